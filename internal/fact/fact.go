@@ -1,0 +1,115 @@
+// Package fact keeps "not there" apart from "not read". Checks give verdicts
+// only from known and absent facts; an unknown one says what would decide it.
+package fact
+
+import "strconv"
+
+type state uint8
+
+const (
+	unknown state = iota // the zero value, so that forgetting to collect proves nothing
+	absent
+	known
+)
+
+// A Fact is a value that is known, absent or unknown.
+type Fact[T any] struct {
+	value T
+	state state
+	from  Origin
+	gap   *Gap
+}
+
+// Known returns a fact that was read at from, or derived from what was read there.
+func Known[T any](value T, from Origin) Fact[T] {
+	return Fact[T]{value: value, state: known, from: from}
+}
+
+// Absent returns a fact that the complete read at from would have shown.
+func Absent[T any](from Origin) Fact[T] {
+	return Fact[T]{state: absent, from: from}
+}
+
+// Unknown returns a fact that gap keeps from being decided.
+func Unknown[T any](gap *Gap) Fact[T] {
+	return Fact[T]{gap: gap}
+}
+
+// Get returns the value and whether it is known.
+func (f Fact[T]) Get() (T, bool) { return f.value, f.state == known }
+
+// Value returns the value, which is T's zero value unless the fact is known.
+func (f Fact[T]) Value() T { return f.value }
+
+// IsKnown reports whether the fact has a value.
+func (f Fact[T]) IsKnown() bool { return f.state == known }
+
+// IsAbsent reports whether a complete read showed that there is no value.
+func (f Fact[T]) IsAbsent() bool { return f.state == absent }
+
+// From returns where the value, or the proof of its absence, was read.
+func (f Fact[T]) From() Origin { return f.from }
+
+// Gap returns what would decide an unknown fact, and nil for any other.
+func (f Fact[T]) Gap() *Gap {
+	switch {
+	case f.state != unknown:
+		return nil
+	case f.gap == nil:
+		return &Gap{Needs: "a fact that was never collected", Get: "report this as a bug in kubeseam"}
+	}
+	return f.gap
+}
+
+// A Gap is something that was not read.
+type Gap struct {
+	Needs string // what is missing, in the operator's words
+	Get   string // the command or permission that supplies it
+	// Tried is set when a read was begun and did not finish, as opposed to input that was never given.
+	Tried bool
+}
+
+// FirstGap returns the first of gaps that is not nil.
+func FirstGap(gaps ...*Gap) *Gap {
+	for _, gap := range gaps {
+		if gap != nil {
+			return gap
+		}
+	}
+	return nil
+}
+
+// An Origin is a place in a file, or an API call.
+type Origin struct {
+	Source string
+	Line   int
+	Live   bool
+}
+
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.Source
+	}
+	return o.Source + ":" + strconv.Itoa(o.Line)
+}
+
+// Evidence is one value that a model or a check relied on.
+type Evidence struct {
+	Fact  string
+	Value string
+	From  Origin
+}
+
+// Shows returns the evidence that name has the given value.
+func Shows(name, value string, from Origin) Evidence {
+	return Evidence{Fact: name, Value: value, From: from}
+}
+
+// Lacks returns evidence that rests on something missing from a list.
+// A saved list may have been filtered, which its file does not tell.
+func Lacks(name, value string, list Origin) Evidence {
+	if !list.Live {
+		value += " (taking the saved list to be unfiltered)"
+	}
+	return Evidence{Fact: name, Value: value, From: Origin{Source: list.Source, Live: list.Live}}
+}

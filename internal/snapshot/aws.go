@@ -1,0 +1,239 @@
+package snapshot
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
+
+// Resource is what every AWS record has.
+type Resource struct {
+	ID      string // an id, an ARN or a name: whatever other records refer to it by
+	VPC     string
+	Tags    Tags
+	Created time.Time
+	From    fact.Origin
+}
+
+// Key returns the ID.
+func (r *Resource) Key() string { return r.ID }
+
+// VPCID returns the VPC, for code that handles records of any AWS kind.
+func (r *Resource) VPCID() string { return r.VPC }
+
+func (r *Resource) scope() string       { return r.VPC }
+func (r *Resource) origin() fact.Origin { return r.From }
+func (r *Resource) happened() time.Time { return r.Created }
+
+// A VPC is a virtual private cloud.
+type VPC struct {
+	Resource
+	Ranges []netip.Prefix
+}
+
+// A Subnet is a VPC's subnet.
+type Subnet struct {
+	Resource
+	Zone    string
+	Ranges  []netip.Prefix
+	Free    *int32 // free IPv4 addresses; nil if the reply left them out
+	Outpost bool
+}
+
+// Label returns the id, with the Name tag if there is one.
+func (s *Subnet) Label() string { return labelled(s.ID, s.Tags["Name"]) }
+
+// A RouteTable is a VPC's route table.
+type RouteTable struct {
+	Resource
+	Main    bool
+	Subnets []string
+	Routes  []Route
+}
+
+// A Route is one row of a route table.
+type Route struct {
+	Destination netip.Prefix // not valid for a prefix list
+	Target      string       // "local", or an id whose prefix tells what it is
+	Blackhole   bool
+}
+
+// A Zone is an Availability Zone, a Local Zone or a Wavelength Zone. Its ID is its name.
+type Zone struct {
+	Resource
+	Type string
+}
+
+// A SecurityGroup is an EC2 security group.
+type SecurityGroup struct {
+	Resource
+	Name string
+}
+
+// Label returns the id with the name.
+func (g *SecurityGroup) Label() string { return labelled(g.ID, g.Name) }
+
+// An Instance is an EC2 instance.
+type Instance struct {
+	Resource
+	Zone, Subnet string
+	Gone         bool // shutting down or terminated
+	Groups       []string
+	Interfaces   []*Interface
+}
+
+// An Interface is an elastic network interface.
+type Interface struct {
+	Resource
+	Instance string
+	Primary  bool
+	Groups   []string
+	// Addresses holds single addresses and delegated prefixes alike.
+	Addresses []netip.Prefix
+}
+
+// A LaunchTemplate is one version of a launch template.
+type LaunchTemplate struct {
+	Resource
+	Name    string
+	Version int64
+	Default bool
+	// Groups holds the security groups of each network interface, the primary one first.
+	Groups [][]string
+}
+
+// Key returns ID:VERSION.
+func (t *LaunchTemplate) Key() string { return t.ID + ":" + strconv.FormatInt(t.Version, 10) }
+
+// A TemplateRef names a launch template's version.
+type TemplateRef struct {
+	ID, Name string
+	Version  string // a number, $Latest, $Default, or "" for the default
+}
+
+// A ScalingGroup is an Auto Scaling group. Its ID is its name.
+type ScalingGroup struct {
+	Resource
+	Templates []TemplateRef
+}
+
+// An EKSCluster is a cluster as EKS describes it. Its ID is its name.
+type EKSCluster struct {
+	Resource
+	ARN, Version, Endpoint string
+	SecurityGroup          string // the one that EKS made
+	Subnets                []string
+	AutoModeBalancing      bool
+}
+
+// A NodeGroup is an EKS managed node group. Its ID is its name.
+type NodeGroup struct {
+	Resource
+	Cluster  string
+	Template *TemplateRef
+}
+
+// Scheme says who can reach a load balancer.
+type Scheme string
+
+// The values of Scheme, as AWS spells them.
+const (
+	Internal       Scheme = "internal"
+	InternetFacing Scheme = "internet-facing"
+)
+
+// BalancerType is the generation and layer of a load balancer.
+type BalancerType string
+
+// The values of BalancerType.
+const (
+	Classic     BalancerType = "classic"
+	Network     BalancerType = "network"
+	Application BalancerType = "application"
+)
+
+// TargetType says whether a load balancer sends to node ports or to pods.
+type TargetType string
+
+// The values of TargetType, as AWS spells them.
+const (
+	InstanceTargets TargetType = "instance"
+	IPTargets       TargetType = "ip"
+)
+
+// A Balancer is a load balancer. Its ID is its ARN, or its name if it is classic.
+type Balancer struct {
+	Resource
+	Name, DNSName  string
+	Type           BalancerType
+	Scheme         Scheme
+	Zones, Subnets []string
+	FixedAddresses bool // it has Elastic IPs or chosen private addresses
+
+	// Only a classic load balancer has instances and a health check of its own.
+	Instances   []string
+	HealthCheck HealthCheck
+}
+
+// A HealthCheck is how a load balancer tests its targets.
+type HealthCheck struct {
+	Protocol string
+	Port     int32 // 0 for each target's traffic port
+	Path     string
+	Codes    string
+}
+
+// A TargetGroup is an ELBv2 target group. Its ID is its ARN.
+type TargetGroup struct {
+	Resource
+	Name        string
+	Type        TargetType
+	Port        int32
+	Balancers   []string
+	HealthCheck HealthCheck
+}
+
+// TargetGroupName returns the name inside a target group's ARN.
+func TargetGroupName(arn string) string {
+	if parts := strings.Split(arn, "/"); len(parts) == 3 {
+		return parts[1]
+	}
+	return arn
+}
+
+// Health lists the targets of a target group or a classic load balancer, whose ID it has.
+type Health struct {
+	Resource
+	Targets []Target
+}
+
+// TargetState is a target's health in ELBv2's terms, to which a classic load balancer's is mapped.
+type TargetState string
+
+// The values of TargetState that checks tell apart.
+const (
+	Healthy   TargetState = "healthy"
+	Unhealthy TargetState = "unhealthy"
+	Initial   TargetState = "initial"
+	Unused    TargetState = "unused"
+	Draining  TargetState = "draining"
+)
+
+// A Target is a registered instance or address.
+type Target struct {
+	ID                  string
+	Port                int32
+	Zone                string
+	State               TargetState
+	Reason, Description string
+}
+
+func labelled(id, name string) string {
+	if name == "" {
+		return id
+	}
+	return id + " (" + name + ")"
+}

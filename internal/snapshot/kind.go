@@ -1,0 +1,98 @@
+package snapshot
+
+// A Kind is one sort of record, with the words that tell a user how to supply it.
+// Checks declare the kinds that they need, and live sources read only those.
+type Kind struct {
+	Name    string
+	Command string // prints the kind in a form that kubeseam reads
+
+	// Resource and Group name a Kubernetes resource; Actions are IAM actions.
+	Resource, Group string
+	Namespaced      bool
+	Actions         []string
+}
+
+func kubeKind(name, resource, group string, namespaced bool) *Kind {
+	command := "kubectl get " + resource
+	if namespaced {
+		command += " -A"
+	}
+	command += " -o json > " + resource + ".json"
+	return &Kind{Name: name, Command: command, Resource: resource, Group: group, Namespaced: namespaced}
+}
+
+func awsKind(name, command string, actions ...string) *Kind {
+	return &Kind{Name: name, Command: "aws " + command, Actions: actions}
+}
+
+// Kinds read from Kubernetes.
+var (
+	Nodes              = kubeKind("Nodes", "nodes", "", false)
+	Pods               = kubeKind("pods", "pods", "", true)
+	Services           = kubeKind("Services", "services", "", true)
+	Endpoints          = kubeKind("Endpoints", "endpoints", "", true)
+	Events             = kubeKind("events", "events", "", true)
+	EndpointSlices     = kubeKind("EndpointSlices", "endpointslices", "discovery.k8s.io", true)
+	Deployments        = kubeKind("Deployments", "deployments", "apps", true)
+	DaemonSets         = kubeKind("DaemonSets", "daemonsets", "apps", true)
+	Ingresses          = kubeKind("Ingresses", "ingresses", "networking.k8s.io", true)
+	IngressClasses     = kubeKind("IngressClasses", "ingressclasses", "networking.k8s.io", false)
+	MutatingWebhooks   = kubeKind("mutating webhooks", "mutatingwebhookconfigurations", "admissionregistration.k8s.io", false)
+	Bindings           = kubeKind("TargetGroupBindings", "targetgroupbindings", "elbv2.k8s.aws", true)
+	IngressClassParams = kubeKind("IngressClassParams", "ingressclassparams", "elbv2.k8s.aws", false)
+	AutoModeParams     = kubeKind("IngressClassParams of Auto Mode", "ingressclassparams", "eks.amazonaws.com", false)
+	NodeClasses        = kubeKind("EC2NodeClasses", "ec2nodeclasses", "karpenter.k8s.aws", false)
+
+	ServerVersions = &Kind{Name: "the Kubernetes version", Command: "kubectl version -o json > version.json"}
+)
+
+// Kinds read from AWS.
+var (
+	VPCs           = awsKind("VPCs", "ec2 describe-vpcs", "ec2:DescribeVpcs")
+	Subnets        = awsKind("subnets", "ec2 describe-subnets", "ec2:DescribeSubnets")
+	RouteTables    = awsKind("route tables", "ec2 describe-route-tables", "ec2:DescribeRouteTables")
+	Zones          = awsKind("zones", "ec2 describe-availability-zones", "ec2:DescribeAvailabilityZones")
+	SecurityGroups = awsKind("security groups", "ec2 describe-security-groups", "ec2:DescribeSecurityGroups")
+	Instances      = awsKind("instances", "ec2 describe-instances", "ec2:DescribeInstances")
+	Interfaces     = awsKind("network interfaces", "ec2 describe-network-interfaces", "ec2:DescribeNetworkInterfaces")
+
+	LaunchTemplates = awsKind("launch templates", "ec2 describe-launch-template-versions --launch-template-id ID",
+		"ec2:DescribeLaunchTemplateVersions")
+	ScalingGroups = awsKind("Auto Scaling groups", "autoscaling describe-auto-scaling-groups",
+		"autoscaling:DescribeAutoScalingGroups")
+	EKSClusters = awsKind("the EKS cluster", "eks describe-cluster --name NAME", "eks:DescribeCluster", "eks:ListClusters")
+	NodeGroups  = awsKind("node groups", "eks describe-nodegroup --cluster-name NAME --nodegroup-name GROUP",
+		"eks:ListNodegroups", "eks:DescribeNodegroup")
+
+	ClassicBalancers = awsKind("classic load balancers", "elb describe-load-balancers",
+		"elasticloadbalancing:DescribeLoadBalancers")
+	Balancers = awsKind("load balancers", "elbv2 describe-load-balancers",
+		"elasticloadbalancing:DescribeLoadBalancers")
+	BalancerTags = awsKind("load balancer tags", "elbv2 describe-tags --resource-arns ARN",
+		"elasticloadbalancing:DescribeTags")
+	TargetGroups = awsKind("target groups", "elbv2 describe-target-groups",
+		"elasticloadbalancing:DescribeTargetGroups")
+	TargetHealth = awsKind("target health", "elbv2 describe-target-health --target-group-arn ARN",
+		"elasticloadbalancing:DescribeTargetHealth")
+	InstanceHealth = awsKind("instance health", "elb describe-instance-health --load-balancer-name NAME",
+		"elasticloadbalancing:DescribeInstanceHealth")
+)
+
+// Kinds that only files supply.
+var (
+	KopsSpecs = &Kind{Name: "the kops spec", Command: "kops get cluster NAME -o yaml > cluster.yaml"}
+	LogLines  = &Kind{Name: "the controller's log", Command: "kubectl logs -n kube-system POD > controller.log"}
+)
+
+// Identity lists the kinds from which a cluster's name, region and VPC are worked out.
+// Every check relies on them.
+var Identity = []*Kind{
+	Nodes, Pods, Deployments, Services, Instances, EKSClusters, Subnets,
+	ClassicBalancers, Balancers, BalancerTags, KopsSpecs, LogLines,
+}
+
+// FromKubernetes reports whether the API server supplies the kind.
+func (k *Kind) FromKubernetes() bool { return k.Resource != "" || k == ServerVersions }
+
+// FromAWS reports whether an AWS API supplies the kind.
+func (k *Kind) FromAWS() bool { return len(k.Actions) > 0 }

@@ -1,0 +1,168 @@
+// Package snapshot holds one cluster's facts: typed, trimmed, indexed, and
+// frozen once built. It imports no client and does no I/O.
+package snapshot
+
+import (
+	"sync"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
+
+// A Snapshot is everything that was read about one cluster.
+type Snapshot struct {
+	Cluster Cluster
+	Clock   Clock
+
+	Nodes              *Table[*Node]
+	Pods               *Table[*Pod]
+	Services           *Table[*Service]
+	Endpoints          *Table[*EndpointSet]
+	EndpointSlices     *Table[*EndpointSet]
+	Events             *Table[*Line]
+	Deployments        *Table[*Workload]
+	DaemonSets         *Table[*Workload]
+	Ingresses          *Table[*Ingress]
+	IngressClasses     *Table[*IngressClass]
+	IngressClassParams *Table[*ClassParams]
+	AutoModeParams     *Table[*ClassParams]
+	Bindings           *Table[*Binding]
+	MutatingWebhooks   *Table[*WebhookConfiguration]
+	NodeClasses        *Table[*NodeClass]
+	ServerVersions     *Table[*ServerVersion]
+
+	VPCs             *Table[*VPC]
+	Subnets          *Table[*Subnet]
+	RouteTables      *Table[*RouteTable]
+	Zones            *Table[*Zone]
+	SecurityGroups   *Table[*SecurityGroup]
+	Instances        *Table[*Instance]
+	Interfaces       *Table[*Interface]
+	LaunchTemplates  *Table[*LaunchTemplate]
+	ScalingGroups    *Table[*ScalingGroup]
+	EKSClusters      *Table[*EKSCluster]
+	NodeGroups       *Table[*NodeGroup]
+	ClassicBalancers *Table[*Balancer]
+	Balancers        *Table[*Balancer]
+	BalancerTags     *Table[*Resource]
+	TargetGroups     *Table[*TargetGroup]
+	TargetHealth     *Table[*Health]
+	InstanceHealth   *Table[*Health]
+
+	KopsSpecs *Table[*KopsSpec]
+	LogLines  *Table[*Line]
+
+	derived sync.Map
+}
+
+func newSnapshot() (*Snapshot, map[*Kind]filler) {
+	f := map[*Kind]filler{}
+	return &Snapshot{
+		Nodes:              newTable[*Node](f, Nodes),
+		Pods:               newTable[*Pod](f, Pods),
+		Services:           newTable[*Service](f, Services),
+		Endpoints:          newTable[*EndpointSet](f, Endpoints),
+		EndpointSlices:     newTable[*EndpointSet](f, EndpointSlices),
+		Events:             newTable[*Line](f, Events),
+		Deployments:        newTable[*Workload](f, Deployments),
+		DaemonSets:         newTable[*Workload](f, DaemonSets),
+		Ingresses:          newTable[*Ingress](f, Ingresses),
+		IngressClasses:     newTable[*IngressClass](f, IngressClasses),
+		IngressClassParams: newTable[*ClassParams](f, IngressClassParams),
+		AutoModeParams:     newTable[*ClassParams](f, AutoModeParams),
+		Bindings:           newTable[*Binding](f, Bindings),
+		MutatingWebhooks:   newTable[*WebhookConfiguration](f, MutatingWebhooks),
+		NodeClasses:        newTable[*NodeClass](f, NodeClasses),
+		ServerVersions:     newTable[*ServerVersion](f, ServerVersions),
+
+		VPCs:             newTable[*VPC](f, VPCs),
+		Subnets:          newTable[*Subnet](f, Subnets),
+		RouteTables:      newTable[*RouteTable](f, RouteTables),
+		Zones:            newTable[*Zone](f, Zones),
+		SecurityGroups:   newTable[*SecurityGroup](f, SecurityGroups),
+		Instances:        newTable[*Instance](f, Instances),
+		Interfaces:       newTable[*Interface](f, Interfaces),
+		LaunchTemplates:  newTable[*LaunchTemplate](f, LaunchTemplates),
+		ScalingGroups:    newTable[*ScalingGroup](f, ScalingGroups),
+		EKSClusters:      newTable[*EKSCluster](f, EKSClusters),
+		NodeGroups:       newTable[*NodeGroup](f, NodeGroups),
+		ClassicBalancers: newTable[*Balancer](f, ClassicBalancers),
+		Balancers:        newTable[*Balancer](f, Balancers),
+		BalancerTags:     newTable[*Resource](f, BalancerTags),
+		TargetGroups:     newTable[*TargetGroup](f, TargetGroups),
+		TargetHealth:     newTable[*Health](f, TargetHealth),
+		InstanceHealth:   newTable[*Health](f, InstanceHealth),
+
+		KopsSpecs: newTable[*KopsSpec](f, KopsSpecs),
+		LogLines:  newTable[*Line](f, LogLines),
+	}, f
+}
+
+// Options are what a snapshot is told besides its reads.
+type Options struct {
+	// Name is the cluster's name where the caller knows it.
+	Name string
+	// Now is the time of a live read. Saved input has its own.
+	Now time.Time
+	// Access is how the live read reached the cluster.
+	Access Access
+}
+
+// A Change is a cluster before and after what was proposed for it.
+// Before is nil if nothing was proposed.
+type Change struct{ Before, After *Snapshot }
+
+// Build freezes the reads of one cluster.
+func Build(reads []*Read, opts Options) Change {
+	after, proposed := build(reads, opts, true)
+	if !proposed {
+		return Change{After: after}
+	}
+	// Findings are compared by id, which holds the name, so both sides need the same one.
+	opts.Name = after.Cluster.Name.Value()
+	before, _ := build(reads, opts, false)
+	return Change{Before: before, After: after}
+}
+
+// IsProposed reports whether a record says what is wanted, as opposed to what exists.
+func IsProposed(record Record) bool {
+	p, ok := record.(interface{ isProposed() bool })
+	return ok && p.isProposed()
+}
+
+func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProposed bool) {
+	s, fillers := newSnapshot()
+	type row struct {
+		into   filler
+		record Record
+	}
+	var proposed []row
+	for _, read := range reads {
+		for kind, records := range read.Records {
+			for _, record := range records {
+				if IsProposed(record) {
+					proposed = append(proposed, row{fillers[kind], record})
+					continue
+				}
+				fillers[kind].add(record)
+				s.Clock.observe(record)
+			}
+		}
+		for _, list := range read.Lists {
+			fillers[list.Kind].cover(list, fact.Origin{Source: read.Source, Live: read.Live})
+		}
+	}
+	if withProposed {
+		for _, p := range proposed {
+			p.into.add(p.record)
+		}
+	}
+	for _, f := range fillers {
+		f.freeze()
+	}
+	if !opts.Now.IsZero() {
+		s.Clock = Clock{now: opts.Now, ticking: true}
+	}
+	s.Cluster = identify(s, opts)
+	return s, len(proposed) > 0
+}

@@ -1,0 +1,165 @@
+package snapshot
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
+
+// Everywhere is the scope of all namespaces or VPCs, and of kinds that have neither.
+const Everywhere = ""
+
+// A Table holds the records of one kind, and knows where it is complete.
+// What it returns is shared between checks and must not be changed.
+type Table[T Record] struct {
+	kind    *Kind
+	byKey   map[string]T
+	rows    []T
+	byScope map[string][]T
+
+	covered map[string]fact.Origin
+	pages   map[string]fact.Origin // scopes of pages that wait for a last one
+	gap     *fact.Gap
+}
+
+// scoped is a record that lives in a namespace or a VPC.
+type scoped interface{ scope() string }
+
+// merger is a record that knows which of two copies to keep, or how to combine them.
+type merger[T any] interface{ merge(earlier T) T }
+
+// Seen returns every record that was read, sorted by key. It may not be all that exist.
+func (t *Table[T]) Seen() []T { return t.rows }
+
+// SeenIn is Seen for one namespace or VPC.
+func (t *Table[T]) SeenIn(scope string) []T { return t.byScope[scope] }
+
+// Find returns the record with the key, if it was read.
+func (t *Table[T]) Find(key string) (T, bool) {
+	row, ok := t.byKey[key]
+	return row, ok
+}
+
+// In returns all records in a namespace or VPC. It is unknown unless a complete list covers the scope.
+func (t *Table[T]) In(scope string) fact.Fact[[]T] {
+	from, ok := t.covered[scope]
+	if !ok {
+		from, ok = t.covered[Everywhere]
+	}
+	switch {
+	case !ok:
+		return fact.Unknown[[]T](t.gap)
+	case scope == Everywhere:
+		return fact.Known(t.rows, from)
+	}
+	return fact.Known(t.byScope[scope], from)
+}
+
+// Get returns the record with the key, which is absent if a complete list lacks it.
+func (t *Table[T]) Get(key string) fact.Fact[T] {
+	if row, ok := t.byKey[key]; ok {
+		return fact.Known(row, originOf(row))
+	}
+	scope := Everywhere
+	if t.kind.Namespaced {
+		scope, _, _ = strings.Cut(key, "/")
+	}
+	if list := t.In(scope); list.IsKnown() {
+		return fact.Absent[T](list.From())
+	}
+	return fact.Unknown[T](t.gap)
+}
+
+// Require returns a record that another one refers to, and that must therefore
+// exist. If no read describes it, it is unknown, never absent.
+func (t *Table[T]) Require(key string) fact.Fact[T] {
+	if row, ok := t.byKey[key]; ok {
+		return fact.Known(row, originOf(row))
+	}
+	return fact.Unknown[T](t.gap)
+}
+
+// Gap returns what would supply more of the table's kind.
+func (t *Table[T]) Gap() *fact.Gap { return t.gap }
+
+// Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
+func (t *Table[T]) Unlisted() *fact.Gap {
+	if _, all := t.covered[Everywhere]; all || (len(t.covered) > 0 && !t.gap.Tried) {
+		return nil
+	}
+	return t.gap
+}
+
+func originOf(record Record) fact.Origin {
+	if r, ok := record.(interface{ origin() fact.Origin }); ok {
+		return r.origin()
+	}
+	return fact.Origin{}
+}
+
+// filler is the side of a table that only Build sees.
+type filler interface {
+	add(Record)
+	cover(List, fact.Origin)
+	freeze()
+}
+
+func newTable[T Record](fillers map[*Kind]filler, kind *Kind) *Table[T] {
+	t := &Table[T]{
+		kind:    kind,
+		byKey:   map[string]T{},
+		covered: map[string]fact.Origin{},
+		pages:   map[string]fact.Origin{},
+		gap:     &fact.Gap{Needs: kind.Name, Get: kind.Command},
+	}
+	fillers[kind] = t
+	return t
+}
+
+func (t *Table[T]) add(record Record) {
+	row, key := record.(T), record.Key()
+	if earlier, ok := t.byKey[key]; ok {
+		if m, ok := record.(merger[T]); ok {
+			row = m.merge(earlier)
+		} else if isStale(record, earlier) {
+			return
+		}
+	}
+	t.byKey[key] = row
+}
+
+func (t *Table[T]) cover(list List, from fact.Origin) {
+	if list.Failure != nil {
+		t.gap = list.Failure
+		return
+	}
+	into := t.covered
+	if list.Continues {
+		into = t.pages
+	}
+	if list.Scopes == nil {
+		into[Everywhere] = from
+	}
+	for _, scope := range list.Scopes {
+		into[scope] = from
+	}
+}
+
+func (t *Table[T]) freeze() {
+	if len(t.covered) > 0 {
+		maps.Copy(t.covered, t.pages)
+	} else if len(t.pages) > 0 {
+		t.gap = &fact.Gap{Needs: "the rest of the " + t.kind.Name + " (the saved list stops at a continuation token)", Get: t.kind.Command, Tried: true}
+	}
+	t.rows = make([]T, 0, len(t.byKey))
+	t.byScope = map[string][]T{}
+	for _, key := range slices.Sorted(maps.Keys(t.byKey)) {
+		row := t.byKey[key]
+		t.rows = append(t.rows, row)
+		if s, ok := Record(row).(scoped); ok {
+			t.byScope[s.scope()] = append(t.byScope[s.scope()], row)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package aws
+
+import (
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	eks "github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
+	if in.Arn == nil && in.ResourcesVpcConfig == nil && in.RoleArn == nil {
+		return nil // many tools have a "cluster" with a name
+	}
+	cluster := &snapshot.EKSCluster{
+		Resource: snapshot.Resource{ID: text(in.Name), Created: sdk.ToTime(in.CreatedAt), From: from},
+		ARN:      text(in.Arn), Version: text(in.Version), Endpoint: text(in.Endpoint),
+	}
+	if vpc := in.ResourcesVpcConfig; vpc != nil {
+		cluster.VPC, cluster.SecurityGroup, cluster.Subnets = text(vpc.VpcId), text(vpc.ClusterSecurityGroupId), vpc.SubnetIds
+	}
+	if network := in.KubernetesNetworkConfig; network != nil && network.ElasticLoadBalancing != nil {
+		cluster.AutoModeBalancing = sdk.ToBool(network.ElasticLoadBalancing.Enabled)
+	}
+	return one(cluster)
+}
+
+func convertNodeGroup(in *eks.Nodegroup, from fact.Origin) []snapshot.Record {
+	group := &snapshot.NodeGroup{
+		Resource: snapshot.Resource{ID: text(in.NodegroupName), Created: sdk.ToTime(in.CreatedAt), From: from},
+		Cluster:  text(in.ClusterName),
+	}
+	if template := in.LaunchTemplate; template != nil {
+		group.Template = &snapshot.TemplateRef{ID: text(template.Id), Name: text(template.Name), Version: text(template.Version)}
+	}
+	return one(group)
+}
+
+func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snapshot.Record {
+	group := &snapshot.ScalingGroup{Resource: snapshot.Resource{
+		ID: text(in.AutoScalingGroupName), Created: sdk.ToTime(in.CreatedTime), From: from,
+		Tags: convertTags(in.Tags, func(t scaling.TagDescription) (*string, *string) { return t.Key, t.Value }),
+	}}
+	add := func(template *scaling.LaunchTemplateSpecification) {
+		if template != nil {
+			group.Templates = append(group.Templates, snapshot.TemplateRef{
+				ID: text(template.LaunchTemplateId), Name: text(template.LaunchTemplateName), Version: text(template.Version),
+			})
+		}
+	}
+	add(in.LaunchTemplate)
+	if policy := in.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
+		add(policy.LaunchTemplate.LaunchTemplateSpecification)
+		for _, override := range policy.LaunchTemplate.Overrides {
+			add(override.LaunchTemplateSpecification)
+		}
+	}
+	return one(group)
+}

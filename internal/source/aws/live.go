@@ -1,0 +1,135 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Target says which cluster's resources to read. Any of its strings may be empty.
+type Target struct {
+	// Name is from the user, and NameHint, Region, Account and Server from the kubeconfig.
+	Name, NameHint          string
+	Region, Account, Server string
+	// Kubernetes waits for the cluster's lists of the given kinds.
+	Kubernetes func(kinds ...*snapshot.Kind) []*snapshot.Read
+}
+
+// A Result is what a live read gave.
+type Result struct {
+	Reads []*snapshot.Read
+	// Name is the cluster's name, if AWS confirmed one. Profile is the one that was asked for.
+	Name, Profile string
+}
+
+type reader struct {
+	clients
+	target          Target
+	kinds           []*snapshot.Kind
+	account, region string
+	progress        func(int)
+
+	name, vpc string
+	isEKS     bool
+
+	mu    sync.Mutex
+	reads []*snapshot.Read
+}
+
+// errNoRegion, like errNoCredentials, leaves AWS unread without failing the run.
+var errNoRegion = errors.New("nothing names the AWS region, so AWS was not read (pass --region)")
+
+// Read reads the given kinds for one cluster. Progress is told the number of resources in each reply.
+func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Kind, progress func(resources int)) Result {
+	r := &reader{target: target, kinds: kinds, progress: progress}
+	err := r.connect(ctx, opts)
+	if err == nil {
+		err = r.locate(ctx)
+	}
+	if err != nil {
+		return Result{Reads: []*snapshot.Read{r.unavailable(err)}}
+	}
+
+	var wg sync.WaitGroup
+	for _, read := range slices.Concat(r.networkReads(), r.balancerReads(), []func(context.Context){r.readNodeTemplates}) {
+		wg.Go(func() { read(ctx) })
+	}
+	wg.Wait()
+	slices.SortFunc(r.reads, func(a, b *snapshot.Read) int { return cmp.Compare(a.Source, b.Source) })
+	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile()}
+}
+
+func (r *reader) connect(ctx context.Context, opts Options) error {
+	cfg, err := loadConfig(ctx, opts)
+	if err != nil {
+		return err
+	}
+	// Where the cluster is seen to be counts for more than a profile's default region.
+	cfg.Region = cmp.Or(opts.Region, r.regionOfNodes(), r.target.Region, cfg.Region)
+	if cfg.Region == "" {
+		return errNoRegion
+	}
+	r.clients, r.region = newClients(cfg), cfg.Region
+
+	first, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
+	defer cancel()
+	identity, err := r.sts.GetCallerIdentity(first, &sts.GetCallerIdentityInput{})
+	if err != nil && !isDenied(err) { // no policy can deny this call, but a proxy can
+		return errors.New(explain(ctx, err))
+	}
+	if err == nil {
+		r.account = text(identity.Account)
+	}
+	return nil
+}
+
+func (r *reader) nodes() []*snapshot.Node {
+	return snapshot.RecordsOf[*snapshot.Node](snapshot.Nodes, r.target.Kubernetes(snapshot.Nodes)...)
+}
+
+func (r *reader) regionOfNodes() string {
+	for _, node := range r.nodes() {
+		if region := snapshot.RegionOfZone(node.Zone()); region != "" && (node.InstanceID() != "" || node.ComputeType() == "fargate") {
+			return region
+		}
+	}
+	return ""
+}
+
+func (r *reader) wants(kind *snapshot.Kind) bool { return slices.Contains(r.kinds, kind) }
+
+// add keeps a finished read, and returns it.
+func (r *reader) add(read *snapshot.Read) *snapshot.Read {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reads = append(r.reads, read)
+	return read
+}
+
+// unavailable returns the one read that stands for all when AWS cannot be used.
+func (r *reader) unavailable(err error) *snapshot.Read {
+	read := &snapshot.Read{Source: "AWS API", Live: true, Format: "AWS", Status: snapshot.StatusSkipped, Detail: err.Error()}
+	gap := &fact.Gap{Needs: "access to AWS", Get: "credentials for the account that holds the cluster", Tried: true}
+	var lost *notLocated
+	switch {
+	case errors.As(err, &lost):
+		gap = &fact.Gap{Needs: "the cluster's VPC", Get: lost.get, Tried: true}
+	case errors.Is(err, errNoRegion):
+		gap.Get = "pass --region REGION"
+	case !errors.Is(err, errNoCredentials):
+		read.Fail(err.Error())
+	}
+	for _, kind := range r.kinds {
+		if kind.FromAWS() {
+			read.Lists = append(read.Lists, snapshot.List{Kind: kind, Failure: gap})
+		}
+	}
+	return read
+}

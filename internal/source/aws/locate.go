@@ -1,0 +1,186 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// nodeSample is how many nodes' instances are asked for to find the VPC. A few may have just gone.
+const nodeSample = 20
+
+var eksName = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,99}$`)
+
+// notLocated means that nothing that could be read leads to the cluster's VPC.
+type notLocated struct{ get string }
+
+func (e *notLocated) Error() string {
+	return "the cluster's VPC could not be found, so AWS was not read (" + e.get + ")"
+}
+
+// A search is the attempt to find a cluster in an account.
+type search struct {
+	*reader
+	denied []string
+}
+
+// locate works out the cluster's name and VPC, and makes sure that the account holds it.
+func (r *reader) locate(ctx context.Context) error {
+	s := &search{reader: r}
+	if r.account != "" && r.target.Account != "" && r.account != r.target.Account {
+		return r.wrongAccount("the kubeconfig's cluster is in account " + r.target.Account)
+	}
+	byNodes, err := s.byNodes(ctx)
+	if err != nil {
+		return err
+	}
+	r.name, r.vpc = cmp.Or(r.target.Name, byNodes.Name.Value(), r.target.NameHint), byNodes.VPC.Value()
+	if r.name == "" && r.vpc == "" {
+		if err := s.byOnlyCluster(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.byEKS(ctx); err != nil {
+		return err
+	}
+	if r.vpc == "" && r.name != "" {
+		tagged, _, err := s.instances(ctx, "tag-key", snapshot.ClusterKey(r.name))
+		if err != nil {
+			return err
+		}
+		r.vpc = tagged.VPC.Value()
+	}
+	switch {
+	case r.vpc != "":
+		return nil
+	case len(s.denied) > 0:
+		return &notLocated{"the IAM permission " + strings.Join(slices.Compact(s.denied), " or ")}
+	case r.name != "" && (r.target.Name != "" || r.serverIsEKS() || r.target.Account != ""):
+		return r.wrongAccount(fmt.Sprintf("it has no EKS cluster and no tagged instance named %q", r.name))
+	}
+	return &notLocated{"pass --cluster-name NAME"}
+}
+
+func (r *reader) wrongAccount(reason string) error {
+	return fmt.Errorf("the AWS credentials are for account %s, which does not hold this cluster in %s (%s), so none of its data was used",
+		cmp.Or(r.account, "unknown"), r.region, reason)
+}
+
+func (r *reader) serverIsEKS() bool { return strings.Contains(r.target.Server, ".eks.amazonaws.com") }
+
+// tolerate notes a denial, so that the search can go on another way.
+func (s *search) tolerate(ctx context.Context, action string, err error) error {
+	if isDenied(err) {
+		s.denied = append(s.denied, action)
+	} else if err != nil {
+		return errors.New(explain(ctx, err))
+	}
+	return nil
+}
+
+// instances returns what the matching instances say about their cluster.
+func (s *search) instances(ctx context.Context, name string, values ...string) (cluster snapshot.Cluster, none bool, err error) {
+	c := s.begin(ctx, snapshot.Instances, "ec2:DescribeInstances")
+	c.progress = func(int) {}
+	err = pages(c, ec2.NewDescribeInstancesPaginator(s.ec2, &ec2.DescribeInstancesInput{Filters: filter(name, values...), MaxResults: ec2PageSize}),
+		reservationsOf, convertReservation)
+	reads := append(s.target.Kubernetes(snapshot.Nodes), c.read)
+	cluster = snapshot.Build(reads, snapshot.Options{Name: cmp.Or(s.name, s.target.Name)}).After.Cluster
+	return cluster, err == nil && len(c.read.Records) == 0, s.tolerate(ctx, c.action, err)
+}
+
+func (s *search) byNodes(ctx context.Context) (snapshot.Cluster, error) {
+	nodes := s.nodes()
+	// Nodes that report are the ones whose instances surely exist.
+	slices.SortStableFunc(nodes, func(a, b *snapshot.Node) int { return b.Heartbeat.Compare(a.Heartbeat) })
+	var ids []string
+	for _, node := range nodes {
+		// The instances of Auto Mode may be hidden from the account's own calls.
+		if id := node.InstanceID(); id != "" && node.ComputeType() == "" && len(ids) < nodeSample {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) == 0 {
+		return snapshot.Cluster{}, nil
+	}
+	cluster, none, err := s.instances(ctx, "instance-id", ids...)
+	if none {
+		err = s.wrongAccount("it has none of the nodes' instances, such as " + ids[0])
+	}
+	return cluster, err
+}
+
+// byOnlyCluster takes the region's one EKS cluster, where no kubeconfig could mean another.
+func (s *search) byOnlyCluster(ctx context.Context) error {
+	if s.target.Server != "" {
+		return nil
+	}
+	var names []string
+	for p := eks.NewListClustersPaginator(s.eks, &eks.ListClustersInput{}); p.HasMorePages(); {
+		page, err := p.NextPage(ctx)
+		if err != nil {
+			return s.tolerate(ctx, "eks:ListClusters", err)
+		}
+		names = append(names, page.Clusters...)
+	}
+	if len(names) > 1 {
+		return &notLocated{"pass --cluster-name with one of " + strings.Join(names, ", ")}
+	}
+	s.name = strings.Join(names, "")
+	return nil
+}
+
+func (s *search) byEKS(ctx context.Context) error {
+	c := s.begin(ctx, snapshot.EKSClusters, "eks:DescribeCluster")
+	if !eksName.MatchString(s.name) {
+		return nil
+	}
+	reply, err := s.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &s.name})
+	if isGone(err) {
+		s.add(c.endList(nil))
+		return nil
+	}
+	if err != nil {
+		s.add(c.end(err))
+		if s.vpc != "" {
+			return nil
+		}
+		return s.tolerate(ctx, c.action, err)
+	}
+	for _, record := range convertCluster(reply.Cluster, c.origin()) {
+		cluster := record.(*snapshot.EKSCluster)
+		if s.vpc == "" && s.serverIsEKS() && strings.Contains(cluster.Endpoint, ".eks.amazonaws.com") &&
+			!strings.Contains(strings.ToLower(s.target.Server), strings.ToLower(cluster.Endpoint)) {
+			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig", s.name))
+		}
+		if s.vpc != "" && cluster.VPC != "" && cluster.VPC != s.vpc {
+			continue // a namesake of the cluster that the nodes belong to
+		}
+		c.keep(one(cluster))
+		s.isEKS, s.vpc = true, cmp.Or(s.vpc, cluster.VPC)
+		if s.vpc == "" && len(cluster.Subnets) > 0 {
+			if err := s.bySubnet(ctx, cluster.Subnets[0]); err != nil {
+				return err
+			}
+		}
+	}
+	s.add(c.endList(nil))
+	return nil
+}
+
+func (s *search) bySubnet(ctx context.Context, id string) error {
+	reply, err := s.ec2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{Filters: filter("subnet-id", id)})
+	if err == nil && len(reply.Subnets) > 0 {
+		s.vpc = text(reply.Subnets[0].VpcId)
+	}
+	return s.tolerate(ctx, "ec2:DescribeSubnets", err)
+}

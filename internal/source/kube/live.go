@@ -1,0 +1,179 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Session is a live read in progress. The AWS side takes what it needs from
+// the short lists without waiting for the pods.
+type Session struct {
+	kinds []*snapshot.Kind
+	lists map[*snapshot.Kind]func() *snapshot.Read
+}
+
+// Wait returns the reads of the given kinds, or of all if none is given, once they have ended.
+func (s *Session) Wait(kinds ...*snapshot.Kind) []*snapshot.Read {
+	if len(kinds) == 0 {
+		kinds = s.kinds
+	}
+	var reads []*snapshot.Read
+	for _, kind := range kinds {
+		if list := s.lists[kind]; list != nil {
+			if read := list(); read != nil && !slices.Contains(reads, read) {
+				reads = append(reads, read)
+			}
+		}
+	}
+	return reads
+}
+
+// Unavailable returns a session that has ended, in which no kind could be read.
+func Unavailable(kinds []*snapshot.Kind, reason string, fatal bool) *Session {
+	read := unavailable(kinds, reason, fatal)
+	return newSession(kinds, func(*snapshot.Kind) *snapshot.Read { return read })
+}
+
+func unavailable(kinds []*snapshot.Kind, reason string, fatal bool) *snapshot.Read {
+	read := &snapshot.Read{Source: "Kubernetes API", Live: true, Format: "Kubernetes", Status: snapshot.StatusSkipped, Detail: reason}
+	if fatal {
+		read.Fail(reason)
+	}
+	for _, kind := range kinds {
+		if kind.FromKubernetes() {
+			read.Lists = append(read.Lists, snapshot.List{Kind: kind, Failure: &fact.Gap{
+				Needs: "access to Kubernetes", Get: "a kubeconfig with which kubectl get nodes works", Tried: true,
+			}})
+		}
+	}
+	return read
+}
+
+func newSession(kinds []*snapshot.Kind, read func(*snapshot.Kind) *snapshot.Read) *Session {
+	s := &Session{lists: map[*snapshot.Kind]func() *snapshot.Read{}}
+	for _, kind := range kinds {
+		if kind.FromKubernetes() {
+			s.kinds = append(s.kinds, kind)
+			s.lists[kind] = sync.OnceValue(func() *snapshot.Read { return read(kind) })
+			go s.lists[kind]()
+		}
+	}
+	return s
+}
+
+// Start lists the kinds side by side. Progress is told the number of objects in each page.
+func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress func(objects int)) *Session {
+	type greeting struct {
+		version *snapshot.Read
+		served  map[string]bool
+		failure *snapshot.Read
+	}
+	greet := sync.OnceValue(func() greeting {
+		version, err := c.version(ctx)
+		var served map[string]bool
+		if err == nil {
+			served, err = c.servedAPIs(ctx)
+		}
+		if err != nil {
+			return greeting{failure: unavailable(kinds, c.explain(ctx, err), true)}
+		}
+		return greeting{version: version, served: served}
+	})
+	return newSession(kinds, func(kind *snapshot.Kind) *snapshot.Read {
+		switch g := greet(); {
+		case g.failure != nil:
+			return g.failure
+		case kind == snapshot.ServerVersions:
+			return g.version
+		case kind == snapshot.Endpoints && g.served["discovery.k8s.io/v1"]:
+			return nil // the slices say the same
+		default:
+			return c.read(ctx, kind, g.served, progress)
+		}
+	})
+}
+
+func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
+	read := &snapshot.Read{Source: "get /version", Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	raw, err := c.rest.Get().AbsPath("/version").MaxRetries(2).Do(ctx).Raw()
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		read.Status, read.Detail = snapshot.StatusSkipped, "the server does not tell its version"
+		return read, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var info struct {
+		GitVersion string `json:"gitVersion"`
+	}
+	if err := json.Unmarshal(raw, &info); err != nil {
+		return nil, fmt.Errorf("its reply to /version is not Kubernetes's: %w", err)
+	}
+	read.Add(snapshot.ServerVersions, &snapshot.ServerVersion{Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true}})
+	return read, nil
+}
+
+// servedAPIs returns the group versions that the server has, or nil if it does not tell.
+func (c *Client) servedAPIs(ctx context.Context) (map[string]bool, error) {
+	raw, err := c.rest.Get().AbsPath("/apis").SetHeader("Accept", "application/json").Do(ctx).Raw()
+	if apierrors.IsUnauthorized(err) || ctx.Err() != nil {
+		return nil, err
+	}
+	var list metav1.APIGroupList
+	if err != nil || json.Unmarshal(raw, &list) != nil || len(list.Groups) == 0 {
+		return nil, nil //nolint:nilerr // Each list then finds out for itself.
+	}
+	served := map[string]bool{"v1": true}
+	for _, group := range list.Groups {
+		for _, version := range group.Versions {
+			served[version.GroupVersion] = true
+		}
+	}
+	return served, nil
+}
+
+func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[string]bool, progress func(int)) *snapshot.Read {
+	name := strings.TrimSuffix(kind.Resource+"."+kind.Group, ".")
+	read := &snapshot.Read{Source: "list " + name, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	for _, resource := range resources {
+		for _, api := range resource.apis {
+			if resource.Kind != kind || (served != nil && !served[api]) {
+				continue
+			}
+			err := c.list(ctx, resource, api, read, progress)
+			switch {
+			case apierrors.IsNotFound(err):
+				continue
+			case err == nil:
+				read.Lists = []snapshot.List{{Kind: kind}}
+				read.Detail = fmt.Sprintf("%d kept", len(read.Records[kind]))
+			case apierrors.IsForbidden(err):
+				permission := "permission to list " + name
+				if kind.Namespaced {
+					permission += " in all namespaces"
+				}
+				read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
+				read.Miss(kind, permission)
+			default:
+				read.Fail(c.explain(ctx, err))
+				read.Miss(kind, kind.Command)
+			}
+			return read
+		}
+	}
+	read.Status, read.Detail = snapshot.StatusSkipped, "the cluster does not serve it"
+	if kind != snapshot.EndpointSlices { // there, Endpoints say what the slices would
+		read.Lists = []snapshot.List{{Kind: kind}}
+	}
+	return read
+}

@@ -1,0 +1,84 @@
+package kube
+
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+)
+
+func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Dropped, at Place) snapshot.Meta {
+	meta := snapshot.Meta{
+		Name:            cmp.Or(in.GetName(), in.GetGenerateName()),
+		UID:             string(in.GetUID()),
+		ResourceVersion: in.GetResourceVersion(),
+		Labels:          in.GetLabels(),
+		Annotations:     keptAnnotations(in.GetAnnotations()),
+		Finalizers:      in.GetFinalizers(),
+		Created:         in.GetCreationTimestamp().Time,
+		Deleting:        in.GetDeletionTimestamp() != nil,
+		From:            at.Origin,
+	}
+	meta.Proposed = !meta.Exists()
+	if kind.Namespaced {
+		meta.Namespace = cmp.Or(in.GetNamespace(), at.Namespace, metav1.NamespaceDefault)
+	}
+	for _, field := range dropped {
+		meta.Malformed = append(meta.Malformed, field.Pointer)
+		if block, ok := field.Value.(map[string]any); ok && field.Pointer == "/metadata/labels/annotations" {
+			misplaced := map[string]string{}
+			for key, value := range block {
+				misplaced[key], _ = lenient.Text(value)
+			}
+			meta.Misplaced = keptAnnotations(misplaced)
+		}
+	}
+	return meta
+}
+
+// Annotations can hold anything, a whole manifest with its secrets included, so only
+// those on load balancing are kept. The fragments are short, to keep misspelt keys too.
+var annotationFragments = []string{"balanc", "aws-load", "ingress", "alb."}
+
+func keptAnnotations(all map[string]string) map[string]string {
+	var kept map[string]string
+	for key, value := range all {
+		lower := strings.ToLower(key)
+		// ingress-nginx's snippets are free text, and often hold credentials.
+		if strings.Contains(lower, "nginx") || strings.Contains(lower, "/auth-") {
+			continue
+		}
+		for _, fragment := range annotationFragments {
+			if strings.Contains(lower, fragment) {
+				if kept == nil {
+					kept = map[string]string{}
+				}
+				kept[key] = value
+				break
+			}
+		}
+	}
+	return kept
+}
+
+func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return append(addresses, address)
+	}
+	return addresses
+}
+
+func selectorText(selector *metav1.LabelSelector) string {
+	if selector == nil {
+		return ""
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return err.Error() // does not parse as a selector, so its readers say unknown
+	}
+	return parsed.String()
+}

@@ -1,0 +1,152 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/protobuf/encoding/protowire"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+)
+
+// pageSize keeps a page of pods at a few megabytes, and the round trips few.
+const pageSize = 1000
+
+// A continue token lasts about five minutes. A list whose token has expired is begun again, this often.
+const maxRestarts = 2
+
+var protobufMagic = []byte("k8s\x00")
+
+// list reads every page of a resource into read.
+func (c *Client) list(ctx context.Context, resource *Resource, api string, read *snapshot.Read, progress func(int)) error {
+	at := Place{Origin: fact.Origin{Source: read.Source, Live: true}}
+	var body bytes.Buffer
+	for token, restarts := "", 0; ; {
+		body.Reset()
+		err := c.fetch(ctx, resource, api, token, &body)
+		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
+			token, restarts, read.Records = "", restarts+1, nil
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		split, decode := splitJSON, resource.fromJSON
+		if bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.fromProtobuf != nil {
+			split, decode = splitProtobuf, resource.fromProtobuf
+		}
+		items, next, err := split(body.Bytes())
+		if err != nil {
+			return fmt.Errorf("its list of %s does not decode: %w", resource.Kind.Resource, err)
+		}
+		for _, item := range items {
+			record, err := decode(item, at)
+			if err != nil {
+				return fmt.Errorf("its list of %s does not decode: %w", resource.Kind.Resource, err)
+			}
+			if object, ok := record.(snapshot.Object); ok {
+				object.Metadata().Proposed = false
+			}
+			if record != nil {
+				read.Add(resource.Kind, record)
+			}
+		}
+		progress(len(items))
+		if token = next; token == "" {
+			return nil
+		}
+	}
+}
+
+func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, into *bytes.Buffer) error {
+	root, accept := "/api", "application/json"
+	if strings.Contains(api, "/") {
+		root = "/apis"
+	}
+	// Older versions share the JSON of the preferred one, but not always its field numbers.
+	if resource.fromProtobuf != nil && api == resource.apis[0] {
+		accept = "application/vnd.kubernetes.protobuf, " + accept
+	}
+	request := c.rest.Get().AbsPath(root, api, resource.Kind.Resource).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
+	if token != "" {
+		request.Param("continue", token)
+	}
+	if resource.fieldSelector != "" {
+		request.Param("fieldSelector", resource.fieldSelector)
+	}
+	stream, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(into, stream)
+	return errors.Join(err, stream.Close())
+}
+
+func splitJSON(page []byte) (items [][]byte, next string, err error) {
+	var list struct {
+		Kind     string           `json:"kind"`
+		Metadata metav1.ListMeta  `json:"metadata"`
+		Items    []jsontext.Value `json:"items"`
+	}
+	if err := json.Unmarshal(page, &list, lenient.Syntax); err != nil {
+		return nil, "", err
+	}
+	if list.Items == nil && !strings.HasSuffix(list.Kind, "List") {
+		return nil, "", errors.New("the reply is not a list")
+	}
+	for _, item := range list.Items {
+		items = append(items, item)
+	}
+	return items, list.Metadata.Continue, nil
+}
+
+// splitProtobuf cuts a page into its items without decoding them, so that only
+// one full object is in memory at a time.
+func splitProtobuf(page []byte) (items [][]byte, next string, err error) {
+	const envelopeBody, listMeta, listItems = 2, 1, 2
+	envelope, err := fields(page[len(protobufMagic):])
+	if err != nil {
+		return nil, "", err
+	}
+	if len(envelope[envelopeBody]) != 1 {
+		return nil, "", io.ErrUnexpectedEOF
+	}
+	list, err := fields(envelope[envelopeBody][0])
+	if err != nil {
+		return nil, "", err
+	}
+	var meta metav1.ListMeta
+	if err := meta.Unmarshal(bytes.Join(list[listMeta], nil)); err != nil {
+		return nil, "", err
+	}
+	return list[listItems], meta.Continue, nil
+}
+
+// fields returns the length-delimited fields of a message by number.
+func fields(message []byte) (map[protowire.Number][][]byte, error) {
+	found := map[protowire.Number][][]byte{}
+	for len(message) > 0 {
+		number, wireType, length := protowire.ConsumeField(message)
+		if length < 0 {
+			return nil, protowire.ParseError(length)
+		}
+		if wireType == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tag:])
+			found[number] = append(found[number], value)
+		}
+		message = message[length:]
+	}
+	return found, nil
+}

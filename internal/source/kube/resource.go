@@ -1,0 +1,128 @@
+// Package kube reads Kubernetes objects, from the API server or from saved
+// JSON. Both end in the same API types, and so in the same conversion.
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+)
+
+// A Resource is one API type that some check uses.
+type Resource struct {
+	Kind *snapshot.Kind
+
+	name string
+	// apis are the group versions that have this shape, the preferred one first.
+	apis          []string
+	fieldSelector string
+
+	fromJSON     func(raw []byte, at Place) (snapshot.Record, error)
+	fromProtobuf func(raw []byte, at Place) (snapshot.Record, error) // nil for custom resources
+}
+
+// A Place is where an object was found.
+type Place struct {
+	fact.Origin
+	// Namespace is given to namespaced objects that name none, as kubectl apply does.
+	Namespace string
+}
+
+var resources = []*Resource{
+	define(snapshot.Nodes, "Node", convertNode, "v1"),
+	define(snapshot.Pods, "Pod", convertPod, "v1"),
+	define(snapshot.Services, "Service", convertService, "v1"),
+	define(snapshot.Endpoints, "Endpoints", convertEndpoints, "v1"),
+	define(snapshot.Events, "Event", convertEvent, "v1").where("type=Warning"),
+	define(snapshot.Events, "Event", convertNewEvent, "events.k8s.io/v1"),
+	define(snapshot.EndpointSlices, "EndpointSlice", convertEndpointSlice, "discovery.k8s.io/v1"),
+	define(snapshot.Deployments, "Deployment", convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"),
+	define(snapshot.DaemonSets, "DaemonSet", convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"),
+	define(snapshot.Ingresses, "Ingress", convertIngress, "networking.k8s.io/v1"),
+	define(snapshot.Ingresses, "Ingress", convertOldIngress, "networking.k8s.io/v1beta1", "extensions/v1beta1"),
+	define(snapshot.IngressClasses, "IngressClass", convertIngressClass, "networking.k8s.io/v1", "networking.k8s.io/v1beta1"),
+	define(snapshot.MutatingWebhooks, "MutatingWebhookConfiguration", convertWebhooks,
+		"admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"),
+	define(snapshot.Bindings, "TargetGroupBinding", convertBinding, "elbv2.k8s.aws/v1beta1", "elbv2.k8s.aws/v1alpha1"),
+	define(snapshot.IngressClassParams, "IngressClassParams", convertClassParams, "elbv2.k8s.aws/v1beta1"),
+	define(snapshot.AutoModeParams, "IngressClassParams", convertClassParams, "eks.amazonaws.com/v1"),
+	define(snapshot.NodeClasses, "EC2NodeClass", convertNodeClass, "karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"),
+}
+
+type object[T any] interface {
+	*T
+	metav1.ObjectMetaAccessor
+}
+
+// define ties an API type to its conversion, which returns nil for an object of no interest.
+func define[T any, P object[T]](kind *snapshot.Kind, name string, convert func(P, snapshot.Meta) snapshot.Record, apis ...string) *Resource {
+	finish := func(obj P, dropped []lenient.Dropped, at Place) (snapshot.Record, error) {
+		meta := convertMeta(obj.GetObjectMeta(), kind, dropped, at)
+		if meta.Name == "" {
+			return nil, fmt.Errorf("a %s has no metadata.name", name)
+		}
+		return convert(obj, meta), nil
+	}
+	r := &Resource{Kind: kind, name: name, apis: apis}
+	r.fromJSON = func(raw []byte, at Place) (snapshot.Record, error) {
+		obj, dropped, err := lenient.Unmarshal[T](raw)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return finish(obj, dropped, at)
+	}
+	type message interface{ Unmarshal([]byte) error }
+	if _, ok := any(new(T)).(message); ok && !r.isCustom() {
+		r.fromProtobuf = func(raw []byte, at Place) (snapshot.Record, error) {
+			obj := new(T)
+			if err := any(obj).(message).Unmarshal(raw); err != nil {
+				return nil, err
+			}
+			return finish(obj, nil, at)
+		}
+	}
+	return r
+}
+
+func (r *Resource) where(fieldSelector string) *Resource {
+	r.fieldSelector = fieldSelector
+	return r
+}
+
+func (r *Resource) isCustom() bool {
+	group := r.Kind.Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
+// Lookup returns the resource that an object's apiVersion and kind name, or nil if no check uses it.
+func Lookup(apiVersion, kind string) *Resource {
+	for _, r := range resources {
+		if r.name == kind && slices.Contains(r.apis, apiVersion) {
+			return r
+		}
+	}
+	return nil
+}
+
+// LookupPlural returns the resource that kubectl calls by that name, or nil.
+func LookupPlural(plural string) *Resource {
+	if i := slices.IndexFunc(resources, func(r *Resource) bool { return r.Kind.Resource == plural }); i >= 0 {
+		return resources[i]
+	}
+	return nil
+}
+
+// Decode converts one object's JSON. The record is nil if the object holds nothing that a check uses.
+func (r *Resource) Decode(raw []byte, at Place) (snapshot.Record, error) {
+	if len(raw) == 0 || raw[0] != '{' {
+		return nil, errors.New("an item of the list is not an object")
+	}
+	return r.fromJSON(raw, at)
+}

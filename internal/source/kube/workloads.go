@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func convertNode(in *corev1.Node, meta snapshot.Meta) snapshot.Record {
+	node := &snapshot.Node{
+		Meta: meta, ProviderID: in.Spec.ProviderID, Unschedulable: in.Spec.Unschedulable,
+		KubeletVersion: in.Status.NodeInfo.KubeletVersion,
+	}
+	for _, taint := range in.Spec.Taints {
+		node.Taints = append(node.Taints, snapshot.Taint{Key: taint.Key, Effect: string(taint.Effect)})
+	}
+	for _, condition := range in.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			node.Ready, node.Heartbeat = string(condition.Status), condition.LastHeartbeatTime.Time
+		}
+	}
+	for _, address := range in.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			node.Addresses = appendAddress(node.Addresses, address.Address)
+		}
+	}
+	return node
+}
+
+func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
+	pod := &snapshot.Pod{
+		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
+		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
+		Containers: convertContainers(in.Spec.Containers),
+	}
+	pod.IPs = appendAddress(nil, in.Status.PodIP)
+	for _, ip := range in.Status.PodIPs {
+		if ip.IP != in.Status.PodIP {
+			pod.IPs = appendAddress(pod.IPs, ip.IP)
+		}
+	}
+	for _, condition := range in.Status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+			pod.Ready, pod.ReadySince = true, condition.LastTransitionTime.Time
+		}
+	}
+	if annotation := in.Annotations["vpc.amazonaws.com/pod-eni"]; annotation != "" {
+		var branches []struct {
+			ID string `json:"eniId"`
+		}
+		if json.Unmarshal([]byte(annotation), &branches) == nil && len(branches) > 0 {
+			pod.BranchInterface = branches[0].ID
+		}
+	}
+	return pod
+}
+
+func convertDeployment(in *appsv1.Deployment, meta snapshot.Meta) snapshot.Record {
+	scaledToZero := in.Spec.Replicas != nil && *in.Spec.Replicas == 0
+	// Old servers report only the available pods.
+	noneReady := in.Status.Replicas > 0 && in.Status.ReadyReplicas == 0 && in.Status.AvailableReplicas == 0
+	return convertWorkload(&in.Spec.Template, meta, scaledToZero || noneReady)
+}
+
+func convertDaemonSet(in *appsv1.DaemonSet, meta snapshot.Meta) snapshot.Record {
+	hasStatus := in.Status.ObservedGeneration > 0 || in.Status.DesiredNumberScheduled > 0
+	return convertWorkload(&in.Spec.Template, meta, hasStatus && in.Status.NumberReady == 0)
+}
+
+func convertWorkload(template *corev1.PodTemplateSpec, meta snapshot.Meta, idle bool) snapshot.Record {
+	return &snapshot.Workload{Meta: meta, PodLabels: template.Labels, Containers: convertContainers(template.Spec.Containers), Idle: idle}
+}
+
+func convertContainers(in []corev1.Container) []snapshot.Container {
+	containers := make([]snapshot.Container, len(in))
+	for i := range in {
+		c := &in[i]
+		containers[i] = snapshot.Container{Name: c.Name, Image: c.Image, Flags: keptFlags(c), Readiness: convertProbe(c)}
+		for _, port := range c.Ports {
+			containers[i].Ports = append(containers[i].Ports,
+				snapshot.ContainerPort{Name: port.Name, Port: port.ContainerPort, HostPort: port.HostPort})
+		}
+	}
+	return containers
+}
+
+func convertProbe(c *corev1.Container) *snapshot.Probe {
+	number := func(port intstr.IntOrString) int32 {
+		for _, declared := range c.Ports {
+			if port.Type == intstr.String && declared.Name == port.StrVal {
+				return declared.ContainerPort
+			}
+		}
+		return port.IntVal
+	}
+	switch probe := c.ReadinessProbe; {
+	case probe == nil:
+	case probe.HTTPGet != nil:
+		path, _, _ := strings.Cut(probe.HTTPGet.Path, "?") // a query may hold a token
+		return &snapshot.Probe{
+			Protocol: cmp.Or(string(probe.HTTPGet.Scheme), "HTTP"),
+			Port:     number(probe.HTTPGet.Port),
+			Path:     "/" + strings.TrimPrefix(path, "/"),
+		}
+	case probe.TCPSocket != nil:
+		return &snapshot.Probe{Protocol: "TCP", Port: number(probe.TCPSocket.Port)}
+	case probe.GRPC != nil:
+		return &snapshot.Probe{Protocol: "gRPC", Port: probe.GRPC.Port}
+	}
+	return nil
+}
