@@ -29,6 +29,8 @@ type Read struct {
 	// Fatal marks input that could not be used. A denied call, or a side
 	// that is not configured, is not fatal: it only leaves facts unknown.
 	Fatal bool
+	// Routine marks a skip that is not worth a user's attention.
+	Routine bool
 
 	Records map[*Kind][]Record
 	Lists   []List

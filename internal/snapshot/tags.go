@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -51,3 +52,13 @@ func (t Tags) Clusters() []string {
 
 // Names reports whether any well-known tag names the cluster.
 func (t Tags) Names(cluster string) bool { return slices.Contains(t.Clusters(), cluster) }
+
+// MatchesFilter reports whether a value passes an EC2 filter, in which * and ? are wildcards.
+func MatchesFilter(pattern, value string) bool {
+	if !strings.ContainsAny(pattern, "*?") {
+		return pattern == value
+	}
+	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+	matched, _ := regexp.MatchString("(?s)^"+expression+"$", value)
+	return matched
+}

@@ -107,7 +107,7 @@ func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 	read := &snapshot.Read{Source: "get /version", Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
 	raw, err := c.rest.Get().AbsPath("/version").MaxRetries(2).Do(ctx).Raw()
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		read.Status, read.Detail = snapshot.StatusSkipped, "the server does not tell its version"
+		read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the server does not tell its version", true
 		return read, nil
 	}
 	if err != nil {
@@ -171,7 +171,7 @@ func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[strin
 			return read
 		}
 	}
-	read.Status, read.Detail = snapshot.StatusSkipped, "the cluster does not serve it"
+	read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the cluster does not serve it", true
 	if kind != snapshot.EndpointSlices { // there, Endpoints say what the slices would
 		read.Lists = []snapshot.List{{Kind: kind}}
 	}

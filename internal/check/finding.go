@@ -1,0 +1,128 @@
+package check
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
+
+// The JSON of these types is a public contract: fields may be added, and never removed or retyped.
+
+// A Finding is one cause, with everything that it affects.
+type Finding struct {
+	// ID comes from the cluster, the check and the cause.
+	ID       string     `json:"id"`
+	Cluster  string     `json:"cluster,omitempty"`
+	Check    string     `json:"check"`
+	Severity Severity   `json:"severity"`
+	Subjects []string   `json:"subjects"`
+	Summary  string     `json:"summary"`
+	Evidence []Evidence `json:"evidence"`
+	Why      string     `json:"why"`
+	Remedy   Remedy     `json:"remedy"`
+	// CausedBy is the ID of the finding that this one is a symptom of.
+	CausedBy string `json:"causedBy,omitempty"`
+	Change   Change `json:"change,omitempty"`
+
+	symptomOf []Link
+}
+
+// Evidence is one value, and where it came from.
+type Evidence struct {
+	Fact   string `json:"fact"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+// Change says how a finding relates to what was proposed. It is empty if nothing was.
+type Change string
+
+// The values of Change.
+const (
+	Introduced Change = "introduced"
+	Existing   Change = "existing"
+	Resolved   Change = "resolved"
+)
+
+// An Unknown is something that kept a check from a verdict.
+type Unknown struct {
+	Check    string   `json:"check"`
+	Cluster  string   `json:"cluster,omitempty"`
+	Needs    string   `json:"needs"`
+	Get      string   `json:"get"`
+	Subjects []string `json:"subjects,omitempty"`
+
+	whole bool // it concerns subjects that are not even known
+}
+
+// Status is how a check ended.
+type Status string
+
+// The values of Status. Of two that hold, the earlier is given.
+const (
+	Failed        Status = "failed"
+	Undecided     Status = "unknown"
+	Passed        Status = "passed"
+	NotApplicable Status = "not-applicable"
+)
+
+// An Outcome is one check's status on one cluster.
+type Outcome struct {
+	Check   string `json:"check"`
+	Cluster string `json:"cluster,omitempty"`
+	Status  Status `json:"status"`
+}
+
+// Unchecked is a list of subjects that the input did not hold, while it held others.
+type Unchecked struct {
+	Cluster string `json:"cluster,omitempty"`
+	Needs   string `json:"needs"`
+	Get     string `json:"get"`
+}
+
+func findingID(cluster, check, cause string) string {
+	const length = 8
+	sum := sha256.Sum256([]byte(strings.Join([]string{cluster, check, cause}, "\x00")))
+	return hex.EncodeToString(sum[:length])
+}
+
+// merge makes one finding of the faults that share a cause. The gravest gives the wording.
+func (p *Pass) merge(cause string, faults []Fault) Finding {
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
+	cluster := p.Snapshot.Cluster.Name.Value()
+	f := Finding{
+		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
+		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why,
+	}
+	shown, steps, commands := map[fact.Evidence]bool{}, map[string]int{}, map[string]bool{}
+	for _, fault := range faults {
+		f.Subjects, f.symptomOf = append(f.Subjects, fault.Subjects...), append(f.symptomOf, fault.SymptomOf...)
+		for _, e := range fault.Evidence {
+			if !shown[e] {
+				shown[e], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String()})
+			}
+		}
+		for _, step := range fault.Remedy {
+			i, ok := steps[step.Text]
+			if !ok {
+				i, steps[step.Text], f.Remedy = len(f.Remedy), len(f.Remedy), append(f.Remedy, Step{Text: step.Text})
+			}
+			for _, command := range step.Commands {
+				if !commands[command] {
+					commands[command], f.Remedy[i].Commands = true, append(f.Remedy[i].Commands, command)
+				}
+			}
+		}
+	}
+	f.Subjects = p.tidy(f.Subjects)
+	return f
+}
+
+func (p *Pass) tidy(subjects []string) []string {
+	slices.Sort(subjects)
+	return slices.DeleteFunc(slices.Compact(subjects), func(subject string) bool { return !p.selects(subject) })
+}

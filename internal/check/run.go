@@ -1,0 +1,180 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Result is what the checks found, sorted.
+type Result struct {
+	Findings  []Finding
+	Unknown   []Unknown
+	Outcomes  []Outcome
+	Unchecked []Unchecked
+	// Crashes holds the panics of checks, which are bugs. Such a check is unknown.
+	Crashes []string
+}
+
+// Append adds another cluster's result.
+func (r *Result) Append(other Result) {
+	r.Findings = append(r.Findings, other.Findings...)
+	r.Unknown = append(r.Unknown, other.Unknown...)
+	r.Outcomes = append(r.Outcomes, other.Outcomes...)
+	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+	r.Crashes = append(r.Crashes, other.Crashes...)
+}
+
+// Run checks one cluster. If anything was proposed for it, the checks run before
+// and after, and each finding is marked. A namespace other than "" filters the subjects.
+func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
+	result := runOn(checks, cluster.After, namespace)
+	if cluster.Before != nil {
+		result.compare(runOn(checks, cluster.Before, namespace))
+	}
+	result.Findings = foldAndSort(result.Findings)
+	return result
+}
+
+func runOn(checks []*Check, s *snapshot.Snapshot, namespace string) Result {
+	results := make([]Result, len(checks))
+	var wg sync.WaitGroup
+	for i, c := range checks {
+		wg.Go(func() {
+			p := &Pass{Snapshot: s, check: c, namespace: namespace, faults: map[string][]Fault{}, unknowns: map[string]*Unknown{}}
+			results[i] = p.run()
+		})
+	}
+	wg.Wait()
+
+	var all Result
+	for _, result := range results {
+		all.Append(result)
+	}
+	slices.SortFunc(all.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Needs, b.Needs) })
+	all.Unchecked = slices.Compact(all.Unchecked)
+	return all
+}
+
+func (p *Pass) run() (result Result) {
+	// In an outage, one check's bug must not cost the other checks' findings.
+	defer func() {
+		if crash := recover(); crash != nil {
+			p.Unknown(&fact.Gap{Needs: "a fix to kubeseam, in which this check crashed", Get: "report the error"})
+			result = p.result()
+			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", p.check.Name, crash)}
+		}
+	}()
+	p.check.Run(p)
+	return p.result()
+}
+
+func (p *Pass) result() (result Result) {
+	cluster := p.Snapshot.Cluster.Name.Value()
+	judgedNothing := !p.passed && len(p.faults) == 0 && len(p.unknowns) == 0
+	for _, gap := range p.unlisted {
+		if judgedNothing {
+			p.Unknown(gap)
+		} else {
+			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, gap.Get})
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(p.faults)) {
+		result.Findings = append(result.Findings, p.merge(cause, p.faults[cause]))
+	}
+	for _, needs := range slices.Sorted(maps.Keys(p.unknowns)) {
+		unknown := *p.unknowns[needs]
+		unknown.Subjects = p.tidy(unknown.Subjects)
+		result.Unknown = append(result.Unknown, unknown)
+	}
+
+	status := NotApplicable
+	switch {
+	case slices.ContainsFunc(result.Findings, func(f Finding) bool { return f.Severity > Note }):
+		status = Failed
+	case len(result.Unknown) > 0:
+		status = Undecided
+	case p.passed || len(result.Findings) > 0:
+		status = Passed
+	}
+	result.Outcomes = []Outcome{{p.check.Name, cluster, status}}
+	return result
+}
+
+// compare marks the findings against those before the change, and adds the ones that it resolves.
+func (r *Result) compare(before Result) {
+	earlier := map[string]Finding{}
+	for _, f := range before.Findings {
+		earlier[f.ID] = f
+	}
+	notPassing := map[Link]bool{}
+	for i, f := range r.Findings {
+		r.Findings[i].Change = Existing
+		for _, subject := range f.Subjects {
+			notPassing[Link{f.Check, subject}] = true
+			if _, had := slices.BinarySearch(earlier[f.ID].Subjects, subject); !had {
+				r.Findings[i].Change = Introduced
+			}
+		}
+		delete(earlier, f.ID)
+	}
+	for _, unknown := range r.Unknown {
+		notPassing[Link{Check: unknown.Check}] = notPassing[Link{Check: unknown.Check}] || unknown.whole
+		for _, subject := range unknown.Subjects {
+			notPassing[Link{unknown.Check, subject}] = true
+		}
+	}
+	for _, f := range earlier {
+		lingers := slices.ContainsFunc(f.Subjects, func(subject string) bool { return notPassing[Link{f.Check, subject}] })
+		if !lingers && !notPassing[Link{Check: f.Check}] {
+			f.Change = Resolved
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	r.Crashes = append(r.Crashes, before.Crashes...)
+}
+
+// foldAndSort ties symptoms to causes, and puts the gravest first, each cause followed by its symptoms.
+func foldAndSort(findings []Finding) []Finding {
+	isResolved := func(f Finding) int {
+		if f.Change == Resolved {
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(findings, func(a, b Finding) int {
+		return cmp.Or(isResolved(a)-isResolved(b), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Check, b.Check),
+			slices.Compare(a.Subjects, b.Subjects), cmp.Compare(a.ID, b.ID))
+	})
+
+	// Only a finding that can be no symptom is a cause, so that folding is one level deep.
+	type key struct {
+		Link
+		resolved int
+	}
+	causes := map[key]string{}
+	for _, f := range slices.Backward(findings) {
+		for _, subject := range f.Subjects {
+			if len(f.symptomOf) == 0 {
+				causes[key{Link{f.Check, subject}, isResolved(f)}] = f.ID
+			}
+		}
+	}
+	symptoms := map[string][]Finding{}
+	for _, f := range findings {
+		for _, link := range f.symptomOf {
+			f.CausedBy = cmp.Or(f.CausedBy, causes[key{link, isResolved(f)}])
+		}
+		symptoms[f.CausedBy] = append(symptoms[f.CausedBy], f)
+	}
+	sorted := make([]Finding, 0, len(findings))
+	for _, cause := range symptoms[""] {
+		sorted = append(append(sorted, cause), symptoms[cause.ID]...)
+	}
+	return sorted
+}

@@ -1,0 +1,12 @@
+// Package checks lists every check.
+package checks
+
+import (
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
+)
+
+// All returns the checks, topic by topic.
+func All() []*check.Check { return slices.Concat(loadbalancer.Checks) }

@@ -1,0 +1,83 @@
+package loadbalancer
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// targetEvidence shows the targets in each of the zones.
+func targetEvidence(in targets.Zones, zones []string) []fact.Evidence {
+	var evidence []fact.Evidence
+	for _, zone := range zones {
+		value := in.In[zone].Example
+		if count := in.In[zone].Count; count > 1 {
+			value = fmt.Sprintf("%d, such as %s", count, value)
+		}
+		evidence = append(evidence, fact.Shows("targets in "+zone, value, in.In[zone].From))
+	}
+	return evidence
+}
+
+// droppedEvidence gives discovery's reason for each subnet of the zones, or of all zones if none is given.
+func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choice, zones []string) []fact.Evidence {
+	sites := subnets.Sites(s, q.VPC)
+	byZone := snapshot.GroupBy(sites.Value(), func(site subnets.Site) []string { return []string{site.Zone} })
+	if len(zones) == 0 {
+		for zone := range byZone {
+			zones = append(zones, zone)
+		}
+		slices.Sort(zones)
+	}
+	var evidence []fact.Evidence
+	for _, zone := range zones {
+		if len(byZone[zone]) == 0 {
+			evidence = append(evidence, fact.Lacks("subnets in "+zone, "none", sites.From()))
+		}
+		for _, site := range byZone[zone] {
+			reason, dropped := choice.Dropped[site.ID]
+			if !dropped {
+				reason = "picked by discovery today"
+			}
+			evidence = append(evidence, fact.Shows(zone+" "+site.Label(), reason, site.From))
+		}
+	}
+	return evidence
+}
+
+// fallBack explains a discovery that found no tagged subnet, or returns "".
+func fallBack(choice *subnets.Choice, q subnets.Query) string {
+	switch {
+	case choice.OwnSubnet:
+		return "No subnet has the tags that the cloud controller looks for, so it falls back on the one subnet that it runs in. "
+	case choice.ByRoutes:
+		return "No subnet has the tag " + subnets.RoleKey(q.Scheme) + " valued 1, so the controller goes by route tables. "
+	}
+	return ""
+}
+
+// placementEvidence shows that a load balancer has a subnet, or will get it.
+func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *snapshot.Subnet) fact.Evidence {
+	switch existing := r.Existing.Value(); {
+	case !placement.Planned:
+		return fact.Shows(string(existing.Scheme)+" load balancer "+existing.Name, "is in "+subnet.Label(), existing.From)
+	case r.Subnets.Named != nil:
+		return fact.Shows(r.Subjects[0], "names "+subnet.Label(), r.Subnets.From)
+	}
+	return fact.Shows(r.Subjects[0], "will get "+subnet.Label(), r.Objects()[0].From)
+}
+
+// roleEvidence shows a subnet's role tag for a scheme.
+func roleEvidence(subnet *snapshot.Subnet, scheme snapshot.Scheme) fact.Evidence {
+	key := subnets.RoleKey(scheme)
+	value := "not set"
+	if subnet.Tags.Has(key) {
+		value = fmt.Sprintf("%q", subnet.Tags[key])
+	}
+	return fact.Shows(key+" of "+subnet.ID, value, subnet.From)
+}

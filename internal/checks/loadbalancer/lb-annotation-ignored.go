@@ -1,0 +1,108 @@
+package loadbalancer
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/annotations"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed lb-annotation-ignored.md
+var annotationIgnoredPage string
+
+var annotationIgnored = &check.Check{
+	Name:     "lb-annotation-ignored",
+	Topic:    topic,
+	Title:    "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
+	Severity: check.Warning,
+	Needs:    slices.Concat(ownerNeeds, subnetNeeds),
+	Page:     annotationIgnoredPage,
+	Run: func(p *check.Pass) {
+		for _, r := range requests(p) {
+			if len(r.Objects()) == 0 {
+				p.Lacks(r.Subjects, r.Gap)
+				continue
+			}
+			problems, gap := annotations.Review(p.Snapshot, r)
+			if !p.Lacks(r.Subjects, gap) {
+				p.OK()
+			}
+			for _, problem := range problems {
+				if p.Selects(problem.Subject) {
+					p.Fail(annotationFault(p, r, problem))
+				}
+			}
+		}
+	},
+}
+
+func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Fault {
+	_, prefix := kindOf(r)
+	place := "annotation"
+	if problem.Flaw == annotations.AsLabel {
+		place = "label"
+	} else if problem.Flaw == annotations.Indented {
+		place = "labels.annotations"
+	}
+	fault := check.Fault{
+		// Each object's own text is the cause, and is mended by itself.
+		Cause:    problem.Subject + " " + place + " " + problem.Key,
+		Subjects: []string{problem.Subject},
+		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
+		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", problem.Value), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
+		Why: map[annotations.Flaw]string{
+			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
+			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
+			annotations.Misspelt:  "No controller knows this key, and unknown keys raise no error. It looks like " + prefix + problem.Name + ".",
+			annotations.Unread:    "The load balancer is made by " + ownerName(r) + ", which does not read this annotation at this version and for this type of load balancer.",
+			annotations.Rejected:  "Until the value is mended, " + ownerName(r) + " neither makes nor updates the load balancer.",
+			annotations.Misread:   "To " + ownerName(r) + ", which compares exactly, this value means something else.",
+			annotations.Overruled: "The annotation " + prefix + "scheme says the opposite, and comes first.",
+			annotations.TooLate:   "The cloud controller applies this only when it makes a load balancer, and this one was made without it.",
+		}[problem.Flaw],
+		Remedy: annotationRemedy(p, r, problem),
+	}
+	if problem.Flaw == annotations.Rejected {
+		fault.Summary = "The controller fails on the value of " + problem.Key + "."
+	}
+	if problem.LeavesPublic {
+		fault.Severity, fault.Summary = check.Error, "The load balancer is meant to be internal, and is open to the internet."
+		if r.Creates().Value() {
+			fault.Summary = "The load balancer is meant to be internal, and will be open to the internet."
+		}
+	}
+	return fault
+}
+
+func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Problem) []check.Step {
+	kind, _ := kindOf(r)
+	object := problem.Object
+	var steps []check.Step
+	if problem.Flaw == annotations.Indented {
+		steps = append(steps, check.Do("In "+object.From.String()+", move the annotations block out of labels, to the same depth as labels."))
+	}
+	// A new scheme makes this controller replace the load balancer at once, which is no command to paste unread.
+	replacesAtOnce := problem.Replaces && r.Owner != lbowner.Cloud
+	switch {
+	case problem.RightKey == "":
+		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
+	case problem.RightValue == "":
+		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject+"."))
+	case replacesAtOnce:
+		return append(steps, check.Do("Set the annotation "+problem.RightKey+"="+problem.RightValue+" on "+problem.Subject+
+			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections."))
+	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
+	case problem.Flaw != annotations.TooLate:
+		steps = append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*snapshot.Meta{object}, problem.RightKey, problem.RightValue))
+	}
+	if problem.Replaces {
+		steps = append(steps, check.Do("The cloud controller does not change this on a load balancer that exists: delete and re-create the Service with the annotation in place. "+
+			"It gets a new DNS name. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service."))
+	}
+	return steps
+}

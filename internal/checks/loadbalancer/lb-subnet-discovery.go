@@ -1,0 +1,160 @@
+package loadbalancer
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed lb-subnet-discovery.md
+var subnetDiscoveryPage string
+
+var subnetDiscovery = &check.Check{
+	Name:     "lb-subnet-discovery",
+	Topic:    topic,
+	Title:    "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
+	Severity: check.Error,
+	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.Events}),
+	Page:     subnetDiscoveryPage,
+	Run: func(p *check.Pass) {
+		for _, r := range requests(p) {
+			creates := r.Creates()
+			switch {
+			case r.Owner == lbowner.Outside || hasAddress(r) && !creates.Value():
+			case p.Lacks(r.Subjects, creates.Gap()), !creates.Value():
+			case r.Gap == nil && r.Subnets.Named != nil:
+				p.OK()
+			default:
+				checkDiscovery(p, r)
+			}
+		}
+		reportLoggedDiscoveries(p)
+	},
+}
+
+func hasAddress(r *lbowner.Request) bool {
+	return (r.Service != nil && len(r.Service.Addresses) > 0) ||
+		slices.ContainsFunc(r.Ingresses, func(in *snapshot.Ingress) bool { return len(in.Addresses) > 0 })
+}
+
+func checkDiscovery(p *check.Pass, r *lbowner.Request) {
+	s := p.Snapshot
+	planned := subnets.Plan(s, r)
+	if planned.IsAbsent() {
+		return
+	}
+	if gap := planned.Gap(); gap != nil {
+		if !failOnLog(p, r.Subjects) {
+			p.Unknown(gap, r.Subjects...)
+		}
+		return
+	}
+	q, choice, held := subnets.QueryOf(s, r).Value(), planned.Value(), plannedZones(s, r)
+	missing := held.Outside(choice.Zones())
+	subnetUnknown := choice.OwnSubnet && len(choice.Picked) == 0 && choice.Failure == ""
+	switch {
+	case subnetUnknown && len(missing) <= 1: // one subnet may just be enough
+		p.Unknown(fact.FirstGap(held.Gap, subnets.OwnSubnetGap), r.Subjects...)
+	case choice.Failure != "" || len(missing) > 0:
+		p.Fail(discoveryFault(p, r, q, choice, held, missing))
+	case held.Gap != nil && !coversVPC(s, q.VPC, choice.Zones()):
+		p.Unknown(held.Gap, r.Subjects...)
+	default:
+		p.OK()
+	}
+}
+
+func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *subnets.Choice, held targets.Zones, missing []string) check.Fault {
+	s := p.Snapshot
+	fault := check.Fault{
+		Subjects: r.Subjects,
+		Evidence: []fact.Evidence{fact.Shows("scheme of "+r.Subjects[0], string(q.Scheme), r.Objects()[0].From)},
+		Why:      fallBack(choice, q),
+	}
+	if !choice.OwnSubnet {
+		fault.Why += "Discovery by " + ownerName(r) + " passes over subnets for the reasons shown."
+	}
+	fault.Why = strings.TrimSpace(fault.Why)
+	list := subnets.Sites(s, q.VPC).From()
+	if choice.Failure != "" {
+		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, "fails")
+		fault.Summary = "No " + string(q.Scheme) + " load balancer gets made: subnet discovery fails."
+		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.Lacks("discovery", choice.Failure, list)},
+			droppedEvidence(s, q, choice, nil), said(s, r.Subjects, snapshot.SaysNoSubnets))
+	} else {
+		found, lost := strings.Join(choice.Zones(), ", "), prose.List(missing)
+		if found == "" {
+			found, lost = "the one that the controller runs in", "all but one of "+lost
+		}
+		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, missing)
+		fault.Summary = fmt.Sprintf("The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.", q.Scheme, lost)
+		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.Lacks("zones that discovery finds", found, list)},
+			targetEvidence(held, missing), droppedEvidence(s, q, choice, missing))
+	}
+	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	fault.Remedy = discoveryRemedy(p, r, q, held.Names())
+	return fault
+}
+
+func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones []string) []check.Step {
+	if needsLegacyTag(r) {
+		return []check.Step{check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets."), check.Do(legacyTagWarning)}
+	}
+	plan := subnets.Retag(p.Snapshot, q, zones)
+	steps := retagSteps(p, q, plan, "Tag the subnets:")
+	if len(steps) == 0 {
+		_, prefix := kindOf(r)
+		return []check.Step{check.Do("Mend what is shown for one subnet in each zone, or name the subnets in the annotation " + prefix +
+			"subnets. For exact commands, the route tables have to be among the input.")}
+	}
+	if plan.Works {
+		steps = append(steps, resync(p, r)...)
+	}
+	return steps
+}
+
+// failOnLog lets the controller's own word decide where the facts cannot.
+func failOnLog(p *check.Pass, subjects []string) bool {
+	for _, subject := range subjects {
+		for _, line := range p.Snapshot.LinesAbout(subject) {
+			if _, logged := p.Snapshot.LogLines.Find(line.Key()); logged && line.Topic == snapshot.SaysNoSubnets {
+				p.Fail(loggedDiscoveryFault(line, subjects))
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// reportLoggedDiscoveries covers the objects that only a log shows.
+func reportLoggedDiscoveries(p *check.Pass) {
+	s := p.Snapshot
+	for _, line := range s.LogLines.Seen() {
+		kind, key, _ := strings.Cut(line.Subject, "/")
+		unread := (kind == "service" && s.Services.Get(key).Gap() != nil) || (kind == "ingress" && s.Ingresses.Get(key).Gap() != nil)
+		if line.Topic == snapshot.SaysNoSubnets && unread && p.Selects(line.Subject) {
+			p.Fail(loggedDiscoveryFault(line, []string{line.Subject}))
+		}
+	}
+}
+
+func loggedDiscoveryFault(line *snapshot.Line, subjects []string) check.Fault {
+	return check.Fault{
+		Cause:    "logged",
+		Subjects: subjects,
+		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
+		Evidence: []fact.Evidence{quote(line)},
+		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",
+		Remedy: []check.Step{check.Do("Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
+			"For the reason for each subnet and exact commands, run kubeseam check on the live cluster.")},
+	}
+}

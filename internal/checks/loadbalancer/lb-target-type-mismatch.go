@@ -1,0 +1,159 @@
+package loadbalancer
+
+import (
+	_ "embed"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed lb-target-type-mismatch.md
+var targetTypeMismatchPage string
+
+var targetTypeMismatch = &check.Check{
+	Name:     "lb-target-type-mismatch",
+	Topic:    topic,
+	Title:    "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
+	Severity: check.Error,
+	Needs:    slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
+	Page:     targetTypeMismatchPage,
+	Run: func(p *check.Pass) {
+		for _, r := range requests(p) {
+			if len(r.Backends) == 0 {
+				p.Lacks(r.Subjects, r.Gap)
+			}
+			for _, b := range r.Backends {
+				if !p.Selects(b.Subject) {
+					continue
+				}
+				if fault, gap := targetTypeFault(p, b); fault != nil {
+					p.Fail(*fault)
+				} else if !p.Lacks([]string{b.Subject}, gap) {
+					p.OK()
+				}
+			}
+		}
+	},
+}
+
+// targetTypeFault returns a backend's fault, or else what keeps it from being judged. Both are nil if it is fine.
+func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap) {
+	if gap := fact.FirstGap(b.Service.Gap(), b.TargetType.Gap()); gap != nil || !b.Service.IsKnown() || !b.TargetType.IsKnown() {
+		return nil, gap
+	}
+	fault := &check.Fault{
+		Subjects: []string{b.Subject},
+		Evidence: []fact.Evidence{fact.Shows("target type of "+b.Subject, string(b.TargetType.Value())+" ("+b.TargetTypeBy+")", b.TargetType.From())},
+	}
+	if b.TargetType.Value() == snapshot.IPTargets {
+		return unroutableFault(p, b, fault)
+	}
+
+	service := b.Service.Value()
+	port, hasPort := service.Port(b.Port)
+	if service.Type == "ClusterIP" || (service.IsLoadBalancer() && service.NoNodePorts && hasPort && port.NodePort == 0) {
+		has := "type ClusterIP"
+		if service.IsLoadBalancer() {
+			has = "allocateLoadBalancerNodePorts: false"
+		}
+		fault.Cause = "no node port " + b.ServiceKey
+		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey + " has none."
+		fault.Evidence = append(fault.Evidence, fact.Shows("Service "+b.ServiceKey, has, service.From))
+		fault.Why = "With instance targets the load balancer sends to a port on each node. Without one, the controller builds nothing."
+		fault.Remedy = switchTargets(p, b, snapshot.IPTargets, "Or give the Service node ports.")
+		return fault, nil
+	}
+	nodes := p.Snapshot.Nodes.In(snapshot.Everywhere)
+	if slices.ContainsFunc(p.Snapshot.Nodes.Seen(), func(n *snapshot.Node) bool { return n.ComputeType() != "fargate" }) {
+		return nil, nil
+	}
+	if len(nodes.Value()) == 0 {
+		return nil, nodes.Gap()
+	}
+	fault.Cause = "fargate"
+	fault.Summary = "No traffic reaches the pods: instance targets need EC2 instances, and every node is on Fargate."
+	fault.Evidence = append(fault.Evidence, fact.Lacks("Nodes", prose.Count(len(nodes.Value()), "node")+", all on Fargate", nodes.From()))
+	fault.Why = "A Fargate node has no instance to register. Its pods can only be IP targets."
+	fault.Remedy = switchTargets(p, b, snapshot.IPTargets, "")
+	return fault, nil
+}
+
+func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*check.Fault, *fact.Gap) {
+	s := p.Snapshot
+	endpoints, id := targets.PodEndpoints(s, b), b.Request.VPC(s)
+	if gap := fact.FirstGap(endpoints.Gap(), id.Gap()); gap != nil {
+		return nil, gap
+	}
+	vpc, tables := s.VPCs.Require(id.Value()), s.RouteTables.In(id.Value())
+	for _, endpoint := range endpoints.Value() {
+		_, inSubnet := s.SubnetAt(id.Value(), endpoint.Address)
+		node, nodeRead := s.Nodes.Find(endpoint.Node)
+		if inSubnet || (nodeRead && node.ComputeType() == "hybrid") {
+			continue
+		}
+		if !endpoint.Address.IsValid() {
+			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Get: snapshot.EndpointSlices.Command}
+		}
+		if vpc.IsKnown() && slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(endpoint.Address) }) {
+			continue
+		}
+		if gap := fact.FirstGap(vpc.Gap(), tables.Gap()); gap != nil {
+			return nil, gap
+		}
+		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
+		route, routed := routes.Specific(tables.Value(), endpoint.Address)
+		toNode := route.Target == "local" || strings.HasPrefix(route.Target, "i-") || strings.HasPrefix(route.Target, "eni-")
+		if routed && !toNode && !nodeRead {
+			return nil, s.Nodes.Gap()
+		}
+		if routed && (toNode || node.InstanceID() == "") {
+			continue
+		}
+
+		var ranges []string
+		for _, r := range vpc.Value().Ranges {
+			ranges = append(ranges, r.String())
+		}
+		fault.Cause = "overlay"
+		fault.Summary = "No traffic reaches the pods: they are IP targets, and the VPC cannot route their addresses."
+		fault.Evidence = append(fault.Evidence,
+			fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
+			fact.Shows("ranges of "+id.Value(), strings.Join(ranges, ", "), vpc.From()))
+		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
+		fault.Remedy = switchTargets(p, b, snapshot.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
+		return fault, nil
+	}
+	return nil, nil
+}
+
+func switchTargets(p *check.Pass, b *lbowner.Backend, to snapshot.TargetType, more string) []check.Step {
+	r, service := b.Request, b.Service.Value()
+	text := "Use " + string(to) + " targets:"
+	var step check.Step
+	switch key := lbowner.IngressPrefix + "target-type"; {
+	case strings.HasPrefix(b.TargetTypeBy, "IngressClassParams") || strings.HasPrefix(b.TargetTypeBy, "TargetGroupBinding"):
+		step = check.Do("Use " + string(to) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.")
+	case r.Owner == lbowner.Cloud:
+		step = check.Do("IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbowner.ServicePrefix + "nlb-target-type: ip.")
+	case b.Ingress != nil && service.Annotations[key] != "":
+		step = annotate(p, text, "service", []*snapshot.Meta{&service.Meta}, key, string(to))
+	case b.Ingress != nil:
+		step = annotate(p, text, "ingress", []*snapshot.Meta{&b.Ingress.Meta}, key, string(to))
+	case service.Annotations[lbowner.ServicePrefix+"type"] == "nlb-ip":
+		step = check.Do("The type nlb-ip always means IP targets. Replace it with external, and set " + lbowner.ServicePrefix + "nlb-target-type: instance.")
+	default:
+		step = annotate(p, text, "service", []*snapshot.Meta{&service.Meta}, lbowner.ServicePrefix+"nlb-target-type", string(to))
+	}
+	if more == "" || (to == snapshot.InstanceTargets && service.Type != "ClusterIP") {
+		return []check.Step{step}
+	}
+	return []check.Step{step, check.Do(more)}
+}

@@ -1,0 +1,133 @@
+package loadbalancer
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed lb-zone-missing.md
+var zoneMissingPage string
+
+var zoneMissing = &check.Check{
+	Name:     "lb-zone-missing",
+	Topic:    topic,
+	Title:    "A load balancer has targets in a zone that it has not enabled",
+	Severity: check.Error,
+	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.Events}),
+	Page:     zoneMissingPage,
+	Run: func(p *check.Pass) {
+		for _, r := range requests(p) {
+			if !r.Existing.IsAbsent() && !r.Creates().Value() {
+				checkZones(p, r)
+			}
+		}
+	},
+}
+
+func checkZones(p *check.Pass, r *lbowner.Request) {
+	s := p.Snapshot
+	pools := targets.Pools(s, r)
+	if p.Lacks(r.Subjects, r.Existing.Gap()) {
+		return
+	}
+	balancer := r.Existing.Value()
+	enabled := subnets.ZonesOf(s, balancer)
+	if p.Lacks(r.Subjects, enabled.Gap()) {
+		return
+	}
+	zones := enabled.Value()
+	if placement := subnets.Place(s, r); placement.Planned && len(placement.Subnets) > 0 { // a manifest moves it
+		zones = placement.ZonesWhere(func(*snapshot.Subnet) bool { return true })
+	}
+
+	var held targets.Zones
+	for _, pool := range pools.Value() {
+		held.Include(pool.Zones(s))
+	}
+	if pools.Gap() != nil {
+		if held = plannedZones(s, r); len(r.Backends) == 0 {
+			held.Gap = pools.Gap()
+		}
+	}
+	switch missing := held.Outside(zones); {
+	case len(missing) > 0:
+		p.Fail(missingZonesFault(p, r, zones, held, missing))
+	case held.Gap != nil && !coversVPC(s, balancer.VPC, zones):
+		p.Unknown(held.Gap, r.Subjects...)
+	default:
+		p.OK()
+	}
+}
+
+func plannedZones(s *snapshot.Snapshot, r *lbowner.Request) (zones targets.Zones) {
+	for _, b := range r.Backends {
+		zones.Include(targets.Planned(s, b))
+	}
+	return zones
+}
+
+// coversVPC reports whether no target could be outside the zones, wherever it is.
+func coversVPC(s *snapshot.Snapshot, vpc string, zones []string) bool {
+	sites := subnets.Sites(s, vpc)
+	return sites.IsKnown() && !slices.ContainsFunc(sites.Value(), func(site subnets.Site) bool { return !slices.Contains(zones, site.Zone) })
+}
+
+func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held targets.Zones, missing []string) check.Fault {
+	s, balancer, repair := p.Snapshot, r.Existing.Value(), subnets.RepairOf(r)
+	fault := check.Fault{
+		Cause:    fmt.Sprint(balancer.Scheme, repair, missing),
+		Subjects: r.Subjects,
+		Summary: fmt.Sprintf("Targets in %s get no traffic: the %s load balancer has no subnet there, and cross-zone balancing does not reach them.",
+			prose.List(missing), balancer.Scheme),
+		Evidence: append([]fact.Evidence{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)}, targetEvidence(held, missing)...),
+		Remedy:   moveSteps(p, r, missing),
+	}
+	query := subnets.QueryOf(s, r)
+	var choice *subnets.Choice
+	if query.IsKnown() {
+		choice = subnets.Discover(s, query.Value()).Value()
+	}
+	switch {
+	case r.Owner == lbowner.Outside:
+		fault.Cause, fault.Why = balancer.ID, "The load balancer was made outside the cluster, with subnets in fewer zones than its targets run in."
+		return fault
+	case r.Subnets.Named != nil:
+		named := strings.Join(r.Subnets.Named, ",")
+		fault.Cause += named
+		fault.Evidence = append(fault.Evidence, fact.Shows("subnets named by "+r.Subjects[0], named, r.Subnets.From))
+		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
+		return fault
+	case choice == nil:
+		fault.Why = "Why the subnets there were passed over cannot be told from what was read. "
+	case !slices.ContainsFunc(missing, func(zone string) bool { return choice.Picked[zone].Subnet == nil }):
+		fault.Why = "The subnets there would be picked today, but the load balancer was given its own before they were, or before they had their tags. "
+	default:
+		fault.Why = fallBack(choice, query.Value())
+		if !choice.OwnSubnet {
+			fault.Why += "Discovery passes over every subnet there, for the reasons shown. "
+		}
+	}
+	if choice != nil {
+		fault.Evidence = append(fault.Evidence, droppedEvidence(s, query.Value(), choice, missing)...)
+	}
+	if choice == nil || choice.OwnSubnet {
+		fault.Evidence = append(fault.Evidence, said(s, []string{""}, snapshot.SaysOwnSubnetOnly)...)
+	}
+	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	fault.Why += map[subnets.Repair]string{
+		subnets.ByTags:       "Retagging repairs this kind of load balancer, at its next full reconcile.",
+		subnets.ByAnnotation: "Retagging does not repair it: " + ownerName(r) + " keeps the subnets of a load balancer that exists.",
+		subnets.ByHand:       "Retagging does not repair it: the cloud controller never changes the subnets of a network load balancer.",
+	}[repair]
+	return fault
+}

@@ -1,0 +1,157 @@
+package loadbalancer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A move gives a load balancer a suitable subnet in each of some zones, and keeps its others.
+type move struct {
+	p       *check.Pass
+	request *lbowner.Request
+	query   subnets.Query
+	zones   []string
+
+	byZone  map[string]string // the subnets afterwards
+	lacking []string
+}
+
+// moveSteps returns the remedy that takes a request's load balancer to the right subnets in the zones.
+func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
+	s := p.Snapshot
+	m := &move{p: p, request: r, zones: zones, byZone: map[string]string{}}
+	query := subnets.QueryOf(s, r)
+	if m.query = query.Value(); !query.IsKnown() {
+		m.query = subnets.Query{Cluster: s.Cluster.Name.Value(), VPC: r.VPC(s).Value(), Scheme: r.Scheme().Value()}
+	}
+	placement := subnets.Place(s, r)
+	sites := subnets.Sites(s, m.query.VPC)
+	if placement.Gap != nil || !sites.IsKnown() || slices.ContainsFunc(sites.Value(), func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
+		return []check.Step{check.Do("Give the load balancer a suitable subnet in " + prose.List(zones) +
+			". For the exact commands, add the output of aws ec2 describe-subnets and describe-route-tables.")}
+	}
+	for _, subnet := range placement.Subnets {
+		m.byZone[subnet.Zone] = subnet.ID
+	}
+	for _, zone := range zones {
+		if site, ok := subnets.Suitable(s, m.query, zone); ok {
+			m.byZone[zone] = site.ID
+		} else {
+			m.lacking = append(m.lacking, zone)
+		}
+	}
+	if len(m.lacking) == len(zones) {
+		return lackingSteps(m.query, m.lacking)
+	}
+	return m.steps(query.IsKnown() && r.Subnets.Named == nil, placement.Planned)
+}
+
+func (m *move) steps(discovers, planned bool) []check.Step {
+	p, r := m.p, m.request
+	var plan subnets.Retagging
+	if discovers {
+		plan = subnets.Retag(p.Snapshot, m.query, slices.Sorted(maps.Keys(m.byZone)))
+	}
+	plan.Lacking = m.lacking
+	forLater := retagSteps(p, m.query, plan, "So that later load balancers get these subnets by themselves, tag them:")
+	switch repair := subnets.RepairOf(r); {
+	case needsLegacyTag(r):
+		return append(m.byHand(), check.Do(legacyTagWarning))
+	case plan.Works && (planned || repair == subnets.ByTags):
+		return append(retagSteps(p, m.query, plan, "Tag the subnets:"), resync(p, r)...)
+	case repair == subnets.ByHand && !planned, len(r.Objects()) == 0, r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
+		return append(m.byHand(), forLater...)
+	}
+	return append(m.byAnnotation(), forLater...)
+}
+
+func (m *move) subnetIDs() []string {
+	var ids []string
+	for _, zone := range slices.Sorted(maps.Keys(m.byZone)) {
+		ids = append(ids, m.byZone[zone])
+	}
+	return ids
+}
+
+// swaps returns the subnets that an existing load balancer gives up.
+func (m *move) swaps() []string {
+	existing, ok := m.request.Existing.Get()
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.subnetIDs(), id) })
+}
+
+// stages returns the lists of subnets to set in turn. A network load balancer cannot swap subnets within a zone at once.
+func (m *move) stages() [][]string {
+	existing := m.request.Existing.Value()
+	if len(m.swaps()) == 0 || existing.Type != snapshot.Network {
+		return [][]string{m.subnetIDs()}
+	}
+	kept := slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.swaps(), id) })
+	return [][]string{kept, m.subnetIDs()}
+}
+
+const swapWarning = "A network load balancer swaps a zone's subnet in two steps, and the first cuts that zone's connections. "
+
+func (m *move) byAnnotation() []check.Step {
+	r, stages := m.request, m.stages()
+	kind, prefix := kindOf(r)
+	ids := strings.Join(m.subnetIDs(), ",")
+	if r.Subnets.Params != "" {
+		return []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + ids + ".")}
+	}
+	text := "Name the subnets, which moves the load balancer and keeps its DNS name:"
+	if !r.Existing.IsKnown() {
+		text = "Name the subnets:"
+	} else if r.Existing.Value().FixedAddresses {
+		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " + text
+	}
+	switch {
+	case len(stages) == 1:
+		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids)}
+	case len(stages[0]) == 0:
+		return []check.Step{annotate(m.p, swapWarning+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+			kind, r.Objects(), prefix+"subnets", ids)}
+	}
+	return []check.Step{
+		annotate(m.p, swapWarning+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")),
+		annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids),
+	}
+}
+
+func (m *move) byHand() []check.Step {
+	p, r, stages := m.p, m.request, m.stages()
+	existing, ok := r.Existing.Get()
+	switch {
+	case !ok:
+		return []check.Step{check.Do("Once the load balancer exists, attach it to " + prose.List(m.subnetIDs()) + " by hand.")}
+	case existing.Type == snapshot.Classic:
+		step := check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:")
+		if swaps := m.swaps(); len(swaps) > 0 {
+			step.Commands = append(step.Commands, p.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
+		}
+		step.Commands = append(step.Commands, p.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
+		return []check.Step{step}
+	case existing.FixedAddresses || len(stages[0]) == 0:
+		return []check.Step{check.Do("Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")}
+	}
+	step := check.Do("Set the subnets in AWS, and in any code that defines the load balancer:")
+	if r.Owner == lbowner.Cloud {
+		step.Text = "Set the subnets in AWS, which keeps the DNS name. The other way is to re-create the Service, which changes it:"
+	}
+	if len(stages) > 1 {
+		step.Text = swapWarning + step.Text
+	}
+	for _, ids := range stages {
+		step.Commands = append(step.Commands, p.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...))
+	}
+	return []check.Step{step}
+}

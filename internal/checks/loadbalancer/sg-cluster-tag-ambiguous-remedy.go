@@ -1,0 +1,71 @@
+package loadbalancer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/secgroups"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
+	s, rule := p.Snapshot, choice.Rule
+	if name := s.Cluster.Name.Value(); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
+		return []check.Step{check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")}
+	}
+	keep := keeper(s, choice)
+	if len(choice.Counted) == 0 {
+		step := check.Do("Tag the group that is to get the load balancers' rules, also in any code that defines it:")
+		if len(rule.Marks(keep, choice.Cluster)) == 0 {
+			step.Commands = append(step.Commands, createTag(p, []string{keep.ID}, snapshot.ClusterKey(choice.Cluster), "shared"))
+		}
+		for _, key := range slices.Sorted(maps.Keys(rule.Filter())) {
+			if value := rule.Filter()[key]; keep.Tags[key] != value {
+				step.Commands = append(step.Commands, createTag(p, []string{keep.ID}, key, value))
+			}
+		}
+		return []check.Step{step}
+	}
+
+	step := check.Do("Leave the tag on " + keep.Label() + ", and take it off the rest, also in any code that defines them:")
+	for _, group := range choice.Counted {
+		for _, key := range rule.Marks(group, choice.Cluster) {
+			if group != keep {
+				step.Commands = append(step.Commands, deleteTag(p, []string{group.ID}, key))
+			}
+		}
+	}
+	if !secgroups.IsOfEKS(s, keep) {
+		return []check.Step{step}
+	}
+	other := "Untagging " + keep.ID + " would not last: it is EKS's own, and gets its tags back at the next cluster update. The other lasting way is to attach only one of the groups"
+	if !rule.Cloud {
+		other += ", or from controller 2.7 to pick one with --" + secgroups.FilterFlag
+	}
+	return []check.Step{step, check.Do(other + ".")}
+}
+
+// keeper returns the group that should bear the tag: EKS's own, or else the one that looks most like the nodes'.
+func keeper(s *snapshot.Snapshot, choice *secgroups.Choice) *snapshot.SecurityGroup {
+	candidates := choice.Counted
+	if len(candidates) == 0 {
+		candidates = choice.Groups
+	}
+	for _, prefers := range []func(*snapshot.SecurityGroup) bool{
+		func(g *snapshot.SecurityGroup) bool { return secgroups.IsOfEKS(s, g) },
+		func(g *snapshot.SecurityGroup) bool {
+			return len(choice.Counted) == 0 && len(choice.Rule.Marks(g, choice.Cluster)) > 0
+		},
+		func(g *snapshot.SecurityGroup) bool {
+			return strings.Contains(g.Name, "node") || strings.Contains(g.Name, "worker")
+		},
+		func(g *snapshot.SecurityGroup) bool { return g.Tags[snapshot.ClusterKey(choice.Cluster)] == "owned" },
+	} {
+		if i := slices.IndexFunc(candidates, prefers); i >= 0 {
+			return candidates[i]
+		}
+	}
+	return candidates[0]
+}

@@ -1,0 +1,97 @@
+package loadbalancer
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed shared-subnet-deletable.md
+var sharedSubnetDeletablePage string
+
+var sharedSubnetDeletable = &check.Check{
+	Name:     "shared-subnet-deletable",
+	Topic:    topic,
+	Title:    "kops delete cluster would delete a subnet that the cluster did not create",
+	Severity: check.Warning,
+	Needs:    []*snapshot.Kind{snapshot.ServerVersions, snapshot.DaemonSets},
+	Page:     sharedSubnetDeletablePage,
+	Run: func(p *check.Pass) {
+		s := p.Snapshot
+		if controllers.IsEKS(s).Value() {
+			return
+		}
+		p.DrawsOn(s.Subnets.Unlisted())
+		if spec, ok := s.Kops(); ok {
+			for _, id := range spec.SharedSubnets {
+				p.Lacks([]string{"subnet/" + id}, s.Subnets.Require(id).Gap())
+			}
+		}
+		for _, subnet := range s.Subnets.Seen() {
+			checkDeletable(p, subnet)
+		}
+	},
+}
+
+// checkDeletable mirrors ListSubnets of kops, which finds subnets by the legacy
+// tag alone, and spares those whose cluster tag is exactly shared.
+func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
+	s, subjects := p.Snapshot, []string{"subnet/" + subnet.ID}
+	legacy := subnet.Tags[snapshot.LegacyClusterKey]
+	key := snapshot.ClusterKey(legacy)
+	if legacy == "" || subnet.Tags[key] == "shared" {
+		p.OK()
+		return
+	}
+	if p.Lacks(subjects, s.Cluster.Name.Gap()) {
+		return
+	}
+
+	spec, hasSpec := s.Kops()
+	others := slices.DeleteFunc(subnet.Tags.ClusterKeys(), func(name string) bool { return name == legacy })
+	var notOwn fact.Evidence
+	switch {
+	case legacy != s.Cluster.Name.Value():
+		p.OK()
+		return
+	case hasSpec && slices.Contains(spec.SharedSubnets, subnet.ID):
+		notOwn = fact.Shows("kops spec", "names "+subnet.ID+" as an existing subnet", spec.From)
+	case len(others) > 0:
+		notOwn = fact.Shows("other clusters of "+subnet.ID, prose.List(others), subnet.From)
+	// kops names the subnets that it creates after the cluster.
+	case hasSpec || (subnet.Tags[key] == "owned" && strings.HasSuffix(subnet.Tags["Name"], "."+legacy)):
+		p.OK()
+		return
+	default:
+		p.Unknown(s.KopsSpecs.Gap(), subjects...)
+		return
+	}
+
+	tags := snapshot.LegacyClusterKey + "=" + legacy + ", no " + key
+	if subnet.Tags.Has(key) {
+		tags = snapshot.LegacyClusterKey + "=" + legacy + ", " + key + "=" + subnet.Tags[key]
+	}
+	ids := []string{subnet.ID}
+	remedy := []check.Step{
+		check.Do("Mark the subnets as shared, which also keeps them discoverable:", createTag(p, ids, key, "shared")),
+		check.Do("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", deleteTag(p, ids, snapshot.LegacyClusterKey)),
+	}
+	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
+		remedy[1] = check.Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
+			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
+	}
+	p.Fail(check.Fault{
+		Cause:    snapshot.LegacyClusterKey,
+		Subjects: subjects,
+		Summary:  "kops delete cluster would try to delete subnets that this cluster did not create.",
+		Evidence: []fact.Evidence{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
+		Why:      "kops takes every subnet with the tag " + snapshot.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",
+		Remedy:   remedy,
+	})
+}

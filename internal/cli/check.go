@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/source/files"
+)
+
+const defaultTimeout = 5 * time.Minute
+
+type checkOptions struct {
+	source     source.Options
+	output     string
+	only, skip []string
+	failOn     check.Severity
+	strict     bool
+}
+
+func newCheckCommand(streams Streams) *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use:   "check [PATH...]",
+		Short: "Check a cluster, live or from saved files",
+		Long: `With no PATH, check reads the current kubeconfig context and its AWS account.
+With PATHs (files, folders, or - for standard input) it reads only those, and
+uses no network unless --live is given. Manifests among them are laid over the
+cluster, and what they would break is marked as introduced.
+
+Exit codes, the first that holds:
+  2  wrong usage, nothing to check, or an input that could not be read
+  1  a finding at or above --fail-on
+  3  with --strict, a check could not be decided
+  0  otherwise`,
+		Example: `  kubeseam check
+  kubeseam check saved/
+  helm template shop ./chart | kubeseam check --live -n shop -`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			o.source.Files = files.Find(paths, streams.In)
+			o.source.Live = o.source.Live || len(paths) == 0
+			return o.run(cmd.Context(), streams)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	o.addOutputFlag(flags)
+	flags.StringSliceVar(&o.only, "only", nil, "run only these checks or topics")
+	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
+	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
+	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
+	addSourceFlags(flags, &o.source)
+	return cmd
+}
+
+func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet) {
+	flags.StringVarP(&o.output, "output", "o", "text", "report `format`: text or json")
+}
+
+func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "report only on this namespace's objects (default all)")
+	flags.BoolVar(&o.Live, "live", false, "read the live cluster as well as the PATHs")
+	flags.StringVar(&o.ClusterName, "cluster-name", "", "the cluster's name in AWS tags; selects one of several in the input")
+	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "bound on the whole live read; 0 for none")
+	flags.StringVar(&o.Kubernetes.Kubeconfig, "kubeconfig", "", "the kubeconfig file")
+	flags.StringVar(&o.Kubernetes.Context, "context", "", "the kubeconfig context")
+	flags.StringVar(&o.Kubernetes.As, "as", "", "the user to impersonate")
+	flags.StringArrayVar(&o.Kubernetes.AsGroups, "as-group", nil, "a group to impersonate; can be repeated")
+	flags.StringVar(&o.Kubernetes.RequestTimeout, "request-timeout", "", "bound on each request to Kubernetes, such as 30s")
+	flags.StringVar(&o.AWS.Profile, "profile", "", "the AWS profile (default: that of the kubeconfig's exec entry)")
+	flags.StringVar(&o.AWS.Region, "region", "", "the AWS region (default: where the nodes are)")
+}
+
+func (o *checkOptions) run(ctx context.Context, streams Streams) error {
+	selected, err := check.Select(checks.All(), o.only, o.skip)
+	switch {
+	case err != nil:
+		return err
+	case len(selected) == 0:
+		return errors.New("--only and --skip leave no check to run")
+	case o.output != "text" && o.output != "json":
+		return fmt.Errorf("the output format %q is not text or json", o.output)
+	}
+
+	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
+	add, stop := showProgress(streams.Err)
+	o.source.Progress = add
+	input, err := source.Gather(ctx, o.source)
+	stop()
+	if err != nil {
+		return err
+	}
+	var result check.Result
+	for _, cluster := range input.Clusters {
+		result.Append(check.Run(selected, cluster, o.source.Namespace))
+	}
+
+	isEmpty := !slices.ContainsFunc(input.Reads, (*snapshot.Read).Yields)
+	switch r := report.New(result, input.Reads); {
+	case o.output == "json":
+		err = r.WriteJSON(streams.Out)
+	case !isEmpty:
+		err = r.WriteText(streams.Out, styleOf(streams.Out))
+	}
+	if err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	// Errors come last, so that a long report does not scroll them away.
+	failed := complainOfReads(streams, input.Reads, isEmpty)
+	for _, crash := range result.Crashes {
+		streams.complain(crash)
+	}
+	return o.exit(result, failed || isEmpty || len(result.Crashes) > 0)
+}
+
+// complainOfReads says what could not be read, each cause once, and reports whether that fails the run.
+func complainOfReads(streams Streams, reads []*snapshot.Read, isEmpty bool) (failed bool) {
+	const mostSkipped = 10
+	said, skipped := map[string]bool{}, 0
+	for _, read := range reads {
+		failed = failed || read.Fatal
+		message := read.Source + ": " + read.Detail
+		switch {
+		case read.Live && !read.Routine && (read.Fatal || read.Status == snapshot.StatusSkipped):
+			message = read.Detail
+		case read.Fatal:
+		case isEmpty && read.Status != snapshot.StatusRead && skipped < mostSkipped:
+			skipped++
+		default:
+			continue
+		}
+		if !said[message] {
+			said[message] = true
+			streams.complain(message)
+		}
+	}
+	if isEmpty {
+		streams.complain("nothing to check")
+	}
+	return failed
+}
+
+func (o *checkOptions) exit(result check.Result, failed bool) error {
+	counts := func(f check.Finding) bool { return f.Severity >= o.failOn && f.Change != check.Resolved }
+	switch {
+	case failed:
+		return exitCode(exitFailure)
+	case slices.ContainsFunc(result.Findings, counts):
+		return exitCode(exitFindings)
+	case o.strict && len(result.Unknown) > 0:
+		return exitCode(exitUnknown)
+	}
+	return nil
+}

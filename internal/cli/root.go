@@ -1,0 +1,109 @@
+// Package cli is the command line: one file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/kubeseam/kubeseam/internal/report"
+)
+
+// The exit codes. Of those that hold, the first in the order 2, 1, 3 is given.
+const (
+	exitOK       = 0
+	exitFindings = 1
+	exitFailure  = 2
+	exitUnknown  = 3
+)
+
+// exitCode ends a command that has said all that it has to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Streams are what a command reads and writes.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+func (s Streams) complain(message string) {
+	_, _ = fmt.Fprintln(s.Err, "kubeseam:", report.Plain(message)) // there is nowhere else to say it
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// Main runs the process's command line, and returns its exit code.
+func Main() int {
+	klog.SetLogger(logr.Discard()) // client-go's failures are reported in plain words
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		signal.Stop(signals) // the first gets a report of what was read, and a second ends the process
+		cancel(errInterrupted)
+	}()
+	return Run(ctx, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
+}
+
+// Run runs one command line, and returns its exit code.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	root := &cobra.Command{
+		Use:   "kubeseam",
+		Short: "Find where Kubernetes and AWS disagree",
+		Long: `kubeseam reads a Kubernetes cluster and its AWS account, works out what the
+controllers will decide, and names the two facts that disagree, with the remedy.
+It changes nothing.`,
+		Example: `  kubeseam demo     # see a finding, with no cluster
+  kubeseam check    # check the current kubeconfig context and its AWS account`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetVersionTemplate("kubeseam {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which is kubectl's verbosity
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	root.AddCommand(newCheckCommand(streams), newExplainCommand(streams), newDemoCommand(streams))
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.Args, root.RunE = rejectUnknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+
+	var code exitCode
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.As(err, &code):
+		return int(code)
+	default:
+		streams.complain(err.Error())
+		return exitFailure
+	}
+}
+
+func rejectUnknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("no command is named %q; did you mean %s?", args[0], near[0])
+	}
+	return fmt.Errorf("no command is named %q (see kubeseam --help)", args[0])
+}

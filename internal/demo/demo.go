@@ -1,0 +1,40 @@
+// Package demo embeds the saved files of example incidents. The clusters are made up.
+package demo
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/kubeseam/kubeseam/internal/prose"
+)
+
+//go:embed incidents
+var embedded embed.FS
+
+// An Incident is one example.
+type Incident struct{ Name, Story string }
+
+// Incidents lists the examples, the default first.
+var Incidents = []Incident{
+	{"one-subnet", "A load balancer lands in one zone of three, and Kubernetes shows only Normal events."},
+	{"two-security-groups", "After a Terraform upgrade the target groups are empty, and every pod is Ready."},
+}
+
+// Find returns the named incident, or for "" the default.
+func Find(name string) (Incident, error) {
+	var names []string
+	for _, incident := range Incidents {
+		if incident.Name == name || name == "" {
+			return incident, nil
+		}
+		names = append(names, incident.Name)
+	}
+	return Incident{}, fmt.Errorf("no demo is named %q; there are %s", name, prose.List(names))
+}
+
+// Files returns the incident's input.
+func (i Incident) Files() fs.FS {
+	files, _ := fs.Sub(embedded, "incidents/"+i.Name) // fails only on a name that is no valid path
+	return files
+}

@@ -1,0 +1,235 @@
+package annotations
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// plain returns the value as a person reads it, to whom case and spaces mean nothing.
+func (w *wish) plain() string { return strings.ToLower(strings.TrimSpace(w.Value)) }
+
+func (w *wish) says(words ...string) bool { return slices.Contains(words, w.plain()) }
+
+// wantedScheme returns what the author meant, or "" if that is anyone's guess.
+func (w *wish) wantedScheme() snapshot.Scheme {
+	if w.Name == "internal" {
+		return lbowner.SchemeOf(!w.says("", "false", "f", "no", "off", "0", "internet-facing"))
+	}
+	if w.says("private", "true") {
+		return snapshot.Internal
+	}
+	if w.says("public", "external", "internet") {
+		return snapshot.InternetFacing
+	}
+	nearest, _ := prose.Nearest(w.plain(), []string{string(snapshot.Internal), string(snapshot.InternetFacing)}, mostTypos)
+	return snapshot.Scheme(nearest)
+}
+
+func (w *wish) judgeScheme() fact.Fact[bool] {
+	r, wanted := w.request, w.wantedScheme()
+	w.RightKey, w.RightValue = w.prefix+"scheme", string(wanted)
+	if !reads(r, "scheme") {
+		w.RightKey, w.RightValue = w.prefix+"internal", strconv.FormatBool(wanted == snapshot.Internal)
+	}
+	scheme := r.Scheme()
+	existing, exists := r.Existing.Get()
+	w.LeavesPublic = wanted == snapshot.Internal && scheme.Value() == snapshot.InternetFacing
+	w.Replaces = exists && wanted != "" && existing.Scheme != wanted
+
+	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.prefix+"scheme"] != ""
+	_, isValid := lbowner.ParseScheme(w.Value)
+	switch isRead := w.Flaw == none; {
+	case isRead && r.Asked.IsAbsent() && w.Name == "scheme" && !isValid:
+		return w.rejected("accepts only internal and internet-facing")
+	case isRead && r.Asked.IsAbsent() && w.Name == "internal" && !hasScheme:
+		return w.rejected("accepts only true and false")
+	case isRead && r.Owner != lbowner.Cloud && r.Asked.Value() == wanted:
+		return w.met() // the controller replaces a load balancer that differs
+	case scheme.Gap() != nil:
+		return fact.Unknown[bool](scheme.Gap())
+	case wanted == "" || scheme.IsAbsent() || scheme.Value() == wanted:
+		return w.met()
+	case isRead && r.Service == nil:
+		return w.met() // an IngressClassParams overrules it, which is what that is for
+	}
+	flaw := Misread
+	if r.Asked.Value() == wanted {
+		flaw = TooLate
+	} else if hasScheme {
+		flaw = Overruled
+	}
+	return w.unmet(flaw, w.balancerName()+" scheme", string(scheme.Value()), scheme.From())
+}
+
+// balancerName begins the name of a fact about the load balancer.
+func (w *wish) balancerName() string {
+	if existing, ok := w.request.Existing.Get(); ok && !w.request.Creates().Value() {
+		return "load balancer " + existing.Name + ":"
+	}
+	return "resulting"
+}
+
+func (w *wish) judgeType() fact.Fact[bool] {
+	r := w.request
+	var wanted snapshot.BalancerType
+	switch {
+	case w.says("nlb", "network", "nlb-ip", "external"):
+		wanted = snapshot.Network
+	case w.says("alb", "application"):
+		wanted = snapshot.Application
+	case w.says("clb", "elb", "classic"):
+		wanted = snapshot.Classic
+	}
+	if wanted == "" || wanted == r.Type {
+		return w.met()
+	}
+	if gap := r.Existing.Gap(); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	w.RightValue, w.Replaces = strings.Replace(w.plain(), "network", "nlb", 1), r.Existing.IsKnown()
+	flaw := Misread
+	switch {
+	case wanted == snapshot.Application || r.Owner != lbowner.Cloud:
+		w.RightKey = ""
+	case w.Value == "nlb":
+		flaw = TooLate
+	case w.Value == w.RightValue:
+		w.RightValue = "nlb" // this release does not know of the other controller
+	}
+	return w.unmet(flaw, w.balancerName()+" type", string(r.Type), r.Existing.From())
+}
+
+func (w *wish) judgeTargetType() fact.Fact[bool] {
+	w.RightValue = w.plain()
+	for _, b := range w.request.Backends {
+		if b.Subject != w.Subject {
+			continue
+		}
+		switch got := b.TargetType; {
+		case got.Gap() != nil && (w.Flaw != none || w.Value != w.plain() || !w.says("ip", "instance")):
+			return fact.Unknown[bool](got.Gap())
+		case got.IsAbsent() && got.From() == w.Object.From && w.Flaw == none:
+			if !w.says("ip", "instance") {
+				w.RightValue = ""
+			}
+			return w.rejected("accepts only instance and ip")
+		// A Service's own annotation may override an Ingress's, which is no mistake.
+		case w.Flaw == none && w.Value == w.plain():
+		case got.IsKnown() && w.says("ip", "instance") && string(got.Value()) != w.plain():
+			return w.unmet(Misread, "resulting target type", string(got.Value()), got.From())
+		}
+	}
+	return w.met()
+}
+
+func (w *wish) judgeSubnets() fact.Fact[bool] {
+	r := w.request
+	if w.Flaw == none {
+		if r.Subnets.Params != "" {
+			return w.met()
+		}
+		named := subnets.Named(w.s, r)
+		switch {
+		case named.Gap() != nil:
+			return fact.Unknown[bool](named.Gap())
+		case named.Value().Failure != "":
+			w.RightValue = ""
+			outcome := fact.Lacks("its reader", "fails: "+named.Value().Failure, named.From())
+			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From)
+		case subnets.RepairOf(r) != subnets.ByHand:
+			return w.met()
+		}
+	}
+	placement := subnets.Place(w.s, r)
+	if placement.Gap != nil {
+		return fact.Unknown[bool](placement.Gap)
+	}
+	names, ids, agrees := lbowner.SplitList(w.Value), []string{}, true
+	for _, subnet := range placement.Subnets {
+		ids = append(ids, subnet.ID)
+		agrees = agrees && (slices.Contains(names, subnet.ID) || slices.Contains(names, subnet.Tags["Name"]))
+	}
+	if len(ids) == 0 || (agrees && len(ids) == len(names)) {
+		return w.met()
+	}
+	w.Replaces = r.Existing.IsKnown() && subnets.RepairOf(r) == subnets.ByHand
+	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From())
+}
+
+// Settings that ask for what a load balancer does anyway.
+var defaults = []string{
+	"", "false", "ipv4", "tcp", "traffic-port", "load_balancing.cross_zone.enabled=false", "deletion_protection.enabled=false",
+	"access_logs.s3.enabled=false", "proxy_protocol_v2.enabled=false", "preserve_client_ip.enabled=true",
+}
+
+const crossZone = "cross-zone-load-balancing-enabled"
+
+// judgeOther covers the settings whose outcome is not read: they are met if the owner gets the same wish another way.
+func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
+	if w.Flaw == none {
+		if because := w.rejection(); because != "" {
+			w.RightValue = ""
+			return w.rejected(because)
+		}
+		return w.met()
+	}
+	r, set := w.request, w.Object.Annotations
+	_, setProperly := set[w.prefix+w.Name]
+	isGranted := func(setting string) bool {
+		return slices.Contains(defaults, setting) ||
+			(setting == "load_balancing.cross_zone.enabled=true" && set[w.prefix+crossZone] == "true") ||
+			(setting == "proxy_protocol_v2.enabled=true" && set[w.prefix+"proxy-protocol"] == "*" && reads(r, "proxy-protocol")) ||
+			(setting == "*" && strings.Contains(set[w.prefix+"target-group-attributes"], "proxy_protocol_v2.enabled=true") && reads(r, "target-group-attributes"))
+	}
+	switch existing, exists := r.Existing.Get(); {
+	case isRead && setProperly, !isRead && serviceAnnotations[w.Name].quiet,
+		!slices.ContainsFunc(lbowner.SplitList(w.plain()), func(setting string) bool { return !isGranted(setting) }):
+		return w.met()
+	case exists && strings.HasSuffix(w.Name, "name") && existing.Name == w.Value:
+		return w.met()
+	}
+	return w.unmet(w.Flaw, "what the owner gets", "no "+w.prefix+w.Name+" that it reads", w.Object.From)
+}
+
+// rejection returns why the owner fails on the value, or "".
+func (w *wish) rejection() string {
+	const longestName = 32
+	r := w.request
+	// The cloud controller parses most values for a classic load balancer only.
+	if r.Owner == lbowner.Cloud && (w.Value == "" || (r.Type != snapshot.Classic && w.Name != crossZone)) {
+		return ""
+	}
+	switch w.Name {
+	case crossZone, "access-log-enabled", "connection-draining-enabled", "manage-backend-security-group-rules":
+		if _, err := strconv.ParseBool(w.Value); err != nil {
+			return "accepts only true and false"
+		}
+	case "proxy-protocol":
+		if w.Value != "*" && w.Value != "" {
+			return "accepts only *"
+		}
+	case "name", "load-balancer-name":
+		if len(w.Value) > longestName {
+			return "accepts at most 32 characters"
+		}
+	case "attributes", "load-balancer-attributes", "target-group-attributes", "target-node-labels":
+		lacksValue := func(pair string) bool { return !strings.Contains(pair, "=") }
+		if r.Owner != lbowner.Cloud && slices.ContainsFunc(lbowner.SplitList(w.Value), lacksValue) {
+			return "accepts only key=value pairs, separated by commas"
+		}
+	case "listen-ports":
+		var ports []map[string]int32
+		if json.Unmarshal([]byte(w.Value), &ports) != nil || len(ports) == 0 {
+			return `accepts only JSON such as [{"HTTP":80}]`
+		}
+	}
+	return ""
+}

@@ -1,0 +1,133 @@
+// Package annotations finds the load balancer annotations that do not have the
+// effect that their author asked for.
+package annotations
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Flaw is why an annotation has no effect, or the wrong one.
+type Flaw int
+
+// The flaws.
+const (
+	none      Flaw = iota
+	AsLabel        // written as a label
+	Indented       // its whole block is indented under labels
+	Misspelt       // the key is not one that the owner knows
+	Unread         // it is another controller's, or a later release's
+	Rejected       // the owner fails on the value
+	Misread        // the owner takes the value to mean something else
+	Overruled      // another annotation comes first
+	TooLate        // the owner reads it only when it makes the load balancer
+)
+
+// A Problem is one annotation whose wish is not met.
+type Problem struct {
+	Subject string
+	Object  *snapshot.Meta
+	Flaw    Flaw
+	// Key and Value are as they were written. Name is the annotation that was meant, without its prefix.
+	Key, Value, Name string
+	// Outcome is what happens instead.
+	Outcome fact.Evidence
+	// LeavesPublic is set if it asks for an internal load balancer, and there is or will be a public one.
+	LeavesPublic bool
+	// Replaces is set if the wish can be met only by a new load balancer.
+	Replaces bool
+	// RightKey and RightValue are what would meet the wish. RightKey is "" if this owner has no way.
+	RightKey, RightValue string
+}
+
+// Review returns the problems of a request's objects. The gap is set if there may be more.
+func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *fact.Gap) {
+	words := ofIngresses
+	if r.Service != nil {
+		words = ofServices
+	}
+	for i, object := range r.Objects() {
+		for _, w := range wishesOf(object, words) {
+			w.s, w.request, w.Subject = s, r, r.Subjects[i]
+			unmet := w.judge()
+			if gap = fact.FirstGap(gap, unmet.Gap()); unmet.Value() {
+				problems = append(problems, w.Problem)
+			}
+		}
+	}
+	return problems, gap
+}
+
+// A wish is an annotation, or an attempt at one, on its way to being a Problem or not.
+type wish struct {
+	Problem
+	s       *snapshot.Snapshot
+	request *lbowner.Request
+	prefix  string
+}
+
+func wishesOf(object *snapshot.Meta, words *vocabulary) []*wish {
+	var wishes []*wish
+	for flaw, written := range []map[string]string{none: object.Annotations, AsLabel: object.Labels, Indented: object.Misplaced} {
+		for _, key := range slices.Sorted(maps.Keys(written)) {
+			name, ok := words.meaning(key)
+			if !ok {
+				continue
+			}
+			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: written[key], Name: name}, prefix: words.prefix}
+			if w.Flaw == none && key != words.prefix+name {
+				w.Flaw = Misspelt
+			}
+			wishes = append(wishes, w)
+		}
+	}
+	return wishes
+}
+
+// judge reports whether the wish is unmet, and fills in the rest of its Problem.
+func (w *wish) judge() fact.Fact[bool] {
+	r := w.request
+	if r.Gap != nil {
+		return fact.Unknown[bool](r.Gap)
+	}
+	isRead := reads(r, w.Name)
+	if isRead {
+		w.RightKey, w.RightValue = w.prefix+w.Name, w.Value
+	} else if w.Flaw == none {
+		w.Flaw = Unread
+	}
+	// Which annotations the controller reads depends on its version.
+	if gap := r.Controller.Installed.Gap(); gap != nil && r.Owner == lbowner.LoadBalancerController && w.Flaw != none {
+		return fact.Unknown[bool](gap)
+	}
+	switch w.Name {
+	case "scheme", "internal":
+		return w.judgeScheme()
+	case "type":
+		return w.judgeType()
+	case "nlb-target-type", "target-type":
+		return w.judgeTargetType()
+	case "subnets":
+		return w.judgeSubnets()
+	}
+	return w.judgeOther(isRead)
+}
+
+func (w *wish) met() fact.Fact[bool] { return fact.Known(false, w.Object.From) }
+
+// unmet notes the outcome. The flaw counts only if the annotation's place and key were right.
+func (w *wish) unmet(flaw Flaw, name, value string, from fact.Origin) fact.Fact[bool] {
+	if w.Flaw == none {
+		w.Flaw = flaw
+	}
+	w.Outcome = fact.Shows(name, value, from)
+	return fact.Known(true, from)
+}
+
+func (w *wish) rejected(because string) fact.Fact[bool] {
+	return w.unmet(Rejected, "its reader", because, w.Object.From)
+}

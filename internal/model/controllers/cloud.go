@@ -1,0 +1,158 @@
+package controllers
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// CloudFinalizer is what the cloud controller puts on a Service that it has taken.
+const CloudFinalizer = "service.kubernetes.io/load-balancer-cleanup"
+
+func isCloudController(c *snapshot.Container) bool {
+	program, forAWS := c.Program(), c.Flags["cloud-provider"] == "aws"
+	if strings.Contains(program, "cloud-controller-manager") {
+		return forAWS || strings.Contains(c.Image, "provider-aws") || strings.HasPrefix(program, "aws-")
+	}
+	return forAWS && isControllerManager(c)
+}
+
+// Until 1.27 kube-controller-manager could hold the cloud controller.
+func isControllerManager(c *snapshot.Container) bool {
+	return strings.HasPrefix(c.Program(), "kube-controller-manager") || c.Name == "kube-controller-manager"
+}
+
+// Cloud returns the AWS cloud controller, in-tree or external. Its version is
+// filled in wherever the cluster's is known, even if it is not seen to run.
+var Cloud = snapshot.Derive(func(s *snapshot.Snapshot) *Controller {
+	c := &Controller{Name: "cloud controller", newest: [2]int{1, 37}}
+	if found := sight(s, isCloudController); len(found) > 0 {
+		c = c.seen(found[0])
+	} else {
+		c.Installed, c.Inferred = unseenCloud(s)
+	}
+	if !c.Version.Known() {
+		c.Version, c.VersionFrom = kubernetesVersion(s)
+	}
+	return c
+})
+
+func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bool) {
+	eks := IsEKS(s)
+	if eks.Value() {
+		return fact.Known("", eks.From()), false
+	}
+	listed := listedInSystem(s, s.Pods)
+	if listed.IsAbsent() && len(sight(s, isControllerManager)) > 0 {
+		return listed, false // the control plane shows itself, and has no cloud controller
+	}
+	if spec, ok := s.Kops(); ok {
+		return fact.Known("", spec.From), true
+	}
+	for _, service := range s.Services.Seen() {
+		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) })
+		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
+			return fact.Known("", service.From), true
+		}
+	}
+	if gap := eks.Gap(); gap != nil {
+		return fact.Unknown[string](gap), false
+	}
+	return listed, false
+}
+
+// CloudBalancerName returns the name that the cloud controller gives a Service's load balancer.
+func CloudBalancerName(service *snapshot.Service) string {
+	const longest = 32
+	name := "a" + strings.ReplaceAll(service.UID, "-", "")
+	return name[:min(len(name), longest)]
+}
+
+// IsEKS reports whether EKS runs the control plane.
+var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
+	if eks, ok := s.EKS(); ok {
+		return fact.Known(true, eks.From)
+	}
+	if spec, ok := s.Kops(); ok {
+		return fact.Known(false, spec.From)
+	}
+	for _, server := range s.ServerVersions.Seen() {
+		return fact.Known(strings.Contains(server.Version, "-eks-"), server.From)
+	}
+	for _, node := range s.Nodes.Seen() {
+		if node.IsControlPlane() {
+			return fact.Known(false, node.From)
+		}
+	}
+	for _, node := range s.Nodes.Seen() {
+		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" || node.ComputeType() != "" {
+			return fact.Known(true, node.From)
+		}
+	}
+	// Ubuntu's kubelets for EKS have plain versions, so Nodes without a mark prove nothing.
+	return fact.Unknown[bool](s.ServerVersions.Gap())
+})
+
+// HasAutoMode reports whether EKS Auto Mode's load balancing is on.
+var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
+	if eks, ok := s.EKS(); ok {
+		return fact.Known(eks.AutoModeBalancing, eks.From)
+	}
+	for _, node := range s.Nodes.Seen() {
+		if node.ComputeType() == "auto" {
+			return fact.Known(true, node.From)
+		}
+	}
+	if eks := IsEKS(s); eks.IsKnown() && !eks.Value() {
+		return eks
+	}
+	return fact.Unknown[bool](s.EKSClusters.Gap())
+})
+
+// IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.
+var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	nodes := s.Nodes.Seen()
+	return len(nodes) > 0 && !IsEKS(s).Value() && !slices.ContainsFunc(nodes, func(n *snapshot.Node) bool {
+		return !strings.Contains(n.ProviderID, "://") || strings.HasPrefix(n.ProviderID, "aws://")
+	})
+})
+
+// kubernetesVersion returns the control plane's version, or failing that the newest kubelet's.
+func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
+	for _, server := range s.ServerVersions.Seen() {
+		if v := ParseVersion(server.Version); v.Known() {
+			return v, server.From
+		}
+	}
+	if eks, ok := s.EKS(); ok && ParseVersion(eks.Version).Known() {
+		return ParseVersion(eks.Version), eks.From
+	}
+	var newest Version
+	var from fact.Origin
+	for _, node := range s.Nodes.Seen() {
+		if v := ParseVersion(node.KubeletVersion); v.Known() && (!newest.Known() || !newest.AtLeast(v.parts[:]...)) {
+			newest, from = v, node.From
+		}
+	}
+	if spec, ok := s.Kops(); ok && !newest.Known() {
+		return ParseVersion(spec.Version), spec.From
+	}
+	return newest, from
+}
+
+// CloudNodes returns the Nodes on which the cloud controller may be the leader.
+func CloudNodes(s *snapshot.Snapshot) []*snapshot.Node {
+	var nodes []*snapshot.Node
+	for _, pod := range s.Pods.Seen() {
+		runsIt := slices.ContainsFunc(pod.Containers, func(c snapshot.Container) bool { return isCloudController(&c) })
+		if node, ok := s.Nodes.Find(pod.Node); ok && runsIt && !pod.Finished {
+			nodes = append(nodes, node)
+		}
+	}
+	if len(nodes) > 0 {
+		return nodes
+	}
+	return slices.DeleteFunc(slices.Clone(s.Nodes.Seen()), func(n *snapshot.Node) bool { return !n.IsControlPlane() })
+}

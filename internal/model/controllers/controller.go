@@ -1,0 +1,161 @@
+// Package controllers finds out which controllers a cluster runs, at which
+// version and with which flags.
+package controllers
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Controller is one controller as a cluster has it, or lacks it.
+type Controller struct {
+	Name string
+	// Installed is known if it is there, and absent if that is disproved. Its
+	// value is the workload as kubectl names it, or "" if it runs unseen.
+	Installed fact.Fact[string]
+	Namespace string
+	// Inferred is set if only what it left behind shows it.
+	Inferred bool
+	// Idle is set if none of its pods is ready.
+	Idle bool
+
+	Version     Version
+	VersionFrom fact.Origin
+	// newest is the newest minor release whose rules the models were compared with.
+	newest [2]int
+
+	flags map[string]string
+}
+
+// Flag returns a flag's value, or its default.
+func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
+	if gap := c.Installed.Gap(); gap != nil {
+		return fact.Unknown[string](gap)
+	}
+	value, set := c.flags[name]
+	switch {
+	case !set:
+		value = fallback
+	case strings.Contains(value, "$("):
+		return fact.Unknown[string](&fact.Gap{
+			Needs: fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
+			Get:   "its manifest with the value spelt out",
+		})
+	}
+	return fact.Known(value, c.Installed.From())
+}
+
+// Pairs returns a flag of the form k=v,k=v.
+func (c *Controller) Pairs(name string) map[string]string {
+	pairs := map[string]string{}
+	for pair := range strings.SplitSeq(c.flags[name], ",") {
+		if key, value, ok := strings.Cut(pair, "="); ok {
+			pairs[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	return pairs
+}
+
+// Gate returns a feature gate's setting, or its default.
+func (c *Controller) Gate(name string, fallback bool) bool {
+	if on, err := strconv.ParseBool(c.Pairs("feature-gates")[name]); err == nil {
+		return on
+	}
+	return fallback
+}
+
+// Evidence shows whose rules were applied.
+func (c *Controller) Evidence() fact.Evidence {
+	value := c.Version.String()
+	if !c.Version.Known() || c.Version.AtLeast(c.newest[0], c.newest[1]+1) {
+		value += fmt.Sprintf(" (judged by the rules of %d.%d, the newest known)", c.newest[0], c.newest[1])
+	}
+	from := c.VersionFrom
+	if from.Source == "" {
+		from.Source = "not read"
+	}
+	return fact.Shows(c.Name, value, from)
+}
+
+// A sighting is a container of a known controller.
+type sighting struct {
+	container *snapshot.Container
+	meta      *snapshot.Meta
+	workload  string
+	idle      bool
+}
+
+// sight returns the containers that match. Workloads come first, since they say
+// what will run; pods serve where there is none, as for static pods.
+func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sighting {
+	var found []sighting
+	look := func(containers []snapshot.Container, meta *snapshot.Meta, kind string, idle bool) {
+		for i := range containers {
+			if matches(&containers[i]) {
+				found = append(found, sighting{&containers[i], meta, kind + "/" + meta.Name, idle})
+			}
+		}
+	}
+	for _, w := range s.Deployments.Seen() {
+		look(w.Containers, &w.Meta, "deployment", w.Idle)
+	}
+	for _, w := range s.DaemonSets.Seen() {
+		look(w.Containers, &w.Meta, "daemonset", w.Idle)
+	}
+	if len(found) == 0 {
+		for _, pod := range s.Pods.Seen() {
+			if !pod.Finished {
+				look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed)
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b sighting) int {
+		switch {
+		case a.idle == b.idle:
+			return 0
+		case a.idle:
+			return 1
+		}
+		return -1
+	})
+	return found
+}
+
+func (c Controller) seen(in sighting) *Controller {
+	c.Installed, c.Namespace, c.Idle = fact.Known(in.workload, in.meta.From), in.meta.Namespace, in.idle
+	c.flags, c.VersionFrom = in.container.Flags, in.meta.From
+	if c.Version = ParseVersion(in.container.Tag()); !c.Version.Known() {
+		c.Version = ParseVersion(in.meta.Labels["app.kubernetes.io/version"])
+	}
+	return &c
+}
+
+const systemNamespace = "kube-system"
+
+// listedInSystem returns a list that would have shown a controller in kube-system.
+func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]) fact.Fact[string] {
+	list := table.In(systemNamespace)
+	shown := len(s.Pods.SeenIn(systemNamespace)) + len(s.Services.SeenIn(systemNamespace)) +
+		len(s.Deployments.SeenIn(systemNamespace)) + len(s.DaemonSets.SeenIn(systemNamespace))
+	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
+		return fact.Unknown[string](table.Gap())
+	}
+	return fact.Absent[string](list.From())
+}
+
+// OtherVendor returns a workload that gives Services addresses in place of AWS's controllers, or "".
+var OtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) string {
+	found := sight(s, func(c *snapshot.Container) bool {
+		return slices.ContainsFunc([]string{"metallb", "kube-vip", "klipper-lb", "loxilb", "purelb", "openelb"},
+			func(name string) bool { return strings.Contains(c.Image, name) })
+	})
+	if len(found) == 0 {
+		return ""
+	}
+	return found[0].workload
+})

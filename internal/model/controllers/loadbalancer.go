@@ -1,0 +1,40 @@
+package controllers
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// LoadBalancer returns the installations of the AWS Load Balancer Controller.
+// There is always one, which may be absent or unknown.
+var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
+	blank := Controller{Name: "AWS Load Balancer Controller", newest: [2]int{3, 7}}
+	var found []*Controller
+	for _, sighted := range sight(s, (*snapshot.Container).IsLoadBalancerController) {
+		c := blank.seen(sighted)
+		isReplica := func(other *Controller) bool { return maps.Equal(other.flags, c.flags) }
+		// Version 1 is the ALB Ingress Controller, a different program.
+		if c.Version.AtLeast(2) && !slices.ContainsFunc(found, isReplica) {
+			found = append(found, c)
+		}
+	}
+	if len(found) > 0 {
+		return found
+	}
+	if blank.Installed = listedInSystem(s, s.Pods); !blank.Installed.IsAbsent() {
+		blank.Installed = listedInSystem(s, s.Deployments)
+	}
+	return []*Controller{&blank}
+})
+
+// BindingsGap returns nil if a namespace has no more TargetGroupBindings than were read.
+// Without their controller, an unread list counts as empty.
+func BindingsGap(s *snapshot.Snapshot, namespace string) *fact.Gap {
+	if LoadBalancer(s)[0].Installed.IsAbsent() {
+		return nil
+	}
+	return s.Bindings.In(namespace).Gap()
+}

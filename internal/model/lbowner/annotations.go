@@ -1,0 +1,140 @@
+package lbowner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The prefixes of the annotations that ask for a load balancer.
+const (
+	ServicePrefix = "service.beta.kubernetes.io/aws-load-balancer-"
+	IngressPrefix = "alb.ingress.kubernetes.io/"
+)
+
+// SplitList reads a comma-separated annotation as both controllers do.
+func SplitList(value string) []string {
+	var items []string
+	for item := range strings.SplitSeq(value, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// ParseScheme reads the scheme annotation, which is exact.
+func ParseScheme(value string) (snapshot.Scheme, bool) {
+	scheme := snapshot.Scheme(value)
+	return scheme, scheme == snapshot.Internal || scheme == snapshot.InternetFacing
+}
+
+// SchemeOf returns the scheme that a true or false "internal" stands for.
+func SchemeOf(internal bool) snapshot.Scheme {
+	if internal {
+		return snapshot.Internal
+	}
+	return snapshot.InternetFacing
+}
+
+// cloudScheme is the cloud controller's reading: anything but empty or false is internal, even False.
+func cloudScheme(service *snapshot.Service) fact.Fact[snapshot.Scheme] {
+	value := service.Annotations[ServicePrefix+"internal"]
+	return fact.Known(SchemeOf(value != "" && value != "false"), service.From)
+}
+
+// controllerScheme is the AWS Load Balancer Controller's reading, for a Service.
+func controllerScheme(r *Request) fact.Fact[snapshot.Scheme] {
+	service, c := r.Service, r.Controller
+	modern := r.Owner == AutoMode || c.Version.AtLeast(2, 2)
+	if value, ok := service.Annotations[ServicePrefix+"scheme"]; ok && modern {
+		return schemeFact(value, service.From)
+	}
+	if value, ok := service.Annotations[ServicePrefix+"internal"]; ok {
+		internal, err := strconv.ParseBool(value)
+		if err != nil {
+			return fact.Absent[snapshot.Scheme](service.From)
+		}
+		return fact.Known(SchemeOf(internal), service.From)
+	}
+	switch existing, exists := r.Existing.Get(); {
+	case exists:
+		return fact.Known(existing.Scheme, existing.From)
+	case r.Existing.Gap() != nil:
+		return fact.Unknown[snapshot.Scheme](r.Existing.Gap())
+	case !modern:
+		return fact.Known(snapshot.InternetFacing, c.VersionFrom)
+	}
+	return defaultScheme(r, service.From)
+}
+
+func schemeFact(value string, from fact.Origin) fact.Fact[snapshot.Scheme] {
+	if scheme, ok := ParseScheme(value); ok {
+		return fact.Known(scheme, from)
+	}
+	return fact.Absent[snapshot.Scheme](from)
+}
+
+func defaultScheme(r *Request, object fact.Origin) fact.Fact[snapshot.Scheme] {
+	if r.Owner == AutoMode {
+		return fact.Known(snapshot.Internal, object)
+	}
+	flag := r.Controller.Flag("default-load-balancer-scheme", string(snapshot.Internal))
+	if gap := flag.Gap(); gap != nil {
+		return fact.Unknown[snapshot.Scheme](gap)
+	}
+	return schemeFact(flag.Value(), flag.From())
+}
+
+func (b *Backend) setTargetType(value, by string, from fact.Origin) {
+	b.TargetType, b.TargetTypeBy = fact.Absent[snapshot.TargetType](from), by
+	if t := snapshot.TargetType(value); t == snapshot.InstanceTargets || t == snapshot.IPTargets {
+		b.TargetType = fact.Known(t, from)
+	}
+}
+
+func (b *Backend) setDefaultTargetType(object fact.Origin) {
+	if b.Request.Owner == AutoMode {
+		b.setTargetType(string(snapshot.IPTargets), "Auto Mode's default", object)
+		return
+	}
+	flag := b.Request.Controller.Flag("default-target-type", string(snapshot.InstanceTargets))
+	if gap := flag.Gap(); gap != nil {
+		b.TargetType = fact.Unknown[snapshot.TargetType](gap)
+		return
+	}
+	b.setTargetType(flag.Value(), "the controller's default", flag.From())
+}
+
+// managesRules mirrors the rule that naming security groups ends the management of the targets' rules.
+func managesRules(c *controllers.Controller, annotations map[string]string, prefix string, from fact.Origin) fact.Fact[bool] {
+	if annotations[prefix+"security-groups"] == "" {
+		return fact.Known(true, from)
+	}
+	if manages, err := strconv.ParseBool(annotations[prefix+"manage-backend-security-group-rules"]); err == nil {
+		return fact.Known(manages, from)
+	}
+	flag := c.Flag("enable-manage-backend-security-group-rules", "false")
+	if gap := flag.Gap(); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	manages, _ := strconv.ParseBool(flag.Value())
+	return fact.Known(manages, flag.From())
+}
+
+// nodeSelector rewrites target-node-labels as a selector. For the cloud
+// controller, a key without a value only has to exist.
+func nodeSelector(value string, owner Owner) string {
+	terms := SplitList(value)
+	for i, term := range terms {
+		if owner == Cloud {
+			terms[i] = strings.TrimSuffix(term, "=")
+		}
+	}
+	slices.Sort(terms)
+	return strings.Join(terms, ",")
+}

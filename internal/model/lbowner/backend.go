@@ -1,0 +1,164 @@
+package lbowner
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// routesOf returns the Service ports behind an Ingress, those in its actions included.
+func routesOf(ingress *snapshot.Ingress) []snapshot.IngressBackend {
+	var routes []snapshot.IngressBackend
+	add := func(route snapshot.IngressBackend) {
+		if number, err := strconv.ParseInt(route.Port.StrVal, 10, 32); err == nil {
+			route.Port = intstr.FromInt32(int32(number))
+		}
+		if route.Service != "" && !slices.Contains(routes, route) {
+			routes = append(routes, route)
+		}
+	}
+	for _, route := range ingress.Backends {
+		if route.Port.StrVal != "use-annotation" {
+			add(route)
+			continue
+		}
+		var action struct {
+			ForwardConfig struct {
+				TargetGroups []struct {
+					ServiceName string
+					ServicePort intstr.IntOrString
+				}
+			}
+		}
+		// An action that does not parse forwards to nothing.
+		_ = json.Unmarshal([]byte(ingress.Annotations[IngressPrefix+"actions."+route.Service]), &action)
+		for _, group := range action.ForwardConfig.TargetGroups {
+			add(snapshot.IngressBackend{Service: group.ServiceName, Port: group.ServicePort})
+		}
+	}
+	return routes
+}
+
+func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route snapshot.IngressBackend, stack string) *Backend {
+	ingress := m.ingress
+	b := &Backend{Request: r, Subject: m.subject(), ServiceKey: ingress.Namespace + "/" + route.Service, Port: route.Port, Ingress: ingress}
+	b.Service = s.Services.Get(b.ServiceKey)
+
+	// For these settings the Service's annotation overrides the Ingress's.
+	setting := func(name string) (string, fact.Origin) {
+		if service, ok := b.Service.Get(); ok && service.Annotations[IngressPrefix+name] != "" {
+			return service.Annotations[IngressPrefix+name], service.From
+		}
+		return ingress.Annotations[IngressPrefix+name], ingress.From
+	}
+	selector, _ := setting("target-node-labels")
+	b.NodeSelector = nodeSelector(selector, r.Owner)
+
+	switch targets, from := setting("target-type"); {
+	case r.Gap != nil || b.Service.Gap() != nil:
+		b.TargetType = fact.Unknown[snapshot.TargetType](fact.FirstGap(r.Gap, b.Service.Gap()))
+	case m.params.TargetType != "":
+		b.setTargetType(m.params.TargetType, "IngressClassParams "+m.params.Name, m.params.From)
+	case targets != "":
+		b.setTargetType(targets, "annotation", from)
+	default:
+		b.setDefaultTargetType(ingress.From)
+	}
+
+	b.ManagesRules = fact.Unknown[bool](r.Gap)
+	if r.Gap == nil {
+		// Security groups are the whole group's, so one member that names them decides.
+		named := max(0, slices.IndexFunc(r.Ingresses, func(in *snapshot.Ingress) bool { return in.Annotations[IngressPrefix+"security-groups"] != "" }))
+		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, IngressPrefix, r.Ingresses[named].From)
+	}
+	b.bind(s, func(l map[string]string) bool {
+		return l["ingress.k8s.aws/stack"] == stack || l["ingress.k8s.aws/stack-name"] == ingress.Name
+	})
+	return b
+}
+
+// bind finds the TargetGroupBinding that the controller made for the backend.
+// It is the controller's own decision, so it beats a prediction, unless a manifest is about to change it.
+func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]string) bool) {
+	samePort := func(binding *snapshot.Binding) bool {
+		service, ok := b.Service.Get()
+		if !ok || binding.Port == b.Port {
+			return binding.Port == b.Port
+		}
+		mine, _ := service.Port(b.Port)
+		theirs, ok := service.Port(binding.Port)
+		return ok && mine == theirs
+	}
+	for _, binding := range s.BindingsOf(b.ServiceKey) {
+		existing, exists := b.Request.Existing.Get()
+		onBalancer := exists && balancerOf(s, binding).Value() == existing
+		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) {
+			continue
+		}
+		b.Binding = binding
+		if !b.Request.Proposed() {
+			b.ManagesRules = fact.Known(binding.Networking, binding.From)
+			if b.TargetType.Gap() != nil && binding.TargetType != "" {
+				b.setTargetType(string(binding.TargetType), "TargetGroupBinding "+binding.Name, binding.From)
+			}
+		}
+		return
+	}
+}
+
+// balancerOf returns the load balancer that a binding's target group is attached to.
+func balancerOf(s *snapshot.Snapshot, binding *snapshot.Binding) fact.Fact[*snapshot.Balancer] {
+	group := s.TargetGroups.Require(binding.TargetGroup)
+	switch {
+	case group.Gap() != nil:
+		return fact.Unknown[*snapshot.Balancer](group.Gap())
+	case len(group.Value().Balancers) == 0:
+		return fact.Absent[*snapshot.Balancer](group.From())
+	}
+	return s.Balancers.Require(group.Value().Balancers[0])
+}
+
+func bindingBackend(s *snapshot.Snapshot, r *Request, binding *snapshot.Binding) *Backend {
+	b := &Backend{
+		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: s.Services.Get(binding.Service),
+		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
+		TargetType: fact.Unknown[snapshot.TargetType](s.TargetGroups.Gap()),
+	}
+	targets := binding.TargetType
+	if group, ok := s.TargetGroups.Find(binding.TargetGroup); ok {
+		targets = cmp.Or(targets, group.Type) // as the controller's webhook fills it in
+	}
+	if targets != "" {
+		b.setTargetType(string(targets), "TargetGroupBinding "+binding.Name, binding.From)
+	}
+	return b
+}
+
+var backendsByBinding = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Backend {
+	index := map[string]*Backend{}
+	for _, r := range Requests(s) {
+		for _, b := range r.Backends {
+			if b.Binding != nil {
+				index[b.Binding.Key()] = b
+			}
+		}
+	}
+	return index
+})
+
+// BackendOfBinding returns the backend that the TargetGroupBinding with the key serves, or nil.
+func BackendOfBinding(s *snapshot.Snapshot, key string) *Backend { return backendsByBinding(s)[key] }
+
+// Names returns the subjects under which a controller's log and events speak of the backend.
+func (b *Backend) Names() []string {
+	if b.Binding == nil {
+		return []string{b.Subject}
+	}
+	return []string{b.Subject, "targetgroupbinding/" + b.Binding.Key()}
+}

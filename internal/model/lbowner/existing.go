@@ -1,0 +1,264 @@
+package lbowner
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A stack is the object that a load balancer's tags say it was made for.
+type stack struct {
+	kind string // service or ingress
+	name string // NAMESPACE/NAME, or an Ingress group's name
+}
+
+var stackTags = []struct {
+	key, kind string
+	owner     Owner
+}{
+	{"kubernetes.io/service-name", "service", Cloud},
+	{"service.k8s.aws/stack", "service", LoadBalancerController},
+	{"ingress.k8s.aws/stack", "ingress", LoadBalancerController},
+	{"service.eks.amazonaws.com/stack", "service", AutoMode},
+	{"ingress.eks.amazonaws.com/stack", "ingress", AutoMode},
+}
+
+// stackOf reads a load balancer's tags. The owner is Undecided if they name no object of this cluster.
+func stackOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) (stack, Owner) {
+	tags := s.TagsOf(balancer.ID)
+	names := []string{s.Cluster.Name.Value()}
+	for _, c := range controllers.LoadBalancer(s) {
+		names = append(names, ClusterNameOf(s, c).Value())
+	}
+	for _, tag := range stackTags {
+		if name := tags[tag.key]; name != "" && slices.ContainsFunc(names, tags.Names) {
+			return stack{tag.kind, name}, tag.owner
+		}
+	}
+	return stack{}, Undecided
+}
+
+// Of the load balancers that the AWS Load Balancer Controller and Auto Mode made, by stack.
+var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*snapshot.Balancer {
+	return snapshot.GroupBy(s.Balancers.Seen(), func(b *snapshot.Balancer) []stack {
+		if made, owner := stackOf(s, b); owner != Undecided && owner != Cloud {
+			return []stack{made}
+		}
+		return nil
+	})
+})
+
+var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Balancer {
+	return snapshot.GroupBy(s.AllBalancers(), func(b *snapshot.Balancer) []string { return []string{b.Name} })
+})
+
+// Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
+var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Balancer {
+	return snapshot.GroupBy(s.Balancers.Seen(), func(b *snapshot.Balancer) []string {
+		if _, tagsRead := s.BalancerTags.Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
+			return nil
+		}
+		return []string{b.Name, b.Name[:strings.LastIndexByte(b.Name, '-')+1]}
+	})
+})
+
+func known(b *snapshot.Balancer) fact.Fact[*snapshot.Balancer] { return fact.Known(b, b.From) }
+
+// atAddress finds the load balancer in an object's status.
+func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*snapshot.Balancer] {
+	for _, host := range hosts {
+		if balancer, ok := s.BalancerAt(host); ok {
+			return known(balancer)
+		}
+	}
+	table := s.Balancers
+	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[ServicePrefix+"type"] == "" && r.Owner == Cloud {
+		table = s.ClassicBalancers
+	}
+	if gap := table.In(snapshot.Everywhere).Gap(); gap != nil {
+		return fact.Unknown[*snapshot.Balancer](gap)
+	}
+	return fact.Unknown[*snapshot.Balancer](&fact.Gap{
+		Needs: "the load balancer in an object's status, which the list lacks (it was deleted, or is in another VPC or account)",
+		Get:   table.Gap().Get,
+	})
+}
+
+// unlisted decides for an object without an address whose load balancer was not found.
+// A failed reconcile can leave the status empty, but a controller adds its finalizer before it makes anything.
+func unlisted(r *Request, gap *fact.Gap, from fact.Origin) fact.Fact[*snapshot.Balancer] {
+	for _, object := range r.Objects() {
+		taken := slices.ContainsFunc(object.Finalizers, func(f string) bool {
+			return f == controllers.CloudFinalizer || strings.Contains(f, ".k8s.aws/") || strings.Contains(f, "eks.amazonaws.com/")
+		})
+		if taken && gap != nil {
+			return fact.Unknown[*snapshot.Balancer](gap)
+		}
+	}
+	return fact.Absent[*snapshot.Balancer](from)
+}
+
+func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*snapshot.Balancer] {
+	service := r.Service
+	if len(service.Addresses) > 0 {
+		found := atAddress(s, r, service.Addresses)
+		isELB := func(host string) bool { return strings.Contains(strings.ToLower(host), ".elb.") }
+		if !found.IsKnown() && !slices.ContainsFunc(service.Addresses, isELB) {
+			r.Owner = OtherVendor
+		}
+		return found
+	}
+	if !service.Exists() || !r.IsAWS() {
+		return fact.Absent[*snapshot.Balancer](service.From)
+	}
+	if r.Owner != Cloud {
+		return ofStack(s, r, stack{"service", service.Key()}, service.Annotations[ServicePrefix+"name"])
+	}
+	if found := balancersByName(s)[controllers.CloudBalancerName(service)]; len(found) > 0 {
+		return known(found[0])
+	}
+	list := s.ClassicBalancers.In(snapshot.Everywhere)
+	if service.Annotations[ServicePrefix+"type"] == "nlb" {
+		list = s.Balancers.In(snapshot.Everywhere)
+	}
+	return unlisted(r, list.Gap(), service.From)
+}
+
+func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*snapshot.Balancer] {
+	var hosts []string
+	var customName string
+	for _, ingress := range r.Ingresses {
+		hosts = append(hosts, ingress.Addresses...)
+		customName = cmp.Or(customName, ingress.Annotations[IngressPrefix+"load-balancer-name"])
+	}
+	if len(hosts) > 0 {
+		return atAddress(s, r, hosts)
+	}
+	found := ofStack(s, r, stack{"ingress", name}, customName)
+	// A member that was not read may have made the group's load balancer.
+	if found.IsAbsent() && !strings.Contains(name, "/") && s.Ingresses.Unlisted() != nil {
+		if gap := s.Balancers.In(snapshot.Everywhere).Gap(); gap != nil {
+			return fact.Unknown[*snapshot.Balancer](gap)
+		}
+	}
+	return found
+}
+
+var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
+
+// namePrefix returns the controller's name for a stack's load balancer, less its hash.
+func namePrefix(name string) string {
+	part := func(text string, longest int) string {
+		text = notAlphanumeric.ReplaceAllString(text, "")
+		return text[:min(len(text), longest)] + "-"
+	}
+	if namespace, name, ok := strings.Cut(name, "/"); ok {
+		return "k8s-" + part(namespace, 8) + part(name, 8)
+	}
+	return "k8s-" + part(name, 17)
+}
+
+func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fact.Fact[*snapshot.Balancer] {
+	if found := balancersByStack(s)[made]; len(found) > 0 {
+		return known(found[0])
+	}
+	from := r.Objects()[0].From
+	isGroup := !strings.Contains(made.name, "/")
+	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
+		return fact.Unknown[*snapshot.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), s.BalancerTags.Gap()))
+	}
+	return unlisted(r, s.Balancers.In(snapshot.Everywhere).Gap(), from)
+}
+
+// unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
+func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
+	claimed := byBalancer(read)
+	var requests []*Request
+	for _, balancer := range s.AllBalancers() {
+		made, owner := stackOf(s, balancer)
+		if owner == Undecided || claimed[balancer] != nil {
+			continue
+		}
+		r := &Request{Subjects: []string{made.kind + "/" + made.name}, Owner: owner, Type: balancer.Type, Existing: known(balancer)}
+		switch r.Controller = controllers.LoadBalancer(s)[0]; {
+		case made.kind == "service":
+			r.Gap = s.Services.Get(made.name).Gap()
+		case strings.Contains(made.name, "/"):
+			r.Gap = s.Ingresses.Get(made.name).Gap()
+		default:
+			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, s.Ingresses.In(snapshot.Everywhere).Gap()
+		}
+		if owner == Cloud {
+			r.Controller = controllers.Cloud(s)
+		}
+		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
+			requests = append(requests, r.undecided(r.Gap))
+		}
+	}
+	return requests
+}
+
+func byBalancer(requests []*Request) map[*snapshot.Balancer]*Request {
+	index := map[*snapshot.Balancer]*Request{}
+	for _, r := range requests {
+		if balancer, ok := r.Existing.Get(); ok && r.IsAWS() {
+			index[balancer] = r
+		}
+	}
+	return index
+}
+
+// bindingRequests gives each TargetGroupBinding that no backend has claimed to
+// the request of its load balancer, or to a new one.
+func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
+	controller := controllers.LoadBalancer(s)[0]
+	owners, claimed := byBalancer(others), map[*snapshot.Binding]bool{}
+	for _, r := range others {
+		for _, b := range r.Backends {
+			claimed[b.Binding] = true
+		}
+	}
+	var requests []*Request
+	for _, binding := range s.Bindings.Seen() {
+		if claimed[binding] || binding.Deleting {
+			continue
+		}
+		existing := balancerOf(s, binding)
+		r := owners[existing.Value()]
+		if r == nil {
+			r = &Request{Owner: Outside, Controller: controller, Existing: existing, Asked: fact.Absent[snapshot.Scheme](binding.From)}
+			if balancer, ok := existing.Get(); ok {
+				r.Type, owners[balancer] = balancer.Type, r
+			} else if existing.Gap() != nil {
+				r.Asked = fact.Unknown[snapshot.Scheme](existing.Gap())
+			}
+			if r.Gap = makerGap(s, binding); r.Gap != nil {
+				r.Owner = LoadBalancerController
+				r.undecided(r.Gap)
+			}
+			requests = append(requests, r)
+		}
+		b := bindingBackend(s, r, binding)
+		r.Backends = append(r.Backends, b)
+		if len(r.Subjects) == 0 || (r.Owner == Outside && !slices.Contains(r.Subjects, b.Subject)) {
+			r.Subjects = append(r.Subjects, b.Subject)
+		}
+	}
+	return requests
+}
+
+// makerGap returns what would show the object for which the controller made a binding, if it did and that was not read.
+func makerGap(s *snapshot.Snapshot, binding *snapshot.Binding) *fact.Gap {
+	switch {
+	case binding.Labels["service.k8s.aws/stack-name"] != "":
+		return s.Services.Get(binding.Service).Gap()
+	case binding.Labels["ingress.k8s.aws/stack"] != "" || binding.Labels["ingress.k8s.aws/stack-name"] != "":
+		return s.Ingresses.In(binding.Namespace).Gap()
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package lbowner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const (
+	legacyClassAnnotation = "kubernetes.io/ingress.class"
+	controllerName        = "ingress.k8s.aws/alb"
+	autoModeName          = "eks.amazonaws.com/alb"
+)
+
+// A member is an Ingress that one of AWS's controllers serves, or may serve.
+type member struct {
+	ingress    *snapshot.Ingress
+	owner      Owner
+	controller *controllers.Controller
+	params     snapshot.ClassParams
+	gap        *fact.Gap
+}
+
+func (m *member) subject() string { return "ingress/" + m.ingress.Key() }
+
+// stack returns the name under which the controller tags the load balancer: the group's, or the Ingress's own.
+func (m *member) stack() string {
+	return cmp.Or(m.params.Group, m.ingress.Annotations[IngressPrefix+"group.name"], m.ingress.Key())
+}
+
+func ingressRequests(s *snapshot.Snapshot) []*Request {
+	var stacks []string
+	groups := map[string][]*member{}
+	for _, ingress := range s.Ingresses.Seen() {
+		if m := classify(s, ingress); m != nil {
+			if groups[m.stack()] == nil {
+				stacks = append(stacks, m.stack())
+			}
+			groups[m.stack()] = append(groups[m.stack()], m)
+		}
+	}
+	requests := make([]*Request, len(stacks))
+	for i, stack := range stacks {
+		requests[i] = groupRequest(s, stack, groups[stack])
+	}
+	return requests
+}
+
+// classify returns nil for an Ingress that is another controller's, or nobody's.
+func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
+	installations := slices.DeleteFunc(slices.Clone(controllers.LoadBalancer(s)), func(c *controllers.Controller) bool {
+		watched := c.Flag("watch-namespace", "").Value()
+		return c.Installed.IsAbsent() || (watched != "" && watched != ingress.Namespace)
+	})
+	servedAs := func(class string) *member {
+		for _, c := range installations {
+			// The default is alb, and an empty flag serves alb as well as Ingresses without a class.
+			if flag := c.Flag("ingress-class", "alb"); (flag.IsKnown() && flag.Value() == class) || (flag.Value() == "" && class == "alb") {
+				return &member{ingress: ingress, owner: LoadBalancerController, controller: c}
+			}
+		}
+		return nil
+	}
+	if ingress.Deleting {
+		return nil
+	}
+	if class, ok := ingress.Annotations[legacyClassAnnotation]; ok {
+		return servedAs(class)
+	}
+
+	found := classOf(s, ingress)
+	switch class := found.Value(); {
+	case found.Gap() != nil:
+		if (len(installations) == 0 && !controllers.HasAutoMode(s).Value()) || hasOtherAddress(s, ingress) {
+			return nil
+		}
+		return &member{ingress: ingress, gap: found.Gap()}
+	case found.IsAbsent() && ingress.ClassName == "":
+		return servedAs("")
+	case found.IsAbsent():
+		return nil
+	case class.Controller == autoModeName:
+		m := &member{ingress: ingress, owner: AutoMode, controller: &controllers.Controller{Name: "EKS Auto Mode"}}
+		return m.withParams(s.AutoModeParams, class)
+	case class.Controller == controllerName && len(installations) > 0:
+		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
+		return m.withParams(s.IngressClassParams, class)
+	}
+	return nil
+}
+
+func classOf(s *snapshot.Snapshot, ingress *snapshot.Ingress) fact.Fact[*snapshot.IngressClass] {
+	if ingress.ClassName != "" {
+		return s.IngressClasses.Get(ingress.ClassName)
+	}
+	all := s.IngressClasses.In(snapshot.Everywhere)
+	if gap := all.Gap(); gap != nil {
+		return fact.Unknown[*snapshot.IngressClass](gap)
+	}
+	defaults := slices.DeleteFunc(slices.Clone(all.Value()), func(c *snapshot.IngressClass) bool { return !c.IsDefault() })
+	// The API server gives a new Ingress the default class. For an older one, the controller does from 2.5.
+	if len(defaults) != 1 || (ingress.Exists() && !controllers.LoadBalancer(s)[0].Version.AtLeast(2, 5)) {
+		return fact.Absent[*snapshot.IngressClass](all.From())
+	}
+	return fact.Known(defaults[0], defaults[0].From)
+}
+
+// hasOtherAddress reports whether the Ingress's address cannot be an application load balancer's.
+func hasOtherAddress(s *snapshot.Snapshot, ingress *snapshot.Ingress) bool {
+	return slices.ContainsFunc(ingress.Addresses, func(host string) bool {
+		if balancer, ok := s.BalancerAt(host); ok {
+			return balancer.Type != snapshot.Application
+		}
+		return !strings.Contains(strings.ToLower(host), ".elb.amazonaws.com")
+	})
+}
+
+func (m *member) withParams(table *snapshot.Table[*snapshot.ClassParams], class *snapshot.IngressClass) *member {
+	if class.Params == "" {
+		return m
+	}
+	params := table.Require(class.Params)
+	if m.gap = params.Gap(); m.gap == nil {
+		m.params = *params.Value()
+	}
+	return m
+}
+
+func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Request {
+	r := &Request{Type: snapshot.Application}
+	for _, m := range members {
+		r.Subjects, r.Ingresses = append(r.Subjects, m.subject()), append(r.Ingresses, m.ingress)
+		r.Gap = fact.FirstGap(r.Gap, m.gap, malformedGap(m.subject(), &m.ingress.Meta))
+		if r.Owner == Undecided {
+			r.Owner, r.Controller = m.owner, m.controller
+		}
+	}
+	r.Existing = existingOfGroup(s, r, stack)
+	if r.Gap == nil {
+		r.readGroup(stack, members)
+	}
+	if r.Gap != nil {
+		r.undecided(r.Gap)
+	}
+	for _, m := range members {
+		for _, route := range routesOf(m.ingress) {
+			r.Backends = append(r.Backends, r.ingressBackend(s, m, route, stack))
+		}
+	}
+	return r
+}
+
+// readGroup fills in the settings that hold for a whole group.
+func (r *Request) readGroup(stack string, members []*member) {
+	disagree := func(setting string) {
+		r.Gap = &fact.Gap{Needs: "one " + setting + " for the Ingress group " + stack, Get: "make its members agree; until then the controller builds none of them"}
+	}
+	scheme := ""
+	for _, m := range members {
+		annotations, from := m.ingress.Annotations, m.ingress.From
+		r.DualStack = r.DualStack || strings.HasPrefix(cmp.Or(m.params.AddressType, annotations[IngressPrefix+"ip-address-type"]), "dualstack")
+
+		if value := cmp.Or(m.params.Scheme, annotations[IngressPrefix+"scheme"]); value != "" {
+			if scheme != "" && scheme != value {
+				disagree("scheme")
+			}
+			scheme, r.Asked = value, schemeFact(value, from)
+		}
+
+		choice := SubnetChoice{Named: m.params.SubnetIDs, Tags: m.params.SubnetTags, Params: m.params.Name, From: m.params.From}
+		if value, ok := annotations[IngressPrefix+"subnets"]; ok && len(choice.Named)+len(choice.Tags) == 0 {
+			choice = SubnetChoice{Named: append([]string{}, SplitList(value)...), From: from}
+		}
+		if choice.Named == nil && len(choice.Tags) == 0 {
+			continue
+		}
+		sorted := func(c SubnetChoice) []string { return slices.Sorted(slices.Values(c.Named)) }
+		if r.Subnets.Named != nil && !slices.Equal(sorted(r.Subnets), sorted(choice)) {
+			disagree("list of subnets")
+		}
+		r.Subnets = choice
+	}
+	if scheme == "" {
+		r.Asked = defaultScheme(r, members[0].ingress.From)
+	}
+}

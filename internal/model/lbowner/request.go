@@ -1,0 +1,204 @@
+// Package lbowner works out who makes the load balancer of a Service or an
+// Ingress, what that owner is asked for, and which load balancer is the result.
+//
+// It mirrors cloud-provider-aws up to 1.37 with the in-tree provider before it,
+// and pkg/service and pkg/ingress of the AWS Load Balancer Controller 2.0 to 3.7.
+package lbowner
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Owner is who makes a load balancer.
+type Owner int
+
+// The owners.
+const (
+	Undecided Owner = iota // see Request.Gap
+	Nobody
+	Cloud
+	LoadBalancerController
+	AutoMode
+	OtherVendor
+	Outside // made by hand or by infrastructure code, and fed by TargetGroupBindings
+)
+
+// A Request is the wish for one load balancer: a Service, an Ingress group, or
+// the TargetGroupBindings that feed one made elsewhere.
+type Request struct {
+	// Subjects are the objects behind it, as findings name them.
+	Subjects  []string
+	Service   *snapshot.Service
+	Ingresses []*snapshot.Ingress
+
+	Owner Owner
+	// Controller is the one that acts on it: for Outside, the one that registers the targets.
+	Controller *controllers.Controller
+	// Steps show why it has that owner.
+	Steps []fact.Evidence
+	// Gap is set if the owner, or what it is asked for, cannot be told.
+	Gap *fact.Gap
+
+	Type snapshot.BalancerType
+	// Asked is the scheme that the owner reads from the object. It is absent if the owner rejects the value.
+	Asked     fact.Fact[snapshot.Scheme]
+	Subnets   SubnetChoice
+	DualStack bool
+
+	Existing fact.Fact[*snapshot.Balancer]
+	Backends []*Backend
+}
+
+// A SubnetChoice is what an object says about its subnets. Empty, it leaves them to discovery.
+type SubnetChoice struct {
+	Named []string // ids or Name tags
+	Tags  map[string][]string
+	// Params is the IngressClassParams that makes the choice, or "" for an annotation.
+	Params string
+	From   fact.Origin
+}
+
+// A Backend is a Service port that a load balancer sends to.
+type Backend struct {
+	Request *Request
+	// Subject is the object that asks for it.
+	Subject    string
+	ServiceKey string
+	Service    fact.Fact[*snapshot.Service]
+	Port       intstr.IntOrString
+	Ingress    *snapshot.Ingress
+	Binding    *snapshot.Binding
+
+	// TargetType is absent if the owner rejects the value.
+	TargetType fact.Fact[snapshot.TargetType]
+	// TargetTypeBy says what set it, such as "the controller's default".
+	TargetTypeBy string
+	NodeSelector string // in the syntax of kubectl's --selector
+	// ManagesRules says whether the owner writes rules into the targets' security groups.
+	ManagesRules fact.Fact[bool]
+}
+
+// Requests returns every request that the snapshot shows.
+var Requests = snapshot.Derive(func(s *snapshot.Snapshot) []*Request {
+	if controllers.IsElsewhere(s) {
+		return nil
+	}
+	var requests []*Request
+	for _, service := range s.Services.Seen() {
+		if r := serviceRequest(s, service); r != nil {
+			requests = append(requests, r)
+		}
+	}
+	requests = append(requests, ingressRequests(s)...)
+	requests = append(requests, unreadRequests(s, requests)...)
+	return append(requests, bindingRequests(s, requests)...)
+})
+
+// IsAWS reports whether the request's load balancer is, or may be, one of AWS's.
+func (r *Request) IsAWS() bool { return r.Owner != Nobody && r.Owner != OtherVendor }
+
+// Proposed reports whether a manifest has a part in the request.
+func (r *Request) Proposed() bool {
+	for _, meta := range r.Objects() {
+		if meta.Proposed {
+			return true
+		}
+	}
+	return false
+}
+
+// Objects returns the Service or the Ingresses, in the order of Subjects.
+func (r *Request) Objects() []*snapshot.Meta {
+	if r.Service != nil {
+		return []*snapshot.Meta{&r.Service.Meta}
+	}
+	objects := make([]*snapshot.Meta, len(r.Ingresses))
+	for i, ingress := range r.Ingresses {
+		objects[i] = &ingress.Meta
+	}
+	return objects
+}
+
+// Creates reports whether the owner is about to make a load balancer: there is
+// none, or the scheme changes and the owner replaces it.
+func (r *Request) Creates() fact.Fact[bool] {
+	existing, exists := r.Existing.Get()
+	switch {
+	case r.Existing.Gap() != nil:
+		return fact.Unknown[bool](r.Existing.Gap())
+	case !exists:
+		return fact.Known(r.Owner != Outside, r.Existing.From())
+	}
+	replaces := r.Owner == LoadBalancerController && r.Proposed() && r.Asked.IsKnown() && r.Asked.Value() != existing.Scheme
+	return fact.Known(replaces, existing.From)
+}
+
+// Scheme returns the scheme that the load balancer has, or will get.
+func (r *Request) Scheme() fact.Fact[snapshot.Scheme] {
+	creates := r.Creates()
+	if existing, ok := r.Existing.Get(); ok && !creates.Value() {
+		return fact.Known(existing.Scheme, existing.From)
+	}
+	if creates.Gap() == nil || r.Owner != Cloud {
+		return r.Asked
+	}
+	// The cloud controller never changes a scheme, so the annotation may be newer than
+	// the load balancer. A classic one's name tells, as in internal-a1b2-3.REGION.elb.amazonaws.com.
+	if r.Service != nil && len(r.Service.Addresses) > 0 && strings.Contains(r.Service.Addresses[0], ".elb.amazonaws.com") {
+		if strings.HasPrefix(r.Service.Addresses[0], "internal-") {
+			return fact.Known(snapshot.Internal, r.Service.From)
+		}
+		return fact.Known(snapshot.InternetFacing, r.Service.From)
+	}
+	return fact.Unknown[snapshot.Scheme](creates.Gap())
+}
+
+// ClusterName returns the name that the request's controller looks for in tags.
+func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
+	if r.Owner == Cloud || r.Owner == AutoMode {
+		return s.Cluster.Name
+	}
+	return ClusterNameOf(s, r.Controller)
+}
+
+// ClusterNameOf returns the name that an AWS Load Balancer Controller looks for in tags.
+func ClusterNameOf(s *snapshot.Snapshot, c *controllers.Controller) fact.Fact[string] {
+	if name := c.Flag("cluster-name", ""); name.Value() != "" {
+		return name
+	}
+	return s.Cluster.Name
+}
+
+// VPC returns the VPC that the load balancer is in, or will be.
+func (r *Request) VPC(s *snapshot.Snapshot) fact.Fact[string] {
+	if existing, ok := r.Existing.Get(); ok && existing.VPC != "" {
+		return fact.Known(existing.VPC, existing.From)
+	}
+	if r.Owner == LoadBalancerController {
+		if vpc := r.Controller.Flag("aws-vpc-id", ""); strings.HasPrefix(vpc.Value(), "vpc-") {
+			return vpc
+		}
+	}
+	return s.Cluster.VPC
+}
+
+func (r *Request) undecided(gap *fact.Gap) *Request {
+	r.Gap = fact.FirstGap(r.Gap, gap)
+	r.Asked = fact.Unknown[snapshot.Scheme](r.Gap)
+	return r
+}
+
+func malformedGap(subject string, meta *snapshot.Meta) *fact.Gap {
+	for _, pointer := range meta.Malformed {
+		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") || strings.HasPrefix(pointer, "/metadata/annotations") {
+			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + subject, Get: "correct it in " + meta.From.String()}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package lbowner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The values of loadBalancerClass that are AWS's.
+const (
+	ControllerClass = "service.k8s.aws/nlb"
+	AutoModeClass   = "eks.amazonaws.com/nlb"
+)
+
+const serviceWebhook = "mservice.elbv2.k8s.aws"
+
+func serviceRequest(s *snapshot.Snapshot, service *snapshot.Service) *Request {
+	asksByAnnotation := typeAnnotationAsks(service, controllers.Version{})
+	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation) {
+		return nil
+	}
+	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: snapshot.Network}
+	r.decideOwner(s)
+	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController {
+		return nil
+	}
+	r.Existing = existingOfService(s, r)
+	if !r.IsAWS() {
+		return r
+	}
+	if gap := fact.FirstGap(r.Gap, malformedGap(r.Subjects[0], &service.Meta)); gap != nil {
+		r.undecided(gap)
+	} else {
+		r.readService()
+	}
+	if existing, ok := r.Existing.Get(); ok {
+		r.Type = existing.Type
+	}
+	for _, port := range service.Ports {
+		r.Backends = append(r.Backends, r.serviceBackend(s, port))
+	}
+	return r
+}
+
+// typeAnnotationAsks mirrors checkAWSLoadBalancerTypeAnnotation.
+func typeAnnotationAsks(service *snapshot.Service, v controllers.Version) bool {
+	kind := service.Annotations[ServicePrefix+"type"]
+	return kind == "nlb-ip" || (kind == "external" && HasTargetType(service) && v.AtLeast(2, 2))
+}
+
+// HasTargetType reports whether a Service names a valid target type.
+func HasTargetType(service *snapshot.Service) bool {
+	targets := service.Annotations[ServicePrefix+"nlb-target-type"]
+	return targets == "ip" || targets == "instance"
+}
+
+// takes mirrors IsServiceSupported of the AWS Load Balancer Controller, for a Service with the given class.
+func takes(c *controllers.Controller, service *snapshot.Service, class string) bool {
+	switch watched := c.Flag("watch-namespace", "").Value(); {
+	case watched != "" && watched != service.Namespace, !c.Gate("EnableServiceController", true):
+		return false
+	case !service.IsLoadBalancer() && c.Gate("ServiceTypeLoadBalancerOnly", false):
+		return false
+	case class != "" && c.Version.AtLeast(2, 4):
+		return class == ClassOf(c)
+	}
+	return typeAnnotationAsks(service, c.Version)
+}
+
+// ClassOf returns the loadBalancerClass that an AWS Load Balancer Controller serves.
+func ClassOf(c *controllers.Controller) string {
+	return cmp.Or(c.Flag("load-balancer-class", "").Value(), ControllerClass)
+}
+
+func (r *Request) decideOwner(s *snapshot.Snapshot) {
+	service, installations, cloud := r.Service, controllers.LoadBalancer(s), controllers.Cloud(s)
+	class, kind := service.Class, service.Annotations[ServicePrefix+"type"]
+	if class != "" {
+		r.Steps = append(r.Steps, fact.Shows("loadBalancerClass of "+service.Key(), class, service.From))
+	} else if kind != "" {
+		r.Steps = append(r.Steps, fact.Shows(ServicePrefix+"type of "+service.Key(), kind, service.From))
+	}
+	taker := func() int {
+		return slices.IndexFunc(installations, func(c *controllers.Controller) bool { return takes(c, service, class) })
+	}
+	if class == "" && service.IsLoadBalancer() && !service.Exists() && taker() < 0 {
+		stamped := classOnCreate(s, service)
+		if r.Gap = stamped.Gap(); r.Gap != nil {
+			return
+		}
+		if class = stamped.Value(); class != "" {
+			r.Steps = append(r.Steps, fact.Shows("loadBalancerClass that "+service.Key()+" gets when it is created", class, stamped.From()))
+		}
+	}
+
+	switch i := taker(); {
+	case i >= 0:
+		r.claim(LoadBalancerController, installations[i])
+	case class == AutoModeClass:
+		r.Owner, r.Controller = AutoMode, &controllers.Controller{Name: "EKS Auto Mode"}
+		if on := controllers.HasAutoMode(s); on.IsKnown() && !on.Value() {
+			r.Owner = Nobody
+			r.Steps = append(r.Steps, fact.Shows("load balancing of EKS Auto Mode", "off", on.From()))
+		}
+	case class == ControllerClass, class == "" && (kind == "external" || kind == "nlb-ip") && cloud.Version.AtLeast(1, 20):
+		r.Owner, r.Controller = Nobody, installations[0]
+	case class != "" && cloud.Version.AtLeast(1, 21):
+		r.Owner = OtherVendor
+	default:
+		r.claim(Cloud, cloud)
+	}
+}
+
+// claim gives the request to a controller, unless the cluster is known to lack it.
+func (r *Request) claim(owner Owner, c *controllers.Controller) {
+	r.Owner, r.Controller = owner, c
+	if c.Installed.IsAbsent() {
+		r.Owner = Nobody
+	}
+}
+
+// classOnCreate returns the class that a webhook stamps on a new Service that has none.
+func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[string] {
+	if on := controllers.HasAutoMode(s); on.Value() {
+		return fact.Known(AutoModeClass, on.From())
+	}
+	c := controllers.LoadBalancer(s)[0]
+	if c.Installed.IsAbsent() || !c.Version.AtLeast(2, 5) {
+		return fact.Absent[string](c.Installed.From())
+	}
+	for _, configuration := range s.MutatingWebhooks.Seen() {
+		for _, webhook := range configuration.Webhooks {
+			if webhook.Name != serviceWebhook {
+				continue
+			}
+			selector, err := labels.Parse(webhook.ObjectSelector)
+			if err != nil || webhook.SelectsNamespaces {
+				return fact.Unknown[string](&fact.Gap{
+					Needs: "whether the webhook " + serviceWebhook + " selects service/" + service.Key(),
+					Get:   "the output of kubectl apply --dry-run=server -o yaml, in place of the manifest",
+				})
+			}
+			if selector.Matches(labels.Set(service.Labels)) {
+				return fact.Known(ClassOf(c), configuration.From)
+			}
+		}
+	}
+	all := s.MutatingWebhooks.In(snapshot.Everywhere)
+	if gap := all.Gap(); gap != nil {
+		return fact.Unknown[string](gap)
+	}
+	return fact.Absent[string](all.From())
+}
+
+// readService fills in what the owner reads from the Service.
+func (r *Request) readService() {
+	annotations := r.Service.Annotations
+	if r.Owner == Cloud {
+		r.Asked = cloudScheme(r.Service)
+		if annotations[ServicePrefix+"type"] != "nlb" {
+			r.Type = snapshot.Classic
+		}
+	} else {
+		r.Asked = controllerScheme(r)
+		r.DualStack = strings.HasPrefix(annotations[ServicePrefix+"ip-address-type"], "dualstack")
+	}
+	if value, ok := annotations[ServicePrefix+"subnets"]; ok && (r.Owner != Cloud || r.Controller.Version.AtLeast(1, 21)) {
+		r.Subnets = SubnetChoice{Named: append([]string{}, SplitList(value)...), From: r.Service.From}
+	}
+}
+
+func (r *Request) serviceBackend(s *snapshot.Snapshot, port snapshot.ServicePort) *Backend {
+	service := r.Service
+	b := &Backend{
+		Request: r, Subject: r.Subjects[0], ServiceKey: service.Key(), Service: fact.Known(service, service.From),
+		Port: intstr.FromInt32(port.Port), NodeSelector: nodeSelector(service.Annotations[ServicePrefix+"target-node-labels"], r.Owner),
+	}
+	if r.Gap != nil {
+		b.TargetType, b.ManagesRules = fact.Unknown[snapshot.TargetType](r.Gap), fact.Unknown[bool](r.Gap)
+		return b
+	}
+	if r.Owner == Cloud {
+		b.setTargetType(string(snapshot.InstanceTargets), "the cloud controller knows no other", service.From)
+		spec, ok := s.Kops()
+		b.ManagesRules = fact.Known(!ok || !spec.NoGroupIngress, service.From)
+		return b
+	}
+
+	switch targets, set := service.Annotations[ServicePrefix+"nlb-target-type"]; {
+	case service.Annotations[ServicePrefix+"type"] == "nlb-ip" || targets == "ip":
+		b.setTargetType(string(snapshot.IPTargets), "annotation", service.From)
+	case set: // any other value means instances
+		b.setTargetType(string(snapshot.InstanceTargets), "annotation", service.From)
+	default:
+		b.setDefaultTargetType(service.From)
+	}
+	b.ManagesRules = fact.Known(true, service.From)
+	if r.Controller.Version.AtLeast(2, 6) { // before, a network load balancer had no security groups
+		b.ManagesRules = managesRules(r.Controller, service.Annotations, ServicePrefix, service.From)
+	}
+	b.bind(s, func(l map[string]string) bool { return l["service.k8s.aws/stack-name"] == service.Name })
+	return b
+}

@@ -1,0 +1,97 @@
+// Package routes says where a subnet's traffic goes.
+package routes
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RouteTable {
+	return snapshot.GroupBy(s.RouteTables.Seen(), func(t *snapshot.RouteTable) []string {
+		if t.Main {
+			return append([]string{t.VPC}, t.Subnets...)
+		}
+		return t.Subnets
+	})
+})
+
+// Table returns the route table associated with a subnet, or else its VPC's main one.
+func Table(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.RouteTable] {
+	tables := tablesBySubnet(s)[subnet.ID]
+	if len(tables) == 0 && s.RouteTables.In(subnet.VPC).IsKnown() {
+		tables = tablesBySubnet(s)[subnet.VPC]
+	}
+	if len(tables) == 0 {
+		return fact.Unknown[*snapshot.RouteTable](s.RouteTables.Gap())
+	}
+	return fact.Known(tables[0], tables[0].From)
+}
+
+// IsPublic reports whether both controllers take a subnet for public: any route
+// to an internet gateway will do, whatever its destination and state.
+func IsPublic(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[bool] {
+	table := Table(s, subnet)
+	if gap := table.Gap(); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Known(slices.ContainsFunc(table.Value().Routes, toInternetGateway), table.From())
+}
+
+func toInternetGateway(route snapshot.Route) bool { return strings.HasPrefix(route.Target, "igw") }
+
+// An Exit is what a route table does with IPv4 traffic for the internet.
+type Exit int
+
+// The exits.
+const (
+	Missing   Exit = iota
+	Blackhole      // its target was deleted
+	NAT
+	Internet
+	Opaque // a firewall endpoint, a transit gateway or an appliance, behind which nothing can be seen
+)
+
+// Default returns where the default route leads, and its target.
+func Default(table *snapshot.RouteTable) (Exit, string) {
+	var best *snapshot.Route
+	var unreadable string
+	for i, route := range table.Routes {
+		switch to := route.Destination; {
+		case !to.IsValid() && route.Target != "local" && !strings.HasPrefix(route.Target, "vpce-"):
+			unreadable = route.Target // a prefix list, which may hold anything
+		// Two /1 routes are the usual way to override a default route.
+		case to.Addr().Is4() && to.Bits() <= 1 && (best == nil || to.Bits() > best.Destination.Bits()):
+			best = &table.Routes[i]
+		}
+	}
+	switch {
+	case best == nil && unreadable != "":
+		return Opaque, unreadable
+	case best == nil:
+		return Missing, ""
+	case best.Blackhole:
+		return Blackhole, best.Target
+	case toInternetGateway(*best), strings.HasPrefix(best.Target, "cagw-"):
+		return Internet, best.Target
+	case strings.HasPrefix(best.Target, "nat-"):
+		return NAT, best.Target
+	}
+	return Opaque, best.Target
+}
+
+// Specific returns a working route of the tables, other than a default one, that holds the address.
+func Specific(tables []*snapshot.RouteTable, address netip.Addr) (snapshot.Route, bool) {
+	var best snapshot.Route
+	for _, table := range tables {
+		for _, route := range table.Routes {
+			if !route.Blackhole && route.Destination.Bits() > max(1, best.Destination.Bits()) && route.Destination.Contains(address) {
+				best = route
+			}
+		}
+	}
+	return best, best.Destination.IsValid()
+}

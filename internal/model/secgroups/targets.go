@@ -1,0 +1,118 @@
+package secgroups
+
+import (
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Survey is a rule's verdict on a set of targets.
+type Survey struct {
+	Refusals []*Refusal
+	// Gap is set if some targets could not be judged.
+	Gap *fact.Gap
+}
+
+// A Refusal is the targets that share one set of groups among which the controller cannot choose.
+type Refusal struct {
+	*Choice
+	// Subjects are their nodes, or their pods where these have interfaces of their own.
+	Subjects []string
+	// Example is one of their instances or interfaces.
+	Example *snapshot.Resource
+}
+
+func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *snapshot.Resource) {
+	v.Gap = fact.FirstGap(v.Gap, choice.Gap())
+	if !choice.IsKnown() || !choice.Value().Ambiguous() {
+		return
+	}
+	for _, refusal := range v.Refusals {
+		if refusal.Choice == choice.Value() {
+			refusal.Subjects = append(refusal.Subjects, subject)
+			return
+		}
+	}
+	v.Refusals = append(v.Refusals, &Refusal{Choice: choice.Value(), Subjects: []string{subject}, Example: carrier})
+}
+
+// OfBackend surveys the targets of a backend. It is absent where no rule is written for them.
+func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*Survey] {
+	r := b.Request
+	// How Auto Mode chooses is not public, and its nodes' groups are its own affair.
+	if r.Owner == lbowner.AutoMode || b.Service.IsAbsent() || b.TargetType.IsAbsent() || (b.ManagesRules.IsKnown() && !b.ManagesRules.Value()) {
+		return fact.Absent[*Survey](b.ManagesRules.From())
+	}
+	if gap := fact.FirstGap(b.ManagesRules.Gap(), b.TargetType.Gap()); gap != nil {
+		return fact.Unknown[*Survey](gap)
+	}
+	if b.TargetType.Value() == snapshot.IPTargets {
+		endpoints := targets.PodEndpoints(s, b)
+		if gap := endpoints.Gap(); gap != nil {
+			return fact.Unknown[*Survey](gap)
+		}
+		return fact.Known(ofEndpoints(s, r, endpoints.Value()), endpoints.From())
+	}
+	nodes := targets.Nodes(s, b)
+	if gap := nodes.Gap(); gap != nil {
+		return fact.Unknown[*Survey](gap)
+	}
+	return fact.Known(ofNodes(s, nodesKey{RuleOf(r), nodes.Value()}), nodes.From())
+}
+
+type nodesKey struct {
+	rule  Rule
+	nodes *targets.NodeSet
+}
+
+var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey {
+	survey := &Survey{}
+	for _, node := range key.nodes.Eligible {
+		instance, described := s.Instances.Find(node.InstanceID())
+		primary, hasPrimary := s.PrimaryInterface(node.InstanceID())
+		switch {
+		case described && instance.Gone:
+		// An instance's own list is that of its primary interface, so either stands in for the other.
+		case described && (key.rule.Cloud || !hasPrimary):
+			survey.add(Choose(s, key.rule, instance.Groups), "node/"+node.Name, &instance.Resource)
+		case hasPrimary:
+			survey.add(Choose(s, key.rule, primary.Groups), "node/"+node.Name, &primary.Resource)
+		default:
+			survey.Gap = s.Instances.Gap()
+		}
+	}
+	return survey
+})
+
+func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints []snapshot.Endpoint) *Survey {
+	survey, vpc := &Survey{}, r.VPC(s)
+	for _, endpoint := range endpoints {
+		eni, found := s.InterfaceAt(vpc.Value(), endpoint.Address)
+		if pod, ok := s.Pods.Find(endpoint.Pod); ok && pod.BranchInterface != "" {
+			eni, found = s.Interfaces.Find(pod.BranchInterface)
+		}
+		if !found {
+			// With every interface read, no interface has the address: it is an overlay's, which another check reports.
+			survey.Gap = fact.FirstGap(survey.Gap, s.Interfaces.Unlisted(), vpc.Gap(), s.Interfaces.In(vpc.Value()).Gap())
+			continue
+		}
+		subject := "pod/" + endpoint.Pod
+		if node, ok := s.NodeOf(eni.Instance); ok {
+			subject = "node/" + node.Name
+		} else if eni.Instance != "" {
+			subject = "instance/" + eni.Instance
+		}
+		survey.add(Choose(s, RuleOf(r), eni.Groups), subject, &eni.Resource)
+	}
+	return survey
+}
+
+// StopsRegistration reports whether a refusal keeps a backend's targets from being registered.
+// Otherwise they are registered, and only their rules are not written.
+func StopsRegistration(b *lbowner.Backend) bool {
+	if b.Request.Owner == lbowner.Cloud {
+		return b.Request.Type == snapshot.Classic
+	}
+	return b.TargetType.Value() == snapshot.InstanceTargets || !b.Request.Controller.Version.AtLeast(2, 6, 2)
+}

@@ -1,0 +1,150 @@
+package targets
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// kubeProxyHealthPort answers for the node as a whole, in the cloud controller's Shared probe mode.
+const kubeProxyHealthPort = 10256
+
+// Failing is the targets of a pool that fail their health check although a ready pod is behind them.
+type Failing struct {
+	Targets []snapshot.Target
+	// Healthy counts the targets that pass the same check.
+	Healthy int
+	// Pod is the key of a ready pod behind the first of them, or "".
+	Pod string
+}
+
+// Failing returns the targets that ought to pass. The pool must have a backend.
+func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
+	endpoints := ReadyEndpoints(s, p.Backend)
+	if gap := fact.FirstGap(p.Health.Gap(), endpoints.Gap()); gap != nil {
+		return fact.Unknown[Failing](gap)
+	}
+	ready := endpoints.Value()
+	byNode := snapshot.GroupBy(ready, func(e snapshot.Endpoint) []string { return []string{e.Node} })
+	var failing Failing
+	for _, target := range p.Health.Value() {
+		if target.State == snapshot.Healthy {
+			failing.Healthy++
+		}
+		if target.State != snapshot.Unhealthy || len(ready) == 0 {
+			continue
+		}
+		behind := ready[0]
+		node, isNode := s.NodeOf(target.ID)
+		switch {
+		case p.Type == snapshot.IPTargets:
+			var isReady bool
+			if behind, isReady = EndpointAt(ready, target.ID); !isReady {
+				continue
+			}
+		case isNode && node.Ready != "True":
+			continue
+		case p.Backend.Service.Value().LocalTraffic: // a node without a pod fails by design
+			if !isNode {
+				if gap := s.Nodes.In(snapshot.Everywhere).Gap(); gap != nil {
+					return fact.Unknown[Failing](gap)
+				}
+				continue
+			}
+			if len(byNode[node.Name]) == 0 {
+				continue
+			}
+			behind = byNode[node.Name][0]
+		}
+		failing.Targets, failing.Pod = append(failing.Targets, target), cmp.Or(failing.Pod, behind.Pod)
+	}
+	return fact.Known(failing, p.Health.From())
+}
+
+// A Landing is where a health check arrives.
+type Landing struct {
+	// Checked is the port that the load balancer connects to.
+	Checked int32
+	// PodPort is the port of the pod that this leads to, or 0 if it leads to none.
+	PodPort int32
+	// ByKubeProxy is set if kube-proxy answers it itself.
+	ByKubeProxy bool
+}
+
+// Land follows a pool's health check from a target to a pod.
+func (p *Pool) Land(target snapshot.Target, pod *snapshot.Pod) Landing {
+	service := p.Backend.Service.Value()
+	landing := Landing{Checked: cmp.Or(p.HealthCheck.Port, target.Port)}
+	if port, ok := service.Port(p.Backend.Port); ok && landing.Checked == 0 {
+		landing.Checked = port.NodePort
+	}
+	if p.Type == snapshot.IPTargets {
+		if slices.Contains(Listens(service, pod), landing.Checked) {
+			landing.PodPort = landing.Checked
+		}
+		return landing
+	}
+	landing.ByKubeProxy = landing.Checked == service.HealthCheckNodePort || landing.Checked == kubeProxyHealthPort
+	for _, port := range service.Ports {
+		if port.NodePort == landing.Checked {
+			landing.PodPort = PodPort(port.Target, pod)
+		}
+	}
+	for _, container := range pod.Containers {
+		for _, port := range container.Ports {
+			if port.HostPort == landing.Checked {
+				landing.PodPort = port.Port
+			}
+		}
+	}
+	if landing.PodPort == 0 && pod.HostNetwork && slices.Contains(Listens(service, pod), landing.Checked) {
+		landing.PodPort = landing.Checked
+	}
+	return landing
+}
+
+// PodPort resolves a Service's target port, which may be a name, for one pod. It returns 0 if the pod lacks the name.
+func PodPort(target intstr.IntOrString, pod *snapshot.Pod) int32 {
+	for _, container := range pod.Containers {
+		for _, port := range container.Ports {
+			if target.Type == intstr.String && port.Name == target.StrVal {
+				return port.Port
+			}
+		}
+	}
+	return target.IntVal
+}
+
+// Listens returns the ports that anything declares a pod to listen on, sorted.
+func Listens(service *snapshot.Service, pod *snapshot.Pod) []int32 {
+	var ports []int32
+	for _, port := range service.Ports {
+		ports = append(ports, PodPort(port.Target, pod))
+	}
+	for _, container := range pod.Containers {
+		for _, port := range container.Ports {
+			ports = append(ports, port.Port)
+		}
+		if container.Readiness != nil {
+			ports = append(ports, container.Readiness.Port)
+		}
+	}
+	slices.Sort(ports)
+	return slices.DeleteFunc(slices.Compact(ports), func(port int32) bool { return port == 0 })
+}
+
+// ReadinessProbe returns the pod's probe on a port, or failing that its first, or nil.
+func ReadinessProbe(pod *snapshot.Pod, port int32) *snapshot.Probe {
+	var first *snapshot.Probe
+	for _, container := range pod.Containers {
+		if probe := container.Readiness; probe != nil && probe.Port == port {
+			return probe
+		}
+		first = cmp.Or(first, container.Readiness)
+	}
+	return first
+}

@@ -1,0 +1,146 @@
+// Package targets works out what a load balancer's owner registers, and joins
+// that with what is registered.
+//
+// It mirrors the node predicates of k8s.io/cloud-provider's service controller
+// up to 1.37, and pkg/backend of the AWS Load Balancer Controller 2.0 to 3.7.
+package targets
+
+import (
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// ExcludeLabel keeps a node out of every load balancer.
+const ExcludeLabel = "node.kubernetes.io/exclude-from-external-load-balancers"
+
+const (
+	masterLabel     = "node-role.kubernetes.io/master"
+	oldExcludeLabel = "alpha.service-controller.kubernetes.io/exclude-balancer"
+	autoscalerTaint = "ToBeDeletedByClusterAutoscaler"
+)
+
+// A NodeSet is the nodes that an owner registers as instance targets. Backends
+// with the same owner and selector share one.
+type NodeSet struct {
+	Eligible []*snapshot.Node
+	// Excluded holds the other nodes, by reason.
+	Excluded map[Exclusion][]*snapshot.Node
+	// WithoutID holds the eligible nodes that have no instance in their provider ID.
+	// The cloud controller skips them, while the other controller then registers no node at all.
+	WithoutID []*snapshot.Node
+	Zones     Zones
+}
+
+// An Exclusion is why a node is not a target.
+type Exclusion struct {
+	Reason string
+	// Label is the label whose removal would include the node, or "".
+	Label string
+}
+
+type nodeRule struct {
+	cloud      bool
+	controller *controllers.Controller
+	selector   string
+	local      bool
+}
+
+// Nodes returns the nodes that a backend's owner registers.
+func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
+	rule := nodeRule{cloud: b.Request.Owner == lbowner.Cloud, controller: b.Request.Controller, selector: b.NodeSelector}
+	if b.Request.Owner == lbowner.AutoMode || rule.controller == nil {
+		rule.controller = controllers.LoadBalancer(s)[0]
+	}
+	if service, ok := b.Service.Get(); ok && rule.cloud && !rule.controller.Version.AtLeast(1, 27) {
+		rule.local = service.LocalTraffic
+	}
+	return nodeSets(s, rule)
+}
+
+var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.Fact[*NodeSet] {
+	all := s.Nodes.In(snapshot.Everywhere)
+	if gap := all.Gap(); gap != nil {
+		return fact.Unknown[*NodeSet](gap)
+	}
+	selector, err := labels.Parse(rule.selector)
+	if err != nil {
+		return fact.Unknown[*NodeSet](&fact.Gap{Needs: "a node selector that parses, in place of " + rule.selector, Get: "correct target-node-labels"})
+	}
+	set := &NodeSet{Excluded: map[Exclusion][]*snapshot.Node{}}
+	var candidates []*snapshot.Node
+	for _, node := range all.Value() {
+		exclusion := rule.exclusion(node)
+		if exclusion.Reason == "" && !selector.Matches(labels.Set(node.Labels)) {
+			exclusion.Reason = "does not match the node selector " + rule.selector
+		}
+		if exclusion.Reason == "" {
+			candidates = append(candidates, node)
+		} else {
+			set.Excluded[exclusion] = append(set.Excluded[exclusion], node)
+		}
+	}
+	anyReady := slices.ContainsFunc(candidates, func(n *snapshot.Node) bool { return n.Ready == "True" })
+	for _, node := range candidates {
+		switch {
+		case !rule.acceptsReadiness(node, anyReady):
+			notReady := Exclusion{Reason: "is not Ready"}
+			set.Excluded[notReady] = append(set.Excluded[notReady], node)
+		case node.InstanceID() == "":
+			set.WithoutID = append(set.WithoutID, node)
+		default:
+			set.Eligible = append(set.Eligible, node)
+			set.Zones.add(zoneOfInstance(s, node.InstanceID()), "node "+node.Name)
+		}
+	}
+	return fact.Known(set, all.From())
+})
+
+func (rule nodeRule) exclusion(node *snapshot.Node) Exclusion {
+	since := rule.controller.Version.AtLeast
+	labelled := func(key string) bool {
+		_, ok := node.Labels[key]
+		return ok
+	}
+	tainted := func(key string) bool {
+		return slices.ContainsFunc(node.Taints, func(t snapshot.Taint) bool { return t.Key == key })
+	}
+	byLabel := func(key string) Exclusion { return Exclusion{"has the label " + key, key} }
+
+	excluded, err := strconv.ParseBool(node.Labels[ExcludeLabel])
+	optsIn := rule.cloud && since(1, 34) && err == nil && !excluded
+	switch {
+	case labelled(ExcludeLabel) && !optsIn:
+		return byLabel(ExcludeLabel)
+	case labelled(masterLabel) && (!rule.cloud || !since(1, 21)):
+		return Exclusion{Reason: "has the label " + masterLabel}
+	case labelled(oldExcludeLabel) && (!rule.cloud || !since(1, 19)):
+		return byLabel(oldExcludeLabel)
+	case node.ComputeType() == "fargate": // the cloud controller skips it for having no instance
+		return Exclusion{Reason: "runs on Fargate"}
+	case node.Unschedulable && rule.cloud && !since(1, 19):
+		return Exclusion{Reason: "is cordoned"}
+	case tainted(autoscalerTaint) && (!rule.cloud || since(1, 23)):
+		return Exclusion{Reason: "has the taint " + autoscalerTaint}
+	case tainted("karpenter.sh/disrupted") && !rule.cloud && since(2, 12):
+		return Exclusion{Reason: "has the taint karpenter.sh/disrupted"}
+	}
+	return Exclusion{}
+}
+
+func (rule nodeRule) acceptsReadiness(node *snapshot.Node, anyReady bool) bool {
+	since := rule.controller.Version.AtLeast
+	switch {
+	case node.Ready == "True":
+		return true
+	case rule.cloud:
+		return since(1, 27) || (since(1, 26) && rule.local)
+	}
+	return !anyReady && node.Ready == "Unknown" && rule.controller.Gate("EndpointsFailOpen", since(2, 5))
+}

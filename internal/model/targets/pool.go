@@ -1,0 +1,147 @@
+package targets
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Pool is a set of targets in use: a target group of a load balancer, or a classic load balancer.
+type Pool struct {
+	Balancer *snapshot.Balancer
+	Group    *snapshot.TargetGroup // nil for a classic load balancer
+	// Backend is the Service port that it is for, or nil if that cannot be told.
+	Backend *lbowner.Backend
+
+	Type        snapshot.TargetType
+	HealthCheck snapshot.HealthCheck
+	// Registered leaves out draining targets.
+	Registered fact.Fact[[]snapshot.Target]
+	// Health is Registered with the targets' states, which a classic load balancer's own reply lacks.
+	Health fact.Fact[[]snapshot.Target]
+}
+
+// Name returns the pool as a sentence names it.
+func (p *Pool) Name() string {
+	if p.Group == nil {
+		return "load balancer " + p.Balancer.Name
+	}
+	return "target group " + p.Group.Name
+}
+
+// From returns where the pool was read.
+func (p *Pool) From() fact.Origin {
+	if p.Group == nil {
+		return p.Balancer.From
+	}
+	return p.Group.From
+}
+
+// Pools returns the pools of a request's load balancer. It is absent if there is no load balancer.
+var Pools = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[[]*Pool] {
+	balancer, ok := r.Existing.Get()
+	switch {
+	case r.Existing.IsAbsent():
+		return fact.Absent[[]*Pool](r.Existing.From())
+	case !ok:
+		return fact.Unknown[[]*Pool](r.Existing.Gap())
+	case balancer.Type == snapshot.Classic:
+		return fact.Known([]*Pool{classicPool(s, r, balancer)}, balancer.From)
+	}
+	all := s.TargetGroups.In(snapshot.Everywhere)
+	if gap := all.Gap(); gap != nil {
+		return fact.Unknown[[]*Pool](gap)
+	}
+	var pools []*Pool
+	groups := s.TargetGroupsOf(balancer)
+	for _, group := range groups {
+		p := &Pool{Balancer: balancer, Group: group, Type: group.Type, HealthCheck: group.HealthCheck, Backend: backendOf(s, r, group, len(groups))}
+		// A shared load balancer may also serve things that are not the cluster's.
+		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
+		if isOurs && (group.Type == snapshot.InstanceTargets || group.Type == snapshot.IPTargets) {
+			p.Health = health(s.TargetHealth, group.ID, "aws elbv2 describe-target-health --target-group-arn "+group.ID+" > target-health-"+group.Name+".json")
+			p.Registered = p.Health
+			pools = append(pools, p)
+		}
+	}
+	return fact.Known(pools, all.From())
+})
+
+func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Balancer) *Pool {
+	p := &Pool{Balancer: balancer, Type: snapshot.InstanceTargets, HealthCheck: balancer.HealthCheck}
+	if len(r.Backends) > 0 {
+		p.Backend = r.Backends[0] // the health check is on the first port
+	}
+	registered := make([]snapshot.Target, len(balancer.Instances))
+	for i, id := range balancer.Instances {
+		registered[i].ID = id
+	}
+	p.Registered = fact.Known(registered, balancer.From)
+	if p.Health = p.Registered; len(registered) > 0 {
+		p.Health = health(s.InstanceHealth, balancer.ID, "aws elb describe-instance-health --load-balancer-name "+balancer.Name+" > instance-health-"+balancer.Name+".json")
+	}
+	return p
+}
+
+func health(table *snapshot.Table[*snapshot.Health], id, command string) fact.Fact[[]snapshot.Target] {
+	reply := table.Require(id)
+	if gap := reply.Gap(); gap != nil {
+		if !gap.Tried {
+			gap = &fact.Gap{Needs: gap.Needs, Get: command}
+		}
+		return fact.Unknown[[]snapshot.Target](gap)
+	}
+	isDraining := func(t snapshot.Target) bool { return t.State == snapshot.Draining }
+	return fact.Known(slices.DeleteFunc(slices.Clone(reply.Value().Targets), isDraining), reply.From())
+}
+
+// resourceTag returns the tag in which a controller says what a target group is for.
+func resourceTag(s *snapshot.Snapshot, group *snapshot.TargetGroup) string {
+	tags := s.TagsOf(group.ID)
+	return cmp.Or(tags["service.k8s.aws/resource"], tags["ingress.k8s.aws/resource"],
+		tags["service.eks.amazonaws.com/resource"], tags["ingress.eks.amazonaws.com/resource"])
+}
+
+func isMadeByController(s *snapshot.Snapshot, group *snapshot.TargetGroup) bool {
+	return resourceTag(s, group) != "" || strings.HasPrefix(group.Name, "k8s-")
+}
+
+func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *snapshot.TargetGroup, groups int) *lbowner.Backend {
+	tag := resourceTag(s, group)
+	for _, matches := range []func(*lbowner.Backend) bool{
+		func(b *lbowner.Backend) bool { return b.Binding != nil && b.Binding.TargetGroup == group.ID },
+		func(b *lbowner.Backend) bool { return tag != "" && tag == resourceID(b) },
+		func(b *lbowner.Backend) bool {
+			if r.Service == nil || b.Service.Value() != r.Service {
+				return false
+			}
+			port, _ := r.Service.Port(b.Port)
+			return port.NodePort == group.Port || port.Target.IntVal == group.Port
+		},
+		func(b *lbowner.Backend) bool {
+			return r.Service != nil || (tag == "" && groups == 1 && len(r.Backends) == 1 && b.Binding == nil)
+		},
+	} {
+		if i := slices.IndexFunc(r.Backends, matches); i >= 0 {
+			return r.Backends[i]
+		}
+	}
+	return nil
+}
+
+// resourceID returns NAMESPACE/SERVICE:PORT, or NAMESPACE/INGRESS-SERVICE:PORT.
+func resourceID(b *lbowner.Backend) string {
+	if b.Ingress == nil {
+		return b.ServiceKey + ":" + b.Port.String()
+	}
+	return b.Ingress.Key() + "-" + b.ServiceKey[len(b.Ingress.Namespace)+1:] + ":" + b.Port.String()
+}
+
+// BackendGap returns what would tell which Service a pool without a backend is for.
+func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
+	return fact.FirstGap(r.Gap, s.Bindings.In(snapshot.Everywhere).Gap(), s.BalancerTags.Gap())
+}

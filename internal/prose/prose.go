@@ -1,0 +1,52 @@
+// Package prose words lists and counts the same way everywhere.
+package prose
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// List joins items as in "a, b and c".
+func List(items []string) string {
+	if len(items) <= 1 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// Some is List cut to the first few, as in "a, b and 7 more".
+func Some(items []string, most int) string {
+	if len(items) <= most+1 {
+		return List(items)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
+// Count returns "1 node" or "3 nodes".
+func Count(n int, noun string) string {
+	return fmt.Sprintf("%d %s", n, Pick(n, noun, noun+"s"))
+}
+
+// Pick returns the wording that suits a count.
+func Pick(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
+
+// Nearest returns the candidate that is fewest edits from word, if that is at most limit.
+func Nearest(word string, candidates []string, limit int) (string, bool) {
+	nearest := ""
+	for _, candidate := range candidates {
+		if len(word) > len(candidate)+limit {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(word, candidate); distance <= limit {
+			nearest, limit = candidate, distance-1
+		}
+	}
+	return nearest, nearest != ""
+}

@@ -1,0 +1,54 @@
+// Package report prints what a run found.
+package report
+
+import (
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// SchemaVersion changes only if a field is removed or retyped, which is promised not to happen.
+const SchemaVersion = 1
+
+// A Report is one run. Its JSON is described by docs/report.schema.json.
+type Report struct {
+	Schema    int               `json:"schema"`
+	Findings  []check.Finding   `json:"findings"`
+	Unknown   []check.Unknown   `json:"unknown"`
+	Inputs    []Input           `json:"inputs"`
+	Checks    []check.Outcome   `json:"checks"`
+	Unchecked []check.Unchecked `json:"unchecked"`
+}
+
+// An Input is one file or API call.
+type Input struct {
+	Source string          `json:"source"`
+	Kind   string          `json:"kind"`
+	Status snapshot.Status `json:"status"`
+	Detail string          `json:"detail"`
+
+	quiet bool
+}
+
+// New returns the report on a result and the reads behind it.
+func New(result check.Result, reads []*snapshot.Read) *Report {
+	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
+	for _, read := range reads {
+		// What went wrong with a live read, or made the run fail, goes to standard error or under unknown.
+		r.Inputs = append(r.Inputs, Input{read.Source, read.Format, read.Status, read.Detail, read.Routine || read.Live || read.Fatal})
+	}
+	return r
+}
+
+// WriteJSON prints the report as JSON.
+func (r *Report) WriteJSON(w io.Writer) error {
+	out, err := json.Marshal(r, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		_, err = io.WriteString(w, escapeJSON(string(out))+"\n")
+	}
+	return err
+}

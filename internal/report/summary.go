@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fatih/color"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const mostSkipped = 5
+
+func (r *Report) clusters() []string {
+	var names []string
+	for _, outcome := range r.Checks {
+		names = append(names, outcome.Cluster)
+	}
+	return slices.Compact(names)
+}
+
+// summary says how much was looked at: silence alone would read as success.
+func (p *printer) summary(r *Report) {
+	statuses := map[check.Status]int{}
+	for _, outcome := range r.Checks {
+		statuses[outcome.Status]++
+	}
+	coverage := prose.Count(statuses[check.Passed], "check") + " passed"
+	if n := statuses[check.NotApplicable]; n > 0 {
+		coverage += fmt.Sprintf(", %d %s not apply", n, prose.Pick(n, "does", "do"))
+	}
+	undecided := map[[2]string]bool{}
+	for _, unknown := range r.Unknown {
+		undecided[[2]string{unknown.Cluster, unknown.Check}] = true
+	}
+	end := "."
+	if len(undecided) > 0 {
+		coverage, end = fmt.Sprintf("%s, %d could not be decided", coverage, len(undecided)), ":"
+	}
+	where := ""
+	if names := r.clusters(); len(names) > 1 {
+		where = " in " + prose.Count(len(names), "cluster")
+	} else if len(names) == 1 && names[0] != "" {
+		where = " in " + Plain(names[0])
+	}
+	p.line(p.paint(countFindings(r)+where+".", color.Bold), " ", coverage, end)
+	p.unknowns(r)
+
+	for _, list := range r.Unchecked {
+		p.line("Not checked, since the input has no list of them: ", Plain(list.Needs), ". Save them with ", Plain(list.Get))
+	}
+	p.skipped(r)
+}
+
+// countFindings counts causes: a symptom is part of its cause.
+func countFindings(r *Report) string {
+	counts, resolved := map[check.Severity]int{}, 0
+	for _, f := range r.Findings {
+		switch {
+		case f.CausedBy != "":
+		case f.Change == check.Resolved:
+			resolved++
+		default:
+			counts[f.Severity]++
+		}
+	}
+	var parts []string
+	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
+		if counts[severity] > 0 {
+			parts = append(parts, prose.Count(counts[severity], severity.String()))
+		}
+	}
+	text := cmp.Or(prose.List(parts), "No findings")
+	if resolved > 0 {
+		text += fmt.Sprintf(" (%d resolved)", resolved)
+	}
+	return text
+}
+
+// unknowns lists each missing thing once, with the checks that wait for it.
+func (p *printer) unknowns(r *Report) {
+	type need struct{ cluster, needs, get string }
+	var order []need
+	checks := map[need][]string{}
+	for _, unknown := range r.Unknown {
+		key := need{unknown.Cluster, unknown.Needs, unknown.Get}
+		if checks[key] == nil {
+			order = append(order, key)
+		}
+		checks[key] = append(checks[key], unknown.Check)
+	}
+	for _, key := range order {
+		names := prose.Some(checks[key], mostSubjects)
+		if len(r.clusters()) > 1 {
+			names += " in " + cmp.Or(key.cluster, "the cluster without a name")
+		}
+		p.wrap("  ", "  ", names+prose.Pick(len(checks[key]), " needs ", " need ")+key.needs+":")
+		p.line("    ", Plain(key.get))
+	}
+}
+
+func (p *printer) skipped(r *Report) {
+	var details []string
+	sources := map[string][]string{}
+	for _, input := range r.Inputs {
+		if input.Status == snapshot.StatusSkipped && !input.quiet {
+			if sources[input.Detail] == nil {
+				details = append(details, input.Detail)
+			}
+			sources[input.Detail] = append(sources[input.Detail], input.Source)
+		}
+	}
+	for _, detail := range details[:min(len(details), mostSkipped)] {
+		p.wrap("", "  ", "Skipped "+prose.Some(sources[detail], 2)+": "+detail+".")
+	}
+	if len(details) > mostSkipped {
+		p.line("More files were skipped, which -o json lists.")
+	}
+}

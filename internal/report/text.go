@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+)
+
+// The text is for reading at a glance. The JSON report holds everything.
+const (
+	mostSubjects = 3
+	mostEvidence = 16
+	mostCommands = 20
+)
+
+var severityColors = map[check.Severity]color.Attribute{check.Error: color.FgRed, check.Warning: color.FgYellow, check.Note: color.FgCyan}
+
+// WriteText prints the report for a person.
+func (r *Report) WriteText(w io.Writer, style Style) error {
+	p := &printer{Style: style}
+	several := len(r.clusters()) > 1
+	for i, f := range r.Findings {
+		if several && (i == 0 || f.Cluster != r.Findings[i-1].Cluster) {
+			p.line(p.paint("Cluster "+Plain(cmp.Or(f.Cluster, "without a name")), color.Bold, color.Underline))
+			p.line()
+		}
+		if f.CausedBy != "" {
+			p.symptom(f)
+		} else {
+			p.finding(f)
+		}
+		p.line()
+	}
+	p.summary(r)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *printer) heading(f check.Finding) string {
+	severity := p.paint(f.Severity.String(), severityColors[f.Severity], color.Bold)
+	if f.Change == check.Resolved {
+		severity = p.paint(f.Severity.String(), color.Faint)
+	}
+	parts := []string{severity, p.paint(f.Check, color.Bold), Plain(describeSubjects(f.Subjects))}
+	if f.Change != "" {
+		parts = append(parts, "("+string(f.Change)+")")
+	}
+	return strings.Join(parts, "  ")
+}
+
+// describeSubjects names a few subjects, and counts each kind that has more.
+func describeSubjects(subjects []string) string {
+	var parts []string
+	for rest := subjects; len(rest) > 0; {
+		kind, _, _ := strings.Cut(rest[0], "/")
+		n := slices.IndexFunc(rest, func(subject string) bool { return !strings.HasPrefix(subject+"/", kind+"/") })
+		if n < 0 {
+			n = len(rest)
+		}
+		if n == 1 || len(subjects) <= mostSubjects && kind != "node" {
+			parts = append(parts, rest[:n]...)
+		} else {
+			parts = append(parts, fmt.Sprintf("%s and %d more", rest[0], n-1))
+		}
+		rest = rest[n:]
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *printer) finding(f check.Finding) {
+	p.line(p.heading(f))
+	p.wrap("  ", "  ", f.Summary)
+	if f.Change == check.Resolved {
+		return
+	}
+	p.line()
+	p.evidence("    ", f.Evidence)
+	p.line()
+	const indent = "       "
+	p.wrap("  "+p.paint("Why", color.Bold)+"  ", indent, f.Why)
+	first := "  " + p.paint("Fix", color.Bold) + "  "
+	for _, step := range f.Remedy {
+		p.wrap(first, indent, step.Text)
+		first = indent
+		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
+			p.line(indent, check.CommandIndent, p.paint(Plain(command), color.FgGreen)) // never wrapped, so that it can be pasted
+		}
+		if more := len(step.Commands) - mostCommands; more > 0 {
+			p.line(indent, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))
+		}
+	}
+}
+
+func (p *printer) symptom(f check.Finding) {
+	p.line("  causes ", p.heading(f))
+	p.wrap("    ", "    ", f.Summary)
+	if f.Change != check.Resolved {
+		p.evidence("      ", f.Evidence)
+	}
+}
+
+// evidence prints a table of fact, value and source. A row too long for the columns gets lines of its own.
+func (p *printer) evidence(indent string, all []check.Evidence) {
+	rows := make([]check.Evidence, min(len(all), mostEvidence))
+	for i := range rows {
+		rows[i] = check.Evidence{Fact: Plain(all[i].Fact), Value: Plain(all[i].Value), Source: Plain(all[i].Source)}
+	}
+	room := cmp.Or(p.Width, defaultTableWidth) - len(indent) - len("    ")
+	var facts, values, sources int
+	fitting := map[check.Evidence]bool{}
+	length := func(e check.Evidence) int { return width(e.Fact) + width(e.Value) }
+	for _, row := range slices.SortedStableFunc(slices.Values(rows), func(a, b check.Evidence) int { return length(a) - length(b) }) {
+		f, v, s := max(facts, width(row.Fact)), max(values, width(row.Value)), max(sources, width(row.Source))
+		if f+v+s <= room {
+			facts, values, sources, fitting[row] = f, v, s, true
+		}
+	}
+	for _, row := range rows {
+		source := p.paint(row.Source, color.Faint)
+		if fitting[row] {
+			p.line(indent, pad(row.Fact, facts), "  ", pad(row.Value, values), "  ", source)
+			continue
+		}
+		p.line(indent, pad(row.Fact, facts), "  ", pad("", values), "  ", source)
+		p.wrap(indent+"  ", indent+"  ", row.Value)
+	}
+	if more := len(all) - len(rows); more > 0 {
+		p.line(indent, "and ", prose.Count(more, "more fact"), ", which -o json lists")
+	}
+}

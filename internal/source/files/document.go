@@ -1,0 +1,202 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/source/spec"
+)
+
+// A document is one top-level object of a file, in either syntax. The elements
+// of its lists are converted as they come, and the other members at its end.
+type document struct {
+	*file
+	line    int
+	members map[string]jsontext.Value
+	size    int
+
+	items   *itemList
+	replies map[string]*replyList
+}
+
+// A replyList is the list in an AWS reply.
+type replyList struct {
+	records []snapshot.Record
+	// foreign is set if an element shows that the key means something else here.
+	foreign bool
+	faulty  bool
+}
+
+func (f *file) newDocument(line int) *document {
+	return &document{file: f, line: line, members: map[string]jsontext.Value{}, replies: map[string]*replyList{}}
+}
+
+// isList reports whether a top-level key holds a list that may be too large to hold.
+func isList(key string) bool {
+	reply := aws.LookupReply(key)
+	return key == "items" || (reply != nil && reply.Streamed)
+}
+
+func (d *document) member(key string, value []byte) error {
+	if d.size += len(value); d.size > maxObjectSize {
+		return errObjectTooLarge
+	}
+	d.members[key] = bytes.Clone(value)
+	return nil
+}
+
+func (d *document) text(key string) string {
+	var value string
+	_ = json.Unmarshal(d.members[key], &value) // anything but a string counts as missing
+	return value
+}
+
+func (d *document) beginList(key string) {
+	if key == "items" && d.items == nil {
+		d.items = &itemList{document: d, kinds: map[*snapshot.Kind]bool{}, namespaces: map[string]bool{}}
+	} else if key != "items" && d.replies[key] == nil {
+		d.replies[key] = &replyList{}
+	}
+}
+
+func (d *document) element(key string, value []byte, line int) {
+	if key == "items" {
+		d.items.add(value, line)
+		return
+	}
+	list := d.replies[key]
+	records, err := aws.LookupReply(key).Decode(value, d.at(line))
+	switch {
+	case errors.Is(err, aws.ErrOtherShape) && len(list.records) == 0:
+		list.foreign = true
+	case errors.Is(err, aws.ErrOtherShape):
+		list.faulty = true
+		d.fault(atLine(line, errors.New("an entry of "+key+" lacks its id")))
+	case err != nil:
+		list.faulty = true
+		d.fault(atLine(line, err))
+	}
+	list.records = append(list.records, records...)
+}
+
+// abandon keeps what was read of a document that did not reach its end. It proves nothing absent.
+func (d *document) abandon() {
+	if d.items != nil {
+		d.items.faulty = true
+		d.items.finish()
+	}
+	for key, list := range d.replies {
+		list.faulty = true
+		d.finishReply(key, list)
+	}
+}
+
+func (d *document) finish() {
+	if d.items == nil && string(d.members["items"]) == "null" {
+		d.beginList("items")
+	}
+	apiVersion, kind := d.text("apiVersion"), d.text("kind")
+	switch {
+	case d.items != nil:
+		d.items.finish()
+	case spec.IsKopsCluster(apiVersion, kind, d.members["spec"]):
+		d.finishKops()
+	case apiVersion != "" && kind != "":
+		_, _ = d.object(apiVersion, kind, d.raw(), d.line) // it has reported its own fault
+	case d.members["serverVersion"] != nil:
+		d.finishVersion()
+	case apiVersion != "" && d.members["data"] != nil:
+		d.fault(atLine(d.line, errors.New("the object has no kind, so the file may be cut short")))
+	default:
+		d.finishReplies()
+	}
+}
+
+func (d *document) raw() []byte {
+	raw, _ := json.Marshal(d.members, lenient.Syntax) // each member is valid JSON already
+	return raw
+}
+
+func (d *document) finishKops() {
+	d.recognise("kops spec")
+	cluster, err := spec.Kops(d.raw(), d.at(d.line))
+	if err != nil {
+		d.fault(atLine(d.line, err))
+		return
+	}
+	d.read.Add(snapshot.KopsSpecs, cluster)
+}
+
+func (d *document) finishVersion() {
+	var server struct {
+		GitVersion string `json:"gitVersion"`
+	}
+	if json.Unmarshal(d.members["serverVersion"], &server) == nil && server.GitVersion != "" {
+		d.recognise("Kubernetes")
+		d.read.Add(snapshot.ServerVersions, &snapshot.ServerVersion{Version: server.GitVersion, From: d.at(d.line)})
+	}
+}
+
+func (d *document) finishReplies() {
+	for _, key := range slices.Sorted(maps.Keys(d.replies)) {
+		d.finishReply(key, d.replies[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.members)) {
+		reply := aws.LookupReply(key)
+		switch {
+		case aws.IsUnusedReply(key):
+			d.recognise("AWS")
+			d.unused[key] = true
+		case key == "format_version" || key == "lineage":
+			d.note("a Terraform plan or state, which no check uses")
+		case reply != nil && !reply.Streamed:
+			records, err := reply.Decode(d.members[key], d.at(d.line))
+			if err != nil && !errors.Is(err, aws.ErrOtherShape) {
+				d.fault(atLine(d.line, err))
+			}
+			d.keepReply(reply, records)
+		}
+	}
+}
+
+func (d *document) keepReply(reply *aws.Reply, records []snapshot.Record) {
+	for _, record := range records {
+		d.recognise("AWS")
+		d.read.Add(reply.Kind, record)
+	}
+}
+
+func (d *document) finishReply(key string, list *replyList) {
+	reply, continues, stray := aws.LookupReply(key), false, false
+	for other := range d.members {
+		continues = continues || (aws.IsPageToken(other) && d.text(other) != "")
+		stray = stray || (!aws.IsPageToken(other) && other != "ResponseMetadata" && aws.LookupReply(other) == nil && !aws.IsUnusedReply(other))
+	}
+	// An object of another kind can have a member with a reply's name, such as a load balancer's Subnets.
+	if list.foreign || (stray && (len(list.records) == 0 || reply.Kind == snapshot.Zones)) {
+		d.note("its " + key + " are not as the AWS CLI prints them; save the whole reply, without --query or jq")
+		return
+	}
+	d.recognise("AWS")
+	d.keepReply(reply, list.records)
+	switch {
+	case list.faulty:
+		d.miss(reply.Kind)
+	case reply.Lists:
+		covers := snapshot.List{Kind: reply.Kind, Continues: continues}
+		if reply.ByVPC && len(list.records) > 0 {
+			vpcs := snapshot.GroupBy(list.records, func(r snapshot.Record) []string { return []string{r.(interface{ VPCID() string }).VPCID()} })
+			delete(vpcs, snapshot.Everywhere)
+			covers.Scopes = slices.AppendSeq([]string{}, maps.Keys(vpcs))
+		}
+		d.read.Lists = append(d.read.Lists, covers)
+	}
+}

@@ -1,0 +1,185 @@
+// Package files reads what people saved from kubectl, the AWS CLI, kops and
+// controllers' logs. Files are recognised by content, and lists are streamed.
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/logs"
+)
+
+// Options change how files are read.
+type Options struct {
+	// Namespace is given to manifests that name none.
+	Namespace string
+	// Progress, if not nil, is told the number of records in each file that has been read.
+	Progress func(records int)
+}
+
+// Read reads the files side by side, and returns one read for each, in order.
+func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
+	files := make([]*file, len(inputs))
+	reads := make([]*snapshot.Read, len(inputs))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, input := range inputs {
+		reads[i] = &snapshot.Read{Source: input.Name}
+		files[i] = &file{File: input, opts: opts, read: reads[i], unused: map[string]bool{}}
+		group.Go(func() error {
+			files[i].conclude(files[i].parse(ctx))
+			return nil
+		})
+	}
+	_ = group.Wait() // faults are in the reads
+	settleCoverage(files)
+	settleHealth(reads)
+	return reads
+}
+
+// A file is an input while it is being read.
+type file struct {
+	File
+	opts  Options
+	read  *snapshot.Read
+	text  *text
+	shape shape
+	log   logs.Collector
+	lists []savedList
+
+	formats []string
+	unused  map[string]bool // kinds that were recognised, and that no check uses
+	remark  string          // what the file is, should it yield nothing
+	faults  []error
+}
+
+func (f *file) at(line int) fact.Origin { return fact.Origin{Source: f.Name, Line: line} }
+
+func (f *file) recognise(format string) {
+	if !slices.Contains(f.formats, format) {
+		f.formats = append(f.formats, format)
+	}
+}
+
+func (f *file) note(remark string) { f.remark = remark }
+
+// fault notes an error after which the rest of the file can still be read.
+func (f *file) fault(err error) { f.faults = append(f.faults, err) }
+
+func (f *file) miss(kind *snapshot.Kind) { f.read.Miss(kind, kind.Command) }
+
+func (f *file) parse(ctx context.Context) error {
+	source, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer source.Close() //nolint:errcheck // It was only read.
+
+	f.text = newText(ctx, source)
+	defer func() { f.text = nil }() // frees its buffer while the other files are read
+	head := f.text.peek(headSize)
+	if f.shape, err = sniff(head); err != nil {
+		return cmp.Or(f.text.failure(), err)
+	}
+	f.note(describeOther(head[:min(len(head), 4096)]))
+	if f.shape.syntax == yamlSyntax {
+		return f.readYAML()
+	}
+	return f.readJSON()
+}
+
+// conclude sets the read's status from all that happened.
+func (f *file) conclude(err error) {
+	if err != nil {
+		f.fault(err)
+	}
+	f.log.Into(f.read)
+	if len(f.read.Records[snapshot.LogLines]) > 0 || (f.log.Logged && len(f.formats) == 0) {
+		f.recognise("log")
+		f.note("holds no line that a check uses")
+	}
+	f.read.Format = cmp.Or(strings.Join(f.formats, ", "), "other")
+	if f.opts.Progress != nil {
+		count := 0
+		for _, records := range f.read.Records {
+			count += len(records)
+		}
+		f.opts.Progress(count)
+	}
+
+	switch {
+	case len(f.faults) > 0:
+		f.concludeFaulty()
+	case f.read.Yields() || len(f.lists) > 0:
+		f.read.Status, f.read.Detail = snapshot.StatusRead, f.contents()
+	case len(f.unused) > 0:
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)), ", ")
+		f.read.Routine = true
+	default:
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark
+		f.read.Fatal = f.Named && len(f.formats) == 0
+	}
+}
+
+func (f *file) concludeFaulty() {
+	err := f.faults[0]
+	var path *fs.PathError
+	if errors.As(err, &path) {
+		err = path.Err // the report names the file already
+	}
+	detail := err.Error()
+	if more := len(f.faults) - 1; more > 0 {
+		detail += fmt.Sprintf(" (and %d more)", more)
+	}
+	var skipped skip
+	var syntax *lineError
+	switch {
+	case errors.As(err, &skipped):
+		f.read.Status, f.read.Detail, f.read.Fatal = snapshot.StatusSkipped, detail, f.Named
+	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 && !errors.Is(err, errCutShort):
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark+" ("+detail+")"
+	default:
+		f.read.Fail(detail)
+	}
+}
+
+// contents says what the file gave, and which of its fields were malformed.
+func (f *file) contents() string {
+	counts := map[string]int{}
+	var malformed []string
+	for _, list := range f.lists {
+		counts[list.kind.Name] += 0
+	}
+	for _, list := range f.read.Lists {
+		counts[list.Kind.Name] += 0
+	}
+	for kind, records := range f.read.Records {
+		counts[kind.Name] += len(records)
+		for _, record := range records {
+			if object, ok := record.(snapshot.Object); ok && len(object.Metadata().Malformed) > 0 {
+				meta := object.Metadata()
+				malformed = append(malformed, fmt.Sprintf("%s of %s (line %d)", meta.Malformed[0], meta.Key(), meta.From.Line))
+			}
+		}
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", name, counts[name]))
+	}
+	contents := strings.Join(parts, ", ")
+	if len(malformed) > 0 {
+		contents += fmt.Sprintf("; malformed objects: %d, such as %s", len(malformed), slices.Min(malformed))
+	}
+	return contents
+}

@@ -1,0 +1,170 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+)
+
+// typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
+func typeOf(object []byte) (apiVersion, kind string) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object), lenient.Syntax)
+	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
+		return "", ""
+	}
+	for (apiVersion == "" || kind == "") && dec.PeekKind() == '"' {
+		name, err := dec.ReadToken()
+		if err != nil {
+			break
+		}
+		switch name.String() {
+		case "apiVersion":
+			err = json.UnmarshalDecode(dec, &apiVersion)
+		case "kind":
+			err = json.UnmarshalDecode(dec, &kind)
+		default:
+			err = dec.SkipValue()
+		}
+		if err != nil {
+			break
+		}
+	}
+	return apiVersion, kind
+}
+
+// object converts one Kubernetes object. The record is nil if no check has a use for it.
+func (f *file) object(apiVersion, kind string, raw []byte, line int) (snapshot.Record, error) {
+	f.recognise("Kubernetes")
+	resource := kube.Lookup(apiVersion, kind)
+	if resource == nil {
+		f.unused[kind] = true
+		return nil, nil
+	}
+	record, err := resource.Decode(raw, kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace})
+	if err != nil {
+		f.fault(atLine(line, err))
+	}
+	if record != nil {
+		f.read.Add(resource.Kind, record)
+	}
+	return record, err
+}
+
+// looseObject takes an element of a bare list, such as jq makes.
+func (f *file) looseObject(raw []byte, line int) error {
+	if apiVersion, kind := typeOf(raw); apiVersion != "" && kind != "" {
+		_, _ = f.object(apiVersion, kind, raw, line) // it has reported its own fault
+	}
+	return nil
+}
+
+// An itemList is the items of a Kubernetes list.
+type itemList struct {
+	*document
+	kinds      map[*snapshot.Kind]bool
+	namespaces map[string]bool
+	count      int
+	proposed   bool
+	faulty     bool
+
+	// untyped holds the items that have no kind of their own and came before the list's.
+	untyped []untypedItem
+}
+
+type untypedItem struct {
+	raw  []byte
+	line int
+}
+
+// itemType returns the type that a typed list, such as PodList, gives its items.
+func (l *itemList) itemType() (apiVersion, kind string) {
+	kind, _ = strings.CutSuffix(l.text("kind"), "List")
+	return l.text("apiVersion"), kind
+}
+
+func (l *itemList) add(raw []byte, line int) {
+	l.count++
+	apiVersion, kind := l.itemType()
+	if apiVersion == "" || kind == "" {
+		apiVersion, kind = typeOf(raw)
+	}
+	if apiVersion == "" || kind == "" {
+		l.untyped = append(l.untyped, untypedItem{bytes.Clone(raw), line})
+		return
+	}
+	l.convert(apiVersion, kind, raw, line)
+}
+
+func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {
+	if resource := kube.Lookup(apiVersion, kind); resource != nil {
+		l.kinds[resource.Kind] = true
+	}
+	record, err := l.object(apiVersion, kind, raw, line)
+	l.faulty = l.faulty || err != nil
+	if object, ok := record.(snapshot.Object); ok {
+		meta := object.Metadata()
+		l.proposed = l.proposed || meta.Proposed
+		if meta.Namespace != "" {
+			l.namespaces[meta.Namespace] = true
+		}
+	}
+}
+
+func (l *itemList) finish() {
+	if !strings.HasSuffix(l.text("kind"), "List") && len(l.kinds) == 0 {
+		return // another tool's "items"
+	}
+	l.recognise("Kubernetes")
+	apiVersion, kind := l.itemType()
+	for _, item := range l.untyped {
+		if kind == "" {
+			l.faulty = true
+			l.fault(atLine(item.line, errors.New("an item of the list has no kind")))
+			break
+		}
+		l.convert(apiVersion, kind, item.raw, item.line)
+	}
+	if l.count == 0 {
+		l.nameEmptyList(apiVersion, kind)
+	}
+	var meta struct {
+		Continue string `json:"continue"`
+	}
+	_ = json.Unmarshal(l.members["metadata"], &meta) // without metadata there is no token
+	for kind := range l.kinds {
+		switch {
+		case l.faulty:
+			l.miss(kind)
+		case !l.proposed:
+			l.lists = append(l.lists, savedList{kind, slices.Sorted(maps.Keys(l.namespaces)), meta.Continue != ""})
+		}
+	}
+}
+
+// nameEmptyList finds out what an empty list is a list of. kubectl's does not
+// say, and then only a file named after the resource can.
+func (l *itemList) nameEmptyList(apiVersion, kind string) {
+	resource := kube.Lookup(apiVersion, kind)
+	if kind == "" {
+		stem, _, _ := strings.Cut(filepath.Base(l.read.Source), ".")
+		resource = kube.LookupPlural(stem)
+	}
+	switch {
+	case resource != nil:
+		l.kinds[resource.Kind] = true
+	case kind != "":
+		l.unused[kind] = true
+	default:
+		l.note("an empty list that does not say of what; name the file after the resource, such as ingresses.json")
+	}
+}

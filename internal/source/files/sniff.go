@@ -1,0 +1,118 @@
+package files
+
+import (
+	"bytes"
+	"regexp"
+
+	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/logs"
+)
+
+// headSize is how much of a file decides its syntax.
+const headSize = 256 << 10
+
+type syntax int
+
+const (
+	plainText syntax = iota
+	jsonSyntax
+	yamlSyntax
+)
+
+// A shape is what the head of a file shows.
+type shape struct {
+	syntax syntax
+	// familiar is set if it has keys of Kubernetes or AWS. A fault in such a file
+	// is an error, while one in another tool's file is none of kubeseam's business.
+	familiar bool
+	// fenced is set if the documents stand in Markdown code fences, with prose around them.
+	fenced bool
+}
+
+var (
+	jsonStart = regexp.MustCompile(`^[ \t]*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\]]|$))`)
+	jsonKey   = regexp.MustCompile(`"(\w+)"\s*:`)
+	yamlKey   = regexp.MustCompile(`^(?:- )?["']?(\w+)["']?:(?:\s|$)`)
+	// What a terminal or a chat puts around a command's output.
+	clutter = regexp.MustCompile("^(?:```|~~~|[$%>❯] |PS .*> |\\[?[\\w.-]+@[\\w.-]+[: ].*[$#%] |Warning: |[IWE]\\d{4} \\d\\d:)")
+)
+
+func isFence(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("```")) || bytes.HasPrefix(line, []byte("~~~"))
+}
+
+func isFamiliarKey(key string) bool {
+	reply := aws.LookupReply(key)
+	return key == "apiVersion" || key == "serverVersion" || (reply != nil && key != "cluster")
+}
+
+func startsJSON(text []byte) bool {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return jsonStart.Match(line) && !logs.IsLogLine(line)
+}
+
+func sniff(head []byte) (shape, error) {
+	if err := refuseBinary(head); err != nil {
+		return shape{}, err
+	}
+	var found shape
+	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
+		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
+	}
+	sawKeys := false
+	for line := range bytes.Lines(head) {
+		found.fenced = found.fenced || isFence(line)
+		if match := yamlKey.FindSubmatch(line); match != nil {
+			sawKeys = true
+			key := string(match[1])
+			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || key == "cluster" || aws.IsUnusedReply(key) {
+				found.syntax = yamlSyntax
+				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) || bytes.Contains(head, []byte("configBase:"))
+				return found, nil
+			}
+		}
+		// An indented brace after YAML keys belongs to a block scalar.
+		if startsJSON(line) && (!sawKeys || line[0] != ' ') {
+			found.syntax = jsonSyntax
+			return found, nil
+		}
+	}
+	found.familiar = found.familiar && !sawKeys
+	return found, nil
+}
+
+func refuseBinary(head []byte) error {
+	const tarMagicAt = 257
+	switch {
+	case len(bytes.TrimSpace(head)) == 0:
+		return skip("empty")
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")), bytes.HasPrefix(head, []byte("PK\x03\x04")),
+		bytes.HasPrefix(head[min(tarMagicAt, len(head)):], []byte("ustar")):
+		return skip("an archive; unpack it and name the folder")
+	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
+		return skip("not text")
+	}
+	return nil
+}
+
+var (
+	kubectlTable = regexp.MustCompile(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`)
+	describeText = regexp.MustCompile(`(?m)^Name: {2,}\S`)
+	awsTable     = regexp.MustCompile(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`)
+	awsError     = regexp.MustCompile(`An error occurred \(\w+\) when calling the \w+ operation`)
+)
+
+// describeOther says what a file that gave nothing is, and how to make one that would.
+func describeOther(head []byte) string {
+	switch {
+	case kubectlTable.Match(head):
+		return "a table from kubectl get; save it again with -o json"
+	case describeText.Match(head):
+		return "output of kubectl describe; use kubectl get -o json"
+	case awsTable.Match(head):
+		return "a table from the AWS CLI; save it again with --output json"
+	case awsError.Match(head):
+		return "holds an error in place of a reply: " + string(awsError.Find(head))
+	}
+	return "not Kubernetes or AWS output, a kops spec or a controller's log"
+}

@@ -1,0 +1,118 @@
+package files
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// chunkSize bounds what one Read hands to a decoder, and so what it can hold unparsed.
+const chunkSize = 32 << 10
+
+// A text is a file as UTF-8. It counts lines, and takes back what a decoder read too far.
+type text struct {
+	ctx    context.Context
+	source io.Reader
+	err    error
+
+	storage []byte
+	pending []byte // the part of storage not yet handed out
+	line    int    // of the first pending byte
+	total   int64
+	// allowance is how much Read may still hand out before the current object counts as too large.
+	allowance int
+}
+
+func newText(ctx context.Context, source io.Reader) *text {
+	t := &text{ctx: ctx, source: source, line: 1}
+	switch head := t.peek(3); {
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		t.pending = t.pending[3:]
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
+		whole := io.MultiReader(bytes.NewReader(t.pending), source)
+		decoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
+		return &text{ctx: ctx, source: transform.NewReader(whole, decoder), line: 1}
+	}
+	return t
+}
+
+// fill reads more, and reports whether there may be yet more.
+func (t *text) fill() bool {
+	if t.err != nil {
+		return false
+	}
+	if cap(t.pending)-len(t.pending) < chunkSize {
+		if cap(t.storage) < len(t.pending)+2*chunkSize {
+			t.storage = make([]byte, 2*len(t.pending)+2*chunkSize)
+		}
+		t.pending = t.storage[:copy(t.storage, t.pending)]
+	}
+	n, err := t.source.Read(t.pending[len(t.pending) : len(t.pending)+chunkSize])
+	t.pending, t.total, t.err = t.pending[:len(t.pending)+n], t.total+int64(n), err
+	if t.total > maxFileSize {
+		t.err = errFileTooLarge
+	} else if t.ctx.Err() != nil {
+		t.err = context.Cause(t.ctx)
+	}
+	return true
+}
+
+// failure returns why reading stopped before the end of the file, or nil.
+func (t *text) failure() error {
+	if errors.Is(t.err, io.EOF) {
+		return nil
+	}
+	return t.err
+}
+
+// peek returns up to n bytes without consuming them.
+func (t *text) peek(n int) []byte {
+	for len(t.pending) < n && t.fill() {
+	}
+	return t.pending[:min(n, len(t.pending))]
+}
+
+// nextLine consumes a line and returns it without its ending. It is valid until the next call.
+func (t *text) nextLine() ([]byte, bool) {
+	end := bytes.IndexByte(t.pending, '\n')
+	for end < 0 {
+		searched := len(t.pending)
+		if searched > maxObjectSize {
+			t.pending, t.err = nil, atLine(t.line, errObjectTooLarge)
+		}
+		if !t.fill() {
+			line := t.pending
+			t.pending = nil
+			return line, len(line) > 0
+		}
+		if end = bytes.IndexByte(t.pending[searched:], '\n'); end >= 0 {
+			end += searched
+		}
+	}
+	line := t.pending[:end]
+	t.pending, t.line = t.pending[end+1:], t.line+1
+	return bytes.TrimSuffix(line, []byte("\r")), true
+}
+
+func (t *text) Read(p []byte) (int, error) {
+	if t.allowance <= 0 {
+		return 0, errObjectTooLarge
+	}
+	if len(t.peek(1)) == 0 {
+		return 0, t.err
+	}
+	n := copy(p[:min(len(p), chunkSize)], t.pending)
+	t.pending, t.line, t.allowance = t.pending[n:], t.line+countLines(p[:n]), t.allowance-n
+	return n, nil
+}
+
+func (t *text) unread(p []byte) {
+	t.pending, t.line = slices.Concat(p, t.pending), t.line-countLines(p)
+}
+
+func countLines(p []byte) int { return bytes.Count(p, []byte("\n")) }
