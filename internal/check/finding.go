@@ -6,8 +6,6 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-
-	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
 // The JSON of these types is a public contract: fields may be added, and never removed or retyped.
@@ -98,12 +96,12 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
 		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why,
 	}
-	shown, steps, commands := map[fact.Evidence]bool{}, map[string]int{}, map[string]bool{}
+	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
 	for _, fault := range faults {
 		f.Subjects, f.symptomOf = append(f.Subjects, fault.Subjects...), append(f.symptomOf, fault.SymptomOf...)
 		for _, e := range fault.Evidence {
-			if !shown[e] {
-				shown[e], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String()})
+			if key := [2]string{e.Fact, e.Value}; !shown[key] {
+				shown[key], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String()})
 			}
 		}
 		for _, step := range fault.Remedy {

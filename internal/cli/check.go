@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -134,7 +135,8 @@ func complainOfReads(streams Streams, reads []*snapshot.Read, isEmpty bool) (fai
 		case read.Live && !read.Routine && (read.Fatal || read.Status == snapshot.StatusSkipped):
 			message = read.Detail
 		case read.Fatal:
-		case isEmpty && read.Status != snapshot.StatusRead && skipped < mostSkipped:
+		case isEmpty && skipped < mostSkipped:
+			message = read.Source + ": " + cmp.Or(read.Remark, read.Detail)
 			skipped++
 		default:
 			continue

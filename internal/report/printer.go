@@ -14,11 +14,8 @@ type Style struct {
 	Width int
 }
 
-// Prose is hard to read in long lines, while a table is better whole.
-const (
-	proseWidth        = 100
-	defaultTableWidth = 140
-)
+// Prose is hard to read in longer lines, however wide the terminal is.
+const proseWidth = 100
 
 // A printer builds terminal text. Users' text reaches it only through Plain.
 type printer struct {
@@ -46,16 +43,26 @@ func (p *printer) wrap(first, indent, text string) {
 	if p.Width > 0 {
 		room = min(room, p.Width)
 	}
-	room -= width(indent)
-	line := ""
-	for word := range strings.FieldsSeq(Plain(text)) {
-		if line != "" && width(line)+1+width(word) > room {
-			p.line(first, line)
-			first, line = indent, ""
-		}
-		line = strings.TrimPrefix(line+" "+word, " ")
+	for _, line := range breakLines(Plain(text), room-width(indent)) {
+		p.line(first, line)
+		first = indent
 	}
-	p.line(first, line)
+}
+
+// breakLines breaks text between words. It returns at least one line.
+func breakLines(text string, room int) []string {
+	if width(text) <= room {
+		return []string{text}
+	}
+	lines := []string{""}
+	for word := range strings.FieldsSeq(text) {
+		if last := &lines[len(lines)-1]; *last == "" || width(*last)+1+width(word) <= room {
+			*last = strings.TrimPrefix(*last+" "+word, " ")
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
 }
 
 func width(text string) int { return utf8.RuneCountInString(text) }

@@ -31,15 +31,22 @@ type Input struct {
 	Status snapshot.Status `json:"status"`
 	Detail string          `json:"detail"`
 
-	quiet bool
+	remark string // what the text report says about it, if anything
 }
 
 // New returns the report on a result and the reads behind it.
 func New(result check.Result, reads []*snapshot.Read) *Report {
 	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
 	for _, read := range reads {
+		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, remark: read.Remark}
+		if read.Remark != "" {
+			input.Detail += "; " + read.Remark
+		}
 		// What went wrong with a live read, or made the run fail, goes to standard error or under unknown.
-		r.Inputs = append(r.Inputs, Input{read.Source, read.Format, read.Status, read.Detail, read.Routine || read.Live || read.Fatal})
+		if read.Status == snapshot.StatusSkipped && !read.Routine && !read.Live && !read.Fatal {
+			input.remark = "skipped: " + read.Detail
+		}
+		r.Inputs = append(r.Inputs, input)
 	}
 	return r
 }

@@ -9,10 +9,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-const mostSkipped = 5
+const mostRemarks = 5
 
 func (r *Report) clusters() []string {
 	var names []string
@@ -50,9 +49,12 @@ func (p *printer) summary(r *Report) {
 	p.unknowns(r)
 
 	for _, list := range r.Unchecked {
-		p.line("Not checked, since the input has no list of them: ", Plain(list.Needs), ". Save them with ", Plain(list.Get))
+		if !slices.ContainsFunc(r.Unknown, func(u check.Unknown) bool { return u.Cluster == list.Cluster && u.Needs == list.Needs }) {
+			p.line("The input has no list of ", Plain(list.Needs), ", so there may be more to check:")
+			p.line("    ", Plain(list.Get))
+		}
 	}
-	p.skipped(r)
+	p.remarks(r)
 }
 
 // countFindings counts causes: a symptom is part of its cause.
@@ -102,21 +104,19 @@ func (p *printer) unknowns(r *Report) {
 	}
 }
 
-func (p *printer) skipped(r *Report) {
-	var details []string
+func (p *printer) remarks(r *Report) {
+	var remarks []string
 	sources := map[string][]string{}
 	for _, input := range r.Inputs {
-		if input.Status == snapshot.StatusSkipped && !input.quiet {
-			if sources[input.Detail] == nil {
-				details = append(details, input.Detail)
-			}
-			sources[input.Detail] = append(sources[input.Detail], input.Source)
+		if input.remark != "" && sources[input.remark] == nil {
+			remarks = append(remarks, input.remark)
 		}
+		sources[input.remark] = append(sources[input.remark], input.Source)
 	}
-	for _, detail := range details[:min(len(details), mostSkipped)] {
-		p.wrap("", "  ", "Skipped "+prose.Some(sources[detail], 2)+": "+detail+".")
+	for _, remark := range remarks[:min(len(remarks), mostRemarks)] {
+		p.wrap("", "  ", prose.Some(sources[remark], 2)+": "+remark+".")
 	}
-	if len(details) > mostSkipped {
-		p.line("More files were skipped, which -o json lists.")
+	if len(remarks) > mostRemarks {
+		p.line("There is more to say on other files, which -o json lists.")
 	}
 }

@@ -106,30 +106,31 @@ func (p *printer) symptom(f check.Finding) {
 	}
 }
 
-// evidence prints a table of fact, value and source. A row too long for the columns gets lines of its own.
+// evidence prints a table of fact, value and source, in which long values wrap.
+// Where that leaves the values too little room, each goes below its fact.
 func (p *printer) evidence(indent string, all []check.Evidence) {
+	const gap, narrowest, widest = "  ", 32, 56
 	rows := make([]check.Evidence, min(len(all), mostEvidence))
+	var facts, values, sources int
 	for i := range rows {
 		rows[i] = check.Evidence{Fact: Plain(all[i].Fact), Value: Plain(all[i].Value), Source: Plain(all[i].Source)}
+		facts, values, sources = max(facts, width(rows[i].Fact)), max(values, width(rows[i].Value)), max(sources, width(rows[i].Source))
 	}
-	room := cmp.Or(p.Width, defaultTableWidth) - len(indent) - len("    ")
-	var facts, values, sources int
-	fitting := map[check.Evidence]bool{}
-	length := func(e check.Evidence) int { return width(e.Fact) + width(e.Value) }
-	for _, row := range slices.SortedStableFunc(slices.Values(rows), func(a, b check.Evidence) int { return length(a) - length(b) }) {
-		f, v, s := max(facts, width(row.Fact)), max(values, width(row.Value)), max(sources, width(row.Source))
-		if f+v+s <= room {
-			facts, values, sources, fitting[row] = f, v, s, true
-		}
+	room := widest
+	if p.Width > 0 {
+		room = min(room, p.Width-len(indent)-facts-sources-2*len(gap))
 	}
 	for _, row := range rows {
 		source := p.paint(row.Source, color.Faint)
-		if fitting[row] {
-			p.line(indent, pad(row.Fact, facts), "  ", pad(row.Value, values), "  ", source)
+		if room < min(values, narrowest) {
+			p.line(indent, row.Fact, gap, source)
+			p.wrap(indent+gap, indent+gap, row.Value)
 			continue
 		}
-		p.line(indent, pad(row.Fact, facts), "  ", pad("", values), "  ", source)
-		p.wrap(indent+"  ", indent+"  ", row.Value)
+		for _, line := range breakLines(row.Value, room) {
+			p.line(indent, pad(row.Fact, facts), gap, pad(line, min(values, room)), gap, source)
+			row.Fact, source = "", ""
+		}
 	}
 	if more := len(all) - len(rows); more > 0 {
 		p.line(indent, "and ", prose.Count(more, "more fact"), ", which -o json lists")

@@ -26,6 +26,8 @@ type Read struct {
 	Format string // what the source turned out to be
 	Status Status
 	Detail string
+	// Remark is what the user should know about input that was read.
+	Remark string
 	// Fatal marks input that could not be used. A denied call, or a side
 	// that is not configured, is not fatal: it only leaves facts unknown.
 	Fatal bool

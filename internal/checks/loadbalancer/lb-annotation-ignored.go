@@ -86,23 +86,21 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 	if problem.Flaw == annotations.Indented {
 		steps = append(steps, check.Do("In "+object.From.String()+", move the annotations block out of labels, to the same depth as labels."))
 	}
-	// A new scheme makes this controller replace the load balancer at once, which is no command to paste unread.
-	replacesAtOnce := problem.Replaces && r.Owner != lbowner.Cloud
+	setting := problem.RightKey + "=" + problem.RightValue
 	switch {
 	case problem.RightKey == "":
 		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
 	case problem.RightValue == "":
 		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject+"."))
-	case replacesAtOnce:
-		return append(steps, check.Do("Set the annotation "+problem.RightKey+"="+problem.RightValue+" on "+problem.Subject+
+	// Neither of these two is a command to paste unread.
+	case problem.Replaces && r.Owner == lbowner.Cloud:
+		return append(steps, check.Do("Delete "+problem.Subject+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
+			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service."))
+	case problem.Replaces:
+		return append(steps, check.Do("Set the annotation "+setting+" on "+problem.Subject+
 			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections."))
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
-	case problem.Flaw != annotations.TooLate:
-		steps = append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*snapshot.Meta{object}, problem.RightKey, problem.RightValue))
+		return steps
 	}
-	if problem.Replaces {
-		steps = append(steps, check.Do("The cloud controller does not change this on a load balancer that exists: delete and re-create the Service with the annotation in place. "+
-			"It gets a new DNS name. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service."))
-	}
-	return steps
+	return append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*snapshot.Meta{object}, problem.RightKey, problem.RightValue))
 }

@@ -155,7 +155,7 @@ func healthRemedy(p *check.Pass, pool *targets.Pool, pod *snapshot.Pod, probe *s
 
 	const text = "Check what the readiness probe checks:"
 	kind, prefix, object := "service", lbowner.ServicePrefix, &service.Meta
-	if b.Request.Service == nil {
+	if pool.Balancer.Type == snapshot.Application {
 		prefix = lbowner.IngressPrefix // on the Service it overrides the Ingress's, and leaves other backends alone
 	}
 	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(c [2]string) bool { return service.Annotations[prefix+"healthcheck-"+c[0]] != "" }) {
@@ -167,7 +167,7 @@ func healthRemedy(p *check.Pass, pool *targets.Pool, pod *snapshot.Pod, probe *s
 		steps = append(steps, annotate(p, text, kind, []*snapshot.Meta{object}, prefix+"healthcheck-"+change[0], change[1]))
 		byHand = append(byHand, "--health-check-"+change[0], change[1])
 	}
-	if b.Ingress == nil && b.Request.Service != service && pool.Group != nil {
+	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
 		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", p.AWS(slices.Insert(byHand, 3, pool.Group.ID)...))}
 	}
 	return steps

@@ -68,7 +68,7 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	}
 
 	fault.Summary = "An internal load balancer uses a public subnet in " + subnet.Zone +
-		". Clients in peered or on-premises networks that only the private subnets have routes to fail on that address."
+		". Its address there fails for clients in any network to which only the private subnets have a route."
 	fault.Why = "The load balancer got this subnet under earlier tags, or the reason cannot be told from what was read."
 	var choice *subnets.Choice
 	if q, ok := subnets.QueryOf(s, r).Get(); ok {

@@ -34,7 +34,7 @@ var noTargets = &check.Check{
 // eachPool returns a check's body that judges every target group and classic load balancer in use.
 func eachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool)) func(*check.Pass) {
 	return func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range boundRequests(p) {
 			pools := targets.Pools(p.Snapshot, r)
 			p.Lacks(r.Subjects, pools.Gap())
 			for _, pool := range pools.Value() {
@@ -71,8 +71,8 @@ func checkNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		Subjects: subjects,
 		Summary:  "The load balancer has no targets, so every request fails, although the pods are ready.",
 		Evidence: []fact.Evidence{
-			fact.Shows("targets of "+pool.Name(), "none", pool.Registered.From()),
-			fact.Shows("ready endpoints of "+b.ServiceKey, prose.Count(len(endpoints.Value()), "endpoint"), endpoints.From()),
+			fact.Shows(pool.Name(), "no targets", pool.Registered.From()),
+			fact.Shows("Service "+b.ServiceKey, prose.Count(len(endpoints.Value()), "ready endpoint"), endpoints.From()),
 		},
 	}
 	if !explainEmpty(p, pool, &fault) {
@@ -82,11 +82,23 @@ func checkNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 			return
 		}
 		if young.Value() {
-			p.OK()
+			if !p.Lacks(subjects, settingsGap(p, pool)) {
+				p.OK()
+			}
 			return
 		}
 	}
 	p.Fail(fault)
+}
+
+// settingsGap returns what would rule out the wrong settings that explainEmpty looks for.
+func settingsGap(p *check.Pass, pool *targets.Pool) *fact.Gap {
+	s, b := p.Snapshot, pool.Backend
+	_, gap := targetTypeFault(p, b)
+	if pool.Type == snapshot.InstanceTargets {
+		gap = fact.FirstGap(gap, targets.Nodes(s, b).Gap())
+	}
+	return fact.FirstGap(gap, secgroups.OfBackend(s, b).Gap, b.Request.Controller.Installed.Gap())
 }
 
 func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []snapshot.Endpoint) []time.Time {
@@ -122,10 +134,10 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 
 	const cannotChoose = "The controller stops before it registers targets, because it cannot tell which of their security groups is the cluster's."
 	survey := secgroups.OfBackend(s, b)
-	if v, ok := survey.Get(); ok && len(v.Refusals) > 0 && secgroups.StopsRegistration(b) {
-		return symptomOf(clusterTagAmbiguous.Name, groupsCause(v.Refusals[0].Groups), cannotChoose)
+	if len(survey.Refusals) > 0 && secgroups.StopsRegistration(b) {
+		return symptomOf(clusterTagAmbiguous.Name, groupsCause(survey.Refusals[0].Groups), cannotChoose)
 	}
-	if logged := said(s, b.Names(), snapshot.SaysAmbiguousGroups); len(logged) > 0 && (survey.Gap() != nil || (survey.IsKnown() && survey.Value().Gap != nil)) {
+	if logged := said(s, b.Names(), snapshot.SaysAmbiguousGroups); len(logged) > 0 && survey.Gap != nil {
 		fault.Evidence = append(fault.Evidence, logged...)
 		return symptomOf(clusterTagAmbiguous.Name, "logged", cannotChoose)
 	}
@@ -143,7 +155,7 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 		return because("not pods "+b.ServiceKey, "Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
 			"Give the Service a selector, or register the addresses in the target group without the controller.")
 	}
-	if c := r.Controller; r.Owner != lbowner.AutoMode && c != nil && (c.Idle || c.Installed.IsAbsent()) {
+	if c := r.Controller; c.Idle || c.Installed.IsAbsent() {
 		fault.Evidence = append(fault.Evidence, fact.Lacks(c.Name, "no ready pod", c.Installed.From()))
 		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.", "Bring the "+c.Name+" back.")
 	}
@@ -159,7 +171,7 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 }
 
 func controllerLog(p *check.Pass, b *lbowner.Backend) string {
-	if c := b.Request.Controller; c != nil && c.Installed.Value() != "" {
+	if c := b.Request.Controller; c.Installed.Value() != "" {
 		return p.Kubectl(c.Namespace, "logs", c.Installed.Value(), "--tail=200")
 	}
 	return p.Kubectl(b.Service.Value().Namespace, "describe", "service", b.Service.Value().Name)

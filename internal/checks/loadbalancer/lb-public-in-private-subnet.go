@@ -28,7 +28,7 @@ var publicInPrivateSubnet = &check.Check{
 // eachSubnet returns a check's body that judges every subnet of every load balancer with the scheme.
 func eachSubnet(scheme snapshot.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *snapshot.Subnet)) func(*check.Pass) {
 	return func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range boundRequests(p) {
 			if has := r.Scheme(); p.Lacks(r.Subjects, has.Gap()) || has.Value() != scheme {
 				continue
 			}

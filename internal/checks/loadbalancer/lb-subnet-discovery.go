@@ -29,7 +29,7 @@ var subnetDiscovery = &check.Check{
 		for _, r := range requests(p) {
 			creates := r.Creates()
 			switch {
-			case r.Owner == lbowner.Outside || hasAddress(r) && !creates.Value():
+			case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
 			case p.Lacks(r.Subjects, creates.Gap()), !creates.Value():
 			case r.Gap == nil && r.Subnets.Named != nil:
 				p.OK()

@@ -26,7 +26,7 @@ var targetTypeMismatch = &check.Check{
 	Needs:    slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
 	Page:     targetTypeMismatchPage,
 	Run: func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range boundRequests(p) {
 			if len(r.Backends) == 0 {
 				p.Lacks(r.Subjects, r.Gap)
 			}

@@ -2,6 +2,7 @@ package loadbalancer
 
 import (
 	_ "embed"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,10 +24,10 @@ var zoneMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer has targets in a zone that it has not enabled",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.Events}),
+	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
 	Page:     zoneMissingPage,
 	Run: func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range boundRequests(p) {
 			if !r.Existing.IsAbsent() && !r.Creates().Value() {
 				checkZones(p, r)
 			}
@@ -62,11 +63,35 @@ func checkZones(p *check.Pass, r *lbowner.Request) {
 	switch missing := held.Outside(zones); {
 	case len(missing) > 0:
 		p.Fail(missingZonesFault(p, r, zones, held, missing))
-	case held.Gap != nil && !coversVPC(s, balancer.VPC, zones):
-		p.Unknown(held.Gap, r.Subjects...)
-	default:
+	case held.Gap == nil || coversVPC(s, balancer.VPC, zones):
 		p.OK()
+	case !failOnUnusedTarget(p, r, pools.Value(), zones):
+		p.Unknown(held.Gap, r.Subjects...)
 	}
+}
+
+// failOnUnusedTarget lets the load balancer's own word decide where the targets' zones were not read.
+func failOnUnusedTarget(p *check.Pass, r *lbowner.Request, pools []*targets.Pool, enabled []string) bool {
+	for _, pool := range pools {
+		for _, target := range pool.Health.Value() {
+			if target.Reason != "Target.NotInUse" {
+				continue
+			}
+			p.Fail(check.Fault{
+				Cause:    "unused targets",
+				Subjects: r.Subjects,
+				Summary:  "Some targets get no traffic: the load balancer has no subnet in their zone.",
+				Evidence: []fact.Evidence{
+					fact.Shows("zones of "+pool.Balancer.Name, strings.Join(enabled, ", "), pool.Balancer.From),
+					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()),
+				},
+				Why:    "Which zone that is, and why its subnets were passed over, cannot be told from what was read.",
+				Remedy: []check.Step{check.Do("Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input.")},
+			})
+			return true
+		}
+	}
+	return false
 }
 
 func plannedZones(s *snapshot.Snapshot, r *lbowner.Request) (zones targets.Zones) {
@@ -108,9 +133,9 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held
 		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
 		return fault
 	case choice == nil:
-		fault.Why = "Why the subnets there were passed over cannot be told from what was read. "
+		fault.Why = "What was read does not tell why the subnets there were passed over. "
 	case !slices.ContainsFunc(missing, func(zone string) bool { return choice.Picked[zone].Subnet == nil }):
-		fault.Why = "The subnets there would be picked today, but the load balancer was given its own before they were, or before they had their tags. "
+		fault.Why = "The subnets there would be picked today, so the load balancer is older than they are, or than their tags. "
 	default:
 		fault.Why = fallBack(choice, query.Value())
 		if !choice.OwnSubnet {
@@ -124,6 +149,10 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held
 		fault.Evidence = append(fault.Evidence, said(s, []string{""}, snapshot.SaysOwnSubnetOnly)...)
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	if needsLegacyTag(r) {
+		fault.Why += "No safe tag repairs it at this version."
+		return fault
+	}
 	fault.Why += map[subnets.Repair]string{
 		subnets.ByTags:       "Retagging repairs this kind of load balancer, at its next full reconcile.",
 		subnets.ByAnnotation: "Retagging does not repair it: " + ownerName(r) + " keeps the subnets of a load balancer that exists.",

@@ -44,13 +44,18 @@ func requests(p *check.Pass) []*lbowner.Request {
 	p.DrawsOn(s.Services.Unlisted())
 	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Value() {
 		p.DrawsOn(s.Ingresses.Unlisted())
-		if gap := s.Bindings.Unlisted(); gap != nil && gap.Tried {
-			p.DrawsOn(gap)
-		}
 	}
 	return slices.DeleteFunc(slices.Clone(lbowner.Requests(s)), func(r *lbowner.Request) bool {
 		return !r.IsAWS() || !p.Selects(r.Subjects...)
 	})
+}
+
+// boundRequests is requests for the checks that also judge load balancers made elsewhere, which only bindings show.
+func boundRequests(p *check.Pass) []*lbowner.Request {
+	if !controllers.LoadBalancer(p.Snapshot)[0].Installed.IsAbsent() {
+		p.DrawsOn(p.Snapshot.Bindings.Unlisted())
+	}
+	return requests(p)
 }
 
 // ownerName returns the owner as a sentence names it.
@@ -63,7 +68,7 @@ func ownerName(r *lbowner.Request) string {
 
 // ownerEvidence shows whose rules were applied, if there is a release to name.
 func ownerEvidence(r *lbowner.Request) []fact.Evidence {
-	if r.Controller == nil || r.Owner == lbowner.AutoMode || r.Owner == lbowner.Outside || r.Controller.VersionFrom.Source == "" {
+	if r.Owner == lbowner.Undecided || r.Owner == lbowner.Outside || r.Controller.VersionFrom.Source == "" {
 		return nil
 	}
 	return []fact.Evidence{r.Controller.Evidence()}

@@ -47,24 +47,19 @@ func groupsCause(groups []*snapshot.SecurityGroup) string {
 func checkTargetGroups(p *check.Pass) (rules []secgroups.Rule, undecided bool) {
 	s := p.Snapshot
 	listed, backends := map[*secgroups.Refusal]bool{}, 0
-	for _, r := range requests(p) {
+	for _, r := range boundRequests(p) {
 		if len(r.Backends) == 0 && p.Lacks(r.Subjects, r.Gap) {
 			undecided = true
 		}
 		for _, b := range r.Backends {
 			backends++
-			found := secgroups.OfBackend(s, b)
-			if found.IsAbsent() || !p.Selects(b.Subject) {
-				p.OK()
+			if !p.Selects(b.Subject) {
 				continue
 			}
-			if rule := secgroups.RuleOf(r); r.Controller != nil && !slices.Contains(rules, rule) {
+			if rule := secgroups.RuleOf(r); secgroups.WritesRules(b).Value() && !slices.Contains(rules, rule) {
 				rules = append(rules, rule)
 			}
-			survey, ok := found.Get()
-			if !ok {
-				survey = &secgroups.Survey{Gap: found.Gap()}
-			}
+			survey := secgroups.OfBackend(s, b)
 			if p.Lacks([]string{b.Subject}, survey.Gap) {
 				undecided = true
 			} else {
@@ -91,7 +86,7 @@ func checkTargetGroups(p *check.Pass) (rules []secgroups.Rule, undecided bool) {
 }
 
 func refusalFault(p *check.Pass, b *lbowner.Backend, refusal *secgroups.Refusal, withTargets bool) check.Fault {
-	fault := choiceFault(p, refusal.Choice, fact.Shows("security groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From))
+	fault := choiceFault(p, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From))
 	fault.Subjects = []string{b.Subject}
 	if withTargets {
 		fault.Subjects = append(fault.Subjects, refusal.Subjects...)
@@ -129,7 +124,7 @@ func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {
 				case !choice.Value().Ambiguous():
 					p.OK()
 				default:
-					fault := choiceFault(p, choice.Value(), fact.Shows("security groups of "+template.Name, groupsCause(choice.Value().Groups), template.Groups.From()))
+					fault := choiceFault(p, choice.Value(), fact.Shows("groups of "+template.Name, groupsCause(choice.Value().Groups), template.Groups.From()))
 					fault.Subjects, fault.Severity = subjects, check.Warning
 					fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
 					p.Fail(fault)
@@ -151,7 +146,7 @@ func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence)
 		if len(tags) == 0 {
 			tags = []string{"no " + key}
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows("tags of "+group.Label(), strings.Join(tags, ", "), group.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows(group.Label(), strings.Join(tags, ", "), group.From))
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
 		fault.Evidence = append(fault.Evidence, fact.Shows("--"+secgroups.FilterFlag, filter.Value(), filter.From()))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -155,12 +156,30 @@ func reads(r *lbowner.Request, name string) bool {
 	if r.Service == nil {
 		return slices.Contains(ingressAnnotations, name)
 	}
-	by := serviceAnnotations[name]
-	switch {
+	return firstReader(r, name).includes(r.Controller.Version)
+}
+
+func firstReader(r *lbowner.Request, name string) release {
+	switch by := serviceAnnotations[name]; {
 	case r.Owner != lbowner.Cloud:
-		return by.controller.includes(r.Controller.Version)
+		return by.controller
 	case r.Type == snapshot.Classic:
-		return by.classic.includes(r.Controller.Version)
+		return by.classic
+	default:
+		return by.cloudNetwork
 	}
-	return by.cloudNetwork.includes(r.Controller.Version)
+}
+
+// readerGap returns what would tell whether the owner reads an annotation that only its later releases do.
+func readerGap(s *snapshot.Snapshot, r *lbowner.Request, name string) *fact.Gap {
+	first := firstReader(r, name)
+	switch {
+	case r.Service == nil || len(first) == 0 || r.Controller.Version.Known():
+		return nil
+	case r.Owner == lbowner.Cloud:
+		return s.ServerVersions.Gap()
+	case slices.Compare(first, release{2, 2}) <= 0 && r.Service.Annotations[lbowner.ServicePrefix+"type"] != "nlb-ip":
+		return nil // nothing older would have taken the Service
+	}
+	return r.Controller.Installed.Gap()
 }

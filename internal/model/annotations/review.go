@@ -91,18 +91,14 @@ func wishesOf(object *snapshot.Meta, words *vocabulary) []*wish {
 // judge reports whether the wish is unmet, and fills in the rest of its Problem.
 func (w *wish) judge() fact.Fact[bool] {
 	r := w.request
-	if r.Gap != nil {
-		return fact.Unknown[bool](r.Gap)
+	if gap := fact.FirstGap(r.Gap, readerGap(w.s, r, w.Name)); gap != nil {
+		return fact.Unknown[bool](gap)
 	}
 	isRead := reads(r, w.Name)
 	if isRead {
 		w.RightKey, w.RightValue = w.prefix+w.Name, w.Value
 	} else if w.Flaw == none {
 		w.Flaw = Unread
-	}
-	// Which annotations the controller reads depends on its version.
-	if gap := r.Controller.Installed.Gap(); gap != nil && r.Owner == lbowner.LoadBalancerController && w.Flaw != none {
-		return fact.Unknown[bool](gap)
 	}
 	switch w.Name {
 	case "scheme", "internal":

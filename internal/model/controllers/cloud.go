@@ -60,6 +60,18 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	if gap := eks.Gap(); gap != nil {
 		return fact.Unknown[string](gap), false
 	}
+	// Where nothing at all runs as a pod of kube-system, a missing pod says little. There the
+	// nodes' provider IDs speak for a controller, and only a Service that it has left alone against.
+	isWaiting := func(service *snapshot.Service) bool {
+		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
+	}
+	if listed.IsAbsent() && len(s.Pods.SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(s.Services.Seen(), isWaiting) {
+		for _, node := range s.Nodes.Seen() {
+			if node.InstanceID() != "" {
+				return fact.Known("", node.From), true
+			}
+		}
+	}
 	return listed, false
 }
 

@@ -30,6 +30,10 @@ var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	return []*Controller{&blank}
 })
 
+// AutoMode stands for the controller of EKS Auto Mode, which runs unseen. Its code is
+// not public, so it is taken to be the newest AWS Load Balancer Controller with no flags.
+var AutoMode = &Controller{Name: "EKS Auto Mode", Installed: fact.Known("", fact.Origin{Source: "EKS Auto Mode"})}
+
 // BindingsGap returns nil if a namespace has no more TargetGroupBindings than were read.
 // Without their controller, an unread list counts as empty.
 func BindingsGap(s *snapshot.Snapshot, namespace string) *fact.Gap {

@@ -50,7 +50,7 @@ func cloudScheme(service *snapshot.Service) fact.Fact[snapshot.Scheme] {
 // controllerScheme is the AWS Load Balancer Controller's reading, for a Service.
 func controllerScheme(r *Request) fact.Fact[snapshot.Scheme] {
 	service, c := r.Service, r.Controller
-	modern := r.Owner == AutoMode || c.Version.AtLeast(2, 2)
+	modern := c.Version.AtLeast(2, 2)
 	if value, ok := service.Annotations[ServicePrefix+"scheme"]; ok && modern {
 		return schemeFact(value, service.From)
 	}
@@ -69,7 +69,7 @@ func controllerScheme(r *Request) fact.Fact[snapshot.Scheme] {
 	case !modern:
 		return fact.Known(snapshot.InternetFacing, c.VersionFrom)
 	}
-	return defaultScheme(r, service.From)
+	return defaultScheme(r)
 }
 
 func schemeFact(value string, from fact.Origin) fact.Fact[snapshot.Scheme] {
@@ -79,10 +79,7 @@ func schemeFact(value string, from fact.Origin) fact.Fact[snapshot.Scheme] {
 	return fact.Absent[snapshot.Scheme](from)
 }
 
-func defaultScheme(r *Request, object fact.Origin) fact.Fact[snapshot.Scheme] {
-	if r.Owner == AutoMode {
-		return fact.Known(snapshot.Internal, object)
-	}
+func defaultScheme(r *Request) fact.Fact[snapshot.Scheme] {
 	flag := r.Controller.Flag("default-load-balancer-scheme", string(snapshot.Internal))
 	if gap := flag.Gap(); gap != nil {
 		return fact.Unknown[snapshot.Scheme](gap)

@@ -195,6 +195,8 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		}
 		if owner == Cloud {
 			r.Controller = controllers.Cloud(s)
+		} else if owner == AutoMode {
+			r.Controller = controllers.AutoMode
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))

@@ -78,13 +78,13 @@ func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
 		if (len(installations) == 0 && !controllers.HasAutoMode(s).Value()) || hasOtherAddress(s, ingress) {
 			return nil
 		}
-		return &member{ingress: ingress, gap: found.Gap()}
+		return &member{ingress: ingress, controller: controllers.LoadBalancer(s)[0], gap: found.Gap()}
 	case found.IsAbsent() && ingress.ClassName == "":
 		return servedAs("")
 	case found.IsAbsent():
 		return nil
 	case class.Controller == autoModeName:
-		m := &member{ingress: ingress, owner: AutoMode, controller: &controllers.Controller{Name: "EKS Auto Mode"}}
+		m := &member{ingress: ingress, owner: AutoMode, controller: controllers.AutoMode}
 		return m.withParams(s.AutoModeParams, class)
 	case class.Controller == controllerName && len(installations) > 0:
 		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
@@ -185,6 +185,6 @@ func (r *Request) readGroup(stack string, members []*member) {
 		r.Subnets = choice
 	}
 	if scheme == "" {
-		r.Asked = defaultScheme(r, members[0].ingress.From)
+		r.Asked = defaultScheme(r)
 	}
 }

@@ -6,6 +6,7 @@
 package lbowner
 
 import (
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -39,6 +40,7 @@ type Request struct {
 
 	Owner Owner
 	// Controller is the one that acts on it: for Outside, the one that registers the targets.
+	// It is never nil: where none acts, it is the one that would come nearest.
 	Controller *controllers.Controller
 	// Steps show why it has that owner.
 	Steps []fact.Evidence
@@ -149,19 +151,20 @@ func (r *Request) Scheme() fact.Fact[snapshot.Scheme] {
 		return r.Asked
 	}
 	// The cloud controller never changes a scheme, so the annotation may be newer than
-	// the load balancer. A classic one's name tells, as in internal-a1b2-3.REGION.elb.amazonaws.com.
-	if r.Service != nil && len(r.Service.Addresses) > 0 && strings.Contains(r.Service.Addresses[0], ".elb.amazonaws.com") {
-		if strings.HasPrefix(r.Service.Addresses[0], "internal-") {
-			return fact.Known(snapshot.Internal, r.Service.From)
+	// the load balancer. A classic one's host name tells.
+	if r.Service != nil && len(r.Service.Addresses) > 0 {
+		if match := classicHost.FindStringSubmatch(r.Service.Addresses[0]); match != nil {
+			return fact.Known(SchemeOf(match[1] != ""), r.Service.From)
 		}
-		return fact.Known(snapshot.InternetFacing, r.Service.From)
 	}
 	return fact.Unknown[snapshot.Scheme](creates.Gap())
 }
 
+var classicHost = regexp.MustCompile(`^(internal-)?\w+-\d+\.[\w-]+\.elb\.amazonaws\.com`)
+
 // ClusterName returns the name that the request's controller looks for in tags.
 func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
-	if r.Owner == Cloud || r.Owner == AutoMode {
+	if r.Owner == Cloud {
 		return s.Cluster.Name
 	}
 	return ClusterNameOf(s, r.Controller)

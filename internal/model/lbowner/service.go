@@ -26,7 +26,7 @@ func serviceRequest(s *snapshot.Snapshot, service *snapshot.Service) *Request {
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation) {
 		return nil
 	}
-	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: snapshot.Network}
+	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: snapshot.Network, Controller: controllers.LoadBalancer(s)[0]}
 	r.decideOwner(s)
 	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController {
 		return nil
@@ -104,13 +104,17 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 	case i >= 0:
 		r.claim(LoadBalancerController, installations[i])
 	case class == AutoModeClass:
-		r.Owner, r.Controller = AutoMode, &controllers.Controller{Name: "EKS Auto Mode"}
+		r.Owner, r.Controller = AutoMode, controllers.AutoMode
 		if on := controllers.HasAutoMode(s); on.IsKnown() && !on.Value() {
 			r.Owner = Nobody
 			r.Steps = append(r.Steps, fact.Shows("load balancing of EKS Auto Mode", "off", on.From()))
 		}
 	case class == ControllerClass, class == "" && (kind == "external" || kind == "nlb-ip") && cloud.Version.AtLeast(1, 20):
-		r.Owner, r.Controller = Nobody, installations[0]
+		r.Owner = Nobody
+		// A class shows a cluster of 1.21 or later, and so does a controller of 2.5.
+		if c := installations[0].Version; class == "" && !cloud.Version.Known() && (!c.Known() || !c.AtLeast(2, 5)) {
+			r.Owner, r.Gap = Undecided, s.ServerVersions.Gap()
+		}
 	case class != "" && cloud.Version.AtLeast(1, 21):
 		r.Owner = OtherVendor
 	default:

@@ -37,28 +37,30 @@ func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *snapsho
 	v.Refusals = append(v.Refusals, &Refusal{Choice: choice.Value(), Subjects: []string{subject}, Example: carrier})
 }
 
-// OfBackend surveys the targets of a backend. It is absent where no rule is written for them.
-func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*Survey] {
-	r := b.Request
+// WritesRules reports whether a backend's owner has to choose among its targets' groups.
+func WritesRules(b *lbowner.Backend) fact.Fact[bool] {
 	// How Auto Mode chooses is not public, and its nodes' groups are its own affair.
-	if r.Owner == lbowner.AutoMode || b.Service.IsAbsent() || b.TargetType.IsAbsent() || (b.ManagesRules.IsKnown() && !b.ManagesRules.Value()) {
-		return fact.Absent[*Survey](b.ManagesRules.From())
+	if b.Request.Owner == lbowner.AutoMode || b.Service.IsAbsent() || b.TargetType.IsAbsent() {
+		return fact.Known(false, b.ManagesRules.From())
 	}
-	if gap := fact.FirstGap(b.ManagesRules.Gap(), b.TargetType.Gap()); gap != nil {
-		return fact.Unknown[*Survey](gap)
-	}
-	if b.TargetType.Value() == snapshot.IPTargets {
-		endpoints := targets.PodEndpoints(s, b)
-		if gap := endpoints.Gap(); gap != nil {
-			return fact.Unknown[*Survey](gap)
-		}
-		return fact.Known(ofEndpoints(s, r, endpoints.Value()), endpoints.From())
+	return b.ManagesRules
+}
+
+// OfBackend surveys the targets of a backend. It finds nothing where no rule is written for them.
+func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
+	switch writes := WritesRules(b); {
+	case !writes.Value():
+		return &Survey{Gap: writes.Gap()}
+	case b.TargetType.Gap() != nil:
+		return &Survey{Gap: b.TargetType.Gap()}
+	case b.TargetType.Value() == snapshot.IPTargets:
+		return ofEndpoints(s, b.Request, targets.PodEndpoints(s, b))
 	}
 	nodes := targets.Nodes(s, b)
 	if gap := nodes.Gap(); gap != nil {
-		return fact.Unknown[*Survey](gap)
+		return &Survey{Gap: gap}
 	}
-	return fact.Known(ofNodes(s, nodesKey{RuleOf(r), nodes.Value()}), nodes.From())
+	return ofNodes(s, nodesKey{RuleOf(b.Request), nodes.Value()})
 }
 
 type nodesKey struct {
@@ -85,9 +87,9 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 	return survey
 })
 
-func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints []snapshot.Endpoint) *Survey {
-	survey, vpc := &Survey{}, r.VPC(s)
-	for _, endpoint := range endpoints {
+func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[]snapshot.Endpoint]) *Survey {
+	survey, vpc := &Survey{Gap: endpoints.Gap()}, r.VPC(s)
+	for _, endpoint := range endpoints.Value() {
 		eni, found := s.InterfaceAt(vpc.Value(), endpoint.Address)
 		if pod, ok := s.Pods.Find(endpoint.Pod); ok && pod.BranchInterface != "" {
 			eni, found = s.Interfaces.Find(pod.BranchInterface)

@@ -62,5 +62,5 @@ func (d *discovery) notCandidateOfCloud(site Site) string {
 }
 
 func (d *discovery) taggedForOthers(others []string) string {
-	return "tagged for " + strings.Join(others, " and ") + ", and lacks " + snapshot.ClusterKey(d.Cluster)
+	return "tagged for " + strings.Join(others, " and ") + ", not for " + d.Cluster
 }

@@ -15,18 +15,11 @@ import (
 // MinFreeAddresses is what the AWS Load Balancer Controller wants free in a subnet.
 const MinFreeAddresses = 8
 
-func (d *discovery) gate(name string, fallback bool) bool {
-	if d.Controller == nil {
-		return fallback
-	}
-	return d.Controller.Gate(name, fallback)
-}
-
 // asLoadBalancerController also stands in for Auto Mode, whose code is not
 // public. That documents role tags as required, so it gets no fall-back.
 func (d *discovery) asLoadBalancerController(all []Site) {
 	d.drop(d.notCandidateOfController)
-	fallsBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13) && d.gate("SubnetDiscoveryByReachability", true)
+	fallsBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13) && d.Controller.Gate("SubnetDiscoveryByReachability", true)
 	if len(d.left) == 0 && fallsBack {
 		d.ByRoutes, d.left = true, slices.Clone(all)
 		clear(d.Dropped)
@@ -60,7 +53,7 @@ func (d *discovery) notCandidateOfController(site Site) string {
 }
 
 func (d *discovery) ineligible(site Site) string {
-	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(snapshot.ClusterKey(d.Cluster)) && d.gate("SubnetsClusterTagCheck", true) {
+	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(snapshot.ClusterKey(d.Cluster)) && d.Controller.Gate("SubnetsClusterTagCheck", true) {
 		return d.taggedForOthers(others)
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {
@@ -108,7 +101,7 @@ func (d *discovery) validate(sites []Site) string {
 }
 
 func (d *discovery) leastZones(locale string) int {
-	if d.Type == snapshot.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.gate("ALBSingleSubnet", false)) {
+	if d.Type == snapshot.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.Controller.Gate("ALBSingleSubnet", false)) {
 		return 2
 	}
 	return 1

@@ -82,9 +82,7 @@ type discovery struct {
 	gap  *fact.Gap
 }
 
-func (d *discovery) since(version ...int) bool {
-	return d.Controller == nil || d.Controller.Version.AtLeast(version...)
-}
+func (d *discovery) since(version ...int) bool { return d.Controller.Version.AtLeast(version...) }
 
 // drop removes the subnets for which reason is not empty.
 func (d *discovery) drop(reason func(Site) string) {

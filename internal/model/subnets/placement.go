@@ -18,10 +18,7 @@ func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	if gap := fact.FirstGap(s.Subnets.Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
-	d := &discovery{Query: Query{Owner: r.Owner, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
-	if r.Owner != lbowner.AutoMode {
-		d.Controller = r.Controller
-	}
+	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
 	d.Failure = d.resolve(all.Value(), r.Subnets.Named)
 	return fact.Known(d.Choice, all.From())
 }
@@ -93,7 +90,7 @@ func RepairOf(r *lbowner.Request) Repair {
 		return ByHand
 	case r.Subnets.Named != nil:
 		return ByAnnotation
-	case r.Owner == lbowner.Cloud || len(r.Subnets.Tags) > 0 || (r.Controller != nil && !r.Controller.Version.AtLeast(2, 3)):
+	case r.Owner == lbowner.Cloud || len(r.Subnets.Tags) > 0 || !r.Controller.Version.AtLeast(2, 3):
 		return ByTags
 	}
 	return ByAnnotation

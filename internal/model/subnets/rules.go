@@ -42,21 +42,21 @@ type Query struct {
 
 // QueryOf returns what a request's owner would ask for. It is absent if the owner rejects the scheme.
 func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
+	if !r.IsAWS() {
+		return fact.Absent[Query](fact.Origin{})
+	}
 	scheme := r.Scheme()
 	if gap := fact.FirstGap(r.Gap, scheme.Gap()); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
-	if scheme.IsAbsent() || r.Owner == lbowner.Outside {
+	if !scheme.IsKnown() || r.Owner == lbowner.Outside {
 		return fact.Absent[Query](scheme.From())
 	}
 	cluster, vpc := r.ClusterName(s), r.VPC(s)
 	if gap := fact.FirstGap(versionGap(s, r), s.Subnets.Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
-	q := Query{Owner: r.Owner, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
-	if r.Owner != lbowner.AutoMode {
-		q.Controller = r.Controller
-	}
+	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
 	if r.Service != nil {
 		q.OwnAddresses = q.Scheme == snapshot.Internal && r.Service.Annotations[lbowner.ServicePrefix+"private-ipv4-addresses"] != ""
 	}

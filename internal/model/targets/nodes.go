@@ -55,9 +55,6 @@ type nodeRule struct {
 // Nodes returns the nodes that a backend's owner registers.
 func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
 	rule := nodeRule{cloud: b.Request.Owner == lbowner.Cloud, controller: b.Request.Controller, selector: b.NodeSelector}
-	if b.Request.Owner == lbowner.AutoMode || rule.controller == nil {
-		rule.controller = controllers.LoadBalancer(s)[0]
-	}
 	if service, ok := b.Service.Get(); ok && rule.cloud && !rule.controller.Version.AtLeast(1, 27) {
 		rule.local = service.LocalTraffic
 	}

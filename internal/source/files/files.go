@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
 )
@@ -92,7 +93,7 @@ func (f *file) parse(ctx context.Context) error {
 	if f.shape, err = sniff(head); err != nil {
 		return cmp.Or(f.text.failure(), err)
 	}
-	f.note(describeOther(head[:min(len(head), 4096)]))
+	f.note(describeOther(head[:min(len(head), glanceSize)]))
 	if f.shape.syntax == yamlSyntax {
 		return f.readYAML()
 	}
@@ -122,7 +123,8 @@ func (f *file) conclude(err error) {
 	case len(f.faults) > 0:
 		f.concludeFaulty()
 	case f.read.Yields() || len(f.lists) > 0:
-		f.read.Status, f.read.Detail = snapshot.StatusRead, f.contents()
+		f.read.Status = snapshot.StatusRead
+		f.describeContents()
 	case len(f.unused) > 0:
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)), ", ")
 		f.read.Routine = true
@@ -154,8 +156,8 @@ func (f *file) concludeFaulty() {
 	}
 }
 
-// contents says what the file gave, and which of its fields were malformed.
-func (f *file) contents() string {
+// describeContents says what the file gave, and which of its fields were malformed.
+func (f *file) describeContents() {
 	counts := map[string]int{}
 	var malformed []string
 	for _, list := range f.lists {
@@ -177,9 +179,9 @@ func (f *file) contents() string {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s: %d", name, counts[name]))
 	}
-	contents := strings.Join(parts, ", ")
+	f.read.Detail = strings.Join(parts, ", ")
 	if len(malformed) > 0 {
-		contents += fmt.Sprintf("; malformed objects: %d, such as %s", len(malformed), slices.Min(malformed))
+		slices.Sort(malformed)
+		f.read.Remark = "left out " + prose.Some(malformed, 1) + ", for a value of the wrong type"
 	}
-	return contents
 }

@@ -64,12 +64,8 @@ func (c *candidates) settle(reads []*snapshot.Read) {
 			continue
 		}
 		delete(read.Records, c.kind)
-		if read.Status != snapshot.StatusFailed {
-			read.Detail = c.kind.Name + " does not name its " + c.noun + ": save one reply to a file, with that name in the file's name, beside the reply of " + c.hint
-			if !read.Yields() {
-				read.Status = snapshot.StatusSkipped
-			}
-		}
+		read.Remark = "not used, since " + c.kind.Name + " does not name its " + c.noun +
+			"; save each reply to a file with that name in its own, beside the reply of " + c.hint
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/logs"
 )
 
-// headSize is how much of a file decides its syntax.
-const headSize = 256 << 10
+const (
+	headSize   = 256 << 10 // how much of a file decides its syntax
+	glanceSize = 4 << 10   // how much says what else it is
+)
 
 type syntax int
 
@@ -55,6 +57,9 @@ func sniff(head []byte) (shape, error) {
 	if err := refuseBinary(head); err != nil {
 		return shape{}, err
 	}
+	if what := refuseText(head[:min(len(head), glanceSize)]); what != "" {
+		return shape{}, skip(what)
+	}
 	var found shape
 	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
 		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
@@ -98,17 +103,30 @@ func refuseBinary(head []byte) error {
 var (
 	kubectlTable = regexp.MustCompile(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`)
 	describeText = regexp.MustCompile(`(?m)^Name: {2,}\S`)
+	userData     = regexp.MustCompile(`(?i)^\s*(?:#!/|#cloud-config|<powershell>|MIME-Version:|Content-Type: multipart)`)
+	planText     = regexp.MustCompile(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)`)
 	awsTable     = regexp.MustCompile(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`)
 	awsError     = regexp.MustCompile(`An error occurred \(\w+\) when calling the \w+ operation`)
 )
+
+// refuseText names the kinds of text that have bits of YAML or JSON inside, and are neither.
+func refuseText(head []byte) string {
+	switch {
+	case describeText.Match(head):
+		return "output of kubectl describe; use kubectl get -o json"
+	case userData.Match(head):
+		return "a script or user data, which no check uses"
+	case planText.Match(head):
+		return "the text of a Terraform plan, which no check uses"
+	}
+	return ""
+}
 
 // describeOther says what a file that gave nothing is, and how to make one that would.
 func describeOther(head []byte) string {
 	switch {
 	case kubectlTable.Match(head):
 		return "a table from kubectl get; save it again with -o json"
-	case describeText.Match(head):
-		return "output of kubectl describe; use kubectl get -o json"
 	case awsTable.Match(head):
 		return "a table from the AWS CLI; save it again with --output json"
 	case awsError.Match(head):

@@ -1,0 +1,65 @@
+package demo
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+var update = flag.Bool("update", false, "write the incidents' files again")
+
+var builders = map[string]func() *Cluster{
+	"one-subnet": func() *Cluster {
+		c := Kops("v1.32.1")
+		c.RetagSubnets(c.Key(), "kubernetes.io/cluster/staging", "shared")
+		c.AddClassic(c.AddService("orders", "internal", "true"), "internal", "private-a")
+		for _, states := range c.InstanceHealth {
+			for i := 1; i < len(states); i++ {
+				states[i].State = new("OutOfService")
+				states[i].Description = new("Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
+			}
+		}
+		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "k8s/daemonsets.json", "aws/elbv2.json", "aws/target-groups.json")
+		return c
+	},
+	"two-security-groups": func() *Cluster {
+		c := EKS("v2.4.6")
+		c.Attach("nodes", "eks-cluster-sg-prod")
+		c.AddNodeGroup("workers", "nodes", "eks-cluster-sg-prod")
+		_, balancer := c.AddNLB("web", "internet-facing", "ip", Public...)
+		c.Empty(balancer)
+		c.Extra["controller.log"] = fmt.Sprintf(`{"level":"error","ts":1772701200,"logger":"controller.targetGroupBinding","msg":"Reconciler error","name":%q,"namespace":"shop",`+
+			`"error":"expect exactly one securityGroup tagged with %s for eni %s, got: [%s %s] (clusterName: prod)"}`+"\n",
+			*balancer.Group.TargetGroupName, c.Key(), *c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId, *c.Groups[0].GroupId, *c.Groups[1].GroupId)
+		c.Withhold("k8s/ingressclasses.json", "k8s/webhooks.json", "k8s/daemonsets.json", "aws/elb.json")
+		return c
+	},
+}
+
+func TestEmbeddedFilesAreCurrent(t *testing.T) {
+	for _, incident := range Incidents {
+		want := builders[incident.Name]().Files()
+		if *update {
+			dir := filepath.Join("incidents", incident.Name)
+			if err := os.RemoveAll(dir); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.CopyFS(dir, want); err != nil {
+				t.Fatal(err)
+			}
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(want)) {
+			if got, err := fs.ReadFile(incident.Files(), name); err != nil || string(got) != string(want[name].Data) {
+				t.Errorf("%s/%s is stale (%v); run go test ./internal/demo -update", incident.Name, name, err)
+			}
+		}
+	}
+}

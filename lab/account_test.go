@@ -1,0 +1,113 @@
+package lab
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+)
+
+const (
+	clusterName = "demo"
+	clusterKey  = "kubernetes.io/cluster/" + clusterName
+	region      = "us-east-1"
+)
+
+var zones = []string{"a", "b", "c"}
+
+// An account is a fresh moto with one VPC, which has a public and a private subnet in each zone.
+type account struct {
+	t   testing.TB
+	ec2 *ec2.Client
+	elb *elb.Client
+
+	vpc, gateway, publicTable, nodeGroup string
+	subnets                              map[string]string // ids by name, such as private-a
+}
+
+func newAccount(t testing.TB) *account {
+	t.Helper()
+	reset := must(http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil))(t)
+	if err := must(http.DefaultClient.Do(reset))(t).Body.Close(); err != nil {
+		t.Fatal(err)
+	}
+	ctx := t.Context()
+	cfg := must(config.LoadDefaultConfig(ctx))(t)
+	a := &account{t: t, ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), subnets: map[string]string{}}
+	a.vpc = *must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.20.0.0/16")}))(t).Vpc.VpcId
+	a.gateway = *must(a.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{}))(t).InternetGateway.InternetGatewayId
+	must(a.ec2.AttachInternetGateway(ctx, &ec2.AttachInternetGatewayInput{VpcId: &a.vpc, InternetGatewayId: &a.gateway}))(t)
+	a.publicTable = a.addRouteTable("0.0.0.0/0")
+	for _, zone := range zones {
+		a.addSubnet("private-"+zone, zone)
+		a.associate(a.addSubnet("public-"+zone, zone), a.publicTable)
+	}
+	a.nodeGroup = a.addGroup("nodes")
+	return a
+}
+
+// addRouteTable adds a table that sends the destinations to the internet gateway.
+func (a *account) addRouteTable(destinations ...string) string {
+	table := must(a.ec2.CreateRouteTable(a.t.Context(), &ec2.CreateRouteTableInput{VpcId: &a.vpc}))(a.t).RouteTable.RouteTableId
+	for _, destination := range destinations {
+		must(a.ec2.CreateRoute(a.t.Context(), &ec2.CreateRouteInput{RouteTableId: table, DestinationCidrBlock: &destination, GatewayId: &a.gateway}))(a.t)
+	}
+	return *table
+}
+
+func (a *account) associate(subnet, table string) string {
+	return *must(a.ec2.AssociateRouteTable(a.t.Context(), &ec2.AssociateRouteTableInput{SubnetId: &subnet, RouteTableId: &table}))(a.t).AssociationId
+}
+
+func (a *account) addSubnet(name, zone string) string { return a.addSubnetOfSize(name, zone, 22) }
+
+func (a *account) addSubnetOfSize(name, zone string, bits int) string {
+	a.subnets[name] = *must(a.ec2.CreateSubnet(a.t.Context(), &ec2.CreateSubnetInput{
+		VpcId: &a.vpc, AvailabilityZone: new(region + zone), CidrBlock: new(fmt.Sprintf("10.20.%d.0/%d", 4*len(a.subnets), bits)),
+	}))(a.t).Subnet.SubnetId
+	a.tag(map[string]string{"Name": name}, a.subnets[name])
+	return a.subnets[name]
+}
+
+func (a *account) allSubnets() []string { return slices.Sorted(maps.Values(a.subnets)) }
+
+// addGroup adds a security group with the cluster's tag.
+func (a *account) addGroup(name string) string {
+	id := *must(a.ec2.CreateSecurityGroup(a.t.Context(), &ec2.CreateSecurityGroupInput{VpcId: &a.vpc, GroupName: &name, Description: &name}))(a.t).GroupId
+	a.tag(map[string]string{clusterKey: "owned"}, id)
+	return id
+}
+
+func (a *account) tag(tags map[string]string, ids ...string) {
+	input := &ec2.CreateTagsInput{Resources: ids}
+	for key, value := range tags {
+		input.Tags = append(input.Tags, types.Tag{Key: &key, Value: &value})
+	}
+	if len(tags) > 0 {
+		must(a.ec2.CreateTags(a.t.Context(), input))(a.t)
+	}
+}
+
+// tagRoles gives each subnet the role tag that its routes call for.
+func (a *account) tagRoles() {
+	for _, zone := range zones {
+		a.tag(map[string]string{"kubernetes.io/role/elb": "1"}, a.subnets["public-"+zone])
+		a.tag(map[string]string{"kubernetes.io/role/internal-elb": "1"}, a.subnets["private-"+zone])
+	}
+}
+
+// launch starts instances of the cluster in a zone's private subnet, with the nodes' group and any others.
+func (a *account) launch(count int32, zone string, groups ...string) []types.Instance {
+	return must(a.ec2.RunInstances(a.t.Context(), &ec2.RunInstancesInput{
+		ImageId: new("ami-12c6146b"), InstanceType: types.InstanceTypeM5Large, MinCount: &count, MaxCount: &count,
+		SubnetId: new(a.subnets["private-"+zone]), SecurityGroupIds: append(groups, a.nodeGroup),
+		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(clusterKey), Value: new("owned")}}}},
+	}))(a.t).Instances
+}
