@@ -138,7 +138,9 @@ func (c *cluster) fill() {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range benchPods {
-		group.Go(func() error { return c.runPod(typicalPod(i, nodes[i%len(nodes)]), fmt.Sprintf("100.96.%d.%d", i/250, 1+i%250)) })
+		group.Go(func() error {
+			return c.runPod(typicalPod(i, nodes[i%len(nodes)]), fmt.Sprintf("100.96.%d.%d", i/250, 1+i%250))
+		})
 	}
 	if err := group.Wait(); err != nil {
 		c.t.Fatal(err)

@@ -65,7 +65,7 @@ func (c *cluster) settle(manifest *corev1.Service) (subnets, instances []string,
 }
 
 func TestSubnetModelAgreesWithTheCloudController(t *testing.T) {
-	const layouts = 60
+	const layouts = 100
 	c := newCluster(t)
 	for _, zone := range zones {
 		// Filled up, so that layouts differ in free addresses too.
@@ -81,7 +81,7 @@ func TestSubnetModelAgreesWithTheCloudController(t *testing.T) {
 	outcomes := tally{}
 	for seed := range uint64(layouts) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		c.rearrange(random, tables)
+		c.rearrange(random, pick(random, tables, tables, tables, tables[2:3]))
 		manifest := serviceFor(fmt.Sprint("layout-", seed), "web", corev1.ServiceTypeLoadBalancer,
 			map[string]string{annotationPrefix + "internal": pick(random, "true", "0.0.0.0/0", "False", "false", "false", "")})
 		got, choice := predict(t, readWith(t, manifest), "service/default/"+manifest.Name)

@@ -149,7 +149,9 @@ func (c *cluster) startCloudController(ownSubnet string) {
 	})
 }
 
-func (c *cluster) controllerLog() string { return filepath.Join(os.Getenv("KUBESEAM_LAB"), "cloud-controller.log") }
+func (c *cluster) controllerLog() string {
+	return filepath.Join(os.Getenv("KUBESEAM_LAB"), "cloud-controller.log")
+}
 
 // balancerOf returns the Service's classic load balancer, or an empty one.
 func (c *cluster) balancerOf(service *corev1.Service) elb.LoadBalancerDescription {

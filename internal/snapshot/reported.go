@@ -30,8 +30,9 @@ type Line struct {
 	Cluster  string
 	Resource string // the instance, interface or node that the line names
 	Groups   []string
-	At       time.Time
-	From     fact.Origin
+	// First and Last are when an event was first and last seen. A log's lines have no year, and so neither.
+	First, Last time.Time
+	From        fact.Origin
 }
 
 // Key makes repeats of a line one record.
@@ -39,7 +40,7 @@ func (l *Line) Key() string {
 	return strings.Join([]string{string(l.Topic), l.Subject, l.Text}, "\x00")
 }
 
-func (l *Line) happened() time.Time { return l.At }
+func (l *Line) happened() time.Time { return l.Last }
 
 // A KopsSpec is the Cluster document of kops.
 type KopsSpec struct {

@@ -1,8 +1,8 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"cmp"
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"

@@ -74,20 +74,21 @@ func ownerEvidence(r *lbowner.Request) []fact.Evidence {
 	return []fact.Evidence{r.Controller.Evidence()}
 }
 
-// said returns the latest that a controller logged or reported on a topic about the subjects.
+// said returns what a controller logged or reported on a topic about the subjects. It takes the
+// first such line: each retry may name another instance, and the report should not change with it.
 func said(s *snapshot.Snapshot, subjects []string, topics ...snapshot.Topic) []fact.Evidence {
-	var latest *snapshot.Line
+	var first *snapshot.Line
 	for _, subject := range subjects {
 		for _, line := range s.LinesAbout(subject) {
-			if slices.Contains(topics, line.Topic) && (latest == nil || line.At.After(latest.At)) {
-				latest = line
+			if slices.Contains(topics, line.Topic) && (first == nil || line.First.Before(first.First)) {
+				first = line
 			}
 		}
 	}
-	if latest == nil {
+	if first == nil {
 		return nil
 	}
-	return []fact.Evidence{quote(latest)}
+	return []fact.Evidence{quote(first)}
 }
 
 func quote(line *snapshot.Line) fact.Evidence {

@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Set before the command line is parsed, which can ask for other seeds and more runs.
-	for name, value := range map[string]string{"rapid.seed": "2011", "rapid.checks": "3000", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "2011", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

@@ -3,6 +3,7 @@ package loadbalancer
 import (
 	_ "embed"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -11,7 +12,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
-	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -156,7 +156,7 @@ func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence)
 	}
 	has := "none does"
 	if n := len(choice.Counted); n > 0 {
-		has = prose.Count(n, "group") + " do. The tag's value plays no part, so blanking it changes nothing"
+		has = strconv.Itoa(n) + " do. The value of " + key + " plays no part, so blanking it changes nothing"
 	}
 	fault.Why = "Where a target has several security groups, the " + rule.Controller.Name + " needs exactly one to bear the cluster's tag. Here " + has + "."
 	return fault

@@ -88,8 +88,10 @@ type untypedItem struct {
 
 // itemType returns the type that a typed list, such as PodList, gives its items.
 func (l *itemList) itemType() (apiVersion, kind string) {
-	kind, _ = strings.CutSuffix(l.text("kind"), "List")
-	return l.text("apiVersion"), kind
+	if kind, isList := strings.CutSuffix(l.text("kind"), "List"); isList {
+		return l.text("apiVersion"), kind
+	}
+	return "", ""
 }
 
 func (l *itemList) add(raw []byte, line int) {
@@ -121,7 +123,8 @@ func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {
 }
 
 func (l *itemList) finish() {
-	if !strings.HasSuffix(l.text("kind"), "List") && len(l.kinds) == 0 {
+	isList := strings.HasSuffix(l.text("kind"), "List")
+	if !isList && len(l.kinds) == 0 {
 		return // another tool's "items"
 	}
 	l.recognise("Kubernetes")
@@ -145,7 +148,7 @@ func (l *itemList) finish() {
 		switch {
 		case l.faulty:
 			l.miss(kind)
-		case !l.proposed:
+		case isList && !l.proposed:
 			l.lists = append(l.lists, savedList{kind, slices.Sorted(maps.Keys(l.namespaces)), meta.Continue != ""})
 		}
 	}

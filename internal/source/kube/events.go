@@ -26,6 +26,6 @@ func eventLine(message string, about corev1.ObjectReference, meta snapshot.Meta,
 		return nil
 	}
 	line.Subject = strings.ToLower(about.Kind) + "/" + about.Namespace + "/" + about.Name
-	line.At, line.From = slices.MaxFunc(times, time.Time.Compare), meta.From
+	line.First, line.Last, line.From = meta.Created, slices.MaxFunc(times, time.Time.Compare), meta.From
 	return line
 }

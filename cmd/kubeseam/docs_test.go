@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/cli"
+)
+
+var update = flag.Bool("update", false, "write the generated parts of the docs again")
+
+func demoOutput(t *testing.T) string {
+	var out, errs bytes.Buffer
+	if code := cli.Run(t.Context(), []string{"demo"}, cli.Streams{Out: &out, Err: &errs}); code != 0 {
+		t.Fatalf("demo: exit %d: %s", code, &errs)
+	}
+	return "```\n" + out.String() + "```\n"
+}
+
+func catalogue() string {
+	table := "| Check | Severity | Flags |\n|---|---|---|\n"
+	for _, c := range checks.All() {
+		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[3]s | %s |\n", c.Name, c.Topic, c.Severity, c.Title)
+	}
+	return table
+}
+
+func iamPolicy() string {
+	var actions []string
+	for _, kind := range check.Needs(checks.All()) {
+		actions = append(actions, kind.Actions...)
+	}
+	slices.Sort(actions)
+	list, _ := json.MarshalIndent(slices.Compact(actions), "    ", "  ")
+	return "```json\n{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(list) + "\n  }]\n}\n```\n"
+}
+
+func clusterRole() string {
+	resources := map[string][]string{}
+	for _, kind := range check.Needs(checks.All()) {
+		if kind.Resource != "" {
+			resources[kind.Group] = append(resources[kind.Group], kind.Resource)
+		}
+	}
+	role := "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: kubeseam\nrules:\n"
+	for _, group := range slices.Sorted(maps.Keys(resources)) {
+		role += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list]\n", group, strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
+	}
+	return role + "```\n"
+}
+
+func TestGeneratedDocsAreCurrent(t *testing.T) {
+	for _, part := range []struct{ file, name, text string }{
+		{"README.md", "demo", demoOutput(t)},
+		{"docs/checks.md", "catalogue", catalogue()},
+		{"docs/permissions.md", "iam", iamPolicy()},
+		{"docs/permissions.md", "rbac", clusterRole()},
+	} {
+		path := "../../" + part.file
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		begin, end := "<!-- generated: "+part.name+" -->\n", "<!-- end -->"
+		place := regexp.MustCompile("(?s)" + begin + ".*?" + end)
+		current := place.ReplaceAllLiteral(page, []byte(begin+part.text+end))
+		switch {
+		case !place.Match(page):
+			t.Errorf("%s has no place for the %s", part.file, part.name)
+		case *update:
+			if err := os.WriteFile(path, current, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		case !bytes.Equal(current, page):
+			t.Errorf("the %s in %s is stale; run go test ./cmd/kubeseam -update", part.name, part.file)
+		}
+	}
+}

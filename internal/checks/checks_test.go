@@ -1,0 +1,21 @@
+package checks
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEveryCheckIsDeclaredInFull(t *testing.T) {
+	seen := map[string]bool{}
+	for _, c := range All() {
+		if seen[c.Name] || c.Topic == "" || c.Title == "" || c.Severity == 0 || len(c.Needs) == 0 {
+			t.Errorf("%s is declared twice, or in part", c.Name)
+		}
+		seen[c.Name] = true
+		for _, heading := range []string{"# " + c.Name + "\n", "## What breaks", "## Example", "## Remedy", "## Is the remedy safe?", "## Not flagged", "## Rules from"} {
+			if !strings.Contains(c.Page, heading) {
+				t.Errorf("the page of %s lacks %q", c.Name, heading)
+			}
+		}
+	}
+}

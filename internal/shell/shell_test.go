@@ -1,0 +1,31 @@
+package shell
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAShellReadsBackTheSameWords(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		t.Skip("needs bash")
+	}
+	words := []string{"plain-1.2/a=b", "", "two words", `it's "x"`, "$(echo x) `echo x` $HOME", "*", "~", "#", "a;b|c&d", "line\nbreak'\\", "\x1b[2J!", "größe", "\xff", "=x"}
+	command := Join(words...)
+	if strings.ContainsAny(command, "\n\x1b") {
+		t.Errorf("the command holds a control character: %q", command)
+	}
+	out, err := exec.CommandContext(t.Context(), bash, "-c", `printf '%s\0' `+command).Output()
+	if got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"); err != nil || !slices.Equal(got, words) {
+		t.Errorf("got %q (%v), want %q", got, err, words)
+	}
+}
+
+func TestPlainWordsStayBare(t *testing.T) {
+	const word = "Key=kubernetes.io/role/elb,Value=1"
+	if got := Quote(word); got != word {
+		t.Errorf("got %s", got)
+	}
+}
