@@ -22,7 +22,7 @@ func TestModelsAndChecksDoNoIO(t *testing.T) {
 				return err
 			}
 			files++
-			source, err := os.ReadFile(path)
+			source, err := fs.ReadFile(os.DirFS("."), path)
 			if err != nil {
 				return err
 			}

@@ -16,6 +16,6 @@ func WritePage(w io.Writer, page string, style Style) error {
 		}
 		p.line(line)
 	}
-	_, err := io.WriteString(w, p.String())
+	_, err := io.WriteString(w, p.out.String())
 	return err
 }

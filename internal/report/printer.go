@@ -19,8 +19,8 @@ const proseWidth = 100
 
 // A printer builds terminal text. Users' text reaches it only through Plain.
 type printer struct {
-	strings.Builder
 	Style
+	out strings.Builder
 }
 
 func (p *printer) paint(text string, attributes ...color.Attribute) string {
@@ -33,8 +33,7 @@ func (p *printer) paint(text string, attributes ...color.Attribute) string {
 }
 
 func (p *printer) line(parts ...string) {
-	p.WriteString(strings.TrimRight(strings.Join(parts, ""), " "))
-	p.WriteByte('\n')
+	p.out.WriteString(strings.TrimRight(strings.Join(parts, ""), " ") + "\n")
 }
 
 // wrap prints text in lines that begin with first, and then with indent, which are equally wide.

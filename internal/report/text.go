@@ -39,7 +39,7 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 		p.line()
 	}
 	p.summary(r)
-	_, err := io.WriteString(w, p.String())
+	_, err := io.WriteString(w, p.out.String())
 	return err
 }
 

@@ -74,7 +74,6 @@ type Node struct {
 	Ready          string // the condition's status: True, False, Unknown, or empty
 	Heartbeat      time.Time
 	KubeletVersion string
-	Addresses      []netip.Addr
 }
 
 // A Taint is a Node's taint.
@@ -181,7 +180,6 @@ type Probe struct {
 type Workload struct {
 	Meta
 	Containers []Container
-	PodLabels  map[string]string
 	// Idle is set if it is scaled to zero, or its status shows that no pod is ready.
 	Idle bool
 }

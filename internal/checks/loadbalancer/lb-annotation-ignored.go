@@ -1,6 +1,7 @@
 package loadbalancer
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -43,12 +44,7 @@ var annotationIgnored = &check.Check{
 
 func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Fault {
 	_, prefix := kindOf(r)
-	place := "annotation"
-	if problem.Flaw == annotations.AsLabel {
-		place = "label"
-	} else if problem.Flaw == annotations.Indented {
-		place = "labels.annotations"
-	}
+	place := cmp.Or(map[annotations.Flaw]string{annotations.AsLabel: "label", annotations.Indented: "labels.annotations"}[problem.Flaw], "annotation")
 	fault := check.Fault{
 		// Each object's own text is the cause, and is mended by itself.
 		Cause:    problem.Subject + " " + place + " " + problem.Key,

@@ -92,8 +92,12 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 	if gap := fact.FirstGap(endpoints.Gap(), id.Gap()); gap != nil {
 		return nil, gap
 	}
+	addresses := endpoints.Value()
+	if len(addresses) == 0 && b.Request.Proposed() {
+		addresses = targets.LikelyEndpoints(s)
+	}
 	vpc, tables := s.VPCs.Require(id.Value()), s.RouteTables.In(id.Value())
-	for _, endpoint := range endpoints.Value() {
+	for _, endpoint := range addresses {
 		_, inSubnet := s.SubnetAt(id.Value(), endpoint.Address)
 		node, nodeRead := s.Nodes.Find(endpoint.Node)
 		if inSubnet || (nodeRead && node.ComputeType() == "hybrid") {

@@ -47,6 +47,16 @@ var targetTypeMismatchScenarios = []scenario{
 	},
 	{name: "only Fargate nodes", build: with(eks("v2.13.4"), onFargate, pendingService("type", "external", "nlb-target-type", "instance")), want: check.Failed, says: []string{"all on Fargate"}},
 	{name: "IP targets on an overlay", build: with(eks("v2.13.4"), onOverlay, pendingNLB(internal)), want: check.Failed, says: []string{"192.168.0.7", "10.0.0.0/16", "nlb-target-type=instance"}},
+	{
+		name: "a new app on an overlay",
+		build: with(eks("v2.13.4"), onOverlay, func(c *Cluster) {
+			service := c.AddService("new", "type", "nlb-ip")
+			service.Spec.Selector["app"] = "new"
+			c.Propose(service)
+		}),
+		want: check.Failed,
+		says: []string{"192.168.4.7"},
+	},
 
 	{name: "the controller defaults to ip", build: with(eks("v2.13.4", "--default-target-type=ip"), plainIngress), want: check.Passed},
 	{name: "the class defaults to ip", build: with(eks("v2.13.4"), plainIngress, classParams(Object{"targetType": "ip"})), want: check.Passed},

@@ -99,7 +99,7 @@ func (m *move) stages() [][]string {
 	return [][]string{kept, m.subnetIDs()}
 }
 
-const swapWarning = "A network load balancer swaps a zone's subnet in two steps, and the first cuts that zone's connections. "
+const inTwoSteps = "A network load balancer swaps a zone's subnet in two steps, and the first cuts that zone's connections. "
 
 func (m *move) byAnnotation() []check.Step {
 	r, stages := m.request, m.stages()
@@ -118,11 +118,11 @@ func (m *move) byAnnotation() []check.Step {
 	case len(stages) == 1:
 		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids)}
 	case len(stages[0]) == 0:
-		return []check.Step{annotate(m.p, swapWarning+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+		return []check.Step{annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
 			kind, r.Objects(), prefix+"subnets", ids)}
 	}
 	return []check.Step{
-		annotate(m.p, swapWarning+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")),
+		annotate(m.p, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")),
 		annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids),
 	}
 }
@@ -148,7 +148,7 @@ func (m *move) byHand() []check.Step {
 		step.Text = "Set the subnets in AWS, which keeps the DNS name. The other way is to re-create the Service, which changes it:"
 	}
 	if len(stages) > 1 {
-		step.Text = swapWarning + step.Text
+		step.Text = inTwoSteps + step.Text
 	}
 	for _, ids := range stages {
 		step.Commands = append(step.Commands, p.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...))

@@ -185,18 +185,16 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 			continue
 		}
 		r := &Request{Subjects: []string{made.kind + "/" + made.name}, Owner: owner, Type: balancer.Type, Existing: known(balancer)}
-		switch r.Controller = controllers.LoadBalancer(s)[0]; {
+		r.Controller = map[Owner]*controllers.Controller{
+			Cloud: controllers.Cloud(s), LoadBalancerController: controllers.LoadBalancer(s)[0], AutoMode: controllers.AutoMode,
+		}[owner]
+		switch {
 		case made.kind == "service":
 			r.Gap = s.Services.Get(made.name).Gap()
 		case strings.Contains(made.name, "/"):
 			r.Gap = s.Ingresses.Get(made.name).Gap()
 		default:
 			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, s.Ingresses.In(snapshot.Everywhere).Gap()
-		}
-		if owner == Cloud {
-			r.Controller = controllers.Cloud(s)
-		} else if owner == AutoMode {
-			r.Controller = controllers.AutoMode
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))

@@ -93,3 +93,20 @@ func EndpointAt(endpoints []snapshot.Endpoint, address string) (snapshot.Endpoin
 	}
 	return endpoints[i], true
 }
+
+// LikelyEndpoints returns a stand-in for pods that are yet to be made: one that runs on the pod network.
+// There is none if any such pod has an address of the VPC, since the new ones may get one too.
+var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []snapshot.Endpoint) {
+	for _, pod := range s.Pods.Seen() {
+		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
+			continue
+		}
+		if _, inVPC := s.SubnetAt(s.Cluster.VPC.Value(), pod.IPs[0]); inVPC {
+			return nil
+		}
+		if likely == nil {
+			likely = []snapshot.Endpoint{{Address: pod.IPs[0], Ready: true, Pod: pod.Key(), Node: pod.Node, From: pod.From}}
+		}
+	}
+	return likely
+})

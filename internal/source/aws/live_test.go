@@ -49,7 +49,7 @@ func newAccount() *account {
 func (a *account) read(t *testing.T, target Target, kinds ...*snapshot.Kind) (Result, *snapshot.Snapshot) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		action := r.FormValue("Action") //nolint:gosec // The client is the code under test.
+		action := r.FormValue("Action")
 		if action == "" {
 			action = r.URL.Path
 		}
@@ -61,7 +61,7 @@ func (a *account) read(t *testing.T, target Target, kinds ...*snapshot.Kind) (Re
 		}
 		status, body := a.apis[action](r.Form)
 		w.WriteHeader(status)
-		_, _ = fmt.Fprint(w, body) //nolint:gosec // As above.
+		_, _ = fmt.Fprint(w, body)
 	}))
 	defer server.Close()
 	testenv.Isolate(t)

@@ -15,8 +15,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// nodeSample is how many nodes' instances are asked for to find the VPC. A few may have just gone.
-const nodeSample = 20
+const (
+	nodeSample       = 20 // the instances that are asked for first, to find the VPC
+	mostFilterValues = 200
+)
 
 var eksName = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,99}$`)
 
@@ -105,18 +107,23 @@ func (s *search) byNodes(ctx context.Context) (snapshot.Cluster, error) {
 	var ids []string
 	for _, node := range nodes {
 		// The instances of Auto Mode may be hidden from the account's own calls.
-		if id := node.InstanceID(); id != "" && node.ComputeType() == "" && len(ids) < nodeSample {
+		if id := node.InstanceID(); id != "" && node.ComputeType() == "" {
 			ids = append(ids, id)
 		}
 	}
 	if len(ids) == 0 {
 		return snapshot.Cluster{}, nil
 	}
-	cluster, none, err := s.instances(ctx, "instance-id", ids...)
-	if none {
-		err = s.wrongAccount("it has none of the nodes' instances, such as " + ids[0])
+	sample := min(len(ids), nodeSample)
+	for _, batch := range append([][]string{ids[:sample]}, slices.Collect(slices.Chunk(ids[sample:], mostFilterValues))...) {
+		if cluster, none, err := s.instances(ctx, "instance-id", batch...); !none {
+			return cluster, err
+		}
 	}
-	return cluster, err
+	if s.account != "" && s.account == s.target.Account {
+		return snapshot.Cluster{}, nil // the account is right, and every node has outlived its instance
+	}
+	return snapshot.Cluster{}, s.wrongAccount("it has none of the nodes' instances, such as " + ids[0])
 }
 
 // byOnlyCluster takes the region's one EKS cluster, where no kubeconfig could mean another.

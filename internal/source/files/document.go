@@ -36,6 +36,7 @@ type replyList struct {
 }
 
 func (f *file) newDocument(line int) *document {
+	f.documents++
 	return &document{file: f, line: line, members: map[string]jsontext.Value{}, replies: map[string]*replyList{}}
 }
 

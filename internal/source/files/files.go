@@ -59,10 +59,11 @@ type file struct {
 	log   logs.Collector
 	lists []savedList
 
-	formats []string
-	unused  map[string]bool // kinds that were recognised, and that no check uses
-	remark  string          // what the file is, should it yield nothing
-	faults  []error
+	documents int
+	formats   []string
+	unused    map[string]bool // kinds that were recognised, and that no check uses
+	remark    string          // what the file is, should it yield nothing
+	faults    []error
 }
 
 func (f *file) at(line int) fact.Origin { return fact.Origin{Source: f.Name, Line: line} }
@@ -149,7 +150,8 @@ func (f *file) concludeFaulty() {
 	switch {
 	case errors.As(err, &skipped):
 		f.read.Status, f.read.Detail, f.read.Fatal = snapshot.StatusSkipped, detail, f.Named
-	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 && !errors.Is(err, errCutShort):
+	// A file cut within its first document may not have got as far as a familiar key.
+	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 && (!errors.Is(err, errCutShort) || f.documents > 1):
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark+" ("+detail+")"
 	default:
 		f.read.Fail(detail)

@@ -66,11 +66,11 @@ func (f *finder) visit(path string, named bool) {
 		f.refuse(path, named, err)
 		return
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		if f.seen[real] {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		if f.seen[target] {
 			return
 		}
-		f.seen[real] = true
+		f.seen[target] = true
 	}
 	switch {
 	case info.IsDir():

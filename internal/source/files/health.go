@@ -1,6 +1,7 @@
 package files
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -56,8 +57,7 @@ func (c *candidates) settle(reads []*snapshot.Read) {
 		}
 		id := c.named(read.Source)
 		if id == "" && total == 1 && len(c.ids) == 1 {
-			for id = range c.ids {
-			}
+			id = slices.Collect(maps.Keys(c.ids))[0]
 		}
 		if id != "" && len(replies) == 1 {
 			replies[0].ID = id

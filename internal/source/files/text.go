@@ -72,7 +72,8 @@ func (t *text) failure() error {
 
 // peek returns up to n bytes without consuming them.
 func (t *text) peek(n int) []byte {
-	for len(t.pending) < n && t.fill() {
+	for more := true; more && len(t.pending) < n; {
+		more = t.fill()
 	}
 	return t.pending[:min(n, len(t.pending))]
 }
@@ -112,7 +113,15 @@ func (t *text) Read(p []byte) (int, error) {
 }
 
 func (t *text) unread(p []byte) {
-	t.pending, t.line = slices.Concat(p, t.pending), t.line-countLines(p)
+	t.line -= countLines(p)
+	// The bytes usually fit where they came from, which spares a copy for each document of a file.
+	if start := cap(t.storage) - cap(t.pending); t.pending != nil && start >= len(p) {
+		t.pending = t.storage[start-len(p) : start+len(t.pending)]
+		copy(t.pending, p)
+		return
+	}
+	t.pending = slices.Concat(p, t.pending)
+	t.storage = t.pending[:cap(t.pending)]
 }
 
 func countLines(p []byte) int { return bytes.Count(p, []byte("\n")) }

@@ -25,11 +25,6 @@ func convertNode(in *corev1.Node, meta snapshot.Meta) snapshot.Record {
 			node.Ready, node.Heartbeat = string(condition.Status), condition.LastHeartbeatTime.Time
 		}
 	}
-	for _, address := range in.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			node.Addresses = appendAddress(node.Addresses, address.Address)
-		}
-	}
 	return node
 }
 
@@ -74,7 +69,7 @@ func convertDaemonSet(in *appsv1.DaemonSet, meta snapshot.Meta) snapshot.Record 
 }
 
 func convertWorkload(template *corev1.PodTemplateSpec, meta snapshot.Meta, idle bool) snapshot.Record {
-	return &snapshot.Workload{Meta: meta, PodLabels: template.Labels, Containers: convertContainers(template.Spec.Containers), Idle: idle}
+	return &snapshot.Workload{Meta: meta, Containers: convertContainers(template.Spec.Containers), Idle: idle}
 }
 
 func convertContainers(in []corev1.Container) []snapshot.Container {
