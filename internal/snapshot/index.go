@@ -174,6 +174,13 @@ func (s *Snapshot) InterfaceAt(vpc string, address netip.Addr) (*Interface, bool
 	return interfacesByAddress(s).find(vpc, address)
 }
 
+var interfacesByID = Derive(func(s *Snapshot) map[string][]*Interface {
+	return GroupBy(allInterfaces(s), func(eni *Interface) []string { return []string{eni.ID} })
+})
+
+// InterfaceByID returns a network interface, if either list described it.
+func (s *Snapshot) InterfaceByID(id string) (*Interface, bool) { return first(interfacesByID(s)[id]) }
+
 var primaryInterfaces = Derive(func(s *Snapshot) map[string]*Interface {
 	index := map[string]*Interface{}
 	for _, eni := range allInterfaces(s) {

@@ -116,12 +116,14 @@ func (n *Node) IsControlPlane() bool {
 // A Pod is a Kubernetes Pod.
 type Pod struct {
 	Meta
-	Node        string
-	IPs         []netip.Addr
-	Ready       bool
-	ReadySince  time.Time
-	Finished    bool
-	HostNetwork bool
+	Node       string
+	IPs        []netip.Addr
+	Ready      bool
+	ReadySince time.Time
+	// ContainersReady can be set while Ready is not, if a readiness gate holds the pod back.
+	ContainersReady bool
+	Finished        bool
+	HostNetwork     bool
 	// BranchInterface is the pod's own network interface, under security groups for pods.
 	BranchInterface string
 	Containers      []Container
@@ -138,9 +140,12 @@ type Container struct {
 	Readiness *Probe
 }
 
-// Program returns the image's name without its registry, path, tag and digest.
+// Program returns the image's name without its registry, path, build variant, tag and digest.
 func (c *Container) Program() string {
 	name, _ := c.splitImage()
+	for _, variant := range []string{"-amd64", "-arm64", "-fips"} {
+		name = strings.TrimSuffix(name, variant)
+	}
 	return name
 }
 
@@ -192,6 +197,7 @@ type Service struct {
 	Selector            map[string]string
 	Ports               []ServicePort
 	NoNodePorts         bool // allocateLoadBalancerNodePorts is false
+	HasSourceRanges     bool
 	LocalTraffic        bool
 	HealthCheckNodePort int32
 	Addresses           []string // host names and addresses in the status

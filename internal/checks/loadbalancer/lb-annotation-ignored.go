@@ -54,7 +54,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
-			annotations.Misspelt:  "No controller knows this key, and unknown keys raise no error. It looks like " + prefix + problem.Name + ".",
+			annotations.Misspelt:  "No controller knows this key, and unknown keys raise no error. It looks like " + problem.Meant + ".",
 			annotations.Unread:    "The load balancer is made by " + ownerName(r) + ", which does not read this annotation at this version and for this type of load balancer.",
 			annotations.Rejected:  "Until the value is mended, " + ownerName(r) + " neither makes nor updates the load balancer.",
 			annotations.Misread:   "To " + ownerName(r) + ", which compares exactly, this value means something else.",

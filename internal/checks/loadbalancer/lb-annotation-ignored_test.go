@@ -75,6 +75,14 @@ var annotationIgnoredScenarios = []scenario{
 	{name: "two subnets of one zone", build: with(eks("v2.13.4"), pendingNLB(internal, "subnets", "public-a,private-a")), want: check.Failed, says: []string{"same Availability Zone"}},
 	{name: "listen-ports that do not parse", build: with(eks("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")), want: check.Failed},
 	{name: "the scheme overrules internal", build: with(eks("v2.13.4"), nlbWith(LB+"internal", "true")), want: check.Failed, says: []string{isError, "comes first"}},
+	{name: "source ranges with AWS's prefix", build: with(eks("v2.13.4"), nlbWith(LB+"source-ranges", "10.0.0.0/8")), want: check.Failed, says: []string{"io/load-balancer-source-ranges=10.0.0.0/8"}},
+	{name: "an address where a range is wanted", build: with(eks("v2.13.4"), nlbWith("service.beta.kubernetes.io/load-balancer-source-ranges", "10.0.0.1")), want: check.Failed},
+	{name: "underscores", build: with(kops("v1.32.1"), classicWith(public), func(c *Cluster) {
+		c.Services[2].Annotations["service.beta.kubernetes.io/load_balancer_internal"] = "true"
+	}), want: check.Failed, says: []string{isError}},
+	{name: "one Elastic IP for three subnets", build: with(eks("v2.13.4"), pendingNLB(public, "eip-allocations", "eipalloc-01")), want: check.Failed, says: []string{"3 subnets"}},
+	{name: "a unit after a number", build: with(eks("v2.13.4"), nlbWith(LB+"healthcheck-interval", "10s")), want: check.Failed},
+	{name: "an idle timeout on a network load balancer", build: with(eks("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "3600")), want: check.Failed},
 	{name: "security groups before 2.6", build: with(eks("v2.5.4"), nlbWith(LB+"security-groups", "sg-01")), want: check.Failed},
 
 	{name: "the outcome agrees", build: with(kops("v1.32.1"), classicWith(internal, "internal", "true", "scheme", internal)), want: check.Passed},
@@ -83,6 +91,15 @@ var annotationIgnoredScenarios = []scenario{
 	{name: "a chart's setting for another type", build: with(eks("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "60")), want: check.Passed},
 	{name: "another cloud's annotation", build: with(eks("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")), want: check.Passed},
 	{name: "a key of a later release", build: with(eks("v3.9.0"), nlbWith(LB+"something-new", "true")), want: check.Passed},
+	{name: "a misspelt default", build: with(eks("v2.13.4"), proposedALB(public, "backend-protocl", "HTTP")), want: check.Passed},
+	{name: "the target group has it anyway", build: with(eks("v2.13.4"), albIn(public, Public...), func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" }), want: check.Passed},
+	{
+		name: "an attribute grants it",
+		build: with(eks("v2.13.4"), nlbWith(LB+"attributes", "load_balancing.cross_zone.enabled=true"), func(c *Cluster) {
+			c.Services[2].Labels = map[string]string{LB + "cross-zone-load-balancing-enabled": "true"}
+		}),
+		want: check.Passed,
+	},
 	{name: "an unread default", build: with(kops("v1.32.1"), classicWith(public, "ip-address-type", "ipv4")), want: check.Passed},
 	{name: "IngressClassParams overrules the scheme", build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"scheme": internal})), want: check.Passed},
 	{

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -23,12 +24,12 @@ var healthCheckMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Ready pods fail the load balancer's health check on its response code, port or protocol",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
-	Page:     healthCheckMismatchPage,
-	Run:      eachPool(checkHealth),
+	Needs: slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{
+		snapshot.TargetHealth, snapshot.InstanceHealth, snapshot.SecurityGroups, snapshot.Interfaces,
+	}),
+	Page: healthCheckMismatchPage,
+	Run:  eachPool(checkHealth),
 }
-
-const wrongCode = "Target.ResponseCodeMismatch"
 
 func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 	s, b := p.Snapshot, pool.Backend
@@ -57,118 +58,140 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		return
 	}
 
-	target := failing.Targets[0]
-	landing := pool.Land(target, pod.Value())
-	probe := targets.ReadinessProbe(pod.Value(), landing.PodPort)
-	why := healthMismatch(pool, failing, landing, probe)
-	switch {
+	c := &failedCheck{Pass: p, pool: pool, Failing: failing, pod: pod.Value(), Landing: pool.Land(failing.Targets[0], pod.Value())}
+	c.probe = targets.ReadinessProbe(c.pod, c.PodPort)
+	switch why, remedy := c.mismatch(); {
 	case why == "" && failing.Healthy > 0: // the same check passes elsewhere
 		p.OK()
 	case why == "":
 		p.Unknown(&fact.Gap{
-			Needs: "why the targets of " + pool.Name() + " fail a health check that suits their pods",
-			Get:   "see whether security groups and network ACLs admit the load balancer",
+			Needs: "why every target of " + pool.Name() + " fails its health check",
+			Get:   "see whether security groups and network ACLs admit the load balancer, and try the check from a node",
 		}, subjects...)
 	default:
+		effect := "While all fail, it sends requests to any of them, ready or not."
+		if pool.Balancer.Type == snapshot.Classic {
+			effect = "They get no requests."
+		}
 		p.Fail(check.Fault{
 			Cause:    b.ServiceKey,
 			Subjects: subjects,
-			Summary:  "The pods of " + b.ServiceKey + " are Ready, and fail the load balancer's health check. While all fail, a classic load balancer drops requests, and the others send them to any target, ready or not.",
-			Evidence: healthEvidence(pool, failing, landing, pod.Value(), probe),
+			Summary:  "The pods of " + b.ServiceKey + " are ready, and fail the load balancer's health check. " + effect,
+			Evidence: c.evidence(),
 			Why:      why,
-			Remedy:   healthRemedy(p, pool, pod.Value(), probe),
+			Remedy:   remedy,
 		})
 	}
 }
 
-// healthMismatch says how the check differs from what the pod serves, or returns "".
-func healthMismatch(pool *targets.Pool, failing targets.Failing, landing targets.Landing, probe *snapshot.Probe) string {
-	hc, reason := pool.HealthCheck, failing.Targets[0].Reason
-	isHTTP := strings.HasPrefix(hc.Protocol, "HTTP")
-	onProbePort := isHTTP && probe != nil && probe.Port == landing.PodPort && strings.HasPrefix(probe.Protocol, "HTTP")
-	switch {
-	case onProbePort && probe.Protocol != hc.Protocol && reason != "Target.Timeout":
-		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + probe.Protocol + "."
-	case reason == wrongCode && (failing.Healthy == 0 || (onProbePort && probe.Path != hc.Path)):
-		return "The pods answer " + hc.Path + " with a code that the load balancer does not accept. Kubernetes does not pass a readiness probe on to it."
-	case failing.Healthy > 0 || landing.ByKubeProxy:
-		return ""
-	case landing.PodPort == 0 && landing.Checked != 0:
-		return fmt.Sprintf("The load balancer checks port %d, which is none of those that the pods or their Service declare.", landing.Checked)
-	// Only an application load balancer tells a wrong answer from none.
-	case onProbePort && probe.Path != hc.Path && pool.Balancer.Type != snapshot.Application:
-		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + probe.Path +
-			". This kind of load balancer gives no reason, so a closed port would look the same."
-	}
-	return ""
+// A failedCheck is a pool's health check, followed to one of the pods that fail it.
+type failedCheck struct {
+	*check.Pass
+	targets.Failing
+	targets.Landing
+	pool  *targets.Pool
+	pod   *snapshot.Pod
+	probe *snapshot.Probe
 }
 
-func healthEvidence(pool *targets.Pool, failing targets.Failing, landing targets.Landing, pod *snapshot.Pod, probe *snapshot.Probe) []fact.Evidence {
-	hc, target := pool.HealthCheck, failing.Targets[0]
-	checks := fmt.Sprintf("%s :%d%s", hc.Protocol, landing.Checked, hc.Path)
+// mismatch says how the check differs from what the pod serves, and what mends it. Both are empty if it does not.
+func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
+	hc, reason, declared := c.pool.HealthCheck, c.Targets[0].Reason, targets.Declares(c.pod)
+	onProbePort := strings.HasPrefix(hc.Protocol, "HTTP") && c.probe != nil && c.probe.Port == c.PodPort && strings.HasPrefix(c.probe.Protocol, "HTTP")
+	switch {
+	case c.ByKubeProxy && c.Healthy == 0 && (hc.Protocol == "HTTPS" || hc.Protocol == "SSL"):
+		return "The port is kube-proxy's, which speaks only HTTP.",
+			[]check.Step{check.Do("Remove the annotation " + lbowner.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")}
+	case onProbePort && c.probe.Protocol != hc.Protocol && reason != targets.TimedOut:
+		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol + ".", c.followProbe()
+	case reason == targets.WrongCode && (c.Healthy == 0 || (onProbePort && c.probe.Path != hc.Path)):
+		return "The pods answer " + hc.Path + " with a code that the load balancer does not accept. Kubernetes does not pass a readiness probe on to it.", c.followProbe()
+	case c.Healthy > 0 || c.ByKubeProxy:
+	case c.PodPort == 0 && c.Checked != 0:
+		return fmt.Sprintf("The load balancer checks port %d, which is none of those that the pods or their Service declare.", c.Checked), c.followProbe()
+	// What is left could also be a closed port, which only an application load balancer tells apart.
+	case reason == targets.TimedOut || !c.isAdmitted():
+	case len(declared) > 0 && c.PodPort != 0 && !slices.Contains(declared, c.PodPort):
+		return fmt.Sprintf("The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.", c.PodPort),
+			[]check.Step{check.Do("Set the Service's targetPort to the port that the pods listen on.")}
+	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != snapshot.Application:
+		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + c.probe.Path +
+			". It gives no reason, but the controller has opened the security groups.", c.followProbe()
+	}
+	return "", nil
+}
+
+// isAdmitted reports whether the owner keeps the targets' security groups open to the load balancer.
+func (c *failedCheck) isAdmitted() bool {
+	b := c.pool.Backend
+	survey, isObserved := secgroups.OfBackend(c.Snapshot, b), b.Binding != nil || b.Request.Owner == lbowner.Cloud
+	return isObserved && secgroups.WritesRules(b).Value() && survey.Gap == nil && len(survey.Refusals) == 0
+}
+
+func (c *failedCheck) evidence() []fact.Evidence {
+	pool, hc, target := c.pool, c.pool.HealthCheck, c.Targets[0]
+	checks := fmt.Sprintf("%s :%d%s", hc.Protocol, c.Checked, hc.Path)
 	if hc.Codes != "" {
 		checks += ", expecting " + hc.Codes
 	}
 	probes := "none over the network"
-	if probe != nil {
-		probes = fmt.Sprintf("%s :%d%s", probe.Protocol, probe.Port, probe.Path)
+	if c.probe != nil {
+		probes = fmt.Sprintf("%s :%d%s", c.probe.Protocol, c.probe.Port, c.probe.Path)
 	}
 	evidence := []fact.Evidence{
 		fact.Shows("health check of "+pool.Name(), checks, pool.From()),
-		fact.Shows("readiness probe of pod "+pod.Key(), probes, pod.From),
-		fact.Shows(fmt.Sprintf("%d of %d targets", len(failing.Targets), len(pool.Health.Value())), cmp.Or(target.Description, target.Reason), pool.Health.From()),
+		fact.Shows("readiness probe of pod "+c.pod.Key(), probes, c.pod.From),
+		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), len(pool.Health.Value())), cmp.Or(target.Description, target.Reason), pool.Health.From()),
 	}
-	if landing.PodPort == 0 {
-		evidence = append(evidence, fact.Shows("ports of pod "+pod.Key(), strings.Trim(fmt.Sprint(targets.Listens(pool.Backend.Service.Value(), pod)), "[]"), pod.From))
+	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
+		evidence = append(evidence, fact.Shows("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From))
 	}
 	return evidence
 }
 
-func healthRemedy(p *check.Pass, pool *targets.Pool, pod *snapshot.Pod, probe *snapshot.Probe) []check.Step {
-	b, hc := pool.Backend, pool.HealthCheck
-	service := b.Service.Value()
+// followProbe returns the remedy that makes the health check ask what the readiness probe asks.
+func (c *failedCheck) followProbe() []check.Step {
+	pool, probe := c.pool, c.probe
+	b, service := pool.Backend, pool.Backend.Service.Value()
 	if probe == nil || !strings.HasPrefix(probe.Protocol, "HTTP") {
 		return []check.Step{check.Do("Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.")}
 	}
 	// With instance targets the probe's port is reached through the node port that leads to it.
 	port := probe.Port
 	if pool.Type == snapshot.InstanceTargets {
-		i := slices.IndexFunc(service.Ports, func(sp snapshot.ServicePort) bool { return targets.PodPort(sp.Target, pod) == probe.Port })
+		i := slices.IndexFunc(service.Ports, func(sp snapshot.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port })
 		if i < 0 {
 			return []check.Step{check.Do(fmt.Sprintf("Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.", probe.Port, probe.Path))}
 		}
 		port = service.Ports[i].NodePort
 	}
-	var changes [][2]string
-	for _, setting := range [][3]string{
-		{"port", strconv.Itoa(int(pool.Land(pool.Health.Value()[0], pod).Checked)), strconv.Itoa(int(port))},
-		{"protocol", hc.Protocol, probe.Protocol},
-		{"path", hc.Path, probe.Path},
-	} {
-		if setting[1] != setting[2] {
-			changes = append(changes, [2]string{setting[0], setting[2]})
-		}
-	}
+	type setting struct{ name, now, wanted string }
+	changes := slices.DeleteFunc([]setting{
+		{"port", strconv.Itoa(int(c.Checked)), strconv.Itoa(int(port))},
+		{"protocol", pool.HealthCheck.Protocol, probe.Protocol},
+		{"path", pool.HealthCheck.Path, probe.Path},
+	}, func(s setting) bool { return s.now == s.wanted })
 	if len(changes) == 0 {
 		return []check.Step{check.Do("The kubelet accepts 200 to 399 and can send headers, unlike this check. Add the code that the pods give to its success codes, or check a path that answers 200 to any host name.")}
 	}
 
-	const text = "Check what the readiness probe checks:"
-	kind, prefix, object := "service", lbowner.ServicePrefix, &service.Meta
-	if pool.Balancer.Type == snapshot.Application {
-		prefix = lbowner.IngressPrefix // on the Service it overrides the Ingress's, and leaves other backends alone
+	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
+		command := []string{"elbv2", "modify-target-group", "--target-group-arn", pool.Group.ID}
+		for _, change := range changes {
+			command = append(command, "--health-check-"+change.name, change.wanted)
+		}
+		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))}
 	}
-	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(c [2]string) bool { return service.Annotations[prefix+"healthcheck-"+c[0]] != "" }) {
+	kind, prefix, object := "service", lbowner.ServicePrefix+"healthcheck-", &service.Meta
+	if pool.Balancer.Type == snapshot.Application {
+		prefix = lbowner.IngressPrefix + "healthcheck-" // on the Service it overrides the Ingress's, and leaves other backends alone
+	}
+	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
 		kind, object = "ingress", &b.Ingress.Meta
 	}
 	var steps []check.Step
-	byHand := []string{"elbv2", "modify-target-group", "--target-group-arn"}
 	for _, change := range changes {
-		steps = append(steps, annotate(p, text, kind, []*snapshot.Meta{object}, prefix+"healthcheck-"+change[0], change[1]))
-		byHand = append(byHand, "--health-check-"+change[0], change[1])
-	}
-	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
-		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", p.AWS(slices.Insert(byHand, 3, pool.Group.ID)...))}
+		steps = append(steps, annotate(c.Pass, "Check what the readiness probe checks:", kind, []*snapshot.Meta{object}, prefix+change.name, change.wanted))
 	}
 	return steps
 }

@@ -2,6 +2,7 @@ package loadbalancer
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -22,6 +23,12 @@ func failingNLB(targets, port string) func(*Cluster) {
 		c.SetHealth(b, "unhealthy", "Target.FailedHealthChecks", "Health checks failed")
 	}
 }
+
+func checksRoot(c *Cluster) {
+	c.TargetGroups[0].HealthCheckProtocol, c.TargetGroups[0].HealthCheckPath = "HTTP", new("/")
+}
+
+const wrongCode = "Target.ResponseCodeMismatch"
 
 const failedChecks = "Instance has failed at least the UnhealthyThreshold number of health checks consecutively."
 
@@ -62,6 +69,37 @@ var healthCheckMismatchScenarios = []scenario{
 		}),
 		want: check.Failed,
 		says: []string{"HTTP :80/healthz"},
+	},
+
+	{
+		name: "the first target only times out",
+		build: with(eks("v2.13.4"), failingALB("/", wrongCode, "[404]"), func(c *Cluster) {
+			c.TargetHealth[*c.TargetGroups[0].TargetGroupName][0].TargetHealth.Reason = "Target.Timeout"
+		}),
+		want: check.Failed,
+	},
+	{name: "a readiness gate waits for the check", build: with(eks("v2.13.4"), failingALB("/", wrongCode, "[404]"), gated), want: check.Failed},
+	{
+		name: "the Service leads to the wrong port",
+		build: with(eks("v2.13.4"), failingNLB("instance", "traffic-port"), func(c *Cluster) {
+			c.Services[2].Spec.Ports[0].TargetPort = intstr.FromInt32(80)
+		}),
+		want: check.Failed,
+		says: []string{"leads to port 80", "targetPort"},
+	},
+	{
+		name: "HTTPS to kube-proxy",
+		build: with(eks("v2.13.4"), failingNLB("instance", "32000"), func(c *Cluster) {
+			c.Services[2].Spec.ExternalTrafficPolicy, c.Services[2].Spec.HealthCheckNodePort = corev1.ServiceExternalTrafficPolicyLocal, 32000
+			c.TargetGroups[0].HealthCheckProtocol = "HTTPS"
+		}),
+		want: check.Failed,
+	},
+	{name: "another path behind open groups", build: with(eks("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot), want: check.Failed, says: []string{"healthcheck-path=/healthz"}},
+	{
+		name:  "another path behind groups that may be closed",
+		build: with(eks("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot, func(c *Cluster) { delete(c.Bindings[0]["spec"].(Object), "networking") }),
+		want:  check.Undecided,
 	},
 
 	{name: "healthy", build: with(eks("v2.13.4"), albIn(public, Public...)), want: check.Passed},

@@ -35,9 +35,9 @@ var noTargets = &check.Check{
 func eachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool)) func(*check.Pass) {
 	return func(p *check.Pass) {
 		for _, r := range boundRequests(p) {
-			pools := targets.Pools(p.Snapshot, r)
-			p.Lacks(r.Subjects, pools.Gap())
-			for _, pool := range pools.Value() {
+			pools := targets.PoolsOf(p.Snapshot, r)
+			p.Lacks(r.Subjects, pools.Gap)
+			for _, pool := range pools.All {
 				if pool.Backend == nil || p.Selects(pool.Backend.Subject) {
 					judge(p, r, pool)
 				}

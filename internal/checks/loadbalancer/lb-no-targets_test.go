@@ -23,7 +23,22 @@ func emptyClassic(c *Cluster) {
 
 func justMade(c *Cluster) { c.Balancers[0].CreatedTime = new(Now.Add(-2 * time.Minute)) }
 
+// gated holds the app's pods back, as the controller's readiness gate does until they are healthy targets.
+func gated(c *Cluster) {
+	for _, pod := range c.Pods[:3] {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}, {Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
+	}
+}
+
 var noTargetsScenarios = []scenario{
+	{
+		name:  "a readiness gate waits for the targets",
+		build: with(eks("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), gated),
+		want:  check.Failed,
+		says:  []string{`"causedBy"`},
+		also:  []*check.Check{clusterTagAmbiguous},
+	},
+	{name: "another load balancer's target groups were saved", build: with(eks("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }), want: check.Undecided},
 	{
 		name:  "two tagged groups stop controller 2.4",
 		build: with(eks("v2.4.6"), twoTaggedGroups, emptyNLB("ip")),
@@ -91,4 +106,8 @@ var noTargetsScenarios = []scenario{
 		want:  check.Undecided,
 		says:  []string{"describe-target-health --target-group-arn arn:aws:"},
 	},
+}
+
+func nlbNamed(name string) func(*Cluster) {
+	return func(c *Cluster) { c.AddNLB(name, public, "ip", Public...) }
 }

@@ -32,7 +32,7 @@ var subnetDiscovery = &check.Check{
 			case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
 			case p.Lacks(r.Subjects, creates.Gap()), !creates.Value():
 			case r.Gap == nil && r.Subnets.Named != nil:
-				p.OK()
+				checkParamsSubnets(p, r)
 			default:
 				checkDiscovery(p, r)
 			}
@@ -44,6 +44,31 @@ var subnetDiscovery = &check.Check{
 func hasAddress(r *lbowner.Request) bool {
 	return (r.Service != nil && len(r.Service.Addresses) > 0) ||
 		slices.ContainsFunc(r.Ingresses, func(in *snapshot.Ingress) bool { return len(in.Addresses) > 0 })
+}
+
+// checkParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
+func checkParamsSubnets(p *check.Pass, r *lbowner.Request) {
+	if r.Subnets.Params == "" {
+		p.OK()
+		return
+	}
+	switch named := subnets.Named(p.Snapshot, r); {
+	case p.Lacks(r.Subjects, named.Gap()):
+	case named.Value().Failure == "":
+		p.OK()
+	default:
+		p.Fail(check.Fault{
+			Cause:    "params " + r.Subnets.Params,
+			Subjects: r.Subjects,
+			Summary:  "No load balancer gets made: the subnets that its class names cannot be used.",
+			Evidence: []fact.Evidence{
+				fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From),
+				fact.Lacks("the controller", "fails: "+named.Value().Failure, named.From()),
+			},
+			Why:    "Named subnets take the place of discovery, and there is no fall-back.",
+			Remedy: []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.")},
+		})
+	}
 }
 
 func checkDiscovery(p *check.Pass, r *lbowner.Request) {

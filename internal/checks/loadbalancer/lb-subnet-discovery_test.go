@@ -160,6 +160,12 @@ var subnetDiscoveryScenarios = []scenario{
 		}),
 		want: check.Failed,
 	},
+	{
+		name:  "IngressClassParams names a subnet that is gone",
+		build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
+		want:  check.Failed,
+		says:  []string{"no subnet subnet-0gone"},
+	},
 	{name: "explicit subnets", build: with(eks("v2.8.0"), noInternalRole, pendingNLB(internal, "subnets", "private-a")), want: check.Passed},
 	{
 		name:  "only the log shows it",

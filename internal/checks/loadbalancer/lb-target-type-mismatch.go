@@ -115,11 +115,18 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
 		route, routed := routes.Specific(tables.Value(), endpoint.Address)
 		toNode := route.Target == "local" || strings.HasPrefix(route.Target, "i-") || strings.HasPrefix(route.Target, "eni-")
-		if routed && !toNode && !nodeRead {
-			return nil, s.Nodes.Gap()
-		}
-		if routed && (toNode || node.InstanceID() == "") {
+		elsewhere := s.Cluster.VPC.Value() != id.Value()
+		switch {
+		case routed && toNode:
 			continue
+		case s.Cluster.VPC.Gap() != nil:
+			return nil, s.Cluster.VPC.Gap()
+		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
+			continue
+		case elsewhere:
+			return nil, &fact.Gap{Needs: "how " + id.Value() + " reaches the pods in " + s.Cluster.VPC.Value(), Get: "make sure by hand that its default route leads there"}
+		case routed && !nodeRead:
+			return nil, s.Nodes.Gap()
 		}
 
 		var ranges []string

@@ -69,6 +69,17 @@ var targetTypeMismatchScenarios = []scenario{
 		}),
 		want: check.Passed,
 	},
+	{
+		name: "a load balancer in a peered VPC",
+		build: with(eks("v2.13.4"), func(c *Cluster) {
+			c.AddBoundNLB(c.AddService("web", "type", "external"), internal).VpcId = new("vpc-0hub")
+			c.Extra["aws/hub.json"] = Object{
+				"Vpcs":        []Object{{"VpcId": "vpc-0hub", "CidrBlock": "10.9.0.0/16"}},
+				"RouteTables": []Object{{"RouteTableId": "rtb-0hub", "VpcId": "vpc-0hub", "Routes": []Object{{"DestinationCidrBlock": "10.0.0.0/16", "VpcPeeringConnectionId": "pcx-01"}}}},
+			}
+		}),
+		want: check.Passed,
+	},
 	{name: "another controller's Ingress", build: with(eks("v2.13.4"), plainIngress, func(c *Cluster) { c.Classes[0].Spec.Controller = "k8s.io/ingress-nginx" }), want: check.NotApplicable},
 	{name: "the controller's flags were not read", build: with(eks("v2.13.4"), plainIngress, without("k8s/pods.json", "k8s/deployments.json")), want: check.Undecided},
 	{name: "the VPC's ranges were not read", build: with(eks("v2.13.4"), onOverlay, pendingNLB(internal), without("aws/vpcs.json")), want: check.Undecided},

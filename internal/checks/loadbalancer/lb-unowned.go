@@ -52,7 +52,13 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 		if !p.Lacks(r.Subjects, gap) {
 			p.OK()
 		}
-	case r.Owner == lbowner.Nobody && len(s.BindingsOf(service.Key())) > 0 && !controllers.LoadBalancer(s)[0].Installed.IsAbsent():
+	case r.Owner != lbowner.Nobody:
+		if starting := s.Clock.IsYoung(c.Created); starting.Value() {
+			p.OK()
+		} else if !p.Lacks(r.Subjects, starting.Gap()) {
+			p.Fail(unownedFault(p, r))
+		}
+	case len(s.BindingsOf(service.Key())) > 0 && !controllers.LoadBalancer(s)[0].Installed.IsAbsent():
 		p.OK()
 	case !p.Lacks(r.Subjects, otherTakersGap(s, r)):
 		p.Fail(unownedFault(p, r))
@@ -61,9 +67,6 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 
 // otherTakersGap returns what would rule out the other ways in which the Service can be served.
 func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	if r.Owner != lbowner.Nobody {
-		return nil
-	}
 	if vendor := controllers.OtherVendor(s); vendor != "" && r.Service.Class == "" {
 		return &fact.Gap{Needs: "whether " + vendor + " serves Services without a class", Get: "look at that vendor's controller"}
 	}

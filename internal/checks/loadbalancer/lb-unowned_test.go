@@ -41,6 +41,13 @@ var unownedScenarios = []scenario{
 	{name: "no cloud controller", build: with(kops("v1.32.1"), noCloudController, pendingService()), want: check.Failed, says: []string{"Install the cloud controller"}},
 	{name: "Auto Mode's class without Auto Mode", build: with(eks(""), withClass(autoModeClass)), want: check.Failed},
 
+	{
+		name: "the controller is still starting",
+		build: with(eks("v2.13.4"), controllerDown, withClass(controllerClass), func(c *Cluster) {
+			c.Deployments[1].CreationTimestamp.Time, c.Pods[len(c.Pods)-1].CreationTimestamp.Time = Now, Now
+		}),
+		want: check.Passed,
+	},
 	{name: "Auto Mode", build: with(eks(""), autoMode, withClass(autoModeClass)), want: check.Passed},
 	{name: "on EKS the cloud controller runs unseen", build: with(eks(""), pendingService()), want: check.Passed},
 	{name: "a class that the controller is told to serve", build: with(eks("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")), want: check.Passed},

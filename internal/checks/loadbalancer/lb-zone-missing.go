@@ -37,7 +37,7 @@ var zoneMissing = &check.Check{
 
 func checkZones(p *check.Pass, r *lbowner.Request) {
 	s := p.Snapshot
-	pools := targets.Pools(s, r)
+	pools := targets.PoolsOf(s, r)
 	if p.Lacks(r.Subjects, r.Existing.Gap()) {
 		return
 	}
@@ -52,12 +52,12 @@ func checkZones(p *check.Pass, r *lbowner.Request) {
 	}
 
 	var held targets.Zones
-	for _, pool := range pools.Value() {
+	for _, pool := range pools.All {
 		held.Include(pool.Zones(s))
 	}
-	if pools.Gap() != nil {
-		if held = plannedZones(s, r); len(r.Backends) == 0 {
-			held.Gap = pools.Gap()
+	if pools.Gap != nil {
+		if held.Include(plannedZones(s, r)); len(r.Backends) == 0 {
+			held.Gap = pools.Gap
 		}
 	}
 	switch missing := held.Outside(zones); {
@@ -65,7 +65,7 @@ func checkZones(p *check.Pass, r *lbowner.Request) {
 		p.Fail(missingZonesFault(p, r, zones, held, missing))
 	case held.Gap == nil || coversVPC(s, balancer.VPC, zones):
 		p.OK()
-	case !failOnUnusedTarget(p, r, pools.Value(), zones):
+	case !failOnUnusedTarget(p, r, pools.All, zones):
 		p.Unknown(held.Gap, r.Subjects...)
 	}
 }

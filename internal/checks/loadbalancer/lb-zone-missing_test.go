@@ -104,6 +104,13 @@ var zoneMissingScenarios = []scenario{
 		want: check.Failed,
 		says: []string{"not configured to route"},
 	},
+	{
+		name: "the controller was uninstalled",
+		build: with(eks("v2.13.4"), albIn(public, "public-a", "public-b"), without("k8s/bindings.json"), func(c *Cluster) {
+			c.Deployments, c.Pods = c.Deployments[:1], c.Pods[:len(c.Pods)-1]
+		}),
+		want: check.Failed,
+	},
 	{name: "every zone", build: with(kops("v1.32.1"), classicIn(public, Public...)), want: check.Passed},
 	{
 		name:  "no pod in the missing zone",

@@ -41,9 +41,16 @@ var (
 // requests returns the selected requests for load balancers of AWS's, and declares the lists that they come from.
 func requests(p *check.Pass) []*lbowner.Request {
 	s := p.Snapshot
-	p.DrawsOn(s.Services.Unlisted())
+	if gap := s.Services.Unlisted(); len(s.Services.Seen()) > 0 {
+		p.DrawsOn(gap)
+	} else {
+		p.Lacks(nil, gap) // load balancers' tags stand in for some Services, and never for all
+	}
 	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Value() {
 		p.DrawsOn(s.Ingresses.Unlisted())
+		if lbowner.HasUnattributedALB(s) {
+			p.Lacks(nil, s.Ingresses.Unlisted())
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(lbowner.Requests(s)), func(r *lbowner.Request) bool {
 		return !r.IsAWS() || !p.Selects(r.Subjects...)

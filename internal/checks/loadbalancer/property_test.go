@@ -88,7 +88,7 @@ func TestWithholdingInputNeverCreatesOrClearsAFinding(t *testing.T) {
 					sharesSubject := slices.ContainsFunc(full.Subjects, func(s string) bool { return slices.Contains(f.Subjects, s) })
 					return full.Severity >= f.Severity && (sharesSubject || full.Summary == f.Summary) // an unread Ingress leaves its Service as the subject
 				}
-				if !slices.ContainsFunc(standing(w.full, c), covers) {
+				if isHistory := w.outdatedLog && strings.Contains(f.Summary, "When this was logged"); !isHistory && !slices.ContainsFunc(standing(w.full, c), covers) {
 					t.Fatalf("%s: a finding appears: %+v", where, f)
 				}
 			}

@@ -21,6 +21,8 @@ type scenario struct {
 	findings int
 	// also names the other checks that rightly fail. Any further one is a false alarm.
 	also []*check.Check
+	// outdatedLog marks a log that tells of a past state. With the present one withheld, it is all that is known.
+	outdatedLog bool
 }
 
 // scenarios holds every check's, for the tests that hold for all of them.

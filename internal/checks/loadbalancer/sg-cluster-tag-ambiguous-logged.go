@@ -1,6 +1,8 @@
 package loadbalancer
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,22 +13,23 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// checkLoggedGroups lets a controller's log decide where the facts cannot. Where they can, the log is only history.
-func checkLoggedGroups(p *check.Pass, undecided bool) {
-	s := p.Snapshot
+// checkLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
+func (g *groupsPass) checkLog() {
+	s := g.Snapshot
+	anyOpen := s.Services.Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
 	for _, line := range s.LogLines.Seen() {
-		if line.Topic != snapshot.SaysAmbiguousGroups || !undecided || isMended(s, line) {
+		if line.Topic != snapshot.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
 			continue
 		}
 		subjects := loggedSubjects(s, line)
-		if !p.Selects(subjects...) {
+		if g.decided[subjects[0]] || !g.Selects(subjects...) {
 			continue
 		}
 		remedy := "Leave the cluster's tag on exactly one of " + prose.List(line.Groups) + ". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
 		if len(line.Groups) == 0 {
 			remedy = "Put the cluster's tag, valued shared, on exactly one of the target's groups. If one has it already, the controller has the wrong cluster name."
 		}
-		p.Fail(check.Fault{
+		g.Fail(check.Fault{
 			Cause:    strings.Join(slices.Sorted(slices.Values(line.Groups)), " "),
 			Subjects: subjects,
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
@@ -37,16 +40,35 @@ func checkLoggedGroups(p *check.Pass, undecided bool) {
 	}
 }
 
-// isMended reports whether the groups that a line names were read, and at most one still has a cluster's tag.
-func isMended(s *snapshot.Snapshot, line *snapshot.Line) bool {
-	tagged := 0
-	for _, id := range line.Groups {
+// isOver reports whether what was read shows that a line's complaint no longer holds.
+func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
+	ids := line.Groups
+	eni, hasInterface := s.InterfaceByID(line.Resource)
+	instance, hasInstance := s.Instances.Find(line.Resource)
+	switch {
+	case hasInterface:
+		ids = eni.Groups
+	case hasInstance && instance.Gone:
+		return true
+	case hasInstance:
+		ids = instance.Groups
+	case line.Resource != "" && s.Instances.In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || s.Interfaces.In(s.Cluster.VPC.Value()).IsKnown()):
+		return true // it no longer exists
+	}
+	if (hasInterface || hasInstance) && len(ids) <= 1 {
+		return true
+	}
+	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Value())
+	for _, id := range ids {
 		group, ok := s.SecurityGroups.Find(id)
-		if !ok || len(group.Tags.ClusterKeys()) > 0 || group.Tags.Has(snapshot.LegacyClusterKey) {
+		if !ok || cluster == "" {
+			return false
+		}
+		if group.Tags.Has(snapshot.ClusterKey(cluster)) || (line.Cluster == "" && group.Tags[snapshot.LegacyClusterKey] == cluster) {
 			tagged++
 		}
 	}
-	return len(line.Groups) > 0 && tagged <= 1
+	return tagged == 1
 }
 
 func loggedSubjects(s *snapshot.Snapshot, line *snapshot.Line) []string {

@@ -16,6 +16,14 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 		return []check.Step{check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")}
 	}
 	keep := keeper(s, choice)
+	changed := slices.DeleteFunc(slices.Clone(choice.Counted), func(g *snapshot.SecurityGroup) bool { return g == keep })
+	if len(choice.Counted) == 0 {
+		changed = append(changed, keep)
+	}
+	if i := slices.IndexFunc(changed, func(g *snapshot.SecurityGroup) bool { return rule.IsRelied(s, g) }); i >= 0 {
+		return []check.Step{check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
+			"Do not change the tags of " + changed[i].Label() + ": that would break other nodes, which work with it as it is.")}
+	}
 	if len(choice.Counted) == 0 {
 		step := check.Do("Tag the group that is to get the load balancers' rules, also in any code that defines it:")
 		if len(rule.Marks(keep, choice.Cluster)) == 0 {
@@ -30,11 +38,9 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 	}
 
 	step := check.Do("Leave the tag on " + keep.Label() + ", and take it off the rest, also in any code that defines them:")
-	for _, group := range choice.Counted {
+	for _, group := range changed {
 		for _, key := range rule.Marks(group, choice.Cluster) {
-			if group != keep {
-				step.Commands = append(step.Commands, deleteTag(p, []string{group.ID}, key))
-			}
+			step.Commands = append(step.Commands, deleteTag(p, []string{group.ID}, key))
 		}
 	}
 	if !secgroups.IsOfEKS(s, keep) {
@@ -55,6 +61,7 @@ func keeper(s *snapshot.Snapshot, choice *secgroups.Choice) *snapshot.SecurityGr
 	}
 	for _, prefers := range []func(*snapshot.SecurityGroup) bool{
 		func(g *snapshot.SecurityGroup) bool { return secgroups.IsOfEKS(s, g) },
+		func(g *snapshot.SecurityGroup) bool { return len(choice.Counted) > 0 && choice.Rule.IsRelied(s, g) },
 		func(g *snapshot.SecurityGroup) bool {
 			return len(choice.Counted) == 0 && len(choice.Rule.Marks(g, choice.Cluster)) > 0
 		},

@@ -24,15 +24,25 @@ var clusterTagAmbiguous = &check.Check{
 	Title:    "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity: check.Error,
 	Needs: slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{
-		snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events,
+		snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events, snapshot.TargetHealth,
 		snapshot.LaunchTemplates, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.NodeClasses,
 	}),
 	Page: clusterTagAmbiguousPage,
 	Run: func(p *check.Pass) {
-		rules, undecided := checkTargetGroups(p)
-		checkTemplateGroups(p, rules)
-		checkLoggedGroups(p, undecided)
+		g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[string]bool{}}
+		g.checkTargets()
+		checkTemplateGroups(p, g.rules)
+		g.checkLog()
 	},
+}
+
+// A groupsPass remembers what the targets showed, for the templates and the log.
+type groupsPass struct {
+	*check.Pass
+	rules  []secgroups.Rule // the ones that new nodes will meet
+	listed map[*secgroups.Refusal]bool
+	// decided says of each subject whether the facts settled it.
+	decided map[string]bool
 }
 
 func groupsCause(groups []*snapshot.SecurityGroup) string {
@@ -43,65 +53,64 @@ func groupsCause(groups []*snapshot.SecurityGroup) string {
 	return strings.Join(ids, " ")
 }
 
-// checkTargetGroups judges the targets. It returns the rules that new nodes will meet, and whether any target was left undecided.
-func checkTargetGroups(p *check.Pass) (rules []secgroups.Rule, undecided bool) {
-	s := p.Snapshot
-	listed, backends := map[*secgroups.Refusal]bool{}, 0
-	for _, r := range boundRequests(p) {
-		if len(r.Backends) == 0 && p.Lacks(r.Subjects, r.Gap) {
-			undecided = true
-		}
-		for _, b := range r.Backends {
-			backends++
-			if !p.Selects(b.Subject) {
-				continue
-			}
-			if rule := secgroups.RuleOf(r); secgroups.WritesRules(b).Value() && !slices.Contains(rules, rule) {
-				rules = append(rules, rule)
-			}
-			survey := secgroups.OfBackend(s, b)
-			if p.Lacks([]string{b.Subject}, survey.Gap) {
-				undecided = true
-			} else {
-				p.OK()
-			}
-			for _, refusal := range survey.Refusals {
-				p.Fail(refusalFault(p, b, refusal, !listed[refusal]))
-				listed[refusal] = true // backends share it, and its nodes need listing once
-			}
-		}
+func (g *groupsPass) meets(rule secgroups.Rule) {
+	if !slices.Contains(g.rules, rule) {
+		g.rules = append(g.rules, rule)
 	}
-	if backends > 0 || undecided {
-		return rules, undecided
-	}
-	// With no load balancer yet, the next one will be made by whichever controller runs.
-	undecided = s.Services.Unlisted() != nil
-	if c := controllers.LoadBalancer(s)[0]; c.Installed.IsKnown() {
-		return []secgroups.Rule{{Controller: c}}, undecided
-	}
-	if spec, ok := s.Kops(); (ok && spec.NoGroupIngress) || controllers.Cloud(s).Installed.IsAbsent() {
-		return nil, undecided
-	}
-	return []secgroups.Rule{{Cloud: true, Controller: controllers.Cloud(s)}}, undecided
 }
 
-func refusalFault(p *check.Pass, b *lbowner.Backend, refusal *secgroups.Refusal, withTargets bool) check.Fault {
-	fault := choiceFault(p, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From))
-	fault.Subjects = []string{b.Subject}
-	if withTargets {
-		fault.Subjects = append(fault.Subjects, refusal.Subjects...)
+func (g *groupsPass) checkTargets() {
+	s, all := g.Snapshot, boundRequests(g.Pass)
+	for _, r := range all {
+		if len(r.Backends) == 0 && r.Gap != nil {
+			if r.Owner == lbowner.Cloud && lbowner.CloudManagesRules(s) {
+				g.meets(secgroups.RuleOf(r))
+			}
+			g.report(&lbowner.Backend{Request: r, Subject: r.Subjects[0]}, secgroups.OfRegistered(s, r, r.Gap))
+		}
+		for _, b := range r.Backends {
+			if secgroups.WritesRules(b).Value() {
+				g.meets(secgroups.RuleOf(r))
+			}
+			if g.Selects(b.Subject) {
+				g.report(b, secgroups.OfBackend(s, b))
+			}
+		}
 	}
-	fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
-	if secgroups.StopsRegistration(b) {
-		fault.Summary = "The controller gives up before it registers targets, so the load balancer stays empty or keeps stale ones."
+	// With no load balancer yet, the next one will be made by whichever controller runs.
+	switch controller, cloud := controllers.LoadBalancer(s)[0], controllers.Cloud(s); {
+	case len(all) > 0:
+	case controller.Installed.IsKnown():
+		g.meets(secgroups.Rule{Controller: controller})
+	case cloud.Installed.IsKnown() && lbowner.CloudManagesRules(s):
+		g.meets(secgroups.Rule{Cloud: true, Controller: cloud})
+	case cloud.Installed.Gap() != nil && len(templates.All(s)) > 0:
+		g.Unknown(cloud.Installed.Gap())
 	}
-	if withTargets {
-		fault.Evidence = append(fault.Evidence, said(p.Snapshot, b.Names(), snapshot.SaysAmbiguousGroups)...)
+}
+
+func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
+	earlier, seen := g.decided[b.Subject]
+	g.decided[b.Subject] = survey.Gap == nil && (earlier || !seen)
+	if !g.Lacks([]string{b.Subject}, survey.Gap) {
+		g.OK()
 	}
-	if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
-		fault.Remedy = append(fault.Remedy, resync(p, b.Request)...)
+	for _, refusal := range survey.Refusals {
+		fault := choiceFault(g.Pass, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From))
+		fault.Subjects = []string{b.Subject}
+		if !g.listed[refusal] { // backends share it, and its nodes need listing once
+			g.listed[refusal], fault.Subjects = true, append(fault.Subjects, refusal.Subjects...)
+			fault.Evidence = append(fault.Evidence, said(g.Snapshot, b.Names(), snapshot.SaysAmbiguousGroups)...)
+		}
+		fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
+		if secgroups.StopsRegistration(b) {
+			fault.Summary = "The controller gives up before it registers targets, so the load balancer stays empty or keeps stale ones."
+		}
+		if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
+			fault.Remedy = append(fault.Remedy, resync(g.Pass, b.Request)...)
+		}
+		g.Fail(fault)
 	}
-	return fault
 }
 
 func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {

@@ -60,6 +60,24 @@ var clusterTagAmbiguousScenarios = []scenario{
 		want: check.Failed,
 		says: []string{"pod/shop/web-a", "eni-0branch"},
 	},
+	{
+		name: "other nodes rely on the second tag",
+		build: with(eks("v2.13.4"), extraGroup(), nlb("instance"), func(c *Cluster) {
+			c.Instances[0].SecurityGroups[1].GroupId = c.Groups[1].GroupId
+		}),
+		want:    check.Failed,
+		says:    []string{"would break other nodes"},
+		saysNot: []string{"delete-tags", "worker-b"},
+	},
+	{name: "AWS data alone", build: with(kops("v1.32.1"), legacyTaggedGroup, classicIn(public, Public...), without("k8s/*")), want: check.Failed, says: []string{"instance/i-"}},
+	{
+		name: "an old line about an interface that is fine now",
+		build: with(eks("v2.13.4"), nlb("ip"), without("k8s/services.json"), func(c *Cluster) {
+			c.Extra["controller.log"] = "expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni " + *c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId + ", got: []"
+		}),
+		outdatedLog: true,
+		want:        check.Undecided,
+	},
 	{name: "only a template", build: with(eks("v2.13.4"), func(c *Cluster) { c.AddNodeGroup("batch", "nodes", ofEKS) }), want: check.Failed, says: []string{isWarning, "launch template batch, version 2"}},
 	{
 		name: "Karpenter discovers both",

@@ -2,6 +2,7 @@ package annotations
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,6 +50,8 @@ var serviceAnnotations = map[string]readers{
 	"target-node-labels":                  {classic: always, cloudNetwork: always, controller: release{2, 2}},
 	"attributes":                          {controller: release{2, 3}},
 	"target-group-attributes":             {cloudNetwork: release{1, 32, 6}, controller: release{2, 1}},
+	"connection-idle-timeout":             {classic: always},
+	sourceRanges:                          everyone,
 	"proxy-protocol":                      {classic: always, controller: always},
 
 	"cross-zone-load-balancing-enabled": everyone,
@@ -71,7 +74,6 @@ var serviceAnnotations = map[string]readers{
 	"access-log-emit-interval":    classicOnly,
 	"connection-draining-enabled": classicOnly,
 	"connection-draining-timeout": classicOnly,
-	"connection-idle-timeout":     classicOnly,
 
 	"alpn-policy":                              controllerOnly,
 	"disable-nlb-sg":                           controllerOnly,
@@ -106,16 +108,27 @@ var ingressAnnotations = strings.Fields(`
 type vocabulary struct {
 	prefix string
 	keys   []string
+	names  map[string]string // by key
 	// mistaken maps keys that people write, far from any real one, to the name that they mean.
 	mistaken map[string]string
 }
 
 func newVocabulary(prefix string, names []string, mistaken map[string]string) *vocabulary {
-	v := &vocabulary{prefix: prefix, mistaken: mistaken}
+	v := &vocabulary{prefix: prefix, mistaken: mistaken, names: map[string]string{}}
 	for _, name := range names {
-		v.keys = append(v.keys, prefix+name)
+		v.keys, v.names[v.key(name)] = append(v.keys, v.key(name)), name
 	}
 	return v
+}
+
+// sourceRanges is Kubernetes's own annotation, the one whose key lacks "aws-".
+const sourceRanges = "source-ranges"
+
+func (v *vocabulary) key(name string) string {
+	if name == sourceRanges {
+		return "service.beta.kubernetes.io/load-balancer-source-ranges"
+	}
+	return v.prefix + name
 }
 
 var (
@@ -140,16 +153,21 @@ func (v *vocabulary) meaning(key string) (name string, ok bool) {
 	if name, ok := v.mistaken[key]; ok {
 		return name, true
 	}
-	if slices.Contains(v.keys, key) {
-		return strings.TrimPrefix(key, v.prefix), true
+	if name, ok := v.names[key]; ok {
+		return name, true
 	}
-	key = strings.ToLower(key)
-	if domain, name, _ := strings.Cut(key, "/aws-load-balancer-"); name != "" && strings.HasPrefix(domain, "service") {
-		key = lbowner.ServicePrefix + name // service.kubernetes.io, service.alpha.kubernetes.io
+	key = strings.ReplaceAll(strings.ToLower(key), "_", "-")
+	if match := looseServiceKey.FindStringSubmatch(key); match != nil && v.prefix == lbowner.ServicePrefix {
+		if key = v.prefix + match[1]; strings.HasPrefix(match[1], "source-") {
+			key = strings.Replace(key, "/aws-", "/", 1)
+		}
 	}
 	nearest, ok := prose.Nearest(key, v.keys, mostTypos)
-	return strings.TrimPrefix(nearest, v.prefix), ok
+	return v.names[nearest], ok
 }
+
+// looseServiceKey takes in service.kubernetes.io and service.alpha.kubernetes.io, and a missing "aws-".
+var looseServiceKey = regexp.MustCompile(`^services?\.[a-z0-9.]+/(?:aws-)?load-?balancer-(.+)$`)
 
 // reads reports whether a request's owner reads an annotation.
 func reads(r *lbowner.Request, name string) bool {

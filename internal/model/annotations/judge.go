@@ -1,7 +1,6 @@
 package annotations
 
 import (
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,16 +34,16 @@ func (w *wish) wantedScheme() snapshot.Scheme {
 
 func (w *wish) judgeScheme() fact.Fact[bool] {
 	r, wanted := w.request, w.wantedScheme()
-	w.RightKey, w.RightValue = w.prefix+"scheme", string(wanted)
+	w.RightKey, w.RightValue = w.words.key("scheme"), string(wanted)
 	if !reads(r, "scheme") {
-		w.RightKey, w.RightValue = w.prefix+"internal", strconv.FormatBool(wanted == snapshot.Internal)
+		w.RightKey, w.RightValue = w.words.key("internal"), strconv.FormatBool(wanted == snapshot.Internal)
 	}
 	scheme := r.Scheme()
 	existing, exists := r.Existing.Get()
 	w.LeavesPublic = wanted == snapshot.Internal && scheme.Value() == snapshot.InternetFacing
 	w.Replaces = exists && wanted != "" && existing.Scheme != wanted
 
-	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.prefix+"scheme"] != ""
+	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.words.key("scheme")] != ""
 	_, isValid := lbowner.ParseScheme(w.Value)
 	switch isRead := w.Flaw == none; {
 	case isRead && r.Asked.IsAbsent() && w.Name == "scheme" && !isValid:
@@ -162,74 +161,4 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 	}
 	w.Replaces = r.Existing.IsKnown() && subnets.RepairOf(r) == subnets.ByHand
 	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From())
-}
-
-// Settings that ask for what a load balancer does anyway.
-var defaults = []string{
-	"", "false", "ipv4", "tcp", "traffic-port", "load_balancing.cross_zone.enabled=false", "deletion_protection.enabled=false",
-	"access_logs.s3.enabled=false", "proxy_protocol_v2.enabled=false", "preserve_client_ip.enabled=true",
-}
-
-const crossZone = "cross-zone-load-balancing-enabled"
-
-// judgeOther covers the settings whose outcome is not read: they are met if the owner gets the same wish another way.
-func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
-	if w.Flaw == none {
-		if because := w.rejection(); because != "" {
-			w.RightValue = ""
-			return w.rejected(because)
-		}
-		return w.met()
-	}
-	r, set := w.request, w.Object.Annotations
-	_, setProperly := set[w.prefix+w.Name]
-	isGranted := func(setting string) bool {
-		return slices.Contains(defaults, setting) ||
-			(setting == "load_balancing.cross_zone.enabled=true" && set[w.prefix+crossZone] == "true") ||
-			(setting == "proxy_protocol_v2.enabled=true" && set[w.prefix+"proxy-protocol"] == "*" && reads(r, "proxy-protocol")) ||
-			(setting == "*" && strings.Contains(set[w.prefix+"target-group-attributes"], "proxy_protocol_v2.enabled=true") && reads(r, "target-group-attributes"))
-	}
-	switch existing, exists := r.Existing.Get(); {
-	case isRead && setProperly, !isRead && serviceAnnotations[w.Name].quiet,
-		!slices.ContainsFunc(lbowner.SplitList(w.plain()), func(setting string) bool { return !isGranted(setting) }):
-		return w.met()
-	case exists && strings.HasSuffix(w.Name, "name") && existing.Name == w.Value:
-		return w.met()
-	}
-	return w.unmet(w.Flaw, "what the owner gets", "no "+w.prefix+w.Name+" that it reads", w.Object.From)
-}
-
-// rejection returns why the owner fails on the value, or "".
-func (w *wish) rejection() string {
-	const longestName = 32
-	r := w.request
-	// The cloud controller parses most values for a classic load balancer only.
-	if r.Owner == lbowner.Cloud && (w.Value == "" || (r.Type != snapshot.Classic && w.Name != crossZone)) {
-		return ""
-	}
-	switch w.Name {
-	case crossZone, "access-log-enabled", "connection-draining-enabled", "manage-backend-security-group-rules":
-		if _, err := strconv.ParseBool(w.Value); err != nil {
-			return "accepts only true and false"
-		}
-	case "proxy-protocol":
-		if w.Value != "*" && w.Value != "" {
-			return "accepts only *"
-		}
-	case "name", "load-balancer-name":
-		if len(w.Value) > longestName {
-			return "accepts at most 32 characters"
-		}
-	case "attributes", "load-balancer-attributes", "target-group-attributes", "target-node-labels":
-		lacksValue := func(pair string) bool { return !strings.Contains(pair, "=") }
-		if r.Owner != lbowner.Cloud && slices.ContainsFunc(lbowner.SplitList(w.Value), lacksValue) {
-			return "accepts only key=value pairs, separated by commas"
-		}
-	case "listen-ports":
-		var ports []map[string]int32
-		if json.Unmarshal([]byte(w.Value), &ports) != nil || len(ports) == 0 {
-			return `accepts only JSON such as [{"HTTP":80}]`
-		}
-	}
-	return ""
 }

@@ -34,6 +34,8 @@ type Problem struct {
 	Flaw    Flaw
 	// Key and Value are as they were written. Name is the annotation that was meant, without its prefix.
 	Key, Value, Name string
+	// Meant is the key that Name stands for.
+	Meant string
 	// Outcome is what happens instead.
 	Outcome fact.Evidence
 	// LeavesPublic is set if it asks for an internal load balancer, and there is or will be a public one.
@@ -67,7 +69,7 @@ type wish struct {
 	Problem
 	s       *snapshot.Snapshot
 	request *lbowner.Request
-	prefix  string
+	words   *vocabulary
 }
 
 func wishesOf(object *snapshot.Meta, words *vocabulary) []*wish {
@@ -78,8 +80,8 @@ func wishesOf(object *snapshot.Meta, words *vocabulary) []*wish {
 			if !ok {
 				continue
 			}
-			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: written[key], Name: name}, prefix: words.prefix}
-			if w.Flaw == none && key != words.prefix+name {
+			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: written[key], Name: name}, words: words}
+			if w.Flaw == none && key != words.key(name) {
 				w.Flaw = Misspelt
 			}
 			wishes = append(wishes, w)
@@ -95,8 +97,8 @@ func (w *wish) judge() fact.Fact[bool] {
 		return fact.Unknown[bool](gap)
 	}
 	isRead := reads(r, w.Name)
-	if isRead {
-		w.RightKey, w.RightValue = w.prefix+w.Name, w.Value
+	if w.Meant = w.words.key(w.Name); isRead {
+		w.RightKey, w.RightValue = w.words.key(w.Name), w.Value
 	} else if w.Flaw == none {
 		w.Flaw = Unread
 	}

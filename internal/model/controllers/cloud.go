@@ -21,7 +21,7 @@ func isCloudController(c *snapshot.Container) bool {
 
 // Until 1.27 kube-controller-manager could hold the cloud controller.
 func isControllerManager(c *snapshot.Container) bool {
-	return strings.HasPrefix(c.Program(), "kube-controller-manager") || c.Name == "kube-controller-manager"
+	return c.Program() == "kube-controller-manager" || c.Name == "kube-controller-manager"
 }
 
 // Cloud returns the AWS cloud controller, in-tree or external. Its version is

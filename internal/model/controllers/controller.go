@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -22,7 +23,8 @@ type Controller struct {
 	// Inferred is set if only what it left behind shows it.
 	Inferred bool
 	// Idle is set if none of its pods is ready.
-	Idle bool
+	Idle    bool
+	Created time.Time
 
 	Version     Version
 	VersionFrom fact.Origin
@@ -36,6 +38,9 @@ type Controller struct {
 func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
 	if gap := c.Installed.Gap(); gap != nil {
 		return fact.Unknown[string](gap)
+	}
+	if c.Installed.IsAbsent() {
+		return fact.Unknown[string](&fact.Gap{Needs: "the flags of the " + c.Name + ", which is no longer installed", Get: "install it again"})
 	}
 	value, set := c.flags[name]
 	switch {
@@ -128,7 +133,7 @@ func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sight
 
 func (c Controller) seen(in sighting) *Controller {
 	c.Installed, c.Namespace, c.Idle = fact.Known(in.workload, in.meta.From), in.meta.Namespace, in.idle
-	c.flags, c.VersionFrom = in.container.Flags, in.meta.From
+	c.flags, c.VersionFrom, c.Created = in.container.Flags, in.meta.From, in.meta.Created
 	if c.Version = ParseVersion(in.container.Tag()); !c.Version.Known() {
 		c.Version = ParseVersion(in.meta.Labels["app.kubernetes.io/version"])
 	}

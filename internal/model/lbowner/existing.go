@@ -203,6 +203,15 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 	return requests
 }
 
+// HasUnattributedALB reports whether an application load balancer was read that no request
+// claims, and whose tags would have told whether it is an Ingress's.
+var HasUnattributedALB = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	claimed := byBalancer(Requests(s))
+	return slices.ContainsFunc(s.Balancers.Seen(), func(b *snapshot.Balancer) bool {
+		return b.Type == snapshot.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
+	})
+})
+
 func byBalancer(requests []*Request) map[*snapshot.Balancer]*Request {
 	index := map[*snapshot.Balancer]*Request{}
 	for _, r := range requests {

@@ -54,7 +54,7 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
 	installations := slices.DeleteFunc(slices.Clone(controllers.LoadBalancer(s)), func(c *controllers.Controller) bool {
 		watched := c.Flag("watch-namespace", "").Value()
-		return c.Installed.IsAbsent() || (watched != "" && watched != ingress.Namespace)
+		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
 	})
 	servedAs := func(class string) *member {
 		for _, c := range installations {

@@ -123,9 +123,10 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 }
 
 // claim gives the request to a controller, unless the cluster is known to lack it.
+// A load balancer that the controller made while it was there stays its own.
 func (r *Request) claim(owner Owner, c *controllers.Controller) {
 	r.Owner, r.Controller = owner, c
-	if c.Installed.IsAbsent() {
+	if c.Installed.IsAbsent() && len(r.Service.Addresses) == 0 {
 		r.Owner = Nobody
 	}
 }
@@ -192,8 +193,7 @@ func (r *Request) serviceBackend(s *snapshot.Snapshot, port snapshot.ServicePort
 	}
 	if r.Owner == Cloud {
 		b.setTargetType(string(snapshot.InstanceTargets), "the cloud controller knows no other", service.From)
-		spec, ok := s.Kops()
-		b.ManagesRules = fact.Known(!ok || !spec.NoGroupIngress, service.From)
+		b.ManagesRules = fact.Known(CloudManagesRules(s), service.From)
 		return b
 	}
 
@@ -211,4 +211,11 @@ func (r *Request) serviceBackend(s *snapshot.Snapshot, port snapshot.ServicePort
 	}
 	b.bind(s, func(l map[string]string) bool { return l["service.k8s.aws/stack-name"] == service.Name })
 	return b
+}
+
+// CloudManagesRules reports whether the cloud controller writes rules into nodes' security groups.
+// Its configuration file is not read, and is taken to hold the default unless a kops spec says otherwise.
+func CloudManagesRules(s *snapshot.Snapshot) bool {
+	spec, ok := s.Kops()
+	return !ok || !spec.NoGroupIngress
 }

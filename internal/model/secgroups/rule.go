@@ -97,7 +97,10 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		choice.Groups = append(choice.Groups, group.Value())
 	}
 	cluster := key.rule.Cluster(s)
-	if gap := fact.FirstGap(key.rule.Controller.Flag(FilterFlag, "").Gap(), cluster.Gap()); gap != nil {
+	if gap := key.rule.Controller.Flag(FilterFlag, "").Gap(); gap != nil && !key.rule.Cloud {
+		return fact.Unknown[*Choice](gap)
+	}
+	if gap := cluster.Gap(); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	choice.Cluster = cluster.Value()
@@ -117,4 +120,24 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 func IsOfEKS(s *snapshot.Snapshot, group *snapshot.SecurityGroup) bool {
 	eks, ok := s.EKS()
 	return (ok && eks.SecurityGroup == group.ID) || group.Tags.Has("aws:eks:cluster-name") || strings.HasPrefix(group.Name, "eks-cluster-sg-")
+}
+
+var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string) {
+	for _, instance := range s.Instances.Seen() {
+		_, isNode := s.NodeOf(instance.ID)
+		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
+		if (isNode || instance.Tags.Names(s.Cluster.Name.Value())) && !instance.Gone && len(instance.Groups) > 1 && isNew {
+			sets = append(sets, instance.Groups)
+		}
+	}
+	return sets
+})
+
+// IsRelied reports whether some of the cluster's instances have the group among several that
+// the rule can choose from today. Adding or removing its tag would then break those.
+func (rule Rule) IsRelied(s *snapshot.Snapshot, group *snapshot.SecurityGroup) bool {
+	return slices.ContainsFunc(nodeGroupSets(s), func(set []string) bool {
+		choice, ok := Choose(s, rule, set).Get()
+		return ok && !choice.Ambiguous() && slices.Contains(set, group.ID)
+	})
 }

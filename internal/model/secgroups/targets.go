@@ -40,7 +40,7 @@ func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *snapsho
 // WritesRules reports whether a backend's owner has to choose among its targets' groups.
 func WritesRules(b *lbowner.Backend) fact.Fact[bool] {
 	// How Auto Mode chooses is not public, and its nodes' groups are its own affair.
-	if b.Request.Owner == lbowner.AutoMode || b.Service.IsAbsent() || b.TargetType.IsAbsent() {
+	if b.Request.Owner == lbowner.AutoMode || b.Request.Controller.Installed.IsAbsent() || b.Service.IsAbsent() || b.TargetType.IsAbsent() {
 		return fact.Known(false, b.ManagesRules.From())
 	}
 	return b.ManagesRules
@@ -58,9 +58,26 @@ func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
 	}
 	nodes := targets.Nodes(s, b)
 	if gap := nodes.Gap(); gap != nil {
-		return &Survey{Gap: gap}
+		return OfRegistered(s, b.Request, gap)
 	}
 	return ofNodes(s, nodesKey{RuleOf(b.Request), nodes.Value()})
+}
+
+// OfRegistered surveys the instances that the cloud controller has registered, where
+// gap keeps the Nodes or the Service from being known. Others may be waiting, so the gap stays.
+func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Survey {
+	survey := &Survey{Gap: gap}
+	if r.Owner != lbowner.Cloud || !lbowner.CloudManagesRules(s) {
+		return survey
+	}
+	for _, pool := range targets.PoolsOf(s, r).All {
+		for _, target := range pool.Registered.Value() {
+			if instance, ok := s.Instances.Find(target.ID); ok && !instance.Gone {
+				survey.add(Choose(s, RuleOf(r), instance.Groups), "instance/"+instance.ID, &instance.Resource)
+			}
+		}
+	}
+	return survey
 }
 
 type nodesKey struct {

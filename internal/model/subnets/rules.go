@@ -71,8 +71,8 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	switch c := r.Controller; {
 	case r.Owner == lbowner.AutoMode:
 		return nil
-	case c.Installed.Gap() != nil:
-		return c.Installed.Gap()
+	case !c.Installed.IsKnown():
+		return c.Flag("cluster-name", "").Gap()
 	case c.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:

@@ -13,7 +13,11 @@ var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*s
 	return snapshot.GroupBy(s.EndpointSlices.Seen(), func(set *snapshot.EndpointSet) []string { return []string{set.Service} })
 })
 
-// ReadyEndpoints returns the ready endpoints behind a backend. There are none if its Service does not exist.
+// ReadyEndpoints returns the endpoints behind a backend that can take traffic, sorted by address.
+// There are none if its Service does not exist.
+//
+// As IP targets, pods count once their containers are ready: the controller's
+// readiness gate keeps them from being Ready until they are healthy targets.
 func ReadyEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]snapshot.Endpoint] {
 	switch {
 	case b.Service.Gap() != nil:
@@ -21,30 +25,63 @@ func ReadyEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]snapsh
 	case b.Service.IsAbsent():
 		return fact.Known[[]snapshot.Endpoint](nil, b.Service.From())
 	}
-	return readyEndpoints(s, b.Service.Value())
+	return readyEndpoints(s, readyKey{b.Service.Value(), b.TargetType.Value() != snapshot.InstanceTargets})
 }
 
-var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]snapshot.Endpoint] {
+type readyKey struct {
+	service *snapshot.Service
+	gated   bool
+}
+
+var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) fact.Fact[[]snapshot.Endpoint] {
+	sets := endpointSets(s, key.service)
+	if gap := sets.Gap(); gap != nil {
+		return fact.Unknown[[]snapshot.Endpoint](gap)
+	}
+	var endpoints []snapshot.Endpoint
+	for _, set := range sets.Value() {
+		for _, endpoint := range set.Endpoints {
+			if !endpoint.Ready && key.gated && endpoint.Pod != "" {
+				found := s.Pods.Get(endpoint.Pod)
+				if gap := found.Gap(); gap != nil {
+					return fact.Unknown[[]snapshot.Endpoint](gap)
+				}
+				pod, exists := found.Get()
+				endpoint.Ready = exists && pod.ContainersReady && !pod.Deleting
+			}
+			if endpoint.Ready {
+				endpoints = append(endpoints, endpoint)
+			}
+		}
+	}
+	if len(endpoints) == 0 {
+		return fact.Known(endpoints, sets.From())
+	}
+	slices.SortStableFunc(endpoints, func(a, b snapshot.Endpoint) int { return a.Address.Compare(b.Address) })
+	endpoints = slices.CompactFunc(endpoints, func(a, b snapshot.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
+	return fact.Known(endpoints, endpoints[0].From)
+})
+
+// endpointSets returns a Service's slices, or else its Endpoints, or else what its selector gives.
+func endpointSets(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]*snapshot.EndpointSet] {
 	// The endpoints of a manifest are yet to be written, so only its selector tells.
 	predicted := service.Proposed && len(service.Selector) > 0
 	sliced, plain := s.EndpointSlices.In(service.Namespace), s.Endpoints.Get(service.Key())
-	switch {
-	case !predicted && sliced.IsKnown() && (len(slicesByService(s)[service.Key()]) > 0 || !plain.IsKnown()):
-		return ready(sliced.From(), slicesByService(s)[service.Key()]...)
+	switch own := slicesByService(s)[service.Key()]; {
+	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):
+		return fact.Known(own, sliced.From())
 	case !predicted && plain.IsKnown():
-		return ready(plain.From(), plain.Value())
+		return fact.Known([]*snapshot.EndpointSet{plain.Value()}, plain.From())
 	case !predicted && plain.IsAbsent():
-		return ready(plain.From())
-	case len(service.Selector) == 0:
-		return fact.Unknown[[]snapshot.Endpoint](sliced.Gap())
+		return fact.Known[[]*snapshot.EndpointSet](nil, plain.From())
 	}
 
 	pods := s.Pods.In(service.Namespace)
-	if gap := pods.Gap(); gap != nil {
-		if !predicted {
-			gap = sliced.Gap()
-		}
-		return fact.Unknown[[]snapshot.Endpoint](gap)
+	switch {
+	case predicted && pods.Gap() != nil:
+		return fact.Unknown[[]*snapshot.EndpointSet](pods.Gap())
+	case len(service.Selector) == 0 || pods.Gap() != nil:
+		return fact.Unknown[[]*snapshot.EndpointSet](sliced.Gap())
 	}
 	selected := &snapshot.EndpointSet{}
 	for _, pod := range s.SelectPods(service.Namespace, service.Selector) {
@@ -53,24 +90,7 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, service *snaps
 				snapshot.Endpoint{Address: pod.IPs[0], Ready: pod.Ready, Pod: pod.Key(), Node: pod.Node, From: pod.From})
 		}
 	}
-	return ready(pods.From(), selected)
-})
-
-func ready(from fact.Origin, sets ...*snapshot.EndpointSet) fact.Fact[[]snapshot.Endpoint] {
-	var endpoints []snapshot.Endpoint
-	for _, set := range sets {
-		for _, endpoint := range set.Endpoints {
-			if endpoint.Ready {
-				endpoints = append(endpoints, endpoint)
-			}
-		}
-	}
-	slices.SortStableFunc(endpoints, func(a, b snapshot.Endpoint) int { return a.Address.Compare(b.Address) })
-	endpoints = slices.CompactFunc(endpoints, func(a, b snapshot.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
-	if len(endpoints) > 0 {
-		from = endpoints[0].From
-	}
-	return fact.Known(endpoints, from)
+	return fact.Known([]*snapshot.EndpointSet{selected}, pods.From())
 }
 
 // PodEndpoints returns the endpoints that the AWS Load Balancer Controller registers as IP targets: only pods.

@@ -13,6 +13,12 @@ import (
 // kubeProxyHealthPort answers for the node as a whole, in the cloud controller's Shared probe mode.
 const kubeProxyHealthPort = 10256
 
+// The reasons that only an application load balancer tells apart.
+const (
+	TimedOut  = "Target.Timeout"
+	WrongCode = "Target.ResponseCodeMismatch"
+)
+
 // Failing is the targets of a pool that fail their health check although a ready pod is behind them.
 type Failing struct {
 	Targets []snapshot.Target
@@ -60,7 +66,12 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 			}
 			behind = byNode[node.Name][0]
 		}
-		failing.Targets, failing.Pod = append(failing.Targets, target), cmp.Or(failing.Pod, behind.Pod)
+		// A time-out says least, so a target with another reason stands for the rest.
+		if len(failing.Targets) == 0 || (failing.Targets[0].Reason == TimedOut && target.Reason != TimedOut) {
+			failing.Targets, failing.Pod = slices.Insert(failing.Targets, 0, target), behind.Pod
+		} else {
+			failing.Targets = append(failing.Targets, target)
+		}
 	}
 	return fact.Known(failing, p.Health.From())
 }
@@ -119,12 +130,18 @@ func PodPort(target intstr.IntOrString, pod *snapshot.Pod) int32 {
 	return target.IntVal
 }
 
-// Listens returns the ports that anything declares a pod to listen on, sorted.
+// Listens returns the ports that the pod or its Service declares it to listen on, sorted.
 func Listens(service *snapshot.Service, pod *snapshot.Pod) []int32 {
-	var ports []int32
+	ports := Declares(pod)
 	for _, port := range service.Ports {
 		ports = append(ports, PodPort(port.Target, pod))
 	}
+	return tidy(ports)
+}
+
+// Declares returns the ports of a pod's containers and readiness probes, sorted.
+func Declares(pod *snapshot.Pod) []int32 {
+	var ports []int32
 	for _, container := range pod.Containers {
 		for _, port := range container.Ports {
 			ports = append(ports, port.Port)
@@ -133,6 +150,10 @@ func Listens(service *snapshot.Service, pod *snapshot.Pod) []int32 {
 			ports = append(ports, container.Readiness.Port)
 		}
 	}
+	return tidy(ports)
+}
+
+func tidy(ports []int32) []int32 {
 	slices.Sort(ports)
 	return slices.DeleteFunc(slices.Compact(ports), func(port int32) bool { return port == 0 })
 }

@@ -41,20 +41,21 @@ func (p *Pool) From() fact.Origin {
 	return p.Group.From
 }
 
-// Pools returns the pools of a request's load balancer. It is absent if there is no load balancer.
-var Pools = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[[]*Pool] {
+// Pools are those of one load balancer.
+type Pools struct {
+	All []*Pool
+	// Gap is set if there may be more.
+	Gap *fact.Gap
+}
+
+// PoolsOf returns the pools of a request's load balancer, if it has one.
+var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) Pools {
 	balancer, ok := r.Existing.Get()
 	switch {
-	case r.Existing.IsAbsent():
-		return fact.Absent[[]*Pool](r.Existing.From())
 	case !ok:
-		return fact.Unknown[[]*Pool](r.Existing.Gap())
+		return Pools{Gap: r.Existing.Gap()}
 	case balancer.Type == snapshot.Classic:
-		return fact.Known([]*Pool{classicPool(s, r, balancer)}, balancer.From)
-	}
-	all := s.TargetGroups.In(snapshot.Everywhere)
-	if gap := all.Gap(); gap != nil {
-		return fact.Unknown[[]*Pool](gap)
+		return Pools{All: []*Pool{classicPool(s, r, balancer)}}
 	}
 	var pools []*Pool
 	groups := s.TargetGroupsOf(balancer)
@@ -68,7 +69,17 @@ var Pools = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) fac
 			pools = append(pools, p)
 		}
 	}
-	return fact.Known(pools, all.From())
+	// People save target groups load balancer by load balancer, so a list may lack those that a backend must have.
+	lacksGroup := func(b *lbowner.Backend) bool {
+		if b.Binding != nil {
+			return s.TargetGroups.Require(b.Binding.TargetGroup).Gap() != nil
+		}
+		return len(groups) == 0 && !b.Service.IsAbsent()
+	}
+	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
+		return Pools{pools, s.TargetGroups.Gap()}
+	}
+	return Pools{pools, s.TargetGroups.In(snapshot.Everywhere).Gap()}
 })
 
 func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Balancer) *Pool {

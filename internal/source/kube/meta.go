@@ -42,7 +42,7 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 
 // Annotations can hold anything, a whole manifest with its secrets included, so only
 // those on load balancing are kept. The fragments are short, to keep misspelt keys too.
-var annotationFragments = []string{"balanc", "aws-load", "ingress", "alb."}
+var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb."}
 
 func keptAnnotations(all map[string]string) map[string]string {
 	var kept map[string]string

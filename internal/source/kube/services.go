@@ -19,6 +19,7 @@ func convertService(in *corev1.Service, meta snapshot.Meta) snapshot.Record {
 		Class:               ptr.Deref(in.Spec.LoadBalancerClass, ""),
 		Selector:            in.Spec.Selector,
 		NoNodePorts:         !ptr.Deref(in.Spec.AllocateLoadBalancerNodePorts, true),
+		HasSourceRanges:     len(in.Spec.LoadBalancerSourceRanges) > 0,
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
 	}

@@ -41,8 +41,11 @@ func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
 		}
 	}
 	for _, condition := range in.Status.Conditions {
-		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
-			pod.Ready, pod.ReadySince = true, condition.LastTransitionTime.Time
+		if condition.Status == corev1.ConditionTrue && (condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady) {
+			pod.ContainersReady, pod.Ready = true, pod.Ready || condition.Type == corev1.PodReady
+			if since := condition.LastTransitionTime.Time; since.After(pod.ReadySince) {
+				pod.ReadySince = since
+			}
 		}
 	}
 	if annotation := in.Annotations["vpc.amazonaws.com/pod-eni"]; annotation != "" {
