@@ -20,7 +20,7 @@ linters:
     depguard:
       rules:
         product:
-          files: ["!$test", "!**/testcluster/*"]
+          files: ["!$test", "!**/internal/test*/*"]
           deny:
             - pkg: github.com/kubeseam/kubeseam/internal/test
               desc: it is for tests

@@ -167,9 +167,9 @@ func (c *cluster) hasAddress(service *corev1.Service) bool {
 	return len(must(c.kube.CoreV1().Services(namespace).Get(c.t.Context(), service.Name, metav1.GetOptions{}))(c.t).Status.LoadBalancer.Ingress) > 0
 }
 
-// warnings returns the messages of the Service's warning events.
+// warnings returns the messages of the cloud controller's failures on the Service.
 func (c *cluster) warnings(service *corev1.Service) string {
-	events := must(c.kube.CoreV1().Events(namespace).List(c.t.Context(), metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(service.UID)}))(c.t)
+	events := must(c.kube.CoreV1().Events(namespace).List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=SyncLoadBalancerFailed,involvedObject.uid=" + string(service.UID)}))(c.t)
 	var messages []string
 	for _, event := range events.Items {
 		messages = append(messages, event.Message)

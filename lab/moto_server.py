@@ -4,9 +4,11 @@ import sys
 from typing import Any
 
 from moto.elb.models import ELBBackend, LoadBalancer
+from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer
 from moto.server import main
 
 create_load_balancer = ELBBackend.create_load_balancer
+create_v2_load_balancer = ELBv2Backend.create_load_balancer
 
 
 def create_with_health_check(
@@ -28,6 +30,20 @@ def create_with_health_check(
     return balancer
 
 
+def create_with_real_name(
+    backend: ELBv2Backend, *args: Any, **kwargs: Any
+) -> FakeLoadBalancer:
+    """Give a network load balancer a DNS name in the form that AWS uses.
+
+    The cloud controller takes moto's for that of a classic one.
+    """
+    balancer: FakeLoadBalancer = create_v2_load_balancer(backend, *args, **kwargs)
+    if balancer.type == "network":
+        balancer.dns_name = f"{balancer.name}-1.elb.{backend.region_name}.amazonaws.com"
+    return balancer
+
+
 if __name__ == "__main__":
     ELBBackend.create_load_balancer = create_with_health_check  # type: ignore[method-assign,assignment]
+    ELBv2Backend.create_load_balancer = create_with_real_name  # type: ignore[method-assign,assignment]
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

@@ -37,76 +37,76 @@ const isError, isWarning = `"severity":"error"`, `"severity":"warning"`
 
 var annotationIgnoredScenarios = []scenario{
 	{
-		name:  "the block is indented under labels",
-		build: with(kops("v1.32.1"), func(c *Cluster) { c.Extra["manifests/web.yaml"] = indentedManifest }),
-		want:  check.Failed,
-		says:  []string{isError, "will be open to the internet", "manifests/web.yaml:1"},
+		Name:  "the block is indented under labels",
+		Build: With(OnKops("v1.32.1"), func(c *Cluster) { c.Extra["manifests/web.yaml"] = indentedManifest }),
+		Want:  check.Failed,
+		Says:  []string{isError, "will be open to the internet", "manifests/web.yaml:1"},
 	},
 	{
-		name: "written as a label",
-		build: with(kops("v1.32.1"), classicWith(public), func(c *Cluster) {
+		Name: "written as a label",
+		Build: With(OnKops("v1.32.1"), classicWith(public), func(c *Cluster) {
 			c.Services[2].Labels = map[string]string{LB + "internal": "true"}
 		}),
-		want: check.Failed,
-		says: []string{isError, "written as a label"},
+		Want: check.Failed,
+		Says: []string{isError, "written as a label"},
 		// The annotation alone would move the public load balancer into private subnets.
-		saysNot: []string{"kubectl"},
+		SaysNot: []string{"kubectl"},
 	},
-	{name: "the other controller's scheme", build: with(kops("v1.32.1"), classicWith(public, "scheme", internal)), want: check.Failed, says: []string{isError, LB + "internal=true"}},
-	{name: "False is not false", build: with(kops("v1.32.1"), classicWith(internal, "internal", "False")), want: check.Failed, says: []string{isWarning, "compares exactly"}},
-	{name: "made internal too late", build: with(kops("v1.32.1"), classicWith(public, "internal", "true")), want: check.Failed, says: []string{isError, "only when it makes"}},
-	{name: "NLB is not nlb", build: with(kops("v1.32.1"), classicWith(public, "type", "NLB")), want: check.Failed, says: []string{"classic", LB + "type=nlb"}},
-	{name: "IP targets of the cloud controller", build: with(kops("v1.32.1"), proposedService("type", "nlb", "nlb-target-type", "ip")), want: check.Failed, says: []string{"Nothing makes"}},
-	{name: "subnets before 1.21", build: with(kops("v1.20.4"), proposedService("subnets", "public-a")), want: check.Failed, says: []string{"does not read"}},
+	{Name: "the other controller's scheme", Build: With(OnKops("v1.32.1"), classicWith(public, "scheme", internal)), Want: check.Failed, Says: []string{isError, LB + "internal=true"}},
+	{Name: "False is not false", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "False")), Want: check.Failed, Says: []string{isWarning, "compares exactly"}},
+	{Name: "made internal too late", Build: With(OnKops("v1.32.1"), classicWith(public, "internal", "true")), Want: check.Failed, Says: []string{isError, "only when it makes"}},
+	{Name: "NLB is not nlb", Build: With(OnKops("v1.32.1"), classicWith(public, "type", "NLB")), Want: check.Failed, Says: []string{"classic", LB + "type=nlb"}},
+	{Name: "IP targets of the cloud controller", Build: With(OnKops("v1.32.1"), proposedService("type", "nlb", "nlb-target-type", "ip")), Want: check.Failed, Says: []string{"Nothing makes"}},
+	{Name: "subnets before 1.21", Build: With(OnKops("v1.20.4"), proposedService("subnets", "public-a")), Want: check.Failed, Says: []string{"does not read"}},
 	{
-		name:  "misspelt",
-		build: with(eks("v2.13.4"), proposedService("type", "external", "nlb-target-type", "ip", "schema", public)),
-		want:  check.Failed,
-		says:  []string{isWarning, "It looks like " + LB + "scheme", "under metadata.annotations"},
+		Name:  "misspelt",
+		Build: With(OnEKS("v2.13.4"), proposedService("type", "external", "nlb-target-type", "ip", "schema", public)),
+		Want:  check.Failed,
+		Says:  []string{isWarning, "It looks like " + LB + "scheme", "under metadata.annotations"},
 	},
-	{name: "another prefix", build: with(eks("v2.13.4"), nlbWith("service.kubernetes.io/aws-load-balancer-ssl-cert", "arn")), want: check.Failed, says: []string{"annotate --overwrite"}},
-	{name: "a Service's annotation on an Ingress", build: with(eks("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
+	{Name: "another prefix", Build: With(OnEKS("v2.13.4"), nlbWith("service.kubernetes.io/aws-load-balancer-ssl-cert", "arn")), Want: check.Failed, Says: []string{"annotate --overwrite"}},
+	{Name: "a Service's annotation on an Ingress", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
 		c.Ingresses[0].Annotations = map[string]string{ALB + "target-type": "ip", LB + "internal": "true", ALB + "scheme": public}
-	}), want: check.Failed, says: []string{isError}},
-	{name: "a range where a boolean is wanted", build: with(eks("v2.13.4"), proposedService("type", "nlb-ip", "internal", "0.0.0.0/0")), want: check.Failed, says: []string{"only true and false"}},
-	{name: "a scheme that does not exist", build: with(eks("v2.13.4"), proposedALB("public")), want: check.Failed, says: []string{`scheme: \"internet-facing\"`}},
-	{name: "a target type that does not exist", build: with(eks("v2.13.4"), proposedALB(public, "target-type", "IP")), want: check.Failed, says: []string{"only instance and ip"}},
-	{name: "a subnet that does not exist", build: with(eks("v2.13.4"), pendingNLB(public, "subnets", "subnet-0gone")), want: check.Failed, says: []string{"no subnet subnet-0gone"}},
-	{name: "two subnets of one zone", build: with(eks("v2.13.4"), pendingNLB(internal, "subnets", "public-a,private-a")), want: check.Failed, says: []string{"same Availability Zone"}},
-	{name: "listen-ports that do not parse", build: with(eks("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")), want: check.Failed},
-	{name: "the scheme overrules internal", build: with(eks("v2.13.4"), nlbWith(LB+"internal", "true")), want: check.Failed, says: []string{isError, "comes first"}},
-	{name: "source ranges with AWS's prefix", build: with(eks("v2.13.4"), nlbWith(LB+"source-ranges", "10.0.0.0/8")), want: check.Failed, says: []string{"io/load-balancer-source-ranges=10.0.0.0/8"}},
-	{name: "an address where a range is wanted", build: with(eks("v2.13.4"), nlbWith("service.beta.kubernetes.io/load-balancer-source-ranges", "10.0.0.1")), want: check.Failed},
-	{name: "underscores", build: with(kops("v1.32.1"), classicWith(public), func(c *Cluster) {
+	}), Want: check.Failed, Says: []string{isError}},
+	{Name: "a range where a boolean is wanted", Build: With(OnEKS("v2.13.4"), proposedService("type", "nlb-ip", "internal", "0.0.0.0/0")), Want: check.Failed, Says: []string{"only true and false"}},
+	{Name: "a scheme that does not exist", Build: With(OnEKS("v2.13.4"), proposedALB("public")), Want: check.Failed, Says: []string{`scheme: \"internet-facing\"`}},
+	{Name: "a target type that does not exist", Build: With(OnEKS("v2.13.4"), proposedALB(public, "target-type", "IP")), Want: check.Failed, Says: []string{"only instance and ip"}},
+	{Name: "a subnet that does not exist", Build: With(OnEKS("v2.13.4"), pendingNLB(public, "subnets", "subnet-0gone")), Want: check.Failed, Says: []string{"no subnet subnet-0gone"}},
+	{Name: "two subnets of one zone", Build: With(OnEKS("v2.13.4"), pendingNLB(internal, "subnets", "public-a,private-a")), Want: check.Failed, Says: []string{"same Availability Zone"}},
+	{Name: "listen-ports that do not parse", Build: With(OnEKS("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")), Want: check.Failed},
+	{Name: "the scheme overrules internal", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"internal", "true")), Want: check.Failed, Says: []string{isError, "comes first"}},
+	{Name: "source ranges with AWS's prefix", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"source-ranges", "10.0.0.0/8")), Want: check.Failed, Says: []string{"io/load-balancer-source-ranges=10.0.0.0/8"}},
+	{Name: "an address where a range is wanted", Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/load-balancer-source-ranges", "10.0.0.1")), Want: check.Failed},
+	{Name: "underscores", Build: With(OnKops("v1.32.1"), classicWith(public), func(c *Cluster) {
 		c.Services[2].Annotations["service.beta.kubernetes.io/load_balancer_internal"] = "true"
-	}), want: check.Failed, says: []string{isError}},
-	{name: "one Elastic IP for three subnets", build: with(eks("v2.13.4"), pendingNLB(public, "eip-allocations", "eipalloc-01")), want: check.Failed, says: []string{"3 subnets"}},
-	{name: "a unit after a number", build: with(eks("v2.13.4"), nlbWith(LB+"healthcheck-interval", "10s")), want: check.Failed},
-	{name: "an idle timeout on a network load balancer", build: with(eks("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "3600")), want: check.Failed},
-	{name: "security groups before 2.6", build: with(eks("v2.5.4"), nlbWith(LB+"security-groups", "sg-01")), want: check.Failed},
+	}), Want: check.Failed, Says: []string{isError}},
+	{Name: "one Elastic IP for three subnets", Build: With(OnEKS("v2.13.4"), pendingNLB(public, "eip-allocations", "eipalloc-01")), Want: check.Failed, Says: []string{"3 subnets"}},
+	{Name: "a unit after a number", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"healthcheck-interval", "10s")), Want: check.Failed},
+	{Name: "an idle timeout on a network load balancer", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "3600")), Want: check.Failed},
+	{Name: "security groups before 2.6", Build: With(OnEKS("v2.5.4"), nlbWith(LB+"security-groups", "sg-01")), Want: check.Failed},
 
-	{name: "the outcome agrees", build: with(kops("v1.32.1"), classicWith(internal, "internal", "true", "scheme", internal)), want: check.Passed},
-	{name: "a range means true to the cloud controller", build: with(kops("v1.32.1"), classicWith(internal, "internal", "0.0.0.0/0")), want: check.Passed},
-	{name: "internal since before the annotation went", build: with(kops("v1.32.1"), classicWith(internal, "scheme", internal)), want: check.Passed},
-	{name: "a chart's setting for another type", build: with(eks("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "60")), want: check.Passed},
-	{name: "another cloud's annotation", build: with(eks("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")), want: check.Passed},
-	{name: "a key of a later release", build: with(eks("v3.9.0"), nlbWith(LB+"something-new", "true")), want: check.Passed},
-	{name: "a misspelt default", build: with(eks("v2.13.4"), proposedALB(public, "backend-protocl", "HTTP")), want: check.Passed},
-	{name: "the target group has it anyway", build: with(eks("v2.13.4"), albIn(public, Public...), func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" }), want: check.Passed},
+	{Name: "the outcome agrees", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "true", "scheme", internal)), Want: check.Passed},
+	{Name: "a range means true to the cloud controller", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "0.0.0.0/0")), Want: check.Passed},
+	{Name: "internal since before the annotation went", Build: With(OnKops("v1.32.1"), classicWith(internal, "scheme", internal)), Want: check.Passed},
+	{Name: "a chart's setting for another type", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "60")), Want: check.Passed},
+	{Name: "another cloud's annotation", Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")), Want: check.Passed},
+	{Name: "a key of a later release", Build: With(OnEKS("v3.9.0"), nlbWith(LB+"something-new", "true")), Want: check.Passed},
+	{Name: "a misspelt default", Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protokol", "HTTP")), Want: check.Passed},
+	{Name: "the target group has it anyway", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" }), Want: check.Passed},
 	{
-		name: "an attribute grants it",
-		build: with(eks("v2.13.4"), nlbWith(LB+"attributes", "load_balancing.cross_zone.enabled=true"), func(c *Cluster) {
+		Name: "an attribute grants it",
+		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"attributes", "load_balancing.cross_zone.enabled=true"), func(c *Cluster) {
 			c.Services[2].Labels = map[string]string{LB + "cross-zone-load-balancing-enabled": "true"}
 		}),
-		want: check.Passed,
+		Want: check.Passed,
 	},
-	{name: "an unread default", build: with(kops("v1.32.1"), classicWith(public, "ip-address-type", "ipv4")), want: check.Passed},
-	{name: "IngressClassParams overrules the scheme", build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"scheme": internal})), want: check.Passed},
+	{Name: "an unread default", Build: With(OnKops("v1.32.1"), classicWith(public, "ip-address-type", "ipv4")), Want: check.Passed},
+	{Name: "IngressClassParams overrules the scheme", Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"scheme": internal})), Want: check.Passed},
 	{
-		name: "the network load balancer's scheme was not read",
-		build: with(kops("v1.32.1"), func(c *Cluster) {
+		Name: "the network load balancer's scheme was not read",
+		Build: With(OnKops("v1.32.1"), func(c *Cluster) {
 			c.AddCloudNLB(c.AddService("web", "type", "nlb", "scheme", internal), internal, Private...)
-		}, without("aws/elbv2.json")),
-		want: check.Undecided,
+		}, Without("aws/elbv2.json")),
+		Want: check.Undecided,
 	},
 }

@@ -32,79 +32,79 @@ func gated(c *Cluster) {
 
 var noTargetsScenarios = []scenario{
 	{
-		name:  "a readiness gate waits for the targets",
-		build: with(eks("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), gated),
-		want:  check.Failed,
-		says:  []string{`"causedBy"`},
-		also:  []*check.Check{clusterTagAmbiguous},
+		Name:  "a readiness gate waits for the targets",
+		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), gated),
+		Want:  check.Failed,
+		Says:  []string{`"causedBy"`},
+		Also:  []*check.Check{clusterTagAmbiguous},
 	},
-	{name: "another load balancer's target groups were saved", build: with(eks("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }), want: check.Undecided},
+	{Name: "another load balancer's target groups were saved", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }), Want: check.Undecided},
 	{
-		name:  "two tagged groups stop controller 2.4",
-		build: with(eks("v2.4.6"), twoTaggedGroups, emptyNLB("ip")),
-		want:  check.Failed,
-		says:  []string{`"causedBy"`},
-		also:  []*check.Check{clusterTagAmbiguous},
-	},
-	{
-		name:    "from 2.6.2 they are not why IP targets are missing",
-		build:   with(eks("v2.6.2"), twoTaggedGroups, emptyNLB("ip")),
-		want:    check.Failed,
-		saysNot: []string{`"causedBy"`},
-		also:    []*check.Check{clusterTagAmbiguous},
+		Name:  "two tagged groups stop controller 2.4",
+		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip")),
+		Want:  check.Failed,
+		Says:  []string{`"causedBy"`},
+		Also:  []*check.Check{clusterTagAmbiguous},
 	},
 	{
-		name: "every worker is excluded",
-		build: with(kops("v1.32.1"), emptyClassic, func(c *Cluster) {
+		Name:    "from 2.6.2 they are not why IP targets are missing",
+		Build:   With(OnEKS("v2.6.2"), twoTaggedGroups, emptyNLB("ip")),
+		Want:    check.Failed,
+		SaysNot: []string{`"causedBy"`},
+		Also:    []*check.Check{clusterTagAmbiguous},
+	},
+	{
+		Name: "every worker is excluded",
+		Build: With(OnKops("v1.32.1"), emptyClassic, func(c *Cluster) {
 			for _, node := range c.Nodes {
 				node.Labels[corev1.LabelNodeExcludeBalancers] = "false"
 			}
 		}),
-		want: check.Failed,
-		says: []string{"kubectl label nodes worker-a worker-b worker-c " + corev1.LabelNodeExcludeBalancers + "-"},
+		Want: check.Failed,
+		Says: []string{"kubectl label nodes worker-a worker-b worker-c " + corev1.LabelNodeExcludeBalancers + "-"},
 	},
 	{
-		name:  "one node lacks its provider ID",
-		build: with(eks("v2.13.4"), emptyNLB("instance"), func(c *Cluster) { c.Nodes[1].Spec.ProviderID = "" }),
-		want:  check.Failed,
-		says:  []string{"provider ID of worker-b"},
+		Name:  "one node lacks its provider ID",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("instance"), func(c *Cluster) { c.Nodes[1].Spec.ProviderID = "" }),
+		Want:  check.Failed,
+		Says:  []string{"provider ID of worker-b"},
 	},
 	{
-		name: "instance targets without node ports",
-		build: with(eks("v2.13.4"), emptyNLB("instance"), func(c *Cluster) {
+		Name: "instance targets without node ports",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("instance"), func(c *Cluster) {
 			c.Services[2].Spec.AllocateLoadBalancerNodePorts, c.Services[2].Spec.Ports[0].NodePort = new(false), 0
 		}),
-		want: check.Failed,
-		says: []string{`"causedBy"`},
-		also: []*check.Check{targetTypeMismatch},
+		Want: check.Failed,
+		Says: []string{`"causedBy"`},
+		Also: []*check.Check{targetTypeMismatch},
 	},
-	{name: "the controller is down", build: with(eks("v2.13.4"), controllerDown, emptyNLB("ip")), want: check.Failed, says: []string{"not running"}},
-	{name: "the binding is gone", build: with(eks("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Bindings = nil }), want: check.Failed, says: []string{"no TargetGroupBinding"}},
-	{name: "no cause shows", build: with(eks("v2.13.4"), emptyNLB("ip")), want: check.Failed, says: []string{"kubectl -n kube-system logs deployment/aws-load-balancer-controller"}},
+	{Name: "the controller is down", Build: With(OnEKS("v2.13.4"), controllerDown, emptyNLB("ip")), Want: check.Failed, Says: []string{"not running"}},
+	{Name: "the binding is gone", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Bindings = nil }), Want: check.Failed, Says: []string{"no TargetGroupBinding"}},
+	{Name: "no cause shows", Build: With(OnEKS("v2.13.4"), emptyNLB("ip")), Want: check.Failed, Says: []string{"kubectl -n kube-system logs deployment/aws-load-balancer-controller"}},
 	{
-		name: "only draining targets",
-		build: with(eks("v2.13.4"), func(c *Cluster) {
+		Name: "only draining targets",
+		Build: With(OnEKS("v2.13.4"), func(c *Cluster) {
 			_, b := c.AddNLB("web", public, "ip", Public...)
 			c.SetHealth(b, "draining", "Target.DeregistrationInProgress", "")
 		}),
-		want: check.Failed,
+		Want: check.Failed,
 	},
 	{
-		name:  "a wrong setting is flagged at once",
-		build: with(eks("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), justMade),
-		want:  check.Failed,
-		also:  []*check.Check{clusterTagAmbiguous},
+		Name:  "a wrong setting is flagged at once",
+		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), justMade),
+		Want:  check.Failed,
+		Also:  []*check.Check{clusterTagAmbiguous},
 	},
 
-	{name: "the first minutes", build: with(eks("v2.13.4"), emptyNLB("ip"), justMade), want: check.Passed},
-	{name: "scaled to zero", build: with(eks("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Pods = c.Pods[3:] }), want: check.Passed},
-	{name: "registered", build: with(kops("v1.32.1"), classicIn(public, Public...), without("aws/health-*")), want: check.Passed},
-	{name: "young by a clock that may stand still", build: with(eks("v2.13.4"), emptyNLB("ip"), justMade, without("k8s/nodes.json")), want: check.Undecided},
+	{Name: "the first minutes", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade), Want: check.Passed},
+	{Name: "scaled to zero", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Pods = c.Pods[3:] }), Want: check.Passed},
+	{Name: "registered", Build: With(OnKops("v1.32.1"), classicIn(public, Public...), Without("aws/health-*")), Want: check.Passed},
+	{Name: "young by a clock that may stand still", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade, Without("k8s/nodes.json")), Want: check.Undecided},
 	{
-		name:  "target health not read",
-		build: with(eks("v2.13.4"), emptyNLB("ip"), without("aws/health-*")),
-		want:  check.Undecided,
-		says:  []string{"describe-target-health --target-group-arn arn:aws:"},
+		Name:  "target health not read",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), Without("aws/health-*")),
+		Want:  check.Undecided,
+		Says:  []string{"describe-target-health --target-group-arn arn:aws:"},
 	},
 }
 

@@ -16,43 +16,43 @@ func routedThrough(route ec2.Route) func(*Cluster) {
 
 var publicInPrivateSubnetScenarios = []scenario{
 	{
-		name: "the role tag is on a subnet behind a NAT gateway",
-		build: with(eks("v2.13.4"), albIn(public, "public-a", "public-b", "private-c"), func(c *Cluster) {
+		Name: "the role tag is on a subnet behind a NAT gateway",
+		Build: With(OnEKS("v2.13.4"), albIn(public, "public-a", "public-b", "private-c"), func(c *Cluster) {
 			Untag(&c.Subnet("public-c").Tags, PublicRole)
 			Tag(&c.Subnet("private-c").Tags, PublicRole, "1")
 			c.AddNLB("api", public, "ip", "public-a", "public-b", "private-c")
 		}),
-		want: check.Failed,
-		says: []string{`["ingress/shop/web","service/shop/api"]`, ID("nat", "prod"), "does not look at routes", "in two steps"},
+		Want: check.Failed,
+		Says: []string{`["ingress/shop/web","service/shop/api"]`, ID("nat", "prod"), "does not look at routes", "in two steps"},
 	},
 	{
-		name:  "a named subnet falls to the main table",
-		build: with(eks("v2.13.4"), proposedALB(public, "subnets", "public-a, public-b, public-c"), func(c *Cluster) { c.Route("public-c", "main") }),
-		want:  check.Failed,
-		says:  []string{"main table", "no default route", `"change":"introduced"`},
+		Name:  "a named subnet falls to the main table",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "subnets", "public-a, public-b, public-c"), func(c *Cluster) { c.Route("public-c", "main") }),
+		Want:  check.Failed,
+		Says:  []string{"main table", "no default route", `"change":"introduced"`},
 	},
 	{
-		name:  "the cloud controller takes a dead gateway for public",
-		build: with(kops("v1.32.1"), proposedService(), routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole})),
-		want:  check.Failed,
-		says:  []string{"blackhole"},
+		Name:  "the cloud controller takes a dead gateway for public",
+		Build: With(OnKops("v1.32.1"), proposedService(), routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole})),
+		Want:  check.Failed,
+		Says:  []string{"blackhole"},
 	},
-	{name: "public subnets", build: with(eks("v2.13.4"), albIn(public, Public...)), want: check.Passed},
+	{Name: "public subnets", Build: With(OnEKS("v2.13.4"), albIn(public, Public...)), Want: check.Passed},
 	{
-		name: "the main table leads to the gateway",
-		build: with(eks("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
+		Name: "the main table leads to the gateway",
+		Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
 			c.Route("public-c", "main")
 			c.RouteTables[0].Routes = c.RouteTables[1].Routes
 		}),
-		want: check.Passed,
+		Want: check.Passed,
 	},
-	{name: "an internal load balancer", build: with(eks("v2.13.4"), albIn(internal, Private...)), want: check.NotApplicable},
+	{Name: "an internal load balancer", Build: With(OnEKS("v2.13.4"), albIn(internal, Private...)), Want: check.NotApplicable},
 	{
-		name:  "a firewall endpoint",
-		build: with(eks("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{GatewayId: new("vpce-0f1")})),
-		want:  check.Undecided,
-		says:  []string{"vpce-0f1"},
+		Name:  "a firewall endpoint",
+		Build: With(OnEKS("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{GatewayId: new("vpce-0f1")})),
+		Want:  check.Undecided,
+		Says:  []string{"vpce-0f1"},
 	},
-	{name: "a transit gateway", build: with(eks("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{TransitGatewayId: new("tgw-0f1")})), want: check.Undecided},
-	{name: "route tables not read", build: with(eks("v2.13.4"), albIn(public, Public...), without("aws/route-tables.json")), want: check.Undecided},
+	{Name: "a transit gateway", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{TransitGatewayId: new("tgw-0f1")})), Want: check.Undecided},
+	{Name: "route tables not read", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), Without("aws/route-tables.json")), Want: check.Undecided},
 }

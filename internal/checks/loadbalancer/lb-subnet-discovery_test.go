@@ -40,140 +40,140 @@ const discoveryLog = `{"level":"error","ts":"2026-03-05T08:00:00Z","msg":"Reconc
 
 var subnetDiscoveryScenarios = []scenario{
 	{
-		name:  "no role tags before the fall-back of 2.13",
-		build: with(eks("v2.12.1"), noInternalRole, pendingNLB(internal)),
-		want:  check.Failed,
-		says:  []string{"unable to resolve at least one subnet", "lacks the tag " + InternalRole, "unfiltered", "create-tags"},
+		Name:  "no role tags before the fall-back of 2.13",
+		Build: With(OnEKS("v2.12.1"), noInternalRole, pendingNLB(internal)),
+		Want:  check.Failed,
+		Says:  []string{"unable to resolve at least one subnet", "lacks the tag " + InternalRole, "unfiltered", "create-tags"},
 	},
-	{name: "2.13 falls back on route tables", build: with(eks("v2.13.0"), noInternalRole, pendingNLB(internal)), want: check.Passed},
+	{Name: "2.13 falls back on route tables", Build: With(OnEKS("v2.13.0"), noInternalRole, pendingNLB(internal)), Want: check.Passed},
 	{
-		name:  "the fall-back is gated off",
-		build: with(eks("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"), noInternalRole, pendingNLB(internal)),
-		want:  check.Failed,
+		Name:  "the fall-back is gated off",
+		Build: With(OnEKS("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"), noInternalRole, pendingNLB(internal)),
+		Want:  check.Failed,
 	},
 	{
-		name: "one good tag ends the fall-back",
-		build: with(eks("v3.7.1"), proposedALB(internal), func(c *Cluster) {
+		Name: "one good tag ends the fall-back",
+		Build: With(OnEKS("v3.7.1"), proposedALB(internal), func(c *Cluster) {
 			Tag(&c.Subnet("private-b").Tags, InternalRole, "true")
 			Tag(&c.Subnet("private-c").Tags, InternalRole, "true")
 		}),
-		want: check.Failed,
-		says: []string{"1 < 2", "only 1 or empty counts", `"change":"introduced"`},
+		Want: check.Failed,
+		Says: []string{"1 < 2", "only 1 or empty counts", `"change":"introduced"`},
 	},
 	{
-		name: "a zone's subnet is another cluster's",
-		build: with(eks("v2.13.4"), proposedALB(public), func(c *Cluster) {
+		Name: "a zone's subnet is another cluster's",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), func(c *Cluster) {
 			Tag(&c.Subnet("public-c").Tags, "kubernetes.io/cluster/staging", "owned")
 		}),
-		want: check.Failed,
-		says: []string{"no subnet in us-east-1c", "tagged for staging", "Key=kubernetes.io/cluster/prod,Value=shared"},
+		Want: check.Failed,
+		Says: []string{"no subnet in us-east-1c", "tagged for staging", "Key=kubernetes.io/cluster/prod,Value=shared"},
 	},
 	{
-		name: "the cluster tag check is gated off",
-		build: with(eks("v2.13.4", "--feature-gates", "SubnetsClusterTagCheck=false"), proposedALB(public), func(c *Cluster) {
+		Name: "the cluster tag check is gated off",
+		Build: With(OnEKS("v2.13.4", "--feature-gates", "SubnetsClusterTagCheck=false"), proposedALB(public), func(c *Cluster) {
 			Tag(&c.Subnet("public-c").Tags, "kubernetes.io/cluster/staging", "owned")
 		}),
-		want: check.Passed,
+		Want: check.Passed,
 	},
 	{
-		name:  "too few free addresses",
-		build: with(eks("v2.13.4"), pendingNLB(internal), func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) }),
-		want:  check.Failed,
-		says:  []string{"has 7 free addresses"},
+		Name:  "too few free addresses",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(internal), func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) }),
+		Want:  check.Failed,
+		Says:  []string{"has 7 free addresses"},
 	},
 	{
-		name: "through 2.12 an NLB with its own addresses needs no free ones",
-		build: with(eks("v2.12.0"), pendingNLB(internal, "private-ipv4-addresses", "10.0.1.5,10.0.3.5,10.0.5.5"),
+		Name: "through 2.12 an NLB with its own addresses needs no free ones",
+		Build: With(OnEKS("v2.12.0"), pendingNLB(internal, "private-ipv4-addresses", "10.0.1.5,10.0.3.5,10.0.5.5"),
 			func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) }),
-		want: check.Passed,
+		Want: check.Passed,
 	},
 	{
-		name: "a tagged subnet in a Local Zone",
-		build: with(eks("v2.13.4"), pendingNLB(public), func(c *Cluster) {
+		Name: "a tagged subnet in a Local Zone",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(public), func(c *Cluster) {
 			Tag(&c.AddSubnet("boston", "-bos-1a", "public").Tags, PublicRole, "1")
 		}),
-		want: check.Failed,
-		says: []string{"multiple locales", "delete-tags --resources " + subnetID("boston")},
+		Want: check.Failed,
+		Says: []string{"multiple locales", "delete-tags --resources " + subnetID("boston")},
 	},
-	{name: "through 2.1.1 the cluster's tag is needed", build: with(eks("v2.1.1"), proposedALB(public)), want: check.Failed, says: []string{"valued shared or owned"}},
-	{name: "from 2.1.2 it is not", build: with(eks("v2.1.2"), proposedALB(public)), want: check.Passed},
-	{name: "dual-stack without IPv6", build: with(eks("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack")), want: check.Failed, says: []string{"no IPv6 range"}},
+	{Name: "through 2.1.1 the cluster's tag is needed", Build: With(OnEKS("v2.1.1"), proposedALB(public)), Want: check.Failed, Says: []string{"valued shared or owned"}},
+	{Name: "from 2.1.2 it is not", Build: With(OnEKS("v2.1.2"), proposedALB(public)), Want: check.Passed},
+	{Name: "dual-stack without IPv6", Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack")), Want: check.Failed, Says: []string{"no IPv6 range"}},
 	{
-		name: "dual-stack with IPv6",
-		build: with(eks("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack"), func(c *Cluster) {
+		Name: "dual-stack with IPv6",
+		Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack"), func(c *Cluster) {
 			for _, subnet := range c.Subnets {
 				subnet.Ipv6CidrBlockAssociationSet = []ec2.SubnetIpv6CidrBlockAssociation{
 					{Ipv6CidrBlock: new("2001:db8::/64"), Ipv6CidrBlockState: &ec2.SubnetCidrBlockState{State: "associated"}},
 				}
 			}
 		}),
-		want: check.Passed,
+		Want: check.Passed,
 	},
 	{
-		name:  "IngressClassParams selects by a tag that no subnet has",
-		build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}})),
-		want:  check.Failed,
-		says:  []string{"lacks the tag tier=edge"},
+		Name:  "IngressClassParams selects by a tag that no subnet has",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}})),
+		Want:  check.Failed,
+		Says:  []string{"lacks the tag tier=edge"},
 	},
 	{
-		name:  "IngressClassParams selects by a wildcard",
-		build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}})),
-		want:  check.Passed,
+		Name:  "IngressClassParams selects by a wildcard",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}})),
+		Want:  check.Passed,
 	},
 	{
-		name:  "Kubernetes 1.6 with role tags only",
-		build: with(kops("v1.6.2"), func(c *Cluster) { c.RetagSubnets(c.Key()) }, proposedService("internal", "true")),
-		want:  check.Failed,
-		says:  []string{"no subnet in us-east-1b and us-east-1c", "falls back", "add their cluster tags too"},
+		Name:  "Kubernetes 1.6 with role tags only",
+		Build: With(OnKops("v1.6.2"), func(c *Cluster) { c.RetagSubnets(c.Key()) }, proposedService("internal", "true")),
+		Want:  check.Failed,
+		Says:  []string{"no subnet in us-east-1b and us-east-1c", "falls back", "add their cluster tags too"},
 	},
 	{
-		name:  "Kubernetes 1.21 needs no cluster tag",
-		build: with(kops("v1.21.0"), func(c *Cluster) { c.RetagSubnets(c.Key()) }, proposedService("internal", "true")),
-		want:  check.Passed,
+		Name:  "Kubernetes 1.21 needs no cluster tag",
+		Build: With(OnKops("v1.21.0"), func(c *Cluster) { c.RetagSubnets(c.Key()) }, proposedService("internal", "true")),
+		Want:  check.Passed,
 	},
 	{
-		name:  "the cloud controller's own subnet is private",
-		build: with(kops("v1.32.1"), taggedForAnother, proposedService()),
-		want:  check.Failed,
-		says:  []string{"could not find any suitable subnets"},
+		Name:  "the cloud controller's own subnet is private",
+		Build: With(OnKops("v1.32.1"), taggedForAnother, proposedService()),
+		Want:  check.Failed,
+		Says:  []string{"could not find any suitable subnets"},
 	},
 	{
-		name:  "on EKS one unknown subnet cannot serve three zones",
-		build: with(eks(""), taggedForAnother, proposedService()),
-		want:  check.Failed,
-		says:  []string{"all but one of"},
+		Name:  "on EKS one unknown subnet cannot serve three zones",
+		Build: With(OnEKS(""), taggedForAnother, proposedService()),
+		Want:  check.Failed,
+		Says:  []string{"all but one of"},
 	},
 	{
-		name:  "the webhook hands a plain Service to the other controller",
-		build: with(eks("v2.8.0"), (*Cluster).AddServiceWebhook, noInternalRole, proposedService()),
-		want:  check.Failed,
-		says:  []string{"No internal load balancer"},
+		Name:  "the webhook hands a plain Service to the other controller",
+		Build: With(OnEKS("v2.8.0"), (*Cluster).AddServiceWebhook, noInternalRole, proposedService()),
+		Want:  check.Failed,
+		Says:  []string{"No internal load balancer"},
 	},
-	{name: "without the webhook it stays the cloud controller's", build: with(eks("v2.8.0"), noInternalRole, proposedService()), want: check.Passed},
+	{Name: "without the webhook it stays the cloud controller's", Build: With(OnEKS("v2.8.0"), noInternalRole, proposedService()), Want: check.Passed},
 	{
-		name: "a new scheme replaces the load balancer",
-		build: with(eks("v2.8.0"), noInternalRole, func(c *Cluster) {
+		Name: "a new scheme replaces the load balancer",
+		Build: With(OnEKS("v2.8.0"), noInternalRole, func(c *Cluster) {
 			service, _ := c.AddNLB("web", public, "ip", Public...)
 			changed := service.DeepCopy()
 			changed.Annotations[LB+"scheme"], changed.Status = internal, corev1.ServiceStatus{}
 			c.Propose(changed)
 		}),
-		want: check.Failed,
+		Want: check.Failed,
 	},
 	{
-		name:  "IngressClassParams names a subnet that is gone",
-		build: with(eks("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
-		want:  check.Failed,
-		says:  []string{"no subnet subnet-0gone"},
+		Name:  "IngressClassParams names a subnet that is gone",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
+		Want:  check.Failed,
+		Says:  []string{"no subnet subnet-0gone"},
 	},
-	{name: "explicit subnets", build: with(eks("v2.8.0"), noInternalRole, pendingNLB(internal, "subnets", "private-a")), want: check.Passed},
+	{Name: "explicit subnets", Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal, "subnets", "private-a")), Want: check.Passed},
 	{
-		name:  "only the log shows it",
-		build: with(eks("v2.8.0"), noInternalRole, pendingNLB(internal), without("aws/*"), func(c *Cluster) { c.Extra["controller.log"] = discoveryLog }),
-		want:  check.Failed,
-		says:  []string{"controller.log:1", "0 match VPC and tags"},
+		Name:  "only the log shows it",
+		Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal), Without("aws/*"), func(c *Cluster) { c.Extra["controller.log"] = discoveryLog }),
+		Want:  check.Failed,
+		Says:  []string{"controller.log:1", "0 match VPC and tags"},
 	},
-	{name: "subnets not read", build: with(eks("v2.13.4"), pendingNLB(internal), without("aws/subnets.json")), want: check.Undecided, says: []string{"describe-subnets"}},
-	{name: "the controller's version is not known", build: with(eks("latest"), noInternalRole, pendingNLB(internal)), want: check.Undecided, says: []string{"version"}},
-	{name: "webhooks not read", build: with(eks("v2.8.0"), proposedService(), without("k8s/webhooks.json")), want: check.Undecided},
+	{Name: "subnets not read", Build: With(OnEKS("v2.13.4"), pendingNLB(internal), Without("aws/subnets.json")), Want: check.Undecided, Says: []string{"describe-subnets"}},
+	{Name: "the controller's version is not known", Build: With(OnEKS("latest"), noInternalRole, pendingNLB(internal)), Want: check.Undecided, Says: []string{"version"}},
+	{Name: "webhooks not read", Build: With(OnEKS("v2.8.0"), proposedService(), Without("k8s/webhooks.json")), Want: check.Undecided},
 }

@@ -33,56 +33,56 @@ func autoMode(c *Cluster) {
 const controllerClass, autoModeClass = "service.k8s.aws/nlb", "eks.amazonaws.com/nlb"
 
 var unownedScenarios = []scenario{
-	{name: "the class's controller is not installed", build: with(kops("v1.32.1"), withClass(controllerClass), without("k8s/bindings.json")), want: check.Failed, says: []string{controllerClass, "unfiltered"}},
-	{name: "external without a target type", build: with(eks("v2.13.4"), pendingService("type", "external")), want: check.Failed, says: []string{LB + "nlb-target-type=instance"}},
-	{name: "a controller too old for classes", build: with(eks("v2.3.1"), withClass(controllerClass)), want: check.Failed, says: []string{"too old"}},
-	{name: "a controller that watches elsewhere", build: with(eks("v2.13.4", "--watch-namespace=blog"), withClass(controllerClass)), want: check.Failed, says: []string{"blog"}},
-	{name: "a controller without a ready pod", build: with(eks("v2.13.4"), controllerDown, withClass(controllerClass)), want: check.Failed, says: []string{"no ready pod"}},
-	{name: "no cloud controller", build: with(kops("v1.32.1"), noCloudController, pendingService()), want: check.Failed, says: []string{"Install the cloud controller"}},
-	{name: "Auto Mode's class without Auto Mode", build: with(eks(""), withClass(autoModeClass)), want: check.Failed},
+	{Name: "the class's controller is not installed", Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/bindings.json")), Want: check.Failed, Says: []string{controllerClass, "unfiltered"}},
+	{Name: "external without a target type", Build: With(OnEKS("v2.13.4"), pendingService("type", "external")), Want: check.Failed, Says: []string{LB + "nlb-target-type=instance"}},
+	{Name: "a controller too old for classes", Build: With(OnEKS("v2.3.1"), withClass(controllerClass)), Want: check.Failed, Says: []string{"too old"}},
+	{Name: "a controller that watches elsewhere", Build: With(OnEKS("v2.13.4", "--watch-namespace=blog"), withClass(controllerClass)), Want: check.Failed, Says: []string{"blog"}},
+	{Name: "a controller without a ready pod", Build: With(OnEKS("v2.13.4"), controllerDown, withClass(controllerClass)), Want: check.Failed, Says: []string{"no ready pod"}},
+	{Name: "no cloud controller", Build: With(OnKops("v1.32.1"), noCloudController, pendingService()), Want: check.Failed, Says: []string{"Install the cloud controller"}},
+	{Name: "Auto Mode's class without Auto Mode", Build: With(OnEKS(""), withClass(autoModeClass)), Want: check.Failed},
 
 	{
-		name: "the controller is still starting",
-		build: with(eks("v2.13.4"), controllerDown, withClass(controllerClass), func(c *Cluster) {
+		Name: "the controller is still starting",
+		Build: With(OnEKS("v2.13.4"), controllerDown, withClass(controllerClass), func(c *Cluster) {
 			c.Deployments[1].CreationTimestamp.Time, c.Pods[len(c.Pods)-1].CreationTimestamp.Time = Now, Now
 		}),
-		want: check.Passed,
+		Want: check.Passed,
 	},
-	{name: "Auto Mode", build: with(eks(""), autoMode, withClass(autoModeClass)), want: check.Passed},
-	{name: "on EKS the cloud controller runs unseen", build: with(eks(""), pendingService()), want: check.Passed},
-	{name: "a class that the controller is told to serve", build: with(eks("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")), want: check.Passed},
-	{name: "before 1.20 the cloud controller takes external", build: with(kops("v1.19.7"), pendingService("type", "external")), want: check.Passed, also: []*check.Check{annotationIgnored}},
-	{name: "the webhook will give it a class", build: with(eks("v2.13.4"), (*Cluster).AddServiceWebhook, proposedService("type", "external")), want: check.Passed},
+	{Name: "Auto Mode", Build: With(OnEKS(""), autoMode, withClass(autoModeClass)), Want: check.Passed},
+	{Name: "on EKS the cloud controller runs unseen", Build: With(OnEKS(""), pendingService()), Want: check.Passed},
+	{Name: "a class that the controller is told to serve", Build: With(OnEKS("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")), Want: check.Passed},
+	{Name: "before 1.20 the cloud controller takes external", Build: With(OnKops("v1.19.7"), pendingService("type", "external")), Want: check.Passed, Also: []*check.Check{annotationIgnored}},
+	{Name: "the webhook will give it a class", Build: With(OnEKS("v2.13.4"), (*Cluster).AddServiceWebhook, proposedService("type", "external")), Want: check.Passed},
 	{
-		name:  "a TargetGroupBinding serves it",
-		build: with(eks("v2.13.4"), func(c *Cluster) { c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...) }),
-		want:  check.Passed,
+		Name:  "a TargetGroupBinding serves it",
+		Build: With(OnEKS("v2.13.4"), func(c *Cluster) { c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...) }),
+		Want:  check.Passed,
 	},
 	{
-		name: "a cluster on another cloud",
-		build: with(kops("v1.32.1"), noCloudController, pendingService(), without("aws/*", "k8s/pods.json"), func(c *Cluster) {
+		Name: "a cluster on another cloud",
+		Build: With(OnKops("v1.32.1"), noCloudController, pendingService(), Without("aws/*", "k8s/pods.json"), func(c *Cluster) {
 			for _, node := range c.Nodes {
 				node.Spec.ProviderID = "gce://project/zone/" + node.Name
 			}
 		}),
-		want: check.NotApplicable,
+		Want: check.NotApplicable,
 	},
 
-	{name: "another vendor's class", build: with(kops("v1.32.1"), withClass("example.com/appliance")), want: check.Undecided, says: []string{"example.com/appliance"}},
+	{Name: "another vendor's class", Build: With(OnKops("v1.32.1"), withClass("example.com/appliance")), Want: check.Undecided, Says: []string{"example.com/appliance"}},
 	{
-		name: "MetalLB may take it",
-		build: with(kops("v1.32.1"), noCloudController, pendingService(), func(c *Cluster) {
+		Name: "MetalLB may take it",
+		Build: With(OnKops("v1.32.1"), noCloudController, pendingService(), func(c *Cluster) {
 			c.AddPod("metallb-system", "controller", "quay.io/metallb/controller:v0.14.8", c.Nodes[0])
 		}),
-		want: check.Undecided,
+		Want: check.Undecided,
 	},
-	{name: "workloads not read", build: with(kops("v1.32.1"), withClass(controllerClass), without("k8s/pods.json", "k8s/deployments.json")), want: check.Undecided},
+	{Name: "workloads not read", Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/pods.json", "k8s/deployments.json")), Want: check.Undecided},
 	{
-		name: "workloads of one namespace only",
-		build: with(kops("v1.32.1"), withClass(controllerClass), without("k8s/deployments.json"), func(c *Cluster) {
+		Name: "workloads of one namespace only",
+		Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/deployments.json"), func(c *Cluster) {
 			c.Pods = c.Pods[:3]
 		}),
-		want: check.Undecided,
+		Want: check.Undecided,
 	},
-	{name: "bindings not read", build: with(eks("v2.13.4"), pendingService("type", "external"), without("k8s/bindings.json")), want: check.Undecided},
+	{Name: "bindings not read", Build: With(OnEKS("v2.13.4"), pendingService("type", "external"), Without("k8s/bindings.json")), Want: check.Undecided},
 }

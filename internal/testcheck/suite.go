@@ -1,0 +1,131 @@
+// Package testcheck holds the tests that every check has to pass. A topic gives it scenarios.
+package testcheck
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+// A Scenario is a cluster, and the verdict that one check must reach on it.
+type Scenario struct {
+	Name  string
+	Build func() *testcluster.Cluster
+	Want  check.Status
+	// Says holds strings that the check's findings or unknowns contain, and SaysNot those that they must not.
+	Says, SaysNot []string
+	// Findings is their number, if that is not one for a failing scenario and none for another.
+	Findings int
+	// Also names the other checks that rightly fail. Any further one is a false alarm.
+	Also []*check.Check
+	// OutdatedLog marks a log that tells of a past state. With the present one withheld, it is all that is known.
+	OutdatedLog bool
+}
+
+// A Suite is a topic's checks and their scenarios.
+type Suite struct {
+	Checks    []*check.Check
+	Scenarios map[*check.Check][]Scenario
+}
+
+// Run runs every test.
+func (suite Suite) Run(t *testing.T) {
+	t.Run("verdicts", suite.verdicts)
+	t.Run("each check fails, passes and is unknown", suite.coverage)
+	t.Run("withholding", suite.withholding)
+	t.Run("needs", suite.needs)
+}
+
+func (suite Suite) coverage(t *testing.T) {
+	for _, c := range suite.Checks {
+		for _, status := range []check.Status{check.Failed, check.Passed, check.Undecided} {
+			if !slices.ContainsFunc(suite.Scenarios[c], func(s Scenario) bool { return s.Want == status }) {
+				t.Errorf("%s has no scenario that is %s", c.Name, status)
+			}
+		}
+	}
+}
+
+func statusOf(result check.Result, c *check.Check) check.Status {
+	return result.Outcomes[slices.IndexFunc(result.Outcomes, func(o check.Outcome) bool { return o.Check == c.Name })].Status
+}
+
+// Standing returns a check's findings, less the resolved ones.
+func Standing(result check.Result, c *check.Check) []check.Finding {
+	return slices.DeleteFunc(slices.Clone(result.Findings), func(f check.Finding) bool { return f.Check != c.Name || f.Change == check.Resolved })
+}
+
+func asText(t *testing.T, values ...any) string {
+	t.Helper()
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(values); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func (suite Suite) verdicts(t *testing.T) {
+	for _, c := range suite.Checks {
+		for _, s := range suite.Scenarios[c] {
+			t.Run(c.Name+"/"+s.Name, func(t *testing.T) {
+				t.Parallel()
+				result := check.Run(suite.Checks, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
+				findings := Standing(result, c)
+				unknown := slices.DeleteFunc(slices.Clone(result.Unknown), func(u check.Unknown) bool { return u.Check != c.Name })
+				text := asText(t, findings, unknown)
+
+				count := s.Findings
+				if count == 0 && s.Want == check.Failed {
+					count = 1
+				}
+				if got := statusOf(result, c); got != s.Want || len(findings) != count || len(result.Crashes) > 0 {
+					t.Fatalf("%s with %d findings, want %s with %d: %s %v", got, len(findings), s.Want, count, text, result.Crashes)
+				}
+				for _, words := range s.Says {
+					if !strings.Contains(text, words) {
+						t.Errorf("lacks %q: %s", words, text)
+					}
+				}
+				for _, words := range s.SaysNot {
+					if strings.Contains(text, words) {
+						t.Errorf("says %q: %s", words, text)
+					}
+				}
+				for _, other := range suite.Checks {
+					if failed := statusOf(result, other) == check.Failed; other != c && failed != slices.Contains(s.Also, other) {
+						t.Errorf("%s failed: %t: %s", other.Name, failed, asText(t, Standing(result, other)))
+					}
+				}
+				for _, f := range result.Findings {
+					requireComplete(t, f)
+				}
+			})
+		}
+	}
+}
+
+func requireComplete(t *testing.T, f check.Finding) {
+	t.Helper()
+	if len(f.Subjects) == 0 || f.Summary == "" || f.Why == "" || len(f.Evidence) == 0 || len(f.Remedy) == 0 {
+		t.Errorf("incomplete finding: %s", asText(t, f))
+	}
+	for _, e := range f.Evidence {
+		if e.Fact == "" || e.Value == "" || e.Source == "" {
+			t.Errorf("incomplete evidence in %s: %+v", f.Check, e)
+		}
+	}
+	for _, command := range f.Remedy.Commands() {
+		if strings.Contains(command, "create-tags") && (strings.Contains(command, "Value=owned") || strings.Contains(command, "Key=KubernetesCluster")) {
+			t.Errorf("proposes a tag that gets things deleted: %s", command)
+		}
+		if strings.Contains(command, "delete-tags") && strings.Contains(command, testcluster.ID("sg", "eks-cluster-sg-prod")) {
+			t.Errorf("untags EKS's own group, which does not last: %s", command)
+		}
+	}
+}
