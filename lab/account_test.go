@@ -35,7 +35,11 @@ type account struct {
 func newAccount(t testing.TB) *account {
 	t.Helper()
 	reset := must(http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil))(t)
-	if err := must(http.DefaultClient.Do(reset))(t).Body.Close(); err != nil {
+	reply, err := http.DefaultClient.Do(reset)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := reply.Body.Close(); err != nil {
 		t.Fatal(err)
 	}
 	ctx := t.Context()
@@ -62,8 +66,8 @@ func (a *account) addRouteTable(destinations ...string) string {
 	return *table
 }
 
-func (a *account) associate(subnet, table string) string {
-	return *must(a.ec2.AssociateRouteTable(a.t.Context(), &ec2.AssociateRouteTableInput{SubnetId: &subnet, RouteTableId: &table}))(a.t).AssociationId
+func (a *account) associate(subnet, table string) {
+	must(a.ec2.AssociateRouteTable(a.t.Context(), &ec2.AssociateRouteTableInput{SubnetId: &subnet, RouteTableId: &table}))(a.t)
 }
 
 func (a *account) addSubnet(name, zone string) string { return a.addSubnetOfSize(name, zone, 22) }

@@ -175,7 +175,7 @@ func typicalPod(i int, node string) *corev1.Pod {
 		Spec: corev1.PodSpec{NodeName: node},
 	}
 	for n, name := range []string{"app", "proxy"} {
-		port := int32(8080 + n) //nolint:gosec // 0 or 1.
+		port := int32(8080 + n)
 		probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(port)}}}
 		amounts := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
 		container := corev1.Container{

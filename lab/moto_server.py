@@ -21,10 +21,10 @@ def create_with_health_check(
     balancer: LoadBalancer = create_load_balancer(backend, *args, **kwargs)
     backend.configure_health_check(
         load_balancer_name=balancer.name,
-        timeout=5,
-        healthy_threshold=10,
-        unhealthy_threshold=2,
-        interval=30,
+        timeout="5",
+        healthy_threshold="10",
+        unhealthy_threshold="2",
+        interval="30",
         target="TCP:80",
     )
     return balancer

@@ -142,9 +142,9 @@ func TestSubnetModelAgreesWithTheResolver(t *testing.T) {
 		subject := q.subject()
 		got, choice := predict(t, q.cluster.Snapshot(t), subject)
 
-		real, err := q.resolve(t.Context())
+		resolved, err := q.resolve(t.Context())
 		var want []string
-		for _, subnet := range real {
+		for _, subnet := range resolved {
 			want = append(want, *subnet.SubnetId)
 		}
 		slices.Sort(want)

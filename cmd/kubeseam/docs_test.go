@@ -28,9 +28,9 @@ func demoOutput(t *testing.T) string {
 }
 
 func catalogue() string {
-	table := "| Check | Severity | Flags |\n|---|---|---|\n"
+	table := "| Check | Topic | Severity | Flags |\n|---|---|---|---|\n"
 	for _, c := range checks.All() {
-		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[3]s | %s |\n", c.Name, c.Topic, c.Severity, c.Title)
+		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n", c.Name, c.Topic, c.Severity, c.Title)
 	}
 	return table
 }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
+	"github.com/kubeseam/kubeseam/internal/checks/node"
 )
 
 // All returns the checks, topic by topic.
-func All() []*check.Check { return slices.Concat(loadbalancer.Checks) }
+func All() []*check.Check { return slices.Concat(loadbalancer.Checks, node.Checks) }

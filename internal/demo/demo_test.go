@@ -26,7 +26,7 @@ var builders = map[string]func() *Cluster{
 				states[i].Description = new("Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
 			}
 		}
-		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "k8s/daemonsets.json", "aws/elbv2.json", "aws/target-groups.json")
+		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "aws/elbv2.json", "aws/target-groups.json")
 		return c
 	},
 	"two-security-groups": func() *Cluster {
@@ -38,7 +38,7 @@ var builders = map[string]func() *Cluster{
 		c.Extra["controller.log"] = fmt.Sprintf(`{"level":"error","ts":1772701200,"logger":"controller.targetGroupBinding","msg":"Reconciler error","name":%q,"namespace":"shop",`+
 			`"error":"expect exactly one securityGroup tagged with %s for eni %s, got: [%s %s] (clusterName: prod)"}`+"\n",
 			*balancer.Group.TargetGroupName, c.Key(), *c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId, *c.Groups[0].GroupId, *c.Groups[1].GroupId)
-		c.Withhold("k8s/ingressclasses.json", "k8s/webhooks.json", "k8s/daemonsets.json", "aws/elb.json")
+		c.Withhold("k8s/ingressclasses.json", "k8s/webhooks.json", "aws/elb.json")
 		return c
 	},
 }

@@ -74,6 +74,8 @@ type Node struct {
 	Ready          string // the condition's status: True, False, Unknown, or empty
 	Heartbeat      time.Time
 	KubeletVersion string
+	// Address is its first internal one, if that parses.
+	Address netip.Addr
 }
 
 // A Taint is a Node's taint.

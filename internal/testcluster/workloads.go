@@ -50,6 +50,7 @@ func (c *Cluster) AddNode(name, zone string) *corev1.Node {
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///" + Region + zone + "/" + id},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.NewTime(Now)}},
+			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},
 			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: c.Version},
 		},
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/annotations"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -21,10 +22,10 @@ var annotationIgnored = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
 	Severity: check.Warning,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
 	Page:     annotationIgnoredPage,
 	Run: func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range balancers.Requests(p) {
 			if len(r.Objects()) == 0 {
 				p.Lacks(r.Subjects, r.Gap)
 				continue

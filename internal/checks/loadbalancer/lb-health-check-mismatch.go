@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
@@ -24,7 +25,7 @@ var healthCheckMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Ready pods fail the load balancer's health check on its response code, port or protocol",
 	Severity: check.Error,
-	Needs: slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{
+	Needs: slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{
 		snapshot.TargetHealth, snapshot.InstanceHealth, snapshot.SecurityGroups, snapshot.Interfaces,
 	}),
 	Page: healthCheckMismatchPage,

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
@@ -20,7 +21,7 @@ var internalInPublicSubnet = &check.Check{
 	Topic:    topic,
 	Title:    "An internal load balancer has a public subnet in a zone that has a private one",
 	Severity: check.Warning,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
 	Page:     internalInPublicSubnetPage,
 	Run:      eachSubnet(snapshot.Internal, checkPrivate),
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
@@ -25,7 +26,7 @@ var noTargets = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer has no targets although its Service has ready endpoints",
 	Severity: check.Error,
-	Needs: slices.Concat(ownerNeeds, endpointNeeds,
+	Needs: slices.Concat(balancers.Needs, endpointNeeds,
 		[]*snapshot.Kind{snapshot.TargetHealth, snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events}),
 	Page: noTargetsPage,
 	Run:  eachPool(checkNotEmpty),
@@ -34,7 +35,7 @@ var noTargets = &check.Check{
 // eachPool returns a check's body that judges every target group and classic load balancer in use.
 func eachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool)) func(*check.Pass) {
 	return func(p *check.Pass) {
-		for _, r := range boundRequests(p) {
+		for _, r := range balancers.BoundRequests(p) {
 			pools := targets.PoolsOf(p.Snapshot, r)
 			p.Lacks(r.Subjects, pools.Gap)
 			for _, pool := range pools.All {
@@ -186,7 +187,10 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 		return false
 	case len(nodes.WithoutID) > 0 && (b.Request.Owner != lbowner.Cloud || len(nodes.Eligible) == 0):
 		node := nodes.WithoutID[0]
-		fault.Cause, fault.SymptomOf = "provider id", []check.Link{{Check: "node-provider-id-missing", Subject: "node/" + node.Name}}
+		fault.Cause = "provider id"
+		for _, node := range nodes.WithoutID {
+			fault.SymptomOf = append(fault.SymptomOf, check.Link{Check: "node-provider-id-missing", Subject: "node/" + node.Name})
+		}
 		fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		fault.Why = "A node's instance is found by its provider ID. The cloud controller skips a node without one, and the AWS Load Balancer Controller then registers no node at all."
 		fault.Remedy = []check.Step{check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID, or keep them out of load balancers:",

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
@@ -20,7 +21,7 @@ var publicInPrivateSubnet = &check.Check{
 	Topic:    topic,
 	Title:    "An internet-facing load balancer has a subnet with no way back to the internet",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
 	Page:     publicInPrivateSubnetPage,
 	Run:      eachSubnet(snapshot.InternetFacing, checkWayOut),
 }
@@ -28,7 +29,7 @@ var publicInPrivateSubnet = &check.Check{
 // eachSubnet returns a check's body that judges every subnet of every load balancer with the scheme.
 func eachSubnet(scheme snapshot.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *snapshot.Subnet)) func(*check.Pass) {
 	return func(p *check.Pass) {
-		for _, r := range boundRequests(p) {
+		for _, r := range balancers.BoundRequests(p) {
 			if has := r.Scheme(); p.Lacks(r.Subjects, has.Gap()) || has.Value() != scheme {
 				continue
 			}

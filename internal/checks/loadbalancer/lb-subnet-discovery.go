@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -23,10 +24,10 @@ var subnetDiscovery = &check.Check{
 	Topic:    topic,
 	Title:    "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.Events}),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.Events}),
 	Page:     subnetDiscoveryPage,
 	Run: func(p *check.Pass) {
-		for _, r := range requests(p) {
+		for _, r := range balancers.Requests(p) {
 			creates := r.Creates()
 			switch {
 			case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
@@ -23,10 +24,10 @@ var targetTypeMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
+	Needs:    slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
 	Page:     targetTypeMismatchPage,
 	Run: func(p *check.Pass) {
-		for _, r := range boundRequests(p) {
+		for _, r := range balancers.BoundRequests(p) {
 			if len(r.Backends) == 0 {
 				p.Lacks(r.Subjects, r.Gap)
 			}

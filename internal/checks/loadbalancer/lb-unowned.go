@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -19,7 +20,7 @@ var unowned = &check.Check{
 	Topic:    topic,
 	Title:    "A LoadBalancer Service has no address, and no running controller will take it",
 	Severity: check.Error,
-	Needs:    ownerNeeds,
+	Needs:    balancers.Needs,
 	Page:     unownedPage,
 	Run: func(p *check.Pass) {
 		p.DrawsOn(p.Snapshot.Services.Unlisted())

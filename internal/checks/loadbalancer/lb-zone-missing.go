@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -24,10 +25,10 @@ var zoneMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer has targets in a zone that it has not enabled",
 	Severity: check.Error,
-	Needs:    slices.Concat(ownerNeeds, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
 	Page:     zoneMissingPage,
 	Run: func(p *check.Pass) {
-		for _, r := range boundRequests(p) {
+		for _, r := range balancers.BoundRequests(p) {
 			if !r.Existing.IsAbsent() && !r.Creates().Value() {
 				checkZones(p, r)
 			}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -30,40 +29,9 @@ var Checks = []*check.Check{
 
 // What the models read, for the checks to declare.
 var (
-	ownerNeeds = []*snapshot.Kind{
-		snapshot.ServerVersions, snapshot.DaemonSets, snapshot.MutatingWebhooks, snapshot.Ingresses, snapshot.IngressClasses,
-		snapshot.IngressClassParams, snapshot.AutoModeParams, snapshot.Bindings, snapshot.TargetGroups,
-	}
 	subnetNeeds   = []*snapshot.Kind{snapshot.RouteTables, snapshot.Zones}
 	endpointNeeds = []*snapshot.Kind{snapshot.EndpointSlices, snapshot.Endpoints}
 )
-
-// requests returns the selected requests for load balancers of AWS's, and declares the lists that they come from.
-func requests(p *check.Pass) []*lbowner.Request {
-	s := p.Snapshot
-	if gap := s.Services.Unlisted(); len(s.Services.Seen()) > 0 {
-		p.DrawsOn(gap)
-	} else {
-		p.Lacks(nil, gap) // load balancers' tags stand in for some Services, and never for all
-	}
-	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Value() {
-		p.DrawsOn(s.Ingresses.Unlisted())
-		if lbowner.HasUnattributedALB(s) {
-			p.Lacks(nil, s.Ingresses.Unlisted())
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(lbowner.Requests(s)), func(r *lbowner.Request) bool {
-		return !r.IsAWS() || !p.Selects(r.Subjects...)
-	})
-}
-
-// boundRequests is requests for the checks that also judge load balancers made elsewhere, which only bindings show.
-func boundRequests(p *check.Pass) []*lbowner.Request {
-	if !controllers.LoadBalancer(p.Snapshot)[0].Installed.IsAbsent() {
-		p.DrawsOn(p.Snapshot.Bindings.Unlisted())
-	}
-	return requests(p)
-}
 
 // ownerName returns the owner as a sentence names it.
 func ownerName(r *lbowner.Request) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -23,7 +24,7 @@ var clusterTagAmbiguous = &check.Check{
 	Topic:    topic,
 	Title:    "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity: check.Error,
-	Needs: slices.Concat(ownerNeeds, endpointNeeds, []*snapshot.Kind{
+	Needs: slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{
 		snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events, snapshot.TargetHealth,
 		snapshot.LaunchTemplates, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.NodeClasses,
 	}),
@@ -60,7 +61,7 @@ func (g *groupsPass) meets(rule secgroups.Rule) {
 }
 
 func (g *groupsPass) checkTargets() {
-	s, all := g.Snapshot, boundRequests(g.Pass)
+	s, all := g.Snapshot, balancers.BoundRequests(g.Pass)
 	for _, r := range all {
 		if len(r.Backends) == 0 && r.Gap != nil {
 			if r.Owner == lbowner.Cloud && lbowner.CloudManagesRules(s) {

@@ -37,6 +37,9 @@ const newestPatch = 1 << 16
 // Known reports whether the version was found.
 func (v Version) Known() bool { return v.known }
 
+// Minor returns the minor number of a Kubernetes release, and whether v is one.
+func (v Version) Minor() (int, bool) { return v.parts[1], v.known && v.parts[0] == 1 }
+
 // AtLeast reports whether v is the given major, minor and patch release, or a later one.
 func (v Version) AtLeast(parts ...int) bool {
 	return !v.known || slices.Compare(v.parts[:len(parts)], parts) >= 0

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"net/netip"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +17,11 @@ func convertNode(in *corev1.Node, meta snapshot.Meta) snapshot.Record {
 	node := &snapshot.Node{
 		Meta: meta, ProviderID: in.Spec.ProviderID, Unschedulable: in.Spec.Unschedulable,
 		KubeletVersion: in.Status.NodeInfo.KubeletVersion,
+	}
+	for _, address := range in.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP && !node.Address.IsValid() {
+			node.Address, _ = netip.ParseAddr(address.Address)
+		}
 	}
 	for _, taint := range in.Spec.Taints {
 		node.Taints = append(node.Taints, snapshot.Taint{Key: taint.Key, Effect: string(taint.Effect)})

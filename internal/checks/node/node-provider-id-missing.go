@@ -1,0 +1,194 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed node-provider-id-missing.md
+var providerIDMissingPage string
+
+var providerIDMissing = &check.Check{
+	Name:     "node-provider-id-missing",
+	Topic:    topic,
+	Title:    "A node that load balancers would register has no provider ID that names its instance",
+	Severity: check.Error,
+	Needs:    slices.Concat(balancers.Needs, []*snapshot.Kind{snapshot.Interfaces}),
+	Page:     providerIDMissingPage,
+	Run:      checkProviderIDs,
+}
+
+func checkProviderIDs(p *check.Pass) {
+	s := p.Snapshot
+	nodes := s.Nodes.In(snapshot.Everywhere)
+	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) {
+		return
+	}
+	suspects := map[*snapshot.Node]bool{}
+	for _, node := range nodes.Value() {
+		if overdue := isOverdue(s, node); overdue.Value() {
+			suspects[node] = true
+		} else if !p.Lacks([]string{subjectOf(node)}, overdue.Gap()) {
+			p.OK()
+		}
+	}
+	if len(suspects) == 0 {
+		return
+	}
+
+	var unset, unusable []*snapshot.Node
+	wanted := wantedBy(p, suspects)
+	for _, node := range nodes.Value() {
+		switch {
+		case wanted[node] == nil:
+		case node.ProviderID == "":
+			unset = append(unset, node)
+		default:
+			unusable = append(unusable, node)
+		}
+	}
+	if len(unset) > 0 {
+		p.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset)))
+	}
+	if len(unusable) > 0 {
+		p.Fail(providerIDFault("unusable", unusable, wanted, []check.Step{check.Do(
+			"A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID and replace the nodes. Until then, keep them out of load balancers:",
+			exclude(p, unusable))}))
+	}
+}
+
+// isOverdue reports whether a node should have a provider ID that names an instance by now, and has none.
+func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+	isInstance := node.ComputeType() != "fargate" && node.ComputeType() != "hybrid"
+	if node.InstanceID() != "" || !isInstance || node.Deleting {
+		return fact.Known(false, node.From)
+	}
+	if node.ProviderID != "" {
+		return fact.Known(true, node.From) // no controller will correct it
+	}
+	young := s.Clock.IsYoung(node.Created)
+	if !young.IsKnown() {
+		return young
+	}
+	return fact.Known(!young.Value(), node.From)
+}
+
+// wantedBy returns, for each suspect that a load balancer would register, the backend that it harms most.
+func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Node]*lbowner.Backend {
+	s := p.Snapshot
+	gaps := []*fact.Gap{s.Services.Unlisted()}
+	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
+		gaps = append(gaps, s.Ingresses.Unlisted(), s.Bindings.Unlisted())
+	}
+
+	wanted, visited := map[*snapshot.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
+	for _, r := range balancers.BoundRequests(p) {
+		if len(r.Backends) == 0 {
+			gaps = append(gaps, r.Gap)
+		}
+		for _, b := range r.Backends {
+			if gaps = append(gaps, b.TargetType.Gap()); b.TargetType.Value() != snapshot.InstanceTargets {
+				continue
+			}
+			found := targets.Nodes(s, b)
+			gaps = append(gaps, found.Gap())
+			if set, ok := found.Get(); ok && !visited[set] {
+				visited[set] = true
+				for _, node := range set.WithoutID {
+					if suspects[node] && (wanted[node] == nil || stopsAll(b) && !stopsAll(wanted[node])) {
+						wanted[node] = b
+					}
+				}
+			}
+		}
+	}
+	gap := fact.FirstGap(gaps...)
+	for node := range suspects {
+		if wanted[node] == nil && !p.Lacks([]string{subjectOf(node)}, gap) {
+			p.OK()
+		}
+	}
+	return wanted
+}
+
+// stopsAll reports whether one node without an ID keeps the backend's owner from registering any.
+func stopsAll(b *lbowner.Backend) bool { return b.Request.Owner != lbowner.Cloud }
+
+func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
+	fault := check.Fault{
+		Cause:   cause,
+		Summary: "Load balancers leave out " + prose.Count(len(nodes), "node") + " whose provider ID names no instance.",
+		Why:     "The cloud controller finds a node's instance by spec.providerID, and skips a node without one. It sets the ID only where the kubelet runs with --cloud-provider=external.",
+		Remedy:  remedy,
+	}
+	backend := wanted[nodes[0]]
+	for i, node := range nodes {
+		fault.Subjects = append(fault.Subjects, subjectOf(node))
+		if i < examples {
+			fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
+		}
+		if stopsAll(wanted[node]) && !stopsAll(backend) {
+			backend = wanted[node]
+		}
+	}
+	fault.Evidence = append(fault.Evidence,
+		fact.Shows("target type of "+backend.Subject, "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
+	if stopsAll(backend) {
+		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
+		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
+	}
+	return fault
+}
+
+func setProviderIDs(p *check.Pass, nodes []*snapshot.Node) []check.Step {
+	var patches []string
+	var unmatched []*snapshot.Node
+	for _, node := range nodes {
+		if instance, ok := instanceAt(p.Snapshot, node); ok {
+			patch := `{"spec":{"providerID":"aws:///` + instance.Zone + "/" + instance.ID + `"}}`
+			patches = append(patches, p.Kubectl("", "patch", "node", node.Name, "--patch", patch))
+		} else {
+			unmatched = append(unmatched, node)
+		}
+	}
+	var steps []check.Step
+	if len(patches) > 0 {
+		steps = append(steps, check.Do("Give each node the ID of the instance that has its address:", patches...))
+	}
+	if len(unmatched) > 0 {
+		steps = append(steps, check.Do("No instance that was read has the address of these nodes. Keep them out of load balancers until their spec.providerID is aws:///ZONE/INSTANCE-ID:",
+			exclude(p, unmatched)))
+	}
+	return append(steps, check.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration."))
+}
+
+// instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.
+func instanceAt(s *snapshot.Snapshot, node *snapshot.Node) (*snapshot.Instance, bool) {
+	eni, found := s.InterfaceAt(s.Cluster.VPC.Value(), node.Address)
+	if !found || !eni.Primary || !s.Cluster.VPC.IsKnown() {
+		return nil, false
+	}
+	if _, taken := s.NodeOf(eni.Instance); taken {
+		return nil, false
+	}
+	instance, found := s.Instances.Find(eni.Instance)
+	return instance, found && !instance.Gone && instance.Zone != ""
+}
+
+func exclude(p *check.Pass, nodes []*snapshot.Node) string {
+	words := []string{"label", "nodes"}
+	for _, node := range nodes {
+		words = append(words, node.Name)
+	}
+	return p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...)
+}

@@ -1,0 +1,125 @@
+package node
+
+import (
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/releases"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed version-skew.md
+var versionSkewPage string
+
+var versionSkew = &check.Check{
+	Name:     "version-skew",
+	Topic:    topic,
+	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.ServerVersions, snapshot.DaemonSets},
+	Page:     versionSkewPage,
+	Run:      checkSkew,
+}
+
+// A skew is the components of one program and minor version that an API server does not support.
+type skew struct {
+	server     releases.Component
+	components []releases.Component
+}
+
+func checkSkew(p *check.Pass) {
+	s := p.Snapshot
+	servers := releases.APIServers(s)
+	if p.Lacks(nil, servers.Gap()) {
+		return
+	}
+	pods := s.Pods.In("kube-system").Gap()
+	p.DrawsOn(s.DaemonSets.In("kube-system").Gap())
+	p.DrawsOn(pods)
+	if len(s.Nodes.Seen()) > 0 {
+		p.DrawsOn(s.Nodes.Unlisted())
+	} else {
+		p.Lacks(nil, s.Nodes.Unlisted())
+	}
+
+	skews := map[string]*skew{}
+	for _, c := range releases.Clients(s) {
+		subjects := []string{c.Subject}
+		if !p.Selects(c.Subject) || p.Lacks(subjects, c.Gap) {
+			continue
+		}
+		server, unsupported := releases.Unsupported(c, servers.Value())
+		node, onNode := s.Nodes.Find(c.Node)
+		switch {
+		case !unsupported:
+			p.OK()
+		case onNode && node.IsControlPlane() && pods != nil:
+			p.Unknown(pods, subjects...) // its own API server may be at another stage of an upgrade
+		default:
+			cause := fmt.Sprintf("%s 1.%d", c.Program, c.Minor)
+			if skews[cause] == nil {
+				skews[cause] = &skew{server: server}
+			}
+			skews[cause].components = append(skews[cause].components, c)
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(skews)) {
+		p.Fail(skews[cause].fault(p, cause))
+	}
+}
+
+func (k *skew) fault(p *check.Pass, cause string) check.Fault {
+	first := k.components[0]
+	fault := check.Fault{Cause: cause}
+	for i, c := range k.components {
+		fault.Subjects = append(fault.Subjects, c.Subject)
+		if i < examples {
+			fault.Evidence = append(fault.Evidence, fact.Shows(c.Program+" of "+c.Subject, c.Version, c.From))
+		}
+	}
+	name := "API server"
+	if k.server.Node != "" {
+		name += " on " + k.server.Node
+	}
+	fault.Evidence = append(fault.Evidence, fact.Shows(name, k.server.Version, k.server.From))
+
+	const outside = " Outside that range either side may drop what the other relies on, with no error that names the versions."
+	if first.Minor > k.server.Minor {
+		fault.Summary = fmt.Sprintf("%s is newer than the API server's 1.%d, which Kubernetes does not support.", cause, k.server.Minor)
+		fault.Why = "A node's components may be older than the API servers, and never newer than any of them." + outside
+		fault.Remedy = []check.Step{check.Do(fmt.Sprintf("Upgrade every API server to 1.%d, one minor version at a time, or take %s back to 1.%d.", first.Minor, first.Program, k.server.Minor))}
+		return fault
+	}
+	fault.Summary = fmt.Sprintf("%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.", cause, k.server.Minor-first.Minor, k.server.Minor)
+	fault.Why = fmt.Sprintf("At that version it may be at most %d behind.", releases.MostBehind(first.Minor)) + outside
+	fault.Remedy = k.catchUp(p)
+	return fault
+}
+
+func (k *skew) catchUp(p *check.Pass) []check.Step {
+	s, first, target := p.Snapshot, k.components[0], fmt.Sprintf("1.%d", k.server.Minor)
+	switch {
+	case first.Program == releases.Kubelet:
+		groups := map[string]bool{}
+		for _, c := range k.components {
+			if node, ok := s.Nodes.Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
+				groups[node.Labels["eks.amazonaws.com/nodegroup"]] = true
+			}
+		}
+		text := "Drain the nodes, and replace them with ones that run " + target + "."
+		if len(groups) > 0 {
+			text += " An update of their managed node groups does both: " + strings.Join(slices.Sorted(maps.Keys(groups)), ", ") + "."
+		}
+		return []check.Step{check.Do(text)}
+	case controllers.IsEKS(s).Value():
+		return []check.Step{check.Do("EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
+			p.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))}
+	}
+	return []check.Step{check.Do("Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.")}
+}

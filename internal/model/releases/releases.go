@@ -1,0 +1,117 @@
+// Package releases finds the versions of Kubernetes' own components, and
+// applies the project's version skew policy to them.
+package releases
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The programs that a Component can be.
+const (
+	APIServer = "kube-apiserver"
+	Kubelet   = "kubelet"
+	KubeProxy = "kube-proxy"
+)
+
+// A Component is one place where a program runs.
+type Component struct {
+	Program string
+	// Subject is the Node or DaemonSet that decides its version, as findings name it.
+	Subject string
+	// Node is "" unless it is tied to one.
+	Node    string
+	Version string
+	Minor   int
+	From    fact.Origin
+	// Gap is set if Version names no release.
+	Gap *fact.Gap
+}
+
+func component(program, subject, node, version string, from fact.Origin) Component {
+	c := Component{Program: program, Subject: subject, Node: node, Version: version, From: from}
+	var known bool
+	if c.Minor, known = controllers.ParseVersion(version).Minor(); known {
+		return c
+	}
+	c.Gap = &fact.Gap{Needs: "the version of " + program + ", which its image's tag does not give", Get: "put the version in the image's tag"}
+	if program == Kubelet {
+		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Get: snapshot.Nodes.Command}
+	}
+	return c
+}
+
+// running returns the program's containers in kube-system. Elsewhere they serve hosted clusters, not this one.
+func running(s *snapshot.Snapshot, program string) (found []Component) {
+	for _, pod := range s.Pods.SeenIn("kube-system") {
+		for _, container := range pod.Containers {
+			if container.Program() == program && pod.Node != "" && !pod.Finished && !pod.Deleting {
+				found = append(found, component(program, "node/"+pod.Node, pod.Node, container.Tag(), pod.From))
+			}
+		}
+	}
+	return found
+}
+
+// APIServers returns every sighting of an API server's version. They differ during an upgrade.
+var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
+	var servers []Component
+	for _, server := range s.ServerVersions.Seen() {
+		servers = append(servers, component(APIServer, "", "", server.Version, server.From))
+	}
+	if eks, ok := s.EKS(); ok {
+		servers = append(servers, component(APIServer, "", "", eks.Version, eks.From))
+	}
+	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
+	if len(servers) == 0 {
+		return fact.Unknown[[]Component](cmp.Or(s.ServerVersions.Gap(), &fact.Gap{Needs: "the API server's version", Get: snapshot.ServerVersions.Command}))
+	}
+	return fact.Known(servers, servers[0].From)
+})
+
+// Clients returns the kubelets and kube-proxies. A DaemonSet stands for those of its pods that have its version.
+// The kubeProxyVersion in a Node's status is not used: the kubelet fills it with its own.
+var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
+	for _, node := range s.Nodes.Seen() {
+		if !node.Deleting {
+			clients = append(clients, component(Kubelet, "node/"+node.Name, node.Name, node.KubeletVersion, node.From))
+		}
+	}
+	rolledOut := map[string]bool{}
+	for _, set := range s.DaemonSets.SeenIn("kube-system") {
+		for _, container := range set.Containers {
+			// One that selects no node is what a kube-proxy replacement often leaves behind.
+			if container.Program() == KubeProxy && !set.Idle {
+				rolledOut[container.Tag()] = true
+				clients = append(clients, component(KubeProxy, "daemonset/"+set.Key(), "", container.Tag(), set.From))
+			}
+		}
+	}
+	return append(clients, slices.DeleteFunc(running(s, KubeProxy), func(c Component) bool { return rolledOut[c.Version] })...)
+})
+
+// MostBehind returns by how many minor versions a client of the given one may trail an API server.
+func MostBehind(minor int) int {
+	if minor < 25 {
+		return 2
+	}
+	return 3
+}
+
+// Unsupported returns an API server that does not support the client. A client
+// beside an API server is upgraded with it, so it is held against that one alone.
+func Unsupported(client Component, servers []Component) (Component, bool) {
+	if own := slices.IndexFunc(servers, func(server Component) bool { return server.Node != "" && server.Node == client.Node }); own >= 0 {
+		servers = servers[own : own+1]
+	}
+	for _, server := range servers {
+		if behind := server.Minor - client.Minor; behind < 0 || behind > MostBehind(client.Minor) {
+			return server, true
+		}
+	}
+	return Component{}, false
+}
