@@ -35,7 +35,7 @@ func newCheckCommand(streams Streams) *cobra.Command {
 		Use:   "check [PATH...]",
 		Short: "Check a cluster, live or from saved files",
 		Long: `With no PATH, check reads the current kubeconfig context and its AWS account.
-With PATHs (files, folders, or - for standard input) it reads only those, and
+With PATHs (files, folders, archives, or - for stdin) it reads only those, and
 uses no network unless --live is given. Manifests among them are laid over the
 cluster, and what they would break is marked as introduced.
 

@@ -193,8 +193,11 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 		}
 		fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		fault.Why = "A node's instance is found by its provider ID. The cloud controller skips a node without one, and the AWS Load Balancer Controller then registers no node at all."
-		fault.Remedy = []check.Step{check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID, or keep them out of load balancers:",
-			p.Kubectl("", slices.Concat([]string{"label", "nodes"}, nodeNames(nodes.WithoutID), []string{targets.ExcludeLabel + "=true"})...))}
+		fault.Remedy = []check.Step{check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID.")}
+		if len(nodes.Eligible) > 0 {
+			fault.Remedy = append(fault.Remedy, check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
+				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, nodeNames(nodes.WithoutID), []string{targets.ExcludeLabel + "=true"})...)))
+		}
 		return true
 	case len(nodes.Eligible) > 0:
 		return false

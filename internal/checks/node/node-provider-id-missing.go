@@ -58,12 +58,11 @@ func checkProviderIDs(p *check.Pass) {
 		}
 	}
 	if len(unset) > 0 {
-		p.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset)))
+		p.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset, wanted)))
 	}
 	if len(unusable) > 0 {
-		p.Fail(providerIDFault("unusable", unusable, wanted, []check.Step{check.Do(
-			"A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID and replace the nodes. Until then, keep them out of load balancers:",
-			exclude(p, unusable))}))
+		replace := check.Do("A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.")
+		p.Fail(providerIDFault("unusable", unusable, wanted, append([]check.Step{replace}, setAside(p, unusable, wanted)...)))
 	}
 }
 
@@ -150,7 +149,7 @@ func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.
 	return fault
 }
 
-func setProviderIDs(p *check.Pass, nodes []*snapshot.Node) []check.Step {
+func setProviderIDs(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend) []check.Step {
 	var patches []string
 	var unmatched []*snapshot.Node
 	for _, node := range nodes {
@@ -166,8 +165,9 @@ func setProviderIDs(p *check.Pass, nodes []*snapshot.Node) []check.Step {
 		steps = append(steps, check.Do("Give each node the ID of the instance that has its address:", patches...))
 	}
 	if len(unmatched) > 0 {
-		steps = append(steps, check.Do("No instance that was read has the address of these nodes. Keep them out of load balancers until their spec.providerID is aws:///ZONE/INSTANCE-ID:",
-			exclude(p, unmatched)))
+		steps = append(steps, check.Do("Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
+			p.AWS("ec2", "describe-instances")))
+		steps = append(steps, setAside(p, unmatched, wanted)...)
 	}
 	return append(steps, check.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration."))
 }
@@ -185,10 +185,19 @@ func instanceAt(s *snapshot.Snapshot, node *snapshot.Node) (*snapshot.Instance, 
 	return instance, found && !instance.Gone && instance.Zone != ""
 }
 
-func exclude(p *check.Pass, nodes []*snapshot.Node) string {
-	words := []string{"label", "nodes"}
+// setAside returns the step that lets a stopped controller go on without the nodes.
+// With no other node to register, it would empty the target group, so there is none.
+func setAside(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend) []check.Step {
+	words, stopped := []string{"label", "nodes"}, false
 	for _, node := range nodes {
-		words = append(words, node.Name)
+		if len(targets.Nodes(p.Snapshot, wanted[node]).Value().Eligible) == 0 {
+			return nil
+		}
+		words, stopped = append(words, node.Name), stopped || stopsAll(wanted[node])
 	}
-	return p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...)
+	if !stopped {
+		return nil
+	}
+	return []check.Step{check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
+		p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...))}
 }

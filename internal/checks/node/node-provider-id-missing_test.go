@@ -55,10 +55,21 @@ var providerIDScenarios = []scenario{
 	},
 	{
 		Name:    "no ID is guessed without the instance",
-		Build:   With(OnKops("v1.32.1"), classic, providerID(""), Without("aws/*")),
+		Build:   With(OnEKS("v2.13.4"), nlb("instance"), providerID(""), Without("aws/instances.json")),
 		Want:    check.Failed,
 		Says:    []string{"kubectl label nodes worker-b " + corev1.LabelNodeExcludeBalancers + "=true"},
 		SaysNot: []string{"patch"},
+	},
+	{
+		Name: "the last nodes are never set aside",
+		Build: With(OnEKS("v2.13.4"), nlb("instance"), Without("aws/instances.json"), func(c *Cluster) {
+			for _, node := range c.Nodes {
+				node.Spec.ProviderID = ""
+			}
+		}),
+		Want:    check.Failed,
+		Says:    []string{"aws ec2 describe-instances"},
+		SaysNot: []string{"kubectl label"},
 	},
 	{
 		Name:    "a wrong ID is flagged at once, and cannot be patched",

@@ -10,6 +10,10 @@ const (
 	maxFileSize   = 8 << 30
 	maxObjectSize = 64 << 20
 	maxDepth      = 200
+
+	maxUnpackedSize = 16 << 30
+	maxEntries      = 1_000_000
+	maxArchiveDepth = 6 // a .tar.gz counts twice
 )
 
 var (
@@ -17,7 +21,13 @@ var (
 	errObjectTooLarge = limitError("one object is larger than the limit of 64 MiB")
 	errTooDeep        = limitError("the nesting is deeper than the limit of 200")
 
-	errCutShort = errors.New("the file is cut short: it ends in the middle of a document")
+	errArchiveTooLarge   = limitError("unpacked, the archive is larger than the limit of 16 GiB")
+	errTooManyEntries    = limitError("the archive has more than the limit of a million entries")
+	errArchiveTooDeep    = limitError("archives are nested deeper than the limit of 6")
+	errZipStreamTooLarge = limitError("a zip archive in a pipe or another archive is larger than the limit of 64 MiB; name it as a file")
+
+	errArchiveCutShort = errors.New("the archive is cut short")
+	errCutShort        = errors.New("the file is cut short: it ends in the middle of a document")
 )
 
 type limitError string

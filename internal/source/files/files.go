@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"runtime"
@@ -29,21 +30,23 @@ type Options struct {
 	Progress func(records int)
 }
 
-// Read reads the files side by side, and returns one read for each, in order.
+// Read reads the inputs side by side. It returns, in order, one read for each file or entry of an archive.
 func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
-	files := make([]*file, len(inputs))
-	reads := make([]*snapshot.Read, len(inputs))
+	unpacked := make([][]*file, len(inputs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, input := range inputs {
-		reads[i] = &snapshot.Read{Source: input.Name}
-		files[i] = &file{File: input, opts: opts, read: reads[i], unused: map[string]bool{}}
 		group.Go(func() error {
-			files[i].conclude(files[i].parse(ctx))
+			unpacked[i] = readInput(ctx, input, opts)
 			return nil
 		})
 	}
 	_ = group.Wait() // faults are in the reads
+	files := slices.Concat(unpacked...)
+	reads := make([]*snapshot.Read, len(files))
+	for i, f := range files {
+		reads[i] = f.read
+	}
 	settleCoverage(files)
 	settleHealth(reads)
 	return reads
@@ -66,6 +69,10 @@ type file struct {
 	faults    []error
 }
 
+func newFile(input File, opts Options) *file {
+	return &file{File: input, opts: opts, read: &snapshot.Read{Source: input.Name}, unused: map[string]bool{}}
+}
+
 func (f *file) at(line int) fact.Origin { return fact.Origin{Source: f.Name, Line: line} }
 
 func (f *file) recognise(format string) {
@@ -81,13 +88,7 @@ func (f *file) fault(err error) { f.faults = append(f.faults, err) }
 
 func (f *file) miss(kind *snapshot.Kind) { f.read.Miss(kind, kind.Command) }
 
-func (f *file) parse(ctx context.Context) error {
-	source, err := f.Open()
-	if err != nil {
-		return err
-	}
-	defer source.Close() //nolint:errcheck // It was only read.
-
+func (f *file) parse(ctx context.Context, source io.Reader) (err error) {
 	f.text = newText(ctx, source)
 	defer func() { f.text = nil }() // frees its buffer while the other files are read
 	head := f.text.peek(headSize)

@@ -87,13 +87,9 @@ func sniff(head []byte) (shape, error) {
 }
 
 func refuseBinary(head []byte) error {
-	const tarMagicAt = 257
 	switch {
 	case len(bytes.TrimSpace(head)) == 0:
 		return skip("empty")
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")), bytes.HasPrefix(head, []byte("PK\x03\x04")),
-		bytes.HasPrefix(head[min(tarMagicAt, len(head)):], []byte("ustar")):
-		return skip("an archive; unpack it and name the folder")
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
 		return skip("not text")
 	}

@@ -1,0 +1,208 @@
+package files
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+const tarMagicAt = 257
+
+// An unpacker reads one input, and the entries inside it if it is an archive.
+// Entries are streamed, and their names are only ever shown: nothing reaches the disk.
+type unpacker struct {
+	ctx  context.Context
+	opts Options
+	// What is left of the limits, which nested archives share.
+	bytes   int64
+	entries int
+
+	files []*file
+}
+
+func readInput(ctx context.Context, input File, opts Options) []*file {
+	u := unpacker{ctx: ctx, opts: opts, bytes: maxUnpackedSize, entries: maxEntries}
+	u.open(input, 0)
+	return u.files
+}
+
+func (u *unpacker) open(input File, depth int) {
+	source, err := input.Open()
+	if err != nil {
+		u.refuse(input, err)
+		return
+	}
+	defer source.Close() //nolint:errcheck // It was only read.
+	if err := u.read(input, source, depth); err != nil {
+		u.refuse(input, err)
+	}
+}
+
+func (u *unpacker) refuse(input File, err error) {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errArchiveCutShort
+	}
+	f := newFile(input, u.opts)
+	f.conclude(err)
+	u.files = append(u.files, f)
+}
+
+// read returns the faults of an archive as a whole. Those of a text are in its own read.
+func (u *unpacker) read(input File, source io.Reader, depth int) error {
+	buffered := bufio.NewReader(source)
+	head, err := buffered.Peek(tarMagicAt + len("ustar"))
+	var content io.Reader = buffered
+	if err != nil { // Peek has consumed the error, which the text's reader has to meet as well
+		content = io.MultiReader(bytes.NewReader(head), failingReader{err})
+	}
+	isGzip, isZip := bytes.HasPrefix(head, []byte("\x1f\x8b")), bytes.HasPrefix(head, []byte("PK\x03\x04"))
+	isTar := bytes.HasPrefix(head[min(tarMagicAt, len(head)):], []byte("ustar")) && bytes.IndexByte(head, 0) >= 0
+	switch {
+	case !isGzip && !isZip && !isTar:
+		f := newFile(input, u.opts)
+		f.conclude(f.parse(u.ctx, content))
+		u.files = append(u.files, f)
+		return nil
+	case depth >= maxArchiveDepth:
+		return errArchiveTooDeep
+	case isGzip:
+		unzipped, err := gzip.NewReader(content)
+		if err != nil {
+			return err
+		}
+		return u.read(input, &meter{u, unzipped}, depth+1)
+	case isZip:
+		return u.readZip(input, source, content, depth)
+	}
+	return u.readTar(input, content, depth)
+}
+
+func (u *unpacker) readTar(input File, content io.Reader, depth int) error {
+	archive, before := tar.NewReader(content), len(u.files)
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return err
+		}
+		open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
+		if err := u.entry(input, header.Name, header.FileInfo(), open, depth); err != nil {
+			return err
+		}
+	}
+	// A gzip stream's checksum comes after the last entry.
+	if _, err := io.Copy(io.Discard, content); err != nil {
+		return err
+	}
+	return u.requireFilesSince(before)
+}
+
+func (u *unpacker) readZip(input File, source, content io.Reader, depth int) error {
+	whole, size, err := randomAccess(source, content)
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(whole, size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return fmt.Errorf("the archive is cut short or damaged: %w", err)
+	}
+	if slices.ContainsFunc(archive.File, func(entry *zip.File) bool { return entry.Name == "tfplan" }) {
+		return skip("a binary Terraform plan, which only terraform show -json can decode; no check uses plans")
+	}
+	before := len(u.files)
+	for _, entry := range archive.File {
+		open := func() (io.ReadCloser, error) {
+			unzipped, err := entry.Open()
+			if err != nil {
+				return nil, err
+			}
+			return struct {
+				io.Reader
+				io.Closer
+			}{&meter{u, unzipped}, unzipped}, nil
+		}
+		if err := u.entry(input, entry.Name, entry.FileInfo(), open, depth); err != nil {
+			return err
+		}
+	}
+	return u.requireFilesSince(before)
+}
+
+// randomAccess serves a zip archive, whose index is at its end. One that is not a file on disk has to fit in memory.
+func randomAccess(source, content io.Reader) (io.ReaderAt, int64, error) {
+	if onDisk, ok := source.(*os.File); ok {
+		if info, err := onDisk.Stat(); err == nil && info.Mode().IsRegular() {
+			return onDisk, info.Size(), nil
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(content, maxObjectSize+1))
+	if len(data) > maxObjectSize {
+		err = errZipStreamTooLarge
+	}
+	return bytes.NewReader(data), int64(len(data)), err
+}
+
+// entry reads one entry. An error ends the whole archive.
+func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func() (io.ReadCloser, error), depth int) error {
+	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/")) // PowerShell writes backslashes
+	inToolFolder := slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool { return slices.Contains(toolFolders, folder) })
+	u.entries--
+	switch {
+	case u.ctx.Err() != nil:
+		return context.Cause(u.ctx)
+	case u.entries < 0:
+		return errTooManyEntries
+	case info.Size() > u.bytes || info.Size() < 0:
+		return errArchiveTooLarge
+	case info.Size() > maxFileSize:
+		u.refuse(File{Name: archive.Name + name}, errFileTooLarge)
+	case info.Mode().IsRegular() && !inToolFolder:
+		u.open(File{Name: archive.Name + name, Open: open}, depth+1)
+	}
+	return nil
+}
+
+func (u *unpacker) requireFilesSince(count int) error {
+	if len(u.files) == count {
+		return skip("an archive without files")
+	}
+	return nil
+}
+
+// A meter counts what a decompressor gives against the archive's limit.
+type meter struct {
+	unpacker *unpacker
+	source   io.Reader
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if m.unpacker.bytes < 0 {
+		return 0, errArchiveTooLarge
+	}
+	if m.unpacker.ctx.Err() != nil {
+		return 0, context.Cause(m.unpacker.ctx)
+	}
+	n, err := m.source.Read(p)
+	m.unpacker.bytes -= int64(n)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errArchiveCutShort
+	}
+	return n, err
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }
