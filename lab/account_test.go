@@ -46,6 +46,7 @@ func newAccount(t testing.TB) *account {
 	cfg := must(config.LoadDefaultConfig(ctx))(t)
 	a := &account{t: t, ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), subnets: map[string]string{}}
 	a.vpc = *must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.20.0.0/16")}))(t).Vpc.VpcId
+	a.setDNSHostnames(true)
 	a.gateway = *must(a.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{}))(t).InternetGateway.InternetGatewayId
 	must(a.ec2.AttachInternetGateway(ctx, &ec2.AttachInternetGatewayInput{VpcId: &a.vpc, InternetGatewayId: &a.gateway}))(t)
 	a.publicTable = a.addRouteTable("0.0.0.0/0")
@@ -55,6 +56,10 @@ func newAccount(t testing.TB) *account {
 	}
 	a.nodeGroup = a.addGroup("nodes")
 	return a
+}
+
+func (a *account) setDNSHostnames(on bool) {
+	must(a.ec2.ModifyVpcAttribute(a.t.Context(), &ec2.ModifyVpcAttributeInput{VpcId: &a.vpc, EnableDnsHostnames: &types.AttributeBooleanValue{Value: &on}}))(a.t)
 }
 
 // addRouteTable adds a table that sends the destinations to the internet gateway.

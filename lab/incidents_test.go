@@ -63,7 +63,7 @@ func TestTwoTaggedSecurityGroups(t *testing.T) {
 	kubeseam(t, "check", "--live", c.controllerLog()).expect(t, 0)
 }
 
-// saveScript is the one in docs/inputs.md, less what a cluster without EKS and ELBv2 lacks.
+// saveScript is the one in docs/inputs.md, less what a cluster without EKS and ELBv2 has no use for.
 const saveScript = `
 kubectl version -o FORMAT > version
 for kind in nodes pods services endpointslices events deployments daemonsets ingresses ingressclasses mutatingwebhookconfigurations; do

@@ -34,6 +34,24 @@ type VPC struct {
 	Ranges []netip.Prefix
 }
 
+// The attributes of a VPC, as the API names them.
+const (
+	DNSSupport   = "enableDnsSupport"
+	DNSHostnames = "enableDnsHostnames"
+)
+
+// A VPCAttribute is one of a VPC's switches, each of which takes a call of its own.
+type VPCAttribute struct {
+	VPC, Name string
+	On        bool
+	From      fact.Origin
+}
+
+// Key returns VPC/NAME.
+func (a *VPCAttribute) Key() string { return a.VPC + "/" + a.Name }
+
+func (a *VPCAttribute) origin() fact.Origin { return a.From }
+
 // A Subnet is a VPC's subnet.
 type Subnet struct {
 	Resource

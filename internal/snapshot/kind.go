@@ -48,7 +48,9 @@ var (
 
 // Kinds read from AWS.
 var (
-	VPCs           = awsKind("VPCs", "ec2 describe-vpcs", "ec2:DescribeVpcs")
+	VPCs          = awsKind("VPCs", "ec2 describe-vpcs", "ec2:DescribeVpcs")
+	VPCAttributes = awsKind("the VPC's DNS attributes",
+		"ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsSupport; aws ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsHostnames", "ec2:DescribeVpcAttribute")
 	Subnets        = awsKind("subnets", "ec2 describe-subnets", "ec2:DescribeSubnets")
 	RouteTables    = awsKind("route tables", "ec2 describe-route-tables", "ec2:DescribeRouteTables")
 	Zones          = awsKind("zones", "ec2 describe-availability-zones", "ec2:DescribeAvailabilityZones")

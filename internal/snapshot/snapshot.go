@@ -32,6 +32,7 @@ type Snapshot struct {
 	ServerVersions     *Table[*ServerVersion]
 
 	VPCs             *Table[*VPC]
+	VPCAttributes    *Table[*VPCAttribute]
 	Subnets          *Table[*Subnet]
 	RouteTables      *Table[*RouteTable]
 	Zones            *Table[*Zone]
@@ -76,6 +77,7 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		ServerVersions:     newTable[*ServerVersion](f, ServerVersions),
 
 		VPCs:             newTable[*VPC](f, VPCs),
+		VPCAttributes:    newTable[*VPCAttribute](f, VPCAttributes),
 		Subnets:          newTable[*Subnet](f, Subnets),
 		RouteTables:      newTable[*RouteTable](f, RouteTables),
 		Zones:            newTable[*Zone](f, Zones),

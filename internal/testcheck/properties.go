@@ -41,6 +41,8 @@ func shows(s *snapshot.Snapshot, subject string) (found bool) {
 		_, found = s.Ingresses.Find(key)
 	case "subnet":
 		_, found = s.Subnets.Find(key)
+	case "vpc":
+		found = s.Cluster.VPC.Value() == key
 	case "node":
 		_, found = s.Nodes.Find(key)
 	case "nodegroup":

@@ -53,7 +53,9 @@ type Cluster struct {
 	Bindings    []Object
 	Manifests   []any
 
-	VPC          string
+	VPC                          string
+	NoDNSSupport, NoDNSHostnames bool
+
 	Subnets      []*ec2.Subnet
 	RouteTables  []*ec2.RouteTable
 	Groups       []*ec2.SecurityGroup

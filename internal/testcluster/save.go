@@ -50,6 +50,8 @@ func (c *Cluster) documents() map[string]any {
 		"k8s/bindings.json":       list{"elbv2.k8s.aws/v1beta1", "TargetGroupBindingList", c.Bindings},
 
 		"aws/vpcs.json":            Object{"Vpcs": []Object{{"VpcId": c.VPC, "CidrBlock": "10.0.0.0/16"}}},
+		"aws/dns-support.json":     Object{"VpcId": c.VPC, "EnableDnsSupport": Object{"Value": !c.NoDNSSupport}},
+		"aws/dns-hostnames.json":   Object{"VpcId": c.VPC, "EnableDnsHostnames": Object{"Value": !c.NoDNSHostnames}},
 		"aws/subnets.json":         Object{"Subnets": c.Subnets},
 		"aws/route-tables.json":    Object{"RouteTables": c.RouteTables},
 		"aws/security-groups.json": Object{"SecurityGroups": c.Groups},

@@ -9,7 +9,7 @@ import (
 const topic = "node"
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{providerIDMissing, versionSkew}
+var Checks = []*check.Check{providerIDMissing, versionSkew, vpcDNSDisabled}
 
 // examples is how many nodes of one finding are shown as evidence. All are its subjects.
 const examples = 3

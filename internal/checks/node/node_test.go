@@ -13,5 +13,6 @@ func TestChecks(t *testing.T) {
 	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
 		providerIDMissing: providerIDScenarios,
 		versionSkew:       skewScenarios,
+		vpcDNSDisabled:    vpcDNSScenarios,
 	}}.Run(t)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -61,6 +62,17 @@ func convertVPC(in *types.Vpc, from fact.Origin) []snapshot.Record {
 		}
 	}
 	return one(vpc)
+}
+
+func convertVPCAttributes(in *ec2.DescribeVpcAttributeOutput, from fact.Origin) (records []snapshot.Record) {
+	keep := func(name string, attribute *types.AttributeBooleanValue) {
+		if in.VpcId != nil && attribute != nil && attribute.Value != nil {
+			records = append(records, &snapshot.VPCAttribute{VPC: *in.VpcId, Name: name, On: *attribute.Value, From: from})
+		}
+	}
+	keep(snapshot.DNSSupport, in.EnableDnsSupport)
+	keep(snapshot.DNSHostnames, in.EnableDnsHostnames)
+	return records
 }
 
 func convertSubnet(in *types.Subnet, from fact.Origin) []snapshot.Record {

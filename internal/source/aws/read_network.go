@@ -29,6 +29,15 @@ func (r *reader) networkReads() []func(context.Context) {
 			return pages(c, ec2.NewDescribeVpcsPaginator(r.ec2, &ec2.DescribeVpcsInput{Filters: inVPC, MaxResults: ec2PageSize}),
 				func(page *ec2.DescribeVpcsOutput) []types.Vpc { return page.Vpcs }, convertVPC)
 		},
+		snapshot.VPCAttributes: func(c *call) error {
+			return each(c, []types.VpcAttributeName{snapshot.DNSSupport, snapshot.DNSHostnames}, func(ctx context.Context, name types.VpcAttributeName) error {
+				reply, err := r.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &r.vpc, Attribute: name})
+				if err == nil {
+					c.keep(convertVPCAttributes(reply, c.origin()))
+				}
+				return err
+			})
+		},
 		snapshot.Subnets: func(c *call) error {
 			return pages(c, ec2.NewDescribeSubnetsPaginator(r.ec2, &ec2.DescribeSubnetsInput{Filters: inVPC, MaxResults: ec2PageSize}),
 				func(page *ec2.DescribeSubnetsOutput) []types.Subnet { return page.Subnets }, convertSubnet)

@@ -27,6 +27,8 @@ type Reply struct {
 	Lists bool
 	// ByVPC is set if a list that shows some VPCs says nothing about the others.
 	ByVPC bool
+	// Flat is set if the subject stands beside the key, so that Decode needs the whole reply.
+	Flat bool
 
 	decode func(raw []byte, from fact.Origin) ([]snapshot.Record, error)
 }
@@ -38,6 +40,8 @@ var ErrOtherShape = errors.New("not the shape that the AWS CLI prints")
 
 var replies = map[string]*Reply{
 	"Vpcs":                     {Kind: snapshot.VPCs, Streamed: true, decode: decoder(convertVPC)},
+	"EnableDnsSupport":         {Kind: snapshot.VPCAttributes, Flat: true, decode: decoder(convertVPCAttributes)},
+	"EnableDnsHostnames":       {Kind: snapshot.VPCAttributes, Flat: true, decode: decoder(convertVPCAttributes)},
 	"Subnets":                  {Kind: snapshot.Subnets, Streamed: true, Lists: true, ByVPC: true, decode: decoder(convertSubnet)},
 	"RouteTables":              {Kind: snapshot.RouteTables, Streamed: true, Lists: true, ByVPC: true, decode: decoder(convertRouteTable)},
 	"AvailabilityZones":        {Kind: snapshot.Zones, Streamed: true, decode: decoder(convertZone)},
@@ -58,8 +62,8 @@ var replies = map[string]*Reply{
 
 // unusedReplies are the keys of replies that people save beside the others, and that no check uses.
 var unusedReplies = []string{
-	"Account", "Activities", "AttachedPolicies", "Attributes", "ClientIDList", "DhcpOptions", "EnableDnsHostnames",
-	"EnableDnsSupport", "Images", "InstanceProfile", "InstanceProfiles", "InstanceTypeOfferings", "InstanceTypes",
+	"Account", "Activities", "AttachedPolicies", "Attributes", "ClientIDList", "DhcpOptions",
+	"Images", "InstanceProfile", "InstanceProfiles", "InstanceTypeOfferings", "InstanceTypes",
 	"InternetGateways", "LaunchConfigurations", "LaunchTemplates", "Listeners", "LoadBalancerAttributes", "NatGateways",
 	"NetworkAcls", "OpenIDConnectProviderList", "PrefixLists", "Role", "Roles", "Rules", "SecurityGroupRules", "UserData",
 	"Volumes", "VpcEndpoints", "accessEntries", "accessEntry", "addon", "addons", "associatedAccessPolicies", "association",

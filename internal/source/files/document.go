@@ -159,7 +159,11 @@ func (d *document) finishReplies() {
 		case key == "format_version" || key == "lineage":
 			d.note("a Terraform plan or state, which no check uses")
 		case reply != nil && !reply.Streamed:
-			records, err := reply.Decode(d.members[key], d.at(d.line))
+			raw := d.members[key]
+			if reply.Flat {
+				raw, _ = json.Marshal(d.members) // they were valid JSON when they were read
+			}
+			records, err := reply.Decode(raw, d.at(d.line))
 			if err != nil && !errors.Is(err, aws.ErrOtherShape) {
 				d.fault(atLine(d.line, err))
 			}

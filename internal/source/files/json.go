@@ -133,6 +133,8 @@ func (r jsonReader) explain(err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		unread := r.dec.UnreadBuffer()
 		return atLine(r.line()+countLines(bytes.TrimRight(unread, " \t\r\n")), errCutShort)
+	case r.text.failure() != nil && errors.Is(err, r.text.failure()):
+		return atLine(r.line(), r.text.failure())
 	case errors.As(err, &syntax):
 		unread := r.dec.UnreadBuffer()
 		line := r.line() + countLines(unread[:min(max(syntax.ByteOffset-r.dec.InputOffset(), 0), int64(len(unread)))])

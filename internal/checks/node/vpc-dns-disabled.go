@@ -1,0 +1,109 @@
+package node
+
+import (
+	_ "embed"
+	"regexp"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed vpc-dns-disabled.md
+var vpcDNSDisabledPage string
+
+var vpcDNSDisabled = &check.Check{
+	Name:     "vpc-dns-disabled",
+	Topic:    topic,
+	Title:    "The VPC has DNS support or DNS host names off, and the cluster needs them",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.VPCs, snapshot.VPCAttributes, snapshot.ServerVersions},
+	Page:     vpcDNSDisabledPage,
+	Run:      checkVPCDNS,
+}
+
+// In the order of the remedy: EC2 refuses host names while support is off.
+var dnsAttributes = []struct{ name, words, flag string }{
+	{snapshot.DNSSupport, "DNS support", "--enable-dns-support"},
+	{snapshot.DNSHostnames, "DNS host names", "--enable-dns-hostnames"},
+}
+
+var privateDNSName = regexp.MustCompile(`^ip(?:-\d{1,3}){4}\.(?:ec2|[a-z0-9-]+\.compute)\.internal$`)
+
+func checkVPCDNS(p *check.Pass) {
+	s := p.Snapshot
+	if controllers.IsElsewhere(s) {
+		return
+	}
+	need := needForDNS(s)
+	if need.IsAbsent() {
+		p.OK()
+		return
+	}
+	if p.Lacks(nil, s.Cluster.VPC.Gap()) {
+		return
+	}
+	vpc := s.Cluster.VPC.Value()
+	fault := check.Fault{Cause: vpc, Subjects: []string{"vpc/" + vpc}}
+	var off, commands []string
+	for _, a := range dnsAttributes {
+		attribute := s.VPCAttributes.Require(vpc + "/" + a.name)
+		switch {
+		case p.Lacks(fault.Subjects, attribute.Gap()):
+		case attribute.Value().On:
+			p.OK()
+		default:
+			off = append(off, a.words)
+			fault.Evidence = append(fault.Evidence, fact.Shows(a.name+" of "+vpc, "false", attribute.From()))
+			commands = append(commands, p.AWS("ec2", "modify-vpc-attribute", "--vpc-id", vpc, a.flag))
+		}
+	}
+	if len(off) == 0 || p.Lacks(fault.Subjects, need.Gap()) {
+		return
+	}
+	fault.Summary = "Nodes can fail to register or to be found by name: the VPC has " + prose.List(off) + " off."
+	fault.Evidence = append(fault.Evidence, need.Value().Evidence)
+	fault.Why = need.Value().why
+	fault.Remedy = []check.Step{
+		check.Do("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", commands...),
+		check.Do("Then replace the instances that never registered."),
+	}
+	p.Fail(fault)
+}
+
+type dnsNeed struct {
+	fact.Evidence
+	why string
+}
+
+// needForDNS returns why the cluster depends on the VPC's DNS. It is absent if it does not.
+func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
+	const byName = "Nodes go by their instances' private DNS names, which the VPC hands out and resolves only with both attributes on."
+	because := func(why, name, value string, from fact.Origin) fact.Fact[dnsNeed] {
+		return fact.Known(dnsNeed{fact.Shows(name, value, from), why}, from)
+	}
+	eks := controllers.IsEKS(s)
+	if eks.Value() {
+		return because("EKS requires both attributes. Its nodes go by their private DNS names, and its private endpoint resolves only through the VPC's DNS.",
+			"control plane", "EKS", eks.From())
+	}
+	// Later releases can name nodes by instance ID, and do so by default from 1.24.
+	if spec, ok := s.Kops(); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {
+		return because(byName, "kubernetesVersion of the kops cluster", spec.Version, spec.From)
+	}
+	for _, node := range s.Nodes.Seen() {
+		if privateDNSName.MatchString(node.Name) {
+			return because(byName, "a node's name", node.Name, node.From)
+		}
+	}
+	nodes := s.Nodes.In(snapshot.Everywhere)
+	if gap := fact.FirstGap(nodes.Gap(), eks.Gap()); gap != nil {
+		return fact.Unknown[dnsNeed](gap)
+	}
+	if len(nodes.Value()) == 0 {
+		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Get: snapshot.Nodes.Command})
+	}
+	return fact.Absent[dnsNeed](nodes.From())
+}
