@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,8 +66,9 @@ func TestAccess(t *testing.T) {
 	t.Run("a denied list is unknown", func(t *testing.T) {
 		c.allow("reader", rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{"nodes"}})
 		r := kubeseam(t, "check", "--as", "reader", "-o", "json").expect(t, 0, "permission to list services in all namespaces").report(t)
+		decidedByNodesAndAWS := []string{"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled"}
 		for _, outcome := range r.Checks {
-			if outcome.Status != check.Undecided && outcome.Check != "shared-subnet-deletable" {
+			if (outcome.Status == check.Undecided) == slices.Contains(decidedByNodesAndAWS, outcome.Check) {
 				t.Errorf("%s is %s without the Services", outcome.Check, outcome.Status)
 			}
 		}

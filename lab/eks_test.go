@@ -27,7 +27,7 @@ func TestNodeTemplatesOfEKS(t *testing.T) {
 	c.addWorkers()
 	second, private := c.addGroup("eks-cluster-sg-demo-1234567890"), c.subnets["private-a"]+","+c.subnets["private-b"]
 	sh(t, "", fmt.Sprintf(`
-		aws eks create-cluster --name demo --role-arn arn:aws:iam::123456789012:role/cluster --resources-vpc-config subnetIds=%[1]s
+		aws eks create-cluster --name demo --kubernetes-version 1.34 --role-arn arn:aws:iam::123456789012:role/cluster --resources-vpc-config subnetIds=%[1]s
 		for name in managed batch; do
 			aws ec2 create-launch-template --launch-template-name $name --launch-template-data 'ImageId=ami-12c6146b,InstanceType=m5.large,SecurityGroupIds=%[2]s,%[3]s'
 		done

@@ -63,7 +63,8 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 	for _, server := range s.ServerVersions.Seen() {
 		servers = append(servers, component(APIServer, "", "", server.Version, server.From))
 	}
-	if eks, ok := s.EKS(); ok {
+	// What EKS describes trails an upgrade, so the server's own word comes first.
+	if eks, ok := s.EKS(); ok && len(servers) == 0 {
 		servers = append(servers, component(APIServer, "", "", eks.Version, eks.From))
 	}
 	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
