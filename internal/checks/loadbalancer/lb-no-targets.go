@@ -185,7 +185,7 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	switch {
 	case !ok:
 		return false
-	case len(nodes.WithoutID) > 0 && (b.Request.Owner != lbowner.Cloud || len(nodes.Eligible) == 0):
+	case len(nodes.WithoutID) > 0 && (targets.NeedsEveryID(b) || len(nodes.Eligible) == 0):
 		node := nodes.WithoutID[0]
 		fault.Cause = "provider id"
 		for _, node := range nodes.WithoutID {

@@ -104,7 +104,7 @@ func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Nod
 			if set, ok := found.Get(); ok && !visited[set] {
 				visited[set] = true
 				for _, node := range set.WithoutID {
-					if suspects[node] && (wanted[node] == nil || stopsAll(b) && !stopsAll(wanted[node])) {
+					if suspects[node] && (wanted[node] == nil || targets.NeedsEveryID(b) && !targets.NeedsEveryID(wanted[node])) {
 						wanted[node] = b
 					}
 				}
@@ -120,9 +120,6 @@ func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Nod
 	return wanted
 }
 
-// stopsAll reports whether one node without an ID keeps the backend's owner from registering any.
-func stopsAll(b *lbowner.Backend) bool { return b.Request.Owner != lbowner.Cloud }
-
 func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
 	fault := check.Fault{
 		Cause:   cause,
@@ -136,13 +133,13 @@ func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.
 		if i < examples {
 			fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		}
-		if stopsAll(wanted[node]) && !stopsAll(backend) {
+		if targets.NeedsEveryID(wanted[node]) && !targets.NeedsEveryID(backend) {
 			backend = wanted[node]
 		}
 	}
 	fault.Evidence = append(fault.Evidence,
 		fact.Shows("target type of "+backend.Subject, "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
-	if stopsAll(backend) {
+	if targets.NeedsEveryID(backend) {
 		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
 	}
@@ -193,7 +190,7 @@ func setAside(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.Node]*
 		if len(targets.Nodes(p.Snapshot, wanted[node]).Value().Eligible) == 0 {
 			return nil
 		}
-		words, stopped = append(words, node.Name), stopped || stopsAll(wanted[node])
+		words, stopped = append(words, node.Name), stopped || targets.NeedsEveryID(wanted[node])
 	}
 	if !stopped {
 		return nil

@@ -33,10 +33,13 @@ type NodeSet struct {
 	// Excluded holds the other nodes, by reason.
 	Excluded map[Exclusion][]*snapshot.Node
 	// WithoutID holds the eligible nodes that have no instance in their provider ID.
-	// The cloud controller skips them, while the other controller then registers no node at all.
 	WithoutID []*snapshot.Node
 	Zones     Zones
 }
+
+// NeedsEveryID reports whether one eligible node without an instance in its provider ID
+// keeps the backend's owner from registering any. The cloud controller just skips that node.
+func NeedsEveryID(b *lbowner.Backend) bool { return b.Request.Owner != lbowner.Cloud }
 
 // An Exclusion is why a node is not a target.
 type Exclusion struct {
