@@ -159,7 +159,7 @@ require (
 	k8s.io/cloud-provider v0.37.0 // indirect
 	k8s.io/cloud-provider-aws v1.37.1 // indirect
 	k8s.io/component-base v0.37.0 // indirect
-	k8s.io/component-helpers v0.37.0 // indirect
+	k8s.io/component-helpers v0.37.2 // indirect
 	k8s.io/controller-manager v0.37.0 // indirect
 	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/kms v0.37.0 // indirect

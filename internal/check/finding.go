@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
 // The JSON of these types is a public contract: fields may be added, and never removed or retyped.
@@ -26,7 +28,8 @@ type Finding struct {
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
 
-	symptomOf []Link
+	symptomOf    []Link
+	ifIntroduced Severity
 }
 
 // Evidence is one value, and where it came from.
@@ -88,6 +91,9 @@ func findingID(cluster, check, cause string) string {
 	return hex.EncodeToString(sum[:length])
 }
 
+// MostExamples is how many subjects of one finding are shown as evidence.
+const MostExamples = 3
+
 // merge makes one finding of the faults that share a cause. The gravest gives the wording.
 func (p *Pass) merge(cause string, faults []Fault) Finding {
 	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
@@ -97,13 +103,20 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why,
 	}
 	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
-	for _, fault := range faults {
-		f.Subjects, f.symptomOf = append(f.Subjects, fault.Subjects...), append(f.symptomOf, fault.SymptomOf...)
-		for _, e := range fault.Evidence {
+	show := func(evidence []fact.Evidence) {
+		for _, e := range evidence {
 			if key := [2]string{e.Fact, e.Value}; !shown[key] {
 				shown[key], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String()})
 			}
 		}
+	}
+	for _, fault := range faults[:min(len(faults), MostExamples)] {
+		show(fault.Examples)
+	}
+	for _, fault := range faults {
+		f.Subjects, f.symptomOf = append(f.Subjects, fault.Subjects...), append(f.symptomOf, fault.SymptomOf...)
+		f.ifIntroduced = max(f.ifIntroduced, fault.IfIntroduced)
+		show(fault.Evidence)
 		for _, step := range fault.Remedy {
 			i, ok := steps[step.Text]
 			if !ok {

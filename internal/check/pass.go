@@ -30,7 +30,11 @@ type Fault struct {
 	Subjects []string
 	// Severity, if set, overrides the check's.
 	Severity Severity
-	Summary  string
+	// IfIntroduced, if set, is its severity where a change brings it about.
+	IfIntroduced Severity
+	Summary      string
+	// Examples is evidence on this fault's own subjects. Only that of a cause's first few faults is shown, ahead of Evidence.
+	Examples []fact.Evidence
 	Evidence []fact.Evidence
 	Why      string
 	Remedy   []Step
@@ -46,7 +50,7 @@ func (p *Pass) Selects(subjects ...string) bool { return slices.ContainsFunc(sub
 
 func (p *Pass) selects(subject string) bool {
 	parts := strings.Split(subject, "/")
-	return p.namespace == "" || len(parts) != 3 || parts[1] == p.namespace
+	return p.namespace == "" || len(parts) != 3 || parts[0] == "file" || parts[1] == p.namespace
 }
 
 // OK records that a subject was judged and is fine.

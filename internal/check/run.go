@@ -118,7 +118,7 @@ func (r *Result) compare(before Result) {
 		for _, subject := range f.Subjects {
 			notPassing[Link{f.Check, subject}] = true
 			if _, had := slices.BinarySearch(earlier[f.ID].Subjects, subject); !had {
-				r.Findings[i].Change = Introduced
+				r.Findings[i].Change, r.Findings[i].Severity = Introduced, max(f.Severity, f.ifIntroduced)
 			}
 		}
 		delete(earlier, f.ID)

@@ -22,11 +22,11 @@ import (
 const defaultTimeout = 5 * time.Minute
 
 type checkOptions struct {
-	source     source.Options
-	output     string
-	only, skip []string
-	failOn     check.Severity
-	strict     bool
+	source       source.Options
+	output       string
+	only, skip   []string
+	failOn       check.Severity
+	strict, node bool
 }
 
 func newCheckCommand(streams Streams) *cobra.Command {
@@ -46,10 +46,17 @@ Exit codes, the first that holds:
   0  otherwise`,
 		Example: `  kubeseam check
   kubeseam check saved/
+  kubeseam check --live eks_i-0123456789abcdef0.tar.gz
+  sudo kubeseam check --node
   helm template shop ./chart | kubeseam check --live -n shop -`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			o.source.Files = files.Find(paths, streams.In)
-			o.source.Live = o.source.Live || len(paths) == 0
+			if o.source.Live = o.source.Live || len(paths) == 0; o.source.Probe && !o.source.Live {
+				return errors.New("--probe uses the network, so with PATHs it needs --live too")
+			}
+			if o.node {
+				o.source.Node = new(files.ThisMachine())
+			}
 			return o.run(cmd.Context(), streams)
 		},
 	}
@@ -60,6 +67,7 @@ Exit codes, the first that holds:
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
 	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
+	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
 	addSourceFlags(flags, &o.source)
 	return cmd
 }
@@ -71,6 +79,7 @@ func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet) {
 func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "report only on this namespace's objects (default all)")
 	flags.BoolVar(&o.Live, "live", false, "read the live cluster as well as the PATHs")
+	flags.BoolVar(&o.Probe, "probe", false, "ask a few kubelets of each group, and shake hands with each API address")
 	flags.StringVar(&o.ClusterName, "cluster-name", "", "the cluster's name in AWS tags; selects one of several in the input")
 	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "bound on the whole live read; 0 for none")
 	flags.StringVar(&o.Kubernetes.Kubeconfig, "kubeconfig", "", "the kubeconfig file")

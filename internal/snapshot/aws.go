@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -32,6 +33,15 @@ func (r *Resource) happened() time.Time { return r.Created }
 type VPC struct {
 	Resource
 	Ranges []netip.Prefix
+	// DHCPOptions is the id of its option set, "default" for none, or "" if the reply left it out.
+	DHCPOptions string
+}
+
+// A DHCPOptionSet is what a VPC's DHCP server tells instances.
+type DHCPOptionSet struct {
+	Resource
+	// Domain is "" if it has none. Several are one string, with spaces.
+	Domain string
 }
 
 // The attributes of a VPC, as the API names them.
@@ -99,8 +109,46 @@ type Instance struct {
 	Resource
 	Zone, Subnet string
 	Gone         bool // shutting down or terminated
-	Groups       []string
-	Interfaces   []*Interface
+	Stopped      bool
+	// Managed is set if a service, such as EKS Auto Mode, runs it.
+	Managed        bool
+	Windows        bool
+	Image, Profile string // the AMI's id, and the instance profile's ARN
+	Address        netip.Addr
+	PrivateDNSName string
+	Groups         []string
+	Interfaces     []*Interface
+}
+
+// Template returns the launch template version that EC2 tagged the instance with. Its ID is "" if there is none.
+func (i *Instance) Template() TemplateRef {
+	return TemplateRef{ID: i.Tags["aws:ec2launchtemplate:id"], Version: i.Tags["aws:ec2launchtemplate:version"]}
+}
+
+// Pool returns the Karpenter NodePool that launched the instance, or "".
+func (i *Instance) Pool() string {
+	return cmp.Or(i.Tags["karpenter.sh/nodepool"], i.Tags["karpenter.sh/provisioner-name"])
+}
+
+// Group returns the managed node group, NodePool or Auto Scaling group that launched the instance, or "".
+func (i *Instance) Group() string {
+	return cmp.Or(i.Tags["eks:nodegroup-name"], i.Pool(), i.Tags["aws:autoscaling:groupName"])
+}
+
+// Batch is the same for instances that were launched alike. Karpenter's templates last only minutes, so they do not count.
+func (i *Instance) Batch() string {
+	ref := i.Template()
+	if i.Pool() != "" {
+		ref = TemplateRef{}
+	}
+	return strings.Join([]string{i.Group(), i.Image, i.Profile, ref.ID, ref.Version}, " ")
+}
+
+// An Image is an AMI.
+type Image struct {
+	Resource
+	Name             string
+	Private, Windows bool
 }
 
 // An Interface is an elastic network interface.
@@ -121,6 +169,9 @@ type LaunchTemplate struct {
 	Default bool
 	// Groups holds the security groups of each network interface, the primary one first.
 	Groups [][]string
+	// Image is "" unless it pins an AMI. Profile is an instance profile's name or ARN.
+	Image, Profile string
+	UserData       *UserData
 }
 
 // Key returns ID:VERSION.
@@ -145,6 +196,10 @@ type EKSCluster struct {
 	SecurityGroup          string // the one that EKS made
 	Subnets                []string
 	AutoModeBalancing      bool
+	CA                     Authority
+	// ServiceRange is not valid, and AuthMode "", if the CLI that saved the reply is too old to know them.
+	ServiceRange netip.Prefix
+	AuthMode     AuthMode
 }
 
 // A NodeGroup is an EKS managed node group. Its ID is its name.
@@ -152,6 +207,9 @@ type NodeGroup struct {
 	Resource
 	Cluster  string
 	Template *TemplateRef
+	// AMIType is CUSTOM if the launch template pins an AMI.
+	AMIType, Version string
+	Role             string // its ARN
 }
 
 // Scheme says who can reach a load balancer.

@@ -1,5 +1,7 @@
 package snapshot
 
+import "github.com/kubeseam/kubeseam/internal/fact"
+
 // A Kind is one sort of record, with the words that tell a user how to supply it.
 // Checks declare the kinds that they need, and live sources read only those.
 type Kind struct {
@@ -9,7 +11,9 @@ type Kind struct {
 	// Resource and Group name a Kubernetes resource; Actions are IAM actions.
 	Resource, Group string
 	Namespaced      bool
-	Actions         []string
+	// Keys, if not empty, are the only objects that a live read asks for.
+	Keys    []string
+	Actions []string
 }
 
 func kubeKind(name, resource, group string, namespaced bool) *Kind {
@@ -19,6 +23,11 @@ func kubeKind(name, resource, group string, namespaced bool) *Kind {
 	}
 	command += " -o json > " + resource + ".json"
 	return &Kind{Name: name, Command: command, Resource: resource, Group: group, Namespaced: namespaced}
+}
+
+func (k *Kind) only(keys ...string) *Kind {
+	k.Keys = keys
+	return k
 }
 
 func awsKind(name, command string, actions ...string) *Kind {
@@ -42,6 +51,12 @@ var (
 	IngressClassParams = kubeKind("IngressClassParams", "ingressclassparams", "elbv2.k8s.aws", false)
 	AutoModeParams     = kubeKind("IngressClassParams of Auto Mode", "ingressclassparams", "eks.amazonaws.com", false)
 	NodeClasses        = kubeKind("EC2NodeClasses", "ec2nodeclasses", "karpenter.k8s.aws", false)
+	RoleBindings       = kubeKind("ClusterRoleBindings", "clusterrolebindings", "rbac.authorization.k8s.io", false)
+	ClusterRoles       = kubeKind("ClusterRoles", "clusterroles", "rbac.authorization.k8s.io", false)
+
+	// Other ConfigMaps are large, and often hold what should have been a Secret.
+	ConfigMaps = kubeKind("ConfigMaps", "configmaps", "", true).
+			only(AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap)
 
 	ServerVersions = &Kind{Name: "the Kubernetes version", Command: "kubectl version -o json > version.json"}
 )
@@ -51,6 +66,7 @@ var (
 	VPCs          = awsKind("VPCs", "ec2 describe-vpcs", "ec2:DescribeVpcs")
 	VPCAttributes = awsKind("the VPC's DNS attributes",
 		"ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsSupport; aws ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsHostnames", "ec2:DescribeVpcAttribute")
+	DHCPOptions    = awsKind("the DHCP option set", "ec2 describe-dhcp-options", "ec2:DescribeDhcpOptions")
 	Subnets        = awsKind("subnets", "ec2 describe-subnets", "ec2:DescribeSubnets")
 	RouteTables    = awsKind("route tables", "ec2 describe-route-tables", "ec2:DescribeRouteTables")
 	Zones          = awsKind("zones", "ec2 describe-availability-zones", "ec2:DescribeAvailabilityZones")
@@ -60,11 +76,21 @@ var (
 
 	LaunchTemplates = awsKind("launch templates", "ec2 describe-launch-template-versions --launch-template-id ID",
 		"ec2:DescribeLaunchTemplateVersions")
+	Images        = awsKind("the nodes' AMIs", "ec2 describe-images --image-ids ID", "ec2:DescribeImages")
+	InstanceData  = awsKind("user data", "ec2 describe-instance-attribute --attribute userData --instance-id ID", "ec2:DescribeInstanceAttribute")
 	ScalingGroups = awsKind("Auto Scaling groups", "autoscaling describe-auto-scaling-groups",
 		"autoscaling:DescribeAutoScalingGroups")
 	EKSClusters = awsKind("the EKS cluster", "eks describe-cluster --name NAME", "eks:DescribeCluster", "eks:ListClusters")
 	NodeGroups  = awsKind("node groups", "eks describe-nodegroup --cluster-name NAME --nodegroup-name GROUP",
 		"eks:ListNodegroups", "eks:DescribeNodegroup")
+
+	Callers          = awsKind("the caller's identity", "sts get-caller-identity", "sts:GetCallerIdentity")
+	Roles            = awsKind("the nodes' roles", "iam get-role --role-name NAME", "iam:GetRole")
+	InstanceProfiles = awsKind("instance profiles", "iam get-instance-profile --instance-profile-name NAME", "iam:GetInstanceProfile")
+	Principals       = awsKind("the list of access entries", "eks list-access-entries --cluster-name NAME", "eks:ListAccessEntries")
+	AccessEntries    = awsKind("access entries", "eks describe-access-entry --cluster-name NAME --principal-arn ARN", "eks:DescribeAccessEntry")
+	AccessPolicies   = awsKind("the entries' access policies", "eks list-associated-access-policies --cluster-name NAME --principal-arn ARN",
+		"eks:ListAssociatedAccessPolicies")
 
 	ClassicBalancers = awsKind("classic load balancers", "elb describe-load-balancers",
 		"elasticloadbalancing:DescribeLoadBalancers")
@@ -80,10 +106,16 @@ var (
 		"elasticloadbalancing:DescribeInstanceHealth")
 )
 
-// Kinds that only files supply.
+// Kinds that only files, --node and --probe supply.
 var (
 	KopsSpecs = &Kind{Name: "the kops spec", Command: "kops get cluster NAME -o yaml > cluster.yaml"}
 	LogLines  = &Kind{Name: "the controller's log", Command: "kubectl logs -n kube-system POD > controller.log"}
+
+	Machines       = &Kind{Name: "a node's files", Command: "on the node: sudo kubeseam check --node"}
+	Kubeconfigs    = &Kind{Name: "a kubeconfig", Command: "kubectl config view --raw --minify > kubeconfig.yaml"}
+	Certificates   = &Kind{Name: "the API server's certificate", Command: "pass --probe, or add /etc/kubernetes/pki/apiserver.crt of each control-plane node"}
+	Joins          = &Kind{Name: "the log of kubeadm join", Command: "kubeadm join --v=5 ... > join.log 2>&1"}
+	KubeadmConfigs = &Kind{Name: "kubeadm's configuration", Command: "the file that kubeadm gets with --config"}
 )
 
 // Identity lists the kinds from which a cluster's name, region and VPC are worked out.
@@ -92,6 +124,9 @@ var Identity = []*Kind{
 	Nodes, Pods, Deployments, Services, Instances, EKSClusters, Subnets,
 	ClassicBalancers, Balancers, BalancerTags, KopsSpecs, LogLines,
 }
+
+// Gap returns what to do where no record of the kind was given.
+func (k *Kind) Gap() *fact.Gap { return &fact.Gap{Needs: k.Name, Get: k.Command} }
 
 // FromKubernetes reports whether the API server supplies the kind.
 func (k *Kind) FromKubernetes() bool { return k.Resource != "" || k == ServerVersions }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -76,10 +77,23 @@ type Node struct {
 	KubeletVersion string
 	// Address is its first internal one, if that parses.
 	Address netip.Addr
+	// Addresses holds all its addresses and host names.
+	Addresses []string
+	OSImage   string
+	// CutShort marks a description that ends before the place of the provider ID.
+	CutShort bool
 }
 
 // A Taint is a Node's taint.
-type Taint struct{ Key, Effect string }
+type Taint struct{ Key, Value, Effect string }
+
+// IsReady reports whether the kubelet runs and is heard.
+func (n *Node) IsReady() bool { return n.Ready == "True" }
+
+// IsWindows reports whether the Node runs Windows.
+func (n *Node) IsWindows() bool {
+	return n.Labels["kubernetes.io/os"] == "windows" || n.Labels["beta.kubernetes.io/os"] == "windows" || strings.HasPrefix(n.OSImage, "Windows")
+}
 
 func (n *Node) happened() time.Time { return later(n.Created, n.Heartbeat) }
 
@@ -140,6 +154,20 @@ type Container struct {
 	Flags     map[string]string
 	Ports     []ContainerPort
 	Readiness *Probe
+	// Proxy is nil unless the container is a kube-proxy.
+	Proxy *PodProxy
+}
+
+// OwnNodeName is what a flag holds where the kubelet will put the name of the pod's Node.
+const OwnNodeName = "$(spec.nodeName)"
+
+// A PodProxy is how a pod starts kube-proxy.
+type PodProxy struct {
+	Command CommandLine
+	// ConfigMap and ConfigKey say where the file of --config comes from. Both are "" if it is no ConfigMap's.
+	ConfigMap, ConfigKey string
+	// Tail is the field, args or command, to whose end a flag can be added. It is "" if a shell or a script is in between.
+	Tail string
 }
 
 // Program returns the image's name without its registry, path, build variant, tag and digest.
@@ -188,14 +216,24 @@ type Workload struct {
 	Meta
 	Containers []Container
 	// Idle is set if it is scaled to zero, or its status shows that no pod is ready.
-	Idle bool
+	Idle      bool
+	Placement Placement
+}
+
+// A Placement is what a pod asks of its node.
+type Placement struct {
+	Selector    map[string]string
+	Required    *corev1.NodeSelector
+	Tolerations []corev1.Toleration
 }
 
 // A Service is a Kubernetes Service.
 type Service struct {
 	Meta
-	Type                string
-	Class               string
+	Type  string
+	Class string
+	// ClusterIPs holds its addresses as they are written, which may be None or redacted.
+	ClusterIPs          []string
 	Selector            map[string]string
 	Ports               []ServicePort
 	NoNodePorts         bool // allocateLoadBalancerNodePorts is false
@@ -309,6 +347,12 @@ type Webhook struct {
 type NodeClass struct {
 	Meta
 	GroupTerms []SelectorTerm
+	// Family is its amiFamily, or the one in its alias.
+	Family string
+	// Role and Profile are names, of which it has one.
+	Role, Profile string
+	UserData      *UserData
+	KubeletConfig Settings
 }
 
 // A SelectorTerm picks AWS resources by id, by name or by tags.

@@ -16,6 +16,9 @@ func (s *Service) merge(earlier *Service) *Service {
 	}
 	merged := *s
 	merged.inherit(&earlier.Meta)
+	if len(merged.ClusterIPs) == 0 {
+		merged.ClusterIPs = earlier.ClusterIPs
+	}
 	if s.Type != earlier.Type && !s.IsLoadBalancer() {
 		return &merged
 	}

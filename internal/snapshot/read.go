@@ -33,6 +33,8 @@ type Read struct {
 	Fatal bool
 	// Routine marks a skip that is not worth a user's attention.
 	Routine bool
+	// Incidental marks a read that nobody asked for, and that alone is nothing to check.
+	Incidental bool
 
 	Records map[*Kind][]Record
 	Lists   []List
@@ -41,7 +43,7 @@ type Read struct {
 // A List is a read's claim to have seen every record of a kind.
 type List struct {
 	Kind *Kind
-	// Scopes are the namespaces or VPCs that the list covers; nil means all.
+	// Scopes are the namespaces or VPCs that the list covers, or the keys that were asked for; nil means all.
 	Scopes []string
 	// Continues marks a page that is followed by another.
 	Continues bool
@@ -74,7 +76,7 @@ func (r *Read) Yields() bool {
 			return true
 		}
 	}
-	return len(r.Records) > 0
+	return len(r.Records) > 0 && !r.Incidental
 }
 
 // RecordsOf returns the records of one kind in reads.

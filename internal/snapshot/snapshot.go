@@ -29,10 +29,14 @@ type Snapshot struct {
 	Bindings           *Table[*Binding]
 	MutatingWebhooks   *Table[*WebhookConfiguration]
 	NodeClasses        *Table[*NodeClass]
+	ConfigMaps         *Table[*ConfigMap]
+	RoleBindings       *Table[*RoleBinding]
+	ClusterRoles       *Table[*ClusterRole]
 	ServerVersions     *Table[*ServerVersion]
 
 	VPCs             *Table[*VPC]
 	VPCAttributes    *Table[*VPCAttribute]
+	DHCPOptions      *Table[*DHCPOptionSet]
 	Subnets          *Table[*Subnet]
 	RouteTables      *Table[*RouteTable]
 	Zones            *Table[*Zone]
@@ -43,6 +47,14 @@ type Snapshot struct {
 	ScalingGroups    *Table[*ScalingGroup]
 	EKSClusters      *Table[*EKSCluster]
 	NodeGroups       *Table[*NodeGroup]
+	Images           *Table[*Image]
+	InstanceData     *Table[*InstanceUserData]
+	Callers          *Table[*Caller]
+	Roles            *Table[*Role]
+	InstanceProfiles *Table[*InstanceProfile]
+	Principals       *Table[*Principal]
+	AccessEntries    *Table[*AccessEntry]
+	AccessPolicies   *Table[*EntryPolicies]
 	ClassicBalancers *Table[*Balancer]
 	Balancers        *Table[*Balancer]
 	BalancerTags     *Table[*Resource]
@@ -50,8 +62,13 @@ type Snapshot struct {
 	TargetHealth     *Table[*Health]
 	InstanceHealth   *Table[*Health]
 
-	KopsSpecs *Table[*KopsSpec]
-	LogLines  *Table[*Line]
+	KopsSpecs      *Table[*KopsSpec]
+	LogLines       *Table[*Line]
+	Machines       *Table[*Machine]
+	Kubeconfigs    *Table[*Kubeconfig]
+	Certificates   *Table[*Certificate]
+	Joins          *Table[*Join]
+	KubeadmConfigs *Table[*KubeadmConfig]
 
 	derived sync.Map
 }
@@ -74,10 +91,14 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		Bindings:           newTable[*Binding](f, Bindings),
 		MutatingWebhooks:   newTable[*WebhookConfiguration](f, MutatingWebhooks),
 		NodeClasses:        newTable[*NodeClass](f, NodeClasses),
+		ConfigMaps:         newTable[*ConfigMap](f, ConfigMaps),
+		RoleBindings:       newTable[*RoleBinding](f, RoleBindings),
+		ClusterRoles:       newTable[*ClusterRole](f, ClusterRoles),
 		ServerVersions:     newTable[*ServerVersion](f, ServerVersions),
 
 		VPCs:             newTable[*VPC](f, VPCs),
 		VPCAttributes:    newTable[*VPCAttribute](f, VPCAttributes),
+		DHCPOptions:      newTable[*DHCPOptionSet](f, DHCPOptions),
 		Subnets:          newTable[*Subnet](f, Subnets),
 		RouteTables:      newTable[*RouteTable](f, RouteTables),
 		Zones:            newTable[*Zone](f, Zones),
@@ -88,6 +109,14 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		ScalingGroups:    newTable[*ScalingGroup](f, ScalingGroups),
 		EKSClusters:      newTable[*EKSCluster](f, EKSClusters),
 		NodeGroups:       newTable[*NodeGroup](f, NodeGroups),
+		Images:           newTable[*Image](f, Images),
+		InstanceData:     newTable[*InstanceUserData](f, InstanceData),
+		Callers:          newTable[*Caller](f, Callers),
+		Roles:            newTable[*Role](f, Roles),
+		InstanceProfiles: newTable[*InstanceProfile](f, InstanceProfiles),
+		Principals:       newTable[*Principal](f, Principals),
+		AccessEntries:    newTable[*AccessEntry](f, AccessEntries),
+		AccessPolicies:   newTable[*EntryPolicies](f, AccessPolicies),
 		ClassicBalancers: newTable[*Balancer](f, ClassicBalancers),
 		Balancers:        newTable[*Balancer](f, Balancers),
 		BalancerTags:     newTable[*Resource](f, BalancerTags),
@@ -95,8 +124,13 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		TargetHealth:     newTable[*Health](f, TargetHealth),
 		InstanceHealth:   newTable[*Health](f, InstanceHealth),
 
-		KopsSpecs: newTable[*KopsSpec](f, KopsSpecs),
-		LogLines:  newTable[*Line](f, LogLines),
+		KopsSpecs:      newTable[*KopsSpec](f, KopsSpecs),
+		LogLines:       newTable[*Line](f, LogLines),
+		Machines:       newTable[*Machine](f, Machines),
+		Kubeconfigs:    newTable[*Kubeconfig](f, Kubeconfigs),
+		Certificates:   newTable[*Certificate](f, Certificates),
+		Joins:          newTable[*Join](f, Joins),
+		KubeadmConfigs: newTable[*KubeadmConfig](f, KubeadmConfigs),
 	}, f
 }
 

@@ -62,7 +62,8 @@ func sortRead(read *Read) (kubernetes, aws *Read, descriptions map[string]*Read)
 	descriptions = map[string]*Read{}
 	sideOf := func(kind *Kind) *Read {
 		side := &kubernetes
-		if kind.FromAWS() {
+		// The list of access entries does not name its cluster, so it too goes with its folder.
+		if kind.FromAWS() && kind != Principals {
 			side = &aws
 		}
 		if *side == nil {
@@ -95,6 +96,10 @@ func describedCluster(record Record) string {
 	case *EKSCluster:
 		return r.ID
 	case *NodeGroup:
+		return r.Cluster
+	case *AccessEntry:
+		return r.Cluster
+	case *EntryPolicies:
 		return r.Cluster
 	case *KopsSpec:
 		return r.Name
@@ -214,28 +219,6 @@ func placeStray(stray *Read, parts []Part, originals []*Read) {
 			read.Detail = "the input holds several clusters and this file names none; put it in its cluster's folder"
 		}
 	}
-}
-
-// HasWord reports whether text holds word with no letter or digit on either side.
-func HasWord(text, word string) bool {
-	isWordByte := func(i int) bool {
-		if i < 0 || i >= len(text) {
-			return false
-		}
-		c := text[i] | 0x20
-		return 'a' <= c && c <= 'z' || '0' <= text[i] && text[i] <= '9'
-	}
-	for at := 0; word != ""; at++ {
-		i := strings.Index(text[at:], word)
-		if i < 0 {
-			break
-		}
-		at += i
-		if !isWordByte(at-1) && !isWordByte(at+len(word)) {
-			return true
-		}
-	}
-	return false
 }
 
 func choose(parts []Part, want string) ([]Part, error) {

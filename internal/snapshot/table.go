@@ -62,6 +62,9 @@ func (t *Table[T]) Get(key string) fact.Fact[T] {
 	if row, ok := t.byKey[key]; ok {
 		return fact.Known(row, originOf(row))
 	}
+	if from, asked := t.covered[key]; asked && key != Everywhere {
+		return fact.Absent[T](from)
+	}
 	scope := Everywhere
 	if t.kind.Namespaced {
 		scope, _, _ = strings.Cut(key, "/")
@@ -112,7 +115,7 @@ func newTable[T Record](fillers map[*Kind]filler, kind *Kind) *Table[T] {
 		byKey:   map[string]T{},
 		covered: map[string]fact.Origin{},
 		pages:   map[string]fact.Origin{},
-		gap:     &fact.Gap{Needs: kind.Name, Get: kind.Command},
+		gap:     kind.Gap(),
 	}
 	fillers[kind] = t
 	return t

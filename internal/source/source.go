@@ -4,16 +4,17 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/aws"
 	"github.com/kubeseam/kubeseam/internal/source/files"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/probe"
 )
 
 // Options say what to read.
@@ -23,7 +24,11 @@ type Options struct {
 	Namespace   string
 	ClusterName string
 
+	// Node, if not nil, is a machine whose own files are read too.
+	Node *files.Local
+
 	Live       bool
+	Probe      bool
 	Kinds      []*snapshot.Kind // the ones to read live
 	Timeout    time.Duration
 	Kubernetes kube.Options
@@ -45,20 +50,28 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	if opts.Progress == nil {
 		opts.Progress = func(int) {}
 	}
-	var saved, live []*snapshot.Read
-	var build snapshot.Options
+	fileOptions := files.Options{Namespace: opts.Namespace, Progress: opts.Progress}
+	var saved, local []*snapshot.Read
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		saved = files.Read(ctx, opts.Files, files.Options{Namespace: opts.Namespace, Progress: opts.Progress})
-	})
+	wg.Go(func() { saved = files.Read(ctx, opts.Files, fileOptions) })
+	if opts.Node != nil {
+		local = files.ReadLocal(ctx, *opts.Node, fileOptions)
+	}
+	liveCtx := ctx
+	if opts.Timeout > 0 {
+		var cancel context.CancelFunc
+		liveCtx, cancel = context.WithTimeoutCause(ctx, opts.Timeout, fmt.Errorf("the --timeout of %s ran out", opts.Timeout))
+		defer cancel()
+	}
+	var live liveRead
 	if opts.Live {
-		live, build = readLive(ctx, opts)
+		live = readLive(liveCtx, opts, local)
 	}
 	wg.Wait()
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
-	input := Input{Reads: slices.Concat(saved, live)}
-	parts := []snapshot.Part{{Name: opts.ClusterName, Reads: live}}
+	input := Input{Reads: slices.Concat(saved, local, live.reads)}
+	parts := []snapshot.Part{{Name: opts.ClusterName, Reads: input.Reads}}
 	if len(saved) > 0 {
 		var err error
 		if parts, err = snapshot.Split(input.Reads, opts.ClusterName); err != nil {
@@ -67,40 +80,40 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	}
 	for _, part := range parts {
 		options := snapshot.Options{Name: part.Name}
-		if len(parts) == 1 || slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return r.Live && r.Records[snapshot.Services] != nil }) {
-			options = build
-			options.Name = cmp.Or(part.Name, build.Name)
+		isLive := len(parts) == 1 || slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return r.Live && r.Records[snapshot.Services] != nil })
+		if isLive {
+			options = live.build
+			options.Name = cmp.Or(part.Name, live.build.Name)
 		}
-		input.Clusters = append(input.Clusters, snapshot.Build(part.Reads, options))
+		cluster := snapshot.Build(part.Reads, options)
+		if isLive && opts.Probe {
+			probed := probe.Run(liveCtx, cmp.Or(cluster.Before, cluster.After), live.server)
+			input.Reads, cluster = append(input.Reads, probed...), snapshot.Build(slices.Concat(part.Reads, probed), options)
+		}
+		remarkOnUntied(cluster.After, input.Reads)
+		input.Clusters = append(input.Clusters, cluster)
 	}
 	return input, nil
 }
 
-func readLive(ctx context.Context, opts Options) ([]*snapshot.Read, snapshot.Options) {
-	if opts.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, opts.Timeout, fmt.Errorf("the --timeout of %s ran out", opts.Timeout))
-		defer cancel()
+// remarkOnUntied says which files are no Node's. They are still judged, by themselves.
+func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
+	if len(s.Machines.Seen()) == 0 {
+		return
 	}
-	now := time.Now()
-
-	var session *kube.Session
-	var hints kube.Hints
-	if client, err := kube.Connect(opts.Kubernetes); err != nil {
-		session = kube.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kube.ErrNotConfigured))
-	} else {
-		session, hints = client.Start(ctx, opts.Kinds, opts.Progress), client.Hints
+	untied := map[string]bool{}
+	for _, h := range hosts.All(s) {
+		for _, root := range h.Roots {
+			untied[root] = h.Node == nil && !h.Files.Local && !h.Files.IsOnlyUserData()
+		}
 	}
-
-	opts.AWS.ProfileHint = hints.Profile
-	account := aws.Read(ctx, opts.AWS, aws.Target{
-		Name: opts.ClusterName, NameHint: hints.Cluster, Region: hints.Region, Account: hints.Account, Server: hints.Server,
-		Kubernetes: session.Wait,
-	}, opts.Kinds, opts.Progress)
-
-	return slices.Concat(session.Wait(), account.Reads), snapshot.Options{
-		Name:   cmp.Or(account.Name, hints.Cluster),
-		Now:    now,
-		Access: snapshot.Access{Kubeconfig: opts.Kubernetes.Kubeconfig, Context: opts.Kubernetes.Context, Profile: account.Profile},
+	for _, read := range reads {
+		for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, read) {
+			if untied[m.Root] && len(s.Nodes.Seen()) == 0 {
+				read.Remark = "tied to no Node, since none was read"
+			} else if untied[m.Root] {
+				read.Remark = "tied to no Node: none has the instance id, address or name that the machine's files give"
+			}
+		}
 	}
 }

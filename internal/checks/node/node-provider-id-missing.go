@@ -75,6 +75,9 @@ func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 	if node.ProviderID != "" {
 		return fact.Known(true, node.From) // no controller will correct it
 	}
+	if node.CutShort {
+		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Get: snapshot.Nodes.Command})
+	}
 	young := s.Clock.IsYoung(node.Created)
 	if !young.IsKnown() {
 		return young
@@ -130,7 +133,7 @@ func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.
 	backend := wanted[nodes[0]]
 	for i, node := range nodes {
 		fault.Subjects = append(fault.Subjects, subjectOf(node))
-		if i < examples {
+		if i < check.MostExamples {
 			fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		}
 		if targets.NeedsEveryID(wanted[node]) && !targets.NeedsEveryID(backend) {

@@ -2,16 +2,48 @@
 package node
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const topic = "node"
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{providerIDMissing, versionSkew, vpcDNSDisabled}
+var Checks = []*check.Check{
+	proxyNameMismatch, nodeNameMismatch, clusterDNSMismatch, userDataMismatch, roleUnmapped,
+	windowsUnprepared, argsRejected, providerIDMissing, versionSkew, vpcDNSDisabled,
+}
 
-// examples is how many nodes of one finding are shown as evidence. All are its subjects.
-const examples = 3
+func needs(kinds ...*snapshot.Kind) []*snapshot.Kind { return slices.Concat(hosts.Needs, kinds) }
 
 func subjectOf(node *snapshot.Node) string { return "node/" + node.Name }
+
+// allHosts returns the subjects of a check on hosts, less those whose files may be several machines'.
+func allHosts(p *check.Pass) []*hosts.Host {
+	for _, gap := range hosts.Lists(p.Snapshot) {
+		p.DrawsOn(gap)
+	}
+	return slices.DeleteFunc(slices.Clone(hosts.All(p.Snapshot)), func(h *hosts.Host) bool {
+		return !p.Selects(h.Subject) || p.Lacks(about(h), h.Mixed)
+	})
+}
+
+func about(h *hosts.Host) []string { return []string{h.Subject} }
+
+// whereToEdit names what a host was launched from.
+func whereToEdit(h *hosts.Host) string { return cmp.Or(h.Source, "the nodes' user data") }
+
+// relaunch says how a change to a template reaches the nodes.
+func relaunch(h *hosts.Host) check.Step {
+	switch {
+	case h.IsKubeadm():
+		return check.Do("Nodes that have joined keep their own copy under /var/lib/kubelet.")
+	case h.MergedBy == "Karpenter":
+		return check.Do("Karpenter then replaces the nodes by itself, as drifted.")
+	}
+	return check.Do("Then replace the nodes: user data is read only at the first boot.")
+}

@@ -79,7 +79,7 @@ func (k *skew) fault(p *check.Pass, cause string) check.Fault {
 	fault := check.Fault{Cause: cause}
 	for i, c := range k.components {
 		fault.Subjects = append(fault.Subjects, c.Subject)
-		if i < examples {
+		if i < check.MostExamples {
 			fault.Evidence = append(fault.Evidence, fact.Shows(c.Program+" of "+c.Subject, c.Version, c.From))
 		}
 	}

@@ -50,13 +50,32 @@ var versionsByTemplate = snapshot.Derive(func(s *snapshot.Snapshot) map[string][
 	return snapshot.GroupBy(s.LaunchTemplates.Seen(), func(t *snapshot.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 })
 
+// Versions returns those that were read of the launch template with the id or name.
+func Versions(s *snapshot.Snapshot, template string) []*snapshot.LaunchTemplate {
+	return versionsByTemplate(s)[template]
+}
+
+// Name returns how findings speak of a version.
+func Name(t *snapshot.LaunchTemplate) string {
+	return "launch template " + t.Name + ", version " + strconv.FormatInt(t.Version, 10)
+}
+
 func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.TemplateRef) Template {
+	found := Version(s, ref)
+	if !found.IsKnown() {
+		return Template{Subject: subject, Groups: fact.Unknown[[][]string](found.Gap())}
+	}
+	return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Known(found.Value().Groups, found.From())}
+}
+
+// Version returns the one that a reference means.
+func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot.LaunchTemplate] {
 	key, flag := ref.ID, "--launch-template-id "
 	if key == "" {
 		key, flag = ref.Name, "--launch-template-name "
 	}
 	var found *snapshot.LaunchTemplate
-	for _, version := range versionsByTemplate(s)[key] {
+	for _, version := range Versions(s, key) {
 		switch ref.Version {
 		case "$Latest":
 			if found == nil || version.Version > found.Version {
@@ -75,10 +94,9 @@ func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.Templat
 		if !gap.Tried {
 			gap = &fact.Gap{Needs: gap.Needs, Get: "aws ec2 describe-launch-template-versions " + flag + key}
 		}
-		return Template{Subject: subject, Groups: fact.Unknown[[][]string](gap)}
+		return fact.Unknown[*snapshot.LaunchTemplate](gap)
 	}
-	name := "launch template " + found.Name + ", version " + strconv.FormatInt(found.Version, 10)
-	return Template{Subject: subject, Name: name, Groups: fact.Known(found.Groups, found.From)}
+	return fact.Known(found, found.From)
 }
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.

@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/time/rate"
@@ -115,9 +116,10 @@ type clients struct {
 	elb     *elb.Client
 	elbv2   *elbv2.Client
 	scaling *autoscaling.Client
+	iam     *iam.Client
 }
 
-// EKS and Auto Scaling publish no budget, so they get that of ELB, the smallest known.
+// EKS, IAM and Auto Scaling publish no budget, so they get that of ELB, the smallest known.
 func newClients(cfg sdk.Config) clients {
 	return clients{
 		sts:     sts.NewFromConfig(cfg, func(o *sts.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2) }),
@@ -126,5 +128,6 @@ func newClients(cfg sdk.Config) clients {
 		elb:     elb.NewFromConfig(halfOf(10, 40, cfg)),
 		elbv2:   elbv2.NewFromConfig(halfOf(10, 40, cfg)),
 		scaling: autoscaling.NewFromConfig(halfOf(10, 40, cfg)),
+		iam:     iam.NewFromConfig(halfOf(10, 40, cfg)),
 	}
 }

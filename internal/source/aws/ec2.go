@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 var text = sdk.ToString
@@ -47,7 +49,7 @@ func appendRange(ranges []netip.Prefix, value *string) []netip.Prefix {
 }
 
 func convertVPC(in *types.Vpc, from fact.Origin) []snapshot.Record {
-	vpc := &snapshot.VPC{Resource: ec2Resource(in.VpcId, in.VpcId, in.Tags, from), Ranges: appendRange(nil, in.CidrBlock)}
+	vpc := &snapshot.VPC{Resource: ec2Resource(in.VpcId, in.VpcId, in.Tags, from), Ranges: appendRange(nil, in.CidrBlock), DHCPOptions: text(in.DhcpOptionsId)}
 	associated := func(state *types.VpcCidrBlockState) bool {
 		return state == nil || state.State == types.VpcCidrBlockStateCodeAssociated
 	}
@@ -139,6 +141,12 @@ func convertInstance(in *types.Instance, from fact.Origin) *snapshot.Instance {
 	instance := &snapshot.Instance{
 		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
 		Subnet:   text(in.SubnetId), Groups: groupIDs(in.SecurityGroups),
+		Image: text(in.ImageId), PrivateDNSName: text(in.PrivateDnsName), Windows: strings.EqualFold(string(in.Platform), "windows"),
+		Managed: in.Operator != nil && sdk.ToBool(in.Operator.Managed),
+	}
+	instance.Address, _ = netip.ParseAddr(cmp.Or(text(in.PrivateIpAddress), text(in.Ipv6Address)))
+	if in.IamInstanceProfile != nil {
+		instance.Profile = text(in.IamInstanceProfile.Arn)
 	}
 	instance.Created = sdk.ToTime(in.LaunchTime)
 	if in.Placement != nil {
@@ -146,6 +154,7 @@ func convertInstance(in *types.Instance, from fact.Origin) *snapshot.Instance {
 	}
 	if in.State != nil {
 		instance.Gone = in.State.Name == types.InstanceStateNameTerminated || in.State.Name == types.InstanceStateNameShuttingDown
+		instance.Stopped = in.State.Name == types.InstanceStateNameStopped || in.State.Name == types.InstanceStateNameStopping
 	}
 	for _, attached := range in.NetworkInterfaces {
 		eni := &snapshot.Interface{
@@ -202,6 +211,10 @@ func convertLaunchTemplate(in *types.LaunchTemplateVersion, from fact.Origin) []
 		Name:     text(in.LaunchTemplateName), Version: sdk.ToInt64(in.VersionNumber), Default: sdk.ToBool(in.DefaultVersion),
 	}
 	if data := in.LaunchTemplateData; data != nil {
+		template.Image, template.UserData = text(data.ImageId), userdata.Embedded(text(data.UserData), from)
+		if profile := data.IamInstanceProfile; profile != nil {
+			template.Profile = cmp.Or(text(profile.Arn), text(profile.Name))
+		}
 		template.Groups = [][]string{data.SecurityGroupIds}
 		for _, eni := range data.NetworkInterfaces {
 			if sdk.ToInt32(eni.DeviceIndex) != 0 || sdk.ToInt32(eni.NetworkCardIndex) != 0 {

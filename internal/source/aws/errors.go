@@ -38,7 +38,7 @@ func isDenied(err error) bool {
 // isGone reports whether a resource was deleted between the call that listed it and this one.
 func isGone(err error) bool {
 	var api smithy.APIError
-	return errors.As(err, &api) && strings.Contains(api.ErrorCode(), "NotFound")
+	return errors.As(err, &api) && (strings.Contains(api.ErrorCode(), "NotFound") || api.ErrorCode() == "NoSuchEntity")
 }
 
 // explain turns a failed call into one plain sentence.

@@ -1,12 +1,16 @@
 package aws
 
 import (
+	"cmp"
+	"net/netip"
+
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	eks "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/config"
 )
 
 func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
@@ -23,13 +27,22 @@ func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
 	if network := in.KubernetesNetworkConfig; network != nil && network.ElasticLoadBalancing != nil {
 		cluster.AutoModeBalancing = sdk.ToBool(network.ElasticLoadBalancing.Enabled)
 	}
+	if network := in.KubernetesNetworkConfig; network != nil {
+		cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
+	}
+	if in.CertificateAuthority != nil {
+		cluster.CA = config.EncodedAuthority(text(in.CertificateAuthority.Data), from)
+	}
+	if in.AccessConfig != nil {
+		cluster.AuthMode = snapshot.AuthMode(in.AccessConfig.AuthenticationMode)
+	}
 	return one(cluster)
 }
 
 func convertNodeGroup(in *eks.Nodegroup, from fact.Origin) []snapshot.Record {
 	group := &snapshot.NodeGroup{
 		Resource: snapshot.Resource{ID: text(in.NodegroupName), Created: sdk.ToTime(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName),
+		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),
 	}
 	if template := in.LaunchTemplate; template != nil {
 		group.Template = &snapshot.TemplateRef{ID: text(template.Id), Name: text(template.Name), Version: text(template.Version)}

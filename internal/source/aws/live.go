@@ -31,13 +31,16 @@ type Result struct {
 
 type reader struct {
 	clients
-	target          Target
-	kinds           []*snapshot.Kind
-	account, region string
-	progress        func(int)
+	target                  Target
+	kinds                   []*snapshot.Kind
+	account, caller, region string
+	progress                func(int)
 
 	name, vpc string
-	isEKS     bool
+	// cluster is nil unless it is one of EKS.
+	cluster *snapshot.EKSCluster
+	// instances waits for the list of the VPC's instances.
+	instances func() *snapshot.Read
 
 	mu    sync.Mutex
 	reads []*snapshot.Read
@@ -58,7 +61,7 @@ func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Ki
 	}
 
 	var wg sync.WaitGroup
-	for _, read := range slices.Concat(r.networkReads(), r.balancerReads(), []func(context.Context){r.readNodeTemplates}) {
+	for _, read := range slices.Concat(r.networkReads(ctx), r.balancerReads(), []func(context.Context){r.readNodes}) {
 		wg.Go(func() { read(ctx) })
 	}
 	wg.Wait()
@@ -85,7 +88,11 @@ func (r *reader) connect(ctx context.Context, opts Options) error {
 		return errors.New(explain(ctx, err))
 	}
 	if err == nil {
-		r.account = text(identity.Account)
+		r.account, r.caller = text(identity.Account), text(identity.Arn)
+		if c := r.begin(ctx, snapshot.Callers, "sts:GetCallerIdentity"); r.wants(c.kind) && r.caller != "" {
+			c.keep(convertCaller(identity, c.origin()))
+			r.add(c.end(nil))
+		}
 	}
 	return nil
 }

@@ -165,15 +165,18 @@ func (s *search) byEKS(ctx context.Context) error {
 	}
 	for _, record := range convertCluster(reply.Cluster, c.origin()) {
 		cluster := record.(*snapshot.EKSCluster)
-		if s.vpc == "" && s.serverIsEKS() && strings.Contains(cluster.Endpoint, ".eks.amazonaws.com") &&
+		// In the account that the kubeconfig names, another endpoint is a cluster that was made again.
+		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && strings.Contains(cluster.Endpoint, ".eks.amazonaws.com") &&
 			!strings.Contains(strings.ToLower(s.target.Server), strings.ToLower(cluster.Endpoint)) {
-			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig", s.name))
+			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig, which is stale if the cluster was made again", s.name))
 		}
 		if s.vpc != "" && cluster.VPC != "" && cluster.VPC != s.vpc {
 			continue // a namesake of the cluster that the nodes belong to
 		}
 		c.keep(one(cluster))
-		s.isEKS, s.vpc = true, cmp.Or(s.vpc, cluster.VPC)
+		// The API, unlike an old CLI, leaves the mode out only for a cluster from before there was a choice.
+		cluster.AuthMode = cmp.Or(cluster.AuthMode, snapshot.ConfigMapMode)
+		s.cluster, s.vpc = cluster, cmp.Or(s.vpc, cluster.VPC)
 		if s.vpc == "" && len(cluster.Subnets) > 0 {
 			if err := s.bySubnet(ctx, cluster.Subnets[0]); err != nil {
 				return err

@@ -17,8 +17,8 @@ import (
 
 var groupPageSize = sdk.Int32(100)
 
-// readNodeTemplates reads the cluster's groups, and then each launch template version that they use.
-func (r *reader) readNodeTemplates(ctx context.Context) {
+// readNodeTemplates reads the cluster's groups, and then each launch template version that they or the fleet's instances use.
+func (r *reader) readNodeTemplates(ctx context.Context, f *fleet) {
 	if !r.wants(snapshot.LaunchTemplates) || r.name == "" {
 		return
 	}
@@ -36,9 +36,15 @@ func (r *reader) readNodeTemplates(ctx context.Context) {
 			use(ref)
 		}
 	}
-	for _, group := range r.readNodeGroups(ctx) {
+	f.groups = r.readNodeGroups(ctx)
+	for _, group := range f.groups {
 		if group.Template != nil {
 			use(*group.Template)
+		}
+	}
+	for _, instance := range f.instances {
+		if ref := instance.Template(); ref.ID != "" && instance.Pool() == "" {
+			use(ref)
 		}
 	}
 
@@ -56,6 +62,7 @@ func (r *reader) readNodeTemplates(ctx context.Context) {
 		}
 		return err
 	})))
+	f.templates = snapshot.RecordsOf[*snapshot.LaunchTemplate](c.kind, c.read)
 }
 
 func (r *reader) readScalingGroups(ctx context.Context) []*snapshot.ScalingGroup {
@@ -74,7 +81,7 @@ func (r *reader) readScalingGroups(ctx context.Context) []*snapshot.ScalingGroup
 }
 
 func (r *reader) readNodeGroups(ctx context.Context) []*snapshot.NodeGroup {
-	if !r.isEKS {
+	if r.cluster == nil {
 		return nil
 	}
 	list := r.begin(ctx, snapshot.NodeGroups, "eks:ListNodegroups")

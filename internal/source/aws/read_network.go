@@ -2,6 +2,8 @@ package aws
 
 import (
 	"context"
+	"strings"
+	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -22,7 +24,7 @@ func filter(name string, values ...string) []types.Filter {
 
 func reservationsOf(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations }
 
-func (r *reader) networkReads() []func(context.Context) {
+func (r *reader) networkReads(ctx context.Context) []func(context.Context) {
 	inVPC := filter("vpc-id", r.vpc)
 	lists := map[*snapshot.Kind]func(*call) error{
 		snapshot.VPCs: func(c *call) error {
@@ -70,12 +72,29 @@ func (r *reader) networkReads() []func(context.Context) {
 	}
 	var reads []func(context.Context)
 	for kind, list := range lists {
+		read := sync.OnceValue(func() *snapshot.Read {
+			c := r.begin(ctx, kind, kind.Actions[0])
+			return r.add(c.endList(list(c), r.vpc))
+		})
+		if kind == snapshot.Instances {
+			r.instances = read
+		}
+		if kind == snapshot.VPCs && r.wants(snapshot.DHCPOptions) {
+			reads = append(reads, func(ctx context.Context) { r.readDHCPOptions(ctx, read()) })
+		}
 		if r.wants(kind) {
-			reads = append(reads, func(ctx context.Context) {
-				c := r.begin(ctx, kind, kind.Actions[0])
-				r.add(c.endList(list(c), r.vpc))
-			})
+			reads = append(reads, func(context.Context) { read() })
 		}
 	}
 	return reads
+}
+
+func (r *reader) readDHCPOptions(ctx context.Context, vpcs *snapshot.Read) {
+	for _, vpc := range snapshot.RecordsOf[*snapshot.VPC](snapshot.VPCs, vpcs) {
+		if strings.HasPrefix(vpc.DHCPOptions, "dopt-") {
+			c := r.begin(ctx, snapshot.DHCPOptions, "ec2:DescribeDhcpOptions")
+			r.add(c.end(pages(c, ec2.NewDescribeDhcpOptionsPaginator(r.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filter("dhcp-options-id", vpc.DHCPOptions)}),
+				func(page *ec2.DescribeDhcpOptionsOutput) []types.DhcpOptions { return page.DhcpOptions }, convertDHCPOptions)))
+		}
+	}
 }

@@ -29,6 +29,8 @@ type Reply struct {
 	ByVPC bool
 	// Flat is set if the subject stands beside the key, so that Decode needs the whole reply.
 	Flat bool
+	// Common is set if other tools' files have the key too.
+	Common bool
 
 	decode func(raw []byte, from fact.Origin) ([]snapshot.Record, error)
 }
@@ -50,8 +52,19 @@ var replies = map[string]*Reply{
 	"NetworkInterfaces":        {Kind: snapshot.Interfaces, Streamed: true, Lists: true, ByVPC: true, decode: decoder(convertInterface)},
 	"LaunchTemplateVersions":   {Kind: snapshot.LaunchTemplates, Streamed: true, decode: decoder(convertLaunchTemplate)},
 	"AutoScalingGroups":        {Kind: snapshot.ScalingGroups, Streamed: true, Lists: true, decode: decoder(convertScalingGroup)},
-	"cluster":                  {Kind: snapshot.EKSClusters, decode: decoder(convertCluster)},
+	"cluster":                  {Kind: snapshot.EKSClusters, Common: true, decode: decoder(convertCluster)},
 	"nodegroup":                {Kind: snapshot.NodeGroups, decode: decoder(convertNodeGroup)},
+	"DhcpOptions":              {Kind: snapshot.DHCPOptions, Streamed: true, decode: decoder(convertDHCPOptions)},
+	"Images":                   {Kind: snapshot.Images, Streamed: true, Common: true, decode: decoder(convertImage)},
+	"UserData":                 {Kind: snapshot.InstanceData, Flat: true, Common: true, decode: decoder(convertUserData)},
+	"UserId":                   {Kind: snapshot.Callers, Flat: true, Common: true, decode: decoder(convertCaller)},
+	"Role":                     {Kind: snapshot.Roles, Common: true, decode: decoder(convertRole)},
+	"Roles":                    {Kind: snapshot.Roles, Streamed: true, Common: true, decode: decoder(convertRole)},
+	"InstanceProfile":          {Kind: snapshot.InstanceProfiles, Common: true, decode: decoder(convertInstanceProfile)},
+	"InstanceProfiles":         {Kind: snapshot.InstanceProfiles, Streamed: true, decode: decoder(convertInstanceProfile)},
+	"accessEntries":            {Kind: snapshot.Principals, Streamed: true, Lists: true, Common: true, decode: decoder(convertPrincipal)},
+	"accessEntry":              {Kind: snapshot.AccessEntries, decode: decoder(convertAccessEntry)},
+	"associatedAccessPolicies": {Kind: snapshot.AccessPolicies, Flat: true, decode: decoder(convertAccessPolicies)},
 	"LoadBalancerDescriptions": {Kind: snapshot.ClassicBalancers, Streamed: true, Lists: true, decode: decoder(convertClassicBalancer)},
 	"LoadBalancers":            {Kind: snapshot.Balancers, Streamed: true, Lists: true, decode: decoder(convertBalancer)},
 	"TagDescriptions":          {Kind: snapshot.BalancerTags, Streamed: true, decode: decoder(convertTagDescription)},
@@ -62,12 +75,10 @@ var replies = map[string]*Reply{
 
 // unusedReplies are the keys of replies that people save beside the others, and that no check uses.
 var unusedReplies = []string{
-	"Account", "Activities", "AttachedPolicies", "Attributes", "ClientIDList", "DhcpOptions",
-	"Images", "InstanceProfile", "InstanceProfiles", "InstanceTypeOfferings", "InstanceTypes",
+	"Activities", "AttachedPolicies", "Attributes", "ClientIDList", "InstanceTypeOfferings", "InstanceTypes",
 	"InternetGateways", "LaunchConfigurations", "LaunchTemplates", "Listeners", "LoadBalancerAttributes", "NatGateways",
-	"NetworkAcls", "OpenIDConnectProviderList", "PrefixLists", "Role", "Roles", "Rules", "SecurityGroupRules", "UserData",
-	"Volumes", "VpcEndpoints", "accessEntries", "accessEntry", "addon", "addons", "associatedAccessPolicies", "association",
-	"associations", "fargateProfile", "nodegroups",
+	"NetworkAcls", "OpenIDConnectProviderList", "PrefixLists", "Rules", "SecurityGroupRules",
+	"Volumes", "VpcEndpoints", "addon", "addons", "association", "associations", "fargateProfile", "nodegroups",
 }
 
 // LookupReply returns the reply that has the top-level key, or nil.
@@ -83,7 +94,13 @@ func IsPageToken(key string) bool {
 
 // Decode converts one element of a streamed reply, or the whole value of another.
 func (r *Reply) Decode(raw []byte, from fact.Origin) ([]snapshot.Record, error) {
-	if len(raw) == 0 || (raw[0] != '{' && (r.Streamed || raw[0] != '[')) {
+	opens := "{"
+	if r.Kind == snapshot.Principals {
+		opens = `"`
+	} else if !r.Streamed {
+		opens = "{["
+	}
+	if len(raw) == 0 || !strings.Contains(opens, string(raw[:1])) {
 		return nil, ErrOtherShape
 	}
 	records, err := r.decode(raw, from)
@@ -102,6 +119,7 @@ func (r *Reply) Decode(raw []byte, from fact.Origin) ([]snapshot.Record, error) 
 var decisiveFields = []string{
 	"Tags", "Routes", "Associations", "Groups", "SecurityGroups", "SecurityGroupIds", "Subnets",
 	"AvailabilityZones", "LoadBalancerArns", "Instances", "Target", "TargetHealth",
+	"Roles", "UserData", "kubernetesGroups", "associatedAccessPolicies", "DhcpConfigurations",
 }
 
 var savedOptions = json.JoinOptions(

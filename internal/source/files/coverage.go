@@ -19,7 +19,7 @@ const systemNamespace = "kube-system"
 
 // Every cluster has some of these in kube-system, so a list that shows none there was made with -n.
 var systemKinds = []*snapshot.Kind{
-	snapshot.Pods, snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.Deployments, snapshot.DaemonSets,
+	snapshot.Pods, snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.Deployments, snapshot.DaemonSets, snapshot.ConfigMaps,
 }
 
 // settleCoverage decides which namespaces each saved list speaks for.
@@ -52,14 +52,14 @@ func (l savedList) scopes(inPath string) []string {
 		return l.namespaces
 	case len(l.namespaces) == 0 || !slices.Contains(systemKinds, l.kind):
 		return nil
-	case len(l.namespaces) > 1 && (slices.Contains(l.namespaces, systemNamespace) || !isWorkload(l.kind)):
+	case len(l.namespaces) > 1 && (slices.Contains(l.namespaces, systemNamespace) || !provesAbsenceInSystem(l.kind)):
 		return nil
 	}
 	return l.namespaces
 }
 
-func isWorkload(kind *snapshot.Kind) bool {
-	return kind == snapshot.Pods || kind == snapshot.Deployments || kind == snapshot.DaemonSets
+func provesAbsenceInSystem(kind *snapshot.Kind) bool {
+	return kind == snapshot.ConfigMaps || kind == snapshot.Pods || kind == snapshot.Deployments || kind == snapshot.DaemonSets
 }
 
 // namespaceInPath returns the namespace that a dump with one list for each has named a file or its folder after.

@@ -21,6 +21,7 @@ type document struct {
 	*file
 	line    int
 	members map[string]jsontext.Value
+	lines   map[string]int
 	size    int
 
 	items   *itemList
@@ -37,7 +38,7 @@ type replyList struct {
 
 func (f *file) newDocument(line int) *document {
 	f.documents++
-	return &document{file: f, line: line, members: map[string]jsontext.Value{}, replies: map[string]*replyList{}}
+	return &document{file: f, line: line, members: map[string]jsontext.Value{}, lines: map[string]int{}, replies: map[string]*replyList{}}
 }
 
 // isList reports whether a top-level key holds a list that may be too large to hold.
@@ -46,11 +47,11 @@ func isList(key string) bool {
 	return key == "items" || (reply != nil && reply.Streamed)
 }
 
-func (d *document) member(key string, value []byte) error {
+func (d *document) member(key string, value []byte, line int) error {
 	if d.size += len(value); d.size > maxObjectSize {
 		return errObjectTooLarge
 	}
-	d.members[key] = bytes.Clone(value)
+	d.members[key], d.lines[key] = bytes.Clone(value), line
 	return nil
 }
 
@@ -108,6 +109,7 @@ func (d *document) finish() {
 	switch {
 	case d.items != nil:
 		d.items.finish()
+	case d.finishMachine(apiVersion, kind):
 	case spec.IsKopsCluster(apiVersion, kind, d.members["spec"]):
 		d.finishKops()
 	case apiVersion != "" && kind != "":

@@ -1,5 +1,5 @@
-// Package files reads what people saved from kubectl, the AWS CLI, kops and
-// controllers' logs. Files are recognised by content, and lists are streamed.
+// Package files reads what people saved from kubectl, the AWS CLI, kops, nodes
+// and logs. Files are recognised by content, and lists are streamed.
 package files
 
 import (
@@ -19,7 +19,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
+	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 // Options change how files are read.
@@ -44,9 +47,11 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 	_ = group.Wait() // faults are in the reads
 	files := slices.Concat(unpacked...)
 	reads := make([]*snapshot.Read, len(files))
+	var parts []*node.Part
 	for i, f := range files {
-		reads[i] = f.read
+		reads[i], parts = f.read, append(parts, f.parts...)
 	}
+	node.Assemble(parts)
 	settleCoverage(files)
 	settleHealth(reads)
 	return reads
@@ -62,6 +67,14 @@ type file struct {
 	log   logs.Collector
 	lists []savedList
 
+	// parts holds the file's own part of a machine, and then one for each pod's log within it.
+	part                       *node.Part
+	parts                      []*node.Part
+	nodeLog                    node.Log
+	joinLog                    logs.JoinLog
+	kubeadm                    *snapshot.KubeadmConfig
+	kubeletConfig, proxyConfig snapshot.Settings
+
 	documents int
 	formats   []string
 	unused    map[string]bool // kinds that were recognised, and that no check uses
@@ -70,7 +83,13 @@ type file struct {
 }
 
 func newFile(input File, opts Options) *file {
-	return &file{File: input, opts: opts, read: &snapshot.Read{Source: input.Name}, unused: map[string]bool{}}
+	f := &file{File: input, opts: opts, read: &snapshot.Read{Source: input.Name}, unused: map[string]bool{}}
+	f.part = node.NewPart(f.read)
+	if input.Place != nil {
+		f.part.Place = *input.Place
+	}
+	f.parts, f.nodeLog.Part = []*node.Part{f.part}, f.part
+	return f
 }
 
 func (f *file) at(line int) fact.Origin { return fact.Origin{Source: f.Name, Line: line} }
@@ -88,15 +107,27 @@ func (f *file) fault(err error) { f.faults = append(f.faults, err) }
 
 func (f *file) miss(kind *snapshot.Kind) { f.read.Miss(kind, kind.Command) }
 
-func (f *file) parse(ctx context.Context, source io.Reader) (err error) {
+func (f *file) parse(ctx context.Context, source io.Reader) error {
 	f.text = newText(ctx, source)
 	defer func() { f.text = nil }() // frees its buffer while the other files are read
 	head := f.text.peek(headSize)
-	if f.shape, err = sniff(head); err != nil {
+	if err := refuseBinary(head); err != nil {
 		return cmp.Or(f.text.failure(), err)
 	}
-	f.note(describeOther(head[:min(len(head), glanceSize)]))
-	if f.shape.syntax == yamlSyntax {
+	f.shape = sniff(head)
+	glance := head[:min(len(head), glanceSize)]
+	f.note(describeOther(glance))
+	describesNodes, readText := kube.DescribesNodes(glance), f.part.TextReader(head, f.shape.syntax != plainText)
+	switch refusal := refuseText(glance); {
+	case f.part.Place.IsCopy():
+		return skip("a file that cloud-init made from the user data")
+	case f.part.Place.IsUserData() || userdata.Recognise(head):
+		return f.readUserData()
+	case describesNodes || readText != nil:
+		return f.readLines(describesNodes, readText)
+	case refusal != "":
+		return skip(refusal)
+	case f.shape.syntax == yamlSyntax:
 		return f.readYAML()
 	}
 	return f.readJSON()
@@ -108,7 +139,9 @@ func (f *file) conclude(err error) {
 		f.fault(err)
 	}
 	f.log.Into(f.read)
-	if len(f.read.Records[snapshot.LogLines]) > 0 || (f.log.Logged && len(f.formats) == 0) {
+	f.joinLog.Into(f.read)
+	f.concludeMachine()
+	if len(f.read.Records[snapshot.LogLines])+len(f.read.Records[snapshot.Joins]) > 0 || ((f.log.Logged || f.joinLog.Began) && len(f.formats) == 0) {
 		f.recognise("log")
 		f.note("holds no line that a check uses")
 	}
@@ -124,7 +157,7 @@ func (f *file) conclude(err error) {
 	switch {
 	case len(f.faults) > 0:
 		f.concludeFaulty()
-	case f.read.Yields() || len(f.lists) > 0:
+	case f.read.Yields() || len(f.lists) > 0 || f.part.Kind != "":
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:
@@ -182,7 +215,7 @@ func (f *file) describeContents() {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s: %d", name, counts[name]))
 	}
-	f.read.Detail = strings.Join(parts, ", ")
+	f.read.Detail = cmp.Or(strings.Join(parts, ", "), f.part.Kind)
 	if len(malformed) > 0 {
 		slices.Sort(malformed)
 		f.read.Remark = "left out " + prose.Some(malformed, 1) + ", for a value of the wrong type"

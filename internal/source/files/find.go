@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/source/node"
 )
 
 // A File is one input, not yet opened.
@@ -14,6 +16,8 @@ type File struct {
 	Name string
 	// Named is set if the user named this very file, who then expects it to yield something.
 	Named bool
+	// Place, if not nil, says where it lies on a machine, which otherwise its name does.
+	Place *node.Place
 	Open  func() (io.ReadCloser, error)
 }
 

@@ -91,19 +91,5 @@ func wordsIn(name string) []string {
 	for _, command := range []string{"describe-target-health", "target-health", "describe-instance-health", "instance-health"} {
 		name = strings.Replace(name, command, "", 1)
 	}
-	starts, ends := []int{0}, []int{len(name)}
-	for i, c := range name {
-		if strings.ContainsRune("-_. :", c) {
-			starts, ends = append(starts, i+1), append(ends, i)
-		}
-	}
-	var words []string
-	for _, start := range starts {
-		for _, end := range ends {
-			if start < end {
-				words = append(words, name[start:end])
-			}
-		}
-	}
-	return words
+	return snapshot.Stretches(name)
 }

@@ -30,10 +30,13 @@ func (f *file) readJSON() error {
 		if !ok {
 			return f.text.failure()
 		}
+		if f.readPodLog(line) {
+			continue
+		}
 		if f.shape.familiar && !f.log.Logged && jsonFragment.Match(line) {
 			return atLine(number, errors.New("this is JSON from inside a document: its beginning is missing, or a brace closes it too early"))
 		}
-		f.log.Add(line, f.at(number))
+		f.logLine(line, number)
 	}
 }
 
@@ -115,7 +118,7 @@ func (r jsonReader) members(doc *document) error {
 				return nil
 			})
 		} else {
-			err = r.value(func(value []byte, _ int) error { return doc.member(key, value) })
+			err = r.value(func(value []byte, line int) error { return doc.member(key, value, line) })
 		}
 		if err != nil {
 			return err

@@ -54,7 +54,10 @@ func (f *file) object(apiVersion, kind string, raw []byte, line int) (snapshot.R
 	if err != nil {
 		f.fault(atLine(line, err))
 	}
-	if record != nil {
+	if pod, isPod := record.(*snapshot.Pod); isPod && pod.Proposed && f.part.Place.IsManifest() {
+		f.part.SetStaticPod(pod)
+		f.note("a static pod that no check uses")
+	} else if record != nil {
 		f.read.Add(resource.Kind, record)
 	}
 	return record, err
@@ -64,6 +67,8 @@ func (f *file) object(apiVersion, kind string, raw []byte, line int) (snapshot.R
 func (f *file) looseObject(raw []byte, line int) error {
 	if apiVersion, kind := typeOf(raw); apiVersion != "" && kind != "" {
 		_, _ = f.object(apiVersion, kind, raw, line) // it has reported its own fault
+	} else {
+		f.looseService(raw, line)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func isFence(line []byte) bool {
 
 func isFamiliarKey(key string) bool {
 	reply := aws.LookupReply(key)
-	return key == "apiVersion" || key == "serverVersion" || (reply != nil && key != "cluster")
+	return key == "apiVersion" || key == "serverVersion" || (reply != nil && !reply.Common)
 }
 
 func startsJSON(text []byte) bool {
@@ -53,13 +53,7 @@ func startsJSON(text []byte) bool {
 	return jsonStart.Match(line) && !logs.IsLogLine(line)
 }
 
-func sniff(head []byte) (shape, error) {
-	if err := refuseBinary(head); err != nil {
-		return shape{}, err
-	}
-	if what := refuseText(head[:min(len(head), glanceSize)]); what != "" {
-		return shape{}, skip(what)
-	}
+func sniff(head []byte) shape {
 	var found shape
 	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
 		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
@@ -70,20 +64,20 @@ func sniff(head []byte) (shape, error) {
 		if match := yamlKey.FindSubmatch(line); match != nil {
 			sawKeys = true
 			key := string(match[1])
-			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || key == "cluster" || aws.IsUnusedReply(key) {
+			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.LookupReply(key) != nil || aws.IsUnusedReply(key) {
 				found.syntax = yamlSyntax
 				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) || bytes.Contains(head, []byte("configBase:"))
-				return found, nil
+				return found
 			}
 		}
 		// An indented brace after YAML keys belongs to a block scalar.
 		if startsJSON(line) && (!sawKeys || line[0] != ' ') {
 			found.syntax = jsonSyntax
-			return found, nil
+			return found
 		}
 	}
 	found.familiar = found.familiar && !sawKeys
-	return found, nil
+	return found
 }
 
 func refuseBinary(head []byte) error {
@@ -99,7 +93,6 @@ func refuseBinary(head []byte) error {
 var (
 	kubectlTable = regexp.MustCompile(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`)
 	describeText = regexp.MustCompile(`(?m)^Name: {2,}\S`)
-	userData     = regexp.MustCompile(`(?i)^\s*(?:#!/|#cloud-config|<powershell>|MIME-Version:|Content-Type: multipart)`)
 	planText     = regexp.MustCompile(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)`)
 	awsTable     = regexp.MustCompile(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`)
 	awsError     = regexp.MustCompile(`An error occurred \(\w+\) when calling the \w+ operation`)
@@ -110,8 +103,6 @@ func refuseText(head []byte) string {
 	switch {
 	case describeText.Match(head):
 		return "output of kubectl describe; use kubectl get -o json"
-	case userData.Match(head):
-		return "a script or user data, which no check uses"
 	case planText.Match(head):
 		return "the text of a Terraform plan, which no check uses"
 	}
@@ -128,5 +119,5 @@ func describeOther(head []byte) string {
 	case awsError.Match(head):
 		return "holds an error in place of a reply: " + string(awsError.Find(head))
 	}
-	return "not Kubernetes or AWS output, a kops spec or a controller's log"
+	return "not Kubernetes or AWS output, a node's file, an installer's configuration or a log"
 }

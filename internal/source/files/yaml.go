@@ -42,6 +42,8 @@ func (f *file) readYAML() error {
 			r.endDocument()
 			inside = !f.shape.fenced || !inside
 		case !inside:
+		case f.readPodLog(line):
+			r.endDocument()
 		case isDocumentMarker(line) || (len(line) > 0 && line[0] != ' ' && clutter.Match(line)):
 			r.endDocument()
 		default:
@@ -169,7 +171,7 @@ func (r *yamlReader) use(root *yaml.Node, lineOffset int) error {
 		}
 		value, err := toJSON(node)
 		if err == nil {
-			err = r.doc.member(key, value)
+			err = r.doc.member(key, value, root.Content[i].Line+lineOffset)
 		}
 		if err != nil {
 			return atLine(node.Line+lineOffset, err)

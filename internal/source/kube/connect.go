@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Someone is waiting at the terminal, so a server gets this long to show that it is there.
@@ -41,6 +43,9 @@ var ErrNotConfigured = errors.New("no kubeconfig was found, so Kubernetes was no
 // A Client lists objects from one API server.
 type Client struct {
 	Hints Hints
+
+	// Kubeconfig is the context in use, or nil inside a pod.
+	Kubeconfig *snapshot.Kubeconfig
 
 	rest *rest.RESTClient
 }
@@ -77,7 +82,12 @@ func Connect(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
-	return &Client{Hints: hintsFrom(config, &raw, opts.Context), rest: client}, nil
+	context := contextOf(config, &raw, opts.Context)
+	c := &Client{Hints: hintsFrom(config, context), rest: client}
+	if context.Context != "" {
+		c.Kubeconfig = context
+	}
+	return c, nil
 }
 
 var errNoAnswer = errors.New("no answer in time")

@@ -26,6 +26,7 @@ var flagsInUse = map[string]flagForm{
 	"feature-gates":                              listFlag,
 	"ingress-class":                              valueFlag,
 	"load-balancer-class":                        valueFlag,
+	"localip":                                    valueFlag,
 	"service-target-eni-security-group-tags":     listFlag,
 	"watch-namespace":                            valueFlag,
 }
@@ -37,10 +38,10 @@ func keptFlags(c *corev1.Container) map[string]string {
 	}
 	var flags map[string]string
 	for i, word := range words {
-		name, value, hasValue := strings.Cut(strings.TrimPrefix(word, "--"), "=")
+		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
 		form := flagsInUse[name]
 		switch {
-		case form == 0 || !strings.HasPrefix(word, "--"):
+		case form == 0 || !strings.HasPrefix(word, "-"):
 			continue
 		case !hasValue && form == switchFlag:
 			value = "true"

@@ -3,11 +3,15 @@ package kube
 import (
 	"cmp"
 	"net/url"
-	"regexp"
+	"os"
 	"strings"
 
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/config"
 )
 
 // Hints are what a kubeconfig tells about the AWS side. Any of them may be empty.
@@ -16,50 +20,43 @@ type Hints struct {
 	Cluster, Region, Account, Profile string
 }
 
-var (
-	eksARN     = regexp.MustCompile(`^arn:[\w-]+:eks:([\w-]+):(\d+):cluster/(.+)$`)
-	eksctlName = regexp.MustCompile(`^([\w-]+)\.([\w-]+)\.eksctl\.io$`)
-	eksHost    = regexp.MustCompile(`\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:eks\.amazonaws\.com|api\.aws)`)
-)
+// contextOf returns the context that the client was made from.
+func contextOf(client *rest.Config, raw *clientcmdapi.Config, name string) *snapshot.Kubeconfig {
+	context := &snapshot.Kubeconfig{
+		Current: true, Server: snapshot.ParseAddress(client.Host, snapshot.HTTPSPort), ServerName: client.ServerName,
+		Unverified: client.Insecure || strings.HasPrefix(client.Host, "http://"),
+	}
+	var cluster string
+	if name = cmp.Or(name, raw.CurrentContext); raw.Contexts[name] != nil {
+		context.Context, cluster = name, raw.Contexts[name].Cluster
+		context.From = fact.Origin{Source: raw.Contexts[name].LocationOfOrigin, Live: true}
+	}
+	trusted := client.CAData
+	if len(trusted) == 0 && client.CAFile != "" {
+		trusted, _ = os.ReadFile(client.CAFile) // making the client has read it already
+	}
+	context.CA = config.Authority(config.Certificates(trusted), context.From)
+	var args []string
+	if exec := client.ExecProvider; exec != nil {
+		args, context.ExecVersion = exec.Args, exec.APIVersion
+	}
+	config.Identify(context, cluster, args)
+	return context
+}
 
-func hintsFrom(config *rest.Config, raw *clientcmdapi.Config, context string) Hints {
-	hints := Hints{Server: config.Host}
-	if server, err := url.Parse(config.Host); err == nil && server.User != nil {
+func hintsFrom(client *rest.Config, context *snapshot.Kubeconfig) Hints {
+	hints := Hints{Server: client.Host, Cluster: context.Cluster, Region: context.Region, Account: context.Account}
+	if server, err := url.Parse(client.Host); err == nil && server.User != nil {
 		server.User = nil
 		hints.Server = server.String()
 	}
-	if current := raw.Contexts[cmp.Or(context, raw.CurrentContext)]; current != nil {
-		if m := eksARN.FindStringSubmatch(current.Cluster); m != nil {
-			hints.Region, hints.Account, hints.Cluster = m[1], m[2], m[3]
-		} else if m := eksctlName.FindStringSubmatch(current.Cluster); m != nil {
-			hints.Cluster, hints.Region = m[1], m[2]
-		}
-	}
-	if m := eksHost.FindStringSubmatch(config.Host); m != nil {
-		hints.Region = m[1]
-	}
-	if exec := config.ExecProvider; exec != nil {
+	if exec := client.ExecProvider; exec != nil {
 		env := map[string]string{}
 		for _, variable := range exec.Env {
 			env[variable.Name] = variable.Value
 		}
-		hints.Cluster = cmp.Or(argument(exec.Args, "--cluster-name"), hints.Cluster, argument(exec.Args, "--cluster-id", "-i"))
-		hints.Region = cmp.Or(hints.Region, argument(exec.Args, "--region"), env["AWS_REGION"], env["AWS_DEFAULT_REGION"])
-		hints.Profile = cmp.Or(argument(exec.Args, "--profile"), env["AWS_PROFILE"])
+		hints.Region = cmp.Or(hints.Region, env["AWS_REGION"], env["AWS_DEFAULT_REGION"])
+		hints.Profile = cmp.Or(config.Argument(exec.Args, "--profile"), env["AWS_PROFILE"])
 	}
 	return hints
-}
-
-func argument(args []string, names ...string) string {
-	for i, arg := range args {
-		for _, name := range names {
-			if value, ok := strings.CutPrefix(arg, name+"="); ok {
-				return value
-			}
-			if arg == name && i+1 < len(args) {
-				return args[i+1]
-			}
-		}
-	}
-	return ""
 }

@@ -95,6 +95,8 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 			return g.failure
 		case kind == snapshot.ServerVersions:
 			return g.version
+		case len(kind.Keys) > 0:
+			return c.readNamed(ctx, kind)
 		case kind == snapshot.Endpoints && g.served["discovery.k8s.io/v1"]:
 			return nil // the slices say the same
 		default:

@@ -23,6 +23,9 @@ func convertService(in *corev1.Service, meta snapshot.Meta) snapshot.Record {
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
 	}
+	if service.ClusterIPs = in.Spec.ClusterIPs; len(in.Spec.ClusterIPs) < 2 && in.Spec.ClusterIP != "" {
+		service.ClusterIPs = []string{in.Spec.ClusterIP}
+	}
 	for _, port := range in.Spec.Ports {
 		target := port.TargetPort
 		if target == (intstr.IntOrString{}) {

@@ -10,21 +10,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func convertNode(in *corev1.Node, meta snapshot.Meta) snapshot.Record {
 	node := &snapshot.Node{
 		Meta: meta, ProviderID: in.Spec.ProviderID, Unschedulable: in.Spec.Unschedulable,
-		KubeletVersion: in.Status.NodeInfo.KubeletVersion,
+		KubeletVersion: in.Status.NodeInfo.KubeletVersion, OSImage: in.Status.NodeInfo.OSImage,
 	}
 	for _, address := range in.Status.Addresses {
+		node.Addresses = append(node.Addresses, address.Address)
 		if address.Type == corev1.NodeInternalIP && !node.Address.IsValid() {
 			node.Address, _ = netip.ParseAddr(address.Address)
 		}
 	}
 	for _, taint := range in.Spec.Taints {
-		node.Taints = append(node.Taints, snapshot.Taint{Key: taint.Key, Effect: string(taint.Effect)})
+		node.Taints = append(node.Taints, snapshot.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
 	}
 	for _, condition := range in.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
@@ -38,7 +40,7 @@ func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
 	pod := &snapshot.Pod{
 		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
-		Containers: convertContainers(in.Spec.Containers),
+		Containers: convertContainers(&in.Spec, meta.From),
 	}
 	pod.IPs = appendAddress(nil, in.Status.PodIP)
 	for _, ip := range in.Status.PodIPs {
@@ -78,14 +80,25 @@ func convertDaemonSet(in *appsv1.DaemonSet, meta snapshot.Meta) snapshot.Record 
 }
 
 func convertWorkload(template *corev1.PodTemplateSpec, meta snapshot.Meta, idle bool) snapshot.Record {
-	return &snapshot.Workload{Meta: meta, Containers: convertContainers(template.Spec.Containers), Idle: idle}
+	return &snapshot.Workload{Meta: meta, Containers: convertContainers(&template.Spec, meta.From), Idle: idle, Placement: placementOf(&template.Spec)}
 }
 
-func convertContainers(in []corev1.Container) []snapshot.Container {
-	containers := make([]snapshot.Container, len(in))
-	for i := range in {
-		c := &in[i]
+func placementOf(spec *corev1.PodSpec) snapshot.Placement {
+	placement := snapshot.Placement{Selector: spec.NodeSelector, Tolerations: spec.Tolerations}
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		placement.Required = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	return placement
+}
+
+func convertContainers(spec *corev1.PodSpec, from fact.Origin) []snapshot.Container {
+	containers := make([]snapshot.Container, len(spec.Containers))
+	for i := range spec.Containers {
+		c := &spec.Containers[i]
 		containers[i] = snapshot.Container{Name: c.Name, Image: c.Image, Flags: keptFlags(c), Readiness: convertProbe(c)}
+		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {
+			containers[i].Proxy = convertProxy(c, spec.Volumes, from)
+		}
 		for _, port := range c.Ports {
 			containers[i].Ports = append(containers[i].Ports,
 				snapshot.ContainerPort{Name: port.Name, Port: port.ContainerPort, HostPort: port.HostPort})

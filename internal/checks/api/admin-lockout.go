@@ -1,0 +1,129 @@
+package api
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/signin"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed admin-lockout.md
+var adminLockoutPage string
+
+var adminLockout = &check.Check{
+	Name:     "admin-lockout",
+	Topic:    topic,
+	Title:    "Nobody but the hidden creator is an admin of an EKS cluster, or the caller has no access",
+	Severity: check.Warning,
+	Needs: []*snapshot.Kind{
+		snapshot.ServerVersions, snapshot.ConfigMaps, snapshot.RoleBindings, snapshot.ClusterRoles, snapshot.Kubeconfigs,
+		snapshot.Callers, snapshot.Roles, snapshot.InstanceProfiles, snapshot.Principals, snapshot.AccessEntries, snapshot.AccessPolicies,
+	},
+	Page: adminLockoutPage,
+	Run:  checkAdmins,
+}
+
+func checkAdmins(p *check.Pass) {
+	s := p.Snapshot
+	mode := signin.Mode(s)
+	if eks := controllers.IsEKS(s); (eks.IsKnown() && !eks.Value()) || p.Lacks(nil, mode.Gap()) {
+		return
+	}
+	subjects := []string{"cluster/" + s.Cluster.Name.Value()}
+	switch admin := signin.Admin(s); {
+	case admin.IsKnown():
+		p.OK()
+	case !p.Lacks(subjects, admin.Gap()):
+		p.Fail(noAdminFault(p, mode, subjects))
+	}
+	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
+	if nodes := s.Nodes.In(snapshot.Everywhere); nodes.IsKnown() && nodes.From().Live {
+		return
+	}
+	for _, caller := range s.Callers.Seen() {
+		judgeCaller(p, caller)
+	}
+}
+
+func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []string) check.Fault {
+	s := p.Snapshot
+	fault := check.Fault{
+		Cause: "no admin", Subjects: subjects, Evidence: []fact.Evidence{fact.Shows("authentication mode", string(mode.Value()), mode.From())},
+		Summary: "No IAM principal has admin access.",
+		Why:     "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
+		Remedy:  grantAdmin(p, "With ADMIN_ARN set to a role that will last", `"$ADMIN_ARN"`, nil),
+	}
+	if mode.Value() == snapshot.ConfigMapMode {
+		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
+		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
+	} else {
+		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", s.Principals.In(snapshot.Everywhere).From()))
+	}
+	if auth := s.ConfigMaps.Get(snapshot.AWSAuthMap); mode.Value() != snapshot.APIMode {
+		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
+		if auth.IsKnown() && auth.Value().Proposed && auth.Value().Exists() {
+			fault.IfIntroduced = check.Error
+		}
+	}
+	return fault
+}
+
+func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
+	s := p.Snapshot
+	arn, from := caller.ARN, caller.From
+	assumes := func(k *snapshot.Kubeconfig) bool { return k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) }
+	if i := slices.IndexFunc(s.Kubeconfigs.Seen(), assumes); i >= 0 {
+		arn, from = s.Kubeconfigs.Seen()[i].Role, s.Kubeconfigs.Seen()[i].From
+	}
+	principal := signin.Parse(arn)
+	subjects := []string{principal.Kind + "/" + principal.Name}
+	found := signin.Of(s, signin.Query{Principal: principal})
+	switch m := found.Value(); {
+	case p.Lacks(subjects, found.Gap()):
+	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
+		p.OK()
+	case signin.Mode(s).Value() == snapshot.ConfigMapMode:
+		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Get: "kubectl auth can-i '*' '*'"}, subjects...)
+	default:
+		p.Fail(check.Fault{
+			Cause: "caller " + principal.Name, Subjects: subjects,
+			Summary:  "The cluster does not know " + principal.Name + ", so kubectl and Terraform get Unauthorized with it.",
+			Evidence: append([]fact.Evidence{fact.Shows("caller", arn, from)}, m.Steps...),
+			Why:      "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",
+			Remedy:   grantAdmin(p, "If it should be an admin", arnOf(p, principal), m.Entry),
+		})
+	}
+}
+
+// arnOf returns a principal's ARN as a shell word. A session does not show its role's path, which an access entry needs.
+func arnOf(p *check.Pass, principal signin.Principal) string {
+	if principal.Kind != "role" || principal.Path != "" {
+		return shell.Quote(principal.ARN())
+	}
+	return `"$(` + p.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text") + `)"`
+}
+
+// grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
+func grantAdmin(p *check.Pass, condition, principal string, stale *snapshot.AccessEntry) (steps []check.Step) {
+	eks, _ := p.Snapshot.EKS()
+	if eks.AuthMode == snapshot.ConfigMapMode {
+		steps = append(steps, check.Do("Turn access entries on, which takes only IAM permissions and shows the creator. It cannot be undone:",
+			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--access-config", "authenticationMode=API_AND_CONFIG_MAP"),
+			p.AWS("eks", "wait", "cluster-active", "--name", eks.ID)))
+	}
+	var commands []string
+	if stale != nil {
+		commands = append(commands, p.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
+	}
+	policy := "arn:" + cmp.Or(signin.Parse(eks.ARN).Partition, "aws") + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+	return append(steps, check.Do(condition+", give it an entry and the policy:", append(commands,
+		p.AWS("eks", "create-access-entry", "--cluster-name", eks.ID)+" --principal-arn "+principal,
+		p.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster")+" --principal-arn "+principal)...))
+}

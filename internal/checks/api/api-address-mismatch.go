@@ -1,0 +1,165 @@
+package api
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed api-address-mismatch.md
+var addressMismatchPage string
+
+var addressMismatch = &check.Check{
+	Name:     "api-address-mismatch",
+	Topic:    topic,
+	Title:    "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
+	Severity: check.Warning,
+	Needs:    addressNeeds,
+	Page:     addressMismatchPage,
+	Run:      checkAddresses,
+}
+
+func checkAddresses(p *check.Pass) {
+	s := p.Snapshot
+	if controllers.IsEKS(s).Value() {
+		return // there is one endpoint, which kubeconfig-stale compares
+	}
+	uses := append(nodeUses(p), loggedUses(p)...)
+	for _, key := range []string{snapshot.ClusterInfoMap, snapshot.KubeadmMap, snapshot.ProxyMap} {
+		p.Lacks(nil, s.ConfigMaps.Get(key).Gap())
+	}
+	if len(uses) == 0 {
+		return
+	}
+	for _, h := range hosts.All(s) {
+		if h.Node != nil && !h.IsControlPlane() && (h.Files == nil || h.Files.Kubelet.Kubeconfig == nil) {
+			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Get: snapshot.Machines.Command}, h.Subject)
+		}
+	}
+	// What is meant is the first address that is not one machine's, or else the first of all.
+	meant := uses[max(0, slices.IndexFunc(uses, func(u apiaddress.Use) bool { return !isOneOfSeveral(s, u.Address) }))]
+	for _, u := range uses {
+		differs := !apiaddress.Same(s, u.Address, meant.Address)
+		switch {
+		case differs && p.Lacks([]string{u.Subject}, snapshot.Redacted("an API address", u.Address.Host, meant.Address.Host)):
+		case differs || isOneOfSeveral(s, u.Address):
+			p.Fail(addressFault(p, u, meant))
+		default:
+			p.OK()
+		}
+	}
+}
+
+// nodeUses returns the copies that nodes depend on. A control-plane node uses its own API server, and a proxy on localhost leads to all.
+func nodeUses(p *check.Pass) []apiaddress.Use {
+	return slices.DeleteFunc(slices.Clone(apiaddress.Uses(p.Snapshot)), func(u apiaddress.Use) bool {
+		if u.Holder != apiaddress.Kubelet && u.Holder != apiaddress.Proxy {
+			return u.Holder == apiaddress.Client
+		}
+		if u.Address.IsLocalhost() || (u.Host != nil && (u.Host.IsControlPlane() || u.Host.AnswersTo(u.Address.Host))) {
+			return true
+		}
+		_, err := netip.ParseAddr(u.Address.Host)
+		if u.Host == nil || u.Host.Tied() || err != nil || u.Host.Files.Settings.Has(snapshot.OwnAddress) || u.Host.Files.Local {
+			return false
+		}
+		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Get: snapshot.Nodes.Command}, u.Subject)
+		return true
+	})
+}
+
+// loggedUses lets a join's log stand in for a cluster-info that was not read.
+func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
+	s := p.Snapshot
+	for _, join := range s.Joins.Seen() {
+		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: "file/" + join.Key(), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
+		current, isRead := s.ConfigMaps.Find(snapshot.ClusterInfoMap)
+		isRead = isRead && current.Kubeconfig != nil
+		switch {
+		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
+		case join.Typed.IsZero() && !join.Unreachable.IsZero():
+			// Discovery had just worked through the typed address, which was therefore another.
+			p.Fail(addressFault(p, published, published))
+		case !isRead:
+			uses = append(uses, published)
+		}
+	}
+	return uses
+}
+
+func isOneOfSeveral(s *snapshot.Snapshot, address snapshot.Address) bool {
+	advertised := apiaddress.Advertised(s)
+	return max(len(apiaddress.ControlPlanes(s)), len(advertised)) > 1 && (apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
+}
+
+// unreachable returns what shows that an address does not answer.
+func unreachable(s *snapshot.Snapshot, address snapshot.Address) (fact.Evidence, bool) {
+	for _, join := range s.Joins.Seen() {
+		if join.Unreachable.Is(address) {
+			return fact.Shows("the join's request to "+address.String(), join.Failure, join.From), true
+		}
+	}
+	if owner := apiaddress.Owner(s, address); owner != nil && owner.Instance != nil && owner.Instance.Stopped {
+		return fact.Shows("instance at "+address.Host, "stopped", owner.Instance.From), true
+	}
+	return fact.Evidence{}, false
+}
+
+func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
+	s := p.Snapshot
+	fault := check.Fault{
+		Cause: u.Address.String(), Subjects: []string{u.Subject}, Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
+		Summary: fmt.Sprintf("Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.", u.Address, meant.Address),
+		Why: "kubeadm join uses the address that it is given only for discovery. From then on it uses the one in cluster-info, and writes that for the kubelet. " +
+			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
+	}
+	if isOneOfSeveral(s, u.Address) {
+		fault.Summary = fmt.Sprintf("Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.", u.Address)
+	}
+	if failure, ok := unreachable(s, u.Address); ok {
+		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)
+		fault.Evidence = append(fault.Evidence, failure)
+	}
+	if meant.Address.Is(u.Address) || isOneOfSeveral(s, meant.Address) {
+		fault.Remedy = []check.Step{check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
+			"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.")}
+		return fault
+	}
+	fault.Remedy = []check.Step{
+		check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)),
+		repoint(p, u, meant.Address),
+	}
+	if meant.Holder == apiaddress.Typed {
+		fault.Remedy = append(fault.Remedy, check.Do("If only this node needs that address, leave cluster-info alone, and join with --discovery-file and a kubeconfig that has it."))
+	}
+	return fault
+}
+
+func repoint(p *check.Pass, u apiaddress.Use, to snapshot.Address) check.Step {
+	script := "s|server: https://.*|server: " + to.URL() + "|"
+	rewrite := func(namespace, name string) string {
+		return p.Kubectl(namespace, "get", "configmap", name, "-o", "yaml") + " | " + shell.Join("sed", script) + " | " + p.Kubectl(namespace, "replace", "-f", "-")
+	}
+	switch {
+	case !to.IsPlain():
+	case u.Holder == apiaddress.ClusterInfo:
+		return check.Do("Put it into cluster-info, which the controller manager then signs again:", rewrite("kube-public", "cluster-info"))
+	case u.Holder == apiaddress.Proxy && u.Host == nil:
+		return check.Do("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", rewrite("kube-system", "kube-proxy"), p.Kubectl("kube-system", "rollout", "restart", "daemonset", "kube-proxy"))
+	case u.Holder == apiaddress.Kubelet:
+		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
+		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",
+			shell.Join("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))+" && sudo systemctl restart kubelet")
+	}
+	return check.Do("Make it the " + u.Place + ".")
+}

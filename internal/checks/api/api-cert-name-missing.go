@@ -1,0 +1,102 @@
+package api
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed api-cert-name-missing.md
+var certNameMissingPage string
+
+var certNameMissing = &check.Check{
+	Name:     "api-cert-name-missing",
+	Topic:    topic,
+	Title:    "An API address in use is not among the names of the server's certificate",
+	Severity: check.Error,
+	Needs:    addressNeeds,
+	Page:     certNameMissingPage,
+	Run:      checkCertificates,
+}
+
+func checkCertificates(p *check.Pass) {
+	s := p.Snapshot
+	isEKS := controllers.IsEKS(s).Value()
+	for _, u := range apiaddress.Verified(s) {
+		certificates := apiaddress.Answering(s, u)
+		// AWS issues the certificate for its own endpoint.
+		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
+		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
+			p.Unknown(s.Certificates.Gap(), u.Subject)
+		}
+		judgeName(p, u, certificates)
+	}
+	for _, join := range s.Joins.Seen() {
+		if join.Uncovered == "" {
+			continue
+		}
+		u := apiaddress.Use{Subject: "file/" + join.Key(), Place: "name that the log shows refused", Address: snapshot.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
+		if certificates := apiaddress.Answering(s, u); len(certificates) > 0 {
+			judgeName(p, u, certificates)
+			continue
+		}
+		fault := nameFault(s, u, join.Offered, join.From)
+		fault.Summary = "When this was logged, the API server's certificate was not valid for " + join.Uncovered + "."
+		p.Fail(fault)
+	}
+	if !isEKS {
+		p.DrawsOn(s.ConfigMaps.Get(snapshot.ClusterInfoMap).Gap())
+	}
+}
+
+func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
+	return slices.ContainsFunc(s.Joins.Seen(), func(j *snapshot.Join) bool { return strings.EqualFold(j.Uncovered, name) })
+}
+
+func judgeName(p *check.Pass, u apiaddress.Use, certificates []*snapshot.Certificate) {
+	for _, c := range certificates {
+		switch {
+		case apiaddress.Covers(p.Snapshot, c, u.CheckedName()):
+			p.OK()
+		case !p.Lacks([]string{u.Subject}, snapshot.Redacted("an API address", u.CheckedName())):
+			p.Fail(nameFault(p.Snapshot, u, c.Names, c.From))
+		}
+	}
+}
+
+func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact.Origin) check.Fault {
+	name := u.CheckedName()
+	fault := check.Fault{
+		Cause: strings.ToLower(name), Subjects: []string{u.Subject},
+		Summary:  fmt.Sprintf("Clients that look for %s refuse the API server: its certificate does not have that name.", name),
+		Examples: []fact.Evidence{fact.Shows(u.Place, u.Address.Host, u.From)},
+		Evidence: []fact.Evidence{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
+		Why:      "A certificate keeps the names that it was first issued with, through renewals and upgrades. A wildcard covers one label, and no address.",
+	}
+	if name != u.Address.Host {
+		fault.Examples = []fact.Evidence{fact.Shows("tls-server-name beside the "+u.Place, name, u.From)}
+		fault.Remedy = []check.Step{check.Do("Set tls-server-name to a name that the certificate has, such as kubernetes, or remove it.")}
+		return fault
+	}
+	switch _, isKops := s.Kops(); {
+	case controllers.IsEKS(s).Value():
+		fault.Remedy = []check.Step{check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")}
+	case isKops:
+		fault.Remedy = []check.Step{check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")}
+	default:
+		fault.Remedy = []check.Step{
+			check.Do("Add " + name + " to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml."),
+			check.Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
+				"sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml"),
+			check.Do("Keep the name for nodes to come:", "sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"),
+		}
+	}
+	return fault
+}

@@ -1,0 +1,136 @@
+package api
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed kubeconfig-stale.md
+var kubeconfigStalePage string
+
+var kubeconfigStale = &check.Check{
+	Name:     "kubeconfig-stale",
+	Topic:    topic,
+	Title:    "A kubeconfig has an endpoint or a CA that its EKS cluster no longer has, or an exec API version that was removed",
+	Severity: check.Error,
+	Needs:    addressNeeds,
+	Page:     kubeconfigStalePage,
+	Run:      checkKubeconfigs,
+}
+
+const (
+	removedExecVersion = "client.authentication.k8s.io/v1alpha1"
+	execRemovedIn      = 24
+)
+
+func checkKubeconfigs(p *check.Pass) {
+	s := p.Snapshot
+	isEKS := controllers.IsEKS(s)
+	if isEKS.IsKnown() && !isEKS.Value() {
+		return
+	}
+	for _, u := range apiaddress.Uses(s) {
+		k := u.Kubeconfig
+		if k == nil || !p.Selects(u.Subject) || (k.Server.EKSRegion() == "" && k.Cluster == "") {
+			continue
+		}
+		// The files of a Node are its cluster's whatever they say.
+		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Tied()); !isOwn && !apiaddress.IsForCluster(s, k) {
+			continue
+		}
+		outdated := hasRemovedVersion(u)
+		if outdated.Value() {
+			p.Fail(check.Fault{
+				Cause: "exec " + causeOf(u), Subjects: []string{u.Subject},
+				Summary:  "Clients from 1.24 on get no token with this kubeconfig: exec plugin: invalid apiVersion.",
+				Evidence: []fact.Evidence{fact.Shows("exec.apiVersion", k.ExecVersion, u.From)},
+				Why:      "An old AWS CLI or bootstrap wrote that version, which was removed in 1.24. The one that remains is v1beta1.",
+				Remedy:   renew(p, u),
+			})
+		}
+		evidence, gap := compare(s, u)
+		switch {
+		case len(evidence) > 0:
+			p.Fail(check.Fault{
+				Cause: "cluster " + causeOf(u), Subjects: []string{u.Subject}, Evidence: evidence,
+				Summary:   "Whatever uses this kubeconfig cannot reach the cluster: it is for an earlier one of the same name.",
+				Why:       "A cluster that is made again gets a new endpoint and a new CA.",
+				Remedy:    renew(p, u),
+				SymptomOf: []check.Link{{Check: "user-data-mismatch", Subject: u.Subject}},
+			})
+		case !p.Lacks([]string{u.Subject}, gap, outdated.Gap()):
+			p.OK()
+		}
+	}
+}
+
+// causeOf makes one finding of all kubelets of a group.
+func causeOf(u apiaddress.Use) string {
+	if u.Host != nil {
+		return "nodes " + u.Host.Group
+	}
+	return u.Subject
+}
+
+func hasRemovedVersion(u apiaddress.Use) fact.Fact[bool] {
+	if u.Kubeconfig.ExecVersion != removedExecVersion || u.Host == nil {
+		return fact.Known(u.Kubeconfig.ExecVersion == removedExecVersion, u.From)
+	}
+	minor := u.Host.KubeletMinor()
+	if !minor.IsKnown() {
+		return fact.Unknown[bool](minor.Gap())
+	}
+	return fact.Known(minor.Value() >= execRemovedIn, u.From)
+}
+
+// compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA too.
+func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, gap *fact.Gap) {
+	k := u.Kubeconfig
+	eks, described := s.EKS()
+	switch {
+	case k.Server.EKSRegion() == "":
+		return nil, nil
+	case !described || eks.Endpoint == "":
+		return nil, s.EKSClusters.Gap()
+	}
+	if endpoint := snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort); !k.Server.Is(endpoint) {
+		if gap = snapshot.Redacted("the endpoint", k.Server.Host, endpoint.Host); gap == nil {
+			evidence = append(evidence, fact.Shows(u.Place, k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
+		}
+	}
+	isCurrent := func(sum string) bool { return strings.Contains(eks.CA.Fingerprints, sum) }
+	switch {
+	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
+	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
+		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Get: snapshot.Kubeconfigs.Command})
+	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
+		evidence = append(evidence, fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
+	}
+	return evidence, gap
+}
+
+func renew(p *check.Pass, u apiaddress.Use) []check.Step {
+	k := u.Kubeconfig
+	switch {
+	case u.Host != nil:
+		return []check.Step{check.Do("Replace the nodes with ones from a current AMI and current user data.")}
+	case u.Holder != apiaddress.Client:
+		return []check.Step{check.Do("Put the cluster's endpoint into " + u.Subject + ", and restart kube-proxy.")}
+	}
+	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Value()), "--alias", k.Context}
+	if k.Role != "" {
+		words = append(words, "--role-arn", k.Role)
+	}
+	if k.From.Source != "stdin" {
+		words = append(words, "--kubeconfig", k.From.Source)
+	}
+	return []check.Step{check.Do("Write the context again with a current AWS CLI, here and wherever a pipeline keeps a copy:", p.AWS(words...))}
+}

@@ -1,0 +1,168 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed cluster-dns-mismatch.md
+var clusterDNSMismatchPage string
+
+var clusterDNSMismatch = &check.Check{
+	Name:     "cluster-dns-mismatch",
+	Topic:    topic,
+	Title:    "A node gives its pods a DNS address at which nothing listens",
+	Severity: check.Error,
+	Needs:    needs(snapshot.DaemonSets, snapshot.VPCs),
+	Page:     clusterDNSMismatchPage,
+	Run:      checkClusterDNS,
+}
+
+func checkClusterDNS(p *check.Pass) {
+	s := p.Snapshot
+	for _, h := range allHosts(p) {
+		choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(s, h)}
+		if plugin, ok := h.Setting(snapshot.PluginDNS); ok {
+			choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(snapshot.PluginDNS), From: plugin.From}, plugin.From))
+		}
+		var gap *fact.Gap
+		failed := false
+		for _, choice := range choices {
+			if gap = cmp.Or(gap, choice.Gap()); !choice.IsKnown() {
+				continue
+			}
+			dead := deadAddress(s, h, choice.Value())
+			if gap = cmp.Or(gap, dead.Gap()); dead.IsKnown() {
+				failed = true
+				p.Fail(dnsFault(s, h, choice.Value(), dead.Value()))
+			}
+		}
+		if !failed && !p.Lacks(about(h), gap) {
+			p.OK()
+		}
+	}
+}
+
+// deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all are served.
+func deadAddress(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fact.Fact[string] {
+	dead := firstDead(s, h, choice)
+	if choice.Or == nil || dead.Gap() != nil {
+		return dead
+	}
+	if other := deadAddress(s, h, *choice.Or); other.Gap() != nil || other.IsKnown() != dead.IsKnown() {
+		return fact.Unknown[string](cmp.Or(other.Gap(), choice.Doubt))
+	}
+	return dead
+}
+
+func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fact.Fact[string] {
+	service := clusterdns.ServiceFor(s, h)
+	switch {
+	case choice.Reason == clusterdns.Asked:
+		return fact.Absent[string](choice.From)
+	case !service.IsKnown():
+		return fact.Unknown[string](service.Gap())
+	}
+	for text := range strings.SplitSeq(choice.Addresses, ",") {
+		text = strings.TrimSpace(text)
+		address, err := netip.ParseAddr(text)
+		if err != nil && text != "" {
+			return fact.Unknown[string](&fact.Gap{Needs: "the kubelet's DNS address, which is no address as it stands", Get: "the same input with the value in it"})
+		}
+		if slices.Contains(service.Value().Addresses, address) {
+			continue
+		}
+		if !clusterdns.IsNodeLocal(address) {
+			return fact.Known(text, choice.From)
+		}
+		if cache := clusterdns.Served(s, h, address); cache.IsAbsent() {
+			return fact.Known(text, cache.From())
+		} else if !cache.IsKnown() {
+			return fact.Unknown[string](cache.Gap())
+		}
+	}
+	return fact.Absent[string](choice.From)
+}
+
+var dnsReasons = map[clusterdns.Reason]string{
+	clusterdns.Found:      "The address is not that of this cluster's DNS Service, as when it is left from another cluster.",
+	clusterdns.SpeltOut:   "The user data spells out an address that is not this cluster's, as when it is copied from another.",
+	clusterdns.Overridden: "The kubelet is given an address of its own, which overrides the one that the bootstrap works out.",
+	clusterdns.FromRange:  "The address is worked out from a service range that is not this cluster's, and nothing verifies it.",
+	clusterdns.Guessed: "Given the CA and the endpoint, the script does not ask EKS for the service range. " +
+		"It guesses 172.20.0.10 if a block of the VPC begins with 10, and otherwise 10.100.0.10.",
+	clusterdns.OldCLI: "The bootstrap script guesses the address when the AWS CLI is too old (before " + clusterdns.FirstCLI + ") to report the service range.",
+}
+
+func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
+	service := clusterdns.ServiceFor(s, h)
+	right, verb := service.Value().Addresses[0].String(), "send"
+	if h.Next {
+		verb = "will send"
+	}
+	fault := check.Fault{
+		Cause: h.Group + " " + dead, Subjects: about(h),
+		Summary:  fmt.Sprintf("Pods on these nodes %s DNS queries to %s, where nothing listens.", verb, dead),
+		Examples: []fact.Evidence{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
+		Evidence: append([]fact.Evidence{fact.Shows(service.Value().Place, right, service.From())}, choice.Steps...),
+		Why:      dnsReasons[choice.Reason],
+	}
+	address, _ := netip.ParseAddr(dead)
+	switch stray := h.Bootstrap().Value(); {
+	case dead == "":
+		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
+	case clusterdns.IsNodeLocal(address):
+		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
+		fault.Evidence = append(fault.Evidence, fact.Lacks("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
+	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
+		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
+			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."
+	case stray != nil && stray.Settings.Has(snapshot.StrayWord):
+		word := stray.Settings[snapshot.StrayWord]
+		fault.Evidence = append(fault.Evidence, fact.Shows(string(snapshot.StrayWord), cmp.Or(word.Value, "computed"), word.From))
+	}
+	fault.Remedy = dnsRemedy(h, choice, right)
+	return fault
+}
+
+func dnsRemedy(h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+	by := h.Family().Bootstrapper()
+	if b, ok := h.Bootstrap().Get(); ok {
+		by = b.By
+	}
+	isSnap := strings.Contains(choice.From.Source, "kubelet-eks")
+	edit := "Set " + choice.Place + " to " + right
+	switch where := whereToEdit(h); {
+	case h.Next && choice.Reason == clusterdns.Overridden:
+	case choice.Reason == clusterdns.Overridden:
+		edit = "Set the kubelet's own DNS address in " + where + " to " + right
+	case by == snapshot.BootstrapScript || isSnap:
+		edit = "Give the bootstrap line in " + where + " the option --dns-cluster-ip " + right
+	case by == snapshot.WindowsScript || h.IsWindows():
+		edit = "Give Start-EKSBootstrap.ps1 in " + where + " the option -DNSClusterIP " + right
+	case by == snapshot.Bottlerocket:
+		edit = fmt.Sprintf("Set settings.kubernetes.cluster-dns-ip = %q in %s", right, where)
+	case by == snapshot.Nodeadm:
+		edit = "Set spec.cluster.cidr in the NodeConfig of " + where + " to the cluster's service range, which holds " + right
+	case by == hosts.ByKubeadm:
+		edit = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
+	default:
+		return []check.Step{check.Do(edit + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.")}
+	}
+	steps := []check.Step{check.Do(edit + "."), relaunch(h)}
+	if isSnap {
+		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.Join("sudo", "snap", "set", "kubelet-eks", "cluster-dns="+right)))
+	}
+	return steps
+}

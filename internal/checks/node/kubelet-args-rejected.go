@@ -1,0 +1,151 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/model/releases"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed kubelet-args-rejected.md
+var argsRejectedPage string
+
+var argsRejected = &check.Check{
+	Name:     "kubelet-args-rejected",
+	Topic:    topic,
+	Title:    "A kubelet is given a flag or a label that it refuses to start with",
+	Severity: check.Error,
+	Needs:    needs(),
+	Page:     argsRejectedPage,
+	Run:      checkArguments,
+}
+
+func checkArguments(p *check.Pass) {
+	for _, h := range allHosts(p) {
+		flags, gap := flagsOf(h)
+		var faults []check.Fault
+		for _, flag := range flags {
+			more, doubt := judgeFlag(p.Snapshot, h, flag)
+			faults, gap = append(faults, more...), cmp.Or(gap, doubt)
+		}
+		if len(faults) == 0 && gap != nil && !h.IsReady() {
+			faults = loggedRefusals(h)
+		}
+		for _, fault := range faults {
+			fault.Cause, fault.Subjects = h.Group+" "+fault.Cause, about(h)
+			if h.Source != "" {
+				fault.Remedy = append(fault.Remedy, relaunch(h))
+			}
+			p.Fail(fault)
+		}
+		// A kubelet that runs has accepted its flags.
+		if len(faults) == 0 && (h.IsReady() || !p.Lacks(about(h), gap)) {
+			p.OK()
+		}
+	}
+}
+
+// flagsOf returns the flags that were read, and the gap if there may be more.
+func flagsOf(h *hosts.Host) (flags []snapshot.Flag, gap *fact.Gap) {
+	if h.Files != nil && h.Files.Kubelet.Command != nil {
+		return h.Files.Kubelet.Command.Flags, kubelet.Command(h.Files).Gap()
+	}
+	if gap = h.Bootstrap().Gap(); h.Files != nil && !h.UserData.IsKnown() {
+		gap = kubelet.Command(h.Files).Gap()
+	}
+	if data, ok := h.UserData.Get(); ok {
+		for _, b := range data.Bootstraps {
+			if by := h.Family().Bootstrapper(); (by == "" || by == b.By) && (!b.Conditional || len(data.Bootstraps) == 1) {
+				flags = append(flags, b.KubeletFlags.Flags...)
+			}
+			if b.Open || b.KubeletFlags.Open {
+				gap = hosts.Unseen("works out the kubelet's flags at boot")
+			}
+		}
+	}
+	return flags, gap
+}
+
+func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults []check.Fault, gap *fact.Gap) {
+	switch removed := kubelet.RemovedIn[flag.Name]; {
+	case flag.Name == "node-labels":
+		gap = flag.Fact("the kubelet's --node-labels").Gap()
+		for key := range strings.SplitSeq(flag.Value, ",") {
+			// Every kubelet that can still join refuses these, so only one that is known to be older is excused.
+			if minor, known := h.KubeletMinor().Get(); kubelet.MayNotSet(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
+				faults = append(faults, labelFault(h, key, fact.Shows("kubelet --node-labels", key, flag.From)))
+			}
+		}
+	case kubelet.IsScriptOption(flag.Name):
+		fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From))
+		fault.Why = "That is an option of bootstrap.sh, not of the kubelet, which gets all of --kubelet-extra-args as it is."
+		fault.Remedy = []check.Step{check.Do("In " + whereToEdit(h) + ", move --" + flag.Name + " out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.")}
+		faults = append(faults, fault)
+	case removed > 0:
+		version := reaches(s, h, removed)
+		if version.IsKnown() {
+			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), version.Value())
+			fault.Why = fmt.Sprintf("The kubelet has not had that flag since 1.%d, and exits on one that it does not know.", removed)
+			faults = append(faults, fault)
+		}
+		gap = version.Gap()
+	}
+	return faults, gap
+}
+
+// reaches returns what shows that a host's kubelet has at least the minor version. It is absent if it is older.
+func reaches(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fact.Evidence] {
+	own := h.KubeletMinor()
+	if own.IsKnown() && own.Value() >= minor {
+		return fact.Known(fact.Shows("kubelet version", fmt.Sprintf("1.%d", own.Value()), own.From()), own.From())
+	} else if own.IsKnown() {
+		return fact.Absent[fact.Evidence](own.From())
+	}
+	// The skew policy bounds a version that was not read.
+	for _, server := range releases.APIServers(s).Value() {
+		if server.Minor < minor {
+			return fact.Absent[fact.Evidence](server.From)
+		} else if server.Minor-releases.MostBehind(minor) >= minor {
+			return fact.Known(fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From), server.From)
+		}
+	}
+	return fact.Unknown[fact.Evidence](own.Gap())
+}
+
+func loggedRefusals(h *hosts.Host) (faults []check.Fault) {
+	if flag, ok := h.Setting(snapshot.LoggedFlag); ok {
+		faults = append(faults, flagFault(h, flag.Value, fact.Shows(string(snapshot.LoggedFlag), "--"+flag.Value, flag.From)))
+	}
+	labels, _ := h.Setting(snapshot.LoggedLabels)
+	for key := range strings.FieldsSeq(labels.Value) {
+		faults = append(faults, labelFault(h, key, fact.Shows(string(snapshot.LoggedLabels), key, labels.From)))
+	}
+	for i := range faults {
+		faults[i].Summary = "When this was logged, the" + strings.TrimPrefix(strings.Replace(faults[i].Summary, "does not", "did not", 1), "The")
+	}
+	return faults
+}
+
+func flagFault(h *hosts.Host, name string, evidence ...fact.Evidence) check.Fault {
+	return check.Fault{
+		Cause: name, Summary: "The kubelet does not start with --" + name + ", so the node never joins.", Evidence: evidence,
+		Why:    "The kubelet exits on a flag that it does not know.",
+		Remedy: []check.Step{check.Do("Remove --" + name + " from the kubelet's flags in " + cmp.Or(h.Source, "whatever starts it") + ".")},
+	}
+}
+
+func labelFault(h *hosts.Host, key string, evidence fact.Evidence) check.Fault {
+	return check.Fault{
+		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so the node never joins.", Evidence: []fact.Evidence{evidence},
+		Why: "Under kubernetes.io and k8s.io a kubelet may set only a fixed few labels, and those under node.kubernetes.io and kubelet.kubernetes.io.",
+		Remedy: []check.Step{check.Do("In " + cmp.Or(h.Source, "whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
+			"A role label can be set with kubectl label once the node has joined.")},
+	}
+}

@@ -1,0 +1,145 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/nodename"
+	"github.com/kubeseam/kubeseam/internal/model/signin"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed node-role-unmapped.md
+var roleUnmappedPage string
+
+var signInNeeds = needs(snapshot.InstanceProfiles, snapshot.Roles, snapshot.Principals, snapshot.AccessEntries)
+
+var roleUnmapped = &check.Check{
+	Name:     "node-role-unmapped",
+	Topic:    topic,
+	Title:    "The cluster does not take a node's IAM role for a node",
+	Severity: check.Error,
+	Needs:    signInNeeds,
+	Page:     roleUnmappedPage,
+	Run:      checkRoles,
+}
+
+func principalOf(s *snapshot.Snapshot, role hosts.Role) signin.Principal {
+	if role.ARN != "" {
+		return signin.Parse(role.ARN)
+	}
+	principal := signin.RoleNamed(s, role.Name)
+	if described, ok := signin.Described(s, principal).Get(); ok {
+		return signin.Parse(described.ARN)
+	}
+	return principal
+}
+
+// mappingOf returns what the cluster makes of a host's role. It is absent for a host that does not sign in with one.
+func mappingOf(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[signin.Mapping] {
+	eks := controllers.IsEKS(s)
+	switch {
+	case h.IsKubeadm() || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
+		return fact.Absent[signin.Mapping](eks.From())
+	case !signin.Mode(s).IsKnown() || !h.Role.IsKnown():
+		return fact.Unknown[signin.Mapping](cmp.Or(signin.Mode(s).Gap(), h.Role.Gap()))
+	}
+	return signin.Of(s, signin.Query{Principal: principalOf(s, h.Role.Value()), Profile: h.Role.Value().Profile})
+}
+
+func checkRoles(p *check.Pass) {
+	s := p.Snapshot
+	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+		return
+	}
+	all, working := allHosts(p), map[string]bool{}
+	for _, h := range all {
+		working[h.Role.Value().Name] = working[h.Role.Value().Name] || h.IsReady()
+	}
+	for _, h := range all {
+		found := mappingOf(s, h)
+		m, role := found.Value(), h.Role.Value()
+		switch {
+		case h.Role.IsAbsent() && controllers.IsEKS(s).Value():
+			p.Fail(check.Fault{
+				Cause: "no role " + h.Group, Subjects: about(h), Summary: "These nodes cannot sign in: they have no IAM role.",
+				Evidence: []fact.Evidence{fact.Shows("role in their instance profile", "none", h.Role.From())},
+				Why:      "Deleting a role takes it out of its instance profile, and making it again does not put it back.",
+				Remedy:   []check.Step{check.Do("Add the node role to the instance profile with aws iam add-role-to-instance-profile.")},
+			})
+		case found.IsAbsent() || p.Lacks(about(h), found.Gap()):
+		case m.Flaw != signin.NoFlaw || !m.MakesNode():
+			p.Fail(roleFault(p, h, m))
+		// An entry can be older than its role, unless a node shows that it works.
+		case m.Entry == nil || working[role.Name] || !p.Lacks(about(h), signin.Described(s, principalOf(s, role)).Gap()):
+			p.OK()
+		}
+	}
+}
+
+var roleFlaws = map[signin.Flaw]string{
+	signin.NoFlaw:         "A node needs a user name that begins with system:node:, and the group system:nodes.",
+	signin.NotMapped:      "EKS maps the role of a managed node group by itself, and no other. It also removes that mapping when the group is deleted.",
+	signin.OnlyIgnored:    "The role is mapped in aws-auth, which the mode API does not read.",
+	signin.OnlyWithPath:   "The authenticator sees a role's ARN without its path, so a line that has the path never matches.",
+	signin.OnlyItsProfile: "aws-auth names the instance profile, while a node signs in with the role inside it.",
+	signin.EntryTooOld:    "The role was made again after its access entry. An entry is tied to the role's id, which is new although the ARN is the same.",
+	signin.LinesDisagree:  "aws-auth has several lines for the role that disagree, and only one of them counts.",
+	signin.Unparsable:     "When mapRoles does not parse, the authenticator maps no role at all.",
+}
+
+func roleFault(p *check.Pass, h *hosts.Host, m signin.Mapping) check.Fault {
+	principal := principalOf(p.Snapshot, h.Role.Value())
+	fault := check.Fault{
+		Cause: principal.Name, Subjects: about(h), Why: roleFlaws[m.Flaw],
+		Summary:  "Nodes with the role " + principal.Name + " cannot join, or stay joined: the API server refuses their kubelets.",
+		Evidence: append([]fact.Evidence{fact.Shows("node role", principal.ARN(), h.Role.From())}, m.Steps...),
+		Remedy:   mapAsNode(p, h, m),
+	}
+	if refusal, ok := h.Setting(snapshot.LoggedRefusal); ok {
+		fault.Examples = []fact.Evidence{fact.Shows(string(snapshot.LoggedRefusal), refusal.Value, refusal.From)}
+	}
+	switch {
+	case m.Flaw == signin.NoFlaw && m.Entry != nil:
+		fault.Why = "STANDARD, the default type, is for people and pipelines. It overrides any line in aws-auth, and cannot be changed."
+	case m.Flaw == signin.Unparsable:
+		fault.Cause, fault.Summary = "mapRoles", "Nodes that only aws-auth maps cannot join, or stay joined: the API server refuses their kubelets."
+		fault.Remedy = []check.Step{check.Do("Correct the YAML under mapRoles:", editAWSAuth(p))}
+	}
+	return fault
+}
+
+func editAWSAuth(p *check.Pass) string {
+	return p.Kubectl("kube-system", "edit", "configmap", "aws-auth")
+}
+
+// mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
+func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
+	s := p.Snapshot
+	principal, cluster := principalOf(s, h.Role.Value()), s.Cluster.Name.Value()
+	entryType, username, groups := "EC2_LINUX", "{{EC2PrivateDNSName}}", "system:bootstrappers, system:nodes"
+	if h.IsWindows() {
+		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup
+	} else if name := nodename.Kubelet(s, h).Value(); name.Scheme == nodename.InstanceID || (name.Text != "" && name.Text == h.InstanceID()) {
+		entryType, username = "EC2", "{{SessionName}}"
+	}
+	if signin.Mode(s).Value() == snapshot.ConfigMapMode {
+		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
+		steps := []check.Step{check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))}
+		if s.ConfigMaps.Get(snapshot.AWSAuthMap).IsAbsent() {
+			steps = []check.Step{check.Do("Create aws-auth:", p.Kubectl("kube-system", "create", "configmap", "aws-auth", "--from-literal", "mapRoles="+line))}
+		}
+		return steps
+	}
+	create := p.AWS("eks", "create-access-entry", "--cluster-name", cluster, "--principal-arn", principal.ARN(), "--type", entryType)
+	if m.Entry == nil {
+		return []check.Step{check.Do("Give the role an access entry:", create)}
+	}
+	return []check.Step{check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
+		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create)}
+}

@@ -1,0 +1,129 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A form is what one bootstrapper needs of user data.
+type form struct {
+	formats []snapshot.Format
+	// fields holds the required settings under the bootstrapper's own names.
+	fields map[snapshot.Key]string
+	advice string
+}
+
+var linuxFormats = []snapshot.Format{snapshot.ShellScript, snapshot.Multipart, snapshot.CloudConfig, snapshot.NodeConfig}
+
+var forms = map[snapshot.Bootstrapper]form{
+	snapshot.BootstrapScript: {linuxFormats, map[snapshot.Key]string{snapshot.ClusterName: "the cluster's name"}, "a shell script that calls /etc/eks/bootstrap.sh with the cluster's name"},
+	snapshot.Nodeadm: {linuxFormats, map[snapshot.Key]string{
+		snapshot.ClusterName: "spec.cluster.name", snapshot.APIEndpoint: "spec.cluster.apiServerEndpoint",
+		snapshot.ClusterCA: "spec.cluster.certificateAuthority", snapshot.ServiceRange: "spec.cluster.cidr",
+	}, "a NodeConfig with name, apiServerEndpoint, certificateAuthority and cidr under spec.cluster, alone or as a MIME part of type application/node.eks.aws"},
+	snapshot.Bottlerocket: {[]snapshot.Format{snapshot.TOML}, map[snapshot.Key]string{
+		snapshot.ClusterName: "cluster-name", snapshot.APIEndpoint: "api-server", snapshot.ClusterCA: "cluster-certificate",
+	}, "TOML with cluster-name, api-server and cluster-certificate under [settings.kubernetes]"},
+	snapshot.WindowsScript: {[]snapshot.Format{snapshot.PowerShell}, map[snapshot.Key]string{snapshot.ClusterName: "-EKSClusterName"},
+		"a <powershell> block that calls Start-EKSBootstrap.ps1 with -EKSClusterName"},
+}
+
+// A misfit is one way in which user data does not suit its AMI.
+type misfit struct{ cause, shown, why, remedy string }
+
+// judgeForm compares user data with what its AMI needs.
+func judgeForm(h *hosts.Host) ([]check.Fault, *fact.Gap) {
+	image, known := h.Image.Get()
+	if !known {
+		return nil, h.Image.Gap()
+	}
+	m, gap := findMisfit(h, image)
+	if m == nil {
+		return nil, gap
+	}
+	summary := "These nodes cannot join: their user data does not suit their AMI."
+	if m.cause == "twice" {
+		summary = "These nodes are bootstrapped twice, so one set of options is lost, and they may not join."
+	}
+	return []check.Fault{{
+		Cause: m.cause, Summary: summary, Why: m.why, Remedy: []check.Step{check.Do(m.remedy)},
+		Evidence: []fact.Evidence{fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()), fact.Shows("AMI", image.Label, h.Image.From())},
+	}}, nil
+}
+
+func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
+	data, by := h.UserData.Value(), image.Family.Bootstrapper()
+	needed := forms[by]
+	rewrite := fmt.Sprintf("Make the user data in %s %s.", h.Source, needed.advice)
+	var own, foreign []*snapshot.Bootstrap
+	sure := 0
+	for _, b := range data.Bootstraps {
+		switch {
+		case b.By == by:
+			if own = append(own, b); !b.Conditional {
+				sure++
+			}
+		case !b.Conditional:
+			foreign = append(foreign, b)
+		}
+	}
+	isAmazon := image.Family == images.AL2 || image.Family == images.AL2023
+	switch {
+	case data.Format == snapshot.Unrecognised && by != snapshot.Bottlerocket && h.MergedBy == "":
+		return nil, hosts.Unseen(data.Unseen)
+	case len(foreign) > 0 && foreign[0].By == snapshot.BootstrapScript && image.Family == images.AL2023 && h.MergedBy != "":
+		return &misfit{"twice", "calls bootstrap.sh", h.MergedBy + " merges in a NodeConfig. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
+			"Remove the call from " + h.Source + ", and move its options into a NodeConfig."}, nil
+	case len(foreign) > 0 && (len(own) == 0 && h.MergedBy == "" || foreign[0].By == snapshot.BootstrapScript):
+		return &misfit{"format", "uses " + string(foreign[0].By), fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by), rewrite}, nil
+	case data.Format != snapshot.NoUserData && data.Format != snapshot.Unrecognised && !slices.Contains(needed.formats, data.Format):
+		return &misfit{"format", string(data.Format), fmt.Sprintf("%s does not read that format.", image.Family), rewrite}, nil
+	case h.MergedBy == "EKS" && isAmazon && data.Format != snapshot.Multipart && data.Format != snapshot.NoUserData:
+		return &misfit{"format", string(data.Format), "EKS merges its own bootstrap into the user data of a group that pins no AMI, which works only with MIME multipart.",
+			"Wrap the user data in " + h.Source + " in a MIME multipart document."}, nil
+	case data.Ignored != "" && !by.IsScript() && (len(own) == 0 && h.MergedBy == "" || !data.PassedOver):
+		return &misfit{"format", data.Ignored, "The node does not get as far as its settings.", rewrite}, nil
+	case by.IsScript() && sure > 0 && h.MergedBy != "":
+		return &misfit{"twice", "calls " + string(by), h.MergedBy + " adds a call of its own unless the AMI is a custom one.",
+			"Remove the call from " + h.Source + ", or pin an AMI there, so that nothing is added."}, nil
+	case sure > 1:
+		return &misfit{"twice", fmt.Sprintf("calls %s %d times", by, sure), "Each call writes the kubelet's files again.", "Keep one call in " + h.Source + ", with all the options."}, nil
+	case h.MergedBy != "":
+		return nil, nil
+	}
+	return findMissing(h, image, own, rewrite)
+}
+
+// findMissing is for user data that has to bring all that the node needs.
+func findMissing(h *hosts.Host, image images.Image, own []*snapshot.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
+	data, by := h.UserData.Value(), image.Family.Bootstrapper()
+	var missing []string
+	for key, field := range forms[by].fields {
+		if !slices.ContainsFunc(own, func(b *snapshot.Bootstrap) bool { return b.Settings.Has(key) }) {
+			missing = append(missing, field)
+		}
+	}
+	slices.Sort(missing)
+	isOpen := slices.ContainsFunc(own, func(b *snapshot.Bootstrap) bool { return b.Open })
+	switch {
+	case len(missing) == 0:
+		return nil, nil
+	case data.Unseen != "" || isOpen || data.Edits:
+		return nil, hosts.Unseen(cmp.Or(data.Unseen, "works out its bootstrap at boot"))
+	case image.Private || h.IsReady():
+		return nil, hosts.Unseen("leaves the bootstrap to a private AMI")
+	}
+	why := "Nothing is merged into the user data of a template that pins an AMI, even one of those made for EKS."
+	if len(own) == 0 {
+		return &misfit{"missing", string(data.Format) + ", without " + string(by), why, rewrite}, nil
+	}
+	return &misfit{"missing", string(by) + " without " + prose.List(missing), why, "Add " + prose.List(missing) + " to the user data in " + h.Source + "."}, nil
+}

@@ -1,0 +1,125 @@
+package node
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed user-data-mismatch.md
+var userDataMismatchPage string
+
+var userDataMismatch = &check.Check{
+	Name:     "user-data-mismatch",
+	Topic:    topic,
+	Title:    "User data does not suit its AMI, or is for another cluster",
+	Severity: check.Error,
+	Needs:    needs(),
+	Page:     userDataMismatchPage,
+	Run:      checkUserData,
+}
+
+func checkUserData(p *check.Pass) {
+	s := p.Snapshot
+	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+		return
+	}
+	for _, h := range allHosts(p) {
+		if h.IsKubeadm() || h.IsHybrid() {
+			continue
+		}
+		gap := h.UserData.Gap()
+		var faults []check.Fault
+		if gap == nil {
+			form, formGap := judgeForm(h)
+			values, valuesGap := judgeValues(p, h)
+			faults, gap = append(form, values...), cmp.Or(formGap, valuesGap)
+		}
+		for _, fault := range faults {
+			fault.Cause, fault.Subjects, fault.Remedy = cmp.Or(h.Group, h.Subject)+" "+fault.Cause, about(h), append(fault.Remedy, relaunch(h))
+			p.Fail(fault)
+		}
+		if len(faults) == 0 && (h.IsReady() || !p.Lacks(about(h), gap)) {
+			p.OK()
+		}
+	}
+}
+
+// judgeValues compares what the bootstraps are told with the cluster.
+func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.Gap) {
+	if h.MergedBy == "Karpenter" {
+		return nil, nil // it writes its own over them
+	}
+	fault := check.Fault{Cause: "values", Summary: "These nodes cannot join: their user data is not for this cluster."}
+	var wrong []string
+	for _, b := range h.UserData.Value().Bootstraps {
+		if by := h.Family().Bootstrapper(); by != "" && by != b.By {
+			continue
+		}
+		keys := []snapshot.Key{snapshot.ClusterName, snapshot.APIEndpoint, snapshot.ClusterCA}
+		if b.By.IsScript() && (!b.Settings.Has(snapshot.APIEndpoint) || !b.Settings.Has(snapshot.ClusterCA)) {
+			keys = keys[:1] // the script then asks EKS for both
+		}
+		for _, key := range keys {
+			given, has := b.Settings[key]
+			right := clusterValue(p.Snapshot, key)
+			doubt := fact.FirstGap(given.Fact("the "+string(key)+" in user data").Gap(), right.Gap())
+			switch {
+			case !has:
+			case doubt != nil:
+				gap = cmp.Or(gap, doubt)
+			case agree(key, given.Value, right.Value()):
+			case snapshot.Redacted(string(key), given.Value, right.Value()) != nil:
+				gap = cmp.Or(gap, snapshot.Redacted("the "+string(key)+" in user data", given.Value, right.Value()))
+			case b.Conditional || (key == snapshot.APIEndpoint && snapshot.ParseAddress(given.Value, "").EKSRegion() == ""):
+				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
+			default:
+				wrong = append(wrong, string(key))
+				fault.Evidence = append(fault.Evidence, fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right.Value(), right.From()))
+			}
+		}
+		if name := b.Settings.Text(snapshot.ClusterName); strings.HasPrefix(name, "--") {
+			fault.Why = "bootstrap.sh takes the first word that it does not know for the cluster's name, and it does not know the form --option=value."
+			fault.Remedy = []check.Step{check.Do("In " + h.Source + ", put the cluster's name first, and a space between each option and its value.")}
+		}
+	}
+	if len(wrong) == 0 {
+		return nil, gap
+	}
+	if fault.Why == "" {
+		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
+		fault.Remedy = []check.Step{check.Do("Put the cluster's own values into "+h.Source+":",
+			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Value(), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))}
+	}
+	return []check.Fault{fault}, gap
+}
+
+func clusterValue(s *snapshot.Snapshot, key snapshot.Key) fact.Fact[string] {
+	eks, ok := s.EKS()
+	switch {
+	case key == snapshot.ClusterName:
+		return s.Cluster.Name
+	case ok && key == snapshot.APIEndpoint && eks.Endpoint != "":
+		return fact.Known(snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort).URL(), eks.From)
+	case ok && key == snapshot.ClusterCA && eks.CA.Fingerprints != "":
+		return fact.Known(eks.CA.Fingerprints, eks.From)
+	}
+	return fact.Unknown[string](s.EKSClusters.Gap())
+}
+
+func agree(key snapshot.Key, given, right string) bool {
+	switch key {
+	case snapshot.ClusterCA:
+		return slices.ContainsFunc(strings.Split(given, ","), func(sum string) bool { return strings.Contains(right, sum) })
+	case snapshot.APIEndpoint:
+		return strings.EqualFold(given, right)
+	}
+	return given == right
+}

@@ -1,0 +1,234 @@
+package clusterdns
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Reason is how a node came by its DNS address.
+type Reason int
+
+// The values of Reason.
+const (
+	// Found means that it is in the node's files, and nothing tells how it got there.
+	Found Reason = iota
+	// SpeltOut means that the bootstrapper's own option gives it, and Overridden that the kubelet's flags or configuration do.
+	SpeltOut
+	Overridden
+	FromRange
+	// Asked means that it comes from EKS or the cluster itself, and so is right. Addresses is then empty.
+	Asked
+	Guessed
+	OldCLI
+)
+
+// A Choice is the DNS addresses of one node, joined with commas, and the steps that led to them.
+type Choice struct {
+	Addresses string
+	Reason    Reason
+	// Place is how evidence speaks of where they stand.
+	Place string
+	From  fact.Origin
+	Steps []fact.Evidence
+	// Or is what the bootstrapper may choose instead, unless what Doubt names is read.
+	Or    *Choice
+	Doubt *fact.Gap
+}
+
+// The addresses that bootstrappers guess, which are those of the two ranges that EKS picks by default.
+const (
+	guessInTenNet = "172.20.0.10"
+	guessElse     = "10.100.0.10"
+)
+
+// Of returns the addresses that a host's kubelet has, or will have.
+func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
+	predicted := predict(s, h)
+	if h.Files == nil {
+		return predicted
+	}
+	value := kubelet.Effective(h.Files, snapshot.ClusterDNS)
+	// User data tells the flags that the files leave out. Ubuntu's script sets the address as a flag of its own.
+	if !value.IsKnown() && predicted.IsKnown() && predicted.Value().Reason != Overridden && h.Family() != images.Ubuntu {
+		if command := h.Files.Kubelet.Command; !kubelet.Command(h.Files).IsKnown() && len(command.All("cluster-dns")) == 0 {
+			value = kubelet.FromFiles(h.Files, nil, snapshot.ClusterDNS)
+		}
+	}
+	switch {
+	case value.IsKnown():
+		return fact.Known(explain(h, value, predicted), value.From())
+	case predicted.IsKnown() || h.Files.Kubelet.Command == nil && h.Files.Kubelet.Configs == nil:
+		return predicted
+	}
+	return fact.Unknown[Choice](value.Gap())
+}
+
+// explain takes the reason for an observed address from the prediction that agrees with it.
+func explain(h *hosts.Host, value fact.Fact[kubelet.Value], predicted fact.Fact[Choice]) Choice {
+	choice := Choice{Addresses: value.Value().Text, Place: value.Value().Name, From: value.From()}
+	if cli, isOld := oldCLI(h); isOld && IsGuess(choice.Addresses) {
+		choice.Reason, choice.Steps = OldCLI, []fact.Evidence{cli}
+	}
+	for p := new(predicted.Value()); predicted.IsKnown() && p != nil; p = p.Or {
+		if p.Addresses == choice.Addresses && p.Reason != Asked {
+			choice.Reason, choice.Steps = p.Reason, p.Steps
+		}
+	}
+	return choice
+}
+
+// IsGuess reports whether an address is one that a bootstrapper falls back on.
+func IsGuess(address string) bool { return address == guessInTenNet || address == guessElse }
+
+// FirstCLI is the first AWS CLI that reports an IPv4 service range. Version 2 does from 2.0.53 at the latest.
+const FirstCLI = "1.18.146"
+
+func oldCLI(h *hosts.Host) (fact.Evidence, bool) {
+	cli, _ := h.Setting(snapshot.CLIVersion)
+	v := controllers.ParseVersion(cli.Value)
+	return fact.Shows(string(snapshot.CLIVersion), cli.Value, cli.From), !v.AtLeast(1, 18, 146) || (v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
+}
+
+func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
+	found := h.Bootstrap()
+	b, ok := found.Get()
+	if !ok {
+		gap := found.Gap()
+		if !h.UserData.IsKnown() && h.Node != nil {
+			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + snapshot.Machines.Command}
+		}
+		return fact.Unknown[Choice](gap)
+	}
+	flag := kubelet.FromFlags(&b.KubeletFlags, snapshot.ClusterDNS)
+	configured := b.KubeletConfig[snapshot.ClusterDNS]
+	switch {
+	case flag.IsKnown():
+		return chosen(Choice{Addresses: flag.Value().Text, Reason: Overridden, Place: "--cluster-dns in " + h.Source, From: flag.From()})
+	case !flag.IsAbsent() || b.KubeletFlags.Open:
+		return fact.Unknown[Choice](hosts.Unseen("works out the kubelet's flags at boot"))
+	case h.Overrides.Text(snapshot.ClusterDNS) != "":
+		return spelt(h, h.Overrides[snapshot.ClusterDNS], Overridden, "clusterDNS")
+	case h.MergedBy == "Karpenter": // its own settings come last, and hold the Service's address
+		return chosen(Choice{Reason: Asked, From: b.From})
+	case configured.Value != "" || configured.Computed:
+		return spelt(h, configured, Overridden, "clusterDNS")
+	case b.Settings.Has(snapshot.DNSAddress):
+		return spelt(h, b.Settings[snapshot.DNSAddress], SpeltOut, "DNS address")
+	case b.Open:
+		return fact.Unknown[Choice](hosts.Unseen("works out the bootstrap's options at boot"))
+	}
+	return derive(s, h, b)
+}
+
+func chosen(choice Choice) fact.Fact[Choice] { return fact.Known(choice, choice.From) }
+
+func spelt(h *hosts.Host, setting snapshot.Setting, reason Reason, name string) fact.Fact[Choice] {
+	if setting.Computed {
+		return fact.Unknown[Choice](hosts.Unseen("works out the DNS address at boot"))
+	}
+	return chosen(Choice{Addresses: setting.Value, Reason: reason, Place: name + " in " + h.Source, From: setting.From})
+}
+
+// derive is for a bootstrap that is not given the address.
+func derive(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
+	asked := chosen(Choice{Reason: Asked, From: b.From})
+	asksEKS := !b.Settings.Has(snapshot.ClusterCA) || !b.Settings.Has(snapshot.APIEndpoint)
+	hasRange := b.Settings.Has(snapshot.ServiceRange)
+	switch {
+	case b.By == snapshot.BootstrapScript && h.MergedBy == "" && asksEKS:
+		return throughCLI(s, h, b) // the reply overwrites a range that was given
+	case b.By == snapshot.WindowsScript && h.MergedBy == "":
+		// The script of 2020 guessed even when it knew the range. What today's does is not published.
+		if hasRange {
+			asked = fromRange(h, b)
+		}
+		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Get: snapshot.Machines.Command})
+	case hasRange:
+		return fromRange(h, b)
+	case h.MergedBy != "" || b.By == hosts.ByKubeadm || (b.By == snapshot.Bottlerocket && b.Settings.Has(snapshot.ClusterName)):
+		return asked
+	case b.By == snapshot.BootstrapScript && b.Settings.Text(snapshot.IPFamily) != "ipv6":
+		return guess(s, h, b, Guessed)
+	}
+	return fact.Unknown[Choice](hosts.Unseen("names no DNS address and no service range"))
+}
+
+// fromRange mirrors bootstrap.sh and nodeadm, which work on the text: they replace the last octet, or append an a.
+func fromRange(h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
+	given := b.Settings[snapshot.ServiceRange]
+	first, _, _ := strings.Cut(given.Value, ",")
+	serviceRange, err := netip.ParsePrefix(first)
+	if err != nil {
+		return fact.Unknown[Choice](hosts.Unseen("has a service range that is worked out at boot, or redacted"))
+	}
+	base, _, _ := strings.Cut(first, "/")
+	address := base + "a"
+	switch {
+	case b.By == hosts.ByKubeadm:
+		address = Tenth(serviceRange).String()
+	case serviceRange.Addr().Is4():
+		address = base[:strings.LastIndexByte(base, '.')] + ".10"
+	}
+	return chosen(Choice{
+		Addresses: address, Reason: FromRange, Place: "DNS address that " + string(b.By) + " gives", From: given.From,
+		Steps: []fact.Evidence{fact.Shows("service range in "+h.Source, first, given.From)},
+	})
+}
+
+// The first builds of Amazon Linux whose script and CLI both know the service range.
+const scriptReadsRange = "20201002"
+
+func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
+	asked, image := chosen(Choice{Reason: Asked, From: b.From}), h.Image.Value()
+	cli, isOld := oldCLI(h)
+	isOldUbuntu := strings.Contains(image.Label, "focal") || strings.Contains(image.Label, "bionic")
+	switch {
+	case isOld:
+		return guess(s, h, b, OldCLI, cli)
+	case cli.Value != "" || (image.Family != "" && !isOldUbuntu && !image.Before(scriptReadsRange)):
+		return asked
+	}
+	return either(asked, guess(s, h, b, OldCLI), &fact.Gap{
+		Needs: "the version of the AWS CLI on the node, or an AMI that tells it", Get: "on the node: aws --version > aws-version.txt 2>&1",
+	})
+}
+
+func either(first, second fact.Fact[Choice], doubt *fact.Gap) fact.Fact[Choice] {
+	if gap := fact.FirstGap(first.Gap(), second.Gap()); gap != nil {
+		return fact.Unknown[Choice](gap)
+	}
+	choice := first.Value()
+	choice.Or, choice.Doubt = new(second.Value()), doubt
+	return chosen(choice)
+}
+
+// guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
+func guess(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
+	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
+	isInTenNet := func(address netip.Addr) bool { return address.Is4() && address.As4()[0] == 10 }
+	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
+	if vpc.IsKnown() {
+		if slices.ContainsFunc(vpc.Value().Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
+			choice.Addresses = guessInTenNet
+		}
+		return chosen(choice)
+	}
+	own, _ := h.Setting(snapshot.OwnAddress)
+	address, _ := netip.ParseAddr(own.Value)
+	if isInTenNet(address) || (h.Instance != nil && isInTenNet(h.Instance.Address)) {
+		choice.Addresses = guessInTenNet
+		return chosen(choice)
+	}
+	other := choice
+	other.Addresses = guessInTenNet
+	choice.Or, choice.Doubt = &other, vpc.Gap()
+	return chosen(choice)
+}

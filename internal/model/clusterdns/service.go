@@ -1,0 +1,130 @@
+// Package clusterdns works out where a cluster's DNS listens, and which address each node's pods are given.
+package clusterdns
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const system = "kube-system"
+
+// A Service is the addresses at which the cluster's DNS listens.
+type Service struct {
+	Addresses []netip.Addr
+	// Place is how evidence speaks of where they come from.
+	Place string
+}
+
+// ServiceFor returns the DNS Service. Where that was not read, what the installer or the node's own rules say stands in.
+func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
+	service := service(s)
+	if proxied, ok := h.Setting(snapshot.ProxiedDNS); ok && !service.IsKnown() {
+		if address, err := netip.ParseAddr(proxied.Value); err == nil {
+			return fact.Known(Service{[]netip.Addr{address}, string(snapshot.ProxiedDNS)}, proxied.From)
+		}
+	}
+	return service
+}
+
+var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
+	var found Service
+	var from fact.Origin
+	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Get: snapshot.Services.Command}
+	for _, candidate := range s.Services.SeenIn(system) {
+		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
+			continue
+		}
+		for _, text := range candidate.ClusterIPs {
+			address, err := netip.ParseAddr(text)
+			switch {
+			case err != nil && text != "None":
+				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Get: snapshot.Services.Command}
+			case err != nil:
+			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
+				found, from = Service{slices.Insert(found.Addresses, 0, address), "Service " + candidate.Key()}, candidate.From
+			default:
+				found.Addresses = append(found.Addresses, address)
+			}
+		}
+	}
+	if len(found.Addresses) > 0 {
+		return fact.Known(found, from)
+	}
+	if s.Services.Gap().Tried {
+		gap = s.Services.Gap()
+	}
+	if eks, ok := s.EKS(); ok && eks.ServiceRange.IsValid() {
+		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
+	}
+	for _, config := range kubeadmConfigs(s) {
+		first, _, _ := strings.Cut(config.ServiceRange, ",")
+		if serviceRange, err := netip.ParsePrefix(first); err == nil {
+			return fact.Known(Service{[]netip.Addr{Tenth(serviceRange)}, "DNS address in serviceSubnet " + first}, config.From)
+		}
+	}
+	return fact.Unknown[Service](gap)
+})
+
+// kubeadmConfigs returns the cluster's own, or else the only file that has a service range.
+func kubeadmConfigs(s *snapshot.Snapshot) []*snapshot.KubeadmConfig {
+	if own, ok := s.ConfigMaps.Find(snapshot.KubeadmMap); ok && own.Kubeadm != nil {
+		return []*snapshot.KubeadmConfig{own.Kubeadm}
+	}
+	files := slices.DeleteFunc(slices.Clone(s.KubeadmConfigs.Seen()), func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange == "" })
+	if slices.ContainsFunc(files, func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange != files[0].ServiceRange }) {
+		return nil
+	}
+	return files
+}
+
+// Tenth returns the address that installers give the DNS Service in a range.
+func Tenth(serviceRange netip.Prefix) netip.Addr {
+	address := serviceRange.Masked().Addr()
+	for range 10 {
+		address = address.Next()
+	}
+	return address
+}
+
+// IsNodeLocal reports whether an address is of the kind that a cache binds on each node.
+func IsNodeLocal(address netip.Addr) bool {
+	return address.IsLinkLocalUnicast() || (address.Is6() && address.IsPrivate())
+}
+
+// Served returns the DaemonSet that binds a node-local address on a host. It is absent if none does.
+func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*snapshot.Workload] {
+	var doubt *fact.Gap
+	for _, set := range caches(s) {
+		if (h.Node != nil && !placement.RunsOn(set, h.Node)) || h.IsWindows() {
+			continue
+		}
+		for _, c := range set.Containers {
+			bound, given := c.Flags["localip"]
+			if slices.ContainsFunc(strings.Split(bound, ","), func(text string) bool { a, _ := netip.ParseAddr(strings.TrimSpace(text)); return a == address }) {
+				return fact.Known(set, set.From)
+			}
+			if isDNS(c) && (!given || strings.ContainsAny(bound, "$_")) {
+				doubt = &fact.Gap{Needs: "the addresses that DaemonSet " + set.Key() + " binds, which its flags do not tell", Get: "its manifest with -localip spelt out"}
+			}
+		}
+	}
+	list := s.DaemonSets.In(system)
+	if gap := fact.FirstGap(doubt, list.Gap()); gap != nil {
+		return fact.Unknown[*snapshot.Workload](gap)
+	}
+	return fact.Absent[*snapshot.Workload](list.From())
+}
+
+func isDNS(c snapshot.Container) bool {
+	return c.Flags["localip"] != "" || strings.Contains(c.Program(), "dns") && c.Program() != "external-dns" || c.Program() == "unbound"
+}
+
+var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
+	return slices.DeleteFunc(slices.Clone(s.DaemonSets.Seen()), func(set *snapshot.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
+})

@@ -1,0 +1,206 @@
+// Package hosts joins all that is known of each machine: its Node, its instance,
+// its files and what it was launched with. The next node of each group is a host too.
+package hosts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Host is one machine, or the next one that a group will launch. Any of Node, Instance and Files may be nil.
+type Host struct {
+	Subject string
+	// Group is the node group, NodePool or Auto Scaling group, or "".
+	Group string
+	// Next is set if it does not exist yet.
+	Next bool
+
+	Node     *snapshot.Node
+	Instance *snapshot.Instance
+	Files    *snapshot.Machine
+	// Roots holds that of each record that went into Files.
+	Roots []string
+	// Mixed is set if its files name several Nodes, so that no two of them may be compared.
+	Mixed *fact.Gap
+	*Launch
+}
+
+// Needs lists the kinds that hosts are made from. A host's role takes snapshot.InstanceProfiles too.
+var Needs = []*snapshot.Kind{
+	snapshot.Machines, snapshot.NodeGroups, snapshot.ScalingGroups, snapshot.LaunchTemplates, snapshot.InstanceData, snapshot.Images,
+	snapshot.NodeClasses, snapshot.KubeadmConfigs, snapshot.ConfigMaps, snapshot.ServerVersions,
+}
+
+// Unread returns a host of which nothing is known.
+func Unread(s *snapshot.Snapshot, subject string) *Host {
+	return &Host{Subject: subject, Launch: unknownLaunch(s, s.Nodes.Gap())}
+}
+
+// All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
+var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
+	next := nextHosts(s)
+	groups := snapshot.GroupBy(next, func(h *Host) []string { return []string{h.Group} })
+	machines := slices.DeleteFunc(tieFiles(s, candidates(s)), func(h *Host) bool { return !belongs(s, h) })
+	for _, h := range machines {
+		h.Launch = launchOf(s, h, groups)
+	}
+	slices.SortStableFunc(machines, func(a, b *Host) int { return cmp.Compare(a.Subject, b.Subject) })
+	return append(next, slices.DeleteFunc(machines, (*Host).isBystander)...)
+})
+
+// Lists returns the gaps of the lists that hosts are drawn from.
+func Lists(s *snapshot.Snapshot) []*fact.Gap {
+	gaps := []*fact.Gap{s.Nodes.Unlisted()}
+	// Saved input seldom has these, and needs none of them to show its Nodes.
+	for _, gap := range []*fact.Gap{s.Instances.Unlisted(), s.ScalingGroups.Unlisted(), s.NodeGroups.Unlisted()} {
+		if gap != nil && gap.Tried {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}
+
+func candidates(s *snapshot.Snapshot) (all []*Host) {
+	byName := snapshot.GroupBy(s.Instances.Seen(), func(i *snapshot.Instance) []string {
+		if i.Gone {
+			return nil
+		}
+		return []string{i.ID, i.Address.String()}
+	})
+	taken := map[*snapshot.Instance]bool{}
+	for _, node := range s.Nodes.Seen() {
+		h := &Host{Subject: "node/" + node.Name, Node: node, Group: GroupOf(node)}
+		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && (node.InstanceID() != "" || node.Address.IsValid()) {
+			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
+		}
+		all = append(all, h)
+	}
+	for _, instance := range s.Instances.Seen() {
+		if !taken[instance] && !instance.Gone {
+			all = append(all, &Host{Subject: "instance/" + instance.ID, Instance: instance, Group: instance.Group()})
+		}
+	}
+	return all
+}
+
+// GroupOf returns the group that a Node's labels name, or "".
+func GroupOf(node *snapshot.Node) string {
+	return cmp.Or(node.Labels["eks.amazonaws.com/nodegroup"], node.Labels["karpenter.sh/nodepool"])
+}
+
+func belongs(s *snapshot.Snapshot, h *Host) bool {
+	switch {
+	case h.Node != nil:
+		return h.Node.ComputeType() != "fargate" && h.Node.ComputeType() != "auto" && !h.Node.Deleting
+	case h.Files != nil:
+		return true
+	}
+	return !h.Instance.Managed && !h.Instance.Stopped && isTaggedAsNode(h.Instance.Tags, s.Cluster.Name.Value())
+}
+
+// isTaggedAsNode leaves out what only shares the cluster's tag through a provider's default tags, and kops's bastions.
+func isTaggedAsNode(tags snapshot.Tags, cluster string) bool {
+	return tags.Names(cluster) && tags[snapshot.ClusterKey(cluster)] != "shared" && !tags.Has("k8s.io/role/bastion")
+}
+
+// isBystander reports whether a machine without a Node shows by its user data and its image that it is not meant to have one.
+func (h *Host) isBystander() bool {
+	data, read := h.UserData.Get()
+	return h.Node == nil && h.Files == nil && read && len(data.Bootstraps) == 0 && data.Unseen == "" && data.Ignored == "" &&
+		h.MergedBy == "" && h.foreignImage
+}
+
+// IsReady reports whether its kubelet runs and is heard.
+func (h *Host) IsReady() bool { return h.Node != nil && h.Node.IsReady() }
+
+// IsHybrid reports whether it joined EKS from outside AWS.
+func (h *Host) IsHybrid() bool { return h.Node != nil && h.Node.ComputeType() == "hybrid" }
+
+// IsControlPlane reports whether it is known to run an API server.
+func (h *Host) IsControlPlane() bool {
+	return (h.Node != nil && h.Node.IsControlPlane()) || (h.Files != nil && h.Files.ControlPlane)
+}
+
+// IsWindows reports whether anything shows it to run Windows.
+func (h *Host) IsWindows() bool {
+	if h.Node != nil && h.Node.OSImage != "" {
+		return h.Node.IsWindows()
+	}
+	isWindowsCall := func(b *snapshot.Bootstrap) bool { return b.By == snapshot.WindowsScript }
+	return h.Family() == images.Windows || (h.Node != nil && h.Node.IsWindows()) || (h.Instance != nil && h.Instance.Windows) ||
+		(h.Files != nil && h.Files.Windows) || (h.Family() == "" && h.UserData.IsKnown() && slices.ContainsFunc(h.UserData.Value().Bootstraps, isWindowsCall))
+}
+
+// Family returns that of its image, or "".
+func (h *Host) Family() images.Family {
+	if image, ok := h.Image.Get(); ok || h.Node == nil {
+		return image.Family
+	}
+	return images.Named(h.Node.OSImage)
+}
+
+// Setting returns what its files tell under the key.
+func (h *Host) Setting(key snapshot.Key) (snapshot.Setting, bool) {
+	if h.Files == nil {
+		return snapshot.Setting{}, false
+	}
+	setting, ok := h.Files.Settings[key]
+	return setting, ok
+}
+
+// InstanceID returns its instance's id, or "".
+func (h *Host) InstanceID() string {
+	switch {
+	case h.Instance != nil:
+		return h.Instance.ID
+	case h.Node != nil && h.Node.InstanceID() != "":
+		return h.Node.InstanceID()
+	case h.Files != nil:
+		return instanceIn(h.Files)
+	}
+	return ""
+}
+
+// KubeletMinor returns the minor version of its kubelet.
+func (h *Host) KubeletMinor() fact.Fact[int] {
+	known := func(version string, from fact.Origin) (fact.Fact[int], bool) {
+		minor, ok := controllers.ParseVersion(version).Minor()
+		return fact.Known(minor, from), ok
+	}
+	// A log tells of the last start, which is later than the last report of a kubelet that no longer starts.
+	if logged, ok := h.Setting(snapshot.KubeletVersion); ok && !h.IsReady() {
+		if minor, ok := known(logged.Value, logged.From); ok {
+			return minor
+		}
+	}
+	if h.Node != nil {
+		if minor, ok := known(h.Node.KubeletVersion, h.Node.From); ok {
+			return minor
+		}
+	}
+	if image := h.Image.Value(); image.Minor > 0 {
+		return fact.Known(image.Minor, h.Image.From())
+	}
+	if minor, ok := known(h.version, h.UserData.From()); ok {
+		return minor
+	}
+	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Get: snapshot.Images.Command})
+}
+
+// Label returns how evidence speaks of it.
+func (h *Host) Label() string {
+	kind, name, _ := strings.Cut(h.Subject, "/")
+	if h.Next && kind != "file" {
+		return kind + " " + name
+	}
+	return name
+}
+
+// Tied reports whether its files are known to be those of a Node or an instance that was read.
+func (h *Host) Tied() bool { return h.Node != nil || h.Instance != nil }

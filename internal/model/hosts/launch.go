@@ -1,0 +1,173 @@
+package hosts
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Launch is what a machine boots with.
+type Launch struct {
+	// Source is the thing to edit, such as "launch template workers, version 3".
+	Source   string
+	UserData fact.Fact[*snapshot.UserData]
+	Image    fact.Fact[images.Image]
+	Role     fact.Fact[Role]
+	// MergedBy is EKS or Karpenter if that adds a bootstrap of its own to the user data, and otherwise "".
+	MergedBy string
+	// Overrides is the kubelet configuration that Karpenter lays over all else.
+	Overrides snapshot.Settings
+
+	version string
+	// foreignImage is set if the AMI was read, and is none of those made for EKS.
+	foreignImage bool
+}
+
+// A Role is the IAM role of a node. Its ARN is "" if only its name was read, and Profile is "" unless one leads to it.
+type Role struct {
+	Name, ARN, Profile string
+}
+
+// ByKubeadm marks the bootstrap that stands for a kubeadm configuration.
+const ByKubeadm snapshot.Bootstrapper = "kubeadm"
+
+// Bootstrap returns the one bootstrap that decides how the kubelet is set up. Where EKS
+// or Karpenter merges its own, it holds what the user data adds, which may be nothing.
+func (h *Host) Bootstrap() fact.Fact[*snapshot.Bootstrap] {
+	data, read := h.UserData.Get()
+	if !read {
+		return fact.Unknown[*snapshot.Bootstrap](h.UserData.Gap())
+	}
+	unknown := func(reason string) fact.Fact[*snapshot.Bootstrap] {
+		return fact.Unknown[*snapshot.Bootstrap](Unseen(reason))
+	}
+	by := h.Image.Value().Family.Bootstrapper()
+	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *snapshot.Bootstrap) bool { return by != "" && b.By != by })
+	switch {
+	case data.Edits:
+		return unknown("changes the kubelet's files or the bootstrapper")
+	case data.Format == snapshot.TOML && data.Unseen != "":
+		return unknown(data.Unseen)
+	case len(calls) == 1:
+		return fact.Known(calls[0], calls[0].From)
+	case len(calls) > 1:
+		return unknown("has several bootstraps")
+	case h.MergedBy != "":
+		return fact.Known(&snapshot.Bootstrap{By: by, From: data.From}, data.From)
+	}
+	return unknown(cmp.Or(data.Unseen, "has no bootstrap for its AMI"))
+}
+
+// Unseen returns the gap for user data that does what cannot be followed.
+func Unseen(what string) *fact.Gap {
+	return &fact.Gap{Needs: "the files of a node whose user data " + what, Get: snapshot.Machines.Command}
+}
+
+func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
+	return &Launch{
+		UserData: fact.Unknown[*snapshot.UserData](userData), Image: fact.Unknown[images.Image](userData),
+		Role: fact.Unknown[Role](s.Instances.Gap()),
+	}
+}
+
+func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
+	if id != "" {
+		_, read := s.Images.Find(id)
+		l.Image = images.Of(s, id)
+		l.foreignImage = read && !l.Image.IsKnown()
+	}
+}
+
+func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
+	described := s.InstanceProfiles.Require(snapshot.NameInARN(profile))
+	switch {
+	case profile == "":
+		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Get: snapshot.Instances.Command})
+	case !described.IsKnown():
+		l.Role = fact.Unknown[Role](described.Gap())
+	case described.Value().Role == nil:
+		l.Role = fact.Absent[Role](cmp.Or(described.From(), from))
+	default:
+		role := described.Value().Role
+		l.Role = fact.Known(Role{Name: role.ID, ARN: role.ARN, Profile: described.Value().ARN}, role.From)
+	}
+}
+
+func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate]) *Launch {
+	template, ok := found.Get()
+	if !ok || template.UserData == nil {
+		l := unknownLaunch(s, cmp.Or(found.Gap(), s.LaunchTemplates.Gap()))
+		l.Role = fact.Unknown[Role](l.UserData.Gap())
+		return l
+	}
+	l := unknownLaunch(s, s.Images.Gap())
+	l.Source, l.UserData = templates.Name(template), fact.Known(template.UserData, template.From)
+	l.useImage(s, template.Image)
+	l.useProfile(s, template.Profile, template.From)
+	return l
+}
+
+// samples holds the user data of one instance for each batch of a group.
+var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.UserData {
+	byBatch := map[string]*snapshot.UserData{}
+	for _, data := range s.InstanceData.Seen() {
+		if instance, ok := s.Instances.Find(data.Instance); ok && instance.Group() != "" {
+			byBatch[instance.Batch()] = data.UserData
+		}
+	}
+	return byBatch
+})
+
+// launchOf prefers what the machine really got to what its group has today.
+func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch {
+	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Get: snapshot.Machines.Command})
+	if gap := firstTried(s.LaunchTemplates.Gap(), s.InstanceData.Gap(), s.Instances.Gap()); gap != nil {
+		l = unknownLaunch(s, gap)
+	}
+	name := h.Group
+	if h.Node != nil {
+		name = cmp.Or(h.Node.Labels["karpenter.k8s.aws/ec2nodeclass"], name)
+	}
+	if h.Instance != nil {
+		name = cmp.Or(h.Instance.Tags["karpenter.k8s.aws/ec2nodeclass"], name)
+	}
+	if group := groups[name]; name != "" && len(group) == 1 {
+		h.Group, l.Source = name, group[0].Source
+		// A plain Auto Scaling group leaves its instances as they are when its template changes.
+		if _, managed := s.NodeGroups.Find(name); managed || group[0].MergedBy != "" {
+			*l = *group[0].Launch
+		}
+	}
+	useData := func(data *snapshot.UserData) {
+		if data != nil {
+			l.UserData, l.MergedBy, l.Overrides = fact.Known(data, data.From), "", nil
+			l.Source = cmp.Or(l.Source, "the user data")
+		}
+	}
+	if i := h.Instance; i != nil {
+		useData(samples(s)[i.Batch()])
+		if template, ok := s.LaunchTemplates.Find(i.Template().ID + ":" + i.Template().Version); ok && i.Pool() == "" {
+			l.Source = cmp.Or(l.Source, templates.Name(template))
+			useData(template.UserData)
+		}
+		l.useImage(s, i.Image)
+		if _, read := s.InstanceProfiles.Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
+			l.useProfile(s, i.Profile, i.From)
+		}
+	}
+	if own, ok := s.InstanceData.Find(h.InstanceID()); ok {
+		useData(own.UserData)
+	}
+	if h.Files != nil {
+		useData(h.Files.UserData)
+	}
+	return l
+}
+
+func firstTried(gaps ...*fact.Gap) *fact.Gap {
+	return fact.FirstGap(slices.DeleteFunc(gaps, func(gap *fact.Gap) bool { return !gap.Tried })...)
+}

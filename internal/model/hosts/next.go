@@ -1,0 +1,134 @@
+package hosts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// nextHosts returns a host for each thing that will launch a node.
+func nextHosts(s *snapshot.Snapshot) (all []*Host) {
+	add := func(subject, group string, l *Launch) {
+		if h := (&Host{Subject: subject, Group: group, Next: true, Launch: l}); !h.isBystander() {
+			all = append(all, h)
+		}
+	}
+	for _, group := range s.NodeGroups.Seen() {
+		add("nodegroup/"+group.ID, group.ID, ofNodeGroup(s, group))
+	}
+	for _, group := range s.ScalingGroups.Seen() {
+		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
+		if _, described := s.NodeGroups.Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
+			for _, ref := range group.Templates {
+				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
+			}
+		}
+	}
+	for _, class := range s.NodeClasses.Seen() {
+		add("ec2nodeclass/"+class.Name, class.Name, ofNodeClass(s, class))
+	}
+	for _, template := range loneTemplates(s) {
+		add("launchtemplate/"+template.Name, template.Name, ofTemplate(s, fact.Known(template, template.From)))
+	}
+	for _, data := range s.InstanceData.Seen() {
+		if _, read := s.Instances.Find(data.Instance); !read && isForCluster(s, data.UserData) {
+			l := unknownLaunch(s, s.Instances.Gap())
+			l.Source, l.UserData = "the user data", fact.Known(data.UserData, data.From)
+			add("instance/"+data.Instance, "", l)
+		}
+	}
+	for _, config := range s.KubeadmConfigs.Seen() {
+		if config.KubeletFlags != nil || config.KubeletConfig != nil {
+			add("file/"+config.Key(), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
+		}
+	}
+	if shared, ok := s.ConfigMaps.Find(snapshot.KubeletConfigMap); ok && shared.KubeletConfig != nil {
+		add("configmap/"+shared.Key(), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &snapshot.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
+	}
+	return all
+}
+
+func ofNodeGroup(s *snapshot.Snapshot, group *snapshot.NodeGroup) *Launch {
+	l := &Launch{Source: "node group " + group.ID, UserData: fact.Known(&snapshot.UserData{Format: snapshot.NoUserData, From: group.From}, group.From)}
+	pinned := group.AMIType == "CUSTOM"
+	if group.Template != nil {
+		template := templates.Version(s, *group.Template)
+		l = ofTemplate(s, template)
+		pinned = pinned || (template.IsKnown() && template.Value().Image != "")
+	}
+	if !pinned {
+		l.MergedBy, l.Image = "EKS", namedImage(group.AMIType, group.From)
+	}
+	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](s.NodeGroups.Gap())
+	if pinned {
+		l.version = "" // the group then reports the cluster's, whatever the AMI holds
+	}
+	if group.Role != "" {
+		l.Role = fact.Known(Role{Name: snapshot.NameInARN(group.Role), ARN: group.Role}, group.From)
+	}
+	return l
+}
+
+func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
+	if family := images.Named(name); family != "" {
+		return fact.Known(images.Image{Family: family, Label: name}, from)
+	}
+	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Get: snapshot.Machines.Command})
+}
+
+func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) *Launch {
+	l := &Launch{Source: "EC2NodeClass " + class.Name, UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
+	if !strings.EqualFold(class.Family, "Custom") {
+		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
+	}
+	if l.Role = fact.Known(Role{Name: snapshot.NameInARN(class.Role)}, class.From); class.Role == "" {
+		l.useProfile(s, class.Profile, class.From)
+	}
+	return l
+}
+
+// loneTemplates returns the launch templates that were saved without any group, where it is plain which version is meant.
+func loneTemplates(s *snapshot.Snapshot) []*snapshot.LaunchTemplate {
+	if len(s.NodeGroups.Seen())+len(s.ScalingGroups.Seen()) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.LaunchTemplates.Seen()), func(t *snapshot.LaunchTemplate) bool {
+		versions := templates.Versions(s, t.ID)
+		isNewest := templates.Version(s, snapshot.TemplateRef{ID: t.ID, Version: "$Latest"}).Value() == t
+		return !isNewest || (len(versions) > 1 && !t.Default) || t.UserData == nil || !isForCluster(s, t.UserData)
+	})
+}
+
+// isForCluster reports whether user data that nothing else ties to the cluster names it. An account may hold several.
+func isForCluster(s *snapshot.Snapshot, data *snapshot.UserData) bool {
+	cluster, known := s.Cluster.Name.Get()
+	return slices.ContainsFunc(data.Bootstraps, func(b *snapshot.Bootstrap) bool {
+		name := b.Settings.Text(snapshot.ClusterName)
+		return name != "" && (name == cluster || !known)
+	})
+}
+
+func ofKubeadm(s *snapshot.Snapshot, source string, config *snapshot.KubeadmConfig, kubelet snapshot.Settings) *Launch {
+	b := &snapshot.Bootstrap{By: ByKubeadm, Settings: snapshot.Settings{}, KubeletConfig: kubelet, From: config.From}
+	if config.KubeletFlags != nil {
+		b.KubeletFlags = *config.KubeletFlags
+	}
+	if config.ServiceRange != "" {
+		b.Settings[snapshot.ServiceRange] = snapshot.Setting{Value: config.ServiceRange, From: config.From}
+	}
+	l := unknownLaunch(s, snapshot.Machines.Gap())
+	l.Source, l.version = source, config.Version
+	l.UserData = fact.Known(&snapshot.UserData{Bootstraps: []*snapshot.Bootstrap{b}, From: config.From}, config.From)
+	return l
+}
+
+// IsKubeadm reports whether the host stands for a kubeadm configuration.
+func (h *Host) IsKubeadm() bool {
+	data := h.UserData.Value()
+	return data != nil && len(data.Bootstraps) == 1 && data.Bootstraps[0].By == ByKubeadm
+}

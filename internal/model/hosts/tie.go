@@ -1,0 +1,241 @@
+package hosts
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A directory finds a host by anything that is its own. What two hosts share finds neither.
+type directory struct{ byName, byLabel map[string][]*Host }
+
+var (
+	ec2Label   = regexp.MustCompile(`^(?:ip((?:-\d{1,3}){4})|i-[0-9a-f]{8,17})$`)
+	instanceID = regexp.MustCompile(`(?:^|[^0-9A-Za-z])(i-[0-9a-f]{17})(?:$|[^0-9A-Za-z])`)
+)
+
+// Label returns the part of a host name before its first dot.
+func Label(name string) string {
+	label, _, _ := strings.Cut(name, ".")
+	return label
+}
+
+func (h *Host) names() (names []string) {
+	if h.Node != nil {
+		names = append(names, h.Node.Name, h.Node.InstanceID())
+		names = append(names, h.Node.Addresses...)
+	}
+	if i := h.Instance; i != nil {
+		names = append(names, i.ID, i.PrivateDNSName)
+		if i.Address.IsValid() {
+			names = append(names, i.Address.String())
+		}
+	}
+	for i, name := range names {
+		names[i] = strings.ToLower(name)
+	}
+	return distinct(names)
+}
+
+// AnswersTo reports whether a name or an address is the host's own.
+func (h *Host) AnswersTo(name string) bool {
+	own, _ := h.Setting(snapshot.OwnAddress)
+	host, _ := h.Setting(snapshot.Hostname)
+	name = strings.ToLower(name)
+	return slices.Contains(h.names(), name) || (name != "localhost" && (name == own.Value || strings.EqualFold(name, host.Value)))
+}
+
+func distinct(values []string) []string {
+	slices.Sort(values)
+	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+}
+
+func newDirectory(all []*Host) directory {
+	return directory{
+		byName: snapshot.GroupBy(all, (*Host).names),
+		byLabel: snapshot.GroupBy(all, func(h *Host) (labels []string) {
+			for _, name := range h.names() {
+				if _, err := netip.ParseAddr(name); err != nil {
+					labels = append(labels, Label(name))
+				}
+			}
+			return distinct(labels)
+		}),
+	}
+}
+
+// find takes an id, an address or a host name. A domain may be missing on either side, and after EC2's own labels it may differ.
+func (d directory) find(name string) *Host {
+	name = strings.ToLower(strings.TrimSpace(name))
+	label := Label(name)
+	found, match := d.byName[name], ec2Label.FindStringSubmatch(label)
+	switch {
+	case len(found) > 0:
+	case label == name || match != nil:
+		found = d.byLabel[label]
+	default:
+		found = d.byName[label]
+	}
+	if len(found) == 0 && match != nil && match[1] != "" {
+		found = d.byName[strings.ReplaceAll(match[1][1:], "-", ".")]
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return found[0]
+}
+
+// findIn returns the host that the longest stretch of a file's or folder's name finds.
+func (d directory) findIn(title string) (found *Host) {
+	longest := 0
+	for _, stretch := range snapshot.Stretches(title[:min(len(title), 255)]) {
+		stretch = strings.ToLower(stretch)
+		if hosts := orElse(d.byName[stretch], d.byLabel[stretch]); len(hosts) > 0 && len(stretch) > longest {
+			if found, longest = hosts[0], len(stretch); len(hosts) > 1 {
+				found = nil
+			}
+		}
+	}
+	return found
+}
+
+func orElse[T any](list, fallback []T) []T {
+	if len(list) == 0 {
+		return fallback
+	}
+	return list
+}
+
+// instanceIn returns the instance that a machine's files or their names give, or "".
+func instanceIn(m *snapshot.Machine) string {
+	texts := []string{m.Settings.Text(snapshot.InstanceID), m.Served.Text(snapshot.InstanceID), flagOf(m.Kubelet, "provider-id")}
+	for _, file := range m.Kubelet.Configs {
+		texts = append(texts, file.Settings.Text(snapshot.InstanceID))
+	}
+	if ec2Label.MatchString(texts[0]) {
+		return texts[0]
+	}
+	for _, text := range append(texts, m.Titles...) {
+		if match := instanceID.FindStringSubmatch(text); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}
+
+func flagOf(program snapshot.Program, name string) string {
+	flag, _ := program.Command.Last(name)
+	return flag.Value
+}
+
+// contradicts reports whether the files show another machine than the host. Addresses and names are handed out again.
+func contradicts(m *snapshot.Machine, h *Host) bool {
+	if id := instanceIn(m); id != "" && h.InstanceID() != "" {
+		return id != h.InstanceID()
+	}
+	own, err := netip.ParseAddr(m.Settings.Text(snapshot.OwnAddress))
+	hasAnother := h.Node != nil && h.Node.Address.Is4() || h.Instance != nil && h.Instance.Address.Is4()
+	return err == nil && hasAnother && !slices.Contains(h.names(), own.String())
+}
+
+// tie returns the host that the files are of, going from the surest sign to the least.
+func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, mixed bool) {
+	var titled []*Host
+	for _, title := range m.Titles {
+		if h := d.findIn(title); h != nil && !slices.Contains(titled, h) {
+			titled = append(titled, h)
+		}
+	}
+	if len(titled) > 1 {
+		return nil, true
+	}
+	node := m.Node
+	if pod, ok := s.Pods.Find(m.Pod); ok {
+		node = pod.Node
+	}
+	if node != "" {
+		if i := slices.IndexFunc(d.byName[strings.ToLower(node)], func(h *Host) bool { return h.Node != nil && h.Node.Name == node }); i >= 0 {
+			return d.byName[strings.ToLower(node)][i], false
+		}
+		return nil, false
+	}
+	address, _, _ := strings.Cut(flagOf(m.Kubelet, "node-ip"), ",")
+	text := m.Settings.Text
+	signs := []*Host{
+		d.find(instanceIn(m)), d.find(text(snapshot.OwnAddress)), d.find(address),
+		d.find(text(snapshot.MetadataHostname)), d.find(text(snapshot.Hostname)),
+	}
+	signs = append(append(signs, titled...), d.find(text(snapshot.CertifiedName)), d.find(text(snapshot.LoggedIdentity)),
+		d.find(flagOf(m.Kubelet, "hostname-override")), d.find(text(snapshot.LoggedName)),
+		d.find(text(snapshot.ProxyFound)), d.find(flagOf(m.Proxy, "hostname-override")), d.find(text(snapshot.ProxyMissed)))
+	for _, h := range signs {
+		if h != nil && !contradicts(m, h) {
+			return h, false
+		}
+	}
+	return nil, false
+}
+
+// tieFiles gives each machine's files to their host, or to a new one.
+func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
+	if len(s.Machines.Seen()) == 0 {
+		return all
+	}
+	d, files := newDirectory(all), map[*Host][]*snapshot.Machine{}
+	for _, m := range s.Machines.Seen() {
+		h, mixed := d.tie(s, m)
+		if h == nil {
+			h = &Host{Subject: "file/" + m.From.Source}
+			if mixed {
+				h.Mixed = &fact.Gap{Needs: "one folder for each node, where the names of loose files give several", Get: "move each node's files into a folder named after it"}
+			}
+			if m.Pod != "" {
+				h.Subject = "pod/" + m.Pod
+			}
+			if m.Local {
+				h.Subject = "machine/" + cmp.Or(m.Settings.Text(snapshot.Hostname), "localhost")
+			}
+			all = append(all, h)
+		}
+		files[h] = append(files[h], m)
+	}
+	for h, machines := range files {
+		h.Files = merge(machines)
+		for _, m := range machines {
+			h.Roots = append(h.Roots, m.Root)
+		}
+	}
+	return all
+}
+
+// merge fills what the first machine lacks from the others.
+func merge(machines []*snapshot.Machine) *snapshot.Machine {
+	merged := *machines[0]
+	merged.Settings = maps.Clone(merged.Settings)
+	fill := func(into *snapshot.Program, from snapshot.Program) {
+		into.Command, into.Kubeconfig = cmp.Or(into.Command, from.Command), cmp.Or(into.Kubeconfig, from.Kubeconfig)
+		into.Configs = orElse(into.Configs, from.Configs)
+	}
+	for _, m := range machines[1:] {
+		for key, setting := range m.Settings {
+			if !merged.Settings.Has(key) {
+				merged.Settings[key] = setting
+			}
+		}
+		fill(&merged.Kubelet, m.Kubelet)
+		fill(&merged.Proxy, m.Proxy)
+		if merged.Served == nil {
+			merged.Served = m.Served
+		}
+		merged.UserData = cmp.Or(merged.UserData, m.UserData)
+		merged.Pod, merged.Local = cmp.Or(merged.Pod, m.Pod), merged.Local || m.Local
+		merged.Windows, merged.ControlPlane = merged.Windows || m.Windows, merged.ControlPlane || m.ControlPlane
+	}
+	return &merged
+}

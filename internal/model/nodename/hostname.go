@@ -1,0 +1,91 @@
+package nodename
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+var privateDNSName = regexp.MustCompile(`^(?:ip(?:-\d{1,3}){4}|i-[0-9a-f]+)\.(?:ec2|[a-z0-9-]+\.compute)\.internal$`)
+
+// IsPrivateDNSName reports whether a name has the form that EC2 gives.
+func IsPrivateDNSName(name string) bool { return privateDNSName.MatchString(name) }
+
+// A Domain is what the VPC's DHCP server tells instances to put after their label.
+type Domain struct {
+	// OptionSet is "" if the VPC has none.
+	OptionSet, VPC, Name string
+	// IsEC2s is set if it makes the host name equal the private DNS name.
+	IsEC2s bool
+}
+
+// RegionalDomain returns the domain of a region's private DNS names.
+func RegionalDomain(region string) string {
+	if region == "us-east-1" {
+		return "ec2.internal"
+	}
+	return region + ".compute.internal"
+}
+
+// DHCPDomain returns the domain of the cluster's VPC.
+var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
+	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
+	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), vpc.Gap()); gap != nil {
+		return fact.Unknown[Domain](gap)
+	}
+	if vpc.Value().DHCPOptions == "default" {
+		return fact.Known(Domain{VPC: vpc.Value().ID}, vpc.From())
+	}
+	options := s.DHCPOptions.Require(vpc.Value().DHCPOptions)
+	if !options.IsKnown() {
+		return fact.Unknown[Domain](options.Gap())
+	}
+	name := strings.ToLower(options.Value().Domain)
+	isEC2s := name == RegionalDomain(s.Cluster.Region) || (s.Cluster.Region == "" && IsPrivateDNSName("i-0."+name))
+	return fact.Known(Domain{OptionSet: options.Value().ID, VPC: vpc.Value().ID, Name: name, IsEC2s: isEC2s}, options.From())
+})
+
+// Evidence shows the domain.
+func (d Domain) Evidence(from fact.Origin) fact.Evidence {
+	switch {
+	case d.OptionSet == "":
+		return fact.Shows("DHCP option set of "+d.VPC, "none", from)
+	case d.Name == "":
+		return fact.Shows("domain-name of DHCP option set "+d.OptionSet, "none", from)
+	}
+	return fact.Shows("domain-name of DHCP option set "+d.OptionSet, d.Name, from)
+}
+
+var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + snapshot.Machines.Command}
+
+// Hostname returns the name that the operating system has. Where it was not read, it is predicted only for
+// Amazon Linux, whose cloud-init takes local-hostname whole. Ubuntu's keeps the label alone, unless its image says otherwise.
+func Hostname(s *snapshot.Snapshot, h *hosts.Host, place string) fact.Fact[Name] {
+	if host, ok := h.Setting(snapshot.Hostname); ok {
+		return named(host.Value, place, OSHostname, host.From)
+	}
+	data, isAmazon := h.UserData.Value(), h.Family() == images.AL2 || h.Family() == images.AL2023
+	if !isAmazon || data == nil || data.SetsHostname || data.Unseen != "" {
+		return fact.Unknown[Name](hostnameGap)
+	}
+	if host, ok := h.Setting(snapshot.MetadataHostname); ok && !strings.Contains(host.Value, " ") {
+		return named(host.Value, place, OSHostname, host.From)
+	}
+	domain := DHCPDomain(s)
+	switch d := domain.Value(); {
+	case !domain.IsKnown():
+		return fact.Unknown[Name](domain.Gap())
+	case d.IsEC2s:
+		return By(s, h, PrivateDNS, place, domain.From())
+	case h.Next:
+		return named("", place, OSHostname, domain.From())
+	case h.Instance == nil || h.Instance.PrivateDNSName == "" || strings.Contains(d.Name, " "):
+		return fact.Unknown[Name](hostnameGap)
+	default:
+		return named(strings.TrimSuffix(hosts.Label(h.Instance.PrivateDNSName)+"."+d.Name, "."), place, OSHostname, domain.From())
+	}
+}

@@ -1,0 +1,174 @@
+// Package nodename works out what a machine is called by EC2, by its kubelet, by kube-proxy and by the authenticator.
+package nodename
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Scheme is a rule by which a machine gets its name. Its text is how findings speak of it.
+type Scheme string
+
+// The values of Scheme. A name that is spelt out has none.
+const (
+	PrivateDNS Scheme = "its private DNS name"
+	InstanceID Scheme = "its instance id"
+	OSHostname Scheme = "its host name"
+)
+
+// A Name is what one component calls a machine.
+type Name struct {
+	// Text is in lower case, as the kubelet and kube-proxy make it. It is "" where only the scheme is known.
+	Text   string
+	Scheme Scheme
+	// Place is how evidence speaks of where it comes from.
+	Place string
+}
+
+func (n Name) String() string { return cmp.Or(n.Text, string(n.Scheme)) }
+
+func named(text, place string, scheme Scheme, from fact.Origin) fact.Fact[Name] {
+	return fact.Known(Name{strings.ToLower(strings.TrimSpace(text)), scheme, place}, from)
+}
+
+func fromSetting(setting snapshot.Setting, place string) fact.Fact[Name] {
+	if gap := setting.Fact("the value of " + place).Gap(); gap != nil {
+		return fact.Unknown[Name](gap)
+	}
+	return named(setting.Value, place, "", setting.From)
+}
+
+// By returns the name that a scheme gives a host. Its text is filled in where the input tells it.
+func By(s *snapshot.Snapshot, h *hosts.Host, scheme Scheme, place string, from fact.Origin) fact.Fact[Name] {
+	switch {
+	case scheme == InstanceID:
+		return named(h.InstanceID(), place, scheme, from)
+	case scheme == OSHostname:
+		return Hostname(s, h, place)
+	case h.Instance != nil:
+		return named(h.Instance.PrivateDNSName, place, scheme, from)
+	}
+	return named("", place, scheme, from)
+}
+
+// Kubelet returns the name under which the kubelet registers, or will at its next start.
+func Kubelet(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
+	name := fact.Unknown[Name](snapshot.Machines.Gap())
+	if h.Files != nil {
+		name = fromCommand(s, h)
+	}
+	logged, isLogged := h.Setting(snapshot.LoggedName)
+	switch {
+	case name.IsKnown() && name.Value().Text != "":
+		return name
+	case h.Node != nil:
+		return named(h.Node.Name, "Node", "", h.Node.From)
+	case isLogged:
+		return fromSetting(logged, string(snapshot.LoggedName))
+	case name.IsKnown():
+		return name
+	}
+	return fromBootstrap(s, h)
+}
+
+func fromCommand(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
+	command := kubelet.Command(h.Files)
+	if !command.IsKnown() {
+		return fact.Unknown[Name](command.Gap())
+	}
+	if provider, _ := command.Value().Last("cloud-provider"); provider.Value == "aws" {
+		return By(s, h, PrivateDNS, "kubelet --cloud-provider=aws", provider.From) // the in-tree provider ignores the override
+	}
+	if override, _ := command.Value().Last("hostname-override"); override.Value != "" || override.Computed {
+		return fromSetting(override, "kubelet --hostname-override")
+	}
+	if host, ok := h.Setting(snapshot.Hostname); ok {
+		return named(host.Value, "the kubelet's host name", OSHostname, host.From)
+	}
+	return fact.Unknown[Name](hostnameGap)
+}
+
+// The first builds that ask EC2 for the private DNS name. Earlier ones leave the kubelet with the host name.
+const (
+	scriptAsksEC2  = "20230419"
+	nodeadmAsksEC2 = "20240312"
+	lastInTree     = 25
+)
+
+func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
+	found := h.Bootstrap()
+	b, ok := found.Get()
+	if !ok {
+		return fact.Unknown[Name](found.Gap())
+	}
+	image, place := h.Image.Value(), "name that "+string(cmp.Or(b.By, "the bootstrap"))+" gives"
+	override, overridden := b.KubeletFlags.Last("hostname-override")
+	switch minor := h.KubeletMinor(); {
+	case minor.IsKnown() && minor.Value() <= lastInTree && b.By != snapshot.Bottlerocket:
+		return By(s, h, PrivateDNS, place, b.From)
+	case overridden:
+		return fromSetting(override, "kubelet --hostname-override")
+	case b.KubeletFlags.Open || b.Open:
+		return fact.Unknown[Name](hosts.Unseen("works out the kubelet's flags at boot"))
+	case b.Settings.Has(snapshot.NodeName):
+		return fromSetting(b.Settings[snapshot.NodeName], "hostname-override")
+	case b.Settings.Text(snapshot.NameByInstanceID) == "true":
+		return By(s, h, InstanceID, place, b.Settings[snapshot.NameByInstanceID].From)
+	case (image.Family == images.AL2 && image.Before(scriptAsksEC2)) || (image.Family == images.AL2023 && image.Before(nodeadmAsksEC2)):
+		return By(s, h, OSHostname, place, b.From)
+	}
+	return By(s, h, PrivateDNS, place, b.From)
+}
+
+// Granted returns the name in a mapping's user name, as aws-iam-authenticator expands it. It is absent for a user that is no node.
+func Granted(s *snapshot.Snapshot, h *hosts.Host, username string, from fact.Origin) fact.Fact[Name] {
+	const place = "name that the role's mapping grants"
+	switch name, isNode := strings.CutPrefix(username, "system:node:"); {
+	case !isNode:
+		return fact.Absent[Name](from)
+	case name == "{{EC2PrivateDNSName}}":
+		return By(s, h, PrivateDNS, place, from)
+	case name == "{{SessionName}}" || name == "{{SessionNameRaw}}":
+		return By(s, h, InstanceID, place, from)
+	case strings.Contains(name, "{{SessionName}}") && h.InstanceID() != "":
+		return named(strings.ReplaceAll(name, "{{SessionName}}", h.InstanceID()), place, "", from)
+	case strings.Contains(name, "{{") && h.Instance != nil && h.Instance.PrivateDNSName != "":
+		return named(strings.ReplaceAll(name, "{{EC2PrivateDNSName}}", h.Instance.PrivateDNSName), place, "", from)
+	default:
+		return named(name, place, "", from)
+	}
+}
+
+// Same reports whether two names will be equal. It is unknown if that takes a name that was not read.
+func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
+	if a.Text == "" {
+		a, b = b, a
+	}
+	switch {
+	case b.Text != "" && a.Text != b.Text:
+		if gap := snapshot.Redacted("a node's name", a.Text, b.Text); gap != nil {
+			return fact.Unknown[bool](gap)
+		}
+		return fact.Known(false, fact.Origin{})
+	case b.Text != "":
+		return fact.Known(true, fact.Origin{})
+	case a.Text == "":
+		return fact.Known(a.Scheme == b.Scheme, fact.Origin{})
+	case !snapshot.LooksRedacted(a.Text) && !b.Scheme.canGive(a.Text):
+		return fact.Known(false, fact.Origin{})
+	}
+	return fact.Unknown[bool](s.Instances.Gap())
+}
+
+func (scheme Scheme) canGive(name string) bool {
+	if scheme == InstanceID {
+		return strings.HasPrefix(name, "i-") && !strings.Contains(name, ".")
+	}
+	return IsPrivateDNSName(name)
+}

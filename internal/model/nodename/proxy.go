@@ -1,0 +1,174 @@
+package nodename
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Proxy is one way in which kube-proxy is started on a host.
+type Proxy struct {
+	// Name has the text snapshot.OwnNodeName if the kubelet fills in the Node's.
+	Name fact.Fact[Name]
+	// Set is the DaemonSet that starts it, or nil. InConfig is set if the name stands in its configuration.
+	Set      *snapshot.Workload
+	InConfig bool
+}
+
+// ProxyHostname is the Place of a name that kube-proxy takes from the operating system.
+const ProxyHostname = "host name, which kube-proxy takes"
+
+type podProxy struct {
+	*snapshot.PodProxy
+	set *snapshot.Workload
+}
+
+func proxyIn(containers []snapshot.Container) *snapshot.PodProxy {
+	if i := slices.IndexFunc(containers, func(c snapshot.Container) bool { return c.Proxy != nil }); i >= 0 {
+		return containers[i].Proxy
+	}
+	return nil
+}
+
+// Outside kube-system a kube-proxy serves a hosted cluster, not this one.
+const system = "kube-system"
+
+// ProxyPods returns the pods of kube-proxy by their Node's name.
+var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
+	return snapshot.GroupBy(s.Pods.SeenIn(system), func(pod *snapshot.Pod) []string {
+		if proxyIn(pod.Containers) == nil || pod.Finished || pod.Deleting {
+			return nil
+		}
+		return []string{pod.Node}
+	})
+})
+
+// ProxySets returns the DaemonSets of kube-proxy.
+var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
+	return slices.DeleteFunc(slices.Clone(s.DaemonSets.SeenIn(system)), func(set *snapshot.Workload) bool { return proxyIn(set.Containers) == nil })
+})
+
+// Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
+// It is absent if the host is shown to have none, as with a replacement.
+func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
+	var inPods []podProxy
+	if h.Node != nil {
+		var owner *snapshot.Workload
+		for _, set := range ProxySets(s) {
+			if placement.RunsOn(set, h.Node) && (!h.IsWindows() || len(set.Placement.Selector) > 0) {
+				owner, inPods = set, append(inPods, podProxy{proxyIn(set.Containers), set})
+			}
+		}
+		for _, pod := range ProxyPods(s)[h.Node.Name] {
+			inPods = append(inPods, podProxy{proxyIn(pod.Containers), owner})
+		}
+	}
+	var all []Proxy
+	if h.Files != nil && h.Files.Proxy.Command != nil {
+		if own := fromFiles(s, h); own.Name.IsKnown() || len(inPods) == 0 {
+			all = append(all, own)
+		}
+	}
+	for _, proxy := range inPods {
+		all = append(all, OfPod(s, h, proxy.PodProxy, proxy.set))
+	}
+	switch {
+	case len(all) > 0:
+		return fact.Known(all, fact.Origin{})
+	case h.IsWindows():
+		return fact.Known([]Proxy{{Name: fromWindowsScript(s, h)}}, fact.Origin{})
+	case h.Node == nil:
+		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Get: snapshot.Nodes.Command})
+	}
+	if gap := fact.FirstGap(s.Pods.In(system).Gap(), s.DaemonSets.In(system).Gap()); gap != nil {
+		return fact.Unknown[[]Proxy](gap)
+	}
+	return fact.Absent[[]Proxy](s.Pods.In(system).From())
+}
+
+// OfSet is OfPod for a DaemonSet's template.
+func OfSet(s *snapshot.Snapshot, h *hosts.Host, set *snapshot.Workload) Proxy {
+	return OfPod(s, h, proxyIn(set.Containers), set)
+}
+
+// OfPod returns the name that a pod's kube-proxy takes on a host.
+func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *snapshot.PodProxy, set *snapshot.Workload) Proxy {
+	proxy := choose(s, h, &pod.Command, func(string) fact.Fact[snapshot.Settings] {
+		configMap, ok := s.ConfigMaps.Find(system + "/" + pod.ConfigMap)
+		switch {
+		case ok && configMap.ProxyConfigs[pod.ConfigKey] != nil:
+			return fact.Known(configMap.ProxyConfigs[pod.ConfigKey], configMap.From)
+		case !ok && pod.ConfigMap != "":
+			return fact.Unknown[snapshot.Settings](s.ConfigMaps.Gap())
+		}
+		return fact.Unknown[snapshot.Settings](configGap)
+	})
+	proxy.Set = set
+	return proxy
+}
+
+var configGap = &fact.Gap{Needs: "the file that kube-proxy's --config names", Get: "add it to the node's files, or pass --probe"}
+
+func fromFiles(s *snapshot.Snapshot, h *hosts.Host) Proxy {
+	return choose(s, h, h.Files.Proxy.Command, func(path string) fact.Fact[snapshot.Settings] {
+		if file, ok := kubelet.MainFile(h.Files.Proxy.Configs, path); ok {
+			return fact.Known(file.Settings, file.From)
+		}
+		return fact.Unknown[snapshot.Settings](configGap)
+	})
+}
+
+// choose mirrors Options.Complete in cmd/kube-proxy/app: the flag wins even over --config, and the host name comes last.
+func choose(s *snapshot.Snapshot, h *hosts.Host, command *snapshot.CommandLine, read func(path string) fact.Fact[snapshot.Settings]) Proxy {
+	if flag, _ := command.Last("hostname-override"); flag.Value != "" || flag.Computed {
+		if flag.Value == snapshot.OwnNodeName {
+			return Proxy{Name: fact.Known(Name{Text: flag.Value}, flag.From)}
+		}
+		flag.Value = strings.ReplaceAll(flag.Value, snapshot.OwnNodeName, nodeNameOr(h, snapshot.OwnNodeName))
+		return Proxy{Name: fromSetting(flag, "kube-proxy --hostname-override")}
+	}
+	if command.Open {
+		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + snapshot.Machines.Command})}
+	}
+	if path, given := command.Last("config"); given {
+		config := read(path.Value)
+		if !config.IsKnown() {
+			return Proxy{Name: fact.Unknown[Name](config.Gap())}
+		}
+		if override := config.Value()[snapshot.NameOverride]; override.Value != "" {
+			return Proxy{Name: fromSetting(override, "kube-proxy hostnameOverride"), InConfig: true}
+		}
+	}
+	return Proxy{Name: Hostname(s, h, ProxyHostname)}
+}
+
+func nodeNameOr(h *hosts.Host, fallback string) string {
+	if h.Node == nil {
+		return fallback
+	}
+	return h.Node.Name
+}
+
+// fromWindowsScript predicts only what every release of the script agrees on: some pass local-hostname, and others the private DNS name.
+func fromWindowsScript(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
+	gap := &fact.Gap{Needs: "the command line of kube-proxy on Windows", Get: "on the node: sc.exe qc kube-proxy 8192 > kube-proxy.txt"}
+	b, ok := h.Bootstrap().Get()
+	if !ok || b.Open || b.ProxyFlags.Open {
+		return fact.Unknown[Name](gap)
+	}
+	if flag, given := b.ProxyFlags.Last("hostname-override"); given {
+		return fromSetting(flag, "kube-proxy --hostname-override")
+	}
+	if domain := DHCPDomain(s); domain.Value().IsEC2s {
+		if name := By(s, h, PrivateDNS, "name that "+string(cmp.Or(b.By, snapshot.WindowsScript))+" gives kube-proxy", b.From); name.Value().Text != "" {
+			return name
+		}
+	}
+	return fact.Unknown[Name](gap)
+}

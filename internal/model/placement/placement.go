@@ -1,0 +1,49 @@
+// Package placement says on which nodes a pod may run, by the scheduler's own helpers.
+package placement
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Selects reports whether a node has the labels that a pod asks for.
+func Selects(p snapshot.Placement, node *snapshot.Node) bool {
+	pod := &corev1.Pod{Spec: corev1.PodSpec{
+		NodeSelector: p.Selector,
+		Affinity:     &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: p.Required}},
+	}}
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+	return matches // a term that does not parse matches nothing, as in the scheduler
+}
+
+// Untolerated returns the first taint that keeps a pod off a node.
+func Untolerated(p snapshot.Placement, taints []snapshot.Taint) (snapshot.Taint, bool) {
+	for _, t := range taints {
+		taint := &corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.TolerationsTolerateTaint(klog.Logger{}, p.Tolerations, taint, true) {
+			return t, true
+		}
+	}
+	return snapshot.Taint{}, false
+}
+
+// RunsOn reports whether a DaemonSet puts a pod on a node. Taints that come and go with the node's state do not count.
+func RunsOn(set *snapshot.Workload, node *snapshot.Node) bool {
+	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t snapshot.Taint) bool { return IsPassing(t.Key) })
+	_, repelled := Untolerated(set.Placement, lasting)
+	return !repelled && Selects(set.Placement, node)
+}
+
+// IsPassing reports whether a taint is one that a controller sets for a while.
+func IsPassing(key string) bool {
+	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") ||
+		strings.HasSuffix(key, "ClusterAutoscaler") || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
+}

@@ -1,0 +1,121 @@
+package signin
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Admin returns the ARN of a principal that has admin access. It is absent if nobody has, but for a creator that no API shows.
+var Admin = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[string] {
+	mode := Mode(s)
+	if !mode.IsKnown() {
+		return fact.Unknown[string](mode.Gap())
+	}
+	arns, gap := mapped(s, mode.Value())
+	for _, arn := range arns {
+		admin := IsAdmin(s, Parse(arn))
+		if admin.Value() {
+			return fact.Known(arn, admin.From())
+		}
+		gap = cmp.Or(gap, admin.Gap())
+	}
+	if gap != nil {
+		return fact.Unknown[string](gap)
+	}
+	return fact.Absent[string](mode.From())
+})
+
+// mapped returns the principals that the mode's sources name, and the gap of a source that was not read.
+func mapped(s *snapshot.Snapshot, mode snapshot.AuthMode) (arns []string, gap *fact.Gap) {
+	if mode != snapshot.ConfigMapMode {
+		for _, entry := range s.AccessEntries.Seen() {
+			arns = append(arns, entry.ID)
+		}
+		for _, principal := range s.Principals.Seen() {
+			arns = append(arns, principal.ID)
+		}
+		gap = s.Principals.In(snapshot.Everywhere).Gap()
+	}
+	if mode != snapshot.APIMode {
+		configMap := s.ConfigMaps.Get(snapshot.AWSAuthMap)
+		if gap = cmp.Or(gap, configMap.Gap()); configMap.IsKnown() {
+			for _, line := range slices.Concat(configMap.Value().Auth.Roles, configMap.Value().Auth.Users) {
+				arns = append(arns, line.ARN)
+			}
+			for _, binding := range s.RoleBindings.Seen() { // mapAccounts makes each ARN its own user name
+				arns = append(arns, slices.DeleteFunc(slices.Clone(binding.Users), func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
+			}
+		}
+	}
+	slices.Sort(arns)
+	return slices.Compact(arns), gap
+}
+
+// IsAdmin reports whether a principal may do anything in the cluster. A node's role does not count: nobody can sign in with it.
+func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
+	found := Of(s, Query{Principal: p})
+	m, ok := found.Get()
+	switch {
+	case !ok:
+		return fact.Unknown[bool](found.Gap())
+	case m.Flaw == LinesDisagree:
+		return fact.Unknown[bool](&fact.Gap{Needs: "one line in aws-auth for " + p.Name + ", which has several", Get: "kubectl -n kube-system edit configmap aws-auth"})
+	case m.Flaw != NoFlaw:
+		return fact.Known(false, m.From)
+	case slices.Contains(m.Groups, MastersGroup):
+		return fact.Known(true, m.From)
+	case m.MakesNode():
+		return fact.Known(false, m.From)
+	}
+	bound := isBound(s, m)
+	if m.Entry == nil || bound.Value() {
+		return bound
+	}
+	policies, ok := s.AccessPolicies.Find(m.Entry.ID)
+	switch {
+	case ok && policies.MakeAdmin():
+		return fact.Known(true, policies.From)
+	case !ok || policies.Partial:
+		return fact.Unknown[bool](s.AccessPolicies.Gap())
+	}
+	return bound
+}
+
+var bindingsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RoleBinding {
+	return snapshot.GroupBy(s.RoleBindings.Seen(), func(b *snapshot.RoleBinding) (subjects []string) {
+		for _, group := range b.Groups {
+			subjects = append(subjects, "group "+group)
+		}
+		return append(subjects, b.Users...)
+	})
+})
+
+func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
+	bindings := slices.Clone(bindingsBySubject(s)[m.Username])
+	for _, group := range append([]string{"system:authenticated"}, m.Groups...) {
+		bindings = append(bindings, bindingsBySubject(s)["group "+group]...)
+	}
+	var gap *fact.Gap
+	// A name that holds the session's can hardly be bound.
+	if len(m.Groups) > 0 || !strings.Contains(m.Username, "{{") {
+		gap = s.RoleBindings.In(snapshot.Everywhere).Gap()
+	}
+	for _, binding := range bindings {
+		role := s.ClusterRoles.Get(binding.Role)
+		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
+		if binding.Role == "cluster-admin" || (role.IsKnown() && role.Value().Unlimited) {
+			return fact.Known(true, binding.From)
+		}
+		if !isBuiltIn {
+			gap = cmp.Or(gap, role.Gap())
+		}
+	}
+	if gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Known(false, m.From)
+}

@@ -1,0 +1,85 @@
+package signin
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// byConfigMap mirrors aws-iam-authenticator, which compares each line with
+// the caller's ARN in lower case. That of a role has no path, and that of a user has.
+func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
+	found := s.ConfigMaps.Get(snapshot.AWSAuthMap)
+	from := found.From()
+	flawed := func(flaw Flaw, steps ...fact.Evidence) fact.Fact[Mapping] {
+		return fact.Known(Mapping{Flaw: flaw, Steps: steps, From: from}, from)
+	}
+	switch {
+	case found.IsAbsent():
+		return flawed(NotMapped, fact.Lacks("ConfigMap kube-system/aws-auth", "none", from))
+	case !found.IsKnown():
+		return fact.Unknown[Mapping](found.Gap())
+	}
+	auth := found.Value().Auth
+	lines, wanted := auth.Users, q.ARN()
+	if q.Kind == "role" {
+		if lines, wanted = auth.Roles, q.Bare().ARN(); auth.RolesFault != "" {
+			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
+		}
+	}
+	matches := slices.DeleteFunc(slices.Clone(lines), func(line snapshot.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
+	var steps []fact.Evidence
+	for _, line := range matches {
+		steps = append(steps, fact.Shows("its line in aws-auth", describe(line), from))
+	}
+	switch steps = slices.Compact(steps); {
+	case len(steps) > 1:
+		return flawed(LinesDisagree, steps...)
+	case len(steps) == 1:
+		return fact.Known(Mapping{Username: matches[0].Username, Groups: matches[0].Groups, Steps: steps, From: from}, from)
+	case slices.Contains(auth.Accounts, q.Account):
+		return fact.Known(Mapping{Username: wanted, From: from, Steps: []fact.Evidence{fact.Shows("mapAccounts of aws-auth", q.Account, from)}}, from)
+	}
+	for _, line := range lines {
+		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from)
+		switch {
+		case near.key() == q.key() && near.Path != "":
+			return flawed(OnlyWithPath, shown)
+		case strings.EqualFold(near.Name, q.Name) && redactedAccount(near, q.Principal) != nil:
+			return fact.Unknown[Mapping](redactedAccount(near, q.Principal))
+		case snapshot.LooksRedacted(near.Name):
+			return fact.Unknown[Mapping](snapshot.Redacted("an ARN in aws-auth", near.Name))
+		case q.Profile != "" && strings.EqualFold(near.Name, snapshot.NameInARN(q.Profile)), near.Kind == "instance-profile" && strings.EqualFold(near.Name, q.Name):
+			return flawed(OnlyItsProfile, shown)
+		}
+	}
+	return flawed(NotMapped, fact.Shows("its line in aws-auth", "none", from))
+}
+
+func describe(line snapshot.Mapping) string {
+	groups := strings.Join(slices.Compact(slices.Sorted(slices.Values(line.Groups))), ", ")
+	return cmp.Or(line.Username, "no username") + " in " + cmp.Or(groups, "no group")
+}
+
+// The groups that mean something to every cluster on EKS.
+const (
+	NodesGroup        = "system:nodes"
+	MastersGroup      = "system:masters"
+	WindowsProxyGroup = "eks:kube-proxy-windows"
+)
+
+// MakesNode reports whether the node authorizer takes the principal for a kubelet, or it may do anything anyway.
+func (m Mapping) MakesNode() bool {
+	if m.Entry != nil && m.Entry.Type != "" {
+		return m.Entry.Type != "STANDARD"
+	}
+	return slices.Contains(m.Groups, MastersGroup) || (slices.Contains(m.Groups, NodesGroup) && strings.HasPrefix(m.Username, "system:node:"))
+}
+
+// ServesWindows reports whether a kube-proxy that signs in as the node may read Services.
+func (m Mapping) ServesWindows() bool {
+	return (m.Entry != nil && m.Entry.Type == "EC2_WINDOWS") || slices.Contains(m.Groups, WindowsProxyGroup) || slices.Contains(m.Groups, MastersGroup)
+}

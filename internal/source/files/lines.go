@@ -1,0 +1,77 @@
+package files
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/node"
+)
+
+// logLine hands a line that is part of no document to each reader of logs.
+func (f *file) logLine(line []byte, number int) {
+	f.log.Add(line, f.at(number))
+	f.joinLog.Add(line, f.at(number))
+	f.nodeLog.Add(line, f.at(number))
+}
+
+// readLines reads a file that holds no documents. One pasted from a terminal
+// can hold several things, so every reader that knows its head gets all of it.
+func (f *file) readLines(describesNodes bool, readText func(string)) error {
+	var describer kube.Describer
+	var whole strings.Builder
+	for {
+		number := f.text.line
+		line, ok := f.text.nextLine()
+		if !ok {
+			break
+		}
+		f.logLine(line, number)
+		if describesNodes {
+			describer.Add(string(line), f.at(number))
+		}
+		if readText != nil && whole.Len() < maxObjectSize {
+			whole.Write(line)
+			whole.WriteByte('\n')
+		}
+	}
+	for _, record := range describer.Nodes() {
+		f.recognise("Kubernetes")
+		f.read.Add(snapshot.Nodes, record)
+	}
+	if readText != nil {
+		readText(whole.String())
+	}
+	return f.text.failure()
+}
+
+var podLogStart = regexp.MustCompile(`^==== START logs for container \S+ of pod (\S+) ====$`)
+
+// readPodLog reads a pod's log in the stream of kubectl cluster-info dump, if the line begins one.
+// A log may hold anything, cut JSON included, so none of it is taken for a document.
+func (f *file) readPodLog(line []byte) bool {
+	if !bytes.HasPrefix(line, []byte("==== START")) {
+		return false
+	}
+	match := podLogStart.FindSubmatch(line)
+	if match == nil {
+		return false
+	}
+	part, outer := node.NewPart(f.read), f.nodeLog
+	part.Pod, f.nodeLog = string(match[1]), node.Log{Part: part}
+	for {
+		number := f.text.line
+		line, ok := f.text.nextLine()
+		// kubectl adds no line ending to a log that lacks one.
+		if !ok || bytes.Contains(line, []byte("==== END logs for container ")) {
+			break
+		}
+		f.logLine(line, number)
+	}
+	if f.nodeLog = outer; part.Kind != "" {
+		f.parts = append(f.parts, part)
+	}
+	return true
+}

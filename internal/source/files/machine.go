@@ -1,0 +1,105 @@
+package files
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/source/userdata"
+)
+
+var userDataName = regexp.MustCompile(`(?i)user[-_]?data[^/\\]*$`)
+
+// readUserData reads the whole file. A script that is not named or placed as user data has to show itself to be some.
+func (f *file) readUserData() error {
+	whole := f.text.peek(userdata.MaxSize + 1)
+	if len(whole) > userdata.MaxSize {
+		return skip("a script that is too large to be user data")
+	}
+	data := userdata.File(strings.ReplaceAll(string(whole), "\r\n", "\n"), f.Name)
+	isScript := data.Format == snapshot.ShellScript || data.Format == snapshot.Multipart || data.Format == snapshot.Unrecognised
+	if isScript && len(data.Bootstraps) == 0 && data.Ignored == "" && !userDataName.MatchString(f.Name) {
+		return skip("a script that calls no bootstrapper")
+	}
+	f.part.SetUserData(data)
+	return f.text.failure()
+}
+
+// finishMachine takes the document if it configures a program of a node, or kubeadm.
+func (d *document) finishMachine(apiVersion, kind string) bool {
+	members := func() config.Members { return config.Decode(d.raw()) }
+	at := func(field string) fact.Origin { return d.at(d.lines[field]) }
+	switch {
+	case kind == "KubeletConfiguration":
+		d.kubeletConfig = config.Kubelet(members(), at)
+	case kind == "KubeProxyConfiguration":
+		d.proxyConfig = config.Proxy(members(), at)
+	case d.members["kubeletconfig"] != nil:
+		d.part.SetServed(config.Kubelet(config.Decode(d.members["kubeletconfig"]), config.At(at("kubeletconfig"))))
+	case kind == "Config" && d.members["clusters"] != nil:
+		d.finishKubeconfig(at("clusters"))
+	case config.IsKubeadm(apiVersion):
+		d.finishKubeadm()
+	case d.members["PathName"] != nil:
+		d.part.AddService(d.text("PathName"), at("PathName"))
+	case d.text("type") == "vpc-bridge" || d.text("type") == "vpc-shared-eni":
+		d.part.SetPluginDNS(config.Text(config.Decode(d.members["dns"])["nameservers"]), at("dns"))
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *document) finishKubeconfig(from fact.Origin) {
+	d.recognise("kubeconfig")
+	contexts, err := config.Kubeconfig(d.raw(), from)
+	if err != nil {
+		d.fault(atLine(d.line, err))
+	} else if len(contexts) == 0 {
+		d.note("a kubeconfig that names no server")
+	} else {
+		d.part.SetKubeconfig(contexts)
+	}
+}
+
+func (d *document) finishKubeadm() {
+	d.recognise("kubeadm configuration")
+	if d.kubeadm == nil {
+		d.kubeadm = &snapshot.KubeadmConfig{From: d.at(d.line)}
+		d.read.Add(snapshot.KubeadmConfigs, d.kubeadm)
+	}
+	if err := config.AddKubeadm(d.kubeadm, d.raw(), d.at(d.line)); err != nil {
+		d.fault(atLine(d.line, err))
+	}
+}
+
+// looseService takes an element of a list of Win32_Service objects.
+func (f *file) looseService(raw []byte, line int) {
+	var service struct{ PathName string }
+	if bytes.Contains(raw, []byte("PathName")) && json.Unmarshal(raw, &service, lenient.Syntax) == nil {
+		f.part.AddService(service.PathName, f.at(line))
+	}
+}
+
+// concludeMachine waits for the file's end: beside kubeadm's documents, a configuration is for nodes to come, and no machine's.
+func (f *file) concludeMachine() {
+	switch {
+	case f.kubeadm != nil:
+		f.kubeadm.KubeletConfig = f.kubeletConfig
+	case f.kubeletConfig != nil:
+		f.part.SetKubeletConfig(f.kubeletConfig)
+	case f.proxyConfig != nil:
+		f.part.SetProxyConfig(f.proxyConfig)
+	}
+	for _, part := range f.parts {
+		if part.Kind != "" {
+			f.recognise(part.Kind)
+		}
+	}
+}

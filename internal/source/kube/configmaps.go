@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/config"
+)
+
+func convertConfigMap(in *corev1.ConfigMap, meta snapshot.Meta) snapshot.Record {
+	meta.Labels, meta.Annotations = nil, nil
+	out := &snapshot.ConfigMap{Meta: meta}
+	each := func(key string, use func(raw []byte)) {
+		documents, _ := config.Documents(in.Data[key]) // what does not parse stays unknown
+		for _, raw := range documents {
+			use(raw)
+		}
+	}
+	keepKubeconfig := func(raw []byte) {
+		if contexts, _ := config.Kubeconfig(raw, meta.From); len(contexts) > 0 {
+			out.Kubeconfig = contexts[0]
+		}
+	}
+	switch meta.Key() {
+	case snapshot.AWSAuthMap:
+		out.Auth = config.AWSAuth(in.Data)
+	case snapshot.VPCCNIMap:
+		out.WindowsIPAM = in.Data["enable-windows-ipam"]
+	case snapshot.ClusterInfoMap, snapshot.ProxyMap:
+		each("kubeconfig", keepKubeconfig)
+		each("kubeconfig.conf", keepKubeconfig)
+	case snapshot.KubeletConfigMap:
+		each("kubelet", func(raw []byte) { out.KubeletConfig = config.Kubelet(config.Decode(raw), config.At(meta.From)) })
+	case snapshot.KubeadmMap:
+		each("ClusterConfiguration", func(raw []byte) {
+			if kubeadm := (&snapshot.KubeadmConfig{From: meta.From}); config.AddKubeadm(kubeadm, raw, meta.From) == nil {
+				out.Kubeadm = kubeadm
+			}
+		})
+	}
+	for key, text := range in.Data {
+		if strings.Contains(meta.Name, "proxy") && strings.Contains(text, "KubeProxyConfiguration") {
+			each(key, func(raw []byte) {
+				if out.ProxyConfigs == nil {
+					out.ProxyConfigs = map[string]snapshot.Settings{}
+				}
+				out.ProxyConfigs[key] = config.Proxy(config.Decode(raw), config.At(meta.From))
+			})
+		}
+	}
+	return out
+}
+
+// readNamed asks for each of a kind's keys. The answer that there is none proves that one absent, and no other.
+func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind) *snapshot.Read {
+	read := &snapshot.Read{Source: "get " + kind.Resource, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	records, faults := make([]snapshot.Record, len(kind.Keys)), make([]error, len(kind.Keys))
+	var wg sync.WaitGroup
+	for i, key := range kind.Keys {
+		wg.Go(func() {
+			namespace, name, _ := strings.Cut(key, "/")
+			raw, err := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, kind.Resource, name).SetHeader("Accept", "application/json").Do(ctx).Raw()
+			if faults[i] = err; err == nil {
+				records[i], faults[i] = LookupPlural(kind.Resource).Decode(raw, Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
+			}
+		})
+	}
+	wg.Wait()
+	answered, denied := []string{}, []string(nil)
+	for i, key := range kind.Keys {
+		switch err := faults[i]; {
+		case err == nil:
+			records[i].(snapshot.Object).Metadata().Proposed = false
+			read.Add(kind, records[i])
+		case apierrors.IsNotFound(err):
+			answered = append(answered, key)
+		case apierrors.IsForbidden(err):
+			denied = append(denied, key)
+		default:
+			read.Fail(c.explain(ctx, err))
+		}
+	}
+	read.Lists = []snapshot.List{{Kind: kind, Scopes: answered}}
+	switch permission := "permission to get the " + kind.Resource + " " + prose.List(denied); {
+	case read.Fatal:
+		read.Miss(kind, kind.Command)
+	case len(denied) > 0:
+		read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
+		read.Miss(kind, permission)
+	default:
+		read.Detail = fmt.Sprintf("%d kept", len(read.Records[kind]))
+	}
+	return read
+}

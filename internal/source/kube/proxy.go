@@ -1,0 +1,93 @@
+package kube
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/cmdline"
+)
+
+var (
+	podVariable   = regexp.MustCompile(`\$\([\w.-]+\)`)
+	shellVariable = regexp.MustCompile(`\$\([^)]*\)|` + "`[^`]*`" + `|\$\{[^}]*\}|\$\w+`)
+)
+
+func convertProxy(c *corev1.Container, volumes []corev1.Volume, from fact.Origin) *snapshot.PodProxy {
+	words := slices.Concat(c.Command, c.Args)
+	script := slices.Index(words, "-c") + 1
+	inShell := script > 1 && script < len(words) && strings.HasSuffix(words[0], "sh")
+	if inShell {
+		words = cmdline.Fields(shellVariable.ReplaceAllStringFunc(words[script], func(use string) string {
+			return variable(c, strings.Trim(use, "$(){}"), cmdline.Computed)
+		}))
+	} else {
+		for i, word := range words {
+			// The kubelet leaves a reference to a variable that the pod lacks as it is.
+			words[i] = podVariable.ReplaceAllStringFunc(word, func(use string) string { return variable(c, strings.Trim(use, "$()"), use) })
+		}
+	}
+	proxy := &snapshot.PodProxy{Command: *cmdline.Parse(words, from)}
+	isProgram := func(word string) bool {
+		return slices.Contains([]string{"kube-proxy", "hyperkube"}, cmdline.Program(word))
+	}
+	if len(c.Command) > 0 && !slices.ContainsFunc(words, isProgram) {
+		proxy.Command.Open = true // a script of the image starts it
+	}
+	switch {
+	case inShell || proxy.Command.Open:
+	case len(c.Args) > 0:
+		proxy.Tail = "args"
+	case len(c.Command) > 0:
+		proxy.Tail = "command"
+	}
+	if file, given := proxy.Command.Last("config"); given {
+		proxy.ConfigMap, proxy.ConfigKey = mountedAt(file.Value, c.VolumeMounts, volumes)
+	}
+	return proxy
+}
+
+func variable(c *corev1.Container, name, otherwise string) string {
+	for _, v := range slices.Backward(c.Env) {
+		switch {
+		case v.Name != name:
+		case v.ValueFrom == nil && !strings.Contains(v.Value, "$("):
+			return v.Value
+		case v.ValueFrom != nil && v.ValueFrom.FieldRef != nil && v.ValueFrom.FieldRef.FieldPath == "spec.nodeName":
+			return snapshot.OwnNodeName
+		default:
+			return cmdline.Computed
+		}
+	}
+	if len(c.EnvFrom) > 0 {
+		return cmdline.Computed
+	}
+	return otherwise
+}
+
+// mountedAt returns the ConfigMap and its key that a container sees as the file.
+func mountedAt(file string, mounts []corev1.VolumeMount, volumes []corev1.Volume) (name, key string) {
+	for _, mount := range mounts {
+		key := path.Base(file)
+		if path.Clean(mount.MountPath) == path.Clean(file) && mount.SubPath != "" {
+			key = mount.SubPath
+		} else if path.Clean(mount.MountPath) != path.Dir(file) {
+			continue
+		}
+		for _, volume := range volumes {
+			if volume.Name != mount.Name || volume.ConfigMap == nil {
+				continue
+			}
+			if i := slices.IndexFunc(volume.ConfigMap.Items, func(item corev1.KeyToPath) bool { return item.Path == key }); i >= 0 {
+				key = volume.ConfigMap.Items[i].Key
+			}
+			return volume.ConfigMap.Name, key
+		}
+	}
+	return "", ""
+}

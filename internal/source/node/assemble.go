@@ -1,0 +1,197 @@
+package node
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Assemble joins the parts into machines, and adds each to the read of its first part.
+// Kubeconfigs and certificates become records of their own too.
+func Assemble(parts []*Part) {
+	roots := map[string]bool{}
+	for _, p := range parts {
+		roots[p.Place.Root] = roots[p.Place.Root] || (p.Place.Certain && p.Kind != "")
+	}
+	var telling []*Part
+	for _, p := range parts {
+		if place, inside := p.Place.within(roots); inside && roots[place.Root] {
+			p.Place = place
+			// A bundle has hundreds of files that no check uses.
+			p.Read.Routine = p.Read.Routine || (p.Kind == "" && !p.Read.Fatal && strings.Contains(place.Path, "/"))
+		}
+		switch {
+		case p.Kind == "":
+		case !p.Place.Certain && p.kubeconfigs != nil && !p.isOfKubelet():
+			p.addRecords(p.kubeconfigs, "")
+		case !p.Place.Certain && p.serving != nil:
+			p.addRecords(nil, "")
+		default:
+			telling = append(telling, p)
+		}
+	}
+	groups := group(telling)
+	for _, root := range slices.Sorted(maps.Keys(groups)) {
+		groups[root][0].Read.Add(snapshot.Machines, assemble(root, groups[root]))
+	}
+}
+
+func (p *Part) addRecords(kubeconfigs []*snapshot.Kubeconfig, root string) {
+	for _, context := range kubeconfigs {
+		p.Read.Add(snapshot.Kubeconfigs, context)
+	}
+	for _, certificate := range p.serving {
+		certificate.Root = root
+		p.Read.Add(snapshot.Certificates, certificate)
+	}
+}
+
+var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
+
+// group sorts parts into machines. Loose files of one folder are one machine's,
+// unless their names say otherwise or two of them do the same job.
+func group(parts []*Part) map[string][]*Part {
+	groups := snapshot.GroupBy(parts, func(p *Part) []string {
+		named := machineInName.FindString(p.Place.Path)
+		switch {
+		case p.Pod != "" && !p.Place.Certain:
+			return []string{p.Read.Source + " " + p.Pod}
+		case named != "" && !strings.Contains(p.Place.Path, "/") && !strings.Contains(p.Place.Root, named):
+			p.Place.Certain = false
+			return []string{path.Join(p.Place.Root, named)}
+		}
+		return []string{p.Place.Root}
+	})
+	for _, root := range slices.Collect(maps.Keys(groups)) {
+		if loose := groups[root]; !loose[0].Place.Certain && repeatsAJob(loose) {
+			delete(groups, root)
+			for _, p := range loose {
+				groups[p.Read.Source] = []*Part{p}
+			}
+		}
+	}
+	return groups
+}
+
+func repeatsAJob(parts []*Part) bool {
+	jobs := snapshot.GroupBy(parts, func(p *Part) (jobs []string) {
+		for key := range p.settings {
+			jobs = append(jobs, string(key))
+		}
+		for name := range p.variables {
+			jobs = append(jobs, name)
+		}
+		for job, does := range map[string]bool{
+			"kubelet": p.kubelet.rank > logged, "kube-proxy": p.proxy.rank > logged,
+			p.Kind: strings.HasSuffix(p.Kind, " log") || p.userData != nil || p.served != nil || p.kubeconfigs != nil ||
+				p.proxyConfig != nil || (p.kubeletConfig != nil && !strings.HasSuffix(p.Place.Path, ".conf")),
+		} {
+			if does {
+				jobs = append(jobs, job)
+			}
+		}
+		return jobs
+	})
+	return slices.ContainsFunc(slices.Collect(maps.Values(jobs)), func(parts []*Part) bool { return len(parts) > 1 })
+}
+
+func assemble(root string, parts []*Part) *snapshot.Machine {
+	m := &snapshot.Machine{Root: root, Settings: snapshot.Settings{}, From: fact.Origin{Source: root}, Titles: []string{path.Base(parts[0].Place.Root)}}
+	if len(parts) == 1 && !parts[0].Place.Certain {
+		m.From.Source = parts[0].Read.Source
+	}
+	kubelet, proxy := sighting{unitCommand(parts), configured}, sighting{}
+	slices.SortStableFunc(parts, func(a, b *Part) int { return cmp.Compare(a.revision(), b.revision()) })
+	for _, p := range parts {
+		if !p.Place.Certain {
+			m.Titles = append(m.Titles, p.Place.Path)
+		}
+		m.Pod, m.Served, m.UserData = cmp.Or(p.Pod, m.Pod), orElse(p.served, m.Served), richer(p.userData, m.UserData)
+		m.Windows = m.Windows || p.windows || strings.HasPrefix(strings.ToLower(p.Place.Path), "programdata/") || strings.HasPrefix(p.Place.Path, "system/kube")
+		m.ControlPlane = m.ControlPlane || p.controlPlane
+		if p.Kind == "kube-proxy log" { // of several restarts the last counts
+			delete(m.Settings, snapshot.ProxyMissed)
+			delete(m.Settings, snapshot.ProxyFound)
+		}
+		maps.Copy(m.Settings, p.settings)
+		kubelet, proxy = kubelet.or(p.kubelet), proxy.or(p.proxy)
+		m.Kubelet.Configs = appendConfig(m.Kubelet.Configs, p, p.kubeletConfig)
+		m.Proxy.Configs = appendConfig(m.Proxy.Configs, p, p.proxyConfig)
+	}
+	m.Kubelet.Command, m.Proxy.Command = kubelet.command, proxy.command
+	assignKubeconfigs(m, parts)
+	return m
+}
+
+func orElse(settings, fallback snapshot.Settings) snapshot.Settings {
+	if settings == nil {
+		return fallback
+	}
+	return settings
+}
+
+// richer chooses between the user data and nodeadm's own files. The first has the most to tell.
+func richer(data, held *snapshot.UserData) *snapshot.UserData {
+	if data == nil || (held != nil && (held.Format != snapshot.NodeConfig || len(data.Bootstraps) == 0)) {
+		return held
+	}
+	return data
+}
+
+// or prefers a command line that is complete, and then the higher rank.
+func (s sighting) or(other sighting) sighting {
+	if other.command != nil && (s.command == nil || s.command.Unread != "" || other.rank >= s.rank) {
+		return other
+	}
+	return s
+}
+
+func appendConfig(files []*snapshot.ConfigFile, p *Part, settings snapshot.Settings) []*snapshot.ConfigFile {
+	if settings == nil {
+		return files
+	}
+	return append(files, &snapshot.ConfigFile{Path: p.Place.onNode(), Settings: settings, From: p.at(0)})
+}
+
+var kubeletKubeconfig = regexp.MustCompile(`(?i)(?:^|/)(?:kubelet\.conf|kubelet/kubeconfig(?:\.yaml)?|eksctl/kubeconfig\.yaml|ProgramData/kubernetes/kubeconfig)$`)
+
+func (p *Part) isOfKubelet() bool {
+	return kubeletKubeconfig.MatchString(p.Place.Path) || (p.kubeconfigs[0].OfKubelet && !p.Place.Certain)
+}
+
+// assignKubeconfigs gives each program the kubeconfig that its flag names, or the one at the usual place.
+func assignKubeconfigs(m *snapshot.Machine, parts []*Part) {
+	authorities := map[string]snapshot.Authority{}
+	for _, p := range parts {
+		authorities[snapshot.NodePath(p.Place.onNode())] = p.authority
+	}
+	isNamed := func(program snapshot.Program, p *Part) bool {
+		flag, given := program.Command.Last("kubeconfig")
+		return given && snapshot.NodePath(flag.Value) == snapshot.NodePath(p.Place.onNode())
+	}
+	for _, p := range parts {
+		var others []*snapshot.Kubeconfig
+		for _, context := range p.kubeconfigs {
+			if context.CA.Fingerprints == "" {
+				context.CA = authorities[snapshot.NodePath(context.CAPath)]
+			}
+			switch {
+			case !context.Current:
+				others = append(others, context)
+			case isNamed(m.Kubelet, p) || (m.Kubelet.Kubeconfig == nil && p.isOfKubelet()):
+				m.Kubelet.Kubeconfig = context
+			case isNamed(m.Proxy, p) || strings.HasPrefix(p.Place.Path, "var/lib/kube-proxy/"):
+				m.Proxy.Kubeconfig = context
+			case !strings.HasPrefix(path.Base(p.Place.Path), "bootstrap-"):
+				others = append(others, context)
+			}
+		}
+		p.addRecords(others, m.Root)
+	}
+}

@@ -1,0 +1,139 @@
+package node
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/cmdline"
+)
+
+// A directive is one line of a unit, or of a file of variables.
+type directive struct {
+	name, value string
+	from        fact.Origin
+}
+
+var assignment = regexp.MustCompile(`^\s*(?:export\s+)?(\w+)\s*=\s*(.*?)\s*$`)
+
+func (p *Part) directives(text string) (all []directive) {
+	lines := strings.Split(text, "\n")
+	for i := 0; i < len(lines); i++ {
+		var line strings.Builder
+		from := p.at(i + 1)
+		for ; strings.HasSuffix(lines[i], `\`) && i+1 < len(lines); i++ {
+			line.WriteString(strings.TrimSuffix(lines[i], `\`) + " ")
+		}
+		if match := assignment.FindStringSubmatch(line.String() + lines[i]); match != nil {
+			all = append(all, directive{match[1], match[2], from})
+		}
+	}
+	return all
+}
+
+func readUnit(p *Part, text string) {
+	if p.unit = p.directives(text); len(p.unit) > 0 {
+		p.Kind = "kubelet unit"
+	}
+}
+
+func readVariables(p *Part, text string) {
+	p.Kind, p.variables = "kubelet variables", map[string]snapshot.Setting{}
+	for _, d := range p.directives(text) {
+		if n := len(d.value); n >= 2 && d.value[0] == d.value[n-1] && strings.ContainsAny(d.value[:1], `"'`) {
+			d.value = d.value[1 : n-1]
+		}
+		p.variables[d.name] = snapshot.Setting{Value: d.value, From: d.from}
+	}
+}
+
+// mainVariables hold the flags that each installer writes. A unit that names one which
+// no file sets was saved without that file. Any other that is not set is just empty.
+var mainVariables = map[string]string{
+	"KUBELET_KUBEADM_ARGS": "/var/lib/kubelet/kubeadm-flags.env",
+	"NODEADM_KUBELET_ARGS": "/etc/eks/kubelet/environment",
+	"KUBELET_ARGS":         "/etc/systemd/system/kubelet.service.d/10-kubelet-args.conf",
+	"DAEMON_ARGS":          "/etc/sysconfig/kubelet",
+}
+
+// usualStart stands in for a unit that was not saved. Every installer's has its variables in this order.
+const usualStart = "kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $NODEADM_KUBELET_ARGS $KUBELET_ARGS $DAEMON_ARGS $KUBELET_EXTRA_ARGS"
+
+// unitCommand returns the kubelet's command line as systemd would put it together, or nil if no part bears on it.
+func unitCommand(parts []*Part) *snapshot.CommandLine {
+	start, variables := environment(parts)
+	isUsual := start.value == ""
+	if isUsual {
+		start.value = usualStart
+	}
+	command, sawMain := &snapshot.CommandLine{From: start.from}, false
+	var literal []string
+	flush := func() {
+		command.Append(cmdline.Parse(literal, start.from))
+		literal = nil
+	}
+	for _, word := range cmdline.Fields(start.value) {
+		name := strings.Trim(word, "${}")
+		if !strings.HasPrefix(word, "$") || strings.ContainsAny(name, "${}") {
+			literal = append(literal, os.Expand(word, func(name string) string { return cmp.Or(variables[name].Value, cmdline.Computed) }))
+			continue
+		}
+		value, set := variables[name]
+		if len(literal) > 0 && strings.HasPrefix(word, "${") { // one word, which may be the value of the flag before it
+			literal = append(literal, cmp.Or(value.Value, cmdline.Computed))
+			continue
+		}
+		flush()
+		command.Append(cmdline.Parse(cmdline.Fields(value.Value), value.From))
+		command.From, sawMain = cmp.Or(command.From, value.From), sawMain || (set && mainVariables[name] != "")
+		if !set && !isUsual {
+			command.Unread = cmp.Or(command.Unread, mainVariables[name])
+		}
+	}
+	flush()
+	switch {
+	case isUsual && command.From.Source == "":
+		return nil
+	case isUsual && !sawMain:
+		command.Unread = "the kubelet's unit and the files that it names"
+	}
+	return command
+}
+
+// environment applies the unit and then its drop-ins by name. Files of variables override them.
+func environment(parts []*Part) (start directive, variables map[string]snapshot.Setting) {
+	order := func(p *Part) string {
+		name, local := path.Base(p.Place.Path), map[bool]string{true: "1"}[strings.HasPrefix(p.Place.Path, "etc/")]
+		if strings.HasSuffix(name, ".conf") {
+			return "1" + name + local
+		}
+		return "0" + local
+	}
+	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b *Part) int { return cmp.Compare(order(a), order(b)) })
+	variables = map[string]snapshot.Setting{}
+	for _, part := range parts {
+		if strings.Contains(part.Place.Path, ".service.d/") && !strings.HasSuffix(part.Place.Path, ".conf") {
+			continue
+		}
+		for _, d := range part.unit {
+			if d.name == "ExecStart" {
+				start = d
+			}
+			for _, pair := range cmdline.Fields(d.value) {
+				if name, value, ok := strings.Cut(pair, "="); ok && d.name == "Environment" {
+					variables[name] = snapshot.Setting{Value: value, From: d.from}
+				}
+			}
+		}
+	}
+	for _, part := range parts {
+		maps.Copy(variables, part.variables)
+	}
+	return start, variables
+}

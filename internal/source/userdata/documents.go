@@ -1,0 +1,114 @@
+package userdata
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/cmdline"
+	"github.com/kubeseam/kubeseam/internal/source/config"
+)
+
+func newBootstrap(by snapshot.Bootstrapper, from fact.Origin) *snapshot.Bootstrap {
+	return &snapshot.Bootstrap{By: by, Settings: snapshot.Settings{}, KubeletConfig: snapshot.Settings{}, From: from}
+}
+
+// give keeps as much of a value as checks compare. An empty one counts as not given, as every bootstrapper has it.
+func give(b *snapshot.Bootstrap, key snapshot.Key, value string, from fact.Origin) {
+	switch {
+	case value == "":
+		return
+	case cmdline.IsComputed(value):
+	case key == snapshot.APIEndpoint:
+		value = snapshot.ParseAddress(value, snapshot.HTTPSPort).URL()
+	case key == snapshot.ClusterCA:
+		if value = config.EncodedAuthority(value, from).Fingerprints; value == "" {
+			value = "<no certificate>"
+		}
+	}
+	b.Settings[key] = cmdline.Setting(value, from)
+}
+
+func object(members config.Members, path ...string) config.Members {
+	for _, name := range path {
+		members, _ = members[name].(map[string]any)
+	}
+	return members
+}
+
+// addNodeConfigs merges documents as nodeadm does: later values win, and flags add up.
+func (r *reader) addNodeConfigs(text string, at place) {
+	documents, err := config.Documents(text)
+	if err != nil {
+		r.Ignored, r.PassedOver = "its NodeConfig has "+err.Error(), false
+	}
+	locate := func(field string) fact.Origin { return at.of(text, field).Origin }
+	for _, raw := range documents {
+		members := config.Decode(raw)
+		if members["kind"] != "NodeConfig" || members["apiVersion"] != "node.eks.aws/v1alpha1" {
+			r.Ignored, r.PassedOver = "its NodeConfig lacks kind: NodeConfig or apiVersion: node.eks.aws/v1alpha1", false
+			continue
+		}
+		if r.nodeConfig == nil {
+			r.nodeConfig = newBootstrap(snapshot.Nodeadm, at.Origin)
+		}
+		b, spec := r.nodeConfig, object(members, "spec")
+		for field, key := range map[string]snapshot.Key{
+			"name": snapshot.ClusterName, "apiServerEndpoint": snapshot.APIEndpoint,
+			"certificateAuthority": snapshot.ClusterCA, "cidr": snapshot.ServiceRange,
+		} {
+			give(b, key, config.Text(object(spec, "cluster")[field]), locate(field))
+		}
+		give(b, snapshot.NameByInstanceID, config.Text(object(spec, "featureGates")["InstanceIdNodeName"]), locate("InstanceIdNodeName"))
+		maps.Copy(b.KubeletConfig, config.Kubelet(object(spec, "kubelet", "config"), locate))
+		flags, _ := object(spec, "kubelet")["flags"].([]any)
+		var words []string
+		for _, flag := range flags {
+			words = append(words, cmdline.Fields(config.Text(flag))...)
+		}
+		b.KubeletFlags.Append(cmdline.Parse(words, locate("flags")))
+	}
+}
+
+func (r *reader) bottlerocket(text string, at place) {
+	var members config.Members
+	if err := toml.Unmarshal([]byte(text), &members); err != nil {
+		r.Ignored = "its TOML does not parse" // the library's words quote the text
+		var syntax *toml.DecodeError
+		if errors.As(err, &syntax) {
+			line, _ := syntax.Position()
+			r.Ignored += " at line " + strconv.Itoa(line)
+		}
+		return
+	}
+	b, settings := newBootstrap(snapshot.Bottlerocket, at.Origin), object(members, "settings", "kubernetes")
+	locate := func(field string) fact.Origin { return at.of(text, field).Origin }
+	for field, key := range map[string]snapshot.Key{
+		"cluster-name": snapshot.ClusterName, "api-server": snapshot.APIEndpoint, "cluster-certificate": snapshot.ClusterCA,
+		"cluster-dns-ip": snapshot.DNSAddress, "hostname-override": snapshot.NodeName,
+	} {
+		give(b, key, config.Text(settings[field]), locate(field))
+	}
+	if settings["hostname-override-source"] == "instance-id" {
+		give(b, snapshot.NameByInstanceID, "true", locate("hostname-override-source"))
+	}
+	if pods, ok := settings["max-pods"].(int64); ok {
+		b.KubeletConfig[snapshot.MaxPods] = snapshot.Setting{Value: fmt.Sprint(pods), From: locate("max-pods")}
+	}
+	if labels := object(settings, "node-labels"); len(labels) > 0 {
+		keys := strings.Join(slices.Sorted(maps.Keys(labels)), ",")
+		b.KubeletFlags.Flags = append(b.KubeletFlags.Flags, cmdline.Flag("node-labels", keys, locate("node-labels")))
+	}
+	if len(object(members, "settings", "bootstrap-containers"))+len(object(members, "settings", "bootstrap-commands")) > 0 {
+		r.unseen("has bootstrap containers or commands, which can change any setting")
+	}
+	r.SetsHostname = object(members, "settings", "network")["hostname"] != nil
+	r.Bootstraps = append(r.Bootstraps, b)
+}

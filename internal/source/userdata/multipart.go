@@ -1,0 +1,79 @@
+package userdata
+
+import (
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/mail"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const (
+	nodeConfigType = "application/node.eks.aws"
+	wrongType      = "the MIME part with its NodeConfig does not have the type " + nodeConfigType
+)
+
+func (r *reader) multipart(text string, at place, depth int) {
+	message, err := mail.ReadMessage(strings.NewReader(strings.TrimLeft(text, " \t\r\n")))
+	if err != nil {
+		r.unseen("has MIME headers that do not parse")
+		return
+	}
+	r.parts(message.Header.Get("Content-Type"), message.Body, text, at, depth)
+}
+
+func (r *reader) parts(contentType string, body io.Reader, whole string, at place, depth int) {
+	_, parameters, _ := mime.ParseMediaType(contentType)
+	parts := multipart.NewReader(body, parameters["boundary"])
+	for count := 0; ; count++ {
+		part, err := parts.NextPart()
+		if err != nil {
+			if err != io.EOF || count == 0 { //nolint:errorlint // A wrapped EOF is a missing last boundary.
+				r.unseen("has MIME parts that do not parse")
+			}
+			return
+		}
+		content, _ := io.ReadAll(part) // cloud-init takes a part that is cut short, and the next turn notes it
+		text, begins := unwrap(string(content), at.of(whole, string(content)))
+		partType := part.Header.Get("Content-Type")
+		switch media, _, _ := mime.ParseMediaType(partType); {
+		case depth >= maxNesting:
+			r.unseen("is nested too deeply")
+		case strings.HasPrefix(media, "multipart/"):
+			r.parts(partType, strings.NewReader(text), text, begins, depth+1)
+		default:
+			r.part(media, text, begins, depth)
+		}
+	}
+}
+
+func (r *reader) part(media, text string, at place, depth int) {
+	switch format := formatOf(text); {
+	case media == nodeConfigType && depth == 0:
+		r.addNodeConfigs(text, at)
+	case media == nodeConfigType:
+		r.passOver("its NodeConfig is in a nested MIME part, where nodeadm does not look")
+	case format == snapshot.NodeConfig && !strings.HasPrefix(media, "text/x-shellscript") && media != "text/cloud-config":
+		r.passOver(wrongType)
+	case format == snapshot.Multipart:
+		r.multipart(text, at, depth+1)
+	case strings.HasPrefix(media, "text/x-shellscript"), media == "text/cloud-boothook":
+		if format == snapshot.NodeConfig && bareNodeConfig.MatchString(text) && !strings.Contains(text, "<<") {
+			r.passOver(wrongType)
+			return
+		}
+		newShell(r).run(text, at)
+	case media == "text/cloud-config":
+		r.cloudConfig(text, at)
+	default:
+		r.forCloudInit(text, at)
+	}
+}
+
+func (r *reader) passOver(reason string) {
+	if r.Ignored == "" {
+		r.Ignored, r.PassedOver = reason, true
+	}
+}

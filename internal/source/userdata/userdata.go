@@ -1,0 +1,179 @@
+// Package userdata reads what an instance's user data will do to make it a node.
+// Nothing is run, and of the text only the values that checks use are kept.
+package userdata
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const (
+	// MaxSize bounds user data once it is unpacked. EC2 takes 16 KiB, packed.
+	MaxSize = 4 << 20
+	// maxNesting bounds encodings, MIME parts, scripts and functions inside each other.
+	maxNesting = 8
+)
+
+// A place is where a piece of user data begins.
+type place struct {
+	fact.Origin
+	// plain is set if the piece's lines are those of the file.
+	plain bool
+}
+
+func (p place) at(line int) fact.Origin {
+	if p.plain {
+		p.Line += line - 1
+	}
+	return p.Origin
+}
+
+// of returns the place of a piece of text, which begins at p.
+func (p place) of(text, piece string) place {
+	if i := strings.Index(text, piece); i >= 0 {
+		return place{p.at(1 + strings.Count(text[:i], "\n")), p.plain}
+	}
+	return place{p.Origin, false}
+}
+
+type reader struct {
+	*snapshot.UserData
+	// nodeConfig is every NodeConfig merged, or nil.
+	nodeConfig *snapshot.Bootstrap
+	// files holds what it writes to the node's disk, by path.
+	files map[string]file
+	steps int
+}
+
+type file struct {
+	text string
+	at   place
+	ran  bool
+}
+
+// Embedded reads user data that is one value of a reply or an object, encoded or not.
+func Embedded(text string, from fact.Origin) *snapshot.UserData {
+	return parse(text, place{from, false})
+}
+
+// File reads user data that is a whole file.
+func File(text, name string) *snapshot.UserData {
+	return parse(text, place{fact.Origin{Source: name, Line: 1}, true})
+}
+
+func parse(text string, at place) *snapshot.UserData {
+	r := &reader{UserData: &snapshot.UserData{From: at.Origin}, files: map[string]file{}}
+	text, at = unwrap(text, at)
+	switch r.Format = formatOf(text); r.Format {
+	case snapshot.Multipart:
+		r.multipart(text, at, 0)
+	case snapshot.NodeConfig:
+		r.addNodeConfigs(text, at)
+	case snapshot.TOML:
+		r.bottlerocket(text, at)
+	case snapshot.PowerShell:
+		r.powershell(text, at)
+	case snapshot.NoUserData:
+	default:
+		r.forCloudInit(text, at)
+	}
+	r.finishFiles()
+	if r.nodeConfig != nil {
+		r.Bootstraps = append(r.Bootstraps, r.nodeConfig)
+	}
+	return r.UserData
+}
+
+// unseen notes the first thing that could not be followed.
+func (r *reader) unseen(what string) {
+	if r.Unseen == "" {
+		r.Unseen = what
+	}
+}
+
+func (r *reader) forCloudInit(text string, at place) {
+	switch formatOf(text) {
+	case snapshot.ShellScript:
+		newShell(r).run(text, at)
+	case snapshot.CloudConfig:
+		r.cloudConfig(text, at)
+	case snapshot.NoUserData:
+	default:
+		r.unseen("holds something in a format that is not read")
+	}
+}
+
+// unwrap takes off base64 and gzip, in any order.
+func unwrap(text string, at place) (string, place) {
+	for range maxNesting {
+		inner, wrapped := unwrapOnce(text)
+		if !wrapped {
+			break
+		}
+		text, at.plain = inner, false
+	}
+	return strings.TrimPrefix(text, "\ufeff"), at
+}
+
+func unwrapOnce(text string) (string, bool) {
+	if strings.HasPrefix(text, "\x1f\x8b") {
+		unzipped, err := gzip.NewReader(strings.NewReader(text))
+		if err != nil {
+			return "", false
+		}
+		inner, err := io.ReadAll(io.LimitReader(unzipped, MaxSize+1))
+		return string(inner), err == nil && len(inner) <= MaxSize
+	}
+	inner, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	return string(inner), err == nil && len(inner) > 0
+}
+
+var (
+	mimeHeader   = regexp.MustCompile(`(?i)^\s*(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?Content-Type:\s*multipart/`)
+	tomlSettings = regexp.MustCompile(`(?m)^[ \t]*(?:\[settings[\].]|settings\.[\w".-]+[ \t]*=)`)
+	nodeConfigID = regexp.MustCompile(`apiVersion"?:\s*["']?node\.eks\.aws/`)
+	powershellID = regexp.MustCompile(`(?im)^\s*(?:<persist>.*)?<powershell>`)
+)
+
+func formatOf(text string) snapshot.Format {
+	start := strings.TrimSpace(text)
+	switch {
+	case start == "":
+		return snapshot.NoUserData
+	case strings.HasPrefix(start, "#!"), strings.HasPrefix(start, "#cloud-boothook"):
+		return snapshot.ShellScript
+	case strings.HasPrefix(start, "#cloud-config"):
+		return snapshot.CloudConfig
+	case mimeHeader.MatchString(text):
+		return snapshot.Multipart
+	case powershellID.MatchString(text):
+		return snapshot.PowerShell
+	case tomlSettings.MatchString(text):
+		return snapshot.TOML
+	case nodeConfigID.MatchString(text):
+		return snapshot.NodeConfig
+	}
+	return snapshot.Unrecognised
+}
+
+var (
+	// Kubernetes objects and prose quote user data too, so a file's own has to begin as user data does.
+	fileStart      = regexp.MustCompile(`(?i)^\s*(?:#!|#cloud-|<powershell>|<persist>|MIME-Version:|Content-Type:|(?:#.*\n\s*)*(?:\[settings[\].]|settings\.))`)
+	bareNodeConfig = regexp.MustCompile(`(?m)^(?:apiVersion|\{?[ \t]{0,4}"apiVersion"):\s*["']?node\.eks\.aws/`)
+)
+
+// Recognise reports whether the head of a file is user data, encoded or not.
+func Recognise(head []byte) bool {
+	if !bytes.ContainsAny(bytes.TrimSpace(head[:min(len(head), 256)]), " :{#<[") {
+		text, _ := unwrap(string(head), place{})
+		head = []byte(text)
+	}
+	return fileStart.Match(head) || bareNodeConfig.Match(head[:min(len(head), 4096)])
+}
