@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,9 +47,15 @@ func iamPolicy() string {
 }
 
 func clusterRole() string {
-	resources := map[string][]string{}
+	resources, named := map[string][]string{}, ""
 	for _, kind := range check.Needs(checks.All()) {
-		if kind.Resource != "" {
+		if len(kind.Keys) > 0 {
+			var names []string
+			for _, key := range kind.Keys {
+				names = append(names, path.Base(key))
+			}
+			named += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n", kind.Group, kind.Resource, strings.Join(names, ", "))
+		} else if kind.Resource != "" {
 			resources[kind.Group] = append(resources[kind.Group], kind.Resource)
 		}
 	}
@@ -56,7 +63,7 @@ func clusterRole() string {
 	for _, group := range slices.Sorted(maps.Keys(resources)) {
 		role += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list]\n", group, strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
 	}
-	return role + "```\n"
+	return role + named + "```\n"
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
@@ -66,8 +73,8 @@ func TestGeneratedDocsAreCurrent(t *testing.T) {
 		{"docs/permissions.md", "iam", iamPolicy()},
 		{"docs/permissions.md", "rbac", clusterRole()},
 	} {
-		path := "../../" + part.file
-		page, err := os.ReadFile(path)
+		file := "../../" + part.file
+		page, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -78,7 +85,7 @@ func TestGeneratedDocsAreCurrent(t *testing.T) {
 		case !place.Match(page):
 			t.Errorf("%s has no place for the %s", part.file, part.name)
 		case *update:
-			if err := os.WriteFile(path, current, 0o600); err != nil {
+			if err := os.WriteFile(file, current, 0o600); err != nil {
 				t.Fatal(err)
 			}
 		case !bytes.Equal(current, page):

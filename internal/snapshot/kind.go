@@ -25,11 +25,6 @@ func kubeKind(name, resource, group string, namespaced bool) *Kind {
 	return &Kind{Name: name, Command: command, Resource: resource, Group: group, Namespaced: namespaced}
 }
 
-func (k *Kind) only(keys ...string) *Kind {
-	k.Keys = keys
-	return k
-}
-
 func awsKind(name, command string, actions ...string) *Kind {
 	return &Kind{Name: name, Command: "aws " + command, Actions: actions}
 }
@@ -55,8 +50,11 @@ var (
 	ClusterRoles       = kubeKind("ClusterRoles", "clusterroles", "rbac.authorization.k8s.io", false)
 
 	// Other ConfigMaps are large, and often hold what should have been a Secret.
-	ConfigMaps = kubeKind("ConfigMaps", "configmaps", "", true).
-			only(AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap)
+	ConfigMaps = &Kind{
+		Name: "ConfigMaps", Resource: "configmaps", Namespaced: true,
+		Command: "for n in kube-system kube-public; do kubectl get configmaps -n $n -o json; done > configmaps.json",
+		Keys:    []string{AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap},
+	}
 
 	ServerVersions = &Kind{Name: "the Kubernetes version", Command: "kubectl version -o json > version.json"}
 )

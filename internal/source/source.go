@@ -104,7 +104,7 @@ func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
 	untied := map[string]bool{}
 	for _, h := range hosts.All(s) {
 		for _, root := range h.Roots {
-			untied[root] = h.Node == nil && !h.Files.Local && !h.Files.IsOnlyUserData()
+			untied[root] = !h.Tied() && !h.Files.Local && !h.Files.IsOnlyUserData()
 		}
 	}
 	for _, read := range reads {

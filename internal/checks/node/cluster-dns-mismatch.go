@@ -107,13 +107,10 @@ var dnsReasons = map[clusterdns.Reason]string{
 
 func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
 	service := clusterdns.ServiceFor(s, h)
-	right, verb := service.Value().Addresses[0].String(), "send"
-	if h.Next {
-		verb = "will send"
-	}
+	right := service.Value().Addresses[0].String()
 	fault := check.Fault{
 		Cause: h.Group + " " + dead, Subjects: about(h),
-		Summary:  fmt.Sprintf("Pods on these nodes %s DNS queries to %s, where nothing listens.", verb, dead),
+		Summary:  fmt.Sprintf("Pods on these nodes send DNS queries to %s, where nothing listens.", dead),
 		Examples: []fact.Evidence{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
 		Evidence: append([]fact.Evidence{fact.Shows(service.Value().Place, right, service.From())}, choice.Steps...),
 		Why:      dnsReasons[choice.Reason],
@@ -144,13 +141,12 @@ func dnsRemedy(h *hosts.Host, choice clusterdns.Choice, right string) []check.St
 	isSnap := strings.Contains(choice.From.Source, "kubelet-eks")
 	edit := "Set " + choice.Place + " to " + right
 	switch where := whereToEdit(h); {
-	case h.Next && choice.Reason == clusterdns.Overridden:
 	case choice.Reason == clusterdns.Overridden:
-		edit = "Set the kubelet's own DNS address in " + where + " to " + right
+		edit = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
 	case by == snapshot.BootstrapScript || isSnap:
-		edit = "Give the bootstrap line in " + where + " the option --dns-cluster-ip " + right
+		edit = "In " + where + ", give the bootstrap line the option --dns-cluster-ip " + right
 	case by == snapshot.WindowsScript || h.IsWindows():
-		edit = "Give Start-EKSBootstrap.ps1 in " + where + " the option -DNSClusterIP " + right
+		edit = "In " + where + ", give Start-EKSBootstrap.ps1 the option -DNSClusterIP " + right
 	case by == snapshot.Bottlerocket:
 		edit = fmt.Sprintf("Set settings.kubernetes.cluster-dns-ip = %q in %s", right, where)
 	case by == snapshot.Nodeadm:

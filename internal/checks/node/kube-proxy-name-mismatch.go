@@ -123,7 +123,7 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	name := proxy.Name.Value()
 	fault := check.Fault{
 		Cause: "own command line " + h.Group, Subjects: about(h),
-		Summary:  "kube-proxy finds no Node by its name, so it takes no endpoint for local. Local traffic policies and their health checks fail, and on Windows so do Services with several pods.",
+		Summary:  "kube-proxy finds no Node by its name, so it treats no pod as local. Local traffic policies and their health checks fail, and on Windows so do Services with several pods.",
 		Examples: []fact.Evidence{fact.Shows(name.Place, name.String(), proxy.Name.From())},
 		Why:      "kube-proxy is given a name that the kubelet does not use. It never asks AWS, and goes on with 127.0.0.1 as its address.",
 	}
