@@ -2,7 +2,9 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,9 +23,23 @@ type Check struct {
 	Severity Severity
 	// Needs lists the kinds that it reads, besides snapshot.Identity.
 	Needs []*snapshot.Kind
+	// Lines are the error messages that its fault gives, by which why finds it.
+	Lines []Line
 	// Page is its manual, in Markdown.
 	Page string
 	Run  func(*Pass)
+}
+
+// A Line is an error message that people paste.
+type Line struct {
+	// Example is one that Words matches, as a user would see it.
+	Example string
+	Words   *regexp.Regexp
+}
+
+// Explains returns the line that the pattern matches in any case. Without a pattern the example is matched as it is.
+func Explains(example string, pattern ...string) Line {
+	return Line{example, regexp.MustCompile("(?i)" + cmp.Or(strings.Join(pattern, "|"), regexp.QuoteMeta(example)))}
 }
 
 // Severity says how soon a finding hurts.

@@ -69,6 +69,9 @@ type Subnet struct {
 	Ranges  []netip.Prefix
 	Free    *int32 // free IPv4 addresses; nil if the reply left them out
 	Outpost bool
+	// Public is set if instances get a public address by default. Owner is the account.
+	Public bool
+	Owner  string
 }
 
 // Label returns the id, with the Name tag if there is one.
@@ -87,6 +90,7 @@ type Route struct {
 	Destination netip.Prefix // not valid for a prefix list
 	Target      string       // "local", or an id whose prefix tells what it is
 	Blackhole   bool
+	PrefixList  string
 }
 
 // A Zone is an Availability Zone, a Local Zone or a Wavelength Zone. Its ID is its name.
@@ -99,6 +103,9 @@ type Zone struct {
 type SecurityGroup struct {
 	Resource
 	Name string
+	// HasRules is false if they were left out or redacted.
+	HasRules bool
+	In, Out  []GroupRule
 }
 
 // Label returns the id with the name.
@@ -115,7 +122,10 @@ type Instance struct {
 	Windows        bool
 	Image, Profile string // the AMI's id, and the instance profile's ARN
 	Address        netip.Addr
+	PublicAddress  netip.Addr
 	PrivateDNSName string
+	Type           string
+	IMDS           Metadata
 	Groups         []string
 	Interfaces     []*Interface
 }
@@ -154,9 +164,10 @@ type Image struct {
 // An Interface is an elastic network interface.
 type Interface struct {
 	Resource
-	Instance string
-	Primary  bool
-	Groups   []string
+	Subnet, Description string
+	Instance            string
+	Primary             bool
+	Groups              []string
 	// Addresses holds single addresses and delegated prefixes alike.
 	Addresses []netip.Prefix
 }
@@ -172,6 +183,10 @@ type LaunchTemplate struct {
 	// Image is "" unless it pins an AMI. Profile is an instance profile's name or ARN.
 	Image, Profile string
 	UserData       *UserData
+	Type           string
+	IMDS           Metadata
+	// PublicAddress is nil if it is left to the subnet.
+	PublicAddress *bool
 }
 
 // Key returns ID:VERSION.
@@ -187,7 +202,16 @@ type TemplateRef struct {
 type ScalingGroup struct {
 	Resource
 	Templates []TemplateRef
+	// Zones is in the order of the API, which the autoscaler relies on. Types holds the overrides of a mixed policy.
+	Zones, Subnets, Types []string
+	Size                  Size
+	Instances             []string
+	// Frozen is set if launches are suspended.
+	Frozen bool
 }
+
+// Size is the bounds of a group, and what it is to have now.
+type Size struct{ Min, Max, Desired int32 }
 
 // An EKSCluster is a cluster as EKS describes it. Its ID is its name.
 type EKSCluster struct {
@@ -200,6 +224,14 @@ type EKSCluster struct {
 	// ServiceRange is not valid, and AuthMode "", if the CLI that saved the reply is too old to know them.
 	ServiceRange netip.Prefix
 	AuthMode     AuthMode
+	// Groups holds the further security groups of the control plane.
+	Groups []string
+	// PublicAccess and PrivateAccess are nil if the reply left them out.
+	PublicAccess, PrivateAccess *bool
+	PublicRanges                []string
+	// Issuer is that of its ServiceAccounts' tokens, without https://.
+	Issuer                           string
+	AutoModeCompute, AutoModeStorage bool
 }
 
 // A NodeGroup is an EKS managed node group. Its ID is its name.
@@ -208,103 +240,13 @@ type NodeGroup struct {
 	Cluster  string
 	Template *TemplateRef
 	// AMIType is CUSTOM if the launch template pins an AMI.
-	AMIType, Version string
-	Role             string // its ARN
-}
-
-// Scheme says who can reach a load balancer.
-type Scheme string
-
-// The values of Scheme, as AWS spells them.
-const (
-	Internal       Scheme = "internal"
-	InternetFacing Scheme = "internet-facing"
-)
-
-// BalancerType is the generation and layer of a load balancer.
-type BalancerType string
-
-// The values of BalancerType.
-const (
-	Classic     BalancerType = "classic"
-	Network     BalancerType = "network"
-	Application BalancerType = "application"
-)
-
-// TargetType says whether a load balancer sends to node ports or to pods.
-type TargetType string
-
-// The values of TargetType, as AWS spells them.
-const (
-	InstanceTargets TargetType = "instance"
-	IPTargets       TargetType = "ip"
-)
-
-// A Balancer is a load balancer. Its ID is its ARN, or its name if it is classic.
-type Balancer struct {
-	Resource
-	Name, DNSName  string
-	Type           BalancerType
-	Scheme         Scheme
-	Zones, Subnets []string
-	FixedAddresses bool // it has Elastic IPs or chosen private addresses
-
-	// Only a classic load balancer has instances and a health check of its own.
-	Instances   []string
-	HealthCheck HealthCheck
-}
-
-// A HealthCheck is how a load balancer tests its targets.
-type HealthCheck struct {
-	Protocol string
-	Port     int32 // 0 for each target's traffic port
-	Path     string
-	Codes    string
-}
-
-// A TargetGroup is an ELBv2 target group. Its ID is its ARN.
-type TargetGroup struct {
-	Resource
-	Name        string
-	Type        TargetType
-	Port        int32
-	Balancers   []string
-	HealthCheck HealthCheck
-}
-
-// TargetGroupName returns the name inside a target group's ARN.
-func TargetGroupName(arn string) string {
-	if parts := strings.Split(arn, "/"); len(parts) == 3 {
-		return parts[1]
-	}
-	return arn
-}
-
-// Health lists the targets of a target group or a classic load balancer, whose ID it has.
-type Health struct {
-	Resource
-	Targets []Target
-}
-
-// TargetState is a target's health in ELBv2's terms, to which a classic load balancer's is mapped.
-type TargetState string
-
-// The values of TargetState that checks tell apart.
-const (
-	Healthy   TargetState = "healthy"
-	Unhealthy TargetState = "unhealthy"
-	Initial   TargetState = "initial"
-	Unused    TargetState = "unused"
-	Draining  TargetState = "draining"
-)
-
-// A Target is a registered instance or address.
-type Target struct {
-	ID                  string
-	Port                int32
-	Zone                string
-	State               TargetState
-	Reason, Description string
+	AMIType, Version              string
+	Role                          string // its ARN
+	Subnets, Types, ScalingGroups []string
+	Size                          Size
+	Labels                        map[string]string
+	Taints                        []Taint
+	CapacityType                  string
 }
 
 func labelled(id, name string) string {

@@ -9,6 +9,10 @@ const (
 	KubeletConfigMap = "kube-system/kubelet-config"
 	ProxyMap         = "kube-system/kube-proxy"
 	ProxyConfigMap   = "kube-system/kube-proxy-config"
+	CiliumMap        = "kube-system/cilium-config"
+	FlannelMap       = "kube-flannel/kube-flannel-cfg"
+	// NginxMap is where ingress-nginx has its own by default. The one that its flag names is read too.
+	NginxMap = "ingress-nginx/ingress-nginx-controller"
 )
 
 // A ConfigMap holds what checks use of one, which for most is only the name.
@@ -20,6 +24,9 @@ type ConfigMap struct {
 	Kubeconfig    *Kubeconfig
 	Kubeadm       *KubeadmConfig
 	KubeletConfig Settings
+	// Values holds the keys in use of ingress-nginx's, kept like its annotations, and of Cilium's.
+	// Flannel's net-conf.json gives Network, Type and Port.
+	Values map[string]string
 	// ProxyConfigs holds each KubeProxyConfiguration under its key.
 	ProxyConfigs map[string]Settings
 }

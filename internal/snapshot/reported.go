@@ -17,6 +17,7 @@ const (
 	SaysOwnSubnetOnly     Topic = "fell back on its own subnet"
 	SaysMissingProviderID Topic = "node without a provider ID"
 	SaysTargetsFailed     Topic = "targets could not be registered"
+	SaysNoPodAddress      Topic = "no address for a pod"
 	SaysClusterName       Topic = "cluster name"
 )
 
@@ -49,6 +50,8 @@ type KopsSpec struct {
 	VPC     string
 	// SharedSubnets are the ids of existing subnets that the spec names.
 	SharedSubnets []string
+	// ServiceRange and PodRange are "" unless the spec gives them.
+	ServiceRange, PodRange string
 	// NoGroupIngress is set if the cloud controller is told to leave nodes' security groups alone.
 	NoGroupIngress bool
 	From           fact.Origin

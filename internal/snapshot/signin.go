@@ -24,6 +24,8 @@ func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1
 type Role struct {
 	Resource
 	ARN string
+	// Trust is nil if the reply left it out.
+	Trust *Policy
 }
 
 // An InstanceProfile hands a role to instances. Its ID is its name.

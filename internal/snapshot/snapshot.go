@@ -14,25 +14,40 @@ type Snapshot struct {
 	Cluster Cluster
 	Clock   Clock
 
-	Nodes              *Table[*Node]
-	Pods               *Table[*Pod]
-	Services           *Table[*Service]
-	Endpoints          *Table[*EndpointSet]
-	EndpointSlices     *Table[*EndpointSet]
-	Events             *Table[*Line]
-	Deployments        *Table[*Workload]
-	DaemonSets         *Table[*Workload]
-	Ingresses          *Table[*Ingress]
-	IngressClasses     *Table[*IngressClass]
-	IngressClassParams *Table[*ClassParams]
-	AutoModeParams     *Table[*ClassParams]
-	Bindings           *Table[*Binding]
-	MutatingWebhooks   *Table[*WebhookConfiguration]
-	NodeClasses        *Table[*NodeClass]
-	ConfigMaps         *Table[*ConfigMap]
-	RoleBindings       *Table[*RoleBinding]
-	ClusterRoles       *Table[*ClusterRole]
-	ServerVersions     *Table[*ServerVersion]
+	Nodes               *Table[*Node]
+	Pods                *Table[*Pod]
+	Services            *Table[*Service]
+	Endpoints           *Table[*EndpointSet]
+	EndpointSlices      *Table[*EndpointSet]
+	Events              *Table[*Line]
+	Deployments         *Table[*Workload]
+	DaemonSets          *Table[*Workload]
+	Ingresses           *Table[*Ingress]
+	IngressClasses      *Table[*IngressClass]
+	IngressClassParams  *Table[*ClassParams]
+	AutoModeParams      *Table[*ClassParams]
+	Bindings            *Table[*Binding]
+	MutatingWebhooks    *Table[*WebhookConfiguration]
+	NodeClasses         *Table[*NodeClass]
+	ConfigMaps          *Table[*ConfigMap]
+	RoleBindings        *Table[*RoleBinding]
+	ClusterRoles        *Table[*ClusterRole]
+	ValidatingWebhooks  *Table[*WebhookConfiguration]
+	APIServices         *Table[*APIService]
+	ServiceAccounts     *Table[*ServiceAccount]
+	Volumes             *Table[*Volume]
+	Claims              *Table[*Claim]
+	StorageClasses      *Table[*StorageClass]
+	CSINodes            *Table[*CSINode]
+	CSIDrivers          *Table[*CSIDriver]
+	NodePools           *Table[*NodePool]
+	ENIConfigs          *Table[*ENIConfig]
+	IPPools             *Table[*IPPool]
+	Issuers             *Table[*Issuer]
+	ClusterIssuers      *Table[*Issuer]
+	ManagedCertificates *Table[*ManagedCertificate]
+	Challenges          *Table[*Challenge]
+	ServerVersions      *Table[*ServerVersion]
 
 	VPCs             *Table[*VPC]
 	VPCAttributes    *Table[*VPCAttribute]
@@ -43,6 +58,11 @@ type Snapshot struct {
 	SecurityGroups   *Table[*SecurityGroup]
 	Instances        *Table[*Instance]
 	Interfaces       *Table[*Interface]
+	NetworkACLs      *Table[*NetworkACL]
+	PrefixLists      *Table[*PrefixList]
+	NATGateways      *Table[*NATGateway]
+	VPCEndpoints     *Table[*VPCEndpoint]
+	InstanceTypes    *Table[*InstanceType]
 	LaunchTemplates  *Table[*LaunchTemplate]
 	ScalingGroups    *Table[*ScalingGroup]
 	EKSClusters      *Table[*EKSCluster]
@@ -55,6 +75,8 @@ type Snapshot struct {
 	Principals       *Table[*Principal]
 	AccessEntries    *Table[*AccessEntry]
 	AccessPolicies   *Table[*EntryPolicies]
+	OIDCProviders    *Table[*OIDCProvider]
+	Associations     *Table[*Association]
 	ClassicBalancers *Table[*Balancer]
 	Balancers        *Table[*Balancer]
 	BalancerTags     *Table[*Resource]
@@ -62,13 +84,14 @@ type Snapshot struct {
 	TargetHealth     *Table[*Health]
 	InstanceHealth   *Table[*Health]
 
-	KopsSpecs      *Table[*KopsSpec]
-	LogLines       *Table[*Line]
-	Machines       *Table[*Machine]
-	Kubeconfigs    *Table[*Kubeconfig]
-	Certificates   *Table[*Certificate]
-	Joins          *Table[*Join]
-	KubeadmConfigs *Table[*KubeadmConfig]
+	KopsSpecs        *Table[*KopsSpec]
+	LogLines         *Table[*Line]
+	Machines         *Table[*Machine]
+	Kubeconfigs      *Table[*Kubeconfig]
+	Certificates     *Table[*Certificate]
+	Joins            *Table[*Join]
+	KubeadmConfigs   *Table[*KubeadmConfig]
+	ChallengeAnswers *Table[*ChallengeAnswer]
 
 	derived sync.Map
 }
@@ -76,25 +99,40 @@ type Snapshot struct {
 func newSnapshot() (*Snapshot, map[*Kind]filler) {
 	f := map[*Kind]filler{}
 	return &Snapshot{
-		Nodes:              newTable[*Node](f, Nodes),
-		Pods:               newTable[*Pod](f, Pods),
-		Services:           newTable[*Service](f, Services),
-		Endpoints:          newTable[*EndpointSet](f, Endpoints),
-		EndpointSlices:     newTable[*EndpointSet](f, EndpointSlices),
-		Events:             newTable[*Line](f, Events),
-		Deployments:        newTable[*Workload](f, Deployments),
-		DaemonSets:         newTable[*Workload](f, DaemonSets),
-		Ingresses:          newTable[*Ingress](f, Ingresses),
-		IngressClasses:     newTable[*IngressClass](f, IngressClasses),
-		IngressClassParams: newTable[*ClassParams](f, IngressClassParams),
-		AutoModeParams:     newTable[*ClassParams](f, AutoModeParams),
-		Bindings:           newTable[*Binding](f, Bindings),
-		MutatingWebhooks:   newTable[*WebhookConfiguration](f, MutatingWebhooks),
-		NodeClasses:        newTable[*NodeClass](f, NodeClasses),
-		ConfigMaps:         newTable[*ConfigMap](f, ConfigMaps),
-		RoleBindings:       newTable[*RoleBinding](f, RoleBindings),
-		ClusterRoles:       newTable[*ClusterRole](f, ClusterRoles),
-		ServerVersions:     newTable[*ServerVersion](f, ServerVersions),
+		Nodes:               newTable[*Node](f, Nodes),
+		Pods:                newTable[*Pod](f, Pods),
+		Services:            newTable[*Service](f, Services),
+		Endpoints:           newTable[*EndpointSet](f, Endpoints),
+		EndpointSlices:      newTable[*EndpointSet](f, EndpointSlices),
+		Events:              newTable[*Line](f, Events),
+		Deployments:         newTable[*Workload](f, Deployments),
+		DaemonSets:          newTable[*Workload](f, DaemonSets),
+		Ingresses:           newTable[*Ingress](f, Ingresses),
+		IngressClasses:      newTable[*IngressClass](f, IngressClasses),
+		IngressClassParams:  newTable[*ClassParams](f, IngressClassParams),
+		AutoModeParams:      newTable[*ClassParams](f, AutoModeParams),
+		Bindings:            newTable[*Binding](f, Bindings),
+		MutatingWebhooks:    newTable[*WebhookConfiguration](f, MutatingWebhooks),
+		NodeClasses:         newTable[*NodeClass](f, NodeClasses),
+		ConfigMaps:          newTable[*ConfigMap](f, ConfigMaps),
+		RoleBindings:        newTable[*RoleBinding](f, RoleBindings),
+		ClusterRoles:        newTable[*ClusterRole](f, ClusterRoles),
+		ValidatingWebhooks:  newTable[*WebhookConfiguration](f, ValidatingWebhooks),
+		APIServices:         newTable[*APIService](f, APIServices),
+		ServiceAccounts:     newTable[*ServiceAccount](f, ServiceAccounts),
+		Volumes:             newTable[*Volume](f, Volumes),
+		Claims:              newTable[*Claim](f, Claims),
+		StorageClasses:      newTable[*StorageClass](f, StorageClasses),
+		CSINodes:            newTable[*CSINode](f, CSINodes),
+		CSIDrivers:          newTable[*CSIDriver](f, CSIDrivers),
+		NodePools:           newTable[*NodePool](f, NodePools),
+		ENIConfigs:          newTable[*ENIConfig](f, ENIConfigs),
+		IPPools:             newTable[*IPPool](f, IPPools),
+		Issuers:             newTable[*Issuer](f, Issuers),
+		ClusterIssuers:      newTable[*Issuer](f, ClusterIssuers),
+		ManagedCertificates: newTable[*ManagedCertificate](f, ManagedCertificates),
+		Challenges:          newTable[*Challenge](f, Challenges),
+		ServerVersions:      newTable[*ServerVersion](f, ServerVersions),
 
 		VPCs:             newTable[*VPC](f, VPCs),
 		VPCAttributes:    newTable[*VPCAttribute](f, VPCAttributes),
@@ -105,6 +143,11 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		SecurityGroups:   newTable[*SecurityGroup](f, SecurityGroups),
 		Instances:        newTable[*Instance](f, Instances),
 		Interfaces:       newTable[*Interface](f, Interfaces),
+		NetworkACLs:      newTable[*NetworkACL](f, NetworkACLs),
+		PrefixLists:      newTable[*PrefixList](f, PrefixLists),
+		NATGateways:      newTable[*NATGateway](f, NATGateways),
+		VPCEndpoints:     newTable[*VPCEndpoint](f, VPCEndpoints),
+		InstanceTypes:    newTable[*InstanceType](f, InstanceTypes),
 		LaunchTemplates:  newTable[*LaunchTemplate](f, LaunchTemplates),
 		ScalingGroups:    newTable[*ScalingGroup](f, ScalingGroups),
 		EKSClusters:      newTable[*EKSCluster](f, EKSClusters),
@@ -117,6 +160,8 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		Principals:       newTable[*Principal](f, Principals),
 		AccessEntries:    newTable[*AccessEntry](f, AccessEntries),
 		AccessPolicies:   newTable[*EntryPolicies](f, AccessPolicies),
+		OIDCProviders:    newTable[*OIDCProvider](f, OIDCProviders),
+		Associations:     newTable[*Association](f, Associations),
 		ClassicBalancers: newTable[*Balancer](f, ClassicBalancers),
 		Balancers:        newTable[*Balancer](f, Balancers),
 		BalancerTags:     newTable[*Resource](f, BalancerTags),
@@ -124,13 +169,14 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		TargetHealth:     newTable[*Health](f, TargetHealth),
 		InstanceHealth:   newTable[*Health](f, InstanceHealth),
 
-		KopsSpecs:      newTable[*KopsSpec](f, KopsSpecs),
-		LogLines:       newTable[*Line](f, LogLines),
-		Machines:       newTable[*Machine](f, Machines),
-		Kubeconfigs:    newTable[*Kubeconfig](f, Kubeconfigs),
-		Certificates:   newTable[*Certificate](f, Certificates),
-		Joins:          newTable[*Join](f, Joins),
-		KubeadmConfigs: newTable[*KubeadmConfig](f, KubeadmConfigs),
+		KopsSpecs:        newTable[*KopsSpec](f, KopsSpecs),
+		LogLines:         newTable[*Line](f, LogLines),
+		Machines:         newTable[*Machine](f, Machines),
+		Kubeconfigs:      newTable[*Kubeconfig](f, Kubeconfigs),
+		Certificates:     newTable[*Certificate](f, Certificates),
+		Joins:            newTable[*Join](f, Joins),
+		KubeadmConfigs:   newTable[*KubeadmConfig](f, KubeadmConfigs),
+		ChallengeAnswers: newTable[*ChallengeAnswer](f, ChallengeAnswers),
 	}, f
 }
 

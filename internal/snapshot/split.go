@@ -99,6 +99,8 @@ func describedCluster(record Record) string {
 		return r.Cluster
 	case *AccessEntry:
 		return r.Cluster
+	case *Association:
+		return r.Cluster
 	case *EntryPolicies:
 		return r.Cluster
 	case *KopsSpec:

@@ -45,6 +45,22 @@ func shows(s *snapshot.Snapshot, subject string) (found bool) {
 		found = s.Cluster.VPC.Value() == key
 	case "node":
 		_, found = s.Nodes.Find(key)
+	case "pod":
+		_, found = s.Pods.Find(key)
+	case "instance":
+		_, found = s.Instances.Find(key)
+	case "persistentvolumeclaim":
+		_, found = s.Claims.Find(key)
+	case "storageclass":
+		_, found = s.StorageClasses.Find(key)
+	case "serviceaccount":
+		_, found = s.ServiceAccounts.Find(key)
+	case "ec2nodeclass":
+		_, found = s.NodeClasses.Find(key)
+	case "certificate":
+		_, found = s.ManagedCertificates.Find(key)
+	case "challenge":
+		_, found = s.Challenges.Find(key)
 	case "nodegroup":
 		_, found = s.NodeGroups.Find(key)
 	}

@@ -20,6 +20,9 @@ type Controller struct {
 	// value is the workload as kubectl names it, or "" if it runs unseen.
 	Installed fact.Fact[string]
 	Namespace string
+	// Container is nil unless it was seen, and Workload unless that was in a Deployment or a DaemonSet.
+	Container *snapshot.Container
+	Workload  *snapshot.Workload
 	// Inferred is set if only what it left behind shows it.
 	Inferred bool
 	// Idle is set if none of its pods is ready.
@@ -93,29 +96,30 @@ type sighting struct {
 	meta      *snapshot.Meta
 	workload  string
 	idle      bool
+	in        *snapshot.Workload
 }
 
 // sight returns the containers that match. Workloads come first, since they say
 // what will run; pods serve where there is none, as for static pods.
 func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sighting {
 	var found []sighting
-	look := func(containers []snapshot.Container, meta *snapshot.Meta, kind string, idle bool) {
+	look := func(containers []snapshot.Container, meta *snapshot.Meta, kind string, idle bool, in *snapshot.Workload) {
 		for i := range containers {
 			if matches(&containers[i]) {
-				found = append(found, sighting{&containers[i], meta, kind + "/" + meta.Name, idle})
+				found = append(found, sighting{&containers[i], meta, kind + "/" + meta.Name, idle, in})
 			}
 		}
 	}
 	for _, w := range s.Deployments.Seen() {
-		look(w.Containers, &w.Meta, "deployment", w.Idle)
+		look(w.Containers, &w.Meta, "deployment", w.Idle, w)
 	}
 	for _, w := range s.DaemonSets.Seen() {
-		look(w.Containers, &w.Meta, "daemonset", w.Idle)
+		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
 	if len(found) == 0 {
 		for _, pod := range s.Pods.Seen() {
 			if !pod.Finished {
-				look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed)
+				look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed, nil)
 			}
 		}
 	}
@@ -133,6 +137,7 @@ func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sight
 
 func (c Controller) seen(in sighting) *Controller {
 	c.Installed, c.Namespace, c.Idle = fact.Known(in.workload, in.meta.From), in.meta.Namespace, in.idle
+	c.Container, c.Workload = in.container, in.in
 	c.flags, c.VersionFrom, c.Created = in.container.Flags, in.meta.From, in.meta.Created
 	if c.Version = ParseVersion(in.container.Tag()); !c.Version.Known() {
 		c.Version = ParseVersion(in.meta.Labels["app.kubernetes.io/version"])

@@ -81,7 +81,7 @@ func convertSubnet(in *types.Subnet, from fact.Origin) []snapshot.Record {
 	subnet := &snapshot.Subnet{
 		Resource: ec2Resource(in.SubnetId, in.VpcId, in.Tags, from),
 		Zone:     text(in.AvailabilityZone), Ranges: appendRange(nil, in.CidrBlock),
-		Free: in.AvailableIpAddressCount, Outpost: text(in.OutpostArn) != "",
+		Free: in.AvailableIpAddressCount, Outpost: text(in.OutpostArn) != "", Public: sdk.ToBool(in.MapPublicIpOnLaunch), Owner: text(in.OwnerId),
 	}
 	for _, block := range in.Ipv6CidrBlockAssociationSet {
 		if state := block.Ipv6CidrBlockState; state != nil && state.State == types.SubnetCidrBlockStateCodeAssociated {
@@ -102,8 +102,8 @@ func convertRouteTable(in *types.RouteTable, from fact.Origin) []snapshot.Record
 	for _, r := range in.Routes {
 		destination, _ := netip.ParsePrefix(cmp.Or(text(r.DestinationCidrBlock), text(r.DestinationIpv6CidrBlock)))
 		table.Routes = append(table.Routes, snapshot.Route{
-			Destination: destination,
-			Blackhole:   r.State == types.RouteStateBlackhole,
+			Destination: destination, PrefixList: text(r.DestinationPrefixListId),
+			Blackhole: r.State == types.RouteStateBlackhole,
 			Target: cmp.Or(text(r.GatewayId), text(r.NatGatewayId), text(r.TransitGatewayId), text(r.VpcPeeringConnectionId),
 				text(r.InstanceId), text(r.NetworkInterfaceId), text(r.EgressOnlyInternetGatewayId),
 				text(r.CarrierGatewayId), text(r.LocalGatewayId), text(r.CoreNetworkArn)),
@@ -114,10 +114,6 @@ func convertRouteTable(in *types.RouteTable, from fact.Origin) []snapshot.Record
 
 func convertZone(in *types.AvailabilityZone, from fact.Origin) []snapshot.Record {
 	return one(&snapshot.Zone{Resource: snapshot.Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)})
-}
-
-func convertSecurityGroup(in *types.SecurityGroup, from fact.Origin) []snapshot.Record {
-	return one(&snapshot.SecurityGroup{Resource: ec2Resource(in.GroupId, in.VpcId, in.Tags, from), Name: text(in.GroupName)})
 }
 
 func groupIDs(groups []types.GroupIdentifier) []string {
@@ -145,6 +141,11 @@ func convertInstance(in *types.Instance, from fact.Origin) *snapshot.Instance {
 		Managed: in.Operator != nil && sdk.ToBool(in.Operator.Managed),
 	}
 	instance.Address, _ = netip.ParseAddr(cmp.Or(text(in.PrivateIpAddress), text(in.Ipv6Address)))
+	instance.Type = string(in.InstanceType)
+	instance.PublicAddress, _ = netip.ParseAddr(text(in.PublicIpAddress))
+	if options := in.MetadataOptions; options != nil {
+		instance.IMDS = snapshot.Metadata{HopLimit: sdk.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled"}
+	}
 	if in.IamInstanceProfile != nil {
 		instance.Profile = text(in.IamInstanceProfile.Arn)
 	}
@@ -159,6 +160,7 @@ func convertInstance(in *types.Instance, from fact.Origin) *snapshot.Instance {
 	for _, attached := range in.NetworkInterfaces {
 		eni := &snapshot.Interface{
 			Resource: snapshot.Resource{ID: text(attached.NetworkInterfaceId), VPC: instance.VPC, From: from},
+			Subnet:   text(attached.SubnetId),
 			Instance: instance.ID, Groups: groupIDs(attached.Groups), Addresses: appendRange(nil, attached.PrivateIpAddress),
 		}
 		if a := attached.Attachment; a != nil {
@@ -181,10 +183,18 @@ func convertInstance(in *types.Instance, from fact.Origin) *snapshot.Instance {
 	return instance
 }
 
+// requesterOf returns the description of an interface that EKS or a load balancer made. Others hold free text.
+func requesterOf(in *types.NetworkInterface) string {
+	if description := text(in.Description); strings.HasPrefix(description, "ELB ") || strings.HasPrefix(description, "Amazon EKS ") {
+		return description
+	}
+	return ""
+}
+
 func convertInterface(in *types.NetworkInterface, from fact.Origin) []snapshot.Record {
 	eni := &snapshot.Interface{
-		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from),
-		Groups:   groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
+		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Description: requesterOf(in),
+		Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
@@ -215,11 +225,17 @@ func convertLaunchTemplate(in *types.LaunchTemplateVersion, from fact.Origin) []
 		if profile := data.IamInstanceProfile; profile != nil {
 			template.Profile = cmp.Or(text(profile.Arn), text(profile.Name))
 		}
+		template.Type = string(data.InstanceType)
+		if options := data.MetadataOptions; options != nil {
+			template.IMDS = snapshot.Metadata{HopLimit: sdk.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled"}
+		}
 		template.Groups = [][]string{data.SecurityGroupIds}
 		for _, eni := range data.NetworkInterfaces {
 			if sdk.ToInt32(eni.DeviceIndex) != 0 || sdk.ToInt32(eni.NetworkCardIndex) != 0 {
 				template.Groups = append(template.Groups, eni.Groups)
-			} else if len(eni.Groups) > 0 {
+				continue
+			}
+			if template.PublicAddress = eni.AssociatePublicIpAddress; len(eni.Groups) > 0 {
 				template.Groups[0] = eni.Groups
 			}
 		}

@@ -18,7 +18,12 @@ func convertClassicBalancer(in *classic.LoadBalancerDescription, from fact.Origi
 		Resource: snapshot.Resource{ID: text(in.LoadBalancerName), VPC: text(in.VPCId), Created: sdk.ToTime(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: snapshot.Classic,
 		Scheme: cmp.Or(snapshot.Scheme(text(in.Scheme)), snapshot.InternetFacing),
-		Zones:  in.AvailabilityZones, Subnets: in.Subnets,
+		Zones:  in.AvailabilityZones, Subnets: in.Subnets, Groups: in.SecurityGroups,
+	}
+	for _, description := range in.ListenerDescriptions {
+		if description.Listener != nil {
+			balancer.InstancePorts = append(balancer.InstancePorts, sdk.ToInt32(description.Listener.InstancePort))
+		}
 	}
 	for _, instance := range in.Instances {
 		balancer.Instances = append(balancer.Instances, text(instance.InstanceId))
@@ -41,7 +46,7 @@ func convertBalancer(in *types.LoadBalancer, from fact.Origin) []snapshot.Record
 	balancer := &snapshot.Balancer{
 		Resource: snapshot.Resource{ID: text(in.LoadBalancerArn), VPC: text(in.VpcId), Created: sdk.ToTime(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: snapshot.BalancerType(in.Type),
-		Scheme: cmp.Or(snapshot.Scheme(in.Scheme), snapshot.InternetFacing),
+		Scheme: cmp.Or(snapshot.Scheme(in.Scheme), snapshot.InternetFacing), Groups: in.SecurityGroups,
 	}
 	for _, zone := range in.AvailabilityZones {
 		balancer.Zones = append(balancer.Zones, text(zone.ZoneName))
@@ -77,7 +82,7 @@ func convertTargetGroup(in *types.TargetGroup, from fact.Origin) []snapshot.Reco
 	group := &snapshot.TargetGroup{
 		Resource: snapshot.Resource{ID: text(in.TargetGroupArn), VPC: text(in.VpcId), From: from},
 		Name:     text(in.TargetGroupName), Type: cmp.Or(snapshot.TargetType(in.TargetType), snapshot.InstanceTargets),
-		Port: sdk.ToInt32(in.Port), Balancers: in.LoadBalancerArns,
+		Port: sdk.ToInt32(in.Port), Protocol: string(in.Protocol), Balancers: in.LoadBalancerArns,
 		HealthCheck: snapshot.HealthCheck{Protocol: string(in.HealthCheckProtocol), Port: portNumber(text(in.HealthCheckPort))},
 	}
 	if strings.HasPrefix(group.HealthCheck.Protocol, "HTTP") {

@@ -3,6 +3,8 @@ package aws
 import (
 	"cmp"
 	"net/netip"
+	"slices"
+	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -23,6 +25,10 @@ func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
 		cluster.VPC, cluster.SecurityGroup, cluster.Subnets = text(vpc.VpcId), text(vpc.ClusterSecurityGroupId), vpc.SubnetIds
+		cluster.Groups, cluster.PublicRanges = vpc.SecurityGroupIds, vpc.PublicAccessCidrs
+		if vpc.EndpointPublicAccess || vpc.EndpointPrivateAccess { // EKS refuses to turn both off, so then they were left out
+			cluster.PublicAccess, cluster.PrivateAccess = &vpc.EndpointPublicAccess, &vpc.EndpointPrivateAccess
+		}
 	}
 	if network := in.KubernetesNetworkConfig; network != nil && network.ElasticLoadBalancing != nil {
 		cluster.AutoModeBalancing = sdk.ToBool(network.ElasticLoadBalancing.Enabled)
@@ -33,16 +39,33 @@ func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
 	if in.CertificateAuthority != nil {
 		cluster.CA = config.EncodedAuthority(text(in.CertificateAuthority.Data), from)
 	}
+	if in.Identity != nil && in.Identity.Oidc != nil {
+		cluster.Issuer = strings.TrimPrefix(text(in.Identity.Oidc.Issuer), "https://")
+	}
+	cluster.AutoModeCompute = in.ComputeConfig != nil && sdk.ToBool(in.ComputeConfig.Enabled)
+	cluster.AutoModeStorage = in.StorageConfig != nil && in.StorageConfig.BlockStorage != nil && sdk.ToBool(in.StorageConfig.BlockStorage.Enabled)
 	if in.AccessConfig != nil {
 		cluster.AuthMode = snapshot.AuthMode(in.AccessConfig.AuthenticationMode)
 	}
 	return one(cluster)
 }
 
+var taintEffects = map[eks.TaintEffect]string{eks.TaintEffectNoSchedule: "NoSchedule", eks.TaintEffectNoExecute: "NoExecute", eks.TaintEffectPreferNoSchedule: "PreferNoSchedule"}
+
 func convertNodeGroup(in *eks.Nodegroup, from fact.Origin) []snapshot.Record {
 	group := &snapshot.NodeGroup{
 		Resource: snapshot.Resource{ID: text(in.NodegroupName), Created: sdk.ToTime(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),
+		Subnets: in.Subnets, Types: in.InstanceTypes, Labels: in.Labels, CapacityType: string(in.CapacityType),
+	}
+	if size := in.ScalingConfig; size != nil {
+		group.Size = snapshot.Size{Min: sdk.ToInt32(size.MinSize), Max: sdk.ToInt32(size.MaxSize), Desired: sdk.ToInt32(size.DesiredSize)}
+	}
+	for _, taint := range in.Taints {
+		group.Taints = append(group.Taints, snapshot.Taint{Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[taint.Effect]})
+	}
+	for _, own := range cmp.Or(in.Resources, &eks.NodegroupResources{}).AutoScalingGroups {
+		group.ScalingGroups = append(group.ScalingGroups, text(own.Name))
 	}
 	if template := in.LaunchTemplate; template != nil {
 		group.Template = &snapshot.TemplateRef{ID: text(template.Id), Name: text(template.Name), Version: text(template.Version)}
@@ -55,6 +78,12 @@ func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snaps
 		ID: text(in.AutoScalingGroupName), Created: sdk.ToTime(in.CreatedTime), From: from,
 		Tags: convertTags(in.Tags, func(t scaling.TagDescription) (*string, *string) { return t.Key, t.Value }),
 	}}
+	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(text(in.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
+	group.Size = snapshot.Size{Min: sdk.ToInt32(in.MinSize), Max: sdk.ToInt32(in.MaxSize), Desired: sdk.ToInt32(in.DesiredCapacity)}
+	group.Frozen = slices.ContainsFunc(in.SuspendedProcesses, func(p scaling.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" })
+	for _, instance := range in.Instances {
+		group.Instances = append(group.Instances, text(instance.InstanceId))
+	}
 	add := func(template *scaling.LaunchTemplateSpecification) {
 		if template != nil {
 			group.Templates = append(group.Templates, snapshot.TemplateRef{
@@ -67,6 +96,9 @@ func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snaps
 		add(policy.LaunchTemplate.LaunchTemplateSpecification)
 		for _, override := range policy.LaunchTemplate.Overrides {
 			add(override.LaunchTemplateSpecification)
+			if override.InstanceType != nil {
+				group.Types = append(group.Types, *override.InstanceType)
+			}
 		}
 	}
 	return one(group)

@@ -61,10 +61,13 @@ func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Ki
 	}
 
 	var wg sync.WaitGroup
-	for _, read := range slices.Concat(r.networkReads(ctx), r.balancerReads(), []func(context.Context){r.readNodes}) {
+	for _, read := range slices.Concat(r.networkReads(ctx), r.balancerReads(), []func(context.Context){r.readNodes, r.readPodIdentities}) {
 		wg.Go(func() { read(ctx) })
 	}
 	wg.Wait()
+	if r.wants(snapshot.InstanceTypes) {
+		r.readInstanceTypes(ctx)
+	}
 	slices.SortFunc(r.reads, func(a, b *snapshot.Read) int { return cmp.Compare(a.Source, b.Source) })
 	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile()}
 }

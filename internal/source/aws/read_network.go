@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -62,6 +64,18 @@ func (r *reader) networkReads(ctx context.Context) []func(context.Context) {
 					return page.NetworkInterfaces
 				}, convertInterface)
 		},
+		snapshot.NetworkACLs: func(c *call) error {
+			return pages(c, ec2.NewDescribeNetworkAclsPaginator(r.ec2, &ec2.DescribeNetworkAclsInput{Filters: inVPC, MaxResults: ec2PageSize}),
+				func(page *ec2.DescribeNetworkAclsOutput) []types.NetworkAcl { return page.NetworkAcls }, convertNetworkACL)
+		},
+		snapshot.NATGateways: func(c *call) error {
+			return pages(c, ec2.NewDescribeNatGatewaysPaginator(r.ec2, &ec2.DescribeNatGatewaysInput{Filter: inVPC, MaxResults: ec2PageSize}),
+				func(page *ec2.DescribeNatGatewaysOutput) []types.NatGateway { return page.NatGateways }, convertNATGateway)
+		},
+		snapshot.VPCEndpoints: func(c *call) error {
+			return pages(c, ec2.NewDescribeVpcEndpointsPaginator(r.ec2, &ec2.DescribeVpcEndpointsInput{Filters: inVPC, MaxResults: ec2PageSize}),
+				func(page *ec2.DescribeVpcEndpointsOutput) []types.VpcEndpoint { return page.VpcEndpoints }, convertVPCEndpoint)
+		},
 		snapshot.Zones: func(c *call) error {
 			reply, err := r.ec2.DescribeAvailabilityZones(c.ctx, &ec2.DescribeAvailabilityZonesInput{})
 			if err == nil {
@@ -82,6 +96,9 @@ func (r *reader) networkReads(ctx context.Context) []func(context.Context) {
 		if kind == snapshot.VPCs && r.wants(snapshot.DHCPOptions) {
 			reads = append(reads, func(ctx context.Context) { r.readDHCPOptions(ctx, read()) })
 		}
+		if kind == snapshot.SecurityGroups && r.wants(snapshot.PrefixLists) {
+			reads = append(reads, func(ctx context.Context) { r.readPrefixLists(ctx, read()) })
+		}
 		if r.wants(kind) {
 			reads = append(reads, func(context.Context) { read() })
 		}
@@ -97,4 +114,58 @@ func (r *reader) readDHCPOptions(ctx context.Context, vpcs *snapshot.Read) {
 				func(page *ec2.DescribeDhcpOptionsOutput) []types.DhcpOptions { return page.DhcpOptions }, convertDHCPOptions)))
 		}
 	}
+}
+
+func (r *reader) readPrefixLists(ctx context.Context, groups *snapshot.Read) {
+	var ids []string
+	for _, group := range snapshot.RecordsOf[*snapshot.SecurityGroup](snapshot.SecurityGroups, groups) {
+		for _, rule := range slices.Concat(group.In, group.Out) {
+			ids = append(ids, rule.PrefixList)
+		}
+	}
+	if ids = distinct(ids); len(ids) == 0 {
+		return
+	}
+	c := r.begin(ctx, snapshot.PrefixLists, "ec2:GetManagedPrefixListEntries")
+	r.add(c.end(each(c, ids, func(ctx context.Context, id string) error {
+		var all ec2.GetManagedPrefixListEntriesOutput
+		for p := ec2.NewGetManagedPrefixListEntriesPaginator(r.ec2, &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: routeTablePageSize}); p.HasMorePages(); {
+			page, err := p.NextPage(ctx)
+			if err != nil {
+				return err
+			}
+			all.Entries = append(all.Entries, page.Entries...)
+		}
+		c.keep(convertPrefixEntries(&all, fact.Origin{Source: c.read.Source + " " + id, Live: true}))
+		return nil
+	})))
+}
+
+// readInstanceTypes reads the types that the cluster's instances have, and that its groups will launch. It comes after all other reads.
+func (r *reader) readInstanceTypes(ctx context.Context) {
+	var names []string
+	for _, node := range r.nodes() {
+		names = append(names, node.Labels["node.kubernetes.io/instance-type"])
+	}
+	for _, instance := range r.members() {
+		names = append(names, instance.Type)
+	}
+	for _, group := range snapshot.RecordsOf[*snapshot.ScalingGroup](snapshot.ScalingGroups, r.reads...) {
+		names = append(names, group.Types...)
+	}
+	for _, group := range snapshot.RecordsOf[*snapshot.NodeGroup](snapshot.NodeGroups, r.reads...) {
+		names = append(names, group.Types...)
+	}
+	for _, template := range snapshot.RecordsOf[*snapshot.LaunchTemplate](snapshot.LaunchTemplates, r.reads...) {
+		names = append(names, template.Type)
+	}
+	if names = distinct(names); len(names) == 0 {
+		return
+	}
+	c := r.begin(ctx, snapshot.InstanceTypes, "ec2:DescribeInstanceTypes")
+	// A filter, unlike a list of names, does not fail on a type that the region lacks.
+	r.add(c.end(each(c, slices.Collect(slices.Chunk(names, mostFilterValues)), func(_ context.Context, batch []string) error {
+		return pages(c, ec2.NewDescribeInstanceTypesPaginator(r.ec2, &ec2.DescribeInstanceTypesInput{Filters: filter("instance-type", batch...)}),
+			func(page *ec2.DescribeInstanceTypesOutput) []types.InstanceTypeInfo { return page.InstanceTypes }, convertInstanceType)
+	})))
 }

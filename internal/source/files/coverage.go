@@ -20,6 +20,7 @@ const systemNamespace = "kube-system"
 // Every cluster has some of these in kube-system, so a list that shows none there was made with -n.
 var systemKinds = []*snapshot.Kind{
 	snapshot.Pods, snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.Deployments, snapshot.DaemonSets, snapshot.ConfigMaps,
+	snapshot.ServiceAccounts,
 }
 
 // settleCoverage decides which namespaces each saved list speaks for.

@@ -3,6 +3,8 @@ package kube
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -47,6 +49,7 @@ func convertConfigMap(in *corev1.ConfigMap, meta snapshot.Meta) snapshot.Record 
 		})
 	}
 	for key, text := range in.Data {
+		keepValues(out, key, text)
 		if strings.Contains(meta.Name, "proxy") && strings.Contains(text, "KubeProxyConfiguration") {
 			each(key, func(raw []byte) {
 				if out.ProxyConfigs == nil {
@@ -59,12 +62,51 @@ func convertConfigMap(in *corev1.ConfigMap, meta snapshot.Meta) snapshot.Record 
 	return out
 }
 
-// readNamed asks for each of a kind's keys. The answer that there is none proves that one absent, and no other.
-func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind) *snapshot.Read {
+var ciliumKeys = setOf("routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement")
+
+func keepValues(out *snapshot.ConfigMap, key, text string) {
+	keep := func(key, value string) {
+		if out.Values == nil {
+			out.Values = map[string]string{}
+		}
+		out.Values[key] = value
+	}
+	if value, kept := nginxSetting(key, text); kept {
+		keep(key, value)
+	}
+	if out.Name == "cilium-config" && ciliumKeys[key] {
+		keep(key, text)
+	}
+	if key == "net-conf.json" {
+		network := config.Decode([]byte(text))
+		backend, _ := network["Backend"].(map[string]any)
+		keep("Network", config.Text(network["Network"]))
+		keep("Type", config.Text(backend["Type"]))
+		keep("Port", config.Text(backend["Port"]))
+	}
+}
+
+// namedByFlags returns the keys of the ConfigMaps that ingress-nginx is told to read.
+func namedByFlags(workloads []*snapshot.Read) (keys []string) {
+	for _, kind := range []*snapshot.Kind{snapshot.Deployments, snapshot.DaemonSets} {
+		for _, w := range snapshot.RecordsOf[*snapshot.Workload](kind, workloads...) {
+			if c := snapshot.Running(w.Containers, snapshot.IngressNginx); c != nil && objectKey.MatchString(c.Flags["configmap"]) {
+				keys = append(keys, c.Flags["configmap"])
+			}
+		}
+	}
+	return keys
+}
+
+var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*$`)
+
+// readNamed asks for each of the keys. The answer that there is none proves that one absent, and no other.
+func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []string) *snapshot.Read {
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	read := &snapshot.Read{Source: "get " + kind.Resource, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
-	records, faults := make([]snapshot.Record, len(kind.Keys)), make([]error, len(kind.Keys))
+	records, faults := make([]snapshot.Record, len(keys)), make([]error, len(keys))
 	var wg sync.WaitGroup
-	for i, key := range kind.Keys {
+	for i, key := range keys {
 		wg.Go(func() {
 			namespace, name, _ := strings.Cut(key, "/")
 			raw, err := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, kind.Resource, name).SetHeader("Accept", "application/json").Do(ctx).Raw()
@@ -75,7 +117,7 @@ func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind) *snapshot.R
 	}
 	wg.Wait()
 	answered, denied := []string{}, []string(nil)
-	for i, key := range kind.Keys {
+	for i, key := range keys {
 		switch err := faults[i]; {
 		case err == nil:
 			records[i].(snapshot.Object).Metadata().Proposed = false

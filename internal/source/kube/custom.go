@@ -1,15 +1,10 @@
 package kube
 
 import (
-	"cmp"
-	"strings"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
-	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 // Custom resources are declared here with only the fields in use. Their own
@@ -70,38 +65,4 @@ func convertClassParams(in *ingressClassParams, meta snapshot.Meta) snapshot.Rec
 		params.SubnetTags[tag.Key] = append(params.SubnetTags[tag.Key], tag.Value)
 	}
 	return params
-}
-
-type ec2NodeClass struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		SecurityGroupSelectorTerms []struct {
-			ID   string            `json:"id"`
-			Name string            `json:"name"`
-			Tags map[string]string `json:"tags"`
-		} `json:"securityGroupSelectorTerms"`
-		AMIFamily        string `json:"amiFamily"`
-		AMISelectorTerms []struct {
-			Alias string `json:"alias"`
-		} `json:"amiSelectorTerms"`
-		Role            string         `json:"role"`
-		InstanceProfile string         `json:"instanceProfile"`
-		UserData        string         `json:"userData"`
-		Kubelet         map[string]any `json:"kubelet"`
-	} `json:"spec"`
-}
-
-func convertNodeClass(in *ec2NodeClass, meta snapshot.Meta) snapshot.Record {
-	class := &snapshot.NodeClass{
-		Meta: meta, Family: in.Spec.AMIFamily, Role: in.Spec.Role, Profile: in.Spec.InstanceProfile,
-		UserData: userdata.Embedded(in.Spec.UserData, meta.From), KubeletConfig: config.Kubelet(in.Spec.Kubelet, config.At(meta.From)),
-	}
-	for _, term := range in.Spec.AMISelectorTerms {
-		family, _, _ := strings.Cut(term.Alias, "@")
-		class.Family = cmp.Or(class.Family, family)
-	}
-	for _, term := range in.Spec.SecurityGroupSelectorTerms {
-		class.GroupTerms = append(class.GroupTerms, snapshot.SelectorTerm(term))
-	}
-	return class
 }

@@ -20,8 +20,13 @@ func convertNewEvent(in *eventsv1.Event, meta snapshot.Meta) snapshot.Record {
 	return eventLine(in.Note, in.Regarding, meta, in.DeprecatedLastTimestamp.Time, in.EventTime.Time)
 }
 
+const noPodAddress = "failed to assign an IP address to container"
+
 func eventLine(message string, about corev1.ObjectReference, meta snapshot.Meta, times ...time.Time) snapshot.Record {
 	line := logs.Recognise(message)
+	if strings.Contains(message, noPodAddress) {
+		line = &snapshot.Line{Topic: snapshot.SaysNoPodAddress, Text: noPodAddress}
+	}
 	if line == nil {
 		return nil
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 type flagForm int
@@ -15,31 +17,49 @@ const (
 	listFlag // repeats add up
 )
 
-// flagsInUse are the only flags that are kept. None of them holds a secret.
+// flagsInUse are kept of any container. None of them holds a secret.
 var flagsInUse = map[string]flagForm{
-	"aws-vpc-id":                                 valueFlag,
-	"cloud-provider":                             valueFlag,
-	"cluster-name":                               valueFlag,
-	"default-load-balancer-scheme":               valueFlag,
-	"default-target-type":                        valueFlag,
+	"aws-region":                   valueFlag,
+	"aws-vpc-id":                   valueFlag,
+	"aws-vpc-tags":                 listFlag,
+	"cloud-provider":               valueFlag,
+	"cluster-name":                 valueFlag,
+	"controller-class":             valueFlag,
+	"default-load-balancer-scheme": valueFlag,
+	"default-target-type":          valueFlag,
 	"enable-manage-backend-security-group-rules": switchFlag,
-	"feature-gates":                              listFlag,
-	"ingress-class":                              valueFlag,
-	"load-balancer-class":                        valueFlag,
-	"localip":                                    valueFlag,
-	"service-target-eni-security-group-tags":     listFlag,
-	"watch-namespace":                            valueFlag,
+	"feature-gates":                          listFlag,
+	"ingress-class":                          valueFlag,
+	"load-balancer-class":                    valueFlag,
+	"localip":                                valueFlag,
+	"service-target-eni-security-group-tags": listFlag,
+	"watch-namespace":                        valueFlag,
 }
 
-func keptFlags(c *corev1.Container) map[string]string {
+// flagsOfSoftware have names that other programs may use for a secret.
+var flagsOfSoftware = map[snapshot.Software]map[string]flagForm{
+	snapshot.Autoscaler: {"nodes": listFlag, "node-group-auto-discovery": listFlag},
+	snapshot.IngressNginx: {
+		"configmap": valueFlag, "ingress-class-by-name": switchFlag, "watch-ingress-without-class": switchFlag,
+		"validating-webhook": valueFlag, "watch-namespace-selector": valueFlag,
+	},
+	snapshot.ExternalDNS:  {"provider": valueFlag},
+	snapshot.EBSDriver:    {"metadata-sources": valueFlag},
+	snapshot.ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
+}
+
+// keepFlags adds the container's flags that forms names.
+func keepFlags(into *snapshot.Container, c *corev1.Container, namespace string, forms map[string]flagForm) {
+	if len(forms) == 0 {
+		return
+	}
 	words := slices.Concat(c.Command, c.Args)
 	if i := slices.Index(words, "-c"); i > 0 && i+1 < len(words) && strings.HasSuffix(words[0], "sh") {
 		words = strings.Fields(words[i+1]) // kops once started the control plane through a shell
 	}
-	var flags map[string]string
 	for i, word := range words {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
-		form := flagsInUse[name]
+		form := forms[name]
 		switch {
 		case form == 0 || !strings.HasPrefix(word, "-"):
 			continue
@@ -48,27 +68,68 @@ func keptFlags(c *corev1.Container) map[string]string {
 		case !hasValue && i+1 < len(words):
 			value = words[i+1]
 		}
-		value = expand(value, c.Env)
-		if earlier := flags[name]; form == listFlag && earlier != "" {
+		value = expand(value, c.Env, namespace)
+		if earlier := into.Flags[name]; form == listFlag && earlier != "" {
 			value = earlier + "," + value
 		}
-		if flags == nil {
-			flags = map[string]string{}
+		if into.Flags == nil {
+			into.Flags = map[string]string{}
 		}
-		flags[name] = value
+		into.Flags[name] = value
 	}
-	return flags
 }
 
-// expand fills in $(NAME) as the kubelet does, where the pod spells the value out.
-func expand(value string, env []corev1.EnvVar) string {
+// expand fills in $(NAME) as the kubelet does, where the pod spells the value out or it is the namespace.
+func expand(value string, env []corev1.EnvVar, namespace string) string {
 	if !strings.Contains(value, "$(") {
 		return value
 	}
 	for _, variable := range env {
-		if variable.ValueFrom == nil {
+		if from := variable.ValueFrom; from == nil {
 			value = strings.ReplaceAll(value, "$("+variable.Name+")", variable.Value)
+		} else if from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
+			value = strings.ReplaceAll(value, "$("+variable.Name+")", namespace)
 		}
 	}
 	return value
+}
+
+func setOf(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+var (
+	variablesInUse = setOf(`AWS_REGION AWS_DEFAULT_REGION AWS_ROLE_ARN
+		AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG AWS_VPC_K8S_CNI_EXTERNALSNAT ENABLE_PREFIX_DELEGATION ENABLE_POD_ENI ENABLE_IPv6
+		ENABLE_SUBNET_DISCOVERY ENI_CONFIG_LABEL_DEF ENI_CONFIG_ANNOTATION_DEF MAX_ENI MINIMUM_IP_TARGET WARM_ENI_TARGET WARM_IP_TARGET
+		WARM_PREFIX_TARGET CALICO_NETWORKING_BACKEND CALICO_IPV4POOL_CIDR CALICO_IPV4POOL_IPIP CALICO_IPV4POOL_VXLAN IPALLOC_RANGE`)
+	// Of these only that they are set is kept.
+	variablesSeen = setOf(`AWS_ACCESS_KEY_ID AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AWS_PROFILE AWS_WEB_IDENTITY_TOKEN_FILE
+		AWS_CONTAINER_CREDENTIALS_FULL_URI CSI_NODE_NAME NODENAME KARPENTER_SERVICE HTTPS_PROXY https_proxy`)
+)
+
+func keptVariables(c *corev1.Container) (kept map[string]string) {
+	for _, variable := range c.Env {
+		value := variable.Value
+		switch {
+		case !variablesInUse[variable.Name] && !variablesSeen[variable.Name], value == "" && variable.ValueFrom == nil:
+			continue
+		case variable.ValueFrom != nil:
+			value = snapshot.SetElsewhere
+			if secret := variable.ValueFrom.SecretKeyRef; secret != nil && secret.Optional != nil && *secret.Optional {
+				value = snapshot.PerhapsSet
+			}
+		case variablesSeen[variable.Name]:
+			value = snapshot.IsSet
+		}
+		if kept == nil {
+			kept = map[string]string{}
+		}
+		kept[variable.Name] = value
+	}
+	return kept
 }

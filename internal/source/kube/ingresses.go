@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	networkingv1beta1 "k8s.io/api/networking/v1beta1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -13,11 +12,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func addBackend(ingress *snapshot.Ingress, service string, port intstr.IntOrString) {
-	backend := snapshot.IngressBackend{Service: service, Port: port}
-	if service != "" && !slices.Contains(ingress.Backends, backend) {
+func addBackend(ingress *snapshot.Ingress, backend snapshot.IngressBackend) snapshot.IngressBackend {
+	if backend.Service != "" && !slices.Contains(ingress.Backends, backend) {
 		ingress.Backends = append(ingress.Backends, backend)
 	}
+	return backend
 }
 
 func addAddress(ingress *snapshot.Ingress, hostname, ip string) {
@@ -28,20 +27,23 @@ func addAddress(ingress *snapshot.Ingress, hostname, ip string) {
 
 func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Record {
 	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, "")}
-	add := func(backend *networkingv1.IngressBackend) {
-		switch {
-		case backend == nil || backend.Service == nil:
-		case backend.Service.Port.Name != "":
-			addBackend(ingress, backend.Service.Name, intstr.FromString(backend.Service.Port.Name))
-		default:
-			addBackend(ingress, backend.Service.Name, intstr.FromInt32(backend.Service.Port.Number))
+	backendOf := func(backend *networkingv1.IngressBackend) (found snapshot.IngressBackend) {
+		if backend != nil && backend.Service != nil {
+			found = snapshot.IngressBackend{Service: backend.Service.Name, Port: intstr.FromInt32(backend.Service.Port.Number)}
+			if name := backend.Service.Port.Name; name != "" {
+				found.Port = intstr.FromString(name)
+			}
 		}
+		return addBackend(ingress, found)
 	}
-	add(in.Spec.DefaultBackend)
+	backendOf(in.Spec.DefaultBackend)
 	for _, rule := range in.Spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-			add(&path.Backend)
+			ingress.Paths = append(ingress.Paths, snapshot.IngressPath{Host: rule.Host, Path: path.Path, Type: string(ptr.Deref(path.PathType, "")), IngressBackend: backendOf(&path.Backend)})
 		}
+	}
+	for _, tls := range in.Spec.TLS {
+		ingress.TLSHosts = append(ingress.TLSHosts, tls.Hosts...)
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
@@ -52,12 +54,16 @@ func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Recor
 func convertOldIngress(in *networkingv1beta1.Ingress, meta snapshot.Meta) snapshot.Record {
 	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, "")}
 	if backend := in.Spec.Backend; backend != nil {
-		addBackend(ingress, backend.ServiceName, backend.ServicePort)
+		addBackend(ingress, snapshot.IngressBackend{Service: backend.ServiceName, Port: backend.ServicePort})
 	}
 	for _, rule := range in.Spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1beta1.HTTPIngressRuleValue{}).Paths {
-			addBackend(ingress, path.Backend.ServiceName, path.Backend.ServicePort)
+			backend := addBackend(ingress, snapshot.IngressBackend{Service: path.Backend.ServiceName, Port: path.Backend.ServicePort})
+			ingress.Paths = append(ingress.Paths, snapshot.IngressPath{Host: rule.Host, Path: path.Path, Type: string(ptr.Deref(path.PathType, "")), IngressBackend: backend})
 		}
+	}
+	for _, tls := range in.Spec.TLS {
+		ingress.TLSHosts = append(ingress.TLSHosts, tls.Hosts...)
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
@@ -71,16 +77,4 @@ func convertIngressClass(in *networkingv1.IngressClass, meta snapshot.Meta) snap
 		class.Params = params.Name
 	}
 	return class
-}
-
-func convertWebhooks(in *admissionv1.MutatingWebhookConfiguration, meta snapshot.Meta) snapshot.Record {
-	configuration := &snapshot.WebhookConfiguration{Meta: meta}
-	for _, webhook := range in.Webhooks {
-		configuration.Webhooks = append(configuration.Webhooks, snapshot.Webhook{
-			Name:              webhook.Name,
-			ObjectSelector:    selectorText(webhook.ObjectSelector),
-			SelectsNamespaces: selectorText(webhook.NamespaceSelector) != "",
-		})
-	}
-	return configuration
 }

@@ -41,7 +41,7 @@ func (s *Session) Wait(kinds ...*snapshot.Kind) []*snapshot.Read {
 // Unavailable returns a session that has ended, in which no kind could be read.
 func Unavailable(kinds []*snapshot.Kind, reason string, fatal bool) *Session {
 	read := unavailable(kinds, reason, fatal)
-	return newSession(kinds, func(*snapshot.Kind) *snapshot.Read { return read })
+	return newSession(kinds, func(*Session, *snapshot.Kind) *snapshot.Read { return read })
 }
 
 func unavailable(kinds []*snapshot.Kind, reason string, fatal bool) *snapshot.Read {
@@ -59,14 +59,16 @@ func unavailable(kinds []*snapshot.Kind, reason string, fatal bool) *snapshot.Re
 	return read
 }
 
-func newSession(kinds []*snapshot.Kind, read func(*snapshot.Kind) *snapshot.Read) *Session {
+func newSession(kinds []*snapshot.Kind, read func(*Session, *snapshot.Kind) *snapshot.Read) *Session {
 	s := &Session{lists: map[*snapshot.Kind]func() *snapshot.Read{}}
 	for _, kind := range kinds {
 		if kind.FromKubernetes() {
 			s.kinds = append(s.kinds, kind)
-			s.lists[kind] = sync.OnceValue(func() *snapshot.Read { return read(kind) })
-			go s.lists[kind]()
+			s.lists[kind] = sync.OnceValue(func() *snapshot.Read { return read(s, kind) })
 		}
+	}
+	for _, list := range s.lists {
+		go list()
 	}
 	return s
 }
@@ -89,14 +91,14 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 		}
 		return greeting{version: version, served: served}
 	})
-	return newSession(kinds, func(kind *snapshot.Kind) *snapshot.Read {
+	return newSession(kinds, func(s *Session, kind *snapshot.Kind) *snapshot.Read {
 		switch g := greet(); {
 		case g.failure != nil:
 			return g.failure
 		case kind == snapshot.ServerVersions:
 			return g.version
 		case len(kind.Keys) > 0:
-			return c.readNamed(ctx, kind)
+			return c.readNamed(ctx, kind, append(namedByFlags(s.Wait(snapshot.Deployments, snapshot.DaemonSets)), kind.Keys...))
 		case kind == snapshot.Endpoints && g.served["discovery.k8s.io/v1"]:
 			return nil // the slices say the same
 		default:

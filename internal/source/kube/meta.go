@@ -40,29 +40,12 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 	return meta
 }
 
-// Annotations can hold anything, a whole manifest with its secrets included, so only
-// those on load balancing are kept. The fragments are short, to keep misspelt keys too.
-var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb."}
-
-func keptAnnotations(all map[string]string) map[string]string {
-	var kept map[string]string
-	for key, value := range all {
-		lower := strings.ToLower(key)
-		// ingress-nginx's snippets are free text, and often hold credentials.
-		if strings.Contains(lower, "nginx") || strings.Contains(lower, "/auth-") {
-			continue
-		}
-		for _, fragment := range annotationFragments {
-			if strings.Contains(lower, fragment) {
-				if kept == nil {
-					kept = map[string]string{}
-				}
-				kept[key] = value
-				break
-			}
-		}
+// ownerOf returns an object's controller as KIND/NAME, or "".
+func ownerOf(object metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return strings.ToLower(owner.Kind) + "/" + owner.Name
 	}
-	return kept
+	return ""
 }
 
 func appendAddress(addresses []netip.Addr, text string) []netip.Addr {

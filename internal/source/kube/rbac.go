@@ -3,6 +3,7 @@ package kube
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -25,4 +26,8 @@ func convertClusterRole(in *rbacv1.ClusterRole, meta snapshot.Meta) snapshot.Rec
 	return &snapshot.ClusterRole{Meta: meta, Unlimited: slices.ContainsFunc(in.Rules, func(rule rbacv1.PolicyRule) bool {
 		return slices.Contains(rule.APIGroups, "*") && slices.Contains(rule.Resources, "*") && slices.Contains(rule.Verbs, "*")
 	})}
+}
+
+func convertServiceAccount(in *corev1.ServiceAccount, meta snapshot.Meta) snapshot.Record {
+	return &snapshot.ServiceAccount{Meta: meta, Role: in.Annotations["eks.amazonaws.com/role-arn"], Audience: in.Annotations["eks.amazonaws.com/audience"]}
 }

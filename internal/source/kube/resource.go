@@ -48,7 +48,7 @@ var resources = []*Resource{
 	define(snapshot.Ingresses, "Ingress", convertIngress, "networking.k8s.io/v1"),
 	define(snapshot.Ingresses, "Ingress", convertOldIngress, "networking.k8s.io/v1beta1", "extensions/v1beta1"),
 	define(snapshot.IngressClasses, "IngressClass", convertIngressClass, "networking.k8s.io/v1", "networking.k8s.io/v1beta1"),
-	define(snapshot.MutatingWebhooks, "MutatingWebhookConfiguration", convertWebhooks,
+	define(snapshot.MutatingWebhooks, "MutatingWebhookConfiguration", convertMutatingWebhooks,
 		"admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"),
 	define(snapshot.ConfigMaps, "ConfigMap", convertConfigMap, "v1"),
 	define(snapshot.RoleBindings, "ClusterRoleBinding", convertRoleBinding, "rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1beta1"),
@@ -57,6 +57,22 @@ var resources = []*Resource{
 	define(snapshot.IngressClassParams, "IngressClassParams", convertClassParams, "elbv2.k8s.aws/v1beta1"),
 	define(snapshot.AutoModeParams, "IngressClassParams", convertClassParams, "eks.amazonaws.com/v1"),
 	define(snapshot.NodeClasses, "EC2NodeClass", convertNodeClass, "karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"),
+	define(snapshot.NodePools, "NodePool", convertNodePool, "karpenter.sh/v1", "karpenter.sh/v1beta1"),
+	define(snapshot.ValidatingWebhooks, "ValidatingWebhookConfiguration", convertValidatingWebhooks,
+		"admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"),
+	define(snapshot.APIServices, "APIService", convertAPIService, "apiregistration.k8s.io/v1", "apiregistration.k8s.io/v1beta1"),
+	define(snapshot.ServiceAccounts, "ServiceAccount", convertServiceAccount, "v1"),
+	define(snapshot.Volumes, "PersistentVolume", convertVolume, "v1"),
+	define(snapshot.Claims, "PersistentVolumeClaim", convertClaim, "v1"),
+	define(snapshot.StorageClasses, "StorageClass", convertStorageClass, "storage.k8s.io/v1", "storage.k8s.io/v1beta1"),
+	define(snapshot.CSINodes, "CSINode", convertCSINode, "storage.k8s.io/v1"),
+	define(snapshot.CSIDrivers, "CSIDriver", convertCSIDriver, "storage.k8s.io/v1"),
+	define(snapshot.ENIConfigs, "ENIConfig", convertENIConfig, "crd.k8s.amazonaws.com/v1alpha1"),
+	define(snapshot.IPPools, "IPPool", convertIPPool, "crd.projectcalico.org/v1", "projectcalico.org/v3"),
+	define(snapshot.Issuers, "Issuer", convertIssuer, "cert-manager.io/v1"),
+	define(snapshot.ClusterIssuers, "ClusterIssuer", convertIssuer, "cert-manager.io/v1"),
+	define(snapshot.ManagedCertificates, "Certificate", convertCertificate, "cert-manager.io/v1"),
+	define(snapshot.Challenges, "Challenge", convertChallenge, "acme.cert-manager.io/v1"),
 }
 
 type object[T any] interface {
@@ -99,9 +115,10 @@ func (r *Resource) where(fieldSelector string) *Resource {
 	return r
 }
 
+// isCustom reports whether its type is declared here, and so has no protobuf decoder but that of its metadata.
 func (r *Resource) isCustom() bool {
 	group := r.Kind.Group
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+	return r.Kind == snapshot.APIServices || strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // Lookup returns the resource that an object's apiVersion and kind name, or nil if no check uses it.

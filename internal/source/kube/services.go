@@ -12,6 +12,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+var protocols = map[corev1.Protocol]snapshot.Protocol{"": snapshot.TCP, corev1.ProtocolTCP: snapshot.TCP, corev1.ProtocolUDP: snapshot.UDP, corev1.ProtocolSCTP: snapshot.SCTP}
+
 func convertService(in *corev1.Service, meta snapshot.Meta) snapshot.Record {
 	service := &snapshot.Service{
 		Meta:                meta,
@@ -31,7 +33,7 @@ func convertService(in *corev1.Service, meta snapshot.Meta) snapshot.Record {
 		if target == (intstr.IntOrString{}) {
 			target = intstr.FromInt32(port.Port)
 		}
-		service.Ports = append(service.Ports, snapshot.ServicePort{Name: port.Name, Port: port.Port, NodePort: port.NodePort, Target: target})
+		service.Ports = append(service.Ports, snapshot.ServicePort{Name: port.Name, Port: port.Port, NodePort: port.NodePort, Target: target, Protocol: protocols[port.Protocol]})
 	}
 	if !meta.Proposed { // the API server ignores a manifest's status
 		for _, address := range in.Status.LoadBalancer.Ingress {
@@ -44,6 +46,10 @@ func convertService(in *corev1.Service, meta snapshot.Meta) snapshot.Record {
 func convertEndpointSlice(in *discoveryv1.EndpointSlice, meta snapshot.Meta) snapshot.Record {
 	set := &snapshot.EndpointSet{Meta: meta, Service: meta.Namespace + "/" + in.Labels[discoveryv1.LabelServiceName]}
 	set.Labels = nil
+	var ports []snapshot.EndpointPort
+	for _, port := range in.Ports {
+		ports = append(ports, snapshot.EndpointPort{Name: ptr.Deref(port.Name, ""), Port: ptr.Deref(port.Port, 0)})
+	}
 	for _, endpoint := range in.Endpoints {
 		if len(endpoint.Addresses) == 0 {
 			continue
@@ -51,7 +57,7 @@ func convertEndpointSlice(in *discoveryv1.EndpointSlice, meta snapshot.Meta) sna
 		address, _ := netip.ParseAddr(endpoint.Addresses[0])
 		set.Endpoints = append(set.Endpoints, snapshot.Endpoint{
 			Address: address, Ready: ptr.Deref(endpoint.Conditions.Ready, true), Pod: podKey(endpoint.TargetRef, meta.Namespace),
-			Node: ptr.Deref(endpoint.NodeName, ""), Zone: ptr.Deref(endpoint.Zone, ""), From: meta.From,
+			Node: ptr.Deref(endpoint.NodeName, ""), Zone: ptr.Deref(endpoint.Zone, ""), Ports: ports, From: meta.From,
 		})
 	}
 	return set
@@ -61,16 +67,21 @@ func convertEndpointSlice(in *discoveryv1.EndpointSlice, meta snapshot.Meta) sna
 func convertEndpoints(in *corev1.Endpoints, meta snapshot.Meta) snapshot.Record {
 	set := &snapshot.EndpointSet{Meta: meta, Service: meta.Key()}
 	set.Labels = nil
+	var ports []snapshot.EndpointPort
 	add := func(addresses []corev1.EndpointAddress, ready bool) {
 		for _, endpoint := range addresses {
 			address, _ := netip.ParseAddr(endpoint.IP)
 			set.Endpoints = append(set.Endpoints, snapshot.Endpoint{
 				Address: address, Ready: ready, Pod: podKey(endpoint.TargetRef, meta.Namespace),
-				Node: ptr.Deref(endpoint.NodeName, ""), From: meta.From,
+				Node: ptr.Deref(endpoint.NodeName, ""), Ports: ports, From: meta.From,
 			})
 		}
 	}
 	for _, subset := range in.Subsets {
+		ports = nil
+		for _, port := range subset.Ports {
+			ports = append(ports, snapshot.EndpointPort{Name: port.Name, Port: port.Port})
+		}
 		add(subset.Addresses, true)
 		add(subset.NotReadyAddresses, false)
 	}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -25,12 +24,11 @@ func convertNode(in *corev1.Node, meta snapshot.Meta) snapshot.Record {
 			node.Address, _ = netip.ParseAddr(address.Address)
 		}
 	}
-	for _, taint := range in.Spec.Taints {
-		node.Taints = append(node.Taints, snapshot.Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
-	}
+	node.Taints, node.Allocatable = convertTaints(in.Spec.Taints), resourcesOf(in.Status.Allocatable)
 	for _, condition := range in.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Ready, node.Heartbeat = string(condition.Status), condition.LastHeartbeatTime.Time
+			node.ReadySince, node.AwaitsCNI = condition.LastTransitionTime.Time, condition.Status == corev1.ConditionFalse && strings.Contains(condition.Message, "NetworkPluginNotReady")
 		}
 	}
 	return node
@@ -40,7 +38,12 @@ func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
 	pod := &snapshot.Pod{
 		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
-		Containers: convertContainers(&in.Spec, meta.From),
+		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
+		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
+	}
+	addVolumes(pod, in.Spec.Volumes)
+	if pod.Node == "" || len(pod.Claims) > 0 {
+		pod.Placement = new(placementOf(&in.Spec))
 	}
 	pod.IPs = appendAddress(nil, in.Status.PodIP)
 	for _, ip := range in.Status.PodIPs {
@@ -49,6 +52,9 @@ func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
 		}
 	}
 	for _, condition := range in.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			pod.Unschedulable = cmp.Or(condition.Message, condition.Reason)
+		}
 		if condition.Status == corev1.ConditionTrue && (condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady) {
 			pod.ContainersReady, pod.Ready = true, pod.Ready || condition.Type == corev1.PodReady
 			if since := condition.LastTransitionTime.Time; since.After(pod.ReadySince) {
@@ -80,24 +86,21 @@ func convertDaemonSet(in *appsv1.DaemonSet, meta snapshot.Meta) snapshot.Record 
 }
 
 func convertWorkload(template *corev1.PodTemplateSpec, meta snapshot.Meta, idle bool) snapshot.Record {
-	return &snapshot.Workload{Meta: meta, Containers: convertContainers(&template.Spec, meta.From), Idle: idle, Placement: placementOf(&template.Spec)}
-}
-
-func placementOf(spec *corev1.PodSpec) snapshot.Placement {
-	placement := snapshot.Placement{Selector: spec.NodeSelector, Tolerations: spec.Tolerations}
-	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-		placement.Required = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	return &snapshot.Workload{
+		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
+		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
 	}
-	return placement
 }
 
-func convertContainers(spec *corev1.PodSpec, from fact.Origin) []snapshot.Container {
+func convertContainers(spec *corev1.PodSpec, meta snapshot.Meta) []snapshot.Container {
 	containers := make([]snapshot.Container, len(spec.Containers))
 	for i := range spec.Containers {
 		c := &spec.Containers[i]
-		containers[i] = snapshot.Container{Name: c.Name, Image: c.Image, Flags: keptFlags(c), Readiness: convertProbe(c)}
+		containers[i] = snapshot.Container{Name: c.Name, Image: c.Image, Env: keptVariables(c), EnvFrom: len(c.EnvFrom) > 0, Readiness: convertProbe(c)}
+		keepFlags(&containers[i], c, meta.Namespace, flagsInUse)
+		keepFlags(&containers[i], c, meta.Namespace, flagsOfSoftware[containers[i].Software()])
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {
-			containers[i].Proxy = convertProxy(c, spec.Volumes, from)
+			containers[i].Proxy = convertProxy(c, spec.Volumes, meta.From)
 		}
 		for _, port := range c.Ports {
 			containers[i].Ports = append(containers[i].Ports,

@@ -2,6 +2,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,8 +31,8 @@ func IsKopsCluster(apiVersion, kind string, spec []byte) bool {
 type kopsSubnet struct{ ID string }
 
 type kopsNetwork struct {
-	NetworkID string
-	Subnets   []kopsSubnet
+	NetworkID, ServiceClusterIPRange, PodCIDR string
+	Subnets                                   []kopsSubnet
 }
 
 type kopsCloud struct{ DisableSecurityGroupIngress bool }
@@ -63,6 +64,7 @@ func Kops(raw []byte, from fact.Origin) (*snapshot.KopsSpec, error) {
 	in := &cluster.Spec
 	out := &snapshot.KopsSpec{
 		Name: cluster.Metadata.Name, Version: in.KubernetesVersion, VPC: in.NetworkID,
+		ServiceRange: cmp.Or(in.ServiceClusterIPRange, in.Networking.ServiceClusterIPRange), PodRange: cmp.Or(in.PodCIDR, in.Networking.PodCIDR),
 		NoGroupIngress: in.CloudConfig.DisableSecurityGroupIngress, From: from,
 	}
 	if out.VPC == "" {

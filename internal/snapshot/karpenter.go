@@ -1,0 +1,45 @@
+package snapshot
+
+import corev1 "k8s.io/api/core/v1"
+
+// A NodePool is Karpenter's NodePool.
+type NodePool struct {
+	Meta
+	// Class and ClassKind name its node class. That of Auto Mode has the kind NodeClass.
+	Class, ClassKind string
+	NodeLabels       map[string]string
+	Requirements     []corev1.NodeSelectorRequirement
+	// Taints leaves out startup taints, which do not count for scheduling.
+	Taints []Taint
+	// Limits holds only what is limited, by resource, and Used what its nodes have. CPU is in thousandths.
+	Limits, Used map[string]int64
+	// Unready holds the reason if its condition Ready is false, and is otherwise "".
+	Unready string
+}
+
+// A Selected is a subnet or a security group in an EC2NodeClass's status.
+type Selected struct{ ID, Zone string }
+
+// A NodeClass is Karpenter's EC2NodeClass.
+type NodeClass struct {
+	Meta
+	GroupTerms, SubnetTerms []SelectorTerm
+	// Groups and Subnets are what Karpenter reports to have selected, if HasStatus.
+	Groups, Subnets []Selected
+	HasStatus       bool
+	IMDS            Metadata
+	// PublicAddress is nil if it is left to the subnet.
+	PublicAddress *bool
+	// Family is its amiFamily, or the one in its alias.
+	Family string
+	// Role and Profile are names, of which it has one.
+	Role, Profile string
+	UserData      *UserData
+	KubeletConfig Settings
+}
+
+// A SelectorTerm picks AWS resources by id, by name or by tags.
+type SelectorTerm struct {
+	ID, Name string
+	Tags     map[string]string
+}
