@@ -64,6 +64,8 @@ type UserData struct {
 	Edits bool
 	// SetsHostname is set if the host name may not follow instance metadata.
 	SetsHostname bool
+	// UsesProxy is set if it speaks of an HTTPS proxy.
+	UsesProxy bool
 	// Ignored says why the node will not use a NodeConfig or its TOML, or is "".
 	Ignored string
 	// PassedOver is set if the node goes on without that part, where otherwise it stops.

@@ -130,3 +130,21 @@ var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []snaps
 	}
 	return likely
 })
+
+// Ready returns the ready endpoints of a Service, sorted by address.
+func Ready(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]snapshot.Endpoint] {
+	return readyEndpoints(s, readyKey{service: service})
+}
+
+// PortAt returns the port of an endpoint that a Service port leads to, or 0 if that cannot be told.
+func PortAt(s *snapshot.Snapshot, port snapshot.ServicePort, endpoint snapshot.Endpoint) int32 {
+	for _, own := range endpoint.Ports {
+		if own.Name == port.Name {
+			return own.Port
+		}
+	}
+	if pod, ok := s.Pods.Find(endpoint.Pod); ok {
+		return PodPort(port.Target, pod)
+	}
+	return port.Target.IntVal
+}

@@ -128,3 +128,31 @@ func selects(term snapshot.SelectorTerm, group *snapshot.SecurityGroup) bool {
 	}
 	return len(term.Tags) > 0
 }
+
+// RefsOf returns the launch templates of the node group or Auto Scaling group with the name.
+func RefsOf(s *snapshot.Snapshot, name string) []snapshot.TemplateRef {
+	if group, ok := s.NodeGroups.Find(name); ok && group.Template != nil {
+		return []snapshot.TemplateRef{*group.Template}
+	}
+	if group, ok := s.ScalingGroups.Find(name); ok {
+		return group.Templates
+	}
+	return nil
+}
+
+// TypesOf returns the instance types that the group with the name launches.
+func TypesOf(s *snapshot.Snapshot, name string) []string {
+	if group, ok := s.NodeGroups.Find(name); ok && len(group.Types) > 0 {
+		return group.Types
+	}
+	if group, ok := s.ScalingGroups.Find(name); ok && len(group.Types) > 0 {
+		return group.Types
+	}
+	var types []string
+	for _, ref := range RefsOf(s, name) {
+		if template, ok := Version(s, ref).Get(); ok && template.Type != "" {
+			types = append(types, template.Type)
+		}
+	}
+	return types
+}

@@ -1,0 +1,87 @@
+package network
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/podnet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed cni-missing.md
+var cniMissingPage string
+
+var cniMissing = &check.Check{
+	Name:     "cni-missing",
+	Topic:    topic,
+	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.DaemonSets, snapshot.ServerVersions},
+	Lines:    []check.Line{check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`)},
+	Page:     cniMissingPage,
+	Run:      checkCNI,
+}
+
+func checkCNI(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.Nodes.Unlisted())
+	for _, node := range s.Nodes.Seen() {
+		if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
+			continue // these bring their own
+		}
+		if !node.AwaitsCNI {
+			p.OK()
+			continue
+		}
+		subjects, plugin := []string{"node/" + node.Name}, podnet.On(s, node)
+		switch {
+		case plugin.IsKnown():
+			p.OK()
+		case p.Lacks(subjects, plugin.Gap()):
+		case slices.ContainsFunc(s.DaemonSets.Seen(), func(set *snapshot.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
+			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "kubectl get pods -A -o wide --field-selector spec.nodeName=NODE"}, subjects...)
+		default:
+			p.Fail(pluginFault(p, node, plugin.From()))
+		}
+	}
+}
+
+func mayBePlugin(set *snapshot.Workload) bool {
+	return set.HostNetwork && slices.ContainsFunc(set.Containers, func(c snapshot.Container) bool {
+		return strings.Contains(set.Name+c.Program(), "cni") && !strings.Contains(set.Name+c.Image, "multus") && !strings.Contains(set.Name+c.Image, "istio")
+	})
+}
+
+func pluginFault(p *check.Pass, node *snapshot.Node, list fact.Origin) check.Fault {
+	s := p.Snapshot
+	fault := check.Fault{
+		Cause: "none", Subjects: []string{"node/" + node.Name},
+		Summary:  "These nodes stay NotReady, and run no pod that needs an address: they have no network plugin.",
+		Examples: one(fact.Shows("Ready condition of "+node.Name, "NetworkPluginNotReady", node.From)),
+		Evidence: one(fact.Lacks("DaemonSet of a network plugin", "none", list)),
+		Why:      "A kubelet is not Ready until a plugin has written its configuration on the node.",
+		Remedy:   []check.Step{check.Do("Install a network plugin whose pod range suits the cluster.")},
+	}
+	if plugins := podnet.Plugins(s); len(plugins) > 0 {
+		set := plugins[0].Set
+		reason := "its node selector or affinity does not match"
+		if taint, repelled := placement.Untolerated(set.Placement, node.Taints); placement.Selects(set.Placement, node) && repelled {
+			reason = "it does not tolerate the taint " + taint.Key
+		} else if len(set.Placement.Selector) > 0 {
+			reason += ": " + labels.Set(set.Placement.Selector).String()
+		}
+		fault.Cause, fault.Evidence = set.Key(), one(fact.Shows("DaemonSet "+set.Key(), reason, set.From))
+		fault.Remedy = []check.Step{check.Do("Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.")}
+	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Value() {
+		fault.Why += " A cluster made without the default add-ons has none."
+		fault.Remedy = []check.Step{check.Do("Install the VPC CNI, or another plugin:", p.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))}
+	}
+	return fault
+}

@@ -1,0 +1,117 @@
+package network
+
+import (
+	_ "embed"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/egress"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed node-no-egress.md
+var noEgressPage string
+
+var noEgress = &check.Check{
+	Name:     "node-no-egress",
+	Topic:    topic,
+	Title:    "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
+	Severity: check.Error,
+	Needs:    needs(snapshot.NATGateways, snapshot.VPCEndpoints),
+	Lines: []check.Line{
+		joinFailed,
+		check.Explains("Exhausted retries while describing cluster!", `Exhausted retries while describing cluster`, `failed to retrieve PrivateDnsName`),
+		check.Explains(`Failed to pull image "602401143452.dkr.ecr.us-east-1.amazonaws.com/eks/pause": dial tcp 203.0.113.7:443: i/o timeout`, `(?:pull|resolve).*i/o timeout`),
+		check.Explains(`Connect timeout on endpoint URL: "https://ec2.us-east-1.amazonaws.com/"`, `Connect timeout on endpoint URL`),
+	},
+	Page: noEgressPage,
+	Run:  checkEgress,
+}
+
+func checkEgress(p *check.Pass) {
+	for _, fleet := range nodeFleets(p) {
+		judgeEndpointGroups(p, fleet)
+		for _, h := range fleet.Hosts {
+			judgeWayOut(p, h, fleet.Subnet)
+		}
+	}
+}
+
+func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *snapshot.Subnet) {
+	s, subjects := p.Snapshot, []string{h.Subject, "subnet/" + subnet.ID}
+	found := egress.Of(s, h, subnet)
+	way := found.Value()
+	if p.Lacks(subjects, found.Gap()) {
+		return
+	}
+	if way.Fault == "" {
+		p.OK()
+		return
+	}
+	missing := egress.Missing(s, subnet, way.Table)
+	switch {
+	case p.Lacks(subjects, missing.Gap()):
+	case len(missing.Value()) == 0:
+		p.OK()
+	case way.Exit == routes.Missing && !controllers.IsEKS(s).Value():
+		p.Unknown(&fact.Gap{Needs: "whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", Get: "see where its images come from"}, subjects...)
+	default:
+		p.Fail(check.Fault{
+			Cause: way.Table.ID, Subjects: subjects, Why: way.Fault, Remedy: restoreEgress(p, subnet, way, missing.Value()),
+			Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+			Evidence: append(slices.Clone(way.Steps), fact.Lacks("VPC endpoint for "+prose.List(missing.Value()), "none", missing.From())),
+		})
+	}
+}
+
+func restoreEgress(p *check.Pass, subnet *snapshot.Subnet, way egress.Way, missing []string) []check.Step {
+	s := p.Snapshot
+	if way.Exit == routes.Internet {
+		return []check.Step{check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")}
+	}
+	if way.Exit == routes.Missing && slices.Equal(missing, []string{"s3"}) {
+		return []check.Step{check.Do("Add the gateway endpoint for S3, from which ECR serves image layers. If the VPC has one, add the route table to it:",
+			p.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Cluster.Region+".s3", "--route-table-ids", way.Table.ID))}
+	}
+	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
+	// A table with a dead route had a way out before. One with none may be meant to have none.
+	for _, gateway := range s.NATGateways.SeenIn(subnet.VPC) {
+		if way.Exit == routes.Blackhole && !gateway.Gone && !gateway.Private && gateway.ID != way.Target {
+			return []check.Step{check.Do("Send the subnet's traffic through a NAT gateway that exists, here and in the code that owns the VPC:",
+				p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway.ID))}
+		}
+	}
+	return []check.Step{check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints)}
+}
+
+// judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
+func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
+	s, subjects := p.Snapshot, fleet.Subjects()
+	list := s.VPCEndpoints.In(fleet.Subnet.VPC)
+	if p.Lacks(subjects, list.Gap()) {
+		return
+	}
+	for _, endpoint := range list.Value() {
+		if endpoint.Gateway || !endpoint.PrivateDNS || !endpoint.Working || !slices.Contains(egress.Needed(s).Services, endpoint.Service) {
+			continue
+		}
+		sides := fleets.OfEndpoint(s, endpoint)
+		p.Lacks(subjects, sides.Gap())
+		for _, side := range sides.Value() {
+			judge(p, reach.Flow{From: fleet.Class, To: side.Class, Port: snapshot.Port(snapshot.TCP, 443)}, subjects, func() check.Fault {
+				return check.Fault{
+					Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
+					Evidence: one(fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)),
+					Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",
+				}
+			})
+		}
+	}
+}

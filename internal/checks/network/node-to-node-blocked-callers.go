@@ -1,0 +1,79 @@
+package network
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// knownCalls returns the calls between nodes that the cluster is known to make.
+func knownCalls(p *check.Pass, machines []*fleets.Fleet) []caller {
+	return slices.Concat(dnsCalls(p.Snapshot, machines), ingressCalls(p), nodePortCalls(p, machines))
+}
+
+func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
+	// Pods ask from their own addresses. The nodes stand in where no pod's is known.
+	sources := fleets.OfPods(s).All
+	if len(sources) == 0 {
+		sources = machines
+	}
+	for _, service := range s.Services.SeenIn("kube-system") {
+		for _, port := range service.Ports {
+			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
+				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []string{"service/" + service.Key()}})
+			}
+		}
+	}
+	return calls
+}
+
+func ingressCalls(p *check.Pass) (calls []caller) {
+	s := p.Snapshot
+	var sources []*fleets.Fleet
+	for _, pod := range s.Pods.Seen() {
+		if len(pod.IPs) > 0 && !pod.Finished && snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil {
+			if from, ok := fleets.At(s, pod.IPs[0]).Get(); ok {
+				sources = append(sources, from.On(pod.Node))
+			}
+		}
+	}
+	for _, in := range s.Ingresses.Seen() {
+		class, _ := s.IngressClasses.Find(in.ClassName)
+		if class == nil || !strings.Contains(class.Controller, "ingress-nginx") {
+			continue
+		}
+		for _, backend := range in.Backends {
+			if service, ok := s.Services.Find(in.Namespace + "/" + backend.Service); ok {
+				if port, ok := service.Port(backend.Port); ok {
+					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []string{"ingress/" + in.Key(), "service/" + service.Key()}})
+				}
+			}
+		}
+	}
+	return calls
+}
+
+// nodePortCalls leaves out the policy Local, under which a node serves only its own pods.
+func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
+	for _, r := range balancers.BoundRequests(p) {
+		for _, b := range r.Backends {
+			service, ok := b.Service.Get()
+			if !ok || service.LocalTraffic || b.TargetType.Value() != snapshot.InstanceTargets {
+				continue
+			}
+			if port, ok := service.Port(b.Port); ok {
+				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), []string{b.Subject, "service/" + service.Key()}})
+			}
+		}
+	}
+	return calls
+}
+
+// workers leaves out the fleets that hold only control-plane nodes.
+func workers(machines []*fleets.Fleet) []*fleets.Fleet {
+	return slices.DeleteFunc(slices.Clone(machines), func(f *fleets.Fleet) bool { return !f.HasWorkers })
+}

@@ -1,0 +1,142 @@
+package network
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// judge asks about a flow, and reports a refusal with the words that describe gives.
+// All flows that one rule refuses have the same cause.
+func judge(p *check.Pass, flow reach.Flow, subjects []string, describe func() check.Fault) {
+	report(p, flow, reach.Ask(p.Snapshot, flow), subjects, describe)
+}
+
+func report(p *check.Pass, flow reach.Flow, answer reach.Answer, subjects []string, describe func() check.Fault) {
+	switch {
+	case p.Lacks(subjects, answer.Allowed.Gap()):
+	case answer.Allowed.Value():
+		p.OK()
+	default:
+		step, fault := answer.Refusal(), describe()
+		place, _, _ := strings.Cut(step.Place, " for ")
+		if step.ACL != nil {
+			place = step.ACL.ID
+		}
+		fault.Cause, fault.Subjects = strings.TrimSpace(fault.Cause+" "+place), subjects
+		fault.Examples = append(fault.Examples, step.Evidence())
+		fault.Why = strings.TrimSpace(whyRefused[step.Gate] + " " + fault.Why)
+		fault.Remedy = append(open(p, flow, step), fault.Remedy...)
+		p.Fail(fault)
+	}
+}
+
+const (
+	aclOrder  = "The first entry of a network ACL that matches decides."
+	stateless = "A network ACL keeps no state, so replies need an entry of their own."
+	deadRoute = "A more specific route than the local one leads to something that was deleted."
+)
+
+var whyRefused = map[reach.Gate]string{
+	reach.GroupOut: "None of the sender's security groups lets it out.", reach.GroupIn: "None of the receiver's security groups lets it in.",
+	reach.ACLOut: aclOrder, reach.ACLIn: aclOrder, reach.ReplyACLOut: stateless, reach.ReplyACLIn: stateless,
+	reach.Route: deadRoute, reach.ReplyRoute: deadRoute,
+}
+
+// open returns the narrowest rule that lets a flow pass the gate.
+func open(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
+	switch step.Gate {
+	case reach.GroupIn:
+		return allowInGroup(p, "ingress", flow, flow.To, flow.From)
+	case reach.GroupOut:
+		return allowInGroup(p, "egress", flow, flow.From, flow.To)
+	case reach.Route, reach.ReplyRoute:
+		return []check.Step{check.Do("Delete that route, or point it at the appliance's successor.")}
+	}
+	return allowInACL(p, flow, step)
+}
+
+func rangeOf(c *reach.Class, ipv6 bool) string {
+	for _, own := range c.Subnet.Ranges {
+		if own.Addr().Is6() == ipv6 {
+			return own.String()
+		}
+	}
+	return ""
+}
+
+// ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
+func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
+	for _, id := range c.Groups {
+		if group, ok := s.SecurityGroups.Find(id); ok && group.Tags.Has(snapshot.ClusterKey(s.Cluster.Name.Value())) {
+			return id
+		}
+	}
+	return c.Groups[0]
+}
+
+func allowInGroup(p *check.Pass, direction string, flow reach.Flow, own, peer *reach.Class) []check.Step {
+	permission := "IpProtocol=" + strconv.Itoa(int(flow.Port.Protocol))
+	if flow.Port.Protocol.HasPorts() {
+		permission = fmt.Sprintf("IpProtocol=%s,FromPort=%d,ToPort=%d", strings.ToLower(flow.Port.Protocol.String()), flow.Port.From, flow.Port.To)
+	}
+	switch {
+	case len(peer.Groups) > 0:
+		permission += ",UserIdGroupPairs=[{GroupId=" + ownGroup(p.Snapshot, peer) + "}]"
+	case flow.IPv6:
+		permission += ",Ipv6Ranges=[{CidrIpv6=" + rangeOf(peer, true) + "}]"
+	default:
+		permission += ",IpRanges=[{CidrIp=" + rangeOf(peer, false) + "}]"
+	}
+	return []check.Step{check.Do("Allow it, here and in the code that owns the group:",
+		p.AWS("ec2", "authorize-security-group-"+direction, "--group-id", ownGroup(p.Snapshot, own), "--ip-permissions", permission))}
+}
+
+// allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.
+func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
+	peer, ports, entries, direction := flow.From, flow.Port, step.ACL.In, "--ingress"
+	if step.Gate == reach.ACLOut || step.Gate == reach.ReplyACLIn {
+		peer = flow.To
+	}
+	if step.Gate == reach.ACLOut || step.Gate == reach.ReplyACLOut {
+		entries, direction = step.ACL.Out, "--egress"
+	}
+	if step.Gate >= reach.ReplyACLOut {
+		ports.From, ports.To = reach.AWSPorts[0], reach.AWSPorts[1]
+	}
+	if step.Entry < reach.LastEntry {
+		return []check.Step{check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, or put one before it that allows %s within the VPC.", step.Entry, step.ACL.ID, ports))}
+	}
+	// Each port gets a number of its own, so that the commands for several can all be pasted.
+	number := 10_000 + (ports.From+int32(ports.Protocol)*1000)%20_000 //nolint:gosec // A protocol's number is small.
+	for slices.ContainsFunc(entries, func(e snapshot.ACLEntry) bool { return e.Number == number }) {
+		number++
+	}
+	words := []string{
+		"ec2", "create-network-acl-entry", "--network-acl-id", step.ACL.ID, direction, "--rule-number", fmt.Sprint(number), "--rule-action", "allow",
+		"--protocol", strconv.Itoa(int(ports.Protocol)), map[bool]string{false: "--cidr-block", true: "--ipv6-cidr-block"}[flow.IPv6], vpcRange(p.Snapshot, peer, flow.IPv6),
+	}
+	if ports.Protocol.HasPorts() {
+		words = append(words, "--port-range", fmt.Sprintf("From=%d,To=%d", ports.From, ports.To))
+	}
+	return []check.Step{check.Do("Allow it, here and in the code that owns the ACL:", p.AWS(words...))}
+}
+
+func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
+	if vpc, ok := s.VPCs.Find(c.Subnet.VPC); ok {
+		for _, whole := range vpc.Ranges {
+			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {
+				return whole.String()
+			}
+		}
+	}
+	return rangeOf(c, ipv6)
+}
+
+func one(evidence fact.Evidence) []fact.Evidence { return []fact.Evidence{evidence} }

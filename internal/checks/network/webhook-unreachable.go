@@ -1,0 +1,184 @@
+package network
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed webhook-unreachable.md
+var webhookUnreachablePage string
+
+var webhookUnreachable = &check.Check{
+	Name:     "webhook-unreachable",
+	Topic:    topic,
+	Title:    "The control plane cannot reach the pods of a webhook or an aggregated API",
+	Severity: check.Error,
+	Needs:    slices.Concat(needs(snapshot.MutatingWebhooks, snapshot.ValidatingWebhooks, snapshot.APIServices), endpointNeeds),
+	Lines: []check.Line{
+		check.Explains(`failed calling webhook "mservice.elbv2.k8s.aws": failed to call webhook: context deadline exceeded`, `failed calling (?:admission )?webhook`),
+		check.Explains("Address is not allowed"),
+		check.Explains("FailedDiscoveryCheck: failing or missing response", `FailedDiscoveryCheck`, `unable to retrieve the complete list of server APIs`, `Metrics API not available`),
+	},
+	Page: webhookUnreachablePage,
+	Run:  checkWebhooks,
+}
+
+// A callee is a Service that the API server calls.
+type callee struct {
+	subject, name, service string
+	port                   int32
+	ignored, isAPI         bool
+	meta                   *snapshot.Meta
+}
+
+func callees(p *check.Pass) (all []callee) {
+	s := p.Snapshot
+	for _, gap := range []*fact.Gap{s.MutatingWebhooks.Unlisted(), s.ValidatingWebhooks.Unlisted(), s.APIServices.Unlisted()} {
+		p.DrawsOn(gap)
+	}
+	add := func(kind string, configurations []*snapshot.WebhookConfiguration) {
+		for _, c := range configurations {
+			for _, hook := range c.Webhooks {
+				if hook.Service != "" && hook.HasRules {
+					all = append(all, callee{kind + "/" + c.Name, "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta})
+				}
+			}
+		}
+	}
+	add("mutatingwebhookconfiguration", s.MutatingWebhooks.Seen())
+	add("validatingwebhookconfiguration", s.ValidatingWebhooks.Seen())
+	for _, api := range s.APIServices.Seen() {
+		if api.Service != "" {
+			all = append(all, callee{"apiservice/" + api.Name, "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta})
+		}
+	}
+	return all
+}
+
+func (c callee) subjects() []string { return []string{c.subject, "service/" + c.service} }
+
+func (c callee) fault(cause string) check.Fault {
+	fault := check.Fault{Cause: cause, Subjects: c.subjects(), Summary: "Every request that these webhooks cover fails: the API server cannot call them."}
+	switch {
+	case c.isAPI:
+		fault.Summary = "This API is unavailable, which also keeps namespaces from being deleted: the API server cannot call it."
+	case c.ignored:
+		fault.Severity, fault.Summary = check.Warning, "Requests wait for these webhooks and then go through unchecked: the API server cannot call them."
+	}
+	return fault
+}
+
+func checkWebhooks(p *check.Pass) {
+	s := p.Snapshot
+	for _, c := range callees(p) {
+		found := s.Services.Get(c.service)
+		if !p.Selects("service/"+c.service) || p.Lacks(c.subjects(), found.Gap()) {
+			continue
+		}
+		service, exists := found.Get()
+		if exists && service.Type == "ExternalName" {
+			continue
+		}
+		endpoints := fact.Known[[]snapshot.Endpoint](nil, found.From())
+		if exists {
+			endpoints = targets.Ready(s, service)
+		}
+		switch {
+		case p.Lacks(c.subjects(), endpoints.Gap()):
+		case len(endpoints.Value()) == 0:
+			judgeIdle(p, c, found, endpoints.From())
+		default:
+			judgeEndpoints(p, c, service, endpoints.Value())
+		}
+	}
+}
+
+func judgeIdle(p *check.Pass, c callee, service fact.Fact[*snapshot.Service], from fact.Origin) {
+	s := p.Snapshot
+	times := []time.Time{c.meta.Created}
+	fault := c.fault(c.service)
+	fault.Evidence = one(fact.Lacks("Service "+c.service+" of "+c.name, "none", from))
+	fault.Why = "Its Service does not exist, as when a chart is removed and its webhook is left behind."
+	if found, ok := service.Get(); ok {
+		for _, pod := range s.SelectPods(found.Namespace, found.Selector) {
+			times = append(times, pod.Created)
+		}
+		fault.Evidence, fault.Why = one(fact.Shows("ready endpoints of Service "+c.service+", for "+c.name, "none", from)), "No pod behind its Service is ready."
+	}
+	// The pods of what is only proposed, or was just installed, are yet to start.
+	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Value() || p.Lacks(c.subjects(), young.Gap()) {
+		return
+	}
+	fault.Remedy = []check.Step{check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject + ".")}
+	p.Fail(fault)
+}
+
+func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoints []snapshot.Endpoint) {
+	s := p.Snapshot
+	if controllers.IsElsewhere(s) {
+		p.OK()
+		return
+	}
+	servicePort, _ := service.Port(intstr.FromInt32(c.port))
+	for _, endpoint := range endpoints {
+		to, port := fleets.At(s, endpoint.Address), targets.PortAt(s, servicePort, endpoint)
+		if to.IsAbsent() {
+			judgeOutsideVPC(p, c, endpoint, to.From())
+			continue
+		}
+		sources := fleets.OfControlPlane(s)
+		if p.Lacks(c.subjects(), to.Gap(), sources.Gap()) {
+			return
+		}
+		if port == 0 {
+			p.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Get: snapshot.EndpointSlices.Command}, c.subjects()...)
+			return
+		}
+		for _, from := range sources.Value() {
+			if len(from.Hosts) > 0 && !from.HasOtherThan(endpoint.Node) {
+				p.OK() // it runs beside the only API server there
+				continue
+			}
+			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: snapshot.Port(snapshot.TCP, port), IPv6: endpoint.Address.Is6()}
+			judge(p, flow, c.subjects(), func() check.Fault {
+				fault := c.fault(flow.Port.String())
+				fault.Evidence = one(fact.Shows("pod port of Service "+c.service, flow.Port.String(), endpoint.From))
+				fault.Why = fmt.Sprintf("The API server dials the pod itself, so the Service's port %d plays no part.", c.port)
+				return fault
+			})
+		}
+	}
+}
+
+// judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
+func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fact.Origin) {
+	s := p.Snapshot
+	eks := controllers.IsEKS(s)
+	node, _ := s.Nodes.Find(endpoint.Node)
+	switch {
+	case p.Lacks(c.subjects(), eks.Gap()):
+	case !eks.Value():
+		p.OK()
+	case node != nil && node.ComputeType() == "hybrid":
+		p.Unknown(&fact.Gap{Needs: "the path to pods on hybrid nodes, which is not followed", Get: "see the cluster's remote pod network and its routes"}, c.subjects()...)
+	default:
+		fault := c.fault("outside " + c.service)
+		fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
+		fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Value(), "none holds it", vpc))
+		fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
+		fault.Remedy = []check.Step{check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")}
+		p.Fail(fault)
+	}
+}

@@ -1,0 +1,126 @@
+// Package egress works out how nodes reach what is outside their VPC: the internet, and AWS's own APIs.
+package egress
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Way is how a host's traffic for the internet leaves, or why it does not.
+type Way struct {
+	// Fault is "" if it works.
+	Fault string
+	// Addresses are those that the internet sees. There are none for a host that is yet to get one.
+	Addresses []netip.Addr
+	Table     *snapshot.RouteTable
+	Exit      routes.Exit
+	Target    string
+	Steps     []fact.Evidence
+}
+
+// Of returns the way out for a host in a subnet.
+func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subnet) fact.Fact[Way] {
+	found := ofSubnet(s, subnet)
+	way, ok := found.Get()
+	if !ok || way.Exit != routes.Internet {
+		return found
+	}
+	public := hasPublicAddress(s, h, subnet)
+	switch {
+	case !public.IsKnown():
+		return fact.Unknown[Way](public.Gap())
+	case !public.Value():
+		way.Fault = "An internet gateway serves only instances with a public address."
+		way.Steps = append(slices.Clone(way.Steps), fact.Shows("public address of the nodes", "none", public.From()))
+	case h.Instance != nil:
+		way.Addresses = []netip.Addr{h.Instance.PublicAddress}
+	}
+	return fact.Known(way, found.From())
+}
+
+func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subnet) fact.Fact[bool] {
+	if h.Instance != nil {
+		return fact.Known(h.Instance.PublicAddress.IsValid(), h.Instance.From)
+	}
+	if class, ok := s.NodeClasses.Find(h.Group); ok && class.PublicAddress != nil {
+		return fact.Known(*class.PublicAddress, class.From)
+	}
+	for _, ref := range templates.RefsOf(s, h.Group) {
+		template := templates.Version(s, ref)
+		if !template.IsKnown() {
+			return fact.Unknown[bool](template.Gap())
+		}
+		if own := template.Value().PublicAddress; own != nil {
+			return fact.Known(*own, template.From())
+		}
+	}
+	return fact.Known(subnet.Public, subnet.From)
+}
+
+func opaque(target string) fact.Fact[Way] {
+	return fact.Unknown[Way](&fact.Gap{Needs: "where traffic goes behind " + target, Get: "on a node: curl -sI https://sts.amazonaws.com"})
+}
+
+var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[Way] {
+	table := routes.Table(s, subnet)
+	if !table.IsKnown() {
+		return fact.Unknown[Way](table.Gap())
+	}
+	way := Way{Table: table.Value()}
+	way.Exit, way.Target = routes.Default(way.Table)
+	shown := way.Target
+	switch way.Exit {
+	case routes.Opaque:
+		return opaque(way.Target)
+	case routes.Missing:
+		shown, way.Fault = "none", "The subnet has no default route."
+	case routes.Blackhole:
+		shown, way.Fault = way.Target+", which is gone", "The default route leads to something that was deleted."
+	}
+	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From())}
+	if way.Exit == routes.NAT {
+		return way.throughNAT(s)
+	}
+	return fact.Known(way, table.From())
+})
+
+func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
+	found := s.NATGateways.Require(w.Target)
+	gateway, ok := found.Get()
+	switch {
+	case !ok:
+		return fact.Unknown[Way](found.Gap())
+	case gateway.Gone:
+		w.Fault, w.Steps = "The default route leads to something that was deleted.", append(w.Steps, fact.Shows("NAT gateway "+gateway.ID, "deleted or failed", gateway.From))
+		return fact.Known(w, gateway.From)
+	case gateway.Private:
+		return opaque("the private NAT gateway " + gateway.ID)
+	}
+	if w.Addresses = gateway.PublicAddresses; gateway.Subnet == "" {
+		return fact.Known(w, gateway.From)
+	}
+	subnet := s.Subnets.Require(gateway.Subnet)
+	if !subnet.IsKnown() {
+		return fact.Unknown[Way](subnet.Gap())
+	}
+	table := routes.Table(s, subnet.Value())
+	if !table.IsKnown() {
+		return fact.Unknown[Way](table.Gap())
+	}
+	switch exit, target := routes.Default(table.Value()); exit {
+	case routes.Opaque:
+		return opaque(target)
+	case routes.Internet:
+	default:
+		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
+		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From()))
+	}
+	return fact.Known(w, gateway.From)
+}

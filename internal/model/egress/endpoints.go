@@ -1,0 +1,99 @@
+package egress
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/podnet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Needed returns the services of AWS that the cluster is known to call, and the gap if it may call more.
+var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
+	Services []string
+	Gap      *fact.Gap
+}) {
+	needed.Services = []string{"ec2", "ecr.api", "ecr.dkr", "s3"}
+	add := func(service string, used bool, gap *fact.Gap) {
+		if used {
+			needed.Services = append(needed.Services, service)
+		} else {
+			needed.Gap = fact.FirstGap(needed.Gap, gap)
+		}
+	}
+	hasVariable := func(name string) bool {
+		return slices.ContainsFunc(s.Pods.Seen(), func(p *snapshot.Pod) bool {
+			return slices.ContainsFunc(p.Containers, func(c snapshot.Container) bool { return c.Env[name] != "" })
+		})
+	}
+	pods := s.Pods.Unlisted()
+	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
+	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
+	add("eks", slices.ContainsFunc(hosts.All(s), describesCluster), nil)
+	balancing, scaling := controllers.LoadBalancer(s)[0].Installed, controllers.Of(s, snapshot.Autoscaler)[0].Installed
+	add("elasticloadbalancing", balancing.IsKnown(), balancing.Gap())
+	add("autoscaling", scaling.IsKnown(), scaling.Gap())
+	return needed
+})
+
+func describesCluster(h *hosts.Host) bool {
+	b, ok := h.Bootstrap().Get()
+	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open && (!b.Settings.Has(snapshot.ClusterCA) || !b.Settings.Has(snapshot.APIEndpoint))
+}
+
+// Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that cannot be seen.
+func Missing(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) fact.Fact[[]string] {
+	list := s.VPCEndpoints.In(subnet.VPC)
+	if !list.IsKnown() {
+		return fact.Unknown[[]string](list.Gap())
+	}
+	var missing []string
+	doubt := elsewhere(s, subnet, table)
+	for _, service := range Needed(s).Services {
+		found := false
+		for _, endpoint := range list.Value() {
+			switch {
+			case endpoint.Service != service || !endpoint.Working:
+			case endpoint.Gateway:
+				found = found || slices.Contains(endpoint.RouteTables, table.ID)
+			case endpoint.PrivateDNS:
+				found = true
+			default:
+				doubt = &fact.Gap{Needs: "whether a hosted zone leads to the VPC endpoints that have no private DNS", Get: "on a node: getent hosts ec2.REGION.amazonaws.com"}
+			}
+		}
+		if !found {
+			missing = append(missing, service)
+		}
+	}
+	switch {
+	case len(missing) > 0 && doubt != nil:
+		return fact.Unknown[[]string](doubt)
+	case len(missing) == 0 && Needed(s).Gap != nil:
+		return fact.Unknown[[]string](Needed(s).Gap)
+	}
+	return fact.Known(missing, list.From())
+}
+
+// elsewhere returns the gap if endpoints or a proxy may lie where this account does not see them.
+func elsewhere(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) *fact.Gap {
+	const ask = "on a node: curl -sI https://sts.amazonaws.com"
+	leadsAway := func(r snapshot.Route) bool {
+		return !r.Blackhole && (strings.HasPrefix(r.Target, "tgw-") || strings.HasPrefix(r.Target, "arn:"))
+	}
+	plugin := podnet.Main(s).Value()
+	eks, isEKS := s.EKS()
+	switch {
+	case slices.ContainsFunc(table.Routes, leadsAway):
+		return &fact.Gap{Needs: "whether a transit gateway leads to shared endpoints or a proxy", Get: ask}
+	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
+		return &fact.Gap{Needs: "the VPC endpoints of the account that owns the VPC", Get: ask}
+	case slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.Value().UsesProxy }),
+		plugin != nil && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":
+		return &fact.Gap{Needs: "what the nodes' proxy lets through", Get: ask}
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+// Package fleets sorts a cluster's nodes, pods, load balancers and control plane into the classes that reach works on.
+package fleets
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Needs lists the kinds that classes are made from, and that reach reads.
+var Needs = slices.Concat(hosts.Needs, []*snapshot.Kind{
+	snapshot.Interfaces, snapshot.SecurityGroups, snapshot.NetworkACLs, snapshot.RouteTables, snapshot.PrefixLists, snapshot.VPCs, snapshot.DaemonSets,
+})
+
+// A Fleet is a class, with what is in it.
+type Fleet struct {
+	*reach.Class
+	// Hosts is set for nodes. Those that are Next stand for what a group will launch there.
+	Hosts []*hosts.Host
+	// HasWorkers is set if some of them are not of the control plane.
+	HasWorkers bool
+	// onNodes holds the first two Nodes that its members run on, which tells whether any is on another.
+	onNodes []string
+}
+
+// HasOtherThan reports whether some member runs on another Node than the named one.
+func (f *Fleet) HasOtherThan(node string) bool {
+	return len(f.onNodes) > 1 || (len(f.onNodes) == 1 && f.onNodes[0] != node)
+}
+
+// On returns the fleet's class, for one member on the named Node.
+func (f *Fleet) On(node string) *Fleet { return &Fleet{Class: f.Class, onNodes: []string{node}} }
+
+// IsApartFrom reports whether some member of each runs on a different Node.
+func (f *Fleet) IsApartFrom(other *Fleet) bool {
+	return slices.ContainsFunc(other.onNodes, f.HasOtherThan)
+}
+
+// Subjects returns its hosts as findings name them.
+func (f *Fleet) Subjects() []string {
+	subjects := make([]string, len(f.Hosts))
+	for i, h := range f.Hosts {
+		subjects[i] = h.Subject
+	}
+	return subjects
+}
+
+// A sorter makes one fleet of all that share a subnet and groups.
+type sorter struct {
+	name   string
+	ports  [2]int32
+	fleets map[string]*Fleet
+}
+
+func newSorter(name string, ports [2]int32) *sorter { return &sorter{name, ports, map[string]*Fleet{}} }
+
+func (t *sorter) add(subnet *snapshot.Subnet, groups []string, node string, addresses ...netip.Addr) *Fleet {
+	groups = slices.Compact(slices.Sorted(slices.Values(groups)))
+	key := subnet.ID + " " + strings.Join(groups, " ")
+	f := t.fleets[key]
+	if f == nil {
+		f = &Fleet{Class: &reach.Class{Name: t.name, Subnet: subnet, Groups: groups, SourcePorts: t.ports}}
+		t.fleets[key] = f
+	}
+	for _, address := range addresses {
+		if address.IsValid() {
+			f.Addresses = append(f.Addresses, address)
+		}
+	}
+	if node != "" && len(f.onNodes) < 2 && !slices.Contains(f.onNodes, node) {
+		f.onNodes = append(f.onNodes, node)
+	}
+	return f
+}
+
+func (t *sorter) sorted() (all []*Fleet) {
+	for _, key := range slices.Sorted(maps.Keys(t.fleets)) {
+		slices.SortFunc(t.fleets[key].Addresses, netip.Addr.Compare)
+		all = append(all, t.fleets[key])
+	}
+	return all
+}
+
+// Nodes is the fleets of a cluster's machines and groups.
+type Nodes struct {
+	All []*Fleet
+	// Unplaced holds the subjects whose subnet is not known, and Gap what would tell it.
+	Unplaced []string
+	Gap      *fact.Gap
+
+	byName map[string]*Fleet // by Node name and by instance id
+}
+
+// Of returns the fleet of a Node or an instance.
+func (n *Nodes) Of(name string) fact.Fact[*Fleet] {
+	if f := n.byName[name]; f != nil {
+		return fact.Known(f, f.Subnet.From)
+	}
+	return fact.Unknown[*Fleet](cmp.Or(n.Gap, snapshot.Instances.Gap()))
+}
+
+// OfNodes returns the fleets of the primary interfaces.
+var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
+	nodes, sorter := &Nodes{byName: map[string]*Fleet{}}, newSorter("nodes", reach.LinuxPorts)
+	for _, h := range hosts.All(s) {
+		if h.IsHybrid() || (!h.Next && h.Node == nil && h.Instance == nil) {
+			continue
+		}
+		ids, groups, gap := whereabouts(s, h)
+		for _, id := range ids {
+			subnet := s.Subnets.Require(id)
+			if gap = cmp.Or(gap, subnet.Gap()); !subnet.IsKnown() {
+				continue
+			}
+			if h.Next {
+				f := sorter.add(subnet.Value(), groups, "")
+				f.Hosts = append(f.Hosts, h)
+				continue
+			}
+			name := ""
+			if h.Node != nil {
+				name = h.Node.Name
+			}
+			f := sorter.add(subnet.Value(), groups, name, h.Instance.Address)
+			f.Hosts, nodes.byName[name], nodes.byName[h.Instance.ID] = append(f.Hosts, h), f, f
+		}
+		if gap != nil {
+			nodes.Unplaced, nodes.Gap = append(nodes.Unplaced, h.Subject), cmp.Or(nodes.Gap, gap)
+		}
+	}
+	delete(nodes.byName, "")
+	nodes.All = sorter.sorted()
+	for _, f := range nodes.All {
+		hasControlPlane := slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane)
+		f.HasWorkers = slices.ContainsFunc(f.Hosts, func(h *hosts.Host) bool { return !h.IsControlPlane() && (!h.Next || !hasControlPlane) })
+	}
+	return nodes
+})
+
+// whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
+func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
+	if !h.Next {
+		if h.Instance == nil {
+			return nil, nil, s.Instances.Gap()
+		}
+		groups = h.Instance.Groups
+		if eni, ok := s.PrimaryInterface(h.Instance.ID); ok && len(eni.Groups) > 0 {
+			groups = eni.Groups
+		}
+		return []string{h.Instance.Subnet}, groups, nil
+	}
+	template := templatesBySubject(s)[h.Subject]
+	if len(template) > 0 && len(template[0].Groups.Value()) > 0 {
+		groups = template[0].Groups.Value()[0]
+	}
+	if group, ok := s.NodeGroups.Find(h.Group); ok {
+		// EKS attaches its own group unless the launch template names some.
+		if eks, ok := s.EKS(); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
+			groups = []string{eks.SecurityGroup}
+		}
+		return group.Subnets, groups, nil
+	}
+	if group, ok := s.ScalingGroups.Find(h.Group); ok {
+		return group.Subnets, groups, nil
+	}
+	if class, ok := s.NodeClasses.Find(h.Group); ok {
+		for _, subnet := range class.Subnets {
+			subnets = append(subnets, subnet.ID)
+		}
+	}
+	return subnets, groups, nil
+}
+
+var templatesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]templates.Template {
+	return snapshot.GroupBy(templates.All(s), func(t templates.Template) []string { return []string{t.Subject} })
+})

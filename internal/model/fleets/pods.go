@@ -1,0 +1,99 @@
+package fleets
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Pods is the fleets of the addresses that pods have in the VPC. One with an interface of its own has that one's groups.
+type Pods struct {
+	All       []*Fleet
+	byAddress map[netip.Addr]*Fleet
+}
+
+// OfPods sorts the pods, and the endpoints where the pods were not read.
+var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
+	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.Cluster.VPC.Value()
+	type place struct {
+		eni    *snapshot.Interface
+		subnet *snapshot.Subnet
+	}
+	known := map[place]*Fleet{}
+	add := func(address netip.Addr, node string) {
+		eni, found := s.InterfaceAt(vpc, address)
+		subnet, inVPC := s.SubnetAt(vpc, address)
+		switch f := known[place{eni, subnet}]; {
+		case !found || !inVPC || pods.byAddress[address] != nil:
+		case f != nil: // an interface is on one node
+			f.Addresses, pods.byAddress[address] = append(f.Addresses, address), f
+		default:
+			f = sorter.add(subnet, eni.Groups, node, address)
+			known[place{eni, subnet}], pods.byAddress[address] = f, f
+		}
+	}
+	for _, pod := range s.Pods.Seen() {
+		for _, address := range pod.IPs {
+			if !pod.Finished {
+				add(address, pod.Node)
+			}
+		}
+	}
+	for _, set := range slices.Concat(s.EndpointSlices.Seen(), s.Endpoints.Seen()) {
+		for _, endpoint := range set.Endpoints {
+			if endpoint.Pod != "" {
+				add(endpoint.Address, endpoint.Node)
+			}
+		}
+	}
+	pods.All = sorter.sorted()
+	return pods
+})
+
+// At returns the fleet of an address. It is absent if the address is outside the VPC, as on an overlay.
+func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
+	if f := OfPods(s).byAddress[address]; f != nil {
+		return fact.Known(f, f.Subnet.From)
+	}
+	if gap := s.Cluster.VPC.Gap(); gap != nil || !address.IsValid() {
+		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Get: snapshot.EndpointSlices.Command}))
+	}
+	if f := ofInterface(s, address); f != nil {
+		return fact.Known(f, f.Subnet.From)
+	}
+	id := s.Cluster.VPC.Value()
+	vpc, subnets := s.VPCs.Require(id), s.Subnets.In(id)
+	_, inSubnet := s.SubnetAt(id, address)
+	switch {
+	case inSubnet:
+		return fact.Unknown[*Fleet](s.Interfaces.Gap())
+	case vpc.IsKnown() && !slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
+		return fact.Absent[*Fleet](vpc.From())
+	case !vpc.IsKnown() && subnets.IsKnown():
+		return fact.Absent[*Fleet](subnets.From())
+	}
+	return fact.Unknown[*Fleet](s.Subnets.Gap())
+}
+
+// ofInterface is for an address that no pod was seen to have, such as a registered target's.
+var ofInterface = snapshot.DeriveBy(func(s *snapshot.Snapshot, address netip.Addr) *Fleet {
+	eni, found := s.InterfaceAt(s.Cluster.VPC.Value(), address)
+	subnet, inVPC := s.SubnetAt(s.Cluster.VPC.Value(), address)
+	if !found || !inVPC {
+		return nil
+	}
+	return shared(s, sharedKey{subnet, strings.Join(eni.Groups, " ")})
+})
+
+type sharedKey struct {
+	subnet *snapshot.Subnet
+	groups string
+}
+
+var shared = snapshot.DeriveBy(func(_ *snapshot.Snapshot, key sharedKey) *Fleet {
+	return newSorter("pods", reach.LinuxPorts).add(key.subnet, strings.Fields(key.groups), "")
+})

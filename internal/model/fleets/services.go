@@ -1,0 +1,78 @@
+package fleets
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Interface {
+	return snapshot.GroupBy(s.Interfaces.Seen(), func(eni *snapshot.Interface) []string { return []string{eni.Description} })
+})
+
+// across returns a fleet in each subnet, for something of AWS's that may have any address there.
+func across(s *snapshot.Snapshot, name string, subnets, groups []string) fact.Fact[[]*Fleet] {
+	sorter := newSorter(name, reach.AWSPorts)
+	for _, id := range subnets {
+		subnet := s.Subnets.Require(id)
+		if !subnet.IsKnown() {
+			return fact.Unknown[[]*Fleet](subnet.Gap())
+		}
+		sorter.add(subnet.Value(), groups, "")
+	}
+	if len(subnets) == 0 {
+		return fact.Unknown[[]*Fleet](&fact.Gap{Needs: "the subnets of the " + name, Get: "the whole reply that describes it"})
+	}
+	return fact.Known(sorter.sorted(), fact.Origin{})
+}
+
+// OfBalancer returns a load balancer's fleets. Only a network load balancer keeps its addresses.
+var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *snapshot.Balancer) fact.Fact[[]*Fleet] {
+	found := across(s, "load balancer", b.Subnets, b.Groups)
+	if b.Type != snapshot.Network {
+		return found
+	}
+	_, name, _ := strings.Cut(b.ID, ":loadbalancer/")
+	for _, f := range found.Value() {
+		f.Unfiltered = len(b.Groups) == 0
+		for _, eni := range byDescription(s)["ELB "+name] {
+			if eni.Subnet == f.Subnet.ID && len(eni.Addresses) > 0 {
+				f.Addresses = append(f.Addresses[:0], eni.Addresses[0].Addr())
+			}
+		}
+	}
+	return found
+})
+
+// OfControlPlane returns the fleets of the API servers. EKS moves its interfaces among all the cluster's subnets.
+var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fleet] {
+	if eks, ok := s.EKS(); ok {
+		groups := slices.Clone(eks.Groups)
+		if eks.SecurityGroup != "" {
+			groups = append(groups, eks.SecurityGroup)
+		}
+		if own := byDescription(s)["Amazon EKS "+eks.ID]; len(own) > 0 {
+			groups = own[0].Groups
+		}
+		return across(s, "control plane", eks.Subnets, groups)
+	}
+	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Value() {
+		return fact.Unknown[[]*Fleet](s.EKSClusters.Gap())
+	}
+	nodes := OfNodes(s)
+	own := slices.DeleteFunc(slices.Clone(nodes.All), func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
+	if len(own) == 0 {
+		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Get: snapshot.Nodes.Command}))
+	}
+	return fact.Known(own, fact.Origin{})
+})
+
+// OfEndpoint returns the fleets of an interface endpoint.
+var OfEndpoint = snapshot.DeriveBy(func(s *snapshot.Snapshot, e *snapshot.VPCEndpoint) fact.Fact[[]*Fleet] {
+	return across(s, "VPC endpoint", e.Subnets, e.Groups)
+})

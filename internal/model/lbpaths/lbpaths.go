@@ -1,0 +1,135 @@
+// Package lbpaths lists the flows that a load balancer needs to its targets.
+package lbpaths
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Path is one flow from a load balancer to a class of its targets.
+type Path struct {
+	reach.Flow
+	// Purpose is "traffic port" or "health check port".
+	Purpose string
+	// FromClients is set if the traffic keeps its clients' addresses, which are not known.
+	FromClients bool
+	// Proven is set if a target passes its health check along it.
+	Proven bool
+}
+
+// Answer returns whether the path is open.
+func (p Path) Answer(s *snapshot.Snapshot) reach.Answer {
+	if p.FromClients {
+		return reach.AdmitsAnyone(s, p.To, p.Port)
+	}
+	return reach.Ask(s, p.Flow)
+}
+
+// A destination is the targets that share a class and a port.
+type destination struct {
+	fleet *fleets.Fleet
+	port  int32
+	ipv6  bool
+}
+
+// Of returns the paths of a pool: to the registered targets, or where those were not read, to the ones that the owner will register.
+func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) {
+	all, gap := targetsOf(s, pool)
+	var destinations []destination
+	healthy := map[destination]bool{}
+	for _, target := range all {
+		address, err := netip.ParseAddr(target.ID)
+		fleet := fleets.OfNodes(s).Of(target.ID)
+		if err == nil {
+			fleet = fleets.At(s, address)
+		}
+		if !fleet.IsKnown() {
+			if target.State != snapshot.Healthy {
+				gap = cmp.Or(gap, fleet.Gap())
+			}
+			continue
+		}
+		d := destination{fleet.Value(), target.Port, address.Is6()}
+		if _, seen := healthy[d]; !seen {
+			destinations = append(destinations, d)
+		}
+		healthy[d] = healthy[d] || target.State == snapshot.Healthy
+	}
+	sources := fleets.OfBalancer(s, pool.Balancer)
+	if len(destinations) > 0 {
+		gap = cmp.Or(gap, sources.Gap())
+	}
+	for _, d := range destinations {
+		for _, source := range sources.Value() {
+			// Only an application load balancer crosses zones by default.
+			if pool.Balancer.Type == snapshot.Application || source.Subnet.Zone == d.fleet.Subnet.Zone {
+				paths = append(paths, between(pool, source, d, healthy[d])...)
+			}
+		}
+	}
+	return paths, gap
+}
+
+func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bool) []Path {
+	path := func(purpose string, protocol snapshot.Protocol, port int32) Path {
+		return Path{Flow: reach.Flow{From: source.Class, To: d.fleet.Class, Port: snapshot.Port(protocol, port), IPv6: d.ipv6}, Purpose: purpose}
+	}
+	ports, protocols := pool.Balancer.InstancePorts, []snapshot.Protocol{snapshot.TCP}
+	if pool.Group != nil {
+		ports = []int32{cmp.Or(d.port, pool.Group.Port)}
+		if own := map[string][]snapshot.Protocol{"UDP": {snapshot.UDP}, "TCP_UDP": {snapshot.TCP, snapshot.UDP}}[pool.Group.Protocol]; own != nil {
+			protocols = own
+		}
+	}
+	health := path("health check port", snapshot.TCP, cmp.Or(append([]int32{pool.HealthCheck.Port}, ports...)...))
+	health.Proven = healthy
+	paths := []Path{health}
+	for _, port := range ports {
+		for _, protocol := range protocols {
+			if traffic := path("traffic port", protocol, port); traffic.Flow == health.Flow {
+				paths[0].Purpose = "traffic port"
+			} else {
+				traffic.FromClients = source.Unfiltered
+				paths = append(paths, traffic)
+			}
+		}
+	}
+	return slices.DeleteFunc(paths, func(p Path) bool { return p.Port.From == 0 })
+}
+
+func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]snapshot.Target, *fact.Gap) {
+	b := pool.Backend
+	switch {
+	case pool.Health.IsKnown():
+		return pool.Health.Value(), nil
+	case pool.Registered.IsKnown() || b == nil:
+		return pool.Registered.Value(), pool.Registered.Gap()
+	case pool.Type == snapshot.InstanceTargets:
+		nodes := targets.Nodes(s, b)
+		var planned []snapshot.Target
+		for _, node := range cmp.Or(nodes.Value(), &targets.NodeSet{}).Eligible {
+			if id := node.InstanceID(); id != "" {
+				planned = append(planned, snapshot.Target{ID: id})
+			}
+		}
+		return planned, nodes.Gap()
+	}
+	endpoints := targets.PodEndpoints(s, b)
+	var planned []snapshot.Target
+	for _, endpoint := range endpoints.Value() {
+		port, _ := b.Service.Value().Port(b.Port)
+		number := targets.PortAt(s, port, endpoint)
+		if number == 0 {
+			return nil, pool.Registered.Gap()
+		}
+		planned = append(planned, snapshot.Target{ID: endpoint.Address.String(), Port: number})
+	}
+	return planned, endpoints.Gap()
+}

@@ -1,0 +1,224 @@
+package reach
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func covers(rule snapshot.Ports, protocol snapshot.Protocol, port int32) bool {
+	return rule.Protocol == snapshot.AnyProtocol || (rule.Protocol == protocol && (!protocol.HasPorts() || (rule.From <= port && port <= rule.To)))
+}
+
+// groups applies the union of a class's security groups. They are stateful, so a reply needs no rule.
+func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
+	direction, preposition := "inbound", " from "
+	if gate == GroupOut {
+		direction, preposition = "outbound", " to "
+	}
+	step := Step{Gate: gate, Place: direction + " rules of " + strings.Join(own.Groups, ", ")}
+	var gap *fact.Gap
+	var from fact.Origin
+	if len(own.Groups) == 0 {
+		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Get: snapshot.Interfaces.Command}
+	}
+	for _, id := range own.Groups {
+		group, ok := p.s.SecurityGroups.Find(id)
+		if !ok {
+			gap = p.s.SecurityGroups.Gap()
+			continue
+		}
+		if from = cmp.Or(from, group.From); !group.HasRules {
+			gap = &fact.Gap{Needs: "the whole rules of the security groups, which were left out or redacted", Get: snapshot.SecurityGroups.Command}
+		}
+		for _, rule := range map[Gate][]snapshot.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
+			if !covers(rule.Ports, p.Port.Protocol, p.Port.From) {
+				continue
+			}
+			matches := p.matches(rule, peer, address)
+			if gap = cmp.Or(gap, matches.Gap()); matches.Value() {
+				step.Place, step.Passes = direction+" rules of "+id, fact.Known(true, group.From)
+				step.Rule = rule.String() + preposition + cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
+				return step
+			}
+		}
+	}
+	step.Rule, step.Passes = "none for "+p.Port.String()+preposition+peer.Label(), fact.Known(false, from)
+	if gap != nil {
+		step.Passes = fact.Unknown[bool](gap)
+	}
+	return step
+}
+
+// Label returns what a rule would have to name to admit the class.
+func (c *Class) Label() string {
+	names := slices.Clone(c.Groups)
+	for _, own := range c.Subnet.Ranges[:min(1, len(c.Subnet.Ranges))] {
+		names = append(names, own.String())
+	}
+	return strings.Join(names, " or ")
+}
+
+func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
+	switch {
+	case rule.PrefixList != "":
+		list := prefixList(p.s, rule.PrefixList)
+		if !list.IsKnown() {
+			return fact.Unknown[bool](list.Gap())
+		}
+		return fact.Known(slices.ContainsFunc(list.Value(), func(r netip.Prefix) bool { return r.Contains(address) }), list.From())
+	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
+		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Get: snapshot.Interfaces.Command})
+	}
+	return fact.Known(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group), fact.Origin{})
+}
+
+var listsInUse = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
+	ids := map[string]bool{}
+	for _, group := range s.SecurityGroups.Seen() {
+		for _, rule := range slices.Concat(group.In, group.Out) {
+			ids[rule.PrefixList] = true
+		}
+	}
+	delete(ids, "")
+	return ids
+})
+
+// prefixList takes entries that do not name their list to be those of the only one in use.
+func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
+	list, ok := s.PrefixLists.Find(id)
+	if !ok && id != "" && len(listsInUse(s)) == 1 {
+		list, ok = s.PrefixLists.Find(snapshot.UnnamedList)
+	}
+	if !ok || list.Partial {
+		return fact.Unknown[[]netip.Prefix](s.PrefixLists.Gap())
+	}
+	return fact.Known(list.Ranges, list.From)
+}
+
+// AdmitsAnyone reports whether some rule lets a port in, whatever its source. It is for traffic that keeps its client's address.
+func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port snapshot.Ports) Answer {
+	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
+	gap := s.SecurityGroups.Gap()
+	read := 0
+	for _, id := range to.Groups {
+		if group, ok := s.SecurityGroups.Find(id); ok && group.HasRules {
+			read++
+			step.Passes = fact.Known(false, group.From)
+			if slices.ContainsFunc(group.In, func(r snapshot.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
+				return Answer{Allowed: fact.Known(true, group.From)}
+			}
+		}
+	}
+	if read == 0 || read < len(to.Groups) {
+		return Answer{Allowed: fact.Unknown[bool](gap)}
+	}
+	return Answer{step.Passes, []Step{step}}
+}
+
+var aclsBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.NetworkACL {
+	return snapshot.GroupBy(s.NetworkACLs.Seen(), func(acl *snapshot.NetworkACL) []string { return acl.Subnets })
+})
+
+// aclOf is never absent: every subnet is associated with one.
+func aclOf(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.NetworkACL] {
+	if acls := aclsBySubnet(s)[subnet.ID]; len(acls) > 0 {
+		return fact.Known(acls[0], acls[0].From)
+	}
+	return fact.Unknown[*snapshot.NetworkACL](s.NetworkACLs.Gap())
+}
+
+// toleratedShare is the part of the reply ports that an ACL may deny. Hardening guides have it deny a few, such as 3389.
+const toleratedShare = 10
+
+// LastEntry is the number of the entry that ends every ACL, and denies the rest.
+const LastEntry = 32767
+
+// acl applies the first entry that matches, to each of the ports.
+func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports) Step {
+	found := aclOf(p.s, own.Subnet)
+	acl, ok := found.Get()
+	if !ok {
+		return Step{Gate: gate, Passes: fact.Unknown[bool](found.Gap())}
+	}
+	direction, entries := "inbound", acl.In
+	if gate == ACLOut || gate == ReplyACLOut {
+		direction, entries = "outbound", acl.Out
+	}
+	step := Step{Gate: gate, ACL: acl, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
+	if slices.ContainsFunc(entries, func(e snapshot.ACLEntry) bool { return !e.Range.IsValid() }) {
+		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Get: snapshot.NetworkACLs.Command})
+		return step
+	}
+	starts := []int32{ports.From, ports.To + 1}
+	for _, entry := range entries {
+		starts = append(starts, max(min(entry.From, ports.To+1), ports.From), max(min(entry.To, ports.To)+1, ports.From))
+	}
+	slices.Sort(starts)
+	starts = slices.Compact(starts)
+	var denied int32
+	deciding := map[bool]snapshot.ACLEntry{}
+	for i, start := range starts[:len(starts)-1] {
+		entry := snapshot.ACLEntry{Number: LastEntry}
+		if j := slices.IndexFunc(entries, func(e snapshot.ACLEntry) bool {
+			return e.Range.Contains(peer) && covers(e.Ports, ports.Protocol, start)
+		}); j >= 0 {
+			entry = entries[j]
+		}
+		if earlier, seen := deciding[entry.Allows]; !seen || entry.Number < earlier.Number {
+			deciding[entry.Allows] = entry
+		}
+		if !entry.Allows {
+			denied += starts[i+1] - start
+		}
+	}
+	passes := denied*toleratedShare < ports.To-ports.From+1
+	step.Passes, step.Entry = fact.Known(passes, acl.From), deciding[passes].Number
+	step.Rule = describeEntry(deciding[passes], ports, gate >= ReplyACLOut)
+	return step
+}
+
+func describeEntry(entry snapshot.ACLEntry, ports snapshot.Ports, isReply bool) string {
+	what := ports.String()
+	if isReply {
+		what = "replies on " + what
+	}
+	switch {
+	case entry.Number >= LastEntry:
+		return "no entry allows " + what
+	case entry.Allows:
+		return fmt.Sprintf("entry %d allows %s with %s", entry.Number, what, entry.Range)
+	}
+	return fmt.Sprintf("entry %d denies %s with %s", entry.Number, what, entry.Range)
+}
+
+// route takes the longest prefix. Within a VPC that is the local route, unless a more specific one sends the traffic to an appliance.
+func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
+	table := routes.Table(p.s, own.Subnet)
+	if !table.IsKnown() {
+		return Step{Gate: gate, Passes: fact.Unknown[bool](table.Gap())}
+	}
+	// Every table has a local route for each range of its VPC, so a shorter prefix never wins.
+	best := snapshot.Route{Target: "local"}
+	for _, route := range table.Value().Routes {
+		if route.Destination.Contains(to) && route.Destination.Bits() > max(best.Destination.Bits(), shortestVPC-1) {
+			best = route
+		}
+	}
+	step := Step{Gate: gate, Place: "route of " + table.Value().ID + " for " + to.String(), Rule: best.Target, Passes: fact.Known(!best.Blackhole, table.From())}
+	if best.Blackhole {
+		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
+	} else if best.Target != "local" {
+		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "what " + best.Target + " does with traffic between subnets", Get: "see that appliance's own rules"})
+	}
+	return step
+}
+
+// shortestVPC is the prefix length of the largest range that a VPC can have.
+const shortestVPC = 16
