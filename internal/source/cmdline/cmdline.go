@@ -17,12 +17,42 @@ const Computed = "\uE000"
 // IsComputed reports whether any part of text is computed.
 func IsComputed(text string) bool { return strings.Contains(text, Computed) }
 
+// Withheld stands for a value that does not have its field's form. One that
+// slipped from another option may be a secret. Checks take this for redacted.
+const Withheld = "<not shown>"
+
+var (
+	// No name, address or path in use looks like an assignment, a URL with a user, a PEM block or a bootstrap token.
+	misplaced = regexp.MustCompile(`[=@\n]|^-----|^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+	// None and null are what the AWS CLI and jq print for a missing field, and an option takes the place of an empty variable.
+	addressList = regexp.MustCompile(`^(?:(?:[0-9a-fA-F]{0,4}(?:[.:,/ ]+[0-9a-fA-F]{0,4})*)|None|null|--[a-z][a-z0-9-]{1,32})$`)
+)
+
+// Addresses returns text if it has the form of IP addresses or ranges, valid or not.
+func Addresses(text string) string {
+	if text = strings.TrimSpace(text); IsComputed(text) || addressList.MatchString(strings.Trim(text, "[]")) {
+		return text
+	}
+	return Withheld
+}
+
+// URL returns an API server's address without a user, password, path or query.
+func URL(text string) string {
+	if address := snapshot.ParseAddress(text, snapshot.HTTPSPort); address.IsPlain() && !misplaced.MatchString(address.Host) {
+		return address.URL()
+	}
+	return Withheld
+}
+
 // Setting returns a word as a setting.
 func Setting(word string, from fact.Origin) snapshot.Setting {
 	if IsComputed(word) {
 		return snapshot.Setting{Computed: true, From: from}
 	}
-	return snapshot.Setting{Value: strings.Clone(strings.TrimSpace(word)), From: from}
+	if word = strings.TrimSpace(word); misplaced.MatchString(word) {
+		word = Withheld
+	}
+	return snapshot.Setting{Value: strings.Clone(word), From: from}
 }
 
 // Fields splits text at spaces outside quotes, as systemd and Windows do.
@@ -99,7 +129,9 @@ func Flag(name, value string, from fact.Origin) snapshot.Flag {
 	case name == "node-labels":
 		value = labelKeys(value)
 	case name == "master" && value != "" && !IsComputed(value):
-		value = snapshot.ParseAddress(value, snapshot.HTTPSPort).URL()
+		value = URL(value)
+	case name == "cluster-dns" || name == "node-ip":
+		value = Addresses(value)
 	}
 	return snapshot.Flag{Name: name, Setting: Setting(value, from)}
 }
@@ -109,7 +141,7 @@ func labelKeys(labels string) string {
 	var keys []string
 	for label := range strings.SplitSeq(labels, ",") {
 		key, _, _ := strings.Cut(label, "=")
-		if key = strings.Trim(key, ` "'`); key != "" && !IsComputed(key) {
+		if key = strings.Trim(key, ` "'`); key != "" && !IsComputed(key) && !misplaced.MatchString(key) {
 			keys = append(keys, key)
 		}
 	}

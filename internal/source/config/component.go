@@ -68,7 +68,11 @@ func pick(members Members, at Locator, keys ...snapshot.Key) snapshot.Settings {
 	settings := snapshot.Settings{}
 	for _, key := range keys {
 		if value, given := members[string(key)]; given {
-			settings[key] = cmdline.Setting(Text(value), at(string(key)))
+			text := Text(value)
+			if key == snapshot.ClusterDNS {
+				text = cmdline.Addresses(text)
+			}
+			settings[key] = cmdline.Setting(text, at(string(key)))
 		}
 	}
 	return settings

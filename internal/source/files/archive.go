@@ -17,7 +17,10 @@ import (
 	"strings"
 )
 
-const tarMagicAt = 257
+const (
+	tarMagicAt   = 257
+	zipEncrypted = 1 // a bit of an entry's flags
+)
 
 // An unpacker reads one input, and the entries inside it if it is an archive.
 // Entries are streamed, and their names are only ever shown: nothing reaches the disk.
@@ -103,8 +106,8 @@ func (u *unpacker) readTar(input File, content io.Reader, depth int) error {
 			return err
 		}
 	}
-	// A gzip stream's checksum comes after the last entry.
-	if _, err := io.Copy(io.Discard, content); err != nil {
+	// A gzip stream's checksum comes after the last entry. After that, the tar of macOS pads what it writes to a pipe.
+	if _, err := io.Copy(io.Discard, content); err != nil && !errors.Is(err, gzip.ErrHeader) {
 		return err
 	}
 	return u.requireFilesSince(before)
@@ -125,6 +128,9 @@ func (u *unpacker) readZip(input File, source, content io.Reader, depth int) err
 	before := len(u.files)
 	for _, entry := range archive.File {
 		open := func() (io.ReadCloser, error) {
+			if entry.Flags&zipEncrypted != 0 {
+				return nil, errors.New("the entry is encrypted; unpack the archive first")
+			}
 			unzipped, err := entry.Open()
 			if err != nil {
 				return nil, err
@@ -157,7 +163,9 @@ func randomAccess(source, content io.Reader) (io.ReaderAt, int64, error) {
 
 // entry reads one entry. An error ends the whole archive.
 func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func() (io.ReadCloser, error), depth int) error {
-	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/")) // PowerShell writes backslashes
+	isFile := info.Mode().IsRegular() && !strings.HasSuffix(name, `\`) // PowerShell writes backslashes
+	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))
+	isFile = isFile && !strings.HasPrefix(path.Base(name), "._") // the tar of macOS adds one with each file's attributes
 	inToolFolder := slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool { return slices.Contains(toolFolders, folder) })
 	u.entries--
 	switch {
@@ -169,7 +177,7 @@ func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func(
 		return errArchiveTooLarge
 	case info.Size() > maxFileSize:
 		u.refuse(File{Name: archive.Name + name}, errFileTooLarge)
-	case info.Mode().IsRegular() && !inToolFolder:
+	case isFile && !inToolFolder:
 		u.open(File{Name: archive.Name + name, Open: open}, depth+1)
 	}
 	return nil

@@ -141,3 +141,24 @@ func TestTheLimitsCoverAnArchiveAsAWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatArchiversAddIsPassedOver(t *testing.T) {
+	for name, content := range map[string]string{
+		"the tar of macOS, from a pipe": gzipped(t, tarred(t, "._node.json", "\x00\x05", "node.json", packedNode)) + strings.Repeat("\x00", 512),
+		"the Finder":                    zipped(t, "__MACOSX/a", "\x00\x05", "node.json", packedNode),
+		"PowerShell":                    zipped(t, `saved\`, "", `saved\node.json`, packedNode),
+	} {
+		if reads := readPacked(t, content); len(reads) != 1 || reads[0].Status != snapshot.StatusRead {
+			t.Errorf("%s: %d reads, the last %+v", name, len(reads), reads[len(reads)-1])
+		}
+	}
+}
+
+func TestAnEncryptedEntrySaysSo(t *testing.T) {
+	content := []byte(zipped(t, "node.json", packedNode))
+	const flagsAt = 8 // in an entry of the index
+	content[bytes.Index(content, []byte("PK\x01\x02"))+flagsAt] |= zipEncrypted
+	if reads := readPacked(t, string(content)); !reads[0].Fatal || !strings.Contains(reads[0].Detail, "encrypted") {
+		t.Errorf("got %+v", reads[0])
+	}
+}

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,9 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 		reads[i], parts = f.read, append(parts, f.parts...)
 	}
 	node.Assemble(parts)
+	for _, f := range files {
+		f.settleInMachine()
+	}
 	settleCoverage(files)
 	settleHealth(reads)
 	return reads
@@ -110,18 +114,24 @@ func (f *file) miss(kind *snapshot.Kind) { f.read.Miss(kind, kind.Command) }
 func (f *file) parse(ctx context.Context, source io.Reader) error {
 	f.text = newText(ctx, source)
 	defer func() { f.text = nil }() // frees its buffer while the other files are read
+	if reason := f.part.Place.Unused(); reason != "" && !f.Named {
+		return skip(reason)
+	}
 	head := f.text.peek(headSize)
 	if err := refuseBinary(head); err != nil {
 		return cmp.Or(f.text.failure(), err)
+	}
+	if f.part.Place.IsLog() || bytes.HasPrefix(head, podLogMark) && strings.HasSuffix(f.Name, "logs.txt") {
+		f.note("holds no line that a check uses")
+		return f.readLines(false, nil)
 	}
 	f.shape = sniff(head)
 	glance := head[:min(len(head), glanceSize)]
 	f.note(describeOther(glance))
 	describesNodes, readText := kube.DescribesNodes(glance), f.part.TextReader(head, f.shape.syntax != plainText)
+	script, _ := unpaste(head)
 	switch refusal := refuseText(glance); {
-	case f.part.Place.IsCopy():
-		return skip("a file that cloud-init made from the user data")
-	case f.part.Place.IsUserData() || userdata.Recognise(head):
+	case userdata.Recognise(script) || (f.part.Place.IsUserData() && f.shape.syntax == plainText):
 		return f.readUserData()
 	case describesNodes || readText != nil:
 		return f.readLines(describesNodes, readText)

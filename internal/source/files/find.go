@@ -22,7 +22,7 @@ type File struct {
 }
 
 // Tools' own folders hold copies and other projects' examples, never the user's cluster.
-var toolFolders = []string{".git", ".terraform", "node_modules"}
+var toolFolders = []string{".git", ".terraform", "node_modules", "__MACOSX"}
 
 // Find expands paths into files. "-" is stdin. A path that cannot be listed
 // becomes a file that cannot be opened, so that it is reported like any other.

@@ -3,15 +3,23 @@ package files
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/logs"
 	"github.com/kubeseam/kubeseam/internal/source/node"
 )
 
+var logSieve = newSieve(slices.Concat(logs.Keywords(), node.LogKeywords()))
+
 // logLine hands a line that is part of no document to each reader of logs.
 func (f *file) logLine(line []byte, number int) {
+	f.log.Logged = f.log.Logged || logs.IsLogLine(line)
+	if !logSieve.holdsAny(line) {
+		return
+	}
 	f.log.Add(line, f.at(number))
 	f.joinLog.Add(line, f.at(number))
 	f.nodeLog.Add(line, f.at(number))
@@ -27,6 +35,9 @@ func (f *file) readLines(describesNodes bool, readText func(string)) error {
 		line, ok := f.text.nextLine()
 		if !ok {
 			break
+		}
+		if f.readPodLog(line) {
+			continue
 		}
 		f.logLine(line, number)
 		if describesNodes {
@@ -47,12 +58,15 @@ func (f *file) readLines(describesNodes bool, readText func(string)) error {
 	return f.text.failure()
 }
 
-var podLogStart = regexp.MustCompile(`^==== START logs for container \S+ of pod (\S+) ====$`)
+var (
+	podLogMark  = []byte("==== START logs for container ")
+	podLogStart = regexp.MustCompile(`^==== START logs for container \S+ of pod (\S+) ====$`)
+)
 
 // readPodLog reads a pod's log in the stream of kubectl cluster-info dump, if the line begins one.
 // A log may hold anything, cut JSON included, so none of it is taken for a document.
 func (f *file) readPodLog(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("==== START")) {
+	if !bytes.HasPrefix(line, podLogMark) {
 		return false
 	}
 	match := podLogStart.FindSubmatch(line)
@@ -61,16 +75,16 @@ func (f *file) readPodLog(line []byte) bool {
 	}
 	part, outer := node.NewPart(f.read), f.nodeLog
 	part.Pod, f.nodeLog = string(match[1]), node.Log{Part: part}
-	for {
+	// A log shipper may print the lines of any node.
+	isProxy := bytes.Contains(line, []byte("kube-proxy"))
+	for more, ended := true, false; more && !ended; {
 		number := f.text.line
-		line, ok := f.text.nextLine()
+		line, more = f.text.nextLine()
 		// kubectl adds no line ending to a log that lacks one.
-		if !ok || bytes.Contains(line, []byte("==== END logs for container ")) {
-			break
-		}
+		line, _, ended = bytes.Cut(line, []byte("==== END logs for container "))
 		f.logLine(line, number)
 	}
-	if f.nodeLog = outer; part.Kind != "" {
+	if f.nodeLog = outer; isProxy && part.Kind != "" {
 		f.parts = append(f.parts, part)
 	}
 	return true

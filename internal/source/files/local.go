@@ -17,7 +17,8 @@ import (
 
 const localRoot = "this machine"
 
-// localPatterns are where installers keep the kubelet's and kube-proxy's files. No key file matches any.
+// localPatterns are where installers keep the kubelet's and kube-proxy's files.
+// Only the kubelet's client certificate shares its file with a key, which is passed over.
 var localPatterns = strings.Fields(`
 	etc/systemd/system/kubelet.service etc/systemd/system/kubelet.service.d/*.conf
 	usr/lib/systemd/system/kubelet.service usr/lib/systemd/system/kubelet.service.d/*.conf
@@ -51,19 +52,20 @@ func ReadLocal(ctx context.Context, machine Local, opts Options) []*snapshot.Rea
 			matches = []string{pattern} // so that a file that may not be looked at is reported
 		}
 		for _, name := range matches {
-			l.add(name)
+			l.add(name, machine.Root)
 		}
 	}
 	reads, known := Read(ctx, l.files, opts), len(l.files)
 	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...) {
-		l.follow(m.Kubelet.Command)
-		l.follow(m.Proxy.Command)
+		l.follow(m.Kubelet.Command, machine.Root)
+		l.follow(m.Proxy.Command, append(l.containers, machine.Root)...)
 	}
 	if len(l.files) > known {
 		reads = Read(ctx, l.files, opts)
 	}
+	whole := l.whole && !slices.ContainsFunc(reads, func(read *snapshot.Read) bool { return read.Fatal })
 	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...) {
-		if m.Whole = l.whole; m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
+		if m.Whole = whole; m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
 			m.Titles, m.Local = nil, true
 			return reads
 		}
@@ -79,7 +81,8 @@ type localFinder struct {
 	seen  map[string]bool
 	// containers holds the root of each kube-proxy, whose files only its pod has.
 	containers []string
-	whole      bool
+	// whole is cleared by a folder that could not be listed.
+	whole bool
 }
 
 func (l *localFinder) addText(name, at, text string) {
@@ -89,21 +92,21 @@ func (l *localFinder) addText(name, at, text string) {
 	}
 }
 
-// add takes a path without its leading slash, and passes over one that does not exist.
-func (l *localFinder) add(name string) {
-	for _, root := range append([]string{l.Root}, l.containers...) {
+// add takes a path without its leading slash from the first root that has it.
+func (l *localFinder) add(name string, roots ...string) {
+	for _, root := range roots {
 		onDisk := filepath.Join(root, filepath.FromSlash(name))
 		info, err := os.Stat(onDisk)
 		if l.seen[name] || errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) || (err != nil && root != l.Root) {
 			continue
 		}
-		l.seen[name], l.whole = true, l.whole && err == nil
+		l.seen[name] = true
 		open := func() (io.ReadCloser, error) { return os.Open(onDisk) }
 		l.files = append(l.files, File{Name: onDisk, Place: &node.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open})
 	}
 }
 
-func (l *localFinder) follow(command *snapshot.CommandLine) {
+func (l *localFinder) follow(command *snapshot.CommandLine, roots ...string) {
 	relative := func(flag string) string {
 		value, _ := command.Last(flag)
 		name := strings.ReplaceAll(value.Value, `\`, "/")
@@ -112,12 +115,12 @@ func (l *localFinder) follow(command *snapshot.CommandLine) {
 		}
 		return path.Clean("/" + name)[1:]
 	}
-	l.add(relative("config"))
-	l.add(relative("kubeconfig"))
+	l.add(relative("config"), roots...)
+	l.add(relative("kubeconfig"), roots...)
 	if dir := relative("config-dir"); dir != "" {
 		_ = fs.WalkDir(os.DirFS(l.Root), dir, func(name string, _ fs.DirEntry, err error) error {
 			if l.whole = l.whole && err == nil; path.Ext(name) == ".conf" {
-				l.add(name)
+				l.add(name, l.Root)
 			}
 			return nil // a folder that cannot be listed leaves the drop-ins unknown
 		})

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -22,13 +23,53 @@ func (f *file) readUserData() error {
 	if len(whole) > userdata.MaxSize {
 		return skip("a script that is too large to be user data")
 	}
-	data := userdata.File(strings.ReplaceAll(string(whole), "\r\n", "\n"), f.Name)
-	isScript := data.Format == snapshot.ShellScript || data.Format == snapshot.Multipart || data.Format == snapshot.Unrecognised
+	script, line := unpaste(whole)
+	data := userdata.File(strings.ReplaceAll(string(script), "\r\n", "\n"), f.at(line))
+	isScript := data.Format == snapshot.ShellScript || data.Format == snapshot.Multipart || data.Format == snapshot.PowerShell || data.Format == snapshot.Unrecognised
 	if isScript && len(data.Bootstraps) == 0 && data.Ignored == "" && !userDataName.MatchString(f.Name) {
-		return skip("a script that calls no bootstrapper")
+		return skip("a script in which no call of a bootstrapper was found; if it is user data, put user-data in its name")
 	}
 	f.part.SetUserData(data)
 	return f.text.failure()
+}
+
+var lastPrompt = regexp.MustCompile(`(?m)^(?:[$%❯]|PS .*>|\[?[\w.-]+@[\w.-]+[: ].*[$#%]) ?\s*\z`)
+
+// unpaste takes off the prompts and the code fence around a text, and returns the line at which the rest begins.
+func unpaste(text []byte) (rest []byte, line int) {
+	rest, fenced, pasted := text, false, false
+	for first := range bytes.Lines(text) {
+		if len(bytes.TrimSpace(first)) > 0 && !clutter.Match(first) || line > 8 { // a log's lines are clutter too
+			break
+		}
+		fenced, pasted = fenced || isFence(first), pasted || clutter.Match(first)
+		rest, line = rest[len(first):], line+1
+	}
+	if !pasted {
+		return text, 1
+	}
+	if fenced {
+		rest, _, _ = bytes.Cut(rest, []byte("\n```"))
+	}
+	tail := max(0, len(rest)-256)
+	if at := lastPrompt.FindIndex(rest[tail:]); at != nil {
+		rest = rest[:tail+at[0]]
+	}
+	return rest, line + 1
+}
+
+// settleInMachine keeps the hundreds of files that a root or a bundle has for other
+// purposes from filling the report, and from failing the run where they are damaged.
+func (f *file) settleInMachine() {
+	if f.Named || f.part.Kind != "" || f.read.Yields() || !f.part.InMachine {
+		return
+	}
+	var syntax *lineError
+	var limit limitError
+	if f.read.Status == snapshot.StatusFailed && !f.shape.familiar && errors.As(f.faults[0], &syntax) && !errors.As(syntax, &limit) {
+		f.read.Status, f.read.Fatal = snapshot.StatusSkipped, false
+	}
+	f.read.Routine = f.read.Status == snapshot.StatusSkipped
 }
 
 // finishMachine takes the document if it configures a program of a node, or kubeadm.

@@ -102,7 +102,7 @@ var (
 func refuseText(head []byte) string {
 	switch {
 	case describeText.Match(head):
-		return "output of kubectl describe; use kubectl get -o json"
+		return "output of kubectl describe for something other than nodes; use kubectl get -o json"
 	case planText.Match(head):
 		return "the text of a Terraform plan, which no check uses"
 	}

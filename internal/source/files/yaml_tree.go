@@ -36,6 +36,9 @@ func parseYAML(source []byte, firstLine int) (*yaml.Node, error) {
 	if strings.Contains(cause, "max depth") {
 		return nil, atLine(firstLine+line-1, errTooDeep)
 	}
+	if strings.HasPrefix(cause, "unknown anchor") { // its words quote the value, which may be a password
+		cause = "a value that begins with * names no anchor, and may need quotes"
+	}
 	// The parser stumbles up to a line after these two slips, and its words name neither.
 	lines := bytes.Split(source, []byte("\n"))
 	for n := min(line, len(lines)); n >= max(line-1, 1); n-- {

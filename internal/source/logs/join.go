@@ -1,7 +1,6 @@
 package logs
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,16 +12,17 @@ import (
 const hostAndPort = `([\w.-]+(?::\d+)?|\[[0-9a-f:.]+\]:\d+)`
 
 var (
-	// A token has a dot and no port, and a hash has no dot, so neither is taken for the address.
+	// A token has no port, and so is not taken for the address.
 	joinCommand = regexp.MustCompile(`kubeadm join(?: .*?)? ([\w-]+(?:\.[\w-]+)*:\d{1,5}|\[[0-9a-f:.]+\]:\d+)(?:\s|$)`)
 	discovery   = regexp.MustCompile(`\[discovery\] .*(?:API Server|equesting info from) "(?:https://)?` + hostAndPort + `"`)
 	keptAddress = regexp.MustCompile(`endpoint "https://` + hostAndPort + `" in use is different from the endpoint "https://` + hostAndPort + `"`)
 	fetchFailed = regexp.MustCompile(`Get "?https://` + hostAndPort + `/api/v1/namespaces/kube-system/configmaps/kube(?:adm|let)-config.*?` +
 		`(connection refused|no route to host|i/o timeout|network is unreachable|no such host|Client\.Timeout exceeded|context deadline exceeded|x509)`)
 	// Other servers' certificates are refused in the same words, so the line has to show a client of the API server.
-	nameRefused = regexp.MustCompile(`(?:configmaps/(?:cluster-info|kube(?:adm|let)-config)|/api/v1/nodes|Unable to connect to the server).*` +
+	nameRefused = regexp.MustCompile(`(?:configmaps/(?:cluster-info|kube(?:adm|let)-config)|/api/v1/nodes(?:/[\w.-]+(?:/status)?)?[?"\\:]|Unable to connect to the server).*` +
 		`x509: certificate is valid for ([\w.:*, -]+?), not ([\w.:-]*\w)`)
-	joinKeywords = [][]byte{[]byte("[preflight]"), []byte("[discovery]"), []byte("kubeadm"), []byte("kubelet-config"), []byte("x509"), []byte("has joined")}
+	joinSuccesses = []string{"This node has joined the cluster", "Successfully registered node", "was previously registered"}
+	joinKeywords  = append([]string{"[preflight]", "[discovery]", "kubeadm", "kubelet-config", "x509"}, joinSuccesses...)
 )
 
 // A JoinLog gathers what the last try in a file says about the API address.
@@ -37,14 +37,15 @@ type JoinLog struct {
 
 // Add takes the next line of the file.
 func (l *JoinLog) Add(raw []byte, from fact.Origin) {
-	if !slices.ContainsFunc(joinKeywords, func(keyword []byte) bool { return bytes.Contains(raw, keyword) }) {
+	line, j := string(raw), &l.join
+	holds := func(keyword string) bool { return strings.Contains(line, keyword) }
+	if !slices.ContainsFunc(joinKeywords, holds) {
 		return
 	}
-	line, j := string(raw), &l.join
 	address := func(text string) snapshot.Address {
 		return snapshot.ParseAddress(strings.Clone(text), snapshot.HTTPSPort)
 	}
-	if match := joinCommand.FindStringSubmatch(line); match != nil {
+	if match := joinCommand.FindStringSubmatch(strings.ReplaceAll(line, "sha256:", "")); match != nil {
 		l.command, l.commandFrom = address(match[1]), from
 	}
 	if strings.Contains(line, "unning pre-flight checks") {
@@ -68,7 +69,7 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 	if match := nameRefused.FindStringSubmatch(line); match != nil {
 		j.Uncovered, j.Offered, j.From = strings.Clone(match[2]), strings.Split(strings.Clone(match[1]), ", "), from
 	}
-	if strings.Contains(line, "This node has joined the cluster") {
+	if slices.ContainsFunc(joinSuccesses, holds) {
 		j.Unreachable, j.Uncovered = snapshot.Address{}, ""
 	}
 }

@@ -96,6 +96,15 @@ var (
 	successes     = []string{`reason="EnsuredLoadBalancer"`, "successfully deployed model", "Successful reconcile"}
 )
 
+// Keywords returns words of which a line has to hold one to tell a Collector or a JoinLog anything.
+func Keywords() []string {
+	keywords := slices.Concat(successes, joinKeywords)
+	for _, p := range patterns {
+		keywords = append(keywords, p.keyword)
+	}
+	return keywords
+}
+
 // Add takes the next line of the file.
 func (c *Collector) Add(raw []byte, from fact.Origin) {
 	c.Logged = c.Logged || IsLogLine(raw)

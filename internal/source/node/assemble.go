@@ -22,9 +22,7 @@ func Assemble(parts []*Part) {
 	var telling []*Part
 	for _, p := range parts {
 		if place, inside := p.Place.within(roots); inside && roots[place.Root] {
-			p.Place = place
-			// A bundle has hundreds of files that no check uses.
-			p.Read.Routine = p.Read.Routine || (p.Kind == "" && !p.Read.Fatal && strings.Contains(place.Path, "/"))
+			p.Place, p.InMachine = place, !place.isLoose()
 		}
 		switch {
 		case p.Kind == "":
@@ -57,23 +55,26 @@ var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
 // group sorts parts into machines. Loose files of one folder are one machine's,
 // unless their names say otherwise or two of them do the same job.
 func group(parts []*Part) map[string][]*Part {
-	groups := snapshot.GroupBy(parts, func(p *Part) []string {
+	byRoot := snapshot.GroupBy(parts, func(p *Part) []string {
 		named := machineInName.FindString(p.Place.Path)
 		switch {
 		case p.Pod != "" && !p.Place.Certain:
 			return []string{p.Read.Source + " " + p.Pod}
-		case named != "" && !strings.Contains(p.Place.Path, "/") && !strings.Contains(p.Place.Root, named):
+		case named != "" && p.Place.isLoose() && !snapshot.HasWord(p.Place.Root, named):
 			p.Place.Certain = false
 			return []string{path.Join(p.Place.Root, named)}
 		}
 		return []string{p.Place.Root}
 	})
-	for _, root := range slices.Collect(maps.Keys(groups)) {
-		if loose := groups[root]; !loose[0].Place.Certain && repeatsAJob(loose) {
-			delete(groups, root)
-			for _, p := range loose {
-				groups[p.Read.Source] = []*Part{p}
+	groups := map[string][]*Part{}
+	for root, parts := range byRoot {
+		apart := repeatsAJob(slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return !p.Place.isLoose() }))
+		for _, p := range parts {
+			key := root
+			if apart && p.Place.isLoose() {
+				key, p.Place.Certain = p.Read.Source, false
 			}
+			groups[key] = append(groups[key], p)
 		}
 	}
 	return groups
@@ -107,24 +108,22 @@ func assemble(root string, parts []*Part) *snapshot.Machine {
 		m.From.Source = parts[0].Read.Source
 	}
 	kubelet, proxy := sighting{unitCommand(parts), configured}, sighting{}
-	slices.SortStableFunc(parts, func(a, b *Part) int { return cmp.Compare(a.revision(), b.revision()) })
+	parts = oldestFirst(parts)
 	for _, p := range parts {
 		if !p.Place.Certain {
 			m.Titles = append(m.Titles, p.Place.Path)
 		}
-		m.Pod, m.Served, m.UserData = cmp.Or(p.Pod, m.Pod), orElse(p.served, m.Served), richer(p.userData, m.UserData)
+		m.Pod, m.Served = cmp.Or(p.Pod, m.Pod), orElse(p.served, m.Served)
 		m.Windows = m.Windows || p.windows || strings.HasPrefix(strings.ToLower(p.Place.Path), "programdata/") || strings.HasPrefix(p.Place.Path, "system/kube")
 		m.ControlPlane = m.ControlPlane || p.controlPlane
-		if p.Kind == "kube-proxy log" { // of several restarts the last counts
-			delete(m.Settings, snapshot.ProxyMissed)
-			delete(m.Settings, snapshot.ProxyFound)
-		}
+		maps.DeleteFunc(m.Settings, func(key snapshot.Key, _ snapshot.Setting) bool { return p.withdrawn[key] })
 		maps.Copy(m.Settings, p.settings)
 		kubelet, proxy = kubelet.or(p.kubelet), proxy.or(p.proxy)
 		m.Kubelet.Configs = appendConfig(m.Kubelet.Configs, p, p.kubeletConfig)
 		m.Proxy.Configs = appendConfig(m.Proxy.Configs, p, p.proxyConfig)
 	}
 	m.Kubelet.Command, m.Proxy.Command = kubelet.command, proxy.command
+	m.UserData = userDataOf(parts, m.Settings.Text(snapshot.InstanceID))
 	assignKubeconfigs(m, parts)
 	return m
 }
@@ -136,10 +135,23 @@ func orElse(settings, fallback snapshot.Settings) snapshot.Settings {
 	return settings
 }
 
-// richer chooses between the user data and nodeadm's own files. The first has the most to tell.
-func richer(data, held *snapshot.UserData) *snapshot.UserData {
-	if data == nil || (held != nil && (held.Format != snapshot.NodeConfig || len(data.Bootstraps) == 0)) {
-		return held
+// userDataOf prefers the user data to nodeadm's own files, which have less to tell.
+// cloud-init keeps that of every instance which the disk has served, such as the one that built the AMI.
+func userDataOf(parts []*Part, instance string) (data *snapshot.UserData) {
+	const perInstance = "var/lib/cloud/instances/"
+	var ofAnyInstance []*snapshot.UserData
+	for _, p := range parts {
+		switch {
+		case p.userData == nil:
+		case strings.HasPrefix(p.Place.Path, perInstance) && instance == "":
+			ofAnyInstance = append(ofAnyInstance, p.userData)
+		case strings.HasPrefix(p.Place.Path, perInstance) && !strings.HasPrefix(p.Place.Path, perInstance+instance+"/"):
+		case data == nil || (data.Format == snapshot.NodeConfig && len(p.userData.Bootstraps) > 0):
+			data = p.userData
+		}
+	}
+	if data == nil && len(ofAnyInstance) == 1 {
+		return ofAnyInstance[0]
 	}
 	return data
 }

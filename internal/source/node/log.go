@@ -46,7 +46,8 @@ var logRules = []logRule{
 	line("kubelet", "was previously registered", `was previously registered`).ends(snapshot.LoggedIdentity, snapshot.LoggedRefusal),
 	line("kubelet", "is not allowed to modify node", `node "NAME" is not allowed to modify node "NAME"`, snapshot.LoggedIdentity, snapshot.LoggedName),
 	line("kubelet", "Unable to register node", `Unable to register node.*(Unauthorized)`, snapshot.LoggedRefusal),
-	line("kubelet", "unknown flag", `(?:parse kubelet flags?|kubelet(?:\[\d+\])?:).*unknown flag: --([a-z0-9-]{1,64})`, snapshot.LoggedFlag),
+	// The kubelet also quotes the probes and plugins that it runs, which have flags of their own.
+	line("kubelet", "unknown flag", `(?:parse kubelet flags?(?:: |" err=")|kubelet[\w.-]*(?:\[\d+\])?: (?:Error: |F\d{4} [^\]]*\] )?)unknown flag: --([a-z0-9-]{1,64})`, snapshot.LoggedFlag),
 	line("kubelet", "labels specified with --node-labels", `unknown .* labels specified with --node-labels: \[([\w./ -]+)\]`, snapshot.LoggedLabels),
 }
 
@@ -54,6 +55,15 @@ var (
 	flagMark = []byte("FLAG: --")
 	flagLine = regexp.MustCompile(`FLAG: --([a-z0-9-]+)=\\*"(.*?)\\*"`)
 )
+
+// LogKeywords returns words of which a line has to hold one to tell a Log anything.
+func LogKeywords() []string {
+	keywords := []string{string(flagMark)}
+	for _, rule := range logRules {
+		keywords = append(keywords, string(rule.keyword))
+	}
+	return keywords
+}
 
 // A Log reads the lines of a kubelet's or a kube-proxy's log into a part. Only the recognised words are kept.
 type Log struct {
@@ -80,6 +90,7 @@ func (l *Log) Add(raw []byte, from fact.Origin) {
 		l.Part.Kind = rule.program + " log"
 		for _, key := range rule.withdraws {
 			delete(l.Part.settings, key)
+			l.Part.withdrawn[key] = true
 		}
 		for i, key := range rule.sets {
 			l.Part.set(key, string(match[i+1]), from)

@@ -24,8 +24,12 @@ type Part struct {
 	Kind string
 	// Pod is the key of the pod that wrote the log, if that is known.
 	Pod string
+	// InMachine is set by Assemble if the file came with a copy of a root or a bundle.
+	InMachine bool
 
-	settings              snapshot.Settings
+	settings snapshot.Settings
+	// withdrawn holds what a log takes back of earlier ones.
+	withdrawn             map[snapshot.Key]bool
 	windows, controlPlane bool
 
 	kubelet, proxy sighting
@@ -56,7 +60,7 @@ var podLog = regexp.MustCompile(`(?:^|/)(?:(kube-system)_(kube-proxy[a-z0-9.-]*)
 
 // NewPart returns the empty part of a read.
 func NewPart(read *snapshot.Read) *Part {
-	p := &Part{Read: read, Place: Locate(read.Source), settings: snapshot.Settings{}}
+	p := &Part{Read: read, Place: Locate(read.Source), settings: snapshot.Settings{}, withdrawn: map[snapshot.Key]bool{}}
 	if match := podLog.FindStringSubmatch(filepath.ToSlash(read.Source)); match != nil {
 		p.Pod = match[1] + match[3] + "/" + match[2] + match[4]
 	}
@@ -124,13 +128,17 @@ func (p *Part) AddService(commandLine string, from fact.Origin) {
 	}
 }
 
+// lastColumn matches what ps prints before a command, and the wrapper of Windows services.
+var lastColumn = regexp.MustCompile(`^[\d:.-]+$|^\\_$|(?i)\.exe$`)
+
 // addCommand looks for the program, which a wrapper or the columns of ps may come before.
 func (p *Part) addCommand(words []string, rank int, from fact.Origin) bool {
 	for i, word := range words {
 		isCalled := strings.HasSuffix(strings.ToLower(word), ".exe") && len(words) == i+1 || len(words) > i+1 && strings.HasPrefix(words[i+1], "--")
 		switch program := cmdline.Program(word); {
-		case strings.HasPrefix(word, "-"), program == "grep", program == "journalctl":
+		case strings.HasPrefix(word, "-"), program == "grep":
 			return false
+		case word == program && i > 0 && !lastColumn.MatchString(words[i-1]): // an argument, as in systemctl status kubelet --full
 		case isCalled && program == "kubelet":
 			p.kubelet = sighting{cmdline.Parse(words[i+1:], from), rank}
 			return true

@@ -9,15 +9,19 @@ import (
 
 var (
 	// mirrored matches the paths that only a node's root has.
-	mirrored = regexp.MustCompile(`(?:^|/)(etc/(?:hostname$|kubernetes/|eks/|eksctl/|systemd/system/kubelet|(?:default|sysconfig)/kubelet$)|` +
-		`var/(?:lib/(?:kubelet|kube-proxy|cloud|dpkg)/|snap/kubelet|log/(?:pods/|containers/|kube-proxy|kubelet))|run/eks/|` +
+	mirrored = regexp.MustCompile(`(?:^|/)(etc/(?:hostname$|kubernetes/|eks/|eksctl/|systemd/system/kubelet|(?:default|sysconfig)/kubelet[^/]*$)|` +
+		`var/(?:lib/(?:kubelet|kube-proxy|cloud|dpkg)/|snap/kubelet|log/(?:pods/|containers/|aws-routed-eni/|(?:kube-proxy|kubelet|cloud-init|messages|syslog)[^/]*$))|run/eks/|` +
 		`(?:usr/)?lib/systemd/system/kubelet|(?i:ProgramData)/|(?:latest/)?meta-data/)`)
 	// bundled matches those of the EKS log collector, for Linux and for Windows.
 	bundled = regexp.MustCompile(`(?:^|/)(system/(?:(?:instance-id|ps|pkglist|region|availability-zone)\.txt$|(?:kubelet|kube-proxy|cni|network|eks)/)|` +
 		`kernel/uname\.txt$|networking/iptables-save\.txt$|var_log/|nodeadm/nodeadm-|` +
 		`kubelet/(?:config\.json|kubelet-config\.json$|kubelet\.log$|kubelet(?:-eks)?_service\.txt$|kubeconfig\.yaml$))`)
 	systemFolder = regexp.MustCompile(`(?i)^(?:etc|var|opt|usr|lib|run|srv|home|root|k|ProgramData|Program Files)/`)
-	bundleFolder = regexp.MustCompile(`^(?:system|kubelet|kernel|networking|var_log|nodeadm)/`)
+	bundleFolder = regexp.MustCompile(`^(?:system|kubelet|kernel|networking|var_log|nodeadm|latest|` +
+		`cni|containerd|docker|gpu|ipamd|modinfo|sandbox-image|storage|sysctls)/`)
+	logFile = regexp.MustCompile(`^var[_/]log/|^system/eks/|\.log$`)
+	// leftover matches what editors, package managers and kubeadm upgrade keep beside the files in use.
+	leftover = regexp.MustCompile(`(?:\.(?:bak|backup|old|orig|save|rpmnew|rpmsave|dpkg-[a-z]+)|~)$|^etc/kubernetes/tmp/`)
 )
 
 // A Place is where a file lies within what was saved of a machine.
@@ -78,7 +82,24 @@ func (p Place) IsUserData() bool {
 	return base == "user-data" || (p.Certain && base == "user-data.txt")
 }
 
-// IsCopy reports whether cloud-init made the file from the user data, which would then count twice.
-func (p Place) IsCopy() bool {
-	return p.Certain && strings.HasPrefix(p.Path, "var/lib/cloud/") && !p.IsUserData() && path.Base(p.Path) != "instance-id"
+// IsLog reports whether the file is a machine's log, in which a document is only quoted.
+func (p Place) IsLog() bool { return p.Certain && logFile.MatchString(p.Path) }
+
+// isLoose reports whether the file lies directly in its root, where only a person puts one.
+func (p Place) isLoose() bool { return !strings.Contains(p.Path, "/") }
+
+// Unused says why the machine does not go by the file, or is "".
+func (p Place) Unused() string {
+	switch {
+	case !p.Certain || p.Exact:
+	case strings.HasPrefix(p.Path, "var/lib/cloud/") && !p.IsUserData() && path.Base(p.Path) != "instance-id":
+		return "a file that cloud-init made from the user data"
+	case strings.HasPrefix(p.Path, "var/lib/kubelet/pods/"):
+		return "a file of a pod's volume"
+	case strings.Contains(p.Path, "meta-data/network/"):
+		return "metadata of one network interface"
+	case !p.IsLog() && leftover.MatchString(p.Path):
+		return "a backup, which the node does not use"
+	}
+	return ""
 }

@@ -54,7 +54,7 @@ func readVariables(p *Part, text string) {
 }
 
 // mainVariables hold the flags that each installer writes. A unit that names one which
-// no file sets was saved without that file. Any other that is not set is just empty.
+// no file sets was saved without that file. Any other is just empty, unless a file that the unit needs is missing.
 var mainVariables = map[string]string{
 	"KUBELET_KUBEADM_ARGS": "/var/lib/kubelet/kubeadm-flags.env",
 	"NODEADM_KUBELET_ARGS": "/etc/eks/kubelet/environment",
@@ -67,7 +67,7 @@ const usualStart = "kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBEL
 
 // unitCommand returns the kubelet's command line as systemd would put it together, or nil if no part bears on it.
 func unitCommand(parts []*Part) *snapshot.CommandLine {
-	start, variables := environment(parts)
+	start, variables, unsaved := environment(parts)
 	isUsual := start.value == ""
 	if isUsual {
 		start.value = usualStart
@@ -93,7 +93,7 @@ func unitCommand(parts []*Part) *snapshot.CommandLine {
 		command.Append(cmdline.Parse(cmdline.Fields(value.Value), value.From))
 		command.From, sawMain = cmp.Or(command.From, value.From), sawMain || (set && mainVariables[name] != "")
 		if !set && !isUsual {
-			command.Unread = cmp.Or(command.Unread, mainVariables[name])
+			command.Unread = cmp.Or(command.Unread, mainVariables[name], unsaved)
 		}
 	}
 	flush()
@@ -107,33 +107,59 @@ func unitCommand(parts []*Part) *snapshot.CommandLine {
 }
 
 // environment applies the unit and then its drop-ins by name. Files of variables override them.
-func environment(parts []*Part) (start directive, variables map[string]snapshot.Setting) {
-	order := func(p *Part) string {
-		name, local := path.Base(p.Place.Path), map[bool]string{true: "1"}[strings.HasPrefix(p.Place.Path, "etc/")]
-		if strings.HasSuffix(name, ".conf") {
-			return "1" + name + local
-		}
-		return "0" + local
-	}
-	parts = slices.SortedStableFunc(slices.Values(parts), func(a, b *Part) int { return cmp.Compare(order(a), order(b)) })
+// Unsaved is a file of variables without which the unit does not start, and that the input lacks.
+func environment(parts []*Part) (start directive, variables map[string]snapshot.Setting, unsaved string) {
 	variables = map[string]snapshot.Setting{}
-	for _, part := range parts {
-		if strings.Contains(part.Place.Path, ".service.d/") && !strings.HasSuffix(part.Place.Path, ".conf") {
-			continue
-		}
-		for _, d := range part.unit {
-			if d.name == "ExecStart" {
-				start = d
-			}
+	var named []string
+	for _, d := range unitDirectives(parts) {
+		switch d.name {
+		case "ExecStart":
+			start = d
+		case "EnvironmentFile":
+			named = append(named, d.value)
+		case "Environment":
 			for _, pair := range cmdline.Fields(d.value) {
-				if name, value, ok := strings.Cut(pair, "="); ok && d.name == "Environment" {
+				if name, value, ok := strings.Cut(pair, "="); ok {
 					variables[name] = snapshot.Setting{Value: value, From: d.from}
 				}
 			}
 		}
 	}
-	for _, part := range parts {
-		maps.Copy(variables, part.variables)
+	files := slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return p.variables == nil })
+	for _, file := range files {
+		// A package can leave a file that the unit in use does not read.
+		at := file.Place.onNode()
+		isStock := at == "/etc/default/kubelet" || at == "/etc/sysconfig/kubelet"
+		if !isStock || start.value == "" || slices.Contains(named, at) || slices.Contains(named, "-"+at) {
+			maps.Copy(variables, file.variables)
+		}
 	}
-	return start, variables
+	for _, name := range named {
+		if path.IsAbs(name) && !slices.ContainsFunc(files, func(p *Part) bool { return path.Base(p.Place.Path) == path.Base(name) }) {
+			unsaved = name
+		}
+	}
+	return start, variables, unsaved
+}
+
+// unitDirectives returns the unit's lines and then its drop-ins'. A file under /etc masks a package's of the same name.
+func unitDirectives(parts []*Part) (all []directive) {
+	byName := map[string]*Part{}
+	for _, p := range parts {
+		name := path.Base(p.Place.Path)
+		isDropIn := strings.HasSuffix(name, ".conf")
+		if p.unit == nil || (strings.Contains(p.Place.Path, ".service.d/") && !isDropIn) {
+			continue
+		}
+		if !isDropIn {
+			name = " " + name // sorts first
+		}
+		if byName[name] == nil || strings.HasPrefix(p.Place.Path, "etc/") {
+			byName[name] = p
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		all = append(all, byName[name].unit...)
+	}
+	return all
 }

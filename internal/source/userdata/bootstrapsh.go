@@ -32,7 +32,7 @@ func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 	b.Conditional, b.Open = sh.doubt > 0, sh.inherits
 	values := map[string]string{}
 	for _, o := range scriptOptions {
-		if sh.exported[o.variable] {
+		if sh.exported[o.variable] && !sh.isUnset(o.variable) {
 			values[o.option] = sh.lookup(o.variable)
 		}
 	}

@@ -1,12 +1,12 @@
 package userdata
 
 import (
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/source/cmdline"
 	"github.com/kubeseam/kubeseam/internal/source/config"
 )
 
@@ -30,9 +30,12 @@ func (r *reader) cloudConfig(text string, at place) {
 			fields, _ := entry.(map[string]any)
 			content := config.Text(fields["content"])
 			if fields["encoding"] != nil {
-				content, _ = unwrap(content, at)
+				content, _ = r.unwrap(content, at)
 			}
-			r.write(config.Text(fields["path"]), file{text: content, at: at}, fields["append"] == true)
+			if fields["source"] != nil || strings.ContainsRune(content, utf8.RuneError) { // fetched, or !!binary
+				content = cmdline.Computed
+			}
+			r.put(config.Text(fields["path"]), file{text: content, at: at}, fields["append"] == true)
 		}
 		newShell(r).run(scriptOf(members["runcmd"]), at)
 	}
@@ -55,31 +58,4 @@ func scriptOf(commands any) string {
 		lines = append(lines, shell.Join(texts...))
 	}
 	return strings.Join(lines, "\n")
-}
-
-// kubeletFiles matches the files that decide how the kubelet runs.
-var kubeletFiles = regexp.MustCompile(`(?i)/etc/eks/(?:bootstrap\.sh|kubelet)|/etc/kubernetes/kubelet|kubelet-config\.json|kubelet\.service|` +
-	`kubelet-eks|/etc/(?:default|sysconfig)/kubelet|/var/lib/kubelet/(?:kube)?config|Start-EKSBootstrap|vpc-bridge\.conf`)
-
-func (r *reader) write(path string, f file, appends bool) {
-	if earlier, ok := r.files[path]; ok && appends {
-		f = file{text: bounded(earlier.text + f.text), at: place{earlier.at.Origin, false}}
-	}
-	r.files[path] = f
-	r.Edits = r.Edits || kubeletFiles.MatchString(path)
-	r.SetsHostname = r.SetsHostname || path == "/etc/hostname"
-}
-
-// finishFiles takes up the files that the node reads or runs by itself.
-func (r *reader) finishFiles() {
-	for _, path := range slices.Sorted(maps.Keys(r.files)) {
-		switch f := r.files[path]; {
-		case strings.HasPrefix(path, "/etc/eks/nodeadm.d/"):
-			r.addNodeConfigs(f.text, f.at)
-		case strings.HasPrefix(path, "/var/lib/cloud/scripts/per-") && !f.ran:
-			newShell(r).run(f.text, f.at)
-		case strings.Contains(path, "/systemd/system/") && strings.Contains(f.text, "ExecStart"):
-			r.unseen("installs a service")
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,18 +21,25 @@ func newBootstrap(by snapshot.Bootstrapper, from fact.Origin) *snapshot.Bootstra
 	return &snapshot.Bootstrap{By: by, Settings: snapshot.Settings{}, KubeletConfig: snapshot.Settings{}, From: from}
 }
 
+// An option is a name too, since bootstrap.sh takes one that it does not know for the cluster's.
+var plainName = regexp.MustCompile(`^[\w.-]{1,253}$`)
+
 // give keeps as much of a value as checks compare. An empty one counts as not given, as every bootstrapper has it.
 func give(b *snapshot.Bootstrap, key snapshot.Key, value string, from fact.Origin) {
-	switch {
+	switch value = strings.TrimSpace(value); {
 	case value == "":
 		return
 	case cmdline.IsComputed(value):
 	case key == snapshot.APIEndpoint:
-		value = snapshot.ParseAddress(value, snapshot.HTTPSPort).URL()
+		value = cmdline.URL(value)
 	case key == snapshot.ClusterCA:
 		if value = config.EncodedAuthority(value, from).Fingerprints; value == "" {
 			value = "<no certificate>"
 		}
+	case key == snapshot.DNSAddress || key == snapshot.ServiceRange:
+		value = cmdline.Addresses(value)
+	case !plainName.MatchString(value):
+		value = cmdline.Withheld
 	}
 	b.Settings[key] = cmdline.Setting(value, from)
 }
@@ -46,15 +54,25 @@ func object(members config.Members, path ...string) config.Members {
 // addNodeConfigs merges documents as nodeadm does: later values win, and flags add up.
 func (r *reader) addNodeConfigs(text string, at place) {
 	documents, err := config.Documents(text)
+	refuse := func(reason string) {
+		if cmdline.IsComputed(text) { // what is missing may be what the boot fills in
+			r.lose("gives nodeadm a file that is fetched or made at boot")
+		} else {
+			r.Ignored, r.PassedOver = reason, false
+		}
+	}
 	if err != nil {
-		r.Ignored, r.PassedOver = "its NodeConfig has "+err.Error(), false
+		refuse("its NodeConfig has " + err.Error())
 	}
 	locate := func(field string) fact.Origin { return at.of(text, field).Origin }
 	for _, raw := range documents {
 		members := config.Decode(raw)
 		if members["kind"] != "NodeConfig" || members["apiVersion"] != "node.eks.aws/v1alpha1" {
-			r.Ignored, r.PassedOver = "its NodeConfig lacks kind: NodeConfig or apiVersion: node.eks.aws/v1alpha1", false
+			refuse("its NodeConfig lacks kind: NodeConfig or apiVersion: node.eks.aws/v1alpha1")
 			continue
+		}
+		if !r.spend(len(text) / bytesPerStep) {
+			return
 		}
 		if r.nodeConfig == nil {
 			r.nodeConfig = newBootstrap(snapshot.Nodeadm, at.Origin)
@@ -68,6 +86,11 @@ func (r *reader) addNodeConfigs(text string, at place) {
 		}
 		give(b, snapshot.NameByInstanceID, config.Text(object(spec, "featureGates")["InstanceIdNodeName"]), locate("InstanceIdNodeName"))
 		maps.Copy(b.KubeletConfig, config.Kubelet(object(spec, "kubelet", "config"), locate))
+		for _, section := range []any{members["spec"], spec["cluster"], spec["kubelet"], object(spec, "kubelet")["config"], object(spec, "kubelet")["flags"]} {
+			if whole, _ := section.(string); cmdline.IsComputed(whole) {
+				r.lose("gives nodeadm a file that is fetched or made at boot")
+			}
+		}
 		flags, _ := object(spec, "kubelet")["flags"].([]any)
 		var words []string
 		for _, flag := range flags {

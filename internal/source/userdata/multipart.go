@@ -1,6 +1,7 @@
 package userdata
 
 import (
+	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -29,18 +30,26 @@ func (r *reader) parts(contentType string, body io.Reader, whole string, at plac
 	parts := multipart.NewReader(body, parameters["boundary"])
 	for count := 0; ; count++ {
 		part, err := parts.NextPart()
-		if err != nil {
-			if err != io.EOF || count == 0 { //nolint:errorlint // A wrapped EOF is a missing last boundary.
-				r.unseen("has MIME parts that do not parse")
-			}
+		switch {
+		case err == io.EOF && count > 0: //nolint:errorlint // A wrapped EOF is a missing last boundary.
+			return
+		case errors.Is(err, io.EOF): // every part was read
+			r.unseen("has MIME parts that do not parse")
+			return
+		case err != nil:
+			r.lose("has MIME parts that do not parse")
+			return
+		case !r.spend(len(whole) / bytesPerStep / 16): // finding the part's line scans the whole
 			return
 		}
 		content, _ := io.ReadAll(part) // cloud-init takes a part that is cut short, and the next turn notes it
-		text, begins := unwrap(string(content), at.of(whole, string(content)))
+		text, begins := r.unwrap(string(content), at.of(whole, string(content)))
 		partType := part.Header.Get("Content-Type")
 		switch media, _, _ := mime.ParseMediaType(partType); {
+		case r.steps > maxSteps:
+			return
 		case depth >= maxNesting:
-			r.unseen("is nested too deeply")
+			r.lose("is nested too deeply")
 		case strings.HasPrefix(media, "multipart/"):
 			r.parts(partType, strings.NewReader(text), text, begins, depth+1)
 		default:
@@ -65,7 +74,7 @@ func (r *reader) part(media, text string, at place, depth int) {
 			return
 		}
 		newShell(r).run(text, at)
-	case media == "text/cloud-config":
+	case media == "text/cloud-config" && !strings.HasPrefix(text, "## template:"):
 		r.cloudConfig(text, at)
 	default:
 		r.forCloudInit(text, at)

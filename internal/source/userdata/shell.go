@@ -11,42 +11,57 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/cmdline"
 )
 
-// maxSteps bounds the statements that are followed, since functions can call each other many times over.
-const maxSteps = 20_000
-
-// A shellState follows a script's variables as far as its text decides them.
+// A shellState follows a script as far as its text decides what it does.
 type shellState struct {
 	*reader
-	variables map[string]string
-	exported  map[string]bool
-	exportAll bool
-	// inherits is set once a file that was not seen may have exported anything.
-	inherits  bool
+	scope
 	functions map[string]*syntax.Stmt
 
 	at    place
 	depth int
-	// doubt counts the enclosing branches and loops.
-	doubt int
+	// doubt counts the enclosing branches and loops, and loops only the latter.
+	doubt, loops int
+	flow         flow
 }
 
+// A flow says whether the next statement is reached.
+type flow int
+
+const (
+	goesOn flow = iota
+	mayHaveReturned
+	returned
+	exited
+)
+
 func newShell(r *reader) *shellState {
-	return &shellState{reader: r, variables: map[string]string{}, exported: map[string]bool{}, functions: map[string]*syntax.Stmt{}}
+	return &shellState{reader: r, scope: newScope(), functions: map[string]*syntax.Stmt{}}
 }
 
 // child returns the shell that runs another script.
 func (sh *shellState) child() *shellState {
 	child := newShell(sh.reader)
-	child.exported, child.inherits, child.depth, child.doubt = maps.Clone(sh.exported), sh.inherits, sh.depth, sh.doubt
+	child.exported, child.inherits = maps.Clone(sh.exported), sh.inherits
+	child.depth, child.doubt, child.loops = sh.depth, sh.doubt, sh.loops
 	for name := range sh.exported {
 		child.variables[name] = sh.lookup(name)
 	}
+	sh.spend(len(sh.exported) / variablesPerStep)
 	return child
 }
+
+// mostBrackets bounds the parser's stack, which grows by kilobytes for each open one.
+const mostBrackets = 10_000
 
 func (sh *shellState) run(script string, at place) {
 	if interpreter, _, _ := strings.Cut(strings.TrimSpace(script), "\n"); strings.HasPrefix(interpreter, "#!") && !strings.Contains(interpreter, "sh") {
 		sh.unseen("has a script that is not for a shell")
+		return
+	}
+	if strings.Count(script, "(")+strings.Count(script, "{") > mostBrackets {
+		sh.spend(maxSteps)
+	}
+	if !sh.spend(1 + len(script)/bytesPerStep) {
 		return
 	}
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
@@ -56,8 +71,8 @@ func (sh *shellState) run(script string, at place) {
 		if errors.As(err, &fault) {
 			what += fmt.Sprintf(" at its line %d", fault.Pos.Line())
 		}
-		sh.unseen(what)
-		sh.Edits = true
+		sh.lose(what)
+		sh.forget()
 		return
 	}
 	outer := sh.at
@@ -68,137 +83,142 @@ func (sh *shellState) run(script string, at place) {
 
 func (sh *shellState) nested(follow func()) {
 	if sh.depth++; sh.depth > maxNesting {
-		sh.unseen("is nested too deeply")
+		sh.lose("is nested too deeply")
 	} else {
 		follow()
 	}
 	sh.depth--
 }
 
-func (sh *shellState) statements(list []*syntax.Stmt) {
-	for _, statement := range list {
-		sh.statement(statement)
+func (sh *shellState) statements(list []*syntax.Stmt) (last outcome) {
+	for i, statement := range list {
+		if sh.flow == mayHaveReturned {
+			sh.flow = goesOn
+			sh.perhaps(func() { sh.statements(list[i:]) })
+			sh.flow = mayHaveReturned
+			return undecided
+		}
+		last = sh.statement(statement)
 	}
+	return last
 }
 
-// perhaps follows statements that may not run. What they set is computed afterwards.
-func (sh *shellState) perhaps(list ...*syntax.Stmt) {
-	before := maps.Clone(sh.variables)
-	sh.steps += len(before) / 16
+// perhaps follows what may not run. What it changes is computed afterwards.
+func (sh *shellState) perhaps(follow func()) {
+	before, reached := maps.Clone(sh.variables), sh.flow
+	sh.spend(len(before) / variablesPerStep)
 	sh.doubt++
-	sh.statements(list)
+	follow()
 	sh.doubt--
-	for name, value := range sh.variables {
-		if earlier, had := before[name]; !had || earlier != value {
-			sh.variables[name] = cmdline.Computed
+	for _, side := range []map[string]string{before, sh.variables} {
+		for name := range side {
+			earlier, had := before[name]
+			if value, has := sh.variables[name]; had != has || earlier != value {
+				sh.variables[name] = cmdline.Computed
+			}
 		}
+	}
+	if sh.flow == returned && reached < returned {
+		sh.flow = mayHaveReturned
+	} else if sh.flow == exited {
+		sh.flow = reached // a script that gave up makes no node, so only the other way matters
 	}
 }
 
-func (sh *shellState) statement(statement *syntax.Stmt) {
-	if sh.steps++; sh.steps > maxSteps {
-		sh.unseen("is too long to follow")
-		sh.Edits = true
-		return
+// subshell follows what cannot change this shell.
+func (sh *shellState) subshell(follow func()) {
+	outer, reached := sh.scope, sh.flow
+	sh.scope = outer.clone()
+	sh.spend(len(outer.variables) / variablesPerStep)
+	follow()
+	sh.scope, sh.flow = outer, reached
+}
+
+func (sh *shellState) statement(statement *syntax.Stmt) outcome {
+	if sh.flow >= returned || !sh.spend(1) {
+		return undecided
 	}
+	var result outcome
 	if call, ok := statement.Cmd.(*syntax.CallExpr); ok {
-		sh.call(call, statement.Redirs)
-		return
+		_, result = sh.call(call, statement.Redirs, sh.computed())
+	} else {
+		result = sh.compound(statement.Cmd)
+		sh.redirect(statement.Redirs, sh.computed())
 	}
-	sh.redirect(statement.Redirs, file{text: cmdline.Computed, at: sh.at})
-	switch command := statement.Cmd.(type) {
+	if statement.Negated {
+		return result.negated()
+	}
+	return result
+}
+
+func (sh *shellState) compound(command syntax.Command) outcome {
+	switch command := command.(type) {
+	case *syntax.BinaryCmd:
+		return sh.binary(command)
+	case *syntax.TestClause:
+		return sh.testExpression(command.X)
 	case *syntax.DeclClause:
-		for _, assignment := range command.Args {
-			sh.assign(assignment, command.Variant.Value == "export")
-		}
+		sh.declare(command)
+		return expected
 	case *syntax.Block:
 		sh.statements(command.Stmts)
 	case *syntax.Subshell:
-		outer := maps.Clone(sh.variables)
-		sh.statements(command.Stmts)
-		sh.variables = outer
-	case *syntax.BinaryCmd:
-		sh.binary(command)
+		sh.subshell(func() { sh.statements(command.Stmts) })
 	case *syntax.IfClause:
-		sh.statements(command.Cond)
-		for branch := command; branch != nil; branch = branch.Else {
-			sh.perhaps(branch.Then...)
-		}
+		sh.branch(command)
 	case *syntax.CaseClause:
 		for _, item := range command.Items {
-			sh.perhaps(item.Stmts...)
+			sh.perhaps(func() { sh.statements(item.Stmts) })
 		}
 	case *syntax.WhileClause:
-		sh.statements(command.Cond)
-		sh.perhaps(command.Do...)
+		sh.loop(command.Cond, command.Do)
 	case *syntax.ForClause:
-		if loop, ok := command.Loop.(*syntax.WordIter); ok {
-			sh.variables[loop.Name.Value] = cmdline.Computed
+		if words, ok := command.Loop.(*syntax.WordIter); ok {
+			sh.variables[words.Name.Value] = cmdline.Computed
+		} else {
+			sh.calculate(command.Loop)
 		}
-		sh.perhaps(command.Do...)
+		sh.loop(nil, command.Do)
+	case *syntax.ArithmCmd, *syntax.LetClause:
+		sh.calculate(command)
 	case *syntax.TimeClause:
 		if command.Stmt != nil {
-			sh.statement(command.Stmt)
+			return sh.statement(command.Stmt)
 		}
 	case *syntax.FuncDecl:
 		if command.Name != nil {
 			sh.functions[command.Name.Value] = command.Body
 		}
 	}
+	return undecided
 }
 
-func (sh *shellState) binary(command *syntax.BinaryCmd) {
-	sh.statement(command.X)
-	if command.Op == syntax.OrStmt || (command.Op == syntax.AndStmt && isTest(command.X)) {
-		sh.perhaps(command.Y)
-		return
+func (sh *shellState) loop(condition, body []*syntax.Stmt) {
+	sh.loops++
+	sh.statements(condition)
+	sh.perhaps(func() { sh.statements(body) })
+	sh.loops--
+}
+
+// pipe follows one stage of a pipeline, and returns what it prints.
+func (sh *shellState) pipe(stage *syntax.Stmt, input file) (output file) {
+	output = sh.computed()
+	if !sh.spend(1) {
+		return output
 	}
-	sh.statement(command.Y)
-}
-
-// isTest tells a condition from a command that is expected to succeed.
-func isTest(statement *syntax.Stmt) bool {
-	switch command := statement.Cmd.(type) {
-	case *syntax.CallExpr:
-		if len(command.Args) > 0 {
-			name := command.Args[0].Lit()
-			return statement.Negated || name == "[" || name == "test" || name == "grep" || name == "command" || name == "which"
+	if pair, ok := stage.Cmd.(*syntax.BinaryCmd); ok && isPipe(pair) {
+		return sh.pipe(pair.Y, sh.pipe(pair.X, input))
+	}
+	sh.subshell(func() {
+		if call, ok := stage.Cmd.(*syntax.CallExpr); ok {
+			output, _ = sh.call(call, stage.Redirs, input)
+		} else {
+			sh.statement(stage)
 		}
-	case *syntax.BinaryCmd:
-		return isTest(command.X) || isTest(command.Y)
-	}
-	return true
+	})
+	return output
 }
 
-func (sh *shellState) assign(assignment *syntax.Assign, export bool) {
-	if assignment.Name == nil {
-		return
-	}
-	name := assignment.Name.Value
-	if export || sh.exportAll {
-		sh.exported[name] = true
-	}
-	switch {
-	case assignment.Naked:
-	case assignment.Array != nil || assignment.Index != nil:
-		sh.variables[name] = cmdline.Computed
-	case assignment.Append:
-		sh.variables[name] = bounded(sh.lookup(name) + sh.text(assignment.Value))
-	default:
-		sh.variables[name] = sh.text(assignment.Value)
-	}
-}
-
-// lookup takes a variable that the script did not set to come from its environment or from a template.
-func (sh *shellState) lookup(name string) string {
-	if value, ok := sh.variables[name]; ok {
-		return value
-	}
-	return cmdline.Computed
-}
-
-// forget is for code that was not seen, and that shares this shell's variables.
-func (sh *shellState) forget() {
-	clear(sh.variables)
-	sh.inherits = true
+func isPipe(command *syntax.BinaryCmd) bool {
+	return command.Op == syntax.Pipe || command.Op == syntax.PipeAll
 }

@@ -16,9 +16,15 @@ import (
 
 const (
 	// MaxSize bounds user data once it is unpacked. EC2 takes 16 KiB, packed.
-	MaxSize = 4 << 20
+	MaxSize = 256 << 10
 	// maxNesting bounds encodings, MIME parts, scripts and functions inside each other.
 	maxNesting = 8
+
+	// maxSteps bounds all the work on one user data, since functions can call each other many times over.
+	// A step is a statement, a MIME part, or handling this much text or this many variables.
+	maxSteps         = 20_000
+	bytesPerStep     = 256
+	variablesPerStep = 16
 )
 
 // A place is where a piece of user data begins.
@@ -52,25 +58,27 @@ type reader struct {
 	steps int
 }
 
-type file struct {
-	text string
-	at   place
-	ran  bool
-}
-
 // Embedded reads user data that is one value of a reply or an object, encoded or not.
 func Embedded(text string, from fact.Origin) *snapshot.UserData {
 	return parse(text, place{from, false})
 }
 
-// File reads user data that is a whole file.
-func File(text, name string) *snapshot.UserData {
-	return parse(text, place{fact.Origin{Source: name, Line: 1}, true})
+// File reads user data that stands in a file as it is, from a line on.
+func File(text string, from fact.Origin) *snapshot.UserData {
+	return parse(text, place{from, true})
+}
+
+func newReader(from fact.Origin) *reader {
+	return &reader{UserData: &snapshot.UserData{From: from}, files: map[string]file{}}
 }
 
 func parse(text string, at place) *snapshot.UserData {
-	r := &reader{UserData: &snapshot.UserData{From: at.Origin}, files: map[string]file{}}
-	text, at = unwrap(text, at)
+	r := newReader(at.Origin)
+	if text, at = r.unwrap(text, at); len(text) > MaxSize {
+		r.Format = snapshot.Unrecognised
+		r.lose("is too long to follow")
+		return r.UserData
+	}
 	switch r.Format = formatOf(text); r.Format {
 	case snapshot.Multipart:
 		r.multipart(text, at, 0)
@@ -98,6 +106,20 @@ func (r *reader) unseen(what string) {
 	}
 }
 
+// lose is unseen for a part of the user data itself, which may do anything to the kubelet's files.
+func (r *reader) lose(what string) {
+	r.unseen(what)
+	r.Edits = true
+}
+
+// spend counts steps against the bound, and reports whether there are any left.
+func (r *reader) spend(steps int) bool {
+	if r.steps += steps; r.steps > maxSteps {
+		r.lose("is too long to follow")
+	}
+	return r.steps <= maxSteps
+}
+
 func (r *reader) forCloudInit(text string, at place) {
 	switch formatOf(text) {
 	case snapshot.ShellScript:
@@ -111,8 +133,11 @@ func (r *reader) forCloudInit(text string, at place) {
 }
 
 // unwrap takes off base64 and gzip, in any order.
-func unwrap(text string, at place) (string, place) {
+func (r *reader) unwrap(text string, at place) (string, place) {
 	for range maxNesting {
+		if !r.spend(1 + len(text)/bytesPerStep) {
+			break
+		}
 		inner, wrapped := unwrapOnce(text)
 		if !wrapped {
 			break
@@ -149,6 +174,8 @@ func formatOf(text string) snapshot.Format {
 		return snapshot.NoUserData
 	case strings.HasPrefix(start, "#!"), strings.HasPrefix(start, "#cloud-boothook"):
 		return snapshot.ShellScript
+	case strings.HasPrefix(start, "#cloud-config-"), strings.HasPrefix(start, "## template:"): // archives, patches and Jinja
+		return snapshot.Unrecognised
 	case strings.HasPrefix(start, "#cloud-config"):
 		return snapshot.CloudConfig
 	case mimeHeader.MatchString(text):
@@ -165,15 +192,21 @@ func formatOf(text string) snapshot.Format {
 
 var (
 	// Kubernetes objects and prose quote user data too, so a file's own has to begin as user data does.
-	fileStart      = regexp.MustCompile(`(?i)^\s*(?:#!|#cloud-|<powershell>|<persist>|MIME-Version:|Content-Type:|(?:#.*\n\s*)*(?:\[settings[\].]|settings\.))`)
-	bareNodeConfig = regexp.MustCompile(`(?m)^(?:apiVersion|\{?[ \t]{0,4}"apiVersion"):\s*["']?node\.eks\.aws/`)
+	fileStart      = regexp.MustCompile(`(?i)^\s*(?:#!|#cloud-|<powershell>|<persist>|MIME-Version:|Content-Type:\s*multipart/)`)
+	tomlStart      = regexp.MustCompile(`^\s*(?:#.*\n\s*)*(?:\[settings[\].]|settings\.)`)
+	bareNodeConfig = regexp.MustCompile(`(?m)^(?:apiVersion|(?:\{.*|[ \t]{0,4})"apiVersion"):\s*["']?node\.eks\.aws/`)
+	// Other tools' files have a table of settings too.
+	bottlerocketTable = regexp.MustCompile(`settings\.(?:kubernetes|kernel|network|ntp|pki|aws|host-containers|bootstrap-co|container-r)`)
 )
 
 // Recognise reports whether the head of a file is user data, encoded or not.
 func Recognise(head []byte) bool {
+	const glance = 4096
 	if !bytes.ContainsAny(bytes.TrimSpace(head[:min(len(head), 256)]), " :{#<[") {
-		text, _ := unwrap(string(head), place{})
+		text, _ := newReader(fact.Origin{}).unwrap(string(head), place{})
 		head = []byte(text)
 	}
-	return fileStart.Match(head) || bareNodeConfig.Match(head[:min(len(head), 4096)])
+	start := head[:min(len(head), glance)]
+	return fileStart.Match(start) || (tomlStart.Match(start) && bottlerocketTable.Match(head)) ||
+		(bytes.Contains(start, []byte("node.eks.aws/")) && bareNodeConfig.Match(start))
 }

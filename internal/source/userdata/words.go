@@ -1,10 +1,9 @@
 package userdata
 
 import (
-	"strconv"
+	"regexp"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/kubeseam/kubeseam/internal/source/cmdline"
@@ -20,93 +19,122 @@ func bounded(value string) string {
 	return value
 }
 
-// resolve replaces every expansion by a variable that holds its result. The library
-// then only has to quote and split, and never meets anything that it would run.
-func (sh *shellState) resolve(parts []syntax.WordPart, values map[string]string) []syntax.WordPart {
-	resolved := make([]syntax.WordPart, len(parts))
-	for i, part := range parts {
+const (
+	// fieldBreak stands in an expanded word where the shell would split it.
+	fieldBreak = "\uE002"
+	// quoteMark keeps an empty field that was quoted from being dropped.
+	quoteMark = "\uE003"
+)
+
+// A quoting holds the escapes that are taken out of literal text.
+type quoting struct {
+	escape *regexp.Regexp
+	splits bool
+}
+
+var (
+	asArgument = quoting{regexp.MustCompile(`\\(.)`), true}
+	asValue    = quoting{asArgument.escape, false}
+	inQuotes   = quoting{regexp.MustCompile("\\\\([$`\"\\\\])"), false}
+	inDocument = quoting{regexp.MustCompile("\\\\([$`\\\\])"), false}
+
+	breakAtSpaces = strings.NewReplacer(" ", fieldBreak, "\t", fieldBreak, "\n", fieldBreak)
+	joinFields    = strings.NewReplacer(fieldBreak, " ", quoteMark, "")
+)
+
+// expand returns a word's text with its marks. Whatever only running would tell is cmdline.Computed.
+func (sh *shellState) expand(parts []syntax.WordPart, q quoting) string {
+	var word strings.Builder
+	for _, part := range parts {
 		value := cmdline.Computed
 		switch part := part.(type) {
 		case *syntax.Lit:
-			if !strings.Contains(part.Value, "{") { // braces can multiply words without bound
-				resolved[i] = part
-				continue
-			}
-			value = part.Value
+			value = q.escape.ReplaceAllString(part.Value, "$1")
 		case *syntax.SglQuoted:
-			resolved[i] = part
-			continue
+			if !part.Dollar || !strings.Contains(part.Value, `\`) {
+				value = quoteMark + part.Value
+			}
 		case *syntax.DblQuoted:
-			resolved[i] = &syntax.DblQuoted{Parts: sh.resolve(part.Parts, values)}
-			continue
+			if value = sh.expand(part.Parts, inQuotes); value != fieldBreak { // an empty array is no field at all
+				value = quoteMark + value
+			}
 		case *syntax.ParamExp:
-			value = sh.parameter(part)
+			if value = sh.parameter(part, q); q.splits {
+				value = breakAtSpaces.Replace(value)
+			}
 		case *syntax.CmdSubst:
-			sh.nested(func() { sh.perhaps(part.Stmts...) })
+			sh.nested(func() { sh.subshell(func() { sh.statements(part.Stmts) }) })
 		}
-		name := "v" + strconv.Itoa(len(values))
-		values[name], resolved[i] = value, &syntax.ParamExp{Param: &syntax.Lit{Value: name}}
-		sh.steps += len(value) >> 10
+		if word.WriteString(value); !sh.spend(len(value) / bytesPerStep) {
+			return cmdline.Computed
+		}
 	}
-	return resolved
+	return bounded(word.String())
 }
 
-func (sh *shellState) parameter(p *syntax.ParamExp) string {
-	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || sh.steps > maxSteps {
+func (sh *shellState) parameter(p *syntax.ParamExp, q quoting) string {
+	if p.Param == nil || p.Excl || p.Length || p.Slice != nil || p.Repl != nil {
 		return cmdline.Computed
 	}
-	value := sh.lookup(p.Param.Value)
-	switch {
+	name := p.Param.Value
+	value := sh.lookup(name)
+	index, _ := p.Index.(*syntax.Word)
+	switch isWhole := name == "@" || (index != nil && index.Lit() == "@"); {
+	case isWhole && p.Exp == nil && value == "":
+		return fieldBreak
+	case isWhole && p.Exp == nil:
+		return strings.ReplaceAll(strings.TrimPrefix(value, elementMark), elementMark, fieldBreak+quoteMark)
+	case p.Index != nil || strings.Contains(value, elementMark):
+		return cmdline.Computed
 	case p.Exp == nil:
 		return value
-	case p.Exp.Op == syntax.DefaultUnsetOrNull && value == "":
-		return sh.text(p.Exp.Word)
-	case p.Exp.Op == syntax.DefaultUnsetOrNull, p.Exp.Op == syntax.DefaultUnset, p.Exp.Op == syntax.ErrorUnsetOrNull:
+	}
+	isMissing := sh.isUnset(name) || (value == "" && strings.HasPrefix(p.Exp.Op.String(), ":"))
+	switch p.Exp.Op {
+	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
+		return value
+	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
+		if isMissing {
+			value = sh.textAs(p.Exp.Word, quoting{escape: q.escape})
+		}
+		if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
+			sh.variables[name] = value
+		}
 		return value
 	}
 	return cmdline.Computed
 }
 
-func (sh *shellState) expansion(word *syntax.Word) (*expand.Config, *syntax.Word) {
-	values := map[string]string{}
-	resolved := &syntax.Word{Parts: sh.resolve(word.Parts, values)}
-	var pairs []string
-	for name, value := range values {
-		pairs = append(pairs, name+"="+value)
+func (sh *shellState) textAs(word *syntax.Word, q quoting) string {
+	if word == nil {
+		return ""
 	}
-	return &expand.Config{Env: expand.ListEnviron(append(pairs, "HOME=/root")...)}, resolved
+	return joinFields.Replace(sh.expand(word.Parts, q))
 }
 
 // text expands a word that is not split, such as a variable's value.
-func (sh *shellState) text(word *syntax.Word) string {
-	if word == nil {
-		return ""
-	}
-	value, err := expand.Literal(sh.expansion(word))
-	if err != nil {
-		return cmdline.Computed
-	}
-	return bounded(value)
-}
+func (sh *shellState) text(word *syntax.Word) string { return sh.textAs(word, asValue) }
 
-func (sh *shellState) document(word *syntax.Word) string {
-	if word == nil {
-		return ""
-	}
-	value, err := expand.Document(sh.expansion(word))
-	if err != nil {
-		return cmdline.Computed
-	}
-	return bounded(value)
-}
-
-func (sh *shellState) fields(words []*syntax.Word) (all []string) {
+func (sh *shellState) fields(words ...*syntax.Word) (all []string) {
 	for _, word := range words {
-		fields, err := expand.Fields(sh.expansion(word))
-		if err != nil {
-			fields = []string{cmdline.Computed}
+		for field := range strings.SplitSeq(sh.expand(word.Parts, asArgument), fieldBreak) {
+			if field != "" {
+				all = append(all, strings.ReplaceAll(field, quoteMark, ""))
+			}
 		}
-		all = append(all, fields...)
 	}
 	return all
+}
+
+var leadingTabs = regexp.MustCompile(`(?m)^\t+`)
+
+func (sh *shellState) hereDocument(r *syntax.Redirect) string {
+	text := r.Hdoc.Lit()
+	if delimiter := r.Word.Lit(); delimiter != "" && !strings.Contains(delimiter, `\`) { // quoting it turns expansion off
+		text = sh.textAs(r.Hdoc, inDocument)
+	}
+	if r.Op == syntax.DashHdoc {
+		return leadingTabs.ReplaceAllString(text, "")
+	}
+	return text
 }
