@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -42,6 +43,7 @@ type (
 			Certificate string `json:"client-certificate"`
 			Exec        struct {
 				APIVersion string   `json:"apiVersion"`
+				Command    string   `json:"command"`
 				Args       []string `json:"args"`
 			} `json:"exec"`
 		} `json:"user"`
@@ -86,7 +88,7 @@ func contextOf(cluster clusterEntry, user userEntry, from fact.Origin) *snapshot
 		CA:         EncodedAuthority(in.CAData, from), CAPath: in.CAPath, ExecVersion: exec.APIVersion, From: from,
 		OfKubelet: user.Name == "kubelet" || strings.HasPrefix(user.Name, "system:node:") || strings.Contains(user.User.Certificate, "kubelet-client"),
 	}
-	Identify(context, cluster.Name, exec.Args)
+	Identify(context, cluster.Name, append([]string{exec.Command}, exec.Args...))
 	return context
 }
 
@@ -96,25 +98,25 @@ var (
 	roleARN    = regexp.MustCompile(`^arn:[\w-]+:iam::\d+:role/[\w+=,.@/-]+$`)
 )
 
-// Identify fills in which EKS cluster a context is for, from its cluster's name and its plugin's arguments.
-func Identify(context *snapshot.Kubeconfig, clusterName string, execArgs []string) {
+// Identify fills in which EKS cluster a context is for, from its cluster's name and its plugin's command line.
+func Identify(context *snapshot.Kubeconfig, clusterName string, plugin []string) {
 	if m := eksARN.FindStringSubmatch(clusterName); m != nil {
 		context.Region, context.Account, context.Cluster = m[1], m[2], m[3]
 	} else if m := eksctlName.FindStringSubmatch(clusterName); m != nil {
 		context.Cluster, context.Region = m[1], m[2]
 	}
 	// Other plugins have these options too, and may give them a secret.
-	if !isAWSPlugin(execArgs) {
-		execArgs = nil
+	if !isAWSPlugin(plugin) {
+		plugin = nil
 	}
-	context.Cluster = cmp.Or(Argument(execArgs, "--cluster-name"), context.Cluster, Argument(execArgs, "--cluster-id", "-i"))
-	context.Region = cmp.Or(context.Server.EKSRegion(), context.Region, Argument(execArgs, "--region"))
-	context.Role = roleARN.FindString(Argument(execArgs, "--role-arn", "--role", "-r"))
+	context.Cluster = cmp.Or(Argument(plugin, "--cluster-name"), context.Cluster, Argument(plugin, "--cluster-id", "-i"))
+	context.Region = cmp.Or(context.Server.EKSRegion(), context.Region, Argument(plugin, "--region"))
+	context.Role = roleARN.FindString(Argument(plugin, "--role-arn", "--role", "-r"))
 }
 
-func isAWSPlugin(args []string) bool {
-	joined := " " + strings.Join(args, " ") + " "
-	return strings.Contains(joined, " get-token ") && strings.Contains(joined, " eks ") || strings.Contains(joined, " token ")
+func isAWSPlugin(words []string) bool {
+	isAuthenticator := slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "authenticator") })
+	return slices.Contains(words, "eks") && slices.Contains(words, "get-token") || isAuthenticator && slices.Contains(words, "token")
 }
 
 // Argument returns the value of the first of the named options.

@@ -40,10 +40,17 @@ type described struct {
 func (d *Describer) Add(line string, from fact.Origin) {
 	value := strings.TrimSpace(line)
 	if match := describedField.FindStringSubmatch(line); match != nil {
+		// A binding has a role too, further down.
+		if d.section == "Name" && strings.HasPrefix(match[1], "Role") {
+			d.nodes[len(d.nodes)-1].isNode = true
+		}
 		d.section, value = match[1], strings.TrimSpace(match[2])
 		if d.section == "Name" {
 			d.nodes = append(d.nodes, &described{Node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, Labels: map[string]string{}}}, from: from})
 		}
+	}
+	if value != "" && line[0] != ' ' && line[0] != '\t' && !describedField.MatchString(line) {
+		d.section = "" // a prompt, or other text that ends a paste
 	}
 	if len(d.nodes) > 0 {
 		d.nodes[len(d.nodes)-1].add(d.section, strings.TrimPrefix(value, "<none>"))
@@ -51,7 +58,6 @@ func (d *Describer) Add(line string, from fact.Origin) {
 }
 
 func (n *described) add(section, value string) {
-	n.isNode = n.isNode || strings.HasPrefix(section, "Role")
 	n.whole = n.whole || slices.Contains([]string{"ProviderID", "Non-terminated Pods", "Allocated resources", "Events"}, section)
 	if value == "" {
 		return

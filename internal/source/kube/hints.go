@@ -2,8 +2,8 @@ package kube
 
 import (
 	"cmp"
-	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -36,20 +36,19 @@ func contextOf(client *rest.Config, raw *clientcmdapi.Config, name string) *snap
 		trusted, _ = os.ReadFile(client.CAFile) // making the client has read it already
 	}
 	context.CA = config.Authority(config.Certificates(trusted), context.From)
-	var args []string
+	var plugin []string
 	if exec := client.ExecProvider; exec != nil {
-		args, context.ExecVersion = exec.Args, exec.APIVersion
+		plugin, context.ExecVersion = append([]string{exec.Command}, exec.Args...), exec.APIVersion
 	}
-	config.Identify(context, cluster, args)
+	config.Identify(context, cluster, plugin)
 	return context
 }
 
+// A server may lack its scheme, and a password may hold what a URL does not allow.
+var userInfo = regexp.MustCompile(`^(\w+://)?.*@`)
+
 func hintsFrom(client *rest.Config, context *snapshot.Kubeconfig) Hints {
-	hints := Hints{Server: client.Host, Cluster: context.Cluster, Region: context.Region, Account: context.Account}
-	if server, err := url.Parse(client.Host); err == nil && server.User != nil {
-		server.User = nil
-		hints.Server = server.String()
-	}
+	hints := Hints{Server: userInfo.ReplaceAllString(client.Host, "$1"), Cluster: context.Cluster, Region: context.Region, Account: context.Account}
 	if exec := client.ExecProvider; exec != nil {
 		env := map[string]string{}
 		for _, variable := range exec.Env {

@@ -1,0 +1,53 @@
+package kube
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func TestTheNameThatAKubeProxyPodIsGiven(t *testing.T) {
+	own := []corev1.EnvVar{{Name: "NODE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}}
+	for _, test := range []struct {
+		command string // with | between its words
+		env     []corev1.EnvVar
+		want    snapshot.Setting
+		open    bool
+	}{
+		{"kube-proxy|--hostname-override=$(NODE)", own, snapshot.Setting{Value: snapshot.OwnNodeName}, false},
+		{"kube-proxy|--hostname-override=$(NODE)", nil, snapshot.Setting{Value: "$(NODE)"}, false},
+		{"kube-proxy|--hostname-override|$NODE", own, snapshot.Setting{Value: "$NODE"}, false},
+		{`/bin/sh|-c|exec kube-proxy --hostname-override="${NODE}" 1>>/log`, own, snapshot.Setting{Value: snapshot.OwnNodeName}, false},
+		{"/bin/sh|-c|kube-proxy --hostname-override=$(hostname -f)", nil, snapshot.Setting{Computed: true}, false},
+		{"/start.sh", nil, snapshot.Setting{}, true},
+	} {
+		proxy := convertProxy(&corev1.Container{Command: strings.Split(test.command, "|"), Env: test.env}, nil, fact.Origin{})
+		if got, _ := proxy.Command.Last("hostname-override"); got != test.want || proxy.Command.Open != test.open {
+			t.Errorf("%s: got %+v", test.command, proxy.Command)
+		}
+	}
+}
+
+func TestTheConfigMapBehindKubeProxysFile(t *testing.T) {
+	source := &corev1.ConfigMapVolumeSource{Items: []corev1.KeyToPath{{Key: "linux", Path: "config"}}}
+	source.Name = "kube-proxy-config"
+	proxy := convertProxy(
+		&corev1.Container{Args: []string{"--config=/etc/proxy/config"}, VolumeMounts: []corev1.VolumeMount{{Name: "a", MountPath: "/etc/"}, {Name: "b", MountPath: "/etc/proxy/"}}},
+		[]corev1.Volume{{Name: "b", VolumeSource: corev1.VolumeSource{ConfigMap: source}}}, fact.Origin{})
+	if proxy.ConfigMap != source.Name || proxy.ConfigKey != "linux" {
+		t.Errorf("got %+v", proxy)
+	}
+}
+
+func TestHintsHoldNoPassword(t *testing.T) {
+	for host, want := range map[string]string{"https://me:p%ss/w@api:6443": "https://api:6443", "me:pass@api": "api", "https://api/k8s": "https://api/k8s"} {
+		if got := hintsFrom(&rest.Config{Host: host}, &snapshot.Kubeconfig{}).Server; got != want {
+			t.Errorf("%s: got %s", host, got)
+		}
+	}
+}
