@@ -126,6 +126,13 @@ func TestDescribedNodes(t *testing.T) {
 	}
 }
 
+func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
+	_, s := readOne(t, strings.ReplaceAll(captured(t, "describe-node.txt"), "\n", "  \n"))
+	if _, ok := s.Nodes.Find("worker1"); !ok {
+		t.Errorf("got %+v", s.Nodes.Seen())
+	}
+}
+
 func BenchmarkLog(b *testing.B) {
 	log := strings.Repeat(`I0101 10:00:00.000000 1 reconciler.go:245] "operationExecutor.VerifyControllerAttachedVolume started for volume" pod="kube-system/aws-node-abcde"`+"\n", 50_000)
 	b.SetBytes(int64(len(log)))

@@ -29,6 +29,12 @@ func (f *file) readUserData() error {
 	if isScript && len(data.Bootstraps) == 0 && data.Ignored == "" && !userDataName.MatchString(f.Name) {
 		return skip("a script in which no call of a bootstrapper was found; if it is user data, put user-data in its name")
 	}
+	// With no AMI to judge it by, no check would say why the file gave nothing.
+	if len(data.Bootstraps) == 0 && data.Ignored != "" {
+		f.read.Remark = data.Ignored
+	} else if len(data.Bootstraps) == 0 && data.Unseen != "" {
+		f.read.Remark = "the user data " + data.Unseen
+	}
 	f.part.SetUserData(data)
 	return f.text.failure()
 }

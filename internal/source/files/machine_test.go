@@ -333,3 +333,11 @@ func TestUserDataAsPeopleSaveIt(t *testing.T) {
 		t.Errorf("another script, and a reply named user-data: got %+v and %+v", reads[0], reads[1])
 	}
 }
+
+func TestUserDataThatGivesNothingSaysWhy(t *testing.T) {
+	for text, want := range (tree{"[settings.kubernetes]\na = b": "does not parse at line 2", "#!/bin/sh\ncurl x | sh": "fetched"}) {
+		if reads, _ := readAll(t, tree{"user-data": text}); !strings.Contains(reads[0].Remark, want) {
+			t.Errorf("want %q, got %+v", want, reads[0])
+		}
+	}
+}

@@ -16,7 +16,7 @@ import (
 
 var (
 	describedField = regexp.MustCompile(`^([A-Z][\w -]*):\s*(.*)$`)
-	describedNode  = regexp.MustCompile(`(?m)^Name: +\S+\r?\nRoles?: `)
+	describedNode  = regexp.MustCompile(`(?m)^Name: +\S+[ \t\r]*\nRoles?: `)
 	describedReady = regexp.MustCompile(`^Ready\s+(\w+)\s+(\w{3}, \d\d \w{3} \d{4} [\d:]{8} [+-]\d{4})?`)
 )
 
