@@ -83,7 +83,8 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 		arn, from = s.Kubeconfigs.Seen()[i].Role, s.Kubeconfigs.Seen()[i].From
 	}
 	principal := signin.Parse(arn)
-	subjects := []string{principal.Kind + "/" + principal.Name}
+	name := cmp.Or(principal.Name, principal.Kind) // the root user has none
+	subjects := []string{principal.Kind + "/" + name}
 	found := signin.Of(s, signin.Query{Principal: principal})
 	switch m := found.Value(); {
 	case p.Lacks(subjects, found.Gap()):
@@ -93,8 +94,8 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Get: "kubectl auth can-i '*' '*'"}, subjects...)
 	default:
 		p.Fail(check.Fault{
-			Cause: "caller " + principal.Name, Subjects: subjects,
-			Summary:  "The cluster does not know " + principal.Name + ", so kubectl and Terraform get Unauthorized with it.",
+			Cause: "caller " + name, Subjects: subjects,
+			Summary:  "The cluster does not know " + name + ", so kubectl and Terraform get Unauthorized with it.",
 			Evidence: append([]fact.Evidence{fact.Shows("caller", arn, from)}, m.Steps...),
 			Why:      "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",
 			Remedy:   grantAdmin(p, "If it should be an admin", arnOf(p, principal), m.Entry),

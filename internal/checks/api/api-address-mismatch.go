@@ -46,8 +46,11 @@ func checkAddresses(p *check.Pass) {
 			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Get: snapshot.Machines.Command}, h.Subject)
 		}
 	}
-	// What is meant is the first address that is not one machine's, or else the first of all.
-	meant := uses[max(0, slices.IndexFunc(uses, func(u apiaddress.Use) bool { return !isOneOfSeveral(s, u.Address) }))]
+	// Only the Nodes tell whose an address is, unless there is just one API server.
+	if len(apiaddress.Advertised(s)) != 1 {
+		p.Lacks(nil, s.Nodes.In(snapshot.Everywhere).Gap())
+	}
+	meant := meantOf(s, uses)
 	for _, u := range uses {
 		differs := !apiaddress.Same(s, u.Address, meant.Address)
 		switch {
@@ -60,22 +63,43 @@ func checkAddresses(p *check.Pass) {
 	}
 }
 
+// meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
+func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
+	if shared := slices.DeleteFunc(slices.Clone(uses), func(u apiaddress.Use) bool { return isOneOfSeveral(s, u.Address) }); len(shared) > 0 {
+		uses = shared
+	}
+	copies := snapshot.GroupBy(uses, func(u apiaddress.Use) []snapshot.Address { return []snapshot.Address{u.Address} })
+	return slices.MinFunc(uses, func(a, b apiaddress.Use) int {
+		return cmp.Or(cmp.Compare(a.Holder, b.Holder), len(copies[b.Address])-len(copies[a.Address]))
+	})
+}
+
 // nodeUses returns the copies that nodes depend on. A control-plane node uses its own API server, and a proxy on localhost leads to all.
 func nodeUses(p *check.Pass) []apiaddress.Use {
 	return slices.DeleteFunc(slices.Clone(apiaddress.Uses(p.Snapshot)), func(u apiaddress.Use) bool {
 		if u.Holder != apiaddress.Kubelet && u.Holder != apiaddress.Proxy {
-			return u.Holder == apiaddress.Client
+			return u.Holder == apiaddress.Client || (u.Holder == apiaddress.Endpoint && u.Address.IsLocalhost())
 		}
 		if u.Address.IsLocalhost() || (u.Host != nil && (u.Host.IsControlPlane() || u.Host.AnswersTo(u.Address.Host))) {
 			return true
 		}
-		_, err := netip.ParseAddr(u.Address.Host)
-		if u.Host == nil || u.Host.Tied() || err != nil || u.Host.Files.Settings.Has(snapshot.OwnAddress) || u.Host.Files.Local {
+		if !mayBeOwnServer(u) {
 			return false
 		}
 		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Get: snapshot.Nodes.Command}, u.Subject)
 		return true
 	})
+}
+
+// mayBeOwnServer reports whether files that are tied to nothing may be those of the machine at the address.
+func mayBeOwnServer(u apiaddress.Use) bool {
+	if u.Host == nil || u.Host.Tied() || u.Host.Files.Local {
+		return false
+	}
+	if _, err := netip.ParseAddr(u.Address.Host); err == nil {
+		return !u.Host.Files.Settings.Has(snapshot.OwnAddress)
+	}
+	return slices.ContainsFunc(u.Host.Files.Titles, func(title string) bool { return hosts.Label(title) == hosts.Label(u.Address.Host) })
 }
 
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
@@ -99,7 +123,7 @@ func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
 
 func isOneOfSeveral(s *snapshot.Snapshot, address snapshot.Address) bool {
 	advertised := apiaddress.Advertised(s)
-	return max(len(apiaddress.ControlPlanes(s)), len(advertised)) > 1 && (apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
+	return max(apiaddress.ControlPlaneCount(s), len(advertised)) > 1 && (apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
 }
 
 // unreachable returns what shows that an address does not answer.
@@ -126,6 +150,9 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	if isOneOfSeveral(s, u.Address) {
 		fault.Summary = fmt.Sprintf("Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.", u.Address)
 	}
+	if u.Holder == apiaddress.Typed {
+		fault.Summary = fmt.Sprintf("A join is given %s, while the cluster's address is %s. The node will not keep the one that it is given.", u.Address, meant.Address)
+	}
 	if failure, ok := unreachable(s, u.Address); ok {
 		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)
 		fault.Evidence = append(fault.Evidence, failure)
@@ -133,6 +160,10 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	if meant.Address.Is(u.Address) || isOneOfSeveral(s, meant.Address) {
 		fault.Remedy = []check.Step{check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
 			"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.")}
+		return fault
+	}
+	if meant.Address.IsLocalhost() {
+		fault.Remedy = []check.Step{check.Do("A port on localhost serves only this node, so leave cluster-info alone. Join with --discovery-file and a kubeconfig that has " + meant.Address.String() + ".")}
 		return fault
 	}
 	fault.Remedy = []check.Step{
@@ -160,6 +191,9 @@ func repoint(p *check.Pass, u apiaddress.Use, to snapshot.Address) check.Step {
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
 		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",
 			shell.Join("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))+" && sudo systemctl restart kubelet")
+	}
+	if u.Host != nil {
+		return check.Do("On each of these nodes, put it into the kubeconfig that the evidence names, and restart what uses it.")
 	}
 	return check.Do("Make it the " + u.Place + ".")
 }

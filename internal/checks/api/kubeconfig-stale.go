@@ -43,7 +43,10 @@ func checkKubeconfigs(p *check.Pass) {
 			continue
 		}
 		// The files of a Node are its cluster's whatever they say.
-		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Tied()); !isOwn && !apiaddress.IsForCluster(s, k) {
+		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
+			if _, described := s.EKS(); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Value() {
+				p.Unknown(s.EKSClusters.Gap(), u.Subject) // it may be a namesake's
+			}
 			continue
 		}
 		outdated := hasRemovedVersion(u)
@@ -75,7 +78,7 @@ func checkKubeconfigs(p *check.Pass) {
 // causeOf makes one finding of all kubelets of a group.
 func causeOf(u apiaddress.Use) string {
 	if u.Host != nil {
-		return "nodes " + u.Host.Group
+		return "nodes " + u.Host.Cause()
 	}
 	return u.Subject
 }
@@ -103,7 +106,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	}
 	if endpoint := snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort); !k.Server.Is(endpoint) {
 		if gap = snapshot.Redacted("the endpoint", k.Server.Host, endpoint.Host); gap == nil {
-			evidence = append(evidence, fact.Shows(u.Place, k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
+			evidence = append(evidence, fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
 		}
 	}
 	isCurrent := func(sum string) bool { return strings.Contains(eks.CA.Fingerprints, sum) }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -69,6 +70,8 @@ func deadAddress(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) 
 func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fact.Fact[string] {
 	service := clusterdns.ServiceFor(s, h)
 	switch {
+	case choice.Reason == clusterdns.Asked && service.IsKnown() && h.MergedBy != "Karpenter" && !service.Value().IsAtTenth():
+		return fact.Unknown[string](&fact.Gap{Needs: "the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", Get: "pass --probe"})
 	case choice.Reason == clusterdns.Asked:
 		return fact.Absent[string](choice.From)
 	case !service.IsKnown():
@@ -109,17 +112,20 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 	service := clusterdns.ServiceFor(s, h)
 	right := service.Value().Addresses[0].String()
 	fault := check.Fault{
-		Cause: h.Group + " " + dead, Subjects: about(h),
+		Cause: h.Cause() + " " + dead, Subjects: about(h),
 		Summary:  fmt.Sprintf("Pods on these nodes send DNS queries to %s, where nothing listens.", dead),
 		Examples: []fact.Evidence{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
 		Evidence: append([]fact.Evidence{fact.Shows(service.Value().Place, right, service.From())}, choice.Steps...),
 		Why:      dnsReasons[choice.Reason],
 	}
+	if clusterdns.IsGuess(dead) {
+		fault.Cause = h.Cause() + " guess" // a new block of the VPC flips it within a group
+	}
 	address, _ := netip.ParseAddr(dead)
 	switch stray := h.Bootstrap().Value(); {
 	case dead == "":
 		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
-	case clusterdns.IsNodeLocal(address):
+	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
 		fault.Evidence = append(fault.Evidence, fact.Lacks("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
@@ -129,12 +135,15 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 		word := stray.Settings[snapshot.StrayWord]
 		fault.Evidence = append(fault.Evidence, fact.Shows(string(snapshot.StrayWord), cmp.Or(word.Value, "computed"), word.From))
 	}
-	fault.Remedy = dnsRemedy(h, choice, right)
+	fault.Remedy = dnsRemedy(s, h, choice, right)
 	return fault
 }
 
-func dnsRemedy(h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
-	by := h.Family().Bootstrapper()
+func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+	var by snapshot.Bootstrapper
+	if controllers.IsEKS(s).Value() { // kubeadm and kops run on the same systems
+		by = h.Family().Bootstrapper()
+	}
 	if b, ok := h.Bootstrap().Get(); ok {
 		by = b.By
 	}

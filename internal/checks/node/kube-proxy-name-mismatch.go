@@ -74,6 +74,9 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 			judgeLogAlone(p, h, logged)
 			return
 		}
+		if len(all) > 0 {
+			logged.Set = all[0].Set
+		}
 		all = append(slices.Clone(all), logged)
 	}
 	if hasMissed || hasFound {
@@ -81,7 +84,8 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 	}
 	for _, proxy := range all {
 		name, known := proxy.Name.Get()
-		if !known || name.Text == snapshot.OwnNodeName {
+		isDisproved := hasFound && isRunning(s, h.Files.Pod) && name.Place == nodename.ProxyHostname
+		if !known || isDisproved || name.Text == snapshot.OwnNodeName {
 			continue
 		}
 		same := nodename.Same(s, name, want.Value())
@@ -122,8 +126,8 @@ func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy) {
 func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fact[nodename.Name]) check.Fault {
 	name := proxy.Name.Value()
 	fault := check.Fault{
-		Cause: "own command line " + h.Group, Subjects: about(h),
-		Summary:  "kube-proxy finds no Node by its name, so it treats no pod as local. Local traffic policies and their health checks fail, and on Windows so do Services with several pods.",
+		Cause: "own command line " + h.Cause(), Subjects: about(h),
+		Summary:  "kube-proxy does not find its Node, so Services with a Local traffic policy fail on these nodes, and so do their health checks.",
 		Examples: []fact.Evidence{fact.Shows(name.Place, name.String(), proxy.Name.From())},
 		Why:      "kube-proxy is given a name that the kubelet does not use. It never asks AWS, and goes on with 127.0.0.1 as its address.",
 	}
@@ -138,8 +142,11 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	case name.Place == nodename.ProxyHostname:
 		fault.Why = "Without --hostname-override kube-proxy takes the host name, while the kubelet goes by another."
 	}
-	if domain := nodename.DHCPDomain(p.Snapshot); domain.IsKnown() && !domain.Value().IsEC2s && !isUnexpanded(proxy) &&
-		(proxy.Set != nil || hosts.Label(name.Text) == hosts.Label(want.Value().Text)) {
+	if metadata, ok := h.Setting(snapshot.MetadataHostname); ok && strings.EqualFold(metadata.Value, name.Text) {
+		fault.Examples = append(fault.Examples, fact.Shows(string(snapshot.MetadataHostname), metadata.Value, metadata.From))
+	}
+	differsInDomain := nodename.IsPrivateDNSName(want.Value().Text) && hosts.Label(name.Text) == hosts.Label(want.Value().Text)
+	if domain := nodename.DHCPDomain(p.Snapshot); differsInDomain && domain.IsKnown() && !domain.Value().IsEC2s {
 		fault.Evidence = []fact.Evidence{domain.Value().Evidence(domain.From())}
 		fault.Why += " Host names and instance metadata take their domain from the DHCP option set, and private DNS names do not."
 	}
@@ -147,6 +154,7 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	case proxy.Set != nil:
 		fault.Cause, fault.Remedy = "daemonset "+proxy.Set.Key(), passNodeName(p, proxy.Set)
 	case h.IsWindows():
+		fault.Summary = "kube-proxy does not find its Node, so on these Windows nodes Services with several pods or a Local traffic policy fail."
 		fault.Remedy = []check.Step{
 			check.Do(`Give kube-proxy the Node's name in the user data: ask EC2 for the instance's PrivateDnsName, and pass it to Start-EKSBootstrap.ps1 with -KubeProxyExtraArgs "--hostname-override=$name".`),
 			check.Do("On a node that runs, correct that flag in the command line of the service kube-proxy, and restart it."),

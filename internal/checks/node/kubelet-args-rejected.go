@@ -30,16 +30,19 @@ var argsRejected = &check.Check{
 func checkArguments(p *check.Pass) {
 	for _, h := range allHosts(p) {
 		flags, gap := flagsOf(h)
+		if outlivedTemplate(h) && !hasOwnCommand(h) {
+			flags = nil
+		}
 		var faults []check.Fault
 		for _, flag := range flags {
 			more, doubt := judgeFlag(p.Snapshot, h, flag)
 			faults, gap = append(faults, more...), cmp.Or(gap, doubt)
 		}
-		if len(faults) == 0 && gap != nil && !h.IsReady() {
+		if len(faults) == 0 && !h.IsReady() {
 			faults = loggedRefusals(h)
 		}
 		for _, fault := range faults {
-			fault.Cause, fault.Subjects = h.Group+" "+fault.Cause, about(h)
+			fault.Cause, fault.Subjects = h.Cause()+" "+fault.Cause, about(h)
 			if h.Source != "" {
 				fault.Remedy = append(fault.Remedy, relaunch(h))
 			}
@@ -52,9 +55,11 @@ func checkArguments(p *check.Pass) {
 	}
 }
 
+func hasOwnCommand(h *hosts.Host) bool { return h.Files != nil && h.Files.Kubelet.Command != nil }
+
 // flagsOf returns the flags that were read, and the gap if there may be more.
 func flagsOf(h *hosts.Host) (flags []snapshot.Flag, gap *fact.Gap) {
-	if h.Files != nil && h.Files.Kubelet.Command != nil {
+	if hasOwnCommand(h) {
 		return h.Files.Kubelet.Command.Flags, kubelet.Command(h.Files).Gap()
 	}
 	if gap = h.Bootstrap().Gap(); h.Files != nil && !h.UserData.IsKnown() {
@@ -89,7 +94,7 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults 
 		fault.Remedy = []check.Step{check.Do("In " + whereToEdit(h) + ", move --" + flag.Name + " out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.")}
 		faults = append(faults, fault)
 	case removed > 0:
-		version := reaches(s, h, removed)
+		version := releases.KubeletAtLeast(s, h, removed)
 		if version.IsKnown() {
 			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), version.Value())
 			fault.Why = fmt.Sprintf("The kubelet has not had that flag since 1.%d, and exits on one that it does not know.", removed)
@@ -100,42 +105,29 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults 
 	return faults, gap
 }
 
-// reaches returns what shows that a host's kubelet has at least the minor version. It is absent if it is older.
-func reaches(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fact.Evidence] {
-	own := h.KubeletMinor()
-	if own.IsKnown() && own.Value() >= minor {
-		return fact.Known(fact.Shows("kubelet version", fmt.Sprintf("1.%d", own.Value()), own.From()), own.From())
-	} else if own.IsKnown() {
-		return fact.Absent[fact.Evidence](own.From())
-	}
-	// The skew policy bounds a version that was not read.
-	for _, server := range releases.APIServers(s).Value() {
-		if server.Minor < minor {
-			return fact.Absent[fact.Evidence](server.From)
-		} else if server.Minor-releases.MostBehind(minor) >= minor {
-			return fact.Known(fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From), server.From)
-		}
-	}
-	return fact.Unknown[fact.Evidence](own.Gap())
-}
-
+// loggedRefusals returns what the log shows, less what a whole command line shows to be mended since.
 func loggedRefusals(h *hosts.Host) (faults []check.Fault) {
-	if flag, ok := h.Setting(snapshot.LoggedFlag); ok {
+	if h.Files == nil {
+		return nil
+	}
+	command, isWhole := kubelet.Command(h.Files).Get()
+	if flag, ok := h.Setting(snapshot.LoggedFlag); ok && (!isWhole || len(command.All(flag.Value)) > 0) {
 		faults = append(faults, flagFault(h, flag.Value, fact.Shows(string(snapshot.LoggedFlag), "--"+flag.Value, flag.From)))
 	}
-	labels, _ := h.Setting(snapshot.LoggedLabels)
-	for key := range strings.FieldsSeq(labels.Value) {
-		faults = append(faults, labelFault(h, key, fact.Shows(string(snapshot.LoggedLabels), key, labels.From)))
+	if labels, ok := h.Setting(snapshot.LoggedLabels); ok && !isWhole {
+		for key := range strings.FieldsSeq(labels.Value) {
+			faults = append(faults, labelFault(h, key, fact.Shows(string(snapshot.LoggedLabels), key, labels.From)))
+		}
 	}
 	for i := range faults {
-		faults[i].Summary = "When this was logged, the" + strings.TrimPrefix(strings.Replace(faults[i].Summary, "does not", "did not", 1), "The")
+		faults[i].Summary = "When this was logged, the kubelet exited at its start because of " + faults[i].Evidence[0].Value + "."
 	}
 	return faults
 }
 
 func flagFault(h *hosts.Host, name string, evidence ...fact.Evidence) check.Fault {
 	return check.Fault{
-		Cause: name, Summary: "The kubelet does not start with --" + name + ", so the node never joins.", Evidence: evidence,
+		Cause: name, Summary: "The kubelet does not start with --" + name + ", so these nodes cannot join.", Evidence: evidence,
 		Why:    "The kubelet exits on a flag that it does not know.",
 		Remedy: []check.Step{check.Do("Remove --" + name + " from the kubelet's flags in " + cmp.Or(h.Source, "whatever starts it") + ".")},
 	}
@@ -143,7 +135,7 @@ func flagFault(h *hosts.Host, name string, evidence ...fact.Evidence) check.Faul
 
 func labelFault(h *hosts.Host, key string, evidence fact.Evidence) check.Fault {
 	return check.Fault{
-		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so the node never joins.", Evidence: []fact.Evidence{evidence},
+		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so these nodes cannot join.", Evidence: []fact.Evidence{evidence},
 		Why: "Under kubernetes.io and k8s.io a kubelet may set only a fixed few labels, and those under node.kubernetes.io and kubelet.kubernetes.io.",
 		Remedy: []check.Step{check.Do("In " + cmp.Or(h.Source, "whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
 			"A role label can be set with kubectl label once the node has joined.")},

@@ -39,6 +39,9 @@ func checkNodeNames(p *check.Pass) {
 		case gap != nil && h.IsReady() && name.Value().Text == h.Node.Name: // the API server takes its reports
 			p.OK()
 		case p.Lacks(about(h), gap):
+		// A Node that is not Ready shows only the name that its kubelet once had.
+		case same.Value() && !h.IsReady() && h.Node != nil && name.From() == h.Node.From && !h.Bootstrap().IsKnown():
+			p.Unknown(snapshot.Machines.Gap(), h.Subject)
 		case same.Value():
 			p.OK()
 		default:
@@ -74,7 +77,7 @@ func grantedName(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[nodename.Name] {
 func nameFault(s *snapshot.Snapshot, h *hosts.Host, found, wanted fact.Fact[nodename.Name]) check.Fault {
 	name, granted := found.Value(), wanted.Value()
 	fault := check.Fault{
-		Cause: h.Group, Subjects: about(h),
+		Cause: h.Cause(), Subjects: about(h),
 		Summary:  "The kubelet cannot register or report: it goes by another name than the one that it signs in with.",
 		Examples: []fact.Evidence{fact.Shows(name.Place, name.String(), found.From()), fact.Shows(granted.Place, granted.String(), wanted.From())},
 		Why:      "The API server lets the user system:node:NAME change only the Node of exactly that name.",

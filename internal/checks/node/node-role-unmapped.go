@@ -118,12 +118,23 @@ func editAWSAuth(p *check.Pass) string {
 	return p.Kubectl("kube-system", "edit", "configmap", "aws-auth")
 }
 
+// windowsRoles holds the roles of Windows hosts. A role has one mapping, and that for Windows serves Linux too.
+var windowsRoles = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
+	roles := map[string]bool{}
+	for _, h := range hosts.All(s) {
+		if h.IsWindows() {
+			roles[h.Role.Value().Name] = true
+		}
+	}
+	return roles
+})
+
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
 func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	s := p.Snapshot
 	principal, cluster := principalOf(s, h.Role.Value()), s.Cluster.Name.Value()
 	entryType, username, groups := "EC2_LINUX", "{{EC2PrivateDNSName}}", "system:bootstrappers, system:nodes"
-	if h.IsWindows() {
+	if windowsRoles(s)[principal.Name] {
 		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup
 	} else if name := nodename.Kubelet(s, h).Value(); name.Scheme == nodename.InstanceID || (name.Text != "" && name.Text == h.InstanceID()) {
 		entryType, username = "EC2", "{{SessionName}}"

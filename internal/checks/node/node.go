@@ -34,6 +34,9 @@ func allHosts(p *check.Pass) []*hosts.Host {
 
 func about(h *hosts.Host) []string { return []string{h.Subject} }
 
+// outlivedTemplate reports whether a host runs, and so did not boot with a fault that its group has today.
+func outlivedTemplate(h *hosts.Host) bool { return h.IsReady() && h.Inherited }
+
 // whereToEdit names what a host was launched from.
 func whereToEdit(h *hosts.Host) string { return cmp.Or(h.Source, "the nodes' user data") }
 

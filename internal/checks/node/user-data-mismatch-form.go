@@ -75,14 +75,18 @@ func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
 			foreign = append(foreign, b)
 		}
 	}
+	callsScript := len(foreign) > 0 && foreign[0].By == snapshot.BootstrapScript
+	callsStub := callsScript && image.Family == images.AL2023
+	// What could not be followed may hold the right bootstrap.
+	hasOnlyForeign := len(foreign) > 0 && len(own) == 0 && h.MergedBy == "" && data.Unseen == ""
 	isAmazon := image.Family == images.AL2 || image.Family == images.AL2023
 	switch {
 	case data.Format == snapshot.Unrecognised && by != snapshot.Bottlerocket && h.MergedBy == "":
 		return nil, hosts.Unseen(data.Unseen)
-	case len(foreign) > 0 && foreign[0].By == snapshot.BootstrapScript && image.Family == images.AL2023 && h.MergedBy != "":
-		return &misfit{"twice", "calls bootstrap.sh", h.MergedBy + " merges in a NodeConfig. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
+	case callsStub && (h.MergedBy != "" || len(own) > 0):
+		return &misfit{"twice", "calls bootstrap.sh", "A NodeConfig sets these nodes up. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
 			"Remove the call from " + h.Source + ", and move its options into a NodeConfig."}, nil
-	case len(foreign) > 0 && (len(own) == 0 && h.MergedBy == "" || foreign[0].By == snapshot.BootstrapScript):
+	case callsScript || hasOnlyForeign:
 		return &misfit{"format", "uses " + string(foreign[0].By), fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by), rewrite}, nil
 	case data.Format != snapshot.NoUserData && data.Format != snapshot.Unrecognised && !slices.Contains(needed.formats, data.Format):
 		return &misfit{"format", string(data.Format), fmt.Sprintf("%s does not read that format.", image.Family), rewrite}, nil

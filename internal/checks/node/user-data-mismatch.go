@@ -37,13 +37,13 @@ func checkUserData(p *check.Pass) {
 		}
 		gap := h.UserData.Gap()
 		var faults []check.Fault
-		if gap == nil {
+		if gap == nil && !outlivedTemplate(h) {
 			form, formGap := judgeForm(h)
 			values, valuesGap := judgeValues(p, h)
 			faults, gap = append(form, values...), cmp.Or(formGap, valuesGap)
 		}
 		for _, fault := range faults {
-			fault.Cause, fault.Subjects, fault.Remedy = cmp.Or(h.Group, h.Subject)+" "+fault.Cause, about(h), append(fault.Remedy, relaunch(h))
+			fault.Cause, fault.Subjects, fault.Remedy = h.Cause()+" "+fault.Cause, about(h), append(fault.Remedy, relaunch(h))
 			p.Fail(fault)
 		}
 		if len(faults) == 0 && (h.IsReady() || !p.Lacks(about(h), gap)) {

@@ -22,7 +22,7 @@ var versionSkew = &check.Check{
 	Topic:    topic,
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.ServerVersions, snapshot.DaemonSets},
+	Needs:    needs(snapshot.DaemonSets),
 	Page:     versionSkewPage,
 	Run:      checkSkew,
 }

@@ -2,11 +2,11 @@ package node
 
 import (
 	_ "embed"
-	"regexp"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/nodename"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -29,8 +29,6 @@ var dnsAttributes = []struct{ name, words, flag string }{
 	{snapshot.DNSSupport, "DNS support", "--enable-dns-support"},
 	{snapshot.DNSHostnames, "DNS host names", "--enable-dns-hostnames"},
 }
-
-var privateDNSName = regexp.MustCompile(`^ip(?:-\d{1,3}){4}\.(?:ec2|[a-z0-9-]+\.compute)\.internal$`)
 
 func checkVPCDNS(p *check.Pass) {
 	s := p.Snapshot
@@ -94,7 +92,7 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 		return because(byName, "kubernetesVersion of the kops cluster", spec.Version, spec.From)
 	}
 	for _, node := range s.Nodes.Seen() {
-		if privateDNSName.MatchString(node.Name) {
+		if nodename.IsPrivateDNSName(node.Name) {
 			return because(byName, "a node's name", node.Name, node.From)
 		}
 	}

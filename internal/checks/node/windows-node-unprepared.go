@@ -68,6 +68,12 @@ func judgeWindowsRole(p *check.Pass, h *hosts.Host) {
 	}
 }
 
+// mayHaveOldController reports whether the cluster is known to be from the time when that Deployment was usual.
+func mayHaveOldController(s *snapshot.Snapshot) bool {
+	eks, _ := s.EKS()
+	return eks != nil && !controllers.ParseVersion(eks.Version).AtLeast(1, 23)
+}
+
 func judgeAddressManagement(p *check.Pass, subjects []string) {
 	s := p.Snapshot
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
@@ -86,6 +92,9 @@ func judgeAddressManagement(p *check.Pass, subjects []string) {
 	}
 	if on || slices.ContainsFunc(s.Deployments.SeenIn("kube-system"), isOldController) {
 		p.OK()
+		return
+	}
+	if mayHaveOldController(s) && p.Lacks(subjects, s.Deployments.In("kube-system").Gap()) {
 		return
 	}
 	p.Fail(check.Fault{

@@ -39,7 +39,7 @@ func Answering(s *snapshot.Snapshot, u Use) []*snapshot.Certificate {
 		case u.Holder == Client && len(u.Kubeconfig.CA.DER) > 0 && !trusts(s, u.Kubeconfig.CA, c):
 		// A copy that was saved by itself is that of the node whose address it has, or of the only one.
 		case owner == nil, slices.Contains(owner.Roots, c.Root),
-			c.Root == "" && (len(ControlPlanes(s)) == 1 || slices.ContainsFunc(c.Names, owner.AnswersTo)):
+			c.Root == "" && (ControlPlaneCount(s) == 1 || slices.ContainsFunc(c.Names, owner.AnswersTo)):
 			files = append(files, c)
 		}
 	}

@@ -94,6 +94,12 @@ var ControlPlanes = snapshot.Derive(func(s *snapshot.Snapshot) []*hosts.Host {
 	return slices.DeleteFunc(slices.Clone(hosts.All(s)), func(h *hosts.Host) bool { return !h.IsControlPlane() })
 })
 
+// ControlPlaneCount leaves out files that are tied to nothing, since they may be those of a Node that is counted.
+var ControlPlaneCount = snapshot.Derive(func(s *snapshot.Snapshot) int {
+	tied := slices.DeleteFunc(slices.Clone(ControlPlanes(s)), func(h *hosts.Host) bool { return !h.Tied() })
+	return cmp.Or(len(tied), len(ControlPlanes(s)))
+})
+
 // Owner returns the control-plane machine whose own name or address this is, or nil for a shared one.
 func Owner(s *snapshot.Snapshot, address snapshot.Address) *hosts.Host {
 	for _, h := range ControlPlanes(s) {

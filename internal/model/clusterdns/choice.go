@@ -56,11 +56,13 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 		return predicted
 	}
 	value := kubelet.Effective(h.Files, snapshot.ClusterDNS)
+	if !value.IsKnown() && filesContradict(h.Files) {
+		return fact.Unknown[Choice](value.Gap())
+	}
 	// User data tells the flags that the files leave out. Ubuntu's script sets the address as a flag of its own.
-	if !value.IsKnown() && predicted.IsKnown() && predicted.Value().Reason != Overridden && h.Family() != images.Ubuntu {
-		if command := h.Files.Kubelet.Command; !kubelet.Command(h.Files).IsKnown() && len(command.All("cluster-dns")) == 0 {
-			value = kubelet.FromFiles(h.Files, nil, snapshot.ClusterDNS)
-		}
+	hasNoFlag := predicted.IsKnown() && predicted.Value().Reason != Overridden && h.Family() != images.Ubuntu
+	if !value.IsKnown() && hasNoFlag && !kubelet.Command(h.Files).IsKnown() {
+		value = kubelet.FromFiles(h.Files, nil, snapshot.ClusterDNS)
 	}
 	switch {
 	case value.IsKnown():
@@ -69,6 +71,17 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 		return predicted
 	}
 	return fact.Unknown[Choice](value.Gap())
+}
+
+// filesContradict reports whether a part of a node's files shows an override that user data cannot settle.
+func filesContradict(m *snapshot.Machine) bool {
+	values := map[string]bool{}
+	for _, file := range m.Kubelet.Configs {
+		if setting, has := file.Settings[snapshot.ClusterDNS]; has {
+			values[setting.Value] = true
+		}
+	}
+	return len(values) > 1 || len(m.Kubelet.Command.All("cluster-dns")) > 0
 }
 
 // explain takes the reason for an observed address from the prediction that agrees with it.
@@ -210,10 +223,15 @@ func either(first, second fact.Fact[Choice], doubt *fact.Gap) fact.Fact[Choice] 
 	return chosen(choice)
 }
 
+func isInTenNet(address netip.Addr) bool { return address.Is4() && address.As4()[0] == 10 }
+
+var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	return slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return h.Instance != nil && isInTenNet(h.Instance.Address) })
+})
+
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	isInTenNet := func(address netip.Addr) bool { return address.Is4() && address.As4()[0] == 10 }
 	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
 	if vpc.IsKnown() {
 		if slices.ContainsFunc(vpc.Value().Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
@@ -223,7 +241,7 @@ func guess(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap, reason Re
 	}
 	own, _ := h.Setting(snapshot.OwnAddress)
 	address, _ := netip.ParseAddr(own.Value)
-	if isInTenNet(address) || (h.Instance != nil && isInTenNet(h.Instance.Address)) {
+	if isInTenNet(address) || hasInstanceInTenNet(s) {
 		choice.Addresses = guessInTenNet
 		return chosen(choice)
 	}

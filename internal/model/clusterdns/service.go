@@ -21,6 +21,11 @@ type Service struct {
 	Place string
 }
 
+// IsAtTenth reports whether it has an address that a bootstrapper can work out from a service range.
+func (s Service) IsAtTenth() bool {
+	return slices.ContainsFunc(s.Addresses, func(address netip.Addr) bool { return address.As16()[15] == 10 })
+}
+
 // ServiceFor returns the DNS Service. Where that was not read, what the installer or the node's own rules say stands in.
 func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 	service := service(s)

@@ -45,7 +45,7 @@ func Unread(s *snapshot.Snapshot, subject string) *Host {
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
-	groups := snapshot.GroupBy(next, func(h *Host) []string { return []string{h.Group} })
+	groups := snapshot.GroupBy(next, func(h *Host) []string { return []string{h.Subject} })
 	machines := slices.DeleteFunc(tieFiles(s, candidates(s)), func(h *Host) bool { return !belongs(s, h) })
 	for _, h := range machines {
 		h.Launch = launchOf(s, h, groups)
@@ -63,6 +63,11 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 			gaps = append(gaps, gap)
 		}
 	}
+	// Without the cluster's name, nothing tells which groups are its own.
+	isTagged := func(group *snapshot.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
+	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(s.ScalingGroups.Seen(), isTagged) {
+		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Tried: true})
+	}
 	return gaps
 }
 
@@ -76,7 +81,7 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 	taken := map[*snapshot.Instance]bool{}
 	for _, node := range s.Nodes.Seen() {
 		h := &Host{Subject: "node/" + node.Name, Node: node, Group: GroupOf(node)}
-		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && (node.InstanceID() != "" || node.Address.IsValid()) {
+		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
 			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
 		}
 		all = append(all, h)
@@ -87,6 +92,25 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 		}
 	}
 	return all
+}
+
+// mayRunOn guards a match by address, which other VPCs have too and which EC2 hands out again.
+func mayRunOn(s *snapshot.Snapshot, node *snapshot.Node, instance *snapshot.Instance) bool {
+	if node.ProviderID != "" {
+		return node.InstanceID() == instance.ID
+	}
+	_, taken := s.NodeOf(instance.ID)
+	vpc, known := s.Cluster.VPC.Get()
+	return node.Address.IsValid() && !taken && (!known || instance.VPC == vpc)
+}
+
+// Cause is the same for hosts that one edit mends, such as all groups that share a launch template.
+func (h *Host) Cause() string { return cmp.Or(h.sourceID, h.Group) }
+
+// Hostname returns the host name in its files. Amazon Linux may leave localhost there, and take the real one from DHCP.
+func (h *Host) Hostname() (snapshot.Setting, bool) {
+	name, ok := h.Setting(snapshot.Hostname)
+	return name, ok && Label(name.Value) != "localhost"
 }
 
 // GroupOf returns the group that a Node's labels name, or "".

@@ -22,7 +22,12 @@ type Launch struct {
 	// Overrides is the kubelet configuration that Karpenter lays over all else.
 	Overrides snapshot.Settings
 
-	version string
+	// Inherited is set if the user data is what the machine's group has today, which it may not have booted with.
+	Inherited bool
+
+	// sourceID names Source whatever its version.
+	sourceID string
+	version  string
 	// foreignImage is set if the AMI was read, and is none of those made for EKS.
 	foreignImage bool
 }
@@ -105,7 +110,7 @@ func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate])
 		return l
 	}
 	l := unknownLaunch(s, s.Images.Gap())
-	l.Source, l.UserData = templates.Name(template), fact.Known(template.UserData, template.From)
+	l.Source, l.sourceID, l.UserData = templates.Name(template), template.ID, fact.Known(template.UserData, template.From)
 	l.useImage(s, template.Image)
 	l.useProfile(s, template.Profile, template.From)
 	return l
@@ -128,44 +133,86 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch 
 	if gap := firstTried(s.LaunchTemplates.Gap(), s.InstanceData.Gap(), s.Instances.Gap()); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
-	name := h.Group
-	if h.Node != nil {
-		name = cmp.Or(h.Node.Labels["karpenter.k8s.aws/ec2nodeclass"], name)
+	if group := groups[launcherOf(s, h)]; len(group) == 1 {
+		l.Source, l.sourceID = group[0].Source, group[0].sourceID
+		// A plain Auto Scaling group leaves its instances as they are when its template changes.
+		if _, managed := s.NodeGroups.Find(group[0].Group); managed || group[0].MergedBy != "" {
+			*l = *group[0].Launch
+			l.Inherited = true
+		}
 	}
 	if h.Instance != nil {
-		name = cmp.Or(h.Instance.Tags["karpenter.k8s.aws/ec2nodeclass"], name)
-	}
-	if group := groups[name]; name != "" && len(group) == 1 {
-		h.Group, l.Source = name, group[0].Source
-		// A plain Auto Scaling group leaves its instances as they are when its template changes.
-		if _, managed := s.NodeGroups.Find(name); managed || group[0].MergedBy != "" {
-			*l = *group[0].Launch
-		}
-	}
-	useData := func(data *snapshot.UserData) {
-		if data != nil {
-			l.UserData, l.MergedBy, l.Overrides = fact.Known(data, data.From), "", nil
-			l.Source = cmp.Or(l.Source, "the user data")
-		}
-	}
-	if i := h.Instance; i != nil {
-		useData(samples(s)[i.Batch()])
-		if template, ok := s.LaunchTemplates.Find(i.Template().ID + ":" + i.Template().Version); ok && i.Pool() == "" {
-			l.Source = cmp.Or(l.Source, templates.Name(template))
-			useData(template.UserData)
-		}
-		l.useImage(s, i.Image)
-		if _, read := s.InstanceProfiles.Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
-			l.useProfile(s, i.Profile, i.From)
-		}
+		l.useInstance(s, h.Instance)
 	}
 	if own, ok := s.InstanceData.Find(h.InstanceID()); ok {
-		useData(own.UserData)
+		l.useData(own.UserData)
 	}
 	if h.Files != nil {
-		useData(h.Files.UserData)
+		l.useData(h.Files.UserData)
 	}
 	return l
+}
+
+// launcherOf returns the subject of what launched a machine. A NodePool may have the name of a node group, or of a class that it does not use.
+func launcherOf(s *snapshot.Snapshot, h *Host) string {
+	const classKey = "karpenter.k8s.aws/ec2nodeclass"
+	var class, pool string
+	if h.Node != nil {
+		class, pool = h.Node.Labels[classKey], h.Node.Labels["karpenter.sh/nodepool"]
+	}
+	if h.Instance != nil {
+		class, pool = cmp.Or(h.Instance.Tags[classKey], class), cmp.Or(h.Instance.Pool(), pool)
+	}
+	if class == "" && pool == "" {
+		return "nodegroup/" + h.Group
+	}
+	if classes := s.NodeClasses.In(snapshot.Everywhere).Value(); len(classes) == 1 {
+		class = cmp.Or(class, classes[0].Name)
+	}
+	return "ec2nodeclass/" + class
+}
+
+// useData takes what a machine really got, into which nothing more is merged.
+func (l *Launch) useData(data *snapshot.UserData) {
+	if data != nil {
+		l.UserData, l.MergedBy, l.Overrides, l.Inherited = fact.Known(data, data.From), "", nil, false
+		l.Source = cmp.Or(l.Source, unnamedSource)
+	}
+}
+
+const unnamedSource = "the nodes' launch settings"
+
+func (l *Launch) useInstance(s *snapshot.Snapshot, i *snapshot.Instance) {
+	if i.Pool() == "" {
+		l.useTemplate(s, i.Template())
+	}
+	l.useData(samples(s)[i.Batch()])
+	if _, read := s.Images.Find(i.Image); read || l.MergedBy == "" {
+		l.useImage(s, i.Image)
+	}
+	if _, read := s.InstanceProfiles.Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
+		l.useProfile(s, i.Profile, i.From)
+	}
+}
+
+// useTemplate takes the version that an instance was launched from. EKS's copy of a group's template is not the one to edit.
+func (l *Launch) useTemplate(s *snapshot.Snapshot, ref snapshot.TemplateRef) {
+	isCopy, mergedBy := l.Inherited && l.sourceID != ref.ID, l.MergedBy
+	if !isCopy {
+		l.sourceID = cmp.Or(ref.ID, l.sourceID)
+	}
+	template, read := s.LaunchTemplates.Find(ref.ID + ":" + ref.Version)
+	if !read {
+		return
+	}
+	l.useData(template.UserData)
+	if isCopy {
+		return
+	}
+	l.Source = templates.Name(template)
+	if template.Image == "" {
+		l.MergedBy = mergedBy
+	}
 }
 
 func firstTried(gaps ...*fact.Gap) *fact.Gap {

@@ -38,7 +38,7 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 	for _, data := range s.InstanceData.Seen() {
 		if _, read := s.Instances.Find(data.Instance); !read && isForCluster(s, data.UserData) {
 			l := unknownLaunch(s, s.Instances.Gap())
-			l.Source, l.UserData = "the user data", fact.Known(data.UserData, data.From)
+			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
 			add("instance/"+data.Instance, "", l)
 		}
 	}
@@ -82,7 +82,7 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 }
 
 func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) *Launch {
-	l := &Launch{Source: "EC2NodeClass " + class.Name, UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
+	l := &Launch{Source: "EC2NodeClass " + class.Name, sourceID: "ec2nodeclass/" + class.Name, UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
 	if !strings.EqualFold(class.Family, "Custom") {
 		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
 	}

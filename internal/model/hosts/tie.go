@@ -95,6 +95,9 @@ func (d directory) find(name string) *Host {
 func (d directory) findIn(title string) (found *Host) {
 	longest := 0
 	for _, stretch := range snapshot.Stretches(title[:min(len(title), 255)]) {
+		if isCutShort(title, stretch) {
+			continue
+		}
 		stretch = strings.ToLower(stretch)
 		if hosts := orElse(d.byName[stretch], d.byLabel[stretch]); len(hosts) > 0 && len(stretch) > longest {
 			if found, longest = hosts[0], len(stretch); len(hosts) > 1 {
@@ -103,6 +106,14 @@ func (d directory) findIn(title string) (found *Host) {
 		}
 	}
 	return found
+}
+
+var ordinal = regexp.MustCompile(`^-(?:\d{1,3}|[a-z])(?:$|[._ ]|-\D)`)
+
+// isCutShort reports whether a title goes on as a sibling's name would: worker-2 is not the Node worker.
+func isCutShort(title, stretch string) bool {
+	_, rest, _ := strings.Cut(title, stretch)
+	return !ec2Label.MatchString(Label(stretch)) && ordinal.MatchString(rest)
 }
 
 func orElse[T any](list, fallback []T) []T {
@@ -165,21 +176,37 @@ func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, 
 		}
 		return nil, false
 	}
-	address, _, _ := strings.Cut(flagOf(m.Kubelet, "node-ip"), ",")
-	text := m.Settings.Text
-	signs := []*Host{
-		d.find(instanceIn(m)), d.find(text(snapshot.OwnAddress)), d.find(address),
-		d.find(text(snapshot.MetadataHostname)), d.find(text(snapshot.Hostname)),
-	}
-	signs = append(append(signs, titled...), d.find(text(snapshot.CertifiedName)), d.find(text(snapshot.LoggedIdentity)),
-		d.find(flagOf(m.Kubelet, "hostname-override")), d.find(text(snapshot.LoggedName)),
-		d.find(text(snapshot.ProxyFound)), d.find(flagOf(m.Proxy, "hostname-override")), d.find(text(snapshot.ProxyMissed)))
-	for _, h := range signs {
-		if h != nil && !contradicts(m, h) {
-			return h, false
+	return d.bySigns(m, titled), false
+}
+
+// bySigns goes from what only one machine can have to names that may have been copied from another.
+func (d directory) bySigns(m *snapshot.Machine, titled []*Host) *Host {
+	possible := func(found []*Host, signs ...string) []*Host {
+		for _, sign := range signs {
+			found = append(found, d.find(sign))
 		}
+		return slices.Compact(slices.DeleteFunc(found, func(h *Host) bool { return h == nil || contradicts(m, h) }))
 	}
-	return nil, false
+	text := m.Settings.Text
+	address, _, _ := strings.Cut(flagOf(m.Kubelet, "node-ip"), ",")
+	if found := possible(nil, instanceIn(m), text(snapshot.OwnAddress), address, text(snapshot.MetadataHostname)); len(found) > 0 {
+		return found[0]
+	}
+	switch found := possible(titled, text(snapshot.Hostname)); {
+	case len(found) == 1:
+		return found[0]
+	case len(found) > 1:
+		return nil // the folder and the host name are two machines'
+	}
+	names := []string{text(snapshot.CertifiedName), text(snapshot.LoggedIdentity), flagOf(m.Kubelet, "hostname-override"), text(snapshot.LoggedName)}
+	// kube-proxy's name is the one under suspicion, so it counts only where the kubelet gives none.
+	if cmp.Or(names...) == "" {
+		names = []string{text(snapshot.ProxyFound), flagOf(m.Proxy, "hostname-override"), text(snapshot.ProxyMissed)}
+	}
+	if found := possible(nil, names...); len(found) > 0 {
+		return found[0]
+	}
+	return nil
 }
 
 // tieFiles gives each machine's files to their host, or to a new one.
@@ -207,11 +234,34 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 	}
 	for h, machines := range files {
 		h.Files = merge(machines)
+		keepOneProxyLog(s, h.Files, machines)
 		for _, m := range machines {
 			h.Roots = append(h.Roots, m.Root)
 		}
 	}
 	return all
+}
+
+// keepOneProxyLog keeps that of the pod that still runs, or else the first, since the others tell of other starts.
+func keepOneProxyLog(s *snapshot.Snapshot, into *snapshot.Machine, machines []*snapshot.Machine) {
+	keys := []snapshot.Key{snapshot.ProxyMissed, snapshot.ProxyFound}
+	var kept *snapshot.Machine
+	for _, m := range machines {
+		if _, runs := s.Pods.Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
+			kept = m
+		}
+	}
+	if kept == nil {
+		return
+	}
+	into.Pod = kept.Pod
+	for _, key := range keys {
+		if !kept.Settings.Has(key) {
+			delete(into.Settings, key)
+		} else {
+			into.Settings[key] = kept.Settings[key]
+		}
+	}
 }
 
 // merge fills what the first machine lacks from the others.

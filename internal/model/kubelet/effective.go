@@ -105,6 +105,9 @@ func FromFlags(command *snapshot.CommandLine, key snapshot.Key) fact.Fact[Value]
 func FromFiles(m *snapshot.Machine, command *snapshot.CommandLine, key snapshot.Key) fact.Fact[Value] {
 	dir, hasDir := command.Last("config-dir")
 	dropIns := dropInsOf(m.Kubelet.Configs, dir.Value)
+	if dir.Computed {
+		return fact.Unknown[Value](dir.Fact("the kubelet's --config-dir").Gap())
+	}
 	if hasDir && dir.Value != "" && len(dropIns) == 0 && !m.Whole {
 		return fact.Unknown[Value](missing("the drop-ins in " + dir.Value))
 	}

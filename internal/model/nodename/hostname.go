@@ -65,7 +65,7 @@ var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/ho
 // Hostname returns the name that the operating system has. Where it was not read, it is predicted only for
 // Amazon Linux, whose cloud-init takes local-hostname whole. Ubuntu's keeps the label alone, unless its image says otherwise.
 func Hostname(s *snapshot.Snapshot, h *hosts.Host, place string) fact.Fact[Name] {
-	if host, ok := h.Setting(snapshot.Hostname); ok {
+	if host, ok := h.Hostname(); ok {
 		return named(host.Value, place, OSHostname, host.From)
 	}
 	data, isAmazon := h.UserData.Value(), h.Family() == images.AL2 || h.Family() == images.AL2023

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/model/releases"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -88,7 +89,7 @@ func fromCommand(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	if override, _ := command.Value().Last("hostname-override"); override.Value != "" || override.Computed {
 		return fromSetting(override, "kubelet --hostname-override")
 	}
-	if host, ok := h.Setting(snapshot.Hostname); ok {
+	if host, ok := h.Hostname(); ok {
 		return named(host.Value, "the kubelet's host name", OSHostname, host.From)
 	}
 	return fact.Unknown[Name](hostnameGap)
@@ -109,9 +110,13 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	}
 	image, place := h.Image.Value(), "name that "+string(cmp.Or(b.By, "the bootstrap"))+" gives"
 	override, overridden := b.KubeletFlags.Last("hostname-override")
-	switch minor := h.KubeletMinor(); {
-	case minor.IsKnown() && minor.Value() <= lastInTree && b.By != snapshot.Bottlerocket:
+	provider, _ := b.KubeletFlags.Last("cloud-provider")
+	mayBeInTree := b.By != snapshot.Bottlerocket && provider.Value != "external"
+	switch isNewer := releases.KubeletAtLeast(s, h, lastInTree+1); {
+	case mayBeInTree && isNewer.IsAbsent():
 		return By(s, h, PrivateDNS, place, b.From)
+	case mayBeInTree && overridden && !isNewer.IsKnown():
+		return fact.Unknown[Name](isNewer.Gap())
 	case overridden:
 		return fromSetting(override, "kubelet --hostname-override")
 	case b.KubeletFlags.Open || b.Open:
@@ -122,8 +127,16 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 		return By(s, h, InstanceID, place, b.Settings[snapshot.NameByInstanceID].From)
 	case (image.Family == images.AL2 && image.Before(scriptAsksEC2)) || (image.Family == images.AL2023 && image.Before(nodeadmAsksEC2)):
 		return By(s, h, OSHostname, place, b.From)
+	case b.By == snapshot.BootstrapScript && mayKeepHostname(s, h):
+		return fact.Unknown[Name](h.Image.Gap())
 	}
 	return By(s, h, PrivateDNS, place, b.From)
+}
+
+// mayKeepHostname reports whether an AMI that was not read may be from before scriptAsksEC2, where that would matter.
+func mayKeepHostname(s *snapshot.Snapshot, h *hosts.Host) bool {
+	const firstBuiltLater = 27
+	return !h.Image.IsKnown() && !DHCPDomain(s).Value().IsEC2s && !releases.KubeletAtLeast(s, h, firstBuiltLater).IsKnown()
 }
 
 // Granted returns the name in a mapping's user name, as aws-iam-authenticator expands it. It is absent for a user that is no node.

@@ -58,8 +58,8 @@ var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload 
 // It is absent if the host is shown to have none, as with a replacement.
 func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	var inPods []podProxy
+	var owner *snapshot.Workload
 	if h.Node != nil {
-		var owner *snapshot.Workload
 		for _, set := range ProxySets(s) {
 			if placement.RunsOn(set, h.Node) && (!h.IsWindows() || len(set.Placement.Selector) > 0) {
 				owner, inPods = set, append(inPods, podProxy{proxyIn(set.Containers), set})
@@ -72,6 +72,7 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	var all []Proxy
 	if h.Files != nil && h.Files.Proxy.Command != nil {
 		if own := fromFiles(s, h); own.Name.IsKnown() || len(inPods) == 0 {
+			own.Set = owner // a list of processes shows the pods' too
 			all = append(all, own)
 		}
 	}

@@ -4,10 +4,12 @@ package releases
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -69,10 +71,51 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 	}
 	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
 	if len(servers) == 0 {
+		servers = specified(s)
+	}
+	if len(servers) == 0 {
 		return fact.Unknown[[]Component](cmp.Or(s.ServerVersions.Gap(), &fact.Gap{Needs: "the API server's version", Get: snapshot.ServerVersions.Command}))
 	}
 	return fact.Known(servers, servers[0].From)
 })
+
+// specified lets a kops spec stand in for the API servers, unless a control-plane node shows that it is not rolled out.
+func specified(s *snapshot.Snapshot) []Component {
+	spec, ok := s.Kops()
+	if !ok {
+		return nil
+	}
+	server := component(APIServer, "", "", spec.Version, spec.From)
+	differs := func(node *snapshot.Node) bool {
+		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
+		return node.IsControlPlane() && minor != server.Minor
+	}
+	if server.Gap != nil || slices.ContainsFunc(s.Nodes.Seen(), differs) {
+		return nil
+	}
+	return []Component{server}
+}
+
+// KubeletAtLeast returns what shows that a host's kubelet has at least the minor version. It is absent if it is older.
+func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fact.Evidence] {
+	own := h.KubeletMinor()
+	switch {
+	case own.IsKnown() && own.Value() >= minor:
+		return fact.Known(fact.Shows("kubelet version", fmt.Sprintf("1.%d", own.Value()), own.From()), own.From())
+	case own.IsKnown():
+		return fact.Absent[fact.Evidence](own.From())
+	}
+	// The skew policy bounds a version that was not read.
+	for _, server := range APIServers(s).Value() {
+		switch {
+		case server.Minor < minor:
+			return fact.Absent[fact.Evidence](server.From)
+		case server.Minor-MostBehind(minor-1) >= minor:
+			return fact.Known(fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From), server.From)
+		}
+	}
+	return fact.Unknown[fact.Evidence](own.Gap())
+}
 
 // Clients returns the kubelets and kube-proxies. A DaemonSet stands for those of its pods that have its version.
 // The kubeProxyVersion in a Node's status is not used: the kubelet fills it with its own.
@@ -80,6 +123,12 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 	for _, node := range s.Nodes.Seen() {
 		if !node.Deleting {
 			clients = append(clients, component(Kubelet, "node/"+node.Name, node.Name, node.KubeletVersion, node.From))
+		}
+	}
+	// A Node's own report is newer than any log, so a log counts only for a machine that has none.
+	for _, h := range hosts.All(s) {
+		if logged, ok := h.Setting(snapshot.KubeletVersion); ok && h.Node == nil && !h.IsControlPlane() {
+			clients = append(clients, component(Kubelet, h.Subject, "", logged.Value, logged.From))
 		}
 	}
 	rolledOut := map[string]bool{}
