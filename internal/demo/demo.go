@@ -19,6 +19,9 @@ type Incident struct{ Name, Story string }
 var Incidents = []Incident{
 	{"one-subnet", "A load balancer lands in one zone of three, and Kubernetes shows only Normal events."},
 	{"two-security-groups", "After a Terraform upgrade the target groups are empty, and every pod is Ready."},
+	{"windows-proxy-name", "Services with several pods fail on a Windows node that is Ready."},
+	{"guessed-dns", "Pods on a new Ubuntu node resolve no names, and CoreDNS is healthy."},
+	{"swapped-address", "kubeadm join is given a load balancer, and times out at an address that nobody typed."},
 }
 
 // Find returns the named incident, or for "" the default.

@@ -8,8 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -41,6 +44,35 @@ var builders = map[string]func() *Cluster{
 		c.Withhold("k8s/ingressclasses.json", "k8s/webhooks.json", "aws/elb.json")
 		return c
 	},
+	"windows-proxy-name": With(OnManagedEKS, Only("k8s/nodes.json", "aws/cluster.json", "aws/vpcs.json", "aws/dhcp.json", "windows-node/*", "windows-node/*/*"), DHCPDomain(""), func(c *Cluster) {
+		node := c.Nodes[0]
+		c.Nodes = c.Nodes[:1]
+		node.Labels["kubernetes.io/os"] = "windows"
+		label, _, _ := strings.Cut(node.Name, ".")
+		c.Extra["windows-node/meta-data/local-hostname"] = label + "\n"
+		c.Extra["windows-node/kube-proxy.txt"] = WindowsProxy(label)
+	}),
+	"guessed-dns": With(OnManagedEKS, Only("k8s/nodes.json", "k8s/services.json", "aws/cluster.json", "ubuntu-node/*/*", "ubuntu-node/var/snap/*/*/*"), func(c *Cluster) {
+		c.Nodes = c.Nodes[:1]
+		c.Extra["ubuntu-node/system/instance-id.txt"] = *c.Instances[0].InstanceId + "\n"
+		c.Extra["ubuntu-node/system/pkglist.txt"] = "ii  awscli  1.18.69-1ubuntu0.20.04.1  all  Universal Command Line Environment for AWS\n"
+		c.Extra["ubuntu-node/var/snap/kubelet-eks/70/args"] = "--cloud-provider=\"external\"\n--cluster-dns=\"172.20.0.10\"\n"
+	}),
+	"swapped-address": With(OnKubeadm, Only("k8s/nodes.json", "k8s/configmaps.json", "join.log"), Publishes("10.0.1.10:6443"), JoinFails("api.example.com:6443", "10.0.1.10:6443"), func(c *Cluster) {
+		c.Nodes = c.Nodes[3:]
+		c.Nodes[0].Status.Addresses[0].Address = "10.0.1.10"
+	}),
+}
+
+func TestEachIncidentShowsItsCause(t *testing.T) {
+	for name, want := range map[string]string{
+		"windows-proxy-name": "kube-proxy-name-mismatch", "guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch",
+	} {
+		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
+		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {
+			t.Errorf("%s: got %+v, want one error of %s", name, findings, want)
+		}
+	}
 }
 
 func TestEmbeddedFilesAreCurrent(t *testing.T) {
