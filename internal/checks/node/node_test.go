@@ -1,18 +1,44 @@
 package node
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/testcheck"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
 type scenario = testcheck.Scenario
 
 func TestChecks(t *testing.T) {
 	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		providerIDMissing: providerIDScenarios,
-		versionSkew:       skewScenarios,
-		vpcDNSDisabled:    vpcDNSScenarios,
+		proxyNameMismatch:  proxyNameScenarios,
+		nodeNameMismatch:   nodeNameScenarios,
+		clusterDNSMismatch: clusterDNSScenarios,
+		userDataMismatch:   userDataScenarios,
+		roleUnmapped:       roleScenarios,
+		windowsUnprepared:  windowsScenarios,
+		argsRejected:       argumentScenarios,
+		providerIDMissing:  providerIDScenarios,
+		versionSkew:        skewScenarios,
+		vpcDNSDisabled:     vpcDNSScenarios,
 	}}.Run(t)
+}
+
+func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
+	const nodes = 500
+	c := With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(nodes))()
+	findings := check.Run(Checks, Read(t, c.Files()).Clusters[0], "").Findings
+	if len(findings) != 1 {
+		t.Fatalf("%d findings, want 1", len(findings))
+	}
+	f := findings[0]
+	if got := len(slices.DeleteFunc(f.Subjects, func(s string) bool { return !strings.HasPrefix(s, "node/") })); got != nodes {
+		t.Errorf("%d nodes among the subjects, want %d", got, nodes)
+	}
+	if len(f.Evidence) > 5 || len(f.Remedy.String()) > 400 {
+		t.Errorf("grows with the nodes: %v\n%s", f.Evidence, f.Remedy)
+	}
 }

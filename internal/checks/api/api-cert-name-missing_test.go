@@ -1,0 +1,38 @@
+package api
+
+import (
+	"github.com/kubeseam/kubeseam/internal/check"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+func serves(names ...string) func(*Cluster) {
+	return File("control-plane/etc/kubernetes/pki/apiserver.crt", ServingCertificate(names...))
+}
+
+var certificateScenarios = []scenario{
+	{
+		Name:  "a load balancer's name",
+		Build: With(OnKubeadm, Publishes(balancer), serves("control-plane")),
+		Want:  check.Failed,
+		Says:  []string{"api.example.com", "certSANs"},
+	},
+	{
+		Name:  "a wildcard covers one label",
+		Build: With(OnKubeadm, Publishes("a.b.example.com:6443"), serves("*.example.com")),
+		Want:  check.Failed,
+		Says:  []string{"a.b.example.com"},
+	},
+	{
+		Name:  "a wrong tls-server-name",
+		Build: With(OnKubeadm, serves("api.example.com"), OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: other"))),
+		Want:  check.Failed,
+		Says:  []string{"Set tls-server-name"},
+	},
+	{Name: "a wildcard", Build: With(OnKubeadm, Publishes(balancer), serves("*.example.com")), Want: check.Passed},
+	{
+		Name:  "a right tls-server-name",
+		Build: With(OnKubeadm, serves(), OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: kubernetes"))),
+		Want:  check.Passed,
+	},
+	{Name: "no certificate", Build: With(OnKubeadm, Publishes(balancer)), Want: check.Undecided, Says: []string{"--probe"}},
+}

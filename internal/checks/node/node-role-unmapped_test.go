@@ -1,0 +1,62 @@
+package node
+
+import (
+	"github.com/kubeseam/kubeseam/internal/check"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+const roleWithPath = "arn:aws:iam::" + Account + ":role/eks/nodes"
+
+var byConfigMap = AuthMode("CONFIG_MAP")
+
+func noEntries(c *Cluster) {
+	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{}}
+	c.Withhold("aws/entry.json")
+}
+
+func nodeLine(arn, moreGroups string) string {
+	return "- rolearn: " + arn + "\n  username: system:node:{{EC2PrivateDNSName}}\n  groups: [\"system:nodes\"" + moreGroups + "]\n"
+}
+
+var roleScenarios = []scenario{
+	{Name: "no entry", Build: With(OnManagedEKS, noEntries), Want: check.Failed, Says: []string{"create-access-entry", "EC2_LINUX"}},
+	{
+		Name:    "a role of Linux and Windows gets one entry",
+		Build:   With(OnManagedEKS, noEntries, label("kubernetes.io/os", "windows")),
+		Want:    check.Failed,
+		Says:    []string{"EC2_WINDOWS"},
+		SaysNot: []string{"EC2_LINUX"},
+	},
+	{
+		Name:  "only in aws-auth, in mode API",
+		Build: With(OnManagedEKS, noEntries, AWSAuth(nodeLine(NodeRole, ""))),
+		Want:  check.Failed,
+		Says:  []string{"does not read"},
+	},
+	{Name: "a STANDARD entry", Build: With(OnManagedEKS, NodeEntry("STANDARD", "x")), Want: check.Failed, Says: []string{"delete-access-entry"}},
+	{
+		Name: "an entry older than the role",
+		Build: With(OnManagedEKS, func(c *Cluster) {
+			c.Extra["aws/entry.json"].(Object)["accessEntry"].(Object)["createdAt"] = "2025-01-01T00:00:00Z"
+		}, NeverJoined),
+		Want: check.Failed,
+		Says: []string{"made again"},
+	},
+	{Name: "only with a path", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))), Want: check.Failed, Says: []string{"without its path"}},
+	{
+		Name:  "the instance profile",
+		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),
+		Want:  check.Failed,
+		Says:  []string{"names the instance profile"},
+	},
+	{
+		Name:  "lines that disagree",
+		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(NodeRole, "")+nodeLine(NodeRole, ", other"))),
+		Want:  check.Failed,
+		Says:  []string{"disagree"},
+	},
+	{Name: "mapRoles does not parse", Build: With(OnManagedEKS, byConfigMap, AWSAuth("- rolearn: [")), Want: check.Failed, Says: []string{"does not parse"}},
+	{Name: "no aws-auth in mode API", Build: With(OnManagedEKS, Karpenter("bottlerocket@latest", "")), Want: check.Passed},
+	{Name: "both forms of the ARN", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, "")+nodeLine(NodeRole, ""))), Want: check.Passed},
+	{Name: "aws-auth was not read", Build: With(OnManagedEKS, byConfigMap), Want: check.Undecided},
+}

@@ -1,0 +1,43 @@
+package kubelet
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/cmdline"
+)
+
+func TestPrecedence(t *testing.T) {
+	const dns, pods, unknown = snapshot.ClusterDNS, snapshot.MaxPods, "unknown"
+	file := func(path string, key snapshot.Key, value string) *snapshot.ConfigFile {
+		return &snapshot.ConfigFile{Path: path, Settings: snapshot.Settings{key: {Value: value}}}
+	}
+	files := []*snapshot.ConfigFile{
+		file("/k/config", dns, "file"), file("/k/c.d/9.conf", dns, "nine"), file("/k/c.d/10.conf", dns, "ten"), file("/k/c.d/z.yaml", dns, "other"),
+	}
+	for _, test := range []struct {
+		name, flags string
+		key         snapshot.Key
+		want        string
+	}{
+		{"the default", "", pods, "110"},
+		{"drop-ins need their flag", "", dns, "file"},
+		{"the last .conf in lexical order", "--config-dir=/k/c.d", dns, "nine"},
+		{"list flags add up, and replace the files", "--config-dir=/k/c.d --cluster-dns=a --cluster-dns=b", dns, "a,b"},
+		{"the last scalar flag", "--max-pods=5 --max-pods=7", pods, "7"},
+		{"drop-ins that were not saved", "--config-dir=/k/lost.d", dns, unknown},
+		{"a computed folder", "--config-dir=" + cmdline.Computed, dns, unknown},
+		{"a file that was not saved", "--config=/k/lost", dns, unknown},
+	} {
+		command := cmdline.Parse(strings.Fields("--config=/k/config "+test.flags), fact.Origin{})
+		got, known := Effective(&snapshot.Machine{Kubelet: snapshot.Program{Command: command, Configs: files}}, test.key).Get()
+		if !known {
+			got.Text = unknown
+		}
+		if got.Text != test.want {
+			t.Errorf("%s: got %q, want %q", test.name, got.Text, test.want)
+		}
+	}
+}
