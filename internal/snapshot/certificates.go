@@ -10,6 +10,8 @@ type Issuer struct {
 	Meta
 	// Solvers is empty unless it uses ACME.
 	Solvers []Solver
+	// PrivateCA is set if its ACME server's name is not one of the internet.
+	PrivateCA bool
 }
 
 // A Solver is one way to answer an ACME challenge.
@@ -53,6 +55,8 @@ type Challenge struct {
 	Solver      Solver
 	State       string
 	Presented   bool
+	// PrivateCA is as for an Issuer.
+	PrivateCA bool
 	// Reason is the part of status.reason that is a known line, or "". Code is the HTTP status in it, or 0.
 	Reason string
 	Code   int

@@ -55,6 +55,8 @@ type Association struct {
 	Cluster, AssociationID string
 	// Role is its ARN. It is "", and Created zero, if the association was only listed.
 	Role string
+	// Untagged is set if its session tags are turned off.
+	Untagged bool
 }
 
 func (a *Association) merge(earlier *Association) *Association {

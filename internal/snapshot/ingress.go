@@ -11,7 +11,14 @@ type Ingress struct {
 	Addresses []string
 	// TLSHosts holds the hosts that it has a certificate for.
 	TLSHosts []string
+	// TLSSecret is the name of its first certificate, or "".
+	TLSSecret string
+	// HasDefault is set if it has a default backend.
+	HasDefault bool
 }
+
+// Subject returns the Ingress as findings name it.
+func (in *Ingress) Subject() string { return "ingress/" + in.Key() }
 
 // NginxPrefix begins the annotations of ingress-nginx.
 const NginxPrefix = "nginx.ingress.kubernetes.io/"

@@ -58,12 +58,26 @@ func convertPolicy(document string) *snapshot.Policy {
 	policy := &snapshot.Policy{}
 	for _, entry := range listOf(members["Statement"]) {
 		fields, ok := entry.(map[string]any)
-		if !ok {
+		if !ok || !isWellFormed(fields) {
 			return nil
 		}
 		policy.Statements = append(policy.Statements, convertStatement(fields))
 	}
 	return policy
+}
+
+// isWellFormed keeps a statement that was edited by hand from being read as a denial, or as one without conditions.
+func isWellFormed(fields map[string]any) bool {
+	operators, ok := fields["Condition"].(map[string]any)
+	if !ok && fields["Condition"] != nil {
+		return false
+	}
+	for _, keys := range operators {
+		if _, ok := keys.(map[string]any); !ok {
+			return false
+		}
+	}
+	return fields["Effect"] == "Allow" || fields["Effect"] == "Deny"
 }
 
 func convertStatement(fields map[string]any) snapshot.Statement {
@@ -105,7 +119,7 @@ func convertProvider(in *iam.GetOpenIDConnectProviderOutput, from fact.Origin) [
 func convertAssociation(in *eks.PodIdentityAssociation, from fact.Origin) []snapshot.Record {
 	association := &snapshot.Association{
 		Resource: snapshot.Resource{Created: sdk.ToTime(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn),
+		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn), Untagged: sdk.ToBool(in.DisableSessionTags),
 	}
 	if in.Namespace != nil && in.ServiceAccount != nil {
 		association.ID = *in.Namespace + "/" + *in.ServiceAccount

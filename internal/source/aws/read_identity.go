@@ -2,7 +2,7 @@ package aws
 
 import (
 	"context"
-	"strings"
+	"regexp"
 	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -18,19 +18,17 @@ import (
 // mostRolesByName is where listing all of an account's roles takes fewer requests than asking for each.
 const mostRolesByName = 20
 
+// IAM refuses a name with other characters, which would fail the read of every role.
+var roleARN = regexp.MustCompile(`^arn:[a-z-]+:iam::(\d{12}):role/(?:.*/)?[\w+=,.@-]{1,64}$`)
+
 // readPodIdentities reads the roles that pods assume, and what lets them.
 func (r *reader) readPodIdentities(ctx context.Context) {
-	if !r.wants(snapshot.Associations) {
-		return
-	}
 	var arns []string
-	for _, account := range snapshot.RecordsOf[*snapshot.ServiceAccount](snapshot.ServiceAccounts, r.target.Kubernetes(snapshot.ServiceAccounts)...) {
-		if account.Role != "" {
-			arns = append(arns, account.Role)
-		}
+	if r.wants(snapshot.OIDCProviders) {
+		arns = r.webIdentityRoles()
 	}
 	var wg sync.WaitGroup
-	if len(arns) > 0 && r.wants(snapshot.OIDCProviders) {
+	if len(arns) > 0 && r.cluster != nil {
 		wg.Go(func() { r.readProviders(ctx) })
 	}
 	for _, association := range r.readAssociations(ctx) {
@@ -38,7 +36,7 @@ func (r *reader) readPodIdentities(ctx context.Context) {
 	}
 	var names []string
 	for _, arn := range arns {
-		if strings.Contains(arn, "::"+r.account+":role/") {
+		if match := roleARN.FindStringSubmatch(arn); match != nil && match[1] == r.account {
 			names = append(names, snapshot.NameInARN(arn))
 		}
 	}
@@ -48,12 +46,30 @@ func (r *reader) readPodIdentities(ctx context.Context) {
 	wg.Wait()
 }
 
+// webIdentityRoles returns the roles that ServiceAccounts name, and those that pods were given, which may be older ones.
+func (r *reader) webIdentityRoles() (arns []string) {
+	for _, account := range snapshot.RecordsOf[*snapshot.ServiceAccount](snapshot.ServiceAccounts, r.target.Kubernetes(snapshot.ServiceAccounts)...) {
+		arns = append(arns, account.Role)
+	}
+	for _, pod := range snapshot.RecordsOf[*snapshot.Pod](snapshot.Pods, r.target.Kubernetes(snapshot.Pods)...) {
+		for i := range pod.Containers {
+			if arn := pod.Containers[i].Env["AWS_ROLE_ARN"]; arn != "" {
+				arns = append(arns, arn)
+			}
+		}
+	}
+	return distinct(arns)
+}
+
 func (r *reader) readPodRoles(ctx context.Context, names []string) {
 	if len(names) > mostRolesByName {
 		c := r.begin(ctx, snapshot.Roles, "iam:ListRoles")
-		r.add(c.endList(pages(c, iam.NewListRolesPaginator(r.iam, &iam.ListRolesInput{MaxItems: sdk.Int32(1000)}),
-			func(page *iam.ListRolesOutput) []iamtypes.Role { return page.Roles }, convertRole)))
-		return
+		err := pages(c, iam.NewListRolesPaginator(r.iam, &iam.ListRolesInput{MaxItems: sdk.Int32(1000)}),
+			func(page *iam.ListRolesOutput) []iamtypes.Role { return page.Roles }, convertRole)
+		if !isDenied(err) { // one who may not list roles may still get them
+			r.add(c.endList(err))
+			return
+		}
 	}
 	c := r.begin(ctx, snapshot.Roles, "iam:GetRole")
 	r.add(c.endList(each(c, names, func(ctx context.Context, name string) error {
@@ -65,7 +81,7 @@ func (r *reader) readPodRoles(ctx context.Context, names []string) {
 	}), names...))
 }
 
-// readProviders lists the providers, and describes the cluster's own. Without EKS the issuer is not known, so it describes all.
+// readProviders lists the providers, and describes the cluster's own.
 func (r *reader) readProviders(ctx context.Context) {
 	list := r.begin(ctx, snapshot.OIDCProviders, "iam:ListOpenIDConnectProviders")
 	reply, err := r.iam.ListOpenIDConnectProviders(ctx, &iam.ListOpenIDConnectProvidersInput{})
@@ -74,7 +90,7 @@ func (r *reader) readProviders(ctx context.Context) {
 	}
 	var arns []string
 	for _, provider := range snapshot.RecordsOf[*snapshot.OIDCProvider](list.kind, r.add(list.endList(err))) {
-		if r.cluster == nil || provider.ID == r.cluster.Issuer {
+		if provider.ID == r.cluster.Issuer {
 			arns = append(arns, provider.ARN)
 		}
 	}
@@ -89,7 +105,7 @@ func (r *reader) readProviders(ctx context.Context) {
 }
 
 func (r *reader) readAssociations(ctx context.Context) []*snapshot.Association {
-	if r.cluster == nil {
+	if r.cluster == nil || !r.wants(snapshot.Associations) {
 		return nil
 	}
 	list := r.begin(ctx, snapshot.Associations, "eks:ListPodIdentityAssociations")

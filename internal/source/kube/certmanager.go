@@ -61,13 +61,17 @@ type issuer struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		ACME struct {
+			Server  string   `json:"server"`
 			Solvers []solver `json:"solvers"`
 		} `json:"acme"`
 	} `json:"spec"`
 }
 
+// A host without a dot, an address, or a domain that the internet does not resolve.
+var privateServer = regexp.MustCompile(`^https?://(?:[^./:]+|[\d.]+|[^/:]+\.(?:svc|local|internal|lan|corp))(?:[:/]|$)`)
+
 func convertIssuer(in *issuer, meta snapshot.Meta) snapshot.Record {
-	out := &snapshot.Issuer{Meta: meta}
+	out := &snapshot.Issuer{Meta: meta, PrivateCA: privateServer.MatchString(in.Spec.ACME.Server)}
 	for _, s := range in.Spec.ACME.Solvers {
 		out.Solvers = append(out.Solvers, s.convert())
 	}
@@ -104,6 +108,7 @@ type challenge struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		DNSName string    `json:"dnsName"`
+		URL     string    `json:"url"`
 		Token   string    `json:"token"`
 		Issuer  issuerRef `json:"issuerRef"`
 		Solver  solver    `json:"solver"`
@@ -122,7 +127,7 @@ var challengeReason = regexp.MustCompile(`wrong status code '(\d{3})', expected 
 func convertChallenge(in *challenge, meta snapshot.Meta) snapshot.Record {
 	out := &snapshot.Challenge{
 		Meta: meta, Host: in.Spec.DNSName, Token: in.Spec.Token, Issuer: in.Spec.Issuer.convert(), Solver: in.Spec.Solver.convert(),
-		State: in.Status.State, Presented: in.Status.Presented,
+		State: in.Status.State, Presented: in.Status.Presented, PrivateCA: privateServer.MatchString(in.Spec.URL),
 	}
 	for _, match := range challengeReason.FindAllStringSubmatch(in.Status.Reason, 2) { // the later one is the more exact
 		out.Reason = match[0]

@@ -43,9 +43,10 @@ var flagsOfSoftware = map[snapshot.Software]map[string]flagForm{
 		"configmap": valueFlag, "ingress-class-by-name": switchFlag, "watch-ingress-without-class": switchFlag,
 		"validating-webhook": valueFlag, "watch-namespace-selector": valueFlag,
 	},
-	snapshot.ExternalDNS:  {"provider": valueFlag},
-	snapshot.EBSDriver:    {"metadata-sources": valueFlag},
-	snapshot.ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
+	snapshot.LoadBalancerController: {"tolerate-non-existent-backend-service": switchFlag, "tolerate-non-existent-backend-action": switchFlag},
+	snapshot.ExternalDNS:            {"provider": valueFlag},
+	snapshot.EBSDriver:              {"metadata-sources": valueFlag},
+	snapshot.ControlPlane:           {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
 }
 
 // keepFlags adds the container's flags that forms names.

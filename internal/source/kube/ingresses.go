@@ -26,7 +26,7 @@ func addAddress(ingress *snapshot.Ingress, hostname, ip string) {
 }
 
 func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Record {
-	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, "")}
+	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, ""), HasDefault: in.Spec.DefaultBackend != nil}
 	backendOf := func(backend *networkingv1.IngressBackend) (found snapshot.IngressBackend) {
 		if backend != nil && backend.Service != nil {
 			found = snapshot.IngressBackend{Service: backend.Service.Name, Port: intstr.FromInt32(backend.Service.Port.Number)}
@@ -43,7 +43,7 @@ func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Recor
 		}
 	}
 	for _, tls := range in.Spec.TLS {
-		ingress.TLSHosts = append(ingress.TLSHosts, tls.Hosts...)
+		ingress.TLSHosts, ingress.TLSSecret = append(ingress.TLSHosts, tls.Hosts...), cmp.Or(ingress.TLSSecret, tls.SecretName)
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
@@ -52,7 +52,7 @@ func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Recor
 }
 
 func convertOldIngress(in *networkingv1beta1.Ingress, meta snapshot.Meta) snapshot.Record {
-	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, "")}
+	ingress := &snapshot.Ingress{Meta: meta, ClassName: ptr.Deref(in.Spec.IngressClassName, ""), HasDefault: in.Spec.Backend != nil}
 	if backend := in.Spec.Backend; backend != nil {
 		addBackend(ingress, snapshot.IngressBackend{Service: backend.ServiceName, Port: backend.ServicePort})
 	}
@@ -63,7 +63,7 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta snapshot.Meta) snapsh
 		}
 	}
 	for _, tls := range in.Spec.TLS {
-		ingress.TLSHosts = append(ingress.TLSHosts, tls.Hosts...)
+		ingress.TLSHosts, ingress.TLSSecret = append(ingress.TLSHosts, tls.Hosts...), cmp.Or(ingress.TLSSecret, tls.SecretName)
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
