@@ -1,0 +1,42 @@
+package identity
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/testcheck"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+type scenario = testcheck.Scenario
+
+const (
+	iam     = "arn:aws:iam::" + Account
+	roleARN = iam + ":role/web"
+)
+
+func TestChecks(t *testing.T) {
+	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
+		irsaTrustMismatch:   irsaScenarios,
+		podIdentityBroken:   podIdentityScenarios,
+		metadataUnreachable: metadataScenarios,
+	}}.Run(t)
+}
+
+func setEnv(pod *corev1.Pod, pairs ...string) {
+	container := &pod.Spec.Containers[0]
+	container.Env = nil
+	for i := 0; i < len(pairs); i += 2 {
+		container.Env = append(container.Env, corev1.EnvVar{Name: pairs[i], Value: pairs[i+1]})
+	}
+}
+
+func withoutVariables(c *Cluster) { setEnv(c.Pods[0]) }
+
+func trusting(statements ...Object) func(*Cluster) {
+	return func(c *Cluster) {
+		c.Extra["aws/role.json"] = Object{"Role": Object{"RoleName": "web", "Arn": roleARN, "AssumeRolePolicyDocument": Object{"Statement": statements}}}
+	}
+}

@@ -1,0 +1,145 @@
+package identity
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed irsa-trust-mismatch.md
+var irsaTrustMismatchPage string
+
+var irsaTrustMismatch = &check.Check{
+	Name:     "irsa-trust-mismatch",
+	Topic:    topic,
+	Title:    "A ServiceAccount's role, or its OIDC provider, does not accept the pods' tokens",
+	Severity: check.Error,
+	Needs:    needs(snapshot.Roles, snapshot.OIDCProviders),
+	Lines: []check.Line{
+		check.Explains("Not authorized to perform sts:AssumeRoleWithWebIdentity", `not authorized to perform:? sts:AssumeRoleWithWebIdentity`),
+		check.Explains("No OpenIDConnect provider found in your account"),
+		check.Explains("Incorrect token audience"),
+		check.Explains("WebIdentityErr: failed to retrieve credentials", `WebIdentityErr`, `(?:STS:|calling the) AssumeRoleWithWebIdentity`),
+	},
+	Page: irsaTrustMismatchPage,
+	Run:  checkIRSA,
+}
+
+func checkIRSA(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.ServiceAccounts.Unlisted())
+	for _, account := range credentials.Accounts(s) {
+		if !p.Selects(account.Subject()) {
+			continue
+		}
+		use := credentials.IRSAUse(s, account)
+		if use.Gap != nil {
+			p.Unknown(use.Gap, subjectsOf(account, account.Pods)...)
+		} else if use.TakenOver {
+			p.OK()
+		}
+		for _, claim := range use.Claims {
+			judgeClaim(p, claim)
+			if claim.Annotated && len(use.Unequipped) > 0 {
+				p.Fail(olderThanAnnotation(p, claim, use.Unequipped))
+			}
+		}
+	}
+}
+
+func judgeClaim(p *check.Pass, claim *credentials.Claim) {
+	exchange, subjects := credentials.Exchanged(p.Snapshot, claim), subjectsOf(claim.Account, claim.Pods)
+	if claim.Annotated {
+		subjects = append(subjects, claim.Account.Workloads...)
+	}
+	steps := []credentials.Step{exchange.Role, exchange.Provider, exchange.Trust}
+	broken := slices.DeleteFunc(slices.Clone(steps), func(step credentials.Step) bool { return step.Problem == "" })
+	for _, step := range broken {
+		fault := describeExchange(p, claim, exchange, step.Problem)
+		fault.Subjects, fault.Examples = subjects, append([]fact.Evidence{claim.Evidence()}, step.Facts...)
+		if claim.Outdated {
+			fault.Cause = "outdated " + claim.Account.Key + " " + string(step.Problem)
+			fault.Why += " The ServiceAccount has changed since these pods were created."
+			fault.Remedy = []check.Step{restart(p, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)}
+		}
+		p.Fail(fault)
+	}
+	if len(broken) == 0 && !p.Lacks(subjects, exchange.Role.Gap, exchange.Provider.Gap, exchange.Trust.Gap) {
+		p.OK()
+	}
+}
+
+func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {
+	const lead = "Pods get no AWS credentials: "
+	name := snapshot.NameInARN(claim.Role)
+	fault := check.Fault{
+		Cause: string(problem) + " " + claim.Role,
+		Remedy: []check.Step{check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
+			addStatement(p, claim.Role, statement{
+				Principal: map[string]string{"Federated": e.ProviderARN}, Action: []string{credentials.WebIdentityAction},
+				Condition: map[string]map[string]string{"StringEquals": {e.Issuer + ":sub": claim.TokenSubject(), e.Issuer + ":aud": claim.Audience}},
+			}))},
+	}
+	switch problem {
+	case credentials.NoRole:
+		fault.Summary, fault.Why = lead+"role "+name+" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
+		fault.Remedy = []check.Step{check.Do("Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
+			p.AWS("iam", "list-roles", "--query", "Roles[].Arn"))}
+	case credentials.NoProvider:
+		fault.Cause, fault.Summary = e.ProviderARN, lead+"IAM has no OIDC provider for the cluster's issuer."
+		fault.Why = "STS accepts a token only from an issuer that is registered in the role's account. Every new cluster has a new issuer, and EKS does not register it."
+		fault.Remedy = []check.Step{check.Do("Register the issuer:",
+			p.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))}
+	case credentials.WrongClientID:
+		fault.Cause, fault.Summary = e.ProviderARN+" "+claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
+		fault.Why = "STS accepts a token only if its audience is one of the provider's client IDs."
+		fault.Remedy = []check.Step{check.Do("Add the audience:",
+			p.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))}
+	case credentials.WrongPrincipal:
+		fault.Summary, fault.Why = lead+"role "+name+" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
+		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
+			fault.Cause, fault.Summary = "provider "+strings.Join(others, " "), lead+"their role trusts another OIDC provider than the cluster's."
+			fault.Why = "A provider's ARN holds the account and the issuer, and a cluster that is created again has a new issuer."
+		}
+	case credentials.WrongAction:
+		fault.Summary = lead + "role " + name + " trusts the cluster, but not with " + credentials.WebIdentityAction + "."
+		fault.Why = "A token is exchanged by that action alone. sts:AssumeRole does not cover it."
+	case credentials.Denied:
+		fault.Summary, fault.Why = lead+"the trust policy of role "+name+" denies them.", "A Deny statement that matches outweighs every Allow."
+		fault.Remedy = []check.Step{liftDenial(p, claim.Role)}
+	default:
+		part, why := describeCondition(e.Decision.Unmet[0], e.Issuer)
+		fault.Cause += " " + part
+		fault.Summary, fault.Why = lead+"role "+name+" asks for another "+part+" than their tokens have.", why
+	}
+	return fault
+}
+
+func describeCondition(c snapshot.Condition, issuer string) (part, why string) {
+	part, why = "subject", "Every condition has to hold, and values compare letter for letter."
+	switch {
+	case strings.EqualFold(c.Key, issuer+":aud"):
+		part = "audience"
+	case !strings.EqualFold(c.Key, issuer+":sub"):
+		return "issuer", "A condition's key has to begin with the cluster's issuer, without https://. One on any other issuer never holds."
+	}
+	if strings.Contains(c.Operator, "StringEquals") && strings.ContainsAny(strings.Join(c.Values, ""), "*?") {
+		why = "Under StringEquals, * and ? stand only for themselves. They are wildcards under StringLike."
+	}
+	return part, why
+}
+
+func olderThanAnnotation(p *check.Pass, claim *credentials.Claim, pods []*snapshot.Pod) check.Fault {
+	return check.Fault{
+		Cause: "variables " + claim.Account.Key, Subjects: subjectsOf(claim.Account, pods),
+		Summary:  "Pods do not use their ServiceAccount's role: they were created without its token.",
+		Evidence: []fact.Evidence{claim.Evidence(), fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From)},
+		Why:      "The webhook adds the role and the token only as a pod is created. One that is older than the annotation falls back on its node's role, if it can reach that.",
+		Remedy:   []check.Step{restart(p, "Replace the pods:", pods)},
+	}
+}

@@ -1,0 +1,52 @@
+package identity
+
+import (
+	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+func metadata(hops int32, tokens ec2.HttpTokensState) func(*Cluster) {
+	return func(c *Cluster) {
+		for _, instance := range c.Instances {
+			instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{HttpPutResponseHopLimit: &hops, HttpTokens: tokens}
+		}
+	}
+}
+
+var oneHop = metadata(1, "required")
+
+func controllerPod(c *Cluster) *corev1.Pod { return c.Pods[len(c.Pods)-1] }
+
+func ownRole(c *Cluster) {
+	setEnv(controllerPod(c), "AWS_REGION", Region, "AWS_ROLE_ARN", roleARN, "AWS_WEB_IDENTITY_TOKEN_FILE", "/token")
+}
+
+func ebsPod(name string) func(*Cluster) {
+	return func(c *Cluster) {
+		setEnv(c.AddPod("kube-system", name, "eks/aws-ebs-csi-driver:v1.44.0", c.Nodes[0]), "CSI_NODE_NAME", "worker-a")
+	}
+}
+
+var bareController = With(OnEKS("v2.13.4"), func(c *Cluster) {
+	controllerPod(c).OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "aws-load-balancer-controller-5d9f", Controller: new(true)}}
+})
+
+func onHostNetwork(c *Cluster) {
+	controllerPod(c).Spec.HostNetwork, c.Deployments[1].Spec.Template.Spec.HostNetwork = true, true
+}
+
+var metadataScenarios = []scenario{
+	{Name: "it is told nothing", Build: With(bareController, oneHop), Want: check.Failed, Says: []string{"region, VPC and credentials"}},
+	{Name: "it lacks only the VPC", Build: With(bareController, oneHop, ownRole), Want: check.Failed, Says: []string{"for its VPC,", "patch deployment/aws-load-balancer-controller", "--aws-vpc-id=vpc-"}},
+	{Name: "a CSI controller has no role", Build: With(OnEKS(""), oneHop, ebsPod("ebs-csi-controller-0")), Want: check.Failed, Says: []string{"for its credentials,"}},
+	{Name: "flags and a role", Build: With(OnEKS("v2.13.4", "--aws-vpc-id="+ID("vpc", "prod")), oneHop, ownRole), Want: check.Passed},
+	{Name: "two hops", Build: With(bareController, metadata(2, "required")), Want: check.Passed},
+	{Name: "tokens are optional", Build: With(bareController, metadata(1, "optional")), Want: check.Passed},
+	{Name: "the host network", Build: With(bareController, oneHop, onHostNetwork), Want: check.Passed},
+	{Name: "only a CSI node plugin", Build: With(OnEKS(""), oneHop, ebsPod("ebs-csi-node-0")), Want: check.NotApplicable},
+	{Name: "the options were left out", Build: bareController, Want: check.Undecided, Says: []string{"MetadataOptions"}},
+}

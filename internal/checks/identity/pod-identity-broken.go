@@ -1,0 +1,150 @@
+package identity
+
+import (
+	"cmp"
+	_ "embed"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed pod-identity-broken.md
+var podIdentityBrokenPage string
+
+var podIdentityBroken = &check.Check{
+	Name:     "pod-identity-broken",
+	Topic:    topic,
+	Title:    "The pods of a Pod Identity association get no credentials from it",
+	Severity: check.Error,
+	Needs:    needs(snapshot.Roles),
+	Lines: []check.Line{
+		check.Explains("dial tcp 169.254.170.23:80: connect: connection refused", `169\.254\.170\.23`, `fd00:ec2::23`),
+		check.Explains("Error when retrieving credentials from container-role"),
+		check.Explains("EKS does not have permissions to assume the associated role", `permissions? to assume the associated role`, `AssumeRoleForPodIdentity`),
+		check.Explains("is not authorized to perform: sts:TagSession", `not authorized to perform:? sts:TagSession`),
+		noCredentials,
+	},
+	Page: podIdentityBrokenPage,
+	Run:  checkPodIdentity,
+}
+
+var noCredentials = check.Explains("Unable to locate credentials", `Unable to (?:locate|load) credentials`, `NoCredentialProviders`)
+
+func checkPodIdentity(p *check.Pass) {
+	s := p.Snapshot
+	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+		return
+	}
+	p.DrawsOn(s.Associations.Unlisted())
+	for _, account := range credentials.Accounts(s) {
+		if !p.Selects(account.Subject()) {
+			continue
+		}
+		found := credentials.AssociationOf(s, account.Key)
+		if association, ok := found.Get(); ok {
+			judgeAssociation(p, account, association)
+		} else if pods := account.PodsWith(credentials.Agent); len(pods) > 0 {
+			p.Unknown(fact.FirstGap(found.Gap(), credentials.NoAssociation), subjectsOf(account, pods)...)
+		}
+	}
+}
+
+func judgeAssociation(p *check.Pass, account *credentials.Account, association *snapshot.Association) {
+	if !p.Lacks([]string{account.Subject()}, p.Snapshot.Pods.In(account.Namespace).Gap()) {
+		p.OK()
+	}
+	if !account.InUse() {
+		return
+	}
+	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From)
+	pods := account.PodsWith(credentials.Agent, credentials.Nothing, credentials.WebIdentity, credentials.ToCome)
+	if len(pods) > 0 || len(account.Pods) == 0 {
+		judgeAssumption(p, account, association, named, pods)
+	}
+	judgeAgents(p, account, named, account.PodsWith(credentials.Agent, credentials.Nothing))
+
+	if bare := account.PodsWith(credentials.Nothing); len(bare) > 0 {
+		p.Fail(olderThanAssociation(p, account, association, named, bare))
+	}
+	if onIRSA := account.PodsWith(credentials.WebIdentity); len(onIRSA) > 0 {
+		fault := olderThanAssociation(p, account, association, named, onIRSA)
+		fault.Cause, fault.Severity = "still on IRSA "+account.Key, check.Note
+		fault.Summary = "Pods still use IRSA, and their successors will use Pod Identity."
+		p.Fail(fault)
+	}
+}
+
+func olderThanAssociation(p *check.Pass, account *credentials.Account, association *snapshot.Association, named fact.Evidence, pods []*snapshot.Pod) check.Fault {
+	return check.Fault{
+		Cause: "variables " + account.Key, Subjects: subjectsOf(account, pods),
+		Summary:  "Pods do not use their association's role: they were created without the agent's address.",
+		Evidence: append([]fact.Evidence{named}, credentials.Equipped(pods[0], association)...),
+		Why:      "The webhook adds the address and the token only as a pod is created, and learns of a new association some seconds late.",
+		Remedy:   []check.Step{restart(p, "Replace the pods:", pods)},
+	}
+}
+
+func judgeAssumption(p *check.Pass, account *credentials.Account, association *snapshot.Association, named fact.Evidence, pods []*snapshot.Pod) {
+	role, trust := credentials.Assumed(p.Snapshot, account, association)
+	subjects, name := append(subjectsOf(account, pods), account.Workloads...), snapshot.NameInARN(association.Role)
+	if p.Lacks(subjects, role.Gap, trust.Gap) || (role.Problem == "" && trust.Problem == "") {
+		return
+	}
+	fault := check.Fault{
+		Cause: association.Role, Subjects: subjects, Examples: append([]fact.Evidence{named}, trust.Facts...),
+		Summary: "Pods get no AWS credentials: the trust policy of role " + name + " does not admit Pod Identity.",
+		Why:     "EKS assumes the role as " + credentials.PodIdentityService + " and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
+	}
+	allow := statement{Principal: map[string]string{"Service": credentials.PodIdentityService}, Action: credentials.PodIdentityActions}
+	if trust.Problem == credentials.WrongCondition { // its owner meant to limit it, so the remedy does too
+		fault.Why = "EKS tags the session with the pod's cluster, namespace and ServiceAccount, and every condition on those has to hold."
+		allow.Condition = map[string]map[string]string{"StringEquals": {
+			"aws:RequestTag/eks-cluster-name":     association.Cluster,
+			"aws:RequestTag/kubernetes-namespace": account.Namespace, "aws:RequestTag/kubernetes-service-account": account.Name,
+		}}
+	}
+	fault.Remedy = []check.Step{check.Do("If the pods are meant to have the role, let it trust Pod Identity, here and in the code that owns the role:", addStatement(p, association.Role, allow))}
+	switch {
+	case role.Problem != "":
+		fault.Examples = append(fault.Examples, role.Facts...)
+		fault.Summary, fault.Why = "Pods get no AWS credentials: role "+name+" does not exist.", "An association outlasts its role."
+		fault.Remedy = []check.Step{check.Do("Create the role again, or name another with aws eks update-pod-identity-association.")}
+	case trust.Problem == credentials.Denied:
+		fault.Why, fault.Remedy = "A Deny statement that matches outweighs every Allow.", []check.Step{liftDenial(p, association.Role)}
+	}
+	p.Fail(fault)
+}
+
+func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidence, pods []*snapshot.Pod) {
+	for _, pod := range pods {
+		if pod.Node == "" {
+			continue
+		}
+		agent, subjects := credentials.AgentOn(p.Snapshot, pod.Node), []string{account.Subject(), pod.Subject()}
+		if p.Lacks(subjects, agent.Gap) || agent.Problem == "" {
+			continue
+		}
+		fault := check.Fault{
+			Cause: string(agent.Problem), Subjects: subjects, Examples: append([]fact.Evidence{named}, agent.Facts...),
+			Summary: "Pods get no AWS credentials: eks-pod-identity-agent does not run on their nodes.",
+			Why:     "A pod asks the agent on its own node, at a link-local address. No other node's agent can answer.",
+		}
+		switch agent.Problem {
+		case credentials.NoAgent:
+			fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
+			cluster := cmp.Or(p.Snapshot.Cluster.Name.Value(), "NAME")
+			fault.Remedy = []check.Step{check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))}
+		case credentials.AgentImpossible:
+			fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
+		default:
+			agents := controllers.Of(p.Snapshot, snapshot.PodIdentityAgent)[0]
+			fault.Subjects = append(fault.Subjects, "node/"+pod.Node)
+			fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
+				p.Kubectl(agents.Namespace, "describe", agents.Installed.Value()))}
+		}
+		p.Fail(fault)
+	}
+}

@@ -1,0 +1,174 @@
+// Package credentials works out how pods get AWS credentials: through IRSA, EKS Pod Identity or instance metadata.
+//
+// It follows amazon-eks-pod-identity-webhook, the AWS SDKs' credential chain and the EKS user guide.
+package credentials
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Step is one link of a chain, as it was found.
+type Step struct {
+	Facts []fact.Evidence
+	Gap   *fact.Gap
+	// Problem is "" unless the link is broken.
+	Problem Problem
+}
+
+// A Problem is a way in which a link breaks.
+type Problem string
+
+// NoVariables is the problem of a pod that the webhook gave nothing.
+const NoVariables Problem = "no variables"
+
+func (s *Step) show(name, value string, from fact.Origin) {
+	s.Facts = append(s.Facts, fact.Shows(name, value, from))
+}
+
+// An Account is a ServiceAccount's name, with what runs under it.
+type Account struct {
+	Key, Namespace, Name string
+	Pods                 []*snapshot.Pod
+	// Workloads holds those that run or are proposed, as findings name them.
+	Workloads []string
+}
+
+// Subject returns the ServiceAccount as findings name it.
+func (a *Account) Subject() string { return "serviceaccount/" + a.Key }
+
+// InUse reports whether anything was seen to run under it.
+func (a *Account) InUse() bool { return len(a.Pods)+len(a.Workloads) > 0 }
+
+var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Account {
+	accounts := map[string]*Account{}
+	of := func(namespace, name string) *Account {
+		key := namespace + "/" + name
+		if accounts[key] == nil {
+			accounts[key] = &Account{Key: key, Namespace: namespace, Name: name}
+		}
+		return accounts[key]
+	}
+	for _, pod := range s.Pods.Seen() {
+		if a := of(pod.Namespace, pod.ServiceAccount); !pod.Finished && !pod.Deleting {
+			a.Pods = append(a.Pods, pod)
+		}
+	}
+	addWorkloads := func(kind string, workloads []*snapshot.Workload) {
+		for _, w := range workloads {
+			if a := of(w.Namespace, w.ServiceAccount); !w.Idle {
+				a.Workloads = append(a.Workloads, kind+"/"+w.Key())
+			}
+		}
+	}
+	addWorkloads("deployment", s.Deployments.Seen())
+	addWorkloads("daemonset", s.DaemonSets.Seen())
+	for _, account := range s.ServiceAccounts.Seen() {
+		of(account.Namespace, account.Name)
+	}
+	for _, association := range s.Associations.Seen() {
+		namespace, name, _ := strings.Cut(association.ID, "/")
+		of(namespace, name)
+	}
+	return accounts
+})
+
+// Accounts returns every ServiceAccount that anything names, sorted.
+var Accounts = snapshot.Derive(func(s *snapshot.Snapshot) []*Account {
+	return slices.SortedFunc(maps.Values(accountsByKey(s)), func(a, b *Account) int { return strings.Compare(a.Key, b.Key) })
+})
+
+// AccountOf returns the ServiceAccount of a pod of the snapshot.
+func AccountOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Account {
+	return accountsByKey(s)[pod.Namespace+"/"+pod.ServiceAccount]
+}
+
+// AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
+func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*snapshot.Association] {
+	association := s.Associations.Get(key)
+	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.IsKnown() && !eks.Value() {
+		return fact.Absent[*snapshot.Association](eks.From())
+	}
+	return association
+}
+
+// A Source is where a pod's own settings send the SDK for credentials.
+type Source int
+
+// The sources.
+const (
+	// Nothing leaves the SDK to ask instance metadata.
+	Nothing Source = iota
+	// Keys are static ones, or a credentials file.
+	Keys
+	WebIdentity
+	Agent
+	// ToCome is for a manifest, which the webhook has yet to see.
+	ToCome
+	// OptedOut is for a pod that tells the webhook to pass its containers over.
+	OptedOut
+)
+
+// The variables that the webhook sets.
+const (
+	RoleVariable  = "AWS_ROLE_ARN"
+	AgentVariable = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
+	tokenVariable = "AWS_WEB_IDENTITY_TOKEN_FILE" //nolint:gosec // A variable's name.
+	keyVariable   = "AWS_ACCESS_KEY_ID"
+)
+
+func variable(containers []snapshot.Container, name string) string {
+	for i := range containers {
+		if value := containers[i].Env[name]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// SourceOf returns what a pod was given when it was created.
+func SourceOf(pod *snapshot.Pod) Source {
+	source := sourceIn(pod.Containers)
+	switch {
+	case source != Nothing:
+		return source
+	case !pod.Exists():
+		return ToCome
+	case pod.Annotations["eks.amazonaws.com/skip-containers"] != "":
+		return OptedOut
+	}
+	return Nothing
+}
+
+func sourceIn(containers []snapshot.Container) Source {
+	has := func(name string) bool {
+		value := variable(containers, name)
+		return value != "" && value != snapshot.PerhapsSet
+	}
+	switch {
+	case has(keyVariable):
+		return Keys
+	case has(AgentVariable):
+		return Agent
+	case has(RoleVariable) && has(tokenVariable):
+		return WebIdentity
+	case has("AWS_SHARED_CREDENTIALS_FILE"), has("AWS_CONFIG_FILE"), has("AWS_PROFILE"):
+		return Keys
+	}
+	return Nothing
+}
+
+// PodsWith returns the account's pods that have one of the sources.
+func (a *Account) PodsWith(sources ...Source) (pods []*snapshot.Pod) {
+	for _, pod := range a.Pods {
+		if slices.Contains(sources, SourceOf(pod)) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}

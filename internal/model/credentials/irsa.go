@@ -1,0 +1,195 @@
+package credentials
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/trust"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The problems of an OIDC provider.
+const (
+	NoProvider    Problem = "no provider"
+	WrongClientID Problem = "client id"
+)
+
+// WebIdentityAction is what a pod calls under IRSA.
+const WebIdentityAction = "sts:AssumeRoleWithWebIdentity"
+
+const (
+	defaultAudience = "sts.amazonaws.com"
+	federated       = "Federated"
+)
+
+// A Claim is a role that a ServiceAccount's pods ask for with a token.
+type Claim struct {
+	Account        *Account
+	Role, Audience string
+	From           fact.Origin
+	Pods           []*snapshot.Pod
+	// Annotated is set if the ServiceAccount asks for it, so that new pods will. Outdated is set if that asks for another.
+	Annotated, Outdated bool
+}
+
+// TokenSubject returns the sub claim of the pods' tokens.
+func (c *Claim) TokenSubject() string {
+	return "system:serviceaccount:" + c.Account.Namespace + ":" + c.Account.Name
+}
+
+// Evidence shows who asks for the role.
+func (c *Claim) Evidence() fact.Evidence {
+	if c.Annotated {
+		return fact.Shows("role of ServiceAccount "+c.Account.Key, c.Role, c.From)
+	}
+	return fact.Shows(RoleVariable+" of pod "+c.Pods[0].Key(), c.Role, c.From)
+}
+
+// Use is how a ServiceAccount uses IRSA.
+type Use struct {
+	Claims []*Claim
+	// Unequipped holds the pods that lack the variables although the ServiceAccount names a role.
+	Unequipped []*snapshot.Pod
+	// TakenOver is set if the annotation has no effect, since Pod Identity comes first.
+	TakenOver bool
+	// Gap is set if there may be more to it.
+	Gap *fact.Gap
+}
+
+// IRSAUse returns what the pods ask for now, and what the next ones will.
+var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use) {
+	record := s.ServiceAccounts.Get(a.Key)
+	account := cmp.Or(record.Value(), &snapshot.ServiceAccount{})
+	for _, pod := range a.PodsWith(WebIdentity) {
+		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
+		claim.Pods, use.Gap = append(claim.Pods, pod), record.Gap()
+	}
+	if account.Role == "" {
+		return use
+	}
+	association, listGap := AssociationOf(s, a.Key), s.Pods.In(a.Namespace).Gap()
+	switch {
+	case association.IsKnown(), len(a.PodsWith(Agent)) > 0:
+		use.TakenOver, use.Gap = true, listGap
+	case !a.InUse():
+		use.Gap = listGap
+	case len(a.Pods) > 0 && len(a.PodsWith(Keys, OptedOut)) == len(a.Pods):
+	case association.Gap() != nil && len(use.Claims) == 0:
+		use.Gap = association.Gap()
+	default:
+		use.addAnnotation(s, a, account)
+		use.Gap = fact.FirstGap(use.Gap, listGap)
+	}
+	return use
+})
+
+func (u *Use) claim(a *Account, role, audience string, from fact.Origin) *Claim {
+	audience = cmp.Or(audience, defaultAudience)
+	i := slices.IndexFunc(u.Claims, func(c *Claim) bool { return c.Role == role && c.Audience == audience })
+	if i < 0 {
+		i, u.Claims = len(u.Claims), append(u.Claims, &Claim{Account: a, Role: role, Audience: audience, From: from})
+	}
+	return u.Claims[i]
+}
+
+func (u *Use) addAnnotation(s *snapshot.Snapshot, a *Account, account *snapshot.ServiceAccount) {
+	next := u.claim(a, account.Role, account.Audience, account.From)
+	next.Annotated, next.From, next.Pods = true, account.From, append(next.Pods, a.PodsWith(ToCome)...)
+	for _, claim := range u.Claims {
+		claim.Outdated = claim != next
+	}
+	// Elsewhere the webhook may be missing, or read other annotations.
+	if bare := a.PodsWith(Nothing); len(bare) > 0 && !account.Proposed {
+		eks := controllers.IsEKS(s)
+		if u.Gap = fact.FirstGap(eks.Gap(), AssociationOf(s, a.Key).Gap()); u.Gap == nil && eks.Value() {
+			u.Unequipped = bare
+		}
+	}
+}
+
+// An Exchange is what STS does with a claim's token.
+type Exchange struct {
+	Role, Provider, Trust Step
+	// Issuer is the cluster's, and ProviderARN what it is called in the role's account. Both are "" if it is not known.
+	Issuer, ProviderARN string
+	Decision            trust.Decision
+}
+
+// Exchanged follows a claim through STS.
+func Exchanged(s *snapshot.Snapshot, claim *Claim) Exchange {
+	var e Exchange
+	role, step := findRole(s, claim.Role)
+	e.Role = step
+	issuer := issuerOf(s)
+	if gap := issuer.Gap(); gap != nil || !roleARN.MatchString(claim.Role) {
+		e.Provider.Gap = fact.FirstGap(gap, e.Role.Gap)
+		e.Trust.Gap = e.Provider.Gap
+		return e
+	}
+	e.Issuer = issuer.Value()
+	e.ProviderARN = "arn:" + partitionOf(claim.Role) + ":iam::" + accountIn(claim.Role) + ":oidc-provider/" + e.Issuer
+	e.Provider = judgeProvider(s, claim, issuer)
+	if role == nil {
+		e.Trust.Gap = e.Role.Gap
+		return e
+	}
+	prefix, sentFrom := strings.ToLower(e.Issuer), claim.From
+	request := trust.Request{
+		PrincipalType: federated, Principal: e.ProviderARN, Action: WebIdentityAction,
+		Keys: map[string]string{prefix + ":sub": claim.TokenSubject(), prefix + ":aud": claim.Audience},
+	}
+	if trust.Decide(role.Trust, request).Refused == trust.Principal {
+		sentFrom = issuer.From()
+	}
+	e.Trust, e.Decision = judgeTrust(role, request, sentFrom)
+	return e
+}
+
+func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
+	eks, described := s.EKS()
+	switch isEKS := controllers.IsEKS(s); {
+	case described && eks.Issuer != "" && !trust.IsPlaceholder(eks.Issuer):
+		return fact.Known(eks.Issuer, eks.From)
+	case described:
+		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Get: snapshot.EKSClusters.Command})
+	case isEKS.IsKnown() && !isEKS.Value():
+		return fact.Unknown[string](&fact.Gap{
+			Needs: "the cluster's OIDC issuer, which kubeseam reads only from EKS",
+			Get:   "compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
+		})
+	}
+	return fact.Unknown[string](s.EKSClusters.Gap())
+}
+
+var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	return slices.ContainsFunc(s.OIDCProviders.Seen(), func(p *snapshot.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
+})
+
+func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string]) (step Step) {
+	found, account := s.OIDCProviders.Get(issuer.Value()), accountIn(claim.Role)
+	provider, holder := found.Value(), ownAccount(s)
+	if provider != nil && provider.ARN != "" {
+		holder = accountIn(provider.ARN)
+	}
+	step.show("the cluster's OIDC issuer", issuer.Value(), issuer.From())
+	switch {
+	case holder != account:
+		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "with that account's credentials: " + snapshot.OIDCProviders.Command}
+	case found.IsAbsent() && !holdsForeignProviders(s):
+		step.Problem = NoProvider
+		step.Facts = append(step.Facts, fact.Lacks("its provider in account "+account, "none", found.From()))
+	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
+		step.Gap = s.OIDCProviders.Gap()
+	default:
+		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
+		if !slices.Contains(provider.Audiences, claim.Audience) {
+			step.Problem = WrongClientID
+			step.show("the tokens' audience", claim.Audience, claim.From)
+		}
+	}
+	return step
+}

@@ -1,0 +1,223 @@
+package credentials
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The problems of instance metadata.
+const (
+	OneHop      Problem = "hop limit"
+	MetadataOff Problem = "metadata off"
+)
+
+// MetadataOn says whether a pod on the node gets an answer from instance metadata.
+// The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
+func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
+	node := s.Nodes.Require(name)
+	if step.Gap = node.Gap(); step.Gap != nil || !hasInstance(node.Value()) {
+		return step
+	}
+	found := s.Instances.Require(node.Value().InstanceID())
+	if step.Gap = found.Gap(); step.Gap != nil {
+		return step
+	}
+	instance := found.Value()
+	label, options := "instance metadata of "+instance.ID, instance.IMDS
+	switch {
+	case options.Disabled:
+		step.Problem = MetadataOff
+		step.show(label, "disabled", instance.From)
+	case options.HopLimit == 0 || options.Tokens == "":
+		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Get: snapshot.Instances.Command}
+	default:
+		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From)
+		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
+			step.Problem = OneHop
+		}
+	}
+	if step.Problem != "" && hasMetadataProxy(s) {
+		return Step{Gap: &fact.Gap{Needs: "what kube2iam or kiam answers in place of instance metadata", Get: "read the controller's log"}}
+	}
+	return step
+}
+
+func hasInstance(node *snapshot.Node) bool {
+	return node.ComputeType() != "fargate" && node.ComputeType() != "hybrid"
+}
+
+var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	isProxy := func(c snapshot.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
+	return slices.ContainsFunc(s.Pods.Seen(), func(pod *snapshot.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+		slices.ContainsFunc(s.DaemonSets.Seen(), func(w *snapshot.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
+})
+
+// A Need is something that a controller asks instance metadata for.
+type Need string
+
+// The needs.
+const (
+	ForRegion      Need = "region"
+	ForVPC         Need = "VPC"
+	ForCredentials Need = "credentials"
+)
+
+// A Dependence is what one controller needs of instance metadata, and whether it gets it.
+type Dependence struct {
+	Software snapshot.Software
+	// Container is the controller's index among its pod's containers.
+	Container int
+	Needs     []Need
+	// Facts show why it has each need.
+	Facts []fact.Evidence
+	// Doubt is set if it may have further needs.
+	Doubt *fact.Gap
+	// Metadata is that of Nodes, where it runs or may run.
+	Metadata Step
+	Nodes    []string
+}
+
+// Gap returns what keeps the dependence from a verdict.
+func (d *Dependence) Gap() *fact.Gap {
+	switch {
+	case d.IsBroken(), len(d.Needs) == 0 && d.Doubt == nil:
+		return nil
+	case d.Metadata.Problem != "":
+		return d.Doubt
+	}
+	return d.Metadata.Gap
+}
+
+// IsBroken reports whether it needs metadata and gets none.
+func (d *Dependence) IsBroken() bool { return len(d.Needs) > 0 && d.Metadata.Problem != "" }
+
+// controllerIn returns the index of the known controller that calls AWS, or -1.
+func controllerIn(containers []snapshot.Container, name string) int {
+	isRegistrar := func(c snapshot.Container) bool { return strings.HasSuffix(c.Program(), "node-driver-registrar") }
+	for i := range containers {
+		c := &containers[i]
+		switch c.Software() {
+		case snapshot.LoadBalancerController, snapshot.Karpenter:
+			return i
+		case snapshot.Autoscaler:
+			if c.Flags["cloud-provider"] == "aws" {
+				return i
+			}
+		case snapshot.ExternalDNS:
+			if strings.HasPrefix(c.Flags["provider"], "aws") {
+				return i
+			}
+		case snapshot.EBSDriver, snapshot.EFSDriver:
+			if !strings.Contains(name, "csi-node") && !slices.ContainsFunc(containers, isRegistrar) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// DependenceOf returns nil unless the pod is a known controller that has a node.
+func DependenceOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Dependence {
+	i := controllerIn(pod.Containers, pod.Name)
+	if i < 0 || pod.Node == "" || pod.Finished || pod.Deleting {
+		return nil
+	}
+	c := &pod.Containers[i]
+	if isCSI(c) && strings.HasPrefix(pod.Owner, "daemonset/") {
+		return nil
+	}
+	d := &Dependence{Software: c.Software(), Container: i, Nodes: []string{pod.Node}, Metadata: MetadataOn(s, pod.Node, pod.HostNetwork)}
+	d.addSettings(c, pod.From, false)
+	if sourceIn(pod.Containers[i:i+1]) == Nothing {
+		d.addCredentials(c, pod.From, pod.Ready)
+	}
+	return d
+}
+
+// DependenceToCome predicts that of a Deployment's next pods. It returns nil unless that is a known controller.
+func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
+	i := controllerIn(w.Containers, w.Name)
+	if i < 0 {
+		return nil
+	}
+	c := &w.Containers[i]
+	d := &Dependence{Software: c.Software(), Container: i}
+	d.placeOnEveryNode(s, w)
+	key := w.Namespace + "/" + w.ServiceAccount
+	account, association := s.ServiceAccounts.Get(key), AssociationOf(s, key)
+	hasRole := association.IsKnown() || (account.IsKnown() && account.Value().Role != "")
+	if !hasRole {
+		d.Doubt = fact.FirstGap(account.Gap(), association.Gap())
+	}
+	// With a role, the webhook sets the region too.
+	mayHaveRole := hasRole || d.Doubt != nil
+	d.addSettings(c, w.From, mayHaveRole)
+	if !mayHaveRole && sourceIn(w.Containers[i:i+1]) == Nothing {
+		d.addCredentials(c, w.From, true)
+	}
+	return d
+}
+
+// placeOnEveryNode finds a problem only if every node that could take the pod has one.
+func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *snapshot.Workload) {
+	nodes := s.Nodes.In(snapshot.Everywhere)
+	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Get: snapshot.Pods.Command})
+	var steps []Step
+	for _, node := range nodes.Value() {
+		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {
+			d.Nodes, steps = append(d.Nodes, node.Name), append(steps, MetadataOn(s, node.Name, w.HostNetwork))
+		}
+	}
+	differs := func(step Step) bool {
+		return step.Problem != steps[0].Problem || (step.Gap == nil) != (steps[0].Gap == nil)
+	}
+	if len(steps) > 0 && !slices.ContainsFunc(steps, differs) {
+		d.Metadata = steps[0]
+	}
+}
+
+func isCSI(c *snapshot.Container) bool {
+	return c.Software() == snapshot.EBSDriver || c.Software() == snapshot.EFSDriver
+}
+
+var variablesElsewhere = &fact.Gap{Needs: "a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", Get: "read the controller's log"}
+
+func (d *Dependence) add(need Need, setting string, from fact.Origin) {
+	d.Needs = append(d.Needs, need)
+	d.Facts = append(d.Facts, fact.Shows(setting+" of the "+string(d.Software), "not set", from))
+}
+
+func (d *Dependence) addSettings(c *snapshot.Container, from fact.Origin, regionGiven bool) {
+	switch {
+	case regionGiven, c.Flags["aws-region"] != "", c.Env["AWS_REGION"] != "", c.Env["AWS_DEFAULT_REGION"] != "":
+	case d.Software == snapshot.ExternalDNS: // Route 53 is global
+	case isCSI(c) && c.Env["CSI_NODE_NAME"] != "": // it falls back on its Node's labels
+	case c.EnvFrom:
+		d.Doubt = variablesElsewhere
+	default:
+		d.add(ForRegion, "AWS_REGION", from)
+	}
+	if d.Software != snapshot.LoadBalancerController || c.Flags["aws-vpc-id"] != "" || c.Flags["aws-vpc-tags"] != "" {
+		return
+	}
+	// It falls back on describing the instance that its node is named after.
+	isNamedByID := func(node string) bool { return strings.HasPrefix(node, "i-") }
+	if c.Env["NODENAME"] == "" || !slices.ContainsFunc(d.Nodes, isNamedByID) {
+		d.add(ForVPC, "--aws-vpc-id", from)
+	}
+}
+
+// addCredentials doubts the need where keys may come from a Secret. The EBS driver's chart
+// always names an optional one, so that counts only while the pod shows no distress.
+func (d *Dependence) addCredentials(c *snapshot.Container, from fact.Origin, seemsWell bool) {
+	if c.EnvFrom || (c.Env[keyVariable] == snapshot.PerhapsSet && seemsWell) {
+		d.Doubt = variablesElsewhere
+		return
+	}
+	d.add(ForCredentials, "IRSA or Pod Identity role", from)
+}

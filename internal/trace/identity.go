@@ -1,0 +1,86 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// identityHops returns the way of a pod's AWS credentials, and none for a pod that uses no AWS identity.
+func identityHops(s *snapshot.Snapshot, pod *snapshot.Pod) []Hop {
+	account, source := credentials.AccountOf(s, pod), credentials.SourceOf(pod)
+	association := credentials.AssociationOf(s, account.Key)
+	var hops []Hop
+	switch {
+	case source == credentials.Keys, source == credentials.OptedOut:
+	case source == credentials.Agent, association.IsKnown() && source != credentials.WebIdentity:
+		hops = podIdentityHops(s, pod, account, association)
+	default:
+		hops = irsaHops(s, pod, account)
+	}
+	if d := credentials.DependenceOf(s, pod); d != nil {
+		hop := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), Checks: []string{"metadata-unreachable"}, Subjects: []string{pod.Subject()}}
+		hop.Gap = d.Gap()
+		hops = append(hops, hop)
+	}
+	return hops
+}
+
+// credentialHop names the check only where the step is broken, since one check speaks for several hops.
+func credentialHop(name, check string, pod *snapshot.Pod, step credentials.Step) Hop {
+	hop := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
+	if step.Problem != "" {
+		hop.Checks, hop.Subjects = []string{check}, []string{pod.Subject()}
+	}
+	return hop
+}
+
+func irsaHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Account) []Hop {
+	const check = "irsa-trust-mismatch"
+	use := credentials.IRSAUse(s, account)
+	i := slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return slices.Contains(c.Pods, pod) })
+	if i < 0 {
+		i = slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return c.Annotated })
+	}
+	if i < 0 {
+		if record, ok := s.ServiceAccounts.Find(account.Key); ok && record.Role != "" {
+			return []Hop{{Name: "ServiceAccount", Facts: []fact.Evidence{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
+		}
+		return nil
+	}
+	claim := use.Claims[i]
+	first := credentials.Step{Facts: []fact.Evidence{claim.Evidence()}, Gap: use.Gap}
+	if slices.Contains(use.Unequipped, pod) {
+		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From))
+	}
+	exchange := credentials.Exchanged(s, claim)
+	hops := []Hop{credentialHop("ServiceAccount", check, pod, first), credentialHop("role", check, pod, exchange.Role), credentialHop("OIDC provider", check, pod, exchange.Provider)}
+	if exchange.Role.Problem == "" {
+		hops = append(hops, credentialHop("trust", check, pod, exchange.Trust))
+	}
+	return hops
+}
+
+func podIdentityHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Account, found fact.Fact[*snapshot.Association]) []Hop {
+	const check = "pod-identity-broken"
+	association, ok := found.Get()
+	if !ok {
+		return []Hop{{Name: "ServiceAccount", Gap: fact.FirstGap(found.Gap(), credentials.NoAssociation)}}
+	}
+	first := credentials.Step{Facts: []fact.Evidence{fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID), association.From)}}
+	if credentials.SourceOf(pod) == credentials.Nothing {
+		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, credentials.Equipped(pod, association)...)
+	}
+	role, trust := credentials.Assumed(s, account, association)
+	hops := []Hop{credentialHop("ServiceAccount", check, pod, first), credentialHop("role", check, pod, role)}
+	if pod.Node != "" {
+		hops = append(hops, credentialHop("agent", check, pod, credentials.AgentOn(s, pod.Node)))
+	}
+	if role.Problem == "" {
+		hops = append(hops, credentialHop("trust", check, pod, trust))
+	}
+	return hops
+}
