@@ -32,9 +32,44 @@ func (m *member) stack() string {
 	return cmp.Or(m.params.Group, m.ingress.Annotations[IngressPrefix+"group.name"], m.ingress.Key())
 }
 
-func ingressRequests(s *snapshot.Snapshot) []*Request {
-	var stacks []string
-	groups := map[string][]*member{}
+// An IngressGroup is the Ingresses that share an application load balancer.
+type IngressGroup struct {
+	// Name is the group's, or the key of an Ingress that is in none.
+	Name    string
+	Members []GroupMember
+	// Controller builds it, unless Gap is set.
+	Controller *controllers.Controller
+	// Gap is set if it cannot be told of a member whose it is, or what its class sets.
+	Gap *fact.Gap
+}
+
+// IsNamed reports whether other Ingresses can join the group.
+func (g *IngressGroup) IsNamed() bool { return !strings.Contains(g.Name, "/") }
+
+// A GroupMember is an Ingress with its class's parameters, which have no name if there are none.
+type GroupMember struct {
+	*snapshot.Ingress
+	Params snapshot.ClassParams
+	// Routes are the Service ports that its rules and actions forward to.
+	Routes []snapshot.IngressBackend
+}
+
+// IngressGroups returns the groups of the Ingresses that AWS's controllers serve, or may serve.
+var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGroup) {
+	stacks, members := membersByStack(s)
+	for _, stack := range stacks {
+		group := &IngressGroup{Name: stack, Controller: members[stack][0].controller}
+		for _, m := range members[stack] {
+			group.Members = append(group.Members, GroupMember{m.ingress, m.params, routesOf(m.ingress)})
+			group.Gap = fact.FirstGap(group.Gap, m.gap, m.controller.Installed.Gap(), malformedGap(m.subject(), &m.ingress.Meta))
+		}
+		all = append(all, group)
+	}
+	return all
+})
+
+func membersByStack(s *snapshot.Snapshot) (stacks []string, groups map[string][]*member) {
+	groups = map[string][]*member{}
 	for _, ingress := range s.Ingresses.Seen() {
 		if m := classify(s, ingress); m != nil {
 			if groups[m.stack()] == nil {
@@ -43,6 +78,11 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 			groups[m.stack()] = append(groups[m.stack()], m)
 		}
 	}
+	return stacks, groups
+}
+
+func ingressRequests(s *snapshot.Snapshot) []*Request {
+	stacks, groups := membersByStack(s)
 	requests := make([]*Request, len(stacks))
 	for i, stack := range stacks {
 		requests[i] = groupRequest(s, stack, groups[stack])

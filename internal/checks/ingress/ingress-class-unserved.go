@@ -1,0 +1,131 @@
+package ingress
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/acme"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed ingress-class-unserved.md
+var classUnservedPage string
+
+var classUnserved = &check.Check{
+	Name:     "ingress-class-unserved",
+	Topic:    topic,
+	Title:    "No running controller serves an Ingress's class",
+	Severity: check.Error,
+	Needs:    needs(),
+	Lines: []check.Line{
+		check.Explains("Ignoring ingress because of error while validating ingress class"),
+		check.Explains("ingress does not contain a valid IngressClass"),
+		check.Explains("ingress class annotation is not equal to the expected by Ingress Controller"),
+		check.Explains(`invalid ingress class: IngressClass.networking.k8s.io "alb" not found`, `invalid ingress class`),
+	},
+	Page: classUnservedPage,
+	Run:  checkClasses,
+}
+
+func checkClasses(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.Ingresses.Unlisted())
+	for _, in := range s.Ingresses.Seen() {
+		// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
+		if in.Deleting || acme.IsSolver(in) || !p.Selects(in.Subject()) {
+			continue
+		}
+		switch v := ingressclass.Of(s, in); {
+		case p.Lacks([]string{in.Subject()}, v.Gap):
+		case v.IsUnserved():
+			p.Fail(passedOver(p, in, v))
+		case slices.ContainsFunc(v.By, func(c *controllers.Controller) bool { return !c.Idle }):
+			p.OK()
+		default:
+			judgeIdle(p, in, v.By[0])
+		}
+	}
+}
+
+func classFact(in *snapshot.Ingress) []fact.Evidence {
+	return []fact.Evidence{fact.Shows("class of Ingress "+in.Key(), ingressclass.AskOf(in).String(), in.From)}
+}
+
+func passedOver(p *check.Pass, in *snapshot.Ingress, v ingressclass.Verdict) check.Fault {
+	const lead = "Requests do not reach the application: "
+	ask := ingressclass.AskOf(in)
+	fault := check.Fault{
+		Cause: ask.Field + "/" + ask.Annotated, Subjects: []string{in.Subject()}, Examples: classFact(in), Evidence: v.Steps,
+		Summary: lead + "no controller serves the Ingress class " + ask.Class() + ".",
+		Why:     "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
+		Remedy:  []check.Step{chooseClass(p, in)},
+	}
+	switch {
+	case ask.Class() == "":
+		fault.Summary = lead + "no controller serves an Ingress that has no class."
+		fault.Why = "The API server fills in the default class only as an Ingress is created, and no controller here is told to watch those without one."
+	case ask.Field == "":
+		fault.Why = "Each controller compares the annotation " + ingressclass.Annotation + " with its own --ingress-class flag, and not with the names of IngressClasses."
+	}
+	return fault
+}
+
+// chooseClass gives a command only where one class is plainly meant: a wrong one could publish the application.
+func chooseClass(p *check.Pass, in *snapshot.Ingress) check.Step {
+	served := ingressclass.ServedClasses(p.Snapshot, in.Namespace)
+	if len(served) == 0 {
+		return check.Do("Install the controller that is meant, with its IngressClass, and name that in spec.ingressClassName.")
+	}
+	meant := slices.DeleteFunc(slices.Clone(served), func(class string) bool { return !suits(p.Snapshot, in, class) })
+	if named := ingressclass.AskOf(in).Class(); slices.Contains(served, named) {
+		meant = []string{named}
+	}
+	if len(meant) != 1 || in.Proposed {
+		return check.Do("Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(served) + ".")
+	}
+	patch := object{"metadata": object{"annotations": object{ingressclass.Annotation: nil}}, "spec": object{"ingressClassName": meant[0]}}
+	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", p.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", asJSON(patch)))
+}
+
+// suits reports whether the Ingress has annotations for the class's controller.
+func suits(s *snapshot.Snapshot, in *snapshot.Ingress, class string) bool {
+	prefix := lbowner.IngressPrefix
+	if len(ingressclass.Serve(s, ingressclass.Ask{Namespace: in.Namespace, Field: class}).Nginx()) > 0 {
+		prefix = snapshot.NginxPrefix
+	}
+	for key := range in.Annotations {
+		if strings.HasPrefix(key, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// judgeIdle leaves an Ingress with an address undecided: its controller may only be restarting.
+func judgeIdle(p *check.Pass, in *snapshot.Ingress, c *controllers.Controller) {
+	subjects, young := []string{in.Subject()}, p.Snapshot.Clock.IsYoung(c.Created)
+	kind, name, _ := strings.Cut(c.Installed.Value(), "/")
+	label, describe := ingressclass.Label(c), p.Kubectl(c.Namespace, "describe", c.Installed.Value())
+	switch {
+	case len(in.Addresses) > 0 && c.Name != string(snapshot.IngressNginx), young.Value():
+		p.OK() // a load balancer works on without its controller
+	case len(in.Addresses) > 0:
+		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Get: describe}, subjects...)
+	case !p.Lacks(subjects, young.Gap()):
+		p.Fail(check.Fault{
+			Cause: "idle " + label, Subjects: subjects, Examples: classFact(in),
+			Summary:   "Ingresses get no address: their controller has no ready pod.",
+			Evidence:  []fact.Evidence{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
+			Why:       "The controller that serves the class is scaled to zero, or its pods do not start.",
+			Remedy:    []check.Step{check.Do("Scale it up, or find out why it does not start:", describe)},
+			SymptomOf: []check.Link{{Check: "metadata-unreachable", Subject: kind + "/" + c.Namespace + "/" + name}},
+		})
+	}
+}

@@ -1,0 +1,240 @@
+// Package acme follows an HTTP-01 challenge from cert-manager to the nginx location that answers it.
+//
+// It mirrors pkg/issuer/acme/http and the certificate shim of cert-manager up to 1.20, and nginx.tmpl of ingress-nginx up to 1.14.
+package acme
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const (
+	challengePrefix = "/.well-known/acme-challenge/"
+	annotation      = "acme.cert-manager.io/http01-"
+	apiGroup        = "cert-manager.io"
+)
+
+// An Attempt is the proof of one host name, under way or to come.
+type Attempt struct {
+	Namespace, Host string
+	// Certificate is nil if only the Challenge was read, and Challenge if none waits or none was read.
+	Certificate *snapshot.ManagedCertificate
+	Challenge   *snapshot.Challenge
+
+	IssuerRef snapshot.IssuerRef
+	Issuer    fact.Fact[*snapshot.Issuer]
+	// Solver is absent if the issuer has none for the host.
+	Solver    fact.Fact[snapshot.Solver]
+	PrivateCA bool
+}
+
+// IsRenewal reports whether the certificate is valid, and no proof is under way.
+func (a *Attempt) IsRenewal() bool {
+	return a.Challenge == nil && a.Certificate.Ready && !a.Certificate.Issuing
+}
+
+// Subjects returns the Certificate, the Challenge and the application's Ingresses.
+func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []string) {
+	if a.Certificate != nil {
+		subjects = append(subjects, "certificate/"+a.Certificate.Key())
+	}
+	if a.Challenge != nil {
+		subjects = append(subjects, "challenge/"+a.Challenge.Key())
+	}
+	for _, in := range a.Applications(s) {
+		subjects = append(subjects, in.Subject())
+	}
+	return subjects
+}
+
+// Applications returns the Ingresses that wait for the certificate.
+func (a *Attempt) Applications(s *snapshot.Snapshot) []*snapshot.Ingress {
+	if a.Certificate != nil {
+		if in, ok := s.Ingresses.Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
+			return []*snapshot.Ingress{in}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ingressesFor(s, a.Host)), func(in *snapshot.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
+}
+
+// IsSolver reports whether cert-manager made the Ingress for a challenge.
+func IsSolver(in *snapshot.Ingress) bool { return in.Labels[annotation+"solver"] == "true" }
+
+// Unlisted returns a list's gap, or nil where cert-manager is proved absent.
+func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
+	if gap == nil || controllers.Of(s, snapshot.CertManager)[0].Installed.IsAbsent() {
+		return nil
+	}
+	return gap
+}
+
+// Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
+var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
+	waiting := slices.DeleteFunc(slices.Clone(s.Challenges.Seen()), func(c *snapshot.Challenge) bool { return !c.IsWaiting() })
+	byHost := snapshot.GroupBy(waiting, func(c *snapshot.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
+	claimed := map[*snapshot.Challenge]bool{}
+	for _, certificate := range slices.Concat(s.ManagedCertificates.Seen(), certificatesToCome(s)) {
+		if certificate.Deleting || certificate.Issuer.Group != apiGroup {
+			continue
+		}
+		for _, host := range certificate.DNSNames {
+			a := predict(s, certificate, strings.ToLower(host))
+			for _, challenge := range byHost[a.Namespace+"/"+a.Host] {
+				if a.Challenge == nil && belongsTo(challenge, certificate) {
+					claimed[challenge] = true
+					a.observe(challenge)
+				}
+			}
+			all = append(all, a)
+		}
+	}
+	for _, challenge := range waiting {
+		if !claimed[challenge] {
+			a := &Attempt{Namespace: challenge.Namespace, Host: strings.ToLower(challenge.Host), IssuerRef: challenge.Issuer}
+			a.Issuer = issuerOf(s, a.Namespace, a.IssuerRef)
+			a.observe(challenge)
+			all = append(all, a)
+		}
+	}
+	return all
+})
+
+// AttemptsFor returns the attempts that have a subject, such as certificate/NS/NAME.
+func AttemptsFor(s *snapshot.Snapshot, subject string) []*Attempt {
+	return attemptsBySubject(s)[subject]
+}
+
+var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Attempt {
+	return snapshot.GroupBy(Attempts(s), func(a *Attempt) []string { return a.Subjects(s) })
+})
+
+// belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
+func belongsTo(challenge *snapshot.Challenge, certificate *snapshot.ManagedCertificate) bool {
+	const kept = 40
+	isUnderWay := !certificate.Ready || certificate.Issuing
+	return isUnderWay || strings.HasPrefix(challenge.Name, certificate.Name[:min(len(certificate.Name), kept)])
+}
+
+// observe takes the solver that was copied into the Challenge, unless a change to the issuer is being judged.
+func (a *Attempt) observe(challenge *snapshot.Challenge) {
+	a.Challenge, a.PrivateCA = challenge, a.PrivateCA || challenge.PrivateCA
+	if !a.hasNewSolver() {
+		a.Solver = fact.Known(challenge.Solver, challenge.From)
+	}
+}
+
+func (a *Attempt) hasNewSolver() bool {
+	return a.Certificate != nil && a.Issuer.IsKnown() && (a.Issuer.Value().Proposed || a.Certificate.Proposed)
+}
+
+func issuerOf(s *snapshot.Snapshot, namespace string, ref snapshot.IssuerRef) fact.Fact[*snapshot.Issuer] {
+	if ref.Kind == "ClusterIssuer" {
+		return s.ClusterIssuers.Get(ref.Name)
+	}
+	return s.Issuers.Get(namespace + "/" + ref.Name)
+}
+
+func predict(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate, host string) *Attempt {
+	a := &Attempt{Namespace: certificate.Namespace, Host: host, Certificate: certificate, IssuerRef: certificate.Issuer}
+	a.Issuer = issuerOf(s, a.Namespace, a.IssuerRef)
+	a.Solver = fact.Absent[snapshot.Solver](a.Issuer.From())
+	if gap := a.Issuer.Gap(); gap != nil && !strings.HasPrefix(host, "*") {
+		a.Solver = fact.Unknown[snapshot.Solver](gap)
+	}
+	if issuer, found := a.Issuer.Get(); found {
+		a.PrivateCA = issuer.PrivateCA
+		if solver, ok := choose(issuer.Solvers, certificate.Labels, host); ok {
+			a.Solver = fact.Known(overridden(solver, certificate.Annotations), issuer.From)
+		}
+	}
+	return a
+}
+
+// choose prefers a solver that lists the name, then the longest zone, then the most labels, then the first.
+func choose(solvers []snapshot.Solver, labels map[string]string, host string) (chosen snapshot.Solver, found bool) {
+	var best []int
+	for _, solver := range solvers {
+		if rank, ok := rankOf(solver, labels, host); ok && slices.Compare(rank, best) > 0 {
+			chosen, best, found = solver, rank, true
+		}
+	}
+	return chosen, found
+}
+
+func rankOf(solver snapshot.Solver, labels map[string]string, host string) (rank []int, matches bool) {
+	for key, value := range solver.MatchLabels {
+		if labels[key] != value {
+			return nil, false
+		}
+	}
+	zone := 0
+	for _, name := range solver.DNSZones {
+		if strings.HasSuffix("."+host, "."+strings.ToLower(name)) {
+			zone = max(zone, len(name))
+		}
+	}
+	switch {
+	case len(solver.DNSNames) > 0 && !slices.Contains(solver.DNSNames, host), len(solver.DNSZones) > 0 && zone == 0:
+		return nil, false
+	case strings.HasPrefix(host, "*") && solver.Kind != snapshot.ByDNS:
+		return nil, false
+	}
+	return []int{min(len(solver.DNSNames), 1), zone, len(solver.MatchLabels)}, true
+}
+
+func overridden(solver snapshot.Solver, annotations map[string]string) snapshot.Solver {
+	const override = annotation + "override-ingress-"
+	name, class, className := annotations[override+"name"], annotations[override+"class"], annotations[override+"ingressclassname"]
+	if name+class+className != "" {
+		solver.Ingress, solver.Class, solver.ClassName = name, class, className
+	}
+	return solver
+}
+
+// certificatesToCome returns those that cert-manager will make for proposed Ingresses.
+func certificatesToCome(s *snapshot.Snapshot) (all []*snapshot.ManagedCertificate) {
+	owned := snapshot.GroupBy(s.ManagedCertificates.Seen(), func(c *snapshot.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
+	for _, in := range s.Ingresses.Seen() {
+		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && s.ManagedCertificates.In(in.Namespace).Gap() != nil)
+		if !in.Proposed || mayHaveOne {
+			continue
+		}
+		notes := in.Annotations
+		ref := snapshot.IssuerRef{Name: notes[apiGroup+"/issuer"], Kind: cmp.Or(notes[apiGroup+"/issuer-kind"], "Issuer"), Group: cmp.Or(notes[apiGroup+"/issuer-group"], apiGroup)}
+		if name := notes[apiGroup+"/cluster-issuer"]; name != "" {
+			ref = snapshot.IssuerRef{Name: name, Kind: "ClusterIssuer", Group: apiGroup}
+		}
+		if ref.Name == "" {
+			continue
+		}
+		certificate := &snapshot.ManagedCertificate{Meta: in.Meta, DNSNames: in.TLSHosts, Issuer: ref, Ingress: in.Name}
+		certificate.Name = cmp.Or(in.TLSSecret, in.Name)
+		certificate.Annotations = map[string]string{
+			annotation + "override-ingress-class":            notes[annotation+"ingress-class"],
+			annotation + "override-ingress-ingressclassname": notes[annotation+"ingress-ingressclassname"],
+		}
+		if notes[annotation+"edit-in-place"] == "true" {
+			certificate.Annotations[annotation+"override-ingress-name"] = in.Name
+		}
+		all = append(all, certificate)
+	}
+	return all
+}
+
+var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Ingress {
+	return snapshot.GroupBy(s.Ingresses.Seen(), func(in *snapshot.Ingress) (hosts []string) {
+		for _, path := range in.Paths {
+			hosts = append(hosts, strings.ToLower(path.Host))
+		}
+		return slices.Compact(slices.Sorted(slices.Values(hosts)))
+	})
+})
+
+func ingressesFor(s *snapshot.Snapshot, host string) []*snapshot.Ingress {
+	return ingressesByHost(s)[host]
+}

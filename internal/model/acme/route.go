@@ -1,0 +1,195 @@
+package acme
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// An Obstacle is what keeps a challenge from its solver.
+type Obstacle string
+
+// The obstacles.
+const (
+	NoIngress       Obstacle = "no ingress to edit"
+	ClassUnserved   Obstacle = "class"
+	PathTypeRefused Obstacle = "path type"
+	Auth            Obstacle = "auth"
+	AllowList       Obstacle = "allow-list"
+	DenyList        Obstacle = "deny-list"
+	ClientCert      Obstacle = "client certificate"
+	Rewrite         Obstacle = "rewrite"
+	// Unexplained is a wrong answer that was seen, and that the settings do not predict.
+	Unexplained Obstacle = "unexplained"
+)
+
+// ThroughGateway is the gap of a solver that uses the Gateway API.
+var ThroughGateway = &fact.Gap{Needs: "the route of a challenge through a Gateway, which kubeseam does not model", Get: "kubectl describe challenges -A"}
+
+// A Route is the way of an attempt's request.
+type Route struct {
+	// Carrier is the Ingress that holds the solver's path. Unless Presented is set, cert-manager has yet to add that.
+	Carrier   *snapshot.Ingress
+	Presented bool
+	// Edited is set if Carrier is the application's own.
+	Edited bool
+	Path   string
+	Class  ingressclass.Verdict
+	// ClassFacts show who serves Carrier, and Facts which location answers and how.
+	ClassFacts, Facts []fact.Evidence
+
+	Block
+	Gap *fact.Gap
+}
+
+// A Block is an obstacle with the setting that makes it.
+type Block struct {
+	Obstacle Obstacle
+	// Nginx is the installation that refuses, and ConfigMap the key of its settings.
+	Nginx     *controllers.Controller
+	ConfigMap string
+	// Setting is an annotation of On, or a key of the ConfigMap if On is nil.
+	Setting, Value string
+	On             *snapshot.Ingress
+}
+
+// Follow returns the route of an attempt whose solver works through an Ingress.
+func Follow(s *snapshot.Snapshot, a *Attempt) *Route {
+	r := &Route{Path: challengePrefix + "TOKEN"}
+	if a.Challenge != nil {
+		r.Path = a.Challenge.Path()
+	}
+	if r.findCarrier(s, a); r.Carrier != nil {
+		r.followClass(s, a)
+	}
+	r.weigh(s, a)
+	return r
+}
+
+func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
+	if r.Gap = s.Ingresses.In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
+		r.Gap = nil
+		return
+	}
+	solver := a.Solver.Value()
+	if solver.Ingress == "" {
+		if r.Gap == nil || !mayBePresented(a) {
+			r.Carrier, r.Gap = solverIngress(a), nil
+		}
+		return
+	}
+	edited := s.Ingresses.Get(a.Namespace + "/" + solver.Ingress)
+	r.Carrier, r.Edited, r.Gap = edited.Value(), true, edited.Gap()
+	if edited.IsAbsent() {
+		r.Obstacle = NoIngress
+		r.ClassFacts = []fact.Evidence{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.Lacks("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
+	}
+}
+
+// mayBePresented reports whether the solver's Ingress may exist already, with a class that is no longer the default.
+func mayBePresented(a *Attempt) bool {
+	solver := a.Solver.Value()
+	return !a.IsRenewal() && !a.hasNewSolver() && solver.ClassName+solver.Class == ""
+}
+
+func (r *Route) findPresented(s *snapshot.Snapshot, a *Attempt) bool {
+	for _, in := range ingressesFor(s, a.Host) {
+		for _, path := range in.Paths {
+			isOwn := path.Path == r.Path || (a.Challenge == nil && strings.HasPrefix(path.Path, challengePrefix) && strings.HasPrefix(path.Service, "cm-acme-http-solver"))
+			if isOwn && in.Namespace == a.Namespace && strings.EqualFold(path.Host, a.Host) {
+				r.Carrier, r.Presented, r.Edited, r.Path = in, true, !IsSolver(in), path.Path
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// solverIngress inherits nothing from the application's.
+func solverIngress(a *Attempt) *snapshot.Ingress {
+	solver := a.Solver.Value()
+	in := &snapshot.Ingress{ClassName: solver.ClassName, Meta: snapshot.Meta{
+		Namespace: a.Namespace, Name: "cm-acme-http-solver-*", From: a.Solver.From(),
+		Annotations: map[string]string{snapshot.NginxPrefix + whitelist: "0.0.0.0/0,::/0", ingressclass.Annotation: solver.Class},
+	}}
+	maps.Copy(in.Annotations, solver.Annotations)
+	return in
+}
+
+func (r *Route) followClass(s *snapshot.Snapshot, a *Attempt) {
+	r.Class = ingressclass.Of(s, r.Carrier)
+	class := ingressclass.AskOf(r.Carrier).String()
+	if !r.Carrier.Exists() && r.Class.Class != nil && class == "none" {
+		class = r.Class.Class.Name + ", the default"
+	}
+	r.ClassFacts = append([]fact.Evidence{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)}, r.Class.Steps...)
+	if r.Gap = r.Class.Gap; r.Class.IsUnserved() {
+		r.Obstacle, r.Facts = ClassUnserved, fallThrough(s, a.Host, r.Path)
+	}
+	// With several installations, the host may point at the one that lets it through.
+	for i, c := range r.Class.Nginx() {
+		other := *r
+		other.Block, other.Facts, other.Gap = Block{}, nil, nil
+		if other.passThrough(s, a, newServer(s, c)); i == 0 || other.Obstacle == "" {
+			*r = other
+		}
+		if r.Obstacle == "" {
+			break
+		}
+	}
+}
+
+func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
+	if !r.Presented {
+		if r.admit(s, nginx); r.Obstacle != "" {
+			return
+		}
+	}
+	answer := nginx.answer(s, a.Host, r.Carrier, r.Path)
+	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
+	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, s.Ingresses.In(a.Namespace).Gap())
+	if r.Obstacle == AllowList && a.PrivateCA {
+		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Get: "kubectl describe challenges -A"}
+	}
+	if r.Obstacle != "" {
+		r.Gap = nil
+	}
+}
+
+// admit mirrors the webhook, which in some releases forbids the dot of .well-known in an Exact path.
+func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
+	v := nginx.Version
+	forbidsDots := (v.AtLeast(1, 8) && !v.AtLeast(1, 12, 6)) || (v.AtLeast(1, 13) && !v.AtLeast(1, 13, 2))
+	strict := nginx.values[strictPathType] == "true" || (nginx.values[strictPathType] == "" && v.AtLeast(1, 12))
+	if !forbidsDots || !strict || nginx.Flag("validating-webhook", "").Value() == "" {
+		return
+	}
+	manager := controllers.Of(s, snapshot.CertManager)[0]
+	if manager.Installed.IsAbsent() || !manager.Version.AtLeast(1, 18) || !manager.Gate("ACMEHTTP01IngressPathTypeExact", true) {
+		return
+	}
+	if r.Gap = fact.FirstGap(nginx.gap, manager.Installed.Gap()); r.Gap == nil && !manager.Version.Known() {
+		r.Gap = &fact.Gap{Needs: "cert-manager's version", Get: "its manifest with the image's tag"}
+	}
+	if !hasNginxWebhook(s) {
+		r.Gap = fact.FirstGap(r.Gap, s.ValidatingWebhooks.In(snapshot.Everywhere).Gap())
+	} else if r.Gap == nil {
+		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
+		r.Facts = []fact.Evidence{
+			fact.Shows("pathType that cert-manager "+manager.Version.String()+" gives the solver", "Exact", manager.VersionFrom),
+			fact.Shows(strictPathType+" of ingress-nginx "+v.String(), cmp.Or(nginx.values[strictPathType], "true, the default"), nginx.from),
+		}
+	}
+}
+
+var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+	return slices.ContainsFunc(s.ValidatingWebhooks.Seen(), func(c *snapshot.WebhookConfiguration) bool {
+		return slices.ContainsFunc(c.Webhooks, func(w snapshot.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" })
+	})
+})

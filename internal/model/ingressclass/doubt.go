@@ -1,0 +1,127 @@
+package ingressclass
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+var (
+	vendors = regexp.MustCompile(`traefik|haproxy|contour|kong|istio|ambassador|emissary|skipper|gloo|apisix|pomerium|tailscale|caddy|ngrok|higress|tyk|cloudflare-tunnel`)
+	// These come with ingress-nginx, and serve no Ingress.
+	companions = regexp.MustCompile(`certgen|defaultbackend|default-backend|error-pages`)
+)
+
+func isModelled(controller string) bool {
+	return controller == albName || controller == autoModeName || (strings.HasPrefix(controller, "k8s.io/") && strings.Contains(controller, "nginx"))
+}
+
+func vendorGap(who string) *fact.Gap {
+	return &fact.Gap{Needs: "which Ingresses " + who + " serves, whose rules kubeseam does not model", Get: "kubectl describe ingress NAME, and that controller's log"}
+}
+
+// otherVendor returns a gap if a controller that is not modelled may take the Ingress.
+func otherVendor(s *snapshot.Snapshot, q question) *fact.Gap {
+	if class, found := q.class.Get(); found && !isModelled(class.Controller) {
+		return vendorGap(class.Controller)
+	} else if found && q.Field != "" && q.Annotated == "" {
+		return nil
+	}
+	if vendors.MatchString(q.Class()) {
+		return vendorGap(q.Class())
+	}
+	return anyOtherVendor(s)
+}
+
+// Several take an Ingress by its class's name alone, or take every one that has none.
+var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	nginx := controllers.Of(s, snapshot.IngressNginx)
+	for _, class := range s.IngressClasses.Seen() {
+		isOwn := func(c *controllers.Controller) bool {
+			return c.Flag("controller-class", "").Value() == class.Controller
+		}
+		if !isModelled(class.Controller) && !slices.ContainsFunc(nginx, isOwn) {
+			return vendorGap(class.Controller)
+		}
+	}
+	for _, w := range slices.Concat(s.Deployments.Seen(), s.DaemonSets.Seen()) {
+		if i := slices.IndexFunc(w.Containers, isOtherController); i >= 0 {
+			return vendorGap(w.Containers[i].Program())
+		}
+	}
+	for _, pod := range s.Pods.Seen() {
+		if i := slices.IndexFunc(pod.Containers, isOtherController); i >= 0 {
+			return vendorGap(pod.Containers[i].Program())
+		}
+	}
+	return s.IngressClasses.In(snapshot.Everywhere).Gap()
+})
+
+func isOtherController(c snapshot.Container) bool {
+	program := c.Program()
+	switch {
+	case c.IsLoadBalancerController():
+		return !controllers.ParseVersion(c.Tag()).AtLeast(2)
+	case c.Software() != "":
+		return false
+	case program == "pilot":
+		return true // Istio
+	}
+	return vendors.MatchString(program) || (strings.Contains(program, "ingress") && !companions.MatchString(program))
+}
+
+// unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
+var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	workloads := fact.FirstGap(s.Deployments.In(snapshot.Everywhere).Gap(), s.DaemonSets.In("kube-system").Gap())
+	pods := s.Pods.In(snapshot.Everywhere)
+	if workloads == nil || pods.Gap() != nil {
+		return workloads
+	}
+	known := controllers.Of(s, snapshot.IngressNginx)
+	for _, pod := range pods.Value() {
+		if container := snapshot.Running(pod.Containers, snapshot.IngressNginx); container != nil {
+			isSame := func(c *controllers.Controller) bool {
+				return c.Container != nil && maps.Equal(c.Container.Flags, container.Flags)
+			}
+			if !slices.ContainsFunc(known, isSame) {
+				return workloads
+			}
+		}
+	}
+	return nil
+})
+
+var nginxAddresses = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
+	addresses := map[string]bool{}
+	for _, c := range controllers.Of(s, snapshot.IngressNginx) {
+		for _, service := range s.Services.SeenIn(c.Namespace) {
+			for _, address := range service.Addresses {
+				addresses[strings.ToLower(address)] = true
+			}
+		}
+	}
+	return addresses
+})
+
+// Of is Serve for an Ingress, less a refusal that its own status casts doubt on.
+func Of(s *snapshot.Snapshot, in *snapshot.Ingress) Verdict {
+	v := Serve(s, AskOf(in))
+	if !v.IsUnserved() {
+		return v
+	}
+	if i := slices.IndexFunc(in.Malformed, func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") }); i >= 0 {
+		v.Gap = &fact.Gap{Needs: "a well-formed " + in.Malformed[i] + " in " + in.Subject(), Get: "correct it in " + in.From.String()}
+	}
+	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
+	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
+	namesKnownController := in.ClassName != "" && v.Class != nil
+	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
+		v.Gap = &fact.Gap{Needs: "who gave an address to an Ingress that no known controller serves", Get: "kubectl get ingress NAME -o yaml --show-managed-fields"}
+	}
+	return v
+}

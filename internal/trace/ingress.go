@@ -1,0 +1,124 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/acme"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// classHops returns an Ingress's class, the controller that serves it, and its ALB group if it is in one.
+func classHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
+	verdict, subjects := ingressclass.Of(s, ingress), []string{ingress.Subject()}
+	controller := Hop{Name: "controller", Facts: verdict.Steps, Checks: []string{"ingress-class-unserved"}, Subjects: subjects, Gap: verdict.Gap}
+	if acme.IsSolver(ingress) && verdict.IsUnserved() {
+		controller.Checks = []string{"acme-challenge-blocked"}
+	}
+	hops := []Hop{{Name: "class", Facts: []fact.Evidence{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
+	for _, group := range lbowner.IngressGroups(s) {
+		var members []string
+		for _, m := range group.Members {
+			members = append(members, m.Key())
+		}
+		if group.IsNamed() && slices.Contains(members, ingress.Key()) {
+			const mostNamed = 3
+			facts := []fact.Evidence{fact.Shows("members of "+group.Name, prose.Some(members, mostNamed), ingress.From)}
+			hops = append(hops, Hop{Name: "ALB group", Facts: facts, Checks: []string{"ingress-group-conflict"}, Subjects: subjects, Gap: group.Gap})
+		}
+	}
+	return hops
+}
+
+// certificateHops returns the way of a Certificate's challenge.
+func certificateHops(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate) []Hop {
+	attempts := acme.AttemptsFor(s, "certificate/"+certificate.Key())
+	if len(attempts) == 0 {
+		ref := certificate.Issuer
+		return []Hop{{
+			Name: "issuer", Facts: []fact.Evidence{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
+			Gap: &fact.Gap{Needs: "how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", Get: "kubectl describe certificaterequests -A"},
+		}}
+	}
+	return worstAttemptHops(s, attempts)
+}
+
+// challengeHops returns the way of the challenges for an Ingress's certificates, and none if it has none.
+func challengeHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
+	attempts := acme.AttemptsFor(s, ingress.Subject())
+	if len(attempts) == 0 && ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
+		if gap := acme.Unlisted(s, s.ManagedCertificates.In(ingress.Namespace).Gap()); gap != nil {
+			return []Hop{{Name: "certificate", Gap: gap}}
+		}
+	}
+	return worstAttemptHops(s, attempts)
+}
+
+// worstAttemptHops follows one host of what may be a hundred: the first that is blocked, or else unknown.
+func worstAttemptHops(s *snapshot.Snapshot, attempts []*acme.Attempt) (worst []Hop) {
+	isUnknown := func(hop Hop) bool { return hop.Gap != nil }
+	for _, attempt := range attempts {
+		hops := attemptHops(s, attempt)
+		if slices.ContainsFunc(hops, func(hop Hop) bool { return hop.Checks != nil || hop.Fault != "" }) {
+			return hops
+		}
+		if worst == nil || (slices.ContainsFunc(hops, isUnknown) && !slices.ContainsFunc(worst, isUnknown)) {
+			worst = hops
+		}
+	}
+	return worst
+}
+
+func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
+	issuer := Hop{Name: "issuer", Gap: a.Issuer.Gap()}
+	if a.Issuer.IsKnown() {
+		issuer.Facts = []fact.Evidence{fact.Shows(a.IssuerRef.Kind, a.IssuerRef.Name, a.Issuer.From())}
+	} else if a.Issuer.IsAbsent() {
+		issuer.Facts = []fact.Evidence{fact.Lacks(a.IssuerRef.Kind+" "+a.IssuerRef.Name, "none", a.Issuer.From())}
+		issuer.Fault = a.IssuerRef.Kind + " " + a.IssuerRef.Name + " does not exist."
+	}
+	kind := a.Solver.Value().Kind
+	if kind == "" && len(cmp.Or(a.Issuer.Value(), &snapshot.Issuer{}).Solvers) == 0 {
+		return []Hop{issuer}
+	}
+	solver := Hop{Name: "solver", Facts: []fact.Evidence{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
+	switch kind {
+	case snapshot.ByIngress:
+		return append([]Hop{issuer, solver}, challengeRouteHops(s, a)...)
+	case snapshot.ByGateway:
+		solver.Gap = acme.ThroughGateway
+	case "":
+		solver.Fault = "None of the issuer's solvers takes " + a.Host + "."
+	}
+	return []Hop{issuer, solver}
+}
+
+func challengeRouteHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
+	route := acme.Follow(s, a)
+	carrier, location := Hop{Name: "solver's Ingress", Facts: route.ClassFacts}, Hop{Name: "location", Facts: route.Facts, Gap: route.Gap}
+	if len(route.Class.By) == 0 {
+		carrier.Gap = route.Gap
+	}
+	blame := func(hop *Hop) {
+		hop.Checks, hop.Subjects = []string{"acme-challenge-blocked", "ingress-class-unserved"}, a.Subjects(s)
+	}
+	switch route.Obstacle {
+	case "":
+	case acme.PathTypeRefused:
+		carrier.Facts, location.Facts = slices.Concat(carrier.Facts, location.Facts), nil
+		blame(&carrier)
+	case acme.NoIngress, acme.ClassUnserved:
+		blame(&carrier)
+		blame(&location)
+	default:
+		blame(&location)
+	}
+	if len(location.Facts) == 0 {
+		return []Hop{carrier}
+	}
+	return []Hop{carrier, location}
+}
