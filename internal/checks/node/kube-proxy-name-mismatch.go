@@ -68,7 +68,8 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 	// The log of a pod that still runs says what it really does. Any other may be older than the settings.
 	missed, hasMissed := h.Setting(snapshot.ProxyMissed)
 	_, hasFound := h.Setting(snapshot.ProxyFound)
-	if hasMissed && (gap != nil || isRunning(s, h.Files.Pod)) {
+	// A kube-proxy that runs outside any pod has no settings in the cluster, so its log is all there is.
+	if hasMissed && (gap != nil || isRunning(s, h.Files.Pod) || (proxies.IsAbsent() && h.Files.Pod == "")) {
 		logged := nodename.Proxy{Name: fact.Known(nodename.Name{Text: strings.ToLower(missed.Value), Place: string(snapshot.ProxyMissed)}, missed.From)}
 		if !want.IsKnown() {
 			judgeLogAlone(p, h, logged)
