@@ -55,18 +55,22 @@ func TestAccess(t *testing.T) {
 	c.startCloudController(c.subnets["private-a"])
 	service := c.addService(serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, nil))
 	eventually(t, "the Service has an address", func() bool { return c.hasAddress(service) })
-	kubeseam(t, "check", "--strict").expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
 
 	t.Run("a denied AWS call is unknown", func(t *testing.T) {
 		proxy := denying(t, "DescribeRouteTables")
 		kubeseam(t, proxy, "check").expect(t, 0, "lb-public-in-private-subnet needs route tables", "ec2:DescribeRouteTables")
-		kubeseam(t, proxy, "check", "--strict").expect(t, 3)
+		kubeseam(t, proxy, "check", "--strict", "--live", servingCertificate).expect(t, 3)
 	})
 
 	t.Run("a denied list is unknown", func(t *testing.T) {
 		c.allow("reader", rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{"nodes"}})
 		r := kubeseam(t, "check", "--as", "reader", "-o", "json").expect(t, 0, "permission to list services in all namespaces").report(t)
-		decidedByNodesAndAWS := []string{"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled"}
+		decidedByNodesAndAWS := []string{
+			"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled", "node-name-mismatch", "kubelet-args-rejected",
+			// These apply only to EKS, or to Windows.
+			"user-data-mismatch", "node-role-unmapped", "kubeconfig-stale", "admin-lockout", "windows-node-unprepared",
+		}
 		for _, outcome := range r.Checks {
 			if (outcome.Status == check.Undecided) == slices.Contains(decidedByNodesAndAWS, outcome.Check) {
 				t.Errorf("%s is %s without the Services", outcome.Check, outcome.Status)

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -9,8 +10,10 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 )
 
@@ -18,15 +21,20 @@ const (
 	clusterName = "demo"
 	clusterKey  = "kubernetes.io/cluster/" + clusterName
 	region      = "us-east-1"
+
+	// These are in amis.json.
+	ownImage, eksImage = "ami-0000000000000000a", "ami-0000000000000000b"
 )
 
 var zones = []string{"a", "b", "c"}
 
 // An account is a fresh moto with one VPC, which has a public and a private subnet in each zone.
 type account struct {
-	t   testing.TB
-	ec2 *ec2.Client
-	elb *elb.Client
+	t       testing.TB
+	ec2     *ec2.Client
+	elb     *elb.Client
+	eks     *eks.Client
+	scaling *autoscaling.Client
 
 	vpc, gateway, publicTable, nodeGroup string
 	subnets                              map[string]string // ids by name, such as private-a
@@ -44,7 +52,7 @@ func newAccount(t testing.TB) *account {
 	}
 	ctx := t.Context()
 	cfg := must(config.LoadDefaultConfig(ctx))(t)
-	a := &account{t: t, ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), subnets: map[string]string{}}
+	a := &account{t: t, ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), eks: eks.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), subnets: map[string]string{}}
 	a.vpc = *must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.20.0.0/16")}))(t).Vpc.VpcId
 	a.setDNSHostnames(true)
 	a.gateway = *must(a.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{}))(t).InternetGateway.InternetGatewayId
@@ -112,11 +120,24 @@ func (a *account) tagRoles() {
 	}
 }
 
-// launch starts instances of the cluster in a zone's private subnet, with the nodes' group and any others.
+// launch starts workers whose user data shows the right DNS address. As one group's, the user data of one stands for all.
 func (a *account) launch(count int32, zone string, groups ...string) []types.Instance {
-	return must(a.ec2.RunInstances(a.t.Context(), &ec2.RunInstancesInput{
-		ImageId: new("ami-12c6146b"), InstanceType: types.InstanceTypeM5Large, MinCount: &count, MaxCount: &count,
+	input := a.instanceInput(count, zone, groups...)
+	input.UserData = new(base64.StdEncoding.EncodeToString([]byte(bootstrap(dnsAddress))))
+	tags := &input.TagSpecifications[0].Tags
+	*tags = append(*tags, types.Tag{Key: new("aws:autoscaling:groupName"), Value: new("workers")})
+	return must(a.ec2.RunInstances(a.t.Context(), input))(a.t).Instances
+}
+
+func bootstrap(clusterDNS string) string {
+	return "#!/bin/bash\n/etc/eks/bootstrap.sh " + clusterName + " --dns-cluster-ip " + clusterDNS + "\n"
+}
+
+// instanceInput asks for instances of the cluster in a zone's private subnet, with the nodes' security group and any others.
+func (a *account) instanceInput(count int32, zone string, groups ...string) *ec2.RunInstancesInput {
+	return &ec2.RunInstancesInput{
+		ImageId: new(ownImage), InstanceType: types.InstanceTypeM5Large, MinCount: &count, MaxCount: &count,
 		SubnetId: new(a.subnets["private-"+zone]), SecurityGroupIds: append(groups, a.nodeGroup),
 		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(clusterKey), Value: new("owned")}}}},
-	}))(a.t).Instances
+	}
 }

@@ -26,7 +26,13 @@ import (
 const (
 	namespace        = metav1.NamespaceDefault
 	annotationPrefix = "service.beta.kubernetes.io/aws-load-balancer-"
+
+	// These are as in servers.sh.
+	serviceRange, dnsAddress = "10.96.0.0/16", "10.96.0.10"
 )
+
+// servingCertificate is all that a live read lacks to decide every check, as --strict asks.
+var servingCertificate = filepath.Join(os.Getenv("KUBESEAM_LAB"), "apiserver.crt")
 
 // A cluster is the lab's API server and a fresh account. What a test adds is removed when it ends.
 type cluster struct {
@@ -129,9 +135,7 @@ func (c *cluster) addService(service *corev1.Service) *corev1.Service {
 func (c *cluster) startCloudController(ownSubnet string) {
 	dir := c.t.TempDir()
 	settings := fmt.Sprintf("[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n", region, c.vpc, ownSubnet, clusterName)
-	if err := os.WriteFile(filepath.Join(dir, "cloud.conf"), []byte(settings), 0o600); err != nil {
-		c.t.Fatal(err)
-	}
+	writeFile(c.t, filepath.Join(dir, "cloud.conf"), settings)
 	cmd := exec.CommandContext(c.t.Context(), "aws-cloud-controller-manager",
 		"--cloud-provider=aws", "--cloud-config=cloud.conf", "--kubeconfig="+os.Getenv("KUBECONFIG"), "--cluster-name="+clusterName,
 		"--controllers=service-lb-controller", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0",
@@ -143,8 +147,8 @@ func (c *cluster) startCloudController(ownSubnet string) {
 	}
 	c.t.Cleanup(func() {
 		_, _ = cmd.Wait(), log.Close() // the test's context has killed it
-		if lines := strings.Split(string(must(os.ReadFile(c.controllerLog()))(c.t)), "\n"); c.t.Failed() {
-			c.t.Logf("the cloud controller's log ends:\n%s", strings.Join(lines[max(0, len(lines)-15):], "\n"))
+		if c.t.Failed() {
+			c.t.Logf("the cloud controller's log ends:\n%s", lastLines(must(os.ReadFile(c.controllerLog()))(c.t)))
 		}
 	})
 }

@@ -27,15 +27,22 @@ func TestNodeTemplatesOfEKS(t *testing.T) {
 	c.addWorkers()
 	second, private := c.addGroup("eks-cluster-sg-demo-1234567890"), c.subnets["private-a"]+","+c.subnets["private-b"]
 	sh(t, "", fmt.Sprintf(`
-		aws eks create-cluster --name demo --kubernetes-version 1.34 --role-arn arn:aws:iam::123456789012:role/cluster --resources-vpc-config subnetIds=%[1]s
+		aws eks create-cluster --name demo --kubernetes-version 1.34 --role-arn arn:aws:iam::123456789012:role/cluster --resources-vpc-config subnetIds=%[1]s \
+			--kubernetes-network-config serviceIpv4Cidr=%[7]s
 		for name in managed batch; do
-			aws ec2 create-launch-template --launch-template-name $name --launch-template-data 'ImageId=ami-12c6146b,InstanceType=m5.large,SecurityGroupIds=%[2]s,%[3]s'
+			aws ec2 create-launch-template --launch-template-name $name --launch-template-data 'ImageId=%[6]s,InstanceType=m5.large,SecurityGroupIds=%[2]s,%[3]s'
 		done
 		aws eks create-nodegroup --cluster-name demo --nodegroup-name managed --subnets %[4]s \
 			--node-role arn:aws:iam::123456789012:role/node --launch-template name=managed,version=1
 		aws autoscaling create-auto-scaling-group --auto-scaling-group-name batch --min-size 0 --max-size 1 --vpc-zone-identifier %[1]s \
 			--launch-template 'LaunchTemplateName=batch,Version=$Latest' --tags Key=%[5]s,Value=owned`,
-		private, c.nodeGroup, second, c.subnets["private-a"], clusterKey))
+		private, c.nodeGroup, second, c.subnets["private-a"], clusterKey, ownImage, serviceRange))
+	// EKS would map the node group's role by itself.
+	sh(t, "", `kubectl create configmap aws-auth -n kube-system --from-literal 'mapRoles=
+- {rolearn: "arn:aws:iam::123456789012:role/node", username: "system:node:{{SessionName}}", groups: [system:bootstrappers, system:nodes]}
+- {rolearn: "arn:aws:iam::123456789012:role/admin", username: admin, groups: [system:masters]}'
+		aws iam create-role --role-name admin --assume-role-policy-document {}`)
+	t.Cleanup(func() { cleanUp(t, "kubectl delete configmap aws-auth -n kube-system") })
 
 	// With no kubeconfig, the region's only EKS cluster is the one.
 	for _, variables := range [][]string{nil, {"KUBECONFIG=/dev/null"}} {
@@ -71,5 +78,5 @@ func TestNetworkLoadBalancerOlderThanItsTags(t *testing.T) {
 	for _, command := range found.printedCommands() {
 		sh(t, "", command)
 	}
-	kubeseam(t, "check", "--strict").expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
 }

@@ -2,19 +2,17 @@ package lab
 
 import (
 	"bytes"
-	"encoding/json"
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/report"
 )
 
 func TestMain(m *testing.M) {
@@ -61,55 +59,20 @@ func sh(t testing.TB, dir, line string) string {
 	return string(out)
 }
 
-// An outcome is one run of the real binary.
-type outcome struct {
-	code           int
-	stdout, stderr string
+// cleanUp runs a line after the test has ended.
+func cleanUp(t testing.TB, line string) {
+	t.Helper()
+	run(t, exec.CommandContext(context.WithoutCancel(t.Context()), "bash", "-euc", line)).expect(t, 0)
 }
 
-// kubeseam runs the binary. Arguments of the form NAME=VALUE before the first other one set variables.
-func kubeseam(t testing.TB, args ...string) outcome {
+func writeFile(t testing.TB, name, text string) {
 	t.Helper()
-	variables := slices.IndexFunc(args, func(arg string) bool { return !strings.Contains(arg, "=") })
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), "kubeseam", args[variables:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), args[:variables]...), &stdout, &stderr
-	var exit *exec.ExitError
-	if err := cmd.Run(); err != nil && !errors.As(err, &exit) {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 
-func (o outcome) expect(t testing.TB, code int, words ...string) outcome {
-	t.Helper()
-	said := strings.Join(strings.Fields(o.stdout+o.stderr), " ")
-	if o.code != code {
-		t.Fatalf("exit %d, want %d:\n%s%s", o.code, code, o.stdout, o.stderr)
-	}
-	for _, word := range words {
-		if !strings.Contains(said, word) {
-			t.Fatalf("the output lacks %q:\n%s%s", word, o.stdout, o.stderr)
-		}
-	}
-	return o
-}
-
-func (o outcome) report(t testing.TB) (r report.Report) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(o.stdout), &r); err != nil {
-		t.Fatalf("%v:\n%s%s", err, o.stdout, o.stderr)
-	}
-	return r
-}
-
-// printedCommands returns the commands in a text report.
-func (o outcome) printedCommands() (commands []string) {
-	findings, _, _ := strings.Cut(o.stdout, "checks passed")
-	for line := range strings.Lines(findings) {
-		if command := strings.TrimPrefix(line, "       "+check.CommandIndent); strings.HasPrefix(command, "aws ") || strings.HasPrefix(command, "kubectl ") {
-			commands = append(commands, command)
-		}
-	}
-	return commands
+func lastLines(log []byte) string {
+	lines := strings.Split(string(log), "\n")
+	return strings.Join(lines[max(0, len(lines)-15):], "\n")
 }

@@ -4,7 +4,7 @@
 
 work=${KUBESEAM_LAB:?}
 
-export KUBECONFIG=$work/kubeconfig
+export KUBECONFIG=$work/kubeconfig KUBESEAM_LAB_NODE=${lab:?}/node
 export AWS_ENDPOINT_URL=http://127.0.0.1:5000 AWS_EC2_METADATA_DISABLED=true AWS_PAGER=
 export AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_DEFAULT_REGION=us-east-1
 
@@ -41,7 +41,8 @@ certificate() {
 make_credentials() {
 	local signed=(-CA "$work/ca.crt" -CAkey "$work/ca.key" -addext 'basicConstraints=critical,CA:FALSE')
 	certificate ca /CN=lab
-	certificate apiserver /CN=kube-apiserver "${signed[@]}" -addext subjectAltName=IP:127.0.0.1
+	# The joins go through forwarders at the other two addresses.
+	certificate apiserver /CN=kube-apiserver "${signed[@]}" -addext subjectAltName=IP:127.0.0.1,IP:10.30.0.1,IP:10.30.0.2
 	certificate admin /O=system:masters/CN=admin "${signed[@]}"
 	openssl genrsa -out "$work/service-accounts.key" 2048
 	{
@@ -57,7 +58,7 @@ start_servers() {
 	[[ $$ == 1 && -z $(ip -o link show up) && -z $(ip route show) ]] || fail "not in a namespace of its own"
 	ip link set lo up
 
-	start moto python "${lab:?}/moto_server.py" 5000
+	start moto env MOTO_AMIS_PATH="$lab/amis.json" python "$lab/moto_server.py" 5000
 	start etcd etcd --data-dir "$work/etcd" --unsafe-no-fsync --log-level warn \
 		--listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
 		--listen-peer-urls http://127.0.0.1:2380
@@ -66,14 +67,18 @@ start_servers() {
 		--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
 		--tls-cert-file "$work/apiserver.crt" --tls-private-key-file "$work/apiserver.key" \
 		--client-ca-file "$work/ca.crt" --authorization-mode Node,RBAC --service-cluster-ip-range 10.96.0.0/16 \
+		--enable-bootstrap-token-auth --kubelet-preferred-address-types InternalIP \
+		--kubelet-client-certificate "$work/admin.crt" --kubelet-client-key "$work/admin.key" \
 		--service-account-issuer https://kubernetes.default.svc \
 		--service-account-key-file "$work/service-accounts.key" --service-account-signing-key-file "$work/service-accounts.key"
 	await kube-apiserver kubectl get --raw /readyz
-	# No kubelet runs, so the controller that would mark the nodes as lost is off.
+	# Most Nodes have no kubelet, so the controller that would mark them as lost is off.
 	start kube-controller-manager kube-controller-manager --kubeconfig "$KUBECONFIG" \
-		--secure-port 0 --leader-elect=false --controllers '*,-node-lifecycle-controller' \
+		--secure-port 0 --leader-elect=false --controllers '*,bootstrapsigner,-node-lifecycle-controller' \
+		--cluster-signing-cert-file "$work/ca.crt" --cluster-signing-key-file "$work/ca.key" \
 		--kube-api-qps 500 --kube-api-burst 500 \
 		--service-account-private-key-file "$work/service-accounts.key" --root-ca-file "$work/ca.crt"
 	await kube-controller-manager kubectl get serviceaccount default
+	kubectl create service clusterip kube-dns --namespace kube-system --tcp 53 --clusterip 10.96.0.10 >/dev/null
 	await moto aws sts get-caller-identity
 }
