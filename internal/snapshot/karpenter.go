@@ -17,8 +17,19 @@ type NodePool struct {
 	Unready string
 }
 
+// A manifest leaves the pool's nodes as they are.
+func (p *NodePool) merge(earlier *NodePool) *NodePool {
+	if !p.Proposed {
+		return newer(p, earlier)
+	}
+	merged := *p
+	merged.inherit(&earlier.Meta)
+	merged.Used = earlier.Used
+	return &merged
+}
+
 // A Selected is a subnet or a security group in an EC2NodeClass's status.
-type Selected struct{ ID, Zone string }
+type Selected struct{ ID, Zone, ZoneID string }
 
 // A NodeClass is Karpenter's EC2NodeClass.
 type NodeClass struct {
@@ -27,7 +38,9 @@ type NodeClass struct {
 	// Groups and Subnets are what Karpenter reports to have selected, if HasStatus.
 	Groups, Subnets []Selected
 	HasStatus       bool
-	IMDS            Metadata
+	// NoGroups and NoSubnets are set if a condition says that the selector matched nothing.
+	NoGroups, NoSubnets bool
+	IMDS                Metadata
 	// PublicAddress is nil if it is left to the subnet.
 	PublicAddress *bool
 	// Family is its amiFamily, or the one in its alias.

@@ -1,6 +1,10 @@
 package snapshot
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // InTreeEBS is the name of the EBS plugin that was built into Kubernetes.
 const InTreeEBS = "kubernetes.io/aws-ebs"
@@ -26,6 +30,21 @@ type Claim struct {
 	Bound bool
 	// SelectedNode is where the scheduler asked for its volume to be made, or "".
 	SelectedNode string
+}
+
+// Subject returns the claim as findings name it.
+func (c *Claim) Subject() string { return "persistentvolumeclaim/" + c.Key() }
+
+// A manifest that is applied again changes neither the claim's binding nor the class that it was given.
+func (c *Claim) merge(earlier *Claim) *Claim {
+	if !c.Proposed || earlier.Proposed {
+		return newer(c, earlier)
+	}
+	merged := *c
+	merged.inherit(&earlier.Meta)
+	merged.Class, merged.Volume = cmp.Or(c.Class, earlier.Class), cmp.Or(earlier.Volume, c.Volume)
+	merged.Bound, merged.SelectedNode = earlier.Bound, earlier.SelectedNode
+	return &merged
 }
 
 // A StorageClass is a Kubernetes StorageClass.

@@ -19,8 +19,9 @@ type selectorTerm struct {
 }
 
 type selected struct {
-	ID   string `json:"id"`
-	Zone string `json:"zone"`
+	ID     string `json:"id"`
+	Zone   string `json:"zone"`
+	ZoneID string `json:"zoneID"`
 }
 
 type condition struct {
@@ -72,6 +73,10 @@ func convertNodeClass(in *ec2NodeClass, meta snapshot.Meta) snapshot.Record {
 		UserData: userdata.Embedded(spec.UserData, meta.From), KubeletConfig: config.Kubelet(spec.Kubelet, config.At(meta.From)),
 		IMDS:      snapshot.Metadata{HopLimit: spec.Metadata.HopLimit, Tokens: spec.Metadata.Tokens, Disabled: spec.Metadata.Endpoint == "disabled"},
 		HasStatus: len(in.Status.Conditions)+len(in.Status.Subnets) > 0 && !meta.Proposed,
+	}
+	if class.HasStatus {
+		class.NoSubnets = conditionOf(in.Status.Conditions, "SubnetsReady").Reason == "SubnetsNotFound"
+		class.NoGroups = conditionOf(in.Status.Conditions, "SecurityGroupsReady").Reason == "SecurityGroupsNotFound"
 	}
 	for _, term := range spec.AMITerms {
 		family, _, _ := strings.Cut(term.Alias, "@")

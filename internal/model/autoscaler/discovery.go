@@ -1,0 +1,120 @@
+package autoscaler
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const tagPrefix = "k8s.io/cluster-autoscaler/"
+
+// A Tag is one of an Auto Scaling group. Where it is asked for, an empty value stands for any.
+type Tag struct{ Key, Value string }
+
+func (t Tag) String() string { return strings.TrimSuffix(t.Key+"="+t.Value, "=") }
+
+// Discovery is whether an autoscaler manages a group.
+type Discovery struct {
+	By    *controllers.Controller
+	Found bool
+	// Limit is the maximum in --nodes, or nil.
+	Limit *int32
+	// Missing holds the tags that it asks for and the group lacks. It is empty if groups are only named with --nodes.
+	Missing []Tag
+	// Step shows the flag that decides.
+	Step fact.Evidence
+}
+
+// A config is the flags of one autoscaler.
+type config struct {
+	*controllers.Controller
+	tags   []Tag
+	named  []string
+	limits map[string]int32
+	step   fact.Evidence
+}
+
+// Installed returns the autoscaler's workload.
+func Installed(s *snapshot.Snapshot) fact.Fact[string] {
+	return controllers.Of(s, snapshot.Autoscaler)[0].Installed
+}
+
+var configsOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]config] {
+	installed := Installed(s)
+	if installed.IsAbsent() {
+		return fact.Absent[[]config](installed.From())
+	}
+	var configs []config
+	for _, controller := range controllers.Of(s, snapshot.Autoscaler) {
+		c, gap := parse(controller)
+		if gap != nil {
+			return fact.Unknown[[]config](gap)
+		}
+		configs = append(configs, c)
+	}
+	return fact.Known(configs, installed.From())
+})
+
+func parse(controller *controllers.Controller) (config, *fact.Gap) {
+	c := config{Controller: controller, limits: map[string]int32{}}
+	tags, nodes, provider := c.Flag("node-group-auto-discovery", ""), c.Flag("nodes", ""), c.Flag("cloud-provider", "aws")
+	if gap := fact.FirstGap(tags.Gap(), nodes.Gap(), provider.Gap()); gap != nil {
+		return c, gap
+	}
+	if provider.Value() != "aws" || tags.Value()+nodes.Value() == "" {
+		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Get: "kubectl -n kube-system describe configmap cluster-autoscaler-status"}
+	}
+	// The example manifest's placeholder is often applied as it is, and is then the fault.
+	if gap := snapshot.Redacted("the cluster autoscaler's flags", strings.ReplaceAll(tags.Value(), "<YOUR CLUSTER NAME>", ""), nodes.Value()); gap != nil {
+		return c, gap
+	}
+	isComma := func(r rune) bool { return r == ',' }
+	for _, word := range strings.FieldsFunc(tags.Value(), isComma) {
+		key, value, _ := strings.Cut(strings.TrimPrefix(word, "asg:tag="), "=")
+		c.tags = append(c.tags, Tag{key, value})
+	}
+	for _, word := range strings.FieldsFunc(nodes.Value(), isComma) {
+		if parts := strings.SplitN(word, ":", 3); len(parts) == 3 {
+			limit, _ := strconv.ParseInt(parts[1], 10, 32)
+			c.named, c.limits[parts[2]] = append(c.named, parts[2]), int32(limit)
+		}
+	}
+	c.step = fact.Shows("cluster autoscaler --node-group-auto-discovery", tags.Value(), tags.From())
+	if len(c.tags) == 0 {
+		c.step = fact.Shows("cluster autoscaler --nodes", nodes.Value(), nodes.From())
+	}
+	return c, nil
+}
+
+func discover(s *snapshot.Snapshot, group *snapshot.ScalingGroup) fact.Fact[Discovery] {
+	configs := configsOf(s)
+	if configs.IsAbsent() {
+		return fact.Absent[Discovery](configs.From())
+	}
+	if !configs.IsKnown() {
+		return fact.Unknown[Discovery](configs.Gap())
+	}
+	for _, c := range configs.Value() {
+		if d := c.discover(group); d.Found {
+			return fact.Known(d, d.Step.From)
+		}
+	}
+	return fact.Known(configs.Value()[0].discover(group), configs.From())
+}
+
+func (c config) discover(group *snapshot.ScalingGroup) Discovery {
+	d := Discovery{By: c.Controller, Step: c.step}
+	if limit, named := c.limits[group.ID]; named {
+		d.Found, d.Limit = true, &limit
+		return d
+	}
+	d.Missing = slices.DeleteFunc(slices.Clone(c.tags), func(t Tag) bool {
+		return group.Tags.Has(t.Key) && (t.Value == "" || t.Value == group.Tags[t.Key])
+	})
+	d.Found = len(c.tags) > 0 && len(d.Missing) == 0
+	return d
+}

@@ -1,0 +1,150 @@
+// Package autoscaler mirrors what the cluster autoscaler does with Auto Scaling groups. The rules are those of
+// cluster-autoscaler/cloudprovider/aws and processors/nodeinfosprovider, up to 1.36.
+package autoscaler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Group is an Auto Scaling group of the cluster.
+type Group struct {
+	*snapshot.ScalingGroup
+	// Name is that of the managed node group if Managed is set, and otherwise the group's own.
+	Name    string
+	Managed bool
+	Nodes   []*snapshot.Node
+	// Discovery is how the autoscaler stands to it. It is absent if none is installed.
+	Discovery fact.Fact[Discovery]
+	// doubt is set if it may be another cluster's.
+	doubt *fact.Gap
+}
+
+// Subject returns the group as findings name it.
+func (g *Group) Subject() string { return "nodegroup/" + g.Name }
+
+// Max returns the most nodes that it may have. The limit in --nodes overrides the group's own.
+func (g *Group) Max() int32 {
+	if limit := g.Discovery.Value().Limit; limit != nil {
+		return *limit
+	}
+	return g.Size.Max
+}
+
+// IsLaunching reports whether it is to have more nodes than have come up.
+func (g *Group) IsLaunching(s *snapshot.Snapshot) bool {
+	return !g.Frozen && int(g.Size.Desired) > arrived(s, g)
+}
+
+var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int) {
+	for _, node := range g.Nodes {
+		if node.IsReady() || !s.Clock.IsYoung(node.Created).Value() {
+			count++
+		}
+	}
+	return count
+})
+
+// Groups returns the cluster's groups among those that were read. Unread says whether there may be more.
+var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
+	byLabel := snapshot.GroupBy(s.Nodes.Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[nodeGroupKey]} })
+	for _, scaling := range s.ScalingGroups.Seen() {
+		managed := scaling.Tags["eks:nodegroup-name"]
+		g := &Group{ScalingGroup: scaling, Name: cmp.Or(managed, scaling.ID), Managed: managed != "", Discovery: discover(s, scaling)}
+		for _, instance := range scaling.Instances {
+			if node, ok := s.NodeOf(instance); ok {
+				g.Nodes = append(g.Nodes, node)
+			}
+		}
+		if !g.claim(s) {
+			continue
+		}
+		if g.Managed && len(scaling.Instances) == 0 && scaling.Size.Desired > 0 { // a reply that was trimmed of its instances
+			g.Nodes = byLabel[managed]
+		}
+		groups = append(groups, g)
+	}
+	return groups
+})
+
+// claim reports whether the group may be the cluster's, and notes any doubt.
+func (g *Group) claim(s *snapshot.Snapshot) bool {
+	cluster, named := s.Cluster.Name.Get()
+	owners := g.Tags.Clusters()
+	switch {
+	case len(g.Nodes) > 0:
+		return true
+	case g.Tags.Has("k8s.io/role/bastion"):
+		return false
+	case slices.Contains(owners, cluster) || (named && g.Tags.Has(tagPrefix+cluster)):
+		return true
+	case named && len(owners) > 0:
+		return false
+	case g.Discovery.Value().Found:
+		return true
+	}
+	g.doubt = fact.FirstGap(s.Cluster.Name.Gap(), g.Discovery.Gap())
+	return len(owners) > 0
+}
+
+var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Node][]*Group {
+	return snapshot.GroupBy(Groups(s), func(g *Group) []*snapshot.Node { return g.Nodes })
+})
+
+// GroupOf returns the group that launched a node. It is absent if none did.
+func GroupOf(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Group] {
+	if groups := groupsByNode(s)[node]; len(groups) > 0 {
+		return fact.Known(groups[0], groups[0].From)
+	}
+	all := s.ScalingGroups.In(snapshot.Everywhere)
+	instance, described := s.Instances.Find(node.InstanceID())
+	switch {
+	case node.Labels["karpenter.sh/nodepool"] != "":
+		return fact.Absent[*Group](node.From)
+	case !all.IsKnown():
+		return fact.Unknown[*Group](all.Gap())
+	case node.InstanceID() == "":
+		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Get: snapshot.Nodes.Command})
+	case described && instance.Tags.Has(launchedByTag):
+		if _, read := s.ScalingGroups.Find(instance.Tags[launchedByTag]); !read {
+			return fact.Unknown[*Group](unreadGroup(instance.Tags[launchedByTag]))
+		}
+	}
+	return fact.Absent[*Group](all.From())
+}
+
+const launchedByTag = "aws:autoscaling:groupName"
+
+// Unread returns what would show further groups that the autoscaler can grow, or nil.
+var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	configs := configsOf(s)
+	if !configs.IsKnown() {
+		return configs.Gap()
+	}
+	if gap := s.ScalingGroups.In(snapshot.Everywhere).Gap(); gap != nil {
+		return gap
+	}
+	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.
+	var names []string
+	for _, c := range configs.Value() {
+		names = append(names, c.named...)
+	}
+	for _, node := range s.Nodes.Seen() {
+		if instance, ok := s.Instances.Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
+			names = append(names, instance.Tags[launchedByTag])
+		}
+	}
+	for _, name := range names {
+		if _, read := s.ScalingGroups.Find(name); !read {
+			return unreadGroup(name)
+		}
+	}
+	return nil
+})
+
+func unreadGroup(name string) *fact.Gap {
+	return &fact.Gap{Needs: "Auto Scaling group " + name, Get: snapshot.ScalingGroups.Command}
+}

@@ -1,0 +1,164 @@
+package autoscaler
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The prefixes of the tags that describe an empty group's nodes.
+const (
+	LabelTag    = tagPrefix + "node-template/label/"
+	TaintTag    = tagPrefix + "node-template/taint/"
+	ResourceTag = tagPrefix + "node-template/resources/"
+)
+
+const (
+	nodeGroupKey = "eks.amazonaws.com/nodegroup"
+	capacityKey  = "eks.amazonaws.com/capacityType"
+	templatePods = 110
+)
+
+// tagged returns the tags under a prefix, without it.
+func (g *Group) tagged(prefix string) map[string]string {
+	found := map[string]string{}
+	for key, value := range g.Tags {
+		if name, ok := strings.CutPrefix(key, prefix); ok {
+			found[name] = value
+		}
+	}
+	return found
+}
+
+// Described returns the managed node group. It is absent for a plain Auto Scaling group.
+func (g *Group) Described(s *snapshot.Snapshot) fact.Fact[*snapshot.NodeGroup] {
+	if !g.Managed {
+		return fact.Absent[*snapshot.NodeGroup](g.From)
+	}
+	return s.NodeGroups.Require(g.Name)
+}
+
+func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*snapshot.LaunchTemplate] {
+	if managed, ok := g.Described(s).Get(); ok {
+		if managed.Template == nil {
+			return fact.Absent[*snapshot.LaunchTemplate](managed.From)
+		}
+		return templates.Version(s, *managed.Template)
+	}
+	if len(g.Templates) == 0 {
+		return fact.Unknown[*snapshot.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch configuration is not read", Get: "start one"})
+	}
+	return templates.Version(s, g.Templates[0])
+}
+
+// instanceType returns the name of the one type that the autoscaler reckons with.
+func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
+	if len(g.Types) > 0 {
+		return fact.Known(g.Types[0], g.From)
+	}
+	if managed, ok := g.Described(s).Get(); ok && len(managed.Types) > 0 {
+		return fact.Known(managed.Types[0], managed.From)
+	}
+	template := g.launchTemplate(s)
+	if template.IsKnown() && template.Value().Type != "" {
+		return fact.Known(template.Value().Type, template.From())
+	}
+	return fact.Unknown[string](fact.FirstGap(template.Gap(), &fact.Gap{Needs: "a node of group " + g.Name + ", which names no instance type", Get: "start one"}))
+}
+
+func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*snapshot.InstanceType] {
+	name := g.instanceType(s)
+	if !name.IsKnown() {
+		return fact.Unknown[*snapshot.InstanceType](name.Gap())
+	}
+	return s.InstanceTypes.Require(name.Value())
+}
+
+// bare returns a node with the labels that every version derives from the group, and the taints of its tags.
+func (g *Group) bare(s *snapshot.Snapshot, zone string) *snapshot.Node {
+	arch, region := "amd64", snapshot.RegionOfZone(zone)
+	if machine, ok := g.machine(s).Get(); ok && strings.HasPrefix(machine.Architecture, "arm64") {
+		arch = "arm64"
+	}
+	node := &snapshot.Node{Meta: snapshot.Meta{Name: "template-node-for-" + g.ID, From: g.From, Labels: map[string]string{
+		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux", corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
+		corev1.LabelInstanceTypeStable: g.instanceType(s).Value(), corev1.LabelInstanceType: g.instanceType(s).Value(),
+		volumes.LegacyZoneKey: zone, corev1.LabelFailureDomainBetaRegion: region, corev1.LabelHostname: g.ID,
+	}}}
+	taints := g.tagged(TaintTag)
+	for _, key := range slices.Sorted(maps.Keys(taints)) {
+		value, effect, _ := strings.Cut(taints[key], ":")
+		if slices.Contains([]string{"NoSchedule", "NoExecute", "PreferNoSchedule"}, effect) {
+			node.Taints = append(node.Taints, snapshot.Taint{Key: key, Value: value, Effect: effect})
+		}
+	}
+	return node
+}
+
+// template returns the node that an autoscaler imagines for an empty group. It mirrors buildNodeFromTemplate.
+func (g *Group) template(s *snapshot.Snapshot, version controllers.Version) *snapshot.Node {
+	zone := g.Zones[0]
+	node := g.bare(s, zone)
+	if version.AtLeast(1, 22) {
+		node.Labels[volumes.ZoneKey], node.Labels[corev1.LabelTopologyRegion] = zone, snapshot.RegionOfZone(zone)
+	}
+	if knowsDriverZone(version) {
+		node.Labels[volumes.DriverZoneKey] = zone
+	}
+	maps.Copy(node.Labels, g.tagged(LabelTag))
+	if managed, ok := g.Described(s).Get(); ok && version.AtLeast(1, 24) && g.Tags.Has("eks:cluster-name") {
+		addManaged(node, managed)
+		node.Taints = append(node.Taints, slices.DeleteFunc(slices.Clone(managed.Taints), func(t snapshot.Taint) bool { return t.Value == "" })...)
+	}
+	return node
+}
+
+func addManaged(node *snapshot.Node, managed *snapshot.NodeGroup) {
+	node.Labels[nodeGroupKey], node.Labels[capacityKey] = managed.ID, managed.CapacityType
+	maps.Copy(node.Labels, managed.Labels)
+}
+
+// The EBS driver's zone label came with 1.29, and was carried back to three releases.
+func knowsDriverZone(version controllers.Version) bool {
+	minor, _ := version.Minor()
+	patch, carried := map[int]int{26: 5, 27: 4, 28: 1}[minor]
+	return version.AtLeast(1, 29) || (carried && version.AtLeast(1, minor, patch))
+}
+
+var nodesByType = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Node {
+	return snapshot.GroupBy(s.Nodes.Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
+})
+
+// capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.
+func (g *Group) capacity(s *snapshot.Snapshot) (room snapshot.Resources, gap *fact.Gap) {
+	room = snapshot.Resources{Pods: templatePods, Other: map[string]int64{}}
+	machine, name := g.machine(s), g.instanceType(s)
+	if m, ok := machine.Get(); ok {
+		room.CPU, room.Memory, room.Other["nvidia.com/gpu"] = m.CPUs*1000, m.MemoryMiB<<20, m.GPUs
+	} else if peers := nodesByType(s)[name.Value()]; name.IsKnown() && len(peers) > 0 {
+		room.CPU, room.Memory = peers[0].Allocatable.CPU, peers[0].Allocatable.Memory
+	}
+	for name, text := range g.tagged(ResourceTag) {
+		switch quantity, err := resource.ParseQuantity(text); {
+		case err != nil:
+		case name == "cpu":
+			room.CPU = quantity.MilliValue()
+		case name == "memory":
+			room.Memory = quantity.Value()
+		case name == "ephemeral-storage":
+			room.Storage = quantity.Value()
+		default:
+			room.Other[name] = quantity.Value()
+		}
+	}
+	return room, machine.Gap()
+}

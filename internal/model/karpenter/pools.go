@@ -1,0 +1,209 @@
+package karpenter
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// An Obstacle is what keeps a NodePool from launching a node for a pod.
+type Obstacle int
+
+// The values of Obstacle.
+const (
+	None Obstacle = iota
+	Unsuited
+	ZoneExcluded
+	NoSubnet
+	NotWorking
+	AtLimit
+)
+
+// An Answer is what one NodePool does for a demand.
+type Answer struct {
+	Obstacle Obstacle
+	Reason   string
+}
+
+// Installed returns Karpenter's workload. In Auto Mode it runs unseen, and that does not count here.
+func Installed(s *snapshot.Snapshot) fact.Fact[string] {
+	return controllers.Of(s, snapshot.Karpenter)[0].Installed
+}
+
+// Unread returns what would show further NodePools, or nil.
+var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	eks, described := s.EKS()
+	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(s.Nodes.Seen(), func(n *snapshot.Node) bool { return n.ComputeType() == "auto" })
+	if Installed(s).IsAbsent() && !autoMode {
+		return nil
+	}
+	return s.NodePools.In(snapshot.Everywhere).Gap()
+})
+
+// IsAutoMode reports whether EKS runs a pool by itself.
+func IsAutoMode(pool *snapshot.NodePool) bool { return pool.ClassKind != "EC2NodeClass" }
+
+// Try says whether a pool will launch a node for a demand. EC2 is taken to offer a type that is large enough in every zone.
+func Try(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand) fact.Fact[Answer] {
+	refuse := func(obstacle Obstacle, reason string) fact.Fact[Answer] {
+		return fact.Known(Answer{obstacle, reason}, pool.From)
+	}
+	if taint, kept := placement.Untolerated(d.Placement, pool.Taints); kept {
+		return refuse(Unsuited, "it "+placement.Tainted(taint))
+	}
+	own, controller := ofPool(pool), controllers.Of(s, snapshot.Karpenter)[0]
+	var key string
+	possible := slices.DeleteFunc(alternatives(d, !controller.Version.AtLeast(1, 7)), func(r requirements) bool {
+		key = conflict(own, r)
+		return key != ""
+	})
+	allowed := slices.DeleteFunc(slices.Clone(d.Zones), func(zone string) bool { return !own.admit(volumes.ZoneKey, zone) })
+	switch {
+	case len(possible) == 0 && (key != volumes.ZoneKey || !d.Zonal):
+		return refuse(Unsuited, "it cannot give a node the label "+key+" that the pod asks for")
+	case d.Zonal && len(allowed) == 0:
+		return refuse(ZoneExcluded, "its requirements leave out "+prose.List(d.Zones))
+	case len(possible) == 0:
+		return refuse(Unsuited, "the pod and its volumes ask for different zones")
+	}
+	if answer := tryWorking(s, pool, controller); !answer.IsKnown() || answer.Value().Obstacle != None {
+		return answer
+	}
+	if answer := trySubnets(s, pool, d, possible); !answer.IsKnown() || answer.Value().Obstacle != None {
+		return answer
+	}
+	if resource := exhausted(pool, d.Requests); resource != "" {
+		return refuse(AtLimit, "it has reached its limit on "+resource)
+	}
+	return fact.Known(Answer{Reason: "it can launch a node for the pod"}, pool.From)
+}
+
+func tryWorking(s *snapshot.Snapshot, pool *snapshot.NodePool, controller *controllers.Controller) fact.Fact[Answer] {
+	broken := func(reason string, from fact.Origin) fact.Fact[Answer] {
+		return fact.Known(Answer{NotWorking, reason}, from)
+	}
+	switch {
+	case pool.Deleting:
+		return broken("it is being deleted", pool.From)
+	case pool.Unready != "":
+		return broken("it is not ready: "+pool.Unready, pool.From)
+	case IsAutoMode(pool):
+		return fact.Known(Answer{}, pool.From)
+	case controller.Installed.IsAbsent():
+		return broken("Karpenter is not installed", controller.Installed.From())
+	case controller.Idle:
+		return broken("Karpenter has no ready pod", controller.Installed.From())
+	}
+	class := s.NodeClasses.Get(pool.Class)
+	if class.IsAbsent() {
+		return broken("its EC2NodeClass "+pool.Class+" does not exist", class.From())
+	}
+	if gap := fact.FirstGap(controller.Installed.Gap(), class.Gap()); gap != nil {
+		return fact.Unknown[Answer](gap)
+	}
+	groups := Groups(s, class.Value())
+	if !groups.IsKnown() {
+		return fact.Unknown[Answer](groups.Gap())
+	}
+	if len(groups.Value().Picked) == 0 {
+		return broken("its EC2NodeClass "+pool.Class+" selects no security group", groups.From())
+	}
+	return fact.Known(Answer{}, pool.From)
+}
+
+func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand, possible []requirements) fact.Fact[Answer] {
+	subnets, gap := subnetsOf(s, pool)
+	own := ofPool(pool)
+	var zones []string
+	for _, subnet := range subnets {
+		zones = append(zones, subnet.Zone)
+		for _, r := range possible {
+			both := own.with(r[volumes.ZoneKey]...).with(r[volumes.ZoneIDKey]...)
+			switch {
+			case !d.Allows(subnet.Zone) || !both.admit(volumes.ZoneKey, subnet.Zone):
+			case subnet.ZoneID == "" && len(both[volumes.ZoneIDKey]) > 0:
+				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Get: snapshot.NodeClasses.Command}
+			case both.admit(volumes.ZoneIDKey, subnet.ZoneID):
+				return fact.Known(Answer{}, pool.From)
+			}
+		}
+	}
+	if gap != nil {
+		return fact.Unknown[Answer](gap)
+	}
+	if slices.ContainsFunc(zones, d.Allows) {
+		return fact.Known(Answer{Unsuited, "it has no subnet in a zone that both it and the pod allow"}, pool.From)
+	}
+	slices.Sort(zones)
+	reason := "its node class " + pool.Class + " selects no subnet"
+	if len(zones) > 0 {
+		reason = "its node class " + pool.Class + " has subnets only in " + prose.List(slices.Compact(zones))
+	}
+	from := pool.From
+	if class, ok := s.NodeClasses.Find(pool.Class); ok && !IsAutoMode(pool) {
+		from = Subnets(s, class).From()
+	}
+	return fact.Known(Answer{NoSubnet, reason}, from)
+}
+
+// subnetsOf returns where a pool can launch. With a gap there may be more.
+func subnetsOf(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapshot.Selected, gap *fact.Gap) {
+	if IsAutoMode(pool) {
+		return autoModeSubnets(s, pool)
+	}
+	class, _ := s.NodeClasses.Find(pool.Class)
+	selected := Subnets(s, class)
+	for _, pick := range selected.Value().Picked {
+		subnets = append(subnets, pick.Selected)
+	}
+	return subnets, selected.Gap()
+}
+
+// Auto Mode's NodeClasses are not read. The built-in one uses the cluster's subnets, and of any other only its nodes tell.
+func autoModeSubnets(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapshot.Selected, gap *fact.Gap) {
+	subnets = slices.Clone(zonesByPool(s)[pool.Name])
+	eks, described := s.EKS()
+	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
+		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Get: "compare by hand: kubectl get nodeclasses.eks.amazonaws.com -o yaml"}
+	}
+	for _, id := range eks.Subnets {
+		subnet := s.Subnets.Require(id)
+		if gap = fact.FirstGap(gap, subnet.Gap()); subnet.IsKnown() {
+			subnets = append(subnets, snapshot.Selected{ID: id, Zone: subnet.Value().Zone})
+		}
+	}
+	return subnets, gap
+}
+
+var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]snapshot.Selected {
+	zones := map[string][]snapshot.Selected{}
+	for _, node := range s.Nodes.Seen() {
+		pool, zone := PoolOf(node), snapshot.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
+		if !slices.Contains(zones[pool], zone) {
+			zones[pool] = append(zones[pool], zone)
+		}
+	}
+	return zones
+})
+
+// PoolOf returns the name of the NodePool that launched a node, or "".
+func PoolOf(node *snapshot.Node) string { return node.Labels["karpenter.sh/nodepool"] }
+
+// exhausted returns the first resource of which a further node would take a pool past its limit, or "".
+func exhausted(pool *snapshot.NodePool, requests snapshot.Resources) string {
+	// Every node has some of these, whatever the pod asks for.
+	least := map[string]int64{"cpu": max(requests.CPU, 1), "memory": max(requests.Memory, 1), "nodes": 1}
+	maps.Copy(least, requests.Other)
+	for _, name := range slices.Sorted(maps.Keys(pool.Limits)) {
+		if pool.Used[name]+least[name] > pool.Limits[name] {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,103 @@
+// Package karpenter mirrors what Karpenter selects and launches. The rules are those of pkg/controllers/provisioning/scheduling
+// in kubernetes-sigs/karpenter, and of pkg/providers in aws/karpenter-provider-aws.
+package karpenter
+
+import (
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Selection is the subnets or the security groups of an EC2NodeClass.
+type Selection struct {
+	// Picked is empty if nothing is selected.
+	Picked []Pick
+	// Reported is set if Karpenter says so itself. Otherwise the terms were tried on a list.
+	Reported bool
+}
+
+// A Pick is one subnet or security group.
+type Pick struct {
+	snapshot.Selected
+	// VPC is absent if a live list of the cluster's VPC lacks it.
+	VPC fact.Fact[string]
+}
+
+// Subnets returns the subnets that a class selects.
+var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
+	return selection(s, s.Subnets, report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *snapshot.Subnet) candidate {
+		return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
+	})
+})
+
+// Groups returns the security groups that a class selects.
+var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
+	return selection(s, s.SecurityGroups, report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *snapshot.SecurityGroup) candidate {
+		return candidate{Resource: &group.Resource, name: group.Name}
+	})
+})
+
+type candidate struct {
+	*snapshot.Resource
+	name, zone string
+}
+
+// A report is what a class's status says of one selector.
+type report struct {
+	class    *snapshot.NodeClass
+	selected []snapshot.Selected
+	none     bool
+}
+
+// selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
+func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T], status report, terms []snapshot.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
+	list := table.In(s.Cluster.VPC.Value())
+	listGap := fact.FirstGap(table.Unlisted(), s.Cluster.VPC.Gap(), list.Gap())
+	vpcOf := func(id string) fact.Fact[string] {
+		if row, ok := table.Find(id); ok && describe(row).VPC != "" {
+			return fact.Known(describe(row).VPC, describe(row).From)
+		}
+		if listGap == nil && list.From().Live {
+			return fact.Absent[string](list.From())
+		}
+		return fact.Unknown[string](fact.FirstGap(listGap, table.Gap()))
+	}
+
+	var found Selection
+	if found.Reported = status.class.HasStatus && (len(status.selected) > 0 || status.none); found.Reported {
+		for _, selected := range status.selected {
+			found.Picked = append(found.Picked, Pick{selected, vpcOf(selected.ID)})
+		}
+		return fact.Known(found, status.class.From)
+	}
+	for _, term := range terms {
+		if term.ID != "" {
+			listGap = fact.FirstGap(listGap, vpcOf(term.ID).Gap())
+		}
+	}
+	if listGap != nil {
+		return fact.Unknown[Selection](listGap)
+	}
+	for _, row := range table.Seen() {
+		if c := describe(row); slices.ContainsFunc(terms, c.matches) {
+			found.Picked = append(found.Picked, Pick{snapshot.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
+		}
+	}
+	return fact.Known(found, list.From())
+}
+
+func (c candidate) matches(term snapshot.SelectorTerm) bool {
+	switch {
+	case term.ID != "":
+		return term.ID == c.ID
+	case term.Name != "":
+		return snapshot.MatchesFilter(term.Name, c.name)
+	}
+	for key, pattern := range term.Tags {
+		if value, has := c.Tags[key]; !has || !snapshot.MatchesFilter(pattern, value) {
+			return false
+		}
+	}
+	return len(term.Tags) > 0
+}

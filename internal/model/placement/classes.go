@@ -1,0 +1,106 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Class is nodes that a demand cannot tell apart, but for their room. Demands are tried on classes, so that the work does not grow with pods times nodes.
+type Class struct {
+	Nodes []*snapshot.Node
+	// roomiest returns the nodes that no other beats in every resource.
+	roomiest func() []*snapshot.Node
+}
+
+// Classes sorts the nodes that were read for a demand.
+func Classes(s *snapshot.Snapshot, d *Demand) []*Class {
+	return classesBy(s, strings.Join(d.Keys(), "\n"))
+}
+
+var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (classes []*Class) {
+	for _, nodes := range Alike(s, s.Nodes.Seen(), strings.Split(keys, "\n")) {
+		classes = append(classes, &Class{nodes, sync.OnceValue(func() []*snapshot.Node { return roomiest(s, nodes) })})
+	}
+	return classes
+})
+
+// Alike sorts nodes by the given labels, and by their zones, taints, drivers and state.
+func Alike(s *snapshot.Snapshot, nodes []*snapshot.Node, keys []string) (sets [][]*snapshot.Node) {
+	keys = slices.Concat(keys, slices.Sorted(maps.Keys(standardKeys)))
+	index := map[string]int{}
+	for _, node := range nodes {
+		signature := signatureOf(s, node, keys)
+		i, seen := index[signature]
+		if !seen {
+			i, index[signature], sets = len(sets), len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], node)
+	}
+	return sets
+}
+
+func signatureOf(s *snapshot.Snapshot, node *snapshot.Node, keys []string) string {
+	parts := []any{node.Zone(), node.ComputeType(), node.KubeletVersion, node.Ready, node.Unschedulable, node.Allocatable.Pods > 0, s.Clock.IsYoung(node.Created, node.ReadySince).Value()}
+	for _, taint := range node.Taints {
+		if strings.HasSuffix(taint.Key, "ClusterAutoscaler") {
+			taint.Value = "" // a time, which differs on every node
+		}
+		parts = append(parts, taint)
+	}
+	for _, key := range keys {
+		value, has := node.Labels[key]
+		if key == nameKey {
+			value = node.Name
+		}
+		parts = append(parts, has, value)
+	}
+	if registry, ok := s.CSINodes.Find(node.Name); ok {
+		parts = append(parts, registry.Drivers, registry.Migrated)
+	}
+	return fmt.Sprintln(parts...)
+}
+
+var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]snapshot.Resources {
+	used := map[string]snapshot.Resources{}
+	for _, pod := range s.Pods.Seen() {
+		if pod.Node != "" && !pod.Finished {
+			used[pod.Node] = used[pod.Node].Plus(pod.Requests)
+		}
+	}
+	return used
+})
+
+func roomiest(s *snapshot.Snapshot, nodes []*snapshot.Node) (kept []*snapshot.Node) {
+	free := map[*snapshot.Node]snapshot.Resources{}
+	for _, node := range nodes {
+		free[node] = less(node.Allocatable, usedByNode(s)[node.Name])
+	}
+	byRoom := func(a, b *snapshot.Node) int {
+		return cmp.Or(cmp.Compare(free[b].CPU, free[a].CPU), cmp.Compare(free[b].Memory, free[a].Memory), cmp.Compare(a.Name, b.Name))
+	}
+	for _, node := range slices.SortedFunc(slices.Values(nodes), byRoom) {
+		beats := func(other *snapshot.Node) bool { return free[other].Short(snapshot.Resources{}, free[node]) == "" }
+		if !slices.ContainsFunc(kept, beats) {
+			kept = append(kept, node)
+		}
+	}
+	return kept
+}
+
+// less returns what is left. Room for one pod is as good as room for many.
+func less(have, used snapshot.Resources) snapshot.Resources {
+	left := snapshot.Resources{
+		CPU: have.CPU - used.CPU, Memory: have.Memory - used.Memory, Storage: have.Storage - used.Storage,
+		Pods: min(have.Pods-used.Pods, 1), Other: maps.Clone(have.Other),
+	}
+	for name := range left.Other {
+		left.Other[name] -= used.Other[name]
+	}
+	return left
+}

@@ -1,0 +1,187 @@
+package placement
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Needs lists the kinds that requests and fits are made from.
+var Needs = []*snapshot.Kind{snapshot.Claims, snapshot.Volumes, snapshot.StorageClasses, snapshot.CSINodes}
+
+// A Demand is all that a pod asks of a node. Pods that ask the same share one, so that it can key a cache.
+type Demand struct {
+	snapshot.Placement
+	Requests snapshot.Resources
+	Ties     []Tie
+	// Zones holds those that all its volumes can be attached in. It counts only if Zonal is set, and may then be empty.
+	Zones []string
+	Zonal bool
+}
+
+// A Tie is where one volume can be attached, or may be made.
+type Tie struct {
+	Affinity *corev1.NodeSelector
+	// Translated takes the place of Affinity on nodes that have migrated the in-tree plugin. It is nil for other volumes.
+	Translated *corev1.NodeSelector
+	// Labels holds the volume's own zone and region labels.
+	Labels map[string]string
+}
+
+// A Request is one pod's demand, and where it comes from.
+type Request struct {
+	*Demand
+	// Mounts holds its claims whose volumes are tied to zones.
+	Mounts []Mount
+	// Waits says what keeps it off every node, such as a claim that is not bound, or is "".
+	Waits string
+}
+
+// A Mount is a claim with its volume.
+type Mount struct {
+	Claim  *snapshot.Claim
+	Volume *snapshot.Volume
+	Zones  []string
+}
+
+// RequestOf returns what a pod asks. It is absent for a pod that has a node and no claim, and for one that has finished.
+func RequestOf(s *snapshot.Snapshot, pod *snapshot.Pod) fact.Fact[Request] {
+	if pod.Placement == nil || pod.Finished {
+		return fact.Absent[Request](pod.From)
+	}
+	return requests(s)[pod]
+}
+
+var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Pod]fact.Fact[Request] {
+	all, shared := map[*snapshot.Pod]fact.Fact[Request]{}, map[string]*Demand{}
+	for _, pod := range s.Pods.Seen() {
+		if pod.Placement == nil || pod.Finished {
+			continue
+		}
+		r := Request{Demand: &Demand{Placement: *pod.Placement, Requests: pod.Requests}}
+		var gap *fact.Gap
+		for _, claim := range pod.Claims {
+			gap = fact.FirstGap(gap, r.addClaim(s, claim))
+		}
+		if gap != nil {
+			all[pod] = fact.Unknown[Request](gap)
+			continue
+		}
+		key, _ := json.Marshal(r.Demand) // plain data, which cannot fail
+		if shared[string(key)] == nil {
+			shared[string(key)] = r.Demand
+		}
+		r.Demand = shared[string(key)]
+		all[pod] = fact.Known(r, pod.From)
+	}
+	return all
+})
+
+func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
+	found := s.Claims.Get(key)
+	claim, exists := found.Get()
+	switch {
+	case !exists:
+		r.Waits = "claim " + key + " does not exist"
+		return found.Gap()
+	case claim.Deleting:
+		r.Waits = "claim " + key + " is being deleted"
+	}
+	if claim.Bound {
+		volume := volumes.Of(s, claim)
+		if volume.IsKnown() {
+			r.addVolume(claim, volume.Value())
+		} else {
+			r.Waits = "volume " + claim.Volume + " does not exist"
+		}
+		return volume.Gap()
+	}
+	class := volumes.ClassOf(s, claim)
+	if !class.IsKnown() || !class.Value().WaitsForPod {
+		r.Waits = "claim " + key + " is not bound"
+		return class.Gap()
+	}
+	// Which of the free volumes suits the claim is not modelled.
+	r.Entangled = r.Entangled || class.Value().Provisioner == "kubernetes.io/no-provisioner"
+	if topology := volumes.Topology(class.Value()); topology != nil {
+		r.Ties = append(r.Ties, Tie{Affinity: topology})
+	}
+	return nil
+}
+
+func (r *Request) addVolume(claim *snapshot.Claim, volume *snapshot.Volume) {
+	tie := Tie{Affinity: volume.Affinity, Labels: map[string]string{}}
+	for key := range standardKeys {
+		if value := volume.Labels[key]; value != "" {
+			tie.Labels[key] = value
+		}
+	}
+	if volume.Driver == snapshot.InTreeEBS {
+		tie.Translated = volumes.Translated(volume)
+	}
+	r.Ties = append(r.Ties, tie)
+
+	zones := volumes.Zones(volume)
+	if zones == nil {
+		return
+	}
+	r.Mounts = append(r.Mounts, Mount{claim, volume, zones})
+	if !r.Zonal {
+		r.Zonal, r.Zones = true, slices.Clone(zones)
+	}
+	r.Zones = slices.DeleteFunc(r.Zones, func(zone string) bool { return !slices.Contains(zones, zone) })
+}
+
+// Allows reports whether its volumes can be attached in a zone.
+func (d *Demand) Allows(zone string) bool { return !d.Zonal || slices.Contains(d.Zones, zone) }
+
+// nameKey stands for a node's name among the keys of labels, none of which can have a space.
+const nameKey = "node name"
+
+// Requirements returns each condition that the pod or one of its volumes puts on a label, whatever term it is in.
+func (d *Demand) Requirements() (all []corev1.NodeSelectorRequirement) {
+	for _, key := range slices.Sorted(maps.Keys(d.Selector)) {
+		all = append(all, volumes.In(key, d.Selector[key]))
+	}
+	selectors := []*corev1.NodeSelector{d.Required}
+	for _, tie := range d.Ties {
+		selectors = append(selectors, tie.Affinity, tie.Translated)
+	}
+	for _, selector := range selectors {
+		if selector == nil {
+			continue
+		}
+		for _, term := range selector.NodeSelectorTerms {
+			all = append(all, term.MatchExpressions...)
+			for _, field := range term.MatchFields {
+				field.Key = nameKey
+				all = append(all, field)
+			}
+		}
+	}
+	return all
+}
+
+// Keys returns the labels that it looks at, sorted.
+func (d *Demand) Keys() (keys []string) {
+	for _, r := range d.Requirements() {
+		keys = append(keys, r.Key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// NamesNode reports whether it asks for particular nodes, so that no new one can help.
+func (d *Demand) NamesNode() bool {
+	return slices.ContainsFunc(d.Requirements(), func(r corev1.NodeSelectorRequirement) bool {
+		isName := r.Key == nameKey || strings.HasSuffix(r.Key, "/hostname") || strings.HasSuffix(r.Key, "/node") || strings.HasSuffix(r.Key, "/nodename")
+		return isName && r.Operator == corev1.NodeSelectorOpIn
+	})
+}

@@ -1,0 +1,126 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Fit is the scheduler's answer to a demand.
+type Fit struct {
+	// Node is one that fits, or nil.
+	Node *snapshot.Node
+	// Steps names that node, or says why each was refused.
+	Steps []fact.Evidence
+}
+
+// FitOf says whether some node fits a demand now. Host ports, volume limits and rules about other pods are not modelled.
+var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fit] {
+	all := s.Nodes.In(snapshot.Everywhere)
+	gap, refused := all.Gap(), map[string][]*Class{}
+	for _, class := range Classes(s, d) {
+		node, reason := d.try(s, class)
+		switch {
+		case !reason.IsKnown():
+			gap = fact.FirstGap(gap, reason.Gap())
+		case reason.Value() == "":
+			return fact.Known(Fit{node, []fact.Evidence{fact.Shows("a node that fits", node.Name, node.From)}}, node.From)
+		default:
+			refused[reason.Value()] = append(refused[reason.Value()], class)
+		}
+	}
+	if gap != nil {
+		return fact.Unknown[Fit](gap)
+	}
+	return fact.Known(Fit{Steps: d.refusals(refused, all.From())}, all.From())
+})
+
+// try returns a node of the class that fits, or else the reason why none does.
+func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.Fact[string]) {
+	first := class.Nodes[0]
+	if reason := d.refusesLive(s, first); !reason.IsKnown() || reason.Value() != "" {
+		return nil, reason
+	}
+	if first.Allocatable.Pods == 0 {
+		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Get: snapshot.Nodes.Command})
+	}
+	var short string
+	for _, node := range slices.Backward(class.roomiest()) {
+		if short = node.Allocatable.Short(usedByNode(s)[node.Name], d.Requests); short != "" {
+			continue
+		}
+		// Pods that were not read take room too.
+		if gap := s.Pods.In(snapshot.Everywhere).Gap(); gap != nil {
+			return nil, fact.Unknown[string](gap)
+		}
+		return node, fact.Known("", node.From)
+	}
+	return nil, fact.Known(Lacking(short), first.From)
+}
+
+// refusesLive is Refuses for a node that exists. Its CSINode is needed only where translation changes the answer.
+func (d *Demand) refusesLive(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[string] {
+	migrated := volumes.IsMigrated(s, node)
+	reason := d.Refuses(node, migrated.Value())
+	if !migrated.IsKnown() && (reason == "") != (d.Refuses(node, true) == "") {
+		return fact.Unknown[string](migrated.Gap())
+	}
+	return fact.Known(reason, node.From)
+}
+
+func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps []fact.Evidence) {
+	where := "nodes"
+	if len(d.Zones) > 0 {
+		where += " in " + prose.List(d.Zones)
+		delete(refused, Elsewhere)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(refused)) {
+		first, count := refused[reason][0].Nodes[0], 0
+		for _, class := range refused[reason] {
+			count += len(class.Nodes)
+		}
+		value := first.Name + " " + reason
+		if count > 1 {
+			value += " (" + prose.Count(count, "node") + " refused alike)"
+		}
+		steps = append(steps, fact.Shows(where, value, first.From))
+	}
+	if steps == nil {
+		return []fact.Evidence{fact.Lacks(where, "none", list)}
+	}
+	return steps
+}
+
+// Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one is alone.
+var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*snapshot.Node] {
+	const enough = 2
+	all := s.Nodes.In(snapshot.Everywhere)
+	gap, homes := all.Gap(), []*snapshot.Node(nil)
+	for _, class := range Classes(s, d) {
+		reason := d.refusesLive(s, Settled(class.Nodes[0]))
+		if gap = fact.FirstGap(gap, reason.Gap()); reason.IsKnown() && reason.Value() == "" {
+			homes = append(homes, class.Nodes[:min(len(class.Nodes), enough)]...)
+		}
+		if len(homes) >= enough {
+			return fact.Known(homes[:enough], homes[0].From)
+		}
+	}
+	if gap != nil {
+		return fact.Unknown[[]*snapshot.Node](gap)
+	}
+	return fact.Known(homes, all.From())
+})
+
+// IsWaiting reports whether a pod waits for the scheduler to find it a node.
+func IsWaiting(pod *snapshot.Pod) bool {
+	return pod.Node == "" && !pod.Finished && !pod.Deleting && !pod.Proposed && !IsOnFargate(pod)
+}
+
+// IsOnFargate reports whether EKS has claimed a pod for Fargate, which makes a node for it.
+func IsOnFargate(pod *snapshot.Pod) bool {
+	return pod.Labels["eks.amazonaws.com/fargate-profile"] != ""
+}

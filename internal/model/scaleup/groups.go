@@ -1,0 +1,132 @@
+package scaleup
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func ofGroup(s *snapshot.Snapshot, g *autoscaler.Group, d *placement.Demand) Option {
+	option := Option{Group: g, Simulation: autoscaler.Simulate(s, g, d)}
+	var reason string
+	if option.Verdict, reason = option.judge(d); option.Verdict == Undecided {
+		option.Gap = fact.FirstGap(g.Discovery.Gap(), option.Refusal.Gap())
+	}
+	option.Step = fact.Shows("group "+g.Name, reason, g.From)
+	return option
+}
+
+func (o Option) judge(d *placement.Demand) (Verdict, string) {
+	g, refusal := o.Group, o.Refusal.Value()
+	discovery := g.Discovery.Value()
+	switch {
+	case o.Suits.IsKnown() && !o.Suits.Value():
+		return Unsuited, refusal
+	case g.Frozen:
+		return Stopped, "its Launch process is suspended"
+	case g.Discovery.Gap() != nil:
+		return Undecided, ""
+	case len(o.Untold) == 0 && refusal != "" && len(g.Zones) > 1 && d.Zonal:
+		return WrongZone, refusal
+	case g.Size.Desired >= g.Max():
+		return Full, fmt.Sprintf("it is at its maximum size of %d", g.Max())
+	case g.Discovery.IsAbsent():
+		return NotScaled, fmt.Sprintf("it stays at its desired size of %d", g.Size.Desired)
+	case !discovery.Found:
+		return Undiscovered, undiscovered(discovery)
+	case discovery.By.Idle:
+		return Stopped, "the autoscaler has no ready pod"
+	case !o.Refusal.IsKnown():
+		return Undecided, ""
+	case len(o.Untold) > 0:
+		return Untold, refusal
+	case refusal != "":
+		return Unsuited, refusal
+	case o.Sometimes || !StaysIn(g, d):
+		return MayGrow, "it may grow, but Auto Scaling picks among " + prose.List(g.Zones)
+	}
+	return Grows, fmt.Sprintf("it can grow from %d to %d in %s", g.Size.Desired, g.Max(), prose.List(g.Zones))
+}
+
+func undiscovered(discovery autoscaler.Discovery) string {
+	if len(discovery.Missing) == 0 {
+		return "the autoscaler's --nodes does not name it"
+	}
+	var tags []string
+	for _, tag := range discovery.Missing {
+		tags = append(tags, tag.String())
+	}
+	return "the autoscaler does not discover it without the " + prose.Pick(len(tags), "tag ", "tags ") + prose.List(tags)
+}
+
+// StaysIn reports whether every node of a group comes up where the demand's volumes are.
+func StaysIn(g *autoscaler.Group, d *placement.Demand) bool {
+	return len(g.Zones) > 0 && !slices.ContainsFunc(g.Zones, func(zone string) bool { return !d.Allows(zone) })
+}
+
+func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
+	for _, software := range []snapshot.Software{snapshot.Autoscaler, snapshot.Karpenter} {
+		if c := controllers.Of(s, software)[0]; c.Installed.IsKnown() {
+			steps = append(steps, c.Evidence())
+		}
+	}
+	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(s.NodePools.Seen()) == 0 {
+		steps = append(steps, fact.Lacks("cluster autoscaler or Karpenter", "none is installed", installed.From()))
+	}
+	return steps
+}
+
+// Arriving returns a group that is already launching a node which may suit the demand.
+func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
+	for _, option := range o.Options {
+		if option.Group == nil || !option.Group.IsLaunching(s) {
+			continue
+		}
+		if !option.Suits.IsKnown() {
+			return fact.Unknown[Option](option.Suits.Gap())
+		}
+		if option.Suits.Value() {
+			return fact.Known(option, option.Group.From)
+		}
+	}
+	all := s.ScalingGroups.In(snapshot.Everywhere)
+	if !all.IsKnown() {
+		return fact.Unknown[Option](all.Gap())
+	}
+	return fact.Absent[Option](all.From())
+}
+
+// Replacement returns what assures that a node for the demand follows the given one. It is absent if nothing does.
+func Replacement(s *snapshot.Snapshot, node *snapshot.Node, d *placement.Demand) fact.Fact[fact.Evidence] {
+	own := autoscaler.GroupOf(s, node)
+	if g, ok := own.Get(); ok && StaysIn(g, d) && !g.Frozen {
+		return fact.Known(fact.Shows("group "+g.Name, "it replaces its nodes in "+prose.List(g.Zones), g.From), g.From)
+	}
+	outlook := For(s, d)
+	for _, option := range outlook.Options {
+		// A node that goes gives its share of the pool's limit back.
+		makesRoom := option.Verdict == Full && option.Pool != nil && option.Pool.Name == karpenter.PoolOf(node) && !isClosed(option.Pool)
+		if option.Verdict == Grows || makesRoom {
+			return fact.Known(option.Step, option.Step.From)
+		}
+	}
+	if gap := fact.FirstGap(own.Gap(), outlook.Gap); gap != nil {
+		return fact.Unknown[fact.Evidence](gap)
+	}
+	return fact.Absent[fact.Evidence](own.From())
+}
+
+// isClosed reports whether a limit of zero keeps a pool from launching anything.
+func isClosed(pool *snapshot.NodePool) bool {
+	return slices.ContainsFunc([]string{"cpu", "memory", "nodes"}, func(name string) bool {
+		limit, limited := pool.Limits[name]
+		return limited && limit == 0
+	})
+}

@@ -1,0 +1,115 @@
+// Package scaleup says whether anything will add a node for a pod: the cluster autoscaler, Karpenter, or a group that replaces one.
+package scaleup
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Needs lists the kinds that outlooks are made from.
+var Needs = slices.Concat(placement.Needs, []*snapshot.Kind{
+	snapshot.DaemonSets, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.LaunchTemplates, snapshot.InstanceTypes,
+	snapshot.NodePools, snapshot.NodeClasses, snapshot.SecurityGroups,
+})
+
+// A Verdict is what a group or a NodePool does for a pod.
+type Verdict int
+
+// The values of Verdict. The obstacles are in the order of how little it takes to remove them.
+const (
+	Grows     Verdict = iota
+	Undecided         // Option.Gap says why
+	MayGrow           // but perhaps in another zone
+	Undiscovered
+	Untold // the template of an empty group lacks what its nodes have
+	Full
+	Stopped // launches are suspended, or the controller or the pool does not work
+	NotScaled
+	ZoneExcluded
+	NoSubnet
+	WrongZone // it spans the zone, but is simulated in another
+	Unsuited
+)
+
+// An Option is one group or one NodePool. The other is nil.
+type Option struct {
+	Group   *autoscaler.Group
+	Pool    *snapshot.NodePool
+	Verdict Verdict
+	Gap     *fact.Gap
+	// Step gives the reason, unless it is Undecided.
+	Step fact.Evidence
+	// Simulation is that of a group.
+	autoscaler.Simulation
+}
+
+// Subject returns the group or the pool as findings name it.
+func (o Option) Subject() string {
+	if o.Pool != nil {
+		return "nodepool/" + o.Pool.Name
+	}
+	return o.Group.Subject()
+}
+
+// An Outlook is every option for a demand, the most hopeful first.
+type Outlook struct {
+	Options []Option
+	// Gap is set if an option is undecided, or there may be more.
+	Gap *fact.Gap
+}
+
+// Find returns the first option with the verdict.
+func (o Outlook) Find(verdict Verdict) (Option, bool) {
+	if i := slices.IndexFunc(o.Options, func(option Option) bool { return option.Verdict == verdict }); i >= 0 {
+		return o.Options[i], true
+	}
+	return Option{}, false
+}
+
+// For returns the outlook of a pod that no node fits.
+var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outlook {
+	outlook := Outlook{Gap: fact.FirstGap(autoscaler.Unread(s), karpenter.Unread(s))}
+	for _, group := range autoscaler.Groups(s) {
+		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
+	}
+	for _, pool := range s.NodePools.Seen() {
+		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
+	}
+	slices.SortStableFunc(outlook.Options, func(a, b Option) int { return cmp.Compare(a.Verdict, b.Verdict) })
+	if undecided, ok := outlook.Find(Undecided); ok {
+		outlook.Gap = fact.FirstGap(outlook.Gap, undecided.Gap)
+	}
+	return outlook
+})
+
+// Steps returns the reasons of the most hopeful options, and names the controllers whose rules were applied or that are missing.
+func (o Outlook) Steps(s *snapshot.Snapshot) (steps []fact.Evidence) {
+	const most = 4
+	for _, option := range o.Options {
+		if option.Verdict != Undecided && len(steps) < most {
+			steps = append(steps, option.Step)
+		}
+	}
+	return append(steps, controllerSteps(s)...)
+}
+
+var poolVerdicts = map[karpenter.Obstacle]Verdict{
+	karpenter.None: Grows, karpenter.Unsuited: Unsuited, karpenter.ZoneExcluded: ZoneExcluded,
+	karpenter.NoSubnet: NoSubnet, karpenter.NotWorking: Stopped, karpenter.AtLimit: Full,
+}
+
+func ofPool(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand) Option {
+	answer := karpenter.Try(s, pool, d)
+	if gap := answer.Gap(); gap != nil {
+		return Option{Pool: pool, Verdict: Undecided, Gap: gap}
+	}
+	option := Option{Pool: pool, Verdict: poolVerdicts[answer.Value().Obstacle], Step: fact.Shows("NodePool "+pool.Name, answer.Value().Reason, answer.From())}
+	option.Suits = fact.Known(option.Verdict == Grows || option.Verdict == Full || option.Verdict == Stopped, pool.From)
+	return option
+}

@@ -1,0 +1,132 @@
+package volumes
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The CSI drivers of AWS. That of Auto Mode serves no other name.
+const (
+	EBS     = "ebs.csi.aws.com"
+	AutoEBS = "ebs.csi.eks.amazonaws.com"
+	EFS     = "efs.csi.aws.com"
+)
+
+// Software holds the programs of the drivers that run as workloads.
+var Software = map[string]snapshot.Software{EBS: snapshot.EBSDriver, EFS: snapshot.EFSDriver}
+
+// IsZonal reports whether a provisioner's volumes lie in one zone.
+func IsZonal(provisioner string) bool {
+	return provisioner == EBS || provisioner == AutoEBS || provisioner == snapshot.InTreeEBS
+}
+
+// A Driver is the CSI driver that a claim needs.
+type Driver struct {
+	Name string
+	// InTree is set if it stands in for the in-tree plugin, which it does only where that is migrated.
+	InTree bool
+	// Step shows the volume or the class that names it.
+	Step fact.Evidence
+}
+
+// DriverOf returns the driver of a claim's volume, or else of its class. It is absent if no CSI driver is asked for.
+func DriverOf(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[Driver] {
+	if claim.Volume != "" {
+		volume := Of(s, claim)
+		if gap := volume.Gap(); gap != nil {
+			return fact.Unknown[Driver](gap)
+		}
+		if volume.IsAbsent() || volume.Value().Driver == "" {
+			return fact.Absent[Driver](volume.From())
+		}
+		return named(volume.Value().Driver, "driver of volume "+claim.Volume, volume.From())
+	}
+	class := ClassOf(s, claim)
+	if gap := class.Gap(); gap != nil {
+		return fact.Unknown[Driver](gap)
+	}
+	if class.IsAbsent() || !looksLikeCSI(class.Value().Provisioner) {
+		return fact.Absent[Driver](class.From())
+	}
+	return named(class.Value().Provisioner, "provisioner of StorageClass "+class.Value().Name, class.From())
+}
+
+// A provisioner need not be a CSI driver, and then registers nowhere. Only its name tells.
+func looksLikeCSI(provisioner string) bool {
+	return provisioner == snapshot.InTreeEBS || (strings.Contains(provisioner, "csi") && !strings.Contains(provisioner, "/"))
+}
+
+func named(name, where string, from fact.Origin) fact.Fact[Driver] {
+	driver := Driver{Name: name, Step: fact.Shows(where, name, from)}
+	if name == snapshot.InTreeEBS {
+		driver.Name, driver.InTree = EBS, true
+		driver.Step.Value += ", which " + EBS + " serves from Kubernetes 1.23"
+	}
+	return fact.Known(driver, from)
+}
+
+// IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
+func IsMigrated(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+	registry := s.CSINodes.Get(node.Name)
+	if gap := registry.Gap(); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
+	return fact.Known(registry.IsKnown() && slices.Contains(registry.Value().Migrated, snapshot.InTreeEBS), registry.From())
+}
+
+// mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked from 1.25.
+func mountsInTree(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+	version := controllers.ParseVersion(node.KubeletVersion)
+	if version.Known() && version.AtLeast(1, 25) {
+		return fact.Known(false, node.From)
+	}
+	migrated := IsMigrated(s, node)
+	if !migrated.IsKnown() {
+		return migrated
+	}
+	registry, found := s.CSINodes.Find(node.Name)
+	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
+	return fact.Known(!migrated.Value() && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
+}
+
+// Serves reports whether a node can mount the driver's volumes.
+func Serves(s *snapshot.Snapshot, node *snapshot.Node, driver Driver) fact.Fact[bool] {
+	if isBuiltIn(node, driver.Name) {
+		return fact.Known(true, node.From)
+	}
+	registry := s.CSINodes.Get(node.Name)
+	if registry.IsKnown() && slices.Contains(registry.Value().Drivers, driver.Name) {
+		return fact.Known(true, registry.From())
+	}
+	if driver.InTree {
+		if inTree := mountsInTree(s, node); inTree.Value() || !inTree.IsKnown() {
+			return inTree
+		}
+	}
+	if registry.Gap() == nil {
+		return fact.Known(false, registry.From())
+	}
+	if software, ok := Software[driver.Name]; ok && controllers.Of(s, software)[0].Installed.IsAbsent() {
+		if object := s.CSIDrivers.Get(driver.Name); object.IsAbsent() {
+			return fact.Known(false, object.From())
+		}
+	}
+	return fact.Unknown[bool](registry.Gap())
+}
+
+func isBuiltIn(node *snapshot.Node, driver string) bool {
+	return (node.ComputeType() == "auto" && driver == AutoEBS) || (node.ComputeType() == "fargate" && driver == EFS)
+}
+
+var registrations = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.CSINode {
+	return snapshot.GroupBy(s.CSINodes.Seen(), func(n *snapshot.CSINode) []string { return n.Drivers })
+})
+
+// Registered returns the CSINodes that were read and list the driver.
+func Registered(s *snapshot.Snapshot, driver string) []*snapshot.CSINode {
+	return registrations(s)[driver]
+}
