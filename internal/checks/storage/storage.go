@@ -1,7 +1,74 @@
-// Package storage holds the checks on storage.
+// Package storage holds the checks on volumes, and on what adds nodes for pending pods.
 package storage
 
-import "github.com/kubeseam/kubeseam/internal/check"
+import (
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/scaleup"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const topic = "storage"
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{}
+var Checks = []*check.Check{zoneStranded, bindsEarly, driverMissing, classMissing, groupInvisible, selectorMismatch}
+
+// A wait is a pod that no node fits, and for which none is on its way.
+type wait struct {
+	pod     *snapshot.Pod
+	request placement.Request
+	fit     placement.Fit
+	outlook scaleup.Outlook
+	// gap is set if any of that could not be decided.
+	gap *fact.Gap
+}
+
+// waitOf reports whether a pending pod may be left without a node.
+func waitOf(s *snapshot.Snapshot, pod *snapshot.Pod, request placement.Request) (wait, bool) {
+	fit := placement.FitOf(s, request.Demand)
+	w := wait{pod: pod, request: request, fit: fit.Value(), gap: fit.Gap()}
+	if w.fit.Node != nil {
+		isUnmodelled := request.Entangled || strings.Contains(pod.Unschedulable, "max volume count") || strings.Contains(pod.Unschedulable, "anti-affinity")
+		if pod.Unschedulable == "" || !isUnmodelled {
+			return w, false
+		}
+		w.gap = &fact.Gap{Needs: "the effect of host ports, volume limits or rules about other pods, which are not modelled", Get: "kubectl describe pod -n NAMESPACE NAME"}
+	}
+	w.outlook = scaleup.For(s, request.Demand)
+	if _, grows := w.outlook.Find(scaleup.Grows); grows {
+		return w, false
+	}
+	w.gap = fact.FirstGap(w.gap, w.outlook.Gap)
+	if option, may := w.outlook.Find(scaleup.MayGrow); may {
+		w.gap = fact.FirstGap(w.gap, luck(option))
+	}
+
+	young := s.Clock.IsYoung(pod.Created)
+	if young.IsKnown() && !young.Value() {
+		return w, true
+	}
+	arriving := w.outlook.Arriving(s)
+	if option, ok := arriving.Get(); ok {
+		if young.IsKnown() && scaleup.StaysIn(option.Group, request.Demand) {
+			return w, false
+		}
+		w.gap = fact.FirstGap(w.gap, young.Gap(), luck(option))
+	}
+	w.gap = fact.FirstGap(w.gap, arriving.Gap())
+	return w, true
+}
+
+func luck(option scaleup.Option) *fact.Gap {
+	return &fact.Gap{Needs: "the zone that Auto Scaling picks for the next node of group " + option.Group.Name, Get: "check again in a few minutes; only a group in one zone is sure"}
+}
+
+func mountSubjects(pod *snapshot.Pod, mounts []placement.Mount) []string {
+	subjects := []string{pod.Subject()}
+	for _, mount := range mounts {
+		subjects = append(subjects, mount.Claim.Subject())
+	}
+	return subjects
+}

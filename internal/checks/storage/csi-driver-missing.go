@@ -1,0 +1,188 @@
+package storage
+
+import (
+	_ "embed"
+	"slices"
+	"strconv"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed csi-driver-missing.md
+var driverMissingPage string
+
+var driverMissing = &check.Check{
+	Name:     "csi-driver-missing",
+	Topic:    topic,
+	Title:    "A claim in use needs a CSI driver that its pod's nodes lack",
+	Severity: check.Error,
+	Needs:    slices.Concat(placement.Needs, []*snapshot.Kind{snapshot.CSIDrivers, snapshot.DaemonSets, snapshot.ServerVersions}),
+	Lines: []check.Line{
+		check.Explains("Waiting for a volume to be created either by the external provisioner 'ebs.csi.aws.com' or manually by the system administrator.",
+			"waiting for a volume to be created,? either by (?:the )?external provisioner"),
+		check.Explains("driver name ebs.csi.aws.com not found in the list of registered CSI drivers", "not found in the list of registered CSI drivers"),
+		check.Explains("CSINode ip-10-0-1-7.ec2.internal does not contain driver ebs.csi.aws.com", `CSINode \S+ does not contain driver`),
+		check.Explains("error generating accessibility requirements: no topology key found on CSINode ip-10-0-1-7.ec2.internal", "no topology key found (?:on CSINode|for node)"),
+		check.Explains("timed out waiting for external-attacher of ebs.csi.aws.com CSI driver to attach volume", "timed out waiting for external-attacher"),
+		check.Explains(`running PreBind plugin "VolumeBinding": binding volumes: timed out waiting for the condition`, "binding volumes: (?:timed out|context deadline exceeded)"),
+		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims"),
+	},
+	Page: driverMissingPage,
+	Run:  checkDrivers,
+}
+
+// A use is one pod's need of a driver.
+type use struct {
+	pod    *snapshot.Pod
+	claim  *snapshot.Claim
+	driver volumes.Driver
+}
+
+func (u use) subjects() []string { return []string{u.pod.Subject(), u.claim.Subject()} }
+
+func checkDrivers(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.Pods.Unlisted())
+	for _, pod := range s.Pods.Seen() {
+		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
+			continue
+		}
+		for _, key := range pod.Claims {
+			claim := s.Claims.Get(key)
+			if p.Lacks([]string{pod.Subject()}, claim.Gap()) || claim.IsAbsent() {
+				continue
+			}
+			driver := volumes.DriverOf(s, claim.Value())
+			switch u := (use{pod, claim.Value(), driver.Value()}); {
+			case p.Lacks(u.subjects(), driver.Gap()) || driver.IsAbsent():
+			case pod.Node != "":
+				judgeOnNode(p, u, pod.Node)
+			case u.claim.SelectedNode != "" && !u.claim.Bound:
+				judgeOnNode(p, u, u.claim.SelectedNode)
+			case !placement.IsOnFargate(pod):
+				judgeUnplaced(p, u)
+			}
+		}
+	}
+}
+
+// isSettled reports whether a node has had the time to register its drivers. A kubelet that is down tells nothing of them.
+func isSettled(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+	young := s.Clock.IsYoung(node.Created, node.ReadySince)
+	if !young.IsKnown() {
+		return young
+	}
+	return fact.Known(!young.Value() && (node.IsReady() || node.Ready == ""), node.From)
+}
+
+func judgeOnNode(p *check.Pass, u use, name string) {
+	s := p.Snapshot
+	found := s.Nodes.Get(name)
+	if p.Lacks(u.subjects(), found.Gap()) || found.IsAbsent() {
+		return
+	}
+	node := found.Value()
+	serves, settled := volumes.Serves(s, node, u.driver), isSettled(s, node)
+	switch {
+	case serves.Value():
+		p.OK()
+	case settled.IsKnown() && !settled.Value():
+		p.Unknown(&fact.Gap{Needs: "the drivers of a node that is new or not Ready", Get: "check again once it has been Ready for ten minutes"}, u.subjects()...)
+	case !p.Lacks(u.subjects(), serves.Gap(), settled.Gap()):
+		fault := driverFault(p, u, node, serves.From())
+		fault.Subjects = append(fault.Subjects, "node/"+node.Name)
+		p.Fail(fault)
+	}
+}
+
+// judgeUnplaced is for a pod without a node. It fails if none of the nodes that the pod could get has the driver.
+func judgeUnplaced(p *check.Pass, u use) {
+	s := p.Snapshot
+	request := placement.RequestOf(s, u.pod)
+	if p.Lacks(u.subjects(), request.Gap()) {
+		return
+	}
+	lacking := lackingNode(s, need{request.Value().Demand, u.driver.Name, u.driver.InTree})
+	eks, described := s.EKS()
+	young, registered := s.Clock.IsYoung(u.pod.Created), len(volumes.Registered(s, u.driver.Name)) > 0
+	switch {
+	case lacking.IsAbsent(), u.driver.Name == volumes.AutoEBS && described && eks.AutoModeStorage:
+		p.OK()
+	case registered && young.Value(): // a node that has it may be on its way
+		p.OK()
+	case p.Lacks(u.subjects(), lacking.Gap()), registered && p.Lacks(u.subjects(), young.Gap()):
+	case u.driver.Name == volumes.AutoEBS && !described && !s.CSIDrivers.Get(volumes.AutoEBS).IsAbsent():
+		p.Unknown(s.EKSClusters.Gap(), u.subjects()...)
+	default:
+		p.Fail(driverFault(p, u, lacking.Value(), lacking.From()))
+	}
+}
+
+type need struct {
+	demand *placement.Demand
+	driver string
+	inTree bool
+}
+
+// lackingNode returns one of the nodes that a pod could get, if they all lack the driver. Where it could get none,
+// all nodes count, since a new one will be like them.
+var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact[*snapshot.Node] {
+	var all, eligible []*snapshot.Node
+	own := placement.Demand{Placement: n.demand.Placement}
+	for _, class := range placement.Classes(s, n.demand) {
+		node := class.Nodes[0]
+		if node.ComputeType() == "fargate" || !isSettled(s, node).Value() {
+			continue
+		}
+		if all = append(all, node); n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == "" {
+			eligible = append(eligible, node)
+		}
+	}
+	gap := s.Nodes.In(snapshot.Everywhere).Gap()
+	if len(eligible) == 0 {
+		eligible = all
+		if !s.CSIDrivers.Get(n.driver).IsAbsent() {
+			gap = fact.FirstGap(gap, &fact.Gap{Needs: "a node that the pod could get, to show whether " + n.driver + " runs there", Get: "check again once there is one"})
+		}
+	}
+	var from fact.Origin
+	for _, node := range slices.Backward(eligible) {
+		serves := volumes.Serves(s, node, volumes.Driver{Name: n.driver, InTree: n.inTree})
+		if serves.Value() {
+			return fact.Absent[*snapshot.Node](serves.From())
+		}
+		gap, from = fact.FirstGap(serves.Gap(), gap), serves.From()
+	}
+	if gap != nil || len(eligible) == 0 {
+		return fact.Unknown[*snapshot.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Get: snapshot.Nodes.Command}))
+	}
+	return fact.Known(eligible[0], from)
+})
+
+func driverFault(p *check.Pass, u use, node *snapshot.Node, from fact.Origin) check.Fault {
+	s, name := p.Snapshot, u.driver.Name
+	fault := check.Fault{
+		Cause: name, Subjects: u.subjects(),
+		Summary:  "Volumes cannot be made or mounted: their driver " + name + " is on no node.",
+		Examples: []fact.Evidence{u.driver.Step, fact.Lacks("drivers on node "+node.Name, "no "+name, from)},
+		Why:      "A node mounts only the volumes of drivers that have registered with its kubelet. Until then claims stay Pending, and pods in ContainerCreating.",
+	}
+	if u.driver.InTree {
+		fault.Why = "From Kubernetes 1.23 the EBS CSI driver does the work of " + snapshot.InTreeEBS + ", and it does not come with the cluster."
+	}
+	if others := volumes.Registered(s, name); len(others) > 0 {
+		fault.Summary = "Volumes cannot be mounted: their driver " + name + " is missing on their pods' nodes."
+		fault.Evidence = []fact.Evidence{fact.Shows("nodes that have it", strconv.Itoa(len(others)), fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live})}
+	}
+	if plugin := nodePlugin(s, name, node); plugin != nil {
+		why, step := pluginRemedy(p, plugin, node)
+		fault.Examples, fault.Remedy = append(fault.Examples, why), []check.Step{step}
+	} else {
+		fault.Remedy = installRemedy(p, name, node)
+	}
+	return fault
+}

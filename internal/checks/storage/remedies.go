@@ -1,0 +1,201 @@
+package storage
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/scaleup"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// growthRemedy returns the steps that let an option add a node in the zone of a demand's volumes.
+func growthRemedy(p *check.Pass, option scaleup.Option, d *placement.Demand) []check.Step {
+	if len(d.Zones) == 0 {
+		return []check.Step{check.Do("Bring the pod's volumes into one zone.")}
+	}
+	zone := d.Zones[0]
+	switch {
+	case option.Pool != nil:
+		return poolRemedy(p, option, zone)
+	case option.Group == nil:
+		return []check.Step{check.Do("Add a node group or a NodePool that suits the pod and has only a subnet in " + zone + ".")}
+	case option.Verdict == scaleup.Stopped && option.Group.Frozen:
+		return []check.Step{check.Do("Let the group launch instances again:",
+			p.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes", "Launch"))}
+	case !scaleup.StaysIn(option.Group, d):
+		return zoneGroupRemedy(p, option.Group, zone)
+	case option.Verdict == scaleup.Stopped:
+		return []check.Step{check.Do("Get the cluster autoscaler running again.")}
+	case option.Verdict == scaleup.Undiscovered || option.Verdict == scaleup.Untold:
+		return tagRemedy(p, option)
+	}
+	return sizeRemedy(p, option.Group)
+}
+
+func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
+	desired := g.Size.Desired + 1
+	most := strconv.Itoa(int(max(g.Size.Max, desired)))
+	command := p.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", g.ID, "--max-size", most, "--desired-capacity", strconv.Itoa(int(desired)))
+	if g.Managed {
+		command = p.AWS("eks", "update-nodegroup-config", "--cluster-name", clusterOf(p, g), "--nodegroup-name", g.Name,
+			"--scaling-config", fmt.Sprintf("maxSize=%s,desiredSize=%d", most, desired))
+	}
+	steps := []check.Step{check.Do("Give the group another node, here and in the code that owns it:", command)}
+	if g.Discovery.Value().Limit != nil {
+		steps = append(steps, check.Do("Raise the maximum in the autoscaler's --nodes too, which overrides the group's."))
+	}
+	return steps
+}
+
+func clusterOf(p *check.Pass, g *autoscaler.Group) string {
+	return cmp.Or(g.Tags["eks:cluster-name"], p.Snapshot.Cluster.Name.Value())
+}
+
+// asJSON is for arguments, since the AWS CLI's shorthand cannot hold every character.
+func asJSON(value any) string {
+	text, _ := json.Marshal(value) // plain data, which cannot fail
+	return string(text)
+}
+
+type groupTag struct {
+	ResourceID        string `json:"ResourceId,omitempty"`
+	ResourceType      string `json:",omitempty"`
+	Key, Value        string
+	PropagateAtLaunch bool
+}
+
+func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
+	g, discovery := option.Group, option.Group.Discovery.Value()
+	tag := func(key, value string) string {
+		return p.AWS("autoscaling", "create-or-update-tags", "--tags", asJSON([]groupTag{{g.ID, "auto-scaling-group", key, value, false}}))
+	}
+	var commands []string
+	for _, missing := range discovery.Missing {
+		if snapshot.LooksRedacted(missing.Key) {
+			return []check.Step{check.Do("Put the cluster's name in place of the placeholder in the autoscaler's --node-group-auto-discovery.")}
+		}
+		commands = append(commands, tag(missing.Key, cmp.Or(missing.Value, "true")))
+	}
+	if !discovery.Found && len(commands) == 0 {
+		steps = append(steps, check.Do(fmt.Sprintf("Add --nodes=%d:%d:%s to the autoscaler's flags.", g.Size.Min, g.Size.Max, g.ID)))
+	}
+	for _, untold := range option.Untold {
+		if strings.HasPrefix(untold.Key, autoscaler.ResourceTag) {
+			steps = append(steps, check.Do("Tag Auto Scaling group "+g.ID+" with "+untold.Key+", set to the size of its nodes' disks."))
+		} else {
+			commands = append(commands, tag(untold.Key, untold.Value))
+		}
+	}
+	if option.Guessed {
+		steps = append(steps, check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
+	}
+	if len(commands) > 0 {
+		steps = append(steps, check.Do("Tag the Auto Scaling group, here and in the code that owns it:", commands...))
+	}
+	return steps
+}
+
+// zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
+func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.Step {
+	s := p.Snapshot
+	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := s.Subnets.Find(id); return ok && subnet.Zone == zone })
+	managed, described := g.Described(s).Get()
+	name, most := g.Name+"-"+zone, strconv.Itoa(int(max(g.Size.Max, 1)))
+	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
+	switch {
+	case i >= 0 && described && managed.Role != "":
+		words := []string{"eks", "create-nodegroup", "--cluster-name", clusterOf(p, g), "--nodegroup-name", name, "--subnets", g.Subnets[i],
+			"--node-role", managed.Role, "--scaling-config", "minSize=1,desiredSize=1,maxSize=" + most}
+		return []check.Step{check.Do(text+":", p.AWS(append(words, nodeGroupOptions(managed)...)...))}
+	case i >= 0 && !g.Managed && len(g.Templates) == 1 && len(g.Types) == 0:
+		ref := g.Templates[0]
+		template := map[string]string{"LaunchTemplateId": ref.ID, "Version": cmp.Or(ref.Version, "$Default")}
+		if ref.ID == "" {
+			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
+		}
+		return []check.Step{check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
+			"--min-size", "1", "--max-size", most, "--launch-template", asJSON(template), "--tags", asJSON(copiedTags(g))))}
+	}
+	return []check.Step{check.Do(text + ".")}
+}
+
+func nodeGroupOptions(group *snapshot.NodeGroup) (words []string) {
+	add := func(flag string, given bool, values ...string) {
+		if given {
+			words = append(append(words, flag), values...)
+		}
+	}
+	if ref := group.Template; ref != nil {
+		add("--launch-template", ref.ID != "" && ref.Version != "", "id="+ref.ID+",version="+ref.Version)
+	}
+	add("--instance-types", len(group.Types) > 0, group.Types...)
+	add("--ami-type", group.AMIType != "" && group.AMIType != "CUSTOM", group.AMIType)
+	add("--capacity-type", group.CapacityType != "", group.CapacityType)
+	add("--labels", len(group.Labels) > 0, asJSON(group.Labels))
+	effects := map[string]string{"NoSchedule": "NO_SCHEDULE", "NoExecute": "NO_EXECUTE", "PreferNoSchedule": "PREFER_NO_SCHEDULE"}
+	var taints []map[string]string
+	for _, taint := range group.Taints {
+		taints = append(taints, map[string]string{"key": taint.Key, "value": taint.Value, "effect": effects[taint.Effect]})
+	}
+	add("--taints", len(taints) > 0, asJSON(taints))
+	return words
+}
+
+// copiedTags returns the tags that tie a group to its cluster and describe its nodes, less any that name a zone.
+func copiedTags(g *autoscaler.Group) (tags []groupTag) {
+	for _, key := range slices.Sorted(maps.Keys(g.Tags)) {
+		if !strings.HasPrefix(key, "aws:") && !slices.Contains(volumes.ZoneKeys, strings.TrimPrefix(key, autoscaler.LabelTag)) {
+			tags = append(tags, groupTag{Key: key, Value: g.Tags[key], PropagateAtLaunch: true})
+		}
+	}
+	return tags
+}
+
+func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step {
+	pool := option.Pool
+	switch option.Verdict {
+	case scaleup.Full:
+		return []check.Step{check.Do("Raise spec.limits of NodePool " + pool.Name + ".")}
+	case scaleup.Stopped:
+		return []check.Step{check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:", p.Kubectl("", "describe", "nodepool", pool.Name))}
+	case scaleup.NoSubnet:
+		return []check.Step{subnetRemedy(p, pool, zone)}
+	}
+	var patch []map[string]string
+	for i, r := range pool.Requirements {
+		if karpenter.StandardKey(r.Key) == volumes.ZoneKey && r.Operator == corev1.NodeSelectorOpIn && !slices.Contains(r.Values, zone) {
+			patch = append(patch, map[string]string{"op": "add", "path": fmt.Sprintf("/spec/template/spec/requirements/%d/values/-", i), "value": zone})
+		}
+	}
+	if patch == nil {
+		return []check.Step{check.Do("Allow " + zone + " in the requirements of NodePool " + pool.Name + ".")}
+	}
+	return []check.Step{check.Do("Allow the zone in the NodePool, here and in its manifest. Its node class must select a subnet there:",
+		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", asJSON(patch)))}
+}
+
+// subnetRemedy names a subnet only if the zone has just one that is plainly private.
+func subnetRemedy(p *check.Pass, pool *snapshot.NodePool, zone string) check.Step {
+	s := p.Snapshot
+	private := slices.DeleteFunc(slices.Clone(s.Subnets.SeenIn(s.Cluster.VPC.Value())), func(subnet *snapshot.Subnet) bool {
+		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
+	})
+	if len(private) != 1 || karpenter.IsAutoMode(pool) {
+		return check.Do("Make the subnetSelectorTerms of node class " + pool.Class + " select a subnet in " + zone + ".")
+	}
+	patch := []map[string]any{{"op": "add", "path": "/spec/subnetSelectorTerms/-", "value": map[string]string{"id": private[0].ID}}}
+	return check.Do("Tag the zone's private subnet as the others are, or add it to the EC2NodeClass by id:",
+		p.Kubectl("", "patch", "ec2nodeclass", pool.Class, "--type", "json", "-p", asJSON(patch)))
+}

@@ -1,0 +1,122 @@
+package storage
+
+import (
+	"cmp"
+	_ "embed"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed storage-class-missing.md
+var classMissingPage string
+
+var classMissing = &check.Check{
+	Name:     "storage-class-missing",
+	Topic:    topic,
+	Title:    "A pending claim names a StorageClass that does not exist, or none while there is no default",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.Claims, snapshot.StorageClasses, snapshot.Volumes},
+	Lines: []check.Line{
+		check.Explains(`storageclass.storage.k8s.io "fast-ssd" not found`, `storageclass(?:es)?\.storage\.k8s\.io \S+ not found`),
+		check.Explains("no persistent volumes available for this claim and no storage class is set"),
+		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims", "PersistentVolumeClaim is not bound"),
+	},
+	Page: classMissingPage,
+	Run:  checkClassMissing,
+}
+
+func checkClassMissing(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.Claims.Unlisted())
+	for _, claim := range s.Claims.Seen() {
+		if claim.Deleting || !p.Selects(claim.Subject()) {
+			continue
+		}
+		if claim.Bound || volumes.IsStatic(claim) {
+			p.OK()
+			continue
+		}
+		class, subjects := volumes.ClassOf(s, claim), []string{claim.Subject()}
+		offered := mayBindSoon(s, claim)
+		switch {
+		case class.IsKnown() || offered.Value():
+			p.OK()
+		case !p.Lacks(subjects, class.Gap(), offered.Gap()):
+			fault := classFault(p, claim, class.From())
+			for _, pod := range volumes.Users(s, claim) {
+				subjects = append(subjects, pod.Subject())
+			}
+			fault.Subjects = subjects
+			p.Fail(fault)
+		}
+	}
+}
+
+// mayBindSoon reports whether a new claim has a volume waiting, for which its class name is only a label.
+// An older one would have been bound to it by now.
+func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
+	if young := s.Clock.IsYoung(claim.Created); young.IsKnown() && !young.Value() && !claim.Created.IsZero() {
+		return young
+	}
+	return volumes.IsOffered(s, claim)
+}
+
+func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {
+	var names []string
+	for _, class := range p.Snapshot.StorageClasses.Seen() {
+		names = append(names, class.Name)
+	}
+	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(p.Snapshot)
+	if claim.Class == nil {
+		fault := check.Fault{
+			Cause:    "default",
+			Summary:  "Claims stay Pending, and their pods with them: they name no StorageClass, and none is the default.",
+			Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
+			Evidence: []fact.Evidence{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.Lacks("default class", "none", list)},
+			Why:      "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
+			Remedy:   []check.Step{check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".")},
+		}
+		if model != nil {
+			fault.Remedy = []check.Step{check.Do("Make a class the default:",
+				p.Kubectl("", "annotate", "storageclass", model.Name, "storageclass.kubernetes.io/is-default-class=true", "--overwrite"))}
+		}
+		fault.Remedy = append(fault.Remedy, check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
+		return fault
+	}
+	wanted := *claim.Class
+	fault := check.Fault{
+		Cause:    "class/" + wanted,
+		Summary:  "Claims stay Pending, and their pods with them: StorageClass " + wanted + " does not exist.",
+		Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), wanted, claim.From)},
+		Evidence: []fact.Evidence{fact.Lacks("StorageClasses", existing, list)},
+		Why:      "The API server accepts any class name, and the claim then waits for such a class to appear.",
+		Remedy:   []check.Step{check.Do("Create StorageClass " + wanted + ".")},
+	}
+	if model != nil {
+		fault.Remedy = []check.Step{check.Do("Create the class. If EBS volumes like those of "+model.Name+" will do:",
+			p.Kubectl("", "get", "storageclass", model.Name, "-o", "json")+" | "+shell.Join("jq", "--arg", "name", wanted, ".metadata = {name: $name}")+" | "+p.Kubectl("", "create", "-f", "-"))}
+	}
+	other := "another class"
+	if near, ok := prose.Nearest(wanted, names, 2); ok {
+		other = "another class, such as " + near
+	}
+	fault.Remedy = append(fault.Remedy, check.Do("Or delete the claims and create them with "+other+": a claim's class cannot be edited."))
+	return fault
+}
+
+// modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI driver if one does.
+func modelClass(s *snapshot.Snapshot) *snapshot.StorageClass {
+	sound := slices.DeleteFunc(slices.Clone(s.StorageClasses.Seen()), func(class *snapshot.StorageClass) bool {
+		return !class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(class.Topologies) > 0
+	})
+	if len(sound) == 0 {
+		return nil
+	}
+	return sound[max(0, slices.IndexFunc(sound, func(class *snapshot.StorageClass) bool { return class.Provisioner != snapshot.InTreeEBS }))]
+}

@@ -1,0 +1,118 @@
+package storage
+
+import (
+	_ "embed"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed volume-binds-early.md
+var bindsEarlyPage string
+
+var bindsEarly = &check.Check{
+	Name:     "volume-binds-early",
+	Topic:    topic,
+	Title:    "A StorageClass picks a volume's zone before its pod has a node",
+	Severity: check.Warning,
+	Needs:    []*snapshot.Kind{snapshot.StorageClasses, snapshot.Claims},
+	Lines: []check.Line{
+		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
+		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
+		check.Explains("InvalidVolume.ZoneMismatch"),
+	},
+	Page: bindsEarlyPage,
+	Run:  checkBindsEarly,
+}
+
+func checkBindsEarly(p *check.Pass) {
+	s := p.Snapshot
+	p.DrawsOn(s.StorageClasses.Unlisted())
+	for _, class := range s.StorageClasses.Seen() {
+		if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
+			p.OK()
+			continue
+		}
+		subjects := []string{"storageclass/" + class.Name}
+		use, zones := useOf(s, class), severalZones(s)
+		switch {
+		case use.IsAbsent() || zones.IsAbsent():
+			p.OK()
+		case !p.Lacks(subjects, use.Gap(), zones.Gap()):
+			fault := earlyFault(p, class)
+			fault.Subjects, fault.Evidence = subjects, append(fault.Evidence, use.Value(), zones.Value())
+			p.Fail(fault)
+		}
+	}
+}
+
+func earlyFault(p *check.Pass, class *snapshot.StorageClass) check.Fault {
+	name := "StorageClass " + class.Name
+	fault := check.Fault{
+		Cause:    class.Name,
+		Summary:  name + " makes each volume in a zone of its own choosing, where the pod may find no node.",
+		Evidence: []fact.Evidence{fact.Shows(name, class.Provisioner+", volumeBindingMode Immediate", class.From)},
+		Why:      "Immediate picks the zone before the scheduler has seen the pod, so its selectors, its other volumes and the room on nodes do not count.",
+		Remedy:   []check.Step{check.Do("Set volumeBindingMode: WaitForFirstConsumer in the manifest.")},
+	}
+	if allowed := volumes.AllowedZones(class); len(allowed) > 0 {
+		fault.Evidence = append(fault.Evidence, fact.Shows("zones that it allows", prose.List(allowed), class.From))
+	}
+	if !class.Proposed {
+		edit := shell.Join("sed", "s/^volumeBindingMode: .*/volumeBindingMode: WaitForFirstConsumer/")
+		fault.Remedy = []check.Step{check.Do("The mode cannot be edited, so replace the class, here and in its manifest. Existing volumes stay as they are:",
+			p.Kubectl("", "get", "storageclass", class.Name, "-o", "yaml")+" | "+edit+" | "+p.Kubectl("", "replace", "--force", "-f", "-"))}
+	}
+	return fault
+}
+
+var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Claim {
+	return snapshot.GroupBy(s.Claims.Seen(), func(claim *snapshot.Claim) []string {
+		if claim.Class == nil {
+			return nil
+		}
+		return []string{*claim.Class}
+	})
+})
+
+// useOf shows that a class is the default or in use. It is absent if it is neither.
+func useOf(s *snapshot.Snapshot, class *snapshot.StorageClass) fact.Fact[fact.Evidence] {
+	if class.Default {
+		return fact.Known(fact.Shows("default class", class.Name, class.From), class.From)
+	}
+	if claims := claimsByClass(s)[class.Name]; len(claims) > 0 {
+		return fact.Known(fact.Shows("a claim that uses it", claims[0].Key(), claims[0].From), claims[0].From)
+	}
+	all := s.Claims.In(snapshot.Everywhere)
+	if !all.IsKnown() {
+		return fact.Unknown[fact.Evidence](all.Gap())
+	}
+	return fact.Absent[fact.Evidence](all.From())
+}
+
+// severalZones shows that the nodes are in more than one zone. It is absent if they are all in one.
+var severalZones = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[fact.Evidence] {
+	var zones []string
+	var from fact.Origin
+	for _, node := range s.Nodes.Seen() {
+		if zone := node.Zone(); zone != "" && node.ComputeType() != "fargate" && !slices.Contains(zones, zone) {
+			zones, from = append(zones, zone), fact.Origin{Source: node.From.Source, Live: node.From.Live}
+		}
+	}
+	slices.Sort(zones)
+	all := s.Nodes.In(snapshot.Everywhere)
+	switch {
+	case len(zones) > 1:
+		return fact.Known(fact.Shows("zones of the nodes", prose.List(zones), from), from)
+	case !all.IsKnown():
+		return fact.Unknown[fact.Evidence](all.Gap())
+	case len(zones) == 0:
+		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Get: snapshot.Nodes.Command})
+	}
+	return fact.Absent[fact.Evidence](all.From())
+})

@@ -1,0 +1,193 @@
+package storage
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/model/scaleup"
+	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed volume-zone-stranded.md
+var zoneStrandedPage string
+
+var zoneStranded = &check.Check{
+	Name:     "volume-zone-stranded",
+	Topic:    topic,
+	Title:    "A pod's volume is in a zone where no node fits it, and none will be added",
+	Severity: check.Error,
+	Needs:    slices.Concat(scaleup.Needs, []*snapshot.Kind{snapshot.ServerVersions}),
+	Lines: []check.Line{
+		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
+		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
+		check.Explains("0/3 nodes are available: 3 node(s) had no available volume zone.", "no available volume zone", "NoVolumeZoneConflict"),
+		check.Explains("pod didn't trigger scale-up: 1 max node group size reached", "max node group size reached"),
+		check.Explains("Found multiple availability zones for ASG"),
+		check.Explains("incompatible requirements, key topology.kubernetes.io/zone, topology.kubernetes.io/zone In [us-east-1c] not in topology.kubernetes.io/zone In [us-east-1a us-east-1b]",
+			`incompatible requirements, key \S*/zone`),
+		check.Explains("no instance type has the required offering"),
+	},
+	Page: zoneStrandedPage,
+	Run:  checkStranded,
+}
+
+func checkStranded(p *check.Pass) {
+	s := p.Snapshot
+	if controllers.IsElsewhere(s) {
+		return
+	}
+	p.DrawsOn(s.Pods.Unlisted())
+	for _, pod := range s.Pods.Seen() {
+		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
+			continue
+		}
+		found := placement.RequestOf(s, pod)
+		if p.Lacks([]string{pod.Subject()}, found.Gap()) {
+			continue
+		}
+		request := found.Value()
+		switch {
+		case !slices.ContainsFunc(request.Mounts, isZonalDisk):
+			p.OK()
+		case placement.IsWaiting(pod):
+			judgePending(p, pod, request)
+		case pod.Node != "" && !request.NamesNode() && !strings.HasPrefix(pod.Owner, "daemonset/"):
+			judgeRunning(p, pod, request)
+		}
+	}
+}
+
+func isZonalDisk(mount placement.Mount) bool { return mount.Volume.Driver != volumes.EFS }
+
+func zoneEvidence(pod *snapshot.Pod, mounts []placement.Mount) (evidence []fact.Evidence) {
+	for _, mount := range mounts {
+		evidence = append(evidence, fact.Shows("volume of claim "+mount.Claim.Name+", pod "+pod.Key(), "in "+prose.List(mount.Zones), mount.Volume.From))
+	}
+	return evidence
+}
+
+const moveVolume = "snapshot the volume and restore it in a zone that has nodes"
+
+func judgePending(p *check.Pass, pod *snapshot.Pod, request placement.Request) {
+	fault := check.Fault{Subjects: mountSubjects(pod, request.Mounts), Examples: zoneEvidence(pod, request.Mounts)}
+	if len(request.Zones) == 0 {
+		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
+		fault.Why = "A volume attaches only in its own zone, and a pod runs on one node. A class that binds at once picks a zone for each claim by itself."
+		fault.Remedy = []check.Step{check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")}
+		p.Fail(fault)
+		return
+	}
+	w, waits := waitOf(p.Snapshot, pod, request)
+	if !waits {
+		p.OK()
+		return
+	}
+	zones := prose.List(request.Zones)
+	if karpenter.ExcludesZones(request.Demand) && w.fit.Node == nil {
+		fault.Cause, fault.Summary = "selector/"+zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
+		fault.Examples = append(fault.Examples, fact.Shows("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From))
+		fault.Why = "A volume attaches only in its own zone, so no node can satisfy both."
+		fault.Remedy = []check.Step{check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")}
+		p.Fail(fault)
+		return
+	}
+	if p.Lacks(fault.Subjects, w.gap) {
+		return
+	}
+	best := nearest(w.outlook)
+	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+", where no node fits them and none will be added."
+	fault.Evidence = slices.Concat(w.fit.Steps, w.outlook.Steps(p.Snapshot))
+	fault.Why = "A volume attaches only in its own zone. " + explanations[best.Verdict]
+	fault.Remedy = append(growthRemedy(p, best, request.Demand), check.Do("Or "+moveVolume+"."))
+	fault.SymptomOf = otherCauses(pod, w.outlook)
+	if best.Verdict != scaleup.Unsuited {
+		fault.Cause, fault.Subjects = zones+"/"+best.Subject(), append(fault.Subjects, best.Subject())
+	}
+	p.Fail(fault)
+}
+
+// nearest returns the option that takes least to mend. If nothing suits the pod, it names no group or pool.
+func nearest(outlook scaleup.Outlook) scaleup.Option {
+	if len(outlook.Options) == 0 || outlook.Options[0].Verdict == scaleup.Unsuited {
+		return scaleup.Option{Verdict: scaleup.Unsuited}
+	}
+	return outlook.Options[0]
+}
+
+const oneZoneSimulated = "The autoscaler simulates one node for each group, and so one zone, and Auto Scaling picks a new node's zone by itself. A group of several zones assures none of them."
+
+var explanations = map[scaleup.Verdict]string{
+	scaleup.MayGrow:      oneZoneSimulated,
+	scaleup.WrongZone:    oneZoneSimulated,
+	scaleup.Undiscovered: "The autoscaler does not know the group that could grow there.",
+	scaleup.Untold:       "The autoscaler judges an empty group by a template, which lacks what its nodes will have.",
+	scaleup.Full:         "What could add a node there has reached its limit.",
+	scaleup.Stopped:      "What could add a node there is not working.",
+	scaleup.NotScaled:    "Without an autoscaler, no group grows for a pending pod.",
+	scaleup.ZoneExcluded: "Karpenter launches only in zones that the NodePool's requirements allow.",
+	scaleup.NoSubnet:     "Karpenter launches only in zones where the node class selects a subnet.",
+	scaleup.Unsuited:     "No group or NodePool there makes nodes that suit the pod.",
+}
+
+// otherCauses links the findings of other checks that would keep a node from coming, or from being of use.
+func otherCauses(pod *snapshot.Pod, outlook scaleup.Outlook) []check.Link {
+	links := []check.Link{{Check: driverMissing.Name, Subject: pod.Subject()}, {Check: groupInvisible.Name, Subject: pod.Subject()}}
+	for _, option := range outlook.Options {
+		if option.Pool != nil && (option.Verdict == scaleup.Stopped || option.Verdict == scaleup.NoSubnet) {
+			links = append(links, check.Link{Check: selectorMismatch.Name, Subject: option.Subject()})
+		}
+	}
+	return links
+}
+
+func judgeRunning(p *check.Pass, pod *snapshot.Pod, request placement.Request) {
+	s, subjects := p.Snapshot, mountSubjects(pod, request.Mounts)
+	homes, found := placement.Homes(s, request.Demand), s.Nodes.Require(pod.Node)
+	if slices.ContainsFunc(homes.Value(), func(n *snapshot.Node) bool { return n.Name != pod.Node }) {
+		p.OK()
+		return
+	}
+	if p.Lacks(subjects, found.Gap()) {
+		return
+	}
+	node := found.Value()
+	replacement := scaleup.Replacement(s, node, request.Demand)
+	if replacement.IsKnown() {
+		p.OK()
+		return
+	}
+	if p.Lacks(subjects, homes.Gap(), replacement.Gap()) {
+		return
+	}
+	outlook := scaleup.For(s, request.Demand)
+	best := nearest(outlook)
+	fault := check.Fault{
+		Cause: "alone/" + prose.List(request.Zones), Severity: check.Warning, Subjects: subjects,
+		Summary:   "Pods will be stranded when their node goes: it is the only one for them in their volume's zone, and no replacement there is assured.",
+		Examples:  zoneEvidence(pod, request.Mounts),
+		Evidence:  []fact.Evidence{fact.Shows("the only node for them in "+prose.List(request.Zones), node.Name, node.From)},
+		Why:       "A volume attaches only in its own zone. " + explanations[best.Verdict],
+		SymptomOf: otherCauses(pod, outlook),
+	}
+	if group, ok := autoscaler.GroupOf(s, node).Get(); ok && !scaleup.StaysIn(group, request.Demand) {
+		best = scaleup.Option{Group: group, Verdict: scaleup.MayGrow}
+		fault.Why = "A volume attaches only in its own zone. " + oneZoneSimulated
+		fault.Evidence = append(fault.Evidence, fact.Shows("zones of group "+group.Name, prose.List(group.Zones), group.From))
+	} else {
+		fault.Evidence = append(fault.Evidence, outlook.Steps(s)...)
+	}
+	if best.Verdict != scaleup.Unsuited {
+		fault.Cause, fault.Subjects = "alone/"+best.Subject(), append(subjects, best.Subject())
+	}
+	fault.Remedy = growthRemedy(p, best, request.Demand)
+	p.Fail(fault)
+}
