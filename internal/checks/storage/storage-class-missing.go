@@ -47,7 +47,7 @@ func checkClassMissing(p *check.Pass) {
 		switch {
 		case class.IsKnown() || offered.Value():
 			p.OK()
-		case !p.Lacks(subjects, class.Gap(), offered.Gap()):
+		case !p.Lacks(subjects, class.Gap(), offered.Gap(), mayBeBound(s, claim)):
 			fault := classFault(p, claim, class.From())
 			for _, pod := range volumes.Users(s, claim) {
 				subjects = append(subjects, pod.Subject())
@@ -58,13 +58,25 @@ func checkClassMissing(p *check.Pass) {
 	}
 }
 
+// mayBeBound returns the gap that hides whether a manifest's claim exists already, and has its volume.
+func mayBeBound(s *snapshot.Snapshot, claim *snapshot.Claim) *fact.Gap {
+	if claim.Exists() {
+		return nil
+	}
+	return s.Claims.In(claim.Namespace).Gap()
+}
+
 // mayBindSoon reports whether a new claim has a volume waiting, for which its class name is only a label.
 // An older one would have been bound to it by now.
 func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
-	if young := s.Clock.IsYoung(claim.Created); young.IsKnown() && !young.Value() && !claim.Created.IsZero() {
+	young, offered := s.Clock.IsYoung(claim.Created), volumes.IsOffered(s, claim)
+	switch {
+	case claim.Created.IsZero() || young.Value():
+		return offered
+	case young.IsKnown() || offered.Value():
 		return young
 	}
-	return volumes.IsOffered(s, claim)
+	return offered
 }
 
 func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {

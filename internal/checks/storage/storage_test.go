@@ -1,0 +1,77 @@
+package storage
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/testcheck"
+	. "github.com/kubeseam/kubeseam/internal/testcluster"
+)
+
+type (
+	scenario = testcheck.Scenario
+	change   = func(*Stateful)
+)
+
+func TestChecks(t *testing.T) {
+	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
+		zoneStranded:     strandedScenarios,
+		bindsEarly:       bindsEarlyScenarios,
+		driverMissing:    driverScenarios,
+		classMissing:     classScenarios,
+		groupInvisible:   invisibleScenarios,
+		selectorMismatch: selectorScenarios,
+	}}.Run(t)
+}
+
+func TestLinesMatchTheirExamples(t *testing.T) {
+	for _, c := range Checks {
+		for _, line := range c.Lines {
+			if !line.Words.MatchString(line.Example) {
+				t.Errorf("%s: %s does not match %q", c.Name, line.Words, line.Example)
+			}
+		}
+	}
+}
+
+func stateful(changes ...change) func() *Cluster {
+	return func() *Cluster {
+		c := NewStateful()
+		for _, change := range changes {
+			change(c)
+		}
+		return c.Done()
+	}
+}
+
+func without(patterns ...string) change { return func(c *Stateful) { c.Withhold(patterns...) } }
+
+func autoscalerAt(version string, flags ...string) change {
+	return func(c *Stateful) { c.AddAutoscaler(version, flags...) }
+}
+
+var withAutoscaler = autoscalerAt("v1.33.0")
+
+func groupPerZone(c *Stateful) {
+	for _, zone := range Zones {
+		c.AddScalingGroup("workers-"+zone, zone)
+	}
+}
+
+func lastGroup(edit func(*ScalingGroup)) change {
+	return func(c *Stateful) { edit(c.ScalingGroups[len(c.ScalingGroups)-1]) }
+}
+
+func lastPod(edit func(*corev1.Pod)) change { return func(c *Stateful) { edit(c.Pods[len(c.Pods)-1]) } }
+
+func selecting(key, value string) change {
+	return lastPod(func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{key: value} })
+}
+
+func database(c *Stateful)      { c.AddDatabase("db-0", "c") }
+func emptyZone(c *Stateful)     { c.RemoveNode("worker-c") }
+func withKarpenter(c *Stateful) { c.AddKarpenter() }
+
+func specOf(object Object) Object { return object["spec"].(Object) }
