@@ -163,7 +163,8 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 	slices.Sort(starts)
 	starts = slices.Compact(starts)
 	var denied int32
-	deciding := map[bool]snapshot.ACLEntry{}
+	// Of the entries that agree, the one that settles most ports is named: it is the one to mend.
+	deciding, settled := map[bool]snapshot.ACLEntry{}, map[int32]int32{}
 	for i, start := range starts[:len(starts)-1] {
 		entry := snapshot.ACLEntry{Number: LastEntry}
 		if j := slices.IndexFunc(entries, func(e snapshot.ACLEntry) bool {
@@ -171,7 +172,8 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 		}); j >= 0 {
 			entry = entries[j]
 		}
-		if earlier, seen := deciding[entry.Allows]; !seen || entry.Number < earlier.Number {
+		settled[entry.Number] += starts[i+1] - start
+		if earlier, seen := deciding[entry.Allows]; !seen || settled[entry.Number] > settled[earlier.Number] {
 			deciding[entry.Allows] = entry
 		}
 		if !entry.Allows {

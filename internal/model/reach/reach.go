@@ -29,7 +29,7 @@ type Class struct {
 	SourcePorts [2]int32
 }
 
-// The source ports of Linux, and of AWS's own machines.
+// The source ports of Linux, and of load balancers.
 var (
 	LinuxPorts = [2]int32{32768, 60999}
 	AWSPorts   = [2]int32{1024, 65535}
@@ -62,6 +62,9 @@ type Step struct {
 	Entry int32
 }
 
+// Refuses reports whether the gate is known to stop the traffic.
+func (s Step) Refuses() bool { return s.Passes.IsKnown() && !s.Passes.Value() }
+
 // Evidence shows the step.
 func (s Step) Evidence() fact.Evidence { return fact.Shows(s.Place, s.Rule, s.Passes.From()) }
 
@@ -70,6 +73,8 @@ type Flow struct {
 	From, To *Class
 	Port     snapshot.Ports
 	IPv6     bool
+	// OneWay is set for a tunnel, whose other end answers with a flow of its own and not to the source port.
+	OneWay bool
 }
 
 // An Answer is that for a whole class, with the steps of one pair of addresses.
@@ -83,7 +88,7 @@ func (a Answer) IsRefused() bool { return a.Allowed.IsKnown() && !a.Allowed.Valu
 
 // Refusal returns the first step that refuses.
 func (a Answer) Refusal() Step {
-	return a.Steps[slices.IndexFunc(a.Steps, func(s Step) bool { return s.Passes.IsKnown() && !s.Passes.Value() })]
+	return a.Steps[slices.IndexFunc(a.Steps, Step.Refuses)]
 }
 
 // Ask returns whether a flow is allowed. It is unknown if that differs between the addresses of a class.
@@ -200,12 +205,12 @@ func (p packet) follow() Answer {
 	if !p.To.Unfiltered {
 		steps = append(steps, p.groups(GroupIn, p.To, p.From, p.source))
 	}
-	if reply := (snapshot.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses {
+	if reply := (snapshot.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses && !p.OneWay {
 		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source), p.acl(ReplyACLIn, p.From, p.target, reply))
 	}
 	var gap *fact.Gap
 	for _, step := range steps {
-		if gap = cmp.Or(gap, step.Passes.Gap()); step.Passes.IsKnown() && !step.Passes.Value() {
+		if gap = cmp.Or(gap, step.Passes.Gap()); step.Refuses() {
 			return Answer{step.Passes, steps}
 		}
 	}

@@ -1,0 +1,302 @@
+package reach
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// The layouts are small enough to send every packet: 16 addresses in a subnet, and 20 source ports.
+const (
+	firstSource, lastSource = 40000, 40019
+	subnetCount             = 3
+)
+
+var (
+	groupIDs  = []string{"sg-0", "sg-1", "sg-2"}
+	listIDs   = []string{"pl-0", "pl-1"}
+	protocols = []snapshot.Protocol{snapshot.TCP, snapshot.TCP, snapshot.UDP, snapshot.IPInIP}
+	services  = []int32{53, 443, 444}
+)
+
+type layout struct {
+	*rand.Rand
+	subnets []*snapshot.Subnet
+	groups  map[string]*snapshot.SecurityGroup
+	lists   map[string]*snapshot.PrefixList
+	acls    map[string]*snapshot.NetworkACL // by subnet
+	tables  map[string]*snapshot.RouteTable // by subnet
+}
+
+func pick[T any](l *layout, from ...T) T { return from[l.IntN(len(from))] }
+
+// address returns the nth of the VPC, whose subnets lie side by side.
+func address(n int, ipv6 bool) netip.Addr {
+	if ipv6 {
+		return netip.MustParseAddr(fmt.Sprintf("2001:db8::%x", n))
+	}
+	return netip.MustParseAddr(fmt.Sprintf("10.0.0.%d", n))
+}
+
+// block returns a range that holds one address, part of a subnet, one or more subnets, or everything.
+func (l *layout) block() netip.Prefix {
+	at := address(l.IntN(16*subnetCount), l.IntN(2) == 0)
+	return netip.PrefixFrom(at, at.BitLen()-pick(l, 0, 2, 3, 4, 4, 5, 8, 24, at.BitLen())).Masked()
+}
+
+func (l *layout) ports() snapshot.Ports {
+	span := pick(l, [2]int32{0, 65535}, [2]int32{53, 53}, [2]int32{443, 443}, [2]int32{53, 443}, [2]int32{444, 40009},
+		[2]int32{1024, 65535}, [2]int32{40000, 40000}, [2]int32{40018, 40019}, [2]int32{40001, 65535})
+	return snapshot.Ports{Protocol: pick(l, snapshot.AnyProtocol, pick(l, protocols...), pick(l, protocols...)), From: span[0], To: span[1]}
+}
+
+var (
+	everything = snapshot.Ports{Protocol: snapshot.AnyProtocol, To: 65535}
+	everywhere = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+)
+
+func (l *layout) rules() (rules []snapshot.GroupRule) {
+	for range l.IntN(6) {
+		rule := pick(l, snapshot.GroupRule{Range: l.block()}, snapshot.GroupRule{Group: pick(l, groupIDs...)}, snapshot.GroupRule{PrefixList: pick(l, listIDs...)})
+		rule.Ports = l.ports()
+		rules = append(rules, rule)
+	}
+	for _, all := range everywhere {
+		if l.IntN(3) == 0 {
+			rules = append(rules, snapshot.GroupRule{Ports: everything, Range: all})
+		}
+	}
+	return rules
+}
+
+func (l *layout) entries() (entries []snapshot.ACLEntry) {
+	var number int32
+	add := func(ports snapshot.Ports, block netip.Prefix, allows bool) {
+		number += 10
+		entries = append(entries, snapshot.ACLEntry{Ports: ports, Number: number, Range: block, Allows: allows})
+	}
+	for range l.IntN(5) {
+		add(l.ports(), l.block(), l.IntN(2) == 0)
+	}
+	for _, all := range everywhere {
+		if l.IntN(10) > 0 {
+			add(everything, all, true)
+		}
+	}
+	return entries
+}
+
+func (l *layout) routes() []snapshot.Route {
+	routes := []snapshot.Route{
+		{Destination: netip.MustParsePrefix("10.0.0.0/16"), Target: "local"},
+		{Destination: netip.MustParsePrefix("2001:db8::/56"), Target: "local"},
+	}
+	for range l.IntN(3) {
+		route := snapshot.Route{Destination: l.block(), Target: "eni-0", Blackhole: l.IntN(2) == 0}
+		if !slices.ContainsFunc(routes, func(r snapshot.Route) bool { return r.Destination == route.Destination }) {
+			routes = append(routes, route)
+		}
+	}
+	l.Shuffle(len(routes), func(i, j int) { routes[i], routes[j] = routes[j], routes[i] })
+	return routes
+}
+
+func newLayout(random *rand.Rand) (*layout, *snapshot.Snapshot) {
+	l := &layout{
+		Rand: random, groups: map[string]*snapshot.SecurityGroup{}, lists: map[string]*snapshot.PrefixList{},
+		acls: map[string]*snapshot.NetworkACL{}, tables: map[string]*snapshot.RouteTable{},
+	}
+	records := map[*snapshot.Kind][]snapshot.Record{}
+	keep := func(kind *snapshot.Kind, record snapshot.Record) { records[kind] = append(records[kind], record) }
+	named := func(id string) snapshot.Resource { return snapshot.Resource{ID: id, VPC: "vpc-0"} }
+	for i := range subnetCount {
+		id := fmt.Sprint("subnet-", i)
+		ranges := []netip.Prefix{netip.PrefixFrom(address(16*i, false), 28), netip.PrefixFrom(address(16*i, true), 124)}
+		l.subnets = append(l.subnets, &snapshot.Subnet{Resource: named(id), Ranges: ranges})
+		l.acls[id] = &snapshot.NetworkACL{Resource: named("acl-" + id), Subnets: []string{id}, In: l.entries(), Out: l.entries()}
+		l.tables[id] = &snapshot.RouteTable{Resource: named("rtb-" + id), Subnets: []string{id}, Routes: l.routes()}
+		keep(snapshot.Subnets, l.subnets[i])
+		keep(snapshot.NetworkACLs, l.acls[id])
+		keep(snapshot.RouteTables, l.tables[id])
+	}
+	for _, id := range groupIDs {
+		l.groups[id] = &snapshot.SecurityGroup{Resource: named(id), HasRules: true, In: l.rules(), Out: l.rules()}
+		keep(snapshot.SecurityGroups, l.groups[id])
+	}
+	for _, id := range listIDs {
+		l.lists[id] = &snapshot.PrefixList{Resource: named(id), Ranges: []netip.Prefix{l.block(), l.block()}}
+		keep(snapshot.PrefixLists, l.lists[id])
+	}
+	return l, snapshot.Build([]*snapshot.Read{{Records: records}}, snapshot.Options{}).After
+}
+
+// class returns one with the addresses that its packets may have.
+func (l *layout) class(ipv6 bool) (c *Class, members []netip.Addr) {
+	i := l.IntN(subnetCount)
+	c = &Class{Subnet: l.subnets[i], SourcePorts: [2]int32{firstSource, lastSource}, Unfiltered: l.IntN(8) == 0}
+	if !c.Unfiltered {
+		c.Groups = []string{pick(l, groupIDs...), pick(l, groupIDs...)}
+	}
+	var all []netip.Addr
+	for n := range 16 {
+		all = append(all, address(16*i+n, ipv6))
+	}
+	for range l.IntN(4) {
+		members = append(members, pick(l, all...))
+	}
+	c.Addresses = append(slices.Clone(members), address(16*i+l.IntN(16), !ipv6))
+	slices.SortFunc(c.Addresses, netip.Addr.Compare)
+	if len(members) == 0 {
+		return c, all
+	}
+	return c, members
+}
+
+func applies(rule snapshot.Ports, protocol snapshot.Protocol, port int32) bool {
+	switch rule.Protocol {
+	case snapshot.AnyProtocol:
+		return true
+	case snapshot.IPInIP:
+		return protocol == snapshot.IPInIP
+	}
+	return rule.Protocol == protocol && port >= rule.From && port <= rule.To
+}
+
+func (l *layout) groupsPass(own, peer *Class, inbound bool, at netip.Addr, port snapshot.Ports) bool {
+	for _, id := range own.Groups {
+		rules := l.groups[id].Out
+		if inbound {
+			rules = l.groups[id].In
+		}
+		for _, rule := range rules {
+			ranges := []netip.Prefix{rule.Range}
+			if rule.PrefixList != "" {
+				ranges = l.lists[rule.PrefixList].Ranges
+			}
+			isPeer := slices.Contains(peer.Groups, rule.Group) || slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(at) })
+			if isPeer && applies(rule.Ports, port.Protocol, port.From) {
+				return true
+			}
+		}
+	}
+	return own.Unfiltered
+}
+
+func aclPasses(entries []snapshot.ACLEntry, peer netip.Addr, protocol snapshot.Protocol, port int32) bool {
+	for _, entry := range entries {
+		if entry.Range.Contains(peer) && applies(entry.Ports, protocol, port) {
+			return entry.Allows
+		}
+	}
+	return false
+}
+
+func (l *layout) longestRoute(from *Class, to netip.Addr) (best snapshot.Route) {
+	for _, route := range l.tables[from.Subnet.ID].Routes {
+		if route.Destination.Contains(to) && route.Destination.Bits() > best.Destination.Bits() {
+			best = route
+		}
+	}
+	return best
+}
+
+type fate string
+
+const (
+	allowed  fate = "allowed"
+	refused  fate = "refused"
+	diverted fate = "unknown behind an appliance"
+	mixed    fate = "unknown as the addresses differ"
+)
+
+// send follows a request and the reply to each source port.
+func (l *layout) send(f Flow, source, target netip.Addr) fate {
+	if !l.groupsPass(f.From, f.To, false, target, f.Port) || !l.groupsPass(f.To, f.From, true, source, f.Port) {
+		return refused
+	}
+	if f.From.Subnet == f.To.Subnet {
+		return allowed
+	}
+	near, far, protocol := l.acls[f.From.Subnet.ID], l.acls[f.To.Subnet.ID], f.Port.Protocol
+	if !aclPasses(near.Out, target, protocol, f.Port.From) || !aclPasses(far.In, source, protocol, f.Port.From) {
+		return refused
+	}
+	taken := []snapshot.Route{l.longestRoute(f.From, target)}
+	if !f.OneWay {
+		var lostFar, lostNear int
+		for port := int32(firstSource); port <= lastSource; port++ {
+			if !aclPasses(far.Out, source, protocol, port) {
+				lostFar++
+			}
+			if !aclPasses(near.In, target, protocol, port) {
+				lostNear++
+			}
+		}
+		if max(lostFar, lostNear) > 1 { // two of twenty are a tenth
+			return refused
+		}
+		taken = append(taken, l.longestRoute(f.To, source))
+	}
+	switch {
+	case slices.ContainsFunc(taken, func(r snapshot.Route) bool { return r.Blackhole }):
+		return refused
+	case slices.ContainsFunc(taken, func(r snapshot.Route) bool { return r.Target != "local" }):
+		return diverted
+	}
+	return allowed
+}
+
+func (l *layout) sendAll(f Flow, sources, targets []netip.Addr) fate {
+	seen := map[fate]bool{}
+	for _, source := range sources {
+		for _, target := range targets {
+			seen[l.send(f, source, target)] = true
+		}
+	}
+	switch {
+	case seen[diverted]:
+		return diverted
+	case seen[allowed] && seen[refused]:
+		return mixed
+	case seen[allowed]:
+		return allowed
+	}
+	return refused
+}
+
+func TestAgreesWithEveryPacket(t *testing.T) {
+	const layouts, flowsEach, fewest = 500, 40, 50
+	random := rand.New(rand.NewPCG(2011, 1))
+	fates, gates := map[bool]map[fate]int{false: {}, true: {}}, map[Gate]int{}
+	for i := range layouts {
+		l, s := newLayout(random)
+		for range flowsEach {
+			ipv6 := l.IntN(2) == 0
+			from, sources := l.class(ipv6)
+			to, targets := l.class(ipv6)
+			flow := Flow{From: from, To: to, Port: snapshot.Port(pick(l, protocols...), pick(l, services...)), IPv6: ipv6, OneWay: l.IntN(8) == 0}
+			want, got := l.sendAll(flow, sources, targets), Ask(s, flow)
+			if got.Allowed.Value() != (want == allowed) || got.IsRefused() != (want == refused) {
+				t.Fatalf("layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v", i, flow.Port, from, to, want, got)
+			}
+			if fates[ipv6][want]++; want == refused {
+				gates[got.Refusal().Gate]++
+			}
+		}
+	}
+	t.Logf("%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v", layouts, layouts*flowsEach, fates[false], fates[true], gates)
+	for _, f := range []fate{allowed, refused, diverted, mixed} {
+		if min(fates[false][f], fates[true][f]) < fewest {
+			t.Errorf("too few flows are %s", f)
+		}
+	}
+	for gate := GroupOut; gate <= ReplyACLIn; gate++ {
+		if gates[gate] < fewest {
+			t.Errorf("gate %d refuses too few flows", gate)
+		}
+	}
+}
