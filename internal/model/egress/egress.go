@@ -91,6 +91,20 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *snapshot.Sub
 	return fact.Known(way, table.From())
 })
 
+// WorkingGateway returns a NAT gateway that is known to reach the internet, in the subnet's zone if there is one, or "".
+func WorkingGateway(s *snapshot.Snapshot, subnet *snapshot.Subnet) (id string) {
+	for _, gateway := range s.NATGateways.SeenIn(subnet.VPC) {
+		if way, ok := (Way{Target: gateway.ID}).throughNAT(s).Get(); !ok || way.Fault != "" {
+			continue
+		}
+		if own, ok := s.Subnets.Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
+			return gateway.ID
+		}
+		id = cmp.Or(id, gateway.ID)
+	}
+	return id
+}
+
 func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	found := s.NATGateways.Require(w.Target)
 	gateway, ok := found.Get()

@@ -46,6 +46,16 @@ func describesCluster(h *hosts.Host) bool {
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that cannot be seen.
 func Missing(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) fact.Fact[[]string] {
+	return missingAt(s, place{subnet, table})
+}
+
+type place struct {
+	subnet *snapshot.Subnet
+	table  *snapshot.RouteTable
+}
+
+var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
+	subnet, table := at.subnet, at.table
 	list := s.VPCEndpoints.In(subnet.VPC)
 	if !list.IsKnown() {
 		return fact.Unknown[[]string](list.Gap())
@@ -76,7 +86,30 @@ func Missing(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.Rout
 		return fact.Unknown[[]string](Needed(s).Gap)
 	}
 	return fact.Known(missing, list.From())
+})
+
+// IsNeeded reports whether the cluster calls a service.
+func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
+	needed := Needed(s)
+	isKnown := slices.Contains(needed.Services, service)
+	if !isKnown && needed.Gap != nil && slices.Contains([]string{"sts", "eks-auth", "elasticloadbalancing", "autoscaling"}, service) {
+		return fact.Unknown[bool](needed.Gap)
+	}
+	return fact.Known(isKnown, fact.Origin{})
 }
+
+// GatewayEndpoint returns a VPC's working gateway endpoint for a service, if one was read.
+func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*snapshot.VPCEndpoint, bool) {
+	for _, endpoint := range s.VPCEndpoints.SeenIn(vpc) {
+		if endpoint.Gateway && endpoint.Working && endpoint.Service == service {
+			return endpoint, true
+		}
+	}
+	return nil, false
+}
+
+// UsesProxy reports whether a host's user data sets a proxy, whose address is then the one that the internet sees.
+func UsesProxy(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.Value().UsesProxy }
 
 // elsewhere returns the gap if endpoints or a proxy may lie where this account does not see them.
 func elsewhere(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) *fact.Gap {
@@ -91,7 +124,7 @@ func elsewhere(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.Ro
 		return &fact.Gap{Needs: "whether a transit gateway leads to shared endpoints or a proxy", Get: ask}
 	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
 		return &fact.Gap{Needs: "the VPC endpoints of the account that owns the VPC", Get: ask}
-	case slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.Value().UsesProxy }),
+	case slices.ContainsFunc(hosts.All(s), UsesProxy),
 		plugin != nil && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":
 		return &fact.Gap{Needs: "what the nodes' proxy lets through", Get: ask}
 	}

@@ -16,8 +16,8 @@ var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sna
 })
 
 // across returns a fleet in each subnet, for something of AWS's that may have any address there.
-func across(s *snapshot.Snapshot, name string, subnets, groups []string) fact.Fact[[]*Fleet] {
-	sorter := newSorter(name, reach.AWSPorts)
+func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
+	sorter := newSorter(name, ports)
 	for _, id := range subnets {
 		subnet := s.Subnets.Require(id)
 		if !subnet.IsKnown() {
@@ -33,7 +33,7 @@ func across(s *snapshot.Snapshot, name string, subnets, groups []string) fact.Fa
 
 // OfBalancer returns a load balancer's fleets. Only a network load balancer keeps its addresses.
 var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *snapshot.Balancer) fact.Fact[[]*Fleet] {
-	found := across(s, "load balancer", b.Subnets, b.Groups)
+	found := across(s, "load balancer", reach.AWSPorts, b.Subnets, b.Groups)
 	if b.Type != snapshot.Network {
 		return found
 	}
@@ -53,13 +53,13 @@ var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *snapshot.Balanc
 var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fleet] {
 	if eks, ok := s.EKS(); ok {
 		groups := slices.Clone(eks.Groups)
-		if eks.SecurityGroup != "" {
-			groups = append(groups, eks.SecurityGroup)
+		if id := primaryGroup(s, eks); id != "" {
+			groups = append(groups, id)
 		}
 		if own := byDescription(s)["Amazon EKS "+eks.ID]; len(own) > 0 {
 			groups = own[0].Groups
 		}
-		return across(s, "control plane", eks.Subnets, groups)
+		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
 	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Value() {
 		return fact.Unknown[[]*Fleet](s.EKSClusters.Gap())
@@ -72,7 +72,17 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 	return fact.Known(own, fact.Origin{})
 })
 
+// primaryGroup returns the group that EKS made. An old CLI leaves it out of the cluster's reply, but its tag tells.
+func primaryGroup(s *snapshot.Snapshot, eks *snapshot.EKSCluster) string {
+	for _, group := range s.SecurityGroups.SeenIn(eks.VPC) {
+		if eks.SecurityGroup == "" && group.Tags["aws:eks:cluster-name"] == eks.ID {
+			return group.ID
+		}
+	}
+	return eks.SecurityGroup
+}
+
 // OfEndpoint returns the fleets of an interface endpoint.
 var OfEndpoint = snapshot.DeriveBy(func(s *snapshot.Snapshot, e *snapshot.VPCEndpoint) fact.Fact[[]*Fleet] {
-	return across(s, "VPC endpoint", e.Subnets, e.Groups)
+	return across(s, "VPC endpoint", reach.AWSPorts, e.Subnets, e.Groups)
 })

@@ -51,7 +51,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 			fleet = fleets.At(s, address)
 		}
 		if !fleet.IsKnown() {
-			if target.State != snapshot.Healthy {
+			if target.State != snapshot.Healthy || !checksTrafficPort(pool, target) {
 				gap = cmp.Or(gap, fleet.Gap())
 			}
 			continue
@@ -77,17 +77,33 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 	return paths, gap
 }
 
+// checksTrafficPort reports whether a passed health check shows that the target's traffic gets through too.
+func checksTrafficPort(pool *targets.Pool, target snapshot.Target) bool {
+	ports, protocols := trafficOf(pool, target.Port)
+	isOther := func(port int32) bool { return pool.HealthCheck.Port != 0 && port != pool.HealthCheck.Port }
+	return !slices.Contains(protocols, snapshot.UDP) && !slices.ContainsFunc(ports, isOther)
+}
+
+// trafficOf returns where a pool sends the traffic for a target that is registered with the port, or with 0.
+func trafficOf(pool *targets.Pool, port int32) ([]int32, []snapshot.Protocol) {
+	if pool.Group == nil {
+		return pool.Balancer.InstancePorts, []snapshot.Protocol{snapshot.TCP}
+	}
+	ports := []int32{cmp.Or(port, pool.Group.Port)}
+	switch pool.Group.Protocol {
+	case "UDP", "QUIC":
+		return ports, []snapshot.Protocol{snapshot.UDP}
+	case "TCP_UDP", "TCP_QUIC":
+		return ports, []snapshot.Protocol{snapshot.TCP, snapshot.UDP}
+	}
+	return ports, []snapshot.Protocol{snapshot.TCP}
+}
+
 func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bool) []Path {
 	path := func(purpose string, protocol snapshot.Protocol, port int32) Path {
 		return Path{Flow: reach.Flow{From: source.Class, To: d.fleet.Class, Port: snapshot.Port(protocol, port), IPv6: d.ipv6}, Purpose: purpose}
 	}
-	ports, protocols := pool.Balancer.InstancePorts, []snapshot.Protocol{snapshot.TCP}
-	if pool.Group != nil {
-		ports = []int32{cmp.Or(d.port, pool.Group.Port)}
-		if own := map[string][]snapshot.Protocol{"UDP": {snapshot.UDP}, "TCP_UDP": {snapshot.TCP, snapshot.UDP}}[pool.Group.Protocol]; own != nil {
-			protocols = own
-		}
-	}
+	ports, protocols := trafficOf(pool, d.port)
 	health := path("health check port", snapshot.TCP, cmp.Or(append([]int32{pool.HealthCheck.Port}, ports...)...))
 	health.Proven = healthy
 	paths := []Path{health}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"net/netip"
 	"strconv"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -26,33 +26,42 @@ type Settings struct {
 	ConfigLabel, ConfigAnnotation string
 }
 
-// SettingsOf reads the VPC CNI's variables, as ipamd does.
+// SettingsOf reads the VPC CNI's variables, as ipamd does. Prefixes came with 1.9, and subnet discovery with 1.18.
 func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 	env := plugin.Container.Env
-	for name, value := range env {
-		if (value == snapshot.SetElsewhere || value == snapshot.PerhapsSet) && (strings.HasPrefix(name, "WARM_") || strings.HasPrefix(name, "ENABLE_") || strings.HasPrefix(name, "AWS_VPC_")) {
-			return fact.Unknown[Settings](&fact.Gap{Needs: "the VPC CNI's settings, which come from a ConfigMap or a Secret", Get: "its manifest with the values spelt out"})
-		}
+	// A variable that is spelt out wins over envFrom, and the usual manifests spell this one out.
+	hidden := plugin.Container.EnvFrom && env["ENABLE_PREFIX_DELEGATION"] == ""
+	get := func(name string) string {
+		hidden = hidden || env[name] == snapshot.SetElsewhere || env[name] == snapshot.PerhapsSet
+		return env[name]
+	}
+	since := func(first int) bool {
+		minor, ok := controllers.ParseVersion(plugin.Container.Tag()).Minor()
+		return !ok || minor >= first
 	}
 	on := func(name string, fallback bool) bool {
-		value, err := strconv.ParseBool(env[name])
+		value, err := strconv.ParseBool(get(name))
 		return value || (err != nil && fallback)
 	}
 	number := func(name string, fallback int64) int64 {
-		if value, err := strconv.ParseInt(env[name], 10, 32); err == nil && value >= 0 {
+		if value, err := strconv.ParseInt(get(name), 10, 32); err == nil && value >= 0 {
 			return value
 		}
 		return fallback
 	}
 	const defaultKey = "k8s.amazonaws.com/eniConfig"
 	eks, isEKS := s.EKS()
-	return fact.Known(Settings{
-		Prefixes: on("ENABLE_PREFIX_DELEGATION", false), CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
-		IPv6: on("ENABLE_IPv6", false) || (isEKS && eks.ServiceRange.Addr().Is6()), SubnetDiscovery: on("ENABLE_SUBNET_DISCOVERY", true),
+	settings := Settings{
+		Prefixes: since(9) && on("ENABLE_PREFIX_DELEGATION", false), CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
+		IPv6: on("ENABLE_IPv6", false) || (isEKS && eks.ServiceRange.Addr().Is6()), SubnetDiscovery: since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
 		MaxENI: number("MAX_ENI", 0), WarmENIs: number("WARM_ENI_TARGET", 1), WarmIPs: number("WARM_IP_TARGET", 0),
 		MinimumIPs: number("MINIMUM_IP_TARGET", 0), WarmPrefixes: number("WARM_PREFIX_TARGET", 1),
-		ConfigLabel: cmp.Or(env["ENI_CONFIG_LABEL_DEF"], defaultKey), ConfigAnnotation: cmp.Or(env["ENI_CONFIG_ANNOTATION_DEF"], defaultKey),
-	}, plugin.Set.From)
+		ConfigLabel: cmp.Or(get("ENI_CONFIG_LABEL_DEF"), defaultKey), ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
+	}
+	if hidden {
+		return fact.Unknown[Settings](&fact.Gap{Needs: "the VPC CNI's settings, which come from a ConfigMap or a Secret", Get: "its manifest with the values spelt out"})
+	}
+	return fact.Known(settings, plugin.Set.From)
 }
 
 // UsesPrefixes reports whether a type gets prefixes. One that is not built on Nitro falls back on single addresses.

@@ -114,7 +114,11 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 			Transport{Ports: snapshot.Port(snapshot.UDP, 6783), Purpose: "data"}, Transport{Ports: snapshot.Port(snapshot.UDP, 6784), Purpose: "data"})
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case snapshot.Cilium:
-		if !o.readCilium(s) {
+		m, ok := s.ConfigMaps.Find(o.Set.Namespace + "/cilium-config")
+		if !ok {
+			return fact.Known(o, found.From()) // it may use no range of the cluster's at all
+		}
+		if !o.readCilium(m) {
 			return fact.Absent[*Overlay](found.From())
 		}
 	}
@@ -156,6 +160,7 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 		return
 	}
 	var transports []Transport
+	runsBGP := env["CALICO_NETWORKING_BACKEND"] != "none" && env["CALICO_NETWORKING_BACKEND"] != "vxlan"
 	add := func(mode string, ports snapshot.Ports, purpose string) bool {
 		mode = strings.ToLower(strings.ReplaceAll(mode, "-", ""))
 		if mode == "always" || mode == "crosssubnet" {
@@ -166,7 +171,7 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	for _, pool := range pools {
 		o.span(pool.From, "pod range of Calico", pool.Range.String())
 		// VXLAN needs no BGP, and every other mode learns its routes by it.
-		if !add(pool.VXLAN, snapshot.Port(snapshot.UDP, 4789), "VXLAN") {
+		if !add(pool.VXLAN, snapshot.Port(snapshot.UDP, 4789), "VXLAN") && runsBGP {
 			add(pool.IPIP, snapshot.Ports{Protocol: snapshot.IPInIP}, "IP-in-IP")
 			add("Always", snapshot.Port(snapshot.TCP, 179), "BGP")
 		}
@@ -196,11 +201,7 @@ func (o *Overlay) readFlannel(s *snapshot.Snapshot) {
 }
 
 // readCilium reports false if Cilium gives pods addresses of the VPC.
-func (o *Overlay) readCilium(s *snapshot.Snapshot) bool {
-	m, ok := s.ConfigMaps.Find(o.Set.Namespace + "/cilium-config")
-	if !ok {
-		return true
-	}
+func (o *Overlay) readCilium(m *snapshot.ConfigMap) bool {
 	if m.Values["ipam"] == "eni" || m.Values["cni-chaining-mode"] == "aws-cni" {
 		return false
 	}
