@@ -87,6 +87,8 @@ func judgePublicAccess(p *check.Pass, eks *snapshot.EKSCluster, h *hosts.Host, s
 	}
 	switch refused := slices.IndexFunc(way.Addresses, func(a netip.Addr) bool { return !admits(eks.PublicRanges, a) }); {
 	case p.Lacks(subjects, found.Gap()):
+	case egress.UsesProxy(h):
+		p.Unknown(&fact.Gap{Needs: "the public address of the nodes' proxy", Get: "on a node: curl -s https://checkip.amazonaws.com"}, subjects...)
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
 		if missing := egress.Missing(s, subnet, way.Table); !p.Lacks(subjects, missing.Gap()) && len(missing.Value()) == 0 {

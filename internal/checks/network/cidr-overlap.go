@@ -40,7 +40,11 @@ func checkOverlaps(p *check.Pass) {
 		ranges = append(ranges, overlay.Value().Ranges.Value()...)
 	}
 	var tables []*snapshot.RouteTable
-	for _, fleet := range nodeFleets(p) {
+	machines := nodeFleets(p)
+	if len(machines) == 0 {
+		p.Lacks(nil, s.Nodes.Unlisted()) // nothing tells whose routes count
+	}
+	for _, fleet := range machines {
 		if table := routes.Table(s, fleet.Subnet); !p.Lacks(nil, table.Gap()) && !slices.Contains(tables, table.Value()) {
 			tables = append(tables, table.Value())
 		}

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -69,8 +70,12 @@ func pluginFault(p *check.Pass, node *snapshot.Node, list fact.Origin) check.Fau
 		Why:      "A kubelet is not Ready until a plugin has written its configuration on the node.",
 		Remedy:   []check.Step{check.Do("Install a network plugin whose pod range suits the cluster.")},
 	}
-	if plugins := podnet.Plugins(s); len(plugins) > 0 {
-		set := plugins[0].Set
+	if node.ComputeType() == "hybrid" {
+		fault.Cause, fault.Evidence = "hybrid", one(fact.Lacks("DaemonSet of a network plugin that selects hybrid nodes", "none", list))
+		fault.Remedy = []check.Step{check.Do("Install Cilium or Calico for the hybrid nodes. The VPC CNI does not work outside AWS.")}
+	} else if plugins := podnet.Plugins(s); len(plugins) > 0 {
+		// The one that serves the other nodes, and not one that was switched off for it.
+		set := cmp.Or(podnet.Main(s).Value(), plugins[0]).Set
 		reason := "its node selector or affinity does not match"
 		if taint, repelled := placement.Untolerated(set.Placement, node.Taints); placement.Selects(set.Placement, node) && repelled {
 			reason = "it does not tolerate the taint " + taint.Key

@@ -77,16 +77,18 @@ func restoreEgress(p *check.Pass, subnet *snapshot.Subnet, way egress.Way, missi
 		return []check.Step{check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")}
 	}
 	if way.Exit == routes.Missing && slices.Equal(missing, []string{"s3"}) {
-		return []check.Step{check.Do("Add the gateway endpoint for S3, from which ECR serves image layers. If the VPC has one, add the route table to it:",
+		if endpoint, ok := egress.GatewayEndpoint(s, subnet.VPC, "s3"); ok {
+			return []check.Step{check.Do("Add the route table to the gateway endpoint for S3, from which ECR serves image layers:",
+				p.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))}
+		}
+		return []check.Step{check.Do("Add the gateway endpoint for S3, from which ECR serves image layers:",
 			p.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Cluster.Region+".s3", "--route-table-ids", way.Table.ID))}
 	}
 	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 	// A table with a dead route had a way out before. One with none may be meant to have none.
-	for _, gateway := range s.NATGateways.SeenIn(subnet.VPC) {
-		if way.Exit == routes.Blackhole && !gateway.Gone && !gateway.Private && gateway.ID != way.Target {
-			return []check.Step{check.Do("Send the subnet's traffic through a NAT gateway that exists, here and in the code that owns the VPC:",
-				p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway.ID))}
-		}
+	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
+		return []check.Step{check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
+			p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))}
 	}
 	return []check.Step{check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints)}
 }
@@ -99,13 +101,22 @@ func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
 		return
 	}
 	for _, endpoint := range list.Value() {
-		if endpoint.Gateway || !endpoint.PrivateDNS || !endpoint.Working || !slices.Contains(egress.Needed(s).Services, endpoint.Service) {
+		needed := egress.IsNeeded(s, endpoint.Service)
+		if !endpoint.PrivateDNS || !endpoint.Working || (needed.IsKnown() && !needed.Value()) {
+			continue
+		}
+		// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
+		if _, hasGateway := egress.GatewayEndpoint(s, endpoint.VPC, endpoint.Service); hasGateway {
 			continue
 		}
 		sides := fleets.OfEndpoint(s, endpoint)
 		p.Lacks(subjects, sides.Gap())
 		for _, side := range sides.Value() {
-			judge(p, reach.Flow{From: fleet.Class, To: side.Class, Port: snapshot.Port(snapshot.TCP, 443)}, subjects, func() check.Fault {
+			flow := reach.Flow{From: fleet.Class, To: side.Class, Port: snapshot.Port(snapshot.TCP, 443)}
+			if reach.Ask(s, flow).IsRefused() && p.Lacks(subjects, needed.Gap()) {
+				continue
+			}
+			judge(p, flow, subjects, func() check.Fault {
 				return check.Fault{
 					Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
 					Evidence: one(fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)),

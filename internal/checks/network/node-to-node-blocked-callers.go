@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -16,11 +17,8 @@ func knownCalls(p *check.Pass, machines []*fleets.Fleet) []caller {
 }
 
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
-	// Pods ask from their own addresses. The nodes stand in where no pod's is known.
-	sources := fleets.OfPods(s).All
-	if len(sources) == 0 {
-		sources = machines
-	}
+	// Pods ask from their own addresses, which may have other groups than their nodes.
+	sources := slices.Concat(fleets.OfPods(s).All, workers(machines))
 	for _, service := range s.Services.SeenIn("kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
@@ -71,6 +69,15 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 		}
 	}
 	return calls
+}
+
+// unseenCallers returns what was not read, and might show that an Ingress calls a Service.
+func unseenCallers(s *snapshot.Snapshot, service *snapshot.Service) *fact.Gap {
+	ingresses := s.Ingresses.In(service.Namespace)
+	if len(ingresses.Value()) > 0 {
+		return s.IngressClasses.Unlisted()
+	}
+	return ingresses.Gap()
 }
 
 // workers leaves out the fleets that hold only control-plane nodes.

@@ -48,6 +48,9 @@ func checkNodeToNode(p *check.Pass) {
 	called := map[call]bool{}
 	for _, c := range knownCalls(p, machines) {
 		called[call{c.service, c.port, nobody}] = true
+		if c.reason == ingress {
+			p.Lacks(c.subjects, s.Pods.Unlisted()) // only they tell where the controller runs
+		}
 		c.judge(p)
 	}
 	for _, service := range s.Services.Seen() {
@@ -67,7 +70,8 @@ func judgeOverlay(p *check.Pass, overlay *podnet.Overlay, machines []*fleets.Fle
 				if !from.IsApartFrom(to) || (transport.AcrossSubnets && from.Subnet == to.Subnet) {
 					continue
 				}
-				judge(p, reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports}, to.Subjects(), func() check.Fault {
+				flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != snapshot.TCP}
+				judge(p, flow, to.Subjects(), func() check.Fault {
 					return check.Fault{
 						Cause:    "overlay",
 						Summary:  "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
@@ -119,7 +123,13 @@ func (c caller) judge(p *check.Pass) {
 	asked := map[reach.Flow]bool{}
 	for _, endpoint := range endpoints.Value() {
 		to, port := fleets.At(s, endpoint.Address), targets.PortAt(s, c.servicePort, endpoint)
-		if endpoint.Pod == "" || (!isNote && p.Lacks(c.subjects, to.Gap())) || !to.IsKnown() || port == 0 {
+		if endpoint.Pod == "" || (!isNote && p.Lacks(c.subjects, to.Gap())) || !to.IsKnown() {
+			continue
+		}
+		if port == 0 {
+			if !isNote {
+				p.Lacks(c.subjects, s.Pods.In(c.service.Namespace).Gap()) // they tell the number of a named port
+			}
 			continue
 		}
 		for _, from := range c.sources {
@@ -127,7 +137,9 @@ func (c caller) judge(p *check.Pass) {
 			if asked[flow] || !from.HasOtherThan(endpoint.Node) || (isNote && !reach.Ask(s, flow).IsRefused()) {
 				continue
 			}
-			asked[flow] = true
+			if asked[flow] = true; isNote {
+				p.Lacks(c.subjects, unseenCallers(s, c.service))
+			}
 			judge(p, flow, c.subjects, func() check.Fault {
 				fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
 				fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))

@@ -30,9 +30,13 @@ func report(p *check.Pass, flow reach.Flow, answer reach.Answer, subjects []stri
 			place = step.ACL.ID
 		}
 		fault.Cause, fault.Subjects = strings.TrimSpace(fault.Cause+" "+place), subjects
-		fault.Examples = append(fault.Examples, step.Evidence())
 		fault.Why = strings.TrimSpace(whyRefused[step.Gate] + " " + fault.Why)
-		fault.Remedy = append(open(p, flow, step), fault.Remedy...)
+		// Every gate that refuses is shown, so that the traffic flows once the remedy is pasted.
+		for _, gate := range answer.Steps {
+			if gate.Refuses() {
+				fault.Examples, fault.Remedy = append(fault.Examples, gate.Evidence()), append(fault.Remedy, open(p, flow, gate)...)
+			}
+		}
 		p.Fail(fault)
 	}
 }
@@ -110,13 +114,9 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	if step.Gate >= reach.ReplyACLOut {
 		ports.From, ports.To = reach.AWSPorts[0], reach.AWSPorts[1]
 	}
-	if step.Entry < reach.LastEntry {
-		return []check.Step{check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, or put one before it that allows %s within the VPC.", step.Entry, step.ACL.ID, ports))}
-	}
-	// Each port gets a number of its own, so that the commands for several can all be pasted.
-	number := 10_000 + (ports.From+int32(ports.Protocol)*1000)%20_000 //nolint:gosec // A protocol's number is small.
-	for slices.ContainsFunc(entries, func(e snapshot.ACLEntry) bool { return e.Number == number }) {
-		number++
+	number, ok := freeNumber(entries, step.Entry, ports)
+	if !ok {
+		return []check.Step{check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))}
 	}
 	words := []string{
 		"ec2", "create-network-acl-entry", "--network-acl-id", step.ACL.ID, direction, "--rule-number", fmt.Sprint(number), "--rule-action", "allow",
@@ -125,7 +125,27 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	if ports.Protocol.HasPorts() {
 		words = append(words, "--port-range", fmt.Sprintf("From=%d,To=%d", ports.From, ports.To))
 	}
-	return []check.Step{check.Do("Allow it, here and in the code that owns the ACL:", p.AWS(words...))}
+	text := "Allow it, here and in the code that owns the ACL:"
+	if step.Entry < reach.LastEntry {
+		text = fmt.Sprintf("Remove or narrow entry %d of %s. Or allow it ahead of that entry, here and in the code that owns the ACL:", step.Entry, step.ACL.ID)
+	}
+	return []check.Step{check.Do(text, p.AWS(words...))}
+}
+
+// freeNumber returns a number just ahead of the deciding entry, so that earlier denials still hold.
+// It depends on the port, so that the commands for several ports can all be pasted.
+func freeNumber(entries []snapshot.ACLEntry, deciding int32, ports snapshot.Ports) (int32, bool) {
+	end, previous := min(deciding, reach.LastEntry), int32(0)
+	for _, entry := range entries {
+		if entry.Number < end {
+			previous = max(previous, entry.Number)
+		}
+	}
+	room := end - previous - 1
+	if room <= 0 {
+		return 0, false
+	}
+	return previous + 1 + (ports.From+int32(ports.Protocol))%room, true //nolint:gosec // A protocol's number is small.
 }
 
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {

@@ -137,21 +137,37 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sn
 			return nil
 		}
 		isReported := slices.ContainsFunc(s.LinesAbout(pod.Subject()), func(l *snapshot.Line) bool { return l.Topic == snapshot.SaysNoPodAddress })
-		// Without an event, a pod that has no volume to wait for has nothing else to wait for so long.
-		if young := s.Clock.IsYoung(pod.Created); isReported || (young.IsKnown() && !young.Value() && len(pod.Claims) == 0 && !s.Events.In(pod.Namespace).IsKnown()) {
+		// Events expire. A pod that has no volume to wait for has little else to wait for so long.
+		if young := s.Clock.IsYoung(pod.Created); isReported || (young.IsKnown() && !young.Value() && len(pod.Claims) == 0) {
 			return []string{pod.Node}
 		}
 		return nil
 	})
 })
 
+func makeRoom(p *check.Pass, subnet *snapshot.Subnet) []check.Step {
+	plugin := podnet.Main(p.Snapshot).Value()
+	settings, use := podnet.SettingsOf(p.Snapshot, plugin).Value(), "move the nodes there"
+	switch {
+	case settings.CustomNetworking:
+		use = "name it in the ENIConfig, and replace the nodes"
+	case settings.SubnetDiscovery:
+		use = "tag it kubernetes.io/role/cni=1 or move the nodes there"
+	}
+	steps := []check.Step{check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and " + use + ".")}
+	if !settings.Prefixes && settings.WarmIPs == 0 && settings.MinimumIPs == 0 {
+		steps = append(steps, check.Do("Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
+			p.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name, "WARM_IP_TARGET=2")))
+	}
+	return steps
+}
+
 func roomFault(p *check.Pass, subnet *snapshot.Subnet, users []*hosts.Host, evidence ...fact.Evidence) check.Fault {
 	fault := check.Fault{
 		Cause: subnet.ID, Subjects: []string{"subnet/" + subnet.ID}, Evidence: evidence,
 		Summary: "The next node in this subnet will get no addresses for its pods.",
 		Why:     "The VPC CNI gives each pod an address of the subnet, and each node keeps spare ones.",
-		Remedy: []check.Step{check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and tag it kubernetes.io/role/cni=1 or move the nodes there. " +
-			"Until then, setting WARM_IP_TARGET=2 on DaemonSet aws-node frees the spare addresses, at the cost of more calls to EC2.")},
+		Remedy:  makeRoom(p, subnet),
 	}
 	for _, h := range users {
 		if h.Node == nil {

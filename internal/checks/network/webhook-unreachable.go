@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -121,6 +122,9 @@ func judgeIdle(p *check.Pass, c callee, service fact.Fact[*snapshot.Service], fr
 	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Value() || p.Lacks(c.subjects(), young.Gap()) {
 		return
 	}
+	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), s.Pods.In(found.Namespace).Gap()) {
+		return
+	}
 	fault.Remedy = []check.Step{check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject + ".")}
 	p.Fail(fault)
 }
@@ -131,8 +135,16 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 		p.OK()
 		return
 	}
-	servicePort, _ := service.Port(intstr.FromInt32(c.port))
+	servicePort, hasPort := service.Port(intstr.FromInt32(c.port))
+	if !hasPort && len(service.Ports) > 0 {
+		p.Fail(portFault(c, service))
+		return
+	}
 	for _, endpoint := range endpoints {
+		// EKS serves some APIs from the control plane itself, behind a Service whose endpoints it writes.
+		if endpoint.Pod == "" && len(service.Selector) == 0 {
+			continue
+		}
 		to, port := fleets.At(s, endpoint.Address), targets.PortAt(s, servicePort, endpoint)
 		if to.IsAbsent() {
 			judgeOutsideVPC(p, c, endpoint, to.From())
@@ -162,6 +174,18 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 	}
 }
 
+func portFault(c callee, service *snapshot.Service) check.Fault {
+	var ports []string
+	for _, port := range service.Ports {
+		ports = append(ports, fmt.Sprint(port.Port))
+	}
+	fault := c.fault("port of " + c.service)
+	fault.Evidence = []fact.Evidence{fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From), fact.Shows("ports of Service "+c.service, prose.List(ports), service.From)}
+	fault.Why = "The API server looks the port up among the Service's own, and not among its pods'."
+	fault.Remedy = []check.Step{check.Do("Name a port of the Service in " + c.subject + ".")}
+	return fault
+}
+
 // judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
 func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fact.Origin) {
 	s := p.Snapshot
@@ -171,6 +195,7 @@ func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fa
 	case p.Lacks(c.subjects(), eks.Gap()):
 	case !eks.Value():
 		p.OK()
+	case node == nil && p.Lacks(c.subjects(), s.Nodes.Unlisted()):
 	case node != nil && node.ComputeType() == "hybrid":
 		p.Unknown(&fact.Gap{Needs: "the path to pods on hybrid nodes, which is not followed", Get: "see the cluster's remote pod network and its routes"}, c.subjects()...)
 	default:
