@@ -46,7 +46,6 @@ var targetBlockedScenarios = []scenario{
 	{
 		Name: "an entry denies the port",
 		Build: wired(alb, admitALB("alb"), func(c *Cluster) {
-			c.Services[len(c.Services)-1].Spec.Selector = nil
 			c.SetACL([]ec2.NetworkAclEntry{ACLEntry(48, "deny", "6", 22, 22), ACLEntry(50, "deny", "6", PodPort, PodPort), ACLEntry(100, "allow", "-1", 0, 0)}, nil)
 		}),
 		Want: check.Failed,

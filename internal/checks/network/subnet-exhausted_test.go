@@ -56,6 +56,7 @@ var subnetScenarios = []scenario{
 	{Name: "no free block", Build: wired(prefixes, blocksInUse(16)), Want: check.Failed, Says: []string{"/28"}, SaysNot: []string{"WARM_IP_TARGET"}},
 	{Name: "too old to discover subnets", Build: wired(vpcCNI("v1.16.4"), free("private-a", 3), overflow), Want: check.Failed, SaysNot: []string{"role/cni"}},
 	{Name: "the ENIConfig's subnet is full", Build: wired(podsIn("public-a"), free("public-a", 3)), Want: check.Failed, Says: []string{"ENIConfig"}},
+	{Name: "a tagged subnet takes the overflow", Build: wired(free("private-a", 3), overflow), Want: check.Passed},
 	{Name: "just room", Build: wired(free("private-a", 10)), Want: check.Passed},
 	{Name: "a small warm pool", Build: wired(vpcCNI("v1.19.2", "WARM_IP_TARGET", "2"), free("private-a", 3)), Want: check.Passed},
 	{Name: "a free block", Build: wired(prefixes, blocksInUse(14)), Want: check.Passed},

@@ -186,6 +186,18 @@ func portFault(c callee, service *snapshot.Service) check.Fault {
 	return fault
 }
 
+func vpcRanges(s *snapshot.Snapshot) string {
+	vpc, ok := s.VPCs.Find(s.Cluster.VPC.Value())
+	if !ok || len(vpc.Ranges) == 0 {
+		return "no subnet holds it"
+	}
+	var ranges []string
+	for _, block := range vpc.Ranges {
+		ranges = append(ranges, block.String())
+	}
+	return prose.List(ranges)
+}
+
 // judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
 func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fact.Origin) {
 	s := p.Snapshot
@@ -201,7 +213,7 @@ func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fa
 	default:
 		fault := c.fault("outside " + c.service)
 		fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
-		fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Value(), "none holds it", vpc))
+		fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Value(), vpcRanges(s), vpc))
 		fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
 		fault.Remedy = []check.Step{check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")}
 		p.Fail(fault)

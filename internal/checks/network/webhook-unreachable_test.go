@@ -36,7 +36,7 @@ var hook = webhook(443, "Fail")
 
 var webhookScenarios = []scenario{
 	{Name: "only 443 is open", Build: wired(hook, admitControlPlane(443)), Want: check.Failed, Says: []string{`"severity":"error"`, "FromPort=8080", "GroupId=" + ID("sg", controlPlane)}},
-	{Name: "ignored, on an overlay", Build: wired(webhook(443, "Ignore"), overlay), Want: check.Failed, Says: []string{`"severity":"warning"`, "192.168.0.1", "hostNetwork"}},
+	{Name: "ignored, on an overlay", Build: wired(webhook(443, "Ignore"), overlay), Want: check.Failed, Says: []string{`"severity":"warning"`, "192.168.0.1", "10.0.0.0/16", "hostNetwork"}},
 	{Name: "no ready endpoint", Build: wired(hook, unready(time.Hour)), Want: check.Failed, Says: []string{"No pod behind its Service is ready"}},
 	{Name: "the Service is gone", Build: wired(func(c *Cluster) { c.AddWebhookFor("gone", 443, "Fail") }), Want: check.Failed, Says: []string{"does not exist"}},
 	{Name: "it names the pod's port", Build: wired(webhook(PodPort, "Fail")), Want: check.Failed, Says: []string{"ports of Service shop/hook"}},

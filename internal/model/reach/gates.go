@@ -56,13 +56,16 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	return step
 }
 
-// Label returns what a rule would have to name to admit the class.
+// Label returns what a rule would have to name to admit the class. With groups it is the same in every subnet.
 func (c *Class) Label() string {
-	names := slices.Clone(c.Groups)
-	for _, own := range c.Subnet.Ranges[:min(1, len(c.Subnet.Ranges))] {
-		names = append(names, own.String())
+	if len(c.Groups) > 0 {
+		return strings.Join(c.Groups, ", ") + " or the addresses of the " + c.Name
 	}
-	return strings.Join(names, " or ")
+	var ranges []string
+	for _, own := range c.Subnet.Ranges {
+		ranges = append(ranges, own.String())
+	}
+	return strings.Join(ranges, " or ")
 }
 
 func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
