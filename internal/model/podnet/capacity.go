@@ -131,7 +131,7 @@ func FreePrefixes(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[int] 
 		base := own.Masked().Addr().As4()
 		for block := 1; block < 1<<(28-own.Bits())-1; block++ {
 			at := base
-			at[2], at[3] = at[2]|byte(block>>4), at[3]|byte(block<<4) //nolint:gosec // Each takes its eight bits.
+			at[2], at[3] = at[2]|byte(block>>4), at[3]|byte(block<<4)
 			if !takenBlocks(s)[netip.PrefixFrom(netip.AddrFrom4(at), 28)] {
 				free++
 			}
