@@ -36,6 +36,7 @@ func TestVolumeStrandedInAnEmptyZone(t *testing.T) {
 
 	cause := []string{"volume-zone-stranded", region + "c", "group workers", "copies one of its nodes"}
 	found := kubeseam(t, "check", "--only", "storage").expect(t, 1, cause...)
+	kubeseam(t, "why", "pod/"+namespace+"/"+pod.Name).expect(t, 1, cause...)
 
 	// The remedy is the group in one zone.
 	for _, command := range found.printedCommands() {
