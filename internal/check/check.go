@@ -25,6 +25,10 @@ type Check struct {
 	Needs []*snapshot.Kind
 	// Lines are the error messages that its fault gives, by which why finds it.
 	Lines []Line
+	// Terraform says where its fault is mended in code, the likeliest place first.
+	Terraform []Setting
+	// OnDestroyed is set if it also runs where a plan leaves no cluster.
+	OnDestroyed bool
 	// Page is its manual, in Markdown.
 	Page string
 	Run  func(*Pass)

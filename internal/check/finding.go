@@ -60,6 +60,11 @@ type Unknown struct {
 	whole bool // it concerns subjects that are not even known
 }
 
+// Concerns reports whether one of the subjects may be among those that were not judged.
+func (u Unknown) Concerns(subjects []string) bool {
+	return u.whole || slices.ContainsFunc(subjects, func(subject string) bool { _, found := slices.BinarySearch(u.Subjects, subject); return found })
+}
+
 // Status is how a check ended.
 type Status string
 

@@ -50,7 +50,7 @@ func (p *Pass) Selects(subjects ...string) bool { return slices.ContainsFunc(sub
 
 func (p *Pass) selects(subject string) bool {
 	parts := strings.Split(subject, "/")
-	return p.namespace == "" || len(parts) != 3 || parts[0] == "file" || parts[1] == p.namespace
+	return p.namespace == "" || len(parts) != 3 || parts[0] == "file" || snapshot.IsAddress(subject) || parts[1] == p.namespace
 }
 
 // OK records that a subject was judged and is fine.

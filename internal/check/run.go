@@ -30,12 +30,28 @@ func (r *Result) Append(other Result) {
 	r.Crashes = append(r.Crashes, other.Crashes...)
 }
 
+// KeepIntroduced leaves out the findings that the change does not bring about.
+func (r *Result) KeepIntroduced() {
+	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Change != Introduced })
+	kept := map[string]bool{}
+	for i, f := range r.Findings {
+		if kept[f.ID] = true; !kept[f.CausedBy] {
+			r.Findings[i].CausedBy = ""
+		}
+	}
+}
+
 // Run checks one cluster. If anything was proposed for it, the checks run before
 // and after, and each finding is marked. A namespace other than "" filters the subjects.
 func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	result := runOn(checks, cluster.After, namespace)
 	if cluster.Before != nil {
 		result.compare(runOn(checks, cluster.Before, namespace))
+	}
+	for i, f := range result.Findings {
+		if len(cluster.After.Plans.Seen()) > 0 && f.Change != Resolved {
+			advise(cluster.After, checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })], &result.Findings[i])
+		}
 	}
 	result.Findings = foldAndSort(result.Findings)
 	return result
@@ -70,7 +86,9 @@ func (p *Pass) run() (result Result) {
 			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", p.check.Name, crash)}
 		}
 	}()
-	p.check.Run(p)
+	if !p.Snapshot.Cluster.Gone || p.check.OnDestroyed {
+		p.check.Run(p)
+	}
 	return p.result()
 }
 

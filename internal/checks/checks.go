@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/api"
+	"github.com/kubeseam/kubeseam/internal/checks/change"
 	"github.com/kubeseam/kubeseam/internal/checks/identity"
 	"github.com/kubeseam/kubeseam/internal/checks/ingress"
 	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
@@ -16,5 +17,5 @@ import (
 
 // All returns the checks, topic by topic.
 func All() []*check.Check {
-	return slices.Concat(loadbalancer.Checks, node.Checks, api.Checks, network.Checks, identity.Checks, ingress.Checks, storage.Checks)
+	return slices.Concat(loadbalancer.Checks, node.Checks, api.Checks, network.Checks, identity.Checks, ingress.Checks, storage.Checks, change.Checks)
 }

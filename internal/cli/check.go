@@ -27,6 +27,7 @@ type checkOptions struct {
 	only, skip   []string
 	failOn       check.Severity
 	strict, node bool
+	newOnly      bool
 }
 
 func newCheckCommand(streams Streams) *cobra.Command {
@@ -36,8 +37,9 @@ func newCheckCommand(streams Streams) *cobra.Command {
 		Short: "Check a cluster, live or from saved files",
 		Long: `With no PATH, check reads the current kubeconfig context and its AWS account.
 With PATHs (files, folders, archives, or - for stdin) it reads only those, and
-uses no network unless --live is given. Manifests among them are laid over the
-cluster, and what they would break is marked as introduced.
+uses no network unless --live is given. Terraform plans, manifests and kops or
+eksctl files among them are laid over the cluster, and each finding is marked as
+introduced, existing or resolved.
 
 Exit codes, the first that holds:
   2  wrong usage, nothing to check, or an input that could not be read
@@ -48,14 +50,11 @@ Exit codes, the first that holds:
   kubeseam check saved/
   kubeseam check --live eks_i-0123456789abcdef0.tar.gz
   sudo kubeseam check --node
+  terraform show -json tfplan | kubeseam check --live - --new-only
   helm template shop ./chart | kubeseam check --live -n shop -`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			o.source.Files = files.Find(paths, streams.In)
-			if o.source.Live = o.source.Live || len(paths) == 0; o.source.Probe && !o.source.Live {
-				return errors.New("--probe uses the network, so with PATHs it needs --live too")
-			}
-			if o.node {
-				o.source.Node = new(files.ThisMachine())
+			if err := o.takePaths(paths, streams); err != nil {
+				return err
 			}
 			return o.run(cmd.Context(), streams)
 		},
@@ -65,11 +64,28 @@ Exit codes, the first that holds:
 	o.addOutputFlag(flags)
 	flags.StringSliceVar(&o.only, "only", nil, "run only these checks or topics")
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
+	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what the plan or the manifests introduce")
+	o.addVerdictFlags(flags)
+	return cmd
+}
+
+// addVerdictFlags adds what check and why share.
+func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
 	addSourceFlags(flags, &o.source)
-	return cmd
+}
+
+func (o *checkOptions) takePaths(paths []string, streams Streams) error {
+	o.source.Files = files.Find(paths, streams.In)
+	if o.source.Live = o.source.Live || len(paths) == 0; o.source.Probe && !o.source.Live {
+		return errors.New("--probe uses the network, so with PATHs it needs --live too")
+	}
+	if o.node {
+		o.source.Node = new(files.ThisMachine())
+	}
+	return nil
 }
 
 func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet) {
@@ -79,7 +95,7 @@ func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet) {
 func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "report only on this namespace's objects (default all)")
 	flags.BoolVar(&o.Live, "live", false, "read the live cluster as well as the PATHs")
-	flags.BoolVar(&o.Probe, "probe", false, "ask a few kubelets of each group, and shake hands with each API address")
+	flags.BoolVar(&o.Probe, "probe", false, "also ask a few kubelets, each API address and each waiting ACME challenge")
 	flags.StringVar(&o.ClusterName, "cluster-name", "", "the cluster's name in AWS tags; selects one of several in the input")
 	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "bound on the whole live read; 0 for none")
 	flags.StringVar(&o.Kubernetes.Kubeconfig, "kubeconfig", "", "the kubeconfig file")
@@ -91,22 +107,25 @@ func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVar(&o.AWS.Region, "region", "", "the AWS region (default: where the nodes are)")
 }
 
-func (o *checkOptions) run(ctx context.Context, streams Streams) error {
-	selected, err := check.Select(checks.All(), o.only, o.skip)
-	switch {
-	case err != nil:
-		return err
-	case len(selected) == 0:
-		return errors.New("--only and --skip leave no check to run")
-	case o.output != "text" && o.output != "json":
-		return fmt.Errorf("the output format %q is not text or json", o.output)
+func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*check.Check) (source.Input, error) {
+	if o.output != "text" && o.output != "json" {
+		return source.Input{}, fmt.Errorf("the output format %q is not text or json", o.output)
 	}
-
 	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
 	add, stop := showProgress(streams.Err)
+	defer stop()
 	o.source.Progress = add
-	input, err := source.Gather(ctx, o.source)
-	stop()
+	return source.Gather(ctx, o.source)
+}
+
+func (o *checkOptions) run(ctx context.Context, streams Streams) error {
+	selected, err := check.Select(checks.All(), o.only, o.skip)
+	if err != nil {
+		return err
+	} else if len(selected) == 0 {
+		return errors.New("--only and --skip leave no check to run")
+	}
+	input, err := o.gather(ctx, streams, selected)
 	if err != nil {
 		return err
 	}
@@ -115,29 +134,31 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 		result.Append(check.Run(selected, cluster, o.source.Namespace))
 	}
 
-	isEmpty := !slices.ContainsFunc(input.Reads, (*snapshot.Read).Yields)
+	if o.newOnly {
+		result.KeepIntroduced()
+	}
 	switch r := report.New(result, input.Reads); {
 	case o.output == "json":
 		err = r.WriteJSON(streams.Out)
-	case !isEmpty:
+	case !input.IsEmpty():
 		err = r.WriteText(streams.Out, styleOf(streams.Out))
 	}
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	// Errors come last, so that a long report does not scroll them away.
-	failed := complainOfReads(streams, input.Reads, isEmpty)
-	for _, crash := range result.Crashes {
-		streams.complain(crash)
+	// Given a state for a plan, or nothing at all, the gate would always pass.
+	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
+		complainOfReads(streams, input)
+		return errors.New("--new-only needs a change, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
 	}
-	return o.exit(result, failed || isEmpty || len(result.Crashes) > 0)
+	return o.finish(streams, input, result, len(result.Unknown) > 0)
 }
 
 // complainOfReads says what could not be read, each cause once, and reports whether that fails the run.
-func complainOfReads(streams Streams, reads []*snapshot.Read, isEmpty bool) (failed bool) {
+func complainOfReads(streams Streams, input source.Input) (failed bool) {
 	const mostSkipped = 10
-	said, skipped := map[string]bool{}, 0
-	for _, read := range reads {
+	said, skipped, isEmpty := map[string]bool{}, 0, input.IsEmpty()
+	for _, read := range input.Reads {
 		failed = failed || read.Fatal
 		message := read.Source + ": " + read.Detail
 		switch {
@@ -158,17 +179,22 @@ func complainOfReads(streams Streams, reads []*snapshot.Read, isEmpty bool) (fai
 	if isEmpty {
 		streams.complain("nothing to check")
 	}
-	return failed
+	return failed || isEmpty
 }
 
-func (o *checkOptions) exit(result check.Result, failed bool) error {
+// finish comes after the report, so that a long one does not scroll the errors away.
+func (o *checkOptions) finish(streams Streams, input source.Input, result check.Result, isUndecided bool) error {
+	failed := complainOfReads(streams, input) || len(result.Crashes) > 0
+	for _, crash := range result.Crashes {
+		streams.complain(crash)
+	}
 	counts := func(f check.Finding) bool { return f.Severity >= o.failOn && f.Change != check.Resolved }
 	switch {
 	case failed:
 		return exitCode(exitFailure)
 	case slices.ContainsFunc(result.Findings, counts):
 		return exitCode(exitFindings)
-	case o.strict && len(result.Unknown) > 0:
+	case o.strict && isUndecided:
 		return exitCode(exitUnknown)
 	}
 	return nil

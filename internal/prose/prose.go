@@ -37,6 +37,9 @@ func Pick(n int, one, many string) string {
 	return many
 }
 
+// Distance returns the edits that turn one word into the other.
+func Distance(a, b string) int { return levenshtein.ComputeDistance(a, b) }
+
 // Nearest returns the candidate that is fewest edits from word, if that is at most limit.
 func Nearest(word string, candidates []string, limit int) (string, bool) {
 	nearest := ""
@@ -44,7 +47,7 @@ func Nearest(word string, candidates []string, limit int) (string, bool) {
 		if len(word) > len(candidate)+limit {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(word, candidate); distance <= limit {
+		if distance := Distance(word, candidate); distance <= limit {
 			nearest, limit = candidate, distance-1
 		}
 	}

@@ -52,8 +52,10 @@ func New(result check.Result, reads []*snapshot.Read) *Report {
 }
 
 // WriteJSON prints the report as JSON.
-func (r *Report) WriteJSON(w io.Writer) error {
-	out, err := json.Marshal(r, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+func writeJSON(w io.Writer, report any) error {
+	out, err := json.Marshal(report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
 		_, err = io.WriteString(w, escapeJSON(string(out))+"\n")
 	}

@@ -24,10 +24,14 @@ func ParseAddress(text, defaultPort string) Address {
 	if _, rest, isURL := strings.Cut(text, "://"); isURL {
 		text, defaultPort = rest, HTTPSPort
 	}
-	text = text[strings.LastIndexByte(text, '@')+1:]
 	if end := strings.IndexAny(text, "/?# \t\r\n"); end >= 0 {
+		// An @ further on belongs to a query, or follows a password with such a character: either side may be a secret.
+		if strings.Contains(text[end:], "@") {
+			return Address{}
+		}
 		text = text[:end]
 	}
+	text = text[strings.LastIndexByte(text, '@')+1:]
 	address := Address{Host: text, Port: defaultPort}
 	if colon := strings.LastIndexByte(text, ':'); colon >= 0 && (strings.Count(text, ":") == 1 || strings.Contains(text, "]:")) {
 		if _, err := strconv.ParseUint(text[colon+1:], 10, 16); err == nil {

@@ -27,6 +27,7 @@ func (r *Resource) VPCID() string { return r.VPC }
 
 func (r *Resource) scope() string       { return r.VPC }
 func (r *Resource) origin() fact.Origin { return r.From }
+func (r *Resource) move(to fact.Origin) { r.From = to }
 func (r *Resource) happened() time.Time { return r.Created }
 
 // A VPC is a virtual private cloud.
@@ -103,7 +104,7 @@ type Zone struct {
 type SecurityGroup struct {
 	Resource
 	Name string
-	// HasRules is false if they were left out or redacted.
+	// HasRules is false if it may have more: they were left out or redacted, or only infrastructure code shows them.
 	HasRules bool
 	In, Out  []GroupRule
 }
@@ -232,7 +233,19 @@ type EKSCluster struct {
 	// Issuer is that of its ServiceAccounts' tokens, without https://.
 	Issuer                           string
 	AutoModeCompute, AutoModeStorage bool
+	// Birth is nil unless the cluster is only planned.
+	Birth *Birth
 }
+
+// Birth is how a planned cluster will start.
+type Birth struct {
+	// Subject is its Terraform address, or the file that describes it.
+	Subject                       string
+	CreatorIsAdmin, DefaultAddOns bool
+}
+
+// IsNew reports whether the cluster is only planned.
+func (c *EKSCluster) IsNew() bool { return c.Birth != nil }
 
 // A NodeGroup is an EKS managed node group. Its ID is its name.
 type NodeGroup struct {

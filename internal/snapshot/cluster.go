@@ -15,6 +15,8 @@ type Cluster struct {
 	// Region is "" where nothing names it.
 	Region string
 	Access Access
+	// Gone is set if a plan deletes it.
+	Gone bool
 }
 
 // Access holds the choices that led a live read to the cluster. Printed
@@ -141,7 +143,7 @@ func (c *Container) LiteralFlag(name string) string {
 
 func identify(s *Snapshot, opts Options) Cluster {
 	names, vpcs := hear(s)
-	cluster := Cluster{Region: regionOf(s), Access: opts.Access}
+	cluster := Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Cluster.Gone}
 
 	tagged := votes{}
 	for _, instance := range s.Instances.Seen() {
@@ -152,7 +154,8 @@ func identify(s *Snapshot, opts Options) Cluster {
 	}
 	nameGap := &fact.Gap{Needs: "the cluster's name", Get: "pass --cluster-name NAME"}
 	cluster.Name = names.verdict(orFailure(nameGap, s.Instances.Gap()), tagged)
-	if opts.Name != "" && opts.Name != cluster.Name.Value() {
+	// A plan may give the cluster's successor another name.
+	if eks, ok := s.EKS(); opts.Name != "" && opts.Name != cluster.Name.Value() && (!ok || !eks.IsNew()) {
 		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
 	}
 

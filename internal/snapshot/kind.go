@@ -133,6 +133,7 @@ var (
 // Kinds that only files, --node and --probe supply.
 var (
 	KopsSpecs = &Kind{Name: "the kops spec", Command: "kops get cluster NAME -o yaml > cluster.yaml"}
+	Plans     = &Kind{Name: "a plan or state", Command: "terraform show -json tfplan > plan.json"}
 	LogLines  = &Kind{Name: "the controller's log", Command: "kubectl logs -n kube-system POD > controller.log"}
 
 	Machines         = &Kind{Name: "a node's files", Command: "on the node: sudo kubeseam check --node"}
@@ -147,7 +148,7 @@ var (
 // Every check relies on them.
 var Identity = []*Kind{
 	Nodes, Pods, Deployments, Services, Instances, EKSClusters, Subnets,
-	ClassicBalancers, Balancers, BalancerTags, KopsSpecs, LogLines,
+	ClassicBalancers, Balancers, BalancerTags, KopsSpecs, Plans, LogLines,
 }
 
 // Gap returns what to do where no record of the kind was given.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"net/netip"
 	"strconv"
+	"strings"
 )
 
 // A Protocol is an IP protocol's number.
@@ -33,6 +34,23 @@ type Ports struct {
 	From, To int32
 }
 
+const lastPort = 65535
+
+// AllPorts is every protocol and port.
+var AllPorts = Ports{AnyProtocol, 0, lastPort}
+
+// PortsOf takes a protocol by name or number. A negative port stands for all.
+func PortsOf(protocol string, from, to int32) Ports {
+	number, err := strconv.Atoi(protocol)
+	if err != nil {
+		number = map[string]int{"tcp": 6, "udp": 17, "icmp": 1, "icmpv6": 58, "all": -1}[strings.ToLower(protocol)]
+	}
+	if !Protocol(number).HasPorts() || from < 0 {
+		from, to = 0, lastPort
+	}
+	return Ports{Protocol(number), from, to}
+}
+
 // Port returns one port of a protocol.
 func Port(protocol Protocol, port int32) Ports { return Ports{protocol, port, port} }
 
@@ -58,6 +76,8 @@ type NetworkACL struct {
 	Resource
 	Subnets []string
 	In, Out []ACLEntry
+	// Default is set for the one that new subnets get.
+	Default bool
 }
 
 // An ACLEntry is one rule of a network ACL.

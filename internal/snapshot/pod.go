@@ -140,3 +140,6 @@ type Placement struct {
 	// Entangled is set if host ports, or rules about other pods, limit it too. Those are not modelled.
 	Entangled bool
 }
+
+// ToleratesAll is what the DaemonSets that must run everywhere have.
+var ToleratesAll = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}

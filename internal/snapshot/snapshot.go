@@ -2,17 +2,14 @@
 // frozen once built. It imports no client and does no I/O.
 package snapshot
 
-import (
-	"sync"
-	"time"
-
-	"github.com/kubeseam/kubeseam/internal/fact"
-)
+import "sync"
 
 // A Snapshot is everything that was read about one cluster.
 type Snapshot struct {
 	Cluster Cluster
 	Clock   Clock
+	// Before is the same cluster without what was proposed, or nil if nothing was.
+	Before *Snapshot
 
 	Nodes               *Table[*Node]
 	Pods                *Table[*Pod]
@@ -85,6 +82,7 @@ type Snapshot struct {
 	InstanceHealth   *Table[*Health]
 
 	KopsSpecs        *Table[*KopsSpec]
+	Plans            *Table[*Plan]
 	LogLines         *Table[*Line]
 	Machines         *Table[*Machine]
 	Kubeconfigs      *Table[*Kubeconfig]
@@ -170,6 +168,7 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		InstanceHealth:   newTable[*Health](f, InstanceHealth),
 
 		KopsSpecs:        newTable[*KopsSpec](f, KopsSpecs),
+		Plans:            newTable[*Plan](f, Plans),
 		LogLines:         newTable[*Line](f, LogLines),
 		Machines:         newTable[*Machine](f, Machines),
 		Kubeconfigs:      newTable[*Kubeconfig](f, Kubeconfigs),
@@ -178,73 +177,4 @@ func newSnapshot() (*Snapshot, map[*Kind]filler) {
 		KubeadmConfigs:   newTable[*KubeadmConfig](f, KubeadmConfigs),
 		ChallengeAnswers: newTable[*ChallengeAnswer](f, ChallengeAnswers),
 	}, f
-}
-
-// Options are what a snapshot is told besides its reads.
-type Options struct {
-	// Name is the cluster's name where the caller knows it.
-	Name string
-	// Now is the time of a live read. Saved input has its own.
-	Now time.Time
-	// Access is how the live read reached the cluster.
-	Access Access
-}
-
-// A Change is a cluster before and after what was proposed for it.
-// Before is nil if nothing was proposed.
-type Change struct{ Before, After *Snapshot }
-
-// Build freezes the reads of one cluster.
-func Build(reads []*Read, opts Options) Change {
-	after, proposed := build(reads, opts, true)
-	if !proposed {
-		return Change{After: after}
-	}
-	// Findings are compared by id, which holds the name, so both sides need the same one.
-	opts.Name = after.Cluster.Name.Value()
-	before, _ := build(reads, opts, false)
-	return Change{Before: before, After: after}
-}
-
-// IsProposed reports whether a record says what is wanted, as opposed to what exists.
-func IsProposed(record Record) bool {
-	p, ok := record.(interface{ isProposed() bool })
-	return ok && p.isProposed()
-}
-
-func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProposed bool) {
-	s, fillers := newSnapshot()
-	type row struct {
-		into   filler
-		record Record
-	}
-	var proposed []row
-	for _, read := range reads {
-		for kind, records := range read.Records {
-			for _, record := range records {
-				if IsProposed(record) {
-					proposed = append(proposed, row{fillers[kind], record})
-					continue
-				}
-				fillers[kind].add(record)
-				s.Clock.observe(record)
-			}
-		}
-		for _, list := range read.Lists {
-			fillers[list.Kind].cover(list, fact.Origin{Source: read.Source, Live: read.Live})
-		}
-	}
-	if withProposed {
-		for _, p := range proposed {
-			p.into.add(p.record)
-		}
-	}
-	for _, f := range fillers {
-		f.freeze()
-	}
-	if !opts.Now.IsZero() {
-		s.Clock = Clock{now: opts.Now, ticking: true}
-	}
-	s.Cluster = identify(s, opts)
-	return s, len(proposed) > 0
 }

@@ -63,7 +63,7 @@ func sortRead(read *Read) (kubernetes, aws *Read, descriptions map[string]*Read)
 	sideOf := func(kind *Kind) *Read {
 		side := &kubernetes
 		// The list of access entries does not name its cluster, so it too goes with its folder.
-		if kind.FromAWS() && kind != Principals {
+		if (kind.FromAWS() && kind != Principals) || kind == Plans {
 			side = &aws
 		}
 		if *side == nil {
@@ -105,6 +105,8 @@ func describedCluster(record Record) string {
 		return r.Cluster
 	case *KopsSpec:
 		return r.Name
+	case *Plan:
+		return r.Cluster
 	}
 	return ""
 }

@@ -107,6 +107,14 @@ type filler interface {
 	add(Record)
 	cover(List, fact.Origin)
 	freeze()
+
+	find(key string) (Record, bool)
+	set(Record)
+	remove(key string)
+	clear()
+	uncover(*fact.Gap)
+	// wouldList reports whether a complete list covers the record's place.
+	wouldList(Record) bool
 }
 
 func newTable[T Record](fillers map[*Kind]filler, kind *Kind) *Table[T] {
@@ -128,9 +136,33 @@ func (t *Table[T]) add(record Record) {
 			row = m.merge(earlier)
 		} else if isStale(record, earlier) {
 			return
+		} else if object, ok := record.(Object); ok && object.Metadata().Proposed {
+			row = layOver(row, earlier)
 		}
 	}
 	t.byKey[key] = row
+}
+
+func (t *Table[T]) find(key string) (Record, bool) {
+	row, ok := t.byKey[key]
+	return row, ok
+}
+
+func (t *Table[T]) set(record Record) { t.byKey[record.Key()] = record.(T) }
+func (t *Table[T]) remove(key string) { delete(t.byKey, key) }
+func (t *Table[T]) clear()            { clear(t.byKey) }
+
+func (t *Table[T]) uncover(gap *fact.Gap) {
+	if len(t.covered) > 0 || !t.gap.Tried {
+		t.gap = gap
+	}
+	clear(t.covered)
+	clear(t.pages)
+}
+
+func (t *Table[T]) wouldList(record Record) bool {
+	s, isScoped := record.(scoped)
+	return t.In(Everywhere).IsKnown() || (isScoped && t.In(s.scope()).IsKnown())
 }
 
 func (t *Table[T]) cover(list List, from fact.Origin) {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,18 @@ type Tags map[string]string
 func (t Tags) Has(key string) bool {
 	_, ok := t[key]
 	return ok
+}
+
+// changed returns a copy with the difference between two sets of tags, so that those which neither has are kept.
+func (t Tags) changed(before, after Tags) Tags {
+	merged := Tags{}
+	for key, value := range t {
+		if !before.Has(key) {
+			merged[key] = value
+		}
+	}
+	maps.Copy(merged, after)
+	return merged
 }
 
 // ClusterKeys returns the clusters that have a kubernetes.io/cluster/ key here, sorted.

@@ -44,6 +44,14 @@ type Input struct {
 	Clusters []snapshot.Change
 }
 
+// IsEmpty reports whether there is nothing to check.
+func (in Input) IsEmpty() bool { return !slices.ContainsFunc(in.Reads, (*snapshot.Read).Yields) }
+
+// HasUnusedManifests reports whether a file held only Kubernetes objects of kinds that no check reads.
+func (in Input) HasUnusedManifests() bool {
+	return slices.ContainsFunc(in.Reads, func(r *snapshot.Read) bool { return r.Routine && !r.Live && r.Format == "Kubernetes" })
+}
+
 // Gather reads the files and the live cluster side by side. What could not be
 // read is told by the reads; the error is for a request that the input cannot meet.
 func Gather(ctx context.Context, opts Options) (Input, error) {
@@ -74,7 +82,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	parts := []snapshot.Part{{Name: opts.ClusterName, Reads: input.Reads}}
 	if len(saved) > 0 {
 		var err error
-		if parts, err = snapshot.Split(input.Reads, opts.ClusterName); err != nil {
+		if parts, err = snapshot.Divide(input.Reads, opts.ClusterName, live.build.Name); err != nil {
 			return Input{}, err
 		}
 	}

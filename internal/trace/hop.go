@@ -11,9 +11,38 @@ type Hop struct {
 	// Facts are the model's own steps, a few at most.
 	Facts []fact.Evidence
 	// The hop is broken if one of Checks has a finding on one of Subjects, and unknown if one is undecided on them.
+	// With Subjects and no Checks, the finding of any check breaks it.
 	Checks, Subjects []string
 	// Gap is set if the hop itself could not be seen.
 	Gap *fact.Gap
 	// Fault, if not "", says in a sentence how it is broken where no check speaks of that, such as a claim that does not exist.
 	Fault string
+	// Also holds more findings that break it. What is undecided about those does not make it unknown.
+	Also []Scope
+}
+
+// A Scope selects findings. Without Checks it takes those of any check, and without Subjects those on any subject.
+type Scope struct{ Checks, Subjects []string }
+
+// mostFacts keeps a hop short enough to read at a glance.
+const mostFacts = 6
+
+func (h *Hop) show(name, value string, from fact.Origin) {
+	h.Facts = append(h.Facts, fact.Shows(name, value, from))
+}
+
+// lacks keeps the first gap, and reports whether this one is not nil.
+func (h *Hop) lacks(gap *fact.Gap) bool {
+	h.Gap = fact.FirstGap(h.Gap, gap)
+	return gap != nil
+}
+
+func scopesOf(hops []Hop) (scopes []Scope) {
+	for _, h := range hops {
+		if len(h.Subjects) > 0 {
+			scopes = append(scopes, Scope{h.Checks, h.Subjects})
+		}
+		scopes = append(scopes, h.Also...)
+	}
+	return scopes
 }

@@ -26,6 +26,11 @@ var adminLockout = &check.Check{
 		snapshot.ServerVersions, snapshot.ConfigMaps, snapshot.RoleBindings, snapshot.ClusterRoles, snapshot.Kubeconfigs,
 		snapshot.Callers, snapshot.Roles, snapshot.InstanceProfiles, snapshot.Principals, snapshot.AccessEntries, snapshot.AccessPolicies,
 	},
+	Terraform: adminSettings,
+	Lines: []check.Line{
+		check.Explains(`error: You must be logged in to the server (Unauthorized)`, `You must be logged in to the server`, `^(?:error: )?Unauthorized`, `the server has asked for the client to provide credentials`),
+		check.Explains(`Your current IAM principal doesn't have access to Kubernetes objects on this cluster`, `have access to Kubernetes objects on this cluster`),
+	},
 	Page: adminLockoutPage,
 	Run:  checkAdmins,
 }
@@ -36,19 +41,26 @@ func checkAdmins(p *check.Pass) {
 	if eks := controllers.IsEKS(s); (eks.IsKnown() && !eks.Value()) || p.Lacks(nil, mode.Gap()) {
 		return
 	}
-	subjects := []string{"cluster/" + s.Cluster.Name.Value()}
-	switch admin := signin.Admin(s); {
-	case admin.IsKnown():
-		p.OK()
-	case !p.Lacks(subjects, admin.Gap()):
-		p.Fail(noAdminFault(p, mode, subjects))
-	}
-	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
-	if nodes := s.Nodes.In(snapshot.Everywhere); nodes.IsKnown() && nodes.From().Live {
+	if judgeNewCluster(p, mode) {
 		return
 	}
+	subjects := []string{"cluster/" + s.Cluster.Name.Value()}
+	judgeCreatorEntry(p)
+	judgeModeChange(p, mode, subjects)
+	switch admins, gap := signin.Admins(s); {
+	case len(admins) > 0:
+		p.OK()
+	case !p.Lacks(subjects, gap):
+		fault := noAdminFault(p, mode, subjects)
+		blameChange(s, &fault)
+		p.Fail(fault)
+	}
+	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
+	nodes := s.Nodes.In(snapshot.Everywhere)
 	for _, caller := range s.Callers.Seen() {
-		judgeCaller(p, caller)
+		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Value()) {
+			judgeCaller(p, caller)
+		}
 	}
 }
 
@@ -68,9 +80,6 @@ func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []s
 	}
 	if auth := s.ConfigMaps.Get(snapshot.AWSAuthMap); mode.Value() != snapshot.APIMode {
 		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
-		if auth.IsKnown() && auth.Value().Proposed && auth.Value().Exists() {
-			fault.IfIntroduced = check.Error
-		}
 	}
 	return fault
 }
@@ -94,7 +103,7 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Get: "kubectl auth can-i '*' '*'"}, subjects...)
 	default:
 		p.Fail(check.Fault{
-			Cause: "caller " + name, Subjects: subjects,
+			Cause: "caller " + name, Subjects: subjects, IfIntroduced: check.Error,
 			Summary:  "The cluster does not know " + name + ", so kubectl and Terraform get Unauthorized with it.",
 			Evidence: append([]fact.Evidence{fact.Shows("caller", arn, from)}, m.Steps...),
 			Why:      "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",

@@ -25,8 +25,11 @@ var addressMismatch = &check.Check{
 	Title:    "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
 	Severity: check.Warning,
 	Needs:    addressNeeds,
-	Page:     addressMismatchPage,
-	Run:      checkAddresses,
+	Lines: []check.Line{
+		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
+	},
+	Page: addressMismatchPage,
+	Run:  checkAddresses,
 }
 
 func checkAddresses(p *check.Pass) {

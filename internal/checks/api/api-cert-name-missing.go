@@ -22,8 +22,11 @@ var certNameMissing = &check.Check{
 	Title:    "An API address in use is not among the names of the server's certificate",
 	Severity: check.Error,
 	Needs:    addressNeeds,
-	Page:     certNameMissingPage,
-	Run:      checkCertificates,
+	Lines: []check.Line{
+		check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
+	},
+	Page: certNameMissingPage,
+	Run:  checkCertificates,
 }
 
 func checkCertificates(p *check.Pass) {

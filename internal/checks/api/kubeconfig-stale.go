@@ -22,8 +22,13 @@ var kubeconfigStale = &check.Check{
 	Title:    "A kubeconfig has an endpoint or a CA that its EKS cluster no longer has, or an exec API version that was removed",
 	Severity: check.Error,
 	Needs:    addressNeeds,
-	Page:     kubeconfigStalePage,
-	Run:      checkKubeconfigs,
+	Lines: []check.Line{
+		check.Explains(`Unable to connect to the server: dial tcp: lookup 0123456789ABCDEF.gr7.us-east-1.eks.amazonaws.com: no such host`, `eks\.amazonaws\.com.*no such host`),
+		check.Explains(`x509: certificate signed by unknown authority`, `certificate signed by unknown authority`),
+		check.Explains(`error: exec plugin: invalid apiVersion "client.authentication.k8s.io/v1alpha1"`, `exec plugin: invalid apiVersion`, `client\.authentication\.k8s\.io/v1alpha1`),
+	},
+	Page: kubeconfigStalePage,
+	Run:  checkKubeconfigs,
 }
 
 const (

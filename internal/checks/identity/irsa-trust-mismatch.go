@@ -26,6 +26,17 @@ var irsaTrustMismatch = &check.Check{
 		check.Explains("Incorrect token audience"),
 		check.Explains("WebIdentityErr: failed to retrieve credentials", `WebIdentityErr`, `(?:STS:|calling the) AssumeRoleWithWebIdentity`),
 	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_iam_role",
+			Advice: `make the conditions in assume_role_policy hold for the values above.`,
+		},
+		{
+			Types:    "aws_iam_openid_connect_provider",
+			Advice:   `keep a provider whose url is the cluster's issuer, with sts.amazonaws.com in client_id_list.`,
+			InModule: `set enable_irsa = true.`,
+		},
+	},
 	Page: irsaTrustMismatchPage,
 	Run:  checkIRSA,
 }

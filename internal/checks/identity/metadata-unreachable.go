@@ -29,6 +29,14 @@ var metadataUnreachable = &check.Check{
 		check.Explains("EC2MetadataError: failed to make EC2Metadata request", `EC2MetadataError`, `operation error ec2imds`),
 		noCredentials,
 	},
+	Terraform: []check.Setting{
+		{
+			Types:      "aws_launch_template",
+			Advice:     `set metadata_options.http_put_response_hop_limit = 2.`,
+			InModule:   `set metadata_options = { http_put_response_hop_limit = 2 } for the node group.`,
+			NewDefault: `The cause is a new default: since version 21 the hop limit is 1.`, Since: 21, Input: "metadata_options",
+		},
+	},
 	Page: metadataUnreachablePage,
 	Run:  checkMetadata,
 }

@@ -27,6 +27,17 @@ var podIdentityBroken = &check.Check{
 		check.Explains("is not authorized to perform: sts:TagSession", `not authorized to perform:? sts:TagSession`),
 		noCredentials,
 	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_iam_role",
+			Advice: `let assume_role_policy allow pods.eks.amazonaws.com both sts:AssumeRole and sts:TagSession.`,
+		},
+		{
+			Types:    "aws_eks_cluster",
+			Advice:   `add an aws_eks_addon named eks-pod-identity-agent.`,
+			InModule: `add eks-pod-identity-agent = {} to {addons}.`,
+		},
+	},
 	Page: podIdentityBrokenPage,
 	Run:  checkPodIdentity,
 }

@@ -23,7 +23,11 @@ var annotationIgnored = &check.Check{
 	Title:    "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
 	Severity: check.Warning,
 	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
-	Page:     annotationIgnoredPage,
+	Lines: []check.Line{
+		check.Explains(`cannot unmarshal object into Go struct field ObjectMeta.metadata.labels of type string`, `metadata\.labels\S* of type string`),
+		check.Explains(`failed to parse bool annotation, service.beta.kubernetes.io/aws-load-balancer-internal`, `failed to parse \w+ annotation`, `unknown scheme:`, `unknown targetType`),
+	},
+	Page: annotationIgnoredPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.Requests(p) {
 			if len(r.Objects()) == 0 {

@@ -28,6 +28,9 @@ var healthCheckMismatch = &check.Check{
 	Needs: slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{
 		snapshot.TargetHealth, snapshot.InstanceHealth, snapshot.SecurityGroups, snapshot.Interfaces,
 	}),
+	Lines: []check.Line{
+		check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
+	},
 	Page: healthCheckMismatchPage,
 	Run:  eachPool(checkHealth),
 }

@@ -17,13 +17,14 @@ import (
 var internalInPublicSubnetPage string
 
 var internalInPublicSubnet = &check.Check{
-	Name:     "lb-internal-in-public-subnet",
-	Topic:    topic,
-	Title:    "An internal load balancer has a public subnet in a zone that has a private one",
-	Severity: check.Warning,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
-	Page:     internalInPublicSubnetPage,
-	Run:      eachSubnet(snapshot.Internal, checkPrivate),
+	Name:      "lb-internal-in-public-subnet",
+	Topic:     topic,
+	Title:     "An internal load balancer has a public subnet in a zone that has a private one",
+	Severity:  check.Warning,
+	Needs:     slices.Concat(balancers.Needs, subnetNeeds),
+	Terraform: subnetTagSettings,
+	Page:      internalInPublicSubnetPage,
+	Run:       eachSubnet(snapshot.Internal, checkPrivate),
 }
 
 func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *snapshot.Subnet) {

@@ -28,6 +28,11 @@ var noTargets = &check.Check{
 	Severity: check.Error,
 	Needs: slices.Concat(balancers.Needs, endpointNeeds,
 		[]*snapshot.Kind{snapshot.TargetHealth, snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events}),
+	Lines: []check.Line{
+		check.Explains(`There are no available nodes for LoadBalancer`),
+		check.Explains(`503 Service Temporarily Unavailable`, `503 Service (?:Temporarily )?Unavailable`),
+		check.Explains(`not authorized to perform: elasticloadbalancing:RegisterTargets`, `not authorized to perform: elasticloadbalancing:Register`),
+	},
 	Page: noTargetsPage,
 	Run:  eachPool(checkNotEmpty),
 }

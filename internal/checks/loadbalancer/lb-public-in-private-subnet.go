@@ -22,8 +22,22 @@ var publicInPrivateSubnet = &check.Check{
 	Title:    "An internet-facing load balancer has a subnet with no way back to the internet",
 	Severity: check.Error,
 	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
-	Page:     publicInPrivateSubnetPage,
-	Run:      eachSubnet(snapshot.InternetFacing, checkWayOut),
+	Lines: []check.Line{
+		check.Explains(`curl: (28) Failed to connect to web-1.us-east-1.elb.amazonaws.com port 443: Connection timed out`, `elb\.[\w.-]*amazonaws\.com.*(?:timed out|timeout)`),
+		check.Explains(`InvalidSubnet: VPC vpc-0123456789abcdef0 has no internet gateway`, `has no internet gateway`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_route aws_route_table aws_route_table_association",
+			Advice: `give the subnet a table whose route for 0.0.0.0/0 has the internet gateway as its gateway_id.`,
+		},
+		{
+			Types:  "aws_subnet aws_ec2_tag",
+			Advice: `keep kubernetes.io/role/elb in the tags of public subnets only.`,
+		},
+	},
+	Page: publicInPrivateSubnetPage,
+	Run:  eachSubnet(snapshot.InternetFacing, checkWayOut),
 }
 
 // eachSubnet returns a check's body that judges every subnet of every load balancer with the scheme.

@@ -25,7 +25,13 @@ var subnetDiscovery = &check.Check{
 	Title:    "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
 	Severity: check.Error,
 	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.Events}),
-	Page:     subnetDiscoveryPage,
+	Lines: []check.Line{
+		check.Explains(`could not find any suitable subnets for creating the ELB`, `could not find any suitable subnets`),
+		check.Explains(`couldn't auto-discover subnets: unable to resolve at least one subnet`, `auto-discover subnets`, `unable to (?:resolve|discover) at least one subnet`, `subnets count less than minimal required count`, `subnets in multiple locales`),
+		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
+	},
+	Terraform: subnetTagSettings,
+	Page:      subnetDiscoveryPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.Requests(p) {
 			creates := r.Creates()

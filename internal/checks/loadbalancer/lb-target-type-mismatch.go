@@ -25,7 +25,12 @@ var targetTypeMismatch = &check.Check{
 	Title:    "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
 	Severity: check.Error,
 	Needs:    slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
-	Page:     targetTypeMismatchPage,
+	Lines: []check.Line{
+		check.Explains(`service type must be either 'NodePort' or 'LoadBalancer'`, `service type must be either`),
+		check.Explains(`cannot resolve pod ENI for pods`, `cannot resolve pod ENI`),
+		check.Explains(`TargetGroup port is empty. When using Instance targets, your service must be of type 'NodePort' or 'LoadBalancer'`, `TargetGroup port is empty`),
+	},
+	Page: targetTypeMismatchPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.BoundRequests(p) {
 			if len(r.Backends) == 0 {
@@ -115,7 +120,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		}
 		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
 		route, routed := routes.Specific(tables.Value(), endpoint.Address)
-		toNode := route.Target == "local" || strings.HasPrefix(route.Target, "i-") || strings.HasPrefix(route.Target, "eni-")
+		toNode := route.Target == "local" || snapshot.IDPrefix(route.Target) == "i" || snapshot.IDPrefix(route.Target) == "eni"
 		elsewhere := s.Cluster.VPC.Value() != id.Value()
 		switch {
 		case routed && toNode:

@@ -21,7 +21,10 @@ var unowned = &check.Check{
 	Title:    "A LoadBalancer Service has no address, and no running controller will take it",
 	Severity: check.Error,
 	Needs:    balancers.Needs,
-	Page:     unownedPage,
+	Lines: []check.Line{
+		check.Explains(`web LoadBalancer 172.20.4.7 <pending> 80:31380/TCP`, `LoadBalancer \S+ <pending>`),
+	},
+	Page: unownedPage,
 	Run: func(p *check.Pass) {
 		p.DrawsOn(p.Snapshot.Services.Unlisted())
 		for _, r := range lbowner.Requests(p.Snapshot) {

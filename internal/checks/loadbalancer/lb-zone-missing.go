@@ -26,7 +26,13 @@ var zoneMissing = &check.Check{
 	Title:    "A load balancer has targets in a zone that it has not enabled",
 	Severity: check.Error,
 	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
-	Page:     zoneMissingPage,
+	Lines: []check.Line{
+		check.Explains(`Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to`, `for which LoadBalancer is not configured`),
+		check.Explains(`Target is in an Availability Zone that is not enabled for the load balancer`, `Availability Zone that is not enabled`, `Target\.NotInUse`),
+		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
+	},
+	Terraform: subnetTagSettings,
+	Page:      zoneMissingPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.BoundRequests(p) {
 			if !r.Existing.IsAbsent() && !r.Creates().Value() {

@@ -69,3 +69,9 @@ func said(s *snapshot.Snapshot, subjects []string, topics ...snapshot.Topic) []f
 func quote(line *snapshot.Line) fact.Evidence {
 	return fact.Shows("the controller said", line.Text, line.From)
 }
+
+var subnetTagSettings = []check.Setting{{
+	Types: "aws_subnet aws_ec2_tag",
+	Advice: `in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", ` +
+		`and both "kubernetes.io/cluster/NAME" = "shared".`,
+}}

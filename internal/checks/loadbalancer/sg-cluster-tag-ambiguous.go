@@ -28,6 +28,22 @@ var clusterTagAmbiguous = &check.Check{
 		snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events, snapshot.TargetHealth,
 		snapshot.LaunchTemplates, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.NodeClasses,
 	}),
+	Lines: []check.Line{
+		check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`),
+		check.Explains(`Multiple tagged security groups found for instance i-0123456789abcdef0`, `Multiple (?:un)?tagged security groups`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:    "aws_launch_template",
+			Advice:   `name in vpc_security_group_ids exactly one group that has the cluster's tag.`,
+			InModule: `set attach_cluster_primary_security_group = false for the node group, or create_node_security_group = false, and put no other tagged group in vpc_security_group_ids.`,
+		},
+		{
+			Types:    "aws_security_group aws_ec2_tag",
+			Advice:   `keep kubernetes.io/cluster/NAME in the tags of exactly one of the groups, and out of default_tags. EKS's own group always has it.`,
+			InModule: `keep kubernetes.io/cluster/NAME out of {tags}, and set attach_cluster_primary_security_group = false for each node group.`,
+		},
+	},
 	Page: clusterTagAmbiguousPage,
 	Run: func(p *check.Pass) {
 		g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[string]bool{}}

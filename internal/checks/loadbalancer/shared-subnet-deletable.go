@@ -21,7 +21,17 @@ var sharedSubnetDeletable = &check.Check{
 	Title:    "kops delete cluster would delete a subnet that the cluster did not create",
 	Severity: check.Warning,
 	Needs:    []*snapshot.Kind{snapshot.ServerVersions, snapshot.DaemonSets},
-	Page:     sharedSubnetDeletablePage,
+	Lines: []check.Line{
+		check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`),
+		check.Explains(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_subnet aws_ec2_tag",
+			Advice: `take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
+		},
+	},
+	Page: sharedSubnetDeletablePage,
 	Run: func(p *check.Pass) {
 		s := p.Snapshot
 		if controllers.IsEKS(s).Value() {

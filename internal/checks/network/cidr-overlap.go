@@ -3,7 +3,6 @@ package network
 import (
 	_ "embed"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -23,8 +22,19 @@ var cidrOverlap = &check.Check{
 	Severity: check.Error,
 	Needs:    needs(snapshot.IPPools),
 	Lines:    []check.Line{check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`)},
-	Page:     cidrOverlapPage,
-	Run:      checkOverlaps,
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_route aws_vpc_ipv4_cidr_block_association aws_vpc",
+			Advice: `choose a range that lies outside the cluster's own.`,
+		},
+		{
+			Types:    "aws_eks_cluster",
+			Advice:   `choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`,
+			InModule: `choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`,
+		},
+	},
+	Page: cidrOverlapPage,
+	Run:  checkOverlaps,
 }
 
 func checkOverlaps(p *check.Pass) {
@@ -75,7 +85,7 @@ func checkOverlaps(p *check.Pass) {
 
 // isShadowed leaves out summary routes, and those that lead a node's own part of the pod range to it.
 func isShadowed(route snapshot.Route, own podnet.Range) bool {
-	toNode := strings.HasPrefix(route.Target, "i-") || strings.HasPrefix(route.Target, "eni-")
+	toNode := snapshot.IDPrefix(route.Target) == "i" || snapshot.IDPrefix(route.Target) == "eni"
 	return route.Destination.Overlaps(own.Prefix) && route.Destination.Bits() >= own.Bits() && route.Target != "local" && !route.Blackhole && !toNode
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -24,14 +25,29 @@ var cniMissing = &check.Check{
 	Topic:    topic,
 	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.DaemonSets, snapshot.ServerVersions},
+	Needs:    append([]*snapshot.Kind{snapshot.DaemonSets}, hosts.Needs...),
 	Lines:    []check.Line{check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`)},
-	Page:     cniMissingPage,
-	Run:      checkCNI,
+	Terraform: []check.Setting{
+		{
+			Types:      "aws_eks_cluster",
+			Advice:     `add an aws_eks_addon named vpc-cni that the node groups depend on, or set bootstrap_self_managed_addons = true.`,
+			InModule:   `set {addons} = { vpc-cni = { before_compute = true }, kube-proxy = {}, coredns = {} }.`,
+			NewDefault: `The cause is a new default: since version 21 a cluster gets no add-on that is not listed.`, Since: 21, Input: "addons",
+		},
+		{
+			Types:  "aws_eks_addon",
+			Advice: `keep it, or set preserve = true first, which leaves its DaemonSet in place.`,
+		},
+	},
+	Page: cniMissingPage,
+	Run:  checkCNI,
 }
 
 func checkCNI(p *check.Pass) {
 	s := p.Snapshot
+	if judgePlannedPlugin(p) {
+		return
+	}
 	p.DrawsOn(s.Nodes.Unlisted())
 	for _, node := range s.Nodes.Seen() {
 		if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {

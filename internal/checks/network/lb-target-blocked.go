@@ -28,8 +28,9 @@ var targetBlocked = &check.Check{
 		check.Explains("504 Gateway Time-out", `504 Gateway Time-?out`),
 		check.Explains("Target.FailedHealthChecks", `Target\.FailedHealthChecks`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
 	},
-	Page: targetBlockedPage,
-	Run:  checkTargets,
+	Terraform: filterSettings,
+	Page:      targetBlockedPage,
+	Run:       checkTargets,
 }
 
 func checkTargets(p *check.Pass) {

@@ -25,8 +25,14 @@ var maxPodsOverCapacity = &check.Check{
 	Severity: check.Warning,
 	Needs:    needs(snapshot.InstanceTypes),
 	Lines:    []check.Line{noPodAddress},
-	Page:     maxPodsOverCapacityPage,
-	Run:      checkMaxPods,
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_launch_template",
+			Advice: `set the limit in user_data to what the instance type has room for.`,
+		},
+	},
+	Page: maxPodsOverCapacityPage,
+	Run:  checkMaxPods,
 }
 
 func checkMaxPods(p *check.Pass) {

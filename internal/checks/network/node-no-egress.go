@@ -31,6 +31,16 @@ var noEgress = &check.Check{
 		check.Explains(`Failed to pull image "602401143452.dkr.ecr.us-east-1.amazonaws.com/eks/pause": dial tcp 203.0.113.7:443: i/o timeout`, `(?:pull|resolve).*i/o timeout`),
 		check.Explains(`Connect timeout on endpoint URL: "https://ec2.us-east-1.amazonaws.com/"`, `Connect timeout on endpoint URL`),
 	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_route aws_route_table aws_default_route_table aws_route_table_association aws_nat_gateway aws_internet_gateway aws_vpc_endpoint",
+			Advice: `give the nodes' subnets a table whose route for 0.0.0.0/0 has a nat_gateway_id, or keep every VPC endpoint that they need.`,
+		},
+		{
+			Types:  "aws_subnet",
+			Advice: `associate it with a table that leads to a NAT gateway, or behind an internet gateway set map_public_ip_on_launch = true.`,
+		},
+	},
 	Page: noEgressPage,
 	Run:  checkEgress,
 }

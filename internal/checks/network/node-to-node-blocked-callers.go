@@ -2,12 +2,12 @@ package network
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -31,17 +31,20 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 
 func ingressCalls(p *check.Pass) (calls []caller) {
 	s := p.Snapshot
-	var sources []*fleets.Fleet
+	byNamespace := map[string][]*fleets.Fleet{}
 	for _, pod := range s.Pods.Seen() {
 		if len(pod.IPs) > 0 && !pod.Finished && snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil {
 			if from, ok := fleets.At(s, pod.IPs[0]).Get(); ok {
-				sources = append(sources, from.On(pod.Node))
+				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], from.On(pod.Node))
 			}
 		}
 	}
 	for _, in := range s.Ingresses.Seen() {
-		class, _ := s.IngressClasses.Find(in.ClassName)
-		if class == nil || !strings.Contains(class.Controller, "ingress-nginx") {
+		var sources []*fleets.Fleet
+		for _, controller := range ingressclass.Of(s, in).Nginx() {
+			sources = append(sources, byNamespace[controller.Namespace]...)
+		}
+		if len(sources) == 0 {
 			continue
 		}
 		for _, backend := range in.Backends {

@@ -29,8 +29,9 @@ var nodeToNodeBlocked = &check.Check{
 		check.Explains("upstream timed out (110: Operation timed out) while connecting to upstream", `upstream timed out .* while connecting to upstream`),
 		check.Explains("BIRD is not ready: BGP not established", `BGP not established`),
 	},
-	Page: nodeToNodeBlockedPage,
-	Run:  checkNodeToNode,
+	Terraform: filterSettings,
+	Page:      nodeToNodeBlockedPage,
+	Run:       checkNodeToNode,
 }
 
 func checkNodeToNode(p *check.Pass) {

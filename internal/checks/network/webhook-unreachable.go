@@ -32,8 +32,9 @@ var webhookUnreachable = &check.Check{
 		check.Explains("Address is not allowed"),
 		check.Explains("FailedDiscoveryCheck: failing or missing response", `FailedDiscoveryCheck`, `unable to retrieve the complete list of server APIs`, `Metrics API not available`),
 	},
-	Page: webhookUnreachablePage,
-	Run:  checkWebhooks,
+	Terraform: filterSettings,
+	Page:      webhookUnreachablePage,
+	Run:       checkWebhooks,
 }
 
 // A callee is a Service that the API server calls.

@@ -26,8 +26,13 @@ var clusterDNSMismatch = &check.Check{
 	Title:    "A node gives its pods a DNS address at which nothing listens",
 	Severity: check.Error,
 	Needs:    needs(snapshot.DaemonSets, snapshot.VPCs),
-	Page:     clusterDNSMismatchPage,
-	Run:      checkClusterDNS,
+	Lines: []check.Line{
+		check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`),
+		check.Explains(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
+	},
+	Terraform: userDataSettings,
+	Page:      clusterDNSMismatchPage,
+	Run:       checkClusterDNS,
 }
 
 func checkClusterDNS(p *check.Pass) {

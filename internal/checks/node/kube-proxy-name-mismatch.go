@@ -22,8 +22,13 @@ var proxyNameMismatch = &check.Check{
 	Title:    "kube-proxy goes by another name than its Node",
 	Severity: check.Error,
 	Needs:    needs(snapshot.DaemonSets, snapshot.VPCs, snapshot.DHCPOptions),
-	Page:     proxyNameMismatchPage,
-	Run:      checkProxyNames,
+	Lines: []check.Line{
+		check.Explains(`Failed to retrieve node info: nodes "ip-10-0-1-5" not found`, `Failed to retrieve node (?:info|IP)`),
+		check.Explains(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
+	},
+	Terraform: nameSettings,
+	Page:      proxyNameMismatchPage,
+	Run:       checkProxyNames,
 }
 
 func checkProxyNames(p *check.Pass) {

@@ -23,8 +23,14 @@ var argsRejected = &check.Check{
 	Title:    "A kubelet is given a flag or a label that it refuses to start with",
 	Severity: check.Error,
 	Needs:    needs(),
-	Page:     argsRejectedPage,
-	Run:      checkArguments,
+	Lines: []check.Line{
+		check.Explains(`failed to parse kubelet flag: unknown flag: --network-plugin`, `unknown flag: --`),
+		check.Explains(`failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels`, `labels specified with --node-labels`),
+		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
+	},
+	Terraform: userDataSettings,
+	Page:      argsRejectedPage,
+	Run:       checkArguments,
 }
 
 func checkArguments(p *check.Pass) {
@@ -82,7 +88,8 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults 
 	switch removed := kubelet.RemovedIn[flag.Name]; {
 	case flag.Name == "node-labels":
 		gap = flag.Fact("the kubelet's --node-labels").Gap()
-		for key := range strings.SplitSeq(flag.Value, ",") {
+		for label := range strings.SplitSeq(flag.Value, ",") {
+			key, _, _ := strings.Cut(label, "=")
 			// Every kubelet that can still join refuses these, so only one that is known to be older is excused.
 			if minor, known := h.KubeletMinor().Get(); kubelet.MayNotSet(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
 				faults = append(faults, labelFault(h, key, fact.Shows("kubelet --node-labels", key, flag.From)))

@@ -22,8 +22,13 @@ var nodeNameMismatch = &check.Check{
 	Title:    "A kubelet goes by another name than its identity grants, and so cannot register",
 	Severity: check.Error,
 	Needs:    slices.Concat(signInNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.DHCPOptions}),
-	Page:     nodeNameMismatchPage,
-	Run:      checkNodeNames,
+	Lines: []check.Line{
+		check.Explains(`nodes "ip-10-0-1-5.corp.example.com" is forbidden: node "ip-10-0-1-5.ec2.internal" is not allowed to modify node`, `is not allowed to modify node`, `can only access node lease with the same name`, `can only (?:access|modify) CSINode with the same name`, `Unable to register node with API server`),
+		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
+	},
+	Terraform: nameSettings,
+	Page:      nodeNameMismatchPage,
+	Run:       checkNodeNames,
 }
 
 func checkNodeNames(p *check.Pass) {
@@ -59,7 +64,7 @@ func grantedName(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[nodename.Name] {
 	if certified := stated(snapshot.CertifiedName); certified.Value().Text != "" {
 		return certified
 	}
-	mapping := mappingOf(s, h)
+	mapping := signin.OfHost(s, h)
 	m, ok := mapping.Get()
 	switch logged := stated(snapshot.LoggedIdentity); {
 	case !ok && logged.Value().Text != "" && !h.IsReady():

@@ -24,8 +24,11 @@ var providerIDMissing = &check.Check{
 	Title:    "A node that load balancers would register has no provider ID that names its instance",
 	Severity: check.Error,
 	Needs:    slices.Concat(balancers.Needs, []*snapshot.Kind{snapshot.Interfaces}),
-	Page:     providerIDMissingPage,
-	Run:      checkProviderIDs,
+	Lines: []check.Line{
+		check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
+	},
+	Page: providerIDMissingPage,
+	Run:  checkProviderIDs,
 }
 
 func checkProviderIDs(p *check.Pass) {

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 
@@ -25,31 +24,33 @@ var roleUnmapped = &check.Check{
 	Title:    "The cluster does not take a node's IAM role for a node",
 	Severity: check.Error,
 	Needs:    signInNeeds,
-	Page:     roleUnmappedPage,
-	Run:      checkRoles,
-}
-
-func principalOf(s *snapshot.Snapshot, role hosts.Role) signin.Principal {
-	if role.ARN != "" {
-		return signin.Parse(role.ARN)
-	}
-	principal := signin.RoleNamed(s, role.Name)
-	if described, ok := signin.Described(s, principal).Get(); ok {
-		return signin.Parse(described.ARN)
-	}
-	return principal
-}
-
-// mappingOf returns what the cluster makes of a host's role. It is absent for a host that does not sign in with one.
-func mappingOf(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[signin.Mapping] {
-	eks := controllers.IsEKS(s)
-	switch {
-	case h.IsKubeadm() || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
-		return fact.Absent[signin.Mapping](eks.From())
-	case !signin.Mode(s).IsKnown() || !h.Role.IsKnown():
-		return fact.Unknown[signin.Mapping](cmp.Or(signin.Mode(s).Gap(), h.Role.Gap()))
-	}
-	return signin.Of(s, signin.Query{Principal: principalOf(s, h.Role.Value()), Profile: h.Role.Value().Profile})
+	Lines: []check.Line{
+		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
+		check.Explains(`"Unable to register node with API server" err="Unauthorized"`, `Unable to register node with API server`, `(?:kubelet|nodelease|csi_plugin|reflector).*Unauthorized`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_eks_access_entry",
+			Advice: `keep an entry of type EC2_LINUX or EC2_WINDOWS for the nodes' role.`,
+		},
+		{
+			Types:      "kubernetes_config_map kubernetes_config_map_v1 kubernetes_config_map_v1_data",
+			Advice:     `keep the nodes' role in mapRoles, or give it an access entry first.`,
+			InModule:   `give the nodes' role an entry in {access_entries} first, or keep aws-auth with the submodule aws-auth.`,
+			NewDefault: `The cause is a new default: since version 20 the module no longer manages aws-auth.`, Since: 20, Input: "manage_aws_auth_configmap",
+		},
+		{
+			Types:  "aws_iam_role",
+			Advice: `if the role is made again, replace its access entry with it.`,
+		},
+		{
+			Types:    "aws_eks_cluster",
+			Advice:   `give the nodes' role an aws_eks_access_entry of type EC2_LINUX, or keep authentication_mode at API_AND_CONFIG_MAP.`,
+			InModule: `give the nodes' role an entry of type EC2_LINUX in {access_entries}.`,
+		},
+	},
+	Page: roleUnmappedPage,
+	Run:  checkRoles,
 }
 
 func checkRoles(p *check.Pass) {
@@ -62,7 +63,7 @@ func checkRoles(p *check.Pass) {
 		working[h.Role.Value().Name] = working[h.Role.Value().Name] || h.IsReady()
 	}
 	for _, h := range all {
-		found := mappingOf(s, h)
+		found := signin.OfHost(s, h)
 		m, role := found.Value(), h.Role.Value()
 		switch {
 		case h.Role.IsAbsent() && controllers.IsEKS(s).Value():
@@ -76,7 +77,7 @@ func checkRoles(p *check.Pass) {
 		case m.Flaw != signin.NoFlaw || !m.MakesNode():
 			p.Fail(roleFault(p, h, m))
 		// An entry can be older than its role, unless a node shows that it works.
-		case m.Entry == nil || working[role.Name] || !p.Lacks(about(h), signin.Described(s, principalOf(s, role)).Gap()):
+		case m.Entry == nil || working[role.Name] || !p.Lacks(about(h), signin.Described(s, signin.PrincipalOf(s, role)).Gap()):
 			p.OK()
 		}
 	}
@@ -94,7 +95,7 @@ var roleFlaws = map[signin.Flaw]string{
 }
 
 func roleFault(p *check.Pass, h *hosts.Host, m signin.Mapping) check.Fault {
-	principal := principalOf(p.Snapshot, h.Role.Value())
+	principal := signin.PrincipalOf(p.Snapshot, h.Role.Value())
 	fault := check.Fault{
 		Cause: principal.Name, Subjects: about(h), Why: roleFlaws[m.Flaw],
 		Summary:  "Nodes with the role " + principal.Name + " cannot join, or stay joined: the API server refuses their kubelets.",
@@ -132,7 +133,7 @@ var windowsRoles = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
 func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	s := p.Snapshot
-	principal, cluster := principalOf(s, h.Role.Value()), s.Cluster.Name.Value()
+	principal, cluster := signin.PrincipalOf(s, h.Role.Value()), s.Cluster.Name.Value()
 	entryType, username, groups := "EC2_LINUX", "{{EC2PrivateDNSName}}", "system:bootstrappers, system:nodes"
 	if windowsRoles(s)[principal.Name] {
 		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup

@@ -50,3 +50,13 @@ func relaunch(h *hosts.Host) check.Step {
 	}
 	return check.Do("Then replace the nodes: user data is read only at the first boot.")
 }
+
+var (
+	userDataSettings = []check.Setting{{
+		Types: "aws_launch_template", Advice: "make the change below in user_data.",
+		InModule: "make the change below in the node group's bootstrap_extra_args, or for nodeadm in its cloudinit_pre_nodeadm.",
+	}}
+	nameSettings = append([]check.Setting{{
+		Types: "aws_vpc_dhcp_options aws_vpc_dhcp_options_association", Advice: "keep domain_name at the region's own domain, or first give the nodes their names as below.",
+	}}, userDataSettings...)
+)

@@ -22,8 +22,14 @@ var userDataMismatch = &check.Check{
 	Title:    "User data does not suit its AMI, or is for another cluster",
 	Severity: check.Error,
 	Needs:    needs(),
-	Page:     userDataMismatchPage,
-	Run:      checkUserData,
+	Lines: []check.Line{
+		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
+		check.Explains(`bootstrap.sh has been removed from AL2023-based EKS AMIs`, `bootstrap\.sh(?: has been removed|: No such file)`, `could not find NodeConfig`),
+		check.Explains(`Unable to register node with API server: x509: certificate signed by unknown authority`, `Unable to register node with API server`),
+	},
+	Terraform: userDataSettings,
+	Page:      userDataMismatchPage,
+	Run:       checkUserData,
 }
 
 func checkUserData(p *check.Pass) {

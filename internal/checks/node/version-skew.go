@@ -23,8 +23,18 @@ var versionSkew = &check.Check{
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
 	Needs:    needs(snapshot.DaemonSets),
-	Page:     versionSkewPage,
-	Run:      checkSkew,
+	Lines: []check.Line{
+		check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`),
+		check.Explains(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_eks_cluster aws_eks_node_group",
+			Advice: `raise version one minor at a time, the cluster first and then every node group.`,
+		},
+	},
+	Page: versionSkewPage,
+	Run:  checkSkew,
 }
 
 // A skew is the components of one program and minor version that an API server does not support.

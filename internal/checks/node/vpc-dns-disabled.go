@@ -20,8 +20,20 @@ var vpcDNSDisabled = &check.Check{
 	Title:    "The VPC has DNS support or DNS host names off, and the cluster needs them",
 	Severity: check.Error,
 	Needs:    []*snapshot.Kind{snapshot.VPCs, snapshot.VPCAttributes, snapshot.ServerVersions},
-	Page:     vpcDNSDisabledPage,
-	Run:      checkVPCDNS,
+	Lines: []check.Line{
+		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
+		check.Explains(`dial tcp: lookup ip-10-0-1-5.ec2.internal: no such host`, `lookup \S+\.(?:internal|eks\.amazonaws\.com)\b.*no such host`),
+		check.Explains(`Instance has failed at least the UnhealthyThreshold number of health checks consecutively`, `failed at least the UnhealthyThreshold`),
+		check.Explains(`Unable to connect to the server: EOF`),
+	},
+	Terraform: []check.Setting{
+		{
+			Types:  "aws_vpc",
+			Advice: `set enable_dns_support = true and enable_dns_hostnames = true.`,
+		},
+	},
+	Page: vpcDNSDisabledPage,
+	Run:  checkVPCDNS,
 }
 
 // In the order of the remedy: EC2 refuses host names while support is off.

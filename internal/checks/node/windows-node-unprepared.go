@@ -23,8 +23,11 @@ var windowsUnprepared = &check.Check{
 	Title:    "A Windows node's role may not run kube-proxy, or its pods get no addresses",
 	Severity: check.Error,
 	Needs:    signInNeeds,
-	Page:     windowsUnpreparedPage,
-	Run:      checkWindows,
+	Lines: []check.Line{
+		check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
+	},
+	Page: windowsUnpreparedPage,
+	Run:  checkWindows,
 }
 
 func checkWindows(p *check.Pass) {
@@ -50,14 +53,14 @@ func checkWindows(p *check.Pass) {
 }
 
 func judgeWindowsRole(p *check.Pass, h *hosts.Host) {
-	found := mappingOf(p.Snapshot, h)
+	found := signin.OfHost(p.Snapshot, h)
 	m, ok := found.Get()
 	switch {
 	case p.Lacks(about(h), found.Gap()), !ok, m.Flaw != signin.NoFlaw, !m.MakesNode(): // node-role-unmapped speaks of those
 	case m.ServesWindows():
 		p.OK()
 	default:
-		role := principalOf(p.Snapshot, h.Role.Value())
+		role := signin.PrincipalOf(p.Snapshot, h.Role.Value())
 		p.Fail(check.Fault{
 			Cause: role.Name, Subjects: about(h),
 			Summary:  "Pods on these Windows nodes reach no Service, and so no DNS: kube-proxy may not read the Services.",

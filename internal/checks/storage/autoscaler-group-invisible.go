@@ -28,6 +28,13 @@ var groupInvisible = &check.Check{
 		check.Explains("Pod exporter can't be scheduled on template-node-for-batch-5577006791947779410", "template-node-for-"),
 		check.Explains("Node ip-10-0-1-7.ec2.internal should not be processed by cluster autoscaler (no node group config)", "no node group config"),
 	},
+	Terraform: []check.Setting{
+		{
+			Types:    "aws_autoscaling_group aws_autoscaling_group_tag",
+			Advice:   `give the group a tag block for each of the autoscaler's discovery tags and node template tags.`,
+			InModule: `put the autoscaler's discovery tags and node template tags in the group's autoscaling_group_tags.`,
+		},
+	},
 	Page: groupInvisiblePage,
 	Run:  checkInvisible,
 }

@@ -32,6 +32,13 @@ var selectorMismatch = &check.Check{
 		check.Explains("Security group sg-0123456789abcdef0 and subnet subnet-0123456789abcdef0 belong to different networks.", "belong to different networks"),
 		check.Explains("ignoring nodepool, not ready", "ignoring nodepool, not ready", "NodeClassNotReady"),
 	},
+	Terraform: []check.Setting{
+		{
+			Types:    "aws_subnet aws_security_group aws_ec2_tag",
+			Advice:   `keep in tags what the EC2NodeClass selects by.`,
+			InModule: `put what the EC2NodeClass selects by in node_security_group_tags.`,
+		},
+	},
 	Page: selectorMismatchPage,
 	Run:  checkSelectors,
 }

@@ -36,6 +36,13 @@ var zoneStranded = &check.Check{
 			`incompatible requirements, key \S*/zone`),
 		check.Explains("no instance type has the required offering"),
 	},
+	Terraform: []check.Setting{
+		{
+			Types:    "aws_eks_node_group aws_autoscaling_group",
+			Advice:   `keep a group whose subnet_ids or vpc_zone_identifier lie in the volume's zone alone, with a max_size above its size.`,
+			InModule: `keep a node group whose subnet_ids lie in the volume's zone alone, with a max_size above its size.`,
+		},
+	},
 	Page: zoneStrandedPage,
 	Run:  checkStranded,
 }

@@ -115,7 +115,7 @@ func UsesProxy(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.V
 func elsewhere(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) *fact.Gap {
 	const ask = "on a node: curl -sI https://sts.amazonaws.com"
 	leadsAway := func(r snapshot.Route) bool {
-		return !r.Blackhole && (strings.HasPrefix(r.Target, "tgw-") || strings.HasPrefix(r.Target, "arn:"))
+		return !r.Blackhole && (snapshot.IDPrefix(r.Target) == "tgw" || strings.HasPrefix(r.Target, "arn:"))
 	}
 	plugin := podnet.Main(s).Value()
 	eks, isEKS := s.EKS()

@@ -35,7 +35,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 			continue
 		}
 		if from = cmp.Or(from, group.From); !group.HasRules {
-			gap = &fact.Gap{Needs: "the whole rules of the security groups, which were left out or redacted", Get: snapshot.SecurityGroups.Command}
+			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Get: snapshot.SecurityGroups.Command}
 		}
 		for _, rule := range map[Gate][]snapshot.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
 			if !covers(rule.Ports, p.Port.Protocol, p.Port.From) {
@@ -76,6 +76,8 @@ func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr
 			return fact.Unknown[bool](list.Gap())
 		}
 		return fact.Known(slices.ContainsFunc(list.Value(), func(r netip.Prefix) bool { return r.Contains(address) }), list.From())
+	case rule.Group == snapshot.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, snapshot.AfterApply)):
+		return fact.Unknown[bool](&fact.Gap{Needs: "the peer of a security group rule, which is known only after apply", Get: "apply what it depends on first, and plan again"})
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
 		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Get: snapshot.Interfaces.Command})
 	}

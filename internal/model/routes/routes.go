@@ -4,7 +4,6 @@ package routes
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -41,7 +40,7 @@ func IsPublic(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[bool] {
 	return fact.Known(slices.ContainsFunc(table.Value().Routes, toInternetGateway), table.From())
 }
 
-func toInternetGateway(route snapshot.Route) bool { return strings.HasPrefix(route.Target, "igw") }
+func toInternetGateway(route snapshot.Route) bool { return snapshot.IDPrefix(route.Target) == "igw" }
 
 // An Exit is what a route table does with IPv4 traffic for the internet.
 type Exit int
@@ -61,7 +60,7 @@ func Default(table *snapshot.RouteTable) (Exit, string) {
 	var unreadable string
 	for i, route := range table.Routes {
 		switch to := route.Destination; {
-		case !to.IsValid() && route.Target != "local" && !strings.HasPrefix(route.Target, "vpce-"):
+		case !to.IsValid() && route.Target != "local" && snapshot.IDPrefix(route.Target) != "vpce":
 			unreadable = route.Target // a prefix list, which may hold anything
 		// Two /1 routes are the usual way to override a default route.
 		case to.Addr().Is4() && to.Bits() <= 1 && (best == nil || to.Bits() > best.Destination.Bits()):
@@ -75,9 +74,9 @@ func Default(table *snapshot.RouteTable) (Exit, string) {
 		return Missing, ""
 	case best.Blackhole:
 		return Blackhole, best.Target
-	case toInternetGateway(*best), strings.HasPrefix(best.Target, "cagw-"):
+	case toInternetGateway(*best), snapshot.IDPrefix(best.Target) == "cagw":
 		return Internet, best.Target
-	case strings.HasPrefix(best.Target, "nat-"):
+	case snapshot.IDPrefix(best.Target) == "nat":
 		return NAT, best.Target
 	}
 	return Opaque, best.Target

@@ -9,25 +9,21 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// Admin returns the ARN of a principal that has admin access. It is absent if nobody has, but for a creator that no API shows.
-var Admin = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[string] {
+// Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may be more.
+func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 	mode := Mode(s)
 	if !mode.IsKnown() {
-		return fact.Unknown[string](mode.Gap())
+		return nil, mode.Gap()
 	}
 	arns, gap := mapped(s, mode.Value())
 	for _, arn := range arns {
 		admin := IsAdmin(s, Parse(arn))
-		if admin.Value() {
-			return fact.Known(arn, admin.From())
+		if gap = cmp.Or(gap, admin.Gap()); admin.Value() {
+			admins = append(admins, arn)
 		}
-		gap = cmp.Or(gap, admin.Gap())
 	}
-	if gap != nil {
-		return fact.Unknown[string](gap)
-	}
-	return fact.Absent[string](mode.From())
-})
+	return admins, gap
+}
 
 // mapped returns the principals that the mode's sources name, and the gap of a source that was not read.
 func mapped(s *snapshot.Snapshot, mode snapshot.AuthMode) (arns []string, gap *fact.Gap) {

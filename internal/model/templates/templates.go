@@ -65,6 +65,10 @@ func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.Templat
 	if !found.IsKnown() {
 		return Template{Subject: subject, Groups: fact.Unknown[[][]string](found.Gap())}
 	}
+	if slices.Contains(slices.Concat(found.Value().Groups...), snapshot.AfterApply) {
+		gap := &fact.Gap{Needs: "the security groups of " + Name(found.Value()) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
+		return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Unknown[[][]string](gap)}
+	}
 	return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Known(found.Value().Groups, found.From())}
 }
 

@@ -5,8 +5,6 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -16,18 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-const lastPort = 65535
-
 func portsOf(protocol *string, from, to *int32) snapshot.Ports {
-	number, err := strconv.Atoi(text(protocol))
-	if err != nil {
-		number = map[string]int{"tcp": 6, "udp": 17, "icmp": 1, "icmpv6": 58, "all": -1}[strings.ToLower(text(protocol))]
+	if from == nil || to == nil {
+		return snapshot.PortsOf(text(protocol), -1, -1)
 	}
-	ports := snapshot.Ports{Protocol: snapshot.Protocol(number), To: lastPort}
-	if ports.Protocol.HasPorts() && from != nil && to != nil && *from >= 0 {
-		ports.From, ports.To = *from, *to
-	}
-	return ports
+	return snapshot.PortsOf(text(protocol), *from, *to)
 }
 
 func convertSecurityGroup(in *types.SecurityGroup, from fact.Origin) []snapshot.Record {
@@ -65,7 +56,7 @@ func convertRules(permissions []types.IpPermission, whole *bool) (rules []snapsh
 }
 
 func convertNetworkACL(in *types.NetworkAcl, from fact.Origin) []snapshot.Record {
-	acl := &snapshot.NetworkACL{Resource: ec2Resource(in.NetworkAclId, in.VpcId, nil, from)}
+	acl := &snapshot.NetworkACL{Resource: ec2Resource(in.NetworkAclId, in.VpcId, nil, from), Default: sdk.ToBool(in.IsDefault)}
 	for _, association := range in.Associations {
 		acl.Subnets = append(acl.Subnets, text(association.SubnetId))
 	}

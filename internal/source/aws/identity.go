@@ -46,8 +46,8 @@ func textsOf(value any) (texts []string) {
 	return texts
 }
 
-// convertPolicy returns nil for a document that is missing or does not parse. The API URL-encodes it.
-func convertPolicy(document string) *snapshot.Policy {
+// ConvertPolicy returns nil for a document that is missing or does not parse. The API URL-encodes it.
+func ConvertPolicy(document string) *snapshot.Policy {
 	if decoded, err := url.PathUnescape(document); err == nil && strings.HasPrefix(document, "%") {
 		document = decoded
 	}

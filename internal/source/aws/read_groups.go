@@ -74,7 +74,8 @@ func (r *reader) readScalingGroups(ctx context.Context) []*snapshot.ScalingGroup
 		},
 		func(group *scaling.AutoScalingGroup, from fact.Origin) []snapshot.Record {
 			return slices.DeleteFunc(convertScalingGroup(group, from), func(record snapshot.Record) bool {
-				return !record.(*snapshot.ScalingGroup).Tags.Names(r.name)
+				tags := record.(*snapshot.ScalingGroup).Tags
+				return !tags.Names(r.name) && !tags.Has("k8s.io/cluster-autoscaler/"+r.name)
 			})
 		})
 	return snapshot.RecordsOf[*snapshot.ScalingGroup](c.kind, r.add(c.endList(err)))

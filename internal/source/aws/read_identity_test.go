@@ -117,7 +117,7 @@ func TestOnlyTheClustersProviderIsDescribed(t *testing.T) {
 
 func TestAPolicyEditedByHandIsNotRead(t *testing.T) {
 	for _, document := range []string{`{"Statement": [{"Effect": "..."}]}`, `{"Statement": {"Effect": "Allow", "Condition": "redacted"}}`, `{"Statement": ["..."]}`} {
-		if policy := convertPolicy(document); policy != nil {
+		if policy := ConvertPolicy(document); policy != nil {
 			t.Errorf("%s gives %+v", document, policy)
 		}
 	}

@@ -18,7 +18,7 @@ func convertCaller(in *sts.GetCallerIdentityOutput, from fact.Origin) []snapshot
 }
 
 func roleOf(in *iam.Role, from fact.Origin) *snapshot.Role {
-	return &snapshot.Role{Resource: snapshot.Resource{ID: text(in.RoleName), Created: sdk.ToTime(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: convertPolicy(text(in.AssumeRolePolicyDocument))}
+	return &snapshot.Role{Resource: snapshot.Resource{ID: text(in.RoleName), Created: sdk.ToTime(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: ConvertPolicy(text(in.AssumeRolePolicyDocument))}
 }
 
 func convertRole(in *iam.Role, from fact.Origin) []snapshot.Record { return one(roleOf(in, from)) }

@@ -127,7 +127,9 @@ func Flag(name, value string, from fact.Origin) snapshot.Flag {
 	case !IsInUse(name):
 		value = ""
 	case name == "node-labels":
-		value = labelKeys(value)
+		if value = plainLabels(value); !IsComputed(value) {
+			return snapshot.Flag{Name: name, Setting: snapshot.Setting{Value: value, From: from}}
+		}
 	case name == "master" && value != "" && !IsComputed(value):
 		value = URL(value)
 	case name == "cluster-dns" || name == "node-ip":
@@ -136,14 +138,20 @@ func Flag(name, value string, from fact.Origin) snapshot.Flag {
 	return snapshot.Flag{Name: name, Setting: Setting(value, from)}
 }
 
-// labelKeys drops the values, which are often computed while the keys are not.
-func labelKeys(labels string) string {
+var labelValue = regexp.MustCompile(`^[\w.-]{1,63}$`)
+
+// plainLabels keeps a label's key alone where its value is computed, or is none that a Node could have.
+func plainLabels(labels string) string {
 	var keys []string
 	for label := range strings.SplitSeq(labels, ",") {
-		key, _, _ := strings.Cut(label, "=")
-		if key = strings.Trim(key, ` "'`); key != "" && !IsComputed(key) && !misplaced.MatchString(key) {
-			keys = append(keys, key)
+		key, value, _ := strings.Cut(strings.Trim(label, ` "'`), "=")
+		if key == "" || IsComputed(key) || misplaced.MatchString(key) {
+			continue
 		}
+		if labelValue.MatchString(value) && !IsComputed(value) && !misplaced.MatchString(value) {
+			key += "=" + value
+		}
+		keys = append(keys, key)
 	}
 	if len(keys) == 0 && IsComputed(labels) {
 		return Computed

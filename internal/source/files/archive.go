@@ -123,7 +123,7 @@ func (u *unpacker) readZip(input File, source, content io.Reader, depth int) err
 		return fmt.Errorf("the archive is cut short or damaged: %w", err)
 	}
 	if slices.ContainsFunc(archive.File, func(entry *zip.File) bool { return entry.Name == "tfplan" }) {
-		return skip("a binary Terraform plan, which only terraform show -json can decode; no check uses plans")
+		return errBinaryPlan
 	}
 	before := len(u.files)
 	for _, entry := range archive.File {

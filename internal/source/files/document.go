@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/aws"
 	"github.com/kubeseam/kubeseam/internal/source/lenient"
 	"github.com/kubeseam/kubeseam/internal/source/spec"
+	"github.com/kubeseam/kubeseam/internal/source/terraform"
 )
 
 // A document is one top-level object of a file, in either syntax. The elements
@@ -26,6 +27,7 @@ type document struct {
 
 	items   *itemList
 	replies map[string]*replyList
+	plan    *terraform.Document
 }
 
 // A replyList is the list in an AWS reply.
@@ -107,6 +109,8 @@ func (d *document) finish() {
 	}
 	apiVersion, kind := d.text("apiVersion"), d.text("kind")
 	switch {
+	case d.plan != nil:
+		d.finishTerraform()
 	case d.items != nil:
 		d.items.finish()
 	case d.finishMachine(apiVersion, kind):
@@ -158,8 +162,9 @@ func (d *document) finishReplies() {
 		case aws.IsUnusedReply(key):
 			d.recognise("AWS")
 			d.unused[key] = true
-		case key == "format_version" || key == "lineage":
-			d.note("a Terraform plan or state, which no check uses")
+		case key == "format_version":
+			d.recognise("Terraform")
+			d.note("an empty Terraform state; for a plan, use terraform show -json tfplan")
 		case reply != nil && !reply.Streamed:
 			raw := d.members[key]
 			if reply.Flat {

@@ -57,6 +57,7 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 		f.settleInMachine()
 	}
 	settleCoverage(files)
+	settleWrongForms(files)
 	settleHealth(reads)
 	return reads
 }
@@ -128,6 +129,9 @@ func (f *file) parse(ctx context.Context, source io.Reader) error {
 	f.shape = sniff(head)
 	glance := head[:min(len(head), glanceSize)]
 	f.note(describeOther(glance))
+	if err := refuseTerraform(f.Name, glance); err != nil {
+		return err
+	}
 	describesNodes, readText := kube.DescribesNodes(glance), f.part.TextReader(head, f.shape.syntax != plainText)
 	script, _ := unpaste(head)
 	switch refusal := refuseText(glance); {
@@ -213,6 +217,10 @@ func (f *file) describeContents() {
 		counts[list.Kind.Name] += 0
 	}
 	for kind, records := range f.read.Records {
+		if kind == snapshot.Plans {
+			counts["resources in use"] += countResources(records)
+			continue
+		}
 		counts[kind.Name] += len(records)
 		for _, record := range records {
 			if object, ok := record.(snapshot.Object); ok && len(object.Metadata().Malformed) > 0 {

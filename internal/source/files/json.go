@@ -111,7 +111,9 @@ func (r jsonReader) members(doc *document) error {
 		if err != nil || token.Kind() == '}' {
 			return err
 		}
-		if key := token.String(); isList(key) && r.dec.PeekKind() == '[' {
+		if key := token.String(); doc.isTerraform(key) {
+			err = doc.plan.Read(key, planStream{r})
+		} else if isList(key) && r.dec.PeekKind() == '[' {
 			doc.beginList(key)
 			err = r.elements(func(value []byte, line int) error {
 				doc.element(key, value, line)

@@ -45,7 +45,7 @@ func isFence(line []byte) bool {
 
 func isFamiliarKey(key string) bool {
 	reply := aws.LookupReply(key)
-	return key == "apiVersion" || key == "serverVersion" || (reply != nil && !reply.Common)
+	return key == "apiVersion" || key == "serverVersion" || key == "terraform_version" || (reply != nil && !reply.Common)
 }
 
 func startsJSON(text []byte) bool {
@@ -93,7 +93,6 @@ func refuseBinary(head []byte) error {
 var (
 	kubectlTable = regexp.MustCompile(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`)
 	describeText = regexp.MustCompile(`(?m)^Name: {2,}\S`)
-	planText     = regexp.MustCompile(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)`)
 	awsTable     = regexp.MustCompile(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`)
 	awsError     = regexp.MustCompile(`An error occurred \(\w+\) when calling the \w+ operation`)
 )
@@ -103,8 +102,6 @@ func refuseText(head []byte) string {
 	switch {
 	case describeText.Match(head):
 		return "output of kubectl describe for something other than nodes; use kubectl get -o json"
-	case planText.Match(head):
-		return "the text of a Terraform plan, which no check uses"
 	}
 	return ""
 }

@@ -113,6 +113,15 @@ var (
 		AWS_CONTAINER_CREDENTIALS_FULL_URI CSI_NODE_NAME NODENAME KARPENTER_SERVICE HTTPS_PROXY https_proxy`)
 )
 
+// KeptVariables returns those of a container's variables that a model reads.
+func KeptVariables(env map[string]string) map[string]string {
+	var c corev1.Container
+	for name, value := range env {
+		c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
+	}
+	return keptVariables(&c)
+}
+
 func keptVariables(c *corev1.Container) (kept map[string]string) {
 	for _, variable := range c.Env {
 		value := variable.Value

@@ -1,5 +1,5 @@
 // Package probe asks what the other reads only name: kubelets and kube-proxy's
-// logs through the API server, and each API address for its certificate.
+// logs through the API server, each API address for its certificate, and waiting challenges' URLs.
 package probe
 
 import (
@@ -60,6 +60,9 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) []*snapshot.R
 	}
 	for _, u := range addresses(s) {
 		start("handshake with "+u.Address.String(), func(ctx context.Context, read *snapshot.Read) error { return shakeHands(ctx, u, read) })
+	}
+	for _, challenge := range waiting(s) {
+		start("URL of challenge "+challenge.Key(), func(ctx context.Context, read *snapshot.Read) error { return fetch(ctx, challenge, read) })
 	}
 	for _, n := range sample(s) {
 		if server == nil {

@@ -126,8 +126,11 @@ func (r *reader) bottlerocket(text string, at place) {
 		b.KubeletConfig[snapshot.MaxPods] = snapshot.Setting{Value: fmt.Sprint(pods), From: locate("max-pods")}
 	}
 	if labels := object(settings, "node-labels"); len(labels) > 0 {
-		keys := strings.Join(slices.Sorted(maps.Keys(labels)), ",")
-		b.KubeletFlags.Flags = append(b.KubeletFlags.Flags, cmdline.Flag("node-labels", keys, locate("node-labels")))
+		var pairs []string
+		for _, key := range slices.Sorted(maps.Keys(labels)) {
+			pairs = append(pairs, key+"="+fmt.Sprint(labels[key]))
+		}
+		b.KubeletFlags.Flags = append(b.KubeletFlags.Flags, cmdline.Flag("node-labels", strings.Join(pairs, ","), locate("node-labels")))
 	}
 	if len(object(members, "settings", "bootstrap-containers"))+len(object(members, "settings", "bootstrap-commands")) > 0 {
 		r.unseen("has bootstrap containers or commands, which can change any setting")

@@ -61,7 +61,7 @@ func TestCallsOfTheBootstrapScript(t *testing.T) {
 		{"an empty value without quotes", `E=; ` + boot + `prod --dns-cluster-ip $E --use-max-pods`, "dns=--use-max-pods name=prod"},
 		{"an equals sign", boot + "prod --dns-cluster-ip=10.0.0.10", "name=prod stray=--dns-cluster-ip"},
 		{"computed options", boot + "prod $(cat /options)", "name=prod open"},
-		{"a computed label", boot + `prod --kubelet-extra-args "--node-labels=zone=$(curl x),a=b"`, "name=prod --node-labels=zone,a"},
+		{"a computed label", boot + `prod --kubelet-extra-args "--node-labels=zone=$(curl x),a=b"`, "name=prod --node-labels=zone,a=b"},
 		{"an exported default", "export SERVICE_IPV4_CIDR=10.0.0.0/16\n" + boot + "prod", "name=prod range=10.0.0.0/16"},
 		{"a default that is not exported", "SERVICE_IPV4_CIDR=10.0.0.0/16\n" + boot + "prod", "name=prod"},
 		{"declare -x", "declare -x DNS_CLUSTER_IP=10.0.0.10\n" + boot + "prod", "dns=10.0.0.10 name=prod"},

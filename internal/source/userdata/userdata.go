@@ -72,6 +72,8 @@ func newReader(from fact.Origin) *reader {
 	return &reader{UserData: &snapshot.UserData{From: from}, files: map[string]file{}}
 }
 
+var proxySetting = regexp.MustCompile(`(?i)\bhttps?[_-]proxy\b`)
+
 func parse(text string, at place) *snapshot.UserData {
 	r := newReader(at.Origin)
 	if text, at = r.unwrap(text, at); len(text) > MaxSize {
@@ -79,6 +81,7 @@ func parse(text string, at place) *snapshot.UserData {
 		r.lose("is too long to follow")
 		return r.UserData
 	}
+	r.UsesProxy = proxySetting.MatchString(text)
 	switch r.Format = formatOf(text); r.Format {
 	case snapshot.Multipart:
 		r.multipart(text, at, 0)

@@ -180,7 +180,7 @@ func TestNodeConfigAndTOML(t *testing.T) {
 	expect(t, "%s", []example{
 		{"JSON", `{"kind":"NodeConfig","apiVersion":"node.eks.aws/v1alpha1","spec":{"featureGates":{"InstanceIdNodeName":true}}}`, "byID=true"},
 		{"a misspelt key vanishes", nodeConfigHeader + "spec: {cluster: {Cidr: 10.0.0.0/16}}", ""},
-		{"labels lose their values", nodeConfigHeader + `spec: {kubelet: {flags: ['--node-labels="a=1,b=2"']}}`, "--node-labels=a,b"},
+		{"labels", nodeConfigHeader + `spec: {kubelet: {flags: ['--node-labels="a=1,b=2"']}}`, "--node-labels=a=1,b=2"},
 		{"no kind", "apiVersion: node.eks.aws/v1alpha1\nspec: {}", "ignored"},
 		{"invalid YAML", nodeConfigHeader + "spec: {", "ignored"},
 		{"quoted keys and a list", "[settings.kubernetes]\n\"cluster-dns-ip\" = [\"10.0.0.10\", \"169.254.20.10\"]\nmax-pods = 29", "dns=10.0.0.10,169.254.20.10 maxPods=29"},
@@ -198,7 +198,7 @@ func TestPowerShell(t *testing.T) {
 			[string]$File = "$Dir\$Name"
 			& $File -EKSClusterName "prod" -DNSClusterIP 10.0.0.10 3>&1 4>&1 5>&1 6>&1
 			$LastError = if ($?) { 0 } else { $Error[0].Exception.HResult }`, "dns=10.0.0.10 name=prod"},
-		{"extra arguments", call + `-KubeletExtraArgs '--node-labels="a=1,b=2" --max-pods=9' -KubeProxyExtraArgs "--hostname-override=$name"`, "--node-labels=a,b --max-pods=9 --hostname-override=?"},
+		{"extra arguments", call + `-KubeletExtraArgs '--node-labels="a=1,b=2" --max-pods=9' -KubeProxyExtraArgs "--hostname-override=$name"`, "--node-labels=a=1,b=2 --max-pods=9 --hostname-override=?"},
 		{"continued lines and comments", "<# & x #>\n" + call + "`\n -eksclustername:\"prod\" # -DNSClusterIP 10.0.0.10", "name=prod"},
 		{"braces and scopes", "$a = 'old'; ${A} = 'new'; $script:b = \"${a}er\"\n" + call + "-EKSClusterName $b", "name=newer"},
 		{"a command's output", "$ip = Get-Content x\n" + call + "-DNSClusterIP $ip", "dns=?"},

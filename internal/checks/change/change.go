@@ -1,0 +1,24 @@
+// Package change holds the checks that exist only for what is proposed.
+package change
+
+import (
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const topic = "change"
+
+// Checks lists the topic's checks.
+var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule}
+
+const clusterType = "aws_eks_cluster"
+
+// plans returns Terraform's, and leaves out states and installers' files.
+func plans(s *snapshot.Snapshot) (all []*snapshot.Plan) {
+	for _, plan := range s.Plans.Seen() {
+		if plan.Stance == snapshot.Changes {
+			all = append(all, plan)
+		}
+	}
+	return all
+}

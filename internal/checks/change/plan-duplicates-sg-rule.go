@@ -1,0 +1,166 @@
+package change
+
+import (
+	"cmp"
+	_ "embed"
+	"regexp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed plan-duplicates-sg-rule.md
+var duplicatesRulePage string
+
+var duplicatesRule = &check.Check{
+	Name:     "plan-duplicates-sg-rule",
+	Topic:    topic,
+	Title:    "A Terraform plan creates a security group rule that the group will already have",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.SecurityGroups},
+	Lines:    []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
+	Page:     duplicatesRulePage,
+	Run:      checkRules,
+}
+
+// A holder is what has a rule before another resource asks for it. Its Managed is nil if no code is known to own the rule.
+type holder struct {
+	*snapshot.Managed
+	from fact.Origin
+}
+
+// rulesIn returns a resource's own rules, or those written inside a group.
+func rulesIn(pieces []snapshot.Piece) (rules []snapshot.RulePiece) {
+	for _, piece := range pieces {
+		if rule, ok := piece.(snapshot.RulePiece); ok {
+			rules = append(rules, rule)
+		}
+	}
+	if group, ok := snapshot.WholeIn[*snapshot.SecurityGroup](pieces); ok {
+		return rulesOf(group)
+	}
+	return rules
+}
+
+func rulesOf(group *snapshot.SecurityGroup) (rules []snapshot.RulePiece) {
+	for i, rule := range slices.Concat(group.In, group.Out) {
+		rules = append(rules, snapshot.RulePiece{Of: group.ID, Egress: i >= len(group.In), GroupRule: rule})
+	}
+	return rules
+}
+
+// standing returns the rules that will be there whatever the plan's resources of single rules create.
+func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]holder {
+	held := map[snapshot.RulePiece]holder{}
+	for _, group := range s.Before.SecurityGroups.Seen() {
+		for _, rule := range rulesOf(group) {
+			held[rule] = holder{from: group.From}
+		}
+	}
+	for _, r := range plan.Resources {
+		if r.Action == snapshot.Keep && !r.IsWhole() {
+			for _, rule := range rulesIn(r.Before) {
+				held[rule] = holder{r, r.From}
+			}
+		}
+	}
+	for _, r := range plan.Resources {
+		was, will := rulesIn(r.Before), rulesIn(r.After)
+		for _, rule := range was {
+			// Under create_before_destroy the old rule is still there.
+			if r.Action != snapshot.Keep && !r.DeletesLast && (!r.IsWhole() || !slices.Contains(will, rule)) {
+				delete(held, rule)
+			}
+		}
+		for _, rule := range will {
+			if r.IsWhole() && !slices.Contains(was, rule) {
+				held[rule] = holder{r, r.From}
+			}
+		}
+		if cluster, ok := snapshot.WholeIn[*snapshot.EKSCluster](r.After); ok && cluster.IsNew() {
+			for _, rule := range rulesOf(snapshot.SelfContained(snapshot.Resource{ID: cluster.SecurityGroup}, "")) {
+				if !rule.Range.Addr().Is6() {
+					held[rule] = holder{r, r.From}
+				}
+			}
+		}
+	}
+	return held
+}
+
+func anyPeer(rule snapshot.RulePiece) snapshot.RulePiece {
+	rule.GroupRule = snapshot.GroupRule{Ports: rule.Ports}
+	return rule
+}
+
+func isVague(rule snapshot.RulePiece) bool {
+	return rule.Of == snapshot.AfterApply || rule.Group == snapshot.AfterApply || rule.PrefixList == snapshot.AfterApply
+}
+
+func checkRules(p *check.Pass) {
+	s := p.Snapshot
+	for _, plan := range plans(s) {
+		p.OK()
+		held := standing(s, plan)
+		vague := map[snapshot.RulePiece][]string{}
+		for _, r := range plan.Resources {
+			for _, rule := range rulesIn(r.After) {
+				other, isHeld := held[rule]
+				group := s.SecurityGroups.Require(rule.Of)
+				switch {
+				case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
+				case isVague(rule):
+					vague[anyPeer(rule)] = append(vague[anyPeer(rule)], r.Address)
+				case isHeld:
+					p.Fail(duplicateFault(r, rule, other))
+				default:
+					held[rule] = holder{r, r.From}
+					if isNew := snapshot.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
+						p.Unknown(&fact.Gap{Needs: "the rules that the security groups have today", Get: s.SecurityGroups.Gap().Get}, r.Address)
+					}
+				}
+			}
+		}
+		rivals := map[snapshot.RulePiece]bool{{Of: snapshot.AfterApply}: true}
+		for rule := range held {
+			rivals[anyPeer(rule)] = true
+		}
+		for rule, addresses := range vague {
+			if rivals[rule] || len(addresses) > 1 {
+				p.Unknown(&fact.Gap{Needs: "the group or the source of a rule, which is known only after apply", Get: "apply what it depends on first, and plan again"}, addresses...)
+			}
+		}
+	}
+}
+
+var recommended = regexp.MustCompile(`^(?:ingress_cluster_\d+_webhook|ingress_nodes_ephemeral|egress_all)$`)
+
+func duplicateFault(r *snapshot.Managed, rule snapshot.RulePiece, other holder) check.Fault {
+	text := "inbound " + rule.Ports.String() + " from "
+	if rule.Egress {
+		text = "outbound " + rule.Ports.String() + " to "
+	}
+	text += cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
+	fault := check.Fault{
+		Cause: r.Address, Subjects: []string{r.Address},
+		Summary:  "The apply will stop halfway with InvalidPermission.Duplicate: the security group will already have this rule.",
+		Evidence: []fact.Evidence{fact.Shows("new rule of "+rule.Of, text, r.From), fact.Shows("rule that it will have", text, other.from)},
+		Why:      "EC2 tells rules apart by protocol, ports and peer. Their descriptions and Terraform's addresses play no part.",
+	}
+	advice := check.Setting{Advice: "delete the rule that was made outside this code just before the apply, or import it with an import block."}
+	if other.Managed != nil {
+		advice.Advice = "drop it, or the same rule in " + other.Address + "."
+	}
+	if r.Module != nil && r.Module.Major >= 19 && recommended.MatchString(r.Key) {
+		advice.InModule = "remove your own copy of the rule"
+		if other.Managed != nil && other.Module == r.Module {
+			advice.InModule = "remove " + other.Key + " from node_security_group_additional_rules"
+		}
+		advice.InModule += ", or set node_security_group_enable_recommended_rules = false."
+		advice.NewDefault, advice.Since, advice.Input = "The cause is a new default: since version 19 the module adds this rule itself.", 19, "node_security_group_enable_recommended_rules"
+	}
+	fault.Remedy = []check.Step{check.Do(advice.For(r))}
+	return fault
+}

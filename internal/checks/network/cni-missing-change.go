@@ -1,0 +1,61 @@
+package network
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/podnet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// judgePlannedPlugin reports whether a change starts the cluster, or takes its last plugin away. No Node shows either yet.
+func judgePlannedPlugin(p *check.Pass) bool {
+	s := p.Snapshot
+	eks, isEKS := s.EKS()
+	if !isEKS || s.Before == nil || (!eks.IsNew() && (len(podnet.Plugins(s.Before)) == 0 || len(podnet.Plugins(s)) > 0)) {
+		return false
+	}
+	fault := check.Fault{
+		Cause: "none", Summary: "After this change no network plugin runs. New nodes stay NotReady, and no pod gets an address.",
+		Why:    "A kubelet is not Ready until a plugin has written its configuration on the node, and EKS fails a node group whose nodes are not Ready.",
+		Remedy: []check.Step{check.Do("Or install another network plugin in the same change.")},
+	}
+	if eks.IsNew() {
+		fault.Subjects = []string{eks.Birth.Subject}
+		fault.Evidence = []fact.Evidence{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
+	} else {
+		old := podnet.Plugins(s.Before)[0].Set
+		fault.Subjects = []string{"daemonset/" + old.Key()}
+		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", s.Plans.Seen()[0].From)}
+	}
+	switch {
+	case len(podnet.Plugins(s)) > 0 || eks.AutoModeCompute || len(hosts.All(s)) == 0:
+		p.OK()
+	case !p.Lacks(fault.Subjects, mayInstallPlugin(s)):
+		p.Fail(fault)
+	}
+	return true
+}
+
+// mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
+func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
+	if slices.ContainsFunc(s.DaemonSets.Seen(), mayBePlugin) {
+		return &fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "check again after the apply"}
+	}
+	for _, plan := range s.Plans.Seen() {
+		if plan.Partial {
+			return &fact.Gap{Needs: "the rest of the partial plan", Get: "plan again without -target"}
+		}
+		for _, r := range plan.Resources {
+			for _, piece := range r.After {
+				if doubt, ok := piece.(snapshot.Doubt); ok && doubt.Kind == snapshot.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(doubt.Gap.Needs, "_")) {
+					return doubt.Gap
+				}
+			}
+		}
+	}
+	return nil
+}

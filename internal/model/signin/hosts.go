@@ -1,0 +1,34 @@
+package signin
+
+import (
+	"cmp"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// PrincipalOf returns a node's role with its path, where that was read.
+func PrincipalOf(s *snapshot.Snapshot, role hosts.Role) Principal {
+	if role.ARN != "" {
+		return Parse(role.ARN)
+	}
+	principal := RoleNamed(s, role.Name)
+	if described, ok := Described(s, principal).Get(); ok {
+		return Parse(described.ARN)
+	}
+	return principal
+}
+
+// OfHost returns what the cluster makes of a host's role. It is absent for a host that does not sign in with one.
+func OfHost(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Mapping] {
+	eks := controllers.IsEKS(s)
+	switch {
+	case h.IsKubeadm() || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
+		return fact.Absent[Mapping](eks.From())
+	case !Mode(s).IsKnown() || !h.Role.IsKnown():
+		return fact.Unknown[Mapping](cmp.Or(Mode(s).Gap(), h.Role.Gap()))
+	}
+	return Of(s, Query{Principal: PrincipalOf(s, h.Role.Value()), Profile: h.Role.Value().Profile})
+}

@@ -1,0 +1,170 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/trace"
+)
+
+// Why is a report on one subject. Its JSON is that of a Report, with more fields.
+type Why struct {
+	*Report `json:",inline"`
+	Paths   []trace.Path  `json:"paths"`
+	Causes  []trace.Cause `json:"causes"`
+	// Collect is empty unless nothing was read.
+	Collect []string `json:"collect"`
+}
+
+// NewWhy returns the report on an answer and the reads behind it.
+func NewWhy(answer trace.Answer, reads []*snapshot.Read) *Why {
+	return &Why{Report: New(answer.Result, reads), Paths: answer.Paths, Causes: answer.Causes}
+}
+
+// WriteJSON prints the report as JSON.
+func (r *Why) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+// WriteText prints the report for a person. The findings come last, where the eye rests.
+func (r *Why) WriteText(w io.Writer, style Style) error {
+	p := &printer{Style: style}
+	p.causes(r)
+	for _, path := range r.Paths {
+		p.path(path, r.Findings)
+	}
+	p.unseen(r)
+	if len(r.Findings) == 0 && len(r.Collect) == 0 {
+		p.wrap("", "", r.verdict())
+	}
+	for _, f := range r.Findings {
+		if f.CausedBy != "" {
+			p.symptom(f)
+		} else {
+			p.finding(f)
+		}
+		p.line()
+	}
+	_, err := io.WriteString(w, strings.TrimRight(p.out.String(), "\n")+"\n")
+	return err
+}
+
+var causeWords = map[check.Status]string{check.Failed: "found", check.Undecided: "unknown", check.Passed: "ruled out", check.NotApplicable: "ruled out"}
+
+func (p *printer) causes(r *Why) {
+	if len(r.Causes) == 0 {
+		return
+	}
+	p.line(p.paint("What gives this line", color.Bold))
+	p.line()
+	several := slices.ContainsFunc(r.Causes, func(c trace.Cause) bool { return c.Cluster != r.Causes[0].Cluster })
+	for _, cause := range r.Causes {
+		status := ""
+		if len(r.Collect) == 0 {
+			status = "  (" + causeWords[cause.Status] + ")"
+		}
+		if several {
+			status += " in " + Plain(cmp.Or(cause.Cluster, "the cluster without a name"))
+		}
+		p.line("  ", p.paint(cause.Check, color.Bold), status)
+		p.wrap("    ", "    ", cause.Title+".")
+	}
+	p.line()
+	if len(r.Collect) > 0 {
+		p.wrap("", "", "To find out, run this where kubectl and the AWS CLI reach the cluster. Or save these in an empty folder, and pass that as PATH:")
+		for _, command := range r.Collect {
+			p.line("    ", p.paint(command, color.FgGreen))
+		}
+		p.line("kubeseam explain CHECK prints a cause's page, with its remedy.")
+	}
+}
+
+var markColors = map[trace.Mark]color.Attribute{trace.Fine: color.FgGreen, trace.Broken: color.FgRed, trace.Unknown: color.FgYellow}
+
+func (p *printer) path(path trace.Path, findings []check.Finding) {
+	const markWidth, indent = 7, "             "
+	heading := path.Subject
+	if path.Cluster != "" {
+		heading += " in " + path.Cluster
+	}
+	p.line(p.paint(Plain(heading), color.Bold))
+	p.line()
+	for _, step := range path.Steps {
+		var names []string
+		for _, f := range findings {
+			if name := f.Severity.String() + " " + f.Check; slices.Contains(step.Findings, f.ID) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		named := ""
+		if len(names) > 0 {
+			named = "  (" + strings.Join(names, ", ") + ")"
+		}
+		p.line("  ", p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold), "  ", p.paint(Plain(step.Name), color.Bold), named)
+		if step.Fault != "" {
+			p.wrap(indent, indent, step.Fault)
+		}
+		p.evidence(indent, step.Evidence)
+		if step.Status == trace.Unknown {
+			var needs []string
+			for _, missing := range step.Missing {
+				needs = append(needs, missing.Needs)
+			}
+			p.wrap(indent, indent, "needs "+strings.Join(needs, "; "))
+		}
+	}
+	p.line()
+}
+
+// unseen gives the command for each thing that a hop or a cause lacks.
+func (p *printer) unseen(r *Why) {
+	var all []trace.Missing
+	add := func(missing trace.Missing) {
+		if !slices.Contains(all, missing) {
+			all = append(all, missing)
+		}
+	}
+	for _, path := range r.Paths {
+		for _, step := range path.Steps {
+			for _, missing := range step.Missing {
+				add(missing)
+			}
+		}
+	}
+	for _, unknown := range r.Unknown {
+		add(trace.Missing{Needs: unknown.Needs, Get: unknown.Get})
+	}
+	if len(all) == 0 {
+		return
+	}
+	p.line(p.paint("Not seen", color.Bold))
+	for _, missing := range all {
+		p.wrap("  ", "  ", missing.Needs+":")
+		p.line("    ", Plain(missing.Get))
+	}
+	p.line()
+}
+
+// verdict is for an answer without a finding.
+func (r *Why) verdict() string {
+	hops := map[trace.Mark][]string{}
+	for _, path := range r.Paths {
+		for _, step := range path.Steps {
+			hops[step.Status] = append(hops[step.Status], step.Name)
+		}
+	}
+	switch {
+	case len(hops[trace.Broken]) > 0:
+		return "The path breaks at " + hops[trace.Broken][0] + ", and no check names a cause in what was read. See the object's events and logs."
+	case len(r.Causes) > 0:
+		return "No cause of this line was found in what was read. kubeseam check looks for every other."
+	case len(hops[trace.Unknown]) > 0:
+		return "Nothing is broken in what was read, but " + prose.Count(len(hops[trace.Unknown]), "hop") + " could not be seen."
+	}
+	return "Nothing on this path is broken."
+}

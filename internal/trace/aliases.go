@@ -1,0 +1,67 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// knownAs returns the subjects that AWS, or a host name, has another word for.
+func knownAs(s *snapshot.Snapshot, word string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(aliases(s)[strings.ToLower(word)])))
+}
+
+var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
+	index := map[string][]string{}
+	add := func(subject string, words ...string) {
+		for _, word := range words {
+			if word = strings.ToLower(word); word != "" {
+				index[word] = append(index[word], subject)
+			}
+		}
+	}
+	for _, r := range lbowner.Requests(s) {
+		if b, ok := r.Existing.Get(); ok && len(r.Subjects) > 0 {
+			add(r.Subjects[0], b.ID, b.Name, b.DNSName)
+			for _, group := range s.TargetGroupsOf(b) {
+				add(r.Subjects[0], group.ID, group.Name)
+			}
+		}
+	}
+	for _, h := range hosts.All(s) {
+		if h.Next {
+			continue
+		}
+		if add(h.Subject, h.InstanceID()); h.Node != nil {
+			add(h.Subject, append([]string{hosts.Label(h.Node.Name)}, h.Node.Addresses...)...)
+		}
+		if h.Instance != nil {
+			add(h.Subject, h.Instance.PrivateDNSName, h.Instance.Address.String())
+			for _, eni := range h.Instance.Interfaces {
+				add(h.Subject, eni.ID)
+			}
+		}
+	}
+	for _, pod := range s.Pods.Seen() {
+		if add(pod.Subject(), pod.BranchInterface); len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
+			add(pod.Subject(), pod.IPs[0].String())
+		}
+	}
+	for _, volume := range s.Volumes.Seen() {
+		if volume.Claim != "" {
+			add("persistentvolumeclaim/"+volume.Claim, volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
+		}
+	}
+	for _, group := range s.ScalingGroups.Seen() {
+		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
+			add("nodegroup/"+managed, group.ID)
+		}
+	}
+	for _, certificate := range s.ManagedCertificates.Seen() {
+		add("certificate/"+certificate.Key(), certificate.DNSNames...)
+	}
+	return index
+})

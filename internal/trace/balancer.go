@@ -1,0 +1,145 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/lbpaths"
+	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// notYet is the gap for a hop that lies behind something which does not exist yet.
+func notYet(what string) *fact.Gap {
+	return &fact.Gap{Needs: what + ", still to be made", Get: "ask again once the hops before it are in place"}
+}
+
+// balancerHops leads from the request to the targets of the backends that are wanted.
+func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbowner.Backend) bool) []Hop {
+	owner := ownerHop(r)
+	if !r.IsAWS() {
+		return []Hop{owner}
+	}
+	subjects := slices.Clone(r.Subjects)
+	backends := slices.DeleteFunc(slices.Clone(r.Backends), func(b *lbowner.Backend) bool { return !isWanted(b) })
+	if len(backends) > 0 {
+		subjects = nil
+	}
+	for _, b := range backends {
+		subjects = append(subjects, b.Subject)
+	}
+	pools := targets.PoolsOf(s, r)
+	pools.All = slices.DeleteFunc(slices.Clone(pools.All), func(p *targets.Pool) bool { return p.Backend != nil && !isWanted(p.Backend) })
+	if r.Existing.IsAbsent() {
+		pools.Gap = notYet("the load balancer")
+	}
+	groups, registered := groupsHop(s, r, pools), targetsHop(pools)
+	groups.Subjects, registered.Subjects = subjects, subjects
+	for _, b := range backends {
+		if b.TargetType.Value() != snapshot.InstanceTargets {
+			continue
+		}
+		unnamed := []string{}
+		for _, node := range cmp.Or(targets.Nodes(s, b).Value(), &targets.NodeSet{}).WithoutID {
+			unnamed = append(unnamed, "node/"+node.Name)
+		}
+		registered.Also = append(registered.Also, Scope{[]string{"node-provider-id-missing"}, unnamed})
+	}
+	return []Hop{owner, subnetsHop(s, r), balancerHop(r), groups, registered}
+}
+
+func ownerHop(r *lbowner.Request) Hop {
+	hop := Hop{Name: "owner", Checks: []string{"lb-unowned", "lb-annotation-ignored"}, Subjects: r.Subjects, Gap: r.Gap, Facts: slices.Clone(r.Steps)}
+	switch r.Owner {
+	case lbowner.Undecided, lbowner.Nobody:
+	case lbowner.OtherVendor:
+		hop.lacks(&fact.Gap{Needs: "the path through another vendor's load balancer, which is not followed", Get: "see that controller's events"})
+	case lbowner.Outside:
+		hop.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
+	default:
+		hop.Facts = append(hop.Facts, r.Controller.Evidence())
+	}
+	hop.Also = []Scope{{[]string{"ingress-group-conflict"}, r.Subjects}}
+	return hop
+}
+
+func subnetsHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {
+	placement := subnets.Place(s, r)
+	hop := Hop{
+		Name: "subnets", Subjects: r.Subjects, Gap: placement.Gap,
+		Checks: []string{"lb-subnet-discovery", "lb-zone-missing", "lb-public-in-private-subnet", "lb-internal-in-public-subnet"},
+	}
+	verb := map[bool]string{false: "has", true: "will get"}[placement.Planned]
+	byZone := func(a, b *snapshot.Subnet) int { return cmp.Compare(a.Zone, b.Zone) }
+	for _, subnet := range slices.SortedStableFunc(slices.Values(placement.Subnets), byZone) {
+		hop.show(verb+" in "+subnet.Zone, subnet.Label(), subnet.From)
+	}
+	if plan := subnets.Plan(s, r); len(placement.Subnets) == 0 && plan.IsKnown() && plan.Value().Failure != "" {
+		hop.show("the owner will say", plan.Value().Failure, plan.From())
+	}
+	return hop
+}
+
+func balancerHop(r *lbowner.Request) Hop {
+	hop := Hop{Name: "load balancer", Gap: r.Existing.Gap()}
+	if b, ok := r.Existing.Get(); ok {
+		hop.show(b.Name, fmt.Sprintf("%s, %s", b.Type, b.Scheme), b.From)
+	} else if slices.ContainsFunc(r.Objects(), (*snapshot.Meta).Exists) && hop.Gap == nil {
+		hop.Fault = "There is none yet."
+	} else {
+		hop.lacks(notYet("the load balancer"))
+	}
+	return hop
+}
+
+func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Hop {
+	hop := Hop{Name: "security groups", Checks: []string{"sg-cluster-tag-ambiguous", "lb-target-blocked"}, Gap: pools.Gap}
+	if b, ok := r.Existing.Get(); ok {
+		hop.show("groups of the load balancer", cmp.Or(strings.Join(b.Groups, ", "), "none"), b.From)
+	}
+	var open []fact.Evidence
+	for _, pool := range pools.All {
+		paths, gap := lbpaths.Of(s, pool)
+		hop.lacks(gap)
+		for _, path := range paths {
+			answer := path.Answer(s)
+			if answer.IsRefused() {
+				hop.Facts = append(hop.Facts, answer.Refusal().Evidence())
+			} else if i := slices.IndexFunc(answer.Steps, func(step reach.Step) bool { return step.Gate == reach.GroupIn }); i >= 0 && answer.Allowed.Value() {
+				open = append(open, answer.Steps[i].Evidence())
+			}
+		}
+	}
+	hop.Facts = append(hop.Facts, open...)
+	return hop
+}
+
+func targetsHop(pools targets.Pools) Hop {
+	hop := Hop{Name: "targets", Checks: []string{"lb-no-targets", "lb-target-type-mismatch", "lb-health-check-mismatch"}, Gap: pools.Gap}
+	for _, pool := range pools.All {
+		if hop.lacks(pool.Health.Gap()) {
+			continue
+		}
+		states := map[snapshot.TargetState]int{}
+		for _, target := range pool.Health.Value() {
+			states[target.State]++
+		}
+		var counts []string
+		for _, state := range slices.Sorted(maps.Keys(states)) {
+			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
+		}
+		hop.show(string(pool.Type)+" targets of "+pool.Name(), cmp.Or(prose.List(counts), "none"), pool.Health.From())
+		if states[snapshot.Healthy]+states[snapshot.Initial] == 0 {
+			hop.Fault = "No target of " + pool.Name() + " is healthy."
+		}
+	}
+	return hop
+}

@@ -1,0 +1,109 @@
+package trace
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A machine is the host whose facts are shown, with all those whose findings count.
+type machine struct {
+	*hosts.Host
+	s        *snapshot.Snapshot
+	members  []*hosts.Host
+	subjects []string
+}
+
+var hostsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*hosts.Host {
+	return snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
+		if id := h.InstanceID(); id != "" {
+			return []string{h.Subject, "instance/" + id}
+		}
+		return []string{h.Subject}
+	})
+})
+
+func machineNamed(s *snapshot.Snapshot, subject string) machine {
+	if found := hostsBySubject(s)[subject]; len(found) > 0 {
+		return machine{found[0], s, found[:1], []string{subject, found[0].Subject}}
+	}
+	h := hosts.Unread(s, subject)
+	h.Node, _ = s.Nodes.Find(strings.TrimPrefix(subject, "node/"))
+	return machine{h, s, []*hosts.Host{h}, []string{subject}}
+}
+
+func nodeHops(s *snapshot.Snapshot, name string) []Hop {
+	m := machineNamed(s, "node/"+name)
+	if len(hostsBySubject(s)[m.Subject]) == 0 { // AWS sets it up, as on Fargate, or nothing of it was read
+		return []Hop{m.registration()}
+	}
+	return m.hops()
+}
+
+func instanceHops(s *snapshot.Snapshot, id string) []Hop {
+	if len(hostsBySubject(s)["instance/"+id]) > 0 {
+		return machineNamed(s, "instance/"+id).hops()
+	}
+	if node, ok := s.NodeOf(id); ok {
+		return nodeHops(s, node.Name)
+	}
+	found := s.Instances.Require(id)
+	hop := Hop{Name: "instance", Subjects: []string{"instance/" + id}, Gap: found.Gap()}
+	switch instance, ok := found.Get(); {
+	case !ok:
+	case instance.Gone || instance.Stopped:
+		hop.Fault = "It is not running."
+	default:
+		hop.show("tags and user data", "not those of a node of this cluster", instance.From)
+		hop.Gap = &fact.Gap{Needs: "the cluster that the instance is for", Get: "pass --cluster-name NAME"}
+	}
+	return []Hop{hop}
+}
+
+func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
+	names := map[string]bool{}
+	for _, h := range hosts.All(s) {
+		names[h.Group] = true
+	}
+	for _, pool := range s.NodePools.Seen() {
+		names[pool.Name] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names)), s.ScalingGroups.Unlisted()
+}
+
+// groupHops shows the next node's facts, or failing that those of a member.
+func groupHops(s *snapshot.Snapshot, name string) []Hop {
+	m := machine{s: s, subjects: []string{"nodegroup/" + name, "nodepool/" + name}}
+	class := ""
+	if pool, ok := s.NodePools.Find(name); ok {
+		class = "ec2nodeclass/" + pool.Class
+	}
+	for _, h := range hosts.All(s) {
+		if h.Group == name || h.Subject == class {
+			m.members, m.subjects = append(m.members, h), append(m.subjects, h.Subject)
+		}
+	}
+	if len(m.members) == 0 {
+		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: s.ScalingGroups.Gap()}}
+	}
+	m.Host = m.members[0]
+	return m.hops()
+}
+
+// hops is the order in which a machine comes up.
+func (m machine) hops() []Hop {
+	hops := []Hop{m.launch(), m.network(), m.apiAddress()}
+	if signIn, applies := m.signIn(); applies {
+		hops = append(hops, signIn)
+	}
+	return append(hops, m.name(), m.registration(), m.proxy(), m.podNetwork(), m.dns())
+}
+
+func (m machine) hop(name string, checks ...string) Hop {
+	return Hop{Name: name, Checks: checks, Subjects: m.subjects}
+}

@@ -1,0 +1,113 @@
+package trace
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+)
+
+// A Cause is a check whose fault gives the line that was pasted.
+type Cause struct {
+	Check   string `json:"check"`
+	Cluster string `json:"cluster,omitempty"`
+	Title   string `json:"title"`
+	// Status is unknown where nothing was read.
+	Status check.Status `json:"status"`
+}
+
+// mostPaths bounds how many objects of one line are followed.
+const mostPaths = 2
+
+func (q Question) explain(clusters []Cluster) (answer Answer) {
+	if len(clusters) == 0 {
+		for _, c := range q.explaining {
+			answer.Causes = append(answer.Causes, Cause{Check: c.Name, Title: c.Title, Status: check.Undecided})
+		}
+	}
+	for _, cluster := range clusters {
+		w := newWalk(cluster)
+		answer.Paths = append(answer.Paths, q.walk(w)...)
+		for _, c := range q.explaining {
+			for i, unknown := range w.Result.Unknown {
+				w.undecided[i] = w.undecided[i] || unknown.Check == c.Name
+			}
+			outcome := w.Result.Outcomes[slices.IndexFunc(w.Result.Outcomes, func(o check.Outcome) bool { return o.Check == c.Name })]
+			answer.Causes = append(answer.Causes, Cause{c.Name, outcome.Cluster, c.Title, outcome.Status})
+		}
+		answer.Result.Append(w.result())
+	}
+	return answer
+}
+
+// walk follows the objects that the line names. If no explaining finding is on their paths, it follows the subjects of those that there are.
+func (q Question) walk(w *walk) (paths []Path) {
+	words, subjects := distinctWords(q.Text), subjectsOf(w.Cluster)
+	follow := func(subject string) {
+		kind, _, _ := strings.Cut(subject, "/")
+		// An id of the network says little by itself, and narrows the findings instead.
+		hasPath := kindNamed(kind) != nil && !slices.Contains([]string{"securitygroup", "subnet", "vpc"}, kind)
+		if hasPath && len(paths) < mostPaths && !slices.ContainsFunc(paths, func(p Path) bool { return p.Subject == subject }) {
+			paths = append(paths, w.follow(subject))
+		}
+	}
+	for _, word := range words {
+		if n, err := parse(word); err == nil {
+			if found := n.find(w.Cluster, subjects, q.Namespace); len(found) == 1 {
+				follow(found[0])
+			}
+		}
+	}
+	explaining := slices.DeleteFunc(slices.Clone(w.Result.Findings), func(f check.Finding) bool {
+		return f.Change == check.Resolved || !slices.ContainsFunc(q.explaining, func(c *check.Check) bool { return c.Name == f.Check })
+	})
+	nearer := slices.DeleteFunc(slices.Clone(explaining), func(f check.Finding) bool {
+		return !w.met[f.ID] && !slices.ContainsFunc(words, func(word string) bool { return mentions(f, word) })
+	})
+	if len(nearer) > 0 {
+		explaining = nearer
+	}
+	for _, f := range explaining {
+		if !w.met[f.ID] && len(f.Subjects) > 0 {
+			follow(mostTelling(f.Subjects))
+		}
+		w.met[f.ID] = true
+	}
+	return paths
+}
+
+// mostTelling picks by the order of the kinds, in which what users see break comes first.
+func mostTelling(subjects []string) string {
+	for _, k := range kinds {
+		if i := slices.IndexFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, k.names[0]+"/") }); i >= 0 {
+			return subjects[i]
+		}
+	}
+	return subjects[0]
+}
+
+var (
+	wordPattern = regexp.MustCompile(`arn:[\w:/.-]+|["'][\w.-]+["']|[\w][\w./-]*\w`)
+	// The Load Balancer Controller names its object in fields of their own.
+	namePattern = regexp.MustCompile(`"name": ?"([\w.-]+)", ?"namespace": ?"([\w-]+)"`)
+	// A pod on a node, as the kubelet writes it, and a Service by its DNS name.
+	qualifiedPattern = regexp.MustCompile(`\b([a-z0-9][a-z0-9.-]*)(?:_([a-z0-9-]+)\(|\.([a-z0-9-]+)\.svc\b)`)
+)
+
+// distinctWords returns what may be a name. A plain word is none, although some object may be called "kubernetes" or "error".
+func distinctWords(line string) (words []string) {
+	const most = 64
+	for _, pattern := range []*regexp.Regexp{namePattern, qualifiedPattern} {
+		for _, match := range pattern.FindAllStringSubmatch(line, most) {
+			words = append(words, strings.Join(match[2:], "")+"/"+match[1])
+		}
+	}
+	for _, word := range wordPattern.FindAllString(line, -1) {
+		isQuoted := strings.ContainsAny(word, `"'`)
+		if word = strings.Trim(word, `"'`); (isQuoted || strings.ContainsAny(word, "./-")) && len(words) < most && !slices.Contains(words, word) {
+			words = append(words, word)
+		}
+	}
+	return words
+}
