@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from moto.eks.responses import EKSResponse
+from moto.eks.urls import url_paths
 from moto.elb.models import ELBBackend, LoadBalancer
 from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer
 from moto.server import main
@@ -43,7 +45,15 @@ def create_with_real_name(
     return balancer
 
 
+def list_associations(_: EKSResponse) -> str:
+    """Answer that a cluster has no Pod Identity associations, which moto lacks."""
+    return '{"associations": []}'
+
+
 if __name__ == "__main__":
     ELBBackend.create_load_balancer = create_with_health_check  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_load_balancer = create_with_real_name  # type: ignore[method-assign,assignment]
+    EKSResponse.list_pod_identity_associations = list_associations  # type: ignore[attr-defined]
+    associations = "{0}/clusters/(?P<name>[^/]+)/pod-identity-associations$"
+    url_paths[associations] = EKSResponse.dispatch
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

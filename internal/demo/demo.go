@@ -22,6 +22,9 @@ var Incidents = []Incident{
 	{"windows-proxy-name", "Services with several pods fail on a Windows node that is Ready."},
 	{"guessed-dns", "Pods on a new Ubuntu node resolve no names, and CoreDNS is healthy."},
 	{"swapped-address", "kubeadm join is given a load balancer, and times out at an address that nobody typed."},
+	{"challenge-401", "A certificate is never issued: its challenge gets HTTP 401, although that path is meant to be exempt."},
+	{"stranded-volume", "A database waits for days on a volume, and the autoscaler adds no node in its zone."},
+	{"module-upgrade", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
 }
 
 // Find returns the named incident, or for "" the default.

@@ -62,11 +62,15 @@ var builders = map[string]func() *Cluster{
 		c.Nodes = c.Nodes[3:]
 		c.Nodes[0].Status.Addresses[0].Address = "10.0.1.10"
 	}),
+	"challenge-401":   ClasslessSolver,
+	"stranded-volume": StrandedVolume,
+	"module-upgrade":  With(OnEKS(""), Wire, UpgradesModule),
 }
 
 func TestEachIncidentShowsItsCause(t *testing.T) {
 	for name, want := range map[string]string{
 		"windows-proxy-name": "kube-proxy-name-mismatch", "guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch",
+		"one-subnet": "lb-zone-missing", "challenge-401": "acme-challenge-blocked", "stranded-volume": "volume-zone-stranded",
 	} {
 		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
 		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {

@@ -84,6 +84,8 @@ type Origin struct {
 	Source string
 	Line   int
 	Live   bool
+	// Planned marks a plan's word on what it creates, which no filter has cut.
+	Planned bool
 }
 
 func (o Origin) String() string {
@@ -108,7 +110,7 @@ func Shows(name, value string, from Origin) Evidence {
 // Lacks returns evidence that rests on something missing from a list.
 // A saved list may have been filtered, which its file does not tell.
 func Lacks(name, value string, list Origin) Evidence {
-	if !list.Live {
+	if !list.Live && !list.Planned {
 		value += " (taking the saved list to be unfiltered)"
 	}
 	return Evidence{Fact: name, Value: value, From: Origin{Source: list.Source, Live: list.Live}}

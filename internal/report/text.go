@@ -109,7 +109,7 @@ func (p *printer) symptom(f check.Finding) {
 // evidence prints a table of fact, value and source, in which long values wrap.
 // Where that leaves the values too little room, each goes below its fact.
 func (p *printer) evidence(indent string, all []check.Evidence) {
-	const gap, narrowest, widest = "  ", 32, 56
+	const gap, narrowest, widest, widestFact = "  ", 32, 56, 72
 	rows := make([]check.Evidence, min(len(all), mostEvidence))
 	var facts, values, sources int
 	for i := range rows {
@@ -120,15 +120,22 @@ func (p *printer) evidence(indent string, all []check.Evidence) {
 	if p.Width > 0 {
 		room = min(room, p.Width-len(indent)-facts-sources-2*len(gap))
 	}
+	isStacked := room < min(values, narrowest) || facts > widestFact
+	values = 0
+	for _, row := range rows {
+		for _, line := range breakLines(row.Value, room) {
+			values = max(values, width(line))
+		}
+	}
 	for _, row := range rows {
 		source := p.paint(row.Source, color.Faint)
-		if room < min(values, narrowest) {
+		if isStacked {
 			p.line(indent, row.Fact, gap, source)
 			p.wrap(indent+gap, indent+gap, row.Value)
 			continue
 		}
 		for _, line := range breakLines(row.Value, room) {
-			p.line(indent, pad(row.Fact, facts), gap, pad(line, min(values, room)), gap, source)
+			p.line(indent, pad(row.Fact, facts), gap, pad(line, values), gap, source)
 			row.Fact, source = "", ""
 		}
 	}

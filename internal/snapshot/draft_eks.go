@@ -23,7 +23,7 @@ func (ClusterPiece) stage() stage { return made }
 
 // insideKinds returns those whose records live and die with a cluster.
 func (d *draft) insideKinds() []*Kind {
-	kinds := []*Kind{NodeGroups, Principals, AccessEntries, AccessPolicies, Associations}
+	kinds := []*Kind{Principals, AccessEntries, AccessPolicies, Associations}
 	for kind := range d.tables {
 		if kind.Resource != "" {
 			kinds = append(kinds, kind)
@@ -36,9 +36,8 @@ func (p ClusterPiece) take(d *draft) {
 	for _, kind := range append(d.insideKinds(), ServerVersions, Machines, LogLines, Joins, Certificates, ChallengeAnswers) {
 		d.tables[kind].clear()
 	}
-	isManaged := func(tags Tags) bool { return tags["eks:cluster-name"] == p.Name }
-	maps.DeleteFunc(d.ScalingGroups.byKey, func(_ string, group *ScalingGroup) bool { return isManaged(group.Tags) })
-	maps.DeleteFunc(d.Instances.byKey, func(_ string, instance *Instance) bool { return isManaged(instance.Tags) })
+	// Node groups stay: a plan shows them unchanged, and the next one makes them again. Their machines do not.
+	maps.DeleteFunc(d.Instances.byKey, func(_ string, instance *Instance) bool { return instance.Tags["eks:cluster-name"] == p.Name })
 	d.Cluster.Gone = true
 }
 
@@ -67,8 +66,11 @@ func (p ClusterPiece) put(d *draft) {
 	if d.fills || d.plan.Partial {
 		return
 	}
-	for _, kind := range d.insideKinds() {
-		d.tables[kind].cover(List{}, eks.From)
+	for _, name := range slices.Sorted(maps.Keys(d.NodeGroups.byKey)) {
+		AccessOf(d.NodeGroups.byKey[name]).put(d)
+	}
+	for _, kind := range append(d.insideKinds(), NodeGroups) {
+		d.tables[kind].cover(List{}, fact.Origin{Source: eks.From.Source, Planned: true})
 	}
 }
 
@@ -78,6 +80,11 @@ type NodeAccess struct {
 	Cluster, Role string
 	Windows       bool
 	From          fact.Origin
+}
+
+// AccessOf returns that of a group.
+func AccessOf(group *NodeGroup) NodeAccess {
+	return NodeAccess{Cluster: group.Cluster, Role: group.Role, Windows: strings.HasPrefix(group.AMIType, "WINDOWS"), From: group.From}
 }
 
 func (NodeAccess) take(*draft) {}

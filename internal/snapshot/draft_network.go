@@ -348,7 +348,7 @@ func (p NewVPC) put(d *draft) {
 	d.tableOf, d.aclOf = nil, nil
 	for _, kind := range []*Kind{Subnets, RouteTables, SecurityGroups, NetworkACLs, NATGateways, VPCEndpoints, Instances, Interfaces} {
 		if !d.plan.Partial {
-			d.tables[kind].cover(List{Scopes: []string{p.ID}}, p.From)
+			d.tables[kind].cover(List{Scopes: []string{p.ID}}, fact.Origin{Source: p.From.Source, Planned: true})
 		}
 	}
 }

@@ -107,6 +107,8 @@ func (m *Managed) Names() []string {
 			names = append(names, p.Principal)
 		case DHCPLink:
 			names = append(names, p.Options)
+		case SetLeaves:
+			names = append(names, string(p))
 		case Identifier:
 			names = append(names, string(p))
 		}

@@ -150,7 +150,12 @@ func (t *Table[T]) find(key string) (Record, bool) {
 
 func (t *Table[T]) set(record Record) { t.byKey[record.Key()] = record.(T) }
 func (t *Table[T]) remove(key string) { delete(t.byKey, key) }
-func (t *Table[T]) clear()            { clear(t.byKey) }
+
+func (t *Table[T]) clear() {
+	clear(t.byKey)
+	clear(t.covered)
+	clear(t.pages)
+}
 
 func (t *Table[T]) uncover(gap *fact.Gap) {
 	if len(t.covered) > 0 || !t.gap.Tried {

@@ -63,14 +63,16 @@ func shows(s *snapshot.Snapshot, subject string) (found bool) {
 		_, found = s.Challenges.Find(key)
 	case "nodegroup":
 		_, found = s.NodeGroups.Find(key)
+	default:
+		found = snapshot.IsAddress(subject)
 	}
 	return found
 }
 
 // isPremise reports whether a file is one that the manual takes to say nothing if it is not given.
-// A manifest changes the cluster, and the cloud config holds its defaults unless a kops spec says otherwise.
+// A manifest or a plan changes the cluster, and the cloud config holds its defaults unless a kops spec says otherwise.
 func isPremise(name string, data []byte) bool {
-	return name == "manifests.json" || strings.HasPrefix(name, "manifests/") || strings.Contains(string(data), "disableSecurityGroupIngress")
+	return name == "manifests.json" || name == "plan.json" || strings.HasPrefix(name, "manifests/") || strings.Contains(string(data), "disableSecurityGroupIngress")
 }
 
 // Withholding input never creates a finding, and never turns one into a pass.

@@ -19,7 +19,6 @@ import (
 
 func (m machine) launch() Hop {
 	hop := m.hop("launch", "user-data-mismatch", "kubelet-args-rejected")
-	hop.Also = []Scope{{[]string{"karpenter-selector-mismatch", "autoscaler-group-invisible"}, m.subjects}}
 	if m.Source != "" && m.UserData.IsKnown() {
 		hop.show("boots from", m.Source, m.UserData.From())
 	}
@@ -110,7 +109,7 @@ func (m machine) registration() Hop {
 
 func (m machine) proxy() Hop {
 	hop := m.hop("kube-proxy", "kube-proxy-name-mismatch")
-	for _, proxy := range nodename.Proxies(m.s, m.Host).Value() {
+	for _, proxy := range nodename.Proxies(m.s, m.members[len(m.members)-1]).Value() {
 		if name, ok := proxy.Name.Get(); ok {
 			hop.show(name.Place, name.String(), proxy.Name.From())
 		}

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -92,7 +94,14 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: s.ScalingGroups.Gap()}}
 	}
 	m.Host = m.members[0]
-	return m.hops()
+	scaling := Hop{Name: "scaling", Also: []Scope{{[]string{"karpenter-selector-mismatch", "autoscaler-group-invisible", "volume-zone-stranded"}, m.subjects}}}
+	for _, group := range s.ScalingGroups.Seen() {
+		if group.ID == name || group.Tags["eks:nodegroup-name"] == name {
+			scaling.show("size", fmt.Sprintf("%d, from %d to %d", group.Size.Desired, group.Size.Min, group.Size.Max), group.From)
+			scaling.show("zones", cmp.Or(strings.Join(group.Zones, ", "), "not told"), group.From)
+		}
+	}
+	return append([]Hop{scaling}, m.hops()...)
 }
 
 // hops is the order in which a machine comes up.

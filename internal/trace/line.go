@@ -77,10 +77,10 @@ func (q Question) walk(w *walk) (paths []Path) {
 	return paths
 }
 
-// mostTelling picks by the order of the kinds, in which what users see break comes first.
+// mostTelling picks the one that users see break.
 func mostTelling(subjects []string) string {
-	for _, k := range kinds {
-		if i := slices.IndexFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, k.names[0]+"/") }); i >= 0 {
+	for _, kind := range []string{"certificate/", "service/", "ingress/", "pod/", "node/", "instance/", "nodegroup/"} {
+		if i := slices.IndexFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, kind) }); i >= 0 {
 			return subjects[i]
 		}
 	}

@@ -158,10 +158,8 @@ func nearest(key string, subjects []string) []string {
 	for _, subject := range subjects {
 		_, own, _ := strings.Cut(subject, "/")
 		ownBare := own[strings.LastIndexByte(own, '/')+1:]
-		distances[subject] = prose.Distance(bare, ownBare)
-		if strings.HasPrefix(ownBare, bare) { // such as a Deployment's name for its pod's
-			distances[subject] = min(distances[subject], 1)
-		}
+		// People type a beginning, such as a Deployment's name for its pod's.
+		distances[subject] = min(prose.Distance(bare, ownBare), 1+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
 	}
 	slices.SortStableFunc(subjects, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
 	subjects = subjects[:min(len(subjects), most)]

@@ -22,7 +22,7 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 		}
 	}
 	if service, ok := s.Services.Find(key); ok && len(hops) == 0 {
-		owner := Hop{Name: "owner", Checks: []string{"lb-annotation-ignored"}, Subjects: []string{subject}}
+		owner := Hop{Name: "owner", Also: []Scope{{[]string{"lb-annotation-ignored"}, []string{subject}}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
 	}

@@ -103,6 +103,9 @@ func schedulingHops(s *snapshot.Snapshot, pod *snapshot.Pod) (hops []Hop) {
 	fit := placement.FitOf(s, request.Demand)
 	nodes := Hop{Name: "nodes", Facts: fit.Value().Steps, Gap: fit.Gap()}
 	if fit.Value().Node == nil {
+		if fit.IsKnown() {
+			nodes.Fault = "No node fits the pod today."
+		}
 		return append(hops, nodes, scaleUpHop(s, pod, request, fit.IsKnown()))
 	}
 	if pod.Unschedulable != "" {

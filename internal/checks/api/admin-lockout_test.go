@@ -57,3 +57,41 @@ var lockoutScenarios = []scenario{
 	},
 	{Name: "no bindings were read", Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("ops")), Want: check.Undecided},
 }
+
+func entryInState(name string) Object {
+	return Object{"id": "prod:" + name, "cluster_name": "prod", "principal_arn": "arn:aws:iam::" + Account + ":role/" + name, "type": "STANDARD"}
+}
+
+func modeInState(mode string) Object {
+	return Updates("", ClusterInState(nil), Object{"access_config": []Object{{"authentication_mode": mode}}}).After
+}
+
+var toAPIMode = Plans(Updates("aws_eks_cluster.main", modeInState("API_AND_CONFIG_MAP"), modeInState("API")))
+
+var lockoutByPlanScenarios = []scenario{
+	{
+		Name:  "a plan deletes the last admin",
+		Build: With(OnManagedEKS, adminByPolicy, Plans(Deletes("aws_eks_access_entry.admin", entryInState("admin")))),
+		Want:  check.Failed,
+		Says:  []string{`"error"`, adminRole, "aws_eks_access_entry.admin, which this plan deletes"},
+	},
+	{
+		Name: "a plan hands the creator's entry on",
+		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: ["system:masters"]}`), Plans(Change{
+			Address: `module.eks.aws_eks_access_entry.this["cluster_creator"]`, Actions: "delete,create", Before: entryInState("admin"), After: entryInState("laptop"),
+		})),
+		Want: check.Failed,
+		Says: []string{`"error"`, "takes admin access from admin", "role/laptop"},
+	},
+	{
+		Name:  "a plan turns aws-auth off",
+		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`), toAPIMode),
+		Want:  check.Failed,
+		Says:  []string{`"error"`, "locks out admin2"},
+	},
+	{
+		Name:  "a plan turns aws-auth off, and everyone has an entry",
+		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), adminIn("viewers"), toAPIMode),
+		Want:  check.Passed,
+	},
+}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -14,6 +15,6 @@ func TestChecks(t *testing.T) {
 		addressMismatch: addressScenarios,
 		certNameMissing: certificateScenarios,
 		kubeconfigStale: kubeconfigScenarios,
-		adminLockout:    lockoutScenarios,
+		adminLockout:    slices.Concat(lockoutScenarios, lockoutByPlanScenarios),
 	}}.Run(t)
 }

@@ -30,6 +30,9 @@ var replacesCluster = &check.Check{
 func checkReplacement(p *check.Pass) {
 	for _, plan := range plans(p.Snapshot) {
 		clusters := slices.DeleteFunc(slices.Clone(plan.Resources), func(r *snapshot.Managed) bool { return r.Type != clusterType })
+		if plan.Partial && !slices.ContainsFunc(clusters, func(r *snapshot.Managed) bool { return r.Action != snapshot.Keep }) {
+			p.Unknown(&fact.Gap{Needs: "what the partial plan leaves for a later one", Get: "plan again without -target"})
+		}
 		for _, r := range clusters {
 			if !r.Action.Removes() || plan.Destroys {
 				p.OK()

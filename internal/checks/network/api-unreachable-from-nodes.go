@@ -29,10 +29,10 @@ var apiUnreachable = &check.Check{
 	Severity: check.Error,
 	Needs:    slices.Concat(needs(snapshot.NATGateways, snapshot.VPCEndpoints), endpointNeeds),
 	Lines:    []check.Line{joinFailed, check.Explains("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`)},
-	Terraform: append([]check.Setting{{
+	Terraform: append(slices.Clone(filterSettings), check.Setting{
 		Types: "aws_eks_cluster", Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
 		InModule: "set {endpoint_private_access} = true, and keep a security group that admits the nodes on 443.",
-	}}, filterSettings...),
+	}),
 	Page: apiUnreachablePage,
 	Run:  checkAPIAccess,
 }

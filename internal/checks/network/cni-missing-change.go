@@ -29,7 +29,7 @@ func judgePlannedPlugin(p *check.Pass) bool {
 	} else {
 		old := podnet.Plugins(s.Before)[0].Set
 		fault.Subjects = []string{"daemonset/" + old.Key()}
-		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", s.Plans.Seen()[0].From)}
+		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
 	}
 	switch {
 	case len(podnet.Plugins(s)) > 0 || eks.AutoModeCompute || len(hosts.All(s)) == 0:
@@ -58,4 +58,15 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 		}
 	}
 	return nil
+}
+
+func remover(s *snapshot.Snapshot, set *snapshot.Workload) fact.Origin {
+	for _, plan := range s.Plans.Seen() {
+		for _, r := range plan.Resources {
+			if r.Action.Removes() && slices.Contains(r.Names(), set.Key()) {
+				return r.From
+			}
+		}
+	}
+	return set.From // a manifest gives it another image
 }

@@ -19,7 +19,13 @@ func selectsZoneA(c *Cluster) {
 	c.DaemonSets[0].Spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: Region + "a"}
 }
 
+func deletesAddOn(isPreserved bool) func(*Cluster) {
+	return Plans(Deletes("aws_eks_addon.cni", Object{"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved}))
+}
+
 var cniScenarios = []scenario{
+	{Name: "a plan deletes the add-on", Build: wired(deletesAddOn(false)), Want: check.Failed, Says: []string{"daemonset/kube-system/aws-node", "preserve = true"}},
+	{Name: "a plan deletes the add-on and preserves it", Build: wired(deletesAddOn(true)), Want: check.Passed},
 	{Name: "no DaemonSet", Build: wired(awaitsPlugin, noPlugin), Want: check.Failed, Says: []string{"node/worker-c", "--addon-name vpc-cni"}},
 	{Name: "the selector skips the node", Build: wired(awaitsPlugin, selectsZoneA), Want: check.Failed, Says: []string{"kube-system/aws-node", "zone=us-east-1a"}},
 	{

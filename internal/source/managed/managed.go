@@ -37,7 +37,7 @@ func NodeGroup(group *snapshot.NodeGroup, isNew bool) []snapshot.Piece {
 		snapshot.Whole{Kind: snapshot.NodeGroups, Record: group}, snapshot.Whole{Kind: snapshot.ScalingGroups, Record: scaler}, snapshot.GroupZones{Group: scaler.ID},
 	}
 	if isNew {
-		all = append(all, snapshot.NodeAccess{Cluster: group.Cluster, Role: group.Role, Windows: strings.HasPrefix(group.AMIType, "WINDOWS"), From: group.From})
+		all = append(all, snapshot.AccessOf(group))
 	}
 	return all
 }

@@ -137,7 +137,7 @@ func (d *Document) readModule(in Stream) error {
 			return elements(in, func() error {
 				var state struct {
 					tfjson.StateResource
-					Sensitive            any `json:"sensitive_values"`
+					Sensitive any `json:"sensitive_values"`
 				}
 				err := decode(in, &state)
 				if err == nil && state.DeposedKey == "" && isOfUse(state.Type) {
