@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 )
 
@@ -30,7 +31,7 @@ func TestFitModelAgreesWithTheScheduler(t *testing.T) {
 	outcomes := tally{}
 	for seed := range mixes {
 		name := fmt.Sprint("mix-", seed)
-		request, known := placement.RequestOf(s, s.Pods.Require(namespace+"/"+name).Value()).Get()
+		request, known := placement.RequestOf(s, snapshot.PodsOf(s).Require(namespace+"/"+name).Value()).Get()
 		if !known || request.Waits != "" {
 			t.Fatalf("%s: the model has no demand: %+v", name, request)
 		}

@@ -49,7 +49,7 @@ func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 		result.compare(runOn(checks, cluster.Before, namespace))
 	}
 	for i, f := range result.Findings {
-		if len(cluster.After.Plans.Seen()) > 0 && f.Change != Resolved {
+		if len(snapshot.PlansOf(cluster.After).Seen()) > 0 && f.Change != Resolved {
 			advise(cluster.After, checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })], &result.Findings[i])
 		}
 	}

@@ -45,7 +45,7 @@ func (s Setting) For(resources ...*snapshot.Managed) string {
 
 var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Managed {
 	var all []*snapshot.Managed
-	for _, plan := range s.Plans.Seen() {
+	for _, plan := range snapshot.PlansOf(s).Seen() {
 		if plan.Stance != snapshot.Fills {
 			all = append(all, plan.Resources...)
 		}

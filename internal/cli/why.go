@@ -61,10 +61,10 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	if err != nil {
 		return err
 	}
-	var clusters []trace.Cluster
+	var clusters []trace.Checked
 	if !input.IsEmpty() {
 		for _, cluster := range input.Clusters {
-			clusters = append(clusters, trace.Cluster{Snapshot: cluster.After, Result: check.Run(checks.All(), cluster, "")})
+			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: check.Run(checks.All(), cluster, "")})
 		}
 	} else if !question.IsLine() {
 		complainOfReads(streams, input)

@@ -42,7 +42,7 @@ func IsProposed(record Record) bool {
 }
 
 func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProposed bool) {
-	s, fillers := newSnapshot()
+	s = newSnapshot()
 	type row struct {
 		into   filler
 		record Record
@@ -52,18 +52,18 @@ func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProp
 		for kind, records := range read.Records {
 			for _, record := range records {
 				if IsProposed(record) {
-					proposed = append(proposed, row{fillers[kind], record})
+					proposed = append(proposed, row{s.tables[kind], record})
 					continue
 				}
-				fillers[kind].add(record)
+				s.tables[kind].add(record)
 				s.Clock.observe(record)
 			}
 		}
 		for _, list := range read.Lists {
-			fillers[list.Kind].cover(list, fact.Origin{Source: read.Source, Live: read.Live})
+			s.tables[list.Kind].cover(list, fact.Origin{Source: read.Source, Live: read.Live})
 		}
 	}
-	plans, d := RecordsOf[*Plan](Plans, reads...), newDraft(s, fillers)
+	plans, d := RecordsOf[*Plan](Plans, reads...), newDraft(s)
 	d.describe(plans)
 	if withProposed {
 		for _, plan := range plans {
@@ -73,7 +73,7 @@ func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProp
 			p.into.add(p.record)
 		}
 	}
-	for _, f := range fillers {
+	for _, f := range s.tables {
 		f.freeze()
 	}
 	if !opts.Now.IsZero() {

@@ -24,10 +24,10 @@ type Cluster struct {
 type Access struct{ Kubeconfig, Context, Profile string }
 
 // EKS returns the cluster as EKS describes it, if that was read.
-func (s *Snapshot) EKS() (*EKSCluster, bool) { return first(s.EKSClusters.Seen()) }
+func (s *Snapshot) EKS() (*EKSCluster, bool) { return first(EKSClustersOf(s).Seen()) }
 
 // Kops returns the cluster's kops spec, if one was given.
-func (s *Snapshot) Kops() (*KopsSpec, bool) { return first(s.KopsSpecs.Seen()) }
+func (s *Snapshot) Kops() (*KopsSpec, bool) { return first(KopsSpecsOf(s).Seen()) }
 
 // votes collects what several records say about one value.
 type votes map[string]*vote
@@ -91,16 +91,16 @@ func (w witnesses) verdict(gap *fact.Gap, lastResort votes) fact.Fact[string] {
 
 func hear(s *Snapshot) (names, vpcs witnesses) {
 	names, vpcs = newWitnesses(), newWitnesses()
-	for _, eks := range s.EKSClusters.Seen() {
+	for _, eks := range EKSClustersOf(s).Seen() {
 		names.described.add(eks.From, eks.ID)
 		vpcs.described.add(eks.From, eks.VPC)
 	}
-	for _, spec := range s.KopsSpecs.Seen() {
+	for _, spec := range KopsSpecsOf(s).Seen() {
 		names.described.add(spec.From, spec.Name)
 		vpcs.described.add(spec.From, spec.VPC)
 	}
-	for _, node := range s.Nodes.Seen() {
-		if instance, ok := s.Instances.Find(node.InstanceID()); ok {
+	for _, node := range NodesOf(s).Seen() {
+		if instance, ok := InstancesOf(s).Find(node.InstanceID()); ok {
 			names.nodes.add(instance.From, instance.Tags.Clusters()...)
 			vpcs.nodes.add(instance.From, instance.VPC)
 		}
@@ -113,16 +113,16 @@ func hear(s *Snapshot) (names, vpcs witnesses) {
 			}
 		}
 	}
-	for _, deployment := range s.Deployments.Seen() {
+	for _, deployment := range DeploymentsOf(s).Seen() {
 		hearController(deployment.Containers, deployment.From)
 	}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range PodsOf(s).Seen() {
 		hearController(pod.Containers, pod.From)
 	}
-	for _, line := range s.LogLines.Seen() {
+	for _, line := range LogLinesOf(s).Seen() {
 		names.controllers.add(line.From, line.Cluster)
 	}
-	for _, service := range s.Services.Seen() {
+	for _, service := range ServicesOf(s).Seen() {
 		for _, host := range service.Addresses {
 			if balancer, ok := s.BalancerAt(host); ok {
 				names.balancers.add(balancer.From, s.TagsOf(balancer.ID).Clusters()...)
@@ -146,33 +146,33 @@ func identify(s *Snapshot, opts Options) Cluster {
 	cluster := Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Cluster.Gone}
 
 	tagged := votes{}
-	for _, instance := range s.Instances.Seen() {
+	for _, instance := range InstancesOf(s).Seen() {
 		tagged.add(instance.From, instance.Tags.Clusters()...)
 	}
-	for _, resource := range s.BalancerTags.Seen() {
+	for _, resource := range BalancerTagsOf(s).Seen() {
 		tagged.add(resource.From, resource.Tags.Clusters()...)
 	}
 	nameGap := &fact.Gap{Needs: "the cluster's name", Get: "pass --cluster-name NAME"}
-	cluster.Name = names.verdict(orFailure(nameGap, s.Instances.Gap()), tagged)
+	cluster.Name = names.verdict(orFailure(nameGap, InstancesOf(s).Gap()), tagged)
 	// A plan may give the cluster's successor another name.
 	if eks, ok := s.EKS(); opts.Name != "" && opts.Name != cluster.Name.Value() && (!ok || !eks.IsNew()) {
 		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
 	}
 
 	members, all := votes{}, votes{}
-	for _, instance := range s.Instances.Seen() {
+	for _, instance := range InstancesOf(s).Seen() {
 		if instance.Tags.Names(cluster.Name.Value()) {
 			members.add(instance.From, instance.VPC)
 		}
 	}
-	for _, subnet := range s.Subnets.Seen() {
+	for _, subnet := range SubnetsOf(s).Seen() {
 		all.add(subnet.From, subnet.VPC)
 		if eks, ok := s.EKS(); ok && slices.Contains(eks.Subnets, subnet.ID) {
 			members.add(subnet.From, subnet.VPC)
 		}
 	}
 	vpcGap := &fact.Gap{Needs: "the cluster's VPC, which its Nodes and their instances tell", Get: Instances.Command}
-	cluster.VPC = firstKnown(orFailure(vpcGap, s.Instances.Gap()), vpcs.verdict(nil, members), all.only())
+	cluster.VPC = firstKnown(orFailure(vpcGap, InstancesOf(s).Gap()), vpcs.verdict(nil, members), all.only())
 	return cluster
 }
 
@@ -190,7 +190,7 @@ var regionPattern = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+`)
 func RegionOfZone(zone string) string { return regionPattern.FindString(zone) }
 
 func regionOf(s *Snapshot) string {
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range NodesOf(s).Seen() {
 		if region := RegionOfZone(node.Zone()); region != "" {
 			return region
 		}
@@ -201,7 +201,7 @@ func regionOf(s *Snapshot) string {
 		}
 	}
 	regions := votes{}
-	for _, subnet := range s.Subnets.Seen() {
+	for _, subnet := range SubnetsOf(s).Seen() {
 		regions.add(subnet.From, RegionOfZone(subnet.Zone))
 	}
 	return regions.only().Value()

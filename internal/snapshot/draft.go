@@ -28,7 +28,6 @@ const (
 // A draft is a snapshot that is not frozen yet.
 type draft struct {
 	*Snapshot
-	tables map[*Kind]filler
 	// own holds the records that this draft has made or copied, and may change. Others are shared with the reads.
 	own map[Record]bool
 	// fills is set while only what was not observed may be touched.
@@ -41,8 +40,8 @@ type draft struct {
 	tableOf, aclOf map[string]string
 }
 
-func newDraft(s *Snapshot, tables map[*Kind]filler) *draft {
-	return &draft{Snapshot: s, tables: tables, own: map[Record]bool{}, gone: map[string]bool{}}
+func newDraft(s *Snapshot) *draft {
+	return &draft{Snapshot: s, own: map[Record]bool{}, gone: map[string]bool{}}
 }
 
 // describe adds what the plans show of the present.

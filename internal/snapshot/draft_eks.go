@@ -37,23 +37,23 @@ func (p ClusterPiece) take(d *draft) {
 		d.tables[kind].clear()
 	}
 	// Node groups stay: a plan shows them unchanged, and the next one makes them again. Their machines do not.
-	maps.DeleteFunc(d.Instances.byKey, func(_ string, instance *Instance) bool { return instance.Tags["eks:cluster-name"] == p.Name })
+	maps.DeleteFunc(InstancesOf(d.Snapshot).byKey, func(_ string, instance *Instance) bool { return instance.Tags["eks:cluster-name"] == p.Name })
 	d.Cluster.Gone = true
 }
 
 func (p ClusterPiece) put(d *draft) {
-	eks, ok := edit(d, d.EKSClusters, p.Name)
+	eks, ok := edit(d, EKSClustersOf(d.Snapshot), p.Name)
 	if !ok || !p.New {
 		return
 	}
 	d.Cluster.Gone = false
 	for _, id := range eks.Subnets {
-		if subnet, ok := d.Subnets.byKey[id]; ok && eks.VPC == "" {
+		if subnet, ok := SubnetsOf(d.Snapshot).byKey[id]; ok && eks.VPC == "" {
 			eks.VPC = subnet.VPC
 		}
 	}
 	for _, id := range eks.Groups {
-		if group, ok := d.SecurityGroups.byKey[id]; ok && eks.VPC == "" {
+		if group, ok := SecurityGroupsOf(d.Snapshot).byKey[id]; ok && eks.VPC == "" {
 			eks.VPC = group.VPC
 		}
 	}
@@ -61,13 +61,13 @@ func (p ClusterPiece) put(d *draft) {
 		eks.VPC = ""
 	}
 	tags := Tags{ClusterKey(eks.ID): "owned", "aws:eks:cluster-name": eks.ID}
-	d.SecurityGroups.set(d.copyOf(SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes")))
+	SecurityGroupsOf(d.Snapshot).set(d.copyOf(SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes")))
 	// A file that only fills may describe a cluster that runs already, and of which nothing was read.
 	if d.fills || d.plan.Partial {
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.NodeGroups.byKey)) {
-		AccessOf(d.NodeGroups.byKey[name]).put(d)
+	for _, name := range slices.Sorted(maps.Keys(NodeGroupsOf(d.Snapshot).byKey)) {
+		AccessOf(NodeGroupsOf(d.Snapshot).byKey[name]).put(d)
 	}
 	for _, kind := range append(d.insideKinds(), NodeGroups) {
 		d.tables[kind].cover(List{}, fact.Origin{Source: eks.From.Source, Planned: true})
@@ -90,18 +90,18 @@ func AccessOf(group *NodeGroup) NodeAccess {
 func (NodeAccess) take(*draft) {}
 
 func (p NodeAccess) put(d *draft) {
-	eks, ok := d.EKSClusters.byKey[p.Cluster]
-	if _, has := d.AccessEntries.byKey[p.Role]; !ok || has || p.Role == "" || (d.fills && !d.own[eks]) {
+	eks, ok := EKSClustersOf(d.Snapshot).byKey[p.Cluster]
+	if _, has := AccessEntriesOf(d.Snapshot).byKey[p.Role]; !ok || has || p.Role == "" || (d.fills && !d.own[eks]) {
 		return
 	}
 	entry := NodeEntry(Resource{ID: p.Role, From: p.From}, p.Cluster, map[bool]string{false: "EC2_LINUX", true: "EC2_WINDOWS"}[p.Windows])
 	if eks.AuthMode != ConfigMapMode {
-		d.AccessEntries.set(entry)
-		d.Principals.set(&Principal{entry.Resource})
+		AccessEntriesOf(d.Snapshot).set(entry)
+		PrincipalsOf(d.Snapshot).set(&Principal{entry.Resource})
 		return
 	}
-	auth, read := d.ConfigMaps.byKey[AWSAuthMap]
-	if !read && !eks.IsNew() && !d.ConfigMaps.Get(AWSAuthMap).IsAbsent() {
+	auth, read := ConfigMapsOf(d.Snapshot).byKey[AWSAuthMap]
+	if !read && !eks.IsNew() && !ConfigMapsOf(d.Snapshot).Get(AWSAuthMap).IsAbsent() {
 		return
 	}
 	merged, lines := *cmp.Or(auth, &ConfigMap{Meta: Meta{Namespace: "kube-system", Name: "aws-auth", From: p.From}}), AWSAuth{}
@@ -113,7 +113,7 @@ func (p NodeAccess) put(d *draft) {
 		lines.Roles = append(slices.Clone(lines.Roles), Mapping{arn, entry.Username, entry.Groups})
 	}
 	merged.Auth = &lines
-	d.ConfigMaps.set(&merged)
+	ConfigMapsOf(d.Snapshot).set(&merged)
 }
 
 // NodeEntry returns an access entry with the user name and groups that EKS gives its type.
@@ -136,16 +136,16 @@ type PolicyPiece struct {
 }
 
 func (p PolicyPiece) put(d *draft) {
-	if _, read := d.AccessPolicies.byKey[p.Principal]; !read {
-		d.AccessPolicies.set(d.copyOf(&EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true}))
+	if _, read := AccessPoliciesOf(d.Snapshot).byKey[p.Principal]; !read {
+		AccessPoliciesOf(d.Snapshot).set(d.copyOf(&EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true}))
 	}
-	if policies, ok := edit(d, d.AccessPolicies, p.Principal); ok {
+	if policies, ok := edit(d, AccessPoliciesOf(d.Snapshot), p.Principal); ok {
 		policies.ClusterWide = with(policies.ClusterWide, p.Policy)
 	}
 }
 
 func (p PolicyPiece) take(d *draft) {
-	if policies, ok := edit(d, d.AccessPolicies, p.Principal); ok {
+	if policies, ok := edit(d, AccessPoliciesOf(d.Snapshot), p.Principal); ok {
 		policies.ClusterWide = without(policies.ClusterWide, p.Policy)
 	}
 }
@@ -159,7 +159,7 @@ type GroupZones struct {
 func (GroupZones) take(*draft) {}
 
 func (p GroupZones) put(d *draft) {
-	group, ok := edit(d, d.ScalingGroups, p.Group)
+	group, ok := edit(d, ScalingGroupsOf(d.Snapshot), p.Group)
 	if !ok {
 		return
 	}
@@ -180,7 +180,7 @@ func (DefaultVersion) take(*draft) {}
 
 func (p DefaultVersion) put(d *draft) {
 	for _, version := range []int64{p.Was, p.Is} {
-		if template, ok := edit(d, d.LaunchTemplates, (&LaunchTemplate{Resource: Resource{ID: p.Template}, Version: version}).Key()); ok {
+		if template, ok := edit(d, LaunchTemplatesOf(d.Snapshot), (&LaunchTemplate{Resource: Resource{ID: p.Template}, Version: version}).Key()); ok {
 			template.Default = version == p.Is
 		}
 	}
@@ -196,7 +196,7 @@ type PluginSettings struct {
 const VPCCNISet = "kube-system/aws-node"
 
 func (p PluginSettings) change(d *draft, change func(env map[string]string)) {
-	set, ok := edit(d, d.DaemonSets, VPCCNISet)
+	set, ok := edit(d, DaemonSetsOf(d.Snapshot), VPCCNISet)
 	for i := 0; ok && i < len(set.Containers); i++ {
 		if c := &set.Containers[i]; c.Software() == VPCCNI {
 			c.Env = Tags(c.Env).changed(nil, nil)
@@ -234,8 +234,8 @@ func (SetLeaves) stage() stage { return records }
 func (SetLeaves) put(*draft)   {}
 
 func (key SetLeaves) take(d *draft) {
-	d.DaemonSets.remove(string(key))
-	maps.DeleteFunc(d.Pods.byKey, func(_ string, pod *Pod) bool {
+	DaemonSetsOf(d.Snapshot).remove(string(key))
+	maps.DeleteFunc(PodsOf(d.Snapshot).byKey, func(_ string, pod *Pod) bool {
 		name, isOfSet := strings.CutPrefix(pod.Owner, "daemonset/")
 		return isOfSet && pod.Namespace+"/"+name == string(key)
 	})
@@ -248,9 +248,9 @@ func (DriverLeaves) stage() stage { return records }
 func (DriverLeaves) put(*draft)   {}
 
 func (name DriverLeaves) take(d *draft) {
-	d.CSIDrivers.remove(string(name))
-	for key := range d.CSINodes.byKey {
-		if node, ok := edit(d, d.CSINodes, key); ok {
+	CSIDriversOf(d.Snapshot).remove(string(name))
+	for key := range CSINodesOf(d.Snapshot).byKey {
+		if node, ok := edit(d, CSINodesOf(d.Snapshot), key); ok {
 			node.Drivers = without(node.Drivers, string(name))
 		}
 	}

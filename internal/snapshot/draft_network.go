@@ -33,7 +33,7 @@ type RulePiece struct {
 }
 
 func (p RulePiece) change(d *draft, change func([]GroupRule, GroupRule) []GroupRule) {
-	if group, ok := edit(d, d.SecurityGroups, p.Of); ok && p.Egress {
+	if group, ok := edit(d, SecurityGroupsOf(d.Snapshot), p.Of); ok && p.Egress {
 		group.Out = change(group.Out, p.GroupRule)
 	} else if ok {
 		group.In = change(group.In, p.GroupRule)
@@ -50,7 +50,7 @@ func (MoreRules) stage() stage { return doubts }
 func (MoreRules) take(*draft)  {}
 
 func (id MoreRules) put(d *draft) {
-	if group, ok := edit(d, d.SecurityGroups, string(id)); ok {
+	if group, ok := edit(d, SecurityGroupsOf(d.Snapshot), string(id)); ok {
 		group.HasRules = false
 	}
 }
@@ -63,25 +63,25 @@ type RoutePiece struct {
 }
 
 func (p RoutePiece) take(d *draft) {
-	if table, ok := edit(d, d.RouteTables, p.Table); ok {
+	if table, ok := edit(d, RouteTablesOf(d.Snapshot), p.Table); ok {
 		table.Routes = slices.DeleteFunc(table.Routes, func(r Route) bool { return r.Destination == p.Destination && r.PrefixList == p.PrefixList })
 	}
 }
 
 func (p RoutePiece) put(d *draft) {
 	p.take(d)
-	if table, ok := edit(d, d.RouteTables, p.Table); ok {
+	if table, ok := edit(d, RouteTablesOf(d.Snapshot), p.Table); ok {
 		table.Routes = append(table.Routes, p.Route)
 	}
 }
 
 func (d *draft) breakRoutes() {
-	for id, table := range d.RouteTables.byKey {
+	for id, table := range RouteTablesOf(d.Snapshot).byKey {
 		for i, route := range table.Routes {
 			if !d.gone[route.Target] {
 				continue
 			}
-			if own, ok := edit(d, d.RouteTables, id); ok {
+			if own, ok := edit(d, RouteTablesOf(d.Snapshot), id); ok {
 				own.Routes[i].Blackhole = true
 			}
 		}
@@ -118,7 +118,7 @@ type TableLink struct {
 }
 
 func (p TableLink) put(d *draft) {
-	associate(d, d.RouteTables, &d.tableOf, func(t *RouteTable) *[]string { return &t.Subnets }, p.Subnet, p.Table)
+	associate(d, RouteTablesOf(d.Snapshot), &d.tableOf, func(t *RouteTable) *[]string { return &t.Subnets }, p.Subnet, p.Table)
 }
 
 func (p TableLink) take(d *draft) { TableLink{Subnet: p.Subnet}.put(d) }
@@ -130,11 +130,11 @@ type MainTable struct {
 }
 
 func (p MainTable) put(d *draft) {
-	for id, table := range d.RouteTables.byKey {
+	for id, table := range RouteTablesOf(d.Snapshot).byKey {
 		if table.VPC != p.VPC || table.Main == (id == p.Table) {
 			continue
 		}
-		if own, ok := edit(d, d.RouteTables, id); ok {
+		if own, ok := edit(d, RouteTablesOf(d.Snapshot), id); ok {
 			own.Main = id == p.Table
 		}
 	}
@@ -149,14 +149,14 @@ type ACLLink struct {
 }
 
 func (p ACLLink) put(d *draft) {
-	if subnet, ok := d.Subnets.byKey[p.Subnet]; ok && p.ACL == "" {
-		for id, acl := range d.NetworkACLs.byKey {
+	if subnet, ok := SubnetsOf(d.Snapshot).byKey[p.Subnet]; ok && p.ACL == "" {
+		for id, acl := range NetworkACLsOf(d.Snapshot).byKey {
 			if acl.Default && acl.VPC == subnet.VPC {
 				p.ACL = id
 			}
 		}
 	}
-	associate(d, d.NetworkACLs, &d.aclOf, func(a *NetworkACL) *[]string { return &a.Subnets }, p.Subnet, p.ACL)
+	associate(d, NetworkACLsOf(d.Snapshot), &d.aclOf, func(a *NetworkACL) *[]string { return &a.Subnets }, p.Subnet, p.ACL)
 }
 
 func (p ACLLink) take(d *draft) { ACLLink{Subnet: p.Subnet}.put(d) }
@@ -170,7 +170,7 @@ type EntryPiece struct {
 }
 
 func (p EntryPiece) change(d *draft, add ...ACLEntry) {
-	acl, ok := edit(d, d.NetworkACLs, p.ACL)
+	acl, ok := edit(d, NetworkACLsOf(d.Snapshot), p.ACL)
 	if !ok {
 		return
 	}
@@ -192,11 +192,11 @@ type TagPiece struct {
 }
 
 func (p TagPiece) tags(d *draft) Tags {
-	if subnet, ok := edit(d, d.Subnets, p.Of); ok {
+	if subnet, ok := edit(d, SubnetsOf(d.Snapshot), p.Of); ok {
 		return subnet.Tags
-	} else if group, ok := edit(d, d.SecurityGroups, p.Of); ok {
+	} else if group, ok := edit(d, SecurityGroupsOf(d.Snapshot), p.Of); ok {
 		return group.Tags
-	} else if group, ok := edit(d, d.ScalingGroups, p.Of); ok {
+	} else if group, ok := edit(d, ScalingGroupsOf(d.Snapshot), p.Of); ok {
 		return group.Tags
 	}
 	return Tags{}
@@ -213,9 +213,9 @@ type RangePiece struct {
 }
 
 func (p RangePiece) change(d *draft, change func([]netip.Prefix, netip.Prefix) []netip.Prefix) {
-	if vpc, ok := edit(d, d.VPCs, p.Of); ok {
+	if vpc, ok := edit(d, VPCsOf(d.Snapshot), p.Of); ok {
 		vpc.Ranges = change(vpc.Ranges, p.Range)
-	} else if list, ok := edit(d, d.PrefixLists, p.Of); ok {
+	} else if list, ok := edit(d, PrefixListsOf(d.Snapshot), p.Of); ok {
 		list.Ranges = change(list.Ranges, p.Range)
 	}
 }
@@ -230,7 +230,7 @@ type DHCPLink struct {
 }
 
 func (p DHCPLink) put(d *draft) {
-	if vpc, ok := edit(d, d.VPCs, p.VPC); ok {
+	if vpc, ok := edit(d, VPCsOf(d.Snapshot), p.VPC); ok {
 		vpc.DHCPOptions = p.Options
 	}
 }
@@ -244,7 +244,7 @@ type EndpointLink struct {
 }
 
 func (p EndpointLink) change(d *draft, change func([]string, string) []string) {
-	switch endpoint, ok := edit(d, d.VPCEndpoints, p.Endpoint); {
+	switch endpoint, ok := edit(d, VPCEndpointsOf(d.Snapshot), p.Endpoint); {
 	case !ok:
 	case p.Table != "":
 		endpoint.RouteTables = change(endpoint.RouteTables, p.Table)
@@ -268,7 +268,7 @@ type InstanceGroups struct {
 func (InstanceGroups) take(*draft) {}
 
 func (p InstanceGroups) put(d *draft) {
-	instance, ok := edit(d, d.Instances, p.Instance)
+	instance, ok := edit(d, InstancesOf(d.Snapshot), p.Instance)
 	if !ok {
 		return
 	}
@@ -279,7 +279,7 @@ func (p InstanceGroups) put(d *draft) {
 		}
 		instance.Interfaces[i] = d.copyOf(eni).(*Interface)
 		instance.Interfaces[i].Groups = p.Groups
-		if listed, ok := edit(d, d.Interfaces, eni.ID); ok {
+		if listed, ok := edit(d, InterfacesOf(d.Snapshot), eni.ID); ok {
 			listed.Groups = p.Groups
 		}
 	}
@@ -295,7 +295,7 @@ type BalancerPlace struct {
 func (BalancerPlace) take(*draft) {}
 
 func (p BalancerPlace) put(d *draft) {
-	if balancer, ok := edit(d, d.Balancers, p.Balancer); ok {
+	if balancer, ok := edit(d, BalancersOf(d.Snapshot), p.Balancer); ok {
 		balancer.Groups, balancer.Subnets, balancer.Zones = p.Groups, p.Subnets, d.zonesOf(p.Subnets)
 	}
 }
@@ -303,7 +303,7 @@ func (p BalancerPlace) put(d *draft) {
 // zonesOf returns none unless all the subnets were read.
 func (d *draft) zonesOf(subnets []string) (zones []string) {
 	for _, id := range subnets {
-		subnet, ok := d.Subnets.byKey[id]
+		subnet, ok := SubnetsOf(d.Snapshot).byKey[id]
 		if !ok || subnet.Zone == "" {
 			return nil
 		}
@@ -331,7 +331,7 @@ func (NewVPC) take(*draft)  {}
 var anywhere = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
 
 func (p NewVPC) put(d *draft) {
-	if vpc, ok := d.VPCs.byKey[p.ID]; ok && !d.own[vpc] {
+	if vpc, ok := VPCsOf(d.Snapshot).byKey[p.ID]; ok && !d.own[vpc] {
 		return
 	}
 	resource := func(suffix string) Resource { return Resource{ID: p.ID + suffix, VPC: p.ID, From: p.From} }
@@ -375,7 +375,7 @@ func (InVPCOf) stage() stage { return made }
 func (InVPCOf) take(*draft)  {}
 
 func (p InVPCOf) put(d *draft) {
-	if gateway, ok := edit(d, d.NATGateways, p.Gateway); ok && d.Subnets.byKey[gateway.Subnet] != nil {
-		gateway.VPC = d.Subnets.byKey[gateway.Subnet].VPC
+	if gateway, ok := edit(d, NATGatewaysOf(d.Snapshot), p.Gateway); ok && SubnetsOf(d.Snapshot).byKey[gateway.Subnet] != nil {
+		gateway.VPC = SubnetsOf(d.Snapshot).byKey[gateway.Subnet].VPC
 	}
 }

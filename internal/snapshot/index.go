@@ -27,7 +27,7 @@ func first[T any](rows []T) (row T, ok bool) {
 }
 
 var nodesByInstance = Derive(func(s *Snapshot) map[string][]*Node {
-	return GroupBy(s.Nodes.Seen(), func(n *Node) []string { return []string{n.InstanceID()} })
+	return GroupBy(NodesOf(s).Seen(), func(n *Node) []string { return []string{n.InstanceID()} })
 })
 
 // NodeOf returns the Node that runs on an instance, if it was read.
@@ -44,7 +44,7 @@ var balancersByHost = Derive(func(s *Snapshot) map[string][]*Balancer {
 
 // AllBalancers returns the load balancers of both generations that were read.
 func (s *Snapshot) AllBalancers() []*Balancer {
-	return slices.Concat(s.ClassicBalancers.Seen(), s.Balancers.Seen())
+	return slices.Concat(ClassicBalancersOf(s).Seen(), BalancersOf(s).Seen())
 }
 
 // BalancerAt returns the load balancer with the DNS name, if it was read.
@@ -54,31 +54,31 @@ func (s *Snapshot) BalancerAt(host string) (*Balancer, bool) {
 
 // TagsOf returns the tags of a load balancer or a target group, if they were read.
 func (s *Snapshot) TagsOf(id string) Tags {
-	if tagged, ok := s.BalancerTags.Find(id); ok {
+	if tagged, ok := BalancerTagsOf(s).Find(id); ok {
 		return tagged.Tags
 	}
 	return nil
 }
 
 var groupsByBalancer = Derive(func(s *Snapshot) map[string][]*TargetGroup {
-	return GroupBy(s.TargetGroups.Seen(), func(g *TargetGroup) []string { return g.Balancers })
+	return GroupBy(TargetGroupsOf(s).Seen(), func(g *TargetGroup) []string { return g.Balancers })
 })
 
-// TargetGroupsOf returns the target groups that were read for a load balancer.
-func (s *Snapshot) TargetGroupsOf(b *Balancer) []*TargetGroup { return groupsByBalancer(s)[b.ID] }
+// TargetGroupsFor returns the target groups that were read for a load balancer.
+func (s *Snapshot) TargetGroupsFor(b *Balancer) []*TargetGroup { return groupsByBalancer(s)[b.ID] }
 
 var bindingsByService = Derive(func(s *Snapshot) map[string][]*Binding {
-	return GroupBy(s.Bindings.Seen(), func(b *Binding) []string { return []string{b.Service} })
+	return GroupBy(BindingsOf(s).Seen(), func(b *Binding) []string { return []string{b.Service} })
 })
 
-// BindingsOf returns the TargetGroupBindings that were read for a Service.
-func (s *Snapshot) BindingsOf(service string) []*Binding { return bindingsByService(s)[service] }
+// BindingsFor returns the TargetGroupBindings that were read for a Service.
+func (s *Snapshot) BindingsFor(service string) []*Binding { return bindingsByService(s)[service] }
 
 type namespacedLabel struct{ namespace, key, value string }
 
 var podsByLabel = Derive(func(s *Snapshot) map[namespacedLabel][]*Pod {
 	index := map[namespacedLabel][]*Pod{}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range PodsOf(s).Seen() {
 		for key, value := range pod.Labels {
 			label := namespacedLabel{pod.Namespace, key, value}
 			index[label] = append(index[label], pod)
@@ -139,7 +139,7 @@ func (x *prefixIndex[T]) find(vpc string, address netip.Addr) (row T, ok bool) {
 
 var subnetsByRange = Derive(func(s *Snapshot) *prefixIndex[*Subnet] {
 	var index prefixIndex[*Subnet]
-	for _, subnet := range s.Subnets.Seen() {
+	for _, subnet := range SubnetsOf(s).Seen() {
 		index.add(subnet.VPC, subnet.Ranges, subnet)
 	}
 	return &index
@@ -153,12 +153,12 @@ func (s *Snapshot) SubnetAt(vpc string, address netip.Addr) (*Subnet, bool) {
 // An instance's reply describes its interfaces too, so either list will do.
 var allInterfaces = Derive(func(s *Snapshot) []*Interface {
 	var all []*Interface
-	for _, instance := range s.Instances.Seen() {
+	for _, instance := range InstancesOf(s).Seen() {
 		if !instance.Gone {
 			all = append(all, instance.Interfaces...)
 		}
 	}
-	return append(all, s.Interfaces.Seen()...)
+	return append(all, InterfacesOf(s).Seen()...)
 })
 
 var interfacesByAddress = Derive(func(s *Snapshot) *prefixIndex[*Interface] {
@@ -198,7 +198,7 @@ func (s *Snapshot) PrimaryInterface(instance string) (*Interface, bool) {
 }
 
 var linesBySubject = Derive(func(s *Snapshot) map[string][]*Line {
-	return GroupBy(slices.Concat(s.LogLines.Seen(), s.Events.Seen()), func(l *Line) []string { return []string{l.Subject} })
+	return GroupBy(slices.Concat(LogLinesOf(s).Seen(), EventsOf(s).Seen()), func(l *Line) []string { return []string{l.Subject} })
 })
 
 // LinesAbout returns what controllers logged or reported about a subject.

@@ -117,16 +117,14 @@ type filler interface {
 	wouldList(Record) bool
 }
 
-func newTable[T Record](fillers map[*Kind]filler, kind *Kind) *Table[T] {
-	t := &Table[T]{
+func newTable[T Record](kind *Kind) *Table[T] {
+	return &Table[T]{
 		kind:    kind,
 		byKey:   map[string]T{},
 		covered: map[string]fact.Origin{},
 		pages:   map[string]fact.Origin{},
 		gap:     kind.Gap(),
 	}
-	fillers[kind] = t
-	return t
 }
 
 func (t *Table[T]) add(record Record) {

@@ -39,10 +39,10 @@ func TestAbsenceNeedsACompleteList(t *testing.T) {
 		"a first and a last page": {[]*Read{readOf(Services, &List{Continues: true, Scopes: []string{"shop"}}), readOf(Services, &List{Scopes: []string{"zoo"}})}, true},
 	} {
 		s := Build(test.reads, Options{}).After
-		if got := s.Services.Get("shop/web"); got.IsAbsent() != test.absent || (got.Gap() == nil) != test.absent {
+		if got := ServicesOf(s).Get("shop/web"); got.IsAbsent() != test.absent || (got.Gap() == nil) != test.absent {
 			t.Errorf("%s: got %+v", name, got)
 		}
-		if s.Services.Require("shop/web").Gap() == nil {
+		if ServicesOf(s).Require("shop/web").Gap() == nil {
 			t.Errorf("%s: what must exist is not unknown", name)
 		}
 	}
@@ -51,7 +51,7 @@ func TestAbsenceNeedsACompleteList(t *testing.T) {
 func TestTheNewerCopyWins(t *testing.T) {
 	older, newer := service("web", "9"), service("web", "10")
 	for _, records := range [][]Record{{older, newer}, {newer, older}} {
-		if got := Build([]*Read{readOf(Services, nil, records...)}, Options{}).After.Services.Seen(); len(got) != 1 || got[0] != newer {
+		if got := ServicesOf(Build([]*Read{readOf(Services, nil, records...)}, Options{}).After).Seen(); len(got) != 1 || got[0] != newer {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -64,11 +64,11 @@ func TestAManifestKeepsWhatTheClusterFilledIn(t *testing.T) {
 	manifest.Proposed, manifest.Type, manifest.Ports = true, "LoadBalancer", []ServicePort{{Port: 80}, {Port: 443}}
 
 	change := Build([]*Read{readOf(Services, nil, manifest, observed)}, Options{})
-	got := change.After.Services.Seen()[0]
+	got := ServicesOf(change.After).Seen()[0]
 	if !got.Proposed || !got.Exists() || got.Class != "stamped" || len(got.Addresses) != 1 || got.Ports[0].NodePort != 30080 || len(got.Ports) != 2 {
 		t.Errorf("after: %+v", got)
 	}
-	if change.Before.Services.Seen()[0] != observed || manifest.Ports[0].NodePort != 0 {
+	if ServicesOf(change.Before).Seen()[0] != observed || manifest.Ports[0].NodePort != 0 {
 		t.Error("the overlay changed its input")
 	}
 }

@@ -106,7 +106,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 
 // remarkOnUntied says which files are no Node's. They are still judged, by themselves.
 func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
-	if len(s.Machines.Seen()) == 0 {
+	if len(snapshot.MachinesOf(s).Seen()) == 0 {
 		return
 	}
 	untied := map[string]bool{}
@@ -117,7 +117,7 @@ func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
 	}
 	for _, read := range reads {
 		for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, read) {
-			if untied[m.Root] && len(s.Nodes.Seen()) == 0 {
+			if untied[m.Root] && len(snapshot.NodesOf(s).Seen()) == 0 {
 				read.Remark = "tied to no Node, since none was read"
 			} else if untied[m.Root] {
 				read.Remark = "tied to no Node: none has the instance id, address or name that the machine's files give"

@@ -36,33 +36,33 @@ func (suite Suite) all() (all []Scenario) {
 func shows(s *snapshot.Snapshot, subject string) (found bool) {
 	switch kind, key, _ := strings.Cut(subject, "/"); kind {
 	case "service":
-		_, found = s.Services.Find(key)
+		_, found = snapshot.ServicesOf(s).Find(key)
 	case "ingress":
-		_, found = s.Ingresses.Find(key)
+		_, found = snapshot.IngressesOf(s).Find(key)
 	case "subnet":
-		_, found = s.Subnets.Find(key)
+		_, found = snapshot.SubnetsOf(s).Find(key)
 	case "vpc":
 		found = s.Cluster.VPC.Value() == key
 	case "node":
-		_, found = s.Nodes.Find(key)
+		_, found = snapshot.NodesOf(s).Find(key)
 	case "pod":
-		_, found = s.Pods.Find(key)
+		_, found = snapshot.PodsOf(s).Find(key)
 	case "instance":
-		_, found = s.Instances.Find(key)
+		_, found = snapshot.InstancesOf(s).Find(key)
 	case "persistentvolumeclaim":
-		_, found = s.Claims.Find(key)
+		_, found = snapshot.ClaimsOf(s).Find(key)
 	case "storageclass":
-		_, found = s.StorageClasses.Find(key)
+		_, found = snapshot.StorageClassesOf(s).Find(key)
 	case "serviceaccount":
-		_, found = s.ServiceAccounts.Find(key)
+		_, found = snapshot.ServiceAccountsOf(s).Find(key)
 	case "ec2nodeclass":
-		_, found = s.NodeClasses.Find(key)
+		_, found = snapshot.NodeClassesOf(s).Find(key)
 	case "certificate":
-		_, found = s.ManagedCertificates.Find(key)
+		_, found = snapshot.ManagedCertificatesOf(s).Find(key)
 	case "challenge":
-		_, found = s.Challenges.Find(key)
+		_, found = snapshot.ChallengesOf(s).Find(key)
 	case "nodegroup":
-		_, found = s.NodeGroups.Find(key)
+		_, found = snapshot.NodeGroupsOf(s).Find(key)
 	default:
 		found = snapshot.IsAddress(subject)
 	}

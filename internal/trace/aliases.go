@@ -26,7 +26,7 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 	for _, r := range lbowner.Requests(s) {
 		if b, ok := r.Existing.Get(); ok && len(r.Subjects) > 0 {
 			add(r.Subjects[0], b.ID, b.Name, b.DNSName)
-			for _, group := range s.TargetGroupsOf(b) {
+			for _, group := range s.TargetGroupsFor(b) {
 				add(r.Subjects[0], group.ID, group.Name)
 			}
 		}
@@ -45,22 +45,22 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 			}
 		}
 	}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if add(pod.Subject(), pod.BranchInterface); len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
 			add(pod.Subject(), pod.IPs[0].String())
 		}
 	}
-	for _, volume := range s.Volumes.Seen() {
+	for _, volume := range snapshot.VolumesOf(s).Seen() {
 		if volume.Claim != "" {
 			add("persistentvolumeclaim/"+volume.Claim, volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
 		}
 	}
-	for _, group := range s.ScalingGroups.Seen() {
+	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
 		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
 			add("nodegroup/"+managed, group.ID)
 		}
 	}
-	for _, certificate := range s.ManagedCertificates.Seen() {
+	for _, certificate := range snapshot.ManagedCertificatesOf(s).Seen() {
 		add("certificate/"+certificate.Key(), certificate.DNSNames...)
 	}
 	return index

@@ -62,7 +62,7 @@ func Ask(text, namespace string, checks []*check.Check) (Question, error) {
 func (q Question) IsLine() bool { return len(q.explaining) > 0 }
 
 // Answer follows the subject in the one cluster that holds it, or explains the line in all. An error is the user's.
-func (q Question) Answer(clusters []Cluster) (Answer, error) {
+func (q Question) Answer(clusters []Checked) (Answer, error) {
 	if q.IsLine() {
 		return q.explain(clusters), nil
 	}

@@ -27,7 +27,7 @@ func ask(t *testing.T, c *Cluster, text string) (Answer, error) {
 		return Answer{}, err
 	}
 	cluster := Read(t, c.Files()).Clusters[0]
-	return question.Answer([]Cluster{{cluster.After, check.Run(checks.All(), cluster, "")}})
+	return question.Answer([]Checked{{cluster.After, check.Run(checks.All(), cluster, "")}})
 }
 
 // outline gives the first path's subject, its hops that are not fine, and the findings.
@@ -132,7 +132,7 @@ func TestWrongSubjectsGetTheRightOnes(t *testing.T) {
 func TestEverySubjectHasAPath(t *testing.T) {
 	for _, c := range []*Cluster{served(), served(Without("k8s/*")), served(Without("aws/*")), StrandedVolume(), ClasslessSolver(), OnKubeadm(), With(OnManagedEKS, SelfManaged("", ""))()} {
 		change := Read(t, c.Files()).Clusters[0]
-		cluster := Cluster{change.After, check.Run(checks.All(), change, "")}
+		cluster := Checked{change.After, check.Run(checks.All(), change, "")}
 		for _, subject := range subjectsOf(cluster) {
 			if path := newWalk(cluster).follow(subject); len(path.Steps) == 0 {
 				t.Errorf("%s has no hop", subject)

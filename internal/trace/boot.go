@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func (m machine) launch() Hop {
@@ -85,11 +86,11 @@ func (m machine) registration() Hop {
 	var failing []string
 	for _, h := range machines {
 		switch {
-		case h.Node == nil && (hop.lacks(m.s.Nodes.Unlisted()) || hop.lacks(h.Mixed)):
+		case h.Node == nil && (hop.lacks(snapshot.NodesOf(m.s).Unlisted()) || hop.lacks(h.Mixed)):
 		case h.Node == nil:
 			failing = append(failing, h.Label()+" has no Node")
 		case h.Node.Ready == "":
-			hop.lacks(m.s.Nodes.Gap())
+			hop.lacks(snapshot.NodesOf(m.s).Gap())
 		case !h.IsReady():
 			failing = append(failing, h.Label()+" is not Ready")
 		}

@@ -46,7 +46,7 @@ func irsaHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Acco
 		i = slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return c.Annotated })
 	}
 	if i < 0 {
-		if record, ok := s.ServiceAccounts.Find(account.Key); ok && record.Role != "" {
+		if record, ok := snapshot.ServiceAccountsOf(s).Find(account.Key); ok && record.Role != "" {
 			return []Hop{{Name: "ServiceAccount", Facts: []fact.Evidence{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
 		}
 		return nil

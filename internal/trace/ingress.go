@@ -51,7 +51,7 @@ func certificateHops(s *snapshot.Snapshot, certificate *snapshot.ManagedCertific
 func challengeHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
 	attempts := acme.AttemptsFor(s, ingress.Subject())
 	if len(attempts) == 0 && ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
-		if gap := acme.Unlisted(s, s.ManagedCertificates.In(ingress.Namespace).Gap()); gap != nil {
+		if gap := acme.Unlisted(s, snapshot.ManagedCertificatesOf(s).In(ingress.Namespace).Gap()); gap != nil {
 			return []Hop{{Name: "certificate", Gap: gap}}
 		}
 	}

@@ -44,21 +44,19 @@ func kindOf[T snapshot.Record](names string, namespaced bool, table func(*snapsh
 	return k
 }
 
-type snap = *snapshot.Snapshot
-
 // kinds lists those that have a path of their own. Whatever else a finding names can be asked for too.
 var kinds = []*kind{
-	{strings.Fields("service svc"), true, listed(func(s snap) *snapshot.Table[*snapshot.Service] { return s.Services }), serviceHops},
-	kindOf("ingress ing", true, func(s snap) *snapshot.Table[*snapshot.Ingress] { return s.Ingresses }, ingressHops),
-	kindOf("pod po", true, func(s snap) *snapshot.Table[*snapshot.Pod] { return s.Pods }, podHops),
-	{strings.Fields("node no"), false, listed(func(s snap) *snapshot.Table[*snapshot.Node] { return s.Nodes }), nodeHops},
-	{strings.Fields("instance"), false, listed(func(s snap) *snapshot.Table[*snapshot.Instance] { return s.Instances }), instanceHops},
+	{strings.Fields("service svc"), true, listed(snapshot.ServicesOf), serviceHops},
+	kindOf("ingress ing", true, snapshot.IngressesOf, ingressHops),
+	kindOf("pod po", true, snapshot.PodsOf, podHops),
+	{strings.Fields("node no"), false, listed(snapshot.NodesOf), nodeHops},
+	{strings.Fields("instance"), false, listed(snapshot.InstancesOf), instanceHops},
 	{strings.Fields("nodegroup ng node-group group asg nodepool"), false, listGroups, groupHops},
-	kindOf("persistentvolumeclaim pvc claim", true, func(s snap) *snapshot.Table[*snapshot.Claim] { return s.Claims }, claimHops),
-	kindOf("certificate cert", true, func(s snap) *snapshot.Table[*snapshot.ManagedCertificate] { return s.ManagedCertificates }, certificateHops),
-	kindOf("subnet", false, func(s snap) *snapshot.Table[*snapshot.Subnet] { return s.Subnets }, subnetHops),
-	kindOf("securitygroup sg security-group", false, func(s snap) *snapshot.Table[*snapshot.SecurityGroup] { return s.SecurityGroups }, securityGroupHops),
-	kindOf("vpc", false, func(s snap) *snapshot.Table[*snapshot.VPC] { return s.VPCs }, vpcHops),
+	kindOf("persistentvolumeclaim pvc claim", true, snapshot.ClaimsOf, claimHops),
+	kindOf("certificate cert", true, snapshot.ManagedCertificatesOf, certificateHops),
+	kindOf("subnet", false, snapshot.SubnetsOf, subnetHops),
+	kindOf("securitygroup sg security-group", false, snapshot.SecurityGroupsOf, securityGroupHops),
+	kindOf("vpc", false, snapshot.VPCsOf, vpcHops),
 }
 
 // kindNamed takes kubectl's forms too, such as Services and ingress.networking.k8s.io.

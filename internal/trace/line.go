@@ -20,7 +20,7 @@ type Cause struct {
 // mostPaths bounds how many objects of one line are followed.
 const mostPaths = 2
 
-func (q Question) explain(clusters []Cluster) (answer Answer) {
+func (q Question) explain(clusters []Checked) (answer Answer) {
 	if len(clusters) == 0 {
 		for _, c := range q.explaining {
 			answer.Causes = append(answer.Causes, Cause{Check: c.Name, Title: c.Title, Status: check.Undecided})
@@ -43,7 +43,7 @@ func (q Question) explain(clusters []Cluster) (answer Answer) {
 
 // walk follows the objects that the line names. If no explaining finding is on their paths, it follows the subjects of those that there are.
 func (q Question) walk(w *walk) (paths []Path) {
-	words, subjects := distinctWords(q.Text), subjectsOf(w.Cluster)
+	words, subjects := distinctWords(q.Text), subjectsOf(w.Checked)
 	follow := func(subject string) {
 		kind, _, _ := strings.Cut(subject, "/")
 		// An id of the network says little by itself, and narrows the findings instead.
@@ -54,7 +54,7 @@ func (q Question) walk(w *walk) (paths []Path) {
 	}
 	for _, word := range words {
 		if n, err := parse(word); err == nil {
-			if found := n.find(w.Cluster, subjects, q.Namespace); len(found) == 1 {
+			if found := n.find(w.Checked, subjects, q.Namespace); len(found) == 1 {
 				follow(found[0])
 			}
 		}

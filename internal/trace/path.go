@@ -43,20 +43,20 @@ type Missing struct {
 	Get   string `json:"get"`
 }
 
-// A Cluster is a snapshot, and what every check made of it.
-type Cluster struct {
+// Checked is a snapshot, and what every check made of it.
+type Checked struct {
 	*snapshot.Snapshot
 	Result check.Result
 }
 
 // A walk gathers the findings and unknowns that the paths in one cluster meet.
 type walk struct {
-	Cluster
+	Checked
 	met       map[string]bool // by a finding's id
 	undecided map[int]bool    // by the index in Result.Unknown
 }
 
-func newWalk(c Cluster) *walk { return &walk{c, map[string]bool{}, map[int]bool{}} }
+func newWalk(c Checked) *walk { return &walk{c, map[string]bool{}, map[int]bool{}} }
 
 func (w *walk) follow(subject string) Path {
 	path := Path{Subject: subject, Cluster: w.Snapshot.Cluster.Name.Value()}

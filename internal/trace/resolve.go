@@ -29,7 +29,7 @@ func parse(text string) (name, error) {
 }
 
 // subjectsOf returns, sorted, all that can be asked for in a cluster.
-func subjectsOf(c Cluster) []string {
+func subjectsOf(c Checked) []string {
 	all := map[string]bool{}
 	for _, k := range kinds {
 		keys, _ := k.list(c.Snapshot, "")
@@ -60,7 +60,7 @@ func (n name) matches(subject, namespace string) bool {
 	return key == n.key || (namespaced && bare == n.key && (namespace == "" || namespace == own))
 }
 
-func (n name) find(c Cluster, subjects []string, namespace string) []string {
+func (n name) find(c Checked, subjects []string, namespace string) []string {
 	found := slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool { return !n.matches(subject, namespace) })
 	if instance := "instance/" + n.key; n.kind == "" && slices.Contains(found, instance) {
 		return []string{instance} // its Node may have the same name, and has the same path
@@ -73,7 +73,7 @@ func (n name) find(c Cluster, subjects []string, namespace string) []string {
 	})
 }
 
-func (q Question) resolve(clusters []Cluster) (cluster Cluster, subject string, err error) {
+func (q Question) resolve(clusters []Checked) (cluster Checked, subject string, err error) {
 	n, err := parse(q.Text)
 	if err != nil {
 		return cluster, "", err
@@ -104,7 +104,7 @@ func (q Question) resolve(clusters []Cluster) (cluster Cluster, subject string, 
 	return cluster, subject, nil
 }
 
-func (q Question) notFound(n name, clusters []Cluster, subjects []string) error {
+func (q Question) notFound(n name, clusters []Checked, subjects []string) error {
 	k := kindNamed(n.kind)
 	if prefix, _, isID := strings.Cut(n.key, "-"); n.kind == "" && isID {
 		k = kindNamed(map[string]string{"i": "instance", "subnet": "subnet", "sg": "sg", "vpc": "vpc"}[prefix])
@@ -132,7 +132,7 @@ func (q Question) notFound(n name, clusters []Cluster, subjects []string) error 
 }
 
 // unread returns the gap that keeps the name from being known to be absent.
-func (q Question) unread(k *kind, n name, clusters []Cluster) (gap *fact.Gap) {
+func (q Question) unread(k *kind, n name, clusters []Checked) (gap *fact.Gap) {
 	if k == nil {
 		return nil
 	}

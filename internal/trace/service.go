@@ -21,7 +21,7 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 			hops = append(hops, balancerHops(s, r, isOwn)...)
 		}
 	}
-	if service, ok := s.Services.Find(key); ok && len(hops) == 0 {
+	if service, ok := snapshot.ServicesOf(s).Find(key); ok && len(hops) == 0 {
 		owner := Hop{Name: "owner", Also: []Scope{{[]string{"lb-annotation-ignored"}, []string{subject}}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
@@ -55,7 +55,7 @@ func ingressHops(s *snapshot.Snapshot, in *snapshot.Ingress) []Hop {
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	hop := Hop{Name: "endpoints", Subjects: []string{"service/" + key}, Checks: []string{"node-to-node-blocked"}}
-	found := s.Services.Get(key)
+	found := snapshot.ServicesOf(s).Get(key)
 	service, exists := found.Get()
 	switch {
 	case hop.lacks(found.Gap()):
@@ -93,7 +93,7 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 
 func selectedPods(s *snapshot.Snapshot, service *snapshot.Service) Hop {
 	const mostFollowed = 3
-	hop := Hop{Name: "pods", Gap: s.Pods.In(service.Namespace).Gap()}
+	hop := Hop{Name: "pods", Gap: snapshot.PodsOf(s).In(service.Namespace).Gap()}
 	hop.show("selector", labels.Set(service.Selector).String(), service.From)
 	pods := slices.DeleteFunc(s.SelectPods(service.Namespace, service.Selector), func(p *snapshot.Pod) bool { return p.Finished || p.Deleting })
 	waiting := slices.DeleteFunc(slices.Clone(pods), func(p *snapshot.Pod) bool { return p.Ready })

@@ -53,7 +53,7 @@ func csiDriverHop(s *snapshot.Snapshot, claim *snapshot.Claim, found fact.Fact[v
 		return hop
 	}
 	hop.Facts = []fact.Evidence{driver.Step}
-	all := s.CSINodes.In(snapshot.Everywhere)
+	all := snapshot.CSINodesOf(s).In(snapshot.Everywhere)
 	if hop.Gap = all.Gap(); hop.Gap != nil {
 		return hop
 	}
@@ -117,7 +117,7 @@ func schedulingHops(s *snapshot.Snapshot, pod *snapshot.Pod) (hops []Hop) {
 
 // mountHops leaves a stranded volume to be marked where the pod's path ends, at the nodes or the scale-up.
 func mountHops(s *snapshot.Snapshot, key string) []Hop {
-	claim := s.Claims.Get(key)
+	claim := snapshot.ClaimsOf(s).Get(key)
 	switch {
 	case claim.IsAbsent():
 		return []Hop{{Name: "claim", Facts: []fact.Evidence{fact.Lacks("claim "+key, "not found", claim.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
@@ -130,7 +130,7 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 }
 
 func placedHop(s *snapshot.Snapshot, pod *snapshot.Pod) Hop {
-	found := s.Nodes.Get(pod.Node)
+	found := snapshot.NodesOf(s).Get(pod.Node)
 	hop := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
 	if len(pod.Claims) > 0 {
 		hop.Checks, hop.Subjects = []string{"volume-zone-stranded"}, []string{pod.Subject()}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -14,7 +15,7 @@ func TestSchedulingHopsOfAStrandedPod(t *testing.T) {
 		c := testcluster.StrandedVolume()
 		c.Withhold(withheld)
 		s := c.Snapshot(t)
-		hops := schedulingHops(s, s.Pods.Require("shop/db-0").Value())
+		hops := schedulingHops(s, snapshot.PodsOf(s).Require("shop/db-0").Value())
 		var names []string
 		for _, hop := range hops {
 			names = append(names, hop.Name)

@@ -38,7 +38,7 @@ func vpcHops(s *snapshot.Snapshot, vpc *snapshot.VPC) []Hop {
 	subjects := []string{"vpc/" + vpc.ID}
 	dns := Hop{Name: "DNS", Checks: []string{"vpc-dns-disabled"}, Subjects: subjects}
 	for _, name := range []string{snapshot.DNSSupport, snapshot.DNSHostnames} {
-		if attribute := s.VPCAttributes.Require(vpc.ID + "/" + name); !dns.lacks(attribute.Gap()) {
+		if attribute := snapshot.VPCAttributesOf(s).Require(vpc.ID + "/" + name); !dns.lacks(attribute.Gap()) {
 			dns.show(name, fmt.Sprint(attribute.Value().On), attribute.From())
 		}
 	}

@@ -27,7 +27,7 @@ var adminSettings = []check.Setting{
 
 // creatorEntries returns the access entries that follow whoever runs Terraform.
 func creatorEntries(s *snapshot.Snapshot) (entries []*snapshot.Managed) {
-	for _, plan := range s.Plans.Seen() {
+	for _, plan := range snapshot.PlansOf(s).Seen() {
 		for _, r := range plan.Resources {
 			if r.Type == "aws_eks_access_entry" && r.Key == "cluster_creator" && r.Action.Makes() {
 				entries = append(entries, r)
@@ -106,7 +106,7 @@ func judgeModeChange(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects 
 	if s.Before == nil || mode.Value() != snapshot.APIMode || signin.Mode(s.Before).Value() == snapshot.APIMode {
 		return
 	}
-	auth := s.Before.ConfigMaps.Get(snapshot.AWSAuthMap)
+	auth := snapshot.ConfigMapsOf(s.Before).Get(snapshot.AWSAuthMap)
 	if p.Lacks(subjects, auth.Gap()) || auth.IsAbsent() {
 		return
 	}

@@ -56,8 +56,8 @@ func checkAdmins(p *check.Pass) {
 		p.Fail(fault)
 	}
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
-	nodes := s.Nodes.In(snapshot.Everywhere)
-	for _, caller := range s.Callers.Seen() {
+	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	for _, caller := range snapshot.CallersOf(s).Seen() {
 		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Value()) {
 			judgeCaller(p, caller)
 		}
@@ -76,9 +76,9 @@ func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []s
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
 		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
 	} else {
-		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", s.Principals.In(snapshot.Everywhere).From()))
+		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", snapshot.PrincipalsOf(s).In(snapshot.Everywhere).From()))
 	}
-	if auth := s.ConfigMaps.Get(snapshot.AWSAuthMap); mode.Value() != snapshot.APIMode {
+	if auth := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap); mode.Value() != snapshot.APIMode {
 		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
 	}
 	return fault
@@ -88,8 +88,8 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 	s := p.Snapshot
 	arn, from := caller.ARN, caller.From
 	assumes := func(k *snapshot.Kubeconfig) bool { return k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) }
-	if i := slices.IndexFunc(s.Kubeconfigs.Seen(), assumes); i >= 0 {
-		arn, from = s.Kubeconfigs.Seen()[i].Role, s.Kubeconfigs.Seen()[i].From
+	if i := slices.IndexFunc(snapshot.KubeconfigsOf(s).Seen(), assumes); i >= 0 {
+		arn, from = snapshot.KubeconfigsOf(s).Seen()[i].Role, snapshot.KubeconfigsOf(s).Seen()[i].From
 	}
 	principal := signin.Parse(arn)
 	name := cmp.Or(principal.Name, principal.Kind) // the root user has none

@@ -39,7 +39,7 @@ func checkAddresses(p *check.Pass) {
 	}
 	uses := append(nodeUses(p), loggedUses(p)...)
 	for _, key := range []string{snapshot.ClusterInfoMap, snapshot.KubeadmMap, snapshot.ProxyMap} {
-		p.Lacks(nil, s.ConfigMaps.Get(key).Gap())
+		p.Lacks(nil, snapshot.ConfigMapsOf(s).Get(key).Gap())
 	}
 	if len(uses) == 0 {
 		return
@@ -51,7 +51,7 @@ func checkAddresses(p *check.Pass) {
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
 	if len(apiaddress.Advertised(s)) != 1 {
-		p.Lacks(nil, s.Nodes.In(snapshot.Everywhere).Gap())
+		p.Lacks(nil, snapshot.NodesOf(s).In(snapshot.Everywhere).Gap())
 	}
 	meant := meantOf(s, uses)
 	for _, u := range uses {
@@ -108,9 +108,9 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
 func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
 	s := p.Snapshot
-	for _, join := range s.Joins.Seen() {
+	for _, join := range snapshot.JoinsOf(s).Seen() {
 		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: "file/" + join.Key(), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
-		current, isRead := s.ConfigMaps.Find(snapshot.ClusterInfoMap)
+		current, isRead := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap)
 		isRead = isRead && current.Kubeconfig != nil
 		switch {
 		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
@@ -131,7 +131,7 @@ func isOneOfSeveral(s *snapshot.Snapshot, address snapshot.Address) bool {
 
 // unreachable returns what shows that an address does not answer.
 func unreachable(s *snapshot.Snapshot, address snapshot.Address) (fact.Evidence, bool) {
-	for _, join := range s.Joins.Seen() {
+	for _, join := range snapshot.JoinsOf(s).Seen() {
 		if join.Unreachable.Is(address) {
 			return fact.Shows("the join's request to "+address.String(), join.Failure, join.From), true
 		}

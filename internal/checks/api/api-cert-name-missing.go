@@ -37,11 +37,11 @@ func checkCertificates(p *check.Pass) {
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
 		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
-			p.Unknown(s.Certificates.Gap(), u.Subject)
+			p.Unknown(snapshot.CertificatesOf(s).Gap(), u.Subject)
 		}
 		judgeName(p, u, certificates)
 	}
-	for _, join := range s.Joins.Seen() {
+	for _, join := range snapshot.JoinsOf(s).Seen() {
 		if join.Uncovered == "" {
 			continue
 		}
@@ -55,12 +55,12 @@ func checkCertificates(p *check.Pass) {
 		p.Fail(fault)
 	}
 	if !isEKS {
-		p.DrawsOn(s.ConfigMaps.Get(snapshot.ClusterInfoMap).Gap())
+		p.DrawsOn(snapshot.ConfigMapsOf(s).Get(snapshot.ClusterInfoMap).Gap())
 	}
 }
 
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
-	return slices.ContainsFunc(s.Joins.Seen(), func(j *snapshot.Join) bool { return strings.EqualFold(j.Uncovered, name) })
+	return slices.ContainsFunc(snapshot.JoinsOf(s).Seen(), func(j *snapshot.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
 
 func judgeName(p *check.Pass, u apiaddress.Use, certificates []*snapshot.Certificate) {

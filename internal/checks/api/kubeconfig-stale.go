@@ -50,7 +50,7 @@ func checkKubeconfigs(p *check.Pass) {
 		// The files of a Node are its cluster's whatever they say.
 		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
 			if _, described := s.EKS(); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Value() {
-				p.Unknown(s.EKSClusters.Gap(), u.Subject) // it may be a namesake's
+				p.Unknown(snapshot.EKSClustersOf(s).Gap(), u.Subject) // it may be a namesake's
 			}
 			continue
 		}
@@ -107,7 +107,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	case k.Server.EKSRegion() == "":
 		return nil, nil
 	case !described || eks.Endpoint == "":
-		return nil, s.EKSClusters.Gap()
+		return nil, snapshot.EKSClustersOf(s).Gap()
 	}
 	if endpoint := snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort); !k.Server.Is(endpoint) {
 		if gap = snapshot.Redacted("the endpoint", k.Server.Host, endpoint.Host); gap == nil {

@@ -19,15 +19,15 @@ var Needs = []*snapshot.Kind{
 // Requests returns the selected requests for load balancers of AWS's, and declares the lists that they come from.
 func Requests(p *check.Pass) []*lbowner.Request {
 	s := p.Snapshot
-	if gap := s.Services.Unlisted(); len(s.Services.Seen()) > 0 {
+	if gap := snapshot.ServicesOf(s).Unlisted(); len(snapshot.ServicesOf(s).Seen()) > 0 {
 		p.DrawsOn(gap)
 	} else {
 		p.Lacks(nil, gap) // load balancers' tags stand in for some Services, and never for all
 	}
 	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Value() {
-		p.DrawsOn(s.Ingresses.Unlisted())
+		p.DrawsOn(snapshot.IngressesOf(s).Unlisted())
 		if lbowner.HasUnattributedALB(s) {
-			p.Lacks(nil, s.Ingresses.Unlisted())
+			p.Lacks(nil, snapshot.IngressesOf(s).Unlisted())
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(lbowner.Requests(s)), func(r *lbowner.Request) bool {
@@ -38,7 +38,7 @@ func Requests(p *check.Pass) []*lbowner.Request {
 // BoundRequests is Requests for the checks that also judge load balancers made elsewhere, which only bindings show.
 func BoundRequests(p *check.Pass) []*lbowner.Request {
 	if !controllers.LoadBalancer(p.Snapshot)[0].Installed.IsAbsent() {
-		p.DrawsOn(p.Snapshot.Bindings.Unlisted())
+		p.DrawsOn(snapshot.BindingsOf(p.Snapshot).Unlisted())
 	}
 	return Requests(p)
 }

@@ -15,7 +15,7 @@ const clusterType = "aws_eks_cluster"
 
 // plans returns Terraform's, and leaves out states and installers' files.
 func plans(s *snapshot.Snapshot) (all []*snapshot.Plan) {
-	for _, plan := range s.Plans.Seen() {
+	for _, plan := range snapshot.PlansOf(s).Seen() {
 		if plan.Stance == snapshot.Changes {
 			all = append(all, plan)
 		}

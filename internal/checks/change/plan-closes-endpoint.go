@@ -95,7 +95,7 @@ func judgeNodes(p *check.Pass, r *snapshot.Managed, fault *check.Fault, admitted
 		Advice: "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.", InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
 	}.For(r)))
 	nodes := fleets.OfNodes(s)
-	gap := fact.FirstGap(nodes.Gap, s.Instances.Unlisted())
+	gap := fact.FirstGap(nodes.Gap, snapshot.InstancesOf(s).Unlisted())
 	for _, fleet := range nodes.All {
 		for _, h := range fleet.Hosts {
 			way := egress.Of(s, h, fleet.Subnet)

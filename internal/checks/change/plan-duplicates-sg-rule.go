@@ -54,7 +54,7 @@ func rulesOf(group *snapshot.SecurityGroup) (rules []snapshot.RulePiece) {
 // standing returns the rules that will be there whatever the plan's resources of single rules create.
 func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]holder {
 	held := map[snapshot.RulePiece]holder{}
-	for _, group := range s.Before.SecurityGroups.Seen() {
+	for _, group := range snapshot.SecurityGroupsOf(s.Before).Seen() {
 		for _, rule := range rulesOf(group) {
 			held[rule] = holder{from: group.From}
 		}
@@ -108,7 +108,7 @@ func checkRules(p *check.Pass) {
 		for _, r := range plan.Resources {
 			for _, rule := range rulesIn(r.After) {
 				other, isHeld := held[rule]
-				group := s.SecurityGroups.Require(rule.Of)
+				group := snapshot.SecurityGroupsOf(s).Require(rule.Of)
 				switch {
 				case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
 				case isVague(rule):
@@ -118,7 +118,7 @@ func checkRules(p *check.Pass) {
 				default:
 					held[rule] = holder{r, r.From}
 					if isNew := snapshot.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
-						p.Unknown(&fact.Gap{Needs: "the rules that the security groups have today", Get: s.SecurityGroups.Gap().Get}, r.Address)
+						p.Unknown(&fact.Gap{Needs: "the rules that the security groups have today", Get: snapshot.SecurityGroupsOf(s).Gap().Get}, r.Address)
 					}
 				}
 			}

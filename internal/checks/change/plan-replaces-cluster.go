@@ -71,7 +71,7 @@ func lossFault(s *snapshot.Snapshot, r *snapshot.Managed) check.Fault {
 	for _, count := range []struct {
 		noun string
 		n    int
-	}{{"Node", len(s.Before.Nodes.Seen())}, {"pod", len(s.Before.Pods.Seen())}, {"Service", len(s.Before.Services.Seen())}, {"volume claim", len(s.Before.Claims.Seen())}} {
+	}{{"Node", len(snapshot.NodesOf(s.Before).Seen())}, {"pod", len(snapshot.PodsOf(s.Before).Seen())}, {"Service", len(snapshot.ServicesOf(s.Before).Seen())}, {"volume claim", len(snapshot.ClaimsOf(s.Before).Seen())}} {
 		if count.n > 0 {
 			lost = append(lost, prose.Count(count.n, count.noun))
 		}

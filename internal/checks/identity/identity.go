@@ -34,7 +34,7 @@ func deploymentOf(s *snapshot.Snapshot, pod *snapshot.Pod) (*snapshot.Workload, 
 	if !ok {
 		return nil, false
 	}
-	return s.Deployments.Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
+	return snapshot.DeploymentsOf(s).Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
 }
 
 // restart has no command for a pod without a controller, since nothing would bring that back.

@@ -43,7 +43,7 @@ var irsaTrustMismatch = &check.Check{
 
 func checkIRSA(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.ServiceAccounts.Unlisted())
+	p.DrawsOn(snapshot.ServiceAccountsOf(s).Unlisted())
 	for _, account := range credentials.Accounts(s) {
 		if !p.Selects(account.Subject()) {
 			continue

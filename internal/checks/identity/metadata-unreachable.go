@@ -46,8 +46,8 @@ func checkMetadata(p *check.Pass) {
 	if controllers.IsElsewhere(s) {
 		return
 	}
-	p.DrawsOn(s.Pods.Unlisted())
-	for _, pod := range s.Pods.Seen() {
+	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		dependence := credentials.DependenceOf(s, pod)
 		if dependence == nil {
 			continue
@@ -57,8 +57,8 @@ func checkMetadata(p *check.Pass) {
 			judgeDependence(p, dependence, pod.Namespace, deployment, pod.Subject())
 		}
 	}
-	for _, deployment := range s.Deployments.Seen() {
-		unread := s.Pods.In(deployment.Namespace).Gap()
+	for _, deployment := range snapshot.DeploymentsOf(s).Seen() {
+		unread := snapshot.PodsOf(s).In(deployment.Namespace).Gap()
 		if unread == nil && (!deployment.Proposed || deployment.Idle) {
 			continue
 		}

@@ -49,7 +49,7 @@ func checkPodIdentity(p *check.Pass) {
 	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
 		return
 	}
-	p.DrawsOn(s.Associations.Unlisted())
+	p.DrawsOn(snapshot.AssociationsOf(s).Unlisted())
 	for _, account := range credentials.Accounts(s) {
 		if !p.Selects(account.Subject()) {
 			continue
@@ -64,7 +64,7 @@ func checkPodIdentity(p *check.Pass) {
 }
 
 func judgeAssociation(p *check.Pass, account *credentials.Account, association *snapshot.Association) {
-	if !p.Lacks([]string{account.Subject()}, p.Snapshot.Pods.In(account.Namespace).Gap()) {
+	if !p.Lacks([]string{account.Subject()}, snapshot.PodsOf(p.Snapshot).In(account.Namespace).Gap()) {
 		p.OK()
 	}
 	if !account.InUse() {

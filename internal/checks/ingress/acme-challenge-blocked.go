@@ -33,7 +33,7 @@ var challengeBlocked = &check.Check{
 
 func checkChallenges(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(acme.Unlisted(s, s.ManagedCertificates.Unlisted()))
+	p.DrawsOn(acme.Unlisted(s, snapshot.ManagedCertificatesOf(s).Unlisted()))
 	for _, attempt := range acme.Attempts(s) {
 		subjects := attempt.Subjects(s)
 		switch kind := attempt.Solver.Value().Kind; {
@@ -70,7 +70,7 @@ func judgeAttempt(p *check.Pass, attempt *acme.Attempt, subjects []string) {
 	lead := "Certificates are not issued: "
 	if attempt.IsRenewal() {
 		// The application's Ingress decides whose finding it is.
-		if route.Obstacle == acme.ClassUnserved && p.Lacks(subjects, p.Snapshot.Ingresses.In(attempt.Namespace).Gap()) {
+		if route.Obstacle == acme.ClassUnserved && p.Lacks(subjects, snapshot.IngressesOf(p.Snapshot).In(attempt.Namespace).Gap()) {
 			return
 		}
 		lead, fault.Severity, fault.IfIntroduced = "Certificates will not be renewed: ", check.Warning, check.Error

@@ -36,8 +36,8 @@ var classUnserved = &check.Check{
 
 func checkClasses(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.Ingresses.Unlisted())
-	for _, in := range s.Ingresses.Seen() {
+	p.DrawsOn(snapshot.IngressesOf(s).Unlisted())
+	for _, in := range snapshot.IngressesOf(s).Seen() {
 		// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
 		if in.Deleting || acme.IsSolver(in) || !p.Selects(in.Subject()) {
 			continue

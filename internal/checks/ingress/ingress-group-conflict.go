@@ -36,7 +36,7 @@ const builtAsOne = "The controller builds a group as one load balancer, and at t
 
 func checkGroups(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.Ingresses.Unlisted())
+	p.DrawsOn(snapshot.IngressesOf(s).Unlisted())
 	for _, group := range lbowner.IngressGroups(s) {
 		var subjects []string
 		for _, m := range group.Members {
@@ -56,7 +56,7 @@ func checkGroups(p *check.Pass) {
 			p.Fail(frozenBy(group, defect, subjects))
 		}
 		// Any namespace can hold a further member.
-		if !p.Lacks(subjects, review.Gap, s.Ingresses.In(snapshot.Everywhere).Gap()) {
+		if !p.Lacks(subjects, review.Gap, snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap()) {
 			p.OK()
 		}
 	}

@@ -57,7 +57,7 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		p.OK()
 		return
 	}
-	pod := s.Pods.Require(failing.Pod)
+	pod := snapshot.PodsOf(s).Require(failing.Pod)
 	if p.Lacks(subjects, pod.Gap()) {
 		return
 	}

@@ -115,7 +115,7 @@ func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []snapsho
 	}
 	var readySince []time.Time
 	for _, endpoint := range endpoints {
-		if pod, ok := s.Pods.Find(endpoint.Pod); ok && pool.Type == snapshot.IPTargets {
+		if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok && pool.Type == snapshot.IPTargets {
 			readySince = append(readySince, pod.ReadySince)
 		}
 	}
@@ -168,9 +168,9 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 
 	fault.Evidence = append(fault.Evidence, said(s, b.Names(), snapshot.SaysTargetsFailed, snapshot.SaysMissingProviderID)...)
 	why := "No wrong setting shows in what was read. The usual remaining causes are a controller that IAM denies, and one that is stuck."
-	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && s.Bindings.In(service.Namespace).IsKnown() {
+	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && snapshot.BindingsOf(s).In(service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
-		fault.Evidence = append(fault.Evidence, fact.Lacks("TargetGroupBinding of "+b.ServiceKey, "none", s.Bindings.In(service.Namespace).From()))
+		fault.Evidence = append(fault.Evidence, fact.Lacks("TargetGroupBinding of "+b.ServiceKey, "none", snapshot.BindingsOf(s).In(service.Namespace).From()))
 	}
 	because("unexplained", why, "Read what the controller says:", controllerLog(p, b))
 	return false

@@ -158,7 +158,7 @@ func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones [
 func failOnLog(p *check.Pass, subjects []string) bool {
 	for _, subject := range subjects {
 		for _, line := range p.Snapshot.LinesAbout(subject) {
-			if _, logged := p.Snapshot.LogLines.Find(line.Key()); logged && line.Topic == snapshot.SaysNoSubnets {
+			if _, logged := snapshot.LogLinesOf(p.Snapshot).Find(line.Key()); logged && line.Topic == snapshot.SaysNoSubnets {
 				p.Fail(loggedDiscoveryFault(line, subjects))
 				return true
 			}
@@ -170,9 +170,9 @@ func failOnLog(p *check.Pass, subjects []string) bool {
 // reportLoggedDiscoveries covers the objects that only a log shows.
 func reportLoggedDiscoveries(p *check.Pass) {
 	s := p.Snapshot
-	for _, line := range s.LogLines.Seen() {
+	for _, line := range snapshot.LogLinesOf(s).Seen() {
 		kind, key, _ := strings.Cut(line.Subject, "/")
-		unread := (kind == "service" && s.Services.Get(key).Gap() != nil) || (kind == "ingress" && s.Ingresses.Get(key).Gap() != nil)
+		unread := (kind == "service" && snapshot.ServicesOf(s).Get(key).Gap() != nil) || (kind == "ingress" && snapshot.IngressesOf(s).Get(key).Gap() != nil)
 		if line.Topic == snapshot.SaysNoSubnets && unread && p.Selects(line.Subject) {
 			p.Fail(loggedDiscoveryFault(line, []string{line.Subject}))
 		}

@@ -77,8 +77,8 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		fault.Remedy = switchTargets(p, b, snapshot.IPTargets, "Or give the Service node ports.")
 		return fault, nil
 	}
-	nodes := p.Snapshot.Nodes.In(snapshot.Everywhere)
-	if slices.ContainsFunc(p.Snapshot.Nodes.Seen(), func(n *snapshot.Node) bool { return n.ComputeType() != "fargate" }) {
+	nodes := snapshot.NodesOf(p.Snapshot).In(snapshot.Everywhere)
+	if slices.ContainsFunc(snapshot.NodesOf(p.Snapshot).Seen(), func(n *snapshot.Node) bool { return n.ComputeType() != "fargate" }) {
 		return nil, nil
 	}
 	if len(nodes.Value()) == 0 {
@@ -102,10 +102,10 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 	if len(addresses) == 0 && b.Request.Proposed() {
 		addresses = targets.LikelyEndpoints(s)
 	}
-	vpc, tables := s.VPCs.Require(id.Value()), s.RouteTables.In(id.Value())
+	vpc, tables := snapshot.VPCsOf(s).Require(id.Value()), snapshot.RouteTablesOf(s).In(id.Value())
 	for _, endpoint := range addresses {
 		_, inSubnet := s.SubnetAt(id.Value(), endpoint.Address)
-		node, nodeRead := s.Nodes.Find(endpoint.Node)
+		node, nodeRead := snapshot.NodesOf(s).Find(endpoint.Node)
 		if inSubnet || (nodeRead && node.ComputeType() == "hybrid") {
 			continue
 		}
@@ -132,7 +132,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		case elsewhere:
 			return nil, &fact.Gap{Needs: "how " + id.Value() + " reaches the pods in " + s.Cluster.VPC.Value(), Get: "make sure by hand that its default route leads there"}
 		case routed && !nodeRead:
-			return nil, s.Nodes.Gap()
+			return nil, snapshot.NodesOf(s).Gap()
 		}
 
 		var ranges []string

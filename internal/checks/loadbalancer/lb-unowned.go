@@ -26,7 +26,7 @@ var unowned = &check.Check{
 	},
 	Page: unownedPage,
 	Run: func(p *check.Pass) {
-		p.DrawsOn(p.Snapshot.Services.Unlisted())
+		p.DrawsOn(snapshot.ServicesOf(p.Snapshot).Unlisted())
 		for _, r := range lbowner.Requests(p.Snapshot) {
 			switch {
 			case r.Service == nil || !r.Service.IsLoadBalancer() || !p.Selects(r.Subjects...):
@@ -62,7 +62,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 		} else if !p.Lacks(r.Subjects, starting.Gap()) {
 			p.Fail(unownedFault(p, r))
 		}
-	case len(s.BindingsOf(service.Key())) > 0 && !controllers.LoadBalancer(s)[0].Installed.IsAbsent():
+	case len(s.BindingsFor(service.Key())) > 0 && !controllers.LoadBalancer(s)[0].Installed.IsAbsent():
 		p.OK()
 	case !p.Lacks(r.Subjects, otherTakersGap(s, r)):
 		p.Fail(unownedFault(p, r))

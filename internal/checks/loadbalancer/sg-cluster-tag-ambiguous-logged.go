@@ -16,8 +16,8 @@ import (
 // checkLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
 func (g *groupsPass) checkLog() {
 	s := g.Snapshot
-	anyOpen := s.Services.Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
-	for _, line := range s.LogLines.Seen() {
+	anyOpen := snapshot.ServicesOf(s).Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
+	for _, line := range snapshot.LogLinesOf(s).Seen() {
 		if line.Topic != snapshot.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
 			continue
 		}
@@ -44,7 +44,7 @@ func (g *groupsPass) checkLog() {
 func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
 	ids := line.Groups
 	eni, hasInterface := s.InterfaceByID(line.Resource)
-	instance, hasInstance := s.Instances.Find(line.Resource)
+	instance, hasInstance := snapshot.InstancesOf(s).Find(line.Resource)
 	switch {
 	case hasInterface:
 		ids = eni.Groups
@@ -52,7 +52,7 @@ func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && s.Instances.In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || s.Interfaces.In(s.Cluster.VPC.Value()).IsKnown()):
+	case line.Resource != "" && snapshot.InstancesOf(s).In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || snapshot.InterfacesOf(s).In(s.Cluster.VPC.Value()).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {
@@ -60,7 +60,7 @@ func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
 	}
 	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Value())
 	for _, id := range ids {
-		group, ok := s.SecurityGroups.Find(id)
+		group, ok := snapshot.SecurityGroupsOf(s).Find(id)
 		if !ok || cluster == "" {
 			return false
 		}

@@ -132,7 +132,7 @@ func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
 
 func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {
 	s := p.Snapshot
-	for _, gap := range []*fact.Gap{s.ScalingGroups.Unlisted(), s.NodeGroups.Unlisted(), s.NodeClasses.Unlisted()} {
+	for _, gap := range []*fact.Gap{snapshot.ScalingGroupsOf(s).Unlisted(), snapshot.NodeGroupsOf(s).Unlisted(), snapshot.NodeClassesOf(s).Unlisted()} {
 		if len(rules) > 0 && gap != nil && gap.Tried {
 			p.DrawsOn(gap)
 		}

@@ -37,13 +37,13 @@ var sharedSubnetDeletable = &check.Check{
 		if controllers.IsEKS(s).Value() {
 			return
 		}
-		p.DrawsOn(s.Subnets.Unlisted())
+		p.DrawsOn(snapshot.SubnetsOf(s).Unlisted())
 		if spec, ok := s.Kops(); ok {
 			for _, id := range spec.SharedSubnets {
-				p.Lacks([]string{"subnet/" + id}, s.Subnets.Require(id).Gap())
+				p.Lacks([]string{"subnet/" + id}, snapshot.SubnetsOf(s).Require(id).Gap())
 			}
 		}
-		for _, subnet := range s.Subnets.Seen() {
+		for _, subnet := range snapshot.SubnetsOf(s).Seen() {
 			checkDeletable(p, subnet)
 		}
 	},
@@ -79,7 +79,7 @@ func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
 		p.OK()
 		return
 	default:
-		p.Unknown(s.KopsSpecs.Gap(), subjects...)
+		p.Unknown(snapshot.KopsSpecsOf(s).Gap(), subjects...)
 		return
 	}
 

@@ -44,7 +44,7 @@ func checkAPIAccess(p *check.Pass) {
 	for _, fleet := range workers(nodeFleets(p)) {
 		subjects := fleet.Subjects()
 		if isEKS && eks.PrivateAccess == nil {
-			p.Unknown(s.EKSClusters.Gap(), subjects...)
+			p.Unknown(snapshot.EKSClustersOf(s).Gap(), subjects...)
 		} else if isEKS && !*eks.PrivateAccess {
 			for _, h := range fleet.Hosts {
 				judgePublicAccess(p, eks, h, fleet.Subnet)
@@ -67,7 +67,7 @@ func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
 	if eks, ok := s.EKS(); ok {
 		return fact.Known[int32](443, eks.From)
 	}
-	if service, ok := s.Services.Find("default/kubernetes"); ok && len(service.Ports) > 0 {
+	if service, ok := snapshot.ServicesOf(s).Find("default/kubernetes"); ok && len(service.Ports) > 0 {
 		endpoints := append(slices.Clone(targets.Ready(s, service).Value()), snapshot.Endpoint{})
 		if port := targets.PortAt(s, service.Ports[0], endpoints[0]); port != 0 {
 			return fact.Known(port, service.From)

@@ -52,14 +52,14 @@ func checkOverlaps(p *check.Pass) {
 	var tables []*snapshot.RouteTable
 	machines := nodeFleets(p)
 	if len(machines) == 0 {
-		p.Lacks(nil, s.Nodes.Unlisted()) // nothing tells whose routes count
+		p.Lacks(nil, snapshot.NodesOf(s).Unlisted()) // nothing tells whose routes count
 	}
 	for _, fleet := range machines {
 		if table := routes.Table(s, fleet.Subnet); !p.Lacks(nil, table.Gap()) && !slices.Contains(tables, table.Value()) {
 			tables = append(tables, table.Value())
 		}
 	}
-	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
+	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
 	p.Lacks(nil, vpc.Gap())
 	for i, own := range ranges {
 		p.OK()

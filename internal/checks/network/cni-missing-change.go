@@ -42,10 +42,10 @@ func judgePlannedPlugin(p *check.Pass) bool {
 
 // mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
 func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
-	if slices.ContainsFunc(s.DaemonSets.Seen(), mayBePlugin) {
+	if slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), mayBePlugin) {
 		return &fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "check again after the apply"}
 	}
-	for _, plan := range s.Plans.Seen() {
+	for _, plan := range snapshot.PlansOf(s).Seen() {
 		if plan.Partial {
 			return &fact.Gap{Needs: "the rest of the partial plan", Get: "plan again without -target"}
 		}
@@ -61,7 +61,7 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 }
 
 func remover(s *snapshot.Snapshot, set *snapshot.Workload) fact.Origin {
-	for _, plan := range s.Plans.Seen() {
+	for _, plan := range snapshot.PlansOf(s).Seen() {
 		for _, r := range plan.Resources {
 			if r.Action.Removes() && slices.Contains(r.Names(), set.Key()) {
 				return r.From

@@ -48,8 +48,8 @@ func checkCNI(p *check.Pass) {
 	if judgePlannedPlugin(p) {
 		return
 	}
-	p.DrawsOn(s.Nodes.Unlisted())
-	for _, node := range s.Nodes.Seen() {
+	p.DrawsOn(snapshot.NodesOf(s).Unlisted())
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 			continue // these bring their own
 		}
@@ -62,7 +62,7 @@ func checkCNI(p *check.Pass) {
 		case plugin.IsKnown():
 			p.OK()
 		case p.Lacks(subjects, plugin.Gap()):
-		case slices.ContainsFunc(s.DaemonSets.Seen(), func(set *snapshot.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
+		case slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), func(set *snapshot.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
 			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "kubectl get pods -A -o wide --field-selector spec.nodeName=NODE"}, subjects...)
 		default:
 			p.Fail(pluginFault(p, node, plugin.From()))

@@ -106,13 +106,13 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*snapshot.InstanceTyp
 	case h.Node != nil:
 		names = []string{cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"])}
 	case len(names) == 0 && h.MergedBy != "Karpenter":
-		return nil, s.LaunchTemplates.Gap()
+		return nil, snapshot.LaunchTemplatesOf(s).Gap()
 	}
 	for _, name := range names {
-		if t, ok := s.InstanceTypes.Find(name); ok && t.Interfaces > 0 && t.Addresses > 0 {
+		if t, ok := snapshot.InstanceTypesOf(s).Find(name); ok && t.Interfaces > 0 && t.Addresses > 0 {
 			types = append(types, t)
 		} else {
-			gap = s.InstanceTypes.Gap()
+			gap = snapshot.InstanceTypesOf(s).Gap()
 		}
 	}
 	return types, gap

@@ -106,7 +106,7 @@ func restoreEgress(p *check.Pass, subnet *snapshot.Subnet, way egress.Way, missi
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
 func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
 	s, subjects := p.Snapshot, fleet.Subjects()
-	list := s.VPCEndpoints.In(fleet.Subnet.VPC)
+	list := snapshot.VPCEndpointsOf(s).In(fleet.Subnet.VPC)
 	if p.Lacks(subjects, list.Gap()) {
 		return
 	}

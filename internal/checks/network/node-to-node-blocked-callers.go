@@ -19,7 +19,7 @@ func knownCalls(p *check.Pass, machines []*fleets.Fleet) []caller {
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	// Pods ask from their own addresses, which may have other groups than their nodes.
 	sources := slices.Concat(fleets.OfPods(s).All, workers(machines))
-	for _, service := range s.Services.SeenIn("kube-system") {
+	for _, service := range snapshot.ServicesOf(s).SeenIn("kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
 				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []string{"service/" + service.Key()}})
@@ -32,14 +32,14 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 func ingressCalls(p *check.Pass) (calls []caller) {
 	s := p.Snapshot
 	byNamespace := map[string][]*fleets.Fleet{}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if len(pod.IPs) > 0 && !pod.Finished && snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil {
 			if from, ok := fleets.At(s, pod.IPs[0]).Get(); ok {
 				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], from.On(pod.Node))
 			}
 		}
 	}
-	for _, in := range s.Ingresses.Seen() {
+	for _, in := range snapshot.IngressesOf(s).Seen() {
 		var sources []*fleets.Fleet
 		for _, controller := range ingressclass.Of(s, in).Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
@@ -48,7 +48,7 @@ func ingressCalls(p *check.Pass) (calls []caller) {
 			continue
 		}
 		for _, backend := range in.Backends {
-			if service, ok := s.Services.Find(in.Namespace + "/" + backend.Service); ok {
+			if service, ok := snapshot.ServicesOf(s).Find(in.Namespace + "/" + backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
 					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []string{"ingress/" + in.Key(), "service/" + service.Key()}})
 				}
@@ -76,9 +76,9 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 
 // unseenCallers returns what was not read, and might show that an Ingress calls a Service.
 func unseenCallers(s *snapshot.Snapshot, service *snapshot.Service) *fact.Gap {
-	ingresses := s.Ingresses.In(service.Namespace)
+	ingresses := snapshot.IngressesOf(s).In(service.Namespace)
 	if len(ingresses.Value()) > 0 {
-		return s.IngressClasses.Unlisted()
+		return snapshot.IngressClassesOf(s).Unlisted()
 	}
 	return ingresses.Gap()
 }

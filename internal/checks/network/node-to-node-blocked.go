@@ -36,7 +36,7 @@ var nodeToNodeBlocked = &check.Check{
 
 func checkNodeToNode(p *check.Pass) {
 	s := p.Snapshot
-	nodes := s.Nodes.In(snapshot.Everywhere)
+	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) || len(nodes.Value()) < 2 {
 		return
 	}
@@ -45,16 +45,16 @@ func checkNodeToNode(p *check.Pass) {
 	if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
 		judgeOverlay(p, overlay.Value(), machines)
 	}
-	p.Lacks(nil, s.Services.Unlisted())
+	p.Lacks(nil, snapshot.ServicesOf(s).Unlisted())
 	called := map[call]bool{}
 	for _, c := range knownCalls(p, machines) {
 		called[call{c.service, c.port, nobody}] = true
 		if c.reason == ingress {
-			p.Lacks(c.subjects, s.Pods.Unlisted()) // only they tell where the controller runs
+			p.Lacks(c.subjects, snapshot.PodsOf(s).Unlisted()) // only they tell where the controller runs
 		}
 		c.judge(p)
 	}
-	for _, service := range s.Services.Seen() {
+	for _, service := range snapshot.ServicesOf(s).Seen() {
 		for _, port := range service.Ports {
 			if uncalled := (call{service, port.Name, nobody}); !called[uncalled] {
 				caller{uncalled, port, machines, []string{"service/" + service.Key()}}.judge(p)
@@ -129,7 +129,7 @@ func (c caller) judge(p *check.Pass) {
 		}
 		if port == 0 {
 			if !isNote {
-				p.Lacks(c.subjects, s.Pods.In(c.service.Namespace).Gap()) // they tell the number of a named port
+				p.Lacks(c.subjects, snapshot.PodsOf(s).In(c.service.Namespace).Gap()) // they tell the number of a named port
 			}
 			continue
 		}

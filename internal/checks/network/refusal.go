@@ -78,7 +78,7 @@ func rangeOf(c *reach.Class, ipv6 bool) string {
 // ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
 func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	for _, id := range c.Groups {
-		if group, ok := s.SecurityGroups.Find(id); ok && group.Tags.Has(snapshot.ClusterKey(s.Cluster.Name.Value())) {
+		if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok && group.Tags.Has(snapshot.ClusterKey(s.Cluster.Name.Value())) {
 			return id
 		}
 	}
@@ -149,7 +149,7 @@ func freeNumber(entries []snapshot.ACLEntry, deciding int32, ports snapshot.Port
 }
 
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
-	if vpc, ok := s.VPCs.Find(c.Subnet.VPC); ok {
+	if vpc, ok := snapshot.VPCsOf(s).Find(c.Subnet.VPC); ok {
 		for _, whole := range vpc.Ranges {
 			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {
 				return whole.String()

@@ -72,11 +72,11 @@ func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *snap
 	if h.Node == nil {
 		return nil, false
 	}
-	config := s.ENIConfigs.Require(settings.ConfigOf(h.Node))
+	config := snapshot.ENIConfigsOf(s).Require(settings.ConfigOf(h.Node))
 	if p.Lacks([]string{h.Subject}, config.Gap()) {
 		return nil, false
 	}
-	subnet := s.Subnets.Require(config.Value().Subnet)
+	subnet := snapshot.SubnetsOf(s).Require(config.Value().Subnet)
 	return subnet.Value(), !p.Lacks([]string{h.Subject}, subnet.Gap())
 }
 
@@ -87,7 +87,7 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot
 		return
 	}
 	if subnet.Free == nil {
-		p.Unknown(s.Subnets.Gap(), subjects...)
+		p.Unknown(snapshot.SubnetsOf(s).Gap(), subjects...)
 		return
 	}
 	// The type that takes least decides, so that the finding holds for any node.
@@ -108,7 +108,7 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot
 		p.Fail(roomFault(p, subnet, users, shown, fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), found.From())))
 	case free < 2:
 		p.Fail(roomFault(p, subnet, users, shown))
-	case free < settings.WarmPool(cmp.Or(least, largestType)) && p.Lacks(subjects, gap, s.InstanceTypes.Gap()):
+	case free < settings.WarmPool(cmp.Or(least, largestType)) && p.Lacks(subjects, gap, snapshot.InstanceTypesOf(s).Gap()):
 	case settings.UsesPrefixes(cmp.Or(least, largestType)):
 		if blocks := podnet.FreePrefixes(s, subnet); blocks.Value() > 0 {
 			p.OK()
@@ -125,14 +125,14 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot
 // hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
 func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *snapshot.Subnet) bool {
 	hasRoom := func(other *snapshot.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
-	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(s.Subnets.SeenIn(subnet.VPC), func(other *snapshot.Subnet) bool {
+	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(snapshot.SubnetsOf(s).SeenIn(subnet.VPC), func(other *snapshot.Subnet) bool {
 		return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") && hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
 	})
 }
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
 var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(s.Pods.Seen(), func(pod *snapshot.Pod) []string {
+	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}

@@ -47,7 +47,7 @@ type callee struct {
 
 func callees(p *check.Pass) (all []callee) {
 	s := p.Snapshot
-	for _, gap := range []*fact.Gap{s.MutatingWebhooks.Unlisted(), s.ValidatingWebhooks.Unlisted(), s.APIServices.Unlisted()} {
+	for _, gap := range []*fact.Gap{snapshot.MutatingWebhooksOf(s).Unlisted(), snapshot.ValidatingWebhooksOf(s).Unlisted(), snapshot.APIServicesOf(s).Unlisted()} {
 		p.DrawsOn(gap)
 	}
 	add := func(kind string, configurations []*snapshot.WebhookConfiguration) {
@@ -59,9 +59,9 @@ func callees(p *check.Pass) (all []callee) {
 			}
 		}
 	}
-	add("mutatingwebhookconfiguration", s.MutatingWebhooks.Seen())
-	add("validatingwebhookconfiguration", s.ValidatingWebhooks.Seen())
-	for _, api := range s.APIServices.Seen() {
+	add("mutatingwebhookconfiguration", snapshot.MutatingWebhooksOf(s).Seen())
+	add("validatingwebhookconfiguration", snapshot.ValidatingWebhooksOf(s).Seen())
+	for _, api := range snapshot.APIServicesOf(s).Seen() {
 		if api.Service != "" {
 			all = append(all, callee{"apiservice/" + api.Name, "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta})
 		}
@@ -85,7 +85,7 @@ func (c callee) fault(cause string) check.Fault {
 func checkWebhooks(p *check.Pass) {
 	s := p.Snapshot
 	for _, c := range callees(p) {
-		found := s.Services.Get(c.service)
+		found := snapshot.ServicesOf(s).Get(c.service)
 		if !p.Selects("service/"+c.service) || p.Lacks(c.subjects(), found.Gap()) {
 			continue
 		}
@@ -123,7 +123,7 @@ func judgeIdle(p *check.Pass, c callee, service fact.Fact[*snapshot.Service], fr
 	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Value() || p.Lacks(c.subjects(), young.Gap()) {
 		return
 	}
-	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), s.Pods.In(found.Namespace).Gap()) {
+	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), snapshot.PodsOf(s).In(found.Namespace).Gap()) {
 		return
 	}
 	fault.Remedy = []check.Step{check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject + ".")}
@@ -188,7 +188,7 @@ func portFault(c callee, service *snapshot.Service) check.Fault {
 }
 
 func vpcRanges(s *snapshot.Snapshot) string {
-	vpc, ok := s.VPCs.Find(s.Cluster.VPC.Value())
+	vpc, ok := snapshot.VPCsOf(s).Find(s.Cluster.VPC.Value())
 	if !ok || len(vpc.Ranges) == 0 {
 		return "no subnet holds it"
 	}
@@ -203,12 +203,12 @@ func vpcRanges(s *snapshot.Snapshot) string {
 func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fact.Origin) {
 	s := p.Snapshot
 	eks := controllers.IsEKS(s)
-	node, _ := s.Nodes.Find(endpoint.Node)
+	node, _ := snapshot.NodesOf(s).Find(endpoint.Node)
 	switch {
 	case p.Lacks(c.subjects(), eks.Gap()):
 	case !eks.Value():
 		p.OK()
-	case node == nil && p.Lacks(c.subjects(), s.Nodes.Unlisted()):
+	case node == nil && p.Lacks(c.subjects(), snapshot.NodesOf(s).Unlisted()):
 	case node != nil && node.ComputeType() == "hybrid":
 		p.Unknown(&fact.Gap{Needs: "the path to pods on hybrid nodes, which is not followed", Get: "see the cluster's remote pod network and its routes"}, c.subjects()...)
 	default:

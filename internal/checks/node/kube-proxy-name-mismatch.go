@@ -40,7 +40,7 @@ func checkProxyNames(p *check.Pass) {
 			judgeProxies(p, h)
 		}
 	}
-	if len(s.Nodes.Seen()) > 0 {
+	if len(snapshot.NodesOf(s).Seen()) > 0 {
 		return
 	}
 	// Without Nodes a DaemonSet can still show that it passes the right name, or none that a Node can have.
@@ -52,7 +52,7 @@ func checkProxyNames(p *check.Pass) {
 		case isUnexpanded(proxy):
 			p.Fail(proxyFault(p, h, proxy, fact.Fact[nodename.Name]{}))
 		default:
-			p.Unknown(s.Nodes.Gap(), h.Subject)
+			p.Unknown(snapshot.NodesOf(s).Gap(), h.Subject)
 		}
 	}
 }
@@ -112,14 +112,14 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 }
 
 func isRunning(s *snapshot.Snapshot, pod string) bool {
-	_, seen := s.Pods.Find(pod)
+	_, seen := snapshot.PodsOf(s).Find(pod)
 	return seen
 }
 
 // judgeLogAlone is for a log that is tied to no Node. A name that EC2 gave may be that of a node which is gone, or never joined.
 func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy) {
 	name := logged.Name.Value().Text
-	node := p.Snapshot.Nodes.Get(name)
+	node := snapshot.NodesOf(p.Snapshot).Get(name)
 	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || snapshot.LooksRedacted(name) {
 		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Get: snapshot.Nodes.Command}, h.Subject)
 		return

@@ -33,7 +33,7 @@ var providerIDMissing = &check.Check{
 
 func checkProviderIDs(p *check.Pass) {
 	s := p.Snapshot
-	nodes := s.Nodes.In(snapshot.Everywhere)
+	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) {
 		return
 	}
@@ -91,9 +91,9 @@ func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 // wantedBy returns, for each suspect that a load balancer would register, the backend that it harms most.
 func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Node]*lbowner.Backend {
 	s := p.Snapshot
-	gaps := []*fact.Gap{s.Services.Unlisted()}
+	gaps := []*fact.Gap{snapshot.ServicesOf(s).Unlisted()}
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
-		gaps = append(gaps, s.Ingresses.Unlisted(), s.Bindings.Unlisted())
+		gaps = append(gaps, snapshot.IngressesOf(s).Unlisted(), snapshot.BindingsOf(s).Unlisted())
 	}
 
 	wanted, visited := map[*snapshot.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
@@ -184,7 +184,7 @@ func instanceAt(s *snapshot.Snapshot, node *snapshot.Node) (*snapshot.Instance, 
 	if _, taken := s.NodeOf(eni.Instance); taken {
 		return nil, false
 	}
-	instance, found := s.Instances.Find(eni.Instance)
+	instance, found := snapshot.InstancesOf(s).Find(eni.Instance)
 	return instance, found && !instance.Gone && instance.Zone != ""
 }
 

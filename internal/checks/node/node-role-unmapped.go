@@ -143,7 +143,7 @@ func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	if signin.Mode(s).Value() == snapshot.ConfigMapMode {
 		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
 		steps := []check.Step{check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))}
-		if s.ConfigMaps.Get(snapshot.AWSAuthMap).IsAbsent() {
+		if snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap).IsAbsent() {
 			steps = []check.Step{check.Do("Create aws-auth:", p.Kubectl("kube-system", "create", "configmap", "aws-auth", "--from-literal", "mapRoles="+line))}
 		}
 		return steps

@@ -117,7 +117,7 @@ func clusterValue(s *snapshot.Snapshot, key snapshot.Key) fact.Fact[string] {
 	case ok && key == snapshot.ClusterCA && eks.CA.Fingerprints != "":
 		return fact.Known(eks.CA.Fingerprints, eks.From)
 	}
-	return fact.Unknown[string](s.EKSClusters.Gap())
+	return fact.Unknown[string](snapshot.EKSClustersOf(s).Gap())
 }
 
 func agree(key snapshot.Key, given, right string) bool {

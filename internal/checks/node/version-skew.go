@@ -49,13 +49,13 @@ func checkSkew(p *check.Pass) {
 	if p.Lacks(nil, servers.Gap()) {
 		return
 	}
-	pods := s.Pods.In("kube-system").Gap()
-	p.DrawsOn(s.DaemonSets.In("kube-system").Gap())
+	pods := snapshot.PodsOf(s).In("kube-system").Gap()
+	p.DrawsOn(snapshot.DaemonSetsOf(s).In("kube-system").Gap())
 	p.DrawsOn(pods)
-	if len(s.Nodes.Seen()) > 0 {
-		p.DrawsOn(s.Nodes.Unlisted())
+	if len(snapshot.NodesOf(s).Seen()) > 0 {
+		p.DrawsOn(snapshot.NodesOf(s).Unlisted())
 	} else {
-		p.Lacks(nil, s.Nodes.Unlisted())
+		p.Lacks(nil, snapshot.NodesOf(s).Unlisted())
 	}
 
 	skews := map[string]*skew{}
@@ -65,7 +65,7 @@ func checkSkew(p *check.Pass) {
 			continue
 		}
 		server, unsupported := releases.Unsupported(c, servers.Value())
-		node, onNode := s.Nodes.Find(c.Node)
+		node, onNode := snapshot.NodesOf(s).Find(c.Node)
 		switch {
 		case !unsupported:
 			p.OK()
@@ -118,7 +118,7 @@ func (k *skew) catchUp(p *check.Pass) []check.Step {
 	case first.Program == releases.Kubelet:
 		groups := map[string]bool{}
 		for _, c := range k.components {
-			if node, ok := s.Nodes.Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
+			if node, ok := snapshot.NodesOf(s).Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
 				groups[node.Labels["eks.amazonaws.com/nodegroup"]] = true
 			}
 		}

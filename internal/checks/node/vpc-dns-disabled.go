@@ -59,7 +59,7 @@ func checkVPCDNS(p *check.Pass) {
 	fault := check.Fault{Cause: vpc, Subjects: []string{"vpc/" + vpc}}
 	var off, commands []string
 	for _, a := range dnsAttributes {
-		attribute := s.VPCAttributes.Require(vpc + "/" + a.name)
+		attribute := snapshot.VPCAttributesOf(s).Require(vpc + "/" + a.name)
 		switch {
 		case p.Lacks(fault.Subjects, attribute.Gap()):
 		case attribute.Value().On:
@@ -103,12 +103,12 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 	if spec, ok := s.Kops(); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {
 		return because(byName, "kubernetesVersion of the kops cluster", spec.Version, spec.From)
 	}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if nodename.IsPrivateDNSName(node.Name) {
 			return because(byName, "a node's name", node.Name, node.From)
 		}
 	}
-	nodes := s.Nodes.In(snapshot.Everywhere)
+	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	if gap := fact.FirstGap(nodes.Gap(), eks.Gap()); gap != nil {
 		return fact.Unknown[dnsNeed](gap)
 	}

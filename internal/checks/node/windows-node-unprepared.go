@@ -81,7 +81,7 @@ func judgeAddressManagement(p *check.Pass, subjects []string) {
 	s := p.Snapshot
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
 	isOldController := func(d *snapshot.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
-	settings := s.ConfigMaps.Get(snapshot.VPCCNIMap)
+	settings := snapshot.ConfigMapsOf(s).Get(snapshot.VPCCNIMap)
 	if p.Lacks(subjects, settings.Gap()) {
 		return
 	}
@@ -93,11 +93,11 @@ func judgeAddressManagement(p *check.Pass, subjects []string) {
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
 		command = p.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
 	}
-	if on || slices.ContainsFunc(s.Deployments.SeenIn("kube-system"), isOldController) {
+	if on || slices.ContainsFunc(snapshot.DeploymentsOf(s).SeenIn("kube-system"), isOldController) {
 		p.OK()
 		return
 	}
-	if mayHaveOldController(s) && p.Lacks(subjects, s.Deployments.In("kube-system").Gap()) {
+	if mayHaveOldController(s) && p.Lacks(subjects, snapshot.DeploymentsOf(s).In("kube-system").Gap()) {
 		return
 	}
 	p.Fail(check.Fault{

@@ -17,7 +17,7 @@ func nodePlugin(s *snapshot.Snapshot, driver string, node *snapshot.Node) (plugi
 	if !known || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 		return nil
 	}
-	for _, set := range s.DaemonSets.Seen() {
+	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
 		if snapshot.Running(set.Containers, software) != nil && (plugin == nil || strings.Contains(set.Name, "windows") == node.IsWindows()) {
 			plugin = set
 		}

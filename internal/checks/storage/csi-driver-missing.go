@@ -46,13 +46,13 @@ func (u use) subjects() []string { return []string{u.pod.Subject(), u.claim.Subj
 
 func checkDrivers(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.Pods.Unlisted())
-	for _, pod := range s.Pods.Seen() {
+	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
 			continue
 		}
 		for _, key := range pod.Claims {
-			claim := s.Claims.Get(key)
+			claim := snapshot.ClaimsOf(s).Get(key)
 			if p.Lacks([]string{pod.Subject()}, claim.Gap()) || claim.IsAbsent() {
 				continue
 			}
@@ -81,7 +81,7 @@ func isSettled(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 
 func judgeOnNode(p *check.Pass, u use, name string) {
 	s := p.Snapshot
-	found := s.Nodes.Get(name)
+	found := snapshot.NodesOf(s).Get(name)
 	if p.Lacks(u.subjects(), found.Gap()) || found.IsAbsent() {
 		return
 	}
@@ -115,8 +115,8 @@ func judgeUnplaced(p *check.Pass, u use) {
 	case registered && young.Value(): // a node that has it may be on its way
 		p.OK()
 	case p.Lacks(u.subjects(), lacking.Gap()), registered && p.Lacks(u.subjects(), young.Gap()):
-	case u.driver.Name == volumes.AutoEBS && !described && !s.CSIDrivers.Get(volumes.AutoEBS).IsAbsent():
-		p.Unknown(s.EKSClusters.Gap(), u.subjects()...)
+	case u.driver.Name == volumes.AutoEBS && !described && !snapshot.CSIDriversOf(s).Get(volumes.AutoEBS).IsAbsent():
+		p.Unknown(snapshot.EKSClustersOf(s).Gap(), u.subjects()...)
 	default:
 		p.Fail(driverFault(p, u, lacking.Value(), lacking.From()))
 	}
@@ -142,10 +142,10 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 			eligible = append(eligible, node)
 		}
 	}
-	gap := s.Nodes.In(snapshot.Everywhere).Gap()
+	gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap()
 	if len(eligible) == 0 {
 		eligible = all
-		if !s.CSIDrivers.Get(n.driver).IsAbsent() {
+		if !snapshot.CSIDriversOf(s).Get(n.driver).IsAbsent() {
 			gap = fact.FirstGap(gap, &fact.Gap{Needs: "a node that the pod could get, to show whether " + n.driver + " runs there", Get: "check again once there is one"})
 		}
 	}

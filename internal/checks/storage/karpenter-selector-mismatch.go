@@ -54,19 +54,19 @@ type selector struct {
 func checkSelectors(p *check.Pass) {
 	s := p.Snapshot
 	if !karpenter.Installed(s).IsAbsent() {
-		p.DrawsOn(s.NodeClasses.Unlisted())
+		p.DrawsOn(snapshot.NodeClassesOf(s).Unlisted())
 	}
 	users := map[string][]string{}
-	for _, pool := range s.NodePools.Seen() {
+	for _, pool := range snapshot.NodePoolsOf(s).Seen() {
 		if !karpenter.IsAutoMode(pool) && !pool.Deleting {
 			users[pool.Class] = append(users[pool.Class], "nodepool/"+pool.Name)
 		}
 	}
-	for _, class := range s.NodeClasses.Seen() {
+	for _, class := range snapshot.NodeClassesOf(s).Seen() {
 		subjects := append([]string{"ec2nodeclass/" + class.Name}, users[class.Name]...)
 		var unused *fact.Gap
 		if len(users[class.Name]) == 0 {
-			if unused = s.NodePools.Unlisted(); unused == nil {
+			if unused = snapshot.NodePoolsOf(s).Unlisted(); unused == nil {
 				p.OK()
 				continue
 			}
@@ -154,9 +154,9 @@ func (sel selector) patch(p *check.Pass, terms []map[string]string) string {
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
 func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	ids := map[string]bool{}
-	for _, node := range s.Nodes.Seen() {
-		instance, read := s.Instances.Find(node.InstanceID())
-		pool, launched := s.NodePools.Find(karpenter.PoolOf(node))
+	for _, node := range snapshot.NodesOf(s).Seen() {
+		instance, read := snapshot.InstancesOf(s).Find(node.InstanceID())
+		pool, launched := snapshot.NodePoolsOf(s).Find(karpenter.PoolOf(node))
 		if !read || !launched || pool.Class != sel.class.Name {
 			continue
 		}

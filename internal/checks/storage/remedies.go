@@ -110,7 +110,7 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 // zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
 func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.Step {
 	s := p.Snapshot
-	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := s.Subnets.Find(id); return ok && subnet.Zone == zone })
+	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := snapshot.SubnetsOf(s).Find(id); return ok && subnet.Zone == zone })
 	managed, described := g.Described(s).Get()
 	name, most := g.Name+"-"+zone, strconv.Itoa(int(max(g.Size.Max, 1)))
 	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
@@ -189,7 +189,7 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
 func subnetRemedy(p *check.Pass, pool *snapshot.NodePool, zone string) check.Step {
 	s := p.Snapshot
-	private := slices.DeleteFunc(slices.Clone(s.Subnets.SeenIn(s.Cluster.VPC.Value())), func(subnet *snapshot.Subnet) bool {
+	private := slices.DeleteFunc(slices.Clone(snapshot.SubnetsOf(s).SeenIn(s.Cluster.VPC.Value())), func(subnet *snapshot.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
 	if len(private) != 1 || karpenter.IsAutoMode(pool) {

@@ -33,8 +33,8 @@ var classMissing = &check.Check{
 
 func checkClassMissing(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.Claims.Unlisted())
-	for _, claim := range s.Claims.Seen() {
+	p.DrawsOn(snapshot.ClaimsOf(s).Unlisted())
+	for _, claim := range snapshot.ClaimsOf(s).Seen() {
 		if claim.Deleting || !p.Selects(claim.Subject()) {
 			continue
 		}
@@ -63,7 +63,7 @@ func mayBeBound(s *snapshot.Snapshot, claim *snapshot.Claim) *fact.Gap {
 	if claim.Exists() {
 		return nil
 	}
-	return s.Claims.In(claim.Namespace).Gap()
+	return snapshot.ClaimsOf(s).In(claim.Namespace).Gap()
 }
 
 // mayBindSoon reports whether a new claim has a volume waiting, for which its class name is only a label.
@@ -81,7 +81,7 @@ func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
 
 func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {
 	var names []string
-	for _, class := range p.Snapshot.StorageClasses.Seen() {
+	for _, class := range snapshot.StorageClassesOf(p.Snapshot).Seen() {
 		names = append(names, class.Name)
 	}
 	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(p.Snapshot)
@@ -124,7 +124,7 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 
 // modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI driver if one does.
 func modelClass(s *snapshot.Snapshot) *snapshot.StorageClass {
-	sound := slices.DeleteFunc(slices.Clone(s.StorageClasses.Seen()), func(class *snapshot.StorageClass) bool {
+	sound := slices.DeleteFunc(slices.Clone(snapshot.StorageClassesOf(s).Seen()), func(class *snapshot.StorageClass) bool {
 		return !class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(class.Topologies) > 0
 	})
 	if len(sound) == 0 {

@@ -32,8 +32,8 @@ var bindsEarly = &check.Check{
 
 func checkBindsEarly(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(s.StorageClasses.Unlisted())
-	for _, class := range s.StorageClasses.Seen() {
+	p.DrawsOn(snapshot.StorageClassesOf(s).Unlisted())
+	for _, class := range snapshot.StorageClassesOf(s).Seen() {
 		if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
 			p.OK()
 			continue
@@ -72,7 +72,7 @@ func earlyFault(p *check.Pass, class *snapshot.StorageClass) check.Fault {
 }
 
 var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Claim {
-	return snapshot.GroupBy(s.Claims.Seen(), func(claim *snapshot.Claim) []string {
+	return snapshot.GroupBy(snapshot.ClaimsOf(s).Seen(), func(claim *snapshot.Claim) []string {
 		if claim.Class == nil {
 			return nil
 		}
@@ -88,7 +88,7 @@ func useOf(s *snapshot.Snapshot, class *snapshot.StorageClass) fact.Fact[fact.Ev
 	if claims := claimsByClass(s)[class.Name]; len(claims) > 0 {
 		return fact.Known(fact.Shows("a claim that uses it", claims[0].Key(), claims[0].From), claims[0].From)
 	}
-	all := s.Claims.In(snapshot.Everywhere)
+	all := snapshot.ClaimsOf(s).In(snapshot.Everywhere)
 	if !all.IsKnown() {
 		return fact.Unknown[fact.Evidence](all.Gap())
 	}
@@ -99,13 +99,13 @@ func useOf(s *snapshot.Snapshot, class *snapshot.StorageClass) fact.Fact[fact.Ev
 var severalZones = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[fact.Evidence] {
 	var zones []string
 	var from fact.Origin
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if zone := node.Zone(); zone != "" && node.ComputeType() != "fargate" && !slices.Contains(zones, zone) {
 			zones, from = append(zones, zone), fact.Origin{Source: node.From.Source, Live: node.From.Live}
 		}
 	}
 	slices.Sort(zones)
-	all := s.Nodes.In(snapshot.Everywhere)
+	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	switch {
 	case len(zones) > 1:
 		return fact.Known(fact.Shows("zones of the nodes", prose.List(zones), from), from)

@@ -52,8 +52,8 @@ func checkStranded(p *check.Pass) {
 	if controllers.IsElsewhere(s) {
 		return
 	}
-	p.DrawsOn(s.Pods.Unlisted())
-	for _, pod := range s.Pods.Seen() {
+	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
 			continue
 		}
@@ -158,7 +158,7 @@ func otherCauses(pod *snapshot.Pod, outlook scaleup.Outlook) []check.Link {
 
 func judgeRunning(p *check.Pass, pod *snapshot.Pod, request placement.Request) {
 	s, subjects := p.Snapshot, mountSubjects(pod, request.Mounts)
-	homes, found := placement.Homes(s, request.Demand), s.Nodes.Require(pod.Node)
+	homes, found := placement.Homes(s, request.Demand), snapshot.NodesOf(s).Require(pod.Node)
 	if slices.ContainsFunc(homes.Value(), func(n *snapshot.Node) bool { return n.Name != pod.Node }) {
 		p.OK()
 		return

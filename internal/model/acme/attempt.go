@@ -55,7 +55,7 @@ func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []string) {
 // Applications returns the Ingresses that wait for the certificate.
 func (a *Attempt) Applications(s *snapshot.Snapshot) []*snapshot.Ingress {
 	if a.Certificate != nil {
-		if in, ok := s.Ingresses.Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
+		if in, ok := snapshot.IngressesOf(s).Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
 			return []*snapshot.Ingress{in}
 		}
 	}
@@ -75,10 +75,10 @@ func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
 
 // Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
 var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
-	waiting := slices.DeleteFunc(slices.Clone(s.Challenges.Seen()), func(c *snapshot.Challenge) bool { return !c.IsWaiting() })
+	waiting := slices.DeleteFunc(slices.Clone(snapshot.ChallengesOf(s).Seen()), func(c *snapshot.Challenge) bool { return !c.IsWaiting() })
 	byHost := snapshot.GroupBy(waiting, func(c *snapshot.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
 	claimed := map[*snapshot.Challenge]bool{}
-	for _, certificate := range slices.Concat(s.ManagedCertificates.Seen(), certificatesToCome(s)) {
+	for _, certificate := range slices.Concat(snapshot.ManagedCertificatesOf(s).Seen(), certificatesToCome(s)) {
 		if certificate.Deleting || certificate.Issuer.Group != apiGroup {
 			continue
 		}
@@ -134,9 +134,9 @@ func (a *Attempt) hasNewSolver() bool {
 
 func issuerOf(s *snapshot.Snapshot, namespace string, ref snapshot.IssuerRef) fact.Fact[*snapshot.Issuer] {
 	if ref.Kind == "ClusterIssuer" {
-		return s.ClusterIssuers.Get(ref.Name)
+		return snapshot.ClusterIssuersOf(s).Get(ref.Name)
 	}
-	return s.Issuers.Get(namespace + "/" + ref.Name)
+	return snapshot.IssuersOf(s).Get(namespace + "/" + ref.Name)
 }
 
 func predict(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate, host string) *Attempt {
@@ -198,9 +198,9 @@ func overridden(solver snapshot.Solver, annotations map[string]string) snapshot.
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
 func certificatesToCome(s *snapshot.Snapshot) (all []*snapshot.ManagedCertificate) {
-	owned := snapshot.GroupBy(s.ManagedCertificates.Seen(), func(c *snapshot.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
-	for _, in := range s.Ingresses.Seen() {
-		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && s.ManagedCertificates.In(in.Namespace).Gap() != nil)
+	owned := snapshot.GroupBy(snapshot.ManagedCertificatesOf(s).Seen(), func(c *snapshot.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
+	for _, in := range snapshot.IngressesOf(s).Seen() {
+		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && snapshot.ManagedCertificatesOf(s).In(in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {
 			continue
 		}
@@ -227,7 +227,7 @@ func certificatesToCome(s *snapshot.Snapshot) (all []*snapshot.ManagedCertificat
 }
 
 var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Ingress {
-	return snapshot.GroupBy(s.Ingresses.Seen(), func(in *snapshot.Ingress) (hosts []string) {
+	return snapshot.GroupBy(snapshot.IngressesOf(s).Seen(), func(in *snapshot.Ingress) (hosts []string) {
 		for _, path := range in.Paths {
 			hosts = append(hosts, strings.ToLower(path.Host))
 		}

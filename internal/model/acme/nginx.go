@@ -37,7 +37,7 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 	if nginx.key == "" {
 		return nginx
 	}
-	switch settings := s.ConfigMaps.Get(nginx.key); {
+	switch settings := snapshot.ConfigMapsOf(s).Get(nginx.key); {
 	case settings.IsKnown():
 		nginx.values, nginx.from = settings.Value().Values, settings.From()
 	case settings.Gap() != nil && settings.Gap().Tried:

@@ -15,14 +15,14 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 	challenge := a.Challenge
 	if challenge == nil {
 		if r.Obstacle == "" && !a.IsRenewal() && !a.Certificate.Proposed {
-			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, s.Challenges.In(a.Namespace).Gap()))
+			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, snapshot.ChallengesOf(s).In(a.Namespace).Gap()))
 		}
 		return
 	}
 	if r.isChanging(s, a) {
 		return
 	}
-	probed, wasProbed := s.ChallengeAnswers.Find(challenge.Key())
+	probed, wasProbed := snapshot.ChallengeAnswersOf(s).Find(challenge.Key())
 	if wasProbed && probed.FromSolver {
 		r.Facts = append(r.Facts, fact.Shows("the challenge's URL answers", "from the solver", probed.From))
 		// An allow-list may hold the one who probes, and still lack the certificate authority.
@@ -52,7 +52,7 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 // isChanging reports whether a manifest alters the route, so that what was seen is of the past.
 func (r *Route) isChanging(s *snapshot.Snapshot, a *Attempt) bool {
 	isProposed := func(c *controllers.Controller) bool {
-		settings, found := s.ConfigMaps.Find(c.Flag("configmap", "").Value())
+		settings, found := snapshot.ConfigMapsOf(s).Find(c.Flag("configmap", "").Value())
 		return (c.Workload != nil && c.Workload.Proposed) || (found && settings.Proposed)
 	}
 	return a.hasNewSolver() || (r.Carrier != nil && r.Carrier.Proposed) || (r.Class.Class != nil && r.Class.Class.Proposed) ||

@@ -73,7 +73,7 @@ func Follow(s *snapshot.Snapshot, a *Attempt) *Route {
 }
 
 func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
-	if r.Gap = s.Ingresses.In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
+	if r.Gap = snapshot.IngressesOf(s).In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
 		r.Gap = nil
 		return
 	}
@@ -84,7 +84,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 		}
 		return
 	}
-	edited := s.Ingresses.Get(a.Namespace + "/" + solver.Ingress)
+	edited := snapshot.IngressesOf(s).Get(a.Namespace + "/" + solver.Ingress)
 	r.Carrier, r.Edited, r.Gap = edited.Value(), true, edited.Gap()
 	if edited.IsAbsent() {
 		r.Obstacle = NoIngress
@@ -153,7 +153,7 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 	}
 	answer := nginx.answer(s, a.Host, r.Carrier, r.Path)
 	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
-	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, s.Ingresses.In(a.Namespace).Gap())
+	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, snapshot.IngressesOf(s).In(a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
 		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Get: "kubectl describe challenges -A"}
 	}
@@ -178,7 +178,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 		r.Gap = &fact.Gap{Needs: "cert-manager's version", Get: "its manifest with the image's tag"}
 	}
 	if !hasNginxWebhook(s) {
-		r.Gap = fact.FirstGap(r.Gap, s.ValidatingWebhooks.In(snapshot.Everywhere).Gap())
+		r.Gap = fact.FirstGap(r.Gap, snapshot.ValidatingWebhooksOf(s).In(snapshot.Everywhere).Gap())
 	} else if r.Gap == nil {
 		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
 		r.Facts = []fact.Evidence{
@@ -189,7 +189,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 }
 
 var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(s.ValidatingWebhooks.Seen(), func(c *snapshot.WebhookConfiguration) bool {
+	return slices.ContainsFunc(snapshot.ValidatingWebhooksOf(s).Seen(), func(c *snapshot.WebhookConfiguration) bool {
 		return slices.ContainsFunc(c.Webhooks, func(w snapshot.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" })
 	})
 })

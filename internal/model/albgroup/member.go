@@ -124,7 +124,7 @@ func tolerates(c *controllers.Controller, what string) bool {
 
 func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route snapshot.IngressBackend) {
 	key := m.Namespace + "/" + route.Service
-	found := s.Services.Get(key)
+	found := snapshot.ServicesOf(s).Get(key)
 	service, exists := found.Get()
 	if !exists {
 		if r.Gap = fact.FirstGap(r.Gap, found.Gap()); found.IsAbsent() && !tolerates(c, "service") {
@@ -155,7 +155,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 
 // inspectRedirect looks for the HTTPS listener that any member may supply.
 func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGroup) {
-	if s.Ingresses.In(snapshot.Everywhere).Gap() != nil {
+	if snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap() != nil {
 		return
 	}
 	secure := map[string]bool{}

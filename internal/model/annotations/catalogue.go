@@ -195,7 +195,7 @@ func readerGap(s *snapshot.Snapshot, r *lbowner.Request, name string) *fact.Gap 
 	case r.Service == nil || len(first) == 0 || r.Controller.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return s.ServerVersions.Gap()
+		return snapshot.ServerVersionsOf(s).Gap()
 	case slices.Compare(first, release{2, 2}) <= 0 && r.Service.Annotations[lbowner.ServicePrefix+"type"] != "nlb-ip":
 		return nil // nothing older would have taken the Service
 	}

@@ -31,7 +31,7 @@ func trusts(s *snapshot.Snapshot, ca snapshot.Authority, c *snapshot.Certificate
 func Answering(s *snapshot.Snapshot, u Use) []*snapshot.Certificate {
 	var handshakes, files []*snapshot.Certificate
 	owner := Owner(s, u.Address)
-	for _, c := range s.Certificates.Seen() {
+	for _, c := range snapshot.CertificatesOf(s).Seen() {
 		switch {
 		case c.ServedAt.Is(u.Address) && c.AskedFor == u.CheckedName():
 			handshakes = append(handshakes, c)
@@ -56,7 +56,7 @@ func Verified(s *snapshot.Snapshot) []Use {
 		if k == nil || u.Holder != Client || k.Unverified {
 			return k != nil && k.Unverified
 		}
-		isIssuer := slices.ContainsFunc(s.Certificates.Seen(), func(c *snapshot.Certificate) bool { return trusts(s, k.CA, c) })
+		isIssuer := slices.ContainsFunc(snapshot.CertificatesOf(s).Seen(), func(c *snapshot.Certificate) bool { return trusts(s, k.CA, c) })
 		// Without a CA of its own the client trusts the system's, and so talks to something in front of the API server.
 		return !isIssuer && (!IsForCluster(s, k) || (k.CAPath == "" && len(k.CA.DER) == 0))
 	})

@@ -60,20 +60,20 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 			all = append(all, Use{holder, subject, place, k.Server, k.From, k, h})
 		}
 	}
-	if m, ok := s.ConfigMaps.Find(snapshot.KubeadmMap); ok && m.Kubeadm != nil {
+	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap); ok && m.Kubeadm != nil {
 		add(Endpoint, "configmap/"+m.Key(), "controlPlaneEndpoint", m.Kubeadm.Endpoint, m.From)
 	}
-	for _, config := range s.KubeadmConfigs.Seen() {
+	for _, config := range snapshot.KubeadmConfigsOf(s).Seen() {
 		add(Endpoint, "file/"+config.Key(), "controlPlaneEndpoint", config.Endpoint, config.From)
 		add(Typed, "file/"+config.Key(), "apiServerEndpoint of the join", config.JoinAddress, config.From)
 	}
-	for _, join := range s.Joins.Seen() {
+	for _, join := range snapshot.JoinsOf(s).Seen() {
 		add(Typed, "file/"+join.Key(), "address given to kubeadm join", join.Typed, join.TypedFrom)
 	}
-	if m, ok := s.ConfigMaps.Find(snapshot.ClusterInfoMap); ok {
+	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap); ok {
 		addKubeconfig(ClusterInfo, "configmap/"+m.Key(), "server in cluster-info", m.Kubeconfig, nil)
 	}
-	if m, ok := s.ConfigMaps.Find(snapshot.ProxyMap); ok {
+	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ProxyMap); ok {
 		addKubeconfig(Proxy, "configmap/"+m.Key(), "server of kube-proxy", m.Kubeconfig, nil)
 	}
 	for _, h := range hosts.All(s) {
@@ -82,7 +82,7 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 			addKubeconfig(Proxy, h.Subject, "server of kube-proxy on "+h.Label(), h.Files.Proxy.Kubeconfig, h)
 		}
 	}
-	for _, k := range s.Kubeconfigs.Seen() {
+	for _, k := range snapshot.KubeconfigsOf(s).Seen() {
 		addKubeconfig(Client, "file/"+k.From.Source, "server of context "+cmp.Or(k.Context, `""`), k, nil)
 	}
 	slices.SortStableFunc(all, func(a, b Use) int { return cmp.Compare(a.Holder, b.Holder) })
@@ -117,7 +117,7 @@ func Same(s *snapshot.Snapshot, a, b snapshot.Address) bool {
 
 // Advertised returns the addresses behind the Service default/kubernetes: one for each API server.
 var Advertised = snapshot.Derive(func(s *snapshot.Snapshot) (addresses []string) {
-	for _, set := range slices.Concat(s.EndpointSlices.SeenIn("default"), s.Endpoints.SeenIn("default")) {
+	for _, set := range slices.Concat(snapshot.EndpointSlicesOf(s).SeenIn("default"), snapshot.EndpointsOf(s).SeenIn("default")) {
 		for _, endpoint := range set.Endpoints {
 			if set.Service == "default/kubernetes" && endpoint.Address.IsValid() {
 				addresses = append(addresses, endpoint.Address.String())
@@ -147,7 +147,7 @@ func IsForCluster(s *snapshot.Snapshot, k *snapshot.Kubeconfig) bool {
 		return false
 	}
 	// Without an account it may be a namesake's, which is likely if another context of the file has this cluster's endpoint.
-	return k.Account != "" || !slices.ContainsFunc(s.Kubeconfigs.Seen(), func(other *snapshot.Kubeconfig) bool {
+	return k.Account != "" || !slices.ContainsFunc(snapshot.KubeconfigsOf(s).Seen(), func(other *snapshot.Kubeconfig) bool {
 		return other.From.Source == k.From.Source && other.Server.Is(snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort))
 	})
 }

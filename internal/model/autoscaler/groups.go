@@ -50,8 +50,8 @@ var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int)
 
 // Groups returns the cluster's groups among those that were read. Unread says whether there may be more.
 var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
-	byLabel := snapshot.GroupBy(s.Nodes.Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[nodeGroupKey]} })
-	for _, scaling := range s.ScalingGroups.Seen() {
+	byLabel := snapshot.GroupBy(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[nodeGroupKey]} })
+	for _, scaling := range snapshot.ScalingGroupsOf(s).Seen() {
 		managed := scaling.Tags["eks:nodegroup-name"]
 		g := &Group{ScalingGroup: scaling, Name: cmp.Or(managed, scaling.ID), Managed: managed != "", Discovery: discover(s, scaling)}
 		for _, instance := range scaling.Instances {
@@ -99,8 +99,8 @@ func GroupOf(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Group] {
 	if groups := groupsByNode(s)[node]; len(groups) > 0 {
 		return fact.Known(groups[0], groups[0].From)
 	}
-	all := s.ScalingGroups.In(snapshot.Everywhere)
-	instance, described := s.Instances.Find(node.InstanceID())
+	all := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere)
+	instance, described := snapshot.InstancesOf(s).Find(node.InstanceID())
 	switch {
 	case node.Labels["karpenter.sh/nodepool"] != "":
 		return fact.Absent[*Group](node.From)
@@ -109,7 +109,7 @@ func GroupOf(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Group] {
 	case node.InstanceID() == "":
 		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Get: snapshot.Nodes.Command})
 	case described && instance.Tags.Has(launchedByTag):
-		if _, read := s.ScalingGroups.Find(instance.Tags[launchedByTag]); !read {
+		if _, read := snapshot.ScalingGroupsOf(s).Find(instance.Tags[launchedByTag]); !read {
 			return fact.Unknown[*Group](unreadGroup(instance.Tags[launchedByTag]))
 		}
 	}
@@ -124,7 +124,7 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	if !configs.IsKnown() {
 		return configs.Gap()
 	}
-	if gap := s.ScalingGroups.In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
 		return gap
 	}
 	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.
@@ -132,13 +132,13 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	for _, c := range configs.Value() {
 		names = append(names, c.named...)
 	}
-	for _, node := range s.Nodes.Seen() {
-		if instance, ok := s.Instances.Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
+	for _, node := range snapshot.NodesOf(s).Seen() {
+		if instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
 			names = append(names, instance.Tags[launchedByTag])
 		}
 	}
 	for _, name := range names {
-		if _, read := s.ScalingGroups.Find(name); !read {
+		if _, read := snapshot.ScalingGroupsOf(s).Find(name); !read {
 			return unreadGroup(name)
 		}
 	}

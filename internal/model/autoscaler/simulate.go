@@ -35,7 +35,7 @@ func Simulate(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
 	if !slices.ContainsFunc(g.Zones, d.Allows) {
 		return Simulation{Suits: fact.Known(false, g.From), Refusal: fact.Known("it is only in "+prose.List(g.Zones), g.From)}
 	}
-	if gap := s.Nodes.In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
 		return undecided(gap)
 	}
 	if samples := samplesOf(s, sampling{g, strings.Join(d.Keys(), "\n")}); len(samples) > 0 {
@@ -117,13 +117,13 @@ func refuses(s *snapshot.Snapshot, d *placement.Demand, node *snapshot.Node, roo
 		return fact.Known(reason, node.From)
 	}
 	var used snapshot.Resources
-	for _, set := range s.DaemonSets.Seen() {
+	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
 		if placement.RunsOn(set, node) {
 			used = used.Plus(set.Requests)
 		}
 	}
 	short := room.Short(used, d.Requests)
-	switch unlisted := s.DaemonSets.Unlisted(); {
+	switch unlisted := snapshot.DaemonSetsOf(s).Unlisted(); {
 	case short != "" && roomGap != nil:
 		return fact.Unknown[string](roomGap)
 	case short != "":

@@ -44,7 +44,7 @@ func (g *Group) Described(s *snapshot.Snapshot) fact.Fact[*snapshot.NodeGroup] {
 	if !g.Managed {
 		return fact.Absent[*snapshot.NodeGroup](g.From)
 	}
-	return s.NodeGroups.Require(g.Name)
+	return snapshot.NodeGroupsOf(s).Require(g.Name)
 }
 
 func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*snapshot.LaunchTemplate] {
@@ -80,7 +80,7 @@ func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*snapshot.InstanceType] 
 	if !name.IsKnown() {
 		return fact.Unknown[*snapshot.InstanceType](name.Gap())
 	}
-	return s.InstanceTypes.Require(name.Value())
+	return snapshot.InstanceTypesOf(s).Require(name.Value())
 }
 
 // bare returns a node with the labels that every version derives from the group, and the taints of its tags.
@@ -135,7 +135,7 @@ func knowsDriverZone(version controllers.Version) bool {
 }
 
 var nodesByType = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Node {
-	return snapshot.GroupBy(s.Nodes.Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
+	return snapshot.GroupBy(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
 })
 
 // capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.

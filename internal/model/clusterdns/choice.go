@@ -232,7 +232,7 @@ var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
+	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
 	if vpc.IsKnown() {
 		if slices.ContainsFunc(vpc.Value().Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
 			choice.Addresses = guessInTenNet

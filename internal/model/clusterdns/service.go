@@ -41,7 +41,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var found Service
 	var from fact.Origin
 	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Get: snapshot.Services.Command}
-	for _, candidate := range s.Services.SeenIn(system) {
+	for _, candidate := range snapshot.ServicesOf(s).SeenIn(system) {
 		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
 			continue
 		}
@@ -61,8 +61,8 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if len(found.Addresses) > 0 {
 		return fact.Known(found, from)
 	}
-	if s.Services.Gap().Tried {
-		gap = s.Services.Gap()
+	if snapshot.ServicesOf(s).Gap().Tried {
+		gap = snapshot.ServicesOf(s).Gap()
 	}
 	if eks, ok := s.EKS(); ok && eks.ServiceRange.IsValid() {
 		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
@@ -78,10 +78,10 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 
 // kubeadmConfigs returns the cluster's own, or else the only file that has a service range.
 func kubeadmConfigs(s *snapshot.Snapshot) []*snapshot.KubeadmConfig {
-	if own, ok := s.ConfigMaps.Find(snapshot.KubeadmMap); ok && own.Kubeadm != nil {
+	if own, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap); ok && own.Kubeadm != nil {
 		return []*snapshot.KubeadmConfig{own.Kubeadm}
 	}
-	files := slices.DeleteFunc(slices.Clone(s.KubeadmConfigs.Seen()), func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange == "" })
+	files := slices.DeleteFunc(slices.Clone(snapshot.KubeadmConfigsOf(s).Seen()), func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange == "" })
 	if slices.ContainsFunc(files, func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange != files[0].ServiceRange }) {
 		return nil
 	}
@@ -119,7 +119,7 @@ func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*
 			}
 		}
 	}
-	list := s.DaemonSets.In(system)
+	list := snapshot.DaemonSetsOf(s).In(system)
 	if gap := fact.FirstGap(doubt, list.Gap()); gap != nil {
 		return fact.Unknown[*snapshot.Workload](gap)
 	}
@@ -131,5 +131,5 @@ func isDNS(c snapshot.Container) bool {
 }
 
 var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
-	return slices.DeleteFunc(slices.Clone(s.DaemonSets.Seen()), func(set *snapshot.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
+	return slices.DeleteFunc(slices.Clone(snapshot.DaemonSetsOf(s).Seen()), func(set *snapshot.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
 })

@@ -44,14 +44,14 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	if eks.Value() {
 		return fact.Known("", eks.From()), false
 	}
-	listed := listedInSystem(s, s.Pods)
+	listed := listedInSystem(s, snapshot.PodsOf(s))
 	if listed.IsAbsent() && len(sight(s, isControllerManager)) > 0 {
 		return listed, false // the control plane shows itself, and has no cloud controller
 	}
 	if spec, ok := s.Kops(); ok {
 		return fact.Known("", spec.From), true
 	}
-	for _, service := range s.Services.Seen() {
+	for _, service := range snapshot.ServicesOf(s).Seen() {
 		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) })
 		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
 			return fact.Known("", service.From), true
@@ -65,8 +65,8 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	isWaiting := func(service *snapshot.Service) bool {
 		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
 	}
-	if listed.IsAbsent() && len(s.Pods.SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(s.Services.Seen(), isWaiting) {
-		for _, node := range s.Nodes.Seen() {
+	if listed.IsAbsent() && len(snapshot.PodsOf(s).SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(snapshot.ServicesOf(s).Seen(), isWaiting) {
+		for _, node := range snapshot.NodesOf(s).Seen() {
 			if node.InstanceID() != "" {
 				return fact.Known("", node.From), true
 			}
@@ -90,21 +90,21 @@ var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if spec, ok := s.Kops(); ok {
 		return fact.Known(false, spec.From)
 	}
-	for _, server := range s.ServerVersions.Seen() {
+	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
 		return fact.Known(strings.Contains(server.Version, "-eks-"), server.From)
 	}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if node.IsControlPlane() {
 			return fact.Known(false, node.From)
 		}
 	}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" || node.ComputeType() != "" {
 			return fact.Known(true, node.From)
 		}
 	}
 	// Ubuntu's kubelets for EKS have plain versions, so Nodes without a mark prove nothing.
-	return fact.Unknown[bool](s.ServerVersions.Gap())
+	return fact.Unknown[bool](snapshot.ServerVersionsOf(s).Gap())
 })
 
 // HasAutoMode reports whether EKS Auto Mode's load balancing is on.
@@ -112,7 +112,7 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks, ok := s.EKS(); ok {
 		return fact.Known(eks.AutoModeBalancing, eks.From)
 	}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if node.ComputeType() == "auto" {
 			return fact.Known(true, node.From)
 		}
@@ -120,12 +120,12 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks := IsEKS(s); eks.IsKnown() && !eks.Value() {
 		return eks
 	}
-	return fact.Unknown[bool](s.EKSClusters.Gap())
+	return fact.Unknown[bool](snapshot.EKSClustersOf(s).Gap())
 })
 
 // IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.
 var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	nodes := s.Nodes.Seen()
+	nodes := snapshot.NodesOf(s).Seen()
 	return len(nodes) > 0 && !IsEKS(s).Value() && !slices.ContainsFunc(nodes, func(n *snapshot.Node) bool {
 		return !strings.Contains(n.ProviderID, "://") || strings.HasPrefix(n.ProviderID, "aws://")
 	})
@@ -133,7 +133,7 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 
 // kubernetesVersion returns the control plane's version, or failing that the newest kubelet's.
 func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
-	for _, server := range s.ServerVersions.Seen() {
+	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
 		if v := ParseVersion(server.Version); v.Known() {
 			return v, server.From
 		}
@@ -143,7 +143,7 @@ func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
 	}
 	var newest Version
 	var from fact.Origin
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if v := ParseVersion(node.KubeletVersion); v.Known() && (!newest.Known() || !newest.AtLeast(v.parts[:]...)) {
 			newest, from = v, node.From
 		}
@@ -157,14 +157,14 @@ func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
 // CloudNodes returns the Nodes on which the cloud controller may be the leader.
 func CloudNodes(s *snapshot.Snapshot) []*snapshot.Node {
 	var nodes []*snapshot.Node
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		runsIt := slices.ContainsFunc(pod.Containers, func(c snapshot.Container) bool { return isCloudController(&c) })
-		if node, ok := s.Nodes.Find(pod.Node); ok && runsIt && !pod.Finished {
+		if node, ok := snapshot.NodesOf(s).Find(pod.Node); ok && runsIt && !pod.Finished {
 			nodes = append(nodes, node)
 		}
 	}
 	if len(nodes) > 0 {
 		return nodes
 	}
-	return slices.DeleteFunc(slices.Clone(s.Nodes.Seen()), func(n *snapshot.Node) bool { return !n.IsControlPlane() })
+	return slices.DeleteFunc(slices.Clone(snapshot.NodesOf(s).Seen()), func(n *snapshot.Node) bool { return !n.IsControlPlane() })
 }

@@ -110,14 +110,14 @@ func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sight
 			}
 		}
 	}
-	for _, w := range s.Deployments.Seen() {
+	for _, w := range snapshot.DeploymentsOf(s).Seen() {
 		look(w.Containers, &w.Meta, "deployment", w.Idle, w)
 	}
-	for _, w := range s.DaemonSets.Seen() {
+	for _, w := range snapshot.DaemonSetsOf(s).Seen() {
 		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
 	if len(found) == 0 {
-		for _, pod := range s.Pods.Seen() {
+		for _, pod := range snapshot.PodsOf(s).Seen() {
 			if !pod.Finished {
 				look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed, nil)
 			}
@@ -150,8 +150,8 @@ const systemNamespace = "kube-system"
 // listedInSystem returns a list that would have shown a controller in kube-system.
 func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]) fact.Fact[string] {
 	list := table.In(systemNamespace)
-	shown := len(s.Pods.SeenIn(systemNamespace)) + len(s.Services.SeenIn(systemNamespace)) +
-		len(s.Deployments.SeenIn(systemNamespace)) + len(s.DaemonSets.SeenIn(systemNamespace))
+	shown := len(snapshot.PodsOf(s).SeenIn(systemNamespace)) + len(snapshot.ServicesOf(s).SeenIn(systemNamespace)) +
+		len(snapshot.DeploymentsOf(s).SeenIn(systemNamespace)) + len(snapshot.DaemonSetsOf(s).SeenIn(systemNamespace))
 	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
 		return fact.Unknown[string](table.Gap())
 	}

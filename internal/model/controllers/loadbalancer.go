@@ -24,8 +24,8 @@ var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, s.Pods); !blank.Installed.IsAbsent() {
-		blank.Installed = listedInSystem(s, s.Deployments)
+	if blank.Installed = listedInSystem(s, snapshot.PodsOf(s)); !blank.Installed.IsAbsent() {
+		blank.Installed = listedInSystem(s, snapshot.DeploymentsOf(s))
 	}
 	return []*Controller{&blank}
 })
@@ -40,5 +40,5 @@ func BindingsGap(s *snapshot.Snapshot, namespace string) *fact.Gap {
 	if LoadBalancer(s)[0].Installed.IsAbsent() {
 		return nil
 	}
-	return s.Bindings.In(namespace).Gap()
+	return snapshot.BindingsOf(s).In(namespace).Gap()
 }

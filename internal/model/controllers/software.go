@@ -29,9 +29,9 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software snapshot.Software
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, s.Pods); !blank.Installed.IsAbsent() {
-		if blank.Installed = listedInSystem(s, s.Deployments); blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
-			blank.Installed = listedInSystem(s, s.DaemonSets)
+	if blank.Installed = listedInSystem(s, snapshot.PodsOf(s)); !blank.Installed.IsAbsent() {
+		if blank.Installed = listedInSystem(s, snapshot.DeploymentsOf(s)); blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
+			blank.Installed = listedInSystem(s, snapshot.DaemonSetsOf(s))
 		}
 	}
 	return []*Controller{&blank}

@@ -54,7 +54,7 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 		}
 		return accounts[key]
 	}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if a := of(pod.Namespace, pod.ServiceAccount); !pod.Finished && !pod.Deleting {
 			a.Pods = append(a.Pods, pod)
 		}
@@ -66,12 +66,12 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 			}
 		}
 	}
-	addWorkloads("deployment", s.Deployments.Seen())
-	addWorkloads("daemonset", s.DaemonSets.Seen())
-	for _, account := range s.ServiceAccounts.Seen() {
+	addWorkloads("deployment", snapshot.DeploymentsOf(s).Seen())
+	addWorkloads("daemonset", snapshot.DaemonSetsOf(s).Seen())
+	for _, account := range snapshot.ServiceAccountsOf(s).Seen() {
 		of(account.Namespace, account.Name)
 	}
-	for _, association := range s.Associations.Seen() {
+	for _, association := range snapshot.AssociationsOf(s).Seen() {
 		namespace, name, _ := strings.Cut(association.ID, "/")
 		of(namespace, name)
 	}
@@ -90,7 +90,7 @@ func AccountOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Account {
 
 // AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
 func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*snapshot.Association] {
-	association := s.Associations.Get(key)
+	association := snapshot.AssociationsOf(s).Get(key)
 	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.IsKnown() && !eks.Value() {
 		return fact.Absent[*snapshot.Association](eks.From())
 	}

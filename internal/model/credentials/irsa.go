@@ -62,7 +62,7 @@ type Use struct {
 
 // IRSAUse returns what the pods ask for now, and what the next ones will.
 var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use) {
-	record := s.ServiceAccounts.Get(a.Key)
+	record := snapshot.ServiceAccountsOf(s).Get(a.Key)
 	account := cmp.Or(record.Value(), &snapshot.ServiceAccount{})
 	for _, pod := range a.PodsWith(WebIdentity) {
 		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
@@ -71,7 +71,7 @@ var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use)
 	if account.Role == "" {
 		return use
 	}
-	association, listGap := AssociationOf(s, a.Key), s.Pods.In(a.Namespace).Gap()
+	association, listGap := AssociationOf(s, a.Key), snapshot.PodsOf(s).In(a.Namespace).Gap()
 	switch {
 	case association.IsKnown(), len(a.PodsWith(Agent)) > 0:
 		use.TakenOver, use.Gap = true, listGap
@@ -162,15 +162,15 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 			Get:   "compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
 		})
 	}
-	return fact.Unknown[string](s.EKSClusters.Gap())
+	return fact.Unknown[string](snapshot.EKSClustersOf(s).Gap())
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(s.OIDCProviders.Seen(), func(p *snapshot.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(snapshot.OIDCProvidersOf(s).Seen(), func(p *snapshot.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
 })
 
 func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string]) (step Step) {
-	found, account := s.OIDCProviders.Get(issuer.Value()), accountIn(claim.Role)
+	found, account := snapshot.OIDCProvidersOf(s).Get(issuer.Value()), accountIn(claim.Role)
 	provider, holder := found.Value(), ownAccount(s)
 	if provider != nil && provider.ARN != "" {
 		holder = accountIn(provider.ARN)
@@ -183,7 +183,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string])
 		step.Problem = NoProvider
 		step.Facts = append(step.Facts, fact.Lacks("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
-		step.Gap = s.OIDCProviders.Gap()
+		step.Gap = snapshot.OIDCProvidersOf(s).Gap()
 	default:
 		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
 		if !slices.Contains(provider.Audiences, claim.Audience) {

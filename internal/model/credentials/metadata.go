@@ -19,11 +19,11 @@ const (
 // MetadataOn says whether a pod on the node gets an answer from instance metadata.
 // The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
 func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
-	node := s.Nodes.Require(name)
+	node := snapshot.NodesOf(s).Require(name)
 	if step.Gap = node.Gap(); step.Gap != nil || !hasInstance(node.Value()) {
 		return step
 	}
-	found := s.Instances.Require(node.Value().InstanceID())
+	found := snapshot.InstancesOf(s).Require(node.Value().InstanceID())
 	if step.Gap = found.Gap(); step.Gap != nil {
 		return step
 	}
@@ -53,8 +53,8 @@ func hasInstance(node *snapshot.Node) bool {
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	isProxy := func(c snapshot.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
-	return slices.ContainsFunc(s.Pods.Seen(), func(pod *snapshot.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
-		slices.ContainsFunc(s.DaemonSets.Seen(), func(w *snapshot.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
+	return slices.ContainsFunc(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+		slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), func(w *snapshot.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
 
 // A Need is something that a controller asks instance metadata for.
@@ -149,7 +149,7 @@ func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
 	d := &Dependence{Software: c.Software(), Container: i}
 	d.placeOnEveryNode(s, w)
 	key := w.Namespace + "/" + w.ServiceAccount
-	account, association := s.ServiceAccounts.Get(key), AssociationOf(s, key)
+	account, association := snapshot.ServiceAccountsOf(s).Get(key), AssociationOf(s, key)
 	hasRole := association.IsKnown() || (account.IsKnown() && account.Value().Role != "")
 	if !hasRole {
 		d.Doubt = fact.FirstGap(account.Gap(), association.Gap())
@@ -165,7 +165,7 @@ func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
 
 // placeOnEveryNode finds a problem only if every node that could take the pod has one.
 func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *snapshot.Workload) {
-	nodes := s.Nodes.In(snapshot.Everywhere)
+	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Get: snapshot.Pods.Command})
 	var steps []Step
 	for _, node := range nodes.Value() {

@@ -32,7 +32,7 @@ var NoAssociation = &fact.Gap{Needs: "who answers pods that have " + AgentVariab
 // Assumed follows an association to its role and that role's trust policy.
 func Assumed(s *snapshot.Snapshot, a *Account, association *snapshot.Association) (roleStep, trustStep Step) {
 	if association.Role == "" {
-		return Step{Gap: s.Associations.Gap()}, Step{Gap: s.Associations.Gap()}
+		return Step{Gap: snapshot.AssociationsOf(s).Gap()}, Step{Gap: snapshot.AssociationsOf(s).Gap()}
 	}
 	role, roleStep := findRole(s, association.Role)
 	if role == nil {
@@ -74,7 +74,7 @@ func Equipped(pod *snapshot.Pod, association *snapshot.Association) []fact.Evide
 }
 
 var agentsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(s.Pods.Seen(), func(pod *snapshot.Pod) []string {
+	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
 		if pod.Finished || snapshot.Running(pod.Containers, snapshot.PodIdentityAgent) == nil {
 			return nil
 		}
@@ -89,7 +89,7 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 		step.show(label, "pod "+agents[i].Key(), agents[i].From)
 		return step
 	}
-	found := s.Nodes.Require(name)
+	found := snapshot.NodesOf(s).Require(name)
 	switch node := found.Value(); {
 	case node == nil:
 		step.Gap = found.Gap()
@@ -108,7 +108,7 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 
 func missingAgent(s *snapshot.Snapshot, node *snapshot.Node, label string) (step Step) {
 	installations := controllers.Of(s, snapshot.PodIdentityAgent)
-	installed, pods, young := installations[0].Installed, s.Pods.In("kube-system"), s.Clock.IsYoung(node.Created, installations[0].Created)
+	installed, pods, young := installations[0].Installed, snapshot.PodsOf(s).In("kube-system"), s.Clock.IsYoung(node.Created, installations[0].Created)
 	if step.Gap = fact.FirstGap(pods.Gap(), installed.Gap()); step.Gap != nil {
 		return step
 	}
@@ -137,7 +137,7 @@ func missingAgent(s *snapshot.Snapshot, node *snapshot.Node, label string) (step
 	}
 	set := installations[0].Workload
 	if set == nil && (young.Value() || young.Gap() != nil) {
-		return Step{Gap: s.DaemonSets.Gap()}
+		return Step{Gap: snapshot.DaemonSetsOf(s).Gap()}
 	}
 	if step.Problem = AgentSkipsNode; set != nil {
 		step.show("DaemonSet "+set.Key(), whySkipped(set, node), set.From)

@@ -44,12 +44,12 @@ func ownAccount(s *snapshot.Snapshot) string {
 
 // IAM takes a role's name in any case.
 var rolesByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Role {
-	return snapshot.GroupBy(s.Roles.Seen(), func(r *snapshot.Role) []string { return []string{strings.ToLower(r.ID)} })
+	return snapshot.GroupBy(snapshot.RolesOf(s).Seen(), func(r *snapshot.Role) []string { return []string{strings.ToLower(r.ID)} })
 })
 
 // A list of roles does not say whose it is, so it speaks for the cluster's account only if it holds no other's.
 var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(s.Roles.Seen(), func(r *snapshot.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(snapshot.RolesOf(s).Seen(), func(r *snapshot.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
 })
 
 // findRole returns the role if it was read with its trust policy.
@@ -69,14 +69,14 @@ func findRole(s *snapshot.Snapshot, arn string) (*snapshot.Role, Step) {
 			return role, Step{Facts: []fact.Evidence{fact.Shows("role", arn, role.From)}}
 		}
 	}
-	listed, own := s.Roles.Get(name), ownAccount(s)
+	listed, own := snapshot.RolesOf(s).Get(name), ownAccount(s)
 	switch {
 	case own != "" && own != account:
 		return nil, Step{Gap: &fact.Gap{Needs: "the roles in account " + account, Get: "with that account's credentials: " + snapshot.Roles.Command}}
 	case own == "" && listed.Gap() == nil:
-		return nil, Step{Gap: s.EKSClusters.Gap()}
+		return nil, Step{Gap: snapshot.EKSClustersOf(s).Gap()}
 	case !listed.IsAbsent() || holdsForeignRoles(s):
-		return nil, Step{Gap: s.Roles.Gap()}
+		return nil, Step{Gap: snapshot.RolesOf(s).Gap()}
 	}
 	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.Lacks("role "+name+" in account "+account, "none", listed.From())}}
 }

@@ -49,7 +49,7 @@ func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subn
 	if h.Instance != nil {
 		return fact.Known(h.Instance.PublicAddress.IsValid(), h.Instance.From)
 	}
-	if class, ok := s.NodeClasses.Find(h.Group); ok && class.PublicAddress != nil {
+	if class, ok := snapshot.NodeClassesOf(s).Find(h.Group); ok && class.PublicAddress != nil {
 		return fact.Known(*class.PublicAddress, class.From)
 	}
 	for _, ref := range templates.RefsOf(s, h.Group) {
@@ -93,11 +93,11 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *snapshot.Sub
 
 // WorkingGateway returns a NAT gateway that is known to reach the internet, in the subnet's zone if there is one, or "".
 func WorkingGateway(s *snapshot.Snapshot, subnet *snapshot.Subnet) (id string) {
-	for _, gateway := range s.NATGateways.SeenIn(subnet.VPC) {
+	for _, gateway := range snapshot.NATGatewaysOf(s).SeenIn(subnet.VPC) {
 		if way, ok := (Way{Target: gateway.ID}).throughNAT(s).Get(); !ok || way.Fault != "" {
 			continue
 		}
-		if own, ok := s.Subnets.Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
+		if own, ok := snapshot.SubnetsOf(s).Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
 			return gateway.ID
 		}
 		id = cmp.Or(id, gateway.ID)
@@ -106,7 +106,7 @@ func WorkingGateway(s *snapshot.Snapshot, subnet *snapshot.Subnet) (id string) {
 }
 
 func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
-	found := s.NATGateways.Require(w.Target)
+	found := snapshot.NATGatewaysOf(s).Require(w.Target)
 	gateway, ok := found.Get()
 	switch {
 	case !ok:
@@ -120,7 +120,7 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	if w.Addresses = gateway.PublicAddresses; gateway.Subnet == "" {
 		return fact.Known(w, gateway.From)
 	}
-	subnet := s.Subnets.Require(gateway.Subnet)
+	subnet := snapshot.SubnetsOf(s).Require(gateway.Subnet)
 	if !subnet.IsKnown() {
 		return fact.Unknown[Way](subnet.Gap())
 	}

@@ -25,11 +25,11 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 		}
 	}
 	hasVariable := func(name string) bool {
-		return slices.ContainsFunc(s.Pods.Seen(), func(p *snapshot.Pod) bool {
+		return slices.ContainsFunc(snapshot.PodsOf(s).Seen(), func(p *snapshot.Pod) bool {
 			return slices.ContainsFunc(p.Containers, func(c snapshot.Container) bool { return c.Env[name] != "" })
 		})
 	}
-	pods := s.Pods.Unlisted()
+	pods := snapshot.PodsOf(s).Unlisted()
 	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
 	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
 	add("eks", slices.ContainsFunc(hosts.All(s), describesCluster), nil)
@@ -56,7 +56,7 @@ type place struct {
 
 var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
 	subnet, table := at.subnet, at.table
-	list := s.VPCEndpoints.In(subnet.VPC)
+	list := snapshot.VPCEndpointsOf(s).In(subnet.VPC)
 	if !list.IsKnown() {
 		return fact.Unknown[[]string](list.Gap())
 	}
@@ -100,7 +100,7 @@ func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
 
 // GatewayEndpoint returns a VPC's working gateway endpoint for a service, if one was read.
 func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*snapshot.VPCEndpoint, bool) {
-	for _, endpoint := range s.VPCEndpoints.SeenIn(vpc) {
+	for _, endpoint := range snapshot.VPCEndpointsOf(s).SeenIn(vpc) {
 		if endpoint.Gateway && endpoint.Working && endpoint.Service == service {
 			return endpoint, true
 		}

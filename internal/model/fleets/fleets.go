@@ -116,7 +116,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 		}
 		ids, groups, gap := whereabouts(s, h)
 		for _, id := range ids {
-			subnet := s.Subnets.Require(id)
+			subnet := snapshot.SubnetsOf(s).Require(id)
 			if gap = cmp.Or(gap, subnet.Gap()); !subnet.IsKnown() {
 				continue
 			}
@@ -149,7 +149,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	if !h.Next {
 		if h.Instance == nil {
-			return nil, nil, s.Instances.Gap()
+			return nil, nil, snapshot.InstancesOf(s).Gap()
 		}
 		groups = h.Instance.Groups
 		if eni, ok := s.PrimaryInterface(h.Instance.ID); ok && len(eni.Groups) > 0 {
@@ -161,17 +161,17 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	if len(template) > 0 && len(template[0].Groups.Value()) > 0 {
 		groups = template[0].Groups.Value()[0]
 	}
-	if group, ok := s.NodeGroups.Find(h.Group); ok {
+	if group, ok := snapshot.NodeGroupsOf(s).Find(h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.
 		if eks, ok := s.EKS(); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
 			groups = []string{eks.SecurityGroup}
 		}
 		return group.Subnets, groups, nil
 	}
-	if group, ok := s.ScalingGroups.Find(h.Group); ok {
+	if group, ok := snapshot.ScalingGroupsOf(s).Find(h.Group); ok {
 		return group.Subnets, groups, nil
 	}
-	if class, ok := s.NodeClasses.Find(h.Group); ok {
+	if class, ok := snapshot.NodeClassesOf(s).Find(h.Group); ok {
 		for _, subnet := range class.Subnets {
 			subnets = append(subnets, subnet.ID)
 		}

@@ -36,14 +36,14 @@ var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 			known[place{eni, subnet}], pods.byAddress[address] = f, f
 		}
 	}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		for _, address := range pod.IPs {
 			if !pod.Finished {
 				add(address, pod.Node)
 			}
 		}
 	}
-	for _, set := range slices.Concat(s.EndpointSlices.Seen(), s.Endpoints.Seen()) {
+	for _, set := range slices.Concat(snapshot.EndpointSlicesOf(s).Seen(), snapshot.EndpointsOf(s).Seen()) {
 		for _, endpoint := range set.Endpoints {
 			if endpoint.Pod != "" {
 				add(endpoint.Address, endpoint.Node)
@@ -66,17 +66,17 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 		return fact.Known(f, f.Subnet.From)
 	}
 	id := s.Cluster.VPC.Value()
-	vpc, subnets := s.VPCs.Require(id), s.Subnets.In(id)
+	vpc, subnets := snapshot.VPCsOf(s).Require(id), snapshot.SubnetsOf(s).In(id)
 	_, inSubnet := s.SubnetAt(id, address)
 	switch {
 	case inSubnet:
-		return fact.Unknown[*Fleet](s.Interfaces.Gap())
+		return fact.Unknown[*Fleet](snapshot.InterfacesOf(s).Gap())
 	case vpc.IsKnown() && !slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
 		return fact.Absent[*Fleet](vpc.From())
 	case !vpc.IsKnown() && subnets.IsKnown():
 		return fact.Absent[*Fleet](subnets.From())
 	}
-	return fact.Unknown[*Fleet](s.Subnets.Gap())
+	return fact.Unknown[*Fleet](snapshot.SubnetsOf(s).Gap())
 }
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.

@@ -12,14 +12,14 @@ import (
 )
 
 var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Interface {
-	return snapshot.GroupBy(s.Interfaces.Seen(), func(eni *snapshot.Interface) []string { return []string{eni.Description} })
+	return snapshot.GroupBy(snapshot.InterfacesOf(s).Seen(), func(eni *snapshot.Interface) []string { return []string{eni.Description} })
 })
 
 // across returns a fleet in each subnet, for something of AWS's that may have any address there.
 func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
 	sorter := newSorter(name, ports)
 	for _, id := range subnets {
-		subnet := s.Subnets.Require(id)
+		subnet := snapshot.SubnetsOf(s).Require(id)
 		if !subnet.IsKnown() {
 			return fact.Unknown[[]*Fleet](subnet.Gap())
 		}
@@ -62,7 +62,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
 	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Value() {
-		return fact.Unknown[[]*Fleet](s.EKSClusters.Gap())
+		return fact.Unknown[[]*Fleet](snapshot.EKSClustersOf(s).Gap())
 	}
 	nodes := OfNodes(s)
 	own := slices.DeleteFunc(slices.Clone(nodes.All), func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
@@ -74,7 +74,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 
 // primaryGroup returns the group that EKS made. An old CLI leaves it out of the cluster's reply, but its tag tells.
 func primaryGroup(s *snapshot.Snapshot, eks *snapshot.EKSCluster) string {
-	for _, group := range s.SecurityGroups.SeenIn(eks.VPC) {
+	for _, group := range snapshot.SecurityGroupsOf(s).SeenIn(eks.VPC) {
 		if eks.SecurityGroup == "" && group.Tags["aws:eks:cluster-name"] == eks.ID {
 			return group.ID
 		}

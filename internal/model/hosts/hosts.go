@@ -39,7 +39,7 @@ var Needs = []*snapshot.Kind{
 
 // Unread returns a host of which nothing is known.
 func Unread(s *snapshot.Snapshot, subject string) *Host {
-	return &Host{Subject: subject, Launch: unknownLaunch(s, s.Nodes.Gap())}
+	return &Host{Subject: subject, Launch: unknownLaunch(s, snapshot.NodesOf(s).Gap())}
 }
 
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
@@ -56,37 +56,37 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 
 // Lists returns the gaps of the lists that hosts are drawn from.
 func Lists(s *snapshot.Snapshot) []*fact.Gap {
-	gaps := []*fact.Gap{s.Nodes.Unlisted()}
+	gaps := []*fact.Gap{snapshot.NodesOf(s).Unlisted()}
 	// Saved input seldom has these, and needs none of them to show its Nodes.
-	for _, gap := range []*fact.Gap{s.Instances.Unlisted(), s.ScalingGroups.Unlisted(), s.NodeGroups.Unlisted()} {
+	for _, gap := range []*fact.Gap{snapshot.InstancesOf(s).Unlisted(), snapshot.ScalingGroupsOf(s).Unlisted(), snapshot.NodeGroupsOf(s).Unlisted()} {
 		if gap != nil && gap.Tried {
 			gaps = append(gaps, gap)
 		}
 	}
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *snapshot.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
-	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(s.ScalingGroups.Seen(), isTagged) {
+	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(snapshot.ScalingGroupsOf(s).Seen(), isTagged) {
 		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Tried: true})
 	}
 	return gaps
 }
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
-	byName := snapshot.GroupBy(s.Instances.Seen(), func(i *snapshot.Instance) []string {
+	byName := snapshot.GroupBy(snapshot.InstancesOf(s).Seen(), func(i *snapshot.Instance) []string {
 		if i.Gone {
 			return nil
 		}
 		return []string{i.ID, i.Address.String()}
 	})
 	taken := map[*snapshot.Instance]bool{}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		h := &Host{Subject: "node/" + node.Name, Node: node, Group: GroupOf(node)}
 		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
 			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
 		}
 		all = append(all, h)
 	}
-	for _, instance := range s.Instances.Seen() {
+	for _, instance := range snapshot.InstancesOf(s).Seen() {
 		if !taken[instance] && !instance.Gone {
 			all = append(all, &Host{Subject: "instance/" + instance.ID, Instance: instance, Group: instance.Group()})
 		}

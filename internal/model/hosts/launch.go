@@ -75,20 +75,20 @@ func Unseen(what string) *fact.Gap {
 func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
 	return &Launch{
 		UserData: fact.Unknown[*snapshot.UserData](userData), Image: fact.Unknown[images.Image](userData),
-		Role: fact.Unknown[Role](s.Instances.Gap()),
+		Role: fact.Unknown[Role](snapshot.InstancesOf(s).Gap()),
 	}
 }
 
 func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 	if id != "" {
-		_, read := s.Images.Find(id)
+		_, read := snapshot.ImagesOf(s).Find(id)
 		l.Image = images.Of(s, id)
 		l.foreignImage = read && !l.Image.IsKnown()
 	}
 }
 
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
-	described := s.InstanceProfiles.Require(snapshot.NameInARN(profile))
+	described := snapshot.InstanceProfilesOf(s).Require(snapshot.NameInARN(profile))
 	switch {
 	case profile == "":
 		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Get: snapshot.Instances.Command})
@@ -105,11 +105,11 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate]) *Launch {
 	template, ok := found.Get()
 	if !ok || template.UserData == nil {
-		l := unknownLaunch(s, cmp.Or(found.Gap(), s.LaunchTemplates.Gap()))
+		l := unknownLaunch(s, cmp.Or(found.Gap(), snapshot.LaunchTemplatesOf(s).Gap()))
 		l.Role = fact.Unknown[Role](l.UserData.Gap())
 		return l
 	}
-	l := unknownLaunch(s, s.Images.Gap())
+	l := unknownLaunch(s, snapshot.ImagesOf(s).Gap())
 	l.Source, l.sourceID, l.UserData = templates.Name(template), template.ID, fact.Known(template.UserData, template.From)
 	l.useImage(s, template.Image)
 	l.useProfile(s, template.Profile, template.From)
@@ -119,8 +119,8 @@ func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate])
 // samples holds the user data of one instance for each batch of a group.
 var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.UserData {
 	byBatch := map[string]*snapshot.UserData{}
-	for _, data := range s.InstanceData.Seen() {
-		if instance, ok := s.Instances.Find(data.Instance); ok && instance.Group() != "" {
+	for _, data := range snapshot.InstanceDataOf(s).Seen() {
+		if instance, ok := snapshot.InstancesOf(s).Find(data.Instance); ok && instance.Group() != "" {
 			byBatch[instance.Batch()] = data.UserData
 		}
 	}
@@ -130,13 +130,13 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.Us
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch {
 	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Get: snapshot.Machines.Command})
-	if gap := firstTried(s.LaunchTemplates.Gap(), s.InstanceData.Gap(), s.Instances.Gap()); gap != nil {
+	if gap := firstTried(snapshot.LaunchTemplatesOf(s).Gap(), snapshot.InstanceDataOf(s).Gap(), snapshot.InstancesOf(s).Gap()); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
 	if group := groups[launcherOf(s, h)]; len(group) == 1 {
 		l.Source, l.sourceID = group[0].Source, group[0].sourceID
 		// A plain Auto Scaling group leaves its instances as they are when its template changes.
-		if _, managed := s.NodeGroups.Find(group[0].Group); managed || group[0].MergedBy != "" {
+		if _, managed := snapshot.NodeGroupsOf(s).Find(group[0].Group); managed || group[0].MergedBy != "" {
 			*l = *group[0].Launch
 			l.Inherited = true
 		}
@@ -144,7 +144,7 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch 
 	if h.Instance != nil {
 		l.useInstance(s, h.Instance)
 	}
-	if own, ok := s.InstanceData.Find(h.InstanceID()); ok {
+	if own, ok := snapshot.InstanceDataOf(s).Find(h.InstanceID()); ok {
 		l.useData(own.UserData)
 	}
 	if h.Files != nil {
@@ -166,7 +166,7 @@ func launcherOf(s *snapshot.Snapshot, h *Host) string {
 	if class == "" && pool == "" {
 		return "nodegroup/" + h.Group
 	}
-	if classes := s.NodeClasses.In(snapshot.Everywhere).Value(); len(classes) == 1 {
+	if classes := snapshot.NodeClassesOf(s).In(snapshot.Everywhere).Value(); len(classes) == 1 {
 		class = cmp.Or(class, classes[0].Name)
 	}
 	return "ec2nodeclass/" + class
@@ -187,10 +187,10 @@ func (l *Launch) useInstance(s *snapshot.Snapshot, i *snapshot.Instance) {
 		l.useTemplate(s, i.Template())
 	}
 	l.useData(samples(s)[i.Batch()])
-	if _, read := s.Images.Find(i.Image); read || l.MergedBy == "" {
+	if _, read := snapshot.ImagesOf(s).Find(i.Image); read || l.MergedBy == "" {
 		l.useImage(s, i.Image)
 	}
-	if _, read := s.InstanceProfiles.Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
+	if _, read := snapshot.InstanceProfilesOf(s).Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
 		l.useProfile(s, i.Profile, i.From)
 	}
 }
@@ -201,7 +201,7 @@ func (l *Launch) useTemplate(s *snapshot.Snapshot, ref snapshot.TemplateRef) {
 	if !isCopy {
 		l.sourceID = cmp.Or(ref.ID, l.sourceID)
 	}
-	template, read := s.LaunchTemplates.Find(ref.ID + ":" + ref.Version)
+	template, read := snapshot.LaunchTemplatesOf(s).Find(ref.ID + ":" + ref.Version)
 	if !read {
 		return
 	}

@@ -18,36 +18,36 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			all = append(all, h)
 		}
 	}
-	for _, group := range s.NodeGroups.Seen() {
+	for _, group := range snapshot.NodeGroupsOf(s).Seen() {
 		add("nodegroup/"+group.ID, group.ID, ofNodeGroup(s, group))
 	}
-	for _, group := range s.ScalingGroups.Seen() {
+	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
 		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
-		if _, described := s.NodeGroups.Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
+		if _, described := snapshot.NodeGroupsOf(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
 			for _, ref := range group.Templates {
 				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
 			}
 		}
 	}
-	for _, class := range s.NodeClasses.Seen() {
+	for _, class := range snapshot.NodeClassesOf(s).Seen() {
 		add("ec2nodeclass/"+class.Name, class.Name, ofNodeClass(s, class))
 	}
 	for _, template := range loneTemplates(s) {
 		add("launchtemplate/"+template.Name, template.Name, ofTemplate(s, fact.Known(template, template.From)))
 	}
-	for _, data := range s.InstanceData.Seen() {
-		if _, read := s.Instances.Find(data.Instance); !read && isForCluster(s, data.UserData) {
-			l := unknownLaunch(s, s.Instances.Gap())
+	for _, data := range snapshot.InstanceDataOf(s).Seen() {
+		if _, read := snapshot.InstancesOf(s).Find(data.Instance); !read && isForCluster(s, data.UserData) {
+			l := unknownLaunch(s, snapshot.InstancesOf(s).Gap())
 			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
 			add("instance/"+data.Instance, "", l)
 		}
 	}
-	for _, config := range s.KubeadmConfigs.Seen() {
+	for _, config := range snapshot.KubeadmConfigsOf(s).Seen() {
 		if config.KubeletFlags != nil || config.KubeletConfig != nil {
 			add("file/"+config.Key(), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
 		}
 	}
-	if shared, ok := s.ConfigMaps.Find(snapshot.KubeletConfigMap); ok && shared.KubeletConfig != nil {
+	if shared, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeletConfigMap); ok && shared.KubeletConfig != nil {
 		add("configmap/"+shared.Key(), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &snapshot.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
 	}
 	return all
@@ -64,7 +64,7 @@ func ofNodeGroup(s *snapshot.Snapshot, group *snapshot.NodeGroup) *Launch {
 	if !pinned {
 		l.MergedBy, l.Image = "EKS", namedImage(group.AMIType, group.From)
 	}
-	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](s.NodeGroups.Gap())
+	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](snapshot.NodeGroupsOf(s).Gap())
 	if pinned {
 		l.version = "" // the group then reports the cluster's, whatever the AMI holds
 	}
@@ -94,10 +94,10 @@ func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) *Launch {
 
 // loneTemplates returns the launch templates that were saved without any group, where it is plain which version is meant.
 func loneTemplates(s *snapshot.Snapshot) []*snapshot.LaunchTemplate {
-	if len(s.NodeGroups.Seen())+len(s.ScalingGroups.Seen()) > 0 {
+	if len(snapshot.NodeGroupsOf(s).Seen())+len(snapshot.ScalingGroupsOf(s).Seen()) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.LaunchTemplates.Seen()), func(t *snapshot.LaunchTemplate) bool {
+	return slices.DeleteFunc(slices.Clone(snapshot.LaunchTemplatesOf(s).Seen()), func(t *snapshot.LaunchTemplate) bool {
 		versions := templates.Versions(s, t.ID)
 		isNewest := templates.Version(s, snapshot.TemplateRef{ID: t.ID, Version: "$Latest"}).Value() == t
 		return !isNewest || (len(versions) > 1 && !t.Default) || t.UserData == nil || !isForCluster(s, t.UserData)

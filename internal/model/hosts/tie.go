@@ -167,7 +167,7 @@ func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, 
 		return nil, true
 	}
 	node := m.Node
-	if pod, ok := s.Pods.Find(m.Pod); ok {
+	if pod, ok := snapshot.PodsOf(s).Find(m.Pod); ok {
 		node = pod.Node
 	}
 	if node != "" {
@@ -211,11 +211,11 @@ func (d directory) bySigns(m *snapshot.Machine, titled []*Host) *Host {
 
 // tieFiles gives each machine's files to their host, or to a new one.
 func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
-	if len(s.Machines.Seen()) == 0 {
+	if len(snapshot.MachinesOf(s).Seen()) == 0 {
 		return all
 	}
 	d, files := newDirectory(all), map[*Host][]*snapshot.Machine{}
-	for _, m := range s.Machines.Seen() {
+	for _, m := range snapshot.MachinesOf(s).Seen() {
 		h, mixed := d.tie(s, m)
 		if h == nil {
 			h = &Host{Subject: "file/" + m.From.Source}
@@ -247,7 +247,7 @@ func keepOneProxyLog(s *snapshot.Snapshot, into *snapshot.Machine, machines []*s
 	keys := []snapshot.Key{snapshot.ProxyMissed, snapshot.ProxyFound}
 	var kept *snapshot.Machine
 	for _, m := range machines {
-		if _, runs := s.Pods.Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
+		if _, runs := snapshot.PodsOf(s).Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
 			kept = m
 		}
 	}

@@ -67,9 +67,9 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 	name, isParameter := strings.CutPrefix(id, "resolve:ssm:")
 	image, from := Image{}, fact.Origin{Source: "the launch template"}
 	if !isParameter {
-		described, ok := s.Images.Find(id)
+		described, ok := snapshot.ImagesOf(s).Find(id)
 		if !ok {
-			return fact.Unknown[Image](s.Images.Gap())
+			return fact.Unknown[Image](snapshot.ImagesOf(s).Gap())
 		}
 		name, image.Private, from = described.Name, described.Private, described.From
 	}

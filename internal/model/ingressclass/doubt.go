@@ -41,7 +41,7 @@ func otherVendor(s *snapshot.Snapshot, q question) *fact.Gap {
 // Several take an Ingress by its class's name alone, or take every one that has none.
 var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	nginx := controllers.Of(s, snapshot.IngressNginx)
-	for _, class := range s.IngressClasses.Seen() {
+	for _, class := range snapshot.IngressClassesOf(s).Seen() {
 		isOwn := func(c *controllers.Controller) bool {
 			return c.Flag("controller-class", "").Value() == class.Controller
 		}
@@ -49,17 +49,17 @@ var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 			return vendorGap(class.Controller)
 		}
 	}
-	for _, w := range slices.Concat(s.Deployments.Seen(), s.DaemonSets.Seen()) {
+	for _, w := range slices.Concat(snapshot.DeploymentsOf(s).Seen(), snapshot.DaemonSetsOf(s).Seen()) {
 		if i := slices.IndexFunc(w.Containers, isOtherController); i >= 0 {
 			return vendorGap(w.Containers[i].Program())
 		}
 	}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if i := slices.IndexFunc(pod.Containers, isOtherController); i >= 0 {
 			return vendorGap(pod.Containers[i].Program())
 		}
 	}
-	return s.IngressClasses.In(snapshot.Everywhere).Gap()
+	return snapshot.IngressClassesOf(s).In(snapshot.Everywhere).Gap()
 })
 
 func isOtherController(c snapshot.Container) bool {
@@ -77,8 +77,8 @@ func isOtherController(c snapshot.Container) bool {
 
 // unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	workloads := fact.FirstGap(s.Deployments.In(snapshot.Everywhere).Gap(), s.DaemonSets.In("kube-system").Gap())
-	pods := s.Pods.In(snapshot.Everywhere)
+	workloads := fact.FirstGap(snapshot.DeploymentsOf(s).In(snapshot.Everywhere).Gap(), snapshot.DaemonSetsOf(s).In("kube-system").Gap())
+	pods := snapshot.PodsOf(s).In(snapshot.Everywhere)
 	if workloads == nil || pods.Gap() != nil {
 		return workloads
 	}
@@ -99,7 +99,7 @@ var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 var nginxAddresses = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	addresses := map[string]bool{}
 	for _, c := range controllers.Of(s, snapshot.IngressNginx) {
-		for _, service := range s.Services.SeenIn(c.Namespace) {
+		for _, service := range snapshot.ServicesOf(s).SeenIn(c.Namespace) {
 			for _, address := range service.Addresses {
 				addresses[strings.ToLower(address)] = true
 			}

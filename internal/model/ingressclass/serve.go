@@ -118,7 +118,7 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 	q := question{Ask: ask, class: fact.Absent[*snapshot.IngressClass](fact.Origin{})}
 	switch {
 	case ask.Field != "":
-		q.class = s.IngressClasses.Get(ask.Field)
+		q.class = snapshot.IngressClassesOf(s).Get(ask.Field)
 	case ask.Annotated == "":
 		if q.class = defaultClass(s); ask.New && q.class.IsKnown() {
 			q.Field = q.class.Value().Name
@@ -129,7 +129,7 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 
 // Of several defaults, the API server takes the newest.
 var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*snapshot.IngressClass] {
-	all := s.IngressClasses.In(snapshot.Everywhere)
+	all := snapshot.IngressClassesOf(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[*snapshot.IngressClass](gap)
 	}
@@ -248,7 +248,7 @@ func askALB(c *setup, q question) answer {
 
 // ServedClasses returns the names of the IngressClasses that would serve a namespace.
 var ServedClasses = snapshot.DeriveBy(func(s *snapshot.Snapshot, namespace string) (names []string) {
-	for _, class := range s.IngressClasses.Seen() {
+	for _, class := range snapshot.IngressClassesOf(s).Seen() {
 		if len(Serve(s, Ask{Namespace: namespace, Field: class.Name}).By) > 0 {
 			names = append(names, class.Name)
 		}

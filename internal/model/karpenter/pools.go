@@ -39,11 +39,11 @@ func Installed(s *snapshot.Snapshot) fact.Fact[string] {
 // Unread returns what would show further NodePools, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	eks, described := s.EKS()
-	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(s.Nodes.Seen(), func(n *snapshot.Node) bool { return n.ComputeType() == "auto" })
+	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) bool { return n.ComputeType() == "auto" })
 	if Installed(s).IsAbsent() && !autoMode {
 		return nil
 	}
-	return s.NodePools.In(snapshot.Everywhere).Gap()
+	return snapshot.NodePoolsOf(s).In(snapshot.Everywhere).Gap()
 })
 
 // IsAutoMode reports whether EKS runs a pool by itself.
@@ -100,7 +100,7 @@ func tryWorking(s *snapshot.Snapshot, pool *snapshot.NodePool, controller *contr
 	case controller.Idle:
 		return broken("Karpenter has no ready pod", controller.Installed.From())
 	}
-	class := s.NodeClasses.Get(pool.Class)
+	class := snapshot.NodeClassesOf(s).Get(pool.Class)
 	if class.IsAbsent() {
 		return broken("its EC2NodeClass "+pool.Class+" does not exist", class.From())
 	}
@@ -146,7 +146,7 @@ func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Dema
 		reason = "its node class " + pool.Class + " has subnets only in " + prose.List(slices.Compact(zones))
 	}
 	from := pool.From
-	if class, ok := s.NodeClasses.Find(pool.Class); ok && !IsAutoMode(pool) {
+	if class, ok := snapshot.NodeClassesOf(s).Find(pool.Class); ok && !IsAutoMode(pool) {
 		from = Subnets(s, class).From()
 	}
 	return fact.Known(Answer{NoSubnet, reason}, from)
@@ -157,7 +157,7 @@ func subnetsOf(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapsho
 	if IsAutoMode(pool) {
 		return autoModeSubnets(s, pool)
 	}
-	class, _ := s.NodeClasses.Find(pool.Class)
+	class, _ := snapshot.NodeClassesOf(s).Find(pool.Class)
 	selected := Subnets(s, class)
 	for _, pick := range selected.Value().Picked {
 		subnets = append(subnets, pick.Selected)
@@ -173,7 +173,7 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []s
 		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Get: "compare by hand: kubectl get nodeclasses.eks.amazonaws.com -o yaml"}
 	}
 	for _, id := range eks.Subnets {
-		subnet := s.Subnets.Require(id)
+		subnet := snapshot.SubnetsOf(s).Require(id)
 		if gap = fact.FirstGap(gap, subnet.Gap()); subnet.IsKnown() {
 			subnets = append(subnets, snapshot.Selected{ID: id, Zone: subnet.Value().Zone})
 		}
@@ -183,7 +183,7 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []s
 
 var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]snapshot.Selected {
 	zones := map[string][]snapshot.Selected{}
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		pool, zone := PoolOf(node), snapshot.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
 		if !slices.Contains(zones[pool], zone) {
 			zones[pool] = append(zones[pool], zone)

@@ -26,14 +26,14 @@ type Pick struct {
 
 // Subnets returns the subnets that a class selects.
 var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
-	return selection(s, s.Subnets, report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *snapshot.Subnet) candidate {
+	return selection(s, snapshot.SubnetsOf(s), report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *snapshot.Subnet) candidate {
 		return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
 	})
 })
 
 // Groups returns the security groups that a class selects.
 var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
-	return selection(s, s.SecurityGroups, report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *snapshot.SecurityGroup) candidate {
+	return selection(s, snapshot.SecurityGroupsOf(s), report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *snapshot.SecurityGroup) candidate {
 		return candidate{Resource: &group.Resource, name: group.Name}
 	})
 })

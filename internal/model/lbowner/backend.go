@@ -48,7 +48,7 @@ func routesOf(ingress *snapshot.Ingress) []snapshot.IngressBackend {
 func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route snapshot.IngressBackend, stack string) *Backend {
 	ingress := m.ingress
 	b := &Backend{Request: r, Subject: m.subject(), ServiceKey: ingress.Namespace + "/" + route.Service, Port: route.Port, Ingress: ingress}
-	b.Service = s.Services.Get(b.ServiceKey)
+	b.Service = snapshot.ServicesOf(s).Get(b.ServiceKey)
 
 	// For these settings the Service's annotation overrides the Ingress's.
 	setting := func(name string) (string, fact.Origin) {
@@ -95,7 +95,7 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 		theirs, ok := service.Port(binding.Port)
 		return ok && mine == theirs
 	}
-	for _, binding := range s.BindingsOf(b.ServiceKey) {
+	for _, binding := range s.BindingsFor(b.ServiceKey) {
 		existing, exists := b.Request.Existing.Get()
 		onBalancer := exists && balancerOf(s, binding).Value() == existing
 		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) {
@@ -114,24 +114,24 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 
 // balancerOf returns the load balancer that a binding's target group is attached to.
 func balancerOf(s *snapshot.Snapshot, binding *snapshot.Binding) fact.Fact[*snapshot.Balancer] {
-	group := s.TargetGroups.Require(binding.TargetGroup)
+	group := snapshot.TargetGroupsOf(s).Require(binding.TargetGroup)
 	switch {
 	case group.Gap() != nil:
 		return fact.Unknown[*snapshot.Balancer](group.Gap())
 	case len(group.Value().Balancers) == 0:
 		return fact.Absent[*snapshot.Balancer](group.From())
 	}
-	return s.Balancers.Require(group.Value().Balancers[0])
+	return snapshot.BalancersOf(s).Require(group.Value().Balancers[0])
 }
 
 func bindingBackend(s *snapshot.Snapshot, r *Request, binding *snapshot.Binding) *Backend {
 	b := &Backend{
-		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: s.Services.Get(binding.Service),
+		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: snapshot.ServicesOf(s).Get(binding.Service),
 		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
-		TargetType: fact.Unknown[snapshot.TargetType](s.TargetGroups.Gap()),
+		TargetType: fact.Unknown[snapshot.TargetType](snapshot.TargetGroupsOf(s).Gap()),
 	}
 	targets := binding.TargetType
-	if group, ok := s.TargetGroups.Find(binding.TargetGroup); ok {
+	if group, ok := snapshot.TargetGroupsOf(s).Find(binding.TargetGroup); ok {
 		targets = cmp.Or(targets, group.Type) // as the controller's webhook fills it in
 	}
 	if targets != "" {

@@ -45,7 +45,7 @@ func stackOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) (stack, Owner) {
 
 // Of the load balancers that the AWS Load Balancer Controller and Auto Mode made, by stack.
 var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*snapshot.Balancer {
-	return snapshot.GroupBy(s.Balancers.Seen(), func(b *snapshot.Balancer) []stack {
+	return snapshot.GroupBy(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) []stack {
 		if made, owner := stackOf(s, b); owner != Undecided && owner != Cloud {
 			return []stack{made}
 		}
@@ -59,8 +59,8 @@ var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*s
 
 // Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
 var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Balancer {
-	return snapshot.GroupBy(s.Balancers.Seen(), func(b *snapshot.Balancer) []string {
-		if _, tagsRead := s.BalancerTags.Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
+	return snapshot.GroupBy(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) []string {
+		if _, tagsRead := snapshot.BalancerTagsOf(s).Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
 			return nil
 		}
 		return []string{b.Name, b.Name[:strings.LastIndexByte(b.Name, '-')+1]}
@@ -76,9 +76,9 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*snap
 			return known(balancer)
 		}
 	}
-	table := s.Balancers
+	table := snapshot.BalancersOf(s)
 	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[ServicePrefix+"type"] == "" && r.Owner == Cloud {
-		table = s.ClassicBalancers
+		table = snapshot.ClassicBalancersOf(s)
 	}
 	if gap := table.In(snapshot.Everywhere).Gap(); gap != nil {
 		return fact.Unknown[*snapshot.Balancer](gap)
@@ -122,9 +122,9 @@ func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*snapshot.Bal
 	if found := balancersByName(s)[controllers.CloudBalancerName(service)]; len(found) > 0 {
 		return known(found[0])
 	}
-	list := s.ClassicBalancers.In(snapshot.Everywhere)
+	list := snapshot.ClassicBalancersOf(s).In(snapshot.Everywhere)
 	if service.Annotations[ServicePrefix+"type"] == "nlb" {
-		list = s.Balancers.In(snapshot.Everywhere)
+		list = snapshot.BalancersOf(s).In(snapshot.Everywhere)
 	}
 	return unlisted(r, list.Gap(), service.From)
 }
@@ -141,8 +141,8 @@ func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*s
 	}
 	found := ofStack(s, r, stack{"ingress", name}, customName)
 	// A member that was not read may have made the group's load balancer.
-	if found.IsAbsent() && !strings.Contains(name, "/") && s.Ingresses.Unlisted() != nil {
-		if gap := s.Balancers.In(snapshot.Everywhere).Gap(); gap != nil {
+	if found.IsAbsent() && !strings.Contains(name, "/") && snapshot.IngressesOf(s).Unlisted() != nil {
+		if gap := snapshot.BalancersOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
 			return fact.Unknown[*snapshot.Balancer](gap)
 		}
 	}
@@ -170,9 +170,9 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	from := r.Objects()[0].From
 	isGroup := !strings.Contains(made.name, "/")
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
-		return fact.Unknown[*snapshot.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), s.BalancerTags.Gap()))
+		return fact.Unknown[*snapshot.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), snapshot.BalancerTagsOf(s).Gap()))
 	}
-	return unlisted(r, s.Balancers.In(snapshot.Everywhere).Gap(), from)
+	return unlisted(r, snapshot.BalancersOf(s).In(snapshot.Everywhere).Gap(), from)
 }
 
 // unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
@@ -190,11 +190,11 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		}[owner]
 		switch {
 		case made.kind == "service":
-			r.Gap = s.Services.Get(made.name).Gap()
+			r.Gap = snapshot.ServicesOf(s).Get(made.name).Gap()
 		case strings.Contains(made.name, "/"):
-			r.Gap = s.Ingresses.Get(made.name).Gap()
+			r.Gap = snapshot.IngressesOf(s).Get(made.name).Gap()
 		default:
-			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, s.Ingresses.In(snapshot.Everywhere).Gap()
+			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap()
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))
@@ -207,7 +207,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 // claims, and whose tags would have told whether it is an Ingress's.
 var HasUnattributedALB = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	claimed := byBalancer(Requests(s))
-	return slices.ContainsFunc(s.Balancers.Seen(), func(b *snapshot.Balancer) bool {
+	return slices.ContainsFunc(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) bool {
 		return b.Type == snapshot.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
 	})
 })
@@ -233,7 +233,7 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 		}
 	}
 	var requests []*Request
-	for _, binding := range s.Bindings.Seen() {
+	for _, binding := range snapshot.BindingsOf(s).Seen() {
 		if claimed[binding] || binding.Deleting {
 			continue
 		}
@@ -265,9 +265,9 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 func makerGap(s *snapshot.Snapshot, binding *snapshot.Binding) *fact.Gap {
 	switch {
 	case binding.Labels["service.k8s.aws/stack-name"] != "":
-		return s.Services.Get(binding.Service).Gap()
+		return snapshot.ServicesOf(s).Get(binding.Service).Gap()
 	case binding.Labels["ingress.k8s.aws/stack"] != "" || binding.Labels["ingress.k8s.aws/stack-name"] != "":
-		return s.Ingresses.In(binding.Namespace).Gap()
+		return snapshot.IngressesOf(s).In(binding.Namespace).Gap()
 	}
 	return nil
 }

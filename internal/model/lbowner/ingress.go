@@ -70,7 +70,7 @@ var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGr
 
 func membersByStack(s *snapshot.Snapshot) (stacks []string, groups map[string][]*member) {
 	groups = map[string][]*member{}
-	for _, ingress := range s.Ingresses.Seen() {
+	for _, ingress := range snapshot.IngressesOf(s).Seen() {
 		if m := classify(s, ingress); m != nil {
 			if groups[m.stack()] == nil {
 				stacks = append(stacks, m.stack())
@@ -125,19 +125,19 @@ func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
 		return nil
 	case class.Controller == autoModeName:
 		m := &member{ingress: ingress, owner: AutoMode, controller: controllers.AutoMode}
-		return m.withParams(s.AutoModeParams, class)
+		return m.withParams(snapshot.AutoModeParamsOf(s), class)
 	case class.Controller == controllerName && len(installations) > 0:
 		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
-		return m.withParams(s.IngressClassParams, class)
+		return m.withParams(snapshot.IngressClassParamsOf(s), class)
 	}
 	return nil
 }
 
 func classOf(s *snapshot.Snapshot, ingress *snapshot.Ingress) fact.Fact[*snapshot.IngressClass] {
 	if ingress.ClassName != "" {
-		return s.IngressClasses.Get(ingress.ClassName)
+		return snapshot.IngressClassesOf(s).Get(ingress.ClassName)
 	}
-	all := s.IngressClasses.In(snapshot.Everywhere)
+	all := snapshot.IngressClassesOf(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[*snapshot.IngressClass](gap)
 	}

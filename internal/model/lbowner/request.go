@@ -92,7 +92,7 @@ var Requests = snapshot.Derive(func(s *snapshot.Snapshot) []*Request {
 		return nil
 	}
 	var requests []*Request
-	for _, service := range s.Services.Seen() {
+	for _, service := range snapshot.ServicesOf(s).Seen() {
 		if r := serviceRequest(s, service); r != nil {
 			requests = append(requests, r)
 		}

@@ -113,7 +113,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Owner = Nobody
 		// A class shows a cluster of 1.21 or later, and so does a controller of 2.5.
 		if c := installations[0].Version; class == "" && !cloud.Version.Known() && (!c.Known() || !c.AtLeast(2, 5)) {
-			r.Owner, r.Gap = Undecided, s.ServerVersions.Gap()
+			r.Owner, r.Gap = Undecided, snapshot.ServerVersionsOf(s).Gap()
 		}
 	case class != "" && cloud.Version.AtLeast(1, 21):
 		r.Owner = OtherVendor
@@ -140,7 +140,7 @@ func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[st
 	if c.Installed.IsAbsent() || !c.Version.AtLeast(2, 5) {
 		return fact.Absent[string](c.Installed.From())
 	}
-	for _, configuration := range s.MutatingWebhooks.Seen() {
+	for _, configuration := range snapshot.MutatingWebhooksOf(s).Seen() {
 		for _, webhook := range configuration.Webhooks {
 			if webhook.Name != serviceWebhook {
 				continue
@@ -157,7 +157,7 @@ func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[st
 			}
 		}
 	}
-	all := s.MutatingWebhooks.In(snapshot.Everywhere)
+	all := snapshot.MutatingWebhooksOf(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}

@@ -33,14 +33,14 @@ func RegionalDomain(region string) string {
 
 // DHCPDomain returns the domain of the cluster's VPC.
 var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
-	vpc := s.VPCs.Require(s.Cluster.VPC.Value())
+	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
 	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), vpc.Gap()); gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
 	if vpc.Value().DHCPOptions == "default" {
 		return fact.Known(Domain{VPC: vpc.Value().ID}, vpc.From())
 	}
-	options := s.DHCPOptions.Require(vpc.Value().DHCPOptions)
+	options := snapshot.DHCPOptionsOf(s).Require(vpc.Value().DHCPOptions)
 	if !options.IsKnown() {
 		return fact.Unknown[Domain](options.Gap())
 	}

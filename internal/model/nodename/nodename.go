@@ -176,7 +176,7 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 	case !snapshot.LooksRedacted(a.Text) && !b.Scheme.canGive(a.Text):
 		return fact.Known(false, fact.Origin{})
 	}
-	return fact.Unknown[bool](s.Instances.Gap())
+	return fact.Unknown[bool](snapshot.InstancesOf(s).Gap())
 }
 
 func (scheme Scheme) canGive(name string) bool {

@@ -41,7 +41,7 @@ const system = "kube-system"
 
 // ProxyPods returns the pods of kube-proxy by their Node's name.
 var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(s.Pods.SeenIn(system), func(pod *snapshot.Pod) []string {
+	return snapshot.GroupBy(snapshot.PodsOf(s).SeenIn(system), func(pod *snapshot.Pod) []string {
 		if proxyIn(pod.Containers) == nil || pod.Finished || pod.Deleting {
 			return nil
 		}
@@ -51,7 +51,7 @@ var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapsho
 
 // ProxySets returns the DaemonSets of kube-proxy.
 var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
-	return slices.DeleteFunc(slices.Clone(s.DaemonSets.SeenIn(system)), func(set *snapshot.Workload) bool { return proxyIn(set.Containers) == nil })
+	return slices.DeleteFunc(slices.Clone(snapshot.DaemonSetsOf(s).SeenIn(system)), func(set *snapshot.Workload) bool { return proxyIn(set.Containers) == nil })
 })
 
 // Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
@@ -87,10 +87,10 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	case h.Node == nil:
 		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Get: snapshot.Nodes.Command})
 	}
-	if gap := fact.FirstGap(s.Pods.In(system).Gap(), s.DaemonSets.In(system).Gap()); gap != nil {
+	if gap := fact.FirstGap(snapshot.PodsOf(s).In(system).Gap(), snapshot.DaemonSetsOf(s).In(system).Gap()); gap != nil {
 		return fact.Unknown[[]Proxy](gap)
 	}
-	return fact.Absent[[]Proxy](s.Pods.In(system).From())
+	return fact.Absent[[]Proxy](snapshot.PodsOf(s).In(system).From())
 }
 
 // OfSet is OfPod for a DaemonSet's template.
@@ -101,12 +101,12 @@ func OfSet(s *snapshot.Snapshot, h *hosts.Host, set *snapshot.Workload) Proxy {
 // OfPod returns the name that a pod's kube-proxy takes on a host.
 func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *snapshot.PodProxy, set *snapshot.Workload) Proxy {
 	proxy := choose(s, h, &pod.Command, func(string) fact.Fact[snapshot.Settings] {
-		configMap, ok := s.ConfigMaps.Find(system + "/" + pod.ConfigMap)
+		configMap, ok := snapshot.ConfigMapsOf(s).Find(system + "/" + pod.ConfigMap)
 		switch {
 		case ok && configMap.ProxyConfigs[pod.ConfigKey] != nil:
 			return fact.Known(configMap.ProxyConfigs[pod.ConfigKey], configMap.From)
 		case !ok && pod.ConfigMap != "":
-			return fact.Unknown[snapshot.Settings](s.ConfigMaps.Gap())
+			return fact.Unknown[snapshot.Settings](snapshot.ConfigMapsOf(s).Gap())
 		}
 		return fact.Unknown[snapshot.Settings](configGap)
 	})

@@ -24,7 +24,7 @@ func Classes(s *snapshot.Snapshot, d *Demand) []*Class {
 }
 
 var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (classes []*Class) {
-	for _, nodes := range Alike(s, s.Nodes.Seen(), strings.Split(keys, "\n")) {
+	for _, nodes := range Alike(s, snapshot.NodesOf(s).Seen(), strings.Split(keys, "\n")) {
 		classes = append(classes, &Class{nodes, sync.OnceValue(func() []*snapshot.Node { return roomiest(s, nodes) })})
 	}
 	return classes
@@ -60,7 +60,7 @@ func signatureOf(s *snapshot.Snapshot, node *snapshot.Node, keys []string) strin
 		}
 		parts = append(parts, has, value)
 	}
-	if registry, ok := s.CSINodes.Find(node.Name); ok {
+	if registry, ok := snapshot.CSINodesOf(s).Find(node.Name); ok {
 		parts = append(parts, registry.Drivers, registry.Migrated)
 	}
 	return fmt.Sprintln(parts...)
@@ -68,7 +68,7 @@ func signatureOf(s *snapshot.Snapshot, node *snapshot.Node, keys []string) strin
 
 var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]snapshot.Resources {
 	used := map[string]snapshot.Resources{}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if pod.Node != "" && !pod.Finished {
 			used[pod.Node] = used[pod.Node].Plus(pod.Requests)
 		}

@@ -61,7 +61,7 @@ func RequestOf(s *snapshot.Snapshot, pod *snapshot.Pod) fact.Fact[Request] {
 
 var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Pod]fact.Fact[Request] {
 	all, shared := map[*snapshot.Pod]fact.Fact[Request]{}, map[string]*Demand{}
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if pod.Placement == nil || pod.Finished {
 			continue
 		}
@@ -85,7 +85,7 @@ var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Pod]fact
 })
 
 func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
-	found := s.Claims.Get(key)
+	found := snapshot.ClaimsOf(s).Get(key)
 	claim, exists := found.Get()
 	switch {
 	case !exists:

@@ -20,7 +20,7 @@ type Fit struct {
 
 // FitOf says whether some node fits a demand now. Host ports, volume limits and rules about other pods are not modelled.
 var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fit] {
-	all := s.Nodes.In(snapshot.Everywhere)
+	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	gap, refused := all.Gap(), map[string][]*Class{}
 	for _, class := range Classes(s, d) {
 		node, reason := d.try(s, class)
@@ -54,7 +54,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.F
 			continue
 		}
 		// Pods that were not read take room too.
-		if gap := s.Pods.In(snapshot.Everywhere).Gap(); gap != nil {
+		if gap := snapshot.PodsOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
 			return nil, fact.Unknown[string](gap)
 		}
 		return node, fact.Known("", node.From)
@@ -98,7 +98,7 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 // Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one is alone.
 var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*snapshot.Node] {
 	const enough = 2
-	all := s.Nodes.In(snapshot.Everywhere)
+	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	gap, homes := all.Gap(), []*snapshot.Node(nil)
 	for _, class := range Classes(s, d) {
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))

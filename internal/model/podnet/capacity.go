@@ -108,7 +108,7 @@ func (c Settings) ConfigOf(node *snapshot.Node) string {
 
 var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {
 	taken := map[netip.Prefix]bool{}
-	for _, eni := range s.Interfaces.In(s.Cluster.VPC.Value()).Value() {
+	for _, eni := range snapshot.InterfacesOf(s).In(s.Cluster.VPC.Value()).Value() {
 		for _, address := range eni.Addresses {
 			if address.Addr().Is4() {
 				taken[netip.PrefixFrom(address.Addr(), 28).Masked()] = true
@@ -120,7 +120,7 @@ var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bo
 
 // FreePrefixes counts the aligned /28 blocks of a subnet in which no address is in use. AWS keeps some in the first and the last.
 func FreePrefixes(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[int] {
-	list, free := s.Interfaces.In(subnet.VPC), 0
+	list, free := snapshot.InterfacesOf(s).In(subnet.VPC), 0
 	if !list.IsKnown() {
 		return fact.Unknown[int](list.Gap())
 	}

@@ -23,7 +23,7 @@ type Plugin struct {
 
 // Plugins returns every one that is installed. The VPC CNI comes first: beside it the others only enforce policy.
 var Plugins = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Plugin) {
-	for _, set := range s.DaemonSets.Seen() {
+	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
 		for i := range set.Containers {
 			if software := set.Containers[i].Software(); software.IsCNI() {
 				all = append(all, &Plugin{software, set, &set.Containers[i]})
@@ -49,7 +49,7 @@ func On(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Plugin] {
 }
 
 func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	list := s.DaemonSets.In("kube-system")
+	list := snapshot.DaemonSetsOf(s).In("kube-system")
 	if !list.IsKnown() {
 		return fact.Unknown[*Plugin](list.Gap())
 	}
@@ -58,7 +58,7 @@ func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
 
 // Main returns the plugin of the cluster as a whole: the first that selects a node.
 var Main = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	nodes := s.Nodes.Seen()
+	nodes := snapshot.NodesOf(s).Seen()
 	for _, plugin := range Plugins(s) {
 		selects := slices.ContainsFunc(nodes, func(n *snapshot.Node) bool { return placement.RunsOn(plugin.Set, n) })
 		// Without Nodes only its status tells whether it has been switched off by a selector.
@@ -114,7 +114,7 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 			Transport{Ports: snapshot.Port(snapshot.UDP, 6783), Purpose: "data"}, Transport{Ports: snapshot.Port(snapshot.UDP, 6784), Purpose: "data"})
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case snapshot.Cilium:
-		m, ok := s.ConfigMaps.Find(o.Set.Namespace + "/cilium-config")
+		m, ok := snapshot.ConfigMapsOf(s).Find(o.Set.Namespace + "/cilium-config")
 		if !ok {
 			return fact.Known(o, found.From()) // it may use no range of the cluster's at all
 		}
@@ -150,13 +150,13 @@ func parseRanges(text, place string, from fact.Origin) (ranges []Range) {
 // readCalico prefers the pools, since the variables only say how the first one was made.
 func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	env, from := o.Container.Env, o.Set.From
-	pools := slices.DeleteFunc(slices.Clone(s.IPPools.Seen()), func(p *snapshot.IPPool) bool { return p.Disabled })
+	pools := slices.DeleteFunc(slices.Clone(snapshot.IPPoolsOf(s).Seen()), func(p *snapshot.IPPool) bool { return p.Disabled })
 	if len(pools) == 0 && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
 		pools = []*snapshot.IPPool{{Meta: snapshot.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]}}
 	}
 	if len(pools) == 0 {
-		o.Transports, o.Ranges = fact.Unknown[[]Transport](s.IPPools.Gap()), fact.Unknown[[]Range](s.IPPools.Gap())
+		o.Transports, o.Ranges = fact.Unknown[[]Transport](snapshot.IPPoolsOf(s).Gap()), fact.Unknown[[]Range](snapshot.IPPoolsOf(s).Gap())
 		return
 	}
 	var transports []Transport
@@ -189,7 +189,7 @@ func portOr(text string, fallback int32) int32 {
 const vxlanPort = 8472
 
 func (o *Overlay) readFlannel(s *snapshot.Snapshot) {
-	for _, m := range s.ConfigMaps.SeenIn(o.Set.Namespace) {
+	for _, m := range snapshot.ConfigMapsOf(s).SeenIn(o.Set.Namespace) {
 		if m.Values["Network"] == "" {
 			continue
 		}
@@ -217,14 +217,14 @@ func (o *Overlay) readCilium(m *snapshot.ConfigMap) bool {
 }
 
 func controlPlaneFlag(s *snapshot.Snapshot, name string) fact.Fact[string] {
-	for _, pod := range s.Pods.SeenIn("kube-system") {
+	for _, pod := range snapshot.PodsOf(s).SeenIn("kube-system") {
 		for i := range pod.Containers {
 			if value := pod.Containers[i].LiteralFlag(name); value != "" {
 				return fact.Known(value, pod.From)
 			}
 		}
 	}
-	return fact.Unknown[string](s.Pods.Gap())
+	return fact.Unknown[string](snapshot.PodsOf(s).Gap())
 }
 
 // allocatedRange returns the range that the controller manager gives Nodes their parts of.
@@ -240,7 +240,7 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	text := controlPlaneFlag(s, "service-cluster-ip-range")
 	eks, isEKS := s.EKS()
 	spec, isKops := s.Kops()
-	kubeadm, isKubeadm := s.ConfigMaps.Find(snapshot.KubeadmMap)
+	kubeadm, isKubeadm := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap)
 	switch {
 	case text.IsKnown():
 	case isEKS:

@@ -29,9 +29,9 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Get: snapshot.Interfaces.Command}
 	}
 	for _, id := range own.Groups {
-		group, ok := p.s.SecurityGroups.Find(id)
+		group, ok := snapshot.SecurityGroupsOf(p.s).Find(id)
 		if !ok {
-			gap = p.s.SecurityGroups.Gap()
+			gap = snapshot.SecurityGroupsOf(p.s).Gap()
 			continue
 		}
 		if from = cmp.Or(from, group.From); !group.HasRules {
@@ -86,7 +86,7 @@ func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr
 
 var listsInUse = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	ids := map[string]bool{}
-	for _, group := range s.SecurityGroups.Seen() {
+	for _, group := range snapshot.SecurityGroupsOf(s).Seen() {
 		for _, rule := range slices.Concat(group.In, group.Out) {
 			ids[rule.PrefixList] = true
 		}
@@ -97,12 +97,12 @@ var listsInUse = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 
 // prefixList takes entries that do not name their list to be those of the only one in use.
 func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
-	list, ok := s.PrefixLists.Find(id)
+	list, ok := snapshot.PrefixListsOf(s).Find(id)
 	if !ok && id != "" && len(listsInUse(s)) == 1 {
-		list, ok = s.PrefixLists.Find(snapshot.UnnamedList)
+		list, ok = snapshot.PrefixListsOf(s).Find(snapshot.UnnamedList)
 	}
 	if !ok || list.Partial {
-		return fact.Unknown[[]netip.Prefix](s.PrefixLists.Gap())
+		return fact.Unknown[[]netip.Prefix](snapshot.PrefixListsOf(s).Gap())
 	}
 	return fact.Known(list.Ranges, list.From)
 }
@@ -110,10 +110,10 @@ func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 // AdmitsAnyone reports whether some rule lets a port in, whatever its source. It is for traffic that keeps its client's address.
 func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port snapshot.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
-	gap := s.SecurityGroups.Gap()
+	gap := snapshot.SecurityGroupsOf(s).Gap()
 	read := 0
 	for _, id := range to.Groups {
-		if group, ok := s.SecurityGroups.Find(id); ok && group.HasRules {
+		if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok && group.HasRules {
 			read++
 			step.Passes = fact.Known(false, group.From)
 			if slices.ContainsFunc(group.In, func(r snapshot.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
@@ -128,7 +128,7 @@ func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port snapshot.Ports) Answer {
 }
 
 var aclsBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.NetworkACL {
-	return snapshot.GroupBy(s.NetworkACLs.Seen(), func(acl *snapshot.NetworkACL) []string { return acl.Subnets })
+	return snapshot.GroupBy(snapshot.NetworkACLsOf(s).Seen(), func(acl *snapshot.NetworkACL) []string { return acl.Subnets })
 })
 
 // aclOf is never absent: every subnet is associated with one.
@@ -136,7 +136,7 @@ func aclOf(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.Ne
 	if acls := aclsBySubnet(s)[subnet.ID]; len(acls) > 0 {
 		return fact.Known(acls[0], acls[0].From)
 	}
-	return fact.Unknown[*snapshot.NetworkACL](s.NetworkACLs.Gap())
+	return fact.Unknown[*snapshot.NetworkACL](snapshot.NetworkACLsOf(s).Gap())
 }
 
 // toleratedShare is the part of the reply ports that an ACL may deny. Hardening guides have it deny a few, such as 3389.

@@ -99,7 +99,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	ranges := rangesOf(s, f)
 	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
 	if len(sources) == 0 || len(targets) == 0 {
-		return Answer{Allowed: fact.Unknown[bool](s.Subnets.Gap())}
+		return Answer{Allowed: fact.Unknown[bool](snapshot.SubnetsOf(s).Gap())}
 	}
 	var first Answer
 	for i, source := range sources {
@@ -165,7 +165,7 @@ func lastOf(r netip.Prefix) netip.Addr {
 func rangesOf(s *snapshot.Snapshot, f Flow) (ranges []netip.Prefix) {
 	for _, c := range []*Class{f.From, f.To} {
 		for _, id := range c.Groups {
-			if group, ok := s.SecurityGroups.Find(id); ok {
+			if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok {
 				for _, rule := range slices.Concat(group.In, group.Out) {
 					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Value()...)
 				}

@@ -49,7 +49,7 @@ func component(program, subject, node, version string, from fact.Origin) Compone
 
 // running returns the program's containers in kube-system. Elsewhere they serve hosted clusters, not this one.
 func running(s *snapshot.Snapshot, program string) (found []Component) {
-	for _, pod := range s.Pods.SeenIn("kube-system") {
+	for _, pod := range snapshot.PodsOf(s).SeenIn("kube-system") {
 		for _, container := range pod.Containers {
 			if container.Program() == program && pod.Node != "" && !pod.Finished && !pod.Deleting {
 				found = append(found, component(program, "node/"+pod.Node, pod.Node, container.Tag(), pod.From))
@@ -62,7 +62,7 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 // APIServers returns every sighting of an API server's version. They differ during an upgrade.
 var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
 	var servers []Component
-	for _, server := range s.ServerVersions.Seen() {
+	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
 		servers = append(servers, component(APIServer, "", "", server.Version, server.From))
 	}
 	// What EKS describes trails an upgrade, so the server's own word comes first.
@@ -74,7 +74,7 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 		servers = specified(s)
 	}
 	if len(servers) == 0 {
-		return fact.Unknown[[]Component](cmp.Or(s.ServerVersions.Gap(), &fact.Gap{Needs: "the API server's version", Get: snapshot.ServerVersions.Command}))
+		return fact.Unknown[[]Component](cmp.Or(snapshot.ServerVersionsOf(s).Gap(), &fact.Gap{Needs: "the API server's version", Get: snapshot.ServerVersions.Command}))
 	}
 	return fact.Known(servers, servers[0].From)
 })
@@ -90,7 +90,7 @@ func specified(s *snapshot.Snapshot) []Component {
 		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
 		return node.IsControlPlane() && minor != server.Minor
 	}
-	if server.Gap != nil || slices.ContainsFunc(s.Nodes.Seen(), differs) {
+	if server.Gap != nil || slices.ContainsFunc(snapshot.NodesOf(s).Seen(), differs) {
 		return nil
 	}
 	return []Component{server}
@@ -120,7 +120,7 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 // Clients returns the kubelets and kube-proxies. A DaemonSet stands for those of its pods that have its version.
 // The kubeProxyVersion in a Node's status is not used: the kubelet fills it with its own.
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
-	for _, node := range s.Nodes.Seen() {
+	for _, node := range snapshot.NodesOf(s).Seen() {
 		if !node.Deleting {
 			clients = append(clients, component(Kubelet, "node/"+node.Name, node.Name, node.KubeletVersion, node.From))
 		}
@@ -132,7 +132,7 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 		}
 	}
 	rolledOut := map[string]bool{}
-	for _, set := range s.DaemonSets.SeenIn("kube-system") {
+	for _, set := range snapshot.DaemonSetsOf(s).SeenIn("kube-system") {
 		for _, container := range set.Containers {
 			// One that selects no node is what a kube-proxy replacement often leaves behind.
 			if container.Program() == KubeProxy && !set.Idle {

@@ -10,7 +10,7 @@ import (
 )
 
 var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RouteTable {
-	return snapshot.GroupBy(s.RouteTables.Seen(), func(t *snapshot.RouteTable) []string {
+	return snapshot.GroupBy(snapshot.RouteTablesOf(s).Seen(), func(t *snapshot.RouteTable) []string {
 		if t.Main {
 			return append([]string{t.VPC}, t.Subnets...)
 		}
@@ -21,11 +21,11 @@ var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sn
 // Table returns the route table associated with a subnet, or else its VPC's main one.
 func Table(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.RouteTable] {
 	tables := tablesBySubnet(s)[subnet.ID]
-	if len(tables) == 0 && s.RouteTables.In(subnet.VPC).IsKnown() {
+	if len(tables) == 0 && snapshot.RouteTablesOf(s).In(subnet.VPC).IsKnown() {
 		tables = tablesBySubnet(s)[subnet.VPC]
 	}
 	if len(tables) == 0 {
-		return fact.Unknown[*snapshot.RouteTable](s.RouteTables.Gap())
+		return fact.Unknown[*snapshot.RouteTable](snapshot.RouteTablesOf(s).Gap())
 	}
 	return fact.Known(tables[0], tables[0].From)
 }

@@ -77,7 +77,7 @@ func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
 			steps = append(steps, c.Evidence())
 		}
 	}
-	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(s.NodePools.Seen()) == 0 {
+	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(snapshot.NodePoolsOf(s).Seen()) == 0 {
 		steps = append(steps, fact.Lacks("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
@@ -96,7 +96,7 @@ func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
 			return fact.Known(option, option.Group.From)
 		}
 	}
-	all := s.ScalingGroups.In(snapshot.Everywhere)
+	all := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere)
 	if !all.IsKnown() {
 		return fact.Unknown[Option](all.Gap())
 	}

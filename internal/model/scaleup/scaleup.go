@@ -78,7 +78,7 @@ var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outl
 	for _, group := range autoscaler.Groups(s) {
 		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
 	}
-	for _, pool := range s.NodePools.Seen() {
+	for _, pool := range snapshot.NodePoolsOf(s).Seen() {
 		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
 	}
 	slices.SortStableFunc(outlook.Options, func(a, b Option) int { return cmp.Compare(a.Verdict, b.Verdict) })

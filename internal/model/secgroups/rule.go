@@ -90,7 +90,7 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		return fact.Known(choice, fact.Origin{})
 	}
 	for id := range strings.FieldsSeq(key.groups) {
-		group := s.SecurityGroups.Require(id)
+		group := snapshot.SecurityGroupsOf(s).Require(id)
 		if gap := group.Gap(); gap != nil {
 			return fact.Unknown[*Choice](gap)
 		}
@@ -123,7 +123,7 @@ func IsOfEKS(s *snapshot.Snapshot, group *snapshot.SecurityGroup) bool {
 }
 
 var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string) {
-	for _, instance := range s.Instances.Seen() {
+	for _, instance := range snapshot.InstancesOf(s).Seen() {
 		_, isNode := s.NodeOf(instance.ID)
 		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
 		if (isNode || instance.Tags.Names(s.Cluster.Name.Value())) && !instance.Gone && len(instance.Groups) > 1 && isNew {

@@ -72,7 +72,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 	}
 	for _, pool := range targets.PoolsOf(s, r).All {
 		for _, target := range pool.Registered.Value() {
-			if instance, ok := s.Instances.Find(target.ID); ok && !instance.Gone {
+			if instance, ok := snapshot.InstancesOf(s).Find(target.ID); ok && !instance.Gone {
 				survey.add(Choose(s, RuleOf(r), instance.Groups), "instance/"+instance.ID, &instance.Resource)
 			}
 		}
@@ -88,7 +88,7 @@ type nodesKey struct {
 var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey {
 	survey := &Survey{}
 	for _, node := range key.nodes.Eligible {
-		instance, described := s.Instances.Find(node.InstanceID())
+		instance, described := snapshot.InstancesOf(s).Find(node.InstanceID())
 		primary, hasPrimary := s.PrimaryInterface(node.InstanceID())
 		switch {
 		case described && instance.Gone:
@@ -98,7 +98,7 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case hasPrimary:
 			survey.add(Choose(s, key.rule, primary.Groups), "node/"+node.Name, &primary.Resource)
 		default:
-			survey.Gap = s.Instances.Gap()
+			survey.Gap = snapshot.InstancesOf(s).Gap()
 		}
 	}
 	return survey
@@ -108,12 +108,12 @@ func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[
 	survey, vpc := &Survey{Gap: endpoints.Gap()}, r.VPC(s)
 	for _, endpoint := range endpoints.Value() {
 		eni, found := s.InterfaceAt(vpc.Value(), endpoint.Address)
-		if pod, ok := s.Pods.Find(endpoint.Pod); ok && pod.BranchInterface != "" {
-			eni, found = s.Interfaces.Find(pod.BranchInterface)
+		if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok && pod.BranchInterface != "" {
+			eni, found = snapshot.InterfacesOf(s).Find(pod.BranchInterface)
 		}
 		if !found {
 			// With every interface read, no interface has the address: it is an overlay's, which another check reports.
-			survey.Gap = fact.FirstGap(survey.Gap, s.Interfaces.Unlisted(), vpc.Gap(), s.Interfaces.In(vpc.Value()).Gap())
+			survey.Gap = fact.FirstGap(survey.Gap, snapshot.InterfacesOf(s).Unlisted(), vpc.Gap(), snapshot.InterfacesOf(s).In(vpc.Value()).Gap())
 			continue
 		}
 		subject := "pod/" + endpoint.Pod

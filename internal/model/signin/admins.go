@@ -28,21 +28,21 @@ func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 // mapped returns the principals that the mode's sources name, and the gap of a source that was not read.
 func mapped(s *snapshot.Snapshot, mode snapshot.AuthMode) (arns []string, gap *fact.Gap) {
 	if mode != snapshot.ConfigMapMode {
-		for _, entry := range s.AccessEntries.Seen() {
+		for _, entry := range snapshot.AccessEntriesOf(s).Seen() {
 			arns = append(arns, entry.ID)
 		}
-		for _, principal := range s.Principals.Seen() {
+		for _, principal := range snapshot.PrincipalsOf(s).Seen() {
 			arns = append(arns, principal.ID)
 		}
-		gap = s.Principals.In(snapshot.Everywhere).Gap()
+		gap = snapshot.PrincipalsOf(s).In(snapshot.Everywhere).Gap()
 	}
 	if mode != snapshot.APIMode {
-		configMap := s.ConfigMaps.Get(snapshot.AWSAuthMap)
+		configMap := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap)
 		if gap = cmp.Or(gap, configMap.Gap()); configMap.IsKnown() {
 			for _, line := range slices.Concat(configMap.Value().Auth.Roles, configMap.Value().Auth.Users) {
 				arns = append(arns, line.ARN)
 			}
-			for _, binding := range s.RoleBindings.Seen() { // mapAccounts makes each ARN its own user name
+			for _, binding := range snapshot.RoleBindingsOf(s).Seen() { // mapAccounts makes each ARN its own user name
 				arns = append(arns, slices.DeleteFunc(slices.Clone(binding.Users), func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
 			}
 		}
@@ -71,18 +71,18 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	if m.Entry == nil || bound.Value() {
 		return bound
 	}
-	policies, ok := s.AccessPolicies.Find(m.Entry.ID)
+	policies, ok := snapshot.AccessPoliciesOf(s).Find(m.Entry.ID)
 	switch {
 	case ok && policies.MakeAdmin():
 		return fact.Known(true, policies.From)
 	case !ok || policies.Partial:
-		return fact.Unknown[bool](s.AccessPolicies.Gap())
+		return fact.Unknown[bool](snapshot.AccessPoliciesOf(s).Gap())
 	}
 	return bound
 }
 
 var bindingsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RoleBinding {
-	return snapshot.GroupBy(s.RoleBindings.Seen(), func(b *snapshot.RoleBinding) (subjects []string) {
+	return snapshot.GroupBy(snapshot.RoleBindingsOf(s).Seen(), func(b *snapshot.RoleBinding) (subjects []string) {
 		for _, group := range b.Groups {
 			subjects = append(subjects, "group "+group)
 		}
@@ -98,10 +98,10 @@ func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
 	var gap *fact.Gap
 	// A name that holds the session's can hardly be bound.
 	if len(m.Groups) > 0 || !strings.Contains(m.Username, "{{") {
-		gap = s.RoleBindings.In(snapshot.Everywhere).Gap()
+		gap = snapshot.RoleBindingsOf(s).In(snapshot.Everywhere).Gap()
 	}
 	for _, binding := range bindings {
-		role := s.ClusterRoles.Get(binding.Role)
+		role := snapshot.ClusterRolesOf(s).Get(binding.Role)
 		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
 		if binding.Role == "cluster-admin" || (role.IsKnown() && role.Value().Unlimited) {
 			return fact.Known(true, binding.From)

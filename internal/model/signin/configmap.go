@@ -12,7 +12,7 @@ import (
 // byConfigMap mirrors aws-iam-authenticator, which compares each line with
 // the caller's ARN in lower case. That of a role has no path, and that of a user has.
 func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
-	found := s.ConfigMaps.Get(snapshot.AWSAuthMap)
+	found := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap)
 	from := found.From()
 	flawed := func(flaw Flaw, steps ...fact.Evidence) fact.Fact[Mapping] {
 		return fact.Known(Mapping{Flaw: flaw, Steps: steps, From: from}, from)

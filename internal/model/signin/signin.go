@@ -93,7 +93,7 @@ func Mode(s *snapshot.Snapshot) fact.Fact[snapshot.AuthMode] {
 	eks, ok := s.EKS()
 	switch {
 	case !ok:
-		return fact.Unknown[snapshot.AuthMode](s.EKSClusters.Gap())
+		return fact.Unknown[snapshot.AuthMode](snapshot.EKSClustersOf(s).Gap())
 	case eks.AuthMode == "":
 		return fact.Unknown[snapshot.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Get: snapshot.EKSClusters.Command})
 	}
@@ -101,19 +101,19 @@ func Mode(s *snapshot.Snapshot) fact.Fact[snapshot.AuthMode] {
 }
 
 var entries = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.AccessEntry {
-	return snapshot.GroupBy(s.AccessEntries.Seen(), func(e *snapshot.AccessEntry) []string { return []string{Parse(e.ID).key()} })
+	return snapshot.GroupBy(snapshot.AccessEntriesOf(s).Seen(), func(e *snapshot.AccessEntry) []string { return []string{Parse(e.ID).key()} })
 })
 
 var listed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Principal {
-	return snapshot.GroupBy(s.Principals.Seen(), func(p *snapshot.Principal) []string {
+	return snapshot.GroupBy(snapshot.PrincipalsOf(s).Seen(), func(p *snapshot.Principal) []string {
 		return []string{Parse(p.ID).key(), strings.ToLower(Parse(p.ID).Name)}
 	})
 })
 
 // Described returns a role as IAM describes it, alone or within an instance profile.
 var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.Fact[*snapshot.Role] {
-	roles := slices.Clone(s.Roles.Seen())
-	for _, profile := range s.InstanceProfiles.Seen() {
+	roles := slices.Clone(snapshot.RolesOf(s).Seen())
+	for _, profile := range snapshot.InstanceProfilesOf(s).Seen() {
 		roles = append(roles, profile.Role)
 	}
 	for _, role := range roles {
@@ -121,7 +121,7 @@ var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.F
 			return fact.Known(role, role.From)
 		}
 	}
-	return fact.Unknown[*snapshot.Role](s.Roles.Gap())
+	return fact.Unknown[*snapshot.Role](snapshot.RolesOf(s).Gap())
 })
 
 // A Query is a principal, with the ARN of the instance profile that hands it out, or "".
@@ -183,10 +183,10 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 		}
 		return fact.Known(m, entry.From)
 	}
-	list := s.Principals.In(snapshot.Everywhere)
+	list := snapshot.PrincipalsOf(s).In(snapshot.Everywhere)
 	switch {
 	case len(listed(s)[p.key()]) > 0:
-		return fact.Unknown[Mapping](s.AccessEntries.Gap())
+		return fact.Unknown[Mapping](snapshot.AccessEntriesOf(s).Gap())
 	case !list.IsKnown():
 		return fact.Unknown[Mapping](list.Gap())
 	}

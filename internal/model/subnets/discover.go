@@ -65,7 +65,7 @@ func discover(s *snapshot.Snapshot, q Query, sites []Site) (*Choice, *fact.Gap) 
 var ownSubnet = snapshot.Derive(func(s *snapshot.Snapshot) string {
 	var subnet string
 	for _, node := range controllers.CloudNodes(s) {
-		instance, ok := s.Instances.Find(node.InstanceID())
+		instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID())
 		if !ok || (subnet != "" && subnet != instance.Subnet) {
 			return ""
 		}

@@ -15,7 +15,7 @@ import (
 func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	vpc := r.VPC(s)
 	all := Sites(s, vpc.Value())
-	if gap := fact.FirstGap(s.Subnets.Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
+	if gap := fact.FirstGap(snapshot.SubnetsOf(s).Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
@@ -127,7 +127,7 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 		var placement Placement
 		if existing, ok := r.Existing.Get(); ok {
 			for _, id := range existing.Subnets {
-				subnet := s.Subnets.Require(id)
+				subnet := snapshot.SubnetsOf(s).Require(id)
 				if placement.Gap = fact.FirstGap(placement.Gap, subnet.Gap()); subnet.IsKnown() {
 					placement.Subnets = append(placement.Subnets, subnet.Value())
 				}
@@ -174,7 +174,7 @@ func ZonesOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) fact.Fact[[]stri
 	if len(zones) == 0 || len(zones) < len(balancer.Subnets) || slices.Contains(zones, "") {
 		zones = nil
 		for _, id := range balancer.Subnets {
-			subnet := s.Subnets.Require(id)
+			subnet := snapshot.SubnetsOf(s).Require(id)
 			if gap := subnet.Gap(); gap != nil {
 				return fact.Unknown[[]string](gap)
 			}

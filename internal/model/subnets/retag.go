@@ -49,8 +49,8 @@ func bit(b bool) int {
 
 var nodeSubnets = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	used := map[string]bool{}
-	for _, node := range s.Nodes.Seen() {
-		if instance, ok := s.Instances.Find(node.InstanceID()); ok {
+	for _, node := range snapshot.NodesOf(s).Seen() {
+		if instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID()); ok {
 			used[instance.Subnet] = true
 		}
 	}

@@ -53,7 +53,7 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 		return fact.Absent[Query](scheme.From())
 	}
 	cluster, vpc := r.ClusterName(s), r.VPC(s)
-	if gap := fact.FirstGap(versionGap(s, r), s.Subnets.Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
+	if gap := fact.FirstGap(versionGap(s, r), snapshot.SubnetsOf(s).Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
 	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
@@ -76,7 +76,7 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case c.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return s.ServerVersions.Gap()
+		return snapshot.ServerVersionsOf(s).Gap()
 	}
 	return &fact.Gap{Needs: "the version of the AWS Load Balancer Controller", Get: "a version in its image's tag, or its Deployment's label app.kubernetes.io/version"}
 }
@@ -103,14 +103,14 @@ func (site Site) locale() string {
 
 // Sites returns all subnets of a VPC, sorted by id.
 var Sites = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) fact.Fact[[]Site] {
-	all := s.Subnets.In(vpc)
+	all := snapshot.SubnetsOf(s).In(vpc)
 	if len(all.Value()) == 0 { // a cluster's VPC has subnets, so this list is of another
-		return fact.Unknown[[]Site](s.Subnets.Gap())
+		return fact.Unknown[[]Site](snapshot.SubnetsOf(s).Gap())
 	}
 	sites := make([]Site, len(all.Value()))
 	for i, subnet := range all.Value() {
 		if subnet.Zone == "" {
-			return fact.Unknown[[]Site](s.Subnets.Gap())
+			return fact.Unknown[[]Site](snapshot.SubnetsOf(s).Gap())
 		}
 		sites[i] = Site{Subnet: subnet, Public: routes.IsPublic(s, subnet), ZoneType: zoneType(s, subnet.Zone)}
 	}
@@ -121,7 +121,7 @@ var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
 
 // zoneType falls back on the zone's name, as in us-west-2-lax-1a and us-east-1-wl1-bos-wlz-1.
 func zoneType(s *snapshot.Snapshot, name string) string {
-	switch zone, ok := s.Zones.Find(name); {
+	switch zone, ok := snapshot.ZonesOf(s).Find(name); {
 	case ok && zone.Type != "":
 		return zone.Type
 	case strings.Contains(name, "-wlz-"):

@@ -10,7 +10,7 @@ import (
 )
 
 var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.EndpointSet {
-	return snapshot.GroupBy(s.EndpointSlices.Seen(), func(set *snapshot.EndpointSet) []string { return []string{set.Service} })
+	return snapshot.GroupBy(snapshot.EndpointSlicesOf(s).Seen(), func(set *snapshot.EndpointSet) []string { return []string{set.Service} })
 })
 
 // ReadyEndpoints returns the endpoints behind a backend that can take traffic, sorted by address.
@@ -42,7 +42,7 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 	for _, set := range sets.Value() {
 		for _, endpoint := range set.Endpoints {
 			if !endpoint.Ready && key.gated && endpoint.Pod != "" {
-				found := s.Pods.Get(endpoint.Pod)
+				found := snapshot.PodsOf(s).Get(endpoint.Pod)
 				if gap := found.Gap(); gap != nil {
 					return fact.Unknown[[]snapshot.Endpoint](gap)
 				}
@@ -66,7 +66,7 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 func endpointSets(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]*snapshot.EndpointSet] {
 	// The endpoints of a manifest are yet to be written, so only its selector tells.
 	predicted := service.Proposed && len(service.Selector) > 0
-	sliced, plain := s.EndpointSlices.In(service.Namespace), s.Endpoints.Get(service.Key())
+	sliced, plain := snapshot.EndpointSlicesOf(s).In(service.Namespace), snapshot.EndpointsOf(s).Get(service.Key())
 	switch own := slicesByService(s)[service.Key()]; {
 	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):
 		return fact.Known(own, sliced.From())
@@ -76,7 +76,7 @@ func endpointSets(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]*
 		return fact.Known[[]*snapshot.EndpointSet](nil, plain.From())
 	}
 
-	pods := s.Pods.In(service.Namespace)
+	pods := snapshot.PodsOf(s).In(service.Namespace)
 	switch {
 	case predicted && pods.Gap() != nil:
 		return fact.Unknown[[]*snapshot.EndpointSet](pods.Gap())
@@ -117,7 +117,7 @@ func EndpointAt(endpoints []snapshot.Endpoint, address string) (snapshot.Endpoin
 // LikelyEndpoints returns a stand-in for pods that are yet to be made: one that runs on the pod network.
 // There is none if any such pod has an address of the VPC, since the new ones may get one too.
 var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []snapshot.Endpoint) {
-	for _, pod := range s.Pods.Seen() {
+	for _, pod := range snapshot.PodsOf(s).Seen() {
 		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
 			continue
 		}
@@ -143,7 +143,7 @@ func PortAt(s *snapshot.Snapshot, port snapshot.ServicePort, endpoint snapshot.E
 			return own.Port
 		}
 	}
-	if pod, ok := s.Pods.Find(endpoint.Pod); ok {
+	if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok {
 		return PodPort(port.Target, pod)
 	}
 	return port.Target.IntVal

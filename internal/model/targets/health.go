@@ -56,7 +56,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 			continue
 		case p.Backend.Service.Value().LocalTraffic: // a node without a pod fails by design
 			if !isNode {
-				if gap := s.Nodes.In(snapshot.Everywhere).Gap(); gap != nil {
+				if gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
 					return fact.Unknown[Failing](gap)
 				}
 				continue

@@ -65,7 +65,7 @@ func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
 }
 
 var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.Fact[*NodeSet] {
-	all := s.Nodes.In(snapshot.Everywhere)
+	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[*NodeSet](gap)
 	}

@@ -58,13 +58,13 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		return Pools{All: []*Pool{classicPool(s, r, balancer)}}
 	}
 	var pools []*Pool
-	groups := s.TargetGroupsOf(balancer)
+	groups := s.TargetGroupsFor(balancer)
 	for _, group := range groups {
 		p := &Pool{Balancer: balancer, Group: group, Type: group.Type, HealthCheck: group.HealthCheck, Backend: backendOf(s, r, group, len(groups))}
 		// A shared load balancer may also serve things that are not the cluster's.
 		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
 		if isOurs && (group.Type == snapshot.InstanceTargets || group.Type == snapshot.IPTargets) {
-			p.Health = health(s.TargetHealth, group.ID, "aws elbv2 describe-target-health --target-group-arn "+group.ID+" > target-health-"+group.Name+".json")
+			p.Health = health(snapshot.TargetHealthOf(s), group.ID, "aws elbv2 describe-target-health --target-group-arn "+group.ID+" > target-health-"+group.Name+".json")
 			p.Registered = p.Health
 			pools = append(pools, p)
 		}
@@ -72,14 +72,14 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	// People save target groups load balancer by load balancer, so a list may lack those that a backend must have.
 	lacksGroup := func(b *lbowner.Backend) bool {
 		if b.Binding != nil {
-			return s.TargetGroups.Require(b.Binding.TargetGroup).Gap() != nil
+			return snapshot.TargetGroupsOf(s).Require(b.Binding.TargetGroup).Gap() != nil
 		}
 		return len(groups) == 0 && !b.Service.IsAbsent()
 	}
 	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
-		return Pools{pools, s.TargetGroups.Gap()}
+		return Pools{pools, snapshot.TargetGroupsOf(s).Gap()}
 	}
-	return Pools{pools, s.TargetGroups.In(snapshot.Everywhere).Gap()}
+	return Pools{pools, snapshot.TargetGroupsOf(s).In(snapshot.Everywhere).Gap()}
 })
 
 func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Balancer) *Pool {
@@ -93,7 +93,7 @@ func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Ba
 	}
 	p.Registered = fact.Known(registered, balancer.From)
 	if p.Health = p.Registered; len(registered) > 0 {
-		p.Health = health(s.InstanceHealth, balancer.ID, "aws elb describe-instance-health --load-balancer-name "+balancer.Name+" > instance-health-"+balancer.Name+".json")
+		p.Health = health(snapshot.InstanceHealthOf(s), balancer.ID, "aws elb describe-instance-health --load-balancer-name "+balancer.Name+" > instance-health-"+balancer.Name+".json")
 	}
 	return p
 }
@@ -154,5 +154,5 @@ func resourceID(b *lbowner.Backend) string {
 
 // BackendGap returns what would tell which Service a pool without a backend is for.
 func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	return fact.FirstGap(r.Gap, s.Bindings.In(snapshot.Everywhere).Gap(), s.BalancerTags.Gap())
+	return fact.FirstGap(r.Gap, snapshot.BindingsOf(s).In(snapshot.Everywhere).Gap(), snapshot.BalancerTagsOf(s).Gap())
 }

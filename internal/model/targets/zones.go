@@ -63,7 +63,7 @@ func (z *Zones) Include(other Zones) {
 }
 
 func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
-	instance, described := s.Instances.Find(id)
+	instance, described := snapshot.InstancesOf(s).Find(id)
 	if described && instance.Gone {
 		return fact.Absent[string](instance.From)
 	}
@@ -73,11 +73,11 @@ func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
 	if described && instance.Zone != "" {
 		return fact.Known(instance.Zone, instance.From)
 	}
-	return fact.Unknown[string](s.Instances.Gap())
+	return fact.Unknown[string](snapshot.InstancesOf(s).Gap())
 }
 
 func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint snapshot.Endpoint) fact.Fact[string] {
-	node, nodeRead := s.Nodes.Find(endpoint.Node)
+	node, nodeRead := snapshot.NodesOf(s).Find(endpoint.Node)
 	if nodeRead && node.ComputeType() == "hybrid" {
 		return fact.Absent[string](node.From) // reached from every zone
 	}
@@ -90,7 +90,7 @@ func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint snapshot.Endpoint
 	if nodeRead && node.Zone() != "" {
 		return fact.Known(node.Zone(), endpoint.From)
 	}
-	return fact.Unknown[string](s.Nodes.Gap())
+	return fact.Unknown[string](snapshot.NodesOf(s).Gap())
 }
 
 // Planned returns the zones of the targets that a backend's owner will register.
@@ -142,7 +142,7 @@ func (p *Pool) zoneOfAddress(s *snapshot.Snapshot, address netip.Addr) fact.Fact
 	if subnet, ok := s.SubnetAt(p.Balancer.VPC, address); ok {
 		return fact.Known(subnet.Zone, p.Registered.From())
 	}
-	if gap := s.Subnets.In(p.Balancer.VPC).Gap(); gap != nil {
+	if gap := snapshot.SubnetsOf(s).In(p.Balancer.VPC).Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}
 	return fact.Absent[string](p.Registered.From())

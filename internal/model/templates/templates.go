@@ -22,32 +22,32 @@ type Template struct {
 // All returns the templates that the snapshot shows for the cluster.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 	var all []Template
-	for _, group := range s.NodeGroups.Seen() {
+	for _, group := range snapshot.NodeGroupsOf(s).Seen() {
 		if group.Template != nil { // without one, its nodes get only EKS's own security group
 			all = append(all, ofLaunchTemplate(s, "nodegroup/"+group.ID, *group.Template))
 		}
 	}
-	for _, group := range s.ScalingGroups.Seen() {
+	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
 		name := group.ID
 		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
 			name = managed
 		}
 		// EKS launches from its own copy of the node group's template, which is not the one to edit.
-		if _, described := s.NodeGroups.Find(name); described || !group.Tags.Names(s.Cluster.Name.Value()) {
+		if _, described := snapshot.NodeGroupsOf(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Value()) {
 			continue
 		}
 		for _, ref := range group.Templates {
 			all = append(all, ofLaunchTemplate(s, "nodegroup/"+name, ref))
 		}
 	}
-	for _, class := range s.NodeClasses.Seen() {
+	for _, class := range snapshot.NodeClassesOf(s).Seen() {
 		all = append(all, Template{Subject: "ec2nodeclass/" + class.Name, Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class)})
 	}
 	return all
 })
 
 var versionsByTemplate = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.LaunchTemplate {
-	return snapshot.GroupBy(s.LaunchTemplates.Seen(), func(t *snapshot.LaunchTemplate) []string { return []string{t.ID, t.Name} })
+	return snapshot.GroupBy(snapshot.LaunchTemplatesOf(s).Seen(), func(t *snapshot.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 })
 
 // Versions returns those that were read of the launch template with the id or name.
@@ -94,7 +94,7 @@ func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot
 		}
 	}
 	if found == nil {
-		gap := s.LaunchTemplates.Gap()
+		gap := snapshot.LaunchTemplatesOf(s).Gap()
 		if !gap.Tried {
 			gap = &fact.Gap{Needs: gap.Needs, Get: "aws ec2 describe-launch-template-versions " + flag + key}
 		}
@@ -105,8 +105,8 @@ func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
 func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[[][]string] {
-	groups := s.SecurityGroups.In(s.Cluster.VPC.Value())
-	if gap := fact.FirstGap(s.SecurityGroups.Unlisted(), s.Cluster.VPC.Gap(), groups.Gap()); gap != nil {
+	groups := snapshot.SecurityGroupsOf(s).In(s.Cluster.VPC.Value())
+	if gap := fact.FirstGap(snapshot.SecurityGroupsOf(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap()); gap != nil {
 		return fact.Unknown[[][]string](gap)
 	}
 	var ids []string
@@ -135,10 +135,10 @@ func selects(term snapshot.SelectorTerm, group *snapshot.SecurityGroup) bool {
 
 // RefsOf returns the launch templates of the node group or Auto Scaling group with the name.
 func RefsOf(s *snapshot.Snapshot, name string) []snapshot.TemplateRef {
-	if group, ok := s.NodeGroups.Find(name); ok && group.Template != nil {
+	if group, ok := snapshot.NodeGroupsOf(s).Find(name); ok && group.Template != nil {
 		return []snapshot.TemplateRef{*group.Template}
 	}
-	if group, ok := s.ScalingGroups.Find(name); ok {
+	if group, ok := snapshot.ScalingGroupsOf(s).Find(name); ok {
 		return group.Templates
 	}
 	return nil
@@ -146,10 +146,10 @@ func RefsOf(s *snapshot.Snapshot, name string) []snapshot.TemplateRef {
 
 // TypesOf returns the instance types that the group with the name launches.
 func TypesOf(s *snapshot.Snapshot, name string) []string {
-	if group, ok := s.NodeGroups.Find(name); ok && len(group.Types) > 0 {
+	if group, ok := snapshot.NodeGroupsOf(s).Find(name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
-	if group, ok := s.ScalingGroups.Find(name); ok && len(group.Types) > 0 {
+	if group, ok := snapshot.ScalingGroupsOf(s).Find(name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
 	var types []string

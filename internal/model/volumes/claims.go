@@ -8,12 +8,12 @@ import (
 // Default returns the class that a claim gets if it names none. Of several the newest wins.
 var Default = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*snapshot.StorageClass] {
 	var newest *snapshot.StorageClass
-	for _, class := range s.StorageClasses.Seen() {
+	for _, class := range snapshot.StorageClassesOf(s).Seen() {
 		if class.Default && (newest == nil || class.Proposed || (!newest.Proposed && class.Created.After(newest.Created))) {
 			newest = class
 		}
 	}
-	all := s.StorageClasses.In(snapshot.Everywhere)
+	all := snapshot.StorageClassesOf(s).In(snapshot.Everywhere)
 	switch {
 	case newest != nil:
 		return fact.Known(newest, newest.From)
@@ -39,7 +39,7 @@ func ClassOf(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[*snapshot.St
 	case claim.Class == nil:
 		return Default(s)
 	}
-	return s.StorageClasses.Get(*claim.Class)
+	return snapshot.StorageClassesOf(s).Get(*claim.Class)
 }
 
 // Of returns the volume that a claim has or names. It is absent if there is none yet, or no longer.
@@ -47,11 +47,11 @@ func Of(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[*snapshot.Volume]
 	if claim.Volume == "" {
 		return fact.Absent[*snapshot.Volume](claim.From)
 	}
-	return s.Volumes.Get(claim.Volume)
+	return snapshot.VolumesOf(s).Get(claim.Volume)
 }
 
 var users = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(s.Pods.Seen(), func(pod *snapshot.Pod) []string {
+	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
 		if pod.Finished {
 			return nil
 		}
@@ -66,7 +66,7 @@ type offer struct{ class, claim string }
 
 var offers = snapshot.Derive(func(s *snapshot.Snapshot) map[offer]bool {
 	all := map[offer]bool{}
-	for _, volume := range s.Volumes.Seen() {
+	for _, volume := range snapshot.VolumesOf(s).Seen() {
 		if volume.Claim == "" {
 			all[offer{class: volume.Class}] = true
 		} else {
@@ -82,7 +82,7 @@ func IsOffered(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
 	if claim.Class != nil {
 		class = *claim.Class
 	}
-	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], s.Volumes.In(snapshot.Everywhere)
+	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], snapshot.VolumesOf(s).In(snapshot.Everywhere)
 	if !offered && !all.IsKnown() {
 		return fact.Unknown[bool](all.Gap())
 	}

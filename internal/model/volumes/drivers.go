@@ -71,7 +71,7 @@ func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 
 // IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
 func IsMigrated(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
-	registry := s.CSINodes.Get(node.Name)
+	registry := snapshot.CSINodesOf(s).Get(node.Name)
 	if gap := registry.Gap(); gap != nil {
 		return fact.Unknown[bool](gap)
 	}
@@ -88,7 +88,7 @@ func mountsInTree(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 	if !migrated.IsKnown() {
 		return migrated
 	}
-	registry, found := s.CSINodes.Find(node.Name)
+	registry, found := snapshot.CSINodesOf(s).Find(node.Name)
 	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
 	return fact.Known(!migrated.Value() && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
 }
@@ -98,7 +98,7 @@ func Serves(s *snapshot.Snapshot, node *snapshot.Node, driver Driver) fact.Fact[
 	if isBuiltIn(node, driver.Name) {
 		return fact.Known(true, node.From)
 	}
-	registry := s.CSINodes.Get(node.Name)
+	registry := snapshot.CSINodesOf(s).Get(node.Name)
 	if registry.IsKnown() && slices.Contains(registry.Value().Drivers, driver.Name) {
 		return fact.Known(true, registry.From())
 	}
@@ -111,7 +111,7 @@ func Serves(s *snapshot.Snapshot, node *snapshot.Node, driver Driver) fact.Fact[
 		return fact.Known(false, registry.From())
 	}
 	if software, ok := Software[driver.Name]; ok && controllers.Of(s, software)[0].Installed.IsAbsent() {
-		if object := s.CSIDrivers.Get(driver.Name); object.IsAbsent() {
+		if object := snapshot.CSIDriversOf(s).Get(driver.Name); object.IsAbsent() {
 			return fact.Known(false, object.From())
 		}
 	}
@@ -123,7 +123,7 @@ func isBuiltIn(node *snapshot.Node, driver string) bool {
 }
 
 var registrations = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.CSINode {
-	return snapshot.GroupBy(s.CSINodes.Seen(), func(n *snapshot.CSINode) []string { return n.Drivers })
+	return snapshot.GroupBy(snapshot.CSINodesOf(s).Seen(), func(n *snapshot.CSINode) []string { return n.Drivers })
 })
 
 // Registered returns the CSINodes that were read and list the driver.

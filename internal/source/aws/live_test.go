@@ -88,8 +88,8 @@ func TestEveryPageOfTheVPCIsReadThroughThrottling(t *testing.T) {
 		}
 		return ec2Reply("<subnetSet><item><subnetId>subnet-1</subnetId><vpcId>vpc-1</vpcId></item></subnetSet>")
 	}
-	if result, s := a.read(t, Target{}, snapshot.Subnets); len(s.Subnets.In("vpc-1").Value()) != 1 || result.Name != "prod" {
-		t.Errorf("got %+v in %q", s.Subnets.Seen(), result.Name)
+	if result, s := a.read(t, Target{}, snapshot.Subnets); len(snapshot.SubnetsOf(s).In("vpc-1").Value()) != 1 || result.Name != "prod" {
+		t.Errorf("got %+v in %q", snapshot.SubnetsOf(s).Seen(), result.Name)
 	}
 }
 
@@ -97,7 +97,7 @@ func TestADeniedCallNamesItsPermission(t *testing.T) {
 	a := newAccount()
 	a.apis["DescribeSubnets"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "UnauthorizedOperation") }
 	result, s := a.read(t, Target{}, snapshot.Subnets)
-	if gap := s.Subnets.In("vpc-1").Gap(); gap == nil || !strings.Contains(gap.Get, "ec2:DescribeSubnets") {
+	if gap := snapshot.SubnetsOf(s).In("vpc-1").Gap(); gap == nil || !strings.Contains(gap.Get, "ec2:DescribeSubnets") {
 		t.Errorf("got %+v", gap)
 	}
 	if slices.ContainsFunc(result.Reads, func(r *snapshot.Read) bool { return r.Fatal }) {
@@ -127,8 +127,8 @@ func TestANamesakeInEKSIsNotTheCluster(t *testing.T) {
 	a.apis["/clusters/prod"] = func(url.Values) (int, string) {
 		return http.StatusOK, `{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-2"}}}`
 	}
-	if _, s := a.read(t, Target{}); len(s.EKSClusters.Seen()) != 0 {
-		t.Errorf("got %+v", s.EKSClusters.Seen()[0])
+	if _, s := a.read(t, Target{}); len(snapshot.EKSClustersOf(s).Seen()) != 0 {
+		t.Errorf("got %+v", snapshot.EKSClustersOf(s).Seen()[0])
 	}
 }
 
@@ -158,10 +158,10 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 
 	_, s := a.read(t, Target{}, snapshot.InstanceHealth)
 	// Three batches, and then one by one the five of the batch that failed.
-	if len(s.ClassicBalancers.Seen()) != balancers || len(s.BalancerTags.Seen()) != balancers-1 || len(a.calls["DescribeTags"]) != 3+5 {
-		t.Errorf("%d load balancers, %d with tags, in %d calls", len(s.ClassicBalancers.Seen()), len(s.BalancerTags.Seen()), len(a.calls["DescribeTags"]))
+	if len(snapshot.ClassicBalancersOf(s).Seen()) != balancers || len(snapshot.BalancerTagsOf(s).Seen()) != balancers-1 || len(a.calls["DescribeTags"]) != 3+5 {
+		t.Errorf("%d load balancers, %d with tags, in %d calls", len(snapshot.ClassicBalancersOf(s).Seen()), len(snapshot.BalancerTagsOf(s).Seen()), len(a.calls["DescribeTags"]))
 	}
-	if _, ok := s.InstanceHealth.Find("lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
+	if _, ok := snapshot.InstanceHealthOf(s).Find("lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
 		t.Errorf("health was read with %v", a.calls["DescribeInstanceHealth"])
 	}
 }

@@ -40,14 +40,14 @@ func withAssociations(roles ...string) *account {
 func TestOnlyTheAccountsOwnRolesAreAskedFor(t *testing.T) {
 	a := withAssociations(iamPrefix+":role/team/web", iamPrefix+":role/gone", iamPrefix+":role/${name}", "arn:aws:iam::444455556666:role/far")
 	_, s := a.read(t, Target{}, snapshot.Associations, snapshot.Roles)
-	if len(a.calls["GetRole"]) != 2 || !s.Roles.Get("gone").IsAbsent() || s.Roles.Get("far").Gap() == nil {
+	if len(a.calls["GetRole"]) != 2 || !snapshot.RolesOf(s).Get("gone").IsAbsent() || snapshot.RolesOf(s).Get("far").Gap() == nil {
 		t.Errorf("asked for %v", a.calls["GetRole"])
 	}
-	role, found := s.Roles.Find("web")
+	role, found := snapshot.RolesOf(s).Find("web")
 	if !found || role.Trust == nil || role.Trust.Statements[0].Actions[0] != "sts:AssumeRole" || role.Trust.Statements[0].Conditions[0].Values != nil {
 		t.Errorf("got %+v", role)
 	}
-	if !s.Associations.Get("shop/other").IsAbsent() {
+	if !snapshot.AssociationsOf(s).Get("shop/other").IsAbsent() {
 		t.Error("the list of associations is not complete")
 	}
 }
@@ -59,8 +59,8 @@ func TestRolesThatMayNotBeListedAreAskedForByName(t *testing.T) {
 	}
 	a := withAssociations(roles...)
 	a.apis["ListRoles"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "AccessDenied") }
-	if _, s := a.read(t, Target{}, snapshot.Associations, snapshot.Roles); len(a.calls["ListRoles"]) != 1 || len(s.Roles.Seen()) != len(roles) {
-		t.Errorf("got %d roles after %d lists", len(s.Roles.Seen()), len(a.calls["ListRoles"]))
+	if _, s := a.read(t, Target{}, snapshot.Associations, snapshot.Roles); len(a.calls["ListRoles"]) != 1 || len(snapshot.RolesOf(s).Seen()) != len(roles) {
+		t.Errorf("got %d roles after %d lists", len(snapshot.RolesOf(s).Seen()), len(a.calls["ListRoles"]))
 	}
 }
 
@@ -68,7 +68,7 @@ func TestADeniedRoleIsUnknown(t *testing.T) {
 	a := withAssociations(iamPrefix + ":role/web")
 	a.apis["GetRole"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "AccessDenied") }
 	_, s := a.read(t, Target{}, snapshot.Associations, snapshot.Roles)
-	if gap := s.Roles.Get("web").Gap(); gap == nil || !strings.Contains(gap.Get, "iam:GetRole") {
+	if gap := snapshot.RolesOf(s).Get("web").Gap(); gap == nil || !strings.Contains(gap.Get, "iam:GetRole") {
 		t.Errorf("got %+v", gap)
 	}
 }
@@ -106,11 +106,11 @@ func TestOnlyTheClustersProviderIsDescribed(t *testing.T) {
 	result := Read(t.Context(), Options{}, target, []*snapshot.Kind{snapshot.OIDCProviders, snapshot.Roles}, func(int) {})
 	s := snapshot.Build(result.Reads, snapshot.Options{}).After
 
-	provider, found := s.OIDCProviders.Find("oidc/id/A")
+	provider, found := snapshot.OIDCProvidersOf(s).Find("oidc/id/A")
 	if !found || provider.ARN == "" || len(provider.Audiences) != 1 || len(a.calls["GetOpenIDConnectProvider"]) != 1 {
 		t.Errorf("got %+v after %v", provider, a.calls["GetOpenIDConnectProvider"])
 	}
-	if !s.Roles.Get("web").IsKnown() {
+	if !snapshot.RolesOf(s).Get("web").IsKnown() {
 		t.Error("the pod's role was not read")
 	}
 }

@@ -83,24 +83,24 @@ func TestRequestsDoNotGrowWithNodes(t *testing.T) {
 	if small.requests() != large.requests() {
 		t.Errorf("%d requests for 4 nodes, and %d for 500", small.requests(), large.requests())
 	}
-	if data := s.InstanceData.Seen(); len(data) != 1 || data[0].Instance != "i-499" || len(data[0].Bootstraps) != 1 {
+	if data := snapshot.InstanceDataOf(s).Seen(); len(data) != 1 || data[0].Instance != "i-499" || len(data[0].Bootstraps) != 1 {
 		t.Errorf("want the user data of the newest instance without a template, got %+v", data)
 	}
-	if asked := large.calls["DescribeImages"]; len(asked) != 1 || asked[0].Get("Filter.1.Value.2") != "ami-2" || len(s.Images.Seen()) != 1 {
+	if asked := large.calls["DescribeImages"]; len(asked) != 1 || asked[0].Get("Filter.1.Value.2") != "ami-2" || len(snapshot.ImagesOf(s).Seen()) != 1 {
 		t.Errorf("images were asked for with %v", asked)
 	}
-	if profile, ok := s.InstanceProfiles.Find("nodes"); !ok || profile.Role.ID != "node" {
+	if profile, ok := snapshot.InstanceProfilesOf(s).Find("nodes"); !ok || profile.Role.ID != "node" {
 		t.Errorf("got %+v", profile)
 	}
 }
 
 func TestEntriesAreDescribedForNodesAndUntilAnAdminIsFound(t *testing.T) {
 	_, s := withFleet(2, "API").read(t, Target{}, nodeKinds...)
-	if entry, ok := s.AccessEntries.Find(rolePrefix + "node"); !ok || entry.Type != "EC2_LINUX" {
+	if entry, ok := snapshot.AccessEntriesOf(s).Find(rolePrefix + "node"); !ok || entry.Type != "EC2_LINUX" {
 		t.Errorf("got %+v", entry)
 	}
-	if len(s.Principals.Seen()) != 101 || len(s.AccessEntries.Seen()) != 1+parallelCalls || !slices.ContainsFunc(s.AccessPolicies.Seen(), (*snapshot.EntryPolicies).MakeAdmin) {
-		t.Errorf("%d listed and %d described", len(s.Principals.Seen()), len(s.AccessEntries.Seen()))
+	if len(snapshot.PrincipalsOf(s).Seen()) != 101 || len(snapshot.AccessEntriesOf(s).Seen()) != 1+parallelCalls || !slices.ContainsFunc(snapshot.AccessPoliciesOf(s).Seen(), (*snapshot.EntryPolicies).MakeAdmin) {
+		t.Errorf("%d listed and %d described", len(snapshot.PrincipalsOf(s).Seen()), len(snapshot.AccessEntriesOf(s).Seen()))
 	}
 	old := withFleet(2, "CONFIG_MAP")
 	if old.read(t, Target{}, nodeKinds...); len(old.calls[entriesPath]) != 0 {

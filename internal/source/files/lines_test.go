@@ -73,7 +73,7 @@ func TestJoinLogs(t *testing.T) {
 	} {
 		_, s := readOne(t, test.log)
 		got := ""
-		for _, j := range s.Joins.Seen() {
+		for _, j := range snapshot.JoinsOf(s).Seen() {
 			got += fmt.Sprint(j.Typed, j.Published, j.Unreachable) + " " + j.Uncovered
 		}
 		if got != test.want {
@@ -97,8 +97,8 @@ func TestAClusterInfoDump(t *testing.T) {
 		t.Run(form, func(t *testing.T) {
 			reads, s := readAll(t, files)
 			expectMachine(t, reads, string(snapshot.ProxyMissed)+": wrong")
-			if pod := s.Machines.Seen()[0].Pod; pod != "kube-system/kube-proxy-a" || len(s.Services.Seen()) != 2 || len(s.Nodes.Seen()) != 0 {
-				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(s.Services.Seen()), len(s.Nodes.Seen()))
+			if pod := snapshot.MachinesOf(s).Seen()[0].Pod; pod != "kube-system/kube-proxy-a" || len(snapshot.ServicesOf(s).Seen()) != 2 || len(snapshot.NodesOf(s).Seen()) != 0 {
+				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(snapshot.ServicesOf(s).Seen()), len(snapshot.NodesOf(s).Seen()))
 			}
 		})
 	}
@@ -111,7 +111,7 @@ func TestDescribedNodes(t *testing.T) {
 	cut, _, _ := strings.Cut(strings.ReplaceAll(first, "worker1", "worker3"), "Unschedulable")
 	const binding = "$ kubectl describe clusterrolebinding\nName:         admins\nLabels:       <none>\nRole:\n  Kind:  ClusterRole\n"
 	_, s := readOne(t, "$ kubectl describe nodes\n"+first+"\n\n"+second+cut+binding)
-	nodes := s.Nodes.Seen()
+	nodes := snapshot.NodesOf(s).Seen()
 	if len(nodes) != 3 {
 		t.Fatalf("%d nodes", len(nodes))
 	}
@@ -128,8 +128,8 @@ func TestDescribedNodes(t *testing.T) {
 
 func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
 	_, s := readOne(t, strings.ReplaceAll(captured(t, "describe-node.txt"), "\n", "  \n"))
-	if _, ok := s.Nodes.Find("worker1"); !ok {
-		t.Errorf("got %+v", s.Nodes.Seen())
+	if _, ok := snapshot.NodesOf(s).Find("worker1"); !ok {
+		t.Errorf("got %+v", snapshot.NodesOf(s).Seen())
 	}
 }
 

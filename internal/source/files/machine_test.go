@@ -324,12 +324,12 @@ func TestUserDataAsPeopleSaveIt(t *testing.T) {
 		"[root@a ~]# cat x\n" + script + "[root@a ~]# \n": 3, "```sh\n" + script + "```\nIs it wrong? (I can't tell)\n": 3,
 	} {
 		_, s := readOne(t, text)
-		if m := s.Machines.Seen(); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
+		if m := snapshot.MachinesOf(s).Seen(); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
 			t.Errorf("%q: got %+v", text, m)
 		}
 	}
 	reads, s := readAll(t, tree{"build.sh": "#!/bin/sh\nmake\n", "user-data": `{"InstanceId": "i-0a", "UserData": {"Value": "IyEvYmluL3No"}}`})
-	if reads[0].Status != snapshot.StatusSkipped || len(s.Machines.Seen()) != 0 || len(s.InstanceData.Seen()) != 1 {
+	if reads[0].Status != snapshot.StatusSkipped || len(snapshot.MachinesOf(s).Seen()) != 0 || len(snapshot.InstanceDataOf(s).Seen()) != 1 {
 		t.Errorf("another script, and a reply named user-data: got %+v and %+v", reads[0], reads[1])
 	}
 }

@@ -27,16 +27,16 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 		`{"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "- roleARN: arn:aws:iam::1:role/node\n  groups: [system:nodes]"}}`)
 
 	reads, s := readFrom(t, paths, snapshot.ConfigMaps)
-	if auth := s.ConfigMaps.Get(snapshot.AWSAuthMap); !auth.IsKnown() || auth.Value().Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
+	if auth := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap); !auth.IsKnown() || auth.Value().Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
 		t.Errorf("the one that exists: got %+v", auth)
 	}
-	if missing := s.ConfigMaps.Get(snapshot.VPCCNIMap); !missing.IsAbsent() {
+	if missing := snapshot.ConfigMapsOf(s).Get(snapshot.VPCCNIMap); !missing.IsAbsent() {
 		t.Errorf("one that does not: got %+v", missing)
 	}
-	if gap := s.ConfigMaps.Get(snapshot.KubeadmMap).Gap(); gap == nil || !strings.Contains(gap.Get, snapshot.KubeadmMap) {
+	if gap := snapshot.ConfigMapsOf(s).Get(snapshot.KubeadmMap).Gap(); gap == nil || !strings.Contains(gap.Get, snapshot.KubeadmMap) {
 		t.Errorf("one that is denied: got %+v", gap)
 	}
-	if other := s.ConfigMaps.Get("kube-system/coredns"); other.IsAbsent() {
+	if other := snapshot.ConfigMapsOf(s).Get("kube-system/coredns"); other.IsAbsent() {
 		t.Error("one that was not asked for is absent")
 	}
 	for _, read := range reads {

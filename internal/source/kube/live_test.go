@@ -85,7 +85,7 @@ func TestEveryPageIsRead(t *testing.T) {
 		}
 		nodePages(t)(w, r)
 	}}, snapshot.Nodes)
-	if nodes := s.Nodes.In(snapshot.Everywhere).Value(); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[snapshot.Nodes]) != 2 {
+	if nodes := snapshot.NodesOf(s).In(snapshot.Everywhere).Value(); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[snapshot.Nodes]) != 2 {
 		t.Errorf("got %+v: %s", nodes, reads[0].Detail)
 	}
 }
@@ -111,7 +111,7 @@ func TestAFailedListProvesNothing(t *testing.T) {
 		reads, s := readFrom(t, map[string]http.HandlerFunc{"/api/v1/nodes": func(w http.ResponseWriter, r *http.Request) {
 			map[bool]http.HandlerFunc{false: nodePages(t), true: test.lastPage}[r.FormValue("continue") == "2"](w, r)
 		}}, snapshot.Nodes)
-		gap := s.Nodes.In(snapshot.Everywhere).Gap()
+		gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap()
 		if gap == nil || !gap.Tried || reads[0].Fatal != test.fatal || (!test.fatal && gap.Get != "permission to list nodes") {
 			t.Errorf("%s: got %+v, %+v", name, gap, reads[0])
 		}
@@ -122,10 +122,10 @@ func TestOnlyWhatIsServedIsAskedFor(t *testing.T) {
 	_, s := readFrom(t, map[string]http.HandlerFunc{"/apis/extensions/v1beta1/ingresses": func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprint(w, `{"kind": "IngressList", "items": [{"metadata": {"name": "web", "namespace": "shop"}, "spec": {"backend": {"serviceName": "web", "servicePort": 80}}}]}`)
 	}}, snapshot.Bindings, snapshot.Ingresses, snapshot.EndpointSlices)
-	if ingress, ok := s.Ingresses.Find("shop/web"); !ok || len(ingress.Backends) != 1 || ingress.Proposed {
+	if ingress, ok := snapshot.IngressesOf(s).Find("shop/web"); !ok || len(ingress.Backends) != 1 || ingress.Proposed {
 		t.Errorf("got the Ingress %+v", ingress)
 	}
-	if !s.Bindings.In("shop").IsKnown() || s.EndpointSlices.In("shop").IsKnown() {
+	if !snapshot.BindingsOf(s).In("shop").IsKnown() || snapshot.EndpointSlicesOf(s).In("shop").IsKnown() {
 		t.Error("an unserved custom resource is an empty list, and unserved EndpointSlices are not")
 	}
 }

@@ -24,7 +24,7 @@ var (
 var challengePort = "80"
 
 func waiting(s *snapshot.Snapshot) []*snapshot.Challenge {
-	all := slices.DeleteFunc(slices.Clone(s.Challenges.Seen()), func(c *snapshot.Challenge) bool {
+	all := slices.DeleteFunc(slices.Clone(snapshot.ChallengesOf(s).Seen()), func(c *snapshot.Challenge) bool {
 		return !c.IsWaiting() || !c.Presented || !c.Exists() || !plainHost.MatchString(c.Host) || !plainToken.MatchString(c.Token)
 	})
 	return all[:min(len(all), mostChallenges)]

@@ -92,11 +92,11 @@ func TestAnUpdateKeepsWhatTerraformDoesNotManage(t *testing.T) {
 	change := Updates("aws_subnet.public", subnet, Object{"tags": Object{"new": "1"}, "tags_all": Ref{}})
 	cluster := Read(t, wired(Plan{Changes: []Change{change}, DefaultTags: Object{"team": "b"}}.AddTo).Files()).Clusters[0]
 
-	after := cluster.After.Subnets.Require(ID("subnet", "public-a")).Value()
+	after := snapshot.SubnetsOf(cluster.After).Require(ID("subnet", "public-a")).Value()
 	if got, want := fmt.Sprint(after.Tags), "map[Name:public-a kubernetes.io/role/elb:1 new:1 team:b]"; got != want || *after.Free != 200 {
 		t.Errorf("got %s and %d free, want %s and 200", got, *after.Free, want)
 	}
-	if before := cluster.Before.Subnets.Require(after.ID).Value(); before.Tags.Has("new") {
+	if before := snapshot.SubnetsOf(cluster.Before).Require(after.ID).Value(); before.Tags.Has("new") {
 		t.Errorf("the plan has changed the present: %v", before.Tags)
 	}
 }
@@ -110,11 +110,11 @@ func TestAStateProvesNothingAbsent(t *testing.T) {
 	state := File("terraform.tfstate", Object{"version": 4, "terraform_version": "1.9.8", "lineage": "x", "resources": resources})
 	cluster := Read(t, wired(Only(), state).Files()).Clusters[0]
 	s := cluster.After
-	subnet, group := s.Subnets.Require("subnet-1"), s.SecurityGroups.Require("sg-1")
+	subnet, group := snapshot.SubnetsOf(s).Require("subnet-1"), snapshot.SecurityGroupsOf(s).Require("sg-1")
 	if cluster.Before != nil || subnet.From().Source != "terraform.tfstate: aws_subnet.a[0]" || group.From().Source != "terraform.tfstate: module.net.aws_security_group.g" {
 		t.Fatalf("got %+v and %+v", subnet, group)
 	}
-	if s.Subnets.In("vpc-1").IsKnown() || group.Value().HasRules {
+	if snapshot.SubnetsOf(s).In("vpc-1").IsKnown() || group.Value().HasRules {
 		t.Error("the state is taken for complete")
 	}
 }
@@ -144,7 +144,7 @@ func network(vpcID, secondTarget Ref) []Change {
 
 func TestIdsThatDoNotExistYetAreLinked(t *testing.T) {
 	s := alone(Plan{Changes: network(Ref{"local.vpc_id"}, Ref{"local.gateway"})}).Snapshot(t)
-	first, second := s.Subnets.Require("module.vpc.aws_subnet.private[0]").Value(), s.Subnets.Require("module.vpc.aws_subnet.private[1]").Value()
+	first, second := snapshot.SubnetsOf(s).Require("module.vpc.aws_subnet.private[0]").Value(), snapshot.SubnetsOf(s).Require("module.vpc.aws_subnet.private[1]").Value()
 	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Value().ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Value() {
 		t.Errorf("the first is in %s, with %+v", first.VPC, table)
 	}
@@ -186,7 +186,7 @@ func TestTheEKSModuleIsLinkedByItsConventions(t *testing.T) {
 		t.Errorf("with EKS's group attached: %+v", found)
 	}
 	plain := alone(moduleCluster(20, Object{"eks_managed_node_groups": Object{"workers": Object{}}}))
-	if subnets := plain.Snapshot(t).NodeGroups.Require("workers").Value().Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
+	if subnets := snapshot.NodeGroupsOf(plain.Snapshot(t)).Require("workers").Value().Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
 		t.Errorf("a plain group, in %v, does not pass", subnets)
 	}
 	if hidden := alone(moduleCluster(20, Object{"eks_managed_node_groups": Ref{"local.groups"}})); !isUnknown(t, hidden, ambiguous) {
@@ -239,11 +239,11 @@ func TestKubernetesResourcesAreProposed(t *testing.T) {
 		Creates("kubernetes_service_v1.web", service), Creates("kubectl_manifest.class", Object{"yaml_body": Secret(class)}),
 		Creates("kubernetes_manifest.account", Object{"manifest": Object{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": Object{"name": "app", "namespace": "shop"}}}),
 	)).Snapshot(t)
-	web := s.Services.Require("shop/web").Value()
+	web := snapshot.ServicesOf(s).Require("shop/web").Value()
 	if web == nil || !web.Proposed || web.Selector["app_name"] != "web" || web.Ports[0].Target.IntVal != 8080 || web.Annotations[LB+"typ"] != "nlb" {
 		t.Errorf("got %+v", web)
 	}
-	if !s.StorageClasses.Require("fast").IsKnown() || !s.ServiceAccounts.Require("shop/app").IsKnown() {
+	if !snapshot.StorageClassesOf(s).Require("fast").IsKnown() || !snapshot.ServiceAccountsOf(s).Require("shop/app").IsKnown() {
 		t.Error("a manifest is missing")
 	}
 }
@@ -263,7 +263,7 @@ func TestAChartMayBringAnyController(t *testing.T) {
 
 func TestSensitiveValuesAreHiddenButForIds(t *testing.T) {
 	s := alone(Plan{Changes: []Change{Creates("aws_subnet.a", Object{"vpc_id": Secret(ID("vpc", "prod")), "tags": Object{"Name": Secret("hunter2")}})}}).Snapshot(t)
-	if subnet := s.Subnets.Seen()[0]; subnet.VPC != ID("vpc", "prod") || strings.Contains(subnet.Label(), "hunter2") {
+	if subnet := snapshot.SubnetsOf(s).Seen()[0]; subnet.VPC != ID("vpc", "prod") || strings.Contains(subnet.Label(), "hunter2") {
 		t.Errorf("got %+v", subnet)
 	}
 }
@@ -275,7 +275,7 @@ func TestReferencesThatLoopAreUnknown(t *testing.T) {
 			Creates("aws_subnet.a", Object{"vpc_id": Ref{"module.a.out"}}), Creates("aws_subnet.b", Object{"vpc_id": Ref{"aws_subnet.b.vpc_id"}}),
 		},
 	}).Snapshot(t)
-	for _, subnet := range s.Subnets.Seen() {
+	for _, subnet := range snapshot.SubnetsOf(s).Seen() {
 		if subnet.VPC != snapshot.AfterApply {
 			t.Errorf("%s is in %s", subnet.ID, subnet.VPC)
 		}
