@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Table[T Record] struct {
 	covered map[string]fact.Origin
 	pages   map[string]fact.Origin // scopes of pages that wait for a last one
 	gap     *fact.Gap
+	doubt   *fact.Gap
 }
 
 // scoped is a record that lives in a namespace or a VPC.
@@ -86,6 +88,9 @@ func (t *Table[T]) Require(key string) fact.Fact[T] {
 
 // Gap returns what would supply more of the table's kind.
 func (t *Table[T]) Gap() *fact.Gap { return t.gap }
+
+// Doubt returns the gap if a plan may add records that are not known, and otherwise nil.
+func (t *Table[T]) Doubt() *fact.Gap { return t.doubt }
 
 // Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
 func (t *Table[T]) Unlisted() *fact.Gap {
@@ -156,7 +161,7 @@ func (t *Table[T]) clear() {
 }
 
 func (t *Table[T]) uncover(gap *fact.Gap) {
-	if len(t.covered) > 0 || !t.gap.Tried {
+	if t.doubt = cmp.Or(t.doubt, gap); len(t.covered) > 0 || !t.gap.Tried {
 		t.gap = gap
 	}
 	clear(t.covered)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"pgregory.net/rapid"
 
@@ -79,17 +80,17 @@ func isPremise(name string, data []byte) bool {
 func (suite Suite) withholding(t *testing.T) {
 	type world struct {
 		Scenario
-		cluster *testcluster.Cluster
-		full    check.Result
+		files fstest.MapFS
+		full  check.Result
 	}
 	var worlds []world
 	for _, s := range suite.all() {
-		c := s.Build()
-		worlds = append(worlds, world{s, c, check.Run(suite.Checks, testcluster.Read(t, c.Files()).Clusters[0], "")})
+		files := s.Build().Files()
+		worlds = append(worlds, world{s, files, check.Run(suite.Checks, testcluster.Read(t, files).Clusters[0], "")})
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		w := worlds[rapid.Uint32().Draw(t, "scenario")%uint32(len(worlds))] //nolint:gosec // A few hundred.
-		saved, most := w.cluster.Files(), rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(t, "most")
+		saved, most := maps.Clone(w.files), rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(t, "most")
 		names := rapid.Permutation(slices.Sorted(maps.Keys(saved))).Draw(t, "order")
 		withheld := slices.DeleteFunc(names[:min(most, len(names))], func(name string) bool { return isPremise(name, saved[name].Data) })
 		for _, name := range withheld {

@@ -159,10 +159,10 @@ func nearest(key string, subjects []string) []string {
 		_, own, _ := strings.Cut(subject, "/")
 		ownBare := own[strings.LastIndexByte(own, '/')+1:]
 		// People type a beginning, such as a Deployment's name for its pod's.
-		distances[subject] = min(prose.Distance(bare, ownBare), 1+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
+		distances[subject] = min(prose.Distance(bare, ownBare), 2+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
 	}
 	slices.SortStableFunc(subjects, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
 	subjects = subjects[:min(len(subjects), most)]
-	// Beside a close one, those that are far off only distract.
-	return slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool { return distances[subject] > distances[subjects[0]]+2 })
+	// Those that are further off only distract.
+	return slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool { return distances[subject] > distances[subjects[0]] })
 }

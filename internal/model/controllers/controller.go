@@ -149,6 +149,9 @@ const systemNamespace = "kube-system"
 
 // listedInSystem returns a list that would have shown a controller in kube-system.
 func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]) fact.Fact[string] {
+	if doubt := snapshot.DeploymentsOf(s).Doubt(); doubt != nil {
+		return fact.Unknown[string](doubt)
+	}
 	list := table.In(systemNamespace)
 	shown := len(snapshot.PodsOf(s).SeenIn(systemNamespace)) + len(snapshot.ServicesOf(s).SeenIn(systemNamespace)) +
 		len(snapshot.DeploymentsOf(s).SeenIn(systemNamespace)) + len(snapshot.DaemonSetsOf(s).SeenIn(systemNamespace))
