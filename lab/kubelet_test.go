@@ -135,7 +135,7 @@ func parseConfigz(t *testing.T, raw []byte) map[snapshot.Key]string {
 
 func readMachine(t *testing.T, opts source.Options) *snapshot.Machine {
 	t.Helper()
-	machines := must(source.Gather(t.Context(), opts))(t).Clusters[0].After.Machines.Seen()
+	machines := snapshot.MachinesOf(must(source.Gather(t.Context(), opts))(t).Clusters[0].After).Seen()
 	if len(machines) != 1 {
 		t.Fatalf("read %d machines, want one", len(machines))
 	}

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,6 +39,9 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 		}
 		if add(h.Subject, h.InstanceID()); h.Node != nil {
 			add(h.Subject, append([]string{hosts.Label(h.Node.Name)}, h.Node.Addresses...)...)
+		}
+		if !h.Tied() && h.Files != nil {
+			add(h.Subject, path.Base(filepath.ToSlash(h.Files.Root)))
 		}
 		if h.Instance != nil {
 			add(h.Subject, h.Instance.PrivateDNSName, h.Instance.Address.String())

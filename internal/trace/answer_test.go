@@ -71,6 +71,13 @@ func TestAServiceHasItsSevenHops(t *testing.T) {
 func TestPathsEndInTheirCause(t *testing.T) {
 	twoGroups := served(func(c *Cluster) { c.Attach("nodes", "eks-cluster-sg-prod") })
 	closed := served(func(c *Cluster) { c.SetACL(nil, []ec2.NetworkAclEntry{ACLEntry(100, "deny", "-1", 0, 0)}) })
+	behindNginx := served(func(c *Cluster) {
+		c.Attach("nodes", "eks-cluster-sg-prod")
+		c.AddNginx("v1.13.3")
+		c.AddHostIngress("docs", "/").Spec.IngressClassName = new("public-nginx")
+		nginx := c.Deployments[len(c.Deployments)-1]
+		nginx.Namespace, c.Pods[0].Spec.Containers[0].Image = Namespace, nginx.Spec.Template.Spec.Containers[0].Image
+	})
 	noPods := served(func(c *Cluster) { c.Services[2].Spec.Selector = map[string]string{"app": "wbe"} })
 	for _, c := range []struct {
 		cluster    *Cluster
@@ -82,6 +89,7 @@ func TestPathsEndInTheirCause(t *testing.T) {
 		{twoGroups, *twoGroups.Instances[0].InstanceId, "network broken"},
 		{twoGroups, `{"error":"expected exactly one\n securityGroup tagged with x"}`, "no check knows"},
 		{twoGroups, "expected exactly one\n   securityGroup tagged with kubernetes.io/cluster/prod", "service/shop/web; security groups broken; sg-cluster-tag-ambiguous"},
+		{behindNginx, "ingress/docs", "security groups broken"},
 		{closed, "svc/web", "security groups broken"},
 		{noPods, "svc/web", "endpoints broken; pods broken"},
 		{served(Without("aws/health-*", "k8s/pods.json")), "svc/web", "targets unknown; pods unknown"},

@@ -75,13 +75,16 @@ func hopsOf(s *snapshot.Snapshot, subject string) []Hop {
 	if k := kindNamed(name); k != nil {
 		return k.hops(s, key)
 	}
+	if len(hostsBySubject(s)[subject]) > 0 {
+		return machineNamed(s, subject).hops()
+	}
 	return []Hop{{Name: name, Subjects: []string{subject}}}
 }
 
-// concerns reports whether a finding is on the subject. No finding is on a security group, but its evidence names it.
+// concerns reports whether a finding is on the subject. Subnets and security groups are mostly in the evidence.
 func concerns(f check.Finding, subject string) bool {
-	if id, ok := strings.CutPrefix(subject, "securitygroup/"); ok {
-		return mentions(f, id)
+	if kind, id, _ := strings.Cut(subject, "/"); (kind == "securitygroup" || kind == "subnet") && mentions(f, id) {
+		return true
 	}
 	return Scope{Subjects: []string{subject}}.takes(f)
 }

@@ -47,7 +47,7 @@ func (q Question) walk(w *walk) (paths []Path) {
 	follow := func(subject string) {
 		kind, _, _ := strings.Cut(subject, "/")
 		// An id of the network says little by itself, and narrows the findings instead.
-		hasPath := kindNamed(kind) != nil && !slices.Contains([]string{"securitygroup", "subnet", "vpc"}, kind)
+		hasPath := (kindNamed(kind) != nil && !slices.Contains([]string{"securitygroup", "subnet", "vpc"}, kind)) || len(hostsBySubject(w.Snapshot)[subject]) > 0
 		if hasPath && len(paths) < mostPaths && !slices.ContainsFunc(paths, func(p Path) bool { return p.Subject == subject }) {
 			paths = append(paths, w.follow(subject))
 		}

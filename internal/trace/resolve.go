@@ -69,7 +69,8 @@ func (n name) find(c Checked, subjects []string, namespace string) []string {
 		return found
 	}
 	return slices.DeleteFunc(knownAs(c.Snapshot, n.key), func(subject string) bool {
-		return kindNamed(n.kind) != nil && !strings.HasPrefix(subject, n.kind+"/")
+		isMachine := (n.kind == "node" || n.kind == "instance") && len(hostsBySubject(c.Snapshot)[subject]) > 0
+		return kindNamed(n.kind) != nil && !strings.HasPrefix(subject, n.kind+"/") && !isMachine
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -36,6 +37,13 @@ func ingressHops(s *snapshot.Snapshot, in *snapshot.Ingress) []Hop {
 			hops = append(hops, balancerHops(s, r, func(b *lbowner.Backend) bool { return b.Ingress == in })...)
 		}
 	}
+	for _, front := range frontsOf(s, in) {
+		for _, r := range lbowner.Requests(s) {
+			if r.Service == front {
+				hops = append(hops, balancerHops(s, r, func(*lbowner.Backend) bool { return true })...)
+			}
+		}
+	}
 	var names []string
 	for _, backend := range in.Backends {
 		names = append(names, backend.Service)
@@ -50,6 +58,24 @@ func ingressHops(s *snapshot.Snapshot, in *snapshot.Ingress) []Hop {
 		}
 	}
 	return append(hops, challengeHops(s, in)...)
+}
+
+// frontsOf returns the Services through which requests reach the ingress-nginx that serves an Ingress.
+func frontsOf(s *snapshot.Snapshot, in *snapshot.Ingress) (fronts []*snapshot.Service) {
+	isNginx := func(pod *snapshot.Pod) bool { return snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil }
+	for _, controller := range ingressclass.Of(s, in).Nginx() {
+		for _, service := range snapshot.ServicesOf(s).SeenIn(controller.Namespace) {
+			if service.IsLoadBalancer() && !slices.Contains(fronts, service) && slices.ContainsFunc(s.SelectPods(service.Namespace, service.Selector), isNginx) {
+				fronts = append(fronts, service)
+			}
+		}
+	}
+	// Of several, the one whose address the controller publishes.
+	published := slices.DeleteFunc(slices.Clone(fronts), func(service *snapshot.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
+	if len(published) > 0 {
+		return published
+	}
+	return fronts
 }
 
 // backendHops is the part of a Service's path that lies inside the cluster.

@@ -54,7 +54,7 @@ func (h *Host) Bootstrap() fact.Fact[*snapshot.Bootstrap] {
 	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *snapshot.Bootstrap) bool { return by != "" && b.By != by })
 	switch {
 	case data.Edits:
-		return unknown("changes the kubelet's files or the bootstrapper")
+		return unknown(cmp.Or(data.Unseen, "changes the kubelet's files or the bootstrapper"))
 	case data.Format == snapshot.TOML && data.Unseen != "":
 		return unknown(data.Unseen)
 	case len(calls) == 1:
