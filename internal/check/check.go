@@ -27,6 +27,8 @@ type Check struct {
 	Lines []Line
 	// Terraform says where its fault is mended in code, the likeliest place first.
 	Terraform []Setting
+	// Installers says the same for the files of kops and eksctl.
+	Installers Fields
 	// OnDestroyed is set if it also runs where a plan leaves no cluster.
 	OnDestroyed bool
 	// Page is its manual, in Markdown.

@@ -50,7 +50,9 @@ func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	}
 	for i, f := range result.Findings {
 		if len(snapshot.PlansOf(cluster.After).Seen()) > 0 && f.Change != Resolved {
-			advise(cluster.After, checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })], &result.Findings[i])
+			c := checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })]
+			advise(cluster.After, c, &result.Findings[i])
+			adviseInstaller(cluster.After, c, &result.Findings[i])
 		}
 	}
 	result.Findings = foldAndSort(result.Findings)

@@ -153,6 +153,8 @@ type KubeadmConfig struct {
 	// Endpoint is controlPlaneEndpoint, and JoinAddress the one for discovery. Either may be zero.
 	Endpoint, JoinAddress Address
 	Version, ServiceRange string
+	// PodRange is "" if it is left to the network plugin.
+	PodRange string
 	// KubeletFlags is nil unless the file registers a node.
 	KubeletFlags  *CommandLine
 	KubeletConfig Settings

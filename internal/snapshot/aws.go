@@ -36,6 +36,8 @@ type VPC struct {
 	Ranges []netip.Prefix
 	// DHCPOptions is the id of its option set, "default" for none, or "" if the reply left it out.
 	DHCPOptions string
+	// Partial is set if only an installer's file tells its ranges, so that it may have more.
+	Partial bool
 }
 
 // A DHCPOptionSet is what a VPC's DHCP server tells instances.

@@ -67,8 +67,11 @@ func build(reads []*Read, opts Options, withProposed bool) (s *Snapshot, anyProp
 	d.describe(plans)
 	if withProposed {
 		for _, plan := range plans {
-			d.apply(plan)
+			if plan.Spec == nil {
+				d.apply(plan)
+			}
 		}
+		d.fill(plans)
 		for _, p := range proposed {
 			p.into.add(p.record)
 		}

@@ -99,6 +99,9 @@ func hear(s *Snapshot) (names, vpcs witnesses) {
 		names.described.add(spec.From, spec.Name)
 		vpcs.described.add(spec.From, spec.VPC)
 	}
+	if s.Filled.IsNew && IsStandIn(s.Filled.Spec.VPC) {
+		vpcs.described.add(s.Filled.Spec.From, s.Filled.Spec.VPC)
+	}
 	for _, node := range NodesOf(s).Seen() {
 		if instance, ok := InstancesOf(s).Find(node.InstanceID()); ok {
 			names.nodes.add(instance.From, instance.Tags.Clusters()...)

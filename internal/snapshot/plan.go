@@ -33,7 +33,9 @@ type Plan struct {
 	Destroys bool
 	// Partial is set if it leaves out some of what the code declares.
 	Partial bool
-	From    fact.Origin
+	// Spec is set if the stance is Fills.
+	Spec *Spec
+	From fact.Origin
 }
 
 // Key returns its place and its cluster.

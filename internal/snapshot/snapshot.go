@@ -10,6 +10,7 @@ type Snapshot struct {
 	Clock   Clock
 	// Before is the same cluster without what was proposed, or nil if nothing was.
 	Before *Snapshot
+	Filled Filled
 
 	tables  map[*Kind]filler
 	derived sync.Map

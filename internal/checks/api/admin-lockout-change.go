@@ -59,11 +59,11 @@ func judgeNewCluster(p *check.Pass, mode fact.Fact[snapshot.AuthMode]) bool {
 	case p.Lacks(fault.Subjects, gap):
 	case hasCreator:
 		fault.Cause, fault.Severity, fault.IfIntroduced = "only the creator", check.Warning, 0
-		fault.Summary = "Only whoever applies this plan will have admin access to the new cluster."
+		fault.Summary = "Only whoever creates the new cluster will have admin access to it."
 		fault.Why = "Everyone else is locked out, and so is the pipeline if a person applies it first."
 		p.Fail(fault)
 	default:
-		fault.Cause, fault.Severity, fault.Summary = "no admin at all", check.Error, "Nobody will have admin access to the new cluster, not even whoever applies this plan."
+		fault.Cause, fault.Severity, fault.Summary = "no admin at all", check.Error, "Nobody will have admin access to the new cluster, not even whoever creates it."
 		fault.Evidence = append(fault.Evidence, fact.Shows("bootstrap_cluster_creator_admin_permissions", "false", eks.From))
 		p.Fail(fault)
 	}

@@ -31,6 +31,9 @@ var adminLockout = &check.Check{
 		check.Explains(`error: You must be logged in to the server (Unauthorized)`, `You must be logged in to the server`, `^(?:error: )?Unauthorized`, `the server has asked for the client to provide credentials`),
 		check.Explains(`Your current IAM principal doesn't have access to Kubernetes objects on this cluster`, `have access to Kubernetes objects on this cluster`),
 	},
+	Installers: check.Fields{
+		Eksctl: "add under accessConfig.accessEntries a role that will last, with AmazonEKSClusterAdminPolicy and the accessScope cluster.",
+	},
 	Page: adminLockoutPage,
 	Run:  checkAdmins,
 }

@@ -9,7 +9,7 @@ import (
 const topic = "change"
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule}
+var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule, specSubnetConflict}
 
 const clusterType = "aws_eks_cluster"
 

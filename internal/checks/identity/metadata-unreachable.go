@@ -37,6 +37,10 @@ var metadataUnreachable = &check.Check{
 			NewDefault: `The cause is a new default: since version 21 the hop limit is 1.`, Since: 21, Input: "metadata_options",
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "set instanceMetadata.httpPutResponseHopLimit to 2 or more, or give the controller a role of its own.",
+		Eksctl: "remove disablePodIMDS, or give the controller a role under iam.podIdentityAssociations.",
+	},
 	Page: metadataUnreachablePage,
 	Run:  checkMetadata,
 }

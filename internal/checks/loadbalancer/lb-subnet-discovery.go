@@ -31,7 +31,11 @@ var subnetDiscovery = &check.Check{
 		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
 	},
 	Terraform: subnetTagSettings,
-	Page:      subnetDiscoveryPage,
+	Installers: check.Fields{
+		Kops:   "list under subnets one of the right type in each zone, Utility or Public for a public load balancer, and leave their tagging on.",
+		Eksctl: "give availabilityZones two zones or more. eksctl tags only the subnets that it makes.",
+	},
+	Page: subnetDiscoveryPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.Requests(p) {
 			creates := r.Creates()

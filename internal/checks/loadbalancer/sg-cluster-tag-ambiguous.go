@@ -44,6 +44,10 @@ var clusterTagAmbiguous = &check.Check{
 			InModule: `keep kubernetes.io/cluster/NAME out of {tags}, and set attach_cluster_primary_security_group = false for each node group.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "name under additionalSecurityGroups only groups without the cluster's tag. The group that kops makes has it.",
+		Eksctl: "name under securityGroups.attachIDs only groups without the cluster's tag. An unmanaged group can instead set securityGroups.withLocal to false.",
+	},
 	Page: clusterTagAmbiguousPage,
 	Run: func(p *check.Pass) {
 		g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[string]bool{}}

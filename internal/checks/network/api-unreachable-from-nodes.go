@@ -33,6 +33,10 @@ var apiUnreachable = &check.Check{
 		Types: "aws_eks_cluster", Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
 		InModule: "set {endpoint_private_access} = true, and keep a security group that admits the nodes on 443.",
 	}),
+	Installers: check.Fields{
+		Kops:   "leave the rules of securityGroupOverride to kops.",
+		Eksctl: "set vpc.clusterEndpoints.privateAccess to true, and leave securityGroups.withShared on.",
+	},
 	Page: apiUnreachablePage,
 	Run:  checkAPIAccess,
 }

@@ -33,6 +33,10 @@ var cidrOverlap = &check.Check{
 			InModule: `choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "choose a serviceClusterIPRange, podCIDR and nonMasqueradeCIDR outside networkCIDR and the nodes' routes, before the cluster is made.",
+		Eksctl: "choose a kubernetesNetworkConfig.serviceIPv4CIDR outside vpc.cidr and the nodes' routes, before the cluster is made.",
+	},
 	Page: cidrOverlapPage,
 	Run:  checkOverlaps,
 }
@@ -45,7 +49,9 @@ func checkOverlaps(p *check.Pass) {
 	services, overlay := podnet.ServiceRanges(s), podnet.OverlayOf(s)
 	p.Lacks(nil, services.Gap())
 	ranges := slices.Clone(services.Value())
-	if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
+	if specified := podnet.SpecifiedRanges(s); overlay.Gap() != nil && len(specified) > 0 {
+		ranges = append(ranges, specified...)
+	} else if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
 		p.Lacks(nil, overlay.Value().Ranges.Gap())
 		ranges = append(ranges, overlay.Value().Ranges.Value()...)
 	}
@@ -60,7 +66,9 @@ func checkOverlaps(p *check.Pass) {
 		}
 	}
 	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
-	p.Lacks(nil, vpc.Gap())
+	if !p.Lacks(nil, vpc.Gap()) && vpc.Value().Partial {
+		p.Unknown(snapshot.VPCsOf(s).Gap())
+	}
 	for i, own := range ranges {
 		p.OK()
 		overlap := func(cause string, evidence fact.Evidence) {

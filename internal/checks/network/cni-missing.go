@@ -39,6 +39,9 @@ var cniMissing = &check.Check{
 			Advice: `keep it, or set preserve = true first, which leaves its DaemonSet in place.`,
 		},
 	},
+	Installers: check.Fields{
+		Eksctl: "list vpc-cni under addons, or remove addonsConfig.disableDefaultAddons. For another plugin, add the node groups once that is installed.",
+	},
 	Page: cniMissingPage,
 	Run:  checkCNI,
 }

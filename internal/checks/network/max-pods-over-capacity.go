@@ -31,6 +31,10 @@ var maxPodsOverCapacity = &check.Check{
 			Advice: `set the limit in user_data to what the instance type has room for.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "lower kubelet.maxPods, or set ENABLE_PREFIX_DELEGATION under networking.amazonvpc.env.",
+		Eksctl: "lower maxPodsPerNode, or set ENABLE_PREFIX_DELEGATION in the configurationValues of the add-on vpc-cni.",
+	},
 	Page: maxPodsOverCapacityPage,
 	Run:  checkMaxPods,
 }

@@ -41,6 +41,10 @@ var noEgress = &check.Check{
 			Advice: `associate it with a table that leads to a NAT gateway, or behind an internet gateway set map_public_ip_on_launch = true.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "name under subnets only Private ones with an egress that works, or in Public ones leave associatePublicIp on.",
+		Eksctl: "for privateNetworking keep vpc.nat.gateway at Single or HighlyAvailable, or name under vpc.subnets ones that have a way out.",
+	},
 	Page: noEgressPage,
 	Run:  checkEgress,
 }

@@ -30,8 +30,12 @@ var nodeToNodeBlocked = &check.Check{
 		check.Explains("BIRD is not ready: BGP not established", `BGP not established`),
 	},
 	Terraform: filterSettings,
-	Page:      nodeToNodeBlockedPage,
-	Run:       checkNodeToNode,
+	Installers: check.Fields{
+		Kops:   "remove securityGroupOverride, or open that group to the other nodes.",
+		Eksctl: "leave securityGroups.withShared on, or add under securityGroups.attachIDs a group that all nodes share.",
+	},
+	Page: nodeToNodeBlockedPage,
+	Run:  checkNodeToNode,
 }
 
 func checkNodeToNode(p *check.Pass) {

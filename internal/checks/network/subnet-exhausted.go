@@ -25,8 +25,12 @@ var subnetExhausted = &check.Check{
 	Severity: check.Warning,
 	Needs:    needs(snapshot.InstanceTypes, snapshot.ENIConfigs, snapshot.Events),
 	Lines:    []check.Line{noPodAddress, check.Explains("InsufficientFreeAddressesInSubnet", `InsufficientFreeAddresses`, `InsufficientCidrBlocks`)},
-	Page:     subnetExhaustedPage,
-	Run:      checkSubnets,
+	Installers: check.Fields{
+		Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
+		Eksctl: "widen vpc.cidr, or name others under the group's subnets.",
+	},
+	Page: subnetExhaustedPage,
+	Run:  checkSubnets,
 }
 
 // largestType stands in for one that was not read: no type holds more addresses on an interface.

@@ -155,6 +155,8 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	isSnap := strings.Contains(choice.From.Source, "kubelet-eks")
 	edit := "Set " + choice.Place + " to " + right
 	switch where := whereToEdit(h); {
+	case h.Specified != nil:
+		edit = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " + right
 	case choice.Reason == clusterdns.Overridden:
 		edit = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
 	case by == snapshot.BootstrapScript || isSnap:

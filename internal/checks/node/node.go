@@ -45,6 +45,10 @@ func relaunch(h *hosts.Host) check.Step {
 	switch {
 	case h.IsKubeadm():
 		return check.Do("Nodes that have joined keep their own copy under /var/lib/kubelet.")
+	case h.Specified != nil && h.Specified.Tool == snapshot.Kops:
+		return check.Do("Nodes that run already need kops update cluster and a rolling update.")
+	case h.Specified != nil:
+		return check.Do("eksctl does not change a node group that exists: make one under a new name, and delete the old.")
 	case h.MergedBy == "Karpenter":
 		return check.Do("Karpenter then replaces the nodes by itself, as drifted.")
 	}

@@ -38,7 +38,7 @@ func checkUserData(p *check.Pass) {
 		return
 	}
 	for _, h := range allHosts(p) {
-		if h.IsKubeadm() || h.IsHybrid() {
+		if h.IsKubeadm() || h.IsHybrid() || (h.Specified != nil && !h.Specified.UserData.Edits) {
 			continue
 		}
 		gap := h.UserData.Gap()

@@ -36,6 +36,10 @@ var groupInvisible = &check.Check{
 			InModule: `put the autoscaler's discovery tags and node template tags in the group's autoscaling_group_tags.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "put the discovery tags under cloudLabels, and the label under nodeLabels.",
+		Eksctl: "set iam.withAddonPolicies.autoScaler and propagateASGTags to true.",
+	},
 	Page: groupInvisiblePage,
 	Run:  checkInvisible,
 }

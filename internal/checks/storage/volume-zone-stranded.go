@@ -43,6 +43,10 @@ var zoneStranded = &check.Check{
 			InModule: `keep a node group whose subnet_ids lie in the volume's zone alone, with a max_size above its size.`,
 		},
 	},
+	Installers: check.Fields{
+		Kops:   "add an InstanceGroup whose subnets lie in the volume's zone alone.",
+		Eksctl: "add a node group whose availabilityZones is the volume's zone alone.",
+	},
 	Page: zoneStrandedPage,
 	Run:  checkStranded,
 }

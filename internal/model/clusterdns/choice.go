@@ -166,7 +166,7 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fac
 		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Get: snapshot.Machines.Command})
 	case hasRange:
 		return fromRange(h, b)
-	case h.MergedBy != "" || b.By == hosts.ByKubeadm || (b.By == snapshot.Bottlerocket && b.Settings.Has(snapshot.ClusterName)):
+	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == snapshot.Bottlerocket && b.Settings.Has(snapshot.ClusterName)):
 		return asked
 	case b.By == snapshot.BootstrapScript && b.Settings.Text(snapshot.IPFamily) != "ipv6":
 		return guess(s, h, b, Guessed)

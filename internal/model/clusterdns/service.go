@@ -67,6 +67,9 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if eks, ok := s.EKS(); ok && eks.ServiceRange.IsValid() {
 		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
 	}
+	if spec := s.Filled.Spec; spec != nil && spec.DNS.IsValid() {
+		return fact.Known(Service{[]netip.Addr{spec.DNS}, "DNS address of the " + spec.Tool + " cluster"}, spec.From)
+	}
 	for _, config := range kubeadmConfigs(s) {
 		first, _, _ := strings.Cut(config.ServiceRange, ",")
 		if serviceRange, err := netip.ParsePrefix(first); err == nil {

@@ -148,13 +148,16 @@ func (h *Host) IsHybrid() bool { return h.Node != nil && h.Node.ComputeType() ==
 
 // IsControlPlane reports whether it is known to run an API server.
 func (h *Host) IsControlPlane() bool {
-	return (h.Node != nil && h.Node.IsControlPlane()) || (h.Files != nil && h.Files.ControlPlane)
+	return (h.Node != nil && h.Node.IsControlPlane()) || (h.Files != nil && h.Files.ControlPlane) || (h.Next && h.Specified != nil && h.Specified.ControlPlane)
 }
 
 // IsWindows reports whether anything shows it to run Windows.
 func (h *Host) IsWindows() bool {
 	if h.Node != nil && h.Node.OSImage != "" {
 		return h.Node.IsWindows()
+	}
+	if h.Specified != nil {
+		return h.Specified.Windows
 	}
 	isWindowsCall := func(b *snapshot.Bootstrap) bool { return b.By == snapshot.WindowsScript }
 	return h.Family() == images.Windows || (h.Node != nil && h.Node.IsWindows()) || (h.Instance != nil && h.Instance.Windows) ||

@@ -25,6 +25,9 @@ type Launch struct {
 	// Inherited is set if the user data is what the machine's group has today, which it may not have booted with.
 	Inherited bool
 
+	// Specified is nil unless a kops or eksctl file stands in for the user data, which that tool writes.
+	Specified *snapshot.SpecGroup
+
 	// sourceID names Source whatever its version.
 	sourceID string
 	version  string

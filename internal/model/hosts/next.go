@@ -13,7 +13,12 @@ import (
 
 // nextHosts returns a host for each thing that will launch a node.
 func nextHosts(s *snapshot.Snapshot) (all []*Host) {
+	specified := specifiedLaunches(s)
 	add := func(subject, group string, l *Launch) {
+		if own := specified[group]; own != nil && subject == "nodegroup/"+group {
+			l = own
+			delete(specified, group)
+		}
 		if h := (&Host{Subject: subject, Group: group, Next: true, Launch: l}); !h.isBystander() {
 			all = append(all, h)
 		}
@@ -27,6 +32,11 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			for _, ref := range group.Templates {
 				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
 			}
+		}
+	}
+	for _, group := range s.Filled.Groups {
+		if l := specified[group.ID]; l != nil {
+			add("nodegroup/"+group.ID, group.ID, l)
 		}
 	}
 	for _, class := range snapshot.NodeClassesOf(s).Seen() {

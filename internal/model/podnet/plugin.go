@@ -247,8 +247,12 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 		text = fact.Known(eks.ServiceRange.String(), eks.From)
 	case isKubeadm && kubeadm.Kubeadm != nil:
 		text = fact.Known(kubeadm.Kubeadm.ServiceRange, kubeadm.From)
+	case s.Filled.Spec != nil && s.Filled.Spec.ServiceRange.IsValid():
+		text = fact.Known(s.Filled.Spec.ServiceRange.String(), s.Filled.Spec.From)
 	case isKops:
 		text = fact.Known(spec.ServiceRange, spec.From)
+	case kubeadmFile(s) != nil:
+		text = fact.Known(kubeadmFile(s).ServiceRange, kubeadmFile(s).From)
 	}
 	if ranges := parseRanges(text.Value(), "service range", text.From()); len(ranges) > 0 {
 		return fact.Known(ranges, text.From())

@@ -25,7 +25,7 @@ func PrincipalOf(s *snapshot.Snapshot, role hosts.Role) Principal {
 func OfHost(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Mapping] {
 	eks := controllers.IsEKS(s)
 	switch {
-	case h.IsKubeadm() || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
+	case h.IsKubeadm() || h.Specified != nil || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
 		return fact.Absent[Mapping](eks.From())
 	case !Mode(s).IsKnown() || !h.Role.IsKnown():
 		return fact.Unknown[Mapping](cmp.Or(Mode(s).Gap(), h.Role.Gap()))

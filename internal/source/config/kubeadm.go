@@ -23,7 +23,7 @@ type kubeadmDocument struct {
 	Kind                 string
 	ControlPlaneEndpoint string
 	KubernetesVersion    string
-	Networking           struct{ ServiceSubnet string }
+	Networking           struct{ ServiceSubnet, PodSubnet string }
 	Discovery            struct {
 		BootstrapToken struct{ APIServerEndpoint string }
 	}
@@ -45,7 +45,7 @@ func AddKubeadm(into *snapshot.KubeadmConfig, raw []byte, from fact.Origin) erro
 	into.JoinAddress = cmp.Or(snapshot.ParseAddress(doc.Discovery.BootstrapToken.APIServerEndpoint, snapshot.HTTPSPort), into.JoinAddress)
 	into.Version = cmp.Or(doc.KubernetesVersion, into.Version)
 	if doc.Kind == "ClusterConfiguration" {
-		into.ServiceRange = cmp.Or(doc.Networking.ServiceSubnet, "10.96.0.0/12")
+		into.ServiceRange, into.PodRange = cmp.Or(doc.Networking.ServiceSubnet, "10.96.0.0/12"), doc.Networking.PodSubnet
 	}
 	if doc.Kind == "InitConfiguration" || doc.Kind == "JoinConfiguration" {
 		into.KubeletFlags = extraArgs(doc.NodeRegistration.KubeletExtraArgs, from)

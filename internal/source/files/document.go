@@ -12,7 +12,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/aws"
 	"github.com/kubeseam/kubeseam/internal/source/lenient"
-	"github.com/kubeseam/kubeseam/internal/source/spec"
 	"github.com/kubeseam/kubeseam/internal/source/terraform"
 )
 
@@ -24,6 +23,8 @@ type document struct {
 	members map[string]jsontext.Value
 	lines   map[string]int
 	size    int
+	// parsed is nil for JSON.
+	parsed map[string]parsedMember
 
 	items   *itemList
 	replies map[string]*replyList
@@ -114,8 +115,7 @@ func (d *document) finish() {
 	case d.items != nil:
 		d.items.finish()
 	case d.finishMachine(apiVersion, kind):
-	case spec.IsKopsCluster(apiVersion, kind, d.members["spec"]):
-		d.finishKops()
+	case d.finishInstaller(apiVersion, kind):
 	case apiVersion != "" && kind != "":
 		_, _ = d.object(apiVersion, kind, d.raw(), d.line) // it has reported its own fault
 	case d.members["serverVersion"] != nil:
@@ -130,16 +130,6 @@ func (d *document) finish() {
 func (d *document) raw() []byte {
 	raw, _ := json.Marshal(d.members, lenient.Syntax) // each member is valid JSON already
 	return raw
-}
-
-func (d *document) finishKops() {
-	d.recognise("kops spec")
-	cluster, err := spec.Kops(d.raw(), d.at(d.line))
-	if err != nil {
-		d.fault(atLine(d.line, err))
-		return
-	}
-	d.read.Add(snapshot.KopsSpecs, cluster)
 }
 
 func (d *document) finishVersion() {

@@ -23,6 +23,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/kube"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
 	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/source/spec"
 	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
@@ -56,6 +57,7 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 	for _, f := range files {
 		f.settleInMachine()
 	}
+	settleInstallers(files)
 	settleCoverage(files)
 	settleWrongForms(files)
 	settleHealth(reads)
@@ -71,6 +73,7 @@ type file struct {
 	shape shape
 	log   logs.Collector
 	lists []savedList
+	specs []*spec.Document
 
 	// parts holds the file's own part of a machine, and then one for each pod's log within it.
 	part                       *node.Part
@@ -171,7 +174,7 @@ func (f *file) conclude(err error) {
 	switch {
 	case len(f.faults) > 0:
 		f.concludeFaulty()
-	case f.read.Yields() || len(f.lists) > 0 || f.part.Kind != "":
+	case f.read.Yields() || len(f.lists)+len(f.specs) > 0 || f.part.Kind != "":
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:

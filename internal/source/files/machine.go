@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -122,6 +123,9 @@ func (d *document) finishKubeadm() {
 		d.read.Add(snapshot.KubeadmConfigs, d.kubeadm)
 	}
 	if err := config.AddKubeadm(d.kubeadm, d.raw(), d.at(d.line)); err != nil {
+		if root, treeErr := d.tree(); treeErr == nil {
+			err = cmp.Or(joinedPair(root), err)
+		}
 		d.fault(atLine(d.line, err))
 	}
 }

@@ -147,7 +147,7 @@ func TestMirrorsOfARoot(t *testing.T) {
 			"etc/kubernetes/kubelet/env":                           "NODE_IP=10.0.0.1\nNODE_LABELS=a=b\n",
 			"etc/kubernetes/kubelet/config":                        "---\nkind: KubeletConfiguration\napiVersion: kubelet.config.k8s.io/v1beta1\nclusterDNS:\n- 10.100.0.10\n",
 			"etc/kubernetes/kubelet/kubeconfig":                    kubeconfig("api"),
-		}, []string{"kubelet --node-ip=10.0.0.1 --node-labels=a", "/etc/kubernetes/kubelet/config: 10.100.0.10", "kubelet calls api"}},
+		}, []string{"kubelet --node-ip=10.0.0.1 --node-labels=a=b", "/etc/kubernetes/kubelet/config: 10.100.0.10", "kubelet calls api"}},
 		"kubeadm": {tree{
 			"usr/lib/systemd/system/kubelet.service": "ExecStart=/usr/bin/kubelet\n",
 			"usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": "Environment=\"KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml\"\nEnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env\n" +

@@ -65,10 +65,10 @@ func (f *file) object(apiVersion, kind string, raw []byte, line int) (snapshot.R
 
 // looseObject takes an element of a bare list, such as jq makes.
 func (f *file) looseObject(raw []byte, line int) error {
-	if apiVersion, kind := typeOf(raw); apiVersion != "" && kind != "" {
-		_, _ = f.object(apiVersion, kind, raw, line) // it has reported its own fault
-	} else {
+	if apiVersion, kind := typeOf(raw); apiVersion == "" || kind == "" {
 		f.looseService(raw, line)
+	} else if !f.looseInstaller(apiVersion, kind, raw, line) {
+		_, _ = f.object(apiVersion, kind, raw, line) // it has reported its own fault
 	}
 	return nil
 }

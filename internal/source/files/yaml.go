@@ -68,6 +68,7 @@ func (r *yamlReader) add(line []byte, number int) {
 	}
 	if r.doc == nil {
 		r.doc = r.newDocument(number)
+		r.doc.parsed = map[string]parsedMember{}
 	}
 	if !isBlank && !r.whole && r.cut(line, content) {
 		return
@@ -171,6 +172,7 @@ func (r *yamlReader) use(root *yaml.Node, lineOffset int) error {
 		}
 		value, err := toJSON(node)
 		if err == nil {
+			r.doc.parsed[key] = parsedMember{node, lineOffset}
 			err = r.doc.member(key, value, root.Content[i].Line+lineOffset)
 		}
 		if err != nil {

@@ -1,0 +1,171 @@
+package change
+
+import (
+	"cmp"
+	_ "embed"
+	"net/netip"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+//go:embed spec-subnet-conflict.md
+var specSubnetConflictPage string
+
+var specSubnetConflict = &check.Check{
+	Name:     "spec-subnet-conflict",
+	Topic:    topic,
+	Title:    "A kops or eksctl file gives one subnet two roles, overlapping ranges, or a type that its routes contradict",
+	Severity: check.Error,
+	Needs:    []*snapshot.Kind{snapshot.RouteTables},
+	Lines: []check.Line{
+		check.Explains(`InvalidSubnet.Conflict: The CIDR '10.0.3.0/24' conflicts with another subnet`, `InvalidSubnet\.Conflict`, `conflicts with another subnet`),
+		check.Explains(`subnet "utility-us-east-1a" cidr "10.0.3.0/24" must not overlap subnet "us-east-1a" cidr "10.0.0.0/20"`, `must not overlap subnet`, `subnets? .*overlapping CIDR`),
+	},
+	Page: specSubnetConflictPage,
+	Run: func(p *check.Pass) {
+		for _, plan := range snapshot.PlansOf(p.Snapshot).Seen() {
+			if plan.Spec != nil {
+				checkSpecSubnets(p, plan)
+			}
+		}
+	},
+}
+
+// A listedSubnet is an entry of the file, with the subnet that it means if that was read.
+type listedSubnet struct {
+	*snapshot.SpecSubnet
+	observed *snapshot.Subnet
+	id       string
+}
+
+func (l listedSubnet) subjects() []string { return []string{"subnet/" + l.id} }
+
+func checkSpecSubnets(p *check.Pass, plan *snapshot.Plan) {
+	var all []listedSubnet
+	for _, entry := range plan.Spec.Subnets {
+		l := listedSubnet{SpecSubnet: entry, id: entry.ID}
+		if subnet, ok := p.Snapshot.SubnetOf(plan.Cluster, plan.Spec, entry); ok {
+			l.observed, l.id = subnet, subnet.ID
+		}
+		// Ids that were blanked alike are not one subnet.
+		if l.observed != nil || snapshot.IsStandIn(l.id) || !p.Lacks(l.subjects(), snapshot.Redacted("a subnet's id", l.id)) {
+			all = append(all, l)
+		}
+	}
+	byID := snapshot.GroupBy(all, func(l listedSubnet) []string { return []string{l.id} })
+	for _, l := range all {
+		same := byID[l.id]
+		if i := slices.IndexFunc(same, func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public }); i < 0 {
+			judgeSubnetType(p, plan.Spec, l)
+		} else if !l.Public {
+			p.Fail(twoRolesFault(plan.Spec, l, same[i]))
+		}
+	}
+	judgeSubnetRanges(p, plan, all)
+}
+
+func twoRolesFault(spec *snapshot.Spec, private, public listedSubnet) check.Fault {
+	return check.Fault{
+		Cause: "two roles", Subjects: private.subjects(),
+		Summary: "The " + spec.Tool + " file lists the same subnet as both " + private.Role + " and " + public.Role + ".",
+		Evidence: []fact.Evidence{
+			fact.Shows(private.Field, private.id+" as "+private.Role, private.From), fact.Shows(public.Field, public.id+" as "+public.Role, public.From),
+		},
+		Why:    "A subnet has one route table, so it is either public or private. Nodes or load balancers that count on the other role are cut off.",
+		Remedy: []check.Step{check.Do("In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong.")},
+	}
+}
+
+func judgeSubnetType(p *check.Pass, spec *snapshot.Spec, l listedSubnet) {
+	if !l.Existing || l.Role == "" || l.Implied {
+		p.OK()
+		return
+	}
+	// A table may name a subnet that was not read. The main one cannot be assumed for it.
+	subnet := cmp.Or(l.observed, &snapshot.Subnet{Resource: snapshot.Resource{ID: l.id}})
+	table := routes.Table(p.Snapshot, subnet)
+	if !table.IsKnown() && l.observed == nil && snapshot.RouteTablesOf(p.Snapshot).Unlisted() == nil {
+		table = fact.Unknown[*snapshot.RouteTable](snapshot.SubnetsOf(p.Snapshot).Gap())
+	}
+	if p.Lacks(l.subjects(), table.Gap()) {
+		return
+	}
+	exit, target := routes.Default(table.Value())
+	if exit == routes.Blackhole {
+		target += ", which is gone"
+	}
+	fault := check.Fault{
+		Cause: "type " + l.Role, Subjects: l.subjects(),
+		Evidence: []fact.Evidence{
+			fact.Shows(l.Field, l.id+" as "+l.Role, l.From), fact.Shows("default route of "+l.id+" in "+table.Value().ID, cmp.Or(target, "none"), table.From()),
+		},
+	}
+	mend := map[string]string{snapshot.Kops: "correct its type", snapshot.Eksctl: "move it to the other list under vpc.subnets"}[spec.Tool]
+	switch {
+	case !l.Public && exit == routes.Internet:
+		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that routes to an internet gateway."
+		fault.Why = "An internet gateway serves only machines with a public address. Private nodes there either have no way out, or get such an address and are not private."
+		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")}
+	case l.Public && exit == routes.Opaque:
+		p.Unknown(&fact.Gap{Needs: "whether the internet reaches a subnet through " + target, Get: "see the routes of the firewall or transit gateway"}, l.subjects()...)
+		return
+	// A subnet for IPv6 alone has its gateway on another route.
+	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(p.Snapshot, subnet).Value()):
+		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
+		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
+		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")}
+	default:
+		p.OK()
+		return
+	}
+	p.Fail(fault)
+}
+
+// judgeSubnetRanges compares the file's ranges with each other, and those that are yet to be made with what the VPC holds.
+func judgeSubnetRanges(p *check.Pass, plan *snapshot.Plan, all []listedSubnet) {
+	var ranged []listedSubnet
+	for _, l := range all {
+		switch {
+		case l.Hidden && l.observed == nil:
+			p.Unknown(&fact.Gap{Needs: "a subnet's range, which was redacted or is a placeholder", Get: "the same input with the value in it"}, l.subjects()...)
+		case l.Range.IsValid():
+			ranged = append(ranged, l)
+		}
+	}
+	// Ranges nest or are apart, so in this order each needs comparing only with the widest before it.
+	slices.SortStableFunc(ranged, func(a, b listedSubnet) int { return a.Range.Compare(b.Range) })
+	var outer listedSubnet
+	for _, l := range ranged {
+		switch {
+		case outer.SpecSubnet == nil || !outer.Range.Overlaps(l.Range):
+			outer = l
+		case outer.id != l.id || !l.Existing:
+			p.Fail(rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...))
+			continue
+		}
+		if l.Existing || l.Implied || l.observed != nil || snapshot.IsStandIn(plan.Spec.VPC) {
+			continue
+		}
+		p.Lacks(l.subjects(), snapshot.SubnetsOf(p.Snapshot).In(plan.Spec.VPC).Gap())
+		for _, other := range snapshot.SubnetsOf(p.Snapshot).SeenIn(plan.Spec.VPC) {
+			isListed := slices.ContainsFunc(ranged, func(o listedSubnet) bool { return o.id == other.ID })
+			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !snapshot.IsStandIn(other.ID) {
+				p.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From)))
+			}
+		}
+	}
+}
+
+func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, subjects ...string) check.Fault {
+	return check.Fault{
+		Cause: other.String() + " " + l.Range.String(), Subjects: append(subjects, l.subjects()...),
+		Summary:  "Two subnets are to have the same addresses: " + l.Range.String() + " overlaps " + other.String() + ".",
+		Evidence: []fact.Evidence{evidence, fact.Shows(l.Field, l.Range.String(), l.From)},
+		Why:      "The subnets of a VPC cannot overlap, so the second is refused and the cluster is not made.",
+		Remedy:   []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range.")},
+	}
+}

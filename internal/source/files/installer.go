@@ -1,0 +1,125 @@
+package files
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/source/spec"
+)
+
+// A parsedMember is a top-level value as the YAML parser has it, with what makes its lines the file's.
+type parsedMember struct {
+	node       *yaml.Node
+	lineOffset int
+}
+
+// shiftLines does not follow aliases, so each node moves once.
+func shiftLines(node *yaml.Node, by int) {
+	node.Line += by
+	for _, child := range node.Content {
+		shiftLines(child, by)
+	}
+}
+
+// tree returns the document with the line of every field.
+func (d *document) tree() (*yaml.Node, error) {
+	root := &yaml.Node{Kind: yaml.MappingNode}
+	for _, key := range slices.Sorted(maps.Keys(d.members)) {
+		member, isYAML := d.parsed[key]
+		if !isYAML {
+			node, err := parseYAML(d.members[key], d.lines[key])
+			if err != nil {
+				return nil, err
+			}
+			if _, err := toJSON(node); err != nil { // it holds the limit on depth
+				return nil, atLine(d.lines[key], err)
+			}
+			member = parsedMember{node, d.lines[key] - 1}
+		}
+		shiftLines(member.node, member.lineOffset)
+		root.Content = append(root.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key, Line: d.lines[key]}, member.node)
+	}
+	return root, nil
+}
+
+// finishInstaller takes the document if it is one of kops or eksctl.
+func (d *document) finishInstaller(apiVersion, kind string) bool {
+	sort := spec.KindOf(apiVersion, kind, d.members["spec"])
+	if sort == "" {
+		return false
+	}
+	d.recognise(string(sort))
+	if err := d.readInstaller(sort); err != nil {
+		line := d.line
+		if fault, ok := errors.AsType[*spec.Fault](err); ok {
+			line = fault.Line
+		}
+		d.fault(atLine(line, err))
+	}
+	return true
+}
+
+func (d *document) readInstaller(kind spec.Kind) error {
+	root, err := d.tree()
+	if err != nil {
+		return err
+	}
+	read, err := spec.Read(kind, root, d.at(d.line))
+	if err != nil {
+		return err
+	}
+	if kind == spec.KopsCluster {
+		cluster, err := spec.Kops(d.raw(), d.at(d.line))
+		if err != nil {
+			return err
+		}
+		d.read.Add(snapshot.KopsSpecs, cluster)
+	}
+	if d.specs = append(d.specs, read); read.Plan != nil {
+		d.read.Add(snapshot.Plans, read.Plan)
+	}
+	return nil
+}
+
+// looseInstaller takes an element of the list that kops get -o json prints.
+func (f *file) looseInstaller(apiVersion, kind string, raw []byte, line int) bool {
+	d := &document{file: f, line: line, lines: map[string]int{}}
+	if spec.KindOf(apiVersion, kind, nil) == "" || json.Unmarshal(raw, &d.members, lenient.Syntax) != nil {
+		return false
+	}
+	for key, value := range d.members {
+		d.lines[key] = line
+		_ = value.Compact(lenient.Syntax) // its lines within the element are lost, so all get the element's
+		d.members[key] = value
+	}
+	return d.finishInstaller(apiVersion, kind)
+}
+
+// settleInstallers waits for all files, since kops keeps a cluster and its instance groups apart.
+func settleInstallers(files []*file) {
+	var all []*spec.Document
+	for _, f := range files {
+		all = append(all, f.specs...)
+	}
+	strays := spec.Join(all)
+	for _, f := range files {
+		isStray := func(d *spec.Document) bool { return slices.Contains(strays, d) }
+		switch {
+		case len(f.specs) == 0 || f.read.Status != snapshot.StatusRead:
+		case !slices.ContainsFunc(f.specs, isStray):
+			if !f.read.Yields() {
+				f.read.Detail = "instance groups"
+			}
+		case f.read.Yields():
+			f.read.Remark = "left out the instance groups whose Cluster on AWS was not given"
+		default:
+			f.read.Status, f.read.Detail = snapshot.StatusSkipped, "instance groups of kops without their Cluster; add the output of kops get cluster NAME -o yaml"
+		}
+	}
+}

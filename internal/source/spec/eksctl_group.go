@@ -1,0 +1,143 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/managed"
+)
+
+// group returns what managed and unmanaged node groups share.
+func (e *eksctl) group(in field) *snapshot.SpecGroup {
+	name := in.get("name").text()
+	g := &snapshot.SpecGroup{
+		Tool: snapshot.Eksctl, Field: in.path + " (" + name + ")", Name: name, From: in.from, Version: e.version(),
+		Zones: slices.Concat(in.get("availabilityZones").texts(), in.get("localZones").texts()), Windows: strings.HasPrefix(in.get("amiFamily").text(), "Windows"),
+	}
+	if name == "" { // eksctl makes one up
+		g.Field, g.Name = in.path, in.path
+	}
+	g.ID = g.Name
+	g.Marks = snapshot.Tags{"alpha.eksctl.io/nodegroup-name": g.Name, "eks:nodegroup-name": g.Name, "eks.amazonaws.com/nodegroup": g.Name}
+	if in.get("ami").isSet() {
+		g.Version = ""
+	}
+	g.Subnets = e.subnetsOf(in)
+
+	extra := in.get("kubeletExtraConfig")
+	g.UserData = e.userData(in, extra.get("clusterDNS").or(in.get("clusterDNS")), extra.get("maxPods").or(in.get("maxPodsPerNode")), in.get("labels"))
+	isEdit := func(command string) bool {
+		return strings.Contains(command, "kubelet") || strings.Contains(command, "bootstrap.sh")
+	}
+	g.UserData.Edits = in.get("overrideBootstrapCommand").isSet() || in.get("bottlerocket", "settings", "kubernetes").isSet() ||
+		slices.ContainsFunc(in.get("preBootstrapCommands").texts(), isEdit)
+	return g
+}
+
+func (e *eksctl) subnetsOf(in field) (subnets []*snapshot.SpecSubnet) {
+	isPublic := !in.get("privateNetworking").flag(false)
+	names := in.get("subnets").texts()
+	for _, name := range names {
+		named := e.byName[name]
+		i := slices.IndexFunc(named, func(s *snapshot.SpecSubnet) bool { return s.Public == isPublic })
+		switch {
+		case i >= 0:
+			subnets = append(subnets, named[i])
+		case strings.HasPrefix(name, "subnet-"):
+			subnets = append(subnets, &snapshot.SpecSubnet{ID: name})
+		default:
+			subnets = append(subnets, &snapshot.SpecSubnet{ID: snapshot.StandIn("subnet", "named-"+name)})
+		}
+	}
+	if len(names) > 0 || in.get("localZones").isSet() {
+		return subnets
+	}
+	return slices.DeleteFunc(slices.Clone(e.Subnets), func(s *snapshot.SpecSubnet) bool { return s.Public != isPublic })
+}
+
+func sizeOf(in field) snapshot.Size {
+	const usual = 2
+	least, most := in.get("minSize"), in.get("maxSize")
+	desired := in.get("desiredCapacity").number(least.number(min(usual, most.number(usual))))
+	return snapshot.Size{Min: least.number(desired), Max: most.number(desired), Desired: desired}
+}
+
+// taintsOf takes a list, or the older mapping of keys to VALUE:EFFECT.
+func taintsOf(in field) (taints []snapshot.Taint) {
+	if in = in.get("taints"); in.isMapping() {
+		for _, member := range in.members() {
+			taints = append(taints, parseTaint(member.key+"="+member.text()))
+		}
+		return taints
+	}
+	for _, taint := range in.items() {
+		taints = append(taints, snapshot.Taint{Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text()})
+	}
+	return taints
+}
+
+func (e *eksctl) launchTemplate(in field, g *snapshot.SpecGroup, groups []string) snapshot.TemplateRef {
+	machineType := in.get("instanceType").text()
+	if machineType == "" && !in.get("instanceSelector").isSet() {
+		machineType = "m5.large"
+	}
+	ref := e.template(in, g, machineType, append(groups, in.get("securityGroups", "attachIDs").texts()...))
+	switch g.Template.IMDS = (snapshot.Metadata{HopLimit: 2, Tokens: "required"}); {
+	case in.get("disablePodIMDS").flag(false):
+		g.Template.IMDS.HopLimit = 1
+	case !in.get("disableIMDSv1").flag(true):
+		g.Template.IMDS.Tokens = "optional"
+	}
+	return ref
+}
+
+func (e *eksctl) addManagedGroup(in field) {
+	g := e.group(in)
+	group := &snapshot.NodeGroup{
+		Resource: snapshot.Resource{ID: g.ID, From: in.from}, Cluster: e.name, Version: g.Version,
+		AMIType: cmp.Or(strings.Replace(in.get("amiFamily").text(), "AmazonLinux", "AL", 1), "AL2023"),
+		Types:   in.get("instanceTypes").texts(), ScalingGroups: []string{snapshot.StandIn("asg", g.Name)}, Size: sizeOf(in),
+		Labels: in.get("labels").pairs(), Taints: taintsOf(in), CapacityType: map[bool]string{true: "SPOT", false: "ON_DEMAND"}[in.get("spot").flag(false)],
+	}
+	group.Labels["alpha.eksctl.io/cluster-name"], group.Labels["alpha.eksctl.io/nodegroup-name"] = e.name, g.Name
+	if own := in.get("launchTemplate"); own.isSet() {
+		g.UserData, group.Template = nil, &snapshot.TemplateRef{ID: own.get("id").required(), Version: own.get("version").text()}
+	} else {
+		g.Shares = map[string]string{snapshot.EKSOwnGroup: snapshot.EKSOwnGroup}
+		group.Template = new(e.launchTemplate(in, g, []string{snapshot.EKSOwnGroup}))
+	}
+	g.Pieces = managed.NodeGroup(group, false)
+	e.Groups = append(e.Groups, g)
+}
+
+func (e *eksctl) addGroup(in field) {
+	g, clusterTag := e.group(in), snapshot.ClusterKey(e.name)
+	var groups []string
+	if in.get("securityGroups", "withShared").flag(true) {
+		if groups = append(groups, e.shared); snapshot.IsStandIn(e.shared) {
+			g.Shares = map[string]string{e.shared: e.stackName(sharedGroup)}
+		}
+	}
+	if in.get("securityGroups", "withLocal").flag(true) {
+		https := snapshot.Port(snapshot.TCP, 443)
+		g.Own = e.securityGroup(in, snapshot.StandIn("sg", "nodegroup-"+g.Name), "eksctl-"+e.name+"-nodegroup-"+g.Name+"/SG")
+		g.Own.In = []snapshot.GroupRule{{Ports: https, Group: e.controlPlane}, {Ports: snapshot.PortsOf("tcp", 1025, 65535), Group: e.controlPlane}}
+		g.Own.Tags[clusterTag], groups = "owned", append(groups, g.Own.ID)
+		e.add(in, snapshot.Amends{Piece: admits(e.controlPlane, g.Own.ID, https)})
+	}
+	scaler := &snapshot.ScalingGroup{
+		Resource:  snapshot.Resource{ID: g.ID, Tags: tagsInUse(e.root.get("metadata", "tags"), in.get("tags")), From: in.from},
+		Templates: []snapshot.TemplateRef{e.launchTemplate(in, g, groups)}, Types: in.get("instancesDistribution", "instanceTypes").texts(), Size: sizeOf(in),
+	}
+	scaler.Tags[clusterTag], scaler.Tags["alpha.eksctl.io/nodegroup-name"] = "owned", g.Name
+	if in.get("iam", "withAddonPolicies", "autoScaler").flag(false) {
+		scaler.Tags["k8s.io/cluster-autoscaler/enabled"], scaler.Tags["k8s.io/cluster-autoscaler/"+e.name] = "true", "owned"
+	}
+	if taints := taintsOf(in); in.get("propagateASGTags").flag(false) {
+		templateTags(scaler.Tags, in.get("labels").pairs(), taints)
+	}
+	g.Pieces = []snapshot.Piece{whole(snapshot.ScalingGroups, scaler)}
+	e.Groups = append(e.Groups, g)
+}

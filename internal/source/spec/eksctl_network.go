@@ -1,0 +1,126 @@
+package spec
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func (e *eksctl) addNetwork() {
+	block := e.vpc.get("cidr")
+	e.VPC, e.ranges, e.byName = e.vpc.get("id").text(), valid(block.prefix()), map[string][]*snapshot.SpecSubnet{}
+	for _, role := range []string{"private", "public"} {
+		for _, in := range e.vpc.get("subnets", role).members() {
+			e.addExisting(in, role)
+		}
+	}
+	makesEndpoints := e.isPrivate && !e.root.get("privateCluster", "skipEndpointCreation").flag(false)
+	if e.VPC != "" || len(e.Subnets) > 0 {
+		if e.addVPC(block); makesEndpoints {
+			gap := &fact.Gap{Needs: "the VPC endpoints that eksctl makes for a private cluster", Get: "check again once the cluster exists", Tried: true}
+			e.add(e.root.get("privateCluster"), snapshot.Doubt{Kind: snapshot.VPCEndpoints, Gap: gap})
+		}
+		return
+	}
+	if e.VPC = snapshot.StandIn("vpc", e.name); block.text() == "" {
+		e.ranges = []netip.Prefix{netip.MustParsePrefix("192.168.0.0/16")}
+	}
+	e.addVPC(block)
+	if e.addSubnets(block); makesEndpoints {
+		e.addEndpoints()
+	}
+}
+
+// addExisting takes an entry whose key is a zone or a free name. One without an id is looked up by its range or zone.
+func (e *eksctl) addExisting(in field, role string) {
+	entry := &snapshot.SpecSubnet{
+		Field: in.path, ID: cmp.Or(in.get("id").text(), snapshot.StandIn("subnet", role+"-"+in.key)), Existing: true, Zone: in.get("az").text(),
+		Role: role, Public: role == "public", Range: in.get("cidr").prefix(), Hidden: in.get("cidr").isHidden(), From: in.from,
+	}
+	if region := snapshot.RegionOfZone(in.key); entry.Zone == "" && region != "" && region == e.region && len(in.key) == len(region)+1 {
+		entry.Zone = in.key
+	}
+	e.Subnets, e.byName[in.key] = append(e.Subnets, entry), append(e.byName[in.key], entry)
+}
+
+// zones returns stand-ins where the file leaves the choice to eksctl, which takes three, or two in us-east-1.
+func (e *eksctl) zones() []string {
+	given := e.root.get("availabilityZones")
+	zones := given.texts()
+	if len(zones) > mostZones {
+		given.refuse("%s has more than %d zones", given.path, mostZones)
+		return nil
+	}
+	if len(zones) > 0 {
+		return zones
+	}
+	for i := range map[bool]int{true: 2, false: 3}[e.region == "us-east-1"] {
+		zone := snapshot.StandIn(cmp.Or(e.region, "zone"), strconv.Itoa(i+1))
+		zones = append(zones, zone)
+		e.add(given, whole(snapshot.Zones, &snapshot.Zone{Resource: snapshot.Resource{ID: zone, From: given.from}, Type: "availability-zone"}))
+	}
+	return zones
+}
+
+// mostZones is how many pairs of subnets the sixteen parts of a range have room for.
+const mostZones = 8
+
+// addSubnets cuts the VPC's range into 8 parts, or 16 above four zones: the public subnets first, and then the private ones.
+func (e *eksctl) addSubnets(f field) {
+	zones, nat := e.zones(), e.vpc.get("nat", "gateway")
+	mode, count, bits := cmp.Or(nat.oneOf("Single", "HighlyAvailable", "Disable"), "Single"), len(zones)+len(e.root.get("localZones").items()), 3
+	if count > 4 {
+		bits = 4
+	}
+	subnet := func(role, zone string, index int) *snapshot.SpecSubnet {
+		name := role + "-" + zone
+		if snapshot.IsStandIn(zone) {
+			name = role + "-" + strconv.Itoa(index%count+1)
+		}
+		entry := &snapshot.SpecSubnet{Field: f.path, ID: snapshot.StandIn("subnet", name), Zone: zone, Role: role, Public: role == "public", Implied: true, From: f.from}
+		entry.Name = e.stackName("Subnet" + strings.ToUpper(role[:1]) + role[1:] + strings.ToUpper(strings.ReplaceAll(zone, "-", "")))
+		if len(e.ranges) > 0 {
+			entry.Range = part(e.ranges[0], bits, index)
+		}
+		e.Subnets = append(e.Subnets, entry)
+		return entry
+	}
+	tags := func(entry *snapshot.SpecSubnet, role string) snapshot.Tags {
+		all := tagsInUse(e.root.get("metadata", "tags"))
+		if all[role], all["alpha.eksctl.io/cluster-name"] = "1", e.name; !snapshot.IsStandIn(entry.Zone) {
+			all["Name"] = entry.Name
+		}
+		return all
+	}
+	exit := ""
+	for i, zone := range zones {
+		if !e.isPrivate {
+			public := subnet("public", zone, i)
+			if e.addSubnet(f, public, tags(public, publicRole), gateway); mode == "HighlyAvailable" || (mode == "Single" && i == 0) {
+				exit = e.addNAT(nat, public)
+			}
+		}
+		private := subnet("private", zone, count+i)
+		e.addSubnet(nat.or(f), private, tags(private, privateRole), exit)
+	}
+}
+
+func (e *eksctl) addEndpoints() {
+	f := e.root.get("privateCluster")
+	for _, service := range slices.Concat([]string{"ec2", "ecr.api", "ecr.dkr", "s3", "sts"}, f.get("additionalEndpointServices").texts()) {
+		endpoint := &snapshot.VPCEndpoint{Resource: e.resource(snapshot.StandIn("vpce", service), f), Service: service, Gateway: service == "s3", Working: true}
+		for _, subnet := range e.Subnets {
+			if endpoint.Gateway {
+				endpoint.RouteTables = []string{noExit}
+			} else {
+				endpoint.PrivateDNS, endpoint.Groups, endpoint.Subnets = true, []string{e.shared}, append(endpoint.Subnets, subnet.ID)
+			}
+		}
+		e.add(f, whole(snapshot.VPCEndpoints, endpoint))
+	}
+}

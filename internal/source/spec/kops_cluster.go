@@ -1,0 +1,138 @@
+package spec
+
+import (
+	"cmp"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/managed"
+)
+
+// kops is a Cluster document of any version.
+type kops struct {
+	making
+	spec field
+	// minor is that of Kubernetes. A spec that names none gets the newest.
+	minor  int
+	byName map[string]*snapshot.SpecSubnet
+	// nodes and masters are the security groups of the two roles.
+	nodes, masters *snapshot.SecurityGroup
+}
+
+var minorVersion = regexp.MustCompile(`\bv?1\.(\d{1,3})\b`)
+
+// readKops returns nil for a cluster that is not on AWS.
+func readKops(root field) *kops {
+	k := &kops{making: newMaking(snapshot.Kops, root.get("metadata", "name").text(), root.from), spec: root.get("spec"), minor: 999}
+	provider := k.spec.get("cloudProvider")
+	if provider.isMapping() {
+		if members := provider.members(); len(members) > 0 && !slices.ContainsFunc(members, func(f field) bool { return f.key == "aws" }) {
+			return nil
+		}
+	} else if cmp.Or(provider.text(), "aws") != "aws" {
+		return nil
+	}
+	if match := minorVersion.FindStringSubmatch(k.spec.get("kubernetesVersion").text()); match != nil {
+		k.minor, _ = strconv.Atoi(match[1])
+	}
+	block := k.network("networkCIDR")
+	k.VPC = cmp.Or(k.network("networkID").text(), snapshot.StandIn("vpc", k.name))
+	k.ranges = valid(block.prefix())
+	for _, more := range k.network("additionalNetworkCIDRs").items() {
+		k.ranges = append(k.ranges, valid(more.prefix())...)
+	}
+	k.addVPC(block)
+	k.addSubnets()
+	k.addSecurityGroups(root)
+	k.addPodNetwork()
+	k.addDNS()
+	for _, kubelet := range []string{"kubelet", "masterKubelet", "controlPlaneKubelet"} { // so that a fault is this file's, and no group's
+		k.userData(root, k.spec.get(kubelet, "clusterDNS"), k.spec.get(kubelet, "maxPods"), field{})
+	}
+	tagsInUse(k.spec.get("cloudLabels"))
+	return k
+}
+
+// network returns a field that v1alpha3 has under networking.
+func (k *kops) network(key string) field { return k.spec.get(key).or(k.spec.get("networking", key)) }
+
+func (k *kops) ownTags(name string) snapshot.Tags {
+	return snapshot.Tags{"Name": name, snapshot.LegacyClusterKey: k.name, snapshot.ClusterKey(k.name): "owned"}
+}
+
+// addSecurityGroups keeps the nodes from etcd's ports, as kops does.
+func (k *kops) addSecurityGroups(f field) {
+	nodes, masters := snapshot.StandIn("sg", "nodes"), snapshot.StandIn("sg", "masters")
+	k.nodes, k.masters = k.securityGroup(f, nodes, "nodes."+k.name, nodes, masters), k.securityGroup(f, masters, "masters."+k.name, masters)
+	for _, ports := range []snapshot.Ports{
+		snapshot.PortsOf("tcp", 1, 2379), snapshot.PortsOf("tcp", 2382, 4000), snapshot.PortsOf("tcp", 4003, 65535), snapshot.PortsOf("udp", 1, 65535), snapshot.PortsOf("4", 0, 0),
+	} {
+		k.masters.In = append(k.masters.In, snapshot.GroupRule{Ports: ports, Group: nodes})
+	}
+	for _, group := range []*snapshot.SecurityGroup{k.nodes, k.masters} {
+		group.Tags = k.ownTags(group.Name)
+		k.add(f, whole(snapshot.SecurityGroups, group))
+	}
+}
+
+// fixedServiceRangeFrom is a version by which kops had stopped cutting the service range out of nonMasqueradeCIDR.
+const fixedServiceRangeFrom = 32
+
+func (k *kops) addPodNetwork() {
+	usual := netip.MustParsePrefix("100.64.0.0/10")
+	inside, services, pods := k.network("nonMasqueradeCIDR"), k.network("serviceClusterIPRange"), k.network("podCIDR")
+	all := inside.prefix()
+	if inside.text() == "" {
+		all = usual
+	}
+	switch k.ServiceRange = services.prefix(); {
+	case services.text() != "":
+	case all.Addr().Is6():
+		k.ServiceRange = netip.MustParsePrefix("fd00:5e4f:ce::/108")
+	case all == usual || k.minor >= fixedServiceRangeFrom:
+		k.ServiceRange = netip.MustParsePrefix("100.64.0.0/13")
+	}
+	podRange := pods.prefix()
+	if pods.text() == "" {
+		podRange = part(all, 1, 1)
+	}
+	for _, plugin := range k.spec.get("networking").members() {
+		switch plugin.key {
+		case "amazonvpc", "amazonVPC":
+			env := map[string]string{}
+			for _, variable := range plugin.get("env").items() {
+				env[variable.get("name").text()] = variable.get("value").text()
+			}
+			k.add(plugin, append(managed.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(), snapshot.PluginSettings{Env: kube.KeptVariables(env)})...)
+		case "cilium":
+			if plugin.get("ipam").text() != "eni" {
+				k.PodRange = podRange
+			}
+		case "kubenet", "calico", "canal", "flannel", "weave", "kuberouter", "kubeRouter", "kopeio", "kindnet":
+			k.PodRange = podRange
+		}
+	}
+}
+
+func (k *kops) addDNS() {
+	server, cache := k.spec.get("kubeDNS", "serverIP"), k.spec.get("kubeDNS", "nodeLocalDNS")
+	if k.DNS = server.address(); server.text() == "" && k.ServiceRange.IsValid() {
+		k.DNS = k.ServiceRange.Addr()
+		for range 10 {
+			k.DNS = k.DNS.Next()
+		}
+	}
+	if !cache.get("enabled").flag(false) {
+		return
+	}
+	local := cmp.Or(cache.get("localIP").address(), netip.MustParseAddr("169.254.20.10"))
+	k.add(cache, snapshot.Installs{Kind: snapshot.DaemonSets, Record: &snapshot.Workload{
+		Meta:        snapshot.Meta{Namespace: "kube-system", Name: "node-local-dns", From: cache.from},
+		Containers:  []snapshot.Container{{Name: "node-cache", Image: "k8s-dns-node-cache", Flags: map[string]string{"localip": local.String()}}},
+		HostNetwork: true, Placement: snapshot.Placement{Tolerations: snapshot.ToleratesAll},
+	}})
+}
