@@ -42,7 +42,7 @@ make_credentials() {
 	local signed=(-CA "$work/ca.crt" -CAkey "$work/ca.key" -addext 'basicConstraints=critical,CA:FALSE')
 	certificate ca /CN=lab
 	# The joins go through forwarders at the other two addresses.
-	certificate apiserver /CN=kube-apiserver "${signed[@]}" -addext subjectAltName=IP:127.0.0.1,IP:10.30.0.1,IP:10.30.0.2
+	certificate apiserver /CN=kube-apiserver "${signed[@]}" -addext subjectAltName=DNS:kubernetes,IP:127.0.0.1,IP:10.30.0.1,IP:10.30.0.2
 	certificate admin /O=system:masters/CN=admin "${signed[@]}"
 	openssl genrsa -out "$work/service-accounts.key" 2048
 	{
@@ -67,7 +67,7 @@ start_servers() {
 		--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
 		--tls-cert-file "$work/apiserver.crt" --tls-private-key-file "$work/apiserver.key" \
 		--client-ca-file "$work/ca.crt" --authorization-mode Node,RBAC --service-cluster-ip-range 10.96.0.0/16 \
-		--enable-bootstrap-token-auth --kubelet-preferred-address-types InternalIP \
+		--enable-bootstrap-token-auth --allow-privileged --kubelet-preferred-address-types InternalIP \
 		--kubelet-client-certificate "$work/admin.crt" --kubelet-client-key "$work/admin.key" \
 		--service-account-issuer https://kubernetes.default.svc \
 		--service-account-key-file "$work/service-accounts.key" --service-account-signing-key-file "$work/service-accounts.key"

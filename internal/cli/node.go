@@ -9,5 +9,6 @@ func newNodeCommand(streams Streams) *cobra.Command {
 		Args:  rejectUnknownCommand,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	cmd.AddCommand(newJoinCommand(streams))
 	return cmd
 }

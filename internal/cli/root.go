@@ -78,7 +78,7 @@ It changes nothing.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newExplainCommand(streams), newDemoCommand(streams))
+	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newExplainCommand(streams), newDemoCommand(streams), newNodeCommand(streams))
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

@@ -53,17 +53,25 @@ func checkAddresses(p *check.Pass) {
 	if len(apiaddress.Advertised(s)) != 1 {
 		p.Lacks(nil, snapshot.NodesOf(s).In(snapshot.Everywhere).Gap())
 	}
-	meant := meantOf(s, uses)
+	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
 		differs := !apiaddress.Same(s, u.Address, meant.Address)
 		switch {
 		case differs && p.Lacks([]string{u.Subject}, snapshot.Redacted("an API address", u.Address.Host, meant.Address.Host)):
 		case differs || isOneOfSeveral(s, u.Address):
-			p.Fail(addressFault(p, u, meant))
+			fault := addressFault(p, u, meant)
+			if differs && u.Holder == meant.Holder && len(copies[u.Address]) == len(copies[meant.Address]) { // either may be the wrong one
+				fault.Subjects = append(fault.Subjects, meant.Subject)
+			}
+			p.Fail(fault)
 		default:
 			p.OK()
 		}
 	}
+}
+
+func byAddress(uses []apiaddress.Use) map[snapshot.Address][]apiaddress.Use {
+	return snapshot.GroupBy(uses, func(u apiaddress.Use) []snapshot.Address { return []snapshot.Address{u.Address} })
 }
 
 // meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
@@ -71,7 +79,7 @@ func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
 	if shared := slices.DeleteFunc(slices.Clone(uses), func(u apiaddress.Use) bool { return isOneOfSeveral(s, u.Address) }); len(shared) > 0 {
 		uses = shared
 	}
-	copies := snapshot.GroupBy(uses, func(u apiaddress.Use) []snapshot.Address { return []snapshot.Address{u.Address} })
+	copies := byAddress(uses)
 	return slices.MinFunc(uses, func(a, b apiaddress.Use) int {
 		return cmp.Or(cmp.Compare(a.Holder, b.Holder), len(copies[b.Address])-len(copies[a.Address]))
 	})
@@ -166,7 +174,7 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 		return fault
 	}
 	if meant.Address.IsLocalhost() {
-		fault.Remedy = []check.Step{check.Do("A port on localhost serves only this node, so leave cluster-info alone. Join with --discovery-file and a kubeconfig that has " + meant.Address.String() + ".")}
+		fault.Remedy = []check.Step{check.Do("A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address))}
 		return fault
 	}
 	fault.Remedy = []check.Step{
@@ -174,9 +182,13 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 		repoint(p, u, meant.Address),
 	}
 	if meant.Holder == apiaddress.Typed {
-		fault.Remedy = append(fault.Remedy, check.Do("If only this node needs that address, leave cluster-info alone, and join with --discovery-file and a kubeconfig that has it."))
+		fault.Remedy = append(fault.Remedy, check.Do("If only this node needs that address, leave cluster-info alone. "+keepAddress(meant.Address)))
 	}
 	return fault
+}
+
+func keepAddress(address snapshot.Address) string {
+	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
 func repoint(p *check.Pass, u apiaddress.Use, to snapshot.Address) check.Step {

@@ -29,7 +29,7 @@ var addressScenarios = []scenario{
 		Name:    "a forwarded port is not for the whole cluster",
 		Build:   With(OnKubeadm, Publishes("10.0.1.99:6443"), JoinFails("localhost:6443", "10.0.1.99:6443")),
 		Want:    check.Failed,
-		Says:    []string{"--discovery-file"},
+		Says:    []string{"--discovery-file", "kubeseam node join localhost:6443"},
 		SaysNot: []string{"kubectl"},
 	},
 	{
@@ -37,6 +37,13 @@ var addressScenarios = []scenario{
 		Build: With(OnKubeadm, Publishes(balancer), workersUse(balancer), OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", ""))),
 		Want:  check.Failed,
 		Says:  []string{`"subjects":["node/worker-a"]`, `"severity":"warning"`},
+	},
+	{
+		Name: "two workers disagree, and nothing else tells",
+		Build: With(OnKubeadm, OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", "")),
+			File("worker-b/"+kubeletConf, Kubeconfig(balancer, ""))),
+		Want: check.Failed,
+		Says: []string{`"subjects":["node/worker-a","node/worker-b"]`},
 	},
 	{
 		Name:  "one control-plane node of two",

@@ -94,12 +94,20 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 	case isKops:
 		fault.Remedy = []check.Step{check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")}
 	default:
-		fault.Remedy = []check.Step{
-			check.Do("Add " + name + " to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml."),
-			check.Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
-				"sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml"),
-			check.Do("Keep the name for nodes to come:", "sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"),
+		fault.Remedy = AddNameWithKubeadm(name)
+		if u.Holder == apiaddress.Typed || isRefusedInLog(s, name) {
+			fault.Remedy = append(fault.Remedy, check.Do("If only a joining node needs the name, leave the certificate alone, and run kubeseam node join with the flags of kubeadm join and --tls-server-name kubernetes."))
 		}
 	}
 	return fault
+}
+
+// AddNameWithKubeadm returns the steps that add a name to the certificates of a kubeadm cluster.
+func AddNameWithKubeadm(name string) []check.Step {
+	return []check.Step{
+		check.Do("Add " + name + " to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml."),
+		check.Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
+			"sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml"),
+		check.Do("Keep the name for nodes to come:", "sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"),
+	}
 }

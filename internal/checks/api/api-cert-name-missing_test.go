@@ -17,6 +17,13 @@ var certificateScenarios = []scenario{
 		Says:  []string{"api.example.com", "certSANs"},
 	},
 	{
+		Name:  "the address of a join",
+		Build: With(OnKubeadm, serves("control-plane"), JoinFails(balancer, "10.0.1.99:6443")),
+		Want:  check.Failed,
+		Says:  []string{"kubeseam node join", "--tls-server-name kubernetes"},
+		Also:  []*check.Check{addressMismatch},
+	},
+	{
 		Name:  "a wildcard covers one label",
 		Build: With(OnKubeadm, Publishes("a.b.example.com:6443"), serves("*.example.com")),
 		Want:  check.Failed,
