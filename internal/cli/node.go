@@ -9,6 +9,6 @@ func newNodeCommand(streams Streams) *cobra.Command {
 		Args:  rejectUnknownCommand,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newJoinCommand(streams))
+	cmd.AddCommand(newUserDataCommand(streams), newBootstrapCommand(streams), newJoinCommand(streams))
 	return cmd
 }

@@ -15,7 +15,7 @@ func TestWriteReplacesContentAndMode(t *testing.T) {
 	if err := Write(path, []byte("new"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	data, _ := os.ReadFile(path) //nolint:gosec // It is the test's own.
+	data, _ := os.ReadFile(path)
 	info, err := os.Stat(path)
 	if err != nil || string(data) != "new" || (runtime.GOOS != "windows" && info.Mode().Perm() != 0o600) {
 		t.Errorf("got %q, %v, %v", data, info, err)

@@ -138,9 +138,10 @@ func checkRules(p *check.Pass) {
 var recommended = regexp.MustCompile(`^(?:ingress_cluster_\d+_webhook|ingress_nodes_ephemeral|egress_all)$`)
 
 func duplicateFault(r *snapshot.Managed, rule snapshot.RulePiece, other holder) check.Fault {
-	text := "inbound " + rule.Ports.String() + " from "
+	ports := rule.Ports
+	text := "inbound " + ports.String() + " from "
 	if rule.Egress {
-		text = "outbound " + rule.Ports.String() + " to "
+		text = "outbound " + ports.String() + " to "
 	}
 	text += cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
 	fault := check.Fault{

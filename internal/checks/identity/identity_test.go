@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,8 +29,8 @@ func TestChecks(t *testing.T) {
 func setEnv(pod *corev1.Pod, pairs ...string) {
 	container := &pod.Spec.Containers[0]
 	container.Env = nil
-	for i := 0; i < len(pairs); i += 2 {
-		container.Env = append(container.Env, corev1.EnvVar{Name: pairs[i], Value: pairs[i+1]})
+	for pair := range slices.Chunk(pairs, 2) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: pair[0], Value: pair[1]})
 	}
 }
 

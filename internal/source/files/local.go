@@ -17,6 +17,9 @@ import (
 
 const localRoot = "this machine"
 
+// NoNode is the source of the failed read that ReadLocal adds for a machine that is no node.
+const NoNode = "--node"
+
 // localPatterns are where installers keep the kubelet's and kube-proxy's files.
 // Only the kubelet's client certificate shares its file with a key, which is passed over.
 var localPatterns = strings.Fields(`
@@ -38,6 +41,8 @@ type Local struct {
 	Root, Hostname string
 	// Services holds the command lines of Windows services, in the form of sc.exe qc.
 	Services string
+	// AtRest leaves out processes and logs, which tell of the last start and not of the next.
+	AtRest bool
 }
 
 // ReadLocal reads the machine's usual files, and then those that the programs' flags name.
@@ -45,8 +50,13 @@ func ReadLocal(ctx context.Context, machine Local, opts Options) []*snapshot.Rea
 	l := &localFinder{Local: machine, seen: map[string]bool{}, whole: true}
 	l.addText("the host name", "etc/hostname", machine.Hostname)
 	l.addText("the Windows services", "services.txt", machine.Services)
-	l.addText(filepath.Join(machine.Root, "proc"), "system/ps.txt", l.processes())
+	if !machine.AtRest {
+		l.addText(filepath.Join(machine.Root, "proc"), "system/ps.txt", l.processes())
+	}
 	for _, pattern := range localPatterns {
+		if machine.AtRest && strings.HasPrefix(pattern, "var/log/") {
+			continue
+		}
 		matches, _ := fs.Glob(os.DirFS(machine.Root), pattern) // the patterns are valid
 		if !strings.Contains(pattern, "*") {
 			matches = []string{pattern} // so that a file that may not be looked at is reported
@@ -70,7 +80,7 @@ func ReadLocal(ctx context.Context, machine Local, opts Options) []*snapshot.Rea
 			return reads
 		}
 	}
-	none := &snapshot.Read{Source: "--node", Format: "other"}
+	none := &snapshot.Read{Source: NoNode, Format: "other"}
 	none.Fail("this machine shows no kubelet and no kube-proxy; run it on a node, as root")
 	return append(slices.DeleteFunc(reads, func(read *snapshot.Read) bool { return !read.Fatal }), none)
 }

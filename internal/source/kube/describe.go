@@ -81,9 +81,10 @@ func (n *described) add(section, value string) {
 	case "Addresses":
 		n.Status.Addresses = append(n.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeAddressType(name), Address: rest})
 	case "System Info":
-		if name == "OS Image" {
+		switch name {
+		case "OS Image":
 			n.Status.NodeInfo.OSImage = rest
-		} else if name == "Kubelet Version" {
+		case "Kubelet Version":
 			n.Status.NodeInfo.KubeletVersion = rest
 		}
 	case "ProviderID":

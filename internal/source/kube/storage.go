@@ -16,7 +16,7 @@ func convertVolume(in *corev1.PersistentVolume, meta snapshot.Meta) snapshot.Rec
 	volume := &snapshot.Volume{Meta: meta, Class: in.Spec.StorageClassName}
 	if csi := in.Spec.CSI; csi != nil {
 		volume.Driver, volume.Handle = csi.Driver, csi.VolumeHandle
-	} else if ebs := in.Spec.AWSElasticBlockStore; ebs != nil { //nolint:staticcheck // Old volumes still have it.
+	} else if ebs := in.Spec.AWSElasticBlockStore; ebs != nil { // Old volumes still have it.
 		volume.Driver, volume.Handle = snapshot.InTreeEBS, ebs.VolumeID
 	}
 	if claim := in.Spec.ClaimRef; claim != nil {

@@ -89,7 +89,7 @@ func (sh *shellState) withoutWrappers(words []string) []string {
 }
 
 func (sh *shellState) placeOf(node syntax.Node) place {
-	return place{sh.at.at(int(node.Pos().Line())), sh.at.plain} //nolint:gosec // A line of at most MaxSize.
+	return place{sh.at.at(int(node.Pos().Line())), sh.at.plain}
 }
 
 func (sh *shellState) command(words []string, input file, from fact.Origin) {

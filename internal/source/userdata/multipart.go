@@ -31,7 +31,7 @@ func (r *reader) parts(contentType string, body io.Reader, whole string, at plac
 	for count := 0; ; count++ {
 		part, err := parts.NextPart()
 		switch {
-		case err == io.EOF && count > 0: //nolint:errorlint // A wrapped EOF is a missing last boundary.
+		case err == io.EOF && count > 0: // A wrapped EOF is a missing last boundary.
 			return
 		case errors.Is(err, io.EOF): // every part was read
 			r.unseen("has MIME parts that do not parse")

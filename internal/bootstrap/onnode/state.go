@@ -1,0 +1,154 @@
+package onnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/images"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/model/nodename"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/files"
+)
+
+// A state is what the node's files say, read as check --node reads them.
+type state struct {
+	reads []*snapshot.Read
+	files *snapshot.Machine
+	// services holds the command lines of Windows services by name.
+	services map[string]string
+}
+
+func (n *Node) observe(ctx context.Context) (err error) {
+	n.state = state{files: &snapshot.Machine{Settings: snapshot.Settings{}}}
+	local := n.machine.Local
+	if n.image.family == images.Windows {
+		if n.services, local.Services, err = readServices(ctx, n.machine); err != nil {
+			return err
+		}
+	}
+	for _, read := range files.ReadLocal(ctx, local, files.Options{Progress: func(int) {}}) {
+		switch {
+		case read.Source == files.NoNode: // a fresh image
+		case read.Fatal:
+			return fmt.Errorf("read %s: %s", read.Source, read.Detail)
+		default:
+			n.reads = append(n.reads, read)
+		}
+	}
+	if found := snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, n.reads...); len(found) > 0 {
+		n.files = found[0]
+	}
+	n.files.Settings[snapshot.InstanceID] = snapshot.Setting{Value: n.self.InstanceID, From: n.self.From}
+	return nil
+}
+
+// Snapshot returns the node's files beside what AWS said, and the reads that it is made of.
+func (n *Node) Snapshot() (snapshot.Change, []*snapshot.Read) {
+	asked := &snapshot.Read{Source: "AWS", Live: true, Format: "AWS", Status: snapshot.StatusRead}
+	asked.Add(snapshot.EKSClusters, n.eks)
+	if n.instance != nil {
+		asked.Add(snapshot.Instances, n.instance)
+	}
+	reads := append(slices.Clone(n.reads), asked)
+	return snapshot.Build(reads, snapshot.Options{Name: n.cluster.Name}), reads
+}
+
+func (n *Node) host() (*snapshot.Snapshot, *hosts.Host) {
+	change, _ := n.Snapshot()
+	h := hosts.Unread(change.After, "")
+	h.Instance, h.Files = n.instance, n.files
+	return change.After, h
+}
+
+// An image comes with a kubeconfig that has words such as MASTER_ENDPOINT, which its script replaces.
+var placeholder = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
+
+func isFilledIn(config *snapshot.Kubeconfig) bool {
+	return config != nil && !placeholder.MatchString(config.Server.Host)
+}
+
+// isSetUp reports whether a bootstrapper has run to its end.
+func (n *Node) isSetUp() bool {
+	return n.unfinished != bootstrapping && isFilledIn(n.files.Kubelet.Kubeconfig) && kubelet.Command(n.files).IsKnown()
+}
+
+func differs(what, has string, from fact.Origin, wanted string) error {
+	return fmt.Errorf("%s is %s (%s), and not %s", what, cmp.Or(has, "not set"), from, wanted)
+}
+
+// otherCluster says how a kubeconfig of the kubelet is another cluster's, if one is.
+func (n *Node) otherCluster() error {
+	others := snapshot.RecordsOf[*snapshot.Kubeconfig](snapshot.Kubeconfigs, n.reads...)
+	for _, config := range append(others, n.files.Kubelet.Kubeconfig) {
+		isOurs := func(sum string) bool { return strings.Contains(n.eks.CA.Fingerprints, sum) }
+		switch {
+		case !isFilledIn(config) || (config != n.files.Kubelet.Kubeconfig && !config.OfKubelet):
+		case config.Cluster != "" && config.Cluster != n.cluster.Name && !placeholder.MatchString(config.Cluster):
+			return differs("the kubelet's cluster", config.Cluster, config.From, n.cluster.Name)
+		case !config.Server.Is(snapshot.ParseAddress(n.cluster.Endpoint, snapshot.HTTPSPort)):
+			return differs("the kubelet's API endpoint", config.Server.URL(), config.From, n.cluster.Endpoint)
+		case config.CA.Fingerprints != "" && !slices.ContainsFunc(strings.Split(config.CA.Fingerprints, ","), isOurs):
+			return differs("the SHA-256 of the kubelet's CA", config.CA.Fingerprints, config.CA.From, n.eks.CA.Fingerprints)
+		}
+	}
+	return nil
+}
+
+func (n *Node) compareName(what string, name fact.Fact[nodename.Name]) error {
+	if gap := name.Gap(); gap != nil {
+		return fmt.Errorf("%s cannot be told without %s", what, gap.Needs)
+	}
+	if name.Value().Text != n.name {
+		return differs(what, name.Value().String(), name.From(), n.name)
+	}
+	return nil
+}
+
+// otherName says how the kubelet's name is not the node's, if it is not.
+func (n *Node) otherName() error {
+	return n.compareName("the kubelet's name", nodename.Kubelet(n.host()))
+}
+
+// isDNS reports whether a list holds the DNS address and no other. Repeats of the kubelet's flag add up.
+func (n *Node) isDNS(list string) bool {
+	return !slices.ContainsFunc(strings.Split(list, ","), func(text string) bool {
+		address, _ := netip.ParseAddr(strings.TrimSpace(text))
+		return address != n.cluster.DNS
+	})
+}
+
+// otherDNS says how the kubelet's DNS address is not the cluster's, if it is not.
+func (n *Node) otherDNS() error {
+	value := kubelet.Effective(n.files, snapshot.ClusterDNS)
+	if gap := value.Gap(); gap != nil {
+		return fmt.Errorf("the kubelet's DNS address cannot be told without %s", gap.Needs)
+	}
+	if !n.isDNS(value.Value().Text) {
+		return differs("the kubelet's DNS address", value.Value().Text, value.From(), n.cluster.DNS.String())
+	}
+	return nil
+}
+
+// verify returns the first way in which the files are not as they should be.
+func (n *Node) verify() error {
+	if !isFilledIn(n.files.Kubelet.Kubeconfig) {
+		return errors.New("the kubelet has no kubeconfig with an API endpoint")
+	}
+	var otherProxy error
+	if n.image.family == images.Windows {
+		otherProxy = errors.New("there is no service kube-proxy")
+		if n.files.Proxy.Command != nil {
+			otherProxy = n.compareName("kube-proxy's name", nodename.Proxies(n.host()).Value()[0].Name)
+		}
+	}
+	return cmp.Or(n.otherCluster(), n.otherName(), n.otherDNS(), otherProxy)
+}
