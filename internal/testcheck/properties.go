@@ -106,7 +106,10 @@ func (suite Suite) withholding(t *testing.T) {
 		for _, c := range suite.Checks {
 			for _, f := range Standing(partial, c) {
 				covers := func(full check.Finding) bool {
-					sharesSubject := slices.ContainsFunc(full.Subjects, func(s string) bool { return slices.Contains(f.Subjects, s) })
+					sharesSubject := slices.ContainsFunc(full.Subjects, func(s string) bool {
+						// Without its Node, a machine goes by the name of its folder.
+						return slices.Contains(f.Subjects, s) || slices.Contains(f.Subjects, strings.Replace(s, "node/", "file/", 1))
+					})
 					return full.Severity >= f.Severity && (sharesSubject || full.Summary == f.Summary) // an unread Ingress leaves its Service as the subject
 				}
 				if isHistory := w.OutdatedLog && strings.Contains(f.Summary, "When this was logged"); !isHistory && !slices.ContainsFunc(Standing(w.full, c), covers) {

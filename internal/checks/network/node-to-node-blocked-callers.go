@@ -41,7 +41,11 @@ func ingressCalls(p *check.Pass) (calls []caller) {
 	}
 	for _, in := range snapshot.IngressesOf(s).Seen() {
 		var sources []*fleets.Fleet
-		for _, controller := range ingressclass.Of(s, in).Nginx() {
+		served := ingressclass.Of(s, in)
+		if served.Gap != nil || len(served.Nginx()) > 0 {
+			p.Lacks([]string{in.Subject()}, snapshot.PodsOf(s).Unlisted()) // only they tell where the controller runs
+		}
+		for _, controller := range served.Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
 		}
 		if len(sources) == 0 {

@@ -53,9 +53,6 @@ func checkNodeToNode(p *check.Pass) {
 	called := map[call]bool{}
 	for _, c := range knownCalls(p, machines) {
 		called[call{c.service, c.port, nobody}] = true
-		if c.reason == ingress {
-			p.Lacks(c.subjects, snapshot.PodsOf(s).Unlisted()) // only they tell where the controller runs
-		}
 		c.judge(p)
 	}
 	for _, service := range snapshot.ServicesOf(s).Seen() {

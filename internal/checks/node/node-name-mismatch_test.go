@@ -17,10 +17,12 @@ var nodeNameScenarios = []scenario{
 		Says:  []string{"type EC2", "instance/i-"},
 	},
 	{
-		Name:  "an override with a custom domain",
-		Build: With(OnManagedEKS, DHCPDomain("corp.example"), kubeletRuns("--hostname-override=ip-10-0-1-10.corp.example")),
-		Want:  check.Failed,
-		Says:  []string{"dopt-"},
+		Name: "an override with a custom domain",
+		Build: With(OnManagedEKS, DHCPDomain("corp.example"), kubeletRuns("--hostname-override=ip-10-0-1-10.corp.example"), func(c *Cluster) {
+			c.Nodes[0].Status.Conditions[0].Status = "Unknown" // its kubelet no longer reports
+		}),
+		Want: check.Failed,
+		Says: []string{"dopt-"},
 	},
 	{
 		Name:  "an AMI that keeps the host name",

@@ -180,6 +180,8 @@ func (f *file) conclude(err error) {
 	case len(f.unused) > 0:
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)), ", ")
 		f.read.Routine = true
+	case len(f.formats) > 0 && f.remark == unrecognised:
+		f.read.Status, f.read.Detail, f.read.Routine = snapshot.StatusSkipped, "holds no entry", true
 	default:
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark
 		f.read.Fatal = f.Named && len(f.formats) == 0

@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"regexp"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/source/aws"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
@@ -91,9 +92,9 @@ func refuseBinary(head []byte) error {
 }
 
 var (
-	kubectlTable = regexp.MustCompile(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`)
-	describeText = regexp.MustCompile(`(?m)^Name: {2,}\S`)
-	awsTable     = regexp.MustCompile(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`)
+	kubectlTable = signOf(`(?m)^(?:NAMESPACE +)?NAME {2,}[A-Z]`, "NAME  ")
+	describeText = signOf(`(?m)^Name: {2,}\S`, "Name:  ")
+	awsTable     = signOf(`(?m)^\| +(?:Describe|List|Get)\w+ +\|`, "| ")
 	awsError     = regexp.MustCompile(`An error occurred \(\w+\) when calling the \w+ operation`)
 )
 
@@ -116,5 +117,19 @@ func describeOther(head []byte) string {
 	case awsError.Match(head):
 		return "holds an error in place of a reply: " + string(awsError.Find(head))
 	}
-	return "not Kubernetes or AWS output, a node's file, an installer's configuration or a log"
+	return unrecognised
+}
+
+const unrecognised = "not Kubernetes or AWS output, a node's file, an installer's configuration or a log"
+
+// A sign is a pattern that is tried on every file. Words of which each match has one spare most files the slow search.
+type sign struct {
+	pattern *regexp.Regexp
+	words   []string
+}
+
+func signOf(pattern string, words ...string) sign { return sign{regexp.MustCompile(pattern), words} }
+
+func (s sign) Match(text []byte) bool {
+	return slices.ContainsFunc(s.words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) && s.pattern.Match(text)
 }

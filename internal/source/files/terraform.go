@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -33,10 +34,12 @@ const (
 )
 
 var (
-	planText   = regexp.MustCompile(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)|: Refreshing state\.\.\. \[id=|No changes\..{0,12} Your infrastructure matches|(?m)^.{0,8}Plan:.{0,8} \d+ to add`)
+	planText = signOf(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)|: Refreshing state\.\.\. \[id=|No changes\..{0,12} Your infrastructure matches|(?m)^.{0,8}Plan:.{0,8} \d+ to add`,
+		"will perform", "used the selected", "Refreshing state", "No changes.", "Plan:")
 	planEvents = regexp.MustCompile(`"@module": ?"(?:terraform|tofu)\.ui"`)
 	encrypted  = regexp.MustCompile(`"encrypted_data": ?"`)
-	sourceText = regexp.MustCompile(`(?m)^(?:(?:resource|data) "\w+" "[\w-]+"|(?:module|variable|provider|output) "[\w-]+"|terraform|locals) *\{`)
+	sourceText = signOf(`(?m)^(?:(?:resource|data) "\w+" "[\w-]+"|(?:module|variable|provider|output) "[\w-]+"|terraform|locals) *\{`,
+		`resource "`, `data "`, `module "`, `variable "`, `provider "`, `output "`, "terraform", "locals")
 )
 
 func refuseTerraform(name string, glance []byte) error {
@@ -101,7 +104,7 @@ func (d *document) finishTerraform() {
 	if err := d.plan.Into(d.read); err != nil {
 		d.fault(err)
 	} else if d.read.Incidental {
-		d.note("Terraform's, with no resource that a check uses")
+		d.note(strings.TrimSuffix("Terraform's, with no resource that a check uses; "+d.read.Remark, "; "))
 	}
 }
 

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -21,7 +22,9 @@ var (
 )
 
 // DescribesNodes reports whether text is the output of kubectl describe node.
-func DescribesNodes(head []byte) bool { return describedNode.Match(head) }
+func DescribesNodes(head []byte) bool {
+	return bytes.Contains(head, []byte("\nRole")) && describedNode.Match(head) // the first is much faster
+}
 
 // A Describer reads the output of kubectl describe node line by line.
 type Describer struct {

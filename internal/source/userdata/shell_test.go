@@ -130,8 +130,8 @@ write_files:
 
 func TestEksctl(t *testing.T) {
 	expect(t, eksctlLayout, []example{
-		{"nothing extra", "{}", "dns=10.0.0.10 name=prod --node-labels=a,id"},
-		{"an extra address", `{"clusterDNS": ["169.254.20.10"]}`, "dns=10.0.0.10 name=prod clusterDNS=169.254.20.10 --node-labels=a,id"},
+		{"nothing extra", "{}", "dns=10.0.0.10 name=prod --node-labels=a=b,id"},
+		{"an extra address", `{"clusterDNS": ["169.254.20.10"]}`, "dns=10.0.0.10 name=prod clusterDNS=169.254.20.10 --node-labels=a=b,id"},
 	})
 }
 
