@@ -55,21 +55,23 @@ func TestAccess(t *testing.T) {
 	c.startCloudController(c.subnets["private-a"])
 	service := c.addService(serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, nil))
 	eventually(t, "the Service has an address", func() bool { return c.hasAddress(service) })
-	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0)
 
 	t.Run("a denied AWS call is unknown", func(t *testing.T) {
 		proxy := denying(t, "DescribeRouteTables")
-		kubeseam(t, proxy, "check").expect(t, 0, "lb-public-in-private-subnet needs route tables", "ec2:DescribeRouteTables")
-		kubeseam(t, proxy, "check", "--strict", "--live", servingCertificate).expect(t, 3)
+		kubeseam(t, proxy, "check").expect(t, 0, "lb-public-in-private-subnet, node-no-egress and cidr-overlap need route tables", "ec2:DescribeRouteTables")
+		kubeseam(t, proxy, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 3)
 	})
 
 	t.Run("a denied list is unknown", func(t *testing.T) {
 		c.allow("reader", rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{"nodes"}})
 		r := kubeseam(t, "check", "--as", "reader", "-o", "json").expect(t, 0, "permission to list services in all namespaces").report(t)
 		decidedByNodesAndAWS := []string{
-			"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled", "node-name-mismatch", "kubelet-args-rejected",
+			"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled", "node-name-mismatch", "kubelet-args-rejected", "node-no-egress", "cni-missing",
 			// These apply only to EKS, or to Windows.
-			"user-data-mismatch", "node-role-unmapped", "kubeconfig-stale", "admin-lockout", "windows-node-unprepared",
+			"user-data-mismatch", "node-role-unmapped", "kubeconfig-stale", "admin-lockout", "windows-node-unprepared", "pod-identity-broken",
+			// These need custom resources that the lab does not serve, or a plan.
+			"acme-challenge-blocked", "karpenter-selector-mismatch", "plan-replaces-cluster", "plan-closes-endpoint", "plan-duplicates-sg-rule", "spec-subnet-conflict",
 		}
 		for _, outcome := range r.Checks {
 			if (outcome.Status == check.Undecided) == slices.Contains(decidedByNodesAndAWS, outcome.Check) {

@@ -63,7 +63,19 @@ func newAccount(t testing.TB) *account {
 		a.associate(a.addSubnet("public-"+zone, zone), a.publicTable)
 	}
 	a.nodeGroup = a.addGroup("nodes")
+	a.addNAT()
 	return a
+}
+
+// addNAT gives the private subnets, which use the main route table, a way out.
+func (a *account) addNAT() {
+	ctx := a.t.Context()
+	address := must(a.ec2.AllocateAddress(ctx, &ec2.AllocateAddressInput{}))(a.t)
+	nat := must(a.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{SubnetId: new(a.subnets["public-a"]), AllocationId: address.AllocationId}))(a.t)
+	main := must(a.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{Filters: []types.Filter{
+		{Name: new("vpc-id"), Values: []string{a.vpc}}, {Name: new("association.main"), Values: []string{"true"}},
+	}}))(a.t).RouteTables[0]
+	must(a.ec2.CreateRoute(ctx, &ec2.CreateRouteInput{RouteTableId: main.RouteTableId, DestinationCidrBlock: new("0.0.0.0/0"), NatGatewayId: nat.NatGateway.NatGatewayId}))(a.t)
 }
 
 func (a *account) setDNSHostnames(on bool) {

@@ -47,7 +47,7 @@ func BenchmarkLive(b *testing.B) {
 	var lists []func() error
 	var fetched atomic.Int64
 	client := must(rest.HTTPClientFor(c.config))(b)
-	for _, input := range kubeseam(b, recorder, "check", "--strict", "--live", servingCertificate, "-o", "json").expect(b, 0).report(b).Inputs {
+	for _, input := range kubeseam(b, recorder, "check", "--strict", "--live", servingCertificate, skipControlPlane, "-o", "json").expect(b, 0).report(b).Inputs {
 		name, isList := strings.CutPrefix(input.Source, "list ")
 		if !isList || input.Status != "read" {
 			continue

@@ -31,7 +31,10 @@ const (
 	serviceRange, dnsAddress = "10.96.0.0/16", "10.96.0.10"
 )
 
-// servingCertificate is all that a live read lacks to decide every check, as --strict asks.
+// skipControlPlane leaves out the checks that need the API server's own Node or pod, which the lab's has not.
+const skipControlPlane = "--skip=api-unreachable-from-nodes,cidr-overlap"
+
+// servingCertificate is all that a live read lacks to decide the others, as --strict asks.
 var servingCertificate = filepath.Join(os.Getenv("KUBESEAM_LAB"), "apiserver.crt")
 
 // A cluster is the lab's API server and a fresh account. What a test adds is removed when it ends.

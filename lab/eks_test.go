@@ -78,5 +78,5 @@ func TestNetworkLoadBalancerOlderThanItsTags(t *testing.T) {
 	for _, command := range found.printedCommands() {
 		sh(t, "", command)
 	}
-	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0)
 }

@@ -35,7 +35,7 @@ func TestOneSubnet(t *testing.T) {
 				sh(t, "", command)
 			}
 			eventually(t, "the load balancer has every zone", func() bool { return len(c.balancerOf(service).Subnets) == len(zones) })
-			kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate).expect(t, 0, "No findings in demo")
+			kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0, "No findings in demo")
 		})
 	}
 }
@@ -58,7 +58,7 @@ func TestTwoTaggedSecurityGroups(t *testing.T) {
 		sh(t, "", command)
 	}
 	eventually(t, "the instances are registered", func() bool { return len(c.balancerOf(service).Instances) == len(zones) && c.hasAddress(service) })
-	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate).expect(t, 0, "No findings in demo")
+	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0, "No findings in demo")
 	// The log still holds the old lines, and the present state comes first.
 	kubeseam(t, "check", "--live", c.controllerLog()).expect(t, 0)
 }

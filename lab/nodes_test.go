@@ -26,7 +26,7 @@ func TestVPCWithoutHostNames(t *testing.T) {
 	c := newCluster(t)
 	c.setDNSHostnames(false)
 	c.addWorkers()
-	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0)
 
 	instance := c.launch(1, "a")[0]
 	node := nodeOf(instance)
@@ -35,5 +35,5 @@ func TestVPCWithoutHostNames(t *testing.T) {
 	for _, command := range kubeseam(t, "check").expect(t, 1, "vpc-dns-disabled", c.vpc, node.Name).printedCommands() {
 		sh(t, "", command)
 	}
-	kubeseam(t, "check", "--strict", "--live", servingCertificate).expect(t, 0)
+	kubeseam(t, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 0)
 }
