@@ -108,7 +108,7 @@ func randomVolume(random *rand.Rand, name string) *corev1.PersistentVolume {
 	zone, key := randomZone(random), pick(random, volumes.ZoneKey, volumes.LegacyZoneKey)
 	volume := volumeIn(name, pick(random, key, key, volumes.DriverZoneKey), zone)
 	if random.IntN(2) == 0 {
-		volume.Spec.CSI, volume.Spec.AWSElasticBlockStore = nil, &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-" + name} //nolint:staticcheck // Old volumes still have it.
+		volume.Spec.CSI, volume.Spec.AWSElasticBlockStore = nil, &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-" + name} // Old volumes still have it.
 	}
 	if random.IntN(2) == 0 {
 		volume.Labels = map[string]string{key: region + zone + pick(random, "", "", "__"+region+"b")}
