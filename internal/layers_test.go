@@ -16,7 +16,7 @@ var reachesTheWorld = regexp.MustCompile(`^(os|os/.*|net|net/http.*|io/fs|syscal
 
 func TestModelsAndChecksDoNoIO(t *testing.T) {
 	files := 0
-	for _, dir := range []string{"fact", "snapshot", "model", "check", "checks"} {
+	for _, dir := range []string{"fact", "snapshot", "edit", "model", "check", "checks"} {
 		err := fs.WalkDir(os.DirFS("."), dir, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err

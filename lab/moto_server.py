@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateVersion
 from moto.eks.responses import EKSResponse
 from moto.eks.urls import url_paths
 from moto.elb.models import ELBBackend, LoadBalancer
@@ -11,6 +12,7 @@ from moto.server import main
 
 create_load_balancer = ELBBackend.create_load_balancer
 create_v2_load_balancer = ELBv2Backend.create_load_balancer
+create_version = LaunchTemplate.create_version
 
 
 def create_with_health_check(
@@ -45,6 +47,17 @@ def create_with_real_name(
     return balancer
 
 
+def create_from_first(
+    template: LaunchTemplate, data: dict[str, Any], description: str
+) -> LaunchTemplateVersion:
+    """Let a version inherit from the first, which is the lab's only source version.
+
+    moto passes over SourceVersion.
+    """
+    inherited = template.versions[0].data if template.versions else {}
+    return create_version(template, inherited | data, description)
+
+
 def list_associations(_: EKSResponse) -> str:
     """Answer that a cluster has no Pod Identity associations, which moto lacks."""
     return '{"associations": []}'
@@ -53,6 +66,7 @@ def list_associations(_: EKSResponse) -> str:
 if __name__ == "__main__":
     ELBBackend.create_load_balancer = create_with_health_check  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_load_balancer = create_with_real_name  # type: ignore[method-assign,assignment]
+    LaunchTemplate.create_version = create_from_first  # type: ignore[method-assign,assignment]
     EKSResponse.list_pod_identity_associations = list_associations  # type: ignore[attr-defined]
     associations = "{0}/clusters/(?P<name>[^/]+)/pod-identity-associations$"
     url_paths[associations] = EKSResponse.dispatch

@@ -13,9 +13,12 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/cli"
+	"github.com/kubeseam/kubeseam/internal/edit"
 )
 
 var update = flag.Bool("update", false, "write the generated parts of the docs again")
@@ -36,14 +39,36 @@ func catalogue() string {
 	return table
 }
 
-func iamPolicy() string {
+func readPolicy() string {
 	var actions []string
 	for _, kind := range check.Needs(checks.All()) {
 		actions = append(actions, kind.Actions...)
 	}
+	return iamPolicy(actions)
+}
+
+func writePolicy() string {
+	var actions []string
+	for _, kind := range edit.Kinds() {
+		if kind.Side() == edit.InAWS {
+			actions = append(actions, kind.Rights()...)
+		}
+	}
+	return iamPolicy(actions)
+}
+
+func iamPolicy(actions []string) string {
 	slices.Sort(actions)
 	list, _ := json.MarshalIndent(slices.Compact(actions), "    ", "  ")
 	return "```json\n{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(list) + "\n  }]\n}\n```\n"
+}
+
+func writeRole(t *testing.T) string {
+	rules, err := yaml.Marshal(edit.Rules())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: kubeseam-fix\nrules:\n" + string(rules) + "```\n"
 }
 
 func clusterRole() string {
@@ -70,8 +95,10 @@ func TestGeneratedDocsAreCurrent(t *testing.T) {
 	for _, part := range []struct{ file, name, text string }{
 		{"README.md", "demo", demoOutput(t)},
 		{"docs/checks.md", "catalogue", catalogue()},
-		{"docs/permissions.md", "iam", iamPolicy()},
+		{"docs/permissions.md", "iam", readPolicy()},
 		{"docs/permissions.md", "rbac", clusterRole()},
+		{"docs/permissions.md", "write-iam", writePolicy()},
+		{"docs/permissions.md", "write-rbac", writeRole(t)},
 	} {
 		file := "../../" + part.file
 		page, err := os.ReadFile(file)

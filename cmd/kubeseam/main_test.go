@@ -27,6 +27,10 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	fixSchema, err := jsonschema.NewCompiler().Compile("../../docs/fix.schema.json")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
@@ -38,14 +42,18 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "incident": incident, "serve": serve, "cut": cut,
-			// valid: standard output is a report that the schema accepts.
-			"valid": func(ts *testscript.TestScript, _ bool, _ []string) {
-				report, err := jsonschema.UnmarshalJSON(strings.NewReader(ts.ReadFile("stdout")))
-				ts.Check(err)
-				ts.Check(schema.Validate(report))
-			},
+			"valid": valid(schema), "validfix": valid(fixSchema),
 		},
 	})
+}
+
+// valid, validfix: standard output is what the schema accepts.
+func valid(schema *jsonschema.Schema) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, _ []string) {
+		report, err := jsonschema.UnmarshalJSON(strings.NewReader(ts.ReadFile("stdout")))
+		ts.Check(err)
+		ts.Check(schema.Validate(report))
+	}
 }
 
 // status CODE COMMAND...: the command exits with the code.

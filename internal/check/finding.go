@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
@@ -108,6 +109,7 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why,
 	}
 	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
+	edits := map[edit.Edit]bool{}
 	show := func(evidence []fact.Evidence) {
 		for _, e := range evidence {
 			if key := [2]string{e.Fact, e.Value}; !shown[key] {
@@ -126,6 +128,12 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 			i, ok := steps[step.Text]
 			if !ok {
 				i, steps[step.Text], f.Remedy = len(f.Remedy), len(f.Remedy), append(f.Remedy, Step{Text: step.Text})
+			}
+			f.Remedy[i].ByHand = cmp.Or(f.Remedy[i].ByHand, step.ByHand)
+			for _, e := range step.Edits {
+				if !edits[e] {
+					edits[e], f.Remedy[i].Edits = true, append(f.Remedy[i].Edits, e)
+				}
 			}
 			for _, command := range step.Commands {
 				if !commands[command] {

@@ -1,10 +1,9 @@
 package check
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/edit"
 )
 
 // A Step is one part of a remedy: what to do, and the commands that do it.
@@ -12,10 +11,27 @@ import (
 type Step struct {
 	Text     string
 	Commands []string
+	// Edits are the same as data, for a step that fix can make.
+	Edits []edit.Edit
+	// ByHand says why fix must leave those to a person, or is "".
+	ByHand string
 }
 
 // Do returns a step.
-func Do(text string, commands ...string) Step { return Step{text, commands} }
+func Do(text string, commands ...string) Step { return Step{Text: text, Commands: commands} }
+
+// Edit returns a step that fix can make, with the commands that do the same.
+func (p *Pass) Edit(text string, edits ...edit.Edit) Step {
+	return Step{Text: text, Commands: p.shell().Commands(edits), Edits: edits}
+}
+
+// ManualIf leaves the step to a person, for a reason, if the condition holds.
+func (s Step) ManualIf(condition bool, reason string) Step {
+	if condition {
+		s.ByHand = reason
+	}
+	return s
+}
 
 // A Remedy is its steps in order.
 type Remedy []Step
@@ -59,21 +75,21 @@ func (r Remedy) Commands() []string {
 	return commands
 }
 
-// AWS returns an AWS CLI command for the cluster's region and profile.
-func (p *Pass) AWS(words ...string) string {
-	cluster := p.Snapshot.Cluster
-	return shell.Join(slices.Concat([]string{"aws"}, words, flag("--region", cluster.Region), flag("--profile", cluster.Access.Profile))...)
+// Edits returns the edits of all steps.
+func (r Remedy) Edits() []edit.Edit {
+	var edits []edit.Edit
+	for _, step := range r {
+		edits = append(edits, step.Edits...)
+	}
+	return edits
 }
+
+func (p *Pass) shell() edit.Shell { return edit.Shell{Cluster: p.Snapshot.Cluster} }
+
+// AWS returns an AWS CLI command for the cluster's region and profile.
+func (p *Pass) AWS(words ...string) string { return p.shell().AWS(words...) }
 
 // Kubectl returns a kubectl command for the cluster, in a namespace unless that is "".
 func (p *Pass) Kubectl(namespace string, words ...string) string {
-	access := p.Snapshot.Cluster.Access
-	return shell.Join(slices.Concat([]string{"kubectl"}, flag("-n", namespace), words, flag("--kubeconfig", access.Kubeconfig), flag("--context", access.Context))...)
-}
-
-func flag(name, value string) []string {
-	if value == "" {
-		return nil
-	}
-	return []string{name, value}
+	return p.shell().Kubectl(namespace, words...)
 }

@@ -98,6 +98,10 @@ func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.BoolVar(&o.Probe, "probe", false, "also ask a few kubelets, each API address and each waiting ACME challenge")
 	flags.StringVar(&o.ClusterName, "cluster-name", "", "the cluster's name in AWS tags; selects one of several in the input")
 	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "bound on the whole live read; 0 for none")
+	addAccessFlags(flags, o)
+}
+
+func addAccessFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVar(&o.Kubernetes.Kubeconfig, "kubeconfig", "", "the kubeconfig file")
 	flags.StringVar(&o.Kubernetes.Context, "context", "", "the kubeconfig context")
 	flags.StringVar(&o.Kubernetes.As, "as", "", "the user to impersonate")

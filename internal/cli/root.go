@@ -65,7 +65,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		Short: "Find where Kubernetes and AWS disagree",
 		Long: `kubeseam reads a Kubernetes cluster and its AWS account, works out what the
 controllers will decide, and names the two facts that disagree, with the remedy.
-Only node bootstrap and node join change anything, and only on their own machine.`,
+Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 		Example: `  kubeseam demo     # see a finding, with no cluster
   kubeseam check    # check the current kubeconfig context and its AWS account`,
 		Version:           version(),
@@ -78,7 +78,8 @@ Only node bootstrap and node join change anything, and only on their own machine
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newExplainCommand(streams), newNodeCommand(streams), newDemoCommand(streams))
+	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newFixCommand(streams), newUndoCommand(streams),
+		newExplainCommand(streams), newNodeCommand(streams), newDemoCommand(streams))
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

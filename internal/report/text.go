@@ -85,8 +85,11 @@ func (p *printer) finding(f check.Finding) {
 	p.line()
 	const indent = "       "
 	p.wrap("  "+p.paint("Why", color.Bold)+"  ", indent, f.Why)
-	first := "  " + p.paint("Fix", color.Bold) + "  "
-	for _, step := range f.Remedy {
+	p.remedy("  "+p.paint("Fix", color.Bold)+"  ", indent, f.Remedy)
+}
+
+func (p *printer) remedy(first, indent string, remedy check.Remedy) {
+	for _, step := range remedy {
 		p.wrap(first, indent, step.Text)
 		first = indent
 		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {

@@ -211,6 +211,8 @@ type ScalingGroup struct {
 	Instances             []string
 	// Frozen is set if launches are suspended.
 	Frozen bool
+	// IsMixed is set if it has a mixed instances policy, which then holds its templates.
+	IsMixed bool
 }
 
 // Size is the bounds of a group, and what it is to have now.

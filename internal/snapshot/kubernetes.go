@@ -21,8 +21,23 @@ type Meta struct {
 	Misplaced map[string]string
 	// Malformed lists, as JSON pointers, the fields whose values had the wrong type.
 	Malformed []string
-	From      fact.Origin
+	// Manager is nil unless a tool is seen to write the object.
+	Manager *Manager
+	From    fact.Origin
 }
+
+// A Manager is a tool that keeps an object or a resource as its own code says. Name is that of its release, stack or add-on, or "".
+type Manager struct{ Tool, Name string }
+
+// The tools that manage objects, besides Kops. Their text is how fixes speak of them.
+const (
+	ArgoCD         = "Argo CD"
+	Flux           = "Flux"
+	Helm           = "Helm"
+	Terraform      = "Terraform"
+	CloudFormation = "CloudFormation"
+	EKSAddOn       = "EKS"
+)
 
 // Key returns NAME or NAMESPACE/NAME.
 func (m *Meta) Key() string {

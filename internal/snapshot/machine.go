@@ -77,7 +77,9 @@ func (m *Machine) IsOnlyUserData() bool {
 // A Program is how the kubelet or kube-proxy is started.
 type Program struct {
 	// Command is nil if it was not read.
-	Command    *CommandLine
+	Command *CommandLine
+	// AtRest is the command line in its files, which it gets at its next start. It is nil if they were not read.
+	AtRest     *CommandLine
 	Configs    []*ConfigFile
 	Kubeconfig *Kubeconfig
 }

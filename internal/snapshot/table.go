@@ -107,7 +107,7 @@ func originOf(record Record) fact.Origin {
 	return fact.Origin{}
 }
 
-// filler is the side of a table that only Build sees.
+// filler is the side of a table that only Build and a Trial see.
 type filler interface {
 	add(Record)
 	cover(List, fact.Origin)
@@ -117,6 +117,7 @@ type filler interface {
 	set(Record)
 	remove(key string)
 	clear()
+	clone() filler
 	uncover(*fact.Gap)
 	// wouldList reports whether a complete list covers the record's place.
 	wouldList(Record) bool
@@ -158,6 +159,10 @@ func (t *Table[T]) clear() {
 	clear(t.byKey)
 	clear(t.covered)
 	clear(t.pages)
+}
+
+func (t *Table[T]) clone() filler {
+	return &Table[T]{kind: t.kind, byKey: maps.Clone(t.byKey), covered: t.covered, gap: t.gap, doubt: t.doubt}
 }
 
 func (t *Table[T]) uncover(gap *fact.Gap) {

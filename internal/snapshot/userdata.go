@@ -70,7 +70,11 @@ type UserData struct {
 	Ignored string
 	// PassedOver is set if the node goes on without that part, where otherwise it stops.
 	PassedOver bool
-	From       fact.Origin
+	// Packed is set if its text lies under gzip, or under more than the base64 that EC2 adds.
+	Packed bool
+	// HasBootstrapLine is set if exactly one line of its text begins with the path of bootstrap.sh.
+	HasBootstrapLine bool
+	From             fact.Origin
 }
 
 // A Bootstrap is one call of a bootstrapper, or all the documents that one will merge.

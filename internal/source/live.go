@@ -15,8 +15,9 @@ import (
 
 // A liveRead is what the APIs gave.
 type liveRead struct {
-	reads []*snapshot.Read
-	build snapshot.Options
+	reads  []*snapshot.Read
+	build  snapshot.Options
+	region string
 	// server is nil unless Kubernetes answered.
 	server probe.Getter
 }
@@ -51,7 +52,7 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live l
 		}
 	}
 
-	live.reads = slices.Concat(session.Wait(), account.Reads)
+	live.reads, live.region = slices.Concat(session.Wait(), account.Reads), account.Region
 	if err == nil && client.Kubeconfig != nil && slices.Contains(opts.Kinds, snapshot.Kubeconfigs) {
 		read := &snapshot.Read{Source: "the current context", Live: true, Format: "kubeconfig", Status: snapshot.StatusRead, Detail: client.Kubeconfig.Context, Incidental: true}
 		read.Add(snapshot.Kubeconfigs, client.Kubeconfig)

@@ -42,6 +42,10 @@ type Options struct {
 type Input struct {
 	Reads    []*snapshot.Read
 	Clusters []snapshot.Change
+	// Live is the one that the APIs and this machine were read into, if any were.
+	Live *snapshot.Snapshot
+	// Region is the one in which AWS was read, or "".
+	Region string
 }
 
 // IsEmpty reports whether there is nothing to check.
@@ -78,7 +82,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	wg.Wait()
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
-	input := Input{Reads: slices.Concat(saved, local, live.reads)}
+	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region}
 	parts := []snapshot.Part{{Name: opts.ClusterName, Reads: input.Reads}}
 	if len(saved) > 0 {
 		var err error
@@ -97,6 +101,9 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(cluster.Before, cluster.After), live.server)
 			input.Reads, cluster = append(input.Reads, probed...), snapshot.Build(slices.Concat(part.Reads, probed), options)
+		}
+		if isLive && (opts.Live || opts.Node != nil) {
+			input.Live = cluster.After
 		}
 		remarkOnUntied(cluster.After, input.Reads)
 		input.Clusters = append(input.Clusters, cluster)

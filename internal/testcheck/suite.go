@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -18,6 +19,8 @@ type Scenario struct {
 	Want  check.Status
 	// Says holds strings that the check's findings or unknowns contain, and SaysNot those that they must not.
 	Says, SaysNot []string
+	// Grade, if set, is that of the fix for the check's first finding.
+	Grade fix.Grade
 	// Findings is their number, if that is not one for a failing scenario and none for another.
 	Findings int
 	// Also names the other checks that rightly fail. Any further one is a false alarm.
@@ -38,6 +41,7 @@ func (suite Suite) Run(t *testing.T) {
 	t.Run("each check fails, passes and is unknown", suite.coverage)
 	t.Run("withholding", suite.withholding)
 	t.Run("needs", suite.needs)
+	t.Run("fixes", suite.fixes)
 }
 
 func (suite Suite) coverage(t *testing.T) {

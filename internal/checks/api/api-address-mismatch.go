@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
@@ -24,7 +25,7 @@ var addressMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
 	Severity: check.Warning,
-	Needs:    addressNeeds,
+	Needs:    slices.Concat(addressNeeds, []*snapshot.Kind{snapshot.DaemonSets}),
 	Lines: []check.Line{
 		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
 	},
@@ -179,7 +180,7 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	}
 	fault.Remedy = []check.Step{
 		check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)),
-		repoint(p, u, meant.Address),
+		repoint(p, u, meant),
 	}
 	if meant.Holder == apiaddress.Typed {
 		fault.Remedy = append(fault.Remedy, check.Do("If only this node needs that address, leave cluster-info alone. "+keepAddress(meant.Address)))
@@ -191,17 +192,23 @@ func keepAddress(address snapshot.Address) string {
 	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
-func repoint(p *check.Pass, u apiaddress.Use, to snapshot.Address) check.Step {
+func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
+	to := meant.Address
 	script := "s|server: https://.*|server: " + to.URL() + "|"
-	rewrite := func(namespace, name string) string {
-		return p.Kubectl(namespace, "get", "configmap", name, "-o", "yaml") + " | " + shell.Join("sed", script) + " | " + p.Kubectl(namespace, "replace", "-f", "-")
+	rewrite := func(text, key string, more ...edit.Edit) check.Step {
+		server := edit.Edit{Kind: edit.Server, Target: "configmap/" + key, Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
+		return p.Edit(text, append([]edit.Edit{server}, more...)...).
+			ManualIf(!apiaddress.IsProven(p.Snapshot, to), "--probe has not verified the certificate at "+to.String()).
+			ManualIf(meant.Subject != "configmap/"+snapshot.KubeadmMap, to.String()+" is not the cluster's controlPlaneEndpoint")
 	}
 	switch {
 	case !to.IsPlain():
 	case u.Holder == apiaddress.ClusterInfo:
-		return check.Do("Put it into cluster-info, which the controller manager then signs again:", rewrite("kube-public", "cluster-info"))
+		return rewrite("Put it into cluster-info, which the controller manager then signs again:", snapshot.ClusterInfoMap)
+	case u.Holder == apiaddress.Proxy && u.Host == nil && snapshot.DaemonSetsOf(p.Snapshot).Get(snapshot.ProxyMap).IsAbsent():
+		return rewrite("Put it into kube-proxy's kubeconfig:", snapshot.ProxyMap)
 	case u.Holder == apiaddress.Proxy && u.Host == nil:
-		return check.Do("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", rewrite("kube-system", "kube-proxy"), p.Kubectl("kube-system", "rollout", "restart", "daemonset", "kube-proxy"))
+		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", snapshot.ProxyMap, edit.RollOut(snapshot.ProxyMap))
 	case u.Holder == apiaddress.Kubelet:
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
 		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
@@ -158,11 +159,12 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 	if index < 0 || issuer.Proposed {
 		return orText(text + ": set http01.ingress." + field + " to " + class)
 	}
-	path := fmt.Sprintf("/spec/acme/solvers/%d/http01/ingress/", index)
-	patch := []object{{"op": "add", "path": path + field, "value": class}}
-	if solver := issuer.Solvers[index]; (other == "class" && solver.Class != "") || (other != "class" && solver.ClassName != "") {
-		patch = append(patch, object{"op": "remove", "path": path + other})
+	path, solver := fmt.Sprintf("/spec/acme/solvers/%d/http01/ingress/", index), issuer.Solvers[index]
+	set := func(field string, to edit.Value) edit.Edit {
+		now := map[string]string{"class": solver.Class, "ingressClassName": solver.ClassName}[field]
+		return edit.Edit{Kind: edit.SolverClass, Target: strings.ToLower(a.IssuerRef.Kind) + "/" + issuer.Key(), Field: path + field, Old: edit.Value{Text: now, IsSet: now != ""}, New: to}
 	}
-	return orText(text+", here and in its manifest",
-		p.Kubectl(issuer.Namespace, "patch", strings.ToLower(a.IssuerRef.Kind)+"s.cert-manager.io", issuer.Name, "--type", "json", "-p", asJSON(patch)))
+	// cert-manager refuses a solver that has both.
+	edits := slices.DeleteFunc([]edit.Edit{set(other, edit.None), set(field, edit.To(class))}, func(e edit.Edit) bool { return e.Old == e.New })
+	return p.Edit(text+", here and in its manifest:", edits...)
 }

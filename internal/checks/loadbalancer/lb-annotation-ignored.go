@@ -96,10 +96,11 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
 		return append(steps, check.Do("Delete "+problem.Subject+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
-			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service."))
+			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service.").
+			ManualIf(true, replaces))
 	case problem.Replaces:
 		return append(steps, check.Do("Set the annotation "+setting+" on "+problem.Subject+
-			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections."))
+			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces))
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps
 	}

@@ -169,6 +169,7 @@ func switchTargets(p *check.Pass, b *lbowner.Backend, to snapshot.TargetType, mo
 	default:
 		step = annotate(p, text, "service", []*snapshot.Meta{&service.Meta}, lbowner.ServicePrefix+"nlb-target-type", string(to))
 	}
+	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
 	if more == "" || (to == snapshot.InstanceTargets && service.Type != "ClusterIP") {
 		return []check.Step{step}
 	}

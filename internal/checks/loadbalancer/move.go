@@ -116,14 +116,16 @@ func (m *move) byAnnotation() []check.Step {
 	}
 	switch {
 	case len(stages) == 1:
-		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids)}
+		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids).
+			ManualIf(r.Existing.IsKnown() && r.Existing.Value().FixedAddresses, "each new subnet needs an address of your choice")}
 	case len(stages[0]) == 0:
 		return []check.Step{annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
-			kind, r.Objects(), prefix+"subnets", ids)}
+			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)}
 	}
 	return []check.Step{
 		annotate(m.p, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")),
-		annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids),
+		annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
+			ManualIf(true, "it takes a zone out of the load balancer between its two steps"),
 	}
 }
 

@@ -1,42 +1,34 @@
 package loadbalancer
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// tagArgument returns a tag as the AWS CLI takes it. Its shorthand gives commas and brackets a meaning.
-func tagArgument(key, value string) string {
-	if shell.Quote(key+value) != key+value || strings.ContainsAny(key+value, ",=@") {
-		tag := map[string]string{"Key": key}
-		if value != "" {
-			tag["Value"] = value
+func tagSubnets(s *snapshot.Snapshot, ids []string, key string, to edit.Value) (edits []edit.Edit) {
+	for _, id := range ids {
+		if subnet, ok := snapshot.SubnetsOf(s).Find(id); ok {
+			edits = append(edits, edit.SetTag(&subnet.Resource, "subnet", key, to))
 		}
-		list, _ := json.Marshal([]map[string]string{tag}) // strings always marshal
-		return string(list)
 	}
-	if value == "" {
-		return "Key=" + key
-	}
-	return "Key=" + key + ",Value=" + value
+	return edits
 }
 
-func createTag(p *check.Pass, ids []string, key, value string) string {
-	return p.AWS(slices.Concat([]string{"ec2", "create-tags", "--resources"}, ids, []string{"--tags", tagArgument(key, value)})...)
+func tagGroup(group *snapshot.SecurityGroup, key string, to edit.Value) edit.Edit {
+	return edit.SetTag(&group.Resource, "securitygroup", key, to)
 }
 
-func deleteTag(p *check.Pass, ids []string, key string) string {
-	return p.AWS(slices.Concat([]string{"ec2", "delete-tags", "--resources"}, ids, []string{"--tags", tagArgument(key, "")})...)
-}
+const replaces = "it replaces the load balancer"
+
+var shared = edit.To("shared")
 
 func kindOf(r *lbowner.Request) (kind, prefix string) {
 	if r.Service != nil {
@@ -47,15 +39,16 @@ func kindOf(r *lbowner.Request) (kind, prefix string) {
 
 // annotate returns the step that sets an annotation, in the cluster or, for a manifest, in its file.
 func annotate(p *check.Pass, text, kind string, objects []*snapshot.Meta, key, value string) check.Step {
-	step := check.Do(text)
+	var edits []edit.Edit
 	var manifests []string
 	for _, object := range objects {
 		if object.Proposed {
 			manifests = append(manifests, object.From.String())
 		} else {
-			step.Commands = append(step.Commands, p.Kubectl(object.Namespace, "annotate", "--overwrite", kind, object.Name, key+"="+value))
+			edits = append(edits, edit.Annotate(kind, object, key, value))
 		}
 	}
+	step := p.Edit(text, edits...)
 	if len(manifests) > 0 {
 		quoted, _ := json.Marshal(value) // a string always marshals, and YAML takes the result
 		step.Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + string(quoted)
@@ -70,24 +63,15 @@ func resync(p *check.Pass, r *lbowner.Request) []check.Step {
 		return nil
 	}
 	kind, _ := kindOf(r)
-	// Any changed annotation will do, and the resource version differs every time.
-	return []check.Step{annotate(p, "Then make the controller look again, which a change in AWS does not:", kind, objects[:1],
-		"kubeseam.io/resync", cmp.Or(objects[0].ResourceVersion, "1"))}
+	return []check.Step{p.Edit("Then make the controller look again, which a change in AWS does not:", edit.Nudge(kind, objects[0]))}
 }
 
 // retagSteps returns the tag changes after which discovery finds the zones, as tried on the model.
 func retagSteps(p *check.Pass, q subnets.Query, plan subnets.Retagging, lead string) []check.Step {
 	var steps []check.Step
-	tags := check.Do(lead)
-	if len(plan.Role) > 0 {
-		tags.Commands = append(tags.Commands, createTag(p, plan.Role, subnets.RoleKey(q.Scheme), "1"))
-	}
-	if len(plan.Cluster) > 0 {
-		tags.Commands = append(tags.Commands, createTag(p, plan.Cluster, snapshot.ClusterKey(q.Cluster), "shared"))
-	}
-	if len(plan.Unrole) > 0 {
-		tags.Commands = append(tags.Commands, deleteTag(p, plan.Unrole, subnets.RoleKey(q.Scheme)))
-	}
+	s, role := p.Snapshot, subnets.RoleKey(q.Scheme)
+	tags := p.Edit(lead, slices.Concat(tagSubnets(s, plan.Role, role, edit.To("1")),
+		tagSubnets(s, plan.Cluster, snapshot.ClusterKey(q.Cluster), shared), tagSubnets(s, plan.Unrole, role, edit.None))...)
 	if plan.Works && len(tags.Commands) > 0 {
 		steps = append(steps, tags)
 		if len(plan.Hidden) > 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -24,25 +25,24 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 		return []check.Step{check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
 			"Do not change the tags of " + changed[i].Label() + ": that would break other nodes, which work with it as it is.")}
 	}
+	var edits []edit.Edit
 	if len(choice.Counted) == 0 {
-		step := check.Do("Tag the group that is to get the load balancers' rules, also in any code that defines it:")
 		if len(rule.Marks(keep, choice.Cluster)) == 0 {
-			step.Commands = append(step.Commands, createTag(p, []string{keep.ID}, snapshot.ClusterKey(choice.Cluster), "shared"))
+			edits = append(edits, tagGroup(keep, snapshot.ClusterKey(choice.Cluster), shared))
 		}
 		for _, key := range slices.Sorted(maps.Keys(rule.Filter())) {
 			if value := rule.Filter()[key]; keep.Tags[key] != value {
-				step.Commands = append(step.Commands, createTag(p, []string{keep.ID}, key, value))
+				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}
 		}
-		return []check.Step{step}
+		return []check.Step{p.Edit("Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)}
 	}
-
-	step := check.Do("Leave the tag on " + keep.Label() + ", and take it off the rest, also in any code that defines them:")
 	for _, group := range changed {
 		for _, key := range rule.Marks(group, choice.Cluster) {
-			step.Commands = append(step.Commands, deleteTag(p, []string{group.ID}, key))
+			edits = append(edits, tagGroup(group, key, edit.None))
 		}
 	}
+	step := p.Edit("Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:", edits...)
 	if !secgroups.IsOfEKS(s, keep) {
 		return []check.Step{step}
 	}

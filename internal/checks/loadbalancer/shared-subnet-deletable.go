@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -89,8 +90,8 @@ func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
 	}
 	ids := []string{subnet.ID}
 	remedy := []check.Step{
-		check.Do("Mark the subnets as shared, which also keeps them discoverable:", createTag(p, ids, key, "shared")),
-		check.Do("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", deleteTag(p, ids, snapshot.LegacyClusterKey)),
+		p.Edit("Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...),
+		p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, snapshot.LegacyClusterKey, edit.None)...),
 	}
 	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
 		remedy[1] = check.Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +

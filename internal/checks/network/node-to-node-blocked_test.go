@@ -5,6 +5,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -22,6 +23,12 @@ func nginx(c *Cluster) {
 	in.Spec.IngressClassName, in.Annotations = &class.Name, nil
 }
 
+// noWebhooks decides the last check that reads a security group's rules, without which a fix is manual.
+func noWebhooks(c *Cluster) {
+	c.Extra["k8s/apiservices.json"] = Object{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIServiceList", "items": []Object{}}
+	c.Extra["k8s/validating.json"] = Object{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfigurationList", "items": []Object{}}
+}
+
 func clusterIP(c *Cluster) { c.AddService("web").Spec.Type = corev1.ServiceTypeClusterIP }
 
 func nodePorts(policy corev1.ServiceExternalTrafficPolicy) change {
@@ -33,7 +40,7 @@ func nodePorts(policy corev1.ServiceExternalTrafficPolicy) change {
 }
 
 var nodeToNodeScenarios = []scenario{
-	{Name: "DNS over UDP", Build: wired(tcpOnly), Want: check.Failed, Says: []string{"DNS queries time out", "IpProtocol=udp,FromPort=53"}},
+	{Name: "DNS over UDP", Build: wired(tcpOnly, noWebhooks), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"DNS queries time out", "IpProtocol=udp,FromPort=53"}},
 	{
 		Name: "one node has a group of its own",
 		Build: wired(admit("batch", fromControlPlane), admit(controlPlane, Permit("tcp", 443, 443, "10.0.0.0/16")), func(c *Cluster) {
@@ -46,7 +53,7 @@ var nodeToNodeScenarios = []scenario{
 	},
 	{Name: "an ingress controller's backend", Build: wired(dnsOnly, nginx), Want: check.Failed, Says: []string{"ingress/shop/web", "504", "TCP 8080"}},
 	{Name: "a node port's endpoints", Build: wired(nodePorts(corev1.ServiceExternalTrafficPolicyCluster)), Want: check.Failed, Says: []string{"node port"}},
-	{Name: "IP-in-IP", Build: wired(overlay, tcpOnly), Want: check.Failed, Says: []string{"IP-in-IP of Calico", "IpProtocol=4"}},
+	{Name: "IP-in-IP", Build: wired(overlay, tcpOnly), Want: check.Failed, Grade: fix.Manual, Says: []string{"IP-in-IP of Calico", "IpProtocol=4"}},
 	{Name: "all open", Build: wired(nginx), Want: check.Passed},
 	{Name: "no known caller", Build: wired(dnsOnly, clusterIP), Want: check.Passed, Findings: 1, Says: []string{`"severity":"note"`}},
 	{Name: "the policy Local", Build: wired(nodePorts(corev1.ServiceExternalTrafficPolicyLocal)), Want: check.Passed, Findings: 1, Says: []string{`"severity":"note"`}},

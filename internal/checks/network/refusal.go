@@ -2,11 +2,13 @@ package network
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -86,20 +88,13 @@ func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 }
 
 func allowInGroup(p *check.Pass, direction string, flow reach.Flow, own, peer *reach.Class) []check.Step {
-	permission := "IpProtocol=" + strconv.Itoa(int(flow.Port.Protocol))
-	if flow.Port.Protocol.HasPorts() {
-		permission = fmt.Sprintf("IpProtocol=%s,FromPort=%d,ToPort=%d", strings.ToLower(flow.Port.Protocol.String()), flow.Port.From, flow.Port.To)
+	rule := snapshot.GroupRule{Ports: flow.Port}
+	if len(peer.Groups) > 0 {
+		rule.Group = ownGroup(p.Snapshot, peer)
+	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
+		return []check.Step{check.Do("Allow " + flow.Port.String() + " with subnet " + peer.Subnet.ID + " in " + ownGroup(p.Snapshot, own) + ".")}
 	}
-	switch {
-	case len(peer.Groups) > 0:
-		permission += ",UserIdGroupPairs=[{GroupId=" + ownGroup(p.Snapshot, peer) + "}]"
-	case flow.IPv6:
-		permission += ",Ipv6Ranges=[{CidrIpv6=" + rangeOf(peer, true) + "}]"
-	default:
-		permission += ",IpRanges=[{CidrIp=" + rangeOf(peer, false) + "}]"
-	}
-	return []check.Step{check.Do("Allow it, here and in the code that owns the group:",
-		p.AWS("ec2", "authorize-security-group-"+direction, "--group-id", ownGroup(p.Snapshot, own), "--ip-permissions", permission))}
+	return []check.Step{p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(ownGroup(p.Snapshot, own), direction, rule))}
 }
 
 // allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.

@@ -11,9 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -51,7 +49,7 @@ func checkClusterDNS(p *check.Pass) {
 			dead := deadAddress(s, h, choice.Value())
 			if gap = cmp.Or(gap, dead.Gap()); dead.IsKnown() {
 				failed = true
-				p.Fail(dnsFault(s, h, choice.Value(), dead.Value()))
+				p.Fail(dnsFault(p, h, choice.Value(), dead.Value()))
 			}
 		}
 		if !failed && !p.Lacks(about(h), gap) {
@@ -113,7 +111,8 @@ var dnsReasons = map[clusterdns.Reason]string{
 	clusterdns.OldCLI: "The bootstrap script guesses the address when the AWS CLI is too old (before " + clusterdns.FirstCLI + ") to report the service range.",
 }
 
-func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
+func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
+	s := p.Snapshot
 	service := clusterdns.ServiceFor(s, h)
 	right := service.Value().Addresses[0].String()
 	fault := check.Fault{
@@ -140,41 +139,6 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 		word := stray.Settings[snapshot.StrayWord]
 		fault.Evidence = append(fault.Evidence, fact.Shows(string(snapshot.StrayWord), cmp.Or(word.Value, "computed"), word.From))
 	}
-	fault.Remedy = dnsRemedy(s, h, choice, right)
+	fault.Remedy = dnsRemedy(p, h, choice, right)
 	return fault
-}
-
-func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
-	var by snapshot.Bootstrapper
-	if controllers.IsEKS(s).Value() { // kubeadm and kops run on the same systems
-		by = h.Family().Bootstrapper()
-	}
-	if b, ok := h.Bootstrap().Get(); ok {
-		by = b.By
-	}
-	isSnap := strings.Contains(choice.From.Source, "kubelet-eks")
-	edit := "Set " + choice.Place + " to " + right
-	switch where := whereToEdit(h); {
-	case h.Specified != nil:
-		edit = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " + right
-	case choice.Reason == clusterdns.Overridden:
-		edit = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
-	case by == snapshot.BootstrapScript || isSnap:
-		edit = "In " + where + ", give the bootstrap line the option --dns-cluster-ip " + right
-	case by == snapshot.WindowsScript || h.IsWindows():
-		edit = "In " + where + ", give Start-EKSBootstrap.ps1 the option -DNSClusterIP " + right
-	case by == snapshot.Bottlerocket:
-		edit = fmt.Sprintf("Set settings.kubernetes.cluster-dns-ip = %q in %s", right, where)
-	case by == snapshot.Nodeadm:
-		edit = "Set spec.cluster.cidr in the NodeConfig of " + where + " to the cluster's service range, which holds " + right
-	case by == hosts.ByKubeadm:
-		edit = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
-	default:
-		return []check.Step{check.Do(edit + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.")}
-	}
-	steps := []check.Step{check.Do(edit + "."), relaunch(h)}
-	if isSnap {
-		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.Join("sudo", "snap", "set", "kubelet-eks", "cluster-dns="+right)))
-	}
-	return steps
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
@@ -177,9 +178,7 @@ func passNodeName(p *check.Pass, set *snapshot.Workload) []check.Step {
 	if container.Proxy.Tail == "" || set.Proposed {
 		return []check.Step{check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")}
 	}
-	variable := fmt.Sprintf(`{"spec":{"template":{"spec":{"containers":[{"name":%q,"env":[{"name":"NODE_NAME","value":null,"valueFrom":{"fieldRef":{"fieldPath":"spec.nodeName"}}}]}]}}}}`, container.Name)
-	flag := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/%s/-","value":"--hostname-override=$(NODE_NAME)"}]`, i, container.Proxy.Tail)
-	return []check.Step{check.Do("Pass each pod its Node's name. This restarts kube-proxy on every node:",
-		p.Kubectl(set.Namespace, "patch", "daemonset", set.Name, "-p", variable),
-		p.Kubectl(set.Namespace, "patch", "daemonset", set.Name, "--type=json", "-p", flag))}
+	return []check.Step{p.Edit("Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
+		Kind: edit.ProxyName, Target: "daemonset/" + set.Key(), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
+	})}
 }

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -40,6 +41,7 @@ var proxyNameScenarios = []scenario{
 		Name:    "a variable that the pod lacks",
 		Build:   With(OnManagedEKS, DHCPDomain("corp.example"), proxyWith("--hostname-override=$(NAME)")),
 		Want:    check.Failed,
+		Grade:   fix.Disruptive,
 		Says:    []string{"expands"},
 		SaysNot: []string{"dopt-"},
 	},

@@ -46,6 +46,10 @@ func checkArguments(p *check.Pass) {
 		}
 		if len(faults) == 0 && !h.IsReady() {
 			faults = loggedRefusals(h)
+			// Only the kubelet knows all its flags, and so tells of one that is misspelt.
+			if _, isLogged := h.Setting(snapshot.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
+				gap = cmp.Or(gap, &fact.Gap{Needs: "the kubelet's log of a node that is not Ready", Get: "on the node: journalctl -u kubelet > kubelet.log"})
+			}
 		}
 		for _, fault := range faults {
 			fault.Cause, fault.Subjects = h.Cause()+" "+fault.Cause, about(h)

@@ -3,8 +3,10 @@ package node
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -142,16 +144,20 @@ func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	}
 	if signin.Mode(s).Value() == snapshot.ConfigMapMode {
 		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
-		steps := []check.Step{check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))}
-		if snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap).IsAbsent() {
-			steps = []check.Step{check.Do("Create aws-auth:", p.Kubectl("kube-system", "create", "configmap", "aws-auth", "--from-literal", "mapRoles="+line))}
+		add := edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + snapshot.AWSAuthMap, Field: principal.Bare().ARN(), New: edit.To(line)}
+		switch auth := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap); {
+		case auth.IsAbsent():
+			add.Base = edit.NoMap
+			return []check.Step{p.Edit("Create aws-auth:", add)}
+		case slices.Contains([]signin.Flaw{signin.NotMapped, signin.OnlyWithPath, signin.OnlyItsProfile}, m.Flaw) && auth.IsKnown() && !auth.Value().Proposed:
+			return []check.Step{p.Edit("Add a line for the role to mapRoles in aws-auth:", add)}
 		}
-		return steps
+		return []check.Step{check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))}
 	}
-	create := p.AWS("eks", "create-access-entry", "--cluster-name", cluster, "--principal-arn", principal.ARN(), "--type", entryType)
+	create := p.Edit("Give the role an access entry:", edit.Edit{Kind: edit.AccessEntry, Target: "cluster/" + cluster, Field: principal.ARN(), New: edit.To(entryType)})
 	if m.Entry == nil {
-		return []check.Step{check.Do("Give the role an access entry:", create)}
+		return []check.Step{create}
 	}
 	return []check.Step{check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
-		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create)}
+		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands[0]).ManualIf(true, "it deletes an access entry")}
 }

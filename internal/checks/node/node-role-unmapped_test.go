@@ -2,6 +2,7 @@ package node
 
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -19,7 +20,7 @@ func nodeLine(arn, moreGroups string) string {
 }
 
 var roleScenarios = []scenario{
-	{Name: "no entry", Build: With(OnManagedEKS, noEntries), Want: check.Failed, Says: []string{"create-access-entry", "EC2_LINUX"}},
+	{Name: "no entry", Build: With(OnManagedEKS, noEntries), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"create-access-entry", "EC2_LINUX"}},
 	{
 		Name:    "a role of Linux and Windows gets one entry",
 		Build:   With(OnManagedEKS, noEntries, label("kubernetes.io/os", "windows")),
@@ -33,7 +34,7 @@ var roleScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"does not read"},
 	},
-	{Name: "a STANDARD entry", Build: With(OnManagedEKS, NodeEntry("STANDARD", "x")), Want: check.Failed, Says: []string{"delete-access-entry"}},
+	{Name: "a STANDARD entry", Build: With(OnManagedEKS, NodeEntry("STANDARD", "x")), Want: check.Failed, Grade: fix.Manual, Says: []string{"delete-access-entry"}},
 	{
 		Name: "an entry older than the role",
 		Build: With(OnManagedEKS, func(c *Cluster) {
@@ -42,7 +43,7 @@ var roleScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{"made again"},
 	},
-	{Name: "only with a path", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))), Want: check.Failed, Says: []string{"without its path"}},
+	{Name: "only with a path", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"without its path"}},
 	{
 		Name:  "the instance profile",
 		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),

@@ -38,7 +38,8 @@ func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
 	if got := len(slices.DeleteFunc(f.Subjects, func(s string) bool { return !strings.HasPrefix(s, "node/") })); got != nodes {
 		t.Errorf("%d nodes among the subjects, want %d", got, nodes)
 	}
-	if len(f.Evidence) > 5 || len(f.Remedy.String()) > 400 {
+	ofOne := check.Run(Checks, Read(t, With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(1))().Files()).Clusters[0], "").Findings[0]
+	if len(f.Evidence) > 5 || f.Remedy.String() != ofOne.Remedy.String() {
 		t.Errorf("grows with the nodes: %v\n%s", f.Evidence, f.Remedy)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
@@ -37,9 +38,9 @@ var vpcDNSDisabled = &check.Check{
 }
 
 // In the order of the remedy: EC2 refuses host names while support is off.
-var dnsAttributes = []struct{ name, words, flag string }{
-	{snapshot.DNSSupport, "DNS support", "--enable-dns-support"},
-	{snapshot.DNSHostnames, "DNS host names", "--enable-dns-hostnames"},
+var dnsAttributes = []struct{ name, words string }{
+	{snapshot.DNSSupport, "DNS support"},
+	{snapshot.DNSHostnames, "DNS host names"},
 }
 
 func checkVPCDNS(p *check.Pass) {
@@ -57,7 +58,8 @@ func checkVPCDNS(p *check.Pass) {
 	}
 	vpc := s.Cluster.VPC.Value()
 	fault := check.Fault{Cause: vpc, Subjects: []string{"vpc/" + vpc}}
-	var off, commands []string
+	var off []string
+	var edits []edit.Edit
 	for _, a := range dnsAttributes {
 		attribute := snapshot.VPCAttributesOf(s).Require(vpc + "/" + a.name)
 		switch {
@@ -67,7 +69,7 @@ func checkVPCDNS(p *check.Pass) {
 		default:
 			off = append(off, a.words)
 			fault.Evidence = append(fault.Evidence, fact.Shows(a.name+" of "+vpc, "false", attribute.From()))
-			commands = append(commands, p.AWS("ec2", "modify-vpc-attribute", "--vpc-id", vpc, a.flag))
+			edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: "vpc/" + vpc, Field: a.name, Old: edit.To("false"), New: edit.To("true")})
 		}
 	}
 	if len(off) == 0 || p.Lacks(fault.Subjects, need.Gap()) {
@@ -77,7 +79,7 @@ func checkVPCDNS(p *check.Pass) {
 	fault.Evidence = append(fault.Evidence, need.Value().Evidence)
 	fault.Why = need.Value().why
 	fault.Remedy = []check.Step{
-		check.Do("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", commands...),
+		p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...),
 		check.Do("Then replace the instances that never registered."),
 	}
 	p.Fail(fault)

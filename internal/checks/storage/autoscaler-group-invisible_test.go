@@ -2,6 +2,7 @@ package storage
 
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -22,9 +23,9 @@ var (
 )
 
 var invisibleScenarios = []scenario{
-	{Name: "the label is only in user data", Build: stateful(withAutoscaler, batch), Want: check.Failed, Says: []string{"nodegroup/batch", "pod/shop/exporter", poolTag + "=batch", "create-or-update-tags"}},
-	{Name: "a discovery tag is missing", Build: stateful(withAutoscaler, batch, labelTagged, untagged), Want: check.Failed, Says: []string{"k8s.io/cluster-autoscaler/enabled"}, SaysNot: []string{poolTag}},
-	{Name: "--nodes leaves it out", Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers"), batch, labelTagged), Want: check.Failed, Says: []string{"--nodes=0:6:batch"}},
+	{Name: "the label is only in user data", Build: stateful(withAutoscaler, batch), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"nodegroup/batch", "pod/shop/exporter", poolTag + "=batch", "create-or-update-tags"}},
+	{Name: "a discovery tag is missing", Build: stateful(withAutoscaler, batch, labelTagged, untagged), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"k8s.io/cluster-autoscaler/enabled"}, SaysNot: []string{poolTag}},
+	{Name: "--nodes leaves it out", Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers"), batch, labelTagged), Want: check.Failed, Grade: fix.Manual, Says: []string{"--nodes=0:6:batch"}},
 	{Name: "an old autoscaler does not ask EKS", Build: stateful(autoscalerAt("v1.23.1"), batch, managed), Want: check.Failed, Says: []string{"label of node group batch"}},
 	{Name: "a newer one does", Build: stateful(withAutoscaler, batch, managed), Want: check.Passed},
 	{Name: "the label has its tag", Build: stateful(withAutoscaler, batch, labelTagged), Want: check.Passed},

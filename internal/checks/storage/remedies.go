@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
@@ -78,31 +79,32 @@ type groupTag struct {
 
 func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 	g, discovery := option.Group, option.Group.Discovery.Value()
-	tag := func(key, value string) string {
-		return p.AWS("autoscaling", "create-or-update-tags", "--tags", asJSON([]groupTag{{g.ID, "auto-scaling-group", key, value, false}}))
+	var edits []edit.Edit
+	tag := func(key, value string) edit.Edit {
+		return edit.Edit{Kind: edit.GroupTag, Target: "autoscalinggroup/" + g.ID, Field: key, Old: edit.In(g.Tags, key), New: edit.To(value)}
 	}
-	var commands []string
 	for _, missing := range discovery.Missing {
 		if snapshot.LooksRedacted(missing.Key) {
 			return []check.Step{check.Do("Put the cluster's name in place of the placeholder in the autoscaler's --node-group-auto-discovery.")}
 		}
-		commands = append(commands, tag(missing.Key, cmp.Or(missing.Value, "true")))
+		edits = append(edits, tag(missing.Key, cmp.Or(missing.Value, "true")))
 	}
-	if !discovery.Found && len(commands) == 0 {
+	if !discovery.Found && len(edits) == 0 {
 		steps = append(steps, check.Do(fmt.Sprintf("Add --nodes=%d:%d:%s to the autoscaler's flags.", g.Size.Min, g.Size.Max, g.ID)))
 	}
 	for _, untold := range option.Untold {
 		if strings.HasPrefix(untold.Key, autoscaler.ResourceTag) {
 			steps = append(steps, check.Do("Tag Auto Scaling group "+g.ID+" with "+untold.Key+", set to the size of its nodes' disks."))
 		} else {
-			commands = append(commands, tag(untold.Key, untold.Value))
+			edits = append(edits, tag(untold.Key, untold.Value))
 		}
 	}
 	if option.Guessed {
 		steps = append(steps, check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
 	}
-	if len(commands) > 0 {
-		steps = append(steps, check.Do("Tag the Auto Scaling group, here and in the code that owns it:", commands...))
+	if len(edits) > 0 {
+		steps = append(steps, p.Edit("Tag the Auto Scaling group, here and in the code that owns it:", edits...).
+			ManualIf(option.Guessed, "the value of a label in the user data was not read"))
 	}
 	return steps
 }

@@ -3,13 +3,14 @@ package storage
 import (
 	"cmp"
 	_ "embed"
+	"regexp"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -79,6 +80,11 @@ func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
 	return offered
 }
 
+const defaultKey = "storageclass.kubernetes.io/is-default-class"
+
+// A claim that is bound to the wrong kind of volume has to be deleted.
+var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]`)
+
 func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {
 	var names []string
 	for _, class := range snapshot.StorageClassesOf(p.Snapshot).Seen() {
@@ -95,8 +101,7 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 			Remedy:   []check.Step{check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".")},
 		}
 		if model != nil {
-			fault.Remedy = []check.Step{check.Do("Make a class the default:",
-				p.Kubectl("", "annotate", "storageclass", model.Name, "storageclass.kubernetes.io/is-default-class=true", "--overwrite"))}
+			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate("storageclass", &model.Meta, defaultKey, "true"))}
 		}
 		fault.Remedy = append(fault.Remedy, check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
@@ -111,8 +116,8 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 		Remedy:   []check.Step{check.Do("Create StorageClass " + wanted + ".")},
 	}
 	if model != nil {
-		fault.Remedy = []check.Step{check.Do("Create the class. If EBS volumes like those of "+model.Name+" will do:",
-			p.Kubectl("", "get", "storageclass", model.Name, "-o", "json")+" | "+shell.Join("jq", "--arg", "name", wanted, ".metadata = {name: $name}")+" | "+p.Kubectl("", "create", "-f", "-"))}
+		fault.Remedy = []check.Step{p.Edit("Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
+			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name)}
 	}
 	other := "another class"
 	if near, ok := prose.Nearest(wanted, names, 2); ok {

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -23,8 +24,8 @@ func freeVolume(c *Stateful) {
 }
 
 var classScenarios = []scenario{
-	{Name: "a misspelt class", Build: stateful(claimOf(new("gp-3")), uploader), Want: check.Failed, Says: []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"}},
-	{Name: "no default", Build: stateful(noDefault, claimOf(nil)), Want: check.Failed, Says: []string{"annotate storageclass gp3"}},
+	{Name: "a misspelt class", Build: stateful(claimOf(new("gp-3")), uploader), Want: check.Failed, Grade: fix.Safe, Says: []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"}},
+	{Name: "no default", Build: stateful(noDefault, claimOf(nil)), Want: check.Failed, Grade: fix.Safe, Says: []string{"annotate --overwrite storageclass gp3"}},
 	{Name: "a free volume that never bound", Build: stateful(claimOf(new("manual")), freeVolume), Want: check.Failed},
 	{Name: "a new claim with a free volume", Build: stateful(claimOf(new("manual")), freeVolume, func(c *Stateful) { MakeNew(c.Claims[0]) }), Want: check.Passed},
 	{Name: "an empty class name", Build: stateful(noDefault, staticClaim), Want: check.Passed},

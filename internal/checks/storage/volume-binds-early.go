@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -64,11 +64,29 @@ func earlyFault(p *check.Pass, class *snapshot.StorageClass) check.Fault {
 		fault.Evidence = append(fault.Evidence, fact.Shows("zones that it allows", prose.List(allowed), class.From))
 	}
 	if !class.Proposed {
-		edit := shell.Join("sed", "s/^volumeBindingMode: .*/volumeBindingMode: WaitForFirstConsumer/")
-		fault.Remedy = []check.Step{check.Do("The mode cannot be edited, so replace the class, here and in its manifest. Existing volumes stay as they are:",
-			p.Kubectl("", "get", "storageclass", class.Name, "-o", "yaml")+" | "+edit+" | "+p.Kubectl("", "replace", "--force", "-f", "-"))}
+		fault.Remedy = succeed(p, class)
 	}
 	return fault
+}
+
+// succeed returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
+func succeed(p *check.Pass, class *snapshot.StorageClass) []check.Step {
+	name := class.Name + "-wait"
+	_, isTaken := snapshot.StorageClassesOf(p.Snapshot).Find(name)
+	if isTaken {
+		return []check.Step{check.Do("The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.")}
+	}
+	steps := []check.Step{p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))}
+	if class.Default {
+		edits := []edit.Edit{edit.Annotate("storageclass", &snapshot.Meta{Name: name}, defaultKey, "true")}
+		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {
+			if class.Annotations[key] == "true" {
+				edits = append(edits, edit.Annotate("storageclass", &class.Meta, key, "false"))
+			}
+		}
+		steps = append(steps, p.Edit("Make it the default:", edits...))
+	}
+	return append(steps, check.Do("Where claims and claim templates name "+class.Name+", have new ones name "+name+"."))
 }
 
 var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Claim {

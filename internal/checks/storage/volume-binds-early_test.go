@@ -5,6 +5,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fix"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -23,7 +24,7 @@ func allowing(zones ...string) change {
 }
 
 var bindsEarlyScenarios = []scenario{
-	{Name: "the default class", Build: stateful(defaultBindsEarly), Want: check.Failed, Says: []string{"storageclass/gp3", "kubectl replace --force -f -"}},
+	{Name: "the default class", Build: stateful(defaultBindsEarly), Want: check.Failed, Grade: fix.Safe, Says: []string{"storageclass/gp3", "--arg name gp3-wait"}, SaysNot: []string{"--force", "delete"}},
 	{Name: "an in-tree class in use", Build: stateful(earlyClass("kubernetes.io/aws-ebs"), claimOf(new("early"))), Want: check.Failed, Says: []string{"shop/uploads"}},
 	{Name: "two allowed zones", Build: stateful(defaultBindsEarly, allowing("us-east-1a", "us-east-1b")), Want: check.Failed},
 	{Name: "one allowed zone", Build: stateful(defaultBindsEarly, allowing("us-east-1a")), Want: check.Passed},

@@ -3,6 +3,7 @@ package apiaddress
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -59,5 +60,13 @@ func Verified(s *snapshot.Snapshot) []Use {
 		isIssuer := slices.ContainsFunc(snapshot.CertificatesOf(s).Seen(), func(c *snapshot.Certificate) bool { return trusts(s, k.CA, c) })
 		// Without a CA of its own the client trusts the system's, and so talks to something in front of the API server.
 		return !isIssuer && (!IsForCluster(s, k) || (k.CAPath == "" && len(k.CA.DER) == 0))
+	})
+}
+
+// IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in cluster-info.
+func IsProven(s *snapshot.Snapshot, address snapshot.Address) bool {
+	info, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap)
+	return ok && info.Kubeconfig != nil && slices.ContainsFunc(snapshot.CertificatesOf(s).Seen(), func(c *snapshot.Certificate) bool {
+		return c.ServedAt.Is(address) && strings.EqualFold(c.AskedFor, address.Host) && Covers(s, c, address.Host) && trusts(s, info.Kubeconfig.CA, c)
 	})
 }

@@ -22,6 +22,9 @@ type Launch struct {
 	// Overrides is the kubelet configuration that Karpenter lays over all else.
 	Overrides snapshot.Settings
 
+	// Template is nil unless the user data is that of a launch template's version.
+	Template *snapshot.LaunchTemplate
+
 	// Inherited is set if the user data is what the machine's group has today, which it may not have booted with.
 	Inherited bool
 
@@ -114,6 +117,7 @@ func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate])
 	}
 	l := unknownLaunch(s, snapshot.ImagesOf(s).Gap())
 	l.Source, l.sourceID, l.UserData = templates.Name(template), template.ID, fact.Known(template.UserData, template.From)
+	l.Template = template
 	l.useImage(s, template.Image)
 	l.useProfile(s, template.Profile, template.From)
 	return l

@@ -92,6 +92,7 @@ func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snaps
 		}
 	}
 	add(in.LaunchTemplate)
+	group.IsMixed = in.MixedInstancesPolicy != nil
 	if policy := in.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
 		add(policy.LaunchTemplate.LaunchTemplateSpecification)
 		for _, override := range policy.LaunchTemplate.Overrides {

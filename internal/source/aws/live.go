@@ -27,6 +27,8 @@ type Result struct {
 	Reads []*snapshot.Read
 	// Name is the cluster's name, if AWS confirmed one. Profile is the one that was asked for.
 	Name, Profile string
+	// Region is "" unless the account was found to hold the cluster.
+	Region string
 }
 
 type reader struct {
@@ -69,7 +71,7 @@ func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Ki
 		r.readInstanceTypes(ctx)
 	}
 	slices.SortFunc(r.reads, func(a, b *snapshot.Read) int { return cmp.Compare(a.Source, b.Source) })
-	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile()}
+	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Region: r.region}
 }
 
 func (r *reader) connect(ctx context.Context, opts Options) error {

@@ -9,7 +9,7 @@ import (
 
 // Annotations can hold anything, a whole manifest with its secrets included, so only
 // those that a model reads are kept. The fragments are short, to keep misspelt keys too.
-var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb.", "cert-manager.io/", "eniconfig", "/skip-containers"}
+var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb.", "cert-manager.io/", "eniconfig", "/skip-containers", "is-default-class", "kubeseam.io/"}
 
 func keptAnnotations(all map[string]string) (kept map[string]string) {
 	for key, value := range all {

@@ -127,7 +127,7 @@ func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []stri
 		case apierrors.IsForbidden(err):
 			denied = append(denied, key)
 		default:
-			read.Fail(c.explain(ctx, err))
+			read.Fail(c.Explain(ctx, err))
 		}
 	}
 	read.Lists = []snapshot.List{{Kind: kind, Scopes: answered}}

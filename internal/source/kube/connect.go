@@ -90,6 +90,9 @@ func Connect(opts Options) (*Client, error) {
 	return c, nil
 }
 
+// Request begins one of any verb. It is for fix: a read has no use for it.
+func (c *Client) Request(verb string) *rest.Request { return c.rest.Verb(verb) }
+
 var errNoAnswer = errors.New("no answer in time")
 
 // impatient bounds the wait for the first answer. It sits beneath client-go's
@@ -113,8 +116,8 @@ func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
 // WrappedRoundTripper lets client-go reach the transport beneath.
 func (t impatient) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-// explain turns a failed request into one plain sentence.
-func (c *Client) explain(ctx context.Context, err error) string {
+// Explain turns a failed request into one plain sentence.
+func (c *Client) Explain(ctx context.Context, err error) string {
 	if ctx.Err() != nil {
 		return "Kubernetes was not read to the end: " + context.Cause(ctx).Error()
 	}

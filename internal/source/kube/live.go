@@ -87,7 +87,7 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 			served, err = c.servedAPIs(ctx)
 		}
 		if err != nil {
-			return greeting{failure: unavailable(kinds, c.explain(ctx, err), true)}
+			return greeting{failure: unavailable(kinds, c.Explain(ctx, err), true)}
 		}
 		return greeting{version: version, served: served}
 	})
@@ -169,7 +169,7 @@ func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[strin
 				read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
 				read.Miss(kind, permission)
 			default:
-				read.Fail(c.explain(ctx, err))
+				read.Fail(c.Explain(ctx, err))
 				read.Miss(kind, kind.Command)
 			}
 			return read

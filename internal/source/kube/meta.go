@@ -24,6 +24,9 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 		From:            at.Origin,
 	}
 	meta.Proposed = !meta.Exists()
+	if kind != snapshot.Pods { // they are many, and no fix changes one
+		meta.Manager = managerOf(in)
+	}
 	if kind.Namespaced {
 		meta.Namespace = cmp.Or(in.GetNamespace(), at.Namespace, metav1.NamespaceDefault)
 	}

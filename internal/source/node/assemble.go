@@ -108,7 +108,7 @@ func assemble(root string, parts []*Part) *snapshot.Machine {
 		m.From.Source = parts[0].Read.Source
 	}
 	kubelet, proxy := sighting{unitCommand(parts), configured}, sighting{}
-	parts = oldestFirst(parts)
+	parts, m.Kubelet.AtRest = oldestFirst(parts), kubelet.command
 	for _, p := range parts {
 		if !p.Place.Certain {
 			m.Titles = append(m.Titles, p.Place.Path)
@@ -118,6 +118,9 @@ func assemble(root string, parts []*Part) *snapshot.Machine {
 		m.ControlPlane = m.ControlPlane || p.controlPlane
 		maps.DeleteFunc(m.Settings, func(key snapshot.Key, _ snapshot.Setting) bool { return p.withdrawn[key] })
 		maps.Copy(m.Settings, p.settings)
+		if p.kubelet.rank == configured {
+			m.Kubelet.AtRest = p.kubelet.command
+		}
 		kubelet, proxy = kubelet.or(p.kubelet), proxy.or(p.proxy)
 		m.Kubelet.Configs = appendConfig(m.Kubelet.Configs, p, p.kubeletConfig)
 		m.Proxy.Configs = appendConfig(m.Proxy.Configs, p, p.proxyConfig)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -56,6 +57,8 @@ type reader struct {
 	// files holds what it writes to the node's disk, by path.
 	files map[string]file
 	steps int
+	// unwrapped counts the layers that were taken off.
+	unwrapped int
 }
 
 // Embedded reads user data that is one value of a reply or an object, encoded or not.
@@ -72,7 +75,10 @@ func newReader(from fact.Origin) *reader {
 	return &reader{UserData: &snapshot.UserData{From: from}, files: map[string]file{}}
 }
 
-var proxySetting = regexp.MustCompile(`(?i)\bhttps?[_-]proxy\b`)
+var (
+	proxySetting  = regexp.MustCompile(`(?i)\bhttps?[_-]proxy\b`)
+	bootstrapLine = regexp.MustCompile("(?m)" + edit.BootstrapLine)
+)
 
 func parse(text string, at place) *snapshot.UserData {
 	r := newReader(at.Origin)
@@ -81,7 +87,7 @@ func parse(text string, at place) *snapshot.UserData {
 		r.lose("is too long to follow")
 		return r.UserData
 	}
-	r.UsesProxy = proxySetting.MatchString(text)
+	r.UsesProxy, r.HasBootstrapLine = proxySetting.MatchString(text), len(bootstrapLine.FindAllStringIndex(text, 2)) == 1
 	switch r.Format = formatOf(text); r.Format {
 	case snapshot.Multipart:
 		r.multipart(text, at, 0)
@@ -145,6 +151,8 @@ func (r *reader) unwrap(text string, at place) (string, place) {
 		if !wrapped {
 			break
 		}
+		r.unwrapped++
+		r.Packed = r.Packed || r.unwrapped > 1 || strings.HasPrefix(text, "\x1f\x8b")
 		text, at.plain = inner, false
 	}
 	return strings.TrimPrefix(text, "\ufeff"), at

@@ -1,0 +1,121 @@
+package node
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const kubeletSnap = "kubelet-eks"
+
+func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+	s := p.Snapshot
+	var by snapshot.Bootstrapper
+	if controllers.IsEKS(s).Value() { // kubeadm and kops run on the same systems
+		by = h.Family().Bootstrapper()
+	}
+	if b, ok := h.Bootstrap().Get(); ok {
+		by = b.By
+	}
+	isSnap, here := strings.Contains(choice.From.Source, kubeletSnap), correctThisNode(p, h, choice, right)
+	text := "Set " + choice.Place + " to " + right
+	switch where := whereToEdit(h); {
+	case h.Specified != nil:
+		text = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " + right
+	case choice.Reason == clusterdns.Overridden:
+		text = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
+	case by == snapshot.BootstrapScript || isSnap:
+		text = "In " + where + ", give the bootstrap line the option --dns-cluster-ip " + right
+	case by == snapshot.WindowsScript || h.IsWindows():
+		text = "In " + where + ", give Start-EKSBootstrap.ps1 the option -DNSClusterIP " + right
+	case by == snapshot.Bottlerocket:
+		text = fmt.Sprintf("Set settings.kubernetes.cluster-dns-ip = %q in %s", right, where)
+	case by == snapshot.Nodeadm:
+		text = "Set spec.cluster.cidr in the NodeConfig of " + where + " to the cluster's service range, which holds " + right
+	case by == hosts.ByKubeadm:
+		text = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
+	default:
+		return append(here, check.Do(text+", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with."))
+	}
+	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...), relaunch(h)
+	if _, isManaged := snapshot.NodeGroupsOf(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
+		newest := edit.Shell{Cluster: s.Cluster}.NewestVersion(h.Template.ID)
+		after.Commands = []string{p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Value(), "--nodegroup-name", h.Group) +
+			" --launch-template " + shell.Quote("id="+h.Template.ID+",version=") + `"` + newest + `"`}
+		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")
+	}
+	steps := slices.Concat(here, []check.Step{version, after})
+	if isSnap && here == nil {
+		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.Join("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
+	}
+	return steps
+}
+
+// newVersion returns the edits that give a group's launch template a version with the right address, where a substitution in its text will do.
+func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []edit.Edit {
+	t, b := h.Template, h.Bootstrap().Value()
+	if !h.Next || t == nil || b == nil || t.UserData.Packed || !strings.HasPrefix(t.ID, "lt-") ||
+		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *snapshot.LaunchTemplate) bool { return other.Version > t.Version }) {
+		return nil
+	}
+	version := strconv.FormatInt(t.Version, 10)
+	e := edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + t.ID, Field: string(snapshot.DNSAddress), New: edit.To(right), Base: version}
+	_, notOne := netip.ParseAddr(choice.Addresses)
+	switch eks, isEKS := s.EKS(); {
+	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && notOne == nil:
+		e.Old = edit.To(choice.Addresses)
+	case b.By == snapshot.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(snapshot.DNSAddress):
+	case b.By == snapshot.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && !strings.Contains(b.Settings.Text(snapshot.ServiceRange), ","):
+		e.Field, e.Old, e.New = string(snapshot.ServiceRange), edit.To(b.Settings.Text(snapshot.ServiceRange)), edit.To(eks.ServiceRange.String())
+	default:
+		return nil
+	}
+	group, isPlain := snapshot.ScalingGroupsOf(s).Find(h.Group)
+	_, isManaged := snapshot.NodeGroupsOf(s).Find(h.Group)
+	use := edit.Edit{Kind: edit.DefaultVersion, Target: e.Target, Old: edit.To(version), New: edit.To(edit.NewVersion)}
+	switch {
+	case isManaged || !isPlain || len(group.Templates) != 1:
+	case group.Templates[0].Version == "" || group.Templates[0].Version == "$Default":
+		return []edit.Edit{e, use}
+	case group.Templates[0].Version == version && !group.IsMixed:
+		use.Kind, use.Target, use.Field = edit.GroupVersion, "autoscalinggroup/"+group.ID, t.ID
+		return []edit.Edit{e, use}
+	}
+	return []edit.Edit{e}
+}
+
+// correctThisNode returns the step for the machine that kubeseam runs on, where one file or the snap holds the address.
+func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+	if _, err := netip.ParseAddr(choice.Addresses); err != nil || h.Files == nil || !h.Files.Local || h.IsWindows() {
+		return nil
+	}
+	// The running kubelet does not tell which file gave it the address.
+	atRest := *h.Files
+	atRest.Served, atRest.Kubelet.Command = nil, h.Files.Kubelet.AtRest
+	if atRest.Kubelet.Command == nil && len(h.Files.Kubelet.Command.All("cluster-dns")) == 0 {
+		atRest.Kubelet.Command = h.Files.Kubelet.Command
+	}
+	value := kubelet.Effective(&atRest, snapshot.ClusterDNS)
+	if !value.IsKnown() || value.Value().Text != choice.Addresses {
+		return nil
+	}
+	const text = "Correct this node, and then recreate its pods, since each keeps the address that it started with:"
+	e := edit.Edit{Kind: edit.FileDNS, Target: "file/" + value.From().Source, Old: edit.To(choice.Addresses), New: edit.To(right)}
+	if strings.Contains(e.Target, kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
+		e.Kind, e.Target = edit.SnapDNS, "snap/"+kubeletSnap
+		return []check.Step{p.Edit(text, e)}
+	}
+	return []check.Step{p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: "unit/kubelet", Old: edit.To("running"), New: edit.To("restarted")})}
+}

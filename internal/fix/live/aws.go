@@ -1,0 +1,244 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/fix/apply"
+	"github.com/kubeseam/kubeseam/internal/fix/journal"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/aws"
+)
+
+type account struct{ *aws.Account }
+
+func connectAWS(ctx context.Context, opts aws.Options, place *journal.Place) (apply.World, error) {
+	a, err := aws.SignIn(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	place.Account, place.Region, place.Profile = a.ID, a.Region, a.Profile
+	return account{a}, nil
+}
+
+func (a account) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	value, err := map[edit.Kind]func(context.Context, edit.Edit) (edit.Value, error){
+		edit.Tag: a.readTag, edit.GroupTag: a.readGroupTag, edit.VPCAttribute: a.readAttribute, edit.Rule: a.readRule,
+		edit.AccessEntry: a.readEntry, edit.UserData: a.readUserData, edit.DefaultVersion: a.readDefault, edit.GroupVersion: a.readGroupVersion,
+	}[e.Kind](ctx, e)
+	return value, explainAWS(ctx, err)
+}
+
+func (a account) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
+	return explainAWS(ctx, map[edit.Kind]func(context.Context, edit.Edit, edit.Value) error{
+		edit.Tag: a.writeTag, edit.GroupTag: a.writeGroupTag, edit.VPCAttribute: a.writeAttribute, edit.Rule: a.writeRule,
+		edit.AccessEntry: a.writeEntry, edit.UserData: a.writeUserData, edit.DefaultVersion: a.writeDefault, edit.GroupVersion: a.writeGroupVersion,
+	}[e.Kind](ctx, e, to))
+}
+
+func explainAWS(ctx context.Context, err error) error {
+	switch failure, ok := aws.FailureOf(ctx, err); {
+	case !ok:
+		return err
+	case failure.IsGone:
+		return apply.ErrGone
+	case failure.IsRefusal:
+		return refusal(failure.Cause)
+	default:
+		return errors.New(failure.Cause)
+	}
+}
+
+func (a account) readTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	var tags []types.Tag
+	if e.Type() == "subnet" {
+		reply, err := a.EC2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{e.Key()}})
+		if err != nil || len(reply.Subnets) == 0 {
+			return edit.None, orGone(err)
+		}
+		tags = reply.Subnets[0].Tags
+	} else {
+		group, err := a.group(ctx, e.Key())
+		if err != nil {
+			return edit.None, err
+		}
+		tags = group.Tags
+	}
+	for _, tag := range tags {
+		if sdk.ToString(tag.Key) == e.Field {
+			return edit.To(sdk.ToString(tag.Value)), nil
+		}
+	}
+	return edit.None, nil
+}
+
+func orGone(err error) error {
+	if err == nil {
+		return apply.ErrGone
+	}
+	return err
+}
+
+func (a account) group(ctx context.Context, id string) (*types.SecurityGroup, error) {
+	reply, err := a.EC2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: []string{id}})
+	if err != nil || len(reply.SecurityGroups) == 0 {
+		return nil, orGone(err)
+	}
+	return &reply.SecurityGroups[0], nil
+}
+
+func (a account) writeTag(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
+	if to.IsSet {
+		_, err = a.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: &to.Text}}})
+	} else { // given the value, EC2 leaves a tag alone that has just got another
+		_, err = a.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: new(e.Other(to).Text)}}})
+	}
+	return err
+}
+
+func (a account) scalingGroup(ctx context.Context, name string) (*scaling.AutoScalingGroup, error) {
+	reply, err := a.Scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
+	if err != nil || len(reply.AutoScalingGroups) == 0 {
+		return nil, orGone(err)
+	}
+	return &reply.AutoScalingGroups[0], nil
+}
+
+// groupTag returns nil if the group has no such tag.
+func (a account) groupTag(ctx context.Context, e edit.Edit) (*scaling.TagDescription, error) {
+	group, err := a.scalingGroup(ctx, e.Key())
+	if err != nil {
+		return nil, err
+	}
+	for _, tag := range group.Tags {
+		if sdk.ToString(tag.Key) == e.Field {
+			return &tag, nil
+		}
+	}
+	return nil, nil
+}
+
+func (a account) readGroupTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	tag, err := a.groupTag(ctx, e)
+	if tag == nil {
+		return edit.None, err
+	}
+	return edit.To(sdk.ToString(tag.Value)), nil
+}
+
+func (a account) writeGroupTag(ctx context.Context, e edit.Edit, to edit.Value) error {
+	old, err := a.groupTag(ctx, e)
+	if err != nil {
+		return err
+	}
+	tags := []scaling.Tag{{
+		ResourceId: new(e.Key()), ResourceType: new("auto-scaling-group"), Key: &e.Field, Value: &to.Text,
+		PropagateAtLaunch: new(old != nil && sdk.ToBool(old.PropagateAtLaunch)),
+	}}
+	if to.IsSet {
+		_, err = a.Scaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: tags})
+		return err
+	}
+	tags[0].Value = new(e.Other(to).Text)
+	_, err = a.Scaling.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: tags})
+	return err
+}
+
+func (a account) readAttribute(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	reply, err := a.EC2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: new(e.Key()), Attribute: types.VpcAttributeName(e.Field)})
+	if err != nil {
+		return edit.None, err
+	}
+	attribute := reply.EnableDnsHostnames
+	if e.Field == snapshot.DNSSupport {
+		attribute = reply.EnableDnsSupport
+	}
+	return edit.To(strconv.FormatBool(attribute != nil && sdk.ToBool(attribute.Value))), nil
+}
+
+func (a account) writeAttribute(ctx context.Context, e edit.Edit, to edit.Value) error {
+	input, value := &ec2.ModifyVpcAttributeInput{VpcId: new(e.Key())}, &types.AttributeBooleanValue{Value: new(to.Text == "true")}
+	if e.Field == snapshot.DNSSupport {
+		input.EnableDnsSupport = value
+	} else {
+		input.EnableDnsHostnames = value
+	}
+	_, err := a.EC2.ModifyVpcAttribute(ctx, input)
+	return err
+}
+
+func (a account) readRule(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	direction, rule, err := e.Rule()
+	if err != nil {
+		return edit.None, err
+	}
+	group, err := a.group(ctx, e.Key())
+	if err != nil {
+		return edit.None, err
+	}
+	permissions := map[string][]types.IpPermission{"ingress": group.IpPermissions, "egress": group.IpPermissionsEgress}[direction]
+	if slices.Contains(aws.Rules(permissions), rule) {
+		return e.New, nil
+	}
+	return edit.None, nil
+}
+
+func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) error {
+	direction, rule, err := e.Rule()
+	if err != nil {
+		return err
+	}
+	first, last := edit.PortRange(rule.Ports)
+	p := types.IpPermission{IpProtocol: new(edit.ProtocolName(rule.Protocol)), FromPort: &first, ToPort: &last}
+	switch {
+	case rule.Group != "":
+		p.UserIdGroupPairs = []types.UserIdGroupPair{{GroupId: &rule.Group}}
+	case rule.Range.Addr().Is6():
+		p.Ipv6Ranges = []types.Ipv6Range{{CidrIpv6: new(rule.Range.String())}}
+	default:
+		p.IpRanges = []types.IpRange{{CidrIp: new(rule.Range.String())}}
+	}
+	switch id, one := new(e.Key()), []types.IpPermission{p}; {
+	case to.IsSet && direction == "ingress":
+		_, err = a.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpPermissions: one})
+	case to.IsSet:
+		_, err = a.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})
+	case direction == "ingress":
+		_, err = a.EC2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: id, IpPermissions: one})
+	default:
+		_, err = a.EC2.RevokeSecurityGroupEgress(ctx, &ec2.RevokeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})
+	}
+	return err
+}
+
+func (a account) readEntry(ctx context.Context, e edit.Edit) (edit.Value, error) {
+	reply, err := a.EKS.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field})
+	var none *ekstypes.ResourceNotFoundException
+	switch {
+	case errors.As(err, &none):
+		return edit.None, nil
+	case err != nil || reply.AccessEntry == nil:
+		return edit.None, err
+	}
+	return edit.To(sdk.ToString(reply.AccessEntry.Type)), nil
+}
+
+func (a account) writeEntry(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
+	if to.IsSet {
+		_, err = a.EKS.CreateAccessEntry(ctx, &eks.CreateAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field, Type: &to.Text})
+	} else {
+		_, err = a.EKS.DeleteAccessEntry(ctx, &eks.DeleteAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field})
+	}
+	return err
+}

@@ -1,0 +1,89 @@
+package fix
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
+var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]string] {
+	vpc, names := s.Cluster.VPC.Value(), map[string]bool{}
+	add := func(tags snapshot.Tags) {
+		for _, name := range tags.Clusters() {
+			names[name] = true
+		}
+	}
+	for _, subnet := range snapshot.SubnetsOf(s).SeenIn(vpc) {
+		add(subnet.Tags)
+	}
+	for _, group := range snapshot.SecurityGroupsOf(s).SeenIn(vpc) {
+		add(group.Tags)
+	}
+	for _, instance := range snapshot.InstancesOf(s).SeenIn(vpc) {
+		if !instance.Gone {
+			add(instance.Tags)
+		}
+	}
+	for _, balancer := range slices.Concat(snapshot.ClassicBalancersOf(s).SeenIn(vpc), snapshot.BalancersOf(s).SeenIn(vpc)) {
+		add(s.TagsOf(balancer.ID))
+	}
+	delete(names, s.Cluster.Name.Value())
+	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), snapshot.SubnetsOf(s).In(vpc).Gap(), snapshot.InstancesOf(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
+		return fact.Unknown[[]string](gap)
+	}
+	return fact.Known(slices.Sorted(maps.Keys(names)), s.Cluster.VPC.From())
+})
+
+// others returns the names of the other clusters that use the VPC.
+func (p *planner) others() []string {
+	names := slices.Clone(taggedClusters(p.Snapshot).Value())
+	for _, other := range p.neighbours {
+		if name, ok := other.Cluster.Name.Get(); ok {
+			names = append(names, name)
+		}
+	}
+	return distinct(names)
+}
+
+// hiddenFromOthers says which cluster would lose a zone in discovery, or is "". Where only
+// tags show a cluster, its controller is taken to be like this one's.
+func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) string {
+	if !slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Type() == "subnet" }) {
+		return ""
+	}
+	for _, request := range lbowner.Requests(p.Snapshot) {
+		q, ok := subnets.QueryOf(p.Snapshot, request).Get()
+		if !ok || q.Selector != nil {
+			continue
+		}
+		for _, q.Cluster = range taggedClusters(p.Snapshot).Value() {
+			for _, q.Scheme = range []snapshot.Scheme{snapshot.Internal, snapshot.InternetFacing} {
+				if zone := lostZone(subnets.Discover(p.Snapshot, q).Value(), subnets.Discover(after, q).Value(), q.Scheme); zone != "" {
+					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(q.Scheme) + " load balancers"
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func lostZone(before, after *subnets.Choice, scheme snapshot.Scheme) string {
+	if before == nil || after == nil || before.Failure != "" || before.OwnSubnet {
+		return ""
+	}
+	fits := func(site subnets.Site) bool {
+		return site.Subnet != nil && site.Public.Value() == (scheme == snapshot.InternetFacing)
+	}
+	for _, zone := range before.Zones() {
+		if fits(before.Picked[zone]) && (!fits(after.Picked[zone]) || after.Failure != "") {
+			return zone
+		}
+	}
+	return ""
+}

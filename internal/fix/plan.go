@@ -1,0 +1,215 @@
+package fix
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Options choose the findings to mend. Whatever they say, a trial runs every check on every namespace.
+type Options struct {
+	Checks    []*check.Check
+	Namespace string
+	// Selects is nil for all findings.
+	Selects func(check.Finding) bool
+}
+
+// A state is a snapshot, and what the checks make of it.
+type state struct {
+	*snapshot.Snapshot
+	check.Result
+}
+
+func (o Options) judge(s *snapshot.Snapshot) *state {
+	return &state{s, check.Run(o.Checks, snapshot.Change{After: s}, "")}
+}
+
+type planner struct {
+	Options
+	*state
+	// neighbours holds the input's other clusters in the same VPC.
+	neighbours []*state
+	// present is nil unless something is proposed. A fix is made before that, so it must do no harm here either.
+	present *state
+}
+
+// A Proposal is a fix for each selected finding, in their order, and all that the checks found.
+type Proposal struct {
+	Fixes []*Fix
+	check.Result
+}
+
+// Make returns the plan for some clusters.
+func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
+	states := make([]*state, len(clusters))
+	for i, cluster := range clusters {
+		states[i] = opts.judge(cluster.After)
+		plan.Append(states[i].Result)
+	}
+	for i, cluster := range clusters {
+		p := &planner{Options: opts, state: states[i]}
+		for _, other := range states {
+			if vpc := other.Cluster.VPC; other != p.state && (!vpc.IsKnown() || vpc.Value() == p.Cluster.VPC.Value()) {
+				p.neighbours = append(p.neighbours, other)
+			}
+		}
+		if cluster.Before != nil {
+			p.present = opts.judge(cluster.Before)
+		}
+		findings := p.Findings
+		if cluster.Before != nil || opts.Namespace != "" {
+			findings = check.Run(opts.Checks, cluster, opts.Namespace).Findings
+		}
+		plan.Fixes = append(plan.Fixes, p.plan(findings)...)
+	}
+	return plan
+}
+
+func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
+	selects := func(f check.Finding) bool { return f.Change != check.Resolved && (p.Selects == nil || p.Selects(f)) }
+	byID := map[string]check.Finding{}
+	for _, f := range findings {
+		byID[f.ID] = f
+	}
+	own := map[string]*Fix{}
+	var tried []*Fix
+	for _, f := range findings {
+		// A symptom that is selected alone still needs its cause's fix.
+		for _, id := range []string{f.CausedBy, f.ID} {
+			if selects(f) && id != "" && own[id] == nil {
+				own[id] = p.fixFor(byID[id])
+				tried = append(tried, own[id])
+			}
+		}
+	}
+	p.tryTogether(tried)
+	for _, f := range findings {
+		if !selects(f) {
+			continue
+		}
+		fix := own[f.ID]
+		if cause := own[f.CausedBy]; cause != nil && cause.Grade != Manual && fix.Grade == Manual {
+			fix = follow(f, cause)
+		}
+		if fix.Grade == Manual {
+			p.heedOwner(fix)
+		}
+		fix.finish()
+		fixes = append(fixes, fix)
+	}
+	return fixes
+}
+
+func follow(symptom check.Finding, cause *Fix) *Fix {
+	fix := *cause
+	fix.Finding, fix.Check, fix.Of, fix.MendedBy = symptom.ID, symptom.Check, symptom, cause.Finding
+	fix.Reasons = append([]string{"It is a symptom of " + cause.Check + ", and this is the fix for that."}, cause.Reasons...)
+	return &fix
+}
+
+func (p *planner) fixFor(f check.Finding) *Fix {
+	fix := &Fix{Finding: f.ID, Cluster: f.Cluster, Check: f.Check, Of: f, Changes: inOrder(f.Remedy.Edits())}
+	if reason := p.forbidden(fix.Changes); reason != "" {
+		fix.Changes, fix.Of.Remedy = nil, check.Remedy{check.Do("Change the flag or the selector that asks for it.")}
+		return fix.leave(reason)
+	}
+	if reason := p.needsAPerson(fix); reason != "" {
+		return fix.leave(reason)
+	}
+	t := p.try(fix.Changes)
+	if reason := cmp.Or(t.harm, p.objection(t, fix)); reason != "" {
+		return fix.leave(reason)
+	}
+	fix.Grade, fix.Reasons = p.grade(t, fix.Changes)
+	fix.Commands, fix.Touches = edit.Shell{Cluster: p.Cluster}.Commands(fix.Changes), p.touches(t, fix)
+	fix.IsLive = !slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return !p.isLive(e) })
+	// What comes before the first change explains it, or is a condition that the trial has settled.
+	first := slices.IndexFunc(f.Remedy, func(step check.Step) bool { return len(step.Edits) > 0 })
+	fix.Steps = slices.DeleteFunc(slices.Clone(f.Remedy[first:]), func(step check.Step) bool { return len(step.Edits) > 0 })
+	p.heedOwner(fix)
+	return fix
+}
+
+// inOrder puts the nudges last, so that they come after all that they are to act on.
+func inOrder(edits []edit.Edit) []edit.Edit {
+	nudges := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return !e.Kind.IsNudge() })
+	return append(withoutNudges(edits), nudges...)
+}
+
+// leave grades a fix as manual. The reason completes "because".
+func (f *Fix) leave(reason string) *Fix {
+	f.Grade, f.Reasons, f.Steps, f.Commands = Manual, []string{"Manual, because " + reason + "."}, f.Of.Remedy, f.Of.Remedy.Commands()
+	f.Touches, f.Owner = nil, ""
+	return f
+}
+
+func (p *planner) needsAPerson(fix *Fix) string {
+	for _, step := range fix.Of.Remedy {
+		if step.ByHand != "" {
+			return step.ByHand
+		}
+	}
+	switch {
+	// A kops file or a manifest may only bring to light what is wrong in AWS.
+	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(snapshot.PlansOf(p.Snapshot).Seen(), isTerraformPlan)):
+		return "the fault is in what is proposed, and is mended there"
+	case len(fix.Changes) == 0:
+		return cmp.Or(whyManual[fix.Check], "kubeseam does not make this kind of change")
+	case fix.Of.Severity == check.Note:
+		return "the finding is only advice"
+	case len(withoutNudges(fix.Changes)) == 0 && fix.Changes[0].Old.IsSet:
+		return "the controller has been asked to look again before, and its events tell why it has not acted"
+	}
+	return ""
+}
+
+func isTerraformPlan(plan *snapshot.Plan) bool { return plan.Stance == snapshot.Changes }
+
+var whyManual = map[string]string{
+	"admin-lockout":          "it grants admin access",
+	"user-data-mismatch":     "it replaces nodes",
+	"cluster-dns-mismatch":   "it replaces nodes, or takes fix --node on each",
+	"node-name-mismatch":     "it replaces nodes",
+	"kubelet-args-rejected":  "it replaces nodes",
+	"max-pods-over-capacity": "it replaces nodes",
+	"version-skew":           "it replaces nodes or upgrades a component",
+	"volume-zone-stranded":   "it adds capacity or moves data",
+}
+
+// tryTogether grades as manual what passes its own trial, and fails one with the fixes before it.
+// The safe ones are tried among themselves too, since --apply may make only those.
+func (p *planner) tryTogether(fixes []*Fix) {
+	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
+		set := slices.DeleteFunc(slices.Clone(fixes), func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" })
+		if len(set) < 2 || p.conflict(set) == "" {
+			continue
+		}
+		var kept []*Fix
+		for _, fix := range set {
+			if reason := p.conflict(append(slices.Clip(kept), fix)); reason != "" {
+				fix.leave("together with the fixes before it " + reason + ". Run fix again once they are made")
+			} else {
+				kept = append(kept, fix)
+			}
+		}
+	}
+}
+
+func (p *planner) conflict(fixes []*Fix) string {
+	type place struct{ target, field string }
+	values := map[place]edit.Value{}
+	var edits []edit.Edit
+	for _, fix := range fixes {
+		for _, e := range fix.Changes {
+			if other, isSet := values[place{e.Target, e.What()}]; isSet && other != e.New {
+				return "it gives the " + e.String() + " two values"
+			}
+			values[place{e.Target, e.What()}], edits = e.New, append(edits, e)
+		}
+	}
+	t := p.try(distinct(edits))
+	return cmp.Or(t.harm, p.objection(t, fixes...))
+}
