@@ -23,12 +23,6 @@ func nginx(c *Cluster) {
 	in.Spec.IngressClassName, in.Annotations = &class.Name, nil
 }
 
-// noWebhooks decides the last check that reads a security group's rules, without which a fix is manual.
-func noWebhooks(c *Cluster) {
-	c.Extra["k8s/apiservices.json"] = Object{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIServiceList", "items": []Object{}}
-	c.Extra["k8s/validating.json"] = Object{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfigurationList", "items": []Object{}}
-}
-
 func clusterIP(c *Cluster) { c.AddService("web").Spec.Type = corev1.ServiceTypeClusterIP }
 
 func nodePorts(policy corev1.ServiceExternalTrafficPolicy) change {
@@ -40,7 +34,7 @@ func nodePorts(policy corev1.ServiceExternalTrafficPolicy) change {
 }
 
 var nodeToNodeScenarios = []scenario{
-	{Name: "DNS over UDP", Build: wired(tcpOnly, noWebhooks), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"DNS queries time out", "IpProtocol=udp,FromPort=53"}},
+	{Name: "DNS over UDP", Build: wired(tcpOnly, noOtherCallees), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"DNS queries time out", "IpProtocol=udp,FromPort=53"}},
 	{
 		Name: "one node has a group of its own",
 		Build: wired(admit("batch", fromControlPlane), admit(controlPlane, Permit("tcp", 443, 443, "10.0.0.0/16")), func(c *Cluster) {

@@ -79,5 +79,6 @@ var webhookScenarios = []scenario{
 }
 
 func noOtherCallees(c *Cluster) {
-	noWebhooks(c)
+	c.Extra["k8s/validating.json"] = `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfigurationList", "items": []}`
+	c.Extra["k8s/apiservices.json"] = `{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIServiceList", "items": []}`
 }
