@@ -67,8 +67,12 @@ func BenchmarkLive(b *testing.B) {
 	sideBySide(b, lists)
 	b.Logf("%d lists of %d MB in all, and %d AWS calls", len(lists), fetched.Load()/1e6, len(awsCalls))
 
-	b.Run("Kubernetes", func(b *testing.B) { compare(b, lists, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=") })
-	b.Run("KubernetesAndAWS", func(b *testing.B) { compare(b, slices.Concat(lists, awsCalls)) })
+	b.Run("Kubernetes", func(b *testing.B) {
+		compare(b, func() { sideBySide(b, lists) }, []string{"check"}, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=")
+	})
+	b.Run("KubernetesAndAWS", func(b *testing.B) {
+		compare(b, func() { sideBySide(b, slices.Concat(lists, awsCalls)) }, []string{"check"})
+	})
 }
 
 func fetch(b *testing.B, client *http.Client, method, address string, header http.Header, body []byte) (int64, error) {
@@ -100,7 +104,8 @@ func sideBySide(b *testing.B, calls []func() error) {
 	}
 }
 
-func compare(b *testing.B, floor []func() error, variables ...string) {
+// compare times a floor and kubeseam in turns, and reports the medians. A finding is no failure.
+func compare(b *testing.B, floor func(), args []string, variables ...string) {
 	b.Helper()
 	timed := func(work func()) float64 {
 		began := time.Now()
@@ -110,12 +115,16 @@ func compare(b *testing.B, floor []func() error, variables ...string) {
 	var floors, checks []float64
 	var peakKiB int
 	for b.Loop() {
-		floors = append(floors, timed(func() { sideBySide(b, floor) }))
+		floors = append(floors, timed(floor))
 		// A child's peak includes that of the process it was forked from, so a small one forks it.
 		usage := filepath.Join(b.TempDir(), "usage")
-		cmd := exec.CommandContext(b.Context(), "time", "--format=%M", "--output="+usage, "kubeseam", "check")
+		cmd := exec.CommandContext(b.Context(), "time", append([]string{"--quiet", "--format=%M", "--output=" + usage, "kubeseam"}, args...)...)
 		cmd.Env = append(os.Environ(), variables...)
-		checks = append(checks, timed(func() { must(cmd.Output())(b) }))
+		checks = append(checks, timed(func() {
+			if o := run(b, cmd); o.code > 1 {
+				b.Fatal(o.stderr)
+			}
+		}))
 		peakKiB = max(peakKiB, must(strconv.Atoi(strings.TrimSpace(string(must(os.ReadFile(usage))(b)))))(b))
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -139,7 +148,7 @@ func (c *cluster) fill() {
 	group.SetLimit(16)
 	for i := range benchPods {
 		group.Go(func() error {
-			return c.runPod(typicalPod(i, nodes[i%len(nodes)]), fmt.Sprintf("100.96.%d.%d", i/250, 1+i%250))
+			return c.runPod(typicalPod(i, benchServices, nodes[i%len(nodes)]), fmt.Sprintf("100.96.%d.%d", i/250, 1+i%250))
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -164,8 +173,8 @@ func (c *cluster) fill() {
 }
 
 // typicalPod is about as large as an application's, so that the lists weigh what a real cluster's do.
-func typicalPod(i int, node string) *corev1.Pod {
-	app := fmt.Sprint("app-", i%benchServices)
+func typicalPod(i, apps int, node string) *corev1.Pod {
+	app := fmt.Sprint("app-", i%apps)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        fmt.Sprintf("%s-5d8f7c9b4-%05d", app, i),

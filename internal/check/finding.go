@@ -129,7 +129,7 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 			if !ok {
 				i, steps[step.Text], f.Remedy = len(f.Remedy), len(f.Remedy), append(f.Remedy, Step{Text: step.Text})
 			}
-			f.Remedy[i].ByHand = cmp.Or(f.Remedy[i].ByHand, step.ByHand)
+			f.Remedy[i].ByHand, f.Remedy[i].Caveat = cmp.Or(f.Remedy[i].ByHand, step.ByHand), step.Caveat
 			for _, e := range step.Edits {
 				if !edits[e] {
 					edits[e], f.Remedy[i].Edits = true, append(f.Remedy[i].Edits, e)

@@ -15,6 +15,8 @@ type Step struct {
 	Edits []edit.Edit
 	// ByHand says why fix must leave those to a person, or is "".
 	ByHand string
+	// Caveat is what to know before making them, where fix shows them without the text.
+	Caveat string
 }
 
 // Do returns a step.

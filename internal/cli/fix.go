@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 )
 
@@ -87,8 +88,12 @@ func (o *fixOptions) run(ctx context.Context, streams Streams) (err error) {
 	if err != nil {
 		return err
 	}
+	var skipped []*check.Check
+	if len(o.skip) > 0 {
+		skipped, _ = check.Select(checks.All(), o.skip, nil) // the names were accepted above
+	}
 	plan := fix.Make(input.Clusters, fix.Options{
-		Checks: checks.All(), Namespace: o.source.Namespace,
+		Checks: checks.All(), Namespace: o.source.Namespace, Skipped: skipped,
 		Selects: func(f check.Finding) bool { return o.selects(f.ID, f.Check) },
 	})
 	out := report.NewFixes(plan.Fixes, slices.DeleteFunc(slices.Clone(plan.Unknown), func(u check.Unknown) bool {
@@ -117,6 +122,8 @@ func (o *fixOptions) act(ctx context.Context, streams Streams, input source.Inpu
 		return errors.New("nothing was changed, since the fixes were tried on less than the whole cluster")
 	case failed:
 		return exitCode(exitFailure)
+	case o.apply && slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Collection != nil }):
+		return errors.New("nothing was changed, since a snapshot tells of the past; leave it out of the PATHs")
 	case o.apply:
 		return (&application{fixOptions: o, streams: streams, input: input, plan: plan, out: out}).run(ctx)
 	}
@@ -124,7 +131,7 @@ func (o *fixOptions) act(ctx context.Context, streams Streams, input source.Inpu
 		return err
 	}
 	if o.output == "text" {
-		_, _ = fmt.Fprintln(streams.Out, "Nothing was changed."+howToApply(plan.Fixes)) // the plan went out a moment ago
+		say(streams.Out, "Nothing was changed.", howToApply(plan.Fixes, input))
 	}
 	return nil
 }
@@ -139,11 +146,12 @@ func (o *fixOptions) requireIDs(fixes []*fix.Fix, others []string) error {
 	return nil
 }
 
-func howToApply(fixes []*fix.Fix) string {
+func howToApply(fixes []*fix.Fix, input source.Input) string {
 	has := func(grade fix.Grade) bool {
 		return slices.ContainsFunc(fixes, func(f *fix.Fix) bool { return f.Grade == grade && f.IsLive && f.Owner == "" })
 	}
 	switch {
+	case input.Live == nil:
 	case has(fix.Disruptive):
 		return " To make the fixes, add --apply --allow-disruptive."
 	case has(fix.Safe):

@@ -128,12 +128,8 @@ func (a *application) connect(ctx context.Context) *live.World {
 
 // resume takes up the last journal if its run stopped short in this same place, so that one undo covers both runs.
 func (a *application) resume(ctx context.Context, folder journal.Folder, run *apply.Run) (fixes []*journal.Fix, isResumed bool, _ error) {
-	last, err := folder.Last()
-	if err != nil && !errors.Is(err, journal.ErrNone) {
-		a.streams.complain("a new journal is begun, since " + err.Error())
-	}
-	if err != nil || !last.IsUnfinished() || last.Place.Differs(run.Journal.Place) != nil ||
-		slices.ContainsFunc(last.Entries(journal.Planned, journal.Started), func(e *journal.Entry) bool { return !run.Journal.Place.Names(e.Kind.Side()) }) {
+	last := a.unfinished(folder, run.Journal.Place)
+	if last == nil {
 		return nil, false, nil
 	}
 	last.Place, run.Journal = last.Place.Or(run.Journal.Place), last
@@ -141,14 +137,50 @@ func (a *application) resume(ctx context.Context, folder journal.Folder, run *ap
 	for _, f := range begun {
 		left := editsOf(f.Entries, journal.Planned, journal.Started)
 		heading := "The run of " + last.Began.Format(time.DateTime) + " UTC left its fix of " + f.Check + " half made. "
-		if a.selects(f.Finding, f.Check) && (f.Grade == string(fix.Safe) || a.allowDisruptive) {
+		if reason := a.holdsBack(f); reason == "" {
 			fixes, heading = append(fixes, f), heading+"The rest:"
 		} else {
-			heading += "It is " + f.Grade + ", and these flags leave the rest unmade:"
+			heading += "The rest stays unmade, since " + reason + ":"
 		}
 		sayChanges(a.prose(), heading, left, false)
 	}
 	return fixes, true, err
+}
+
+// unfinished returns the last journal if its run can go on here, and otherwise nil.
+func (a *application) unfinished(folder journal.Folder, here journal.Place) *journal.Journal {
+	last, err := folder.Last()
+	if err != nil && !errors.Is(err, journal.ErrNone) {
+		a.streams.complain("a new journal is begun, since " + err.Error())
+	}
+	isOutOfReach := func(e *journal.Entry) bool { return !here.Names(e.Kind.Side()) }
+	if err != nil || !last.IsUnfinished() || last.Place.Differs(here) != nil || slices.ContainsFunc(last.Entries(journal.Planned, journal.Started), isOutOfReach) {
+		return nil
+	}
+	return last
+}
+
+// holdsBack says why a half-made fix is not completed, or is "". What this run has learnt counts too.
+func (a *application) holdsBack(begun *journal.Fix) string {
+	isDisruptive := begun.Grade != string(fix.Safe)
+	for _, f := range a.plan.Fixes {
+		switch {
+		case f.Finding != begun.Finding:
+		case f.Owner != "":
+			return f.Owner + " would undo it"
+		case f.Grade == fix.Manual && slices.ContainsFunc(f.Changes, func(e edit.Edit) bool { return !e.Kind.IsNudge() }):
+			return "it is now graded manual"
+		case f.Grade == fix.Disruptive:
+			isDisruptive = true
+		}
+	}
+	switch {
+	case !a.selects(begun.Finding, begun.Check):
+		return "these flags do not select it"
+	case isDisruptive && !a.allowDisruptive:
+		return "it needs --allow-disruptive"
+	}
+	return ""
 }
 
 // choose returns the fixes that may be made, and says why the others are not.

@@ -17,9 +17,10 @@ const (
 	RestartKey = "kubectl.kubernetes.io/restartedAt"
 	// Now stands for the time of the restart, until it is made.
 	Now = "now"
-	// Latest asks EC2 for the newest version of a launch template. NewVersion stands for the one
-	// that a fix makes, whose number is not known ahead, since EC2 never uses one again.
-	Latest, NewVersion = "$Latest", "the new one"
+	// Latest asks EC2 for the newest version of a launch template.
+	Latest = "$Latest"
+	// NewVersion stands for the one that a fix makes, whose number is not known ahead, since EC2 never uses one again.
+	NewVersion = "the new one"
 	// NoMap is the Base of a line for an aws-auth that does not exist.
 	NoMap = "no ConfigMap"
 	// NameVariable is kubeseam's own, so that no variable of the pod is overwritten. Of two flags the last wins.

@@ -30,8 +30,8 @@ func (e Edit) Substitution() Substitution {
 
 func (s Substitution) regexp() *regexp.Regexp { return regexp.MustCompile("(?m)" + s.pattern) }
 
-// Matches reports whether it would change the text.
-func (s Substitution) Matches(text string) bool { return s.regexp().MatchString(text) }
+// Count returns at how many places it would change the text.
+func (s Substitution) Count(text string) int { return len(s.regexp().FindAllStringIndex(text, -1)) }
 
 // Apply returns the changed text.
 func (s Substitution) Apply(text string) string {

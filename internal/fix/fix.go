@@ -45,7 +45,7 @@ type Fix struct {
 	Of check.Finding `json:"-"`
 	// Reasons explain the grade, in sentences.
 	Reasons []string `json:"-"`
-	// Steps are what is left to a person: all of a manual fix, and otherwise what follows the changes.
+	// Steps are what is left to a person: all of a manual fix, and otherwise what comes with the changes.
 	Steps check.Remedy `json:"-"`
 	// IsLive is set if all its targets were read from the APIs or this machine.
 	IsLive bool `json:"-"`

@@ -34,7 +34,7 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 		add(s.TagsOf(balancer.ID))
 	}
 	delete(names, s.Cluster.Name.Value())
-	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), snapshot.SubnetsOf(s).In(vpc).Gap(), snapshot.InstancesOf(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
+	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), snapshot.SubnetsOf(s).In(vpc).Gap(), snapshot.InstancesOf(s).In(vpc).Gap(), snapshot.SecurityGroupsOf(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
 	return fact.Known(slices.Sorted(maps.Keys(names)), s.Cluster.VPC.From())

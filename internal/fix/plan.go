@@ -15,6 +15,8 @@ type Options struct {
 	Namespace string
 	// Selects is nil for all findings.
 	Selects func(check.Finding) bool
+	// Skipped holds the checks whose fixes may not be made for the sake of a symptom either.
+	Skipped []*check.Check
 }
 
 // A state is a snapshot, and what the checks make of it.
@@ -91,7 +93,7 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 			continue
 		}
 		fix := own[f.ID]
-		if cause := own[f.CausedBy]; cause != nil && cause.Grade != Manual && fix.Grade == Manual {
+		if cause := own[f.CausedBy]; cause != nil && cause.Grade != Manual && fix.Grade == Manual && !p.skips(cause) {
 			fix = follow(f, cause)
 		}
 		if fix.Grade == Manual {
@@ -101,6 +103,10 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 		fixes = append(fixes, fix)
 	}
 	return fixes
+}
+
+func (p *planner) skips(fix *Fix) bool {
+	return slices.ContainsFunc(p.Skipped, func(c *check.Check) bool { return c.Name == fix.Check })
 }
 
 func follow(symptom check.Finding, cause *Fix) *Fix {
@@ -126,9 +132,13 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 	fix.Grade, fix.Reasons = p.grade(t, fix.Changes)
 	fix.Commands, fix.Touches = edit.Shell{Cluster: p.Cluster}.Commands(fix.Changes), p.touches(t, fix)
 	fix.IsLive = !slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return !p.isLive(e) })
-	// What comes before the first change explains it, or is a condition that the trial has settled.
-	first := slices.IndexFunc(f.Remedy, func(step check.Step) bool { return len(step.Edits) > 0 })
-	fix.Steps = slices.DeleteFunc(slices.Clone(f.Remedy[first:]), func(step check.Step) bool { return len(step.Edits) > 0 })
+	for _, step := range f.Remedy {
+		if len(step.Edits) == 0 {
+			fix.Steps = append(fix.Steps, step)
+		} else if step.Caveat != "" {
+			fix.Reasons = append(fix.Reasons, step.Caveat)
+		}
+	}
 	p.heedOwner(fix)
 	return fix
 }

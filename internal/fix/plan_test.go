@@ -59,6 +59,7 @@ var examples = []struct {
 }{
 	{"role tags that move nothing", discovery, waitsForSubnets(), Safe, "", InternalRole + ",Value=1"},
 	{"another cluster's tag in the VPC", discovery, waitsForSubnets(tagged("public-a", "kubernetes.io/cluster/staging", "shared")), Disruptive, "", "staging uses the VPC too"},
+	{"the groups were not read", discovery, waitsForSubnets(Without("aws/security-groups.json")), Disruptive, "", "whether another cluster uses the VPC"},
 	{"the instances were not read", discovery, waitsForSubnets(Without("aws/instances.json")), Disruptive, "", "whether another cluster uses the VPC"},
 	{
 		"Karpenter's classes were not read", discovery,
@@ -88,6 +89,7 @@ var examples = []struct {
 	{"an annotation before there is a load balancer", "lb-unowned", withoutTargetType(nil, nil), Safe, "", "nlb-target-type=instance"},
 	{"a solver's class", "acme-challenge-blocked", ClasslessSolver, Safe, "", "ingressClassName"},
 	{"a template without nodes", dns, With(OnManagedEKS, SelfManaged(AL2, guessing)), Disruptive, "", "update-auto-scaling-group --auto-scaling-group-name workers-b"},
+	{"an address that also means something else", dns, With(OnManagedEKS, SelfManaged(AL2, guessing+"echo nameserver 172.20.0.10\n")), Manual, "", "--dns-cluster-ip"},
 	{"a template with nodes", dns, With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(3)), Manual, "", "the finding stays for node/"},
 	{"a managed group's template", dns, With(OnManagedEKS, Managed("CUSTOM", AL2, guessing)), Manual, "", "update-nodegroup-version"},
 	{

@@ -45,6 +45,8 @@ func NewFixes(fixes []*fix.Fix, unknown []check.Unknown) *Fixes {
 // WriteJSON prints the report as JSON.
 func (r *Fixes) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
 
+const mostTouched = 20
+
 var gradeColors = map[fix.Grade]color.Attribute{fix.Safe: color.FgGreen, fix.Disruptive: color.FgYellow, fix.Manual: color.FgCyan}
 
 // WriteText prints the plan for a person.
@@ -69,7 +71,6 @@ func (r *Fixes) WriteText(w io.Writer, style Style) error {
 }
 
 func (p *printer) fix(f *fix.Fix) {
-	const indent = "       "
 	p.line(p.paint(string(f.Grade), gradeColors[f.Grade], color.Bold), "  ", p.paint(f.Check, color.Bold), "  ",
 		Plain(describeSubjects(f.Of.Subjects)), "  ", p.paint("--id "+f.Finding, color.Faint))
 	p.wrap("  ", "  ", f.Of.Summary)
@@ -82,32 +83,28 @@ func (p *printer) fix(f *fix.Fix) {
 		p.wrap("  ", "  ", reason)
 	}
 	if f.Grade == fix.Manual {
-		p.remedy("  "+p.paint("Do", color.Bold)+"   ", indent, f.Steps)
+		p.remedy("  "+p.paint("Do", color.Bold)+"   ", f.Steps)
 		return
 	}
 	if len(f.Touches) > 0 {
-		p.wrap("  ", "  ", "It touches "+describeSubjects(f.Touches)+".")
+		p.wrap("  ", "  ", "It touches "+prose.Some(f.Touches, mostTouched)+".")
 	}
-	p.remedy("  "+p.paint("Run", color.Bold)+"  ", indent, check.Remedy{{Text: "The same by hand:", Commands: f.Commands}})
-	p.remedy("  "+p.paint("Also", color.Bold)+" ", indent, f.Steps)
+	p.remedy("  "+p.paint("Run", color.Bold)+"  ", check.Remedy{{Text: "The same by hand:", Commands: f.Commands}})
+	p.remedy("  "+p.paint("Note", color.Bold)+" ", f.Steps)
 }
 
-// changes prints a table of target, field and both values.
+// changes prints a table of target, field and both values. It is never shortened, since people consent to it.
 func (p *printer) changes(edits []edit.Edit, isUndo bool) {
 	var targets, fields int
-	shown := edits[:min(len(edits), mostCommands)]
-	for _, e := range shown {
+	for _, e := range edits {
 		targets, fields = max(targets, width(Plain(e.Target))), max(fields, width(Plain(e.What())))
 	}
-	for _, e := range shown {
+	for _, e := range edits {
 		from, to := e.Old, e.New
 		if isUndo {
 			from, to = to, from
 		}
 		p.line("    ", pad(Plain(e.Target), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from.String()), p.paint(" -> ", color.Faint), Plain(to.String()))
-	}
-	if more := len(edits) - len(shown); more > 0 {
-		p.line("    and ", prose.Count(more, "more change"))
 	}
 }
 
@@ -118,9 +115,7 @@ func Changes(heading string, edits []edit.Edit, isUndo bool, style Style) string
 	}
 	p := &printer{Style: style}
 	p.wrap("", "", heading)
-	for chunk := range slices.Chunk(edits, mostCommands) { // all of them, since nothing else lists these
-		p.changes(chunk, isUndo)
-	}
+	p.changes(edits, isUndo)
 	return p.out.String()
 }
 

@@ -20,6 +20,9 @@ const (
 	mostCommands = 20
 )
 
+// hanging is the indent of the lines below a label such as Why.
+const hanging = "       "
+
 var severityColors = map[check.Severity]color.Attribute{check.Error: color.FgRed, check.Warning: color.FgYellow, check.Note: color.FgCyan}
 
 // WriteText prints the report for a person.
@@ -83,20 +86,19 @@ func (p *printer) finding(f check.Finding) {
 	p.line()
 	p.evidence("    ", f.Evidence)
 	p.line()
-	const indent = "       "
-	p.wrap("  "+p.paint("Why", color.Bold)+"  ", indent, f.Why)
-	p.remedy("  "+p.paint("Fix", color.Bold)+"  ", indent, f.Remedy)
+	p.wrap("  "+p.paint("Why", color.Bold)+"  ", hanging, f.Why)
+	p.remedy("  "+p.paint("Fix", color.Bold)+"  ", f.Remedy)
 }
 
-func (p *printer) remedy(first, indent string, remedy check.Remedy) {
+func (p *printer) remedy(first string, remedy check.Remedy) {
 	for _, step := range remedy {
-		p.wrap(first, indent, step.Text)
-		first = indent
+		p.wrap(first, hanging, step.Text)
+		first = hanging
 		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
-			p.line(indent, check.CommandIndent, p.paint(Plain(command), color.FgGreen)) // never wrapped, so that it can be pasted
+			p.line(hanging, check.CommandIndent, p.paint(Plain(command), color.FgGreen)) // never wrapped, so that it can be pasted
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {
-			p.line(indent, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))
+			p.line(hanging, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))
 		}
 	}
 }

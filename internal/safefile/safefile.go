@@ -3,6 +3,7 @@ package safefile
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,12 +11,20 @@ import (
 
 // Write gives the file its mode before it holds anything. The folder must exist.
 func Write(path string, data []byte, mode fs.FileMode) error {
+	return Stream(path, mode, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is Write for content that is made as it goes. If write fails, the old content stays.
+func Stream(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
 	if err = draft.Chmod(mode); err == nil {
-		_, err = draft.Write(data)
+		err = write(draft)
 	}
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)

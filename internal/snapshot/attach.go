@@ -14,7 +14,7 @@ func Divide(reads []*Read, want, live string) ([]Part, error) {
 	others := slices.Clone(reads)
 	for i, read := range reads {
 		if own := RecordsOf[*Plan](Plans, read); slices.ContainsFunc(own, func(p *Plan) bool { return p.Stance == Changes }) {
-			plans, others[i] = append(plans, own...), &Read{Source: read.Source}
+			plans, others[i] = append(plans, own...), read.blank()
 		}
 	}
 	if len(plans) == 0 {

@@ -1,6 +1,10 @@
 package snapshot
 
-import "github.com/kubeseam/kubeseam/internal/fact"
+import (
+	"path/filepath"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
 
 // A Record is one typed, trimmed object.
 type Record interface {
@@ -38,7 +42,31 @@ type Read struct {
 
 	Records map[*Kind][]Record
 	Lists   []List
+	// Collection is nil unless it was saved in a snapshot.
+	Collection *Collection
 }
+
+// A Collection is what a snapshot remembers of the run that collected it.
+type Collection struct {
+	// Path is the snapshot's own, under which its reads lie.
+	Path string
+	// Selected is that run's --cluster-name. Undivided is set if it read no file, and so had one cluster.
+	Selected  string
+	Undivided bool
+	// Live is zero unless it read the APIs.
+	Live Options
+}
+
+// place returns where the read lies among the input's folders.
+func (r *Read) place() string {
+	if r.Collection == nil {
+		return filepath.ToSlash(r.Source)
+	}
+	return r.Collection.Path + "/" + filepath.ToSlash(r.Source)
+}
+
+// blank returns a read from the same place that holds nothing yet.
+func (r *Read) blank() *Read { return &Read{Source: r.Source, Live: r.Live, Collection: r.Collection} }
 
 // A List is a read's claim to have seen every record of a kind.
 type List struct {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -67,7 +66,7 @@ func sortRead(read *Read) (kubernetes, aws *Read, descriptions map[string]*Read)
 			side = &aws
 		}
 		if *side == nil {
-			*side = &Read{Source: read.Source, Live: read.Live}
+			*side = read.blank()
 		}
 		return *side
 	}
@@ -79,7 +78,7 @@ func sortRead(read *Read) (kubernetes, aws *Read, descriptions map[string]*Read)
 				continue
 			}
 			if descriptions[name] == nil {
-				descriptions[name] = &Read{Source: read.Source, Live: read.Live}
+				descriptions[name] = read.blank()
 			}
 			descriptions[name].Add(kind, record)
 		}
@@ -122,7 +121,7 @@ func fingerprints(reads []*Read) map[string]bool {
 	return uids
 }
 
-func pathOf(read *Read) []string { return strings.Split(filepath.ToSlash(read.Source), "/") }
+func pathOf(read *Read) []string { return strings.Split(read.place(), "/") }
 
 // splitByFolder descends until a folder holds one cluster. Strays lie between clusters' folders.
 func splitByFolder(reads []*Read, depth int) (parts []Part, strays []*Read) {
@@ -148,7 +147,7 @@ func splitByFolder(reads []*Read, depth int) (parts []Part, strays []*Read) {
 }
 
 func (p Part) holds(read *Read) bool {
-	source := filepath.ToSlash(read.Source)
+	source := read.place()
 	return slices.ContainsFunc(p.folders, func(folder string) bool { return folder == "" || strings.HasPrefix(source, folder+"/") })
 }
 
@@ -209,7 +208,7 @@ func joinByName(parts []Part, described map[string][]*Read) []Part {
 func placeStray(stray *Read, parts []Part, originals []*Read) {
 	var best *Part
 	for i := range parts {
-		if name := parts[i].Name; name != "" && HasWord(stray.Source, name) && (best == nil || len(name) > len(best.Name)) {
+		if name := parts[i].Name; name != "" && HasWord(stray.place(), name) && (best == nil || len(name) > len(best.Name)) {
 			best = &parts[i]
 		}
 	}
@@ -218,7 +217,7 @@ func placeStray(stray *Read, parts []Part, originals []*Read) {
 		return
 	}
 	for _, read := range originals {
-		if read.Source == stray.Source && !read.Fatal {
+		if read.place() == stray.place() && !read.Fatal {
 			read.Status = StatusSkipped
 			read.Detail = "the input holds several clusters and this file names none; put it in its cluster's folder"
 		}

@@ -28,6 +28,8 @@ type Claim struct {
 	Volume string
 	// Bound is set once the controller has completed the binding.
 	Bound bool
+	// Shared is set if it asks to be mounted on several nodes, which an EBS volume cannot be.
+	Shared bool
 	// SelectedNode is where the scheduler asked for its volume to be made, or "".
 	SelectedNode string
 }

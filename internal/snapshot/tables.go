@@ -1,5 +1,11 @@
 package snapshot
 
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
 // Each of these returns a snapshot's table of one kind. They are no fields of Snapshot, since every
 // package that names it would then compile all the generic tables again, which takes minutes in all.
 var (
@@ -84,9 +90,18 @@ var (
 	ChallengeAnswersOf = table[*ChallengeAnswer](ChallengeAnswers)
 )
 
-var tableMakers = map[*Kind]func() filler{}
+var (
+	tableMakers = map[*Kind]func() filler{}
+	recordTypes = map[*Kind]reflect.Type{}
+)
+
+// Kinds returns all of them, in no order.
+func Kinds() []*Kind { return slices.Collect(maps.Keys(recordTypes)) }
+
+// NewRecord returns an empty record of the kind.
+func (k *Kind) NewRecord() Record { return reflect.New(recordTypes[k].Elem()).Interface().(Record) }
 
 func table[T Record](kind *Kind) func(*Snapshot) *Table[T] {
-	tableMakers[kind] = func() filler { return newTable[T](kind) }
+	tableMakers[kind], recordTypes[kind] = func() filler { return newTable[T](kind) }, reflect.TypeFor[T]()
 	return func(s *Snapshot) *Table[T] { return s.tables[kind].(*Table[T]) }
 }

@@ -74,7 +74,9 @@ type UserData struct {
 	Packed bool
 	// HasBootstrapLine is set if exactly one line of its text begins with the path of bootstrap.sh.
 	HasBootstrapLine bool
-	From             fact.Origin
+	// SpeltOnce holds those of its DNS addresses and service ranges that stand in its text just once, and so mean nothing else there.
+	SpeltOnce []string
+	From      fact.Origin
 }
 
 // A Bootstrap is one call of a bootstrapper, or all the documents that one will merge.

@@ -46,6 +46,8 @@ type Input struct {
 	Live *snapshot.Snapshot
 	// Region is the one in which AWS was read, or "".
 	Region string
+	// Collection is what a snapshot of this run has to remember.
+	Collection snapshot.Collection
 }
 
 // IsEmpty reports whether there is nothing to check.
@@ -83,20 +85,23 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
 	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region}
-	parts := []snapshot.Part{{Name: opts.ClusterName, Reads: input.Reads}}
-	if len(saved) > 0 {
-		var err error
-		if parts, err = snapshot.Divide(input.Reads, opts.ClusterName, live.build.Name); err != nil {
-			return Input{}, err
-		}
+	input.Collection = snapshot.Collection{Selected: opts.ClusterName, Undivided: len(saved) == 0, Live: live.build}
+	parts, err := divide(input.Reads, saved, opts.ClusterName, live.build.Name)
+	if err != nil {
+		return Input{}, err
 	}
 	for _, part := range parts {
-		options := snapshot.Options{Name: part.Name}
-		isLive := len(parts) == 1 || slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return r.Live && r.Records[snapshot.Services] != nil })
-		if isLive {
-			options = live.build
-			options.Name = cmp.Or(part.Name, live.build.Name)
+		var options snapshot.Options
+		isLive := len(parts) == 1 || slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return hasLiveServices(r) && r.Collection == nil })
+		if i := slices.IndexFunc(part.Reads, func(r *snapshot.Read) bool {
+			return r.Collection != nil && (hasLiveServices(r) || (r.Live && len(parts) == 1))
+		}); i >= 0 {
+			options = part.Reads[i].Collection.Live
 		}
+		if isLive && opts.Live {
+			options = live.build
+		}
+		options.Name = cmp.Or(part.Name, options.Name)
 		cluster := snapshot.Build(part.Reads, options)
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(cluster.Before, cluster.After), live.server)
@@ -109,6 +114,25 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		input.Clusters = append(input.Clusters, cluster)
 	}
 	return input, nil
+}
+
+func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[snapshot.Services] != nil }
+
+// divide sorts the reads into clusters. A snapshot that stands alone is divided as the run that collected it did.
+func divide(reads, saved []*snapshot.Read, want, liveName string) ([]snapshot.Part, error) {
+	isUndivided := len(saved) == 0
+	collections := snapshot.GroupBy(saved, func(r *snapshot.Read) []*snapshot.Collection { return []*snapshot.Collection{r.Collection} })
+	_, hasFiles := collections[nil]
+	if delete(collections, nil); len(collections) == 1 {
+		for only := range collections {
+			want, liveName = cmp.Or(want, only.Selected), cmp.Or(liveName, only.Live.Name)
+			isUndivided = only.Undivided && !hasFiles && len(reads) == len(saved)
+		}
+	}
+	if isUndivided {
+		return []snapshot.Part{{Name: want, Reads: reads}}, nil
+	}
+	return snapshot.Divide(reads, want, liveName)
 }
 
 // remarkOnUntied says which files are no Node's. They are still judged, by themselves.

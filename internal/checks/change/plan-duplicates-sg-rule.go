@@ -156,7 +156,7 @@ func duplicateFault(r *snapshot.Managed, rule snapshot.RulePiece, other holder) 
 	}
 	if r.Module != nil && r.Module.Major >= 19 && recommended.MatchString(r.Key) {
 		advice.InModule = "remove your own copy of the rule"
-		if other.Managed != nil && other.Module == r.Module {
+		if other.Managed != nil && other.Module != nil && other.Module.Address == r.Module.Address {
 			advice.InModule = "remove " + other.Key + " from node_security_group_additional_rules"
 		}
 		advice.InModule += ", or set node_security_group_enable_recommended_rules = false."

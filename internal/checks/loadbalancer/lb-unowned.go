@@ -111,8 +111,10 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 			value = "not set"
 		}
 		fault.Evidence = append(fault.Evidence, fact.Shows(targetType+" of "+service.Key(), value, service.From))
-		fault.Remedy = []check.Step{annotate(p, "Name a target type. The load balancer will be internal unless "+lbowner.ServicePrefix+"scheme says otherwise:",
-			"service", r.Objects(), targetType, map[bool]string{false: "instance", true: "ip"}[service.NoNodePorts])}
+		const caveat = "The load balancer will be internal unless " + lbowner.ServicePrefix + "scheme says otherwise"
+		step := annotate(p, "Name a target type. "+caveat+":", "service", r.Objects(), targetType, map[bool]string{false: "instance", true: "ip"}[service.NoNodePorts])
+		step.Caveat = caveat + "."
+		fault.Remedy = []check.Step{step}
 	default:
 		fault.Cause = "not served"
 		fault.Why = "The AWS Load Balancer Controller runs, but does not take this Service: it is too old (classes need 2.4, and the type external 2.2), " +

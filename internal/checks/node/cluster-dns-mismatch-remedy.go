@@ -72,12 +72,11 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 	}
 	version := strconv.FormatInt(t.Version, 10)
 	e := edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + t.ID, Field: string(snapshot.DNSAddress), New: edit.To(right), Base: version}
-	_, notOne := netip.ParseAddr(choice.Addresses)
 	switch eks, isEKS := s.EKS(); {
-	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && notOne == nil:
+	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
 		e.Old = edit.To(choice.Addresses)
 	case b.By == snapshot.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(snapshot.DNSAddress):
-	case b.By == snapshot.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && !strings.Contains(b.Settings.Text(snapshot.ServiceRange), ","):
+	case b.By == snapshot.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(snapshot.ServiceRange)):
 		e.Field, e.Old, e.New = string(snapshot.ServiceRange), edit.To(b.Settings.Text(snapshot.ServiceRange)), edit.To(eks.ServiceRange.String())
 	default:
 		return nil

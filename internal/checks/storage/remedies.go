@@ -104,6 +104,7 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 	}
 	if len(edits) > 0 {
 		steps = append(steps, p.Edit("Tag the Auto Scaling group, here and in the code that owns it:", edits...).
+			ManualIf(slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Old.IsSet }), "it overwrites a tag that may be meant for another autoscaler, or for the instances").
 			ManualIf(option.Guessed, "the value of a label in the user data was not read"))
 	}
 	return steps

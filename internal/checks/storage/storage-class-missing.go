@@ -80,10 +80,13 @@ func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
 	return offered
 }
 
-const defaultKey = "storageclass.kubernetes.io/is-default-class"
+const (
+	defaultKey   = "storageclass.kubernetes.io/is-default-class"
+	needsSharing = "a claim is to be mounted on several nodes, which takes another storage than EBS"
+)
 
 // A claim that is bound to the wrong kind of volume has to be deleted.
-var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]`)
+var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`)
 
 func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {
 	var names []string
@@ -101,7 +104,7 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 			Remedy:   []check.Step{check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".")},
 		}
 		if model != nil {
-			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate("storageclass", &model.Meta, defaultKey, "true"))}
+			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate("storageclass", &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)}
 		}
 		fault.Remedy = append(fault.Remedy, check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
@@ -116,14 +119,16 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 		Remedy:   []check.Step{check.Do("Create StorageClass " + wanted + ".")},
 	}
 	if model != nil {
-		fault.Remedy = []check.Step{p.Edit("Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
-			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name)}
+		step := p.Edit("Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
+			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).ManualIf(claim.Shared, needsSharing)
+		step.Caveat = "The claims then get new, empty EBS volumes like those of " + model.Name + "."
+		fault.Remedy = []check.Step{step}
 	}
 	other := "another class"
 	if near, ok := prose.Nearest(wanted, names, 2); ok {
 		other = "another class, such as " + near
 	}
-	fault.Remedy = append(fault.Remedy, check.Do("Or delete the claims and create them with "+other+": a claim's class cannot be edited."))
+	fault.Remedy = append(fault.Remedy, check.Do("The other way is to delete the claims and create them with "+other+": a claim's class cannot be edited."))
 	return fault
 }
 

@@ -26,7 +26,13 @@ func freeVolume(c *Stateful) {
 var classScenarios = []scenario{
 	{Name: "a misspelt class", Build: stateful(claimOf(new("gp-3")), uploader), Want: check.Failed, Grade: fix.Safe, Says: []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"}},
 	{Name: "no default", Build: stateful(noDefault, claimOf(nil)), Want: check.Failed, Grade: fix.Safe, Says: []string{"annotate --overwrite storageclass gp3"}},
-	{Name: "a free volume that never bound", Build: stateful(claimOf(new("manual")), freeVolume), Want: check.Failed},
+	{
+		Name: "a claim for several nodes", Want: check.Failed, Grade: fix.Manual,
+		Build: stateful(claimOf(new("files")), func(c *Stateful) {
+			c.Claims[0].Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+		}),
+	},
+	{Name: "a free volume that never bound", Build: stateful(claimOf(new("manual")), freeVolume), Want: check.Failed, Grade: fix.Manual},
 	{Name: "a new claim with a free volume", Build: stateful(claimOf(new("manual")), freeVolume, func(c *Stateful) { MakeNew(c.Claims[0]) }), Want: check.Passed},
 	{Name: "an empty class name", Build: stateful(noDefault, staticClaim), Want: check.Passed},
 	{Name: "waiting for the first pod", Build: stateful(claimOf(nil)), Want: check.Passed},

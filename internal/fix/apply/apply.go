@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -47,10 +48,10 @@ func (r Run) Resume(ctx context.Context) (begun []*journal.Fix, err error) {
 			continue // it is made again
 		}
 		now, err := r.World.Read(ctx, entry.Edit)
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrGone) {
 			return nil, fmt.Errorf("read the %s: %w", entry.Edit, err)
 		}
-		if entry.State = journal.Planned; entry.Same(now, entry.New) {
+		if entry.State, entry.WasSent = journal.Planned, true; err == nil && entry.Same(now, entry.New) {
 			entry.State = journal.Done
 		}
 	}
@@ -102,13 +103,15 @@ func pending(fix *journal.Fix) []*journal.Entry {
 	return slices.DeleteFunc(slices.Clone(fix.Entries), func(e *journal.Entry) bool { return e.State != journal.Planned && e.State != journal.Started })
 }
 
-// refuse gives up the rest of a fix whose target has changed, which would otherwise stop every rerun.
+// refuse gives up the rest of a fix whose target has changed or is gone, which would otherwise stop every rerun.
 func (r Run) refuse(fix *journal.Fix, err error) error {
 	var changed *ChangedError
-	if !errors.As(err, &changed) || !slices.Contains(r.Journal.Fixes, fix) {
+	if (!errors.As(err, &changed) && !errors.Is(err, ErrGone)) || !slices.Contains(r.Journal.Fixes, fix) {
 		return err
 	}
-	drop(fix)
+	for _, entry := range pending(fix) {
+		entry.State = journal.Dropped
+	}
 	return errors.Join(err, r.Journal.Save())
 }
 
@@ -131,12 +134,17 @@ func (r Run) make(ctx context.Context, entry *journal.Entry) error {
 	}
 	if entry.State == journal.Planned {
 		// An earlier fix has the same change, or someone else has made it. Either way it is not this one's to undo.
-		if entry.Same(now, entry.New) {
-			entry.State = journal.Dropped
+		if entry.Same(now, entry.New) && !entry.Kind.IsNudge() {
+			if entry.State = journal.Dropped; r.wasSent(entry.Edit) {
+				entry.State = journal.Done
+			}
 			return r.Journal.Save()
 		}
+		// Each nudge has to differ from the last, which may be that of the fix before.
 		if entry.Old, entry.State = now, journal.Started; entry.Kind == edit.Restart {
 			entry.New = edit.To(time.Now().Format(time.RFC3339Nano))
+		} else if entry.Kind == edit.Resync && strings.HasPrefix(now.Text, entry.New.Text) {
+			entry.New = edit.To(now.Text + "+")
 		}
 		if err := r.Journal.Save(); err != nil {
 			entry.State = journal.Planned
@@ -153,6 +161,10 @@ func (r Run) make(ctx context.Context, entry *journal.Entry) error {
 	}
 	entry.State = journal.Done
 	return r.Journal.Save()
+}
+
+func (r Run) wasSent(e edit.Edit) bool {
+	return slices.ContainsFunc(r.Journal.Entries(journal.Planned, journal.Dropped), func(entry *journal.Entry) bool { return entry.WasSent && entry.Edit == e })
 }
 
 // IsRefusal is true: nothing was written.

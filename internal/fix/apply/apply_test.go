@@ -18,13 +18,17 @@ var errLost = errors.New("no answer")
 type fake struct {
 	values                        map[string]edit.Value
 	writes                        []string
+	gone                          string
 	failAt                        int
 	landsFirst, staysDown, isDown bool
 }
 
 func (w *fake) Read(_ context.Context, e edit.Edit) (edit.Value, error) {
-	if w.isDown {
+	switch {
+	case w.isDown:
 		return edit.None, errLost
+	case e.Field == w.gone:
+		return edit.None, ErrGone
 	}
 	return w.values[e.Field], nil
 }
@@ -120,13 +124,13 @@ func TestAWriteThatWentThroughIsNoFailure(t *testing.T) {
 	}
 }
 
-func TestTheSameChangeTwiceIsMadeOnceAndNudgesAreUndoneLast(t *testing.T) {
+func TestASharedChangeIsMadeOnceAndEachFixNudges(t *testing.T) {
 	w := &fake{}
 	r := newRun(t, w)
 	if err := r.Apply(t.Context(), []*journal.Fix{planned(), planned()}); err != nil {
 		t.Fatal(err)
 	}
-	if undo(t, r); strings.Join(w.writes, " ") != "a b nudge b a nudge" {
+	if undo(t, r); strings.Join(w.writes, " ") != "a b nudge nudge b a nudge nudge" || !maps.Equal(w.values, before) {
 		t.Errorf("wrote %v", w.writes)
 	}
 }
@@ -156,5 +160,35 @@ func TestNothingIsWrittenWithoutTheJournal(t *testing.T) {
 	r.Journal.Path += "/missing/journal.json"
 	if err := r.Apply(t.Context(), []*journal.Fix{planned()}); err == nil || len(w.writes) > 0 {
 		t.Errorf("got %v after %v", err, w.writes)
+	}
+}
+
+func TestADeletedTargetStopsOnlyOneRerun(t *testing.T) {
+	w := &fake{failAt: len(after), staysDown: true}
+	r := newRun(t, w)
+	if err := r.Apply(t.Context(), []*journal.Fix{planned()}); !errors.Is(err, errLost) {
+		t.Fatalf("got %v", err)
+	}
+	r, w.gone = reopened(t, r), "nudge"
+	fixes, err := r.Resume(t.Context())
+	if err = errors.Join(err, r.Apply(t.Context(), fixes)); !errors.Is(err, ErrGone) || reopened(t, r).Journal.IsUnfinished() {
+		t.Errorf("got %v, and the journal is %+v", err, r.Journal.Fixes[0].Entries)
+	}
+}
+
+func TestAWriteThatShowsLateIsStillUndone(t *testing.T) {
+	w := &fake{failAt: 1, staysDown: true}
+	r := newRun(t, w)
+	if err := r.Apply(t.Context(), []*journal.Fix{planned()}); !errors.Is(err, errLost) {
+		t.Fatalf("got %v", err)
+	}
+	r = reopened(t, r)
+	_, err := r.Resume(t.Context())
+	w.values["a"] = after["a"]
+	if err = errors.Join(err, r.Apply(t.Context(), []*journal.Fix{planned()})); err != nil {
+		t.Fatal(err)
+	}
+	if undo(t, r); !maps.Equal(w.values, before) {
+		t.Errorf("undo leaves %v", w.values)
 	}
 }

@@ -49,6 +49,8 @@ type Fix struct {
 type Entry struct {
 	edit.Edit
 	State State `json:"state"`
+	// WasSent is set if a rerun found it started, and not made. EC2 may yet come to show it.
+	WasSent bool `json:"-"`
 }
 
 // A State is how far a change got.

@@ -39,7 +39,7 @@ func (machine) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return edit.None, apply.ErrGone
 		}
-		has := func(address edit.Value) bool { return edit.Replace(address.Text, "").Matches(string(text)) }
+		has := func(address edit.Value) bool { return edit.Replace(address.Text, "").Count(string(text)) > 0 }
 		switch {
 		case has(e.Old) && has(e.New): // undo could not tell them apart
 			return edit.To("in a file that has both addresses"), err

@@ -50,11 +50,11 @@ func (a account) readUserData(ctx context.Context, e edit.Edit) (edit.Value, err
 // editedUserData returns it in base64. It may hold secrets, and so goes nowhere but back to EC2.
 func editedUserData(version *types.LaunchTemplateVersion, e edit.Edit) (*string, error) {
 	if data := version.LaunchTemplateData; data != nil {
-		if text, err := base64.StdEncoding.DecodeString(sdk.ToString(data.UserData)); err == nil && e.Substitution().Matches(string(text)) {
+		if text, err := base64.StdEncoding.DecodeString(sdk.ToString(data.UserData)); err == nil && e.Substitution().Count(string(text)) == 1 {
 			return new(base64.StdEncoding.EncodeToString([]byte(e.Substitution().Apply(string(text))))), nil
 		}
 	}
-	return nil, refusal("the user data does not spell it out as plain text; edit it by hand")
+	return nil, refusal("the user data does not spell it out just once, as plain text; edit it by hand")
 }
 
 func (a account) writeUserData(ctx context.Context, e edit.Edit, to edit.Value) error {

@@ -20,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
 	"github.com/kubeseam/kubeseam/internal/source/node"
@@ -61,7 +62,7 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 	settleCoverage(files)
 	settleWrongForms(files)
 	settleHealth(reads)
-	return reads
+	return readsOf(files)
 }
 
 // A file is an input while it is being read.
@@ -82,6 +83,10 @@ type file struct {
 	joinLog                    logs.JoinLog
 	kubeadm                    *snapshot.KubeadmConfig
 	kubeletConfig, proxyConfig snapshot.Settings
+
+	// collected is nil if a file of a snapshot could not be read.
+	isCollected bool
+	collected   *collected.Part
 
 	documents int
 	formats   []string
@@ -124,6 +129,9 @@ func (f *file) parse(ctx context.Context, source io.Reader) error {
 	head := f.text.peek(headSize)
 	if err := refuseBinary(head); err != nil {
 		return cmp.Or(f.text.failure(), err)
+	}
+	if collected.Recognise(head[:min(len(head), glanceSize)]) && startsJSON(head) {
+		return f.readCollected()
 	}
 	if f.part.Place.IsLog() || bytes.HasPrefix(head, podLogMark) && strings.HasSuffix(f.Name, "logs.txt") {
 		f.note("holds no line that a check uses")

@@ -112,7 +112,7 @@ func (r jsonReader) members(doc *document) error {
 			return err
 		}
 		if key := token.String(); doc.isTerraform(key) {
-			err = doc.plan.Read(key, planStream{r})
+			err = doc.plan.Read(key, boundedStream{r})
 		} else if isList(key) && r.dec.PeekKind() == '[' {
 			doc.beginList(key)
 			err = r.elements(func(value []byte, line int) error {
@@ -162,4 +162,21 @@ func isTooDeep(value []byte) bool {
 		}
 	}
 	return true
+}
+
+// A boundedStream renews the allowance for one object at each value.
+type boundedStream struct{ jsonReader }
+
+func (s boundedStream) PeekKind() jsontext.Kind { return s.dec.PeekKind() }
+
+func (s boundedStream) ReadToken() (jsontext.Token, error) {
+	if s.text.allowance = maxObjectSize; s.dec.StackDepth() > maxDepth {
+		return jsontext.Token{}, errTooDeep
+	}
+	return s.dec.ReadToken()
+}
+
+func (s boundedStream) ReadValue() (value jsontext.Value, err error) {
+	err = s.value(func(raw []byte, _ int) error { value = raw; return nil })
+	return value, err
 }

@@ -67,23 +67,6 @@ func settleWrongForms(files []*file) {
 	}
 }
 
-// A planStream renews the allowance for one object at each value.
-type planStream struct{ jsonReader }
-
-func (s planStream) PeekKind() jsontext.Kind { return s.dec.PeekKind() }
-
-func (s planStream) ReadToken() (jsontext.Token, error) {
-	if s.text.allowance = maxObjectSize; s.dec.StackDepth() > maxDepth {
-		return jsontext.Token{}, errTooDeep
-	}
-	return s.dec.ReadToken()
-}
-
-func (s planStream) ReadValue() (value jsontext.Value, err error) {
-	err = s.value(func(raw []byte, _ int) error { value = raw; return nil })
-	return value, err
-}
-
 // isTerraform reports whether a top-level key belongs to a plan or a state that is being read.
 func (d *document) isTerraform(key string) bool {
 	if d.plan == nil && terraform.Marks(key) {

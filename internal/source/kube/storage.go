@@ -32,7 +32,8 @@ func convertClaim(in *corev1.PersistentVolumeClaim, meta snapshot.Meta) snapshot
 	_, completed := in.Annotations["pv.kubernetes.io/bind-completed"]
 	claim := &snapshot.Claim{
 		Meta: meta, Class: in.Spec.StorageClassName, Volume: in.Spec.VolumeName, SelectedNode: in.Annotations["volume.kubernetes.io/selected-node"],
-		Bound: in.Spec.VolumeName != "" && (completed || in.Status.Phase == corev1.ClaimBound),
+		Bound:  in.Spec.VolumeName != "" && (completed || in.Status.Phase == corev1.ClaimBound),
+		Shared: slices.Contains(in.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(in.Spec.AccessModes, corev1.ReadOnlyMany),
 	}
 	if class, ok := in.Annotations[corev1.BetaStorageClassAnnotation]; ok {
 		claim.Class = &class

@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"io"
+	"net/netip"
 	"regexp"
 	"strings"
 
@@ -105,7 +106,19 @@ func parse(text string, at place) *snapshot.UserData {
 	if r.nodeConfig != nil {
 		r.Bootstraps = append(r.Bootstraps, r.nodeConfig)
 	}
+	r.noteSpeltOnce(text)
 	return r.UserData
+}
+
+func (r *reader) noteSpeltOnce(text string) {
+	for _, b := range r.Bootstraps {
+		for _, setting := range append(b.KubeletFlags.All("cluster-dns"), b.Settings[snapshot.DNSAddress], b.Settings[snapshot.ServiceRange], b.KubeletConfig[snapshot.ClusterDNS]) {
+			address, _, _ := strings.Cut(setting.Value, "/")
+			if _, err := netip.ParseAddr(address); err == nil && edit.Replace(setting.Value, "").Count(text) == 1 {
+				r.SpeltOnce = append(r.SpeltOnce, setting.Value)
+			}
+		}
+	}
 }
 
 // unseen notes the first thing that could not be followed.
