@@ -42,10 +42,16 @@ func (c *cluster) newGate(t *testing.T) *gate {
 	toMoto := httputil.NewSingleHostReverseProxy(must(url.Parse(os.Getenv("AWS_ENDPOINT_URL")))(t))
 	toKubernetes := httputil.NewSingleHostReverseProxy(must(url.Parse(c.config.Host))(t))
 	toKubernetes.Transport = must(rest.TransportFor(c.config))(t)
-	writeFile(t, state+"/kubeconfig", fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "gate",
-		"clusters": [{"name": "gate", "cluster": {"server": %q}}], "contexts": [{"name": "gate", "context": {"cluster": "gate"}}]}`, g.serve(t, toKubernetes)))
-	g.variables = []string{"AWS_ENDPOINT_URL=" + g.serve(t, toMoto), "KUBECONFIG=" + state + "/kubeconfig", "XDG_STATE_HOME=" + state}
+	g.variables = []string{"AWS_ENDPOINT_URL=" + g.serve(t, toMoto), "KUBECONFIG=" + kubeconfigAt(t, g.serve(t, toKubernetes)), "XDG_STATE_HOME=" + state}
 	return g
+}
+
+// kubeconfigAt returns the file of one without credentials, for a proxy that adds its own.
+func kubeconfigAt(t *testing.T, server string) string {
+	file := t.TempDir() + "/kubeconfig"
+	writeFile(t, file, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "proxy",
+		"clusters": [{"name": "proxy", "cluster": {"server": %q}}], "contexts": [{"name": "proxy", "context": {"cluster": "proxy"}}]}`, server))
+	return file
 }
 
 func (g *gate) serve(t *testing.T, next http.Handler) string {

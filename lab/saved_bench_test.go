@@ -65,7 +65,9 @@ func (size) node(i int) any {
 }
 
 // pod adds to the live benchmark's pod what an API server and a kubelet would.
-func (s size) pod(i int) any {
+func (s size) pod(place int) any {
+	replicas := s.pods / s.services
+	i := place%replicas*s.services + place/replicas // kubectl sorts by name
 	pod := typicalPod(i, s.services, savedNodeName(i%s.nodes))
 	pod.TypeMeta, pod.Namespace = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, fmt.Sprint("team-", i%s.services%100)
 	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: pod.Labels["app"] + "-5d8f7c9b4", UID: "1", Controller: new(true)}}

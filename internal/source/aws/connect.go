@@ -84,6 +84,7 @@ func newRetryer() sdk.Retryer {
 	return retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) {
 		o.StandardOptions = append(o.StandardOptions, func(s *retry.StandardOptions) {
 			s.MaxAttempts, s.MaxBackoff = 6, 4*time.Second
+			s.Retryables = append(s.Retryables, retry.IsErrorRetryableFunc(isDamaged))
 			s.RateLimiter = ratelimit.None // the budgets below bound the traffic
 		})
 	})
@@ -106,7 +107,7 @@ func (b budgeted) Do(request *http.Request) (*http.Response, error) {
 		<-request.Context().Done() // the turn comes after the deadline, which is the error to report
 		return nil, request.Context().Err()
 	}
-	return b.next.Do(request)
+	return fetchWhole(b.next, request)
 }
 
 type clients struct {
@@ -122,7 +123,7 @@ type clients struct {
 // EKS, IAM and Auto Scaling publish no budget, so they get that of ELB, the smallest known.
 func newClients(cfg sdk.Config) clients {
 	return clients{
-		sts:     sts.NewFromConfig(cfg, func(o *sts.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2) }),
+		sts:     sts.NewFromConfig(halfOf(600, 600, cfg), func(o *sts.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2) }),
 		ec2:     ec2.NewFromConfig(halfOf(20, 100, cfg)),
 		eks:     eks.NewFromConfig(halfOf(10, 40, cfg)),
 		elb:     elb.NewFromConfig(halfOf(10, 40, cfg)),

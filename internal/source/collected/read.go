@@ -92,6 +92,9 @@ func (p *Part) readItems(stream Stream) error {
 		if err != nil {
 			return fmt.Errorf("the snapshot is damaged: %w", err)
 		}
+		if pod, ok := record.(*snapshot.Pod); ok {
+			pod.Share()
+		}
 		p.items = append(p.items, item[snapshot.Record]{one.Read, record})
 	}
 	_, err := stream.ReadToken()

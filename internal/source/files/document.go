@@ -67,6 +67,7 @@ func (d *document) text(key string) string {
 func (d *document) beginList(key string) {
 	if key == "items" && d.items == nil {
 		d.items = &itemList{document: d, kinds: map[*snapshot.Kind]bool{}, namespaces: map[string]bool{}}
+		d.items.queue.Use = d.items.take
 	} else if key != "items" && d.replies[key] == nil {
 		d.replies[key] = &replyList{}
 	}
@@ -117,7 +118,7 @@ func (d *document) finish() {
 	case d.finishMachine(apiVersion, kind):
 	case d.finishInstaller(apiVersion, kind):
 	case apiVersion != "" && kind != "":
-		_, _ = d.object(apiVersion, kind, d.raw(), d.line) // it has reported its own fault
+		d.object(apiVersion, kind, d.raw(), d.line)
 	case d.members["serverVersion"] != nil:
 		d.finishVersion()
 	case apiVersion != "" && d.members["data"] != nil:

@@ -13,54 +13,68 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/source/mask"
 )
 
 // typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
 func typeOf(object []byte) (apiVersion, kind string) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(object), lenient.Syntax)
-	if token, err := dec.ReadToken(); err != nil || token.Kind() != '{' {
-		return "", ""
-	}
-	for (apiVersion == "" || kind == "") && dec.PeekKind() == '"' {
-		name, err := dec.ReadToken()
-		if err != nil {
-			break
+	for name, value := range mask.Members(object) {
+		switch string(name) {
+		case `"apiVersion"`:
+			apiVersion = unquoted(value)
+		case `"kind"`:
+			kind = unquoted(value)
 		}
-		switch name.String() {
-		case "apiVersion":
-			err = json.UnmarshalDecode(dec, &apiVersion)
-		case "kind":
-			err = json.UnmarshalDecode(dec, &kind)
-		default:
-			err = dec.SkipValue()
-		}
-		if err != nil {
+		if apiVersion != "" && kind != "" {
 			break
 		}
 	}
 	return apiVersion, kind
 }
 
-// object converts one Kubernetes object. The record is nil if no check has a use for it.
-func (f *file) object(apiVersion, kind string, raw []byte, line int) (snapshot.Record, error) {
+// unquoted returns "" for a value that is no string.
+func unquoted(value []byte) string {
+	var room [64]byte
+	text, err := jsontext.AppendUnquote(room[:0], value)
+	if err != nil {
+		return ""
+	}
+	return string(text)
+}
+
+// resourceOf returns nil for a kind that no check uses.
+func (f *file) resourceOf(apiVersion, kind string) *kube.Resource {
 	f.recognise("Kubernetes")
 	resource := kube.Lookup(apiVersion, kind)
 	if resource == nil {
 		f.unused[kind] = true
-		return nil, nil
 	}
-	record, err := resource.Decode(raw, kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace})
-	if err != nil {
-		f.fault(atLine(line, err))
+	return resource
+}
+
+func (f *file) placeAt(line int) kube.Place {
+	return kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace}
+}
+
+// object converts one Kubernetes object.
+func (f *file) object(apiVersion, kind string, raw []byte, line int) {
+	if resource := f.resourceOf(apiVersion, kind); resource != nil {
+		o := kube.Decoded{Resource: resource, At: f.placeAt(line)}
+		o.Record, o.Err = resource.Decode(raw, o.At)
+		f.keep(o)
 	}
-	if pod, isPod := record.(*snapshot.Pod); isPod && pod.Proposed && f.part.Place.IsManifest() {
+}
+
+func (f *file) keep(o kube.Decoded) {
+	if o.Err != nil {
+		f.fault(atLine(o.At.Line, o.Err))
+	}
+	if pod, isPod := o.Record.(*snapshot.Pod); isPod && pod.Proposed && f.part.Place.IsManifest() {
 		f.part.SetStaticPod(pod)
 		f.note("a static pod that no check uses")
-	} else if record != nil {
-		f.read.Add(resource.Kind, record)
+	} else if o.Record != nil {
+		f.read.Add(o.Resource.Kind, o.Record)
 	}
-	return record, err
 }
 
 // looseObject takes an element of a bare list, such as jq makes.
@@ -68,7 +82,7 @@ func (f *file) looseObject(raw []byte, line int) error {
 	if apiVersion, kind := typeOf(raw); apiVersion == "" || kind == "" {
 		f.looseService(raw, line)
 	} else if !f.looseInstaller(apiVersion, kind, raw, line) {
-		_, _ = f.object(apiVersion, kind, raw, line) // it has reported its own fault
+		f.object(apiVersion, kind, raw, line)
 	}
 	return nil
 }
@@ -81,6 +95,9 @@ type itemList struct {
 	count      int
 	proposed   bool
 	faulty     bool
+	queue      kube.Queue
+	// itemVersion and itemKind are what the list gave its first item.
+	itemVersion, itemKind string
 
 	// untyped holds the items that have no kind of their own and came before the list's.
 	untyped []untypedItem
@@ -100,8 +117,10 @@ func (l *itemList) itemType() (apiVersion, kind string) {
 }
 
 func (l *itemList) add(raw []byte, line int) {
-	l.count++
-	apiVersion, kind := l.itemType()
+	if l.count++; l.count == 1 {
+		l.itemVersion, l.itemKind = l.itemType()
+	}
+	apiVersion, kind := l.itemVersion, l.itemKind
 	if apiVersion == "" || kind == "" {
 		apiVersion, kind = typeOf(raw)
 	}
@@ -113,12 +132,16 @@ func (l *itemList) add(raw []byte, line int) {
 }
 
 func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {
-	if resource := kube.Lookup(apiVersion, kind); resource != nil {
+	if resource := l.resourceOf(apiVersion, kind); resource != nil {
 		l.kinds[resource.Kind] = true
+		l.queue.Add(resource, raw, l.placeAt(line))
 	}
-	record, err := l.object(apiVersion, kind, raw, line)
-	l.faulty = l.faulty || err != nil
-	if object, ok := record.(snapshot.Object); ok {
+}
+
+func (l *itemList) take(o kube.Decoded) {
+	l.keep(o)
+	l.faulty = l.faulty || o.Err != nil
+	if object, ok := o.Record.(snapshot.Object); ok {
 		meta := object.Metadata()
 		l.proposed = l.proposed || meta.Proposed
 		if meta.Namespace != "" {
@@ -142,7 +165,7 @@ func (l *itemList) finish() {
 		}
 		l.convert(apiVersion, kind, item.raw, item.line)
 	}
-	if l.count == 0 {
+	if l.queue.Flush(); l.count == 0 {
 		l.nameEmptyList(apiVersion, kind)
 	}
 	var meta struct {

@@ -100,6 +100,7 @@ func (t *text) nextLine() ([]byte, bool) {
 	return bytes.TrimSuffix(line, []byte("\r")), true
 }
 
+// Read is for JSON alone.
 func (t *text) Read(p []byte) (int, error) {
 	if t.allowance <= 0 {
 		return 0, errObjectTooLarge
@@ -107,10 +108,22 @@ func (t *text) Read(p []byte) (int, error) {
 	if len(t.peek(1)) == 0 {
 		return 0, t.err
 	}
-	n := copy(p[:min(len(p), chunkSize)], t.pending)
-	t.pending, t.line, t.allowance = t.pending[n:], t.line+countLines(p[:n]), t.allowance-n
+	// Most of what kubectl prints is indentation, which a decoder is slow to pass over. JSON has no line break inside a string.
+	rest, n, lines := t.pending[:min(len(t.pending), len(p), chunkSize)], 0, 0
+	t.pending = t.pending[len(rest):]
+	for end := bytes.IndexByte(rest, '\n') + 1; end > 0; end = bytes.IndexByte(rest, '\n') + 1 {
+		n, lines = n+copy(p[n:], rest[:end]), lines+1
+		for end+len(indentation) <= len(rest) && string(rest[end:end+len(indentation)]) == indentation {
+			end += len(indentation)
+		}
+		rest = rest[end:]
+	}
+	n, t.line = n+copy(p[n:], rest), t.line+lines
+	t.allowance -= n
 	return n, nil
 }
+
+const indentation = "    "
 
 func (t *text) unread(p []byte) {
 	t.line -= countLines(p)

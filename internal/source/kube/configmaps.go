@@ -109,10 +109,10 @@ func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []stri
 	for i, key := range keys {
 		wg.Go(func() {
 			namespace, name, _ := strings.Cut(key, "/")
-			raw, err := c.rest.Get().AbsPath("/api/v1/namespaces", namespace, kind.Resource, name).SetHeader("Accept", "application/json").Do(ctx).Raw()
-			if faults[i] = err; err == nil {
-				records[i], faults[i] = LookupPlural(kind.Resource).Decode(raw, Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
-			}
+			faults[i] = c.getJSON(ctx, func(raw []byte) (err error) {
+				records[i], err = LookupPlural(kind.Resource).Decode(raw, Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
+				return err
+			}, "/api/v1/namespaces", namespace, kind.Resource, name)
 		})
 	}
 	wg.Wait()

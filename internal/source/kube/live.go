@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,19 +110,21 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 
 func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 	read := &snapshot.Read{Source: "get /version", Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
-	raw, err := c.rest.Get().AbsPath("/version").MaxRetries(2).Do(ctx).Raw()
-	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the server does not tell its version", true
-		return read, nil
-	}
-	if err != nil {
-		return nil, err
-	}
 	var info struct {
 		GitVersion string `json:"gitVersion"`
 	}
-	if err := json.Unmarshal(raw, &info); err != nil {
+	var status apierrors.APIStatus
+	switch err := c.getJSON(ctx, func(raw []byte) error { return json.Unmarshal(raw, &info) }, "/version"); {
+	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
+		read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the server does not tell its version", true
+		return read, nil
+	case errors.As(err, new(damaged)):
 		return nil, fmt.Errorf("its reply to /version is not Kubernetes's: %w", err)
+	case errors.As(err, &status) && !apierrors.IsUnauthorized(err): // a server that is overloaded may still give some lists
+		read.Fail(c.Explain(ctx, err))
+		return read, nil
+	case err != nil:
+		return nil, err
 	}
 	read.Add(snapshot.ServerVersions, &snapshot.ServerVersion{Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true}})
 	return read, nil
@@ -129,12 +132,15 @@ func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 
 // servedAPIs returns the group versions that the server has, or nil if it does not tell.
 func (c *Client) servedAPIs(ctx context.Context) (map[string]bool, error) {
-	raw, err := c.rest.Get().AbsPath("/apis").SetHeader("Accept", "application/json").Do(ctx).Raw()
+	var list metav1.APIGroupList
+	// Without an answer the lists still work, so this may not use up their time.
+	soon, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
+	defer cancel()
+	err := c.getJSON(soon, func(raw []byte) error { return json.Unmarshal(raw, &list) }, "/apis")
 	if apierrors.IsUnauthorized(err) || ctx.Err() != nil {
 		return nil, err
 	}
-	var list metav1.APIGroupList
-	if err != nil || json.Unmarshal(raw, &list) != nil || len(list.Groups) == 0 {
+	if err != nil || len(list.Groups) == 0 {
 		return nil, nil //nolint:nilerr // Each list then finds out for itself.
 	}
 	served := map[string]bool{"v1": true}

@@ -24,7 +24,7 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 		From:            at.Origin,
 	}
 	meta.Proposed = !meta.Exists()
-	if kind != snapshot.Pods { // they are many, and no fix changes one
+	if kind != snapshot.Pods && kind != snapshot.Nodes && kind != snapshot.EndpointSlices { // they are many, and no fix changes one
 		meta.Manager = managerOf(in)
 	}
 	if kind.Namespaced {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,48 +29,64 @@ const maxRestarts = 2
 
 var protobufMagic = []byte("k8s\x00")
 
-// list reads every page of a resource into read.
+// A server may skip many objects that a selector leaves out, but not this many pages with one token.
+const maxRepeats = 20
+
+// list reads every page of a resource into read. The next page is fetched while the last is decoded.
 func (c *Client) list(ctx context.Context, resource *Resource, api string, read *snapshot.Read, progress func(int)) error {
 	at := Place{Origin: fact.Origin{Source: read.Source, Live: true}}
+	var fault error
+	queue := Queue{Use: func(o Decoded) {
+		if object, ok := o.Record.(snapshot.Object); ok {
+			object.Metadata().Proposed = false
+		}
+		if fault = cmp.Or(fault, o.Err); o.Record != nil {
+			read.Add(resource.Kind, o.Record)
+		}
+	}}
 	var body bytes.Buffer
-	for token, restarts := "", 0; ; {
-		body.Reset()
-		err := c.fetch(ctx, resource, api, token, &body)
+	var p page
+	var err error
+	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.next {
+		err = patiently(ctx, func() error { return c.fetch(ctx, resource, api, token, &body, &p) })
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
-			token, restarts, read.Records = "", restarts+1, nil
+			queue.Flush()
+			p.next, restarts, read.Records = "", restarts+1, nil
 			continue
 		}
 		if err != nil {
-			return err
+			break
 		}
-		split, decode := splitJSON, resource.fromJSON
-		if bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.fromProtobuf != nil {
-			split, decode = splitProtobuf, resource.fromProtobuf
+		for _, item := range p.items {
+			queue.add(resource, p.decode, item, at)
 		}
-		items, next, err := split(body.Bytes())
-		if err != nil {
-			return fmt.Errorf("its list of %s does not decode: %w", resource.Kind.Resource, err)
+		if progress(len(p.items)); p.next == "" {
+			break
 		}
-		for _, item := range items {
-			record, err := decode(item, at)
-			if err != nil {
-				return fmt.Errorf("its list of %s does not decode: %w", resource.Kind.Resource, err)
+		if p.next == token {
+			if repeats++; repeats > maxRepeats {
+				fault = errors.New("it never ends")
 			}
-			if object, ok := record.(snapshot.Object); ok {
-				object.Metadata().Proposed = false
-			}
-			if record != nil {
-				read.Add(resource.Kind, record)
-			}
-		}
-		progress(len(items))
-		if token = next; token == "" {
-			return nil
 		}
 	}
+	if queue.Flush(); err == nil && fault != nil {
+		return undecodable(resource, fault)
+	}
+	return err
 }
 
-func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, into *bytes.Buffer) error {
+func undecodable(resource *Resource, err error) error {
+	return fmt.Errorf("its list of %s does not decode: %w", resource.Kind.Resource, err)
+}
+
+// A page is one reply, cut into its items.
+type page struct {
+	items  [][]byte
+	next   string
+	decode decoder
+}
+
+func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, body *bytes.Buffer, into *page) (err error) {
 	root, accept := "/api", "application/json"
 	if strings.Contains(api, "/") {
 		root = "/apis"
@@ -85,12 +102,17 @@ func (c *Client) fetch(ctx context.Context, resource *Resource, api, token strin
 	if resource.fieldSelector != "" {
 		request.Param("fieldSelector", resource.fieldSelector)
 	}
-	stream, err := request.Stream(ctx)
-	if err != nil {
+	if err := download(ctx, request, body); err != nil {
 		return err
 	}
-	_, err = io.Copy(into, stream)
-	return errors.Join(err, stream.Close())
+	split := splitJSON
+	if into.decode = resource.Decode; bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.fromProtobuf != nil {
+		split, into.decode = splitProtobuf, resource.fromProtobuf
+	}
+	if into.items, into.next, err = split(body.Bytes()); err != nil {
+		return damaged{undecodable(resource, err)}
+	}
+	return nil
 }
 
 func splitJSON(page []byte) (items [][]byte, next string, err error) {

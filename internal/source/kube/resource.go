@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/source/mask"
 )
 
 // A Resource is one API type that some check uses.
@@ -24,9 +26,11 @@ type Resource struct {
 	apis          []string
 	fieldSelector string
 
-	fromJSON     func(raw []byte, at Place) (snapshot.Record, error)
-	fromProtobuf func(raw []byte, at Place) (snapshot.Record, error) // nil for custom resources
+	fromJSON     decoder
+	fromProtobuf decoder // nil for custom resources
 }
+
+type decoder func(raw []byte, at Place) (snapshot.Record, error)
 
 // A Place is where an object was found.
 type Place struct {
@@ -91,6 +95,9 @@ func define[T any, P object[T]](kind *snapshot.Kind, name string, convert func(P
 	}
 	r := &Resource{Kind: kind, name: name, apis: apis}
 	r.fromJSON = func(raw []byte, at Place) (snapshot.Record, error) {
+		if obj := new(T); kind == snapshot.Pods && json.Unmarshal(raw, obj, replicaOptions) == nil {
+			return finish(obj, nil, at)
+		}
 		obj, dropped, err := lenient.Unmarshal[T](raw)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -106,6 +113,9 @@ func define[T any, P object[T]](kind *snapshot.Kind, name string, convert func(P
 			}
 			return finish(obj, nil, at)
 		}
+	}
+	if masks[kind] != nil {
+		r.fromJSON, r.fromProtobuf = masked(kind, (*mask.Mask).JSON, r.fromJSON), masked(kind, (*mask.Mask).Protobuf, r.fromProtobuf)
 	}
 	return r
 }

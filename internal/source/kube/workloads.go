@@ -70,6 +70,7 @@ func convertPod(in *corev1.Pod, meta snapshot.Meta) snapshot.Record {
 			pod.BranchInterface = branches[0].ID
 		}
 	}
+	pod.Share()
 	return pod
 }
 
