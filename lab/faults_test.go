@@ -61,6 +61,7 @@ func untruths(clean, faulty report.Report) (found []string) {
 
 func TestEachCallFailsInEachWay(t *testing.T) {
 	tp := withFaultsToLose(t).newTape()
+	tp.isEKS = true
 	runWith := func(f fault, timeout string) outcome {
 		variables, stop := tp.serve(t, "2", f)
 		defer stop()

@@ -107,6 +107,8 @@ var apiFaults = []struct {
 type tape struct {
 	config *rest.Config
 	client *http.Client
+	// isEKS makes the API server tell a version as those of EKS do.
+	isEKS bool
 
 	mu      sync.Mutex
 	replies map[string]*httptest.ResponseRecorder
@@ -156,6 +158,10 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 	maps.Copy(c.reply.Header(), response.Header)
 	c.reply.WriteHeader(response.StatusCode)
 	_, err = io.Copy(c.reply, response.Body)
+	if tp.isEKS && c.name == "/version" {
+		c.reply.Body = bytes.NewBufferString(`{"gitVersion": "v1.34.3-eks-1234567"}`)
+		c.reply.Header().Del("Content-Length")
+	}
 	tp.replies[c.key] = c.reply
 	return c, errors.Join(err, response.Body.Close())
 }

@@ -3,6 +3,7 @@ package aws
 import (
 	"bytes"
 	"context"
+	"encoding/xml"
 	"errors"
 	"io"
 	"net/http"
@@ -52,7 +53,8 @@ func hasContent(body []byte) bool {
 
 // isDamaged has a reply asked for again that does not parse, as when a proxy cuts it short.
 func isDamaged(err error) sdk.Ternary {
-	if errors.As(err, new(*smithy.DeserializationError)) || errors.Is(err, errStalled) || errors.Is(err, errEmptyReply) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.As(err, new(*smithy.DeserializationError)) || errors.As(err, new(*xml.SyntaxError)) ||
+		errors.Is(err, errStalled) || errors.Is(err, errEmptyReply) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return sdk.TrueTernary
 	}
 	return sdk.UnknownTernary

@@ -96,12 +96,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		save       func(string) string
 		linesAdded int
 	}{
-		"clean":            {func(s string) string { return s }, 0},
-		"no last newline":  {strings.TrimSpace, 0},
-		"CRLF":             {func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }, 0},
-		"byte order mark":  {func(s string) string { return "\ufeff" + s }, 0},
-		"UTF-16LE":         {utf16(unicode.LittleEndian), 0},
-		"UTF-16BE":         {utf16(unicode.BigEndian), 0},
+		"clean":                   {func(s string) string { return s }, 0},
+		"no last newline":         {strings.TrimSpace, 0},
+		"CRLF":                    {func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }, 0},
+		"byte order mark":         {func(s string) string { return "\ufeff" + s }, 0},
+		"UTF-16LE":                {utf16(unicode.LittleEndian), 0},
+		"UTF-16BE":                {utf16(unicode.BigEndian), 0},
+		"UTF-16LE without a mark": {func(s string) string { return utf16(unicode.LittleEndian)(s)[2:] }, 0},
+		"UTF-16BE without a mark": {func(s string) string { return utf16(unicode.BigEndian)(s)[2:] }, 0},
+		"colours": {func(s string) string {
+			return "\x1b[1;39m" + strings.NewReplacer(":", "\x1b[0m:", "\n", "\x1b[K\n\x1b[34;1m").Replace(s)
+		}, 0},
 		"prompt":           {func(s string) string { return "me@host:~$ kubectl get svc -A\nWarning: deprecated\n" + s + "$ \n" }, 2},
 		"fence":            {func(s string) string { return "Here it is: look\n```yaml\n" + s + "```\nThanks: bye\n" }, 2},
 		"appended to self": {func(s string) string { return s + s }, -1},

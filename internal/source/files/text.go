@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -30,15 +29,25 @@ type text struct {
 
 func newText(ctx context.Context, source io.Reader) *text {
 	t := &text{ctx: ctx, source: source, line: 1}
-	switch head := t.peek(3); {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		t.pending = t.pending[3:]
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
-		whole := io.MultiReader(bytes.NewReader(t.pending), source)
-		decoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-		return &text{ctx: ctx, source: transform.NewReader(whole, decoder), line: 1}
+	if decoder := decoderFor(t.peek(wideSample)); decoder != nil {
+		t = t.through(decoder)
+	}
+	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {
+		t = t.through(colourless{})
+	}
+	if mark := []byte("\ufeff"); bytes.HasPrefix(t.peek(len(mark)), mark) {
+		t.pending = t.pending[len(mark):]
 	}
 	return t
+}
+
+// through returns the text, of which nothing is consumed yet, as a filter changes it.
+func (t *text) through(filter transform.Transformer) *text {
+	rest := t.source
+	if t.err != nil {
+		rest = failingReader{t.err}
+	}
+	return &text{ctx: t.ctx, source: transform.NewReader(io.MultiReader(bytes.NewReader(t.pending), rest), filter), line: 1}
 }
 
 // fill reads more, and reports whether there may be yet more.
