@@ -114,7 +114,7 @@ func (s size) slice(i int) any {
 }
 
 // save writes the lists as kubectl get prints them, and returns their folder.
-func (s size) save(b *testing.B, format string) string {
+func (s size) save(b testing.TB, format string) string {
 	b.Helper()
 	dir := b.TempDir()
 	for name, list := range map[string]struct {
@@ -136,7 +136,7 @@ func (s size) save(b *testing.B, format string) string {
 	return dir
 }
 
-func printed(b *testing.B, item any, format string) string {
+func printed(b testing.TB, item any, format string) string {
 	if format == "yaml" {
 		return strings.ReplaceAll(strings.TrimSpace(string(must(yaml.Marshal(item))(b))), "\n", "\n  ")
 	}

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"archive/tar"
+	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -41,7 +45,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "incident": incident, "serve": serve, "cut": cut,
+			"status": status, "incident": incident, "serve": serve, "cut": cut, "unpack": unpack,
 			"valid": valid(schema), "validfix": valid(fixSchema),
 		},
 	})
@@ -75,6 +79,22 @@ func incident(ts *testscript.TestScript, _ bool, args []string) {
 	found, err := demo.Find(args[0])
 	ts.Check(err)
 	ts.Check(os.CopyFS(ts.MkAbs(args[1]), found.Files()))
+}
+
+// unpack FILE [DIR]: print what a gzipped tar holds, and write its files into a folder.
+func unpack(ts *testscript.TestScript, _ bool, args []string) {
+	unzipped, err := gzip.NewReader(strings.NewReader(ts.ReadFile(args[0])))
+	ts.Check(err)
+	archive := tar.NewReader(unzipped)
+	for header, err := archive.Next(); !errors.Is(err, io.EOF); header, err = archive.Next() {
+		ts.Check(err)
+		content, err := io.ReadAll(archive)
+		ts.Check(err)
+		_, _ = fmt.Fprintf(ts.Stdout(), "%s\n%s\n", header.Name, content)
+		if len(args) > 1 {
+			ts.Check(os.CopyFS(ts.MkAbs(args[1]), fstest.MapFS{header.Name: {Data: content}}))
+		}
+	}
 }
 
 // cut FILE BYTES: keep only the beginning of a file.

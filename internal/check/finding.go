@@ -28,9 +28,22 @@ type Finding struct {
 	// CausedBy is the ID of the finding that this one is a symptom of.
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
+	// Accepted is set if the user has accepted the finding for each of its subjects.
+	Accepted *Acceptance `json:"accepted,omitempty"`
 
 	symptomOf    []Link
 	ifIntroduced Severity
+}
+
+// Counts reports whether the finding asks for action: it is neither resolved nor accepted.
+func (f Finding) Counts() bool { return f.Change != Resolved && f.Accepted == nil }
+
+// An Acceptance is a user's decision to live with a finding.
+type Acceptance struct {
+	Reason string `json:"reason"`
+	// Expires is the last day on which it holds, as YYYY-MM-DD.
+	Expires string `json:"expires,omitempty"`
+	Source  string `json:"source"`
 }
 
 // Evidence is one value, and where it came from.

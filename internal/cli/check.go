@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
@@ -24,6 +25,7 @@ const defaultTimeout = 5 * time.Minute
 type checkOptions struct {
 	source       source.Options
 	output       string
+	formats      []string
 	only, skip   []string
 	failOn       check.Severity
 	strict, node bool
@@ -61,7 +63,7 @@ Exit codes, the first that holds:
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	o.addOutputFlag(flags)
+	o.addOutputFlag(flags, checkFormats)
 	flags.StringSliceVar(&o.only, "only", nil, "run only these checks or topics")
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
 	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what the plan or the manifests introduce")
@@ -88,8 +90,9 @@ func (o *checkOptions) takePaths(paths []string, streams Streams) error {
 	return nil
 }
 
-func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet) {
-	flags.StringVarP(&o.output, "output", "o", "text", "report `format`: text or json")
+func (o *checkOptions) addOutputFlag(flags *pflag.FlagSet, formats []string) {
+	o.formats = formats
+	flags.StringVarP(&o.output, "output", "o", "text", "report `format`: "+prose.Or(formats))
 }
 
 func addSourceFlags(flags *pflag.FlagSet, o *source.Options) {
@@ -112,8 +115,8 @@ func addAccessFlags(flags *pflag.FlagSet, o *source.Options) {
 }
 
 func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*check.Check) (source.Input, error) {
-	if o.output != "text" && o.output != "json" {
-		return source.Input{}, fmt.Errorf("the output format %q is not text or json", o.output)
+	if o.formats != nil && !slices.Contains(o.formats, o.output) {
+		return source.Input{}, fmt.Errorf("the output format %q is not %s", o.output, prose.Or(o.formats))
 	}
 	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
 	add, stop := showProgress(streams.Err)
@@ -141,13 +144,9 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	if o.newOnly {
 		result.KeepIntroduced()
 	}
-	switch r := report.New(result, input.Reads); {
-	case o.output == "json":
-		err = r.WriteJSON(streams.Out)
-	case !input.IsEmpty():
-		err = r.WriteText(streams.Out, styleOf(streams.Out))
-	}
-	if err != nil {
+	r := report.New(result, input.Reads)
+	r.Version, r.Catalogue, r.Clusters = version(), selected, input.Clusters
+	if err := writeReport(streams.Out, o.output, r, input.IsEmpty()); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
 	// Given a state for a plan, or nothing at all, the gate would always pass.
@@ -192,7 +191,7 @@ func (o *checkOptions) finish(streams Streams, input source.Input, result check.
 	for _, crash := range result.Crashes {
 		streams.complain(crash)
 	}
-	counts := func(f check.Finding) bool { return f.Severity >= o.failOn && f.Change != check.Resolved }
+	counts := func(f check.Finding) bool { return f.Severity >= o.failOn && f.Counts() }
 	switch {
 	case failed:
 		return exitCode(exitFailure)

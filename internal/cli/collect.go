@@ -22,7 +22,7 @@ import (
 )
 
 func newCollectCommand(streams Streams) *cobra.Command {
-	o := checkOptions{output: "text"}
+	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "collect FILE [PATH...]",
 		Short: "Save what check reads, to be checked elsewhere or later",

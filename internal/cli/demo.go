@@ -40,6 +40,6 @@ func newDemoCommand(streams Streams) *cobra.Command {
 			return nil
 		},
 	}
-	o.addOutputFlag(cmd.Flags())
+	o.addOutputFlag(cmd.Flags(), checkFormats)
 	return cmd
 }

@@ -57,7 +57,7 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	o.addOutputFlag(flags)
+	o.addOutputFlag(flags, fixFormats)
 	flags.StringSliceVar(&o.only, "only", nil, "fix only the findings of these checks or topics")
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out the findings of these checks or topics")
 	flags.StringSliceVar(&o.ids, "id", nil, "fix only the findings with these ids")

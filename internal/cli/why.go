@@ -50,7 +50,7 @@ It reads what check reads, and has the same exit codes.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	o.addOutputFlag(cmd.Flags())
+	o.addOutputFlag(cmd.Flags(), whyFormats)
 	o.addVerdictFlags(cmd.Flags())
 	cmd.Flags().Lookup("namespace").Usage = "the namespace of a subject that names none"
 	return cmd

@@ -9,11 +9,16 @@ import (
 )
 
 // List joins items as in "a, b and c".
-func List(items []string) string {
-	if len(items) <= 1 {
+func List(items []string) string { return joined(items, " and ") }
+
+// Or joins alternatives as List joins items.
+func Or(items []string) string { return joined(items, " or ") }
+
+func joined(items []string, last string) string {
+	if len(items) < 2 {
 		return strings.Join(items, "")
 	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+	return strings.Join(items[:len(items)-1], ", ") + last + items[len(items)-1]
 }
 
 // Some is List cut to the first few, as in "a, b and 7 more".

@@ -22,6 +22,21 @@ type Report struct {
 	Inputs    []Input           `json:"inputs"`
 	Checks    []check.Outcome   `json:"checks"`
 	Unchecked []check.Unchecked `json:"unchecked"`
+	// Notices say what is wrong with the accepted findings: an entry that has expired or matches nothing.
+	Notices []Notice `json:"notices,omitempty"`
+
+	// Version is kubeseam's, for the formats that name their tool.
+	Version string `json:"-"`
+	// Catalogue holds the checks that ran.
+	Catalogue []*check.Check `json:"-"`
+	// Clusters holds the facts, for the formats that draw them.
+	Clusters []snapshot.Change `json:"-"`
+}
+
+// A Notice is a remark on the user's own settings.
+type Notice struct {
+	Source  string `json:"source"`
+	Message string `json:"message"`
 }
 
 // An Input is one file or API call.

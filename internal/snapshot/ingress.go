@@ -66,3 +66,13 @@ type Binding struct {
 	// Networking is set if the controller writes security group rules for the targets.
 	Networking bool
 }
+
+// An ALBAction is the part of an actions annotation that is kept.
+type ALBAction struct {
+	ForwardConfig struct {
+		TargetGroups []struct {
+			ServiceName string
+			ServicePort intstr.IntOrString
+		}
+	}
+}

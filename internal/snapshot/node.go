@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"k8s.io/kubelet/pkg/apis"
 )
 
 // A Node is a Kubernetes Node.
@@ -72,4 +74,11 @@ func (n *Node) IsControlPlane() bool {
 	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := n.Labels["node-role.kubernetes.io/master"]
 	return controlPlane || master || n.Labels["kubernetes.io/role"] == "master"
+}
+
+// IsReservedLabel reports whether the kubelet refuses a key in --node-labels, as ValidateKubeletFlags does.
+func IsReservedLabel(key string) bool {
+	namespace, _, hasNamespace := strings.Cut(key, "/")
+	isReserved := hasNamespace && (strings.HasSuffix("."+namespace, ".kubernetes.io") || strings.HasSuffix("."+namespace, ".k8s.io"))
+	return isReserved && !apis.IsKubeletLabel(key)
 }

@@ -1,6 +1,7 @@
 package testcheck
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -145,6 +147,21 @@ func (suite Suite) needs(t *testing.T) {
 			if got, want := check.Run(only, snapshot.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s on %q reads a kind that it does not declare:\n got %+v\nwant %+v", c.Name, s.Name, got, want)
 			}
+		}
+	}
+}
+
+// A snapshot gives what its input gave.
+func (suite Suite) snapshots(t *testing.T) {
+	for _, s := range suite.all() {
+		input := testcluster.Read(t, s.Build().Files())
+		var saved bytes.Buffer
+		if err := collected.Write(&saved, input.Reads, collected.Header{Own: input.Collection}); err != nil {
+			t.Fatalf("%s: %v", s.Name, err)
+		}
+		again := testcluster.Read(t, fstest.MapFS{"snapshot": {Data: saved.Bytes()}})
+		if got, want := asText(t, check.Run(suite.Checks, again.Clusters[0], "")), asText(t, check.Run(suite.Checks, input.Clusters[0], "")); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", s.Name, got, want)
 		}
 	}
 }

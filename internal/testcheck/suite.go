@@ -42,6 +42,7 @@ func (suite Suite) Run(t *testing.T) {
 	t.Run("withholding", suite.withholding)
 	t.Run("needs", suite.needs)
 	t.Run("fixes", suite.fixes)
+	t.Run("snapshots", suite.snapshots)
 }
 
 func (suite Suite) coverage(t *testing.T) {

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/config"
 )
@@ -150,7 +149,7 @@ func (r *request) takeFields(fields joinFields) error {
 func (c *configFile) validateLabels() error {
 	for _, f := range c.kubeletFlags {
 		for label := range strings.SplitSeq(f.Value, ",") {
-			if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); f.Name == "node-labels" && kubelet.MayNotSet(key) {
+			if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); f.Name == "node-labels" && snapshot.IsReservedLabel(key) {
 				return fmt.Errorf("the kubelet may not set the label %s, and would not start; take it out of node-labels, and set it with kubectl label after the join", key)
 			}
 		}

@@ -95,7 +95,7 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults 
 		for label := range strings.SplitSeq(flag.Value, ",") {
 			key, _, _ := strings.Cut(label, "=")
 			// Every kubelet that can still join refuses these, so only one that is known to be older is excused.
-			if minor, known := h.KubeletMinor().Get(); kubelet.MayNotSet(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
+			if minor, known := h.KubeletMinor().Get(); snapshot.IsReservedLabel(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
 				faults = append(faults, labelFault(h, key, fact.Shows("kubelet --node-labels", key, flag.From)))
 			}
 		}

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/kubelet/pkg/apis"
-
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -56,10 +54,3 @@ func IsScriptOption(flag string) bool {
 
 // LabelsRestrictedIn is the first minor version that refuses labels, where earlier ones only warn.
 const LabelsRestrictedIn = 16
-
-// MayNotSet reports whether the kubelet refuses a key in --node-labels, as ValidateKubeletFlags does.
-func MayNotSet(key string) bool {
-	namespace, _, hasNamespace := strings.Cut(key, "/")
-	isReserved := hasNamespace && (strings.HasSuffix("."+namespace, ".kubernetes.io") || strings.HasSuffix("."+namespace, ".k8s.io"))
-	return isReserved && !apis.IsKubeletLabel(key)
-}

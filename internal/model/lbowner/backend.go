@@ -28,14 +28,7 @@ func routesOf(ingress *snapshot.Ingress) []snapshot.IngressBackend {
 			add(route)
 			continue
 		}
-		var action struct {
-			ForwardConfig struct {
-				TargetGroups []struct {
-					ServiceName string
-					ServicePort intstr.IntOrString
-				}
-			}
-		}
+		var action snapshot.ALBAction
 		// An action that does not parse forwards to nothing.
 		_ = json.Unmarshal([]byte(ingress.Annotations[IngressPrefix+"actions."+route.Service]), &action)
 		for _, group := range action.ForwardConfig.TargetGroups {

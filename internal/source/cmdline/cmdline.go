@@ -148,7 +148,7 @@ func plainLabels(labels string) string {
 		if key == "" || IsComputed(key) || misplaced.MatchString(key) {
 			continue
 		}
-		if labelValue.MatchString(value) && !IsComputed(value) && !misplaced.MatchString(value) {
+		if !snapshot.IsReservedLabel(key) && labelValue.MatchString(value) && !IsComputed(value) && !misplaced.MatchString(value) {
 			key += "=" + value
 		}
 		keys = append(keys, key)

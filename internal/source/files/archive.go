@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -15,11 +16,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const (
-	tarMagicAt   = 257
-	zipEncrypted = 1 // a bit of an entry's flags
+	tarMagicAt      = 257
+	smallestArchive = 20 // an empty gzip stream
+	zipEncrypted    = 1  // a bit of an entry's flags
 )
 
 // An unpacker reads one input, and the entries inside it if it is an archive.
@@ -32,12 +36,45 @@ type unpacker struct {
 	entries int
 
 	files []*file
+
+	// scout is nil once it has run, and for input that can be read only once. A scout itself only counts.
+	scout   func() error
+	isScout bool
+	// stop is the limit that ends the whole input.
+	stop error
 }
+
+// Reading takes far longer than counting. So an input that has got this far is first counted to its end.
+const scoutAtEntries, scoutAtBytes = 10_000, 256 << 20
 
 func readInput(ctx context.Context, input File, opts Options) []*file {
 	u := unpacker{ctx: ctx, opts: opts, bytes: maxUnpackedSize, entries: maxEntries}
-	u.open(input, 0)
+	if input.Reopens {
+		u.scout = func() error {
+			scout := unpacker{ctx: ctx, bytes: maxUnpackedSize, entries: maxEntries, isScout: true}
+			scout.open(input, 0)
+			return scout.stop
+		}
+	}
+	if u.open(input, 0); u.stop != nil {
+		u.files = nil
+		u.refuse(input, u.stop)
+	}
 	return u.files
+}
+
+// halted returns why nothing more is to be read, or nil.
+func (u *unpacker) halted() error {
+	if scout := u.scout; scout != nil && (maxEntries-u.entries > scoutAtEntries || maxUnpackedSize-u.bytes > scoutAtBytes) {
+		u.scout, u.stop = nil, scout()
+	}
+	switch {
+	case u.entries < 0:
+		u.stop = errTooManyEntries
+	case u.bytes < 0:
+		u.stop = errArchiveTooLarge
+	}
+	return cmp.Or(u.stop, context.Cause(u.ctx))
 }
 
 func (u *unpacker) open(input File, depth int) {
@@ -53,6 +90,12 @@ func (u *unpacker) open(input File, depth int) {
 }
 
 func (u *unpacker) refuse(input File, err error) {
+	if u.isScout {
+		if errors.Is(err, errArchiveTooLarge) || errors.Is(err, errTooManyEntries) {
+			u.stop = err
+		}
+		return
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errArchiveCutShort
 	}
@@ -63,7 +106,7 @@ func (u *unpacker) refuse(input File, err error) {
 
 // read returns the faults of an archive as a whole. Those of a text are in its own read.
 func (u *unpacker) read(input File, source io.Reader, depth int) error {
-	buffered := bufio.NewReader(source)
+	buffered := bufio.NewReaderSize(source, 1024)
 	head, err := buffered.Peek(tarMagicAt + len("ustar"))
 	var content io.Reader = buffered
 	if err != nil { // Peek has consumed the error, which the text's reader has to meet as well
@@ -73,14 +116,12 @@ func (u *unpacker) read(input File, source io.Reader, depth int) error {
 	isTar := bytes.HasPrefix(head[min(tarMagicAt, len(head)):], []byte("ustar")) && bytes.IndexByte(head, 0) >= 0
 	switch {
 	case !isGzip && !isZip && !isTar:
-		f := newFile(input, u.opts)
-		f.conclude(f.parse(u.ctx, content))
-		u.files = append(u.files, f)
+		u.readText(input, content)
 		return nil
 	case depth >= maxArchiveDepth:
 		return errArchiveTooDeep
 	case isGzip:
-		unzipped, err := gzip.NewReader(content)
+		unzipped, err := gzip.NewReader(bufio.NewReaderSize(content, chunkSize))
 		if err != nil {
 			return err
 		}
@@ -89,6 +130,21 @@ func (u *unpacker) read(input File, source io.Reader, depth int) error {
 		return u.readZip(input, source, content, depth)
 	}
 	return u.readTar(input, content, depth)
+}
+
+func (u *unpacker) readText(input File, content io.Reader) {
+	if u.isScout {
+		if size, _ := io.CopyN(io.Discard, content, maxFileSize+1); size > maxFileSize { // the read itself reports other faults
+			u.stop = errFileTooLarge
+		}
+		return
+	}
+	f := newFile(input, u.opts)
+	// Only a flood has this many entries that give nothing, and listing each would take gigabytes.
+	const mostListed = 100_000
+	if f.conclude(f.parse(u.ctx, content)); len(u.files) < mostListed || f.read.Status != snapshot.StatusSkipped {
+		u.files = append(u.files, f)
+	}
 }
 
 func (u *unpacker) readTar(input File, content io.Reader, depth int) error {
@@ -118,9 +174,16 @@ func (u *unpacker) readZip(input File, source, content io.Reader, depth int) err
 	if err != nil {
 		return err
 	}
-	archive, err := zip.NewReader(whole, size)
+	index := &indexMeter{ReaderAt: whole, left: u.entries}
+	archive, err := zip.NewReader(index, size)
+	if index.isRead = true; errors.Is(err, errTooManyEntries) {
+		return errTooManyEntries
+	}
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return fmt.Errorf("the archive is cut short or damaged: %w", err)
+	}
+	if len(archive.File) > u.entries {
+		return errTooManyEntries
 	}
 	if slices.ContainsFunc(archive.File, func(entry *zip.File) bool { return entry.Name == "tfplan" }) {
 		return errBinaryPlan
@@ -147,6 +210,25 @@ func (u *unpacker) readZip(input File, source, content io.Reader, depth int) err
 	return u.requireFilesSince(before)
 }
 
+// An indexMeter counts a zip archive's entries while its index is loaded, which holds them all in memory.
+type indexMeter struct {
+	io.ReaderAt
+	left   int
+	isRead bool
+}
+
+func (m *indexMeter) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := m.ReaderAt.ReadAt(p, offset)
+	// The end of the index is read twice, first in search of its start.
+	const readTwice = 2000
+	if !m.isRead {
+		if m.left -= bytes.Count(p[:n], []byte("PK\x01\x02")); m.left < -readTwice {
+			return 0, errTooManyEntries
+		}
+	}
+	return n, err
+}
+
 // randomAccess serves a zip archive, whose index is at its end. One that is not a file on disk has to fit in memory.
 func randomAccess(source, content io.Reader) (io.ReaderAt, int64, error) {
 	if onDisk, ok := source.(*os.File); ok {
@@ -163,18 +245,20 @@ func randomAccess(source, content io.Reader) (io.ReaderAt, int64, error) {
 
 // entry reads one entry. An error ends the whole archive.
 func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func() (io.ReadCloser, error), depth int) error {
+	u.entries--
+	switch err := u.halted(); {
+	case err != nil:
+		return err
+	case info.Size() > u.bytes || info.Size() < 0:
+		return errArchiveTooLarge
+	case u.isScout && info.Size() < smallestArchive:
+		return nil
+	}
 	isFile := info.Mode().IsRegular() && !strings.HasSuffix(name, `\`) // PowerShell writes backslashes
 	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))
 	isFile = isFile && !strings.HasPrefix(path.Base(name), "._") // the tar of macOS adds one with each file's attributes
 	inToolFolder := slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool { return slices.Contains(toolFolders, folder) })
-	u.entries--
 	switch {
-	case u.ctx.Err() != nil:
-		return context.Cause(u.ctx)
-	case u.entries < 0:
-		return errTooManyEntries
-	case info.Size() > u.bytes || info.Size() < 0:
-		return errArchiveTooLarge
 	case info.Size() > maxFileSize:
 		u.refuse(File{Name: archive.Name + name}, errFileTooLarge)
 	case isFile && !inToolFolder:
@@ -197,11 +281,8 @@ type meter struct {
 }
 
 func (m *meter) Read(p []byte) (int, error) {
-	if m.unpacker.bytes < 0 {
-		return 0, errArchiveTooLarge
-	}
-	if m.unpacker.ctx.Err() != nil {
-		return 0, context.Cause(m.unpacker.ctx)
+	if err := m.unpacker.halted(); err != nil {
+		return 0, err
 	}
 	n, err := m.source.Read(p)
 	m.unpacker.bytes -= int64(n)

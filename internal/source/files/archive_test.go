@@ -136,8 +136,10 @@ func TestTheLimitsCoverAnArchiveAsAWhole(t *testing.T) {
 		errArchiveTooLarge: {ctx: t.Context(), bytes: 1500, entries: 10},
 		errTooManyEntries:  {ctx: t.Context(), bytes: 1 << 20, entries: 2},
 	} {
-		if err := u.read(File{Name: "in"}, strings.NewReader(content), 0); !errors.Is(err, want) || len(u.files) != 2 {
-			t.Errorf("got %v after %d files, want %v after 2", err, len(u.files), want)
+		// The index tells the number of entries before any is read.
+		read := map[error]int{errArchiveTooLarge: 2}[want]
+		if err := u.read(File{Name: "in"}, strings.NewReader(content), 0); !errors.Is(err, want) || len(u.files) != read {
+			t.Errorf("got %v after %d files, want %v after %d", err, len(u.files), want, read)
 		}
 	}
 }

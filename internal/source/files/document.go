@@ -73,10 +73,13 @@ func (d *document) beginList(key string) {
 	}
 }
 
-func (d *document) element(key string, value []byte, line int) {
+// element returns an error only if the rest of the list is not worth reading.
+func (d *document) element(key string, value []byte, line int) error {
+	if len(d.faults) > maxFaults {
+		return errTooManyFaults
+	}
 	if key == "items" {
-		d.items.add(value, line)
-		return
+		return d.items.add(value, line)
 	}
 	list := d.replies[key]
 	records, err := aws.LookupReply(key).Decode(value, d.at(line))
@@ -91,6 +94,7 @@ func (d *document) element(key string, value []byte, line int) {
 		d.fault(atLine(line, err))
 	}
 	list.records = append(list.records, records...)
+	return nil
 }
 
 // abandon keeps what was read of a document that did not reach its end. It proves nothing absent.

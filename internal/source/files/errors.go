@@ -10,6 +10,7 @@ const (
 	maxFileSize   = 8 << 30
 	maxObjectSize = 64 << 20
 	maxDepth      = 200
+	maxFaults     = 1000
 
 	maxUnpackedSize = 16 << 30
 	maxEntries      = 1_000_000
@@ -17,15 +18,18 @@ const (
 )
 
 var (
-	errFileTooLarge   = limitError("the file is larger than the limit of 8 GiB")
-	errObjectTooLarge = limitError("one object is larger than the limit of 64 MiB")
-	errTooDeep        = limitError("the nesting is deeper than the limit of 200")
+	errFileTooLarge    = limitError("the file is larger than the limit of 8 GiB")
+	errObjectTooLarge  = limitError("one object is larger than the limit of 64 MiB")
+	errTooDeep         = limitError("the nesting is deeper than the limit of 200")
+	errTooManyFaults   = limitError("more than the limit of 1,000 objects are malformed")
+	errUntypedTooLarge = limitError("the items that name no kind and come before the list's are larger than the limit of 64 MiB")
 
 	errArchiveTooLarge   = limitError("unpacked, the archive is larger than the limit of 16 GiB")
 	errTooManyEntries    = limitError("the archive has more than the limit of a million entries")
 	errArchiveTooDeep    = limitError("archives are nested deeper than the limit of 6")
 	errZipStreamTooLarge = limitError("a zip archive in a pipe or another archive is larger than the limit of 64 MiB; name it as a file")
 
+	errLinkLoop        = errors.New("a loop of symbolic links")
 	errArchiveCutShort = errors.New("the archive is cut short")
 	errCutShort        = errors.New("the file is cut short: it ends in the middle of a document")
 )

@@ -203,7 +203,10 @@ func (f *file) concludeFaulty() {
 		err = path.Err // the report names the file already
 	}
 	detail := err.Error()
-	if more := len(f.faults) - 1; more > 0 {
+	var limit limitError
+	if more := len(f.faults) - 1; more > 0 && errors.As(f.faults[more], &limit) {
+		detail += " (" + limit.Error() + ")"
+	} else if more > 0 {
 		detail += fmt.Sprintf(" (and %d more)", more)
 	}
 	var skipped skip

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/kubeseam/kubeseam/internal/source/node"
 )
@@ -16,6 +17,8 @@ type File struct {
 	Name string
 	// Named is set if the user named this very file, who then expects it to yield something.
 	Named bool
+	// Reopens is set if Open can be called again.
+	Reopens bool
 	// Place, if not nil, says where it lies on a machine, which otherwise its name does.
 	Place *node.Place
 	Open  func() (io.ReadCloser, error)
@@ -65,6 +68,8 @@ func (f *finder) visit(path string, named bool) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && !named {
 		err = skip("a symbolic link to nothing")
+	} else if errors.Is(err, syscall.ELOOP) {
+		err = errLinkLoop
 	}
 	if err != nil {
 		f.refuse(path, named, err)
@@ -82,7 +87,7 @@ func (f *finder) visit(path string, named bool) {
 	case info.Size() > maxFileSize:
 		f.refuse(path, named, errFileTooLarge)
 	case info.Mode().IsRegular() || named: // a named pipe is how a shell passes <(command)
-		f.files = append(f.files, File{Name: path, Named: named, Open: func() (io.ReadCloser, error) { return os.Open(path) }})
+		f.files = append(f.files, File{Name: path, Named: named, Reopens: info.Mode().IsRegular(), Open: func() (io.ReadCloser, error) { return os.Open(path) }})
 	default:
 		f.refuse(path, named, skip("not a regular file"))
 	}

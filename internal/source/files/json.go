@@ -116,8 +116,7 @@ func (r jsonReader) members(doc *document) error {
 		} else if isList(key) && r.dec.PeekKind() == '[' {
 			doc.beginList(key)
 			err = r.elements(func(value []byte, line int) error {
-				doc.element(key, value, line)
-				return nil
+				return doc.element(key, value, line)
 			})
 		} else {
 			err = r.value(func(value []byte, line int) error { return doc.member(key, value, line) })
@@ -133,8 +132,10 @@ func (r jsonReader) explain(err error) error {
 	var syntax *jsontext.SyntacticError
 	var limit limitError
 	switch {
+	case errors.As(err, new(*lineError)):
+		return err
 	case errors.As(err, &limit):
-		return atLine(r.line(), err)
+		return atLine(r.line(), limit)
 	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		unread := r.dec.UnreadBuffer()
 		return atLine(r.line()+countLines(bytes.TrimRight(unread, " \t\r\n")), errCutShort)

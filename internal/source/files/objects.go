@@ -116,7 +116,7 @@ func (l *itemList) itemType() (apiVersion, kind string) {
 	return "", ""
 }
 
-func (l *itemList) add(raw []byte, line int) {
+func (l *itemList) add(raw []byte, line int) error {
 	if l.count++; l.count == 1 {
 		l.itemVersion, l.itemKind = l.itemType()
 	}
@@ -125,10 +125,15 @@ func (l *itemList) add(raw []byte, line int) {
 		apiVersion, kind = typeOf(raw)
 	}
 	if apiVersion == "" || kind == "" {
+		const overhead = 64
+		if l.size += len(raw) + overhead; l.size > maxObjectSize {
+			return errUntypedTooLarge
+		}
 		l.untyped = append(l.untyped, untypedItem{bytes.Clone(raw), line})
-		return
+		return nil
 	}
 	l.convert(apiVersion, kind, raw, line)
+	return nil
 }
 
 func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {

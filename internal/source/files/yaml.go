@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
@@ -34,6 +35,9 @@ func (f *file) readYAML() error {
 		number := f.text.line
 		line, ok := f.text.nextLine()
 		switch {
+		case r.broken && errors.As(f.faults[len(f.faults)-1], new(limitError)): // passing over the rest could take minutes
+			r.endDocument()
+			return nil
 		case !ok:
 			r.broken = r.broken || f.text.failure() != nil
 			r.endDocument()
@@ -162,10 +166,7 @@ func (r *yamlReader) use(root *yaml.Node, lineOffset int) error {
 		key, node := root.Content[i].Value, root.Content[i+1]
 		if isList(key) && node.Kind == yaml.SequenceNode {
 			r.doc.beginList(key)
-			if err := entries(node, func(value []byte, line int) error {
-				r.doc.element(key, value, line)
-				return nil
-			}); err != nil {
+			if err := entries(node, func(value []byte, line int) error { return r.doc.element(key, value, line) }); err != nil {
 				return err
 			}
 			continue

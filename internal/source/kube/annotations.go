@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -11,13 +12,18 @@ import (
 // those that a model reads are kept. The fragments are short, to keep misspelt keys too.
 var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb.", "cert-manager.io/", "eniconfig", "/skip-containers", "is-default-class", "kubeseam.io/"}
 
+// These hold headers, conditions on headers, or the settings of a sign-in.
+var freeText = regexp.MustCompile(`nginx|/auth-|/conditions\.|header|snippet|secret|token|password`)
+
 func keptAnnotations(all map[string]string) (kept map[string]string) {
 	for key, value := range all {
 		lower, keep := strings.ToLower(key), false
 		switch name, isNginx := strings.CutPrefix(key, snapshot.NginxPrefix); {
 		case isNginx:
 			value, keep = nginxSetting(name, value)
-		case !strings.Contains(lower, "nginx") && !strings.Contains(lower, "/auth-"):
+		case strings.Contains(lower, "/actions."):
+			value, keep = forwardingOf(value), true
+		case !freeText.MatchString(lower):
 			for _, fragment := range annotationFragments {
 				keep = keep || strings.Contains(lower, fragment)
 			}
@@ -30,6 +36,19 @@ func keptAnnotations(all map[string]string) (kept map[string]string) {
 		}
 	}
 	return kept
+}
+
+// forwardingOf reduces an ALB action to the Services that it forwards to. Its redirects and fixed responses are free text.
+// What did not parse still does not.
+func forwardingOf(action string) string {
+	if !json.Valid([]byte(action)) {
+		return snapshot.IsSet
+	}
+	var kept snapshot.ALBAction
+	// A part of another shape names no Service.
+	_ = json.Unmarshal([]byte(action), &kept)
+	text, _ := json.Marshal(kept) // strings and numbers always encode
+	return string(text)
 }
 
 var (

@@ -174,7 +174,7 @@ func appendConfig(files []*snapshot.ConfigFile, p *Part, settings snapshot.Setti
 	return append(files, &snapshot.ConfigFile{Path: p.Place.onNode(), Settings: settings, From: p.at(0)})
 }
 
-var kubeletKubeconfig = regexp.MustCompile(`(?i)(?:^|/)(?:kubelet\.conf|kubelet/kubeconfig(?:\.yaml)?|eksctl/kubeconfig\.yaml|ProgramData/kubernetes/kubeconfig)$`)
+var kubeletKubeconfig = regexp.MustCompile(`(?i)(?:^|/)(?:kubelet\.conf|kubelet/kubeconfig(?:\.yaml)?|eksctl/kubeconfig\.yaml|ProgramData/kubernetes/kubeconfig)(?:\.(?:txt|yaml|gz))?$`)
 
 func (p *Part) isOfKubelet() bool {
 	return kubeletKubeconfig.MatchString(p.Place.Path) || (p.kubeconfigs[0].OfKubelet && !p.Place.Certain)

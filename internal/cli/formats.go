@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/kubeseam/kubeseam/internal/report"
+)
+
+// The values of -o, by command.
+var (
+	checkFormats = []string{"text", "json"}
+	whyFormats   = []string{"text", "json"}
+	fixFormats   = []string{"text", "json"}
+)
+
+func writeReport(w io.Writer, format string, r *report.Report, isEmpty bool) error {
+	switch format {
+	case "json":
+		return r.WriteJSON(w)
+	default:
+		if isEmpty {
+			return nil // standard error says why
+		}
+		return r.WriteText(w, styleOf(w))
+	}
+}
