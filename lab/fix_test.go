@@ -79,7 +79,7 @@ func TestFixMendsStaleClusterInfo(t *testing.T) {
 	if err := first.Close(); err != nil {
 		t.Fatal(err)
 	}
-	m.join(t, secondAddress, "", 1, firstAddress)
+	m.join(t, "", 1, firstAddress)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	before := c.state()
 	resigned := func(change func()) {
@@ -98,7 +98,7 @@ func TestFixMendsStaleClusterInfo(t *testing.T) {
 
 	resigned(func() { kubeseam(t, append(applyAll, "--probe")...).expect(t, 0, "mended: "+addressCheck) })
 	c.expectState(t, pasted)
-	m.join(t, secondAddress, "", 0, "This node has joined the cluster")
+	m.join(t, "", 0, "This node has joined the cluster")
 	m.awaitReady(t)
 	kubeseam(t, append(applyAll, "--only", addressCheck)...).expect(t, 0, "No finding to fix")
 	kubeseam(t, "undo", "--apply", "--yes").expect(t, 0)

@@ -46,12 +46,12 @@ func (c *cluster) signature() string {
 	return must(c.kube.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(c.t.Context(), "cluster-info", metav1.GetOptions{}))(c.t).Data["jws-kubeconfig-"+tokenID]
 }
 
-// join returns the file of its output.
-func (m *machine) join(t *testing.T, address, flags string, code int, words ...string) (log string) {
+// join runs kubeadm join through the second address, and returns the file of its output.
+func (m *machine) join(t *testing.T, flags string, code int, words ...string) (log string) {
 	t.Helper()
 	pin := sh(t, "", `openssl x509 -pubkey -noout -in "$KUBESEAM_LAB/ca.crt" | openssl pkey -pubin -outform der | sha256sum`)[:64]
 	log = t.TempDir() + "/join.log"
-	line := fmt.Sprintf("kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash sha256:%s --ignore-preflight-errors=all %s 2>&1", address, tokenID, tokenSecret, pin, flags)
+	line := fmt.Sprintf("kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash sha256:%s --ignore-preflight-errors=all %s 2>&1", secondAddress, tokenID, tokenSecret, pin, flags)
 	writeFile(t, log, m.sh(t, line).expect(t, code, words...).stdout)
 	return log
 }
@@ -69,8 +69,8 @@ func TestJoinThroughASecondAddress(t *testing.T) {
 	saveClusterInfo := func() { sh(t, saved, "kubectl get configmap cluster-info -n kube-public -o yaml > cluster-info.yaml") }
 	saveClusterInfo()
 
-	plain := m.join(t, secondAddress, "", 1, "unable to fetch the kubeadm-config ConfigMap", firstAddress)
-	verbose := m.join(t, secondAddress, "--v=5", 1, "unable to fetch the kubeadm-config ConfigMap", firstAddress)
+	plain := m.join(t, "", 1, "unable to fetch the kubeadm-config ConfigMap", firstAddress)
+	verbose := m.join(t, "--v=5", 1, "unable to fetch the kubeadm-config ConfigMap", firstAddress)
 	for _, inputs := range [][]string{{plain}, {plain, saved}, {plain, "--live"}, {verbose}, {verbose, saved}, {verbose, "--live"}} {
 		o := kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...).expect(t, 1)
 		found := o.finding(t, addressCheck)
@@ -87,7 +87,7 @@ func TestJoinThroughASecondAddress(t *testing.T) {
 	}
 	eventually(t, "cluster-info is signed again", func() bool { return c.signature() != signature })
 	saveClusterInfo()
-	joined := m.join(t, secondAddress, "--v=5", 0, "This node has joined the cluster")
+	joined := m.join(t, "--v=5", 0, "This node has joined the cluster")
 	m.awaitReady(t)
 	files := m.save(t)
 	kubeseam(t, "check", "-o", "json", joined, files, saved).expectSilence(t)

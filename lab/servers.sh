@@ -53,6 +53,18 @@ make_credentials() {
 	} >/dev/null
 }
 
+# A test that stops an API server runs a second one, on another port.
+run_api_server() {
+	exec kube-apiserver --secure-port "${1:-6443}" --etcd-servers http://127.0.0.1:2379 \
+		--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
+		--tls-cert-file "$work/apiserver.crt" --tls-private-key-file "$work/apiserver.key" \
+		--client-ca-file "$work/ca.crt" --authorization-mode Node,RBAC --service-cluster-ip-range 10.96.0.0/16 \
+		--enable-bootstrap-token-auth --allow-privileged --kubelet-preferred-address-types InternalIP \
+		--kubelet-client-certificate "$work/admin.crt" --kubelet-client-key "$work/admin.key" \
+		--service-account-issuer https://kubernetes.default.svc \
+		--service-account-key-file "$work/service-accounts.key" --service-account-signing-key-file "$work/service-accounts.key"
+}
+
 start_servers() {
 	# Test data holds private addresses, and real components dial what they are given.
 	[[ $$ == 1 && -z $(ip -o link show up) && -z $(ip route show) ]] || fail "not in a namespace of its own"
@@ -63,14 +75,7 @@ start_servers() {
 		--listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379 \
 		--listen-peer-urls http://127.0.0.1:2380
 	make_credentials
-	start kube-apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-		--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
-		--tls-cert-file "$work/apiserver.crt" --tls-private-key-file "$work/apiserver.key" \
-		--client-ca-file "$work/ca.crt" --authorization-mode Node,RBAC --service-cluster-ip-range 10.96.0.0/16 \
-		--enable-bootstrap-token-auth --allow-privileged --kubelet-preferred-address-types InternalIP \
-		--kubelet-client-certificate "$work/admin.crt" --kubelet-client-key "$work/admin.key" \
-		--service-account-issuer https://kubernetes.default.svc \
-		--service-account-key-file "$work/service-accounts.key" --service-account-signing-key-file "$work/service-accounts.key"
+	start kube-apiserver run_api_server
 	await kube-apiserver kubectl get --raw /readyz
 	# Most Nodes have no kubelet, so the controller that would mark them as lost is off.
 	start kube-controller-manager kube-controller-manager --kubeconfig "$KUBECONFIG" \

@@ -105,7 +105,7 @@ func cut(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // serve VARIABLE STATUS BODY: start a server that gives one answer, or with status 0 none.
-// Its address goes in the variable, and in the file VARIABLE.kubeconfig.
+// Its URL goes in the variable, and in the file VARIABLE.kubeconfig; HOST:PORT goes in VARIABLE_ADDRESS.
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	code, err := strconv.Atoi(args[1])
 	ts.Check(err)
@@ -121,6 +121,7 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(server.Close)
 	ts.Defer(func() { close(done) })
 	ts.Setenv(args[0], server.URL)
+	ts.Setenv(args[0]+"_ADDRESS", server.Listener.Addr().String())
 	config := fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".kubeconfig"), []byte(config), 0o600))
 }

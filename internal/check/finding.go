@@ -28,11 +28,13 @@ type Finding struct {
 	// CausedBy is the ID of the finding that this one is a symptom of.
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
-	// Accepted is set if the user has accepted the finding for each of its subjects.
-	Accepted *Acceptance `json:"accepted,omitempty"`
+	// Accepted is set if the user has accepted the finding. AcceptedSubjects is set instead if that leaves some of it open.
+	Accepted         *Acceptance `json:"accepted,omitempty"`
+	AcceptedSubjects []string    `json:"acceptedSubjects,omitempty"`
 
 	symptomOf    []Link
 	ifIntroduced Severity
+	isOfPlan     bool
 }
 
 // Counts reports whether the finding asks for action: it is neither resolved nor accepted.
@@ -44,6 +46,12 @@ type Acceptance struct {
 	// Expires is the last day on which it holds, as YYYY-MM-DD.
 	Expires string `json:"expires,omitempty"`
 	Source  string `json:"source"`
+}
+
+// A Notice is a remark on the user's own settings.
+type Notice struct {
+	Source  string `json:"source"`
+	Message string `json:"message"`
 }
 
 // Evidence is one value, and where it came from.
@@ -119,7 +127,7 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 	cluster := p.Snapshot.Cluster.Name.Value()
 	f := Finding{
 		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
-		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why,
+		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why, isOfPlan: p.check.Topic == ChangeTopic,
 	}
 	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
 	edits := map[edit.Edit]bool{}

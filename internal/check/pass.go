@@ -48,9 +48,12 @@ type Link struct{ Check, Subject string }
 // Selects reports whether any of the subjects is in the namespace asked for, or in none.
 func (p *Pass) Selects(subjects ...string) bool { return slices.ContainsFunc(subjects, p.selects) }
 
-func (p *Pass) selects(subject string) bool {
+func (p *Pass) selects(subject string) bool { return isIn(p.namespace, subject) }
+
+// isIn is true for any subject if the namespace is "", and for one that has none.
+func isIn(namespace, subject string) bool {
 	parts := strings.Split(subject, "/")
-	return p.namespace == "" || len(parts) != 3 || parts[0] == "file" || snapshot.IsAddress(subject) || parts[1] == p.namespace
+	return namespace == "" || len(parts) != 3 || parts[0] == "file" || snapshot.IsAddress(subject) || parts[1] == namespace
 }
 
 // OK records that a subject was judged and is fine.

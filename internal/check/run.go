@@ -55,7 +55,7 @@ func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 			adviseInstaller(cluster.After, c, &result.Findings[i])
 		}
 	}
-	result.Findings = foldAndSort(result.Findings)
+	result.fold()
 	return result
 }
 
@@ -124,77 +124,4 @@ func (p *Pass) result() (result Result) {
 	}
 	result.Outcomes = []Outcome{{p.check.Name, cluster, status}}
 	return result
-}
-
-// compare marks the findings against those before the change, and adds the ones that it resolves.
-func (r *Result) compare(before Result) {
-	earlier := map[string]Finding{}
-	for _, f := range before.Findings {
-		earlier[f.ID] = f
-	}
-	notPassing := map[Link]bool{}
-	for i, f := range r.Findings {
-		r.Findings[i].Change = Existing
-		for _, subject := range f.Subjects {
-			notPassing[Link{f.Check, subject}] = true
-			if _, had := slices.BinarySearch(earlier[f.ID].Subjects, subject); !had {
-				r.Findings[i].Change, r.Findings[i].Severity = Introduced, max(f.Severity, f.ifIntroduced)
-			}
-		}
-		delete(earlier, f.ID)
-	}
-	for _, unknown := range r.Unknown {
-		notPassing[Link{Check: unknown.Check}] = notPassing[Link{Check: unknown.Check}] || unknown.whole
-		for _, subject := range unknown.Subjects {
-			notPassing[Link{unknown.Check, subject}] = true
-		}
-	}
-	for _, f := range earlier {
-		lingers := slices.ContainsFunc(f.Subjects, func(subject string) bool { return notPassing[Link{f.Check, subject}] })
-		if !lingers && !notPassing[Link{Check: f.Check}] {
-			f.Change = Resolved
-			r.Findings = append(r.Findings, f)
-		}
-	}
-	r.Crashes = append(r.Crashes, before.Crashes...)
-}
-
-// foldAndSort ties symptoms to causes, and puts the gravest first, each cause followed by its symptoms.
-func foldAndSort(findings []Finding) []Finding {
-	isResolved := func(f Finding) int {
-		if f.Change == Resolved {
-			return 1
-		}
-		return 0
-	}
-	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(isResolved(a)-isResolved(b), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Check, b.Check),
-			slices.Compare(a.Subjects, b.Subjects), cmp.Compare(a.ID, b.ID))
-	})
-
-	// Only a finding that can be no symptom is a cause, so that folding is one level deep.
-	type key struct {
-		Link
-		resolved int
-	}
-	causes := map[key]string{}
-	for _, f := range slices.Backward(findings) {
-		for _, subject := range f.Subjects {
-			if len(f.symptomOf) == 0 {
-				causes[key{Link{f.Check, subject}, isResolved(f)}] = f.ID
-			}
-		}
-	}
-	symptoms := map[string][]Finding{}
-	for _, f := range findings {
-		for _, link := range f.symptomOf {
-			f.CausedBy = cmp.Or(f.CausedBy, causes[key{link, isResolved(f)}])
-		}
-		symptoms[f.CausedBy] = append(symptoms[f.CausedBy], f)
-	}
-	sorted := make([]Finding, 0, len(findings))
-	for _, cause := range symptoms[""] {
-		sorted = append(append(sorted, cause), symptoms[cause.ID]...)
-	}
-	return sorted
 }

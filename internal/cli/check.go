@@ -23,6 +23,7 @@ import (
 const defaultTimeout = 5 * time.Minute
 
 type checkOptions struct {
+	settings
 	source       source.Options
 	output       string
 	formats      []string
@@ -64,17 +65,31 @@ Exit codes, the first that holds:
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	o.addOutputFlag(flags, checkFormats)
-	flags.StringSliceVar(&o.only, "only", nil, "run only these checks or topics")
-	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
-	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what the plan or the manifests introduce")
+	o.addSelectionFlags(flags)
+	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what is introduced, by a plan or since the baseline")
+	flags.StringVar(&o.baselinePath, "baseline", "", "mark findings against this earlier JSON `report`")
 	o.addVerdictFlags(flags)
 	return cmd
+}
+
+func (o *checkOptions) addSelectionFlags(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&o.only, "only", nil, "run only these checks or topics")
+	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
+}
+
+func (o *checkOptions) selectChecks() ([]*check.Check, error) {
+	selected, err := check.Select(checks.All(), o.only, o.skip)
+	if err == nil && len(selected) == 0 {
+		return nil, errors.New("--only and --skip leave no check to run")
+	}
+	return selected, err
 }
 
 // addVerdictFlags adds what check and why share.
 func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
+	o.addIgnoreFlag(flags)
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
 	addSourceFlags(flags, &o.source)
 }
@@ -114,11 +129,18 @@ func addAccessFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVar(&o.AWS.Region, "region", "", "the AWS region (default: where the nodes are)")
 }
 
+func (o *checkOptions) prepare(selected []*check.Check) error {
+	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
+	return o.load()
+}
+
 func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*check.Check) (source.Input, error) {
 	if o.formats != nil && !slices.Contains(o.formats, o.output) {
 		return source.Input{}, fmt.Errorf("the output format %q is not %s", o.output, prose.Or(o.formats))
 	}
-	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
+	if err := o.prepare(selected); err != nil {
+		return source.Input{}, err
+	}
 	add, stop := showProgress(streams.Err)
 	defer stop()
 	o.source.Progress = add
@@ -126,33 +148,28 @@ func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*
 }
 
 func (o *checkOptions) run(ctx context.Context, streams Streams) error {
-	selected, err := check.Select(checks.All(), o.only, o.skip)
+	selected, err := o.selectChecks()
 	if err != nil {
 		return err
-	} else if len(selected) == 0 {
-		return errors.New("--only and --skip leave no check to run")
 	}
 	input, err := o.gather(ctx, streams, selected)
 	if err != nil {
 		return err
 	}
-	var result check.Result
-	for _, cluster := range input.Clusters {
-		result.Append(check.Run(selected, cluster, o.source.Namespace))
-	}
-
+	result, notices := o.judge(selected, input.Clusters, o.source.Namespace)
 	if o.newOnly {
 		result.KeepIntroduced()
 	}
 	r := report.New(result, input.Reads)
 	r.Version, r.Catalogue, r.Clusters = version(), selected, input.Clusters
+	r.Notices = notices
 	if err := writeReport(streams.Out, o.output, r, input.IsEmpty()); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
 	// Given a state for a plan, or nothing at all, the gate would always pass.
-	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
+	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && o.baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
 		complainOfReads(streams, input)
-		return errors.New("--new-only needs a change, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
+		return errors.New("--new-only needs a change or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
 	}
 	return o.finish(streams, input, result, len(result.Unknown) > 0)
 }

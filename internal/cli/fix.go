@@ -64,6 +64,7 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 	o.addFlags(flags, "make the safe fixes")
 	flags.BoolVar(&o.allowDisruptive, "allow-disruptive", false, "with --apply, make the disruptive fixes too")
 	flags.DurationVar(&o.wait, "wait", defaultWait, "with --apply, how long to check again until the controllers have acted")
+	o.addIgnoreFlag(flags)
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
 	addSourceFlags(flags, &o.source)
 	return cmd
@@ -92,13 +93,17 @@ func (o *fixOptions) run(ctx context.Context, streams Streams) (err error) {
 	if len(o.skip) > 0 {
 		skipped, _ = check.Select(checks.All(), o.skip, nil) // the names were accepted above
 	}
+	review := o.review(o.source.Namespace)
 	plan := fix.Make(input.Clusters, fix.Options{
-		Checks: checks.All(), Namespace: o.source.Namespace, Skipped: skipped,
+		Checks: checks.All(), Namespace: o.source.Namespace, Skipped: skipped, Accept: review.Mark,
 		Selects: func(f check.Finding) bool { return o.selects(f.ID, f.Check) },
 	})
 	out := report.NewFixes(plan.Fixes, slices.DeleteFunc(slices.Clone(plan.Unknown), func(u check.Unknown) bool {
 		return !slices.ContainsFunc(o.selected, func(c *check.Check) bool { return c.Name == u.Check })
 	}))
+	for _, notice := range review.Notices() {
+		streams.complain(notice.Source + ": " + notice.Message)
+	}
 	if o.output == "text" && !input.IsEmpty() {
 		if err := out.WriteText(streams.Out, styleOf(streams.Out)); err != nil {
 			return fmt.Errorf("write the plan: %w", err)
@@ -148,7 +153,7 @@ func (o *fixOptions) requireIDs(fixes []*fix.Fix, others []string) error {
 
 func howToApply(fixes []*fix.Fix, input source.Input) string {
 	has := func(grade fix.Grade) bool {
-		return slices.ContainsFunc(fixes, func(f *fix.Fix) bool { return f.Grade == grade && f.IsLive && f.Owner == "" })
+		return slices.ContainsFunc(fixes, func(f *fix.Fix) bool { return f.Grade == grade && f.IsLive && f.Owner == "" && !f.Accepted })
 	}
 	switch {
 	case input.Live == nil:

@@ -166,6 +166,8 @@ func (a *application) holdsBack(begun *journal.Fix) string {
 	for _, f := range a.plan.Fixes {
 		switch {
 		case f.Finding != begun.Finding:
+		case f.Accepted:
+			return "its finding is now accepted"
 		case f.Owner != "":
 			return f.Owner + " would undo it"
 		case f.Grade == fix.Manual && slices.ContainsFunc(f.Changes, func(e edit.Edit) bool { return !e.Kind.IsNudge() }):
@@ -190,6 +192,8 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 		id, skip := cmp.Or(f.MendedBy, f.Finding), func(reason string) { say(a.prose(), "Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
 		switch {
 		case slices.Contains(seen, id) || f.Grade == fix.Manual:
+		case f.Accepted:
+			skip("its finding is accepted")
 		case f.Owner != "":
 			skip(f.Owner + " would undo it, so make the edit there")
 		case !f.IsLive || f.Cluster != a.input.Live.Cluster.Name.Value():

@@ -79,7 +79,7 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newCollectCommand(streams), newFixCommand(streams), newUndoCommand(streams),
-		newExplainCommand(streams), newNodeCommand(streams), newDemoCommand(streams))
+		newWatchCommand(streams), newExplainCommand(streams), newNodeCommand(streams), newDemoCommand(streams))
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

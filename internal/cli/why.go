@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
 
@@ -64,7 +64,8 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	var clusters []trace.Checked
 	if !input.IsEmpty() {
 		for _, cluster := range input.Clusters {
-			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: check.Run(checks.All(), cluster, "")})
+			result, _ := o.judge(checks.All(), []snapshot.Change{cluster}, "") // check gives the notices
+			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result})
 		}
 	} else if !question.IsLine() {
 		complainOfReads(streams, input)

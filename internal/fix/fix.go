@@ -38,6 +38,8 @@ type Fix struct {
 	Touches []string `json:"touches,omitempty"`
 	// Owner is the tool that would undo it, or "".
 	Owner string `json:"owner,omitempty"`
+	// Accepted is set if the user has accepted the finding, or some of its subjects. It is then not applied.
+	Accepted bool `json:"accepted,omitempty"`
 	// MendedBy is the finding whose fix this one repeats, since it is that one's symptom.
 	MendedBy string `json:"mendedBy,omitempty"`
 

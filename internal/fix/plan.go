@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -17,6 +18,8 @@ type Options struct {
 	Selects func(check.Finding) bool
 	// Skipped holds the checks whose fixes may not be made for the sake of a symptom either.
 	Skipped []*check.Check
+	// Accept, if not nil, marks the accepted findings in one cluster's result.
+	Accept func(*snapshot.Snapshot, *check.Result)
 }
 
 // A state is a snapshot, and what the checks make of it.
@@ -61,11 +64,14 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 		if cluster.Before != nil {
 			p.present = opts.judge(cluster.Before)
 		}
-		findings := p.Findings
-		if cluster.Before != nil || opts.Namespace != "" {
-			findings = check.Run(opts.Checks, cluster, opts.Namespace).Findings
+		shown := p.Result
+		if shown.Findings = slices.Clone(shown.Findings); cluster.Before != nil || opts.Namespace != "" {
+			shown = check.Run(opts.Checks, cluster, opts.Namespace)
 		}
-		plan.Fixes = append(plan.Fixes, p.plan(findings)...)
+		if opts.Accept != nil {
+			opts.Accept(cluster.After, &shown)
+		}
+		plan.Fixes = append(plan.Fixes, p.plan(shown.Findings)...)
 	}
 	return plan
 }
@@ -83,6 +89,7 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 		for _, id := range []string{f.CausedBy, f.ID} {
 			if selects(f) && id != "" && own[id] == nil {
 				own[id] = p.fixFor(byID[id])
+				own[id].heedAcceptance()
 				tried = append(tried, own[id])
 			}
 		}
@@ -109,10 +116,21 @@ func (p *planner) skips(fix *Fix) bool {
 	return slices.ContainsFunc(p.Skipped, func(c *check.Check) bool { return c.Name == fix.Check })
 }
 
+// heedAcceptance holds back a fix for accepted subjects, even if it is for others too: its changes cannot be told apart.
+func (f *Fix) heedAcceptance() {
+	if a := f.Of.Accepted; a != nil {
+		f.Reasons = append(f.Reasons, "The finding is accepted by "+a.Source+", so --apply skips it.")
+	} else if some := f.Of.AcceptedSubjects; len(some) > 0 {
+		f.Reasons = append(f.Reasons, "The finding is accepted for "+prose.Some(some, check.MostExamples)+", so --apply skips it.")
+	}
+	f.Accepted = f.Accepted || f.Of.Accepted != nil || len(f.Of.AcceptedSubjects) > 0
+}
+
 func follow(symptom check.Finding, cause *Fix) *Fix {
 	fix := *cause
 	fix.Finding, fix.Check, fix.Of, fix.MendedBy = symptom.ID, symptom.Check, symptom, cause.Finding
 	fix.Reasons = append([]string{"It is a symptom of " + cause.Check + ", and this is the fix for that."}, cause.Reasons...)
+	fix.heedAcceptance()
 	return &fix
 }
 
@@ -193,7 +211,7 @@ var whyManual = map[string]string{
 // The safe ones are tried among themselves too, since --apply may make only those.
 func (p *planner) tryTogether(fixes []*Fix) {
 	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
-		set := slices.DeleteFunc(slices.Clone(fixes), func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" })
+		set := slices.DeleteFunc(slices.Clone(fixes), func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted })
 		if len(set) < 2 || p.conflict(set) == "" {
 			continue
 		}

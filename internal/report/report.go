@@ -3,6 +3,7 @@ package report
 
 import (
 	"io"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,6 +25,9 @@ type Report struct {
 	Unchecked []check.Unchecked `json:"unchecked"`
 	// Notices say what is wrong with the accepted findings: an entry that has expired or matches nothing.
 	Notices []Notice `json:"notices,omitempty"`
+	// Sources is set only by watch.
+	Sources []Source `json:"sources,omitempty"`
+	Banner  string   `json:"-"`
 
 	// Version is kubeseam's, for the formats that name their tool.
 	Version string `json:"-"`
@@ -34,9 +38,14 @@ type Report struct {
 }
 
 // A Notice is a remark on the user's own settings.
-type Notice struct {
-	Source  string `json:"source"`
-	Message string `json:"message"`
+type Notice = check.Notice
+
+// A Source says how fresh one side's facts are.
+type Source struct {
+	Name        string    `json:"name"`
+	Up          bool      `json:"up"`
+	LastSuccess time.Time `json:"lastSuccess,omitzero"`
+	Detail      string    `json:"detail,omitempty"`
 }
 
 // An Input is one file or API call.

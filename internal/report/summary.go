@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fatih/color"
 
@@ -55,16 +56,21 @@ func (p *printer) summary(r *Report) {
 		}
 	}
 	p.remarks(r)
+	for _, notice := range r.Notices {
+		p.wrap("", "  ", notice.Source+": "+sentence(notice.Message))
+	}
 }
 
 // countFindings counts causes: a symptom is part of its cause.
 func countFindings(r *Report) string {
-	counts, resolved := map[check.Severity]int{}, 0
+	counts, resolved, accepted := map[check.Severity]int{}, 0, 0
 	for _, f := range r.Findings {
 		switch {
 		case f.CausedBy != "":
 		case f.Change == check.Resolved:
 			resolved++
+		case f.Accepted != nil:
+			accepted++
 		default:
 			counts[f.Severity]++
 		}
@@ -75,11 +81,28 @@ func countFindings(r *Report) string {
 			parts = append(parts, prose.Count(counts[severity], severity.String()))
 		}
 	}
-	text := cmp.Or(prose.List(parts), "No findings")
+	var others []string
+	if accepted > 0 {
+		others = append(others, fmt.Sprint(accepted, " accepted"))
+	}
 	if resolved > 0 {
-		text += fmt.Sprintf(" (%d resolved)", resolved)
+		others = append(others, fmt.Sprint(resolved, " resolved"))
+	}
+	text := cmp.Or(prose.List(parts), "No findings")
+	if len(parts) == 0 && accepted > 0 {
+		text = "No open findings"
+	}
+	if len(others) > 0 {
+		text += " (" + strings.Join(others, ", ") + ")"
 	}
 	return text
+}
+
+func sentence(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return text
+	}
+	return text + "."
 }
 
 // unknowns lists each missing thing once, with the checks that wait for it.

@@ -34,9 +34,12 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 			p.line(p.paint("Cluster "+Plain(cmp.Or(f.Cluster, "without a name")), color.Bold, color.Underline))
 			p.line()
 		}
-		if f.CausedBy != "" {
+		switch {
+		case f.CausedBy != "":
 			p.symptom(f)
-		} else {
+		case f.Accepted != nil:
+			p.brief(f)
+		default:
 			p.finding(f)
 		}
 		p.line()
@@ -48,12 +51,15 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 
 func (p *printer) heading(f check.Finding) string {
 	severity := p.paint(f.Severity.String(), severityColors[f.Severity], color.Bold)
-	if f.Change == check.Resolved {
+	if !f.Counts() {
 		severity = p.paint(f.Severity.String(), color.Faint)
 	}
 	parts := []string{severity, p.paint(f.Check, color.Bold), Plain(describeSubjects(f.Subjects))}
 	if f.Change != "" {
 		parts = append(parts, "("+string(f.Change)+")")
+	}
+	if f.Accepted != nil {
+		parts = append(parts, "(accepted)")
 	}
 	return strings.Join(parts, "  ")
 }
@@ -77,9 +83,25 @@ func describeSubjects(subjects []string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (p *printer) finding(f check.Finding) {
+func (p *printer) brief(f check.Finding) {
 	p.line(p.heading(f))
 	p.wrap("  ", "  ", f.Summary)
+	p.acceptance("  ", f)
+}
+
+func (p *printer) acceptance(indent string, f check.Finding) {
+	switch a := f.Accepted; {
+	case a != nil && a.Expires != "":
+		p.wrap(indent, indent, "Accepted until "+a.Expires+" by "+a.Source+": "+a.Reason)
+	case a != nil:
+		p.wrap(indent, indent, "Accepted by "+a.Source+": "+a.Reason)
+	case len(f.AcceptedSubjects) > 0:
+		p.wrap(indent, indent, "It is accepted for "+prose.Some(f.AcceptedSubjects, mostSubjects)+", and counts for the rest.")
+	}
+}
+
+func (p *printer) finding(f check.Finding) {
+	p.brief(f)
 	if f.Change == check.Resolved {
 		return
 	}
@@ -106,7 +128,7 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 func (p *printer) symptom(f check.Finding) {
 	p.line("  causes ", p.heading(f))
 	p.wrap("    ", "    ", f.Summary)
-	if f.Change != check.Resolved {
+	if p.acceptance("    ", f); f.Counts() {
 		p.evidence("      ", f.Evidence)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -41,10 +42,7 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live l
 	}
 
 	opts.AWS.ProfileHint = hints.Profile
-	account := aws.Read(ctx, opts.AWS, aws.Target{
-		Name: opts.ClusterName, NameHint: hints.Cluster, Region: hints.Region, Account: hints.Account, Server: hints.Server,
-		Kubernetes: session.Wait,
-	}, opts.Kinds, opts.Progress)
+	account := aws.Read(ctx, opts.AWS, targetOf(opts, hints, session), opts.Kinds, opts.Progress)
 	for _, read := range account.Reads {
 		// A broken node often cannot reach AWS, and its own files are what was asked for.
 		if isUnasked && read.Fatal && ctx.Err() == nil {
@@ -53,18 +51,41 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live l
 	}
 
 	live.reads, live.region = slices.Concat(session.Wait(), account.Reads), account.Region
-	if err == nil && client.Kubeconfig != nil && slices.Contains(opts.Kinds, snapshot.Kubeconfigs) {
-		read := &snapshot.Read{Source: "the current context", Live: true, Format: "kubeconfig", Status: snapshot.StatusRead, Detail: client.Kubeconfig.Context, Incidental: true}
-		read.Add(snapshot.Kubeconfigs, client.Kubeconfig)
-		live.reads = append(live.reads, read)
+	if err == nil {
+		live.reads = append(live.reads, currentContext(client.Kubeconfig, opts.Kinds)...)
 	}
 	if slices.ContainsFunc(session.Wait(snapshot.Nodes), (*snapshot.Read).Yields) {
 		live.server = client
 	}
-	live.build = snapshot.Options{
-		Name:   cmp.Or(account.Name, hints.Cluster),
-		Now:    now,
-		Access: snapshot.Access{Kubeconfig: opts.Kubernetes.Kubeconfig, Context: opts.Kubernetes.Context, Profile: account.Profile},
-	}
+	live.build = snapshot.Options{Name: cmp.Or(account.Name, hints.Cluster), Now: now, Access: opts.access(account)}
 	return live
+}
+
+func targetOf(opts Options, hints kube.Hints, session *kube.Session) aws.Target {
+	return aws.Target{
+		Name: opts.ClusterName, NameHint: hints.Cluster, Region: hints.Region, Account: hints.Account, Server: hints.Server,
+		Kubernetes: session.Wait,
+	}
+}
+
+// currentContext returns no read inside a pod, or if no check wants it.
+func currentContext(kubeconfig *snapshot.Kubeconfig, kinds []*snapshot.Kind) []*snapshot.Read {
+	if kubeconfig == nil || !slices.Contains(kinds, snapshot.Kubeconfigs) {
+		return nil
+	}
+	read := &snapshot.Read{Source: "the current context", Live: true, Format: "kubeconfig", Status: snapshot.StatusRead, Detail: kubeconfig.Context, Incidental: true}
+	read.Add(snapshot.Kubeconfigs, kubeconfig)
+	return []*snapshot.Read{read}
+}
+
+func (o Options) access(account aws.Result) snapshot.Access {
+	return snapshot.Access{Kubeconfig: o.Kubernetes.Kubeconfig, Context: o.Kubernetes.Context, Profile: account.Profile}
+}
+
+// bounded applies --timeout.
+func (o Options) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.Timeout <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, o.Timeout, fmt.Errorf("the --timeout of %s ran out", o.Timeout))
 }

@@ -4,7 +4,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -71,12 +70,8 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	if opts.Node != nil {
 		local = files.ReadLocal(ctx, *opts.Node, fileOptions)
 	}
-	liveCtx := ctx
-	if opts.Timeout > 0 {
-		var cancel context.CancelFunc
-		liveCtx, cancel = context.WithTimeoutCause(ctx, opts.Timeout, fmt.Errorf("the --timeout of %s ran out", opts.Timeout))
-		defer cancel()
-	}
+	liveCtx, cancel := opts.bounded(ctx)
+	defer cancel()
 	var live liveRead
 	if opts.Live {
 		live = readLive(liveCtx, opts, local)

@@ -6,7 +6,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-const topic = "change"
+const topic = check.ChangeTopic
 
 // Checks lists the topic's checks.
 var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule, specSubnetConflict}

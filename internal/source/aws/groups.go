@@ -20,7 +20,7 @@ func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {
 		return nil // many tools have a "cluster" with a name
 	}
 	cluster := &snapshot.EKSCluster{
-		Resource: snapshot.Resource{ID: text(in.Name), Created: sdk.ToTime(in.CreatedAt), From: from},
+		Resource: snapshot.Resource{ID: text(in.Name), Tags: snapshot.OnlyIgnoreKey(in.Tags), Created: sdk.ToTime(in.CreatedAt), From: from},
 		ARN:      text(in.Arn), Version: text(in.Version), Endpoint: text(in.Endpoint),
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
@@ -54,7 +54,7 @@ var taintEffects = map[eks.TaintEffect]string{eks.TaintEffectNoSchedule: "NoSche
 
 func convertNodeGroup(in *eks.Nodegroup, from fact.Origin) []snapshot.Record {
 	group := &snapshot.NodeGroup{
-		Resource: snapshot.Resource{ID: text(in.NodegroupName), Created: sdk.ToTime(in.CreatedAt), From: from},
+		Resource: snapshot.Resource{ID: text(in.NodegroupName), Tags: snapshot.OnlyIgnoreKey(in.Tags), Created: sdk.ToTime(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),
 		Subnets: in.Subnets, Types: in.InstanceTypes, Labels: in.Labels, CapacityType: string(in.CapacityType),
 	}

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 )
 
 func convertConfigMap(in *corev1.ConfigMap, meta snapshot.Meta) snapshot.Record {
-	meta.Labels, meta.Annotations = nil, nil
+	meta.Labels, meta.Annotations = nil, snapshot.OnlyIgnoreKey(meta.Annotations)
 	out := &snapshot.ConfigMap{Meta: meta}
 	each := func(key string, use func(raw []byte)) {
 		documents, _ := config.Documents(in.Data[key]) // what does not parse stays unknown
@@ -138,7 +137,7 @@ func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []stri
 		read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
 		read.Miss(kind, permission)
 	default:
-		read.Detail = fmt.Sprintf("%d kept", len(read.Records[kind]))
+		read.Detail = keptDetail(len(read.Records[kind]))
 	}
 	return read
 }

@@ -82,11 +82,7 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 		failure *snapshot.Read
 	}
 	greet := sync.OnceValue(func() greeting {
-		version, err := c.version(ctx)
-		var served map[string]bool
-		if err == nil {
-			served, err = c.servedAPIs(ctx)
-		}
+		version, served, err := c.greet(ctx)
 		if err != nil {
 			return greeting{failure: unavailable(kinds, c.Explain(ctx, err), true)}
 		}
@@ -100,12 +96,25 @@ func (c *Client) Start(ctx context.Context, kinds []*snapshot.Kind, progress fun
 			return g.version
 		case len(kind.Keys) > 0:
 			return c.readNamed(ctx, kind, append(namedByFlags(s.Wait(snapshot.Deployments, snapshot.DaemonSets)), kind.Keys...))
-		case kind == snapshot.Endpoints && g.served["discovery.k8s.io/v1"]:
-			return nil // the slices say the same
+		case isSuperseded(kind, g.served):
+			return nil
 		default:
-			return c.read(ctx, kind, g.served, progress)
+			read, _ := c.read(ctx, kind, g.served, progress)
+			return read
 		}
 	})
+}
+
+// isSuperseded is true for Endpoints where the slices say the same.
+func isSuperseded(kind *snapshot.Kind, served map[string]bool) bool {
+	return kind == snapshot.Endpoints && served["discovery.k8s.io/v1"]
+}
+
+func (c *Client) greet(ctx context.Context) (version *snapshot.Read, served map[string]bool, err error) {
+	if version, err = c.version(ctx); err == nil {
+		served, err = c.servedAPIs(ctx)
+	}
+	return version, served, err
 }
 
 func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
@@ -152,23 +161,35 @@ func (c *Client) servedAPIs(ctx context.Context) (map[string]bool, error) {
 	return served, nil
 }
 
-func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[string]bool, progress func(int)) *snapshot.Read {
-	name := strings.TrimSuffix(kind.Resource+"."+kind.Group, ".")
-	read := &snapshot.Read{Source: "list " + name, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+func qualifiedName(kind *snapshot.Kind) string {
+	return strings.TrimSuffix(kind.Resource+"."+kind.Group, ".")
+}
+func listSource(kind *snapshot.Kind) string { return "list " + qualifiedName(kind) }
+func keptDetail(records int) string         { return fmt.Sprintf("%d kept", records) }
+
+// A cursor is where a list ended, and a watch goes on.
+type cursor struct {
+	resource     *Resource
+	api, version string
+}
+
+// read returns a nil cursor unless the list is whole.
+func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[string]bool, progress func(int)) (read *snapshot.Read, end *cursor) {
+	read = &snapshot.Read{Source: listSource(kind), Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
 	for _, resource := range resources {
 		for _, api := range resource.apis {
 			if resource.Kind != kind || (served != nil && !served[api]) {
 				continue
 			}
-			err := c.list(ctx, resource, api, read, progress)
+			version, err := c.list(ctx, resource, api, read, progress)
 			switch {
 			case apierrors.IsNotFound(err):
 				continue
 			case err == nil:
 				read.Lists = []snapshot.List{{Kind: kind}}
-				read.Detail = fmt.Sprintf("%d kept", len(read.Records[kind]))
+				read.Detail, end = keptDetail(len(read.Records[kind])), &cursor{resource, api, version}
 			case apierrors.IsForbidden(err):
-				permission := "permission to list " + name
+				permission := "permission to list " + qualifiedName(kind)
 				if kind.Namespaced {
 					permission += " in all namespaces"
 				}
@@ -178,12 +199,12 @@ func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[strin
 				read.Fail(c.Explain(ctx, err))
 				read.Miss(kind, kind.Command)
 			}
-			return read
+			return read, end
 		}
 	}
 	read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the cluster does not serve it", true
 	if kind != snapshot.EndpointSlices { // there, Endpoints say what the slices would
 		read.Lists = []snapshot.List{{Kind: kind}}
 	}
-	return read
+	return read, nil
 }

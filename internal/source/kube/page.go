@@ -16,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/lenient"
@@ -32,8 +34,8 @@ var protobufMagic = []byte("k8s\x00")
 // A server may skip many objects that a selector leaves out, but not this many pages with one token.
 const maxRepeats = 20
 
-// list reads every page of a resource into read. The next page is fetched while the last is decoded.
-func (c *Client) list(ctx context.Context, resource *Resource, api string, read *snapshot.Read, progress func(int)) error {
+// list reads every page of a resource into read, and returns the list's version. The next page is fetched while the last is decoded.
+func (c *Client) list(ctx context.Context, resource *Resource, api string, read *snapshot.Read, progress func(int)) (version string, err error) {
 	at := Place{Origin: fact.Origin{Source: read.Source, Live: true}}
 	var fault error
 	queue := Queue{Use: func(o Decoded) {
@@ -46,12 +48,11 @@ func (c *Client) list(ctx context.Context, resource *Resource, api string, read 
 	}}
 	var body bytes.Buffer
 	var p page
-	var err error
-	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.next {
+	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.Continue {
 		err = patiently(ctx, func() error { return c.fetch(ctx, resource, api, token, &body, &p) })
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
 			queue.Flush()
-			p.next, restarts, read.Records = "", restarts+1, nil
+			p.Continue, restarts, read.Records = "", restarts+1, nil
 			continue
 		}
 		if err != nil {
@@ -60,19 +61,19 @@ func (c *Client) list(ctx context.Context, resource *Resource, api string, read 
 		for _, item := range p.items {
 			queue.add(resource, p.decode, item, at)
 		}
-		if progress(len(p.items)); p.next == "" {
+		if progress(len(p.items)); p.Continue == "" {
 			break
 		}
-		if p.next == token {
+		if p.Continue == token {
 			if repeats++; repeats > maxRepeats {
 				fault = errors.New("it never ends")
 			}
 		}
 	}
 	if queue.Flush(); err == nil && fault != nil {
-		return undecodable(resource, fault)
+		err = undecodable(resource, fault)
 	}
-	return err
+	return p.ResourceVersion, err
 }
 
 func undecodable(resource *Resource, err error) error {
@@ -81,26 +82,32 @@ func undecodable(resource *Resource, err error) error {
 
 // A page is one reply, cut into its items.
 type page struct {
+	metav1.ListMeta
 	items  [][]byte
-	next   string
 	decode decoder
 }
 
-func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, body *bytes.Buffer, into *page) (err error) {
-	root, accept := "/api", "application/json"
+func (c *Client) listRequest(resource *Resource, api string) *rest.Request {
+	root := "/api"
 	if strings.Contains(api, "/") {
 		root = "/apis"
 	}
+	request := c.rest.Get().AbsPath(root, api, resource.Kind.Resource)
+	if resource.fieldSelector != "" {
+		request.Param("fieldSelector", resource.fieldSelector)
+	}
+	return request
+}
+
+func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, body *bytes.Buffer, into *page) (err error) {
+	accept := "application/json"
 	// Older versions share the JSON of the preferred one, but not always its field numbers.
 	if resource.fromProtobuf != nil && api == resource.apis[0] {
 		accept = "application/vnd.kubernetes.protobuf, " + accept
 	}
-	request := c.rest.Get().AbsPath(root, api, resource.Kind.Resource).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
+	request := c.listRequest(resource, api).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
-	}
-	if resource.fieldSelector != "" {
-		request.Param("fieldSelector", resource.fieldSelector)
 	}
 	if err := download(ctx, request, body); err != nil {
 		return err
@@ -109,50 +116,49 @@ func (c *Client) fetch(ctx context.Context, resource *Resource, api, token strin
 	if into.decode = resource.Decode; bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.fromProtobuf != nil {
 		split, into.decode = splitProtobuf, resource.fromProtobuf
 	}
-	if into.items, into.next, err = split(body.Bytes()); err != nil {
+	if into.items, into.ListMeta, err = split(body.Bytes()); err != nil {
 		return damaged{undecodable(resource, err)}
 	}
 	return nil
 }
 
-func splitJSON(page []byte) (items [][]byte, next string, err error) {
+func splitJSON(page []byte) (items [][]byte, meta metav1.ListMeta, err error) {
 	var list struct {
 		Kind     string           `json:"kind"`
 		Metadata metav1.ListMeta  `json:"metadata"`
 		Items    []jsontext.Value `json:"items"`
 	}
 	if err := json.Unmarshal(page, &list, lenient.Syntax); err != nil {
-		return nil, "", err
+		return nil, meta, err
 	}
 	if list.Items == nil && !strings.HasSuffix(list.Kind, "List") {
-		return nil, "", errors.New("the reply is not a list")
+		return nil, meta, errors.New("the reply is not a list")
 	}
 	for _, item := range list.Items {
 		items = append(items, item)
 	}
-	return items, list.Metadata.Continue, nil
+	return items, list.Metadata, nil
 }
 
 // splitProtobuf cuts a page into its items without decoding them, so that only
 // one full object is in memory at a time.
-func splitProtobuf(page []byte) (items [][]byte, next string, err error) {
+func splitProtobuf(page []byte) (items [][]byte, meta metav1.ListMeta, err error) {
 	const envelopeBody, listMeta, listItems = 2, 1, 2
 	envelope, err := fields(page[len(protobufMagic):])
 	if err != nil {
-		return nil, "", err
+		return nil, meta, err
 	}
 	if len(envelope[envelopeBody]) != 1 {
-		return nil, "", io.ErrUnexpectedEOF
+		return nil, meta, io.ErrUnexpectedEOF
 	}
 	list, err := fields(envelope[envelopeBody][0])
 	if err != nil {
-		return nil, "", err
+		return nil, meta, err
 	}
-	var meta metav1.ListMeta
 	if err := meta.Unmarshal(bytes.Join(list[listMeta], nil)); err != nil {
-		return nil, "", err
+		return nil, meta, err
 	}
-	return list[listItems], meta.Continue, nil
+	return list[listItems], meta, nil
 }
 
 // fields returns the length-delimited fields of a message by number.

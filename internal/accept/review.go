@@ -1,0 +1,205 @@
+package accept
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const mostNamed = 3
+
+// A Review is one run's use of an ignore file and of the objects' marks.
+type Review struct {
+	file   *File
+	checks []*check.Check
+	today  string
+	// isPartial is set if the run leaves subjects out, so that it cannot tell what matches nothing.
+	isPartial bool
+
+	matched, doubted map[*pattern]bool
+	tried            map[*entry]bool
+	notices          []check.Notice
+}
+
+// Review begins a run. An entry holds to the end of its last day in UTC, by the clock and not by the input's age.
+func (f *File) Review(checks []*check.Check, now time.Time, namespace string) *Review {
+	return &Review{
+		file: f, checks: checks, today: now.UTC().Format(time.DateOnly), isPartial: namespace != "",
+		matched: map[*pattern]bool{}, doubted: map[*pattern]bool{}, tried: map[*entry]bool{},
+	}
+}
+
+func (r *Review) hasExpired(e *entry) bool { return e.Expires != "" && e.Expires < r.today }
+
+// granted holds, for each finding, the acceptance of each accepted subject.
+type granted []map[string]check.Acceptance
+
+func (g granted) add(finding int, subject string, a check.Acceptance) {
+	if g[finding] == nil {
+		g[finding] = map[string]check.Acceptance{}
+	}
+	if _, has := g[finding][subject]; !has {
+		g[finding][subject] = a
+	}
+}
+
+// Mark accepts findings in one cluster's result.
+func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
+	grants := make(granted, len(result.Findings))
+	byCheck := map[string][]int{}
+	for i, f := range result.Findings {
+		byCheck[f.Check] = append(byCheck[f.Check], i)
+	}
+	for _, e := range r.file.entries {
+		if !r.hasExpired(e) && (e.cluster == "" || e.cluster == s.Cluster.Name.Value()) {
+			r.applyEntry(e, result, byCheck, grants)
+		}
+	}
+	r.applyMarks(marksIn(s), result, grants)
+
+	causes := map[string]check.Finding{}
+	for i := range result.Findings {
+		f := &result.Findings[i]
+		cause := causes[f.CausedBy]
+		// A symptom goes with its cause where it concerns the same things, and is no graver.
+		if cause.Accepted != nil && f.Severity <= cause.Severity {
+			for _, subject := range cause.Subjects {
+				grants.add(i, subject, *cause.Accepted)
+			}
+		}
+		if f.Change != check.Resolved {
+			decide(f, grants[i])
+		}
+		if cause.Accepted != nil && f.Accepted == nil {
+			f.CausedBy = "" // it has to be shown in full
+		}
+		causes[f.ID] = *f
+	}
+	result.Regroup()
+}
+
+func (r *Review) applyEntry(e *entry, result *check.Result, byCheck map[string][]int, grants granted) {
+	r.tried[e] = true
+	isDecided := decides(result, e.checks)
+	for n := range e.subjects {
+		p := &e.subjects[n]
+		r.doubted[p] = r.doubted[p] || !isDecided
+		for _, name := range e.checks {
+			for _, i := range byCheck[name] {
+				for _, subject := range p.matching(result.Findings[i].Subjects) {
+					r.matched[p] = true
+					grants.add(i, subject, e.Acceptance)
+				}
+			}
+		}
+	}
+}
+
+func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted) {
+	if len(marks) == 0 {
+		return
+	}
+	bySubject := map[string][]int{}
+	for i, f := range result.Findings {
+		for _, subject := range f.Subjects {
+			bySubject[subject] = append(bySubject[subject], i)
+		}
+	}
+	for _, m := range marks {
+		e, err := m.parse(r.checks)
+		if err == nil && r.hasExpired(&e) {
+			err = fmt.Errorf("it expired on %s", e.Expires)
+		}
+		if err != nil {
+			r.notice(m.places, snapshot.IgnoreKey+" accepts nothing, since "+err.Error())
+			continue
+		}
+		used := map[string]bool{}
+		for subject, place := range m.subjects {
+			for _, i := range bySubject[subject] {
+				if slices.Contains(e.checks, result.Findings[i].Check) {
+					used[place], e.Source = true, snapshot.IgnoreKey+" on "+place
+					grants.add(i, subject, e.Acceptance)
+				}
+			}
+		}
+		// A mark that many objects inherit from a template is of use while it is for one of them.
+		if len(used) == 0 && len(e.checks) > 0 && !r.isPartial && decides(result, e.checks) {
+			r.notice(m.places, snapshot.IgnoreKey+" matches nothing: no finding that it names has this subject")
+		}
+	}
+}
+
+func (r *Review) notice(places []string, message string) {
+	r.notices = append(r.notices, check.Notice{Source: prose.Some(places, mostNamed), Message: message})
+}
+
+// decides reports whether all the checks ran, and left nothing unknown.
+func decides(result *check.Result, checks []string) bool {
+	ran := 0
+	for _, outcome := range result.Outcomes {
+		if slices.Contains(checks, outcome.Check) {
+			ran++
+		}
+	}
+	return ran == len(checks) && !slices.ContainsFunc(result.Unknown, func(u check.Unknown) bool { return slices.Contains(checks, u.Check) })
+}
+
+// peers are the kinds that stand side by side among a finding's subjects. Other kinds
+// are views of the same thing, as a node group is of its nodes.
+var peers = map[string]string{
+	"ingress": "service", "instance": "node", "nodepool": "nodegroup", "daemonset": "deployment", "statefulset": "deployment",
+	"validatingwebhookconfiguration": "mutatingwebhookconfiguration",
+}
+
+func familyOf(subject string) string {
+	if snapshot.IsAddress(subject) {
+		return ""
+	}
+	kind, _, _ := strings.Cut(subject, "/")
+	return cmp.Or(peers[kind], kind)
+}
+
+// decide accepts a finding if all its subjects of one kind are accepted, so that one more of that kind makes it count again.
+func decide(f *check.Finding, grants map[string]check.Acceptance) {
+	if len(grants) == 0 {
+		return
+	}
+	isOpen := map[string]bool{}
+	for _, subject := range f.Subjects {
+		if _, ok := grants[subject]; ok {
+			f.AcceptedSubjects = append(f.AcceptedSubjects, subject)
+		} else {
+			isOpen[familyOf(subject)] = true
+		}
+	}
+	if i := slices.IndexFunc(f.AcceptedSubjects, func(subject string) bool { return !isOpen[familyOf(subject)] }); i >= 0 {
+		f.Accepted, f.AcceptedSubjects = new(grants[f.AcceptedSubjects[i]]), nil
+	}
+}
+
+// Notices says what accepts nothing, once every cluster is marked.
+func (r *Review) Notices() []check.Notice {
+	notices := slices.Clone(r.file.notices)
+	for _, e := range r.file.entries {
+		var idle []string
+		for n := range e.subjects {
+			if p := &e.subjects[n]; !r.matched[p] && !r.doubted[p] {
+				idle = append(idle, p.text)
+			}
+		}
+		switch {
+		case r.hasExpired(e):
+			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires})
+		case r.tried[e] && !r.isPartial && len(idle) > 0:
+			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed)})
+		}
+	}
+	return append(notices, r.notices...)
+}

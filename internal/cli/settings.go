@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubeseam/kubeseam/internal/accept"
+	"github.com/kubeseam/kubeseam/internal/baseline"
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/files"
+)
+
+const defaultIgnoreFile = ".kubeseam.yaml"
+
+// settings are the files in which a user says how findings count.
+type settings struct {
+	ignorePath, baselinePath string
+	ignoreFlag               *pflag.Flag
+
+	ignore   *accept.File
+	baseline *baseline.Baseline
+}
+
+func (s *settings) addIgnoreFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&s.ignorePath, "ignore-file", defaultIgnoreFile, "the `file` of accepted findings; '' for none")
+	s.ignoreFlag = flags.Lookup("ignore-file")
+}
+
+// load comes before any slow read, so that a mistake is told at once.
+func (s *settings) load() (err error) {
+	if s.ignore, err = s.readIgnoreFile(); err != nil || s.baselinePath == "" {
+		return err
+	}
+	text, err := files.ReadText(s.baselinePath)
+	if err != nil {
+		return fmt.Errorf("the baseline cannot be read: %w", err)
+	}
+	s.baseline, err = baseline.Parse(s.baselinePath, text)
+	return err
+}
+
+func (s *settings) readIgnoreFile() (*accept.File, error) {
+	if s.ignorePath == "" {
+		return &accept.File{}, nil
+	}
+	text, err := files.ReadText(s.ignorePath)
+	if errors.Is(err, fs.ErrNotExist) && !s.ignoreFlag.Changed {
+		return &accept.File{}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("the ignore file cannot be read: %w", err)
+	}
+	return accept.Parse(s.ignorePath, text, checks.All())
+}
+
+func (s *settings) review(namespace string) *accept.Review {
+	return s.ignore.Review(checks.All(), time.Now(), namespace)
+}
+
+// judge runs the checks on each cluster, and marks the findings.
+func (s *settings) judge(selected []*check.Check, clusters []snapshot.Change, namespace string) (all check.Result, notices []check.Notice) {
+	review := s.review(namespace)
+	for _, cluster := range clusters {
+		result := check.Run(selected, cluster, namespace)
+		if s.baseline != nil {
+			s.baseline.Mark(&result, namespace)
+		}
+		review.Mark(cluster.After, &result)
+		all.Append(result)
+	}
+	if notices = review.Notices(); s.baseline != nil {
+		notices = append(notices, s.baseline.Notices(all)...)
+	}
+	return all, notices
+}

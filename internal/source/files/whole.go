@@ -1,0 +1,36 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/transform"
+)
+
+// A report on the largest cluster is a fraction of this.
+const mostTextMiB = 256
+
+// ReadText returns a whole file as UTF-8, however a shell or an editor encoded it.
+func ReadText(path string) (text []byte, err error) {
+	file, err := os.Open(path) //nolint:gosec // The user names it.
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(file, mostTextMiB<<20+1))
+		err = errors.Join(err, file.Close())
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	} else if len(text) > mostTextMiB<<20 {
+		err = fmt.Errorf("it is larger than the limit of %d MiB", mostTextMiB)
+	}
+	if decoder := decoderFor(text[:min(len(text), wideSample)]); err == nil && decoder != nil {
+		text, _, err = transform.Bytes(decoder, text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+}

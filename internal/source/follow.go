@@ -1,0 +1,149 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/probe"
+)
+
+// The names of the two sides.
+const (
+	Kubernetes = "kubernetes"
+	AWS        = "aws"
+)
+
+// Health says how fresh one side's facts are.
+type Health struct {
+	Name string
+	// LastGood is zero if the side was never read.
+	LastGood time.Time
+	// Fault is "" while the side is up.
+	Fault string
+	// IsUnused is set if the side is not configured, and never was.
+	IsUnused bool
+}
+
+// A Follower keeps a live read current: Kubernetes as it changes, and AWS and the probes at each Poll.
+// Only Health may be called beside its other methods.
+type Follower struct {
+	opts Options
+	// mirror is nil without a kubeconfig.
+	mirror *kube.Mirror
+	hints  kube.Hints
+
+	account aws.Result
+	probed  []*snapshot.Read
+	polled  time.Time
+	// name and region outlast an outage, so that the findings keep their cluster.
+	name, region string
+
+	mu  sync.Mutex
+	aws Health
+}
+
+// Follow prepares a follower. It sends no request.
+func Follow(opts Options) (*Follower, error) {
+	f := &Follower{opts: opts, aws: Health{Name: AWS, Fault: "AWS has not been read yet"}}
+	mirror, err := kube.NewMirror(opts.Kubernetes, opts.Kinds)
+	if errors.Is(err, kube.ErrNotConfigured) {
+		return f, nil
+	} else if err != nil {
+		return nil, err
+	}
+	f.mirror, f.hints, f.opts.AWS.ProfileHint = mirror, mirror.Hints, mirror.Hints.Profile
+	return f, nil
+}
+
+// Start returns once Kubernetes has been read or has failed. It is followed until ctx ends.
+func (f *Follower) Start(ctx context.Context) {
+	if f.mirror == nil {
+		return
+	}
+	go f.mirror.Run(ctx)
+	ctx, cancel := f.opts.bounded(ctx)
+	defer cancel()
+	select {
+	case <-f.mirror.Settled():
+	case <-ctx.Done():
+	}
+}
+
+// Changed tells of a change in Kubernetes that a check could see.
+func (f *Follower) Changed() <-chan struct{} {
+	if f.mirror == nil {
+		return nil
+	}
+	return f.mirror.Changed()
+}
+
+// Health returns that of each side.
+func (f *Follower) Health() []Health {
+	cluster := Health{Name: Kubernetes, Fault: kube.ErrNotConfigured.Error(), IsUnused: f.mirror == nil}
+	if f.mirror != nil {
+		cluster.LastGood, cluster.Fault = f.mirror.Health()
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return []Health{cluster, f.aws}
+}
+
+func (f *Follower) kubernetes() (session *kube.Session, server probe.Getter) {
+	if f.mirror == nil {
+		return kube.Unavailable(f.opts.Kinds, kube.ErrNotConfigured.Error(), false), nil
+	}
+	session, client := f.mirror.Now()
+	if client == nil {
+		return session, nil
+	}
+	return session, client
+}
+
+// Poll reads AWS, and with --probe asks again. Credentials are loaded anew each time.
+func (f *Follower) Poll(ctx context.Context) {
+	ctx, cancel := f.opts.bounded(ctx)
+	defer cancel()
+	session, server := f.kubernetes()
+	target := targetOf(f.opts, f.hints, session)
+	target.NameHint, target.Region = cmp.Or(f.name, target.NameHint), cmp.Or(f.region, target.Region)
+	f.polled, f.probed = time.Now(), nil
+	f.account = aws.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
+	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
+
+	f.mu.Lock()
+	f.aws.Fault, f.aws.IsUnused = "", false
+	if i := slices.IndexFunc(f.account.Reads, func(r *snapshot.Read) bool { return r.Fatal }); i >= 0 {
+		f.aws.Fault = f.account.Reads[i].Detail
+	} else if f.account.Region == "" {
+		f.aws.Fault, f.aws.IsUnused = f.account.Reads[0].Detail, f.aws.LastGood.IsZero()
+	} else {
+		f.aws.LastGood = f.polled
+	}
+	f.mu.Unlock()
+
+	if f.opts.Probe {
+		f.probed = probe.Run(ctx, f.Input().Live, server)
+	}
+}
+
+// Input returns the facts as they are now.
+func (f *Follower) Input() Input {
+	session, _ := f.kubernetes()
+	reads := slices.Concat(session.Wait(), f.account.Reads, f.probed)
+	if f.mirror != nil {
+		reads = append(reads, currentContext(f.mirror.Kubeconfig, f.opts.Kinds)...)
+	}
+	// The older side gives the time: what Kubernetes has made since then is young to AWS.
+	cluster := snapshot.Build(reads, snapshot.Options{
+		Name: cmp.Or(f.opts.ClusterName, f.name, f.hints.Cluster), Now: f.polled, Access: f.opts.access(f.account),
+	})
+	f.name = cmp.Or(f.name, cluster.After.Cluster.Name.Value())
+	return Input{Reads: reads, Clusters: []snapshot.Change{cluster}, Live: cluster.After, Region: f.account.Region}
+}

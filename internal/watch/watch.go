@@ -1,0 +1,150 @@
+// Package watch keeps checking a live cluster, and serves the outcome as metrics and as a report.
+package watch
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source"
+)
+
+const (
+	// settleTime lets the changes of one kubectl apply arrive together.
+	settleTime = time.Second
+	// idleTime is the longest between two runs, which also take up a changed ignore file and the date.
+	idleTime = time.Minute
+	// Runs and polls each take at most one part in this many of the time, however large the cluster is.
+	restFactor = 5
+)
+
+// A Source is the cluster. Only Health is called beside its other methods.
+type Source interface {
+	Start(context.Context)
+	Changed() <-chan struct{}
+	Poll(context.Context)
+	Input() source.Input
+	Health() []source.Health
+}
+
+// A Watcher runs the checks again and again. Its fields are set before Run.
+type Watcher struct {
+	Source Source
+	Checks []*check.Check
+	// Namespace filters the subjects, unless it is "".
+	Namespace string
+	// Accept marks the accepted findings, and returns what there is to say on them.
+	Accept func(*snapshot.Snapshot, *check.Result) []check.Notice
+	// Interval is the time between polls. An extra one may come after a fifth of it.
+	Interval time.Duration
+	// Probes is set if a poll asks more than AWS.
+	Probes  bool
+	Version string
+	// Log is told of each finding and each source that comes or goes.
+	Log func(string)
+
+	latest atomic.Pointer[outcome]
+	// mayPoll is when the budget allows the next poll, and mustPoll when it is due.
+	mayPoll, mustPoll time.Time
+}
+
+// An outcome is what one run published. It is never changed.
+type outcome struct {
+	report  *report.Report
+	cluster string
+	at      time.Time
+	number  int
+	// found holds the findings by id, before any was accepted.
+	found   map[string]check.Finding
+	faults  map[string]string
+	crashes []string
+}
+
+// ErrNothingToWatch means that neither side is configured, which waiting would not mend.
+var ErrNothingToWatch = errors.New("nothing to watch")
+
+// Run returns when ctx ends.
+func (w *Watcher) Run(ctx context.Context) error {
+	w.Source.Start(ctx)
+	for ctx.Err() == nil {
+		began := time.Now()
+		isFresh := !began.Before(w.mustPoll)
+		if isFresh {
+			w.poll(ctx)
+			began = time.Now()
+		}
+		health := w.Source.Health()
+		if !slices.ContainsFunc(health, func(h source.Health) bool { return !h.IsUnused }) {
+			w.logSources(&outcome{}, health)
+			return ErrNothingToWatch
+		}
+		if ctx.Err() == nil {
+			w.check(isFresh, health)
+		}
+		w.rest(ctx, time.Since(began))
+	}
+	return nil
+}
+
+func isDown(h source.Health) bool { return h.Fault != "" && !h.IsUnused }
+
+func (w *Watcher) poll(ctx context.Context) {
+	began := time.Now()
+	// What AWS is asked for comes from Kubernetes, so a poll without that is a partial one.
+	isPartial := slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) })
+	w.Source.Poll(ctx)
+	w.mayPoll = began.Add(max(w.Interval/restFactor, restFactor*time.Since(began)))
+	if w.mustPoll = began.Add(w.Interval); isPartial || slices.ContainsFunc(w.Source.Health(), isDown) || w.mustPoll.Before(w.mayPoll) {
+		w.mustPoll = w.mayPoll
+	}
+}
+
+func (w *Watcher) rest(ctx context.Context, worked time.Duration) {
+	rested := time.Now().Add((restFactor - 1) * worked)
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(idleTime, time.Until(w.mustPoll))):
+	case <-w.Source.Changed():
+		select {
+		case <-ctx.Done():
+		case <-time.After(max(settleTime, time.Until(rested))):
+		}
+	}
+	select {
+	case <-w.Source.Changed(): // the coming run sees it
+	default:
+	}
+}
+
+func (w *Watcher) check(isFresh bool, health []source.Health) {
+	input := w.Source.Input()
+	result := check.Run(w.Checks, input.Clusters[0], w.Namespace)
+	last := w.latest.Load()
+	if last == nil {
+		last = &outcome{}
+	}
+	isPolled := w.Probes || slices.ContainsFunc(health, func(h source.Health) bool { return h.Name == source.AWS && h.Fault == "" })
+	if !isFresh && isPolled && holdBackNews(&result, last) {
+		w.mustPoll = w.mayPoll
+	}
+	if slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Fatal }) || slices.ContainsFunc(health, isDown) {
+		keepUndecided(&result, last)
+	}
+	result.Regroup()
+
+	next := &outcome{cluster: input.Live.Cluster.Name.Value(), at: time.Now(), number: last.number + 1, found: map[string]check.Finding{}, crashes: result.Crashes}
+	for _, f := range result.Findings {
+		next.found[f.ID] = f
+	}
+	notices := w.Accept(input.Live, &result)
+	next.report = report.New(result, input.Reads)
+	next.report.Version, next.report.Catalogue, next.report.Clusters, next.report.Notices = w.Version, w.Checks, input.Clusters, notices
+	next.faults = w.logSources(last, health)
+	w.logChanges(last, next)
+	w.latest.Store(next)
+}
