@@ -1,0 +1,31 @@
+package picture
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// groups returns the managed node groups, and the cluster's other Auto Scaling groups.
+func (d *drawing) groups() (band Band) {
+	add := func(name string, size snapshot.Size, zones, subnets []string) {
+		part := Part{Kind: Group, Name: "nodegroup/" + name, Marks: d.marks([]string{"nodegroup/" + name})}
+		if size.Max > 0 {
+			part.Detail = fmt.Sprintf("wants %d, from %d to %d", size.Desired, size.Min, size.Max)
+		}
+		band.Spans = append(band.Spans, Span{Part: part, subnets: d.reach(zones, subnets)})
+	}
+	managed := snapshot.NodeGroupsOf(d.Snapshot)
+	for _, group := range managed.Seen() {
+		add(group.ID, group.Size, nil, group.Subnets)
+	}
+	for _, group := range snapshot.ScalingGroupsOf(d.Snapshot).Seen() {
+		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
+		if _, isDrawn := managed.Find(name); !isDrawn && group.Tags.Names(d.Cluster.Name.Value()) {
+			add(name, group.Size, group.Zones, group.Subnets)
+		}
+	}
+	band.Gap = snapshot.ScalingGroupsOf(d.Snapshot).Unlisted()
+	return band
+}

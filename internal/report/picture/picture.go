@@ -1,0 +1,95 @@
+// Package picture lays a cluster out as people sketch it: zones side by side, with
+// the subnets, nodes, load balancers and volumes in them, and the faulty parts marked.
+package picture
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Picture is a table with a column for each zone. Each gap in it is nil unless a list was not read to its end.
+type Picture struct {
+	Cluster string
+	// IsProposed is set if it shows the cluster after a plan or a manifest.
+	IsProposed bool
+	// VPC has no name if it is not known.
+	VPC   Part
+	Zones []Zone
+
+	Balancers, Groups Band
+	Tiers             []Tier
+	// Volumes has a cell for each zone, or is nil if no volume is tied to one.
+	Volumes [][]Part
+
+	NodeGap, SubnetGap, VolumeGap *fact.Gap
+
+	shown map[string]bool // by a finding's id
+}
+
+// A Zone heads a column. Its name is "" for whatever does not tell its zone.
+type Zone struct {
+	Part
+	Nodes int
+}
+
+// Shows reports whether the finding has a mark in the picture.
+func (p *Picture) Shows(findingID string) bool { return p.shown[findingID] }
+
+// Draw returns the picture of a cluster. It marks those of the findings that are that cluster's, and numbers them by their place, from 1.
+func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
+	d := &drawing{Snapshot: s, marker: newMarker(s.Cluster.Name.Value(), findings), zones: map[string]int{}}
+	subnets, volumes := d.subnets(), d.volumes()
+	balancers, groups := d.balancers(), d.groups()
+	columns := d.columns()
+
+	p := &Picture{
+		Cluster: s.Cluster.Name.Value(), IsProposed: s.Before != nil, VPC: d.vpc(),
+		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
+		NodeGap: snapshot.NodesOf(s).Unlisted(), SubnetGap: snapshot.SubnetsOf(s).In(s.Cluster.VPC.Value()).Gap(), VolumeGap: snapshot.VolumesOf(s).Unlisted(),
+		shown: d.shown,
+	}
+	for _, zone := range columns {
+		p.Zones = append(p.Zones, Zone{d.show(Part{Name: zone, Marks: d.inSummary[zone]}), d.zones[zone]})
+		if len(volumes) > 0 {
+			p.Volumes = append(p.Volumes, d.stack(volumes[zone]))
+		}
+	}
+	return p
+}
+
+// A drawing is a picture in the making.
+type drawing struct {
+	*snapshot.Snapshot
+	*marker
+	// zones holds each zone that something lies in, with its number of Nodes.
+	zones map[string]int
+}
+
+func (d *drawing) addZone(zone string) { d.zones[zone] += 0 }
+
+func (d *drawing) columns() []string {
+	zones := slices.Sorted(maps.Keys(d.zones))
+	if len(zones) > 0 && zones[0] == "" {
+		return append(zones[1:], "")
+	}
+	return zones
+}
+
+func (d *drawing) vpc() Part {
+	id := d.Cluster.VPC.Value()
+	part := Part{Name: id, Marks: d.marks([]string{"vpc/" + id})}
+	if vpc, ok := snapshot.VPCsOf(d.Snapshot).Find(id); ok {
+		part.Detail = ranges(vpc.Ranges)
+	}
+	return d.show(part)
+}
+
+// details joins those of the words that are not empty.
+func details(words ...string) string {
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " · ")
+}
