@@ -4,12 +4,13 @@ import (
 	"io"
 
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/report/webpage"
 )
 
 // The values of -o, by command.
 var (
-	checkFormats = []string{"text", "json"}
-	whyFormats   = []string{"text", "json"}
+	checkFormats = []string{"text", "json", "html"}
+	whyFormats   = []string{"text", "json", "html"}
 	fixFormats   = []string{"text", "json"}
 )
 
@@ -17,6 +18,8 @@ func writeReport(w io.Writer, format string, r *report.Report, isEmpty bool) err
 	switch format {
 	case "json":
 		return r.WriteJSON(w)
+	case "html":
+		return webpage.Write(w, r)
 	default:
 		if isEmpty {
 			return nil // standard error says why

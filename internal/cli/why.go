@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/report/webpage"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
 
@@ -79,9 +80,13 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	if input.IsEmpty() {
 		r.Collect = question.Collect()
 	}
-	if o.output == "json" {
+	switch o.output {
+	case "json":
 		err = r.WriteJSON(streams.Out)
-	} else {
+	case "html":
+		r.Version, r.Catalogue, r.Clusters = version(), checks.All(), input.Clusters
+		err = webpage.WriteWhy(streams.Out, r)
+	default:
 		err = r.WriteText(streams.Out, styleOf(streams.Out))
 	}
 	if err != nil {

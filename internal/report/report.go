@@ -31,6 +31,8 @@ type Report struct {
 	Catalogue []*check.Check `json:"-"`
 	// Clusters holds the facts, for the formats that draw them.
 	Clusters []snapshot.Change `json:"-"`
+	// Banner, unless it is "", heads the HTML report. It says why the report may no longer hold.
+	Banner string `json:"-"`
 }
 
 // A Notice is a remark on the user's own settings.
@@ -45,6 +47,8 @@ type Input struct {
 	Kind   string          `json:"kind"`
 	Status snapshot.Status `json:"status"`
 	Detail string          `json:"detail"`
+	// Fatal is set if it makes the run fail.
+	Fatal bool `json:"-"`
 
 	remark string // what the text report says about it, if anything
 }
@@ -53,7 +57,7 @@ type Input struct {
 func New(result check.Result, reads []*snapshot.Read) *Report {
 	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
 	for _, read := range reads {
-		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, remark: read.Remark}
+		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, Fatal: read.Fatal, remark: read.Remark}
 		if read.Remark != "" {
 			input.Detail += "; " + read.Remark
 		}

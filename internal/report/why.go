@@ -40,7 +40,7 @@ func (r *Why) WriteText(w io.Writer, style Style) error {
 	}
 	p.unseen(r)
 	if len(r.Findings) == 0 && len(r.Collect) == 0 {
-		p.wrap("", "", r.verdict())
+		p.wrap("", "", r.Verdict())
 	}
 	for _, f := range r.Findings {
 		if f.CausedBy != "" {
@@ -150,8 +150,8 @@ func (p *printer) unseen(r *Why) {
 	p.line()
 }
 
-// verdict is for an answer without a finding.
-func (r *Why) verdict() string {
+// Verdict is for an answer without a finding.
+func (r *Why) Verdict() string {
 	hops := map[trace.Mark][]string{}
 	for _, path := range r.Paths {
 		for _, step := range path.Steps {

@@ -1,0 +1,53 @@
+package webpage
+
+import (
+	"cmp"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+)
+
+// A verdict is the page's headline. Its tone is a severity, or one of the two below.
+type verdict struct{ Tone, Text string }
+
+const (
+	// allClear is only for a run that read all its input, decided every check, and is not stale.
+	allClear = "clear"
+	unsure   = "unsure"
+)
+
+func (p *page) judge() verdict {
+	counts, gravest := map[check.Severity]int{}, check.Severity(0)
+	for _, c := range p.Open {
+		counts[c.Severity]++
+	}
+	for _, c := range p.numbered {
+		gravest = max(gravest, c.Severity)
+	}
+	var found []string
+	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
+		if counts[severity] > 0 {
+			found = append(found, prose.Count(counts[severity], severity.String()))
+		}
+	}
+	none := "No findings"
+	if len(p.Accepted) > 0 {
+		none = "No open findings"
+	}
+	text := cmp.Or(prose.List(found), none)
+	switch {
+	case gravest > check.Note:
+		return verdict{gravest.String(), text}
+	case p.Passed == 0 && len(p.Findings) == 0:
+		return verdict{unsure, "Nothing was checked"}
+	case len(p.Failures.Items) > 0:
+		return verdict{unsure, "Incomplete: some input could not be read"}
+	case p.Banner != "":
+		return verdict{unsure, text + " when last read"}
+	case len(p.Needs) > 0:
+		return verdict{unsure, text + " in what was read"}
+	case gravest == check.Note:
+		return verdict{gravest.String(), text}
+	}
+	return verdict{allClear, text}
+}
