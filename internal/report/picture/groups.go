@@ -12,7 +12,7 @@ func (d *drawing) groups() (band Band) {
 	add := func(name string, size snapshot.Size, zones, subnets []string) {
 		part := Part{Kind: Group, Name: "nodegroup/" + name, Marks: d.marks([]string{"nodegroup/" + name})}
 		if size.Max > 0 {
-			part.Detail = fmt.Sprintf("wants %d, from %d to %d", size.Desired, size.Min, size.Max)
+			part.Details = []string{line(fmt.Sprint("desired ", size.Desired), fmt.Sprint("min ", size.Min), fmt.Sprint("max ", size.Max))}
 		}
 		band.Spans = append(band.Spans, Span{Part: part, subnets: d.reach(zones, subnets)})
 	}
@@ -26,6 +26,9 @@ func (d *drawing) groups() (band Band) {
 			add(name, group.Size, group.Zones, group.Subnets)
 		}
 	}
-	band.Gap = snapshot.ScalingGroupsOf(d.Snapshot).Unlisted()
+	// No row claims that there are none, so only a read that failed is worth a word.
+	if gap := snapshot.ScalingGroupsOf(d.Snapshot).Unlisted(); gap != nil && gap.Tried {
+		band.Gap = gap
+	}
 	return band
 }

@@ -38,7 +38,7 @@ func (d *drawing) node(node *snapshot.Node, instance *snapshot.Instance) machine
 	} else if subnet, ok := d.SubnetAt(d.Cluster.VPC.Value(), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
-	m.Part = Part{Kind: Node, Name: node.Name, Detail: id, Marks: d.marks([]string{"node/" + node.Name, "instance/" + id}, id)}
+	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]string{"node/" + node.Name, "instance/" + id}, id)}
 	if node.Ready != "" && !node.IsReady() {
 		m.State = "NotReady"
 	}
@@ -46,7 +46,7 @@ func (d *drawing) node(node *snapshot.Node, instance *snapshot.Instance) machine
 }
 
 func (d *drawing) loneInstance(instance *snapshot.Instance) machine {
-	part := Part{Kind: Node, Name: instance.ID, Detail: instance.Group(), State: "no Node", Marks: d.marks([]string{"instance/" + instance.ID}, instance.ID)}
+	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks([]string{"instance/" + instance.ID}, instance.ID)}
 	if snapshot.NodesOf(d.Snapshot).Unlisted() != nil {
 		part.State = "Node not read"
 	}

@@ -22,8 +22,10 @@ const (
 
 // A Part is one thing in the picture, or a stack of like things.
 type Part struct {
-	Kind         Kind
-	Name, Detail string
+	Kind Kind
+	Name string
+	// Details are short lines, of which any may be empty.
+	Details []string
 	// State is "" unless it is out of the ordinary, as NotReady is.
 	State   string
 	IsStack bool
@@ -80,7 +82,7 @@ func merge(pile []Part) Part {
 	if len(pile) == 1 {
 		return first
 	}
-	stack := Part{Kind: first.Kind, Name: prose.Count(len(pile), string(first.Kind)), Detail: "such as " + first.Name, State: first.State, IsStack: true}
+	stack := Part{Kind: first.Kind, Name: prose.Count(len(pile), string(first.Kind)), Details: []string{"such as " + first.Name}, State: first.State, IsStack: true}
 	for _, part := range pile {
 		stack.Marks = append(stack.Marks, part.Marks...)
 		if part.State != first.State {

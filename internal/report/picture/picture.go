@@ -37,6 +37,16 @@ type Zone struct {
 	Nodes int
 }
 
+// Unread names the lists that would add to the picture.
+func (p *Picture) Unread() (needs []string) {
+	for _, gap := range []*fact.Gap{p.SubnetGap, p.NodeGap, p.Balancers.Gap, p.Groups.Gap, p.VolumeGap} {
+		if gap != nil {
+			needs = append(needs, gap.Needs)
+		}
+	}
+	return needs
+}
+
 // Shows reports whether the finding has a mark in the picture.
 func (p *Picture) Shows(findingID string) bool { return p.shown[findingID] }
 
@@ -84,12 +94,12 @@ func (d *drawing) vpc() Part {
 	id := d.Cluster.VPC.Value()
 	part := Part{Name: id, Marks: d.marks([]string{"vpc/" + id})}
 	if vpc, ok := snapshot.VPCsOf(d.Snapshot).Find(id); ok {
-		part.Detail = ranges(vpc.Ranges)
+		part.Details = []string{ranges(vpc.Ranges)}
 	}
 	return d.show(part)
 }
 
-// details joins those of the words that are not empty.
-func details(words ...string) string {
+// line joins those of the words that are not empty.
+func line(words ...string) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " · ")
 }

@@ -82,11 +82,11 @@ func (d *drawing) subnet(zone, id string) *Subnet {
 	}
 	free := ""
 	if subnet.Free != nil {
-		free = fmt.Sprint(*subnet.Free, " free")
+		free = fmt.Sprint(*subnet.Free, " addresses free")
 	}
-	drawn.IsRead, drawn.Name, drawn.Detail = true, d.subnetName(id), details(ranges(subnet.Ranges), free)
+	drawn.IsRead, drawn.Name, drawn.Details = true, d.subnetName(id), []string{line(ranges(subnet.Ranges), free)}
 	if drawn.Name != id {
-		drawn.Detail = details(id, drawn.Detail)
+		drawn.Details = append(drawn.Details, id)
 	}
 	switch isPublic, isKnown := routes.IsPublic(d.Snapshot, subnet).Get(); {
 	case !isKnown:

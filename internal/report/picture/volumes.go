@@ -13,7 +13,7 @@ func (d *drawing) volumes() map[string][]Part {
 	byZone := map[string][]Part{}
 	for _, volume := range snapshot.VolumesOf(d.Snapshot).Seen() {
 		id := volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:]
-		part := Part{Kind: Volume, Name: cmp.Or(volume.Claim, volume.Name), Detail: id, Marks: d.marks([]string{"persistentvolumeclaim/" + volume.Claim}, id)}
+		part := Part{Kind: Volume, Name: cmp.Or(volume.Claim, volume.Name), Details: []string{id}, Marks: d.marks([]string{"persistentvolumeclaim/" + volume.Claim}, id)}
 		for _, zone := range volumes.Zones(volume) {
 			d.addZone(zone)
 			byZone[zone] = append(byZone[zone], part)

@@ -17,6 +17,7 @@ type coverage struct {
 	Outcomes []outcome
 	// Failures holds the inputs that could not be read, and Reads all. In both, those that make the run fail come first.
 	Failures, Reads excerpt[report.Input]
+	Skipped         int
 }
 
 // A need is one thing that was not read. Without checks, it is a list that may hold more subjects.
@@ -64,7 +65,7 @@ func newCoverage(r *report.Report, isFleet bool) (c coverage) {
 	}
 	c.Passed, c.Undecided, c.NotApplicable = statuses[check.Passed], len(undecided), statuses[check.NotApplicable]
 	c.Needs = needs(r, where)
-	c.Failures, c.Reads = sortInputs(r.Inputs)
+	c.sortInputs(r.Inputs)
 	return c
 }
 
@@ -92,17 +93,20 @@ func needs(r *report.Report, where func(cluster string) string) (all []*need) {
 	return all
 }
 
-func sortInputs(inputs []report.Input) (failures, reads excerpt[report.Input]) {
-	var fatal, denied, rest []report.Input
+func (c *coverage) sortInputs(inputs []report.Input) {
+	var fatal, denied, skipped, rest []report.Input
 	for _, input := range inputs {
 		switch {
 		case input.Fatal:
 			fatal = append(fatal, input)
 		case input.Status == snapshot.StatusFailed:
 			denied = append(denied, input)
+		case input.Status == snapshot.StatusSkipped:
+			skipped = append(skipped, input)
 		default:
 			rest = append(rest, input)
 		}
 	}
-	return cut(slices.Concat(fatal, denied), mostFailures), cut(slices.Concat(fatal, denied, rest), mostReads)
+	c.Failures, c.Reads = cut(slices.Concat(fatal, denied), mostFailures), cut(slices.Concat(fatal, denied, skipped, rest), mostReads)
+	c.Skipped = len(skipped)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/report/picture"
 )
 
 // A page is what the templates show.
@@ -18,15 +17,10 @@ type page struct {
 	findings
 	coverage
 	Pictures []drawn
+	// Crashes holds the panics of drawing, which are bugs.
+	Crashes []string
 	// Why is nil in the report of check.
 	Why *answer
-}
-
-// A drawn picture knows its place, and the findings that an unmarked part would otherwise seem to deny.
-type drawn struct {
-	*picture.Picture
-	Number  int
-	Unshown excerpt[*card]
 }
 
 // An excerpt is the start of a list, and the length of the rest.
@@ -56,32 +50,11 @@ func newPage(r *report.Report) *page {
 	}
 	p := &page{Report: r, About: prose.Some(clusters, mostNames), findings: newFindings(r, isFleet), coverage: newCoverage(r, isFleet)}
 	p.Verdict = p.judge()
-	p.draw()
+	marked := p.numberedFindings()
+	for _, cluster := range r.Clusters {
+		p.draw(cluster.After, marked)
+	}
 	return p
 }
 
 func clusterName(name string) string { return cmp.Or(name, "the cluster without a name") }
-
-func (p *page) draw() {
-	const mostUnshown = 8
-	marked := p.numberedFindings()
-	for _, cluster := range p.Clusters {
-		if cluster.After.Cluster.Gone {
-			continue
-		}
-		d := drawn{Picture: picture.Draw(cluster.After, marked), Number: len(p.Pictures) + 1}
-		if len(d.Zones) == 0 {
-			continue
-		}
-		var unshown []*card
-		for _, c := range p.numbered {
-			if d.Shows(c.ID) {
-				c.Picture = d.Number
-			} else if c.Cluster == d.Cluster {
-				unshown = append(unshown, c)
-			}
-		}
-		d.Unshown = cut(unshown, mostUnshown)
-		p.Pictures = append(p.Pictures, d)
-	}
-}

@@ -42,6 +42,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"plain":  report.Plain,
 		"count":  prose.Count,
+		"list":   prose.List,
 		"policy": policy,
 		"style":  func() template.CSS { return template.CSS(style) }, //nolint:gosec // An embedded file.
 		"script": func() template.JS { return template.JS(script) },  //nolint:gosec // An embedded file.

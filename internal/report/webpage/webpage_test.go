@@ -158,8 +158,8 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestWhatWasNotReadIsNotDrawnAsEmpty(t *testing.T) {
 	drawing := between(written(t, reportOn(t, With(StrandedVolume, Without("k8s/*"))())), `class="picture"`, "</table>")
-	expectWords(t, drawing, "not read: Nodes", "not read: Services", "not read: PersistentVolumes")
-	if claim := regexp.MustCompile(`no nodes|no Node|none is`).FindString(drawing); claim != "" {
+	expectWords(t, drawing, "Nodes not read", "Not read, so not drawn", "Nodes, Services and PersistentVolumes")
+	if claim := regexp.MustCompile(`no nodes|no Node`).FindString(drawing); claim != "" {
 		t.Errorf("the picture says %q", claim)
 	}
 }
@@ -186,6 +186,12 @@ func TestWhyShowsEachHopAndLinksTheBrokenOne(t *testing.T) {
 
 	unseen := &report.Why{Report: &report.Report{}, Paths: []trace.Path{{Steps: []trace.Step{{Status: trace.Fine}, {Status: trace.Unknown}}}}}
 	expectWords(t, headline(writtenWhy(t, unseen)), "unsure: Nothing is broken in what was read")
+}
+
+func TestACrashInThePictureCostsNoFinding(t *testing.T) {
+	r := reportOn(t, StrandedVolume())
+	r.Clusters = []snapshot.Change{{After: &snapshot.Snapshot{}}}
+	expectWords(t, between(written(t, r), "<main>", "</main>"), "Pods stay Pending", "A picture is missing")
 }
 
 func TestSameInputGivesTheSamePage(t *testing.T) {
