@@ -1,0 +1,60 @@
+package webpage
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/report"
+)
+
+// A page is what the templates show.
+type page struct {
+	*report.Report
+	// About names the clusters, or the subject of why.
+	About   string
+	Verdict verdict
+	findings
+	coverage
+	Pictures []drawn
+	// Crashes holds the panics of drawing, which are bugs.
+	Crashes []string
+	// Why is nil in the report of check.
+	Why *answer
+}
+
+// An excerpt is the start of a list, and the length of the rest.
+type excerpt[T any] struct {
+	Items []T
+	More  int
+}
+
+func cut[T any](items []T, most int) excerpt[T] {
+	most = min(most, len(items))
+	return excerpt[T]{items[:most], len(items) - most}
+}
+
+const mostNames = 3
+
+func newPage(r *report.Report) *page {
+	var clusters []string
+	for _, outcome := range r.Checks {
+		clusters = append(clusters, outcome.Cluster)
+	}
+	clusters = slices.Compact(clusters)
+	isFleet := len(clusters) > 1
+	if isFleet {
+		for i, name := range clusters {
+			clusters[i] = clusterName(name)
+		}
+	}
+	p := &page{Report: r, About: prose.Some(clusters, mostNames), findings: newFindings(r, isFleet), coverage: newCoverage(r, isFleet)}
+	p.Verdict = p.judge()
+	marked := p.numberedFindings()
+	for _, cluster := range r.Clusters {
+		p.draw(cluster.After, marked)
+	}
+	return p
+}
+
+func clusterName(name string) string { return cmp.Or(name, "the cluster without a name") }
