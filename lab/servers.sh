@@ -4,7 +4,7 @@
 
 work=${KUBESEAM_LAB:?}
 
-export KUBECONFIG=$work/kubeconfig KUBESEAM_LAB_NODE=${lab:?}/node
+export KUBECONFIG=$work/kubeconfig KUBESEAM_LAB_NODE=${lab:?}/node KUBESEAM_LAB_DEPLOY=$lab/../deploy
 export AWS_ENDPOINT_URL=http://127.0.0.1:5000 AWS_EC2_METADATA_DISABLED=true AWS_PAGER=
 export AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_DEFAULT_REGION=us-east-1
 

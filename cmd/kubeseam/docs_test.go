@@ -19,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/cli"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
 )
 
 var update = flag.Bool("update", false, "write the generated parts of the docs again")
@@ -60,7 +61,7 @@ func writePolicy() string {
 func iamPolicy(actions []string) string {
 	slices.Sort(actions)
 	list, _ := json.MarshalIndent(slices.Compact(actions), "    ", "  ")
-	return "```json\n{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(list) + "\n  }]\n}\n```\n"
+	return "{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(list) + "\n  }]\n}\n"
 }
 
 func writeRole(t *testing.T) string {
@@ -68,10 +69,14 @@ func writeRole(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: kubeseam-fix\nrules:\n" + string(rules) + "```\n"
+	return clusterRole("kubeseam-fix", string(rules))
 }
 
-func clusterRole() string {
+func clusterRole(name, rules string) string {
+	return "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: " + name + "\nrules:\n" + rules + "```\n"
+}
+
+func readRules() string {
 	resources, named := map[string][]string{}, ""
 	for _, kind := range check.Needs(checks.All()) {
 		if len(kind.Keys) > 0 {
@@ -81,23 +86,25 @@ func clusterRole() string {
 			}
 			named += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n", kind.Group, kind.Resource, strings.Join(names, ", "))
 		} else if kind.Resource != "" {
-			resources[kind.Group] = append(resources[kind.Group], kind.Resource)
+			for _, group := range kube.Groups(kind) {
+				resources[group] = append(resources[group], kind.Resource)
+			}
 		}
 	}
-	role := "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: kubeseam\nrules:\n"
+	rules := ""
 	for _, group := range slices.Sorted(maps.Keys(resources)) {
-		role += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list]\n", group, strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
+		rules += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list, watch]\n", group, strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
 	}
-	return role + named + "```\n"
+	return rules + named
 }
 
 func TestGeneratedDocsAreCurrent(t *testing.T) {
 	for _, part := range []struct{ file, name, text string }{
 		{"README.md", "demo", demoOutput(t)},
 		{"docs/checks.md", "catalogue", catalogue()},
-		{"docs/permissions.md", "iam", readPolicy()},
-		{"docs/permissions.md", "rbac", clusterRole()},
-		{"docs/permissions.md", "write-iam", writePolicy()},
+		{"docs/permissions.md", "iam", "```json\n" + readPolicy() + "```\n"},
+		{"docs/permissions.md", "rbac", clusterRole("kubeseam", readRules())},
+		{"docs/permissions.md", "write-iam", "```json\n" + writePolicy() + "```\n"},
 		{"docs/permissions.md", "write-rbac", writeRole(t)},
 	} {
 		file := "../../" + part.file

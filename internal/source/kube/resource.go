@@ -131,6 +131,20 @@ func (r *Resource) isCustom() bool {
 	return r.Kind == snapshot.APIServices || strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
+// Groups returns the API groups in which a live read may have to list the kind.
+// A built-in kind has others too, but every cluster that still serves those also serves its own.
+func Groups(kind *snapshot.Kind) []string {
+	groups := []string{kind.Group}
+	for _, r := range resources {
+		for _, api := range r.apis {
+			if group, _, _ := strings.Cut(api, "/"); r.Kind == kind && r.isCustom() && !slices.Contains(groups, group) {
+				groups = append(groups, group)
+			}
+		}
+	}
+	return groups
+}
+
 // Lookup returns the resource that an object's apiVersion and kind name, or nil if no check uses it.
 func Lookup(apiVersion, kind string) *Resource {
 	for _, r := range resources {
