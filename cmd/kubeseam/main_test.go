@@ -23,7 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"kubeseam": main})
+	testscript.Main(m, map[string]func(){"kubeseam": main, "kubectl-seam": main, "kubectl_complete-seam": main})
 }
 
 func TestScripts(t *testing.T) {

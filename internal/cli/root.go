@@ -55,11 +55,15 @@ func Main() int {
 		signal.Stop(signals) // the first gets a report of what was read, and a second ends the process
 		cancel(errInterrupted)
 	}()
-	return Run(ctx, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
+	return runAs(ctx, os.Args[0], os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
 }
 
 // Run runs one command line, and returns its exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
+	return runAs(ctx, "kubeseam", args, streams)
+}
+
+func runAs(ctx context.Context, program string, args []string, streams Streams) int {
 	root := &cobra.Command{
 		Use:   "kubeseam",
 		Short: "Find where Kubernetes and AWS disagree",
@@ -68,10 +72,9 @@ controllers will decide, and names the two facts that disagree, with the remedy.
 Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 		Example: `  kubeseam demo     # see a finding, with no cluster
   kubeseam check    # check the current kubeconfig context and its AWS account`,
-		Version:           version(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("kubeseam {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version") // without cobra's -v, which is kubectl's verbosity
@@ -80,11 +83,12 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 	})
 	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newCollectCommand(streams), newFixCommand(streams), newUndoCommand(streams),
 		newExplainCommand(streams), newNodeCommand(streams), newDemoCommand(streams))
-	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean the process's own
+	root.SetArgs(append([]string{}, adoptName(root, program, args)...)) // cobra takes nil to mean the process's own
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	root.Args, root.RunE = rejectUnknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	addCompletion(root)
 
 	var code exitCode
 	switch err := root.ExecuteContext(ctx); {
@@ -106,5 +110,5 @@ func rejectUnknownCommand(cmd *cobra.Command, args []string) error {
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		return fmt.Errorf("no command is named %q; did you mean %s?", args[0], near[0])
 	}
-	return fmt.Errorf("no command is named %q (see kubeseam --help)", args[0])
+	return fmt.Errorf("no command is named %q (see %s --help)", args[0], cmd.CommandPath())
 }
