@@ -27,7 +27,6 @@ type Report struct {
 	Notices []Notice `json:"notices,omitempty"`
 	// Sources is set only by watch.
 	Sources []Source `json:"sources,omitempty"`
-	Banner  string   `json:"-"`
 
 	// Version is kubeseam's, for the formats that name their tool.
 	Version string `json:"-"`
