@@ -51,6 +51,8 @@ type Evidence struct {
 	Fact   string `json:"fact"`
 	Value  string `json:"value"`
 	Source string `json:"source"`
+	// From is Source before it became text.
+	From fact.Origin `json:"-"`
 }
 
 // Change says how a finding relates to what was proposed. It is empty if nothing was.
@@ -126,7 +128,7 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 	show := func(evidence []fact.Evidence) {
 		for _, e := range evidence {
 			if key := [2]string{e.Fact, e.Value}; !shown[key] {
-				shown[key], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String()})
+				shown[key], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String(), e.From})
 			}
 		}
 	}

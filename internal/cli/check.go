@@ -146,15 +146,27 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	}
 	r := report.New(result, input.Reads)
 	r.Version, r.Catalogue, r.Clusters = version(), selected, input.Clusters
+	r.FailOn, r.Strict = o.failOn, o.strict
+	refusal := o.requireChange(input)
+	if refusal != nil {
+		r.Errors = append(r.Errors, refusal.Error())
+	}
 	if err := writeReport(streams.Out, o.output, r, input.IsEmpty()); err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	// Given a state for a plan, or nothing at all, the gate would always pass.
-	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
+	if refusal != nil {
 		complainOfReads(streams, input)
-		return errors.New("--new-only needs a change, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
+		return refusal
 	}
 	return o.finish(streams, input, result, len(result.Unknown) > 0)
+}
+
+func (o *checkOptions) requireChange(input source.Input) error {
+	// Given a state for a plan, or nothing at all, the gate would always pass.
+	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
+		return errors.New("--new-only needs a change, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
+	}
+	return nil
 }
 
 // complainOfReads says what could not be read, each cause once, and reports whether that fails the run.

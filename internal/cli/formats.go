@@ -8,13 +8,19 @@ import (
 
 // The values of -o, by command.
 var (
-	checkFormats = []string{"text", "json"}
+	checkFormats = []string{"text", "json", "sarif", "junit", "markdown"}
 	whyFormats   = []string{"text", "json"}
 	fixFormats   = []string{"text", "json"}
 )
 
 func writeReport(w io.Writer, format string, r *report.Report, isEmpty bool) error {
 	switch format {
+	case "sarif":
+		return r.WriteSARIF(w)
+	case "junit":
+		return r.WriteJUnit(w)
+	case "markdown":
+		return r.WriteMarkdown(w)
 	case "json":
 		return r.WriteJSON(w)
 	default:

@@ -31,6 +31,13 @@ type Report struct {
 	Catalogue []*check.Check `json:"-"`
 	// Clusters holds the facts, for the formats that draw them.
 	Clusters []snapshot.Change `json:"-"`
+	// FailOn and Strict are the run's gate, for the formats that give a verdict.
+	FailOn check.Severity `json:"-"`
+	Strict bool           `json:"-"`
+	// Errors holds what fails the run, besides input that could not be read.
+	Errors []string `json:"-"`
+
+	reads []*snapshot.Read
 }
 
 // A Notice is a remark on the user's own settings.
@@ -52,6 +59,7 @@ type Input struct {
 // New returns the report on a result and the reads behind it.
 func New(result check.Result, reads []*snapshot.Read) *Report {
 	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
+	r.reads, r.Errors = reads, result.Crashes
 	for _, read := range reads {
 		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, remark: read.Remark}
 		if read.Remark != "" {

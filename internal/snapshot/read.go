@@ -30,6 +30,8 @@ type Read struct {
 	Format string // what the source turned out to be
 	Status Status
 	Detail string
+	// Archive is the file that Source is an entry of, or "".
+	Archive string
 	// Remark is what the user should know about input that was read.
 	Remark string
 	// Fatal marks input that could not be used. A denied call, or a side

@@ -60,6 +60,11 @@ func readInput(ctx context.Context, input File, opts Options) []*file {
 		u.files = nil
 		u.refuse(input, u.stop)
 	}
+	for _, f := range u.files {
+		if f.Name != input.Name {
+			f.read.Archive = input.Name
+		}
+	}
 	return u.files
 }
 

@@ -1,0 +1,193 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+)
+
+// These count bytes, of which a text has at least as many as characters.
+const (
+	// GitHub takes 65,536 characters in a comment. The rest is left for what a pipeline adds.
+	longestMarkdown = 65_000
+	// No list and no single finding may crowd out the findings.
+	longestList, longestFinding = 6_000, 16_000
+	// roomForRest holds the sentence on what was left out.
+	roomForRest = 200
+)
+
+// WriteMarkdown prints the report for a pull request's comment.
+func (r *Report) WriteMarkdown(w io.Writer) error {
+	failures := r.failures()
+	head := r.markdownTitle(len(failures) > 0) + markdownList("### Why the run failed", noticeItems(failures))
+
+	var accepted, resolved, needs []string
+	several := len(r.clusters()) > 1
+	for _, f := range r.Findings {
+		if f.Change == check.Resolved {
+			resolved = append(resolved, markdownHeadline(f, several))
+		} else if f.Accepted != nil {
+			accepted = append(accepted, markdownHeadline(f, several)+": "+markdownProse(describeAcceptance(f.Accepted)))
+		}
+	}
+	for _, need := range r.needs() {
+		needs = append(needs, markdownProse(need.sentence())+": "+markdownCode(need.get))
+	}
+	tail := markdownList("### Accepted", accepted) + markdownList("### Resolved", resolved) + markdownList("### Notices", noticeItems(r.caveats()))
+	if len(needs) > 0 {
+		tail += markdownList("<details><summary>What the undecided checks need</summary>", needs) + "</details>\n"
+	}
+
+	text := head + markdownFindings(r.Findings, several, longestMarkdown-len(head)-len(tail)) + tail
+	_, err := io.WriteString(w, strings.TrimRight(text, "\n")+"\n")
+	return err
+}
+
+func (r *Report) markdownTitle(hasFailed bool) string {
+	title := countFindings(r)
+	if names := r.clusters(); len(names) > 1 {
+		title += " in " + prose.Count(len(names), "cluster")
+	} else if len(names) == 1 {
+		title += inCluster(markdownCode(names[0]))
+	}
+	if runs, _ := r.undecided(); len(runs) > 0 {
+		title += ", " + prose.Count(len(runs), "check") + " undecided"
+	}
+	statuses := map[check.Status]int{}
+	for _, outcome := range r.Checks {
+		statuses[outcome.Status]++
+	}
+	coverage := prose.Count(statuses[check.Passed], "check") + " passed"
+	if n := statuses[check.NotApplicable]; n > 0 {
+		coverage += fmt.Sprintf(", %d %s not apply", n, prose.Pick(n, "does", "do"))
+	}
+	if hasFailed {
+		return "## kubeseam: the run failed\n\nThis report is incomplete. " + title + ". " + coverage + ".\n\n"
+	}
+	return "## kubeseam: " + title + "\n\n" + coverage + ".\n\n"
+}
+
+func noticeItems(notices []Notice) (items []string) {
+	for _, notice := range notices {
+		items = append(items, markdownProse(notice.Source+": "+notice.Message))
+	}
+	return items
+}
+
+func markdownList(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	var b strings.Builder
+	b.WriteString(heading + "\n\n")
+	for i, item := range items {
+		if b.Len()+len(item) > longestList-roomForRest {
+			fmt.Fprintf(&b, "- and %d more, which `-o json` lists\n", len(items)-i)
+			break
+		}
+		b.WriteString("- " + item + "\n")
+	}
+	return b.String() + "\n"
+}
+
+// markdownFindings prints as many whole findings as fit.
+func markdownFindings(findings []check.Finding, several bool, room int) string {
+	var b strings.Builder
+	findings = gravestFirst(findings)
+	shown := map[string]string{}
+	for i, f := range findings {
+		text := markdownFinding(f, several, shown[f.CausedBy])
+		if b.Len()+len(text) > room-roomForRest {
+			return b.String() + "**Left out for lack of room: " + countBySeverity(findings[i:]) + ".** `-o json` lists all findings.\n\n"
+		}
+		b.WriteString(text)
+		shown[f.ID] = f.Check
+	}
+	return b.String()
+}
+
+// gravestFirst returns the findings that count, by severity across clusters, and what a change introduces ahead of the rest.
+// The sort is stable, so a symptom stays behind a cause that is as grave.
+func gravestFirst(findings []check.Finding) []check.Finding {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return !f.Counts() })
+	novelty := map[check.Change]int{check.Introduced: 1}
+	slices.SortStableFunc(findings, func(a, b check.Finding) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(novelty[b.Change], novelty[a.Change]))
+	})
+	return findings
+}
+
+func countBySeverity(sorted []check.Finding) string {
+	var parts []string
+	for start, i := 0, 1; i <= len(sorted); i++ {
+		if i == len(sorted) || sorted[i].Severity != sorted[start].Severity {
+			parts, start = append(parts, prose.Count(i-start, sorted[start].Severity.String())), i
+		}
+	}
+	return prose.List(parts)
+}
+
+func markdownHeadline(f check.Finding, several bool) string {
+	headline := f.Severity.String() + " " + markdownCode(f.Check) + " on " + markdownProse(describeSubjects(f.Subjects))
+	if several {
+		headline += inCluster(markdownCode(f.Cluster))
+	}
+	if f.Change != "" && f.Change != check.Resolved {
+		headline += " (" + string(f.Change) + ")"
+	}
+	return headline
+}
+
+// markdownFinding prints a finding. Where its cause is shown above, that one's remedy serves for both.
+func markdownFinding(f check.Finding, several bool, cause string) string {
+	brief := "### " + markdownHeadline(f, several) + "\n\n" + markdownProse(f.Summary) + "\n\n"
+	if cause != "" {
+		brief = "#" + brief + "This is a symptom of " + markdownCode(cause) + ".\n\n"
+	}
+	whole := brief + markdownEvidence(f.Evidence)
+	if cause == "" {
+		whole += "**Why:** " + markdownProse(f.Why) + "\n\n" + markdownRemedy(f.Remedy)
+	}
+	if len(whole) > longestFinding {
+		return brief + "Its evidence and remedy are too long for this report. `-o json` has them.\n\n"
+	}
+	return whole
+}
+
+func markdownEvidence(all []check.Evidence) string {
+	if len(all) == 0 {
+		return ""
+	}
+	table := markdownRow("Fact", "Value", "Source") + "|---|---|---|\n"
+	for _, e := range all[:min(len(all), mostEvidence)] {
+		table += markdownRow(markdownProse(e.Fact), markdownProse(e.Value), markdownCode(e.Source))
+	}
+	if more := len(all) - mostEvidence; more > 0 {
+		table += "\nAnd " + prose.Count(more, "more fact") + ", which `-o json` lists.\n"
+	}
+	return table + "\n"
+}
+
+func markdownRemedy(remedy check.Remedy) string {
+	var b strings.Builder
+	label := "**Fix:** "
+	for _, step := range remedy {
+		b.WriteString(label + markdownProse(step.Text) + "\n\n")
+		label = ""
+		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
+			b.WriteString(markdownCommand(command))
+		}
+		if more := len(step.Commands) - mostCommands; more > 0 {
+			b.WriteString(markdownCommand(fmt.Sprintf("# and %d more, which -o json lists", more)))
+		}
+		if len(step.Commands) > 0 {
+			b.WriteString("\n")
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A CI system shows a report without standard error or the exit code, so the report itself says what the run fell short of.
+
+// failures returns what makes the run exit 2.
+func (r *Report) failures() []Notice {
+	failures := groupReads(r.reads, func(read *snapshot.Read) string {
+		if !read.Fatal {
+			return ""
+		}
+		return cmp.Or(read.Detail, "could not be read")
+	})
+	if !slices.ContainsFunc(r.reads, (*snapshot.Read).Yields) {
+		failures = append(failures, Notice{Source: "the input", Message: "nothing to check"})
+	}
+	for _, message := range r.Errors {
+		failures = append(failures, Notice{Source: "kubeseam", Message: message})
+	}
+	return failures
+}
+
+// caveats returns what the reader should know, although it does not fail the run.
+func (r *Report) caveats() []Notice {
+	caveats := slices.Clone(r.Notices)
+	isNeeded := map[[2]string]bool{}
+	for _, unknown := range r.Unknown {
+		isNeeded[[2]string{unknown.Cluster, unknown.Needs}] = true
+	}
+	for _, list := range r.Unchecked {
+		if !isNeeded[[2]string{list.Cluster, list.Needs}] {
+			caveats = append(caveats, Notice{Source: cmp.Or(list.Cluster, "the input"), Message: "no list of " + list.Needs + ", so there may be more to check: " + list.Get})
+		}
+	}
+	return append(caveats, groupReads(r.reads, func(read *snapshot.Read) string {
+		if read.Fatal || read.Routine || read.Status == snapshot.StatusRead {
+			return read.Remark
+		}
+		return string(read.Status) + ": " + read.Detail
+	})...)
+}
+
+// groupReads gives one notice for each message that is not "", since one cause often ends many reads.
+func groupReads(reads []*snapshot.Read, messageOf func(*snapshot.Read) string) []Notice {
+	var notices []Notice
+	sources := map[string][]string{}
+	for _, read := range reads {
+		if message := messageOf(read); message != "" {
+			if sources[message] == nil {
+				notices = append(notices, Notice{Message: message})
+			}
+			sources[message] = append(sources[message], read.Source)
+		}
+	}
+	for i, notice := range notices {
+		notices[i].Source = prose.Some(sources[notice.Message], mostSubjects)
+	}
+	return notices
+}
+
+// A checkRun is one check on one cluster.
+type checkRun struct{ cluster, check string }
+
+// undecided returns the runs that lack something, in the report's order, and what each lacks.
+func (r *Report) undecided() ([]checkRun, map[checkRun][]check.Unknown) {
+	var runs []checkRun
+	lacks := map[checkRun][]check.Unknown{}
+	for _, unknown := range r.Unknown {
+		run := checkRun{unknown.Cluster, unknown.Check}
+		if lacks[run] == nil {
+			runs = append(runs, run)
+		}
+		lacks[run] = append(lacks[run], unknown)
+	}
+	return runs, lacks
+}
+
+// describeAcceptance says why a finding is accepted, by what, and until when.
+func describeAcceptance(a *check.Acceptance) string {
+	terms := a.Source
+	if a.Expires != "" {
+		terms += ", until " + a.Expires
+	}
+	return a.Reason + " (" + terms + ")"
+}
+
+// A sharedNeed is one missing thing, with the checks that wait for it.
+type sharedNeed struct {
+	cluster, needs, get string
+	checks              []string
+}
+
+func (n sharedNeed) sentence() string {
+	return prose.Some(n.checks, mostSubjects) + inCluster(n.cluster) + prose.Pick(len(n.checks), " needs ", " need ") + n.needs
+}
+
+func (r *Report) needs() (all []sharedNeed) {
+	positions, several := map[[3]string]int{}, len(r.clusters()) > 1
+	for _, unknown := range r.Unknown {
+		key := [3]string{unknown.Cluster, unknown.Needs, unknown.Get}
+		i, ok := positions[key]
+		if !ok {
+			i, positions[key], all = len(all), len(all), append(all, sharedNeed{needs: unknown.Needs, get: unknown.Get})
+		}
+		if all[i].checks = append(all[i].checks, unknown.Check); several {
+			all[i].cluster = unknown.Cluster
+		}
+	}
+	return all
+}
+
+func inCluster(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " in " + name
+}
