@@ -14,7 +14,7 @@ const (
 	longestProse = 2000
 )
 
-var plainWord = regexp.MustCompile(`^([A-Za-z]+(['-][A-Za-z]+)*|[0-9]{1,6})$`)
+var plainWord = regexp.MustCompile(`^([A-Za-z]+(['-][A-Za-z]+)*'?|[0-9]{1,6})$`)
 
 // markdownProse returns text as words that mean nothing to Markdown, on one line.
 func markdownProse(text string) string {

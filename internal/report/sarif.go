@@ -85,14 +85,8 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 	if more := len(f.Evidence) - mostEvidence; more > 0 {
 		lines = append(lines, "- and "+prose.Count(more, "more fact")+", which -o json lists")
 	}
-	// The commands stay out of the message, whose escapes would spoil them for pasting.
 	lines = append(lines, "", "Why: "+f.Why, "")
-	for _, step := range f.Remedy {
-		if len(step.Commands) > 0 {
-			step.Text += " (-o text prints the commands)"
-		}
-		lines = append(lines, "Fix: "+step.Text)
-	}
+	lines = append(lines, sarifRemedy(f.Remedy)...)
 
 	result := newSARIFResult(f.Check, f.ID, f.Severity, place, lines)
 	result.RelatedLocations, result.BaselineState = related, baselineStates[f.Change]
@@ -104,6 +98,22 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 		result.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: Plain(describeAcceptance(f.Accepted))}}
 	}
 	return result
+}
+
+func sarifRemedy(remedy check.Remedy) (lines []string) {
+	// Where a viewer shows the escapes, a pasted command would do something else.
+	isSpoilt := func(command string) bool { return sarifText(command).Text != command }
+	label := "Fix: "
+	for _, step := range remedy {
+		lines, label = append(lines, label+step.Text), ""
+		if len(step.Commands) > mostCommands || slices.ContainsFunc(step.Commands, isSpoilt) {
+			step.Commands = []string{"# -o json lists the commands"}
+		}
+		for _, command := range step.Commands {
+			lines = append(lines, check.CommandIndent+command)
+		}
+	}
+	return lines
 }
 
 func sarifFailure(failures []Notice) sarifResult {

@@ -101,6 +101,15 @@ func TestSARIFMarksChangesAndAcceptances(t *testing.T) {
 	}
 }
 
+func TestSARIFShowsNoCommandThatItWouldHaveToEscape(t *testing.T) {
+	f := plainFinding("a", check.Error)
+	f.Remedy = append(f.Remedy, check.Do("Then:", `kubectl patch node a -p '{"spec":{}}'`))
+	result := sarifReader(t)(reportOn(f)).Results[0]
+	if want := "Fix: Mend it:\n  kubectl delete node a\nThen:\n  # -o json lists the commands"; !strings.HasSuffix(*result.Message.Text, want) {
+		t.Error(*result.Message.Text)
+	}
+}
+
 func TestSARIFPlaces(t *testing.T) {
 	member, live, collected, manifest := yieldingRead("logs.tgz/etc/args"), yieldingRead("list nodes"), yieldingRead("aws/elb.json"), yieldingRead("web.yaml")
 	member.Archive, live.Live, collected.Collection = "logs.tgz", true, &snapshot.Collection{Path: "prod.tar.gz"}
