@@ -1,6 +1,8 @@
 package api
 
 import (
+	"slices"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -25,6 +27,8 @@ func adminByPolicy(c *Cluster) {
 		"policyArn": "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy", "accessScope": Object{"type": "cluster"},
 	}}}
 }
+
+func init() { scenarios[adminLockout] = slices.Concat(lockoutScenarios, lockoutByPlanScenarios) }
 
 var lockoutScenarios = []scenario{
 	{

@@ -18,6 +18,8 @@ func workersUse(address string) func(*Cluster) {
 	}
 }
 
+func init() { scenarios[addressMismatch] = addressScenarios }
+
 var addressScenarios = []scenario{
 	{
 		Name:  "a join is sent where it cannot go",

@@ -9,6 +9,8 @@ func serves(names ...string) func(*Cluster) {
 	return File("control-plane/etc/kubernetes/pki/apiserver.crt", ServingCertificate(names...))
 }
 
+func init() { scenarios[certNameMissing] = certificateScenarios }
+
 var certificateScenarios = []scenario{
 	{
 		Name:  "a load balancer's name",

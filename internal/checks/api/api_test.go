@@ -1,7 +1,6 @@
 package api
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -10,11 +9,7 @@ import (
 
 type scenario = testcheck.Scenario
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		addressMismatch: addressScenarios,
-		certNameMissing: certificateScenarios,
-		kubeconfigStale: kubeconfigScenarios,
-		adminLockout:    slices.Concat(lockoutScenarios, lockoutByPlanScenarios),
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }

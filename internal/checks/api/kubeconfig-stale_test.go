@@ -17,6 +17,8 @@ func client(account, server, ca, execVersion string) func(*Cluster) {
 	})
 }
 
+func init() { scenarios[kubeconfigStale] = kubeconfigScenarios }
+
 var kubeconfigScenarios = []scenario{
 	{
 		Name:  "the cluster was made again",

@@ -10,11 +10,7 @@ import (
 
 func wired(changes ...func(*Cluster)) func() *Cluster { return With(With(OnEKS(""), Wire), changes...) }
 
-func TestPlans(t *testing.T) {
-	testcheck.Suite{
-		Checks: []*check.Check{replacesCluster, closesEndpoint, duplicatesRule},
-		Scenarios: map[*check.Check][]testcheck.Scenario{
-			replacesCluster: replacementScenarios, closesEndpoint: endpointScenarios, duplicatesRule: duplicateScenarios,
-		},
-	}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]testcheck.Scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }

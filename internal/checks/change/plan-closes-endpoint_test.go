@@ -14,6 +14,8 @@ func ranges(isPrivateToo bool, ranges ...string) Object {
 	return Object{"endpoint_private_access": isPrivateToo, "public_access_cidrs": ranges}
 }
 
+func init() { scenarios[closesEndpoint] = endpointScenarios }
+
 var (
 	closed = Object{"endpoint_public_access": false}
 

@@ -20,6 +20,8 @@ func ruleWith(changed Object) Object {
 	return rule
 }
 
+func init() { scenarios[duplicatesRule] = duplicateScenarios }
+
 var (
 	newRule = Creates("aws_security_group_rule.new", RuleInState(9100, office))
 

@@ -14,6 +14,8 @@ func replaced(address string, changed Object, forces ...[]any) Change {
 
 var otherSubnets = ClusterInState(Object{"subnet_ids": []string{ID("subnet", "private-c")}})
 
+func init() { scenarios[replacesCluster] = replacementScenarios }
+
 var replacementScenarios = []testcheck.Scenario{
 	{
 		Name:  "an attribute forces it",

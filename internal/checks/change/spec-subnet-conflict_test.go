@@ -3,7 +3,6 @@ package change
 import (
 	"fmt"
 	"strings"
-	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/testcheck"
@@ -32,6 +31,8 @@ func specOfEksctl(private, public string) func() *Cluster {
 	})
 }
 
+func init() { scenarios[specSubnetConflict] = specScenarios }
+
 var specScenarios = []testcheck.Scenario{
 	{
 		Name: "two roles", Build: specOfKops(specEntry("private-a", "Private"), specEntry("private-a", "Utility")),
@@ -55,8 +56,4 @@ var specScenarios = []testcheck.Scenario{
 	{Name: "no route tables", Build: With(specOfKops(specEntry("private-b", "Utility")), Without("aws/route-tables.json")), Want: check.Undecided, Says: []string{"describe-route-tables"}},
 	{Name: "ids blanked alike", Build: specOfKops("{name: a, id: subnet-xxxx, type: Private}", "{name: b, id: subnet-xxxx, type: Utility}"), Want: check.Undecided},
 	{Name: "no file", Build: OnEKS(""), Want: check.NotApplicable},
-}
-
-func TestSpecs(t *testing.T) {
-	testcheck.Suite{Checks: []*check.Check{specSubnetConflict}, Scenarios: map[*check.Check][]testcheck.Scenario{specSubnetConflict: specScenarios}}.Run(t)
 }

@@ -18,13 +18,10 @@ const (
 	roleARN = iam + ":role/web"
 )
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		irsaTrustMismatch:   irsaScenarios,
-		podIdentityBroken:   podIdentityScenarios,
-		metadataUnreachable: metadataScenarios,
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
 
 func setEnv(pod *corev1.Pod, pairs ...string) {
 	container := &pod.Spec.Containers[0]

@@ -47,6 +47,8 @@ func noProvider(c *Cluster) {
 	c.Extra["aws/provider.json"] = Object{"OpenIDConnectProviderList": []Object{}}
 }
 
+func init() { scenarios[irsaTrustMismatch] = irsaScenarios }
+
 var irsaScenarios = []scenario{
 	{
 		Name: "another namespace", Build: irsa(webIdentity("Allow", issuer, "StringEquals", "sub", "system:serviceaccount:default:web")),

@@ -39,6 +39,8 @@ func onHostNetwork(c *Cluster) {
 	controllerPod(c).Spec.HostNetwork, c.Deployments[1].Spec.Template.Spec.HostNetwork = true, true
 }
 
+func init() { scenarios[metadataUnreachable] = metadataScenarios }
+
 var metadataScenarios = []scenario{
 	{Name: "it is told nothing", Build: With(bareController, oneHop), Want: check.Failed, Says: []string{"region, VPC and credentials"}},
 	{Name: "it lacks only the VPC", Build: With(bareController, oneHop, ownRole), Want: check.Failed, Says: []string{"for its VPC,", "patch deployment/aws-load-balancer-controller", "--aws-vpc-id=vpc-"}},

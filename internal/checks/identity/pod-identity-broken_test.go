@@ -27,6 +27,8 @@ func computeType(kind string) func(*Cluster) {
 
 var podIdentity = With(OnEKS(""), associated, trusting(podsMay("sts:AssumeRole", "sts:TagSession")))
 
+func init() { scenarios[podIdentityBroken] = podIdentityScenarios }
+
 var podIdentityScenarios = []scenario{
 	{Name: "no agent", Build: podIdentity, Want: check.Failed, Says: []string{"create-addon --cluster-name prod"}},
 	{Name: "the agent is on another node", Build: With(podIdentity, agentOn(1)), Want: check.Failed, Says: []string{"node/worker-a"}},

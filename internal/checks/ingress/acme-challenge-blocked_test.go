@@ -37,6 +37,8 @@ func defaultClass(c *Cluster) {
 
 func valid(c *Cluster) { c.SetCertificate("Ready") }
 
+func init() { scenarios[challengeBlocked] = challengeScenarios }
+
 var challengeScenarios = []scenario{
 	{
 		Name: "a classless solver", Build: ClasslessSolver, Want: check.Failed,

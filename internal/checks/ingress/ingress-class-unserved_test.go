@@ -18,6 +18,8 @@ func wiki(field, annotation string, nginxFlags ...string) func() *Cluster {
 	})
 }
 
+func init() { scenarios[classUnserved] = classScenarios }
+
 var classScenarios = []scenario{
 	{Name: "no class", Build: wiki("", ""), Want: check.Failed, Says: []string{"--watch-ingress-without-class", "patch ingress wiki"}},
 	{Name: "a misspelt class", Build: wiki("pubilc-nginx", ""), Want: check.Failed, Says: []string{"IngressClass pubilc-nginx"}},

@@ -19,6 +19,8 @@ func groupOf(first, second string) func() *Cluster {
 	})
 }
 
+func init() { scenarios[groupConflict] = groupScenarios }
+
 var groupScenarios = []scenario{
 	{Name: "scheme", Build: groupOf("scheme internet-facing", "scheme internal"), Want: check.Failed, Says: []string{"internet-facing", "group.name-"}, SaysNot: []string{"scheme-"}},
 	{Name: "the order of security groups", Build: groupOf("security-groups a,b", "security-groups b,a"), Want: check.Failed},

@@ -9,10 +9,7 @@ import (
 
 type scenario = testcheck.Scenario
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		challengeBlocked: challengeScenarios,
-		classUnserved:    classScenarios,
-		groupConflict:    groupScenarios,
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }

@@ -35,6 +35,8 @@ spec:
 
 const isError, isWarning = `"severity":"error"`, `"severity":"warning"`
 
+func init() { scenarios[annotationIgnored] = annotationIgnoredScenarios }
+
 var annotationIgnoredScenarios = []scenario{
 	{
 		Name:  "the block is indented under labels",

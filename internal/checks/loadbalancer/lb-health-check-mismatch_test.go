@@ -32,6 +32,8 @@ const wrongCode = "Target.ResponseCodeMismatch"
 
 const failedChecks = "Instance has failed at least the UnhealthyThreshold number of health checks consecutively."
 
+func init() { scenarios[healthCheckMismatch] = healthCheckMismatchScenarios }
+
 var healthCheckMismatchScenarios = []scenario{
 	{
 		Name:  "the default path",

@@ -5,6 +5,8 @@ import (
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
+func init() { scenarios[internalInPublicSubnet] = internalInPublicSubnetScenarios }
+
 var internalInPublicSubnetScenarios = []scenario{
 	{
 		Name: "the role tag is on the public subnet",

@@ -30,6 +30,8 @@ func gated(c *Cluster) {
 	}
 }
 
+func init() { scenarios[noTargets] = noTargetsScenarios }
+
 var noTargetsScenarios = []scenario{
 	{
 		Name:  "a readiness gate waits for the targets",

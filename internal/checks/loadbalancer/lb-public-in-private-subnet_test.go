@@ -14,6 +14,8 @@ func routedThrough(route ec2.Route) func(*Cluster) {
 	}
 }
 
+func init() { scenarios[publicInPrivateSubnet] = publicInPrivateSubnetScenarios }
+
 var publicInPrivateSubnetScenarios = []scenario{
 	{
 		Name: "the role tag is on a subnet behind a NAT gateway",

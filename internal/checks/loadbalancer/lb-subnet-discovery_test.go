@@ -38,6 +38,8 @@ func classParams(spec Object) func(*Cluster) {
 const discoveryLog = `{"level":"error","ts":"2026-03-05T08:00:00Z","msg":"Reconciler error","controller":"service","namespace":"shop","name":"web",` +
 	`"error":"unable to resolve at least one subnet (0 match VPC and tags: [kubernetes.io/role/internal-elb])"}` + "\n"
 
+func init() { scenarios[subnetDiscovery] = subnetDiscoveryScenarios }
+
 var subnetDiscoveryScenarios = []scenario{
 	{
 		Name:  "no role tags before the fall-back of 2.13",

@@ -32,6 +32,8 @@ func autoMode(c *Cluster) {
 
 const controllerClass, autoModeClass = "service.k8s.aws/nlb", "eks.amazonaws.com/nlb"
 
+func init() { scenarios[unowned] = unownedScenarios }
+
 var unownedScenarios = []scenario{
 	{Name: "the class's controller is not installed", Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/bindings.json")), Want: check.Failed, Says: []string{controllerClass, "unfiltered"}},
 	{Name: "external without a target type", Build: With(OnEKS("v2.13.4"), pendingService("type", "external")), Want: check.Failed, Says: []string{LB + "nlb-target-type=instance"}},

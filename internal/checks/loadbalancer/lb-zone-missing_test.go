@@ -19,6 +19,8 @@ func albIn(scheme string, subnets ...string) func(*Cluster) {
 
 func taggedForAnother(c *Cluster) { c.RetagSubnets(c.Key(), "kubernetes.io/cluster/staging", "shared") }
 
+func init() { scenarios[zoneMissing] = zoneMissingScenarios }
+
 var zoneMissingScenarios = []scenario{
 	{
 		Name:  "the cloud controller fell back on its own subnet",

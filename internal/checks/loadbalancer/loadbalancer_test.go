@@ -14,19 +14,8 @@ import (
 
 type scenario = testcheck.Scenario
 
-var scenarios = map[*check.Check][]scenario{
-	zoneMissing:            zoneMissingScenarios,
-	subnetDiscovery:        subnetDiscoveryScenarios,
-	publicInPrivateSubnet:  publicInPrivateSubnetScenarios,
-	internalInPublicSubnet: internalInPublicSubnetScenarios,
-	annotationIgnored:      annotationIgnoredScenarios,
-	unowned:                unownedScenarios,
-	noTargets:              noTargetsScenarios,
-	targetTypeMismatch:     targetTypeMismatchScenarios,
-	healthCheckMismatch:    healthCheckMismatchScenarios,
-	clusterTagAmbiguous:    clusterTagAmbiguousScenarios,
-	sharedSubnetDeletable:  sharedSubnetDeletableScenarios,
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
 
 const (
 	public   = "internet-facing"

@@ -17,6 +17,8 @@ func legacyTagged(clusterValue string, more ...string) func(*Cluster) {
 
 func kopsSpec(c *Cluster) { c.AddKopsSpec("") }
 
+func init() { scenarios[sharedSubnetDeletable] = sharedSubnetDeletableScenarios }
+
 var sharedSubnetDeletableScenarios = []scenario{
 	{Name: "the legacy tag alone", Build: With(OnKops("v1.32.1"), kopsSpec, legacyTagged("")), Want: check.Failed, Says: []string{subnetID("private-b"), "cluster.yaml:1", "Value=shared"}},
 	{Name: "only shared spares it", Build: With(OnKops("v1.32.1"), kopsSpec, legacyTagged("true")), Want: check.Failed},

@@ -11,6 +11,8 @@ func endpointAccess(private bool, ranges ...string) change {
 	}
 }
 
+func init() { scenarios[apiUnreachable] = apiScenarios }
+
 var apiScenarios = []scenario{
 	{
 		Name: "the list has the VPC's range and not the NAT gateway's", Build: wired(endpointAccess(false, "10.0.0.0/16")), Want: check.Failed,

@@ -14,6 +14,8 @@ func peered(destination string) change {
 	}
 }
 
+func init() { scenarios[cidrOverlap] = overlapScenarios }
+
 var overlapScenarios = []scenario{
 	{Name: "a peered range among the Services", Build: wired(peered("172.20.8.0/24")), Want: check.Failed, Says: []string{"172.20.0.0/16", "172.20.8.0/24", ID("pcx", "office")}},
 	{Name: "the very same range", Build: wired(peered("172.20.0.0/16")), Want: check.Failed},

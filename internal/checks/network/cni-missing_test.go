@@ -23,6 +23,8 @@ func deletesAddOn(isPreserved bool) func(*Cluster) {
 	return Plans(Deletes("aws_eks_addon.cni", Object{"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved}))
 }
 
+func init() { scenarios[cniMissing] = cniScenarios }
+
 var cniScenarios = []scenario{
 	{Name: "a plan deletes the add-on", Build: wired(deletesAddOn(false)), Want: check.Failed, Says: []string{"daemonset/kube-system/aws-node", "preserve = true"}},
 	{Name: "a plan deletes the add-on and preserves it", Build: wired(deletesAddOn(true)), Want: check.Passed},

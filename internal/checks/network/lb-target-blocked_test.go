@@ -17,6 +17,8 @@ func admitALB(peer string) change {
 	return admit("nodes", fromNodes, fromControlPlane, Permit("tcp", PodPort, PodPort, peer))
 }
 
+func init() { scenarios[targetBlocked] = targetBlockedScenarios }
+
 var targetBlockedScenarios = []scenario{
 	{
 		Name: "no rule for the pods' port", Build: wired(alb), Want: check.Failed,

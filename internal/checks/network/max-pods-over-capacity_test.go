@@ -24,6 +24,8 @@ func labelNodes(key, value string) change {
 	}
 }
 
+func init() { scenarios[maxPodsOverCapacity] = maxPodsScenarios }
+
 var maxPodsScenarios = []scenario{
 	{Name: "110 on m5.large", Build: wired(podLimits("110")), Want: check.Failed, Says: []string{`"value":"110"`, `"value":"29"`, "maxPods to 29"}},
 	{Name: "custom networking", Build: wired(vpcCNI("v1.19.2", "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", "true")), Want: check.Failed, Says: []string{"first 20"}},

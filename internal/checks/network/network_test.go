@@ -14,19 +14,10 @@ import (
 
 type scenario = testcheck.Scenario
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		targetBlocked:       targetBlockedScenarios,
-		nodeToNodeBlocked:   nodeToNodeScenarios,
-		webhookUnreachable:  webhookScenarios,
-		apiUnreachable:      apiScenarios,
-		noEgress:            egressScenarios,
-		subnetExhausted:     subnetScenarios,
-		maxPodsOverCapacity: maxPodsScenarios,
-		cidrOverlap:         overlapScenarios,
-		cniMissing:          cniScenarios,
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
 
 type change = func(*Cluster)
 

@@ -21,6 +21,8 @@ func irsa(c *Cluster) {
 
 var toInternet = defaultRoute(ec2.Route{GatewayId: new(ID("igw", "prod"))})
 
+func init() { scenarios[noEgress] = egressScenarios }
+
 var egressScenarios = []scenario{
 	{
 		Name:  "the NAT gateway was deleted",

@@ -33,6 +33,8 @@ func nodePorts(policy corev1.ServiceExternalTrafficPolicy) change {
 	}
 }
 
+func init() { scenarios[nodeToNodeBlocked] = nodeToNodeScenarios }
+
 var nodeToNodeScenarios = []scenario{
 	{Name: "DNS over UDP", Build: wired(tcpOnly, noOtherCallees), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"DNS queries time out", "IpProtocol=udp,FromPort=53"}},
 	{

@@ -43,6 +43,8 @@ func podsIn(subnet string) change {
 
 var prefixes = vpcCNI("v1.19.2", "ENABLE_PREFIX_DELEGATION", "true")
 
+func init() { scenarios[subnetExhausted] = subnetScenarios }
+
 var subnetScenarios = []scenario{
 	{Name: "no room for a node", Build: wired(free("private-a", 9)), Want: check.Failed, Says: []string{`"severity":"warning"`, "one more m5.large", "set env daemonset/aws-node"}},
 	{

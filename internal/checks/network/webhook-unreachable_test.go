@@ -34,6 +34,8 @@ func unready(age time.Duration) change {
 
 var hook = webhook(443, "Fail")
 
+func init() { scenarios[webhookUnreachable] = webhookScenarios }
+
 var webhookScenarios = []scenario{
 	{Name: "only 443 is open", Build: wired(hook, admitControlPlane(443)), Want: check.Failed, Says: []string{`"severity":"error"`, "FromPort=8080", "GroupId=" + ID("sg", controlPlane)}},
 	{Name: "ignored, on an overlay", Build: wired(webhook(443, "Ignore"), overlay), Want: check.Failed, Says: []string{`"severity":"warning"`, "192.168.0.1", "10.0.0.0/16", "hostNetwork"}},

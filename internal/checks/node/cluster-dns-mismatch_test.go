@@ -28,6 +28,8 @@ func nodeLocalDNS(c *Cluster) {
 	c.DaemonSets[0].Spec.Template.Spec.Containers = []corev1.Container{{Image: "k8s-dns-node-cache:1.25.0", Args: []string{"-localip", "169.254.20.10"}}}
 }
 
+func init() { scenarios[clusterDNSMismatch] = clusterDNSScenarios }
+
 var clusterDNSScenarios = []scenario{
 	{
 		Name:  "the script guesses",

@@ -24,6 +24,8 @@ func proxyWith(args ...string) func(*Cluster) {
 	}
 }
 
+func init() { scenarios[proxyNameMismatch] = proxyNameScenarios }
+
 var proxyNameScenarios = []scenario{
 	{
 		Name:  "Windows without a DHCP domain",

@@ -13,6 +13,8 @@ var refusal = OnFirstNode("kubelet/kubelet.log", "Mar 05 09:00:00 a kubelet[9]: 
 
 func firstNotReady(c *Cluster) { c.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown }
 
+func init() { scenarios[argsRejected] = argumentScenarios }
+
 var argumentScenarios = []scenario{
 	{
 		Name:  "a role label",

@@ -9,6 +9,8 @@ import (
 
 var namedByID = nodeConfig(ServiceRange, "  featureGates: {InstanceIdNodeName: true}\n")
 
+func init() { scenarios[nodeNameMismatch] = nodeNameScenarios }
+
 var nodeNameScenarios = []scenario{
 	{
 		Name:  "instance ids with an entry for Linux",

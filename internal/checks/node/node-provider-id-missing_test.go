@@ -30,6 +30,8 @@ func label(key, value string) func(*Cluster) {
 
 var justRegistered = workerB(func(n *corev1.Node) { n.CreationTimestamp = metav1.NewTime(Now.Add(-time.Minute)) })
 
+func init() { scenarios[providerIDMissing] = providerIDScenarios }
+
 var providerIDScenarios = []scenario{
 	{
 		Name:  "the cloud controller skips the node",

@@ -19,6 +19,8 @@ func nodeLine(arn, moreGroups string) string {
 	return "- rolearn: " + arn + "\n  username: system:node:{{EC2PrivateDNSName}}\n  groups: [\"system:nodes\"" + moreGroups + "]\n"
 }
 
+func init() { scenarios[roleUnmapped] = roleScenarios }
+
 var roleScenarios = []scenario{
 	{Name: "no entry", Build: With(OnManagedEKS, noEntries), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"create-access-entry", "EC2_LINUX"}},
 	{

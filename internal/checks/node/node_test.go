@@ -12,20 +12,10 @@ import (
 
 type scenario = testcheck.Scenario
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		proxyNameMismatch:  proxyNameScenarios,
-		nodeNameMismatch:   nodeNameScenarios,
-		clusterDNSMismatch: clusterDNSScenarios,
-		userDataMismatch:   userDataScenarios,
-		roleUnmapped:       roleScenarios,
-		windowsUnprepared:  windowsScenarios,
-		argsRejected:       argumentScenarios,
-		providerIDMissing:  providerIDScenarios,
-		versionSkew:        skewScenarios,
-		vpcDNSDisabled:     vpcDNSScenarios,
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
 
 func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
 	const nodes = 500

@@ -22,6 +22,8 @@ func powershell(options string) string {
 	return "<powershell>\n& 'C:\\Program Files\\Amazon\\EKS\\Start-EKSBootstrap.ps1' -EKSClusterName prod " + options + "\n</powershell>\n"
 }
 
+func init() { scenarios[userDataMismatch] = userDataScenarios }
+
 var userDataScenarios = []scenario{
 	{
 		Name:  "bootstrap.sh on Amazon Linux 2023",

@@ -37,6 +37,8 @@ func upgradedControlPlane(c *Cluster) {
 	c.AddPod("kube-system", "kube-apiserver-master-b", "registry.k8s.io/kube-apiserver:v1.33.2", node)
 }
 
+func init() { scenarios[versionSkew] = skewScenarios }
+
 var skewScenarios = []scenario{
 	{
 		Name:  "a kubelet is four behind",

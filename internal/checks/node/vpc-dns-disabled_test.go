@@ -14,6 +14,8 @@ func kopsSpec(version string) func(*Cluster) {
 	return func(c *Cluster) { c.AddKopsSpec("  kubernetesVersion: " + version + "\n") }
 }
 
+func init() { scenarios[vpcDNSDisabled] = vpcDNSScenarios }
+
 var vpcDNSScenarios = []scenario{
 	{
 		Name:    "EKS without host names",

@@ -14,6 +14,8 @@ func ipam(value string) func(*Cluster) {
 	return ConfigMap("kube-system/amazon-vpc-cni", "enable-windows-ipam", value)
 }
 
+func init() { scenarios[windowsUnprepared] = windowsScenarios }
+
 var windowsScenarios = []scenario{
 	{Name: "an entry for Linux", Build: With(OnManagedEKS, windowsNode, ipam("true")), Want: check.Failed, Says: []string{"EC2_WINDOWS"}},
 	{

@@ -22,6 +22,8 @@ var (
 	managed     = lastGroup(func(g *ScalingGroup) { g.Managed, g.Labels = true, map[string]string{"pool": "batch"} })
 )
 
+func init() { scenarios[groupInvisible] = invisibleScenarios }
+
 var invisibleScenarios = []scenario{
 	{Name: "the label is only in user data", Build: stateful(withAutoscaler, batch), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"nodegroup/batch", "pod/shop/exporter", poolTag + "=batch", "create-or-update-tags"}},
 	{Name: "a discovery tag is missing", Build: stateful(withAutoscaler, batch, labelTagged, untagged), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"k8s.io/cluster-autoscaler/enabled"}, SaysNot: []string{poolTag}},

@@ -34,6 +34,8 @@ func pluginKeptOff(c *Stateful) {
 	c.Nodes[2].Spec.Taints = []corev1.Taint{{Key: "dedicated", Value: "db", Effect: corev1.TaintEffectNoSchedule}}
 }
 
+func init() { scenarios[driverMissing] = driverScenarios }
+
 var driverScenarios = []scenario{
 	{Name: "an in-tree class without the driver", Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs")), Want: check.Failed, Says: []string{"shop/uploads", "--addon-name aws-ebs-csi-driver"}},
 	{Name: "the workloads alone show it missing", Build: stateful(noDriver, uploadsOn(EBSDriver), without("k8s/csinodes.json")), Want: check.Failed},

@@ -15,6 +15,8 @@ func foreignGroup(c *Stateful) {
 	c.AddGroup("trial", "karpenter.sh/discovery", c.Name).VpcId = new(ID("vpc", "trial"))
 }
 
+func init() { scenarios[selectorMismatch] = selectorScenarios }
+
 var selectorScenarios = []scenario{
 	{Name: "no subnet has the tag", Build: stateful(withKarpenter, wrongSubnetTag), Want: check.Failed, Says: []string{"karpenter.sh/discovery=production", "ec2nodeclass/default", "nodepool/default"}},
 	{Name: "no security group has the name", Build: stateful(withKarpenter, selectingBy("securityGroupSelectorTerms", Object{"name": "node"})), Want: check.Failed, Says: []string{"no security group"}},

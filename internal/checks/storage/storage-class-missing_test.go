@@ -23,6 +23,8 @@ func freeVolume(c *Stateful) {
 	c.Volumes = append(c.Volumes, volume)
 }
 
+func init() { scenarios[classMissing] = classScenarios }
+
 var classScenarios = []scenario{
 	{Name: "a misspelt class", Build: stateful(claimOf(new("gp-3")), uploader), Want: check.Failed, Grade: fix.Safe, Says: []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"}},
 	{Name: "no default", Build: stateful(noDefault, claimOf(nil)), Want: check.Failed, Grade: fix.Safe, Says: []string{"annotate --overwrite storageclass gp3"}},

@@ -15,16 +15,10 @@ type (
 	change   = func(*Stateful)
 )
 
-func TestChecks(t *testing.T) {
-	testcheck.Suite{Checks: Checks, Scenarios: map[*check.Check][]scenario{
-		zoneStranded:     strandedScenarios,
-		bindsEarly:       bindsEarlyScenarios,
-		driverMissing:    driverScenarios,
-		classMissing:     classScenarios,
-		groupInvisible:   invisibleScenarios,
-		selectorMismatch: selectorScenarios,
-	}}.Run(t)
-}
+// Each check's own test file adds its scenarios.
+var scenarios = map[*check.Check][]scenario{}
+
+func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
 
 func TestLinesMatchTheirExamples(t *testing.T) {
 	for _, c := range Checks {

@@ -23,6 +23,8 @@ func allowing(zones ...string) change {
 	}
 }
 
+func init() { scenarios[bindsEarly] = bindsEarlyScenarios }
+
 var bindsEarlyScenarios = []scenario{
 	{Name: "the default class", Build: stateful(defaultBindsEarly), Want: check.Failed, Grade: fix.Safe, Says: []string{"storageclass/gp3", "--arg name gp3-wait"}, SaysNot: []string{"--force", "delete"}},
 	{Name: "an in-tree class in use", Build: stateful(earlyClass("kubernetes.io/aws-ebs"), claimOf(new("early"))), Want: check.Failed, Says: []string{"shop/uploads"}},

@@ -36,6 +36,8 @@ var (
 	newPod    = lastPod(func(pod *corev1.Pod) { MakeNew(pod) })
 )
 
+func init() { scenarios[zoneStranded] = strandedScenarios }
+
 var strandedScenarios = []scenario{
 	{
 		Name: "a group of three zones has nodes in two", Build: StrandedVolume, Want: check.Failed,
