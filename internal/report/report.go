@@ -24,7 +24,7 @@ type Report struct {
 	Checks    []check.Outcome   `json:"checks"`
 	Unchecked []check.Unchecked `json:"unchecked"`
 	// Notices say what is wrong with the accepted findings: an entry that has expired or matches nothing.
-	Notices []Notice `json:"notices,omitempty"`
+	Notices []check.Notice `json:"notices,omitempty"`
 	// Sources is set only by watch.
 	Sources []Source `json:"sources,omitempty"`
 
@@ -36,10 +36,14 @@ type Report struct {
 	Clusters []snapshot.Change `json:"-"`
 	// Banner, unless it is "", heads the HTML report. It says why the report may no longer hold.
 	Banner string `json:"-"`
-}
+	// FailOn and Strict are the run's gate, for the formats that give a verdict.
+	FailOn check.Severity `json:"-"`
+	Strict bool           `json:"-"`
+	// Errors holds what fails the run, besides input that could not be read.
+	Errors []string `json:"-"`
 
-// A Notice is a remark on the user's own settings.
-type Notice = check.Notice
+	reads []*snapshot.Read
+}
 
 // A Source says how fresh one side's facts are.
 type Source struct {
@@ -64,6 +68,7 @@ type Input struct {
 // New returns the report on a result and the reads behind it.
 func New(result check.Result, reads []*snapshot.Read) *Report {
 	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
+	r.reads, r.Errors = reads, result.Crashes
 	for _, read := range reads {
 		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, Fatal: read.Fatal, remark: read.Remark}
 		if read.Remark != "" {

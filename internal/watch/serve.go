@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/report/webpage"
 )
 
 // Audience says who is served the report, which shows the network's layout.
@@ -37,7 +38,7 @@ func (w *Watcher) Handler(audience Audience) http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) { say(out, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", w.serveReadiness)
-	mux.Handle("GET /{$}", w.serveReport(audience, "text/html; charset=utf-8", writeHTML))
+	mux.Handle("GET /{$}", w.serveReport(audience, "text/html; charset=utf-8", webpage.Write))
 	mux.Handle("GET /report.json", w.serveReport(audience, "application/json", func(out io.Writer, r *report.Report) error { return r.WriteJSON(out) }))
 	return mux
 }

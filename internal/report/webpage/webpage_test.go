@@ -140,7 +140,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	r.Unknown = append(r.Unknown, check.Unknown{Check: h, Cluster: h, Needs: h, Get: h, Subjects: []string{h}})
 	r.Checks = append(r.Checks, check.Outcome{Check: h, Cluster: h})
 	r.Inputs = append(r.Inputs, report.Input{Source: h, Kind: h, Detail: h, Fatal: true})
-	r.Notices, r.Banner, r.Version = []report.Notice{{Source: h, Message: h}}, h, h
+	r.Notices, r.Banner, r.Version = []check.Notice{{Source: h, Message: h}}, h, h
 	why := &report.Why{Report: r, Causes: []trace.Cause{{Check: h, Cluster: h, Title: h}}, Collect: []string{h}, Paths: []trace.Path{{
 		Subject: h, Cluster: h,
 		Steps: []trace.Step{{Name: h, Status: trace.Broken, Evidence: evidence, Findings: []string{h}, Fault: h, Missing: []trace.Missing{{Needs: h, Get: h}}}},
