@@ -149,7 +149,11 @@ func markdownFinding(f check.Finding, several bool, cause string) string {
 	if cause != "" {
 		brief = "#" + brief + "This is a symptom of " + markdownCode(cause) + ".\n\n"
 	}
-	whole := brief + markdownEvidence(f.Evidence)
+	whole := brief
+	if len(f.AcceptedSubjects) > 0 {
+		whole += markdownProse(describePartialAcceptance(f)) + "\n\n"
+	}
+	whole += markdownEvidence(f.Evidence)
 	if cause == "" {
 		whole += "**Why:** " + markdownProse(f.Why) + "\n\n" + markdownRemedy(f.Remedy)
 	}

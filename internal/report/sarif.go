@@ -73,6 +73,9 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 		place = clusterPlace(f.Cluster)
 	}
 	lines := []string{f.Summary, "", "Affects " + describeSubjects(f.Subjects) + inCluster(f.Cluster) + "."}
+	if len(f.AcceptedSubjects) > 0 {
+		lines = append(lines, describePartialAcceptance(f))
+	}
 	var related []sarifLocation
 	for _, e := range f.Evidence[:min(len(f.Evidence), mostEvidence)] {
 		lines = append(lines, "- "+e.Fact+": "+e.Value+" ("+e.Source+")")

@@ -92,6 +92,10 @@ func describeAcceptance(a *check.Acceptance) string {
 	return a.Reason + " (" + terms + ")"
 }
 
+func describePartialAcceptance(f check.Finding) string {
+	return "It is accepted for " + prose.Some(f.AcceptedSubjects, mostSubjects) + ", and counts for the rest."
+}
+
 // A sharedNeed is one missing thing, with the checks that wait for it.
 type sharedNeed struct {
 	cluster, needs, get string

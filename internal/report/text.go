@@ -96,7 +96,7 @@ func (p *printer) acceptance(indent string, f check.Finding) {
 	case a != nil:
 		p.wrap(indent, indent, "Accepted by "+a.Source+": "+a.Reason)
 	case len(f.AcceptedSubjects) > 0:
-		p.wrap(indent, indent, "It is accepted for "+prose.Some(f.AcceptedSubjects, mostSubjects)+", and counts for the rest.")
+		p.wrap(indent, indent, describePartialAcceptance(f))
 	}
 }
 
