@@ -58,14 +58,7 @@ func (r *Report) markdownTitle(hasFailed bool) string {
 	if runs, _ := r.undecided(); len(runs) > 0 {
 		title += ", " + prose.Count(len(runs), "check") + " undecided"
 	}
-	statuses := map[check.Status]int{}
-	for _, outcome := range r.Checks {
-		statuses[outcome.Status]++
-	}
-	coverage := prose.Count(statuses[check.Passed], "check") + " passed"
-	if n := statuses[check.NotApplicable]; n > 0 {
-		coverage += fmt.Sprintf(", %d %s not apply", n, prose.Pick(n, "does", "do"))
-	}
+	coverage := r.coverage()
 	if hasFailed {
 		return "## kubeseam: the run failed\n\nThis report is incomplete. " + title + ". " + coverage + ".\n\n"
 	}

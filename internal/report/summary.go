@@ -22,8 +22,7 @@ func (r *Report) clusters() []string {
 	return slices.Compact(names)
 }
 
-// summary says how much was looked at: silence alone would read as success.
-func (p *printer) summary(r *Report) {
+func (r *Report) coverage() string {
 	statuses := map[check.Status]int{}
 	for _, outcome := range r.Checks {
 		statuses[outcome.Status]++
@@ -32,6 +31,12 @@ func (p *printer) summary(r *Report) {
 	if n := statuses[check.NotApplicable]; n > 0 {
 		coverage += fmt.Sprintf(", %d %s not apply", n, prose.Pick(n, "does", "do"))
 	}
+	return coverage
+}
+
+// summary says how much was looked at: silence alone would read as success.
+func (p *printer) summary(r *Report) {
+	coverage := r.coverage()
 	undecided := map[[2]string]bool{}
 	for _, unknown := range r.Unknown {
 		undecided[[2]string{unknown.Cluster, unknown.Check}] = true
