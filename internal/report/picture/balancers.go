@@ -12,7 +12,7 @@ import (
 
 // balancers returns those that the cluster asks for. They go by the objects that ask, as they do in findings.
 func (d *drawing) balancers() Band {
-	band := Band{Gap: fact.FirstGap(snapshot.ServicesOf(d.Snapshot).Unlisted(), snapshot.IngressesOf(d.Snapshot).Unlisted())}
+	band := Band{Gaps: []*fact.Gap{snapshot.ServicesOf(d.Snapshot).Unlisted(), snapshot.IngressesOf(d.Snapshot).Unlisted()}}
 	for _, request := range lbowner.Requests(d.Snapshot) {
 		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(request.Subjects, 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
 		if b, ok := request.Existing.Get(); ok {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -28,7 +29,7 @@ func (d *drawing) groups() (band Band) {
 	}
 	// No row claims that there are none, so only a read that failed is worth a word.
 	if gap := snapshot.ScalingGroupsOf(d.Snapshot).Unlisted(); gap != nil && gap.Tried {
-		band.Gap = gap
+		band.Gaps = []*fact.Gap{gap}
 	}
 	return band
 }

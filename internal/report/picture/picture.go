@@ -39,8 +39,8 @@ type Zone struct {
 
 // Unread names the lists that would add to the picture.
 func (p *Picture) Unread() (needs []string) {
-	for _, gap := range []*fact.Gap{p.SubnetGap, p.NodeGap, p.Balancers.Gap, p.Groups.Gap, p.VolumeGap} {
-		if gap != nil {
+	for _, gap := range slices.Concat([]*fact.Gap{p.SubnetGap, p.NodeGap}, p.Balancers.Gaps, p.Groups.Gaps, []*fact.Gap{p.VolumeGap}) {
+		if gap != nil && !slices.Contains(needs, gap.Needs) {
 			needs = append(needs, gap.Needs)
 		}
 	}

@@ -86,8 +86,10 @@ func TestNodesArePlacedByWhatWasRead(t *testing.T) {
 			t.Errorf("without %q: got %q, want first %q", withheld, places, want)
 		}
 		lacksKubernetes, lacksSubnets := withheld == "k8s/*", withheld == "aws/*" || withheld == "aws/subnets.json"
-		if (p.NodeGap != nil) != lacksKubernetes || (p.Balancers.Gap != nil) != lacksKubernetes || (p.SubnetGap != nil) != lacksSubnets {
-			t.Errorf("without %q the gaps are %v, %v and %v", withheld, p.NodeGap, p.Balancers.Gap, p.SubnetGap)
+		for list, want := range map[string]bool{"Nodes": lacksKubernetes, "Services": lacksKubernetes, "subnets": lacksSubnets} {
+			if slices.Contains(p.Unread(), list) != want {
+				t.Errorf("without %q it has as unread %q", withheld, p.Unread())
+			}
 		}
 	}
 }

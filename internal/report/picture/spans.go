@@ -11,7 +11,7 @@ import (
 type Band struct {
 	Spans []Span
 	More  int
-	Gap   *fact.Gap
+	Gaps  []*fact.Gap
 }
 
 // A Span is a part that reaches across zones.

@@ -88,7 +88,7 @@ func needs(r *report.Report, where func(cluster string) string) (all []*need) {
 	}
 	for _, n := range all {
 		slices.Sort(subjects[n])
-		n.Subjects = prose.Some(slices.Compact(subjects[n]), mostNames)
+		n.Subjects = prose.Some(slices.Compact(subjects[n]), 1)
 	}
 	return all
 }

@@ -158,7 +158,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 func TestWhatWasNotReadIsNotDrawnAsEmpty(t *testing.T) {
 	drawing := between(written(t, reportOn(t, With(StrandedVolume, Without("k8s/*"))())), `class="picture"`, "</table>")
-	expectWords(t, drawing, "Nodes not read", "Not read, so not drawn", "Nodes, Services and PersistentVolumes")
+	expectWords(t, drawing, "Nodes not read", "Not read, so not drawn", "Nodes, Services, Ingresses and PersistentVolumes")
 	if claim := regexp.MustCompile(`no nodes|no Node`).FindString(drawing); claim != "" {
 		t.Errorf("the picture says %q", claim)
 	}
