@@ -32,6 +32,7 @@ func newTab(t *testing.T) *tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(must(exec.LookPath("chromium"))(t)), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+		chromedp.Flag("disable-lcd-text", true),        // coloured edges would swell a screenshot
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it does not start as root otherwise
 	)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)

@@ -181,7 +181,7 @@ func TestHTMLOfEachDemo(t *testing.T) {
 		if *screenshot != "" && incident == demo.Incidents[0] {
 			bottom := evaluate[int64](b, `Math.ceil(document.querySelector("#findings").getBoundingClientRect().bottom + scrollY) + 12`)
 			b.do(chromedp.EmulateViewport(1216, bottom))
-			writeFile(t, *screenshot, string(must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))(t)))
+			b.saveScreenshot(*screenshot)
 		}
 	}
 
