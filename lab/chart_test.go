@@ -2,6 +2,7 @@ package lab
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,6 +89,33 @@ func TestChartByDefault(t *testing.T) {
 	admin, own := kubeseam(t, "check", "-o", "json").report(t), kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "-o", "json").report(t)
 	if fmt.Sprint(own.Checks) != fmt.Sprint(admin.Checks) || slices.ContainsFunc(own.Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
 		t.Errorf("the chart's role gives %v from %v\nand an admin gets %v", own.Checks, own.Inputs, admin.Checks)
+	}
+}
+
+// A process stands in for the container, with the token where a kubelet would put it.
+func TestChartsPodGetsReady(t *testing.T) {
+	c := newCluster(t)
+	c.tagRoles()
+	c.addWorkers()
+	token := sh(t, "", "kubectl create token -n "+chartNamespace+" "+c.installChart(t))
+	container := c.chartPod(t).Spec.Containers[0]
+	const start = `account=/var/run/secrets/kubernetes.io/serviceaccount
+		mount -t tmpfs none /var/run
+		mkdir -p $account
+		printf %s $TOKEN >$account/token
+		cp "$KUBESEAM_LAB/ca.crt" $account/
+		exec env -u KUBECONFIG HOME=/nonexistent KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 kubeseam "$@"`
+	cmd := exec.CommandContext(t.Context(), "unshare", append([]string{"--mount", "bash", "-euc", start, "container"}, container.Args...)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "TOKEN="+token), t.Output()
+	must(0, cmd.Start())(t)
+	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
+
+	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+		address := fmt.Sprint("http://127.0.0.1:", container.Ports[0].ContainerPort, probe.HTTPGet.Path)
+		eventually(t, address+" answers 200", func() bool {
+			response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil))(t))
+			return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+		})
 	}
 }
 
