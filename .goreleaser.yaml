@@ -37,8 +37,8 @@ nfpms:
     license: Apache-2.0
     section: admin
     contents:
-      - {src: kubeseam, dst: /usr/bin/kubectl-seam, type: symlink}
-      - {src: kubeseam, dst: /usr/bin/kubectl_complete-seam, type: symlink}
+      - {src: kubeseam, dst: /usr/bin/kubectl-seam, type: symlink, file_info: {mode: 0777}}
+      - {src: kubeseam, dst: /usr/bin/kubectl_complete-seam, type: symlink, file_info: {mode: 0777}}
       - {src: completions/kubeseam.bash, dst: /usr/share/bash-completion/completions/kubeseam}
       - {src: completions/kubeseam.fish, dst: /usr/share/fish/vendor_completions.d/kubeseam.fish}
       - {src: completions/kubeseam.zsh, dst: /usr/share/zsh/vendor-completions/_kubeseam, packager: deb}

@@ -15,8 +15,8 @@ spec:
       labels:
         {{- merge (include "kubeseam.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        # A new ignore file or IAM role takes a new pod.
-        checksum/config: {{ list .Values.ignoreFile .Values.serviceAccount | toJson | sha256sum | quote }}
+        # A pod gets its IAM role as it starts, so a new role takes a new pod.
+        checksum/service-account: {{ .Values.serviceAccount | toJson | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
