@@ -36,7 +36,11 @@ jobs:
           sarif-file: kubeseam.sarif
 
       # After exit code 2 the report is not whole, and would close alerts that still hold.
-      - if: ${{ !cancelled() && contains(fromJSON('["0", "1", "3"]'), steps.kubeseam.outputs.exit-code) }}
+      # Code scanning would open alerts for accepted and resolved findings too.
+      - id: open
+        if: ${{ !cancelled() && contains(fromJSON('["0", "1", "3"]'), steps.kubeseam.outputs.exit-code) }}
+        run: jq '.runs[].results |= map(select(.suppressions == [] and .baselineState != "absent"))' kubeseam.sarif > open.sarif
+      - if: ${{ !cancelled() && steps.open.outcome == 'success' }}
         uses: github/codeql-action/upload-sarif@v4
         with:
-          sarif_file: kubeseam.sarif
+          sarif_file: open.sarif

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -142,7 +143,7 @@ func TestAnOldPollRaisesNoAlarm(t *testing.T) {
 	watching(t, func(t *testing.T, w *world, after func(time.Duration, string, int, ...string)) {
 		// Nodes are replaced faster than the budget lets AWS be asked.
 		for i := range 120 {
-			w.change(func() { w.node, w.instance = string(rune('b'+i)), string(rune('b'+i)) })
+			w.change(func() { w.node, w.instance = fmt.Sprint("b", i), fmt.Sprint("b", i) })
 			after(5*time.Second+time.Millisecond, "/metrics", http.StatusOK, findings+"0")
 		}
 		after(time.Minute, "/metrics", http.StatusOK, findings+"0", unknowns+"0")

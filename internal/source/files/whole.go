@@ -16,7 +16,7 @@ const mostTextMiB = 256
 
 // ReadText returns a whole file as UTF-8, however a shell or an editor encoded it.
 func ReadText(path string) (text []byte, err error) {
-	file, err := os.Open(path) //nolint:gosec // The user names it.
+	file, err := os.Open(path)
 	if err == nil {
 		text, err = io.ReadAll(io.LimitReader(file, mostTextMiB<<20+1))
 		err = errors.Join(err, file.Close())

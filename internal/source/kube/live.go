@@ -150,7 +150,7 @@ func (c *Client) servedAPIs(ctx context.Context) (map[string]bool, error) {
 		return nil, err
 	}
 	if err != nil || len(list.Groups) == 0 {
-		return nil, nil //nolint:nilerr // Each list then finds out for itself.
+		return nil, nil // Each list then finds out for itself.
 	}
 	served := map[string]bool{"v1": true}
 	for _, group := range list.Groups {

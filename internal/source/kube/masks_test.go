@@ -26,13 +26,13 @@ func sameWithoutMask[T any, P interface {
 	object[T]
 	Marshal() ([]byte, error)
 }](t *testing.T, name string, convert func(P, snapshot.Meta) snapshot.Record) {
-	filler := randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(1, 2).Funcs( //nolint:gosec // It has to repeat.
+	filler := randfill.New().RandSource(rand.NewSource(1)).NilChance(0.3).NumElements(1, 2).Funcs(
 		func(q *resource.Quantity, c randfill.Continue) {
 			*q = *resource.NewQuantity(int64(1+c.Intn(9)), resource.DecimalSI)
 		},
 		func(*metav1.FieldsV1, randfill.Continue) {}, func(port *intstr.IntOrString, _ randfill.Continue) { *port = intstr.FromString("a") },
 	)
-	random, masked := rand.New(rand.NewSource(1)), LookupPlural(name) //nolint:gosec // Likewise.
+	random, masked := rand.New(rand.NewSource(1)), LookupPlural(name)
 	whole := define(&snapshot.Kind{Namespaced: masked.Kind.Namespaced}, name, convert)
 	for range 300 {
 		obj := P(new(T))

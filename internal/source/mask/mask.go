@@ -80,7 +80,7 @@ func (m *Mask) Protobuf(out, message []byte) []byte {
 				start := len(out)
 				out = f.inner.Protobuf(out, inner)
 				size := len(out) - start
-				copy(out[start-4:], []byte{byte(size&0x7f | 0x80), byte(size>>7&0x7f | 0x80), byte(size>>14&0x7f | 0x80), byte(size >> 21 & 0x7f)})
+				copy(out[start-4:], []byte{byte(size&0x7f) | 0x80, byte(size>>7&0x7f) | 0x80, byte(size>>14&0x7f) | 0x80, byte(size >> 21 & 0x7f)})
 			}
 		}
 		message = message[length:]
@@ -189,9 +189,10 @@ func skipValue(in []byte, i int) int {
 
 func skipString(in []byte, i int) int {
 	for i++; i < len(in); i++ {
-		if in[i] == '"' {
+		switch in[i] {
+		case '"':
 			return i + 1
-		} else if in[i] == '\\' {
+		case '\\':
 			i++
 		}
 	}
