@@ -75,6 +75,8 @@ func TestEntries(t *testing.T) {
 		"check: zone-missing, subject: node/n1":                           "partly[node/n1]",
 		"check: zone-missing, subject: '*', cluster: prod":                "accepted(r)",
 		"check: zone-missing, subject: '*', cluster: staging":             "open",
+		"check: zone-missing, subject: '*', cluster: prod2":               "open",
+		"check: zone-missing, subject: '*', cluster: prodd":               `open f:2: this entry accepts nothing, since it is for the cluster "prodd"; did you mean "prod"?`,
 		"check: zone-missing, subject: '*', expires: 2027-01-31":          "accepted(r)",
 		"check: zone-missing, subject: '*', expires: 2027-01-30":          "open f:2: this entry accepts nothing, since it expired on 2027-01-30",
 		"check: zone-missing, subject: 'service/shop/.*'":                 "open f:2: this entry matches nothing for service/shop/.*",
@@ -106,12 +108,33 @@ func TestASymptomGoesWithItsCauseOnlyForTheSameSubjects(t *testing.T) {
 	}{
 		{check.Error, []string{"service/shop/a"}, "accepted(r) accepted(r)"},
 		{check.Error, []string{"service/shop/b"}, "open accepted(r)"},
+		{check.Error, []string{"service/shop/a", "pod/shop/p"}, "open accepted(r)"},
 		{check.Warning, []string{"service/shop/a"}, "open accepted(r)"},
 	} {
 		cause, symptom := finding("zone-missing", "service/shop/a"), finding("no-targets", test.subjects...)
 		cause.Severity, symptom.CausedBy = test.cause, cause.ID
 		if got := (run{file: entryOf("check: zone-missing, subject: '*'"), findings: []check.Finding{cause, symptom}}).verdicts(t); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func TestAFileDoesNotSpeakForNodes(t *testing.T) {
+	r := run{file: entryOf("check: node, subject: 'file/*'"), findings: []check.Finding{finding("dns-mismatch", "file/config", "node/n", "configmap/kube-public/cluster-info")}}
+	if got := r.verdicts(t); got != "partly[file/config]" {
+		t.Error(got)
+	}
+}
+
+func TestOnlyAMarkOutlastsARun(t *testing.T) {
+	for earlier, want := range map[check.Acceptance]string{
+		{Reason: "r", Source: markSource + "node/n"}:                        "accepted(r)",
+		{Reason: "r", Source: markSource + "node/n", Expires: "2027-01-30"}: "open",
+		{Reason: "r", Source: "f:2"}:                                        "open",
+	} {
+		carried := finding("dns-mismatch", "node/n")
+		if carried.Accepted = &earlier; (run{findings: []check.Finding{carried}}).verdicts(t) != want {
+			t.Errorf("%+v: want %s", earlier, want)
 		}
 	}
 }
@@ -160,11 +183,14 @@ func TestATagSpeaksForWhatItsResourceIs(t *testing.T) {
 }
 
 var malformed = map[string]string{
-	"- check: no-targets":                                           "f:1: the file has to begin with ignore:",
-	"\nignores: []":                                                 `f:2: the key "ignores" is not known`,
-	"ignore: no-targets":                                            "f:1: ignore has to be a list",
-	"ignore:\n- no-targets":                                         "f:2: an entry needs the keys",
-	"ignore:\n- subject: *\n":                                       "f:2: it is not valid YAML: did not find expected alphabetic or numeric character; a value that begins with * needs quotes",
+	"- check: no-targets":     "f:1: the file has to begin with ignore:",
+	"\nignores: []":           `f:2: the key "ignores" is not known`,
+	"ignore: no-targets":      "f:1: ignore has to be a list",
+	"ignore:\n- no-targets":   "f:2: an entry needs the keys",
+	"ignore:\n- subject: *\n": "f:2: it is not valid YAML: did not find expected alphabetic or numeric character; a value that begins with * needs quotes",
+	"!!null [a]":              "f:1: the file has to begin with ignore:",
+	"ignore:\n- check: node\n  subject: *web\n  reason: r\n":            "f:3: it is not valid YAML: unknown anchor",
+	"ignore:\n- check: node\n  reason: caf\xe9 au lait\n  subject: a\n": "f:3: it is not valid YAML",
 	"ignore:\n\t- a":                                                "f:2: it is not valid YAML",
 	"ignore: []\n---\nother: 1":                                     `f:3: the key "other"`,
 	"ignore:\n- check: no-targets\n  subject: a":                    "f:2: the entry gives no reason",

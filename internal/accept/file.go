@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"sort"
+	"strconv"
 	"strings"
 	"time"
 
@@ -77,7 +79,7 @@ func Parse(path string, text []byte, checks []*check.Check) (*File, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return &p.File, nil
 		} else if err != nil {
-			return nil, syntaxError(path, err)
+			return nil, syntaxError(path, text, err)
 		}
 		if err := p.document(document.Content[0]); err != nil {
 			return nil, err
@@ -85,14 +87,26 @@ func Parse(path string, text []byte, checks []*check.Check) (*File, error) {
 	}
 }
 
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-func syntaxError(path string, err error) error {
-	line, cause := "1", err.Error() // the library leaves the first line's number out
-	if match := yamlError.FindStringSubmatch(cause); match != nil {
-		if cause = cause[len(match[0]):]; match[1] != "" {
-			line = match[1]
+// lineOf finds the line of an error for which the library gives none: the first with which the text so far has that error.
+func lineOf(text []byte, err error) int {
+	lines := bytes.SplitAfter(text, []byte("\n"))
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(slices.Concat(lines[:last+1]...)))
+		for {
+			if again := decoder.Decode(new(yaml.Node)); again != nil {
+				return again.Error() == err.Error()
+			}
 		}
+	})
+}
+
+func syntaxError(path string, text []byte, err error) error {
+	match := yamlError.FindStringSubmatch(err.Error())
+	line, cause := match[1], match[2]
+	if line == "" {
+		line = strconv.Itoa(lineOf(text, err))
 	}
 	if strings.Contains(cause, "alphabetic or numeric") || strings.Contains(cause, "unknown anchor") {
 		cause += "; a value that begins with * needs quotes"
@@ -113,7 +127,7 @@ func resolved(node *yaml.Node) *yaml.Node {
 	return node
 }
 
-func isNull(node *yaml.Node) bool { return node.Tag == "!!null" }
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
 func (p *parser) document(root *yaml.Node) error {
 	if !isNull(root) && root.Kind != yaml.MappingNode {

@@ -6,13 +6,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-const mostNamed = 3
+const (
+	mostNamed  = 3
+	markSource = snapshot.IgnoreKey + " on "
+)
 
 // A Review is one run's use of an ignore file and of the objects' marks.
 type Review struct {
@@ -24,6 +28,7 @@ type Review struct {
 
 	matched, doubted map[*pattern]bool
 	tried            map[*entry]bool
+	clusters         []string
 	notices          []check.Notice
 }
 
@@ -56,6 +61,7 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 	for i, f := range result.Findings {
 		byCheck[f.Check] = append(byCheck[f.Check], i)
 	}
+	r.clusters = append(r.clusters, s.Cluster.Name.Value())
 	for _, e := range r.file.entries {
 		if !r.hasExpired(e) && (e.cluster == "" || e.cluster == s.Cluster.Name.Value()) {
 			r.applyEntry(e, result, byCheck, grants)
@@ -67,13 +73,16 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		cause := causes[f.CausedBy]
+		if !r.outlasts(f.Accepted) {
+			f.Accepted = nil
+		}
 		// A symptom goes with its cause where it concerns the same things, and is no graver.
-		if cause.Accepted != nil && f.Severity <= cause.Severity {
+		if cause.Accepted != nil && f.Severity <= cause.Severity && !f.HasSubjectBeyond(cause) {
 			for _, subject := range cause.Subjects {
 				grants.add(i, subject, *cause.Accepted)
 			}
 		}
-		if f.Change != check.Resolved {
+		if f.Counts() {
 			decide(f, grants[i])
 		}
 		if cause.Accepted != nil && f.Accepted == nil {
@@ -82,6 +91,11 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 		causes[f.ID] = *f
 	}
 	result.Regroup()
+}
+
+// outlasts reports whether an acceptance still holds that a finding brings from an earlier run. The object with its mark may be out of sight now.
+func (r *Review) outlasts(a *check.Acceptance) bool {
+	return a != nil && strings.HasPrefix(a.Source, markSource) && !r.hasExpired(&entry{Acceptance: *a})
 }
 
 func (r *Review) applyEntry(e *entry, result *check.Result, byCheck map[string][]int, grants granted) {
@@ -124,7 +138,7 @@ func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted)
 		for subject, place := range m.subjects {
 			for _, i := range bySubject[subject] {
 				if slices.Contains(e.checks, result.Findings[i].Check) {
-					used[place], e.Source = true, snapshot.IgnoreKey+" on "+place
+					used[place], e.Source = true, markSource+place
 					grants.add(i, subject, e.Acceptance)
 				}
 			}
@@ -156,6 +170,8 @@ func decides(result *check.Result, checks []string) bool {
 var peers = map[string]string{
 	"ingress": "service", "instance": "node", "nodepool": "nodegroup", "daemonset": "deployment", "statefulset": "deployment",
 	"validatingwebhookconfiguration": "mutatingwebhookconfiguration",
+	// A kubeconfig, a ConfigMap and a node each hold an address of their own.
+	"file": "node", "configmap": "node",
 }
 
 func familyOf(subject string) string {
@@ -199,7 +215,27 @@ func (r *Review) Notices() []check.Notice {
 			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires})
 		case r.tried[e] && !r.isPartial && len(idle) > 0:
 			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed)})
+		case !r.tried[e]:
+			if doubt := r.doubtAbout(e.cluster); doubt != "" {
+				notices = append(notices, check.Notice{Source: e.Source, Message: fmt.Sprintf("this entry accepts nothing, since it is for the cluster %q%s", e.cluster, doubt)})
+			}
 		}
 	}
 	return append(notices, r.notices...)
+}
+
+// doubtAbout returns "" for what looks like another cluster of a fleet, such as prod-2 beside prod-1.
+func (r *Review) doubtAbout(cluster string) string {
+	letters := func(name string) string {
+		return strings.Join(strings.FieldsFunc(strings.ToLower(name), unicode.IsDigit), "")
+	}
+	for _, checked := range r.clusters {
+		switch {
+		case checked == "":
+			return ", and nothing names the one that was checked; pass --cluster-name"
+		case strings.EqualFold(cluster, checked) || prose.Distance(letters(cluster), letters(checked)) == 1:
+			return fmt.Sprintf("; did you mean %q?", checked)
+		}
+	}
+	return ""
 }
