@@ -64,16 +64,35 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 		if cluster.Before != nil {
 			p.present = opts.judge(cluster.Before)
 		}
-		shown := p.Result
-		if shown.Findings = slices.Clone(shown.Findings); cluster.Before != nil || opts.Namespace != "" {
-			shown = check.Run(opts.Checks, cluster, opts.Namespace)
-		}
-		if opts.Accept != nil {
-			opts.Accept(cluster.After, &shown)
-		}
-		plan.Fixes = append(plan.Fixes, p.plan(shown.Findings)...)
+		plan.Fixes = append(plan.Fixes, p.plan(p.shown(cluster))...)
 	}
 	return plan
+}
+
+// shown returns the findings in the namespace asked for. What is accepted in any namespace stays so, since a fix may be for them all.
+func (p *planner) shown(cluster snapshot.Change) []check.Finding {
+	all := p.Result
+	if all.Findings = slices.Clone(all.Findings); cluster.Before != nil {
+		all = check.Run(p.Checks, cluster, "")
+	}
+	if p.Accept != nil {
+		p.Accept(cluster.After, &all)
+	}
+	if p.Namespace == "" {
+		return all.Findings
+	}
+	marked := map[string]check.Finding{}
+	for _, f := range all.Findings {
+		marked[f.ID] = f
+	}
+	findings := check.Run(p.Checks, cluster, p.Namespace).Findings
+	for i, f := range findings {
+		findings[i].Accepted, findings[i].AcceptedSubjects = marked[f.ID].Accepted, marked[f.ID].AcceptedSubjects
+		if marked[f.ID].CausedBy == "" {
+			findings[i].CausedBy = ""
+		}
+	}
+	return findings
 }
 
 func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {

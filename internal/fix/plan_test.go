@@ -244,3 +244,21 @@ func TestOtherClustersKeepTheirSubnets(t *testing.T) {
 		t.Errorf("for a cluster in the input, got %q", harm)
 	}
 }
+
+func TestANamespaceHidesNoAcceptance(t *testing.T) {
+	cluster := With(OnEKS("v2.4.6"), twoGroups)()
+	cluster.AddService("api", "type", "external", "nlb-target-type", "instance").Namespace = "other"
+	fixes := Make(Read(t, cluster.Files()).Clusters, Options{
+		Checks: checks.All(), Namespace: "other", Selects: func(f check.Finding) bool { return f.Check == ambiguous },
+		Accept: func(_ *snapshot.Snapshot, result *check.Result) {
+			for i, f := range result.Findings {
+				if slices.Contains(f.Subjects, "service/shop/web") {
+					result.Findings[i].Accepted = &check.Acceptance{}
+				}
+			}
+		},
+	}).Fixes
+	if len(fixes) != 1 || !fixes[0].Accepted {
+		t.Errorf("got %+v", fixes)
+	}
+}
