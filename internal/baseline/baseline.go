@@ -74,9 +74,9 @@ func located(path string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s; %s", path, 1+bytes.Count(text[:offset], []byte("\n")), cause, howToMake)
 }
 
-// Mark marks one cluster's result, which a namespace other than "" has filtered.
-func (b *Baseline) Mark(result *check.Result, namespace string) {
-	result.CompareWithEarlier(b.earlier, namespace)
+// Mark marks one cluster's result.
+func (b *Baseline) Mark(result *check.Result, sight check.Sight) {
+	result.CompareWithEarlier(b.earlier, sight)
 }
 
 // Notices says if the baseline is of other clusters than those checked, whose findings are then all new.

@@ -64,18 +64,20 @@ func TestMarks(t *testing.T) {
 		result          check.Result
 		namespace, want string
 	}{
-		"fewer subjects":        {found("1", check.Warning, "service/shop/a"), "", "1 existing"},
-		"a new subject":         {found("1", check.Warning, "service/shop/a", "service/shop/z"), "", "1 introduced"},
-		"graver":                {found("1", check.Error, "service/shop/a"), "", "1 introduced"},
-		"back again":            {found("2", check.Error, "service/shop/c"), "", "2 introduced 1 resolved"},
-		"another cause":         {found("3", check.Error, "service/shop/a"), "", "3 introduced"},
-		"gone":                  {check.Result{Outcomes: ran}, "shop", "1 resolved"},
-		"another namespace":     {check.Result{Outcomes: ran}, "web", ""},
-		"the check did not run": {check.Result{Outcomes: []check.Outcome{{Check: "d", Cluster: "prod"}}}, "", ""},
-		"unknown":               {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"service/shop/b"}}}}, "", ""},
-		"less input":            {check.Result{Outcomes: ran, Unchecked: []check.Unchecked{{Cluster: "prod", Needs: "Services"}}}, "", ""},
+		"fewer subjects":         {found("1", check.Warning, "service/shop/a"), "", "1 existing"},
+		"a new subject":          {found("1", check.Warning, "service/shop/a", "service/shop/z"), "", "1 introduced"},
+		"graver":                 {found("1", check.Error, "service/shop/a"), "", "1 introduced"},
+		"back again":             {found("2", check.Error, "service/shop/c"), "", "2 introduced 1 resolved"},
+		"another cause":          {found("3", check.Error, "service/shop/a"), "", "3 introduced"},
+		"gone":                   {check.Result{Outcomes: ran}, "shop", "1 resolved"},
+		"another namespace":      {check.Result{Outcomes: ran}, "web", ""},
+		"the check did not run":  {check.Result{Outcomes: []check.Outcome{{Check: "d", Cluster: "prod"}}}, "", ""},
+		"unknown":                {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"service/shop/b"}}}}, "", ""},
+		"unknown for another":    {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"service/shop/z"}}}}, "", "1 resolved"},
+		"unknown by other names": {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"node/n"}}}}, "", ""},
+		"less input":             {check.Result{Outcomes: ran, Unchecked: []check.Unchecked{{Cluster: "prod", Needs: "Services"}}}, "", ""},
 	} {
-		b.Mark(&test.result, test.namespace)
+		b.Mark(&test.result, check.Sight{Namespace: test.namespace})
 		var got []string
 		for _, f := range test.result.Findings {
 			got = append(got, f.ID, string(f.Change))
@@ -86,5 +88,47 @@ func TestMarks(t *testing.T) {
 	}
 	if b.Notices(check.Result{Outcomes: []check.Outcome{{Check: "c", Cluster: "staging"}}}) == nil {
 		t.Error("a baseline of another cluster gets no notice")
+	}
+}
+
+func markOf(before, now []string, status check.Status, sight check.Sight) check.Change {
+	found := func(subjects []string) (findings []check.Finding) {
+		if subjects != nil {
+			findings = []check.Finding{{ID: "1", Check: "c", Severity: check.Error, Subjects: subjects}}
+		}
+		return findings
+	}
+	result := check.Result{Findings: found(now), Outcomes: []check.Outcome{{Check: "c", Status: status}}}
+	if (&Baseline{earlier: check.Result{Findings: found(before)}}).Mark(&result, sight); len(result.Findings) == 0 {
+		return ""
+	}
+	return result.Findings[0].Change
+}
+
+func TestWhatIsOutOfSightIsNotResolved(t *testing.T) {
+	sight := check.Sight{Files: []string{"config", "bundle/kubelet.log"}, Misses: func(subject string) bool { return subject == "service/shop/unread" }}
+	for subject, want := range map[string]check.Change{
+		"file/config": check.Resolved, "file/bundle": check.Resolved, "file/bun": "", "service/shop/deleted": check.Resolved, "service/shop/unread": "",
+	} {
+		if got := markOf([]string{subject}, nil, check.NotApplicable, sight); got != want {
+			t.Errorf("%s is %q, want %q", subject, got, want)
+		}
+	}
+}
+
+func TestARolloutIntroducesNothing(t *testing.T) {
+	for _, test := range []struct {
+		before, now string
+		want        check.Change
+	}{
+		{"pod/shop/a serviceaccount/shop/s", "pod/shop/b serviceaccount/shop/s", check.Existing},
+		{"pod/shop/a serviceaccount/shop/s", "pod/web/b serviceaccount/shop/s", check.Introduced},
+		{"pod/shop/a", "pod/shop/b", check.Introduced},
+		{"node/a nodegroup/g", "node/b node/c nodegroup/g", check.Existing},
+		{"node/a nodegroup/g", "node/b nodegroup/h", check.Introduced},
+	} {
+		if got := markOf(strings.Fields(test.before), strings.Fields(test.now), check.Failed, check.Sight{}); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
 	}
 }

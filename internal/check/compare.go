@@ -1,6 +1,10 @@
 package check
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // compare marks the findings against those before the change, and adds the ones that it resolves.
 func (r *Result) compare(before Result) {
@@ -29,9 +33,15 @@ func (f Finding) HasSubjectBeyond(earlier Finding) bool {
 	return slices.ContainsFunc(f.Subjects, func(subject string) bool { _, had := slices.BinarySearch(earlier.Subjects, subject); return !had })
 }
 
+func kindOf(subject string) string {
+	kind, _, _ := strings.Cut(subject, "/")
+	return kind
+}
+
 // lingering returns a test of whether a subject of an earlier finding still fails its check, or is unknown.
+// An unknown on other kinds of subject, such as the nodes where the finding is on their subnet, may hide it too.
 func (r *Result) lingering() func(Finding) bool {
-	notPassing := map[Link]bool{}
+	notPassing, unknownKinds := map[Link]bool{}, map[string][]map[string]bool{}
 	for _, f := range r.Findings {
 		for _, subject := range f.Subjects {
 			notPassing[Link{f.Check, subject}] = notPassing[Link{f.Check, subject}] || f.Change != Resolved
@@ -39,48 +49,21 @@ func (r *Result) lingering() func(Finding) bool {
 	}
 	for _, unknown := range r.Unknown {
 		notPassing[Link{Check: unknown.Check}] = notPassing[Link{Check: unknown.Check}] || unknown.whole
+		kinds := map[string]bool{}
 		for _, subject := range unknown.Subjects {
-			notPassing[Link{unknown.Check, subject}] = true
+			notPassing[Link{unknown.Check, subject}], kinds[kindOf(subject)] = true, true
+		}
+		if !slices.ContainsFunc(unknownKinds[unknown.Check], func(other map[string]bool) bool { return maps.Equal(kinds, other) }) {
+			unknownKinds[unknown.Check] = append(unknownKinds[unknown.Check], kinds)
 		}
 	}
 	return func(f Finding) bool {
-		return notPassing[Link{Check: f.Check}] || slices.ContainsFunc(f.Subjects, func(subject string) bool { return notPassing[Link{f.Check, subject}] })
+		return notPassing[Link{Check: f.Check}] || slices.ContainsFunc(f.Subjects, func(subject string) bool { return notPassing[Link{f.Check, subject}] }) ||
+			slices.ContainsFunc(unknownKinds[f.Check], func(kinds map[string]bool) bool {
+				return !slices.ContainsFunc(f.Subjects, func(subject string) bool { return kinds[kindOf(subject)] })
+			})
 	}
 }
 
 // ChangeTopic holds the checks on a plan itself, whose findings are always new.
 const ChangeTopic = "change"
-
-// CompareWithEarlier marks one cluster's findings against those of an earlier run, in place of any marks that a plan gave them.
-// That run may have had other clusters, checks and namespaces: what this one did not look at is not resolved.
-func (r *Result) CompareWithEarlier(earlier Result, namespace string) {
-	ran := map[[2]string]bool{}
-	for _, outcome := range r.Outcomes {
-		ran[[2]string{outcome.Cluster, outcome.Check}] = true
-	}
-	isSmaller := slices.ContainsFunc(r.Unchecked, func(u Unchecked) bool {
-		return !slices.ContainsFunc(earlier.Unchecked, func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs })
-	})
-	was := map[string]Finding{}
-	for _, f := range earlier.Findings {
-		was[f.ID] = f
-	}
-	for i, f := range r.Findings {
-		if f.Change != Resolved {
-			r.Findings[i].Change = Existing
-			if f.isOfPlan || f.Severity > was[f.ID].Severity || f.HasSubjectBeyond(was[f.ID]) {
-				r.Findings[i].Change = Introduced
-			}
-		}
-		delete(was, f.ID)
-	}
-	lingers := r.lingering()
-	for _, f := range was {
-		isElsewhere := slices.ContainsFunc(f.Subjects, func(subject string) bool { return !isIn(namespace, subject) })
-		if ran[[2]string{f.Cluster, f.Check}] && !isSmaller && !isElsewhere && !lingers(f) {
-			f.Change, f.CausedBy = Resolved, ""
-			r.Findings = append(r.Findings, f)
-		}
-	}
-	r.Regroup()
-}

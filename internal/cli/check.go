@@ -156,7 +156,7 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	result, notices := o.judge(selected, input.Clusters, o.source.Namespace)
+	result, notices := o.judge(selected, input.Clusters, input.Reads, o.source.Namespace)
 	if o.newOnly {
 		result.KeepIntroduced()
 	}

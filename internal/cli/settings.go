@@ -63,12 +63,18 @@ func (s *settings) review(namespace string) *accept.Review {
 }
 
 // judge runs the checks on each cluster, and marks the findings.
-func (s *settings) judge(selected []*check.Check, clusters []snapshot.Change, namespace string) (all check.Result, notices []check.Notice) {
+func (s *settings) judge(selected []*check.Check, clusters []snapshot.Change, reads []*snapshot.Read, namespace string) (all check.Result, notices []check.Notice) {
 	review := s.review(namespace)
+	var read []string
+	for _, r := range reads {
+		if r.Status == snapshot.StatusRead {
+			read = append(read, r.Source)
+		}
+	}
 	for _, cluster := range clusters {
 		result := check.Run(selected, cluster, namespace)
 		if s.baseline != nil {
-			s.baseline.Mark(&result, namespace)
+			s.baseline.Mark(&result, check.Sight{Namespace: namespace, Files: read, Misses: cluster.After.Misses})
 		}
 		review.Mark(cluster.After, &result)
 		all.Append(result)

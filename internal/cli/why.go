@@ -65,7 +65,7 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	var clusters []trace.Checked
 	if !input.IsEmpty() {
 		for _, cluster := range input.Clusters {
-			result, _ := o.judge(checks.All(), []snapshot.Change{cluster}, "") // check gives the notices
+			result, _ := o.judge(checks.All(), []snapshot.Change{cluster}, input.Reads, "") // check gives the notices
 			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result})
 		}
 	} else if !question.IsLine() {

@@ -1,6 +1,9 @@
 package snapshot
 
-import "iter"
+import (
+	"iter"
+	"strings"
+)
 
 // IgnoreKey is the annotation or tag that accepts findings on its object.
 const IgnoreKey = "kubeseam.io/ignore"
@@ -13,34 +16,56 @@ func OnlyIgnoreKey(all map[string]string) map[string]string {
 	return nil
 }
 
+// A subjectTable is a table of Kubernetes objects that findings can be about.
+type subjectTable struct {
+	metas  func(*Snapshot) []*Meta
+	misses func(s *Snapshot, key string) bool
+}
+
+// The word is what the subjects begin with.
+var subjectTables = []struct {
+	word string
+	subjectTable
+}{
+	{"node", subjectsIn(NodesOf)}, {"pod", subjectsIn(PodsOf)}, {"service", subjectsIn(ServicesOf)}, {"ingress", subjectsIn(IngressesOf)},
+	{"deployment", subjectsIn(DeploymentsOf)}, {"daemonset", subjectsIn(DaemonSetsOf)}, {"serviceaccount", subjectsIn(ServiceAccountsOf)},
+	{"configmap", subjectsIn(ConfigMapsOf)}, {"apiservice", subjectsIn(APIServicesOf)},
+	{"mutatingwebhookconfiguration", subjectsIn(MutatingWebhooksOf)}, {"validatingwebhookconfiguration", subjectsIn(ValidatingWebhooksOf)},
+	{"persistentvolume", subjectsIn(VolumesOf)}, {"persistentvolumeclaim", subjectsIn(ClaimsOf)}, {"storageclass", subjectsIn(StorageClassesOf)},
+	{"nodepool", subjectsIn(NodePoolsOf)}, {"ec2nodeclass", subjectsIn(NodeClassesOf)},
+	{"certificate", subjectsIn(ManagedCertificatesOf)}, {"challenge", subjectsIn(ChallengesOf)},
+	{"issuer", subjectsIn(IssuersOf)}, {"clusterissuer", subjectsIn(ClusterIssuersOf)},
+}
+
+func subjectsIn[T Object](table func(*Snapshot) *Table[T]) subjectTable {
+	return subjectTable{
+		metas: func(s *Snapshot) (metas []*Meta) {
+			for _, object := range table(s).Seen() {
+				metas = append(metas, object.Metadata())
+			}
+			return metas
+		},
+		misses: func(s *Snapshot, key string) bool { return table(s).Get(key).Gap() != nil },
+	}
+}
+
 // SubjectObjects yields the Kubernetes objects that findings can be about, with the word that their subjects begin with.
 func SubjectObjects(s *Snapshot) iter.Seq2[string, []*Meta] {
 	return func(yield func(string, []*Meta) bool) {
-		for _, kind := range []struct {
-			word  string
-			metas func(*Snapshot) []*Meta
-		}{
-			{"node", metasOf(NodesOf)}, {"pod", metasOf(PodsOf)}, {"service", metasOf(ServicesOf)}, {"ingress", metasOf(IngressesOf)},
-			{"deployment", metasOf(DeploymentsOf)}, {"daemonset", metasOf(DaemonSetsOf)}, {"serviceaccount", metasOf(ServiceAccountsOf)},
-			{"configmap", metasOf(ConfigMapsOf)}, {"apiservice", metasOf(APIServicesOf)},
-			{"mutatingwebhookconfiguration", metasOf(MutatingWebhooksOf)}, {"validatingwebhookconfiguration", metasOf(ValidatingWebhooksOf)},
-			{"persistentvolume", metasOf(VolumesOf)}, {"persistentvolumeclaim", metasOf(ClaimsOf)}, {"storageclass", metasOf(StorageClassesOf)},
-			{"nodepool", metasOf(NodePoolsOf)}, {"ec2nodeclass", metasOf(NodeClassesOf)},
-			{"certificate", metasOf(ManagedCertificatesOf)}, {"challenge", metasOf(ChallengesOf)},
-			{"issuer", metasOf(IssuersOf)}, {"clusterissuer", metasOf(ClusterIssuersOf)},
-		} {
-			if !yield(kind.word, kind.metas(s)) {
+		for _, table := range subjectTables {
+			if !yield(table.word, table.metas(s)) {
 				return
 			}
 		}
 	}
 }
 
-func metasOf[T Object](table func(*Snapshot) *Table[T]) func(*Snapshot) []*Meta {
-	return func(s *Snapshot) (metas []*Meta) {
-		for _, object := range table(s).Seen() {
-			metas = append(metas, object.Metadata())
+// Misses reports whether a subject is a Kubernetes object that was neither read nor seen to be absent.
+func (s *Snapshot) Misses(subject string) bool {
+	for _, table := range subjectTables {
+		if key, ok := strings.CutPrefix(subject, table.word+"/"); ok {
+			return table.misses(s, key)
 		}
-		return metas
 	}
+	return false
 }

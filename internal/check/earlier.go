@@ -1,0 +1,82 @@
+package check
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Sight says what a run could see, since what it could not see is never resolved.
+type Sight struct {
+	// Namespace has filtered the subjects, unless it is "".
+	Namespace string
+	// Files holds the paths that were read.
+	Files []string
+	// Misses reports whether the run cannot even tell if a subject exists.
+	Misses func(subject string) bool
+}
+
+func (s Sight) lacks(subject string, status Status) bool {
+	if path, isFile := strings.CutPrefix(subject, "file/"); isFile {
+		return !slices.ContainsFunc(s.Files, func(file string) bool { return file == path || strings.HasPrefix(file, path+"/") })
+	}
+	// A check that judged nothing has resolved only what is seen to be gone.
+	return !isIn(s.Namespace, subject) || (status == NotApplicable && s.Misses(subject))
+}
+
+// CompareWithEarlier marks one cluster's findings against those of an earlier run, in place of any marks that a plan gave them.
+// That run may have had other clusters, checks and input.
+func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
+	statuses := map[[2]string]Status{}
+	for _, outcome := range r.Outcomes {
+		statuses[[2]string{outcome.Cluster, outcome.Check}] = outcome.Status
+	}
+	isSmaller := slices.ContainsFunc(r.Unchecked, func(u Unchecked) bool {
+		return !slices.ContainsFunc(earlier.Unchecked, func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs })
+	})
+	was := map[string]Finding{}
+	for _, f := range earlier.Findings {
+		was[f.ID] = f
+	}
+	for i, f := range r.Findings {
+		if f.Change != Resolved {
+			r.Findings[i].Change = Existing
+			if f.isOfPlan || f.Severity > was[f.ID].Severity || f.withoutReplicas().HasSubjectBeyond(was[f.ID]) {
+				r.Findings[i].Change = Introduced
+			}
+		}
+		delete(was, f.ID)
+	}
+	lingers := r.lingering()
+	for _, f := range was {
+		status, ran := statuses[[2]string{f.Cluster, f.Check}]
+		if ran && !isSmaller && !lingers(f) && !slices.ContainsFunc(f.Subjects, func(subject string) bool { return sight.lacks(subject, status) }) {
+			f.Change, f.CausedBy = Resolved, ""
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	r.Regroup()
+}
+
+// standsFor gives the kinds whose names change with each rollout, by the kinds that last.
+var standsFor = map[string][]string{
+	"deployment": {"pod"}, "daemonset": {"pod"}, "statefulset": {"pod"}, "serviceaccount": {"pod"}, "persistentvolumeclaim": {"pod"},
+	"nodegroup": {"node", "instance"}, "nodepool": {"node", "instance"},
+}
+
+// withoutReplicas leaves out the pods and nodes that another of the finding's subjects stands for.
+func (f Finding) withoutReplicas() Finding {
+	placeOf := func(kind, subject string) string {
+		if parts := strings.Split(subject, "/"); len(parts) == 3 {
+			return kind + "/" + parts[1]
+		}
+		return kind
+	}
+	isCovered := map[string]bool{}
+	for _, subject := range f.Subjects {
+		for _, kind := range standsFor[kindOf(subject)] {
+			isCovered[placeOf(kind, subject)] = true
+		}
+	}
+	f.Subjects = slices.DeleteFunc(slices.Clone(f.Subjects), func(subject string) bool { return isCovered[placeOf(kindOf(subject), subject)] })
+	return f
+}
