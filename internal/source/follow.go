@@ -42,6 +42,8 @@ type Follower struct {
 	account aws.Result
 	probed  []*snapshot.Read
 	polled  time.Time
+	// worked holds the AWS calls that have ever been answered.
+	worked map[string]bool
 	// name and region outlast an outage, so that the findings keep their cluster.
 	name, region string
 
@@ -51,7 +53,7 @@ type Follower struct {
 
 // Follow prepares a follower. It sends no request.
 func Follow(opts Options) (*Follower, error) {
-	f := &Follower{opts: opts, aws: Health{Name: AWS, Fault: "AWS has not been read yet"}}
+	f := &Follower{opts: opts, worked: map[string]bool{}, aws: Health{Name: AWS, Fault: "AWS has not been read yet"}}
 	mirror, err := kube.NewMirror(opts.Kubernetes, opts.Kinds)
 	if errors.Is(err, kube.ErrNotConfigured) {
 		return f, nil
@@ -118,12 +120,11 @@ func (f *Follower) Poll(ctx context.Context) {
 	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
 
 	f.mu.Lock()
-	f.aws.Fault, f.aws.IsUnused = "", false
-	if i := slices.IndexFunc(f.account.Reads, func(r *snapshot.Read) bool { return r.Fatal }); i >= 0 {
-		f.aws.Fault = f.account.Reads[i].Detail
-	} else if f.account.Region == "" {
-		f.aws.Fault, f.aws.IsUnused = f.account.Reads[0].Detail, f.aws.LastGood.IsZero()
-	} else {
+	f.aws.Fault, f.aws.IsUnused = f.faultIn(f.account.Reads), false
+	if f.aws.Fault == "" && f.account.Region == "" {
+		// Without Kubernetes, waiting will not lead to the cluster's VPC either.
+		f.aws.Fault, f.aws.IsUnused = f.account.Reads[0].Detail, f.aws.LastGood.IsZero() && (f.account.IsUnconfigured || f.mirror == nil)
+	} else if f.aws.Fault == "" {
 		f.aws.LastGood = f.polled
 	}
 	f.mu.Unlock()
@@ -131,6 +132,22 @@ func (f *Follower) Poll(ctx context.Context) {
 	if f.opts.Probe {
 		f.probed = probe.Run(ctx, f.Input().Live, server)
 	}
+}
+
+// faultIn takes a denial for a fault only if the call has worked before, and now works for nothing.
+func (f *Follower) faultIn(reads []*snapshot.Read) string {
+	works := map[string]bool{}
+	for _, r := range reads {
+		if r.Status == snapshot.StatusRead || len(r.Records) > 0 {
+			works[r.Source], f.worked[r.Source] = true, true
+		}
+	}
+	for _, r := range reads {
+		if r.Fatal || (r.Status == snapshot.StatusFailed && f.worked[r.Source] && !works[r.Source]) {
+			return r.Detail
+		}
+	}
+	return ""
 }
 
 // Input returns the facts as they are now.

@@ -14,11 +14,11 @@ func holdBackNews(result *check.Result, last *outcome) (held bool) {
 	for _, f := range result.Findings {
 		was, isOld := last.found[f.ID]
 		switch {
-		case isOld && !f.HasSubjectBeyond(was) && f.Severity <= was.Severity:
+		case isOld && !f.HasSubjectBeyond(was.Finding) && f.Severity <= was.Severity:
 			kept = append(kept, f)
 			continue
 		case isOld:
-			kept = append(kept, was)
+			kept = append(kept, was.Finding)
 		}
 		held = true
 		result.Unknown = append(result.Unknown, check.Unknown{
@@ -34,16 +34,46 @@ func holdBackNews(result *check.Result, last *outcome) (held bool) {
 	return held
 }
 
-// keepUndecided carries over the findings that can no longer be judged, so that an outage does not end their alerts.
-func keepUndecided(result *check.Result, last *outcome) {
-	isFound := map[string]bool{}
-	for _, f := range result.Findings {
-		isFound[f.ID] = true
-	}
-	unknowns := snapshot.GroupBy(result.Unknown, func(u check.Unknown) []string { return []string{u.Check} })
-	for id, f := range last.found {
-		if !isFound[id] && slices.ContainsFunc(unknowns[f.Check], func(u check.Unknown) bool { return u.Concerns(f.Subjects) }) {
-			result.Findings = append(result.Findings, f)
+// A sighting is a finding, and what could not be read when it was last really found.
+type sighting struct {
+	check.Finding
+	gaps []string
+}
+
+// gapsIn names what could not be read.
+func gapsIn(reads []*snapshot.Read, isPartial bool) (gaps []string) {
+	for _, read := range reads {
+		if read.Fatal {
+			gaps = append(gaps, read.Source)
+		}
+		for _, list := range read.Lists {
+			if list.Failure != nil {
+				gaps = append(gaps, list.Kind.Name)
+			}
 		}
 	}
+	if isPartial {
+		gaps = append(gaps, "a whole poll")
+	}
+	slices.Sort(gaps)
+	return slices.Compact(gaps)
+}
+
+// keepUndecided carries over each finding whose check is undecided while less can be read than when it was found, so that
+// an outage or a denial ends no alert. It returns all the findings by id.
+func keepUndecided(result *check.Result, last *outcome, gaps []string) map[string]sighting {
+	found, isUndecided := map[string]sighting{}, map[string]bool{}
+	for _, f := range result.Findings {
+		found[f.ID] = sighting{f, gaps}
+	}
+	for _, u := range result.Unknown {
+		isUndecided[u.Check] = true
+	}
+	for id, was := range last.found {
+		_, isFound := found[id]
+		if !isFound && isUndecided[was.Check] && slices.ContainsFunc(gaps, func(gap string) bool { return !slices.Contains(was.gaps, gap) }) {
+			found[id], result.Findings = was, append(result.Findings, was.Finding)
+		}
+	}
+	return found
 }

@@ -36,7 +36,7 @@ func (w *Watcher) logChanges(last, next *outcome) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(last.found)) {
 		if _, remains := next.found[id]; !remains {
-			w.Log("no longer found: " + name(last.found[id]))
+			w.Log("no longer found: " + name(last.found[id].Finding))
 		}
 	}
 	for _, notice := range next.report.Notices {

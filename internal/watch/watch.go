@@ -51,6 +51,8 @@ type Watcher struct {
 	latest atomic.Pointer[outcome]
 	// mayPoll is when the budget allows the next poll, and mustPoll when it is due.
 	mayPoll, mustPoll time.Time
+	// isPartial is set if Kubernetes was down at the last poll, since what AWS is asked for comes from there.
+	isPartial bool
 }
 
 // An outcome is what one run published. It is never changed.
@@ -59,8 +61,7 @@ type outcome struct {
 	cluster string
 	at      time.Time
 	number  int
-	// found holds the findings by id, before any was accepted.
-	found   map[string]check.Finding
+	found   map[string]sighting // by id
 	faults  map[string]string
 	crashes []string
 }
@@ -95,11 +96,10 @@ func isDown(h source.Health) bool { return h.Fault != "" && !h.IsUnused }
 
 func (w *Watcher) poll(ctx context.Context) {
 	began := time.Now()
-	// What AWS is asked for comes from Kubernetes, so a poll without that is a partial one.
-	isPartial := slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) })
+	w.isPartial = slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) })
 	w.Source.Poll(ctx)
 	w.mayPoll = began.Add(max(w.Interval/restFactor, restFactor*time.Since(began)))
-	if w.mustPoll = began.Add(w.Interval); isPartial || slices.ContainsFunc(w.Source.Health(), isDown) || w.mustPoll.Before(w.mayPoll) {
+	if w.mustPoll = began.Add(w.Interval); w.isPartial || slices.ContainsFunc(w.Source.Health(), isDown) || w.mustPoll.Before(w.mayPoll) {
 		w.mustPoll = w.mayPoll
 	}
 }
@@ -132,16 +132,16 @@ func (w *Watcher) check(isFresh bool, health []source.Health) {
 	if !isFresh && isPolled && holdBackNews(&result, last) {
 		w.mustPoll = w.mayPoll
 	}
-	if slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Fatal }) || slices.ContainsFunc(health, isDown) {
-		keepUndecided(&result, last)
-	}
+	found := keepUndecided(&result, last, gapsIn(input.Reads, w.isPartial))
 	result.Regroup()
 
-	next := &outcome{cluster: input.Live.Cluster.Name.Value(), at: time.Now(), number: last.number + 1, found: map[string]check.Finding{}, crashes: result.Crashes}
-	for _, f := range result.Findings {
-		next.found[f.ID] = f
-	}
+	next := &outcome{cluster: input.Live.Cluster.Name.Value(), at: time.Now(), number: last.number + 1, found: found, crashes: result.Crashes}
 	notices := w.Accept(input.Live, &result)
+	for _, f := range result.Findings {
+		seen := found[f.ID]
+		seen.Accepted = f.Accepted // an outage may hide the object that accepts it
+		found[f.ID] = seen
+	}
 	next.report = report.New(result, input.Reads)
 	next.report.Version, next.report.Catalogue, next.report.Clusters, next.report.Notices = w.Version, w.Checks, input.Clusters, notices
 	next.faults = w.logSources(last, health)

@@ -23,6 +23,7 @@ type world struct {
 	mu                   sync.Mutex
 	node, instance, seen string
 	fault                string
+	isDenied             bool
 	polls                int
 	lastGood             time.Time
 }
@@ -57,10 +58,13 @@ func (w *world) Input() source.Input {
 	defer w.mu.Unlock()
 	read := &snapshot.Read{Status: snapshot.StatusRead}
 	read.Add(snapshot.Instances, &snapshot.Instance{Resource: snapshot.Resource{ID: w.seen}})
-	if w.fault == "" {
-		read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: w.node}})
-	} else {
+	switch {
+	case w.fault != "":
 		read.Fail(w.fault)
+	case w.isDenied:
+		read.Miss(snapshot.Nodes, "permission")
+	default:
+		read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: w.node}})
 	}
 	cluster := snapshot.Build([]*snapshot.Read{read}, snapshot.Options{Name: "p\"r\no\xffd"})
 	return source.Input{Reads: []*snapshot.Read{read}, Clusters: []snapshot.Change{cluster}, Live: cluster.After}
@@ -170,6 +174,28 @@ func TestAnOutageEndsNoAlertAndLooksNotHealthy(t *testing.T) {
 		w.change(func() { w.node, w.fault = "a", "" })
 		after(2*time.Second, "/metrics", http.StatusOK, findings+"0", unknowns+"0")
 	})
+}
+
+func TestADenialEndsNoAlert(t *testing.T) {
+	watching(t, func(_ *testing.T, w *world, after func(time.Duration, string, int, ...string)) {
+		w.change(func() { w.node = "b" })
+		after(2*time.Minute, "/metrics", http.StatusOK, findings+"1")
+		w.change(func() { w.isDenied = true })
+		after(time.Hour, "/metrics", http.StatusOK, findings+"1", unknowns+"1")
+	})
+}
+
+func TestOnlyANewGapKeepsAFinding(t *testing.T) {
+	denied := &snapshot.Read{}
+	denied.Miss(snapshot.Nodes, "permission")
+	always := gapsIn([]*snapshot.Read{denied}, false)
+	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: []string{"subnet/s"}}, always}}}
+	for isPartial, want := range map[bool]int{false: 0, true: 1} {
+		result := check.Result{Unknown: []check.Unknown{{Check: "orphan", Subjects: []string{"node/n"}}}}
+		if found := keepUndecided(&result, last, gapsIn([]*snapshot.Read{denied}, isPartial)); len(found) != want || len(result.Findings) != want {
+			t.Errorf("with a partial poll (%t): got %v", isPartial, found)
+		}
+	}
 }
 
 func TestWhoIsServedTheReport(t *testing.T) {

@@ -29,6 +29,8 @@ type Result struct {
 	Name, Profile string
 	// Region is "" unless the account was found to hold the cluster.
 	Region string
+	// IsUnconfigured is set if there are no credentials or no region.
+	IsUnconfigured bool
 }
 
 type reader struct {
@@ -59,7 +61,7 @@ func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Ki
 		err = r.locate(ctx)
 	}
 	if err != nil {
-		return Result{Reads: []*snapshot.Read{r.unavailable(err)}}
+		return Result{Reads: []*snapshot.Read{r.unavailable(err)}, IsUnconfigured: errors.Is(err, errNoCredentials) || errors.Is(err, errNoRegion)}
 	}
 
 	var wg sync.WaitGroup

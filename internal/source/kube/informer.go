@@ -27,6 +27,9 @@ const (
 	watchLength = 2 * time.Minute
 	// relistPause is how long a list stands that may not be watched, or is refused.
 	relistPause = time.Minute
+	// Kubernetes rewrites the message of a combined event, which leaves the record of the old words behind.
+	// A new list drops that within the time for which an event is kept anyway.
+	eventLife = time.Hour
 )
 
 // An informer keeps one kind's records current, by a list and then a watch. Those of client-go
@@ -36,6 +39,8 @@ type informer struct {
 	kind    *snapshot.Kind
 	served  map[string]bool
 	changed func()
+	// relistAfter is 0 if a sound watch needs no new list.
+	relistAfter time.Duration
 
 	mu sync.Mutex
 	// listed is the outcome of the last list, without its records.
@@ -90,14 +95,11 @@ func (i *informer) list(ctx context.Context) *cursor {
 	return from
 }
 
-// failure returns why the last list failed, or "". A denial is no failure.
-func (i *informer) failure() string {
+// lastList returns the outcome of the last list, without its records.
+func (i *informer) lastList() snapshot.Read {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if !i.listed.Fatal {
-		return ""
-	}
-	return i.listed.Detail
+	return i.listed
 }
 
 func (i *informer) setListed(change func(*snapshot.Read)) {
@@ -113,9 +115,12 @@ func (i *informer) run(ctx context.Context, from *cursor, suspect func()) {
 	for pause := time.Second; ctx.Err() == nil; from = i.list(ctx) {
 		wait, began := relistPause, time.Now()
 		var err error
-		for from != nil && err == nil {
+		for from != nil && err == nil && wait > 0 {
 			if err = i.watch(ctx, from); err == nil {
 				err = sleep(ctx, time.Second)
+			}
+			if err == nil && i.relistAfter > 0 && time.Since(began) > i.relistAfter {
+				wait = 0
 			}
 		}
 		if time.Since(began) > relistPause {
@@ -126,7 +131,7 @@ func (i *informer) run(ctx context.Context, from *cursor, suspect func()) {
 			return
 		case apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err):
 			i.setListed(func(r *snapshot.Read) { r.Remark = "it may not be watched, so it is listed once a minute" })
-		case err != nil || i.failure() != "":
+		case err != nil || i.lastList().Fatal:
 			// The list that follows mends the records, or marks them as failed.
 			wait, pause = pause, min(2*pause, relistPause)
 			suspect()

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +38,8 @@ type Mirror struct {
 	link     *link
 	loss     string
 	lastGood time.Time
+	// wasRead holds the kinds that have ever been read.
+	wasRead map[*snapshot.Kind]bool
 }
 
 // A link is one unbroken connection's view.
@@ -56,7 +59,7 @@ func NewMirror(opts Options, kinds []*snapshot.Kind) (*Mirror, error) {
 	}
 	m := &Mirror{
 		Hints: client.Hints, Kubeconfig: client.Kubeconfig, opts: opts, kinds: kinds, loss: "Kubernetes has not been read yet",
-		changed: make(chan struct{}, 1), settled: make(chan struct{}),
+		changed: make(chan struct{}, 1), settled: make(chan struct{}), wasRead: map[*snapshot.Kind]bool{},
 	}
 	if m.settle = sync.OnceFunc(func() { close(m.settled) }); client.Kubeconfig != nil {
 		m.opts.Context = client.Kubeconfig.Context // kubectl config use-context must not move it to another cluster
@@ -84,19 +87,32 @@ func (m *Mirror) Health() (lastGood time.Time, fault string) {
 	return m.lastGood, m.fault()
 }
 
-func (m *Mirror) fault() string {
+// fault takes a denial for one only if the kind was read before, or if nothing can be listed.
+func (m *Mirror) fault() (fault string) {
 	if m.link == nil {
 		return m.loss
 	}
+	denial, listsAny := "", false
 	for _, kind := range m.kinds {
-		if i := m.link.informers[kind]; i != nil && i.failure() != "" {
-			return i.failure()
+		read := m.link.polled[kind]
+		if i := m.link.informers[kind]; i != nil {
+			read = new(i.lastList())
+			listsAny = listsAny || read.Status == snapshot.StatusRead
 		}
-		if read := m.link.polled[kind]; read != nil && read.Fatal {
-			return read.Detail
+		switch {
+		case read == nil:
+		case read.Status == snapshot.StatusRead:
+			m.wasRead[kind] = true
+		case read.Fatal || (read.Status == snapshot.StatusFailed && m.wasRead[kind]):
+			fault = cmp.Or(fault, read.Detail)
+		case read.Status == snapshot.StatusFailed:
+			denial = cmp.Or(denial, read.Detail)
 		}
 	}
-	return ""
+	if !listsAny {
+		return cmp.Or(fault, denial)
+	}
+	return fault
 }
 
 // Now returns the records as a read that has ended, and the client, which is nil while the server is lost. Its records are then not given.
@@ -170,7 +186,9 @@ func (m *Mirror) follow(ctx context.Context) error {
 			continue
 		}
 		i := &informer{client: client, kind: kind, served: served, changed: func() { notify(m.changed) }}
-		l.informers[kind] = i
+		if l.informers[kind] = i; kind == snapshot.Events {
+			i.relistAfter = eventLife
+		}
 		listing.Add(1)
 		running.Go(func() {
 			from := i.list(ctx)

@@ -25,6 +25,7 @@ type nodeServer struct {
 	mu           sync.Mutex
 	token, items string
 	mayNotWatch  bool
+	mayNotList   bool
 	lists        int
 	watchedFrom  []string
 }
@@ -49,8 +50,12 @@ func (s *nodeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer "+s.token:
 			w.WriteHeader(http.StatusUnauthorized)
+		case strings.HasSuffix(r.URL.Path, "/services") && r.FormValue("watch") == "":
+			_, _ = fmt.Fprint(w, `{"metadata": {"resourceVersion": "5"}, "items": []}`)
 		case !strings.HasSuffix(r.URL.Path, "/nodes"):
 			_, _ = fmt.Fprint(w, "{}")
+		case s.mayNotList:
+			w.WriteHeader(http.StatusForbidden)
 		case r.FormValue("watch") == "":
 			s.lists++
 			_, _ = fmt.Fprintf(w, `{"metadata": {"resourceVersion": "5"}, "items": [%s]}`, s.items)
@@ -81,13 +86,13 @@ func (s *nodeServer) signIn(t *testing.T, server, token string) {
 	}
 }
 
-func mirrorOf(t *testing.T, s *nodeServer) *Mirror {
+func mirrorOf(t *testing.T, s *nodeServer, more ...*snapshot.Kind) *Mirror {
 	t.Helper()
 	testenv.Isolate(t)
 	server := httptest.NewTLSServer(s)
 	s.url, s.kubeconfig, s.events, s.token, s.items = server.URL, filepath.Join(t.TempDir(), "config"), make(chan string), "first", nodeJSON("a", 1)
 	s.signIn(t, s.url, "first")
-	m, err := NewMirror(Options{Kubeconfig: s.kubeconfig}, []*snapshot.Kind{snapshot.Nodes})
+	m, err := NewMirror(Options{Kubeconfig: s.kubeconfig}, append([]*snapshot.Kind{snapshot.Nodes}, more...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -179,6 +184,32 @@ func TestMirrorListsWhatItMayNotWatch(t *testing.T) {
 	await(t, m, "a remark", func(nodes []string, reads []*snapshot.Read) bool {
 		return len(nodes) == 1 && strings.Contains(reads[0].Remark, "may not be watched")
 	})
+}
+
+func TestADenialIsAFaultIfItIsNewOrOfEverything(t *testing.T) {
+	faultOf := func(m *Mirror) string { _, fault := m.Health(); return fault }
+	if fault := faultOf(mirrorOf(t, &nodeServer{mayNotList: true}, snapshot.Services)); fault != "" {
+		t.Errorf("what was never allowed is only unknown: got %q", fault)
+	}
+	if fault := faultOf(mirrorOf(t, &nodeServer{mayNotList: true})); !strings.Contains(fault, "denied") {
+		t.Errorf("with nothing allowed: got %q", fault)
+	}
+	s := &nodeServer{}
+	m := mirrorOf(t, s, snapshot.Services)
+	s.events <- " "
+	s.with(func() { s.mayNotList = true })
+	s.events <- event("ERROR", `{"kind": "Status", "code": 410, "reason": "Expired"}`)
+	await(t, m, "a fault", func([]string, []*snapshot.Read) bool { return strings.Contains(faultOf(m), "permission to list nodes") })
+}
+
+func TestASoundWatchGivesWayToAListThatIsDue(t *testing.T) {
+	s := &nodeServer{}
+	m := mirrorOf(t, s)
+	s.events <- " "
+	m.link.informers[snapshot.Nodes].relistAfter = time.Nanosecond
+	s.with(func() { s.items = nodeJSON("b", 20) })
+	s.events <- ""
+	awaitNodes(t, m, "b")
 }
 
 func TestOnlyWhatACheckSeesIsAChange(t *testing.T) {
