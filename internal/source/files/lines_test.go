@@ -82,10 +82,20 @@ func TestJoinLogs(t *testing.T) {
 	}
 }
 
-func TestAClusterInfoDump(t *testing.T) {
-	podLog := func(container, pod, log string) string {
-		return fmt.Sprintf("==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n", container, pod, log)
+func podLog(container, pod, log string) string {
+	return fmt.Sprintf("==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n", container, pod, log)
+}
+
+func TestADumpPastedTwiceKeepsItsPodsApart(t *testing.T) {
+	dump := servicesJSON + podLog("kube-proxy", "kube-system/kube-proxy-a", proxyMissed) + podLog("kube-proxy", "kube-system/kube-proxy-b", proxyFound)
+	_, s := readAll(t, tree{"dump": dump + dump})
+	machines := snapshot.MachinesOf(s).Seen()
+	if len(machines) != 2 || !machines[0].Settings.Has(snapshot.ProxyMissed) || !machines[1].Settings.Has(snapshot.ProxyFound) {
+		t.Errorf("got %+v", machines)
 	}
+}
+
+func TestAClusterInfoDump(t *testing.T) {
 	proxy := podLog("kube-proxy", "kube-system/kube-proxy-a", strings.TrimSpace(proxyMissed))
 	// Another pod's log quotes a node's log and a document, and ends in the middle of one.
 	shipper := podLog("main", "logging/shipper", proxyFound+packedNode+"\nkind: x\n{\n  \"apiVersion\":\n")

@@ -50,6 +50,9 @@ func (p *Part) addRecords(kubeconfigs []*snapshot.Kubeconfig, root string) {
 	}
 }
 
+// isOfAPod is true for a pod's log that lies in no machine's folder. One stream can hold those of many pods, and one pod's twice.
+func (p *Part) isOfAPod() bool { return p.Pod != "" && !p.Place.Certain }
+
 var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
 
 // group sorts parts into machines. Loose files of one folder are one machine's,
@@ -58,7 +61,7 @@ func group(parts []*Part) map[string][]*Part {
 	byRoot := snapshot.GroupBy(parts, func(p *Part) []string {
 		named := machineInName.FindString(p.Place.Path)
 		switch {
-		case p.Pod != "" && !p.Place.Certain:
+		case p.isOfAPod():
 			return []string{p.Read.Source + " " + p.Pod}
 		case named != "" && p.Place.isLoose() && !snapshot.HasWord(p.Place.Root, named):
 			p.Place.Certain = false
@@ -71,7 +74,7 @@ func group(parts []*Part) map[string][]*Part {
 		apart := repeatsAJob(slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return !p.Place.isLoose() }))
 		for _, p := range parts {
 			key := root
-			if apart && p.Place.isLoose() {
+			if apart && p.Place.isLoose() && !p.isOfAPod() {
 				key, p.Place.Certain = p.Read.Source, false
 			}
 			groups[key] = append(groups[key], p)
