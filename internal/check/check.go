@@ -31,6 +31,8 @@ type Check struct {
 	Installers Fields
 	// OnDestroyed is set if it also runs where a plan leaves no cluster.
 	OnDestroyed bool
+	// Overlooks is set if its subjects depend on who runs it. A baseline's finding on a subject that it overlooks is not resolved.
+	Overlooks func(s *snapshot.Snapshot, subject string) bool
 	// Page is its manual, in Markdown.
 	Page string
 	Run  func(*Pass)

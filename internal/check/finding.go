@@ -105,6 +105,8 @@ type Outcome struct {
 	Check   string `json:"check"`
 	Cluster string `json:"cluster,omitempty"`
 	Status  Status `json:"status"`
+	// Read names the kinds that a check with findings was given, so that a later run on less resolves none of them.
+	Read []string `json:"read,omitempty"`
 }
 
 // Unchecked is a list of subjects that the input did not hold, while it held others.

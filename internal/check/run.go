@@ -122,6 +122,10 @@ func (p *Pass) result() (result Result) {
 	case p.passed || len(result.Findings) > 0:
 		status = Passed
 	}
-	result.Outcomes = []Outcome{{p.check.Name, cluster, status}}
+	outcome := Outcome{Check: p.check.Name, Cluster: cluster, Status: status}
+	if len(result.Findings) > 0 {
+		outcome.Read = p.check.kindsIn(p.Snapshot)
+	}
+	result.Outcomes = []Outcome{outcome}
 	return result
 }

@@ -65,16 +65,10 @@ func (s *settings) review(namespace string) *accept.Review {
 // judge runs the checks on each cluster, and marks the findings.
 func (s *settings) judge(selected []*check.Check, clusters []snapshot.Change, reads []*snapshot.Read, namespace string) (all check.Result, notices []check.Notice) {
 	review := s.review(namespace)
-	var read []string
-	for _, r := range reads {
-		if r.Status == snapshot.StatusRead {
-			read = append(read, r.Source)
-		}
-	}
 	for _, cluster := range clusters {
 		result := check.Run(selected, cluster, namespace)
 		if s.baseline != nil {
-			s.baseline.Mark(&result, check.Sight{Namespace: namespace, Files: read, Misses: cluster.After.Misses})
+			s.baseline.Mark(&result, check.SightOf(selected, cluster.After, reads, namespace))
 		}
 		review.Mark(cluster.After, &result)
 		all.Append(result)

@@ -60,8 +60,18 @@ func SubjectObjects(s *Snapshot) iter.Seq2[string, []*Meta] {
 	}
 }
 
-// Misses reports whether a subject is a Kubernetes object that was neither read nor seen to be absent.
+// Has reports whether a record or a list of the kind was read.
+func (s *Snapshot) Has(kind *Kind) bool { return s.tables[kind].isGiven() }
+
+// Misses reports whether a subject is an object, instance or node group that was neither read nor seen to be absent.
 func (s *Snapshot) Misses(subject string) bool {
+	switch kind, key, _ := strings.Cut(subject, "/"); kind {
+	case "instance":
+		return InstancesOf(s).Get(key).Gap() != nil
+	case "nodegroup":
+		_, isSelfManaged := ScalingGroupsOf(s).Find(key)
+		return !isSelfManaged && NodeGroupsOf(s).Get(key).Gap() != nil
+	}
 	for _, table := range subjectTables {
 		if key, ok := strings.CutPrefix(subject, table.word+"/"); ok {
 			return table.misses(s, key)

@@ -92,6 +92,8 @@ func (t *Table[T]) Gap() *fact.Gap { return t.gap }
 // Doubt returns the gap if a plan may add records that are not known, and otherwise nil.
 func (t *Table[T]) Doubt() *fact.Gap { return t.doubt }
 
+func (t *Table[T]) isGiven() bool { return len(t.byKey)+len(t.covered) > 0 }
+
 // Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
 func (t *Table[T]) Unlisted() *fact.Gap {
 	if _, all := t.covered[Everywhere]; all || (len(t.covered) > 0 && !t.gap.Tried) {
@@ -107,11 +109,12 @@ func originOf(record Record) fact.Origin {
 	return fact.Origin{}
 }
 
-// filler is the side of a table that only Build and a Trial see.
+// filler is the side of a table that only this package sees.
 type filler interface {
 	add(Record)
 	cover(List, fact.Origin)
 	freeze()
+	isGiven() bool
 
 	find(key string) (Record, bool)
 	set(Record)

@@ -78,7 +78,7 @@ func isPremise(name string, data []byte) bool {
 	return name == "manifests.json" || name == "plan.json" || strings.HasPrefix(name, "manifests/") || strings.Contains(string(data), "disableSecurityGroupIngress")
 }
 
-// Withholding input never creates a finding, and never turns one into a pass.
+// Withholding input never creates a finding, never turns one into a pass, and resolves none of a baseline.
 func (suite Suite) withholding(t *testing.T) {
 	type world struct {
 		Scenario
@@ -98,7 +98,8 @@ func (suite Suite) withholding(t *testing.T) {
 		for _, name := range withheld {
 			delete(saved, name)
 		}
-		cluster := testcluster.Read(t, saved).Clusters[0]
+		input := testcluster.Read(t, saved)
+		cluster := input.Clusters[0]
 		partial := check.Run(suite.Checks, cluster, "")
 		where := fmt.Sprintf("%q without %v", w.Name, withheld)
 		if len(partial.Crashes) > 0 {
@@ -124,6 +125,15 @@ func (suite Suite) withholding(t *testing.T) {
 					t.Fatalf("%s: %s is %s", where, c.Name, status)
 				}
 			}
+		}
+
+		isResolved := func(f check.Finding) bool { return f.Change == check.Resolved }
+		baseline := w.full
+		baseline.Findings = slices.DeleteFunc(slices.Clone(w.full.Findings), isResolved)
+		partial.Findings = slices.DeleteFunc(partial.Findings, isResolved)
+		partial.CompareWithEarlier(baseline, check.SightOf(suite.Checks, cluster.After, input.Reads, ""))
+		if i := slices.IndexFunc(partial.Findings, isResolved); i >= 0 {
+			t.Fatalf("%s: a baseline's finding is resolved: %s on %v", where, partial.Findings[i].Check, partial.Findings[i].Subjects)
 		}
 	})
 }

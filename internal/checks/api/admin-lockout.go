@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"slices"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -34,8 +35,9 @@ var adminLockout = &check.Check{
 	Installers: check.Fields{
 		Eksctl: "add under accessConfig.accessEntries a role that will last, with AmazonEKSClusterAdminPolicy and the accessScope cluster.",
 	},
-	Page: adminLockoutPage,
-	Run:  checkAdmins,
+	Overlooks: isAnotherCaller,
+	Page:      adminLockoutPage,
+	Run:       checkAdmins,
 }
 
 func checkAdmins(p *check.Pass) {
@@ -87,16 +89,36 @@ func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []s
 	return fault
 }
 
+// signsInAs returns the ARN that the cluster sees: the role that the current kubeconfig assumes, or else the caller's own.
+func signsInAs(s *snapshot.Snapshot, caller *snapshot.Caller) (string, fact.Origin) {
+	for _, k := range snapshot.KubeconfigsOf(s).Seen() {
+		if k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) {
+			return k.Role, k.From
+		}
+	}
+	return caller.ARN, caller.From
+}
+
+func nameAndSubject(principal signin.Principal) (name, subject string) {
+	name = cmp.Or(principal.Name, principal.Kind) // the root user has none
+	return name, principal.Kind + "/" + name
+}
+
+func isAnotherCaller(s *snapshot.Snapshot, subject string) bool {
+	kind, _, _ := strings.Cut(subject, "/")
+	return slices.Contains([]string{"role", "user", "federated-user", "root"}, kind) && !slices.ContainsFunc(snapshot.CallersOf(s).Seen(), func(caller *snapshot.Caller) bool {
+		arn, _ := signsInAs(s, caller)
+		_, own := nameAndSubject(signin.Parse(arn))
+		return own == subject
+	})
+}
+
 func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 	s := p.Snapshot
-	arn, from := caller.ARN, caller.From
-	assumes := func(k *snapshot.Kubeconfig) bool { return k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) }
-	if i := slices.IndexFunc(snapshot.KubeconfigsOf(s).Seen(), assumes); i >= 0 {
-		arn, from = snapshot.KubeconfigsOf(s).Seen()[i].Role, snapshot.KubeconfigsOf(s).Seen()[i].From
-	}
+	arn, from := signsInAs(s, caller)
 	principal := signin.Parse(arn)
-	name := cmp.Or(principal.Name, principal.Kind) // the root user has none
-	subjects := []string{principal.Kind + "/" + name}
+	name, subject := nameAndSubject(principal)
+	subjects := []string{subject}
 	found := signin.Of(s, signin.Query{Principal: principal})
 	switch m := found.Value(); {
 	case p.Lacks(subjects, found.Gap()):

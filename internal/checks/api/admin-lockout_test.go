@@ -2,6 +2,7 @@ package api
 
 import (
 	"slices"
+	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -60,6 +61,31 @@ var lockoutScenarios = []scenario{
 		Says:  []string{"can-i"},
 	},
 	{Name: "no bindings were read", Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("ops")), Want: check.Undecided},
+}
+
+func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
+	only := []*check.Check{adminLockout}
+	run := func(changes ...func(*Cluster)) (check.Result, check.Sight) {
+		input := Read(t, With(OnManagedEKS, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
+		return check.Run(only, input.Clusters[0], ""), check.SightOf(only, input.Clusters[0].After, input.Reads, "")
+	}
+	adminCalls := File("aws/caller.json", Object{"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me"})
+	pipelineIsAdmin := AWSAuth(`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`)
+	earlier, _ := run(adminIn("system:masters"), pipelineCalls)
+	for name, test := range map[string]struct {
+		changes  []func(*Cluster)
+		resolved int
+	}{
+		"no caller":      {[]func(*Cluster){adminIn("system:masters")}, 0},
+		"another caller": {[]func(*Cluster){adminIn("system:masters"), adminCalls}, 0},
+		"now mapped":     {[]func(*Cluster){pipelineIsAdmin, pipelineCalls}, 1},
+	} {
+		result, sight := run(test.changes...)
+		result.CompareWithEarlier(earlier, sight)
+		if len(result.Findings) != test.resolved || (test.resolved > 0 && result.Findings[0].Change != check.Resolved) {
+			t.Errorf("%s: got %+v, want %d resolved", name, result.Findings, test.resolved)
+		}
+	}
 }
 
 func entryInState(name string) Object {
