@@ -3,11 +3,14 @@ package baseline
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func TestEverySchemaOpensWhole(t *testing.T) {
@@ -23,6 +26,14 @@ func TestEverySchemaOpensWhole(t *testing.T) {
 		f := b.earlier.Findings[0]
 		if f.Check != "lb-zone-missing" || f.Severity != check.Error || f.Subjects[0] != "service/shop/orders" || len(f.Evidence) == 0 || len(f.Remedy.Commands()) != 2 {
 			t.Errorf("schema %d gives %+v", schema, f)
+		}
+		// Kinds are stored by name, so a new name needs a migration.
+		read, kinds := b.earlier.Outcomes[0].Read, check.Needs(checks.All())
+		isGone := func(name string) bool {
+			return !slices.ContainsFunc(kinds, func(kind *snapshot.Kind) bool { return kind.Name == name })
+		}
+		if len(read) == 0 || slices.ContainsFunc(read, isGone) {
+			t.Errorf("schema %d gives the kinds %q", schema, read)
 		}
 	}
 }
