@@ -81,6 +81,10 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 			if calls := i.read(scriptCalls); strings.Count(calls, "bootstrap.sh") > 1 {
 				t.Errorf("the script ran again:\n%s", calls)
 			}
+			// An early nodeadm only starts the kubelet, which does nothing to one that runs.
+			if calls := i.read(scriptCalls); system == "al2023" && !strings.HasSuffix(calls, "systemctl restart kubelet\n") {
+				t.Errorf("the kubelet keeps its old settings:\n%s", calls)
+			}
 			i.expectRight(system)
 		})
 		t.Run(system+" with an early bootstrapper", func(t *testing.T) {

@@ -97,8 +97,11 @@ func withEverythingToRead(t *testing.T) *cluster {
 		list=$(aws ec2 create-managed-prefix-list --prefix-list-name offices --max-entries 1 --address-family IPv4 --query PrefixList.PrefixListId --output text)
 		aws ec2 authorize-security-group-ingress --group-id %[3]s --ip-permissions "IpProtocol=tcp,FromPort=22,ToPort=22,PrefixListIds=[{PrefixListId=$list}]"
 		options=$(aws ec2 create-dhcp-options --dhcp-configurations Key=domain-name,Values=ec2.internal --query DhcpOptions.DhcpOptionsId --output text)
-		aws ec2 associate-dhcp-options --dhcp-options-id "$options" --vpc-id %[4]s`,
-		ownImage, c.subnets["private-a"], c.nodeGroup, c.vpc))
+		aws ec2 associate-dhcp-options --dhcp-options-id "$options" --vpc-id %[4]s
+		aws autoscaling create-launch-configuration --launch-configuration-name early --image-id %[1]s --instance-type m5.large
+		aws autoscaling create-auto-scaling-group --auto-scaling-group-name early --launch-configuration-name early \
+			--min-size 0 --max-size 1 --vpc-zone-identifier %[2]s --tags Key=%[5]s,Value=owned`,
+		ownImage, c.subnets["private-a"], c.nodeGroup, c.vpc, clusterKey))
 	// So many roles are listed, and not asked for one by one.
 	var accounts strings.Builder
 	for i := range 25 {

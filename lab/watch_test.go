@@ -38,7 +38,8 @@ func startSecondServer(t *testing.T) (stop func()) {
 func startWatch(t *testing.T, variables ...string) {
 	t.Helper()
 	var log strings.Builder
-	cmd := exec.CommandContext(t.Context(), "kubeseam", "watch", "--aws-interval=10s")
+	// A fault that takes memory without end must not take the machine's.
+	cmd := exec.CommandContext(t.Context(), "prlimit", "--data=1073741824", "kubeseam", "watch", "--aws-interval=10s")
 	cmd.Env, cmd.Stderr, cmd.Cancel = append(os.Environ(), variables...), &log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	must(0, cmd.Start())(t)
 	t.Cleanup(func() {

@@ -55,7 +55,18 @@ func writePolicy() string {
 			actions = append(actions, kind.Rights()...)
 		}
 	}
-	return iamPolicy(actions)
+	// With no condition, the right to pass any role would lead to every other right.
+	const passRole = `, {
+    "Effect": "Allow",
+    "Resource": "*",
+    "Action": "iam:PassRole",
+    "Condition": {"StringEqualsIfExists": {"iam:PassedToService": "eks.amazonaws.com"}}
+  }]`
+	policy := iamPolicy(slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return action == "iam:PassRole" }))
+	if slices.Contains(actions, "iam:PassRole") {
+		policy = strings.Replace(policy, "\n  }]", "\n  }"+passRole, 1)
+	}
+	return policy
 }
 
 func iamPolicy(actions []string) string {

@@ -118,5 +118,10 @@ func Needs(checks []*Check) []*snapshot.Kind {
 			}
 		}
 	}
+	for _, kind := range snapshot.Kinds() {
+		if kind.Joins != nil && slices.Contains(kinds, kind.Joins) && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
 	return kinds
 }

@@ -65,5 +65,9 @@ func (r *Result) lingering() func(Finding) bool {
 	}
 }
 
-// ChangeTopic holds the checks on a plan itself, whose findings are always new.
+// ChangeTopic holds the checks that exist only for changes.
 const ChangeTopic = "change"
+
+// planPrefix begins the names of the checks on a Terraform plan itself. Their findings are always new:
+// that one plan was allowed to replace a cluster says nothing of the next.
+const planPrefix = "plan-"

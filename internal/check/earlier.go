@@ -88,7 +88,19 @@ func (r *Result) comparableWith(earlier Result, sight Sight) map[[2]string]Statu
 func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
 	statuses := r.comparableWith(earlier, sight)
 	was := map[string]Finding{}
+	earlierByID, presentByID := byID(earlier.Findings), byID(r.Findings)
+	unmatched := snapshot.GroupBy(r.Findings, func(f Finding) []string {
+		if _, isMatched := earlierByID[f.ID]; isMatched {
+			return nil
+		}
+		return []string{f.Check}
+	})
 	for _, f := range earlier.Findings {
+		if _, isMatched := presentByID[f.ID]; isMatched {
+			f = sight.relocate(f, nil)
+		} else {
+			f = sight.relocate(f, unmatched)
+		}
 		was[f.ID] = f
 	}
 	for i, f := range r.Findings {

@@ -131,7 +131,7 @@ func (p *Pass) merge(cause string, faults []Fault) Finding {
 	cluster := p.Snapshot.Cluster.Name.Value()
 	f := Finding{
 		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
-		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why, isOfPlan: p.check.Topic == ChangeTopic,
+		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why, isOfPlan: strings.HasPrefix(p.check.Name, planPrefix),
 	}
 	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
 	edits := map[edit.Edit]bool{}

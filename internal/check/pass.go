@@ -18,7 +18,7 @@ type Pass struct {
 
 	passed   bool
 	faults   map[string][]Fault // by cause
-	unknowns map[string]*Unknown
+	unknowns map[string]*need   // by what is needed
 	unlisted []*fact.Gap
 }
 
@@ -59,8 +59,13 @@ func isIn(namespace, subject string) bool {
 // OK records that a subject was judged and is fine.
 func (p *Pass) OK() { p.passed = true }
 
-// Fail records a fault.
+// Fail records a fault. One that rests on a placeholder is unknown instead, since that value is yet to be filled in.
 func (p *Pass) Fail(fault Fault) {
+	isUnfilled := func(e fact.Evidence) bool { return p.Snapshot.IsUnfilled(e.Value) }
+	if slices.ContainsFunc(fault.Evidence, isUnfilled) || slices.ContainsFunc(fault.Examples, isUnfilled) {
+		p.Unknown(snapshot.PlaceholderGap, fault.Subjects...)
+		return
+	}
 	if fault.Severity == 0 {
 		fault.Severity = p.check.Severity
 	}
@@ -69,13 +74,23 @@ func (p *Pass) Fail(fault Fault) {
 
 // Unknown records that the subjects, or with none the whole check, cannot be judged without what gap names.
 func (p *Pass) Unknown(gap *fact.Gap, subjects ...string) {
-	unknown := p.unknowns[gap.Needs]
-	if unknown == nil {
-		unknown = &Unknown{Check: p.check.Name, Cluster: p.Snapshot.Cluster.Name.Value(), Needs: gap.Needs, Get: gap.Get}
-		p.unknowns[gap.Needs] = unknown
+	n := p.unknowns[gap.Needs]
+	if n == nil {
+		n = &need{gap: gap}
+		p.unknowns[gap.Needs] = n
 	}
-	unknown.Subjects = append(unknown.Subjects, subjects...)
-	unknown.whole = unknown.whole || len(subjects) == 0
+	n.subjects = append(n.subjects, subjects...)
+	n.whole = n.whole || len(subjects) == 0
+	if gap.Kind == n.gap.Kind {
+		n.keys = append(n.keys, gap.Key)
+	}
+}
+
+// A need is one missing thing, with all the subjects that wait for it, and the keys of the records that they want.
+type need struct {
+	gap            *fact.Gap
+	keys, subjects []string
+	whole          bool
 }
 
 // Lacks calls Unknown for the first gap that is not nil, and reports whether there was one.

@@ -44,6 +44,23 @@ func (r *Result) KeepIntroduced() {
 // Run checks one cluster. If anything was proposed for it, the checks run before
 // and after, and each finding is marked. A namespace other than "" filters the subjects.
 func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
+	result := runOnCopies(checks, cluster, namespace)
+	for _, rival := range cluster.Rivals {
+		result.addRival(runOnCopies(checks, rival(), namespace))
+	}
+	result.fold()
+	return result
+}
+
+func runOnCopies(checks []*Check, cluster snapshot.Change, namespace string) Result {
+	result := runOnChange(checks, cluster, namespace)
+	for _, other := range cluster.Copies {
+		result.keepAgreed(runOnChange(checks, other.Build(), namespace), other.Gap)
+	}
+	return result
+}
+
+func runOnChange(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	result := runOn(checks, cluster.After, namespace)
 	if cluster.Before != nil {
 		result.compare(runOn(checks, cluster.Before, namespace))
@@ -55,7 +72,6 @@ func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 			adviseInstaller(cluster.After, c, &result.Findings[i])
 		}
 	}
-	result.fold()
 	return result
 }
 
@@ -64,7 +80,7 @@ func runOn(checks []*Check, s *snapshot.Snapshot, namespace string) Result {
 	var wg sync.WaitGroup
 	for i, c := range checks {
 		wg.Go(func() {
-			p := &Pass{Snapshot: s, check: c, namespace: namespace, faults: map[string][]Fault{}, unknowns: map[string]*Unknown{}}
+			p := &Pass{Snapshot: s, check: c, namespace: namespace, faults: map[string][]Fault{}, unknowns: map[string]*need{}}
 			results[i] = p.run()
 		})
 	}
@@ -101,16 +117,18 @@ func (p *Pass) result() (result Result) {
 		if judgedNothing {
 			p.Unknown(gap)
 		} else {
-			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, gap.Get})
+			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, p.Snapshot.Cluster.Hint(gap)})
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(p.faults)) {
 		result.Findings = append(result.Findings, p.merge(cause, p.faults[cause]))
 	}
 	for _, needs := range slices.Sorted(maps.Keys(p.unknowns)) {
-		unknown := *p.unknowns[needs]
-		unknown.Subjects = p.tidy(unknown.Subjects)
-		result.Unknown = append(result.Unknown, unknown)
+		n := p.unknowns[needs]
+		result.Unknown = append(result.Unknown, Unknown{
+			Check: p.check.Name, Cluster: cluster, Needs: needs, Get: p.Snapshot.Cluster.Hint(n.gap, n.keys...),
+			Subjects: p.tidy(n.subjects), whole: n.whole,
+		})
 	}
 
 	status := NotApplicable

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +30,8 @@ type checkOptions struct {
 	failOn       check.Severity
 	strict, node bool
 	newOnly      bool
+	verbose      bool
+	readsStdin   bool
 }
 
 func newCheckCommand(streams Streams) *cobra.Command {
@@ -67,6 +68,7 @@ Exit codes, the first that holds:
 	o.addOutputFlag(flags, checkFormats)
 	o.addSelectionFlags(flags)
 	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what is introduced, by a plan or since the baseline")
+	flags.BoolVar(&o.verbose, "verbose", false, "list all that could not be decided, and every file that was skipped")
 	flags.StringVar(&o.baselinePath, "baseline", "", "mark findings against this earlier JSON `report`")
 	o.addVerdictFlags(flags)
 	return cmd
@@ -95,7 +97,7 @@ func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 }
 
 func (o *checkOptions) takePaths(paths []string, streams Streams) error {
-	o.source.Files = files.Find(paths, streams.In)
+	o.source.Files, o.readsStdin = files.Find(paths, streams.In), slices.Contains(paths, "-")
 	if o.source.Live = o.source.Live || len(paths) == 0; o.source.Probe && !o.source.Live {
 		return errors.New("--probe uses the network, so with PATHs it needs --live too")
 	}
@@ -144,6 +146,9 @@ func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*
 	add, stop := showProgress(streams.Err)
 	defer stop()
 	o.source.Progress = add
+	if o.source.AWS.Session == nil {
+		o.source.AWS.Session = newSession(streams, o.readsStdin, stop)
+	}
 	return source.Gather(ctx, o.source)
 }
 
@@ -156,6 +161,9 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
+	if input.ConcernsNoCluster() {
+		return o.reportNothing(streams, input, selected)
+	}
 	result, notices := o.judge(selected, input.Clusters, input.Reads, o.source.Namespace)
 	if o.newOnly {
 		result.KeepIntroduced()
@@ -163,6 +171,7 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	r := report.New(result, input.Reads)
 	r.Version, r.Catalogue, r.Clusters = version(), selected, input.Clusters
 	r.Notices, r.FailOn, r.Strict = notices, o.failOn, o.strict
+	r.Verbose = o.verbose
 	refusal := o.requireChange(input)
 	if refusal != nil {
 		r.Errors = append(r.Errors, refusal.Error())
@@ -177,6 +186,21 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	return o.finish(streams, input, result, len(result.Unknown) > 0)
 }
 
+// reportNothing lets a pipeline pass a change that is none of kubeseam's business.
+func (o *checkOptions) reportNothing(streams Streams, input source.Input, selected []*check.Check) error {
+	var result check.Result
+	for _, c := range selected {
+		result.Outcomes = append(result.Outcomes, check.Outcome{Check: c.Name, Status: check.NotApplicable})
+	}
+	r := report.New(result, input.Reads)
+	r.Version, r.Catalogue, r.FailOn, r.ConcernsNoCluster = version(), selected, o.failOn, true
+	r.Notices = []check.Notice{{Source: "the input", Message: "it holds nothing that concerns a cluster on AWS"}}
+	if err := writeReport(streams.Out, o.output, r, false); err != nil {
+		return fmt.Errorf("write the report: %w", err)
+	}
+	return nil
+}
+
 func (o *checkOptions) requireChange(input source.Input) error {
 	// Given a state for a plan, or nothing at all, the gate would always pass.
 	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && o.baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
@@ -187,8 +211,8 @@ func (o *checkOptions) requireChange(input source.Input) error {
 
 // complainOfReads says what could not be read, each cause once, and reports whether that fails the run.
 func complainOfReads(streams Streams, input source.Input) (failed bool) {
-	const mostSkipped = 10
-	said, skipped, isEmpty := map[string]bool{}, 0, input.IsEmpty()
+	said, isEmpty := map[string]bool{}, input.IsEmpty()
+	var skipped []*snapshot.Read
 	for _, read := range input.Reads {
 		failed = failed || read.Fatal
 		message := read.Source + ": " + read.Detail
@@ -196,10 +220,8 @@ func complainOfReads(streams Streams, input source.Input) (failed bool) {
 		case read.Live && !read.Routine && (read.Fatal || read.Status == snapshot.StatusSkipped):
 			message = read.Detail
 		case read.Fatal:
-		case isEmpty && skipped < mostSkipped:
-			message = read.Source + ": " + cmp.Or(read.Remark, read.Detail)
-			skipped++
 		default:
+			skipped = append(skipped, read)
 			continue
 		}
 		if !said[message] {
@@ -208,6 +230,9 @@ func complainOfReads(streams Streams, input source.Input) (failed bool) {
 		}
 	}
 	if isEmpty {
+		for _, line := range report.WhyNothing(skipped) {
+			streams.complain(line)
+		}
 		streams.complain("nothing to check")
 	}
 	return failed || isEmpty

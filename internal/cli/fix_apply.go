@@ -119,7 +119,7 @@ func (a *application) connect(ctx context.Context) *live.World {
 		opts.Kubernetes = &a.source.Kubernetes
 	}
 	if a.input.Region != "" {
-		opts.AWS = &aws.Options{Profile: cluster.Access.Profile, Region: a.input.Region}
+		opts.AWS = &aws.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: a.source.AWS.Session}
 	}
 	world := live.Connect(ctx, opts)
 	world.Place.Cluster = cluster.Name.Value()
@@ -221,7 +221,8 @@ func (a *application) sumUp(j *journal.Journal, entries []*journal.Entry) {
 	})
 	sayChanges(a.prose(), "Perhaps done, since no answer came:", done.Uncertain, false)
 	sayChanges(a.prose(), "Not done:", done.NotMade, false)
-	if len(j.Fixes) == 0 {
+	// A change is sent only once the journal has it.
+	if !j.IsSaved() {
 		say(a.prose(), "Nothing was changed.")
 		return
 	}

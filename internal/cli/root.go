@@ -10,6 +10,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kubeseam/kubeseam/internal/memory"
+
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -44,6 +46,7 @@ var errInterrupted = errors.New("interrupted")
 
 // Main runs the process's command line, and returns its exit code.
 func Main() int {
+	memory.Economise()
 	klog.SetLogger(logr.Discard()) // client-go's failures are reported in plain words
 
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -16,7 +16,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/files"
 )
 
-const defaultIgnoreFile = ".kubeseam.yaml"
+const (
+	defaultIgnoreFile = ".kubeseam.yaml"
+	// mostIgnoreMiB has room for ten thousand entries. The file is parsed whole, into a tree a hundred times its size.
+	mostIgnoreMiB = 1
+)
 
 // settings are the files in which a user says how findings count.
 type settings struct {
@@ -37,7 +41,7 @@ func (s *settings) load() (err error) {
 	if s.ignore, err = s.readIgnoreFile(); err != nil || s.baselinePath == "" {
 		return err
 	}
-	text, err := files.ReadText(s.baselinePath)
+	text, err := files.ReadReport(s.baselinePath)
 	if err != nil {
 		return fmt.Errorf("the baseline cannot be read: %w", err)
 	}
@@ -49,7 +53,7 @@ func (s *settings) readIgnoreFile() (*accept.File, error) {
 	if s.ignorePath == "" {
 		return &accept.File{}, nil
 	}
-	text, err := files.ReadText(s.ignorePath)
+	text, err := files.ReadText(s.ignorePath, mostIgnoreMiB)
 	if errors.Is(err, fs.ErrNotExist) && !s.ignoreFlag.Changed {
 		return &accept.File{}, nil
 	} else if err != nil {

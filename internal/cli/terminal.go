@@ -54,8 +54,8 @@ func showProgress(w io.Writer) (add func(objects int), stop func()) {
 			}
 		}
 	})
-	return add, func() {
+	return add, sync.OnceFunc(func() {
 		close(done)
 		wg.Wait()
-	}
+	})
 }

@@ -76,6 +76,7 @@ func (o *watchOptions) run(ctx context.Context, streams Streams) error {
 	}
 	selected, err := o.selectChecks()
 	if err == nil {
+		o.source.AWS.Session = newSession(streams, false, func() {})
 		err = o.prepare(selected)
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package edit
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,25 +12,7 @@ import (
 )
 
 // A Shell writes commands that reach one cluster.
-type Shell struct{ Cluster snapshot.Cluster }
-
-// AWS returns an AWS CLI command for the cluster's region and profile.
-func (sh Shell) AWS(words ...string) string {
-	return shell.Join(slices.Concat([]string{"aws"}, words, flag("--region", sh.Cluster.Region), flag("--profile", sh.Cluster.Access.Profile))...)
-}
-
-// Kubectl returns a kubectl command for the cluster, in a namespace unless that is "".
-func (sh Shell) Kubectl(namespace string, words ...string) string {
-	access := sh.Cluster.Access
-	return shell.Join(slices.Concat([]string{"kubectl"}, flag("-n", namespace), words, flag("--kubeconfig", access.Kubeconfig), flag("--context", access.Context))...)
-}
-
-func flag(name, value string) []string {
-	if value == "" {
-		return nil
-	}
-	return []string{name, value}
-}
+type Shell struct{ snapshot.Cluster }
 
 // Commands returns what makes the edits by hand. Neighbours that set one tag alike share a command.
 func (sh Shell) Commands(edits []Edit) (commands []string) {
@@ -96,20 +79,39 @@ func (sh Shell) inAWS(e Edit, ids []string) string {
 		return sh.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", id) +
 			" --launch-template " + shell.Quote("LaunchTemplateId="+e.Field+",Version=") + `"` + sh.NewestVersion(e.Field) + `"`
 	default:
-		// User data holds secrets, so it goes from one command to the next without being shown.
-		fetch := sh.AWS("ec2", "describe-launch-template-versions", "--launch-template-id", id, "--versions", e.Base,
-			"--query", "LaunchTemplateVersions[0].LaunchTemplateData.UserData", "--output", "text")
-		create := sh.AWS("ec2", "create-launch-template-version", "--launch-template-id", id, "--source-version", e.Base,
-			"--version-description", e.VersionNote(), "--query", "LaunchTemplateVersion.VersionNumber")
-		return fmt.Sprintf(`data=$(%s | base64 -d | %s | base64 | tr -d '\n') && [ -n "$data" ] && %s --launch-template-data "{\"UserData\":\"$data\"}"`,
-			fetch, shell.Join("sed", "-E", e.Substitution().script()), create)
+		return sh.newVersion(e)
 	}
 }
 
-// NewestVersion returns a command substitution that gives the number of a launch template's newest version.
+// newVersion passes the user data from one command to the next without showing it, since it holds secrets.
+// A source version does not pass on the snapshots of its volumes, so those are given again.
+func (sh Shell) newVersion(e Edit) string {
+	fetch := func(query, output string) string {
+		return sh.AWS("ec2", "describe-launch-template-versions", "--launch-template-id", e.Key(), "--versions", e.Base,
+			"--query", "LaunchTemplateVersions[0].LaunchTemplateData."+query, "--output", output)
+	}
+	create := sh.AWS("ec2", "create-launch-template-version", "--launch-template-id", e.Key(), "--source-version", e.Base,
+		"--version-description", e.VersionNote(), "--query", "LaunchTemplateVersion.VersionNumber", "--output", "text")
+	return strings.Join([]string{
+		fmt.Sprintf(`data=$(%s | base64 -d | %s | base64 | tr -d '\n')`, fetch("UserData", "text"), shell.Join("sed", "-E", e.Substitution().script())),
+		`[ -n "$data" ]`,
+		"disks=$(" + fetch("BlockDeviceMappings || `[]`", "json") + ")",
+		versionVariable(e.Key()) + "=$(" + create + ` --launch-template-data "{\"UserData\":\"$data\",\"BlockDeviceMappings\":$disks}")`,
+	}, " && ")
+}
+
+var notInVariable = regexp.MustCompile(`[^A-Za-z0-9]`)
+
+func versionVariable(template string) string {
+	return "version_" + notInVariable.ReplaceAllString(template, "_")
+}
+
+// NewestVersion returns shell text that gives the number of the launch template version which an earlier command
+// has made. In another shell it asks EC2, whose answer can lag.
 func (sh Shell) NewestVersion(template string) string {
-	return "$(" + sh.AWS("ec2", "describe-launch-template-versions", "--launch-template-id", template, "--versions", Latest,
-		"--query", "LaunchTemplateVersions[0].VersionNumber", "--output", "text") + ")"
+	ask := sh.AWS("ec2", "describe-launch-template-versions", "--launch-template-id", template, "--versions", Latest,
+		"--query", "LaunchTemplateVersions[0].VersionNumber", "--output", "text")
+	return "${" + versionVariable(template) + ":-$(" + ask + ")}"
 }
 
 func permissionArgument(rule snapshot.GroupRule) string {

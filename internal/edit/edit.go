@@ -104,3 +104,19 @@ func (e Edit) Other(v Value) Value {
 func (e Edit) What() string { return strings.TrimSpace(kinds[e.Kind].noun + " " + e.Field) }
 
 func (e Edit) String() string { return e.What() + " of " + e.Target }
+
+// IsDeletedByUndo reports whether the edit makes a thing of its own, so that taking it back deletes that.
+func (e Edit) IsDeletedByUndo() bool {
+	return e.Kind == ClassCopy || e.Kind == AccessEntry || e.Kind == Rule || e.Kind == AuthLine
+}
+
+// Made names that thing.
+func (e Edit) Made() string {
+	switch {
+	case e.Kind == ClassCopy:
+		return e.Target
+	case e.Kind == AuthLine && e.Base == NoMap:
+		return "the " + e.String() + ", with the ConfigMap if it holds nothing else"
+	}
+	return "the " + e.String()
+}

@@ -75,7 +75,7 @@ var kinds = map[Kind]traits{
 	VPCAttribute: {InAWS, "", "vpc", "ec2:DescribeVpcAttribute ec2:ModifyVpcAttribute", false},
 	Rule: {InAWS, "rule", "securitygroup", "ec2:DescribeSecurityGroups ec2:AuthorizeSecurityGroupIngress ec2:AuthorizeSecurityGroupEgress " +
 		"ec2:RevokeSecurityGroupIngress ec2:RevokeSecurityGroupEgress", false},
-	AccessEntry:    {InAWS, "access entry for", "cluster", "eks:DescribeAccessEntry eks:CreateAccessEntry eks:DeleteAccessEntry", false},
+	AccessEntry:    {InAWS, "access entry for", "cluster", "eks:DescribeAccessEntry eks:CreateAccessEntry eks:DeleteAccessEntry iam:PassRole", false},
 	UserData:       {InAWS, "user data's", "launchtemplate", "ec2:DescribeLaunchTemplateVersions ec2:CreateLaunchTemplateVersion", false},
 	DefaultVersion: {InAWS, "default version", "launchtemplate", "ec2:DescribeLaunchTemplateVersions ec2:ModifyLaunchTemplate", false},
 	GroupVersion:   {InAWS, "version of template", "autoscalinggroup", "autoscaling:DescribeAutoScalingGroups autoscaling:UpdateAutoScalingGroup ec2:DescribeLaunchTemplateVersions", false},
@@ -85,7 +85,7 @@ var kinds = map[Kind]traits{
 	Server:      {InKubernetes, "server", "configmap", "get update", false},
 	ProxyName:   {InKubernetes, "added flag of container", "daemonset", "get update", false},
 	SolverClass: {InKubernetes, "", "issuer clusterissuer", "get update", false},
-	ClassCopy:   {InKubernetes, "content", "storageclass", "get create delete", false},
+	ClassCopy:   {InKubernetes, "content", "storageclass", "get list create delete", false},
 	Resync:      {InKubernetes, "annotation", "service ingress", "get update", true},
 	Restart:     {InKubernetes, "pods' annotation", "daemonset", "get update", true},
 

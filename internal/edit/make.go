@@ -35,7 +35,9 @@ func SetTag(r *snapshot.Resource, kind, key string, to Value) Edit {
 
 // Annotate sets an annotation of an object of the kind.
 func Annotate(kind string, object *snapshot.Meta, key, value string) Edit {
-	return Edit{Kind: Annotation, Target: kind + "/" + object.Key(), Field: key, Old: In(object.Annotations, key), New: To(value)}
+	old := In(object.Annotations, key)
+	old.Text = snapshot.Shown(old.Text)
+	return Edit{Kind: Annotation, Target: kind + "/" + object.Key(), Field: key, Old: old, New: To(value)}
 }
 
 // Nudge makes a controller look at an object again. Any changed annotation will do, and the resource version differs every time.

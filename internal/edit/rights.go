@@ -28,6 +28,8 @@ func Rules() []RoleRule {
 	}
 	// The uid of kube-system tells one cluster from another.
 	rules := []RoleRule{{[]string{""}, []string{"namespaces"}, []string{"kube-system"}, []string{"get"}}}
+	// undo looks for the users of a StorageClass before it deletes one.
+	rules = append(rules, RoleRule{[]string{""}, []string{"persistentvolumeclaims", "persistentvolumes"}, nil, []string{"list"}})
 	for _, target := range slices.Sorted(maps.Keys(verbs)) {
 		rule := RoleRule{[]string{Tables[target].Group}, []string{Tables[target].Resource}, onlyNames[target], slices.Compact(slices.Sorted(slices.Values(verbs[target])))}
 		if i := slices.Index(rule.Verbs, "create"); i >= 0 && rule.Names != nil { // RBAC cannot limit a creation by name

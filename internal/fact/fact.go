@@ -64,9 +64,23 @@ func (f Fact[T]) Gap() *Gap {
 // A Gap is something that was not read.
 type Gap struct {
 	Needs string // what is missing, in the operator's words
-	Get   string // the command or permission that supplies it
+	// Get is advice in words, such as the permission to ask for. It never holds a command with a name from the input:
+	// those come from the fields below, and are quoted when they are printed.
+	Get string
+	// Kind is the name of the kind of record whose saved form supplies it, and Key that of the one record which is wanted.
+	Kind, Key string
+	// Kubectl holds the arguments of a command that tells more, and SaveAs the file for its output, if that is input.
+	Kubectl []string
+	SaveAs  string
 	// Tried is set when a read was begun and did not finish, as opposed to input that was never given.
 	Tried bool
+}
+
+// For returns a gap that is supplied in the same way, and needs something else. It counts as not tried.
+func (g *Gap) For(needs string) *Gap {
+	other := *g
+	other.Needs, other.Tried = needs, false
+	return &other
 }
 
 // FirstGap returns the first of gaps that is not nil.

@@ -137,9 +137,7 @@ func (p *planner) byTags(tags snapshot.Tags) snapshot.Manager {
 		return snapshot.Manager{Tool: snapshot.CloudFormation, Name: stack}
 	}
 	for key, value := range tags {
-		key, value = strings.ToLower(key), strings.ToLower(value)
-		isNamed := (value == "terraform" || value == "opentofu") && (strings.Contains(key, "by") || strings.Contains(key, "provision") || strings.Contains(key, "tool") || key == "iac")
-		if isNamed || key == "terraform-aws-modules" || (key == "terraform" && value != "false") {
+		if snapshot.MarksTerraform(key, value) {
 			return snapshot.Manager{Tool: snapshot.Terraform}
 		}
 	}

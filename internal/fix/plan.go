@@ -72,7 +72,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 // shown returns the findings in the namespace asked for. What is accepted in any namespace stays so, since a fix may be for them all.
 func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 	all := p.Result
-	if all.Findings = slices.Clone(all.Findings); cluster.Before != nil {
+	if all.Findings = slices.Clone(all.Findings); cluster.Before != nil || len(cluster.Copies) > 0 {
 		all = check.Run(p.Checks, cluster, "")
 	}
 	if p.Accept != nil {
@@ -200,6 +200,8 @@ func (p *planner) needsAPerson(fix *Fix) string {
 		}
 	}
 	switch {
+	case slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return snapshot.IsCut(e.Old.Text) }):
+		return "kubeseam keeps only a part of the present value, so undo could not restore it"
 	// A kops file or a manifest may only bring to light what is wrong in AWS.
 	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(snapshot.PlansOf(p.Snapshot).Seen(), isTerraformPlan)):
 		return "the fault is in what is proposed, and is mended there"

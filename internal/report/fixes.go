@@ -100,11 +100,14 @@ func (p *printer) changes(edits []edit.Edit, isUndo bool) {
 		targets, fields = max(targets, width(Plain(e.Target))), max(fields, width(Plain(e.What())))
 	}
 	for _, e := range edits {
-		from, to := e.Old, e.New
+		from, to := e.Old.String(), e.New.String()
 		if isUndo {
 			from, to = to, from
 		}
-		p.line("    ", pad(Plain(e.Target), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from.String()), p.paint(" -> ", color.Faint), Plain(to.String()))
+		if isUndo && e.IsDeletedByUndo() {
+			to = "delete it"
+		}
+		p.line("    ", pad(Plain(e.Target), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from), p.paint(" -> ", color.Faint), Plain(to))
 	}
 }
 

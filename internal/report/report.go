@@ -39,6 +39,10 @@ type Report struct {
 	// FailOn and Strict are the run's gate, for the formats that give a verdict.
 	FailOn check.Severity `json:"-"`
 	Strict bool           `json:"-"`
+	// ConcernsNoCluster is set if there was nothing to check only because a plan or manifests hold nothing that a check reads.
+	ConcernsNoCluster bool `json:"-"`
+	// Verbose has the text list every unknown and every remark on a file.
+	Verbose bool `json:"-"`
 	// Errors holds what fails the run, besides input that could not be read.
 	Errors []string `json:"-"`
 

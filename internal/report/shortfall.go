@@ -19,7 +19,7 @@ func (r *Report) failures() []check.Notice {
 		}
 		return cmp.Or(read.Detail, "could not be read")
 	})
-	if !slices.ContainsFunc(r.reads, (*snapshot.Read).Yields) {
+	if !r.ConcernsNoCluster && !slices.ContainsFunc(r.reads, (*snapshot.Read).Yields) {
 		failures = append(failures, check.Notice{Source: "the input", Message: "nothing to check"})
 	}
 	for _, message := range r.Errors {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const mostRemarks = 5
@@ -54,12 +55,6 @@ func (p *printer) summary(r *Report) {
 	p.line(p.paint(countFindings(r)+where+".", color.Bold), " ", coverage, end)
 	p.unknowns(r)
 
-	for _, list := range r.Unchecked {
-		if !slices.ContainsFunc(r.Unknown, func(u check.Unknown) bool { return u.Cluster == list.Cluster && u.Needs == list.Needs }) {
-			p.line("The input has no list of ", Plain(list.Needs), ", so there may be more to check:")
-			p.line("    ", Plain(list.Get))
-		}
-	}
 	p.remarks(r)
 	for _, notice := range r.Notices {
 		p.wrap("", "  ", notice.Source+": "+sentence(notice.Message))
@@ -110,41 +105,47 @@ func sentence(text string) string {
 	return text + "."
 }
 
-// unknowns lists each missing thing once, with the checks that wait for it.
-func (p *printer) unknowns(r *Report) {
-	type need struct{ cluster, needs, get string }
-	var order []need
-	checks := map[need][]string{}
-	for _, unknown := range r.Unknown {
-		key := need{unknown.Cluster, unknown.Needs, unknown.Get}
-		if checks[key] == nil {
-			order = append(order, key)
-		}
-		checks[key] = append(checks[key], unknown.Check)
-	}
-	for _, key := range order {
-		names := prose.Some(checks[key], mostSubjects)
-		if len(r.clusters()) > 1 {
-			names += " in " + cmp.Or(key.cluster, "the cluster without a name")
-		}
-		p.wrap("  ", "  ", names+prose.Pick(len(checks[key]), " needs ", " need ")+key.needs+":")
-		p.line("    ", Plain(key.get))
-	}
-}
-
 func (p *printer) remarks(r *Report) {
 	var remarks []string
 	sources := map[string][]string{}
-	for _, input := range r.Inputs {
+	// What is said of a file of no known kind matters least.
+	inputs := slices.Clone(r.Inputs)
+	slices.SortStableFunc(inputs, func(a, b Input) int { return cmp.Compare(rankOf(a.Kind), rankOf(b.Kind)) })
+	for _, input := range inputs {
 		if input.remark != "" && sources[input.remark] == nil {
 			remarks = append(remarks, input.remark)
 		}
 		sources[input.remark] = append(sources[input.remark], input.Source)
 	}
-	for _, remark := range remarks[:min(len(remarks), mostRemarks)] {
-		p.wrap("", "  ", prose.Some(sources[remark], 2)+": "+remark+".")
+	shown, named := min(len(remarks), mostRemarks), 2
+	if r.Verbose {
+		shown, named = len(remarks), len(inputs)
 	}
-	if len(remarks) > mostRemarks {
-		p.line("There is more to say on other files, which -o json lists.")
+	for _, remark := range remarks[:shown] {
+		p.wrap("", "  ", prose.Some(sources[remark], named)+": "+remark+".")
 	}
+	if len(remarks) > shown {
+		p.line("There is more to say on other files, which --verbose lists.")
+	}
+}
+
+// WhyNothing says what became of reads that gave nothing to check, in a line for each of the first few reasons.
+func WhyNothing(reads []*snapshot.Read) (lines []string) {
+	reads = slices.Clone(reads)
+	slices.SortStableFunc(reads, func(a, b *snapshot.Read) int { return cmp.Compare(rankOf(a.Format), rankOf(b.Format)) })
+	notices := groupReads(reads, func(read *snapshot.Read) string { return cmp.Or(read.Remark, read.Detail) })
+	for _, notice := range notices[:min(len(notices), 2*mostRemarks)] {
+		lines = append(lines, notice.Source+": "+notice.Message)
+	}
+	return lines
+}
+
+func rankOf(format string) int {
+	switch format {
+	case snapshot.Unrendered:
+		return 0
+	case "other":
+		return 2
+	}
+	return 1
 }

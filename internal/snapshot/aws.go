@@ -25,6 +25,7 @@ func (r *Resource) Key() string { return r.ID }
 // VPCID returns the VPC, for code that handles records of any AWS kind.
 func (r *Resource) VPCID() string { return r.VPC }
 
+func (r *Resource) tags() Tags          { return r.Tags }
 func (r *Resource) scope() string       { return r.VPC }
 func (r *Resource) origin() fact.Origin { return r.From }
 func (r *Resource) move(to fact.Origin) { r.From = to }
@@ -190,15 +191,24 @@ type LaunchTemplate struct {
 	IMDS           Metadata
 	// PublicAddress is nil if it is left to the subnet.
 	PublicAddress *bool
+	// IsConfiguration marks a launch configuration, which has no versions. Its ID is its name.
+	IsConfiguration bool
 }
 
-// Key returns ID:VERSION.
-func (t *LaunchTemplate) Key() string { return t.ID + ":" + strconv.FormatInt(t.Version, 10) }
+// Key returns ID:VERSION, or the name of a launch configuration.
+func (t *LaunchTemplate) Key() string {
+	if t.IsConfiguration {
+		return t.ID
+	}
+	return t.ID + ":" + strconv.FormatInt(t.Version, 10)
+}
 
 // A TemplateRef names a launch template's version.
 type TemplateRef struct {
 	ID, Name string
 	Version  string // a number, $Latest, $Default, or "" for the default
+	// Configuration, unless it is "", names a launch configuration in its place.
+	Configuration string
 }
 
 // A ScalingGroup is an Auto Scaling group. Its ID is its name.

@@ -33,7 +33,7 @@ func (c Clock) IsYoung(times ...time.Time) fact.Fact[bool] {
 			continue
 		}
 		if !c.ticking {
-			return fact.Unknown[bool](&fact.Gap{Needs: "the time at which the files were saved, which Nodes' heartbeats tell", Get: Nodes.Command})
+			return fact.Unknown[bool](&fact.Gap{Needs: "the time at which the files were saved, which Nodes' heartbeats tell", Kind: Nodes.Name})
 		}
 		return fact.Known(true, fact.Origin{})
 	}

@@ -174,7 +174,7 @@ func identify(s *Snapshot, opts Options) Cluster {
 			members.add(subnet.From, subnet.VPC)
 		}
 	}
-	vpcGap := &fact.Gap{Needs: "the cluster's VPC, which its Nodes and their instances tell", Get: Instances.Command}
+	vpcGap := &fact.Gap{Needs: "the cluster's VPC, which its Nodes and their instances tell", Kind: Instances.Name}
 	cluster.VPC = firstKnown(orFailure(vpcGap, InstancesOf(s).Gap()), vpcs.verdict(nil, members), all.only())
 	return cluster
 }

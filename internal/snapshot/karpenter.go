@@ -1,6 +1,10 @@
 package snapshot
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+)
 
 // A NodePool is Karpenter's NodePool.
 type NodePool struct {
@@ -55,4 +59,32 @@ type NodeClass struct {
 type SelectorTerm struct {
 	ID, Name string
 	Tags     map[string]string
+}
+
+// Selects reports whether the term picks a resource. Only a security group has a name.
+func (t SelectorTerm) Selects(resource *Resource, name string) bool {
+	switch {
+	case t.ID != "":
+		return t.ID == resource.ID
+	case t.Name != "":
+		return MatchesFilter(t.Name, name)
+	}
+	for key, pattern := range t.Tags {
+		if value, has := resource.Tags[key]; !has || !MatchesFilter(pattern, value) {
+			return false
+		}
+	}
+	return len(t.Tags) > 0
+}
+
+// UnfilledIn returns the gap if the class is a manifest, and one of its terms has a placeholder.
+func (c *NodeClass) UnfilledIn(terms []SelectorTerm) *fact.Gap {
+	var values []string
+	for _, term := range terms {
+		values = append(values, term.ID, term.Name)
+		for key, value := range term.Tags {
+			values = append(values, key, value)
+		}
+	}
+	return c.Unfilled(values...)
 }

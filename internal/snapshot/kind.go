@@ -5,8 +5,9 @@ import "github.com/kubeseam/kubeseam/internal/fact"
 // A Kind is one sort of record, with the words that tell a user how to supply it.
 // Checks declare the kinds that they need, and live sources read only those.
 type Kind struct {
-	Name    string
-	Command string // prints the kind in a form that kubeseam reads
+	Name string
+	// Advice says how to supply a kind that no single API lists.
+	Advice string
 
 	// Resource and Group name a Kubernetes resource; Actions are IAM actions.
 	Resource, Group string
@@ -14,19 +15,30 @@ type Kind struct {
 	// Keys, if not empty, are the only objects that a live read asks for.
 	Keys    []string
 	Actions []string
+
+	// Joins is a kind that this one adds to or stands in for, or nil. A check that needs that kind gets this one too.
+	Joins *Kind
+	// calls are those of the AWS CLI that print it.
+	calls []call
 }
 
 func kubeKind(name, resource, group string, namespaced bool) *Kind {
-	command := "kubectl get " + resource
-	if namespaced {
-		command += " -A"
-	}
-	command += " -o json > " + resource + ".json"
-	return &Kind{Name: name, Command: command, Resource: resource, Group: group, Namespaced: namespaced}
+	return &Kind{Name: name, Resource: resource, Group: group, Namespaced: namespaced}
 }
 
-func awsKind(name, command string, actions ...string) *Kind {
-	return &Kind{Name: name, Command: "aws " + command, Actions: actions}
+func awsKind(name string, saved call, actions ...string) *Kind {
+	return &Kind{Name: name, Actions: actions, calls: []call{saved}}
+}
+
+func (k *Kind) joining(other *Kind) *Kind {
+	k.Joins = other
+	return k
+}
+
+// and adds a further call that the kind needs.
+func (k *Kind) and(saved call) *Kind {
+	k.calls = append(k.calls, saved)
+	return k
 }
 
 // Kinds read from Kubernetes.
@@ -67,81 +79,117 @@ var (
 	// Other ConfigMaps are large, and often hold what should have been a Secret.
 	ConfigMaps = &Kind{
 		Name: "ConfigMaps", Resource: "configmaps", Namespaced: true,
-		Command: "for n in kube-system kube-public; do kubectl get configmaps -n $n -o json; done > configmaps.json",
-		Keys:    []string{AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap, CiliumMap, FlannelMap, NginxMap},
+		Keys: []string{AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap, CiliumMap, FlannelMap, NginxMap},
 	}
 
-	ServerVersions = &Kind{Name: "the Kubernetes version", Command: "kubectl version -o json > version.json"}
+	ServerVersions = &Kind{Name: "the Kubernetes version"}
+
+	AutoModeBindings = &Kind{
+		Name: "TargetGroupBindings of Auto Mode", Resource: "targetgroupbindings", Group: "eks.amazonaws.com", Namespaced: true,
+		Joins: Bindings,
+	}
+	// Only those in manifests matter, for the claims that they will make. A running one has its claims.
+	StatefulSets = &Kind{Name: "StatefulSets", Namespaced: true, Joins: Claims}
 )
 
 // Kinds read from AWS.
 var (
-	VPCs          = awsKind("VPCs", "ec2 describe-vpcs", "ec2:DescribeVpcs")
-	VPCAttributes = awsKind("the VPC's DNS attributes",
-		"ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsSupport; aws ec2 describe-vpc-attribute --vpc-id ID --attribute enableDnsHostnames", "ec2:DescribeVpcAttribute")
-	DHCPOptions    = awsKind("the DHCP option set", "ec2 describe-dhcp-options", "ec2:DescribeDhcpOptions")
-	Subnets        = awsKind("subnets", "ec2 describe-subnets", "ec2:DescribeSubnets")
-	RouteTables    = awsKind("route tables", "ec2 describe-route-tables", "ec2:DescribeRouteTables")
-	Zones          = awsKind("zones", "ec2 describe-availability-zones", "ec2:DescribeAvailabilityZones")
-	SecurityGroups = awsKind("security groups", "ec2 describe-security-groups", "ec2:DescribeSecurityGroups")
-	Instances      = awsKind("instances", "ec2 describe-instances", "ec2:DescribeInstances")
-	Interfaces     = awsKind("network interfaces", "ec2 describe-network-interfaces", "ec2:DescribeNetworkInterfaces")
+	VPCs          = awsKind("VPCs", once("ec2 describe-vpcs"), "ec2:DescribeVpcs")
+	VPCAttributes = awsKind("the VPC's DNS attributes", vpcAttribute(DNSSupport), "ec2:DescribeVpcAttribute").
+			and(vpcAttribute(DNSHostnames))
+	DHCPOptions    = awsKind("the DHCP option set", once("ec2 describe-dhcp-options"), "ec2:DescribeDhcpOptions")
+	Subnets        = awsKind("subnets", once("ec2 describe-subnets"), "ec2:DescribeSubnets")
+	RouteTables    = awsKind("route tables", once("ec2 describe-route-tables"), "ec2:DescribeRouteTables")
+	Zones          = awsKind("zones", once("ec2 describe-availability-zones"), "ec2:DescribeAvailabilityZones")
+	SecurityGroups = awsKind("security groups", once("ec2 describe-security-groups"), "ec2:DescribeSecurityGroups")
+	Instances      = awsKind("instances", once("ec2 describe-instances"), "ec2:DescribeInstances")
+	Interfaces     = awsKind("network interfaces", once("ec2 describe-network-interfaces"), "ec2:DescribeNetworkInterfaces")
 
-	NetworkACLs   = awsKind("network ACLs", "ec2 describe-network-acls", "ec2:DescribeNetworkAcls")
-	PrefixLists   = awsKind("the entries of prefix lists", "ec2 get-managed-prefix-list-entries --prefix-list-id ID > ID.json", "ec2:GetManagedPrefixListEntries")
-	NATGateways   = awsKind("NAT gateways", "ec2 describe-nat-gateways", "ec2:DescribeNatGateways")
-	VPCEndpoints  = awsKind("VPC endpoints", "ec2 describe-vpc-endpoints", "ec2:DescribeVpcEndpoints")
-	InstanceTypes = awsKind("instance types", "ec2 describe-instance-types --instance-types TYPE", "ec2:DescribeInstanceTypes")
+	NetworkACLs = awsKind("network ACLs", once("ec2 describe-network-acls"), "ec2:DescribeNetworkAcls")
+	PrefixLists = awsKind("the entries of prefix lists",
+		byKey("ec2 get-managed-prefix-list-entries", "--prefix-list-id").
+			from("ec2 describe-managed-prefix-lists", "PrefixLists[].PrefixListId"),
+		"ec2:GetManagedPrefixListEntries")
+	NATGateways   = awsKind("NAT gateways", once("ec2 describe-nat-gateways"), "ec2:DescribeNatGateways")
+	VPCEndpoints  = awsKind("VPC endpoints", once("ec2 describe-vpc-endpoints"), "ec2:DescribeVpcEndpoints")
+	InstanceTypes = awsKind("instance types", byKey("ec2 describe-instance-types", "--instance-types"), "ec2:DescribeInstanceTypes")
 
-	LaunchTemplates = awsKind("launch templates", "ec2 describe-launch-template-versions --launch-template-id ID",
+	LaunchTemplates = awsKind("launch templates",
+		byKey("ec2 describe-launch-template-versions", templateIDFlag).
+			from("ec2 describe-launch-templates", "LaunchTemplates[].LaunchTemplateId"),
 		"ec2:DescribeLaunchTemplateVersions")
-	Images        = awsKind("the nodes' AMIs", "ec2 describe-images --image-ids ID", "ec2:DescribeImages")
-	InstanceData  = awsKind("user data", "ec2 describe-instance-attribute --attribute userData --instance-id ID", "ec2:DescribeInstanceAttribute")
-	ScalingGroups = awsKind("Auto Scaling groups", "autoscaling describe-auto-scaling-groups",
+	LaunchConfigurations = awsKind("launch configurations", once("autoscaling describe-launch-configurations"),
+		"autoscaling:DescribeLaunchConfigurations").joining(LaunchTemplates)
+	Images = awsKind("the nodes' AMIs",
+		byKey("ec2 describe-images", "--image-ids").from("ec2 describe-instances", "Reservations[].Instances[].ImageId"),
+		"ec2:DescribeImages")
+	InstanceData = awsKind("user data",
+		byKey("ec2 describe-instance-attribute --attribute userData", "--instance-id").
+			from("ec2 describe-instances", "Reservations[].Instances[].InstanceId"),
+		"ec2:DescribeInstanceAttribute")
+	ScalingGroups = awsKind("Auto Scaling groups", once("autoscaling describe-auto-scaling-groups"),
 		"autoscaling:DescribeAutoScalingGroups")
-	EKSClusters = awsKind("the EKS cluster", "eks describe-cluster --name NAME", "eks:DescribeCluster", "eks:ListClusters")
-	NodeGroups  = awsKind("node groups", "eks describe-nodegroup --cluster-name NAME --nodegroup-name GROUP",
+	EKSClusters = awsKind("the EKS cluster", once("eks describe-cluster").inCluster("--name"), "eks:DescribeCluster", "eks:ListClusters")
+	NodeGroups  = awsKind("node groups",
+		byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").inCluster(clusterFlag),
 		"eks:ListNodegroups", "eks:DescribeNodegroup")
 
-	Callers       = awsKind("the caller's identity", "sts get-caller-identity", "sts:GetCallerIdentity")
-	Roles         = awsKind("IAM roles", "iam get-role --role-name NAME", "iam:GetRole", "iam:ListRoles")
-	OIDCProviders = awsKind("OIDC providers", "iam list-open-id-connect-providers; aws iam get-open-id-connect-provider --open-id-connect-provider-arn ARN",
-		"iam:ListOpenIDConnectProviders", "iam:GetOpenIDConnectProvider")
-	Associations = awsKind("Pod Identity associations",
-		"eks list-pod-identity-associations --cluster-name NAME; aws eks describe-pod-identity-association --cluster-name NAME --association-id ID",
-		"eks:ListPodIdentityAssociations", "eks:DescribePodIdentityAssociation")
-	InstanceProfiles = awsKind("instance profiles", "iam get-instance-profile --instance-profile-name NAME", "iam:GetInstanceProfile")
-	Principals       = awsKind("the list of access entries", "eks list-access-entries --cluster-name NAME", "eks:ListAccessEntries")
-	AccessEntries    = awsKind("access entries", "eks describe-access-entry --cluster-name NAME --principal-arn ARN", "eks:DescribeAccessEntry")
-	AccessPolicies   = awsKind("the entries' access policies", "eks list-associated-access-policies --cluster-name NAME --principal-arn ARN",
+	Callers = awsKind("the caller's identity", once("sts get-caller-identity"), "sts:GetCallerIdentity")
+	// Only the list can show that a role does not exist.
+	Roles         = awsKind("IAM roles", once("iam list-roles"), "iam:GetRole", "iam:ListRoles")
+	OIDCProviders = awsKind("OIDC providers", once("iam list-open-id-connect-providers"),
+		"iam:ListOpenIDConnectProviders", "iam:GetOpenIDConnectProvider").
+		and(forEach("iam get-open-id-connect-provider", "--open-id-connect-provider-arn").
+			from("iam list-open-id-connect-providers", "OpenIDConnectProviderList[].Arn"))
+	Associations = awsKind("Pod Identity associations", once("eks list-pod-identity-associations").inCluster(clusterFlag),
+		"eks:ListPodIdentityAssociations", "eks:DescribePodIdentityAssociation").
+		and(forEach("eks describe-pod-identity-association", "--association-id").
+			from("eks list-pod-identity-associations", "associations[].associationId").inCluster(clusterFlag))
+	InstanceProfiles = awsKind("instance profiles",
+		byKey("iam get-instance-profile", "--instance-profile-name").
+			from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
+		"iam:GetInstanceProfile")
+	Principals    = awsKind("the list of access entries", once("eks list-access-entries").inCluster(clusterFlag), "eks:ListAccessEntries")
+	AccessEntries = awsKind("access entries",
+		byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
+		"eks:DescribeAccessEntry")
+	AccessPolicies = awsKind("the entries' access policies",
+		byKey("eks list-associated-access-policies", "--principal-arn").
+			from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
 		"eks:ListAssociatedAccessPolicies")
 
-	ClassicBalancers = awsKind("classic load balancers", "elb describe-load-balancers",
+	ClassicBalancers = awsKind("classic load balancers", once("elb describe-load-balancers"),
 		"elasticloadbalancing:DescribeLoadBalancers")
-	Balancers = awsKind("load balancers", "elbv2 describe-load-balancers",
+	Balancers = awsKind("load balancers", once("elbv2 describe-load-balancers"),
 		"elasticloadbalancing:DescribeLoadBalancers")
-	BalancerTags = awsKind("load balancer tags", "elbv2 describe-tags --resource-arns ARN",
-		"elasticloadbalancing:DescribeTags")
-	TargetGroups = awsKind("target groups", "elbv2 describe-target-groups",
+	BalancerTags = awsKind("load balancer tags",
+		forEach("elbv2 describe-tags", "--resource-arns").from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
+		"elasticloadbalancing:DescribeTags").
+		and(forEach("elb describe-tags", "--load-balancer-names").from("elb describe-load-balancers", classicNames))
+	TargetGroups = awsKind("target groups", once("elbv2 describe-target-groups"),
 		"elasticloadbalancing:DescribeTargetGroups")
-	TargetHealth = awsKind("target health", "elbv2 describe-target-health --target-group-arn ARN",
+	TargetHealth = awsKind("target health",
+		byKey("elbv2 describe-target-health", "--target-group-arn").from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
 		"elasticloadbalancing:DescribeTargetHealth")
-	InstanceHealth = awsKind("instance health", "elb describe-instance-health --load-balancer-name NAME",
+	InstanceHealth = awsKind("instance health",
+		byKey("elb describe-instance-health", "--load-balancer-name").from("elb describe-load-balancers", classicNames),
 		"elasticloadbalancing:DescribeInstanceHealth")
 )
 
+const classicNames = "LoadBalancerDescriptions[].LoadBalancerName"
+
 // Kinds that only files, --node and --probe supply.
 var (
-	KopsSpecs = &Kind{Name: "the kops spec", Command: "kops get cluster NAME -o yaml > cluster.yaml"}
-	Plans     = &Kind{Name: "a plan or state", Command: "terraform show -json tfplan > plan.json"}
-	LogLines  = &Kind{Name: "the controller's log", Command: "kubectl logs -n kube-system POD > controller.log"}
+	KopsSpecs = &Kind{Name: "the kops spec", Advice: "kops get cluster -o yaml > cluster.yaml"}
+	Plans     = &Kind{Name: "a plan or state", Advice: "terraform show -json tfplan > plan.json"}
+	LogLines  = &Kind{Name: "the controller's log", Advice: "add the output of kubectl logs for the controller's pod"}
 
-	Machines         = &Kind{Name: "a node's files", Command: "on the node: sudo kubeseam check --node"}
-	Kubeconfigs      = &Kind{Name: "a kubeconfig", Command: "kubectl config view --raw --minify > kubeconfig.yaml"}
-	Certificates     = &Kind{Name: "the API server's certificate", Command: "pass --probe, or add /etc/kubernetes/pki/apiserver.crt of each control-plane node"}
-	Joins            = &Kind{Name: "the log of kubeadm join", Command: "kubeadm join --v=5 ... > join.log 2>&1"}
-	ChallengeAnswers = &Kind{Name: "what a challenge's URL answers", Command: "pass --probe"}
-	KubeadmConfigs   = &Kind{Name: "kubeadm's configuration", Command: "the file that kubeadm gets with --config"}
+	Machines         = &Kind{Name: "a node's files", Advice: "on the node: sudo kubeseam check --node"}
+	Kubeconfigs      = &Kind{Name: "a kubeconfig", Advice: "kubectl config view --raw --minify > kubeconfig.yaml"}
+	Certificates     = &Kind{Name: "the API server's certificate", Advice: "pass --probe, or add /etc/kubernetes/pki/apiserver.crt of each control-plane node"}
+	Joins            = &Kind{Name: "the log of kubeadm join", Advice: "run kubeadm join again with --v=5, and add its output"}
+	ChallengeAnswers = &Kind{Name: "what a challenge's URL answers", Advice: "pass --probe"}
+	KubeadmConfigs   = &Kind{Name: "kubeadm's configuration", Advice: "the file that kubeadm gets with --config"}
 )
 
 // Identity lists the kinds from which a cluster's name, region and VPC are worked out.
@@ -152,7 +200,7 @@ var Identity = []*Kind{
 }
 
 // Gap returns what to do where no record of the kind was given.
-func (k *Kind) Gap() *fact.Gap { return &fact.Gap{Needs: k.Name, Get: k.Command} }
+func (k *Kind) Gap() *fact.Gap { return &fact.Gap{Needs: k.Name, Kind: k.Name} }
 
 // FromKubernetes reports whether the API server supplies the kind.
 func (k *Kind) FromKubernetes() bool { return k.Resource != "" || k == ServerVersions }

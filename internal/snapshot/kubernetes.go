@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -70,9 +69,7 @@ func isStale(record, held Record) bool {
 	if !ok || a.Metadata().Proposed {
 		return false
 	}
-	mine, _ := strconv.ParseUint(a.Metadata().ResourceVersion, 10, 64)
-	theirs, _ := strconv.ParseUint(held.(Object).Metadata().ResourceVersion, 10, 64)
-	return mine < theirs
+	return versionOf(a) < versionOf(held.(Object))
 }
 
 // A WebhookConfiguration is a MutatingWebhookConfiguration or a validating one.

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"net/netip"
+	"path"
 	"strings"
 	"time"
 
@@ -49,15 +50,24 @@ func (n *Node) InstanceID() string {
 	if n.ProviderID != "" && !strings.HasPrefix(n.ProviderID, "aws://") && strings.Contains(n.ProviderID, "://") {
 		return ""
 	}
-	if id := n.ProviderID[strings.LastIndexByte(n.ProviderID, '/')+1:]; strings.HasPrefix(id, "i-") {
+	id := n.ProviderID[strings.LastIndexByte(n.ProviderID, '/')+1:]
+	if at := strings.LastIndex(id, "-i-"); n.isHyperPod() && at >= 0 {
+		id = id[at+1:]
+	}
+	if strings.HasPrefix(id, "i-") {
 		return id
 	}
 	return ""
 }
 
+// HyperPod writes aws:///ZONE-ID/sagemaker/cluster/hyperpod-CLUSTER-INSTANCE.
+func (n *Node) isHyperPod() bool {
+	return strings.Contains(n.ProviderID, "/sagemaker/cluster/hyperpod-")
+}
+
 // Zone returns the zone in the Node's provider ID or labels, or "".
 func (n *Node) Zone() string {
-	if parts := strings.Split(n.ProviderID, "/"); len(parts) >= 5 && parts[0] == "aws:" && parts[3] != "" {
+	if parts := strings.Split(n.ProviderID, "/"); len(parts) >= 5 && parts[0] == "aws:" && parts[3] != "" && !n.isHyperPod() {
 		return parts[3]
 	}
 	if zone := n.Labels["topology.kubernetes.io/zone"]; zone != "" {
@@ -66,8 +76,14 @@ func (n *Node) Zone() string {
 	return n.Labels["failure-domain.beta.kubernetes.io/zone"]
 }
 
-// ComputeType returns what EKS runs the node on: fargate, hybrid, auto, or "" for a plain instance.
-func (n *Node) ComputeType() string { return n.Labels["eks.amazonaws.com/compute-type"] }
+// ComputeType returns what EKS runs the node on: fargate, hybrid, auto, hyperpod, or "" for a plain instance.
+// The instances of HyperPod lie in an account of SageMaker's.
+func (n *Node) ComputeType() string {
+	if n.isHyperPod() {
+		return "hyperpod"
+	}
+	return n.Labels["eks.amazonaws.com/compute-type"]
+}
 
 // IsControlPlane reports whether the Node has a control-plane role label of any era.
 func (n *Node) IsControlPlane() bool {
@@ -82,3 +98,6 @@ func IsReservedLabel(key string) bool {
 	isReserved := hasNamespace && (strings.HasSuffix("."+namespace, ".kubernetes.io") || strings.HasSuffix("."+namespace, ".k8s.io"))
 	return isReserved && !apis.IsKubeletLabel(key)
 }
+
+// IsKeptOnNodes reports whether a Node's annotation with the key is kept: those that name an ENIConfig, in any domain.
+func IsKeptOnNodes(key string) bool { return strings.EqualFold(path.Base(key), "eniConfig") }

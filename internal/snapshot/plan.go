@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -43,6 +44,38 @@ func (p *Plan) Key() string { return p.From.String() + " " + p.Cluster }
 
 func (p *Plan) origin() fact.Origin { return p.From }
 func (p *Plan) isProposed() bool    { return p.Stance != Describes }
+
+// pieceLists returns every list of pieces that the plan has.
+func (p *Plan) pieceLists() (lists []*[]Piece) {
+	for _, resource := range p.Resources {
+		lists = append(lists, &resource.Before, &resource.After)
+	}
+	if p.Spec != nil {
+		lists = append(lists, &p.Spec.Running)
+		for _, group := range p.Spec.Groups {
+			lists = append(lists, &group.Pieces)
+		}
+	}
+	return lists
+}
+
+func (p *Plan) eachRecord(visit func(*Kind, Record)) {
+	for _, list := range p.pieceLists() {
+		for _, piece := range *list {
+			switch piece := piece.(type) {
+			case Whole:
+				visit(piece.Kind, piece.Record)
+			case Installs:
+				visit(piece.Kind, piece.Record)
+			}
+		}
+	}
+	for _, group := range cmp.Or(p.Spec, &Spec{}).Groups {
+		if group.Own != nil {
+			visit(SecurityGroups, group.Own)
+		}
+	}
+}
 
 // An Action is what happens to a resource. Its text is how findings speak of it.
 type Action string

@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 )
@@ -21,6 +23,9 @@ const (
 	StatusSkipped Status = "skipped"
 	StatusFailed  Status = "failed"
 )
+
+// Unrendered is the Format of a template or a patch, which only its own tool can turn into input.
+const Unrendered = "template"
 
 // A Read is what one file or one API call gave, failed attempts included.
 // It is all that sources hand on.
@@ -44,6 +49,9 @@ type Read struct {
 
 	Records map[*Kind][]Record
 	Lists   []List
+	// SelectedTags holds the keys that TrimTags kept for selectors. It is nil if no tag was left out.
+	SelectedTags []string
+
 	// Collection is nil unless it was saved in a snapshot.
 	Collection *Collection
 }
@@ -68,7 +76,12 @@ func (r *Read) place() string {
 }
 
 // blank returns a read from the same place that holds nothing yet.
-func (r *Read) blank() *Read { return &Read{Source: r.Source, Live: r.Live, Collection: r.Collection} }
+func (r *Read) blank() *Read {
+	return &Read{Source: r.Source, Live: r.Live, Collection: r.Collection, SelectedTags: r.SelectedTags}
+}
+
+// folder returns that of the read's place.
+func (r *Read) folder() string { return path.Dir(r.place()) }
 
 // A List is a read's claim to have seen every record of a kind.
 type List struct {
@@ -79,6 +92,8 @@ type List struct {
 	Continues bool
 	// Failure is set if the list could not be read to its end. It then covers nothing.
 	Failure *fact.Gap
+	// Withheld, if not empty, narrows the Failure to the objects with these keys. Other lists still speak for the rest.
+	Withheld []string
 }
 
 // Add appends a record.
@@ -89,9 +104,19 @@ func (r *Read) Add(kind *Kind, record Record) {
 	r.Records[kind] = append(r.Records[kind], record)
 }
 
-// Miss records that kind could not be read, and what would supply it.
-func (r *Read) Miss(kind *Kind, get string) {
-	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name, Get: get, Tried: true}})
+// Miss records that the read of a kind did not reach its end.
+func (r *Read) Miss(kind *Kind) {
+	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name, Kind: kind.Name, Tried: true}})
+}
+
+// Deny records that a kind may not be read without a permission.
+func (r *Read) Deny(kind *Kind, permission string) {
+	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name, Get: permission, Tried: true}})
+}
+
+// Withhold records that an object exists, and that what it holds is unknown.
+func (r *Read) Withhold(kind *Kind, key string, gap *fact.Gap) {
+	r.Lists = append(r.Lists, List{Kind: kind, Failure: gap, Withheld: []string{key}})
 }
 
 // Fail marks the read as input that could not be used.
@@ -107,6 +132,28 @@ func (r *Read) Yields() bool {
 		}
 	}
 	return len(r.Records) > 0 && !r.Incidental
+}
+
+// Observes reports whether the read shows anything of the present, of a kind that passes the test.
+func (r *Read) Observes(test func(*Kind) bool) bool {
+	for kind, records := range r.Records {
+		if test(kind) && slices.ContainsFunc(records, func(record Record) bool { return !IsProposed(record) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.Lists, func(list List) bool { return list.Failure == nil && test(list.Kind) })
+}
+
+// EachRecord calls visit for the read's records, and for those within its plans.
+func (r *Read) EachRecord(visit func(*Kind, Record)) {
+	for kind, records := range r.Records {
+		for _, record := range records {
+			visit(kind, record)
+			if plan, ok := record.(*Plan); ok {
+				plan.eachRecord(visit)
+			}
+		}
+	}
 }
 
 // RecordsOf returns the records of one kind in reads.

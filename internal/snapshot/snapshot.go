@@ -12,6 +12,11 @@ type Snapshot struct {
 	Before *Snapshot
 	Filled Filled
 
+	// placeholders holds those that manifests and installers' files have in the fields that are kept.
+	placeholders map[string]bool
+	// selectedTags holds the SelectedTags of each read that left tags out.
+	selectedTags [][]string
+
 	tables  map[*Kind]filler
 	derived sync.Map
 }

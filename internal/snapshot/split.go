@@ -40,7 +40,7 @@ func Split(reads []*Read, want string) ([]Part, error) {
 
 	parts, strays := splitByFolder(objects, 0)
 	if len(parts) <= 1 && len(described) == 0 {
-		return []Part{{Name: want, Reads: reads}}, nil
+		return choose(separateForeign([]Part{{Name: want, Reads: reads}}, reads), want)
 	}
 	for i := range parts {
 		parts[i].Name = nameOf(parts[i], parts, account, described)
@@ -52,7 +52,7 @@ func Split(reads []*Read, want string) ([]Part, error) {
 	for i := range parts {
 		parts[i].Reads = append(parts[i].Reads, accountReadsOf(parts[i], parts, account)...)
 	}
-	return choose(parts, want)
+	return choose(separateForeign(parts, reads), want)
 }
 
 // sortRead parts a read's records by what they belong to: a cluster that they

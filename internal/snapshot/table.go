@@ -24,6 +24,10 @@ type Table[T Record] struct {
 	pages   map[string]fact.Origin // scopes of pages that wait for a last one
 	gap     *fact.Gap
 	doubt   *fact.Gap
+	// withheld holds the keys of records that exist and could not be used, and withheldIn their namespaces.
+	withheld, withheldIn map[string]*fact.Gap
+	// patterns holds the keys of manifests whose names have a placeholder.
+	patterns []string
 }
 
 // scoped is a record that lives in a namespace or a VPC.
@@ -46,6 +50,13 @@ func (t *Table[T]) Find(key string) (T, bool) {
 
 // In returns all records in a namespace or VPC. It is unknown unless a complete list covers the scope.
 func (t *Table[T]) In(scope string) fact.Fact[[]T] {
+	if gap := t.withheldIn[scope]; gap != nil {
+		return fact.Unknown[[]T](gap)
+	}
+	return t.listed(scope)
+}
+
+func (t *Table[T]) listed(scope string) fact.Fact[[]T] {
 	from, ok := t.covered[scope]
 	if !ok {
 		from, ok = t.covered[Everywhere]
@@ -64,6 +75,12 @@ func (t *Table[T]) Get(key string) fact.Fact[T] {
 	if row, ok := t.byKey[key]; ok {
 		return fact.Known(row, originOf(row))
 	}
+	if gap := t.withheld[key]; gap != nil {
+		return fact.Unknown[T](gap)
+	}
+	if HasPlaceholder(key) || slices.ContainsFunc(t.patterns, func(pattern string) bool { return mayBecome(pattern, key) }) {
+		return fact.Unknown[T](PlaceholderGap)
+	}
 	if from, asked := t.covered[key]; asked && key != Everywhere {
 		return fact.Absent[T](from)
 	}
@@ -71,10 +88,10 @@ func (t *Table[T]) Get(key string) fact.Fact[T] {
 	if t.kind.Namespaced {
 		scope, _, _ = strings.Cut(key, "/")
 	}
-	if list := t.In(scope); list.IsKnown() {
+	if list := t.listed(scope); list.IsKnown() {
 		return fact.Absent[T](list.From())
 	}
-	return fact.Unknown[T](t.gap)
+	return fact.Unknown[T](t.GapFor(key))
 }
 
 // Require returns a record that another one refers to, and that must therefore
@@ -83,7 +100,17 @@ func (t *Table[T]) Require(key string) fact.Fact[T] {
 	if row, ok := t.byKey[key]; ok {
 		return fact.Known(row, originOf(row))
 	}
-	return fact.Unknown[T](t.gap)
+	return fact.Unknown[T](t.GapFor(key))
+}
+
+// GapFor returns what would supply the record with the key.
+func (t *Table[T]) GapFor(key string) *fact.Gap {
+	if t.gap.Tried || !t.kind.FromAWS() {
+		return t.gap
+	}
+	gap := *t.gap
+	gap.Key = key
+	return &gap
 }
 
 // Gap returns what would supply more of the table's kind.
@@ -96,6 +123,9 @@ func (t *Table[T]) isGiven() bool { return len(t.byKey)+len(t.covered) > 0 }
 
 // Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
 func (t *Table[T]) Unlisted() *fact.Gap {
+	if gap := t.withheldIn[Everywhere]; gap != nil {
+		return gap
+	}
 	if _, all := t.covered[Everywhere]; all || (len(t.covered) > 0 && !t.gap.Tried) {
 		return nil
 	}
@@ -128,11 +158,13 @@ type filler interface {
 
 func newTable[T Record](kind *Kind) *Table[T] {
 	return &Table[T]{
-		kind:    kind,
-		byKey:   map[string]T{},
-		covered: map[string]fact.Origin{},
-		pages:   map[string]fact.Origin{},
-		gap:     kind.Gap(),
+		kind:       kind,
+		byKey:      map[string]T{},
+		covered:    map[string]fact.Origin{},
+		withheld:   map[string]*fact.Gap{},
+		withheldIn: map[string]*fact.Gap{},
+		pages:      map[string]fact.Origin{},
+		gap:        kind.Gap(),
 	}
 }
 
@@ -148,6 +180,9 @@ func (t *Table[T]) add(record Record) {
 		}
 	}
 	t.byKey[key] = row
+	if IsProposed(record) && HasPlaceholder(key) {
+		t.patterns = append(t.patterns, key)
+	}
 }
 
 func (t *Table[T]) find(key string) (Record, bool) {
@@ -160,12 +195,16 @@ func (t *Table[T]) remove(key string) { delete(t.byKey, key) }
 
 func (t *Table[T]) clear() {
 	clear(t.byKey)
+	clear(t.withheld)
+	clear(t.withheldIn)
 	clear(t.covered)
 	clear(t.pages)
 }
 
 func (t *Table[T]) clone() filler {
-	return &Table[T]{kind: t.kind, byKey: maps.Clone(t.byKey), covered: t.covered, gap: t.gap, doubt: t.doubt}
+	copied := *t
+	copied.byKey, copied.pages = maps.Clone(t.byKey), nil
+	return &copied
 }
 
 func (t *Table[T]) uncover(gap *fact.Gap) {
@@ -182,6 +221,15 @@ func (t *Table[T]) wouldList(record Record) bool {
 }
 
 func (t *Table[T]) cover(list List, from fact.Origin) {
+	for _, key := range list.Withheld {
+		namespace, _, _ := strings.Cut(key, "/")
+		t.withheld[key] = list.Failure
+		t.withheldIn[namespace] = cmp.Or(t.withheldIn[namespace], list.Failure)
+		t.withheldIn[Everywhere] = cmp.Or(t.withheldIn[Everywhere], list.Failure)
+	}
+	if len(list.Withheld) > 0 {
+		return
+	}
 	if list.Failure != nil {
 		t.gap = list.Failure
 		return
@@ -202,7 +250,7 @@ func (t *Table[T]) freeze() {
 	if len(t.covered) > 0 {
 		maps.Copy(t.covered, t.pages)
 	} else if len(t.pages) > 0 {
-		t.gap = &fact.Gap{Needs: "the rest of the " + t.kind.Name + " (the saved list stops at a continuation token)", Get: t.kind.Command, Tried: true}
+		t.gap = &fact.Gap{Needs: "the rest of the " + t.kind.Name + " (the saved list stops at a continuation token)", Kind: t.kind.Name, Tried: true}
 	}
 	t.rows = make([]T, 0, len(t.byKey))
 	t.byScope = map[string][]T{}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -42,42 +43,45 @@ var (
 	ClusterIssuersOf      = table[*Issuer](ClusterIssuers)
 	ManagedCertificatesOf = table[*ManagedCertificate](ManagedCertificates)
 	ChallengesOf          = table[*Challenge](Challenges)
+	StatefulSetsOf        = table[*StatefulSet](StatefulSets)
+	AutoModeBindingsOf    = table[*Binding](AutoModeBindings)
 	ServerVersionsOf      = table[*ServerVersion](ServerVersions)
 
-	VPCsOf             = table[*VPC](VPCs)
-	VPCAttributesOf    = table[*VPCAttribute](VPCAttributes)
-	DHCPOptionsOf      = table[*DHCPOptionSet](DHCPOptions)
-	SubnetsOf          = table[*Subnet](Subnets)
-	RouteTablesOf      = table[*RouteTable](RouteTables)
-	ZonesOf            = table[*Zone](Zones)
-	SecurityGroupsOf   = table[*SecurityGroup](SecurityGroups)
-	InstancesOf        = table[*Instance](Instances)
-	InterfacesOf       = table[*Interface](Interfaces)
-	NetworkACLsOf      = table[*NetworkACL](NetworkACLs)
-	PrefixListsOf      = table[*PrefixList](PrefixLists)
-	NATGatewaysOf      = table[*NATGateway](NATGateways)
-	VPCEndpointsOf     = table[*VPCEndpoint](VPCEndpoints)
-	InstanceTypesOf    = table[*InstanceType](InstanceTypes)
-	LaunchTemplatesOf  = table[*LaunchTemplate](LaunchTemplates)
-	ScalingGroupsOf    = table[*ScalingGroup](ScalingGroups)
-	EKSClustersOf      = table[*EKSCluster](EKSClusters)
-	NodeGroupsOf       = table[*NodeGroup](NodeGroups)
-	ImagesOf           = table[*Image](Images)
-	InstanceDataOf     = table[*InstanceUserData](InstanceData)
-	CallersOf          = table[*Caller](Callers)
-	RolesOf            = table[*Role](Roles)
-	InstanceProfilesOf = table[*InstanceProfile](InstanceProfiles)
-	PrincipalsOf       = table[*Principal](Principals)
-	AccessEntriesOf    = table[*AccessEntry](AccessEntries)
-	AccessPoliciesOf   = table[*EntryPolicies](AccessPolicies)
-	OIDCProvidersOf    = table[*OIDCProvider](OIDCProviders)
-	AssociationsOf     = table[*Association](Associations)
-	ClassicBalancersOf = table[*Balancer](ClassicBalancers)
-	BalancersOf        = table[*Balancer](Balancers)
-	BalancerTagsOf     = table[*Resource](BalancerTags)
-	TargetGroupsOf     = table[*TargetGroup](TargetGroups)
-	TargetHealthOf     = table[*Health](TargetHealth)
-	InstanceHealthOf   = table[*Health](InstanceHealth)
+	VPCsOf                 = table[*VPC](VPCs)
+	VPCAttributesOf        = table[*VPCAttribute](VPCAttributes)
+	DHCPOptionsOf          = table[*DHCPOptionSet](DHCPOptions)
+	SubnetsOf              = table[*Subnet](Subnets)
+	RouteTablesOf          = table[*RouteTable](RouteTables)
+	ZonesOf                = table[*Zone](Zones)
+	SecurityGroupsOf       = table[*SecurityGroup](SecurityGroups)
+	InstancesOf            = table[*Instance](Instances)
+	InterfacesOf           = table[*Interface](Interfaces)
+	NetworkACLsOf          = table[*NetworkACL](NetworkACLs)
+	PrefixListsOf          = table[*PrefixList](PrefixLists)
+	NATGatewaysOf          = table[*NATGateway](NATGateways)
+	VPCEndpointsOf         = table[*VPCEndpoint](VPCEndpoints)
+	InstanceTypesOf        = table[*InstanceType](InstanceTypes)
+	LaunchTemplatesOf      = table[*LaunchTemplate](LaunchTemplates)
+	LaunchConfigurationsOf = table[*LaunchTemplate](LaunchConfigurations)
+	ScalingGroupsOf        = table[*ScalingGroup](ScalingGroups)
+	EKSClustersOf          = table[*EKSCluster](EKSClusters)
+	NodeGroupsOf           = table[*NodeGroup](NodeGroups)
+	ImagesOf               = table[*Image](Images)
+	InstanceDataOf         = table[*InstanceUserData](InstanceData)
+	CallersOf              = table[*Caller](Callers)
+	RolesOf                = table[*Role](Roles)
+	InstanceProfilesOf     = table[*InstanceProfile](InstanceProfiles)
+	PrincipalsOf           = table[*Principal](Principals)
+	AccessEntriesOf        = table[*AccessEntry](AccessEntries)
+	AccessPoliciesOf       = table[*EntryPolicies](AccessPolicies)
+	OIDCProvidersOf        = table[*OIDCProvider](OIDCProviders)
+	AssociationsOf         = table[*Association](Associations)
+	ClassicBalancersOf     = table[*Balancer](ClassicBalancers)
+	BalancersOf            = table[*Balancer](Balancers)
+	BalancerTagsOf         = table[*Resource](BalancerTags)
+	TargetGroupsOf         = table[*TargetGroup](TargetGroups)
+	TargetHealthOf         = table[*Health](TargetHealth)
+	InstanceHealthOf       = table[*Health](InstanceHealth)
 
 	KopsSpecsOf        = table[*KopsSpec](KopsSpecs)
 	PlansOf            = table[*Plan](Plans)
@@ -92,16 +96,23 @@ var (
 
 var (
 	tableMakers = map[*Kind]func() filler{}
+	kindsByName = map[string]*Kind{}
 	recordTypes = map[*Kind]reflect.Type{}
 )
 
-// Kinds returns all of them, in no order.
-func Kinds() []*Kind { return slices.Collect(maps.Keys(recordTypes)) }
+// Kinds returns all of them, sorted by name.
+func Kinds() []*Kind {
+	return slices.SortedFunc(maps.Keys(recordTypes), func(a, b *Kind) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// KindNamed returns the kind with the name, or nil.
+func KindNamed(name string) *Kind { return kindsByName[name] }
 
 // NewRecord returns an empty record of the kind.
 func (k *Kind) NewRecord() Record { return reflect.New(recordTypes[k].Elem()).Interface().(Record) }
 
 func table[T Record](kind *Kind) func(*Snapshot) *Table[T] {
 	tableMakers[kind], recordTypes[kind] = func() filler { return newTable[T](kind) }, reflect.TypeFor[T]()
+	kindsByName[kind.Name] = kind
 	return func(s *Snapshot) *Table[T] { return s.tables[kind].(*Table[T]) }
 }

@@ -75,13 +75,3 @@ func MatchesFilter(pattern, value string) bool {
 	matched, _ := regexp.MatchString("(?s)^"+expression+"$", value)
 	return matched
 }
-
-var secretKey = regexp.MustCompile(`(?i)passw|secret|token|credential|private.?key|api.?key`)
-
-// KeptTag returns a tag's value, unless its key says that it is a secret. Those of Kubernetes hold a cluster's or a label's name, which may be any word.
-func KeptTag(key, value string) string {
-	if !strings.Contains(key, "/") && secretKey.MatchString(key) {
-		return IsSet
-	}
-	return value
-}

@@ -44,7 +44,10 @@ func (t *Trial) Done() *Snapshot {
 	for kind := range t.own {
 		t.tables[kind].freeze()
 	}
-	return &Snapshot{Cluster: t.base.Cluster, Clock: t.base.Clock, Before: t.base.Before, Filled: t.base.Filled, tables: t.tables}
+	return &Snapshot{
+		Cluster: t.base.Cluster, Clock: t.base.Clock, Before: t.base.Before, Filled: t.base.Filled,
+		placeholders: t.base.placeholders, selectedTags: t.base.selectedTags, tables: t.tables,
+	}
 }
 
 // Record returns the one of a kind with the key, and where it was read.

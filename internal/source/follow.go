@@ -54,13 +54,15 @@ type Follower struct {
 // Follow prepares a follower. It sends no request.
 func Follow(opts Options) (*Follower, error) {
 	f := &Follower{opts: opts, worked: map[string]bool{}, aws: Health{Name: AWS, Fault: "AWS has not been read yet"}}
+	opts.Kubernetes.Namespace = opts.Namespace
 	mirror, err := kube.NewMirror(opts.Kubernetes, opts.Kinds)
 	if errors.Is(err, kube.ErrNotConfigured) {
 		return f, nil
 	} else if err != nil {
 		return nil, err
 	}
-	f.mirror, f.hints, f.opts.AWS.ProfileHint = mirror, mirror.Hints, mirror.Hints.Profile
+	f.mirror, f.hints = mirror, mirror.Hints
+	f.opts.AWS.ProfileHint, f.opts.AWS.RoleHint = mirror.Hints.Profile, mirror.Hints.Role
 	return f, nil
 }
 
@@ -157,7 +159,8 @@ func (f *Follower) Input() Input {
 	if f.mirror != nil {
 		reads = append(reads, currentContext(f.mirror.Kubeconfig, f.opts.Kinds)...)
 	}
-	// The older side gives the time: what Kubernetes has made since then is young to AWS.
+	snapshot.TrimTags(reads)
+	// The clock stands at the last poll, so that an object made since then is not faulted for what AWS did not show yet.
 	cluster := snapshot.Build(reads, snapshot.Options{
 		Name: cmp.Or(f.opts.ClusterName, f.name, f.hints.Cluster), Now: f.polled, Access: f.opts.access(f.account),
 	})

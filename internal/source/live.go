@@ -16,18 +16,21 @@ import (
 
 // A liveRead is what the APIs gave.
 type liveRead struct {
-	reads  []*snapshot.Read
-	build  snapshot.Options
-	region string
+	reads []*snapshot.Read
+	build snapshot.Options
+	// role is the one that was assumed to read AWS, or "".
+	region, role string
 	// server is nil unless Kubernetes answered.
 	server probe.Getter
 }
 
 // readLive takes the reads of this machine, whose kubelet may name the cluster where no kubeconfig does.
-func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live liveRead) {
+// It waits for the saved files only where they may name something to fetch.
+func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved func() []*snapshot.Read) (live liveRead) {
 	now := time.Now()
 	var session *kube.Session
 	var hints kube.Hints
+	opts.Kubernetes.Namespace = opts.Namespace
 	client, err := kube.Connect(opts.Kubernetes)
 	if err != nil {
 		session = kube.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kube.ErrNotConfigured))
@@ -36,13 +39,15 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live l
 	}
 	isUnasked := false
 	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, local...) {
-		if isUnasked = err != nil && opts.AWS == (aws.Options{}); err != nil && m.Kubelet.Kubeconfig != nil {
+		if isUnasked = err != nil && opts.AWS.Profile == "" && opts.AWS.Region == ""; err != nil && m.Kubelet.Kubeconfig != nil {
 			hints.Cluster, hints.Region = m.Kubelet.Kubeconfig.Cluster, m.Kubelet.Kubeconfig.Region
 		}
 	}
 
-	opts.AWS.ProfileHint = hints.Profile
-	account := aws.Read(ctx, opts.AWS, targetOf(opts, hints, session), opts.Kinds, opts.Progress)
+	opts.AWS.ProfileHint, opts.AWS.RoleHint = hints.Profile, hints.Role
+	target := targetOf(opts, hints, session)
+	target.Saved = saved
+	account := aws.Read(ctx, opts.AWS, target, opts.Kinds, opts.Progress)
 	for _, read := range account.Reads {
 		// A broken node often cannot reach AWS, and its own files are what was asked for.
 		if isUnasked && read.Fatal && ctx.Err() == nil {
@@ -51,6 +56,7 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read) (live l
 	}
 
 	live.reads, live.region = slices.Concat(session.Wait(), account.Reads), account.Region
+	live.role = account.Role
 	if err == nil {
 		live.reads = append(live.reads, currentContext(client.Kubeconfig, opts.Kinds)...)
 	}

@@ -4,9 +4,12 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kubeseam/kubeseam/internal/memory"
 
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -45,12 +48,25 @@ type Input struct {
 	Live *snapshot.Snapshot
 	// Region is the one in which AWS was read, or "".
 	Region string
+	// Role is the kubeconfig's, if AWS was read as that, and otherwise "".
+	Role string
 	// Collection is what a snapshot of this run has to remember.
 	Collection snapshot.Collection
 }
 
 // IsEmpty reports whether there is nothing to check.
 func (in Input) IsEmpty() bool { return !slices.ContainsFunc(in.Reads, (*snapshot.Read).Yields) }
+
+// ConcernsNoCluster reports whether there is nothing to check only because the plans and manifests hold nothing that a check reads.
+func (in Input) ConcernsNoCluster() bool {
+	isHarmless := func(r *snapshot.Read) bool {
+		return r.Incidental && !r.Live && !slices.ContainsFunc(snapshot.RecordsOf[*snapshot.Plan](snapshot.Plans, r), isState)
+	}
+	isOwed := func(r *snapshot.Read) bool { return r.Fatal || r.Live || r.Format == snapshot.Unrendered }
+	return in.IsEmpty() && slices.ContainsFunc(in.Reads, isHarmless) && !slices.ContainsFunc(in.Reads, isOwed)
+}
+
+func isState(plan *snapshot.Plan) bool { return plan.Stance == snapshot.Describes }
 
 // HasUnusedManifests reports whether a file held only Kubernetes objects of kinds that no check reads.
 func (in Input) HasUnusedManifests() bool {
@@ -64,9 +80,14 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		opts.Progress = func(int) {}
 	}
 	fileOptions := files.Options{Namespace: opts.Namespace, Progress: opts.Progress}
-	var saved, local []*snapshot.Read
-	var wg sync.WaitGroup
-	wg.Go(func() { saved = files.Read(ctx, opts.Files, fileOptions) })
+	var local []*snapshot.Read
+	filesCtx, stop := memory.Guard(ctx)
+	defer stop()
+	readFiles := sync.OnceValue(func() []*snapshot.Read {
+		defer stop()
+		return files.Read(filesCtx, opts.Files, fileOptions)
+	})
+	go readFiles()
 	if opts.Node != nil {
 		local = files.ReadLocal(ctx, *opts.Node, fileOptions)
 	}
@@ -74,12 +95,16 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	defer cancel()
 	var live liveRead
 	if opts.Live {
-		live = readLive(liveCtx, opts, local)
+		live = readLive(liveCtx, opts, local, readFiles)
 	}
-	wg.Wait()
+	saved := readFiles()
+	if err := context.Cause(filesCtx); errors.As(err, new(memory.ExceededError)) {
+		return Input{}, err
+	}
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
-	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region}
+	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region, Role: live.role}
+	snapshot.TrimTags(input.Reads)
 	input.Collection = snapshot.Collection{Selected: opts.ClusterName, Undivided: len(saved) == 0, Live: live.build}
 	parts, err := divide(input.Reads, saved, opts.ClusterName, live.build.Name)
 	if err != nil {

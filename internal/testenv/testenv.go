@@ -16,8 +16,11 @@ func Isolated() map[string]string {
 		"AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"AWS_EC2_METADATA_DISABLED":   "true",
 		"AWS_ENDPOINT_URL":            "http://127.0.0.1:1",
-		"AWS_ACCESS_KEY_ID":           "test",
-		"AWS_SECRET_ACCESS_KEY":       "test",
+		// Go sends all but loopback through a proxy, so a client that overlooks the endpoint still goes nowhere.
+		"HTTPS_PROXY":           "http://127.0.0.1:1",
+		"HTTP_PROXY":            "http://127.0.0.1:1",
+		"AWS_ACCESS_KEY_ID":     "test",
+		"AWS_SECRET_ACCESS_KEY": "test",
 	}
 }
 

@@ -41,7 +41,7 @@ func certificateHops(s *snapshot.Snapshot, certificate *snapshot.ManagedCertific
 		ref := certificate.Issuer
 		return []Hop{{
 			Name: "issuer", Facts: []fact.Evidence{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
-			Gap: &fact.Gap{Needs: "how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", Get: "kubectl describe certificaterequests -A"},
+			Gap: &fact.Gap{Needs: "how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", Kubectl: []string{"describe", "certificaterequests", "-A"}},
 		}}
 	}
 	return worstAttemptHops(s, attempts)

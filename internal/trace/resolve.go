@@ -112,7 +112,7 @@ func (q Question) notFound(n name, clusters []Checked, subjects []string) error 
 	}
 	message := fmt.Sprintf("%q was not found", q.Text)
 	if gap := q.unread(k, n, clusters); gap != nil {
-		message = fmt.Sprintf("%q is not in what was read, which lacks %s (%s)", q.Text, gap.Needs, gap.Get)
+		message = fmt.Sprintf("%q is not in what was read, which lacks %s (%s)", q.Text, gap.Needs, snapshot.Cluster{}.Hint(gap))
 	}
 	if k != nil {
 		subjects = slices.DeleteFunc(subjects, func(subject string) bool { return !strings.HasPrefix(subject, k.names[0]+"/") })

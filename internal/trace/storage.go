@@ -61,7 +61,7 @@ func csiDriverHop(s *snapshot.Snapshot, claim *snapshot.Claim, found fact.Fact[v
 	hop.Facts = append(hop.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
 	// The check speaks only of claims that a pod uses.
 	if count == 0 && len(volumes.Users(s, claim)) == 0 {
-		hop.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Get: snapshot.Pods.Command}
+		hop.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: snapshot.Pods.Name}
 	}
 	return hop
 }
@@ -110,7 +110,7 @@ func schedulingHops(s *snapshot.Snapshot, pod *snapshot.Pod) (hops []Hop) {
 	}
 	if pod.Unschedulable != "" {
 		nodes.Facts = []fact.Evidence{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
-		nodes.Gap = &fact.Gap{Needs: "why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", Get: "kubectl describe pod -n NAMESPACE NAME"}
+		nodes.Gap = &fact.Gap{Needs: "why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", Kubectl: []string{"get", "events", "-A", "--field-selector", "reason=FailedScheduling"}}
 	}
 	return append(hops, nodes)
 }

@@ -62,7 +62,7 @@ func (w *world) Input() source.Input {
 	case w.fault != "":
 		read.Fail(w.fault)
 	case w.isDenied:
-		read.Miss(snapshot.Nodes, "permission")
+		read.Deny(snapshot.Nodes, "permission")
 	default:
 		read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: w.node}})
 	}
@@ -187,7 +187,7 @@ func TestADenialEndsNoAlert(t *testing.T) {
 
 func TestOnlyANewGapKeepsAFinding(t *testing.T) {
 	denied := &snapshot.Read{}
-	denied.Miss(snapshot.Nodes, "permission")
+	denied.Deny(snapshot.Nodes, "permission")
 	always := gapsIn([]*snapshot.Read{denied}, false)
 	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: []string{"subnet/s"}}, always}}}
 	for isPartial, want := range map[bool]int{false: 0, true: 1} {

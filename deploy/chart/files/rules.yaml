@@ -27,7 +27,7 @@
   resources: [endpointslices]
   verbs: [list, watch]
 - apiGroups: ["eks.amazonaws.com"]
-  resources: [ingressclassparams]
+  resources: [ingressclassparams, targetgroupbindings]
   verbs: [list, watch]
 - apiGroups: ["elbv2.k8s.aws"]
   resources: [ingressclassparams, targetgroupbindings]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
@@ -78,5 +79,10 @@ func setUpWithNodeadm(n *Node) ([]step, error) {
 	if len(steps) == 0 && n.isSetUp() && n.verify() == nil {
 		return nil, nil
 	}
-	return append(steps, run(systemctl, "daemon-reload"), run(command...)), nil
+	steps = append(steps, run(systemctl, "daemon-reload"), run(command...))
+	// Before the images of v20260520, nodeadm only starts the kubelet, so one that runs already would keep its old settings.
+	if kubelet.Command(n.files).IsKnown() {
+		steps = append(steps, run(systemctl, "restart", "kubelet"))
+	}
+	return steps, nil
 }

@@ -125,7 +125,7 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
 		p.OK()
 	case signin.Mode(s).Value() == snapshot.ConfigMapMode:
-		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Get: "kubectl auth can-i '*' '*'"}, subjects...)
+		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Kubectl: []string{"auth", "can-i", "*", "*"}}, subjects...)
 	default:
 		p.Fail(check.Fault{
 			Cause: "caller " + name, Subjects: subjects, IfIntroduced: check.Error,

@@ -47,7 +47,7 @@ func checkAddresses(p *check.Pass) {
 	}
 	for _, h := range hosts.All(s) {
 		if h.Node != nil && !h.IsControlPlane() && (h.Files == nil || h.Files.Kubelet.Kubeconfig == nil) {
-			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Get: snapshot.Machines.Command}, h.Subject)
+			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: snapshot.Machines.Name}, h.Subject)
 		}
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
@@ -98,7 +98,7 @@ func nodeUses(p *check.Pass) []apiaddress.Use {
 		if !mayBeOwnServer(u) {
 			return false
 		}
-		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Get: snapshot.Nodes.Command}, u.Subject)
+		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: snapshot.Nodes.Name}, u.Subject)
 		return true
 	})
 }

@@ -118,7 +118,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	switch {
 	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
-		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Get: snapshot.Kubeconfigs.Command})
+		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Kind: snapshot.Kubeconfigs.Name})
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
 		evidence = append(evidence, fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
 	}

@@ -118,7 +118,7 @@ func checkRules(p *check.Pass) {
 				default:
 					held[rule] = holder{r, r.From}
 					if isNew := snapshot.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
-						p.Unknown(&fact.Gap{Needs: "the rules that the security groups have today", Get: snapshot.SecurityGroupsOf(s).Gap().Get}, r.Address)
+						p.Unknown(snapshot.SecurityGroupsOf(s).Gap().For("the rules that the security groups have today"), r.Address)
 					}
 				}
 			}

@@ -38,5 +38,5 @@ var podIdentityScenarios = []scenario{
 	{Name: "all in order", Build: With(podIdentity, agentOn(0)), Want: check.Passed},
 	{Name: "Auto Mode", Build: With(podIdentity, computeType("auto")), Want: check.Passed},
 	{Name: "no pods yet", Build: With(podIdentity, func(c *Cluster) { c.Pods = c.Pods[1:] }), Want: check.Passed},
-	{Name: "the role was not saved", Build: With(podIdentity, agentOn(0), Without("aws/role.json")), Want: check.Undecided, Says: []string{"get-role"}},
+	{Name: "the role was not saved", Build: With(podIdentity, agentOn(0), Without("aws/role.json")), Want: check.Undecided, Says: []string{"aws iam list-roles"}},
 }

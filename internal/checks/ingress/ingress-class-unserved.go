@@ -117,7 +117,7 @@ func judgeIdle(p *check.Pass, in *snapshot.Ingress, c *controllers.Controller) {
 	case len(in.Addresses) > 0 && c.Name != string(snapshot.IngressNginx), young.Value():
 		p.OK() // a load balancer works on without its controller
 	case len(in.Addresses) > 0:
-		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Get: describe}, subjects...)
+		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", c.Installed.Value()}}, subjects...)
 	case !p.Lacks(subjects, young.Gap()):
 		p.Fail(check.Fault{
 			Cause: "idle " + label, Subjects: subjects, Examples: classFact(in),

@@ -55,7 +55,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 		Cause:    problem.Subject + " " + place + " " + problem.Key,
 		Subjects: []string{problem.Subject},
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
-		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", problem.Value), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
+		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", snapshot.Shown(problem.Value)), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
@@ -93,6 +93,8 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
 	case problem.RightValue == "":
 		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject+"."))
+	case snapshot.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
+		return append(steps, check.Do("Give "+problem.Subject+" the annotation "+problem.RightKey+", with the value that "+problem.Key+" has now."))
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
 		return append(steps, check.Do("Delete "+problem.Subject+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+

@@ -110,7 +110,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 			continue
 		}
 		if !endpoint.Address.IsValid() {
-			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Get: snapshot.EndpointSlices.Command}
+			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Kind: snapshot.EndpointSlices.Name}
 		}
 		if vpc.IsKnown() && slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(endpoint.Address) }) {
 			continue

@@ -51,7 +51,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 	case r.Owner != lbowner.Nobody && !c.Idle:
 		gap := c.Installed.Gap()
 		if c.Inferred && service.Exists() && !slices.Contains(service.Finalizers, controllers.CloudFinalizer) {
-			gap = &fact.Gap{Needs: "whether the cloud controller still runs", Get: snapshot.Pods.Command}
+			gap = &fact.Gap{Needs: "whether the cloud controller still runs", Kind: snapshot.Pods.Name}
 		}
 		if !p.Lacks(r.Subjects, gap) {
 			p.OK()
@@ -62,7 +62,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 		} else if !p.Lacks(r.Subjects, starting.Gap()) {
 			p.Fail(unownedFault(p, r))
 		}
-	case len(s.BindingsFor(service.Key())) > 0 && !controllers.LoadBalancer(s)[0].Installed.IsAbsent():
+	case slices.ContainsFunc(s.BindingsFor(service.Key()), func(b *snapshot.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }):
 		p.OK()
 	case !p.Lacks(r.Subjects, otherTakersGap(s, r)):
 		p.Fail(unownedFault(p, r))
@@ -75,7 +75,7 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 		return &fact.Gap{Needs: "whether " + vendor + " serves Services without a class", Get: "look at that vendor's controller"}
 	}
 	if r.Service.Class == "" && r.Service.Annotations[lbowner.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Value() {
-		return &fact.Gap{Needs: "whether EKS Auto Mode takes a Service of type external without a class", Get: "kubectl describe service"}
+		return &fact.Gap{Needs: "whether EKS Auto Mode takes a Service of type external without a class", Kubectl: []string{"get", "events", "-A", "--field-selector", "involvedObject.kind=Service"}}
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
 }

@@ -77,7 +77,7 @@ func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
 			return fact.Known(port, service.From)
 		}
 	}
-	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Get: snapshot.Services.Command})
+	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Kind: snapshot.Services.Name})
 }
 
 func judgePublicAccess(p *check.Pass, eks *snapshot.EKSCluster, h *hosts.Host, subnet *snapshot.Subnet) {
@@ -106,7 +106,7 @@ func judgePublicAccess(p *check.Pass, eks *snapshot.EKSCluster, h *hosts.Host, s
 	case isOpen || (len(way.Addresses) > 0 && refused < 0):
 		p.OK()
 	case refused < 0 || len(eks.PublicRanges) == 0 || slices.ContainsFunc(eks.PublicRanges, snapshot.LooksRedacted):
-		p.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Get: snapshot.NATGateways.Command}, subjects...)
+		p.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: snapshot.NATGateways.Name}, subjects...)
 	default:
 		fault.Examples = nil
 		fault.Evidence = append(fault.Evidence, fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()))

@@ -66,7 +66,7 @@ func checkCNI(p *check.Pass) {
 			p.OK()
 		case p.Lacks(subjects, plugin.Gap()):
 		case slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), func(set *snapshot.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
-			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "kubectl get pods -A -o wide --field-selector spec.nodeName=NODE"}, subjects...)
+			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Kubectl: []string{"get", "daemonsets", "-A", "-o", "wide"}}, subjects...)
 		default:
 			p.Fail(pluginFault(p, node, plugin.From()))
 		}

@@ -89,7 +89,7 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 		}
 	}
 	if h.Node != nil {
-		return fact.Unknown[int64](&fact.Gap{Needs: "the allocatable pods in the Node's status", Get: snapshot.Nodes.Command})
+		return fact.Unknown[int64](&fact.Gap{Needs: "the allocatable pods in the Node's status", Kind: snapshot.Nodes.Name})
 	}
 	b, ok := h.Bootstrap().Get()
 	if !ok || h.MergedBy == "Karpenter" {

@@ -76,8 +76,9 @@ func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *snap
 	if h.Node == nil {
 		return nil, false
 	}
-	config := snapshot.ENIConfigsOf(s).Require(settings.ConfigOf(h.Node))
-	if p.Lacks([]string{h.Subject}, config.Gap()) {
+	name := settings.ConfigOf(h.Node)
+	config := snapshot.ENIConfigsOf(s).Require(name.Value())
+	if p.Lacks([]string{h.Subject}, name.Gap(), config.Gap()) {
 		return nil, false
 	}
 	subnet := snapshot.SubnetsOf(s).Require(config.Value().Subnet)

@@ -156,7 +156,7 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 			return
 		}
 		if port == 0 {
-			p.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Get: snapshot.EndpointSlices.Command}, c.subjects()...)
+			p.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Kind: snapshot.EndpointSlices.Name}, c.subjects()...)
 			return
 		}
 		for _, from := range sources.Value() {

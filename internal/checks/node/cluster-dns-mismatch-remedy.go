@@ -66,7 +66,7 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 // newVersion returns the edits that give a group's launch template a version with the right address, where a substitution in its text will do.
 func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []edit.Edit {
 	t, b := h.Template, h.Bootstrap().Value()
-	if !h.Next || t == nil || b == nil || t.UserData.Packed || !strings.HasPrefix(t.ID, "lt-") ||
+	if !h.Next || t == nil || b == nil || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
 		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *snapshot.LaunchTemplate) bool { return other.Version > t.Version }) {
 		return nil
 	}

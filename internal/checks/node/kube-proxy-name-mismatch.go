@@ -98,7 +98,7 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 		same := nodename.Same(s, name, want.Value())
 		switch {
 		case !want.IsKnown() && !hasFound:
-			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Get: snapshot.Nodes.Command}
+			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Kind: snapshot.Nodes.Name}
 		case !want.IsKnown():
 		case !same.IsKnown():
 			gap = same.Gap()
@@ -122,7 +122,7 @@ func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy) {
 	name := logged.Name.Value().Text
 	node := snapshot.NodesOf(p.Snapshot).Get(name)
 	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || snapshot.LooksRedacted(name) {
-		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Get: snapshot.Nodes.Command}, h.Subject)
+		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: snapshot.Nodes.Name}, h.Subject)
 		return
 	}
 	fault := proxyFault(p, h, logged, fact.Fact[nodename.Name]{})

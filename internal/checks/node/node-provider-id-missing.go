@@ -79,7 +79,7 @@ func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 		return fact.Known(true, node.From) // no controller will correct it
 	}
 	if node.CutShort {
-		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Get: snapshot.Nodes.Command})
+		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Kind: snapshot.Nodes.Name})
 	}
 	young := s.Clock.IsYoung(node.Created)
 	if !young.IsKnown() {

@@ -115,7 +115,7 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 		return fact.Unknown[dnsNeed](gap)
 	}
 	if len(nodes.Value()) == 0 {
-		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Get: snapshot.Nodes.Command})
+		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Kind: snapshot.Nodes.Name})
 	}
 	return fact.Absent[dnsNeed](nodes.From())
 }

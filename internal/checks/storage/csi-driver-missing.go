@@ -158,7 +158,7 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 		gap, from = fact.FirstGap(serves.Gap(), gap), serves.From()
 	}
 	if gap != nil || len(eligible) == 0 {
-		return fact.Unknown[*snapshot.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Get: snapshot.Nodes.Command}))
+		return fact.Unknown[*snapshot.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Kind: snapshot.Nodes.Name}))
 	}
 	return fact.Known(eligible[0], from)
 })

@@ -122,7 +122,7 @@ func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.St
 		words := []string{"eks", "create-nodegroup", "--cluster-name", clusterOf(p, g), "--nodegroup-name", name, "--subnets", g.Subnets[i],
 			"--node-role", managed.Role, "--scaling-config", "minSize=1,desiredSize=1,maxSize=" + most}
 		return []check.Step{check.Do(text+":", p.AWS(append(words, nodeGroupOptions(managed)...)...))}
-	case i >= 0 && !g.Managed && len(g.Templates) == 1 && len(g.Types) == 0:
+	case i >= 0 && !g.Managed && len(g.Templates) == 1 && g.Templates[0].Configuration == "" && len(g.Types) == 0:
 		ref := g.Templates[0]
 		template := map[string]string{"LaunchTemplateId": ref.ID, "Version": cmp.Or(ref.Version, "$Default")}
 		if ref.ID == "" {

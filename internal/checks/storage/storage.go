@@ -35,7 +35,7 @@ func waitOf(s *snapshot.Snapshot, pod *snapshot.Pod, request placement.Request) 
 		if pod.Unschedulable == "" || !isUnmodelled {
 			return w, false
 		}
-		w.gap = &fact.Gap{Needs: "the effect of host ports, volume limits or rules about other pods, which are not modelled", Get: "kubectl describe pod -n NAMESPACE NAME"}
+		w.gap = &fact.Gap{Needs: "the effect of host ports, volume limits or rules about other pods, which are not modelled", Kubectl: []string{"get", "events", "-A", "--field-selector", "reason=FailedScheduling"}}
 	}
 	w.outlook = scaleup.For(s, request.Demand)
 	if _, grows := w.outlook.Find(scaleup.Grows); grows {

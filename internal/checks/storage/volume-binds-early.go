@@ -130,7 +130,7 @@ var severalZones = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[fact.Evi
 	case !all.IsKnown():
 		return fact.Unknown[fact.Evidence](all.Gap())
 	case len(zones) == 0:
-		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Get: snapshot.Nodes.Command})
+		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Kind: snapshot.Nodes.Name})
 	}
 	return fact.Absent[fact.Evidence](all.From())
 })

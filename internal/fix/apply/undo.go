@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
 )
 
@@ -30,7 +31,56 @@ func (r Run) ToRestore(ctx context.Context) (entries []*journal.Entry, refused [
 			entry.State = journal.Restored
 		}
 	}
-	return append(entries, nudges...), refused, nil
+	entries, spared, err := r.spare(ctx, entries)
+	return append(entries, nudges...), append(refused, spared...), err
+}
+
+// A Guard is a World in which taking a change back can do harm, although its value is still as it was set.
+type Guard interface {
+	// Objection says why the edit is to stay, or is "". Along holds the edits that are being taken back too.
+	Objection(ctx context.Context, e edit.Edit, along []edit.Edit) (string, error)
+}
+
+// spare leaves out the entries that the world objects to. Where a fix has made an object which stays, all of that fix stays.
+func (r Run) spare(ctx context.Context, entries []*journal.Entry) (rest []*journal.Entry, refused []error, _ error) {
+	rest = slices.Clone(entries)
+	// The objects come first, since what stays of their fixes decides about the others.
+	for _, isObject := range []bool{true, false} {
+		for _, entry := range entries {
+			if (entry.Kind == edit.ClassCopy) != isObject || !slices.Contains(rest, entry) {
+				continue
+			}
+			objection, err := r.objection(ctx, entry, rest)
+			if err != nil {
+				return nil, nil, err
+			} else if objection == "" {
+				continue
+			}
+			stays := []*journal.Entry{entry}
+			if isObject {
+				stays = r.fixOf(entry).Entries
+			}
+			refused = append(refused, errors.New(objection))
+			rest = slices.DeleteFunc(rest, func(other *journal.Entry) bool { return slices.Contains(stays, other) })
+		}
+	}
+	return rest, refused, nil
+}
+
+func (r Run) objection(ctx context.Context, entry *journal.Entry, along []*journal.Entry) (string, error) {
+	guard, ok := r.World.(Guard)
+	if !ok {
+		return "", nil
+	}
+	var edits []edit.Edit
+	for _, other := range along {
+		edits = append(edits, other.Edit)
+	}
+	return guard.Objection(ctx, entry.Edit, edits)
+}
+
+func (r Run) fixOf(entry *journal.Entry) *journal.Fix {
+	return r.Journal.Fixes[slices.IndexFunc(r.Journal.Fixes, func(f *journal.Fix) bool { return slices.Contains(f.Entries, entry) })]
 }
 
 func (r Run) isMade(ctx context.Context, entry *journal.Entry) (bool, error) {
@@ -62,7 +112,14 @@ func (r Run) Restore(ctx context.Context, entries []*journal.Entry) error {
 	}
 	for _, entry := range entries {
 		isMade, err := r.isMade(ctx, entry)
-		if isMade {
+		// A claim may have come while the question was open.
+		if isMade && entry.Kind == edit.ClassCopy {
+			var objection string
+			if objection, err = r.objection(ctx, entry, entries); objection != "" {
+				err = errors.New(objection)
+			}
+		}
+		if isMade && err == nil {
 			err = r.write(ctx, entry, entry.Old)
 		}
 		if err != nil {

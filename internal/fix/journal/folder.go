@@ -58,8 +58,8 @@ var journalName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{6}Z\.json$`)
 // New returns a journal that is not saved yet. Its name sorts last, even if the clock was set back.
 func (f Folder) New(place Place, now time.Time) *Journal {
 	stamp := now.UTC()
-	if last, err := f.lastName(); err == nil {
-		if then, _ := time.Parse(nameLayout+".json", last); !stamp.Truncate(time.Microsecond).After(then) { // the pattern has let it through
+	if paths, err := f.Paths(); err == nil {
+		if then, _ := time.Parse(nameLayout+".json", filepath.Base(paths[0])); !stamp.Truncate(time.Microsecond).After(then) { // the pattern has let it through
 			stamp = then.Add(time.Microsecond)
 		}
 	}
@@ -69,26 +69,30 @@ func (f Folder) New(place Place, now time.Time) *Journal {
 // ErrNone means that no run has left a journal.
 var ErrNone = errors.New("no fix --apply has left a journal")
 
-func (f Folder) lastName() (string, error) {
+// Paths returns those of the journals, the newest first. It is an error if there is none.
+func (f Folder) Paths() (paths []string, _ error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return nil, err
 	}
 	for _, entry := range slices.Backward(entries) {
 		if journalName.MatchString(entry.Name()) {
-			return entry.Name(), nil
+			paths = append(paths, filepath.Join(string(f), entry.Name()))
 		}
 	}
-	return "", fmt.Errorf("%w in %s", ErrNone, f)
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%w in %s", ErrNone, f)
+	}
+	return paths, nil
 }
 
 // Last opens the newest journal.
 func (f Folder) Last() (*Journal, error) {
-	name, err := f.lastName()
+	paths, err := f.Paths()
 	if err != nil {
 		return nil, err
 	}
-	return Open(filepath.Join(string(f), name))
+	return Open(paths[0])
 }
 
 // Named opens a journal by its path, or by its name in the folder.

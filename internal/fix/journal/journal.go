@@ -35,6 +35,8 @@ type Journal struct {
 
 	// Path is the file.
 	Path string `json:"-"`
+
+	isSaved bool
 }
 
 // A Fix is the changes for one finding, in order.
@@ -96,8 +98,15 @@ func (j *Journal) Save() error {
 	if err != nil {
 		return fmt.Errorf("the journal cannot be written: %w", err)
 	}
+	j.isSaved = true
 	return nil
 }
+
+// IsSaved reports whether the file exists.
+func (j *Journal) IsSaved() bool { return j.isSaved }
+
+// HasChanges reports whether any change may still be in place.
+func (j *Journal) HasChanges() bool { return len(j.Entries(Started, Done)) > 0 }
 
 // Open reads a journal, and refuses one that it cannot follow to the letter.
 func Open(path string) (*Journal, error) {
@@ -122,7 +131,7 @@ func Open(path string) (*Journal, error) {
 	case head.Version > Version:
 		return nil, fmt.Errorf("%s is from a newer release: its format is version %d, and this one reads up to %d; upgrade kubeseam", path, head.Version, Version)
 	}
-	j, decoder := &Journal{Path: path}, json.NewDecoder(bytes.NewReader(data))
+	j, decoder := &Journal{Path: path, isSaved: true}, json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(j); err == nil {
 		err = j.validate()

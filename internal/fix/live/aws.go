@@ -21,7 +21,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/aws"
 )
 
-type account struct{ *aws.Account }
+type account struct {
+	*aws.Account
+	// made holds the version that this run has last made of each launch template. EC2's reads can lag behind it.
+	made map[string]*types.LaunchTemplateVersion
+}
 
 func connectAWS(ctx context.Context, opts aws.Options, place *journal.Place) (apply.World, error) {
 	a, err := aws.SignIn(ctx, opts)
@@ -29,7 +33,7 @@ func connectAWS(ctx context.Context, opts aws.Options, place *journal.Place) (ap
 		return nil, err
 	}
 	place.Account, place.Region, place.Profile = a.ID, a.Region, a.Profile
-	return account{a}, nil
+	return account{a, map[string]*types.LaunchTemplateVersion{}}, nil
 }
 
 func (a account) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {

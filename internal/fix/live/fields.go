@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/model/annotations"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -34,8 +36,19 @@ func fieldOf(e edit.Edit) field {
 	case edit.Restart:
 		return text{"spec", "template", "metadata", "annotations", e.Field}
 	default:
-		return text{"metadata", "annotations", e.Field}
+		return annotation{text{"metadata", "annotations", e.Field}}
 	}
+}
+
+// An annotation shows no more of its value than a check keeps, since a refusal prints it.
+type annotation struct{ text }
+
+func (a annotation) get(o *object) edit.Value {
+	value := a.text.get(o)
+	if kept, ok := annotations.Keep(a.text[len(a.text)-1], value.Text); ok {
+		value.Text = snapshot.Shown(kept)
+	}
+	return value
 }
 
 // text is the path to a string, through maps and lists.

@@ -108,7 +108,7 @@ func (c cluster) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
 			return send(ctx, c.request("DELETE", e, found.GetName()), map[string]any{"preconditions": same})
 		}
 		verb = "update"
-		return send(ctx, c.request("PUT", e, found.GetName()).Param("fieldManager", "kubeseam"), found.Object)
+		return send(ctx, c.request("PUT", e, found.GetName()).Param("fieldManager", fieldManager), found.Object)
 	})
 	return c.explain(ctx, e, verb, err)
 }
@@ -139,7 +139,7 @@ func (c cluster) create(ctx context.Context, e edit.Edit) error {
 		return apply.ErrGone
 	}
 	content["metadata"] = metadata
-	return send(ctx, c.request("POST", e, "").Param("fieldManager", "kubeseam"), content)
+	return send(ctx, c.request("POST", e, "").Param("fieldManager", fieldManager), content)
 }
 
 func (c cluster) explain(ctx context.Context, e edit.Edit, verb string, err error) error {

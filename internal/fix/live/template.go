@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"strconv"
 	"strings"
 
@@ -18,10 +19,20 @@ import (
 
 func (a account) version(ctx context.Context, template, which string) (*types.LaunchTemplateVersion, error) {
 	reply, err := a.EC2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template, Versions: []string{which}})
-	if err != nil || len(reply.LaunchTemplateVersions) == 0 {
-		return nil, orGone(err)
+	var found *types.LaunchTemplateVersion
+	if err == nil && len(reply.LaunchTemplateVersions) > 0 {
+		found = &reply.LaunchTemplateVersions[0]
 	}
-	return &reply.LaunchTemplateVersions[0], nil
+	made := a.made[template]
+	switch {
+	case made != nil && which == numberOf(made):
+		return made, nil
+	case found == nil:
+		return nil, orGone(err)
+	case made != nil && which == edit.Latest && sdk.ToInt64(found.VersionNumber) < sdk.ToInt64(made.VersionNumber):
+		return made, nil
+	}
+	return found, nil
 }
 
 func numberOf(version *types.LaunchTemplateVersion) string {
@@ -70,10 +81,29 @@ func (a account) writeUserData(ctx context.Context, e edit.Edit, to edit.Value) 
 	if to == e.Old {
 		data, note = source.LaunchTemplateData.UserData, restoredNote(e)
 	}
-	_, err = a.EC2.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{
-		LaunchTemplateId: new(e.Key()), SourceVersion: &e.Base, VersionDescription: &note, LaunchTemplateData: &types.RequestLaunchTemplateData{UserData: data},
+	// A source version does not pass on the snapshots of its volumes, so those are given again.
+	disks, err := disksOf(source)
+	if err != nil {
+		return err
+	}
+	reply, err := a.EC2.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{
+		LaunchTemplateId: new(e.Key()), SourceVersion: &e.Base, VersionDescription: &note,
+		LaunchTemplateData: &types.RequestLaunchTemplateData{UserData: data, BlockDeviceMappings: disks},
 	})
+	if err == nil && reply.LaunchTemplateVersion != nil {
+		a.made[e.Key()] = reply.LaunchTemplateVersion
+	}
 	return err
+}
+
+// disksOf goes through JSON, since the reply's types and the request's have the same fields and will gain the same ones.
+func disksOf(version *types.LaunchTemplateVersion) (disks []types.LaunchTemplateBlockDeviceMappingRequest, _ error) {
+	raw, err := json.Marshal(version.LaunchTemplateData.BlockDeviceMappings)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(raw, &disks)
+	return disks, err
 }
 
 // readChoice returns the value of an edit that chooses between the old version and the one made from it.
@@ -92,6 +122,9 @@ func (a account) readChoice(ctx context.Context, e edit.Edit, template, chosen s
 func (a account) numberFor(ctx context.Context, e edit.Edit, template string, to edit.Value) (string, error) {
 	if to == e.Old {
 		return to.Text, nil
+	}
+	if made := a.made[template]; made != nil {
+		return numberOf(made), nil
 	}
 	latest, err := a.version(ctx, template, edit.Latest)
 	if err != nil {

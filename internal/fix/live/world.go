@@ -78,6 +78,17 @@ func (w *World) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
 	return w.sides[e.Kind.Side()].Write(ctx, e, to)
 }
 
+// Objection implements apply.Guard.
+func (w *World) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) (string, error) {
+	guard, ok := w.sides[e.Kind.Side()].(apply.Guard)
+	if !ok {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return guard.Objection(ctx, e, along)
+}
+
 // A refusal is an answer by which a write surely was not made.
 type refusal string
 

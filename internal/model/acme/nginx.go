@@ -44,7 +44,10 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 		nginx.gap = settings.Gap()
 	case settings.Gap() != nil:
 		namespace, name, _ := strings.Cut(nginx.key, "/")
-		nginx.gap = &fact.Gap{Needs: "the ConfigMap " + nginx.key, Get: "kubectl get configmap -n " + namespace + " " + name + " -o json > nginx.json"}
+		nginx.gap = &fact.Gap{
+			Needs:   "the ConfigMap " + nginx.key,
+			Kubectl: []string{"get", "configmap/" + name, "--namespace=" + namespace, "-o", "json"}, SaveAs: "ingress-nginx-configmap.json",
+		}
 	}
 	return nginx
 }
@@ -160,7 +163,7 @@ func (n *server) unmodelled(in *snapshot.Ingress, neighbours []*snapshot.Ingress
 	case slices.Contains(snippets, snapshot.MayRestrict):
 		return &fact.Gap{Needs: "what a snippet of nginx's configuration does with a challenge", Get: "pass --probe while one waits"}
 	case note(in, "permanent-redirect")+note(in, "temporal-redirect") != "":
-		return &fact.Gap{Needs: "where a redirect sends a challenge", Get: "kubectl describe challenges -A"}
+		return &fact.Gap{Needs: "where a redirect sends a challenge", Kubectl: []string{"describe", "challenges", "-A"}}
 	}
 	return nil
 }

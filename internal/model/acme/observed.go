@@ -80,7 +80,7 @@ func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *snapshot.Challe
 	case isWrongAnswer:
 		r.Obstacle, r.Gap = Unexplained, nil
 	default:
-		r.Gap = fact.FirstGap(r.Gap, &fact.Gap{Needs: `why a Challenge says "` + challenge.Reason + `"`, Get: "kubectl describe challenges -A"})
+		r.Gap = fact.FirstGap(r.Gap, &fact.Gap{Needs: `why a Challenge says "` + challenge.Reason + `"`, Kubectl: []string{"describe", "challenges", "-A"}})
 	}
 }
 

@@ -30,7 +30,7 @@ const (
 )
 
 // ThroughGateway is the gap of a solver that uses the Gateway API.
-var ThroughGateway = &fact.Gap{Needs: "the route of a challenge through a Gateway, which kubeseam does not model", Get: "kubectl describe challenges -A"}
+var ThroughGateway = &fact.Gap{Needs: "the route of a challenge through a Gateway, which kubeseam does not model", Kubectl: []string{"describe", "challenges", "-A"}}
 
 // A Route is the way of an attempt's request.
 type Route struct {
@@ -155,7 +155,7 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
 	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, snapshot.IngressesOf(s).In(a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
-		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Get: "kubectl describe challenges -A"}
+		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Kubectl: []string{"describe", "challenges", "-A"}}
 	}
 	if r.Obstacle != "" {
 		r.Gap = nil

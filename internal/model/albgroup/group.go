@@ -44,6 +44,22 @@ func (v Vote) Evidence(setting string) fact.Evidence {
 	return fact.Shows(setting+" of "+v.Member.Key(), cmp.Or(v.Value, "empty"), v.Member.From)
 }
 
+// numbered returns the votes with a number in the place of each fingerprint, so that a reader sees which agree.
+func numbered(votes []Vote) []Vote {
+	numbers := map[string]int{}
+	votes = slices.Clone(votes)
+	for i, vote := range votes {
+		if snapshot.Shown(vote.Value) == vote.Value {
+			continue
+		}
+		if numbers[vote.Value] == 0 {
+			numbers[vote.Value] = len(numbers) + 1
+		}
+		votes[i].Value = "value " + strconv.Itoa(numbers[vote.Value]) + ", which is not shown"
+	}
+	return votes
+}
+
 // A Review is all that stops a group.
 type Review struct {
 	Conflicts []Conflict
@@ -110,8 +126,9 @@ func (b ballot) castGroupWide(m lbowner.GroupMember) {
 		}
 		values := map[string]string{} // of a key that is repeated, the last counts
 		for _, pair := range lbowner.SplitList(pairs) {
-			key, value, _ := strings.Cut(pair, "=")
-			values[key] = value
+			if key, value, isPair := strings.Cut(pair, "="); isPair {
+				values[key] = value
+			}
 		}
 		for key, value := range values {
 			b.cast(name, key, Vote{Member: m, Value: value})
@@ -159,7 +176,9 @@ func Of(s *snapshot.Snapshot, group *lbowner.IngressGroup) (review Review) {
 		if !slices.ContainsFunc(conflict.Votes, func(v Vote) bool { return v.Value != conflict.Votes[0].Value }) {
 			continue
 		}
-		if gap := overrideGap(conflict); gap != nil {
+		gap := fact.FirstGap(overrideGap(conflict), incomparableGap(conflict))
+		conflict.Votes = numbered(conflict.Votes)
+		if gap != nil {
 			review.Gap = fact.FirstGap(review.Gap, gap)
 		} else if !reported[key[0]] { // one annotation that conflicts on two ports is one cause
 			reported[key[0]], review.Conflicts = true, append(review.Conflicts, conflict)
@@ -172,8 +191,21 @@ func overrideGap(c Conflict) *fact.Gap {
 	name, _, _ := strings.Cut(c.Annotation, ".")
 	for _, vote := range c.Votes {
 		if params := vote.Member.Params.Name; params != "" && slices.Contains(overridable, name) {
-			return &fact.Gap{Needs: "whether IngressClassParams " + params + " settles " + name + ", on which members disagree", Get: "kubectl describe ingressclassparams " + params}
+			return &fact.Gap{
+				Needs:   "whether IngressClassParams " + params + " settles " + name + ", on which members disagree",
+				Kubectl: []string{"describe", "ingressclassparams/" + params},
+			}
 		}
 	}
 	return nil
+}
+
+func incomparableGap(c Conflict) *fact.Gap {
+	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !snapshot.AreComparable(v.Value, c.Votes[0].Value) }) {
+		return nil
+	}
+	return &fact.Gap{
+		Needs: "the values of " + c.Setting() + ", which a snapshot does not keep",
+		Get:   "check the manifest with --live, or collect the snapshot with it among the PATHs",
+	}
 }

@@ -106,7 +106,9 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 	for _, backend := range m.Backends {
 		name := "actions." + backend.Service
 		// An action can hold a fixed response's body, so it is not shown.
-		if action, set := annotation(m, name); set && backend.Port.StrVal == "use-annotation" && !json.Valid([]byte(action)) {
+		if action, set := annotation(m, name); set && backend.Port.StrVal == "use-annotation" && m.Unfilled(action) != nil {
+			r.Gap = fact.FirstGap(r.Gap, snapshot.PlaceholderGap)
+		} else if set && backend.Port.StrVal == "use-annotation" && !json.Valid([]byte(action)) {
 			r.reject(m, name, "does not parse", "JSON")
 		} else if !set && backend.Port.StrVal == "use-annotation" && !tolerates(group.Controller, "action") {
 			r.reject(m, name, "not set", "an annotation for each backend with the port use-annotation")

@@ -57,7 +57,8 @@ func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
 func (w *wish) differsFromHealthCheck(pool *targets.Pool) bool {
 	hc := pool.HealthCheck
 	has := map[string]string{"healthcheck-protocol": hc.Protocol, "healthcheck-port": strconv.Itoa(int(hc.Port)), "healthcheck-path": hc.Path}
-	return !strings.EqualFold(has[w.Name], w.plain())
+	wanted, _, _ := strings.Cut(w.plain(), "?") // the query is kept on neither side
+	return !strings.EqualFold(has[w.Name], wanted)
 }
 
 // What a load balancer does when it is told nothing: whatever the annotation, and by annotation.

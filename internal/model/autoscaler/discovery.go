@@ -51,6 +51,9 @@ var configsOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]config] {
 	var configs []config
 	for _, controller := range controllers.Of(s, snapshot.Autoscaler) {
 		c, gap := parse(controller)
+		for _, tag := range c.tags {
+			gap = fact.FirstGap(gap, s.TagsGap(tag.Key))
+		}
 		if gap != nil {
 			return fact.Unknown[[]config](gap)
 		}
@@ -66,7 +69,7 @@ func parse(controller *controllers.Controller) (config, *fact.Gap) {
 		return c, gap
 	}
 	if provider.Value() != "aws" || tags.Value()+nodes.Value() == "" {
-		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Get: "kubectl -n kube-system describe configmap cluster-autoscaler-status"}
+		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Kubectl: []string{"-n", "kube-system", "describe", "configmap", "cluster-autoscaler-status"}}
 	}
 	// The example manifest's placeholder is often applied as it is, and is then the fault.
 	if gap := snapshot.Redacted("the cluster autoscaler's flags", strings.ReplaceAll(tags.Value(), "<YOUR CLUSTER NAME>", ""), nodes.Value()); gap != nil {

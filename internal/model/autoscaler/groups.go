@@ -107,7 +107,7 @@ func GroupOf(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Group] {
 	case !all.IsKnown():
 		return fact.Unknown[*Group](all.Gap())
 	case node.InstanceID() == "":
-		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Get: snapshot.Nodes.Command})
+		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Kind: snapshot.Nodes.Name})
 	case described && instance.Tags.Has(launchedByTag):
 		if _, read := snapshot.ScalingGroupsOf(s).Find(instance.Tags[launchedByTag]); !read {
 			return fact.Unknown[*Group](unreadGroup(instance.Tags[launchedByTag]))
@@ -146,5 +146,5 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 })
 
 func unreadGroup(name string) *fact.Gap {
-	return &fact.Gap{Needs: "Auto Scaling group " + name, Get: snapshot.ScalingGroups.Command}
+	return &fact.Gap{Needs: "Auto Scaling group " + name, Kind: snapshot.ScalingGroups.Name}
 }

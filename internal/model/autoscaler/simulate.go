@@ -52,7 +52,7 @@ func (g *Group) unknownZones() *fact.Gap {
 	if len(g.Zones) > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the zones of group " + g.Name, Get: snapshot.ScalingGroups.Command}
+	return &fact.Gap{Needs: "the zones of group " + g.Name, Kind: snapshot.ScalingGroups.Name}
 }
 
 type sampling struct {
@@ -107,7 +107,7 @@ func unknownRoom(node *snapshot.Node) *fact.Gap {
 	if node.Allocatable.Pods > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the Nodes' allocatable resources", Get: snapshot.Nodes.Command}
+	return &fact.Gap{Needs: "the Nodes' allocatable resources", Kind: snapshot.Nodes.Name}
 }
 
 // refuses tries a new node that runs only DaemonSets. It has no CSINode, so in-tree volumes are not translated.

@@ -55,7 +55,7 @@ func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*snapshot.LaunchT
 		return templates.Version(s, *managed.Template)
 	}
 	if len(g.Templates) == 0 {
-		return fact.Unknown[*snapshot.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch configuration is not read", Get: "start one"})
+		return fact.Unknown[*snapshot.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch settings were not read", Get: "start one"})
 	}
 	return templates.Version(s, g.Templates[0])
 }

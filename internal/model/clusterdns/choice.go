@@ -116,7 +116,7 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if !ok {
 		gap := found.Gap()
 		if !h.UserData.IsKnown() && h.Node != nil {
-			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + snapshot.Machines.Command}
+			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + snapshot.Machines.Advice}
 		}
 		return fact.Unknown[Choice](gap)
 	}
@@ -163,7 +163,7 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fac
 		if hasRange {
 			asked = fromRange(h, b)
 		}
-		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Get: snapshot.Machines.Command})
+		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Kind: snapshot.Machines.Name})
 	case hasRange:
 		return fromRange(h, b)
 	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == snapshot.Bottlerocket && b.Settings.Has(snapshot.ClusterName)):

@@ -40,7 +40,7 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var found Service
 	var from fact.Origin
-	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Get: snapshot.Services.Command}
+	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Kind: snapshot.Services.Name}
 	for _, candidate := range snapshot.ServicesOf(s).SeenIn(system) {
 		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
 			continue
@@ -49,7 +49,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 			address, err := netip.ParseAddr(text)
 			switch {
 			case err != nil && text != "None":
-				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Get: snapshot.Services.Command}
+				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Kind: snapshot.Services.Name}
 			case err != nil:
 			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
 				found, from = Service{slices.Insert(found.Addresses, 0, address), "Service " + candidate.Key()}, candidate.From

@@ -158,6 +158,10 @@ func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Tab
 	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
 		return fact.Unknown[string](table.Gap())
 	}
+	// A controller can run in any namespace.
+	if gap := table.Unlisted(); gap != nil {
+		return fact.Unknown[string](gap)
+	}
 	return fact.Absent[string](list.From())
 }
 

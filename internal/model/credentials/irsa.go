@@ -155,7 +155,7 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 	case described && eks.Issuer != "" && !trust.IsPlaceholder(eks.Issuer):
 		return fact.Known(eks.Issuer, eks.From)
 	case described:
-		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Get: snapshot.EKSClusters.Command})
+		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Kind: snapshot.EKSClusters.Name})
 	case isEKS.IsKnown() && !isEKS.Value():
 		return fact.Unknown[string](&fact.Gap{
 			Needs: "the cluster's OIDC issuer, which kubeseam reads only from EKS",
@@ -178,7 +178,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string])
 	step.show("the cluster's OIDC issuer", issuer.Value(), issuer.From())
 	switch {
 	case holder != account:
-		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "with that account's credentials: " + snapshot.OIDCProviders.Command}
+		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "save the output of aws iam list-open-id-connect-providers, with that account's credentials"}
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
 		step.Facts = append(step.Facts, fact.Lacks("its provider in account "+account, "none", found.From()))

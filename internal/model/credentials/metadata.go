@@ -34,7 +34,7 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 		step.Problem = MetadataOff
 		step.show(label, "disabled", instance.From)
 	case options.HopLimit == 0 || options.Tokens == "":
-		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Get: snapshot.Instances.Command}
+		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Kind: snapshot.Instances.Name}
 	default:
 		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From)
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
@@ -166,7 +166,7 @@ func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
 // placeOnEveryNode finds a problem only if every node that could take the pod has one.
 func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *snapshot.Workload) {
 	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
-	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Get: snapshot.Pods.Command})
+	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Kind: snapshot.Pods.Name})
 	var steps []Step
 	for _, node := range nodes.Value() {
 		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {

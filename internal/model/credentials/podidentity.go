@@ -99,7 +99,7 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 		step.Problem = AgentImpossible
 		step.show(label, "none: Fargate runs no DaemonSet", node.From)
 	case len(agents) > 0:
-		step.Gap = &fact.Gap{Needs: "why a pod of eks-pod-identity-agent is not ready", Get: "kubectl logs -n kube-system daemonset/eks-pod-identity-agent"}
+		step.Gap = &fact.Gap{Needs: "why a pod of eks-pod-identity-agent is not ready", Kubectl: []string{"logs", "-n", "kube-system", "daemonset/eks-pod-identity-agent"}}
 	default:
 		return missingAgent(s, node, label)
 	}

@@ -64,7 +64,7 @@ func findRole(s *snapshot.Snapshot, arn string) (*snapshot.Role, Step) {
 		case role.ARN != arn:
 			return nil, Step{Gap: &fact.Gap{Needs: "whether STS takes " + arn + " for " + role.ARN, Get: "spell the ARN as IAM does, with its path"}}
 		case role.Trust == nil:
-			return nil, Step{Gap: &fact.Gap{Needs: "a trust policy of role " + name + " that can be read", Get: "aws iam get-role --role-name NAME"}}
+			return nil, Step{Gap: &fact.Gap{Needs: "a trust policy of role " + name + " that can be read", Kind: snapshot.Roles.Name}}
 		default:
 			return role, Step{Facts: []fact.Evidence{fact.Shows("role", arn, role.From)}}
 		}
@@ -72,7 +72,7 @@ func findRole(s *snapshot.Snapshot, arn string) (*snapshot.Role, Step) {
 	listed, own := snapshot.RolesOf(s).Get(name), ownAccount(s)
 	switch {
 	case own != "" && own != account:
-		return nil, Step{Gap: &fact.Gap{Needs: "the roles in account " + account, Get: "with that account's credentials: " + snapshot.Roles.Command}}
+		return nil, Step{Gap: &fact.Gap{Needs: "the roles in account " + account, Get: "save the output of aws iam list-roles, with that account's credentials"}}
 	case own == "" && listed.Gap() == nil:
 		return nil, Step{Gap: snapshot.EKSClustersOf(s).Gap()}
 	case !listed.IsAbsent() || holdsForeignRoles(s):

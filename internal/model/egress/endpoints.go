@@ -72,7 +72,7 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 			case endpoint.PrivateDNS:
 				found = true
 			default:
-				doubt = &fact.Gap{Needs: "whether a hosted zone leads to the VPC endpoints that have no private DNS", Get: "on a node: getent hosts ec2.REGION.amazonaws.com"}
+				doubt = &fact.Gap{Needs: "whether a hosted zone leads to the VPC endpoints that have no private DNS", Get: "on a node, look up the name of the region's EC2 API"}
 			}
 		}
 		if !found {

@@ -60,7 +60,7 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 		return fact.Known(f, f.Subnet.From)
 	}
 	if gap := s.Cluster.VPC.Gap(); gap != nil || !address.IsValid() {
-		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Get: snapshot.EndpointSlices.Command}))
+		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Kind: snapshot.EndpointSlices.Name}))
 	}
 	if f := ofInterface(s, address); f != nil {
 		return fact.Known(f, f.Subnet.From)

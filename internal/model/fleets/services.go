@@ -67,7 +67,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 	nodes := OfNodes(s)
 	own := slices.DeleteFunc(slices.Clone(nodes.All), func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
-		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Get: snapshot.Nodes.Command}))
+		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Kind: snapshot.Nodes.Name}))
 	}
 	return fact.Known(own, fact.Origin{})
 })

@@ -66,7 +66,7 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *snapshot.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
 	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(snapshot.ScalingGroupsOf(s).Seen(), isTagged) {
-		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Tried: true})
+		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
 	}
 	return gaps
 }
@@ -217,7 +217,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 	if minor, ok := known(h.version, h.UserData.From()); ok {
 		return minor
 	}
-	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Get: snapshot.Images.Command})
+	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Kind: snapshot.Images.Name})
 }
 
 // Label returns how evidence speaks of it.

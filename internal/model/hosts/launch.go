@@ -75,7 +75,7 @@ func (h *Host) Bootstrap() fact.Fact[*snapshot.Bootstrap] {
 
 // Unseen returns the gap for user data that does what cannot be followed.
 func Unseen(what string) *fact.Gap {
-	return &fact.Gap{Needs: "the files of a node whose user data " + what, Get: snapshot.Machines.Command}
+	return &fact.Gap{Needs: "the files of a node whose user data " + what, Kind: snapshot.Machines.Name}
 }
 
 func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
@@ -97,7 +97,7 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 	described := snapshot.InstanceProfilesOf(s).Require(snapshot.NameInARN(profile))
 	switch {
 	case profile == "":
-		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Get: snapshot.Instances.Command})
+		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Kind: snapshot.Instances.Name})
 	case !described.IsKnown():
 		l.Role = fact.Unknown[Role](described.Gap())
 	case described.Value().Role == nil:
@@ -136,7 +136,7 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.Us
 
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch {
-	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Get: snapshot.Machines.Command})
+	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Kind: snapshot.Machines.Name})
 	if gap := firstTried(snapshot.LaunchTemplatesOf(s).Gap(), snapshot.InstanceDataOf(s).Gap(), snapshot.InstancesOf(s).Gap()); gap != nil {
 		l = unknownLaunch(s, gap)
 	}

@@ -32,6 +32,10 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			for _, ref := range group.Templates {
 				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
 			}
+			if len(group.Templates) == 0 && !snapshot.IsStandIn(group.ID) && group.Tags["eks:nodegroup-name"] == "" && specified[name] == nil {
+				gap := snapshot.ScalingGroups.Gap().For("what Auto Scaling group " + name + " launches from")
+				add("nodegroup/"+name, name, unknownLaunch(s, gap))
+			}
 		}
 	}
 	for _, group := range s.Filled.Groups {
@@ -88,7 +92,7 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 	if family := images.Named(name); family != "" {
 		return fact.Known(images.Image{Family: family, Label: name}, from)
 	}
-	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Get: snapshot.Machines.Command})
+	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Kind: snapshot.Machines.Name})
 }
 
 func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) *Launch {

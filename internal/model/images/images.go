@@ -85,7 +85,7 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 			return fact.Known(image, from)
 		}
 	}
-	return fact.Unknown[Image](&fact.Gap{Needs: "the bootstrapper of an AMI that is none of those made for EKS", Get: snapshot.Machines.Command})
+	return fact.Unknown[Image](&fact.Gap{Needs: "the bootstrapper of an AMI that is none of those made for EKS", Kind: snapshot.Machines.Name})
 }
 
 // Named returns the family that a node group's amiType, Karpenter's amiFamily or a Node's osImage names, or "".

@@ -22,7 +22,7 @@ func isModelled(controller string) bool {
 }
 
 func vendorGap(who string) *fact.Gap {
-	return &fact.Gap{Needs: "which Ingresses " + who + " serves, whose rules kubeseam does not model", Get: "kubectl describe ingress NAME, and that controller's log"}
+	return &fact.Gap{Needs: "which Ingresses " + who + " serves, whose rules kubeseam does not model", Get: "read the events of the Ingress, and that controller's log"}
 }
 
 // otherVendor returns a gap if a controller that is not modelled may take the Ingress.
@@ -121,7 +121,7 @@ func Of(s *snapshot.Snapshot, in *snapshot.Ingress) Verdict {
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
 	namesKnownController := in.ClassName != "" && v.Class != nil
 	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
-		v.Gap = &fact.Gap{Needs: "who gave an address to an Ingress that no known controller serves", Get: "kubectl get ingress NAME -o yaml --show-managed-fields"}
+		v.Gap = &fact.Gap{Needs: "who gave an address to an Ingress that no known controller serves", Kubectl: []string{"get", "ingresses", "-A", "-o", "yaml", "--show-managed-fields"}}
 	}
 	return v
 }

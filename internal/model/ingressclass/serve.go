@@ -202,7 +202,7 @@ func askController(controller *controllers.Controller, q question, ask func(*set
 	}
 	a := ask(c, q)
 	if a.takes && c.flag("watch-namespace-selector", "") != "" {
-		a.gap = &fact.Gap{Needs: "the namespaces that --watch-namespace-selector picks, which kubeseam does not read", Get: "kubectl get namespaces --show-labels"}
+		a.gap = &fact.Gap{Needs: "the namespaces that --watch-namespace-selector picks, which kubeseam does not read", Kubectl: []string{"get", "namespaces", "--show-labels"}}
 	}
 	return a
 }

@@ -128,7 +128,7 @@ func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Dema
 			switch {
 			case !d.Allows(subnet.Zone) || !both.admit(volumes.ZoneKey, subnet.Zone):
 			case subnet.ZoneID == "" && len(both[volumes.ZoneIDKey]) > 0:
-				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Get: snapshot.NodeClasses.Command}
+				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Kind: snapshot.NodeClasses.Name}
 			case both.admit(volumes.ZoneIDKey, subnet.ZoneID):
 				return fact.Known(Answer{}, pool.From)
 			}
@@ -170,7 +170,7 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []s
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
 	eks, described := s.EKS()
 	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
-		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Get: "compare by hand: kubectl get nodeclasses.eks.amazonaws.com -o yaml"}
+		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Kubectl: []string{"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"}}
 	}
 	for _, id := range eks.Subnets {
 		subnet := snapshot.SubnetsOf(s).Require(id)

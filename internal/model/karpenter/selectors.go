@@ -71,6 +71,7 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]
 		}
 		return fact.Known(found, status.class.From)
 	}
+	listGap = fact.FirstGap(listGap, s.TagsGap(snapshot.TagsIn(terms)...), status.class.UnfilledIn(terms))
 	for _, term := range terms {
 		if term.ID != "" {
 			listGap = fact.FirstGap(listGap, vpcOf(term.ID).Gap())
@@ -80,24 +81,9 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]
 		return fact.Unknown[Selection](listGap)
 	}
 	for _, row := range table.Seen() {
-		if c := describe(row); slices.ContainsFunc(terms, c.matches) {
+		if c := describe(row); slices.ContainsFunc(terms, func(term snapshot.SelectorTerm) bool { return term.Selects(c.Resource, c.name) }) {
 			found.Picked = append(found.Picked, Pick{snapshot.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
 		}
 	}
 	return fact.Known(found, list.From())
-}
-
-func (c candidate) matches(term snapshot.SelectorTerm) bool {
-	switch {
-	case term.ID != "":
-		return term.ID == c.ID
-	case term.Name != "":
-		return snapshot.MatchesFilter(term.Name, c.name)
-	}
-	for key, pattern := range term.Tags {
-		if value, has := c.Tags[key]; !has || !snapshot.MatchesFilter(pattern, value) {
-			return false
-		}
-	}
-	return len(term.Tags) > 0
 }

@@ -75,7 +75,7 @@ func Command(m *snapshot.Machine) fact.Fact[*snapshot.CommandLine] {
 }
 
 func missing(file string) *fact.Gap {
-	return &fact.Gap{Needs: file + " of the node", Get: "add it to the node's files, or " + snapshot.Machines.Command}
+	return &fact.Gap{Needs: file + " of the node", Get: "add it to the node's files, or " + snapshot.Machines.Advice}
 }
 
 // FromFlags returns the value that flags give a field. Repeats of a list add up, and of any other the last wins.

@@ -85,7 +85,7 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*snap
 	}
 	return fact.Unknown[*snapshot.Balancer](&fact.Gap{
 		Needs: "the load balancer in an object's status, which the list lacks (it was deleted, or is in another VPC or account)",
-		Get:   table.Gap().Get,
+		Get:   table.Gap().Get, Kind: table.Gap().Kind,
 	})
 }
 
@@ -225,7 +225,6 @@ func byBalancer(requests []*Request) map[*snapshot.Balancer]*Request {
 // bindingRequests gives each TargetGroupBinding that no backend has claimed to
 // the request of its load balancer, or to a new one.
 func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
-	controller := controllers.LoadBalancer(s)[0]
 	owners, claimed := byBalancer(others), map[*snapshot.Binding]bool{}
 	for _, r := range others {
 		for _, b := range r.Backends {
@@ -240,6 +239,10 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 		existing := balancerOf(s, binding)
 		r := owners[existing.Value()]
 		if r == nil {
+			controller, maker := ControllerOfBinding(s, binding), LoadBalancerController
+			if controller == controllers.AutoMode {
+				maker = AutoMode
+			}
 			r = &Request{Owner: Outside, Controller: controller, Existing: existing, Asked: fact.Absent[snapshot.Scheme](binding.From)}
 			if balancer, ok := existing.Get(); ok {
 				r.Type, owners[balancer] = balancer.Type, r
@@ -247,7 +250,7 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 				r.Asked = fact.Unknown[snapshot.Scheme](existing.Gap())
 			}
 			if r.Gap = makerGap(s, binding); r.Gap != nil {
-				r.Owner = LoadBalancerController
+				r.Owner = maker
 				r.undecided(r.Gap)
 			}
 			requests = append(requests, r)
@@ -261,12 +264,21 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 	return requests
 }
 
+// ControllerOfBinding returns the one that registers a binding's targets.
+func ControllerOfBinding(s *snapshot.Snapshot, binding *snapshot.Binding) *controllers.Controller {
+	if own, _ := snapshot.AutoModeBindingsOf(s).Find(binding.Key()); own == binding {
+		return controllers.AutoMode
+	}
+	return controllers.LoadBalancer(s)[0]
+}
+
 // makerGap returns what would show the object for which the controller made a binding, if it did and that was not read.
 func makerGap(s *snapshot.Snapshot, binding *snapshot.Binding) *fact.Gap {
+	has := func(label string) bool { return binding.Labels[label] != "" }
 	switch {
-	case binding.Labels["service.k8s.aws/stack-name"] != "":
+	case has("service.k8s.aws/stack-name"), has("service.eks.amazonaws.com/stack-name"):
 		return snapshot.ServicesOf(s).Get(binding.Service).Gap()
-	case binding.Labels["ingress.k8s.aws/stack"] != "" || binding.Labels["ingress.k8s.aws/stack-name"] != "":
+	case has("ingress.k8s.aws/stack"), has("ingress.k8s.aws/stack-name"), has("ingress.eks.amazonaws.com/stack"), has("ingress.eks.amazonaws.com/stack-name"):
 		return snapshot.IngressesOf(s).In(binding.Namespace).Gap()
 	}
 	return nil

@@ -108,6 +108,9 @@ func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
 	if ingress.Deleting {
 		return nil
 	}
+	if gap := ingress.Unfilled(ingress.Annotations[legacyClassAnnotation]); gap != nil {
+		return &member{ingress: ingress, controller: controllers.LoadBalancer(s)[0], gap: gap}
+	}
 	if class, ok := ingress.Annotations[legacyClassAnnotation]; ok {
 		return servedAs(class)
 	}

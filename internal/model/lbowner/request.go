@@ -203,5 +203,13 @@ func malformedGap(subject string, meta *snapshot.Meta) *fact.Gap {
 			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + subject, Get: "correct it in " + meta.From.String()}
 		}
 	}
+	for _, name := range decidingAnnotations {
+		if gap := meta.Unfilled(meta.Annotations[ServicePrefix+name], meta.Annotations[IngressPrefix+name]); gap != nil {
+			return gap
+		}
+	}
 	return nil
 }
+
+// decidingAnnotations say whether there is a load balancer at all, and where. With a placeholder in one, nothing of it is known.
+var decidingAnnotations = []string{"type", "scheme", "internal", "subnets", "target-type", "nlb-target-type", "target-node-labels"}

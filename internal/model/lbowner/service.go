@@ -23,12 +23,15 @@ const serviceWebhook = "mservice.elbv2.k8s.aws"
 
 func serviceRequest(s *snapshot.Snapshot, service *snapshot.Service) *Request {
 	asksByAnnotation := typeAnnotationAsks(service, controllers.Version{})
-	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation) {
+	unfilled := service.Unfilled(service.Type, service.Class)
+	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
 	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: snapshot.Network, Controller: controllers.LoadBalancer(s)[0]}
-	r.decideOwner(s)
-	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController {
+	if r.Gap = unfilled; unfilled == nil {
+		r.decideOwner(s)
+	}
+	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController && unfilled == nil {
 		return nil
 	}
 	r.Existing = existingOfService(s, r)

@@ -60,7 +60,7 @@ func (d Domain) Evidence(from fact.Origin) fact.Evidence {
 	return fact.Shows("domain-name of DHCP option set "+d.OptionSet, d.Name, from)
 }
 
-var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + snapshot.Machines.Command}
+var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + snapshot.Machines.Advice}
 
 // Hostname returns the name that the operating system has. Where it was not read, it is predicted only for
 // Amazon Linux, whose cloud-init takes local-hostname whole. Ubuntu's keeps the label alone, unless its image says otherwise.

@@ -85,7 +85,7 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	case h.IsWindows():
 		return fact.Known([]Proxy{{Name: fromWindowsScript(s, h)}}, fact.Origin{})
 	case h.Node == nil:
-		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Get: snapshot.Nodes.Command})
+		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Kind: snapshot.Nodes.Name})
 	}
 	if gap := fact.FirstGap(snapshot.PodsOf(s).In(system).Gap(), snapshot.DaemonSetsOf(s).In(system).Gap()); gap != nil {
 		return fact.Unknown[[]Proxy](gap)
@@ -135,7 +135,7 @@ func choose(s *snapshot.Snapshot, h *hosts.Host, command *snapshot.CommandLine, 
 		return Proxy{Name: fromSetting(flag, "kube-proxy --hostname-override")}
 	}
 	if command.Open {
-		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + snapshot.Machines.Command})}
+		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + snapshot.Machines.Advice})}
 	}
 	if path, given := command.Last("config"); given {
 		config := read(path.Value)

@@ -46,7 +46,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.F
 		return nil, reason
 	}
 	if first.Allocatable.Pods == 0 {
-		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Get: snapshot.Nodes.Command})
+		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Kind: snapshot.Nodes.Name})
 	}
 	var short string
 	for _, node := range slices.Backward(class.roomiest()) {

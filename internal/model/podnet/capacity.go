@@ -102,8 +102,16 @@ func (c Settings) WarmPool(t *snapshot.InstanceType) int64 {
 }
 
 // ConfigOf returns the name of a Node's ENIConfig under custom networking.
-func (c Settings) ConfigOf(node *snapshot.Node) string {
-	return cmp.Or(node.Labels["vpc.amazonaws.com/externalEniConfig"], node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default")
+func (c Settings) ConfigOf(node *snapshot.Node) fact.Fact[string] {
+	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
+	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation has.
+	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !snapshot.IsKeptOnNodes(c.ConfigAnnotation) {
+		return fact.Unknown[string](&fact.Gap{
+			Needs:   "the Nodes' annotation " + c.ConfigAnnotation + ", which kubeseam does not keep",
+			Kubectl: []string{"describe", "nodes"},
+		})
+	}
+	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
 }
 
 var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {

@@ -102,7 +102,10 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	case !ok || plugin.Software == snapshot.VPCCNI:
 		return fact.Absent[*Overlay](found.From())
 	}
-	gap := &fact.Gap{Needs: "the settings of " + string(plugin.Software), Get: "kubectl get configmaps -n " + plugin.Set.Namespace + " -o json"}
+	gap := &fact.Gap{
+		Needs:   "the settings of " + string(plugin.Software),
+		Kubectl: []string{"get", "configmaps", "-n", plugin.Set.Namespace, "-o", "json"}, SaveAs: "network-plugin-configmaps.json",
+	}
 	o := &Overlay{Plugin: plugin, Transports: fact.Unknown[[]Transport](gap), Ranges: fact.Unknown[[]Range](gap)}
 	switch plugin.Software {
 	case snapshot.Calico:
@@ -257,5 +260,5 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	if ranges := parseRanges(text.Value(), "service range", text.From()); len(ranges) > 0 {
 		return fact.Known(ranges, text.From())
 	}
-	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Get: snapshot.EKSClusters.Command})
+	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Kind: snapshot.EKSClusters.Name})
 })

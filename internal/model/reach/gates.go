@@ -26,7 +26,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	var gap *fact.Gap
 	var from fact.Origin
 	if len(own.Groups) == 0 {
-		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Get: snapshot.Interfaces.Command}
+		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Kind: snapshot.Interfaces.Name}
 	}
 	for _, id := range own.Groups {
 		group, ok := snapshot.SecurityGroupsOf(p.s).Find(id)
@@ -35,7 +35,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 			continue
 		}
 		if from = cmp.Or(from, group.From); !group.HasRules {
-			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Get: snapshot.SecurityGroups.Command}
+			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Kind: snapshot.SecurityGroups.Name}
 		}
 		for _, rule := range map[Gate][]snapshot.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
 			if !covers(rule.Ports, p.Port.Protocol, p.Port.From) {
@@ -79,7 +79,7 @@ func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr
 	case rule.Group == snapshot.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, snapshot.AfterApply)):
 		return fact.Unknown[bool](&fact.Gap{Needs: "the peer of a security group rule, which is known only after apply", Get: "apply what it depends on first, and plan again"})
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
-		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Get: snapshot.Interfaces.Command})
+		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Kind: snapshot.Interfaces.Name})
 	}
 	return fact.Known(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group), fact.Origin{})
 }
@@ -158,7 +158,7 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 	}
 	step := Step{Gate: gate, ACL: acl, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
 	if slices.ContainsFunc(entries, func(e snapshot.ACLEntry) bool { return !e.Range.IsValid() }) {
-		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Get: snapshot.NetworkACLs.Command})
+		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Kind: snapshot.NetworkACLs.Name})
 		return step
 	}
 	starts := []int32{ports.From, ports.To + 1}

@@ -42,7 +42,7 @@ func component(program, subject, node, version string, from fact.Origin) Compone
 	}
 	c.Gap = &fact.Gap{Needs: "the version of " + program + ", which its image's tag does not give", Get: "put the version in the image's tag"}
 	if program == Kubelet {
-		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Get: snapshot.Nodes.Command}
+		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Kind: snapshot.Nodes.Name}
 	}
 	return c
 }
@@ -74,7 +74,7 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 		servers = specified(s)
 	}
 	if len(servers) == 0 {
-		return fact.Unknown[[]Component](cmp.Or(snapshot.ServerVersionsOf(s).Gap(), &fact.Gap{Needs: "the API server's version", Get: snapshot.ServerVersions.Command}))
+		return fact.Unknown[[]Component](cmp.Or(snapshot.ServerVersionsOf(s).Gap(), &fact.Gap{Needs: "the API server's version", Kind: snapshot.ServerVersions.Name}))
 	}
 	return fact.Known(servers, servers[0].From)
 })

@@ -6,6 +6,7 @@
 package secgroups
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,7 +101,7 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 	if gap := key.rule.Controller.Flag(FilterFlag, "").Gap(); gap != nil && !key.rule.Cloud {
 		return fact.Unknown[*Choice](gap)
 	}
-	if gap := cluster.Gap(); gap != nil {
+	if gap := fact.FirstGap(cluster.Gap(), s.TagsGap(slices.Collect(maps.Keys(key.rule.Filter()))...)); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	choice.Cluster = cluster.Value()

@@ -59,7 +59,7 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	case !ok:
 		return fact.Unknown[bool](found.Gap())
 	case m.Flaw == LinesDisagree:
-		return fact.Unknown[bool](&fact.Gap{Needs: "one line in aws-auth for " + p.Name + ", which has several", Get: "kubectl -n kube-system edit configmap aws-auth"})
+		return fact.Unknown[bool](&fact.Gap{Needs: "one line in aws-auth for " + p.Name + ", which has several", Kubectl: []string{"-n", "kube-system", "edit", "configmap", "aws-auth"}})
 	case m.Flaw != NoFlaw, strings.Contains(m.Username, "{{EC2PrivateDNSName}}"):
 		return fact.Known(false, m.From)
 	case slices.Contains(m.Groups, MastersGroup):

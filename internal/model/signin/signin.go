@@ -95,7 +95,7 @@ func Mode(s *snapshot.Snapshot) fact.Fact[snapshot.AuthMode] {
 	case !ok:
 		return fact.Unknown[snapshot.AuthMode](snapshot.EKSClustersOf(s).Gap())
 	case eks.AuthMode == "":
-		return fact.Unknown[snapshot.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Get: snapshot.EKSClusters.Command})
+		return fact.Unknown[snapshot.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Kind: snapshot.EKSClusters.Name})
 	}
 	return fact.Known(eks.AuthMode, eks.From)
 }

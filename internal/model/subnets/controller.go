@@ -58,7 +58,7 @@ func (d *discovery) ineligible(site Site) string {
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {
 		if site.Free == nil {
-			d.gap = fact.FirstGap(d.gap, &fact.Gap{Needs: "the subnets' free addresses", Get: snapshot.Subnets.Command})
+			d.gap = fact.FirstGap(d.gap, &fact.Gap{Needs: "the subnets' free addresses", Kind: snapshot.Subnets.Name})
 		} else if *site.Free < MinFreeAddresses {
 			return fmt.Sprintf("has %d free addresses, and %d are needed", *site.Free, MinFreeAddresses)
 		}

@@ -6,7 +6,9 @@
 package subnets
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -59,6 +61,9 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
 	if r.Service != nil {
 		q.OwnAddresses = q.Scheme == snapshot.Internal && r.Service.Annotations[lbowner.ServicePrefix+"private-ipv4-addresses"] != ""
+	}
+	if gap := s.TagsGap(slices.Collect(maps.Keys(r.Subnets.Tags))...); gap != nil {
+		return fact.Unknown[Query](gap)
 	}
 	if len(r.Subnets.Tags) > 0 {
 		q.Selector = &r.Subnets

@@ -64,7 +64,7 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		// A shared load balancer may also serve things that are not the cluster's.
 		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
 		if isOurs && (group.Type == snapshot.InstanceTargets || group.Type == snapshot.IPTargets) {
-			p.Health = health(snapshot.TargetHealthOf(s), group.ID, "aws elbv2 describe-target-health --target-group-arn "+group.ID+" > target-health-"+group.Name+".json")
+			p.Health = health(snapshot.TargetHealthOf(s), group.ID)
 			p.Registered = p.Health
 			pools = append(pools, p)
 		}
@@ -93,17 +93,14 @@ func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Ba
 	}
 	p.Registered = fact.Known(registered, balancer.From)
 	if p.Health = p.Registered; len(registered) > 0 {
-		p.Health = health(snapshot.InstanceHealthOf(s), balancer.ID, "aws elb describe-instance-health --load-balancer-name "+balancer.Name+" > instance-health-"+balancer.Name+".json")
+		p.Health = health(snapshot.InstanceHealthOf(s), balancer.ID)
 	}
 	return p
 }
 
-func health(table *snapshot.Table[*snapshot.Health], id, command string) fact.Fact[[]snapshot.Target] {
+func health(table *snapshot.Table[*snapshot.Health], id string) fact.Fact[[]snapshot.Target] {
 	reply := table.Require(id)
 	if gap := reply.Gap(); gap != nil {
-		if !gap.Tried {
-			gap = &fact.Gap{Needs: gap.Needs, Get: command}
-		}
 		return fact.Unknown[[]snapshot.Target](gap)
 	}
 	isDraining := func(t snapshot.Target) bool { return t.State == snapshot.Draining }

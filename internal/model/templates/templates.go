@@ -2,6 +2,7 @@
 package templates
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -57,6 +58,9 @@ func Versions(s *snapshot.Snapshot, template string) []*snapshot.LaunchTemplate 
 
 // Name returns how findings speak of a version.
 func Name(t *snapshot.LaunchTemplate) string {
+	if t.IsConfiguration {
+		return "launch configuration " + t.Name
+	}
 	return "launch template " + t.Name + ", version " + strconv.FormatInt(t.Version, 10)
 }
 
@@ -74,10 +78,10 @@ func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.Templat
 
 // Version returns the one that a reference means.
 func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot.LaunchTemplate] {
-	key, flag := ref.ID, "--launch-template-id "
-	if key == "" {
-		key, flag = ref.Name, "--launch-template-name "
+	if ref.Configuration != "" {
+		return snapshot.LaunchConfigurationsOf(s).Require(ref.Configuration)
 	}
+	key := cmp.Or(ref.ID, ref.Name)
 	var found *snapshot.LaunchTemplate
 	for _, version := range Versions(s, key) {
 		switch ref.Version {
@@ -94,11 +98,7 @@ func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot
 		}
 	}
 	if found == nil {
-		gap := snapshot.LaunchTemplatesOf(s).Gap()
-		if !gap.Tried {
-			gap = &fact.Gap{Needs: gap.Needs, Get: "aws ec2 describe-launch-template-versions " + flag + key}
-		}
-		return fact.Unknown[*snapshot.LaunchTemplate](gap)
+		return fact.Unknown[*snapshot.LaunchTemplate](snapshot.LaunchTemplatesOf(s).GapFor(key))
 	}
 	return fact.Known(found, found.From)
 }
@@ -106,31 +106,17 @@ func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
 func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[[][]string] {
 	groups := snapshot.SecurityGroupsOf(s).In(s.Cluster.VPC.Value())
-	if gap := fact.FirstGap(snapshot.SecurityGroupsOf(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap()); gap != nil {
+	termsGap := fact.FirstGap(s.TagsGap(snapshot.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
+	if gap := fact.FirstGap(snapshot.SecurityGroupsOf(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap(), termsGap); gap != nil {
 		return fact.Unknown[[][]string](gap)
 	}
 	var ids []string
 	for _, group := range groups.Value() {
-		if slices.ContainsFunc(class.GroupTerms, func(term snapshot.SelectorTerm) bool { return selects(term, group) }) {
+		if slices.ContainsFunc(class.GroupTerms, func(term snapshot.SelectorTerm) bool { return term.Selects(&group.Resource, group.Name) }) {
 			ids = append(ids, group.ID)
 		}
 	}
 	return fact.Known([][]string{ids}, class.From)
-}
-
-func selects(term snapshot.SelectorTerm, group *snapshot.SecurityGroup) bool {
-	switch {
-	case term.ID != "":
-		return term.ID == group.ID
-	case term.Name != "":
-		return snapshot.MatchesFilter(term.Name, group.Name)
-	}
-	for key, pattern := range term.Tags {
-		if value, has := group.Tags[key]; !has || !snapshot.MatchesFilter(pattern, value) {
-			return false
-		}
-	}
-	return len(term.Tags) > 0
 }
 
 // RefsOf returns the launch templates of the node group or Auto Scaling group with the name.

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -20,26 +18,33 @@ import (
 // An Account is the clients that fix writes with. They have the credentials, retries and budgets of a read.
 type Account struct {
 	ID, Region, Profile string
-	EC2                 *ec2.Client
-	EKS                 *eks.Client
-	Scaling             *autoscaling.Client
+	// Role is the kubeconfig's, if it was assumed.
+	Role    string
+	EC2     *ec2.Client
+	EKS     *eks.Client
+	Scaling *autoscaling.Client
 }
 
 // SignIn asks which account the credentials are for.
 func SignIn(ctx context.Context, opts Options) (*Account, error) {
-	cfg, err := loadConfig(ctx, opts)
+	cfg, err := loadConfig(ctx, opts, opts.Region)
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Region = cmp.Or(opts.Region, cfg.Region); cfg.Region == "" {
+	if cfg.Region == "" {
 		return nil, errNoRegion
 	}
-	c := newClients(cfg)
-	identity, err := c.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	in, err := signInAs(ctx, cfg, opts.RoleHint)
 	if err != nil {
-		return nil, errors.New(explain(ctx, err))
+		return nil, err
 	}
-	return &Account{text(identity.Account), cfg.Region, opts.profile(), c.ec2, c.eks, c.scaling}, nil
+	if in.identity == nil {
+		return nil, errors.New("the call that tells the credentials' account, sts:GetCallerIdentity, was denied")
+	}
+	return &Account{
+		ID: text(in.identity.Account), Region: cfg.Region, Profile: opts.profile(), Role: in.role,
+		EC2: in.ec2, EKS: in.eks, Scaling: in.scaling,
+	}, nil
 }
 
 // Rules returns a security group's permissions as a snapshot has them.
@@ -65,7 +70,7 @@ func FailureOf(ctx context.Context, err error) (Failure, bool) {
 	switch {
 	case isDenied(err):
 		action := strings.ToLower(strings.ReplaceAll(call.Service(), " ", "")) + ":" + call.Operation()
-		return Failure{Cause: "denied: needs the IAM permission " + action, IsRefusal: true}, true
+		return Failure{Cause: denialOf(action, err).String(), IsRefusal: true}, true
 	case isRefused && !isExpired(err) && !isInvalidCredentials(err):
 		return Failure{Cause: "AWS refuses: " + rootCause(err), IsRefusal: true, IsGone: isGone(err)}, true
 	}

@@ -67,7 +67,7 @@ func (a *Asker) connect(ctx context.Context) error {
 	if a.eks != nil {
 		return nil
 	}
-	cfg, err := loadConfig(ctx, a.Options)
+	cfg, err := loadConfig(ctx, a.Options, a.Region)
 	switch {
 	case errors.Is(err, errNoCredentials) && a.onNode: // they reach instance metadata some time after the launch
 		return passing{errors.New("no AWS credentials were found; give the instance a profile with the node's role")}
@@ -76,7 +76,7 @@ func (a *Asker) connect(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	if cfg.Region = cmp.Or(a.Region, cfg.Region); cfg.Region == "" {
+	if cfg.Region == "" {
 		return errors.New("nothing names the AWS region (pass --region)")
 	}
 	cfg.Retryer = func() sdk.Retryer { return sdk.NopRetryer{} } // until retries, and keeps the cause
@@ -87,7 +87,7 @@ func (a *Asker) connect(ctx context.Context) error {
 // failure explains a failed call of an action.
 func failure(ctx context.Context, action string, err error) error {
 	if isDenied(err) {
-		return errors.New("access denied; it needs the IAM permission " + action)
+		return errors.New("access " + denialOf(action, err).String())
 	}
 	cause := errors.New(explain(context.WithoutCancel(ctx), err))
 	if ctx.Err() != nil || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() {

@@ -107,11 +107,12 @@ func (c *call) end(err error) *snapshot.Read {
 	case err == nil:
 		c.read.Detail = fmt.Sprintf("%d kept", len(c.read.Records[c.kind]))
 	case isDenied(err):
-		c.read.Status, c.read.Detail = snapshot.StatusFailed, "denied: needs the IAM permission "+c.action
-		c.read.Miss(c.kind, "the IAM permission "+c.action)
+		denied := denialOf(c.action, err)
+		c.read.Status, c.read.Detail = snapshot.StatusFailed, denied.String()
+		c.read.Deny(c.kind, denied.remedy())
 	default:
 		c.read.Fail(explain(c.ctx, err))
-		c.read.Miss(c.kind, c.kind.Command)
+		c.read.Miss(c.kind)
 	}
 	return c.read
 }

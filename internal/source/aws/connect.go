@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -17,6 +18,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -40,6 +42,10 @@ type Options struct {
 	Profile, Region string
 	// ProfileHint is the profile of the kubeconfig's exec entry.
 	ProfileHint string
+	// RoleHint is the role of that entry. It is assumed if it lies in the cluster's account, and the credentials do not.
+	RoleHint string
+	// Session, if not nil, lets a profile ask for an MFA code.
+	Session *Session
 }
 
 // profile returns the profile to ask for. The hint yields to anything that the user has set.
@@ -57,12 +63,23 @@ func (o Options) profile() string {
 // errNoCredentials means that nothing is configured, as opposed to credentials that do not work.
 var errNoCredentials = errors.New("no AWS credentials were found, so AWS was not read (set AWS_PROFILE or pass --profile)")
 
-func loadConfig(ctx context.Context, opts Options) (sdk.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx,
+// loadConfig takes the region before any credentials are fetched: assuming a role is itself a call in a region.
+func loadConfig(ctx context.Context, opts Options, region string) (cfg sdk.Config, err error) {
+	cfg, err = config.LoadDefaultConfig(ctx,
 		config.WithSharedConfigProfile(opts.profile()),
+		config.WithRegion(region),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout })),
 		config.WithRetryer(newRetryer),
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+			o.Client = roleClient{o.Client, &cfg}
+			opts.Session.askForCode(o)
+		}),
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+			if o.Client != nil { // the SDK first asks whether there is one to use in place of its own
+				o.Client = webIdentityClient{o.Client, &cfg}
+			}
+		}),
 		// Off EC2 nothing answers at the metadata address, and one short try tells.
 		config.WithEC2RoleCredentialOptions(func(o *ec2rolecreds.Options) {
 			o.Client = imds.New(imds.Options{Retryer: sdk.NopRetryer{}, Logger: logging.Nop{}})
@@ -71,13 +88,21 @@ func loadConfig(ctx context.Context, opts Options) (sdk.Config, error) {
 	if err != nil {
 		return cfg, fmt.Errorf("the AWS configuration cannot be used: %w", err)
 	}
-	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		if ctx.Err() == nil && sdk.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)) {
-			return cfg, errNoCredentials
-		}
-		return cfg, fmt.Errorf("the AWS credentials cannot be loaded, and may have expired: %s", rootCause(err))
+	cfg.Credentials = opts.Session.reuse(opts.profile(), cfg.Credentials)
+	_, err = cfg.Credentials.Retrieve(ctx)
+	switch {
+	case err == nil:
+		return cfg, nil
+	case ctx.Err() == nil && sdk.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)):
+		return cfg, errNoCredentials
+	case cfg.Region == "" && strings.Contains(err.Error(), "Missing Region"):
+		return cfg, errNoRegion
+	case errors.Is(err, errNoCode):
+		return cfg, errNoCode
+	case isDenied(err):
+		return cfg, fmt.Errorf("the profile's role cannot be assumed: %s", rootCause(err))
 	}
-	return cfg, nil
+	return cfg, fmt.Errorf("the AWS credentials cannot be loaded, and may have expired: %s", rootCause(err))
 }
 
 func newRetryer() sdk.Retryer {

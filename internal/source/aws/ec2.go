@@ -31,7 +31,7 @@ func convertTags[T any](tags []T, pair func(T) (key, value *string)) snapshot.Ta
 	converted := make(snapshot.Tags, len(tags))
 	for _, tag := range tags {
 		key, value := pair(tag)
-		converted[text(key)] = snapshot.KeptTag(text(key), text(value))
+		converted[text(key)] = text(value)
 	}
 	return converted
 }

@@ -30,6 +30,7 @@ func convertClassicBalancer(in *classic.LoadBalancerDescription, from fact.Origi
 	}
 	if in.HealthCheck != nil { // PROTOCOL:PORT/PATH
 		protocol, rest, _ := strings.Cut(text(in.HealthCheck.Target), ":")
+		rest, _, _ = strings.Cut(rest, "?") // a query may hold a token
 		port, _, _ := strings.Cut(rest, "/")
 		balancer.HealthCheck = snapshot.HealthCheck{Protocol: strings.ToUpper(protocol), Port: portNumber(port), Path: rest[len(port):]}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/source/userdata"
+
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	eks "github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -92,6 +94,9 @@ func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snaps
 		}
 	}
 	add(in.LaunchTemplate)
+	if name := text(in.LaunchConfigurationName); name != "" {
+		group.Templates = append(group.Templates, snapshot.TemplateRef{Configuration: name})
+	}
 	group.IsMixed = in.MixedInstancesPolicy != nil
 	if policy := in.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
 		add(policy.LaunchTemplate.LaunchTemplateSpecification)
@@ -103,4 +108,19 @@ func convertScalingGroup(in *scaling.AutoScalingGroup, from fact.Origin) []snaps
 		}
 	}
 	return one(group)
+}
+
+func convertLaunchConfiguration(in *scaling.LaunchConfiguration, from fact.Origin) []snapshot.Record {
+	name := text(in.LaunchConfigurationName)
+	configuration := &snapshot.LaunchTemplate{
+		Resource: snapshot.Resource{ID: name, Created: sdk.ToTime(in.CreatedTime), From: from}, Name: name, IsConfiguration: true,
+		Image: text(in.ImageId), Type: text(in.InstanceType), Profile: text(in.IamInstanceProfile), Groups: [][]string{in.SecurityGroups},
+		UserData: userdata.Embedded(text(in.UserData), from), PublicAddress: in.AssociatePublicIpAddress,
+	}
+	if options := in.MetadataOptions; options != nil {
+		configuration.IMDS = snapshot.Metadata{
+			HopLimit: sdk.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled",
+		}
+	}
+	return one(configuration)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -20,6 +18,8 @@ type Target struct {
 	Region, Account, Server string
 	// Kubernetes waits for the cluster's lists of the given kinds.
 	Kubernetes func(kinds ...*snapshot.Kind) []*snapshot.Read
+	// Saved, if not nil, waits for the files that were given with it. A manifest or a plan may name a role that nothing uses yet.
+	Saved func() []*snapshot.Read
 }
 
 // A Result is what a live read gave.
@@ -27,6 +27,8 @@ type Result struct {
 	Reads []*snapshot.Read
 	// Name is the cluster's name, if AWS confirmed one. Profile is the one that was asked for.
 	Name, Profile string
+	// Role is the kubeconfig's, if it was assumed.
+	Role string
 	// Region is "" unless the account was found to hold the cluster.
 	Region string
 	// IsUnconfigured is set if there are no credentials or no region.
@@ -34,7 +36,7 @@ type Result struct {
 }
 
 type reader struct {
-	clients
+	signIn
 	target                  Target
 	kinds                   []*snapshot.Kind
 	account, caller, region string
@@ -55,10 +57,18 @@ var errNoRegion = errors.New("nothing names the AWS region, so AWS was not read 
 
 // Read reads the given kinds for one cluster. Progress is told the number of resources in each reply.
 func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Kind, progress func(resources int)) Result {
-	r := &reader{target: target, kinds: kinds, progress: progress}
-	err := r.connect(ctx, opts)
-	if err == nil {
-		err = r.locate(ctx)
+	find := func(role string) (*reader, error) {
+		r := &reader{target: target, kinds: kinds, progress: progress}
+		if err := r.connect(ctx, opts, role); err != nil {
+			return r, err
+		}
+		return r, r.locate(ctx)
+	}
+	r, err := find("")
+	// A kubeconfig can reach a cluster in another account through a role there. The cluster's resources are then in that account too.
+	isElsewhere := errors.As(err, new(wrongAccountError)) || errors.As(err, new(*notLocated))
+	if account := AccountOfRole(opts.RoleHint); isElsewhere && account != "" && account != r.account {
+		r, err = find(opts.RoleHint)
 	}
 	if err != nil {
 		return Result{Reads: []*snapshot.Read{r.unavailable(err)}, IsUnconfigured: errors.Is(err, errNoCredentials) || errors.Is(err, errNoRegion)}
@@ -73,35 +83,47 @@ func Read(ctx context.Context, opts Options, target Target, kinds []*snapshot.Ki
 		r.readInstanceTypes(ctx)
 	}
 	slices.SortFunc(r.reads, func(a, b *snapshot.Read) int { return cmp.Compare(a.Source, b.Source) })
-	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Region: r.region}
+	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Role: r.role, Region: r.region}
 }
 
-func (r *reader) connect(ctx context.Context, opts Options) error {
-	cfg, err := loadConfig(ctx, opts)
+func (r *reader) connect(ctx context.Context, opts Options, role string) error {
+	// Where the cluster is seen to be counts for more than a profile's default region.
+	cfg, err := loadConfig(ctx, opts, cmp.Or(opts.Region, r.regionOfNodes(), r.target.Region))
 	if err != nil {
 		return err
 	}
-	// Where the cluster is seen to be counts for more than a profile's default region.
-	cfg.Region = cmp.Or(opts.Region, r.regionOfNodes(), r.target.Region, cfg.Region)
 	if cfg.Region == "" {
 		return errNoRegion
 	}
-	r.clients, r.region = newClients(cfg), cfg.Region
-
-	first, cancel := context.WithTimeout(ctx, firstAnswerTimeout)
-	defer cancel()
-	identity, err := r.sts.GetCallerIdentity(first, &sts.GetCallerIdentityInput{})
-	if err != nil && !isDenied(err) { // no policy can deny this call, but a proxy can
-		return errors.New(explain(ctx, err))
+	r.region = cfg.Region
+	if r.signIn, err = signInAs(ctx, cfg, role); err != nil || r.identity == nil {
+		return err
 	}
-	if err == nil {
-		r.account, r.caller = text(identity.Account), text(identity.Arn)
-		if c := r.begin(ctx, snapshot.Callers, "sts:GetCallerIdentity"); r.wants(c.kind) && r.caller != "" {
-			c.keep(convertCaller(identity, c.origin()))
-			r.add(c.end(nil))
+	r.account, r.caller = text(r.identity.Account), text(r.identity.Arn)
+	if c := r.begin(ctx, snapshot.Callers, "sts:GetCallerIdentity"); r.wants(c.kind) && r.caller != "" {
+		c.keep(convertCaller(r.identity, c.origin()))
+		if r.role != "" {
+			c.read.Remark = "AWS was read as the kubeconfig's role " + r.role
 		}
+		r.add(c.end(nil))
 	}
 	return nil
+}
+
+// named returns the records of a kind that the cluster has, and those that the files propose for it.
+func named[T snapshot.Record](r *reader, kind *snapshot.Kind) []T {
+	records := snapshot.RecordsOf[T](kind, r.target.Kubernetes(kind)...)
+	if r.target.Saved == nil {
+		return records
+	}
+	for _, read := range r.target.Saved() {
+		read.EachRecord(func(own *snapshot.Kind, record snapshot.Record) {
+			if own == kind {
+				records = append(records, record.(T))
+			}
+		})
+	}
+	return records
 }
 
 func (r *reader) nodes() []*snapshot.Node {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/smithy-go"
+
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testenv"
 )
@@ -69,7 +71,9 @@ func (a *account) read(t *testing.T, target Target, kinds ...*snapshot.Kind) (Re
 
 	nodes := &snapshot.Read{}
 	nodes.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: "n"}, ProviderID: "aws:///eu-west-1a/i-1"})
-	target.Kubernetes = func(...*snapshot.Kind) []*snapshot.Read { return []*snapshot.Read{nodes} }
+	if target.Kubernetes == nil {
+		target.Kubernetes = func(...*snapshot.Kind) []*snapshot.Read { return []*snapshot.Read{nodes} }
+	}
 	result := Read(t.Context(), Options{}, target, kinds, func(int) {})
 	return result, snapshot.Build(result.Reads, snapshot.Options{}).After
 }
@@ -175,5 +179,28 @@ func TestTheKubeconfigsProfileYieldsToTheUser(t *testing.T) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	if flagged := (Options{Profile: "flag", ProfileHint: "hinted"}); hinted.profile() != "hinted" || flagged.profile() != "flag" {
 		t.Errorf("got %q and %q", hinted.profile(), flagged.profile())
+	}
+}
+
+func TestANamesakeIsToldByADualStackEndpoint(t *testing.T) {
+	for id, isTheCluster := range map[string]bool{"aaaa": true, "bbbb": false} {
+		a := newAccount()
+		a.apis["DescribeInstances"] = func(url.Values) (int, string) { return ec2Reply("") }
+		a.apis["/clusters/prod"] = func(url.Values) (int, string) {
+			return http.StatusOK, `{"cluster": {"name": "prod", "endpoint": "https://AAAA.gr7.eu-west-1.eks.amazonaws.com", "resourcesVpcConfig": {"vpcId": "vpc-1"}}}`
+		}
+		target := Target{NameHint: "prod", Region: "eu-west-1", Server: "https://" + id + ".gr7.eks-cluster.eu-west-1.api.aws"}
+		target.Kubernetes = func(...*snapshot.Kind) []*snapshot.Read { return nil }
+		if result, _ := a.read(t, target); result.Reads[0].Fatal == isTheCluster {
+			t.Errorf("%s: got %+v", id, result.Reads[0])
+		}
+	}
+}
+
+func TestADeniedWriteNamesTheActionThatAWSNames(t *testing.T) {
+	const message = "User: me is not authorized to perform: iam:PassRole on resource: node because no identity-based policy allows the iam:PassRole action"
+	err := &smithy.OperationError{ServiceID: "EKS", OperationName: "CreateAccessEntry", Err: &smithy.GenericAPIError{Code: "AccessDeniedException", Message: message}}
+	if failure, _ := FailureOf(t.Context(), err); failure.Cause != "denied: needs the IAM permission iam:PassRole (AWS says: "+message+")" {
+		t.Errorf("got %+v", failure)
 	}
 }

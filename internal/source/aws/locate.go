@@ -65,24 +65,42 @@ func (r *reader) locate(ctx context.Context) error {
 	case r.vpc != "":
 		return nil
 	case len(s.denied) > 0:
-		return &notLocated{"the IAM permission " + strings.Join(slices.Compact(s.denied), " or ")}
+		return &notLocated{strings.Join(slices.Compact(s.denied), " or ")}
 	case r.name != "" && (r.target.Name != "" || r.serverIsEKS() || r.target.Account != ""):
 		return r.wrongAccount(fmt.Sprintf("it has no EKS cluster and no tagged instance named %q", r.name))
 	}
 	return &notLocated{"pass --cluster-name NAME"}
 }
 
+type wrongAccountError string
+
+func (e wrongAccountError) Error() string { return string(e) }
+
 func (r *reader) wrongAccount(reason string) error {
-	return fmt.Errorf("the AWS credentials are for account %s, which does not hold this cluster in %s (%s), so none of its data was used",
-		cmp.Or(r.account, "unknown"), r.region, reason)
+	who := "the AWS credentials are"
+	if r.role != "" {
+		who = "the kubeconfig's role " + r.role + " is"
+	}
+	return wrongAccountError(fmt.Sprintf("%s for account %s, which does not hold this cluster in %s (%s), so none of its data was used",
+		who, cmp.Or(r.account, "unknown"), r.region, reason))
 }
 
-func (r *reader) serverIsEKS() bool { return strings.Contains(r.target.Server, ".eks.amazonaws.com") }
+func (r *reader) serverIsEKS() bool { return isEKS(r.target.Server) }
+
+func isEKS(server string) bool {
+	return snapshot.ParseAddress(server, snapshot.HTTPSPort).EKSRegion() != ""
+}
+
+// eksID returns the first label of an endpoint of EKS, which is the same in its dual-stack name.
+func eksID(server string) string {
+	id, _, _ := strings.Cut(snapshot.ParseAddress(server, snapshot.HTTPSPort).Host, ".")
+	return strings.ToLower(id)
+}
 
 // tolerate notes a denial, so that the search can go on another way.
 func (s *search) tolerate(ctx context.Context, action string, err error) error {
 	if isDenied(err) {
-		s.denied = append(s.denied, action)
+		s.denied = append(s.denied, denialOf(action, err).remedy())
 	} else if err != nil {
 		return errors.New(explain(ctx, err))
 	}
@@ -93,8 +111,7 @@ func (s *search) tolerate(ctx context.Context, action string, err error) error {
 func (s *search) instances(ctx context.Context, name string, values ...string) (cluster snapshot.Cluster, none bool, err error) {
 	c := s.begin(ctx, snapshot.Instances, "ec2:DescribeInstances")
 	c.progress = func(int) {}
-	err = pages(c, ec2.NewDescribeInstancesPaginator(s.ec2, &ec2.DescribeInstancesInput{Filters: filter(name, values...), MaxResults: ec2PageSize}),
-		reservationsOf, convertReservation)
+	err = pages(c, s.instancePages(filter(name, values...)), reservationsOf, convertReservation)
 	reads := append(s.target.Kubernetes(snapshot.Nodes), c.read)
 	cluster = snapshot.Build(reads, snapshot.Options{Name: cmp.Or(s.name, s.target.Name)}).After.Cluster
 	return cluster, err == nil && len(c.read.Records) == 0, s.tolerate(ctx, c.action, err)
@@ -105,10 +122,11 @@ func (s *search) byNodes(ctx context.Context) (snapshot.Cluster, error) {
 	// Nodes that report are the ones whose instances surely exist.
 	slices.SortStableFunc(nodes, func(a, b *snapshot.Node) int { return b.Heartbeat.Compare(a.Heartbeat) })
 	var ids []string
+	hasPlain := false
 	for _, node := range nodes {
-		// The instances of Auto Mode may be hidden from the account's own calls.
-		if id := node.InstanceID(); id != "" && node.ComputeType() == "" {
+		if id := node.InstanceID(); id != "" && (node.ComputeType() == "" || node.ComputeType() == "auto") {
 			ids = append(ids, id)
+			hasPlain = hasPlain || node.ComputeType() == ""
 		}
 	}
 	if len(ids) == 0 {
@@ -119,6 +137,9 @@ func (s *search) byNodes(ctx context.Context) (snapshot.Cluster, error) {
 		if cluster, none, err := s.instances(ctx, "instance-id", batch...); !none {
 			return cluster, err
 		}
+	}
+	if !hasPlain {
+		return snapshot.Cluster{}, nil // Auto Mode's may still be hidden, and EKS can tell
 	}
 	if s.account != "" && s.account == s.target.Account {
 		return snapshot.Cluster{}, nil // the account is right, and every node has outlived its instance
@@ -166,8 +187,7 @@ func (s *search) byEKS(ctx context.Context) error {
 	for _, record := range convertCluster(reply.Cluster, c.origin()) {
 		cluster := record.(*snapshot.EKSCluster)
 		// In the account that the kubeconfig names, another endpoint is a cluster that was made again.
-		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && strings.Contains(cluster.Endpoint, ".eks.amazonaws.com") &&
-			!strings.Contains(strings.ToLower(s.target.Server), strings.ToLower(cluster.Endpoint)) {
+		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && isEKS(cluster.Endpoint) && eksID(s.target.Server) != eksID(cluster.Endpoint) {
 			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig, which is stale if the cluster was made again", s.name))
 		}
 		if s.vpc != "" && cluster.VPC != "" && cluster.VPC != s.vpc {

@@ -23,7 +23,12 @@ func (r *reader) readNodeTemplates(ctx context.Context, f *fleet) {
 		return
 	}
 	var refs []snapshot.TemplateRef
+	var configurations []string
 	use := func(ref snapshot.TemplateRef) {
+		if ref.Configuration != "" {
+			configurations = append(configurations, ref.Configuration)
+			return
+		}
 		if ref.ID != "" {
 			ref.Name = "" // the call takes one or the other
 		}
@@ -62,7 +67,24 @@ func (r *reader) readNodeTemplates(ctx context.Context, f *fleet) {
 		}
 		return err
 	})))
-	f.templates = snapshot.RecordsOf[*snapshot.LaunchTemplate](c.kind, c.read)
+	f.templates = slices.Concat(snapshot.RecordsOf[*snapshot.LaunchTemplate](c.kind, c.read), r.readLaunchConfigurations(ctx, distinct(configurations)))
+}
+
+func (r *reader) readLaunchConfigurations(ctx context.Context, names []string) []*snapshot.LaunchTemplate {
+	if len(names) == 0 {
+		return nil
+	}
+	const mostNames = 50
+	c := r.begin(ctx, snapshot.LaunchConfigurations, "autoscaling:DescribeLaunchConfigurations")
+	err := each(c, slices.Collect(slices.Chunk(names, mostNames)), func(_ context.Context, batch []string) error {
+		input := &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: batch, MaxRecords: groupPageSize}
+		return pages(c, autoscaling.NewDescribeLaunchConfigurationsPaginator(r.scaling, input),
+			func(page *autoscaling.DescribeLaunchConfigurationsOutput) []scaling.LaunchConfiguration {
+				return page.LaunchConfigurations
+			},
+			convertLaunchConfiguration)
+	})
+	return snapshot.RecordsOf[*snapshot.LaunchTemplate](c.kind, r.add(c.end(err)))
 }
 
 func (r *reader) readScalingGroups(ctx context.Context) []*snapshot.ScalingGroup {

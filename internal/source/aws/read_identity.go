@@ -3,6 +3,7 @@ package aws
 import (
 	"context"
 	"regexp"
+	"slices"
 	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -21,6 +22,8 @@ const mostRolesByName = 20
 // IAM refuses a name with other characters, which would fail the read of every role.
 var roleARN = regexp.MustCompile(`^arn:[a-z-]+:iam::(\d{12}):role/(?:.*/)?[\w+=,.@-]{1,64}$`)
 
+var iamName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
+
 // readPodIdentities reads the roles that pods assume, and what lets them.
 func (r *reader) readPodIdentities(ctx context.Context) {
 	var arns []string
@@ -31,12 +34,12 @@ func (r *reader) readPodIdentities(ctx context.Context) {
 	if len(arns) > 0 && r.cluster != nil {
 		wg.Go(func() { r.readProviders(ctx) })
 	}
-	for _, association := range r.readAssociations(ctx) {
+	for _, association := range slices.Concat(r.readAssociations(ctx), named[*snapshot.Association](r, snapshot.Associations)) {
 		arns = append(arns, association.Role)
 	}
 	var names []string
 	for _, arn := range arns {
-		if match := roleARN.FindStringSubmatch(arn); match != nil && match[1] == r.account {
+		if account := AccountOfRole(arn); account != "" && account == r.account {
 			names = append(names, snapshot.NameInARN(arn))
 		}
 	}
@@ -48,10 +51,10 @@ func (r *reader) readPodIdentities(ctx context.Context) {
 
 // webIdentityRoles returns the roles that ServiceAccounts name, and those that pods were given, which may be older ones.
 func (r *reader) webIdentityRoles() (arns []string) {
-	for _, account := range snapshot.RecordsOf[*snapshot.ServiceAccount](snapshot.ServiceAccounts, r.target.Kubernetes(snapshot.ServiceAccounts)...) {
+	for _, account := range named[*snapshot.ServiceAccount](r, snapshot.ServiceAccounts) {
 		arns = append(arns, account.Role)
 	}
-	for _, pod := range snapshot.RecordsOf[*snapshot.Pod](snapshot.Pods, r.target.Kubernetes(snapshot.Pods)...) {
+	for _, pod := range named[*snapshot.Pod](r, snapshot.Pods) {
 		for i := range pod.Containers {
 			if arn := pod.Containers[i].Env["AWS_ROLE_ARN"]; arn != "" {
 				arns = append(arns, arn)

@@ -26,6 +26,11 @@ func filter(name string, values ...string) []types.Filter {
 
 func reservationsOf(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations }
 
+// instancePages includes the instances of Auto Mode, which EC2 hides by default.
+func (r *reader) instancePages(filters []types.Filter) *ec2.DescribeInstancesPaginator {
+	return ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: ec2PageSize, IncludeManagedResources: new(true)})
+}
+
 func (r *reader) networkReads(ctx context.Context) []func(context.Context) {
 	inVPC := filter("vpc-id", r.vpc)
 	lists := map[*snapshot.Kind]func(*call) error{
@@ -55,11 +60,11 @@ func (r *reader) networkReads(ctx context.Context) []func(context.Context) {
 				func(page *ec2.DescribeSecurityGroupsOutput) []types.SecurityGroup { return page.SecurityGroups }, convertSecurityGroup)
 		},
 		snapshot.Instances: func(c *call) error {
-			return pages(c, ec2.NewDescribeInstancesPaginator(r.ec2, &ec2.DescribeInstancesInput{Filters: inVPC, MaxResults: ec2PageSize}),
-				reservationsOf, convertReservation)
+			return pages(c, r.instancePages(inVPC), reservationsOf, convertReservation)
 		},
 		snapshot.Interfaces: func(c *call) error {
-			return pages(c, ec2.NewDescribeNetworkInterfacesPaginator(r.ec2, &ec2.DescribeNetworkInterfacesInput{Filters: inVPC, MaxResults: ec2PageSize}),
+			input := &ec2.DescribeNetworkInterfacesInput{Filters: inVPC, MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
+			return pages(c, ec2.NewDescribeNetworkInterfacesPaginator(r.ec2, input),
 				func(page *ec2.DescribeNetworkInterfacesOutput) []types.NetworkInterface {
 					return page.NetworkInterfaces
 				}, convertInterface)
@@ -158,6 +163,9 @@ func (r *reader) readInstanceTypes(ctx context.Context) {
 	}
 	for _, template := range snapshot.RecordsOf[*snapshot.LaunchTemplate](snapshot.LaunchTemplates, r.reads...) {
 		names = append(names, template.Type)
+	}
+	for _, configuration := range snapshot.RecordsOf[*snapshot.LaunchTemplate](snapshot.LaunchConfigurations, r.reads...) {
+		names = append(names, configuration.Type)
 	}
 	if names = distinct(names); len(names) == 0 {
 		return

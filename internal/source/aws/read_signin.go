@@ -26,9 +26,16 @@ func (r *reader) readRoles(ctx context.Context, f fleet) (names []string) {
 	for _, group := range f.groups {
 		roles = append(roles, snapshot.NameInARN(group.Role))
 	}
-	for _, class := range snapshot.RecordsOf[*snapshot.NodeClass](snapshot.NodeClasses, r.target.Kubernetes(snapshot.NodeClasses)...) {
+	for _, class := range named[*snapshot.NodeClass](r, snapshot.NodeClasses) {
 		profiles, roles = append(profiles, class.Profile), append(roles, class.Role)
 	}
+	for _, group := range named[*snapshot.NodeGroup](r, snapshot.NodeGroups) {
+		if !snapshot.IsAddress(group.Role) {
+			roles = append(roles, snapshot.NameInARN(group.Role))
+		}
+	}
+	isNoName := func(name string) bool { return !iamName.MatchString(name) }
+	profiles, roles = slices.DeleteFunc(profiles, isNoName), slices.DeleteFunc(roles, isNoName)
 
 	c := r.begin(ctx, snapshot.InstanceProfiles, "iam:GetInstanceProfile")
 	r.add(c.end(each(c, distinct(profiles), func(ctx context.Context, name string) error {

@@ -51,6 +51,7 @@ var replies = map[string]*Reply{
 	"Reservations":              {Kind: snapshot.Instances, Streamed: true, Lists: true, ByVPC: true, decode: decoder(convertReservation)},
 	"NetworkInterfaces":         {Kind: snapshot.Interfaces, Streamed: true, Lists: true, ByVPC: true, decode: decoder(convertInterface)},
 	"LaunchTemplateVersions":    {Kind: snapshot.LaunchTemplates, Streamed: true, decode: decoder(convertLaunchTemplate)},
+	"LaunchConfigurations":      {Kind: snapshot.LaunchConfigurations, Streamed: true, decode: decoder(convertLaunchConfiguration)},
 	"AutoScalingGroups":         {Kind: snapshot.ScalingGroups, Streamed: true, Lists: true, decode: decoder(convertScalingGroup)},
 	"cluster":                   {Kind: snapshot.EKSClusters, Common: true, decode: decoder(convertCluster)},
 	"nodegroup":                 {Kind: snapshot.NodeGroups, decode: decoder(convertNodeGroup)},
@@ -84,7 +85,7 @@ var replies = map[string]*Reply{
 
 // unusedReplies are the keys of replies that people save beside the others, and that no check uses.
 var unusedReplies = []string{
-	"Activities", "AttachedPolicies", "Attributes", "InstanceTypeOfferings", "InternetGateways", "LaunchConfigurations",
+	"Activities", "AttachedPolicies", "Attributes", "InstanceTypeOfferings", "InternetGateways",
 	"LaunchTemplates", "Listeners", "LoadBalancerAttributes", "PolicyDocument", "PrefixLists", "Rules", "SecurityGroupRules",
 	"Volumes", "addon", "addons", "fargateProfile", "nodegroups",
 }

@@ -14,7 +14,7 @@ const (
 	manifestFormat = "kubeseam snapshot"
 	recordsFormat  = "kubeseam snapshot records"
 	// Version is the one that is written. Every earlier one is still read, and has a fixture.
-	Version = 1
+	Version = 2
 )
 
 var mark = regexp.MustCompile(`"format"\s*:\s*"` + manifestFormat + `(?: records)?"`)
@@ -58,6 +58,8 @@ type read struct {
 	Routine    bool            `json:"routine"`
 	Incidental bool            `json:"incidental"`
 	Lists      []list          `json:"lists"`
+	// SelectedTags is null if no tag was left out.
+	SelectedTags []string `json:"selectedTags"`
 }
 
 type list struct {
@@ -65,6 +67,7 @@ type list struct {
 	Scopes    []string       `json:"scopes"`
 	Continues bool           `json:"continues"`
 	Failure   *fact.Gap      `json:"failure"`
+	Withheld  []string       `json:"withheld"`
 }
 
 // An item is one record, with the number of the read that gave it.

@@ -31,6 +31,7 @@ var kinds = map[string]*snapshot.Kind{
 	"plans": snapshot.Plans, "log-lines": snapshot.LogLines, "machines": snapshot.Machines,
 	"kubeconfigs": snapshot.Kubeconfigs, "certificates": snapshot.Certificates, "joins": snapshot.Joins,
 	"kubeadm-configs": snapshot.KubeadmConfigs, "challenge-answers": snapshot.ChallengeAnswers,
+	"stateful-sets": snapshot.StatefulSets, "auto-mode-bindings": snapshot.AutoModeBindings, "launch-configurations": snapshot.LaunchConfigurations,
 }
 
 // The pieces that hold a record or another piece are written apart.

@@ -126,6 +126,9 @@ func Join(at string, parts []*Part) ([]*snapshot.Read, error) {
 		Source: at, Format: "snapshot", Status: snapshot.StatusRead, Collection: reads[0].Collection,
 		Detail: fmt.Sprintf("format %d", m.Version), Remark: "a snapshot, collected at " + m.Time.UTC().Format(time.DateTime) + " UTC",
 	}
+	if m.Version == 1 {
+		m.migrateVersion1(reads)
+	}
 	m.forgetIncomplete(reads, own)
 	return append([]*snapshot.Read{own}, reads...), nil
 }
@@ -147,7 +150,7 @@ func (m *manifest) open(at string) (reads []*snapshot.Read, _ error) {
 		}
 		opened := &snapshot.Read{
 			Source: r.Source, Live: r.Live, Format: r.Format, Status: r.Status, Detail: r.Detail, Remark: r.Remark,
-			Fatal: r.Fatal, Routine: r.Routine, Incidental: r.Incidental, Collection: collections[r.Run],
+			Fatal: r.Fatal, Routine: r.Routine, Incidental: r.Incidental, Collection: collections[r.Run], SelectedTags: r.SelectedTags,
 		}
 		for _, l := range r.Lists {
 			opened.Lists = append(opened.Lists, snapshot.List(l))

@@ -85,7 +85,7 @@ func describe(reads []*snapshot.Read, header Header) *manifest {
 			access := c.Live.Access
 			runs[c], m.Runs = len(m.Runs), append(m.Runs, &run{c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile})
 		}
-		described := &read{runs[c], r.Source, r.Live, r.Format, r.Status, r.Detail, r.Remark, r.Fatal, r.Routine, r.Incidental, nil}
+		described := &read{runs[c], r.Source, r.Live, r.Format, r.Status, r.Detail, r.Remark, r.Fatal, r.Routine, r.Incidental, nil, r.SelectedTags}
 		for _, l := range r.Lists {
 			described.Lists = append(described.Lists, list(l))
 		}

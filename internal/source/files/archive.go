@@ -241,8 +241,8 @@ func randomAccess(source, content io.Reader) (io.ReaderAt, int64, error) {
 			return onDisk, info.Size(), nil
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(content, maxObjectSize+1))
-	if len(data) > maxObjectSize {
+	data, err := io.ReadAll(io.LimitReader(content, maxSectionSize+1))
+	if len(data) > maxSectionSize {
 		err = errZipStreamTooLarge
 	}
 	return bytes.NewReader(data), int64(len(data)), err

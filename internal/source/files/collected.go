@@ -14,7 +14,7 @@ import (
 
 func (f *file) readCollected() (err error) {
 	f.recognise("snapshot")
-	f.text.allowance, f.isCollected = maxObjectSize, true
+	f.text.allowance, f.isCollected = maxSectionSize, true
 	r := jsonReader{f, jsontext.NewDecoder(f.text, lenient.Syntax)}
 	if f.collected, err = collected.ReadPart(boundedStream{r}); err != nil {
 		return r.explain(err)

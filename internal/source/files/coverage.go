@@ -1,10 +1,13 @@
 package files
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -13,54 +16,189 @@ type savedList struct {
 	kind       *snapshot.Kind
 	namespaces []string // those that its items are in
 	continues  bool
+
+	// settleCoverage fills in the rest.
+	file *file
+	// inPath is the namespace that its file or folder is named after, or "".
+	inPath string
 }
 
 const systemNamespace = "kube-system"
 
-// Every cluster has some of these in kube-system, so a list that shows none there was made with -n.
-var systemKinds = []*snapshot.Kind{
-	snapshot.Pods, snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.Deployments, snapshot.DaemonSets, snapshot.ConfigMaps,
-	snapshot.ServiceAccounts,
+var (
+	builtInNamespaces = []string{"default", systemNamespace, "kube-public", "kube-node-lease"}
+	// Every cluster has some of these in two namespaces, so a list that shows one was made with -n.
+	spreadKinds = []*snapshot.Kind{snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.ServiceAccounts}
+	// Every cluster has some of these in kube-system, and may have none elsewhere.
+	workloadKinds = []*snapshot.Kind{snapshot.Pods, snapshot.Deployments, snapshot.DaemonSets}
+)
+
+// A survey is what all the files together show of a cluster's namespaces.
+type survey struct {
+	// known holds every namespace that is seen to exist, and inhabited those outside kube-system that are seen to be in use.
+	known, inhabited map[string]bool
+	// spans holds the kinds of which one list has several namespaces, as only -A gives.
+	spans map[*snapshot.Kind]bool
+	// claimed holds the namespaces that have a claim, since a pod mounts it or a volume is bound to it.
+	claimed map[string]bool
 }
 
 // settleCoverage decides which namespaces each saved list speaks for.
 func settleCoverage(files []*file) {
-	known := map[string]bool{"default": true, systemNamespace: true, "kube-public": true, "kube-node-lease": true}
+	s := surveyOf(files)
+	var lists []*savedList
 	for _, f := range files {
-		for _, list := range f.lists {
-			for _, namespace := range list.namespaces {
-				known[namespace] = true
+		for i := range f.lists {
+			f.lists[i].file, f.lists[i].inPath = f, namespaceInPath(f.read.Source, s.known)
+			lists = append(lists, &f.lists[i])
+		}
+	}
+	byKind := snapshot.GroupBy(lists, func(l *savedList) []*snapshot.Kind { return []*snapshot.Kind{l.kind} })
+	// Those who save one kind with -n, and none with -A, have saved the others so too.
+	var narrowedTo []string
+	for _, kind := range slices.Concat(spreadKinds, workloadKinds) {
+		if len(s.spans) == 0 && s.showsPart(kind, byKind[kind]) {
+			narrowedTo = append(narrowedTo, shownBy(byKind[kind])...)
+		}
+	}
+	for _, kind := range snapshot.Kinds() {
+		own := byKind[kind]
+		isPart := kind.Namespaced && len(own) > 0 && (s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
+		for _, l := range own {
+			l.file.read.Lists = append(l.file.read.Lists, snapshot.List{Kind: kind, Continues: l.continues, Scopes: s.scopes(l, own, isPart)})
+		}
+		if isPart && kind != snapshot.ConfigMaps { // those are asked for by name
+			own[0].file.read.Lists = append(own[0].file.read.Lists, snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))})
+		}
+	}
+}
+
+func otherNamespacesGap(kind *snapshot.Kind, shown []string) *fact.Gap {
+	const named = 3
+	needs := "the " + kind.Name + " of all namespaces"
+	if len(shown) > 0 {
+		needs += ", of which the input has only " + prose.Some(shown, named)
+	}
+	return &fact.Gap{Needs: needs, Kind: kind.Name, Tried: true}
+}
+
+func surveyOf(files []*file) survey {
+	s := survey{known: map[string]bool{}, inhabited: map[string]bool{}, spans: map[*snapshot.Kind]bool{}, claimed: map[string]bool{}}
+	note := func(namespace string) {
+		s.known[namespace] = true
+		if !slices.Contains(builtInNamespaces, namespace) {
+			s.inhabited[namespace] = true
+		}
+	}
+	for _, namespace := range builtInNamespaces {
+		note(namespace)
+	}
+	var reads []*snapshot.Read
+	for _, f := range files {
+		reads = append(reads, f.read)
+		for _, namespace := range f.namespaces {
+			note(namespace)
+		}
+		for _, l := range f.lists {
+			for _, namespace := range l.namespaces {
+				note(namespace)
+			}
+			if len(l.namespaces) > 1 {
+				s.spans[l.kind] = true
 			}
 		}
 	}
-	for _, f := range files {
-		for _, list := range f.lists {
-			f.read.Lists = append(f.read.Lists, snapshot.List{
-				Kind: list.kind, Continues: list.continues, Scopes: list.scopes(namespaceInPath(f.read.Source, known)),
-			})
+	isBound := map[string]bool{}
+	for _, volume := range snapshot.RecordsOf[*snapshot.Volume](snapshot.Volumes, reads...) {
+		isBound[volume.Claim] = !volume.Proposed
+	}
+	for _, pod := range snapshot.RecordsOf[*snapshot.Pod](snapshot.Pods, reads...) {
+		for _, claim := range pod.Claims {
+			if !pod.Proposed && !pod.Finished && (pod.Node != "" || isBound[claim]) {
+				s.claimed[pod.Namespace] = true
+			}
 		}
 	}
+	return s
 }
 
-// scopes returns the namespaces that the list covers, or nil for all.
-func (l savedList) scopes(inPath string) []string {
+// shownBy returns the namespaces that lists are seen to be of.
+func shownBy(lists []*savedList) []string {
+	shown := map[string]bool{}
+	for _, l := range lists {
+		for _, namespace := range l.namespaces {
+			shown[namespace] = true
+		}
+		if len(l.namespaces) == 0 && l.inPath != "" {
+			shown[l.inPath] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(shown))
+}
+
+// isOfOneNamespace reports whether a list is one of a dump, which has one for each namespace.
+func (l *savedList) isOfOneNamespace(ofKind []*savedList) bool {
+	if len(l.namespaces) > 1 || slices.ContainsFunc(ofKind, func(other *savedList) bool { return other.continues }) {
+		return false
+	}
+	isBeside := func(other *savedList) bool { return other != l && other.file == l.file }
+	return (l.inPath != "" && (len(l.namespaces) == 0 || l.namespaces[0] == l.inPath)) || slices.ContainsFunc(ofKind, isBeside)
+}
+
+// isWholeDump reports whether there is a list for each namespace. An empty one in a stream does not say which it is for.
+func (s survey) isWholeDump(lists []*savedList) bool {
+	missing := maps.Clone(s.known)
+	delete(missing, "kube-node-lease") // clusters before 1.14 lack it
+	for _, namespace := range shownBy(lists) {
+		delete(missing, namespace)
+	}
+	unnamed := 0
+	for _, l := range lists {
+		if len(l.namespaces) == 0 && l.inPath == "" && l.isOfOneNamespace(lists) {
+			unnamed++
+		}
+	}
+	return len(missing) <= unnamed
+}
+
+// showsPart reports whether the lists of a kind are seen to leave out some namespaces.
+func (s survey) showsPart(kind *snapshot.Kind, lists []*savedList) bool {
+	shown := shownBy(lists)
+	lacksAny := func(namespaces map[string]bool) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(namespaces)), func(namespace string) bool { return !slices.Contains(shown, namespace) })
+	}
+	isWorkload := slices.Contains(workloadKinds, kind)
+	switch {
+	case len(lists) == 0 || s.isWholeDump(lists):
+		return false
+	case !slices.ContainsFunc(lists, func(l *savedList) bool { return !l.isOfOneNamespace(lists) }):
+		return true
+	case kind == snapshot.Claims && lacksAny(s.claimed):
+		return true
+	case len(shown) == 0:
+		return false
+	case (isWorkload || kind == snapshot.ConfigMaps) && !slices.Contains(shown, systemNamespace):
+		return true
+	case s.spans[kind] || (len(shown) > 1 && slices.ContainsFunc(lists, func(l *savedList) bool { return l.continues })):
+		return false
+	case isWorkload:
+		return lacksAny(s.inhabited) && !slices.ContainsFunc(workloadKinds, func(other *snapshot.Kind) bool { return s.spans[other] && kind != snapshot.Pods })
+	}
+	return slices.Contains(spreadKinds, kind) || kind == snapshot.ConfigMaps
+}
+
+// scopes returns the namespaces that a list covers, or nil for all.
+func (s survey) scopes(l *savedList, ofKind []*savedList, isPart bool) []string {
+	isSplit := l.isOfOneNamespace(ofKind)
 	switch {
 	case !l.kind.Namespaced:
 		return nil
-	case len(l.namespaces) == 0 && inPath != "":
-		return []string{inPath}
-	case len(l.namespaces) == 1 && l.namespaces[0] == inPath:
-		return l.namespaces
-	case len(l.namespaces) == 0 || !slices.Contains(systemKinds, l.kind):
+	case isSplit && !isPart && l == ofKind[0]: // together they are all
 		return nil
-	case len(l.namespaces) > 1 && (slices.Contains(l.namespaces, systemNamespace) || !provesAbsenceInSystem(l.kind)):
-		return nil
+	case isSplit || isPart:
+		return append([]string{}, shownBy([]*savedList{l})...)
 	}
-	return l.namespaces
-}
-
-func provesAbsenceInSystem(kind *snapshot.Kind) bool {
-	return kind == snapshot.ConfigMaps || kind == snapshot.Pods || kind == snapshot.Deployments || kind == snapshot.DaemonSets
+	return nil
 }
 
 // namespaceInPath returns the namespace that a dump with one list for each has named a file or its folder after.

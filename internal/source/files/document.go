@@ -47,13 +47,20 @@ func (f *file) newDocument(line int) *document {
 // isList reports whether a top-level key holds a list that may be too large to hold.
 func isList(key string) bool {
 	reply := aws.LookupReply(key)
-	return key == "items" || (reply != nil && reply.Streamed)
+	return key == "items" || key == logEventsKey || (reply != nil && reply.Streamed)
 }
 
 func (d *document) member(key string, value []byte, line int) error {
 	if d.size += len(value); d.size > maxObjectSize {
 		return errObjectTooLarge
 	}
+	if err := measure(value, maxObjectValues); err != nil {
+		return err
+	}
+	if len(d.members) > maxObjectValues {
+		return errTooManyValues
+	}
+	d.expectSize(d.size)
 	d.members[key], d.lines[key] = bytes.Clone(value), line
 	return nil
 }
@@ -68,7 +75,7 @@ func (d *document) beginList(key string) {
 	if key == "items" && d.items == nil {
 		d.items = &itemList{document: d, kinds: map[*snapshot.Kind]bool{}, namespaces: map[string]bool{}}
 		d.items.queue.Use = d.items.take
-	} else if key != "items" && d.replies[key] == nil {
+	} else if key != "items" && key != logEventsKey && d.replies[key] == nil {
 		d.replies[key] = &replyList{}
 	}
 }
@@ -78,8 +85,17 @@ func (d *document) element(key string, value []byte, line int) error {
 	if len(d.faults) > maxFaults {
 		return errTooManyFaults
 	}
-	if key == "items" {
+	if err := measure(value, maxObjectValues); err != nil && key == "items" {
+		return d.items.withhold(value, line, err)
+	} else if err != nil {
+		return err
+	}
+	switch key {
+	case "items":
 		return d.items.add(value, line)
+	case logEventsKey:
+		d.logRecord(value, line)
+		return nil
 	}
 	list := d.replies[key]
 	records, err := aws.LookupReply(key).Decode(value, d.at(line))
@@ -119,6 +135,7 @@ func (d *document) finish() {
 		d.finishTerraform()
 	case d.items != nil:
 		d.items.finish()
+	case d.finishKustomization(apiVersion, kind):
 	case d.finishMachine(apiVersion, kind):
 	case d.finishInstaller(apiVersion, kind):
 	case apiVersion != "" && kind != "":
@@ -127,6 +144,7 @@ func (d *document) finish() {
 		d.finishVersion()
 	case apiVersion != "" && d.members["data"] != nil:
 		d.fault(atLine(d.line, errors.New("the object has no kind, so the file may be cut short")))
+	case d.finishLogRecord():
 	default:
 		d.finishReplies()
 	}
@@ -196,7 +214,7 @@ func (d *document) finishReply(key string, list *replyList) {
 	d.keepReply(reply, list.records)
 	switch {
 	case list.faulty:
-		d.miss(reply.Kind)
+		d.read.Miss(reply.Kind)
 	case reply.Lists:
 		covers := snapshot.List{Kind: reply.Kind, Continues: continues}
 		if reply.ByVPC && len(list.records) > 0 {

@@ -7,10 +7,15 @@ import (
 
 // The limits that the manual states.
 const (
-	maxFileSize   = 8 << 30
-	maxObjectSize = 64 << 20
-	maxDepth      = 200
-	maxFaults     = 1000
+	maxFileSize = 8 << 30
+	// etcd takes objects up to 1.5 MiB. A decoded value can be a hundred times its text, so their number has a limit too.
+	maxObjectSize   = 16 << 20
+	maxObjectValues = 500_000
+	// A plan's configuration is one value, and so is a plan within a snapshot.
+	maxSectionSize   = 64 << 20
+	maxSectionValues = 2_000_000
+	maxDepth         = 200
+	maxFaults        = 1000
 
 	maxUnpackedSize = 16 << 30
 	maxEntries      = 1_000_000
@@ -19,7 +24,9 @@ const (
 
 var (
 	errFileTooLarge    = limitError("the file is larger than the limit of 8 GiB")
-	errObjectTooLarge  = limitError("one object is larger than the limit of 64 MiB")
+	errObjectTooLarge  = limitError("one object is larger than the limit of 16 MiB")
+	errTooManyValues   = limitError("one object has more than the limit of 500,000 values")
+	errSectionTooLarge = limitError("one part of the plan or snapshot is larger than the limit of 64 MiB, or of 2 million values")
 	errTooDeep         = limitError("the nesting is deeper than the limit of 200")
 	errTooManyFaults   = limitError("more than the limit of 1,000 objects are malformed")
 	errUntypedTooLarge = limitError("the items that name no kind and come before the list's are larger than the limit of 64 MiB")

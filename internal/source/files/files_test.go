@@ -25,7 +25,7 @@ items:
   metadata:
     name: kube-dns
     namespace: kube-system
-    uid: "1"
+    uid: 0f8fad5b-d9cb-469f-a165-70867728950e
 - apiVersion: v1
   kind: Service
   metadata:
@@ -238,9 +238,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"line 1: this is JSON from inside a document": servicesJSON[strings.Index(servicesJSON, `      "kind"`):],
 		"line 18: invalid YAML":                       strings.Replace(servicesYAML, "namespace: shop", "namespace: a: b", 1),
 		"line 9: a Service has no metadata.name":      strings.Replace(servicesYAML, "    name: web\n", "", 1),
-		"give the output of helm template":            "apiVersion: v1\nkind: Service\n{{- if .Values.x }}\nspec: {}\n",
 		"deeper than the limit of 200":                `{"apiVersion": "v1", "spec": ` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
-		"larger than the limit of 64 MiB":             bomb,
+		"larger than the limit of 16 MiB":             bomb,
 	} {
 		if read, s := readOne(t, content); !read.Fatal || !strings.Contains(read.Detail, want) || snapshot.ServicesOf(s).In("shop").IsKnown() {
 			t.Errorf("want %q, got %s: %s", want, read.Status, read.Detail)
@@ -256,9 +255,9 @@ func TestWhatCameBeforeAFaultIsKept(t *testing.T) {
 }
 
 func TestAMalformedFieldIsAFactAboutItsObject(t *testing.T) {
-	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels:\n    version: 1.30\n    annotations: {a/load-balancer: true}\nspec:\n  ports: [{port: eighty}]\n")
+	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels:\n    version: 1.30\n    annotations: {service.beta.kubernetes.io/aws-load-balancer-internal: true}\nspec:\n  ports: [{port: eighty}]\n")
 	web, _ := snapshot.ServicesOf(s).Find("default/web")
-	if read.Fatal || web.Labels["version"] != "1.30" || web.Misplaced["a/load-balancer"] != "true" || !slices.Contains(web.Malformed, "/spec/ports/0/port") {
+	if read.Fatal || web.Labels["version"] != "1.30" || web.Misplaced["service.beta.kubernetes.io/aws-load-balancer-internal"] != "true" || !slices.Contains(web.Malformed, "/spec/ports/0/port") {
 		t.Errorf("%s: %+v", read.Detail, web)
 	}
 }

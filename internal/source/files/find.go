@@ -48,7 +48,7 @@ func FindIn(fsys fs.FS) ([]File, error) {
 	var files []File
 	err := fs.WalkDir(fsys, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files = append(files, File{Name: path, Open: func() (io.ReadCloser, error) { return fsys.Open(path) }})
+			files = append(files, File{Name: path, Reopens: true, Open: func() (io.ReadCloser, error) { return fsys.Open(path) }})
 		}
 		return err
 	})

@@ -36,7 +36,7 @@ func (f *file) readJSON() error {
 		if f.shape.familiar && !f.log.Logged && jsonFragment.Match(line) {
 			return atLine(number, errors.New("this is JSON from inside a document: its beginning is missing, or a brace closes it too early"))
 		}
-		f.logLine(line, number)
+		f.anyLine(line, number)
 	}
 }
 
@@ -71,11 +71,9 @@ func (r jsonReader) value(use func(value []byte, line int) error) error {
 		return err
 	}
 	r.text.allowance = maxObjectSize
+	r.expectSize(len(value))
 	line := r.line() - countLines(value)
-	if isTooDeep(value) {
-		return atLine(line, errTooDeep)
-	}
-	return use(value, line)
+	return atLimit(line, use(value, line))
 }
 
 func (r jsonReader) elements(use func(value []byte, line int) error) error {
@@ -152,32 +150,26 @@ func (r jsonReader) explain(err error) error {
 	return atLine(r.line(), err)
 }
 
-func isTooDeep(value []byte) bool {
-	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= maxDepth {
-		return false
-	}
-	dec := jsontext.NewDecoder(bytes.NewBuffer(value), lenient.Syntax)
-	for dec.StackDepth() <= maxDepth {
-		if _, err := dec.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
-}
-
 // A boundedStream renews the allowance for one object at each value.
 type boundedStream struct{ jsonReader }
 
 func (s boundedStream) PeekKind() jsontext.Kind { return s.dec.PeekKind() }
 
 func (s boundedStream) ReadToken() (jsontext.Token, error) {
-	if s.text.allowance = maxObjectSize; s.dec.StackDepth() > maxDepth {
+	if s.text.allowance = maxSectionSize; s.dec.StackDepth() > maxDepth {
 		return jsontext.Token{}, errTooDeep
 	}
 	return s.dec.ReadToken()
 }
 
 func (s boundedStream) ReadValue() (value jsontext.Value, err error) {
-	err = s.value(func(raw []byte, _ int) error { value = raw; return nil })
+	s.text.allowance = maxSectionSize
+	err = s.value(func(raw []byte, _ int) error {
+		value = raw
+		return measure(raw, maxSectionValues)
+	})
+	if errors.Is(err, errObjectTooLarge) || errors.Is(err, errTooManyValues) {
+		return nil, errSectionTooLarge
+	}
 	return value, err
 }

@@ -25,6 +25,13 @@ func (f *file) logLine(line []byte, number int) {
 	f.nodeLog.Add(line, f.at(number))
 }
 
+// anyLine is logLine for a line that a log shipper may have wrapped. What aws logs tail prints has a time and a stream before it.
+func (f *file) anyLine(line []byte, number int) {
+	if at := bytes.Index(line, []byte(`{"`)); at < 0 || !logSieve.holdsAny(line) || !f.logRecord(line[at:], number) {
+		f.logLine(line, number)
+	}
+}
+
 // readLines reads a file that holds no documents. One pasted from a terminal
 // can hold several things, so every reader that knows its head gets all of it.
 func (f *file) readLines(describesNodes bool, readText func(string)) error {
@@ -39,7 +46,7 @@ func (f *file) readLines(describesNodes bool, readText func(string)) error {
 		if f.readPodLog(line) {
 			continue
 		}
-		f.logLine(line, number)
+		f.anyLine(line, number)
 		if describesNodes {
 			describer.Add(string(line), f.at(number))
 		}

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -9,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
@@ -21,9 +21,9 @@ func typeOf(object []byte) (apiVersion, kind string) {
 	for name, value := range mask.Members(object) {
 		switch string(name) {
 		case `"apiVersion"`:
-			apiVersion = unquoted(value)
+			apiVersion = kube.Unquote(value)
 		case `"kind"`:
-			kind = unquoted(value)
+			kind = kube.Unquote(value)
 		}
 		if apiVersion != "" && kind != "" {
 			break
@@ -32,33 +32,34 @@ func typeOf(object []byte) (apiVersion, kind string) {
 	return apiVersion, kind
 }
 
-// unquoted returns "" for a value that is no string.
-func unquoted(value []byte) string {
-	var room [64]byte
-	text, err := jsontext.AppendUnquote(room[:0], value)
-	if err != nil {
-		return ""
-	}
-	return string(text)
-}
-
 // resourceOf returns nil for a kind that no check uses.
-func (f *file) resourceOf(apiVersion, kind string) *kube.Resource {
+func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Resource {
 	f.recognise("Kubernetes")
 	resource := kube.Lookup(apiVersion, kind)
-	if resource == nil {
+	if resource != nil && resource.Kind != snapshot.StatefulSets {
+		return resource
+	}
+	id := kube.Identify(raw)
+	f.holdsObserved = f.holdsObserved || id.IsObserved
+	if id.IsObserved && kind == "Namespace" {
+		f.namespaces = append(f.namespaces, id.Name)
+	}
+	if resource == nil || id.IsObserved {
 		f.unused[kind] = true
+		return nil
 	}
 	return resource
 }
 
 func (f *file) placeAt(line int) kube.Place {
-	return kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace}
+	return kube.Place{Origin: f.at(line), Namespace: f.opts.Namespace, Override: f.opts.override}
 }
 
 // object converts one Kubernetes object.
 func (f *file) object(apiVersion, kind string, raw []byte, line int) {
-	if resource := f.resourceOf(apiVersion, kind); resource != nil {
+	if err := measure(raw, maxObjectValues); err != nil {
+		f.fault(atLine(line, err))
+	} else if resource := f.resourceOf(apiVersion, kind, raw); resource != nil {
 		o := kube.Decoded{Resource: resource, At: f.placeAt(line)}
 		o.Record, o.Err = resource.Decode(raw, o.At)
 		f.keep(o)
@@ -79,8 +80,12 @@ func (f *file) keep(o kube.Decoded) {
 
 // looseObject takes an element of a bare list, such as jq makes.
 func (f *file) looseObject(raw []byte, line int) error {
+	if err := measure(raw, maxObjectValues); err != nil {
+		return err
+	}
 	if apiVersion, kind := typeOf(raw); apiVersion == "" || kind == "" {
 		f.looseService(raw, line)
+		f.logRecord(raw, line)
 	} else if !f.looseInstaller(apiVersion, kind, raw, line) {
 		f.object(apiVersion, kind, raw, line)
 	}
@@ -126,7 +131,7 @@ func (l *itemList) add(raw []byte, line int) error {
 	}
 	if apiVersion == "" || kind == "" {
 		const overhead = 64
-		if l.size += len(raw) + overhead; l.size > maxObjectSize {
+		if l.size += len(raw) + overhead; l.size > maxSectionSize {
 			return errUntypedTooLarge
 		}
 		l.untyped = append(l.untyped, untypedItem{bytes.Clone(raw), line})
@@ -137,13 +142,36 @@ func (l *itemList) add(raw []byte, line int) error {
 }
 
 func (l *itemList) convert(apiVersion, kind string, raw []byte, line int) {
-	if resource := l.resourceOf(apiVersion, kind); resource != nil {
+	if resource := l.resourceOf(apiVersion, kind, raw); resource != nil {
 		l.kinds[resource.Kind] = true
 		l.queue.Add(resource, raw, l.placeAt(line))
 	}
 }
 
+// withhold passes over an item that a cluster holds and that cannot be used. Anyone who may create an object
+// could otherwise keep the whole list from being read. For any other item it returns the cause.
+func (l *itemList) withhold(raw []byte, line int, cause error) error {
+	apiVersion, kind := l.itemType()
+	if kind == "" {
+		apiVersion, kind = typeOf(raw)
+	}
+	id := kube.Identify(raw)
+	if !id.IsObserved || id.Name == "" || kind == "" {
+		return cause
+	}
+	l.count++
+	if resource := l.resourceOf(apiVersion, kind, raw); resource != nil {
+		l.kinds[resource.Kind] = true
+		kube.Withhold(l.read, resource.Kind, id.Key(), atLine(line, cause))
+	}
+	return nil
+}
+
 func (l *itemList) take(o kube.Decoded) {
+	if o.Err != nil && o.Failed.IsObserved && o.Failed.Name != "" {
+		kube.Withhold(l.read, o.Resource.Kind, o.Failed.Key(), atLine(o.At.Line, o.Err))
+		return
+	}
 	l.keep(o)
 	l.faulty = l.faulty || o.Err != nil
 	if object, ok := o.Record.(snapshot.Object); ok {
@@ -180,9 +208,9 @@ func (l *itemList) finish() {
 	for kind := range l.kinds {
 		switch {
 		case l.faulty:
-			l.miss(kind)
+			l.read.Miss(kind)
 		case isList && !l.proposed:
-			l.lists = append(l.lists, savedList{kind, slices.Sorted(maps.Keys(l.namespaces)), meta.Continue != ""})
+			l.lists = append(l.lists, savedList{kind: kind, namespaces: slices.Sorted(maps.Keys(l.namespaces)), continues: meta.Continue != ""})
 		}
 	}
 }
@@ -192,11 +220,13 @@ func (l *itemList) finish() {
 func (l *itemList) nameEmptyList(apiVersion, kind string) {
 	resource := kube.Lookup(apiVersion, kind)
 	if kind == "" {
-		stem, _, _ := strings.Cut(filepath.Base(l.read.Source), ".")
-		resource = kube.LookupPlural(stem)
+		name := filepath.Base(l.read.Source)
+		stem, _, _ := strings.Cut(name, ".")
+		resource = cmp.Or(kube.LookupPlural(strings.TrimSuffix(name, filepath.Ext(name))), kube.LookupPlural(stem))
 	}
+	l.holdsObserved = true
 	switch {
-	case resource != nil:
+	case resource != nil && resource.Kind != snapshot.StatefulSets:
 		l.kinds[resource.Kind] = true
 	case kind != "":
 		l.unused[kind] = true

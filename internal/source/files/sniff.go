@@ -30,6 +30,10 @@ type shape struct {
 	familiar bool
 	// fenced is set if the documents stand in Markdown code fences, with prose around them.
 	fenced bool
+	// templated is set if it has the marks of a template language, and observed if it has those of an object in a cluster.
+	templated, observed bool
+	// hasKind is set if it names any kind, and manifest if one of those is a kind that a check uses.
+	hasKind, manifest bool
 }
 
 var (
@@ -55,7 +59,8 @@ func startsJSON(text []byte) bool {
 }
 
 func sniff(head []byte) shape {
-	var found shape
+	found := shape{templated: templateMark.Match(head), observed: observedMark.Match(head)}
+	found.hasKind, found.manifest = namedKinds(head)
 	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
 		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
 	}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/text/runes"
+
 	"golang.org/x/text/transform"
 )
 
@@ -35,10 +37,20 @@ func newText(ctx context.Context, source io.Reader) *text {
 	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {
 		t = t.through(colourless{})
 	}
+	if head := t.peek(headSize); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) && bytes.IndexByte(head, 0) < 0 {
+		t = t.through(runes.Map(returnToNewline))
+	}
 	if mark := []byte("\ufeff"); bytes.HasPrefix(t.peek(len(mark)), mark) {
 		t.pending = t.pending[len(mark):]
 	}
 	return t
+}
+
+func returnToNewline(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
 }
 
 // through returns the text, of which nothing is consumed yet, as a filter changes it.

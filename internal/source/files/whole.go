@@ -11,14 +11,20 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A report on the largest cluster is a fraction of this.
-const mostTextMiB = 256
+// ReadReport is ReadText for a report of kubeseam's own. That on the largest cluster is a fraction of the limits.
+func ReadReport(path string) ([]byte, error) {
+	text, err := ReadText(path, maxSectionSize>>20)
+	if err == nil && errors.Is(measure(text, maxSectionValues), errTooManyValues) {
+		return nil, fmt.Errorf("%s: it has more than the limit of 2 million values", path)
+	}
+	return text, err
+}
 
 // ReadText returns a whole file as UTF-8, however a shell or an editor encoded it.
-func ReadText(path string) (text []byte, err error) {
+func ReadText(path string, mostTextMiB int) (text []byte, err error) {
 	file, err := os.Open(path)
 	if err == nil {
-		text, err = io.ReadAll(io.LimitReader(file, mostTextMiB<<20+1))
+		text, err = io.ReadAll(io.LimitReader(file, int64(mostTextMiB)<<20+1))
 		err = errors.Join(err, file.Close())
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {

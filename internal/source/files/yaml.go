@@ -2,8 +2,13 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kubeseam/kubeseam/internal/source/lenient"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -20,12 +25,15 @@ type yamlReader struct {
 	doc    *document
 	broken bool // the rest of this document is passed over
 
-	piece      []byte
-	pieceLine  int
-	list       string // the key whose entries are being cut, or ""
-	listIndent int    // of the entries' dashes; -1 before the first
+	piece       []byte
+	pieceLine   int
+	pieceValues int
+	list        string // the key whose entries are being cut, or ""
+	listIndent  int    // of the entries' dashes; -1 before the first
 	// whole is set once an anchor is seen: later pieces may refer to it, so cutting stops.
 	whole bool
+	// isPassedOver is set while the piece is an item that has been left out.
+	isPassedOver bool
 }
 
 func (f *file) readYAML() error {
@@ -48,12 +56,21 @@ func (f *file) readYAML() error {
 		case !inside:
 		case f.readPodLog(line):
 			r.endDocument()
-		case isDocumentMarker(line) || (len(line) > 0 && line[0] != ' ' && clutter.Match(line)):
-			r.endDocument()
 		default:
-			r.add(line, number)
+			// To YAML a lone carriage return ends a line too.
+			for part := range bytes.SplitSeq(line, []byte("\r")) {
+				r.take(part, number)
+			}
 		}
 	}
+}
+
+func (r *yamlReader) take(line []byte, number int) {
+	if isDocumentMarker(line) || (len(line) > 0 && line[0] != ' ' && clutter.Match(line)) {
+		r.endDocument()
+		return
+	}
+	r.add(line, number)
 }
 
 func isDocumentMarker(line []byte) bool {
@@ -78,11 +95,38 @@ func (r *yamlReader) add(line []byte, number int) {
 		return
 	}
 	if len(r.piece) == 0 {
-		r.pieceLine = number
+		r.pieceLine, r.pieceValues = number, 0
+	}
+	if r.isPassedOver {
+		return
 	}
 	r.piece = append(append(r.piece, line...), '\n')
-	if len(r.piece) > maxObjectSize {
-		r.abort(atLine(r.pieceLine, errObjectTooLarge))
+	r.pieceValues += mostValuesIn(line)
+	switch {
+	case len(r.piece) > maxObjectSize:
+		r.refuseEntry(errObjectTooLarge)
+	case r.pieceValues > maxObjectValues:
+		r.refuseEntry(errTooManyValues)
+	}
+}
+
+// entryIdentity finds the fields of an item as kubectl prints it, with its metadata indented by four.
+var entryIdentity = regexp.MustCompile(`(?m)^(?:(?:- |  )(apiVersion|kind)|    (name|namespace|uid)): (\S+)$`)
+
+// refuseEntry ends the document at a limit, unless the piece is an item that can be left out by itself.
+func (r *yamlReader) refuseEntry(limit error) {
+	fields := map[string]string{}
+	for _, match := range entryIdentity.FindAllSubmatch(r.piece, -1) {
+		key := string(match[1]) + string(match[2])
+		fields[key] = cmp.Or(fields[key], string(match[3]))
+	}
+	stub, _ := json.Marshal(map[string]any{"apiVersion": fields["apiVersion"], "kind": fields["kind"], "metadata": fields}, lenient.Syntax) // strings always encode
+	if r.list == "items" && !r.whole {
+		r.doc.beginList(r.list)
+		r.isPassedOver = r.doc.items.withhold(stub, r.pieceLine, limit) == nil
+	}
+	if !r.isPassedOver {
+		r.abort(atLine(r.pieceLine, limit))
 	}
 }
 
@@ -126,9 +170,13 @@ func (r *yamlReader) abort(err error) {
 
 // flush parses the current piece, unless it has to wait for the rest of the document.
 func (r *yamlReader) flush(last bool) {
+	if r.isPassedOver {
+		r.piece, r.isPassedOver = r.piece[:0], false
+	}
 	if len(r.piece) == 0 || r.broken {
 		return
 	}
+	r.expectSize(len(r.piece))
 	source, firstLine := r.piece, r.pieceLine
 	if r.list != "" {
 		source, firstLine = append([]byte(r.list+":\n"), source...), firstLine-1
@@ -141,16 +189,19 @@ func (r *yamlReader) flush(last bool) {
 	if err == nil {
 		err = r.use(root, firstLine-1)
 	}
-	if r.piece = r.piece[:0]; err != nil {
+	if errors.Is(err, errTooDeep) && r.list == "items" && !r.whole {
+		r.refuseEntry(errTooDeep)
+	} else if err != nil {
 		r.abort(err)
 	}
+	r.piece, r.isPassedOver = r.piece[:0], false
 }
 
 func (r *yamlReader) use(root *yaml.Node, lineOffset int) error {
 	entries := func(list *yaml.Node, use func([]byte, int) error) error {
 		for _, entry := range list.Content {
 			value, err := toJSON(entry)
-			if err == nil {
+			if r.expectSize(len(value)); err == nil {
 				err = use(value, entry.Line+lineOffset)
 			}
 			if err != nil {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 var (
@@ -125,6 +127,8 @@ func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, err error) {
 		return nil, errObjectTooLarge
 	case node.Kind == yaml.AliasNode:
 		return appendJSON(out, node.Alias, depth+1)
+	case isTemplateAction(node):
+		return appendString(out, snapshot.Unfilled), nil
 	case node.Kind == yaml.MappingNode:
 		if out, err = appendMembers(append(out, '{'), node, depth); err != nil {
 			return nil, err
@@ -141,6 +145,11 @@ func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, err error) {
 		return append(bytes.TrimSuffix(out, []byte(",")), ']'), nil
 	}
 	return appendScalar(out, node), nil
+}
+
+// isTemplateAction reports whether a node was written as {{ name }}, which YAML takes for a mapping whose key is a mapping.
+func isTemplateAction(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 && node.Content[0].Kind == yaml.MappingNode
 }
 
 // appendMembers writes merged members first: of two with one name, the decoder takes the later.

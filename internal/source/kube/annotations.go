@@ -1,32 +1,42 @@
 package kube
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/model/annotations"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// Annotations can hold anything, a whole manifest with its secrets included, so only
-// those that a model reads are kept. The fragments are short, to keep misspelt keys too.
-var annotationFragments = []string{"balanc", "aws-load", "aws_load", "ingress", "alb.", "cert-manager.io/", "eniconfig", "/skip-containers", "is-default-class", "kubeseam.io/"}
+// Annotations can hold anything, a whole manifest with its secrets included, so only those that a model reads are kept.
+var (
+	wholeAnnotations = setOf(`kubeseam.io/ignore kubeseam.io/resync kubeseam.io/copy-of
+		kubernetes.io/ingress.class ingressclass.kubernetes.io/is-default-class
+		storageclass.kubernetes.io/is-default-class storageclass.beta.kubernetes.io/is-default-class
+		cert-manager.io/cluster-issuer cert-manager.io/issuer cert-manager.io/issuer-group cert-manager.io/issuer-kind
+		acme.cert-manager.io/http01-edit-in-place acme.cert-manager.io/http01-ingress-class acme.cert-manager.io/http01-ingress-ingressclassname
+		acme.cert-manager.io/http01-override-ingress-class acme.cert-manager.io/http01-override-ingress-ingressclassname
+		acme.cert-manager.io/http01-override-ingress-name`)
+	// Of these only that they are set is kept.
+	annotationsSeen = setOf("eks.amazonaws.com/skip-containers")
+)
 
-// These hold headers, conditions on headers, or the settings of a sign-in.
-var freeText = regexp.MustCompile(`nginx|/auth-|/conditions\.|header|snippet|secret|token|password`)
-
-func keptAnnotations(all map[string]string) (kept map[string]string) {
+// KeptAnnotations returns what the models read of the annotations of an object of the kind.
+func KeptAnnotations(kind *snapshot.Kind, all map[string]string) (kept map[string]string) {
 	for key, value := range all {
-		lower, keep := strings.ToLower(key), false
+		keep := wholeAnnotations[key]
 		switch name, isNginx := strings.CutPrefix(key, snapshot.NginxPrefix); {
+		case keep:
+		case annotationsSeen[key]:
+			value, keep = snapshot.IsSet, value != ""
+		case kind == snapshot.Nodes:
+			keep = snapshot.IsKeptOnNodes(key)
+		case kind != snapshot.Services && kind != snapshot.Ingresses:
 		case isNginx:
 			value, keep = nginxSetting(name, value)
-		case strings.Contains(lower, "/actions."):
-			value, keep = forwardingOf(value), true
-		case !freeText.MatchString(lower):
-			for _, fragment := range annotationFragments {
-				keep = keep || strings.Contains(lower, fragment)
-			}
+		default:
+			value, keep = annotations.Keep(key, value)
 		}
 		if keep && kept == nil {
 			kept = map[string]string{}
@@ -36,19 +46,6 @@ func keptAnnotations(all map[string]string) (kept map[string]string) {
 		}
 	}
 	return kept
-}
-
-// forwardingOf reduces an ALB action to the Services that it forwards to. Its redirects and fixed responses are free text.
-// What did not parse still does not.
-func forwardingOf(action string) string {
-	if !json.Valid([]byte(action)) {
-		return snapshot.IsSet
-	}
-	var kept snapshot.ALBAction
-	// A part of another shape names no Service.
-	_ = json.Unmarshal([]byte(action), &kept)
-	text, _ := json.Marshal(kept) // strings and numbers always encode
-	return string(text)
 }
 
 var (
@@ -66,7 +63,7 @@ func nginxSetting(name, value string) (string, bool) {
 	switch {
 	case nginxValues[name]:
 		return value, true
-	case strings.HasSuffix(name, "-snippet") && restricting.MatchString(value):
+	case strings.HasSuffix(name, "-snippet") && (restricting.MatchString(value) || value == snapshot.MayRestrict):
 		return snapshot.MayRestrict, true
 	}
 	return snapshot.IsSet, nginxSeen[name] && value != ""

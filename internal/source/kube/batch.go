@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"runtime"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -15,6 +16,8 @@ type Decoded struct {
 	At       Place
 	Record   snapshot.Record
 	Err      error
+	// Failed is which object it is, if there is an error.
+	Failed Identity
 
 	decode decoder
 	end    int
@@ -31,6 +34,9 @@ func (b *batch) run() {
 	for i := range b.objects {
 		o := &b.objects[i]
 		o.Record, o.Err = o.decode(b.raw[start:o.end], o.At)
+		if o.Err != nil && bytes.HasPrefix(b.raw[start:o.end], []byte("{")) {
+			o.Failed = Identify(b.raw[start:o.end])
+		}
 		start = o.end
 	}
 }

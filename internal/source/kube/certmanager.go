@@ -52,7 +52,7 @@ func (in solver) convert() snapshot.Solver {
 	default:
 		ingress := in.HTTP01.Ingress
 		out.Kind, out.ClassName, out.Class, out.Ingress = snapshot.ByIngress, ingress.ClassName, ingress.Class, ingress.Name
-		out.Annotations = keptAnnotations(ingress.Template.Metadata.Annotations)
+		out.Annotations = KeptAnnotations(snapshot.Ingresses, ingress.Template.Metadata.Annotations)
 	}
 	return out
 }

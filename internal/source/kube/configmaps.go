@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -97,24 +98,29 @@ func namedByFlags(workloads []*snapshot.Read) (keys []string) {
 	return keys
 }
 
-var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*$`)
+// The API server would refuse the request for any other, and so fail the read of all.
+var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}/[a-z0-9][a-z0-9.-]{0,252}$`)
 
 // readNamed asks for each of the keys. The answer that there is none proves that one absent, and no other.
 func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []string) *snapshot.Read {
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
 	read := &snapshot.Read{Source: "get " + kind.Resource, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
 	records, faults := make([]snapshot.Record, len(keys)), make([]error, len(keys))
-	var wg sync.WaitGroup
+	// Any workload can name one, so their number has no bound.
+	const mostAtOnce = 16
+	var group errgroup.Group
+	group.SetLimit(mostAtOnce)
 	for i, key := range keys {
-		wg.Go(func() {
+		group.Go(func() error {
 			namespace, name, _ := strings.Cut(key, "/")
 			faults[i] = c.getJSON(ctx, func(raw []byte) (err error) {
 				records[i], err = LookupPlural(kind.Resource).Decode(raw, Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
 				return err
 			}, "/api/v1/namespaces", namespace, kind.Resource, name)
+			return nil
 		})
 	}
-	wg.Wait()
+	_ = group.Wait() // each has its own fault
 	answered, denied := []string{}, []string(nil)
 	for i, key := range keys {
 		switch err := faults[i]; {
@@ -132,10 +138,10 @@ func (c *Client) readNamed(ctx context.Context, kind *snapshot.Kind, keys []stri
 	read.Lists = []snapshot.List{{Kind: kind, Scopes: answered}}
 	switch permission := "permission to get the " + kind.Resource + " " + prose.List(denied); {
 	case read.Fatal:
-		read.Miss(kind, kind.Command)
+		read.Miss(kind)
 	case len(denied) > 0:
 		read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
-		read.Miss(kind, permission)
+		read.Deny(kind, permission)
 	default:
 		read.Detail = keptDetail(len(read.Records[kind]))
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +38,8 @@ type Options struct {
 	AsGroups            []string
 	RequestTimeout      string
 	UserAgent           string
+	// Namespace is where a list is asked for if it is denied in all namespaces. If it is "", the context's is taken.
+	Namespace string
 }
 
 // ErrNotConfigured means that there is no kubeconfig to use, as opposed to one that does not work.
@@ -48,6 +53,8 @@ type Client struct {
 	Kubeconfig *snapshot.Kubeconfig
 
 	rest *rest.RESTClient
+	// namespace is the one that the user may have rights in, or "".
+	namespace string
 }
 
 // Connect loads the kubeconfig. It sends no request.
@@ -84,8 +91,10 @@ func Connect(opts Options) (*Client, error) {
 	}
 	context := contextOf(config, &raw, opts.Context)
 	c := &Client{Hints: hintsFrom(config, context), rest: client}
+	c.namespace = opts.Namespace
 	if context.Context != "" {
 		c.Kubeconfig = context
+		c.namespace = cmp.Or(c.namespace, raw.Contexts[context.Context].Namespace)
 	}
 	return c, nil
 }

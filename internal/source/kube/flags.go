@@ -50,7 +50,7 @@ var flagsOfSoftware = map[snapshot.Software]map[string]flagForm{
 }
 
 // keepFlags adds the container's flags that forms names.
-func keepFlags(into *snapshot.Container, c *corev1.Container, namespace string, forms map[string]flagForm) {
+func keepFlags(into *snapshot.Container, c *corev1.Container, variables *variables, forms map[string]flagForm) {
 	if len(forms) == 0 {
 		return
 	}
@@ -58,6 +58,7 @@ func keepFlags(into *snapshot.Container, c *corev1.Container, namespace string, 
 	if i := slices.Index(words, "-c"); i > 0 && i+1 < len(words) && strings.HasSuffix(words[0], "sh") {
 		words = strings.Fields(words[i+1]) // kops once started the control plane through a shell
 	}
+	values := map[string][]string{}
 	for i, word := range words {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
 		form := forms[name]
@@ -69,30 +70,17 @@ func keepFlags(into *snapshot.Container, c *corev1.Container, namespace string, 
 		case !hasValue && i+1 < len(words):
 			value = words[i+1]
 		}
-		value = expand(value, c.Env, namespace)
-		if earlier := into.Flags[name]; form == listFlag && earlier != "" {
-			value = earlier + "," + value
+		if form != listFlag || (len(values[name]) == 1 && values[name][0] == "") {
+			delete(values, name)
 		}
+		values[name] = append(values[name], variables.expand(value))
+	}
+	for name, all := range values {
 		if into.Flags == nil {
 			into.Flags = map[string]string{}
 		}
-		into.Flags[name] = value
+		into.Flags[name] = strings.Join(all, ",")
 	}
-}
-
-// expand fills in $(NAME) as the kubelet does, where the pod spells the value out or it is the namespace.
-func expand(value string, env []corev1.EnvVar, namespace string) string {
-	if !strings.Contains(value, "$(") {
-		return value
-	}
-	for _, variable := range env {
-		if from := variable.ValueFrom; from == nil {
-			value = strings.ReplaceAll(value, "$("+variable.Name+")", variable.Value)
-		} else if from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
-			value = strings.ReplaceAll(value, "$("+variable.Name+")", namespace)
-		}
-	}
-	return value
 }
 
 func setOf(words string) map[string]bool {

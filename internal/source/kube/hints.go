@@ -18,6 +18,8 @@ import (
 type Hints struct {
 	Server                            string // without a user or password
 	Cluster, Region, Account, Profile string
+	// Role is the one that the credential plugin assumes.
+	Role string
 }
 
 // contextOf returns the context that the client was made from.
@@ -48,7 +50,7 @@ func contextOf(client *rest.Config, raw *clientcmdapi.Config, name string) *snap
 var userInfo = regexp.MustCompile(`^(\w+://)?.*@`)
 
 func hintsFrom(client *rest.Config, context *snapshot.Kubeconfig) Hints {
-	hints := Hints{Server: userInfo.ReplaceAllString(client.Host, "$1"), Cluster: context.Cluster, Region: context.Region, Account: context.Account}
+	hints := Hints{Server: userInfo.ReplaceAllString(client.Host, "$1"), Cluster: context.Cluster, Region: context.Region, Account: context.Account, Role: context.Role}
 	if exec := client.ExecProvider; exec != nil {
 		env := map[string]string{}
 		for _, variable := range exec.Env {

@@ -157,7 +157,7 @@ func (i *informer) watch(ctx context.Context, at *cursor) error {
 	// A stream that outlives its time is dead.
 	ctx, cancel := context.WithTimeout(ctx, length+stallTimeout)
 	defer cancel()
-	stream, err := i.client.listRequest(at.resource, at.api).SetHeader("Accept", "application/json").Timeout(0).MaxRetries(0).
+	stream, err := i.client.listRequest(at).SetHeader("Accept", "application/json").Timeout(0).MaxRetries(0).
 		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", at.version).
 		Param("timeoutSeconds", strconv.Itoa(int(length.Seconds()))).Stream(ctx)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func addBackend(ingress *snapshot.Ingress, backend snapshot.IngressBackend) snapshot.IngressBackend {
-	if backend.Service != "" && !slices.Contains(ingress.Backends, backend) {
+	if backend.Service != "" {
 		ingress.Backends = append(ingress.Backends, backend)
 	}
 	return backend
@@ -48,6 +48,7 @@ func convertIngress(in *networkingv1.Ingress, meta snapshot.Meta) snapshot.Recor
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
+	ingress.Backends = distinct(ingress.Backends)
 	return ingress
 }
 
@@ -68,6 +69,7 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta snapshot.Meta) snapsh
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
+	ingress.Backends = distinct(ingress.Backends)
 	return ingress
 }
 
@@ -77,4 +79,14 @@ func convertIngressClass(in *networkingv1.IngressClass, meta snapshot.Meta) snap
 		class.Params = params.Name
 	}
 	return class
+}
+
+// distinct keeps the order.
+func distinct[T comparable](all []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(all, func(item T) bool {
+		isRepeat := seen[item]
+		seen[item] = true
+		return isRepeat
+	})
 }

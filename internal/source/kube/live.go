@@ -171,6 +171,8 @@ func keptDetail(records int) string         { return fmt.Sprintf("%d kept", reco
 type cursor struct {
 	resource     *Resource
 	api, version string
+	// namespace is "" for all.
+	namespace string
 }
 
 // read returns a nil cursor unless the list is whole.
@@ -181,23 +183,25 @@ func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[strin
 			if resource.Kind != kind || (served != nil && !served[api]) {
 				continue
 			}
-			version, err := c.list(ctx, resource, api, read, progress)
+			at := &cursor{resource: resource, api: api}
+			err := c.list(ctx, at, read, progress)
 			switch {
 			case apierrors.IsNotFound(err):
 				continue
 			case err == nil:
-				read.Lists = []snapshot.List{{Kind: kind}}
-				read.Detail, end = keptDetail(len(read.Records[kind])), &cursor{resource, api, version}
+				read.Lists = append(read.Lists, snapshot.List{Kind: kind})
+				read.Detail, end = keptDetail(len(read.Records[kind])), at
 			case apierrors.IsForbidden(err):
 				permission := "permission to list " + qualifiedName(kind)
 				if kind.Namespaced {
 					permission += " in all namespaces"
 				}
 				read.Status, read.Detail = snapshot.StatusFailed, "denied: needs "+permission
-				read.Miss(kind, permission)
+				read.Deny(kind, permission)
+				end = c.readOwnNamespace(ctx, at, read, progress)
 			default:
 				read.Fail(c.Explain(ctx, err))
-				read.Miss(kind, kind.Command)
+				read.Miss(kind)
 			}
 			return read, end
 		}
@@ -207,4 +211,23 @@ func (c *Client) read(ctx context.Context, kind *snapshot.Kind, served map[strin
 		read.Lists = []snapshot.List{{Kind: kind}}
 	}
 	return read, nil
+}
+
+// readOwnNamespace is for a user who may not list a kind in all namespaces. The denial stays, for the others.
+func (c *Client) readOwnNamespace(ctx context.Context, at *cursor, read *snapshot.Read, progress func(int)) *cursor {
+	kind := at.resource.Kind
+	if !kind.Namespaced || c.namespace == "" {
+		return nil
+	}
+	at.namespace = c.namespace
+	switch err := c.list(ctx, at, read, progress); {
+	case err == nil:
+		read.Lists = append(read.Lists, snapshot.List{Kind: kind, Scopes: []string{c.namespace}})
+		read.Status, read.Detail = snapshot.StatusRead, keptDetail(len(read.Records[kind]))
+		read.Remark = "read only in namespace " + c.namespace + ", for want of permission in the others"
+		return at
+	case !apierrors.IsForbidden(err):
+		read.Fail(c.Explain(ctx, err))
+	}
+	return nil
 }

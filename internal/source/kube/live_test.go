@@ -139,14 +139,14 @@ func TestHints(t *testing.T) {
 		{
 			`name: "arn:aws:eks:eu-west-1:111122223333:cluster/prod", cluster: {server: "https://127.0.0.1:1"}`,
 			exec + `args: [eks, get-token], env: [{name: AWS_PROFILE, value: ops}]}`,
-			Hints{"https://127.0.0.1:1", "prod", "eu-west-1", "111122223333", "ops"},
+			Hints{"https://127.0.0.1:1", "prod", "eu-west-1", "111122223333", "ops", ""},
 		},
 		{
 			`name: alias, cluster: {server: "https://me:secret@127.0.0.1:1"}`,
 			exec + `args: [--region, us-east-2, eks, get-token, --cluster-name=shop, --profile, dev]}`,
-			Hints{"https://127.0.0.1:1", "shop", "us-east-2", "", "dev"},
+			Hints{"https://127.0.0.1:1", "shop", "us-east-2", "", "dev", ""},
 		},
-		{`name: shop.ap-south-1.eksctl.io, cluster: {server: "https://127.0.0.1:1"}`, "", Hints{"https://127.0.0.1:1", "shop", "ap-south-1", "", ""}},
+		{`name: shop.ap-south-1.eksctl.io, cluster: {server: "https://127.0.0.1:1"}`, "", Hints{"https://127.0.0.1:1", "shop", "ap-south-1", "", "", ""}},
 	} {
 		if got := connectTo(t, test.cluster, test.user).Hints; got != test.want {
 			t.Errorf("got %+v, want %+v", got, test.want)

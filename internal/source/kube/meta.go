@@ -17,7 +17,7 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 		UID:             string(in.GetUID()),
 		ResourceVersion: in.GetResourceVersion(),
 		Labels:          in.GetLabels(),
-		Annotations:     keptAnnotations(in.GetAnnotations()),
+		Annotations:     KeptAnnotations(kind, in.GetAnnotations()),
 		Finalizers:      in.GetFinalizers(),
 		Created:         in.GetCreationTimestamp().Time,
 		Deleting:        in.GetDeletionTimestamp() != nil,
@@ -28,7 +28,7 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 		meta.Manager = managerOf(in)
 	}
 	if kind.Namespaced {
-		meta.Namespace = cmp.Or(in.GetNamespace(), at.Namespace, metav1.NamespaceDefault)
+		meta.Namespace = cmp.Or(at.Override, in.GetNamespace(), at.Namespace, metav1.NamespaceDefault)
 	}
 	for _, field := range dropped {
 		meta.Malformed = append(meta.Malformed, field.Pointer)
@@ -37,7 +37,7 @@ func convertMeta(in metav1.Object, kind *snapshot.Kind, dropped []lenient.Droppe
 			for key, value := range block {
 				misplaced[key], _ = lenient.Text(value)
 			}
-			meta.Misplaced = keptAnnotations(misplaced)
+			meta.Misplaced = KeptAnnotations(kind, misplaced)
 		}
 	}
 	return meta

@@ -34,25 +34,31 @@ var protobufMagic = []byte("k8s\x00")
 // A server may skip many objects that a selector leaves out, but not this many pages with one token.
 const maxRepeats = 20
 
-// list reads every page of a resource into read, and returns the list's version. The next page is fetched while the last is decoded.
-func (c *Client) list(ctx context.Context, resource *Resource, api string, read *snapshot.Read, progress func(int)) (version string, err error) {
-	at := Place{Origin: fact.Origin{Source: read.Source, Live: true}}
+// list reads every page of a resource into read, and gives the cursor the list's version. The next page is fetched while the last is decoded.
+func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, progress func(int)) (err error) {
+	resource, at := from.resource, Place{Origin: fact.Origin{Source: read.Source, Live: true}}
 	var fault error
 	queue := Queue{Use: func(o Decoded) {
 		if object, ok := o.Record.(snapshot.Object); ok {
 			object.Metadata().Proposed = false
 		}
-		if fault = cmp.Or(fault, o.Err); o.Record != nil {
+		switch {
+		case o.Failed.Name != "":
+			Withhold(read, resource.Kind, o.Failed.Key(), o.Err)
+		case o.Err != nil:
+			fault = cmp.Or(fault, o.Err)
+		case o.Record != nil:
 			read.Add(resource.Kind, o.Record)
 		}
 	}}
 	var body bytes.Buffer
 	var p page
 	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.Continue {
-		err = patiently(ctx, func() error { return c.fetch(ctx, resource, api, token, &body, &p) })
+		err = patiently(ctx, func() error { return c.fetch(ctx, from, token, &body, &p) })
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
 			queue.Flush()
-			p.Continue, restarts, read.Records = "", restarts+1, nil
+			p.Continue, read.Records = "", nil
+			restarts++
 			continue
 		}
 		if err != nil {
@@ -73,7 +79,8 @@ func (c *Client) list(ctx context.Context, resource *Resource, api string, read 
 	if queue.Flush(); err == nil && fault != nil {
 		err = undecodable(resource, fault)
 	}
-	return p.ResourceVersion, err
+	from.version = p.ResourceVersion
+	return err
 }
 
 func undecodable(resource *Resource, err error) error {
@@ -87,25 +94,27 @@ type page struct {
 	decode decoder
 }
 
-func (c *Client) listRequest(resource *Resource, api string) *rest.Request {
+func (c *Client) listRequest(at *cursor) *rest.Request {
+	resource, api := at.resource, at.api
 	root := "/api"
 	if strings.Contains(api, "/") {
 		root = "/apis"
 	}
-	request := c.rest.Get().AbsPath(root, api, resource.Kind.Resource)
+	request := c.rest.Get().AbsPath(root, api).NamespaceIfScoped(at.namespace, at.namespace != "").Resource(resource.Kind.Resource)
 	if resource.fieldSelector != "" {
 		request.Param("fieldSelector", resource.fieldSelector)
 	}
 	return request
 }
 
-func (c *Client) fetch(ctx context.Context, resource *Resource, api, token string, body *bytes.Buffer, into *page) (err error) {
+func (c *Client) fetch(ctx context.Context, at *cursor, token string, body *bytes.Buffer, into *page) (err error) {
+	resource := at.resource
 	accept := "application/json"
 	// Older versions share the JSON of the preferred one, but not always its field numbers.
-	if resource.fromProtobuf != nil && api == resource.apis[0] {
+	if resource.fromProtobuf != nil && at.api == resource.apis[0] {
 		accept = "application/vnd.kubernetes.protobuf, " + accept
 	}
-	request := c.listRequest(resource, api).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
+	request := c.listRequest(at).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
 	if token != "" {
 		request.Param("continue", token)
 	}

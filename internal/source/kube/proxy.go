@@ -13,23 +13,27 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/cmdline"
 )
 
-var (
-	podVariable   = regexp.MustCompile(`\$\([\w.-]+\)`)
-	shellVariable = regexp.MustCompile(`\$\([^)]*\)|` + "`[^`]*`" + `|\$\{[^}]*\}|\$\w+`)
-)
+var shellVariable = regexp.MustCompile(`\$\([^)]*\)|` + "`[^`]*`" + `|\$\{[^}]*\}|\$\w+`)
 
-func convertProxy(c *corev1.Container, volumes []corev1.Volume, from fact.Origin) *snapshot.PodProxy {
+func convertProxy(c *corev1.Container, variables *variables, volumes []corev1.Volume, from fact.Origin) *snapshot.PodProxy {
 	words := slices.Concat(c.Command, c.Args)
 	script := slices.Index(words, "-c") + 1
 	inShell := script > 1 && script < len(words) && strings.HasSuffix(words[0], "sh")
 	if inShell {
 		words = cmdline.Fields(shellVariable.ReplaceAllStringFunc(words[script], func(use string) string {
-			return variable(c, strings.Trim(use, "$(){}"), cmdline.Computed)
+			if found, _ := variables.lookup(strings.Trim(use, "$(){}")); found.isKnown {
+				return found.value
+			}
+			return cmdline.Computed
 		}))
 	} else {
 		for i, word := range words {
-			// The kubelet leaves a reference to a variable that the pod lacks as it is.
-			words[i] = podVariable.ReplaceAllStringFunc(word, func(use string) string { return variable(c, strings.Trim(use, "$()"), use) })
+			words[i] = variables.expandOr(word, func(use string, isDefined bool) string {
+				if isDefined || len(c.EnvFrom) > 0 {
+					return cmdline.Computed
+				}
+				return use // the kubelet leaves a reference to a variable that the pod lacks as it is
+			})
 		}
 	}
 	proxy := &snapshot.PodProxy{Command: *cmdline.Parse(words, from)}
@@ -50,24 +54,6 @@ func convertProxy(c *corev1.Container, volumes []corev1.Volume, from fact.Origin
 		proxy.ConfigMap, proxy.ConfigKey = mountedAt(file.Value, c.VolumeMounts, volumes)
 	}
 	return proxy
-}
-
-func variable(c *corev1.Container, name, otherwise string) string {
-	for _, v := range slices.Backward(c.Env) {
-		switch {
-		case v.Name != name:
-		case v.ValueFrom == nil && !strings.Contains(v.Value, "$("):
-			return v.Value
-		case v.ValueFrom != nil && v.ValueFrom.FieldRef != nil && v.ValueFrom.FieldRef.FieldPath == "spec.nodeName":
-			return snapshot.OwnNodeName
-		default:
-			return cmdline.Computed
-		}
-	}
-	if len(c.EnvFrom) > 0 {
-		return cmdline.Computed
-	}
-	return otherwise
 }
 
 // mountedAt returns the ConfigMap and its key that a container sees as the file.

@@ -26,19 +26,24 @@ func TestTheNameThatAKubeProxyPodIsGiven(t *testing.T) {
 		{"/bin/sh|-c|kube-proxy --hostname-override=$(hostname -f)", nil, snapshot.Setting{Computed: true}, false},
 		{"/start.sh", nil, snapshot.Setting{}, true},
 	} {
-		proxy := convertProxy(&corev1.Container{Command: strings.Split(test.command, "|"), Env: test.env}, nil, fact.Origin{})
+		proxy := proxyOf(&corev1.Container{Command: strings.Split(test.command, "|"), Env: test.env}, nil)
 		if got, _ := proxy.Command.Last("hostname-override"); got != test.want || proxy.Command.Open != test.open {
 			t.Errorf("%s: got %+v", test.command, proxy.Command)
 		}
 	}
 }
 
+func proxyOf(c *corev1.Container, volumes []corev1.Volume) *snapshot.PodProxy {
+	budget := mostExpanded
+	return convertProxy(c, &variables{container: c, budget: &budget}, volumes, fact.Origin{})
+}
+
 func TestTheConfigMapBehindKubeProxysFile(t *testing.T) {
 	source := &corev1.ConfigMapVolumeSource{Items: []corev1.KeyToPath{{Key: "linux", Path: "config"}}}
 	source.Name = "kube-proxy-config"
-	proxy := convertProxy(
+	proxy := proxyOf(
 		&corev1.Container{Args: []string{"--config=/etc/proxy/config"}, VolumeMounts: []corev1.VolumeMount{{Name: "a", MountPath: "/etc/"}, {Name: "b", MountPath: "/etc/proxy/"}}},
-		[]corev1.Volume{{Name: "b", VolumeSource: corev1.VolumeSource{ConfigMap: source}}}, fact.Origin{})
+		[]corev1.Volume{{Name: "b", VolumeSource: corev1.VolumeSource{ConfigMap: source}}})
 	if proxy.ConfigMap != source.Name || proxy.ConfigKey != "linux" {
 		t.Errorf("got %+v", proxy)
 	}

@@ -37,6 +37,8 @@ type Place struct {
 	fact.Origin
 	// Namespace is given to namespaced objects that name none, as kubectl apply does.
 	Namespace string
+	// Override, unless it is "", replaces the namespace that they name, as a kustomization does.
+	Override string
 }
 
 var resources = []*Resource{
@@ -49,6 +51,7 @@ var resources = []*Resource{
 	define(snapshot.EndpointSlices, "EndpointSlice", convertEndpointSlice, "discovery.k8s.io/v1"),
 	define(snapshot.Deployments, "Deployment", convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"),
 	define(snapshot.DaemonSets, "DaemonSet", convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"),
+	define(snapshot.StatefulSets, "StatefulSet", convertStatefulSet, "apps/v1", "apps/v1beta2", "apps/v1beta1"),
 	define(snapshot.Ingresses, "Ingress", convertIngress, "networking.k8s.io/v1"),
 	define(snapshot.Ingresses, "Ingress", convertOldIngress, "networking.k8s.io/v1beta1", "extensions/v1beta1"),
 	define(snapshot.IngressClasses, "IngressClass", convertIngressClass, "networking.k8s.io/v1", "networking.k8s.io/v1beta1"),
@@ -58,6 +61,7 @@ var resources = []*Resource{
 	define(snapshot.RoleBindings, "ClusterRoleBinding", convertRoleBinding, "rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1beta1"),
 	define(snapshot.ClusterRoles, "ClusterRole", convertClusterRole, "rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1beta1"),
 	define(snapshot.Bindings, "TargetGroupBinding", convertBinding, "elbv2.k8s.aws/v1beta1", "elbv2.k8s.aws/v1alpha1"),
+	define(snapshot.AutoModeBindings, "TargetGroupBinding", convertBinding, "eks.amazonaws.com/v1"),
 	define(snapshot.IngressClassParams, "IngressClassParams", convertClassParams, "elbv2.k8s.aws/v1beta1"),
 	define(snapshot.AutoModeParams, "IngressClassParams", convertClassParams, "eks.amazonaws.com/v1"),
 	define(snapshot.NodeClasses, "EC2NodeClass", convertNodeClass, "karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"),
@@ -89,7 +93,7 @@ func define[T any, P object[T]](kind *snapshot.Kind, name string, convert func(P
 	finish := func(obj P, dropped []lenient.Dropped, at Place) (snapshot.Record, error) {
 		meta := convertMeta(obj.GetObjectMeta(), kind, dropped, at)
 		if meta.Name == "" {
-			return nil, fmt.Errorf("a %s has no metadata.name", name)
+			return nil, namelessError(name, dropped)
 		}
 		return convert(obj, meta), nil
 	}
@@ -118,6 +122,19 @@ func define[T any, P object[T]](kind *snapshot.Kind, name string, convert func(P
 		r.fromJSON, r.fromProtobuf = masked(kind, (*mask.Mask).JSON, r.fromJSON), masked(kind, (*mask.Mask).Protobuf, r.fromProtobuf)
 	}
 	return r
+}
+
+// ErrNameless is within the error for an object without a name.
+var ErrNameless = errors.New("has no metadata.name")
+
+func namelessError(kind string, dropped []lenient.Dropped) error {
+	for _, field := range dropped {
+		// PowerShell prints what lies deeper than its default as @{name=...}, or as the name of a type.
+		if text, ok := field.Value.(string); ok && (strings.HasPrefix(text, "@{") || strings.HasPrefix(text, "System.")) {
+			return fmt.Errorf("PowerShell has flattened this %s; save the output of kubectl as it is, or use ConvertTo-Json -Depth 100", kind)
+		}
+	}
+	return fmt.Errorf("a %s %w", kind, ErrNameless)
 }
 
 func (r *Resource) where(fieldSelector string) *Resource {
@@ -155,9 +172,14 @@ func Lookup(apiVersion, kind string) *Resource {
 	return nil
 }
 
+// IsUsed reports whether a check uses objects with this kind, in any API.
+func IsUsed(kind string) bool {
+	return slices.ContainsFunc(resources, func(r *Resource) bool { return r.name == kind })
+}
+
 // LookupPlural returns the resource that kubectl calls by that name, or nil.
 func LookupPlural(plural string) *Resource {
-	if i := slices.IndexFunc(resources, func(r *Resource) bool { return r.Kind.Resource == plural }); i >= 0 {
+	if i := slices.IndexFunc(resources, func(r *Resource) bool { return plural != "" && r.Kind.KubectlName() == plural }); i >= 0 {
 		return resources[i]
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
@@ -39,6 +41,23 @@ func convertClaim(in *corev1.PersistentVolumeClaim, meta snapshot.Meta) snapshot
 		claim.Class = &class
 	}
 	return claim
+}
+
+func convertStatefulSet(in *appsv1.StatefulSet, meta snapshot.Meta) snapshot.Record {
+	if !meta.Proposed {
+		return nil
+	}
+	set := &snapshot.StatefulSet{Meta: meta, Replicas: ptr.Deref(in.Spec.Replicas, 1)}
+	if in.Spec.Ordinals != nil {
+		set.FirstOrdinal = in.Spec.Ordinals.Start
+	}
+	for i := range in.Spec.VolumeClaimTemplates {
+		template := &in.Spec.VolumeClaimTemplates[i]
+		own := snapshot.Meta{Namespace: meta.Namespace, Name: template.Name, Proposed: true, From: meta.From}
+		own.Annotations = snapshot.OnlyIgnoreKey(meta.Annotations)
+		set.Templates = append(set.Templates, convertClaim(template, own).(*snapshot.Claim))
+	}
+	return set
 }
 
 // Other parameters can hold a storage system's credentials.

@@ -95,13 +95,15 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta snapshot.Meta, idle 
 
 func convertContainers(spec *corev1.PodSpec, meta snapshot.Meta) []snapshot.Container {
 	containers := make([]snapshot.Container, len(spec.Containers))
+	budget := mostExpanded
 	for i := range spec.Containers {
 		c := &spec.Containers[i]
+		variables := &variables{container: c, namespace: meta.Namespace, budget: &budget}
 		containers[i] = snapshot.Container{Name: c.Name, Image: c.Image, Env: keptVariables(c), EnvFrom: len(c.EnvFrom) > 0, Readiness: convertProbe(c)}
-		keepFlags(&containers[i], c, meta.Namespace, flagsInUse)
-		keepFlags(&containers[i], c, meta.Namespace, flagsOfSoftware[containers[i].Software()])
+		keepFlags(&containers[i], c, variables, flagsInUse)
+		keepFlags(&containers[i], c, variables, flagsOfSoftware[containers[i].Software()])
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {
-			containers[i].Proxy = convertProxy(c, spec.Volumes, meta.From)
+			containers[i].Proxy = convertProxy(c, variables, spec.Volumes, meta.From)
 		}
 		for _, port := range c.Ports {
 			containers[i].Ports = append(containers[i].Ports,

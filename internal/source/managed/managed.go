@@ -2,6 +2,8 @@
 package managed
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -102,4 +104,15 @@ func (a AddOn) Removed() []snapshot.Piece {
 		return []snapshot.Piece{snapshot.DriverLeaves(driver + ".csi.aws.com"), snapshot.SetLeaves("kube-system/" + driver + "-csi-node")}
 	}
 	return nil
+}
+
+// OwnGroupTags returns the pieces by which EKS's own security group gets the tags that its cluster is made with.
+// Tags that the cluster gets later are not passed on.
+func OwnGroupTags(cluster *snapshot.EKSCluster, tags snapshot.Tags) (pieces []snapshot.Piece) {
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		if key != "Name" {
+			pieces = append(pieces, snapshot.TagPiece{Of: cluster.SecurityGroup, Key: key, Value: tags[key]})
+		}
+	}
+	return pieces
 }

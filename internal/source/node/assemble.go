@@ -50,8 +50,8 @@ func (p *Part) addRecords(kubeconfigs []*snapshot.Kubeconfig, root string) {
 	}
 }
 
-// isOfAPod is true for a pod's log that lies in no machine's folder. One stream can hold those of many pods, and one pod's twice.
-func (p *Part) isOfAPod() bool { return p.Pod != "" && !p.Place.Certain }
+// isOfAPod is true for a pod's or a shipped log that lies in no machine's folder. One stream can hold those of many pods, and one pod's twice.
+func (p *Part) isOfAPod() bool { return p.Pod+p.Stream != "" && !p.Place.Certain }
 
 var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
 
@@ -62,7 +62,7 @@ func group(parts []*Part) map[string][]*Part {
 		named := machineInName.FindString(p.Place.Path)
 		switch {
 		case p.isOfAPod():
-			return []string{p.Read.Source + " " + p.Pod}
+			return []string{p.Read.Source + " " + cmp.Or(p.Pod, p.Stream)}
 		case named != "" && p.Place.isLoose() && !snapshot.HasWord(p.Place.Root, named):
 			p.Place.Certain = false
 			return []string{path.Join(p.Place.Root, named)}
@@ -115,6 +115,9 @@ func assemble(root string, parts []*Part) *snapshot.Machine {
 	for _, p := range parts {
 		if !p.Place.Certain {
 			m.Titles = append(m.Titles, p.Place.Path)
+		}
+		if p.Stream != "" {
+			m.Titles = append(m.Titles, p.Stream)
 		}
 		m.Pod, m.Served = cmp.Or(p.Pod, m.Pod), orElse(p.served, m.Served)
 		m.Windows = m.Windows || p.windows || strings.HasPrefix(strings.ToLower(p.Place.Path), "programdata/") || strings.HasPrefix(p.Place.Path, "system/kube")

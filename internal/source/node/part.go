@@ -24,6 +24,8 @@ type Part struct {
 	Kind string
 	// Pod is the key of the pod that wrote the log, if that is known.
 	Pod string
+	// Stream is what a log shipper calls the machine that wrote the log, or "".
+	Stream string
 	// InMachine is set by Assemble if the file came with a copy of a root or a bundle.
 	InMachine bool
 

@@ -94,6 +94,7 @@ func (e *eksctl) addCluster() *snapshot.EKSCluster {
 		DefaultAddOns: !e.root.get("addonsConfig", "disableDefaultAddons").flag(false),
 	}
 	e.add(e.root, managed.NewCluster(cluster, strings.EqualFold(network.get("ipFamily").text(), "IPv6"))...)
+	e.add(e.root, managed.OwnGroupTags(cluster, tagsOf(e.root.get("metadata", "tags")))...)
 	return cluster
 }
 
@@ -103,11 +104,11 @@ const sharedGroup = "ClusterSharedNodeSecurityGroup"
 func (e *eksctl) addSecurityGroups() {
 	f := e.vpc.or(e.root)
 	if snapshot.IsStandIn(e.controlPlane) {
-		e.add(f, whole(snapshot.SecurityGroups, e.securityGroup(f, e.controlPlane, e.stackName("ControlPlaneSecurityGroup"))))
+		e.add(f, whole(snapshot.SecurityGroups, e.stackGroup(f, e.controlPlane, e.stackName("ControlPlaneSecurityGroup"))))
 	}
 	switch {
 	case snapshot.IsStandIn(e.shared):
-		e.add(f, whole(snapshot.SecurityGroups, e.securityGroup(f, e.shared, e.stackName(sharedGroup), e.shared, snapshot.EKSOwnGroup)))
+		e.add(f, whole(snapshot.SecurityGroups, e.stackGroup(f, e.shared, e.stackName(sharedGroup), e.shared, snapshot.EKSOwnGroup)))
 	case e.vpc.get("manageSharedNodeSecurityGroupRules").flag(true):
 		e.add(f, snapshot.Amends{Piece: admits(e.shared, snapshot.EKSOwnGroup, snapshot.AllPorts)})
 	default:
@@ -115,6 +116,14 @@ func (e *eksctl) addSecurityGroups() {
 		return
 	}
 	e.add(f, admits(snapshot.EKSOwnGroup, e.shared, snapshot.AllPorts))
+}
+
+// stackGroup returns a security group of one of eksctl's stacks. CloudFormation gives it the stack's tags.
+func (e *eksctl) stackGroup(f field, id, name string, peers ...string) *snapshot.SecurityGroup {
+	group := e.securityGroup(f, id, name, peers...)
+	group.Tags = tagsOf(e.root.get("metadata", "tags"))
+	group.Tags["Name"], group.Tags["alpha.eksctl.io/cluster-name"] = name, e.name
+	return group
 }
 
 func admits(group, peer string, ports snapshot.Ports) snapshot.RulePiece {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -122,13 +123,14 @@ func (e *eksctl) addGroup(in field) {
 	}
 	if in.get("securityGroups", "withLocal").flag(true) {
 		https := snapshot.Port(snapshot.TCP, 443)
-		g.Own = e.securityGroup(in, snapshot.StandIn("sg", "nodegroup-"+g.Name), "eksctl-"+e.name+"-nodegroup-"+g.Name+"/SG")
+		g.Own = e.stackGroup(in, snapshot.StandIn("sg", "nodegroup-"+g.Name), "eksctl-"+e.name+"-nodegroup-"+g.Name+"/SG")
+		maps.Copy(g.Own.Tags, tagsOf(in.get("tags")))
 		g.Own.In = []snapshot.GroupRule{{Ports: https, Group: e.controlPlane}, {Ports: snapshot.PortsOf("tcp", 1025, 65535), Group: e.controlPlane}}
 		g.Own.Tags[clusterTag], groups = "owned", append(groups, g.Own.ID)
 		e.add(in, snapshot.Amends{Piece: admits(e.controlPlane, g.Own.ID, https)})
 	}
 	scaler := &snapshot.ScalingGroup{
-		Resource:  snapshot.Resource{ID: g.ID, Tags: tagsInUse(e.root.get("metadata", "tags"), in.get("tags")), From: in.from},
+		Resource:  snapshot.Resource{ID: g.ID, Tags: tagsOf(e.root.get("metadata", "tags"), in.get("tags")), From: in.from},
 		Templates: []snapshot.TemplateRef{e.launchTemplate(in, g, groups)}, Types: in.get("instancesDistribution", "instanceTypes").texts(), Size: sizeOf(in),
 	}
 	scaler.Tags[clusterTag], scaler.Tags["alpha.eksctl.io/nodegroup-name"] = "owned", g.Name

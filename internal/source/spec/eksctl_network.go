@@ -20,7 +20,7 @@ func (e *eksctl) addNetwork() {
 		}
 	}
 	makesEndpoints := e.isPrivate && !e.root.get("privateCluster", "skipEndpointCreation").flag(false)
-	if e.VPC != "" || len(e.Subnets) > 0 {
+	if e.VPC != "" || len(e.Subnets) > 0 || e.namesExistingSubnets() {
 		if e.addVPC(block); makesEndpoints {
 			gap := &fact.Gap{Needs: "the VPC endpoints that eksctl makes for a private cluster", Get: "check again once the cluster exists", Tried: true}
 			e.add(e.root.get("privateCluster"), snapshot.Doubt{Kind: snapshot.VPCEndpoints, Gap: gap})
@@ -34,6 +34,13 @@ func (e *eksctl) addNetwork() {
 	if e.addSubnets(block); makesEndpoints {
 		e.addEndpoints()
 	}
+}
+
+// namesExistingSubnets reports whether a group is to go into subnets that have ids. Their VPC then exists, although the file does not describe it.
+func (e *eksctl) namesExistingSubnets() bool {
+	isID := func(name string) bool { return strings.HasPrefix(name, "subnet-") || snapshot.HasPlaceholder(name) }
+	groups := slices.Concat(e.root.get("managedNodeGroups").items(), e.root.get("nodeGroups").items())
+	return slices.ContainsFunc(groups, func(in field) bool { return slices.ContainsFunc(in.get("subnets").texts(), isID) })
 }
 
 // addExisting takes an entry whose key is a zone or a free name. One without an id is looked up by its range or zone.
@@ -91,7 +98,7 @@ func (e *eksctl) addSubnets(f field) {
 		return entry
 	}
 	tags := func(entry *snapshot.SpecSubnet, role string) snapshot.Tags {
-		all := tagsInUse(e.root.get("metadata", "tags"))
+		all := tagsOf(e.root.get("metadata", "tags"))
 		if all[role], all["alpha.eksctl.io/cluster-name"] = "1", e.name; !snapshot.IsStandIn(entry.Zone) {
 			all["Name"] = entry.Name
 		}

@@ -53,7 +53,7 @@ func readKops(root field) *kops {
 	for _, kubelet := range []string{"kubelet", "masterKubelet", "controlPlaneKubelet"} { // so that a fault is this file's, and no group's
 		k.userData(root, k.spec.get(kubelet, "clusterDNS"), k.spec.get(kubelet, "maxPods"), field{})
 	}
-	tagsInUse(k.spec.get("cloudLabels"))
+	tagsOf(k.spec.get("cloudLabels"))
 	return k
 }
 

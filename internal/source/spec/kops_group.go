@@ -37,7 +37,7 @@ func (k *kops) addGroup(root field) {
 
 	size := in.get("minSize").number(map[bool]int32{true: 1, false: 2}[g.ControlPlane])
 	scaler := &snapshot.ScalingGroup{
-		Resource:  snapshot.Resource{ID: g.ID, Tags: tagsInUse(k.spec.get("cloudLabels"), in.get("cloudLabels")), From: root.from},
+		Resource:  snapshot.Resource{ID: g.ID, Tags: tagsOf(k.spec.get("cloudLabels"), in.get("cloudLabels")), From: root.from},
 		Templates: []snapshot.TemplateRef{k.launchTemplate(in, g, own)}, Types: in.get("mixedInstancesPolicy", "instances").texts(),
 		Size: snapshot.Size{Min: size, Desired: size, Max: in.get("maxSize").number(size)},
 	}

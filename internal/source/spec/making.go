@@ -125,14 +125,12 @@ func part(of netip.Prefix, bits, index int) netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4(address), bits)
 }
 
-// tagsInUse leaves out the tags that no controller reads.
-func tagsInUse(fields ...field) snapshot.Tags {
+// tagsOf merges the mappings. Of two with one key, the later counts.
+func tagsOf(fields ...field) snapshot.Tags {
 	tags := snapshot.Tags{}
 	for _, f := range fields {
 		for _, member := range f.members() {
-			if domain, _, _ := strings.Cut(member.key, "/"); slices.Contains([]string{"k8s.io", "kubernetes.io", "karpenter.sh"}, domain) {
-				tags[member.key] = member.text()
-			}
+			tags[member.key] = member.text()
 		}
 	}
 	return tags

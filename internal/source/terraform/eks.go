@@ -46,9 +46,11 @@ func convertCluster(v values) pieces {
 		return pieces{whole(snapshot.EKSClusters, cluster), snapshot.ClusterPiece{Name: cluster.ID}}
 	}
 	isOn := func(flag *bool) bool { return flag == nil || *flag }
+	// Without the block EKS makes the creator an admin. With it, the provider sends false for a flag that is left out.
+	hasAccessBlock := len(v.blocks("access_config")) > 0
 	cluster.Birth = &snapshot.Birth{
 		Subject: v.address, DefaultAddOns: isOn(v.flag("bootstrap_self_managed_addons", true)),
-		CreatorIsAdmin: isOn(access.flag("bootstrap_cluster_creator_admin_permissions", true)),
+		CreatorIsAdmin: isOn(access.flag("bootstrap_cluster_creator_admin_permissions", !hasAccessBlock)),
 	}
 	if access.text("authentication_mode") == "" {
 		cluster.AuthMode = snapshot.ConfigMapMode
@@ -56,7 +58,8 @@ func convertCluster(v values) pieces {
 	if len(cluster.PublicRanges) == 0 {
 		cluster.PublicRanges = []string{"0.0.0.0/0"}
 	}
-	return managed.NewCluster(cluster, network.text("ip_family") == "ipv6")
+	tags, _ := v.tags() // those that are not known yet match no selector that is
+	return append(managed.NewCluster(cluster, network.text("ip_family") == "ipv6"), managed.OwnGroupTags(cluster, tags)...)
 }
 
 var replaceReasons = map[string]string{

@@ -18,7 +18,7 @@ import (
 var providerKinds = map[string][2]string{
 	"service": {"v1", "Service"}, "service_account": {"v1", "ServiceAccount"}, "config_map": {"v1", "ConfigMap"},
 	"persistent_volume_claim": {"v1", "PersistentVolumeClaim"}, "storage_class": {"storage.k8s.io/v1", "StorageClass"},
-	"deployment": {"apps/v1", "Deployment"}, "daemonset": {"apps/v1", "DaemonSet"}, "daemon_set": {"apps/v1", "DaemonSet"},
+	"stateful_set": {"apps/v1", "StatefulSet"}, "deployment": {"apps/v1", "Deployment"}, "daemonset": {"apps/v1", "DaemonSet"}, "daemon_set": {"apps/v1", "DaemonSet"},
 	"ingress": {"networking.k8s.io/v1", "Ingress"}, "ingress_class": {"networking.k8s.io/v1", "IngressClass"},
 	"cluster_role": {"rbac.authorization.k8s.io/v1", "ClusterRole"}, "cluster_role_binding": {"rbac.authorization.k8s.io/v1", "ClusterRoleBinding"},
 	"csi_driver": {"storage.k8s.io/v1", "CSIDriver"}, "api_service": {"apiregistration.k8s.io/v1", "APIService"},
@@ -107,7 +107,7 @@ var (
 		"port": "ports", "container": "containers", "init_container": "initContainers", "rule": "rules", "path": "paths", "toleration": "tolerations",
 		"env": "env", "env_from": "envFrom", "tls": "tls", "subject": "subjects", "volume": "volumes", "volume_mount": "volumeMounts", "webhook": "webhooks",
 		"match_expressions": "matchExpressions", "match_fields": "matchFields", "node_selector_term": "nodeSelectorTerms",
-		"allowed_topologies": "allowedTopologies", "match_label_expressions": "matchLabelExpressions",
+		"volume_claim_template": "volumeClaimTemplates", "allowed_topologies": "allowedTopologies", "match_label_expressions": "matchLabelExpressions",
 	}
 	otherNames = map[string]string{"storage_provisioner": "provisioner", "cluster_ip": "clusterIP", "cluster_ips": "clusterIPs"}
 	// Their keys are the user's own.

@@ -88,15 +88,16 @@ func TestRenamedForgottenAndDeposedObjectsStay(t *testing.T) {
 }
 
 func TestAnUpdateKeepsWhatTerraformDoesNotManage(t *testing.T) {
-	subnet := Object{"id": ID("subnet", "public-a"), "vpc_id": ID("vpc", "prod"), "tags": Object{"old": "1"}, "tags_all": Object{"old": "1", "team": "a"}}
-	change := Updates("aws_subnet.public", subnet, Object{"tags": Object{"new": "1"}, "tags_all": Ref{}})
-	cluster := Read(t, wired(Plan{Changes: []Change{change}, DefaultTags: Object{"team": "b"}}.AddTo).Files()).Clusters[0]
+	const old, added, byDefault = "kubernetes.io/cluster/old", "kubernetes.io/cluster/new", "kubernetes.io/role/cni"
+	subnet := Object{"id": ID("subnet", "public-a"), "vpc_id": ID("vpc", "prod"), "tags": Object{old: "owned"}, "tags_all": Object{old: "owned", byDefault: "a"}}
+	change := Updates("aws_subnet.public", subnet, Object{"tags": Object{added: "shared"}, "tags_all": Ref{}})
+	cluster := Read(t, wired(Plan{Changes: []Change{change}, DefaultTags: Object{byDefault: "1"}}.AddTo).Files()).Clusters[0]
 
 	after := snapshot.SubnetsOf(cluster.After).Require(ID("subnet", "public-a")).Value()
-	if got, want := fmt.Sprint(after.Tags), "map[Name:public-a kubernetes.io/role/elb:1 new:1 team:b]"; got != want || *after.Free != 200 {
+	if got, want := fmt.Sprint(after.Tags), "map[Name:public-a kubernetes.io/cluster/new:shared kubernetes.io/role/cni:1 kubernetes.io/role/elb:1]"; got != want || *after.Free != 200 {
 		t.Errorf("got %s and %d free, want %s and 200", got, *after.Free, want)
 	}
-	if before := snapshot.SubnetsOf(cluster.Before).Require(after.ID).Value(); before.Tags.Has("new") {
+	if before := snapshot.SubnetsOf(cluster.Before).Require(after.ID).Value(); before.Tags.Has(added) {
 		t.Errorf("the plan has changed the present: %v", before.Tags)
 	}
 }

@@ -149,11 +149,6 @@ func (v values) pairs(key string) map[string]string {
 // tags returns the effective ones. tags_all can be unknown where tags is not, and is missing from old providers.
 func (v values) tags() (tags snapshot.Tags, isKnown bool) {
 	tags = snapshot.Tags{}
-	defer func() {
-		for key, value := range tags {
-			tags[key] = snapshot.KeptTag(key, value)
-		}
-	}()
 	if !v.isUnknown("tags_all") {
 		maps.Copy(tags, v.pairs("tags_all"))
 		maps.Copy(tags, v.pairs("tags"))

@@ -216,7 +216,7 @@ func formatOf(text string) snapshot.Format {
 
 var (
 	// Kubernetes objects and prose quote user data too, so a file's own has to begin as user data does.
-	fileStart      = regexp.MustCompile(`(?i)^\s*(?:#!|#cloud-|<powershell>|<persist>|MIME-Version:|Content-Type:\s*multipart/)`)
+	fileStart      = regexp.MustCompile(`(?i)^\s*(?:#!|#cloud-|(?:(?:#.*|<!--.*-->)\s*\n\s*)*<(?:powershell|persist)>|MIME-Version:|Content-Type:\s*multipart/)`)
 	tomlStart      = regexp.MustCompile(`^\s*(?:#.*\n\s*)*(?:\[settings[\].]|settings\.)`)
 	bareNodeConfig = regexp.MustCompile(`(?m)^(?:apiVersion|(?:\{.*|[ \t]{0,4})"apiVersion"):\s*["']?node\.eks\.aws/`)
 	// Other tools' files have a table of settings too.

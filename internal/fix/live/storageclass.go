@@ -1,0 +1,127 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeseam/kubeseam/internal/edit"
+)
+
+const fieldManager = "kubeseam"
+
+var defaultKeys = []string{"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"}
+
+// Objection implements apply.Guard.
+func (c cluster) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) (objection string, err error) {
+	switch {
+	case e.Kind == edit.ClassCopy:
+		objection, err = c.objectToDeleting(ctx, e)
+	case e.Type() == "storageclass" && slices.Contains(defaultKeys, e.Field) && e.Old.Text == "true":
+		objection, err = c.objectToDefault(ctx, e, along)
+	}
+	if apierrors.IsForbidden(err) {
+		return "it takes permission to list storageclasses, persistentvolumes and persistentvolumeclaims to tell whether " + e.Target + " can be taken back", nil
+	} else if err != nil {
+		return "", errors.New(c.Explain(ctx, err))
+	}
+	return objection, nil
+}
+
+func (c cluster) objectToDeleting(ctx context.Context, e edit.Edit) (string, error) {
+	class, err := c.target(ctx, e)
+	if class == nil {
+		return "", err
+	}
+	// Without its class, a claim that waits is never bound, and a volume cannot be resized.
+	for _, resource := range []string{"persistentvolumeclaims", "persistentvolumes"} {
+		user, err := c.find(ctx, "/api/v1/"+resource, func(o *object) bool {
+			return walk(o.Object, "spec", "storageClassName") == class.GetName() || o.GetAnnotations()[corev1.BetaStorageClassAnnotation] == class.GetName()
+		})
+		if err != nil {
+			return "", err
+		} else if user != "" {
+			return e.Target + " is in use by " + resource[:len(resource)-1] + "/" + user, nil
+		}
+	}
+	isEdited, err := c.isEdited(ctx, e, class)
+	if isEdited {
+		return e.Target + " has been edited", nil
+	}
+	return "", err
+}
+
+// isEdited goes by who has written the class. Where the server does not tell, it compares it with the class that it was copied from.
+func (c cluster) isEdited(ctx context.Context, e edit.Edit, class *object) (bool, error) {
+	isOwn := func(key string) bool { return key == edit.CopyKey || key == defaultKeys[0] }
+	if len(class.GetLabels()) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(class.GetAnnotations())), func(key string) bool { return !isOwn(key) }) {
+		return true, nil
+	}
+	for _, fields := range class.GetManagedFields() {
+		if fields.Manager != fieldManager {
+			return true, nil
+		}
+	}
+	model, err := fetch(ctx, c.request("GET", e, e.Base))
+	if err != nil || len(class.GetManagedFields()) > 0 {
+		return false, ignoreNotFound(err)
+	}
+	model.Object["metadata"], model.Object["volumeBindingMode"] = class.Object["metadata"], class.Object["volumeBindingMode"]
+	return !reflect.DeepEqual(model.Object, class.Object), nil
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// objectToDefault keeps undo from making a second default.
+func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.Edit) (string, error) {
+	other, err := c.find(ctx, "/apis/storage.k8s.io/v1/storageclasses", func(o *object) bool {
+		isDefault := slices.ContainsFunc(defaultKeys, func(key string) bool { return o.GetAnnotations()[key] == "true" })
+		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool { return other.Target == "storageclass/"+o.GetName() })
+		return isDefault && !isUndone
+	})
+	if other == "" {
+		return "", err
+	}
+	return "storageclass/" + other + " is now the default, and " + e.Target + " would be a second one", nil
+}
+
+// find returns the key of the first object of a list that fits, or "".
+func (c cluster) find(ctx context.Context, path string, fits func(*object) bool) (string, error) {
+	for token := ""; ; {
+		request := c.Request("GET").AbsPath(path).SetHeader("Accept", "application/json").Param("limit", "500")
+		if token != "" {
+			request.Param("continue", token)
+		}
+		raw, err := request.DoRaw(ctx)
+		if err != nil {
+			return "", err
+		}
+		var page struct {
+			Metadata struct{ Continue string }
+			Items    []map[string]any
+		}
+		if err := json.Unmarshal(raw, &page); err != nil {
+			return "", err
+		}
+		for _, item := range page.Items {
+			if o := (&object{Object: item}); fits(o) {
+				return strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/"), nil
+			}
+		}
+		if token = page.Metadata.Continue; token == "" {
+			return "", nil
+		}
+	}
+}

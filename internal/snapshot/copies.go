@@ -1,0 +1,182 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/prose"
+)
+
+// mostCopies bounds the runs of the checks on one cluster. Past it, the kinds that were saved so often are unknown.
+const mostCopies = 16
+
+// A Copy is a cluster as some of its saved copies show it.
+type Copy struct {
+	Build func() Change
+	// Gap is for a finding that the copies do not agree on.
+	Gap *fact.Gap
+}
+
+// copyChoices returns all the reads, and then once more for each way of settling those that contradict each other.
+func copyChoices(reads []*Read) ([][]*Read, *fact.Gap) {
+	var candidates []*candidate
+	disputes := 0
+	for _, kind := range Kinds() {
+		if kind.FromAWS() || (kind.FromKubernetes() && kind != Events) {
+			candidates = append(candidates, contradictions(kind, reads, &disputes)...)
+		}
+	}
+	if len(candidates) == 0 {
+		return [][]*Read{reads}, nil
+	}
+	var sources []string
+	for i, c := range candidates {
+		c.content = i
+		sources = append(sources, c.read.Source)
+	}
+	const named = 3
+	gap := &fact.Gap{
+		Needs: "one copy of what is saved more than once and differs, in " + prose.Some(slices.Compact(sources), named),
+		Get:   "leave the older files out", Tried: true,
+	}
+	leftOut, unjudged := pick(candidates, mostCopies)
+	choices := [][]*Read{reads}
+	for _, some := range leftOut {
+		choices = append(choices, leaveOut(reads, some))
+	}
+	if len(unjudged) > 0 {
+		doubted := &Read{}
+		for _, c := range unjudged {
+			doubted.Lists = append(doubted.Lists, List{Kind: c.kind, Failure: gap})
+		}
+		return [][]*Read{append(leaveOut(reads, candidates), doubted)}, nil
+	}
+	return choices, gap
+}
+
+// A pair is two reads that share a record, by their positions.
+type pair struct{ earlier, later int }
+
+// A comparison is what the records that two reads share show of them.
+type comparison struct {
+	differ bool
+	// byAge is above zero if the later read has the newer objects, and below if the earlier has.
+	byAge int
+}
+
+// contradictions returns the reads that cannot all be true of a kind at one time.
+func contradictions(kind *Kind, reads []*Read, disputes *int) (candidates []*candidate) {
+	reads = slices.DeleteFunc(slices.Clone(reads), func(r *Read) bool { return len(r.Records[kind]) == 0 })
+	if len(reads) < 2 || !slices.ContainsFunc(reads, func(r *Read) bool { return !r.Live || r.Collection != nil }) {
+		return nil
+	}
+	comparisons := compareReads(kind, reads)
+	byRead := map[int]*candidate{}
+	pairs := slices.SortedFunc(maps.Keys(comparisons), func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) })
+	for _, p := range pairs {
+		earlier, later, found := reads[p.earlier], reads[p.later], comparisons[p]
+		if earlier.Live && later.Live && earlier.Collection == later.Collection {
+			continue
+		}
+		if !found.differ && !lacksRecordOf(kind, earlier, later) && !lacksRecordOf(kind, later, earlier) {
+			continue
+		}
+		*disputes++
+		for _, i := range []int{p.earlier, p.later} {
+			if byRead[i] == nil {
+				byRead[i] = &candidate{read: reads[i], kind: kind}
+			}
+			byRead[i].disputes = append(byRead[i].disputes, *disputes)
+		}
+		if byAge := cmp.Or(compareTimes(later, earlier), found.byAge); byAge > 0 {
+			byRead[p.earlier].isOutdated = true
+		} else if byAge < 0 {
+			byRead[p.later].isOutdated = true
+		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(byRead)) {
+		candidates = append(candidates, byRead[i])
+	}
+	return candidates
+}
+
+func compareReads(kind *Kind, reads []*Read) map[pair]*comparison {
+	type copyOf struct {
+		read   int
+		record Record
+	}
+	seen, comparisons := map[string][]copyOf{}, map[pair]*comparison{}
+	for i, read := range reads {
+		for _, record := range read.Records[kind] {
+			if IsProposed(record) {
+				continue
+			}
+			key := record.Key()
+			for _, other := range seen[key] {
+				p := pair{other.read, i}
+				if other.read == i {
+					continue
+				} else if comparisons[p] == nil {
+					comparisons[p] = &comparison{}
+				}
+				comparisons[p].add(other.record, record)
+			}
+			if len(seen[key]) <= mostCopies {
+				seen[key] = append(seen[key], copyOf{i, record})
+			}
+		}
+	}
+	return comparisons
+}
+
+func (c *comparison) add(earlier, later Record) {
+	switch later := later.(type) {
+	case *OIDCProvider, *Association: // a list and a description, which complete each other
+		return
+	case Object:
+		if byAge := cmp.Compare(versionOf(later), versionOf(earlier.(Object))); byAge != 0 {
+			c.byAge += byAge
+			return // the table keeps the newer one
+		}
+	}
+	c.differ = c.differ || !SameContent(earlier, later)
+}
+
+func versionOf(object Object) uint64 {
+	version, _ := strconv.ParseUint(object.Metadata().ResourceVersion, 10, 64) // without one, any other copy is newer
+	return version
+}
+
+// compareTimes returns above zero if a is known to have been read after b, and below if before.
+func compareTimes(a, b *Read) int {
+	switch {
+	case a.Live && a.Collection == nil:
+		return 1
+	case b.Live && b.Collection == nil:
+		return -1
+	case a.Live && b.Live:
+		return a.Collection.Live.Now.Compare(b.Collection.Live.Now)
+	}
+	return 0
+}
+
+// lacksRecordOf reports whether a read's complete list lacks a record that another read has in the same place.
+func lacksRecordOf(kind *Kind, lister, other *Read) bool {
+	i := slices.IndexFunc(lister.Lists, func(l List) bool { return l.Kind == kind && l.Failure == nil })
+	if i < 0 || slices.ContainsFunc(slices.Concat(lister.Lists, other.Lists), func(l List) bool { return l.Kind == kind && l.Continues }) {
+		return false
+	}
+	isListed := map[string]bool{}
+	for _, record := range lister.Records[kind] {
+		isListed[record.Key()] = true
+	}
+	scopes := lister.Lists[i].Scopes
+	return slices.ContainsFunc(other.Records[kind], func(record Record) bool {
+		placed, isScoped := record.(scoped)
+		isCovered := scopes == nil || (isScoped && slices.Contains(scopes, placed.scope()))
+		return isCovered && !IsProposed(record) && !isListed[record.Key()]
+	})
+}
