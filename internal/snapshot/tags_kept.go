@@ -21,7 +21,8 @@ var (
 		"ingress.eks.amazonaws.com/resource", "ingress.eks.amazonaws.com/stack",
 		"service.eks.amazonaws.com/resource", "service.eks.amazonaws.com/stack",
 	}
-	tagPrefixes = []string{ClusterKeyPrefix, "k8s.io/cluster-autoscaler/", "k8s.io/role/"}
+	// The AWS Load Balancer Controller takes a key for another cluster's even without the last slash.
+	tagPrefixes = []string{"kubernetes.io/cluster", "k8s.io/cluster-autoscaler/", "k8s.io/role/"}
 )
 
 // KeptTags returns the keys of the tags that are always kept, and the prefixes of such keys.

@@ -97,6 +97,9 @@ var valuesInUse = []string{
 	"master", "max-pods", "node-ip", "node-labels", "provider-id",
 }
 
+// InUse returns those flags.
+func InUse() []string { return slices.Clone(valuesInUse) }
+
 // IsInUse reports whether a model reads the flag's value.
 func IsInUse(name string) bool { return slices.Contains(valuesInUse, name) }
 

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -105,7 +106,17 @@ func unmarshalPiece(raw []byte, piece *snapshot.Piece) error {
 }
 
 // fieldsOf lists what a kind's records hold, as paths in their JSON. Those of plans include their pieces'.
-func fieldsOf(kind *snapshot.Kind) []string {
+func fieldsOf(kind *snapshot.Kind) []string { return slices.Clone(fieldsByKind()[kind]) }
+
+var fieldsByKind = sync.OnceValue(func() map[*snapshot.Kind][]string {
+	all := map[*snapshot.Kind][]string{}
+	for _, kind := range snapshot.Kinds() {
+		all[kind] = findFields(kind)
+	}
+	return all
+})
+
+func findFields(kind *snapshot.Kind) []string {
 	fields := appendFields(nil, "", reflect.TypeOf(kind.NewRecord()))
 	if kind == snapshot.Plans {
 		for _, name := range slices.Sorted(maps.Keys(pieces)) {

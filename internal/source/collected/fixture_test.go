@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,12 +14,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
-func unpacked(t *testing.T, name string) fstest.MapFS {
+func unpacked(t *testing.T, version int, name string) fstest.MapFS {
 	t.Helper()
-	data, err := os.ReadFile("testdata/version-1/" + name + ".tar.gz")
+	data, err := os.ReadFile(fmt.Sprintf("testdata/version-%d/%s.tar.gz", version, name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,13 +37,19 @@ func unpacked(t *testing.T, name string) fstest.MapFS {
 }
 
 // These were collected from the demos, and are never written again. If a record gains a field, this fails until a migration supplies it.
-func TestVersion1OpensWhole(t *testing.T) {
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for version := 1; version <= collected.Version; version++ {
+		t.Run(fmt.Sprint("version ", version), func(t *testing.T) { expectWhole(t, version) })
+	}
+}
+
+func expectWhole(t *testing.T, version int) {
 	for name, want := range map[string]string{
 		"one-subnet": "lb-zone-missing", "two-security-groups": "sg-cluster-tag-ambiguous", "windows-proxy-name": "kube-proxy-name-mismatch",
 		"guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch", "challenge-401": "acme-challenge-blocked",
 		"stranded-volume": "volume-zone-stranded", "module-upgrade": "plan-duplicates-sg-rule",
 	} {
-		input := testcluster.Read(t, unpacked(t, name))
+		input := testcluster.Read(t, unpacked(t, version, name))
 		if lost := input.Reads[0].Lists; len(lost) > 0 {
 			t.Errorf("%s lacks %s", name, lost[0].Failure.Needs)
 		}
@@ -52,7 +60,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 }
 
 func TestAFieldThatWasNotKeptIsUnknown(t *testing.T) {
-	files := unpacked(t, "one-subnet")
+	files := unpacked(t, 1, "one-subnet")
 	manifest := files["manifest.json"]
 	manifest.Data = bytes.ReplaceAll(manifest.Data, []byte(`"Outpost",`), nil)
 	result := check.Run(checks.All(), testcluster.Read(t, files).Clusters[0], "")

@@ -1,0 +1,54 @@
+# One resource of each type that a Terraform plan is read for, and of some that it is not.
+aws_vpc: {id: vpc-1, cidr_block: 10.0.0.0/16, ipv6_cidr_block: "", dhcp_options_id: dopt-1, main_route_table_id: rtb-1, default_network_acl_id: acl-1,
+  default_security_group_id: sg-1, owner_id: x, tags: {password: x}, tags_all: {password: x}}
+aws_vpc_ipv4_cidr_block_association: {vpc_id: vpc-1, cidr_block: 10.1.0.0/16}
+aws_subnet: {id: subnet-1, vpc_id: vpc-1, cidr_block: 10.0.0.0/24, availability_zone: eu-west-1a, availability_zone_id: euw1-az1, outpost_arn: x,
+  private_dns_hostname_type_on_launch: ip-name, tags: {password: x}}
+aws_vpc_dhcp_options: {id: dopt-1, domain_name: a, domain_name_servers: [x], ntp_servers: [x]}
+aws_vpc_dhcp_options_association: {vpc_id: vpc-1, dhcp_options_id: dopt-1}
+aws_route_table: {id: rtb-1, vpc_id: vpc-1, route: [{cidr_block: 0.0.0.0/0, gateway_id: igw-1}]}
+aws_route: {route_table_id: rtb-1, destination_cidr_block: 0.0.0.0/0, nat_gateway_id: nat-1}
+aws_route_table_association: {id: x, route_table_id: rtb-1, subnet_id: subnet-1}
+aws_main_route_table_association: {route_table_id: rtb-1, vpc_id: vpc-1}
+aws_nat_gateway: {id: nat-1, subnet_id: subnet-1, connectivity_type: public, allocation_id: x}
+aws_vpc_endpoint: {id: vpce-1, vpc_id: vpc-1, service_name: x, vpc_endpoint_type: Interface, policy: x, subnet_ids: [subnet-1], security_group_ids: [sg-1], route_table_ids: [rtb-1]}
+aws_ec2_tag: {resource_id: subnet-1, key: password, value: x}
+aws_security_group: {id: sg-1, name: nodes, vpc_id: vpc-1, description: x, ingress: [{protocol: tcp, from_port: 1, to_port: 1, description: x, cidr_blocks: [10.0.0.0/8], security_groups: [sg-2], prefix_list_ids: [pl-1]}]}
+aws_security_group_rule: {security_group_id: sg-1, type: ingress, protocol: tcp, from_port: 1, to_port: 1, description: x, source_security_group_id: sg-2}
+aws_vpc_security_group_ingress_rule: {security_group_id: sg-1, ip_protocol: tcp, from_port: 1, to_port: 1, description: x, referenced_security_group_id: sg-2}
+aws_network_acl: {id: acl-1, vpc_id: vpc-1, subnet_ids: [subnet-1], ingress: [{rule_no: 1, action: allow, protocol: tcp, cidr_block: 10.0.0.0/8}]}
+aws_network_acl_rule: {network_acl_id: acl-1, rule_number: 1, rule_action: allow, protocol: tcp, cidr_block: 10.0.0.0/8}
+aws_ec2_managed_prefix_list: {id: pl-1, name: x, entry: [{cidr: 10.0.0.0/8, description: x}]}
+aws_launch_template: {id: lt-1, name: nodes, description: x, image_id: ami-1, instance_type: m5.large, key_name: x, user_data: eA==, vpc_security_group_ids: [sg-1],
+  iam_instance_profile: [{name: node, arn: x}], tag_specifications: [{resource_type: instance, tags: {password: x}}], metadata_options: [{http_tokens: required}]}
+aws_autoscaling_group: {id: a, name: a, vpc_zone_identifier: [subnet-1], launch_template: [{id: lt-1, name: a, version: "1"}], tag: [{key: password, value: x, propagate_at_launch: true}],
+  initial_lifecycle_hook: [{notification_metadata: x}]}
+aws_autoscaling_group_tag: {autoscaling_group_name: a, tag: [{key: password, value: x}]}
+aws_instance: {id: i-1, ami: ami-1, instance_type: m5.large, subnet_id: subnet-1, user_data: x, user_data_base64: eA==, password_data: x, iam_instance_profile: node, vpc_security_group_ids: [sg-1]}
+aws_lb: {id: x, arn: x, name: web, load_balancer_type: network, subnets: [subnet-1], access_logs: [{prefix: x}]}
+aws_eks_cluster: {id: prod, name: prod, version: "1.34", role_arn: x, endpoint: "https://api.example", certificate_authority: [{data: eA==}], encryption_config: [{provider: [{key_arn: x}]}],
+  vpc_config: [{vpc_id: vpc-1, subnet_ids: [subnet-1], security_group_ids: [sg-1], cluster_security_group_id: sg-2}],
+  kubernetes_network_config: [{service_ipv4_cidr: 10.100.0.0/16, ip_family: ipv4}], access_config: [{authentication_mode: API}]}
+aws_eks_node_group: {cluster_name: prod, node_group_name: a, node_role_arn: x, ami_type: AL2_x86_64, instance_types: [m5.large], subnet_ids: [subnet-1], labels: {x: x}, remote_access: [{ec2_ssh_key: x}]}
+aws_eks_addon: {cluster_name: prod, addon_name: vpc-cni, addon_version: x, configuration_values: '{"env": {"WARM_IP_TARGET": "1", "PASSWORD": "x"}}'}
+aws_eks_access_entry: {cluster_name: prod, principal_arn: x, type: STANDARD, user_name: x, kubernetes_groups: [x]}
+aws_eks_access_policy_association: {cluster_name: prod, principal_arn: x, policy_arn: x, access_scope: [{type: cluster}]}
+aws_eks_pod_identity_association: {cluster_name: prod, namespace: shop, service_account: web, role_arn: x, external_id: x}
+aws_iam_role: {name: web, arn: x, description: x, inline_policy: [{policy: x}], assume_role_policy: '{"Statement": {"Effect": "Allow", "Condition": {"StringEquals": {"sts:ExternalId": "x"}}}}'}
+aws_iam_instance_profile: {name: node, arn: x, role: node}
+aws_iam_openid_connect_provider: {arn: x, url: x, client_id_list: [x], thumbprint_list: [x]}
+aws_db_instance: {id: x, password: x}
+helm_release: {name: a, chart: a, repository_password: x, values: [x], set: [{name: password, value: x}]}
+kubernetes_secret_v1: {metadata: [{name: a}], data: {password: x}}
+kubernetes_service_v1: {metadata: [{name: web, namespace: shop, annotations: {x: x}}], spec: [{type: LoadBalancer}]}
+kubernetes_manifest: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {x: x}}, data: {password: x}}}
+kubectl_manifest:
+  yaml_body_parsed: x
+  yaml_body: |
+    apiVersion: networking.k8s.io/v1
+    kind: Ingress
+    metadata:
+      name: web
+      annotations:
+        haproxy-ingress.github.io/config-backend: x
+        nginx.ingress.kubernetes.io/auth-url: x
