@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,11 +87,13 @@ func (o outcome) expectSilence(t testing.TB, passed ...string) {
 	}
 }
 
+var commandStart = regexp.MustCompile(`^(?:aws |kubectl |data=)`)
+
 // printedCommands returns the commands in a text report.
 func (o outcome) printedCommands() (commands []string) {
 	findings, _, _ := strings.Cut(o.stdout, "checks passed")
 	for line := range strings.Lines(findings) {
-		if command := strings.TrimPrefix(line, "       "+check.CommandIndent); strings.HasPrefix(command, "aws ") || strings.HasPrefix(command, "kubectl ") {
+		if command := strings.TrimPrefix(line, "       "+check.CommandIndent); commandStart.MatchString(command) {
 			commands = append(commands, command)
 		}
 	}

@@ -30,7 +30,7 @@ func TestRightsInOneNamespace(t *testing.T) {
 	})
 
 	ownContext := t.TempDir() + "/kubeconfig"
-	sh(t, "", "kubectl config view --raw > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext)
+	sh(t, "", "kubectl config view --flatten > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext)
 	for _, flags := range [][]string{{"-n", "shop"}, {"--kubeconfig", ownContext}} {
 		got := kubeseam(t, append([]string{"check", "--as", "dev", "--fail-on", "warning", "-o", "json"}, flags...)...).expect(t, 1)
 		if found := got.finding(t, annotationCheck); !slices.Equal(found.Subjects, []string{"service/shop/typo"}) {
@@ -61,13 +61,14 @@ func TestATenantsPodStopsNothing(t *testing.T) {
 	c := newCluster(t)
 	c.tagRoles()
 	c.addWorkers()
+	c.addCloudControllerPod()
 	startWatch(t)
 	for _, pod := range swellingPods() {
 		must(c.kube.CoreV1().Pods(namespace).Create(t.Context(), pod, metav1.CreateOptions{}))(t)
 	}
 	eventually(t, "watch has seen the pods", func() bool {
 		_, report := ask(t, "/report.json")
-		return strings.Contains(report, fmt.Sprint(len(zones)+2, " kept"))
+		return strings.Contains(report, fmt.Sprint(len(zones)+3, " kept"))
 	})
 	c.create(t, misspeltService(namespace))
 	awaitMetric(t, "kubeseam_findings", ofCheck, 1)

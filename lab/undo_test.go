@@ -48,7 +48,7 @@ func TestUndoOfAStorageClass(t *testing.T) {
 
 	t.Run("it says when it deletes", func(t *testing.T) {
 		mended(t)
-		kubeseam(t, "undo").expect(t, 0, "delete storageclass/gp2-wait").expectNo(t, "content of")
+		kubeseam(t, "undo").expect(t, 0, "a copy of gp2 with WaitForFirstConsumer -> delete it")
 		kubeseam(t, undoNow...).expect(t, 0, "done: deleted storageclass/gp2-wait")
 		expectClasses(t, "gp2*")
 	})
@@ -66,20 +66,24 @@ func TestUndoOfAStorageClass(t *testing.T) {
 	})
 	t.Run("there is never a second default", func(t *testing.T) {
 		mended(t).create(t, storageClass("gp3", true, "WaitForFirstConsumer"))
-		sh(t, "", "kubectl annotate --overwrite storageclass gp2-wait storageclass.kubernetes.io/is-default-class=false")
 		kubeseam(t, undoNow...).expect(t, 2, "storageclass/gp3 is now the default")
+		expectClasses(t, "gp2 gp3*")
+	})
+	t.Run("a default that was moved on stays where it is", func(t *testing.T) {
+		mended(t).create(t, storageClass("gp3", true, "WaitForFirstConsumer"))
+		sh(t, "", "kubectl annotate --overwrite storageclass gp2-wait storageclass.kubernetes.io/is-default-class=false")
+		kubeseam(t, undoNow...).expect(t, 2, "left alone")
 		expectClasses(t, "gp2 gp2-wait gp3*")
 	})
 	t.Run("it walks back through the runs", func(t *testing.T) {
-		c := mended(t)
-		c.create(t, storageClass("io2", false, "Immediate"))
-		c.create(t, `{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"},
-			"spec": {"storageClassName": "io2", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}`)
-		kubeseam(t, mend...).expect(t, 0, "io2-wait")
+		mended(t).create(t, storageClass("io2", true, "Immediate"))
+		kubeseam(t, mend...).expect(t, 0, "mended: volume-binds-early")
 		kubeseam(t, undoNow...).expect(t, 0, "deleted storageclass/io2-wait", "The next undo takes it back")
+		expectClasses(t, "gp2 gp2-wait* io2*")
+		sh(t, "", "kubectl delete storageclass io2")
 		kubeseam(t, undoNow...).expect(t, 0, "deleted storageclass/gp2-wait")
 		kubeseam(t, undoNow...).expect(t, 0, "Nothing is left to restore")
-		expectClasses(t, "gp2* io2")
+		expectClasses(t, "gp2*")
 	})
 	t.Run("a journal that was never written is not offered", func(t *testing.T) {
 		withEarlyClass(t)

@@ -44,8 +44,9 @@ func TestGroupsThatNeverJoined(t *testing.T) {
 		t.Errorf("asked for the user data of %d instances, want that of one in the group without a template", asked.Load())
 	}
 	findings := asJSON.report(t).Findings
-	// A template shows that its group's next node is at fault too.
-	for address, subjects := range map[string]int{inTemplate: groupSize + 1, inInstances: groupSize} {
+	// A template or a launch configuration shows that its group's next node is at fault too.
+	const subjects = groupSize + 1
+	for _, address := range []string{inTemplate, inInstances} {
 		isIt := func(f check.Finding) bool {
 			return f.Check == dnsCheck && shows(f, address, dnsAddress) && len(f.Subjects) == subjects
 		}

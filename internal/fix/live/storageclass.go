@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 )
@@ -84,17 +85,28 @@ func ignoreNotFound(err error) error {
 	return err
 }
 
-// objectToDefault keeps undo from making a second default.
+// objectToDefault keeps undo from making a second default. One that was there before the fix was a second one then too.
 func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.Edit) (string, error) {
+	class, err := c.target(ctx, e)
+	if class == nil {
+		return "", err
+	}
 	other, err := c.find(ctx, "/apis/storage.k8s.io/v1/storageclasses", func(o *object) bool {
 		isDefault := slices.ContainsFunc(defaultKeys, func(key string) bool { return o.GetAnnotations()[key] == "true" })
 		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool { return other.Target == "storageclass/"+o.GetName() })
-		return isDefault && !isUndone
+		order, err := resourceversion.CompareResourceVersion(o.GetResourceVersion(), class.GetResourceVersion())
+		isOlder := err == nil && order < 0
+		// Without the fix's own default, any other is the only one.
+		return isDefault && !isUndone && (!isOlder || !slices.ContainsFunc(along, takesDefaultAway))
 	})
 	if other == "" {
 		return "", err
 	}
 	return "storageclass/" + other + " is now the default, and " + e.Target + " would be a second one", nil
+}
+
+func takesDefaultAway(e edit.Edit) bool {
+	return slices.Contains(defaultKeys, e.Field) && e.New.Text == "true"
 }
 
 // find returns the key of the first object of a list that fits, or "".
