@@ -158,7 +158,7 @@ func newDesk(t *testing.T) *desk {
 
 func (d *desk) write(name, text string) string {
 	name = filepath.Join(d.dir, name)
-	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
 		d.Fatal(err)
 	}
 	return name
@@ -179,8 +179,8 @@ func (d *desk) useProfile(lines string) {
 		"[profile me]\naws_access_key_id = "+homeKey+"\naws_secret_access_key = s\n[profile ops]\nsource_profile = me\n"+lines+"\n")
 }
 
-// expect runs kubeseam with the text as its input, and wants the exit code and the words.
-func (d *desk) expect(input, args string, code int, words ...string) (said string) {
+// run runs kubeseam with the text as its input.
+func (d *desk) run(input, args string) (said string, code int) {
 	d.Helper()
 	cmd := exec.CommandContext(d.Context(), "kubeseam", strings.Fields(args)...) //nolint:gosec // The test's own words.
 	cmd.Dir, cmd.Stdin, cmd.Env = d.dir, strings.NewReader(input), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + d.dir}
@@ -191,8 +191,14 @@ func (d *desk) expect(input, args string, code int, words ...string) (said strin
 	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		d.Fatal(err)
 	}
-	said = strings.Join(strings.Fields(string(output)), " ")
-	if got := cmd.ProcessState.ExitCode(); got != code {
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+// expect wants the exit code and the words of a run, and returns its output as one line.
+func (d *desk) expect(input, args string, code int, words ...string) (said string) {
+	d.Helper()
+	output, got := d.run(input, args)
+	if said = strings.Join(strings.Fields(output), " "); got != code {
 		d.Fatalf("exit %d, want %d:\n%s", got, code, output)
 	}
 	for _, word := range words {

@@ -129,7 +129,8 @@ func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.St
 			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
 		}
 		return []check.Step{check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
-			"--min-size", "1", "--max-size", most, "--launch-template", asJSON(template), "--tags", asJSON(copiedTags(g))))}
+			"--min-size", "1", "--max-size", most, "--launch-template", asJSON(template), "--tags", asJSON(copiedTags(g)))),
+			check.Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")}
 	}
 	return []check.Step{check.Do(text + ".")}
 }

@@ -153,3 +153,17 @@ func TestHints(t *testing.T) {
 		}
 	}
 }
+
+func TestAutoModesBindingsAreRead(t *testing.T) {
+	raw := `{"metadata": {"name": "web", "namespace": "shop"}, "spec": {"targetGroupARN": "arn:web", "serviceRef": {"name": "web", "port": 80}}}`
+	read := &snapshot.Read{}
+	resource := Lookup("eks.amazonaws.com/v1", "TargetGroupBinding")
+	record, err := resource.Decode([]byte(raw), Place{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	read.Add(resource.Kind, record)
+	if _, ok := snapshot.BindingsOf(snapshot.Build([]*snapshot.Read{read}, snapshot.Options{}).After).Find("shop/web"); !ok {
+		t.Error("it is not among the bindings")
+	}
+}

@@ -130,7 +130,9 @@ func convertNodeGroup(v values) pieces {
 		Subnets: v.ids("subnet_ids", subnets), Labels: v.pairs("labels"), ScalingGroups: []string{scalerOf(v)},
 		Size: snapshot.Size{Min: size.number("min_size"), Max: size.number("max_size"), Desired: size.number("desired_size")},
 	}
-	if group.Role = v.id("node_role_arn", roles); group.Role == snapshot.AfterApply {
+	// EKS refuses the ARN of anything but a role, so that no node ever has it.
+	group.Role = v.id("node_role_arn", roles)
+	if group.Role == snapshot.AfterApply || (strings.HasPrefix(group.Role, "arn:") && !strings.Contains(group.Role, ":role/")) {
 		group.Role = ""
 	}
 	if group.Types = v.texts("instance_types"); v.isUnknown("instance_types") {
