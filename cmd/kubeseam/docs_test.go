@@ -26,7 +26,7 @@ var update = flag.Bool("update", false, "write the generated parts of the docs a
 
 func demoOutput(t *testing.T) string {
 	var out, errs bytes.Buffer
-	if code := cli.Run(t.Context(), []string{"demo", "guessed-dns"}, cli.Streams{Out: &out, Err: &errs}); code != 0 {
+	if code := cli.Run(t.Context(), []string{"demo"}, cli.Streams{Out: &out, Err: &errs}); code != 0 {
 		t.Fatalf("demo: exit %d: %s", code, &errs)
 	}
 	return "```\n" + out.String() + "```\n"
