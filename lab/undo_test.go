@@ -15,15 +15,15 @@ func withEarlyClass(t *testing.T) *cluster {
 	c := newCluster(t)
 	c.tagRoles()
 	c.addWorkers()
-	c.create(t, storageClass("gp2", true, "Immediate"))
+	c.create(t, defaultClass("gp2", "Immediate"))
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	t.Cleanup(func() { cleanUp(t, "kubectl delete storageclass --ignore-not-found gp2-wait io2-wait") })
 	return c
 }
 
-func storageClass(name string, isDefault bool, mode string) string {
+func defaultClass(name, mode string) string {
 	return fmt.Sprintf(`{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "ebs.csi.aws.com", "volumeBindingMode": %q,
-		"metadata": {"name": %q, "annotations": {"storageclass.kubernetes.io/is-default-class": "%t"}}}`, mode, name, isDefault)
+		"metadata": {"name": %q, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}}`, mode, name)
 }
 
 // expectClasses takes their names, with a star after that of a default.
@@ -65,18 +65,18 @@ func TestUndoOfAStorageClass(t *testing.T) {
 		expectClasses(t, "gp2 gp2-wait*")
 	})
 	t.Run("there is never a second default", func(t *testing.T) {
-		mended(t).create(t, storageClass("gp3", true, "WaitForFirstConsumer"))
+		mended(t).create(t, defaultClass("gp3", "WaitForFirstConsumer"))
 		kubeseam(t, undoNow...).expect(t, 2, "storageclass/gp3 is now the default")
 		expectClasses(t, "gp2 gp3*")
 	})
 	t.Run("a default that was moved on stays where it is", func(t *testing.T) {
-		mended(t).create(t, storageClass("gp3", true, "WaitForFirstConsumer"))
+		mended(t).create(t, defaultClass("gp3", "WaitForFirstConsumer"))
 		sh(t, "", "kubectl annotate --overwrite storageclass gp2-wait storageclass.kubernetes.io/is-default-class=false")
 		kubeseam(t, undoNow...).expect(t, 2, "left alone")
 		expectClasses(t, "gp2 gp2-wait gp3*")
 	})
 	t.Run("it walks back through the runs", func(t *testing.T) {
-		mended(t).create(t, storageClass("io2", true, "Immediate"))
+		mended(t).create(t, defaultClass("io2", "Immediate"))
 		kubeseam(t, mend...).expect(t, 0, "mended: volume-binds-early")
 		kubeseam(t, undoNow...).expect(t, 0, "deleted storageclass/io2-wait", "The next undo takes it back")
 		expectClasses(t, "gp2 gp2-wait* io2*")

@@ -56,7 +56,7 @@ func writePolicy() string {
 		}
 	}
 	// With no condition, the right to pass any role would lead to every other right.
-	const passRole = `, {
+	const onlyToEKS = `, {
     "Effect": "Allow",
     "Resource": "*",
     "Action": "iam:PassRole",
@@ -64,7 +64,7 @@ func writePolicy() string {
   }]`
 	policy := iamPolicy(slices.DeleteFunc(slices.Clone(actions), func(action string) bool { return action == "iam:PassRole" }))
 	if slices.Contains(actions, "iam:PassRole") {
-		policy = strings.Replace(policy, "\n  }]", "\n  }"+passRole, 1)
+		policy = strings.Replace(policy, "\n  }]", "\n  }"+onlyToEKS, 1)
 	}
 	return policy
 }

@@ -20,14 +20,14 @@ var publicService = service("internet-facing")
 
 func untagged(c *testcluster.Cluster) { c.RetagSubnets("kubernetes.io/role/elb") }
 
-func fileOf(cluster func() *testcluster.Cluster, name string) string {
-	return string(cluster().Files()[name].Data)
+func subnetsOf(cluster func() *testcluster.Cluster) string {
+	return string(cluster().Files()["aws/subnets.json"].Data)
 }
 
 func TestFilesThatShowOnlyAPart(t *testing.T) {
 	const ofSubnets, ofOwner = "--only lb-subnet-discovery --strict", "--only lb-unowned --strict"
 	broken := testcluster.With(onEKS, untagged)
-	elsewhere := strings.ReplaceAll(fileOf(broken, "aws/subnets.json"), "us-east-1", "eu-west-1")
+	elsewhere := strings.ReplaceAll(subnetsOf(broken), "us-east-1", "eu-west-1")
 	uncontrolled := func(c *testcluster.Cluster) { c.Deployments, c.Webhooks = c.Deployments[:0], nil }
 	onlyIn := func(namespace string) func(*testcluster.Cluster) {
 		return func(c *testcluster.Cluster) {
@@ -42,14 +42,14 @@ func TestFilesThatShowOnlyAPart(t *testing.T) {
 		layout{name: "replies of another region", cluster: testcluster.With(onEKS, testcluster.Without("aws/subnets.json")),
 			files: map[string]string{"a.yaml": publicService, "aws/subnets.json": elsewhere}, args: ofSubnets, code: 3, says: words("these are of eu-west-1")},
 		layout{name: "an older copy that is read last", cluster: onEKS, args: ofSubnets, code: 3, says: words("leave the older files out"),
-			files: map[string]string{"a.yaml": publicService, "old/subnets.json": fileOf(broken, "aws/subnets.json")}},
+			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)}},
 		layout{name: "an older copy that would hide the fault", cluster: broken, args: ofSubnets, code: 3,
-			files: map[string]string{"a.yaml": publicService, "old/subnets.json": fileOf(onEKS, "aws/subnets.json")}},
+			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(onEKS)}},
 		layout{name: "an object that cannot be decoded hides no other", cluster: broken, args: ofSubnets, code: 1, says: words("left out blog/deep"),
 			files: map[string]string{"a.yaml": publicService, "ingresses.json": `{"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [
 				{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}]}"}},
 		layout{name: "copies that agree", cluster: broken, args: ofSubnets, code: 1,
-			files: map[string]string{"a.yaml": publicService, "old/subnets.json": fileOf(broken, "aws/subnets.json")}},
+			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)}},
 	)
 }
 
@@ -149,7 +149,7 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 	}
 	for _, command := range commands {
 		dir := t.TempDir()
-		shell := exec.CommandContext(t.Context(), "sh", "-ec", `aws() { echo "$@"; }; kubectl() { echo "$@"; }; `+command) //nolint:gosec // That is what is tested.
+		shell := exec.CommandContext(t.Context(), "sh", "-ec", `aws() { echo "$@"; }; kubectl() { echo "$@"; }; `+command)
 		shell.Dir, shell.Env = dir, []string{"PATH=" + os.Getenv("PATH")}
 		output, err := shell.CombinedOutput()
 		saved, _ := filepath.Glob(dir + "/*.json") // the pattern is sound

@@ -182,7 +182,7 @@ func (d *desk) useProfile(lines string) {
 // run runs kubeseam with the text as its input.
 func (d *desk) run(input, args string) (said string, code int) {
 	d.Helper()
-	cmd := exec.CommandContext(d.Context(), "kubeseam", strings.Fields(args)...) //nolint:gosec // The test's own words.
+	cmd := exec.CommandContext(d.Context(), "kubeseam", strings.Fields(args)...)
 	cmd.Dir, cmd.Stdin, cmd.Env = d.dir, strings.NewReader(input), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + d.dir}
 	for name, value := range d.variables {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -181,9 +181,10 @@ func separateForeign(parts []Part, originals []*Read) []Part {
 	remarks, isUsed := map[string]string{}, map[string]bool{}
 	var others []Part
 	for i := range parts {
-		reasons := foreignReplies(parts[i].Reads)
+		part := &parts[i]
+		reasons := foreignReplies(part.Reads)
 		var own, foreign []*Read
-		for _, read := range parts[i].Reads {
+		for _, read := range part.Reads {
 			if reason := reasons[read]; reason != "" {
 				remarks[read.place()] = reason
 				foreign = append(foreign, read)
@@ -192,10 +193,10 @@ func separateForeign(parts []Part, originals []*Read) []Part {
 				own = append(own, read)
 			}
 		}
-		parts[i].Reads = own
+		part.Reads = own
 		if clusters := RecordsOf[*EKSCluster](EKSClusters, foreign...); len(clusters) > 0 {
 			others = append(others, Part{Name: clusters[0].ID, Reads: foreign})
-			parts[i].Name = landmarksOf(own).name
+			part.Name = landmarksOf(own).name
 		}
 	}
 	for _, read := range originals {

@@ -186,7 +186,7 @@ func expectManual(t *testing.T, want string) {
 	}
 	head, got, _ := strings.Cut(string(page), generated)
 	if *update {
-		if err := os.WriteFile(manual, []byte(head+generated+want), 0o600); err != nil { //nolint:gosec // The project's own page.
+		if err := os.WriteFile(manual, []byte(head+generated+want), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		return

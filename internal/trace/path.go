@@ -109,7 +109,7 @@ func (w *walk) mark(hop Hop) Step {
 		}
 	}
 	if hop.Gap != nil {
-		miss(hop.Gap.Needs, w.Snapshot.Cluster.Hint(hop.Gap))
+		miss(hop.Gap.Needs, w.Cluster.Hint(hop.Gap))
 	}
 	for i, unknown := range w.Result.Unknown {
 		if slices.Contains(hop.Checks, unknown.Check) && unknown.Concerns(hop.Subjects) {

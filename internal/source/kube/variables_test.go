@@ -2,6 +2,7 @@ package kube
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,8 +11,8 @@ import (
 
 func expandIn(text string, pairs ...string) string {
 	container, budget := &corev1.Container{}, mostExpanded
-	for i := 0; i < len(pairs); i += 2 {
-		container.Env = append(container.Env, corev1.EnvVar{Name: pairs[i], Value: pairs[i+1]})
+	for pair := range slices.Chunk(pairs, 2) {
+		container.Env = append(container.Env, corev1.EnvVar{Name: pair[0], Value: pair[1]})
 	}
 	return (&variables{container: container, budget: &budget}).expand(text)
 }
