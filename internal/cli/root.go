@@ -10,12 +10,11 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/kubeseam/kubeseam/internal/memory"
-
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/kubeseam/kubeseam/internal/memory"
 	"github.com/kubeseam/kubeseam/internal/report"
 )
 

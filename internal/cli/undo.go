@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-
 	"github.com/spf13/cobra"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -18,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/kube"
 )
 
 type undoOptions struct {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/memory"
-
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/aws"

@@ -6,11 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/model/annotations"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/model/annotations"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/config"
 )

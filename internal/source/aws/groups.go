@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/source/userdata"
-
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	eks "github.com/aws/aws-sdk-go-v2/service/eks/types"
@@ -15,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 func convertCluster(in *eks.Cluster, from fact.Origin) []snapshot.Record {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/model/annotations"
-
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
