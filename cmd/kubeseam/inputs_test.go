@@ -1,6 +1,7 @@
 package main
 
 import (
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -88,7 +89,12 @@ func TestARepositoryAsItIs(t *testing.T) {
 			files: map[string]string{"a.yaml": "apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: a}\n"}},
 		layout{name: "a fragment", cluster: onEKS, files: map[string]string{"a.yaml": "apiVersion: v1\nkind: Service\nspec: {}\n"}, args: ofScheme},
 		layout{name: "a damaged reply", cluster: onEKS, files: map[string]string{"b.json": `{"Subnets": [{"SubnetId": "sub`}, code: 2, says: words("cut short")},
-		layout{name: "a patch is no object", cluster: onEKS, args: ofScheme, says: words("kubectl kustomize"),
+		layout{name: "a template is not passed", cluster: onEKS, args: ofScheme + " --strict", code: 3,
+			files: map[string]string{"chart/Chart.yaml": chart, "chart/templates/a.yaml": faulty}},
+		layout{name: "a script's variable makes no template", cluster: onEKS, args: ofScheme, code: 2, says: words("service/shop/orders"),
+			files: map[string]string{"a.yaml": faulty + "---\napiVersion: v1\nkind: ConfigMap\ndata:\n  run: echo ${HOME}\n   bad: indent\n"}},
+		layout{name: "a word for a person to replace", cluster: onEKS, files: map[string]string{"a.yaml": service("changeme")}, args: ofScheme + " --strict", code: 3},
+		layout{name: "a patch is no object", cluster: onEKS, args: ofScheme + " --strict", code: 3, says: words("kubectl kustomize"),
 			files: map[string]string{"kustomization.yaml": kustomization + "patches: [{path: a.yaml}]\n", "a.yaml": faulty}},
 		layout{name: "a resource gets its namespace", cluster: onEKS, args: ofScheme, code: 1, says: words("service/blog/orders"),
 			files: map[string]string{"kustomization.yaml": kustomization + "namespace: blog\nresources: [a.yaml]\n", "a.yaml": faulty}},
@@ -104,14 +110,40 @@ func TestARepositoryAsItIs(t *testing.T) {
 	)
 }
 
+func TestWhatKustomizeChangesIsUnknown(t *testing.T) {
+	const object = "apiVersion: v1\\nkind: Service\\nmetadata: {name: orders, namespace: shop}\\n"
+	const scheme = "service.beta.kubernetes.io/aws-load-balancer-scheme"
+	for overlay, code := range map[string]int{
+		"commonAnnotations: {team: shop}":                                                    1,
+		"patches: [{target: {kind: Ingress}, patch: '[]'}]":                                  1,
+		"commonAnnotations: {" + scheme + ": internal}":                                      3,
+		"patches: [{target: {kind: 'Service|Ingress'}, patch: '[]'}]":                        3,
+		`patches: [{patch: "$patch: delete\n` + object + `"}]`:                               3,
+		`patchesStrategicMerge: ["kind: Secret\n---\n` + object + `spec: {type: NodePort}"]`: 3,
+		"transformers: [t.yaml]":                                                             3,
+		"replacements: [{path: r.yaml}]":                                                     3,
+		"namePrefix: prod-":                                                                  3,
+	} {
+		files := map[string]string{"base/a.yaml": service("public"), "base/kustomization.yaml": "resources: [a.yaml]\n", "prod/kustomization.yaml": "resources: [../base]\n" + overlay + "\n"}
+		withDev := maps.Clone(files)
+		withDev["dev/kustomization.yaml"] = "resources: [../base]\n"
+		expectLayouts(t,
+			layout{name: overlay, cluster: onEKS, files: files, args: ofScheme + " --strict", code: code},
+			layout{name: "beside an overlay that changes nothing", cluster: onEKS, files: withDev, args: ofScheme, code: 1},
+		)
+	}
+}
+
+const nodePool = "---\napiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: default}\n" +
+	"spec: {template: {spec: {nodeClassRef: {kind: EC2NodeClass, name: default}}}}\n"
+
 func TestAnInstallersDefaults(t *testing.T) {
 	const eksctl = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod, region: us-east-1, tags: {karpenter.sh/discovery: prod}}\n"
 	const ofSelectors = "--only karpenter-selector-mismatch --strict"
 	class := func(value string) string {
 		terms := "[{tags: {karpenter.sh/discovery: " + value + "}}]"
 		return "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\n" +
-			"spec: {role: nodes, subnetSelectorTerms: " + terms + ", securityGroupSelectorTerms: " + terms + "}\n" +
-			"---\napiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata: {name: default}\nspec: {template: {spec: {nodeClassRef: {kind: EC2NodeClass, name: default}}}}\n"
+			"spec: {role: nodes, subnetSelectorTerms: " + terms + ", securityGroupSelectorTerms: " + terms + "}\n" + nodePool
 	}
 	plan := func(access string) map[string]string {
 		return map[string]string{"plan.json": `{"format_version": "1.2", "terraform_version": "1.9.0", "resource_changes": [{"address": "aws_eks_cluster.this",

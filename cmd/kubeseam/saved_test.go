@@ -29,6 +29,15 @@ func TestFilesThatShowOnlyAPart(t *testing.T) {
 	broken := testcluster.With(onEKS, untagged)
 	elsewhere := strings.ReplaceAll(subnetsOf(broken), "us-east-1", "eu-west-1")
 	uncontrolled := func(c *testcluster.Cluster) { c.Deployments, c.Webhooks = c.Deployments[:0], nil }
+	const ledger = `{"cluster": {"name": "ledger", "arn": "arn:aws:eks:us-east-1:1:cluster/ledger", "resourcesVpcConfig": {"vpcId": "vpc-2"}}}`
+	const noClasses = `{"apiVersion": "networking.k8s.io/v1", "kind": "IngressClassList", "items": []}`
+	withIngress := func(c *testcluster.Cluster) { c.AddIngress("web") }
+	withPublicService := func(c *testcluster.Cluster) { c.AddService("orders", "type", "nlb-ip", "scheme", "internet-facing") }
+	notReady := func(c *testcluster.Cluster) {
+		for _, node := range c.Nodes {
+			node.Status.Conditions = nil
+		}
+	}
 	onlyIn := func(namespace string) func(*testcluster.Cluster) {
 		return func(c *testcluster.Cluster) {
 			c.Pods = slices.DeleteFunc(c.Pods, func(pod *corev1.Pod) bool { return pod.Namespace != namespace })
@@ -48,6 +57,20 @@ func TestFilesThatShowOnlyAPart(t *testing.T) {
 		layout{name: "an object that cannot be decoded hides no other", cluster: broken, args: ofSubnets, code: 1, says: words("left out blog/deep"),
 			files: map[string]string{"a.yaml": publicService, "ingresses.json": `{"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [
 				{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}]}"}},
+		layout{name: "an older copy that shares no record", cluster: testcluster.With(onEKS, withIngress, testcluster.File("k8s/ingressclasses.json", noClasses)),
+			files: map[string]string{"old/ingressclasses.json": string(onEKS().Files()["k8s/ingressclasses.json"].Data)},
+			args:  "--only ingress-class-unserved --strict", code: 3, says: words("leave the older files out")},
+		layout{name: "a list of one namespace beside that of all", cluster: testcluster.With(broken, withPublicService), args: ofSubnets, code: 1,
+			files: map[string]string{"system.json": string(testcluster.With(broken, onlyIn("kube-system"))().Files()["k8s/services.json"].Data)}},
+		layout{name: "interfaces of another region", cluster: onEKS, args: ofSubnets, says: words("these are of eu-west-1"), files: map[string]string{"a.yaml": publicService,
+			"other/interfaces.json": `{"NetworkInterfaces": [{"NetworkInterfaceId": "eni-1", "VpcId": "vpc-2", "AvailabilityZone": "eu-west-1a"}]}`}},
+		layout{name: "another cluster's replies beside nodes that are not Ready", cluster: testcluster.With(onEKS, notReady, testcluster.Without("aws/*")),
+			args: ofSubnets, code: 3, says: words("name it prod, and these are of ledger"), files: map[string]string{"a.yaml": publicService,
+				"aws/cluster.json":   ledger,
+				"aws/instances.json": `{"Reservations": [{"Instances": [{"InstanceId": "i-1", "VpcId": "vpc-2"}]}]}`}},
+		layout{name: "another cluster's subnets", cluster: testcluster.With(onEKS, testcluster.Without("aws/*")),
+			args: ofSubnets, code: 3, says: words("these are of ledger"), files: map[string]string{"a.yaml": publicService,
+				"aws/cluster.json": ledger, "aws/subnets.json": `{"Subnets": [{"SubnetId": "subnet-1", "VpcId": "vpc-2", "CidrBlock": "10.40.0.0/24"}]}`}},
 		layout{name: "copies that agree", cluster: broken, args: ofSubnets, code: 1,
 			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)}},
 	)
@@ -64,10 +87,11 @@ func TestLogsAsTheyAreShipped(t *testing.T) {
 	}
 	type object = testcluster.Object
 	for name, text := range map[string]string{
-		"plain":      line + "\n",
-		"journald":   asJSON(object{"_HOSTNAME": "worker", "SYSLOG_IDENTIFIER": "kubelet", "MESSAGE": line}),
-		"Fluent Bit": asJSON(object{"log": line + "\n", "stream": "stderr"}),
-		"CloudWatch": asJSON(object{"events": []object{{"timestamp": 1, "logStreamName": "worker", "message": asJSON(object{"log": line})}}}),
+		"plain":                    line + "\n",
+		"journald":                 asJSON(object{"_HOSTNAME": "worker", "SYSLOG_IDENTIFIER": "kubelet", "MESSAGE": line}),
+		"Fluent Bit":               asJSON(object{"log": line + "\n", "stream": "stderr"}),
+		"cut while it was written": asJSON(object{"log": line}) + asJSON(object{"log": "more"}) + `{"log": "mo`,
+		"CloudWatch":               asJSON(object{"events": []object{{"timestamp": 1, "logStreamName": "worker", "message": asJSON(object{"log": line})}}}),
 	} {
 		expectLayouts(t, layout{name: name, files: map[string]string{"log": text}, code: 1, says: words("kubelet-args-rejected", "--network-plugin")})
 	}
@@ -164,7 +188,7 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 func TestATagIsKeptOnlyForASelectorThatNamesIt(t *testing.T) {
 	class := func(team string) string {
 		return "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec: {role: nodes, subnetSelectorTerms: [{tags: {team: " + team +
-			"}}], securityGroupSelectorTerms: [{id: " + testcluster.ID("sg", "nodes") + "}]}\n"
+			"}}], securityGroupSelectorTerms: [{id: " + testcluster.ID("sg", "nodes") + "}]}\n" + nodePool
 	}
 	const check = "check --only karpenter-selector-mismatch --strict --verbose "
 	d := newDesk(t)

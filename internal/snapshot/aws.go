@@ -169,7 +169,7 @@ type Image struct {
 type Interface struct {
 	Resource
 	Subnet, Description string
-	Instance            string
+	Instance, Zone      string
 	Primary             bool
 	Groups              []string
 	// Addresses holds single addresses and delegated prefixes alike.

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 
@@ -69,11 +70,14 @@ type comparison struct {
 
 // contradictions returns the reads that cannot all be true of a kind at one time.
 func contradictions(kind *Kind, reads []*Read, disputes *int) (candidates []*candidate) {
-	reads = slices.DeleteFunc(slices.Clone(reads), func(r *Read) bool { return len(r.Records[kind]) == 0 })
+	reads = slices.DeleteFunc(slices.Clone(reads), func(r *Read) bool { return len(r.Records[kind]) == 0 && r.listOf(kind) == nil })
 	if len(reads) < 2 || !slices.ContainsFunc(reads, func(r *Read) bool { return !r.Live || r.Collection != nil }) {
 		return nil
 	}
 	comparisons := compareReads(kind, reads)
+	for _, p := range namesakes(kind, reads) {
+		comparisons[p] = cmp.Or(comparisons[p], &comparison{})
+	}
 	byRead := map[int]*candidate{}
 	pairs := slices.SortedFunc(maps.Keys(comparisons), func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) })
 	for _, p := range pairs {
@@ -101,6 +105,48 @@ func contradictions(kind *Kind, reads []*Read, disputes *int) (candidates []*can
 		candidates = append(candidates, byRead[i])
 	}
 	return candidates
+}
+
+// listOf returns what the read itself lists of the kind, or nil.
+func (r *Read) listOf(kind *Kind) *List {
+	if i := slices.IndexFunc(r.Lists, func(l List) bool { return l.Kind == kind && l.Failure == nil }); i >= 0 {
+		return &r.Lists[i]
+	}
+	return nil
+}
+
+// namesakes returns the lists that were saved under one name in different folders, and so are copies even if they share no record.
+// AWS's are often asked for by name or filtered, so there one has to be empty.
+func namesakes(kind *Kind, reads []*Read) (pairs []pair) {
+	seen := map[[2]string][]int{}
+	for i, read := range reads {
+		list := read.listOf(kind)
+		if list == nil {
+			continue
+		}
+		name := path.Base(read.place())
+		// A list of everything meets each earlier one, and any other those of everything and those of its own scopes.
+		meets, joins := []string{"any"}, []string{"any", "all"}
+		if list.Scopes != nil {
+			meets, joins = []string{"all"}, []string{"any"}
+			for _, scope := range list.Scopes {
+				meets, joins = append(meets, "in "+scope), append(joins, "in "+scope)
+			}
+		}
+		for _, group := range meets {
+			for _, earlier := range seen[[2]string{name, group}] {
+				if kind.FromKubernetes() || len(read.Records[kind]) == 0 || len(reads[earlier].Records[kind]) == 0 {
+					pairs = append(pairs, pair{earlier, i})
+				}
+			}
+		}
+		for _, group := range joins {
+			if key := [2]string{name, group}; len(seen[key]) <= mostCopies {
+				seen[key] = append(seen[key], i)
+			}
+		}
+	}
+	return pairs
 }
 
 func compareReads(kind *Kind, reads []*Read) map[pair]*comparison {
@@ -165,15 +211,15 @@ func compareTimes(a, b *Read) int {
 
 // lacksRecordOf reports whether a read's complete list lacks a record that another read has in the same place.
 func lacksRecordOf(kind *Kind, lister, other *Read) bool {
-	i := slices.IndexFunc(lister.Lists, func(l List) bool { return l.Kind == kind && l.Failure == nil })
-	if i < 0 || slices.ContainsFunc(slices.Concat(lister.Lists, other.Lists), func(l List) bool { return l.Kind == kind && l.Continues }) {
+	list := lister.listOf(kind)
+	if list == nil || slices.ContainsFunc(slices.Concat(lister.Lists, other.Lists), func(l List) bool { return l.Kind == kind && l.Continues }) {
 		return false
 	}
 	isListed := map[string]bool{}
 	for _, record := range lister.Records[kind] {
 		isListed[record.Key()] = true
 	}
-	scopes := lister.Lists[i].Scopes
+	scopes := list.Scopes
 	return slices.ContainsFunc(other.Records[kind], func(record Record) bool {
 		placed, isScoped := record.(scoped)
 		isCovered := scopes == nil || (isScoped && slices.Contains(scopes, placed.scope()))

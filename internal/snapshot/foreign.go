@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,8 @@ type landmarks struct {
 	// instances holds those of the Nodes, and ready one that surely runs and is visible to the account, or "".
 	instances map[string]bool
 	ready     string
+	// addresses holds the Nodes'.
+	addresses []netip.Addr
 	// hosts holds the names of its load balancers.
 	hosts map[string]bool
 }
@@ -25,7 +28,9 @@ func landmarksOf(reads []*Read) landmarks {
 	s, _ := build(onlyKinds(reads, Nodes, Deployments, Services, Ingresses), Options{}, false)
 	names, _ := hear(s)
 	for _, node := range NodesOf(s).Seen() {
-		marks.instances[node.InstanceID()] = true
+		if id := node.InstanceID(); id != "" {
+			marks.instances[id], marks.addresses = true, append(marks.addresses, node.Address)
+		}
 		if node.InstanceID() != "" && node.IsReady() && node.ComputeType() == "" && !LooksRedacted(node.InstanceID()) {
 			marks.ready = node.InstanceID()
 		}
@@ -58,6 +63,8 @@ func regionOfRecord(record Record) string {
 	case *Subnet:
 		place = r.Zone
 	case *Instance:
+		place = r.Zone
+	case *Interface:
 		place = r.Zone
 	case *Zone:
 		place = r.ID
@@ -118,15 +125,45 @@ func (m landmarks) contradiction(read *Read) string {
 	return ""
 }
 
-// lacksNodes says that complete lists of instances hold none of the Nodes', or is "". A single one was asked for by its id.
+// lacksNodes says that replies of which none is tied to the cluster show other machines than its Nodes, or is "".
+// A Node that is not Ready or is Auto Mode's may have no instance to show, so then another cluster's name has to confirm it.
 func (m landmarks) lacksNodes(reads []*Read) string {
 	isPartial := func(read *Read) bool {
-		return slices.ContainsFunc(read.Lists, func(l List) bool { return l.Kind == Instances && (l.Continues || l.Failure != nil) })
+		return slices.ContainsFunc(read.Lists, func(l List) bool {
+			return (l.Kind == Instances || l.Kind == Interfaces) && (l.Continues || l.Failure != nil)
+		})
 	}
-	if m.ready == "" || len(RecordsOf[*Instance](Instances, reads...)) < 2 || slices.ContainsFunc(reads, isPartial) {
-		return ""
+	machines := map[string]bool{}
+	for _, instance := range RecordsOf[*Instance](Instances, reads...) {
+		machines[instance.ID] = true
 	}
-	return "the instances include none of the Nodes', such as " + m.ready
+	instances := len(machines)
+	for _, eni := range RecordsOf[*Interface](Interfaces, reads...) {
+		if eni.Instance != "" {
+			machines[eni.Instance] = true
+		}
+	}
+	clusters := RecordsOf[*EKSCluster](EKSClusters, reads...)
+	switch {
+	case slices.ContainsFunc(reads, isPartial):
+	case m.ready != "" && instances > 1: // a single one was asked for by its id
+		return "the instances include none of the Nodes', such as " + m.ready
+	case m.name != "" && len(clusters) > 0 && len(m.instances) > 0 && (len(machines) > 0 || m.liesOutside(RecordsOf[*Subnet](Subnets, reads...))):
+		return "the cluster's own objects name it " + m.name + ", and these are of " + clusters[0].ID
+	}
+	return ""
+}
+
+// liesOutside reports whether there are subnets, and the Nodes' addresses are known to be in none of them.
+func (m landmarks) liesOutside(subnets []*Subnet) bool {
+	for _, subnet := range subnets {
+		for _, address := range m.addresses {
+			if !address.IsValid() || slices.ContainsFunc(subnet.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }) {
+				return false
+			}
+		}
+	}
+	return len(subnets) > 0
 }
 
 // IAM has no regions.
@@ -165,7 +202,7 @@ func foreignReplies(reads []*Read) map[*Read]string {
 				shared = reason
 			}
 		}
-		if shared = cmp.Or(shared, lacksNodes); shared == "" || marks.ready == "" || slices.ContainsFunc(folder, isTied) {
+		if shared = cmp.Or(shared, lacksNodes); shared == "" || (marks.ready == "" && lacksNodes == "") || slices.ContainsFunc(folder, isTied) {
 			continue
 		}
 		for _, read := range folder {

@@ -36,7 +36,8 @@ func placeholdersIn(text string) []string {
 // HasPlaceholder reports whether text has the form of one. In an object that was read from a cluster, it is only a wrong value.
 func HasPlaceholder(text string) bool {
 	// The test for the marks spares the expression on nearly every key.
-	return strings.ContainsAny(text, "${<_E") && len(placeholdersIn(text)) > 0
+	hasMark := strings.ContainsAny(text, "${<_E") || strings.Contains(text, "hange") || strings.Contains(text, "eplace")
+	return hasMark && len(placeholdersIn(text)) > 0
 }
 
 // mayBecome reports whether filling in a text's placeholders could give the value.

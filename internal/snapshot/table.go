@@ -75,7 +75,7 @@ func (t *Table[T]) Get(key string) fact.Fact[T] {
 	if row, ok := t.byKey[key]; ok {
 		return fact.Known(row, originOf(row))
 	}
-	if gap := t.withheld[key]; gap != nil {
+	if gap := t.withheld[key]; gap != nil && key != unnamed {
 		return fact.Unknown[T](gap)
 	}
 	if HasPlaceholder(key) || slices.ContainsFunc(t.patterns, func(pattern string) bool { return mayBecome(pattern, key) }) {
@@ -123,7 +123,7 @@ func (t *Table[T]) isGiven() bool { return len(t.byKey)+len(t.covered) > 0 }
 
 // Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
 func (t *Table[T]) Unlisted() *fact.Gap {
-	if gap := t.withheldIn[Everywhere]; gap != nil {
+	if gap := cmp.Or(t.withheldIn[Everywhere], t.withheld[unnamed]); gap != nil {
 		return gap
 	}
 	if _, all := t.covered[Everywhere]; all || (len(t.covered) > 0 && !t.gap.Tried) {
@@ -223,7 +223,9 @@ func (t *Table[T]) wouldList(record Record) bool {
 func (t *Table[T]) cover(list List, from fact.Origin) {
 	for _, key := range list.Withheld {
 		namespace, _, _ := strings.Cut(key, "/")
-		t.withheld[key] = list.Failure
+		if t.withheld[key] = list.Failure; key == unnamed {
+			continue
+		}
 		t.withheldIn[namespace] = cmp.Or(t.withheldIn[namespace], list.Failure)
 		t.withheldIn[Everywhere] = cmp.Or(t.withheldIn[Everywhere], list.Failure)
 	}

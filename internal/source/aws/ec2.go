@@ -194,7 +194,7 @@ func requesterOf(in *types.NetworkInterface) string {
 func convertInterface(in *types.NetworkInterface, from fact.Origin) []snapshot.Record {
 	eni := &snapshot.Interface{
 		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Description: requesterOf(in),
-		Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
+		Zone: text(in.AvailabilityZone), Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId

@@ -20,7 +20,9 @@ var addedInVersion2 = []string{
 func (m *manifest) migrateVersion1(reads []*snapshot.Read) {
 	for name, kind := range kinds {
 		for _, field := range fieldsOf(kind) {
-			if slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) }) && m.Fields != nil {
+			// An interface's zone only tells a saved reply of another region.
+			isZone := (kind == snapshot.Interfaces && field == "Zone") || strings.HasSuffix(field, "Interfaces.Zone") || strings.HasSuffix(field, "Interface.Zone")
+			if (isZone || slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) })) && m.Fields != nil {
 				m.Fields[name] = append(m.Fields[name], field)
 			}
 		}

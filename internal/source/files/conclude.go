@@ -19,6 +19,10 @@ func (f *file) conclude(err error) {
 	if err != nil {
 		f.fault(err)
 	}
+	// A log that is copied while it is written can end within a record.
+	if f.log.Logged && f.documents > 1 && len(f.formats) == 0 && len(f.faults) == 1 && errors.Is(f.faults[0], errCutShort) {
+		f.faults = nil
+	}
 	if f.excuseFaults() {
 		return
 	}

@@ -65,7 +65,12 @@ func settleCoverage(files []*file) {
 		own := byKind[kind]
 		isPart := kind.Namespaced && len(own) > 0 && (s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
 		for _, l := range own {
-			l.file.read.Lists = append(l.file.read.Lists, snapshot.List{Kind: kind, Continues: l.continues, Scopes: s.scopes(l, own, isPart)})
+			list := snapshot.List{Kind: kind, Continues: l.continues, Scopes: s.scopes(l, own, isPart)}
+			// What a list shows by itself comes first. Only there can another copy contradict it.
+			if list.Scopes == nil && kind.Namespaced && len(own) > 1 && !l.continues && (len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
+				l.file.read.Lists = append(l.file.read.Lists, snapshot.List{Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...)})
+			}
+			l.file.read.Lists = append(l.file.read.Lists, list)
 		}
 		if isPart && kind != snapshot.ConfigMaps { // those are asked for by name
 			own[0].file.read.Lists = append(own[0].file.read.Lists, snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))})

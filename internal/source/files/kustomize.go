@@ -5,98 +5,31 @@ import (
 	"context"
 	"maps"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
 )
-
-// A kustomization says which files are whole objects, and which of those are changed on their way to the cluster.
-type kustomization struct {
-	Resources  []string `json:"resources"`
-	Bases      []string `json:"bases"`
-	Components []string `json:"components"`
-
-	Namespace  string `json:"namespace"`
-	NamePrefix string `json:"namePrefix"`
-	NameSuffix string `json:"nameSuffix"`
-
-	Patches      []patch  `json:"patches"`
-	JSONPatches  []patch  `json:"patchesJson6902"`
-	MergePatches []string `json:"patchesStrategicMerge"`
-	Replacements []struct {
-		Targets []struct {
-			Select target `json:"select"`
-		} `json:"targets"`
-	} `json:"replacements"`
-}
-
-// A patch is in a file, or is written out. Without a target, it names the object itself.
-type patch struct {
-	Path   string  `json:"path"`
-	Text   string  `json:"patch"`
-	Target *target `json:"target"`
-}
-
-// A target's Name is a regular expression. Either field may be "" for any.
-type target struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-}
-
-func isKustomizationName(name string) bool {
-	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, filepath.Base(name))
-}
-
-// finishKustomization takes the document if it is kustomize's own, which may leave out its kind.
-func (d *document) finishKustomization(apiVersion, kind string) bool {
-	if !strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") && (kind != "" || !isKustomizationName(d.Name)) {
-		return false
-	}
-	d.kustomization, _, _ = lenient.Unmarshal[kustomization](d.raw()) // one that kustomize would refuse patches nothing
-	d.fault(errUnrendered)
-	return true
-}
-
-// allPatches returns the patches of every form.
-func (k *kustomization) allPatches() []patch {
-	patches := slices.Concat(k.Patches, k.JSONPatches)
-	for _, entry := range k.MergePatches {
-		if strings.Contains(entry, "\n") {
-			patches = append(patches, patch{Text: entry})
-		} else {
-			patches = append(patches, patch{Path: entry})
-		}
-	}
-	for _, replacement := range k.Replacements {
-		for _, t := range replacement.Targets {
-			patches = append(patches, patch{Target: &t.Select})
-		}
-	}
-	return patches
-}
 
 // A kustomizer follows kustomizations to the files that they name.
 type kustomizer struct {
 	byPath map[string]*file
 	// byFolder holds the files that are kustomizations.
 	byFolder map[string]*file
-	// uses holds what is done to each resource, by the namespace that it is given, or "".
-	uses map[*file]map[string]bool
-	// changes holds the tests for the objects of each resource that are renamed or patched.
-	changes map[*file][]changeTest
-	visited map[visit]bool
+	uses     map[*file][]use
+	visited  map[visit]bool
 }
 
-type changeTest func(kind, name string) bool
+// A use is what one outermost kustomization does to a resource.
+type use struct {
+	// namespace is "" if it is left as it is.
+	namespace string
+	changes   []changeTest
+}
+
+func (u use) isChanged(kind *snapshot.Kind, object snapshot.Object) bool {
+	return slices.ContainsFunc(u.changes, func(test changeTest) bool { return test(kind, object) })
+}
 
 type visit struct{ root, at *file }
 
@@ -107,10 +40,7 @@ var patchedGap = &fact.Gap{
 
 // settleKustomizations skips the patches. A resource gets its kustomization's namespace, and is unknown where it is changed otherwise.
 func settleKustomizations(ctx context.Context, files []*file) {
-	k := kustomizer{
-		byPath: map[string]*file{}, byFolder: map[string]*file{}, visited: map[visit]bool{},
-		uses: map[*file]map[string]bool{}, changes: map[*file][]changeTest{},
-	}
+	k := kustomizer{byPath: map[string]*file{}, byFolder: map[string]*file{}, visited: map[visit]bool{}, uses: map[*file][]use{}}
 	isNested := map[string]bool{}
 	for _, f := range files {
 		k.byPath[f.path()] = f
@@ -124,23 +54,38 @@ func settleKustomizations(ctx context.Context, files []*file) {
 	folders := slices.Sorted(maps.Keys(k.byFolder))
 	for _, folder := range folders {
 		if !isNested[folder] {
-			k.follow(k.byFolder[folder], k.byFolder[folder], "", nil)
+			k.follow(k.byFolder[folder], k.byFolder[folder], use{})
 		}
 	}
 	for _, folder := range folders {
-		own := k.byFolder[folder]
-		for _, p := range own.kustomization.allPatches() {
-			if f := k.byPath[own.resolve(p.Path)]; f != nil && !f.Named && k.uses[f] == nil {
-				f.skipAsUnrendered()
-			}
-		}
-		if !own.Named {
-			own.skipAsUnrendered()
-		}
+		k.skipPatches(k.byFolder[folder])
 	}
 	for _, f := range files {
 		if k.uses[f] != nil && !f.Named && f.read.Status == snapshot.StatusRead {
-			f.kustomize(ctx, k.uses[f], k.changes[f])
+			f.kustomize(ctx, k.uses[f])
+		}
+	}
+}
+
+// skipPatches also skips the kustomization itself. What a patch changes is undecided even if its base was not read.
+func (k *kustomizer) skipPatches(own *file) {
+	var patched []*snapshot.Kind
+	for _, p := range own.kustomization.allPatches() {
+		f := k.byPath[own.resolve(p.Path)]
+		switch hasEffect := len(changesBy(p, f)) > 0; {
+		case f == nil && hasEffect:
+			eachObjectIn(p.Text, func(kind *snapshot.Kind, _ snapshot.Record) { patched = append(patched, kind) })
+		case f == nil || f.Named || k.uses[f] != nil || f.read.Format == snapshot.Unrendered:
+		case hasEffect:
+			f.skipAsUnrendered()
+		default:
+			f.forget()
+		}
+	}
+	if !own.Named {
+		own.forget()
+		for _, kind := range patched {
+			own.read.PassOver(kind, patchedGap)
 		}
 	}
 }
@@ -149,135 +94,90 @@ func (k *kustomization) entries() []string { return slices.Concat(k.Resources, k
 
 func (f *file) resolve(entry string) string { return path.Join(path.Dir(f.path()), entry) }
 
-// follow takes the namespace and the changes of the kustomizations further out, which come last and so win.
-func (k *kustomizer) follow(root, at *file, namespace string, changes []changeTest) {
+// follow takes what the kustomizations further out do, which comes last and so wins.
+func (k *kustomizer) follow(root, at *file, outer use) {
 	if k.visited[visit{root, at}] {
 		return
 	}
 	k.visited[visit{root, at}] = true
 	own := at.kustomization
-	namespace = cmp.Or(namespace, own.Namespace)
-	changes = slices.Concat(changes, k.changesOf(at))
+	u := use{cmp.Or(outer.namespace, own.Namespace), slices.Concat(outer.changes, k.changesOf(at))}
 	for _, entry := range own.Components { // a component patches what lies beside it
 		if component := k.byFolder[at.resolve(entry)]; component != nil {
-			changes = append(changes, k.changesOf(component)...)
+			u.changes = append(u.changes, k.changesOf(component)...)
 		}
 	}
 	for _, entry := range own.entries() {
 		if nested := k.byFolder[at.resolve(entry)]; nested != nil {
-			k.follow(root, nested, namespace, changes)
+			k.follow(root, nested, u)
 		} else if f := k.byPath[at.resolve(entry)]; f != nil {
-			if k.uses[f] == nil {
-				k.uses[f] = map[string]bool{}
-			}
-			k.uses[f][namespace] = true
-			k.changes[f] = append(k.changes[f], changes...)
+			k.uses[f] = append(k.uses[f], u)
 		}
 	}
 }
 
-func (k *kustomizer) changesOf(at *file) (changes []changeTest) {
-	if at.kustomization.NamePrefix+at.kustomization.NameSuffix != "" {
-		return []changeTest{func(string, string) bool { return true }}
-	}
+func (k *kustomizer) changesOf(at *file) []changeTest {
+	changes := []changeTest{at.kustomization.changesCommonly}
 	for _, p := range at.kustomization.allPatches() {
-		var named []changeTest
-		hasEffect := p.Target != nil
-		visit := func(kind *snapshot.Kind, record snapshot.Record) {
-			object, ok := record.(snapshot.Object)
-			if !ok {
-				return
-			}
-			hasEffect = kube.SetsAnything(kind, object)
-			if own, name := kube.NameOf(kind), object.Metadata().Name; hasEffect {
-				named = append(named, func(k, n string) bool { return k == own && n == name })
-			}
-		}
-		if f := k.byPath[at.resolve(p.Path)]; f != nil {
-			f.read.EachRecord(visit)
-		} else if kind, record := decodePatch(p.Text); record != nil {
-			visit(kind, record)
-		}
-		if p.Target == nil {
-			changes = append(changes, named...)
-		} else if hasEffect {
-			changes = append(changes, p.Target.test())
-		}
+		changes = append(changes, changesBy(p, k.byPath[at.resolve(p.Path)])...)
 	}
 	return changes
 }
 
-// decodePatch returns no record unless the text has the form of an object.
-func decodePatch(text string) (*snapshot.Kind, snapshot.Record) {
-	var tree any
-	if len(text) > largeObject || yaml.Unmarshal([]byte(text), &tree) != nil {
-		return nil, nil
-	}
-	raw, _ := json.Marshal(tree, lenient.Syntax) // what does not encode is no object
-	resource := kube.Lookup(typeOf(raw))
-	if resource == nil {
-		return nil, nil
-	}
-	record, _ := resource.Decode(raw, kube.Place{}) // nor is what does not decode
-	return resource.Kind, record
-}
-
-func (t *target) test() changeTest {
-	pattern, err := regexp.Compile("^(?:" + cmp.Or(t.Name, ".*") + ")$")
-	return func(kind, name string) bool {
-		return (t.Kind == "" || t.Kind == kind) && (err != nil || pattern.MatchString(name))
-	}
-}
-
-// kustomize reads the file again for each namespace that it is given, and withholds the objects that are changed.
-func (f *file) kustomize(ctx context.Context, namespaces map[string]bool, changes []changeTest) {
-	var reads []*snapshot.Read
-	for _, namespace := range slices.Sorted(maps.Keys(namespaces)) {
-		switch {
-		case namespace == "":
-			reads = append(reads, &snapshot.Read{Records: f.read.Records})
-		case !f.Reopens: // it came in an archive
-			reads = append(reads, &snapshot.Read{Records: f.read.Records})
-			changes = append(changes, f.movedBy(namespace))
-		default:
-			opts := f.opts
-			opts.override, opts.Progress = namespace, nil
-			for _, again := range readInput(ctx, f.File, opts) {
-				reads = append(reads, again.read)
-			}
-		}
-	}
-	kept := map[*snapshot.Kind][]snapshot.Record{}
-	for i, read := range reads {
+// kustomize keeps each object as often as it is deployed unchanged, and withholds the others.
+func (f *file) kustomize(ctx context.Context, uses []use) {
+	byNamespace := snapshot.GroupBy(uses, func(u use) []string { return []string{u.namespace} })
+	kept, isKept := map[*snapshot.Kind][]snapshot.Record{}, map[kindAndKey]bool{}
+	var changed []kindAndKey
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		read := f.readInto(ctx, namespace)
 		for _, kind := range snapshot.Kinds() {
 			for _, record := range read.Records[kind] {
-				object, isObject := record.(snapshot.Object)
-				isChanged := func(test changeTest) bool { return test(kube.NameOf(kind), object.Metadata().Name) }
-				switch {
-				case i > 0 && !kind.Namespaced:
-				case isObject && object.Metadata().Proposed && slices.ContainsFunc(changes, isChanged):
-					f.read.Withhold(kind, record.Key(), patchedGap)
-				default:
-					kept[kind] = append(kept[kind], record)
+				key, asItIs := kindAndKey{kind, record.Key()}, false
+				object, isManifest := record.(snapshot.Object)
+				isManifest = isManifest && object.Metadata().Proposed
+				isMoved := isManifest && kind.Namespaced && namespace != "" && object.Metadata().Namespace != namespace
+				for _, u := range byNamespace[namespace] {
+					if isMoved || (isManifest && u.isChanged(kind, object)) {
+						changed = append(changed, key)
+					} else {
+						asItIs = true
+					}
+				}
+				if asItIs && !isKept[key] {
+					kept[kind], isKept[key] = append(kept[kind], record), true
 				}
 			}
 		}
 	}
-	f.read.Records = kept
 	if len(kept) == 0 {
-		lists := f.read.Lists
-		f.skipAsUnrendered()
-		f.read.Lists = lists
+		f.forget()
+	}
+	f.read.Records = kept
+	isNoted := map[kindAndKey]bool{}
+	for _, object := range changed {
+		switch {
+		case isNoted[object]:
+		case isKept[object]:
+			f.read.PassOver(object.kind, patchedGap)
+		default:
+			f.read.Withhold(object.kind, object.key, patchedGap)
+		}
+		isNoted[object] = true
 	}
 }
 
-// movedBy returns the test for the file's objects that are not in a namespace yet.
-func (f *file) movedBy(namespace string) changeTest {
-	isMoved := map[[2]string]bool{}
-	f.read.EachRecord(func(kind *snapshot.Kind, record snapshot.Record) {
-		if object, ok := record.(snapshot.Object); ok && kind.Namespaced && object.Metadata().Namespace != namespace {
-			isMoved[[2]string{kube.NameOf(kind), object.Metadata().Name}] = true
-		}
-	})
-	return func(kind, name string) bool { return isMoved[[2]string{kind, name}] }
+type kindAndKey struct {
+	kind *snapshot.Kind
+	key  string
+}
+
+// readInto reads the file again with its objects in a namespace. One from an archive cannot be, and stays as it is.
+func (f *file) readInto(ctx context.Context, namespace string) *snapshot.Read {
+	if namespace == "" || !f.Reopens {
+		return f.read
+	}
+	opts := f.opts
+	opts.override, opts.Progress = namespace, nil
+	return readInput(ctx, f.File, opts)[0].read
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/kube"
 	"github.com/kubeseam/kubeseam/internal/source/logs"
@@ -39,7 +40,7 @@ func isProseOrCode(name string, head []byte, found shape) bool {
 		return true
 	case found.fenced && found.syntax != plainText:
 		// Unless it is named as a page, a file that quotes a cluster or AWS is a message that someone saved.
-		quotesManifests := found.hasKind && !found.observed
+		quotesManifests := len(found.kinds) > 0 && !found.observed
 		return hasProseAroundFences(head) && (quotesManifests || slices.Contains(proseExtensions, extension))
 	case slices.Contains(proseExtensions, extension):
 		return !beginsWithDocument(head)
@@ -86,29 +87,30 @@ func firstDocumentIsIndented(head []byte) bool {
 }
 
 var (
-	templateMark = signOf(`\{\{|\{%|<%|[$%]\{|(?m)^\s*(?:- )?\$[A-Z_]|: [%@][A-Z_]+[%@]`, "{{", "%", "$", ": @")
+	// ${NAME} is sound YAML, and so excuses no fault, unless it begins a line, holds a colon, or stands in brackets or in JSON.
+	templateMark = signOf(`(?m)\{\{|\{%|<%|%\{|^\s*(?:- )?\$[A-Z_{]|\$\{[^}\n]*: |(?:[\[,]|[^$]\{|":)[^\n]*\$\{|: [%@][A-Z_]+[%@]`, "{{", "%", "$", ": @")
 	observedMark = signOf(`(?m)^\s*"?(?:resourceVersion"?: *["']?\d|uid"?: *["']?[0-9a-f]{8}-)`, "resourceVersion", "uid")
 	kindField    = regexp.MustCompile(`^(?:- )?kind: *["']?(\w+)`)
 	// These are of kops, eksctl and kubeconfigs.
 	otherKindsInUse = []string{"Cluster", "InstanceGroup", "ClusterConfig", "Config"}
 )
 
-// namedKinds reports whether a text that may not parse names any kind, and whether a check uses one of them.
-func namedKinds(head []byte) (hasKind, isUsed bool) {
+func namedKinds(head []byte) (kinds []string) {
 	const enough = 256
 	for line := range bytes.Lines(head) {
 		if !bytes.Contains(line[:min(len(line), enough)], []byte("kind")) {
 			continue
 		}
 		if match := kindField.FindSubmatch(line); match != nil {
-			kind := string(match[1])
-			if kube.IsUsed(kind) || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") || strings.HasSuffix(kind, "Configuration") {
-				return true, true
-			}
-			hasKind = true
+			kinds = append(kinds, string(match[1]))
 		}
 	}
-	return hasKind, false
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+func isKindInUse(kind string) bool {
+	return kube.IsUsed(kind) || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") || strings.HasSuffix(kind, "Configuration")
 }
 
 // isReply reports whether what was read of the file so far came from a cluster or from a tool's output, where no template does.
@@ -136,14 +138,28 @@ func (f *file) excuseFaults() bool {
 	case !slices.ContainsFunc(f.faults, func(err error) bool { return !errors.Is(err, kube.ErrNameless) }):
 		f.faults = nil
 		f.note(errFragment.Error())
-	case f.shape.hasKind && !f.shape.manifest:
+	case len(f.shape.kinds) > 0 && !slices.ContainsFunc(f.shape.kinds, isKindInUse):
 		f.faults = []error{skip("damaged, and of a kind that no check uses (" + f.faults[0].Error() + ")")}
 	}
 	return false
 }
 
-// skipAsUnrendered forgets all that the file gave.
+var unrenderedGap = &fact.Gap{
+	Needs: "the objects in templates and patches",
+	Get:   "pipe the output of helm template, kubectl kustomize or envsubst to kubeseam check -", Tried: true,
+}
+
+// skipAsUnrendered forgets all that the file gave, and leaves the kinds that it names undecided.
 func (f *file) skipAsUnrendered() {
+	f.forget()
+	for _, name := range f.shape.kinds {
+		if kind := kube.KindNamed(name); kind != nil {
+			f.read.PassOver(kind, unrenderedGap)
+		}
+	}
+}
+
+func (f *file) forget() {
 	*f.read = snapshot.Read{
 		Source: f.read.Source, Archive: f.read.Archive, Format: snapshot.Unrendered, Status: snapshot.StatusSkipped, Detail: errUnrendered.Error(),
 	}

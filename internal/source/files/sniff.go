@@ -32,8 +32,10 @@ type shape struct {
 	fenced bool
 	// templated is set if it has the marks of a template language, and observed if it has those of an object in a cluster.
 	templated, observed bool
-	// hasKind is set if it names any kind, and manifest if one of those is a kind that a check uses.
-	hasKind, manifest bool
+	// kinds holds the kinds that it names, even if it does not parse.
+	kinds []string
+	// directs is set if it has a directive of a strategic merge patch, such as that to delete.
+	directs bool
 }
 
 var (
@@ -60,7 +62,7 @@ func startsJSON(text []byte) bool {
 
 func sniff(head []byte) shape {
 	found := shape{templated: templateMark.Match(head), observed: observedMark.Match(head)}
-	found.hasKind, found.manifest = namedKinds(head)
+	found.kinds, found.directs = namedKinds(head), bytes.Contains(head, []byte(patchDirective))
 	for _, match := range jsonKey.FindAllSubmatch(head, 64) {
 		found.familiar = found.familiar || isFamiliarKey(string(match[1])) || string(match[1]) == "resourcesVpcConfig"
 	}

@@ -173,8 +173,14 @@ func Lookup(apiVersion, kind string) *Resource {
 }
 
 // IsUsed reports whether a check uses objects with this kind, in any API.
-func IsUsed(kind string) bool {
-	return slices.ContainsFunc(resources, func(r *Resource) bool { return r.name == kind })
+func IsUsed(kind string) bool { return KindNamed(kind) != nil }
+
+// KindNamed returns the kind whose objects have the name in their field kind, or nil.
+func KindNamed(name string) *snapshot.Kind {
+	if i := slices.IndexFunc(resources, func(r *Resource) bool { return r.name == name }); i >= 0 {
+		return resources[i].Kind
+	}
+	return nil
 }
 
 // LookupPlural returns the resource that kubectl calls by that name, or nil.
