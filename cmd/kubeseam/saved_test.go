@@ -203,3 +203,14 @@ func TestATagIsKeptOnlyForASelectorThatNamesIt(t *testing.T) {
 	d.expect("", "collect with.tar.gz in shop.yaml", 0)
 	d.expect("", check+"with.tar.gz", 0)
 }
+
+func TestATenantsControllerHidesNoFinding(t *testing.T) {
+	// Its namespace sorts first, and its release would find subnets without tags.
+	withLookAlike := func(c *testcluster.Cluster) {
+		c.AddDeployment("mine", "example.com/aws-load-balancer-controller:v2.13.0").Namespace = "analytics"
+	}
+	expectLayouts(t, layout{
+		name: "beside the one in kube-system", cluster: testcluster.With(onEKS, untagged, withLookAlike), files: map[string]string{"a.yaml": publicService},
+		args: "--only lb-subnet-discovery", code: 1, says: words("2.8.0"),
+	})
+}

@@ -100,7 +100,8 @@ type sighting struct {
 }
 
 // sight returns the containers that match. Workloads come first, since they say
-// what will run; pods serve where there is none, as for static pods.
+// what will run; pods serve where there is none, as for static pods. Of those that run,
+// kube-system's come first: any tenant can give a pod a controller's image and flags.
 func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sighting {
 	var found []sighting
 	look := func(containers []snapshot.Container, meta *snapshot.Meta, kind string, idle bool, in *snapshot.Workload) {
@@ -116,22 +117,28 @@ func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sight
 	for _, w := range snapshot.DaemonSetsOf(s).Seen() {
 		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
+	isInSystem := func(in sighting) bool { return in.meta.Namespace == systemNamespace }
+	var pods []*snapshot.Pod
 	if len(found) == 0 {
-		for _, pod := range snapshot.PodsOf(s).Seen() {
-			if !pod.Finished {
-				look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed, nil)
-			}
+		pods = snapshot.PodsOf(s).Seen()
+	} else if !slices.ContainsFunc(found, isInSystem) {
+		pods = snapshot.PodsOf(s).SeenIn(systemNamespace)
+	}
+	for _, pod := range pods {
+		if !pod.Finished {
+			look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed, nil)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b sighting) int {
+	rank := func(in sighting) int {
 		switch {
-		case a.idle == b.idle:
-			return 0
-		case a.idle:
+		case in.idle:
+			return 2
+		case !isInSystem(in):
 			return 1
 		}
-		return -1
-	})
+		return 0
+	}
+	slices.SortStableFunc(found, func(a, b sighting) int { return rank(a) - rank(b) })
 	return found
 }
 
