@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 )
 
@@ -31,7 +31,7 @@ func TestFitModelAgreesWithTheScheduler(t *testing.T) {
 	outcomes := tally{}
 	for seed := range mixes {
 		name := fmt.Sprint("mix-", seed)
-		request, known := placement.RequestOf(s, snapshot.PodsOf(s).Require(namespace+"/"+name).Value()).Get()
+		request, known := placement.RequestOf(s, kube.Pods.Of(s).Require(namespace+"/"+name).Value()).Get()
 		if !known || request.Waits != "" {
 			t.Fatalf("%s: the model has no demand: %+v", name, request)
 		}

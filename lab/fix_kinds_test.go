@@ -20,9 +20,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix/apply"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
 	"github.com/kubeseam/kubeseam/internal/fix/live"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 const awkward = `it's "a b" $(touch pwned) ` + "`id`" + `, x=[y] * \n`
@@ -143,7 +146,7 @@ func TestEveryKindOfEdit(t *testing.T) {
 		return s
 	}
 
-	world := live.Connect(t.Context(), live.Options{Kubernetes: &kube.Options{As: "fixer"}, AWS: &aws.Options{}, Machine: true})
+	world := live.Connect(t.Context(), live.Options{Kubernetes: &kubeapi.Options{As: "fixer"}, AWS: &awsapi.Options{}, Machine: true})
 	untested := edit.Kinds()
 	for _, edits := range c.editsOfEveryKind(node) {
 		t.Log(edits[0])
@@ -177,26 +180,26 @@ func TestEveryKindOfEdit(t *testing.T) {
 
 func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 	const solver = "/spec/acme/solvers/1/http01/ingress/"
-	to, subnet, web := edit.To, &snapshot.Resource{ID: c.subnets["public-a"], Tags: snapshot.Tags{"Name": "public-a"}}, &snapshot.Meta{Namespace: namespace, Name: "web"}
+	to, subnet, web := edit.To, &aws.Resource{ID: c.subnets["public-a"], Tags: aws.Tags{"Name": "public-a"}}, &kube.Meta{Namespace: namespace, Name: "web"}
 	userData := func(template string, old edit.Value) edit.Edit {
 		return edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + template, Field: "DNS address", Old: old, New: to(dnsAddress), Base: "1"}
 	}
 	line := func(role, base string) edit.Edit {
 		arn := "arn:aws:iam::123456789012:role/" + role
-		return edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + snapshot.AWSAuthMap, Field: arn, New: to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`), Base: base}
+		return edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + kube.AWSAuthMap, Field: arn, New: to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`), Base: base}
 	}
 	latest := c.addEmptyGroup("latest", "$Latest", "#!/bin/bash\n  sudo /etc/eks/bootstrap.sh demo\necho $1 \\1")
 	standard, pinned := c.addEmptyGroup("standard", "$Default", bootstrap("172.20.0.10")), c.addEmptyGroup("pinned", "1", bootstrap("172.20.0.10"))
 	wrongDNS := to("172.20.0.10")
 	return [][]edit.Edit{
 		{edit.SetTag(subnet, "subnet", awkward, to(awkward)), edit.SetTag(subnet, "subnet", "Name", to("")), edit.SetTag(subnet, "subnet", "plain", to("1"))},
-		{edit.SetTag(&snapshot.Resource{ID: c.nodeGroup, Tags: snapshot.Tags{clusterKey: "owned"}}, "securitygroup", clusterKey, edit.None)},
+		{edit.SetTag(&aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}}, "securitygroup", clusterKey, edit.None)},
 		{{Kind: edit.GroupTag, Target: "autoscalinggroup/latest", Field: awkward, New: to(awkward)}},
-		{{Kind: edit.VPCAttribute, Target: "vpc/" + c.vpc, Field: snapshot.DNSHostnames, Old: to("false"), New: to("true")}},
+		{{Kind: edit.VPCAttribute, Target: "vpc/" + c.vpc, Field: aws.DNSHostnames, Old: to("false"), New: to("true")}},
 		{
-			edit.Allow(c.nodeGroup, "ingress", snapshot.GroupRule{Ports: snapshot.Port(snapshot.UDP, 53), Group: c.nodeGroup}),
-			edit.Allow(c.nodeGroup, "ingress", snapshot.GroupRule{Ports: snapshot.Port(snapshot.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")}),
-			edit.Allow(c.nodeGroup, "egress", snapshot.GroupRule{Ports: snapshot.Port(snapshot.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")}),
+			edit.Allow(c.nodeGroup, "ingress", aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}),
+			edit.Allow(c.nodeGroup, "ingress", aws.GroupRule{Ports: inet.Port(inet.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")}),
+			edit.Allow(c.nodeGroup, "egress", aws.GroupRule{Ports: inet.Port(inet.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")}),
 		},
 		{{Kind: edit.AccessEntry, Target: "cluster/demo", Field: "arn:aws:iam::123456789012:role/team/node", New: to("EC2_LINUX")}},
 		{userData(latest, edit.None)},
@@ -205,13 +208,13 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 		{edit.Annotate("ingress", web, "a", awkward), {Kind: edit.Annotation, Target: "service/default/web", Field: "old", Old: to("value"), New: to("")}, edit.Nudge("service", web)},
 		{line("first", edit.NoMap)},
 		{line("second", "")},
-		{{Kind: edit.Server, Target: "configmap/" + snapshot.ProxyMap, Old: to("https://10.30.0.1"), New: to("https://[fd00::1]:6443")}, edit.RollOut(snapshot.ProxyMap)},
-		{{Kind: edit.ProxyName, Target: "daemonset/" + snapshot.ProxyMap, Field: "kube-proxy", New: to(edit.NameFlag), Base: "1/args"}},
+		{{Kind: edit.Server, Target: "configmap/" + kube.ProxyMap, Old: to("https://10.30.0.1"), New: to("https://[fd00::1]:6443")}, edit.RollOut(kube.ProxyMap)},
+		{{Kind: edit.ProxyName, Target: "daemonset/" + kube.ProxyMap, Field: "kube-proxy", New: to(edit.NameFlag), Base: "1/args"}},
 		{
 			{Kind: edit.SolverClass, Target: "clusterissuer/acme", Field: solver + "class", Old: to("old")},
 			{Kind: edit.SolverClass, Target: "clusterissuer/acme", Field: solver + "ingressClassName", New: to(awkward)},
 		},
-		{edit.CopyClass("gp3", "gp3-wait"), edit.Annotate("storageclass", &snapshot.Meta{Name: "gp3-wait"}, "storageclass.kubernetes.io/is-default-class", "true")},
+		{edit.CopyClass("gp3", "gp3-wait"), edit.Annotate("storageclass", &kube.Meta{Name: "gp3-wait"}, "storageclass.kubernetes.io/is-default-class", "true")},
 		{
 			{Kind: edit.FileDNS, Target: "file/" + node + "/" + awkward, Old: wrongDNS, New: to(dnsAddress)},
 			{Kind: edit.RestartKubelet, Target: "unit/kubelet", Old: to("running"), New: to("restarted")},

@@ -16,7 +16,7 @@ const (
 )
 
 // initKubeadm uploads what kubeadm init would, which copies the address into cluster-info. It leaves the machine free to join.
-func (m *machine) initKubeadm(t *testing.T, address string) {
+func (m *labMachine) initKubeadm(t *testing.T, address string) {
 	t.Helper()
 	m.write("/run/admin.conf", kubeconfigFor(t, address))
 	m.write("/run/kubeadm.yaml", fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta4
@@ -47,7 +47,7 @@ func (c *cluster) signature() string {
 }
 
 // join runs kubeadm join through the second address, and returns the file of its output.
-func (m *machine) join(t *testing.T, flags string, code int, words ...string) (log string) {
+func (m *labMachine) join(t *testing.T, flags string, code int, words ...string) (log string) {
 	t.Helper()
 	pin := sh(t, "", `openssl x509 -pubkey -noout -in "$KUBESEAM_LAB/ca.crt" | openssl pkey -pubin -outform der | sha256sum`)[:64]
 	log = t.TempDir() + "/join.log"

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/files"
 )
@@ -61,7 +61,7 @@ func newMix(random *rand.Rand) mix {
 	return x
 }
 
-func (x mix) install(t *testing.T, m *machine) {
+func (x mix) install(t *testing.T, m *labMachine) {
 	t.Helper()
 	sh(t, "", fmt.Sprintf("rm -rf %[1]s; mkdir %[1]s", m.path(dropInDir)))
 	m.write(kubeletConfigFile, kubeletConfig+x.file)
@@ -77,7 +77,7 @@ func (x mix) namesEmptyDir() bool {
 	return strings.Contains(strings.Join(x.flags, " "), "--config-dir") && !slices.ContainsFunc(slices.Collect(maps.Keys(x.dropIns)), isDropIn)
 }
 
-func testKubeletModel(t *testing.T, m *machine) {
+func testKubeletModel(t *testing.T, m *labMachine) {
 	const mixes = 50
 	layers := map[kubelet.Layer]string{kubelet.Default: "default", kubelet.File: "file", kubelet.DropIn: "drop-in", kubelet.Flag: "flag"}
 	outcomes := tally{}
@@ -103,7 +103,7 @@ func testKubeletModel(t *testing.T, m *machine) {
 		if !x.namesEmptyDir() {
 			outcomes["decided from a copy"]++
 		}
-		want := fmt.Sprintf("clusterDNS: %s, maxPods: %s", cmp.Or(served[snapshot.ClusterDNS], "none"), served[snapshot.MaxPods])
+		want := fmt.Sprintf("clusterDNS: %s, maxPods: %s", cmp.Or(served[machine.ClusterDNS], "none"), served[machine.MaxPods])
 		if got := probeKubelet(t, m); got.Detail != want {
 			t.Errorf("seed %d: --probe reads %+v, want %q", seed, got, want)
 		}
@@ -118,7 +118,7 @@ func testKubeletModel(t *testing.T, m *machine) {
 	}
 }
 
-func parseConfigz(t *testing.T, raw []byte) map[snapshot.Key]string {
+func parseConfigz(t *testing.T, raw []byte) map[machine.Key]string {
 	t.Helper()
 	var configz struct {
 		KubeletConfig struct {
@@ -130,12 +130,12 @@ func parseConfigz(t *testing.T, raw []byte) map[snapshot.Key]string {
 		t.Fatal(err)
 	}
 	served := configz.KubeletConfig
-	return map[snapshot.Key]string{snapshot.ClusterDNS: strings.Join(served.ClusterDNS, ","), snapshot.MaxPods: strconv.Itoa(served.MaxPods)}
+	return map[machine.Key]string{machine.ClusterDNS: strings.Join(served.ClusterDNS, ","), machine.MaxPods: strconv.Itoa(served.MaxPods)}
 }
 
-func readMachine(t *testing.T, opts source.Options) *snapshot.Machine {
+func readMachine(t *testing.T, opts source.Options) *machine.Machine {
 	t.Helper()
-	machines := snapshot.MachinesOf(must(source.Gather(t.Context(), opts))(t).Clusters[0].After).Seen()
+	machines := machine.Machines.Of(must(source.Gather(t.Context(), opts))(t).Clusters[0].After).Seen()
 	if len(machines) != 1 {
 		t.Fatalf("read %d machines, want one", len(machines))
 	}
@@ -143,7 +143,7 @@ func readMachine(t *testing.T, opts source.Options) *snapshot.Machine {
 }
 
 // probeKubelet waits, because only Ready nodes are asked, and a new kubelet may report that it is not.
-func probeKubelet(t *testing.T, m *machine) (read report.Input) {
+func probeKubelet(t *testing.T, m *labMachine) (read report.Input) {
 	t.Helper()
 	eventually(t, "--probe asks the kubelet", func() bool {
 		inputs := kubeseam(t, "AWS_ACCESS_KEY_ID=", "check", "--probe", "--only", dnsCheck, "-o", "json").report(t).Inputs

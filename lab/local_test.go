@@ -47,7 +47,7 @@ func TestCheckOnTheNode(t *testing.T) {
 }
 
 // refuse restarts the kubelet with a flag that makes it exit.
-func (m *machine) refuse(t *testing.T, flag string) {
+func (m *labMachine) refuse(t *testing.T, flag string) {
 	t.Helper()
 	m.setKubeletFlags(flag)
 	m.sh(t, "systemctl restart kubelet").expect(t, 0)

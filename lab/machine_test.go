@@ -31,8 +31,8 @@ authentication: {x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}
 `
 )
 
-// A machine is a throw-away node on an instance of moto's. node/boot makes it.
-type machine struct {
+// A labMachine is a throw-away node on an instance of moto's. node/boot makes it.
+type labMachine struct {
 	*cluster
 	instance ec2.Instance
 	// name is its host name, and so that of its Node.
@@ -41,10 +41,10 @@ type machine struct {
 	proc string
 }
 
-func (c *cluster) boot() *machine {
+func (c *cluster) boot() *labMachine {
 	t := c.t
 	instance := must(c.ec2.RunInstances(t.Context(), c.instanceInput(1, "a")))(t).Instances[0]
-	m := &machine{cluster: c, instance: instance, name: *instance.PrivateDnsName}
+	m := &labMachine{cluster: c, instance: instance, name: *instance.PrivateDnsName}
 	// The API server will not pass a request on to 127.0.0.0/8.
 	addAddress(t, *instance.PrivateIpAddress)
 
@@ -70,12 +70,12 @@ func (c *cluster) boot() *machine {
 }
 
 // path returns where the test finds a file of the machine.
-func (m *machine) path(name string) string { return filepath.Join(m.proc, "root", name) }
+func (m *labMachine) path(name string) string { return filepath.Join(m.proc, "root", name) }
 
-func (m *machine) write(name, text string) { writeFile(m.t, m.path(name), text) }
+func (m *labMachine) write(name, text string) { writeFile(m.t, m.path(name), text) }
 
 // command returns one that runs on the machine, with no kubeconfig and no keys.
-func (m *machine) command(t testing.TB, args ...string) *exec.Cmd {
+func (m *labMachine) command(t testing.TB, args ...string) *exec.Cmd {
 	enter := []string{"--mount=" + m.proc + "/ns/mnt", "--uts=" + m.proc + "/ns/uts", "--pid=" + m.proc + "/ns/pid_for_children", "--"}
 	cmd := exec.CommandContext(t.Context(), "nsenter", append(enter, args...)...)
 	cmd.Env = []string{
@@ -86,20 +86,20 @@ func (m *machine) command(t testing.TB, args ...string) *exec.Cmd {
 }
 
 // sh runs a line on the machine.
-func (m *machine) sh(t testing.TB, line string) outcome {
+func (m *labMachine) sh(t testing.TB, line string) outcome {
 	t.Helper()
 	return run(t, m.command(t, "bash", "-euc", line))
 }
 
 // setKubeletFlags adds flags to those that tie the kubelet to its instance, from its next start on.
-func (m *machine) setKubeletFlags(flags ...string) {
+func (m *labMachine) setKubeletFlags(flags ...string) {
 	node := nodeOf(m.instance)
 	m.write("/etc/default/kubelet", fmt.Sprintf("KUBELET_EXTRA_ARGS=\"--address=%[1]s --node-ip=%[1]s --provider-id=%s %s\"\n",
 		*m.instance.PrivateIpAddress, node.Spec.ProviderID, strings.Join(flags, " ")))
 }
 
 // enrol gives the kubelet what a join would, but for its configuration.
-func (m *machine) enrol() {
+func (m *labMachine) enrol() {
 	sh(m.t, m.path("/etc"), fmt.Sprintf(`
 		install -D "$KUBESEAM_LAB/ca.crt" kubernetes/pki/ca.crt
 		openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -CA "$KUBESEAM_LAB/ca.crt" -CAkey "$KUBESEAM_LAB/ca.key" \
@@ -118,7 +118,7 @@ current-context: lab
 }
 
 // restartKubelet returns the /configz of the new kubelet.
-func (m *machine) restartKubelet(t testing.TB) (configz []byte) {
+func (m *labMachine) restartKubelet(t testing.TB) (configz []byte) {
 	t.Helper()
 	m.sh(t, "systemctl restart kubelet").expect(t, 0)
 	eventually(t, "the kubelet answers", func() bool {
@@ -132,20 +132,20 @@ func (m *machine) restartKubelet(t testing.TB) (configz []byte) {
 	return configz
 }
 
-func (m *machine) runsKubelet(t testing.TB) bool {
+func (m *labMachine) runsKubelet(t testing.TB) bool {
 	t.Helper()
 	return m.sh(t, "systemctl is-active kubelet").code == 0
 }
 
 // startKubelet makes the machine a Ready node.
-func (m *machine) startKubelet(clusterDNS string) {
+func (m *labMachine) startKubelet(clusterDNS string) {
 	m.enrol()
 	m.write(kubeletConfigFile, kubeletConfig+"clusterDNS: ["+clusterDNS+"]\n")
 	m.restartKubelet(m.t)
 	m.awaitReady(m.t)
 }
 
-func (m *machine) awaitReady(t testing.TB) {
+func (m *labMachine) awaitReady(t testing.TB) {
 	t.Helper()
 	eventually(t, "the Node is Ready", func() bool {
 		node, err := m.kube.CoreV1().Nodes().Get(t.Context(), m.name, metav1.GetOptions{})
@@ -159,7 +159,7 @@ func (m *machine) awaitReady(t testing.TB) {
 }
 
 // save returns a folder that mirrors the machine's root. The first tar may complain of a log that grows.
-func (m *machine) save(t testing.TB) string {
+func (m *labMachine) save(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
 	sh(t, m.path("/"), "tar -c etc/{hostname,default,kubernetes,systemd} var/lib/kube* var/log | tar -x -C "+dir)

@@ -22,7 +22,7 @@ const (
 
 // bootBehindClosedAddress returns a machine whose cluster advertises an address that no longer answers, and the CA's pin.
 // settings is a line for the ClusterConfiguration, and script runs on the machine while the address still answers.
-func bootBehindClosedAddress(t *testing.T, settings, script string) (m *machine, pin string) {
+func bootBehindClosedAddress(t *testing.T, settings, script string) (m *labMachine, pin string) {
 	c := newCluster(t)
 	first := c.forward(firstAddress)
 	c.forward(secondAddress)
@@ -51,14 +51,14 @@ func joinLine(address, token, pin string) string {
 }
 
 // nodeJoin runs the command, and requires that it leaves no secret in its output or on the machine.
-func (m *machine) nodeJoin(t *testing.T, line string) outcome {
+func (m *labMachine) nodeJoin(t *testing.T, line string) outcome {
 	t.Helper()
 	o := m.sh(t, "TMPDIR=/run/tmp kubeseam node join "+line)
 	m.expectNoSecret(t, o)
 	return o
 }
 
-func (m *machine) expectNoSecret(t *testing.T, o outcome) {
+func (m *labMachine) expectNoSecret(t *testing.T, o outcome) {
 	t.Helper()
 	o.expectNo(t, tokenSecret)
 	o.expectNo(t, certificateKey)
@@ -67,7 +67,7 @@ func (m *machine) expectNoSecret(t *testing.T, o outcome) {
 	}
 }
 
-func (m *machine) expectServer(t *testing.T, file, address, name string) {
+func (m *labMachine) expectServer(t *testing.T, file, address, name string) {
 	t.Helper()
 	config := must(clientcmd.LoadFromFile(m.path(file)))(t)
 	got := *config.Clusters[config.Contexts[config.CurrentContext].Cluster]
@@ -81,7 +81,7 @@ func (m *machine) expectServer(t *testing.T, file, address, name string) {
 }
 
 // expectReadyAgain marks the Node as lost while the kubelet is down, which only a kubelet that reaches the cluster takes back.
-func (m *machine) expectReadyAgain(t *testing.T) {
+func (m *labMachine) expectReadyAgain(t *testing.T) {
 	t.Helper()
 	m.awaitReady(t)
 	m.sh(t, "systemctl stop kubelet").expect(t, 0)
@@ -108,7 +108,7 @@ func adminCommands(o outcome) string {
 }
 
 // expectOwnProxy applies the printed commands, and runs what they schedule on the machine as a container runtime would.
-func (m *machine) expectOwnProxy(t *testing.T, joined outcome) {
+func (m *labMachine) expectOwnProxy(t *testing.T, joined outcome) {
 	t.Helper()
 	sh(t, "", adminCommands(joined))
 	var pods metav1.ListOptions

@@ -57,7 +57,7 @@ func TestRunningNodes(t *testing.T) {
 }
 
 // startProxy runs one kube-proxy for each log. It looks for its Node, and then ends because it finds no iptables.
-func (m *machine) startProxy(name string) {
+func (m *labMachine) startProxy(name string) {
 	m.write("/var/lib/kube-proxy/kubeconfig", sh(m.t, "", "kubectl config view --flatten"))
 	for log, level := range map[string]int{verboseLog: 2, quietLog: 0} {
 		m.write(log, "")
@@ -66,7 +66,7 @@ func (m *machine) startProxy(name string) {
 	}
 }
 
-func (m *machine) awaitLogs(t *testing.T, words string, logs ...string) {
+func (m *labMachine) awaitLogs(t *testing.T, words string, logs ...string) {
 	t.Helper()
 	for _, log := range logs {
 		eventually(t, log+" has "+words, func() bool { return strings.Contains(string(must(os.ReadFile(m.path(log)))(t)), words) })

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 // A state is every value that a fix could change, by where it stands.
@@ -72,7 +72,7 @@ func (c *cluster) addAWSState(s state) {
 		}
 		addTags(group.GroupId, group.Tags)
 		for direction, permissions := range map[string][]types.IpPermission{"in": group.IpPermissions, "out": group.IpPermissionsEgress} {
-			for _, rule := range aws.Rules(permissions) {
+			for _, rule := range awsapi.Rules(permissions) {
 				if !isOfController(rule.Group) {
 					s[fmt.Sprint(*group.GroupId, " ", direction, " ", rule.Ports, " ", rule.Range, " ", rule.Group)] = "allowed"
 				}

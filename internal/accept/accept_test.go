@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -43,7 +46,7 @@ func (r run) verdicts(t *testing.T) string {
 		}
 	}
 	review := file.Review(catalogue, today, "")
-	review.Mark(snapshot.Build([]*snapshot.Read{&r.read}, snapshot.Options{Name: "prod"}).After, &result)
+	review.Mark(cluster.Build([]*snapshot.Read{&r.read}, snapshot.Options{Name: "prod"}).After, &result)
 	var words []string
 	for _, f := range result.Findings {
 		switch {
@@ -154,7 +157,7 @@ func TestAnnotations(t *testing.T) {
 		"no-targets":                                     nothing + "matches nothing: no finding that it names has this subject",
 	} {
 		r := run{findings: []check.Finding{finding("zone-missing", "service/shop/a")}}
-		r.read.Add(snapshot.Services, &snapshot.Service{Meta: snapshot.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{snapshot.IgnoreKey: value}}})
+		r.read.Add(kube.Services, &kube.Service{Meta: kube.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{kube.IgnoreKey: value}}})
 		if got := r.verdicts(t); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", value, got, want)
 		}
@@ -162,20 +165,20 @@ func TestAnnotations(t *testing.T) {
 }
 
 func TestATagSpeaksForWhatItsResourceIs(t *testing.T) {
-	tagged := func(id string) snapshot.Resource {
-		return snapshot.Resource{ID: id, Tags: snapshot.Tags{snapshot.IgnoreKey: "node: r", "eks:nodegroup-name": "workers"}}
+	tagged := func(id string) aws.Resource {
+		return aws.Resource{ID: id, Tags: aws.Tags{kube.IgnoreKey: "node: r", "eks:nodegroup-name": "workers"}}
 	}
 	for _, test := range []struct {
-		kind    *snapshot.Kind
+		kind    snapshot.Kind
 		record  snapshot.Record
 		subject string
 	}{
-		{snapshot.Instances, &snapshot.Instance{Resource: tagged("i-1")}, "node/n"},
-		{snapshot.ScalingGroups, &snapshot.ScalingGroup{Resource: tagged("eks-workers-1")}, "nodegroup/workers"},
-		{snapshot.Subnets, &snapshot.Subnet{Resource: tagged("subnet-1")}, "subnet/subnet-1"},
+		{aws.Instances, &aws.Instance{Resource: tagged("i-1")}, "node/n"},
+		{aws.ScalingGroups, &aws.ScalingGroup{Resource: tagged("eks-workers-1")}, "nodegroup/workers"},
+		{aws.Subnets, &aws.Subnet{Resource: tagged("subnet-1")}, "subnet/subnet-1"},
 	} {
 		r := run{findings: []check.Finding{finding("dns-mismatch", test.subject)}}
-		r.read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: "n"}, ProviderID: "aws:///us-east-1a/i-1"})
+		r.read.Add(kube.Nodes, &kube.Node{Meta: kube.Meta{Name: "n"}, ProviderID: "aws:///us-east-1a/i-1"})
 		if r.read.Add(test.kind, test.record); r.verdicts(t) != "accepted(r)" {
 			t.Errorf("%s: got %s", test.subject, r.verdicts(t))
 		}

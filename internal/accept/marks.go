@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -24,7 +26,7 @@ type mark struct {
 func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 	byValue := map[string]*mark{}
 	add := func(on map[string]string, kind, key string, aliases ...string) {
-		value, isSet := on[snapshot.IgnoreKey]
+		value, isSet := on[kube.IgnoreKey]
 		if !isSet {
 			return
 		}
@@ -38,37 +40,39 @@ func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 			m.subjects[subject] = place
 		}
 	}
-	for kind, objects := range snapshot.SubjectObjects(s) {
-		for _, object := range objects {
-			add(object.Annotations, kind, object.Key())
+	for _, t := range kube.Types() {
+		for _, record := range s.Records(t.Kind) {
+			if object, ok := record.(kube.Object); ok {
+				add(object.Metadata().Annotations, string(t.Kind.Spec().Subject), object.Key())
+			}
 		}
 	}
 	nodes := map[string][]string{}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], "node/"+node.Name)
 	}
-	for _, r := range snapshot.InstancesOf(s).Seen() {
+	for _, r := range aws.Instances.Of(s).Seen() {
 		add(r.Tags, "instance", r.ID, nodes[r.ID]...)
 	}
-	for _, r := range snapshot.ScalingGroupsOf(s).Seen() {
+	for _, r := range aws.ScalingGroups.Of(s).Seen() {
 		add(r.Tags, "nodegroup", r.ID, "nodegroup/"+cmp.Or(r.Tags["eks:nodegroup-name"], r.ID))
 	}
-	for _, r := range snapshot.NodeGroupsOf(s).Seen() {
+	for _, r := range aws.NodeGroups.Of(s).Seen() {
 		add(r.Tags, "nodegroup", r.ID)
 	}
-	for _, r := range snapshot.EKSClustersOf(s).Seen() {
+	for _, r := range aws.EKSClusters.Of(s).Seen() {
 		add(r.Tags, "cluster", r.ID)
 	}
-	for _, r := range snapshot.VPCsOf(s).Seen() {
+	for _, r := range aws.VPCs.Of(s).Seen() {
 		add(r.Tags, "vpc", r.ID)
 	}
-	for _, r := range snapshot.SubnetsOf(s).Seen() {
+	for _, r := range aws.Subnets.Of(s).Seen() {
 		add(r.Tags, "subnet", r.ID)
 	}
-	for _, r := range snapshot.SecurityGroupsOf(s).Seen() {
+	for _, r := range aws.SecurityGroups.Of(s).Seen() {
 		add(r.Tags, "security-group", r.ID)
 	}
-	for _, r := range snapshot.BalancerTagsOf(s).Seen() {
+	for _, r := range aws.BalancerTags.Of(s).Seen() {
 		add(r.Tags, "loadbalancer", r.ID)
 	}
 	return marks

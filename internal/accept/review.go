@@ -9,13 +9,15 @@ import (
 	"unicode"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const (
 	mostNamed  = 3
-	markSource = snapshot.IgnoreKey + " on "
+	markSource = kube.IgnoreKey + " on "
 )
 
 // A Review is one run's use of an ignore file and of the objects' marks.
@@ -131,7 +133,7 @@ func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted)
 			err = fmt.Errorf("it expired on %s", e.Expires)
 		}
 		if err != nil {
-			r.notice(m.places, snapshot.IgnoreKey+" accepts nothing, since "+err.Error())
+			r.notice(m.places, kube.IgnoreKey+" accepts nothing, since "+err.Error())
 			continue
 		}
 		used := map[string]bool{}
@@ -145,7 +147,7 @@ func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted)
 		}
 		// A mark that many objects inherit from a template is of use while it is for one of them.
 		if len(used) == 0 && len(e.checks) > 0 && !r.isPartial && decides(result, e.checks) {
-			r.notice(m.places, snapshot.IgnoreKey+" matches nothing: no finding that it names has this subject")
+			r.notice(m.places, kube.IgnoreKey+" matches nothing: no finding that it names has this subject")
 		}
 	}
 }
@@ -175,7 +177,7 @@ var peers = map[string]string{
 }
 
 func familyOf(subject string) string {
-	if snapshot.IsAddress(subject) {
+	if terraform.IsAddress(subject) {
 		return ""
 	}
 	kind, _, _ := strings.Cut(subject, "/")

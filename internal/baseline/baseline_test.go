@@ -30,7 +30,7 @@ func TestEverySchemaOpensWhole(t *testing.T) {
 		// Kinds are stored by name, so a new name needs a migration.
 		read, kinds := b.earlier.Outcomes[0].Read, check.Needs(checks.All())
 		isGone := func(name string) bool {
-			return !slices.ContainsFunc(kinds, func(kind *snapshot.Kind) bool { return kind.Name == name })
+			return !slices.ContainsFunc(kinds, func(kind snapshot.Kind) bool { return kind.Name() == name })
 		}
 		if len(read) == 0 || slices.ContainsFunc(read, isGone) {
 			t.Errorf("schema %d gives the kinds %q", schema, read)

@@ -10,8 +10,10 @@ import (
 	"regexp"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Request is what the user says of the cluster.
@@ -52,8 +54,8 @@ type Cluster struct {
 }
 
 // Resolve joins the request with what EKS says. A value that neither gives is an error.
-func (r Request) Resolve(eks *snapshot.EKSCluster, region string) (Cluster, error) {
-	endpoint := snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort)
+func (r Request) Resolve(eks *aws.EKSCluster, region string) (Cluster, error) {
+	endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort)
 	c := Cluster{Name: r.Name, Region: region, Endpoint: endpoint.URL(), ServiceRange: eks.ServiceRange.Masked()}
 	rangeFrom := eks.From
 	switch given := r.ServiceRange; {
@@ -84,11 +86,11 @@ func (r Request) Resolve(eks *snapshot.EKSCluster, region string) (Cluster, erro
 	}
 	c.CA = base64.StdEncoding.EncodeToString(bundle)
 	c.Origins = []fact.Evidence{
-		fact.Shows(string(snapshot.ClusterName), c.Name, fact.Origin{Source: "--cluster-name"}),
-		fact.Shows(string(snapshot.APIEndpoint), c.Endpoint, eks.From),
-		fact.Shows(string(snapshot.ClusterCA), "SHA-256 "+eks.CA.Fingerprints, eks.From),
-		fact.Shows(string(snapshot.ServiceRange), c.ServiceRange.String(), rangeFrom),
-		fact.Shows(string(snapshot.DNSAddress), c.DNS.String(), dnsFrom),
+		fact.Shows(string(machine.ClusterName), c.Name, fact.Origin{Source: "--cluster-name"}),
+		fact.Shows(string(machine.APIEndpoint), c.Endpoint, eks.From),
+		fact.Shows(string(machine.ClusterCA), "SHA-256 "+eks.CA.Fingerprints, eks.From),
+		fact.Shows(string(machine.ServiceRange), c.ServiceRange.String(), rangeFrom),
+		fact.Shows(string(machine.DNSAddress), c.DNS.String(), dnsFrom),
 	}
 	return c, nil
 }

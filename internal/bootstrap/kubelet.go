@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 )
 
 // Kubelet is what the user asks of the kubelet. Bootstrappers paste its flags into units and
@@ -55,7 +55,7 @@ func (k *Kubelet) addLabel(label string) error {
 		return err
 	}
 	switch earlier, repeated := k.labels[key]; {
-	case snapshot.IsReservedLabel(key):
+	case machine.IsReservedLabel(key):
 		return fmt.Errorf("the kubelet may not set %s, and would not start; use a domain of your own, or kubectl label", key)
 	case !hasValue:
 		return fmt.Errorf("it is not KEY=VALUE; for an empty value write %s=", key)

@@ -3,8 +3,8 @@ package bootstrap
 import (
 	"fmt"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/images"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Systems holds the families by the names that --os takes.
@@ -18,13 +18,13 @@ const maxUserData = 16 << 10
 // UserData returns what makes an image of the family a node of the cluster. The same values give the same text.
 func UserData(family images.Family, c Cluster, k Kubelet) (text string, err error) {
 	switch family.Bootstrapper() {
-	case snapshot.BootstrapScript:
+	case machine.BootstrapScript:
 		text = scriptUserData(c, k)
-	case snapshot.Nodeadm:
+	case machine.Nodeadm:
 		text, err = nodeadmUserData(c, k)
-	case snapshot.Bottlerocket:
+	case machine.Bottlerocket:
 		text, err = bottlerocketUserData(c, k)
-	case snapshot.WindowsScript:
+	case machine.WindowsScript:
 		text = windowsUserData(c, k)
 	default:
 		err = fmt.Errorf("no bootstrapper is known for %q", family)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/node"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
@@ -51,7 +53,7 @@ func TestChecksPassWhatIsPrinted(t *testing.T) {
 			text = fmt.Sprintf("fd%02x:%x::/108", rapid.Byte().Draw(t, "first"), rapid.Uint16().Draw(t, "group"))
 		}
 		serviceRange, word := netip.MustParsePrefix(text).Masked(), rapid.StringMatching(`[a-z0-9]([\w.-]{0,8}[a-z0-9])?`)
-		eks, _ := clusterIn(serviceRange).Snapshot(t).EKS()
+		eks, _ := aws.EKS(clusterIn(serviceRange).Snapshot(t))
 		c, err := Request{Name: eks.ID}.Resolve(eks, "us-east-1")
 		if err != nil {
 			t.Fatal(err)
@@ -75,10 +77,10 @@ func TestChecksPassWhatIsPrinted(t *testing.T) {
 
 func TestResolveNeverGuesses(t *testing.T) {
 	prefix, address := netip.MustParsePrefix, netip.MustParseAddr
-	keep, noRange := func(*snapshot.EKSCluster) {}, func(c *snapshot.EKSCluster) { c.ServiceRange = netip.Prefix{} }
+	keep, noRange := func(*aws.EKSCluster) {}, func(c *aws.EKSCluster) { c.ServiceRange = netip.Prefix{} }
 	for _, c := range []struct {
 		request Request
-		change  func(*snapshot.EKSCluster)
+		change  func(*aws.EKSCluster)
 		want    string
 	}{
 		{Request{}, keep, testcluster.DNSAddress},
@@ -89,10 +91,10 @@ func TestResolveNeverGuesses(t *testing.T) {
 		{Request{DNS: address("169.254.20.10")}, keep, "169.254.20.10"},
 		{Request{DNS: address("172.20.0.10")}, keep, "neither in the service range"},
 		{Request{DNS: address("fd00::a")}, keep, "neither in the service range"},
-		{Request{}, func(c *snapshot.EKSCluster) { c.Endpoint = "https://a$(b)" }, "no usable API endpoint"},
-		{Request{}, func(c *snapshot.EKSCluster) { c.CA = snapshot.Authority{} }, "no CA certificate"},
+		{Request{}, func(c *aws.EKSCluster) { c.Endpoint = "https://a$(b)" }, "no usable API endpoint"},
+		{Request{}, func(c *aws.EKSCluster) { c.CA = machine.Authority{} }, "no CA certificate"},
 	} {
-		eks, _ := testcluster.OnManagedEKS().Snapshot(t).EKS()
+		eks, _ := aws.EKS(testcluster.OnManagedEKS().Snapshot(t))
 		c.change(eks)
 		cluster, err := c.request.Resolve(eks, "us-east-1")
 		if (err == nil && cluster.DNS.String() != c.want) || (err != nil && (!strings.Contains(c.want, " ") || !strings.Contains(err.Error(), c.want))) {

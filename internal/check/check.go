@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -22,7 +23,7 @@ type Check struct {
 	// Severity is that of its findings, unless a Fault says otherwise.
 	Severity Severity
 	// Needs lists the kinds that it reads, besides snapshot.Identity.
-	Needs []*snapshot.Kind
+	Needs []snapshot.Kind
 	// Lines are the error messages that its fault gives, by which why finds it.
 	Lines []Line
 	// Terraform says where its fault is mended in code, the likeliest place first.
@@ -109,19 +110,10 @@ func NoSuchCheck(name string, names []string) error {
 }
 
 // Needs returns every kind that the checks read.
-func Needs(checks []*Check) []*snapshot.Kind {
-	kinds := slices.Clone(snapshot.Identity)
+func Needs(checks []*Check) []snapshot.Kind {
+	kinds := slices.Clone(cluster.Kinds)
 	for _, c := range checks {
-		for _, kind := range c.Needs {
-			if !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
-			}
-		}
+		kinds = append(kinds, c.Needs...)
 	}
-	for _, kind := range snapshot.Kinds() {
-		if kind.Joins != nil && slices.Contains(kinds, kind.Joins) && !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
-		}
-	}
-	return kinds
+	return snapshot.WithRelated(kinds)
 }

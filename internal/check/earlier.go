@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Sight says what a run could see, since what it could not see is never resolved.
@@ -22,7 +23,7 @@ type Sight struct {
 
 // SightOf returns what a run of the checks could see of a cluster.
 func SightOf(checks []*Check, s *snapshot.Snapshot, reads []*snapshot.Read, namespace string) Sight {
-	sight := Sight{Namespace: namespace, Misses: s.Misses, snapshot: s, checks: map[string]*Check{}}
+	sight := Sight{Namespace: namespace, Misses: func(text string) bool { return s.Misses(subject.Parse(text)) }, snapshot: s, checks: map[string]*Check{}}
 	for _, read := range reads {
 		if read.Status == snapshot.StatusRead {
 			sight.Files = append(sight.Files, read.Source)
@@ -38,7 +39,7 @@ func SightOf(checks []*Check, s *snapshot.Snapshot, reads []*snapshot.Read, name
 func (c *Check) kindsIn(s *snapshot.Snapshot) (names []string) {
 	for _, kind := range Needs([]*Check{c}) {
 		if s.Has(kind) {
-			names = append(names, kind.Name)
+			names = append(names, kind.Name())
 		}
 	}
 	slices.Sort(names)
@@ -48,8 +49,8 @@ func (c *Check) kindsIn(s *snapshot.Snapshot) (names []string) {
 // hasLessThan reports whether a check lacks a kind that it had when it ended so.
 func (s Sight) hasLessThan(earlier Outcome) bool {
 	c := s.checks[earlier.Check]
-	return c != nil && slices.ContainsFunc(Needs([]*Check{c}), func(kind *snapshot.Kind) bool {
-		return slices.Contains(earlier.Read, kind.Name) && !s.snapshot.Has(kind)
+	return c != nil && slices.ContainsFunc(Needs([]*Check{c}), func(kind snapshot.Kind) bool {
+		return slices.Contains(earlier.Read, kind.Name()) && !s.snapshot.Has(kind)
 	})
 }
 

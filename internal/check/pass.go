@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -53,7 +55,7 @@ func (p *Pass) selects(subject string) bool { return isIn(p.namespace, subject) 
 // isIn is true for any subject if the namespace is "", and for one that has none.
 func isIn(namespace, subject string) bool {
 	parts := strings.Split(subject, "/")
-	return namespace == "" || len(parts) != 3 || parts[0] == "file" || snapshot.IsAddress(subject) || parts[1] == namespace
+	return namespace == "" || len(parts) != 3 || parts[0] == "file" || terraform.IsAddress(subject) || parts[1] == namespace
 }
 
 // OK records that a subject was judged and is fine.
@@ -63,7 +65,7 @@ func (p *Pass) OK() { p.passed = true }
 func (p *Pass) Fail(fault Fault) {
 	isUnfilled := func(e fact.Evidence) bool { return p.Snapshot.IsUnfilled(e.Value) }
 	if slices.ContainsFunc(fault.Evidence, isUnfilled) || slices.ContainsFunc(fault.Examples, isUnfilled) {
-		p.Unknown(snapshot.PlaceholderGap, fault.Subjects...)
+		p.Unknown(placeholder.Gap, fault.Subjects...)
 		return
 	}
 	if fault.Severity == 0 {

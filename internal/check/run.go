@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -66,7 +67,7 @@ func runOnChange(checks []*Check, cluster snapshot.Change, namespace string) Res
 		result.compare(runOn(checks, cluster.Before, namespace))
 	}
 	for i, f := range result.Findings {
-		if len(snapshot.PlansOf(cluster.After).Seen()) > 0 && f.Change != Resolved {
+		if len(iac.Plans.Of(cluster.After).Seen()) > 0 && f.Change != Resolved {
 			c := checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })]
 			advise(cluster.After, c, &result.Findings[i])
 			adviseInstaller(cluster.After, c, &result.Findings[i])

@@ -5,19 +5,20 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func cluster(name string) *snapshot.Snapshot {
-	return snapshot.Build(nil, snapshot.Options{Name: name}).After
+func snapshotOf(name string) *snapshot.Snapshot {
+	return cluster.Build(nil, snapshot.Options{Name: name}).After
 }
 
 func checkOf(name string, run func(*Pass)) *Check {
 	return &Check{Name: name, Severity: Error, Run: run}
 }
 
-func run(checks ...*Check) Result { return Run(checks, snapshot.Change{After: cluster("prod")}, "") }
+func run(checks ...*Check) Result { return Run(checks, snapshot.Change{After: snapshotOf("prod")}, "") }
 
 func failing(name, cause string, subjects ...string) *Check {
 	return checkOf(name, func(p *Pass) { p.Fail(Fault{Cause: cause, Subjects: subjects}) })
@@ -50,7 +51,7 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 
 func TestIDsFollowTheCauseAndNotTheSubjects(t *testing.T) {
 	id := func(clusterName string, c *Check) string {
-		return Run([]*Check{c}, snapshot.Change{After: cluster(clusterName)}, "").Findings[0].ID
+		return Run([]*Check{c}, snapshot.Change{After: snapshotOf(clusterName)}, "").Findings[0].ID
 	}
 	base := id("prod", failing("c", "cause", "node/a"))
 	if id("prod", failing("c", "cause", "node/b")) != base {
@@ -118,7 +119,7 @@ func TestChanges(t *testing.T) {
 		"all unknown afterwards": {fails("x", "a"), unknown(), nil},
 		"fails another way":      {fails("x", "a"), fails("y", "a"), []Change{Introduced}},
 	} {
-		change := snapshot.Change{Before: cluster("prod"), After: cluster("prod")}
+		change := snapshot.Change{Before: snapshotOf("prod"), After: snapshotOf("prod")}
 		c := checkOf("c", func(p *Pass) {
 			map[*snapshot.Snapshot]func(*Pass){change.Before: test.before, change.After: test.after}[p.Snapshot](p)
 		})

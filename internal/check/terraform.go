@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -23,14 +25,14 @@ type Setting struct {
 var variablePattern = regexp.MustCompile(`\{[a-z_0-9]+\}`)
 
 // For returns the advice on resources, of which the first tells the module.
-func (s Setting) For(resources ...*snapshot.Managed) string {
+func (s Setting) For(resources ...*terraform.Managed) string {
 	const most = 3
 	var addresses []string
 	for _, r := range resources {
 		addresses = append(addresses, r.Address)
 	}
 	place, module := prose.Some(addresses, most), resources[0].Module
-	if action := resources[0].Action; action != snapshot.Keep {
+	if action := resources[0].Action; action != terraform.Keep {
 		place += ", which this plan " + string(action)
 	}
 	if module == nil || s.InModule == "" {
@@ -43,18 +45,18 @@ func (s Setting) For(resources ...*snapshot.Managed) string {
 	return "In " + module.Address + " (for " + place + "): " + advice
 }
 
-var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Managed {
-	var all []*snapshot.Managed
-	for _, plan := range snapshot.PlansOf(s).Seen() {
+var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*terraform.Managed {
+	var all []*terraform.Managed
+	for _, plan := range iac.Plans.Of(s).Seen() {
 		if plan.Stance != snapshot.Fills {
 			all = append(all, plan.Resources...)
 		}
 	}
-	return snapshot.GroupBy(all, (*snapshot.Managed).Names)
+	return snapshot.GroupBy(all, (*terraform.Managed).Names)
 })
 
 // managedIn returns the resources that a finding names.
-func managedIn(s *snapshot.Snapshot, f Finding) (found []*snapshot.Managed) {
+func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
 	texts := []string{f.Remedy.String()}
 	for _, subject := range f.Subjects {
 		_, name, _ := strings.Cut(subject, "/")
@@ -63,7 +65,7 @@ func managedIn(s *snapshot.Snapshot, f Finding) (found []*snapshot.Managed) {
 	for _, e := range f.Evidence {
 		texts = append(texts, e.Fact, e.Value, e.Source)
 	}
-	seen := map[*snapshot.Managed]bool{}
+	seen := map[*terraform.Managed]bool{}
 	for word := range strings.FieldsFuncSeq(strings.Join(texts, " "), func(r rune) bool { return strings.ContainsRune(" \n,()'", r) }) {
 		for _, r := range managedByName(s)[strings.TrimRight(word, ".:")] {
 			if !seen[r] {
@@ -75,12 +77,12 @@ func managedIn(s *snapshot.Snapshot, f Finding) (found []*snapshot.Managed) {
 }
 
 // likeliest keeps the resources with the action that is the most likely cause. A part that is kept, such as one rule of many, is none.
-func likeliest(resources []*snapshot.Managed, f Finding) []*snapshot.Managed {
-	order := []snapshot.Action{snapshot.Delete, snapshot.Replace, snapshot.Update, snapshot.Create, snapshot.Keep}
+func likeliest(resources []*terraform.Managed, f Finding) []*terraform.Managed {
+	order := []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update, terraform.Create, terraform.Keep}
 	for _, action := range order {
-		if some := slices.DeleteFunc(slices.Clone(resources), func(r *snapshot.Managed) bool {
-			isCause := f.Change == Introduced && action != snapshot.Keep && (action != snapshot.Create || r.Type != "aws_security_group_rule")
-			return r.Action != action || (!isCause && (!r.IsWhole() || action == snapshot.Delete))
+		if some := slices.DeleteFunc(slices.Clone(resources), func(r *terraform.Managed) bool {
+			isCause := f.Change == Introduced && action != terraform.Keep && (action != terraform.Create || r.Type != "aws_security_group_rule")
+			return r.Action != action || (!isCause && (!r.IsWhole() || action == terraform.Delete))
 		}); len(some) > 0 {
 			return some
 		}
@@ -94,12 +96,12 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	isPlanned := false
 	named := managedIn(s, *f)
 	for _, setting := range c.Terraform {
-		own := likeliest(slices.DeleteFunc(slices.Clone(named), func(r *snapshot.Managed) bool { return !slices.Contains(strings.Fields(setting.Types), r.Type) }), *f)
+		own := likeliest(slices.DeleteFunc(slices.Clone(named), func(r *terraform.Managed) bool { return !slices.Contains(strings.Fields(setting.Types), r.Type) }), *f)
 		if len(own) == 0 {
 			continue
 		}
 		// Where the plan is the cause, what it leaves alone is not to be mended.
-		switch isCause := f.Change == Introduced && own[0].Action != snapshot.Keep; {
+		switch isCause := f.Change == Introduced && own[0].Action != terraform.Keep; {
 		case isCause && !isPlanned:
 			steps, isPlanned = Remedy{Do(setting.For(own...))}, true
 		case len(steps) == 0:
@@ -108,7 +110,7 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	}
 	for _, step := range f.Remedy {
 		// A command can neither mend a plan nor name what has no id yet.
-		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.Commands, snapshot.IsAddress)) {
+		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.Commands, terraform.IsAddress)) {
 			if len(steps) > 0 {
 				continue
 			}

@@ -18,7 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/source"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 // An application is one run of fix --apply.
@@ -119,7 +119,7 @@ func (a *application) connect(ctx context.Context) *live.World {
 		opts.Kubernetes = &a.source.Kubernetes
 	}
 	if a.input.Region != "" {
-		opts.AWS = &aws.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: a.source.AWS.Session}
+		opts.AWS = &awsapi.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: a.source.AWS.Session}
 	}
 	world := live.Connect(ctx, opts)
 	world.Place.Cluster = cluster.Name.Value()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
 	"github.com/kubeseam/kubeseam/internal/model/images"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 // eksNodeOptions are what node user-data and node bootstrap share.
@@ -24,7 +24,7 @@ type eksNodeOptions struct {
 	labels, taints []string
 	maxPods        int32
 	timeout        time.Duration
-	aws            aws.Options
+	aws            awsapi.Options
 }
 
 func (o *eksNodeOptions) addFlags(flags *pflag.FlagSet, timeout time.Duration, defaultRegion string) {
@@ -62,10 +62,10 @@ func (o *eksNodeOptions) validate(flags *pflag.FlagSet) (bootstrap.Kubelet, erro
 }
 
 // ask returns what asks AWS, and the context that bounds its waiting.
-func (o *eksNodeOptions) ask(ctx context.Context, streams Streams) (context.Context, context.CancelFunc, *aws.Asker) {
+func (o *eksNodeOptions) ask(ctx context.Context, streams Streams) (context.Context, context.CancelFunc, *awsapi.Asker) {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.timeout, fmt.Errorf("the --timeout of %s ran out", o.timeout))
 	o.aws.Session = newSession(streams, false, func() {})
-	return ctx, cancel, &aws.Asker{Options: o.aws, Waiting: func(reason string) { streams.complain("waiting to " + reason) }}
+	return ctx, cancel, &awsapi.Asker{Options: o.aws, Waiting: func(reason string) { streams.complain("waiting to " + reason) }}
 }
 
 func takesOnlyFlags(cmd *cobra.Command, args []string) error {

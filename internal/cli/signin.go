@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 // newSession returns a sign-in that asks for an MFA code on standard error. The answer comes from standard
 // input, or from the terminal where standard input is one of the PATHs. Quiet is called before the question.
-func newSession(streams Streams, stdinIsInput bool, quiet func()) *aws.Session {
-	return &aws.Session{Ask: func(question string) (string, error) {
+func newSession(streams Streams, stdinIsInput bool, quiet func()) *awsapi.Session {
+	return &awsapi.Session{Ask: func(question string) (string, error) {
 		in := streams.In
 		if stdinIsInput {
 			terminal, err := os.Open(terminalName())

@@ -15,8 +15,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix/live"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/source"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 type undoOptions struct {
@@ -154,7 +154,7 @@ func (o *undoOptions) connect(ctx context.Context, j *journal.Journal) (*live.Wo
 		opts.AWS = new(o.access.AWS)
 		opts.AWS.ProfileHint, opts.AWS.Region = j.Place.Profile, cmp.Or(o.access.AWS.Region, j.Place.Region)
 		// The fix may have reached the account through the kubeconfig's role.
-		if client, err := kube.Connect(o.access.Kubernetes); err == nil && aws.AccountOfRole(client.Hints.Role) == j.Place.Account {
+		if client, err := kubeapi.Connect(o.access.Kubernetes); err == nil && awsapi.AccountOfRole(client.Hints.Role) == j.Place.Account {
 			opts.AWS.RoleHint = client.Hints.Role
 		}
 	}

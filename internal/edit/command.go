@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -56,7 +57,7 @@ func tagArgument(key string, value Value) string {
 	return asJSON([]object{{"Key": key, "Value": value.Text}})
 }
 
-var attributeFlags = map[string]string{snapshot.DNSSupport: "--enable-dns-support", snapshot.DNSHostnames: "--enable-dns-hostnames"}
+var attributeFlags = map[string]string{aws.DNSSupport: "--enable-dns-support", aws.DNSHostnames: "--enable-dns-hostnames"}
 
 func (sh Shell) inAWS(e Edit, ids []string) string {
 	switch id := e.Key(); e.Kind {
@@ -93,7 +94,7 @@ func (sh Shell) newVersion(e Edit) string {
 	create := sh.AWS("ec2", "create-launch-template-version", "--launch-template-id", e.Key(), "--source-version", e.Base,
 		"--version-description", e.VersionNote(), "--query", "LaunchTemplateVersion.VersionNumber", "--output", "text")
 	return strings.Join([]string{
-		fmt.Sprintf(`data=$(%s | base64 -d | %s | base64 | tr -d '\n')`, fetch("UserData", "text"), shell.Join("sed", "-E", e.Substitution().script())),
+		fmt.Sprintf(`data=$(%s | base64 -d | %s | base64 | tr -d '\n')`, fetch("UserData", "text"), shell.Join("sed", "-E", e.Substitution().Script())),
 		`[ -n "$data" ]`,
 		"disks=$(" + fetch("BlockDeviceMappings || `[]`", "json") + ")",
 		versionVariable(e.Key()) + "=$(" + create + ` --launch-template-data "{\"UserData\":\"$data\",\"BlockDeviceMappings\":$disks}")`,
@@ -114,7 +115,7 @@ func (sh Shell) NewestVersion(template string) string {
 	return "${" + versionVariable(template) + ":-$(" + ask + ")}"
 }
 
-func permissionArgument(rule snapshot.GroupRule) string {
+func permissionArgument(rule aws.GroupRule) string {
 	from, to := PortRange(rule.Ports)
 	permission := fmt.Sprintf("IpProtocol=%s,FromPort=%d,ToPort=%d", ProtocolName(rule.Protocol), from, to)
 	switch {
@@ -168,7 +169,7 @@ func (sh Shell) inKubernetes(e Edit) []string {
 func onThisMachine(e Edit) string {
 	switch e.Kind {
 	case FileDNS:
-		return shell.Join("sudo", "sed", "-E", "-i", "--follow-symlinks", e.Substitution().script(), e.Key())
+		return shell.Join("sudo", "sed", "-E", "-i", "--follow-symlinks", e.Substitution().Script(), e.Key())
 	case SnapDNS:
 		return shell.Join("sudo", "snap", "set", e.Key(), "cluster-dns="+e.New.Text)
 	default:

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
 )
 
 // An Edit sets one value. Its JSON is in journals and in the output of fix.
@@ -87,7 +87,7 @@ func (e Edit) Object() (namespace, name string) {
 // Same reports whether two values of the edit's field mean the same.
 func (e Edit) Same(a, b Value) bool {
 	if e.Kind == Server && a.IsSet && b.IsSet {
-		return snapshot.ParseAddress(a.Text, "").Is(snapshot.ParseAddress(b.Text, ""))
+		return inet.ParseAddress(a.Text, "").Is(inet.ParseAddress(b.Text, ""))
 	}
 	return a == b
 }

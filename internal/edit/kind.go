@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -110,11 +112,11 @@ func (k Kind) Rights() []string { return strings.Fields(kinds[k].rights) }
 func (k Kind) IsNudge() bool { return kinds[k].isNudge }
 
 // Tables gives the kind of record for each type of target that has one.
-var Tables = map[string]*snapshot.Kind{
-	"subnet": snapshot.Subnets, "securitygroup": snapshot.SecurityGroups, "autoscalinggroup": snapshot.ScalingGroups, "vpc": snapshot.VPCs,
-	"cluster": snapshot.EKSClusters, "launchtemplate": snapshot.LaunchTemplates,
-	"service": snapshot.Services, "ingress": snapshot.Ingresses, "storageclass": snapshot.StorageClasses, "configmap": snapshot.ConfigMaps,
-	"daemonset": snapshot.DaemonSets, "issuer": snapshot.Issuers, "clusterissuer": snapshot.ClusterIssuers,
+var Tables = map[string]snapshot.Kind{
+	"subnet": aws.Subnets, "securitygroup": aws.SecurityGroups, "autoscalinggroup": aws.ScalingGroups, "vpc": aws.VPCs,
+	"cluster": aws.EKSClusters, "launchtemplate": aws.LaunchTemplates,
+	"service": kube.Services, "ingress": kube.Ingresses, "storageclass": kube.StorageClasses, "configmap": kube.ConfigMaps,
+	"daemonset": kube.DaemonSets, "issuer": kube.Issuers, "clusterissuer": kube.ClusterIssuers,
 }
 
 // Validate is for an edit that was read from a file.

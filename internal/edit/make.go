@@ -7,7 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/redact"
 )
 
 // The annotations and values that edits write.
@@ -29,19 +32,19 @@ const (
 )
 
 // SetTag changes a tag of a resource of the kind.
-func SetTag(r *snapshot.Resource, kind, key string, to Value) Edit {
+func SetTag(r *aws.Resource, kind, key string, to Value) Edit {
 	return Edit{Kind: Tag, Target: kind + "/" + r.ID, Field: key, Old: In(r.Tags, key), New: to}
 }
 
 // Annotate sets an annotation of an object of the kind.
-func Annotate(kind string, object *snapshot.Meta, key, value string) Edit {
+func Annotate(kind string, object *kube.Meta, key, value string) Edit {
 	old := In(object.Annotations, key)
-	old.Text = snapshot.Shown(old.Text)
+	old.Text = redact.Shown(old.Text)
 	return Edit{Kind: Annotation, Target: kind + "/" + object.Key(), Field: key, Old: old, New: To(value)}
 }
 
 // Nudge makes a controller look at an object again. Any changed annotation will do, and the resource version differs every time.
-func Nudge(kind string, object *snapshot.Meta) Edit {
+func Nudge(kind string, object *kube.Meta) Edit {
 	e := Annotate(kind, object, ResyncKey, cmp.Or(object.ResourceVersion, "1"))
 	e.Kind = Resync
 	return e
@@ -58,14 +61,14 @@ func CopyClass(model, name string) Edit {
 }
 
 // Allow adds a rule to a security group. The direction is ingress or egress.
-func Allow(group, direction string, rule snapshot.GroupRule) Edit {
-	rule.Ports = snapshot.PortsOf(ProtocolName(rule.Protocol), rule.From, rule.To)
+func Allow(group, direction string, rule aws.GroupRule) Edit {
+	rule.Ports = inet.PortsOf(ProtocolName(rule.Protocol), rule.From, rule.To)
 	field := fmt.Sprintf("%s %s %d-%d %s", direction, ProtocolName(rule.Protocol), rule.From, rule.To, cmp.Or(rule.Group, rule.Range.String()))
 	return Edit{Kind: Rule, Target: "securitygroup/" + group, Field: field, New: To("allow")}
 }
 
 // ProtocolName returns a protocol as EC2 takes it.
-func ProtocolName(protocol snapshot.Protocol) string {
+func ProtocolName(protocol inet.Protocol) string {
 	if protocol.HasPorts() {
 		return strings.ToLower(protocol.String())
 	}
@@ -73,7 +76,7 @@ func ProtocolName(protocol snapshot.Protocol) string {
 }
 
 // PortRange returns the ports as EC2 takes them, which is as -1 for a protocol that has none.
-func PortRange(ports snapshot.Ports) (from, to int32) {
+func PortRange(ports inet.Ports) (from, to int32) {
 	if ports.Protocol.HasPorts() {
 		return ports.From, ports.To
 	}
@@ -81,13 +84,13 @@ func PortRange(ports snapshot.Ports) (from, to int32) {
 }
 
 // Rule returns what was given to Allow.
-func (e Edit) Rule() (direction string, rule snapshot.GroupRule, err error) {
+func (e Edit) Rule() (direction string, rule aws.GroupRule, err error) {
 	var protocol, peer string
 	var from, to int32
 	if _, err := fmt.Sscanf(e.Field, "%s %s %d-%d %s", &direction, &protocol, &from, &to, &peer); err != nil || (direction != "ingress" && direction != "egress") {
 		return "", rule, fmt.Errorf("%q is no security group rule", e.Field)
 	}
-	rule.Ports = snapshot.PortsOf(protocol, from, to)
+	rule.Ports = inet.PortsOf(protocol, from, to)
 	if rule.Range, err = netip.ParsePrefix(peer); err != nil {
 		rule.Group = peer
 	}

@@ -3,6 +3,8 @@ package edit
 import (
 	"maps"
 	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // A RoleRule is one rule of a Kubernetes role.
@@ -31,7 +33,7 @@ func Rules() []RoleRule {
 	// undo looks for the users of a StorageClass before it deletes one.
 	rules = append(rules, RoleRule{[]string{""}, []string{"persistentvolumeclaims", "persistentvolumes"}, nil, []string{"list"}})
 	for _, target := range slices.Sorted(maps.Keys(verbs)) {
-		rule := RoleRule{[]string{Tables[target].Group}, []string{Tables[target].Resource}, onlyNames[target], slices.Compact(slices.Sorted(slices.Values(verbs[target])))}
+		rule := RoleRule{[]string{kube.TypeOf(Tables[target]).Group}, []string{kube.TypeOf(Tables[target]).Plural}, onlyNames[target], slices.Compact(slices.Sorted(slices.Values(verbs[target])))}
 		if i := slices.Index(rule.Verbs, "create"); i >= 0 && rule.Names != nil { // RBAC cannot limit a creation by name
 			rules, rule.Verbs = append(rules, RoleRule{rule.Groups, rule.Resources, nil, []string{"create"}}), slices.Delete(rule.Verbs, i, i+1)
 		}

@@ -41,6 +41,23 @@ func (f Fact[T]) Get() (T, bool) { return f.value, f.state == known }
 // Value returns the value, which is T's zero value unless the fact is known.
 func (f Fact[T]) Value() T { return f.value }
 
+// Unpack returns the value, or the gap if the fact is unknown. As with an error, the value means nothing beside a gap.
+// An absent fact gives T's zero value and no gap.
+func (f Fact[T]) Unpack() (T, *Gap) { return f.value, f.Gap() }
+
+// Is reports whether the fact is known to have the value, which must be comparable.
+// It is false for an unknown fact, so Is(false) is not the opposite of Is(true).
+func (f Fact[T]) Is(value T) bool { return f.state == known && any(f.value) == any(value) }
+
+// Or returns the value, or the fallback if the fact is absent or unknown.
+// It is for wording, and for callers that report the gap themselves. No verdict may rest on the fallback.
+func (f Fact[T]) Or(fallback T) T {
+	if f.state != known {
+		return fallback
+	}
+	return f.value
+}
+
 // IsKnown reports whether the fact has a value.
 func (f Fact[T]) IsKnown() bool { return f.state == known }
 
@@ -63,17 +80,18 @@ func (f Fact[T]) Gap() *Gap {
 
 // A Gap is something that was not read.
 type Gap struct {
-	Needs string // what is missing, in the operator's words
+	Needs string `json:"Needs"` // what is missing, in the operator's words
 	// Get is advice in words, such as the permission to ask for. It never holds a command with a name from the input:
 	// those come from the fields below, and are quoted when they are printed.
-	Get string
+	Get string `json:"Get"`
 	// Kind is the name of the kind of record whose saved form supplies it, and Key that of the one record which is wanted.
-	Kind, Key string
+	Kind string `json:"Kind"`
+	Key  string `json:"Key"`
 	// Kubectl holds the arguments of a command that tells more, and SaveAs the file for its output, if that is input.
-	Kubectl []string
-	SaveAs  string
+	Kubectl []string `json:"Kubectl"`
+	SaveAs  string   `json:"SaveAs"`
 	// Tried is set when a read was begun and did not finish, as opposed to input that was never given.
-	Tried bool
+	Tried bool `json:"Tried"`
 }
 
 // For returns a gap that is supplied in the same way, and needs something else. It counts as not tried.
@@ -95,11 +113,11 @@ func FirstGap(gaps ...*Gap) *Gap {
 
 // An Origin is a place in a file, or an API call.
 type Origin struct {
-	Source string
-	Line   int
-	Live   bool
+	Source string `json:"Source"`
+	Line   int    `json:"Line"`
+	Live   bool   `json:"Live"`
 	// Planned marks a plan's word on what it creates, which no filter has cut.
-	Planned bool
+	Planned bool `json:"Planned"`
 }
 
 func (o Origin) String() string {

@@ -5,8 +5,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 var disruptions = map[edit.Kind]string{
@@ -49,7 +50,7 @@ func (p *planner) grade(t *trial, edits []edit.Edit) (Grade, []string) {
 
 func (p *planner) disruption(e edit.Edit) string {
 	isRole := strings.HasPrefix(e.Field, "kubernetes.io/role/") && e.New.IsSet
-	isShared := e.Field == snapshot.ClusterKey(p.Cluster.Name.Value()) && e.New.Text == "shared"
+	isShared := e.Field == aws.ClusterKey(p.Cluster.Name.Value()) && e.New.Text == "shared"
 	switch others := p.others(); {
 	case e.Kind != edit.Tag:
 		return disruptions[e.Kind]
@@ -68,8 +69,8 @@ func (p *planner) disruption(e edit.Edit) string {
 // touches returns the Services, Ingresses and machines that will feel a fix.
 func (p *planner) touches(t *trial, fix *Fix) []string {
 	all := slices.Concat(t.moved, t.changed, fix.Of.Subjects)
-	for _, node := range snapshot.NodesOf(p.Snapshot).Seen() {
-		instance, _ := snapshot.InstancesOf(p.Snapshot).Find(node.InstanceID())
+	for _, node := range kube.Nodes.Of(p.Snapshot).Seen() {
+		instance, _ := aws.Instances.Of(p.Snapshot).Find(node.InstanceID())
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
 			return e.Type() == "daemonset" || e.Type() == "vpc" || (instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {

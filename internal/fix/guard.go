@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // forbidden says why edits may not even be printed, or is "". No check proposes
@@ -14,9 +14,9 @@ func (p *planner) forbidden(edits []edit.Edit) string {
 	for _, e := range edits {
 		switch e.Kind {
 		case edit.Tag, edit.GroupTag:
-			group, isGroup := snapshot.SecurityGroupsOf(p.Snapshot).Find(e.Key())
+			group, isGroup := aws.SecurityGroups.Of(p.Snapshot).Find(e.Key())
 			switch {
-			case e.New.IsSet && e.Field == snapshot.LegacyClusterKey, e.New.Text == "owned" && strings.HasPrefix(e.Field, snapshot.ClusterKeyPrefix):
+			case e.New.IsSet && e.Field == aws.LegacyClusterKey, e.New.Text == "owned" && strings.HasPrefix(e.Field, aws.ClusterKeyPrefix):
 				return "the tag that it needs would let a tool that deletes the cluster delete " + e.Key() + " too"
 			case !e.New.IsSet && isGroup && secgroups.IsOfEKS(p.Snapshot, group):
 				return "EKS puts the tags of its own group " + e.Key() + " back"

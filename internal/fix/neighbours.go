@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -14,27 +15,27 @@ import (
 // taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
 var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]string] {
 	vpc, names := s.Cluster.VPC.Value(), map[string]bool{}
-	add := func(tags snapshot.Tags) {
+	add := func(tags aws.Tags) {
 		for _, name := range tags.Clusters() {
 			names[name] = true
 		}
 	}
-	for _, subnet := range snapshot.SubnetsOf(s).SeenIn(vpc) {
+	for _, subnet := range aws.Subnets.Of(s).SeenIn(vpc) {
 		add(subnet.Tags)
 	}
-	for _, group := range snapshot.SecurityGroupsOf(s).SeenIn(vpc) {
+	for _, group := range aws.SecurityGroups.Of(s).SeenIn(vpc) {
 		add(group.Tags)
 	}
-	for _, instance := range snapshot.InstancesOf(s).SeenIn(vpc) {
+	for _, instance := range aws.Instances.Of(s).SeenIn(vpc) {
 		if !instance.Gone {
 			add(instance.Tags)
 		}
 	}
-	for _, balancer := range slices.Concat(snapshot.ClassicBalancersOf(s).SeenIn(vpc), snapshot.BalancersOf(s).SeenIn(vpc)) {
-		add(s.TagsOf(balancer.ID))
+	for _, balancer := range slices.Concat(aws.ClassicBalancers.Of(s).SeenIn(vpc), aws.Balancers.Of(s).SeenIn(vpc)) {
+		add(aws.TagsOf(s, balancer.ID))
 	}
 	delete(names, s.Cluster.Name.Value())
-	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), snapshot.SubnetsOf(s).In(vpc).Gap(), snapshot.InstancesOf(s).In(vpc).Gap(), snapshot.SecurityGroupsOf(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
+	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.Of(s).In(vpc).Gap(), aws.Instances.Of(s).In(vpc).Gap(), aws.SecurityGroups.Of(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
 	return fact.Known(slices.Sorted(maps.Keys(names)), s.Cluster.VPC.From())
@@ -63,7 +64,7 @@ func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) 
 			continue
 		}
 		for _, q.Cluster = range taggedClusters(p.Snapshot).Value() {
-			for _, q.Scheme = range []snapshot.Scheme{snapshot.Internal, snapshot.InternetFacing} {
+			for _, q.Scheme = range []aws.Scheme{aws.Internal, aws.InternetFacing} {
 				if zone := lostZone(subnets.Discover(p.Snapshot, q).Value(), subnets.Discover(after, q).Value(), q.Scheme); zone != "" {
 					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(q.Scheme) + " load balancers"
 				}
@@ -73,12 +74,12 @@ func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) 
 	return ""
 }
 
-func lostZone(before, after *subnets.Choice, scheme snapshot.Scheme) string {
+func lostZone(before, after *subnets.Choice, scheme aws.Scheme) string {
 	if before == nil || after == nil || before.Failure != "" || before.OwnSubnet {
 		return ""
 	}
 	fits := func(site subnets.Site) bool {
-		return site.Subnet != nil && site.Public.Value() == (scheme == snapshot.InternetFacing)
+		return site.Subnet != nil && site.Public.Value() == (scheme == aws.InternetFacing)
 	}
 	for _, zone := range before.Zones() {
 		if fits(before.Picked[zone]) && (!fits(after.Picked[zone]) || after.Failure != "") {

@@ -8,16 +8,19 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
 )
 
 var tried = fact.Origin{Source: "the fix", Planned: true}
 
 // overlay returns the snapshot as it would be read right after the edits. Those whose targets it lacks change nothing.
 func overlay(s *snapshot.Snapshot, edits []edit.Edit) *snapshot.Snapshot {
-	t := s.Try()
+	t := s.Draft()
 	for _, e := range edits {
 		switch e.Kind.Side() {
 		case edit.InAWS:
@@ -40,58 +43,58 @@ func with[M ~map[K]string, K comparable](values M, key K, to edit.Value) M {
 	return changed
 }
 
-func layInAWS(s *snapshot.Snapshot, t *snapshot.Trial, e edit.Edit) {
+func layInAWS(s *snapshot.Snapshot, t *snapshot.Draft, e edit.Edit) {
 	switch id := e.Key(); e.Kind {
 	case edit.Tag:
-		snapshot.Alter(t, snapshot.Subnets, id, func(r *snapshot.Subnet) { r.Tags = with(r.Tags, e.Field, e.New) })
-		snapshot.Alter(t, snapshot.SecurityGroups, id, func(r *snapshot.SecurityGroup) { r.Tags = with(r.Tags, e.Field, e.New) })
+		alter(t, aws.Subnets, id, func(r *aws.Subnet) { r.Tags = with(r.Tags, e.Field, e.New) })
+		alter(t, aws.SecurityGroups, id, func(r *aws.SecurityGroup) { r.Tags = with(r.Tags, e.Field, e.New) })
 	case edit.GroupTag:
-		snapshot.Alter(t, snapshot.ScalingGroups, id, func(r *snapshot.ScalingGroup) { r.Tags = with(r.Tags, e.Field, e.New) })
+		alter(t, aws.ScalingGroups, id, func(r *aws.ScalingGroup) { r.Tags = with(r.Tags, e.Field, e.New) })
 	case edit.VPCAttribute:
-		snapshot.Alter(t, snapshot.VPCAttributes, id+"/"+e.Field, func(a *snapshot.VPCAttribute) { a.On = e.New.Text == "true" })
+		alter(t, aws.VPCAttributes, id+"/"+e.Field, func(a *aws.VPCAttribute) { a.On = e.New.Text == "true" })
 	case edit.Rule:
 		direction, rule, _ := e.Rule() // forbidden has parsed it
-		snapshot.Alter(t, snapshot.SecurityGroups, id, func(g *snapshot.SecurityGroup) {
-			rules := map[string]*[]snapshot.GroupRule{"ingress": &g.In, "egress": &g.Out}[direction]
+		alter(t, aws.SecurityGroups, id, func(g *aws.SecurityGroup) {
+			rules := map[string]*[]aws.GroupRule{"ingress": &g.In, "egress": &g.Out}[direction]
 			*rules = append(slices.Clip(*rules), rule)
 		})
 	case edit.AccessEntry:
 		if id == s.Cluster.Name.Value() {
-			principal := snapshot.Resource{ID: e.Field, From: tried}
-			t.Put(snapshot.Principals, &snapshot.Principal{Resource: principal})
-			t.Put(snapshot.AccessEntries, snapshot.NodeEntry(principal, id, e.New.Text))
-			t.Put(snapshot.AccessPolicies, &snapshot.EntryPolicies{Resource: principal, Cluster: id})
+			principal := aws.Resource{ID: e.Field, From: tried}
+			t.Put(aws.Principals, &aws.Principal{Resource: principal})
+			t.Put(aws.AccessEntries, aws.NodeEntry(principal, id, e.New.Text))
+			t.Put(aws.AccessPolicies, &aws.EntryPolicies{Resource: principal, Cluster: id})
 		}
 	case edit.UserData:
-		if source, ok := snapshot.LaunchTemplatesOf(s).Find(id + ":" + e.Base); ok {
+		if source, ok := aws.LaunchTemplates.Of(s).Find(id + ":" + e.Base); ok {
 			version := *source
 			version.Version, version.Default, version.UserData = source.Version+1, false, editedUserData(source.UserData, e)
-			t.Put(snapshot.LaunchTemplates, &version)
+			t.Put(aws.LaunchTemplates, &version)
 		}
 	case edit.DefaultVersion:
 		for _, version := range templates.Versions(s, id) {
 			if strconv.FormatInt(version.Version, 10) == e.Old.Text {
-				snapshot.Alter(t, snapshot.LaunchTemplates, version.Key(), func(v *snapshot.LaunchTemplate) { v.Default = false })
-				snapshot.Alter(t, snapshot.LaunchTemplates, id+":"+strconv.FormatInt(version.Version+1, 10), func(v *snapshot.LaunchTemplate) { v.Default = true })
+				alter(t, aws.LaunchTemplates, version.Key(), func(v *aws.LaunchTemplate) { v.Default = false })
+				alter(t, aws.LaunchTemplates, id+":"+strconv.FormatInt(version.Version+1, 10), func(v *aws.LaunchTemplate) { v.Default = true })
 			}
 		}
 	case edit.GroupVersion:
 		old, _ := strconv.Atoi(e.Old.Text) // the check wrote it
-		snapshot.Alter(t, snapshot.ScalingGroups, id, func(g *snapshot.ScalingGroup) {
-			g.Templates = []snapshot.TemplateRef{{ID: e.Field, Version: strconv.Itoa(old + 1)}}
+		alter(t, aws.ScalingGroups, id, func(g *aws.ScalingGroup) {
+			g.Templates = []aws.TemplateRef{{ID: e.Field, Version: strconv.Itoa(old + 1)}}
 		})
 	default:
 	}
 }
 
-func editedUserData(data *snapshot.UserData, e edit.Edit) *snapshot.UserData {
+func editedUserData(data *machine.UserData, e edit.Edit) *machine.UserData {
 	edited := *data
 	edited.Bootstraps = nil
 	for _, old := range data.Bootstraps {
 		b := *old
 		b.Settings, b.KubeletConfig, b.KubeletFlags = replaced(b.Settings, e), replaced(b.KubeletConfig, e), *replacedFlags(&b.KubeletFlags, e)
-		if !e.Old.IsSet && b.By == snapshot.BootstrapScript {
-			b.Settings[snapshot.DNSAddress] = snapshot.Setting{Value: e.New.Text, From: tried}
+		if !e.Old.IsSet && b.By == machine.BootstrapScript {
+			b.Settings[machine.DNSAddress] = machine.Setting{Value: e.New.Text, From: tried}
 		}
 		edited.Bootstraps = append(edited.Bootstraps, &b)
 	}
@@ -99,8 +102,8 @@ func editedUserData(data *snapshot.UserData, e edit.Edit) *snapshot.UserData {
 }
 
 // replaced returns a copy in which each setting with the old value has the new one.
-func replaced(settings snapshot.Settings, e edit.Edit) snapshot.Settings {
-	changed := snapshot.Settings{}
+func replaced(settings machine.Settings, e edit.Edit) machine.Settings {
+	changed := machine.Settings{}
 	for key, setting := range settings {
 		if edit.To(setting.Value) == e.Old {
 			setting.Value = e.New.Text
@@ -110,7 +113,7 @@ func replaced(settings snapshot.Settings, e edit.Edit) snapshot.Settings {
 	return changed
 }
 
-func replacedFlags(command *snapshot.CommandLine, e edit.Edit) *snapshot.CommandLine {
+func replacedFlags(command *machine.CommandLine, e edit.Edit) *machine.CommandLine {
 	if command == nil {
 		return nil
 	}
@@ -124,44 +127,44 @@ func replacedFlags(command *snapshot.CommandLine, e edit.Edit) *snapshot.Command
 	return &changed
 }
 
-func layOnMachine(s *snapshot.Snapshot, t *snapshot.Trial, e edit.Edit) {
-	for _, machine := range snapshot.MachinesOf(s).Seen() {
-		if !machine.Local || e.Kind.IsNudge() {
+func layOnMachine(s *snapshot.Snapshot, t *snapshot.Draft, e edit.Edit) {
+	for _, files := range machine.Machines.Of(s).Seen() {
+		if !files.Local || e.Kind.IsNudge() {
 			continue
 		}
-		snapshot.Alter(t, snapshot.Machines, machine.Key(), func(m *snapshot.Machine) {
+		alter(t, machine.Machines, files.Key(), func(m *machine.Machine) {
 			m.Kubelet.Command, m.Kubelet.Configs = replacedFlags(m.Kubelet.Command, e), slices.Clone(m.Kubelet.Configs)
 			for i, file := range m.Kubelet.Configs {
 				if file.From.Source == e.Key() {
-					m.Kubelet.Configs[i] = &snapshot.ConfigFile{Path: file.Path, Settings: replaced(file.Settings, e), From: file.From}
+					m.Kubelet.Configs[i] = &machine.ConfigFile{Path: file.Path, Settings: replaced(file.Settings, e), From: file.From}
 				}
 			}
 		})
 	}
 }
 
-func layInKubernetes(s *snapshot.Snapshot, t *snapshot.Trial, e edit.Edit) {
+func layInKubernetes(s *snapshot.Snapshot, t *snapshot.Draft, e edit.Edit) {
 	namespace, name := e.Object()
 	switch table, key := edit.Tables[e.Type()], e.Key(); e.Kind {
 	case edit.Annotation:
 		layAnnotation(t, e)
 	case edit.AuthLine:
 		if e.Base == edit.NoMap {
-			t.Put(table, &snapshot.ConfigMap{Meta: snapshot.Meta{Namespace: namespace, Name: name, From: tried}, Auth: &snapshot.AWSAuth{}})
+			t.Put(table, &kube.ConfigMap{Meta: kube.Meta{Namespace: namespace, Name: name, From: tried}, Auth: &kube.AWSAuth{}})
 		}
-		snapshot.Alter(t, table, key, func(m *snapshot.ConfigMap) {
+		alter(t, table, key, func(m *kube.ConfigMap) {
 			m.Auth = new(*m.Auth)
-			m.Auth.Roles = slices.Concat(config.AWSAuth(map[string]string{"mapRoles": e.New.Text}).Roles, m.Auth.Roles)
+			m.Auth.Roles = slices.Concat(kube.ParseAWSAuth(map[string]string{"mapRoles": e.New.Text}).Roles, m.Auth.Roles)
 		})
 	case edit.Server:
-		snapshot.Alter(t, table, key, func(m *snapshot.ConfigMap) {
+		alter(t, table, key, func(m *kube.ConfigMap) {
 			m.Kubeconfig = new(*m.Kubeconfig)
-			m.Kubeconfig.Server = snapshot.ParseAddress(e.New.Text, "")
+			m.Kubeconfig.Server = inet.ParseAddress(e.New.Text, "")
 		})
 	case edit.ProxyName:
-		snapshot.Alter(t, table, key, func(w *snapshot.Workload) { w.Containers = withOwnName(w.Containers, e.Field) })
+		alter(t, table, key, func(w *kube.Workload) { w.Containers = withOwnName(w.Containers, e.Field) })
 	case edit.SolverClass:
-		snapshot.Alter(t, table, key, func(issuer *snapshot.Issuer) {
+		alter(t, table, key, func(issuer *kube.Issuer) {
 			issuer.Solvers = slices.Clone(issuer.Solvers)
 			if solver := &issuer.Solvers[solverIndex(e)]; strings.HasSuffix(e.Field, "/class") {
 				solver.Class = e.New.Text
@@ -170,9 +173,9 @@ func layInKubernetes(s *snapshot.Snapshot, t *snapshot.Trial, e edit.Edit) {
 			}
 		})
 	case edit.ClassCopy:
-		if model, ok := snapshot.StorageClassesOf(s).Find(e.Base); ok {
+		if model, ok := kube.StorageClasses.Of(s).Find(e.Base); ok {
 			class := *model
-			class.Meta, class.Default, class.WaitsForPod = snapshot.Meta{Name: name, From: tried}, false, true
+			class.Meta, class.Default, class.WaitsForPod = kube.Meta{Name: name, From: tried}, false, true
 			t.Put(table, &class)
 		}
 	default:
@@ -186,29 +189,35 @@ func solverIndex(e edit.Edit) int {
 }
 
 // The models predict what a controller makes of an object only if that is marked as proposed.
-func layAnnotation(t *snapshot.Trial, e edit.Edit) {
-	annotate := func(m *snapshot.Meta) { m.Annotations, m.Proposed = with(m.Annotations, e.Field, e.New), true }
+func layAnnotation(t *snapshot.Draft, e edit.Edit) {
+	annotate := func(m *kube.Meta) { m.Annotations, m.Proposed = with(m.Annotations, e.Field, e.New), true }
 	switch table := edit.Tables[e.Type()]; table {
-	case snapshot.Services:
-		snapshot.Alter(t, table, e.Key(), func(service *snapshot.Service) { annotate(&service.Meta) })
-	case snapshot.Ingresses:
-		snapshot.Alter(t, table, e.Key(), func(in *snapshot.Ingress) { annotate(&in.Meta) })
+	case kube.Services:
+		alter(t, table, e.Key(), func(service *kube.Service) { annotate(&service.Meta) })
+	case kube.Ingresses:
+		alter(t, table, e.Key(), func(in *kube.Ingress) { annotate(&in.Meta) })
 	default:
-		snapshot.Alter(t, table, e.Key(), func(class *snapshot.StorageClass) {
+		alter(t, table, e.Key(), func(class *kube.StorageClass) {
 			annotate(&class.Meta)
 			class.Default = e.New.Text == "true"
 		})
 	}
 }
 
-func withOwnName(containers []snapshot.Container, name string) []snapshot.Container {
+func withOwnName(containers []kube.Container, name string) []kube.Container {
 	containers = slices.Clone(containers)
 	for i, c := range containers {
 		if c.Name == name && c.Proxy != nil {
 			proxy := *c.Proxy
-			proxy.Command.Flags = append(slices.Clip(proxy.Command.Flags), snapshot.Flag{Name: "hostname-override", Setting: snapshot.Setting{Value: snapshot.OwnNodeName, From: tried}})
+			proxy.Command.Flags = append(slices.Clip(proxy.Command.Flags), machine.Flag{Name: "hostname-override", Setting: machine.Setting{Value: kube.OwnNodeName, From: tried}})
 			containers[i].Proxy = &proxy
 		}
 	}
 	return containers
+}
+
+func alter[T snapshot.Record](d *snapshot.Draft, kind snapshot.Kind, key string, change func(T)) {
+	if record, ok := d.Edit(kind, key).(T); ok {
+		change(record)
+	}
 }

@@ -6,7 +6,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -200,10 +202,10 @@ func (p *planner) needsAPerson(fix *Fix) string {
 		}
 	}
 	switch {
-	case slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return snapshot.IsCut(e.Old.Text) }):
+	case slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return redact.IsCut(e.Old.Text) }):
 		return "kubeseam keeps only a part of the present value, so undo could not restore it"
 	// A kops file or a manifest may only bring to light what is wrong in AWS.
-	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(snapshot.PlansOf(p.Snapshot).Seen(), isTerraformPlan)):
+	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(iac.Plans.Of(p.Snapshot).Seen(), isTerraformPlan)):
 		return "the fault is in what is proposed, and is mended there"
 	case len(fix.Changes) == 0:
 		return cmp.Or(whyManual[fix.Check], "kubeseam does not make this kind of change")
@@ -215,7 +217,7 @@ func (p *planner) needsAPerson(fix *Fix) string {
 	return ""
 }
 
-func isTerraformPlan(plan *snapshot.Plan) bool { return plan.Stance == snapshot.Changes }
+func isTerraformPlan(plan *iac.Plan) bool { return plan.Stance == snapshot.Changes }
 
 var whyManual = map[string]string{
 	"admin-lockout":          "it grants admin access",

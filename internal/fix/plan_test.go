@@ -10,6 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -187,7 +189,7 @@ func (p *planner) fixWith(name string, edits ...edit.Edit) *Fix {
 
 func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edit.Edit) {
 	for _, name := range subnets {
-		subnet, _ := snapshot.SubnetsOf(p.Snapshot).Find(ID("subnet", name))
+		subnet, _ := aws.Subnets.Of(p.Snapshot).Find(ID("subnet", name))
 		edits = append(edits, edit.SetTag(&subnet.Resource, "subnet", key, to))
 	}
 	return edits
@@ -195,8 +197,8 @@ func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edi
 
 func TestWrongRemediesAreLeftToAPerson(t *testing.T) {
 	p := plannerFor(t, waitsForSubnets())
-	ofEKS, _ := snapshot.SecurityGroupsOf(p.Snapshot).Find(ID("sg", "eks-cluster-sg-prod"))
-	world := snapshot.GroupRule{Ports: snapshot.Port(snapshot.TCP, 22), Range: netip.MustParsePrefix("::/0")}
+	ofEKS, _ := aws.SecurityGroups.Of(p.Snapshot).Find(ID("sg", "eks-cluster-sg-prod"))
+	world := aws.GroupRule{Ports: inet.Port(inet.TCP, 22), Range: netip.MustParsePrefix("::/0")}
 	for says, edits := range map[string][]edit.Edit{
 		"the finding stays":                        p.tag("Name", edit.To("x"), "private-a"),
 		"finding of lb-internal-in-public-subnet":  p.tag(InternalRole, edit.To("1"), Public...),

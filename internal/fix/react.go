@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -27,13 +30,13 @@ type reactor struct {
 	reaction
 	before, edited *snapshot.Snapshot
 	edits          []edit.Edit
-	next           *snapshot.Trial
+	next           *snapshot.Draft
 }
 
 // react returns the snapshot once the controllers have acted on the edits.
 func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, reaction) {
 	edited := overlay(before, edits)
-	r := &reactor{before: before, edited: edited, edits: edits, next: edited.Try()}
+	r := &reactor{before: before, edited: edited, edits: edits, next: edited.Draft()}
 	r.balancers()
 	for _, e := range edits {
 		switch e.Kind {
@@ -53,7 +56,7 @@ func (r *reactor) balancers() {
 	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Type() == "subnet" })
 	byTarget := snapshot.GroupBy(r.edits, func(e edit.Edit) []string { return []string{e.Target} })
 	earlier := snapshot.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []string { return request.Subjects })
-	r.unsure = isRetagged && snapshot.ServicesOf(r.before).Unlisted() != nil
+	r.unsure = isRetagged && kube.Services.Of(r.before).Unlisted() != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
 		for _, subject := range subjectsOf(request) {
@@ -111,8 +114,8 @@ func (r *reactor) move(was, request *lbowner.Request, own []edit.Edit) {
 	case choice.Failure != "" || len(choice.Picked) == 0 || slices.Equal(idsOf(choice), slices.Sorted(slices.Values(balancer.Subnets))):
 	case len(own) > 0 || !slices.Equal(idsOf(choice), idsOf(old.Value())):
 		r.moved = append(r.moved, request.Subjects...)
-		for _, kind := range []*snapshot.Kind{snapshot.ClassicBalancers, snapshot.Balancers} {
-			snapshot.Alter(r.next, kind, balancer.ID, func(b *snapshot.Balancer) { b.Subnets, b.Zones = idsOf(choice), choice.Zones() })
+		for _, kind := range []snapshot.Kind{aws.ClassicBalancers, aws.Balancers} {
+			alter(r.next, kind, balancer.ID, func(b *aws.Balancer) { b.Subnets, b.Zones = idsOf(choice), choice.Zones() })
 		}
 		r.checkHealthAnew(request)
 	}
@@ -121,15 +124,15 @@ func (r *reactor) move(was, request *lbowner.Request, own []edit.Edit) {
 // checkHealthAnew takes back the load balancer's verdicts on its targets, which rest on what it no longer has.
 func (r *reactor) checkHealthAnew(request *lbowner.Request) {
 	for _, pool := range targets.PoolsOf(r.edited, request).All {
-		kind, key := snapshot.InstanceHealth, pool.Balancer.ID
+		kind, key := aws.InstanceHealth, pool.Balancer.ID
 		if pool.Group != nil {
-			kind, key = snapshot.TargetHealth, pool.Group.ID
+			kind, key = aws.TargetHealth, pool.Group.ID
 		}
-		snapshot.Alter(r.next, kind, key, func(health *snapshot.Health) {
+		alter(r.next, kind, key, func(health *aws.Health) {
 			health.Targets = slices.Clone(health.Targets)
 			for i, target := range health.Targets {
-				if target.State == snapshot.Unhealthy || target.State == snapshot.Unused {
-					health.Targets[i].State, health.Targets[i].Reason, health.Targets[i].Description = snapshot.Initial, "", ""
+				if target.State == aws.Unhealthy || target.State == aws.Unused {
+					health.Targets[i].State, health.Targets[i].Reason, health.Targets[i].Description = aws.Initial, "", ""
 				}
 			}
 		})
@@ -138,32 +141,32 @@ func (r *reactor) checkHealthAnew(request *lbowner.Request) {
 
 // karpenter selects again. It replaces a node whose groups are no longer the selected ones, or whose subnet is not among them.
 func (r *reactor) karpenter(e edit.Edit) {
-	for _, class := range snapshot.NodeClassesOf(r.edited).Seen() {
+	for _, class := range kube.NodeClasses.Of(r.edited).Seen() {
 		terms := class.GroupTerms
 		if e.Type() == "subnet" {
 			terms = class.SubnetTerms
 		}
-		if !slices.ContainsFunc(terms, func(term snapshot.SelectorTerm) bool { return snapshot.Tags(term.Tags).Has(e.Field) }) {
+		if !slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool { return aws.Tags(term.Tags).Has(e.Field) }) {
 			continue
 		}
 		if e.Type() != "subnet" || e.Old.IsSet {
 			r.harm = cmp.Or(r.harm, "EC2NodeClass "+class.Name+" selects by the tag "+e.Field+", so Karpenter may replace its nodes")
 		}
-		snapshot.Alter(r.next, snapshot.NodeClasses, class.Key(), func(c *snapshot.NodeClass) { c.HasStatus, c.NoSubnets = false, false })
+		alter(r.next, kube.NodeClasses, class.Key(), func(c *kube.NodeClass) { c.HasStatus, c.NoSubnets = false, false })
 	}
 }
 
 // rollOutProxy gives the DaemonSet's pods its new template. What the old ones logged, and the names that they ran under, go with them.
 func (r *reactor) rollOutProxy(e edit.Edit) {
 	namespace, name := e.Object()
-	for _, pod := range snapshot.PodsOf(r.edited).SeenIn(namespace) {
+	for _, pod := range kube.Pods.Of(r.edited).SeenIn(namespace) {
 		if pod.Owner == "daemonset/"+name {
-			snapshot.Alter(r.next, snapshot.Pods, pod.Key(), func(p *snapshot.Pod) { p.Containers = withOwnName(p.Containers, e.Field) })
+			alter(r.next, kube.Pods, pod.Key(), func(p *kube.Pod) { p.Containers = withOwnName(p.Containers, e.Field) })
 		}
 	}
-	for _, machine := range snapshot.MachinesOf(r.edited).Seen() {
-		if strings.HasPrefix(machine.Pod, namespace+"/"+name+"-") {
-			r.next.Remove(snapshot.Machines, machine.Key())
+	for _, files := range machine.Machines.Of(r.edited).Seen() {
+		if strings.HasPrefix(files.Pod, namespace+"/"+name+"-") {
+			r.next.Forget(machine.Machines, files.Key())
 		}
 	}
 }
@@ -174,11 +177,11 @@ func (r *reactor) retryChallenges(e edit.Edit) {
 		if issuer, ok := a.Issuer.Get(); !ok || issuer.Key() != e.Key() || a.Challenge == nil {
 			continue
 		}
-		r.next.Remove(snapshot.Challenges, a.Challenge.Key())
-		r.next.Remove(snapshot.ChallengeAnswers, a.Challenge.Key())
-		for _, in := range snapshot.IngressesOf(r.before).SeenIn(a.Namespace) {
-			if acme.IsSolver(in) && slices.ContainsFunc(in.Paths, func(path snapshot.IngressPath) bool { return strings.EqualFold(path.Host, a.Host) }) {
-				r.next.Remove(snapshot.Ingresses, in.Key())
+		r.next.Forget(kube.Challenges, a.Challenge.Key())
+		r.next.Forget(kube.ChallengeAnswers, a.Challenge.Key())
+		for _, in := range kube.Ingresses.Of(r.before).SeenIn(a.Namespace) {
+			if acme.IsSolver(in) && slices.ContainsFunc(in.Paths, func(path kube.IngressPath) bool { return strings.EqualFold(path.Host, a.Host) }) {
+				r.next.Forget(kube.Ingresses, in.Key())
 			}
 		}
 	}

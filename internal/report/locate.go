@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -50,7 +51,7 @@ func newLocator(reads []*snapshot.Read) locator {
 
 func proposes(read *snapshot.Read) bool {
 	for kind, records := range read.Records {
-		if kind == snapshot.Plans || slices.ContainsFunc(records, snapshot.IsProposed) {
+		if kind == iac.Plans || slices.ContainsFunc(records, snapshot.IsProposed) {
 			return true
 		}
 	}

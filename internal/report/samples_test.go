@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/demo"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/files"
@@ -48,7 +49,7 @@ func incidentReports(t *testing.T) (all []*Report) {
 }
 
 func yieldingRead(name string) *snapshot.Read {
-	return &snapshot.Read{Source: name, Status: snapshot.StatusRead, Lists: []snapshot.List{{Kind: snapshot.Nodes}}}
+	return &snapshot.Read{Source: name, Status: snapshot.StatusRead, Lists: []snapshot.List{{Kind: kube.Nodes}}}
 }
 
 func plainFinding(id string, severity check.Severity) check.Finding {

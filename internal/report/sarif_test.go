@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -113,7 +114,7 @@ func TestSARIFShowsNoCommandThatItWouldHaveToEscape(t *testing.T) {
 func TestSARIFPlaces(t *testing.T) {
 	member, live, collected, manifest := yieldingRead("logs.tgz/etc/args"), yieldingRead("list nodes"), yieldingRead("aws/elb.json"), yieldingRead("web.yaml")
 	member.Archive, live.Live, collected.Collection = "logs.tgz", true, &snapshot.Collection{Path: "prod.tar.gz"}
-	manifest.Add(snapshot.Services, &snapshot.Service{Meta: snapshot.Meta{Proposed: true}})
+	manifest.Add(kube.Services, &kube.Service{Meta: kube.Meta{Proposed: true}})
 	reads := []*snapshot.Read{member, live, collected, manifest}
 	for _, name := range []string{"stdin", "a: b/plan.json", "my dir/#1?.json", `saved\nodes.json`, `C:\Users\a b\nodes.json`, `\\?\D:\x.json`, `\\server\share\x.json`, "/srv/x.json"} {
 		reads = append(reads, yieldingRead(name))

@@ -58,10 +58,10 @@ func (r *Report) supplies() (all []*supply) {
 func (r *Report) unreadSides() string {
 	var sides []string
 	for _, side := range []struct {
-		name string
-		has  func(*snapshot.Kind) bool
-	}{{"Kubernetes", (*snapshot.Kind).FromKubernetes}, {"AWS", (*snapshot.Kind).FromAWS}} {
-		if !slices.ContainsFunc(r.reads, func(read *snapshot.Read) bool { return read.Observes(side.has) }) {
+		name   string
+		source snapshot.Source
+	}{{"Kubernetes", snapshot.FromKubernetes}, {"AWS", snapshot.FromAWS}} {
+		if !slices.ContainsFunc(r.reads, func(read *snapshot.Read) bool { return read.Observes(side.source) }) {
 			sides = append(sides, side.name)
 		}
 	}

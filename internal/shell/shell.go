@@ -43,3 +43,11 @@ func isSpecial(r rune) bool {
 }
 
 func isUnprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+
+// Into returns a command with its output sent to a file, unless that is "".
+func Into(command, file string) string {
+	if file == "" {
+		return command
+	}
+	return command + " > " + Quote(file)
+}

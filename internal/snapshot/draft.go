@@ -1,245 +1,202 @@
 package snapshot
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
 )
 
-// A Piece is a record, or a part of one, that infrastructure code puts in place and takes away.
-type Piece interface {
-	stage() stage
-	put(*draft)
-	take(*draft)
-}
+// A Mode is how a change relates to what was observed. Its numbers stand in snapshot files.
+type Mode int
 
-// A stage orders the pieces, so that each finds what it belongs to.
-type stage int
-
+// The values of Mode.
 const (
-	records stage = iota
-	made          // what AWS adds to a new resource
-	placed        // what belongs in that
-	parts
-	doubts
+	// Describes is for a Terraform state, which counts as observed where nothing else shows the resource.
+	Describes Mode = iota
+	// Changes is for a plan, a manifest or a fix.
+	Changes
+	// Fills is for a kops or eksctl file, which may already have been applied, and so adds only what was not observed.
+	Fills
 )
 
-// A draft is a snapshot that is not frozen yet.
-type draft struct {
+// A Layer is one file or fix that is being laid over a draft.
+type Layer struct {
+	Mode Mode
+	// Cluster is the name that it gives the cluster, or "".
+	Cluster string
+	// Partial is set if it leaves out some of what the code declares.
+	Partial bool
+	// From, unless it is zero, becomes the origin of the observed records that it edits.
+	From fact.Origin
+}
+
+// A Draft is a copy of a snapshot that is being changed. It shares the tables and records that it leaves alone.
+// Its tables answer Find, Get, Keys, Any and Unsorted. Their sorted lists are empty until Done.
+type Draft struct {
 	*Snapshot
-	// own holds the records that this draft has made or copied, and may change. Others are shared with the reads.
-	own map[Record]bool
-	// fills is set while only what was not observed may be touched.
-	fills bool
-	// plan is the one being applied, and nil while the present is described.
-	plan *Plan
-	// gone holds the ids that were deleted.
-	gone map[string]bool
-	// tableOf and aclOf hold the id of what each subnet is associated with.
-	tableOf, aclOf map[string]string
+	Layer Layer
+
+	ownTables  map[Kind]bool
+	ownRecords map[Record]bool
+	deleted    map[Kind]map[string]bool
+	indexes    map[Kind]map[string]string
 }
 
-func newDraft(s *Snapshot) *draft {
-	return &draft{Snapshot: s, own: map[Record]bool{}, gone: map[string]bool{}}
+// Draft begins a change. The snapshot stays as it is.
+func (s *Snapshot) Draft() *Draft {
+	return &Draft{
+		Snapshot: &Snapshot{
+			Cluster: s.Cluster, Clock: s.Clock, Before: s.Before,
+			Placeholders: maps.Clone(s.Placeholders), SelectedTags: s.SelectedTags, tables: maps.Clone(s.tables),
+		},
+		Layer:     Layer{Mode: Changes},
+		ownTables: map[Kind]bool{}, ownRecords: map[Record]bool{},
+		deleted: map[Kind]map[string]bool{}, indexes: map[Kind]map[string]string{},
+	}
 }
 
-// describe adds what the plans show of the present.
-func (d *draft) describe(plans []*Plan) {
-	var pieces []Piece
-	for _, plan := range plans {
-		for _, resource := range plan.Resources {
-			pieces = append(pieces, resource.Before...)
+// Done works out again what is derived from the changed records, and returns the result. The draft may not be used again.
+func (d *Draft) Done() *Snapshot {
+	d.Rederive()
+	for kind := range d.ownTables {
+		d.tables[kind].freeze()
+	}
+	return d.Snapshot
+}
+
+// writable returns the draft's own copy of a table.
+func (d *Draft) writable(kind Kind) *store {
+	if !d.ownTables[kind] {
+		d.tables[kind] = d.tables[kind].clone()
+		d.ownTables[kind] = true
+	}
+	return d.tables[kind].base()
+}
+
+// Owns reports whether the draft has made or changed the record.
+func (d *Draft) Owns(record Record) bool { return d.ownRecords[record] }
+
+// MayEdit is false for an observed record, while the layer adds only what was not observed.
+func (d *Draft) MayEdit(record Record) bool { return d.Layer.Mode == Changes || d.Owns(record) }
+
+// Put adds a copy of a record, in place of any with its key. It returns that copy, which may be changed further.
+func (d *Draft) Put(kind Kind, record Record) Record {
+	record = d.copyOf(record)
+	d.writable(kind).byKey[record.Key()] = record
+	delete(d.deleted[kind], record.Key())
+	delete(d.deleted[nil], record.Key())
+	delete(d.indexes, kind)
+	return record
+}
+
+// Apply lays a manifest over the record with its key, as kubectl apply would.
+func (d *Draft) Apply(kind Kind, manifest Record) {
+	present, exists := d.Record(kind, manifest.Key())
+	if own, ok := d.Put(kind, manifest).(Inheritor); ok && exists {
+		own.Inherit(present)
+	}
+	if placeholder.In(manifest.Key()) {
+		d.writable(kind).patterns = append(d.writable(kind).patterns, manifest.Key())
+	}
+}
+
+// Edit returns a record that may be changed in place, down to its slices and maps.
+// There is none if it was not read, or if the layer may not edit it.
+func (k *KindOf[T]) Edit(d *Draft, key string) (T, bool) {
+	record, ok := d.Edit(k, key).(T)
+	return record, ok
+}
+
+// Edit is KindOf.Edit for a kind whose type the caller does not know. It returns nil where there is no record.
+func (d *Draft) Edit(kind Kind, key string) Record {
+	present, ok := d.Record(kind, key)
+	if !ok || !d.MayEdit(present) {
+		return nil
+	}
+	record := d.copyOf(present)
+	if r, ok := record.(interface{ SetOrigin(fact.Origin) }); ok && record != present && d.Layer.From != (fact.Origin{}) {
+		r.SetOrigin(d.Layer.From)
+	}
+	d.writable(kind).byKey[key] = record
+	return record
+}
+
+// Delete takes a resource away, whether it was read or not. The kind is nil for one that has no record.
+func (d *Draft) Delete(kind Kind, key string) {
+	for _, k := range []Kind{kind, nil} {
+		if d.deleted[k] == nil {
+			d.deleted[k] = map[string]bool{}
 		}
+		d.deleted[k][key] = true
 	}
-	d.fills = true
-	d.putAll(pieces)
-}
-
-// apply takes away before it puts, as a rule whose key is renamed needs it.
-func (d *draft) apply(plan *Plan) {
-	d.fills, d.plan = plan.Stance == Fills, plan
-	var pieces []Piece
-	for _, resource := range plan.Resources {
-		switch {
-		case resource.Action == Update:
-			pieces = append(pieces, d.update(resource)...)
-			continue
-		case resource.Action.Removes():
-			for _, piece := range resource.Before {
-				piece.take(d)
-			}
-		}
-		pieces = append(pieces, resource.After...)
-	}
-	d.putAll(pieces)
-	d.breakRoutes()
-}
-
-func (d *draft) putAll(pieces []Piece) {
-	slices.SortStableFunc(pieces, func(a, b Piece) int { return int(a.stage() - b.stage()) })
-	for _, piece := range pieces {
-		piece.put(d)
+	if kind != nil {
+		d.Forget(kind, key)
 	}
 }
 
-// update changes in each record only the fields that differ between the resource's two sides. An attribute that
-// the provider computes, such as a route table's routes, is stale on both. It returns the pieces that are left to put.
-func (d *draft) update(resource *Managed) (rest []Piece) {
-	type identity struct {
-		kind *Kind
-		key  string
-	}
-	was := map[identity]Record{}
-	for _, piece := range resource.Before {
-		if whole, ok := piece.(Whole); ok {
-			was[identity{whole.Kind, whole.Key()}] = whole.Record
-		} else if piece.stage() == parts {
-			piece.take(d)
-		}
-	}
-	for _, piece := range resource.After {
-		whole, ok := piece.(Whole)
-		if ok && !IsProposed(whole.Record) {
-			before := was[identity{whole.Kind, whole.Key()}]
-			if present, exists := d.tables[whole.Kind].find(whole.Key()); exists && before != nil {
-				changed := d.copyOf(present)
-				changeFields(reflect.ValueOf(changed).Elem(), reflect.ValueOf(before).Elem(), reflect.ValueOf(whole.Record).Elem())
-				d.tables[whole.Kind].set(changed)
-				d.tableOf, d.aclOf = nil, nil
-				continue
-			}
-		}
-		rest = append(rest, piece)
-	}
-	return rest
+// Forget drops a record without saying that its resource is gone.
+func (d *Draft) Forget(kind Kind, key string) { delete(d.writable(kind).byKey, key) }
+
+// Clear drops all records of a kind, and its lists.
+func (d *Draft) Clear(kind Kind) {
+	t := d.writable(kind)
+	clear(t.byKey)
+	clear(t.covered)
+	clear(t.withheld)
+	clear(t.withheldIn)
 }
 
-func changeFields(present, before, after reflect.Value) {
-	for i := range present.NumField() {
-		field, was, will := present.Field(i), before.Field(i), after.Field(i)
-		switch tags, isTags := reflect.TypeAssert[Tags](field); {
-		case reflect.DeepEqual(was.Interface(), will.Interface()):
-		case isTags:
-			field.Set(reflect.ValueOf(tags.changed(was.Interface().(Tags), will.Interface().(Tags))))
-		case present.Type().Field(i).Anonymous && field.Kind() == reflect.Struct:
-			changeFields(field, was, will)
-		default:
-			field.Set(will)
-		}
+// Cover adds a list's claim.
+func (d *Draft) Cover(list List, from fact.Origin) { d.writable(list.Kind).cover(list, from) }
+
+// Uncover withdraws the claims that a kind has no further records.
+func (d *Draft) Uncover(kind Kind, gap *fact.Gap) {
+	t := d.writable(kind)
+	t.unresolved = cmp.Or(t.unresolved, gap)
+	if t.HasList() || !t.gap.Tried {
+		t.gap = gap
 	}
+	clear(t.covered)
 }
 
-// copyOf gives the copy its own slices and maps, so that they can be changed in place.
-func (d *draft) copyOf(record Record) Record {
-	if d.own[record] {
+// Index returns a map that pieces keep over the records of a kind. It is built again after each Put.
+func (d *Draft) Index(kind Kind, build func(into map[string]string)) map[string]string {
+	if d.indexes[kind] == nil {
+		d.indexes[kind] = map[string]string{}
+		build(d.indexes[kind])
+	}
+	return d.indexes[kind]
+}
+
+// copyOf gives the copy its own slices and maps.
+func (d *Draft) copyOf(record Record) Record {
+	if d.Owns(record) {
 		return record
 	}
 	fresh := reflect.New(reflect.TypeOf(record).Elem())
 	fresh.Elem().Set(reflect.ValueOf(record).Elem())
-	for _, field := range reflect.VisibleFields(fresh.Elem().Type()) {
-		value, err := fresh.Elem().FieldByIndexErr(field.Index)
-		if err != nil || !value.CanSet() {
-			continue
-		}
-		if tags, ok := reflect.TypeAssert[Tags](value); ok {
-			value.Set(reflect.ValueOf(tags.changed(nil, nil)))
-		} else if value.Kind() == reflect.Slice && !value.IsNil() {
-			value.Set(reflect.AppendSlice(reflect.MakeSlice(value.Type(), 0, value.Len()), value))
-		}
-	}
-	copied := fresh.Interface().(Record)
-	d.own[copied] = true
-	return copied
+	cloneFields(fresh.Elem())
+	d.ownRecords[fresh.Interface().(Record)] = true
+	return fresh.Interface().(Record)
 }
 
-// edit returns a record that may be changed. There is none if it was not read, or was observed while the draft only fills.
-func edit[T Record](d *draft, table *Table[T], key string) (record T, ok bool) {
-	present, ok := table.byKey[key]
-	if !ok || (d.fills && !d.own[present]) {
-		return record, false
-	}
-	record = d.copyOf(present).(T)
-	if r, ok := Record(record).(interface{ move(fact.Origin) }); ok && !d.own[present] {
-		r.move(d.plan.From)
-	}
-	table.byKey[key] = record
-	return record, true
-}
-
-// A Whole is a record.
-type Whole struct {
-	Kind *Kind
-	Record
-}
-
-func (Whole) stage() stage { return records }
-
-func (w Whole) put(d *draft) {
-	table := d.tables[w.Kind]
-	if _, isHeld := table.find(w.Key()); d.fills && isHeld {
-		return
-	}
-	// A state may be outdated, and does not hold a Kubernetes object's status.
-	if d.plan == nil && (table.wouldList(w.Record) || IsProposed(w.Record)) {
-		return
-	}
-	record := d.copyOf(w.Record)
-	if IsProposed(record) {
-		table.add(record)
-	} else {
-		table.set(record)
-	}
-	delete(d.gone, w.Key())
-	d.tableOf, d.aclOf = nil, nil
-}
-
-func (w Whole) take(d *draft) { Leaves{w.Kind, w.Key()}.take(d) }
-
-// An Identifier is a resource that has no record, and that routes can lead to.
-type Identifier string
-
-func (Identifier) stage() stage     { return records }
-func (Identifier) put(*draft)       {}
-func (id Identifier) take(d *draft) { d.gone[string(id)] = true }
-
-// Leaves is a record that goes away, and of which nothing else is said.
-type Leaves struct {
-	Kind *Kind
-	Key  string
-}
-
-func (Leaves) stage() stage { return records }
-func (Leaves) put(*draft)   {}
-
-func (l Leaves) take(d *draft) {
-	d.tables[l.Kind].remove(l.Key)
-	d.gone[l.Key] = true
-}
-
-// A Doubt withdraws what a plan puts out of reach: the records with the keys, and the claim that there are no others.
-type Doubt struct {
-	Kind *Kind
-	Keys []string
-	Gap  *fact.Gap
-}
-
-func (Doubt) stage() stage { return doubts }
-
-func (doubt Doubt) put(d *draft) {
-	if d.plan == nil && len(doubt.Keys) == 0 {
-		return // what is there today is as it was read
-	}
-	for _, key := range doubt.Keys {
-		if present, ok := d.tables[doubt.Kind].find(key); ok && d.fills && !d.own[present] {
-			return
+func cloneFields(record reflect.Value) {
+	for _, field := range record.Fields() {
+		switch {
+		case !field.CanSet():
+		case field.Kind() == reflect.Struct:
+			cloneFields(field)
+		case field.Kind() == reflect.Slice && !field.IsNil():
+			field.Set(reflect.AppendSlice(reflect.MakeSlice(field.Type(), 0, field.Len()), field))
+		case field.Kind() == reflect.Map && !field.IsNil():
+			own := reflect.MakeMapWithSize(field.Type(), field.Len())
+			for key, value := range field.Seq2() {
+				own.SetMapIndex(key, value)
+			}
+			field.Set(own)
 		}
 	}
-	for _, key := range doubt.Keys {
-		d.tables[doubt.Kind].remove(key)
-	}
-	d.tables[doubt.Kind].uncover(doubt.Gap)
 }
-
-// What goes away unread is in doubt too.
-func (doubt Doubt) take(d *draft) { doubt.put(d) }

@@ -8,12 +8,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
-// A Record is one typed, trimmed object.
-type Record interface {
-	// Key is unique within the record's kind.
-	Key() string
-}
-
 // Status says how a read ended.
 type Status string
 
@@ -47,7 +41,7 @@ type Read struct {
 	// Incidental marks a read that nobody asked for, and that alone is nothing to check.
 	Incidental bool
 
-	Records map[*Kind][]Record
+	Records map[Kind][]Record
 	Lists   []List
 	// SelectedTags holds the keys that TrimTags kept for selectors. It is nil if no tag was left out.
 	SelectedTags []string
@@ -67,25 +61,25 @@ type Collection struct {
 	Live Options
 }
 
-// place returns where the read lies among the input's folders.
-func (r *Read) place() string {
+// Place returns where the read lies among the input's folders.
+func (r *Read) Place() string {
 	if r.Collection == nil {
 		return filepath.ToSlash(r.Source)
 	}
 	return r.Collection.Path + "/" + filepath.ToSlash(r.Source)
 }
 
-// blank returns a read from the same place that holds nothing yet.
-func (r *Read) blank() *Read {
+// Blank returns a read from the same place that holds nothing yet.
+func (r *Read) Blank() *Read {
 	return &Read{Source: r.Source, Live: r.Live, Collection: r.Collection, SelectedTags: r.SelectedTags}
 }
 
-// folder returns that of the read's place.
-func (r *Read) folder() string { return path.Dir(r.place()) }
+// Folder returns that of the read's place.
+func (r *Read) Folder() string { return path.Dir(r.Place()) }
 
 // A List is a read's claim to have seen every record of a kind.
 type List struct {
-	Kind *Kind
+	Kind Kind
 	// Scopes are the namespaces or VPCs that the list covers, or the keys that were asked for; nil means all.
 	Scopes []string
 	// Continues marks a page that is followed by another.
@@ -97,25 +91,25 @@ type List struct {
 }
 
 // Add appends a record.
-func (r *Read) Add(kind *Kind, record Record) {
+func (r *Read) Add(kind Kind, record Record) {
 	if r.Records == nil {
-		r.Records = map[*Kind][]Record{}
+		r.Records = map[Kind][]Record{}
 	}
 	r.Records[kind] = append(r.Records[kind], record)
 }
 
 // Miss records that the read of a kind did not reach its end.
-func (r *Read) Miss(kind *Kind) {
-	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name, Kind: kind.Name, Tried: true}})
+func (r *Read) Miss(kind Kind) {
+	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name(), Kind: kind.Name(), Tried: true}})
 }
 
 // Deny records that a kind may not be read without a permission.
-func (r *Read) Deny(kind *Kind, permission string) {
-	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name, Get: permission, Tried: true}})
+func (r *Read) Deny(kind Kind, permission string) {
+	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name(), Get: permission, Tried: true}})
 }
 
 // Withhold records that an object exists, and that what it holds is unknown.
-func (r *Read) Withhold(kind *Kind, key string, gap *fact.Gap) {
+func (r *Read) Withhold(kind Kind, key string, gap *fact.Gap) {
 	r.Lists = append(r.Lists, List{Kind: kind, Failure: gap, Withheld: []string{key}})
 }
 
@@ -123,7 +117,7 @@ func (r *Read) Withhold(kind *Kind, key string, gap *fact.Gap) {
 const unnamed = ""
 
 // PassOver records that the read proposes objects of the kind which were not judged. It hides no other, and keeps checks from passing.
-func (r *Read) PassOver(kind *Kind, gap *fact.Gap) { r.Withhold(kind, unnamed, gap) }
+func (r *Read) PassOver(kind Kind, gap *fact.Gap) { r.Withhold(kind, unnamed, gap) }
 
 // Fail marks the read as input that could not be used.
 func (r *Read) Fail(detail string) {
@@ -140,35 +134,24 @@ func (r *Read) Yields() bool {
 	return len(r.Records) > 0 && !r.Incidental
 }
 
-// Observes reports whether the read shows anything of the present, of a kind that passes the test.
-func (r *Read) Observes(test func(*Kind) bool) bool {
+// Observes reports whether the read shows anything of the present, of a kind from the source.
+func (r *Read) Observes(source Source) bool {
 	for kind, records := range r.Records {
-		if test(kind) && slices.ContainsFunc(records, func(record Record) bool { return !IsProposed(record) }) {
+		if kind.Spec().Source == source && slices.ContainsFunc(records, func(record Record) bool { return !IsProposed(record) }) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(r.Lists, func(list List) bool { return list.Failure == nil && test(list.Kind) })
+	return slices.ContainsFunc(r.Lists, func(list List) bool { return list.Failure == nil && list.Kind.Spec().Source == source })
 }
 
 // EachRecord calls visit for the read's records, and for those within its plans.
-func (r *Read) EachRecord(visit func(*Kind, Record)) {
+func (r *Read) EachRecord(visit func(Kind, Record)) {
 	for kind, records := range r.Records {
 		for _, record := range records {
 			visit(kind, record)
-			if plan, ok := record.(*Plan); ok {
-				plan.eachRecord(visit)
+			if holder, ok := record.(Holder); ok {
+				holder.EachRecord(visit)
 			}
 		}
 	}
-}
-
-// RecordsOf returns the records of one kind in reads.
-func RecordsOf[T Record](kind *Kind, reads ...*Read) []T {
-	var all []T
-	for _, read := range reads {
-		for _, record := range read.Records[kind] {
-			all = append(all, record.(T))
-		}
-	}
-	return all
 }

@@ -8,9 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/source/probe"
 )
 
@@ -36,10 +38,10 @@ type Health struct {
 type Follower struct {
 	opts Options
 	// mirror is nil without a kubeconfig.
-	mirror *kube.Mirror
-	hints  kube.Hints
+	mirror *kubeapi.Mirror
+	hints  kubeapi.Hints
 
-	account aws.Result
+	account awsapi.Result
 	probed  []*snapshot.Read
 	polled  time.Time
 	// worked holds the AWS calls that have ever been answered.
@@ -55,8 +57,8 @@ type Follower struct {
 func Follow(opts Options) (*Follower, error) {
 	f := &Follower{opts: opts, worked: map[string]bool{}, aws: Health{Name: AWS, Fault: "AWS has not been read yet"}}
 	opts.Kubernetes.Namespace = opts.Namespace
-	mirror, err := kube.NewMirror(opts.Kubernetes, opts.Kinds)
-	if errors.Is(err, kube.ErrNotConfigured) {
+	mirror, err := kubeapi.NewMirror(opts.Kubernetes, opts.Kinds)
+	if errors.Is(err, kubeapi.ErrNotConfigured) {
 		return f, nil
 	} else if err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func (f *Follower) Changed() <-chan struct{} {
 
 // Health returns that of each side.
 func (f *Follower) Health() []Health {
-	cluster := Health{Name: Kubernetes, Fault: kube.ErrNotConfigured.Error(), IsUnused: f.mirror == nil}
+	cluster := Health{Name: Kubernetes, Fault: kubeapi.ErrNotConfigured.Error(), IsUnused: f.mirror == nil}
 	if f.mirror != nil {
 		cluster.LastGood, cluster.Fault = f.mirror.Health()
 	}
@@ -99,9 +101,9 @@ func (f *Follower) Health() []Health {
 	return []Health{cluster, f.aws}
 }
 
-func (f *Follower) kubernetes() (session *kube.Session, server probe.Getter) {
+func (f *Follower) kubernetes() (session *kubeapi.Session, server probe.Getter) {
 	if f.mirror == nil {
-		return kube.Unavailable(f.opts.Kinds, kube.ErrNotConfigured.Error(), false), nil
+		return kubeapi.Unavailable(f.opts.Kinds, kubeapi.ErrNotConfigured.Error(), false), nil
 	}
 	session, client := f.mirror.Now()
 	if client == nil {
@@ -118,7 +120,7 @@ func (f *Follower) Poll(ctx context.Context) {
 	target := targetOf(f.opts, f.hints, session)
 	target.NameHint, target.Region = cmp.Or(f.name, target.NameHint), cmp.Or(f.region, target.Region)
 	f.polled, f.probed = time.Now(), nil
-	f.account = aws.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
+	f.account = awsapi.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
 	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
 
 	f.mu.Lock()
@@ -159,9 +161,9 @@ func (f *Follower) Input() Input {
 	if f.mirror != nil {
 		reads = append(reads, currentContext(f.mirror.Kubeconfig, f.opts.Kinds)...)
 	}
-	snapshot.TrimTags(reads)
+	aws.TrimTags(reads)
 	// The clock stands at the last poll, so that an object made since then is not faulted for what AWS did not show yet.
-	cluster := snapshot.Build(reads, snapshot.Options{
+	cluster := cluster.Build(reads, snapshot.Options{
 		Name: cmp.Or(f.opts.ClusterName, f.name, f.hints.Cluster), Now: f.polled, Access: f.opts.access(f.account),
 	})
 	f.name = cmp.Or(f.name, cluster.After.Cluster.Name.Value())

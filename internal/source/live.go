@@ -8,9 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/source/probe"
 )
 
@@ -28,17 +30,17 @@ type liveRead struct {
 // It waits for the saved files only where they may name something to fetch.
 func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved func() []*snapshot.Read) (live liveRead) {
 	now := time.Now()
-	var session *kube.Session
-	var hints kube.Hints
+	var session *kubeapi.Session
+	var hints kubeapi.Hints
 	opts.Kubernetes.Namespace = opts.Namespace
-	client, err := kube.Connect(opts.Kubernetes)
+	client, err := kubeapi.Connect(opts.Kubernetes)
 	if err != nil {
-		session = kube.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kube.ErrNotConfigured))
+		session = kubeapi.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kubeapi.ErrNotConfigured))
 	} else {
 		session, hints = client.Start(ctx, opts.Kinds, opts.Progress), client.Hints
 	}
 	isUnasked := false
-	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, local...) {
+	for _, m := range machine.Machines.In(local...) {
 		if isUnasked = err != nil && opts.AWS.Profile == "" && opts.AWS.Region == ""; err != nil && m.Kubelet.Kubeconfig != nil {
 			hints.Cluster, hints.Region = m.Kubelet.Kubeconfig.Cluster, m.Kubelet.Kubeconfig.Region
 		}
@@ -47,7 +49,7 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved f
 	opts.AWS.ProfileHint, opts.AWS.RoleHint = hints.Profile, hints.Role
 	target := targetOf(opts, hints, session)
 	target.Saved = saved
-	account := aws.Read(ctx, opts.AWS, target, opts.Kinds, opts.Progress)
+	account := awsapi.Read(ctx, opts.AWS, target, opts.Kinds, opts.Progress)
 	for _, read := range account.Reads {
 		// A broken node often cannot reach AWS, and its own files are what was asked for.
 		if isUnasked && read.Fatal && ctx.Err() == nil {
@@ -60,31 +62,31 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved f
 	if err == nil {
 		live.reads = append(live.reads, currentContext(client.Kubeconfig, opts.Kinds)...)
 	}
-	if slices.ContainsFunc(session.Wait(snapshot.Nodes), (*snapshot.Read).Yields) {
+	if slices.ContainsFunc(session.Wait(kube.Nodes), (*snapshot.Read).Yields) {
 		live.server = client
 	}
 	live.build = snapshot.Options{Name: cmp.Or(account.Name, hints.Cluster), Now: now, Access: opts.access(account)}
 	return live
 }
 
-func targetOf(opts Options, hints kube.Hints, session *kube.Session) aws.Target {
-	return aws.Target{
+func targetOf(opts Options, hints kubeapi.Hints, session *kubeapi.Session) awsapi.Target {
+	return awsapi.Target{
 		Name: opts.ClusterName, NameHint: hints.Cluster, Region: hints.Region, Account: hints.Account, Server: hints.Server,
 		Kubernetes: session.Wait,
 	}
 }
 
 // currentContext returns no read inside a pod, or if no check wants it.
-func currentContext(kubeconfig *snapshot.Kubeconfig, kinds []*snapshot.Kind) []*snapshot.Read {
-	if kubeconfig == nil || !slices.Contains(kinds, snapshot.Kubeconfigs) {
+func currentContext(kubeconfig *machine.Kubeconfig, kinds []snapshot.Kind) []*snapshot.Read {
+	if kubeconfig == nil || !slices.Contains(kinds, snapshot.Kind(machine.Kubeconfigs)) {
 		return nil
 	}
 	read := &snapshot.Read{Source: "the current context", Live: true, Format: "kubeconfig", Status: snapshot.StatusRead, Detail: kubeconfig.Context, Incidental: true}
-	read.Add(snapshot.Kubeconfigs, kubeconfig)
+	read.Add(machine.Kubeconfigs, kubeconfig)
 	return []*snapshot.Read{read}
 }
 
-func (o Options) access(account aws.Result) snapshot.Access {
+func (o Options) access(account awsapi.Result) snapshot.Access {
 	return snapshot.Access{Kubeconfig: o.Kubernetes.Kubeconfig, Context: o.Kubernetes.Context, Profile: account.Profile}
 }
 

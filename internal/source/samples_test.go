@@ -24,8 +24,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -134,7 +134,7 @@ func awsSamples(t *testing.T) (samples []sample) {
 			reply = lowerCamelCase(reply).(map[string]any)
 		}
 		keys := slices.Sorted(maps.Keys(reply))
-		key := keys[slices.IndexFunc(keys, func(key string) bool { return aws.LookupReply(key) != nil })]
+		key := keys[slices.IndexFunc(keys, func(key string) bool { return aws.RepliesWith(key) != nil })]
 		samples = append(samples, sample{row: "AWS: " + key, name: "reply.json", content: []any{reply}, beside: subjects[key]})
 	}
 	return samples

@@ -17,13 +17,14 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
-	"github.com/kubeseam/kubeseam/internal/source/cmdline"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/source/files"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
 )
 
 var update = flag.Bool("update", false, "write the lists in "+manual+" again; read what that adds")
@@ -85,7 +86,7 @@ type list struct {
 }
 
 func keyLists() []list {
-	tags, prefixes := snapshot.KeptTags()
+	tags, prefixes := aws.KeptTags()
 	for _, prefix := range prefixes {
 		tags = append(tags, prefix+"*")
 	}
@@ -115,7 +116,7 @@ func place(row string, path []string, isListed map[string]bool) (string, string)
 		row, field = "Pod", rest
 	}
 	isOfEveryObject := field == "kind" || field == "apiVersion" || strings.HasPrefix(field, "metadata.")
-	if isOfEveryObject && !strings.Contains(field, "/") && kube.IsUsed(strings.Fields(row)[0]) {
+	if isOfEveryObject && !strings.Contains(field, "/") && kube.TypeNamed(strings.Fields(row)[0]) != nil {
 		row = "Every Kubernetes object"
 	}
 	if rest, ok := strings.CutPrefix(row, "AWS: "); ok {
@@ -203,17 +204,17 @@ func expectManual(t *testing.T, want string) {
 
 // A kind without a sample would have fields that nobody has tried.
 func TestEveryKindHasASample(t *testing.T) {
-	isShown := map[*snapshot.Kind]bool{}
+	isShown := map[snapshot.Kind]bool{}
 	for _, s := range allSamples(t) {
 		for _, read := range s.read(t).Reads {
 			if read.Fatal {
 				t.Errorf("%s: %s", s.row, read.Detail)
 			}
-			read.EachRecord(func(kind *snapshot.Kind, _ snapshot.Record) { isShown[kind] = true })
+			read.EachRecord(func(kind snapshot.Kind, _ snapshot.Record) { isShown[kind] = true })
 		}
 	}
 	for _, kind := range snapshot.Kinds() {
-		if !isShown[kind] && kind != snapshot.ChallengeAnswers { // that is a status code, from --probe
+		if !isShown[kind] && kind != kube.ChallengeAnswers { // that is a status code, from --probe
 			t.Errorf("no sample has %s", kind.Name)
 		}
 	}

@@ -9,12 +9,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/memory"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/files"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/source/probe"
 )
 
@@ -30,10 +35,10 @@ type Options struct {
 
 	Live       bool
 	Probe      bool
-	Kinds      []*snapshot.Kind // the ones to read live
+	Kinds      []snapshot.Kind // the ones to read live
 	Timeout    time.Duration
-	Kubernetes kube.Options
-	AWS        aws.Options
+	Kubernetes kubeapi.Options
+	AWS        awsapi.Options
 
 	// Progress, if not nil, is told of each batch of objects, from several goroutines.
 	Progress func(objects int)
@@ -59,13 +64,13 @@ func (in Input) IsEmpty() bool { return !slices.ContainsFunc(in.Reads, (*snapsho
 // ConcernsNoCluster reports whether there is nothing to check only because the plans and manifests hold nothing that a check reads.
 func (in Input) ConcernsNoCluster() bool {
 	isHarmless := func(r *snapshot.Read) bool {
-		return r.Incidental && !r.Live && !slices.ContainsFunc(snapshot.RecordsOf[*snapshot.Plan](snapshot.Plans, r), isState)
+		return r.Incidental && !r.Live && !slices.ContainsFunc(iac.Plans.In(r), isState)
 	}
 	isOwed := func(r *snapshot.Read) bool { return r.Fatal || r.Live || r.Format == snapshot.Unrendered }
 	return in.IsEmpty() && slices.ContainsFunc(in.Reads, isHarmless) && !slices.ContainsFunc(in.Reads, isOwed)
 }
 
-func isState(plan *snapshot.Plan) bool { return plan.Stance == snapshot.Describes }
+func isState(plan *iac.Plan) bool { return plan.Stance == snapshot.Describes }
 
 // HasUnusedManifests reports whether a file held only Kubernetes objects of kinds that no check reads.
 func (in Input) HasUnusedManifests() bool {
@@ -103,7 +108,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
 	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region, Role: live.role}
-	snapshot.TrimTags(input.Reads)
+	aws.TrimTags(input.Reads)
 	input.Collection = snapshot.Collection{Selected: opts.ClusterName, Undivided: len(saved) == 0, Live: live.build}
 	parts, err := divide(input.Reads, saved, opts.ClusterName, live.build.Name)
 	if err != nil {
@@ -121,24 +126,24 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 			options = live.build
 		}
 		options.Name = cmp.Or(part.Name, options.Name)
-		cluster := snapshot.Build(part.Reads, options)
+		built := cluster.Build(part.Reads, options)
 		if isLive && opts.Probe {
-			probed := probe.Run(liveCtx, cmp.Or(cluster.Before, cluster.After), live.server)
-			input.Reads, cluster = append(input.Reads, probed...), snapshot.Build(slices.Concat(part.Reads, probed), options)
+			probed := probe.Run(liveCtx, cmp.Or(built.Before, built.After), live.server)
+			input.Reads, built = append(input.Reads, probed...), cluster.Build(slices.Concat(part.Reads, probed), options)
 		}
 		if isLive && (opts.Live || opts.Node != nil) {
-			input.Live = cluster.After
+			input.Live = built.After
 		}
-		remarkOnUntied(cluster.After, input.Reads)
-		input.Clusters = append(input.Clusters, cluster)
+		remarkOnUntied(built.After, input.Reads)
+		input.Clusters = append(input.Clusters, built)
 	}
 	return input, nil
 }
 
-func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[snapshot.Services] != nil }
+func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[kube.Services] != nil }
 
 // divide sorts the reads into clusters. A snapshot that stands alone is divided as the run that collected it did.
-func divide(reads, saved []*snapshot.Read, want, liveName string) ([]snapshot.Part, error) {
+func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Part, error) {
 	isUndivided := len(saved) == 0
 	collections := snapshot.GroupBy(saved, func(r *snapshot.Read) []*snapshot.Collection { return []*snapshot.Collection{r.Collection} })
 	_, hasFiles := collections[nil]
@@ -149,14 +154,14 @@ func divide(reads, saved []*snapshot.Read, want, liveName string) ([]snapshot.Pa
 		}
 	}
 	if isUndivided {
-		return []snapshot.Part{{Name: want, Reads: reads}}, nil
+		return []cluster.Part{{Name: want, Reads: reads}}, nil
 	}
-	return snapshot.Divide(reads, want, liveName)
+	return cluster.Divide(reads, want, liveName)
 }
 
 // remarkOnUntied says which files are no Node's. They are still judged, by themselves.
 func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
-	if len(snapshot.MachinesOf(s).Seen()) == 0 {
+	if len(machine.Machines.Of(s).Seen()) == 0 {
 		return
 	}
 	untied := map[string]bool{}
@@ -166,8 +171,8 @@ func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
 		}
 	}
 	for _, read := range reads {
-		for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, read) {
-			if untied[m.Root] && len(snapshot.NodesOf(s).Seen()) == 0 {
+		for _, m := range machine.Machines.In(read) {
+			if untied[m.Root] && len(kube.Nodes.Of(s).Seen()) == 0 {
 				read.Remark = "tied to no Node, since none was read"
 			} else if untied[m.Root] {
 				read.Remark = "tied to no Node: none has the instance id, address or name that the machine's files give"

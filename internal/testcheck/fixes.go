@@ -38,7 +38,7 @@ func (suite Suite) fixes(t *testing.T) {
 
 // snapshotAgain has the same records, and none of the models' results, which would hide a change to them.
 func snapshotAgain(c snapshot.Change) snapshot.Change {
-	return snapshot.Change{Before: c.Before, After: c.After.Try().Done()}
+	return snapshot.Change{Before: c.Before, After: c.After.Draft().Done()}
 }
 
 func requireWhole(t *testing.T, name string, f *fix.Fix) {

@@ -14,6 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
@@ -39,35 +43,35 @@ func (suite Suite) all() (all []Scenario) {
 func shows(s *snapshot.Snapshot, subject string) (found bool) {
 	switch kind, key, _ := strings.Cut(subject, "/"); kind {
 	case "service":
-		_, found = snapshot.ServicesOf(s).Find(key)
+		_, found = kube.Services.Of(s).Find(key)
 	case "ingress":
-		_, found = snapshot.IngressesOf(s).Find(key)
+		_, found = kube.Ingresses.Of(s).Find(key)
 	case "subnet":
-		_, found = snapshot.SubnetsOf(s).Find(key)
+		_, found = aws.Subnets.Of(s).Find(key)
 	case "vpc":
 		found = s.Cluster.VPC.Value() == key
 	case "node":
-		_, found = snapshot.NodesOf(s).Find(key)
+		_, found = kube.Nodes.Of(s).Find(key)
 	case "pod":
-		_, found = snapshot.PodsOf(s).Find(key)
+		_, found = kube.Pods.Of(s).Find(key)
 	case "instance":
-		_, found = snapshot.InstancesOf(s).Find(key)
+		_, found = aws.Instances.Of(s).Find(key)
 	case "persistentvolumeclaim":
-		_, found = snapshot.ClaimsOf(s).Find(key)
+		_, found = kube.Claims.Of(s).Find(key)
 	case "storageclass":
-		_, found = snapshot.StorageClassesOf(s).Find(key)
+		_, found = kube.StorageClasses.Of(s).Find(key)
 	case "serviceaccount":
-		_, found = snapshot.ServiceAccountsOf(s).Find(key)
+		_, found = kube.ServiceAccounts.Of(s).Find(key)
 	case "ec2nodeclass":
-		_, found = snapshot.NodeClassesOf(s).Find(key)
+		_, found = kube.NodeClasses.Of(s).Find(key)
 	case "certificate":
-		_, found = snapshot.ManagedCertificatesOf(s).Find(key)
+		_, found = kube.ManagedCertificates.Of(s).Find(key)
 	case "challenge":
-		_, found = snapshot.ChallengesOf(s).Find(key)
+		_, found = kube.Challenges.Of(s).Find(key)
 	case "nodegroup":
-		_, found = snapshot.NodeGroupsOf(s).Find(key)
+		_, found = aws.NodeGroups.Of(s).Find(key)
 	default:
-		found = snapshot.IsAddress(subject)
+		found = terraform.IsAddress(subject)
 	}
 	return found
 }
@@ -142,7 +146,7 @@ func (suite Suite) withholding(t *testing.T) {
 func (suite Suite) needs(t *testing.T) {
 	for _, s := range suite.all() {
 		reads := testcluster.Read(t, s.Build().Files()).Reads
-		everything := snapshot.Build(reads, snapshot.Options{})
+		everything := cluster.Build(reads, snapshot.Options{})
 		for _, c := range suite.Checks {
 			only := []*check.Check{c}
 			declared := check.Needs(only)
@@ -150,11 +154,11 @@ func (suite Suite) needs(t *testing.T) {
 			for _, read := range reads {
 				kept := *read
 				kept.Records = maps.Clone(read.Records)
-				maps.DeleteFunc(kept.Records, func(kind *snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) })
+				maps.DeleteFunc(kept.Records, func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) })
 				kept.Lists = slices.DeleteFunc(slices.Clone(read.Lists), func(l snapshot.List) bool { return !slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
-			if got, want := check.Run(only, snapshot.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {
+			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s on %q reads a kind that it does not declare:\n got %+v\nwant %+v", c.Name, s.Name, got, want)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -28,7 +30,7 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 	for _, r := range lbowner.Requests(s) {
 		if b, ok := r.Existing.Get(); ok && len(r.Subjects) > 0 {
 			add(r.Subjects[0], b.ID, b.Name, b.DNSName)
-			for _, group := range s.TargetGroupsFor(b) {
+			for _, group := range aws.TargetGroupsFor(s, b) {
 				add(r.Subjects[0], group.ID, group.Name)
 			}
 		}
@@ -50,22 +52,22 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 			}
 		}
 	}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if add(pod.Subject(), pod.BranchInterface); len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
 			add(pod.Subject(), pod.IPs[0].String())
 		}
 	}
-	for _, volume := range snapshot.VolumesOf(s).Seen() {
+	for _, volume := range kube.Volumes.Of(s).Seen() {
 		if volume.Claim != "" {
 			add("persistentvolumeclaim/"+volume.Claim, volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
 		}
 	}
-	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
+	for _, group := range aws.ScalingGroups.Of(s).Seen() {
 		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
 			add("nodegroup/"+managed, group.ID)
 		}
 	}
-	for _, certificate := range snapshot.ManagedCertificatesOf(s).Seen() {
+	for _, certificate := range kube.ManagedCertificates.Of(s).Seen() {
 		add("certificate/"+certificate.Key(), certificate.DNSNames...)
 	}
 	return index

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/lbpaths"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
@@ -44,7 +47,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 	groups, registered := groupsHop(s, r, pools), targetsHop(pools)
 	groups.Subjects, registered.Subjects = subjects, subjects
 	for _, b := range backends {
-		if b.TargetType.Value() != snapshot.InstanceTargets {
+		if b.TargetType.Value() != inet.InstanceTargets {
 			continue
 		}
 		unnamed := []string{}
@@ -78,7 +81,7 @@ func subnetsHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {
 		Checks: []string{"lb-subnet-discovery", "lb-zone-missing", "lb-public-in-private-subnet", "lb-internal-in-public-subnet"},
 	}
 	verb := map[bool]string{false: "has", true: "will get"}[placement.Planned]
-	byZone := func(a, b *snapshot.Subnet) int { return cmp.Compare(a.Zone, b.Zone) }
+	byZone := func(a, b *aws.Subnet) int { return cmp.Compare(a.Zone, b.Zone) }
 	for _, subnet := range slices.SortedStableFunc(slices.Values(placement.Subnets), byZone) {
 		hop.show(verb+" in "+subnet.Zone, subnet.Label(), subnet.From)
 	}
@@ -92,7 +95,7 @@ func balancerHop(r *lbowner.Request) Hop {
 	hop := Hop{Name: "load balancer", Gap: r.Existing.Gap()}
 	if b, ok := r.Existing.Get(); ok {
 		hop.show(b.Name, fmt.Sprintf("%s, %s", b.Type, b.Scheme), b.From)
-	} else if slices.ContainsFunc(r.Objects(), (*snapshot.Meta).Exists) && hop.Gap == nil {
+	} else if slices.ContainsFunc(r.Objects(), (*kube.Meta).Exists) && hop.Gap == nil {
 		hop.Fault = "There is none yet."
 	} else {
 		hop.lacks(notYet("the load balancer"))
@@ -128,7 +131,7 @@ func targetsHop(pools targets.Pools) Hop {
 		if hop.lacks(pool.Health.Gap()) {
 			continue
 		}
-		states := map[snapshot.TargetState]int{}
+		states := map[aws.TargetState]int{}
 		for _, target := range pool.Health.Value() {
 			states[target.State]++
 		}
@@ -137,7 +140,7 @@ func targetsHop(pools targets.Pools) Hop {
 			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
 		}
 		hop.show(string(pool.Type)+" targets of "+pool.Name(), cmp.Or(prose.List(counts), "none"), pool.Health.From())
-		if states[snapshot.Healthy]+states[snapshot.Initial] == 0 {
+		if states[aws.Healthy]+states[aws.Initial] == 0 {
 			hop.Fault = "No target of " + pool.Name() + " is healthy."
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/egress"
@@ -15,7 +17,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func (m machine) launch() Hop {
@@ -55,7 +56,7 @@ func (m machine) apiAddress() Hop {
 			hop.Facts, holders = append(hop.Facts, u.Evidence()), append(holders, u.Subject)
 		}
 	}
-	if eks, ok := m.s.EKS(); ok && eks.Endpoint != "" {
+	if eks, ok := aws.EKS(m.s); ok && eks.Endpoint != "" {
 		hop.show("endpoint of "+eks.ID, eks.Endpoint, eks.From)
 	}
 	hop.Also = []Scope{{[]string{"api-address-mismatch", "api-cert-name-missing", "kubeconfig-stale"}, holders}}
@@ -86,11 +87,11 @@ func (m machine) registration() Hop {
 	var failing []string
 	for _, h := range machines {
 		switch {
-		case h.Node == nil && (hop.lacks(snapshot.NodesOf(m.s).Unlisted()) || hop.lacks(h.Mixed)):
+		case h.Node == nil && (hop.lacks(kube.Nodes.Of(m.s).Unlisted()) || hop.lacks(h.Mixed)):
 		case h.Node == nil:
 			failing = append(failing, h.Label()+" has no Node")
 		case h.Node.Ready == "":
-			hop.lacks(snapshot.NodesOf(m.s).Gap())
+			hop.lacks(kube.Nodes.Of(m.s).Gap())
 		case !h.IsReady():
 			failing = append(failing, h.Label()+" is not Ready")
 		}

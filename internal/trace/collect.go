@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -13,11 +15,12 @@ import (
 func (q Question) Collect() (commands []string) {
 	var resources, others []string
 	for _, kind := range check.Needs(q.explaining) {
+		ofKubernetes, ofAWS := kube.TypeOf(kind), aws.TypeOf(kind)
 		switch {
-		case kind.Resource != "" && kind.Keys == nil:
-			resources = append(resources, kind.KubectlName())
-		case kind.FromKubernetes() || kind.IsSavedWhole():
-			others = append(others, snapshot.Cluster{}.Save(kind))
+		case ofKubernetes != nil && ofKubernetes.Plural != "" && ofKubernetes.Keys == nil:
+			resources = append(resources, ofKubernetes.KubectlName())
+		case kind.Spec().Source == snapshot.FromKubernetes || (ofAWS != nil && ofAWS.IsSavedWhole()):
+			others = append(others, kind.Spec().Save(snapshot.Cluster{}, nil))
 		}
 	}
 	slices.Sort(resources)

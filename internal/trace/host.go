@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -34,7 +36,7 @@ func machineNamed(s *snapshot.Snapshot, subject string) machine {
 		return machine{found[0], s, found[:1], []string{subject, found[0].Subject}}
 	}
 	h := hosts.Unread(s, subject)
-	h.Node, _ = snapshot.NodesOf(s).Find(strings.TrimPrefix(subject, "node/"))
+	h.Node, _ = kube.Nodes.Of(s).Find(strings.TrimPrefix(subject, "node/"))
 	return machine{h, s, []*hosts.Host{h}, []string{subject}}
 }
 
@@ -50,10 +52,10 @@ func instanceHops(s *snapshot.Snapshot, id string) []Hop {
 	if len(hostsBySubject(s)["instance/"+id]) > 0 {
 		return machineNamed(s, "instance/"+id).hops()
 	}
-	if node, ok := s.NodeOf(id); ok {
+	if node, ok := kube.NodeOn(s, id); ok {
 		return nodeHops(s, node.Name)
 	}
-	found := snapshot.InstancesOf(s).Require(id)
+	found := aws.Instances.Of(s).Require(id)
 	hop := Hop{Name: "instance", Subjects: []string{"instance/" + id}, Gap: found.Gap()}
 	switch instance, ok := found.Get(); {
 	case !ok:
@@ -71,18 +73,18 @@ func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
 	for _, h := range hosts.All(s) {
 		names[h.Group] = true
 	}
-	for _, pool := range snapshot.NodePoolsOf(s).Seen() {
+	for _, pool := range kube.NodePools.Of(s).Seen() {
 		names[pool.Name] = true
 	}
 	delete(names, "")
-	return slices.Sorted(maps.Keys(names)), snapshot.ScalingGroupsOf(s).Unlisted()
+	return slices.Sorted(maps.Keys(names)), aws.ScalingGroups.Of(s).Unlisted()
 }
 
 // groupHops shows the next node's facts, or failing that those of a member.
 func groupHops(s *snapshot.Snapshot, name string) []Hop {
 	m := machine{s: s, subjects: []string{"nodegroup/" + name, "nodepool/" + name}}
 	class := ""
-	if pool, ok := snapshot.NodePoolsOf(s).Find(name); ok {
+	if pool, ok := kube.NodePools.Of(s).Find(name); ok {
 		class = "ec2nodeclass/" + pool.Class
 	}
 	for _, h := range hosts.All(s) {
@@ -91,11 +93,11 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		}
 	}
 	if len(m.members) == 0 {
-		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: snapshot.ScalingGroupsOf(s).Gap()}}
+		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.Of(s).Gap()}}
 	}
 	m.Host = m.members[0]
 	scaling := Hop{Name: "scaling", Also: []Scope{{[]string{"karpenter-selector-mismatch", "autoscaler-group-invisible", "volume-zone-stranded"}, m.subjects}}}
-	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
+	for _, group := range aws.ScalingGroups.Of(s).Seen() {
 		if group.ID == name || group.Tags["eks:nodegroup-name"] == name {
 			scaling.show("size", fmt.Sprintf("%d, from %d to %d", group.Size.Desired, group.Size.Min, group.Size.Max), group.From)
 			scaling.show("zones", cmp.Or(strings.Join(group.Zones, ", "), "not told"), group.From)

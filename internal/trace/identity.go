@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // identityHops returns the way of a pod's AWS credentials, and none for a pod that uses no AWS identity.
-func identityHops(s *snapshot.Snapshot, pod *snapshot.Pod) []Hop {
+func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 	account, source := credentials.AccountOf(s, pod), credentials.SourceOf(pod)
 	association := credentials.AssociationOf(s, account.Key)
 	var hops []Hop
@@ -30,7 +32,7 @@ func identityHops(s *snapshot.Snapshot, pod *snapshot.Pod) []Hop {
 }
 
 // credentialHop names the check only where the step is broken, since one check speaks for several hops.
-func credentialHop(name, check string, pod *snapshot.Pod, step credentials.Step) Hop {
+func credentialHop(name, check string, pod *kube.Pod, step credentials.Step) Hop {
 	hop := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
 	if step.Problem != "" {
 		hop.Checks, hop.Subjects = []string{check}, []string{pod.Subject()}
@@ -38,7 +40,7 @@ func credentialHop(name, check string, pod *snapshot.Pod, step credentials.Step)
 	return hop
 }
 
-func irsaHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Account) []Hop {
+func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account) []Hop {
 	const check = "irsa-trust-mismatch"
 	use := credentials.IRSAUse(s, account)
 	i := slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return slices.Contains(c.Pods, pod) })
@@ -46,7 +48,7 @@ func irsaHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Acco
 		i = slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return c.Annotated })
 	}
 	if i < 0 {
-		if record, ok := snapshot.ServiceAccountsOf(s).Find(account.Key); ok && record.Role != "" {
+		if record, ok := kube.ServiceAccounts.Of(s).Find(account.Key); ok && record.Role != "" {
 			return []Hop{{Name: "ServiceAccount", Facts: []fact.Evidence{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
 		}
 		return nil
@@ -64,7 +66,7 @@ func irsaHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Acco
 	return hops
 }
 
-func podIdentityHops(s *snapshot.Snapshot, pod *snapshot.Pod, account *credentials.Account, found fact.Fact[*snapshot.Association]) []Hop {
+func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account, found fact.Fact[*aws.Association]) []Hop {
 	const check = "pod-identity-broken"
 	association, ok := found.Get()
 	if !ok {

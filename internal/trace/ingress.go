@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -13,7 +14,7 @@ import (
 )
 
 // classHops returns an Ingress's class, the controller that serves it, and its ALB group if it is in one.
-func classHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
+func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	verdict, subjects := ingressclass.Of(s, ingress), []string{ingress.Subject()}
 	controller := Hop{Name: "controller", Facts: verdict.Steps, Checks: []string{"ingress-class-unserved"}, Subjects: subjects, Gap: verdict.Gap}
 	if acme.IsSolver(ingress) && verdict.IsUnserved() {
@@ -35,7 +36,7 @@ func classHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
 }
 
 // certificateHops returns the way of a Certificate's challenge.
-func certificateHops(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate) []Hop {
+func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate) []Hop {
 	attempts := acme.AttemptsFor(s, "certificate/"+certificate.Key())
 	if len(attempts) == 0 {
 		ref := certificate.Issuer
@@ -48,10 +49,10 @@ func certificateHops(s *snapshot.Snapshot, certificate *snapshot.ManagedCertific
 }
 
 // challengeHops returns the way of the challenges for an Ingress's certificates, and none if it has none.
-func challengeHops(s *snapshot.Snapshot, ingress *snapshot.Ingress) []Hop {
+func challengeHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	attempts := acme.AttemptsFor(s, ingress.Subject())
 	if len(attempts) == 0 && ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
-		if gap := acme.Unlisted(s, snapshot.ManagedCertificatesOf(s).In(ingress.Namespace).Gap()); gap != nil {
+		if gap := acme.Unlisted(s, kube.ManagedCertificates.Of(s).In(ingress.Namespace).Gap()); gap != nil {
 			return []Hop{{Name: "certificate", Gap: gap}}
 		}
 	}
@@ -82,14 +83,14 @@ func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 		issuer.Fault = a.IssuerRef.Kind + " " + a.IssuerRef.Name + " does not exist."
 	}
 	kind := a.Solver.Value().Kind
-	if kind == "" && len(cmp.Or(a.Issuer.Value(), &snapshot.Issuer{}).Solvers) == 0 {
+	if kind == "" && len(cmp.Or(a.Issuer.Value(), &kube.Issuer{}).Solvers) == 0 {
 		return []Hop{issuer}
 	}
 	solver := Hop{Name: "solver", Facts: []fact.Evidence{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
 	switch kind {
-	case snapshot.ByIngress:
+	case kube.ByIngress:
 		return append([]Hop{issuer, solver}, challengeRouteHops(s, a)...)
-	case snapshot.ByGateway:
+	case kube.ByGateway:
 		solver.Gap = acme.ThroughGateway
 	case "":
 		solver.Fault = "None of the issuer's solvers takes " + a.Host + "."

@@ -6,6 +6,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -46,17 +49,17 @@ func kindOf[T snapshot.Record](names string, namespaced bool, table func(*snapsh
 
 // kinds lists those that have a path of their own. Whatever else a finding names can be asked for too.
 var kinds = []*kind{
-	{strings.Fields("service svc"), true, listed(snapshot.ServicesOf), serviceHops},
-	kindOf("ingress ing", true, snapshot.IngressesOf, ingressHops),
-	kindOf("pod po", true, snapshot.PodsOf, podHops),
-	{strings.Fields("node no"), false, listed(snapshot.NodesOf), nodeHops},
-	{strings.Fields("instance"), false, listed(snapshot.InstancesOf), instanceHops},
+	{strings.Fields("service svc"), true, listed(kube.Services.Of), serviceHops},
+	kindOf("ingress ing", true, kube.Ingresses.Of, ingressHops),
+	kindOf("pod po", true, kube.Pods.Of, podHops),
+	{strings.Fields("node no"), false, listed(kube.Nodes.Of), nodeHops},
+	{strings.Fields("instance"), false, listed(aws.Instances.Of), instanceHops},
 	{strings.Fields("nodegroup ng node-group group asg nodepool"), false, listGroups, groupHops},
-	kindOf("persistentvolumeclaim pvc claim", true, snapshot.ClaimsOf, claimHops),
-	kindOf("certificate cert", true, snapshot.ManagedCertificatesOf, certificateHops),
-	kindOf("subnet", false, snapshot.SubnetsOf, subnetHops),
-	kindOf("securitygroup sg security-group", false, snapshot.SecurityGroupsOf, securityGroupHops),
-	kindOf("vpc", false, snapshot.VPCsOf, vpcHops),
+	kindOf("persistentvolumeclaim pvc claim", true, kube.Claims.Of, claimHops),
+	kindOf("certificate cert", true, kube.ManagedCertificates.Of, certificateHops),
+	kindOf("subnet", false, aws.Subnets.Of, subnetHops),
+	kindOf("securitygroup sg security-group", false, aws.SecurityGroups.Of, securityGroupHops),
+	kindOf("vpc", false, aws.VPCs.Of, vpcHops),
 }
 
 // kindNamed takes kubectl's forms too, such as Services and ingress.networking.k8s.io.
@@ -90,5 +93,5 @@ func concerns(f check.Finding, subject string) bool {
 }
 
 func mentions(f check.Finding, word string) bool {
-	return slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return snapshot.HasWord(e.Fact, word) || snapshot.HasWord(e.Value, word) })
+	return slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return prose.HasWord(e.Fact, word) || prose.HasWord(e.Value, word) })
 }

@@ -3,11 +3,12 @@ package trace
 import (
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func stateOf(pod *snapshot.Pod) string {
+func stateOf(pod *kube.Pod) string {
 	switch {
 	case pod.Finished:
 		return "finished"
@@ -21,7 +22,7 @@ func stateOf(pod *snapshot.Pod) string {
 	return "running, and not Ready"
 }
 
-func podHops(s *snapshot.Snapshot, pod *snapshot.Pod) []Hop {
+func podHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 	hops := schedulingHops(s, pod)
 	if pod.Node == "" {
 		return hops
@@ -45,7 +46,7 @@ func podHops(s *snapshot.Snapshot, pod *snapshot.Pod) []Hop {
 }
 
 // addressHop leaves the node's room aside for a pod that has its address.
-func addressHop(pod *snapshot.Pod, m machine) Hop {
+func addressHop(pod *kube.Pod, m machine) Hop {
 	if len(pod.IPs) == 0 && !pod.Finished {
 		hop := m.podNetwork()
 		hop.Name, hop.Subjects = "address", append(slices.Clone(hop.Subjects), pod.Subject())

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -22,7 +23,7 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 			hops = append(hops, balancerHops(s, r, isOwn)...)
 		}
 	}
-	if service, ok := snapshot.ServicesOf(s).Find(key); ok && len(hops) == 0 {
+	if service, ok := kube.Services.Of(s).Find(key); ok && len(hops) == 0 {
 		owner := Hop{Name: "owner", Also: []Scope{{[]string{"lb-annotation-ignored"}, []string{subject}}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
@@ -30,7 +31,7 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 	return append(hops, backendHops(s, key)...)
 }
 
-func ingressHops(s *snapshot.Snapshot, in *snapshot.Ingress) []Hop {
+func ingressHops(s *snapshot.Snapshot, in *kube.Ingress) []Hop {
 	hops := classHops(s, in)
 	for _, r := range lbowner.Requests(s) {
 		if slices.Contains(r.Ingresses, in) {
@@ -61,17 +62,17 @@ func ingressHops(s *snapshot.Snapshot, in *snapshot.Ingress) []Hop {
 }
 
 // frontsOf returns the Services through which requests reach the ingress-nginx that serves an Ingress.
-func frontsOf(s *snapshot.Snapshot, in *snapshot.Ingress) (fronts []*snapshot.Service) {
-	isNginx := func(pod *snapshot.Pod) bool { return snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil }
+func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
+	isNginx := func(pod *kube.Pod) bool { return kube.Running(pod.Containers, kube.IngressNginx) != nil }
 	for _, controller := range ingressclass.Of(s, in).Nginx() {
-		for _, service := range snapshot.ServicesOf(s).SeenIn(controller.Namespace) {
-			if service.IsLoadBalancer() && !slices.Contains(fronts, service) && slices.ContainsFunc(s.SelectPods(service.Namespace, service.Selector), isNginx) {
+		for _, service := range kube.Services.Of(s).SeenIn(controller.Namespace) {
+			if service.IsLoadBalancer() && !slices.Contains(fronts, service) && slices.ContainsFunc(kube.SelectPods(s, service.Namespace, service.Selector), isNginx) {
 				fronts = append(fronts, service)
 			}
 		}
 	}
 	// Of several, the one whose address the controller publishes.
-	published := slices.DeleteFunc(slices.Clone(fronts), func(service *snapshot.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
+	published := slices.DeleteFunc(slices.Clone(fronts), func(service *kube.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
 	if len(published) > 0 {
 		return published
 	}
@@ -81,7 +82,7 @@ func frontsOf(s *snapshot.Snapshot, in *snapshot.Ingress) (fronts []*snapshot.Se
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	hop := Hop{Name: "endpoints", Subjects: []string{"service/" + key}, Checks: []string{"node-to-node-blocked"}}
-	found := snapshot.ServicesOf(s).Get(key)
+	found := kube.Services.Of(s).Get(key)
 	service, exists := found.Get()
 	switch {
 	case hop.lacks(found.Gap()):
@@ -117,12 +118,12 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	return []Hop{hop, selectedPods(s, service)}
 }
 
-func selectedPods(s *snapshot.Snapshot, service *snapshot.Service) Hop {
+func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	const mostFollowed = 3
-	hop := Hop{Name: "pods", Gap: snapshot.PodsOf(s).In(service.Namespace).Gap()}
+	hop := Hop{Name: "pods", Gap: kube.Pods.Of(s).In(service.Namespace).Gap()}
 	hop.show("selector", labels.Set(service.Selector).String(), service.From)
-	pods := slices.DeleteFunc(s.SelectPods(service.Namespace, service.Selector), func(p *snapshot.Pod) bool { return p.Finished || p.Deleting })
-	waiting := slices.DeleteFunc(slices.Clone(pods), func(p *snapshot.Pod) bool { return p.Ready })
+	pods := slices.DeleteFunc(kube.SelectPods(s, service.Namespace, service.Selector), func(p *kube.Pod) bool { return p.Finished || p.Deleting })
+	waiting := slices.DeleteFunc(slices.Clone(pods), func(p *kube.Pod) bool { return p.Ready })
 	for _, pod := range pods {
 		hop.Subjects = append(hop.Subjects, pod.Subject())
 	}

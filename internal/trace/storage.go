@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
@@ -12,7 +13,7 @@ import (
 )
 
 // claimHops follows a claim through its class and its driver to its volume.
-func claimHops(s *snapshot.Snapshot, claim *snapshot.Claim) []Hop {
+func claimHops(s *snapshot.Snapshot, claim *kube.Claim) []Hop {
 	hops := []Hop{storageClassHop(s, claim)}
 	if driver := volumes.DriverOf(s, claim); !driver.IsAbsent() {
 		hops = append(hops, csiDriverHop(s, claim, driver))
@@ -20,7 +21,7 @@ func claimHops(s *snapshot.Snapshot, claim *snapshot.Claim) []Hop {
 	return append(hops, volumeHop(s, claim))
 }
 
-func storageClassHop(s *snapshot.Snapshot, claim *snapshot.Claim) Hop {
+func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 	hop := Hop{Name: "class", Checks: []string{"storage-class-missing", "volume-binds-early"}, Subjects: []string{claim.Subject()}}
 	asked := "none, so the default"
 	switch {
@@ -46,14 +47,14 @@ func storageClassHop(s *snapshot.Snapshot, claim *snapshot.Claim) Hop {
 	return hop
 }
 
-func csiDriverHop(s *snapshot.Snapshot, claim *snapshot.Claim, found fact.Fact[volumes.Driver]) Hop {
+func csiDriverHop(s *snapshot.Snapshot, claim *kube.Claim, found fact.Fact[volumes.Driver]) Hop {
 	hop := Hop{Name: "driver", Checks: []string{"csi-driver-missing"}, Subjects: []string{claim.Subject()}, Gap: found.Gap()}
 	driver, known := found.Get()
 	if !known {
 		return hop
 	}
 	hop.Facts = []fact.Evidence{driver.Step}
-	all := snapshot.CSINodesOf(s).In(snapshot.Everywhere)
+	all := kube.CSINodes.Of(s).In(snapshot.Everywhere)
 	if hop.Gap = all.Gap(); hop.Gap != nil {
 		return hop
 	}
@@ -61,12 +62,12 @@ func csiDriverHop(s *snapshot.Snapshot, claim *snapshot.Claim, found fact.Fact[v
 	hop.Facts = append(hop.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
 	// The check speaks only of claims that a pod uses.
 	if count == 0 && len(volumes.Users(s, claim)) == 0 {
-		hop.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: snapshot.Pods.Name}
+		hop.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: kube.Pods.Name()}
 	}
 	return hop
 }
 
-func volumeHop(s *snapshot.Snapshot, claim *snapshot.Claim) Hop {
+func volumeHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 	found := volumes.Of(s, claim)
 	hop := Hop{Name: "volume", Gap: found.Gap()}
 	switch volume, known := found.Get(); {
@@ -83,7 +84,7 @@ func volumeHop(s *snapshot.Snapshot, claim *snapshot.Claim) Hop {
 }
 
 // schedulingHops follows a pod through its claims to its node or, while it has none, to what could add one.
-func schedulingHops(s *snapshot.Snapshot, pod *snapshot.Pod) (hops []Hop) {
+func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	for _, key := range pod.Claims {
 		hops = append(hops, mountHops(s, key)...)
 	}
@@ -117,7 +118,7 @@ func schedulingHops(s *snapshot.Snapshot, pod *snapshot.Pod) (hops []Hop) {
 
 // mountHops leaves a stranded volume to be marked where the pod's path ends, at the nodes or the scale-up.
 func mountHops(s *snapshot.Snapshot, key string) []Hop {
-	claim := snapshot.ClaimsOf(s).Get(key)
+	claim := kube.Claims.Of(s).Get(key)
 	switch {
 	case claim.IsAbsent():
 		return []Hop{{Name: "claim", Facts: []fact.Evidence{fact.Lacks("claim "+key, "not found", claim.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
@@ -129,8 +130,8 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 	return hops
 }
 
-func placedHop(s *snapshot.Snapshot, pod *snapshot.Pod) Hop {
-	found := snapshot.NodesOf(s).Get(pod.Node)
+func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
+	found := kube.Nodes.Of(s).Get(pod.Node)
 	hop := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
 	if len(pod.Claims) > 0 {
 		hop.Checks, hop.Subjects = []string{"volume-zone-stranded"}, []string{pod.Subject()}
@@ -149,7 +150,7 @@ func placedHop(s *snapshot.Snapshot, pod *snapshot.Pod) Hop {
 	return hop
 }
 
-func scaleUpHop(s *snapshot.Snapshot, pod *snapshot.Pod, request placement.Request, noneFits bool) Hop {
+func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, noneFits bool) Hop {
 	hop := Hop{Name: "scale-up", Checks: []string{"volume-zone-stranded", "autoscaler-group-invisible"}, Subjects: []string{pod.Subject()}}
 	if request.NamesNode() {
 		hop.Facts = []fact.Evidence{fact.Shows("pod "+pod.Key(), "asks for a node by name", pod.From)}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -15,7 +15,7 @@ func TestSchedulingHopsOfAStrandedPod(t *testing.T) {
 		c := testcluster.StrandedVolume()
 		c.Withhold(withheld)
 		s := c.Snapshot(t)
-		hops := schedulingHops(s, snapshot.PodsOf(s).Require("shop/db-0").Value())
+		hops := schedulingHops(s, kube.Pods.Of(s).Require("shop/db-0").Value())
 		var names []string
 		for _, hop := range hops {
 			names = append(names, hop.Name)

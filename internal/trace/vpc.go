@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func subnetHops(s *snapshot.Snapshot, subnet *snapshot.Subnet) []Hop {
+func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
 	subjects := []string{"subnet/" + subnet.ID}
 	tags := Hop{Name: "tags", Checks: []string{"shared-subnet-deletable"}, Subjects: subjects}
 	tags.show("clusters in its tags", cmp.Or(strings.Join(subnet.Tags.Clusters(), ", "), "none"), subnet.From)
@@ -27,18 +28,18 @@ func subnetHops(s *snapshot.Snapshot, subnet *snapshot.Subnet) []Hop {
 	return []Hop{tags, way, room}
 }
 
-func securityGroupHops(_ *snapshot.Snapshot, group *snapshot.SecurityGroup) []Hop {
+func securityGroupHops(_ *snapshot.Snapshot, group *aws.SecurityGroup) []Hop {
 	hop := Hop{Name: "security group"}
 	hop.show("name", group.Name, group.From)
 	hop.show("clusters in its tags", cmp.Or(strings.Join(group.Tags.Clusters(), ", "), "none"), group.From)
 	return []Hop{hop}
 }
 
-func vpcHops(s *snapshot.Snapshot, vpc *snapshot.VPC) []Hop {
+func vpcHops(s *snapshot.Snapshot, vpc *aws.VPC) []Hop {
 	subjects := []string{"vpc/" + vpc.ID}
 	dns := Hop{Name: "DNS", Checks: []string{"vpc-dns-disabled"}, Subjects: subjects}
-	for _, name := range []string{snapshot.DNSSupport, snapshot.DNSHostnames} {
-		if attribute := snapshot.VPCAttributesOf(s).Require(vpc.ID + "/" + name); !dns.lacks(attribute.Gap()) {
+	for _, name := range []string{aws.DNSSupport, aws.DNSHostnames} {
+		if attribute := aws.VPCAttributes.Of(s).Require(vpc.ID + "/" + name); !dns.lacks(attribute.Gap()) {
 			dns.show(name, fmt.Sprint(attribute.Value().On), attribute.From())
 		}
 	}

@@ -48,7 +48,7 @@ func gapsIn(reads []*snapshot.Read, isPartial bool) (gaps []string) {
 		}
 		for _, list := range read.Lists {
 			if list.Failure != nil {
-				gaps = append(gaps, list.Kind.Name)
+				gaps = append(gaps, list.Kind.Name())
 			}
 		}
 	}

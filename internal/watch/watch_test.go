@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 )
@@ -57,24 +60,24 @@ func (w *world) Input() source.Input {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	read := &snapshot.Read{Status: snapshot.StatusRead}
-	read.Add(snapshot.Instances, &snapshot.Instance{Resource: snapshot.Resource{ID: w.seen}})
+	read.Add(aws.Instances, &aws.Instance{Resource: aws.Resource{ID: w.seen}})
 	switch {
 	case w.fault != "":
 		read.Fail(w.fault)
 	case w.isDenied:
-		read.Deny(snapshot.Nodes, "permission")
+		read.Deny(kube.Nodes, "permission")
 	default:
-		read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: w.node}})
+		read.Add(kube.Nodes, &kube.Node{Meta: kube.Meta{Name: w.node}})
 	}
-	cluster := snapshot.Build([]*snapshot.Read{read}, snapshot.Options{Name: "p\"r\no\xffd"})
+	cluster := cluster.Build([]*snapshot.Read{read}, snapshot.Options{Name: "p\"r\no\xffd"})
 	return source.Input{Reads: []*snapshot.Read{read}, Clusters: []snapshot.Change{cluster}, Live: cluster.After}
 }
 
 var orphan = &check.Check{Name: "orphan", Severity: check.Error, Run: func(p *check.Pass) {
-	nodes := snapshot.NodesOf(p.Snapshot).Seen()
+	nodes := kube.Nodes.Of(p.Snapshot).Seen()
 	if len(nodes) == 0 {
-		p.Unknown(snapshot.Nodes.Gap())
-	} else if _, ok := snapshot.InstancesOf(p.Snapshot).Find(nodes[0].Name); !ok {
+		p.Unknown(kube.Nodes.Gap())
+	} else if _, ok := aws.Instances.Of(p.Snapshot).Find(nodes[0].Name); !ok {
 		p.Fail(check.Fault{Subjects: []string{"node/" + nodes[0].Name}})
 	} else {
 		p.OK()
@@ -187,7 +190,7 @@ func TestADenialEndsNoAlert(t *testing.T) {
 
 func TestOnlyANewGapKeepsAFinding(t *testing.T) {
 	denied := &snapshot.Read{}
-	denied.Deny(snapshot.Nodes, "permission")
+	denied.Deny(kube.Nodes, "permission")
 	always := gapsIn([]*snapshot.Read{denied}, false)
 	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: []string{"subnet/s"}}, always}}}
 	for isPartial, want := range map[bool]int{false: 0, true: 1} {

@@ -13,9 +13,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks/api"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
 )
 
 // An Error is a refusal that comes with its remedy.

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
 )
 
 const configMapsPath = "/api/v1/namespaces/kube-system/configmaps/"
@@ -114,7 +114,7 @@ func (j *joiner) readCluster(ctx context.Context) error {
 }
 
 // kubeconfigIn reads a ConfigMap's kubeconfig as the checks do. It returns nil if there is none.
-func kubeconfigIn(text string) *snapshot.Kubeconfig {
+func kubeconfigIn(text string) *machine.Kubeconfig {
 	documents, _ := config.Documents(text)
 	for _, raw := range documents {
 		if contexts, _ := config.Kubeconfig(raw, fact.Origin{}); len(contexts) > 0 {

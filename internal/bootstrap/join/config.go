@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
 )
 
 const joinKind = "JoinConfiguration"
@@ -29,7 +29,7 @@ const joinKind = "JoinConfiguration"
 type configFile struct {
 	join         map[string]any
 	others       [][]byte
-	kubeletFlags []snapshot.Flag
+	kubeletFlags []machine.Flag
 }
 
 // joinFields are those in use, of v1beta3 and v1beta4.
@@ -71,7 +71,7 @@ func (r *request) readConfig(path string) error {
 		return err
 	}
 	var fields joinFields
-	var shared snapshot.KubeadmConfig
+	var shared machine.KubeadmConfig
 	if err := cmp.Or(json.Unmarshal(raw, &fields), config.AddKubeadm(&shared, raw, fact.Origin{})); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (r *request) takeFields(fields joinFields) error {
 func (c *configFile) validateLabels() error {
 	for _, f := range c.kubeletFlags {
 		for label := range strings.SplitSeq(f.Value, ",") {
-			if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); f.Name == "node-labels" && snapshot.IsReservedLabel(key) {
+			if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); f.Name == "node-labels" && machine.IsReservedLabel(key) {
 				return fmt.Errorf("the kubelet may not set the label %s, and would not start; take it out of node-labels, and set it with kubectl label after the join", key)
 			}
 		}

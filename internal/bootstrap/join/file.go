@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
 )
 
 // discoverByFile returns the cluster of the user's discovery file, and its credentials or nil.
@@ -32,7 +32,7 @@ func (j *joiner) discoverByFile(ctx context.Context) (*clientcmdapi.Cluster, *cl
 		cluster.Server = j.address.URL()
 	}
 	cluster.TLSServerName = cmp.Or(j.serverName, cluster.TLSServerName)
-	j.address, j.serverName = snapshot.ParseAddress(cluster.Server, snapshot.HTTPSPort), cluster.TLSServerName
+	j.address, j.serverName = inet.ParseAddress(cluster.Server, inet.HTTPSPort), cluster.TLSServerName
 	switch {
 	case cluster.InsecureSkipTLSVerify:
 		return nil, nil, errors.New("insecure-skip-tls-verify is refused; give the cluster's CA, and --tls-server-name if the certificate lacks the address")

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
 )
 
 // A flag is one of the command line, with the words that it was typed as.
@@ -121,11 +121,11 @@ func (all flags) words() (words []string) {
 }
 
 // parseAddress does not quote what it refuses, which may be a token in the wrong place.
-func parseAddress(text string) (snapshot.Address, error) {
+func parseAddress(text string) (inet.Address, error) {
 	host, port, err := net.SplitHostPort(text)
 	number, _ := strconv.ParseUint(port, 10, 32)
-	if err != nil || number == 0 || number > 65535 || !(snapshot.Address{Host: host}).IsPlain() || strings.Trim(host, ".") == "" {
-		return snapshot.Address{}, errors.New("the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443")
+	if err != nil || number == 0 || number > 65535 || !(inet.Address{Host: host}).IsPlain() || strings.Trim(host, ".") == "" {
+		return inet.Address{}, errors.New("the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443")
 	}
-	return snapshot.ParseAddress(net.JoinHostPort(host, strconv.FormatUint(number, 10)), ""), nil
+	return inet.ParseAddress(net.JoinHostPort(host, strconv.FormatUint(number, 10)), ""), nil
 }

@@ -17,8 +17,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Output is where the report and kubeadm's own output go.
@@ -40,7 +40,7 @@ type joiner struct {
 	client     *client
 
 	// advertised is the address in cluster-info, or zero.
-	advertised snapshot.Address
+	advertised inet.Address
 	settings   settings
 	proxy      proxy
 }

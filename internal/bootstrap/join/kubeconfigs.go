@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/safefile"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const (
@@ -27,19 +27,19 @@ const (
 
 // route gives the current cluster of a kubeconfig the way to the API server that discovery took,
 // if it is to have that. It returns the address that the file had.
-func (j *joiner) route(path string, isToHave func(snapshot.Address) bool) (snapshot.Address, error) {
+func (j *joiner) route(path string, isToHave func(inet.Address) bool) (inet.Address, error) {
 	file, err := clientcmd.LoadFromFile(j.onHost(path))
 	if err != nil {
-		return snapshot.Address{}, fmt.Errorf("read %s: %w", path, err)
+		return inet.Address{}, fmt.Errorf("read %s: %w", path, err)
 	}
 	var cluster *clientcmdapi.Cluster
 	if current := file.Contexts[file.CurrentContext]; current != nil {
 		cluster = file.Clusters[current.Cluster]
 	}
 	if cluster == nil {
-		return snapshot.Address{}, fmt.Errorf("%s has no current cluster", path)
+		return inet.Address{}, fmt.Errorf("%s has no current cluster", path)
 	}
-	had, want := snapshot.ParseAddress(cluster.Server, snapshot.HTTPSPort), j.cluster
+	had, want := inet.ParseAddress(cluster.Server, inet.HTTPSPort), j.cluster
 	if !isToHave(had) || cluster.Server == want.Server && cluster.TLSServerName == want.TLSServerName && cluster.ProxyURL == want.ProxyURL {
 		return had, nil
 	}
@@ -55,7 +55,7 @@ func (j *joiner) route(path string, isToHave func(snapshot.Address) bool) (snaps
 }
 
 func (j *joiner) repointAdminConf() error {
-	_, err := j.route(adminConf, func(snapshot.Address) bool { return true })
+	_, err := j.route(adminConf, func(inet.Address) bool { return true })
 	return err
 }
 
@@ -108,7 +108,7 @@ func (j *joiner) awaitKubeletConf(ctx context.Context) {
 }
 
 // confirmKubelet returns the address in the kubelet's kubeconfig, which is zero if skipped phases left none.
-func (j *joiner) confirmKubelet() (snapshot.Address, error) {
+func (j *joiner) confirmKubelet() (inet.Address, error) {
 	address, err := j.route(kubeletConf, j.address.Is)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && len(j.skipPhases) > 0:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
 )
 
 // A plan is the runs of kubeadm, each as its arguments. A dry run prints the plan that a join follows.
@@ -53,7 +53,7 @@ func (j *joiner) earlyPhases() []string {
 	isSkipped := func(phase string) bool {
 		return slices.Contains(j.skipPhases, phase) || slices.Contains(j.skipPhases, path.Dir(phase))
 	}
-	endpoint := snapshot.ParseAddress(j.settings.Endpoint, snapshot.KubeadmPort)
+	endpoint := inet.ParseAddress(j.settings.Endpoint, inet.KubeadmPort)
 	if !j.controlPlane || endpoint.IsZero() || (endpoint.Is(j.address) && j.serverName == "") || isSkipped(prepare+"/kubeconfig") {
 		return nil
 	}

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/shell"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 // A proxy is what the cluster tells of kube-proxy, as far as a joining node may read it.
 type proxy struct {
 	// shared is nil if the ConfigMap could not be read.
-	shared *snapshot.Kubeconfig
+	shared *machine.Kubeconfig
 	config string
 	// suits is set if the shared kubeconfig goes the way that this node does.
 	suits bool

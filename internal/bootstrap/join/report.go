@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/shell"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func (j *joiner) print(steps ...check.Step) error {
@@ -65,7 +65,7 @@ func (j *joiner) planReport() []check.Step {
 	return append([]check.Step{check.Do("This is a dry run, and nothing was written. A join of " + j.nodeName + " would take these steps.")}, steps...)
 }
 
-func (j *joiner) kubeletReport(address snapshot.Address) check.Step {
+func (j *joiner) kubeletReport(address inet.Address) check.Step {
 	text := fmt.Sprintf("kubelet: joined as %s. It keeps %s", j.nodeName, address)
 	switch {
 	case address.IsZero():

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	tokenutil "k8s.io/cluster-bootstrap/token/util"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/inet"
 )
 
 // A request is what the flags and the configuration file ask for.
@@ -26,7 +26,7 @@ type request struct {
 	config *configFile
 
 	// address is zero if a discovery file is to supply it.
-	address    snapshot.Address
+	address    inet.Address
 	serverName string
 
 	discoveryToken, discoveryFile string

@@ -19,8 +19,8 @@ import (
 	tokenapi "k8s.io/cluster-bootstrap/token/api"
 	"k8s.io/cluster-bootstrap/token/jws"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
 )
 
 const (
@@ -42,7 +42,7 @@ func (j *joiner) discoverByToken(ctx context.Context) (*clientcmdapi.Cluster, er
 	}
 	cluster := &clientcmdapi.Cluster{Server: j.address.URL(), TLSServerName: j.serverName}
 	for _, only := range published.Clusters {
-		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, snapshot.ParseAddress(only.Server, snapshot.HTTPSPort)
+		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, inet.ParseAddress(only.Server, inet.HTTPSPort)
 	}
 	// Whoever has the token can sign a bundle with a CA of their own beside the pinned one, so only that one vouches for the rest.
 	pinned, err := j.pinnedOf(config.Certificates(cluster.CertificateAuthorityData))

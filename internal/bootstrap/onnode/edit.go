@@ -9,8 +9,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // replaceFlag gives each use of a flag the value, and leaves the quotes around it as they are.
@@ -20,7 +20,7 @@ func replaceFlag(text, flag, value string) string {
 }
 
 func (n *Node) correctKubeletConfig() ([]step, error) {
-	from := kubelet.Effective(n.files, snapshot.ClusterDNS).From()
+	from := kubelet.Effective(n.files, machine.ClusterDNS).From()
 	edit, err := n.editDocument(n.machine.nameOf(from.Source), n.otherDNS(), func(config map[string]any) {
 		config["clusterDNS"] = []string{n.cluster.DNS.String()}
 	})

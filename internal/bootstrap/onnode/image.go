@@ -35,7 +35,7 @@ var known = []image{
 var prettyName = regexp.MustCompile(`(?m)^PRETTY_NAME=["']?([^"'\n]*)`)
 
 // identify goes by the system first, since Amazon Linux 2023 has a bootstrap.sh that only fails.
-func identify(m *machine) (image, fact.Origin, error) {
+func identify(m *localMachine) (image, fact.Origin, error) {
 	const release = "/etc/os-release"
 	system, from := "a system without "+release, release
 	if match := prettyName.FindStringSubmatch(m.read(release)); match != nil {

@@ -14,14 +14,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/files"
 )
 
-// A machine is this one, or a folder that holds another's root. Names on it are absolute, with slashes and no drive.
-type machine struct {
+// A localMachine is this one, or a folder that holds another's root. Names on it are absolute, with slashes and no drive.
+type localMachine struct {
 	files.Local
 	isFolder bool
 }
 
-func openMachine(root string) (*machine, error) {
-	m := &machine{Local: files.ThisMachine()}
+func openMachine(root string) (*localMachine, error) {
+	m := &localMachine{Local: files.ThisMachine()}
 	if root != "" {
 		absolute, err := filepath.Abs(root)
 		if err == nil {
@@ -31,7 +31,7 @@ func openMachine(root string) (*machine, error) {
 			return nil, fmt.Errorf("--root: %w", err)
 		}
 		if absolute != m.Root {
-			m = &machine{Local: files.Local{Root: absolute}, isFolder: true}
+			m = &localMachine{Local: files.Local{Root: absolute}, isFolder: true}
 			m.Hostname = strings.TrimSpace(m.read("/etc/hostname"))
 		}
 	}
@@ -40,15 +40,17 @@ func openMachine(root string) (*machine, error) {
 }
 
 // onDisk returns where kubeseam finds a file.
-func (m *machine) onDisk(name string) string { return filepath.Join(m.Root, filepath.FromSlash(name)) }
+func (m *localMachine) onDisk(name string) string {
+	return filepath.Join(m.Root, filepath.FromSlash(name))
+}
 
 // nameOf undoes onDisk.
-func (m *machine) nameOf(onDisk string) string {
+func (m *localMachine) nameOf(onDisk string) string {
 	return "/" + strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(onDisk, m.Root)), "/")
 }
 
 // inside returns where the machine's own programs find a file.
-func (m *machine) inside(name string) string {
+func (m *localMachine) inside(name string) string {
 	if m.isFolder {
 		return name
 	}
@@ -56,19 +58,19 @@ func (m *machine) inside(name string) string {
 }
 
 // has does not follow a link, whose target is meant as the machine sees it.
-func (m *machine) has(name string) bool {
+func (m *localMachine) has(name string) bool {
 	_, err := os.Lstat(m.onDisk(name))
 	return err == nil
 }
 
 // read returns "" for a file that cannot be read.
-func (m *machine) read(name string) string {
+func (m *localMachine) read(name string) string {
 	data, _ := os.ReadFile(m.onDisk(name))
 	return string(data)
 }
 
 // write replaces a file, which keeps its mode. A new one is for root alone.
-func (m *machine) write(name, text string) error {
+func (m *localMachine) write(name, text string) error {
 	target, err := m.resolve(name)
 	if err != nil {
 		return err
@@ -86,7 +88,7 @@ func (m *machine) write(name, text string) error {
 }
 
 // resolve follows the links in the part of a name that exists. Under a folder, an absolute one would lead to this machine's own files.
-func (m *machine) resolve(name string) (string, error) {
+func (m *localMachine) resolve(name string) (string, error) {
 	for existing, rest := m.onDisk(name), ""; ; existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest) {
 		switch target, err := filepath.EvalSymlinks(existing); {
 		case errors.Is(err, fs.ErrNotExist) && existing != m.Root:
@@ -101,7 +103,7 @@ func (m *machine) resolve(name string) (string, error) {
 }
 
 // command returns one that runs a program of the machine. Bootstrappers write to absolute paths, so only chroot keeps them in a folder.
-func (m *machine) command(ctx context.Context, words ...string) *exec.Cmd {
+func (m *localMachine) command(ctx context.Context, words ...string) *exec.Cmd {
 	words = append([]string{m.inside(words[0])}, words[1:]...)
 	if m.isFolder {
 		words = append([]string{"chroot", m.Root}, words...)

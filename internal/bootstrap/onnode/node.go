@@ -12,10 +12,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 // Options say which machine is to be which cluster's node.
@@ -31,15 +32,15 @@ type Node struct {
 	// Values holds each with where it comes from.
 	Values []fact.Evidence
 
-	machine *machine
+	machine *localMachine
 	image   image
 	state
 	unfinished stage
 
-	self aws.Self
-	eks  *snapshot.EKSCluster
+	self awsapi.Self
+	eks  *aws.EKSCluster
 	// instance is nil if the node goes by its id, for which EC2 is not asked.
-	instance *snapshot.Instance
+	instance *aws.Instance
 
 	cluster bootstrap.Cluster
 	kubelet bootstrap.Kubelet
@@ -47,7 +48,7 @@ type Node struct {
 }
 
 // Prepare learns every value, and refuses a node of another name or cluster. It changes nothing.
-func Prepare(ctx context.Context, asker *aws.Asker, opts Options) (n *Node, err error) {
+func Prepare(ctx context.Context, asker *awsapi.Asker, opts Options) (n *Node, err error) {
 	n = &Node{kubelet: opts.Kubelet}
 	if n.machine, err = openMachine(opts.Root); err != nil {
 		return nil, err
@@ -79,7 +80,7 @@ func Prepare(ctx context.Context, asker *aws.Asker, opts Options) (n *Node, err 
 	return n, n.refuseOther()
 }
 
-func (n *Node) learnName(ctx context.Context, asker *aws.Asker) (_ fact.Evidence, err error) {
+func (n *Node) learnName(ctx context.Context, asker *awsapi.Asker) (_ fact.Evidence, err error) {
 	scheme := nodename.InstanceID
 	from, byID := n.namedByID()
 	if !byID {
@@ -92,7 +93,7 @@ func (n *Node) learnName(ctx context.Context, asker *aws.Asker) (_ fact.Evidence
 	if n.name = nodename.By(s, h, scheme, "", from).Value().Text; len(content.IsDNS1123Subdomain(n.name)) > 0 {
 		return fact.Evidence{}, fmt.Errorf("the node would go by %s, %q, which no Node can have as its name", scheme, n.name)
 	}
-	return fact.Shows(string(snapshot.NodeName), n.name, from), nil
+	return fact.Shows(string(machine.NodeName), n.name, from), nil
 }
 
 // namedByID returns what configures the node to go by its instance id, if anything does.
@@ -101,11 +102,11 @@ func (n *Node) namedByID() (fact.Origin, bool) {
 		provider, _ := n.files.Kubelet.Command.Last("cloud-provider")
 		return flag.From, provider.Value != "aws" // the in-tree provider ignores the flag
 	}
-	var gate snapshot.Setting
+	var gate machine.Setting
 	if n.image.family == images.AL2023 {
 		for _, config := range n.nodeConfigs() {
-			if config.Settings.Has(snapshot.NameByInstanceID) {
-				gate = config.Settings[snapshot.NameByInstanceID]
+			if config.Settings.Has(machine.NameByInstanceID) {
+				gate = config.Settings[machine.NameByInstanceID]
 			}
 		}
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/userdata"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 )
 
 const (
@@ -22,12 +22,12 @@ const (
 	nodeadmCache  = "/run/eks/nodeadm/config.json"
 )
 
-func nodeConfigsIn(data *snapshot.UserData) []*snapshot.Bootstrap {
-	return slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *snapshot.Bootstrap) bool { return b.By != snapshot.Nodeadm })
+func nodeConfigsIn(data *machine.UserData) []*machine.Bootstrap {
+	return slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *machine.Bootstrap) bool { return b.By != machine.Nodeadm })
 }
 
 // nodeConfigs returns the user's own, in the order in which nodeadm merges them.
-func (n *Node) nodeConfigs() []*snapshot.Bootstrap {
+func (n *Node) nodeConfigs() []*machine.Bootstrap {
 	configs := nodeConfigsIn(n.self.UserData)
 	entries, _ := os.ReadDir(n.machine.onDisk(nodeadmFolder)) // few images have the folder
 	for _, entry := range entries {
@@ -48,7 +48,7 @@ func (n *Node) nodeadmSources() (options []string, _ error) {
 			") would be lost; use a newer image, or launch the node with what node user-data prints")
 	case !merges:
 		options = []string{"--config-source", "file://" + ownNodeConfig}
-	case n.self.UserData.Format == snapshot.NoUserData:
+	case n.self.UserData.Format == machine.NoUserData:
 		options = []string{"--config-source", "file://" + nodeadmFolder}
 	default:
 		options = []string{"--config-source", "imds://user-data", "--config-source", "file://" + nodeadmFolder}

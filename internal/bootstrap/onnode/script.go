@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const snap, kubeletSnap = "/usr/bin/snap", "kubelet-eks"
@@ -32,7 +32,7 @@ func correctSnap(n *Node) (steps []step, _ error) {
 
 // correctFiles changes the DNS address where it stands. A flag cannot be overridden, since a second one adds to it.
 func correctFiles(n *Node) (steps []step, _ error) {
-	value, known := kubelet.Effective(n.files, snapshot.ClusterDNS).Get()
+	value, known := kubelet.Effective(n.files, machine.ClusterDNS).Get()
 	if !known || n.isDNS(value.Text) {
 		return nil, nil
 	}

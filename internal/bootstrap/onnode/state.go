@@ -10,7 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
@@ -22,13 +26,13 @@ import (
 // A state is what the node's files say, read as check --node reads them.
 type state struct {
 	reads []*snapshot.Read
-	files *snapshot.Machine
+	files *machine.Machine
 	// services holds the command lines of Windows services by name.
 	services map[string]string
 }
 
 func (n *Node) observe(ctx context.Context) (err error) {
-	n.state = state{files: &snapshot.Machine{Settings: snapshot.Settings{}}}
+	n.state = state{files: &machine.Machine{Settings: machine.Settings{}}}
 	local := n.machine.Local
 	if n.image.family == images.Windows {
 		if n.services, local.Services, err = readServices(ctx, n.machine); err != nil {
@@ -44,22 +48,22 @@ func (n *Node) observe(ctx context.Context) (err error) {
 			n.reads = append(n.reads, read)
 		}
 	}
-	if found := snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, n.reads...); len(found) > 0 {
+	if found := machine.Machines.In(n.reads...); len(found) > 0 {
 		n.files = found[0]
 	}
-	n.files.Settings[snapshot.InstanceID] = snapshot.Setting{Value: n.self.InstanceID, From: n.self.From}
+	n.files.Settings[machine.InstanceID] = machine.Setting{Value: n.self.InstanceID, From: n.self.From}
 	return nil
 }
 
 // Snapshot returns the node's files beside what AWS said, and the reads that it is made of.
 func (n *Node) Snapshot() (snapshot.Change, []*snapshot.Read) {
 	asked := &snapshot.Read{Source: "AWS", Live: true, Format: "AWS", Status: snapshot.StatusRead}
-	asked.Add(snapshot.EKSClusters, n.eks)
+	asked.Add(aws.EKSClusters, n.eks)
 	if n.instance != nil {
-		asked.Add(snapshot.Instances, n.instance)
+		asked.Add(aws.Instances, n.instance)
 	}
 	reads := append(slices.Clone(n.reads), asked)
-	return snapshot.Build(reads, snapshot.Options{Name: n.cluster.Name}), reads
+	return cluster.Build(reads, snapshot.Options{Name: n.cluster.Name}), reads
 }
 
 func (n *Node) host() (*snapshot.Snapshot, *hosts.Host) {
@@ -72,7 +76,7 @@ func (n *Node) host() (*snapshot.Snapshot, *hosts.Host) {
 // An image comes with a kubeconfig that has words such as MASTER_ENDPOINT, which its script replaces.
 var placeholder = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
 
-func isFilledIn(config *snapshot.Kubeconfig) bool {
+func isFilledIn(config *machine.Kubeconfig) bool {
 	return config != nil && !placeholder.MatchString(config.Server.Host)
 }
 
@@ -87,14 +91,14 @@ func differs(what, has string, from fact.Origin, wanted string) error {
 
 // otherCluster says how a kubeconfig of the kubelet is another cluster's, if one is.
 func (n *Node) otherCluster() error {
-	others := snapshot.RecordsOf[*snapshot.Kubeconfig](snapshot.Kubeconfigs, n.reads...)
+	others := machine.Kubeconfigs.In(n.reads...)
 	for _, config := range append(others, n.files.Kubelet.Kubeconfig) {
 		isOurs := func(sum string) bool { return strings.Contains(n.eks.CA.Fingerprints, sum) }
 		switch {
 		case !isFilledIn(config) || (config != n.files.Kubelet.Kubeconfig && !config.OfKubelet):
 		case config.Cluster != "" && config.Cluster != n.cluster.Name && !placeholder.MatchString(config.Cluster):
 			return differs("the kubelet's cluster", config.Cluster, config.From, n.cluster.Name)
-		case !config.Server.Is(snapshot.ParseAddress(n.cluster.Endpoint, snapshot.HTTPSPort)):
+		case !config.Server.Is(inet.ParseAddress(n.cluster.Endpoint, inet.HTTPSPort)):
 			return differs("the kubelet's API endpoint", config.Server.URL(), config.From, n.cluster.Endpoint)
 		case config.CA.Fingerprints != "" && !slices.ContainsFunc(strings.Split(config.CA.Fingerprints, ","), isOurs):
 			return differs("the SHA-256 of the kubelet's CA", config.CA.Fingerprints, config.CA.From, n.eks.CA.Fingerprints)
@@ -128,7 +132,7 @@ func (n *Node) isDNS(list string) bool {
 
 // otherDNS says how the kubelet's DNS address is not the cluster's, if it is not.
 func (n *Node) otherDNS() error {
-	value := kubelet.Effective(n.files, snapshot.ClusterDNS)
+	value := kubelet.Effective(n.files, machine.ClusterDNS)
 	if gap := value.Gap(); gap != nil {
 		return fmt.Errorf("the kubelet's DNS address cannot be told without %s", gap.Needs)
 	}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/bootstrap"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
 )
 
 const (
@@ -48,7 +48,7 @@ func spellForWindows(command []string) string {
 var binaryPath = regexp.MustCompile(`BINARY_PATH_NAME\s*: ([^\r\n]*)`)
 
 // readServices returns the services' command lines by name, and as sc.exe prints them.
-func readServices(ctx context.Context, m *machine) (byName map[string]string, text string, _ error) {
+func readServices(ctx context.Context, m *localMachine) (byName map[string]string, text string, _ error) {
 	const noSuchService, longest = "FAILED 1060", "8192"
 	byName = map[string]string{}
 	for _, service := range []string{"kubelet", "kube-proxy"} {
@@ -96,7 +96,7 @@ func setUpWindows(n *Node) ([]step, error) {
 
 func correctWindows(n *Node) ([]step, error) {
 	steps := slices.Concat(n.correctService("kubelet", n.files.Kubelet.Command), n.correctService("kube-proxy", n.files.Proxy.Command))
-	if value, known := kubelet.Effective(n.files, snapshot.ClusterDNS).Get(); known && value.Layer != kubelet.Flag && !n.isDNS(value.Text) {
+	if value, known := kubelet.Effective(n.files, machine.ClusterDNS).Get(); known && value.Layer != kubelet.Flag && !n.isDNS(value.Text) {
 		edits, err := n.correctKubeletConfig()
 		if err != nil {
 			return nil, err
@@ -108,7 +108,7 @@ func correctWindows(n *Node) ([]step, error) {
 }
 
 // correctService changes the command line that Windows keeps for a service.
-func (n *Node) correctService(service string, command *snapshot.CommandLine) []step {
+func (n *Node) correctService(service string, command *machine.CommandLine) []step {
 	line := n.services[service]
 	if line == "" || command == nil {
 		return nil
@@ -120,7 +120,7 @@ func (n *Node) correctService(service string, command *snapshot.CommandLine) []s
 			line += " " + bootstrap.NameFlag + n.name
 		}
 	}
-	if dns, given := kubelet.FromFlags(command, snapshot.ClusterDNS).Get(); given && !n.isDNS(dns.Text) {
+	if dns, given := kubelet.FromFlags(command, machine.ClusterDNS).Get(); given && !n.isDNS(dns.Text) {
 		faults = append(faults, differs(dns.Name, dns.Text, command.From, n.cluster.DNS.String()).Error())
 		line = replaceFlag(line, "cluster-dns", n.cluster.DNS.String())
 	}

@@ -5,7 +5,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -26,8 +30,8 @@ var adminSettings = []check.Setting{
 }
 
 // creatorEntries returns the access entries that follow whoever runs Terraform.
-func creatorEntries(s *snapshot.Snapshot) (entries []*snapshot.Managed) {
-	for _, plan := range snapshot.PlansOf(s).Seen() {
+func creatorEntries(s *snapshot.Snapshot) (entries []*terraform.Managed) {
+	for _, plan := range iac.Plans.Of(s).Seen() {
 		for _, r := range plan.Resources {
 			if r.Type == "aws_eks_access_entry" && r.Key == "cluster_creator" && r.Action.Makes() {
 				entries = append(entries, r)
@@ -38,9 +42,9 @@ func creatorEntries(s *snapshot.Snapshot) (entries []*snapshot.Managed) {
 }
 
 // judgeNewCluster reports whether the cluster is only planned, and has been judged as such.
-func judgeNewCluster(p *check.Pass, mode fact.Fact[snapshot.AuthMode]) bool {
+func judgeNewCluster(p *check.Pass, mode fact.Fact[aws.AuthMode]) bool {
 	s := p.Snapshot
-	eks, _ := s.EKS()
+	eks, _ := aws.EKS(s)
 	if !eks.IsNew() {
 		return false
 	}
@@ -48,7 +52,7 @@ func judgeNewCluster(p *check.Pass, mode fact.Fact[snapshot.AuthMode]) bool {
 	fault := noAdminFault(p, mode, []string{eks.Birth.Subject})
 	hasCreator := eks.Birth.CreatorIsAdmin
 	for _, r := range creatorEntries(s) {
-		if entry, ok := snapshot.WholeIn[*snapshot.AccessEntry](r.After); ok && slices.Contains(admins, entry.ID) {
+		if entry, ok := snapshot.WholeIn[*aws.AccessEntry](r.After); ok && slices.Contains(admins, entry.ID) {
 			admins, hasCreator = slices.DeleteFunc(admins, func(arn string) bool { return arn == entry.ID }), true
 			fault.Evidence = []fact.Evidence{fact.Shows("the only admin", entry.ID, r.From)}
 		}
@@ -85,8 +89,8 @@ func blameChange(s *snapshot.Snapshot, fault *check.Fault) {
 func judgeCreatorEntry(p *check.Pass) {
 	s := p.Snapshot
 	for _, r := range creatorEntries(s) {
-		old, wasThere := snapshot.WholeIn[*snapshot.AccessEntry](r.Before)
-		planned, isKnown := snapshot.WholeIn[*snapshot.AccessEntry](r.After)
+		old, wasThere := snapshot.WholeIn[*aws.AccessEntry](r.Before)
+		planned, isKnown := snapshot.WholeIn[*aws.AccessEntry](r.After)
 		if !wasThere || !isKnown || signin.IsAdmin(s, signin.Parse(old.ID)).Value() {
 			continue
 		}
@@ -101,12 +105,12 @@ func judgeCreatorEntry(p *check.Pass) {
 }
 
 // judgeModeChange leaves the nodes' roles to node-role-unmapped.
-func judgeModeChange(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []string) {
+func judgeModeChange(p *check.Pass, mode fact.Fact[aws.AuthMode], subjects []string) {
 	s := p.Snapshot
-	if s.Before == nil || mode.Value() != snapshot.APIMode || signin.Mode(s.Before).Value() == snapshot.APIMode {
+	if s.Before == nil || mode.Value() != aws.APIMode || signin.Mode(s.Before).Value() == aws.APIMode {
 		return
 	}
-	auth := snapshot.ConfigMapsOf(s.Before).Get(snapshot.AWSAuthMap)
+	auth := kube.ConfigMaps.Of(s.Before).Get(kube.AWSAuthMap)
 	if p.Lacks(subjects, auth.Gap()) || auth.IsAbsent() {
 		return
 	}

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
@@ -23,9 +26,9 @@ var adminLockout = &check.Check{
 	Topic:    topic,
 	Title:    "Nobody but the hidden creator is an admin of an EKS cluster, or the caller has no access",
 	Severity: check.Warning,
-	Needs: []*snapshot.Kind{
-		snapshot.ServerVersions, snapshot.ConfigMaps, snapshot.RoleBindings, snapshot.ClusterRoles, snapshot.Kubeconfigs,
-		snapshot.Callers, snapshot.Roles, snapshot.InstanceProfiles, snapshot.Principals, snapshot.AccessEntries, snapshot.AccessPolicies,
+	Needs: []snapshot.Kind{
+		kube.ServerVersions, kube.ConfigMaps, kube.RoleBindings, kube.ClusterRoles, machine.Kubeconfigs,
+		aws.Callers, aws.Roles, aws.InstanceProfiles, aws.Principals, aws.AccessEntries, aws.AccessPolicies,
 	},
 	Terraform: adminSettings,
 	Lines: []check.Line{
@@ -61,15 +64,15 @@ func checkAdmins(p *check.Pass) {
 		p.Fail(fault)
 	}
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
-	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
-	for _, caller := range snapshot.CallersOf(s).Seen() {
+	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	for _, caller := range aws.Callers.Of(s).Seen() {
 		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Value()) {
 			judgeCaller(p, caller)
 		}
 	}
 }
 
-func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []string) check.Fault {
+func noAdminFault(p *check.Pass, mode fact.Fact[aws.AuthMode], subjects []string) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
 		Cause: "no admin", Subjects: subjects, Evidence: []fact.Evidence{fact.Shows("authentication mode", string(mode.Value()), mode.From())},
@@ -77,21 +80,21 @@ func noAdminFault(p *check.Pass, mode fact.Fact[snapshot.AuthMode], subjects []s
 		Why:     "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
 		Remedy:  grantAdmin(p, "With ADMIN_ARN set to a role that will last", `"$ADMIN_ARN"`, nil),
 	}
-	if mode.Value() == snapshot.ConfigMapMode {
+	if mode.Value() == aws.ConfigMapMode {
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
 		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
 	} else {
-		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", snapshot.PrincipalsOf(s).In(snapshot.Everywhere).From()))
+		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", aws.Principals.Of(s).In(snapshot.Everywhere).From()))
 	}
-	if auth := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap); mode.Value() != snapshot.APIMode {
+	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); mode.Value() != aws.APIMode {
 		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
 	}
 	return fault
 }
 
 // signsInAs returns the ARN that the cluster sees: the role that the current kubeconfig assumes, or else the caller's own.
-func signsInAs(s *snapshot.Snapshot, caller *snapshot.Caller) (string, fact.Origin) {
-	for _, k := range snapshot.KubeconfigsOf(s).Seen() {
+func signsInAs(s *snapshot.Snapshot, caller *aws.Caller) (string, fact.Origin) {
+	for _, k := range machine.Kubeconfigs.Of(s).Seen() {
 		if k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) {
 			return k.Role, k.From
 		}
@@ -106,14 +109,14 @@ func nameAndSubject(principal signin.Principal) (name, subject string) {
 
 func isAnotherCaller(s *snapshot.Snapshot, subject string) bool {
 	kind, _, _ := strings.Cut(subject, "/")
-	return slices.Contains([]string{"role", "user", "federated-user", "root"}, kind) && !slices.ContainsFunc(snapshot.CallersOf(s).Seen(), func(caller *snapshot.Caller) bool {
+	return slices.Contains([]string{"role", "user", "federated-user", "root"}, kind) && !slices.ContainsFunc(aws.Callers.Of(s).Seen(), func(caller *aws.Caller) bool {
 		arn, _ := signsInAs(s, caller)
 		_, own := nameAndSubject(signin.Parse(arn))
 		return own == subject
 	})
 }
 
-func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
+func judgeCaller(p *check.Pass, caller *aws.Caller) {
 	s := p.Snapshot
 	arn, from := signsInAs(s, caller)
 	principal := signin.Parse(arn)
@@ -124,7 +127,7 @@ func judgeCaller(p *check.Pass, caller *snapshot.Caller) {
 	case p.Lacks(subjects, found.Gap()):
 	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
 		p.OK()
-	case signin.Mode(s).Value() == snapshot.ConfigMapMode:
+	case signin.Mode(s).Value() == aws.ConfigMapMode:
 		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Kubectl: []string{"auth", "can-i", "*", "*"}}, subjects...)
 	default:
 		p.Fail(check.Fault{
@@ -146,9 +149,9 @@ func arnOf(p *check.Pass, principal signin.Principal) string {
 }
 
 // grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
-func grantAdmin(p *check.Pass, condition, principal string, stale *snapshot.AccessEntry) (steps []check.Step) {
-	eks, _ := p.Snapshot.EKS()
-	if eks.AuthMode == snapshot.ConfigMapMode {
+func grantAdmin(p *check.Pass, condition, principal string, stale *aws.AccessEntry) (steps []check.Step) {
+	eks, _ := aws.EKS(p.Snapshot)
+	if eks.AuthMode == aws.ConfigMapMode {
 		steps = append(steps, check.Do("Turn access entries on, which takes only IAM permissions and shows the creator. It cannot be undone:",
 			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--access-config", "authenticationMode=API_AND_CONFIG_MAP"),
 			p.AWS("eks", "wait", "cluster-active", "--name", eks.ID)))

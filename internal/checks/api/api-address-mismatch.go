@@ -10,9 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -25,7 +29,7 @@ var addressMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
 	Severity: check.Warning,
-	Needs:    slices.Concat(addressNeeds, []*snapshot.Kind{snapshot.DaemonSets}),
+	Needs:    slices.Concat(addressNeeds, []snapshot.Kind{kube.DaemonSets}),
 	Lines: []check.Line{
 		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
 	},
@@ -39,26 +43,26 @@ func checkAddresses(p *check.Pass) {
 		return // there is one endpoint, which kubeconfig-stale compares
 	}
 	uses := append(nodeUses(p), loggedUses(p)...)
-	for _, key := range []string{snapshot.ClusterInfoMap, snapshot.KubeadmMap, snapshot.ProxyMap} {
-		p.Lacks(nil, snapshot.ConfigMapsOf(s).Get(key).Gap())
+	for _, key := range []string{kube.ClusterInfoMap, kube.KubeadmMap, kube.ProxyMap} {
+		p.Lacks(nil, kube.ConfigMaps.Of(s).Get(key).Gap())
 	}
 	if len(uses) == 0 {
 		return
 	}
 	for _, h := range hosts.All(s) {
 		if h.Node != nil && !h.IsControlPlane() && (h.Files == nil || h.Files.Kubelet.Kubeconfig == nil) {
-			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: snapshot.Machines.Name}, h.Subject)
+			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: machine.Machines.Name()}, h.Subject)
 		}
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
 	if len(apiaddress.Advertised(s)) != 1 {
-		p.Lacks(nil, snapshot.NodesOf(s).In(snapshot.Everywhere).Gap())
+		p.Lacks(nil, kube.Nodes.Of(s).In(snapshot.Everywhere).Gap())
 	}
 	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
 		differs := !apiaddress.Same(s, u.Address, meant.Address)
 		switch {
-		case differs && p.Lacks([]string{u.Subject}, snapshot.Redacted("an API address", u.Address.Host, meant.Address.Host)):
+		case differs && p.Lacks([]string{u.Subject}, redact.Gap("an API address", u.Address.Host, meant.Address.Host)):
 		case differs || isOneOfSeveral(s, u.Address):
 			fault := addressFault(p, u, meant)
 			if differs && u.Holder == meant.Holder && len(copies[u.Address]) == len(copies[meant.Address]) { // either may be the wrong one
@@ -71,8 +75,8 @@ func checkAddresses(p *check.Pass) {
 	}
 }
 
-func byAddress(uses []apiaddress.Use) map[snapshot.Address][]apiaddress.Use {
-	return snapshot.GroupBy(uses, func(u apiaddress.Use) []snapshot.Address { return []snapshot.Address{u.Address} })
+func byAddress(uses []apiaddress.Use) map[inet.Address][]apiaddress.Use {
+	return snapshot.GroupBy(uses, func(u apiaddress.Use) []inet.Address { return []inet.Address{u.Address} })
 }
 
 // meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
@@ -98,7 +102,7 @@ func nodeUses(p *check.Pass) []apiaddress.Use {
 		if !mayBeOwnServer(u) {
 			return false
 		}
-		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: snapshot.Nodes.Name}, u.Subject)
+		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: kube.Nodes.Name()}, u.Subject)
 		return true
 	})
 }
@@ -109,7 +113,7 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 		return false
 	}
 	if _, err := netip.ParseAddr(u.Address.Host); err == nil {
-		return !u.Host.Files.Settings.Has(snapshot.OwnAddress)
+		return !u.Host.Files.Settings.Has(machine.OwnAddress)
 	}
 	return slices.ContainsFunc(u.Host.Files.Titles, func(title string) bool { return hosts.Label(title) == hosts.Label(u.Address.Host) })
 }
@@ -117,9 +121,9 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
 func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
 	s := p.Snapshot
-	for _, join := range snapshot.JoinsOf(s).Seen() {
+	for _, join := range machine.Joins.Of(s).Seen() {
 		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: "file/" + join.Key(), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
-		current, isRead := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap)
+		current, isRead := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap)
 		isRead = isRead && current.Kubeconfig != nil
 		switch {
 		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
@@ -133,14 +137,14 @@ func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
 	return uses
 }
 
-func isOneOfSeveral(s *snapshot.Snapshot, address snapshot.Address) bool {
+func isOneOfSeveral(s *snapshot.Snapshot, address inet.Address) bool {
 	advertised := apiaddress.Advertised(s)
 	return max(apiaddress.ControlPlaneCount(s), len(advertised)) > 1 && (apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
 }
 
 // unreachable returns what shows that an address does not answer.
-func unreachable(s *snapshot.Snapshot, address snapshot.Address) (fact.Evidence, bool) {
-	for _, join := range snapshot.JoinsOf(s).Seen() {
+func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, bool) {
+	for _, join := range machine.Joins.Of(s).Seen() {
 		if join.Unreachable.Is(address) {
 			return fact.Shows("the join's request to "+address.String(), join.Failure, join.From), true
 		}
@@ -188,7 +192,7 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	return fault
 }
 
-func keepAddress(address snapshot.Address) string {
+func keepAddress(address inet.Address) string {
 	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
@@ -199,16 +203,16 @@ func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
 		server := edit.Edit{Kind: edit.Server, Target: "configmap/" + key, Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
 		return p.Edit(text, append([]edit.Edit{server}, more...)...).
 			ManualIf(!apiaddress.IsProven(p.Snapshot, to), "--probe has not verified the certificate at "+to.String()).
-			ManualIf(meant.Subject != "configmap/"+snapshot.KubeadmMap, to.String()+" is not the cluster's controlPlaneEndpoint")
+			ManualIf(meant.Subject != "configmap/"+kube.KubeadmMap, to.String()+" is not the cluster's controlPlaneEndpoint")
 	}
 	switch {
 	case !to.IsPlain():
 	case u.Holder == apiaddress.ClusterInfo:
-		return rewrite("Put it into cluster-info, which the controller manager then signs again:", snapshot.ClusterInfoMap)
-	case u.Holder == apiaddress.Proxy && u.Host == nil && snapshot.DaemonSetsOf(p.Snapshot).Get(snapshot.ProxyMap).IsAbsent():
-		return rewrite("Put it into kube-proxy's kubeconfig:", snapshot.ProxyMap)
+		return rewrite("Put it into cluster-info, which the controller manager then signs again:", kube.ClusterInfoMap)
+	case u.Holder == apiaddress.Proxy && u.Host == nil && kube.DaemonSets.Of(p.Snapshot).Get(kube.ProxyMap).IsAbsent():
+		return rewrite("Put it into kube-proxy's kubeconfig:", kube.ProxyMap)
 	case u.Holder == apiaddress.Proxy && u.Host == nil:
-		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", snapshot.ProxyMap, edit.RollOut(snapshot.ProxyMap))
+		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", kube.ProxyMap, edit.RollOut(kube.ProxyMap))
 	case u.Holder == apiaddress.Kubelet:
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
 		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",

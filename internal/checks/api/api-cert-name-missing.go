@@ -8,8 +8,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -37,15 +42,15 @@ func checkCertificates(p *check.Pass) {
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
 		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
-			p.Unknown(snapshot.CertificatesOf(s).Gap(), u.Subject)
+			p.Unknown(machine.Certificates.Of(s).Gap(), u.Subject)
 		}
 		judgeName(p, u, certificates)
 	}
-	for _, join := range snapshot.JoinsOf(s).Seen() {
+	for _, join := range machine.Joins.Of(s).Seen() {
 		if join.Uncovered == "" {
 			continue
 		}
-		u := apiaddress.Use{Subject: "file/" + join.Key(), Place: "name that the log shows refused", Address: snapshot.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
+		u := apiaddress.Use{Subject: "file/" + join.Key(), Place: "name that the log shows refused", Address: inet.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
 		if certificates := apiaddress.Answering(s, u); len(certificates) > 0 {
 			judgeName(p, u, certificates)
 			continue
@@ -55,20 +60,20 @@ func checkCertificates(p *check.Pass) {
 		p.Fail(fault)
 	}
 	if !isEKS {
-		p.DrawsOn(snapshot.ConfigMapsOf(s).Get(snapshot.ClusterInfoMap).Gap())
+		p.DrawsOn(kube.ConfigMaps.Of(s).Get(kube.ClusterInfoMap).Gap())
 	}
 }
 
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
-	return slices.ContainsFunc(snapshot.JoinsOf(s).Seen(), func(j *snapshot.Join) bool { return strings.EqualFold(j.Uncovered, name) })
+	return slices.ContainsFunc(machine.Joins.Of(s).Seen(), func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
 
-func judgeName(p *check.Pass, u apiaddress.Use, certificates []*snapshot.Certificate) {
+func judgeName(p *check.Pass, u apiaddress.Use, certificates []*machine.Certificate) {
 	for _, c := range certificates {
 		switch {
 		case apiaddress.Covers(p.Snapshot, c, u.CheckedName()):
 			p.OK()
-		case !p.Lacks([]string{u.Subject}, snapshot.Redacted("an API address", u.CheckedName())):
+		case !p.Lacks([]string{u.Subject}, redact.Gap("an API address", u.CheckedName())):
 			p.Fail(nameFault(p.Snapshot, u, c.Names, c.From))
 		}
 	}
@@ -88,7 +93,7 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 		fault.Remedy = []check.Step{check.Do("Set tls-server-name to a name that the certificate has, such as kubernetes, or remove it.")}
 		return fault
 	}
-	switch _, isKops := s.Kops(); {
+	switch _, isKops := iac.Kops(s); {
 	case controllers.IsEKS(s).Value():
 		fault.Remedy = []check.Step{check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")}
 	case isKops:

@@ -8,8 +8,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -49,8 +53,8 @@ func checkKubeconfigs(p *check.Pass) {
 		}
 		// The files of a Node are its cluster's whatever they say.
 		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
-			if _, described := s.EKS(); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Value() {
-				p.Unknown(snapshot.EKSClustersOf(s).Gap(), u.Subject) // it may be a namesake's
+			if _, described := aws.EKS(s); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Value() {
+				p.Unknown(aws.EKSClusters.Of(s).Gap(), u.Subject) // it may be a namesake's
 			}
 			continue
 		}
@@ -102,15 +106,15 @@ func hasRemovedVersion(u apiaddress.Use) fact.Fact[bool] {
 // compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA too.
 func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, gap *fact.Gap) {
 	k := u.Kubeconfig
-	eks, described := s.EKS()
+	eks, described := aws.EKS(s)
 	switch {
 	case k.Server.EKSRegion() == "":
 		return nil, nil
 	case !described || eks.Endpoint == "":
-		return nil, snapshot.EKSClustersOf(s).Gap()
+		return nil, aws.EKSClusters.Of(s).Gap()
 	}
-	if endpoint := snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort); !k.Server.Is(endpoint) {
-		if gap = snapshot.Redacted("the endpoint", k.Server.Host, endpoint.Host); gap == nil {
+	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
+		if gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host); gap == nil {
 			evidence = append(evidence, fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
 		}
 	}
@@ -118,7 +122,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	switch {
 	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
-		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Kind: snapshot.Kubeconfigs.Name})
+		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Kind: machine.Kubeconfigs.Name()})
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
 		evidence = append(evidence, fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
 	}

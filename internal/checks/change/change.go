@@ -3,6 +3,7 @@ package change
 
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -14,8 +15,8 @@ var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule, spe
 const clusterType = "aws_eks_cluster"
 
 // plans returns Terraform's, and leaves out states and installers' files.
-func plans(s *snapshot.Snapshot) (all []*snapshot.Plan) {
-	for _, plan := range snapshot.PlansOf(s).Seen() {
+func plans(s *snapshot.Snapshot) (all []*iac.Plan) {
+	for _, plan := range iac.Plans.Of(s).Seen() {
 		if plan.Stance == snapshot.Changes {
 			all = append(all, plan)
 		}

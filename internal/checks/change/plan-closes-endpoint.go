@@ -9,8 +9,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/egress"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -22,7 +24,7 @@ var closesEndpoint = &check.Check{
 	Topic:    topic,
 	Title:    "A Terraform plan turns the API server's public endpoint off, or narrows its ranges",
 	Severity: check.Warning,
-	Needs:    append([]*snapshot.Kind{snapshot.NATGateways}, fleets.Needs...),
+	Needs:    append([]snapshot.Kind{aws.NATGateways}, fleets.Needs...),
 	Lines:    []check.Line{check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`)},
 	Page:     closesEndpointPage,
 	Run:      checkEndpoint,
@@ -31,8 +33,8 @@ var closesEndpoint = &check.Check{
 func checkEndpoint(p *check.Pass) {
 	for _, plan := range plans(p.Snapshot) {
 		for _, r := range plan.Resources {
-			before, existed := snapshot.WholeIn[*snapshot.EKSCluster](r.Before)
-			after, changes := snapshot.WholeIn[*snapshot.EKSCluster](r.After)
+			before, existed := snapshot.WholeIn[*aws.EKSCluster](r.Before)
+			after, changes := snapshot.WholeIn[*aws.EKSCluster](r.After)
 			if existed && changes {
 				judgeEndpoint(p, r, before, after)
 			} else if existed || changes {
@@ -48,7 +50,7 @@ var publicAccess = check.Setting{
 	NewDefault: "The cause is a new default: since version 19 the public endpoint is off unless that is set.", Since: 19, Input: "endpoint_public_access",
 }
 
-func judgeEndpoint(p *check.Pass, r *snapshot.Managed, before, after *snapshot.EKSCluster) {
+func judgeEndpoint(p *check.Pass, r *terraform.Managed, before, after *aws.EKSCluster) {
 	fault := check.Fault{Cause: before.ID, Subjects: []string{r.Address}}
 	old, wasKnown := prefixes(before.PublicRanges)
 	planned, isKnown := prefixes(after.PublicRanges)
@@ -89,13 +91,13 @@ func judgeEndpoint(p *check.Pass, r *snapshot.Managed, before, after *snapshot.E
 }
 
 // judgeNodes is for a cluster without a private endpoint, whose nodes come from their public addresses.
-func judgeNodes(p *check.Pass, r *snapshot.Managed, fault *check.Fault, admitted []netip.Prefix) {
+func judgeNodes(p *check.Pass, r *terraform.Managed, fault *check.Fault, admitted []netip.Prefix) {
 	s := p.Snapshot
 	fault.Remedy = append(fault.Remedy, check.Do(check.Setting{
 		Advice: "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.", InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
 	}.For(r)))
 	nodes := fleets.OfNodes(s)
-	gap := fact.FirstGap(nodes.Gap, snapshot.InstancesOf(s).Unlisted())
+	gap := fact.FirstGap(nodes.Gap, aws.Instances.Of(s).Unlisted())
 	for _, fleet := range nodes.All {
 		for _, h := range fleet.Hosts {
 			way := egress.Of(s, h, fleet.Subnet)

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -19,7 +22,7 @@ var duplicatesRule = &check.Check{
 	Topic:    topic,
 	Title:    "A Terraform plan creates a security group rule that the group will already have",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.SecurityGroups},
+	Needs:    []snapshot.Kind{aws.SecurityGroups},
 	Lines:    []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
 	Page:     duplicatesRulePage,
 	Run:      checkRules,
@@ -27,40 +30,40 @@ var duplicatesRule = &check.Check{
 
 // A holder is what has a rule before another resource asks for it. Its Managed is nil if no code is known to own the rule.
 type holder struct {
-	*snapshot.Managed
+	*terraform.Managed
 	from fact.Origin
 }
 
 // rulesIn returns a resource's own rules, or those written inside a group.
-func rulesIn(pieces []snapshot.Piece) (rules []snapshot.RulePiece) {
+func rulesIn(pieces []snapshot.Piece) (rules []aws.RulePiece) {
 	for _, piece := range pieces {
-		if rule, ok := piece.(snapshot.RulePiece); ok {
+		if rule, ok := piece.(aws.RulePiece); ok {
 			rules = append(rules, rule)
 		}
 	}
-	if group, ok := snapshot.WholeIn[*snapshot.SecurityGroup](pieces); ok {
+	if group, ok := snapshot.WholeIn[*aws.SecurityGroup](pieces); ok {
 		return rulesOf(group)
 	}
 	return rules
 }
 
-func rulesOf(group *snapshot.SecurityGroup) (rules []snapshot.RulePiece) {
+func rulesOf(group *aws.SecurityGroup) (rules []aws.RulePiece) {
 	for i, rule := range slices.Concat(group.In, group.Out) {
-		rules = append(rules, snapshot.RulePiece{Of: group.ID, Egress: i >= len(group.In), GroupRule: rule})
+		rules = append(rules, aws.RulePiece{Of: group.ID, Egress: i >= len(group.In), GroupRule: rule})
 	}
 	return rules
 }
 
 // standing returns the rules that will be there whatever the plan's resources of single rules create.
-func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]holder {
-	held := map[snapshot.RulePiece]holder{}
-	for _, group := range snapshot.SecurityGroupsOf(s.Before).Seen() {
+func standing(s *snapshot.Snapshot, plan *iac.Plan) map[aws.RulePiece]holder {
+	held := map[aws.RulePiece]holder{}
+	for _, group := range aws.SecurityGroups.Of(s.Before).Seen() {
 		for _, rule := range rulesOf(group) {
 			held[rule] = holder{from: group.From}
 		}
 	}
 	for _, r := range plan.Resources {
-		if r.Action == snapshot.Keep && !r.IsWhole() {
+		if r.Action == terraform.Keep && !r.IsWhole() {
 			for _, rule := range rulesIn(r.Before) {
 				held[rule] = holder{r, r.From}
 			}
@@ -70,7 +73,7 @@ func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]
 		was, will := rulesIn(r.Before), rulesIn(r.After)
 		for _, rule := range was {
 			// Under create_before_destroy the old rule is still there.
-			if r.Action != snapshot.Keep && !r.DeletesLast && (!r.IsWhole() || !slices.Contains(will, rule)) {
+			if r.Action != terraform.Keep && !r.DeletesLast && (!r.IsWhole() || !slices.Contains(will, rule)) {
 				delete(held, rule)
 			}
 		}
@@ -79,8 +82,8 @@ func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]
 				held[rule] = holder{r, r.From}
 			}
 		}
-		if cluster, ok := snapshot.WholeIn[*snapshot.EKSCluster](r.After); ok && cluster.IsNew() {
-			for _, rule := range rulesOf(snapshot.SelfContained(snapshot.Resource{ID: cluster.SecurityGroup}, "")) {
+		if cluster, ok := snapshot.WholeIn[*aws.EKSCluster](r.After); ok && cluster.IsNew() {
+			for _, rule := range rulesOf(aws.SelfContained(aws.Resource{ID: cluster.SecurityGroup}, "")) {
 				if !rule.Range.Addr().Is6() {
 					held[rule] = holder{r, r.From}
 				}
@@ -90,13 +93,13 @@ func standing(s *snapshot.Snapshot, plan *snapshot.Plan) map[snapshot.RulePiece]
 	return held
 }
 
-func anyPeer(rule snapshot.RulePiece) snapshot.RulePiece {
-	rule.GroupRule = snapshot.GroupRule{Ports: rule.Ports}
+func anyPeer(rule aws.RulePiece) aws.RulePiece {
+	rule.GroupRule = aws.GroupRule{Ports: rule.Ports}
 	return rule
 }
 
-func isVague(rule snapshot.RulePiece) bool {
-	return rule.Of == snapshot.AfterApply || rule.Group == snapshot.AfterApply || rule.PrefixList == snapshot.AfterApply
+func isVague(rule aws.RulePiece) bool {
+	return rule.Of == terraform.AfterApply || rule.Group == terraform.AfterApply || rule.PrefixList == terraform.AfterApply
 }
 
 func checkRules(p *check.Pass) {
@@ -104,11 +107,11 @@ func checkRules(p *check.Pass) {
 	for _, plan := range plans(s) {
 		p.OK()
 		held := standing(s, plan)
-		vague := map[snapshot.RulePiece][]string{}
+		vague := map[aws.RulePiece][]string{}
 		for _, r := range plan.Resources {
 			for _, rule := range rulesIn(r.After) {
 				other, isHeld := held[rule]
-				group := snapshot.SecurityGroupsOf(s).Require(rule.Of)
+				group := aws.SecurityGroups.Of(s).Require(rule.Of)
 				switch {
 				case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
 				case isVague(rule):
@@ -117,13 +120,13 @@ func checkRules(p *check.Pass) {
 					p.Fail(duplicateFault(r, rule, other))
 				default:
 					held[rule] = holder{r, r.From}
-					if isNew := snapshot.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
-						p.Unknown(snapshot.SecurityGroupsOf(s).Gap().For("the rules that the security groups have today"), r.Address)
+					if isNew := terraform.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
+						p.Unknown(aws.SecurityGroups.Of(s).Gap().For("the rules that the security groups have today"), r.Address)
 					}
 				}
 			}
 		}
-		rivals := map[snapshot.RulePiece]bool{{Of: snapshot.AfterApply}: true}
+		rivals := map[aws.RulePiece]bool{{Of: terraform.AfterApply}: true}
 		for rule := range held {
 			rivals[anyPeer(rule)] = true
 		}
@@ -137,7 +140,7 @@ func checkRules(p *check.Pass) {
 
 var recommended = regexp.MustCompile(`^(?:ingress_cluster_\d+_webhook|ingress_nodes_ephemeral|egress_all)$`)
 
-func duplicateFault(r *snapshot.Managed, rule snapshot.RulePiece, other holder) check.Fault {
+func duplicateFault(r *terraform.Managed, rule aws.RulePiece, other holder) check.Fault {
 	ports := rule.Ports
 	text := "inbound " + ports.String() + " from "
 	if rule.Egress {

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -20,7 +23,7 @@ var replacesCluster = &check.Check{
 	Topic:       topic,
 	Title:       "A Terraform plan deletes an EKS cluster and makes a new one",
 	Severity:    check.Error,
-	Needs:       []*snapshot.Kind{snapshot.Claims},
+	Needs:       []snapshot.Kind{kube.Claims},
 	Lines:       []check.Line{check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`)},
 	OnDestroyed: true,
 	Page:        replacesClusterPage,
@@ -29,8 +32,8 @@ var replacesCluster = &check.Check{
 
 func checkReplacement(p *check.Pass) {
 	for _, plan := range plans(p.Snapshot) {
-		clusters := slices.DeleteFunc(slices.Clone(plan.Resources), func(r *snapshot.Managed) bool { return r.Type != clusterType })
-		if plan.Partial && !slices.ContainsFunc(clusters, func(r *snapshot.Managed) bool { return r.Action != snapshot.Keep }) {
+		clusters := slices.DeleteFunc(slices.Clone(plan.Resources), func(r *terraform.Managed) bool { return r.Type != clusterType })
+		if plan.Partial && !slices.ContainsFunc(clusters, func(r *terraform.Managed) bool { return r.Action != terraform.Keep }) {
 			p.Unknown(&fact.Gap{Needs: "what the partial plan leaves for a later one", Get: "plan again without -target"})
 		}
 		for _, r := range clusters {
@@ -39,9 +42,9 @@ func checkReplacement(p *check.Pass) {
 				continue
 			}
 			fault := lossFault(p.Snapshot, r)
-			successor := slices.IndexFunc(clusters, func(other *snapshot.Managed) bool { return other.Action == snapshot.Create })
+			successor := slices.IndexFunc(clusters, func(other *terraform.Managed) bool { return other.Action == terraform.Create })
 			switch {
-			case r.Action == snapshot.Replace:
+			case r.Action == terraform.Replace:
 				blameAttributes(&fault, r)
 			case successor >= 0:
 				other := clusters[successor]
@@ -60,8 +63,8 @@ func checkReplacement(p *check.Pass) {
 	}
 }
 
-func lossFault(s *snapshot.Snapshot, r *snapshot.Managed) check.Fault {
-	old, _ := snapshot.WholeIn[*snapshot.EKSCluster](r.Before)
+func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
+	old, _ := snapshot.WholeIn[*aws.EKSCluster](r.Before)
 	fault := check.Fault{
 		Cause: old.ID, Subjects: []string{r.Address},
 		Summary: "This plan deletes cluster " + old.ID + " and makes an empty one. Every Kubernetes object and access entry is lost, and with a new endpoint, " +
@@ -71,7 +74,7 @@ func lossFault(s *snapshot.Snapshot, r *snapshot.Managed) check.Fault {
 	for _, count := range []struct {
 		noun string
 		n    int
-	}{{"Node", len(snapshot.NodesOf(s.Before).Seen())}, {"pod", len(snapshot.PodsOf(s.Before).Seen())}, {"Service", len(snapshot.ServicesOf(s.Before).Seen())}, {"volume claim", len(snapshot.ClaimsOf(s.Before).Seen())}} {
+	}{{"Node", len(kube.Nodes.Of(s.Before).Seen())}, {"pod", len(kube.Pods.Of(s.Before).Seen())}, {"Service", len(kube.Services.Of(s.Before).Seen())}, {"volume claim", len(kube.Claims.Of(s.Before).Seen())}} {
 		if count.n > 0 {
 			lost = append(lost, prose.Count(count.n, count.noun))
 		}
@@ -101,7 +104,7 @@ var keepers = map[string]check.Setting{
 
 var moduleInputs = map[string]string{"service_ipv4_cidr": "{service_ipv4_cidr}", "ip_family": "{ip_family}", "encryption_config": "{encryption_config}", "name": "the cluster's name"}
 
-func blameAttributes(fault *check.Fault, r *snapshot.Managed) {
+func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 	var evidence []fact.Evidence
 	fault.Why = "EKS cannot change this in a cluster that exists, or the provider does not know that it can."
 	for _, forced := range r.Forces {

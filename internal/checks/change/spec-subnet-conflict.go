@@ -8,7 +8,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -20,14 +24,14 @@ var specSubnetConflict = &check.Check{
 	Topic:    topic,
 	Title:    "A kops or eksctl file gives one subnet two roles, overlapping ranges, or a type that its routes contradict",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.RouteTables},
+	Needs:    []snapshot.Kind{aws.RouteTables},
 	Lines: []check.Line{
 		check.Explains(`InvalidSubnet.Conflict: The CIDR '10.0.3.0/24' conflicts with another subnet`, `InvalidSubnet\.Conflict`, `conflicts with another subnet`),
 		check.Explains(`subnet "utility-us-east-1a" cidr "10.0.3.0/24" must not overlap subnet "us-east-1a" cidr "10.0.0.0/20"`, `must not overlap subnet`, `subnets? .*overlapping CIDR`),
 	},
 	Page: specSubnetConflictPage,
 	Run: func(p *check.Pass) {
-		for _, plan := range snapshot.PlansOf(p.Snapshot).Seen() {
+		for _, plan := range iac.Plans.Of(p.Snapshot).Seen() {
 			if plan.Spec != nil {
 				checkSpecSubnets(p, plan)
 			}
@@ -37,22 +41,22 @@ var specSubnetConflict = &check.Check{
 
 // A listedSubnet is an entry of the file, with the subnet that it means if that was read.
 type listedSubnet struct {
-	*snapshot.SpecSubnet
-	observed *snapshot.Subnet
+	*iac.SpecSubnet
+	observed *aws.Subnet
 	id       string
 }
 
 func (l listedSubnet) subjects() []string { return []string{"subnet/" + l.id} }
 
-func checkSpecSubnets(p *check.Pass, plan *snapshot.Plan) {
+func checkSpecSubnets(p *check.Pass, plan *iac.Plan) {
 	var all []listedSubnet
 	for _, entry := range plan.Spec.Subnets {
 		l := listedSubnet{SpecSubnet: entry, id: entry.ID}
-		if subnet, ok := p.Snapshot.SubnetOf(plan.Cluster, plan.Spec, entry); ok {
+		if subnet, ok := iac.SubnetOf(p.Snapshot, plan.Cluster, plan.Spec, entry); ok {
 			l.observed, l.id = subnet, subnet.ID
 		}
 		// Ids that were blanked alike are not one subnet.
-		if l.observed != nil || snapshot.IsStandIn(l.id) || !p.Lacks(l.subjects(), snapshot.Redacted("a subnet's id", l.id)) {
+		if l.observed != nil || aws.IsStandIn(l.id) || !p.Lacks(l.subjects(), redact.Gap("a subnet's id", l.id)) {
 			all = append(all, l)
 		}
 	}
@@ -68,7 +72,7 @@ func checkSpecSubnets(p *check.Pass, plan *snapshot.Plan) {
 	judgeSubnetRanges(p, plan, all)
 }
 
-func twoRolesFault(spec *snapshot.Spec, private, public listedSubnet) check.Fault {
+func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
 	return check.Fault{
 		Cause: "two roles", Subjects: private.subjects(),
 		Summary: "The " + spec.Tool + " file lists the same subnet as both " + private.Role + " and " + public.Role + ".",
@@ -80,16 +84,16 @@ func twoRolesFault(spec *snapshot.Spec, private, public listedSubnet) check.Faul
 	}
 }
 
-func judgeSubnetType(p *check.Pass, spec *snapshot.Spec, l listedSubnet) {
+func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) {
 	if !l.Existing || l.Role == "" || l.Implied {
 		p.OK()
 		return
 	}
 	// A table may name a subnet that was not read. The main one cannot be assumed for it.
-	subnet := cmp.Or(l.observed, &snapshot.Subnet{Resource: snapshot.Resource{ID: l.id}})
+	subnet := cmp.Or(l.observed, &aws.Subnet{Resource: aws.Resource{ID: l.id}})
 	table := routes.Table(p.Snapshot, subnet)
-	if !table.IsKnown() && l.observed == nil && snapshot.RouteTablesOf(p.Snapshot).Unlisted() == nil {
-		table = fact.Unknown[*snapshot.RouteTable](snapshot.SubnetsOf(p.Snapshot).Gap())
+	if !table.IsKnown() && l.observed == nil && aws.RouteTables.Of(p.Snapshot).Unlisted() == nil {
+		table = fact.Unknown[*aws.RouteTable](aws.Subnets.Of(p.Snapshot).Gap())
 	}
 	if p.Lacks(l.subjects(), table.Gap()) {
 		return
@@ -104,7 +108,7 @@ func judgeSubnetType(p *check.Pass, spec *snapshot.Spec, l listedSubnet) {
 			fact.Shows(l.Field, l.id+" as "+l.Role, l.From), fact.Shows("default route of "+l.id+" in "+table.Value().ID, cmp.Or(target, "none"), table.From()),
 		},
 	}
-	mend := map[string]string{snapshot.Kops: "correct its type", snapshot.Eksctl: "move it to the other list under vpc.subnets"}[spec.Tool]
+	mend := map[string]string{kube.Kops: "correct its type", kube.Eksctl: "move it to the other list under vpc.subnets"}[spec.Tool]
 	switch {
 	case !l.Public && exit == routes.Internet:
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that routes to an internet gateway."
@@ -126,7 +130,7 @@ func judgeSubnetType(p *check.Pass, spec *snapshot.Spec, l listedSubnet) {
 }
 
 // judgeSubnetRanges compares the file's ranges with each other, and those that are yet to be made with what the VPC holds.
-func judgeSubnetRanges(p *check.Pass, plan *snapshot.Plan, all []listedSubnet) {
+func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) {
 	var ranged []listedSubnet
 	for _, l := range all {
 		switch {
@@ -147,13 +151,13 @@ func judgeSubnetRanges(p *check.Pass, plan *snapshot.Plan, all []listedSubnet) {
 			p.Fail(rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...))
 			continue
 		}
-		if l.Existing || l.Implied || l.observed != nil || snapshot.IsStandIn(plan.Spec.VPC) {
+		if l.Existing || l.Implied || l.observed != nil || aws.IsStandIn(plan.Spec.VPC) {
 			continue
 		}
-		p.Lacks(l.subjects(), snapshot.SubnetsOf(p.Snapshot).In(plan.Spec.VPC).Gap())
-		for _, other := range snapshot.SubnetsOf(p.Snapshot).SeenIn(plan.Spec.VPC) {
+		p.Lacks(l.subjects(), aws.Subnets.Of(p.Snapshot).In(plan.Spec.VPC).Gap())
+		for _, other := range aws.Subnets.Of(p.Snapshot).SeenIn(plan.Spec.VPC) {
 			isListed := slices.ContainsFunc(ranged, func(o listedSubnet) bool { return o.id == other.ID })
-			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !snapshot.IsStandIn(other.ID) {
+			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !aws.IsStandIn(other.ID) {
 				p.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From)))
 			}
 		}

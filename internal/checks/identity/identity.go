@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -16,11 +18,11 @@ const topic = "identity"
 // Checks lists the topic's checks.
 var Checks = []*check.Check{irsaTrustMismatch, podIdentityBroken, metadataUnreachable}
 
-func needs(kinds ...*snapshot.Kind) []*snapshot.Kind {
-	return append(kinds, snapshot.ServiceAccounts, snapshot.Associations, snapshot.DaemonSets, snapshot.ServerVersions)
+func needs(kinds ...snapshot.Kind) []snapshot.Kind {
+	return append(kinds, kube.ServiceAccounts, aws.Associations, kube.DaemonSets, kube.ServerVersions)
 }
 
-func subjectsOf(a *credentials.Account, pods []*snapshot.Pod) []string {
+func subjectsOf(a *credentials.Account, pods []*kube.Pod) []string {
 	subjects := []string{a.Subject()}
 	for _, pod := range pods {
 		subjects = append(subjects, pod.Subject())
@@ -29,16 +31,16 @@ func subjectsOf(a *credentials.Account, pods []*snapshot.Pod) []string {
 }
 
 // deploymentOf returns the Deployment that a pod belongs to, if it was read.
-func deploymentOf(s *snapshot.Snapshot, pod *snapshot.Pod) (*snapshot.Workload, bool) {
+func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
 	set, ok := strings.CutPrefix(pod.Owner, "replicaset/")
 	if !ok {
 		return nil, false
 	}
-	return snapshot.DeploymentsOf(s).Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
+	return kube.Deployments.Of(s).Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
 }
 
 // restart has no command for a pod without a controller, since nothing would bring that back.
-func restart(p *check.Pass, text string, pods []*snapshot.Pod) check.Step {
+func restart(p *check.Pass, text string, pods []*kube.Pod) check.Step {
 	step, seen := check.Do(text), map[string]bool{}
 	for _, pod := range pods {
 		if seen[pod.Owner] {
@@ -70,11 +72,11 @@ func addStatement(p *check.Pass, arn string, allow statement) string {
 	allow.Effect = "Allow"
 	text, _ := json.Marshal(allow) // it holds only strings
 	edit := shell.Join("jq", "-c", ".Statement = ([.Statement, "+string(text)+"] | flatten)")
-	return p.AWS("iam", "update-assume-role-policy", "--role-name", snapshot.NameInARN(arn)) + ` --policy-document "$(` + showPolicy(p, arn) + " | " + edit + `)"`
+	return p.AWS("iam", "update-assume-role-policy", "--role-name", aws.NameInARN(arn)) + ` --policy-document "$(` + showPolicy(p, arn) + " | " + edit + `)"`
 }
 
 func showPolicy(p *check.Pass, arn string) string {
-	return p.AWS("iam", "get-role", "--role-name", snapshot.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
+	return p.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
 }
 
 func liftDenial(p *check.Pass, arn string) check.Step {

@@ -7,8 +7,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed irsa-trust-mismatch.md
@@ -19,7 +20,7 @@ var irsaTrustMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "A ServiceAccount's role, or its OIDC provider, does not accept the pods' tokens",
 	Severity: check.Error,
-	Needs:    needs(snapshot.Roles, snapshot.OIDCProviders),
+	Needs:    needs(aws.Roles, aws.OIDCProviders),
 	Lines: []check.Line{
 		check.Explains("Not authorized to perform sts:AssumeRoleWithWebIdentity", `not authorized to perform:? sts:AssumeRoleWithWebIdentity`),
 		check.Explains("No OpenIDConnect provider found in your account"),
@@ -43,7 +44,7 @@ var irsaTrustMismatch = &check.Check{
 
 func checkIRSA(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.ServiceAccountsOf(s).Unlisted())
+	p.DrawsOn(kube.ServiceAccounts.Of(s).Unlisted())
 	for _, account := range credentials.Accounts(s) {
 		if !p.Selects(account.Subject()) {
 			continue
@@ -87,7 +88,7 @@ func judgeClaim(p *check.Pass, claim *credentials.Claim) {
 
 func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {
 	const lead = "Pods get no AWS credentials: "
-	name := snapshot.NameInARN(claim.Role)
+	name := aws.NameInARN(claim.Role)
 	fault := check.Fault{
 		Cause: string(problem) + " " + claim.Role,
 		Remedy: []check.Step{check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
@@ -131,7 +132,7 @@ func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exc
 	return fault
 }
 
-func describeCondition(c snapshot.Condition, issuer string) (part, why string) {
+func describeCondition(c aws.Condition, issuer string) (part, why string) {
 	part, why = "subject", "Every condition has to hold, and values compare letter for letter."
 	switch {
 	case strings.EqualFold(c.Key, issuer+":aud"):
@@ -145,7 +146,7 @@ func describeCondition(c snapshot.Condition, issuer string) (part, why string) {
 	return part, why
 }
 
-func olderThanAnnotation(p *check.Pass, claim *credentials.Claim, pods []*snapshot.Pod) check.Fault {
+func olderThanAnnotation(p *check.Pass, claim *credentials.Claim, pods []*kube.Pod) check.Fault {
 	return check.Fault{
 		Cause: "variables " + claim.Account.Key, Subjects: subjectsOf(claim.Account, pods),
 		Summary:  "Pods do not use their ServiceAccount's role: they were created without its token.",

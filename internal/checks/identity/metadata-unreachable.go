@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed metadata-unreachable.md
@@ -50,8 +50,8 @@ func checkMetadata(p *check.Pass) {
 	if controllers.IsElsewhere(s) {
 		return
 	}
-	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	p.DrawsOn(kube.Pods.Of(s).Unlisted())
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		dependence := credentials.DependenceOf(s, pod)
 		if dependence == nil {
 			continue
@@ -61,8 +61,8 @@ func checkMetadata(p *check.Pass) {
 			judgeDependence(p, dependence, pod.Namespace, deployment, pod.Subject())
 		}
 	}
-	for _, deployment := range snapshot.DeploymentsOf(s).Seen() {
-		unread := snapshot.PodsOf(s).In(deployment.Namespace).Gap()
+	for _, deployment := range kube.Deployments.Of(s).Seen() {
+		unread := kube.Pods.Of(s).In(deployment.Namespace).Gap()
 		if unread == nil && (!deployment.Proposed || deployment.Idle) {
 			continue
 		}
@@ -76,7 +76,7 @@ func checkMetadata(p *check.Pass) {
 	}
 }
 
-func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string, deployment *snapshot.Workload, pods ...string) {
+func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string, deployment *kube.Workload, pods ...string) {
 	subjects := slices.Clone(pods)
 	if deployment != nil {
 		subjects = append(subjects, "deployment/"+deployment.Key())
@@ -108,7 +108,7 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 	p.Fail(fault)
 }
 
-func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *snapshot.Workload) (steps []check.Step) {
+func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.Workload) (steps []check.Step) {
 	cluster := p.Snapshot.Cluster
 	tell := func(setting, value string, words ...string) {
 		step := check.Do("Set " + setting + " in the controller's chart or add-on.")
@@ -117,7 +117,7 @@ func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *snapsh
 		}
 		steps = append(steps, step)
 	}
-	name := "deployment/" + cmp.Or(deployment, &snapshot.Workload{}).Name
+	name := "deployment/" + cmp.Or(deployment, &kube.Workload{}).Name
 	for _, need := range d.Needs {
 		switch need {
 		case credentials.ForRegion:

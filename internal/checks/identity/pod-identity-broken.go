@@ -6,9 +6,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed pod-identity-broken.md
@@ -19,7 +20,7 @@ var podIdentityBroken = &check.Check{
 	Topic:    topic,
 	Title:    "The pods of a Pod Identity association get no credentials from it",
 	Severity: check.Error,
-	Needs:    needs(snapshot.Roles),
+	Needs:    needs(aws.Roles),
 	Lines: []check.Line{
 		check.Explains("dial tcp 169.254.170.23:80: connect: connection refused", `169\.254\.170\.23`, `fd00:ec2::23`),
 		check.Explains("Error when retrieving credentials from container-role"),
@@ -49,7 +50,7 @@ func checkPodIdentity(p *check.Pass) {
 	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
 		return
 	}
-	p.DrawsOn(snapshot.AssociationsOf(s).Unlisted())
+	p.DrawsOn(aws.Associations.Of(s).Unlisted())
 	for _, account := range credentials.Accounts(s) {
 		if !p.Selects(account.Subject()) {
 			continue
@@ -63,8 +64,8 @@ func checkPodIdentity(p *check.Pass) {
 	}
 }
 
-func judgeAssociation(p *check.Pass, account *credentials.Account, association *snapshot.Association) {
-	if !p.Lacks([]string{account.Subject()}, snapshot.PodsOf(p.Snapshot).In(account.Namespace).Gap()) {
+func judgeAssociation(p *check.Pass, account *credentials.Account, association *aws.Association) {
+	if !p.Lacks([]string{account.Subject()}, kube.Pods.Of(p.Snapshot).In(account.Namespace).Gap()) {
 		p.OK()
 	}
 	if !account.InUse() {
@@ -88,7 +89,7 @@ func judgeAssociation(p *check.Pass, account *credentials.Account, association *
 	}
 }
 
-func olderThanAssociation(p *check.Pass, account *credentials.Account, association *snapshot.Association, named fact.Evidence, pods []*snapshot.Pod) check.Fault {
+func olderThanAssociation(p *check.Pass, account *credentials.Account, association *aws.Association, named fact.Evidence, pods []*kube.Pod) check.Fault {
 	return check.Fault{
 		Cause: "variables " + account.Key, Subjects: subjectsOf(account, pods),
 		Summary:  "Pods do not use their association's role: they were created without the agent's address.",
@@ -98,9 +99,9 @@ func olderThanAssociation(p *check.Pass, account *credentials.Account, associati
 	}
 }
 
-func judgeAssumption(p *check.Pass, account *credentials.Account, association *snapshot.Association, named fact.Evidence, pods []*snapshot.Pod) {
+func judgeAssumption(p *check.Pass, account *credentials.Account, association *aws.Association, named fact.Evidence, pods []*kube.Pod) {
 	role, trust := credentials.Assumed(p.Snapshot, account, association)
-	subjects, name := append(subjectsOf(account, pods), account.Workloads...), snapshot.NameInARN(association.Role)
+	subjects, name := append(subjectsOf(account, pods), account.Workloads...), aws.NameInARN(association.Role)
 	if p.Lacks(subjects, role.Gap, trust.Gap) || (role.Problem == "" && trust.Problem == "") {
 		return
 	}
@@ -129,7 +130,7 @@ func judgeAssumption(p *check.Pass, account *credentials.Account, association *s
 	p.Fail(fault)
 }
 
-func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidence, pods []*snapshot.Pod) {
+func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidence, pods []*kube.Pod) {
 	for _, pod := range pods {
 		if pod.Node == "" {
 			continue
@@ -151,7 +152,7 @@ func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidenc
 		case credentials.AgentImpossible:
 			fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
 		default:
-			agents := controllers.Of(p.Snapshot, snapshot.PodIdentityAgent)[0]
+			agents := controllers.Of(p.Snapshot, kube.PodIdentityAgent)[0]
 			fault.Subjects = append(fault.Subjects, "node/"+pod.Node)
 			fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
 				p.Kubectl(agents.Namespace, "describe", agents.Installed.Value()))}

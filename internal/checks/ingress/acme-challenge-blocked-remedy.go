@@ -9,10 +9,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // describeObstacle returns the wording and the remedy, and a cause that names where the mistake is.
@@ -138,7 +138,7 @@ func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Step {
 func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 	s, text := p.Snapshot, "Give the solver of "+issuerKey(a)+" the application's class"
 	apps := a.Applications(s)
-	i := slices.IndexFunc(apps, func(in *snapshot.Ingress) bool {
+	i := slices.IndexFunc(apps, func(in *kube.Ingress) bool {
 		return len(ingressclass.Of(s, in).By) > 0 && ingressclass.AskOf(in).Class() != ""
 	})
 	if i < 0 {
@@ -146,7 +146,7 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 	}
 	ask := ingressclass.AskOf(apps[i])
 	field, other, class := "ingressClassName", "class", ask.Field
-	if ask.Field == "" || !controllers.Of(s, snapshot.CertManager)[0].Version.AtLeast(1, 12) {
+	if ask.Field == "" || !controllers.Of(s, kube.CertManager)[0].Version.AtLeast(1, 12) {
 		// Before 1.12 the solver can have only the annotation, which ingress-nginx compares with its flag.
 		field, other, class = other, field, ask.Annotated
 		if nginx := ingressclass.Of(s, apps[i]).Nginx(); len(nginx) > 0 {
@@ -154,8 +154,8 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 		}
 		class = cmp.Or(class, ask.Field)
 	}
-	issuer := cmp.Or(a.Issuer.Value(), &snapshot.Issuer{})
-	index := slices.IndexFunc(issuer.Solvers, func(solver snapshot.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Value()) })
+	issuer := cmp.Or(a.Issuer.Value(), &kube.Issuer{})
+	index := slices.IndexFunc(issuer.Solvers, func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Value()) })
 	if index < 0 || issuer.Proposed {
 		return orText(text + ": set http01.ingress." + field + " to " + class)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -19,8 +20,8 @@ var challengeBlocked = &check.Check{
 	Topic:    topic,
 	Title:    "An HTTP-01 challenge will not reach its solver",
 	Severity: check.Error,
-	Needs: needs(snapshot.Issuers, snapshot.ClusterIssuers, snapshot.ManagedCertificates, snapshot.Challenges,
-		snapshot.ChallengeAnswers, snapshot.ConfigMaps, snapshot.ValidatingWebhooks),
+	Needs: needs(kube.Issuers, kube.ClusterIssuers, kube.ManagedCertificates, kube.Challenges,
+		kube.ChallengeAnswers, kube.ConfigMaps, kube.ValidatingWebhooks),
 	Lines: []check.Line{
 		check.Explains("Waiting for HTTP-01 challenge propagation: wrong status code '401', expected '200'",
 			`Waiting for HTTP-01 challenge propagation`, `wrong status code '?\d{3}'?, expected '?200`, `propagation check failed`),
@@ -33,16 +34,16 @@ var challengeBlocked = &check.Check{
 
 func checkChallenges(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(acme.Unlisted(s, snapshot.ManagedCertificatesOf(s).Unlisted()))
+	p.DrawsOn(acme.Unlisted(s, kube.ManagedCertificates.Of(s).Unlisted()))
 	for _, attempt := range acme.Attempts(s) {
 		subjects := attempt.Subjects(s)
 		switch kind := attempt.Solver.Value().Kind; {
 		case !p.Selects(subjects...), p.Lacks(subjects, attempt.Solver.Gap()):
-		case kind == snapshot.ByGateway:
+		case kind == kube.ByGateway:
 			p.Unknown(acme.ThroughGateway, subjects...)
-		case kind == snapshot.ByDNS:
+		case kind == kube.ByDNS:
 			p.OK()
-		case kind == snapshot.ByIngress:
+		case kind == kube.ByIngress:
 			judgeAttempt(p, attempt, subjects)
 		}
 	}
@@ -70,7 +71,7 @@ func judgeAttempt(p *check.Pass, attempt *acme.Attempt, subjects []string) {
 	lead := "Certificates are not issued: "
 	if attempt.IsRenewal() {
 		// The application's Ingress decides whose finding it is.
-		if route.Obstacle == acme.ClassUnserved && p.Lacks(subjects, snapshot.IngressesOf(p.Snapshot).In(attempt.Namespace).Gap()) {
+		if route.Obstacle == acme.ClassUnserved && p.Lacks(subjects, kube.Ingresses.Of(p.Snapshot).In(attempt.Namespace).Gap()) {
 			return
 		}
 		lead, fault.Severity, fault.IfIntroduced = "Certificates will not be renewed: ", check.Warning, check.Error
@@ -93,7 +94,7 @@ func hostFact(a *acme.Attempt) fact.Evidence {
 }
 
 // unservedTwin returns an Ingress of the application that is passed over for the same class as the solver's.
-func unservedTwin(s *snapshot.Snapshot, a *acme.Attempt, route *acme.Route) *snapshot.Ingress {
+func unservedTwin(s *snapshot.Snapshot, a *acme.Attempt, route *acme.Route) *kube.Ingress {
 	if route.Obstacle != acme.ClassUnserved {
 		return nil
 	}

@@ -4,7 +4,9 @@ import (
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -73,17 +75,17 @@ var challengeScenarios = []scenario{
 func TestAProbeBeatsThePrediction(t *testing.T) {
 	for name, test := range map[string]struct {
 		build  func() *Cluster
-		answer snapshot.ChallengeAnswer
+		answer kube.ChallengeAnswer
 		want   check.Status
 	}{
-		"the solver answers": {ClasslessSolver, snapshot.ChallengeAnswer{Code: 200, FromSolver: true}, check.Passed},
-		"a refusal":          {solvedBy(classed, ""), snapshot.ChallengeAnswer{Code: 403}, check.Failed},
-		"a redirect":         {solvedBy(classed, ""), snapshot.ChallengeAnswer{Code: 308}, check.Passed},
+		"the solver answers": {ClasslessSolver, kube.ChallengeAnswer{Code: 200, FromSolver: true}, check.Passed},
+		"a refusal":          {solvedBy(classed, ""), kube.ChallengeAnswer{Code: 403}, check.Failed},
+		"a redirect":         {solvedBy(classed, ""), kube.ChallengeAnswer{Code: 308}, check.Passed},
 	} {
 		probe := &snapshot.Read{}
 		test.answer.Challenge, test.answer.From = "shop/docs-tls-1", fact.Origin{Source: "probe"}
-		probe.Add(snapshot.ChallengeAnswers, &test.answer)
-		cluster := snapshot.Build(append(Read(t, test.build().Files()).Reads, probe), snapshot.Options{})
+		probe.Add(kube.ChallengeAnswers, &test.answer)
+		cluster := cluster.Build(append(Read(t, test.build().Files()).Reads, probe), snapshot.Options{})
 		if got := check.Run([]*check.Check{challengeBlocked}, cluster, "").Outcomes[0].Status; got != test.want {
 			t.Errorf("%s: %s, want %s", name, got, test.want)
 		}

@@ -7,10 +7,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
-	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -36,8 +37,8 @@ var classUnserved = &check.Check{
 
 func checkClasses(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.IngressesOf(s).Unlisted())
-	for _, in := range snapshot.IngressesOf(s).Seen() {
+	p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
+	for _, in := range kube.Ingresses.Of(s).Seen() {
 		// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
 		if in.Deleting || acme.IsSolver(in) || !p.Selects(in.Subject()) {
 			continue
@@ -54,11 +55,11 @@ func checkClasses(p *check.Pass) {
 	}
 }
 
-func classFact(in *snapshot.Ingress) []fact.Evidence {
+func classFact(in *kube.Ingress) []fact.Evidence {
 	return []fact.Evidence{fact.Shows("class of Ingress "+in.Key(), ingressclass.AskOf(in).String(), in.From)}
 }
 
-func passedOver(p *check.Pass, in *snapshot.Ingress, v ingressclass.Verdict) check.Fault {
+func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.Fault {
 	const lead = "Requests do not reach the application: "
 	ask := ingressclass.AskOf(in)
 	fault := check.Fault{
@@ -78,7 +79,7 @@ func passedOver(p *check.Pass, in *snapshot.Ingress, v ingressclass.Verdict) che
 }
 
 // chooseClass gives a command only where one class is plainly meant: a wrong one could publish the application.
-func chooseClass(p *check.Pass, in *snapshot.Ingress) check.Step {
+func chooseClass(p *check.Pass, in *kube.Ingress) check.Step {
 	served := ingressclass.ServedClasses(p.Snapshot, in.Namespace)
 	if len(served) == 0 {
 		return check.Do("Install the controller that is meant, with its IngressClass, and name that in spec.ingressClassName.")
@@ -95,10 +96,10 @@ func chooseClass(p *check.Pass, in *snapshot.Ingress) check.Step {
 }
 
 // suits reports whether the Ingress has annotations for the class's controller.
-func suits(s *snapshot.Snapshot, in *snapshot.Ingress, class string) bool {
-	prefix := lbowner.IngressPrefix
+func suits(s *snapshot.Snapshot, in *kube.Ingress, class string) bool {
+	prefix := lbannotation.IngressPrefix
 	if len(ingressclass.Serve(s, ingressclass.Ask{Namespace: in.Namespace, Field: class}).Nginx()) > 0 {
-		prefix = snapshot.NginxPrefix
+		prefix = kube.NginxPrefix
 	}
 	for key := range in.Annotations {
 		if strings.HasPrefix(key, prefix) {
@@ -109,12 +110,12 @@ func suits(s *snapshot.Snapshot, in *snapshot.Ingress, class string) bool {
 }
 
 // judgeIdle leaves an Ingress with an address undecided: its controller may only be restarting.
-func judgeIdle(p *check.Pass, in *snapshot.Ingress, c *controllers.Controller) {
+func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) {
 	subjects, young := []string{in.Subject()}, p.Snapshot.Clock.IsYoung(c.Created)
 	kind, name, _ := strings.Cut(c.Installed.Value(), "/")
 	label, describe := ingressclass.Label(c), p.Kubectl(c.Namespace, "describe", c.Installed.Value())
 	switch {
-	case len(in.Addresses) > 0 && c.Name != string(snapshot.IngressNginx), young.Value():
+	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Value():
 		p.OK() // a load balancer works on without its controller
 	case len(in.Addresses) > 0:
 		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", c.Installed.Value()}}, subjects...)

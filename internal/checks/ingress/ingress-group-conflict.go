@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/albgroup"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -18,7 +20,7 @@ var groupConflict = &check.Check{
 	Topic:    topic,
 	Title:    "Members of an ALB group disagree, or one cannot be built and freezes the rest",
 	Severity: check.Error,
-	Needs:    needs(snapshot.IngressClassParams, snapshot.AutoModeParams),
+	Needs:    needs(kube.IngressClassParams, kube.AutoModeParams),
 	Lines: []check.Line{
 		check.Explains("Failed build model due to conflicting scheme",
 			`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`),
@@ -36,7 +38,7 @@ const builtAsOne = "The controller builds a group as one load balancer, and at t
 
 func checkGroups(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.IngressesOf(s).Unlisted())
+	p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
 	for _, group := range lbowner.IngressGroups(s) {
 		var subjects []string
 		for _, m := range group.Members {
@@ -56,7 +58,7 @@ func checkGroups(p *check.Pass) {
 			p.Fail(frozenBy(group, defect, subjects))
 		}
 		// Any namespace can hold a further member.
-		if !p.Lacks(subjects, review.Gap, snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap()) {
+		if !p.Lacks(subjects, review.Gap, kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()) {
 			p.OK()
 		}
 	}
@@ -75,7 +77,7 @@ func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.
 			fault.Evidence = append(fault.Evidence, vote.Evidence(setting))
 		}
 	}
-	fault.Remedy = []check.Step{check.Do("Give the members one value, or move those that need their own to another " + lbowner.IngressPrefix + "group.name.")}
+	fault.Remedy = []check.Step{check.Do("Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")}
 	if step, ok := followOldest(p, conflict); ok {
 		fault.Remedy = append(fault.Remedy, step)
 	}
@@ -108,7 +110,7 @@ func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Step, bool) 
 			}
 			removed = "group.name"
 		}
-		step.Commands = append(step.Commands, p.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbowner.IngressPrefix+removed+"-"))
+		step.Commands = append(step.Commands, p.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
 	}
 	return step, true
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -13,8 +14,8 @@ const topic = "ingress"
 // Checks lists the topic's checks.
 var Checks = []*check.Check{challengeBlocked, classUnserved, groupConflict}
 
-func needs(kinds ...*snapshot.Kind) []*snapshot.Kind {
-	return append(kinds, snapshot.Ingresses, snapshot.IngressClasses, snapshot.DaemonSets, snapshot.ServerVersions)
+func needs(kinds ...snapshot.Kind) []snapshot.Kind {
+	return append(kinds, kube.Ingresses, kube.IngressClasses, kube.DaemonSets, kube.ServerVersions)
 }
 
 type object = map[string]any

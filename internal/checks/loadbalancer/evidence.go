@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -62,7 +63,7 @@ func fallBack(choice *subnets.Choice, q subnets.Query) string {
 }
 
 // placementEvidence shows that a load balancer has a subnet, or will get it.
-func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *snapshot.Subnet) fact.Evidence {
+func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) fact.Evidence {
 	switch existing := r.Existing.Value(); {
 	case !placement.Planned:
 		return fact.Shows(string(existing.Scheme)+" load balancer "+existing.Name, "is in "+subnet.Label(), existing.From)
@@ -73,7 +74,7 @@ func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *
 }
 
 // roleEvidence shows a subnet's role tag for a scheme.
-func roleEvidence(subnet *snapshot.Subnet, scheme snapshot.Scheme) fact.Evidence {
+func roleEvidence(subnet *aws.Subnet, scheme aws.Scheme) fact.Evidence {
 	key := subnets.RoleKey(scheme)
 	value := "not set"
 	if subnet.Tags.Has(key) {

@@ -9,9 +9,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/annotations"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/redact"
 )
 
 //go:embed lb-annotation-ignored.md
@@ -55,7 +56,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 		Cause:    problem.Subject + " " + place + " " + problem.Key,
 		Subjects: []string{problem.Subject},
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
-		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", snapshot.Shown(problem.Value)), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
+		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
@@ -93,7 +94,7 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
 	case problem.RightValue == "":
 		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject+"."))
-	case snapshot.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
+	case redact.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
 		return append(steps, check.Do("Give "+problem.Subject+" the annotation "+problem.RightKey+", with the value that "+problem.Key+" has now."))
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
@@ -106,5 +107,5 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps
 	}
-	return append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*snapshot.Meta{object}, problem.RightKey, problem.RightValue))
+	return append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
 }

@@ -11,9 +11,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -25,8 +29,8 @@ var healthCheckMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Ready pods fail the load balancer's health check on its response code, port or protocol",
 	Severity: check.Error,
-	Needs: slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{
-		snapshot.TargetHealth, snapshot.InstanceHealth, snapshot.SecurityGroups, snapshot.Interfaces,
+	Needs: slices.Concat(balancers.Needs, endpointNeeds, []snapshot.Kind{
+		aws.TargetHealth, aws.InstanceHealth, aws.SecurityGroups, aws.Interfaces,
 	}),
 	Lines: []check.Line{
 		check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
@@ -40,7 +44,7 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 	if p.Lacks(r.Subjects, pool.Health.Gap()) {
 		return
 	}
-	if !slices.ContainsFunc(pool.Health.Value(), func(t snapshot.Target) bool { return t.State == snapshot.Unhealthy }) {
+	if !slices.ContainsFunc(pool.Health.Value(), func(t aws.Target) bool { return t.State == aws.Unhealthy }) {
 		p.OK()
 		return
 	}
@@ -57,7 +61,7 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		p.OK()
 		return
 	}
-	pod := snapshot.PodsOf(s).Require(failing.Pod)
+	pod := kube.Pods.Of(s).Require(failing.Pod)
 	if p.Lacks(subjects, pod.Gap()) {
 		return
 	}
@@ -74,7 +78,7 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		}, subjects...)
 	default:
 		effect := "While all fail, it sends requests to any of them, ready or not."
-		if pool.Balancer.Type == snapshot.Classic {
+		if pool.Balancer.Type == aws.Classic {
 			effect = "They get no requests."
 		}
 		p.Fail(check.Fault{
@@ -94,8 +98,8 @@ type failedCheck struct {
 	targets.Failing
 	targets.Landing
 	pool  *targets.Pool
-	pod   *snapshot.Pod
-	probe *snapshot.Probe
+	pod   *kube.Pod
+	probe *kube.Probe
 }
 
 // mismatch says how the check differs from what the pod serves, and what mends it. Both are empty if it does not.
@@ -105,7 +109,7 @@ func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
 	switch {
 	case c.ByKubeProxy && c.Healthy == 0 && (hc.Protocol == "HTTPS" || hc.Protocol == "SSL"):
 		return "The port is kube-proxy's, which speaks only HTTP.",
-			[]check.Step{check.Do("Remove the annotation " + lbowner.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")}
+			[]check.Step{check.Do("Remove the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")}
 	case onProbePort && c.probe.Protocol != hc.Protocol && reason != targets.TimedOut:
 		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol + ".", c.followProbe()
 	case reason == targets.WrongCode && (c.Healthy == 0 || (onProbePort && c.probe.Path != hc.Path)):
@@ -118,7 +122,7 @@ func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
 	case len(declared) > 0 && c.PodPort != 0 && !slices.Contains(declared, c.PodPort):
 		return fmt.Sprintf("The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.", c.PodPort),
 			[]check.Step{check.Do("Set the Service's targetPort to the port that the pods listen on.")}
-	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != snapshot.Application:
+	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != aws.Application:
 		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + c.probe.Path +
 			". It gives no reason, but the controller has opened the security groups.", c.followProbe()
 	}
@@ -162,8 +166,8 @@ func (c *failedCheck) followProbe() []check.Step {
 	}
 	// With instance targets the probe's port is reached through the node port that leads to it.
 	port := probe.Port
-	if pool.Type == snapshot.InstanceTargets {
-		i := slices.IndexFunc(service.Ports, func(sp snapshot.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port })
+	if pool.Type == inet.InstanceTargets {
+		i := slices.IndexFunc(service.Ports, func(sp kube.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port })
 		if i < 0 {
 			return []check.Step{check.Do(fmt.Sprintf("Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.", probe.Port, probe.Path))}
 		}
@@ -186,16 +190,16 @@ func (c *failedCheck) followProbe() []check.Step {
 		}
 		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))}
 	}
-	kind, prefix, object := "service", lbowner.ServicePrefix+"healthcheck-", &service.Meta
-	if pool.Balancer.Type == snapshot.Application {
-		prefix = lbowner.IngressPrefix + "healthcheck-" // on the Service it overrides the Ingress's, and leaves other backends alone
+	kind, prefix, object := "service", lbannotation.ServicePrefix+"healthcheck-", &service.Meta
+	if pool.Balancer.Type == aws.Application {
+		prefix = lbannotation.IngressPrefix + "healthcheck-" // on the Service it overrides the Ingress's, and leaves other backends alone
 	}
 	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
 		kind, object = "ingress", &b.Ingress.Meta
 	}
 	var steps []check.Step
 	for _, change := range changes {
-		steps = append(steps, annotate(c.Pass, "Check what the readiness probe checks:", kind, []*snapshot.Meta{object}, prefix+change.name, change.wanted))
+		steps = append(steps, annotate(c.Pass, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
 	}
 	return steps
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed lb-internal-in-public-subnet.md
@@ -24,10 +24,10 @@ var internalInPublicSubnet = &check.Check{
 	Needs:     slices.Concat(balancers.Needs, subnetNeeds),
 	Terraform: subnetTagSettings,
 	Page:      internalInPublicSubnetPage,
-	Run:       eachSubnet(snapshot.Internal, checkPrivate),
+	Run:       eachSubnet(aws.Internal, checkPrivate),
 }
 
-func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *snapshot.Subnet) {
+func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) {
 	s := p.Snapshot
 	public := routes.IsPublic(s, subnet)
 	if r.Owner == lbowner.Outside || r.Subnets.Named != nil || (public.IsKnown() && !public.Value()) {
@@ -64,7 +64,7 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 		fault.Summary = "An internal load balancer is in public subnets, because their zones have no private ones."
 		fault.Evidence = append(fault.Evidence, fact.Lacks("private subnets in "+subnet.Zone, "none", sites.From()))
 		fault.Why = "It gets only private addresses there, so this is safe while the public subnets' network ACLs and routes suit internal traffic."
-		fault.Remedy = []check.Step{check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(snapshot.Internal) + "=1.")}
+		fault.Remedy = []check.Step{check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) + "=1.")}
 		p.Fail(fault)
 		return
 	}
@@ -79,7 +79,7 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	stillPicked := choice != nil && choice.Picked[subnet.Zone].Subnet == subnet
 	if stillPicked {
 		fault.Why = "For an internal load balancer " + ownerName(r) + " goes by tags and then by the smallest id. It does not prefer a private subnet."
-		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, snapshot.Internal))
+		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, aws.Internal))
 	}
 	for _, site := range private {
 		value := "unused"
@@ -89,6 +89,6 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 		fault.Evidence = append(fault.Evidence, fact.Shows("private "+site.Label(), value, site.From))
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
-	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *snapshot.Subnet) bool { return routes.IsPublic(s, in).Value() }))
+	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Value() }))
 	p.Fail(fault)
 }

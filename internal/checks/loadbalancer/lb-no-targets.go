@@ -11,6 +11,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -27,7 +31,7 @@ var noTargets = &check.Check{
 	Title:    "A load balancer has no targets although its Service has ready endpoints",
 	Severity: check.Error,
 	Needs: slices.Concat(balancers.Needs, endpointNeeds,
-		[]*snapshot.Kind{snapshot.TargetHealth, snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events}),
+		[]snapshot.Kind{aws.TargetHealth, aws.SecurityGroups, aws.Interfaces, kube.Events}),
 	Lines: []check.Line{
 		check.Explains(`There are no available nodes for LoadBalancer`),
 		check.Explains(`503 Service Temporarily Unavailable`, `503 Service (?:Temporarily )?Unavailable`),
@@ -101,13 +105,13 @@ func checkNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 func settingsGap(p *check.Pass, pool *targets.Pool) *fact.Gap {
 	s, b := p.Snapshot, pool.Backend
 	_, gap := targetTypeFault(p, b)
-	if pool.Type == snapshot.InstanceTargets {
+	if pool.Type == inet.InstanceTargets {
 		gap = fact.FirstGap(gap, targets.Nodes(s, b).Gap())
 	}
 	return fact.FirstGap(gap, secgroups.OfBackend(s, b).Gap, b.Request.Controller.Installed.Gap())
 }
 
-func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []snapshot.Endpoint) []time.Time {
+func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []kube.Endpoint) []time.Time {
 	b := pool.Backend
 	times := []time.Time{pool.Balancer.Created, b.Service.Value().Created}
 	if b.Binding != nil {
@@ -115,7 +119,7 @@ func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []snapsho
 	}
 	var readySince []time.Time
 	for _, endpoint := range endpoints {
-		if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok && pool.Type == snapshot.IPTargets {
+		if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok && pool.Type == inet.IPTargets {
 			readySince = append(readySince, pod.ReadySince)
 		}
 	}
@@ -143,7 +147,7 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 	if len(survey.Refusals) > 0 && secgroups.StopsRegistration(b) {
 		return symptomOf(clusterTagAmbiguous.Name, groupsCause(survey.Refusals[0].Groups), cannotChoose)
 	}
-	if logged := said(s, b.Names(), snapshot.SaysAmbiguousGroups); len(logged) > 0 && survey.Gap != nil {
+	if logged := said(s, b.Names(), logs.SaysAmbiguousGroups); len(logged) > 0 && survey.Gap != nil {
 		fault.Evidence = append(fault.Evidence, logged...)
 		return symptomOf(clusterTagAmbiguous.Name, "logged", cannotChoose)
 	}
@@ -154,10 +158,10 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 		fault.Evidence = append(fault.Evidence, fact.Shows("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From))
 		return because("no port "+b.ServiceKey, "The controller deregisters everything when the Service lacks the port that is asked for.", "Name a port that the Service has.")
 	}
-	if pool.Type == snapshot.InstanceTargets && explainNoNodes(p, b, fault) {
+	if pool.Type == inet.InstanceTargets && explainNoNodes(p, b, fault) {
 		return true
 	}
-	if pods := targets.PodEndpoints(s, b); pool.Type == snapshot.IPTargets && len(pods.Value()) == 0 {
+	if pods := targets.PodEndpoints(s, b); pool.Type == inet.IPTargets && len(pods.Value()) == 0 {
 		return because("not pods "+b.ServiceKey, "Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
 			"Give the Service a selector, or register the addresses in the target group without the controller.")
 	}
@@ -166,11 +170,11 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.", "Bring the "+c.Name+" back.")
 	}
 
-	fault.Evidence = append(fault.Evidence, said(s, b.Names(), snapshot.SaysTargetsFailed, snapshot.SaysMissingProviderID)...)
+	fault.Evidence = append(fault.Evidence, said(s, b.Names(), logs.SaysTargetsFailed, logs.SaysMissingProviderID)...)
 	why := "No wrong setting shows in what was read. The usual remaining causes are a controller that IAM denies, and one that is stuck."
-	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && snapshot.BindingsOf(s).In(service.Namespace).IsKnown() {
+	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.Of(s).In(service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
-		fault.Evidence = append(fault.Evidence, fact.Lacks("TargetGroupBinding of "+b.ServiceKey, "none", snapshot.BindingsOf(s).In(service.Namespace).From()))
+		fault.Evidence = append(fault.Evidence, fact.Lacks("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.Of(s).In(service.Namespace).From()))
 	}
 	because("unexplained", why, "Read what the controller says:", controllerLog(p, b))
 	return false
@@ -216,7 +220,7 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	for _, exclusion := range slices.SortedFunc(maps.Keys(nodes.Excluded), func(a, b targets.Exclusion) int { return strings.Compare(a.Reason, b.Reason) }) {
 		excluded := nodes.Excluded[exclusion]
 		fault.Evidence = append(fault.Evidence, fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From))
-		if workers := nodeNames(slices.DeleteFunc(slices.Clone(excluded), (*snapshot.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
+		if workers := nodeNames(slices.DeleteFunc(slices.Clone(excluded), (*kube.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
 			fault.Remedy = []check.Step{check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
 				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))}
 		}
@@ -224,7 +228,7 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	return true
 }
 
-func nodeNames(nodes []*snapshot.Node) []string {
+func nodeNames(nodes []*kube.Node) []string {
 	names := make([]string, len(nodes))
 	for i, node := range nodes {
 		names[i] = node.Name

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -37,11 +38,11 @@ var publicInPrivateSubnet = &check.Check{
 		},
 	},
 	Page: publicInPrivateSubnetPage,
-	Run:  eachSubnet(snapshot.InternetFacing, checkWayOut),
+	Run:  eachSubnet(aws.InternetFacing, checkWayOut),
 }
 
 // eachSubnet returns a check's body that judges every subnet of every load balancer with the scheme.
-func eachSubnet(scheme snapshot.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *snapshot.Subnet)) func(*check.Pass) {
+func eachSubnet(scheme aws.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *aws.Subnet)) func(*check.Pass) {
 	return func(p *check.Pass) {
 		for _, r := range balancers.BoundRequests(p) {
 			if has := r.Scheme(); p.Lacks(r.Subjects, has.Gap()) || has.Value() != scheme {
@@ -56,7 +57,7 @@ func eachSubnet(scheme snapshot.Scheme, judge func(*check.Pass, *lbowner.Request
 	}
 }
 
-func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *snapshot.Subnet) {
+func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) {
 	found := routes.Table(p.Snapshot, subnet)
 	if p.Lacks(r.Subjects, found.Gap()) {
 		return
@@ -96,9 +97,9 @@ func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 	switch {
 	case r.Subnets.Named != nil:
 		fault.Why += "Subnets that are named explicitly are used without a look at their routes."
-	case r.Owner == lbowner.LoadBalancerController && subnet.Tags.Has(subnets.RoleKey(snapshot.InternetFacing)):
+	case r.Owner == lbowner.LoadBalancerController && subnet.Tags.Has(subnets.RoleKey(aws.InternetFacing)):
 		fault.Why += "The controller goes by the role tag, and does not look at routes."
-		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, snapshot.InternetFacing))
+		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, aws.InternetFacing))
 	default:
 		fault.Why += "An internet-facing load balancer needs a default route to an internet gateway in each of its subnets."
 	}
@@ -111,7 +112,7 @@ func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 
 // strandedZones returns every zone to move in, so that the findings on one load balancer share one remedy.
 func strandedZones(s *snapshot.Snapshot, placement subnets.Placement) []string {
-	return placement.ZonesWhere(func(subnet *snapshot.Subnet) bool {
+	return placement.ZonesWhere(func(subnet *aws.Subnet) bool {
 		table, ok := routes.Table(s, subnet).Get()
 		if !ok {
 			return false

@@ -9,6 +9,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -24,7 +26,7 @@ var subnetDiscovery = &check.Check{
 	Topic:    topic,
 	Title:    "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
 	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.Events}),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []snapshot.Kind{kube.Events}),
 	Lines: []check.Line{
 		check.Explains(`could not find any suitable subnets for creating the ELB`, `could not find any suitable subnets`),
 		check.Explains(`couldn't auto-discover subnets: unable to resolve at least one subnet`, `auto-discover subnets`, `unable to (?:resolve|discover) at least one subnet`, `subnets count less than minimal required count`, `subnets in multiple locales`),
@@ -54,7 +56,7 @@ var subnetDiscovery = &check.Check{
 
 func hasAddress(r *lbowner.Request) bool {
 	return (r.Service != nil && len(r.Service.Addresses) > 0) ||
-		slices.ContainsFunc(r.Ingresses, func(in *snapshot.Ingress) bool { return len(in.Addresses) > 0 })
+		slices.ContainsFunc(r.Ingresses, func(in *kube.Ingress) bool { return len(in.Addresses) > 0 })
 }
 
 // checkParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
@@ -125,7 +127,7 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, "fails")
 		fault.Summary = "No " + string(q.Scheme) + " load balancer gets made: subnet discovery fails."
 		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.Lacks("discovery", choice.Failure, list)},
-			droppedEvidence(s, q, choice, nil), said(s, r.Subjects, snapshot.SaysNoSubnets))
+			droppedEvidence(s, q, choice, nil), said(s, r.Subjects, logs.SaysNoSubnets))
 	} else {
 		found, lost := strings.Join(choice.Zones(), ", "), prose.List(missing)
 		if found == "" {
@@ -161,8 +163,8 @@ func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones [
 // failOnLog lets the controller's own word decide where the facts cannot.
 func failOnLog(p *check.Pass, subjects []string) bool {
 	for _, subject := range subjects {
-		for _, line := range p.Snapshot.LinesAbout(subject) {
-			if _, logged := snapshot.LogLinesOf(p.Snapshot).Find(line.Key()); logged && line.Topic == snapshot.SaysNoSubnets {
+		for _, line := range kube.LinesAbout(p.Snapshot, subject) {
+			if _, logged := logs.Lines.Of(p.Snapshot).Find(line.Key()); logged && line.Topic == logs.SaysNoSubnets {
 				p.Fail(loggedDiscoveryFault(line, subjects))
 				return true
 			}
@@ -174,16 +176,16 @@ func failOnLog(p *check.Pass, subjects []string) bool {
 // reportLoggedDiscoveries covers the objects that only a log shows.
 func reportLoggedDiscoveries(p *check.Pass) {
 	s := p.Snapshot
-	for _, line := range snapshot.LogLinesOf(s).Seen() {
+	for _, line := range logs.Lines.Of(s).Seen() {
 		kind, key, _ := strings.Cut(line.Subject, "/")
-		unread := (kind == "service" && snapshot.ServicesOf(s).Get(key).Gap() != nil) || (kind == "ingress" && snapshot.IngressesOf(s).Get(key).Gap() != nil)
-		if line.Topic == snapshot.SaysNoSubnets && unread && p.Selects(line.Subject) {
+		unread := (kind == "service" && kube.Services.Of(s).Get(key).Gap() != nil) || (kind == "ingress" && kube.Ingresses.Of(s).Get(key).Gap() != nil)
+		if line.Topic == logs.SaysNoSubnets && unread && p.Selects(line.Subject) {
 			p.Fail(loggedDiscoveryFault(line, []string{line.Subject}))
 		}
 	}
 }
 
-func loggedDiscoveryFault(line *snapshot.Line, subjects []string) check.Fault {
+func loggedDiscoveryFault(line *logs.Line, subjects []string) check.Fault {
 	return check.Fault{
 		Cause:    "logged",
 		Subjects: subjects,

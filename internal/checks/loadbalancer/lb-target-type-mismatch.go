@@ -9,9 +9,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -24,7 +28,7 @@ var targetTypeMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
 	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.RouteTables}),
+	Needs:    slices.Concat(balancers.Needs, endpointNeeds, []snapshot.Kind{aws.VPCs, aws.RouteTables}),
 	Lines: []check.Line{
 		check.Explains(`service type must be either 'NodePort' or 'LoadBalancer'`, `service type must be either`),
 		check.Explains(`cannot resolve pod ENI for pods`, `cannot resolve pod ENI`),
@@ -59,7 +63,7 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		Subjects: []string{b.Subject},
 		Evidence: []fact.Evidence{fact.Shows("target type of "+b.Subject, string(b.TargetType.Value())+" ("+b.TargetTypeBy+")", b.TargetType.From())},
 	}
-	if b.TargetType.Value() == snapshot.IPTargets {
+	if b.TargetType.Value() == inet.IPTargets {
 		return unroutableFault(p, b, fault)
 	}
 
@@ -74,11 +78,11 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey + " has none."
 		fault.Evidence = append(fault.Evidence, fact.Shows("Service "+b.ServiceKey, has, service.From))
 		fault.Why = "With instance targets the load balancer sends to a port on each node. Without one, the controller builds nothing."
-		fault.Remedy = switchTargets(p, b, snapshot.IPTargets, "Or give the Service node ports.")
+		fault.Remedy = switchTargets(p, b, inet.IPTargets, "Or give the Service node ports.")
 		return fault, nil
 	}
-	nodes := snapshot.NodesOf(p.Snapshot).In(snapshot.Everywhere)
-	if slices.ContainsFunc(snapshot.NodesOf(p.Snapshot).Seen(), func(n *snapshot.Node) bool { return n.ComputeType() != "fargate" }) {
+	nodes := kube.Nodes.Of(p.Snapshot).In(snapshot.Everywhere)
+	if slices.ContainsFunc(kube.Nodes.Of(p.Snapshot).Seen(), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
 		return nil, nil
 	}
 	if len(nodes.Value()) == 0 {
@@ -88,7 +92,7 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 	fault.Summary = "No traffic reaches the pods: instance targets need EC2 instances, and every node is on Fargate."
 	fault.Evidence = append(fault.Evidence, fact.Lacks("Nodes", prose.Count(len(nodes.Value()), "node")+", all on Fargate", nodes.From()))
 	fault.Why = "A Fargate node has no instance to register. Its pods can only be IP targets."
-	fault.Remedy = switchTargets(p, b, snapshot.IPTargets, "")
+	fault.Remedy = switchTargets(p, b, inet.IPTargets, "")
 	return fault, nil
 }
 
@@ -102,15 +106,15 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 	if len(addresses) == 0 && b.Request.Proposed() {
 		addresses = targets.LikelyEndpoints(s)
 	}
-	vpc, tables := snapshot.VPCsOf(s).Require(id.Value()), snapshot.RouteTablesOf(s).In(id.Value())
+	vpc, tables := aws.VPCs.Of(s).Require(id.Value()), aws.RouteTables.Of(s).In(id.Value())
 	for _, endpoint := range addresses {
-		_, inSubnet := s.SubnetAt(id.Value(), endpoint.Address)
-		node, nodeRead := snapshot.NodesOf(s).Find(endpoint.Node)
+		_, inSubnet := aws.SubnetAt(s, id.Value(), endpoint.Address)
+		node, nodeRead := kube.Nodes.Of(s).Find(endpoint.Node)
 		if inSubnet || (nodeRead && node.ComputeType() == "hybrid") {
 			continue
 		}
 		if !endpoint.Address.IsValid() {
-			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Kind: snapshot.EndpointSlices.Name}
+			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Kind: kube.EndpointSlices.Name()}
 		}
 		if vpc.IsKnown() && slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(endpoint.Address) }) {
 			continue
@@ -120,7 +124,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		}
 		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
 		route, routed := routes.Specific(tables.Value(), endpoint.Address)
-		toNode := route.Target == "local" || snapshot.IDPrefix(route.Target) == "i" || snapshot.IDPrefix(route.Target) == "eni"
+		toNode := route.Target == "local" || aws.IDPrefix(route.Target) == "i" || aws.IDPrefix(route.Target) == "eni"
 		elsewhere := s.Cluster.VPC.Value() != id.Value()
 		switch {
 		case routed && toNode:
@@ -132,7 +136,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		case elsewhere:
 			return nil, &fact.Gap{Needs: "how " + id.Value() + " reaches the pods in " + s.Cluster.VPC.Value(), Get: "make sure by hand that its default route leads there"}
 		case routed && !nodeRead:
-			return nil, snapshot.NodesOf(s).Gap()
+			return nil, kube.Nodes.Of(s).Gap()
 		}
 
 		var ranges []string
@@ -145,32 +149,32 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 			fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
 			fact.Shows("ranges of "+id.Value(), strings.Join(ranges, ", "), vpc.From()))
 		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
-		fault.Remedy = switchTargets(p, b, snapshot.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
+		fault.Remedy = switchTargets(p, b, inet.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
 		return fault, nil
 	}
 	return nil, nil
 }
 
-func switchTargets(p *check.Pass, b *lbowner.Backend, to snapshot.TargetType, more string) []check.Step {
+func switchTargets(p *check.Pass, b *lbowner.Backend, to inet.TargetType, more string) []check.Step {
 	r, service := b.Request, b.Service.Value()
 	text := "Use " + string(to) + " targets:"
 	var step check.Step
-	switch key := lbowner.IngressPrefix + "target-type"; {
+	switch key := lbannotation.IngressPrefix + "target-type"; {
 	case strings.HasPrefix(b.TargetTypeBy, "IngressClassParams") || strings.HasPrefix(b.TargetTypeBy, "TargetGroupBinding"):
 		step = check.Do("Use " + string(to) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.")
 	case r.Owner == lbowner.Cloud:
-		step = check.Do("IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbowner.ServicePrefix + "nlb-target-type: ip.")
+		step = check.Do("IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbannotation.ServicePrefix + "nlb-target-type: ip.")
 	case b.Ingress != nil && service.Annotations[key] != "":
-		step = annotate(p, text, "service", []*snapshot.Meta{&service.Meta}, key, string(to))
+		step = annotate(p, text, "service", []*kube.Meta{&service.Meta}, key, string(to))
 	case b.Ingress != nil:
-		step = annotate(p, text, "ingress", []*snapshot.Meta{&b.Ingress.Meta}, key, string(to))
-	case service.Annotations[lbowner.ServicePrefix+"type"] == "nlb-ip":
-		step = check.Do("The type nlb-ip always means IP targets. Replace it with external, and set " + lbowner.ServicePrefix + "nlb-target-type: instance.")
+		step = annotate(p, text, "ingress", []*kube.Meta{&b.Ingress.Meta}, key, string(to))
+	case service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb-ip":
+		step = check.Do("The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix + "nlb-target-type: instance.")
 	default:
-		step = annotate(p, text, "service", []*snapshot.Meta{&service.Meta}, lbowner.ServicePrefix+"nlb-target-type", string(to))
+		step = annotate(p, text, "service", []*kube.Meta{&service.Meta}, lbannotation.ServicePrefix+"nlb-target-type", string(to))
 	}
 	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
-	if more == "" || (to == snapshot.InstanceTargets && service.Type != "ClusterIP") {
+	if more == "" || (to == inet.InstanceTargets && service.Type != "ClusterIP") {
 		return []check.Step{step}
 	}
 	return []check.Step{step, check.Do(more)}

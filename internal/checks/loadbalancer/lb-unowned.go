@@ -7,8 +7,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -26,7 +28,7 @@ var unowned = &check.Check{
 	},
 	Page: unownedPage,
 	Run: func(p *check.Pass) {
-		p.DrawsOn(snapshot.ServicesOf(p.Snapshot).Unlisted())
+		p.DrawsOn(kube.Services.Of(p.Snapshot).Unlisted())
 		for _, r := range lbowner.Requests(p.Snapshot) {
 			switch {
 			case r.Service == nil || !r.Service.IsLoadBalancer() || !p.Selects(r.Subjects...):
@@ -51,7 +53,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 	case r.Owner != lbowner.Nobody && !c.Idle:
 		gap := c.Installed.Gap()
 		if c.Inferred && service.Exists() && !slices.Contains(service.Finalizers, controllers.CloudFinalizer) {
-			gap = &fact.Gap{Needs: "whether the cloud controller still runs", Kind: snapshot.Pods.Name}
+			gap = &fact.Gap{Needs: "whether the cloud controller still runs", Kind: kube.Pods.Name()}
 		}
 		if !p.Lacks(r.Subjects, gap) {
 			p.OK()
@@ -62,7 +64,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 		} else if !p.Lacks(r.Subjects, starting.Gap()) {
 			p.Fail(unownedFault(p, r))
 		}
-	case slices.ContainsFunc(s.BindingsFor(service.Key()), func(b *snapshot.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }):
+	case slices.ContainsFunc(kube.BindingsFor(s, service.Key()), func(b *kube.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }):
 		p.OK()
 	case !p.Lacks(r.Subjects, otherTakersGap(s, r)):
 		p.Fail(unownedFault(p, r))
@@ -74,7 +76,7 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	if vendor := controllers.OtherVendor(s); vendor != "" && r.Service.Class == "" {
 		return &fact.Gap{Needs: "whether " + vendor + " serves Services without a class", Get: "look at that vendor's controller"}
 	}
-	if r.Service.Class == "" && r.Service.Annotations[lbowner.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Value() {
+	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Value() {
 		return &fact.Gap{Needs: "whether EKS Auto Mode takes a Service of type external without a class", Kubectl: []string{"get", "events", "-A", "--field-selector", "involvedObject.kind=Service"}}
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
@@ -88,7 +90,7 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		Evidence: append([]fact.Evidence{fact.Shows("address of "+service.Key(), "none", service.From)}, r.Steps...),
 	}
 	const recreate = "loadBalancerClass cannot be changed, so delete the Service and create it again "
-	switch targetType := lbowner.ServicePrefix + "nlb-target-type"; {
+	switch targetType := lbannotation.ServicePrefix + "nlb-target-type"; {
 	case service.Class == lbowner.AutoModeClass:
 		fault.Cause, fault.Why = "auto mode off", "Its class is that of EKS Auto Mode, whose load balancing is not on in this cluster."
 		fault.Remedy = []check.Step{check.Do("Turn Auto Mode on, or use another class: " + recreate + "with it.")}
@@ -97,13 +99,13 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		fault.Evidence = append(fault.Evidence, fact.Lacks(c.Name, "not among the workloads", c.Installed.From()))
 		fault.Remedy = []check.Step{check.Do("Install the " + c.Name + ".")}
 		if c != controllers.Cloud(p.Snapshot) && controllers.Cloud(p.Snapshot).Installed.IsKnown() {
-			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbowner.ServicePrefix + "type unset or nlb."
+			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbannotation.ServicePrefix + "type unset or nlb."
 		}
 	case c.Idle && r.Owner != lbowner.Nobody:
 		fault.Cause, fault.Why = "idle "+c.Name, "The "+c.Name+" would take it, but none of its pods is ready."
 		fault.Evidence = append(fault.Evidence, fact.Shows(c.Installed.Value(), "no ready pod", c.Installed.From()))
 		fault.Remedy = []check.Step{check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Value()))}
-	case service.Class == "" && service.Annotations[lbowner.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
+	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
 		fault.Cause = "no target type"
 		fault.Why = "The type external makes the cloud controller leave it to the AWS Load Balancer Controller, which takes it only with a target type of instance or ip."
 		value, set := service.Annotations[targetType]
@@ -111,7 +113,7 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 			value = "not set"
 		}
 		fault.Evidence = append(fault.Evidence, fact.Shows(targetType+" of "+service.Key(), value, service.From))
-		const caveat = "The load balancer will be internal unless " + lbowner.ServicePrefix + "scheme says otherwise"
+		const caveat = "The load balancer will be internal unless " + lbannotation.ServicePrefix + "scheme says otherwise"
 		step := annotate(p, "Name a target type. "+caveat+":", "service", r.Objects(), targetType, map[bool]string{false: "instance", true: "ip"}[service.NoNodePorts])
 		step.Caveat = caveat + "."
 		fault.Remedy = []check.Step{step}

@@ -10,6 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -25,7 +27,7 @@ var zoneMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer has targets in a zone that it has not enabled",
 	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []*snapshot.Kind{snapshot.TargetHealth, snapshot.InstanceHealth}),
+	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []snapshot.Kind{aws.TargetHealth, aws.InstanceHealth}),
 	Lines: []check.Line{
 		check.Explains(`Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to`, `for which LoadBalancer is not configured`),
 		check.Explains(`Target is in an Availability Zone that is not enabled for the load balancer`, `Availability Zone that is not enabled`, `Target\.NotInUse`),
@@ -55,7 +57,7 @@ func checkZones(p *check.Pass, r *lbowner.Request) {
 	}
 	zones := enabled.Value()
 	if placement := subnets.Place(s, r); placement.Planned && len(placement.Subnets) > 0 { // a manifest moves it
-		zones = placement.ZonesWhere(func(*snapshot.Subnet) bool { return true })
+		zones = placement.ZonesWhere(func(*aws.Subnet) bool { return true })
 	}
 
 	var held targets.Zones
@@ -153,7 +155,7 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held
 		fault.Evidence = append(fault.Evidence, droppedEvidence(s, query.Value(), choice, missing)...)
 	}
 	if choice == nil || choice.OwnSubnet {
-		fault.Evidence = append(fault.Evidence, said(s, []string{""}, snapshot.SaysOwnSubnetOnly)...)
+		fault.Evidence = append(fault.Evidence, said(s, []string{""}, logs.SaysOwnSubnetOnly)...)
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
 	if needsLegacyTag(r) {

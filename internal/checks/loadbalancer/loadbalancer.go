@@ -6,6 +6,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -29,8 +32,8 @@ var Checks = []*check.Check{
 
 // What the models read, for the checks to declare.
 var (
-	subnetNeeds   = []*snapshot.Kind{snapshot.RouteTables, snapshot.Zones}
-	endpointNeeds = []*snapshot.Kind{snapshot.EndpointSlices, snapshot.Endpoints}
+	subnetNeeds   = []snapshot.Kind{aws.RouteTables, aws.Zones}
+	endpointNeeds = []snapshot.Kind{kube.EndpointSlices, kube.Endpoints}
 )
 
 // ownerName returns the owner as a sentence names it.
@@ -51,10 +54,10 @@ func ownerEvidence(r *lbowner.Request) []fact.Evidence {
 
 // said returns what a controller logged or reported on a topic about the subjects. It takes the
 // first such line: each retry may name another instance, and the report should not change with it.
-func said(s *snapshot.Snapshot, subjects []string, topics ...snapshot.Topic) []fact.Evidence {
-	var first *snapshot.Line
+func said(s *snapshot.Snapshot, subjects []string, topics ...logs.Topic) []fact.Evidence {
+	var first *logs.Line
 	for _, subject := range subjects {
-		for _, line := range s.LinesAbout(subject) {
+		for _, line := range kube.LinesAbout(s, subject) {
 			if slices.Contains(topics, line.Topic) && (first == nil || line.First.Before(first.First)) {
 				first = line
 			}
@@ -66,7 +69,7 @@ func said(s *snapshot.Snapshot, subjects []string, topics ...snapshot.Topic) []f
 	return []fact.Evidence{quote(first)}
 }
 
-func quote(line *snapshot.Line) fact.Evidence {
+func quote(line *logs.Line) fact.Evidence {
 	return fact.Shows("the controller said", line.Text, line.From)
 }
 

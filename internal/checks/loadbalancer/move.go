@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A move gives a load balancer a suitable subnet in each of some zones, and keeps its others.
@@ -92,7 +92,7 @@ func (m *move) swaps() []string {
 // stages returns the lists of subnets to set in turn. A network load balancer cannot swap subnets within a zone at once.
 func (m *move) stages() [][]string {
 	existing := m.request.Existing.Value()
-	if len(m.swaps()) == 0 || existing.Type != snapshot.Network {
+	if len(m.swaps()) == 0 || existing.Type != aws.Network {
 		return [][]string{m.subnetIDs()}
 	}
 	kept := slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.swaps(), id) })
@@ -135,7 +135,7 @@ func (m *move) byHand() []check.Step {
 	switch {
 	case !ok:
 		return []check.Step{check.Do("Once the load balancer exists, attach it to " + prose.List(m.subnetIDs()) + " by hand.")}
-	case existing.Type == snapshot.Classic:
+	case existing.Type == aws.Classic:
 		step := check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:")
 		if swaps := m.swaps(); len(swaps) > 0 {
 			step.Commands = append(step.Commands, p.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))

@@ -7,22 +7,25 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func tagSubnets(s *snapshot.Snapshot, ids []string, key string, to edit.Value) (edits []edit.Edit) {
 	for _, id := range ids {
-		if subnet, ok := snapshot.SubnetsOf(s).Find(id); ok {
+		if subnet, ok := aws.Subnets.Of(s).Find(id); ok {
 			edits = append(edits, edit.SetTag(&subnet.Resource, "subnet", key, to))
 		}
 	}
 	return edits
 }
 
-func tagGroup(group *snapshot.SecurityGroup, key string, to edit.Value) edit.Edit {
+func tagGroup(group *aws.SecurityGroup, key string, to edit.Value) edit.Edit {
 	return edit.SetTag(&group.Resource, "securitygroup", key, to)
 }
 
@@ -32,13 +35,13 @@ var shared = edit.To("shared")
 
 func kindOf(r *lbowner.Request) (kind, prefix string) {
 	if r.Service != nil {
-		return "service", lbowner.ServicePrefix
+		return "service", lbannotation.ServicePrefix
 	}
-	return "ingress", lbowner.IngressPrefix
+	return "ingress", lbannotation.IngressPrefix
 }
 
 // annotate returns the step that sets an annotation, in the cluster or, for a manifest, in its file.
-func annotate(p *check.Pass, text, kind string, objects []*snapshot.Meta, key, value string) check.Step {
+func annotate(p *check.Pass, text, kind string, objects []*kube.Meta, key, value string) check.Step {
 	var edits []edit.Edit
 	var manifests []string
 	for _, object := range objects {
@@ -71,7 +74,7 @@ func retagSteps(p *check.Pass, q subnets.Query, plan subnets.Retagging, lead str
 	var steps []check.Step
 	s, role := p.Snapshot, subnets.RoleKey(q.Scheme)
 	tags := p.Edit(lead, slices.Concat(tagSubnets(s, plan.Role, role, edit.To("1")),
-		tagSubnets(s, plan.Cluster, snapshot.ClusterKey(q.Cluster), shared), tagSubnets(s, plan.Unrole, role, edit.None))...)
+		tagSubnets(s, plan.Cluster, aws.ClusterKey(q.Cluster), shared), tagSubnets(s, plan.Unrole, role, edit.None))...)
 	if plan.Works && len(tags.Commands) > 0 {
 		steps = append(steps, tags)
 		if len(plan.Hidden) > 0 {
@@ -86,7 +89,7 @@ func lackingSteps(q subnets.Query, zones []string) []check.Step {
 		return nil
 	}
 	kind := "private subnet"
-	if q.Scheme == snapshot.InternetFacing {
+	if q.Scheme == aws.InternetFacing {
 		kind = "subnet with a default route to an internet gateway and"
 	} else {
 		kind += " with"

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -16,9 +19,9 @@ import (
 // checkLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
 func (g *groupsPass) checkLog() {
 	s := g.Snapshot
-	anyOpen := snapshot.ServicesOf(s).Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
-	for _, line := range snapshot.LogLinesOf(s).Seen() {
-		if line.Topic != snapshot.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
+	anyOpen := kube.Services.Of(s).Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
+	for _, line := range logs.Lines.Of(s).Seen() {
+		if line.Topic != logs.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
 			continue
 		}
 		subjects := loggedSubjects(s, line)
@@ -41,10 +44,10 @@ func (g *groupsPass) checkLog() {
 }
 
 // isOver reports whether what was read shows that a line's complaint no longer holds.
-func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
+func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 	ids := line.Groups
-	eni, hasInterface := s.InterfaceByID(line.Resource)
-	instance, hasInstance := snapshot.InstancesOf(s).Find(line.Resource)
+	eni, hasInterface := aws.InterfaceByID(s, line.Resource)
+	instance, hasInstance := aws.Instances.Of(s).Find(line.Resource)
 	switch {
 	case hasInterface:
 		ids = eni.Groups
@@ -52,7 +55,7 @@ func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && snapshot.InstancesOf(s).In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || snapshot.InterfacesOf(s).In(s.Cluster.VPC.Value()).IsKnown()):
+	case line.Resource != "" && aws.Instances.Of(s).In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.Of(s).In(s.Cluster.VPC.Value()).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {
@@ -60,24 +63,24 @@ func isOver(s *snapshot.Snapshot, line *snapshot.Line) bool {
 	}
 	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Value())
 	for _, id := range ids {
-		group, ok := snapshot.SecurityGroupsOf(s).Find(id)
+		group, ok := aws.SecurityGroups.Of(s).Find(id)
 		if !ok || cluster == "" {
 			return false
 		}
-		if group.Tags.Has(snapshot.ClusterKey(cluster)) || (line.Cluster == "" && group.Tags[snapshot.LegacyClusterKey] == cluster) {
+		if group.Tags.Has(aws.ClusterKey(cluster)) || (line.Cluster == "" && group.Tags[aws.LegacyClusterKey] == cluster) {
 			tagged++
 		}
 	}
 	return tagged == 1
 }
 
-func loggedSubjects(s *snapshot.Snapshot, line *snapshot.Line) []string {
+func loggedSubjects(s *snapshot.Snapshot, line *logs.Line) []string {
 	if key, ok := strings.CutPrefix(line.Subject, "targetgroupbinding/"); ok {
 		if b := lbowner.BackendOfBinding(s, key); b != nil {
 			return []string{b.Subject}
 		}
 	}
-	switch node, isNode := s.NodeOf(line.Resource); {
+	switch node, isNode := kube.NodeOn(s, line.Resource); {
 	case line.Subject != "":
 		return []string{line.Subject}
 	case isNode:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -17,18 +18,18 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 		return []check.Step{check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")}
 	}
 	keep := keeper(s, choice)
-	changed := slices.DeleteFunc(slices.Clone(choice.Counted), func(g *snapshot.SecurityGroup) bool { return g == keep })
+	changed := slices.DeleteFunc(slices.Clone(choice.Counted), func(g *aws.SecurityGroup) bool { return g == keep })
 	if len(choice.Counted) == 0 {
 		changed = append(changed, keep)
 	}
-	if i := slices.IndexFunc(changed, func(g *snapshot.SecurityGroup) bool { return rule.IsRelied(s, g) }); i >= 0 {
+	if i := slices.IndexFunc(changed, func(g *aws.SecurityGroup) bool { return rule.IsRelied(s, g) }); i >= 0 {
 		return []check.Step{check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
 			"Do not change the tags of " + changed[i].Label() + ": that would break other nodes, which work with it as it is.")}
 	}
 	var edits []edit.Edit
 	if len(choice.Counted) == 0 {
 		if len(rule.Marks(keep, choice.Cluster)) == 0 {
-			edits = append(edits, tagGroup(keep, snapshot.ClusterKey(choice.Cluster), shared))
+			edits = append(edits, tagGroup(keep, aws.ClusterKey(choice.Cluster), shared))
 		}
 		for _, key := range slices.Sorted(maps.Keys(rule.Filter())) {
 			if value := rule.Filter()[key]; keep.Tags[key] != value {
@@ -54,21 +55,21 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 }
 
 // keeper returns the group that should bear the tag: EKS's own, or else the one that looks most like the nodes'.
-func keeper(s *snapshot.Snapshot, choice *secgroups.Choice) *snapshot.SecurityGroup {
+func keeper(s *snapshot.Snapshot, choice *secgroups.Choice) *aws.SecurityGroup {
 	candidates := choice.Counted
 	if len(candidates) == 0 {
 		candidates = choice.Groups
 	}
-	for _, prefers := range []func(*snapshot.SecurityGroup) bool{
-		func(g *snapshot.SecurityGroup) bool { return secgroups.IsOfEKS(s, g) },
-		func(g *snapshot.SecurityGroup) bool { return len(choice.Counted) > 0 && choice.Rule.IsRelied(s, g) },
-		func(g *snapshot.SecurityGroup) bool {
+	for _, prefers := range []func(*aws.SecurityGroup) bool{
+		func(g *aws.SecurityGroup) bool { return secgroups.IsOfEKS(s, g) },
+		func(g *aws.SecurityGroup) bool { return len(choice.Counted) > 0 && choice.Rule.IsRelied(s, g) },
+		func(g *aws.SecurityGroup) bool {
 			return len(choice.Counted) == 0 && len(choice.Rule.Marks(g, choice.Cluster)) > 0
 		},
-		func(g *snapshot.SecurityGroup) bool {
+		func(g *aws.SecurityGroup) bool {
 			return strings.Contains(g.Name, "node") || strings.Contains(g.Name, "worker")
 		},
-		func(g *snapshot.SecurityGroup) bool { return g.Tags[snapshot.ClusterKey(choice.Cluster)] == "owned" },
+		func(g *aws.SecurityGroup) bool { return g.Tags[aws.ClusterKey(choice.Cluster)] == "owned" },
 	} {
 		if i := slices.IndexFunc(candidates, prefers); i >= 0 {
 			return candidates[i]

@@ -9,6 +9,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
@@ -24,9 +27,9 @@ var clusterTagAmbiguous = &check.Check{
 	Topic:    topic,
 	Title:    "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity: check.Error,
-	Needs: slices.Concat(balancers.Needs, endpointNeeds, []*snapshot.Kind{
-		snapshot.SecurityGroups, snapshot.Interfaces, snapshot.Events, snapshot.TargetHealth,
-		snapshot.LaunchTemplates, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.NodeClasses,
+	Needs: slices.Concat(balancers.Needs, endpointNeeds, []snapshot.Kind{
+		aws.SecurityGroups, aws.Interfaces, kube.Events, aws.TargetHealth,
+		aws.LaunchTemplates, aws.ScalingGroups, aws.NodeGroups, kube.NodeClasses,
 	}),
 	Lines: []check.Line{
 		check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`),
@@ -66,7 +69,7 @@ type groupsPass struct {
 	decided map[string]bool
 }
 
-func groupsCause(groups []*snapshot.SecurityGroup) string {
+func groupsCause(groups []*aws.SecurityGroup) string {
 	ids := make([]string, len(groups))
 	for i, group := range groups {
 		ids[i] = group.ID
@@ -121,7 +124,7 @@ func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
 		fault.Subjects = []string{b.Subject}
 		if !g.listed[refusal] { // backends share it, and its nodes need listing once
 			g.listed[refusal], fault.Subjects = true, append(fault.Subjects, refusal.Subjects...)
-			fault.Evidence = append(fault.Evidence, said(g.Snapshot, b.Names(), snapshot.SaysAmbiguousGroups)...)
+			fault.Evidence = append(fault.Evidence, said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
 		}
 		fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
 		if secgroups.StopsRegistration(b) {
@@ -136,7 +139,7 @@ func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
 
 func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {
 	s := p.Snapshot
-	for _, gap := range []*fact.Gap{snapshot.ScalingGroupsOf(s).Unlisted(), snapshot.NodeGroupsOf(s).Unlisted(), snapshot.NodeClassesOf(s).Unlisted()} {
+	for _, gap := range []*fact.Gap{aws.ScalingGroups.Of(s).Unlisted(), aws.NodeGroups.Of(s).Unlisted(), kube.NodeClasses.Of(s).Unlisted()} {
 		if len(rules) > 0 && gap != nil && gap.Tried {
 			p.DrawsOn(gap)
 		}
@@ -166,7 +169,7 @@ func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {
 
 // choiceFault holds what the findings on running targets and on templates share.
 func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence) check.Fault {
-	rule, key := choice.Rule, snapshot.ClusterKey(choice.Cluster)
+	rule, key := choice.Rule, aws.ClusterKey(choice.Cluster)
 	fault := check.Fault{Cause: groupsCause(choice.Groups), Evidence: []fact.Evidence{carrier}, Remedy: groupsRemedy(p, choice)}
 	for _, group := range choice.Groups {
 		var tags []string

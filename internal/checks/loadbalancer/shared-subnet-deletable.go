@@ -8,6 +8,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -21,7 +24,7 @@ var sharedSubnetDeletable = &check.Check{
 	Topic:    topic,
 	Title:    "kops delete cluster would delete a subnet that the cluster did not create",
 	Severity: check.Warning,
-	Needs:    []*snapshot.Kind{snapshot.ServerVersions, snapshot.DaemonSets},
+	Needs:    []snapshot.Kind{kube.ServerVersions, kube.DaemonSets},
 	Lines: []check.Line{
 		check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`),
 		check.Explains(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
@@ -38,13 +41,13 @@ var sharedSubnetDeletable = &check.Check{
 		if controllers.IsEKS(s).Value() {
 			return
 		}
-		p.DrawsOn(snapshot.SubnetsOf(s).Unlisted())
-		if spec, ok := s.Kops(); ok {
+		p.DrawsOn(aws.Subnets.Of(s).Unlisted())
+		if spec, ok := iac.Kops(s); ok {
 			for _, id := range spec.SharedSubnets {
-				p.Lacks([]string{"subnet/" + id}, snapshot.SubnetsOf(s).Require(id).Gap())
+				p.Lacks([]string{"subnet/" + id}, aws.Subnets.Of(s).Require(id).Gap())
 			}
 		}
-		for _, subnet := range snapshot.SubnetsOf(s).Seen() {
+		for _, subnet := range aws.Subnets.Of(s).Seen() {
 			checkDeletable(p, subnet)
 		}
 	},
@@ -52,10 +55,10 @@ var sharedSubnetDeletable = &check.Check{
 
 // checkDeletable mirrors ListSubnets of kops, which finds subnets by the legacy
 // tag alone, and spares those whose cluster tag is exactly shared.
-func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
+func checkDeletable(p *check.Pass, subnet *aws.Subnet) {
 	s, subjects := p.Snapshot, []string{"subnet/" + subnet.ID}
-	legacy := subnet.Tags[snapshot.LegacyClusterKey]
-	key := snapshot.ClusterKey(legacy)
+	legacy := subnet.Tags[aws.LegacyClusterKey]
+	key := aws.ClusterKey(legacy)
 	if legacy == "" || subnet.Tags[key] == "shared" {
 		p.OK()
 		return
@@ -64,7 +67,7 @@ func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
 		return
 	}
 
-	spec, hasSpec := s.Kops()
+	spec, hasSpec := iac.Kops(s)
 	others := slices.DeleteFunc(subnet.Tags.ClusterKeys(), func(name string) bool { return name == legacy })
 	var notOwn fact.Evidence
 	switch {
@@ -80,29 +83,29 @@ func checkDeletable(p *check.Pass, subnet *snapshot.Subnet) {
 		p.OK()
 		return
 	default:
-		p.Unknown(snapshot.KopsSpecsOf(s).Gap(), subjects...)
+		p.Unknown(iac.KopsSpecs.Of(s).Gap(), subjects...)
 		return
 	}
 
-	tags := snapshot.LegacyClusterKey + "=" + legacy + ", no " + key
+	tags := aws.LegacyClusterKey + "=" + legacy + ", no " + key
 	if subnet.Tags.Has(key) {
-		tags = snapshot.LegacyClusterKey + "=" + legacy + ", " + key + "=" + subnet.Tags[key]
+		tags = aws.LegacyClusterKey + "=" + legacy + ", " + key + "=" + subnet.Tags[key]
 	}
 	ids := []string{subnet.ID}
 	remedy := []check.Step{
 		p.Edit("Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...),
-		p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, snapshot.LegacyClusterKey, edit.None)...),
+		p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...),
 	}
 	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
 		remedy[1] = check.Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
 			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
 	}
 	p.Fail(check.Fault{
-		Cause:    snapshot.LegacyClusterKey,
+		Cause:    aws.LegacyClusterKey,
 		Subjects: subjects,
 		Summary:  "kops delete cluster would try to delete subnets that this cluster did not create.",
 		Evidence: []fact.Evidence{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
-		Why:      "kops takes every subnet with the tag " + snapshot.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",
+		Why:      "kops takes every subnet with the tag " + aws.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",
 		Remedy:   remedy,
 	})
 }

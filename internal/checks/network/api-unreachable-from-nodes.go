@@ -9,11 +9,15 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/egress"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -27,7 +31,7 @@ var apiUnreachable = &check.Check{
 	Topic:    topic,
 	Title:    "Nodes may not reach the API server: its allowed ranges or its security groups leave them out",
 	Severity: check.Error,
-	Needs:    slices.Concat(needs(snapshot.NATGateways, snapshot.VPCEndpoints), endpointNeeds),
+	Needs:    slices.Concat(needs(aws.NATGateways, aws.VPCEndpoints), endpointNeeds),
 	Lines:    []check.Line{joinFailed, check.Explains("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`)},
 	Terraform: append(slices.Clone(filterSettings), check.Setting{
 		Types: "aws_eks_cluster", Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
@@ -43,12 +47,12 @@ var apiUnreachable = &check.Check{
 
 func checkAPIAccess(p *check.Pass) {
 	s := p.Snapshot
-	eks, isEKS := s.EKS()
+	eks, isEKS := aws.EKS(s)
 	servers, port := fleets.OfControlPlane(s), apiPort(s)
 	for _, fleet := range workers(nodeFleets(p)) {
 		subjects := fleet.Subjects()
 		if isEKS && eks.PrivateAccess == nil {
-			p.Unknown(snapshot.EKSClustersOf(s).Gap(), subjects...)
+			p.Unknown(aws.EKSClusters.Of(s).Gap(), subjects...)
 		} else if isEKS && !*eks.PrivateAccess {
 			for _, h := range fleet.Hosts {
 				judgePublicAccess(p, eks, h, fleet.Subnet)
@@ -59,7 +63,7 @@ func checkAPIAccess(p *check.Pass) {
 			continue
 		}
 		for _, server := range servers.Value() {
-			flow := reach.Flow{From: fleet.Class, To: server.Class, Port: snapshot.Port(snapshot.TCP, port.Value())}
+			flow := reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port.Value())}
 			judge(p, flow, subjects, func() check.Fault {
 				return check.Fault{Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work."}
 			})
@@ -68,19 +72,19 @@ func checkAPIAccess(p *check.Pass) {
 }
 
 func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		return fact.Known[int32](443, eks.From)
 	}
-	if service, ok := snapshot.ServicesOf(s).Find("default/kubernetes"); ok && len(service.Ports) > 0 {
-		endpoints := append(slices.Clone(targets.Ready(s, service).Value()), snapshot.Endpoint{})
+	if service, ok := kube.Services.Of(s).Find("default/kubernetes"); ok && len(service.Ports) > 0 {
+		endpoints := append(slices.Clone(targets.Ready(s, service).Value()), kube.Endpoint{})
 		if port := targets.PortAt(s, service.Ports[0], endpoints[0]); port != 0 {
 			return fact.Known(port, service.From)
 		}
 	}
-	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Kind: snapshot.Services.Name})
+	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Kind: kube.Services.Name()})
 }
 
-func judgePublicAccess(p *check.Pass, eks *snapshot.EKSCluster, h *hosts.Host, subnet *snapshot.Subnet) {
+func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) {
 	s, subjects := p.Snapshot, []string{h.Subject}
 	found := egress.Of(s, h, subnet)
 	way := found.Value()
@@ -105,8 +109,8 @@ func judgePublicAccess(p *check.Pass, eks *snapshot.EKSCluster, h *hosts.Host, s
 		}
 	case isOpen || (len(way.Addresses) > 0 && refused < 0):
 		p.OK()
-	case refused < 0 || len(eks.PublicRanges) == 0 || slices.ContainsFunc(eks.PublicRanges, snapshot.LooksRedacted):
-		p.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: snapshot.NATGateways.Name}, subjects...)
+	case refused < 0 || len(eks.PublicRanges) == 0 || slices.ContainsFunc(eks.PublicRanges, redact.Suspected):
+		p.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: aws.NATGateways.Name()}, subjects...)
 	default:
 		fault.Examples = nil
 		fault.Evidence = append(fault.Evidence, fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()))

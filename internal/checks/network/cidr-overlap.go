@@ -6,6 +6,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
@@ -20,7 +22,7 @@ var cidrOverlap = &check.Check{
 	Topic:    topic,
 	Title:    "The service range or an overlay's pod range overlaps the VPC, or a network that the nodes have a route to",
 	Severity: check.Error,
-	Needs:    needs(snapshot.IPPools),
+	Needs:    needs(kube.IPPools),
 	Lines:    []check.Line{check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`)},
 	Terraform: []check.Setting{
 		{
@@ -55,19 +57,19 @@ func checkOverlaps(p *check.Pass) {
 		p.Lacks(nil, overlay.Value().Ranges.Gap())
 		ranges = append(ranges, overlay.Value().Ranges.Value()...)
 	}
-	var tables []*snapshot.RouteTable
+	var tables []*aws.RouteTable
 	machines := nodeFleets(p)
 	if len(machines) == 0 {
-		p.Lacks(nil, snapshot.NodesOf(s).Unlisted()) // nothing tells whose routes count
+		p.Lacks(nil, kube.Nodes.Of(s).Unlisted()) // nothing tells whose routes count
 	}
 	for _, fleet := range machines {
 		if table := routes.Table(s, fleet.Subnet); !p.Lacks(nil, table.Gap()) && !slices.Contains(tables, table.Value()) {
 			tables = append(tables, table.Value())
 		}
 	}
-	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
+	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
 	if !p.Lacks(nil, vpc.Gap()) && vpc.Value().Partial {
-		p.Unknown(snapshot.VPCsOf(s).Gap())
+		p.Unknown(aws.VPCs.Of(s).Gap())
 	}
 	for i, own := range ranges {
 		p.OK()
@@ -92,8 +94,8 @@ func checkOverlaps(p *check.Pass) {
 }
 
 // isShadowed leaves out summary routes, and those that lead a node's own part of the pod range to it.
-func isShadowed(route snapshot.Route, own podnet.Range) bool {
-	toNode := snapshot.IDPrefix(route.Target) == "i" || snapshot.IDPrefix(route.Target) == "eni"
+func isShadowed(route aws.Route, own podnet.Range) bool {
+	toNode := aws.IDPrefix(route.Target) == "i" || aws.IDPrefix(route.Target) == "eni"
 	return route.Destination.Overlaps(own.Prefix) && route.Destination.Bits() >= own.Bits() && route.Target != "local" && !route.Blackhole && !toNode
 }
 

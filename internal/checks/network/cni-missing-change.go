@@ -6,6 +6,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -14,7 +17,7 @@ import (
 // judgePlannedPlugin reports whether a change starts the cluster, or takes its last plugin away. No Node shows either yet.
 func judgePlannedPlugin(p *check.Pass) bool {
 	s := p.Snapshot
-	eks, isEKS := s.EKS()
+	eks, isEKS := aws.EKS(s)
 	if !isEKS || s.Before == nil || (!eks.IsNew() && (len(podnet.Plugins(s.Before)) == 0 || len(podnet.Plugins(s)) > 0)) {
 		return false
 	}
@@ -42,16 +45,16 @@ func judgePlannedPlugin(p *check.Pass) bool {
 
 // mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
 func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
-	if slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), mayBePlugin) {
+	if slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), mayBePlugin) {
 		return &fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "check again after the apply"}
 	}
-	for _, plan := range snapshot.PlansOf(s).Seen() {
+	for _, plan := range iac.Plans.Of(s).Seen() {
 		if plan.Partial {
 			return &fact.Gap{Needs: "the rest of the partial plan", Get: "plan again without -target"}
 		}
 		for _, r := range plan.Resources {
 			for _, piece := range r.After {
-				if doubt, ok := piece.(snapshot.Doubt); ok && doubt.Kind == snapshot.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(doubt.Gap.Needs, "_")) {
+				if doubt, ok := piece.(snapshot.Unresolved); ok && doubt.Kind == kube.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(doubt.Gap.Needs, "_")) {
 					return doubt.Gap
 				}
 			}
@@ -60,8 +63,8 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 	return nil
 }
 
-func remover(s *snapshot.Snapshot, set *snapshot.Workload) fact.Origin {
-	for _, plan := range snapshot.PlansOf(s).Seen() {
+func remover(s *snapshot.Snapshot, set *kube.Workload) fact.Origin {
+	for _, plan := range iac.Plans.Of(s).Seen() {
 		for _, r := range plan.Resources {
 			if r.Action.Removes() && slices.Contains(r.Names(), set.Key()) {
 				return r.From

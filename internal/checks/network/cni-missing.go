@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
@@ -25,7 +26,7 @@ var cniMissing = &check.Check{
 	Topic:    topic,
 	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
 	Severity: check.Error,
-	Needs:    append([]*snapshot.Kind{snapshot.DaemonSets}, hosts.Needs...),
+	Needs:    append([]snapshot.Kind{kube.DaemonSets}, hosts.Needs...),
 	Lines:    []check.Line{check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`)},
 	Terraform: []check.Setting{
 		{
@@ -51,8 +52,8 @@ func checkCNI(p *check.Pass) {
 	if judgePlannedPlugin(p) {
 		return
 	}
-	p.DrawsOn(snapshot.NodesOf(s).Unlisted())
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	p.DrawsOn(kube.Nodes.Of(s).Unlisted())
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 			continue // these bring their own
 		}
@@ -65,7 +66,7 @@ func checkCNI(p *check.Pass) {
 		case plugin.IsKnown():
 			p.OK()
 		case p.Lacks(subjects, plugin.Gap()):
-		case slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), func(set *snapshot.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
+		case slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
 			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Kubectl: []string{"get", "daemonsets", "-A", "-o", "wide"}}, subjects...)
 		default:
 			p.Fail(pluginFault(p, node, plugin.From()))
@@ -73,13 +74,13 @@ func checkCNI(p *check.Pass) {
 	}
 }
 
-func mayBePlugin(set *snapshot.Workload) bool {
-	return set.HostNetwork && slices.ContainsFunc(set.Containers, func(c snapshot.Container) bool {
+func mayBePlugin(set *kube.Workload) bool {
+	return set.HostNetwork && slices.ContainsFunc(set.Containers, func(c kube.Container) bool {
 		return strings.Contains(set.Name+c.Program(), "cni") && !strings.Contains(set.Name+c.Image, "multus") && !strings.Contains(set.Name+c.Image, "istio")
 	})
 }
 
-func pluginFault(p *check.Pass, node *snapshot.Node, list fact.Origin) check.Fault {
+func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
 		Cause: "none", Subjects: []string{"node/" + node.Name},

@@ -8,10 +8,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/lbpaths"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed lb-target-blocked.md
@@ -22,7 +22,7 @@ var targetBlocked = &check.Check{
 	Topic:    topic,
 	Title:    "A security group or a network ACL keeps a load balancer from its targets",
 	Severity: check.Error,
-	Needs:    slices.Concat(needs(snapshot.TargetHealth, snapshot.InstanceHealth), balancers.Needs, endpointNeeds),
+	Needs:    slices.Concat(needs(aws.TargetHealth, aws.InstanceHealth), balancers.Needs, endpointNeeds),
 	Lines: []check.Line{
 		check.Explains("Target.Timeout: Request timed out", `Target\.Timeout`, `Request timed out`),
 		check.Explains("504 Gateway Time-out", `504 Gateway Time-?out`),

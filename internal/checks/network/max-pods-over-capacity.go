@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
@@ -23,7 +26,7 @@ var maxPodsOverCapacity = &check.Check{
 	Topic:    topic,
 	Title:    "A node admits more pods than the VPC CNI has addresses for",
 	Severity: check.Warning,
-	Needs:    needs(snapshot.InstanceTypes),
+	Needs:    needs(aws.InstanceTypes),
 	Lines:    []check.Line{noPodAddress},
 	Terraform: []check.Setting{
 		{
@@ -54,7 +57,7 @@ func checkMaxPods(p *check.Pass) {
 			continue
 		}
 		settings := podnet.SettingsOf(s, plugin.Value())
-		if plugin.Value().Software != snapshot.VPCCNI || settings.Value().IPv6 {
+		if plugin.Value().Software != kube.VPCCNI || settings.Value().IPv6 {
 			p.OK()
 			continue
 		}
@@ -84,25 +87,25 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 		return fact.Absent[int64](from)
 	}
 	if h.Files != nil {
-		if value := kubelet.Effective(h.Files, snapshot.MaxPods); value.IsKnown() {
+		if value := kubelet.Effective(h.Files, machine.MaxPods); value.IsKnown() {
 			return number(value.Value().Text, value.From())
 		}
 	}
 	if h.Node != nil {
-		return fact.Unknown[int64](&fact.Gap{Needs: "the allocatable pods in the Node's status", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[int64](&fact.Gap{Needs: "the allocatable pods in the Node's status", Kind: kube.Nodes.Name()})
 	}
 	b, ok := h.Bootstrap().Get()
 	if !ok || h.MergedBy == "Karpenter" {
 		return fact.Absent[int64](fact.Origin{})
 	}
-	if flag := kubelet.FromFlags(&b.KubeletFlags, snapshot.MaxPods); flag.IsKnown() {
+	if flag := kubelet.FromFlags(&b.KubeletFlags, machine.MaxPods); flag.IsKnown() {
 		return number(flag.Value().Text, flag.From())
 	}
-	return number(b.KubeletConfig.Text(snapshot.MaxPods), b.KubeletConfig[snapshot.MaxPods].From)
+	return number(b.KubeletConfig.Text(machine.MaxPods), b.KubeletConfig[machine.MaxPods].From)
 }
 
 // typesOf returns the type that a machine has, or those that a group launches.
-func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*snapshot.InstanceType, gap *fact.Gap) {
+func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, gap *fact.Gap) {
 	names := templates.TypesOf(s, h.Group)
 	switch {
 	case h.Instance != nil && h.Instance.Type != "":
@@ -110,19 +113,19 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*snapshot.InstanceTyp
 	case h.Node != nil:
 		names = []string{cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"])}
 	case len(names) == 0 && h.MergedBy != "Karpenter":
-		return nil, snapshot.LaunchTemplatesOf(s).Gap()
+		return nil, aws.LaunchTemplates.Of(s).Gap()
 	}
 	for _, name := range names {
-		if t, ok := snapshot.InstanceTypesOf(s).Find(name); ok && t.Interfaces > 0 && t.Addresses > 0 {
+		if t, ok := aws.InstanceTypes.Of(s).Find(name); ok && t.Interfaces > 0 && t.Addresses > 0 {
 			types = append(types, t)
 		} else {
-			gap = snapshot.InstanceTypesOf(s).Gap()
+			gap = aws.InstanceTypes.Of(s).Gap()
 		}
 	}
 	return types, gap
 }
 
-func capacityFault(h *hosts.Host, limit fact.Fact[int64], found fact.Fact[podnet.Settings], t *snapshot.InstanceType) check.Fault {
+func capacityFault(h *hosts.Host, limit fact.Fact[int64], found fact.Fact[podnet.Settings], t *aws.InstanceType) check.Fault {
 	settings, room := found.Value(), found.Value().MaxPods(t)
 	fault := check.Fault{
 		Cause: h.Group + " " + t.ID, Subjects: []string{h.Subject},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -18,9 +19,9 @@ var Checks = []*check.Check{
 	targetBlocked, nodeToNodeBlocked, webhookUnreachable, apiUnreachable, noEgress, subnetExhausted, maxPodsOverCapacity, cidrOverlap, cniMissing,
 }
 
-func needs(kinds ...*snapshot.Kind) []*snapshot.Kind { return slices.Concat(fleets.Needs, kinds) }
+func needs(kinds ...snapshot.Kind) []snapshot.Kind { return slices.Concat(fleets.Needs, kinds) }
 
-var endpointNeeds = []*snapshot.Kind{snapshot.EndpointSlices, snapshot.Endpoints}
+var endpointNeeds = []snapshot.Kind{kube.EndpointSlices, kube.Endpoints}
 
 // nodeFleets returns the subjects of a check on the nodes' place in the VPC.
 func nodeFleets(p *check.Pass) []*fleets.Fleet {

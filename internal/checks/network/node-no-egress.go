@@ -6,6 +6,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/egress"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
@@ -13,7 +15,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed node-no-egress.md
@@ -24,7 +25,7 @@ var noEgress = &check.Check{
 	Topic:    topic,
 	Title:    "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
 	Severity: check.Error,
-	Needs:    needs(snapshot.NATGateways, snapshot.VPCEndpoints),
+	Needs:    needs(aws.NATGateways, aws.VPCEndpoints),
 	Lines: []check.Line{
 		joinFailed,
 		check.Explains("Exhausted retries while describing cluster!", `Exhausted retries while describing cluster`, `failed to retrieve PrivateDnsName`),
@@ -58,7 +59,7 @@ func checkEgress(p *check.Pass) {
 	}
 }
 
-func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *snapshot.Subnet) {
+func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) {
 	s, subjects := p.Snapshot, []string{h.Subject, "subnet/" + subnet.ID}
 	found := egress.Of(s, h, subnet)
 	way := found.Value()
@@ -85,7 +86,7 @@ func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *snapshot.Subnet) {
 	}
 }
 
-func restoreEgress(p *check.Pass, subnet *snapshot.Subnet, way egress.Way, missing []string) []check.Step {
+func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []string) []check.Step {
 	s := p.Snapshot
 	if way.Exit == routes.Internet {
 		return []check.Step{check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")}
@@ -110,7 +111,7 @@ func restoreEgress(p *check.Pass, subnet *snapshot.Subnet, way egress.Way, missi
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
 func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
 	s, subjects := p.Snapshot, fleet.Subjects()
-	list := snapshot.VPCEndpointsOf(s).In(fleet.Subnet.VPC)
+	list := aws.VPCEndpoints.Of(s).In(fleet.Subnet.VPC)
 	if p.Lacks(subjects, list.Gap()) {
 		return
 	}
@@ -126,7 +127,7 @@ func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
 		sides := fleets.OfEndpoint(s, endpoint)
 		p.Lacks(subjects, sides.Gap())
 		for _, side := range sides.Value() {
-			flow := reach.Flow{From: fleet.Class, To: side.Class, Port: snapshot.Port(snapshot.TCP, 443)}
+			flow := reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}
 			if reach.Ask(s, flow).IsRefused() && p.Lacks(subjects, needed.Gap()) {
 				continue
 			}

@@ -6,6 +6,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -19,7 +21,7 @@ func knownCalls(p *check.Pass, machines []*fleets.Fleet) []caller {
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	// Pods ask from their own addresses, which may have other groups than their nodes.
 	sources := slices.Concat(fleets.OfPods(s).All, workers(machines))
-	for _, service := range snapshot.ServicesOf(s).SeenIn("kube-system") {
+	for _, service := range kube.Services.Of(s).SeenIn("kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
 				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []string{"service/" + service.Key()}})
@@ -32,18 +34,18 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 func ingressCalls(p *check.Pass) (calls []caller) {
 	s := p.Snapshot
 	byNamespace := map[string][]*fleets.Fleet{}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
-		if len(pod.IPs) > 0 && !pod.Finished && snapshot.Running(pod.Containers, snapshot.IngressNginx) != nil {
+	for _, pod := range kube.Pods.Of(s).Seen() {
+		if len(pod.IPs) > 0 && !pod.Finished && kube.Running(pod.Containers, kube.IngressNginx) != nil {
 			if from, ok := fleets.At(s, pod.IPs[0]).Get(); ok {
 				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], from.On(pod.Node))
 			}
 		}
 	}
-	for _, in := range snapshot.IngressesOf(s).Seen() {
+	for _, in := range kube.Ingresses.Of(s).Seen() {
 		var sources []*fleets.Fleet
 		served := ingressclass.Of(s, in)
 		if served.Gap != nil || len(served.Nginx()) > 0 {
-			p.Lacks([]string{in.Subject()}, snapshot.PodsOf(s).Unlisted()) // only they tell where the controller runs
+			p.Lacks([]string{in.Subject()}, kube.Pods.Of(s).Unlisted()) // only they tell where the controller runs
 		}
 		for _, controller := range served.Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
@@ -52,7 +54,7 @@ func ingressCalls(p *check.Pass) (calls []caller) {
 			continue
 		}
 		for _, backend := range in.Backends {
-			if service, ok := snapshot.ServicesOf(s).Find(in.Namespace + "/" + backend.Service); ok {
+			if service, ok := kube.Services.Of(s).Find(in.Namespace + "/" + backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
 					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []string{"ingress/" + in.Key(), "service/" + service.Key()}})
 				}
@@ -67,7 +69,7 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 	for _, r := range balancers.BoundRequests(p) {
 		for _, b := range r.Backends {
 			service, ok := b.Service.Get()
-			if !ok || service.LocalTraffic || b.TargetType.Value() != snapshot.InstanceTargets {
+			if !ok || service.LocalTraffic || b.TargetType.Value() != inet.InstanceTargets {
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
@@ -79,10 +81,10 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 }
 
 // unseenCallers returns what was not read, and might show that an Ingress calls a Service.
-func unseenCallers(s *snapshot.Snapshot, service *snapshot.Service) *fact.Gap {
-	ingresses := snapshot.IngressesOf(s).In(service.Namespace)
+func unseenCallers(s *snapshot.Snapshot, service *kube.Service) *fact.Gap {
+	ingresses := kube.Ingresses.Of(s).In(service.Namespace)
 	if len(ingresses.Value()) > 0 {
-		return snapshot.IngressClassesOf(s).Unlisted()
+		return kube.IngressClasses.Of(s).Unlisted()
 	}
 	return ingresses.Gap()
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
@@ -23,7 +25,7 @@ var nodeToNodeBlocked = &check.Check{
 	Topic:    topic,
 	Title:    "Traffic that the cluster needs between its nodes is refused: DNS, an ingress controller's, node ports' or an overlay's",
 	Severity: check.Error,
-	Needs:    slices.Concat(needs(snapshot.IPPools), balancers.Needs, endpointNeeds),
+	Needs:    slices.Concat(needs(kube.IPPools), balancers.Needs, endpointNeeds),
 	Lines: []check.Line{
 		check.Explains("dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout", `:53: .*i/o timeout`, `connection timed out; no servers could be reached`),
 		check.Explains("upstream timed out (110: Operation timed out) while connecting to upstream", `upstream timed out .* while connecting to upstream`),
@@ -40,7 +42,7 @@ var nodeToNodeBlocked = &check.Check{
 
 func checkNodeToNode(p *check.Pass) {
 	s := p.Snapshot
-	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) || len(nodes.Value()) < 2 {
 		return
 	}
@@ -49,13 +51,13 @@ func checkNodeToNode(p *check.Pass) {
 	if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
 		judgeOverlay(p, overlay.Value(), machines)
 	}
-	p.Lacks(nil, snapshot.ServicesOf(s).Unlisted())
+	p.Lacks(nil, kube.Services.Of(s).Unlisted())
 	called := map[call]bool{}
 	for _, c := range knownCalls(p, machines) {
 		called[call{c.service, c.port, nobody}] = true
 		c.judge(p)
 	}
-	for _, service := range snapshot.ServicesOf(s).Seen() {
+	for _, service := range kube.Services.Of(s).Seen() {
 		for _, port := range service.Ports {
 			if uncalled := (call{service, port.Name, nobody}); !called[uncalled] {
 				caller{uncalled, port, machines, []string{"service/" + service.Key()}}.judge(p)
@@ -72,7 +74,7 @@ func judgeOverlay(p *check.Pass, overlay *podnet.Overlay, machines []*fleets.Fle
 				if !from.IsApartFrom(to) || (transport.AcrossSubnets && from.Subnet == to.Subnet) {
 					continue
 				}
-				flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != snapshot.TCP}
+				flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != inet.TCP}
 				judge(p, flow, to.Subjects(), func() check.Fault {
 					return check.Fault{
 						Cause:    "overlay",
@@ -103,14 +105,14 @@ var consequences = map[reason]string{
 }
 
 type call struct {
-	service *snapshot.Service
+	service *kube.Service
 	port    string
 	reason  reason
 }
 
 type caller struct {
 	call
-	servicePort snapshot.ServicePort
+	servicePort kube.ServicePort
 	sources     []*fleets.Fleet
 	subjects    []string
 }
@@ -130,12 +132,12 @@ func (c caller) judge(p *check.Pass) {
 		}
 		if port == 0 {
 			if !isNote {
-				p.Lacks(c.subjects, snapshot.PodsOf(s).In(c.service.Namespace).Gap()) // they tell the number of a named port
+				p.Lacks(c.subjects, kube.Pods.Of(s).In(c.service.Namespace).Gap()) // they tell the number of a named port
 			}
 			continue
 		}
 		for _, from := range c.sources {
-			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: snapshot.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
+			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: inet.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
 			if asked[flow] || !from.HasOtherThan(endpoint.Node) || (isNote && !reach.Ask(s, flow).IsRefused()) {
 				continue
 			}

@@ -10,6 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -80,7 +82,7 @@ func rangeOf(c *reach.Class, ipv6 bool) string {
 // ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
 func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	for _, id := range c.Groups {
-		if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok && group.Tags.Has(snapshot.ClusterKey(s.Cluster.Name.Value())) {
+		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Value())) {
 			return id
 		}
 	}
@@ -88,7 +90,7 @@ func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 }
 
 func allowInGroup(p *check.Pass, direction string, flow reach.Flow, own, peer *reach.Class) []check.Step {
-	rule := snapshot.GroupRule{Ports: flow.Port}
+	rule := aws.GroupRule{Ports: flow.Port}
 	if len(peer.Groups) > 0 {
 		rule.Group = ownGroup(p.Snapshot, peer)
 	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
@@ -129,7 +131,7 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 
 // freeNumber returns a number just ahead of the deciding entry, so that earlier denials still hold.
 // It depends on the port, so that the commands for several ports can all be pasted.
-func freeNumber(entries []snapshot.ACLEntry, deciding int32, ports snapshot.Ports) (int32, bool) {
+func freeNumber(entries []aws.ACLEntry, deciding int32, ports inet.Ports) (int32, bool) {
 	end, previous := min(deciding, reach.LastEntry), int32(0)
 	for _, entry := range entries {
 		if entry.Number < end {
@@ -144,7 +146,7 @@ func freeNumber(entries []snapshot.ACLEntry, deciding int32, ports snapshot.Port
 }
 
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
-	if vpc, ok := snapshot.VPCsOf(s).Find(c.Subnet.VPC); ok {
+	if vpc, ok := aws.VPCs.Of(s).Find(c.Subnet.VPC); ok {
 		for _, whole := range vpc.Ranges {
 			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {
 				return whole.String()

@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -23,7 +26,7 @@ var subnetExhausted = &check.Check{
 	Topic:    topic,
 	Title:    "A subnet that pods take addresses from has no room for one more node",
 	Severity: check.Warning,
-	Needs:    needs(snapshot.InstanceTypes, snapshot.ENIConfigs, snapshot.Events),
+	Needs:    needs(aws.InstanceTypes, kube.ENIConfigs, kube.Events),
 	Lines:    []check.Line{noPodAddress, check.Explains("InsufficientFreeAddressesInSubnet", `InsufficientFreeAddresses`, `InsufficientCidrBlocks`)},
 	Installers: check.Fields{
 		Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
@@ -34,7 +37,7 @@ var subnetExhausted = &check.Check{
 }
 
 // largestType stands in for one that was not read: no type holds more addresses on an interface.
-var largestType = &snapshot.InstanceType{Interfaces: 15, Addresses: 64}
+var largestType = &aws.InstanceType{Interfaces: 15, Addresses: 64}
 
 func checkSubnets(p *check.Pass) {
 	s := p.Snapshot
@@ -43,7 +46,7 @@ func checkSubnets(p *check.Pass) {
 	if len(machines) == 0 || p.Lacks(nil, found.Gap()) || found.IsAbsent() {
 		return
 	}
-	if found.Value().Software != snapshot.VPCCNI {
+	if found.Value().Software != kube.VPCCNI {
 		p.OK()
 		return
 	}
@@ -51,8 +54,8 @@ func checkSubnets(p *check.Pass) {
 	if p.Lacks(nil, settings.Gap()) {
 		return
 	}
-	var order []*snapshot.Subnet
-	users := map[*snapshot.Subnet][]*hosts.Host{}
+	var order []*aws.Subnet
+	users := map[*aws.Subnet][]*hosts.Host{}
 	for _, fleet := range machines {
 		for _, h := range fleet.Hosts {
 			if subnet, ok := podSubnet(p, settings.Value(), h, fleet.Subnet); ok {
@@ -68,7 +71,7 @@ func checkSubnets(p *check.Pass) {
 }
 
 // podSubnet returns where a host's pods get their addresses. Under custom networking only a Node tells.
-func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *snapshot.Subnet) (*snapshot.Subnet, bool) {
+func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *aws.Subnet) (*aws.Subnet, bool) {
 	s := p.Snapshot
 	if !settings.CustomNetworking || h.IsWindows() {
 		return own, true
@@ -77,26 +80,26 @@ func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *snap
 		return nil, false
 	}
 	name := settings.ConfigOf(h.Node)
-	config := snapshot.ENIConfigsOf(s).Require(name.Value())
+	config := kube.ENIConfigs.Of(s).Require(name.Value())
 	if p.Lacks([]string{h.Subject}, name.Gap(), config.Gap()) {
 		return nil, false
 	}
-	subnet := snapshot.SubnetsOf(s).Require(config.Value().Subnet)
+	subnet := aws.Subnets.Of(s).Require(config.Value().Subnet)
 	return subnet.Value(), !p.Lacks([]string{h.Subject}, subnet.Gap())
 }
 
-func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot.Subnet, users []*hosts.Host) {
+func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *aws.Subnet, users []*hosts.Host) {
 	s, settings, subjects := p.Snapshot, found.Value(), []string{"subnet/" + subnet.ID}
 	if settings.IPv6 || hasOverflow(s, settings, subnet) {
 		p.OK()
 		return
 	}
 	if subnet.Free == nil {
-		p.Unknown(snapshot.SubnetsOf(s).Gap(), subjects...)
+		p.Unknown(aws.Subnets.Of(s).Gap(), subjects...)
 		return
 	}
 	// The type that takes least decides, so that the finding holds for any node.
-	free, least := int64(*subnet.Free), (*snapshot.InstanceType)(nil)
+	free, least := int64(*subnet.Free), (*aws.InstanceType)(nil)
 	var gap *fact.Gap
 	for _, h := range users {
 		types, more := typesOf(s, h)
@@ -113,7 +116,7 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot
 		p.Fail(roomFault(p, subnet, users, shown, fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), found.From())))
 	case free < 2:
 		p.Fail(roomFault(p, subnet, users, shown))
-	case free < settings.WarmPool(cmp.Or(least, largestType)) && p.Lacks(subjects, gap, snapshot.InstanceTypesOf(s).Gap()):
+	case free < settings.WarmPool(cmp.Or(least, largestType)) && p.Lacks(subjects, gap, aws.InstanceTypes.Of(s).Gap()):
 	case settings.UsesPrefixes(cmp.Or(least, largestType)):
 		if blocks := podnet.FreePrefixes(s, subnet); blocks.Value() > 0 {
 			p.OK()
@@ -128,20 +131,20 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *snapshot
 }
 
 // hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
-func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *snapshot.Subnet) bool {
-	hasRoom := func(other *snapshot.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
-	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(snapshot.SubnetsOf(s).SeenIn(subnet.VPC), func(other *snapshot.Subnet) bool {
+func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Subnet) bool {
+	hasRoom := func(other *aws.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
+	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(aws.Subnets.Of(s).SeenIn(subnet.VPC), func(other *aws.Subnet) bool {
 		return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") && hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
 	})
 }
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
-var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
+var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
+	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}
-		isReported := slices.ContainsFunc(s.LinesAbout(pod.Subject()), func(l *snapshot.Line) bool { return l.Topic == snapshot.SaysNoPodAddress })
+		isReported := slices.ContainsFunc(kube.LinesAbout(s, pod.Subject()), func(l *logs.Line) bool { return l.Topic == logs.SaysNoPodAddress })
 		// Events expire. A pod that has no volume to wait for has little else to wait for so long.
 		if young := s.Clock.IsYoung(pod.Created); isReported || (young.IsKnown() && !young.Value() && len(pod.Claims) == 0) {
 			return []string{pod.Node}
@@ -150,7 +153,7 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sn
 	})
 })
 
-func makeRoom(p *check.Pass, subnet *snapshot.Subnet) []check.Step {
+func makeRoom(p *check.Pass, subnet *aws.Subnet) []check.Step {
 	plugin := podnet.Main(p.Snapshot).Value()
 	settings, use := podnet.SettingsOf(p.Snapshot, plugin).Value(), "move the nodes there"
 	switch {
@@ -167,7 +170,7 @@ func makeRoom(p *check.Pass, subnet *snapshot.Subnet) []check.Step {
 	return steps
 }
 
-func roomFault(p *check.Pass, subnet *snapshot.Subnet, users []*hosts.Host, evidence ...fact.Evidence) check.Fault {
+func roomFault(p *check.Pass, subnet *aws.Subnet, users []*hosts.Host, evidence ...fact.Evidence) check.Fault {
 	fault := check.Fault{
 		Cause: subnet.ID, Subjects: []string{"subnet/" + subnet.ID}, Evidence: evidence,
 		Summary: "The next node in this subnet will get no addresses for its pods.",

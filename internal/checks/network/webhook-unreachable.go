@@ -10,6 +10,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
@@ -26,7 +29,7 @@ var webhookUnreachable = &check.Check{
 	Topic:    topic,
 	Title:    "The control plane cannot reach the pods of a webhook or an aggregated API",
 	Severity: check.Error,
-	Needs:    slices.Concat(needs(snapshot.MutatingWebhooks, snapshot.ValidatingWebhooks, snapshot.APIServices), endpointNeeds),
+	Needs:    slices.Concat(needs(kube.MutatingWebhooks, kube.ValidatingWebhooks, kube.APIServices), endpointNeeds),
 	Lines: []check.Line{
 		check.Explains(`failed calling webhook "mservice.elbv2.k8s.aws": failed to call webhook: context deadline exceeded`, `failed calling (?:admission )?webhook`),
 		check.Explains("Address is not allowed"),
@@ -42,15 +45,15 @@ type callee struct {
 	subject, name, service string
 	port                   int32
 	ignored, isAPI         bool
-	meta                   *snapshot.Meta
+	meta                   *kube.Meta
 }
 
 func callees(p *check.Pass) (all []callee) {
 	s := p.Snapshot
-	for _, gap := range []*fact.Gap{snapshot.MutatingWebhooksOf(s).Unlisted(), snapshot.ValidatingWebhooksOf(s).Unlisted(), snapshot.APIServicesOf(s).Unlisted()} {
+	for _, gap := range []*fact.Gap{kube.MutatingWebhooks.Of(s).Unlisted(), kube.ValidatingWebhooks.Of(s).Unlisted(), kube.APIServices.Of(s).Unlisted()} {
 		p.DrawsOn(gap)
 	}
-	add := func(kind string, configurations []*snapshot.WebhookConfiguration) {
+	add := func(kind string, configurations []*kube.WebhookConfiguration) {
 		for _, c := range configurations {
 			for _, hook := range c.Webhooks {
 				if hook.Service != "" && hook.HasRules {
@@ -59,9 +62,9 @@ func callees(p *check.Pass) (all []callee) {
 			}
 		}
 	}
-	add("mutatingwebhookconfiguration", snapshot.MutatingWebhooksOf(s).Seen())
-	add("validatingwebhookconfiguration", snapshot.ValidatingWebhooksOf(s).Seen())
-	for _, api := range snapshot.APIServicesOf(s).Seen() {
+	add("mutatingwebhookconfiguration", kube.MutatingWebhooks.Of(s).Seen())
+	add("validatingwebhookconfiguration", kube.ValidatingWebhooks.Of(s).Seen())
+	for _, api := range kube.APIServices.Of(s).Seen() {
 		if api.Service != "" {
 			all = append(all, callee{"apiservice/" + api.Name, "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta})
 		}
@@ -85,7 +88,7 @@ func (c callee) fault(cause string) check.Fault {
 func checkWebhooks(p *check.Pass) {
 	s := p.Snapshot
 	for _, c := range callees(p) {
-		found := snapshot.ServicesOf(s).Get(c.service)
+		found := kube.Services.Of(s).Get(c.service)
 		if !p.Selects("service/"+c.service) || p.Lacks(c.subjects(), found.Gap()) {
 			continue
 		}
@@ -93,7 +96,7 @@ func checkWebhooks(p *check.Pass) {
 		if exists && service.Type == "ExternalName" {
 			continue
 		}
-		endpoints := fact.Known[[]snapshot.Endpoint](nil, found.From())
+		endpoints := fact.Known[[]kube.Endpoint](nil, found.From())
 		if exists {
 			endpoints = targets.Ready(s, service)
 		}
@@ -107,14 +110,14 @@ func checkWebhooks(p *check.Pass) {
 	}
 }
 
-func judgeIdle(p *check.Pass, c callee, service fact.Fact[*snapshot.Service], from fact.Origin) {
+func judgeIdle(p *check.Pass, c callee, service fact.Fact[*kube.Service], from fact.Origin) {
 	s := p.Snapshot
 	times := []time.Time{c.meta.Created}
 	fault := c.fault(c.service)
 	fault.Evidence = one(fact.Lacks("Service "+c.service+" of "+c.name, "none", from))
 	fault.Why = "Its Service does not exist, as when a chart is removed and its webhook is left behind."
 	if found, ok := service.Get(); ok {
-		for _, pod := range s.SelectPods(found.Namespace, found.Selector) {
+		for _, pod := range kube.SelectPods(s, found.Namespace, found.Selector) {
 			times = append(times, pod.Created)
 		}
 		fault.Evidence, fault.Why = one(fact.Shows("ready endpoints of Service "+c.service+", for "+c.name, "none", from)), "No pod behind its Service is ready."
@@ -123,14 +126,14 @@ func judgeIdle(p *check.Pass, c callee, service fact.Fact[*snapshot.Service], fr
 	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Value() || p.Lacks(c.subjects(), young.Gap()) {
 		return
 	}
-	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), snapshot.PodsOf(s).In(found.Namespace).Gap()) {
+	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), kube.Pods.Of(s).In(found.Namespace).Gap()) {
 		return
 	}
 	fault.Remedy = []check.Step{check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject + ".")}
 	p.Fail(fault)
 }
 
-func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoints []snapshot.Endpoint) {
+func judgeEndpoints(p *check.Pass, c callee, service *kube.Service, endpoints []kube.Endpoint) {
 	s := p.Snapshot
 	if controllers.IsElsewhere(s) {
 		p.OK()
@@ -156,7 +159,7 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 			return
 		}
 		if port == 0 {
-			p.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Kind: snapshot.EndpointSlices.Name}, c.subjects()...)
+			p.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Kind: kube.EndpointSlices.Name()}, c.subjects()...)
 			return
 		}
 		for _, from := range sources.Value() {
@@ -164,7 +167,7 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 				p.OK() // it runs beside the only API server there
 				continue
 			}
-			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: snapshot.Port(snapshot.TCP, port), IPv6: endpoint.Address.Is6()}
+			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: inet.Port(inet.TCP, port), IPv6: endpoint.Address.Is6()}
 			judge(p, flow, c.subjects(), func() check.Fault {
 				fault := c.fault(flow.Port.String())
 				fault.Evidence = one(fact.Shows("pod port of Service "+c.service, flow.Port.String(), endpoint.From))
@@ -175,7 +178,7 @@ func judgeEndpoints(p *check.Pass, c callee, service *snapshot.Service, endpoint
 	}
 }
 
-func portFault(c callee, service *snapshot.Service) check.Fault {
+func portFault(c callee, service *kube.Service) check.Fault {
 	var ports []string
 	for _, port := range service.Ports {
 		ports = append(ports, fmt.Sprint(port.Port))
@@ -188,7 +191,7 @@ func portFault(c callee, service *snapshot.Service) check.Fault {
 }
 
 func vpcRanges(s *snapshot.Snapshot) string {
-	vpc, ok := snapshot.VPCsOf(s).Find(s.Cluster.VPC.Value())
+	vpc, ok := aws.VPCs.Of(s).Find(s.Cluster.VPC.Value())
 	if !ok || len(vpc.Ranges) == 0 {
 		return "no subnet holds it"
 	}
@@ -200,15 +203,15 @@ func vpcRanges(s *snapshot.Snapshot) string {
 }
 
 // judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
-func judgeOutsideVPC(p *check.Pass, c callee, endpoint snapshot.Endpoint, vpc fact.Origin) {
+func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.Origin) {
 	s := p.Snapshot
 	eks := controllers.IsEKS(s)
-	node, _ := snapshot.NodesOf(s).Find(endpoint.Node)
+	node, _ := kube.Nodes.Of(s).Find(endpoint.Node)
 	switch {
 	case p.Lacks(c.subjects(), eks.Gap()):
 	case !eks.Value():
 		p.OK()
-	case node == nil && p.Lacks(c.subjects(), snapshot.NodesOf(s).Unlisted()):
+	case node == nil && p.Lacks(c.subjects(), kube.Nodes.Of(s).Unlisted()):
 	case node != nil && node.ComputeType() == "hybrid":
 		p.Unknown(&fact.Gap{Needs: "the path to pods on hybrid nodes, which is not followed", Get: "see the cluster's remote pod network and its routes"}, c.subjects()...)
 	default:

@@ -9,6 +9,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -22,7 +24,7 @@ const kubeletSnap = "kubelet-eks"
 
 func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
 	s := p.Snapshot
-	var by snapshot.Bootstrapper
+	var by machine.Bootstrapper
 	if controllers.IsEKS(s).Value() { // kubeadm and kops run on the same systems
 		by = h.Family().Bootstrapper()
 	}
@@ -36,13 +38,13 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 		text = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " + right
 	case choice.Reason == clusterdns.Overridden:
 		text = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
-	case by == snapshot.BootstrapScript || isSnap:
+	case by == machine.BootstrapScript || isSnap:
 		text = "In " + where + ", give the bootstrap line the option --dns-cluster-ip " + right
-	case by == snapshot.WindowsScript || h.IsWindows():
+	case by == machine.WindowsScript || h.IsWindows():
 		text = "In " + where + ", give Start-EKSBootstrap.ps1 the option -DNSClusterIP " + right
-	case by == snapshot.Bottlerocket:
+	case by == machine.Bottlerocket:
 		text = fmt.Sprintf("Set settings.kubernetes.cluster-dns-ip = %q in %s", right, where)
-	case by == snapshot.Nodeadm:
+	case by == machine.Nodeadm:
 		text = "Set spec.cluster.cidr in the NodeConfig of " + where + " to the cluster's service range, which holds " + right
 	case by == hosts.ByKubeadm:
 		text = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
@@ -50,7 +52,7 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 		return append(here, check.Do(text+", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with."))
 	}
 	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...), relaunch(h)
-	if _, isManaged := snapshot.NodeGroupsOf(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
+	if _, isManaged := aws.NodeGroups.Of(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
 		newest := edit.Shell{Cluster: s.Cluster}.NewestVersion(h.Template.ID)
 		after.Commands = []string{p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Value(), "--nodegroup-name", h.Group) +
 			" --launch-template " + shell.Quote("id="+h.Template.ID+",version=") + `"` + newest + `"`}
@@ -67,22 +69,22 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []edit.Edit {
 	t, b := h.Template, h.Bootstrap().Value()
 	if !h.Next || t == nil || b == nil || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
-		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *snapshot.LaunchTemplate) bool { return other.Version > t.Version }) {
+		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *aws.LaunchTemplate) bool { return other.Version > t.Version }) {
 		return nil
 	}
 	version := strconv.FormatInt(t.Version, 10)
-	e := edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + t.ID, Field: string(snapshot.DNSAddress), New: edit.To(right), Base: version}
-	switch eks, isEKS := s.EKS(); {
+	e := edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + t.ID, Field: string(machine.DNSAddress), New: edit.To(right), Base: version}
+	switch eks, isEKS := aws.EKS(s); {
 	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
 		e.Old = edit.To(choice.Addresses)
-	case b.By == snapshot.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(snapshot.DNSAddress):
-	case b.By == snapshot.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(snapshot.ServiceRange)):
-		e.Field, e.Old, e.New = string(snapshot.ServiceRange), edit.To(b.Settings.Text(snapshot.ServiceRange)), edit.To(eks.ServiceRange.String())
+	case b.By == machine.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(machine.DNSAddress):
+	case b.By == machine.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(machine.ServiceRange)):
+		e.Field, e.Old, e.New = string(machine.ServiceRange), edit.To(b.Settings.Text(machine.ServiceRange)), edit.To(eks.ServiceRange.String())
 	default:
 		return nil
 	}
-	group, isPlain := snapshot.ScalingGroupsOf(s).Find(h.Group)
-	_, isManaged := snapshot.NodeGroupsOf(s).Find(h.Group)
+	group, isPlain := aws.ScalingGroups.Of(s).Find(h.Group)
+	_, isManaged := aws.NodeGroups.Of(s).Find(h.Group)
 	use := edit.Edit{Kind: edit.DefaultVersion, Target: e.Target, Old: edit.To(version), New: edit.To(edit.NewVersion)}
 	switch {
 	case isManaged || !isPlain || len(group.Templates) != 1:
@@ -106,7 +108,7 @@ func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, rig
 	if atRest.Kubelet.Command == nil && len(h.Files.Kubelet.Command.All("cluster-dns")) == 0 {
 		atRest.Kubelet.Command = h.Files.Kubelet.Command
 	}
-	value := kubelet.Effective(&atRest, snapshot.ClusterDNS)
+	value := kubelet.Effective(&atRest, machine.ClusterDNS)
 	if !value.IsKnown() || value.Value().Text != choice.Addresses {
 		return nil
 	}

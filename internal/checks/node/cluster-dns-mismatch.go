@@ -10,6 +10,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -23,7 +26,7 @@ var clusterDNSMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "A node gives its pods a DNS address at which nothing listens",
 	Severity: check.Error,
-	Needs:    needs(snapshot.DaemonSets, snapshot.VPCs),
+	Needs:    needs(kube.DaemonSets, aws.VPCs),
 	Lines: []check.Line{
 		check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`),
 		check.Explains(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
@@ -37,8 +40,8 @@ func checkClusterDNS(p *check.Pass) {
 	s := p.Snapshot
 	for _, h := range allHosts(p) {
 		choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(s, h)}
-		if plugin, ok := h.Setting(snapshot.PluginDNS); ok {
-			choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(snapshot.PluginDNS), From: plugin.From}, plugin.From))
+		if plugin, ok := h.Setting(machine.PluginDNS); ok {
+			choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From}, plugin.From))
 		}
 		var gap *fact.Gap
 		failed := false
@@ -135,9 +138,9 @@ func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead strin
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."
-	case stray != nil && stray.Settings.Has(snapshot.StrayWord):
-		word := stray.Settings[snapshot.StrayWord]
-		fault.Evidence = append(fault.Evidence, fact.Shows(string(snapshot.StrayWord), cmp.Or(word.Value, "computed"), word.From))
+	case stray != nil && stray.Settings.Has(machine.StrayWord):
+		word := stray.Settings[machine.StrayWord]
+		fault.Evidence = append(fault.Evidence, fact.Shows(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From))
 	}
 	fault.Remedy = dnsRemedy(p, h, choice, right)
 	return fault

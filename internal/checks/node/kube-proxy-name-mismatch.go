@@ -9,8 +9,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -22,7 +26,7 @@ var proxyNameMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "kube-proxy goes by another name than its Node",
 	Severity: check.Error,
-	Needs:    needs(snapshot.DaemonSets, snapshot.VPCs, snapshot.DHCPOptions),
+	Needs:    needs(kube.DaemonSets, aws.VPCs, aws.DHCPOptions),
 	Lines: []check.Line{
 		check.Explains(`Failed to retrieve node info: nodes "ip-10-0-1-5" not found`, `Failed to retrieve node (?:info|IP)`),
 		check.Explains(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
@@ -35,25 +39,25 @@ var proxyNameMismatch = &check.Check{
 func checkProxyNames(p *check.Pass) {
 	s := p.Snapshot
 	for _, h := range allHosts(p) {
-		_, missed := h.Setting(snapshot.ProxyMissed)
-		_, found := h.Setting(snapshot.ProxyFound)
+		_, missed := h.Setting(machine.ProxyMissed)
+		_, found := h.Setting(machine.ProxyFound)
 		if h.Node != nil || missed || found || (h.Files != nil && (h.Files.Proxy.Command != nil || h.Files.Windows)) {
 			judgeProxies(p, h)
 		}
 	}
-	if len(snapshot.NodesOf(s).Seen()) > 0 {
+	if len(kube.Nodes.Of(s).Seen()) > 0 {
 		return
 	}
 	// Without Nodes a DaemonSet can still show that it passes the right name, or none that a Node can have.
 	for _, set := range nodename.ProxySets(s) {
 		h := hosts.Unread(s, "daemonset/"+set.Key())
 		switch proxy := nodename.OfSet(s, h, set); {
-		case proxy.Name.Value().Text == snapshot.OwnNodeName:
+		case proxy.Name.Value().Text == kube.OwnNodeName:
 			p.OK()
 		case isUnexpanded(proxy):
 			p.Fail(proxyFault(p, h, proxy, fact.Fact[nodename.Name]{}))
 		default:
-			p.Unknown(snapshot.NodesOf(s).Gap(), h.Subject)
+			p.Unknown(kube.Nodes.Of(s).Gap(), h.Subject)
 		}
 	}
 }
@@ -72,11 +76,11 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 		gap = fact.FirstGap(gap, proxy.Name.Gap())
 	}
 	// The log of a pod that still runs says what it really does. Any other may be older than the settings.
-	missed, hasMissed := h.Setting(snapshot.ProxyMissed)
-	_, hasFound := h.Setting(snapshot.ProxyFound)
+	missed, hasMissed := h.Setting(machine.ProxyMissed)
+	_, hasFound := h.Setting(machine.ProxyFound)
 	// A kube-proxy that runs outside any pod has no settings in the cluster, so its log is all there is.
 	if hasMissed && (gap != nil || isRunning(s, h.Files.Pod) || (proxies.IsAbsent() && h.Files.Pod == "")) {
-		logged := nodename.Proxy{Name: fact.Known(nodename.Name{Text: strings.ToLower(missed.Value), Place: string(snapshot.ProxyMissed)}, missed.From)}
+		logged := nodename.Proxy{Name: fact.Known(nodename.Name{Text: strings.ToLower(missed.Value), Place: string(machine.ProxyMissed)}, missed.From)}
 		if !want.IsKnown() {
 			judgeLogAlone(p, h, logged)
 			return
@@ -92,13 +96,13 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 	for _, proxy := range all {
 		name, known := proxy.Name.Get()
 		isDisproved := hasFound && isRunning(s, h.Files.Pod) && name.Place == nodename.ProxyHostname
-		if !known || isDisproved || name.Text == snapshot.OwnNodeName {
+		if !known || isDisproved || name.Text == kube.OwnNodeName {
 			continue
 		}
 		same := nodename.Same(s, name, want.Value())
 		switch {
 		case !want.IsKnown() && !hasFound:
-			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Kind: snapshot.Nodes.Name}
+			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Kind: kube.Nodes.Name()}
 		case !want.IsKnown():
 		case !same.IsKnown():
 			gap = same.Gap()
@@ -113,16 +117,16 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 }
 
 func isRunning(s *snapshot.Snapshot, pod string) bool {
-	_, seen := snapshot.PodsOf(s).Find(pod)
+	_, seen := kube.Pods.Of(s).Find(pod)
 	return seen
 }
 
 // judgeLogAlone is for a log that is tied to no Node. A name that EC2 gave may be that of a node which is gone, or never joined.
 func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy) {
 	name := logged.Name.Value().Text
-	node := snapshot.NodesOf(p.Snapshot).Get(name)
-	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || snapshot.LooksRedacted(name) {
-		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: snapshot.Nodes.Name}, h.Subject)
+	node := kube.Nodes.Of(p.Snapshot).Get(name)
+	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || redact.Suspected(name) {
+		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: kube.Nodes.Name()}, h.Subject)
 		return
 	}
 	fault := proxyFault(p, h, logged, fact.Fact[nodename.Name]{})
@@ -149,8 +153,8 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	case name.Place == nodename.ProxyHostname:
 		fault.Why = "Without --hostname-override kube-proxy takes the host name, while the kubelet goes by another."
 	}
-	if metadata, ok := h.Setting(snapshot.MetadataHostname); ok && strings.EqualFold(metadata.Value, name.Text) {
-		fault.Examples = append(fault.Examples, fact.Shows(string(snapshot.MetadataHostname), metadata.Value, metadata.From))
+	if metadata, ok := h.Setting(machine.MetadataHostname); ok && strings.EqualFold(metadata.Value, name.Text) {
+		fault.Examples = append(fault.Examples, fact.Shows(string(machine.MetadataHostname), metadata.Value, metadata.From))
 	}
 	differsInDomain := nodename.IsPrivateDNSName(want.Value().Text) && hosts.Label(name.Text) == hosts.Label(want.Value().Text)
 	if domain := nodename.DHCPDomain(p.Snapshot); differsInDomain && domain.IsKnown() && !domain.Value().IsEC2s {
@@ -172,8 +176,8 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	return fault
 }
 
-func passNodeName(p *check.Pass, set *snapshot.Workload) []check.Step {
-	i := slices.IndexFunc(set.Containers, func(c snapshot.Container) bool { return c.Proxy != nil })
+func passNodeName(p *check.Pass, set *kube.Workload) []check.Step {
+	i := slices.IndexFunc(set.Containers, func(c kube.Container) bool { return c.Proxy != nil })
 	container := set.Containers[i]
 	if container.Proxy.Tail == "" || set.Proposed {
 		return []check.Step{check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")}

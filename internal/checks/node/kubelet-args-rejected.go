@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
@@ -47,7 +48,7 @@ func checkArguments(p *check.Pass) {
 		if len(faults) == 0 && !h.IsReady() {
 			faults = loggedRefusals(h)
 			// Only the kubelet knows all its flags, and so tells of one that is misspelt.
-			if _, isLogged := h.Setting(snapshot.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
+			if _, isLogged := h.Setting(machine.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
 				gap = cmp.Or(gap, &fact.Gap{Needs: "the kubelet's log of a node that is not Ready", Get: "on the node: journalctl -u kubelet > kubelet.log"})
 			}
 		}
@@ -68,7 +69,7 @@ func checkArguments(p *check.Pass) {
 func hasOwnCommand(h *hosts.Host) bool { return h.Files != nil && h.Files.Kubelet.Command != nil }
 
 // flagsOf returns the flags that were read, and the gap if there may be more.
-func flagsOf(h *hosts.Host) (flags []snapshot.Flag, gap *fact.Gap) {
+func flagsOf(h *hosts.Host) (flags []machine.Flag, gap *fact.Gap) {
 	if hasOwnCommand(h) {
 		return h.Files.Kubelet.Command.Flags, kubelet.Command(h.Files).Gap()
 	}
@@ -88,14 +89,14 @@ func flagsOf(h *hosts.Host) (flags []snapshot.Flag, gap *fact.Gap) {
 	return flags, gap
 }
 
-func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag snapshot.Flag) (faults []check.Fault, gap *fact.Gap) {
+func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults []check.Fault, gap *fact.Gap) {
 	switch removed := kubelet.RemovedIn[flag.Name]; {
 	case flag.Name == "node-labels":
 		gap = flag.Fact("the kubelet's --node-labels").Gap()
 		for label := range strings.SplitSeq(flag.Value, ",") {
 			key, _, _ := strings.Cut(label, "=")
 			// Every kubelet that can still join refuses these, so only one that is known to be older is excused.
-			if minor, known := h.KubeletMinor().Get(); snapshot.IsReservedLabel(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
+			if minor, known := h.KubeletMinor().Get(); machine.IsReservedLabel(key) && (!known || minor >= kubelet.LabelsRestrictedIn) {
 				faults = append(faults, labelFault(h, key, fact.Shows("kubelet --node-labels", key, flag.From)))
 			}
 		}
@@ -122,12 +123,12 @@ func loggedRefusals(h *hosts.Host) (faults []check.Fault) {
 		return nil
 	}
 	command, isWhole := kubelet.Command(h.Files).Get()
-	if flag, ok := h.Setting(snapshot.LoggedFlag); ok && (!isWhole || len(command.All(flag.Value)) > 0) {
-		faults = append(faults, flagFault(h, flag.Value, fact.Shows(string(snapshot.LoggedFlag), "--"+flag.Value, flag.From)))
+	if flag, ok := h.Setting(machine.LoggedFlag); ok && (!isWhole || len(command.All(flag.Value)) > 0) {
+		faults = append(faults, flagFault(h, flag.Value, fact.Shows(string(machine.LoggedFlag), "--"+flag.Value, flag.From)))
 	}
-	if labels, ok := h.Setting(snapshot.LoggedLabels); ok && !isWhole {
+	if labels, ok := h.Setting(machine.LoggedLabels); ok && !isWhole {
 		for key := range strings.FieldsSeq(labels.Value) {
-			faults = append(faults, labelFault(h, key, fact.Shows(string(snapshot.LoggedLabels), key, labels.From)))
+			faults = append(faults, labelFault(h, key, fact.Shows(string(machine.LoggedLabels), key, labels.From)))
 		}
 	}
 	for i := range faults {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
@@ -21,7 +23,7 @@ var nodeNameMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "A kubelet goes by another name than its identity grants, and so cannot register",
 	Severity: check.Error,
-	Needs:    slices.Concat(signInNeeds, []*snapshot.Kind{snapshot.VPCs, snapshot.DHCPOptions}),
+	Needs:    slices.Concat(signInNeeds, []snapshot.Kind{aws.VPCs, aws.DHCPOptions}),
 	Lines: []check.Line{
 		check.Explains(`nodes "ip-10-0-1-5.corp.example.com" is forbidden: node "ip-10-0-1-5.ec2.internal" is not allowed to modify node`, `is not allowed to modify node`, `can only access node lease with the same name`, `can only (?:access|modify) CSINode with the same name`, `Unable to register node with API server`),
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
@@ -46,7 +48,7 @@ func checkNodeNames(p *check.Pass) {
 		case p.Lacks(about(h), gap):
 		// A Node that is not Ready shows only the name that its kubelet once had.
 		case same.Value() && !h.IsReady() && h.Node != nil && name.From() == h.Node.From && !h.Bootstrap().IsKnown():
-			p.Unknown(snapshot.Machines.Gap(), h.Subject)
+			p.Unknown(machine.Machines.Gap(), h.Subject)
 		case same.Value():
 			p.OK()
 		default:
@@ -57,16 +59,16 @@ func checkNodeNames(p *check.Pass) {
 
 // grantedName is absent where nothing limits the name, or where node-role-unmapped has more to say.
 func grantedName(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[nodename.Name] {
-	stated := func(key snapshot.Key) fact.Fact[nodename.Name] {
+	stated := func(key machine.Key) fact.Fact[nodename.Name] {
 		setting, _ := h.Setting(key)
 		return fact.Known(nodename.Name{Text: setting.Value, Place: string(key)}, setting.From)
 	}
-	if certified := stated(snapshot.CertifiedName); certified.Value().Text != "" {
+	if certified := stated(machine.CertifiedName); certified.Value().Text != "" {
 		return certified
 	}
 	mapping := signin.OfHost(s, h)
 	m, ok := mapping.Get()
-	switch logged := stated(snapshot.LoggedIdentity); {
+	switch logged := stated(machine.LoggedIdentity); {
 	case !ok && logged.Value().Text != "" && !h.IsReady():
 		return logged
 	case mapping.IsAbsent() && h.Node != nil && !controllers.IsElsewhere(s):

@@ -8,6 +8,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -23,7 +26,7 @@ var providerIDMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A node that load balancers would register has no provider ID that names its instance",
 	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, []*snapshot.Kind{snapshot.Interfaces}),
+	Needs:    slices.Concat(balancers.Needs, []snapshot.Kind{aws.Interfaces}),
 	Lines: []check.Line{
 		check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
 	},
@@ -33,11 +36,11 @@ var providerIDMissing = &check.Check{
 
 func checkProviderIDs(p *check.Pass) {
 	s := p.Snapshot
-	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) {
 		return
 	}
-	suspects := map[*snapshot.Node]bool{}
+	suspects := map[*kube.Node]bool{}
 	for _, node := range nodes.Value() {
 		if overdue := isOverdue(s, node); overdue.Value() {
 			suspects[node] = true
@@ -49,7 +52,7 @@ func checkProviderIDs(p *check.Pass) {
 		return
 	}
 
-	var unset, unusable []*snapshot.Node
+	var unset, unusable []*kube.Node
 	wanted := wantedBy(p, suspects)
 	for _, node := range nodes.Value() {
 		switch {
@@ -70,7 +73,7 @@ func checkProviderIDs(p *check.Pass) {
 }
 
 // isOverdue reports whether a node should have a provider ID that names an instance by now, and has none.
-func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+func isOverdue(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	isInstance := node.ComputeType() != "fargate" && node.ComputeType() != "hybrid"
 	if node.InstanceID() != "" || !isInstance || node.Deleting {
 		return fact.Known(false, node.From)
@@ -79,7 +82,7 @@ func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 		return fact.Known(true, node.From) // no controller will correct it
 	}
 	if node.CutShort {
-		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Kind: kube.Nodes.Name()})
 	}
 	young := s.Clock.IsYoung(node.Created)
 	if !young.IsKnown() {
@@ -89,20 +92,20 @@ func isOverdue(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 }
 
 // wantedBy returns, for each suspect that a load balancer would register, the backend that it harms most.
-func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Node]*lbowner.Backend {
+func wantedBy(p *check.Pass, suspects map[*kube.Node]bool) map[*kube.Node]*lbowner.Backend {
 	s := p.Snapshot
-	gaps := []*fact.Gap{snapshot.ServicesOf(s).Unlisted()}
+	gaps := []*fact.Gap{kube.Services.Of(s).Unlisted()}
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
-		gaps = append(gaps, snapshot.IngressesOf(s).Unlisted(), snapshot.BindingsOf(s).Unlisted())
+		gaps = append(gaps, kube.Ingresses.Of(s).Unlisted(), kube.Bindings.Of(s).Unlisted())
 	}
 
-	wanted, visited := map[*snapshot.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
+	wanted, visited := map[*kube.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
 	for _, r := range balancers.BoundRequests(p) {
 		if len(r.Backends) == 0 {
 			gaps = append(gaps, r.Gap)
 		}
 		for _, b := range r.Backends {
-			if gaps = append(gaps, b.TargetType.Gap()); b.TargetType.Value() != snapshot.InstanceTargets {
+			if gaps = append(gaps, b.TargetType.Gap()); b.TargetType.Value() != inet.InstanceTargets {
 				continue
 			}
 			found := targets.Nodes(s, b)
@@ -126,7 +129,7 @@ func wantedBy(p *check.Pass, suspects map[*snapshot.Node]bool) map[*snapshot.Nod
 	return wanted
 }
 
-func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
+func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
 	fault := check.Fault{
 		Cause:   cause,
 		Summary: "Load balancers leave out " + prose.Count(len(nodes), "node") + " whose provider ID names no instance.",
@@ -152,9 +155,9 @@ func providerIDFault(cause string, nodes []*snapshot.Node, wanted map[*snapshot.
 	return fault
 }
 
-func setProviderIDs(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend) []check.Step {
+func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
 	var patches []string
-	var unmatched []*snapshot.Node
+	var unmatched []*kube.Node
 	for _, node := range nodes {
 		if instance, ok := instanceAt(p.Snapshot, node); ok {
 			patch := `{"spec":{"providerID":"aws:///` + instance.Zone + "/" + instance.ID + `"}}`
@@ -176,21 +179,21 @@ func setProviderIDs(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.
 }
 
 // instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.
-func instanceAt(s *snapshot.Snapshot, node *snapshot.Node) (*snapshot.Instance, bool) {
-	eni, found := s.InterfaceAt(s.Cluster.VPC.Value(), node.Address)
+func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
+	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Value(), node.Address)
 	if !found || !eni.Primary || !s.Cluster.VPC.IsKnown() {
 		return nil, false
 	}
-	if _, taken := s.NodeOf(eni.Instance); taken {
+	if _, taken := kube.NodeOn(s, eni.Instance); taken {
 		return nil, false
 	}
-	instance, found := snapshot.InstancesOf(s).Find(eni.Instance)
+	instance, found := aws.Instances.Of(s).Find(eni.Instance)
 	return instance, found && !instance.Gone && instance.Zone != ""
 }
 
 // setAside returns the step that lets a stopped controller go on without the nodes.
 // With no other node to register, it would empty the target group, so there is none.
-func setAside(p *check.Pass, nodes []*snapshot.Node, wanted map[*snapshot.Node]*lbowner.Backend) []check.Step {
+func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
 	words, stopped := []string{"label", "nodes"}, false
 	for _, node := range nodes {
 		if len(targets.Nodes(p.Snapshot, wanted[node]).Value().Eligible) == 0 {

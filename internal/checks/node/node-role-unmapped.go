@@ -8,6 +8,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
@@ -18,7 +21,7 @@ import (
 //go:embed node-role-unmapped.md
 var roleUnmappedPage string
 
-var signInNeeds = needs(snapshot.InstanceProfiles, snapshot.Roles, snapshot.Principals, snapshot.AccessEntries)
+var signInNeeds = needs(aws.InstanceProfiles, aws.Roles, aws.Principals, aws.AccessEntries)
 
 var roleUnmapped = &check.Check{
 	Name:     "node-role-unmapped",
@@ -104,8 +107,8 @@ func roleFault(p *check.Pass, h *hosts.Host, m signin.Mapping) check.Fault {
 		Evidence: append([]fact.Evidence{fact.Shows("node role", principal.ARN(), h.Role.From())}, m.Steps...),
 		Remedy:   mapAsNode(p, h, m),
 	}
-	if refusal, ok := h.Setting(snapshot.LoggedRefusal); ok {
-		fault.Examples = []fact.Evidence{fact.Shows(string(snapshot.LoggedRefusal), refusal.Value, refusal.From)}
+	if refusal, ok := h.Setting(machine.LoggedRefusal); ok {
+		fault.Examples = []fact.Evidence{fact.Shows(string(machine.LoggedRefusal), refusal.Value, refusal.From)}
 	}
 	switch {
 	case m.Flaw == signin.NoFlaw && m.Entry != nil:
@@ -142,10 +145,10 @@ func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	} else if name := nodename.Kubelet(s, h).Value(); name.Scheme == nodename.InstanceID || (name.Text != "" && name.Text == h.InstanceID()) {
 		entryType, username = "EC2", "{{SessionName}}"
 	}
-	if signin.Mode(s).Value() == snapshot.ConfigMapMode {
+	if signin.Mode(s).Value() == aws.ConfigMapMode {
 		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
-		add := edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + snapshot.AWSAuthMap, Field: principal.Bare().ARN(), New: edit.To(line)}
-		switch auth := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap); {
+		add := edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + kube.AWSAuthMap, Field: principal.Bare().ARN(), New: edit.To(line)}
+		switch auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); {
 		case auth.IsAbsent():
 			add.Base = edit.NoMap
 			return []check.Step{p.Edit("Create aws-auth:", add)}

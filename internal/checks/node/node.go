@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -18,9 +19,9 @@ var Checks = []*check.Check{
 	windowsUnprepared, argsRejected, providerIDMissing, versionSkew, vpcDNSDisabled,
 }
 
-func needs(kinds ...*snapshot.Kind) []*snapshot.Kind { return slices.Concat(hosts.Needs, kinds) }
+func needs(kinds ...snapshot.Kind) []snapshot.Kind { return slices.Concat(hosts.Needs, kinds) }
 
-func subjectOf(node *snapshot.Node) string { return "node/" + node.Name }
+func subjectOf(node *kube.Node) string { return "node/" + node.Name }
 
 // allHosts returns the subjects of a check on hosts, less those whose files may be several machines'.
 func allHosts(p *check.Pass) []*hosts.Host {
@@ -45,7 +46,7 @@ func relaunch(h *hosts.Host) check.Step {
 	switch {
 	case h.IsKubeadm():
 		return check.Do("Nodes that have joined keep their own copy under /var/lib/kubelet.")
-	case h.Specified != nil && h.Specified.Tool == snapshot.Kops:
+	case h.Specified != nil && h.Specified.Tool == kube.Kops:
 		return check.Do("Nodes that run already need kops update cluster and a rolling update.")
 	case h.Specified != nil:
 		return check.Do("eksctl does not change a node group that exists: make one under a new name, and delete the old.")

@@ -7,32 +7,32 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A form is what one bootstrapper needs of user data.
 type form struct {
-	formats []snapshot.Format
+	formats []machine.Format
 	// fields holds the required settings under the bootstrapper's own names.
-	fields map[snapshot.Key]string
+	fields map[machine.Key]string
 	advice string
 }
 
-var linuxFormats = []snapshot.Format{snapshot.ShellScript, snapshot.Multipart, snapshot.CloudConfig, snapshot.NodeConfig}
+var linuxFormats = []machine.Format{machine.ShellScript, machine.Multipart, machine.CloudConfig, machine.NodeConfig}
 
-var forms = map[snapshot.Bootstrapper]form{
-	snapshot.BootstrapScript: {linuxFormats, map[snapshot.Key]string{snapshot.ClusterName: "the cluster's name"}, "a shell script that calls /etc/eks/bootstrap.sh with the cluster's name"},
-	snapshot.Nodeadm: {linuxFormats, map[snapshot.Key]string{
-		snapshot.ClusterName: "spec.cluster.name", snapshot.APIEndpoint: "spec.cluster.apiServerEndpoint",
-		snapshot.ClusterCA: "spec.cluster.certificateAuthority", snapshot.ServiceRange: "spec.cluster.cidr",
+var forms = map[machine.Bootstrapper]form{
+	machine.BootstrapScript: {linuxFormats, map[machine.Key]string{machine.ClusterName: "the cluster's name"}, "a shell script that calls /etc/eks/bootstrap.sh with the cluster's name"},
+	machine.Nodeadm: {linuxFormats, map[machine.Key]string{
+		machine.ClusterName: "spec.cluster.name", machine.APIEndpoint: "spec.cluster.apiServerEndpoint",
+		machine.ClusterCA: "spec.cluster.certificateAuthority", machine.ServiceRange: "spec.cluster.cidr",
 	}, "a NodeConfig with name, apiServerEndpoint, certificateAuthority and cidr under spec.cluster, alone or as a MIME part of type application/node.eks.aws"},
-	snapshot.Bottlerocket: {[]snapshot.Format{snapshot.TOML}, map[snapshot.Key]string{
-		snapshot.ClusterName: "cluster-name", snapshot.APIEndpoint: "api-server", snapshot.ClusterCA: "cluster-certificate",
+	machine.Bottlerocket: {[]machine.Format{machine.TOML}, map[machine.Key]string{
+		machine.ClusterName: "cluster-name", machine.APIEndpoint: "api-server", machine.ClusterCA: "cluster-certificate",
 	}, "TOML with cluster-name, api-server and cluster-certificate under [settings.kubernetes]"},
-	snapshot.WindowsScript: {[]snapshot.Format{snapshot.PowerShell}, map[snapshot.Key]string{snapshot.ClusterName: "-EKSClusterName"},
+	machine.WindowsScript: {[]machine.Format{machine.PowerShell}, map[machine.Key]string{machine.ClusterName: "-EKSClusterName"},
 		"a <powershell> block that calls Start-EKSBootstrap.ps1 with -EKSClusterName"},
 }
 
@@ -63,7 +63,7 @@ func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
 	data, by := h.UserData.Value(), image.Family.Bootstrapper()
 	needed := forms[by]
 	rewrite := fmt.Sprintf("Make the user data in %s %s.", h.Source, needed.advice)
-	var own, foreign []*snapshot.Bootstrap
+	var own, foreign []*machine.Bootstrap
 	sure := 0
 	for _, b := range data.Bootstraps {
 		switch {
@@ -75,22 +75,22 @@ func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
 			foreign = append(foreign, b)
 		}
 	}
-	callsScript := len(foreign) > 0 && foreign[0].By == snapshot.BootstrapScript
+	callsScript := len(foreign) > 0 && foreign[0].By == machine.BootstrapScript
 	callsStub := callsScript && image.Family == images.AL2023
 	// What could not be followed may hold the right bootstrap.
 	hasOnlyForeign := len(foreign) > 0 && len(own) == 0 && h.MergedBy == "" && data.Unseen == ""
 	isAmazon := image.Family == images.AL2 || image.Family == images.AL2023
 	switch {
-	case data.Format == snapshot.Unrecognised && by != snapshot.Bottlerocket && h.MergedBy == "":
+	case data.Format == machine.Unrecognised && by != machine.Bottlerocket && h.MergedBy == "":
 		return nil, hosts.Unseen(data.Unseen)
 	case callsStub && (h.MergedBy != "" || len(own) > 0):
 		return &misfit{"twice", "calls bootstrap.sh", "A NodeConfig sets these nodes up. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
 			"Remove the call from " + h.Source + ", and move its options into a NodeConfig."}, nil
 	case callsScript || hasOnlyForeign:
 		return &misfit{"format", "uses " + string(foreign[0].By), fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by), rewrite}, nil
-	case data.Format != snapshot.NoUserData && data.Format != snapshot.Unrecognised && !slices.Contains(needed.formats, data.Format):
+	case data.Format != machine.NoUserData && data.Format != machine.Unrecognised && !slices.Contains(needed.formats, data.Format):
 		return &misfit{"format", string(data.Format), fmt.Sprintf("%s does not read that format.", image.Family), rewrite}, nil
-	case h.MergedBy == "EKS" && isAmazon && data.Format != snapshot.Multipart && data.Format != snapshot.NoUserData:
+	case h.MergedBy == "EKS" && isAmazon && data.Format != machine.Multipart && data.Format != machine.NoUserData:
 		return &misfit{"format", string(data.Format), "EKS merges its own bootstrap into the user data of a group that pins no AMI, which works only with MIME multipart.",
 			"Wrap the user data in " + h.Source + " in a MIME multipart document."}, nil
 	case data.Ignored != "" && !by.IsScript() && (len(own) == 0 && h.MergedBy == "" || !data.PassedOver):
@@ -107,16 +107,16 @@ func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
 }
 
 // findMissing is for user data that has to bring all that the node needs.
-func findMissing(h *hosts.Host, image images.Image, own []*snapshot.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
+func findMissing(h *hosts.Host, image images.Image, own []*machine.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
 	data, by := h.UserData.Value(), image.Family.Bootstrapper()
 	var missing []string
 	for key, field := range forms[by].fields {
-		if !slices.ContainsFunc(own, func(b *snapshot.Bootstrap) bool { return b.Settings.Has(key) }) {
+		if !slices.ContainsFunc(own, func(b *machine.Bootstrap) bool { return b.Settings.Has(key) }) {
 			missing = append(missing, field)
 		}
 	}
 	slices.Sort(missing)
-	isOpen := slices.ContainsFunc(own, func(b *snapshot.Bootstrap) bool { return b.Open })
+	isOpen := slices.ContainsFunc(own, func(b *machine.Bootstrap) bool { return b.Open })
 	switch {
 	case len(missing) == 0:
 		return nil, nil

@@ -8,8 +8,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -69,8 +73,8 @@ func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.
 		if by := h.Family().Bootstrapper(); by != "" && by != b.By {
 			continue
 		}
-		keys := []snapshot.Key{snapshot.ClusterName, snapshot.APIEndpoint, snapshot.ClusterCA}
-		if b.By.IsScript() && (!b.Settings.Has(snapshot.APIEndpoint) || !b.Settings.Has(snapshot.ClusterCA)) {
+		keys := []machine.Key{machine.ClusterName, machine.APIEndpoint, machine.ClusterCA}
+		if b.By.IsScript() && (!b.Settings.Has(machine.APIEndpoint) || !b.Settings.Has(machine.ClusterCA)) {
 			keys = keys[:1] // the script then asks EKS for both
 		}
 		for _, key := range keys {
@@ -82,16 +86,16 @@ func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.
 			case doubt != nil:
 				gap = cmp.Or(gap, doubt)
 			case agree(key, given.Value, right.Value()):
-			case snapshot.Redacted(string(key), given.Value, right.Value()) != nil:
-				gap = cmp.Or(gap, snapshot.Redacted("the "+string(key)+" in user data", given.Value, right.Value()))
-			case b.Conditional || (key == snapshot.APIEndpoint && snapshot.ParseAddress(given.Value, "").EKSRegion() == ""):
+			case redact.Gap(string(key), given.Value, right.Value()) != nil:
+				gap = cmp.Or(gap, redact.Gap("the "+string(key)+" in user data", given.Value, right.Value()))
+			case b.Conditional || (key == machine.APIEndpoint && inet.ParseAddress(given.Value, "").EKSRegion() == ""):
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
 				wrong = append(wrong, string(key))
 				fault.Evidence = append(fault.Evidence, fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right.Value(), right.From()))
 			}
 		}
-		if name := b.Settings.Text(snapshot.ClusterName); strings.HasPrefix(name, "--") {
+		if name := b.Settings.Text(machine.ClusterName); strings.HasPrefix(name, "--") {
 			fault.Why = "bootstrap.sh takes the first word that it does not know for the cluster's name, and it does not know the form --option=value."
 			fault.Remedy = []check.Step{check.Do("In " + h.Source + ", put the cluster's name first, and a space between each option and its value.")}
 		}
@@ -107,24 +111,24 @@ func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.
 	return []check.Fault{fault}, gap
 }
 
-func clusterValue(s *snapshot.Snapshot, key snapshot.Key) fact.Fact[string] {
-	eks, ok := s.EKS()
+func clusterValue(s *snapshot.Snapshot, key machine.Key) fact.Fact[string] {
+	eks, ok := aws.EKS(s)
 	switch {
-	case key == snapshot.ClusterName:
+	case key == machine.ClusterName:
 		return s.Cluster.Name
-	case ok && key == snapshot.APIEndpoint && eks.Endpoint != "":
-		return fact.Known(snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort).URL(), eks.From)
-	case ok && key == snapshot.ClusterCA && eks.CA.Fingerprints != "":
+	case ok && key == machine.APIEndpoint && eks.Endpoint != "":
+		return fact.Known(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort).URL(), eks.From)
+	case ok && key == machine.ClusterCA && eks.CA.Fingerprints != "":
 		return fact.Known(eks.CA.Fingerprints, eks.From)
 	}
-	return fact.Unknown[string](snapshot.EKSClustersOf(s).Gap())
+	return fact.Unknown[string](aws.EKSClusters.Of(s).Gap())
 }
 
-func agree(key snapshot.Key, given, right string) bool {
+func agree(key machine.Key, given, right string) bool {
 	switch key {
-	case snapshot.ClusterCA:
+	case machine.ClusterCA:
 		return slices.ContainsFunc(strings.Split(given, ","), func(sum string) bool { return strings.Contains(right, sum) })
-	case snapshot.APIEndpoint:
+	case machine.APIEndpoint:
 		return strings.EqualFold(given, right)
 	}
 	return given == right

@@ -9,9 +9,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed version-skew.md
@@ -22,7 +22,7 @@ var versionSkew = &check.Check{
 	Topic:    topic,
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
-	Needs:    needs(snapshot.DaemonSets),
+	Needs:    needs(kube.DaemonSets),
 	Lines: []check.Line{
 		check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`),
 		check.Explains(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
@@ -49,13 +49,13 @@ func checkSkew(p *check.Pass) {
 	if p.Lacks(nil, servers.Gap()) {
 		return
 	}
-	pods := snapshot.PodsOf(s).In("kube-system").Gap()
-	p.DrawsOn(snapshot.DaemonSetsOf(s).In("kube-system").Gap())
+	pods := kube.Pods.Of(s).In("kube-system").Gap()
+	p.DrawsOn(kube.DaemonSets.Of(s).In("kube-system").Gap())
 	p.DrawsOn(pods)
-	if len(snapshot.NodesOf(s).Seen()) > 0 {
-		p.DrawsOn(snapshot.NodesOf(s).Unlisted())
+	if len(kube.Nodes.Of(s).Seen()) > 0 {
+		p.DrawsOn(kube.Nodes.Of(s).Unlisted())
 	} else {
-		p.Lacks(nil, snapshot.NodesOf(s).Unlisted())
+		p.Lacks(nil, kube.Nodes.Of(s).Unlisted())
 	}
 
 	skews := map[string]*skew{}
@@ -65,7 +65,7 @@ func checkSkew(p *check.Pass) {
 			continue
 		}
 		server, unsupported := releases.Unsupported(c, servers.Value())
-		node, onNode := snapshot.NodesOf(s).Find(c.Node)
+		node, onNode := kube.Nodes.Of(s).Find(c.Node)
 		switch {
 		case !unsupported:
 			p.OK()
@@ -118,7 +118,7 @@ func (k *skew) catchUp(p *check.Pass) []check.Step {
 	case first.Program == releases.Kubelet:
 		groups := map[string]bool{}
 		for _, c := range k.components {
-			if node, ok := snapshot.NodesOf(s).Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
+			if node, ok := kube.Nodes.Of(s).Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
 				groups[node.Labels["eks.amazonaws.com/nodegroup"]] = true
 			}
 		}

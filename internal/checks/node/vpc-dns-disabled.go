@@ -6,6 +6,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -20,7 +23,7 @@ var vpcDNSDisabled = &check.Check{
 	Topic:    topic,
 	Title:    "The VPC has DNS support or DNS host names off, and the cluster needs them",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.VPCs, snapshot.VPCAttributes, snapshot.ServerVersions},
+	Needs:    []snapshot.Kind{aws.VPCs, aws.VPCAttributes, kube.ServerVersions},
 	Lines: []check.Line{
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 		check.Explains(`dial tcp: lookup ip-10-0-1-5.ec2.internal: no such host`, `lookup \S+\.(?:internal|eks\.amazonaws\.com)\b.*no such host`),
@@ -39,8 +42,8 @@ var vpcDNSDisabled = &check.Check{
 
 // In the order of the remedy: EC2 refuses host names while support is off.
 var dnsAttributes = []struct{ name, words string }{
-	{snapshot.DNSSupport, "DNS support"},
-	{snapshot.DNSHostnames, "DNS host names"},
+	{aws.DNSSupport, "DNS support"},
+	{aws.DNSHostnames, "DNS host names"},
 }
 
 func checkVPCDNS(p *check.Pass) {
@@ -61,7 +64,7 @@ func checkVPCDNS(p *check.Pass) {
 	var off []string
 	var edits []edit.Edit
 	for _, a := range dnsAttributes {
-		attribute := snapshot.VPCAttributesOf(s).Require(vpc + "/" + a.name)
+		attribute := aws.VPCAttributes.Of(s).Require(vpc + "/" + a.name)
 		switch {
 		case p.Lacks(fault.Subjects, attribute.Gap()):
 		case attribute.Value().On:
@@ -102,20 +105,20 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 			"control plane", "EKS", eks.From())
 	}
 	// Later releases can name nodes by instance ID, and do so by default from 1.24.
-	if spec, ok := s.Kops(); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {
+	if spec, ok := iac.Kops(s); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {
 		return because(byName, "kubernetesVersion of the kops cluster", spec.Version, spec.From)
 	}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if nodename.IsPrivateDNSName(node.Name) {
 			return because(byName, "a node's name", node.Name, node.From)
 		}
 	}
-	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	if gap := fact.FirstGap(nodes.Gap(), eks.Gap()); gap != nil {
 		return fact.Unknown[dnsNeed](gap)
 	}
 	if len(nodes.Value()) == 0 {
-		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Kind: kube.Nodes.Name()})
 	}
 	return fact.Absent[dnsNeed](nodes.From())
 }

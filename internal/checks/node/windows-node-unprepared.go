@@ -8,6 +8,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
@@ -73,19 +75,19 @@ func judgeWindowsRole(p *check.Pass, h *hosts.Host) {
 
 // mayHaveOldController reports whether the cluster is known to be from the time when that Deployment was usual.
 func mayHaveOldController(s *snapshot.Snapshot) bool {
-	eks, _ := s.EKS()
+	eks, _ := aws.EKS(s)
 	return eks != nil && !controllers.ParseVersion(eks.Version).AtLeast(1, 23)
 }
 
 func judgeAddressManagement(p *check.Pass, subjects []string) {
 	s := p.Snapshot
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
-	isOldController := func(d *snapshot.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
-	settings := snapshot.ConfigMapsOf(s).Get(snapshot.VPCCNIMap)
+	isOldController := func(d *kube.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
+	settings := kube.ConfigMaps.Of(s).Get(kube.VPCCNIMap)
 	if p.Lacks(subjects, settings.Gap()) {
 		return
 	}
-	shown := fact.Lacks("ConfigMap "+snapshot.VPCCNIMap+", for enable-windows-ipam", "none", settings.From())
+	shown := fact.Lacks("ConfigMap "+kube.VPCCNIMap+", for enable-windows-ipam", "none", settings.From())
 	command := p.Kubectl("kube-system", "create", "configmap", "amazon-vpc-cni", "--from-literal", "enable-windows-ipam=true")
 	on := false
 	if found, ok := settings.Get(); ok {
@@ -93,11 +95,11 @@ func judgeAddressManagement(p *check.Pass, subjects []string) {
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
 		command = p.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
 	}
-	if on || slices.ContainsFunc(snapshot.DeploymentsOf(s).SeenIn("kube-system"), isOldController) {
+	if on || slices.ContainsFunc(kube.Deployments.Of(s).SeenIn("kube-system"), isOldController) {
 		p.OK()
 		return
 	}
-	if mayHaveOldController(s) && p.Lacks(subjects, snapshot.DeploymentsOf(s).In("kube-system").Gap()) {
+	if mayHaveOldController(s) && p.Lacks(subjects, kube.Deployments.Of(s).In("kube-system").Gap()) {
 		return
 	}
 	p.Fail(check.Fault{

@@ -7,10 +7,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed autoscaler-group-invisible.md
@@ -46,14 +46,14 @@ var groupInvisible = &check.Check{
 
 func checkInvisible(p *check.Pass) {
 	s := p.Snapshot
-	installed, unlisted := autoscaler.Installed(s), snapshot.PodsOf(s).Unlisted()
+	installed, unlisted := autoscaler.Installed(s), kube.Pods.Of(s).Unlisted()
 	if installed.IsAbsent() {
 		return
 	}
 	if p.DrawsOn(unlisted); unlisted == nil && installed.IsKnown() {
 		p.OK()
 	}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		// The autoscaler adds no node for a DaemonSet's pod.
 		if !placement.IsWaiting(pod) || strings.HasPrefix(pod.Owner, "daemonset/") || !p.Selects(pod.Subject()) {
 			continue

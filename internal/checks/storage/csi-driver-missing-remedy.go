@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
@@ -12,20 +13,20 @@ import (
 )
 
 // nodePlugin returns the driver's DaemonSet for the node's operating system, or nil.
-func nodePlugin(s *snapshot.Snapshot, driver string, node *snapshot.Node) (plugin *snapshot.Workload) {
+func nodePlugin(s *snapshot.Snapshot, driver string, node *kube.Node) (plugin *kube.Workload) {
 	software, known := volumes.Software[driver]
 	if !known || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 		return nil
 	}
-	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
-		if snapshot.Running(set.Containers, software) != nil && (plugin == nil || strings.Contains(set.Name, "windows") == node.IsWindows()) {
+	for _, set := range kube.DaemonSets.Of(s).Seen() {
+		if kube.Running(set.Containers, software) != nil && (plugin == nil || strings.Contains(set.Name, "windows") == node.IsWindows()) {
 			plugin = set
 		}
 	}
 	return plugin
 }
 
-func pluginRemedy(p *check.Pass, plugin *snapshot.Workload, node *snapshot.Node) (fact.Evidence, check.Step) {
+func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.Evidence, check.Step) {
 	name := "DaemonSet " + plugin.Key()
 	if !placement.Selects(plugin.Placement, node) {
 		return fact.Shows(name+" asks for", selectorText(plugin.Placement), plugin.From),
@@ -40,7 +41,7 @@ func pluginRemedy(p *check.Pass, plugin *snapshot.Workload, node *snapshot.Node)
 		check.Do("Find out why the node plugin's pod has not registered:", p.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))
 }
 
-func installRemedy(p *check.Pass, driver string, node *snapshot.Node) []check.Step {
+func installRemedy(p *check.Pass, driver string, node *kube.Node) []check.Step {
 	s := p.Snapshot
 	addon := map[string]string{volumes.EBS: "aws-ebs-csi-driver", volumes.EFS: "aws-efs-csi-driver"}[driver]
 	const role = "Give its controller's ServiceAccount a role with the driver's IAM policy."

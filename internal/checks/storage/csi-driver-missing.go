@@ -7,6 +7,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,7 +22,7 @@ var driverMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A claim in use needs a CSI driver that its pod's nodes lack",
 	Severity: check.Error,
-	Needs:    slices.Concat(placement.Needs, []*snapshot.Kind{snapshot.CSIDrivers, snapshot.DaemonSets, snapshot.ServerVersions}),
+	Needs:    slices.Concat(placement.Needs, []snapshot.Kind{kube.CSIDrivers, kube.DaemonSets, kube.ServerVersions}),
 	Lines: []check.Line{
 		check.Explains("Waiting for a volume to be created either by the external provisioner 'ebs.csi.aws.com' or manually by the system administrator.",
 			"waiting for a volume to be created,? either by (?:the )?external provisioner"),
@@ -37,8 +39,8 @@ var driverMissing = &check.Check{
 
 // A use is one pod's need of a driver.
 type use struct {
-	pod    *snapshot.Pod
-	claim  *snapshot.Claim
+	pod    *kube.Pod
+	claim  *kube.Claim
 	driver volumes.Driver
 }
 
@@ -46,13 +48,13 @@ func (u use) subjects() []string { return []string{u.pod.Subject(), u.claim.Subj
 
 func checkDrivers(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	p.DrawsOn(kube.Pods.Of(s).Unlisted())
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
 			continue
 		}
 		for _, key := range pod.Claims {
-			claim := snapshot.ClaimsOf(s).Get(key)
+			claim := kube.Claims.Of(s).Get(key)
 			if p.Lacks([]string{pod.Subject()}, claim.Gap()) || claim.IsAbsent() {
 				continue
 			}
@@ -71,7 +73,7 @@ func checkDrivers(p *check.Pass) {
 }
 
 // isSettled reports whether a node has had the time to register its drivers. A kubelet that is down tells nothing of them.
-func isSettled(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	young := s.Clock.IsYoung(node.Created, node.ReadySince)
 	if !young.IsKnown() {
 		return young
@@ -81,7 +83,7 @@ func isSettled(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 
 func judgeOnNode(p *check.Pass, u use, name string) {
 	s := p.Snapshot
-	found := snapshot.NodesOf(s).Get(name)
+	found := kube.Nodes.Of(s).Get(name)
 	if p.Lacks(u.subjects(), found.Gap()) || found.IsAbsent() {
 		return
 	}
@@ -107,7 +109,7 @@ func judgeUnplaced(p *check.Pass, u use) {
 		return
 	}
 	lacking := lackingNode(s, need{request.Value().Demand, u.driver.Name, u.driver.InTree})
-	eks, described := s.EKS()
+	eks, described := aws.EKS(s)
 	young, registered := s.Clock.IsYoung(u.pod.Created), len(volumes.Registered(s, u.driver.Name)) > 0
 	switch {
 	case lacking.IsAbsent(), u.driver.Name == volumes.AutoEBS && described && eks.AutoModeStorage:
@@ -115,8 +117,8 @@ func judgeUnplaced(p *check.Pass, u use) {
 	case registered && young.Value(): // a node that has it may be on its way
 		p.OK()
 	case p.Lacks(u.subjects(), lacking.Gap()), registered && p.Lacks(u.subjects(), young.Gap()):
-	case u.driver.Name == volumes.AutoEBS && !described && !snapshot.CSIDriversOf(s).Get(volumes.AutoEBS).IsAbsent():
-		p.Unknown(snapshot.EKSClustersOf(s).Gap(), u.subjects()...)
+	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Of(s).Get(volumes.AutoEBS).IsAbsent():
+		p.Unknown(aws.EKSClusters.Of(s).Gap(), u.subjects()...)
 	default:
 		p.Fail(driverFault(p, u, lacking.Value(), lacking.From()))
 	}
@@ -130,8 +132,8 @@ type need struct {
 
 // lackingNode returns one of the nodes that a pod could get, if they all lack the driver. Where it could get none,
 // all nodes count, since a new one will be like them.
-var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact[*snapshot.Node] {
-	var all, eligible []*snapshot.Node
+var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact[*kube.Node] {
+	var all, eligible []*kube.Node
 	own := placement.Demand{Placement: n.demand.Placement}
 	for _, class := range placement.Classes(s, n.demand) {
 		node := class.Nodes[0]
@@ -142,10 +144,10 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 			eligible = append(eligible, node)
 		}
 	}
-	gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap()
+	gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap()
 	if len(eligible) == 0 {
 		eligible = all
-		if !snapshot.CSIDriversOf(s).Get(n.driver).IsAbsent() {
+		if !kube.CSIDrivers.Of(s).Get(n.driver).IsAbsent() {
 			gap = fact.FirstGap(gap, &fact.Gap{Needs: "a node that the pod could get, to show whether " + n.driver + " runs there", Get: "check again once there is one"})
 		}
 	}
@@ -153,17 +155,17 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 	for _, node := range slices.Backward(eligible) {
 		serves := volumes.Serves(s, node, volumes.Driver{Name: n.driver, InTree: n.inTree})
 		if serves.Value() {
-			return fact.Absent[*snapshot.Node](serves.From())
+			return fact.Absent[*kube.Node](serves.From())
 		}
 		gap, from = fact.FirstGap(serves.Gap(), gap), serves.From()
 	}
 	if gap != nil || len(eligible) == 0 {
-		return fact.Unknown[*snapshot.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Kind: snapshot.Nodes.Name}))
+		return fact.Unknown[*kube.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Kind: kube.Nodes.Name()}))
 	}
 	return fact.Known(eligible[0], from)
 })
 
-func driverFault(p *check.Pass, u use, node *snapshot.Node, from fact.Origin) check.Fault {
+func driverFault(p *check.Pass, u use, node *kube.Node, from fact.Origin) check.Fault {
 	s, name := p.Snapshot, u.driver.Name
 	fault := check.Fault{
 		Cause: name, Subjects: u.subjects(),
@@ -172,7 +174,7 @@ func driverFault(p *check.Pass, u use, node *snapshot.Node, from fact.Origin) ch
 		Why:      "A node mounts only the volumes of drivers that have registered with its kubelet. Until then claims stay Pending, and pods in ContainerCreating.",
 	}
 	if u.driver.InTree {
-		fault.Why = "From Kubernetes 1.23 the EBS CSI driver does the work of " + snapshot.InTreeEBS + ", and it does not come with the cluster."
+		fault.Why = "From Kubernetes 1.23 the EBS CSI driver does the work of " + kube.InTreeEBS + ", and it does not come with the cluster."
 	}
 	if others := volumes.Registered(s, name); len(others) > 0 {
 		fault.Summary = "Volumes cannot be mounted: their driver " + name + " is missing on their pods' nodes."

@@ -7,11 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // selectorText spells out the labels that a pod asks of its node.
-func selectorText(p snapshot.Placement) string {
+func selectorText(p kube.Placement) string {
 	var parts, terms []string
 	if len(p.Selector) > 0 {
 		parts = append(parts, labels.Set(p.Selector).String())

@@ -11,7 +11,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -23,7 +26,7 @@ var selectorMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.NodeClasses, snapshot.NodePools, snapshot.SecurityGroups},
+	Needs:    []snapshot.Kind{kube.NodeClasses, kube.NodePools, aws.SecurityGroups},
 	Lines: []check.Line{
 		check.Explains("SubnetSelector did not match any Subnets"),
 		check.Explains("SecurityGroupSelector did not match any SecurityGroups"),
@@ -45,28 +48,28 @@ var selectorMismatch = &check.Check{
 
 // A selector is one of the two of an EC2NodeClass.
 type selector struct {
-	class       *snapshot.NodeClass
+	class       *kube.NodeClass
 	noun, field string
-	terms       []snapshot.SelectorTerm
+	terms       []kube.SelectorTerm
 	selection   fact.Fact[karpenter.Selection]
 }
 
 func checkSelectors(p *check.Pass) {
 	s := p.Snapshot
 	if !karpenter.Installed(s).IsAbsent() {
-		p.DrawsOn(snapshot.NodeClassesOf(s).Unlisted())
+		p.DrawsOn(kube.NodeClasses.Of(s).Unlisted())
 	}
 	users := map[string][]string{}
-	for _, pool := range snapshot.NodePoolsOf(s).Seen() {
+	for _, pool := range kube.NodePools.Of(s).Seen() {
 		if !karpenter.IsAutoMode(pool) && !pool.Deleting {
 			users[pool.Class] = append(users[pool.Class], "nodepool/"+pool.Name)
 		}
 	}
-	for _, class := range snapshot.NodeClassesOf(s).Seen() {
+	for _, class := range kube.NodeClasses.Of(s).Seen() {
 		subjects := append([]string{"ec2nodeclass/" + class.Name}, users[class.Name]...)
 		var unused *fact.Gap
 		if len(users[class.Name]) == 0 {
-			if unused = snapshot.NodePoolsOf(s).Unlisted(); unused == nil {
+			if unused = kube.NodePools.Of(s).Unlisted(); unused == nil {
 				p.OK()
 				continue
 			}
@@ -125,7 +128,7 @@ func (sel selector) emptyFault(p *check.Pass) fact.Fact[check.Fault] {
 	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
 	if !sel.selection.Value().Reported {
 		// An unrendered template or a blanked name matches nothing either.
-		if gap := snapshot.Redacted("a selector of EC2NodeClass "+sel.class.Name, strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
+		if gap := redact.Gap("a selector of EC2NodeClass "+sel.class.Name, strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
 			return fact.Unknown[check.Fault](gap)
 		}
 		matched = fact.Lacks(sel.noun+"s that match", "none", sel.selection.From())
@@ -154,9 +157,9 @@ func (sel selector) patch(p *check.Pass, terms []map[string]string) string {
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
 func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	ids := map[string]bool{}
-	for _, node := range snapshot.NodesOf(s).Seen() {
-		instance, read := snapshot.InstancesOf(s).Find(node.InstanceID())
-		pool, launched := snapshot.NodePoolsOf(s).Find(karpenter.PoolOf(node))
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		instance, read := aws.Instances.Of(s).Find(node.InstanceID())
+		pool, launched := kube.NodePools.Of(s).Find(karpenter.PoolOf(node))
 		if !read || !launched || pool.Class != sel.class.Name {
 			continue
 		}

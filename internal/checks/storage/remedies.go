@@ -13,12 +13,14 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/redact"
 )
 
 // growthRemedy returns the steps that let an option add a node in the zone of a demand's volumes.
@@ -84,7 +86,7 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 		return edit.Edit{Kind: edit.GroupTag, Target: "autoscalinggroup/" + g.ID, Field: key, Old: edit.In(g.Tags, key), New: edit.To(value)}
 	}
 	for _, missing := range discovery.Missing {
-		if snapshot.LooksRedacted(missing.Key) {
+		if redact.Suspected(missing.Key) {
 			return []check.Step{check.Do("Put the cluster's name in place of the placeholder in the autoscaler's --node-group-auto-discovery.")}
 		}
 		edits = append(edits, tag(missing.Key, cmp.Or(missing.Value, "true")))
@@ -113,7 +115,7 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 // zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
 func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.Step {
 	s := p.Snapshot
-	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := snapshot.SubnetsOf(s).Find(id); return ok && subnet.Zone == zone })
+	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := aws.Subnets.Of(s).Find(id); return ok && subnet.Zone == zone })
 	managed, described := g.Described(s).Get()
 	name, most := g.Name+"-"+zone, strconv.Itoa(int(max(g.Size.Max, 1)))
 	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
@@ -135,7 +137,7 @@ func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.St
 	return []check.Step{check.Do(text + ".")}
 }
 
-func nodeGroupOptions(group *snapshot.NodeGroup) (words []string) {
+func nodeGroupOptions(group *aws.NodeGroup) (words []string) {
 	add := func(flag string, given bool, values ...string) {
 		if given {
 			words = append(append(words, flag), values...)
@@ -191,9 +193,9 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step 
 }
 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
-func subnetRemedy(p *check.Pass, pool *snapshot.NodePool, zone string) check.Step {
+func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Step {
 	s := p.Snapshot
-	private := slices.DeleteFunc(slices.Clone(snapshot.SubnetsOf(s).SeenIn(s.Cluster.VPC.Value())), func(subnet *snapshot.Subnet) bool {
+	private := slices.DeleteFunc(slices.Clone(aws.Subnets.Of(s).SeenIn(s.Cluster.VPC.Value())), func(subnet *aws.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
 	if len(private) != 1 || karpenter.IsAutoMode(pool) {

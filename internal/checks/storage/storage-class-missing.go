@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -22,7 +23,7 @@ var classMissing = &check.Check{
 	Topic:    topic,
 	Title:    "A pending claim names a StorageClass that does not exist, or none while there is no default",
 	Severity: check.Error,
-	Needs:    []*snapshot.Kind{snapshot.Claims, snapshot.StorageClasses, snapshot.Volumes},
+	Needs:    []snapshot.Kind{kube.Claims, kube.StorageClasses, kube.Volumes},
 	Lines: []check.Line{
 		check.Explains(`storageclass.storage.k8s.io "fast-ssd" not found`, `storageclass(?:es)?\.storage\.k8s\.io \S+ not found`),
 		check.Explains("no persistent volumes available for this claim and no storage class is set"),
@@ -34,8 +35,8 @@ var classMissing = &check.Check{
 
 func checkClassMissing(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.ClaimsOf(s).Unlisted())
-	for _, claim := range snapshot.ClaimsOf(s).Seen() {
+	p.DrawsOn(kube.Claims.Of(s).Unlisted())
+	for _, claim := range kube.Claims.Of(s).Seen() {
 		if claim.Deleting || !p.Selects(claim.Subject()) {
 			continue
 		}
@@ -60,16 +61,16 @@ func checkClassMissing(p *check.Pass) {
 }
 
 // mayBeBound returns the gap that hides whether a manifest's claim exists already, and has its volume.
-func mayBeBound(s *snapshot.Snapshot, claim *snapshot.Claim) *fact.Gap {
+func mayBeBound(s *snapshot.Snapshot, claim *kube.Claim) *fact.Gap {
 	if claim.Exists() {
 		return nil
 	}
-	return snapshot.ClaimsOf(s).In(claim.Namespace).Gap()
+	return kube.Claims.Of(s).In(claim.Namespace).Gap()
 }
 
 // mayBindSoon reports whether a new claim has a volume waiting, for which its class name is only a label.
 // An older one would have been bound to it by now.
-func mayBindSoon(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
+func mayBindSoon(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[bool] {
 	young, offered := s.Clock.IsYoung(claim.Created), volumes.IsOffered(s, claim)
 	switch {
 	case claim.Created.IsZero() || young.Value():
@@ -88,9 +89,9 @@ const (
 // A claim that is bound to the wrong kind of volume has to be deleted.
 var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`)
 
-func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fault {
+func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault {
 	var names []string
-	for _, class := range snapshot.StorageClassesOf(p.Snapshot).Seen() {
+	for _, class := range kube.StorageClasses.Of(p.Snapshot).Seen() {
 		names = append(names, class.Name)
 	}
 	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(p.Snapshot)
@@ -133,12 +134,12 @@ func classFault(p *check.Pass, claim *snapshot.Claim, list fact.Origin) check.Fa
 }
 
 // modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI driver if one does.
-func modelClass(s *snapshot.Snapshot) *snapshot.StorageClass {
-	sound := slices.DeleteFunc(slices.Clone(snapshot.StorageClassesOf(s).Seen()), func(class *snapshot.StorageClass) bool {
+func modelClass(s *snapshot.Snapshot) *kube.StorageClass {
+	sound := slices.DeleteFunc(slices.Clone(kube.StorageClasses.Of(s).Seen()), func(class *kube.StorageClass) bool {
 		return !class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(class.Topologies) > 0
 	})
 	if len(sound) == 0 {
 		return nil
 	}
-	return sound[max(0, slices.IndexFunc(sound, func(class *snapshot.StorageClass) bool { return class.Provisioner != snapshot.InTreeEBS }))]
+	return sound[max(0, slices.IndexFunc(sound, func(class *kube.StorageClass) bool { return class.Provisioner != kube.InTreeEBS }))]
 }

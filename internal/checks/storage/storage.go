@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -18,7 +19,7 @@ var Checks = []*check.Check{zoneStranded, bindsEarly, driverMissing, classMissin
 
 // A wait is a pod that no node fits, and for which none is on its way.
 type wait struct {
-	pod     *snapshot.Pod
+	pod     *kube.Pod
 	request placement.Request
 	fit     placement.Fit
 	outlook scaleup.Outlook
@@ -27,7 +28,7 @@ type wait struct {
 }
 
 // waitOf reports whether a pending pod may be left without a node.
-func waitOf(s *snapshot.Snapshot, pod *snapshot.Pod, request placement.Request) (wait, bool) {
+func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wait, bool) {
 	fit := placement.FitOf(s, request.Demand)
 	w := wait{pod: pod, request: request, fit: fit.Value(), gap: fit.Gap()}
 	if w.fit.Node != nil {
@@ -65,7 +66,7 @@ func luck(option scaleup.Option) *fact.Gap {
 	return &fact.Gap{Needs: "the zone that Auto Scaling picks for the next node of group " + option.Group.Name, Get: "check again in a few minutes; only a group in one zone is sure"}
 }
 
-func mountSubjects(pod *snapshot.Pod, mounts []placement.Mount) []string {
+func mountSubjects(pod *kube.Pod, mounts []placement.Mount) []string {
 	subjects := []string{pod.Subject()}
 	for _, mount := range mounts {
 		subjects = append(subjects, mount.Claim.Subject())

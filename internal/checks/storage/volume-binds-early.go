@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,7 +21,7 @@ var bindsEarly = &check.Check{
 	Topic:    topic,
 	Title:    "A StorageClass picks a volume's zone before its pod has a node",
 	Severity: check.Warning,
-	Needs:    []*snapshot.Kind{snapshot.StorageClasses, snapshot.Claims},
+	Needs:    []snapshot.Kind{kube.StorageClasses, kube.Claims},
 	Lines: []check.Line{
 		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
@@ -32,8 +33,8 @@ var bindsEarly = &check.Check{
 
 func checkBindsEarly(p *check.Pass) {
 	s := p.Snapshot
-	p.DrawsOn(snapshot.StorageClassesOf(s).Unlisted())
-	for _, class := range snapshot.StorageClassesOf(s).Seen() {
+	p.DrawsOn(kube.StorageClasses.Of(s).Unlisted())
+	for _, class := range kube.StorageClasses.Of(s).Seen() {
 		if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
 			p.OK()
 			continue
@@ -51,7 +52,7 @@ func checkBindsEarly(p *check.Pass) {
 	}
 }
 
-func earlyFault(p *check.Pass, class *snapshot.StorageClass) check.Fault {
+func earlyFault(p *check.Pass, class *kube.StorageClass) check.Fault {
 	name := "StorageClass " + class.Name
 	fault := check.Fault{
 		Cause:    class.Name,
@@ -70,15 +71,15 @@ func earlyFault(p *check.Pass, class *snapshot.StorageClass) check.Fault {
 }
 
 // succeed returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
-func succeed(p *check.Pass, class *snapshot.StorageClass) []check.Step {
+func succeed(p *check.Pass, class *kube.StorageClass) []check.Step {
 	name := class.Name + "-wait"
-	_, isTaken := snapshot.StorageClassesOf(p.Snapshot).Find(name)
+	_, isTaken := kube.StorageClasses.Of(p.Snapshot).Find(name)
 	if isTaken {
 		return []check.Step{check.Do("The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.")}
 	}
 	steps := []check.Step{p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))}
 	if class.Default {
-		edits := []edit.Edit{edit.Annotate("storageclass", &snapshot.Meta{Name: name}, defaultKey, "true")}
+		edits := []edit.Edit{edit.Annotate("storageclass", &kube.Meta{Name: name}, defaultKey, "true")}
 		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {
 			if class.Annotations[key] == "true" {
 				edits = append(edits, edit.Annotate("storageclass", &class.Meta, key, "false"))
@@ -89,8 +90,8 @@ func succeed(p *check.Pass, class *snapshot.StorageClass) []check.Step {
 	return append(steps, check.Do("Where claims and claim templates name "+class.Name+", have new ones name "+name+"."))
 }
 
-var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Claim {
-	return snapshot.GroupBy(snapshot.ClaimsOf(s).Seen(), func(claim *snapshot.Claim) []string {
+var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Claim {
+	return snapshot.GroupBy(kube.Claims.Of(s).Seen(), func(claim *kube.Claim) []string {
 		if claim.Class == nil {
 			return nil
 		}
@@ -99,14 +100,14 @@ var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sna
 })
 
 // useOf shows that a class is the default or in use. It is absent if it is neither.
-func useOf(s *snapshot.Snapshot, class *snapshot.StorageClass) fact.Fact[fact.Evidence] {
+func useOf(s *snapshot.Snapshot, class *kube.StorageClass) fact.Fact[fact.Evidence] {
 	if class.Default {
 		return fact.Known(fact.Shows("default class", class.Name, class.From), class.From)
 	}
 	if claims := claimsByClass(s)[class.Name]; len(claims) > 0 {
 		return fact.Known(fact.Shows("a claim that uses it", claims[0].Key(), claims[0].From), claims[0].From)
 	}
-	all := snapshot.ClaimsOf(s).In(snapshot.Everywhere)
+	all := kube.Claims.Of(s).In(snapshot.Everywhere)
 	if !all.IsKnown() {
 		return fact.Unknown[fact.Evidence](all.Gap())
 	}
@@ -117,20 +118,20 @@ func useOf(s *snapshot.Snapshot, class *snapshot.StorageClass) fact.Fact[fact.Ev
 var severalZones = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[fact.Evidence] {
 	var zones []string
 	var from fact.Origin
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if zone := node.Zone(); zone != "" && node.ComputeType() != "fargate" && !slices.Contains(zones, zone) {
 			zones, from = append(zones, zone), fact.Origin{Source: node.From.Source, Live: node.From.Live}
 		}
 	}
 	slices.Sort(zones)
-	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	switch {
 	case len(zones) > 1:
 		return fact.Known(fact.Shows("zones of the nodes", prose.List(zones), from), from)
 	case !all.IsKnown():
 		return fact.Unknown[fact.Evidence](all.Gap())
 	case len(zones) == 0:
-		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Kind: kube.Nodes.Name()})
 	}
 	return fact.Absent[fact.Evidence](all.From())
 })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
@@ -25,7 +26,7 @@ var zoneStranded = &check.Check{
 	Topic:    topic,
 	Title:    "A pod's volume is in a zone where no node fits it, and none will be added",
 	Severity: check.Error,
-	Needs:    slices.Concat(scaleup.Needs, []*snapshot.Kind{snapshot.ServerVersions}),
+	Needs:    slices.Concat(scaleup.Needs, []snapshot.Kind{kube.ServerVersions}),
 	Lines: []check.Line{
 		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
@@ -56,8 +57,8 @@ func checkStranded(p *check.Pass) {
 	if controllers.IsElsewhere(s) {
 		return
 	}
-	p.DrawsOn(snapshot.PodsOf(s).Unlisted())
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	p.DrawsOn(kube.Pods.Of(s).Unlisted())
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
 			continue
 		}
@@ -79,7 +80,7 @@ func checkStranded(p *check.Pass) {
 
 func isZonalDisk(mount placement.Mount) bool { return mount.Volume.Driver != volumes.EFS }
 
-func zoneEvidence(pod *snapshot.Pod, mounts []placement.Mount) (evidence []fact.Evidence) {
+func zoneEvidence(pod *kube.Pod, mounts []placement.Mount) (evidence []fact.Evidence) {
 	for _, mount := range mounts {
 		evidence = append(evidence, fact.Shows("volume of claim "+mount.Claim.Name+", pod "+pod.Key(), "in "+prose.List(mount.Zones), mount.Volume.From))
 	}
@@ -88,7 +89,7 @@ func zoneEvidence(pod *snapshot.Pod, mounts []placement.Mount) (evidence []fact.
 
 const moveVolume = "snapshot the volume and restore it in a zone that has nodes"
 
-func judgePending(p *check.Pass, pod *snapshot.Pod, request placement.Request) {
+func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) {
 	fault := check.Fault{Subjects: mountSubjects(pod, request.Mounts), Examples: zoneEvidence(pod, request.Mounts)}
 	if len(request.Zones) == 0 {
 		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
@@ -150,7 +151,7 @@ var explanations = map[scaleup.Verdict]string{
 }
 
 // otherCauses links the findings of other checks that would keep a node from coming, or from being of use.
-func otherCauses(pod *snapshot.Pod, outlook scaleup.Outlook) []check.Link {
+func otherCauses(pod *kube.Pod, outlook scaleup.Outlook) []check.Link {
 	links := []check.Link{{Check: driverMissing.Name, Subject: pod.Subject()}, {Check: groupInvisible.Name, Subject: pod.Subject()}}
 	for _, option := range outlook.Options {
 		if option.Pool != nil && (option.Verdict == scaleup.Stopped || option.Verdict == scaleup.NoSubnet) {
@@ -160,10 +161,10 @@ func otherCauses(pod *snapshot.Pod, outlook scaleup.Outlook) []check.Link {
 	return links
 }
 
-func judgeRunning(p *check.Pass, pod *snapshot.Pod, request placement.Request) {
+func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) {
 	s, subjects := p.Snapshot, mountSubjects(pod, request.Mounts)
-	homes, found := placement.Homes(s, request.Demand), snapshot.NodesOf(s).Require(pod.Node)
-	if slices.ContainsFunc(homes.Value(), func(n *snapshot.Node) bool { return n.Name != pod.Node }) {
+	homes, found := placement.Homes(s, request.Demand), kube.Nodes.Of(s).Require(pod.Node)
+	if slices.ContainsFunc(homes.Value(), func(n *kube.Node) bool { return n.Name != pod.Node }) {
 		p.OK()
 		return
 	}

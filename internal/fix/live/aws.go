@@ -17,18 +17,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/apply"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
 type account struct {
-	*aws.Account
+	*awsapi.Account
 	// made holds the version that this run has last made of each launch template. EC2's reads can lag behind it.
 	made map[string]*types.LaunchTemplateVersion
 }
 
-func connectAWS(ctx context.Context, opts aws.Options, place *journal.Place) (apply.World, error) {
-	a, err := aws.SignIn(ctx, opts)
+func connectAWS(ctx context.Context, opts awsapi.Options, place *journal.Place) (apply.World, error) {
+	a, err := awsapi.SignIn(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (a account) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
 }
 
 func explainAWS(ctx context.Context, err error) error {
-	switch failure, ok := aws.FailureOf(ctx, err); {
+	switch failure, ok := awsapi.FailureOf(ctx, err); {
 	case !ok:
 		return err
 	case failure.IsGone:
@@ -165,7 +165,7 @@ func (a account) readAttribute(ctx context.Context, e edit.Edit) (edit.Value, er
 		return edit.None, err
 	}
 	attribute := reply.EnableDnsHostnames
-	if e.Field == snapshot.DNSSupport {
+	if e.Field == aws.DNSSupport {
 		attribute = reply.EnableDnsSupport
 	}
 	return edit.To(strconv.FormatBool(attribute != nil && sdk.ToBool(attribute.Value))), nil
@@ -173,7 +173,7 @@ func (a account) readAttribute(ctx context.Context, e edit.Edit) (edit.Value, er
 
 func (a account) writeAttribute(ctx context.Context, e edit.Edit, to edit.Value) error {
 	input, value := &ec2.ModifyVpcAttributeInput{VpcId: new(e.Key())}, &types.AttributeBooleanValue{Value: new(to.Text == "true")}
-	if e.Field == snapshot.DNSSupport {
+	if e.Field == aws.DNSSupport {
 		input.EnableDnsSupport = value
 	} else {
 		input.EnableDnsHostnames = value
@@ -192,7 +192,7 @@ func (a account) readRule(ctx context.Context, e edit.Edit) (edit.Value, error) 
 		return edit.None, err
 	}
 	permissions := map[string][]types.IpPermission{"ingress": group.IpPermissions, "egress": group.IpPermissionsEgress}[direction]
-	if slices.Contains(aws.Rules(permissions), rule) {
+	if slices.Contains(awsapi.Rules(permissions), rule) {
 		return e.New, nil
 	}
 	return edit.None, nil

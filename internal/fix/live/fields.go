@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
-	"github.com/kubeseam/kubeseam/internal/model/annotations"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
+	"github.com/kubeseam/kubeseam/internal/redact"
 )
 
 // A field is the part of an object that an edit concerns. Setting the old value back leaves the object as it was, to the byte.
@@ -44,8 +44,8 @@ type annotation struct{ text }
 
 func (a annotation) get(o *object) edit.Value {
 	value := a.text.get(o)
-	if kept, ok := annotations.Keep(a.text[len(a.text)-1], value.Text); ok {
-		value.Text = snapshot.Shown(kept)
+	if kept, ok := lbannotation.Keep(a.text[len(a.text)-1], value.Text); ok {
+		value.Text = redact.Shown(kept)
 	}
 	return value
 }
@@ -138,8 +138,8 @@ func (a authLine) own() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^ *` + regexp.QuoteMeta(a.New.Text) + `(?:\n|\z)`)
 }
 
-func rolesIn(text string) *snapshot.AWSAuth {
-	return config.AWSAuth(map[string]string{"mapRoles": text})
+func rolesIn(text string) *kube.AWSAuth {
+	return kube.ParseAWSAuth(map[string]string{"mapRoles": text})
 }
 
 func (a authLine) get(o *object) edit.Value {
@@ -147,7 +147,7 @@ func (a authLine) get(o *object) edit.Value {
 	switch {
 	case a.own().MatchString(roles):
 		return a.New
-	case slices.ContainsFunc(rolesIn(roles).Roles, func(m snapshot.Mapping) bool { return strings.EqualFold(m.ARN, a.Field) }):
+	case slices.ContainsFunc(rolesIn(roles).Roles, func(m kube.Mapping) bool { return strings.EqualFold(m.ARN, a.Field) }):
 		return edit.To("a line that kubeseam did not write")
 	}
 	return edit.None

@@ -15,16 +15,17 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/apply"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 // An object is whole, so that fields which kubeseam does not know are written back as they were.
 type object = unstructured.Unstructured
 
-type cluster struct{ *kube.Client }
+type cluster struct{ *kubeapi.Client }
 
-func connectKubernetes(ctx context.Context, opts kube.Options, place *journal.Place) (apply.World, error) {
-	client, err := kube.Connect(opts)
+func connectKubernetes(ctx context.Context, opts kubeapi.Options, place *journal.Place) (apply.World, error) {
+	client, err := kubeapi.Connect(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +54,11 @@ func fetch(ctx context.Context, request *rest.Request) (*object, error) {
 // request takes "" for the collection. client-go refuses a name that would lead to another path.
 func (c cluster) request(verb string, e edit.Edit, name string) *rest.Request {
 	kind, prefix := edit.Tables[e.Type()], "/api/v1"
-	if kind.Group != "" {
-		prefix = "/apis/" + kind.Group + "/v1"
+	if kube.TypeOf(kind).Group != "" {
+		prefix = "/apis/" + kube.TypeOf(kind).Group + "/v1"
 	}
 	namespace, _ := e.Object()
-	request := c.Request(verb).AbsPath(prefix).NamespaceIfScoped(namespace, kind.Namespaced).Resource(kind.Resource)
+	request := c.Request(verb).AbsPath(prefix).NamespaceIfScoped(namespace, kube.TypeOf(kind).Namespaced).Resource(kube.TypeOf(kind).Plural)
 	if name != "" {
 		request.Name(name)
 	}
@@ -151,7 +152,7 @@ func (c cluster) explain(ctx context.Context, e edit.Edit, verb string, err erro
 	case apierrors.IsNotFound(err):
 		return apply.ErrGone
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "+verb+" "):
-		return refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, edit.Tables[e.Type()].Resource))
+		return refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, kube.TypeOf(edit.Tables[e.Type()]).Plural))
 	case apierrors.IsInvalid(err): // its message quotes values of the object
 		return refusal("the API server finds the changed object invalid")
 	case errors.As(err, &status) && status.Status().Code/100 == 4 && !apierrors.IsUnauthorized(err):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/apply"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/safefile"
 )
 
@@ -39,7 +40,7 @@ func (machine) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			return edit.None, apply.ErrGone
 		}
-		has := func(address edit.Value) bool { return edit.Replace(address.Text, "").Count(string(text)) > 0 }
+		has := func(address edit.Value) bool { return userdata.Replace(address.Text, "").Count(string(text)) > 0 }
 		switch {
 		case has(e.Old) && has(e.New): // undo could not tell them apart
 			return edit.To("in a file that has both addresses"), err
@@ -59,14 +60,14 @@ func (machine) Write(ctx context.Context, e edit.Edit, to edit.Value) (err error
 	case edit.SnapDNS:
 		_, err = run(ctx, "snap", "set", e.Key(), "cluster-dns="+to.Text)
 	default:
-		if err = rewrite(e.Key(), edit.Replace(e.Other(to).Text, to.Text)); errors.Is(err, fs.ErrPermission) {
+		if err = rewrite(e.Key(), userdata.Replace(e.Other(to).Text, to.Text)); errors.Is(err, fs.ErrPermission) {
 			return refusal("denied: run it as root")
 		}
 	}
 	return err
 }
 
-func rewrite(name string, change edit.Substitution) error {
+func rewrite(name string, change userdata.Substitution) error {
 	name, err := filepath.EvalSymlinks(name)
 	if err != nil {
 		return err

@@ -10,8 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/apply"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 // callTimeout bounds one read or write with its retries, so that a server that hangs does not hold a half-made fix open.
@@ -19,8 +19,8 @@ const callTimeout = time.Minute
 
 // Options say which sides to reach. A nil one is left alone.
 type Options struct {
-	Kubernetes *kube.Options
-	AWS        *aws.Options
+	Kubernetes *kubeapi.Options
+	AWS        *awsapi.Options
 	Machine    bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -23,13 +24,13 @@ const (
 type Attempt struct {
 	Namespace, Host string
 	// Certificate is nil if only the Challenge was read, and Challenge if none waits or none was read.
-	Certificate *snapshot.ManagedCertificate
-	Challenge   *snapshot.Challenge
+	Certificate *kube.ManagedCertificate
+	Challenge   *kube.Challenge
 
-	IssuerRef snapshot.IssuerRef
-	Issuer    fact.Fact[*snapshot.Issuer]
+	IssuerRef kube.IssuerRef
+	Issuer    fact.Fact[*kube.Issuer]
 	// Solver is absent if the issuer has none for the host.
-	Solver    fact.Fact[snapshot.Solver]
+	Solver    fact.Fact[kube.Solver]
 	PrivateCA bool
 }
 
@@ -53,21 +54,21 @@ func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []string) {
 }
 
 // Applications returns the Ingresses that wait for the certificate.
-func (a *Attempt) Applications(s *snapshot.Snapshot) []*snapshot.Ingress {
+func (a *Attempt) Applications(s *snapshot.Snapshot) []*kube.Ingress {
 	if a.Certificate != nil {
-		if in, ok := snapshot.IngressesOf(s).Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
-			return []*snapshot.Ingress{in}
+		if in, ok := kube.Ingresses.Of(s).Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
+			return []*kube.Ingress{in}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(ingressesFor(s, a.Host)), func(in *snapshot.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
+	return slices.DeleteFunc(slices.Clone(ingressesFor(s, a.Host)), func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
 }
 
 // IsSolver reports whether cert-manager made the Ingress for a challenge.
-func IsSolver(in *snapshot.Ingress) bool { return in.Labels[annotation+"solver"] == "true" }
+func IsSolver(in *kube.Ingress) bool { return in.Labels[annotation+"solver"] == "true" }
 
 // Unlisted returns a list's gap, or nil where cert-manager is proved absent.
 func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
-	if gap == nil || controllers.Of(s, snapshot.CertManager)[0].Installed.IsAbsent() {
+	if gap == nil || controllers.Of(s, kube.CertManager)[0].Installed.IsAbsent() {
 		return nil
 	}
 	return gap
@@ -75,10 +76,10 @@ func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
 
 // Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
 var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
-	waiting := slices.DeleteFunc(slices.Clone(snapshot.ChallengesOf(s).Seen()), func(c *snapshot.Challenge) bool { return !c.IsWaiting() })
-	byHost := snapshot.GroupBy(waiting, func(c *snapshot.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
-	claimed := map[*snapshot.Challenge]bool{}
-	for _, certificate := range slices.Concat(snapshot.ManagedCertificatesOf(s).Seen(), certificatesToCome(s)) {
+	waiting := slices.DeleteFunc(slices.Clone(kube.Challenges.Of(s).Seen()), func(c *kube.Challenge) bool { return !c.IsWaiting() })
+	byHost := snapshot.GroupBy(waiting, func(c *kube.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
+	claimed := map[*kube.Challenge]bool{}
+	for _, certificate := range slices.Concat(kube.ManagedCertificates.Of(s).Seen(), certificatesToCome(s)) {
 		if certificate.Deleting || certificate.Issuer.Group != apiGroup {
 			continue
 		}
@@ -114,14 +115,14 @@ var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]
 })
 
 // belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
-func belongsTo(challenge *snapshot.Challenge, certificate *snapshot.ManagedCertificate) bool {
+func belongsTo(challenge *kube.Challenge, certificate *kube.ManagedCertificate) bool {
 	const kept = 40
 	isUnderWay := !certificate.Ready || certificate.Issuing
 	return isUnderWay || strings.HasPrefix(challenge.Name, certificate.Name[:min(len(certificate.Name), kept)])
 }
 
 // observe takes the solver that was copied into the Challenge, unless a change to the issuer is being judged.
-func (a *Attempt) observe(challenge *snapshot.Challenge) {
+func (a *Attempt) observe(challenge *kube.Challenge) {
 	a.Challenge, a.PrivateCA = challenge, a.PrivateCA || challenge.PrivateCA
 	if !a.hasNewSolver() {
 		a.Solver = fact.Known(challenge.Solver, challenge.From)
@@ -132,19 +133,19 @@ func (a *Attempt) hasNewSolver() bool {
 	return a.Certificate != nil && a.Issuer.IsKnown() && (a.Issuer.Value().Proposed || a.Certificate.Proposed)
 }
 
-func issuerOf(s *snapshot.Snapshot, namespace string, ref snapshot.IssuerRef) fact.Fact[*snapshot.Issuer] {
+func issuerOf(s *snapshot.Snapshot, namespace string, ref kube.IssuerRef) fact.Fact[*kube.Issuer] {
 	if ref.Kind == "ClusterIssuer" {
-		return snapshot.ClusterIssuersOf(s).Get(ref.Name)
+		return kube.ClusterIssuers.Of(s).Get(ref.Name)
 	}
-	return snapshot.IssuersOf(s).Get(namespace + "/" + ref.Name)
+	return kube.Issuers.Of(s).Get(namespace + "/" + ref.Name)
 }
 
-func predict(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate, host string) *Attempt {
+func predict(s *snapshot.Snapshot, certificate *kube.ManagedCertificate, host string) *Attempt {
 	a := &Attempt{Namespace: certificate.Namespace, Host: host, Certificate: certificate, IssuerRef: certificate.Issuer}
 	a.Issuer = issuerOf(s, a.Namespace, a.IssuerRef)
-	a.Solver = fact.Absent[snapshot.Solver](a.Issuer.From())
+	a.Solver = fact.Absent[kube.Solver](a.Issuer.From())
 	if gap := a.Issuer.Gap(); gap != nil && !strings.HasPrefix(host, "*") {
-		a.Solver = fact.Unknown[snapshot.Solver](gap)
+		a.Solver = fact.Unknown[kube.Solver](gap)
 	}
 	if issuer, found := a.Issuer.Get(); found {
 		a.PrivateCA = issuer.PrivateCA
@@ -156,7 +157,7 @@ func predict(s *snapshot.Snapshot, certificate *snapshot.ManagedCertificate, hos
 }
 
 // choose prefers a solver that lists the name, then the longest zone, then the most labels, then the first.
-func choose(solvers []snapshot.Solver, labels map[string]string, host string) (chosen snapshot.Solver, found bool) {
+func choose(solvers []kube.Solver, labels map[string]string, host string) (chosen kube.Solver, found bool) {
 	var best []int
 	for _, solver := range solvers {
 		if rank, ok := rankOf(solver, labels, host); ok && slices.Compare(rank, best) > 0 {
@@ -166,7 +167,7 @@ func choose(solvers []snapshot.Solver, labels map[string]string, host string) (c
 	return chosen, found
 }
 
-func rankOf(solver snapshot.Solver, labels map[string]string, host string) (rank []int, matches bool) {
+func rankOf(solver kube.Solver, labels map[string]string, host string) (rank []int, matches bool) {
 	for key, value := range solver.MatchLabels {
 		if labels[key] != value {
 			return nil, false
@@ -181,13 +182,13 @@ func rankOf(solver snapshot.Solver, labels map[string]string, host string) (rank
 	switch {
 	case len(solver.DNSNames) > 0 && !slices.Contains(solver.DNSNames, host), len(solver.DNSZones) > 0 && zone == 0:
 		return nil, false
-	case strings.HasPrefix(host, "*") && solver.Kind != snapshot.ByDNS:
+	case strings.HasPrefix(host, "*") && solver.Kind != kube.ByDNS:
 		return nil, false
 	}
 	return []int{min(len(solver.DNSNames), 1), zone, len(solver.MatchLabels)}, true
 }
 
-func overridden(solver snapshot.Solver, annotations map[string]string) snapshot.Solver {
+func overridden(solver kube.Solver, annotations map[string]string) kube.Solver {
 	const override = annotation + "override-ingress-"
 	name, class, className := annotations[override+"name"], annotations[override+"class"], annotations[override+"ingressclassname"]
 	if name+class+className != "" {
@@ -197,22 +198,22 @@ func overridden(solver snapshot.Solver, annotations map[string]string) snapshot.
 }
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
-func certificatesToCome(s *snapshot.Snapshot) (all []*snapshot.ManagedCertificate) {
-	owned := snapshot.GroupBy(snapshot.ManagedCertificatesOf(s).Seen(), func(c *snapshot.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
-	for _, in := range snapshot.IngressesOf(s).Seen() {
-		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && snapshot.ManagedCertificatesOf(s).In(in.Namespace).Gap() != nil)
+func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
+	owned := snapshot.GroupBy(kube.ManagedCertificates.Of(s).Seen(), func(c *kube.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
+	for _, in := range kube.Ingresses.Of(s).Seen() {
+		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.Of(s).In(in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {
 			continue
 		}
 		notes := in.Annotations
-		ref := snapshot.IssuerRef{Name: notes[apiGroup+"/issuer"], Kind: cmp.Or(notes[apiGroup+"/issuer-kind"], "Issuer"), Group: cmp.Or(notes[apiGroup+"/issuer-group"], apiGroup)}
+		ref := kube.IssuerRef{Name: notes[apiGroup+"/issuer"], Kind: cmp.Or(notes[apiGroup+"/issuer-kind"], "Issuer"), Group: cmp.Or(notes[apiGroup+"/issuer-group"], apiGroup)}
 		if name := notes[apiGroup+"/cluster-issuer"]; name != "" {
-			ref = snapshot.IssuerRef{Name: name, Kind: "ClusterIssuer", Group: apiGroup}
+			ref = kube.IssuerRef{Name: name, Kind: "ClusterIssuer", Group: apiGroup}
 		}
 		if ref.Name == "" {
 			continue
 		}
-		certificate := &snapshot.ManagedCertificate{Meta: in.Meta, DNSNames: in.TLSHosts, Issuer: ref, Ingress: in.Name}
+		certificate := &kube.ManagedCertificate{Meta: in.Meta, DNSNames: in.TLSHosts, Issuer: ref, Ingress: in.Name}
 		certificate.Name = cmp.Or(in.TLSSecret, in.Name)
 		certificate.Annotations = map[string]string{
 			annotation + "override-ingress-class":            notes[annotation+"ingress-class"],
@@ -226,8 +227,8 @@ func certificatesToCome(s *snapshot.Snapshot) (all []*snapshot.ManagedCertificat
 	return all
 }
 
-var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Ingress {
-	return snapshot.GroupBy(snapshot.IngressesOf(s).Seen(), func(in *snapshot.Ingress) (hosts []string) {
+var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Ingress {
+	return snapshot.GroupBy(kube.Ingresses.Of(s).Seen(), func(in *kube.Ingress) (hosts []string) {
 		for _, path := range in.Paths {
 			hosts = append(hosts, strings.ToLower(path.Host))
 		}
@@ -235,6 +236,6 @@ var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*s
 	})
 })
 
-func ingressesFor(s *snapshot.Snapshot, host string) []*snapshot.Ingress {
+func ingressesFor(s *snapshot.Snapshot, host string) []*kube.Ingress {
 	return ingressesByHost(s)[host]
 }

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -37,7 +39,7 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 	if nginx.key == "" {
 		return nginx
 	}
-	switch settings := snapshot.ConfigMapsOf(s).Get(nginx.key); {
+	switch settings := kube.ConfigMaps.Of(s).Get(nginx.key); {
 	case settings.IsKnown():
 		nginx.values, nginx.from = settings.Value().Values, settings.From()
 	case settings.Gap() != nil && settings.Gap().Tried:
@@ -59,10 +61,10 @@ type answer struct {
 	gap   *fact.Gap
 }
 
-func note(in *snapshot.Ingress, name string) string { return in.Annotations[snapshot.NginxPrefix+name] }
+func note(in *kube.Ingress, name string) string { return in.Annotations[kube.NginxPrefix+name] }
 
 // setting returns the first of the names that an Ingress sets, or else the ConfigMap.
-func (n *server) setting(in *snapshot.Ingress, annotations []string, key string) Block {
+func (n *server) setting(in *kube.Ingress, annotations []string, key string) Block {
 	b := Block{Nginx: n.Controller, ConfigMap: n.key, Setting: key, Value: n.values[key]}
 	for _, name := range annotations {
 		if value := note(in, name); value != "" {
@@ -97,7 +99,7 @@ func coversInternet(ranges string) bool {
 }
 
 // answer judges the location of an Ingress's path. The exemption from auth lifts none of the other guards.
-func (n *server) answer(s *snapshot.Snapshot, host string, in *snapshot.Ingress, path string) answer {
+func (n *server) answer(s *snapshot.Snapshot, host string, in *kube.Ingress, path string) answer {
 	neighbours := n.accepted(s, host)
 	for _, other := range neighbours {
 		if b := n.setting(other, []string{"auth-tls-match-cn"}, ""); b.Value != "" && note(other, "auth-tls-secret") != "" {
@@ -126,7 +128,7 @@ func (n *server) answer(s *snapshot.Snapshot, host string, in *snapshot.Ingress,
 }
 
 // authenticate compares the exemptions with the Ingress's path, and not with the request's.
-func (n *server) authenticate(in *snapshot.Ingress, path string) answer {
+func (n *server) authenticate(in *kube.Ingress, path string) answer {
 	global := "global-auth-url"
 	if note(in, "enable-global-auth") == "false" {
 		global = ""
@@ -154,13 +156,13 @@ func (n *server) authenticate(in *snapshot.Ingress, path string) answer {
 	return refusal
 }
 
-func (n *server) unmodelled(in *snapshot.Ingress, neighbours []*snapshot.Ingress) *fact.Gap {
+func (n *server) unmodelled(in *kube.Ingress, neighbours []*kube.Ingress) *fact.Gap {
 	snippets := []string{note(in, "configuration-snippet"), n.values["location-snippet"], n.values["server-snippet"]}
 	for _, other := range neighbours {
 		snippets = append(snippets, note(other, "server-snippet"))
 	}
 	switch {
-	case slices.Contains(snippets, snapshot.MayRestrict):
+	case slices.Contains(snippets, redact.MayRestrict):
 		return &fact.Gap{Needs: "what a snippet of nginx's configuration does with a challenge", Get: "pass --probe while one waits"}
 	case note(in, "permanent-redirect")+note(in, "temporal-redirect") != "":
 		return &fact.Gap{Needs: "where a redirect sends a challenge", Kubectl: []string{"describe", "challenges", "-A"}}
@@ -169,15 +171,15 @@ func (n *server) unmodelled(in *snapshot.Ingress, neighbours []*snapshot.Ingress
 }
 
 // accepted returns the Ingresses that this installation merges into a host's server.
-func (n *server) accepted(s *snapshot.Snapshot, host string) []*snapshot.Ingress {
-	return slices.DeleteFunc(slices.Clone(ingressesFor(s, host)), func(in *snapshot.Ingress) bool {
+func (n *server) accepted(s *snapshot.Snapshot, host string) []*kube.Ingress {
+	return slices.DeleteFunc(slices.Clone(ingressesFor(s, host)), func(in *kube.Ingress) bool {
 		return !slices.Contains(ingressclass.Of(s, in).By, n.Controller)
 	})
 }
 
 // locate returns the longest path that matches. One Ingress with a regular expression makes all of the host's paths such.
-func locate(accepted []*snapshot.Ingress, host, url string) (owner *snapshot.Ingress, longest string) {
-	usesRegex := slices.ContainsFunc(accepted, func(in *snapshot.Ingress) bool {
+func locate(accepted []*kube.Ingress, host, url string) (owner *kube.Ingress, longest string) {
+	usesRegex := slices.ContainsFunc(accepted, func(in *kube.Ingress) bool {
 		return note(in, "use-regex") == "true" || note(in, "rewrite-target") != ""
 	})
 	for _, in := range accepted {
@@ -195,13 +197,13 @@ func locate(accepted []*snapshot.Ingress, host, url string) (owner *snapshot.Ing
 	return owner, longest
 }
 
-func locationFact(host string, in *snapshot.Ingress, path string) fact.Evidence {
+func locationFact(host string, in *kube.Ingress, path string) fact.Evidence {
 	return fact.Shows("location that answers for "+host, path+" of Ingress "+in.Key(), in.From)
 }
 
 // fallThrough shows what answers in the solver's place.
 func fallThrough(s *snapshot.Snapshot, host, url string) []fact.Evidence {
-	for _, c := range controllers.Of(s, snapshot.IngressNginx) {
+	for _, c := range controllers.Of(s, kube.IngressNginx) {
 		nginx := newServer(s, c)
 		if owner, path := locate(nginx.accepted(s, host), host, url); owner != nil {
 			guards := nginx.answer(s, host, owner, path).facts

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -15,14 +16,14 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 	challenge := a.Challenge
 	if challenge == nil {
 		if r.Obstacle == "" && !a.IsRenewal() && !a.Certificate.Proposed {
-			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, snapshot.ChallengesOf(s).In(a.Namespace).Gap()))
+			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, kube.Challenges.Of(s).In(a.Namespace).Gap()))
 		}
 		return
 	}
 	if r.isChanging(s, a) {
 		return
 	}
-	probed, wasProbed := snapshot.ChallengeAnswersOf(s).Find(challenge.Key())
+	probed, wasProbed := kube.ChallengeAnswers.Of(s).Find(challenge.Key())
 	if wasProbed && probed.FromSolver {
 		r.Facts = append(r.Facts, fact.Shows("the challenge's URL answers", "from the solver", probed.From))
 		// An allow-list may hold the one who probes, and still lack the certificate authority.
@@ -52,14 +53,14 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 // isChanging reports whether a manifest alters the route, so that what was seen is of the past.
 func (r *Route) isChanging(s *snapshot.Snapshot, a *Attempt) bool {
 	isProposed := func(c *controllers.Controller) bool {
-		settings, found := snapshot.ConfigMapsOf(s).Find(c.Flag("configmap", "").Value())
+		settings, found := kube.ConfigMaps.Of(s).Find(c.Flag("configmap", "").Value())
 		return (c.Workload != nil && c.Workload.Proposed) || (found && settings.Proposed)
 	}
 	return a.hasNewSolver() || (r.Carrier != nil && r.Carrier.Proposed) || (r.Class.Class != nil && r.Class.Class.Proposed) ||
-		slices.ContainsFunc(r.Class.Nginx(), isProposed) || slices.ContainsFunc(controllers.Of(s, snapshot.CertManager), isProposed)
+		slices.ContainsFunc(r.Class.Nginx(), isProposed) || slices.ContainsFunc(controllers.Of(s, kube.CertManager), isProposed)
 }
 
-func (r *Route) refusePathType(s *snapshot.Snapshot, challenge *snapshot.Challenge) {
+func (r *Route) refusePathType(s *snapshot.Snapshot, challenge *kube.Challenge) {
 	if r.Obstacle == PathTypeRefused {
 		return
 	}
@@ -72,7 +73,7 @@ func (r *Route) refusePathType(s *snapshot.Snapshot, challenge *snapshot.Challen
 }
 
 // failUnexplained allows for the first minutes, in which the solver starts and nginx reloads.
-func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *snapshot.Challenge, isWrongAnswer bool) {
+func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *kube.Challenge, isWrongAnswer bool) {
 	switch young := s.Clock.IsYoung(challenge.Created); {
 	case young.Gap() != nil:
 		r.Gap = fact.FirstGap(r.Gap, young.Gap())
@@ -84,6 +85,6 @@ func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *snapshot.Challe
 	}
 }
 
-func statusFact(challenge *snapshot.Challenge) fact.Evidence {
+func statusFact(challenge *kube.Challenge) fact.Evidence {
 	return fact.Shows("status of Challenge "+challenge.Key(), challenge.Reason, challenge.From)
 }

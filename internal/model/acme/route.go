@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -35,7 +36,7 @@ var ThroughGateway = &fact.Gap{Needs: "the route of a challenge through a Gatewa
 // A Route is the way of an attempt's request.
 type Route struct {
 	// Carrier is the Ingress that holds the solver's path. Unless Presented is set, cert-manager has yet to add that.
-	Carrier   *snapshot.Ingress
+	Carrier   *kube.Ingress
 	Presented bool
 	// Edited is set if Carrier is the application's own.
 	Edited bool
@@ -56,7 +57,7 @@ type Block struct {
 	ConfigMap string
 	// Setting is an annotation of On, or a key of the ConfigMap if On is nil.
 	Setting, Value string
-	On             *snapshot.Ingress
+	On             *kube.Ingress
 }
 
 // Follow returns the route of an attempt whose solver works through an Ingress.
@@ -73,7 +74,7 @@ func Follow(s *snapshot.Snapshot, a *Attempt) *Route {
 }
 
 func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
-	if r.Gap = snapshot.IngressesOf(s).In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
+	if r.Gap = kube.Ingresses.Of(s).In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
 		r.Gap = nil
 		return
 	}
@@ -84,7 +85,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 		}
 		return
 	}
-	edited := snapshot.IngressesOf(s).Get(a.Namespace + "/" + solver.Ingress)
+	edited := kube.Ingresses.Of(s).Get(a.Namespace + "/" + solver.Ingress)
 	r.Carrier, r.Edited, r.Gap = edited.Value(), true, edited.Gap()
 	if edited.IsAbsent() {
 		r.Obstacle = NoIngress
@@ -112,11 +113,11 @@ func (r *Route) findPresented(s *snapshot.Snapshot, a *Attempt) bool {
 }
 
 // solverIngress inherits nothing from the application's.
-func solverIngress(a *Attempt) *snapshot.Ingress {
+func solverIngress(a *Attempt) *kube.Ingress {
 	solver := a.Solver.Value()
-	in := &snapshot.Ingress{ClassName: solver.ClassName, Meta: snapshot.Meta{
+	in := &kube.Ingress{ClassName: solver.ClassName, Meta: kube.Meta{
 		Namespace: a.Namespace, Name: "cm-acme-http-solver-*", From: a.Solver.From(),
-		Annotations: map[string]string{snapshot.NginxPrefix + whitelist: "0.0.0.0/0,::/0", ingressclass.Annotation: solver.Class},
+		Annotations: map[string]string{kube.NginxPrefix + whitelist: "0.0.0.0/0,::/0", ingressclass.Annotation: solver.Class},
 	}}
 	maps.Copy(in.Annotations, solver.Annotations)
 	return in
@@ -153,7 +154,7 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 	}
 	answer := nginx.answer(s, a.Host, r.Carrier, r.Path)
 	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
-	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, snapshot.IngressesOf(s).In(a.Namespace).Gap())
+	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, kube.Ingresses.Of(s).In(a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
 		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Kubectl: []string{"describe", "challenges", "-A"}}
 	}
@@ -170,7 +171,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 	if !forbidsDots || !strict || nginx.Flag("validating-webhook", "").Value() == "" {
 		return
 	}
-	manager := controllers.Of(s, snapshot.CertManager)[0]
+	manager := controllers.Of(s, kube.CertManager)[0]
 	if manager.Installed.IsAbsent() || !manager.Version.AtLeast(1, 18) || !manager.Gate("ACMEHTTP01IngressPathTypeExact", true) {
 		return
 	}
@@ -178,7 +179,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 		r.Gap = &fact.Gap{Needs: "cert-manager's version", Get: "its manifest with the image's tag"}
 	}
 	if !hasNginxWebhook(s) {
-		r.Gap = fact.FirstGap(r.Gap, snapshot.ValidatingWebhooksOf(s).In(snapshot.Everywhere).Gap())
+		r.Gap = fact.FirstGap(r.Gap, kube.ValidatingWebhooks.Of(s).In(snapshot.Everywhere).Gap())
 	} else if r.Gap == nil {
 		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
 		r.Facts = []fact.Evidence{
@@ -189,7 +190,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 }
 
 var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(snapshot.ValidatingWebhooksOf(s).Seen(), func(c *snapshot.WebhookConfiguration) bool {
-		return slices.ContainsFunc(c.Webhooks, func(w snapshot.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" })
+	return slices.ContainsFunc(kube.ValidatingWebhooks.Of(s).Seen(), func(c *kube.WebhookConfiguration) bool {
+		return slices.ContainsFunc(c.Webhooks, func(w kube.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" })
 	})
 })

@@ -12,7 +12,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -49,7 +52,7 @@ func numbered(votes []Vote) []Vote {
 	numbers := map[string]int{}
 	votes = slices.Clone(votes)
 	for i, vote := range votes {
-		if snapshot.Shown(vote.Value) == vote.Value {
+		if redact.Shown(vote.Value) == vote.Value {
 			continue
 		}
 		if numbers[vote.Value] == 0 {
@@ -68,10 +71,10 @@ type Review struct {
 }
 
 func asIs(value string) string    { return value }
-func inOrder(value string) string { return strings.Join(lbowner.SplitList(value), ", ") }
+func inOrder(value string) string { return strings.Join(lbannotation.SplitList(value), ", ") }
 
 func asSet(value string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(lbowner.SplitList(value)))), ", ")
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(lbannotation.SplitList(value)))), ", ")
 }
 
 func asBool(value string) string {
@@ -99,7 +102,7 @@ var (
 )
 
 func annotation(m lbowner.GroupMember, name string) (string, bool) {
-	value, ok := m.Annotations[lbowner.IngressPrefix+name]
+	value, ok := m.Annotations[lbannotation.IngressPrefix+name]
 	return value, ok
 }
 
@@ -120,12 +123,12 @@ func (b ballot) castGroupWide(m lbowner.GroupMember) {
 		}
 	}
 	for key, pairs := range m.Annotations {
-		name, isOwn := strings.CutPrefix(key, lbowner.IngressPrefix)
+		name, isOwn := strings.CutPrefix(key, lbannotation.IngressPrefix)
 		if !isOwn || (!slices.Contains(exclusiveByKey, name) && !strings.HasPrefix(name, "listener-attributes.")) {
 			continue
 		}
 		values := map[string]string{} // of a key that is repeated, the last counts
-		for _, pair := range lbowner.SplitList(pairs) {
+		for _, pair := range lbannotation.SplitList(pairs) {
 			if key, value, isPair := strings.Cut(pair, "="); isPair {
 				values[key] = value
 			}
@@ -136,7 +139,7 @@ func (b ballot) castGroupWide(m lbowner.GroupMember) {
 	}
 }
 
-func subnetsOf(params snapshot.ClassParams) string {
+func subnetsOf(params kube.ClassParams) string {
 	terms := slices.Clone(params.SubnetIDs)
 	for key, values := range params.SubnetTags {
 		terms = append(terms, key+"="+strings.Join(values, "|"))
@@ -201,7 +204,7 @@ func overrideGap(c Conflict) *fact.Gap {
 }
 
 func incomparableGap(c Conflict) *fact.Gap {
-	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !snapshot.AreComparable(v.Value, c.Votes[0].Value) }) {
+	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !redact.AreComparable(v.Value, c.Votes[0].Value) }) {
 		return nil
 	}
 	return &fact.Gap{

@@ -11,8 +11,11 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -73,7 +76,7 @@ var rules = []rule{
 	}},
 	{"load-balancer-name", "at most 32 characters", func(value string) bool { return len(value) <= 32 }},
 	{"inbound-cidrs", "a list of CIDR ranges", func(value string) bool {
-		return !slices.ContainsFunc(lbowner.SplitList(value), func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil })
+		return !slices.ContainsFunc(lbannotation.SplitList(value), func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil })
 	}},
 }
 
@@ -107,7 +110,7 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 		name := "actions." + backend.Service
 		// An action can hold a fixed response's body, so it is not shown.
 		if action, set := annotation(m, name); set && backend.Port.StrVal == "use-annotation" && m.Unfilled(action) != nil {
-			r.Gap = fact.FirstGap(r.Gap, snapshot.PlaceholderGap)
+			r.Gap = fact.FirstGap(r.Gap, placeholder.Gap)
 		} else if set && backend.Port.StrVal == "use-annotation" && !json.Valid([]byte(action)) {
 			r.reject(m, name, "does not parse", "JSON")
 		} else if !set && backend.Port.StrVal == "use-annotation" && !tolerates(group.Controller, "action") {
@@ -124,9 +127,9 @@ func tolerates(c *controllers.Controller, what string) bool {
 	return c.Flag("tolerate-non-existent-backend-"+what, "true").Value() != "false"
 }
 
-func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route snapshot.IngressBackend) {
+func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route kube.IngressBackend) {
 	key := m.Namespace + "/" + route.Service
-	found := snapshot.ServicesOf(s).Get(key)
+	found := kube.Services.Of(s).Get(key)
 	service, exists := found.Get()
 	if !exists {
 		if r.Gap = fact.FirstGap(r.Gap, found.Gap()); found.IsAbsent() && !tolerates(c, "service") {
@@ -146,7 +149,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		r.reject(m, "backend", route.Service+":"+route.Port.String(), "a port that the Service has", fact.Shows("ports of Service "+key, cmp.Or(strings.Join(ports, ", "), "none"), service.From))
 		return
 	}
-	const targetType = lbowner.IngressPrefix + "target-type"
+	const targetType = lbannotation.IngressPrefix + "target-type"
 	fallback := c.Flag("default-target-type", "instance").Value()
 	targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback)
 	if targets == "instance" && c != controllers.AutoMode && cmp.Or(service.Type, "ClusterIP") == "ClusterIP" {
@@ -157,7 +160,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 
 // inspectRedirect looks for the HTTPS listener that any member may supply.
 func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGroup) {
-	if snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap() != nil {
+	if kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap() != nil {
 		return
 	}
 	secure := map[string]bool{}

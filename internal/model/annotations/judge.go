@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // plain returns the value as a person reads it, to whom case and spaces mean nothing.
@@ -18,32 +19,32 @@ func (w *wish) plain() string { return strings.ToLower(strings.TrimSpace(w.Value
 func (w *wish) says(words ...string) bool { return slices.Contains(words, w.plain()) }
 
 // wantedScheme returns what the author meant, or "" if that is anyone's guess.
-func (w *wish) wantedScheme() snapshot.Scheme {
+func (w *wish) wantedScheme() aws.Scheme {
 	if w.Name == "internal" {
 		return lbowner.SchemeOf(!w.says("", "false", "f", "no", "off", "0", "internet-facing"))
 	}
 	if w.says("private", "true") {
-		return snapshot.Internal
+		return aws.Internal
 	}
 	if w.says("public", "external", "internet") {
-		return snapshot.InternetFacing
+		return aws.InternetFacing
 	}
-	nearest, _ := prose.Nearest(w.plain(), []string{string(snapshot.Internal), string(snapshot.InternetFacing)}, mostTypos)
-	return snapshot.Scheme(nearest)
+	nearest, _ := prose.Nearest(w.plain(), []string{string(aws.Internal), string(aws.InternetFacing)}, lbannotation.MostTypos)
+	return aws.Scheme(nearest)
 }
 
 func (w *wish) judgeScheme() fact.Fact[bool] {
 	r, wanted := w.request, w.wantedScheme()
-	w.RightKey, w.RightValue = w.words.key("scheme"), string(wanted)
+	w.RightKey, w.RightValue = w.words.Key("scheme"), string(wanted)
 	if !reads(r, "scheme") {
-		w.RightKey, w.RightValue = w.words.key("internal"), strconv.FormatBool(wanted == snapshot.Internal)
+		w.RightKey, w.RightValue = w.words.Key("internal"), strconv.FormatBool(wanted == aws.Internal)
 	}
 	scheme := r.Scheme()
 	existing, exists := r.Existing.Get()
-	w.LeavesPublic = wanted == snapshot.Internal && scheme.Value() == snapshot.InternetFacing
+	w.LeavesPublic = wanted == aws.Internal && scheme.Value() == aws.InternetFacing
 	w.Replaces = exists && wanted != "" && existing.Scheme != wanted
 
-	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.words.key("scheme")] != ""
+	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.words.Key("scheme")] != ""
 	_, isValid := lbowner.ParseScheme(w.Value)
 	switch isRead := w.Flaw == none; {
 	case isRead && r.Asked.IsAbsent() && w.Name == "scheme" && !isValid:
@@ -78,14 +79,14 @@ func (w *wish) balancerName() string {
 
 func (w *wish) judgeType() fact.Fact[bool] {
 	r := w.request
-	var wanted snapshot.BalancerType
+	var wanted aws.BalancerType
 	switch {
 	case w.says("nlb", "network", "nlb-ip", "external"):
-		wanted = snapshot.Network
+		wanted = aws.Network
 	case w.says("alb", "application"):
-		wanted = snapshot.Application
+		wanted = aws.Application
 	case w.says("clb", "elb", "classic"):
-		wanted = snapshot.Classic
+		wanted = aws.Classic
 	}
 	if wanted == "" || wanted == r.Type {
 		return w.met()
@@ -96,7 +97,7 @@ func (w *wish) judgeType() fact.Fact[bool] {
 	w.RightValue, w.Replaces = strings.Replace(w.plain(), "network", "nlb", 1), r.Existing.IsKnown()
 	flaw := Misread
 	switch {
-	case wanted == snapshot.Application || r.Owner != lbowner.Cloud:
+	case wanted == aws.Application || r.Owner != lbowner.Cloud:
 		w.RightKey = ""
 	case w.Value == "nlb":
 		flaw = TooLate
@@ -151,7 +152,7 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 	if placement.Gap != nil {
 		return fact.Unknown[bool](placement.Gap)
 	}
-	names, ids, agrees := lbowner.SplitList(w.Value), []string{}, true
+	names, ids, agrees := lbannotation.SplitList(w.Value), []string{}, true
 	for _, subnet := range placement.Subnets {
 		ids = append(ids, subnet.ID)
 		agrees = agrees && (slices.Contains(names, subnet.ID) || slices.Contains(names, subnet.Tags["Name"]))

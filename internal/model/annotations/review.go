@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -30,7 +32,7 @@ const (
 // A Problem is one annotation whose wish is not met.
 type Problem struct {
 	Subject string
-	Object  *snapshot.Meta
+	Object  *kube.Meta
 	Flaw    Flaw
 	// Key and Value are as they were written. Name is the annotation that was meant, without its prefix.
 	Key, Value, Name string
@@ -48,9 +50,9 @@ type Problem struct {
 
 // Review returns the problems of a request's objects. The gap is set if there may be more.
 func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *fact.Gap) {
-	words := ofIngresses
+	words := lbannotation.Ingresses
 	if r.Service != nil {
-		words = ofServices
+		words = lbannotation.Services
 	}
 	for i, object := range r.Objects() {
 		for _, w := range wishesOf(object, words) {
@@ -69,19 +71,19 @@ type wish struct {
 	Problem
 	s       *snapshot.Snapshot
 	request *lbowner.Request
-	words   *vocabulary
+	words   *lbannotation.Vocabulary
 }
 
-func wishesOf(object *snapshot.Meta, words *vocabulary) []*wish {
+func wishesOf(object *kube.Meta, words *lbannotation.Vocabulary) []*wish {
 	var wishes []*wish
 	for flaw, written := range []map[string]string{none: object.Annotations, AsLabel: object.Labels, Indented: object.Misplaced} {
 		for _, key := range slices.Sorted(maps.Keys(written)) {
-			name, ok := words.meaning(key)
+			name, ok := words.Meaning(key)
 			if !ok {
 				continue
 			}
 			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: written[key], Name: name}, words: words}
-			if w.Flaw == none && key != words.key(name) {
+			if w.Flaw == none && key != words.Key(name) {
 				w.Flaw = Misspelt
 			}
 			wishes = append(wishes, w)
@@ -97,8 +99,8 @@ func (w *wish) judge() fact.Fact[bool] {
 		return fact.Unknown[bool](gap)
 	}
 	isRead := reads(r, w.Name)
-	if w.Meant = w.words.key(w.Name); isRead {
-		w.RightKey, w.RightValue = w.words.key(w.Name), w.Value
+	if w.Meant = w.words.Key(w.Name); isRead {
+		w.RightKey, w.RightValue = w.words.Key(w.Name), w.Value
 	} else if w.Flaw == none {
 		w.Flaw = Unread
 	}

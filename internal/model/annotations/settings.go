@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 // judgeOther covers the settings that are met if the owner gets the same wish another way, or does it anyway.
 func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
 	r := w.request
-	if w.Name == sourceRanges && r.Service.HasSourceRanges {
+	if w.Name == lbannotation.SourceRanges && r.Service.HasSourceRanges {
 		return w.met() // the field comes first, and the annotation is not even parsed
 	}
 	if w.Flaw == none {
@@ -32,8 +33,8 @@ func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
 	}
 	_, setProperly := w.Object.Annotations[w.Meant]
 	switch existing, exists := r.Existing.Get(); {
-	case isRead && setProperly, !isRead && serviceAnnotations[w.Name].quiet,
-		!slices.ContainsFunc(lbowner.SplitList(w.plain()), func(setting string) bool { return !w.isGranted(setting) }):
+	case isRead && setProperly, !isRead && lbannotation.ServiceReaders[w.Name].Quiet,
+		!slices.ContainsFunc(lbannotation.SplitList(w.plain()), func(setting string) bool { return !w.isGranted(setting) }):
 		return w.met()
 	case w.Name == "name" || w.Name == "load-balancer-name":
 		if gap := r.Existing.Gap(); gap != nil {
@@ -69,7 +70,7 @@ var (
 	}
 	serviceDefaults = map[string]string{
 		"backend-protocol": "tcp", "healthcheck-protocol": "tcp", "healthcheck-port": "traffic-port", "ip-address-type": "ipv4",
-		"connection-idle-timeout": "60", sourceRanges: "0.0.0.0/0",
+		"connection-idle-timeout": "60", lbannotation.SourceRanges: "0.0.0.0/0",
 	}
 	ingressDefaults = map[string]string{
 		"backend-protocol": "http", "backend-protocol-version": "http1", "healthcheck-protocol": "http", "healthcheck-port": "traffic-port",
@@ -84,7 +85,7 @@ func (w *wish) isGranted(setting string) bool {
 		return setting == ingressDefaults[w.Name] || slices.Contains(anyDefaults, setting)
 	}
 	gets := func(name, value string) bool {
-		return reads(w.request, name) && slices.Contains(lbowner.SplitList(w.Object.Annotations[w.words.key(name)]), value)
+		return reads(w.request, name) && slices.Contains(lbannotation.SplitList(w.Object.Annotations[w.words.Key(name)]), value)
 	}
 	switch {
 	case setting == crossZoneAttribute, w.Name == crossZone && setting == "true":
@@ -104,7 +105,7 @@ func (w *wish) judgeValue() fact.Fact[bool] {
 			return fact.Unknown[bool](placement.Gap)
 		}
 		// Once the load balancer exists, subnets may have been added by hand.
-		if given, zones := len(lbowner.SplitList(w.Value)), len(placement.Subnets); placement.Planned && zones > 0 && given != zones {
+		if given, zones := len(lbannotation.SplitList(w.Value)), len(placement.Subnets); placement.Planned && zones > 0 && given != zones {
 			because = fmt.Sprintf("needs one for each of the %d subnets", zones)
 		}
 	}
@@ -120,10 +121,12 @@ func (w *wish) rejection() string {
 	const longestName = 32
 	r := w.request
 	// The cloud controller takes empty for unset, and parses most values for a classic load balancer only.
-	if r.Owner == lbowner.Cloud && (w.Value == "" || (r.Type != snapshot.Classic && w.Name != crossZone && w.Name != sourceRanges)) {
+	if r.Owner == lbowner.Cloud && (w.Value == "" || (r.Type != aws.Classic && w.Name != crossZone && w.Name != lbannotation.SourceRanges)) {
 		return ""
 	}
-	anyItem := func(isWrong func(string) bool) bool { return slices.ContainsFunc(lbowner.SplitList(w.Value), isWrong) }
+	anyItem := func(isWrong func(string) bool) bool {
+		return slices.ContainsFunc(lbannotation.SplitList(w.Value), isWrong)
+	}
 	switch w.Name {
 	case crossZone, "access-log-enabled", "connection-draining-enabled", "manage-backend-security-group-rules":
 		if _, err := strconv.ParseBool(w.Value); err != nil {
@@ -138,10 +141,10 @@ func (w *wish) rejection() string {
 		if r.Service == nil && w.Value != "HTTP" && w.Value != "HTTPS" {
 			return "accepts only HTTP and HTTPS"
 		}
-		if !w.says("tcp", "http", "https") && (r.Type != snapshot.Classic || !w.says("ssl")) {
+		if !w.says("tcp", "http", "https") && (r.Type != aws.Classic || !w.says("ssl")) {
 			return "accepts only TCP, HTTP and HTTPS"
 		}
-	case sourceRanges, "inbound-cidrs":
+	case lbannotation.SourceRanges, "inbound-cidrs":
 		if anyItem(func(item string) bool { _, err := netip.ParsePrefix(item); return err != nil }) {
 			return "accepts only ranges such as 10.0.0.1/32"
 		}

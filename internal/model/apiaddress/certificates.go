@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -14,7 +17,7 @@ var parsed = snapshot.DeriveBy(func(_ *snapshot.Snapshot, der string) *x509.Cert
 })
 
 // Covers reports whether a client that looks for the name accepts the certificate. It is Go's own rule, as in every Kubernetes client.
-func Covers(s *snapshot.Snapshot, c *snapshot.Certificate, name string) bool {
+func Covers(s *snapshot.Snapshot, c *machine.Certificate, name string) bool {
 	return parsed(s, string(c.DER)).VerifyHostname(name) == nil
 }
 
@@ -23,16 +26,16 @@ var signed = snapshot.DeriveBy(func(s *snapshot.Snapshot, pair [2]string) bool {
 	return parsed(s, pair[0]).CheckSignature(leaf.SignatureAlgorithm, leaf.RawTBSCertificate, leaf.Signature) == nil
 })
 
-func trusts(s *snapshot.Snapshot, ca snapshot.Authority, c *snapshot.Certificate) bool {
+func trusts(s *snapshot.Snapshot, ca machine.Authority, c *machine.Certificate) bool {
 	return slices.ContainsFunc(ca.DER, func(der []byte) bool { return signed(s, [2]string{string(der), string(c.DER)}) })
 }
 
 // Answering returns the certificates that a use meets: the one from a handshake, or a control-plane
 // node's own for its address, or else all that were read. A use for another cluster meets none of them.
-func Answering(s *snapshot.Snapshot, u Use) []*snapshot.Certificate {
-	var handshakes, files []*snapshot.Certificate
+func Answering(s *snapshot.Snapshot, u Use) []*machine.Certificate {
+	var handshakes, files []*machine.Certificate
 	owner := Owner(s, u.Address)
-	for _, c := range snapshot.CertificatesOf(s).Seen() {
+	for _, c := range machine.Certificates.Of(s).Seen() {
 		switch {
 		case c.ServedAt.Is(u.Address) && c.AskedFor == u.CheckedName():
 			handshakes = append(handshakes, c)
@@ -57,16 +60,16 @@ func Verified(s *snapshot.Snapshot) []Use {
 		if k == nil || u.Holder != Client || k.Unverified {
 			return k != nil && k.Unverified
 		}
-		isIssuer := slices.ContainsFunc(snapshot.CertificatesOf(s).Seen(), func(c *snapshot.Certificate) bool { return trusts(s, k.CA, c) })
+		isIssuer := slices.ContainsFunc(machine.Certificates.Of(s).Seen(), func(c *machine.Certificate) bool { return trusts(s, k.CA, c) })
 		// Without a CA of its own the client trusts the system's, and so talks to something in front of the API server.
 		return !isIssuer && (!IsForCluster(s, k) || (k.CAPath == "" && len(k.CA.DER) == 0))
 	})
 }
 
 // IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in cluster-info.
-func IsProven(s *snapshot.Snapshot, address snapshot.Address) bool {
-	info, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap)
-	return ok && info.Kubeconfig != nil && slices.ContainsFunc(snapshot.CertificatesOf(s).Seen(), func(c *snapshot.Certificate) bool {
+func IsProven(s *snapshot.Snapshot, address inet.Address) bool {
+	info, ok := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap)
+	return ok && info.Kubeconfig != nil && slices.ContainsFunc(machine.Certificates.Of(s).Seen(), func(c *machine.Certificate) bool {
 		return c.ServedAt.Is(address) && strings.EqualFold(c.AskedFor, address.Host) && Covers(s, c, address.Host) && trusts(s, info.Kubeconfig.CA, c)
 	})
 }

@@ -7,6 +7,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -30,10 +34,10 @@ type Use struct {
 	Subject string
 	// Place is how evidence speaks of it.
 	Place   string
-	Address snapshot.Address
+	Address inet.Address
 	From    fact.Origin
 	// Kubeconfig is nil unless it stands in one, and Host unless that is on a machine.
-	Kubeconfig *snapshot.Kubeconfig
+	Kubeconfig *machine.Kubeconfig
 	Host       *hosts.Host
 }
 
@@ -50,30 +54,30 @@ func (u Use) CheckedName() string {
 
 // Uses returns every copy that was read. Those of clients may be for other clusters.
 var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
-	add := func(holder Holder, subject, place string, address snapshot.Address, from fact.Origin) {
+	add := func(holder Holder, subject, place string, address inet.Address, from fact.Origin) {
 		if !address.IsZero() {
 			all = append(all, Use{Holder: holder, Subject: subject, Place: place, Address: address, From: from})
 		}
 	}
-	addKubeconfig := func(holder Holder, subject, place string, k *snapshot.Kubeconfig, h *hosts.Host) {
+	addKubeconfig := func(holder Holder, subject, place string, k *machine.Kubeconfig, h *hosts.Host) {
 		if k != nil {
 			all = append(all, Use{holder, subject, place, k.Server, k.From, k, h})
 		}
 	}
-	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap); ok && m.Kubeadm != nil {
+	if m, ok := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap); ok && m.Kubeadm != nil {
 		add(Endpoint, "configmap/"+m.Key(), "controlPlaneEndpoint", m.Kubeadm.Endpoint, m.From)
 	}
-	for _, config := range snapshot.KubeadmConfigsOf(s).Seen() {
+	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
 		add(Endpoint, "file/"+config.Key(), "controlPlaneEndpoint", config.Endpoint, config.From)
 		add(Typed, "file/"+config.Key(), "apiServerEndpoint of the join", config.JoinAddress, config.From)
 	}
-	for _, join := range snapshot.JoinsOf(s).Seen() {
+	for _, join := range machine.Joins.Of(s).Seen() {
 		add(Typed, "file/"+join.Key(), "address given to kubeadm join", join.Typed, join.TypedFrom)
 	}
-	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ClusterInfoMap); ok {
+	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap); ok {
 		addKubeconfig(ClusterInfo, "configmap/"+m.Key(), "server in cluster-info", m.Kubeconfig, nil)
 	}
-	if m, ok := snapshot.ConfigMapsOf(s).Find(snapshot.ProxyMap); ok {
+	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ProxyMap); ok {
 		addKubeconfig(Proxy, "configmap/"+m.Key(), "server of kube-proxy", m.Kubeconfig, nil)
 	}
 	for _, h := range hosts.All(s) {
@@ -82,7 +86,7 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 			addKubeconfig(Proxy, h.Subject, "server of kube-proxy on "+h.Label(), h.Files.Proxy.Kubeconfig, h)
 		}
 	}
-	for _, k := range snapshot.KubeconfigsOf(s).Seen() {
+	for _, k := range machine.Kubeconfigs.Of(s).Seen() {
 		addKubeconfig(Client, "file/"+k.From.Source, "server of context "+cmp.Or(k.Context, `""`), k, nil)
 	}
 	slices.SortStableFunc(all, func(a, b Use) int { return cmp.Compare(a.Holder, b.Holder) })
@@ -101,7 +105,7 @@ var ControlPlaneCount = snapshot.Derive(func(s *snapshot.Snapshot) int {
 })
 
 // Owner returns the control-plane machine whose own name or address this is, or nil for a shared one.
-func Owner(s *snapshot.Snapshot, address snapshot.Address) *hosts.Host {
+func Owner(s *snapshot.Snapshot, address inet.Address) *hosts.Host {
 	for _, h := range ControlPlanes(s) {
 		if h.AnswersTo(address.Host) {
 			return h
@@ -111,13 +115,13 @@ func Owner(s *snapshot.Snapshot, address snapshot.Address) *hosts.Host {
 }
 
 // Same reports whether two addresses lead to the same place, such as a machine's name and its address.
-func Same(s *snapshot.Snapshot, a, b snapshot.Address) bool {
+func Same(s *snapshot.Snapshot, a, b inet.Address) bool {
 	return a.Is(b) || (a.Port == b.Port && Owner(s, a) != nil && Owner(s, a) == Owner(s, b))
 }
 
 // Advertised returns the addresses behind the Service default/kubernetes: one for each API server.
 var Advertised = snapshot.Derive(func(s *snapshot.Snapshot) (addresses []string) {
-	for _, set := range slices.Concat(snapshot.EndpointSlicesOf(s).SeenIn("default"), snapshot.EndpointsOf(s).SeenIn("default")) {
+	for _, set := range slices.Concat(kube.EndpointSlices.Of(s).SeenIn("default"), kube.Endpoints.Of(s).SeenIn("default")) {
 		for _, endpoint := range set.Endpoints {
 			if set.Service == "default/kubernetes" && endpoint.Address.IsValid() {
 				addresses = append(addresses, endpoint.Address.String())
@@ -129,16 +133,16 @@ var Advertised = snapshot.Derive(func(s *snapshot.Snapshot) (addresses []string)
 })
 
 // IsForCluster reports whether a client's context is for the cluster that the snapshot is of.
-func IsForCluster(s *snapshot.Snapshot, k *snapshot.Kubeconfig) bool {
+func IsForCluster(s *snapshot.Snapshot, k *machine.Kubeconfig) bool {
 	if k.From.Live {
 		return true
 	}
-	eks, described := s.EKS()
+	eks, described := aws.EKS(s)
 	if !described {
 		name, known := s.Cluster.Name.Get()
 		return k.Current && (!known || k.Cluster == "" || k.Cluster == name)
 	}
-	if k.Server.Is(snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort)) {
+	if k.Server.Is(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort)) {
 		return true
 	}
 	arn := append(strings.Split(eks.ARN, ":"), make([]string, 5)...)
@@ -147,7 +151,7 @@ func IsForCluster(s *snapshot.Snapshot, k *snapshot.Kubeconfig) bool {
 		return false
 	}
 	// Without an account it may be a namesake's, which is likely if another context of the file has this cluster's endpoint.
-	return k.Account != "" || !slices.ContainsFunc(snapshot.KubeconfigsOf(s).Seen(), func(other *snapshot.Kubeconfig) bool {
-		return other.From.Source == k.From.Source && other.Server.Is(snapshot.ParseAddress(eks.Endpoint, snapshot.HTTPSPort))
+	return k.Account != "" || !slices.ContainsFunc(machine.Kubeconfigs.Of(s).Seen(), func(other *machine.Kubeconfig) bool {
+		return other.From.Source == k.From.Source && other.Server.Is(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort))
 	})
 }

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -40,7 +43,7 @@ type config struct {
 
 // Installed returns the autoscaler's workload.
 func Installed(s *snapshot.Snapshot) fact.Fact[string] {
-	return controllers.Of(s, snapshot.Autoscaler)[0].Installed
+	return controllers.Of(s, kube.Autoscaler)[0].Installed
 }
 
 var configsOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]config] {
@@ -49,10 +52,10 @@ var configsOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]config] {
 		return fact.Absent[[]config](installed.From())
 	}
 	var configs []config
-	for _, controller := range controllers.Of(s, snapshot.Autoscaler) {
+	for _, controller := range controllers.Of(s, kube.Autoscaler) {
 		c, gap := parse(controller)
 		for _, tag := range c.tags {
-			gap = fact.FirstGap(gap, s.TagsGap(tag.Key))
+			gap = fact.FirstGap(gap, aws.TagsGap(s, tag.Key))
 		}
 		if gap != nil {
 			return fact.Unknown[[]config](gap)
@@ -72,7 +75,7 @@ func parse(controller *controllers.Controller) (config, *fact.Gap) {
 		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Kubectl: []string{"-n", "kube-system", "describe", "configmap", "cluster-autoscaler-status"}}
 	}
 	// The example manifest's placeholder is often applied as it is, and is then the fault.
-	if gap := snapshot.Redacted("the cluster autoscaler's flags", strings.ReplaceAll(tags.Value(), "<YOUR CLUSTER NAME>", ""), nodes.Value()); gap != nil {
+	if gap := redact.Gap("the cluster autoscaler's flags", strings.ReplaceAll(tags.Value(), "<YOUR CLUSTER NAME>", ""), nodes.Value()); gap != nil {
 		return c, gap
 	}
 	isComma := func(r rune) bool { return r == ',' }
@@ -93,7 +96,7 @@ func parse(controller *controllers.Controller) (config, *fact.Gap) {
 	return c, nil
 }
 
-func discover(s *snapshot.Snapshot, group *snapshot.ScalingGroup) fact.Fact[Discovery] {
+func discover(s *snapshot.Snapshot, group *aws.ScalingGroup) fact.Fact[Discovery] {
 	configs := configsOf(s)
 	if configs.IsAbsent() {
 		return fact.Absent[Discovery](configs.From())
@@ -109,7 +112,7 @@ func discover(s *snapshot.Snapshot, group *snapshot.ScalingGroup) fact.Fact[Disc
 	return fact.Known(configs.Value()[0].discover(group), configs.From())
 }
 
-func (c config) discover(group *snapshot.ScalingGroup) Discovery {
+func (c config) discover(group *aws.ScalingGroup) Discovery {
 	d := Discovery{By: c.Controller, Step: c.step}
 	if limit, named := c.limits[group.ID]; named {
 		d.Found, d.Limit = true, &limit

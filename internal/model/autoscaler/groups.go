@@ -7,16 +7,18 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Group is an Auto Scaling group of the cluster.
 type Group struct {
-	*snapshot.ScalingGroup
+	*aws.ScalingGroup
 	// Name is that of the managed node group if Managed is set, and otherwise the group's own.
 	Name    string
 	Managed bool
-	Nodes   []*snapshot.Node
+	Nodes   []*kube.Node
 	// Discovery is how the autoscaler stands to it. It is absent if none is installed.
 	Discovery fact.Fact[Discovery]
 	// doubt is set if it may be another cluster's.
@@ -50,12 +52,12 @@ var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int)
 
 // Groups returns the cluster's groups among those that were read. Unread says whether there may be more.
 var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
-	byLabel := snapshot.GroupBy(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[nodeGroupKey]} })
-	for _, scaling := range snapshot.ScalingGroupsOf(s).Seen() {
+	byLabel := snapshot.GroupBy(kube.Nodes.Of(s).Seen(), func(n *kube.Node) []string { return []string{n.Labels[nodeGroupKey]} })
+	for _, scaling := range aws.ScalingGroups.Of(s).Seen() {
 		managed := scaling.Tags["eks:nodegroup-name"]
 		g := &Group{ScalingGroup: scaling, Name: cmp.Or(managed, scaling.ID), Managed: managed != "", Discovery: discover(s, scaling)}
 		for _, instance := range scaling.Instances {
-			if node, ok := s.NodeOf(instance); ok {
+			if node, ok := kube.NodeOn(s, instance); ok {
 				g.Nodes = append(g.Nodes, node)
 			}
 		}
@@ -90,26 +92,26 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 	return len(owners) > 0
 }
 
-var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Node][]*Group {
-	return snapshot.GroupBy(Groups(s), func(g *Group) []*snapshot.Node { return g.Nodes })
+var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Node][]*Group {
+	return snapshot.GroupBy(Groups(s), func(g *Group) []*kube.Node { return g.Nodes })
 })
 
 // GroupOf returns the group that launched a node. It is absent if none did.
-func GroupOf(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Group] {
+func GroupOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[*Group] {
 	if groups := groupsByNode(s)[node]; len(groups) > 0 {
 		return fact.Known(groups[0], groups[0].From)
 	}
-	all := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere)
-	instance, described := snapshot.InstancesOf(s).Find(node.InstanceID())
+	all := aws.ScalingGroups.Of(s).In(snapshot.Everywhere)
+	instance, described := aws.Instances.Of(s).Find(node.InstanceID())
 	switch {
 	case node.Labels["karpenter.sh/nodepool"] != "":
 		return fact.Absent[*Group](node.From)
 	case !all.IsKnown():
 		return fact.Unknown[*Group](all.Gap())
 	case node.InstanceID() == "":
-		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Kind: kube.Nodes.Name()})
 	case described && instance.Tags.Has(launchedByTag):
-		if _, read := snapshot.ScalingGroupsOf(s).Find(instance.Tags[launchedByTag]); !read {
+		if _, read := aws.ScalingGroups.Of(s).Find(instance.Tags[launchedByTag]); !read {
 			return fact.Unknown[*Group](unreadGroup(instance.Tags[launchedByTag]))
 		}
 	}
@@ -124,7 +126,7 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	if !configs.IsKnown() {
 		return configs.Gap()
 	}
-	if gap := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := aws.ScalingGroups.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 		return gap
 	}
 	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.
@@ -132,13 +134,13 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	for _, c := range configs.Value() {
 		names = append(names, c.named...)
 	}
-	for _, node := range snapshot.NodesOf(s).Seen() {
-		if instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
 			names = append(names, instance.Tags[launchedByTag])
 		}
 	}
 	for _, name := range names {
-		if _, read := snapshot.ScalingGroupsOf(s).Find(name); !read {
+		if _, read := aws.ScalingGroups.Of(s).Find(name); !read {
 			return unreadGroup(name)
 		}
 	}
@@ -146,5 +148,5 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 })
 
 func unreadGroup(name string) *fact.Gap {
-	return &fact.Gap{Needs: "Auto Scaling group " + name, Kind: snapshot.ScalingGroups.Name}
+	return &fact.Gap{Needs: "Auto Scaling group " + name, Kind: aws.ScalingGroups.Name()}
 }

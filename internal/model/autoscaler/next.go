@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
@@ -16,7 +18,7 @@ import (
 
 // A nextNode is what an empty group's next node will really be like.
 type nextNode struct {
-	*snapshot.Node
+	*kube.Node
 	// sources says for the labels that come from EKS or from user data where that is.
 	sources map[string]fact.Evidence
 	// guessed holds the labels of which the user data shows only the key. They are given the value that the pod asks for.
@@ -31,7 +33,7 @@ func (g *Group) next(s *snapshot.Snapshot, d *placement.Demand, zone string) nex
 	for _, key := range []string{volumes.ZoneKey, volumes.LegacyZoneKey, volumes.DriverZoneKey} {
 		n.Labels[key] = zone // whatever a tag says
 	}
-	n.Labels[corev1.LabelTopologyRegion] = snapshot.RegionOfZone(zone)
+	n.Labels[corev1.LabelTopologyRegion] = aws.RegionOfZone(zone)
 	if managed, ok := g.Described(s).Get(); ok {
 		addManaged(n.Node, managed)
 		n.Taints = append(n.Taints, managed.Taints...)
@@ -49,7 +51,7 @@ func (g *Group) next(s *snapshot.Snapshot, d *placement.Demand, zone string) nex
 	return n
 }
 
-func (n *nextNode) addUserData(template *snapshot.LaunchTemplate, d *placement.Demand) {
+func (n *nextNode) addUserData(template *aws.LaunchTemplate, d *placement.Demand) {
 	hidden := template.UserData.Unseen != "" || template.UserData.Edits
 	for _, bootstrap := range template.UserData.Bootstraps {
 		flags := &bootstrap.KubeletFlags
@@ -62,7 +64,7 @@ func (n *nextNode) addUserData(template *snapshot.LaunchTemplate, d *placement.D
 		}
 		// The taints themselves are not kept, but a pod that has no toleration of its own gets past none.
 		if len(flags.All("register-with-taints")) > 0 && len(n.Taints) == 0 && !toleratesSomething(d) {
-			n.Taints = []snapshot.Taint{{Key: "of --register-with-taints"}}
+			n.Taints = []kube.Taint{{Key: "of --register-with-taints"}}
 		}
 	}
 	if hidden {

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -35,7 +37,7 @@ func Simulate(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
 	if !slices.ContainsFunc(g.Zones, d.Allows) {
 		return Simulation{Suits: fact.Known(false, g.From), Refusal: fact.Known("it is only in "+prose.List(g.Zones), g.From)}
 	}
-	if gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 		return undecided(gap)
 	}
 	if samples := samplesOf(s, sampling{g, strings.Join(d.Keys(), "\n")}); len(samples) > 0 {
@@ -52,7 +54,7 @@ func (g *Group) unknownZones() *fact.Gap {
 	if len(g.Zones) > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the zones of group " + g.Name, Kind: snapshot.ScalingGroups.Name}
+	return &fact.Gap{Needs: "the zones of group " + g.Name, Kind: aws.ScalingGroups.Name()}
 }
 
 type sampling struct {
@@ -61,9 +63,9 @@ type sampling struct {
 }
 
 // samplesOf returns one of each sort among the nodes that the autoscaler may copy.
-var samplesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, by sampling) (samples []*snapshot.Node) {
-	usable := slices.DeleteFunc(slices.Clone(by.group.Nodes), func(node *snapshot.Node) bool {
-		leaving := slices.ContainsFunc(node.Taints, func(t snapshot.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
+var samplesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, by sampling) (samples []*kube.Node) {
+	usable := slices.DeleteFunc(slices.Clone(by.group.Nodes), func(node *kube.Node) bool {
+		leaving := slices.ContainsFunc(node.Taints, func(t kube.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
 		return !node.IsReady() || node.Unschedulable || leaving
 	})
 	for _, alike := range placement.Alike(s, usable, append(strings.Split(by.keys, "\n"), corev1.LabelInstanceTypeStable)) {
@@ -73,7 +75,7 @@ var samplesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, by sampling) (sampl
 })
 
 // copyNodes is for a group with live nodes. The autoscaler copies any one of them, zone and all, and ignores the tags.
-func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*snapshot.Node) Simulation {
+func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*kube.Node) Simulation {
 	var zones []string
 	var refusal string
 	fitting, suits := 0, false
@@ -98,32 +100,32 @@ func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*s
 }
 
 // SuitsElsewhere reports whether a node like this one would take the pod, were it not for its volumes.
-func SuitsElsewhere(d *placement.Demand, node *snapshot.Node) bool {
+func SuitsElsewhere(d *placement.Demand, node *kube.Node) bool {
 	free := placement.Demand{Placement: d.Placement}
-	return free.Refuses(placement.Settled(node), false) == "" && node.Allocatable.Short(snapshot.Resources{}, d.Requests) == ""
+	return free.Refuses(placement.Settled(node), false) == "" && node.Allocatable.Short(kube.Resources{}, d.Requests) == ""
 }
 
-func unknownRoom(node *snapshot.Node) *fact.Gap {
+func unknownRoom(node *kube.Node) *fact.Gap {
 	if node.Allocatable.Pods > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the Nodes' allocatable resources", Kind: snapshot.Nodes.Name}
+	return &fact.Gap{Needs: "the Nodes' allocatable resources", Kind: kube.Nodes.Name()}
 }
 
 // refuses tries a new node that runs only DaemonSets. It has no CSINode, so in-tree volumes are not translated.
 // With roomGap set, room is a lower bound.
-func refuses(s *snapshot.Snapshot, d *placement.Demand, node *snapshot.Node, room snapshot.Resources, roomGap *fact.Gap) fact.Fact[string] {
+func refuses(s *snapshot.Snapshot, d *placement.Demand, node *kube.Node, room kube.Resources, roomGap *fact.Gap) fact.Fact[string] {
 	if reason := d.Refuses(node, false); reason != "" {
 		return fact.Known(reason, node.From)
 	}
-	var used snapshot.Resources
-	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
+	var used kube.Resources
+	for _, set := range kube.DaemonSets.Of(s).Seen() {
 		if placement.RunsOn(set, node) {
 			used = used.Plus(set.Requests)
 		}
 	}
 	short := room.Short(used, d.Requests)
-	switch unlisted := snapshot.DaemonSetsOf(s).Unlisted(); {
+	switch unlisted := kube.DaemonSets.Of(s).Unlisted(); {
 	case short != "" && roomGap != nil:
 		return fact.Unknown[string](roomGap)
 	case short != "":
@@ -207,7 +209,7 @@ func (g *Group) refusesNext(s *snapshot.Snapshot, d *placement.Demand, next next
 }
 
 // tell notes the tags that the template would need to be like the real node.
-func (sim *Simulation) tell(d *placement.Demand, template *snapshot.Node, next nextNode, room snapshot.Resources) {
+func (sim *Simulation) tell(d *placement.Demand, template *kube.Node, next nextNode, room kube.Resources) {
 	if template.Zone() != next.Zone() {
 		return // a zone's tag on a group of several zones only fools the simulation
 	}

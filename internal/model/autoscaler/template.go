@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
@@ -40,22 +42,22 @@ func (g *Group) tagged(prefix string) map[string]string {
 }
 
 // Described returns the managed node group. It is absent for a plain Auto Scaling group.
-func (g *Group) Described(s *snapshot.Snapshot) fact.Fact[*snapshot.NodeGroup] {
+func (g *Group) Described(s *snapshot.Snapshot) fact.Fact[*aws.NodeGroup] {
 	if !g.Managed {
-		return fact.Absent[*snapshot.NodeGroup](g.From)
+		return fact.Absent[*aws.NodeGroup](g.From)
 	}
-	return snapshot.NodeGroupsOf(s).Require(g.Name)
+	return aws.NodeGroups.Of(s).Require(g.Name)
 }
 
-func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*snapshot.LaunchTemplate] {
+func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*aws.LaunchTemplate] {
 	if managed, ok := g.Described(s).Get(); ok {
 		if managed.Template == nil {
-			return fact.Absent[*snapshot.LaunchTemplate](managed.From)
+			return fact.Absent[*aws.LaunchTemplate](managed.From)
 		}
 		return templates.Version(s, *managed.Template)
 	}
 	if len(g.Templates) == 0 {
-		return fact.Unknown[*snapshot.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch settings were not read", Get: "start one"})
+		return fact.Unknown[*aws.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch settings were not read", Get: "start one"})
 	}
 	return templates.Version(s, g.Templates[0])
 }
@@ -75,21 +77,21 @@ func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
 	return fact.Unknown[string](fact.FirstGap(template.Gap(), &fact.Gap{Needs: "a node of group " + g.Name + ", which names no instance type", Get: "start one"}))
 }
 
-func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*snapshot.InstanceType] {
+func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*aws.InstanceType] {
 	name := g.instanceType(s)
 	if !name.IsKnown() {
-		return fact.Unknown[*snapshot.InstanceType](name.Gap())
+		return fact.Unknown[*aws.InstanceType](name.Gap())
 	}
-	return snapshot.InstanceTypesOf(s).Require(name.Value())
+	return aws.InstanceTypes.Of(s).Require(name.Value())
 }
 
 // bare returns a node with the labels that every version derives from the group, and the taints of its tags.
-func (g *Group) bare(s *snapshot.Snapshot, zone string) *snapshot.Node {
-	arch, region := "amd64", snapshot.RegionOfZone(zone)
+func (g *Group) bare(s *snapshot.Snapshot, zone string) *kube.Node {
+	arch, region := "amd64", aws.RegionOfZone(zone)
 	if machine, ok := g.machine(s).Get(); ok && strings.HasPrefix(machine.Architecture, "arm64") {
 		arch = "arm64"
 	}
-	node := &snapshot.Node{Meta: snapshot.Meta{Name: "template-node-for-" + g.ID, From: g.From, Labels: map[string]string{
+	node := &kube.Node{Meta: kube.Meta{Name: "template-node-for-" + g.ID, From: g.From, Labels: map[string]string{
 		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux", corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
 		corev1.LabelInstanceTypeStable: g.instanceType(s).Value(), corev1.LabelInstanceType: g.instanceType(s).Value(),
 		volumes.LegacyZoneKey: zone, corev1.LabelFailureDomainBetaRegion: region, corev1.LabelHostname: g.ID,
@@ -98,18 +100,18 @@ func (g *Group) bare(s *snapshot.Snapshot, zone string) *snapshot.Node {
 	for _, key := range slices.Sorted(maps.Keys(taints)) {
 		value, effect, _ := strings.Cut(taints[key], ":")
 		if slices.Contains([]string{"NoSchedule", "NoExecute", "PreferNoSchedule"}, effect) {
-			node.Taints = append(node.Taints, snapshot.Taint{Key: key, Value: value, Effect: effect})
+			node.Taints = append(node.Taints, kube.Taint{Key: key, Value: value, Effect: effect})
 		}
 	}
 	return node
 }
 
 // template returns the node that an autoscaler imagines for an empty group. It mirrors buildNodeFromTemplate.
-func (g *Group) template(s *snapshot.Snapshot, version controllers.Version) *snapshot.Node {
+func (g *Group) template(s *snapshot.Snapshot, version controllers.Version) *kube.Node {
 	zone := g.Zones[0]
 	node := g.bare(s, zone)
 	if version.AtLeast(1, 22) {
-		node.Labels[volumes.ZoneKey], node.Labels[corev1.LabelTopologyRegion] = zone, snapshot.RegionOfZone(zone)
+		node.Labels[volumes.ZoneKey], node.Labels[corev1.LabelTopologyRegion] = zone, aws.RegionOfZone(zone)
 	}
 	if knowsDriverZone(version) {
 		node.Labels[volumes.DriverZoneKey] = zone
@@ -117,12 +119,12 @@ func (g *Group) template(s *snapshot.Snapshot, version controllers.Version) *sna
 	maps.Copy(node.Labels, g.tagged(LabelTag))
 	if managed, ok := g.Described(s).Get(); ok && version.AtLeast(1, 24) && g.Tags.Has("eks:cluster-name") {
 		addManaged(node, managed)
-		node.Taints = append(node.Taints, slices.DeleteFunc(slices.Clone(managed.Taints), func(t snapshot.Taint) bool { return t.Value == "" })...)
+		node.Taints = append(node.Taints, slices.DeleteFunc(slices.Clone(managed.Taints), func(t kube.Taint) bool { return t.Value == "" })...)
 	}
 	return node
 }
 
-func addManaged(node *snapshot.Node, managed *snapshot.NodeGroup) {
+func addManaged(node *kube.Node, managed *aws.NodeGroup) {
 	node.Labels[nodeGroupKey], node.Labels[capacityKey] = managed.ID, managed.CapacityType
 	maps.Copy(node.Labels, managed.Labels)
 }
@@ -134,13 +136,13 @@ func knowsDriverZone(version controllers.Version) bool {
 	return version.AtLeast(1, 29) || (carried && version.AtLeast(1, minor, patch))
 }
 
-var nodesByType = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Node {
-	return snapshot.GroupBy(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
+var nodesByType = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Node {
+	return snapshot.GroupBy(kube.Nodes.Of(s).Seen(), func(n *kube.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
 })
 
 // capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.
-func (g *Group) capacity(s *snapshot.Snapshot) (room snapshot.Resources, gap *fact.Gap) {
-	room = snapshot.Resources{Pods: templatePods, Other: map[string]int64{}}
+func (g *Group) capacity(s *snapshot.Snapshot) (room kube.Resources, gap *fact.Gap) {
+	room = kube.Resources{Pods: templatePods, Other: map[string]int64{}}
 	machine, name := g.machine(s), g.instanceType(s)
 	if m, ok := machine.Get(); ok {
 		room.CPU, room.Memory, room.Other["nvidia.com/gpu"] = m.CPUs*1000, m.MemoryMiB<<20, m.GPUs

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
@@ -55,14 +57,14 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if h.Files == nil {
 		return predicted
 	}
-	value := kubelet.Effective(h.Files, snapshot.ClusterDNS)
+	value := kubelet.Effective(h.Files, machine.ClusterDNS)
 	if !value.IsKnown() && filesContradict(h.Files) {
 		return fact.Unknown[Choice](value.Gap())
 	}
 	// User data tells the flags that the files leave out. Ubuntu's script sets the address as a flag of its own.
 	hasNoFlag := predicted.IsKnown() && predicted.Value().Reason != Overridden && h.Family() != images.Ubuntu
 	if !value.IsKnown() && hasNoFlag && !kubelet.Command(h.Files).IsKnown() {
-		value = kubelet.FromFiles(h.Files, nil, snapshot.ClusterDNS)
+		value = kubelet.FromFiles(h.Files, nil, machine.ClusterDNS)
 	}
 	switch {
 	case value.IsKnown():
@@ -74,10 +76,10 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 }
 
 // filesContradict reports whether a part of a node's files shows an override that user data cannot settle.
-func filesContradict(m *snapshot.Machine) bool {
+func filesContradict(m *machine.Machine) bool {
 	values := map[string]bool{}
 	for _, file := range m.Kubelet.Configs {
-		if setting, has := file.Settings[snapshot.ClusterDNS]; has {
+		if setting, has := file.Settings[machine.ClusterDNS]; has {
 			values[setting.Value] = true
 		}
 	}
@@ -105,9 +107,9 @@ func IsGuess(address string) bool { return address == guessInTenNet || address =
 const FirstCLI = "1.18.146"
 
 func oldCLI(h *hosts.Host) (fact.Evidence, bool) {
-	cli, _ := h.Setting(snapshot.CLIVersion)
+	cli, _ := h.Setting(machine.CLIVersion)
 	v := controllers.ParseVersion(cli.Value)
-	return fact.Shows(string(snapshot.CLIVersion), cli.Value, cli.From), !v.AtLeast(1, 18, 146) || (v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
+	return fact.Shows(string(machine.CLIVersion), cli.Value, cli.From), !v.AtLeast(1, 18, 146) || (v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
 }
 
 func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
@@ -116,25 +118,25 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if !ok {
 		gap := found.Gap()
 		if !h.UserData.IsKnown() && h.Node != nil {
-			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + snapshot.Machines.Advice}
+			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + machine.HowToRead}
 		}
 		return fact.Unknown[Choice](gap)
 	}
-	flag := kubelet.FromFlags(&b.KubeletFlags, snapshot.ClusterDNS)
-	configured := b.KubeletConfig[snapshot.ClusterDNS]
+	flag := kubelet.FromFlags(&b.KubeletFlags, machine.ClusterDNS)
+	configured := b.KubeletConfig[machine.ClusterDNS]
 	switch {
 	case flag.IsKnown():
 		return chosen(Choice{Addresses: flag.Value().Text, Reason: Overridden, Place: "--cluster-dns in " + h.Source, From: flag.From()})
 	case !flag.IsAbsent() || b.KubeletFlags.Open:
 		return fact.Unknown[Choice](hosts.Unseen("works out the kubelet's flags at boot"))
-	case h.Overrides.Text(snapshot.ClusterDNS) != "":
-		return spelt(h, h.Overrides[snapshot.ClusterDNS], Overridden, "clusterDNS")
+	case h.Overrides.Text(machine.ClusterDNS) != "":
+		return spelt(h, h.Overrides[machine.ClusterDNS], Overridden, "clusterDNS")
 	case h.MergedBy == "Karpenter": // its own settings come last, and hold the Service's address
 		return chosen(Choice{Reason: Asked, From: b.From})
 	case configured.Value != "" || configured.Computed:
 		return spelt(h, configured, Overridden, "clusterDNS")
-	case b.Settings.Has(snapshot.DNSAddress):
-		return spelt(h, b.Settings[snapshot.DNSAddress], SpeltOut, "DNS address")
+	case b.Settings.Has(machine.DNSAddress):
+		return spelt(h, b.Settings[machine.DNSAddress], SpeltOut, "DNS address")
 	case b.Open:
 		return fact.Unknown[Choice](hosts.Unseen("works out the bootstrap's options at boot"))
 	}
@@ -143,7 +145,7 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 
 func chosen(choice Choice) fact.Fact[Choice] { return fact.Known(choice, choice.From) }
 
-func spelt(h *hosts.Host, setting snapshot.Setting, reason Reason, name string) fact.Fact[Choice] {
+func spelt(h *hosts.Host, setting machine.Setting, reason Reason, name string) fact.Fact[Choice] {
 	if setting.Computed {
 		return fact.Unknown[Choice](hosts.Unseen("works out the DNS address at boot"))
 	}
@@ -151,32 +153,32 @@ func spelt(h *hosts.Host, setting snapshot.Setting, reason Reason, name string) 
 }
 
 // derive is for a bootstrap that is not given the address.
-func derive(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
+func derive(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
 	asked := chosen(Choice{Reason: Asked, From: b.From})
-	asksEKS := !b.Settings.Has(snapshot.ClusterCA) || !b.Settings.Has(snapshot.APIEndpoint)
-	hasRange := b.Settings.Has(snapshot.ServiceRange)
+	asksEKS := !b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint)
+	hasRange := b.Settings.Has(machine.ServiceRange)
 	switch {
-	case b.By == snapshot.BootstrapScript && h.MergedBy == "" && asksEKS:
+	case b.By == machine.BootstrapScript && h.MergedBy == "" && asksEKS:
 		return throughCLI(s, h, b) // the reply overwrites a range that was given
-	case b.By == snapshot.WindowsScript && h.MergedBy == "":
+	case b.By == machine.WindowsScript && h.MergedBy == "":
 		// The script of 2020 guessed even when it knew the range. What today's does is not published.
 		if hasRange {
 			asked = fromRange(h, b)
 		}
-		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Kind: snapshot.Machines.Name})
+		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Kind: machine.Machines.Name()})
 	case hasRange:
 		return fromRange(h, b)
-	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == snapshot.Bottlerocket && b.Settings.Has(snapshot.ClusterName)):
+	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == machine.Bottlerocket && b.Settings.Has(machine.ClusterName)):
 		return asked
-	case b.By == snapshot.BootstrapScript && b.Settings.Text(snapshot.IPFamily) != "ipv6":
+	case b.By == machine.BootstrapScript && b.Settings.Text(machine.IPFamily) != "ipv6":
 		return guess(s, h, b, Guessed)
 	}
 	return fact.Unknown[Choice](hosts.Unseen("names no DNS address and no service range"))
 }
 
 // fromRange mirrors bootstrap.sh and nodeadm, which work on the text: they replace the last octet, or append an a.
-func fromRange(h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
-	given := b.Settings[snapshot.ServiceRange]
+func fromRange(h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
+	given := b.Settings[machine.ServiceRange]
 	first, _, _ := strings.Cut(given.Value, ",")
 	serviceRange, err := netip.ParsePrefix(first)
 	if err != nil {
@@ -199,7 +201,7 @@ func fromRange(h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
 // The first builds of Amazon Linux whose script and CLI both know the service range.
 const scriptReadsRange = "20201002"
 
-func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap) fact.Fact[Choice] {
+func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
 	asked, image := chosen(Choice{Reason: Asked, From: b.From}), h.Image.Value()
 	cli, isOld := oldCLI(h)
 	isOldUbuntu := strings.Contains(image.Label, "focal") || strings.Contains(image.Label, "bionic")
@@ -230,16 +232,16 @@ var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 })
 
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
-func guess(s *snapshot.Snapshot, h *hosts.Host, b *snapshot.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
+func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
+	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
 	if vpc.IsKnown() {
 		if slices.ContainsFunc(vpc.Value().Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
 			choice.Addresses = guessInTenNet
 		}
 		return chosen(choice)
 	}
-	own, _ := h.Setting(snapshot.OwnAddress)
+	own, _ := h.Setting(machine.OwnAddress)
 	address, _ := netip.ParseAddr(own.Value)
 	if isInTenNet(address) || hasInstanceInTenNet(s) {
 		choice.Addresses = guessInTenNet

@@ -7,6 +7,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -29,9 +33,9 @@ func (s Service) IsAtTenth() bool {
 // ServiceFor returns the DNS Service. Where that was not read, what the installer or the node's own rules say stands in.
 func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 	service := service(s)
-	if proxied, ok := h.Setting(snapshot.ProxiedDNS); ok && !service.IsKnown() {
+	if proxied, ok := h.Setting(machine.ProxiedDNS); ok && !service.IsKnown() {
 		if address, err := netip.ParseAddr(proxied.Value); err == nil {
-			return fact.Known(Service{[]netip.Addr{address}, string(snapshot.ProxiedDNS)}, proxied.From)
+			return fact.Known(Service{[]netip.Addr{address}, string(machine.ProxiedDNS)}, proxied.From)
 		}
 	}
 	return service
@@ -40,8 +44,8 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var found Service
 	var from fact.Origin
-	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Kind: snapshot.Services.Name}
-	for _, candidate := range snapshot.ServicesOf(s).SeenIn(system) {
+	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Kind: kube.Services.Name()}
+	for _, candidate := range kube.Services.Of(s).SeenIn(system) {
 		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
 			continue
 		}
@@ -49,7 +53,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 			address, err := netip.ParseAddr(text)
 			switch {
 			case err != nil && text != "None":
-				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Kind: snapshot.Services.Name}
+				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Kind: kube.Services.Name()}
 			case err != nil:
 			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
 				found, from = Service{slices.Insert(found.Addresses, 0, address), "Service " + candidate.Key()}, candidate.From
@@ -61,13 +65,13 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if len(found.Addresses) > 0 {
 		return fact.Known(found, from)
 	}
-	if snapshot.ServicesOf(s).Gap().Tried {
-		gap = snapshot.ServicesOf(s).Gap()
+	if kube.Services.Of(s).Gap().Tried {
+		gap = kube.Services.Of(s).Gap()
 	}
-	if eks, ok := s.EKS(); ok && eks.ServiceRange.IsValid() {
+	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
 		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
 	}
-	if spec := s.Filled.Spec; spec != nil && spec.DNS.IsValid() {
+	if spec := iac.FilledIn(s).Spec; spec != nil && spec.DNS.IsValid() {
 		return fact.Known(Service{[]netip.Addr{spec.DNS}, "DNS address of the " + spec.Tool + " cluster"}, spec.From)
 	}
 	for _, config := range kubeadmConfigs(s) {
@@ -80,12 +84,12 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 })
 
 // kubeadmConfigs returns the cluster's own, or else the only file that has a service range.
-func kubeadmConfigs(s *snapshot.Snapshot) []*snapshot.KubeadmConfig {
-	if own, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap); ok && own.Kubeadm != nil {
-		return []*snapshot.KubeadmConfig{own.Kubeadm}
+func kubeadmConfigs(s *snapshot.Snapshot) []*machine.KubeadmConfig {
+	if own, ok := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap); ok && own.Kubeadm != nil {
+		return []*machine.KubeadmConfig{own.Kubeadm}
 	}
-	files := slices.DeleteFunc(slices.Clone(snapshot.KubeadmConfigsOf(s).Seen()), func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange == "" })
-	if slices.ContainsFunc(files, func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange != files[0].ServiceRange }) {
+	files := slices.DeleteFunc(slices.Clone(machine.KubeadmConfigs.Of(s).Seen()), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
+	if slices.ContainsFunc(files, func(c *machine.KubeadmConfig) bool { return c.ServiceRange != files[0].ServiceRange }) {
 		return nil
 	}
 	return files
@@ -106,7 +110,7 @@ func IsNodeLocal(address netip.Addr) bool {
 }
 
 // Served returns the DaemonSet that binds a node-local address on a host. It is absent if none does.
-func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*snapshot.Workload] {
+func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*kube.Workload] {
 	var doubt *fact.Gap
 	for _, set := range caches(s) {
 		if (h.Node != nil && !placement.RunsOn(set, h.Node)) || h.IsWindows() {
@@ -122,17 +126,17 @@ func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*
 			}
 		}
 	}
-	list := snapshot.DaemonSetsOf(s).In(system)
+	list := kube.DaemonSets.Of(s).In(system)
 	if gap := fact.FirstGap(doubt, list.Gap()); gap != nil {
-		return fact.Unknown[*snapshot.Workload](gap)
+		return fact.Unknown[*kube.Workload](gap)
 	}
-	return fact.Absent[*snapshot.Workload](list.From())
+	return fact.Absent[*kube.Workload](list.From())
 }
 
-func isDNS(c snapshot.Container) bool {
+func isDNS(c kube.Container) bool {
 	return c.Flags["localip"] != "" || strings.Contains(c.Program(), "dns") && c.Program() != "external-dns" || c.Program() == "unbound"
 }
 
-var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
-	return slices.DeleteFunc(slices.Clone(snapshot.DaemonSetsOf(s).Seen()), func(set *snapshot.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
+var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
+	return slices.DeleteFunc(slices.Clone(kube.DaemonSets.Of(s).Seen()), func(set *kube.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
 })

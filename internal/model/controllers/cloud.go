@@ -5,13 +5,16 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // CloudFinalizer is what the cloud controller puts on a Service that it has taken.
 const CloudFinalizer = "service.kubernetes.io/load-balancer-cleanup"
 
-func isCloudController(c *snapshot.Container) bool {
+func isCloudController(c *kube.Container) bool {
 	program, forAWS := c.Program(), c.Flags["cloud-provider"] == "aws"
 	if strings.Contains(program, "cloud-controller-manager") {
 		return forAWS || strings.Contains(c.Image, "provider-aws") || strings.HasPrefix(program, "aws-")
@@ -20,7 +23,7 @@ func isCloudController(c *snapshot.Container) bool {
 }
 
 // Until 1.27 kube-controller-manager could hold the cloud controller.
-func isControllerManager(c *snapshot.Container) bool {
+func isControllerManager(c *kube.Container) bool {
 	return c.Program() == "kube-controller-manager" || c.Name == "kube-controller-manager"
 }
 
@@ -44,14 +47,14 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	if eks.Value() {
 		return fact.Known("", eks.From()), false
 	}
-	listed := listedInSystem(s, snapshot.PodsOf(s))
+	listed := listedInSystem(s, kube.Pods.Of(s))
 	if listed.IsAbsent() && len(sight(s, isControllerManager)) > 0 {
 		return listed, false // the control plane shows itself, and has no cloud controller
 	}
-	if spec, ok := s.Kops(); ok {
+	if spec, ok := iac.Kops(s); ok {
 		return fact.Known("", spec.From), true
 	}
-	for _, service := range snapshot.ServicesOf(s).Seen() {
+	for _, service := range kube.Services.Of(s).Seen() {
 		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) })
 		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
 			return fact.Known("", service.From), true
@@ -62,11 +65,11 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	}
 	// Where nothing at all runs as a pod of kube-system, a missing pod says little. There the
 	// nodes' provider IDs speak for a controller, and only a Service that it has left alone against.
-	isWaiting := func(service *snapshot.Service) bool {
+	isWaiting := func(service *kube.Service) bool {
 		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
 	}
-	if listed.IsAbsent() && len(snapshot.PodsOf(s).SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(snapshot.ServicesOf(s).Seen(), isWaiting) {
-		for _, node := range snapshot.NodesOf(s).Seen() {
+	if listed.IsAbsent() && len(kube.Pods.Of(s).SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(kube.Services.Of(s).Seen(), isWaiting) {
+		for _, node := range kube.Nodes.Of(s).Seen() {
 			if node.InstanceID() != "" {
 				return fact.Known("", node.From), true
 			}
@@ -76,7 +79,7 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 }
 
 // CloudBalancerName returns the name that the cloud controller gives a Service's load balancer.
-func CloudBalancerName(service *snapshot.Service) string {
+func CloudBalancerName(service *kube.Service) string {
 	const longest = 32
 	name := "a" + strings.ReplaceAll(service.UID, "-", "")
 	return name[:min(len(name), longest)]
@@ -84,35 +87,35 @@ func CloudBalancerName(service *snapshot.Service) string {
 
 // IsEKS reports whether EKS runs the control plane.
 var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		return fact.Known(true, eks.From)
 	}
-	if spec, ok := s.Kops(); ok {
+	if spec, ok := iac.Kops(s); ok {
 		return fact.Known(false, spec.From)
 	}
-	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
+	for _, server := range kube.ServerVersions.Of(s).Seen() {
 		return fact.Known(strings.Contains(server.Version, "-eks-"), server.From)
 	}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if node.IsControlPlane() {
 			return fact.Known(false, node.From)
 		}
 	}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" || node.ComputeType() != "" {
 			return fact.Known(true, node.From)
 		}
 	}
 	// Ubuntu's kubelets for EKS have plain versions, so Nodes without a mark prove nothing.
-	return fact.Unknown[bool](snapshot.ServerVersionsOf(s).Gap())
+	return fact.Unknown[bool](kube.ServerVersions.Of(s).Gap())
 })
 
 // HasAutoMode reports whether EKS Auto Mode's load balancing is on.
 var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		return fact.Known(eks.AutoModeBalancing, eks.From)
 	}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if node.ComputeType() == "auto" {
 			return fact.Known(true, node.From)
 		}
@@ -120,51 +123,51 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks := IsEKS(s); eks.IsKnown() && !eks.Value() {
 		return eks
 	}
-	return fact.Unknown[bool](snapshot.EKSClustersOf(s).Gap())
+	return fact.Unknown[bool](aws.EKSClusters.Of(s).Gap())
 })
 
 // IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.
 var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	nodes := snapshot.NodesOf(s).Seen()
-	return len(nodes) > 0 && !IsEKS(s).Value() && !slices.ContainsFunc(nodes, func(n *snapshot.Node) bool {
+	nodes := kube.Nodes.Of(s).Seen()
+	return len(nodes) > 0 && !IsEKS(s).Value() && !slices.ContainsFunc(nodes, func(n *kube.Node) bool {
 		return !strings.Contains(n.ProviderID, "://") || strings.HasPrefix(n.ProviderID, "aws://")
 	})
 })
 
 // kubernetesVersion returns the control plane's version, or failing that the newest kubelet's.
 func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
-	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
+	for _, server := range kube.ServerVersions.Of(s).Seen() {
 		if v := ParseVersion(server.Version); v.Known() {
 			return v, server.From
 		}
 	}
-	if eks, ok := s.EKS(); ok && ParseVersion(eks.Version).Known() {
+	if eks, ok := aws.EKS(s); ok && ParseVersion(eks.Version).Known() {
 		return ParseVersion(eks.Version), eks.From
 	}
 	var newest Version
 	var from fact.Origin
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if v := ParseVersion(node.KubeletVersion); v.Known() && (!newest.Known() || !newest.AtLeast(v.parts[:]...)) {
 			newest, from = v, node.From
 		}
 	}
-	if spec, ok := s.Kops(); ok && !newest.Known() {
+	if spec, ok := iac.Kops(s); ok && !newest.Known() {
 		return ParseVersion(spec.Version), spec.From
 	}
 	return newest, from
 }
 
 // CloudNodes returns the Nodes on which the cloud controller may be the leader.
-func CloudNodes(s *snapshot.Snapshot) []*snapshot.Node {
-	var nodes []*snapshot.Node
-	for _, pod := range snapshot.PodsOf(s).Seen() {
-		runsIt := slices.ContainsFunc(pod.Containers, func(c snapshot.Container) bool { return isCloudController(&c) })
-		if node, ok := snapshot.NodesOf(s).Find(pod.Node); ok && runsIt && !pod.Finished {
+func CloudNodes(s *snapshot.Snapshot) []*kube.Node {
+	var nodes []*kube.Node
+	for _, pod := range kube.Pods.Of(s).Seen() {
+		runsIt := slices.ContainsFunc(pod.Containers, func(c kube.Container) bool { return isCloudController(&c) })
+		if node, ok := kube.Nodes.Of(s).Find(pod.Node); ok && runsIt && !pod.Finished {
 			nodes = append(nodes, node)
 		}
 	}
 	if len(nodes) > 0 {
 		return nodes
 	}
-	return slices.DeleteFunc(slices.Clone(snapshot.NodesOf(s).Seen()), func(n *snapshot.Node) bool { return !n.IsControlPlane() })
+	return slices.DeleteFunc(slices.Clone(kube.Nodes.Of(s).Seen()), func(n *kube.Node) bool { return !n.IsControlPlane() })
 }

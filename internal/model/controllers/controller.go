@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -21,8 +22,8 @@ type Controller struct {
 	Installed fact.Fact[string]
 	Namespace string
 	// Container is nil unless it was seen, and Workload unless that was in a Deployment or a DaemonSet.
-	Container *snapshot.Container
-	Workload  *snapshot.Workload
+	Container *kube.Container
+	Workload  *kube.Workload
 	// Inferred is set if only what it left behind shows it.
 	Inferred bool
 	// Idle is set if none of its pods is ready.
@@ -92,37 +93,37 @@ func (c *Controller) Evidence() fact.Evidence {
 
 // A sighting is a container of a known controller.
 type sighting struct {
-	container *snapshot.Container
-	meta      *snapshot.Meta
+	container *kube.Container
+	meta      *kube.Meta
 	workload  string
 	idle      bool
-	in        *snapshot.Workload
+	in        *kube.Workload
 }
 
 // sight returns the containers that match. Workloads come first, since they say
 // what will run; pods serve where there is none, as for static pods. Of those that run,
 // kube-system's come first: any tenant can give a pod a controller's image and flags.
-func sight(s *snapshot.Snapshot, matches func(*snapshot.Container) bool) []sighting {
+func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting {
 	var found []sighting
-	look := func(containers []snapshot.Container, meta *snapshot.Meta, kind string, idle bool, in *snapshot.Workload) {
+	look := func(containers []kube.Container, meta *kube.Meta, kind string, idle bool, in *kube.Workload) {
 		for i := range containers {
 			if matches(&containers[i]) {
 				found = append(found, sighting{&containers[i], meta, kind + "/" + meta.Name, idle, in})
 			}
 		}
 	}
-	for _, w := range snapshot.DeploymentsOf(s).Seen() {
+	for _, w := range kube.Deployments.Of(s).Seen() {
 		look(w.Containers, &w.Meta, "deployment", w.Idle, w)
 	}
-	for _, w := range snapshot.DaemonSetsOf(s).Seen() {
+	for _, w := range kube.DaemonSets.Of(s).Seen() {
 		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
 	isInSystem := func(in sighting) bool { return in.meta.Namespace == systemNamespace }
-	var pods []*snapshot.Pod
+	var pods []*kube.Pod
 	if len(found) == 0 {
-		pods = snapshot.PodsOf(s).Seen()
+		pods = kube.Pods.Of(s).Seen()
 	} else if !slices.ContainsFunc(found, isInSystem) {
-		pods = snapshot.PodsOf(s).SeenIn(systemNamespace)
+		pods = kube.Pods.Of(s).SeenIn(systemNamespace)
 	}
 	for _, pod := range pods {
 		if !pod.Finished {
@@ -156,12 +157,12 @@ const systemNamespace = "kube-system"
 
 // listedInSystem returns a list that would have shown a controller in kube-system.
 func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]) fact.Fact[string] {
-	if doubt := snapshot.DeploymentsOf(s).Doubt(); doubt != nil {
+	if doubt := kube.Deployments.Of(s).Unresolved(); doubt != nil {
 		return fact.Unknown[string](doubt)
 	}
 	list := table.In(systemNamespace)
-	shown := len(snapshot.PodsOf(s).SeenIn(systemNamespace)) + len(snapshot.ServicesOf(s).SeenIn(systemNamespace)) +
-		len(snapshot.DeploymentsOf(s).SeenIn(systemNamespace)) + len(snapshot.DaemonSetsOf(s).SeenIn(systemNamespace))
+	shown := len(kube.Pods.Of(s).SeenIn(systemNamespace)) + len(kube.Services.Of(s).SeenIn(systemNamespace)) +
+		len(kube.Deployments.Of(s).SeenIn(systemNamespace)) + len(kube.DaemonSets.Of(s).SeenIn(systemNamespace))
 	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
 		return fact.Unknown[string](table.Gap())
 	}
@@ -174,7 +175,7 @@ func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Tab
 
 // OtherVendor returns a workload that gives Services addresses in place of AWS's controllers, or "".
 var OtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) string {
-	found := sight(s, func(c *snapshot.Container) bool {
+	found := sight(s, func(c *kube.Container) bool {
 		return slices.ContainsFunc([]string{"metallb", "kube-vip", "klipper-lb", "loxilb", "purelb", "openelb"},
 			func(name string) bool { return strings.Contains(c.Image, name) })
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -13,7 +14,7 @@ import (
 var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	blank := Controller{Name: "AWS Load Balancer Controller", newest: [2]int{3, 7}}
 	var found []*Controller
-	for _, sighted := range sight(s, (*snapshot.Container).IsLoadBalancerController) {
+	for _, sighted := range sight(s, (*kube.Container).IsLoadBalancerController) {
 		c := blank.seen(sighted)
 		isReplica := func(other *Controller) bool { return maps.Equal(other.flags, c.flags) }
 		// Version 1 is the ALB Ingress Controller, a different program.
@@ -24,8 +25,8 @@ var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, snapshot.PodsOf(s)); !blank.Installed.IsAbsent() {
-		blank.Installed = listedInSystem(s, snapshot.DeploymentsOf(s))
+	if blank.Installed = listedInSystem(s, kube.Pods.Of(s)); !blank.Installed.IsAbsent() {
+		blank.Installed = listedInSystem(s, kube.Deployments.Of(s))
 	}
 	return []*Controller{&blank}
 })
@@ -40,5 +41,5 @@ func BindingsGap(s *snapshot.Snapshot, namespace string) *fact.Gap {
 	if LoadBalancer(s)[0].Installed.IsAbsent() {
 		return nil
 	}
-	return snapshot.BindingsOf(s).In(namespace).Gap()
+	return kube.Bindings.Of(s).In(namespace).Gap()
 }

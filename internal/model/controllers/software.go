@@ -4,20 +4,21 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // newestKnown is the newest minor release of each that the models were compared with.
-var newestKnown = map[snapshot.Software][2]int{
-	snapshot.Autoscaler: {1, 36}, snapshot.Karpenter: {1, 9}, snapshot.IngressNginx: {1, 14}, snapshot.CertManager: {1, 20}, snapshot.VPCCNI: {1, 21},
+var newestKnown = map[kube.Software][2]int{
+	kube.Autoscaler: {1, 36}, kube.Karpenter: {1, 9}, kube.IngressNginx: {1, 14}, kube.CertManager: {1, 20}, kube.VPCCNI: {1, 21},
 }
 
 // Of returns the installations of a piece of software. There is always one, which may be absent or unknown.
 // It is absent if the workload lists lack it, and show kube-system.
-var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software snapshot.Software) []*Controller {
+var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []*Controller {
 	blank := Controller{Name: string(software), newest: newestKnown[software]}
 	var found []*Controller
-	for _, sighted := range sight(s, func(c *snapshot.Container) bool { return c.Software() == software }) {
+	for _, sighted := range sight(s, func(c *kube.Container) bool { return c.Software() == software }) {
 		c := blank.seen(sighted)
 		isReplica := func(other *Controller) bool {
 			return other.Namespace == c.Namespace && other.Workload == c.Workload && maps.Equal(other.Container.Flags, c.Container.Flags)
@@ -29,14 +30,14 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software snapshot.Software
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, snapshot.PodsOf(s)); !blank.Installed.IsAbsent() {
-		if blank.Installed = listedInSystem(s, snapshot.DeploymentsOf(s)); blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
-			blank.Installed = listedInSystem(s, snapshot.DaemonSetsOf(s))
+	if blank.Installed = listedInSystem(s, kube.Pods.Of(s)); !blank.Installed.IsAbsent() {
+		if blank.Installed = listedInSystem(s, kube.Deployments.Of(s)); blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
+			blank.Installed = listedInSystem(s, kube.DaemonSets.Of(s))
 		}
 	}
 	return []*Controller{&blank}
 })
 
-func mayBeDaemonSet(software snapshot.Software) bool {
-	return software != snapshot.Autoscaler && software != snapshot.Karpenter && software != snapshot.CertManager
+func mayBeDaemonSet(software kube.Software) bool {
+	return software != kube.Autoscaler && software != kube.Karpenter && software != kube.CertManager
 }

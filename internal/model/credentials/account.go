@@ -9,7 +9,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -34,7 +37,7 @@ func (s *Step) show(name, value string, from fact.Origin) {
 // An Account is a ServiceAccount's name, with what runs under it.
 type Account struct {
 	Key, Namespace, Name string
-	Pods                 []*snapshot.Pod
+	Pods                 []*kube.Pod
 	// Workloads holds those that run or are proposed, as findings name them.
 	Workloads []string
 }
@@ -54,24 +57,24 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 		}
 		return accounts[key]
 	}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if a := of(pod.Namespace, pod.ServiceAccount); !pod.Finished && !pod.Deleting {
 			a.Pods = append(a.Pods, pod)
 		}
 	}
-	addWorkloads := func(kind string, workloads []*snapshot.Workload) {
+	addWorkloads := func(kind string, workloads []*kube.Workload) {
 		for _, w := range workloads {
 			if a := of(w.Namespace, w.ServiceAccount); !w.Idle {
 				a.Workloads = append(a.Workloads, kind+"/"+w.Key())
 			}
 		}
 	}
-	addWorkloads("deployment", snapshot.DeploymentsOf(s).Seen())
-	addWorkloads("daemonset", snapshot.DaemonSetsOf(s).Seen())
-	for _, account := range snapshot.ServiceAccountsOf(s).Seen() {
+	addWorkloads("deployment", kube.Deployments.Of(s).Seen())
+	addWorkloads("daemonset", kube.DaemonSets.Of(s).Seen())
+	for _, account := range kube.ServiceAccounts.Of(s).Seen() {
 		of(account.Namespace, account.Name)
 	}
-	for _, association := range snapshot.AssociationsOf(s).Seen() {
+	for _, association := range aws.Associations.Of(s).Seen() {
 		namespace, name, _ := strings.Cut(association.ID, "/")
 		of(namespace, name)
 	}
@@ -84,15 +87,15 @@ var Accounts = snapshot.Derive(func(s *snapshot.Snapshot) []*Account {
 })
 
 // AccountOf returns the ServiceAccount of a pod of the snapshot.
-func AccountOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Account {
+func AccountOf(s *snapshot.Snapshot, pod *kube.Pod) *Account {
 	return accountsByKey(s)[pod.Namespace+"/"+pod.ServiceAccount]
 }
 
 // AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
-func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*snapshot.Association] {
-	association := snapshot.AssociationsOf(s).Get(key)
+func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*aws.Association] {
+	association := aws.Associations.Of(s).Get(key)
 	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.IsKnown() && !eks.Value() {
-		return fact.Absent[*snapshot.Association](eks.From())
+		return fact.Absent[*aws.Association](eks.From())
 	}
 	return association
 }
@@ -122,7 +125,7 @@ const (
 	keyVariable   = "AWS_ACCESS_KEY_ID"
 )
 
-func variable(containers []snapshot.Container, name string) string {
+func variable(containers []kube.Container, name string) string {
 	for i := range containers {
 		if value := containers[i].Env[name]; value != "" {
 			return value
@@ -132,7 +135,7 @@ func variable(containers []snapshot.Container, name string) string {
 }
 
 // SourceOf returns what a pod was given when it was created.
-func SourceOf(pod *snapshot.Pod) Source {
+func SourceOf(pod *kube.Pod) Source {
 	source := sourceIn(pod.Containers)
 	switch {
 	case source != Nothing:
@@ -145,10 +148,10 @@ func SourceOf(pod *snapshot.Pod) Source {
 	return Nothing
 }
 
-func sourceIn(containers []snapshot.Container) Source {
+func sourceIn(containers []kube.Container) Source {
 	has := func(name string) bool {
 		value := variable(containers, name)
-		return value != "" && value != snapshot.PerhapsSet
+		return value != "" && value != redact.PerhapsSet
 	}
 	switch {
 	case has(keyVariable):
@@ -164,7 +167,7 @@ func sourceIn(containers []snapshot.Container) Source {
 }
 
 // PodsWith returns the account's pods that have one of the sources.
-func (a *Account) PodsWith(sources ...Source) (pods []*snapshot.Pod) {
+func (a *Account) PodsWith(sources ...Source) (pods []*kube.Pod) {
 	for _, pod := range a.Pods {
 		if slices.Contains(sources, SourceOf(pod)) {
 			pods = append(pods, pod)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/trust"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -31,7 +33,7 @@ type Claim struct {
 	Account        *Account
 	Role, Audience string
 	From           fact.Origin
-	Pods           []*snapshot.Pod
+	Pods           []*kube.Pod
 	// Annotated is set if the ServiceAccount asks for it, so that new pods will. Outdated is set if that asks for another.
 	Annotated, Outdated bool
 }
@@ -53,7 +55,7 @@ func (c *Claim) Evidence() fact.Evidence {
 type Use struct {
 	Claims []*Claim
 	// Unequipped holds the pods that lack the variables although the ServiceAccount names a role.
-	Unequipped []*snapshot.Pod
+	Unequipped []*kube.Pod
 	// TakenOver is set if the annotation has no effect, since Pod Identity comes first.
 	TakenOver bool
 	// Gap is set if there may be more to it.
@@ -62,8 +64,8 @@ type Use struct {
 
 // IRSAUse returns what the pods ask for now, and what the next ones will.
 var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use) {
-	record := snapshot.ServiceAccountsOf(s).Get(a.Key)
-	account := cmp.Or(record.Value(), &snapshot.ServiceAccount{})
+	record := kube.ServiceAccounts.Of(s).Get(a.Key)
+	account := cmp.Or(record.Value(), &kube.ServiceAccount{})
 	for _, pod := range a.PodsWith(WebIdentity) {
 		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
 		claim.Pods, use.Gap = append(claim.Pods, pod), record.Gap()
@@ -71,7 +73,7 @@ var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use)
 	if account.Role == "" {
 		return use
 	}
-	association, listGap := AssociationOf(s, a.Key), snapshot.PodsOf(s).In(a.Namespace).Gap()
+	association, listGap := AssociationOf(s, a.Key), kube.Pods.Of(s).In(a.Namespace).Gap()
 	switch {
 	case association.IsKnown(), len(a.PodsWith(Agent)) > 0:
 		use.TakenOver, use.Gap = true, listGap
@@ -96,7 +98,7 @@ func (u *Use) claim(a *Account, role, audience string, from fact.Origin) *Claim 
 	return u.Claims[i]
 }
 
-func (u *Use) addAnnotation(s *snapshot.Snapshot, a *Account, account *snapshot.ServiceAccount) {
+func (u *Use) addAnnotation(s *snapshot.Snapshot, a *Account, account *kube.ServiceAccount) {
 	next := u.claim(a, account.Role, account.Audience, account.From)
 	next.Annotated, next.From, next.Pods = true, account.From, append(next.Pods, a.PodsWith(ToCome)...)
 	for _, claim := range u.Claims {
@@ -150,27 +152,27 @@ func Exchanged(s *snapshot.Snapshot, claim *Claim) Exchange {
 }
 
 func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
-	eks, described := s.EKS()
+	eks, described := aws.EKS(s)
 	switch isEKS := controllers.IsEKS(s); {
 	case described && eks.Issuer != "" && !trust.IsPlaceholder(eks.Issuer):
 		return fact.Known(eks.Issuer, eks.From)
 	case described:
-		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Kind: snapshot.EKSClusters.Name})
+		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Kind: aws.EKSClusters.Name()})
 	case isEKS.IsKnown() && !isEKS.Value():
 		return fact.Unknown[string](&fact.Gap{
 			Needs: "the cluster's OIDC issuer, which kubeseam reads only from EKS",
 			Get:   "compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
 		})
 	}
-	return fact.Unknown[string](snapshot.EKSClustersOf(s).Gap())
+	return fact.Unknown[string](aws.EKSClusters.Of(s).Gap())
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(snapshot.OIDCProvidersOf(s).Seen(), func(p *snapshot.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(aws.OIDCProviders.Of(s).Seen(), func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
 })
 
 func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string]) (step Step) {
-	found, account := snapshot.OIDCProvidersOf(s).Get(issuer.Value()), accountIn(claim.Role)
+	found, account := aws.OIDCProviders.Of(s).Get(issuer.Value()), accountIn(claim.Role)
 	provider, holder := found.Value(), ownAccount(s)
 	if provider != nil && provider.ARN != "" {
 		holder = accountIn(provider.ARN)
@@ -183,7 +185,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string])
 		step.Problem = NoProvider
 		step.Facts = append(step.Facts, fact.Lacks("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
-		step.Gap = snapshot.OIDCProvidersOf(s).Gap()
+		step.Gap = aws.OIDCProviders.Of(s).Gap()
 	default:
 		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
 		if !slices.Contains(provider.Audiences, claim.Audience) {

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -19,11 +22,11 @@ const (
 // MetadataOn says whether a pod on the node gets an answer from instance metadata.
 // The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
 func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
-	node := snapshot.NodesOf(s).Require(name)
+	node := kube.Nodes.Of(s).Require(name)
 	if step.Gap = node.Gap(); step.Gap != nil || !hasInstance(node.Value()) {
 		return step
 	}
-	found := snapshot.InstancesOf(s).Require(node.Value().InstanceID())
+	found := aws.Instances.Of(s).Require(node.Value().InstanceID())
 	if step.Gap = found.Gap(); step.Gap != nil {
 		return step
 	}
@@ -34,7 +37,7 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 		step.Problem = MetadataOff
 		step.show(label, "disabled", instance.From)
 	case options.HopLimit == 0 || options.Tokens == "":
-		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Kind: snapshot.Instances.Name}
+		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Kind: aws.Instances.Name()}
 	default:
 		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From)
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
@@ -47,14 +50,14 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 	return step
 }
 
-func hasInstance(node *snapshot.Node) bool {
+func hasInstance(node *kube.Node) bool {
 	return node.ComputeType() != "fargate" && node.ComputeType() != "hybrid"
 }
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	isProxy := func(c snapshot.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
-	return slices.ContainsFunc(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
-		slices.ContainsFunc(snapshot.DaemonSetsOf(s).Seen(), func(w *snapshot.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
+	isProxy := func(c kube.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
+	return slices.ContainsFunc(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+		slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
 
 // A Need is something that a controller asks instance metadata for.
@@ -69,7 +72,7 @@ const (
 
 // A Dependence is what one controller needs of instance metadata, and whether it gets it.
 type Dependence struct {
-	Software snapshot.Software
+	Software kube.Software
 	// Container is the controller's index among its pod's containers.
 	Container int
 	Needs     []Need
@@ -97,22 +100,22 @@ func (d *Dependence) Gap() *fact.Gap {
 func (d *Dependence) IsBroken() bool { return len(d.Needs) > 0 && d.Metadata.Problem != "" }
 
 // controllerIn returns the index of the known controller that calls AWS, or -1.
-func controllerIn(containers []snapshot.Container, name string) int {
-	isRegistrar := func(c snapshot.Container) bool { return strings.HasSuffix(c.Program(), "node-driver-registrar") }
+func controllerIn(containers []kube.Container, name string) int {
+	isRegistrar := func(c kube.Container) bool { return strings.HasSuffix(c.Program(), "node-driver-registrar") }
 	for i := range containers {
 		c := &containers[i]
 		switch c.Software() {
-		case snapshot.LoadBalancerController, snapshot.Karpenter:
+		case kube.LoadBalancerController, kube.Karpenter:
 			return i
-		case snapshot.Autoscaler:
+		case kube.Autoscaler:
 			if c.Flags["cloud-provider"] == "aws" {
 				return i
 			}
-		case snapshot.ExternalDNS:
+		case kube.ExternalDNS:
 			if strings.HasPrefix(c.Flags["provider"], "aws") {
 				return i
 			}
-		case snapshot.EBSDriver, snapshot.EFSDriver:
+		case kube.EBSDriver, kube.EFSDriver:
 			if !strings.Contains(name, "csi-node") && !slices.ContainsFunc(containers, isRegistrar) {
 				return i
 			}
@@ -122,7 +125,7 @@ func controllerIn(containers []snapshot.Container, name string) int {
 }
 
 // DependenceOf returns nil unless the pod is a known controller that has a node.
-func DependenceOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Dependence {
+func DependenceOf(s *snapshot.Snapshot, pod *kube.Pod) *Dependence {
 	i := controllerIn(pod.Containers, pod.Name)
 	if i < 0 || pod.Node == "" || pod.Finished || pod.Deleting {
 		return nil
@@ -140,7 +143,7 @@ func DependenceOf(s *snapshot.Snapshot, pod *snapshot.Pod) *Dependence {
 }
 
 // DependenceToCome predicts that of a Deployment's next pods. It returns nil unless that is a known controller.
-func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
+func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 	i := controllerIn(w.Containers, w.Name)
 	if i < 0 {
 		return nil
@@ -149,7 +152,7 @@ func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
 	d := &Dependence{Software: c.Software(), Container: i}
 	d.placeOnEveryNode(s, w)
 	key := w.Namespace + "/" + w.ServiceAccount
-	account, association := snapshot.ServiceAccountsOf(s).Get(key), AssociationOf(s, key)
+	account, association := kube.ServiceAccounts.Of(s).Get(key), AssociationOf(s, key)
 	hasRole := association.IsKnown() || (account.IsKnown() && account.Value().Role != "")
 	if !hasRole {
 		d.Doubt = fact.FirstGap(account.Gap(), association.Gap())
@@ -164,9 +167,9 @@ func DependenceToCome(s *snapshot.Snapshot, w *snapshot.Workload) *Dependence {
 }
 
 // placeOnEveryNode finds a problem only if every node that could take the pod has one.
-func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *snapshot.Workload) {
-	nodes := snapshot.NodesOf(s).In(snapshot.Everywhere)
-	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Kind: snapshot.Pods.Name})
+func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *kube.Workload) {
+	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Kind: kube.Pods.Name()})
 	var steps []Step
 	for _, node := range nodes.Value() {
 		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {
@@ -181,8 +184,8 @@ func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *snapshot.Workload
 	}
 }
 
-func isCSI(c *snapshot.Container) bool {
-	return c.Software() == snapshot.EBSDriver || c.Software() == snapshot.EFSDriver
+func isCSI(c *kube.Container) bool {
+	return c.Software() == kube.EBSDriver || c.Software() == kube.EFSDriver
 }
 
 var variablesElsewhere = &fact.Gap{Needs: "a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", Get: "read the controller's log"}
@@ -192,17 +195,17 @@ func (d *Dependence) add(need Need, setting string, from fact.Origin) {
 	d.Facts = append(d.Facts, fact.Shows(setting+" of the "+string(d.Software), "not set", from))
 }
 
-func (d *Dependence) addSettings(c *snapshot.Container, from fact.Origin, regionGiven bool) {
+func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGiven bool) {
 	switch {
 	case regionGiven, c.Flags["aws-region"] != "", c.Env["AWS_REGION"] != "", c.Env["AWS_DEFAULT_REGION"] != "":
-	case d.Software == snapshot.ExternalDNS: // Route 53 is global
+	case d.Software == kube.ExternalDNS: // Route 53 is global
 	case isCSI(c) && c.Env["CSI_NODE_NAME"] != "": // it falls back on its Node's labels
 	case c.EnvFrom:
 		d.Doubt = variablesElsewhere
 	default:
 		d.add(ForRegion, "AWS_REGION", from)
 	}
-	if d.Software != snapshot.LoadBalancerController || c.Flags["aws-vpc-id"] != "" || c.Flags["aws-vpc-tags"] != "" {
+	if d.Software != kube.LoadBalancerController || c.Flags["aws-vpc-id"] != "" || c.Flags["aws-vpc-tags"] != "" {
 		return
 	}
 	// It falls back on describing the instance that its node is named after.
@@ -214,8 +217,8 @@ func (d *Dependence) addSettings(c *snapshot.Container, from fact.Origin, region
 
 // addCredentials doubts the need where keys may come from a Secret. The EBS driver's chart
 // always names an optional one, so that counts only while the pod shows no distress.
-func (d *Dependence) addCredentials(c *snapshot.Container, from fact.Origin, seemsWell bool) {
-	if c.EnvFrom || (c.Env[keyVariable] == snapshot.PerhapsSet && seemsWell) {
+func (d *Dependence) addCredentials(c *kube.Container, from fact.Origin, seemsWell bool) {
+	if c.EnvFrom || (c.Env[keyVariable] == redact.PerhapsSet && seemsWell) {
 		d.Doubt = variablesElsewhere
 		return
 	}

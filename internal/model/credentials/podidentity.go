@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/trust"
@@ -30,9 +32,9 @@ const tagSession = "sts:TagSession"
 var NoAssociation = &fact.Gap{Needs: "who answers pods that have " + AgentVariable + " and no association", Get: "run aws sts get-caller-identity in one of the pods"}
 
 // Assumed follows an association to its role and that role's trust policy.
-func Assumed(s *snapshot.Snapshot, a *Account, association *snapshot.Association) (roleStep, trustStep Step) {
+func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (roleStep, trustStep Step) {
 	if association.Role == "" {
-		return Step{Gap: snapshot.AssociationsOf(s).Gap()}, Step{Gap: snapshot.AssociationsOf(s).Gap()}
+		return Step{Gap: aws.Associations.Of(s).Gap()}, Step{Gap: aws.Associations.Of(s).Gap()}
 	}
 	role, roleStep := findRole(s, association.Role)
 	if role == nil {
@@ -40,7 +42,7 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *snapshot.Association
 	}
 	request := trust.Request{PrincipalType: "Service", Principal: PodIdentityService, Keys: map[string]string{}, Likely: map[string]string{}}
 	tags := map[string]string{"kubernetes-namespace": a.Namespace, "kubernetes-service-account": a.Name, "eks-cluster-name": association.Cluster}
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		tags["eks-cluster-arn"] = eks.ARN
 		request.Likely["aws:sourcearn"], request.Likely["aws:sourceaccount"] = eks.ARN, accountIn(eks.ARN)
 	}
@@ -63,7 +65,7 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *snapshot.Association
 }
 
 // Equipped shows when a pod was created beside when its association was.
-func Equipped(pod *snapshot.Pod, association *snapshot.Association) []fact.Evidence {
+func Equipped(pod *kube.Pod, association *aws.Association) []fact.Evidence {
 	facts := []fact.Evidence{fact.Shows(AgentVariable+" of pod "+pod.Key(), "not set", pod.From)}
 	if pod.Created.IsZero() || association.Created.IsZero() {
 		return facts
@@ -73,9 +75,9 @@ func Equipped(pod *snapshot.Pod, association *snapshot.Association) []fact.Evide
 		fact.Shows("the association was created", association.Created.UTC().Format(time.RFC3339), association.From))
 }
 
-var agentsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
-		if pod.Finished || snapshot.Running(pod.Containers, snapshot.PodIdentityAgent) == nil {
+var agentsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
+	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
+		if pod.Finished || kube.Running(pod.Containers, kube.PodIdentityAgent) == nil {
 			return nil
 		}
 		return []string{pod.Node}
@@ -85,11 +87,11 @@ var agentsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snap
 // AgentOn says whether the pods of a node have an agent to ask.
 var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step Step) {
 	label, agents := "eks-pod-identity-agent on node "+name, agentsByNode(s)[name]
-	if i := slices.IndexFunc(agents, func(pod *snapshot.Pod) bool { return pod.Ready }); i >= 0 {
+	if i := slices.IndexFunc(agents, func(pod *kube.Pod) bool { return pod.Ready }); i >= 0 {
 		step.show(label, "pod "+agents[i].Key(), agents[i].From)
 		return step
 	}
-	found := snapshot.NodesOf(s).Require(name)
+	found := kube.Nodes.Of(s).Require(name)
 	switch node := found.Value(); {
 	case node == nil:
 		step.Gap = found.Gap()
@@ -106,9 +108,9 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 	return step
 })
 
-func missingAgent(s *snapshot.Snapshot, node *snapshot.Node, label string) (step Step) {
-	installations := controllers.Of(s, snapshot.PodIdentityAgent)
-	installed, pods, young := installations[0].Installed, snapshot.PodsOf(s).In("kube-system"), s.Clock.IsYoung(node.Created, installations[0].Created)
+func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Step) {
+	installations := controllers.Of(s, kube.PodIdentityAgent)
+	installed, pods, young := installations[0].Installed, kube.Pods.Of(s).In("kube-system"), s.Clock.IsYoung(node.Created, installations[0].Created)
 	if step.Gap = fact.FirstGap(pods.Gap(), installed.Gap()); step.Gap != nil {
 		return step
 	}
@@ -137,7 +139,7 @@ func missingAgent(s *snapshot.Snapshot, node *snapshot.Node, label string) (step
 	}
 	set := installations[0].Workload
 	if set == nil && (young.Value() || young.Gap() != nil) {
-		return Step{Gap: snapshot.DaemonSetsOf(s).Gap()}
+		return Step{Gap: kube.DaemonSets.Of(s).Gap()}
 	}
 	if step.Problem = AgentSkipsNode; set != nil {
 		step.show("DaemonSet "+set.Key(), whySkipped(set, node), set.From)
@@ -145,7 +147,7 @@ func missingAgent(s *snapshot.Snapshot, node *snapshot.Node, label string) (step
 	return step
 }
 
-func whySkipped(set *snapshot.Workload, node *snapshot.Node) string {
+func whySkipped(set *kube.Workload, node *kube.Node) string {
 	if taint, repelled := placement.Untolerated(set.Placement, node.Taints); repelled && placement.Selects(set.Placement, node) {
 		return "does not tolerate the taint " + taint.Key
 	}

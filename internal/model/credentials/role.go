@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/trust"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -36,25 +37,25 @@ func accountIn(arn string) string   { return arnField(arn, 4) }
 
 // ownAccount returns the AWS account that holds the cluster, or "".
 func ownAccount(s *snapshot.Snapshot) string {
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		return accountIn(eks.ARN)
 	}
 	return ""
 }
 
 // IAM takes a role's name in any case.
-var rolesByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Role {
-	return snapshot.GroupBy(snapshot.RolesOf(s).Seen(), func(r *snapshot.Role) []string { return []string{strings.ToLower(r.ID)} })
+var rolesByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Role {
+	return snapshot.GroupBy(aws.Roles.Of(s).Seen(), func(r *aws.Role) []string { return []string{strings.ToLower(r.ID)} })
 })
 
 // A list of roles does not say whose it is, so it speaks for the cluster's account only if it holds no other's.
 var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(snapshot.RolesOf(s).Seen(), func(r *snapshot.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(aws.Roles.Of(s).Seen(), func(r *aws.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
 })
 
 // findRole returns the role if it was read with its trust policy.
-func findRole(s *snapshot.Snapshot, arn string) (*snapshot.Role, Step) {
-	name, account := snapshot.NameInARN(arn), accountIn(arn)
+func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
+	name, account := aws.NameInARN(arn), accountIn(arn)
 	if !roleARN.MatchString(arn) {
 		return nil, Step{Gap: &fact.Gap{Needs: "a role's whole ARN, where there is a placeholder or something else", Get: "the manifests with the ARN spelt out"}}
 	}
@@ -64,25 +65,25 @@ func findRole(s *snapshot.Snapshot, arn string) (*snapshot.Role, Step) {
 		case role.ARN != arn:
 			return nil, Step{Gap: &fact.Gap{Needs: "whether STS takes " + arn + " for " + role.ARN, Get: "spell the ARN as IAM does, with its path"}}
 		case role.Trust == nil:
-			return nil, Step{Gap: &fact.Gap{Needs: "a trust policy of role " + name + " that can be read", Kind: snapshot.Roles.Name}}
+			return nil, Step{Gap: &fact.Gap{Needs: "a trust policy of role " + name + " that can be read", Kind: aws.Roles.Name()}}
 		default:
 			return role, Step{Facts: []fact.Evidence{fact.Shows("role", arn, role.From)}}
 		}
 	}
-	listed, own := snapshot.RolesOf(s).Get(name), ownAccount(s)
+	listed, own := aws.Roles.Of(s).Get(name), ownAccount(s)
 	switch {
 	case own != "" && own != account:
 		return nil, Step{Gap: &fact.Gap{Needs: "the roles in account " + account, Get: "save the output of aws iam list-roles, with that account's credentials"}}
 	case own == "" && listed.Gap() == nil:
-		return nil, Step{Gap: snapshot.EKSClustersOf(s).Gap()}
+		return nil, Step{Gap: aws.EKSClusters.Of(s).Gap()}
 	case !listed.IsAbsent() || holdsForeignRoles(s):
-		return nil, Step{Gap: snapshot.RolesOf(s).Gap()}
+		return nil, Step{Gap: aws.Roles.Of(s).Gap()}
 	}
 	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.Lacks("role "+name+" in account "+account, "none", listed.From())}}
 }
 
 // judgeTrust puts a request to a role's policy, and shows the part that differs beside what is sent.
-func judgeTrust(role *snapshot.Role, r trust.Request, sentFrom fact.Origin) (Step, trust.Decision) {
+func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, trust.Decision) {
 	var step Step
 	decision, name := trust.Decide(role.Trust, r), "role "+role.ID
 	if decision.Uncovered != "" {
@@ -114,7 +115,7 @@ func judgeTrust(role *snapshot.Role, r trust.Request, sentFrom fact.Origin) (Ste
 	return step, decision
 }
 
-func unmetFacts(role *snapshot.Role, c snapshot.Condition, r trust.Request, sentFrom fact.Origin) []fact.Evidence {
+func unmetFacts(role *aws.Role, c aws.Condition, r trust.Request, sentFrom fact.Origin) []fact.Evidence {
 	short, wanted := c.Key, cmp.Or(strings.Join(c.Values, " or "), "no value")
 	sent, carried := r.Keys[strings.ToLower(c.Key)]
 	if !carried {

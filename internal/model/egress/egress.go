@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
@@ -19,14 +21,14 @@ type Way struct {
 	Fault string
 	// Addresses are those that the internet sees. There are none for a host that is yet to get one.
 	Addresses []netip.Addr
-	Table     *snapshot.RouteTable
+	Table     *aws.RouteTable
 	Exit      routes.Exit
 	Target    string
 	Steps     []fact.Evidence
 }
 
 // Of returns the way out for a host in a subnet.
-func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subnet) fact.Fact[Way] {
+func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[Way] {
 	found := ofSubnet(s, subnet)
 	way, ok := found.Get()
 	if !ok || way.Exit != routes.Internet {
@@ -45,11 +47,11 @@ func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subnet) fact.Fact[
 	return fact.Known(way, found.From())
 }
 
-func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *snapshot.Subnet) fact.Fact[bool] {
+func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[bool] {
 	if h.Instance != nil {
 		return fact.Known(h.Instance.PublicAddress.IsValid(), h.Instance.From)
 	}
-	if class, ok := snapshot.NodeClassesOf(s).Find(h.Group); ok && class.PublicAddress != nil {
+	if class, ok := kube.NodeClasses.Of(s).Find(h.Group); ok && class.PublicAddress != nil {
 		return fact.Known(*class.PublicAddress, class.From)
 	}
 	for _, ref := range templates.RefsOf(s, h.Group) {
@@ -68,7 +70,7 @@ func opaque(target string) fact.Fact[Way] {
 	return fact.Unknown[Way](&fact.Gap{Needs: "where traffic goes behind " + target, Get: "on a node: curl -sI https://sts.amazonaws.com"})
 }
 
-var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[Way] {
+var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[Way] {
 	table := routes.Table(s, subnet)
 	if !table.IsKnown() {
 		return fact.Unknown[Way](table.Gap())
@@ -92,12 +94,12 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *snapshot.Sub
 })
 
 // WorkingGateway returns a NAT gateway that is known to reach the internet, in the subnet's zone if there is one, or "".
-func WorkingGateway(s *snapshot.Snapshot, subnet *snapshot.Subnet) (id string) {
-	for _, gateway := range snapshot.NATGatewaysOf(s).SeenIn(subnet.VPC) {
+func WorkingGateway(s *snapshot.Snapshot, subnet *aws.Subnet) (id string) {
+	for _, gateway := range aws.NATGateways.Of(s).SeenIn(subnet.VPC) {
 		if way, ok := (Way{Target: gateway.ID}).throughNAT(s).Get(); !ok || way.Fault != "" {
 			continue
 		}
-		if own, ok := snapshot.SubnetsOf(s).Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
+		if own, ok := aws.Subnets.Of(s).Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
 			return gateway.ID
 		}
 		id = cmp.Or(id, gateway.ID)
@@ -106,7 +108,7 @@ func WorkingGateway(s *snapshot.Snapshot, subnet *snapshot.Subnet) (id string) {
 }
 
 func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
-	found := snapshot.NATGatewaysOf(s).Require(w.Target)
+	found := aws.NATGateways.Of(s).Require(w.Target)
 	gateway, ok := found.Get()
 	switch {
 	case !ok:
@@ -120,7 +122,7 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	if w.Addresses = gateway.PublicAddresses; gateway.Subnet == "" {
 		return fact.Known(w, gateway.From)
 	}
-	subnet := snapshot.SubnetsOf(s).Require(gateway.Subnet)
+	subnet := aws.Subnets.Of(s).Require(gateway.Subnet)
 	if !subnet.IsKnown() {
 		return fact.Unknown[Way](subnet.Gap())
 	}

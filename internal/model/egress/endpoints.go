@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
@@ -25,15 +28,15 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 		}
 	}
 	hasVariable := func(name string) bool {
-		return slices.ContainsFunc(snapshot.PodsOf(s).Seen(), func(p *snapshot.Pod) bool {
-			return slices.ContainsFunc(p.Containers, func(c snapshot.Container) bool { return c.Env[name] != "" })
+		return slices.ContainsFunc(kube.Pods.Of(s).Seen(), func(p *kube.Pod) bool {
+			return slices.ContainsFunc(p.Containers, func(c kube.Container) bool { return c.Env[name] != "" })
 		})
 	}
-	pods := snapshot.PodsOf(s).Unlisted()
+	pods := kube.Pods.Of(s).Unlisted()
 	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
 	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
 	add("eks", slices.ContainsFunc(hosts.All(s), describesCluster), nil)
-	balancing, scaling := controllers.LoadBalancer(s)[0].Installed, controllers.Of(s, snapshot.Autoscaler)[0].Installed
+	balancing, scaling := controllers.LoadBalancer(s)[0].Installed, controllers.Of(s, kube.Autoscaler)[0].Installed
 	add("elasticloadbalancing", balancing.IsKnown(), balancing.Gap())
 	add("autoscaling", scaling.IsKnown(), scaling.Gap())
 	return needed
@@ -41,22 +44,22 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 
 func describesCluster(h *hosts.Host) bool {
 	b, ok := h.Bootstrap().Get()
-	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open && (!b.Settings.Has(snapshot.ClusterCA) || !b.Settings.Has(snapshot.APIEndpoint))
+	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open && (!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
 }
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that cannot be seen.
-func Missing(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) fact.Fact[[]string] {
+func Missing(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) fact.Fact[[]string] {
 	return missingAt(s, place{subnet, table})
 }
 
 type place struct {
-	subnet *snapshot.Subnet
-	table  *snapshot.RouteTable
+	subnet *aws.Subnet
+	table  *aws.RouteTable
 }
 
 var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
 	subnet, table := at.subnet, at.table
-	list := snapshot.VPCEndpointsOf(s).In(subnet.VPC)
+	list := aws.VPCEndpoints.Of(s).In(subnet.VPC)
 	if !list.IsKnown() {
 		return fact.Unknown[[]string](list.Gap())
 	}
@@ -99,8 +102,8 @@ func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
 }
 
 // GatewayEndpoint returns a VPC's working gateway endpoint for a service, if one was read.
-func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*snapshot.VPCEndpoint, bool) {
-	for _, endpoint := range snapshot.VPCEndpointsOf(s).SeenIn(vpc) {
+func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*aws.VPCEndpoint, bool) {
+	for _, endpoint := range aws.VPCEndpoints.Of(s).SeenIn(vpc) {
 		if endpoint.Gateway && endpoint.Working && endpoint.Service == service {
 			return endpoint, true
 		}
@@ -112,13 +115,13 @@ func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*snapshot.VPCEn
 func UsesProxy(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.Value().UsesProxy }
 
 // elsewhere returns the gap if endpoints or a proxy may lie where this account does not see them.
-func elsewhere(s *snapshot.Snapshot, subnet *snapshot.Subnet, table *snapshot.RouteTable) *fact.Gap {
+func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) *fact.Gap {
 	const ask = "on a node: curl -sI https://sts.amazonaws.com"
-	leadsAway := func(r snapshot.Route) bool {
-		return !r.Blackhole && (snapshot.IDPrefix(r.Target) == "tgw" || strings.HasPrefix(r.Target, "arn:"))
+	leadsAway := func(r aws.Route) bool {
+		return !r.Blackhole && (aws.IDPrefix(r.Target) == "tgw" || strings.HasPrefix(r.Target, "arn:"))
 	}
 	plugin := podnet.Main(s).Value()
-	eks, isEKS := s.EKS()
+	eks, isEKS := aws.EKS(s)
 	switch {
 	case slices.ContainsFunc(table.Routes, leadsAway):
 		return &fact.Gap{Needs: "whether a transit gateway leads to shared endpoints or a proxy", Get: ask}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
@@ -16,8 +18,8 @@ import (
 )
 
 // Needs lists the kinds that classes are made from, and that reach reads.
-var Needs = slices.Concat(hosts.Needs, []*snapshot.Kind{
-	snapshot.Interfaces, snapshot.SecurityGroups, snapshot.NetworkACLs, snapshot.RouteTables, snapshot.PrefixLists, snapshot.VPCs, snapshot.DaemonSets,
+var Needs = slices.Concat(hosts.Needs, []snapshot.Kind{
+	aws.Interfaces, aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.PrefixLists, aws.VPCs, kube.DaemonSets,
 })
 
 // A Fleet is a class, with what is in it.
@@ -62,7 +64,7 @@ type sorter struct {
 
 func newSorter(name string, ports [2]int32) *sorter { return &sorter{name, ports, map[string]*Fleet{}} }
 
-func (t *sorter) add(subnet *snapshot.Subnet, groups []string, node string, addresses ...netip.Addr) *Fleet {
+func (t *sorter) add(subnet *aws.Subnet, groups []string, node string, addresses ...netip.Addr) *Fleet {
 	groups = slices.Compact(slices.Sorted(slices.Values(groups)))
 	key := subnet.ID + " " + strings.Join(groups, " ")
 	f := t.fleets[key]
@@ -104,7 +106,7 @@ func (n *Nodes) Of(name string) fact.Fact[*Fleet] {
 	if f := n.byName[name]; f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
-	return fact.Unknown[*Fleet](cmp.Or(n.Gap, snapshot.Instances.Gap()))
+	return fact.Unknown[*Fleet](cmp.Or(n.Gap, aws.Instances.Gap()))
 }
 
 // OfNodes returns the fleets of the primary interfaces.
@@ -116,7 +118,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 		}
 		ids, groups, gap := whereabouts(s, h)
 		for _, id := range ids {
-			subnet := snapshot.SubnetsOf(s).Require(id)
+			subnet := aws.Subnets.Of(s).Require(id)
 			if gap = cmp.Or(gap, subnet.Gap()); !subnet.IsKnown() {
 				continue
 			}
@@ -149,10 +151,10 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	if !h.Next {
 		if h.Instance == nil {
-			return nil, nil, snapshot.InstancesOf(s).Gap()
+			return nil, nil, aws.Instances.Of(s).Gap()
 		}
 		groups = h.Instance.Groups
-		if eni, ok := s.PrimaryInterface(h.Instance.ID); ok && len(eni.Groups) > 0 {
+		if eni, ok := aws.PrimaryInterface(s, h.Instance.ID); ok && len(eni.Groups) > 0 {
 			groups = eni.Groups
 		}
 		return []string{h.Instance.Subnet}, groups, nil
@@ -161,17 +163,17 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	if len(template) > 0 && len(template[0].Groups.Value()) > 0 {
 		groups = template[0].Groups.Value()[0]
 	}
-	if group, ok := snapshot.NodeGroupsOf(s).Find(h.Group); ok {
+	if group, ok := aws.NodeGroups.Of(s).Find(h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.
-		if eks, ok := s.EKS(); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
+		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
 			groups = []string{eks.SecurityGroup}
 		}
 		return group.Subnets, groups, nil
 	}
-	if group, ok := snapshot.ScalingGroupsOf(s).Find(h.Group); ok {
+	if group, ok := aws.ScalingGroups.Of(s).Find(h.Group); ok {
 		return group.Subnets, groups, nil
 	}
-	if class, ok := snapshot.NodeClassesOf(s).Find(h.Group); ok {
+	if class, ok := kube.NodeClasses.Of(s).Find(h.Group); ok {
 		for _, subnet := range class.Subnets {
 			subnets = append(subnets, subnet.ID)
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -20,13 +22,13 @@ type Pods struct {
 var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.Cluster.VPC.Value()
 	type place struct {
-		eni    *snapshot.Interface
-		subnet *snapshot.Subnet
+		eni    *aws.Interface
+		subnet *aws.Subnet
 	}
 	known := map[place]*Fleet{}
 	add := func(address netip.Addr, node string) {
-		eni, found := s.InterfaceAt(vpc, address)
-		subnet, inVPC := s.SubnetAt(vpc, address)
+		eni, found := aws.InterfaceAt(s, vpc, address)
+		subnet, inVPC := aws.SubnetAt(s, vpc, address)
 		switch f := known[place{eni, subnet}]; {
 		case !found || !inVPC || pods.byAddress[address] != nil:
 		case f != nil: // an interface is on one node
@@ -36,14 +38,14 @@ var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 			known[place{eni, subnet}], pods.byAddress[address] = f, f
 		}
 	}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		for _, address := range pod.IPs {
 			if !pod.Finished {
 				add(address, pod.Node)
 			}
 		}
 	}
-	for _, set := range slices.Concat(snapshot.EndpointSlicesOf(s).Seen(), snapshot.EndpointsOf(s).Seen()) {
+	for _, set := range slices.Concat(kube.EndpointSlices.Of(s).Seen(), kube.Endpoints.Of(s).Seen()) {
 		for _, endpoint := range set.Endpoints {
 			if endpoint.Pod != "" {
 				add(endpoint.Address, endpoint.Node)
@@ -60,29 +62,29 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 		return fact.Known(f, f.Subnet.From)
 	}
 	if gap := s.Cluster.VPC.Gap(); gap != nil || !address.IsValid() {
-		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Kind: snapshot.EndpointSlices.Name}))
+		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Kind: kube.EndpointSlices.Name()}))
 	}
 	if f := ofInterface(s, address); f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
 	id := s.Cluster.VPC.Value()
-	vpc, subnets := snapshot.VPCsOf(s).Require(id), snapshot.SubnetsOf(s).In(id)
-	_, inSubnet := s.SubnetAt(id, address)
+	vpc, subnets := aws.VPCs.Of(s).Require(id), aws.Subnets.Of(s).In(id)
+	_, inSubnet := aws.SubnetAt(s, id, address)
 	switch {
 	case inSubnet:
-		return fact.Unknown[*Fleet](snapshot.InterfacesOf(s).Gap())
+		return fact.Unknown[*Fleet](aws.Interfaces.Of(s).Gap())
 	case vpc.IsKnown() && !slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
 		return fact.Absent[*Fleet](vpc.From())
 	case !vpc.IsKnown() && subnets.IsKnown():
 		return fact.Absent[*Fleet](subnets.From())
 	}
-	return fact.Unknown[*Fleet](snapshot.SubnetsOf(s).Gap())
+	return fact.Unknown[*Fleet](aws.Subnets.Of(s).Gap())
 }
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.
 var ofInterface = snapshot.DeriveBy(func(s *snapshot.Snapshot, address netip.Addr) *Fleet {
-	eni, found := s.InterfaceAt(s.Cluster.VPC.Value(), address)
-	subnet, inVPC := s.SubnetAt(s.Cluster.VPC.Value(), address)
+	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Value(), address)
+	subnet, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Value(), address)
 	if !found || !inVPC {
 		return nil
 	}
@@ -90,7 +92,7 @@ var ofInterface = snapshot.DeriveBy(func(s *snapshot.Snapshot, address netip.Add
 })
 
 type sharedKey struct {
-	subnet *snapshot.Subnet
+	subnet *aws.Subnet
 	groups string
 }
 

@@ -5,21 +5,23 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Interface {
-	return snapshot.GroupBy(snapshot.InterfacesOf(s).Seen(), func(eni *snapshot.Interface) []string { return []string{eni.Description} })
+var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Interface {
+	return snapshot.GroupBy(aws.Interfaces.Of(s).Seen(), func(eni *aws.Interface) []string { return []string{eni.Description} })
 })
 
 // across returns a fleet in each subnet, for something of AWS's that may have any address there.
 func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
 	sorter := newSorter(name, ports)
 	for _, id := range subnets {
-		subnet := snapshot.SubnetsOf(s).Require(id)
+		subnet := aws.Subnets.Of(s).Require(id)
 		if !subnet.IsKnown() {
 			return fact.Unknown[[]*Fleet](subnet.Gap())
 		}
@@ -32,9 +34,9 @@ func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups [
 }
 
 // OfBalancer returns a load balancer's fleets. Only a network load balancer keeps its addresses.
-var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *snapshot.Balancer) fact.Fact[[]*Fleet] {
+var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *aws.Balancer) fact.Fact[[]*Fleet] {
 	found := across(s, "load balancer", reach.AWSPorts, b.Subnets, b.Groups)
-	if b.Type != snapshot.Network {
+	if b.Type != aws.Network {
 		return found
 	}
 	_, name, _ := strings.Cut(b.ID, ":loadbalancer/")
@@ -51,7 +53,7 @@ var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *snapshot.Balanc
 
 // OfControlPlane returns the fleets of the API servers. EKS moves its interfaces among all the cluster's subnets.
 var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fleet] {
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		groups := slices.Clone(eks.Groups)
 		if id := primaryGroup(s, eks); id != "" {
 			groups = append(groups, id)
@@ -62,19 +64,19 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
 	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Value() {
-		return fact.Unknown[[]*Fleet](snapshot.EKSClustersOf(s).Gap())
+		return fact.Unknown[[]*Fleet](aws.EKSClusters.Of(s).Gap())
 	}
 	nodes := OfNodes(s)
 	own := slices.DeleteFunc(slices.Clone(nodes.All), func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
-		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Kind: snapshot.Nodes.Name}))
+		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Kind: kube.Nodes.Name()}))
 	}
 	return fact.Known(own, fact.Origin{})
 })
 
 // primaryGroup returns the group that EKS made. An old CLI leaves it out of the cluster's reply, but its tag tells.
-func primaryGroup(s *snapshot.Snapshot, eks *snapshot.EKSCluster) string {
-	for _, group := range snapshot.SecurityGroupsOf(s).SeenIn(eks.VPC) {
+func primaryGroup(s *snapshot.Snapshot, eks *aws.EKSCluster) string {
+	for _, group := range aws.SecurityGroups.Of(s).SeenIn(eks.VPC) {
 		if eks.SecurityGroup == "" && group.Tags["aws:eks:cluster-name"] == eks.ID {
 			return group.ID
 		}
@@ -83,6 +85,6 @@ func primaryGroup(s *snapshot.Snapshot, eks *snapshot.EKSCluster) string {
 }
 
 // OfEndpoint returns the fleets of an interface endpoint.
-var OfEndpoint = snapshot.DeriveBy(func(s *snapshot.Snapshot, e *snapshot.VPCEndpoint) fact.Fact[[]*Fleet] {
+var OfEndpoint = snapshot.DeriveBy(func(s *snapshot.Snapshot, e *aws.VPCEndpoint) fact.Fact[[]*Fleet] {
 	return across(s, "VPC endpoint", reach.AWSPorts, e.Subnets, e.Groups)
 })

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -21,9 +24,9 @@ type Host struct {
 	// Next is set if it does not exist yet.
 	Next bool
 
-	Node     *snapshot.Node
-	Instance *snapshot.Instance
-	Files    *snapshot.Machine
+	Node     *kube.Node
+	Instance *aws.Instance
+	Files    *machine.Machine
 	// Roots holds that of each record that went into Files.
 	Roots []string
 	// Mixed is set if its files name several Nodes, so that no two of them may be compared.
@@ -32,14 +35,14 @@ type Host struct {
 }
 
 // Needs lists the kinds that hosts are made from. A host's role takes snapshot.InstanceProfiles too.
-var Needs = []*snapshot.Kind{
-	snapshot.Machines, snapshot.NodeGroups, snapshot.ScalingGroups, snapshot.LaunchTemplates, snapshot.InstanceData, snapshot.Images,
-	snapshot.NodeClasses, snapshot.KubeadmConfigs, snapshot.ConfigMaps, snapshot.ServerVersions,
+var Needs = []snapshot.Kind{
+	machine.Machines, aws.NodeGroups, aws.ScalingGroups, aws.LaunchTemplates, aws.InstanceData, aws.Images,
+	kube.NodeClasses, machine.KubeadmConfigs, kube.ConfigMaps, kube.ServerVersions,
 }
 
 // Unread returns a host of which nothing is known.
 func Unread(s *snapshot.Snapshot, subject string) *Host {
-	return &Host{Subject: subject, Launch: unknownLaunch(s, snapshot.NodesOf(s).Gap())}
+	return &Host{Subject: subject, Launch: unknownLaunch(s, kube.Nodes.Of(s).Gap())}
 }
 
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
@@ -56,37 +59,37 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 
 // Lists returns the gaps of the lists that hosts are drawn from.
 func Lists(s *snapshot.Snapshot) []*fact.Gap {
-	gaps := []*fact.Gap{snapshot.NodesOf(s).Unlisted()}
+	gaps := []*fact.Gap{kube.Nodes.Of(s).Unlisted()}
 	// Saved input seldom has these, and needs none of them to show its Nodes.
-	for _, gap := range []*fact.Gap{snapshot.InstancesOf(s).Unlisted(), snapshot.ScalingGroupsOf(s).Unlisted(), snapshot.NodeGroupsOf(s).Unlisted()} {
+	for _, gap := range []*fact.Gap{aws.Instances.Of(s).Unlisted(), aws.ScalingGroups.Of(s).Unlisted(), aws.NodeGroups.Of(s).Unlisted()} {
 		if gap != nil && gap.Tried {
 			gaps = append(gaps, gap)
 		}
 	}
 	// Without the cluster's name, nothing tells which groups are its own.
-	isTagged := func(group *snapshot.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
-	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(snapshot.ScalingGroupsOf(s).Seen(), isTagged) {
+	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
+	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(aws.ScalingGroups.Of(s).Seen(), isTagged) {
 		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
 	}
 	return gaps
 }
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
-	byName := snapshot.GroupBy(snapshot.InstancesOf(s).Seen(), func(i *snapshot.Instance) []string {
+	byName := snapshot.GroupBy(aws.Instances.Of(s).Seen(), func(i *aws.Instance) []string {
 		if i.Gone {
 			return nil
 		}
 		return []string{i.ID, i.Address.String()}
 	})
-	taken := map[*snapshot.Instance]bool{}
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	taken := map[*aws.Instance]bool{}
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		h := &Host{Subject: "node/" + node.Name, Node: node, Group: GroupOf(node)}
 		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
 			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
 		}
 		all = append(all, h)
 	}
-	for _, instance := range snapshot.InstancesOf(s).Seen() {
+	for _, instance := range aws.Instances.Of(s).Seen() {
 		if !taken[instance] && !instance.Gone {
 			all = append(all, &Host{Subject: "instance/" + instance.ID, Instance: instance, Group: instance.Group()})
 		}
@@ -95,11 +98,11 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 }
 
 // mayRunOn guards a match by address, which other VPCs have too and which EC2 hands out again.
-func mayRunOn(s *snapshot.Snapshot, node *snapshot.Node, instance *snapshot.Instance) bool {
+func mayRunOn(s *snapshot.Snapshot, node *kube.Node, instance *aws.Instance) bool {
 	if node.ProviderID != "" {
 		return node.InstanceID() == instance.ID
 	}
-	_, taken := s.NodeOf(instance.ID)
+	_, taken := kube.NodeOn(s, instance.ID)
 	vpc, known := s.Cluster.VPC.Get()
 	return node.Address.IsValid() && !taken && (!known || instance.VPC == vpc)
 }
@@ -108,13 +111,13 @@ func mayRunOn(s *snapshot.Snapshot, node *snapshot.Node, instance *snapshot.Inst
 func (h *Host) Cause() string { return cmp.Or(h.sourceID, h.Group) }
 
 // Hostname returns the host name in its files. Amazon Linux may leave localhost there, and take the real one from DHCP.
-func (h *Host) Hostname() (snapshot.Setting, bool) {
-	name, ok := h.Setting(snapshot.Hostname)
+func (h *Host) Hostname() (machine.Setting, bool) {
+	name, ok := h.Setting(machine.Hostname)
 	return name, ok && Label(name.Value) != "localhost"
 }
 
 // GroupOf returns the group that a Node's labels name, or "".
-func GroupOf(node *snapshot.Node) string {
+func GroupOf(node *kube.Node) string {
 	return cmp.Or(node.Labels["eks.amazonaws.com/nodegroup"], node.Labels["karpenter.sh/nodepool"])
 }
 
@@ -129,8 +132,8 @@ func belongs(s *snapshot.Snapshot, h *Host) bool {
 }
 
 // isTaggedAsNode leaves out what only shares the cluster's tag through a provider's default tags, and kops's bastions.
-func isTaggedAsNode(tags snapshot.Tags, cluster string) bool {
-	return tags.Names(cluster) && tags[snapshot.ClusterKey(cluster)] != "shared" && !tags.Has("k8s.io/role/bastion")
+func isTaggedAsNode(tags aws.Tags, cluster string) bool {
+	return tags.Names(cluster) && tags[aws.ClusterKey(cluster)] != "shared" && !tags.Has("k8s.io/role/bastion")
 }
 
 // isBystander reports whether a machine without a Node shows by its user data and its image that it is not meant to have one.
@@ -159,7 +162,7 @@ func (h *Host) IsWindows() bool {
 	if h.Specified != nil {
 		return h.Specified.Windows
 	}
-	isWindowsCall := func(b *snapshot.Bootstrap) bool { return b.By == snapshot.WindowsScript }
+	isWindowsCall := func(b *machine.Bootstrap) bool { return b.By == machine.WindowsScript }
 	return h.Family() == images.Windows || (h.Node != nil && h.Node.IsWindows()) || (h.Instance != nil && h.Instance.Windows) ||
 		(h.Files != nil && h.Files.Windows) || (h.Family() == "" && h.UserData.IsKnown() && slices.ContainsFunc(h.UserData.Value().Bootstraps, isWindowsCall))
 }
@@ -173,9 +176,9 @@ func (h *Host) Family() images.Family {
 }
 
 // Setting returns what its files tell under the key.
-func (h *Host) Setting(key snapshot.Key) (snapshot.Setting, bool) {
+func (h *Host) Setting(key machine.Key) (machine.Setting, bool) {
 	if h.Files == nil {
-		return snapshot.Setting{}, false
+		return machine.Setting{}, false
 	}
 	setting, ok := h.Files.Settings[key]
 	return setting, ok
@@ -201,7 +204,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 		return fact.Known(minor, from), ok
 	}
 	// A log tells of the last start, which is later than the last report of a kubelet that no longer starts.
-	if logged, ok := h.Setting(snapshot.KubeletVersion); ok && !h.IsReady() {
+	if logged, ok := h.Setting(machine.KubeletVersion); ok && !h.IsReady() {
 		if minor, ok := known(logged.Value, logged.From); ok {
 			return minor
 		}
@@ -217,7 +220,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 	if minor, ok := known(h.version, h.UserData.From()); ok {
 		return minor
 	}
-	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Kind: snapshot.Images.Name})
+	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Kind: aws.Images.Name()})
 }
 
 // Label returns how evidence speaks of it.

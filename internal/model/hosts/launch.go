@@ -5,6 +5,10 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -14,22 +18,22 @@ import (
 type Launch struct {
 	// Source is the thing to edit, such as "launch template workers, version 3".
 	Source   string
-	UserData fact.Fact[*snapshot.UserData]
+	UserData fact.Fact[*machine.UserData]
 	Image    fact.Fact[images.Image]
 	Role     fact.Fact[Role]
 	// MergedBy is EKS or Karpenter if that adds a bootstrap of its own to the user data, and otherwise "".
 	MergedBy string
 	// Overrides is the kubelet configuration that Karpenter lays over all else.
-	Overrides snapshot.Settings
+	Overrides machine.Settings
 
 	// Template is nil unless the user data is that of a launch template's version.
-	Template *snapshot.LaunchTemplate
+	Template *aws.LaunchTemplate
 
 	// Inherited is set if the user data is what the machine's group has today, which it may not have booted with.
 	Inherited bool
 
 	// Specified is nil unless a kops or eksctl file stands in for the user data, which that tool writes.
-	Specified *snapshot.SpecGroup
+	Specified *iac.SpecGroup
 
 	// sourceID names Source whatever its version.
 	sourceID string
@@ -44,60 +48,60 @@ type Role struct {
 }
 
 // ByKubeadm marks the bootstrap that stands for a kubeadm configuration.
-const ByKubeadm snapshot.Bootstrapper = "kubeadm"
+const ByKubeadm machine.Bootstrapper = "kubeadm"
 
 // Bootstrap returns the one bootstrap that decides how the kubelet is set up. Where EKS
 // or Karpenter merges its own, it holds what the user data adds, which may be nothing.
-func (h *Host) Bootstrap() fact.Fact[*snapshot.Bootstrap] {
+func (h *Host) Bootstrap() fact.Fact[*machine.Bootstrap] {
 	data, read := h.UserData.Get()
 	if !read {
-		return fact.Unknown[*snapshot.Bootstrap](h.UserData.Gap())
+		return fact.Unknown[*machine.Bootstrap](h.UserData.Gap())
 	}
-	unknown := func(reason string) fact.Fact[*snapshot.Bootstrap] {
-		return fact.Unknown[*snapshot.Bootstrap](Unseen(reason))
+	unknown := func(reason string) fact.Fact[*machine.Bootstrap] {
+		return fact.Unknown[*machine.Bootstrap](Unseen(reason))
 	}
 	by := h.Image.Value().Family.Bootstrapper()
-	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *snapshot.Bootstrap) bool { return by != "" && b.By != by })
+	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *machine.Bootstrap) bool { return by != "" && b.By != by })
 	switch {
 	case data.Edits:
 		return unknown(cmp.Or(data.Unseen, "changes the kubelet's files or the bootstrapper"))
-	case data.Format == snapshot.TOML && data.Unseen != "":
+	case data.Format == machine.TOML && data.Unseen != "":
 		return unknown(data.Unseen)
 	case len(calls) == 1:
 		return fact.Known(calls[0], calls[0].From)
 	case len(calls) > 1:
 		return unknown("has several bootstraps")
 	case h.MergedBy != "":
-		return fact.Known(&snapshot.Bootstrap{By: by, From: data.From}, data.From)
+		return fact.Known(&machine.Bootstrap{By: by, From: data.From}, data.From)
 	}
 	return unknown(cmp.Or(data.Unseen, "has no bootstrap for its AMI"))
 }
 
 // Unseen returns the gap for user data that does what cannot be followed.
 func Unseen(what string) *fact.Gap {
-	return &fact.Gap{Needs: "the files of a node whose user data " + what, Kind: snapshot.Machines.Name}
+	return &fact.Gap{Needs: "the files of a node whose user data " + what, Kind: machine.Machines.Name()}
 }
 
 func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
 	return &Launch{
-		UserData: fact.Unknown[*snapshot.UserData](userData), Image: fact.Unknown[images.Image](userData),
-		Role: fact.Unknown[Role](snapshot.InstancesOf(s).Gap()),
+		UserData: fact.Unknown[*machine.UserData](userData), Image: fact.Unknown[images.Image](userData),
+		Role: fact.Unknown[Role](aws.Instances.Of(s).Gap()),
 	}
 }
 
 func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 	if id != "" {
-		_, read := snapshot.ImagesOf(s).Find(id)
+		_, read := aws.Images.Of(s).Find(id)
 		l.Image = images.Of(s, id)
 		l.foreignImage = read && !l.Image.IsKnown()
 	}
 }
 
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
-	described := snapshot.InstanceProfilesOf(s).Require(snapshot.NameInARN(profile))
+	described := aws.InstanceProfiles.Of(s).Require(aws.NameInARN(profile))
 	switch {
 	case profile == "":
-		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Kind: snapshot.Instances.Name})
+		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Kind: aws.Instances.Name()})
 	case !described.IsKnown():
 		l.Role = fact.Unknown[Role](described.Gap())
 	case described.Value().Role == nil:
@@ -108,14 +112,14 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 	}
 }
 
-func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate]) *Launch {
+func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*aws.LaunchTemplate]) *Launch {
 	template, ok := found.Get()
 	if !ok || template.UserData == nil {
-		l := unknownLaunch(s, cmp.Or(found.Gap(), snapshot.LaunchTemplatesOf(s).Gap()))
+		l := unknownLaunch(s, cmp.Or(found.Gap(), aws.LaunchTemplates.Of(s).Gap()))
 		l.Role = fact.Unknown[Role](l.UserData.Gap())
 		return l
 	}
-	l := unknownLaunch(s, snapshot.ImagesOf(s).Gap())
+	l := unknownLaunch(s, aws.Images.Of(s).Gap())
 	l.Source, l.sourceID, l.UserData = templates.Name(template), template.ID, fact.Known(template.UserData, template.From)
 	l.Template = template
 	l.useImage(s, template.Image)
@@ -124,10 +128,10 @@ func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*snapshot.LaunchTemplate])
 }
 
 // samples holds the user data of one instance for each batch of a group.
-var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.UserData {
-	byBatch := map[string]*snapshot.UserData{}
-	for _, data := range snapshot.InstanceDataOf(s).Seen() {
-		if instance, ok := snapshot.InstancesOf(s).Find(data.Instance); ok && instance.Group() != "" {
+var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.UserData {
+	byBatch := map[string]*machine.UserData{}
+	for _, data := range aws.InstanceData.Of(s).Seen() {
+		if instance, ok := aws.Instances.Of(s).Find(data.Instance); ok && instance.Group() != "" {
 			byBatch[instance.Batch()] = data.UserData
 		}
 	}
@@ -136,14 +140,14 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*snapshot.Us
 
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch {
-	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Kind: snapshot.Machines.Name})
-	if gap := firstTried(snapshot.LaunchTemplatesOf(s).Gap(), snapshot.InstanceDataOf(s).Gap(), snapshot.InstancesOf(s).Gap()); gap != nil {
+	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Kind: machine.Machines.Name()})
+	if gap := firstTried(aws.LaunchTemplates.Of(s).Gap(), aws.InstanceData.Of(s).Gap(), aws.Instances.Of(s).Gap()); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
 	if group := groups[launcherOf(s, h)]; len(group) == 1 {
 		l.Source, l.sourceID = group[0].Source, group[0].sourceID
 		// A plain Auto Scaling group leaves its instances as they are when its template changes.
-		if _, managed := snapshot.NodeGroupsOf(s).Find(group[0].Group); managed || group[0].MergedBy != "" {
+		if _, managed := aws.NodeGroups.Of(s).Find(group[0].Group); managed || group[0].MergedBy != "" {
 			*l = *group[0].Launch
 			l.Inherited = true
 		}
@@ -151,7 +155,7 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch 
 	if h.Instance != nil {
 		l.useInstance(s, h.Instance)
 	}
-	if own, ok := snapshot.InstanceDataOf(s).Find(h.InstanceID()); ok {
+	if own, ok := aws.InstanceData.Of(s).Find(h.InstanceID()); ok {
 		l.useData(own.UserData)
 	}
 	if h.Files != nil {
@@ -173,14 +177,14 @@ func launcherOf(s *snapshot.Snapshot, h *Host) string {
 	if class == "" && pool == "" {
 		return "nodegroup/" + h.Group
 	}
-	if classes := snapshot.NodeClassesOf(s).In(snapshot.Everywhere).Value(); len(classes) == 1 {
+	if classes := kube.NodeClasses.Of(s).In(snapshot.Everywhere).Value(); len(classes) == 1 {
 		class = cmp.Or(class, classes[0].Name)
 	}
 	return "ec2nodeclass/" + class
 }
 
 // useData takes what a machine really got, into which nothing more is merged.
-func (l *Launch) useData(data *snapshot.UserData) {
+func (l *Launch) useData(data *machine.UserData) {
 	if data != nil {
 		l.UserData, l.MergedBy, l.Overrides, l.Inherited = fact.Known(data, data.From), "", nil, false
 		l.Source = cmp.Or(l.Source, unnamedSource)
@@ -189,26 +193,26 @@ func (l *Launch) useData(data *snapshot.UserData) {
 
 const unnamedSource = "the nodes' launch settings"
 
-func (l *Launch) useInstance(s *snapshot.Snapshot, i *snapshot.Instance) {
+func (l *Launch) useInstance(s *snapshot.Snapshot, i *aws.Instance) {
 	if i.Pool() == "" {
 		l.useTemplate(s, i.Template())
 	}
 	l.useData(samples(s)[i.Batch()])
-	if _, read := snapshot.ImagesOf(s).Find(i.Image); read || l.MergedBy == "" {
+	if _, read := aws.Images.Of(s).Find(i.Image); read || l.MergedBy == "" {
 		l.useImage(s, i.Image)
 	}
-	if _, read := snapshot.InstanceProfilesOf(s).Find(snapshot.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
+	if _, read := aws.InstanceProfiles.Of(s).Find(aws.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
 		l.useProfile(s, i.Profile, i.From)
 	}
 }
 
 // useTemplate takes the version that an instance was launched from. EKS's copy of a group's template is not the one to edit.
-func (l *Launch) useTemplate(s *snapshot.Snapshot, ref snapshot.TemplateRef) {
+func (l *Launch) useTemplate(s *snapshot.Snapshot, ref aws.TemplateRef) {
 	isCopy, mergedBy := l.Inherited && l.sourceID != ref.ID, l.MergedBy
 	if !isCopy {
 		l.sourceID = cmp.Or(ref.ID, l.sourceID)
 	}
-	template, read := snapshot.LaunchTemplatesOf(s).Find(ref.ID + ":" + ref.Version)
+	template, read := aws.LaunchTemplates.Of(s).Find(ref.ID + ":" + ref.Version)
 	if !read {
 		return
 	}

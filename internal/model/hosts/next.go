@@ -6,6 +6,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -23,52 +27,52 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			all = append(all, h)
 		}
 	}
-	for _, group := range snapshot.NodeGroupsOf(s).Seen() {
+	for _, group := range aws.NodeGroups.Of(s).Seen() {
 		add("nodegroup/"+group.ID, group.ID, ofNodeGroup(s, group))
 	}
-	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
+	for _, group := range aws.ScalingGroups.Of(s).Seen() {
 		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
-		if _, described := snapshot.NodeGroupsOf(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
+		if _, described := aws.NodeGroups.Of(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
 			for _, ref := range group.Templates {
 				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
 			}
-			if len(group.Templates) == 0 && !snapshot.IsStandIn(group.ID) && group.Tags["eks:nodegroup-name"] == "" && specified[name] == nil {
-				gap := snapshot.ScalingGroups.Gap().For("what Auto Scaling group " + name + " launches from")
+			if len(group.Templates) == 0 && !aws.IsStandIn(group.ID) && group.Tags["eks:nodegroup-name"] == "" && specified[name] == nil {
+				gap := aws.ScalingGroups.Gap().For("what Auto Scaling group " + name + " launches from")
 				add("nodegroup/"+name, name, unknownLaunch(s, gap))
 			}
 		}
 	}
-	for _, group := range s.Filled.Groups {
+	for _, group := range iac.FilledIn(s).Groups {
 		if l := specified[group.ID]; l != nil {
 			add("nodegroup/"+group.ID, group.ID, l)
 		}
 	}
-	for _, class := range snapshot.NodeClassesOf(s).Seen() {
+	for _, class := range kube.NodeClasses.Of(s).Seen() {
 		add("ec2nodeclass/"+class.Name, class.Name, ofNodeClass(s, class))
 	}
 	for _, template := range loneTemplates(s) {
 		add("launchtemplate/"+template.Name, template.Name, ofTemplate(s, fact.Known(template, template.From)))
 	}
-	for _, data := range snapshot.InstanceDataOf(s).Seen() {
-		if _, read := snapshot.InstancesOf(s).Find(data.Instance); !read && isForCluster(s, data.UserData) {
-			l := unknownLaunch(s, snapshot.InstancesOf(s).Gap())
+	for _, data := range aws.InstanceData.Of(s).Seen() {
+		if _, read := aws.Instances.Of(s).Find(data.Instance); !read && isForCluster(s, data.UserData) {
+			l := unknownLaunch(s, aws.Instances.Of(s).Gap())
 			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
 			add("instance/"+data.Instance, "", l)
 		}
 	}
-	for _, config := range snapshot.KubeadmConfigsOf(s).Seen() {
+	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
 		if config.KubeletFlags != nil || config.KubeletConfig != nil {
 			add("file/"+config.Key(), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
 		}
 	}
-	if shared, ok := snapshot.ConfigMapsOf(s).Find(snapshot.KubeletConfigMap); ok && shared.KubeletConfig != nil {
-		add("configmap/"+shared.Key(), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &snapshot.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
+	if shared, ok := kube.ConfigMaps.Of(s).Find(kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
+		add("configmap/"+shared.Key(), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
 	}
 	return all
 }
 
-func ofNodeGroup(s *snapshot.Snapshot, group *snapshot.NodeGroup) *Launch {
-	l := &Launch{Source: "node group " + group.ID, UserData: fact.Known(&snapshot.UserData{Format: snapshot.NoUserData, From: group.From}, group.From)}
+func ofNodeGroup(s *snapshot.Snapshot, group *aws.NodeGroup) *Launch {
+	l := &Launch{Source: "node group " + group.ID, UserData: fact.Known(&machine.UserData{Format: machine.NoUserData, From: group.From}, group.From)}
 	pinned := group.AMIType == "CUSTOM"
 	if group.Template != nil {
 		template := templates.Version(s, *group.Template)
@@ -78,12 +82,12 @@ func ofNodeGroup(s *snapshot.Snapshot, group *snapshot.NodeGroup) *Launch {
 	if !pinned {
 		l.MergedBy, l.Image = "EKS", namedImage(group.AMIType, group.From)
 	}
-	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](snapshot.NodeGroupsOf(s).Gap())
+	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](aws.NodeGroups.Of(s).Gap())
 	if pinned {
 		l.version = "" // the group then reports the cluster's, whatever the AMI holds
 	}
 	if group.Role != "" {
-		l.Role = fact.Known(Role{Name: snapshot.NameInARN(group.Role), ARN: group.Role}, group.From)
+		l.Role = fact.Known(Role{Name: aws.NameInARN(group.Role), ARN: group.Role}, group.From)
 	}
 	return l
 }
@@ -92,52 +96,52 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 	if family := images.Named(name); family != "" {
 		return fact.Known(images.Image{Family: family, Label: name}, from)
 	}
-	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Kind: snapshot.Machines.Name})
+	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Kind: machine.Machines.Name()})
 }
 
-func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) *Launch {
+func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
 	l := &Launch{Source: "EC2NodeClass " + class.Name, sourceID: "ec2nodeclass/" + class.Name, UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
 	if !strings.EqualFold(class.Family, "Custom") {
 		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
 	}
-	if l.Role = fact.Known(Role{Name: snapshot.NameInARN(class.Role)}, class.From); class.Role == "" {
+	if l.Role = fact.Known(Role{Name: aws.NameInARN(class.Role)}, class.From); class.Role == "" {
 		l.useProfile(s, class.Profile, class.From)
 	}
 	return l
 }
 
 // loneTemplates returns the launch templates that were saved without any group, where it is plain which version is meant.
-func loneTemplates(s *snapshot.Snapshot) []*snapshot.LaunchTemplate {
-	if len(snapshot.NodeGroupsOf(s).Seen())+len(snapshot.ScalingGroupsOf(s).Seen()) > 0 {
+func loneTemplates(s *snapshot.Snapshot) []*aws.LaunchTemplate {
+	if len(aws.NodeGroups.Of(s).Seen())+len(aws.ScalingGroups.Of(s).Seen()) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(snapshot.LaunchTemplatesOf(s).Seen()), func(t *snapshot.LaunchTemplate) bool {
+	return slices.DeleteFunc(slices.Clone(aws.LaunchTemplates.Of(s).Seen()), func(t *aws.LaunchTemplate) bool {
 		versions := templates.Versions(s, t.ID)
-		isNewest := templates.Version(s, snapshot.TemplateRef{ID: t.ID, Version: "$Latest"}).Value() == t
+		isNewest := templates.Version(s, aws.TemplateRef{ID: t.ID, Version: "$Latest"}).Value() == t
 		return !isNewest || (len(versions) > 1 && !t.Default) || t.UserData == nil || !isForCluster(s, t.UserData)
 	})
 }
 
 // isForCluster reports whether user data that nothing else ties to the cluster names it. An account may hold several.
-func isForCluster(s *snapshot.Snapshot, data *snapshot.UserData) bool {
+func isForCluster(s *snapshot.Snapshot, data *machine.UserData) bool {
 	cluster, known := s.Cluster.Name.Get()
-	return slices.ContainsFunc(data.Bootstraps, func(b *snapshot.Bootstrap) bool {
-		name := b.Settings.Text(snapshot.ClusterName)
+	return slices.ContainsFunc(data.Bootstraps, func(b *machine.Bootstrap) bool {
+		name := b.Settings.Text(machine.ClusterName)
 		return name != "" && (name == cluster || !known)
 	})
 }
 
-func ofKubeadm(s *snapshot.Snapshot, source string, config *snapshot.KubeadmConfig, kubelet snapshot.Settings) *Launch {
-	b := &snapshot.Bootstrap{By: ByKubeadm, Settings: snapshot.Settings{}, KubeletConfig: kubelet, From: config.From}
+func ofKubeadm(s *snapshot.Snapshot, source string, config *machine.KubeadmConfig, kubelet machine.Settings) *Launch {
+	b := &machine.Bootstrap{By: ByKubeadm, Settings: machine.Settings{}, KubeletConfig: kubelet, From: config.From}
 	if config.KubeletFlags != nil {
 		b.KubeletFlags = *config.KubeletFlags
 	}
 	if config.ServiceRange != "" {
-		b.Settings[snapshot.ServiceRange] = snapshot.Setting{Value: config.ServiceRange, From: config.From}
+		b.Settings[machine.ServiceRange] = machine.Setting{Value: config.ServiceRange, From: config.From}
 	}
-	l := unknownLaunch(s, snapshot.Machines.Gap())
+	l := unknownLaunch(s, machine.Machines.Gap())
 	l.Source, l.version = source, config.Version
-	l.UserData = fact.Known(&snapshot.UserData{Bootstraps: []*snapshot.Bootstrap{b}, From: config.From}, config.From)
+	l.UserData = fact.Known(&machine.UserData{Bootstraps: []*machine.Bootstrap{b}, From: config.From}, config.From)
 	return l
 }
 

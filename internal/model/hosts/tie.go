@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -45,8 +48,8 @@ func (h *Host) names() (names []string) {
 
 // AnswersTo reports whether a name or an address is the host's own.
 func (h *Host) AnswersTo(name string) bool {
-	own, _ := h.Setting(snapshot.OwnAddress)
-	host, _ := h.Setting(snapshot.Hostname)
+	own, _ := h.Setting(machine.OwnAddress)
+	host, _ := h.Setting(machine.Hostname)
 	name = strings.ToLower(name)
 	return slices.Contains(h.names(), name) || (name != "localhost" && (name == own.Value || strings.EqualFold(name, host.Value)))
 }
@@ -94,7 +97,7 @@ func (d directory) find(name string) *Host {
 // findIn returns the host that the longest stretch of a file's or folder's name finds.
 func (d directory) findIn(title string) (found *Host) {
 	longest := 0
-	for _, stretch := range snapshot.Stretches(title[:min(len(title), 255)]) {
+	for _, stretch := range prose.Stretches(title[:min(len(title), 255)]) {
 		if isCutShort(title, stretch) {
 			continue
 		}
@@ -124,10 +127,10 @@ func orElse[T any](list, fallback []T) []T {
 }
 
 // instanceIn returns the instance that a machine's files or their names give, or "".
-func instanceIn(m *snapshot.Machine) string {
-	texts := []string{m.Settings.Text(snapshot.InstanceID), m.Served.Text(snapshot.InstanceID), flagOf(m.Kubelet, "provider-id")}
+func instanceIn(m *machine.Machine) string {
+	texts := []string{m.Settings.Text(machine.InstanceID), m.Served.Text(machine.InstanceID), flagOf(m.Kubelet, "provider-id")}
 	for _, file := range m.Kubelet.Configs {
-		texts = append(texts, file.Settings.Text(snapshot.InstanceID))
+		texts = append(texts, file.Settings.Text(machine.InstanceID))
 	}
 	if ec2Label.MatchString(texts[0]) {
 		return texts[0]
@@ -140,23 +143,23 @@ func instanceIn(m *snapshot.Machine) string {
 	return ""
 }
 
-func flagOf(program snapshot.Program, name string) string {
+func flagOf(program machine.Program, name string) string {
 	flag, _ := program.Command.Last(name)
 	return flag.Value
 }
 
 // contradicts reports whether the files show another machine than the host. Addresses and names are handed out again.
-func contradicts(m *snapshot.Machine, h *Host) bool {
+func contradicts(m *machine.Machine, h *Host) bool {
 	if id := instanceIn(m); id != "" && h.InstanceID() != "" {
 		return id != h.InstanceID()
 	}
-	own, err := netip.ParseAddr(m.Settings.Text(snapshot.OwnAddress))
+	own, err := netip.ParseAddr(m.Settings.Text(machine.OwnAddress))
 	hasAnother := h.Node != nil && h.Node.Address.Is4() || h.Instance != nil && h.Instance.Address.Is4()
 	return err == nil && hasAnother && !slices.Contains(h.names(), own.String())
 }
 
 // tie returns the host that the files are of, going from the surest sign to the least.
-func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, mixed bool) {
+func (d directory) tie(s *snapshot.Snapshot, m *machine.Machine) (found *Host, mixed bool) {
 	var titled []*Host
 	for _, title := range m.Titles {
 		if h := d.findIn(title); h != nil && !slices.Contains(titled, h) {
@@ -167,7 +170,7 @@ func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, 
 		return nil, true
 	}
 	node := m.Node
-	if pod, ok := snapshot.PodsOf(s).Find(m.Pod); ok {
+	if pod, ok := kube.Pods.Of(s).Find(m.Pod); ok {
 		node = pod.Node
 	}
 	if node != "" {
@@ -180,7 +183,7 @@ func (d directory) tie(s *snapshot.Snapshot, m *snapshot.Machine) (found *Host, 
 }
 
 // bySigns goes from what only one machine can have to names that may have been copied from another.
-func (d directory) bySigns(m *snapshot.Machine, titled []*Host) *Host {
+func (d directory) bySigns(m *machine.Machine, titled []*Host) *Host {
 	possible := func(found []*Host, signs ...string) []*Host {
 		for _, sign := range signs {
 			found = append(found, d.find(sign))
@@ -189,19 +192,19 @@ func (d directory) bySigns(m *snapshot.Machine, titled []*Host) *Host {
 	}
 	text := m.Settings.Text
 	address, _, _ := strings.Cut(flagOf(m.Kubelet, "node-ip"), ",")
-	if found := possible(nil, instanceIn(m), text(snapshot.OwnAddress), address, text(snapshot.MetadataHostname)); len(found) > 0 {
+	if found := possible(nil, instanceIn(m), text(machine.OwnAddress), address, text(machine.MetadataHostname)); len(found) > 0 {
 		return found[0]
 	}
-	switch found := possible(titled, text(snapshot.Hostname)); {
+	switch found := possible(titled, text(machine.Hostname)); {
 	case len(found) == 1:
 		return found[0]
 	case len(found) > 1:
 		return nil // the folder and the host name are two machines'
 	}
-	names := []string{text(snapshot.CertifiedName), text(snapshot.LoggedIdentity), flagOf(m.Kubelet, "hostname-override"), text(snapshot.LoggedName)}
+	names := []string{text(machine.CertifiedName), text(machine.LoggedIdentity), flagOf(m.Kubelet, "hostname-override"), text(machine.LoggedName)}
 	// kube-proxy's name is the one under suspicion, so it counts only where the kubelet gives none.
 	if cmp.Or(names...) == "" {
-		names = []string{text(snapshot.ProxyFound), flagOf(m.Proxy, "hostname-override"), text(snapshot.ProxyMissed)}
+		names = []string{text(machine.ProxyFound), flagOf(m.Proxy, "hostname-override"), text(machine.ProxyMissed)}
 	}
 	if found := possible(nil, names...); len(found) > 0 {
 		return found[0]
@@ -211,11 +214,11 @@ func (d directory) bySigns(m *snapshot.Machine, titled []*Host) *Host {
 
 // tieFiles gives each machine's files to their host, or to a new one.
 func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
-	if len(snapshot.MachinesOf(s).Seen()) == 0 {
+	if len(machine.Machines.Of(s).Seen()) == 0 {
 		return all
 	}
-	d, files := newDirectory(all), map[*Host][]*snapshot.Machine{}
-	for _, m := range snapshot.MachinesOf(s).Seen() {
+	d, files := newDirectory(all), map[*Host][]*machine.Machine{}
+	for _, m := range machine.Machines.Of(s).Seen() {
 		h, mixed := d.tie(s, m)
 		if h == nil {
 			h = &Host{Subject: "file/" + m.From.Source}
@@ -226,7 +229,7 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 				h.Subject = "pod/" + m.Pod
 			}
 			if m.Local {
-				h.Subject = "machine/" + cmp.Or(m.Settings.Text(snapshot.Hostname), "localhost")
+				h.Subject = "machine/" + cmp.Or(m.Settings.Text(machine.Hostname), "localhost")
 			}
 			all = append(all, h)
 		}
@@ -243,11 +246,11 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 }
 
 // keepOneProxyLog keeps that of the pod that still runs, or else the first, since the others tell of other starts.
-func keepOneProxyLog(s *snapshot.Snapshot, into *snapshot.Machine, machines []*snapshot.Machine) {
-	keys := []snapshot.Key{snapshot.ProxyMissed, snapshot.ProxyFound}
-	var kept *snapshot.Machine
+func keepOneProxyLog(s *snapshot.Snapshot, into *machine.Machine, machines []*machine.Machine) {
+	keys := []machine.Key{machine.ProxyMissed, machine.ProxyFound}
+	var kept *machine.Machine
 	for _, m := range machines {
-		if _, runs := snapshot.PodsOf(s).Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
+		if _, runs := kube.Pods.Of(s).Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
 			kept = m
 		}
 	}
@@ -265,10 +268,10 @@ func keepOneProxyLog(s *snapshot.Snapshot, into *snapshot.Machine, machines []*s
 }
 
 // merge fills what the first machine lacks from the others.
-func merge(machines []*snapshot.Machine) *snapshot.Machine {
+func merge(machines []*machine.Machine) *machine.Machine {
 	merged := *machines[0]
 	merged.Settings = maps.Clone(merged.Settings)
-	fill := func(into *snapshot.Program, from snapshot.Program) {
+	fill := func(into *machine.Program, from machine.Program) {
 		into.Command, into.Kubeconfig = cmp.Or(into.Command, from.Command), cmp.Or(into.Kubeconfig, from.Kubeconfig)
 		into.Configs = orElse(into.Configs, from.Configs)
 	}

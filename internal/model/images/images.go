@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -23,10 +25,10 @@ const (
 )
 
 // Bootstrapper returns the one that the family's images have.
-func (f Family) Bootstrapper() snapshot.Bootstrapper {
-	return map[Family]snapshot.Bootstrapper{
-		AL2: snapshot.BootstrapScript, Ubuntu: snapshot.BootstrapScript, AL2023: snapshot.Nodeadm,
-		Bottlerocket: snapshot.Bottlerocket, Windows: snapshot.WindowsScript,
+func (f Family) Bootstrapper() machine.Bootstrapper {
+	return map[Family]machine.Bootstrapper{
+		AL2: machine.BootstrapScript, Ubuntu: machine.BootstrapScript, AL2023: machine.Nodeadm,
+		Bottlerocket: machine.Bottlerocket, Windows: machine.WindowsScript,
 	}[f]
 }
 
@@ -67,9 +69,9 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 	name, isParameter := strings.CutPrefix(id, "resolve:ssm:")
 	image, from := Image{}, fact.Origin{Source: "the launch template"}
 	if !isParameter {
-		described, ok := snapshot.ImagesOf(s).Find(id)
+		described, ok := aws.Images.Of(s).Find(id)
 		if !ok {
-			return fact.Unknown[Image](snapshot.ImagesOf(s).Gap())
+			return fact.Unknown[Image](aws.Images.Of(s).Gap())
 		}
 		name, image.Private, from = described.Name, described.Private, described.From
 	}
@@ -85,7 +87,7 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 			return fact.Known(image, from)
 		}
 	}
-	return fact.Unknown[Image](&fact.Gap{Needs: "the bootstrapper of an AMI that is none of those made for EKS", Kind: snapshot.Machines.Name})
+	return fact.Unknown[Image](&fact.Gap{Needs: "the bootstrapper of an AMI that is none of those made for EKS", Kind: machine.Machines.Name()})
 }
 
 // Named returns the family that a node group's amiType, Karpenter's amiFamily or a Node's osImage names, or "".

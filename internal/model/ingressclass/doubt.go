@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -40,8 +41,8 @@ func otherVendor(s *snapshot.Snapshot, q question) *fact.Gap {
 
 // Several take an Ingress by its class's name alone, or take every one that has none.
 var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	nginx := controllers.Of(s, snapshot.IngressNginx)
-	for _, class := range snapshot.IngressClassesOf(s).Seen() {
+	nginx := controllers.Of(s, kube.IngressNginx)
+	for _, class := range kube.IngressClasses.Of(s).Seen() {
 		isOwn := func(c *controllers.Controller) bool {
 			return c.Flag("controller-class", "").Value() == class.Controller
 		}
@@ -49,20 +50,20 @@ var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 			return vendorGap(class.Controller)
 		}
 	}
-	for _, w := range slices.Concat(snapshot.DeploymentsOf(s).Seen(), snapshot.DaemonSetsOf(s).Seen()) {
+	for _, w := range slices.Concat(kube.Deployments.Of(s).Seen(), kube.DaemonSets.Of(s).Seen()) {
 		if i := slices.IndexFunc(w.Containers, isOtherController); i >= 0 {
 			return vendorGap(w.Containers[i].Program())
 		}
 	}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if i := slices.IndexFunc(pod.Containers, isOtherController); i >= 0 {
 			return vendorGap(pod.Containers[i].Program())
 		}
 	}
-	return snapshot.IngressClassesOf(s).In(snapshot.Everywhere).Gap()
+	return kube.IngressClasses.Of(s).In(snapshot.Everywhere).Gap()
 })
 
-func isOtherController(c snapshot.Container) bool {
+func isOtherController(c kube.Container) bool {
 	program := c.Program()
 	switch {
 	case c.IsLoadBalancerController():
@@ -77,14 +78,14 @@ func isOtherController(c snapshot.Container) bool {
 
 // unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	workloads := fact.FirstGap(snapshot.DeploymentsOf(s).In(snapshot.Everywhere).Gap(), snapshot.DaemonSetsOf(s).In("kube-system").Gap())
-	pods := snapshot.PodsOf(s).In(snapshot.Everywhere)
+	workloads := fact.FirstGap(kube.Deployments.Of(s).In(snapshot.Everywhere).Gap(), kube.DaemonSets.Of(s).In("kube-system").Gap())
+	pods := kube.Pods.Of(s).In(snapshot.Everywhere)
 	if workloads == nil || pods.Gap() != nil {
 		return workloads
 	}
-	known := controllers.Of(s, snapshot.IngressNginx)
+	known := controllers.Of(s, kube.IngressNginx)
 	for _, pod := range pods.Value() {
-		if container := snapshot.Running(pod.Containers, snapshot.IngressNginx); container != nil {
+		if container := kube.Running(pod.Containers, kube.IngressNginx); container != nil {
 			isSame := func(c *controllers.Controller) bool {
 				return c.Container != nil && maps.Equal(c.Container.Flags, container.Flags)
 			}
@@ -98,8 +99,8 @@ var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 
 var nginxAddresses = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	addresses := map[string]bool{}
-	for _, c := range controllers.Of(s, snapshot.IngressNginx) {
-		for _, service := range snapshot.ServicesOf(s).SeenIn(c.Namespace) {
+	for _, c := range controllers.Of(s, kube.IngressNginx) {
+		for _, service := range kube.Services.Of(s).SeenIn(c.Namespace) {
 			for _, address := range service.Addresses {
 				addresses[strings.ToLower(address)] = true
 			}
@@ -109,7 +110,7 @@ var nginxAddresses = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool 
 })
 
 // Of is Serve for an Ingress, less a refusal that its own status casts doubt on.
-func Of(s *snapshot.Snapshot, in *snapshot.Ingress) Verdict {
+func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 	v := Serve(s, AskOf(in))
 	if !v.IsUnserved() {
 		return v

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -32,7 +33,7 @@ type Ask struct {
 }
 
 // AskOf returns what an Ingress asks for.
-func AskOf(in *snapshot.Ingress) Ask {
+func AskOf(in *kube.Ingress) Ask {
 	return Ask{Namespace: in.Namespace, Field: in.ClassName, Annotated: in.Annotations[Annotation], New: !in.Exists()}
 }
 
@@ -54,7 +55,7 @@ type Verdict struct {
 	// By holds the controllers that take it. If it is empty and Gap nil, none does.
 	By []*controllers.Controller
 	// Class is the IngressClass that it names or gets by default, or nil.
-	Class *snapshot.IngressClass
+	Class *kube.IngressClass
 	// Steps show why it is taken, or else why each controller passes it over.
 	Steps []fact.Evidence
 	Gap   *fact.Gap
@@ -65,7 +66,7 @@ func (v Verdict) IsUnserved() bool { return len(v.By) == 0 && v.Gap == nil }
 
 // Nginx returns the installations of ingress-nginx among those that take it.
 func (v Verdict) Nginx() []*controllers.Controller {
-	return slices.DeleteFunc(slices.Clone(v.By), func(c *controllers.Controller) bool { return c.Name != string(snapshot.IngressNginx) })
+	return slices.DeleteFunc(slices.Clone(v.By), func(c *controllers.Controller) bool { return c.Name != string(kube.IngressNginx) })
 }
 
 // An answer is one controller's.
@@ -78,7 +79,7 @@ type answer struct {
 // A question is an Ask with its IngressClass looked up.
 type question struct {
 	Ask
-	class fact.Fact[*snapshot.IngressClass]
+	class fact.Fact[*kube.IngressClass]
 }
 
 // Serve asks every controller.
@@ -96,7 +97,7 @@ var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 			refusals = append(refusals, a.why)
 		}
 	}
-	for _, c := range controllers.Of(s, snapshot.IngressNginx) {
+	for _, c := range controllers.Of(s, kube.IngressNginx) {
 		hear(c, askController(c, q, askNginx))
 	}
 	for _, c := range controllers.LoadBalancer(s) {
@@ -115,10 +116,10 @@ var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 })
 
 func lookUp(s *snapshot.Snapshot, ask Ask) question {
-	q := question{Ask: ask, class: fact.Absent[*snapshot.IngressClass](fact.Origin{})}
+	q := question{Ask: ask, class: fact.Absent[*kube.IngressClass](fact.Origin{})}
 	switch {
 	case ask.Field != "":
-		q.class = snapshot.IngressClassesOf(s).Get(ask.Field)
+		q.class = kube.IngressClasses.Of(s).Get(ask.Field)
 	case ask.Annotated == "":
 		if q.class = defaultClass(s); ask.New && q.class.IsKnown() {
 			q.Field = q.class.Value().Name
@@ -128,12 +129,12 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 }
 
 // Of several defaults, the API server takes the newest.
-var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*snapshot.IngressClass] {
-	all := snapshot.IngressClassesOf(s).In(snapshot.Everywhere)
+var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.IngressClass] {
+	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
-		return fact.Unknown[*snapshot.IngressClass](gap)
+		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	found := fact.Absent[*snapshot.IngressClass](all.From())
+	found := fact.Absent[*kube.IngressClass](all.From())
 	for _, class := range all.Value() {
 		if class.IsDefault() && (found.IsAbsent() || class.Created.After(found.Value().Created)) {
 			found = fact.Known(class, class.From)
@@ -248,7 +249,7 @@ func askALB(c *setup, q question) answer {
 
 // ServedClasses returns the names of the IngressClasses that would serve a namespace.
 var ServedClasses = snapshot.DeriveBy(func(s *snapshot.Snapshot, namespace string) (names []string) {
-	for _, class := range snapshot.IngressClassesOf(s).Seen() {
+	for _, class := range kube.IngressClasses.Of(s).Seen() {
 		if len(Serve(s, Ask{Namespace: namespace, Field: class.Name}).By) > 0 {
 			names = append(names, class.Name)
 		}

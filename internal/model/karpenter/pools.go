@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
@@ -33,31 +35,31 @@ type Answer struct {
 
 // Installed returns Karpenter's workload. In Auto Mode it runs unseen, and that does not count here.
 func Installed(s *snapshot.Snapshot) fact.Fact[string] {
-	return controllers.Of(s, snapshot.Karpenter)[0].Installed
+	return controllers.Of(s, kube.Karpenter)[0].Installed
 }
 
 // Unread returns what would show further NodePools, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	eks, described := s.EKS()
-	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(snapshot.NodesOf(s).Seen(), func(n *snapshot.Node) bool { return n.ComputeType() == "auto" })
+	eks, described := aws.EKS(s)
+	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(kube.Nodes.Of(s).Seen(), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 	if Installed(s).IsAbsent() && !autoMode {
 		return nil
 	}
-	return snapshot.NodePoolsOf(s).In(snapshot.Everywhere).Gap()
+	return kube.NodePools.Of(s).In(snapshot.Everywhere).Gap()
 })
 
 // IsAutoMode reports whether EKS runs a pool by itself.
-func IsAutoMode(pool *snapshot.NodePool) bool { return pool.ClassKind != "EC2NodeClass" }
+func IsAutoMode(pool *kube.NodePool) bool { return pool.ClassKind != "EC2NodeClass" }
 
 // Try says whether a pool will launch a node for a demand. EC2 is taken to offer a type that is large enough in every zone.
-func Try(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand) fact.Fact[Answer] {
+func Try(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) fact.Fact[Answer] {
 	refuse := func(obstacle Obstacle, reason string) fact.Fact[Answer] {
 		return fact.Known(Answer{obstacle, reason}, pool.From)
 	}
 	if taint, kept := placement.Untolerated(d.Placement, pool.Taints); kept {
 		return refuse(Unsuited, "it "+placement.Tainted(taint))
 	}
-	own, controller := ofPool(pool), controllers.Of(s, snapshot.Karpenter)[0]
+	own, controller := ofPool(pool), controllers.Of(s, kube.Karpenter)[0]
 	var key string
 	possible := slices.DeleteFunc(alternatives(d, !controller.Version.AtLeast(1, 7)), func(r requirements) bool {
 		key = conflict(own, r)
@@ -84,7 +86,7 @@ func Try(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand) fac
 	return fact.Known(Answer{Reason: "it can launch a node for the pod"}, pool.From)
 }
 
-func tryWorking(s *snapshot.Snapshot, pool *snapshot.NodePool, controller *controllers.Controller) fact.Fact[Answer] {
+func tryWorking(s *snapshot.Snapshot, pool *kube.NodePool, controller *controllers.Controller) fact.Fact[Answer] {
 	broken := func(reason string, from fact.Origin) fact.Fact[Answer] {
 		return fact.Known(Answer{NotWorking, reason}, from)
 	}
@@ -100,7 +102,7 @@ func tryWorking(s *snapshot.Snapshot, pool *snapshot.NodePool, controller *contr
 	case controller.Idle:
 		return broken("Karpenter has no ready pod", controller.Installed.From())
 	}
-	class := snapshot.NodeClassesOf(s).Get(pool.Class)
+	class := kube.NodeClasses.Of(s).Get(pool.Class)
 	if class.IsAbsent() {
 		return broken("its EC2NodeClass "+pool.Class+" does not exist", class.From())
 	}
@@ -117,7 +119,7 @@ func tryWorking(s *snapshot.Snapshot, pool *snapshot.NodePool, controller *contr
 	return fact.Known(Answer{}, pool.From)
 }
 
-func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand, possible []requirements) fact.Fact[Answer] {
+func trySubnets(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand, possible []requirements) fact.Fact[Answer] {
 	subnets, gap := subnetsOf(s, pool)
 	own := ofPool(pool)
 	var zones []string
@@ -128,7 +130,7 @@ func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Dema
 			switch {
 			case !d.Allows(subnet.Zone) || !both.admit(volumes.ZoneKey, subnet.Zone):
 			case subnet.ZoneID == "" && len(both[volumes.ZoneIDKey]) > 0:
-				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Kind: snapshot.NodeClasses.Name}
+				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Kind: kube.NodeClasses.Name()}
 			case both.admit(volumes.ZoneIDKey, subnet.ZoneID):
 				return fact.Known(Answer{}, pool.From)
 			}
@@ -146,18 +148,18 @@ func trySubnets(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Dema
 		reason = "its node class " + pool.Class + " has subnets only in " + prose.List(slices.Compact(zones))
 	}
 	from := pool.From
-	if class, ok := snapshot.NodeClassesOf(s).Find(pool.Class); ok && !IsAutoMode(pool) {
+	if class, ok := kube.NodeClasses.Of(s).Find(pool.Class); ok && !IsAutoMode(pool) {
 		from = Subnets(s, class).From()
 	}
 	return fact.Known(Answer{NoSubnet, reason}, from)
 }
 
 // subnetsOf returns where a pool can launch. With a gap there may be more.
-func subnetsOf(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapshot.Selected, gap *fact.Gap) {
+func subnetsOf(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Selected, gap *fact.Gap) {
 	if IsAutoMode(pool) {
 		return autoModeSubnets(s, pool)
 	}
-	class, _ := snapshot.NodeClassesOf(s).Find(pool.Class)
+	class, _ := kube.NodeClasses.Of(s).Find(pool.Class)
 	selected := Subnets(s, class)
 	for _, pick := range selected.Value().Picked {
 		subnets = append(subnets, pick.Selected)
@@ -166,25 +168,25 @@ func subnetsOf(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapsho
 }
 
 // Auto Mode's NodeClasses are not read. The built-in one uses the cluster's subnets, and of any other only its nodes tell.
-func autoModeSubnets(s *snapshot.Snapshot, pool *snapshot.NodePool) (subnets []snapshot.Selected, gap *fact.Gap) {
+func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Selected, gap *fact.Gap) {
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
-	eks, described := s.EKS()
+	eks, described := aws.EKS(s)
 	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
 		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Kubectl: []string{"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"}}
 	}
 	for _, id := range eks.Subnets {
-		subnet := snapshot.SubnetsOf(s).Require(id)
+		subnet := aws.Subnets.Of(s).Require(id)
 		if gap = fact.FirstGap(gap, subnet.Gap()); subnet.IsKnown() {
-			subnets = append(subnets, snapshot.Selected{ID: id, Zone: subnet.Value().Zone})
+			subnets = append(subnets, kube.Selected{ID: id, Zone: subnet.Value().Zone})
 		}
 	}
 	return subnets, gap
 }
 
-var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]snapshot.Selected {
-	zones := map[string][]snapshot.Selected{}
-	for _, node := range snapshot.NodesOf(s).Seen() {
-		pool, zone := PoolOf(node), snapshot.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
+var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]kube.Selected {
+	zones := map[string][]kube.Selected{}
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		pool, zone := PoolOf(node), kube.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
 		if !slices.Contains(zones[pool], zone) {
 			zones[pool] = append(zones[pool], zone)
 		}
@@ -193,10 +195,10 @@ var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]snapsh
 })
 
 // PoolOf returns the name of the NodePool that launched a node, or "".
-func PoolOf(node *snapshot.Node) string { return node.Labels["karpenter.sh/nodepool"] }
+func PoolOf(node *kube.Node) string { return node.Labels["karpenter.sh/nodepool"] }
 
 // exhausted returns the first resource of which a further node would take a pool past its limit, or "".
-func exhausted(pool *snapshot.NodePool, requests snapshot.Resources) string {
+func exhausted(pool *kube.NodePool, requests kube.Resources) string {
 	// Every node has some of these, whatever the pod asks for.
 	least := map[string]int64{"cpu": max(requests.CPU, 1), "memory": max(requests.Memory, 1), "nodes": 1}
 	maps.Copy(least, requests.Other)

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // requirements holds conditions that must all hold, by the key that Karpenter reads them as.
@@ -56,7 +56,7 @@ func ofLabels(labels map[string]string) (r requirements) {
 	return r
 }
 
-func ofPool(pool *snapshot.NodePool) requirements {
+func ofPool(pool *kube.NodePool) requirements {
 	return ofLabels(pool.NodeLabels).with(pool.Requirements...).with(volumes.In("karpenter.sh/nodepool", pool.Name))
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -19,39 +21,39 @@ type Selection struct {
 
 // A Pick is one subnet or security group.
 type Pick struct {
-	snapshot.Selected
+	kube.Selected
 	// VPC is absent if a live list of the cluster's VPC lacks it.
 	VPC fact.Fact[string]
 }
 
 // Subnets returns the subnets that a class selects.
-var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
-	return selection(s, snapshot.SubnetsOf(s), report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *snapshot.Subnet) candidate {
+var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
+	return selection(s, aws.Subnets.Of(s), report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *aws.Subnet) candidate {
 		return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
 	})
 })
 
 // Groups returns the security groups that a class selects.
-var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[Selection] {
-	return selection(s, snapshot.SecurityGroupsOf(s), report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *snapshot.SecurityGroup) candidate {
+var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
+	return selection(s, aws.SecurityGroups.Of(s), report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *aws.SecurityGroup) candidate {
 		return candidate{Resource: &group.Resource, name: group.Name}
 	})
 })
 
 type candidate struct {
-	*snapshot.Resource
+	*aws.Resource
 	name, zone string
 }
 
 // A report is what a class's status says of one selector.
 type report struct {
-	class    *snapshot.NodeClass
-	selected []snapshot.Selected
+	class    *kube.NodeClass
+	selected []kube.Selected
 	none     bool
 }
 
 // selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
-func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T], status report, terms []snapshot.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
+func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
 	list := table.In(s.Cluster.VPC.Value())
 	listGap := fact.FirstGap(table.Unlisted(), s.Cluster.VPC.Gap(), list.Gap())
 	vpcOf := func(id string) fact.Fact[string] {
@@ -71,7 +73,7 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]
 		}
 		return fact.Known(found, status.class.From)
 	}
-	listGap = fact.FirstGap(listGap, s.TagsGap(snapshot.TagsIn(terms)...), status.class.UnfilledIn(terms))
+	listGap = fact.FirstGap(listGap, aws.TagsGap(s, kube.TagsIn(terms)...), status.class.UnfilledIn(terms))
 	for _, term := range terms {
 		if term.ID != "" {
 			listGap = fact.FirstGap(listGap, vpcOf(term.ID).Gap())
@@ -81,8 +83,8 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]
 		return fact.Unknown[Selection](listGap)
 	}
 	for _, row := range table.Seen() {
-		if c := describe(row); slices.ContainsFunc(terms, func(term snapshot.SelectorTerm) bool { return term.Selects(c.Resource, c.name) }) {
-			found.Picked = append(found.Picked, Pick{snapshot.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
+		if c := describe(row); slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool { return aws.TermSelects(term, c.Resource, c.name) }) {
+			found.Picked = append(found.Picked, Pick{kube.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
 		}
 	}
 	return fact.Known(found, list.From())

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 )
 
 // A Layer is where a value was set. A later one overrides an earlier one.
@@ -31,17 +31,17 @@ type Value struct {
 	Name string
 }
 
-var fields = map[snapshot.Key]struct {
+var fields = map[machine.Key]struct {
 	flag, fallback string
 	isList         bool
 }{
-	snapshot.ClusterDNS: {flag: "cluster-dns", isList: true},
-	snapshot.MaxPods:    {flag: "max-pods", fallback: "110"},
+	machine.ClusterDNS: {flag: "cluster-dns", isList: true},
+	machine.MaxPods:    {flag: "max-pods", fallback: "110"},
 }
 
 // Effective returns a field's value on a machine. It mirrors NewKubeletCommand in
 // cmd/kubelet/app/server.go: defaults, then --config, then --config-dir, then flags.
-func Effective(m *snapshot.Machine, key snapshot.Key) fact.Fact[Value] {
+func Effective(m *machine.Machine, key machine.Key) fact.Fact[Value] {
 	if m.Served != nil {
 		served := m.Served[key]
 		return fact.Known(Value{served.Value, Served, string(key) + " at the kubelet's /configz"}, cmp.Or(served.From, m.From))
@@ -57,7 +57,7 @@ func Effective(m *snapshot.Machine, key snapshot.Key) fact.Fact[Value] {
 }
 
 // Command returns the kubelet's command line, if all of it was read.
-func Command(m *snapshot.Machine) fact.Fact[*snapshot.CommandLine] {
+func Command(m *machine.Machine) fact.Fact[*machine.CommandLine] {
 	gap := &fact.Gap{Needs: "the kubelet's command line, whose flags override its files"}
 	switch command := m.Kubelet.Command; {
 	case command == nil && m.Windows:
@@ -71,15 +71,15 @@ func Command(m *snapshot.Machine) fact.Fact[*snapshot.CommandLine] {
 	default:
 		return fact.Known(command, command.From)
 	}
-	return fact.Unknown[*snapshot.CommandLine](gap)
+	return fact.Unknown[*machine.CommandLine](gap)
 }
 
 func missing(file string) *fact.Gap {
-	return &fact.Gap{Needs: file + " of the node", Get: "add it to the node's files, or " + snapshot.Machines.Advice}
+	return &fact.Gap{Needs: file + " of the node", Get: "add it to the node's files, or " + machine.HowToRead}
 }
 
 // FromFlags returns the value that flags give a field. Repeats of a list add up, and of any other the last wins.
-func FromFlags(command *snapshot.CommandLine, key snapshot.Key) fact.Fact[Value] {
+func FromFlags(command *machine.CommandLine, key machine.Key) fact.Fact[Value] {
 	field := fields[key]
 	uses := command.All(field.flag)
 	if len(uses) == 0 {
@@ -102,7 +102,7 @@ func FromFlags(command *snapshot.CommandLine, key snapshot.Key) fact.Fact[Value]
 
 // FromFiles returns the value that the configuration file and its drop-ins give a field.
 // Installers pass --config in their units, which may not have been saved, so the only such file is taken to be in use.
-func FromFiles(m *snapshot.Machine, command *snapshot.CommandLine, key snapshot.Key) fact.Fact[Value] {
+func FromFiles(m *machine.Machine, command *machine.CommandLine, key machine.Key) fact.Fact[Value] {
 	dir, hasDir := command.Last("config-dir")
 	dropIns := dropInsOf(m.Kubelet.Configs, dir.Value)
 	if dir.Computed {
@@ -124,7 +124,7 @@ func FromFiles(m *snapshot.Machine, command *snapshot.CommandLine, key snapshot.
 	return valueIn(file, key, File)
 }
 
-func valueIn(file *snapshot.ConfigFile, key snapshot.Key, layer Layer) fact.Fact[Value] {
+func valueIn(file *machine.ConfigFile, key machine.Key, layer Layer) fact.Fact[Value] {
 	setting := file.Settings[key]
 	value := Value{setting.Value, layer, "kubelet " + string(key)}
 	if setting.Value == "" || (setting.Value == "0" && !fields[key].isList) {
@@ -133,15 +133,15 @@ func valueIn(file *snapshot.ConfigFile, key snapshot.Key, layer Layer) fact.Fact
 	return fact.Known(value, cmp.Or(setting.From, file.From))
 }
 
-func isCopy(file *snapshot.ConfigFile) bool { return !path.IsAbs(file.Path) }
+func isCopy(file *machine.ConfigFile) bool { return !path.IsAbs(file.Path) }
 
 // MainFile returns the file at a path, or else the only one that it can be.
-func MainFile(files []*snapshot.ConfigFile, named string) (*snapshot.ConfigFile, bool) {
-	var possible []*snapshot.ConfigFile
+func MainFile(files []*machine.ConfigFile, named string) (*machine.ConfigFile, bool) {
+	var possible []*machine.ConfigFile
 	for _, file := range files {
 		folder := path.Dir(file.Path)
 		switch {
-		case named != "" && snapshot.NodePath(file.Path) == snapshot.NodePath(named):
+		case named != "" && machine.NodePath(file.Path) == machine.NodePath(named):
 			return file, true
 		case strings.HasSuffix(folder, ".d") || strings.Contains(folder, ".d/"):
 		case named == "" || isCopy(file):
@@ -149,8 +149,8 @@ func MainFile(files []*snapshot.ConfigFile, named string) (*snapshot.ConfigFile,
 		}
 	}
 	if len(possible) > 1 {
-		possible = slices.DeleteFunc(possible, func(file *snapshot.ConfigFile) bool {
-			return strings.ToLower(path.Base(file.Path)) != path.Base(snapshot.NodePath(named))
+		possible = slices.DeleteFunc(possible, func(file *machine.ConfigFile) bool {
+			return strings.ToLower(path.Base(file.Path)) != path.Base(machine.NodePath(named))
 		})
 	}
 	if len(possible) != 1 {
@@ -160,13 +160,13 @@ func MainFile(files []*snapshot.ConfigFile, named string) (*snapshot.ConfigFile,
 }
 
 // dropInsOf returns the *.conf files in the order of filepath.WalkDir, which sorts each folder by itself.
-func dropInsOf(files []*snapshot.ConfigFile, dir string) []*snapshot.ConfigFile {
-	dir = snapshot.NodePath(dir)
-	dropIns := slices.DeleteFunc(slices.Clone(files), func(file *snapshot.ConfigFile) bool {
-		inside := strings.HasPrefix(snapshot.NodePath(file.Path), dir+"/") || (isCopy(file) && path.Dir(file.Path) == path.Base(dir))
+func dropInsOf(files []*machine.ConfigFile, dir string) []*machine.ConfigFile {
+	dir = machine.NodePath(dir)
+	dropIns := slices.DeleteFunc(slices.Clone(files), func(file *machine.ConfigFile) bool {
+		inside := strings.HasPrefix(machine.NodePath(file.Path), dir+"/") || (isCopy(file) && path.Dir(file.Path) == path.Base(dir))
 		return !inside || path.Ext(file.Path) != ".conf"
 	})
-	slices.SortFunc(dropIns, func(a, b *snapshot.ConfigFile) int {
+	slices.SortFunc(dropIns, func(a, b *machine.ConfigFile) int {
 		return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
 	})
 	return dropIns

@@ -5,21 +5,21 @@ import (
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/cmdline"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 )
 
 func TestPrecedence(t *testing.T) {
-	const dns, pods, unknown = snapshot.ClusterDNS, snapshot.MaxPods, "unknown"
-	file := func(path string, key snapshot.Key, value string) *snapshot.ConfigFile {
-		return &snapshot.ConfigFile{Path: path, Settings: snapshot.Settings{key: {Value: value}}}
+	const dns, pods, unknown = machine.ClusterDNS, machine.MaxPods, "unknown"
+	file := func(path string, key machine.Key, value string) *machine.ConfigFile {
+		return &machine.ConfigFile{Path: path, Settings: machine.Settings{key: {Value: value}}}
 	}
-	files := []*snapshot.ConfigFile{
+	files := []*machine.ConfigFile{
 		file("/k/config", dns, "file"), file("/k/c.d/9.conf", dns, "nine"), file("/k/c.d/10.conf", dns, "ten"), file("/k/c.d/z.yaml", dns, "other"),
 	}
 	for _, test := range []struct {
 		name, flags string
-		key         snapshot.Key
+		key         machine.Key
 		want        string
 	}{
 		{"the default", "", pods, "110"},
@@ -32,7 +32,7 @@ func TestPrecedence(t *testing.T) {
 		{"a file that was not saved", "--config=/k/lost", dns, unknown},
 	} {
 		command := cmdline.Parse(strings.Fields("--config=/k/config "+test.flags), fact.Origin{})
-		got, known := Effective(&snapshot.Machine{Kubelet: snapshot.Program{Command: command, Configs: files}}, test.key).Get()
+		got, known := Effective(&machine.Machine{Kubelet: machine.Program{Command: command, Configs: files}}, test.key).Get()
 		if !known {
 			got.Text = unknown
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 )
 
 // removals holds, for each minor version, the flags that it is the first to refuse.
@@ -49,7 +49,7 @@ var RemovedIn = func() map[string]int {
 
 // IsScriptOption reports whether a flag is an option of bootstrap.sh that no kubelet ever had.
 func IsScriptOption(flag string) bool {
-	return RemovedIn[flag] == 0 && slices.Contains(snapshot.ScriptOptions, flag)
+	return RemovedIn[flag] == 0 && slices.Contains(machine.ScriptOptions, flag)
 }
 
 // LabelsRestrictedIn is the first minor version that refuses labels, where earlier ones only warn.

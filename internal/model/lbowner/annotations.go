@@ -6,58 +6,44 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 )
-
-// The prefixes of the annotations that ask for a load balancer.
-const (
-	ServicePrefix = "service.beta.kubernetes.io/aws-load-balancer-"
-	IngressPrefix = "alb.ingress.kubernetes.io/"
-)
-
-// SplitList reads a comma-separated annotation as both controllers do.
-func SplitList(value string) []string {
-	var items []string
-	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
 
 // ParseScheme reads the scheme annotation, which is exact.
-func ParseScheme(value string) (snapshot.Scheme, bool) {
-	scheme := snapshot.Scheme(value)
-	return scheme, scheme == snapshot.Internal || scheme == snapshot.InternetFacing
+func ParseScheme(value string) (aws.Scheme, bool) {
+	scheme := aws.Scheme(value)
+	return scheme, scheme == aws.Internal || scheme == aws.InternetFacing
 }
 
 // SchemeOf returns the scheme that a true or false "internal" stands for.
-func SchemeOf(internal bool) snapshot.Scheme {
+func SchemeOf(internal bool) aws.Scheme {
 	if internal {
-		return snapshot.Internal
+		return aws.Internal
 	}
-	return snapshot.InternetFacing
+	return aws.InternetFacing
 }
 
 // cloudScheme is the cloud controller's reading: anything but empty or false is internal, even False.
-func cloudScheme(service *snapshot.Service) fact.Fact[snapshot.Scheme] {
-	value := service.Annotations[ServicePrefix+"internal"]
+func cloudScheme(service *kube.Service) fact.Fact[aws.Scheme] {
+	value := service.Annotations[lbannotation.ServicePrefix+"internal"]
 	return fact.Known(SchemeOf(value != "" && value != "false"), service.From)
 }
 
 // controllerScheme is the AWS Load Balancer Controller's reading, for a Service.
-func controllerScheme(r *Request) fact.Fact[snapshot.Scheme] {
+func controllerScheme(r *Request) fact.Fact[aws.Scheme] {
 	service, c := r.Service, r.Controller
 	modern := c.Version.AtLeast(2, 2)
-	if value, ok := service.Annotations[ServicePrefix+"scheme"]; ok && modern {
+	if value, ok := service.Annotations[lbannotation.ServicePrefix+"scheme"]; ok && modern {
 		return schemeFact(value, service.From)
 	}
-	if value, ok := service.Annotations[ServicePrefix+"internal"]; ok {
+	if value, ok := service.Annotations[lbannotation.ServicePrefix+"internal"]; ok {
 		internal, err := strconv.ParseBool(value)
 		if err != nil {
-			return fact.Absent[snapshot.Scheme](service.From)
+			return fact.Absent[aws.Scheme](service.From)
 		}
 		return fact.Known(SchemeOf(internal), service.From)
 	}
@@ -65,43 +51,43 @@ func controllerScheme(r *Request) fact.Fact[snapshot.Scheme] {
 	case exists:
 		return fact.Known(existing.Scheme, existing.From)
 	case r.Existing.Gap() != nil:
-		return fact.Unknown[snapshot.Scheme](r.Existing.Gap())
+		return fact.Unknown[aws.Scheme](r.Existing.Gap())
 	case !modern:
-		return fact.Known(snapshot.InternetFacing, c.VersionFrom)
+		return fact.Known(aws.InternetFacing, c.VersionFrom)
 	}
 	return defaultScheme(r)
 }
 
-func schemeFact(value string, from fact.Origin) fact.Fact[snapshot.Scheme] {
+func schemeFact(value string, from fact.Origin) fact.Fact[aws.Scheme] {
 	if scheme, ok := ParseScheme(value); ok {
 		return fact.Known(scheme, from)
 	}
-	return fact.Absent[snapshot.Scheme](from)
+	return fact.Absent[aws.Scheme](from)
 }
 
-func defaultScheme(r *Request) fact.Fact[snapshot.Scheme] {
-	flag := r.Controller.Flag("default-load-balancer-scheme", string(snapshot.Internal))
+func defaultScheme(r *Request) fact.Fact[aws.Scheme] {
+	flag := r.Controller.Flag("default-load-balancer-scheme", string(aws.Internal))
 	if gap := flag.Gap(); gap != nil {
-		return fact.Unknown[snapshot.Scheme](gap)
+		return fact.Unknown[aws.Scheme](gap)
 	}
 	return schemeFact(flag.Value(), flag.From())
 }
 
 func (b *Backend) setTargetType(value, by string, from fact.Origin) {
-	b.TargetType, b.TargetTypeBy = fact.Absent[snapshot.TargetType](from), by
-	if t := snapshot.TargetType(value); t == snapshot.InstanceTargets || t == snapshot.IPTargets {
+	b.TargetType, b.TargetTypeBy = fact.Absent[inet.TargetType](from), by
+	if t := inet.TargetType(value); t == inet.InstanceTargets || t == inet.IPTargets {
 		b.TargetType = fact.Known(t, from)
 	}
 }
 
 func (b *Backend) setDefaultTargetType(object fact.Origin) {
 	if b.Request.Owner == AutoMode {
-		b.setTargetType(string(snapshot.IPTargets), "Auto Mode's default", object)
+		b.setTargetType(string(inet.IPTargets), "Auto Mode's default", object)
 		return
 	}
-	flag := b.Request.Controller.Flag("default-target-type", string(snapshot.InstanceTargets))
+	flag := b.Request.Controller.Flag("default-target-type", string(inet.InstanceTargets))
 	if gap := flag.Gap(); gap != nil {
-		b.TargetType = fact.Unknown[snapshot.TargetType](gap)
+		b.TargetType = fact.Unknown[inet.TargetType](gap)
 		return
 	}
 	b.setTargetType(flag.Value(), "the controller's default", flag.From())
@@ -126,7 +112,7 @@ func managesRules(c *controllers.Controller, annotations map[string]string, pref
 // nodeSelector rewrites target-node-labels as a selector. For the cloud
 // controller, a key without a value only has to exist.
 func nodeSelector(value string, owner Owner) string {
-	terms := SplitList(value)
+	terms := lbannotation.SplitList(value)
 	for i, term := range terms {
 		if owner == Cloud {
 			terms[i] = strings.TrimSuffix(term, "=")

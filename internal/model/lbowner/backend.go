@@ -9,13 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // routesOf returns the Service ports behind an Ingress, those in its actions included.
-func routesOf(ingress *snapshot.Ingress) []snapshot.IngressBackend {
-	var routes []snapshot.IngressBackend
-	add := func(route snapshot.IngressBackend) {
+func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
+	var routes []kube.IngressBackend
+	add := func(route kube.IngressBackend) {
 		if number, err := strconv.ParseInt(route.Port.StrVal, 10, 32); err == nil {
 			route.Port = intstr.FromInt32(int32(number))
 		}
@@ -28,34 +32,34 @@ func routesOf(ingress *snapshot.Ingress) []snapshot.IngressBackend {
 			add(route)
 			continue
 		}
-		var action snapshot.ALBAction
+		var action lbannotation.Action
 		// An action that does not parse forwards to nothing.
-		_ = json.Unmarshal([]byte(ingress.Annotations[IngressPrefix+"actions."+route.Service]), &action)
+		_ = json.Unmarshal([]byte(ingress.Annotations[lbannotation.IngressPrefix+"actions."+route.Service]), &action)
 		for _, group := range action.ForwardConfig.TargetGroups {
-			add(snapshot.IngressBackend{Service: group.ServiceName, Port: group.ServicePort})
+			add(kube.IngressBackend{Service: group.ServiceName, Port: group.ServicePort})
 		}
 	}
 	return routes
 }
 
-func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route snapshot.IngressBackend, stack string) *Backend {
+func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.IngressBackend, stack string) *Backend {
 	ingress := m.ingress
 	b := &Backend{Request: r, Subject: m.subject(), ServiceKey: ingress.Namespace + "/" + route.Service, Port: route.Port, Ingress: ingress}
-	b.Service = snapshot.ServicesOf(s).Get(b.ServiceKey)
+	b.Service = kube.Services.Of(s).Get(b.ServiceKey)
 
 	// For these settings the Service's annotation overrides the Ingress's.
 	setting := func(name string) (string, fact.Origin) {
-		if service, ok := b.Service.Get(); ok && service.Annotations[IngressPrefix+name] != "" {
-			return service.Annotations[IngressPrefix+name], service.From
+		if service, ok := b.Service.Get(); ok && service.Annotations[lbannotation.IngressPrefix+name] != "" {
+			return service.Annotations[lbannotation.IngressPrefix+name], service.From
 		}
-		return ingress.Annotations[IngressPrefix+name], ingress.From
+		return ingress.Annotations[lbannotation.IngressPrefix+name], ingress.From
 	}
 	selector, _ := setting("target-node-labels")
 	b.NodeSelector = nodeSelector(selector, r.Owner)
 
 	switch targets, from := setting("target-type"); {
 	case r.Gap != nil || b.Service.Gap() != nil:
-		b.TargetType = fact.Unknown[snapshot.TargetType](fact.FirstGap(r.Gap, b.Service.Gap()))
+		b.TargetType = fact.Unknown[inet.TargetType](fact.FirstGap(r.Gap, b.Service.Gap()))
 	case m.params.TargetType != "":
 		b.setTargetType(m.params.TargetType, "IngressClassParams "+m.params.Name, m.params.From)
 	case targets != "":
@@ -67,8 +71,8 @@ func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route snapshot
 	b.ManagesRules = fact.Unknown[bool](r.Gap)
 	if r.Gap == nil {
 		// Security groups are the whole group's, so one member that names them decides.
-		named := max(0, slices.IndexFunc(r.Ingresses, func(in *snapshot.Ingress) bool { return in.Annotations[IngressPrefix+"security-groups"] != "" }))
-		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, IngressPrefix, r.Ingresses[named].From)
+		named := max(0, slices.IndexFunc(r.Ingresses, func(in *kube.Ingress) bool { return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != "" }))
+		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, lbannotation.IngressPrefix, r.Ingresses[named].From)
 	}
 	b.bind(s, func(l map[string]string) bool {
 		return l["ingress.k8s.aws/stack"] == stack || l["ingress.k8s.aws/stack-name"] == ingress.Name
@@ -79,7 +83,7 @@ func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route snapshot
 // bind finds the TargetGroupBinding that the controller made for the backend.
 // It is the controller's own decision, so it beats a prediction, unless a manifest is about to change it.
 func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]string) bool) {
-	samePort := func(binding *snapshot.Binding) bool {
+	samePort := func(binding *kube.Binding) bool {
 		service, ok := b.Service.Get()
 		if !ok || binding.Port == b.Port {
 			return binding.Port == b.Port
@@ -88,7 +92,7 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 		theirs, ok := service.Port(binding.Port)
 		return ok && mine == theirs
 	}
-	for _, binding := range s.BindingsFor(b.ServiceKey) {
+	for _, binding := range kube.BindingsFor(s, b.ServiceKey) {
 		existing, exists := b.Request.Existing.Get()
 		onBalancer := exists && balancerOf(s, binding).Value() == existing
 		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) {
@@ -106,25 +110,25 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 }
 
 // balancerOf returns the load balancer that a binding's target group is attached to.
-func balancerOf(s *snapshot.Snapshot, binding *snapshot.Binding) fact.Fact[*snapshot.Balancer] {
-	group := snapshot.TargetGroupsOf(s).Require(binding.TargetGroup)
+func balancerOf(s *snapshot.Snapshot, binding *kube.Binding) fact.Fact[*aws.Balancer] {
+	group := aws.TargetGroups.Of(s).Require(binding.TargetGroup)
 	switch {
 	case group.Gap() != nil:
-		return fact.Unknown[*snapshot.Balancer](group.Gap())
+		return fact.Unknown[*aws.Balancer](group.Gap())
 	case len(group.Value().Balancers) == 0:
-		return fact.Absent[*snapshot.Balancer](group.From())
+		return fact.Absent[*aws.Balancer](group.From())
 	}
-	return snapshot.BalancersOf(s).Require(group.Value().Balancers[0])
+	return aws.Balancers.Of(s).Require(group.Value().Balancers[0])
 }
 
-func bindingBackend(s *snapshot.Snapshot, r *Request, binding *snapshot.Binding) *Backend {
+func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Backend {
 	b := &Backend{
-		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: snapshot.ServicesOf(s).Get(binding.Service),
+		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: kube.Services.Of(s).Get(binding.Service),
 		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
-		TargetType: fact.Unknown[snapshot.TargetType](snapshot.TargetGroupsOf(s).Gap()),
+		TargetType: fact.Unknown[inet.TargetType](aws.TargetGroups.Of(s).Gap()),
 	}
 	targets := binding.TargetType
-	if group, ok := snapshot.TargetGroupsOf(s).Find(binding.TargetGroup); ok {
+	if group, ok := aws.TargetGroups.Of(s).Find(binding.TargetGroup); ok {
 		targets = cmp.Or(targets, group.Type) // as the controller's webhook fills it in
 	}
 	if targets != "" {

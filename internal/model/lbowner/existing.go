@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -29,8 +32,8 @@ var stackTags = []struct {
 }
 
 // stackOf reads a load balancer's tags. The owner is Undecided if they name no object of this cluster.
-func stackOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) (stack, Owner) {
-	tags := s.TagsOf(balancer.ID)
+func stackOf(s *snapshot.Snapshot, balancer *aws.Balancer) (stack, Owner) {
+	tags := aws.TagsOf(s, balancer.ID)
 	names := []string{s.Cluster.Name.Value()}
 	for _, c := range controllers.LoadBalancer(s) {
 		names = append(names, ClusterNameOf(s, c).Value())
@@ -44,8 +47,8 @@ func stackOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) (stack, Owner) {
 }
 
 // Of the load balancers that the AWS Load Balancer Controller and Auto Mode made, by stack.
-var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*snapshot.Balancer {
-	return snapshot.GroupBy(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) []stack {
+var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*aws.Balancer {
+	return snapshot.GroupBy(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) []stack {
 		if made, owner := stackOf(s, b); owner != Undecided && owner != Cloud {
 			return []stack{made}
 		}
@@ -53,37 +56,37 @@ var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*s
 	})
 })
 
-var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Balancer {
-	return snapshot.GroupBy(s.AllBalancers(), func(b *snapshot.Balancer) []string { return []string{b.Name} })
+var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
+	return snapshot.GroupBy(aws.AllBalancers(s), func(b *aws.Balancer) []string { return []string{b.Name} })
 })
 
 // Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
-var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Balancer {
-	return snapshot.GroupBy(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) []string {
-		if _, tagsRead := snapshot.BalancerTagsOf(s).Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
+var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
+	return snapshot.GroupBy(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) []string {
+		if _, tagsRead := aws.BalancerTags.Of(s).Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
 			return nil
 		}
 		return []string{b.Name, b.Name[:strings.LastIndexByte(b.Name, '-')+1]}
 	})
 })
 
-func known(b *snapshot.Balancer) fact.Fact[*snapshot.Balancer] { return fact.Known(b, b.From) }
+func known(b *aws.Balancer) fact.Fact[*aws.Balancer] { return fact.Known(b, b.From) }
 
 // atAddress finds the load balancer in an object's status.
-func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*snapshot.Balancer] {
+func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*aws.Balancer] {
 	for _, host := range hosts {
-		if balancer, ok := s.BalancerAt(host); ok {
+		if balancer, ok := aws.BalancerAt(s, host); ok {
 			return known(balancer)
 		}
 	}
-	table := snapshot.BalancersOf(s)
-	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[ServicePrefix+"type"] == "" && r.Owner == Cloud {
-		table = snapshot.ClassicBalancersOf(s)
+	table := aws.Balancers.Of(s)
+	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "" && r.Owner == Cloud {
+		table = aws.ClassicBalancers.Of(s)
 	}
 	if gap := table.In(snapshot.Everywhere).Gap(); gap != nil {
-		return fact.Unknown[*snapshot.Balancer](gap)
+		return fact.Unknown[*aws.Balancer](gap)
 	}
-	return fact.Unknown[*snapshot.Balancer](&fact.Gap{
+	return fact.Unknown[*aws.Balancer](&fact.Gap{
 		Needs: "the load balancer in an object's status, which the list lacks (it was deleted, or is in another VPC or account)",
 		Get:   table.Gap().Get, Kind: table.Gap().Kind,
 	})
@@ -91,19 +94,19 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*snap
 
 // unlisted decides for an object without an address whose load balancer was not found.
 // A failed reconcile can leave the status empty, but a controller adds its finalizer before it makes anything.
-func unlisted(r *Request, gap *fact.Gap, from fact.Origin) fact.Fact[*snapshot.Balancer] {
+func unlisted(r *Request, gap *fact.Gap, from fact.Origin) fact.Fact[*aws.Balancer] {
 	for _, object := range r.Objects() {
 		taken := slices.ContainsFunc(object.Finalizers, func(f string) bool {
 			return f == controllers.CloudFinalizer || strings.Contains(f, ".k8s.aws/") || strings.Contains(f, "eks.amazonaws.com/")
 		})
 		if taken && gap != nil {
-			return fact.Unknown[*snapshot.Balancer](gap)
+			return fact.Unknown[*aws.Balancer](gap)
 		}
 	}
-	return fact.Absent[*snapshot.Balancer](from)
+	return fact.Absent[*aws.Balancer](from)
 }
 
-func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*snapshot.Balancer] {
+func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*aws.Balancer] {
 	service := r.Service
 	if len(service.Addresses) > 0 {
 		found := atAddress(s, r, service.Addresses)
@@ -114,36 +117,36 @@ func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*snapshot.Bal
 		return found
 	}
 	if !service.Exists() || !r.IsAWS() {
-		return fact.Absent[*snapshot.Balancer](service.From)
+		return fact.Absent[*aws.Balancer](service.From)
 	}
 	if r.Owner != Cloud {
-		return ofStack(s, r, stack{"service", service.Key()}, service.Annotations[ServicePrefix+"name"])
+		return ofStack(s, r, stack{"service", service.Key()}, service.Annotations[lbannotation.ServicePrefix+"name"])
 	}
 	if found := balancersByName(s)[controllers.CloudBalancerName(service)]; len(found) > 0 {
 		return known(found[0])
 	}
-	list := snapshot.ClassicBalancersOf(s).In(snapshot.Everywhere)
-	if service.Annotations[ServicePrefix+"type"] == "nlb" {
-		list = snapshot.BalancersOf(s).In(snapshot.Everywhere)
+	list := aws.ClassicBalancers.Of(s).In(snapshot.Everywhere)
+	if service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb" {
+		list = aws.Balancers.Of(s).In(snapshot.Everywhere)
 	}
 	return unlisted(r, list.Gap(), service.From)
 }
 
-func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*snapshot.Balancer] {
+func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*aws.Balancer] {
 	var hosts []string
 	var customName string
 	for _, ingress := range r.Ingresses {
 		hosts = append(hosts, ingress.Addresses...)
-		customName = cmp.Or(customName, ingress.Annotations[IngressPrefix+"load-balancer-name"])
+		customName = cmp.Or(customName, ingress.Annotations[lbannotation.IngressPrefix+"load-balancer-name"])
 	}
 	if len(hosts) > 0 {
 		return atAddress(s, r, hosts)
 	}
 	found := ofStack(s, r, stack{"ingress", name}, customName)
 	// A member that was not read may have made the group's load balancer.
-	if found.IsAbsent() && !strings.Contains(name, "/") && snapshot.IngressesOf(s).Unlisted() != nil {
-		if gap := snapshot.BalancersOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
-			return fact.Unknown[*snapshot.Balancer](gap)
+	if found.IsAbsent() && !strings.Contains(name, "/") && kube.Ingresses.Of(s).Unlisted() != nil {
+		if gap := aws.Balancers.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+			return fact.Unknown[*aws.Balancer](gap)
 		}
 	}
 	return found
@@ -163,23 +166,23 @@ func namePrefix(name string) string {
 	return "k8s-" + part(name, 17)
 }
 
-func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fact.Fact[*snapshot.Balancer] {
+func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fact.Fact[*aws.Balancer] {
 	if found := balancersByStack(s)[made]; len(found) > 0 {
 		return known(found[0])
 	}
 	from := r.Objects()[0].From
 	isGroup := !strings.Contains(made.name, "/")
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
-		return fact.Unknown[*snapshot.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), snapshot.BalancerTagsOf(s).Gap()))
+		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), aws.BalancerTags.Of(s).Gap()))
 	}
-	return unlisted(r, snapshot.BalancersOf(s).In(snapshot.Everywhere).Gap(), from)
+	return unlisted(r, aws.Balancers.Of(s).In(snapshot.Everywhere).Gap(), from)
 }
 
 // unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
 func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 	claimed := byBalancer(read)
 	var requests []*Request
-	for _, balancer := range s.AllBalancers() {
+	for _, balancer := range aws.AllBalancers(s) {
 		made, owner := stackOf(s, balancer)
 		if owner == Undecided || claimed[balancer] != nil {
 			continue
@@ -190,11 +193,11 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		}[owner]
 		switch {
 		case made.kind == "service":
-			r.Gap = snapshot.ServicesOf(s).Get(made.name).Gap()
+			r.Gap = kube.Services.Of(s).Get(made.name).Gap()
 		case strings.Contains(made.name, "/"):
-			r.Gap = snapshot.IngressesOf(s).Get(made.name).Gap()
+			r.Gap = kube.Ingresses.Of(s).Get(made.name).Gap()
 		default:
-			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, snapshot.IngressesOf(s).In(snapshot.Everywhere).Gap()
+			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))
@@ -207,13 +210,13 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 // claims, and whose tags would have told whether it is an Ingress's.
 var HasUnattributedALB = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	claimed := byBalancer(Requests(s))
-	return slices.ContainsFunc(snapshot.BalancersOf(s).Seen(), func(b *snapshot.Balancer) bool {
-		return b.Type == snapshot.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
+	return slices.ContainsFunc(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) bool {
+		return b.Type == aws.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
 	})
 })
 
-func byBalancer(requests []*Request) map[*snapshot.Balancer]*Request {
-	index := map[*snapshot.Balancer]*Request{}
+func byBalancer(requests []*Request) map[*aws.Balancer]*Request {
+	index := map[*aws.Balancer]*Request{}
 	for _, r := range requests {
 		if balancer, ok := r.Existing.Get(); ok && r.IsAWS() {
 			index[balancer] = r
@@ -225,14 +228,14 @@ func byBalancer(requests []*Request) map[*snapshot.Balancer]*Request {
 // bindingRequests gives each TargetGroupBinding that no backend has claimed to
 // the request of its load balancer, or to a new one.
 func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
-	owners, claimed := byBalancer(others), map[*snapshot.Binding]bool{}
+	owners, claimed := byBalancer(others), map[*kube.Binding]bool{}
 	for _, r := range others {
 		for _, b := range r.Backends {
 			claimed[b.Binding] = true
 		}
 	}
 	var requests []*Request
-	for _, binding := range snapshot.BindingsOf(s).Seen() {
+	for _, binding := range kube.Bindings.Of(s).Seen() {
 		if claimed[binding] || binding.Deleting {
 			continue
 		}
@@ -243,11 +246,11 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 			if controller == controllers.AutoMode {
 				maker = AutoMode
 			}
-			r = &Request{Owner: Outside, Controller: controller, Existing: existing, Asked: fact.Absent[snapshot.Scheme](binding.From)}
+			r = &Request{Owner: Outside, Controller: controller, Existing: existing, Asked: fact.Absent[aws.Scheme](binding.From)}
 			if balancer, ok := existing.Get(); ok {
 				r.Type, owners[balancer] = balancer.Type, r
 			} else if existing.Gap() != nil {
-				r.Asked = fact.Unknown[snapshot.Scheme](existing.Gap())
+				r.Asked = fact.Unknown[aws.Scheme](existing.Gap())
 			}
 			if r.Gap = makerGap(s, binding); r.Gap != nil {
 				r.Owner = maker
@@ -265,21 +268,21 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 }
 
 // ControllerOfBinding returns the one that registers a binding's targets.
-func ControllerOfBinding(s *snapshot.Snapshot, binding *snapshot.Binding) *controllers.Controller {
-	if own, _ := snapshot.AutoModeBindingsOf(s).Find(binding.Key()); own == binding {
+func ControllerOfBinding(s *snapshot.Snapshot, binding *kube.Binding) *controllers.Controller {
+	if own, _ := kube.AutoModeBindings.Of(s).Find(binding.Key()); own == binding {
 		return controllers.AutoMode
 	}
 	return controllers.LoadBalancer(s)[0]
 }
 
 // makerGap returns what would show the object for which the controller made a binding, if it did and that was not read.
-func makerGap(s *snapshot.Snapshot, binding *snapshot.Binding) *fact.Gap {
+func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 	has := func(label string) bool { return binding.Labels[label] != "" }
 	switch {
 	case has("service.k8s.aws/stack-name"), has("service.eks.amazonaws.com/stack-name"):
-		return snapshot.ServicesOf(s).Get(binding.Service).Gap()
+		return kube.Services.Of(s).Get(binding.Service).Gap()
 	case has("ingress.k8s.aws/stack"), has("ingress.k8s.aws/stack-name"), has("ingress.eks.amazonaws.com/stack"), has("ingress.eks.amazonaws.com/stack-name"):
-		return snapshot.IngressesOf(s).In(binding.Namespace).Gap()
+		return kube.Ingresses.Of(s).In(binding.Namespace).Gap()
 	}
 	return nil
 }

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -18,10 +21,10 @@ const (
 
 // A member is an Ingress that one of AWS's controllers serves, or may serve.
 type member struct {
-	ingress    *snapshot.Ingress
+	ingress    *kube.Ingress
 	owner      Owner
 	controller *controllers.Controller
-	params     snapshot.ClassParams
+	params     kube.ClassParams
 	gap        *fact.Gap
 }
 
@@ -29,7 +32,7 @@ func (m *member) subject() string { return "ingress/" + m.ingress.Key() }
 
 // stack returns the name under which the controller tags the load balancer: the group's, or the Ingress's own.
 func (m *member) stack() string {
-	return cmp.Or(m.params.Group, m.ingress.Annotations[IngressPrefix+"group.name"], m.ingress.Key())
+	return cmp.Or(m.params.Group, m.ingress.Annotations[lbannotation.IngressPrefix+"group.name"], m.ingress.Key())
 }
 
 // An IngressGroup is the Ingresses that share an application load balancer.
@@ -48,10 +51,10 @@ func (g *IngressGroup) IsNamed() bool { return !strings.Contains(g.Name, "/") }
 
 // A GroupMember is an Ingress with its class's parameters, which have no name if there are none.
 type GroupMember struct {
-	*snapshot.Ingress
-	Params snapshot.ClassParams
+	*kube.Ingress
+	Params kube.ClassParams
 	// Routes are the Service ports that its rules and actions forward to.
-	Routes []snapshot.IngressBackend
+	Routes []kube.IngressBackend
 }
 
 // IngressGroups returns the groups of the Ingresses that AWS's controllers serve, or may serve.
@@ -70,7 +73,7 @@ var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGr
 
 func membersByStack(s *snapshot.Snapshot) (stacks []string, groups map[string][]*member) {
 	groups = map[string][]*member{}
-	for _, ingress := range snapshot.IngressesOf(s).Seen() {
+	for _, ingress := range kube.Ingresses.Of(s).Seen() {
 		if m := classify(s, ingress); m != nil {
 			if groups[m.stack()] == nil {
 				stacks = append(stacks, m.stack())
@@ -91,7 +94,7 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 }
 
 // classify returns nil for an Ingress that is another controller's, or nobody's.
-func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
+func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 	installations := slices.DeleteFunc(slices.Clone(controllers.LoadBalancer(s)), func(c *controllers.Controller) bool {
 		watched := c.Flag("watch-namespace", "").Value()
 		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
@@ -128,41 +131,41 @@ func classify(s *snapshot.Snapshot, ingress *snapshot.Ingress) *member {
 		return nil
 	case class.Controller == autoModeName:
 		m := &member{ingress: ingress, owner: AutoMode, controller: controllers.AutoMode}
-		return m.withParams(snapshot.AutoModeParamsOf(s), class)
+		return m.withParams(kube.AutoModeParams.Of(s), class)
 	case class.Controller == controllerName && len(installations) > 0:
 		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
-		return m.withParams(snapshot.IngressClassParamsOf(s), class)
+		return m.withParams(kube.IngressClassParams.Of(s), class)
 	}
 	return nil
 }
 
-func classOf(s *snapshot.Snapshot, ingress *snapshot.Ingress) fact.Fact[*snapshot.IngressClass] {
+func classOf(s *snapshot.Snapshot, ingress *kube.Ingress) fact.Fact[*kube.IngressClass] {
 	if ingress.ClassName != "" {
-		return snapshot.IngressClassesOf(s).Get(ingress.ClassName)
+		return kube.IngressClasses.Of(s).Get(ingress.ClassName)
 	}
-	all := snapshot.IngressClassesOf(s).In(snapshot.Everywhere)
+	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
-		return fact.Unknown[*snapshot.IngressClass](gap)
+		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	defaults := slices.DeleteFunc(slices.Clone(all.Value()), func(c *snapshot.IngressClass) bool { return !c.IsDefault() })
+	defaults := slices.DeleteFunc(slices.Clone(all.Value()), func(c *kube.IngressClass) bool { return !c.IsDefault() })
 	// The API server gives a new Ingress the default class. For an older one, the controller does from 2.5.
 	if len(defaults) != 1 || (ingress.Exists() && !controllers.LoadBalancer(s)[0].Version.AtLeast(2, 5)) {
-		return fact.Absent[*snapshot.IngressClass](all.From())
+		return fact.Absent[*kube.IngressClass](all.From())
 	}
 	return fact.Known(defaults[0], defaults[0].From)
 }
 
 // hasOtherAddress reports whether the Ingress's address cannot be an application load balancer's.
-func hasOtherAddress(s *snapshot.Snapshot, ingress *snapshot.Ingress) bool {
+func hasOtherAddress(s *snapshot.Snapshot, ingress *kube.Ingress) bool {
 	return slices.ContainsFunc(ingress.Addresses, func(host string) bool {
-		if balancer, ok := s.BalancerAt(host); ok {
-			return balancer.Type != snapshot.Application
+		if balancer, ok := aws.BalancerAt(s, host); ok {
+			return balancer.Type != aws.Application
 		}
 		return !strings.Contains(strings.ToLower(host), ".elb.amazonaws.com")
 	})
 }
 
-func (m *member) withParams(table *snapshot.Table[*snapshot.ClassParams], class *snapshot.IngressClass) *member {
+func (m *member) withParams(table *snapshot.Table[*kube.ClassParams], class *kube.IngressClass) *member {
 	if class.Params == "" {
 		return m
 	}
@@ -174,7 +177,7 @@ func (m *member) withParams(table *snapshot.Table[*snapshot.ClassParams], class 
 }
 
 func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Request {
-	r := &Request{Type: snapshot.Application}
+	r := &Request{Type: aws.Application}
 	for _, m := range members {
 		r.Subjects, r.Ingresses = append(r.Subjects, m.subject()), append(r.Ingresses, m.ingress)
 		r.Gap = fact.FirstGap(r.Gap, m.gap, malformedGap(m.subject(), &m.ingress.Meta))
@@ -205,9 +208,9 @@ func (r *Request) readGroup(stack string, members []*member) {
 	scheme := ""
 	for _, m := range members {
 		annotations, from := m.ingress.Annotations, m.ingress.From
-		r.DualStack = r.DualStack || strings.HasPrefix(cmp.Or(m.params.AddressType, annotations[IngressPrefix+"ip-address-type"]), "dualstack")
+		r.DualStack = r.DualStack || strings.HasPrefix(cmp.Or(m.params.AddressType, annotations[lbannotation.IngressPrefix+"ip-address-type"]), "dualstack")
 
-		if value := cmp.Or(m.params.Scheme, annotations[IngressPrefix+"scheme"]); value != "" {
+		if value := cmp.Or(m.params.Scheme, annotations[lbannotation.IngressPrefix+"scheme"]); value != "" {
 			if scheme != "" && scheme != value {
 				disagree("scheme")
 			}
@@ -215,8 +218,8 @@ func (r *Request) readGroup(stack string, members []*member) {
 		}
 
 		choice := SubnetChoice{Named: m.params.SubnetIDs, Tags: m.params.SubnetTags, Params: m.params.Name, From: m.params.From}
-		if value, ok := annotations[IngressPrefix+"subnets"]; ok && len(choice.Named)+len(choice.Tags) == 0 {
-			choice = SubnetChoice{Named: append([]string{}, SplitList(value)...), From: from}
+		if value, ok := annotations[lbannotation.IngressPrefix+"subnets"]; ok && len(choice.Named)+len(choice.Tags) == 0 {
+			choice = SubnetChoice{Named: append([]string{}, lbannotation.SplitList(value)...), From: from}
 		}
 		if choice.Named == nil && len(choice.Tags) == 0 {
 			continue

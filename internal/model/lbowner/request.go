@@ -12,7 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -35,8 +39,8 @@ const (
 type Request struct {
 	// Subjects are the objects behind it, as findings name them.
 	Subjects  []string
-	Service   *snapshot.Service
-	Ingresses []*snapshot.Ingress
+	Service   *kube.Service
+	Ingresses []*kube.Ingress
 
 	Owner Owner
 	// Controller is the one that acts on it: for Outside, the one that registers the targets.
@@ -47,13 +51,13 @@ type Request struct {
 	// Gap is set if the owner, or what it is asked for, cannot be told.
 	Gap *fact.Gap
 
-	Type snapshot.BalancerType
+	Type aws.BalancerType
 	// Asked is the scheme that the owner reads from the object. It is absent if the owner rejects the value.
-	Asked     fact.Fact[snapshot.Scheme]
+	Asked     fact.Fact[aws.Scheme]
 	Subnets   SubnetChoice
 	DualStack bool
 
-	Existing fact.Fact[*snapshot.Balancer]
+	Existing fact.Fact[*aws.Balancer]
 	Backends []*Backend
 }
 
@@ -72,13 +76,13 @@ type Backend struct {
 	// Subject is the object that asks for it.
 	Subject    string
 	ServiceKey string
-	Service    fact.Fact[*snapshot.Service]
+	Service    fact.Fact[*kube.Service]
 	Port       intstr.IntOrString
-	Ingress    *snapshot.Ingress
-	Binding    *snapshot.Binding
+	Ingress    *kube.Ingress
+	Binding    *kube.Binding
 
 	// TargetType is absent if the owner rejects the value.
-	TargetType fact.Fact[snapshot.TargetType]
+	TargetType fact.Fact[inet.TargetType]
 	// TargetTypeBy says what set it, such as "the controller's default".
 	TargetTypeBy string
 	NodeSelector string // in the syntax of kubectl's --selector
@@ -92,7 +96,7 @@ var Requests = snapshot.Derive(func(s *snapshot.Snapshot) []*Request {
 		return nil
 	}
 	var requests []*Request
-	for _, service := range snapshot.ServicesOf(s).Seen() {
+	for _, service := range kube.Services.Of(s).Seen() {
 		if r := serviceRequest(s, service); r != nil {
 			requests = append(requests, r)
 		}
@@ -116,11 +120,11 @@ func (r *Request) Proposed() bool {
 }
 
 // Objects returns the Service or the Ingresses, in the order of Subjects.
-func (r *Request) Objects() []*snapshot.Meta {
+func (r *Request) Objects() []*kube.Meta {
 	if r.Service != nil {
-		return []*snapshot.Meta{&r.Service.Meta}
+		return []*kube.Meta{&r.Service.Meta}
 	}
-	objects := make([]*snapshot.Meta, len(r.Ingresses))
+	objects := make([]*kube.Meta, len(r.Ingresses))
 	for i, ingress := range r.Ingresses {
 		objects[i] = &ingress.Meta
 	}
@@ -142,7 +146,7 @@ func (r *Request) Creates() fact.Fact[bool] {
 }
 
 // Scheme returns the scheme that the load balancer has, or will get.
-func (r *Request) Scheme() fact.Fact[snapshot.Scheme] {
+func (r *Request) Scheme() fact.Fact[aws.Scheme] {
 	creates := r.Creates()
 	if existing, ok := r.Existing.Get(); ok && !creates.Value() {
 		return fact.Known(existing.Scheme, existing.From)
@@ -157,7 +161,7 @@ func (r *Request) Scheme() fact.Fact[snapshot.Scheme] {
 			return fact.Known(SchemeOf(match[1] != ""), r.Service.From)
 		}
 	}
-	return fact.Unknown[snapshot.Scheme](creates.Gap())
+	return fact.Unknown[aws.Scheme](creates.Gap())
 }
 
 var classicHost = regexp.MustCompile(`^(internal-)?\w+-\d+\.[\w-]+\.elb\.amazonaws\.com`)
@@ -193,18 +197,18 @@ func (r *Request) VPC(s *snapshot.Snapshot) fact.Fact[string] {
 
 func (r *Request) undecided(gap *fact.Gap) *Request {
 	r.Gap = fact.FirstGap(r.Gap, gap)
-	r.Asked = fact.Unknown[snapshot.Scheme](r.Gap)
+	r.Asked = fact.Unknown[aws.Scheme](r.Gap)
 	return r
 }
 
-func malformedGap(subject string, meta *snapshot.Meta) *fact.Gap {
+func malformedGap(subject string, meta *kube.Meta) *fact.Gap {
 	for _, pointer := range meta.Malformed {
 		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") || strings.HasPrefix(pointer, "/metadata/annotations") {
 			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + subject, Get: "correct it in " + meta.From.String()}
 		}
 	}
 	for _, name := range decidingAnnotations {
-		if gap := meta.Unfilled(meta.Annotations[ServicePrefix+name], meta.Annotations[IngressPrefix+name]); gap != nil {
+		if gap := meta.Unfilled(meta.Annotations[lbannotation.ServicePrefix+name], meta.Annotations[lbannotation.IngressPrefix+name]); gap != nil {
 			return gap
 		}
 	}

@@ -9,7 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -21,13 +26,13 @@ const (
 
 const serviceWebhook = "mservice.elbv2.k8s.aws"
 
-func serviceRequest(s *snapshot.Snapshot, service *snapshot.Service) *Request {
+func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	asksByAnnotation := typeAnnotationAsks(service, controllers.Version{})
 	unfilled := service.Unfilled(service.Type, service.Class)
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
-	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: snapshot.Network, Controller: controllers.LoadBalancer(s)[0]}
+	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
 	if r.Gap = unfilled; unfilled == nil {
 		r.decideOwner(s)
 	}
@@ -53,19 +58,19 @@ func serviceRequest(s *snapshot.Snapshot, service *snapshot.Service) *Request {
 }
 
 // typeAnnotationAsks mirrors checkAWSLoadBalancerTypeAnnotation.
-func typeAnnotationAsks(service *snapshot.Service, v controllers.Version) bool {
-	kind := service.Annotations[ServicePrefix+"type"]
+func typeAnnotationAsks(service *kube.Service, v controllers.Version) bool {
+	kind := service.Annotations[lbannotation.ServicePrefix+"type"]
 	return kind == "nlb-ip" || (kind == "external" && HasTargetType(service) && v.AtLeast(2, 2))
 }
 
 // HasTargetType reports whether a Service names a valid target type.
-func HasTargetType(service *snapshot.Service) bool {
-	targets := service.Annotations[ServicePrefix+"nlb-target-type"]
+func HasTargetType(service *kube.Service) bool {
+	targets := service.Annotations[lbannotation.ServicePrefix+"nlb-target-type"]
 	return targets == "ip" || targets == "instance"
 }
 
 // takes mirrors IsServiceSupported of the AWS Load Balancer Controller, for a Service with the given class.
-func takes(c *controllers.Controller, service *snapshot.Service, class string) bool {
+func takes(c *controllers.Controller, service *kube.Service, class string) bool {
 	switch watched := c.Flag("watch-namespace", "").Value(); {
 	case watched != "" && watched != service.Namespace, !c.Gate("EnableServiceController", true):
 		return false
@@ -84,11 +89,11 @@ func ClassOf(c *controllers.Controller) string {
 
 func (r *Request) decideOwner(s *snapshot.Snapshot) {
 	service, installations, cloud := r.Service, controllers.LoadBalancer(s), controllers.Cloud(s)
-	class, kind := service.Class, service.Annotations[ServicePrefix+"type"]
+	class, kind := service.Class, service.Annotations[lbannotation.ServicePrefix+"type"]
 	if class != "" {
 		r.Steps = append(r.Steps, fact.Shows("loadBalancerClass of "+service.Key(), class, service.From))
 	} else if kind != "" {
-		r.Steps = append(r.Steps, fact.Shows(ServicePrefix+"type of "+service.Key(), kind, service.From))
+		r.Steps = append(r.Steps, fact.Shows(lbannotation.ServicePrefix+"type of "+service.Key(), kind, service.From))
 	}
 	taker := func() int {
 		return slices.IndexFunc(installations, func(c *controllers.Controller) bool { return takes(c, service, class) })
@@ -116,7 +121,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Owner = Nobody
 		// A class shows a cluster of 1.21 or later, and so does a controller of 2.5.
 		if c := installations[0].Version; class == "" && !cloud.Version.Known() && (!c.Known() || !c.AtLeast(2, 5)) {
-			r.Owner, r.Gap = Undecided, snapshot.ServerVersionsOf(s).Gap()
+			r.Owner, r.Gap = Undecided, kube.ServerVersions.Of(s).Gap()
 		}
 	case class != "" && cloud.Version.AtLeast(1, 21):
 		r.Owner = OtherVendor
@@ -135,7 +140,7 @@ func (r *Request) claim(owner Owner, c *controllers.Controller) {
 }
 
 // classOnCreate returns the class that a webhook stamps on a new Service that has none.
-func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[string] {
+func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string] {
 	if on := controllers.HasAutoMode(s); on.Value() {
 		return fact.Known(AutoModeClass, on.From())
 	}
@@ -143,7 +148,7 @@ func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[st
 	if c.Installed.IsAbsent() || !c.Version.AtLeast(2, 5) {
 		return fact.Absent[string](c.Installed.From())
 	}
-	for _, configuration := range snapshot.MutatingWebhooksOf(s).Seen() {
+	for _, configuration := range kube.MutatingWebhooks.Of(s).Seen() {
 		for _, webhook := range configuration.Webhooks {
 			if webhook.Name != serviceWebhook {
 				continue
@@ -160,7 +165,7 @@ func classOnCreate(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[st
 			}
 		}
 	}
-	all := snapshot.MutatingWebhooksOf(s).In(snapshot.Everywhere)
+	all := kube.MutatingWebhooks.Of(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}
@@ -172,45 +177,45 @@ func (r *Request) readService() {
 	annotations := r.Service.Annotations
 	if r.Owner == Cloud {
 		r.Asked = cloudScheme(r.Service)
-		if annotations[ServicePrefix+"type"] != "nlb" {
-			r.Type = snapshot.Classic
+		if annotations[lbannotation.ServicePrefix+"type"] != "nlb" {
+			r.Type = aws.Classic
 		}
 	} else {
 		r.Asked = controllerScheme(r)
-		r.DualStack = strings.HasPrefix(annotations[ServicePrefix+"ip-address-type"], "dualstack")
+		r.DualStack = strings.HasPrefix(annotations[lbannotation.ServicePrefix+"ip-address-type"], "dualstack")
 	}
-	if value, ok := annotations[ServicePrefix+"subnets"]; ok && (r.Owner != Cloud || r.Controller.Version.AtLeast(1, 21)) {
-		r.Subnets = SubnetChoice{Named: append([]string{}, SplitList(value)...), From: r.Service.From}
+	if value, ok := annotations[lbannotation.ServicePrefix+"subnets"]; ok && (r.Owner != Cloud || r.Controller.Version.AtLeast(1, 21)) {
+		r.Subnets = SubnetChoice{Named: append([]string{}, lbannotation.SplitList(value)...), From: r.Service.From}
 	}
 }
 
-func (r *Request) serviceBackend(s *snapshot.Snapshot, port snapshot.ServicePort) *Backend {
+func (r *Request) serviceBackend(s *snapshot.Snapshot, port kube.ServicePort) *Backend {
 	service := r.Service
 	b := &Backend{
 		Request: r, Subject: r.Subjects[0], ServiceKey: service.Key(), Service: fact.Known(service, service.From),
-		Port: intstr.FromInt32(port.Port), NodeSelector: nodeSelector(service.Annotations[ServicePrefix+"target-node-labels"], r.Owner),
+		Port: intstr.FromInt32(port.Port), NodeSelector: nodeSelector(service.Annotations[lbannotation.ServicePrefix+"target-node-labels"], r.Owner),
 	}
 	if r.Gap != nil {
-		b.TargetType, b.ManagesRules = fact.Unknown[snapshot.TargetType](r.Gap), fact.Unknown[bool](r.Gap)
+		b.TargetType, b.ManagesRules = fact.Unknown[inet.TargetType](r.Gap), fact.Unknown[bool](r.Gap)
 		return b
 	}
 	if r.Owner == Cloud {
-		b.setTargetType(string(snapshot.InstanceTargets), "the cloud controller knows no other", service.From)
+		b.setTargetType(string(inet.InstanceTargets), "the cloud controller knows no other", service.From)
 		b.ManagesRules = fact.Known(CloudManagesRules(s), service.From)
 		return b
 	}
 
-	switch targets, set := service.Annotations[ServicePrefix+"nlb-target-type"]; {
-	case service.Annotations[ServicePrefix+"type"] == "nlb-ip" || targets == "ip":
-		b.setTargetType(string(snapshot.IPTargets), "annotation", service.From)
+	switch targets, set := service.Annotations[lbannotation.ServicePrefix+"nlb-target-type"]; {
+	case service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb-ip" || targets == "ip":
+		b.setTargetType(string(inet.IPTargets), "annotation", service.From)
 	case set: // any other value means instances
-		b.setTargetType(string(snapshot.InstanceTargets), "annotation", service.From)
+		b.setTargetType(string(inet.InstanceTargets), "annotation", service.From)
 	default:
 		b.setDefaultTargetType(service.From)
 	}
 	b.ManagesRules = fact.Known(true, service.From)
 	if r.Controller.Version.AtLeast(2, 6) { // before, a network load balancer had no security groups
-		b.ManagesRules = managesRules(r.Controller, service.Annotations, ServicePrefix, service.From)
+		b.ManagesRules = managesRules(r.Controller, service.Annotations, lbannotation.ServicePrefix, service.From)
 	}
 	b.bind(s, func(l map[string]string) bool { return l["service.k8s.aws/stack-name"] == service.Name })
 	return b
@@ -219,6 +224,6 @@ func (r *Request) serviceBackend(s *snapshot.Snapshot, port snapshot.ServicePort
 // CloudManagesRules reports whether the cloud controller writes rules into nodes' security groups.
 // Its configuration file is not read, and is taken to hold the default unless a kops spec says otherwise.
 func CloudManagesRules(s *snapshot.Snapshot) bool {
-	spec, ok := s.Kops()
+	spec, ok := iac.Kops(s)
 	return !ok || !spec.NoGroupIngress
 }

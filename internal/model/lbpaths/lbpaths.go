@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -51,7 +53,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 			fleet = fleets.At(s, address)
 		}
 		if !fleet.IsKnown() {
-			if target.State != snapshot.Healthy || !checksTrafficPort(pool, target) {
+			if target.State != aws.Healthy || !checksTrafficPort(pool, target) {
 				gap = cmp.Or(gap, fleet.Gap())
 			}
 			continue
@@ -60,7 +62,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 		if _, seen := healthy[d]; !seen {
 			destinations = append(destinations, d)
 		}
-		healthy[d] = healthy[d] || target.State == snapshot.Healthy
+		healthy[d] = healthy[d] || target.State == aws.Healthy
 	}
 	sources := fleets.OfBalancer(s, pool.Balancer)
 	if len(destinations) > 0 {
@@ -69,7 +71,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 	for _, d := range destinations {
 		for _, source := range sources.Value() {
 			// Only an application load balancer crosses zones by default.
-			if pool.Balancer.Type == snapshot.Application || source.Subnet.Zone == d.fleet.Subnet.Zone {
+			if pool.Balancer.Type == aws.Application || source.Subnet.Zone == d.fleet.Subnet.Zone {
 				paths = append(paths, between(pool, source, d, healthy[d])...)
 			}
 		}
@@ -78,33 +80,33 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 }
 
 // checksTrafficPort reports whether a passed health check shows that the target's traffic gets through too.
-func checksTrafficPort(pool *targets.Pool, target snapshot.Target) bool {
+func checksTrafficPort(pool *targets.Pool, target aws.Target) bool {
 	ports, protocols := trafficOf(pool, target.Port)
 	isOther := func(port int32) bool { return pool.HealthCheck.Port != 0 && port != pool.HealthCheck.Port }
-	return !slices.Contains(protocols, snapshot.UDP) && !slices.ContainsFunc(ports, isOther)
+	return !slices.Contains(protocols, inet.UDP) && !slices.ContainsFunc(ports, isOther)
 }
 
 // trafficOf returns where a pool sends the traffic for a target that is registered with the port, or with 0.
-func trafficOf(pool *targets.Pool, port int32) ([]int32, []snapshot.Protocol) {
+func trafficOf(pool *targets.Pool, port int32) ([]int32, []inet.Protocol) {
 	if pool.Group == nil {
-		return pool.Balancer.InstancePorts, []snapshot.Protocol{snapshot.TCP}
+		return pool.Balancer.InstancePorts, []inet.Protocol{inet.TCP}
 	}
 	ports := []int32{cmp.Or(port, pool.Group.Port)}
 	switch pool.Group.Protocol {
 	case "UDP", "QUIC":
-		return ports, []snapshot.Protocol{snapshot.UDP}
+		return ports, []inet.Protocol{inet.UDP}
 	case "TCP_UDP", "TCP_QUIC":
-		return ports, []snapshot.Protocol{snapshot.TCP, snapshot.UDP}
+		return ports, []inet.Protocol{inet.TCP, inet.UDP}
 	}
-	return ports, []snapshot.Protocol{snapshot.TCP}
+	return ports, []inet.Protocol{inet.TCP}
 }
 
 func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bool) []Path {
-	path := func(purpose string, protocol snapshot.Protocol, port int32) Path {
-		return Path{Flow: reach.Flow{From: source.Class, To: d.fleet.Class, Port: snapshot.Port(protocol, port), IPv6: d.ipv6}, Purpose: purpose}
+	path := func(purpose string, protocol inet.Protocol, port int32) Path {
+		return Path{Flow: reach.Flow{From: source.Class, To: d.fleet.Class, Port: inet.Port(protocol, port), IPv6: d.ipv6}, Purpose: purpose}
 	}
 	ports, protocols := trafficOf(pool, d.port)
-	health := path("health check port", snapshot.TCP, cmp.Or(append([]int32{pool.HealthCheck.Port}, ports...)...))
+	health := path("health check port", inet.TCP, cmp.Or(append([]int32{pool.HealthCheck.Port}, ports...)...))
 	health.Proven = healthy
 	paths := []Path{health}
 	for _, port := range ports {
@@ -120,32 +122,32 @@ func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bo
 	return slices.DeleteFunc(paths, func(p Path) bool { return p.Port.From == 0 })
 }
 
-func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]snapshot.Target, *fact.Gap) {
+func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]aws.Target, *fact.Gap) {
 	b := pool.Backend
 	switch {
 	case pool.Health.IsKnown():
 		return pool.Health.Value(), nil
 	case pool.Registered.IsKnown() || b == nil:
 		return pool.Registered.Value(), pool.Registered.Gap()
-	case pool.Type == snapshot.InstanceTargets:
+	case pool.Type == inet.InstanceTargets:
 		nodes := targets.Nodes(s, b)
-		var planned []snapshot.Target
+		var planned []aws.Target
 		for _, node := range cmp.Or(nodes.Value(), &targets.NodeSet{}).Eligible {
 			if id := node.InstanceID(); id != "" {
-				planned = append(planned, snapshot.Target{ID: id})
+				planned = append(planned, aws.Target{ID: id})
 			}
 		}
 		return planned, nodes.Gap()
 	}
 	endpoints := targets.PodEndpoints(s, b)
-	var planned []snapshot.Target
+	var planned []aws.Target
 	for _, endpoint := range endpoints.Value() {
 		port, _ := b.Service.Value().Port(b.Port)
 		number := targets.PortAt(s, port, endpoint)
 		if number == 0 {
 			return nil, pool.Registered.Gap()
 		}
-		planned = append(planned, snapshot.Target{ID: endpoint.Address.String(), Port: number})
+		planned = append(planned, aws.Target{ID: endpoint.Address.String(), Port: number})
 	}
 	return planned, endpoints.Gap()
 }

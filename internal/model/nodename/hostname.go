@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -33,14 +35,14 @@ func RegionalDomain(region string) string {
 
 // DHCPDomain returns the domain of the cluster's VPC.
 var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
-	vpc := snapshot.VPCsOf(s).Require(s.Cluster.VPC.Value())
+	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
 	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), vpc.Gap()); gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
 	if vpc.Value().DHCPOptions == "default" {
 		return fact.Known(Domain{VPC: vpc.Value().ID}, vpc.From())
 	}
-	options := snapshot.DHCPOptionsOf(s).Require(vpc.Value().DHCPOptions)
+	options := aws.DHCPOptions.Of(s).Require(vpc.Value().DHCPOptions)
 	if !options.IsKnown() {
 		return fact.Unknown[Domain](options.Gap())
 	}
@@ -60,7 +62,7 @@ func (d Domain) Evidence(from fact.Origin) fact.Evidence {
 	return fact.Shows("domain-name of DHCP option set "+d.OptionSet, d.Name, from)
 }
 
-var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + snapshot.Machines.Advice}
+var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + machine.HowToRead}
 
 // Hostname returns the name that the operating system has. Where it was not read, it is predicted only for
 // Amazon Linux, whose cloud-init takes local-hostname whole. Ubuntu's keeps the label alone, unless its image says otherwise.
@@ -72,7 +74,7 @@ func Hostname(s *snapshot.Snapshot, h *hosts.Host, place string) fact.Fact[Name]
 	if !isAmazon || data == nil || data.SetsHostname || data.Unseen != "" {
 		return fact.Unknown[Name](hostnameGap)
 	}
-	if host, ok := h.Setting(snapshot.MetadataHostname); ok && !strings.Contains(host.Value, " ") {
+	if host, ok := h.Setting(machine.MetadataHostname); ok && !strings.Contains(host.Value, " ") {
 		return named(host.Value, place, OSHostname, host.From)
 	}
 	domain := DHCPDomain(s)

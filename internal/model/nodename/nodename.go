@@ -6,10 +6,13 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -38,7 +41,7 @@ func named(text, place string, scheme Scheme, from fact.Origin) fact.Fact[Name] 
 	return fact.Known(Name{strings.ToLower(strings.TrimSpace(text)), scheme, place}, from)
 }
 
-func fromSetting(setting snapshot.Setting, place string) fact.Fact[Name] {
+func fromSetting(setting machine.Setting, place string) fact.Fact[Name] {
 	if gap := setting.Fact("the value of " + place).Gap(); gap != nil {
 		return fact.Unknown[Name](gap)
 	}
@@ -60,18 +63,18 @@ func By(s *snapshot.Snapshot, h *hosts.Host, scheme Scheme, place string, from f
 
 // Kubelet returns the name under which the kubelet registers, or will at its next start.
 func Kubelet(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
-	name := fact.Unknown[Name](snapshot.Machines.Gap())
+	name := fact.Unknown[Name](machine.Machines.Gap())
 	if h.Files != nil {
 		name = fromCommand(s, h)
 	}
-	logged, isLogged := h.Setting(snapshot.LoggedName)
+	logged, isLogged := h.Setting(machine.LoggedName)
 	switch {
 	case name.IsKnown() && name.Value().Text != "":
 		return name
 	case h.Node != nil:
 		return named(h.Node.Name, "Node", "", h.Node.From)
 	case isLogged:
-		return fromSetting(logged, string(snapshot.LoggedName))
+		return fromSetting(logged, string(machine.LoggedName))
 	case name.IsKnown():
 		return name
 	}
@@ -111,7 +114,7 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	image, place := h.Image.Value(), "name that "+string(cmp.Or(b.By, "the bootstrap"))+" gives"
 	override, overridden := b.KubeletFlags.Last("hostname-override")
 	provider, _ := b.KubeletFlags.Last("cloud-provider")
-	mayBeInTree := b.By != snapshot.Bottlerocket && provider.Value != "external"
+	mayBeInTree := b.By != machine.Bottlerocket && provider.Value != "external"
 	switch isNewer := releases.KubeletAtLeast(s, h, lastInTree+1); {
 	case mayBeInTree && isNewer.IsAbsent():
 		return By(s, h, PrivateDNS, place, b.From)
@@ -121,13 +124,13 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 		return fromSetting(override, "kubelet --hostname-override")
 	case b.KubeletFlags.Open || b.Open:
 		return fact.Unknown[Name](hosts.Unseen("works out the kubelet's flags at boot"))
-	case b.Settings.Has(snapshot.NodeName):
-		return fromSetting(b.Settings[snapshot.NodeName], "hostname-override")
-	case b.Settings.Text(snapshot.NameByInstanceID) == "true":
-		return By(s, h, InstanceID, place, b.Settings[snapshot.NameByInstanceID].From)
+	case b.Settings.Has(machine.NodeName):
+		return fromSetting(b.Settings[machine.NodeName], "hostname-override")
+	case b.Settings.Text(machine.NameByInstanceID) == "true":
+		return By(s, h, InstanceID, place, b.Settings[machine.NameByInstanceID].From)
 	case (image.Family == images.AL2 && image.Before(scriptAsksEC2)) || (image.Family == images.AL2023 && image.Before(nodeadmAsksEC2)):
 		return By(s, h, OSHostname, place, b.From)
-	case b.By == snapshot.BootstrapScript && mayKeepHostname(s, h):
+	case b.By == machine.BootstrapScript && mayKeepHostname(s, h):
 		return fact.Unknown[Name](h.Image.Gap())
 	}
 	return By(s, h, PrivateDNS, place, b.From)
@@ -165,7 +168,7 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 	}
 	switch {
 	case b.Text != "" && a.Text != b.Text:
-		if gap := snapshot.Redacted("a node's name", a.Text, b.Text); gap != nil {
+		if gap := redact.Gap("a node's name", a.Text, b.Text); gap != nil {
 			return fact.Unknown[bool](gap)
 		}
 		return fact.Known(false, fact.Origin{})
@@ -173,10 +176,10 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 		return fact.Known(true, fact.Origin{})
 	case a.Text == "":
 		return fact.Known(a.Scheme == b.Scheme, fact.Origin{})
-	case !snapshot.LooksRedacted(a.Text) && !b.Scheme.canGive(a.Text):
+	case !redact.Suspected(a.Text) && !b.Scheme.canGive(a.Text):
 		return fact.Known(false, fact.Origin{})
 	}
-	return fact.Unknown[bool](snapshot.InstancesOf(s).Gap())
+	return fact.Unknown[bool](aws.Instances.Of(s).Gap())
 }
 
 func (scheme Scheme) canGive(name string) bool {

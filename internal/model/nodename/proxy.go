@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
@@ -17,7 +19,7 @@ type Proxy struct {
 	// Name has the text snapshot.OwnNodeName if the kubelet fills in the Node's.
 	Name fact.Fact[Name]
 	// Set is the DaemonSet that starts it, or nil. InConfig is set if the name stands in its configuration.
-	Set      *snapshot.Workload
+	Set      *kube.Workload
 	InConfig bool
 }
 
@@ -25,12 +27,12 @@ type Proxy struct {
 const ProxyHostname = "host name, which kube-proxy takes"
 
 type podProxy struct {
-	*snapshot.PodProxy
-	set *snapshot.Workload
+	*kube.PodProxy
+	set *kube.Workload
 }
 
-func proxyIn(containers []snapshot.Container) *snapshot.PodProxy {
-	if i := slices.IndexFunc(containers, func(c snapshot.Container) bool { return c.Proxy != nil }); i >= 0 {
+func proxyIn(containers []kube.Container) *kube.PodProxy {
+	if i := slices.IndexFunc(containers, func(c kube.Container) bool { return c.Proxy != nil }); i >= 0 {
 		return containers[i].Proxy
 	}
 	return nil
@@ -40,8 +42,8 @@ func proxyIn(containers []snapshot.Container) *snapshot.PodProxy {
 const system = "kube-system"
 
 // ProxyPods returns the pods of kube-proxy by their Node's name.
-var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(snapshot.PodsOf(s).SeenIn(system), func(pod *snapshot.Pod) []string {
+var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
+	return snapshot.GroupBy(kube.Pods.Of(s).SeenIn(system), func(pod *kube.Pod) []string {
 		if proxyIn(pod.Containers) == nil || pod.Finished || pod.Deleting {
 			return nil
 		}
@@ -50,15 +52,15 @@ var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapsho
 })
 
 // ProxySets returns the DaemonSets of kube-proxy.
-var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*snapshot.Workload {
-	return slices.DeleteFunc(slices.Clone(snapshot.DaemonSetsOf(s).SeenIn(system)), func(set *snapshot.Workload) bool { return proxyIn(set.Containers) == nil })
+var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
+	return slices.DeleteFunc(slices.Clone(kube.DaemonSets.Of(s).SeenIn(system)), func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil })
 })
 
 // Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
 // It is absent if the host is shown to have none, as with a replacement.
 func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	var inPods []podProxy
-	var owner *snapshot.Workload
+	var owner *kube.Workload
 	if h.Node != nil {
 		for _, set := range ProxySets(s) {
 			if placement.RunsOn(set, h.Node) && (!h.IsWindows() || len(set.Placement.Selector) > 0) {
@@ -85,30 +87,30 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	case h.IsWindows():
 		return fact.Known([]Proxy{{Name: fromWindowsScript(s, h)}}, fact.Origin{})
 	case h.Node == nil:
-		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Kind: snapshot.Nodes.Name})
+		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Kind: kube.Nodes.Name()})
 	}
-	if gap := fact.FirstGap(snapshot.PodsOf(s).In(system).Gap(), snapshot.DaemonSetsOf(s).In(system).Gap()); gap != nil {
+	if gap := fact.FirstGap(kube.Pods.Of(s).In(system).Gap(), kube.DaemonSets.Of(s).In(system).Gap()); gap != nil {
 		return fact.Unknown[[]Proxy](gap)
 	}
-	return fact.Absent[[]Proxy](snapshot.PodsOf(s).In(system).From())
+	return fact.Absent[[]Proxy](kube.Pods.Of(s).In(system).From())
 }
 
 // OfSet is OfPod for a DaemonSet's template.
-func OfSet(s *snapshot.Snapshot, h *hosts.Host, set *snapshot.Workload) Proxy {
+func OfSet(s *snapshot.Snapshot, h *hosts.Host, set *kube.Workload) Proxy {
 	return OfPod(s, h, proxyIn(set.Containers), set)
 }
 
 // OfPod returns the name that a pod's kube-proxy takes on a host.
-func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *snapshot.PodProxy, set *snapshot.Workload) Proxy {
-	proxy := choose(s, h, &pod.Command, func(string) fact.Fact[snapshot.Settings] {
-		configMap, ok := snapshot.ConfigMapsOf(s).Find(system + "/" + pod.ConfigMap)
+func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *kube.PodProxy, set *kube.Workload) Proxy {
+	proxy := choose(s, h, &pod.Command, func(string) fact.Fact[machine.Settings] {
+		configMap, ok := kube.ConfigMaps.Of(s).Find(system + "/" + pod.ConfigMap)
 		switch {
 		case ok && configMap.ProxyConfigs[pod.ConfigKey] != nil:
 			return fact.Known(configMap.ProxyConfigs[pod.ConfigKey], configMap.From)
 		case !ok && pod.ConfigMap != "":
-			return fact.Unknown[snapshot.Settings](snapshot.ConfigMapsOf(s).Gap())
+			return fact.Unknown[machine.Settings](kube.ConfigMaps.Of(s).Gap())
 		}
-		return fact.Unknown[snapshot.Settings](configGap)
+		return fact.Unknown[machine.Settings](configGap)
 	})
 	proxy.Set = set
 	return proxy
@@ -117,32 +119,32 @@ func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *snapshot.PodProxy, set *sna
 var configGap = &fact.Gap{Needs: "the file that kube-proxy's --config names", Get: "add it to the node's files, or pass --probe"}
 
 func fromFiles(s *snapshot.Snapshot, h *hosts.Host) Proxy {
-	return choose(s, h, h.Files.Proxy.Command, func(path string) fact.Fact[snapshot.Settings] {
+	return choose(s, h, h.Files.Proxy.Command, func(path string) fact.Fact[machine.Settings] {
 		if file, ok := kubelet.MainFile(h.Files.Proxy.Configs, path); ok {
 			return fact.Known(file.Settings, file.From)
 		}
-		return fact.Unknown[snapshot.Settings](configGap)
+		return fact.Unknown[machine.Settings](configGap)
 	})
 }
 
 // choose mirrors Options.Complete in cmd/kube-proxy/app: the flag wins even over --config, and the host name comes last.
-func choose(s *snapshot.Snapshot, h *hosts.Host, command *snapshot.CommandLine, read func(path string) fact.Fact[snapshot.Settings]) Proxy {
+func choose(s *snapshot.Snapshot, h *hosts.Host, command *machine.CommandLine, read func(path string) fact.Fact[machine.Settings]) Proxy {
 	if flag, _ := command.Last("hostname-override"); flag.Value != "" || flag.Computed {
-		if flag.Value == snapshot.OwnNodeName {
+		if flag.Value == kube.OwnNodeName {
 			return Proxy{Name: fact.Known(Name{Text: flag.Value}, flag.From)}
 		}
-		flag.Value = strings.ReplaceAll(flag.Value, snapshot.OwnNodeName, nodeNameOr(h, snapshot.OwnNodeName))
+		flag.Value = strings.ReplaceAll(flag.Value, kube.OwnNodeName, nodeNameOr(h, kube.OwnNodeName))
 		return Proxy{Name: fromSetting(flag, "kube-proxy --hostname-override")}
 	}
 	if command.Open {
-		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + snapshot.Machines.Advice})}
+		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + machine.HowToRead})}
 	}
 	if path, given := command.Last("config"); given {
 		config := read(path.Value)
 		if !config.IsKnown() {
 			return Proxy{Name: fact.Unknown[Name](config.Gap())}
 		}
-		if override := config.Value()[snapshot.NameOverride]; override.Value != "" {
+		if override := config.Value()[machine.NameOverride]; override.Value != "" {
 			return Proxy{Name: fromSetting(override, "kube-proxy hostnameOverride"), InConfig: true}
 		}
 	}
@@ -167,7 +169,7 @@ func fromWindowsScript(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 		return fromSetting(flag, "kube-proxy --hostname-override")
 	}
 	if domain := DHCPDomain(s); domain.Value().IsEC2s {
-		if name := By(s, h, PrivateDNS, "name that "+string(cmp.Or(b.By, snapshot.WindowsScript))+" gives kube-proxy", b.From); name.Value().Text != "" {
+		if name := By(s, h, PrivateDNS, "name that "+string(cmp.Or(b.By, machine.WindowsScript))+" gives kube-proxy", b.From); name.Value().Text != "" {
 			return name
 		}
 	}

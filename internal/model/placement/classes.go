@@ -8,14 +8,15 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Class is nodes that a demand cannot tell apart, but for their room. Demands are tried on classes, so that the work does not grow with pods times nodes.
 type Class struct {
-	Nodes []*snapshot.Node
+	Nodes []*kube.Node
 	// roomiest returns the nodes that no other beats in every resource.
-	roomiest func() []*snapshot.Node
+	roomiest func() []*kube.Node
 }
 
 // Classes sorts the nodes that were read for a demand.
@@ -24,14 +25,14 @@ func Classes(s *snapshot.Snapshot, d *Demand) []*Class {
 }
 
 var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (classes []*Class) {
-	for _, nodes := range Alike(s, snapshot.NodesOf(s).Seen(), strings.Split(keys, "\n")) {
-		classes = append(classes, &Class{nodes, sync.OnceValue(func() []*snapshot.Node { return roomiest(s, nodes) })})
+	for _, nodes := range Alike(s, kube.Nodes.Of(s).Seen(), strings.Split(keys, "\n")) {
+		classes = append(classes, &Class{nodes, sync.OnceValue(func() []*kube.Node { return roomiest(s, nodes) })})
 	}
 	return classes
 })
 
 // Alike sorts nodes by the given labels, and by their zones, taints, drivers and state.
-func Alike(s *snapshot.Snapshot, nodes []*snapshot.Node, keys []string) (sets [][]*snapshot.Node) {
+func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*kube.Node) {
 	keys = slices.Concat(keys, slices.Sorted(maps.Keys(standardKeys)))
 	index := map[string]int{}
 	for _, node := range nodes {
@@ -45,7 +46,7 @@ func Alike(s *snapshot.Snapshot, nodes []*snapshot.Node, keys []string) (sets []
 	return sets
 }
 
-func signatureOf(s *snapshot.Snapshot, node *snapshot.Node, keys []string) string {
+func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
 	parts := []any{node.Zone(), node.ComputeType(), node.KubeletVersion, node.Ready, node.Unschedulable, node.Allocatable.Pods > 0, s.Clock.IsYoung(node.Created, node.ReadySince).Value()}
 	for _, taint := range node.Taints {
 		if strings.HasSuffix(taint.Key, "ClusterAutoscaler") {
@@ -60,15 +61,15 @@ func signatureOf(s *snapshot.Snapshot, node *snapshot.Node, keys []string) strin
 		}
 		parts = append(parts, has, value)
 	}
-	if registry, ok := snapshot.CSINodesOf(s).Find(node.Name); ok {
+	if registry, ok := kube.CSINodes.Of(s).Find(node.Name); ok {
 		parts = append(parts, registry.Drivers, registry.Migrated)
 	}
 	return fmt.Sprintln(parts...)
 }
 
-var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]snapshot.Resources {
-	used := map[string]snapshot.Resources{}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]kube.Resources {
+	used := map[string]kube.Resources{}
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if pod.Node != "" && !pod.Finished {
 			used[pod.Node] = used[pod.Node].Plus(pod.Requests)
 		}
@@ -76,16 +77,16 @@ var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]snapshot.
 	return used
 })
 
-func roomiest(s *snapshot.Snapshot, nodes []*snapshot.Node) (kept []*snapshot.Node) {
-	free := map[*snapshot.Node]snapshot.Resources{}
+func roomiest(s *snapshot.Snapshot, nodes []*kube.Node) (kept []*kube.Node) {
+	free := map[*kube.Node]kube.Resources{}
 	for _, node := range nodes {
 		free[node] = less(node.Allocatable, usedByNode(s)[node.Name])
 	}
-	byRoom := func(a, b *snapshot.Node) int {
+	byRoom := func(a, b *kube.Node) int {
 		return cmp.Or(cmp.Compare(free[b].CPU, free[a].CPU), cmp.Compare(free[b].Memory, free[a].Memory), cmp.Compare(a.Name, b.Name))
 	}
 	for _, node := range slices.SortedFunc(slices.Values(nodes), byRoom) {
-		beats := func(other *snapshot.Node) bool { return free[other].Short(snapshot.Resources{}, free[node]) == "" }
+		beats := func(other *kube.Node) bool { return free[other].Short(kube.Resources{}, free[node]) == "" }
 		if !slices.ContainsFunc(kept, beats) {
 			kept = append(kept, node)
 		}
@@ -94,8 +95,8 @@ func roomiest(s *snapshot.Snapshot, nodes []*snapshot.Node) (kept []*snapshot.No
 }
 
 // less returns what is left. Room for one pod is as good as room for many.
-func less(have, used snapshot.Resources) snapshot.Resources {
-	left := snapshot.Resources{
+func less(have, used kube.Resources) kube.Resources {
+	left := kube.Resources{
 		CPU: have.CPU - used.CPU, Memory: have.Memory - used.Memory, Storage: have.Storage - used.Storage,
 		Pods: min(have.Pods-used.Pods, 1), Other: maps.Clone(have.Other),
 	}

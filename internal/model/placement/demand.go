@@ -9,17 +9,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Needs lists the kinds that requests and fits are made from.
-var Needs = []*snapshot.Kind{snapshot.Claims, snapshot.Volumes, snapshot.StorageClasses, snapshot.CSINodes}
+var Needs = []snapshot.Kind{kube.Claims, kube.Volumes, kube.StorageClasses, kube.CSINodes}
 
 // A Demand is all that a pod asks of a node. Pods that ask the same share one, so that it can key a cache.
 type Demand struct {
-	snapshot.Placement
-	Requests snapshot.Resources
+	kube.Placement
+	Requests kube.Resources
 	Ties     []Tie
 	// Zones holds those that all its volumes can be attached in. It counts only if Zonal is set, and may then be empty.
 	Zones []string
@@ -46,22 +47,22 @@ type Request struct {
 
 // A Mount is a claim with its volume.
 type Mount struct {
-	Claim  *snapshot.Claim
-	Volume *snapshot.Volume
+	Claim  *kube.Claim
+	Volume *kube.Volume
 	Zones  []string
 }
 
 // RequestOf returns what a pod asks. It is absent for a pod that has a node and no claim, and for one that has finished.
-func RequestOf(s *snapshot.Snapshot, pod *snapshot.Pod) fact.Fact[Request] {
+func RequestOf(s *snapshot.Snapshot, pod *kube.Pod) fact.Fact[Request] {
 	if pod.Placement == nil || pod.Finished {
 		return fact.Absent[Request](pod.From)
 	}
 	return requests(s)[pod]
 }
 
-var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Pod]fact.Fact[Request] {
-	all, shared := map[*snapshot.Pod]fact.Fact[Request]{}, map[string]*Demand{}
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Pod]fact.Fact[Request] {
+	all, shared := map[*kube.Pod]fact.Fact[Request]{}, map[string]*Demand{}
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if pod.Placement == nil || pod.Finished {
 			continue
 		}
@@ -85,7 +86,7 @@ var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*snapshot.Pod]fact
 })
 
 func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
-	found := snapshot.ClaimsOf(s).Get(key)
+	found := kube.Claims.Of(s).Get(key)
 	claim, exists := found.Get()
 	switch {
 	case !exists:
@@ -116,14 +117,14 @@ func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
 	return nil
 }
 
-func (r *Request) addVolume(claim *snapshot.Claim, volume *snapshot.Volume) {
+func (r *Request) addVolume(claim *kube.Claim, volume *kube.Volume) {
 	tie := Tie{Affinity: volume.Affinity, Labels: map[string]string{}}
 	for key := range standardKeys {
 		if value := volume.Labels[key]; value != "" {
 			tie.Labels[key] = value
 		}
 	}
-	if volume.Driver == snapshot.InTreeEBS {
+	if volume.Driver == kube.InTreeEBS {
 		tie.Translated = volumes.Translated(volume)
 	}
 	r.Ties = append(r.Ties, tie)

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Reasons for which a node is refused. Each reads on from "the node".
@@ -26,14 +26,14 @@ var standardKeys = map[string]string{
 
 // Refuses returns why a node will not do, whatever room it has, or "". It mirrors the scheduler's NodeUnschedulable,
 // TaintToleration, NodeAffinity, VolumeBinding and VolumeZone. The scheduler asks about volumes last, which hides a wrong zone; here they come first.
-func (d *Demand) Refuses(node *snapshot.Node, migrated bool) string {
+func (d *Demand) Refuses(node *kube.Node, migrated bool) string {
 	if slices.ContainsFunc(d.Ties, func(tie Tie) bool { return !tie.admits(node, migrated) }) {
 		if zone := node.Zone(); zone != "" && !d.Allows(zone) {
 			return Elsewhere
 		}
 		return Unattached
 	}
-	cordon := []snapshot.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: string(corev1.TaintEffectNoSchedule)}}
+	cordon := []kube.Taint{{Key: corev1.TaintNodeUnschedulable, Effect: string(corev1.TaintEffectNoSchedule)}}
 	if _, kept := Untolerated(d.Placement, cordon); kept && node.Unschedulable {
 		return "is cordoned"
 	}
@@ -47,7 +47,7 @@ func (d *Demand) Refuses(node *snapshot.Node, migrated bool) string {
 }
 
 // Tainted returns the reason for a taint that a pod does not tolerate.
-func Tainted(t snapshot.Taint) string {
+func Tainted(t kube.Taint) string {
 	return "has the taint " + (&corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}).ToString()
 }
 
@@ -59,7 +59,7 @@ func Lacking(resource string) string {
 	return "has too little " + resource
 }
 
-func (t Tie) admits(node *snapshot.Node, migrated bool) bool {
+func (t Tie) admits(node *kube.Node, migrated bool) bool {
 	affinity := t.Affinity
 	if migrated && t.Translated != nil {
 		affinity = t.Translated
@@ -89,9 +89,9 @@ func (t Tie) labelsAgree(labels map[string]string) bool {
 }
 
 // Settled returns a copy of a node without the cordon and the taints that come and go.
-func Settled(node *snapshot.Node) *snapshot.Node {
+func Settled(node *kube.Node) *kube.Node {
 	settled := *node
 	settled.Unschedulable = false
-	settled.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t snapshot.Taint) bool { return IsPassing(t.Key) })
+	settled.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsPassing(t.Key) })
 	return &settled
 }

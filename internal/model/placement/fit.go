@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -13,14 +14,14 @@ import (
 // A Fit is the scheduler's answer to a demand.
 type Fit struct {
 	// Node is one that fits, or nil.
-	Node *snapshot.Node
+	Node *kube.Node
 	// Steps names that node, or says why each was refused.
 	Steps []fact.Evidence
 }
 
 // FitOf says whether some node fits a demand now. Host ports, volume limits and rules about other pods are not modelled.
 var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fit] {
-	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	gap, refused := all.Gap(), map[string][]*Class{}
 	for _, class := range Classes(s, d) {
 		node, reason := d.try(s, class)
@@ -40,13 +41,13 @@ var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fi
 })
 
 // try returns a node of the class that fits, or else the reason why none does.
-func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.Fact[string]) {
+func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[string]) {
 	first := class.Nodes[0]
 	if reason := d.refusesLive(s, first); !reason.IsKnown() || reason.Value() != "" {
 		return nil, reason
 	}
 	if first.Allocatable.Pods == 0 {
-		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Kind: snapshot.Nodes.Name})
+		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Kind: kube.Nodes.Name()})
 	}
 	var short string
 	for _, node := range slices.Backward(class.roomiest()) {
@@ -54,7 +55,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.F
 			continue
 		}
 		// Pods that were not read take room too.
-		if gap := snapshot.PodsOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
+		if gap := kube.Pods.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 			return nil, fact.Unknown[string](gap)
 		}
 		return node, fact.Known("", node.From)
@@ -63,7 +64,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*snapshot.Node, fact.F
 }
 
 // refusesLive is Refuses for a node that exists. Its CSINode is needed only where translation changes the answer.
-func (d *Demand) refusesLive(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[string] {
+func (d *Demand) refusesLive(s *snapshot.Snapshot, node *kube.Node) fact.Fact[string] {
 	migrated := volumes.IsMigrated(s, node)
 	reason := d.Refuses(node, migrated.Value())
 	if !migrated.IsKnown() && (reason == "") != (d.Refuses(node, true) == "") {
@@ -96,10 +97,10 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 }
 
 // Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one is alone.
-var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*snapshot.Node] {
+var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*kube.Node] {
 	const enough = 2
-	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
-	gap, homes := all.Gap(), []*snapshot.Node(nil)
+	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	gap, homes := all.Gap(), []*kube.Node(nil)
 	for _, class := range Classes(s, d) {
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))
 		if gap = fact.FirstGap(gap, reason.Gap()); reason.IsKnown() && reason.Value() == "" {
@@ -110,17 +111,17 @@ var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]
 		}
 	}
 	if gap != nil {
-		return fact.Unknown[[]*snapshot.Node](gap)
+		return fact.Unknown[[]*kube.Node](gap)
 	}
 	return fact.Known(homes, all.From())
 })
 
 // IsWaiting reports whether a pod waits for the scheduler to find it a node.
-func IsWaiting(pod *snapshot.Pod) bool {
+func IsWaiting(pod *kube.Pod) bool {
 	return pod.Node == "" && !pod.Finished && !pod.Deleting && !pod.Proposed && !IsOnFargate(pod)
 }
 
 // IsOnFargate reports whether EKS has claimed a pod for Fargate, which makes a node for it.
-func IsOnFargate(pod *snapshot.Pod) bool {
+func IsOnFargate(pod *kube.Pod) bool {
 	return pod.Labels["eks.amazonaws.com/fargate-profile"] != ""
 }

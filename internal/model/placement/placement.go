@@ -11,11 +11,11 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // Selects reports whether a node has the labels that a pod asks for.
-func Selects(p snapshot.Placement, node *snapshot.Node) bool {
+func Selects(p kube.Placement, node *kube.Node) bool {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{
 		NodeSelector: p.Selector,
 		Affinity:     &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: p.Required}},
@@ -25,19 +25,19 @@ func Selects(p snapshot.Placement, node *snapshot.Node) bool {
 }
 
 // Untolerated returns the first taint that keeps a pod off a node.
-func Untolerated(p snapshot.Placement, taints []snapshot.Taint) (snapshot.Taint, bool) {
+func Untolerated(p kube.Placement, taints []kube.Taint) (kube.Taint, bool) {
 	for _, t := range taints {
 		taint := &corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.TolerationsTolerateTaint(klog.Logger{}, p.Tolerations, taint, true) {
 			return t, true
 		}
 	}
-	return snapshot.Taint{}, false
+	return kube.Taint{}, false
 }
 
 // RunsOn reports whether a DaemonSet puts a pod on a node. Taints that come and go with the node's state do not count.
-func RunsOn(set *snapshot.Workload, node *snapshot.Node) bool {
-	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t snapshot.Taint) bool { return IsPassing(t.Key) })
+func RunsOn(set *kube.Workload, node *kube.Node) bool {
+	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsPassing(t.Key) })
 	_, repelled := Untolerated(set.Placement, lasting)
 	return !repelled && Selects(set.Placement, node)
 }

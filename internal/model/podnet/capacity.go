@@ -6,7 +6,10 @@ import (
 	"strconv"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -32,7 +35,7 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 	// A variable that is spelt out wins over envFrom, and the usual manifests spell this one out.
 	hidden := plugin.Container.EnvFrom && env["ENABLE_PREFIX_DELEGATION"] == ""
 	get := func(name string) string {
-		hidden = hidden || env[name] == snapshot.SetElsewhere || env[name] == snapshot.PerhapsSet
+		hidden = hidden || env[name] == redact.SetElsewhere || env[name] == redact.PerhapsSet
 		return env[name]
 	}
 	since := func(first int) bool {
@@ -50,7 +53,7 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 		return fallback
 	}
 	const defaultKey = "k8s.amazonaws.com/eniConfig"
-	eks, isEKS := s.EKS()
+	eks, isEKS := aws.EKS(s)
 	settings := Settings{
 		Prefixes: since(9) && on("ENABLE_PREFIX_DELEGATION", false), CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
 		IPv6: on("ENABLE_IPv6", false) || (isEKS && eks.ServiceRange.Addr().Is6()), SubnetDiscovery: since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
@@ -65,9 +68,9 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 }
 
 // UsesPrefixes reports whether a type gets prefixes. One that is not built on Nitro falls back on single addresses.
-func (c Settings) UsesPrefixes(t *snapshot.InstanceType) bool { return c.Prefixes && !t.Xen }
+func (c Settings) UsesPrefixes(t *aws.InstanceType) bool { return c.Prefixes && !t.Xen }
 
-func (c Settings) interfaces(t *snapshot.InstanceType) int64 {
+func (c Settings) interfaces(t *aws.InstanceType) int64 {
 	count := t.Interfaces
 	if c.MaxENI > 0 {
 		count = min(count, c.MaxENI)
@@ -79,7 +82,7 @@ func (c Settings) interfaces(t *snapshot.InstanceType) int64 {
 }
 
 // MaxPods returns how many pods a node of the type has room for. The first address of each interface is its own.
-func (c Settings) MaxPods(t *snapshot.InstanceType) int64 {
+func (c Settings) MaxPods(t *aws.InstanceType) int64 {
 	slots := c.interfaces(t) * (t.Addresses - 1)
 	if c.UsesPrefixes(t) {
 		slots *= PrefixSize
@@ -88,7 +91,7 @@ func (c Settings) MaxPods(t *snapshot.InstanceType) int64 {
 }
 
 // WarmPool returns the addresses that a new node takes before it has any pod, with its interface's own.
-func (c Settings) WarmPool(t *snapshot.InstanceType) int64 {
+func (c Settings) WarmPool(t *aws.InstanceType) int64 {
 	target := max(c.MinimumIPs, c.WarmIPs)
 	switch {
 	case c.UsesPrefixes(t) && target > 0:
@@ -102,10 +105,10 @@ func (c Settings) WarmPool(t *snapshot.InstanceType) int64 {
 }
 
 // ConfigOf returns the name of a Node's ENIConfig under custom networking.
-func (c Settings) ConfigOf(node *snapshot.Node) fact.Fact[string] {
+func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
 	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation has.
-	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !snapshot.IsKeptOnNodes(c.ConfigAnnotation) {
+	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !kube.IsKeptOnNodes(c.ConfigAnnotation) {
 		return fact.Unknown[string](&fact.Gap{
 			Needs:   "the Nodes' annotation " + c.ConfigAnnotation + ", which kubeseam does not keep",
 			Kubectl: []string{"describe", "nodes"},
@@ -116,7 +119,7 @@ func (c Settings) ConfigOf(node *snapshot.Node) fact.Fact[string] {
 
 var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {
 	taken := map[netip.Prefix]bool{}
-	for _, eni := range snapshot.InterfacesOf(s).In(s.Cluster.VPC.Value()).Value() {
+	for _, eni := range aws.Interfaces.Of(s).In(s.Cluster.VPC.Value()).Value() {
 		for _, address := range eni.Addresses {
 			if address.Addr().Is4() {
 				taken[netip.PrefixFrom(address.Addr(), 28).Masked()] = true
@@ -127,8 +130,8 @@ var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bo
 })
 
 // FreePrefixes counts the aligned /28 blocks of a subnet in which no address is in use. AWS keeps some in the first and the last.
-func FreePrefixes(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[int] {
-	list, free := snapshot.InterfacesOf(s).In(subnet.VPC), 0
+func FreePrefixes(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[int] {
+	list, free := aws.Interfaces.Of(s).In(subnet.VPC), 0
 	if !list.IsKnown() {
 		return fact.Unknown[int](list.Gap())
 	}

@@ -3,13 +3,16 @@ package podnet
 import (
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // kubeadmFile returns the ClusterConfiguration that was given, or nil unless all agree on the ranges.
-func kubeadmFile(s *snapshot.Snapshot) *snapshot.KubeadmConfig {
-	files := slices.DeleteFunc(slices.Clone(snapshot.KubeadmConfigsOf(s).Seen()), func(c *snapshot.KubeadmConfig) bool { return c.ServiceRange == "" })
-	differs := func(c *snapshot.KubeadmConfig) bool {
+func kubeadmFile(s *snapshot.Snapshot) *machine.KubeadmConfig {
+	files := slices.DeleteFunc(slices.Clone(machine.KubeadmConfigs.Of(s).Seen()), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
+	differs := func(c *machine.KubeadmConfig) bool {
 		return c.ServiceRange != files[0].ServiceRange || c.PodRange != files[0].PodRange
 	}
 	if len(files) == 0 || slices.ContainsFunc(files, differs) {
@@ -20,11 +23,11 @@ func kubeadmFile(s *snapshot.Snapshot) *snapshot.KubeadmConfig {
 
 // SpecifiedRanges returns the pod ranges that an installer's file gives an overlay, for where no plugin was read.
 func SpecifiedRanges(s *snapshot.Snapshot) []Range {
-	if spec := s.Filled.Spec; spec != nil && spec.PodRange.IsValid() {
+	if spec := iac.FilledIn(s).Spec; spec != nil && spec.PodRange.IsValid() {
 		return []Range{{spec.PodRange, "pod range of the " + spec.Tool + " cluster", spec.From}}
 	}
 	// On a running cluster the plugin may be one that takes no notice of it.
-	if file := kubeadmFile(s); file != nil && len(snapshot.NodesOf(s).Seen()) == 0 {
+	if file := kubeadmFile(s); file != nil && len(kube.Nodes.Of(s).Seen()) == 0 {
 		return parseRanges(file.PodRange, "networking.podSubnet", file.From)
 	}
 	return nil

@@ -10,20 +10,24 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Plugin is a network plugin's DaemonSet.
 type Plugin struct {
-	Software  snapshot.Software
-	Set       *snapshot.Workload
-	Container *snapshot.Container
+	Software  kube.Software
+	Set       *kube.Workload
+	Container *kube.Container
 }
 
 // Plugins returns every one that is installed. The VPC CNI comes first: beside it the others only enforce policy.
 var Plugins = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Plugin) {
-	for _, set := range snapshot.DaemonSetsOf(s).Seen() {
+	for _, set := range kube.DaemonSets.Of(s).Seen() {
 		for i := range set.Containers {
 			if software := set.Containers[i].Software(); software.IsCNI() {
 				all = append(all, &Plugin{software, set, &set.Containers[i]})
@@ -32,14 +36,14 @@ var Plugins = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Plugin) {
 	}
 	// In Canal, Flannel carries the traffic and Calico only enforces policy.
 	rank := func(p *Plugin) int {
-		return map[snapshot.Software]int{snapshot.VPCCNI: -2, snapshot.Flannel: -1}[p.Software]
+		return map[kube.Software]int{kube.VPCCNI: -2, kube.Flannel: -1}[p.Software]
 	}
 	slices.SortStableFunc(all, func(a, b *Plugin) int { return rank(a) - rank(b) })
 	return all
 })
 
 // On returns the plugin that runs on a node. It is absent if no DaemonSet of one selects it.
-func On(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Plugin] {
+func On(s *snapshot.Snapshot, node *kube.Node) fact.Fact[*Plugin] {
 	for _, plugin := range Plugins(s) {
 		if placement.RunsOn(plugin.Set, node) {
 			return fact.Known(plugin, plugin.Set.From)
@@ -49,7 +53,7 @@ func On(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[*Plugin] {
 }
 
 func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	list := snapshot.DaemonSetsOf(s).In("kube-system")
+	list := kube.DaemonSets.Of(s).In("kube-system")
 	if !list.IsKnown() {
 		return fact.Unknown[*Plugin](list.Gap())
 	}
@@ -58,9 +62,9 @@ func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
 
 // Main returns the plugin of the cluster as a whole: the first that selects a node.
 var Main = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	nodes := snapshot.NodesOf(s).Seen()
+	nodes := kube.Nodes.Of(s).Seen()
 	for _, plugin := range Plugins(s) {
-		selects := slices.ContainsFunc(nodes, func(n *snapshot.Node) bool { return placement.RunsOn(plugin.Set, n) })
+		selects := slices.ContainsFunc(nodes, func(n *kube.Node) bool { return placement.RunsOn(plugin.Set, n) })
 		// Without Nodes only its status tells whether it has been switched off by a selector.
 		if selects || (len(nodes) == 0 && (!plugin.Set.Idle || len(Plugins(s)) == 1)) {
 			return fact.Known(plugin, plugin.Set.From)
@@ -71,7 +75,7 @@ var Main = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Plugin] {
 
 // A Transport is what an overlay needs between nodes.
 type Transport struct {
-	snapshot.Ports
+	inet.Ports
 	Purpose string
 	// AcrossSubnets is set if nodes of one subnet do without it.
 	AcrossSubnets bool
@@ -99,7 +103,7 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	switch {
 	case found.Gap() != nil:
 		return fact.Unknown[*Overlay](found.Gap())
-	case !ok || plugin.Software == snapshot.VPCCNI:
+	case !ok || plugin.Software == kube.VPCCNI:
 		return fact.Absent[*Overlay](found.From())
 	}
 	gap := &fact.Gap{
@@ -108,16 +112,16 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	}
 	o := &Overlay{Plugin: plugin, Transports: fact.Unknown[[]Transport](gap), Ranges: fact.Unknown[[]Range](gap)}
 	switch plugin.Software {
-	case snapshot.Calico:
+	case kube.Calico:
 		o.readCalico(s)
-	case snapshot.Flannel:
+	case kube.Flannel:
 		o.readFlannel(s)
-	case snapshot.Weave:
-		o.carry(found.From(), Transport{Ports: snapshot.Port(snapshot.TCP, 6783), Purpose: "control"},
-			Transport{Ports: snapshot.Port(snapshot.UDP, 6783), Purpose: "data"}, Transport{Ports: snapshot.Port(snapshot.UDP, 6784), Purpose: "data"})
+	case kube.Weave:
+		o.carry(found.From(), Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
+			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"}, Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
-	case snapshot.Cilium:
-		m, ok := snapshot.ConfigMapsOf(s).Find(o.Set.Namespace + "/cilium-config")
+	case kube.Cilium:
+		m, ok := kube.ConfigMaps.Of(s).Find(o.Set.Namespace + "/cilium-config")
 		if !ok {
 			return fact.Known(o, found.From()) // it may use no range of the cluster's at all
 		}
@@ -153,18 +157,18 @@ func parseRanges(text, place string, from fact.Origin) (ranges []Range) {
 // readCalico prefers the pools, since the variables only say how the first one was made.
 func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	env, from := o.Container.Env, o.Set.From
-	pools := slices.DeleteFunc(slices.Clone(snapshot.IPPoolsOf(s).Seen()), func(p *snapshot.IPPool) bool { return p.Disabled })
+	pools := slices.DeleteFunc(slices.Clone(kube.IPPools.Of(s).Seen()), func(p *kube.IPPool) bool { return p.Disabled })
 	if len(pools) == 0 && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
-		pools = []*snapshot.IPPool{{Meta: snapshot.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]}}
+		pools = []*kube.IPPool{{Meta: kube.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]}}
 	}
 	if len(pools) == 0 {
-		o.Transports, o.Ranges = fact.Unknown[[]Transport](snapshot.IPPoolsOf(s).Gap()), fact.Unknown[[]Range](snapshot.IPPoolsOf(s).Gap())
+		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.Of(s).Gap()), fact.Unknown[[]Range](kube.IPPools.Of(s).Gap())
 		return
 	}
 	var transports []Transport
 	runsBGP := env["CALICO_NETWORKING_BACKEND"] != "none" && env["CALICO_NETWORKING_BACKEND"] != "vxlan"
-	add := func(mode string, ports snapshot.Ports, purpose string) bool {
+	add := func(mode string, ports inet.Ports, purpose string) bool {
 		mode = strings.ToLower(strings.ReplaceAll(mode, "-", ""))
 		if mode == "always" || mode == "crosssubnet" {
 			transports = append(transports, Transport{ports, purpose, mode == "crosssubnet"})
@@ -174,9 +178,9 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	for _, pool := range pools {
 		o.span(pool.From, "pod range of Calico", pool.Range.String())
 		// VXLAN needs no BGP, and every other mode learns its routes by it.
-		if !add(pool.VXLAN, snapshot.Port(snapshot.UDP, 4789), "VXLAN") && runsBGP {
-			add(pool.IPIP, snapshot.Ports{Protocol: snapshot.IPInIP}, "IP-in-IP")
-			add("Always", snapshot.Port(snapshot.TCP, 179), "BGP")
+		if !add(pool.VXLAN, inet.Port(inet.UDP, 4789), "VXLAN") && runsBGP {
+			add(pool.IPIP, inet.Ports{Protocol: inet.IPInIP}, "IP-in-IP")
+			add("Always", inet.Port(inet.TCP, 179), "BGP")
 		}
 	}
 	o.carry(pools[0].From, transports...)
@@ -192,19 +196,19 @@ func portOr(text string, fallback int32) int32 {
 const vxlanPort = 8472
 
 func (o *Overlay) readFlannel(s *snapshot.Snapshot) {
-	for _, m := range snapshot.ConfigMapsOf(s).SeenIn(o.Set.Namespace) {
+	for _, m := range kube.ConfigMaps.Of(s).SeenIn(o.Set.Namespace) {
 		if m.Values["Network"] == "" {
 			continue
 		}
 		o.span(m.From, "Network of Flannel", m.Values["Network"])
 		if port := map[string]int32{"vxlan": vxlanPort, "udp": 8285, "wireguard": 51820}[m.Values["Type"]]; port != 0 {
-			o.carry(m.From, Transport{Ports: snapshot.Port(snapshot.UDP, portOr(m.Values["Port"], port)), Purpose: m.Values["Type"]})
+			o.carry(m.From, Transport{Ports: inet.Port(inet.UDP, portOr(m.Values["Port"], port)), Purpose: m.Values["Type"]})
 		}
 	}
 }
 
 // readCilium reports false if Cilium gives pods addresses of the VPC.
-func (o *Overlay) readCilium(m *snapshot.ConfigMap) bool {
+func (o *Overlay) readCilium(m *kube.ConfigMap) bool {
 	if m.Values["ipam"] == "eni" || m.Values["cni-chaining-mode"] == "aws-cni" {
 		return false
 	}
@@ -214,25 +218,25 @@ func (o *Overlay) readCilium(m *snapshot.ConfigMap) bool {
 	protocol := cmp.Or(m.Values["tunnel-protocol"], m.Values["tunnel"], "vxlan")
 	if m.Values["routing-mode"] != "native" && protocol != "disabled" {
 		port := portOr(m.Values["tunnel-port"], map[bool]int32{true: 6081, false: vxlanPort}[protocol == "geneve"])
-		o.carry(m.From, Transport{Ports: snapshot.Port(snapshot.UDP, port), Purpose: protocol})
+		o.carry(m.From, Transport{Ports: inet.Port(inet.UDP, port), Purpose: protocol})
 	}
 	return true
 }
 
 func controlPlaneFlag(s *snapshot.Snapshot, name string) fact.Fact[string] {
-	for _, pod := range snapshot.PodsOf(s).SeenIn("kube-system") {
+	for _, pod := range kube.Pods.Of(s).SeenIn("kube-system") {
 		for i := range pod.Containers {
 			if value := pod.Containers[i].LiteralFlag(name); value != "" {
 				return fact.Known(value, pod.From)
 			}
 		}
 	}
-	return fact.Unknown[string](snapshot.PodsOf(s).Gap())
+	return fact.Unknown[string](kube.Pods.Of(s).Gap())
 }
 
 // allocatedRange returns the range that the controller manager gives Nodes their parts of.
 func allocatedRange(s *snapshot.Snapshot) fact.Fact[string] {
-	if spec, ok := s.Kops(); ok && spec.PodRange != "" {
+	if spec, ok := iac.Kops(s); ok && spec.PodRange != "" {
 		return fact.Known(spec.PodRange, spec.From)
 	}
 	return controlPlaneFlag(s, "cluster-cidr")
@@ -241,17 +245,17 @@ func allocatedRange(s *snapshot.Snapshot) fact.Fact[string] {
 // ServiceRanges returns where Services get their addresses.
 var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range] {
 	text := controlPlaneFlag(s, "service-cluster-ip-range")
-	eks, isEKS := s.EKS()
-	spec, isKops := s.Kops()
-	kubeadm, isKubeadm := snapshot.ConfigMapsOf(s).Find(snapshot.KubeadmMap)
+	eks, isEKS := aws.EKS(s)
+	spec, isKops := iac.Kops(s)
+	kubeadm, isKubeadm := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap)
 	switch {
 	case text.IsKnown():
 	case isEKS:
 		text = fact.Known(eks.ServiceRange.String(), eks.From)
 	case isKubeadm && kubeadm.Kubeadm != nil:
 		text = fact.Known(kubeadm.Kubeadm.ServiceRange, kubeadm.From)
-	case s.Filled.Spec != nil && s.Filled.Spec.ServiceRange.IsValid():
-		text = fact.Known(s.Filled.Spec.ServiceRange.String(), s.Filled.Spec.From)
+	case iac.FilledIn(s).Spec != nil && iac.FilledIn(s).Spec.ServiceRange.IsValid():
+		text = fact.Known(iac.FilledIn(s).Spec.ServiceRange.String(), iac.FilledIn(s).Spec.From)
 	case isKops:
 		text = fact.Known(spec.ServiceRange, spec.From)
 	case kubeadmFile(s) != nil:
@@ -260,5 +264,5 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	if ranges := parseRanges(text.Value(), "service range", text.From()); len(ranges) > 0 {
 		return fact.Known(ranges, text.From())
 	}
-	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Kind: snapshot.EKSClusters.Name})
+	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Kind: aws.EKSClusters.Name()})
 })

@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func covers(rule snapshot.Ports, protocol snapshot.Protocol, port int32) bool {
-	return rule.Protocol == snapshot.AnyProtocol || (rule.Protocol == protocol && (!protocol.HasPorts() || (rule.From <= port && port <= rule.To)))
+func covers(rule inet.Ports, protocol inet.Protocol, port int32) bool {
+	return rule.Protocol == inet.AnyProtocol || (rule.Protocol == protocol && (!protocol.HasPorts() || (rule.From <= port && port <= rule.To)))
 }
 
 // groups applies the union of a class's security groups. They are stateful, so a reply needs no rule.
@@ -26,18 +29,18 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	var gap *fact.Gap
 	var from fact.Origin
 	if len(own.Groups) == 0 {
-		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Kind: snapshot.Interfaces.Name}
+		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Kind: aws.Interfaces.Name()}
 	}
 	for _, id := range own.Groups {
-		group, ok := snapshot.SecurityGroupsOf(p.s).Find(id)
+		group, ok := aws.SecurityGroups.Of(p.s).Find(id)
 		if !ok {
-			gap = snapshot.SecurityGroupsOf(p.s).Gap()
+			gap = aws.SecurityGroups.Of(p.s).Gap()
 			continue
 		}
 		if from = cmp.Or(from, group.From); !group.HasRules {
-			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Kind: snapshot.SecurityGroups.Name}
+			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Kind: aws.SecurityGroups.Name()}
 		}
-		for _, rule := range map[Gate][]snapshot.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
+		for _, rule := range map[Gate][]aws.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
 			if !covers(rule.Ports, p.Port.Protocol, p.Port.From) {
 				continue
 			}
@@ -68,7 +71,7 @@ func (c *Class) Label() string {
 	return strings.Join(ranges, " or ")
 }
 
-func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
+func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
 	switch {
 	case rule.PrefixList != "":
 		list := prefixList(p.s, rule.PrefixList)
@@ -76,47 +79,32 @@ func (p packet) matches(rule snapshot.GroupRule, peer *Class, address netip.Addr
 			return fact.Unknown[bool](list.Gap())
 		}
 		return fact.Known(slices.ContainsFunc(list.Value(), func(r netip.Prefix) bool { return r.Contains(address) }), list.From())
-	case rule.Group == snapshot.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, snapshot.AfterApply)):
+	case rule.Group == terraform.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, terraform.AfterApply)):
 		return fact.Unknown[bool](&fact.Gap{Needs: "the peer of a security group rule, which is known only after apply", Get: "apply what it depends on first, and plan again"})
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
-		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Kind: snapshot.Interfaces.Name})
+		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Kind: aws.Interfaces.Name()})
 	}
 	return fact.Known(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group), fact.Origin{})
 }
 
-var listsInUse = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
-	ids := map[string]bool{}
-	for _, group := range snapshot.SecurityGroupsOf(s).Seen() {
-		for _, rule := range slices.Concat(group.In, group.Out) {
-			ids[rule.PrefixList] = true
-		}
-	}
-	delete(ids, "")
-	return ids
-})
-
-// prefixList takes entries that do not name their list to be those of the only one in use.
 func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
-	list, ok := snapshot.PrefixListsOf(s).Find(id)
-	if !ok && id != "" && len(listsInUse(s)) == 1 {
-		list, ok = snapshot.PrefixListsOf(s).Find(snapshot.UnnamedList)
-	}
+	list, ok := aws.PrefixLists.Of(s).Find(id)
 	if !ok || list.Partial {
-		return fact.Unknown[[]netip.Prefix](snapshot.PrefixListsOf(s).Gap())
+		return fact.Unknown[[]netip.Prefix](aws.PrefixLists.Of(s).Gap())
 	}
 	return fact.Known(list.Ranges, list.From)
 }
 
 // AdmitsAnyone reports whether some rule lets a port in, whatever its source. It is for traffic that keeps its client's address.
-func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port snapshot.Ports) Answer {
+func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
-	gap := snapshot.SecurityGroupsOf(s).Gap()
+	gap := aws.SecurityGroups.Of(s).Gap()
 	read := 0
 	for _, id := range to.Groups {
-		if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok && group.HasRules {
+		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.HasRules {
 			read++
 			step.Passes = fact.Known(false, group.From)
-			if slices.ContainsFunc(group.In, func(r snapshot.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
+			if slices.ContainsFunc(group.In, func(r aws.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
 				return Answer{Allowed: fact.Known(true, group.From)}
 			}
 		}
@@ -127,16 +115,16 @@ func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port snapshot.Ports) Answer {
 	return Answer{step.Passes, []Step{step}}
 }
 
-var aclsBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.NetworkACL {
-	return snapshot.GroupBy(snapshot.NetworkACLsOf(s).Seen(), func(acl *snapshot.NetworkACL) []string { return acl.Subnets })
+var aclsBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.NetworkACL {
+	return snapshot.GroupBy(aws.NetworkACLs.Of(s).Seen(), func(acl *aws.NetworkACL) []string { return acl.Subnets })
 })
 
 // aclOf is never absent: every subnet is associated with one.
-func aclOf(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.NetworkACL] {
+func aclOf(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.NetworkACL] {
 	if acls := aclsBySubnet(s)[subnet.ID]; len(acls) > 0 {
 		return fact.Known(acls[0], acls[0].From)
 	}
-	return fact.Unknown[*snapshot.NetworkACL](snapshot.NetworkACLsOf(s).Gap())
+	return fact.Unknown[*aws.NetworkACL](aws.NetworkACLs.Of(s).Gap())
 }
 
 // toleratedShare is the part of the reply ports that an ACL may deny. Hardening guides have it deny a few, such as 3389.
@@ -146,7 +134,7 @@ const toleratedShare = 10
 const LastEntry = 32767
 
 // acl applies the first entry that matches, to each of the ports.
-func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports) Step {
+func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports inet.Ports) Step {
 	found := aclOf(p.s, own.Subnet)
 	acl, ok := found.Get()
 	if !ok {
@@ -157,8 +145,8 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 		direction, entries = "outbound", acl.Out
 	}
 	step := Step{Gate: gate, ACL: acl, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
-	if slices.ContainsFunc(entries, func(e snapshot.ACLEntry) bool { return !e.Range.IsValid() }) {
-		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Kind: snapshot.NetworkACLs.Name})
+	if slices.ContainsFunc(entries, func(e aws.ACLEntry) bool { return !e.Range.IsValid() }) {
+		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Kind: aws.NetworkACLs.Name()})
 		return step
 	}
 	starts := []int32{ports.From, ports.To + 1}
@@ -169,10 +157,10 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 	starts = slices.Compact(starts)
 	var denied int32
 	// Of the entries that agree, the one that settles most ports is named: it is the one to mend.
-	deciding, settled := map[bool]snapshot.ACLEntry{}, map[int32]int32{}
+	deciding, settled := map[bool]aws.ACLEntry{}, map[int32]int32{}
 	for i, start := range starts[:len(starts)-1] {
-		entry := snapshot.ACLEntry{Number: LastEntry}
-		if j := slices.IndexFunc(entries, func(e snapshot.ACLEntry) bool {
+		entry := aws.ACLEntry{Number: LastEntry}
+		if j := slices.IndexFunc(entries, func(e aws.ACLEntry) bool {
 			return e.Range.Contains(peer) && covers(e.Ports, ports.Protocol, start)
 		}); j >= 0 {
 			entry = entries[j]
@@ -191,7 +179,7 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports snapshot.Ports
 	return step
 }
 
-func describeEntry(entry snapshot.ACLEntry, ports snapshot.Ports, isReply bool) string {
+func describeEntry(entry aws.ACLEntry, ports inet.Ports, isReply bool) string {
 	what := ports.String()
 	if isReply {
 		what = "replies on " + what
@@ -212,7 +200,7 @@ func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 		return Step{Gate: gate, Passes: fact.Unknown[bool](table.Gap())}
 	}
 	// Every table has a local route for each range of its VPC, so a shorter prefix never wins.
-	best := snapshot.Route{Target: "local"}
+	best := aws.Route{Target: "local"}
 	for _, route := range table.Value().Routes {
 		if route.Destination.Contains(to) && route.Destination.Bits() > max(best.Destination.Bits(), shortestVPC-1) {
 			best = route

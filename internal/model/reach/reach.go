@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -19,7 +21,7 @@ import (
 type Class struct {
 	// Name is how findings speak of it, such as "nodes".
 	Name   string
-	Subnet *snapshot.Subnet
+	Subnet *aws.Subnet
 	Groups []string
 	// Unfiltered is set for a network load balancer without security groups. Otherwise no groups means unread ones.
 	Unfiltered bool
@@ -58,7 +60,7 @@ type Step struct {
 	// Place and Rule are how evidence speaks of the gate and of what decided.
 	Place, Rule string
 	// ACL is set for a network ACL, and Entry is then the number of the deciding one.
-	ACL   *snapshot.NetworkACL
+	ACL   *aws.NetworkACL
 	Entry int32
 }
 
@@ -71,7 +73,7 @@ func (s Step) Evidence() fact.Evidence { return fact.Shows(s.Place, s.Rule, s.Pa
 // A Flow is the question.
 type Flow struct {
 	From, To *Class
-	Port     snapshot.Ports
+	Port     inet.Ports
 	IPv6     bool
 	// OneWay is set for a tunnel, whose other end answers with a flow of its own and not to the source port.
 	OneWay bool
@@ -99,7 +101,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	ranges := rangesOf(s, f)
 	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
 	if len(sources) == 0 || len(targets) == 0 {
-		return Answer{Allowed: fact.Unknown[bool](snapshot.SubnetsOf(s).Gap())}
+		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.Of(s).Gap())}
 	}
 	var first Answer
 	for i, source := range sources {
@@ -165,7 +167,7 @@ func lastOf(r netip.Prefix) netip.Addr {
 func rangesOf(s *snapshot.Snapshot, f Flow) (ranges []netip.Prefix) {
 	for _, c := range []*Class{f.From, f.To} {
 		for _, id := range c.Groups {
-			if group, ok := snapshot.SecurityGroupsOf(s).Find(id); ok {
+			if group, ok := aws.SecurityGroups.Of(s).Find(id); ok {
 				for _, rule := range slices.Concat(group.In, group.Out) {
 					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Value()...)
 				}
@@ -205,7 +207,7 @@ func (p packet) follow() Answer {
 	if !p.To.Unfiltered {
 		steps = append(steps, p.groups(GroupIn, p.To, p.From, p.source))
 	}
-	if reply := (snapshot.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses && !p.OneWay {
+	if reply := (inet.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses && !p.OneWay {
 		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source), p.acl(ReplyACLIn, p.From, p.target, reply))
 	}
 	var gap *fact.Gap

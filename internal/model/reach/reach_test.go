@@ -7,6 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -19,17 +22,17 @@ const (
 var (
 	groupIDs  = []string{"sg-0", "sg-1", "sg-2"}
 	listIDs   = []string{"pl-0", "pl-1"}
-	protocols = []snapshot.Protocol{snapshot.TCP, snapshot.TCP, snapshot.UDP, snapshot.IPInIP}
+	protocols = []inet.Protocol{inet.TCP, inet.TCP, inet.UDP, inet.IPInIP}
 	services  = []int32{53, 443, 444}
 )
 
 type layout struct {
 	*rand.Rand
-	subnets []*snapshot.Subnet
-	groups  map[string]*snapshot.SecurityGroup
-	lists   map[string]*snapshot.PrefixList
-	acls    map[string]*snapshot.NetworkACL // by subnet
-	tables  map[string]*snapshot.RouteTable // by subnet
+	subnets []*aws.Subnet
+	groups  map[string]*aws.SecurityGroup
+	lists   map[string]*aws.PrefixList
+	acls    map[string]*aws.NetworkACL // by subnet
+	tables  map[string]*aws.RouteTable // by subnet
 }
 
 func pick[T any](l *layout, from ...T) T { return from[l.IntN(len(from))] }
@@ -48,36 +51,36 @@ func (l *layout) block() netip.Prefix {
 	return netip.PrefixFrom(at, at.BitLen()-pick(l, 0, 2, 3, 4, 4, 5, 8, 24, at.BitLen())).Masked()
 }
 
-func (l *layout) ports() snapshot.Ports {
+func (l *layout) ports() inet.Ports {
 	span := pick(l, [2]int32{0, 65535}, [2]int32{53, 53}, [2]int32{443, 443}, [2]int32{53, 443}, [2]int32{444, 40009},
 		[2]int32{1024, 65535}, [2]int32{40000, 40000}, [2]int32{40018, 40019}, [2]int32{40001, 65535})
-	return snapshot.Ports{Protocol: pick(l, snapshot.AnyProtocol, pick(l, protocols...), pick(l, protocols...)), From: span[0], To: span[1]}
+	return inet.Ports{Protocol: pick(l, inet.AnyProtocol, pick(l, protocols...), pick(l, protocols...)), From: span[0], To: span[1]}
 }
 
 var (
-	everything = snapshot.Ports{Protocol: snapshot.AnyProtocol, To: 65535}
+	everything = inet.Ports{Protocol: inet.AnyProtocol, To: 65535}
 	everywhere = []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
 )
 
-func (l *layout) rules() (rules []snapshot.GroupRule) {
+func (l *layout) rules() (rules []aws.GroupRule) {
 	for range l.IntN(6) {
-		rule := pick(l, snapshot.GroupRule{Range: l.block()}, snapshot.GroupRule{Group: pick(l, groupIDs...)}, snapshot.GroupRule{PrefixList: pick(l, listIDs...)})
+		rule := pick(l, aws.GroupRule{Range: l.block()}, aws.GroupRule{Group: pick(l, groupIDs...)}, aws.GroupRule{PrefixList: pick(l, listIDs...)})
 		rule.Ports = l.ports()
 		rules = append(rules, rule)
 	}
 	for _, all := range everywhere {
 		if l.IntN(3) == 0 {
-			rules = append(rules, snapshot.GroupRule{Ports: everything, Range: all})
+			rules = append(rules, aws.GroupRule{Ports: everything, Range: all})
 		}
 	}
 	return rules
 }
 
-func (l *layout) entries() (entries []snapshot.ACLEntry) {
+func (l *layout) entries() (entries []aws.ACLEntry) {
 	var number int32
-	add := func(ports snapshot.Ports, block netip.Prefix, allows bool) {
+	add := func(ports inet.Ports, block netip.Prefix, allows bool) {
 		number += 10
-		entries = append(entries, snapshot.ACLEntry{Ports: ports, Number: number, Range: block, Allows: allows})
+		entries = append(entries, aws.ACLEntry{Ports: ports, Number: number, Range: block, Allows: allows})
 	}
 	for range l.IntN(5) {
 		add(l.ports(), l.block(), l.IntN(2) == 0)
@@ -90,14 +93,14 @@ func (l *layout) entries() (entries []snapshot.ACLEntry) {
 	return entries
 }
 
-func (l *layout) routes() []snapshot.Route {
-	routes := []snapshot.Route{
+func (l *layout) routes() []aws.Route {
+	routes := []aws.Route{
 		{Destination: netip.MustParsePrefix("10.0.0.0/16"), Target: "local"},
 		{Destination: netip.MustParsePrefix("2001:db8::/56"), Target: "local"},
 	}
 	for range l.IntN(3) {
-		route := snapshot.Route{Destination: l.block(), Target: "eni-0", Blackhole: l.IntN(2) == 0}
-		if !slices.ContainsFunc(routes, func(r snapshot.Route) bool { return r.Destination == route.Destination }) {
+		route := aws.Route{Destination: l.block(), Target: "eni-0", Blackhole: l.IntN(2) == 0}
+		if !slices.ContainsFunc(routes, func(r aws.Route) bool { return r.Destination == route.Destination }) {
 			routes = append(routes, route)
 		}
 	}
@@ -107,31 +110,31 @@ func (l *layout) routes() []snapshot.Route {
 
 func newLayout(random *rand.Rand) (*layout, *snapshot.Snapshot) {
 	l := &layout{
-		Rand: random, groups: map[string]*snapshot.SecurityGroup{}, lists: map[string]*snapshot.PrefixList{},
-		acls: map[string]*snapshot.NetworkACL{}, tables: map[string]*snapshot.RouteTable{},
+		Rand: random, groups: map[string]*aws.SecurityGroup{}, lists: map[string]*aws.PrefixList{},
+		acls: map[string]*aws.NetworkACL{}, tables: map[string]*aws.RouteTable{},
 	}
-	records := map[*snapshot.Kind][]snapshot.Record{}
-	keep := func(kind *snapshot.Kind, record snapshot.Record) { records[kind] = append(records[kind], record) }
-	named := func(id string) snapshot.Resource { return snapshot.Resource{ID: id, VPC: "vpc-0"} }
+	records := map[snapshot.Kind][]snapshot.Record{}
+	keep := func(kind snapshot.Kind, record snapshot.Record) { records[kind] = append(records[kind], record) }
+	named := func(id string) aws.Resource { return aws.Resource{ID: id, VPC: "vpc-0"} }
 	for i := range subnetCount {
 		id := fmt.Sprint("subnet-", i)
 		ranges := []netip.Prefix{netip.PrefixFrom(address(16*i, false), 28), netip.PrefixFrom(address(16*i, true), 124)}
-		l.subnets = append(l.subnets, &snapshot.Subnet{Resource: named(id), Ranges: ranges})
-		l.acls[id] = &snapshot.NetworkACL{Resource: named("acl-" + id), Subnets: []string{id}, In: l.entries(), Out: l.entries()}
-		l.tables[id] = &snapshot.RouteTable{Resource: named("rtb-" + id), Subnets: []string{id}, Routes: l.routes()}
-		keep(snapshot.Subnets, l.subnets[i])
-		keep(snapshot.NetworkACLs, l.acls[id])
-		keep(snapshot.RouteTables, l.tables[id])
+		l.subnets = append(l.subnets, &aws.Subnet{Resource: named(id), Ranges: ranges})
+		l.acls[id] = &aws.NetworkACL{Resource: named("acl-" + id), Subnets: []string{id}, In: l.entries(), Out: l.entries()}
+		l.tables[id] = &aws.RouteTable{Resource: named("rtb-" + id), Subnets: []string{id}, Routes: l.routes()}
+		keep(aws.Subnets, l.subnets[i])
+		keep(aws.NetworkACLs, l.acls[id])
+		keep(aws.RouteTables, l.tables[id])
 	}
 	for _, id := range groupIDs {
-		l.groups[id] = &snapshot.SecurityGroup{Resource: named(id), HasRules: true, In: l.rules(), Out: l.rules()}
-		keep(snapshot.SecurityGroups, l.groups[id])
+		l.groups[id] = &aws.SecurityGroup{Resource: named(id), HasRules: true, In: l.rules(), Out: l.rules()}
+		keep(aws.SecurityGroups, l.groups[id])
 	}
 	for _, id := range listIDs {
-		l.lists[id] = &snapshot.PrefixList{Resource: named(id), Ranges: []netip.Prefix{l.block(), l.block()}}
-		keep(snapshot.PrefixLists, l.lists[id])
+		l.lists[id] = &aws.PrefixList{Resource: named(id), Ranges: []netip.Prefix{l.block(), l.block()}}
+		keep(aws.PrefixLists, l.lists[id])
 	}
-	return l, snapshot.Build([]*snapshot.Read{{Records: records}}, snapshot.Options{}).After
+	return l, cluster.Build([]*snapshot.Read{{Records: records}}, snapshot.Options{}).After
 }
 
 // class returns one with the addresses that its packets may have.
@@ -156,17 +159,17 @@ func (l *layout) class(ipv6 bool) (c *Class, members []netip.Addr) {
 	return c, members
 }
 
-func applies(rule snapshot.Ports, protocol snapshot.Protocol, port int32) bool {
+func applies(rule inet.Ports, protocol inet.Protocol, port int32) bool {
 	switch rule.Protocol {
-	case snapshot.AnyProtocol:
+	case inet.AnyProtocol:
 		return true
-	case snapshot.IPInIP:
-		return protocol == snapshot.IPInIP
+	case inet.IPInIP:
+		return protocol == inet.IPInIP
 	}
 	return rule.Protocol == protocol && port >= rule.From && port <= rule.To
 }
 
-func (l *layout) groupsPass(own, peer *Class, inbound bool, at netip.Addr, port snapshot.Ports) bool {
+func (l *layout) groupsPass(own, peer *Class, inbound bool, at netip.Addr, port inet.Ports) bool {
 	for _, id := range own.Groups {
 		rules := l.groups[id].Out
 		if inbound {
@@ -186,7 +189,7 @@ func (l *layout) groupsPass(own, peer *Class, inbound bool, at netip.Addr, port 
 	return own.Unfiltered
 }
 
-func aclPasses(entries []snapshot.ACLEntry, peer netip.Addr, protocol snapshot.Protocol, port int32) bool {
+func aclPasses(entries []aws.ACLEntry, peer netip.Addr, protocol inet.Protocol, port int32) bool {
 	for _, entry := range entries {
 		if entry.Range.Contains(peer) && applies(entry.Ports, protocol, port) {
 			return entry.Allows
@@ -195,7 +198,7 @@ func aclPasses(entries []snapshot.ACLEntry, peer netip.Addr, protocol snapshot.P
 	return false
 }
 
-func (l *layout) longestRoute(from *Class, to netip.Addr) (best snapshot.Route) {
+func (l *layout) longestRoute(from *Class, to netip.Addr) (best aws.Route) {
 	for _, route := range l.tables[from.Subnet.ID].Routes {
 		if route.Destination.Contains(to) && route.Destination.Bits() > best.Destination.Bits() {
 			best = route
@@ -225,7 +228,7 @@ func (l *layout) send(f Flow, source, target netip.Addr) fate {
 	if !aclPasses(near.Out, target, protocol, f.Port.From) || !aclPasses(far.In, source, protocol, f.Port.From) {
 		return refused
 	}
-	taken := []snapshot.Route{l.longestRoute(f.From, target)}
+	taken := []aws.Route{l.longestRoute(f.From, target)}
 	if !f.OneWay {
 		var lostFar, lostNear int
 		for port := int32(firstSource); port <= lastSource; port++ {
@@ -242,9 +245,9 @@ func (l *layout) send(f Flow, source, target netip.Addr) fate {
 		taken = append(taken, l.longestRoute(f.To, source))
 	}
 	switch {
-	case slices.ContainsFunc(taken, func(r snapshot.Route) bool { return r.Blackhole }):
+	case slices.ContainsFunc(taken, func(r aws.Route) bool { return r.Blackhole }):
 		return refused
-	case slices.ContainsFunc(taken, func(r snapshot.Route) bool { return r.Target != "local" }):
+	case slices.ContainsFunc(taken, func(r aws.Route) bool { return r.Target != "local" }):
 		return diverted
 	}
 	return allowed
@@ -278,7 +281,7 @@ func TestAgreesWithEveryPacket(t *testing.T) {
 			ipv6 := l.IntN(2) == 0
 			from, sources := l.class(ipv6)
 			to, targets := l.class(ipv6)
-			flow := Flow{From: from, To: to, Port: snapshot.Port(pick(l, protocols...), pick(l, services...)), IPv6: ipv6, OneWay: l.IntN(8) == 0}
+			flow := Flow{From: from, To: to, Port: inet.Port(pick(l, protocols...), pick(l, services...)), IPv6: ipv6, OneWay: l.IntN(8) == 0}
 			want, got := l.sendAll(flow, sources, targets), Ask(s, flow)
 			if got.Allowed.Value() != (want == allowed) || got.IsRefused() != (want == refused) {
 				t.Fatalf("layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v", i, flow.Port, from, to, want, got)

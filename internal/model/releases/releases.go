@@ -8,6 +8,10 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -42,14 +46,14 @@ func component(program, subject, node, version string, from fact.Origin) Compone
 	}
 	c.Gap = &fact.Gap{Needs: "the version of " + program + ", which its image's tag does not give", Get: "put the version in the image's tag"}
 	if program == Kubelet {
-		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Kind: snapshot.Nodes.Name}
+		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Kind: kube.Nodes.Name()}
 	}
 	return c
 }
 
 // running returns the program's containers in kube-system. Elsewhere they serve hosted clusters, not this one.
 func running(s *snapshot.Snapshot, program string) (found []Component) {
-	for _, pod := range snapshot.PodsOf(s).SeenIn("kube-system") {
+	for _, pod := range kube.Pods.Of(s).SeenIn("kube-system") {
 		for _, container := range pod.Containers {
 			if container.Program() == program && pod.Node != "" && !pod.Finished && !pod.Deleting {
 				found = append(found, component(program, "node/"+pod.Node, pod.Node, container.Tag(), pod.From))
@@ -62,11 +66,11 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 // APIServers returns every sighting of an API server's version. They differ during an upgrade.
 var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
 	var servers []Component
-	for _, server := range snapshot.ServerVersionsOf(s).Seen() {
+	for _, server := range kube.ServerVersions.Of(s).Seen() {
 		servers = append(servers, component(APIServer, "", "", server.Version, server.From))
 	}
 	// What EKS describes trails an upgrade, so the server's own word comes first.
-	if eks, ok := s.EKS(); ok && len(servers) == 0 {
+	if eks, ok := aws.EKS(s); ok && len(servers) == 0 {
 		servers = append(servers, component(APIServer, "", "", eks.Version, eks.From))
 	}
 	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
@@ -74,23 +78,23 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 		servers = specified(s)
 	}
 	if len(servers) == 0 {
-		return fact.Unknown[[]Component](cmp.Or(snapshot.ServerVersionsOf(s).Gap(), &fact.Gap{Needs: "the API server's version", Kind: snapshot.ServerVersions.Name}))
+		return fact.Unknown[[]Component](cmp.Or(kube.ServerVersions.Of(s).Gap(), &fact.Gap{Needs: "the API server's version", Kind: kube.ServerVersions.Name()}))
 	}
 	return fact.Known(servers, servers[0].From)
 })
 
 // specified lets a kops spec stand in for the API servers, unless a control-plane node shows that it is not rolled out.
 func specified(s *snapshot.Snapshot) []Component {
-	spec, ok := s.Kops()
+	spec, ok := iac.Kops(s)
 	if !ok {
 		return nil
 	}
 	server := component(APIServer, "", "", spec.Version, spec.From)
-	differs := func(node *snapshot.Node) bool {
+	differs := func(node *kube.Node) bool {
 		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
 		return node.IsControlPlane() && minor != server.Minor
 	}
-	if server.Gap != nil || slices.ContainsFunc(snapshot.NodesOf(s).Seen(), differs) {
+	if server.Gap != nil || slices.ContainsFunc(kube.Nodes.Of(s).Seen(), differs) {
 		return nil
 	}
 	return []Component{server}
@@ -120,19 +124,19 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 // Clients returns the kubelets and kube-proxies. A DaemonSet stands for those of its pods that have its version.
 // The kubeProxyVersion in a Node's status is not used: the kubelet fills it with its own.
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
-	for _, node := range snapshot.NodesOf(s).Seen() {
+	for _, node := range kube.Nodes.Of(s).Seen() {
 		if !node.Deleting {
 			clients = append(clients, component(Kubelet, "node/"+node.Name, node.Name, node.KubeletVersion, node.From))
 		}
 	}
 	// A Node's own report is newer than any log, so a log counts only for a machine that has none.
 	for _, h := range hosts.All(s) {
-		if logged, ok := h.Setting(snapshot.KubeletVersion); ok && h.Node == nil && !h.IsControlPlane() {
+		if logged, ok := h.Setting(machine.KubeletVersion); ok && h.Node == nil && !h.IsControlPlane() {
 			clients = append(clients, component(Kubelet, h.Subject, "", logged.Value, logged.From))
 		}
 	}
 	rolledOut := map[string]bool{}
-	for _, set := range snapshot.DaemonSetsOf(s).SeenIn("kube-system") {
+	for _, set := range kube.DaemonSets.Of(s).SeenIn("kube-system") {
 		for _, container := range set.Containers {
 			// One that selects no node is what a kube-proxy replacement often leaves behind.
 			if container.Program() == KubeProxy && !set.Idle {

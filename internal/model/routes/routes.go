@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RouteTable {
-	return snapshot.GroupBy(snapshot.RouteTablesOf(s).Seen(), func(t *snapshot.RouteTable) []string {
+var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.RouteTable {
+	return snapshot.GroupBy(aws.RouteTables.Of(s).Seen(), func(t *aws.RouteTable) []string {
 		if t.Main {
 			return append([]string{t.VPC}, t.Subnets...)
 		}
@@ -19,20 +20,20 @@ var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*sn
 })
 
 // Table returns the route table associated with a subnet, or else its VPC's main one.
-func Table(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[*snapshot.RouteTable] {
+func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] {
 	tables := tablesBySubnet(s)[subnet.ID]
-	if len(tables) == 0 && snapshot.RouteTablesOf(s).In(subnet.VPC).IsKnown() {
+	if len(tables) == 0 && aws.RouteTables.Of(s).In(subnet.VPC).IsKnown() {
 		tables = tablesBySubnet(s)[subnet.VPC]
 	}
 	if len(tables) == 0 {
-		return fact.Unknown[*snapshot.RouteTable](snapshot.RouteTablesOf(s).Gap())
+		return fact.Unknown[*aws.RouteTable](aws.RouteTables.Of(s).Gap())
 	}
 	return fact.Known(tables[0], tables[0].From)
 }
 
 // IsPublic reports whether both controllers take a subnet for public: any route
 // to an internet gateway will do, whatever its destination and state.
-func IsPublic(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[bool] {
+func IsPublic(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[bool] {
 	table := Table(s, subnet)
 	if gap := table.Gap(); gap != nil {
 		return fact.Unknown[bool](gap)
@@ -40,7 +41,7 @@ func IsPublic(s *snapshot.Snapshot, subnet *snapshot.Subnet) fact.Fact[bool] {
 	return fact.Known(slices.ContainsFunc(table.Value().Routes, toInternetGateway), table.From())
 }
 
-func toInternetGateway(route snapshot.Route) bool { return snapshot.IDPrefix(route.Target) == "igw" }
+func toInternetGateway(route aws.Route) bool { return aws.IDPrefix(route.Target) == "igw" }
 
 // An Exit is what a route table does with IPv4 traffic for the internet.
 type Exit int
@@ -55,12 +56,12 @@ const (
 )
 
 // Default returns where the default route leads, and its target.
-func Default(table *snapshot.RouteTable) (Exit, string) {
-	var best *snapshot.Route
+func Default(table *aws.RouteTable) (Exit, string) {
+	var best *aws.Route
 	var unreadable string
 	for i, route := range table.Routes {
 		switch to := route.Destination; {
-		case !to.IsValid() && route.Target != "local" && snapshot.IDPrefix(route.Target) != "vpce":
+		case !to.IsValid() && route.Target != "local" && aws.IDPrefix(route.Target) != "vpce":
 			unreadable = route.Target // a prefix list, which may hold anything
 		// Two /1 routes are the usual way to override a default route.
 		case to.Addr().Is4() && to.Bits() <= 1 && (best == nil || to.Bits() > best.Destination.Bits()):
@@ -74,17 +75,17 @@ func Default(table *snapshot.RouteTable) (Exit, string) {
 		return Missing, ""
 	case best.Blackhole:
 		return Blackhole, best.Target
-	case toInternetGateway(*best), snapshot.IDPrefix(best.Target) == "cagw":
+	case toInternetGateway(*best), aws.IDPrefix(best.Target) == "cagw":
 		return Internet, best.Target
-	case snapshot.IDPrefix(best.Target) == "nat":
+	case aws.IDPrefix(best.Target) == "nat":
 		return NAT, best.Target
 	}
 	return Opaque, best.Target
 }
 
 // Specific returns a working route of the tables, other than a default one, that holds the address.
-func Specific(tables []*snapshot.RouteTable, address netip.Addr) (snapshot.Route, bool) {
-	var best snapshot.Route
+func Specific(tables []*aws.RouteTable, address netip.Addr) (aws.Route, bool) {
+	var best aws.Route
 	for _, table := range tables {
 		for _, route := range table.Routes {
 			if !route.Blackhole && route.Destination.Bits() > max(1, best.Destination.Bits()) && route.Destination.Contains(address) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
@@ -72,12 +74,12 @@ func StaysIn(g *autoscaler.Group, d *placement.Demand) bool {
 }
 
 func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
-	for _, software := range []snapshot.Software{snapshot.Autoscaler, snapshot.Karpenter} {
+	for _, software := range []kube.Software{kube.Autoscaler, kube.Karpenter} {
 		if c := controllers.Of(s, software)[0]; c.Installed.IsKnown() {
 			steps = append(steps, c.Evidence())
 		}
 	}
-	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(snapshot.NodePoolsOf(s).Seen()) == 0 {
+	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Of(s).Seen()) == 0 {
 		steps = append(steps, fact.Lacks("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
@@ -96,7 +98,7 @@ func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
 			return fact.Known(option, option.Group.From)
 		}
 	}
-	all := snapshot.ScalingGroupsOf(s).In(snapshot.Everywhere)
+	all := aws.ScalingGroups.Of(s).In(snapshot.Everywhere)
 	if !all.IsKnown() {
 		return fact.Unknown[Option](all.Gap())
 	}
@@ -104,7 +106,7 @@ func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
 }
 
 // Replacement returns what assures that a node for the demand follows the given one. It is absent if nothing does.
-func Replacement(s *snapshot.Snapshot, node *snapshot.Node, d *placement.Demand) fact.Fact[fact.Evidence] {
+func Replacement(s *snapshot.Snapshot, node *kube.Node, d *placement.Demand) fact.Fact[fact.Evidence] {
 	own := autoscaler.GroupOf(s, node)
 	if g, ok := own.Get(); ok && StaysIn(g, d) && !g.Frozen {
 		return fact.Known(fact.Shows("group "+g.Name, "it replaces its nodes in "+prose.List(g.Zones), g.From), g.From)
@@ -124,7 +126,7 @@ func Replacement(s *snapshot.Snapshot, node *snapshot.Node, d *placement.Demand)
 }
 
 // isClosed reports whether a limit of zero keeps a pool from launching anything.
-func isClosed(pool *snapshot.NodePool) bool {
+func isClosed(pool *kube.NodePool) bool {
 	return slices.ContainsFunc([]string{"cpu", "memory", "nodes"}, func(name string) bool {
 		limit, limited := pool.Limits[name]
 		return limited && limit == 0

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
@@ -13,9 +15,9 @@ import (
 )
 
 // Needs lists the kinds that outlooks are made from.
-var Needs = slices.Concat(placement.Needs, []*snapshot.Kind{
-	snapshot.DaemonSets, snapshot.ScalingGroups, snapshot.NodeGroups, snapshot.LaunchTemplates, snapshot.InstanceTypes,
-	snapshot.NodePools, snapshot.NodeClasses, snapshot.SecurityGroups,
+var Needs = slices.Concat(placement.Needs, []snapshot.Kind{
+	kube.DaemonSets, aws.ScalingGroups, aws.NodeGroups, aws.LaunchTemplates, aws.InstanceTypes,
+	kube.NodePools, kube.NodeClasses, aws.SecurityGroups,
 })
 
 // A Verdict is what a group or a NodePool does for a pod.
@@ -40,7 +42,7 @@ const (
 // An Option is one group or one NodePool. The other is nil.
 type Option struct {
 	Group   *autoscaler.Group
-	Pool    *snapshot.NodePool
+	Pool    *kube.NodePool
 	Verdict Verdict
 	Gap     *fact.Gap
 	// Step gives the reason, unless it is Undecided.
@@ -78,7 +80,7 @@ var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outl
 	for _, group := range autoscaler.Groups(s) {
 		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
 	}
-	for _, pool := range snapshot.NodePoolsOf(s).Seen() {
+	for _, pool := range kube.NodePools.Of(s).Seen() {
 		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
 	}
 	slices.SortStableFunc(outlook.Options, func(a, b Option) int { return cmp.Compare(a.Verdict, b.Verdict) })
@@ -104,7 +106,7 @@ var poolVerdicts = map[karpenter.Obstacle]Verdict{
 	karpenter.NoSubnet: NoSubnet, karpenter.NotWorking: Stopped, karpenter.AtLimit: Full,
 }
 
-func ofPool(s *snapshot.Snapshot, pool *snapshot.NodePool, d *placement.Demand) Option {
+func ofPool(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) Option {
 	answer := karpenter.Try(s, pool, d)
 	if gap := answer.Gap(); gap != nil {
 		return Option{Pool: pool, Verdict: Undecided, Gap: gap}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -48,13 +50,13 @@ func (rule Rule) Filter() map[string]string {
 
 // Marks returns the keys by which a group counts as the cluster's. Their values do not matter,
 // so blanking one changes nothing.
-func (rule Rule) Marks(group *snapshot.SecurityGroup, cluster string) []string {
+func (rule Rule) Marks(group *aws.SecurityGroup, cluster string) []string {
 	var keys []string
-	if key := snapshot.ClusterKey(cluster); group.Tags.Has(key) && (!rule.Cloud || rule.Controller.Version.AtLeast(1, 6)) {
+	if key := aws.ClusterKey(cluster); group.Tags.Has(key) && (!rule.Cloud || rule.Controller.Version.AtLeast(1, 6)) {
 		keys = append(keys, key)
 	}
-	if rule.Cloud && group.Tags[snapshot.LegacyClusterKey] == cluster {
-		keys = append(keys, snapshot.LegacyClusterKey)
+	if rule.Cloud && group.Tags[aws.LegacyClusterKey] == cluster {
+		keys = append(keys, aws.LegacyClusterKey)
 	}
 	return keys
 }
@@ -65,7 +67,7 @@ type Choice struct {
 	Cluster string
 	// Groups is the whole set, and Counted those that the rule takes for the cluster's.
 	// Both are empty for a sole group, which is used whatever its tags.
-	Groups, Counted []*snapshot.SecurityGroup
+	Groups, Counted []*aws.SecurityGroup
 }
 
 // Ambiguous reports whether the controller gives up.
@@ -91,7 +93,7 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		return fact.Known(choice, fact.Origin{})
 	}
 	for id := range strings.FieldsSeq(key.groups) {
-		group := snapshot.SecurityGroupsOf(s).Require(id)
+		group := aws.SecurityGroups.Of(s).Require(id)
 		if gap := group.Gap(); gap != nil {
 			return fact.Unknown[*Choice](gap)
 		}
@@ -101,7 +103,7 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 	if gap := key.rule.Controller.Flag(FilterFlag, "").Gap(); gap != nil && !key.rule.Cloud {
 		return fact.Unknown[*Choice](gap)
 	}
-	if gap := fact.FirstGap(cluster.Gap(), s.TagsGap(slices.Collect(maps.Keys(key.rule.Filter()))...)); gap != nil {
+	if gap := fact.FirstGap(cluster.Gap(), aws.TagsGap(s, slices.Collect(maps.Keys(key.rule.Filter()))...)); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	choice.Cluster = cluster.Value()
@@ -118,14 +120,14 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 })
 
 // IsOfEKS reports whether EKS made the group. It puts that one's tags back at each update of the cluster.
-func IsOfEKS(s *snapshot.Snapshot, group *snapshot.SecurityGroup) bool {
-	eks, ok := s.EKS()
+func IsOfEKS(s *snapshot.Snapshot, group *aws.SecurityGroup) bool {
+	eks, ok := aws.EKS(s)
 	return (ok && eks.SecurityGroup == group.ID) || group.Tags.Has("aws:eks:cluster-name") || strings.HasPrefix(group.Name, "eks-cluster-sg-")
 }
 
 var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string) {
-	for _, instance := range snapshot.InstancesOf(s).Seen() {
-		_, isNode := s.NodeOf(instance.ID)
+	for _, instance := range aws.Instances.Of(s).Seen() {
+		_, isNode := kube.NodeOn(s, instance.ID)
 		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
 		if (isNode || instance.Tags.Names(s.Cluster.Name.Value())) && !instance.Gone && len(instance.Groups) > 1 && isNew {
 			sets = append(sets, instance.Groups)
@@ -136,7 +138,7 @@ var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string)
 
 // IsRelied reports whether some of the cluster's instances have the group among several that
 // the rule can choose from today. Adding or removing its tag would then break those.
-func (rule Rule) IsRelied(s *snapshot.Snapshot, group *snapshot.SecurityGroup) bool {
+func (rule Rule) IsRelied(s *snapshot.Snapshot, group *aws.SecurityGroup) bool {
 	return slices.ContainsFunc(nodeGroupSets(s), func(set []string) bool {
 		choice, ok := Choose(s, rule, set).Get()
 		return ok && !choice.Ambiguous() && slices.Contains(set, group.ID)

@@ -2,6 +2,9 @@ package secgroups
 
 import (
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,10 +23,10 @@ type Refusal struct {
 	// Subjects are their nodes, or their pods where these have interfaces of their own.
 	Subjects []string
 	// Example is one of their instances or interfaces.
-	Example *snapshot.Resource
+	Example *aws.Resource
 }
 
-func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *snapshot.Resource) {
+func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *aws.Resource) {
 	v.Gap = fact.FirstGap(v.Gap, choice.Gap())
 	if !choice.IsKnown() || !choice.Value().Ambiguous() {
 		return
@@ -53,7 +56,7 @@ func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
 		return &Survey{Gap: writes.Gap()}
 	case b.TargetType.Gap() != nil:
 		return &Survey{Gap: b.TargetType.Gap()}
-	case b.TargetType.Value() == snapshot.IPTargets:
+	case b.TargetType.Value() == inet.IPTargets:
 		return ofEndpoints(s, b.Request, targets.PodEndpoints(s, b))
 	}
 	nodes := targets.Nodes(s, b)
@@ -72,7 +75,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 	}
 	for _, pool := range targets.PoolsOf(s, r).All {
 		for _, target := range pool.Registered.Value() {
-			if instance, ok := snapshot.InstancesOf(s).Find(target.ID); ok && !instance.Gone {
+			if instance, ok := aws.Instances.Of(s).Find(target.ID); ok && !instance.Gone {
 				survey.add(Choose(s, RuleOf(r), instance.Groups), "instance/"+instance.ID, &instance.Resource)
 			}
 		}
@@ -88,8 +91,8 @@ type nodesKey struct {
 var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey {
 	survey := &Survey{}
 	for _, node := range key.nodes.Eligible {
-		instance, described := snapshot.InstancesOf(s).Find(node.InstanceID())
-		primary, hasPrimary := s.PrimaryInterface(node.InstanceID())
+		instance, described := aws.Instances.Of(s).Find(node.InstanceID())
+		primary, hasPrimary := aws.PrimaryInterface(s, node.InstanceID())
 		switch {
 		case described && instance.Gone:
 		// An instance's own list is that of its primary interface, so either stands in for the other.
@@ -98,26 +101,26 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case hasPrimary:
 			survey.add(Choose(s, key.rule, primary.Groups), "node/"+node.Name, &primary.Resource)
 		default:
-			survey.Gap = snapshot.InstancesOf(s).Gap()
+			survey.Gap = aws.Instances.Of(s).Gap()
 		}
 	}
 	return survey
 })
 
-func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[]snapshot.Endpoint]) *Survey {
+func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[]kube.Endpoint]) *Survey {
 	survey, vpc := &Survey{Gap: endpoints.Gap()}, r.VPC(s)
 	for _, endpoint := range endpoints.Value() {
-		eni, found := s.InterfaceAt(vpc.Value(), endpoint.Address)
-		if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok && pod.BranchInterface != "" {
-			eni, found = snapshot.InterfacesOf(s).Find(pod.BranchInterface)
+		eni, found := aws.InterfaceAt(s, vpc.Value(), endpoint.Address)
+		if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok && pod.BranchInterface != "" {
+			eni, found = aws.Interfaces.Of(s).Find(pod.BranchInterface)
 		}
 		if !found {
 			// With every interface read, no interface has the address: it is an overlay's, which another check reports.
-			survey.Gap = fact.FirstGap(survey.Gap, snapshot.InterfacesOf(s).Unlisted(), vpc.Gap(), snapshot.InterfacesOf(s).In(vpc.Value()).Gap())
+			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Of(s).Unlisted(), vpc.Gap(), aws.Interfaces.Of(s).In(vpc.Value()).Gap())
 			continue
 		}
 		subject := "pod/" + endpoint.Pod
-		if node, ok := s.NodeOf(eni.Instance); ok {
+		if node, ok := kube.NodeOn(s, eni.Instance); ok {
 			subject = "node/" + node.Name
 		} else if eni.Instance != "" {
 			subject = "instance/" + eni.Instance
@@ -131,7 +134,7 @@ func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[
 // Otherwise they are registered, and only their rules are not written.
 func StopsRegistration(b *lbowner.Backend) bool {
 	if b.Request.Owner == lbowner.Cloud {
-		return b.Request.Type == snapshot.Classic
+		return b.Request.Type == aws.Classic
 	}
-	return b.TargetType.Value() == snapshot.InstanceTargets || !b.Request.Controller.Version.AtLeast(2, 6, 2)
+	return b.TargetType.Value() == inet.InstanceTargets || !b.Request.Controller.Version.AtLeast(2, 6, 2)
 }

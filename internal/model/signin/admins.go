@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -26,23 +28,23 @@ func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 }
 
 // mapped returns the principals that the mode's sources name, and the gap of a source that was not read.
-func mapped(s *snapshot.Snapshot, mode snapshot.AuthMode) (arns []string, gap *fact.Gap) {
-	if mode != snapshot.ConfigMapMode {
-		for _, entry := range snapshot.AccessEntriesOf(s).Seen() {
+func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.Gap) {
+	if mode != aws.ConfigMapMode {
+		for _, entry := range aws.AccessEntries.Of(s).Seen() {
 			arns = append(arns, entry.ID)
 		}
-		for _, principal := range snapshot.PrincipalsOf(s).Seen() {
+		for _, principal := range aws.Principals.Of(s).Seen() {
 			arns = append(arns, principal.ID)
 		}
-		gap = snapshot.PrincipalsOf(s).In(snapshot.Everywhere).Gap()
+		gap = aws.Principals.Of(s).In(snapshot.Everywhere).Gap()
 	}
-	if mode != snapshot.APIMode {
-		configMap := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap)
+	if mode != aws.APIMode {
+		configMap := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap)
 		if gap = cmp.Or(gap, configMap.Gap()); configMap.IsKnown() {
 			for _, line := range slices.Concat(configMap.Value().Auth.Roles, configMap.Value().Auth.Users) {
 				arns = append(arns, line.ARN)
 			}
-			for _, binding := range snapshot.RoleBindingsOf(s).Seen() { // mapAccounts makes each ARN its own user name
+			for _, binding := range kube.RoleBindings.Of(s).Seen() { // mapAccounts makes each ARN its own user name
 				arns = append(arns, slices.DeleteFunc(slices.Clone(binding.Users), func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
 			}
 		}
@@ -71,18 +73,18 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	if m.Entry == nil || bound.Value() {
 		return bound
 	}
-	policies, ok := snapshot.AccessPoliciesOf(s).Find(m.Entry.ID)
+	policies, ok := aws.AccessPolicies.Of(s).Find(m.Entry.ID)
 	switch {
 	case ok && policies.MakeAdmin():
 		return fact.Known(true, policies.From)
 	case !ok || policies.Partial:
-		return fact.Unknown[bool](snapshot.AccessPoliciesOf(s).Gap())
+		return fact.Unknown[bool](aws.AccessPolicies.Of(s).Gap())
 	}
 	return bound
 }
 
-var bindingsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.RoleBinding {
-	return snapshot.GroupBy(snapshot.RoleBindingsOf(s).Seen(), func(b *snapshot.RoleBinding) (subjects []string) {
+var bindingsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.RoleBinding {
+	return snapshot.GroupBy(kube.RoleBindings.Of(s).Seen(), func(b *kube.RoleBinding) (subjects []string) {
 		for _, group := range b.Groups {
 			subjects = append(subjects, "group "+group)
 		}
@@ -98,10 +100,10 @@ func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
 	var gap *fact.Gap
 	// A name that holds the session's can hardly be bound.
 	if len(m.Groups) > 0 || !strings.Contains(m.Username, "{{") {
-		gap = snapshot.RoleBindingsOf(s).In(snapshot.Everywhere).Gap()
+		gap = kube.RoleBindings.Of(s).In(snapshot.Everywhere).Gap()
 	}
 	for _, binding := range bindings {
-		role := snapshot.ClusterRolesOf(s).Get(binding.Role)
+		role := kube.ClusterRoles.Of(s).Get(binding.Role)
 		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
 		if binding.Role == "cluster-admin" || (role.IsKnown() && role.Value().Unlimited) {
 			return fact.Known(true, binding.From)

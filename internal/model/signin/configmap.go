@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // byConfigMap mirrors aws-iam-authenticator, which compares each line with
 // the caller's ARN in lower case. That of a role has no path, and that of a user has.
 func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
-	found := snapshot.ConfigMapsOf(s).Get(snapshot.AWSAuthMap)
+	found := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap)
 	from := found.From()
 	flawed := func(flaw Flaw, steps ...fact.Evidence) fact.Fact[Mapping] {
 		return fact.Known(Mapping{Flaw: flaw, Steps: steps, From: from}, from)
@@ -30,7 +33,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
 		}
 	}
-	matches := slices.DeleteFunc(slices.Clone(lines), func(line snapshot.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
+	matches := slices.DeleteFunc(slices.Clone(lines), func(line kube.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
 	var steps []fact.Evidence
 	for _, line := range matches {
 		steps = append(steps, fact.Shows("its line in aws-auth", describe(line), from))
@@ -50,16 +53,16 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return flawed(OnlyWithPath, shown)
 		case strings.EqualFold(near.Name, q.Name) && redactedAccount(near, q.Principal) != nil:
 			return fact.Unknown[Mapping](redactedAccount(near, q.Principal))
-		case snapshot.LooksRedacted(near.Name):
-			return fact.Unknown[Mapping](snapshot.Redacted("an ARN in aws-auth", near.Name))
-		case q.Profile != "" && strings.EqualFold(near.Name, snapshot.NameInARN(q.Profile)), near.Kind == "instance-profile" && strings.EqualFold(near.Name, q.Name):
+		case redact.Suspected(near.Name):
+			return fact.Unknown[Mapping](redact.Gap("an ARN in aws-auth", near.Name))
+		case q.Profile != "" && strings.EqualFold(near.Name, aws.NameInARN(q.Profile)), near.Kind == "instance-profile" && strings.EqualFold(near.Name, q.Name):
 			return flawed(OnlyItsProfile, shown)
 		}
 	}
 	return flawed(NotMapped, fact.Shows("its line in aws-auth", "none", from))
 }
 
-func describe(line snapshot.Mapping) string {
+func describe(line kube.Mapping) string {
 	groups := strings.Join(slices.Compact(slices.Sorted(slices.Values(line.Groups))), ", ")
 	return cmp.Or(line.Username, "no username") + " in " + cmp.Or(groups, "no group")
 }

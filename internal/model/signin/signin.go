@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -24,7 +25,7 @@ type Principal struct {
 func Parse(arn string) Principal {
 	fields := strings.SplitN(strings.TrimSpace(arn), ":", 6)
 	if len(fields) < 6 {
-		return Principal{Name: snapshot.NameInARN(arn)}
+		return Principal{Name: aws.NameInARN(arn)}
 	}
 	parts := strings.Split(fields[5], "/")
 	p := Principal{Partition: fields[1], Account: fields[4], Kind: parts[0]}
@@ -40,7 +41,7 @@ func Parse(arn string) Principal {
 // RoleNamed returns a role of the cluster's own account.
 func RoleNamed(s *snapshot.Snapshot, name string) Principal {
 	var cluster Principal
-	if eks, ok := s.EKS(); ok {
+	if eks, ok := aws.EKS(s); ok {
 		cluster = Parse(eks.ARN)
 	}
 	return Principal{Partition: cmp.Or(cluster.Partition, "aws"), Account: cluster.Account, Kind: "role", Name: name}
@@ -82,38 +83,38 @@ type Mapping struct {
 	Username string
 	Groups   []string
 	// Entry is nil if aws-auth decides. With the flaw EntryTooOld it is the one that no longer works.
-	Entry *snapshot.AccessEntry
+	Entry *aws.AccessEntry
 	From  fact.Origin
 	// Steps shows the mode, and what was looked at.
 	Steps []fact.Evidence
 }
 
 // Mode returns the cluster's authentication mode.
-func Mode(s *snapshot.Snapshot) fact.Fact[snapshot.AuthMode] {
-	eks, ok := s.EKS()
+func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
+	eks, ok := aws.EKS(s)
 	switch {
 	case !ok:
-		return fact.Unknown[snapshot.AuthMode](snapshot.EKSClustersOf(s).Gap())
+		return fact.Unknown[aws.AuthMode](aws.EKSClusters.Of(s).Gap())
 	case eks.AuthMode == "":
-		return fact.Unknown[snapshot.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Kind: snapshot.EKSClusters.Name})
+		return fact.Unknown[aws.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Kind: aws.EKSClusters.Name()})
 	}
 	return fact.Known(eks.AuthMode, eks.From)
 }
 
-var entries = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.AccessEntry {
-	return snapshot.GroupBy(snapshot.AccessEntriesOf(s).Seen(), func(e *snapshot.AccessEntry) []string { return []string{Parse(e.ID).key()} })
+var entries = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.AccessEntry {
+	return snapshot.GroupBy(aws.AccessEntries.Of(s).Seen(), func(e *aws.AccessEntry) []string { return []string{Parse(e.ID).key()} })
 })
 
-var listed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Principal {
-	return snapshot.GroupBy(snapshot.PrincipalsOf(s).Seen(), func(p *snapshot.Principal) []string {
+var listed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Principal {
+	return snapshot.GroupBy(aws.Principals.Of(s).Seen(), func(p *aws.Principal) []string {
 		return []string{Parse(p.ID).key(), strings.ToLower(Parse(p.ID).Name)}
 	})
 })
 
 // Described returns a role as IAM describes it, alone or within an instance profile.
-var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.Fact[*snapshot.Role] {
-	roles := slices.Clone(snapshot.RolesOf(s).Seen())
-	for _, profile := range snapshot.InstanceProfilesOf(s).Seen() {
+var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.Fact[*aws.Role] {
+	roles := slices.Clone(aws.Roles.Of(s).Seen())
+	for _, profile := range aws.InstanceProfiles.Of(s).Seen() {
 		roles = append(roles, profile.Role)
 	}
 	for _, role := range roles {
@@ -121,7 +122,7 @@ var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.F
 			return fact.Known(role, role.From)
 		}
 	}
-	return fact.Unknown[*snapshot.Role](snapshot.RolesOf(s).Gap())
+	return fact.Unknown[*aws.Role](aws.Roles.Of(s).Gap())
 })
 
 // A Query is a principal, with the ARN of the instance profile that hands it out, or "".
@@ -137,7 +138,7 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, q Query) fact.Fact[Mapping
 		return fact.Unknown[Mapping](mode.Gap())
 	}
 	found := fact.Known(Mapping{Flaw: NotMapped}, fact.Origin{})
-	if mode.Value() != snapshot.ConfigMapMode {
+	if mode.Value() != aws.ConfigMapMode {
 		found = byEntry(s, q.Principal)
 	}
 	if m, ok := found.Get(); ok && m.Flaw != NoFlaw {
@@ -151,10 +152,10 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, q Query) fact.Fact[Mapping
 	return fact.Known(m, m.From)
 })
 
-func (m Mapping) orByConfigMap(found fact.Fact[Mapping], mode snapshot.AuthMode) fact.Fact[Mapping] {
+func (m Mapping) orByConfigMap(found fact.Fact[Mapping], mode aws.AuthMode) fact.Fact[Mapping] {
 	other, ok := found.Get()
 	switch {
-	case mode == snapshot.APIMode:
+	case mode == aws.APIMode:
 		if ok && other.Flaw == NoFlaw && m.Flaw == NotMapped {
 			m.Flaw, m.Steps = OnlyIgnored, append(m.Steps, other.Steps...)
 		}
@@ -170,7 +171,7 @@ func (m Mapping) orByConfigMap(found fact.Fact[Mapping], mode snapshot.AuthMode)
 
 func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 	if found := entries(s)[p.key()]; len(found) > 0 {
-		entry := slices.MaxFunc(found, func(a, b *snapshot.AccessEntry) int { return a.Created.Compare(b.Created) })
+		entry := slices.MaxFunc(found, func(a, b *aws.AccessEntry) int { return a.Created.Compare(b.Created) })
 		m := Mapping{Username: entry.Username, Groups: entry.Groups, Entry: entry, From: entry.From}
 		m.Steps = []fact.Evidence{fact.Shows("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)}
 		// An entry holds the role's id, which a role that is made again under the same name does not have.
@@ -183,10 +184,10 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 		}
 		return fact.Known(m, entry.From)
 	}
-	list := snapshot.PrincipalsOf(s).In(snapshot.Everywhere)
+	list := aws.Principals.Of(s).In(snapshot.Everywhere)
 	switch {
 	case len(listed(s)[p.key()]) > 0:
-		return fact.Unknown[Mapping](snapshot.AccessEntriesOf(s).Gap())
+		return fact.Unknown[Mapping](aws.AccessEntries.Of(s).Gap())
 	case !list.IsKnown():
 		return fact.Unknown[Mapping](list.Gap())
 	}

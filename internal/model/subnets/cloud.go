@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 func (d *discovery) asCloudController(all []Site, ownSubnet string) {
@@ -19,7 +19,7 @@ func (d *discovery) asCloudController(all []Site, ownSubnet string) {
 		delete(d.Dropped, ownSubnet)
 	}
 	// An internal load balancer takes either kind, and does not prefer a private one.
-	if d.Scheme == snapshot.InternetFacing {
+	if d.Scheme == aws.InternetFacing {
 		d.dropUnless(true)
 	}
 	if d.since(1, 26, 1) {
@@ -44,7 +44,7 @@ func (d *discovery) asCloudController(all []Site, ownSubnet string) {
 }
 
 func (d *discovery) isOursToCloud(site Site) bool {
-	return site.Tags[snapshot.LegacyClusterKey] == d.Cluster || (d.since(1, 6) && site.Tags.Has(snapshot.ClusterKey(d.Cluster)))
+	return site.Tags[aws.LegacyClusterKey] == d.Cluster || (d.since(1, 6) && site.Tags.Has(aws.ClusterKey(d.Cluster)))
 }
 
 func (d *discovery) notCandidateOfCloud(site Site) string {
@@ -52,9 +52,9 @@ func (d *discovery) notCandidateOfCloud(site Site) string {
 	case d.isOursToCloud(site):
 		return ""
 	case !d.since(1, 6):
-		return "lacks the tag " + snapshot.LegacyClusterKey + "=" + d.Cluster
+		return "lacks the tag " + aws.LegacyClusterKey + "=" + d.Cluster
 	case !d.since(1, 21):
-		return "lacks the tag " + snapshot.ClusterKey(d.Cluster)
+		return "lacks the tag " + aws.ClusterKey(d.Cluster)
 	case len(others) > 0:
 		return d.taggedForOthers(others)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -23,10 +24,10 @@ func (d *discovery) asLoadBalancerController(all []Site) {
 	if len(d.left) == 0 && fallsBack {
 		d.ByRoutes, d.left = true, slices.Clone(all)
 		clear(d.Dropped)
-		d.dropUnless(d.Scheme == snapshot.InternetFacing)
+		d.dropUnless(d.Scheme == aws.InternetFacing)
 	}
 	d.drop(d.ineligible)
-	d.onePerZone(preference{func(site Site) bool { return site.Tags.Has(snapshot.ClusterKey(d.Cluster)) }, "this cluster's tag"})
+	d.onePerZone(preference{func(site Site) bool { return site.Tags.Has(aws.ClusterKey(d.Cluster)) }, "this cluster's tag"})
 	d.Failure = d.validate(slices.Collect(maps.Values(d.Picked)))
 }
 
@@ -34,13 +35,13 @@ func (d *discovery) notCandidateOfController(site Site) string {
 	if d.Selector != nil {
 		for _, key := range slices.Sorted(maps.Keys(d.Selector.Tags)) {
 			value, has := site.Tags[key]
-			if !has || !slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool { return snapshot.MatchesFilter(pattern, value) }) {
+			if !has || !slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool { return aws.MatchesFilter(pattern, value) }) {
 				return fmt.Sprintf("lacks the tag %s=%s that IngressClassParams %s selects", key, strings.Join(d.Selector.Tags[key], "|"), d.Selector.Params)
 			}
 		}
 		return ""
 	}
-	role, key := RoleKey(d.Scheme), snapshot.ClusterKey(d.Cluster)
+	role, key := RoleKey(d.Scheme), aws.ClusterKey(d.Cluster)
 	switch value, has := site.Tags[role]; {
 	case !has:
 		return "lacks the tag " + role
@@ -53,12 +54,12 @@ func (d *discovery) notCandidateOfController(site Site) string {
 }
 
 func (d *discovery) ineligible(site Site) string {
-	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(snapshot.ClusterKey(d.Cluster)) && d.Controller.Gate("SubnetsClusterTagCheck", true) {
+	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) && d.Controller.Gate("SubnetsClusterTagCheck", true) {
 		return d.taggedForOthers(others)
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {
 		if site.Free == nil {
-			d.gap = fact.FirstGap(d.gap, &fact.Gap{Needs: "the subnets' free addresses", Kind: snapshot.Subnets.Name})
+			d.gap = fact.FirstGap(d.gap, &fact.Gap{Needs: "the subnets' free addresses", Kind: aws.Subnets.Name()})
 		} else if *site.Free < MinFreeAddresses {
 			return fmt.Sprintf("has %d free addresses, and %d are needed", *site.Free, MinFreeAddresses)
 		}
@@ -70,11 +71,11 @@ func (d *discovery) ineligible(site Site) string {
 }
 
 // otherClusters differs from the cloud controller's test: the prefix has no closing slash.
-func otherClusters(tags snapshot.Tags) []string {
+func otherClusters(tags aws.Tags) []string {
 	var names []string
 	for key := range tags {
-		if strings.HasPrefix(key, strings.TrimSuffix(snapshot.ClusterKeyPrefix, "/")) {
-			names = append(names, strings.TrimPrefix(key, snapshot.ClusterKeyPrefix))
+		if strings.HasPrefix(key, strings.TrimSuffix(aws.ClusterKeyPrefix, "/")) {
+			names = append(names, strings.TrimPrefix(key, aws.ClusterKeyPrefix))
 		}
 	}
 	slices.Sort(names)
@@ -101,7 +102,7 @@ func (d *discovery) validate(sites []Site) string {
 }
 
 func (d *discovery) leastZones(locale string) int {
-	if d.Type == snapshot.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.Controller.Gate("ALBSingleSubnet", false)) {
+	if d.Type == aws.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.Controller.Gate("ALBSingleSubnet", false)) {
 		return 2
 	}
 	return 1

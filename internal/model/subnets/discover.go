@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -30,8 +31,8 @@ type Choice struct {
 func (c *Choice) Zones() []string { return slices.Sorted(maps.Keys(c.Picked)) }
 
 // Subnets returns the picked subnets, sorted by zone.
-func (c *Choice) Subnets() []*snapshot.Subnet {
-	var subnets []*snapshot.Subnet
+func (c *Choice) Subnets() []*aws.Subnet {
+	var subnets []*aws.Subnet
 	for _, zone := range c.Zones() {
 		subnets = append(subnets, c.Picked[zone].Subnet)
 	}
@@ -65,7 +66,7 @@ func discover(s *snapshot.Snapshot, q Query, sites []Site) (*Choice, *fact.Gap) 
 var ownSubnet = snapshot.Derive(func(s *snapshot.Snapshot) string {
 	var subnet string
 	for _, node := range controllers.CloudNodes(s) {
-		instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID())
+		instance, ok := aws.Instances.Of(s).Find(node.InstanceID())
 		if !ok || (subnet != "" && subnet != instance.Subnet) {
 			return ""
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -15,7 +16,7 @@ import (
 func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	vpc := r.VPC(s)
 	all := Sites(s, vpc.Value())
-	if gap := fact.FirstGap(snapshot.SubnetsOf(s).Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
+	if gap := fact.FirstGap(aws.Subnets.Of(s).Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
@@ -86,7 +87,7 @@ const (
 // RepairOf returns what moves a request's existing load balancer.
 func RepairOf(r *lbowner.Request) Repair {
 	switch {
-	case r.Owner == lbowner.Outside || (r.Owner == lbowner.Cloud && r.Type != snapshot.Classic):
+	case r.Owner == lbowner.Outside || (r.Owner == lbowner.Cloud && r.Type != aws.Classic):
 		return ByHand
 	case r.Subnets.Named != nil:
 		return ByAnnotation
@@ -98,7 +99,7 @@ func RepairOf(r *lbowner.Request) Repair {
 
 // A Placement is the subnets that a load balancer has, or will get.
 type Placement struct {
-	Subnets []*snapshot.Subnet
+	Subnets []*aws.Subnet
 	// Planned is set if they are a prediction.
 	Planned bool
 	// Gap is set if there may be more subnets than these.
@@ -106,7 +107,7 @@ type Placement struct {
 }
 
 // ZonesWhere returns the zones of the subnets that match.
-func (p Placement) ZonesWhere(matches func(*snapshot.Subnet) bool) []string {
+func (p Placement) ZonesWhere(matches func(*aws.Subnet) bool) []string {
 	var zones []string
 	for _, subnet := range p.Subnets {
 		if matches(subnet) {
@@ -127,7 +128,7 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 		var placement Placement
 		if existing, ok := r.Existing.Get(); ok {
 			for _, id := range existing.Subnets {
-				subnet := snapshot.SubnetsOf(s).Require(id)
+				subnet := aws.Subnets.Of(s).Require(id)
 				if placement.Gap = fact.FirstGap(placement.Gap, subnet.Gap()); subnet.IsKnown() {
 					placement.Subnets = append(placement.Subnets, subnet.Value())
 				}
@@ -169,12 +170,12 @@ func Plan(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 }
 
 // ZonesOf returns the zones that a load balancer has enabled.
-func ZonesOf(s *snapshot.Snapshot, balancer *snapshot.Balancer) fact.Fact[[]string] {
+func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 	zones := slices.Clone(balancer.Zones)
 	if len(zones) == 0 || len(zones) < len(balancer.Subnets) || slices.Contains(zones, "") {
 		zones = nil
 		for _, id := range balancer.Subnets {
-			subnet := snapshot.SubnetsOf(s).Require(id)
+			subnet := aws.Subnets.Of(s).Require(id)
 			if gap := subnet.Gap(); gap != nil {
 				return fact.Unknown[[]string](gap)
 			}

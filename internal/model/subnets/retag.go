@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,12 +22,12 @@ func Suitable(s *snapshot.Snapshot, q Query, zone string) (Site, bool) {
 			continue
 		}
 		exit, _ := routes.Default(routes.Table(s, site.Subnet).Value())
-		if q.Scheme == snapshot.InternetFacing && exit != routes.Internet {
+		if q.Scheme == aws.InternetFacing && exit != routes.Internet {
 			continue
 		}
-		ours := site.Tags.Has(snapshot.ClusterKey(q.Cluster))
+		ours := site.Tags.Has(aws.ClusterKey(q.Cluster))
 		rank := []int{
-			bit(site.Public.Value() == (q.Scheme == snapshot.InternetFacing)),
+			bit(site.Public.Value() == (q.Scheme == aws.InternetFacing)),
 			bit(!site.Outpost),
 			bit(site.Tags.Has(RoleKey(q.Scheme))),
 			bit(ours),
@@ -49,8 +51,8 @@ func bit(b bool) int {
 
 var nodeSubnets = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	used := map[string]bool{}
-	for _, node := range snapshot.NodesOf(s).Seen() {
-		if instance, ok := snapshot.InstancesOf(s).Find(node.InstanceID()); ok {
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok {
 			used[instance.Subnet] = true
 		}
 	}
@@ -142,7 +144,7 @@ func (t *retagger) wrongZones(choice *Choice) []string {
 }
 
 // tags returns a subnet's tags for changing. The snapshot's own are frozen.
-func (t *retagger) tags(id string) snapshot.Tags {
+func (t *retagger) tags(id string) aws.Tags {
 	i := slices.IndexFunc(t.sites, func(site Site) bool { return site.ID == id })
 	subnet := *t.sites[i].Subnet
 	subnet.Tags = maps.Clone(subnet.Tags)
@@ -160,7 +162,7 @@ func (t *retagger) addRole(_ *Choice, zone string) {
 }
 
 func (t *retagger) addCluster(_ *Choice, zone string) {
-	id, key := t.picks[zone], snapshot.ClusterKey(t.q.Cluster)
+	id, key := t.picks[zone], aws.ClusterKey(t.q.Cluster)
 	if tags := t.tags(id); !tags.Has(key) {
 		if len(tags.ClusterKeys()) == 0 {
 			t.Hidden = append(t.Hidden, id)

@@ -12,15 +12,18 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // RoleKey returns the tag that offers a subnet to load balancers of a scheme.
-func RoleKey(scheme snapshot.Scheme) string {
-	if scheme == snapshot.Internal {
+func RoleKey(scheme aws.Scheme) string {
+	if scheme == aws.Internal {
 		return "kubernetes.io/role/internal-elb"
 	}
 	return "kubernetes.io/role/elb"
@@ -33,8 +36,8 @@ type Query struct {
 	Controller *controllers.Controller
 	Cluster    string
 	VPC        string
-	Scheme     snapshot.Scheme
-	Type       snapshot.BalancerType
+	Scheme     aws.Scheme
+	Type       aws.BalancerType
 	DualStack  bool
 	// OwnAddresses is set for an internal network load balancer that names its private addresses.
 	OwnAddresses bool
@@ -55,14 +58,14 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 		return fact.Absent[Query](scheme.From())
 	}
 	cluster, vpc := r.ClusterName(s), r.VPC(s)
-	if gap := fact.FirstGap(versionGap(s, r), snapshot.SubnetsOf(s).Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
+	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Of(s).Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
 	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
 	if r.Service != nil {
-		q.OwnAddresses = q.Scheme == snapshot.Internal && r.Service.Annotations[lbowner.ServicePrefix+"private-ipv4-addresses"] != ""
+		q.OwnAddresses = q.Scheme == aws.Internal && r.Service.Annotations[lbannotation.ServicePrefix+"private-ipv4-addresses"] != ""
 	}
-	if gap := s.TagsGap(slices.Collect(maps.Keys(r.Subnets.Tags))...); gap != nil {
+	if gap := aws.TagsGap(s, slices.Collect(maps.Keys(r.Subnets.Tags))...); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
 	if len(r.Subnets.Tags) > 0 {
@@ -81,14 +84,14 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case c.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return snapshot.ServerVersionsOf(s).Gap()
+		return kube.ServerVersions.Of(s).Gap()
 	}
 	return &fact.Gap{Needs: "the version of the AWS Load Balancer Controller", Get: "a version in its image's tag, or its Deployment's label app.kubernetes.io/version"}
 }
 
 // A Site is a subnet with what discovery looks up about it.
 type Site struct {
-	*snapshot.Subnet
+	*aws.Subnet
 	Public   fact.Fact[bool]
 	ZoneType string
 }
@@ -108,14 +111,14 @@ func (site Site) locale() string {
 
 // Sites returns all subnets of a VPC, sorted by id.
 var Sites = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) fact.Fact[[]Site] {
-	all := snapshot.SubnetsOf(s).In(vpc)
+	all := aws.Subnets.Of(s).In(vpc)
 	if len(all.Value()) == 0 { // a cluster's VPC has subnets, so this list is of another
-		return fact.Unknown[[]Site](snapshot.SubnetsOf(s).Gap())
+		return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
 	}
 	sites := make([]Site, len(all.Value()))
 	for i, subnet := range all.Value() {
 		if subnet.Zone == "" {
-			return fact.Unknown[[]Site](snapshot.SubnetsOf(s).Gap())
+			return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
 		}
 		sites[i] = Site{Subnet: subnet, Public: routes.IsPublic(s, subnet), ZoneType: zoneType(s, subnet.Zone)}
 	}
@@ -126,7 +129,7 @@ var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
 
 // zoneType falls back on the zone's name, as in us-west-2-lax-1a and us-east-1-wl1-bos-wlz-1.
 func zoneType(s *snapshot.Snapshot, name string) string {
-	switch zone, ok := snapshot.ZonesOf(s).Find(name); {
+	switch zone, ok := aws.Zones.Of(s).Find(name); {
 	case ok && zone.Type != "":
 		return zone.Type
 	case strings.Contains(name, "-wlz-"):

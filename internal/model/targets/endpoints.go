@@ -5,12 +5,15 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.EndpointSet {
-	return snapshot.GroupBy(snapshot.EndpointSlicesOf(s).Seen(), func(set *snapshot.EndpointSet) []string { return []string{set.Service} })
+var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.EndpointSet {
+	return snapshot.GroupBy(kube.EndpointSlices.Of(s).Seen(), func(set *kube.EndpointSet) []string { return []string{set.Service} })
 })
 
 // ReadyEndpoints returns the endpoints behind a backend that can take traffic, sorted by address.
@@ -18,33 +21,33 @@ var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*s
 //
 // As IP targets, pods count once their containers are ready: the controller's
 // readiness gate keeps them from being Ready until they are healthy targets.
-func ReadyEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]snapshot.Endpoint] {
+func ReadyEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]kube.Endpoint] {
 	switch {
 	case b.Service.Gap() != nil:
-		return fact.Unknown[[]snapshot.Endpoint](b.Service.Gap())
+		return fact.Unknown[[]kube.Endpoint](b.Service.Gap())
 	case b.Service.IsAbsent():
-		return fact.Known[[]snapshot.Endpoint](nil, b.Service.From())
+		return fact.Known[[]kube.Endpoint](nil, b.Service.From())
 	}
-	return readyEndpoints(s, readyKey{b.Service.Value(), b.TargetType.Value() != snapshot.InstanceTargets})
+	return readyEndpoints(s, readyKey{b.Service.Value(), b.TargetType.Value() != inet.InstanceTargets})
 }
 
 type readyKey struct {
-	service *snapshot.Service
+	service *kube.Service
 	gated   bool
 }
 
-var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) fact.Fact[[]snapshot.Endpoint] {
+var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) fact.Fact[[]kube.Endpoint] {
 	sets := endpointSets(s, key.service)
 	if gap := sets.Gap(); gap != nil {
-		return fact.Unknown[[]snapshot.Endpoint](gap)
+		return fact.Unknown[[]kube.Endpoint](gap)
 	}
-	var endpoints []snapshot.Endpoint
+	var endpoints []kube.Endpoint
 	for _, set := range sets.Value() {
 		for _, endpoint := range set.Endpoints {
 			if !endpoint.Ready && key.gated && endpoint.Pod != "" {
-				found := snapshot.PodsOf(s).Get(endpoint.Pod)
+				found := kube.Pods.Of(s).Get(endpoint.Pod)
 				if gap := found.Gap(); gap != nil {
-					return fact.Unknown[[]snapshot.Endpoint](gap)
+					return fact.Unknown[[]kube.Endpoint](gap)
 				}
 				pod, exists := found.Get()
 				endpoint.Ready = exists && pod.ContainersReady && !pod.Deleting
@@ -57,47 +60,47 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 	if len(endpoints) == 0 {
 		return fact.Known(endpoints, sets.From())
 	}
-	slices.SortStableFunc(endpoints, func(a, b snapshot.Endpoint) int { return a.Address.Compare(b.Address) })
-	endpoints = slices.CompactFunc(endpoints, func(a, b snapshot.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
+	slices.SortStableFunc(endpoints, func(a, b kube.Endpoint) int { return a.Address.Compare(b.Address) })
+	endpoints = slices.CompactFunc(endpoints, func(a, b kube.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
 	return fact.Known(endpoints, endpoints[0].From)
 })
 
 // endpointSets returns a Service's slices, or else its Endpoints, or else what its selector gives.
-func endpointSets(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]*snapshot.EndpointSet] {
+func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube.EndpointSet] {
 	// The endpoints of a manifest are yet to be written, so only its selector tells.
 	predicted := service.Proposed && len(service.Selector) > 0
-	sliced, plain := snapshot.EndpointSlicesOf(s).In(service.Namespace), snapshot.EndpointsOf(s).Get(service.Key())
+	sliced, plain := kube.EndpointSlices.Of(s).In(service.Namespace), kube.Endpoints.Of(s).Get(service.Key())
 	switch own := slicesByService(s)[service.Key()]; {
 	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):
 		return fact.Known(own, sliced.From())
 	case !predicted && plain.IsKnown():
-		return fact.Known([]*snapshot.EndpointSet{plain.Value()}, plain.From())
+		return fact.Known([]*kube.EndpointSet{plain.Value()}, plain.From())
 	case !predicted && plain.IsAbsent():
-		return fact.Known[[]*snapshot.EndpointSet](nil, plain.From())
+		return fact.Known[[]*kube.EndpointSet](nil, plain.From())
 	}
 
-	pods := snapshot.PodsOf(s).In(service.Namespace)
+	pods := kube.Pods.Of(s).In(service.Namespace)
 	switch {
 	case predicted && pods.Gap() != nil:
-		return fact.Unknown[[]*snapshot.EndpointSet](pods.Gap())
+		return fact.Unknown[[]*kube.EndpointSet](pods.Gap())
 	case len(service.Selector) == 0 || pods.Gap() != nil:
-		return fact.Unknown[[]*snapshot.EndpointSet](sliced.Gap())
+		return fact.Unknown[[]*kube.EndpointSet](sliced.Gap())
 	}
-	selected := &snapshot.EndpointSet{}
-	for _, pod := range s.SelectPods(service.Namespace, service.Selector) {
+	selected := &kube.EndpointSet{}
+	for _, pod := range kube.SelectPods(s, service.Namespace, service.Selector) {
 		if len(pod.IPs) > 0 && !pod.Finished && !pod.Deleting {
 			selected.Endpoints = append(selected.Endpoints,
-				snapshot.Endpoint{Address: pod.IPs[0], Ready: pod.Ready, Pod: pod.Key(), Node: pod.Node, From: pod.From})
+				kube.Endpoint{Address: pod.IPs[0], Ready: pod.Ready, Pod: pod.Key(), Node: pod.Node, From: pod.From})
 		}
 	}
-	return fact.Known([]*snapshot.EndpointSet{selected}, pods.From())
+	return fact.Known([]*kube.EndpointSet{selected}, pods.From())
 }
 
 // PodEndpoints returns the endpoints that the AWS Load Balancer Controller registers as IP targets: only pods.
-func PodEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]snapshot.Endpoint] {
+func PodEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]kube.Endpoint] {
 	all := ReadyEndpoints(s, b)
 	endpoints, ok := all.Get()
-	notPod := func(e snapshot.Endpoint) bool { return e.Pod == "" }
+	notPod := func(e kube.Endpoint) bool { return e.Pod == "" }
 	if !ok || !slices.ContainsFunc(endpoints, notPod) {
 		return all
 	}
@@ -105,45 +108,45 @@ func PodEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]snapshot
 }
 
 // EndpointAt returns the one of a backend's sorted endpoints that has the address.
-func EndpointAt(endpoints []snapshot.Endpoint, address string) (snapshot.Endpoint, bool) {
+func EndpointAt(endpoints []kube.Endpoint, address string) (kube.Endpoint, bool) {
 	parsed, err := netip.ParseAddr(address)
-	i, found := slices.BinarySearchFunc(endpoints, parsed, func(e snapshot.Endpoint, a netip.Addr) int { return e.Address.Compare(a) })
+	i, found := slices.BinarySearchFunc(endpoints, parsed, func(e kube.Endpoint, a netip.Addr) int { return e.Address.Compare(a) })
 	if err != nil || !found {
-		return snapshot.Endpoint{}, false
+		return kube.Endpoint{}, false
 	}
 	return endpoints[i], true
 }
 
 // LikelyEndpoints returns a stand-in for pods that are yet to be made: one that runs on the pod network.
 // There is none if any such pod has an address of the VPC, since the new ones may get one too.
-var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []snapshot.Endpoint) {
-	for _, pod := range snapshot.PodsOf(s).Seen() {
+var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []kube.Endpoint) {
+	for _, pod := range kube.Pods.Of(s).Seen() {
 		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
 			continue
 		}
-		if _, inVPC := s.SubnetAt(s.Cluster.VPC.Value(), pod.IPs[0]); inVPC {
+		if _, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Value(), pod.IPs[0]); inVPC {
 			return nil
 		}
 		if likely == nil {
-			likely = []snapshot.Endpoint{{Address: pod.IPs[0], Ready: true, Pod: pod.Key(), Node: pod.Node, From: pod.From}}
+			likely = []kube.Endpoint{{Address: pod.IPs[0], Ready: true, Pod: pod.Key(), Node: pod.Node, From: pod.From}}
 		}
 	}
 	return likely
 })
 
 // Ready returns the ready endpoints of a Service, sorted by address.
-func Ready(s *snapshot.Snapshot, service *snapshot.Service) fact.Fact[[]snapshot.Endpoint] {
+func Ready(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]kube.Endpoint] {
 	return readyEndpoints(s, readyKey{service: service})
 }
 
 // PortAt returns the port of an endpoint that a Service port leads to, or 0 if that cannot be told.
-func PortAt(s *snapshot.Snapshot, port snapshot.ServicePort, endpoint snapshot.Endpoint) int32 {
+func PortAt(s *snapshot.Snapshot, port kube.ServicePort, endpoint kube.Endpoint) int32 {
 	for _, own := range endpoint.Ports {
 		if own.Name == port.Name {
 			return own.Port
 		}
 	}
-	if pod, ok := snapshot.PodsOf(s).Find(endpoint.Pod); ok {
+	if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok {
 		return PodPort(port.Target, pod)
 	}
 	return port.Target.IntVal

@@ -7,6 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -21,7 +24,7 @@ const (
 
 // Failing is the targets of a pool that fail their health check although a ready pod is behind them.
 type Failing struct {
-	Targets []snapshot.Target
+	Targets []aws.Target
 	// Healthy counts the targets that pass the same check.
 	Healthy int
 	// Pod is the key of a ready pod behind the first of them, or "".
@@ -35,19 +38,19 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 		return fact.Unknown[Failing](gap)
 	}
 	ready := endpoints.Value()
-	byNode := snapshot.GroupBy(ready, func(e snapshot.Endpoint) []string { return []string{e.Node} })
+	byNode := snapshot.GroupBy(ready, func(e kube.Endpoint) []string { return []string{e.Node} })
 	var failing Failing
 	for _, target := range p.Health.Value() {
-		if target.State == snapshot.Healthy {
+		if target.State == aws.Healthy {
 			failing.Healthy++
 		}
-		if target.State != snapshot.Unhealthy || len(ready) == 0 {
+		if target.State != aws.Unhealthy || len(ready) == 0 {
 			continue
 		}
 		behind := ready[0]
-		node, isNode := s.NodeOf(target.ID)
+		node, isNode := kube.NodeOn(s, target.ID)
 		switch {
-		case p.Type == snapshot.IPTargets:
+		case p.Type == inet.IPTargets:
 			var isReady bool
 			if behind, isReady = EndpointAt(ready, target.ID); !isReady {
 				continue
@@ -56,7 +59,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 			continue
 		case p.Backend.Service.Value().LocalTraffic: // a node without a pod fails by design
 			if !isNode {
-				if gap := snapshot.NodesOf(s).In(snapshot.Everywhere).Gap(); gap != nil {
+				if gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 					return fact.Unknown[Failing](gap)
 				}
 				continue
@@ -87,13 +90,13 @@ type Landing struct {
 }
 
 // Land follows a pool's health check from a target to a pod.
-func (p *Pool) Land(target snapshot.Target, pod *snapshot.Pod) Landing {
+func (p *Pool) Land(target aws.Target, pod *kube.Pod) Landing {
 	service := p.Backend.Service.Value()
 	landing := Landing{Checked: cmp.Or(p.HealthCheck.Port, target.Port)}
 	if port, ok := service.Port(p.Backend.Port); ok && landing.Checked == 0 {
 		landing.Checked = port.NodePort
 	}
-	if p.Type == snapshot.IPTargets {
+	if p.Type == inet.IPTargets {
 		if slices.Contains(Listens(service, pod), landing.Checked) {
 			landing.PodPort = landing.Checked
 		}
@@ -119,7 +122,7 @@ func (p *Pool) Land(target snapshot.Target, pod *snapshot.Pod) Landing {
 }
 
 // PodPort resolves a Service's target port, which may be a name, for one pod. It returns 0 if the pod lacks the name.
-func PodPort(target intstr.IntOrString, pod *snapshot.Pod) int32 {
+func PodPort(target intstr.IntOrString, pod *kube.Pod) int32 {
 	for _, container := range pod.Containers {
 		for _, port := range container.Ports {
 			if target.Type == intstr.String && port.Name == target.StrVal {
@@ -131,7 +134,7 @@ func PodPort(target intstr.IntOrString, pod *snapshot.Pod) int32 {
 }
 
 // Listens returns the ports that the pod or its Service declares it to listen on, sorted.
-func Listens(service *snapshot.Service, pod *snapshot.Pod) []int32 {
+func Listens(service *kube.Service, pod *kube.Pod) []int32 {
 	ports := Declares(pod)
 	for _, port := range service.Ports {
 		ports = append(ports, PodPort(port.Target, pod))
@@ -140,7 +143,7 @@ func Listens(service *snapshot.Service, pod *snapshot.Pod) []int32 {
 }
 
 // Declares returns the ports of a pod's containers and readiness probes, sorted.
-func Declares(pod *snapshot.Pod) []int32 {
+func Declares(pod *kube.Pod) []int32 {
 	var ports []int32
 	for _, container := range pod.Containers {
 		for _, port := range container.Ports {
@@ -159,8 +162,8 @@ func tidy(ports []int32) []int32 {
 }
 
 // ReadinessProbe returns the pod's probe on a port, or failing that its first, or nil.
-func ReadinessProbe(pod *snapshot.Pod, port int32) *snapshot.Probe {
-	var first *snapshot.Probe
+func ReadinessProbe(pod *kube.Pod, port int32) *kube.Probe {
+	var first *kube.Probe
 	for _, container := range pod.Containers {
 		if probe := container.Readiness; probe != nil && probe.Port == port {
 			return probe

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -29,11 +30,11 @@ const (
 // A NodeSet is the nodes that an owner registers as instance targets. Backends
 // with the same owner and selector share one.
 type NodeSet struct {
-	Eligible []*snapshot.Node
+	Eligible []*kube.Node
 	// Excluded holds the other nodes, by reason.
-	Excluded map[Exclusion][]*snapshot.Node
+	Excluded map[Exclusion][]*kube.Node
 	// WithoutID holds the eligible nodes that have no instance in their provider ID.
-	WithoutID []*snapshot.Node
+	WithoutID []*kube.Node
 	Zones     Zones
 }
 
@@ -65,7 +66,7 @@ func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
 }
 
 var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.Fact[*NodeSet] {
-	all := snapshot.NodesOf(s).In(snapshot.Everywhere)
+	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[*NodeSet](gap)
 	}
@@ -73,8 +74,8 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	if err != nil {
 		return fact.Unknown[*NodeSet](&fact.Gap{Needs: "a node selector that parses, in place of " + rule.selector, Get: "correct target-node-labels"})
 	}
-	set := &NodeSet{Excluded: map[Exclusion][]*snapshot.Node{}}
-	var candidates []*snapshot.Node
+	set := &NodeSet{Excluded: map[Exclusion][]*kube.Node{}}
+	var candidates []*kube.Node
 	for _, node := range all.Value() {
 		exclusion := rule.exclusion(node)
 		if exclusion.Reason == "" && !selector.Matches(labels.Set(node.Labels)) {
@@ -86,7 +87,7 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 			set.Excluded[exclusion] = append(set.Excluded[exclusion], node)
 		}
 	}
-	anyReady := slices.ContainsFunc(candidates, func(n *snapshot.Node) bool { return n.Ready == "True" })
+	anyReady := slices.ContainsFunc(candidates, func(n *kube.Node) bool { return n.Ready == "True" })
 	for _, node := range candidates {
 		switch {
 		case !rule.acceptsReadiness(node, anyReady):
@@ -102,14 +103,14 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	return fact.Known(set, all.From())
 })
 
-func (rule nodeRule) exclusion(node *snapshot.Node) Exclusion {
+func (rule nodeRule) exclusion(node *kube.Node) Exclusion {
 	since := rule.controller.Version.AtLeast
 	labelled := func(key string) bool {
 		_, ok := node.Labels[key]
 		return ok
 	}
 	tainted := func(key string) bool {
-		return slices.ContainsFunc(node.Taints, func(t snapshot.Taint) bool { return t.Key == key })
+		return slices.ContainsFunc(node.Taints, func(t kube.Taint) bool { return t.Key == key })
 	}
 	byLabel := func(key string) Exclusion { return Exclusion{"has the label " + key, key} }
 
@@ -134,7 +135,7 @@ func (rule nodeRule) exclusion(node *snapshot.Node) Exclusion {
 	return Exclusion{}
 }
 
-func (rule nodeRule) acceptsReadiness(node *snapshot.Node, anyReady bool) bool {
+func (rule nodeRule) acceptsReadiness(node *kube.Node, anyReady bool) bool {
 	since := rule.controller.Version.AtLeast
 	switch {
 	case node.Ready == "True":

@@ -6,9 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -41,7 +41,7 @@ func TestWhichReleasesRegisterANode(t *testing.T) {
 			test.change(c.Nodes[0])
 			s := c.Snapshot(t)
 			eligible := targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Value().Eligible
-			if got := slices.ContainsFunc(eligible, func(n *snapshot.Node) bool { return n.Name == c.Nodes[0].Name }); got != slices.Contains(test.included, version) {
+			if got := slices.ContainsFunc(eligible, func(n *kube.Node) bool { return n.Name == c.Nodes[0].Name }); got != slices.Contains(test.included, version) {
 				t.Errorf("%s, at %s: included is %t", name, version, got)
 			}
 		}

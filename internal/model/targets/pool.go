@@ -6,23 +6,26 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Pool is a set of targets in use: a target group of a load balancer, or a classic load balancer.
 type Pool struct {
-	Balancer *snapshot.Balancer
-	Group    *snapshot.TargetGroup // nil for a classic load balancer
+	Balancer *aws.Balancer
+	Group    *aws.TargetGroup // nil for a classic load balancer
 	// Backend is the Service port that it is for, or nil if that cannot be told.
 	Backend *lbowner.Backend
 
-	Type        snapshot.TargetType
-	HealthCheck snapshot.HealthCheck
+	Type        inet.TargetType
+	HealthCheck aws.HealthCheck
 	// Registered leaves out draining targets.
-	Registered fact.Fact[[]snapshot.Target]
+	Registered fact.Fact[[]aws.Target]
 	// Health is Registered with the targets' states, which a classic load balancer's own reply lacks.
-	Health fact.Fact[[]snapshot.Target]
+	Health fact.Fact[[]aws.Target]
 }
 
 // Name returns the pool as a sentence names it.
@@ -54,17 +57,17 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	switch {
 	case !ok:
 		return Pools{Gap: r.Existing.Gap()}
-	case balancer.Type == snapshot.Classic:
+	case balancer.Type == aws.Classic:
 		return Pools{All: []*Pool{classicPool(s, r, balancer)}}
 	}
 	var pools []*Pool
-	groups := s.TargetGroupsFor(balancer)
+	groups := aws.TargetGroupsFor(s, balancer)
 	for _, group := range groups {
 		p := &Pool{Balancer: balancer, Group: group, Type: group.Type, HealthCheck: group.HealthCheck, Backend: backendOf(s, r, group, len(groups))}
 		// A shared load balancer may also serve things that are not the cluster's.
 		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
-		if isOurs && (group.Type == snapshot.InstanceTargets || group.Type == snapshot.IPTargets) {
-			p.Health = health(snapshot.TargetHealthOf(s), group.ID)
+		if isOurs && (group.Type == inet.InstanceTargets || group.Type == inet.IPTargets) {
+			p.Health = health(aws.TargetHealth.Of(s), group.ID)
 			p.Registered = p.Health
 			pools = append(pools, p)
 		}
@@ -72,53 +75,53 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	// People save target groups load balancer by load balancer, so a list may lack those that a backend must have.
 	lacksGroup := func(b *lbowner.Backend) bool {
 		if b.Binding != nil {
-			return snapshot.TargetGroupsOf(s).Require(b.Binding.TargetGroup).Gap() != nil
+			return aws.TargetGroups.Of(s).Require(b.Binding.TargetGroup).Gap() != nil
 		}
 		return len(groups) == 0 && !b.Service.IsAbsent()
 	}
 	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
-		return Pools{pools, snapshot.TargetGroupsOf(s).Gap()}
+		return Pools{pools, aws.TargetGroups.Of(s).Gap()}
 	}
-	return Pools{pools, snapshot.TargetGroupsOf(s).In(snapshot.Everywhere).Gap()}
+	return Pools{pools, aws.TargetGroups.Of(s).In(snapshot.Everywhere).Gap()}
 })
 
-func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *snapshot.Balancer) *Pool {
-	p := &Pool{Balancer: balancer, Type: snapshot.InstanceTargets, HealthCheck: balancer.HealthCheck}
+func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balancer) *Pool {
+	p := &Pool{Balancer: balancer, Type: inet.InstanceTargets, HealthCheck: balancer.HealthCheck}
 	if len(r.Backends) > 0 {
 		p.Backend = r.Backends[0] // the health check is on the first port
 	}
-	registered := make([]snapshot.Target, len(balancer.Instances))
+	registered := make([]aws.Target, len(balancer.Instances))
 	for i, id := range balancer.Instances {
 		registered[i].ID = id
 	}
 	p.Registered = fact.Known(registered, balancer.From)
 	if p.Health = p.Registered; len(registered) > 0 {
-		p.Health = health(snapshot.InstanceHealthOf(s), balancer.ID)
+		p.Health = health(aws.InstanceHealth.Of(s), balancer.ID)
 	}
 	return p
 }
 
-func health(table *snapshot.Table[*snapshot.Health], id string) fact.Fact[[]snapshot.Target] {
+func health(table *snapshot.Table[*aws.Health], id string) fact.Fact[[]aws.Target] {
 	reply := table.Require(id)
 	if gap := reply.Gap(); gap != nil {
-		return fact.Unknown[[]snapshot.Target](gap)
+		return fact.Unknown[[]aws.Target](gap)
 	}
-	isDraining := func(t snapshot.Target) bool { return t.State == snapshot.Draining }
+	isDraining := func(t aws.Target) bool { return t.State == aws.Draining }
 	return fact.Known(slices.DeleteFunc(slices.Clone(reply.Value().Targets), isDraining), reply.From())
 }
 
 // resourceTag returns the tag in which a controller says what a target group is for.
-func resourceTag(s *snapshot.Snapshot, group *snapshot.TargetGroup) string {
-	tags := s.TagsOf(group.ID)
+func resourceTag(s *snapshot.Snapshot, group *aws.TargetGroup) string {
+	tags := aws.TagsOf(s, group.ID)
 	return cmp.Or(tags["service.k8s.aws/resource"], tags["ingress.k8s.aws/resource"],
 		tags["service.eks.amazonaws.com/resource"], tags["ingress.eks.amazonaws.com/resource"])
 }
 
-func isMadeByController(s *snapshot.Snapshot, group *snapshot.TargetGroup) bool {
+func isMadeByController(s *snapshot.Snapshot, group *aws.TargetGroup) bool {
 	return resourceTag(s, group) != "" || strings.HasPrefix(group.Name, "k8s-")
 }
 
-func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *snapshot.TargetGroup, groups int) *lbowner.Backend {
+func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *aws.TargetGroup, groups int) *lbowner.Backend {
 	tag := resourceTag(s, group)
 	for _, matches := range []func(*lbowner.Backend) bool{
 		func(b *lbowner.Backend) bool { return b.Binding != nil && b.Binding.TargetGroup == group.ID },
@@ -151,5 +154,5 @@ func resourceID(b *lbowner.Backend) string {
 
 // BackendGap returns what would tell which Service a pool without a backend is for.
 func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	return fact.FirstGap(r.Gap, snapshot.BindingsOf(s).In(snapshot.Everywhere).Gap(), snapshot.BalancerTagsOf(s).Gap())
+	return fact.FirstGap(r.Gap, kube.Bindings.Of(s).In(snapshot.Everywhere).Gap(), aws.BalancerTags.Of(s).Gap())
 }

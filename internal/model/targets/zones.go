@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -63,25 +66,25 @@ func (z *Zones) Include(other Zones) {
 }
 
 func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
-	instance, described := snapshot.InstancesOf(s).Find(id)
+	instance, described := aws.Instances.Of(s).Find(id)
 	if described && instance.Gone {
 		return fact.Absent[string](instance.From)
 	}
-	if node, ok := s.NodeOf(id); ok && node.Zone() != "" {
+	if node, ok := kube.NodeOn(s, id); ok && node.Zone() != "" {
 		return fact.Known(node.Zone(), node.From)
 	}
 	if described && instance.Zone != "" {
 		return fact.Known(instance.Zone, instance.From)
 	}
-	return fact.Unknown[string](snapshot.InstancesOf(s).Gap())
+	return fact.Unknown[string](aws.Instances.Of(s).Gap())
 }
 
-func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint snapshot.Endpoint) fact.Fact[string] {
-	node, nodeRead := snapshot.NodesOf(s).Find(endpoint.Node)
+func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint kube.Endpoint) fact.Fact[string] {
+	node, nodeRead := kube.Nodes.Of(s).Find(endpoint.Node)
 	if nodeRead && node.ComputeType() == "hybrid" {
 		return fact.Absent[string](node.From) // reached from every zone
 	}
-	if subnet, ok := s.SubnetAt(vpc, endpoint.Address); ok {
+	if subnet, ok := aws.SubnetAt(s, vpc, endpoint.Address); ok {
 		return fact.Known(subnet.Zone, endpoint.From)
 	}
 	if endpoint.Zone != "" {
@@ -90,7 +93,7 @@ func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint snapshot.Endpoint
 	if nodeRead && node.Zone() != "" {
 		return fact.Known(node.Zone(), endpoint.From)
 	}
-	return fact.Unknown[string](snapshot.NodesOf(s).Gap())
+	return fact.Unknown[string](kube.Nodes.Of(s).Gap())
 }
 
 // Planned returns the zones of the targets that a backend's owner will register.
@@ -98,7 +101,7 @@ func Planned(s *snapshot.Snapshot, b *lbowner.Backend) Zones {
 	switch {
 	case b.Service.IsAbsent() || !b.TargetType.IsKnown():
 		return Zones{Gap: b.TargetType.Gap()}
-	case b.TargetType.Value() == snapshot.InstanceTargets:
+	case b.TargetType.Value() == inet.InstanceTargets:
 		nodes := Nodes(s, b)
 		if gap := nodes.Gap(); gap != nil {
 			return Zones{Gap: gap}
@@ -129,7 +132,7 @@ func (p *Pool) Zones(s *snapshot.Snapshot) Zones {
 		case target.Zone == "all": // outside the VPC
 		case target.Zone != "":
 			zones.add(fact.Known(target.Zone, p.Registered.From()), target.ID)
-		case p.Type == snapshot.InstanceTargets:
+		case p.Type == inet.InstanceTargets:
 			zones.add(zoneOfInstance(s, target.ID), target.ID)
 		case notAddress == nil:
 			zones.add(p.zoneOfAddress(s, address), target.ID)
@@ -139,10 +142,10 @@ func (p *Pool) Zones(s *snapshot.Snapshot) Zones {
 }
 
 func (p *Pool) zoneOfAddress(s *snapshot.Snapshot, address netip.Addr) fact.Fact[string] {
-	if subnet, ok := s.SubnetAt(p.Balancer.VPC, address); ok {
+	if subnet, ok := aws.SubnetAt(s, p.Balancer.VPC, address); ok {
 		return fact.Known(subnet.Zone, p.Registered.From())
 	}
-	if gap := snapshot.SubnetsOf(s).In(p.Balancer.VPC).Gap(); gap != nil {
+	if gap := aws.Subnets.Of(s).In(p.Balancer.VPC).Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}
 	return fact.Absent[string](p.Registered.From())

@@ -7,6 +7,9 @@ import (
 	"strconv"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -23,53 +26,53 @@ type Template struct {
 // All returns the templates that the snapshot shows for the cluster.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 	var all []Template
-	for _, group := range snapshot.NodeGroupsOf(s).Seen() {
+	for _, group := range aws.NodeGroups.Of(s).Seen() {
 		if group.Template != nil { // without one, its nodes get only EKS's own security group
 			all = append(all, ofLaunchTemplate(s, "nodegroup/"+group.ID, *group.Template))
 		}
 	}
-	for _, group := range snapshot.ScalingGroupsOf(s).Seen() {
+	for _, group := range aws.ScalingGroups.Of(s).Seen() {
 		name := group.ID
 		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
 			name = managed
 		}
 		// EKS launches from its own copy of the node group's template, which is not the one to edit.
-		if _, described := snapshot.NodeGroupsOf(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Value()) {
+		if _, described := aws.NodeGroups.Of(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Value()) {
 			continue
 		}
 		for _, ref := range group.Templates {
 			all = append(all, ofLaunchTemplate(s, "nodegroup/"+name, ref))
 		}
 	}
-	for _, class := range snapshot.NodeClassesOf(s).Seen() {
+	for _, class := range kube.NodeClasses.Of(s).Seen() {
 		all = append(all, Template{Subject: "ec2nodeclass/" + class.Name, Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class)})
 	}
 	return all
 })
 
-var versionsByTemplate = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.LaunchTemplate {
-	return snapshot.GroupBy(snapshot.LaunchTemplatesOf(s).Seen(), func(t *snapshot.LaunchTemplate) []string { return []string{t.ID, t.Name} })
+var versionsByTemplate = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.LaunchTemplate {
+	return snapshot.GroupBy(aws.LaunchTemplates.Of(s).Seen(), func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 })
 
 // Versions returns those that were read of the launch template with the id or name.
-func Versions(s *snapshot.Snapshot, template string) []*snapshot.LaunchTemplate {
+func Versions(s *snapshot.Snapshot, template string) []*aws.LaunchTemplate {
 	return versionsByTemplate(s)[template]
 }
 
 // Name returns how findings speak of a version.
-func Name(t *snapshot.LaunchTemplate) string {
+func Name(t *aws.LaunchTemplate) string {
 	if t.IsConfiguration {
 		return "launch configuration " + t.Name
 	}
 	return "launch template " + t.Name + ", version " + strconv.FormatInt(t.Version, 10)
 }
 
-func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.TemplateRef) Template {
+func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref aws.TemplateRef) Template {
 	found := Version(s, ref)
 	if !found.IsKnown() {
 		return Template{Subject: subject, Groups: fact.Unknown[[][]string](found.Gap())}
 	}
-	if slices.Contains(slices.Concat(found.Value().Groups...), snapshot.AfterApply) {
+	if slices.Contains(slices.Concat(found.Value().Groups...), terraform.AfterApply) {
 		gap := &fact.Gap{Needs: "the security groups of " + Name(found.Value()) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
 		return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Unknown[[][]string](gap)}
 	}
@@ -77,12 +80,12 @@ func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref snapshot.Templat
 }
 
 // Version returns the one that a reference means.
-func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot.LaunchTemplate] {
+func Version(s *snapshot.Snapshot, ref aws.TemplateRef) fact.Fact[*aws.LaunchTemplate] {
 	if ref.Configuration != "" {
-		return snapshot.LaunchConfigurationsOf(s).Require(ref.Configuration)
+		return aws.LaunchConfigurations.Of(s).Require(ref.Configuration)
 	}
 	key := cmp.Or(ref.ID, ref.Name)
-	var found *snapshot.LaunchTemplate
+	var found *aws.LaunchTemplate
 	for _, version := range Versions(s, key) {
 		switch ref.Version {
 		case "$Latest":
@@ -98,21 +101,21 @@ func Version(s *snapshot.Snapshot, ref snapshot.TemplateRef) fact.Fact[*snapshot
 		}
 	}
 	if found == nil {
-		return fact.Unknown[*snapshot.LaunchTemplate](snapshot.LaunchTemplatesOf(s).GapFor(key))
+		return fact.Unknown[*aws.LaunchTemplate](aws.LaunchTemplates.Of(s).GapFor(key))
 	}
 	return fact.Known(found, found.From)
 }
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
-func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[[][]string] {
-	groups := snapshot.SecurityGroupsOf(s).In(s.Cluster.VPC.Value())
-	termsGap := fact.FirstGap(s.TagsGap(snapshot.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
-	if gap := fact.FirstGap(snapshot.SecurityGroupsOf(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap(), termsGap); gap != nil {
+func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]string] {
+	groups := aws.SecurityGroups.Of(s).In(s.Cluster.VPC.Value())
+	termsGap := fact.FirstGap(aws.TagsGap(s, kube.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
+	if gap := fact.FirstGap(aws.SecurityGroups.Of(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap(), termsGap); gap != nil {
 		return fact.Unknown[[][]string](gap)
 	}
 	var ids []string
 	for _, group := range groups.Value() {
-		if slices.ContainsFunc(class.GroupTerms, func(term snapshot.SelectorTerm) bool { return term.Selects(&group.Resource, group.Name) }) {
+		if slices.ContainsFunc(class.GroupTerms, func(term kube.SelectorTerm) bool { return aws.TermSelects(term, &group.Resource, group.Name) }) {
 			ids = append(ids, group.ID)
 		}
 	}
@@ -120,11 +123,11 @@ func ofNodeClass(s *snapshot.Snapshot, class *snapshot.NodeClass) fact.Fact[[][]
 }
 
 // RefsOf returns the launch templates of the node group or Auto Scaling group with the name.
-func RefsOf(s *snapshot.Snapshot, name string) []snapshot.TemplateRef {
-	if group, ok := snapshot.NodeGroupsOf(s).Find(name); ok && group.Template != nil {
-		return []snapshot.TemplateRef{*group.Template}
+func RefsOf(s *snapshot.Snapshot, name string) []aws.TemplateRef {
+	if group, ok := aws.NodeGroups.Of(s).Find(name); ok && group.Template != nil {
+		return []aws.TemplateRef{*group.Template}
 	}
-	if group, ok := snapshot.ScalingGroupsOf(s).Find(name); ok {
+	if group, ok := aws.ScalingGroups.Of(s).Find(name); ok {
 		return group.Templates
 	}
 	return nil
@@ -132,10 +135,10 @@ func RefsOf(s *snapshot.Snapshot, name string) []snapshot.TemplateRef {
 
 // TypesOf returns the instance types that the group with the name launches.
 func TypesOf(s *snapshot.Snapshot, name string) []string {
-	if group, ok := snapshot.NodeGroupsOf(s).Find(name); ok && len(group.Types) > 0 {
+	if group, ok := aws.NodeGroups.Of(s).Find(name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
-	if group, ok := snapshot.ScalingGroupsOf(s).Find(name); ok && len(group.Types) > 0 {
+	if group, ok := aws.ScalingGroups.Of(s).Find(name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
 	var types []string

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 func equal(a, b string) bool { return a == b }
@@ -25,7 +25,7 @@ func like(pattern, value string) bool {
 	return matched
 }
 
-func holds(c snapshot.Condition, r Request) (met, covered bool) {
+func holds(c aws.Condition, r Request) (met, covered bool) {
 	operator, forAll := strings.CutPrefix(c.Operator, "ForAllValues:")
 	operator, forAny := strings.CutPrefix(operator, "ForAnyValue:")
 	operator, ifExists := strings.CutSuffix(operator, "IfExists")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 // A Request is one call to STS.
@@ -41,11 +41,11 @@ type Decision struct {
 	// Trusted holds the principals or the actions that the policy has instead.
 	Trusted []string
 	// Unmet holds the failing conditions of the statement that comes nearest.
-	Unmet []snapshot.Condition
+	Unmet []aws.Condition
 }
 
 // Decide evaluates a policy.
-func Decide(policy *snapshot.Policy, r Request) Decision {
+func Decide(policy *aws.Policy, r Request) Decision {
 	nearest := Decision{Refused: Principal}
 	var admitted bool
 	var mayAllow, mayDeny string
@@ -85,7 +85,7 @@ func nearer(a, b Decision) Decision {
 }
 
 // match says whether a statement applies, whatever its effect. One part that fails settles that, even beside one that is not covered.
-func match(statement snapshot.Statement, r Request) Decision {
+func match(statement aws.Statement, r Request) Decision {
 	named := statement.Principals[r.PrincipalType]
 	isAnyone := statement.Principals["*"] != nil || slices.Contains(statement.Principals["AWS"], "*") || slices.Contains(named, "*")
 	uncovered := ""
@@ -108,7 +108,7 @@ func match(statement snapshot.Statement, r Request) Decision {
 		return Decision{Refused: Action, Trusted: statement.Actions}
 	}
 
-	var unmet []snapshot.Condition
+	var unmet []aws.Condition
 	for _, condition := range statement.Conditions {
 		if met, covered := holds(condition, r); !covered {
 			uncovered = "the condition " + condition.Operator + " on " + condition.Key

@@ -2,29 +2,30 @@ package volumes
 
 import (
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Default returns the class that a claim gets if it names none. Of several the newest wins.
-var Default = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*snapshot.StorageClass] {
-	var newest *snapshot.StorageClass
-	for _, class := range snapshot.StorageClassesOf(s).Seen() {
+var Default = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.StorageClass] {
+	var newest *kube.StorageClass
+	for _, class := range kube.StorageClasses.Of(s).Seen() {
 		if class.Default && (newest == nil || class.Proposed || (!newest.Proposed && class.Created.After(newest.Created))) {
 			newest = class
 		}
 	}
-	all := snapshot.StorageClassesOf(s).In(snapshot.Everywhere)
+	all := kube.StorageClasses.Of(s).In(snapshot.Everywhere)
 	switch {
 	case newest != nil:
 		return fact.Known(newest, newest.From)
 	case all.IsKnown():
-		return fact.Absent[*snapshot.StorageClass](all.From())
+		return fact.Absent[*kube.StorageClass](all.From())
 	}
-	return fact.Unknown[*snapshot.StorageClass](all.Gap())
+	return fact.Unknown[*kube.StorageClass](all.Gap())
 })
 
 // IsStatic reports whether a claim asks for a volume that exists, and so needs no class.
-func IsStatic(claim *snapshot.Claim) bool {
+func IsStatic(claim *kube.Claim) bool {
 	if claim.Class != nil {
 		return *claim.Class == "" || (claim.Volume != "" && !claim.Bound)
 	}
@@ -32,26 +33,26 @@ func IsStatic(claim *snapshot.Claim) bool {
 }
 
 // ClassOf returns the class that makes a claim's volume. It is absent for a static claim, and if there is no such class.
-func ClassOf(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[*snapshot.StorageClass] {
+func ClassOf(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[*kube.StorageClass] {
 	switch {
 	case IsStatic(claim):
-		return fact.Absent[*snapshot.StorageClass](claim.From)
+		return fact.Absent[*kube.StorageClass](claim.From)
 	case claim.Class == nil:
 		return Default(s)
 	}
-	return snapshot.StorageClassesOf(s).Get(*claim.Class)
+	return kube.StorageClasses.Of(s).Get(*claim.Class)
 }
 
 // Of returns the volume that a claim has or names. It is absent if there is none yet, or no longer.
-func Of(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[*snapshot.Volume] {
+func Of(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[*kube.Volume] {
 	if claim.Volume == "" {
-		return fact.Absent[*snapshot.Volume](claim.From)
+		return fact.Absent[*kube.Volume](claim.From)
 	}
-	return snapshot.VolumesOf(s).Get(claim.Volume)
+	return kube.Volumes.Of(s).Get(claim.Volume)
 }
 
-var users = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Pod {
-	return snapshot.GroupBy(snapshot.PodsOf(s).Seen(), func(pod *snapshot.Pod) []string {
+var users = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
+	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
 		if pod.Finished {
 			return nil
 		}
@@ -60,13 +61,13 @@ var users = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.Po
 })
 
 // Users returns the pods that were read, have not finished, and mount the claim.
-func Users(s *snapshot.Snapshot, claim *snapshot.Claim) []*snapshot.Pod { return users(s)[claim.Key()] }
+func Users(s *snapshot.Snapshot, claim *kube.Claim) []*kube.Pod { return users(s)[claim.Key()] }
 
 type offer struct{ class, claim string }
 
 var offers = snapshot.Derive(func(s *snapshot.Snapshot) map[offer]bool {
 	all := map[offer]bool{}
-	for _, volume := range snapshot.VolumesOf(s).Seen() {
+	for _, volume := range kube.Volumes.Of(s).Seen() {
 		if volume.Claim == "" {
 			all[offer{class: volume.Class}] = true
 		} else {
@@ -77,12 +78,12 @@ var offers = snapshot.Derive(func(s *snapshot.Snapshot) map[offer]bool {
 })
 
 // IsOffered reports whether a volume is reserved for the claim, or is free and has its class name. Sizes are not compared.
-func IsOffered(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[bool] {
+func IsOffered(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[bool] {
 	var class string
 	if claim.Class != nil {
 		class = *claim.Class
 	}
-	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], snapshot.VolumesOf(s).In(snapshot.Everywhere)
+	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], kube.Volumes.Of(s).In(snapshot.Everywhere)
 	if !offered && !all.IsKnown() {
 		return fact.Unknown[bool](all.Gap())
 	}

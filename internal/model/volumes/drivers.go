@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -17,11 +18,11 @@ const (
 )
 
 // Software holds the programs of the drivers that run as workloads.
-var Software = map[string]snapshot.Software{EBS: snapshot.EBSDriver, EFS: snapshot.EFSDriver}
+var Software = map[string]kube.Software{EBS: kube.EBSDriver, EFS: kube.EFSDriver}
 
 // IsZonal reports whether a provisioner's volumes lie in one zone.
 func IsZonal(provisioner string) bool {
-	return provisioner == EBS || provisioner == AutoEBS || provisioner == snapshot.InTreeEBS
+	return provisioner == EBS || provisioner == AutoEBS || provisioner == kube.InTreeEBS
 }
 
 // A Driver is the CSI driver that a claim needs.
@@ -34,7 +35,7 @@ type Driver struct {
 }
 
 // DriverOf returns the driver of a claim's volume, or else of its class. It is absent if no CSI driver is asked for.
-func DriverOf(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[Driver] {
+func DriverOf(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[Driver] {
 	if claim.Volume != "" {
 		volume := Of(s, claim)
 		if gap := volume.Gap(); gap != nil {
@@ -57,12 +58,12 @@ func DriverOf(s *snapshot.Snapshot, claim *snapshot.Claim) fact.Fact[Driver] {
 
 // A provisioner need not be a CSI driver, and then registers nowhere. Only its name tells.
 func looksLikeCSI(provisioner string) bool {
-	return provisioner == snapshot.InTreeEBS || (strings.Contains(provisioner, "csi") && !strings.Contains(provisioner, "/"))
+	return provisioner == kube.InTreeEBS || (strings.Contains(provisioner, "csi") && !strings.Contains(provisioner, "/"))
 }
 
 func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 	driver := Driver{Name: name, Step: fact.Shows(where, name, from)}
-	if name == snapshot.InTreeEBS {
+	if name == kube.InTreeEBS {
 		driver.Name, driver.InTree = EBS, true
 		driver.Step.Value += ", which " + EBS + " serves from Kubernetes 1.23"
 	}
@@ -70,16 +71,16 @@ func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 }
 
 // IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
-func IsMigrated(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
-	registry := snapshot.CSINodesOf(s).Get(node.Name)
+func IsMigrated(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
+	registry := kube.CSINodes.Of(s).Get(node.Name)
 	if gap := registry.Gap(); gap != nil {
 		return fact.Unknown[bool](gap)
 	}
-	return fact.Known(registry.IsKnown() && slices.Contains(registry.Value().Migrated, snapshot.InTreeEBS), registry.From())
+	return fact.Known(registry.IsKnown() && slices.Contains(registry.Value().Migrated, kube.InTreeEBS), registry.From())
 }
 
 // mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked from 1.25.
-func mountsInTree(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
+func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	version := controllers.ParseVersion(node.KubeletVersion)
 	if version.Known() && version.AtLeast(1, 25) {
 		return fact.Known(false, node.From)
@@ -88,17 +89,17 @@ func mountsInTree(s *snapshot.Snapshot, node *snapshot.Node) fact.Fact[bool] {
 	if !migrated.IsKnown() {
 		return migrated
 	}
-	registry, found := snapshot.CSINodesOf(s).Find(node.Name)
+	registry, found := kube.CSINodes.Of(s).Find(node.Name)
 	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
 	return fact.Known(!migrated.Value() && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
 }
 
 // Serves reports whether a node can mount the driver's volumes.
-func Serves(s *snapshot.Snapshot, node *snapshot.Node, driver Driver) fact.Fact[bool] {
+func Serves(s *snapshot.Snapshot, node *kube.Node, driver Driver) fact.Fact[bool] {
 	if isBuiltIn(node, driver.Name) {
 		return fact.Known(true, node.From)
 	}
-	registry := snapshot.CSINodesOf(s).Get(node.Name)
+	registry := kube.CSINodes.Of(s).Get(node.Name)
 	if registry.IsKnown() && slices.Contains(registry.Value().Drivers, driver.Name) {
 		return fact.Known(true, registry.From())
 	}
@@ -111,22 +112,22 @@ func Serves(s *snapshot.Snapshot, node *snapshot.Node, driver Driver) fact.Fact[
 		return fact.Known(false, registry.From())
 	}
 	if software, ok := Software[driver.Name]; ok && controllers.Of(s, software)[0].Installed.IsAbsent() {
-		if object := snapshot.CSIDriversOf(s).Get(driver.Name); object.IsAbsent() {
+		if object := kube.CSIDrivers.Of(s).Get(driver.Name); object.IsAbsent() {
 			return fact.Known(false, object.From())
 		}
 	}
 	return fact.Unknown[bool](registry.Gap())
 }
 
-func isBuiltIn(node *snapshot.Node, driver string) bool {
+func isBuiltIn(node *kube.Node, driver string) bool {
 	return (node.ComputeType() == "auto" && driver == AutoEBS) || (node.ComputeType() == "fargate" && driver == EFS)
 }
 
-var registrations = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*snapshot.CSINode {
-	return snapshot.GroupBy(snapshot.CSINodesOf(s).Seen(), func(n *snapshot.CSINode) []string { return n.Drivers })
+var registrations = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.CSINode {
+	return snapshot.GroupBy(kube.CSINodes.Of(s).Seen(), func(n *kube.CSINode) []string { return n.Drivers })
 })
 
 // Registered returns the CSINodes that were read and list the driver.
-func Registered(s *snapshot.Snapshot, driver string) []*snapshot.CSINode {
+func Registered(s *snapshot.Snapshot, driver string) []*kube.CSINode {
 	return registrations(s)[driver]
 }

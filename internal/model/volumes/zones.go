@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 // The labels that hold a zone. Only a registered node plugin of the EBS driver gives a node DriverZoneKey.
@@ -26,7 +26,7 @@ var ZoneKeys = []string{ZoneKey, LegacyZoneKey, DriverZoneKey, AutoZoneKey}
 func LabelValues(value string) []string { return strings.Split(value, "__") }
 
 // Zones returns the zones that a volume is tied to, sorted, or nil if it is tied to none.
-func Zones(volume *snapshot.Volume) []string {
+func Zones(volume *kube.Volume) []string {
 	if volume.Affinity != nil {
 		if zones := valuesOfEveryTerm(volume.Affinity.NodeSelectorTerms, ZoneKeys); zones != nil {
 			return zones
@@ -56,7 +56,7 @@ func valuesOfEveryTerm(terms []corev1.NodeSelectorTerm, keys []string) (values [
 }
 
 // Topology returns where a class may make volumes, or nil for anywhere.
-func Topology(class *snapshot.StorageClass) *corev1.NodeSelector {
+func Topology(class *kube.StorageClass) *corev1.NodeSelector {
 	var terms []corev1.NodeSelectorTerm
 	for _, allowed := range class.Topologies {
 		var term corev1.NodeSelectorTerm
@@ -72,13 +72,13 @@ func Topology(class *snapshot.StorageClass) *corev1.NodeSelector {
 }
 
 // AllowedZones returns the names or ids of the zones that a class is limited to, or nil if it is not.
-func AllowedZones(class *snapshot.StorageClass) []string {
+func AllowedZones(class *kube.StorageClass) []string {
 	if topology := Topology(class); topology != nil {
 		return valuesOfEveryTerm(topology.NodeSelectorTerms, slices.Concat(ZoneKeys, []string{ZoneIDKey}))
 	}
 	var zones []string
 	for key, value := range class.Parameters {
-		if class.Provisioner == snapshot.InTreeEBS && (strings.EqualFold(key, "zone") || strings.EqualFold(key, "zones")) {
+		if class.Provisioner == kube.InTreeEBS && (strings.EqualFold(key, "zone") || strings.EqualFold(key, "zones")) {
 			zones = append(zones, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
 		}
 	}
@@ -93,7 +93,7 @@ func In(key string, values ...string) corev1.NodeSelectorRequirement {
 
 // Translated returns an in-tree volume's affinity as the scheduler sees it on a node where the CSI driver
 // serves it. It mirrors translateTopologyFromInTreeToCSI of k8s.io/csi-translation-lib.
-func Translated(volume *snapshot.Volume) *corev1.NodeSelector {
+func Translated(volume *kube.Volume) *corev1.NodeSelector {
 	affinity := volume.Affinity.DeepCopy()
 	if affinity == nil {
 		affinity = &corev1.NodeSelector{}
@@ -119,7 +119,7 @@ func Translated(volume *snapshot.Volume) *corev1.NodeSelector {
 	return &corev1.NodeSelector{NodeSelectorTerms: terms}
 }
 
-func zoneKeyOf(volume *snapshot.Volume, terms []corev1.NodeSelectorTerm) (key string, inAffinity bool) {
+func zoneKeyOf(volume *kube.Volume, terms []corev1.NodeSelectorTerm) (key string, inAffinity bool) {
 	for _, key := range []string{ZoneKey, LegacyZoneKey} {
 		for _, term := range terms {
 			if slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return r.Key == key }) {

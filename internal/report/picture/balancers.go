@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // balancers returns those that the cluster asks for. They go by the objects that ask, as they do in findings.
 func (d *drawing) balancers() Band {
-	band := Band{Gaps: []*fact.Gap{snapshot.ServicesOf(d.Snapshot).Unlisted(), snapshot.IngressesOf(d.Snapshot).Unlisted()}}
+	band := Band{Gaps: []*fact.Gap{kube.Services.Of(d.Snapshot).Unlisted(), kube.Ingresses.Of(d.Snapshot).Unlisted()}}
 	for _, request := range lbowner.Requests(d.Snapshot) {
 		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(request.Subjects, 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
 		if b, ok := request.Existing.Get(); ok {
@@ -26,13 +27,13 @@ func (d *drawing) balancers() Band {
 }
 
 // health counts a load balancer's targets, or returns "" unless all were read.
-func (d *drawing) health(b *snapshot.Balancer) string {
-	var lists []*snapshot.Health
-	if list, ok := snapshot.InstanceHealthOf(d.Snapshot).Find(b.ID); ok {
+func (d *drawing) health(b *aws.Balancer) string {
+	var lists []*aws.Health
+	if list, ok := aws.InstanceHealth.Of(d.Snapshot).Find(b.ID); ok {
 		lists = append(lists, list)
 	}
-	for _, group := range d.TargetGroupsFor(b) {
-		list, _ := snapshot.TargetHealthOf(d.Snapshot).Find(group.ID)
+	for _, group := range aws.TargetGroupsFor(d.Snapshot, b) {
+		list, _ := aws.TargetHealth.Of(d.Snapshot).Find(group.ID)
 		lists = append(lists, list)
 	}
 	if len(lists) == 0 || slices.Contains(lists, nil) {
@@ -41,7 +42,7 @@ func (d *drawing) health(b *snapshot.Balancer) string {
 	healthy, all := 0, 0
 	for _, list := range lists {
 		for _, target := range list.Targets {
-			if all++; target.State == snapshot.Healthy {
+			if all++; target.State == aws.Healthy {
 				healthy++
 			}
 		}

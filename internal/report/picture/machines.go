@@ -3,8 +3,9 @@ package picture
 import (
 	"cmp"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A machine is a Node, or an instance that is meant to have one. Its zone and subnet are "" where nothing tells them.
@@ -15,7 +16,7 @@ type machine struct {
 }
 
 func (d *drawing) machines() (all []machine) {
-	instances := map[*snapshot.Node]*snapshot.Instance{}
+	instances := map[*kube.Node]*aws.Instance{}
 	for _, h := range hosts.All(d.Snapshot) {
 		if h.Node != nil {
 			instances[h.Node] = h.Instance
@@ -23,19 +24,19 @@ func (d *drawing) machines() (all []machine) {
 			all = append(all, d.loneInstance(h.Instance))
 		}
 	}
-	for _, node := range snapshot.NodesOf(d.Snapshot).Seen() {
+	for _, node := range kube.Nodes.Of(d.Snapshot).Seen() {
 		// Nodes that AWS sets up are no hosts, and have instances all the same.
-		byID, _ := snapshot.InstancesOf(d.Snapshot).Find(node.InstanceID())
+		byID, _ := aws.Instances.Of(d.Snapshot).Find(node.InstanceID())
 		all = append(all, d.node(node, cmp.Or(instances[node], byID)))
 	}
 	return all
 }
 
-func (d *drawing) node(node *snapshot.Node, instance *snapshot.Instance) machine {
+func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 	m, id := machine{zone: node.Zone(), isNode: true}, node.InstanceID()
 	if instance != nil {
 		m.zone, m.subnet, id = cmp.Or(instance.Zone, m.zone), instance.Subnet, instance.ID
-	} else if subnet, ok := d.SubnetAt(d.Cluster.VPC.Value(), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
+	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Value(), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
 	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]string{"node/" + node.Name, "instance/" + id}, id)}
@@ -45,9 +46,9 @@ func (d *drawing) node(node *snapshot.Node, instance *snapshot.Instance) machine
 	return m
 }
 
-func (d *drawing) loneInstance(instance *snapshot.Instance) machine {
+func (d *drawing) loneInstance(instance *aws.Instance) machine {
 	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks([]string{"instance/" + instance.ID}, instance.ID)}
-	if snapshot.NodesOf(d.Snapshot).Unlisted() != nil {
+	if kube.Nodes.Of(d.Snapshot).Unlisted() != nil {
 		part.State = "Node not read"
 	}
 	return machine{Part: part, zone: instance.Zone, subnet: instance.Subnet}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -60,7 +62,7 @@ func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
 	p := &Picture{
 		Cluster: s.Cluster.Name.Value(), IsProposed: s.Before != nil, VPC: d.vpc(),
 		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
-		NodeGap: snapshot.NodesOf(s).Unlisted(), SubnetGap: snapshot.SubnetsOf(s).In(s.Cluster.VPC.Value()).Gap(), VolumeGap: snapshot.VolumesOf(s).Unlisted(),
+		NodeGap: kube.Nodes.Of(s).Unlisted(), SubnetGap: aws.Subnets.Of(s).In(s.Cluster.VPC.Value()).Gap(), VolumeGap: kube.Volumes.Of(s).Unlisted(),
 		shown: d.shown,
 	}
 	for _, zone := range columns {
@@ -93,7 +95,7 @@ func (d *drawing) columns() []string {
 func (d *drawing) vpc() Part {
 	id := d.Cluster.VPC.Value()
 	part := Part{Name: id, Marks: d.marks([]string{"vpc/" + id})}
-	if vpc, ok := snapshot.VPCsOf(d.Snapshot).Find(id); ok {
+	if vpc, ok := aws.VPCs.Of(d.Snapshot).Find(id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}
 	}
 	return d.show(part)

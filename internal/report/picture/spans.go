@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
 // A Band is the load balancers, or the node groups. More counts those that there was no room for.
@@ -39,7 +39,7 @@ func (d *drawing) reach(zones, subnets []string) map[string]string {
 		reached[zone] = ""
 	}
 	for _, id := range subnets {
-		if subnet, ok := snapshot.SubnetsOf(d.Snapshot).Find(id); ok {
+		if subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
 			reached[subnet.Zone] = d.subnetName(id)
 		} else if len(zones) == 0 {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -46,7 +47,7 @@ func (d *drawing) subnets() []*Subnet {
 	var all []*Subnet
 	drawn := map[place]*Subnet{}
 	add := func(zone, id string) *Subnet {
-		if read, ok := snapshot.SubnetsOf(d.Snapshot).Find(id); ok {
+		if read, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
 			zone = read.Zone
 		}
 		at := place{zone, id}
@@ -58,7 +59,7 @@ func (d *drawing) subnets() []*Subnet {
 		return drawn[at]
 	}
 	vpc, isKnown := d.Cluster.VPC.Get()
-	for _, subnet := range snapshot.SubnetsOf(d.Snapshot).Seen() {
+	for _, subnet := range aws.Subnets.Of(d.Snapshot).Seen() {
 		if !isKnown || subnet.VPC == vpc || len(d.subnetMarks(subnet.ID)) > 0 {
 			add(subnet.Zone, subnet.ID)
 		}
@@ -76,7 +77,7 @@ func (d *drawing) subnetMarks(id string) []Mark { return d.marks([]string{"subne
 
 func (d *drawing) subnet(zone, id string) *Subnet {
 	drawn := &Subnet{Part: Part{Name: id, Marks: d.subnetMarks(id)}, tier: unreadTier, zone: zone}
-	subnet, ok := snapshot.SubnetsOf(d.Snapshot).Find(id)
+	subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id)
 	if !ok {
 		return drawn
 	}
@@ -100,7 +101,7 @@ func (d *drawing) subnet(zone, id string) *Subnet {
 }
 
 func (d *drawing) subnetName(id string) string {
-	if subnet, ok := snapshot.SubnetsOf(d.Snapshot).Find(id); ok {
+	if subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
 		return cmp.Or(subnet.Tags["Name"], id)
 	}
 	return id

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -28,9 +29,9 @@ func withPieces() json.Options {
 		json.WithUnmarshalers(json.JoinUnmarshalers(json.UnmarshalFunc(unmarshalKind), json.UnmarshalFunc(unmarshalPiece))))
 }
 
-func marshalKind(kind *snapshot.Kind) ([]byte, error) { return json.Marshal(kindNames[kind]) }
+func marshalKind(kind snapshot.Kind) ([]byte, error) { return json.Marshal(kind.Spec().ID) }
 
-func unmarshalKind(raw []byte, kind **snapshot.Kind) error {
+func unmarshalKind(raw []byte, kind *snapshot.Kind) error {
 	var name string
 	if err := json.Unmarshal(raw, &name); err != nil {
 		return err
@@ -43,7 +44,7 @@ func unmarshalKind(raw []byte, kind **snapshot.Kind) error {
 
 type taggedPiece struct {
 	Piece string         `json:"piece"`
-	Kind  *snapshot.Kind `json:"kind"`
+	Kind  snapshot.Kind  `json:"kind"`
 	Value jsontext.Value `json:"value"`
 }
 
@@ -57,11 +58,11 @@ func marshalPiece(piece snapshot.Piece) (_ []byte, err error) {
 	case snapshot.Whole:
 		tagged.Piece, tagged.Kind = wholePiece, p.Kind
 		tagged.Value, err = json.Marshal(p.Record, plain)
-	case snapshot.Installs:
-		tagged.Piece, tagged.Kind = installsPiece, p.Kind
+	case snapshot.IfMissing:
+		tagged.Piece, tagged.Kind = ifMissingPiece, p.Kind
 		tagged.Value, err = json.Marshal(p.Record, plain)
-	case snapshot.Amends:
-		tagged.Piece = amendsPiece
+	case snapshot.Override:
+		tagged.Piece = overridePiece
 		tagged.Value, err = marshalPiece(p.Piece)
 	default:
 		for name, example := range pieces {
@@ -86,14 +87,14 @@ func unmarshalPiece(raw []byte, piece *snapshot.Piece) error {
 		return err
 	}
 	switch name := tagged.Piece; {
-	case name == amendsPiece:
+	case name == overridePiece:
 		err := unmarshalPiece(tagged.Value, piece)
-		*piece = snapshot.Amends{Piece: *piece}
+		*piece = snapshot.Override{Piece: *piece}
 		return err
-	case (name == wholePiece || name == installsPiece) && tagged.Kind != nil:
+	case (name == wholePiece || name == ifMissingPiece) && tagged.Kind != nil:
 		whole := snapshot.Whole{Kind: tagged.Kind, Record: tagged.Kind.NewRecord()}
-		if *piece = whole; name == installsPiece {
-			*piece = snapshot.Installs(whole)
+		if *piece = whole; name == ifMissingPiece {
+			*piece = snapshot.IfMissing(whole)
 		}
 		return json.Unmarshal(tagged.Value, whole.Record, plain)
 	case pieces[name] != nil:
@@ -105,20 +106,23 @@ func unmarshalPiece(raw []byte, piece *snapshot.Piece) error {
 	return errors.New("no piece is named " + tagged.Piece)
 }
 
-// fieldsOf lists what a kind's records hold, as paths in their JSON. Those of plans include their pieces'.
-func fieldsOf(kind *snapshot.Kind) []string { return slices.Clone(fieldsByKind()[kind]) }
+// optionalField is what every snapshot.Added implements.
+var optionalField = reflect.TypeFor[interface{ IsOptional() }]()
 
-var fieldsByKind = sync.OnceValue(func() map[*snapshot.Kind][]string {
-	all := map[*snapshot.Kind][]string{}
+// fieldsOf lists what a kind's records must hold, as paths in their JSON. Those of plans include their pieces'.
+func fieldsOf(kind snapshot.Kind) []string { return slices.Clone(fieldsByKind()[kind]) }
+
+var fieldsByKind = sync.OnceValue(func() map[snapshot.Kind][]string {
+	all := map[snapshot.Kind][]string{}
 	for _, kind := range snapshot.Kinds() {
 		all[kind] = findFields(kind)
 	}
 	return all
 })
 
-func findFields(kind *snapshot.Kind) []string {
+func findFields(kind snapshot.Kind) []string {
 	fields := appendFields(nil, "", reflect.TypeOf(kind.NewRecord()))
-	if kind == snapshot.Plans {
+	if kind == iac.Plans {
 		for _, name := range slices.Sorted(maps.Keys(pieces)) {
 			fields = appendFields(fields, name+".", reflect.TypeOf(pieces[name]))
 		}
@@ -136,10 +140,11 @@ func appendFields(fields []string, prefix string, t reflect.Type) []string {
 		return append(fields, strings.TrimSuffix(prefix, "."))
 	}
 	for field := range t.Fields() {
-		if field.Anonymous {
+		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		case field.Anonymous:
 			fields = appendFields(fields, prefix, field.Type)
-		} else {
-			fields = appendFields(fields, prefix+field.Name+".", field.Type)
+		case !field.Type.Implements(optionalField):
+			fields = appendFields(fields, prefix+name+".", field.Type)
 		}
 	}
 	return fields

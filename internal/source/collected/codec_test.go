@@ -3,12 +3,16 @@ package collected
 import (
 	"net/netip"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -23,11 +27,13 @@ func fill(v reflect.Value, empty bool) {
 		*value = netip.MustParsePrefix("10.0.0.0/8")
 	case *intstr.IntOrString:
 		*value = intstr.FromString("http")
-	case **snapshot.Kind:
-		*value = snapshot.Subnets
+	case *snapshot.Added[string]:
+		*value = snapshot.Keep("text")
+	case *snapshot.Kind:
+		*value = aws.Subnets
 	case *[]snapshot.Piece:
-		whole := snapshot.Whole{Kind: snapshot.Subnets, Record: &snapshot.Subnet{Zone: "a"}}
-		*value = []snapshot.Piece{whole, snapshot.Installs(whole), snapshot.Amends{Piece: snapshot.MoreRules("a")}}
+		whole := snapshot.Whole{Kind: aws.Subnets, Record: &aws.Subnet{Zone: "a"}}
+		*value = []snapshot.Piece{whole, snapshot.IfMissing(whole), snapshot.Override{Piece: aws.MoreRules("a")}}
 		for _, example := range pieces {
 			piece := reflect.New(reflect.TypeOf(example)).Elem()
 			fill(piece, empty)
@@ -67,7 +73,7 @@ func fillByKind(v reflect.Value, empty bool) {
 		for field, value := range v.Fields() {
 			// The API's own types leave an empty list out, and mean the same by none.
 			if field.Type.Size() > 0 {
-				fill(value, empty && field.Tag == "")
+				fill(value, empty && !strings.Contains(field.Tag.Get("json"), ",omit"))
 			}
 		}
 	default:
@@ -77,8 +83,8 @@ func fillByKind(v reflect.Value, empty bool) {
 
 func TestEveryFieldOfEveryKindComesBack(t *testing.T) {
 	for _, kind := range snapshot.Kinds() {
-		if kindNames[kind] == "" {
-			t.Errorf("%s has no name in snapshots", kind.Name)
+		if kind.Spec().ID == "" && kind != iac.Fillings { // it is worked out from the plans
+			t.Errorf("%s has no name in snapshots", kind.Name())
 		}
 		for _, empty := range []bool{false, true} {
 			want, got := kind.NewRecord(), kind.NewRecord()
@@ -88,8 +94,51 @@ func TestEveryFieldOfEveryKindComesBack(t *testing.T) {
 				err = json.Unmarshal(raw, got, withPieces())
 			}
 			if err != nil || !reflect.DeepEqual(got, want) {
-				t.Errorf("%s (empty: %t): %v\n got %+v\nwant %+v", kind.Name, empty, err, got, want)
+				t.Errorf("%s (empty: %t): %v\n got %+v\nwant %+v", kind.Name(), empty, err, got, want)
 			}
 		}
+	}
+}
+
+// A field's Go name is free to change only while its name in snapshots is spelt out.
+func TestEveryStoredFieldHasAnExplicitName(t *testing.T) {
+	seen := map[reflect.Type]bool{}
+	var visit func(reflect.Type)
+	visit = func(typ reflect.Type) {
+		for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Map {
+			typ = typ.Elem()
+		}
+		isOwn := typ.PkgPath() == "" || strings.HasPrefix(typ.PkgPath(), "github.com/kubeseam/")
+		if typ.Kind() != reflect.Struct || !isOwn || seen[typ] {
+			return
+		}
+		seen[typ] = true
+		for field := range typ.Fields() {
+			if field.IsExported() && !field.Anonymous && field.Tag.Get("json") == "" {
+				t.Errorf("%s.%s has no json tag in %s", typ, field.Name, typ.PkgPath())
+			}
+			visit(field.Type)
+		}
+	}
+	for _, kind := range kinds {
+		visit(reflect.TypeOf(kind.NewRecord()))
+	}
+	for _, piece := range pieces {
+		visit(reflect.TypeOf(piece))
+	}
+}
+
+func TestAnAddedFieldIsUnknownAlone(t *testing.T) {
+	for raw, isKnown := range map[string]bool{`{"ID":"eni-1"}`: false, `{"ID":"eni-1","Zone":""}`: true} {
+		var eni aws.Interface
+		if err := json.Unmarshal([]byte(raw), &eni, plain); err != nil {
+			t.Fatal(err)
+		}
+		if zone := eni.Zone.Fact(eni.From); eni.ID != "eni-1" || zone.IsKnown() != isKnown || zone.IsAbsent() {
+			t.Errorf("%s gives %+v", raw, eni)
+		}
+	}
+	if slices.Contains(fieldsOf(aws.Interfaces), "Zone") {
+		t.Error("a snapshot without the zones would lose its interfaces")
 	}
 }

@@ -63,11 +63,11 @@ type read struct {
 }
 
 type list struct {
-	Kind      *snapshot.Kind `json:"kind"`
-	Scopes    []string       `json:"scopes"`
-	Continues bool           `json:"continues"`
-	Failure   *fact.Gap      `json:"failure"`
-	Withheld  []string       `json:"withheld"`
+	Kind      snapshot.Kind `json:"kind"`
+	Scopes    []string      `json:"scopes"`
+	Continues bool          `json:"continues"`
+	Failure   *fact.Gap     `json:"failure"`
+	Withheld  []string      `json:"withheld"`
 }
 
 // An item is one record, with the number of the read that gave it.

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
 )
 
 // addedInVersion2 holds the ends of the fields that version 1 lacks, and whose zero value is right for what it holds.
@@ -20,31 +21,33 @@ var addedInVersion2 = []string{
 func (m *manifest) migrateVersion1(reads []*snapshot.Read) {
 	for name, kind := range kinds {
 		for _, field := range fieldsOf(kind) {
-			// An interface's zone only tells a saved reply of another region.
-			isZone := (kind == snapshot.Interfaces && field == "Zone") || strings.HasSuffix(field, "Interfaces.Zone") || strings.HasSuffix(field, "Interface.Zone")
-			if (isZone || slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) })) && m.Fields != nil {
+			if slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) }) && m.Fields != nil {
 				m.Fields[name] = append(m.Fields[name], field)
 			}
 		}
 	}
-	trimSolver := func(solver *snapshot.Solver) {
-		solver.Annotations = kube.KeptAnnotations(snapshot.Ingresses, solver.Annotations)
+	trimSolver := func(solver *kube.Solver) {
+		solver.Annotations = kube.KeptAnnotations(kube.Ingresses, solver.Annotations)
 	}
 	for _, read := range reads {
-		read.EachRecord(func(kind *snapshot.Kind, record snapshot.Record) {
-			if object, ok := record.(snapshot.Object); ok {
+		read.EachRecord(func(kind snapshot.Kind, record snapshot.Record) {
+			if object, ok := record.(kube.Object); ok {
 				meta := object.Metadata()
 				meta.Annotations = kube.KeptAnnotations(kind, meta.Annotations)
 				meta.Misplaced = kube.KeptAnnotations(kind, meta.Misplaced)
 			}
 			switch r := record.(type) {
-			case *snapshot.Issuer:
+			case *kube.Issuer:
 				for i := range r.Solvers {
 					trimSolver(&r.Solvers[i])
 				}
-			case *snapshot.Challenge:
+			case *kube.Challenge:
 				trimSolver(&r.Solver)
-			case *snapshot.Balancer:
+			case *aws.PrefixList:
+				if r.ID == "unnamed" {
+					r.ID = ""
+				}
+			case *aws.Balancer:
 				r.HealthCheck.Path, _, _ = strings.Cut(r.HealthCheck.Path, "?")
 			}
 		})

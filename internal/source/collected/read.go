@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -79,6 +80,7 @@ func (p *Part) readItems(stream Stream) error {
 	if token, err := stream.ReadToken(); err != nil || kind == nil || token.Kind() != '[' {
 		return errors.Join(err, errors.New("the snapshot is damaged: these are no records of a known kind"))
 	}
+	replicas := kube.Replicas{}
 	for stream.PeekKind() != ']' {
 		raw, err := stream.ReadValue()
 		if err != nil {
@@ -92,9 +94,7 @@ func (p *Part) readItems(stream Stream) error {
 		if err != nil {
 			return fmt.Errorf("the snapshot is damaged: %w", err)
 		}
-		if pod, ok := record.(*snapshot.Pod); ok {
-			pod.Share()
-		}
+		replicas.Share(record)
 		p.items = append(p.items, item[snapshot.Record]{one.Read, record})
 	}
 	_, err := stream.ReadToken()
@@ -181,7 +181,8 @@ func (m *manifest) fill(reads []*snapshot.Read, parts []*Part) error {
 	return nil
 }
 
-// forgetIncomplete makes a kind unknown if checks now use a field of it that was not kept. Its zero would pass for a fact.
+// forgetIncomplete makes a kind unknown if a field that every release keeps is missing, since its zero would pass for a fact.
+// A field that came later is a snapshot.Added, and is unknown by itself.
 func (m *manifest) forgetIncomplete(reads []*snapshot.Read, own *snapshot.Read) {
 	for _, name := range slices.Sorted(maps.Keys(m.Counts)) {
 		kind := kinds[name]
@@ -196,7 +197,7 @@ func (m *manifest) forgetIncomplete(reads []*snapshot.Read, own *snapshot.Read) 
 			delete(r.Records, kind)
 			r.Lists = slices.DeleteFunc(r.Lists, func(l snapshot.List) bool { return l.Kind == kind })
 		}
-		gap := &fact.Gap{Needs: kind.Name + " with " + prose.Some(lacking, 3) + ", which the snapshot did not keep", Get: "kubeseam collect, with this release", Tried: true}
+		gap := &fact.Gap{Needs: kind.Name() + " with " + prose.Some(lacking, 3) + ", which the snapshot did not keep", Get: "kubeseam collect, with this release", Tried: true}
 		own.Lists = append(own.Lists, snapshot.List{Kind: kind, Failure: gap})
 	}
 }

@@ -91,7 +91,7 @@ func describe(reads []*snapshot.Read, header Header) *manifest {
 		}
 		for kind, records := range r.Records {
 			if len(records) > 0 {
-				m.Counts[kindNames[kind]] += len(records)
+				m.Counts[kind.Spec().ID] += len(records)
 			}
 		}
 		m.Reads = append(m.Reads, described)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -80,7 +81,7 @@ func TestArchivesAreReadInPlace(t *testing.T) {
 		"a name that leads out": {tarred(t, "../../etc/node.json", packedNode), "stdin/etc/node.json"},
 	} {
 		reads := readPacked(t, c.content)
-		if len(reads) != 1 || reads[0].Source != c.source || len(reads[0].Records[snapshot.Nodes]) != 1 {
+		if len(reads) != 1 || reads[0].Source != c.source || len(reads[0].Records[kube.Nodes]) != 1 {
 			t.Errorf("%s: got %d reads, the first %+v", name, len(reads), reads[0])
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
 )
 
 func (f *file) readCollected() (err error) {

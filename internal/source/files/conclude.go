@@ -9,9 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/node"
 )
 
 // conclude sets the read's status from all that happened.
@@ -29,7 +33,7 @@ func (f *file) conclude(err error) {
 	f.log.Into(f.read)
 	f.joinLog.Into(f.read)
 	f.concludeMachine()
-	if len(f.read.Records[snapshot.LogLines])+len(f.read.Records[snapshot.Joins]) > 0 || ((f.log.Logged || f.joinLog.Began) && len(f.formats) == 0) {
+	if len(f.read.Records[logs.Lines])+len(f.read.Records[machine.Joins]) > 0 || ((f.log.Logged || f.joinLog.Began) && len(f.formats) == 0) {
 		f.recognise("log")
 		f.note("holds no line that a check uses")
 	}
@@ -45,7 +49,7 @@ func (f *file) conclude(err error) {
 	switch {
 	case len(f.faults) > 0:
 		f.concludeFaulty()
-	case f.read.Yields() || len(f.lists)+len(f.specs) > 0 || slices.ContainsFunc(f.parts, func(p *node.Part) bool { return p.Kind != "" }):
+	case f.read.Yields() || len(f.lists)+len(f.specs) > 0 || slices.ContainsFunc(f.parts, func(p *nodefiles.Part) bool { return p.Kind != "" }):
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:
@@ -91,19 +95,19 @@ func (f *file) describeContents() {
 	counts := map[string]int{}
 	var malformed []string
 	for _, list := range f.lists {
-		counts[list.kind.Name] += 0
+		counts[list.kind.Name()] += 0
 	}
 	for _, list := range f.read.Lists {
-		counts[list.Kind.Name] += 0
+		counts[list.Kind.Name()] += 0
 	}
 	for kind, records := range f.read.Records {
-		if kind == snapshot.Plans {
+		if kind == iac.Plans {
 			counts["resources in use"] += countResources(records)
 			continue
 		}
-		counts[kind.Name] += len(records)
+		counts[kind.Name()] += len(records)
 		for _, record := range records {
-			if object, ok := record.(snapshot.Object); ok && len(object.Metadata().Malformed) > 0 {
+			if object, ok := record.(kube.Object); ok && len(object.Metadata().Malformed) > 0 {
 				meta := object.Metadata()
 				malformed = append(malformed, fmt.Sprintf("%s of %s (line %d)", meta.Malformed[0], meta.Key(), meta.From.Line))
 			}

@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A savedList is a Kubernetes list, which does not say whether kubectl was given -A or -n.
 type savedList struct {
-	kind       *snapshot.Kind
+	kind       snapshot.Kind
 	namespaces []string // those that its items are in
 	continues  bool
 
@@ -28,9 +29,9 @@ const systemNamespace = "kube-system"
 var (
 	builtInNamespaces = []string{"default", systemNamespace, "kube-public", "kube-node-lease"}
 	// Every cluster has some of these in two namespaces, so a list that shows one was made with -n.
-	spreadKinds = []*snapshot.Kind{snapshot.Services, snapshot.Endpoints, snapshot.EndpointSlices, snapshot.ServiceAccounts}
+	spreadKinds = []snapshot.Kind{kube.Services, kube.Endpoints, kube.EndpointSlices, kube.ServiceAccounts}
 	// Every cluster has some of these in kube-system, and may have none elsewhere.
-	workloadKinds = []*snapshot.Kind{snapshot.Pods, snapshot.Deployments, snapshot.DaemonSets}
+	workloadKinds = []snapshot.Kind{kube.Pods, kube.Deployments, kube.DaemonSets}
 )
 
 // A survey is what all the files together show of a cluster's namespaces.
@@ -38,7 +39,7 @@ type survey struct {
 	// known holds every namespace that is seen to exist, and inhabited those outside kube-system that are seen to be in use.
 	known, inhabited map[string]bool
 	// spans holds the kinds of which one list has several namespaces, as only -A gives.
-	spans map[*snapshot.Kind]bool
+	spans map[snapshot.Kind]bool
 	// claimed holds the namespaces that have a claim, since a pod mounts it or a volume is bound to it.
 	claimed map[string]bool
 }
@@ -53,7 +54,7 @@ func settleCoverage(files []*file) {
 			lists = append(lists, &f.lists[i])
 		}
 	}
-	byKind := snapshot.GroupBy(lists, func(l *savedList) []*snapshot.Kind { return []*snapshot.Kind{l.kind} })
+	byKind := snapshot.GroupBy(lists, func(l *savedList) []snapshot.Kind { return []snapshot.Kind{l.kind} })
 	// Those who save one kind with -n, and none with -A, have saved the others so too.
 	var narrowedTo []string
 	for _, kind := range slices.Concat(spreadKinds, workloadKinds) {
@@ -63,32 +64,32 @@ func settleCoverage(files []*file) {
 	}
 	for _, kind := range snapshot.Kinds() {
 		own := byKind[kind]
-		isPart := kind.Namespaced && len(own) > 0 && (s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
+		isPart := kind.Spec().Scope == snapshot.InNamespace && len(own) > 0 && (s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
 		for _, l := range own {
 			list := snapshot.List{Kind: kind, Continues: l.continues, Scopes: s.scopes(l, own, isPart)}
 			// What a list shows by itself comes first. Only there can another copy contradict it.
-			if list.Scopes == nil && kind.Namespaced && len(own) > 1 && !l.continues && (len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
+			if list.Scopes == nil && kind.Spec().Scope == snapshot.InNamespace && len(own) > 1 && !l.continues && (len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
 				l.file.read.Lists = append(l.file.read.Lists, snapshot.List{Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...)})
 			}
 			l.file.read.Lists = append(l.file.read.Lists, list)
 		}
-		if isPart && kind != snapshot.ConfigMaps { // those are asked for by name
+		if isPart && kind != kube.ConfigMaps { // those are asked for by name
 			own[0].file.read.Lists = append(own[0].file.read.Lists, snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))})
 		}
 	}
 }
 
-func otherNamespacesGap(kind *snapshot.Kind, shown []string) *fact.Gap {
+func otherNamespacesGap(kind snapshot.Kind, shown []string) *fact.Gap {
 	const named = 3
-	needs := "the " + kind.Name + " of all namespaces"
+	needs := "the " + kind.Name() + " of all namespaces"
 	if len(shown) > 0 {
 		needs += ", of which the input has only " + prose.Some(shown, named)
 	}
-	return &fact.Gap{Needs: needs, Kind: kind.Name, Tried: true}
+	return &fact.Gap{Needs: needs, Kind: kind.Name(), Tried: true}
 }
 
 func surveyOf(files []*file) survey {
-	s := survey{known: map[string]bool{}, inhabited: map[string]bool{}, spans: map[*snapshot.Kind]bool{}, claimed: map[string]bool{}}
+	s := survey{known: map[string]bool{}, inhabited: map[string]bool{}, spans: map[snapshot.Kind]bool{}, claimed: map[string]bool{}}
 	note := func(namespace string) {
 		s.known[namespace] = true
 		if !slices.Contains(builtInNamespaces, namespace) {
@@ -114,10 +115,10 @@ func surveyOf(files []*file) survey {
 		}
 	}
 	isBound := map[string]bool{}
-	for _, volume := range snapshot.RecordsOf[*snapshot.Volume](snapshot.Volumes, reads...) {
+	for _, volume := range kube.Volumes.In(reads...) {
 		isBound[volume.Claim] = !volume.Proposed
 	}
-	for _, pod := range snapshot.RecordsOf[*snapshot.Pod](snapshot.Pods, reads...) {
+	for _, pod := range kube.Pods.In(reads...) {
 		for _, claim := range pod.Claims {
 			if !pod.Proposed && !pod.Finished && (pod.Node != "" || isBound[claim]) {
 				s.claimed[pod.Namespace] = true
@@ -167,7 +168,7 @@ func (s survey) isWholeDump(lists []*savedList) bool {
 }
 
 // showsPart reports whether the lists of a kind are seen to leave out some namespaces.
-func (s survey) showsPart(kind *snapshot.Kind, lists []*savedList) bool {
+func (s survey) showsPart(kind snapshot.Kind, lists []*savedList) bool {
 	shown := shownBy(lists)
 	lacksAny := func(namespaces map[string]bool) bool {
 		return slices.ContainsFunc(slices.Collect(maps.Keys(namespaces)), func(namespace string) bool { return !slices.Contains(shown, namespace) })
@@ -178,25 +179,25 @@ func (s survey) showsPart(kind *snapshot.Kind, lists []*savedList) bool {
 		return false
 	case !slices.ContainsFunc(lists, func(l *savedList) bool { return !l.isOfOneNamespace(lists) }):
 		return true
-	case kind == snapshot.Claims && lacksAny(s.claimed):
+	case kind == kube.Claims && lacksAny(s.claimed):
 		return true
 	case len(shown) == 0:
 		return false
-	case (isWorkload || kind == snapshot.ConfigMaps) && !slices.Contains(shown, systemNamespace):
+	case (isWorkload || kind == kube.ConfigMaps) && !slices.Contains(shown, systemNamespace):
 		return true
 	case s.spans[kind] || (len(shown) > 1 && slices.ContainsFunc(lists, func(l *savedList) bool { return l.continues })):
 		return false
 	case isWorkload:
-		return lacksAny(s.inhabited) && !slices.ContainsFunc(workloadKinds, func(other *snapshot.Kind) bool { return s.spans[other] && kind != snapshot.Pods })
+		return lacksAny(s.inhabited) && !slices.ContainsFunc(workloadKinds, func(other snapshot.Kind) bool { return s.spans[other] && kind != kube.Pods })
 	}
-	return slices.Contains(spreadKinds, kind) || kind == snapshot.ConfigMaps
+	return slices.Contains(spreadKinds, kind) || kind == kube.ConfigMaps
 }
 
 // scopes returns the namespaces that a list covers, or nil for all.
 func (s survey) scopes(l *savedList, ofKind []*savedList, isPart bool) []string {
 	isSplit := l.isOfOneNamespace(ofKind)
 	switch {
-	case !l.kind.Namespaced:
+	case l.kind.Spec().Scope != snapshot.InNamespace:
 		return nil
 	case isSplit && !isPart && l == ofKind[0]: // together they are all
 		return nil

@@ -15,13 +15,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/installer"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/logs"
-	"github.com/kubeseam/kubeseam/internal/source/node"
-	"github.com/kubeseam/kubeseam/internal/source/spec"
-	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 // Options change how files are read.
@@ -54,18 +56,18 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 	settleCharts(files)
 	settleKustomizations(ctx, files)
 	reads := make([]*snapshot.Read, len(files))
-	var parts []*node.Part
+	var parts []*nodefiles.Part
 	for i, f := range files {
 		reads[i], parts = f.read, append(parts, f.parts...)
 	}
-	node.Assemble(parts)
+	nodefiles.Assemble(parts)
 	for _, f := range files {
 		f.settleInMachine()
 	}
 	settleInstallers(files)
 	settleCoverage(files)
 	settleWrongForms(files)
-	settleHealth(reads)
+	aws.NameReplies(reads)
 	return readsOf(files)
 }
 
@@ -78,23 +80,23 @@ type file struct {
 	shape shape
 	log   logs.Collector
 	lists []savedList
-	specs []*spec.Document
+	specs []*installer.Document
 	// namespaces holds the names of the Namespace objects that were read from a cluster.
 	namespaces []string
 	// holdsObserved is set once an object of a kind that no check uses was read from a cluster.
 	holdsObserved bool
 	kustomization *kustomization
 	// streams holds the logs of the pods or machines whose records a log shipper has put in the file.
-	streams map[string]*node.Log
+	streams map[string]*nodefiles.Log
 	hasTurn bool
 
 	// parts holds the file's own part of a machine, and then one for each pod's log within it.
-	part                       *node.Part
-	parts                      []*node.Part
-	nodeLog                    node.Log
+	part                       *nodefiles.Part
+	parts                      []*nodefiles.Part
+	nodeLog                    nodefiles.Log
 	joinLog                    logs.JoinLog
-	kubeadm                    *snapshot.KubeadmConfig
-	kubeletConfig, proxyConfig snapshot.Settings
+	kubeadm                    *machine.KubeadmConfig
+	kubeletConfig, proxyConfig machine.Settings
 
 	// collected is nil if a file of a snapshot could not be read.
 	isCollected bool
@@ -109,11 +111,11 @@ type file struct {
 
 func newFile(input File, opts Options) *file {
 	f := &file{File: input, opts: opts, read: &snapshot.Read{Source: input.Name}, unused: map[string]bool{}}
-	f.part = node.NewPart(f.read)
+	f.part = nodefiles.NewPart(f.read)
 	if input.Place != nil {
 		f.part.Place = *input.Place
 	}
-	f.parts, f.nodeLog.Part = []*node.Part{f.part}, f.part
+	f.parts, f.nodeLog.Part = []*nodefiles.Part{f.part}, f.part
 	return f
 }
 

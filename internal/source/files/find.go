@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 )
 
 // A File is one input, not yet opened.
@@ -20,7 +20,7 @@ type File struct {
 	// Reopens is set if Open can be called again.
 	Reopens bool
 	// Place, if not nil, says where it lies on a machine, which otherwise its name does.
-	Place *node.Place
+	Place *nodefiles.Place
 	Open  func() (io.ReadCloser, error)
 }
 

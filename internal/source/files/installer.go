@@ -8,9 +8,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/parse/installer"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
-	"github.com/kubeseam/kubeseam/internal/source/spec"
 )
 
 // A parsedMember is a top-level value as the YAML parser has it, with what makes its lines the file's.
@@ -50,14 +51,14 @@ func (d *document) tree() (*yaml.Node, error) {
 
 // finishInstaller takes the document if it is one of kops or eksctl.
 func (d *document) finishInstaller(apiVersion, kind string) bool {
-	sort := spec.KindOf(apiVersion, kind, d.members["spec"])
+	sort := installer.KindOf(apiVersion, kind, d.members["spec"])
 	if sort == "" {
 		return false
 	}
 	d.recognise(string(sort))
 	if err := d.readInstaller(sort); err != nil {
 		line := d.line
-		if fault, ok := errors.AsType[*spec.Fault](err); ok {
+		if fault, ok := errors.AsType[*installer.Fault](err); ok {
 			line = fault.Line
 		}
 		d.fault(atLine(line, err))
@@ -65,24 +66,24 @@ func (d *document) finishInstaller(apiVersion, kind string) bool {
 	return true
 }
 
-func (d *document) readInstaller(kind spec.Kind) error {
+func (d *document) readInstaller(kind installer.Kind) error {
 	root, err := d.tree()
 	if err != nil {
 		return err
 	}
-	read, err := spec.Read(kind, root, d.at(d.line))
+	read, err := installer.Read(kind, root, d.at(d.line))
 	if err != nil {
 		return err
 	}
-	if kind == spec.KopsCluster {
-		cluster, err := spec.Kops(d.raw(), d.at(d.line))
+	if kind == installer.KopsCluster {
+		cluster, err := installer.Kops(d.raw(), d.at(d.line))
 		if err != nil {
 			return err
 		}
-		d.read.Add(snapshot.KopsSpecs, cluster)
+		d.read.Add(iac.KopsSpecs, cluster)
 	}
 	if d.specs = append(d.specs, read); read.Plan != nil {
-		d.read.Add(snapshot.Plans, read.Plan)
+		d.read.Add(iac.Plans, read.Plan)
 	}
 	return nil
 }
@@ -90,7 +91,7 @@ func (d *document) readInstaller(kind spec.Kind) error {
 // looseInstaller takes an element of the list that kops get -o json prints.
 func (f *file) looseInstaller(apiVersion, kind string, raw []byte, line int) bool {
 	d := &document{file: f, line: line, lines: map[string]int{}}
-	if spec.KindOf(apiVersion, kind, nil) == "" || json.Unmarshal(raw, &d.members, lenient.Syntax) != nil {
+	if installer.KindOf(apiVersion, kind, nil) == "" || json.Unmarshal(raw, &d.members, lenient.Syntax) != nil {
 		return false
 	}
 	for key, value := range d.members {
@@ -103,13 +104,13 @@ func (f *file) looseInstaller(apiVersion, kind string, raw []byte, line int) boo
 
 // settleInstallers waits for all files, since kops keeps a cluster and its instance groups apart.
 func settleInstallers(files []*file) {
-	var all []*spec.Document
+	var all []*installer.Document
 	for _, f := range files {
 		all = append(all, f.specs...)
 	}
-	strays := spec.Join(all)
+	strays := installer.Join(all)
 	for _, f := range files {
-		isStray := func(d *spec.Document) bool { return slices.Contains(strays, d) }
+		isStray := func(d *installer.Document) bool { return slices.Contains(strays, d) }
 		switch {
 		case len(f.specs) == 0 || f.read.Status != snapshot.StatusRead:
 		case !slices.ContainsFunc(f.specs, isStray):

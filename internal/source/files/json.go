@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 )
 
 // jsonFragment is a line from inside a document.

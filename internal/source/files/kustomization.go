@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
 )
 
 // A kustomization says which files are whole objects, and which of those are changed on their way to the cluster.
@@ -62,7 +62,10 @@ func (d *document) finishKustomization(apiVersion, kind string) bool {
 	if !strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") && (kind != "" || !isKustomizationName(d.Name)) {
 		return false
 	}
-	d.kustomization, _, _ = lenient.Unmarshal[kustomization](d.raw()) // one that kustomize would refuse patches nothing
+	d.kustomization = &kustomization{}
+	if _, err := lenient.Unmarshal(d.raw(), d.kustomization); err != nil {
+		d.kustomization = nil // one that kustomize would refuse patches nothing
+	}
 	d.fault(errUnrendered)
 	return true
 }
@@ -89,16 +92,16 @@ func (k *kustomization) allPatches() []patch {
 }
 
 // A changeTest reports whether kustomize changes an object in a way that a check could see.
-type changeTest func(*snapshot.Kind, snapshot.Object) bool
+type changeTest func(snapshot.Kind, kube.Object) bool
 
 // changesCommonly is the test for what is done without a patch.
-func (k *kustomization) changesCommonly(kind *snapshot.Kind, object snapshot.Object) bool {
+func (k *kustomization) changesCommonly(kind snapshot.Kind, object kube.Object) bool {
 	if k.NamePrefix+k.NameSuffix != "" || len(k.Transformers) > 0 || len(kube.KeptAnnotations(kind, k.CommonAnnotations)) > 0 {
 		return true
 	}
 	// A controller's image tells its release, and so its rules.
-	workload, ok := object.(*snapshot.Workload)
-	return ok && slices.ContainsFunc(workload.Containers, func(c snapshot.Container) bool {
+	workload, ok := object.(*kube.Workload)
+	return ok && slices.ContainsFunc(workload.Containers, func(c kube.Container) bool {
 		for _, image := range k.Images {
 			if strings.HasPrefix(c.Image, image.Name) && c.Software() != "" {
 				return true
@@ -115,13 +118,13 @@ const patchDirective = "$patch"
 func changesBy(p patch, f *file) (changes []changeTest) {
 	directs := strings.Contains(p.Text, patchDirective) || (f != nil && f.shape.directs)
 	objects := 0
-	visit := func(kind *snapshot.Kind, record snapshot.Record) {
-		object, ok := record.(snapshot.Object)
+	visit := func(kind snapshot.Kind, record snapshot.Record) {
+		object, ok := record.(kube.Object)
 		if !ok {
 			return
 		}
 		if objects++; directs || kube.SetsAnything(kind, object) {
-			changes = append(changes, func(other *snapshot.Kind, o snapshot.Object) bool {
+			changes = append(changes, func(other snapshot.Kind, o kube.Object) bool {
 				return other == kind && o.Metadata().Name == object.Metadata().Name
 			})
 		}
@@ -138,7 +141,7 @@ func changesBy(p patch, f *file) (changes []changeTest) {
 	return changes
 }
 
-func eachObjectIn(text string, visit func(*snapshot.Kind, snapshot.Record)) {
+func eachObjectIn(text string, visit func(snapshot.Kind, snapshot.Record)) {
 	if len(text) > largeObject {
 		return
 	}
@@ -157,7 +160,7 @@ func (t *target) test() changeTest {
 		return func(text string) bool { return err != nil || pattern.MatchString(text) }
 	}
 	isKind, isName := matcher(t.Kind), matcher(t.Name)
-	return func(kind *snapshot.Kind, object snapshot.Object) bool {
-		return isKind(kube.NameOf(kind)) && isName(object.Metadata().Name)
+	return func(kind snapshot.Kind, object kube.Object) bool {
+		return isKind(kube.TypeOf(kind).Object) && isName(object.Metadata().Name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -27,7 +28,7 @@ type use struct {
 	changes   []changeTest
 }
 
-func (u use) isChanged(kind *snapshot.Kind, object snapshot.Object) bool {
+func (u use) isChanged(kind snapshot.Kind, object kube.Object) bool {
 	return slices.ContainsFunc(u.changes, func(test changeTest) bool { return test(kind, object) })
 }
 
@@ -69,12 +70,12 @@ func settleKustomizations(ctx context.Context, files []*file) {
 
 // skipPatches also skips the kustomization itself. What a patch changes is undecided even if its base was not read.
 func (k *kustomizer) skipPatches(own *file) {
-	var patched []*snapshot.Kind
+	var patched []snapshot.Kind
 	for _, p := range own.kustomization.allPatches() {
 		f := k.byPath[own.resolve(p.Path)]
 		switch hasEffect := len(changesBy(p, f)) > 0; {
 		case f == nil && hasEffect:
-			eachObjectIn(p.Text, func(kind *snapshot.Kind, _ snapshot.Record) { patched = append(patched, kind) })
+			eachObjectIn(p.Text, func(kind snapshot.Kind, _ snapshot.Record) { patched = append(patched, kind) })
 		case f == nil || f.Named || k.uses[f] != nil || f.read.Format == snapshot.Unrendered:
 		case hasEffect:
 			f.skipAsUnrendered()
@@ -127,16 +128,16 @@ func (k *kustomizer) changesOf(at *file) []changeTest {
 // kustomize keeps each object as often as it is deployed unchanged, and withholds the others.
 func (f *file) kustomize(ctx context.Context, uses []use) {
 	byNamespace := snapshot.GroupBy(uses, func(u use) []string { return []string{u.namespace} })
-	kept, isKept := map[*snapshot.Kind][]snapshot.Record{}, map[kindAndKey]bool{}
+	kept, isKept := map[snapshot.Kind][]snapshot.Record{}, map[kindAndKey]bool{}
 	var changed []kindAndKey
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 		read := f.readInto(ctx, namespace)
 		for _, kind := range snapshot.Kinds() {
 			for _, record := range read.Records[kind] {
 				key, asItIs := kindAndKey{kind, record.Key()}, false
-				object, isManifest := record.(snapshot.Object)
+				object, isManifest := record.(kube.Object)
 				isManifest = isManifest && object.Metadata().Proposed
-				isMoved := isManifest && kind.Namespaced && namespace != "" && object.Metadata().Namespace != namespace
+				isMoved := isManifest && kind.Spec().Scope == snapshot.InNamespace && namespace != "" && object.Metadata().Namespace != namespace
 				for _, u := range byNamespace[namespace] {
 					if isMoved || (isManifest && u.isChanged(kind, object)) {
 						changed = append(changed, key)
@@ -168,7 +169,7 @@ func (f *file) kustomize(ctx context.Context, uses []use) {
 }
 
 type kindAndKey struct {
-	kind *snapshot.Kind
+	kind snapshot.Kind
 	key  string
 }
 

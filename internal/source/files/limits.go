@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 )
 
 // measure returns the limit that a JSON value passes, or nil.

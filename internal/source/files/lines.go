@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/logs"
-	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 )
 
-var logSieve = newSieve(slices.Concat(logs.Keywords(), node.LogKeywords()))
+var logSieve = newSieve(slices.Concat(logs.Keywords(), nodefiles.LogKeywords()))
 
 // logLine hands a line that is part of no document to each reader of logs.
 func (f *file) logLine(line []byte, number int) {
@@ -57,7 +56,7 @@ func (f *file) readLines(describesNodes bool, readText func(string)) error {
 	}
 	for _, record := range describer.Nodes() {
 		f.recognise("Kubernetes")
-		f.read.Add(snapshot.Nodes, record)
+		f.read.Add(kube.Nodes, record)
 	}
 	if readText != nil {
 		readText(whole.String())
@@ -80,8 +79,8 @@ func (f *file) readPodLog(line []byte) bool {
 	if match == nil {
 		return false
 	}
-	part, outer := node.NewPart(f.read), f.nodeLog
-	part.Pod, f.nodeLog = string(match[1]), node.Log{Part: part}
+	part, outer := nodefiles.NewPart(f.read), f.nodeLog
+	part.Pod, f.nodeLog = string(match[1]), nodefiles.Log{Part: part}
 	// A log shipper may print the lines of any node.
 	isProxy := bytes.Contains(line, []byte("kube-proxy"))
 	for more, ended := true, false; more && !ended; {

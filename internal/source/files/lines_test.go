@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 )
 
 // captured returns what a real program of Kubernetes 1.34 printed.
@@ -33,18 +34,18 @@ func TestLogsOfANode(t *testing.T) {
 		}
 		return log
 	}
-	is := func(key snapshot.Key, value string) string { return string(key) + ": " + value }
+	is := func(key machine.Key, value string) string { return string(key) + ": " + value }
 	for name, test := range map[string]struct {
 		log  string
 		want []string
 	}{
-		"a wrong name":       {right + wrong, []string{is(snapshot.ProxyMissed, "ip-10-20-0-10")}},
-		"mended":             {wrong + right, []string{is(snapshot.ProxyFound, "10.20.0.10")}},
-		"in Docker's JSON":   {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(snapshot.ProxyMissed, "wrong")}},
-		"another identity":   {refused, []string{is(snapshot.LoggedIdentity, "b"), is(snapshot.LoggedName, "a")}},
-		"registered at last": {badFlag + `I0101 10:00:00.0 1 s.go:1] "Attempting to register node" node="a"` + "\n" + refused + registered, []string{is(snapshot.LoggedName, "a")}},
-		"an unknown flag":    {registered + badFlag, []string{is(snapshot.LoggedName, "a"), is(snapshot.LoggedFlag, "dns-cluster-ip")}},
-		"in an old release":  {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(snapshot.LoggedFlag, "allow-privileged")}},
+		"a wrong name":       {right + wrong, []string{is(machine.ProxyMissed, "ip-10-20-0-10")}},
+		"mended":             {wrong + right, []string{is(machine.ProxyFound, "10.20.0.10")}},
+		"in Docker's JSON":   {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(machine.ProxyMissed, "wrong")}},
+		"another identity":   {refused, []string{is(machine.LoggedIdentity, "b"), is(machine.LoggedName, "a")}},
+		"registered at last": {badFlag + `I0101 10:00:00.0 1 s.go:1] "Attempting to register node" node="a"` + "\n" + refused + registered, []string{is(machine.LoggedName, "a")}},
+		"an unknown flag":    {registered + badFlag, []string{is(machine.LoggedName, "a"), is(machine.LoggedFlag, "dns-cluster-ip")}},
+		"in an old release":  {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(machine.LoggedFlag, "allow-privileged")}},
 		"the last start's flags": {
 			flags(`cluster-dns="[10.9.9.9]"`, `register-node="true"`, `cluster-dns="[10.0.0.10]"`, `hostname-override=""`, `max-pods="110"`, `register-node="true"`),
 			[]string{"kubelet --cluster-dns=10.0.0.10"},
@@ -73,7 +74,7 @@ func TestJoinLogs(t *testing.T) {
 	} {
 		_, s := readOne(t, test.log)
 		got := ""
-		for _, j := range snapshot.JoinsOf(s).Seen() {
+		for _, j := range machine.Joins.Of(s).Seen() {
 			got += fmt.Sprint(j.Typed, j.Published, j.Unreachable) + " " + j.Uncovered
 		}
 		if got != test.want {
@@ -89,8 +90,8 @@ func podLog(container, pod, log string) string {
 func TestADumpPastedTwiceKeepsItsPodsApart(t *testing.T) {
 	dump := servicesJSON + podLog("kube-proxy", "kube-system/kube-proxy-a", proxyMissed) + podLog("kube-proxy", "kube-system/kube-proxy-b", proxyFound)
 	_, s := readAll(t, tree{"dump": dump + dump})
-	machines := snapshot.MachinesOf(s).Seen()
-	if len(machines) != 2 || !machines[0].Settings.Has(snapshot.ProxyMissed) || !machines[1].Settings.Has(snapshot.ProxyFound) {
+	machines := machine.Machines.Of(s).Seen()
+	if len(machines) != 2 || !machines[0].Settings.Has(machine.ProxyMissed) || !machines[1].Settings.Has(machine.ProxyFound) {
 		t.Errorf("got %+v", machines)
 	}
 }
@@ -106,9 +107,9 @@ func TestAClusterInfoDump(t *testing.T) {
 	} {
 		t.Run(form, func(t *testing.T) {
 			reads, s := readAll(t, files)
-			expectMachine(t, reads, string(snapshot.ProxyMissed)+": wrong")
-			if pod := snapshot.MachinesOf(s).Seen()[0].Pod; pod != "kube-system/kube-proxy-a" || len(snapshot.ServicesOf(s).Seen()) != 2 || len(snapshot.NodesOf(s).Seen()) != 0 {
-				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(snapshot.ServicesOf(s).Seen()), len(snapshot.NodesOf(s).Seen()))
+			expectMachine(t, reads, string(machine.ProxyMissed)+": wrong")
+			if pod := machine.Machines.Of(s).Seen()[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Of(s).Seen()) != 2 || len(kube.Nodes.Of(s).Seen()) != 0 {
+				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(kube.Services.Of(s).Seen()), len(kube.Nodes.Of(s).Seen()))
 			}
 		})
 	}
@@ -121,7 +122,7 @@ func TestDescribedNodes(t *testing.T) {
 	cut, _, _ := strings.Cut(strings.ReplaceAll(first, "worker1", "worker3"), "Unschedulable")
 	const binding = "$ kubectl describe clusterrolebinding\nName:         admins\nLabels:       <none>\nRole:\n  Kind:  ClusterRole\n"
 	_, s := readOne(t, "$ kubectl describe nodes\n"+first+"\n\n"+second+cut+binding)
-	nodes := snapshot.NodesOf(s).Seen()
+	nodes := kube.Nodes.Of(s).Seen()
 	if len(nodes) != 3 {
 		t.Fatalf("%d nodes", len(nodes))
 	}
@@ -138,8 +139,8 @@ func TestDescribedNodes(t *testing.T) {
 
 func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
 	_, s := readOne(t, strings.ReplaceAll(captured(t, "describe-node.txt"), "\n", "  \n"))
-	if _, ok := snapshot.NodesOf(s).Find("worker1"); !ok {
-		t.Errorf("got %+v", snapshot.NodesOf(s).Seen())
+	if _, ok := kube.Nodes.Of(s).Find("worker1"); !ok {
+		t.Errorf("got %+v", kube.Nodes.Of(s).Seen())
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/node"
 )
 
 const localRoot = "this machine"
@@ -46,35 +47,35 @@ type Local struct {
 }
 
 // ReadLocal reads the machine's usual files, and then those that the programs' flags name.
-func ReadLocal(ctx context.Context, machine Local, opts Options) []*snapshot.Read {
-	l := &localFinder{Local: machine, seen: map[string]bool{}, whole: true}
-	l.addText("the host name", "etc/hostname", machine.Hostname)
-	l.addText("the Windows services", "services.txt", machine.Services)
-	if !machine.AtRest {
-		l.addText(filepath.Join(machine.Root, "proc"), "system/ps.txt", l.processes())
+func ReadLocal(ctx context.Context, files Local, opts Options) []*snapshot.Read {
+	l := &localFinder{Local: files, seen: map[string]bool{}, whole: true}
+	l.addText("the host name", "etc/hostname", files.Hostname)
+	l.addText("the Windows services", "services.txt", files.Services)
+	if !files.AtRest {
+		l.addText(filepath.Join(files.Root, "proc"), "system/ps.txt", l.processes())
 	}
 	for _, pattern := range localPatterns {
-		if machine.AtRest && strings.HasPrefix(pattern, "var/log/") {
+		if files.AtRest && strings.HasPrefix(pattern, "var/log/") {
 			continue
 		}
-		matches, _ := fs.Glob(os.DirFS(machine.Root), pattern) // the patterns are valid
+		matches, _ := fs.Glob(os.DirFS(files.Root), pattern) // the patterns are valid
 		if !strings.Contains(pattern, "*") {
 			matches = []string{pattern} // so that a file that may not be looked at is reported
 		}
 		for _, name := range matches {
-			l.add(name, machine.Root)
+			l.add(name, files.Root)
 		}
 	}
 	reads, known := Read(ctx, l.files, opts), len(l.files)
-	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...) {
-		l.follow(m.Kubelet.Command, machine.Root)
-		l.follow(m.Proxy.Command, append(l.containers, machine.Root)...)
+	for _, m := range machine.Machines.In(reads...) {
+		l.follow(m.Kubelet.Command, files.Root)
+		l.follow(m.Proxy.Command, append(l.containers, files.Root)...)
 	}
 	if len(l.files) > known {
 		reads = Read(ctx, l.files, opts)
 	}
 	whole := l.whole && !slices.ContainsFunc(reads, func(read *snapshot.Read) bool { return read.Fatal })
-	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...) {
+	for _, m := range machine.Machines.In(reads...) {
 		if m.Whole = whole; m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
 			m.Titles, m.Local = nil, true
 			return reads
@@ -98,7 +99,7 @@ type localFinder struct {
 func (l *localFinder) addText(name, at, text string) {
 	if text != "" {
 		open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }
-		l.files = append(l.files, File{Name: name, Place: &node.Place{Root: localRoot, Path: at, Certain: true}, Open: open})
+		l.files = append(l.files, File{Name: name, Place: &nodefiles.Place{Root: localRoot, Path: at, Certain: true}, Open: open})
 	}
 }
 
@@ -112,11 +113,11 @@ func (l *localFinder) add(name string, roots ...string) {
 		}
 		l.seen[name] = true
 		open := func() (io.ReadCloser, error) { return os.Open(onDisk) }
-		l.files = append(l.files, File{Name: onDisk, Place: &node.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open})
+		l.files = append(l.files, File{Name: onDisk, Place: &nodefiles.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open})
 	}
 }
 
-func (l *localFinder) follow(command *snapshot.CommandLine, roots ...string) {
+func (l *localFinder) follow(command *machine.CommandLine, roots ...string) {
 	relative := func(flag string) string {
 		value, _ := command.Last(flag)
 		name := strings.ReplaceAll(value.Value, `\`, "/")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
-	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 )
 
 // logEventsKey holds the list in what aws logs get-log-events and filter-log-events print.
@@ -72,7 +72,7 @@ func (f *file) logRecord(raw []byte, number int) bool {
 }
 
 // streamOf keeps the logs of several machines or pods apart. A later line of one must not end another's complaint.
-func (f *file) streamOf(record shippedLine) *node.Log {
+func (f *file) streamOf(record shippedLine) *nodefiles.Log {
 	pod := ""
 	if k := record.Kubernetes; k.Pod != "" && k.Namespace != "" {
 		pod = k.Namespace + "/" + k.Pod
@@ -85,13 +85,13 @@ func (f *file) streamOf(record shippedLine) *node.Log {
 	part := f.part
 	// A node's own folder holds only its own journal.
 	if key != "" && !f.part.Place.Certain {
-		part = node.NewPart(f.read)
+		part = nodefiles.NewPart(f.read)
 		part.Pod, part.Stream = pod, name
 		f.parts = append(f.parts, part)
 	}
 	if f.streams == nil {
-		f.streams = map[string]*node.Log{}
+		f.streams = map[string]*nodefiles.Log{}
 	}
-	f.streams[key] = &node.Log{Part: part}
+	f.streams[key] = &nodefiles.Log{Part: part}
 	return f.streams[key]
 }

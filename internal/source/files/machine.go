@@ -10,10 +10,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
-	"github.com/kubeseam/kubeseam/internal/source/userdata"
 )
 
 var userDataName = regexp.MustCompile(`(?i)user[-_]?data[^/\\]*$`)
@@ -26,7 +27,7 @@ func (f *file) readUserData() error {
 	}
 	script, line := unpaste(whole)
 	data := userdata.File(strings.ReplaceAll(string(script), "\r\n", "\n"), f.at(line))
-	isScript := data.Format == snapshot.ShellScript || data.Format == snapshot.Multipart || data.Format == snapshot.PowerShell || data.Format == snapshot.Unrecognised
+	isScript := data.Format == machine.ShellScript || data.Format == machine.Multipart || data.Format == machine.PowerShell || data.Format == machine.Unrecognised
 	if isScript && len(data.Bootstraps) == 0 && data.Ignored == "" && !userDataName.MatchString(f.Name) {
 		return skip("a script in which no call of a bootstrapper was found; if it is user data, put user-data in its name")
 	}
@@ -119,8 +120,8 @@ func (d *document) finishKubeconfig(from fact.Origin) {
 func (d *document) finishKubeadm() {
 	d.recognise("kubeadm configuration")
 	if d.kubeadm == nil {
-		d.kubeadm = &snapshot.KubeadmConfig{From: d.at(d.line)}
-		d.read.Add(snapshot.KubeadmConfigs, d.kubeadm)
+		d.kubeadm = &machine.KubeadmConfig{From: d.at(d.line)}
+		d.read.Add(machine.KubeadmConfigs, d.kubeadm)
 	}
 	if err := config.AddKubeadm(d.kubeadm, d.raw(), d.at(d.line)); err != nil {
 		if root, treeErr := d.tree(); treeErr == nil {

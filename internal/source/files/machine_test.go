@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -24,11 +26,11 @@ func kubeconfig(server string) string {
 }
 
 // factsOf lists what is known of a machine, in a form that a test can spell.
-func factsOf(m *snapshot.Machine) (facts []string) {
+func factsOf(m *machine.Machine) (facts []string) {
 	for key, setting := range m.Settings {
 		facts = append(facts, fmt.Sprintf("%s: %s", key, setting.Value))
 	}
-	for name, program := range map[string]snapshot.Program{"kubelet": m.Kubelet, "kube-proxy": m.Proxy} {
+	for name, program := range map[string]machine.Program{"kubelet": m.Kubelet, "kube-proxy": m.Proxy} {
 		if c := program.Command; c != nil {
 			line := name
 			for _, flag := range c.Flags {
@@ -37,14 +39,14 @@ func factsOf(m *snapshot.Machine) (facts []string) {
 			facts = append(facts, strings.TrimSuffix(line+" without "+c.Unread, " without "))
 		}
 		for _, file := range program.Configs {
-			facts = append(facts, file.Path+": "+cmp.Or(file.Settings.Text(snapshot.ClusterDNS), file.Settings.Text(snapshot.NameOverride)))
+			facts = append(facts, file.Path+": "+cmp.Or(file.Settings.Text(machine.ClusterDNS), file.Settings.Text(machine.NameOverride)))
 		}
 		if program.Kubeconfig != nil {
 			facts = append(facts, name+" calls "+program.Kubeconfig.Server.Host)
 		}
 	}
 	if m.UserData != nil && len(m.UserData.Bootstraps) > 0 {
-		facts = append(facts, "joins "+m.UserData.Bootstraps[0].Settings.Text(snapshot.ClusterName))
+		facts = append(facts, "joins "+m.UserData.Bootstraps[0].Settings.Text(machine.ClusterName))
 	}
 	if m.Windows {
 		facts = append(facts, "Windows")
@@ -53,8 +55,8 @@ func factsOf(m *snapshot.Machine) (facts []string) {
 	return facts
 }
 
-func machinesIn(reads []*snapshot.Read) []*snapshot.Machine {
-	return snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...)
+func machinesIn(reads []*snapshot.Read) []*machine.Machine {
+	return machine.Machines.In(reads...)
 }
 
 func expectMachine(t *testing.T, reads []*snapshot.Read, want ...string) {
@@ -191,7 +193,7 @@ func TestMirrorsOfARoot(t *testing.T) {
 const (
 	proxyMissed = `E0101 10:00:00.000000 1 server.go:1] "Failed to retrieve node info" err="nodes \"wrong\" not found"` + "\n"
 	proxyFound  = `I0101 11:00:00.000000 1 server.go:1] "Successfully retrieved node IP(s)" IPs=["10.0.0.1"]` + "\n"
-	foundFact   = string(snapshot.ProxyFound) + ": 10.0.0.1"
+	foundFact   = string(machine.ProxyFound) + ": 10.0.0.1"
 )
 
 func expectQuiet(t *testing.T, reads []*snapshot.Read) {
@@ -254,7 +256,7 @@ func TestAWindowsBundle(t *testing.T) {
 		return `"0","EC2AMAZ-A","Information","` + strings.ReplaceAll(strings.TrimSpace(message), `"`, `""`) + `","kube-proxy"` + "\n"
 	}
 	const heading = "#TYPE System.Diagnostics.EventLogEntry\n\"EventID\",\"MachineName\",\"EntryType\",\"Message\",\"Source\"\n"
-	for want, rows := range map[string]string{foundFact: row(proxyFound) + row(proxyMissed), string(snapshot.ProxyMissed) + ": wrong": row(proxyMissed)} {
+	for want, rows := range map[string]string{foundFact: row(proxyFound) + row(proxyMissed), string(machine.ProxyMissed) + ": wrong": row(proxyMissed)} {
 		eachForm(t, tree{
 			"system/kubelet/kubelet-config.json":       kubeletConfig("10.100.0.10"),
 			"system/kubelet/kubeconfig":                kubeconfig("api"),
@@ -324,12 +326,12 @@ func TestUserDataAsPeopleSaveIt(t *testing.T) {
 		"[root@a ~]# cat x\n" + script + "[root@a ~]# \n": 3, "```sh\n" + script + "```\nIs it wrong? (I can't tell)\n": 3,
 	} {
 		_, s := readOne(t, text)
-		if m := snapshot.MachinesOf(s).Seen(); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
+		if m := machine.Machines.Of(s).Seen(); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
 			t.Errorf("%q: got %+v", text, m)
 		}
 	}
 	reads, s := readAll(t, tree{"build.sh": "#!/bin/sh\nmake\n", "user-data": `{"InstanceId": "i-0a", "UserData": {"Value": "IyEvYmluL3No"}}`})
-	if reads[0].Status != snapshot.StatusSkipped || len(snapshot.MachinesOf(s).Seen()) != 0 || len(snapshot.InstanceDataOf(s).Seen()) != 1 {
+	if reads[0].Status != snapshot.StatusSkipped || len(machine.Machines.Of(s).Seen()) != 0 || len(aws.InstanceData.Of(s).Seen()) != 1 {
 		t.Errorf("another script, and a reply named user-data: got %+v and %+v", reads[0], reads[1])
 	}
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/mask"
 )
 
 // typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
@@ -33,10 +33,10 @@ func typeOf(object []byte) (apiVersion, kind string) {
 }
 
 // resourceOf returns nil for a kind that no check uses.
-func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Resource {
+func (f *file) resourceOf(apiVersion, kind string, raw []byte) *kube.Version {
 	f.recognise("Kubernetes")
 	resource := kube.Lookup(apiVersion, kind)
-	if resource != nil && resource.Kind != snapshot.StatefulSets {
+	if resource != nil && resource.Kind != kube.StatefulSets {
 		return resource
 	}
 	id := kube.Identify(raw)
@@ -70,7 +70,7 @@ func (f *file) keep(o kube.Decoded) {
 	if o.Err != nil {
 		f.fault(atLine(o.At.Line, o.Err))
 	}
-	if pod, isPod := o.Record.(*snapshot.Pod); isPod && pod.Proposed && f.part.Place.IsManifest() {
+	if pod, isPod := o.Record.(*kube.Pod); isPod && pod.Proposed && f.part.Place.IsManifest() {
 		f.part.SetStaticPod(pod)
 		f.note("a static pod that no check uses")
 	} else if o.Record != nil {
@@ -95,7 +95,7 @@ func (f *file) looseObject(raw []byte, line int) error {
 // An itemList is the items of a Kubernetes list.
 type itemList struct {
 	*document
-	kinds      map[*snapshot.Kind]bool
+	kinds      map[snapshot.Kind]bool
 	namespaces map[string]bool
 	count      int
 	proposed   bool
@@ -174,7 +174,7 @@ func (l *itemList) take(o kube.Decoded) {
 	}
 	l.keep(o)
 	l.faulty = l.faulty || o.Err != nil
-	if object, ok := o.Record.(snapshot.Object); ok {
+	if object, ok := o.Record.(kube.Object); ok {
 		meta := object.Metadata()
 		l.proposed = l.proposed || meta.Proposed
 		if meta.Namespace != "" {
@@ -226,7 +226,7 @@ func (l *itemList) nameEmptyList(apiVersion, kind string) {
 	}
 	l.holdsObserved = true
 	switch {
-	case resource != nil && resource.Kind != snapshot.StatefulSets:
+	case resource != nil && resource.Kind != kube.StatefulSets:
 		l.kinds[resource.Kind] = true
 	case kind != "":
 		l.unused[kind] = true

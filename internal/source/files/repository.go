@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/logs"
-	"github.com/kubeseam/kubeseam/internal/source/node"
 )
 
 // A repository holds much that looks like an object and is none. In a folder such files are skipped. One that the user names is read.
@@ -110,15 +110,15 @@ func namedKinds(head []byte) (kinds []string) {
 }
 
 func isKindInUse(kind string) bool {
-	return kube.IsUsed(kind) || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") || strings.HasSuffix(kind, "Configuration")
+	return kube.TypeNamed(kind) != nil || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") || strings.HasSuffix(kind, "Configuration")
 }
 
 // isReply reports whether what was read of the file so far came from a cluster or from a tool's output, where no template does.
 func (f *file) isReply() bool {
 	isReply := f.holdsObserved || f.shape.observed || len(f.read.Lists)+len(f.lists) > 0 || f.isCollected ||
 		slices.Contains(f.formats, "AWS") || slices.Contains(f.formats, "Terraform")
-	f.read.EachRecord(func(_ *snapshot.Kind, record snapshot.Record) {
-		object, ok := record.(snapshot.Object)
+	f.read.EachRecord(func(_ snapshot.Kind, record snapshot.Record) {
+		object, ok := record.(kube.Object)
 		isReply = isReply || (ok && !object.Metadata().Proposed)
 	})
 	return isReply
@@ -153,7 +153,8 @@ var unrenderedGap = &fact.Gap{
 func (f *file) skipAsUnrendered() {
 	f.forget()
 	for _, name := range f.shape.kinds {
-		if kind := kube.KindNamed(name); kind != nil {
+		if t := kube.TypeNamed(name); t != nil {
+			kind := t.Kind
 			f.read.PassOver(kind, unrenderedGap)
 		}
 	}
@@ -163,7 +164,7 @@ func (f *file) forget() {
 	*f.read = snapshot.Read{
 		Source: f.read.Source, Archive: f.read.Archive, Format: snapshot.Unrendered, Status: snapshot.StatusSkipped, Detail: errUnrendered.Error(),
 	}
-	f.part = node.NewPart(f.read)
+	f.part = nodefiles.NewPart(f.read)
 	f.parts, f.faults, f.lists, f.specs = nil, nil, nil, nil
 }
 

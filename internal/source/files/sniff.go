@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/kubeseam/kubeseam/internal/source/aws"
-	"github.com/kubeseam/kubeseam/internal/source/logs"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 )
 
 const (
@@ -51,8 +51,8 @@ func isFence(line []byte) bool {
 }
 
 func isFamiliarKey(key string) bool {
-	reply := aws.LookupReply(key)
-	return key == "apiVersion" || key == "serverVersion" || key == "terraform_version" || (reply != nil && !reply.Common)
+	isOnlyAWSs := slices.ContainsFunc(aws.RepliesWith(key), func(reply *aws.Reply) bool { return !reply.IsCommon })
+	return key == "apiVersion" || key == "serverVersion" || key == "terraform_version" || isOnlyAWSs
 }
 
 func startsJSON(text []byte) bool {
@@ -72,7 +72,7 @@ func sniff(head []byte) shape {
 		if match := yamlKey.FindSubmatch(line); match != nil {
 			sawKeys = true
 			key := string(match[1])
-			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.LookupReply(key) != nil || aws.IsUnusedReply(key) {
+			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.RepliesWith(key) != nil || aws.IsUnusedReply(key) {
 				found.syntax = yamlSyntax
 				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) || bytes.Contains(head, []byte("configBase:"))
 				return found

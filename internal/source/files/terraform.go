@@ -11,9 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
-	"github.com/kubeseam/kubeseam/internal/source/terraform"
 )
 
 // A wrongForm is a file of Terraform's that is not its JSON. It says how to make that.
@@ -84,7 +85,7 @@ func (d *document) finishTerraform() {
 			return
 		}
 	}
-	if err := d.plan.Into(d.read); err != nil {
+	if err := iac.AddPlans(d.read, d.plan); err != nil {
 		d.fault(err)
 	} else if d.read.Incidental {
 		d.note(strings.TrimSuffix("Terraform's, with no resource that a check uses; "+d.read.Remark, "; "))
@@ -93,7 +94,7 @@ func (d *document) finishTerraform() {
 
 func countResources(plans []snapshot.Record) (count int) {
 	for _, plan := range plans {
-		count += len(plan.(*snapshot.Plan).Resources)
+		count += len(plan.(*iac.Plan).Resources)
 	}
 	return count
 }

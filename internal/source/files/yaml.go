@@ -7,10 +7,9 @@ import (
 	"regexp"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/kubeseam/kubeseam/internal/source/lenient"
-
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 )
 
 // A YAML parser holds a whole document as a tree many times its size, and

@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
 )
 
 var (
@@ -128,7 +128,7 @@ func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, err error) {
 	case node.Kind == yaml.AliasNode:
 		return appendJSON(out, node.Alias, depth+1)
 	case isTemplateAction(node):
-		return appendString(out, snapshot.Unfilled), nil
+		return appendString(out, placeholder.Unfilled), nil
 	case node.Kind == yaml.MappingNode:
 		if out, err = appendMembers(append(out, '{'), node, depth); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -23,15 +24,15 @@ var (
 // challengePort is where certificate authorities ask. Tests change it.
 var challengePort = "80"
 
-func waiting(s *snapshot.Snapshot) []*snapshot.Challenge {
-	all := slices.DeleteFunc(slices.Clone(snapshot.ChallengesOf(s).Seen()), func(c *snapshot.Challenge) bool {
+func waiting(s *snapshot.Snapshot) []*kube.Challenge {
+	all := slices.DeleteFunc(slices.Clone(kube.Challenges.Of(s).Seen()), func(c *kube.Challenge) bool {
 		return !c.IsWaiting() || !c.Presented || !c.Exists() || !plainHost.MatchString(c.Host) || !plainToken.MatchString(c.Token)
 	})
 	return all[:min(len(all), mostChallenges)]
 }
 
 // fetch asks once, and follows no redirect, which could lead anywhere.
-func fetch(ctx context.Context, c *snapshot.Challenge, read *snapshot.Read) error {
+func fetch(ctx context.Context, c *kube.Challenge, read *snapshot.Read) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.Host+":"+challengePort+c.Path(), nil)
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func fetch(ctx context.Context, c *snapshot.Challenge, read *snapshot.Read) erro
 		return err
 	}
 	from := fact.Origin{Source: read.Source, Live: true}
-	read.Add(snapshot.ChallengeAnswers, &snapshot.ChallengeAnswer{Challenge: c.Key(), Code: response.StatusCode, FromSolver: bytes.Equal(body, []byte(c.Token)), From: from})
+	read.Add(kube.ChallengeAnswers, &kube.ChallengeAnswer{Challenge: c.Key(), Code: response.StatusCode, FromSolver: bytes.Equal(body, []byte(c.Token)), From: from})
 	read.Detail = http.StatusText(response.StatusCode)
 	return nil
 }

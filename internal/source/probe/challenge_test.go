@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testenv"
 )
@@ -33,11 +35,11 @@ func TestAWaitingChallengeIsFetchedOnce(t *testing.T) {
 
 	read := &snapshot.Read{}
 	for token, state := range map[string]string{"solved": "pending", "moved": "pending", "refused": "pending", "done": "valid", "../admin": "pending"} {
-		read.Add(snapshot.Challenges, &snapshot.Challenge{Meta: snapshot.Meta{Name: token, UID: "1"}, Host: "127.0.0.1", Token: token, State: state, Presented: true})
+		read.Add(kube.Challenges, &kube.Challenge{Meta: kube.Meta{Name: token, UID: "1"}, Host: "127.0.0.1", Token: token, State: state, Presented: true})
 	}
 	var got []string
-	reads := Run(t.Context(), snapshot.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
-	for _, answer := range snapshot.RecordsOf[*snapshot.ChallengeAnswer](snapshot.ChallengeAnswers, reads...) {
+	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
+	for _, answer := range kube.ChallengeAnswers.In(reads...) {
 		got = append(got, fmt.Sprint(answer.Challenge, " ", answer.Code, answer.FromSolver))
 	}
 	if want := []string{"moved 302 false", "refused 401 false", "solved 200 true"}; !slices.Equal(got, want) || requests.Load() != 3 {

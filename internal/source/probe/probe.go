@@ -15,13 +15,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/config"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
-	"github.com/kubeseam/kubeseam/internal/source/node"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 )
 
 // The bounds that the manual states.
@@ -78,7 +80,7 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) []*snapshot.R
 }
 
 func explain(ctx context.Context, err error) string {
-	var denied kube.DeniedError
+	var denied kubeapi.DeniedError
 	switch {
 	case errors.As(err, &denied):
 		return denied.Error()
@@ -93,7 +95,7 @@ func explain(ctx context.Context, err error) string {
 
 // sample returns the oldest, the newest and a middle node of each group, since those differ if any do.
 // Each group's first comes before any second, so that running out of time costs no group all of its own.
-func sample(s *snapshot.Snapshot) (chosen []*snapshot.Node) {
+func sample(s *snapshot.Snapshot) (chosen []*kube.Node) {
 	groups := snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
 		if !h.IsReady() {
 			return nil
@@ -101,7 +103,7 @@ func sample(s *snapshot.Snapshot) (chosen []*snapshot.Node) {
 		role := map[bool]string{true: "control plane"}[h.IsControlPlane()]
 		return []string{cmp.Or(h.Group, h.Node.Labels["kops.k8s.io/instancegroup"]) + role + " " + h.Node.OSImage}
 	})
-	var rounds [nodesPerGroup][]*snapshot.Node
+	var rounds [nodesPerGroup][]*kube.Node
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		members := groups[name]
 		slices.SortStableFunc(members, func(a, b *hosts.Host) int { return b.Node.Created.Compare(a.Node.Created) })
@@ -112,7 +114,7 @@ func sample(s *snapshot.Snapshot) (chosen []*snapshot.Node) {
 	return slices.Concat(rounds[:]...)
 }
 
-func askKubelet(ctx context.Context, server Getter, n *snapshot.Node, read *snapshot.Read) error {
+func askKubelet(ctx context.Context, server Getter, n *kube.Node, read *snapshot.Read) error {
 	raw, err := server.Get(ctx, []string{"nodes", n.Name, "proxy", "configz"})
 	if err != nil {
 		return err
@@ -122,24 +124,24 @@ func askKubelet(ctx context.Context, server Getter, n *snapshot.Node, read *snap
 		return errors.New("the answer is no kubelet's configuration")
 	}
 	from := fact.Origin{Source: read.Source, Live: true}
-	m := &snapshot.Machine{Root: read.Source, Node: n.Name, Settings: snapshot.Settings{}, Served: config.Kubelet(served, config.At(from)), From: from}
-	read.Add(snapshot.Machines, m)
-	read.Detail = "clusterDNS: " + cmp.Or(m.Served.Text(snapshot.ClusterDNS), "none") + ", maxPods: " + cmp.Or(m.Served.Text(snapshot.MaxPods), "0")
+	m := &machine.Machine{Root: read.Source, Node: n.Name, Settings: machine.Settings{}, Served: config.Kubelet(served, config.At(from)), From: from}
+	read.Add(machine.Machines, m)
+	read.Detail = "clusterDNS: " + cmp.Or(m.Served.Text(machine.ClusterDNS), "none") + ", maxPods: " + cmp.Or(m.Served.Text(machine.MaxPods), "0")
 	return nil
 }
 
-func readLog(ctx context.Context, server Getter, pod *snapshot.Pod, read *snapshot.Read) error {
-	container := pod.Containers[slices.IndexFunc(pod.Containers, func(c snapshot.Container) bool { return c.Proxy != nil })]
+func readLog(ctx context.Context, server Getter, pod *kube.Pod, read *snapshot.Read) error {
+	container := pod.Containers[slices.IndexFunc(pod.Containers, func(c kube.Container) bool { return c.Proxy != nil })]
 	raw, err := server.Get(ctx, []string{"namespaces", pod.Namespace, "pods", pod.Name, "log"}, "container", container.Name, "limitBytes", logBytes)
 	if err != nil {
 		return err
 	}
-	log := node.Log{Part: node.NewPart(read)}
+	log := nodefiles.Log{Part: nodefiles.NewPart(read)}
 	log.Part.Pod = pod.Key()
 	for i, line := range bytes.Split(raw, []byte("\n")) {
 		log.Add(line, fact.Origin{Source: read.Source, Line: i + 1, Live: true})
 	}
-	node.Assemble([]*node.Part{log.Part})
+	nodefiles.Assemble([]*nodefiles.Part{log.Part})
 	read.Detail = cmp.Or(log.Part.Kind, "holds no line that a check uses")
 	return nil
 }
@@ -168,7 +170,7 @@ func shakeHands(ctx context.Context, u apiaddress.Use, read *snapshot.Read) erro
 	defer conn.Close() //nolint:errcheck // Nothing was written.
 	certificate := config.Serving(conn.(*tls.Conn).ConnectionState().PeerCertificates[0], fact.Origin{Source: read.Source, Live: true})
 	certificate.ServedAt, certificate.AskedFor = u.Address, u.CheckedName()
-	read.Add(snapshot.Certificates, certificate)
+	read.Add(machine.Certificates, certificate)
 	read.Detail = "a certificate"
 	return nil
 }

@@ -15,25 +15,29 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/kube"
+	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
-// cluster has ready nodes named GROUP-NUMBER, each younger than the one before, and each with a kube-proxy.
-func cluster(groups, size int) *snapshot.Snapshot {
+// clusterWith has ready nodes named GROUP-NUMBER, each younger than the one before, and each with a kube-proxy.
+func clusterWith(groups, size int) *snapshot.Snapshot {
 	read := &snapshot.Read{}
 	for group := range groups {
 		for i := range size {
 			name, labels := fmt.Sprintf("g%d-%d", group, i), map[string]string{"eks.amazonaws.com/nodegroup": fmt.Sprint("g", group)}
-			read.Add(snapshot.Nodes, &snapshot.Node{Meta: snapshot.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True"})
-			read.Add(snapshot.Pods, &snapshot.Pod{
-				Meta: snapshot.Meta{Namespace: "kube-system", Name: "kube-proxy-" + name}, Node: name,
-				Containers: []snapshot.Container{{Name: "kube-proxy", Proxy: &snapshot.PodProxy{}}},
+			read.Add(kube.Nodes, &kube.Node{Meta: kube.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True"})
+			read.Add(kube.Pods, &kube.Pod{
+				Meta: kube.Meta{Namespace: "kube-system", Name: "kube-proxy-" + name}, Node: name,
+				Containers: []kube.Container{{Name: "kube-proxy", Proxy: &kube.PodProxy{}}},
 			})
 		}
 	}
-	return snapshot.Build([]*snapshot.Read{read}, snapshot.Options{}).After
+	return cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After
 }
 
 func apiServer(t *testing.T, handler http.HandlerFunc) Getter {
@@ -46,7 +50,7 @@ func apiServer(t *testing.T, handler http.HandlerFunc) Getter {
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	client, err := kube.Connect(kube.Options{Kubeconfig: path})
+	client, err := kubeapi.Connect(kubeapi.Options{Kubeconfig: path})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +58,7 @@ func apiServer(t *testing.T, handler http.HandlerFunc) Getter {
 }
 
 func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
-	reads := Run(t.Context(), cluster(2, 100), apiServer(t, func(w http.ResponseWriter, r *http.Request) {
+	reads := Run(t.Context(), clusterWith(2, 100), apiServer(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/proxy/configz"):
 			_, _ = fmt.Fprint(w, `{"kubeletconfig": {"clusterDNS": ["10.0.0.10"], "maxPods": 29}}`)
@@ -65,10 +69,10 @@ func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
 		}
 	}))
 	var served, logged []string
-	for _, m := range snapshot.RecordsOf[*snapshot.Machine](snapshot.Machines, reads...) {
-		if m.Served.Text(snapshot.ClusterDNS) == "10.0.0.10" && m.Served.Text(snapshot.MaxPods) == "29" {
+	for _, m := range machine.Machines.In(reads...) {
+		if m.Served.Text(machine.ClusterDNS) == "10.0.0.10" && m.Served.Text(machine.MaxPods) == "29" {
 			served = append(served, m.Node)
-		} else if m.Settings.Text(snapshot.ProxyMissed) == "wrong" {
+		} else if m.Settings.Text(machine.ProxyMissed) == "wrong" {
 			logged = append(logged, strings.TrimPrefix(m.Pod, "kube-system/kube-proxy-"))
 		}
 	}
@@ -79,7 +83,7 @@ func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
 
 func TestAProbeThatFailsSaysWhyAndFailsNothingElse(t *testing.T) {
 	for status, want := range map[int]string{http.StatusForbidden: "permission to get nodes/proxy", http.StatusBadGateway: "HTTP 502", http.StatusOK: "no kubelet's configuration"} {
-		reads := Run(t.Context(), cluster(1, 1), apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }))
+		reads := Run(t.Context(), clusterWith(1, 1), apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }))
 		if read := reads[0]; read.Status != snapshot.StatusFailed || read.Fatal || read.Yields() || !strings.Contains(read.Remark, want) || strings.Contains(read.Remark, "private") {
 			t.Errorf("%d: got %+v", status, read)
 		}
@@ -93,7 +97,7 @@ func TestAKubeletThatStopsInMidAnswerIsLeft(t *testing.T) {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if read := Run(ctx, cluster(1, 1), server)[0]; read.Fatal || read.Remark != "no answer in time" {
+	if read := Run(ctx, clusterWith(1, 1), server)[0]; read.Fatal || read.Remark != "no answer in time" {
 		t.Errorf("got %+v", read)
 	}
 }
@@ -122,7 +126,7 @@ func TestTimeAndConcurrencyAreBounded(t *testing.T) {
 	for groups, want := range map[int]time.Duration{1: eachTimeout, 50: totalTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			server, start := &hanging{}, time.Now()
-			Run(t.Context(), cluster(groups, 3), server)
+			Run(t.Context(), clusterWith(groups, 3), server)
 			if took := time.Since(start); took != want || server.most > parallel {
 				t.Errorf("%d groups: took %s, with %d at once", groups, took, server.most)
 			}
@@ -134,12 +138,12 @@ func TestAHandshakeSendsNoRequest(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	defer server.Close()
-	address, read := snapshot.ParseAddress(server.URL, ""), &snapshot.Read{}
+	address, read := inet.ParseAddress(server.URL, ""), &snapshot.Read{}
 	for _, name := range []string{"a", "b"} {
-		read.Add(snapshot.Kubeconfigs, &snapshot.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"})
+		read.Add(machine.Kubeconfigs, &machine.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"})
 	}
-	reads := Run(t.Context(), snapshot.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
-	got := snapshot.RecordsOf[*snapshot.Certificate](snapshot.Certificates, reads...)
+	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
+	got := machine.Certificates.In(reads...)
 	if len(got) != 1 || !got[0].ServedAt.Is(address) || got[0].AskedFor != "api.example" || !slices.Contains(got[0].Names, "example.com") || requests.Load() != 0 {
 		t.Errorf("got %+v after %d requests", got, requests.Load())
 	}

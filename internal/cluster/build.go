@@ -1,0 +1,94 @@
+// Package cluster decides which reads are one cluster, builds its snapshots, and works out its name, region and VPC.
+package cluster
+
+import (
+	"cmp"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/overlay"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Build freezes the reads of one cluster.
+func Build(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+	withRivals := rivalChoices(reads)
+	change := buildWithCopies(withRivals[0], opts)
+	// Findings are matched by id, which holds the name.
+	opts.Name = cmp.Or(opts.Name, change.After.Cluster.Name.Value())
+	for _, chosen := range withRivals[1:] {
+		change.Rivals = append(change.Rivals, func() snapshot.Change { return buildWithCopies(chosen, opts) })
+	}
+	return change
+}
+
+func buildWithCopies(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+	withCopies, gap := copyChoices(reads)
+	change := buildChange(withCopies[0], opts)
+	opts.Name = cmp.Or(opts.Name, change.After.Cluster.Name.Value())
+	for _, chosen := range withCopies[1:] {
+		change.Copies = append(change.Copies, snapshot.Copy{Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) }})
+	}
+	return change
+}
+
+func buildChange(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+	observed := snapshot.Build(reads)
+	if !overlay.Proposes(reads) {
+		return snapshot.Change{After: finish(overlay.Present(observed, reads), opts)}
+	}
+	d := overlay.Present(observed, reads)
+	overlay.Propose(d, reads)
+	after := finish(d, opts)
+	// Findings are compared by id, which holds the name, so both sides need the same one, unless a plan changes it.
+	if eks, ok := aws.EKS(after); !ok || !eks.IsNew() || opts.Name == "" {
+		opts.Name = after.Cluster.Name.Value()
+	}
+	after.Before = finish(overlay.Present(observed, reads), opts)
+	after.Clock = after.Before.Clock
+	return snapshot.Change{Before: after.Before, After: after}
+}
+
+// present returns what the reads show of today's cluster.
+func present(reads []*snapshot.Read) *snapshot.Snapshot {
+	return finish(overlay.Present(snapshot.Build(reads), reads), snapshot.Options{})
+}
+
+func finish(d *snapshot.Draft, opts snapshot.Options) *snapshot.Snapshot {
+	joinAutoModeBindings(d)
+	s := d.Done()
+	if !opts.Now.IsZero() {
+		s.Clock.Now = opts.Now
+	} else if !kube.Nodes.Of(s).Any(func(n *kube.Node) bool { return !n.Heartbeat.IsZero() }) {
+		s.Clock.Gap = &fact.Gap{Needs: "the time at which the files were saved, which Nodes' heartbeats tell", Kind: kube.Nodes.Name()}
+	}
+	s.Cluster = identify(s, opts)
+	return s
+}
+
+// joinAutoModeBindings adds Auto Mode's to the controller's, since either kind feeds a target group.
+func joinAutoModeBindings(d *snapshot.Draft) {
+	own := kube.AutoModeBindings.Of(d.Snapshot)
+	for binding := range own.Unsorted() {
+		d.Put(kube.Bindings, binding)
+	}
+	gap := own.Unlisted()
+	if gap != nil && gap.Tried && !own.HasList() && kube.Bindings.Of(d.Snapshot).Unlisted() == nil && hasAutoMode(d.Snapshot) {
+		d.Uncover(kube.Bindings, gap)
+	}
+}
+
+func hasAutoMode(s *snapshot.Snapshot) bool {
+	return aws.EKSClusters.Of(s).Any(func(c *aws.EKSCluster) bool { return c.AutoModeBalancing }) ||
+		kube.Nodes.Of(s).Any(func(n *kube.Node) bool { return n.ComputeType() == "auto" })
+}
+
+// Kinds lists the kinds from which a cluster's name, region and VPC are worked out.
+// Every check relies on them.
+var Kinds = []snapshot.Kind{
+	kube.Nodes, kube.Pods, kube.Deployments, kube.Services, aws.Instances, aws.EKSClusters, aws.Subnets,
+	aws.ClassicBalancers, aws.Balancers, aws.BalancerTags, iac.KopsSpecs, iac.Plans, logs.Lines,
+}

@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// votes collects what several records say about one value.
+type votes map[string]*vote
+
+func (v votes) add(from fact.Origin, values ...string) {
+	for _, value := range values {
+		if value == "" {
+			continue
+		}
+		if v[value] == nil {
+			v[value] = &vote{from: from}
+		}
+		v[value].count++
+	}
+}
+
+// most returns the value that has more votes than any other.
+func (v votes) most() (winner fact.Fact[string]) {
+	best := 0
+	for value, got := range v {
+		switch {
+		case got.count > best:
+			best, winner = got.count, fact.Known(value, got.from)
+		case got.count == best:
+			winner = fact.Fact[string]{}
+		}
+	}
+	return winner
+}
+
+// only returns the value if there is no other. It is for records that may be another cluster's.
+func (v votes) only() fact.Fact[string] {
+	if len(v) > 1 {
+		return fact.Fact[string]{}
+	}
+	return v.most()
+}
+
+type vote struct {
+	count int
+	from  fact.Origin
+}
+
+func firstKnown(gap *fact.Gap, guesses ...fact.Fact[string]) fact.Fact[string] {
+	for _, guess := range guesses {
+		if guess.IsKnown() {
+			return guess
+		}
+	}
+	return fact.Unknown[string](gap)
+}
+
+// witnesses are the things that can name a cluster or its VPC, the most trusted first.
+type witnesses struct{ described, nodes, controllers, balancers votes }
+
+func (w witnesses) verdict(gap *fact.Gap, lastResort votes) fact.Fact[string] {
+	return firstKnown(gap, w.described.only(), w.nodes.most(), w.controllers.only(), w.balancers.most(), lastResort.only())
+}
+
+func newWitnesses() witnesses { return witnesses{votes{}, votes{}, votes{}, votes{}} }
+
+func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
+	names, vpcs = newWitnesses(), newWitnesses()
+	for _, eks := range aws.EKSClusters.Of(s).Seen() {
+		names.described.add(eks.From, eks.ID)
+		vpcs.described.add(eks.From, eks.VPC)
+	}
+	for _, spec := range iac.KopsSpecs.Of(s).Seen() {
+		names.described.add(spec.From, spec.Name)
+		vpcs.described.add(spec.From, spec.VPC)
+	}
+	if iac.FilledIn(s).IsNew && aws.IsStandIn(iac.FilledIn(s).Spec.VPC) {
+		vpcs.described.add(iac.FilledIn(s).Spec.From, iac.FilledIn(s).Spec.VPC)
+	}
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok {
+			names.nodes.add(instance.From, instance.Tags.Clusters()...)
+			vpcs.nodes.add(instance.From, instance.VPC)
+		}
+	}
+	hearController := func(containers []kube.Container, from fact.Origin) {
+		for i := range containers {
+			if c := &containers[i]; len(c.Flags) > 0 && c.IsLoadBalancerController() {
+				names.controllers.add(from, c.LiteralFlag("cluster-name"))
+				vpcs.controllers.add(from, c.LiteralFlag("aws-vpc-id"))
+			}
+		}
+	}
+	for _, deployment := range kube.Deployments.Of(s).Seen() {
+		hearController(deployment.Containers, deployment.From)
+	}
+	for _, pod := range kube.Pods.Of(s).Seen() {
+		hearController(pod.Containers, pod.From)
+	}
+	for _, line := range logs.Lines.Of(s).Seen() {
+		names.controllers.add(line.From, line.Cluster)
+	}
+	for _, service := range kube.Services.Of(s).Seen() {
+		for _, host := range service.Addresses {
+			if balancer, ok := aws.BalancerAt(s, host); ok {
+				names.balancers.add(balancer.From, aws.TagsOf(s, balancer.ID).Clusters()...)
+				vpcs.balancers.add(balancer.From, balancer.VPC)
+			}
+		}
+	}
+	return names, vpcs
+}
+
+func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
+	names, vpcs := collectVotes(s)
+	cluster := snapshot.Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Cluster.Gone}
+
+	tagged := votes{}
+	for _, instance := range aws.Instances.Of(s).Seen() {
+		tagged.add(instance.From, instance.Tags.Clusters()...)
+	}
+	for _, resource := range aws.BalancerTags.Of(s).Seen() {
+		tagged.add(resource.From, resource.Tags.Clusters()...)
+	}
+	nameGap := &fact.Gap{Needs: "the cluster's name", Get: "pass --cluster-name NAME"}
+	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.Of(s).Gap()), tagged)
+	// A plan may give the cluster's successor another name.
+	if eks, ok := aws.EKS(s); opts.Name != "" && opts.Name != cluster.Name.Value() && (!ok || !eks.IsNew()) {
+		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
+	}
+
+	members, all := votes{}, votes{}
+	for _, instance := range aws.Instances.Of(s).Seen() {
+		if instance.Tags.Names(cluster.Name.Value()) {
+			members.add(instance.From, instance.VPC)
+		}
+	}
+	for _, subnet := range aws.Subnets.Of(s).Seen() {
+		all.add(subnet.From, subnet.VPC)
+		if eks, ok := aws.EKS(s); ok && slices.Contains(eks.Subnets, subnet.ID) {
+			members.add(subnet.From, subnet.VPC)
+		}
+	}
+	vpcGap := &fact.Gap{Needs: "the cluster's VPC, which its Nodes and their instances tell", Kind: aws.Instances.Name()}
+	cluster.VPC = firstKnown(orFailure(vpcGap, aws.Instances.Of(s).Gap()), vpcs.verdict(nil, members), all.only())
+	return cluster
+}
+
+// orFailure prefers the gap of a read that failed, since it names the permission or the fault.
+func orFailure(gap, read *fact.Gap) *fact.Gap {
+	if read.Tried {
+		return read
+	}
+	return gap
+}
+
+func regionOf(s *snapshot.Snapshot) string {
+	for _, node := range kube.Nodes.Of(s).Seen() {
+		if region := aws.RegionOfZone(node.Zone()); region != "" {
+			return region
+		}
+	}
+	if eks, ok := aws.EKS(s); ok {
+		if parts := strings.Split(eks.ARN, ":"); len(parts) > 3 {
+			return parts[3]
+		}
+	}
+	regions := votes{}
+	for _, subnet := range aws.Subnets.Of(s).Seen() {
+		regions.add(subnet.From, aws.RegionOfZone(subnet.Zone))
+	}
+	return regions.only().Value()
+}

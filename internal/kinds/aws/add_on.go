@@ -1,0 +1,80 @@
+package aws
+
+import (
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// An AddOn is one of EKS. Values is its configuration, as JSON or YAML.
+type AddOn struct {
+	Name, Values string
+	From         fact.Origin
+}
+
+// Installed returns what a new add-on puts into the cluster.
+func (a AddOn) Installed() []snapshot.Piece {
+	switch a.Name {
+	case "vpc-cni":
+		set := &kube.Workload{
+			Meta:       kube.Meta{Namespace: "kube-system", Name: "aws-node", From: a.From},
+			Containers: []kube.Container{{Name: "aws-node", Image: "amazon-k8s-cni"}}, HostNetwork: true, ServiceAccount: "aws-node",
+			Placement: kube.Placement{Selector: map[string]string{"kubernetes.io/os": "linux"}, Tolerations: kube.ToleratesAll},
+		}
+		return append(a.Configured(), snapshot.IfMissing{Kind: kube.DaemonSets, Record: set})
+	case "coredns", "kube-proxy": // no check turns on their being there
+		return nil
+	}
+	return kube.Unread("add-on " + a.Name)
+}
+
+// Configured returns the settings that checks read.
+func (a AddOn) Configured() []snapshot.Piece {
+	if a.Name != "vpc-cni" {
+		return nil
+	}
+	var values struct{ Env map[string]any }
+	if yaml.Unmarshal([]byte(a.Values), &values) != nil {
+		return []snapshot.Piece{kube.PluginSettings{Env: map[string]string{"ENABLE_PREFIX_DELEGATION": redact.SetElsewhere}}}
+	}
+	env := map[string]string{}
+	for name, value := range values.Env {
+		env[name], _ = lenient.Text(value)
+	}
+	return []snapshot.Piece{kube.PluginSettings{Env: kube.KeptVariables(env)}}
+}
+
+// Removed returns what goes with an add-on.
+func (a AddOn) Removed() []snapshot.Piece {
+	if key := addOnSets[a.Name]; key != "" {
+		return []snapshot.Piece{kube.DaemonSetDeletion(key)}
+	}
+	if driver, isDriver := strings.CutSuffix(strings.TrimPrefix(a.Name, "aws-"), "-csi-driver"); isDriver {
+		return []snapshot.Piece{kube.DriverDeletion(driver + ".csi.aws.com"), kube.DaemonSetDeletion("kube-system/" + driver + "-csi-node")}
+	}
+	return nil
+}
+
+var addOnSets = map[string]string{
+	"vpc-cni": kube.VPCCNISet, "eks-pod-identity-agent": "kube-system/eks-pod-identity-agent", "kube-proxy": "kube-system/kube-proxy",
+}
+
+func addOnFromPlan(v terraform.Values) pieces {
+	addOn := AddOn{Name: v.Text("addon_name"), Values: v.Text("configuration_values"), From: v.From()}
+	switch {
+	case v.IsNew():
+		return addOn.Installed()
+	case v.Action == terraform.Delete && !v.Is("preserve"):
+		return addOn.Removed()
+	case v.Action == terraform.Update:
+		return addOn.Configured()
+	}
+	return nil
+}

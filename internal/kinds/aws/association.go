@@ -1,0 +1,69 @@
+package aws
+
+import (
+	"strings"
+
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Associations is the kind of Association.
+var Associations = define[*Association](Type{
+	ID: "associations", Name: "Pod Identity associations", Scope: snapshot.InCluster,
+	Commands: []Command{
+		once("eks list-pod-identity-associations").inCluster(clusterFlag),
+		forEach("eks describe-pod-identity-association", "--association-id").
+			from("eks list-pod-identity-associations", "associations[].associationId").inCluster(clusterFlag),
+	},
+	Saved:     []*Reply{all("associations", AssociationFromAPI).common(), object("association", AssociationFromAPI).common()},
+	Terraform: conversions{"aws_eks_pod_identity_association": associationFromPlan},
+})
+
+// An Association is one of EKS Pod Identity. Its ID is its ServiceAccount's key.
+type Association struct {
+	Resource
+	Cluster       string `json:"Cluster"`
+	AssociationID string `json:"AssociationID"`
+	// Role is its ARN. It is "", and Created zero, if the association was only listed.
+	Role string `json:"Role"`
+	// Untagged is set if its session tags are turned off.
+	Untagged bool `json:"Untagged"`
+}
+
+// ClusterName returns Cluster.
+func (a *Association) ClusterName() string { return a.Cluster }
+
+// Merge keeps an association's own reply over its line in the list.
+func (a *Association) Merge(earlier snapshot.Record) snapshot.Record {
+	if a.Role == "" && earlier.(*Association).AssociationID == a.AssociationID {
+		return earlier
+	}
+	return a
+}
+
+// AssociationFromAPI also takes an element of the list, which has a subset of the fields.
+func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) []snapshot.Record {
+	association := &Association{
+		Resource: Resource{Created: ptr.ToTime(in.CreatedAt), From: from},
+		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn), Untagged: ptr.ToBool(in.DisableSessionTags),
+	}
+	if in.Namespace != nil && in.ServiceAccount != nil {
+		association.ID = *in.Namespace + "/" + *in.ServiceAccount
+	}
+	return one(association)
+}
+
+func associationFromPlan(v terraform.Values) pieces {
+	association := &Association{
+		Resource: Resource{ID: v.Text("namespace") + "/" + v.Text("service_account"), From: v.From()},
+		Cluster:  v.Cluster(), AssociationID: v.Named("association_id"), Role: v.ID("role_arn", terraform.Role),
+	}
+	if strings.Contains(association.ID+association.Role, terraform.AfterApply) {
+		return pieces{v.Unresolved("service_account or role_arn", association.ID)}
+	}
+	return pieces{v.Whole(association)}
+}

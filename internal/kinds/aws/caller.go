@@ -1,0 +1,31 @@
+package aws
+
+import (
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Callers is the kind of Caller.
+var Callers = define[*Caller](Type{
+	ID: "callers", Name: "the caller's identity", Scope: snapshot.InAccount,
+	Commands: []Command{once("sts get-caller-identity")},
+	Saved:    []*Reply{flat("UserId", CallerFromAPI).common()},
+})
+
+// A Caller is the IAM principal that read AWS.
+type Caller struct {
+	ARN  string      `json:"ARN"`
+	From fact.Origin `json:"From"`
+}
+
+// Key returns the ARN.
+func (c *Caller) Key() string { return c.ARN }
+
+// CallerReply is the reply of GetCallerIdentity.
+type CallerReply struct {
+	Arn *string
+}
+
+func CallerFromAPI(in *CallerReply, from fact.Origin) []snapshot.Record {
+	return one(&Caller{ARN: text(in.Arn), From: from})
+}

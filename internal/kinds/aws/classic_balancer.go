@@ -1,0 +1,45 @@
+package aws
+
+import (
+	"cmp"
+	"strings"
+
+	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// ClassicBalancers is the kind of Balancer.
+var ClassicBalancers = define[*Balancer](Type{
+	ID: "classic-balancers", Name: "classic load balancers",
+	Commands: []Command{once("elb describe-load-balancers")},
+	Saved:    []*Reply{all("LoadBalancerDescriptions", ClassicBalancerFromAPI)},
+})
+
+func ClassicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) []snapshot.Record {
+	balancer := &Balancer{
+		Resource: Resource{ID: text(in.LoadBalancerName), VPC: text(in.VPCId), Created: ptr.ToTime(in.CreatedTime), From: from},
+		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: Classic,
+		Scheme: cmp.Or(Scheme(text(in.Scheme)), InternetFacing),
+		Zones:  in.AvailabilityZones, Subnets: in.Subnets, Groups: in.SecurityGroups,
+	}
+	for _, description := range in.ListenerDescriptions {
+		if description.Listener != nil {
+			balancer.InstancePorts = append(balancer.InstancePorts, ptr.ToInt32(description.Listener.InstancePort))
+		}
+	}
+	for _, instance := range in.Instances {
+		balancer.Instances = append(balancer.Instances, text(instance.InstanceId))
+	}
+	if in.HealthCheck != nil { // PROTOCOL:PORT/PATH
+		protocol, rest, _ := strings.Cut(text(in.HealthCheck.Target), ":")
+		rest, _, _ = strings.Cut(rest, "?") // a query may hold a token
+		port, _, _ := strings.Cut(rest, "/")
+		balancer.HealthCheck = HealthCheck{Protocol: strings.ToUpper(protocol), Port: portNumber(port), Path: rest[len(port):]}
+	}
+	return one(balancer)
+}
+
+const classicNames = "LoadBalancerDescriptions[].LoadBalancerName"

@@ -1,0 +1,137 @@
+package aws
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+const (
+	clusterFlag    = "--cluster-name"
+	templateIDFlag = "--launch-template-id"
+	vpcFlag        = "--vpc-id"
+	// mostKeysInHint is where a command that lists the resources gets shorter than one that names them.
+	mostKeysInHint = 5
+)
+
+// A Command is one command of the AWS CLI whose reply is input.
+type Command struct {
+	words []string
+	// flag names one resource, or is "". If takesKeys is set, its value is a record's key.
+	flag      string
+	takesKeys bool
+	// list and query give every value for the flag. Without them, the flag may be left out.
+	list  []string
+	query string
+	// clusterFlag is "" unless the call and its list are about one EKS cluster.
+	clusterFlag string
+}
+
+// once lists a whole kind.
+func once(words string) Command { return Command{words: strings.Fields(words)} }
+
+// forEach asks about each resource that another command lists.
+func forEach(words, flag string) Command { return Command{words: strings.Fields(words), flag: flag} }
+
+// byKey is forEach where the flag takes a record's key, so that single records can be asked for.
+func byKey(words, flag string) Command {
+	return Command{words: strings.Fields(words), flag: flag, takesKeys: true}
+}
+
+func vpcAttribute(name string) Command {
+	return forEach("ec2 describe-vpc-attribute --attribute "+name, vpcFlag).from("ec2 describe-vpcs", "Vpcs[].VpcId")
+}
+
+func (a Command) from(list, query string) Command {
+	a.list, a.query = strings.Fields(list), query
+	return a
+}
+
+func (a Command) inCluster(flag string) Command {
+	a.clusterFlag = flag
+	return a
+}
+
+// values returns those of the call's flag, or none if every resource has to be asked for.
+func (a Command) values(c snapshot.Cluster, keys []string) []string {
+	switch {
+	case a.flag == vpcFlag:
+		keys = []string{c.VPC.Value()}
+	case !a.takesKeys:
+		return nil
+	}
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	// The CLI would take a leading dash for an option, and read a value such as file://NAME from the disk.
+	cannotBeNamed := func(key string) bool {
+		return key == "" || key[0] == '-' || strings.Contains(key, "://") || IsStandIn(key) || terraform.IsAddress(key) || placeholder.In(key)
+	}
+	if len(keys) > mostKeysInHint || slices.ContainsFunc(keys, cannotBeNamed) {
+		return nil
+	}
+	return keys
+}
+
+// line returns the call with a file for each reply. What it does not know the name of, it lists first.
+func (a Command) line(c snapshot.Cluster, keys []string) string {
+	name, isNamed := c.Name.Get()
+	// Below, a variable has quotes of its own, and all other text goes through package shell.
+	scope, file := "", shell.Quote(strings.Join(slices.DeleteFunc(slices.Clone(a.words), isOption), "-"))
+	if a.clusterFlag != "" && isNamed {
+		scope = " " + shell.Join(a.clusterFlag, name)
+	} else if a.clusterFlag != "" {
+		scope = " " + a.clusterFlag + ` "$cluster"`
+		file += `-"$cluster"`
+	}
+	command := func(words []string, more string, last ...string) string {
+		return "aws " + shell.Join(words...) + more + " " + shell.Join(slices.Concat(c.AWSFlags(), last)...)
+	}
+	save := func(more, suffix string) string {
+		return command(a.words, scope+more, "--output", "json") + " > " + file + suffix + ".json"
+	}
+	loop := func(variable, list, body string) string {
+		return "for " + variable + " in $(" + list + `); do ` + body + "; done"
+	}
+
+	var commands []string
+	for _, value := range a.values(c, keys) {
+		flag := a.flag
+		if flag == templateIDFlag && !strings.HasPrefix(value, "lt-") {
+			flag = "--launch-template-name"
+		}
+		commands = append(commands, save(" "+shell.Join(flag, value), shell.Quote("-"+NameInARN(value))))
+	}
+	line := strings.Join(commands, "; ")
+	if line == "" && a.list == nil {
+		line = save("", "")
+	} else if line == "" {
+		list := command(a.list, scope, "--query", a.query, "--output", "text")
+		line = loop("id", list, save(" "+a.flag+` "$id"`, `-"${id##*/}"`))
+	}
+	if a.clusterFlag != "" && !isNamed {
+		return loop("cluster", command([]string{"eks", "list-clusters"}, "", "--query", "clusters", "--output", "text"), line)
+	}
+	return line
+}
+
+func isOption(word string) bool { return strings.HasPrefix(word, "--") }
+
+// Operation returns the API's name for it, after the AWS CLI's for the service, as in elbv2:DescribeTags.
+func (a Command) Operation() string {
+	name := a.words[0] + ":"
+	for word := range strings.SplitSeq(a.words[1], "-") {
+		name += strings.ToUpper(word[:1]) + word[1:]
+	}
+	return strings.Replace(name, "OpenId", "OpenID", 1)
+}
+
+// ActionOf returns the IAM action of an operation. The two APIs of ELB share theirs.
+func ActionOf(operation string) string {
+	if service, name, _ := strings.Cut(operation, ":"); service == "elb" || service == "elbv2" {
+		return "elasticloadbalancing:" + name
+	}
+	return operation
+}

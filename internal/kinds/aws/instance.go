@@ -1,0 +1,163 @@
+package aws
+
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Instances is the kind of Instance.
+var Instances = define[*Instance](Type{
+	ID: "instances", Name: "instances", Subject: "instance", Scope: snapshot.InVPC,
+	Commands:  []Command{once("ec2 describe-instances")},
+	Saved:     []*Reply{all("Reservations", InstancesFromAPI)},
+	Terraform: conversions{"aws_instance": instanceFromPlan},
+	Pieces:    map[string]snapshot.Piece{"instance-groups": InstanceGroups{}},
+})
+
+// An Instance is an EC2 instance.
+type Instance struct {
+	Resource
+	Zone    string `json:"Zone"`
+	Subnet  string `json:"Subnet"`
+	Gone    bool   `json:"Gone"` // shutting down or terminated
+	Stopped bool   `json:"Stopped"`
+	// Managed is set if a service, such as EKS Auto Mode, runs it.
+	Managed        bool             `json:"Managed"`
+	Windows        bool             `json:"Windows"`
+	Image          string           `json:"Image"` // the AMI's id, and the instance profile's ARN
+	Profile        string           `json:"Profile"`
+	Address        netip.Addr       `json:"Address"`
+	PublicAddress  netip.Addr       `json:"PublicAddress"`
+	PrivateDNSName string           `json:"PrivateDNSName"`
+	Type           string           `json:"Type"`
+	IMDS           machine.Metadata `json:"IMDS"`
+	Groups         []string         `json:"Groups"`
+	Interfaces     []*Interface     `json:"Interfaces"`
+}
+
+// Template returns the launch template version that EC2 tagged the instance with. Its ID is "" if there is none.
+func (i *Instance) Template() TemplateRef {
+	return TemplateRef{ID: i.Tags["aws:ec2launchtemplate:id"], Version: i.Tags["aws:ec2launchtemplate:version"]}
+}
+
+// Pool returns the Karpenter NodePool that launched the instance, or "".
+func (i *Instance) Pool() string {
+	return cmp.Or(i.Tags["karpenter.sh/nodepool"], i.Tags["karpenter.sh/provisioner-name"])
+}
+
+// Group returns the managed node group, NodePool or Auto Scaling group that launched the instance, or "".
+func (i *Instance) Group() string {
+	return cmp.Or(i.Tags["eks:nodegroup-name"], i.Pool(), i.Tags["aws:autoscaling:groupName"])
+}
+
+// Batch is the same for instances that were launched alike. Karpenter's templates last only minutes, so they do not count.
+func (i *Instance) Batch() string {
+	ref := i.Template()
+	if i.Pool() != "" {
+		ref = TemplateRef{}
+	}
+	return strings.Join([]string{i.Group(), i.Image, i.Profile, ref.ID, ref.Version}, " ")
+}
+
+func InstancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Record {
+	var records []snapshot.Record
+	for i := range in.Instances {
+		records = append(records, InstanceFromAPI(&in.Instances[i], from))
+	}
+	return records
+}
+
+func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
+	instance := &Instance{
+		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
+		Subnet:   text(in.SubnetId), Groups: groupIDs(in.SecurityGroups),
+		Image: text(in.ImageId), PrivateDNSName: text(in.PrivateDnsName), Windows: strings.EqualFold(string(in.Platform), "windows"),
+		Managed: in.Operator != nil && ptr.ToBool(in.Operator.Managed),
+	}
+	instance.Address, _ = netip.ParseAddr(cmp.Or(text(in.PrivateIpAddress), text(in.Ipv6Address)))
+	instance.Type = string(in.InstanceType)
+	instance.PublicAddress, _ = netip.ParseAddr(text(in.PublicIpAddress))
+	if options := in.MetadataOptions; options != nil {
+		instance.IMDS = machine.Metadata{HopLimit: ptr.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled"}
+	}
+	if in.IamInstanceProfile != nil {
+		instance.Profile = text(in.IamInstanceProfile.Arn)
+	}
+	instance.Created = ptr.ToTime(in.LaunchTime)
+	if in.Placement != nil {
+		instance.Zone = text(in.Placement.AvailabilityZone)
+	}
+	if in.State != nil {
+		instance.Gone = in.State.Name == ec2types.InstanceStateNameTerminated || in.State.Name == ec2types.InstanceStateNameShuttingDown
+		instance.Stopped = in.State.Name == ec2types.InstanceStateNameStopped || in.State.Name == ec2types.InstanceStateNameStopping
+	}
+	for _, attached := range in.NetworkInterfaces {
+		eni := &Interface{
+			Resource: Resource{ID: text(attached.NetworkInterfaceId), VPC: instance.VPC, From: from},
+			Subnet:   text(attached.SubnetId),
+			Instance: instance.ID, Groups: groupIDs(attached.Groups), Addresses: appendRange(nil, attached.PrivateIpAddress),
+		}
+		if a := attached.Attachment; a != nil {
+			eni.Primary = ptr.ToInt32(a.DeviceIndex) == 0 && ptr.ToInt32(a.NetworkCardIndex) == 0
+		}
+		for _, address := range attached.PrivateIpAddresses {
+			eni.Addresses = appendRange(eni.Addresses, address.PrivateIpAddress)
+		}
+		for _, address := range attached.Ipv6Addresses {
+			eni.Addresses = appendRange(eni.Addresses, address.Ipv6Address)
+		}
+		for _, prefix := range attached.Ipv4Prefixes {
+			eni.Addresses = appendRange(eni.Addresses, prefix.Ipv4Prefix)
+		}
+		for _, prefix := range attached.Ipv6Prefixes {
+			eni.Addresses = appendRange(eni.Addresses, prefix.Ipv6Prefix)
+		}
+		instance.Interfaces = append(instance.Interfaces, eni)
+	}
+	return instance
+}
+
+// instanceFromPlan follows only the security groups of one that runs. A new one is a host once it has booted.
+func instanceFromPlan(v terraform.Values) pieces {
+	switch {
+	case v.IsAfter && v.Action == terraform.Update:
+		return pieces{InstanceGroups{Instance: v.Self(), Groups: v.IDs("vpc_security_group_ids", terraform.SecurityGroup)}}
+	case !v.IsAfter && v.Action.Removes():
+		return pieces{snapshot.Deletion{Kind: v.Kind, Key: v.Self()}}
+	}
+	return nil
+}
+
+// InstanceGroups are the security groups of an instance's primary interface.
+type InstanceGroups struct {
+	snapshot.Part
+	Instance string   `json:"Instance"`
+	Groups   []string `json:"Groups"`
+}
+
+func (p InstanceGroups) Put(d *snapshot.Draft) {
+	instance, ok := Instances.Edit(d, p.Instance)
+	if !ok {
+		return
+	}
+	instance.Groups = p.Groups
+	for i, eni := range instance.Interfaces {
+		if !eni.Primary {
+			continue
+		}
+		instance.Interfaces[i] = new(*eni)
+		instance.Interfaces[i].Groups = p.Groups
+		if listed, ok := Interfaces.Edit(d, eni.ID); ok {
+			listed.Groups = p.Groups
+		}
+	}
+}

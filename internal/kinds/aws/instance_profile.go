@@ -1,0 +1,55 @@
+package aws
+
+import (
+	"strings"
+
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// InstanceProfiles is the kind of InstanceProfile.
+var InstanceProfiles = define[*InstanceProfile](Type{
+	ID: "instance-profiles", Name: "instance profiles", Scope: snapshot.InAccount,
+	Commands: []Command{
+		byKey("iam get-instance-profile", "--instance-profile-name").
+			from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
+	},
+	Saved: []*Reply{
+		object("InstanceProfile", InstanceProfileFromAPI).common(),
+		some("InstanceProfiles", InstanceProfileFromAPI),
+	},
+	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
+})
+
+// An InstanceProfile hands a role to instances. Its ID is its name.
+type InstanceProfile struct {
+	Resource
+	ARN string `json:"ARN"`
+	// Role is nil if it holds none.
+	Role *Role `json:"Role"`
+}
+
+func InstanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) []snapshot.Record {
+	profile := &InstanceProfile{Resource: Resource{ID: text(in.InstanceProfileName), From: from}, ARN: text(in.Arn)}
+	if len(in.Roles) > 0 {
+		profile.Role = roleOf(&in.Roles[0], from)
+	}
+	return one(profile)
+}
+
+func instanceProfileFromPlan(v terraform.Values) pieces {
+	profile := &InstanceProfile{Resource: Resource{ID: v.Named("name"), From: v.From()}, ARN: v.Known("arn")}
+	switch role := v.ID("role", terraform.Role); {
+	case role == terraform.AfterApply:
+		return pieces{v.Unresolved("role", profile.ID)}
+	case role != "":
+		profile.Role = &Role{Resource: Resource{ID: NameInARN(role), From: v.From()}}
+		if strings.HasPrefix(role, "arn:") {
+			profile.Role.ARN = role
+		}
+	}
+	return pieces{v.Whole(profile)}
+}

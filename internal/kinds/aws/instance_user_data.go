@@ -1,0 +1,42 @@
+package aws
+
+import (
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// InstanceData is the kind of InstanceUserData.
+var InstanceData = define[*InstanceUserData](Type{
+	ID: "instance-data", Name: "user data",
+	Commands: []Command{
+		byKey("ec2 describe-instance-attribute --attribute userData", "--instance-id").
+			from("ec2 describe-instances", "Reservations[].Instances[].InstanceId"),
+	},
+	Saved: []*Reply{flat("UserData", UserDataFromAPI).common()},
+})
+
+// An InstanceUserData is the user data that one instance was launched with.
+type InstanceUserData struct {
+	Instance string `json:"Instance"`
+	*machine.UserData
+}
+
+// Key returns the instance's id.
+func (d *InstanceUserData) Key() string { return d.Instance }
+
+// UserDataReply is the reply of DescribeInstanceAttribute.
+type UserDataReply struct {
+	InstanceID *string
+	UserData   *ec2types.AttributeValue
+}
+
+func UserDataFromAPI(in *UserDataReply, from fact.Origin) []snapshot.Record {
+	if in.UserData == nil {
+		return nil
+	}
+	return one(&InstanceUserData{Instance: text(in.InstanceID), UserData: userdata.Embedded(text(in.UserData.Value), from)})
+}

@@ -1,0 +1,80 @@
+package aws
+
+import (
+	"cmp"
+	"net/netip"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// NATGateways is the kind of NATGateway.
+var NATGateways = define[*NATGateway](Type{
+	ID: "nat-gateways", Name: "NAT gateways", Scope: snapshot.InVPC,
+	Commands:  []Command{once("ec2 describe-nat-gateways")},
+	Saved:     []*Reply{all("NatGateways", NATGatewayFromAPI)},
+	Terraform: conversions{"aws_nat_gateway": natGatewayFromPlan, "aws_eip": onlyReferredTo},
+	Pieces:    map[string]snapshot.Piece{"in-vpc-of": InVPCOf{}},
+})
+
+// A NATGateway is a VPC's NAT gateway. A regional one has no subnet.
+type NATGateway struct {
+	Resource
+	Subnet          string       `json:"Subnet"`
+	Gone            bool         `json:"Gone"`
+	Private         bool         `json:"Private"`
+	PublicAddresses []netip.Addr `json:"PublicAddresses"`
+}
+
+func NATGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) []snapshot.Record {
+	gateway := &NATGateway{
+		Resource: ec2Resource(in.NatGatewayId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
+		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting || in.State == ec2types.NatGatewayStateFailed,
+	}
+	for _, address := range in.NatGatewayAddresses {
+		if public, err := netip.ParseAddr(text(address.PublicIp)); err == nil {
+			gateway.PublicAddresses = append(gateway.PublicAddresses, public)
+		}
+	}
+	return one(gateway)
+}
+
+func natGatewayFromPlan(v terraform.Values) pieces {
+	gateway := &NATGateway{
+		Resource: Resource{ID: v.Self(), VPC: v.Known("vpc_id"), From: v.From()},
+		Subnet:   v.ID("subnet_id", terraform.Subnet), Private: v.Text("connectivity_type") == "private",
+	}
+	public := v.Known("public_ip")
+	if eip, ok := v.Find(terraform.ElasticIP, v.ID("allocation_id", terraform.ElasticIP)); ok {
+		public = cmp.Or(public, eip.Known("public_ip"))
+	}
+	if address, err := netip.ParseAddr(public); err == nil {
+		gateway.PublicAddresses = []netip.Addr{address}
+	}
+	return pieces{v.Whole(gateway), InVPCOf{Gateway: gateway.ID}}
+}
+
+// InVPCOf gives a NAT gateway the VPC of its subnet.
+type InVPCOf struct {
+	Gateway string `json:"Gateway"`
+}
+
+func (InVPCOf) Stage() snapshot.Stage { return snapshot.PutCreated }
+
+func (InVPCOf) Take(*snapshot.Draft) {}
+
+func (p InVPCOf) Put(d *snapshot.Draft) {
+	gateway, ok := NATGateways.Edit(d, p.Gateway)
+	if !ok {
+		return
+	}
+	if subnet, ok := Subnets.Of(d.Snapshot).Find(gateway.Subnet); ok {
+		gateway.VPC = subnet.VPC
+	}
+}
+
+// onlyReferredTo keeps a type of resource in the document, for the attributes that others take from it.
+func onlyReferredTo(terraform.Values) pieces { return nil }

@@ -1,0 +1,171 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A Reply is one shape of the AWS CLI's output, known by a top-level key. Several may share a key.
+type Reply struct {
+	*Type
+	Key string
+	// IsList is set if the key holds a list, which is decoded element by element.
+	IsList bool
+	// IsComplete is set if that shows all of its kind, and not just what was asked for by name.
+	IsComplete bool
+	// IsFlat is set if further fields stand beside the key, so that Decode needs the whole document.
+	IsFlat bool
+	// IsCommon is set if other tools' files have the key too, and IsNested if other replies have it within their objects.
+	IsCommon, IsNested bool
+
+	in      reflect.Type
+	convert func(any, fact.Origin) []snapshot.Record
+}
+
+// A Conversion turns one of the SDK's values into records.
+type Conversion[T any] func(*T, fact.Origin) []snapshot.Record
+
+// object is a reply whose key holds one value.
+func object[T any](key string, convert Conversion[T]) *Reply {
+	return &Reply{
+		Key: key, in: reflect.TypeFor[T](),
+		convert: func(value any, from fact.Origin) []snapshot.Record { return convert(value.(*T), from) },
+	}
+}
+
+// flat is a reply that is one value as a whole.
+func flat[T any](key string, convert Conversion[T]) *Reply {
+	r := object(key, convert)
+	r.IsFlat = true
+	return r
+}
+
+// some is a list that is usually asked for by name, and so proves nothing absent.
+func some[T any](key string, convert Conversion[T]) *Reply {
+	r := object(key, convert)
+	r.IsList = true
+	return r
+}
+
+// all is a complete list.
+func all[T any](key string, convert Conversion[T]) *Reply {
+	r := some(key, convert)
+	r.IsComplete = true
+	return r
+}
+
+func (r *Reply) common() *Reply {
+	r.IsCommon = true
+	return r
+}
+
+func (r *Reply) nested() *Reply {
+	r.IsNested = true
+	return r
+}
+
+// replies holds them by key. It is filled while the package is initialised, and only read afterwards.
+var replies = map[string][]*Reply{}
+
+// RepliesWith returns the replies that have the top-level key.
+func RepliesWith(key string) []*Reply { return replies[key] }
+
+// unusedReplies are the keys of replies that people save beside the others.
+var unusedReplies = []string{
+	"Activities", "AttachedPolicies", "Attributes", "InstanceTypeOfferings", "InternetGateways",
+	"LaunchTemplates", "Listeners", "LoadBalancerAttributes", "PolicyDocument", "PrefixLists", "Rules", "SecurityGroupRules",
+	"Volumes", "addon", "addons", "fargateProfile", "nodegroups",
+}
+
+// IsUnusedReply reports whether key marks an AWS reply that no kind is made from.
+func IsUnusedReply(key string) bool {
+	return replies[key] == nil && slices.Contains(unusedReplies, key)
+}
+
+// IsPageToken reports whether key holds the token of the next page.
+func IsPageToken(key string) bool {
+	return key == "NextToken" || key == "nextToken" || key == "NextMarker" || key == "Marker"
+}
+
+// ErrOtherShape means that a value has a reply's key but not its shape.
+var ErrOtherShape = errors.New("not the shape that the AWS CLI prints")
+
+var jsonKinds = map[reflect.Kind]jsontext.Kind{reflect.Struct: '{', reflect.Slice: '[', reflect.String: '"'}
+
+// Decode converts one element of a list, or the whole value of another reply.
+func (r *Reply) Decode(raw jsontext.Value, from fact.Origin) ([]snapshot.Record, error) {
+	if raw.Kind() != jsonKinds[r.in.Kind()] {
+		return nil, ErrOtherShape
+	}
+	value := reflect.New(r.in).Interface()
+	dropped, err := lenient.Unmarshal(raw, value, savedOptions)
+	if err != nil {
+		return nil, errors.Join(ErrOtherShape, err)
+	}
+	for _, field := range dropped {
+		if isDecisive(field.Pointer) {
+			return nil, fmt.Errorf("%s has a value of the wrong type", strings.TrimPrefix(field.Pointer, "/"))
+		}
+	}
+	records := r.convert(value, from)
+	lacksID := func(record snapshot.Record) bool { return record.Key() == "" && r.Unnamed == nil }
+	if (len(records) == 0 && !r.IsList) || slices.ContainsFunc(records, lacksID) {
+		return nil, ErrOtherShape
+	}
+	return records, nil
+}
+
+// Verdicts rest on these fields, so a reply in which one is unreadable is refused.
+var decisiveFields = []string{
+	"Tags", "Routes", "Associations", "Groups", "SecurityGroups", "SecurityGroupIds", "Subnets",
+	"AvailabilityZones", "LoadBalancerArns", "Instances", "Target", "TargetHealth",
+	"Roles", "UserData", "kubernetesGroups", "associatedAccessPolicies", "DhcpConfigurations",
+	"IpPermissions", "IpPermissionsEgress", "IpRanges", "UserIdGroupPairs", "FromPort", "ToPort", "Entries", "PortRange",
+}
+
+var savedOptions = json.JoinOptions(
+	json.MatchCaseInsensitiveNames(true), // EKS prints lowerCamelCase
+	json.WithUnmarshalers(json.UnmarshalFromFunc(decodeTime)),
+)
+
+// isDecisive reports whether the pointer names a decisive field, one of its elements, or a tag's part.
+func isDecisive(pointer string) bool {
+	names := slices.DeleteFunc(strings.Split(pointer, "/")[1:], func(token string) bool {
+		_, err := strconv.Atoi(token)
+		return err == nil
+	})
+	return len(names) == 0 || slices.Contains(decisiveFields, names[len(names)-1]) || slices.Contains(names, "Tags")
+}
+
+// decodeTime takes each form that a release of the CLI has printed. No verdict
+// rests on a time that is in none of them, so that one is left at zero.
+func decodeTime(dec *jsontext.Decoder, t *time.Time) error {
+	raw, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	value := strings.Trim(string(raw), `"`)
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil {
+		*t = time.Unix(int64(seconds), 0).UTC()
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05"} {
+		if parsed, err := time.Parse(layout, strings.Replace(value, " ", "T", 1)); err == nil {
+			*t = parsed
+			break
+		}
+	}
+	return nil
+}

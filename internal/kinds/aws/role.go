@@ -1,0 +1,63 @@
+package aws
+
+import (
+	"strings"
+
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/aws/smithy-go/ptr"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Roles is the kind of IAM roles. Only their list can show that one does not exist.
+var Roles = define[*Role](Type{
+	ID: "roles", Name: "IAM roles", Scope: snapshot.InAccount,
+	Commands:    []Command{once("iam list-roles")},
+	Saved:       []*Reply{object("Role", savedRoleFromAPI).common(), all("Roles", savedRoleFromAPI).common()},
+	Terraform:   conversions{"aws_iam_role": roleFromPlan},
+	MoreActions: []string{"iam:GetRole"},
+})
+
+// A Role is an IAM role. Its ID is its name.
+type Role struct {
+	Resource
+	ARN string `json:"ARN"`
+	// Trust is nil if the reply left it out.
+	Trust *Policy `json:"Trust"`
+}
+
+// NameInARN returns the last part of an IAM ARN: the name without its path.
+func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
+
+func roleOf(in *iamtypes.Role, from fact.Origin) *Role {
+	return &Role{Resource: Resource{ID: text(in.RoleName), Created: ptr.ToTime(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: ParsePolicy(text(in.AssumeRolePolicyDocument))}
+}
+
+func RoleFromAPI(in *iamtypes.Role, from fact.Origin) []snapshot.Record { return one(roleOf(in, from)) }
+
+// A savedRole has its trust policy as an object, where the API has a string.
+type savedRole struct {
+	iamtypes.Role
+	AssumeRolePolicyDocument jsontext.Value
+}
+
+func savedRoleFromAPI(in *savedRole, from fact.Origin) []snapshot.Record {
+	document := string(in.AssumeRolePolicyDocument)
+	_ = json.Unmarshal(in.AssumeRolePolicyDocument, &document) // an object stays as it is
+	in.Role.AssumeRolePolicyDocument = &document
+	return RoleFromAPI(&in.Role, from)
+}
+
+func plannedRole(v terraform.Values) *Role {
+	arn := terraform.RoleARN(v)
+	return &Role{
+		Resource: Resource{ID: NameInARN(arn), Created: createdFromPlan(v, "create_date"), From: v.From()},
+		ARN:      arn, Trust: ParsePolicy(v.Known("assume_role_policy")),
+	}
+}
+
+func roleFromPlan(v terraform.Values) pieces { return pieces{v.Whole(plannedRole(v))} }

@@ -1,0 +1,137 @@
+package aws
+
+import (
+	"slices"
+	"strings"
+
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// ScalingGroups is the kind of ScalingGroup.
+var ScalingGroups = define[*ScalingGroup](Type{
+	ID: "scaling-groups", Name: "Auto Scaling groups", Subject: "autoscalinggroup",
+	Commands:     []Command{once("autoscaling describe-auto-scaling-groups")},
+	Saved:        []*Reply{all("AutoScalingGroups", ScalingGroupFromAPI)},
+	Terraform:    conversions{"aws_autoscaling_group": scalingGroupFromPlan, "aws_autoscaling_group_tag": scalingTagFromPlan},
+	Pieces:       map[string]snapshot.Piece{"group-zones": GroupZones{}},
+	OtherSubject: "nodegroup", // where EKS does not manage it
+})
+
+// A ScalingGroup is an Auto Scaling group. Its ID is its name.
+type ScalingGroup struct {
+	Resource
+	Templates []TemplateRef `json:"Templates"`
+	// Zones is in the order of the API, which the autoscaler relies on. Types holds the overrides of a mixed policy.
+	Zones     []string `json:"Zones"`
+	Subnets   []string `json:"Subnets"`
+	Types     []string `json:"Types"`
+	Size      Size     `json:"Size"`
+	Instances []string `json:"Instances"`
+	// Frozen is set if launches are suspended.
+	Frozen bool `json:"Frozen"`
+	// IsMixed is set if it has a mixed instances policy, which then holds its templates.
+	IsMixed bool `json:"IsMixed"`
+}
+
+// Size is the bounds of a group, and what it is to have now.
+type Size struct {
+	Min     int32 `json:"Min"`
+	Max     int32 `json:"Max"`
+	Desired int32 `json:"Desired"`
+}
+
+func ScalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) []snapshot.Record {
+	group := &ScalingGroup{Resource: Resource{
+		ID: text(in.AutoScalingGroupName), Created: ptr.ToTime(in.CreatedTime), From: from,
+		Tags: convertTags(in.Tags, func(t scalingtypes.TagDescription) (*string, *string) { return t.Key, t.Value }),
+	}}
+	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(text(in.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
+	group.Size = Size{Min: ptr.ToInt32(in.MinSize), Max: ptr.ToInt32(in.MaxSize), Desired: ptr.ToInt32(in.DesiredCapacity)}
+	group.Frozen = slices.ContainsFunc(in.SuspendedProcesses, func(p scalingtypes.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" })
+	for _, instance := range in.Instances {
+		group.Instances = append(group.Instances, text(instance.InstanceId))
+	}
+	add := func(template *scalingtypes.LaunchTemplateSpecification) {
+		if template != nil {
+			group.Templates = append(group.Templates, TemplateRef{
+				ID: text(template.LaunchTemplateId), Name: text(template.LaunchTemplateName), Version: text(template.Version),
+			})
+		}
+	}
+	add(in.LaunchTemplate)
+	if name := text(in.LaunchConfigurationName); name != "" {
+		group.Templates = append(group.Templates, TemplateRef{Configuration: name})
+	}
+	group.IsMixed = in.MixedInstancesPolicy != nil
+	if policy := in.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
+		add(policy.LaunchTemplate.LaunchTemplateSpecification)
+		for _, override := range policy.LaunchTemplate.Overrides {
+			add(override.LaunchTemplateSpecification)
+			if override.InstanceType != nil {
+				group.Types = append(group.Types, *override.InstanceType)
+			}
+		}
+	}
+	return one(group)
+}
+
+func scalingGroupFromPlan(v terraform.Values) pieces {
+	group := &ScalingGroup{
+		Resource: Resource{ID: v.Named("name"), Tags: Tags{}, From: v.From()},
+		Subnets:  v.IDs("vpc_zone_identifier", terraform.Subnet), Frozen: slices.Contains(v.Texts("suspended_processes"), "Launch"),
+		Size: Size{Min: v.Number("min_size"), Max: v.Number("max_size"), Desired: max(v.Number("desired_capacity"), v.Number("min_size"))},
+	}
+	if !v.IsUnknown("availability_zones") {
+		group.Zones = v.Texts("availability_zones")
+	}
+	for _, tag := range slices.Concat(v.Blocks("tag"), v.Blocks("tags")) {
+		group.Tags[tag.Text("key")] = tag.Text("value")
+	}
+	for _, template := range v.Blocks("launch_template") {
+		group.Templates = append(group.Templates, templateRef(template, "id", "name"))
+	}
+	mixed := v.Block("mixed_instances_policy").Block("launch_template")
+	for _, part := range append([]terraform.Values{mixed}, mixed.Blocks("override")...) {
+		for _, template := range part.Blocks("launch_template_specification") {
+			group.Templates = append(group.Templates, templateRef(template, "launch_template_id", "launch_template_name"))
+		}
+		if name := part.Known("instance_type"); name != "" {
+			group.Types = append(group.Types, name)
+		}
+	}
+	all := pieces{v.Whole(group), GroupZones{Group: group.ID}}
+	if v.IsUnknown("tag") || group.Tags.Has(terraform.AfterApply) || slices.ContainsFunc([]string{"min_size", "max_size"}, v.IsPending) {
+		all = append(all, v.Unresolved("a tag or a size", group.ID))
+	}
+	return all
+}
+
+func scalingTagFromPlan(v terraform.Values) pieces {
+	tag := TagPiece{Of: v.ID("autoscaling_group_name", terraform.ScalingGroup), Key: v.Block("tag").Text("key"), Value: v.Block("tag").Text("value")}
+	if tag.Of == terraform.AfterApply || tag.Key == terraform.AfterApply {
+		return pieces{v.Unresolved("autoscaling_group_name or key", tag.Of)}
+	}
+	return pieces{tag}
+}
+
+// GroupZones gives an Auto Scaling group the zones of its subnets, if those were read.
+type GroupZones struct {
+	snapshot.Part
+	Group string `json:"Group"`
+}
+
+func (p GroupZones) Put(d *snapshot.Draft) {
+	group, ok := ScalingGroups.Edit(d, p.Group)
+	if !ok {
+		return
+	}
+	// The autoscaler goes by the first zone, so an order that was observed stays.
+	if zones := zonesOf(d, group.Subnets); zones != nil && !slices.Equal(slices.Sorted(slices.Values(zones)), slices.Sorted(slices.Values(group.Zones))) {
+		group.Zones = zones
+	}
+}

@@ -1,0 +1,79 @@
+package aws
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/smithy-go/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// TargetGroups is the kind of TargetGroup.
+var TargetGroups = define[*TargetGroup](Type{
+	ID: "target-groups", Name: "target groups",
+	Commands: []Command{once("elbv2 describe-target-groups")},
+	Saved:    []*Reply{all("TargetGroups", TargetGroupFromAPI)},
+})
+
+// A TargetGroup is an ELBv2 target group. Its ID is its ARN.
+type TargetGroup struct {
+	Resource
+	Name        string          `json:"Name"`
+	Type        inet.TargetType `json:"Type"`
+	Port        int32           `json:"Port"`
+	Protocol    string          `json:"Protocol"`
+	Balancers   []string        `json:"Balancers"`
+	HealthCheck HealthCheck     `json:"HealthCheck"`
+}
+
+// A HealthCheck is how a load balancer tests its targets.
+type HealthCheck struct {
+	Protocol string `json:"Protocol"`
+	Port     int32  `json:"Port"` // 0 for each target's traffic port
+	Path     string `json:"Path"`
+	Codes    string `json:"Codes"`
+}
+
+// TargetGroupName returns the name inside a target group's ARN.
+func TargetGroupName(arn string) string {
+	if parts := strings.Split(arn, "/"); len(parts) == 3 {
+		return parts[1]
+	}
+	return arn
+}
+
+func TargetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) []snapshot.Record {
+	group := &TargetGroup{
+		Resource: Resource{ID: text(in.TargetGroupArn), VPC: text(in.VpcId), From: from},
+		Name:     text(in.TargetGroupName), Type: cmp.Or(inet.TargetType(in.TargetType), inet.InstanceTargets),
+		Port: ptr.ToInt32(in.Port), Protocol: string(in.Protocol), Balancers: in.LoadBalancerArns,
+		HealthCheck: HealthCheck{Protocol: string(in.HealthCheckProtocol), Port: portNumber(text(in.HealthCheckPort))},
+	}
+	if strings.HasPrefix(group.HealthCheck.Protocol, "HTTP") {
+		group.HealthCheck.Path, _, _ = strings.Cut(text(in.HealthCheckPath), "?") // a query may hold a token
+		if in.Matcher != nil {
+			group.HealthCheck.Codes = cmp.Or(text(in.Matcher.HttpCode), text(in.Matcher.GrpcCode))
+		}
+	}
+	return one(group)
+}
+
+// portNumber returns 0 for "traffic-port".
+func portNumber(port string) int32 {
+	number, _ := strconv.ParseUint(port, 10, 16)
+	return int32(number)
+}
+
+var groupsByBalancer = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*TargetGroup {
+	return snapshot.GroupBy(TargetGroups.Of(s).Seen(), func(g *TargetGroup) []string { return g.Balancers })
+})
+
+// TargetGroupsFor returns the target groups that were read for a load balancer.
+func TargetGroupsFor(s *snapshot.Snapshot, b *Balancer) []*TargetGroup {
+	return groupsByBalancer(s)[b.ID]
+}

@@ -1,0 +1,94 @@
+// Package aws declares the kinds that come from AWS, one to a file: the record, its names, its saved shape, and its
+// conversions from the API and from Terraform. Live and saved replies end in the SDK's types, and so in the same conversion.
+package aws
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// A Type declares a kind: how AWS serves it, and how the AWS CLI and Terraform print it.
+type Type struct {
+	// These are as in snapshot.Spec.
+	ID, Name              string
+	Subject, OtherSubject subject.Type
+	Scope                 snapshot.Scope
+	Joins                 snapshot.Kind
+	Pieces                map[string]snapshot.Piece
+	Derived               []snapshot.Derivation
+
+	// Commands are those of the AWS CLI that save it. They also give the IAM actions of a live read.
+	Commands []Command
+	// MoreActions are those that a live read needs besides.
+	MoreActions []string
+	// Saved holds the shapes of what the commands print.
+	Saved []*Reply
+	// Unnamed is nil unless the replies do not say which resource they are about.
+	Unnamed *Naming
+	// Terraform holds the conversion of each type of resource that makes or changes its records.
+	Terraform conversions
+
+	// Kind is filled in by define.
+	Kind snapshot.Kind
+}
+
+type (
+	conversions = map[string]terraform.Conversion
+	pieces      = []snapshot.Piece
+)
+
+// types is filled while the package is initialised, and only read afterwards.
+var types []*Type
+
+func define[T snapshot.Record](t Type) *snapshot.KindOf[T] {
+	kind := snapshot.Define[T](snapshot.Spec{
+		ID: t.ID, Name: t.Name, Subject: t.Subject, OtherSubject: t.OtherSubject, Source: snapshot.FromAWS, Scope: t.Scope,
+		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
+	})
+	t.register(kind)
+	return kind
+}
+
+func (t *Type) register(kind snapshot.Kind) {
+	t.Kind = kind
+	types = append(types, t)
+	for _, reply := range t.Saved {
+		reply.Type = t
+		replies[reply.Key] = append(replies[reply.Key], reply)
+	}
+	for resourceType, convert := range t.Terraform {
+		terraform.Register(resourceType, kind, convert)
+	}
+}
+
+// TypeOf returns the declaration of a kind, or nil if it does not come from AWS.
+func TypeOf(kind snapshot.Kind) *Type {
+	t, _ := snapshot.First(snapshot.Filter(types, func(t *Type) bool { return t.Kind == kind }))
+	return t
+}
+
+// Actions returns the IAM actions that a live read of the kind needs.
+func (t *Type) Actions() []string {
+	actions := slices.Clone(t.MoreActions)
+	for _, command := range t.Commands {
+		actions = append(actions, ActionOf(command.Operation()))
+	}
+	return snapshot.Distinct(actions)
+}
+
+// IsSavedWhole reports whether one command, which names no resource, saves the kind.
+func (t *Type) IsSavedWhole() bool {
+	return len(t.Commands) == 1 && t.Commands[0].list == nil && t.Commands[0].flag == ""
+}
+
+func (t *Type) save(c snapshot.Cluster, keys []string) string {
+	var lines []string
+	for _, command := range t.Commands {
+		lines = append(lines, command.line(c, keys))
+	}
+	return strings.Join(lines, "; ")
+}

@@ -1,0 +1,25 @@
+package aws
+
+import (
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Zones is the kind of Zone.
+var Zones = define[*Zone](Type{
+	ID: "zones", Name: "zones",
+	Commands: []Command{once("ec2 describe-availability-zones")},
+	Saved:    []*Reply{some("AvailabilityZones", ZoneFromAPI).nested()},
+})
+
+// A Zone is an Availability Zone, a Local Zone or a Wavelength Zone. Its ID is its name.
+type Zone struct {
+	Resource
+	Type string `json:"Type"`
+}
+
+func ZoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) []snapshot.Record {
+	return one(&Zone{Resource: Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)})
+}

@@ -1,0 +1,113 @@
+// Package iac declares the kinds of infrastructure code: Terraform's plans and states, and the files of kops and eksctl.
+package iac
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Plans are the files of Terraform, kops and eksctl.
+var Plans = snapshot.Define[*Plan](snapshot.Spec{
+	ID: "plans", Name: "a plan or state",
+	Save: snapshot.Advice("terraform show -json tfplan > plan.json"),
+	Pieces: map[string]snapshot.Piece{
+		"identifier": snapshot.Identifier(""), "leaves": snapshot.Deletion{}, "doubt": snapshot.Unresolved{}, "complete": snapshot.CompleteList{},
+	},
+})
+
+// A Plan is what one file of infrastructure code says of one cluster.
+type Plan struct {
+	Stance snapshot.Mode `json:"Stance"`
+	// Cluster is the name that the cluster has before the change, or else will get. It is "" if the file names none.
+	Cluster   string               `json:"Cluster"`
+	Resources []*terraform.Managed `json:"Resources"`
+	// Destroys is set if all that it does is delete.
+	Destroys bool `json:"Destroys"`
+	// Partial is set if it leaves out some of what the code declares.
+	Partial bool `json:"Partial"`
+	// Spec is set if the stance is Fills.
+	Spec *Spec       `json:"Spec"`
+	From fact.Origin `json:"From"`
+}
+
+// Key returns its place and its cluster.
+func (p *Plan) Key() string { return p.From.String() + " " + p.Cluster }
+
+func (p *Plan) Origin() fact.Origin { return p.From }
+
+func (p *Plan) IsProposed() bool { return p.Stance != snapshot.Describes }
+
+// PieceLists returns every list of pieces that the plan has.
+func (p *Plan) PieceLists() (lists []*[]snapshot.Piece) {
+	for _, resource := range p.Resources {
+		lists = append(lists, &resource.Before, &resource.After)
+	}
+	if p.Spec != nil {
+		lists = append(lists, &p.Spec.Running)
+		for _, group := range p.Spec.Groups {
+			lists = append(lists, &group.Pieces)
+		}
+	}
+	return lists
+}
+
+func (p *Plan) EachRecord(visit func(snapshot.Kind, snapshot.Record)) {
+	for _, list := range p.PieceLists() {
+		for _, piece := range *list {
+			switch piece := piece.(type) {
+			case snapshot.Whole:
+				visit(piece.Kind, piece.Record)
+			case snapshot.IfMissing:
+				visit(piece.Kind, piece.Record)
+			}
+		}
+	}
+	for _, group := range cmp.Or(p.Spec, &Spec{}).Groups {
+		if group.Own != nil {
+			visit(aws.SecurityGroups, group.Own)
+		}
+	}
+}
+
+// AddPlans gives a read a plan for each cluster that a Terraform document names.
+func AddPlans(read *snapshot.Read, document *terraform.Document) error {
+	contents, err := document.Contents(read.Source)
+	if err != nil {
+		return err
+	}
+	mode := snapshot.Describes
+	if document.IsPlan {
+		mode = snapshot.Changes
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(contents.ByCluster)), func(name string) bool { return name == "" })
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for _, name := range names {
+		plan := &Plan{
+			Stance: mode, Cluster: name, Resources: contents.ByCluster[""],
+			Destroys: contents.Destroys, Partial: contents.Partial, From: fact.Origin{Source: read.Source},
+		}
+		if name != "" {
+			plan.Resources = slices.Concat(plan.Resources, contents.ByCluster[name])
+		}
+		read.Add(Plans, plan)
+	}
+	read.Incidental = len(contents.ByCluster) == 0 && !contents.Destroys
+	read.Remark = contents.Remark
+	return nil
+}
+
+// Layer returns how the plan is laid over a draft.
+func (p *Plan) Layer() snapshot.Layer {
+	return snapshot.Layer{Mode: p.Stance, Cluster: p.Cluster, Partial: p.Partial, From: p.From}
+}
+
+// ClusterName returns Cluster.
+func (p *Plan) ClusterName() string { return p.Cluster }

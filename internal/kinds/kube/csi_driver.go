@@ -1,0 +1,30 @@
+package kube
+
+import (
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// CSIDrivers is the kind of CSIDriver objects.
+var CSIDrivers = define(Type{
+	ID: "csi-drivers", Name: "CSIDrivers", Object: "CSIDriver", Plural: "csidrivers",
+	Terraform: []string{"csi_driver"},
+	Pieces:    map[string]snapshot.Piece{"driver-leaves": DriverDeletion("")},
+}, version(convertCSIDriver, "storage.k8s.io/v1"))
+
+// A CSIDriver is a Kubernetes CSIDriver.
+type CSIDriver struct{ Meta }
+
+func convertCSIDriver(_ *storagev1.CSIDriver, meta Meta) *CSIDriver {
+	return &CSIDriver{Meta: meta}
+}
+
+// DriverDeletion is a CSI driver that goes away.
+type DriverDeletion string
+
+func (DriverDeletion) Stage() snapshot.Stage { return snapshot.PutRecords }
+
+func (DriverDeletion) Put(*snapshot.Draft) {}
+
+func (p DriverDeletion) Take(d *snapshot.Draft) { d.Delete(CSIDrivers, string(p)) }

@@ -1,0 +1,61 @@
+package kube
+
+import (
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// DaemonSets is the kind of DaemonSet objects.
+var DaemonSets = define(Type{
+	ID: "daemon-sets", Name: "DaemonSets", Object: "DaemonSet", Plural: "daemonsets", Namespaced: true,
+	Terraform: []string{"daemonset", "daemon_set"},
+	Pieces:    map[string]snapshot.Piece{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion("")},
+}, version(convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"))
+
+func convertDaemonSet(in *appsv1.DaemonSet, meta Meta) *Workload {
+	hasStatus := in.Status.ObservedGeneration > 0 || in.Status.DesiredNumberScheduled > 0
+	return convertWorkload(&in.Spec.Template, meta, hasStatus && in.Status.NumberReady == 0)
+}
+
+// VPCCNISet is the key of the DaemonSet that EKS installs.
+const VPCCNISet = "kube-system/aws-node"
+
+// PluginSettings are the variables that the add-on vpc-cni lays over those of DaemonSet aws-node.
+type PluginSettings struct {
+	snapshot.Part
+	Env map[string]string `json:"Env"`
+}
+
+func (p PluginSettings) change(d *snapshot.Draft, change func(env map[string]string)) {
+	set, ok := DaemonSets.Edit(d, VPCCNISet)
+	for i := 0; ok && i < len(set.Containers); i++ {
+		if c := &set.Containers[i]; c.Software() == VPCCNI {
+			c.Env = maps.Collect(maps.All(c.Env))
+			change(c.Env)
+		}
+	}
+}
+
+func (p PluginSettings) Put(d *snapshot.Draft) {
+	p.change(d, func(env map[string]string) { maps.Copy(env, p.Env) })
+}
+
+func (p PluginSettings) Take(d *snapshot.Draft) {
+	p.change(d, func(env map[string]string) {
+		maps.DeleteFunc(env, func(name, _ string) bool { _, was := p.Env[name]; return was })
+	})
+}
+
+// DaemonSetDeletion is a DaemonSet that goes away, with its pods.
+type DaemonSetDeletion string
+
+func (DaemonSetDeletion) Stage() snapshot.Stage { return snapshot.PutRecords }
+
+func (p DaemonSetDeletion) Target() string { return string(p) }
+
+func (DaemonSetDeletion) Put(*snapshot.Draft) {}
+
+func (p DaemonSetDeletion) Take(d *snapshot.Draft) { d.Delete(DaemonSets, string(p)) }

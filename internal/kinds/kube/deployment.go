@@ -1,0 +1,50 @@
+package kube
+
+import (
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Deployments is the kind of Deployment objects.
+var Deployments = define(Type{
+	ID: "deployments", Name: "Deployments", Object: "Deployment", Plural: "deployments", Namespaced: true,
+	Terraform: []string{"deployment"},
+}, version(convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"))
+
+// A Workload is a Deployment or a DaemonSet.
+type Workload struct {
+	Meta
+	Containers []Container `json:"Containers"`
+	// Idle is set if it is scaled to zero, or its status shows that no pod is ready.
+	Idle      bool      `json:"Idle"`
+	Placement Placement `json:"Placement"`
+
+	ServiceAccount string    `json:"ServiceAccount"`
+	HostNetwork    bool      `json:"HostNetwork"`
+	Requests       Resources `json:"Requests"`
+}
+
+func convertDeployment(in *appsv1.Deployment, meta Meta) *Workload {
+	scaledToZero := in.Spec.Replicas != nil && *in.Spec.Replicas == 0
+	// Old servers report only the available pods.
+	noneReady := in.Status.Replicas > 0 && in.Status.ReadyReplicas == 0 && in.Status.AvailableReplicas == 0
+	return convertWorkload(&in.Spec.Template, meta, scaledToZero || noneReady)
+}
+
+func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool) *Workload {
+	return &Workload{
+		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
+		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
+	}
+}
+
+// Inherit keeps that no pod is ready, unless the containers change.
+func (w *Workload) Inherit(present snapshot.Record) {
+	old := present.(*Workload)
+	w.Meta.Inherit(old)
+	w.Idle = w.Idle || (old.Idle && reflect.DeepEqual(w.Containers, old.Containers))
+}

@@ -1,0 +1,125 @@
+package kube
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/redact"
+)
+
+type flagForm int
+
+const (
+	valueFlag flagForm = iota + 1
+	switchFlag
+	listFlag // repeats add up
+)
+
+// flagsInUse are kept of any container. None of them holds a secret.
+var flagsInUse = map[string]flagForm{
+	"aws-region":                   valueFlag,
+	"aws-vpc-id":                   valueFlag,
+	"aws-vpc-tags":                 listFlag,
+	"cloud-provider":               valueFlag,
+	"cluster-name":                 valueFlag,
+	"controller-class":             valueFlag,
+	"default-load-balancer-scheme": valueFlag,
+	"default-target-type":          valueFlag,
+	"enable-manage-backend-security-group-rules": switchFlag,
+	"feature-gates":                          listFlag,
+	"ingress-class":                          valueFlag,
+	"load-balancer-class":                    valueFlag,
+	"localip":                                valueFlag,
+	"service-target-eni-security-group-tags": listFlag,
+	"watch-namespace":                        valueFlag,
+}
+
+// flagsOfSoftware have names that other programs may use for a secret.
+var flagsOfSoftware = map[Software]map[string]flagForm{
+	Autoscaler: {"nodes": listFlag, "node-group-auto-discovery": listFlag},
+	IngressNginx: {
+		"configmap": valueFlag, "ingress-class-by-name": switchFlag, "watch-ingress-without-class": switchFlag,
+		"validating-webhook": valueFlag, "watch-namespace-selector": valueFlag,
+	},
+	LoadBalancerController: {"tolerate-non-existent-backend-service": switchFlag, "tolerate-non-existent-backend-action": switchFlag},
+	ExternalDNS:            {"provider": valueFlag},
+	EBSDriver:              {"metadata-sources": valueFlag},
+	ControlPlane:           {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
+}
+
+// keepFlags adds the container's flags that forms names.
+func keepFlags(into *Container, c *corev1.Container, variables *variables, forms map[string]flagForm) {
+	if len(forms) == 0 {
+		return
+	}
+	words := slices.Concat(c.Command, c.Args)
+	if i := slices.Index(words, "-c"); i > 0 && i+1 < len(words) && strings.HasSuffix(words[0], "sh") {
+		words = strings.Fields(words[i+1]) // kops once started the control plane through a shell
+	}
+	values := map[string][]string{}
+	for i, word := range words {
+		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
+		form := forms[name]
+		switch {
+		case form == 0 || !strings.HasPrefix(word, "-"):
+			continue
+		case !hasValue && form == switchFlag:
+			value = "true"
+		case !hasValue && i+1 < len(words):
+			value = words[i+1]
+		}
+		if form != listFlag || (len(values[name]) == 1 && values[name][0] == "") {
+			delete(values, name)
+		}
+		values[name] = append(values[name], variables.expand(value))
+	}
+	for name, all := range values {
+		if into.Flags == nil {
+			into.Flags = map[string]string{}
+		}
+		into.Flags[name] = strings.Join(all, ",")
+	}
+}
+
+var (
+	variablesInUse = setOf(`AWS_REGION AWS_DEFAULT_REGION AWS_ROLE_ARN
+		AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG AWS_VPC_K8S_CNI_EXTERNALSNAT ENABLE_PREFIX_DELEGATION ENABLE_POD_ENI ENABLE_IPv6
+		ENABLE_SUBNET_DISCOVERY ENI_CONFIG_LABEL_DEF ENI_CONFIG_ANNOTATION_DEF MAX_ENI MINIMUM_IP_TARGET WARM_ENI_TARGET WARM_IP_TARGET
+		WARM_PREFIX_TARGET CALICO_NETWORKING_BACKEND CALICO_IPV4POOL_CIDR CALICO_IPV4POOL_IPIP CALICO_IPV4POOL_VXLAN IPALLOC_RANGE`)
+	// Of these only that they are set is kept.
+	variablesSeen = setOf(`AWS_ACCESS_KEY_ID AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AWS_PROFILE AWS_WEB_IDENTITY_TOKEN_FILE
+		AWS_CONTAINER_CREDENTIALS_FULL_URI CSI_NODE_NAME NODENAME KARPENTER_SERVICE HTTPS_PROXY https_proxy`)
+)
+
+// KeptVariables returns those of a container's variables that a model reads.
+func KeptVariables(env map[string]string) map[string]string {
+	var c corev1.Container
+	for name, value := range env {
+		c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
+	}
+	return keptVariables(&c)
+}
+
+func keptVariables(c *corev1.Container) (kept map[string]string) {
+	for _, variable := range c.Env {
+		value := variable.Value
+		switch {
+		case !variablesInUse[variable.Name] && !variablesSeen[variable.Name], value == "" && variable.ValueFrom == nil:
+			continue
+		case variable.ValueFrom != nil:
+			value = redact.SetElsewhere
+			if secret := variable.ValueFrom.SecretKeyRef; secret != nil && secret.Optional != nil && *secret.Optional {
+				value = redact.PerhapsSet
+			}
+		case variablesSeen[variable.Name]:
+			value = redact.IsSet
+		}
+		if kept == nil {
+			kept = map[string]string{}
+		}
+		kept[variable.Name] = value
+	}
+	return kept
+}

@@ -1,0 +1,164 @@
+package kube
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Meta is what every Kubernetes record has.
+type Meta struct {
+	Namespace       string            `json:"Namespace"`
+	Name            string            `json:"Name"`
+	UID             string            `json:"UID"`
+	ResourceVersion string            `json:"ResourceVersion"`
+	Labels          map[string]string `json:"Labels"`
+	Annotations     map[string]string `json:"Annotations"`
+	Finalizers      []string          `json:"Finalizers"`
+	Created         time.Time         `json:"Created"`
+	Deleting        bool              `json:"Deleting"`
+	// Proposed marks a manifest. Laid over an observed object, it has that one's UID.
+	Proposed bool `json:"Proposed"`
+	// Misplaced holds annotations whose block was indented under labels.
+	Misplaced map[string]string `json:"Misplaced"`
+	// Malformed lists, as JSON pointers, the fields whose values had the wrong type.
+	Malformed []string `json:"Malformed"`
+	// Manager is nil unless a tool is seen to write the object.
+	Manager *Manager    `json:"Manager"`
+	From    fact.Origin `json:"From"`
+}
+
+// Key returns NAME or NAMESPACE/NAME.
+func (m *Meta) Key() string {
+	if m.Namespace == "" {
+		return m.Name
+	}
+	return m.Namespace + "/" + m.Name
+}
+
+// Exists reports whether the cluster holds the object already.
+func (m *Meta) Exists() bool { return m.UID != "" || m.ResourceVersion != "" }
+
+// Metadata returns m, for code that handles records of any Kubernetes kind.
+func (m *Meta) Metadata() *Meta { return m }
+
+func (m *Meta) Scope() string { return m.Namespace }
+
+func (m *Meta) Origin() fact.Origin { return m.From }
+
+func (m *Meta) Happened() time.Time { return m.Created }
+
+func (m *Meta) IsProposed() bool { return m.Proposed }
+
+// Inherit keeps the identity of the object that a manifest is applied over. Kinds with a status, or with fields that
+// the API server and webhooks fill in, keep those too.
+func (m *Meta) Inherit(present snapshot.Record) {
+	old := present.(Object).Metadata()
+	m.UID = old.UID
+	m.ResourceVersion = old.ResourceVersion
+	m.Finalizers = old.Finalizers
+	m.Created = old.Created
+}
+
+// Version orders two copies of the object. Without a resource version, any other copy is newer.
+func (m *Meta) Version() uint64 {
+	version, _ := strconv.ParseUint(m.ResourceVersion, 10, 64)
+	return version
+}
+
+// Unfilled returns PlaceholderGap if the object is a manifest and one of its values has a placeholder, and otherwise nil.
+func (m *Meta) Unfilled(values ...string) *fact.Gap {
+	if m.Proposed && slices.ContainsFunc(values, placeholder.In) {
+		return placeholder.Gap
+	}
+	return nil
+}
+
+// An Object is a record of any Kubernetes kind.
+type Object interface {
+	snapshot.Record
+	Metadata() *Meta
+}
+
+func convertMeta(in metav1.Object, t *Type, dropped []lenient.Dropped, at Place) Meta {
+	meta := Meta{
+		Name:            cmp.Or(in.GetName(), in.GetGenerateName()),
+		UID:             string(in.GetUID()),
+		ResourceVersion: in.GetResourceVersion(),
+		Labels:          in.GetLabels(),
+		Annotations:     keptAnnotations(in.GetAnnotations(), t.Annotation),
+		Finalizers:      in.GetFinalizers(),
+		Created:         in.GetCreationTimestamp().Time,
+		Deleting:        in.GetDeletionTimestamp() != nil,
+		From:            at.Origin,
+	}
+	meta.Proposed = !meta.Exists()
+	if !t.Unmanaged {
+		meta.Manager = managerOf(in)
+	}
+	if t.Namespaced {
+		meta.Namespace = cmp.Or(at.Override, in.GetNamespace(), at.Namespace, metav1.NamespaceDefault)
+	}
+	for _, field := range dropped {
+		meta.Malformed = append(meta.Malformed, field.Pointer)
+		if block, ok := field.Value.(map[string]any); ok && field.Pointer == "/metadata/labels/annotations" {
+			misplaced := map[string]string{}
+			for key, value := range block {
+				misplaced[key], _ = lenient.Text(value)
+			}
+			meta.Misplaced = keptAnnotations(misplaced, t.Annotation)
+		}
+	}
+	return meta
+}
+
+// ownerOf returns an object's controller as KIND/NAME, or "".
+func ownerOf(object metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return strings.ToLower(owner.Kind) + "/" + owner.Name
+	}
+	return ""
+}
+
+func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return append(addresses, address)
+	}
+	return addresses
+}
+
+func selectorText(selector *metav1.LabelSelector) string {
+	if selector == nil {
+		return ""
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return err.Error() // does not parse as a selector, so its readers say unknown
+	}
+	return parsed.String()
+}
+
+type condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+	Reason string `json:"reason"`
+}
+
+func conditionOf(conditions []condition, name string) (found condition) {
+	for _, c := range conditions {
+		if c.Type == name {
+			found = c
+		}
+	}
+	return found
+}

@@ -1,0 +1,161 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/parse/userdata"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// NodeClasses is the kind of EC2NodeClass objects.
+var NodeClasses = define(Type{
+	ID: "node-classes", Name: "EC2NodeClasses", Object: "EC2NodeClass", Plural: "ec2nodeclasses",
+}, version(convertNodeClass, "karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"))
+
+// A NodeClass is Karpenter's EC2NodeClass.
+type NodeClass struct {
+	Meta
+	GroupTerms  []SelectorTerm `json:"GroupTerms"`
+	SubnetTerms []SelectorTerm `json:"SubnetTerms"`
+	// Groups and Subnets are what Karpenter reports to have selected, if HasStatus.
+	Groups    []Selected `json:"Groups"`
+	Subnets   []Selected `json:"Subnets"`
+	HasStatus bool       `json:"HasStatus"`
+	// NoGroups and NoSubnets are set if a condition says that the selector matched nothing.
+	NoGroups  bool             `json:"NoGroups"`
+	NoSubnets bool             `json:"NoSubnets"`
+	IMDS      machine.Metadata `json:"IMDS"`
+	// PublicAddress is nil if it is left to the subnet.
+	PublicAddress *bool `json:"PublicAddress"`
+	// Family is its amiFamily, or the one in its alias.
+	Family string `json:"Family"`
+	// Role and Profile are names, of which it has one.
+	Role          string            `json:"Role"`
+	Profile       string            `json:"Profile"`
+	UserData      *machine.UserData `json:"UserData"`
+	KubeletConfig machine.Settings  `json:"KubeletConfig"`
+}
+
+// UnfilledIn returns the gap if the class is a manifest, and one of its terms has a placeholder.
+func (c *NodeClass) UnfilledIn(terms []SelectorTerm) *fact.Gap {
+	var values []string
+	for _, term := range terms {
+		values = append(values, term.ID, term.Name)
+		for key, value := range term.Tags {
+			values = append(values, key, value)
+		}
+	}
+	return c.Unfilled(values...)
+}
+
+// A Selected is a subnet or a security group in an EC2NodeClass's status.
+type Selected struct {
+	ID     string `json:"ID"`
+	Zone   string `json:"Zone"`
+	ZoneID string `json:"ZoneID"`
+}
+
+// A SelectorTerm picks AWS resources by id, by name or by tags.
+type SelectorTerm struct {
+	ID   string            `json:"ID"`
+	Name string            `json:"Name"`
+	Tags map[string]string `json:"Tags"`
+}
+
+// TagsIn returns the keys that the terms name.
+func TagsIn(terms []SelectorTerm) (keys []string) {
+	for _, term := range terms {
+		keys = slices.AppendSeq(keys, maps.Keys(term.Tags))
+	}
+	return keys
+}
+
+type ec2NodeClass struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		GroupTerms  []selectorTerm `json:"securityGroupSelectorTerms"`
+		SubnetTerms []selectorTerm `json:"subnetSelectorTerms"`
+		AMIFamily   string         `json:"amiFamily"`
+		AMITerms    []struct {
+			Alias string `json:"alias"`
+		} `json:"amiSelectorTerms"`
+		Role            string         `json:"role"`
+		InstanceProfile string         `json:"instanceProfile"`
+		UserData        string         `json:"userData"`
+		Kubelet         map[string]any `json:"kubelet"`
+		PublicAddress   *bool          `json:"associatePublicIPAddress"`
+		Metadata        struct {
+			Endpoint string `json:"httpEndpoint"`
+			HopLimit int32  `json:"httpPutResponseHopLimit"`
+			Tokens   string `json:"httpTokens"`
+		} `json:"metadataOptions"`
+	} `json:"spec"`
+	Status struct {
+		Subnets    []selected  `json:"subnets"`
+		Groups     []selected  `json:"securityGroups"`
+		Conditions []condition `json:"conditions"`
+	} `json:"status"`
+}
+
+type selectorTerm struct {
+	ID   string            `json:"id"`
+	Name string            `json:"name"`
+	Tags map[string]string `json:"tags"`
+}
+
+type selected struct {
+	ID     string `json:"id"`
+	Zone   string `json:"zone"`
+	ZoneID string `json:"zoneID"`
+}
+
+func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
+	spec := &in.Spec
+	class := &NodeClass{
+		Meta: meta, Family: spec.AMIFamily, Role: spec.Role, Profile: spec.InstanceProfile, PublicAddress: spec.PublicAddress,
+		UserData: userdata.Embedded(spec.UserData, meta.From), KubeletConfig: config.Kubelet(spec.Kubelet, config.At(meta.From)),
+		IMDS:      machine.Metadata{HopLimit: spec.Metadata.HopLimit, Tokens: spec.Metadata.Tokens, Disabled: spec.Metadata.Endpoint == "disabled"},
+		HasStatus: len(in.Status.Conditions)+len(in.Status.Subnets) > 0 && !meta.Proposed,
+	}
+	if class.HasStatus {
+		class.NoSubnets = conditionOf(in.Status.Conditions, "SubnetsReady").Reason == "SubnetsNotFound"
+		class.NoGroups = conditionOf(in.Status.Conditions, "SecurityGroupsReady").Reason == "SecurityGroupsNotFound"
+	}
+	for _, term := range spec.AMITerms {
+		family, _, _ := strings.Cut(term.Alias, "@")
+		class.Family = cmp.Or(class.Family, family)
+	}
+	for _, term := range spec.GroupTerms {
+		class.GroupTerms = append(class.GroupTerms, SelectorTerm(term))
+	}
+	for _, term := range spec.SubnetTerms {
+		class.SubnetTerms = append(class.SubnetTerms, SelectorTerm(term))
+	}
+	for _, subnet := range in.Status.Subnets {
+		class.Subnets = append(class.Subnets, Selected(subnet))
+	}
+	for _, group := range in.Status.Groups {
+		class.Groups = append(class.Groups, Selected(group))
+	}
+	return class
+}
+
+// Inherit keeps the status, unless the selectors that it is derived from change.
+func (c *NodeClass) Inherit(present snapshot.Record) {
+	old := present.(*NodeClass)
+	c.Meta.Inherit(old)
+	if reflect.DeepEqual(c.GroupTerms, old.GroupTerms) && reflect.DeepEqual(c.SubnetTerms, old.SubnetTerms) {
+		c.Groups = old.Groups
+		c.Subnets = old.Subnets
+		c.HasStatus = old.HasStatus
+	}
+}

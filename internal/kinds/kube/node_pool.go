@@ -1,0 +1,86 @@
+package kube
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// NodePools is the kind of NodePool objects.
+var NodePools = define(Type{
+	ID: "node-pools", Name: "NodePools", Object: "NodePool", Plural: "nodepools",
+}, version(convertNodePool, "karpenter.sh/v1", "karpenter.sh/v1beta1"))
+
+// A NodePool is Karpenter's NodePool.
+type NodePool struct {
+	Meta
+	// Class and ClassKind name its node class. That of Auto Mode has the kind NodeClass.
+	Class        string                           `json:"Class"`
+	ClassKind    string                           `json:"ClassKind"`
+	NodeLabels   map[string]string                `json:"NodeLabels"`
+	Requirements []corev1.NodeSelectorRequirement `json:"Requirements"`
+	// Taints leaves out startup taints, which do not count for scheduling.
+	Taints []Taint `json:"Taints"`
+	// Limits holds only what is limited, by resource, and Used what its nodes have. CPU is in thousandths.
+	Limits map[string]int64 `json:"Limits"`
+	Used   map[string]int64 `json:"Used"`
+	// Unready holds the reason if its condition Ready is false, and is otherwise "".
+	Unready string `json:"Unready"`
+}
+
+type nodePool struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Limits   corev1.ResourceList `json:"limits"`
+		Template struct {
+			Metadata struct {
+				Labels map[string]string `json:"labels"`
+			} `json:"metadata"`
+			Spec struct {
+				Class struct {
+					Name string `json:"name"`
+					Kind string `json:"kind"`
+				} `json:"nodeClassRef"`
+				Requirements []corev1.NodeSelectorRequirement `json:"requirements"`
+				Taints       []corev1.Taint                   `json:"taints"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		Resources  corev1.ResourceList `json:"resources"`
+		Conditions []condition         `json:"conditions"`
+	} `json:"status"`
+}
+
+func convertNodePool(in *nodePool, meta Meta) *NodePool {
+	template := &in.Spec.Template
+	pool := &NodePool{
+		Meta: meta, Class: template.Spec.Class.Name, ClassKind: cmp.Or(template.Spec.Class.Kind, "EC2NodeClass"),
+		NodeLabels: template.Metadata.Labels, Requirements: template.Spec.Requirements, Taints: convertTaints(template.Spec.Taints),
+		Limits: amounts(in.Spec.Limits), Used: amounts(in.Status.Resources),
+	}
+	if ready := conditionOf(in.Status.Conditions, "Ready"); ready.Status == "False" {
+		pool.Unready = cmp.Or(ready.Reason, "not ready")
+	}
+	return pool
+}
+
+func amounts(list corev1.ResourceList) map[string]int64 {
+	all := map[string]int64{}
+	for name, quantity := range list {
+		if all[string(name)] = quantity.Value(); name == corev1.ResourceCPU {
+			all[string(name)] = quantity.MilliValue()
+		}
+	}
+	return all
+}
+
+// Inherit keeps what the pool's nodes use, since a manifest leaves them as they are.
+func (p *NodePool) Inherit(present snapshot.Record) {
+	old := present.(*NodePool)
+	p.Meta.Inherit(old)
+	p.Used = old.Used
+}

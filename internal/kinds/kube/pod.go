@@ -1,0 +1,182 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kubeseam/kubeseam/internal/parse/mask"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Pods is the kind of Pod objects.
+var Pods = define(Type{
+	ID: "pods", Name: "pods", Object: "Pod", Plural: "pods", Namespaced: true,
+	Mask: podMask(""), WiderMask: widerPodMask, Unmanaged: true,
+	Derived: []snapshot.Derivation{snapshot.DerivedFrom(DaemonSets, dropPodsOfDeletedSets)},
+}, version(convertPod, "v1"))
+
+// A Pod is a Kubernetes Pod.
+type Pod struct {
+	Meta
+	Node       string       `json:"Node"`
+	IPs        []netip.Addr `json:"IPs"`
+	Ready      bool         `json:"Ready"`
+	ReadySince time.Time    `json:"ReadySince"`
+	// ContainersReady can be set while Ready is not, if a readiness gate holds the pod back.
+	ContainersReady bool `json:"ContainersReady"`
+	Finished        bool `json:"Finished"`
+	HostNetwork     bool `json:"HostNetwork"`
+	// BranchInterface is the pod's own network interface, under security groups for pods.
+	BranchInterface string      `json:"BranchInterface"`
+	Containers      []Container `json:"Containers"`
+
+	ServiceAccount string `json:"ServiceAccount"`
+	// Owner is its controller, as in daemonset/NAME, or "".
+	Owner string `json:"Owner"`
+	// Audience is that of the token that the IRSA webhook gave it, or "".
+	Audience string `json:"Audience"`
+	// Claims holds the keys of its PersistentVolumeClaims.
+	Claims   []string  `json:"Claims"`
+	Requests Resources `json:"Requests"`
+	// Placement is nil for a pod that has a node and no claim, since nothing asks where else it could run.
+	Placement *Placement `json:"Placement"`
+	// Pending is its phase. Unschedulable is the scheduler's message, or "" if that has not refused it.
+	Pending       bool   `json:"Pending"`
+	Unschedulable string `json:"Unschedulable"`
+}
+
+// Subject returns the pod as findings name it.
+func (p *Pod) Subject() string { return "pod/" + p.Key() }
+
+func (p *Pod) Happened() time.Time { return later(p.Created, p.ReadySince) }
+
+func convertPod(in *corev1.Pod, meta Meta) *Pod {
+	pod := &Pod{
+		Meta: meta, Node: in.Spec.NodeName, HostNetwork: in.Spec.HostNetwork,
+		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
+		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
+		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
+	}
+	addVolumes(pod, in.Spec.Volumes)
+	if pod.Node == "" || len(pod.Claims) > 0 {
+		pod.Placement = new(placementOf(&in.Spec))
+	}
+	pod.IPs = appendAddress(nil, in.Status.PodIP)
+	for _, ip := range in.Status.PodIPs {
+		if ip.IP != in.Status.PodIP {
+			pod.IPs = appendAddress(pod.IPs, ip.IP)
+		}
+	}
+	for _, condition := range in.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			pod.Unschedulable = cmp.Or(condition.Message, condition.Reason)
+		}
+		if condition.Status == corev1.ConditionTrue && (condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady) {
+			pod.ContainersReady, pod.Ready = true, pod.Ready || condition.Type == corev1.PodReady
+			if since := condition.LastTransitionTime.Time; since.After(pod.ReadySince) {
+				pod.ReadySince = since
+			}
+		}
+	}
+	if annotation := in.Annotations["vpc.amazonaws.com/pod-eni"]; annotation != "" {
+		var branches []struct {
+			ID string `json:"eniId"`
+		}
+		if json.Unmarshal([]byte(annotation), &branches) == nil && len(branches) > 0 {
+			pod.BranchInterface = branches[0].ID
+		}
+	}
+	return pod
+}
+
+func addVolumes(pod *Pod, volumes []corev1.Volume) {
+	for i := range volumes {
+		switch v := &volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			pod.Claims = append(pod.Claims, pod.Namespace+"/"+v.PersistentVolumeClaim.ClaimName)
+		case v.Ephemeral != nil:
+			pod.Claims = append(pod.Claims, pod.Key()+"-"+v.Name)
+		case v.Name == "aws-iam-token" && v.Projected != nil && len(v.Projected.Sources) > 0 && v.Projected.Sources[0].ServiceAccountToken != nil:
+			pod.Audience = v.Projected.Sources[0].ServiceAccountToken.Audience
+		}
+	}
+}
+
+func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }
+
+type namespacedLabel struct{ namespace, key, value string }
+
+var podsByLabel = snapshot.Derive(func(s *snapshot.Snapshot) map[namespacedLabel][]*Pod {
+	index := map[namespacedLabel][]*Pod{}
+	for _, pod := range Pods.Of(s).Seen() {
+		for key, value := range pod.Labels {
+			label := namespacedLabel{pod.Namespace, key, value}
+			index[label] = append(index[label], pod)
+		}
+	}
+	return index
+})
+
+// SelectPods returns the pods that were read and that match a Service's selector.
+func SelectPods(s *snapshot.Snapshot, namespace string, selector map[string]string) []*Pod {
+	var fewest []*Pod
+	for key, value := range selector {
+		pods := podsByLabel(s)[namespacedLabel{namespace, key, value}]
+		if len(pods) == 0 {
+			return nil
+		}
+		if fewest == nil || len(pods) < len(fewest) {
+			fewest = pods
+		}
+	}
+	matcher := labels.SelectorFromValidatedSet(selector)
+	return slices.DeleteFunc(slices.Clone(fewest), func(p *Pod) bool { return !matcher.Matches(labels.Set(p.Labels)) })
+}
+
+// podMask takes the containers' fields that only some pods need.
+func podMask(more string) *mask.Mask {
+	return mask.Of[corev1.Pod](`metadata{` + identityFields + ` ownerReferences{kind name controller}}
+		spec{
+			nodeName hostNetwork serviceAccountName nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
+			initContainers{restartPolicy resources{requests}}
+			containers{name image command args ports env envFrom resources{requests} readinessProbe ` + more + `}
+		}
+		status{phase podIP podIPs conditions{type status reason message lastTransitionTime}}`)
+}
+
+// Mounts matter only for kube-proxy's configuration file.
+var proxyMask = podMask("volumeMounts")
+
+func widerPodMask(kept []byte) *mask.Mask {
+	if bytes.Contains(kept, []byte("kube-proxy")) {
+		return proxyMask
+	}
+	return nil
+}
+
+// dropPodsOfDeletedSets does what the garbage collector will.
+func dropPodsOfDeletedSets(d *snapshot.Draft, pods *snapshot.KindOf[*Pod], sets map[string]bool) {
+	if len(sets) == 0 {
+		return
+	}
+	for pod := range pods.Of(d.Snapshot).Unsorted() {
+		if name, isOfSet := strings.CutPrefix(pod.Owner, "daemonset/"); isOfSet && sets[pod.Namespace+"/"+name] {
+			d.Forget(pods, pod.Key())
+		}
+	}
+}
+
+// Inherit keeps all but the labels: hardly anything of a running pod can be changed.
+func (p *Pod) Inherit(present snapshot.Record) {
+	labels := p.Labels
+	*p = *present.(*Pod)
+	p.Labels = labels
+}

@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// StatefulSets matter only in manifests, for the claims that they will make. A running one has its claims.
+var StatefulSets = define(Type{
+	ID: "stateful-sets", Name: "StatefulSets", Object: "StatefulSet", Namespaced: true,
+	Terraform: []string{"stateful_set"},
+}, version(convertStatefulSet, "apps/v1", "apps/v1beta2", "apps/v1beta1"))
+
+// A StatefulSet is kept for the claims that it makes.
+type StatefulSet struct {
+	Meta
+	// Templates have the names of the volumes. Each pod gets a claim from each.
+	Templates []*Claim `json:"Templates"`
+	// FirstOrdinal is the number of its first pod.
+	FirstOrdinal int32 `json:"FirstOrdinal"`
+	Replicas     int32 `json:"Replicas"`
+}
+
+func convertStatefulSet(in *appsv1.StatefulSet, meta Meta) *StatefulSet {
+	if !meta.Proposed {
+		return nil
+	}
+	set := &StatefulSet{Meta: meta, Replicas: ptr.Deref(in.Spec.Replicas, 1)}
+	if in.Spec.Ordinals != nil {
+		set.FirstOrdinal = in.Spec.Ordinals.Start
+	}
+	for i := range in.Spec.VolumeClaimTemplates {
+		template := &in.Spec.VolumeClaimTemplates[i]
+		own := Meta{Namespace: meta.Namespace, Name: template.Name, Proposed: true, From: meta.From}
+		own.Annotations = OnlyIgnoreKey(meta.Annotations)
+		set.Templates = append(set.Templates, convertClaim(template, own))
+	}
+	return set
+}
+
+// addClaimsOfSets adds the claims that manifests of StatefulSets will make.
+// One stands for all of a template's: that of the first pod which has none yet.
+func addClaimsOfSets(d *snapshot.Draft, claims *snapshot.KindOf[*Claim], _ map[string]bool) {
+	sets := StatefulSets.Of(d.Snapshot)
+	for set := range sets.Unsorted() {
+		for _, template := range set.Templates {
+			for n := range set.Replicas {
+				claim := *template
+				claim.Name = template.Name + "-" + set.Name + "-" + strconv.Itoa(int(set.FirstOrdinal+n))
+				// One that is only proposed may be the one that an earlier call has added.
+				present, exists := claims.Of(d.Snapshot).Find(claim.Key())
+				if !exists {
+					d.Put(claims, &claim)
+				}
+				if !exists || present.From == claim.From {
+					break
+				}
+			}
+		}
+	}
+	for key, gap := range sets.Withheld() {
+		d.Cover(snapshot.List{Kind: claims, Failure: gap, Withheld: []string{key}}, fact.Origin{})
+	}
+}

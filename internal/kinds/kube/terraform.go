@@ -1,0 +1,166 @@
+package kube
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func init() {
+	for _, t := range types {
+		for _, name := range t.Terraform {
+			terraform.Register("kubernetes_"+name, t.Kind, t.fromPlan)
+		}
+	}
+	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
+	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
+	terraform.Register("helm_release", nil, unread)
+	// These edit objects that others own, or hold what is not converted.
+	for _, name := range []string{"annotations", "labels", "env", "node_taint", "persistent_volume"} {
+		terraform.Register("kubernetes_"+name, nil, unread)
+	}
+}
+
+// fromPlan converts one of the provider's typed resources.
+func (t *Type) fromPlan(v terraform.Values) []snapshot.Piece {
+	api := t.Versions[0].APIs[0]
+	if v.Type == "kubernetes_ingress" {
+		api = "networking.k8s.io/v1beta1"
+	}
+	object := manifestOf(v.Data, "")
+	if members, ok := object.(map[string]any); ok {
+		members["apiVersion"] = api
+		members["kind"] = t.Object
+	}
+	// The provider leaves much else to the API server, so only these count as not known yet.
+	metadata := terraform.At(terraform.At(v.Unknown, "metadata"), 0)
+	return objectPieces(v, object, terraform.HoldsTrue([]any{
+		terraform.At(metadata, "annotations"), terraform.At(metadata, "namespace"),
+		terraform.At(v.Unknown, "data"), terraform.At(v.Unknown, "parameters"),
+	}))
+}
+
+func manifestFromPlan(v terraform.Values) []snapshot.Piece {
+	return objectPieces(v, v.Get("manifest"), terraform.HoldsTrue(terraform.At(v.Unknown, "manifest")))
+}
+
+func yamlFromPlan(v terraform.Values) []snapshot.Piece {
+	var object any
+	if yaml.Unmarshal([]byte(v.Text("yaml_body")), &object) != nil || v.IsUnknown("yaml_body") {
+		return unread(v)
+	}
+	return objectPieces(v, object, false)
+}
+
+func unread(v terraform.Values) []snapshot.Piece {
+	if v.Action == terraform.Keep {
+		return nil
+	}
+	v.MarkUnread()
+	if v.Type == "helm_release" || strings.HasSuffix(v.Type, "_manifest") {
+		return Unread(v.Address)
+	}
+	return nil
+}
+
+func objectPieces(v terraform.Values, object any, isPending bool) []snapshot.Piece {
+	apiVersion, _ := terraform.At(object, "apiVersion").(string)
+	kind, _ := terraform.At(object, "kind").(string)
+	resource := Lookup(apiVersion, kind)
+	if resource == nil && (kind != "" || !isPending) {
+		return nil
+	}
+	metadata, _ := terraform.At(object, "metadata").(map[string]any)
+	delete(metadata, "uid")
+	delete(metadata, "resourceVersion")
+	// A ConfigMap has no status, so the state shows all of it.
+	if metadata != nil && !v.IsAfter && kind == "ConfigMap" {
+		metadata["resourceVersion"] = "0"
+	}
+	raw, err := json.Marshal(object)
+	if err != nil || resource == nil {
+		return unread(v)
+	}
+	record, err := resource.Decode(raw, Place{Origin: v.From(), Namespace: v.Known("override_namespace")})
+	switch {
+	case err != nil || record == nil:
+		return unread(v)
+	case isPending:
+		return []snapshot.Piece{v.UnresolvedIn(resource.Kind, "a part", record.Key())}
+	}
+	return []snapshot.Piece{snapshot.Whole{Kind: resource.Kind, Record: record}}
+}
+
+// The provider's names that are not just those of Kubernetes in snake case. All blocks are lists there.
+var (
+	listNames = map[string]string{
+		"port": "ports", "container": "containers", "init_container": "initContainers", "rule": "rules", "path": "paths", "toleration": "tolerations",
+		"env": "env", "env_from": "envFrom", "tls": "tls", "subject": "subjects", "volume": "volumes", "volume_mount": "volumeMounts", "webhook": "webhooks",
+		"match_expressions": "matchExpressions", "match_fields": "matchFields", "node_selector_term": "nodeSelectorTerms",
+		"volume_claim_template": "volumeClaimTemplates", "allowed_topologies": "allowedTopologies", "match_label_expressions": "matchLabelExpressions",
+	}
+	otherNames = map[string]string{"storage_provisioner": "provisioner", "cluster_ip": "clusterIP", "cluster_ips": "clusterIPs"}
+	// Their keys are the user's own.
+	mapNames = []string{"labels", "annotations", "selector", "match_labels", "data", "parameters", "node_selector", "limits", "requests"}
+)
+
+// manifestOf turns the provider's attributes into the object's own JSON.
+func manifestOf(value any, name string) any {
+	members, isObject := value.(map[string]any)
+	if !isObject || slices.Contains(mapNames, name) {
+		if text, ok := value.(string); ok && (name == "target_port" || name == "service_port" || name == "port") {
+			if number, err := strconv.Atoi(text); err == nil {
+				return number
+			}
+		}
+		return value
+	}
+	object := map[string]any{}
+	for key, member := range members {
+		list, isList := member.([]any)
+		_, isBlock := terraform.At(member, 0).(map[string]any)
+		switch {
+		case key == "status" || member == nil || member == "" || (isList && len(list) == 0):
+		case isBlock && listNames[key] != "" && name != "service": // the port of an Ingress's backend is one
+			var all []any
+			for _, block := range list {
+				all = append(all, manifestOf(block, key))
+			}
+			object[listNames[key]] = all
+		case isBlock && key == "selector":
+			object[key] = manifestOf(list[0], "")
+		case isBlock:
+			object[camelCase(key)] = manifestOf(list[0], key)
+		default:
+			object[camelCase(key)] = manifestOf(member, key)
+		}
+	}
+	return object
+}
+
+func camelCase(name string) string {
+	if other := otherNames[name]; other != "" {
+		return other
+	}
+	words := strings.Split(name, "_")
+	for i := 1; i < len(words); i++ {
+		words[i] = strings.ToUpper(words[i][:min(1, len(words[i]))]) + words[i][min(1, len(words[i])):]
+	}
+	return strings.Join(words, "")
+}
+
+// Unread returns what keeps a controller from being proved absent, once something is installed whose objects are not known.
+func Unread(installer string) (all []snapshot.Piece) {
+	gap := &fact.Gap{Needs: "the objects of " + installer, Get: "add its manifests, such as the output of helm template, or check again after the apply", Tried: true}
+	for _, kind := range []snapshot.Kind{Deployments, DaemonSets, IngressClasses, CSIDrivers, CSINodes, StorageClasses} {
+		all = append(all, snapshot.Unresolved{Kind: kind, Gap: gap})
+	}
+	return all
+}

@@ -1,0 +1,171 @@
+// Package kube declares the kinds that come from Kubernetes, one to a file: the record, its names, and its conversion.
+// Live and saved input end in the same API types, and so in the same conversion.
+package kube
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/kubeseam/kubeseam/internal/parse/mask"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// A Type declares a kind: how Kubernetes names and serves it, and what is kept of it.
+type Type struct {
+	// ID and Name are as in snapshot.Spec.
+	ID, Name string
+	// Object is what the objects have in their field kind. Subjects begin with it, in lower case.
+	Object string
+	// Plural is the resource that a live read lists. It is "" if only manifests matter.
+	Plural     string
+	Namespaced bool
+	// Keys, if not empty, are the only objects that a live read asks for.
+	Keys []string
+	// FieldSelector narrows a live list.
+	FieldSelector string
+	// Annotation says what is kept of an annotation besides those that every kind keeps. It may be nil.
+	Annotation func(key, value string) (kept string, ok bool)
+	// Mask is for a kind with many objects. It holds the fields that the conversion reads, and the others are not decoded.
+	Mask *mask.Mask
+	// WiderMask may ask for more fields, once it sees what Mask has kept of an object. It may be nil, and may return nil.
+	WiderMask func(kept []byte) *mask.Mask
+	// Unmanaged is set if no fix changes its objects, so that it is not worth finding the tool that manages each.
+	Unmanaged bool
+	// Terraform holds the Kubernetes provider's resources for it, without their prefix and version.
+	Terraform []string
+	Joins     snapshot.Kind
+	Pieces    map[string]snapshot.Piece
+	Derived   []snapshot.Derivation
+
+	// The rest is filled in by define. Group is that of the preferred API.
+	Kind     snapshot.Kind
+	Group    string
+	Versions []*Version
+}
+
+// types is filled while the package is initialised, and only read afterwards.
+var types []*Type
+
+// define declares a kind whose objects come in the given versions, the preferred one first.
+func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *snapshot.KindOf[T] {
+	spec := snapshot.Spec{
+		ID: t.ID, Name: t.Name, Subject: subject.Type(strings.ToLower(t.Object)), Scope: snapshot.InCluster,
+		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
+	}
+	if t.Namespaced {
+		spec.Scope = snapshot.InNamespace
+	}
+	if t.Plural != "" {
+		spec.Source = snapshot.FromKubernetes
+	}
+	kind := snapshot.Define[T](spec)
+	t.Kind = kind
+	for _, version := range versions {
+		t.Versions = append(t.Versions, version(&t).Version)
+	}
+	t.Group = groupOf(t.Versions[0].APIs[0])
+	types = append(types, &t)
+	return kind
+}
+
+func groupOf(api string) string {
+	if group, _, ok := strings.Cut(api, "/"); ok {
+		return group
+	}
+	return ""
+}
+
+// Types returns all of them.
+func Types() []*Type { return slices.Clone(types) }
+
+func findType(test func(*Type) bool) *Type {
+	if i := slices.IndexFunc(types, test); i >= 0 {
+		return types[i]
+	}
+	return nil
+}
+
+// TypeOf returns the declaration of a kind, or nil if it has no objects in Kubernetes.
+func TypeOf(kind snapshot.Kind) *Type { return findType(func(t *Type) bool { return t.Kind == kind }) }
+
+// TypeNamed returns the type whose objects have the name in their field kind, or nil.
+func TypeNamed(object string) *Type {
+	return findType(func(t *Type) bool { return t.Object == object })
+}
+
+// Lookup returns the version that an object's apiVersion and kind name, or nil if no check uses it.
+func Lookup(apiVersion, object string) *Version {
+	for _, t := range types {
+		for _, version := range t.Versions {
+			if t.Object == object && slices.Contains(version.APIs, apiVersion) {
+				return version
+			}
+		}
+	}
+	return nil
+}
+
+// LookupPlural returns the preferred version of what kubectl calls by that name, or nil.
+func LookupPlural(plural string) *Version {
+	if t := findType(func(t *Type) bool { return plural != "" && t.KubectlName() == plural }); t != nil {
+		return t.Versions[0]
+	}
+	return nil
+}
+
+// KubectlName returns the plural, with its group where kubectl would otherwise pick the Load Balancer Controller's.
+func (t *Type) KubectlName() string {
+	if t.Group == "eks.amazonaws.com" {
+		return t.QualifiedName()
+	}
+	return t.Plural
+}
+
+// QualifiedName returns the plural with its group, as RBAC's messages have it.
+func (t *Type) QualifiedName() string { return strings.TrimSuffix(t.Plural+"."+t.Group, ".") }
+
+// Groups returns the API groups in which a live read may have to list the kind.
+// A built-in kind has others too, but every cluster that still serves those also serves its own.
+func (t *Type) Groups() []string {
+	groups := []string{t.Group}
+	for _, version := range t.Versions {
+		for _, api := range version.APIs {
+			if version.FromProtobuf == nil {
+				groups = append(groups, groupOf(api))
+			}
+		}
+	}
+	return snapshot.Distinct(groups)
+}
+
+// namespacesOfKeys are those in which nearly every cluster has some of the objects that are asked for by name.
+var namespacesOfKeys = []string{"kube-system", "kube-public"}
+
+func (t *Type) save(c snapshot.Cluster, _ []string) string {
+	name := t.KubectlName()
+	switch {
+	case t.Plural == "":
+		return ""
+	case t.Keys != nil:
+		var commands []string
+		for _, namespace := range namespacesOfKeys {
+			commands = append(commands, shell.Into(c.Kubectl(namespace, "get", name, "-o", "json"), name+"-"+namespace+".json"))
+		}
+		return strings.Join(commands, "; ")
+	case t.Namespaced:
+		return shell.Into(c.Kubectl("", "get", name, "-A", "-o", "json"), name+".json")
+	}
+	return shell.Into(c.Kubectl("", "get", name, "-o", "json"), name+".json")
+}
+
+// SetsAnything reports whether a patch that was read as an object sets a field that is kept.
+func SetsAnything(kind snapshot.Kind, patch Object) bool {
+	meta := patch.Metadata()
+	raw, _ := json.Marshal(map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}}) // strings always encode
+	blank, err := TypeOf(kind).Versions[0].Decode(raw, Place{Origin: meta.From})
+	return err != nil || !snapshot.SameContent(blank, patch)
+}

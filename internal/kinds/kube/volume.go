@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Volumes is the kind of PersistentVolume objects.
+var Volumes = define(Type{
+	ID: "volumes", Name: "PersistentVolumes", Object: "PersistentVolume", Plural: "persistentvolumes",
+}, version(convertVolume, "v1"))
+
+// InTreeEBS is the name of the EBS plugin that was built into Kubernetes.
+const InTreeEBS = "kubernetes.io/aws-ebs"
+
+// A Volume is a PersistentVolume.
+type Volume struct {
+	Meta
+	// Driver is a CSI driver, InTreeEBS, or "" for any other source.
+	Driver   string               `json:"Driver"`
+	Handle   string               `json:"Handle"`
+	Class    string               `json:"Class"`
+	Claim    string               `json:"Claim"` // its key, or ""
+	Affinity *corev1.NodeSelector `json:"Affinity"`
+}
+
+func convertVolume(in *corev1.PersistentVolume, meta Meta) *Volume {
+	volume := &Volume{Meta: meta, Class: in.Spec.StorageClassName}
+	if csi := in.Spec.CSI; csi != nil {
+		volume.Driver, volume.Handle = csi.Driver, csi.VolumeHandle
+	} else if ebs := in.Spec.AWSElasticBlockStore; ebs != nil { // Old volumes still have it.
+		volume.Driver, volume.Handle = InTreeEBS, ebs.VolumeID
+	}
+	if claim := in.Spec.ClaimRef; claim != nil {
+		volume.Claim = claim.Namespace + "/" + claim.Name
+	}
+	if in.Spec.NodeAffinity != nil {
+		volume.Affinity = in.Spec.NodeAffinity.Required
+	}
+	return volume
+}
+
+// Inherit keeps the claim and the zone that the volume was given.
+func (v *Volume) Inherit(present snapshot.Record) {
+	old := present.(*Volume)
+	v.Meta.Inherit(old)
+	v.Claim = cmp.Or(v.Claim, old.Claim)
+	v.Affinity = cmp.Or(v.Affinity, old.Affinity)
+}

@@ -1,0 +1,65 @@
+package terraform
+
+import (
+	"cmp"
+	"strings"
+)
+
+// AfterApply stands in the place of a value that a plan does not know yet.
+const AfterApply = "<known after apply>"
+
+// IsAddress reports whether text is, or holds, the Terraform address of a resource of AWS.
+func IsAddress(text string) bool {
+	before, rest, found := strings.Cut(text, "aws_")
+	return found && strings.Contains(rest, ".") && (before == "" || strings.ContainsAny(before[len(before)-1:], ". /='"))
+}
+
+// What stands for the ids of the resources that AWS makes with a VPC, after the VPC's own.
+const (
+	MainTableOf    = ".main_route_table_id"
+	DefaultACLOf   = ".default_network_acl_id"
+	DefaultGroupOf = ".default_security_group_id"
+)
+
+// OwnGroupOf follows an EKS cluster's address to stand for the id of the security group that EKS will make.
+const OwnGroupOf = ".vpc_config[0].cluster_security_group_id"
+
+// Adopted returns the id of what AWS made with a VPC, and an aws_default_ resource takes over.
+func Adopted(v Values) string {
+	switch {
+	case !strings.HasPrefix(v.Type, "aws_default_") || v.Known("id") != "":
+		return v.Self()
+	case v.Type == "aws_default_route_table":
+		return v.ID("default_route_table_id", RouteTable)
+	case v.Type == "aws_default_network_acl":
+		return v.ID("default_network_acl_id", NetworkACL)
+	}
+	return v.ID("vpc_id", VPC) + DefaultGroupOf
+}
+
+func OwnGroup(v Values) string {
+	return cmp.Or(v.Block("vpc_config").Known("cluster_security_group_id"), v.Address+OwnGroupOf)
+}
+
+func ScalingGroupName(v Values) string {
+	return cmp.Or(v.Block("resources").Block("autoscaling_groups").Known("name"), v.Address+".resources[0].autoscaling_groups[0].name")
+}
+
+func RoleARN(v Values) string {
+	return cmp.Or(v.Known("arn"), v.w.account+":role"+cmp.Or(v.Known("path"), "/")+strings.ReplaceAll(v.Named("name"), "/", "_"))
+}
+
+func (v Values) Cluster() string {
+	if name := v.ID("cluster_name", EKSCluster); name != AfterApply || len(v.w.made[EKSCluster]) != 1 {
+		return name
+	}
+	return v.w.after(v.w.byID[[2]string{string(EKSCluster), v.w.made[EKSCluster][0]}]).Named("name")
+}
+
+// AnyOf returns the id, or for one that is not known all those that it may be.
+func (v Values) AnyOf(id string, kind Type) []string {
+	if id == AfterApply {
+		return v.w.made[kind]
+	}
+	return []string{id}
+}

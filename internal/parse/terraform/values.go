@@ -1,0 +1,268 @@
+package terraform
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/terraform-json"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Values is a resource, or one of its blocks, on one side of a change.
+type Values struct {
+	*resource
+	// Kind is the one that the running conversion was registered for.
+	Kind    snapshot.Kind
+	w       *world
+	IsAfter bool
+
+	Data, Unknown, prior any
+	// written holds the expressions of the configuration. For blocks that are written as one attribute, all have that of whole.
+	written map[string]*tfjson.Expression
+	whole   *tfjson.Expression
+}
+
+func (w *world) before(r *resource) Values { return Values{resource: r, w: w, Data: r.before} }
+
+func (w *world) after(r *resource) Values {
+	v := Values{resource: r, w: w, IsAfter: true, Data: r.after, Unknown: r.unknown}
+	if r.Action == Update {
+		v.prior = r.before
+	}
+	if declared := w.scopeOf(r.module).declared(r.local); declared != nil {
+		v.written = declared.Expressions
+	}
+	return v
+}
+
+// Before returns the resource as it is today.
+func (v Values) Before() Values { return v.w.before(v.resource) }
+
+// After returns the resource as the plan leaves it.
+func (v Values) After() Values { return v.w.after(v.resource) }
+
+// Find returns another resource of the document, as the plan leaves it.
+func (v Values) Find(kind Type, id string) (Values, bool) {
+	r := v.w.byID[[2]string{string(kind), id}]
+	if r == nil {
+		return Values{}, false
+	}
+	return v.w.after(r), true
+}
+
+// InPartialPlan reports whether the plan leaves out some of what the code declares.
+func (v Values) InPartialPlan() bool { return v.w.partial }
+
+// Account returns what the ARNs of IAM begin with.
+func (v Values) Account() string { return v.w.account }
+
+// PlanTime returns when the plan was made.
+func (v Values) PlanTime() time.Time { return v.w.at }
+
+// MarkUnread has the report say that the resource's change was not read.
+func (v Values) MarkUnread() { v.w.unread = append(v.w.unread, v.Address) }
+
+func (v Values) IsNew() bool { return v.IsAfter && v.Action.Makes() }
+
+func (v Values) From() fact.Origin {
+	if !v.IsAfter && v.Action != Keep {
+		return fact.Origin{Source: v.w.source + ": " + v.Address + ", before"}
+	}
+	return fact.Origin{Source: v.w.source + ": " + v.Address}
+}
+
+func (v Values) expression(key string) *tfjson.Expression {
+	if v.whole != nil {
+		return v.whole
+	}
+	return v.written[key]
+}
+
+func (v Values) IsUnknown(key string) bool { return At(v.Unknown, key) == true }
+
+// IsPending reports whether the code sets an attribute to what is not known yet.
+// One that it leaves out is the provider's to fill in, with the default or with the value that it had.
+func (v Values) IsPending(key string) bool {
+	return v.IsUnknown(key) && (v.expression(key) != nil || !v.w.scopeOf(v.module).isConfigured())
+}
+
+func (v Values) Get(key string) any {
+	if v.IsUnknown(key) && !v.IsPending(key) {
+		return At(v.prior, key)
+	}
+	if data, ok := v.Data.(map[string]any); ok {
+		return data[key]
+	}
+	return nil
+}
+
+func (v Values) Text(key string) string {
+	if v.IsPending(key) {
+		return AfterApply
+	}
+	text, _ := lenient.Text(v.Get(key))
+	return text
+}
+
+// Known is text for a field in which "" says that it was not read.
+func (v Values) Known(key string) string {
+	if text := v.Text(key); text != AfterApply && text != hidden {
+		return text
+	}
+	return ""
+}
+
+func (v Values) Is(key string) bool { return v.Text(key) == "true" }
+
+// Flag is nil if the attribute is not known. One that is not set has the fallback.
+func (v Values) Flag(key string, fallback bool) *bool {
+	switch v.Text(key) {
+	case AfterApply:
+		return nil
+	case "":
+		return &fallback
+	}
+	return new(v.Is(key))
+}
+
+func (v Values) Number(key string) int32 {
+	number, _ := strconv.ParseInt(v.Text(key), 10, 32)
+	return int32(number)
+}
+
+func (v Values) Prefixes(keys ...string) (ranges []netip.Prefix) {
+	for _, key := range keys {
+		if prefix, err := netip.ParsePrefix(v.Text(key)); err == nil {
+			ranges = append(ranges, prefix.Masked())
+		}
+	}
+	return ranges
+}
+
+// Texts has AfterApply for the elements that are not known, or for the whole list.
+func (v Values) Texts(key string) (texts []string) {
+	if v.IsPending(key) {
+		return []string{AfterApply}
+	}
+	list, _ := v.Get(key).([]any)
+	for _, element := range list {
+		if text, ok := lenient.Text(element); ok {
+			texts = append(texts, text)
+		} else {
+			texts = append(texts, AfterApply)
+		}
+	}
+	return texts
+}
+
+func (v Values) Pairs(key string) map[string]string {
+	pairs := map[string]string{}
+	members, _ := v.Get(key).(map[string]any)
+	for name, value := range members {
+		pairs[name], _ = lenient.Text(value)
+	}
+	unknown, _ := At(v.Unknown, key).(map[string]any)
+	for name, mark := range unknown {
+		if mark == true {
+			pairs[name] = AfterApply
+		}
+	}
+	return pairs
+}
+
+// Tags returns the effective ones. tags_all can be unknown where tags is not, and is missing from old providers.
+func (v Values) Tags() (tags map[string]string, isKnown bool) {
+	tags = map[string]string{}
+	if !v.IsUnknown("tags_all") {
+		maps.Copy(tags, v.Pairs("tags_all"))
+		maps.Copy(tags, v.Pairs("tags"))
+		return tags, true
+	}
+	defaults, isKnown := v.w.defaultTags(v.resource)
+	maps.Copy(tags, defaults)
+	maps.Copy(tags, v.Pairs("tags"))
+	return tags, isKnown && !v.IsUnknown("tags")
+}
+
+func (v Values) Blocks(key string) (blocks []Values) {
+	list, _ := v.Get(key).([]any)
+	for i, data := range list {
+		block := Values{resource: v.resource, w: v.w, IsAfter: v.IsAfter, Data: data, prior: At(At(v.prior, key), i)}
+		if !v.IsUnknown(key) {
+			block.Unknown = At(At(v.Unknown, key), i)
+		}
+		// The order of several blocks in a set is not that in which they were written.
+		if written := v.expression(key); written != nil && written.ExpressionData != nil && len(written.NestedBlocks) == 1 {
+			block.written = written.NestedBlocks[0]
+		} else if block.whole = written; written == nil || written.ExpressionData == nil || len(written.NestedBlocks) > 0 {
+			block.whole = &tfjson.Expression{ExpressionData: &tfjson.ExpressionData{}} // a dynamic block, which the configuration leaves out
+		}
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+// Block returns the only one, which is empty if there is none.
+func (v Values) Block(key string) Values {
+	if blocks := v.Blocks(key); len(blocks) > 0 {
+		return blocks[0]
+	}
+	return Values{resource: v.resource, w: v.w, IsAfter: v.IsAfter}
+}
+
+// Self returns the id of the resource, for which its address stands until it has one.
+func (v Values) Self() string { return v.Named("id") }
+
+func (v Values) Named(key string) string {
+	if name := v.Known(key); name != "" {
+		return name
+	}
+	return v.Address
+}
+
+// ID returns the resource that an attribute names, "" if it is not set, and AfterApply if that cannot be told.
+func (v Values) ID(key string, wanted Type) string {
+	if text := v.Text(key); text != AfterApply && text != hidden {
+		return text
+	}
+	if id, ok := v.byConvention(key, wanted); ok && len(id) == 1 {
+		return id[0]
+	}
+	return v.w.link(v.place(), v.expression(key), wanted).one(v.place())
+}
+
+// IDs is id for a list. It holds AfterApply if it may have further elements.
+func (v Values) IDs(key string, wanted Type) []string {
+	ids := v.Texts(key)
+	if !slices.Contains(ids, AfterApply) {
+		return slices.Compact(slices.Sorted(slices.Values(ids)))
+	}
+	linked, ok := v.byConvention(key, wanted)
+	if !ok {
+		linked = v.w.link(v.place(), v.expression(key), wanted).all(v.place())
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return id == AfterApply })
+	return slices.Compact(slices.Sorted(slices.Values(append(ids, linked...))))
+}
+
+func (v Values) place() place {
+	p := place{scope: v.w.scopeOf(v.module), index: v.index}
+	if declared := p.declared(v.local); declared != nil {
+		p.forEach = declared.ForEachExpression
+	}
+	return p
+}
+
+// UnresolvedIn is Unresolved for another kind.
+func (v Values) UnresolvedIn(kind snapshot.Kind, attribute string, keys ...string) snapshot.Piece {
+	return snapshot.Unresolved{Kind: kind, Keys: keys, Gap: &fact.Gap{
+		Needs: attribute + " of " + v.Address + ", which is known only after apply",
+		Get:   "apply what it depends on first (terraform apply -target=ADDRESS), and plan again", Tried: true,
+	}}
+}

@@ -1,0 +1,188 @@
+package snapshot
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
+)
+
+// A store is the part of a table that is the same for every type of record: the records, and where they are complete.
+type store struct {
+	kind  Kind
+	byKey map[string]Record
+	// covered holds the scopes and keys that a complete list speaks for. Those in pages wait for their last page.
+	covered, pages map[string]fact.Origin
+	// gap says what would supply more records. unresolved is nil unless a change may add some that are not known.
+	gap, unresolved *fact.Gap
+	// withheld holds the keys of records that exist and could not be used, and withheldIn their namespaces.
+	withheld, withheldIn map[string]*fact.Gap
+	// patterns holds the keys of manifests whose names have a placeholder.
+	patterns []string
+}
+
+func newStore(kind Kind) store {
+	return store{
+		kind: kind, gap: kind.Gap(), byKey: map[string]Record{},
+		covered: map[string]fact.Origin{}, pages: map[string]fact.Origin{},
+		withheld: map[string]*fact.Gap{}, withheldIn: map[string]*fact.Gap{},
+	}
+}
+
+func (t *store) copied() store {
+	c := *t
+	c.byKey, c.covered, c.pages = maps.Clone(t.byKey), maps.Clone(t.covered), maps.Clone(t.pages)
+	c.withheld, c.withheldIn, c.patterns = maps.Clone(t.withheld), maps.Clone(t.withheldIn), slices.Clone(t.patterns)
+	return c
+}
+
+func (t *store) base() *store  { return t }
+func (t *store) isGiven() bool { return len(t.byKey)+len(t.covered) > 0 }
+
+func (t *store) find(key string) (Record, bool) {
+	record, ok := t.byKey[key]
+	return record, ok
+}
+
+func (t *store) records() []Record {
+	records := make([]Record, 0, len(t.byKey))
+	for _, key := range t.Keys() {
+		records = append(records, t.byKey[key])
+	}
+	return records
+}
+
+func (t *store) add(record Record) {
+	key := record.Key()
+	earlier := t.byKey[key]
+	if held, ok := earlier.(Versioned); ok && record.(Versioned).Version() < held.Version() {
+		return
+	}
+	if merger, ok := record.(Merger); ok && earlier != nil {
+		record = merger.Merge(earlier)
+	}
+	t.byKey[key] = record
+}
+
+// Gap returns what would supply more of the table's kind.
+func (t *store) Gap() *fact.Gap { return t.gap }
+
+// GapFor returns what would supply the record with the key. Only AWS's records are saved one by one.
+func (t *store) GapFor(key string) *fact.Gap {
+	if t.gap.Tried || t.kind.Spec().Source != FromAWS {
+		return t.gap
+	}
+	gap := *t.gap
+	gap.Key = key
+	return &gap
+}
+
+// Unresolved returns the gap if a plan may add records that are not known, and otherwise nil.
+func (t *store) Unresolved() *fact.Gap { return t.unresolved }
+
+// Withheld returns the gaps of the objects that exist or are proposed, and could not be used, by key.
+func (t *store) Withheld() map[string]*fact.Gap { return t.withheld }
+
+// HasList reports whether a complete list covers any scope.
+func (t *store) HasList() bool { return len(t.covered) > 0 }
+
+// Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
+func (t *store) Unlisted() *fact.Gap {
+	if gap := cmp.Or(t.withheldIn[Everywhere], t.withheld[unnamed]); gap != nil {
+		return gap
+	}
+	if _, all := t.covered[Everywhere]; all || (t.HasList() && !t.gap.Tried) {
+		return nil
+	}
+	return t.gap
+}
+
+// listOf returns the list that covers a scope.
+func (t *store) listOf(scope string) (from fact.Origin, ok bool) {
+	if from, ok = t.covered[scope]; !ok {
+		from, ok = t.covered[Everywhere]
+	}
+	return from, ok
+}
+
+// complete returns the list that shows all records of a scope, or else the gap.
+func (t *store) complete(scope string) (fact.Origin, *fact.Gap) {
+	from, ok := t.listOf(scope)
+	if gap := t.withheldIn[scope]; gap != nil || !ok {
+		return fact.Origin{}, cmp.Or(gap, t.gap)
+	}
+	return from, nil
+}
+
+// absence returns the read that would have shown a record with the key, or else the gap.
+func (t *store) absence(key string) (fact.Origin, *fact.Gap) {
+	if gap := t.withheld[key]; gap != nil && key != unnamed {
+		return fact.Origin{}, gap
+	}
+	mayBeIt := func(pattern string) bool { return placeholder.MayBecome(pattern, key) }
+	if placeholder.In(key) || slices.ContainsFunc(t.patterns, mayBeIt) {
+		return fact.Origin{}, placeholder.Gap
+	}
+	if from, wasAsked := t.covered[key]; wasAsked && key != Everywhere {
+		return from, nil
+	}
+	scope := Everywhere
+	if t.kind.Spec().Scope == InNamespace {
+		scope, _, _ = strings.Cut(key, "/")
+	}
+	if from, ok := t.listOf(scope); ok {
+		return from, nil
+	}
+	return fact.Origin{}, t.GapFor(key)
+}
+
+func (t *store) gapAt(key string) *fact.Gap {
+	_, gap := t.absence(key)
+	return gap
+}
+
+func (t *store) cover(list List, from fact.Origin) {
+	switch {
+	case len(list.Withheld) > 0:
+		t.withhold(list.Withheld, list.Failure)
+		return
+	case list.Failure != nil:
+		t.gap = list.Failure
+		return
+	}
+	into := t.covered
+	if list.Continues {
+		into = t.pages
+	}
+	if list.Scopes == nil {
+		into[Everywhere] = from
+	}
+	for _, scope := range list.Scopes {
+		into[scope] = from
+	}
+}
+
+func (t *store) withhold(keys []string, gap *fact.Gap) {
+	for _, key := range keys {
+		t.withheld[key] = gap
+		if key != unnamed {
+			namespace, _, _ := strings.Cut(key, "/")
+			t.withheldIn[namespace] = cmp.Or(t.withheldIn[namespace], gap)
+			t.withheldIn[Everywhere] = cmp.Or(t.withheldIn[Everywhere], gap)
+		}
+	}
+}
+
+// settlePages counts the pages of a list if its last page was given too.
+func (t *store) settlePages() {
+	if t.HasList() {
+		maps.Copy(t.covered, t.pages)
+	} else if len(t.pages) > 0 {
+		name := t.kind.Name()
+		t.gap = &fact.Gap{Needs: "the rest of the " + name + " (the saved list stops at a continuation token)", Kind: name, Tried: true}
+	}
+	clear(t.pages)
+}

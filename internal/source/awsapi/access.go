@@ -1,0 +1,132 @@
+package awsapi
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// These steps read the roles that nodes sign in with, and what EKS maps roles to.
+
+// IAM refuses a name with other characters, which would fail the read of all.
+var iamName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
+
+// namesIn returns the names of IAM in names or ARNs.
+func namesIn(arns []string) []string {
+	return snapshot.Filter(distinct(valuesOf(arns, aws.NameInARN)), iamName.MatchString)
+}
+
+func readsNodeRoles(r *reader) bool   { return isOfEKS(r) && r.wants(aws.InstanceProfiles) }
+func hasAccessEntries(r *reader) bool { return isOfEKS(r) && r.cluster.AuthMode != aws.ConfigMapMode }
+
+func getInstanceProfiles(c *call) error {
+	profiles := slices.Concat(
+		valuesOf(c.members(), func(i *aws.Instance) string { return i.Profile }),
+		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Profile }),
+		valuesOf(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }))
+	return each(c, namesIn(profiles), func(ctx context.Context, name string) error {
+		reply, err := c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
+		if err == nil && reply.InstanceProfile != nil {
+			c.keep(aws.InstanceProfileFromAPI(reply.InstanceProfile, c.origin()))
+		}
+		return err
+	})
+}
+
+// nodeRoles returns the names of the roles that the instance profiles have shown, and of those that are only named.
+func (c *call) nodeRoles() (shown, others []string) {
+	for _, profile := range aws.InstanceProfiles.In(c.earlier...) {
+		if profile.Role != nil {
+			shown = append(shown, profile.Role.ID)
+		}
+	}
+	others = valuesOf(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Role })
+	for _, group := range slices.Concat(aws.NodeGroups.In(c.earlier...), named(c.reader, aws.NodeGroups)) {
+		if !terraform.IsAddress(group.Role) {
+			others = append(others, group.Role)
+		}
+	}
+	return shown, snapshot.Filter(namesIn(others), func(name string) bool { return !slices.Contains(shown, name) })
+}
+
+func getNodeRoles(c *call) error {
+	_, names := c.nodeRoles()
+	return getRoles(c, names)
+}
+
+func getRoles(c *call, names []string) error {
+	return each(c, names, func(ctx context.Context, name string) error {
+		reply, err := c.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
+		if err == nil && reply.Role != nil {
+			c.keep(aws.RoleFromAPI(reply.Role, c.origin()))
+		}
+		return err
+	})
+}
+
+func listPrincipals(c *call) error {
+	p := eks.NewListAccessEntriesPaginator(c.eks, &eks.ListAccessEntriesInput{ClusterName: &c.name, MaxResults: smallPageSize})
+	return pages(c, p, func(page *eks.ListAccessEntriesOutput) []string { return page.AccessEntries }, aws.PrincipalFromAPI)
+}
+
+// principals returns the ARNs of the nodes' and the caller's access entries, and those of the others.
+func (c *call) principals() (own, others []string) {
+	roles := slices.Concat(c.nodeRoles())
+	for _, principal := range aws.Principals.In(c.earlier...) {
+		name := aws.NameInARN(principal.ID)
+		if slices.Contains(roles, name) || strings.Contains(c.caller+"/", "/"+name+"/") {
+			own = append(own, principal.ID)
+		} else {
+			others = append(others, principal.ID)
+		}
+	}
+	return own, others
+}
+
+// listAccessPolicies stops at the first admin's, since a cluster can have hundreds of entries.
+func listAccessPolicies(c *call) error {
+	own, others := c.principals()
+	for _, batch := range append([][]string{own}, slices.Collect(slices.Chunk(others, parallelCalls))...) {
+		err := each(c, batch, func(ctx context.Context, arn string) error { return listPoliciesOf(ctx, c, arn) })
+		if err != nil || slices.ContainsFunc(aws.AccessPolicies.In(c.read), (*aws.EntryPolicies).MakeAdmin) {
+			return err
+		}
+	}
+	return nil
+}
+
+func listPoliciesOf(ctx context.Context, c *call, arn string) error {
+	all := aws.AccessPoliciesReply{ClusterName: &c.name, PrincipalArn: &arn}
+	p := eks.NewListAssociatedAccessPoliciesPaginator(c.eks, &eks.ListAssociatedAccessPoliciesInput{ClusterName: &c.name, PrincipalArn: &arn})
+	for p.HasMorePages() {
+		page, err := p.NextPage(ctx)
+		if err != nil {
+			return err
+		}
+		all.AssociatedAccessPolicies = append(all.AssociatedAccessPolicies, page.AssociatedAccessPolicies...)
+	}
+	c.keep(aws.AccessPoliciesFromAPI(&all, c.origin()))
+	return nil
+}
+
+// describeAccessEntries reads those of the nodes and the caller, and those whose policies were read.
+func describeAccessEntries(c *call) error {
+	arns, _ := c.principals()
+	arns = append(arns, valuesOf(aws.AccessPolicies.In(c.earlier...), (*aws.EntryPolicies).Key)...)
+	return each(c, distinct(arns), func(ctx context.Context, arn string) error {
+		reply, err := c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn})
+		if err == nil && reply.AccessEntry != nil {
+			c.keep(aws.AccessEntryFromAPI(reply.AccessEntry, c.origin()))
+		}
+		return err
+	})
+}

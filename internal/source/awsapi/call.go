@@ -1,0 +1,167 @@
+package awsapi
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go/ptr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// parallelCalls bounds the calls of one action that are in flight.
+const parallelCalls = 8
+
+// A call is every request of one step, and the read that they fill.
+type call struct {
+	*reader
+	ctx  context.Context
+	kind snapshot.Kind
+	// earlier holds the reads of the steps that it follows.
+	earlier  []*snapshot.Read
+	hasAsked atomic.Bool
+
+	mu   sync.Mutex
+	read *snapshot.Read
+}
+
+func (r *reader) begin(ctx context.Context, kind snapshot.Kind, operation string) *call {
+	read := &snapshot.Read{Source: operation, Live: true, Format: "AWS", Status: snapshot.StatusRead}
+	return &call{reader: r, ctx: ctx, kind: kind, read: read}
+}
+
+func (c *call) origin() fact.Origin { return fact.Origin{Source: c.read.Source, Live: true} }
+
+func (c *call) keep(records []snapshot.Record) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, record := range records {
+		c.read.Add(c.kind, record)
+	}
+	c.progress(len(records))
+}
+
+func keepAll[T any](c *call, values []T, convert aws.Conversion[T]) {
+	for i := range values {
+		c.keep(convert(&values[i], c.origin()))
+	}
+}
+
+type paginator[Page, Options any] interface {
+	HasMorePages() bool
+	NextPage(context.Context, ...func(*Options)) (*Page, error)
+}
+
+// pages keeps the values of every page. The SDK goes on while there is a token, past empty pages too.
+func pages[Page, Options, T any](c *call, p paginator[Page, Options], values func(*Page) []T, convert aws.Conversion[T]) error {
+	for p.HasMorePages() {
+		page, err := p.NextPage(c.ctx)
+		if err != nil {
+			return err
+		}
+		keepAll(c, values(page), convert)
+	}
+	return nil
+}
+
+// each makes one request for each input, side by side, and stops at the first failure.
+// An input that was deleted since it was listed is passed over, and so stays unknown.
+func each[T any](c *call, inputs []T, request func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(c.ctx)
+	group.SetLimit(parallelCalls)
+	for _, input := range inputs {
+		c.hasAsked.Store(true)
+		group.Go(func() error {
+			if err := request(ctx, input); !isGone(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// inBatches is each for actions that take several ids, of which one deleted fails the whole request.
+func inBatches(c *call, ids []string, size int, request func(context.Context, []string) error) error {
+	return each(c, slices.Collect(slices.Chunk(ids, size)), func(ctx context.Context, batch []string) error {
+		if err := request(ctx, batch); !isGone(err) || len(batch) == 1 {
+			return err
+		}
+		return each(c, batch, func(ctx context.Context, id string) error { return request(ctx, []string{id}) })
+	})
+}
+
+// end closes the read with the outcome of its requests.
+func (c *call) end(err error) *snapshot.Read {
+	switch {
+	case err == nil:
+		c.read.Detail = fmt.Sprintf("%d kept", len(c.read.Records[c.kind]))
+	case isDenied(err):
+		denied := denialOf(aws.ActionOf(c.read.Source), err)
+		c.read.Status, c.read.Detail = snapshot.StatusFailed, denied.String()
+		c.read.Deny(c.kind, denied.remedy())
+	default:
+		c.read.Fail(explain(c.ctx, err))
+		c.read.Miss(c.kind)
+	}
+	return c.read
+}
+
+// covers claims, unless there is an error, that the read shows all of its kind: in the given VPCs, with the given keys,
+// or else everywhere.
+func (c *call) covers(err error, scopes ...string) error {
+	if err == nil {
+		c.read.Lists = []snapshot.List{{Kind: c.kind, Scopes: scopes}}
+	}
+	return err
+}
+
+// keepIf leaves out the records that a listing cannot filter by itself.
+func keepIf[In any, T snapshot.Record](convert aws.Conversion[In], keep func(T) bool) aws.Conversion[In] {
+	return func(value *In, from fact.Origin) []snapshot.Record {
+		return snapshot.Filter(convert(value, from), func(record snapshot.Record) bool { return keep(record.(T)) })
+	}
+}
+
+// keepAs gives a reply that does not name its resource the id that was asked for.
+func (c *call) keepAs(id string, records []snapshot.Record) {
+	for _, record := range records {
+		aws.SetID(record, id)
+	}
+	c.keep(records)
+}
+
+func filter(name string, values ...string) []ec2types.Filter {
+	return []ec2types.Filter{{Name: &name, Values: values}}
+}
+
+// eachFilter is each for names that go into a filter. A filter, unlike a list of ids, does not fail on one that is gone.
+func eachFilter(c *call, name string, values []string, request func(context.Context, []ec2types.Filter) error) error {
+	return each(c, slices.Collect(slices.Chunk(distinct(values), mostFilterValues)), func(ctx context.Context, batch []string) error {
+		return request(ctx, filter(name, batch...))
+	})
+}
+
+// distinct sorts names, and drops repeats and empty ones.
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+// valuesOf returns one value of each record.
+func valuesOf[T any](records []T, value func(T) string) []string {
+	values := make([]string, len(records))
+	for i, record := range records {
+		values[i] = value(record)
+	}
+	return values
+}
+
+var text = ptr.ToString

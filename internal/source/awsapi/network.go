@@ -1,0 +1,59 @@
+package awsapi
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+func (r *reader) inVPC() []ec2types.Filter { return filter("vpc-id", r.vpc) }
+
+func describeVPCAttributes(c *call) error {
+	return each(c, []ec2types.VpcAttributeName{aws.DNSSupport, aws.DNSHostnames}, func(ctx context.Context, name ec2types.VpcAttributeName) error {
+		reply, err := c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: name})
+		if err == nil {
+			own := aws.VPCAttributeReply{VpcID: reply.VpcId, EnableDNSSupport: reply.EnableDnsSupport, EnableDNSHostnames: reply.EnableDnsHostnames}
+			c.keep(aws.VPCAttributesFromAPI(&own, c.origin()))
+		}
+		return err
+	})
+}
+
+func describeZones(c *call) error {
+	reply, err := c.ec2.DescribeAvailabilityZones(c.ctx, &ec2.DescribeAvailabilityZonesInput{})
+	if err == nil {
+		keepAll(c, reply.AvailabilityZones, aws.ZoneFromAPI)
+	}
+	return err
+}
+
+func describeDHCPOptions(c *call) error {
+	ids := valuesOf(aws.VPCs.In(c.earlier...), func(vpc *aws.VPC) string { return vpc.DHCPOptions })
+	ids = snapshot.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "dopt-") })
+	return eachFilter(c, "dhcp-options-id", ids, func(_ context.Context, filters []ec2types.Filter) error {
+		p := ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filters})
+		return pages(c, p, func(page *ec2.DescribeDhcpOptionsOutput) []ec2types.DhcpOptions { return page.DhcpOptions }, aws.DHCPOptionsFromAPI)
+	})
+}
+
+func getPrefixLists(c *call) error {
+	return each(c, aws.PrefixListsIn(aws.SecurityGroups.In(c.earlier...)), func(ctx context.Context, id string) error {
+		var all aws.PrefixEntries
+		p := ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize})
+		for p.HasMorePages() {
+			page, err := p.NextPage(ctx)
+			if err != nil {
+				return err
+			}
+			all.Entries = append(all.Entries, page.Entries...)
+		}
+		c.keepAs(id, aws.PrefixListFromAPI(&all, fact.Origin{Source: c.read.Source + " " + id, Live: true}))
+		return nil
+	})
+}

@@ -1,0 +1,187 @@
+package awsapi
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// These steps read what makes instances into nodes. Their requests grow with groups, and not with nodes.
+
+// listInstances includes those of Auto Mode, which EC2 hides by default.
+func listInstances(c *call, filters []ec2types.Filter) error {
+	input := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
+	p := ec2.NewDescribeInstancesPaginator(c.ec2, input)
+	return pages(c, p, func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations }, aws.InstancesFromAPI)
+}
+
+// members returns the instances that are the cluster's by a tag or by their Node.
+func (c *call) members() []*aws.Instance {
+	joined := map[string]bool{}
+	for _, node := range c.nodes() {
+		joined[node.InstanceID()] = true
+	}
+	return snapshot.Filter(aws.Instances.In(c.earlier...), func(i *aws.Instance) bool {
+		return !i.Gone && !i.Managed && (joined[i.ID] || (!i.Stopped && i.Tags.Names(c.name)))
+	})
+}
+
+func (c *call) templates() []*aws.LaunchTemplate {
+	return slices.Concat(aws.LaunchTemplates.In(c.earlier...), aws.LaunchConfigurations.In(c.earlier...))
+}
+
+func listScalingGroups(c *call) error {
+	// The tags that can tie a group to a cluster have different keys, which one filter cannot express.
+	isOwn := func(g *aws.ScalingGroup) bool {
+		return g.Tags.Names(c.name) || g.Tags.Has("k8s.io/cluster-autoscaler/"+c.name)
+	}
+	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize})
+	return pages(c, p, func(page *autoscaling.DescribeAutoScalingGroupsOutput) []scalingtypes.AutoScalingGroup {
+		return page.AutoScalingGroups
+	},
+		keepIf(aws.ScalingGroupFromAPI, isOwn))
+}
+
+func describeNodeGroups(c *call) error {
+	var names []string
+	p := eks.NewListNodegroupsPaginator(c.eks, &eks.ListNodegroupsInput{ClusterName: &c.name, MaxResults: smallPageSize})
+	for p.HasMorePages() {
+		page, err := p.NextPage(c.ctx)
+		if err != nil {
+			c.read.Source = "eks:ListNodegroups"
+			return err
+		}
+		names = append(names, page.Nodegroups...)
+	}
+	return each(c, names, func(ctx context.Context, name string) error {
+		reply, err := c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &c.name, NodegroupName: &name})
+		if err == nil && reply.Nodegroup != nil {
+			c.keep(aws.NodeGroupFromAPI(reply.Nodegroup, c.origin()))
+		}
+		return err
+	})
+}
+
+// templateRefs returns what the cluster's groups launch from, and what its instances were launched from.
+func (c *call) templateRefs() []aws.TemplateRef {
+	var refs []aws.TemplateRef
+	for _, group := range aws.ScalingGroups.In(c.earlier...) {
+		refs = append(refs, group.Templates...)
+	}
+	for _, group := range aws.NodeGroups.In(c.earlier...) {
+		if group.Template != nil {
+			refs = append(refs, *group.Template)
+		}
+	}
+	for _, instance := range c.members() {
+		if ref := instance.Template(); ref.ID != "" && instance.Pool() == "" {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+func describeLaunchTemplates(c *call) error {
+	refs := snapshot.Filter(c.templateRefs(), func(ref aws.TemplateRef) bool { return ref.Configuration == "" })
+	for i, ref := range refs {
+		if ref.ID != "" {
+			refs[i].Name = "" // the call takes one or the other
+		}
+		refs[i].Version = cmp.Or(ref.Version, "$Default")
+	}
+	return each(c, snapshot.Distinct(refs), func(ctx context.Context, ref aws.TemplateRef) error {
+		input := &ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{ref.Version}}
+		if ref.ID != "" {
+			input.LaunchTemplateId = &ref.ID
+		} else {
+			input.LaunchTemplateName = &ref.Name
+		}
+		reply, err := c.ec2.DescribeLaunchTemplateVersions(ctx, input)
+		if err == nil {
+			keepAll(c, reply.LaunchTemplateVersions, aws.LaunchTemplateFromAPI)
+		}
+		return err
+	})
+}
+
+func describeLaunchConfigurations(c *call) error {
+	const mostNames = 50
+	names := distinct(valuesOf(c.templateRefs(), func(ref aws.TemplateRef) string { return ref.Configuration }))
+	return each(c, slices.Collect(slices.Chunk(names, mostNames)), func(_ context.Context, batch []string) error {
+		input := &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: batch, MaxRecords: smallPageSize}
+		p := autoscaling.NewDescribeLaunchConfigurationsPaginator(c.scaling, input)
+		return pages(c, p, func(page *autoscaling.DescribeLaunchConfigurationsOutput) []scalingtypes.LaunchConfiguration {
+			return page.LaunchConfigurations
+		},
+			aws.LaunchConfigurationFromAPI)
+	})
+}
+
+func describeImages(c *call) error {
+	ids := slices.Concat(
+		valuesOf(c.members(), func(i *aws.Instance) string { return i.Image }),
+		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Image }))
+	ids = snapshot.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "ami-") })
+	return eachFilter(c, "image-id", ids, func(ctx context.Context, filters []ec2types.Filter) error {
+		reply, err := c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: filters, IncludeDeprecated: new(true)})
+		if err == nil {
+			keepAll(c, reply.Images, aws.ImageFromAPI)
+		}
+		return err
+	})
+}
+
+// describeUserData asks the newest instance of each batch whose launch template was not read.
+func describeUserData(c *call) error {
+	isRead := map[string]bool{}
+	for _, template := range c.templates() {
+		isRead[template.Key()] = true
+	}
+	newest := map[string]*aws.Instance{}
+	for _, instance := range c.members() {
+		held := newest[instance.Batch()]
+		isNewer := held == nil || cmp.Or(instance.Created.Compare(held.Created), cmp.Compare(instance.ID, held.ID)) > 0
+		if ref := instance.Template(); isNewer && !isRead[ref.ID+":"+ref.Version] {
+			newest[instance.Batch()] = instance
+		}
+	}
+	return each(c, slices.Collect(maps.Values(newest)), func(ctx context.Context, instance *aws.Instance) error {
+		input := &ec2.DescribeInstanceAttributeInput{InstanceId: &instance.ID, Attribute: ec2types.InstanceAttributeNameUserData}
+		reply, err := c.ec2.DescribeInstanceAttribute(ctx, input)
+		if err == nil {
+			own := aws.UserDataReply{InstanceID: &instance.ID, UserData: cmp.Or(reply.UserData, &ec2types.AttributeValue{})}
+			c.keep(aws.UserDataFromAPI(&own, c.origin()))
+		}
+		return err
+	})
+}
+
+// describeInstanceTypes reads the types that the cluster's instances have, and that its groups will launch.
+func describeInstanceTypes(c *call) error {
+	names := slices.Concat(
+		valuesOf(c.nodes(), func(n *kube.Node) string { return n.Labels["node.kubernetes.io/instance-type"] }),
+		valuesOf(c.members(), func(i *aws.Instance) string { return i.Type }),
+		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Type }))
+	for _, group := range aws.ScalingGroups.In(c.earlier...) {
+		names = append(names, group.Types...)
+	}
+	for _, group := range aws.NodeGroups.In(c.earlier...) {
+		names = append(names, group.Types...)
+	}
+	return eachFilter(c, "instance-type", names, func(_ context.Context, filters []ec2types.Filter) error {
+		p := ec2.NewDescribeInstanceTypesPaginator(c.ec2, &ec2.DescribeInstanceTypesInput{Filters: filters})
+		return pages(c, p, func(page *ec2.DescribeInstanceTypesOutput) []ec2types.InstanceTypeInfo { return page.InstanceTypes }, aws.InstanceTypeFromAPI)
+	})
+}

@@ -1,0 +1,61 @@
+package awsapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go"
+)
+
+// replyTimeout is how long one page may take. One that hangs is then asked for again.
+const replyTimeout = 30 * time.Second
+
+var (
+	errStalled    = errors.New("the answer stalled")
+	errEmptyReply = errors.New("the answer is empty")
+)
+
+// fetchWhole reads the body before the SDK sees it. The SDK takes an empty one for a list without entries, which would prove them absent.
+func fetchWhole(client sdk.HTTPClient, request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), replyTimeout)
+	defer cancel()
+	var body []byte
+	response, err := client.Do(request.WithContext(ctx))
+	if err == nil {
+		body, err = io.ReadAll(response.Body)
+		err = errors.Join(err, response.Body.Close())
+	}
+	switch {
+	case err != nil && ctx.Err() != nil && request.Context().Err() == nil:
+		return nil, errStalled
+	case err != nil:
+		return nil, err
+	case response.StatusCode == http.StatusOK && request.Method != http.MethodDelete && !hasContent(body):
+		return nil, errEmptyReply
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
+}
+
+// hasContent is false for white space and for an XML declaration alone.
+func hasContent(body []byte) bool {
+	if bytes.HasPrefix(body, []byte("<?xml")) {
+		_, body, _ = bytes.Cut(body, []byte("?>"))
+	}
+	return len(bytes.TrimSpace(body)) > 0
+}
+
+// isDamaged has a reply asked for again that does not parse, as when a proxy cuts it short.
+func isDamaged(err error) sdk.Ternary {
+	if errors.As(err, new(*smithy.DeserializationError)) || errors.As(err, new(*xml.SyntaxError)) ||
+		errors.Is(err, errStalled) || errors.Is(err, errEmptyReply) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return sdk.TrueTernary
+	}
+	return sdk.UnknownTernary
+}

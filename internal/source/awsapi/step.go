@@ -1,0 +1,88 @@
+package awsapi
+
+import (
+	"context"
+	"sync"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// A step is one API action of a live read. It runs only if its kind is wanted.
+type step struct {
+	kind snapshot.Kind
+	// operation is that of the kind's first command, unless as gives another.
+	operation string
+	// follows holds the kinds whose records ask gets in call.earlier.
+	follows []snapshot.Kind
+	// applies is nil if the step is for every cluster.
+	applies func(*reader) bool
+	ask     func(*call) error
+}
+
+// byName is a step that asks for the resources which earlier ones name. If those name none, it leaves no read.
+func byName(kind snapshot.Kind, ask func(*call) error, follows ...snapshot.Kind) step {
+	return step{kind: kind, operation: aws.TypeOf(kind).Commands[0].Operation(), follows: follows, ask: ask}
+}
+
+// list is a step that shows all of a kind.
+func list(kind snapshot.Kind, ask func(*call) error) step {
+	return byName(kind, func(c *call) error { return c.covers(ask(c)) })
+}
+
+// vpcList is a step that shows all of a kind in the cluster's VPC.
+func vpcList(kind snapshot.Kind, ask func(*call) error) step {
+	return byName(kind, func(c *call) error { return c.covers(ask(c), c.vpc) })
+}
+
+func (s step) as(operation string) step {
+	s.operation = operation
+	return s
+}
+
+func (s step) onlyIf(applies func(*reader) bool) step {
+	s.applies = applies
+	return s
+}
+
+func isNamed(r *reader) bool { return r.name != "" }
+func isOfEKS(r *reader) bool { return r.cluster != nil }
+
+// runSteps returns the reads of the steps that had anything to ask.
+func (r *reader) runSteps(ctx context.Context) []*snapshot.Read {
+	// Each of these waits for its step, and then gives its read, or none.
+	var results []func() []*snapshot.Read
+	byKind := map[snapshot.Kind][]func() []*snapshot.Read{}
+	for _, s := range steps {
+		var earlier []func() []*snapshot.Read
+		for _, kind := range s.follows {
+			earlier = append(earlier, byKind[kind]...)
+		}
+		result := sync.OnceValue(func() []*snapshot.Read { return r.run(ctx, s, earlier) })
+		go result()
+		results = append(results, result)
+		byKind[s.kind] = append(byKind[s.kind], result)
+	}
+	return await(results)
+}
+
+func await(results []func() []*snapshot.Read) []*snapshot.Read {
+	var reads []*snapshot.Read
+	for _, result := range results {
+		reads = append(reads, result()...)
+	}
+	return reads
+}
+
+func (r *reader) run(ctx context.Context, s step, earlier []func() []*snapshot.Read) []*snapshot.Read {
+	if !r.wants(s.kind) || (s.applies != nil && !s.applies(r)) {
+		return nil
+	}
+	c := r.begin(ctx, s.kind, s.operation)
+	c.earlier = await(earlier)
+	err := s.ask(c)
+	if err == nil && !c.hasAsked.Load() && c.read.Lists == nil {
+		return nil
+	}
+	return []*snapshot.Read{c.end(err)}
+}

@@ -1,0 +1,89 @@
+package awsapi
+
+import (
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+)
+
+// steps is the live read. All run side by side, and each starts when the earlier steps of the kinds that it follows have ended.
+var steps = []step{
+	vpcList(aws.VPCs, func(c *call) error {
+		p := ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeVpcsOutput) []ec2types.Vpc { return page.Vpcs }, aws.VPCFromAPI)
+	}),
+	vpcList(aws.Subnets, func(c *call) error {
+		p := ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeSubnetsOutput) []ec2types.Subnet { return page.Subnets }, aws.SubnetFromAPI)
+	}),
+	vpcList(aws.RouteTables, func(c *call) error {
+		p := ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{Filters: c.inVPC(), MaxResults: smallPageSize})
+		return pages(c, p, func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables }, aws.RouteTableFromAPI)
+	}),
+	vpcList(aws.SecurityGroups, func(c *call) error {
+		p := ec2.NewDescribeSecurityGroupsPaginator(c.ec2, &ec2.DescribeSecurityGroupsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeSecurityGroupsOutput) []ec2types.SecurityGroup { return page.SecurityGroups }, aws.SecurityGroupFromAPI)
+	}),
+	vpcList(aws.Interfaces, func(c *call) error {
+		input := &ec2.DescribeNetworkInterfacesInput{Filters: c.inVPC(), MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
+		p := ec2.NewDescribeNetworkInterfacesPaginator(c.ec2, input)
+		return pages(c, p, func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
+			return page.NetworkInterfaces
+		}, aws.InterfaceFromAPI)
+	}),
+	vpcList(aws.NetworkACLs, func(c *call) error {
+		p := ec2.NewDescribeNetworkAclsPaginator(c.ec2, &ec2.DescribeNetworkAclsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeNetworkAclsOutput) []ec2types.NetworkAcl { return page.NetworkAcls }, aws.NetworkACLFromAPI)
+	}),
+	vpcList(aws.NATGateways, func(c *call) error {
+		p := ec2.NewDescribeNatGatewaysPaginator(c.ec2, &ec2.DescribeNatGatewaysInput{Filter: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeNatGatewaysOutput) []ec2types.NatGateway { return page.NatGateways }, aws.NATGatewayFromAPI)
+	}),
+	vpcList(aws.VPCEndpoints, func(c *call) error {
+		p := ec2.NewDescribeVpcEndpointsPaginator(c.ec2, &ec2.DescribeVpcEndpointsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
+		return pages(c, p, func(page *ec2.DescribeVpcEndpointsOutput) []ec2types.VpcEndpoint { return page.VpcEndpoints }, aws.VPCEndpointFromAPI)
+	}),
+	vpcList(aws.VPCAttributes, describeVPCAttributes),
+	vpcList(aws.Zones, describeZones),
+	vpcList(aws.Instances, func(c *call) error { return listInstances(c, c.inVPC()) }),
+	byName(aws.DHCPOptions, describeDHCPOptions, aws.VPCs),
+	byName(aws.PrefixLists, getPrefixLists, aws.SecurityGroups),
+
+	list(aws.ClassicBalancers, listClassicBalancers),
+	list(aws.Balancers, listBalancers),
+	list(aws.TargetGroups, listTargetGroups),
+	byName(aws.BalancerTags, describeClassicTags, aws.ClassicBalancers).as("elb:DescribeTags"),
+	byName(aws.BalancerTags, describeTags, aws.Balancers, aws.TargetGroups),
+	byName(aws.InstanceHealth, describeInstanceHealth, aws.ClassicBalancers, aws.BalancerTags),
+	byName(aws.TargetHealth, describeTargetHealth, aws.Balancers, aws.TargetGroups, aws.BalancerTags),
+
+	list(aws.ScalingGroups, listScalingGroups).onlyIf(isNamed),
+	list(aws.NodeGroups, describeNodeGroups).onlyIf(isOfEKS),
+	byName(aws.LaunchTemplates, describeLaunchTemplates, aws.ScalingGroups, aws.NodeGroups, aws.Instances).onlyIf(isNamed),
+	byName(aws.LaunchConfigurations, describeLaunchConfigurations, aws.ScalingGroups),
+	byName(aws.Images, describeImages, aws.Instances, aws.LaunchTemplates, aws.LaunchConfigurations),
+	byName(aws.InstanceData, describeUserData, aws.Instances, aws.LaunchTemplates),
+	byName(aws.InstanceTypes, describeInstanceTypes,
+		aws.Instances, aws.ScalingGroups, aws.NodeGroups, aws.LaunchTemplates, aws.LaunchConfigurations),
+
+	// Only EKS maps roles to users.
+	byName(aws.InstanceProfiles, getInstanceProfiles, aws.Instances, aws.LaunchTemplates, aws.LaunchConfigurations).onlyIf(isOfEKS),
+	byName(aws.Roles, getNodeRoles, aws.InstanceProfiles, aws.NodeGroups).as("iam:GetRole").onlyIf(readsNodeRoles),
+	list(aws.Principals, listPrincipals).onlyIf(hasAccessEntries),
+	byName(aws.AccessPolicies, listAccessPolicies, aws.Principals, aws.InstanceProfiles, aws.NodeGroups),
+	byName(aws.AccessEntries, describeAccessEntries, aws.Principals, aws.AccessPolicies, aws.InstanceProfiles, aws.NodeGroups),
+
+	list(aws.OIDCProviders, listProviders).onlyIf(usesWebIdentity),
+	byName(aws.OIDCProviders, getOwnProvider, aws.OIDCProviders).as("iam:GetOpenIDConnectProvider"),
+	list(aws.Associations, listAssociations).onlyIf(isOfEKS),
+	byName(aws.Associations, describeAssociations, aws.Associations).as("eks:DescribePodIdentityAssociation"),
+	byName(aws.Roles, getPodRoles, aws.Associations).as("iam:GetRole"),
+}
+
+// The largest pages that the actions allow. Paged and filtered calls also get EC2's larger budget.
+var (
+	ec2PageSize   = new(int32(1000))
+	elbPageSize   = new(int32(400))
+	smallPageSize = new(int32(100))
+)

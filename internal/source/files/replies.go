@@ -1,0 +1,148 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Several of the AWS CLI's replies can have the same top-level key. They are told apart by their shape,
+// and those of one shape that do not name their resource by aws.NameReplies.
+
+// A replyList is a list under the key of some reply.
+type replyList struct {
+	// reply is nil until an element has shown which one it is.
+	reply   *aws.Reply
+	records []snapshot.Record
+	// misfits holds the elements that fit no reply which is read element by element.
+	misfits []jsontext.Value
+	faulty  bool
+}
+
+func isListReply(reply *aws.Reply) bool { return reply.IsList }
+
+func (d *document) replyElement(key string, value []byte, line int) error {
+	list := d.replies[key]
+	candidates := []*aws.Reply{list.reply}
+	if list.reply == nil {
+		candidates = snapshot.Filter(aws.RepliesWith(key), isListReply)
+	}
+	for _, reply := range candidates {
+		records, err := reply.Decode(value, d.at(line))
+		if errors.Is(err, aws.ErrOtherShape) {
+			continue
+		}
+		if err != nil {
+			list.faulty = true
+			d.fault(atLine(line, err))
+		}
+		list.reply = reply
+		list.records = append(list.records, records...)
+		return nil
+	}
+	if len(list.records) > 0 {
+		list.faulty = true
+		d.fault(atLine(line, errors.New("an entry of "+key+" lacks its id")))
+	} else if d.size += len(value); d.size <= maxObjectSize || list.misfits == nil {
+		list.misfits = append(list.misfits, bytes.Clone(value))
+	}
+	return nil
+}
+
+func (d *document) finishReplies() {
+	for _, key := range slices.Sorted(maps.Keys(d.replies)) {
+		d.finishReply(key, d.replies[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(d.members)) {
+		switch {
+		case aws.IsUnusedReply(key):
+			d.recognise("AWS")
+			d.unused[key] = true
+		case key == "format_version":
+			d.recognise("Terraform")
+			d.note("an empty Terraform state; for a plan, use terraform show -json tfplan")
+		default:
+			d.keepWhole(key, d.members[key])
+		}
+	}
+}
+
+// keepWhole tries a value as each reply that is decoded whole, and reports whether one fits.
+func (d *document) keepWhole(key string, value jsontext.Value) (fits bool) {
+	for _, reply := range aws.RepliesWith(key) {
+		if reply.IsList || (fits && reply.Unnamed == nil) {
+			continue
+		}
+		raw := value
+		if reply.IsFlat {
+			d.members[key] = value
+			raw = d.raw()
+		}
+		records, err := reply.Decode(raw, d.at(d.line))
+		if err != nil && !errors.Is(err, aws.ErrOtherShape) {
+			d.fault(atLine(d.line, err))
+		}
+		d.keepReply(reply, records)
+		fits = fits || len(records) > 0
+	}
+	return fits
+}
+
+func (d *document) keepReply(reply *aws.Reply, records []snapshot.Record) {
+	for _, record := range records {
+		d.recognise("AWS")
+		d.read.Add(reply.Kind, record)
+	}
+}
+
+func (d *document) finishReply(key string, list *replyList) {
+	continues, hasStrayKey := false, false
+	for other := range d.members {
+		continues = continues || (aws.IsPageToken(other) && d.text(other) != "")
+		isOfAWS := aws.IsPageToken(other) || other == "ResponseMetadata" || aws.RepliesWith(other) != nil || aws.IsUnusedReply(other)
+		hasStrayKey = hasStrayKey || !isOfAWS
+	}
+	reply := list.reply
+	if all := aws.RepliesWith(key); len(all) == 1 {
+		reply = all[0]
+	} else if whole, _ := json.Marshal(list.misfits); reply == nil && len(list.misfits) > 0 && d.keepWhole(key, whole) {
+		return
+	}
+	switch {
+	case reply == nil && list.misfits == nil:
+		d.recognise("AWS") // an empty list could be any of the replies, and so proves nothing
+		return
+	// An object of another kind can have a member with a reply's name, such as a load balancer's Subnets.
+	case list.misfits != nil, hasStrayKey && (len(list.records) == 0 || reply.IsNested):
+		d.note("its " + key + " are not as the AWS CLI prints them; save the whole reply, without --query or jq")
+		return
+	}
+	d.recognise("AWS")
+	d.keepReply(reply, list.records)
+	if list.faulty {
+		d.read.Miss(reply.Kind)
+	} else if reply.IsComplete {
+		d.read.Lists = append(d.read.Lists, snapshot.List{Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues})
+	}
+}
+
+// vpcsOf returns the scopes that a complete list covers, which is nil for all.
+func vpcsOf(reply *aws.Reply, records []snapshot.Record) []string {
+	if reply.Scope != snapshot.InVPC || len(records) == 0 {
+		return nil
+	}
+	vpcs := []string{}
+	for _, record := range records {
+		if vpc := record.(snapshot.Scoped).Scope(); vpc != snapshot.Everywhere {
+			vpcs = append(vpcs, vpc)
+		}
+	}
+	return snapshot.Distinct(vpcs)
+}
