@@ -128,7 +128,7 @@ const MostExamples = 3
 // merge makes one finding of the faults that share a cause. The gravest gives the wording.
 func (p *Pass) merge(cause string, faults []Fault) Finding {
 	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
-	cluster := p.Snapshot.Cluster.Name.Value()
+	cluster := p.Snapshot.Cluster.Name.Or("")
 	f := Finding{
 		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
 		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why, isOfPlan: strings.HasPrefix(p.check.Name, planPrefix),

@@ -19,7 +19,7 @@ func adviseInstaller(s *snapshot.Snapshot, c *Check, f *Finding) {
 	if spec == nil {
 		return
 	}
-	place, isPlanned := spec.From.Source, iac.FilledIn(s).IsNew && slices.Contains(f.Subjects, "cluster/"+s.Cluster.Name.Value())
+	place, isPlanned := spec.From.Source, iac.FilledIn(s).IsNew && slices.Contains(f.Subjects, "cluster/"+s.Cluster.Name.Or(""))
 	var unborn []string
 	for _, group := range slices.Backward(iac.FilledIn(s).Groups) {
 		if slices.Contains(f.Subjects, "nodegroup/"+group.ID) && f.Change == Introduced {

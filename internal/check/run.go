@@ -112,7 +112,7 @@ func (p *Pass) run() (result Result) {
 }
 
 func (p *Pass) result() (result Result) {
-	cluster := p.Snapshot.Cluster.Name.Value()
+	cluster := p.Snapshot.Cluster.Name.Or("")
 	judgedNothing := !p.passed && len(p.faults) == 0 && len(p.unknowns) == 0
 	for _, gap := range p.unlisted {
 		if judgedNothing {

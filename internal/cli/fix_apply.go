@@ -122,7 +122,7 @@ func (a *application) connect(ctx context.Context) *live.World {
 		opts.AWS = &awsapi.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: a.source.AWS.Session}
 	}
 	world := live.Connect(ctx, opts)
-	world.Place.Cluster = cluster.Name.Value()
+	world.Place.Cluster = cluster.Name.Or("")
 	return world
 }
 
@@ -196,7 +196,7 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 			skip("its finding is accepted")
 		case f.Owner != "":
 			skip(f.Owner + " would undo it, so make the edit there")
-		case !f.IsLive || f.Cluster != a.input.Live.Cluster.Name.Value():
+		case !f.IsLive || f.Cluster != a.input.Live.Cluster.Name.Or(""):
 			skip("its target was read from a file, and not live")
 		case f.Grade == fix.Disruptive && !a.allowDisruptive:
 			skip("it is disruptive, and needs --allow-disruptive")

@@ -73,7 +73,8 @@ func observedNames(parts []Part, live string) (names []string) {
 		if part.Name == "" && hasObjects {
 			s := present(onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines, aws.Instances))
 			witnesses, _ := collectVotes(s)
-			if parts[i].Name = witnesses.nodes.most().Value(); parts[i].Name == "" && len(parts) == 1 {
+			parts[i].Name = witnesses.nodes.most().Or("")
+			if parts[i].Name == "" && len(parts) == 1 {
 				parts[i].Name = live
 			}
 		}

@@ -44,7 +44,7 @@ func landmarksOf(reads []*snapshot.Read) landmarks {
 		}
 		names.controllers.add(node.From, node.Labels["alpha.eksctl.io/cluster-name"])
 	}
-	marks.name = names.controllers.only().Value()
+	marks.name = names.controllers.only().Or("")
 	if clusters := aws.EKSClusters.In(reads...); marks.region == "" && len(clusters) > 0 {
 		marks.region = regionOfRecord(clusters[0])
 	}

@@ -133,13 +133,13 @@ func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 	nameGap := &fact.Gap{Needs: "the cluster's name", Get: "pass --cluster-name NAME"}
 	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.Of(s).Gap()), tagged)
 	// A plan may give the cluster's successor another name.
-	if eks, ok := aws.EKS(s); opts.Name != "" && opts.Name != cluster.Name.Value() && (!ok || !eks.IsNew()) {
+	if eks, ok := aws.EKS(s); opts.Name != "" && !cluster.Name.Is(opts.Name) && (!ok || !eks.IsNew()) {
 		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
 	}
 
 	members, all := votes{}, votes{}
 	for _, instance := range aws.Instances.Of(s).Seen() {
-		if instance.Tags.Names(cluster.Name.Value()) {
+		if instance.Tags.Names(cluster.Name.Or("")) {
 			members.add(instance.From, instance.VPC)
 		}
 	}
@@ -177,5 +177,5 @@ func regionOf(s *snapshot.Snapshot) string {
 	for _, subnet := range aws.Subnets.Of(s).Seen() {
 		regions.add(subnet.From, aws.RegionOfZone(subnet.Zone))
 	}
-	return regions.only().Value()
+	return regions.only().Or("")
 }

@@ -177,7 +177,7 @@ func nameOf(part Part, parts []Part, account []*snapshot.Read, described map[str
 	if len(beside) == 1 {
 		return beside[0]
 	}
-	return names.verdict(nil, nil).Value()
+	return names.verdict(nil, nil).Or("")
 }
 
 func onlyKinds(reads []*snapshot.Read, kinds ...snapshot.Kind) []*snapshot.Read {

@@ -78,6 +78,19 @@ func (f Fact[T]) Gap() *Gap {
 	return f.gap
 }
 
+// Map returns what convert makes of a known fact's value, with the same origin. An absent or unknown fact stays so.
+func Map[T, U any](f Fact[T], convert func(T) U) Fact[U] {
+	return Then(f, func(value T) Fact[U] { return Known(convert(value), f.from) })
+}
+
+// Then returns the fact that next finds from a known fact's value. An absent or unknown fact stays so.
+func Then[T, U any](f Fact[T], next func(T) Fact[U]) Fact[U] {
+	if f.state != known {
+		return Fact[U]{state: f.state, from: f.from, gap: f.gap}
+	}
+	return next(f.value)
+}
+
 // A Gap is something that was not read.
 type Gap struct {
 	Needs string `json:"Needs"` // what is missing, in the operator's words

@@ -50,7 +50,7 @@ func (p *planner) grade(t *trial, edits []edit.Edit) (Grade, []string) {
 
 func (p *planner) disruption(e edit.Edit) string {
 	isRole := strings.HasPrefix(e.Field, "kubernetes.io/role/") && e.New.IsSet
-	isShared := e.Field == aws.ClusterKey(p.Cluster.Name.Value()) && e.New.Text == "shared"
+	isShared := e.Field == aws.ClusterKey(p.Cluster.Name.Or("")) && e.New.Text == "shared"
 	switch others := p.others(); {
 	case e.Kind != edit.Tag:
 		return disruptions[e.Kind]

@@ -14,7 +14,7 @@ import (
 
 // taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
 var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]string] {
-	vpc, names := s.Cluster.VPC.Value(), map[string]bool{}
+	vpc, names := s.Cluster.VPC.Or(""), map[string]bool{}
 	add := func(tags aws.Tags) {
 		for _, name := range tags.Clusters() {
 			names[name] = true
@@ -34,7 +34,7 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 	for _, balancer := range slices.Concat(aws.ClassicBalancers.Of(s).SeenIn(vpc), aws.Balancers.Of(s).SeenIn(vpc)) {
 		add(aws.TagsOf(s, balancer.ID))
 	}
-	delete(names, s.Cluster.Name.Value())
+	delete(names, s.Cluster.Name.Or(""))
 	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.Of(s).In(vpc).Gap(), aws.Instances.Of(s).In(vpc).Gap(), aws.SecurityGroups.Of(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
@@ -79,7 +79,7 @@ func lostZone(before, after *subnets.Choice, scheme aws.Scheme) string {
 		return ""
 	}
 	fits := func(site subnets.Site) bool {
-		return site.Subnet != nil && site.Public.Value() == (scheme == aws.InternetFacing)
+		return site.Subnet != nil && site.Public.Is(true) == (scheme == aws.InternetFacing)
 	}
 	for _, zone := range before.Zones() {
 		if fits(before.Picked[zone]) && (!fits(after.Picked[zone]) || after.Failure != "") {

@@ -59,7 +59,7 @@ func layInAWS(s *snapshot.Snapshot, t *snapshot.Draft, e edit.Edit) {
 			*rules = append(slices.Clip(*rules), rule)
 		})
 	case edit.AccessEntry:
-		if id == s.Cluster.Name.Value() {
+		if id == s.Cluster.Name.Or("") {
 			principal := aws.Resource{ID: e.Field, From: tried}
 			t.Put(aws.Principals, &aws.Principal{Resource: principal})
 			t.Put(aws.AccessEntries, aws.NodeEntry(principal, id, e.New.Text))

@@ -59,7 +59,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 	for i, cluster := range clusters {
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
-			if vpc := other.Cluster.VPC; other != p.state && (!vpc.IsKnown() || vpc.Value() == p.Cluster.VPC.Value()) {
+			if vpc := other.Cluster.VPC; other != p.state && (!vpc.IsKnown() || vpc.Value() == p.Cluster.VPC.Or("")) {
 				p.neighbours = append(p.neighbours, other)
 			}
 		}

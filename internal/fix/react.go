@@ -69,7 +69,7 @@ func (r *reactor) balancers() {
 		if len(own) > 0 {
 			r.changed = append(r.changed, request.Subjects...)
 		}
-		if request.Owner != was[0].Owner || request.Type != was[0].Type || request.Creates().Value() {
+		if request.Owner != was[0].Owner || request.Type != was[0].Type || request.Creates().Is(true) {
 			r.harm = cmp.Or(r.harm, "the controller would replace the load balancer of "+request.Subjects[0])
 		}
 		r.move(was[0], request, own)

@@ -35,7 +35,7 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		after, reaction := react(other.Snapshot, inAWS)
 		judged := p.judge(after)
 		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), undecided(other, judged, inAWS, nil)); reason != "" {
-			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Cluster.Name.Value(), "without a name")+", which shares the VPC, "+reason)
+			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Cluster.Name.Or(""), "without a name")+", which shares the VPC, "+reason)
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}

@@ -49,7 +49,7 @@ func shows(s *snapshot.Snapshot, subject string) (found bool) {
 	case "subnet":
 		_, found = aws.Subnets.Of(s).Find(key)
 	case "vpc":
-		found = s.Cluster.VPC.Value() == key
+		found = s.Cluster.VPC.Or("") == key
 	case "node":
 		_, found = kube.Nodes.Of(s).Find(key)
 	case "pod":

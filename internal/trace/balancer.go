@@ -47,7 +47,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 	groups, registered := groupsHop(s, r, pools), targetsHop(pools)
 	groups.Subjects, registered.Subjects = subjects, subjects
 	for _, b := range backends {
-		if b.TargetType.Value() != inet.InstanceTargets {
+		if !b.TargetType.Is(inet.InstanceTargets) {
 			continue
 		}
 		unnamed := []string{}
@@ -116,7 +116,7 @@ func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Ho
 			answer := path.Answer(s)
 			if answer.IsRefused() {
 				hop.Facts = append(hop.Facts, answer.Refusal().Evidence())
-			} else if i := slices.IndexFunc(answer.Steps, func(step reach.Step) bool { return step.Gate == reach.GroupIn }); i >= 0 && answer.Allowed.Value() {
+			} else if i := slices.IndexFunc(answer.Steps, func(step reach.Step) bool { return step.Gate == reach.GroupIn }); i >= 0 && answer.Allowed.Is(true) {
 				open = append(open, answer.Steps[i].Evidence())
 			}
 		}

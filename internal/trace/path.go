@@ -59,7 +59,7 @@ type walk struct {
 func newWalk(c Checked) *walk { return &walk{c, map[string]bool{}, map[int]bool{}} }
 
 func (w *walk) follow(subject string) Path {
-	path := Path{Subject: subject, Cluster: w.Cluster.Name.Value()}
+	path := Path{Subject: subject, Cluster: w.Cluster.Name.Or("")}
 	onPath := map[string]bool{}
 	for _, hop := range hopsOf(w.Snapshot, subject) {
 		step := w.mark(hop)

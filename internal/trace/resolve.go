@@ -88,7 +88,7 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, subject string, 
 		for _, subject = range found {
 			cluster, candidates = c, append(candidates, subject)
 			if len(clusters) > 1 {
-				candidates[len(candidates)-1] += " in " + cmp.Or(c.Cluster.Name.Value(), "the cluster without a name")
+				candidates[len(candidates)-1] += " in " + cmp.Or(c.Cluster.Name.Or(""), "the cluster without a name")
 			}
 		}
 		holders += min(len(found), 1)

@@ -135,7 +135,7 @@ func (w *Watcher) check(isFresh bool, health []source.Health) {
 	found := keepUndecided(&result, last, gapsIn(input.Reads, w.isPartial))
 	result.Regroup()
 
-	next := &outcome{cluster: input.Live.Cluster.Name.Value(), at: time.Now(), number: last.number + 1, found: found, crashes: result.Crashes}
+	next := &outcome{cluster: input.Live.Cluster.Name.Or(""), at: time.Now(), number: last.number + 1, found: found, crashes: result.Crashes}
 	notices := w.Accept(input.Live, &result)
 	for _, f := range result.Findings {
 		seen := found[f.ID]

@@ -90,7 +90,12 @@ func (n *Node) learnName(ctx context.Context, asker *awsapi.Asker) (_ fact.Evide
 		scheme, from = nodename.PrivateDNS, n.instance.From
 	}
 	s, h := n.host()
-	if n.name = nodename.By(s, h, scheme, "", from).Value().Text; len(content.IsDNS1123Subdomain(n.name)) > 0 {
+	name, gap := nodename.By(s, h, scheme, "", from).Unpack()
+	if gap != nil {
+		return fact.Evidence{}, fmt.Errorf("the node's name cannot be told without %s", gap.Needs)
+	}
+	n.name = name.Text
+	if len(content.IsDNS1123Subdomain(n.name)) > 0 {
 		return fact.Evidence{}, fmt.Errorf("the node would go by %s, %q, which no Node can have as its name", scheme, n.name)
 	}
 	return fact.Shows(string(machine.NodeName), n.name, from), nil

@@ -107,12 +107,13 @@ func (n *Node) otherCluster() error {
 	return nil
 }
 
-func (n *Node) compareName(what string, name fact.Fact[nodename.Name]) error {
-	if gap := name.Gap(); gap != nil {
+func (n *Node) compareName(what string, found fact.Fact[nodename.Name]) error {
+	name, gap := found.Unpack()
+	if gap != nil {
 		return fmt.Errorf("%s cannot be told without %s", what, gap.Needs)
 	}
-	if name.Value().Text != n.name {
-		return differs(what, name.Value().String(), name.From(), n.name)
+	if name.Text != n.name {
+		return differs(what, name.String(), found.From(), n.name)
 	}
 	return nil
 }
@@ -132,12 +133,13 @@ func (n *Node) isDNS(list string) bool {
 
 // otherDNS says how the kubelet's DNS address is not the cluster's, if it is not.
 func (n *Node) otherDNS() error {
-	value := kubelet.Effective(n.files, machine.ClusterDNS)
-	if gap := value.Gap(); gap != nil {
+	found := kubelet.Effective(n.files, machine.ClusterDNS)
+	value, gap := found.Unpack()
+	if gap != nil {
 		return fmt.Errorf("the kubelet's DNS address cannot be told without %s", gap.Needs)
 	}
-	if !n.isDNS(value.Value().Text) {
-		return differs("the kubelet's DNS address", value.Value().Text, value.From(), n.cluster.DNS.String())
+	if !n.isDNS(value.Text) {
+		return differs("the kubelet's DNS address", value.Text, found.From(), n.cluster.DNS.String())
 	}
 	return nil
 }
@@ -150,8 +152,8 @@ func (n *Node) verify() error {
 	var otherProxy error
 	if n.image.family == images.Windows {
 		otherProxy = errors.New("there is no service kube-proxy")
-		if n.files.Proxy.Command != nil {
-			otherProxy = n.compareName("kube-proxy's name", nodename.Proxies(n.host()).Value()[0].Name)
+		if proxies, ok := nodename.Proxies(n.host()).Get(); ok && n.files.Proxy.Command != nil {
+			otherProxy = n.compareName("kube-proxy's name", proxies[0].Name)
 		}
 	}
 	return cmp.Or(n.otherCluster(), n.otherName(), n.otherDNS(), otherProxy)

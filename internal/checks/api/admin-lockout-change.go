@@ -91,7 +91,7 @@ func judgeCreatorEntry(p *check.Pass) {
 	for _, r := range creatorEntries(s) {
 		old, wasThere := snapshot.WholeIn[*aws.AccessEntry](r.Before)
 		planned, isKnown := snapshot.WholeIn[*aws.AccessEntry](r.After)
-		if !wasThere || !isKnown || signin.IsAdmin(s, signin.Parse(old.ID)).Value() {
+		if !wasThere || !isKnown || signin.IsAdmin(s, signin.Parse(old.ID)).Is(true) {
 			continue
 		}
 		p.Fail(check.Fault{
@@ -107,7 +107,7 @@ func judgeCreatorEntry(p *check.Pass) {
 // judgeModeChange leaves the nodes' roles to node-role-unmapped.
 func judgeModeChange(p *check.Pass, mode fact.Fact[aws.AuthMode], subjects []string) {
 	s := p.Snapshot
-	if s.Before == nil || mode.Value() != aws.APIMode || signin.Mode(s.Before).Value() == aws.APIMode {
+	if s.Before == nil || !mode.Is(aws.APIMode) || signin.Mode(s.Before).Is(aws.APIMode) {
 		return
 	}
 	auth := kube.ConfigMaps.Of(s.Before).Get(kube.AWSAuthMap)

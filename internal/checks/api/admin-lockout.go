@@ -46,13 +46,13 @@ var adminLockout = &check.Check{
 func checkAdmins(p *check.Pass) {
 	s := p.Snapshot
 	mode := signin.Mode(s)
-	if eks := controllers.IsEKS(s); (eks.IsKnown() && !eks.Value()) || p.Lacks(nil, mode.Gap()) {
+	if eks := controllers.IsEKS(s); eks.Is(false) || p.Lacks(nil, mode.Gap()) {
 		return
 	}
 	if judgeNewCluster(p, mode) {
 		return
 	}
-	subjects := []string{"cluster/" + s.Cluster.Name.Value()}
+	subjects := []string{"cluster/" + s.Cluster.Name.Or("")}
 	judgeCreatorEntry(p)
 	judgeModeChange(p, mode, subjects)
 	switch admins, gap := signin.Admins(s); {
@@ -66,7 +66,7 @@ func checkAdmins(p *check.Pass) {
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
 	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	for _, caller := range aws.Callers.Of(s).Seen() {
-		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Value()) {
+		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Is(true)) {
 			judgeCaller(p, caller)
 		}
 	}
@@ -80,13 +80,13 @@ func noAdminFault(p *check.Pass, mode fact.Fact[aws.AuthMode], subjects []string
 		Why:     "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
 		Remedy:  grantAdmin(p, "With ADMIN_ARN set to a role that will last", `"$ADMIN_ARN"`, nil),
 	}
-	if mode.Value() == aws.ConfigMapMode {
+	if mode.Is(aws.ConfigMapMode) {
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
 		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
 	} else {
 		fault.Evidence = append(fault.Evidence, fact.Lacks("admins among the access entries", "none", aws.Principals.Of(s).In(snapshot.Everywhere).From()))
 	}
-	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); mode.Value() != aws.APIMode {
+	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); !mode.Is(aws.APIMode) {
 		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
 	}
 	return fault
@@ -127,7 +127,7 @@ func judgeCaller(p *check.Pass, caller *aws.Caller) {
 	case p.Lacks(subjects, found.Gap()):
 	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
 		p.OK()
-	case signin.Mode(s).Value() == aws.ConfigMapMode:
+	case signin.Mode(s).Is(aws.ConfigMapMode):
 		p.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Kubectl: []string{"auth", "can-i", "*", "*"}}, subjects...)
 	default:
 		p.Fail(check.Fault{

@@ -39,7 +39,7 @@ var addressMismatch = &check.Check{
 
 func checkAddresses(p *check.Pass) {
 	s := p.Snapshot
-	if controllers.IsEKS(s).Value() {
+	if controllers.IsEKS(s).Is(true) {
 		return // there is one endpoint, which kubeconfig-stale compares
 	}
 	uses := append(nodeUses(p), loggedUses(p)...)

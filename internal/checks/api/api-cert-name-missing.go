@@ -36,7 +36,7 @@ var certNameMissing = &check.Check{
 
 func checkCertificates(p *check.Pass) {
 	s := p.Snapshot
-	isEKS := controllers.IsEKS(s).Value()
+	isEKS := controllers.IsEKS(s).Is(true)
 	for _, u := range apiaddress.Verified(s) {
 		certificates := apiaddress.Answering(s, u)
 		// AWS issues the certificate for its own endpoint.
@@ -94,7 +94,7 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 		return fault
 	}
 	switch _, isKops := iac.Kops(s); {
-	case controllers.IsEKS(s).Value():
+	case controllers.IsEKS(s).Is(true):
 		fault.Remedy = []check.Step{check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")}
 	case isKops:
 		fault.Remedy = []check.Step{check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")}

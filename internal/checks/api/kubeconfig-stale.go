@@ -43,7 +43,7 @@ const (
 func checkKubeconfigs(p *check.Pass) {
 	s := p.Snapshot
 	isEKS := controllers.IsEKS(s)
-	if isEKS.IsKnown() && !isEKS.Value() {
+	if isEKS.Is(false) {
 		return
 	}
 	for _, u := range apiaddress.Uses(s) {
@@ -53,13 +53,13 @@ func checkKubeconfigs(p *check.Pass) {
 		}
 		// The files of a Node are its cluster's whatever they say.
 		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
-			if _, described := aws.EKS(s); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Value() {
+			if _, described := aws.EKS(s); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Or("") {
 				p.Unknown(aws.EKSClusters.Of(s).Gap(), u.Subject) // it may be a namesake's
 			}
 			continue
 		}
 		outdated := hasRemovedVersion(u)
-		if outdated.Value() {
+		if outdated.Is(true) {
 			p.Fail(check.Fault{
 				Cause: "exec " + causeOf(u), Subjects: []string{u.Subject},
 				Summary:  "Clients from 1.24 on get no token with this kubeconfig: exec plugin: invalid apiVersion.",
@@ -137,7 +137,7 @@ func renew(p *check.Pass, u apiaddress.Use) []check.Step {
 	case u.Holder != apiaddress.Client:
 		return []check.Step{check.Do("Put the cluster's endpoint into " + u.Subject + ", and restart kube-proxy.")}
 	}
-	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Value()), "--alias", k.Context}
+	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Or("")), "--alias", k.Context}
 	if k.Role != "" {
 		words = append(words, "--role-arn", k.Role)
 	}

@@ -26,7 +26,7 @@ func Requests(p *check.Pass) []*lbowner.Request {
 	} else {
 		p.Lacks(nil, gap) // load balancers' tags stand in for some Services, and never for all
 	}
-	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Value() {
+	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Is(true) {
 		p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
 		if lbowner.HasUnattributedALB(s) {
 			p.Lacks(nil, kube.Ingresses.Of(s).Unlisted())

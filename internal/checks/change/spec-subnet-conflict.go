@@ -118,7 +118,7 @@ func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) {
 		p.Unknown(&fact.Gap{Needs: "whether the internet reaches a subnet through " + target, Get: "see the routes of the firewall or transit gateway"}, l.subjects()...)
 		return
 	// A subnet for IPv6 alone has its gateway on another route.
-	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(p.Snapshot, subnet).Value()):
+	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(p.Snapshot, subnet).Is(true)):
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
 		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
 		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")}

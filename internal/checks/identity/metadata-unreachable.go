@@ -123,8 +123,8 @@ func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.W
 		case credentials.ForRegion:
 			tell("AWS_REGION", cluster.Region, "set", "env", name, "AWS_REGION="+cluster.Region)
 		case credentials.ForVPC:
-			patch := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`, d.Container, "--aws-vpc-id="+cluster.VPC.Value())
-			tell("--aws-vpc-id", cluster.VPC.Value(), "patch", name, "--type", "json", "-p", patch)
+			patch := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`, d.Container, "--aws-vpc-id="+cluster.VPC.Or(""))
+			tell("--aws-vpc-id", cluster.VPC.Or(""), "patch", name, "--type", "json", "-p", patch)
 		case credentials.ForCredentials:
 			steps = append(steps, check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. "+
 				"Or set the hop limit to 2 in the nodes' launch template, which hands the node's role to every pod there."))

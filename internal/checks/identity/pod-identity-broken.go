@@ -47,7 +47,7 @@ var noCredentials = check.Explains("Unable to locate credentials", `Unable to (?
 
 func checkPodIdentity(p *check.Pass) {
 	s := p.Snapshot
-	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+	if eks := controllers.IsEKS(s); eks.Is(false) {
 		return
 	}
 	p.DrawsOn(aws.Associations.Of(s).Unlisted())
@@ -147,7 +147,7 @@ func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidenc
 		switch agent.Problem {
 		case credentials.NoAgent:
 			fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
-			cluster := cmp.Or(p.Snapshot.Cluster.Name.Value(), "NAME")
+			cluster := cmp.Or(p.Snapshot.Cluster.Name.Or(""), "NAME")
 			fault.Remedy = []check.Step{check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))}
 		case credentials.AgentImpossible:
 			fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
@@ -155,7 +155,7 @@ func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidenc
 			agents := controllers.Of(p.Snapshot, kube.PodIdentityAgent)[0]
 			fault.Subjects = append(fault.Subjects, "node/"+pod.Node)
 			fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
-				p.Kubectl(agents.Namespace, "describe", agents.Installed.Value()))}
+				p.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))}
 		}
 		p.Fail(fault)
 	}

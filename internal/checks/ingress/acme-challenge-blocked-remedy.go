@@ -150,7 +150,7 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 		// Before 1.12 the solver can have only the annotation, which ingress-nginx compares with its flag.
 		field, other, class = other, field, ask.Annotated
 		if nginx := ingressclass.Of(s, apps[i]).Nginx(); len(nginx) > 0 {
-			class = nginx[0].Flag("ingress-class", "nginx").Value()
+			class = nginx[0].Flag("ingress-class", "nginx").Or("")
 		}
 		class = cmp.Or(class, ask.Field)
 	}

@@ -112,13 +112,13 @@ func suits(s *snapshot.Snapshot, in *kube.Ingress, class string) bool {
 // judgeIdle leaves an Ingress with an address undecided: its controller may only be restarting.
 func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) {
 	subjects, young := []string{in.Subject()}, p.Snapshot.Clock.IsYoung(c.Created)
-	kind, name, _ := strings.Cut(c.Installed.Value(), "/")
-	label, describe := ingressclass.Label(c), p.Kubectl(c.Namespace, "describe", c.Installed.Value())
+	kind, name, _ := strings.Cut(c.Installed.Or(""), "/")
+	label, describe := ingressclass.Label(c), p.Kubectl(c.Namespace, "describe", c.Installed.Or(""))
 	switch {
-	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Value():
+	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Is(true):
 		p.OK() // a load balancer works on without its controller
 	case len(in.Addresses) > 0:
-		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", c.Installed.Value()}}, subjects...)
+		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", c.Installed.Or("")}}, subjects...)
 	case !p.Lacks(subjects, young.Gap()):
 		p.Fail(check.Fault{
 			Cause: "idle " + label, Subjects: subjects, Examples: classFact(in),

@@ -74,7 +74,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 	}
 	if problem.LeavesPublic {
 		fault.Severity, fault.Summary = check.Error, "The load balancer is meant to be internal, and is open to the internet."
-		if r.Creates().Value() {
+		if r.Creates().Is(true) {
 			fault.Summary = "The load balancer is meant to be internal, and will be open to the internet."
 		}
 	}

@@ -66,7 +66,7 @@ func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		return
 	}
 
-	c := &failedCheck{Pass: p, pool: pool, Failing: failing, pod: pod.Value(), Landing: pool.Land(failing.Targets[0], pod.Value())}
+	c := &failedCheck{Pass: p, pool: pool, Failing: failing, pod: pod.Value(), Landing: pool.Land(failing.Targets[0], b.Service.Value(), pod.Value())}
 	c.probe = targets.ReadinessProbe(c.pod, c.PodPort)
 	switch why, remedy := c.mismatch(); {
 	case why == "" && failing.Healthy > 0: // the same check passes elsewhere
@@ -133,7 +133,7 @@ func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
 func (c *failedCheck) isAdmitted() bool {
 	b := c.pool.Backend
 	survey, isObserved := secgroups.OfBackend(c.Snapshot, b), b.Binding != nil || b.Request.Owner == lbowner.Cloud
-	return isObserved && secgroups.WritesRules(b).Value() && survey.Gap == nil && len(survey.Refusals) == 0
+	return isObserved && secgroups.WritesRules(b).Is(true) && survey.Gap == nil && len(survey.Refusals) == 0
 }
 
 func (c *failedCheck) evidence() []fact.Evidence {

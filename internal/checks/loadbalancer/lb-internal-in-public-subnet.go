@@ -30,7 +30,7 @@ var internalInPublicSubnet = &check.Check{
 func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) {
 	s := p.Snapshot
 	public := routes.IsPublic(s, subnet)
-	if r.Owner == lbowner.Outside || r.Subnets.Named != nil || (public.IsKnown() && !public.Value()) {
+	if r.Owner == lbowner.Outside || r.Subnets.Named != nil || public.Is(false) {
 		p.OK()
 		return
 	}
@@ -46,7 +46,7 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 		if p.Lacks(r.Subjects, site.Public.Gap()) {
 			return
 		}
-		if !site.Public.Value() {
+		if !site.Public.Is(true) {
 			private = append(private, site)
 		}
 	}
@@ -89,6 +89,6 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 		fault.Evidence = append(fault.Evidence, fact.Shows("private "+site.Label(), value, site.From))
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
-	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Value() }))
+	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Is(true) }))
 	p.Fail(fault)
 }

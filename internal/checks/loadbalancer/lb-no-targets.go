@@ -91,7 +91,7 @@ func checkNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
 		if p.Lacks(subjects, young.Gap()) {
 			return
 		}
-		if young.Value() {
+		if young.Is(true) {
 			if !p.Lacks(subjects, settingsGap(p, pool)) {
 				p.OK()
 			}
@@ -181,8 +181,8 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 }
 
 func controllerLog(p *check.Pass, b *lbowner.Backend) string {
-	if c := b.Request.Controller; c.Installed.Value() != "" {
-		return p.Kubectl(c.Namespace, "logs", c.Installed.Value(), "--tail=200")
+	if c := b.Request.Controller; c.Installed.Or("") != "" {
+		return p.Kubectl(c.Namespace, "logs", c.Installed.Or(""), "--tail=200")
 	}
 	return p.Kubectl(b.Service.Value().Namespace, "describe", "service", b.Service.Value().Name)
 }

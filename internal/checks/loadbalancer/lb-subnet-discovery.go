@@ -43,7 +43,7 @@ var subnetDiscovery = &check.Check{
 			creates := r.Creates()
 			switch {
 			case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
-			case p.Lacks(r.Subjects, creates.Gap()), !creates.Value():
+			case p.Lacks(r.Subjects, creates.Gap()), !creates.Is(true):
 			case r.Gap == nil && r.Subnets.Named != nil:
 				checkParamsSubnets(p, r)
 			default:

@@ -63,7 +63,7 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		Subjects: []string{b.Subject},
 		Evidence: []fact.Evidence{fact.Shows("target type of "+b.Subject, string(b.TargetType.Value())+" ("+b.TargetTypeBy+")", b.TargetType.From())},
 	}
-	if b.TargetType.Value() == inet.IPTargets {
+	if b.TargetType.Is(inet.IPTargets) {
 		return unroutableFault(p, b, fault)
 	}
 
@@ -125,7 +125,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
 		route, routed := routes.Specific(tables.Value(), endpoint.Address)
 		toNode := route.Target == "local" || aws.IDPrefix(route.Target) == "i" || aws.IDPrefix(route.Target) == "eni"
-		elsewhere := s.Cluster.VPC.Value() != id.Value()
+		elsewhere := s.Cluster.VPC.Or("") != id.Value()
 		switch {
 		case routed && toNode:
 			continue
@@ -134,7 +134,7 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, fault *check.Fault) (*ch
 		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
 			continue
 		case elsewhere:
-			return nil, &fact.Gap{Needs: "how " + id.Value() + " reaches the pods in " + s.Cluster.VPC.Value(), Get: "make sure by hand that its default route leads there"}
+			return nil, &fact.Gap{Needs: "how " + id.Value() + " reaches the pods in " + s.Cluster.VPC.Or(""), Get: "make sure by hand that its default route leads there"}
 		case routed && !nodeRead:
 			return nil, kube.Nodes.Of(s).Gap()
 		}

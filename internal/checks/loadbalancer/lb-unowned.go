@@ -59,7 +59,7 @@ func checkOwned(p *check.Pass, r *lbowner.Request) {
 			p.OK()
 		}
 	case r.Owner != lbowner.Nobody:
-		if starting := s.Clock.IsYoung(c.Created); starting.Value() {
+		if starting := s.Clock.IsYoung(c.Created); starting.Is(true) {
 			p.OK()
 		} else if !p.Lacks(r.Subjects, starting.Gap()) {
 			p.Fail(unownedFault(p, r))
@@ -76,7 +76,7 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	if vendor := controllers.OtherVendor(s); vendor != "" && r.Service.Class == "" {
 		return &fact.Gap{Needs: "whether " + vendor + " serves Services without a class", Get: "look at that vendor's controller"}
 	}
-	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Value() {
+	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Is(true) {
 		return &fact.Gap{Needs: "whether EKS Auto Mode takes a Service of type external without a class", Kubectl: []string{"get", "events", "-A", "--field-selector", "involvedObject.kind=Service"}}
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
@@ -103,8 +103,8 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		}
 	case c.Idle && r.Owner != lbowner.Nobody:
 		fault.Cause, fault.Why = "idle "+c.Name, "The "+c.Name+" would take it, but none of its pods is ready."
-		fault.Evidence = append(fault.Evidence, fact.Shows(c.Installed.Value(), "no ready pod", c.Installed.From()))
-		fault.Remedy = []check.Step{check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Value()))}
+		fault.Evidence = append(fault.Evidence, fact.Shows(c.Installed.Or(""), "no ready pod", c.Installed.From()))
+		fault.Remedy = []check.Step{check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Or("")))}
 	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
 		fault.Cause = "no target type"
 		fault.Why = "The type external makes the cloud controller leave it to the AWS Load Balancer Controller, which takes it only with a target type of instance or ip."

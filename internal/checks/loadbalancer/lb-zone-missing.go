@@ -37,7 +37,7 @@ var zoneMissing = &check.Check{
 	Page:      zoneMissingPage,
 	Run: func(p *check.Pass) {
 		for _, r := range balancers.BoundRequests(p) {
-			if !r.Existing.IsAbsent() && !r.Creates().Value() {
+			if !r.Existing.IsAbsent() && !r.Creates().Is(true) {
 				checkZones(p, r)
 			}
 		}

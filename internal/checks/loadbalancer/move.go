@@ -29,7 +29,7 @@ func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
 	m := &move{p: p, request: r, zones: zones, byZone: map[string]string{}}
 	query := subnets.QueryOf(s, r)
 	if m.query = query.Value(); !query.IsKnown() {
-		m.query = subnets.Query{Cluster: s.Cluster.Name.Value(), VPC: r.VPC(s).Value(), Scheme: r.Scheme().Value()}
+		m.query = subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Value(), Scheme: r.Scheme().Value()}
 	}
 	placement := subnets.Place(s, r)
 	sites := subnets.Sites(s, m.query.VPC)

@@ -55,13 +55,13 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && aws.Instances.Of(s).In(s.Cluster.VPC.Value()).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.Of(s).In(s.Cluster.VPC.Value()).IsKnown()):
+	case line.Resource != "" && aws.Instances.Of(s).In(s.Cluster.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.Of(s).In(s.Cluster.VPC.Or("")).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {
 		return true
 	}
-	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Value())
+	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Or(""))
 	for _, id := range ids {
 		group, ok := aws.SecurityGroups.Of(s).Find(id)
 		if !ok || cluster == "" {

@@ -14,7 +14,7 @@ import (
 
 func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 	s, rule := p.Snapshot, choice.Rule
-	if name := s.Cluster.Name.Value(); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
+	if name := s.Cluster.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
 		return []check.Step{check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")}
 	}
 	keep := keeper(s, choice)

@@ -93,7 +93,7 @@ func (g *groupsPass) checkTargets() {
 			g.report(&lbowner.Backend{Request: r, Subject: r.Subjects[0]}, secgroups.OfRegistered(s, r, r.Gap))
 		}
 		for _, b := range r.Backends {
-			if secgroups.WritesRules(b).Value() {
+			if secgroups.WritesRules(b).Is(true) {
 				g.meets(secgroups.RuleOf(r))
 			}
 			if g.Selects(b.Subject) {

@@ -38,7 +38,7 @@ var sharedSubnetDeletable = &check.Check{
 	Page: sharedSubnetDeletablePage,
 	Run: func(p *check.Pass) {
 		s := p.Snapshot
-		if controllers.IsEKS(s).Value() {
+		if controllers.IsEKS(s).Is(true) {
 			return
 		}
 		p.DrawsOn(aws.Subnets.Of(s).Unlisted())
@@ -71,7 +71,7 @@ func checkDeletable(p *check.Pass, subnet *aws.Subnet) {
 	others := slices.DeleteFunc(subnet.Tags.ClusterKeys(), func(name string) bool { return name == legacy })
 	var notOwn fact.Evidence
 	switch {
-	case legacy != s.Cluster.Name.Value():
+	case legacy != s.Cluster.Name.Or(""):
 		p.OK()
 		return
 	case hasSpec && slices.Contains(spec.SharedSubnets, subnet.ID):

@@ -67,7 +67,7 @@ func checkOverlaps(p *check.Pass) {
 			tables = append(tables, table.Value())
 		}
 	}
-	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
+	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Or(""))
 	if !p.Lacks(nil, vpc.Gap()) && vpc.Value().Partial {
 		p.Unknown(aws.VPCs.Of(s).Gap())
 	}
@@ -101,7 +101,7 @@ func isShadowed(route aws.Route, own podnet.Range) bool {
 
 func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other string, evidence fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: own.String() + " " + other, Subjects: []string{"vpc/" + s.Cluster.VPC.Value()},
+		Cause: own.String() + " " + other, Subjects: []string{"vpc/" + s.Cluster.VPC.Or("")},
 		Summary:  "Pods cannot rely on reaching " + other + ": the cluster uses the same addresses for its own.",
 		Evidence: []fact.Evidence{fact.Shows(own.Place, own.String(), own.From), evidence},
 		Why:      "A node takes any address of the pod range to be a pod's, and never hands it to the VPC.",

@@ -104,7 +104,7 @@ func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 		}
 		fault.Cause, fault.Evidence = set.Key(), one(fact.Shows("DaemonSet "+set.Key(), reason, set.From))
 		fault.Remedy = []check.Step{check.Do("Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.")}
-	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Value() {
+	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Is(true) {
 		fault.Why += " A cluster made without the default add-ons has none."
 		fault.Remedy = []check.Step{check.Do("Install the VPC CNI, or another plugin:", p.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))}
 	}

@@ -54,7 +54,7 @@ func checkTargets(p *check.Pass) {
 
 func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []string) {
 	s, answer := p.Snapshot, path.Answer(p.Snapshot)
-	managed := pool.Backend != nil && pool.Backend.ManagesRules.Value()
+	managed := pool.Backend != nil && pool.Backend.ManagesRules.Is(true)
 	if path.Proven && !answer.Allowed.IsKnown() {
 		p.OK()
 		return
@@ -64,7 +64,7 @@ func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpat
 		if binding := pool.Backend.Binding; binding != nil {
 			created = binding.Created
 		}
-		if young := s.Clock.IsYoung(pool.Balancer.Created, created); young.Value() || p.Lacks(subjects, young.Gap()) {
+		if young := s.Clock.IsYoung(pool.Balancer.Created, created); young.Is(true) || p.Lacks(subjects, young.Gap()) {
 			p.OK() // its controller has yet to write the rule
 			return
 		}

@@ -75,7 +75,7 @@ func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) {
 	case p.Lacks(subjects, missing.Gap()):
 	case len(missing.Value()) == 0:
 		p.OK()
-	case way.Exit == routes.Missing && !controllers.IsEKS(s).Value():
+	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
 		p.Unknown(&fact.Gap{Needs: "whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", Get: "see where its images come from"}, subjects...)
 	default:
 		p.Fail(check.Fault{
@@ -117,7 +117,7 @@ func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
 	}
 	for _, endpoint := range list.Value() {
 		needed := egress.IsNeeded(s, endpoint.Service)
-		if !endpoint.PrivateDNS || !endpoint.Working || (needed.IsKnown() && !needed.Value()) {
+		if !endpoint.PrivateDNS || !endpoint.Working || needed.Is(false) {
 			continue
 		}
 		// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.

@@ -69,7 +69,7 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 	for _, r := range balancers.BoundRequests(p) {
 		for _, b := range r.Backends {
 			service, ok := b.Service.Get()
-			if !ok || service.LocalTraffic || b.TargetType.Value() != inet.InstanceTargets {
+			if !ok || service.LocalTraffic || !b.TargetType.Is(inet.InstanceTargets) {
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {

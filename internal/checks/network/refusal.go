@@ -25,7 +25,7 @@ func judge(p *check.Pass, flow reach.Flow, subjects []string, describe func() ch
 func report(p *check.Pass, flow reach.Flow, answer reach.Answer, subjects []string, describe func() check.Fault) {
 	switch {
 	case p.Lacks(subjects, answer.Allowed.Gap()):
-	case answer.Allowed.Value():
+	case answer.Allowed.Is(true):
 		p.OK()
 	default:
 		step, fault := answer.Refusal(), describe()
@@ -82,7 +82,7 @@ func rangeOf(c *reach.Class, ipv6 bool) string {
 // ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
 func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	for _, id := range c.Groups {
-		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Value())) {
+		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Or(""))) {
 			return id
 		}
 	}

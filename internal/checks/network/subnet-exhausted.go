@@ -146,7 +146,7 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 		}
 		isReported := slices.ContainsFunc(kube.LinesAbout(s, pod.Subject()), func(l *logs.Line) bool { return l.Topic == logs.SaysNoPodAddress })
 		// Events expire. A pod that has no volume to wait for has little else to wait for so long.
-		if young := s.Clock.IsYoung(pod.Created); isReported || (young.IsKnown() && !young.Value() && len(pod.Claims) == 0) {
+		if young := s.Clock.IsYoung(pod.Created); isReported || (young.Is(false) && len(pod.Claims) == 0) {
 			return []string{pod.Node}
 		}
 		return nil

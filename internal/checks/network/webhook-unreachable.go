@@ -123,7 +123,7 @@ func judgeIdle(p *check.Pass, c callee, service fact.Fact[*kube.Service], from f
 		fault.Evidence, fault.Why = one(fact.Shows("ready endpoints of Service "+c.service+", for "+c.name, "none", from)), "No pod behind its Service is ready."
 	}
 	// The pods of what is only proposed, or was just installed, are yet to start.
-	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Value() || p.Lacks(c.subjects(), young.Gap()) {
+	if young := s.Clock.IsYoung(times...); !c.meta.Exists() || young.Is(true) || p.Lacks(c.subjects(), young.Gap()) {
 		return
 	}
 	if found, ok := service.Get(); ok && p.Lacks(c.subjects(), kube.Pods.Of(s).In(found.Namespace).Gap()) {
@@ -191,7 +191,7 @@ func portFault(c callee, service *kube.Service) check.Fault {
 }
 
 func vpcRanges(s *snapshot.Snapshot) string {
-	vpc, ok := aws.VPCs.Of(s).Find(s.Cluster.VPC.Value())
+	vpc, ok := aws.VPCs.Of(s).Find(s.Cluster.VPC.Or(""))
 	if !ok || len(vpc.Ranges) == 0 {
 		return "no subnet holds it"
 	}
@@ -209,7 +209,7 @@ func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.O
 	node, _ := kube.Nodes.Of(s).Find(endpoint.Node)
 	switch {
 	case p.Lacks(c.subjects(), eks.Gap()):
-	case !eks.Value():
+	case !eks.Is(true):
 		p.OK()
 	case node == nil && p.Lacks(c.subjects(), kube.Nodes.Of(s).Unlisted()):
 	case node != nil && node.ComputeType() == "hybrid":
@@ -217,7 +217,7 @@ func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.O
 	default:
 		fault := c.fault("outside " + c.service)
 		fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
-		fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Value(), vpcRanges(s), vpc))
+		fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Or(""), vpcRanges(s), vpc))
 		fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
 		fault.Remedy = []check.Step{check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")}
 		p.Fail(fault)

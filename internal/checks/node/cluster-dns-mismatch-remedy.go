@@ -25,7 +25,7 @@ const kubeletSnap = "kubelet-eks"
 func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
 	s := p.Snapshot
 	var by machine.Bootstrapper
-	if controllers.IsEKS(s).Value() { // kubeadm and kops run on the same systems
+	if controllers.IsEKS(s).Is(true) { // kubeadm and kops run on the same systems
 		by = h.Family().Bootstrapper()
 	}
 	if b, ok := h.Bootstrap().Get(); ok {
@@ -54,7 +54,7 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...), relaunch(h)
 	if _, isManaged := aws.NodeGroups.Of(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
 		newest := edit.Shell{Cluster: s.Cluster}.NewestVersion(h.Template.ID)
-		after.Commands = []string{p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Value(), "--nodegroup-name", h.Group) +
+		after.Commands = []string{p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group) +
 			" --launch-template " + shell.Quote("id="+h.Template.ID+",version=") + `"` + newest + `"`}
 		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")
 	}

@@ -106,7 +106,7 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 		case !want.IsKnown():
 		case !same.IsKnown():
 			gap = same.Gap()
-		case !same.Value():
+		case !same.Is(true):
 			p.Fail(proxyFault(p, h, proxy, want))
 			return
 		}

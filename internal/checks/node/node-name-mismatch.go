@@ -47,9 +47,9 @@ func checkNodeNames(p *check.Pass) {
 			p.OK()
 		case p.Lacks(about(h), gap):
 		// A Node that is not Ready shows only the name that its kubelet once had.
-		case same.Value() && !h.IsReady() && h.Node != nil && name.From() == h.Node.From && !h.Bootstrap().IsKnown():
+		case same.Is(true) && !h.IsReady() && h.Node != nil && name.From() == h.Node.From && !h.Bootstrap().IsKnown():
 			p.Unknown(machine.Machines.Gap(), h.Subject)
-		case same.Value():
+		case same.Is(true):
 			p.OK()
 		default:
 			p.Fail(nameFault(s, h, name, granted))

@@ -42,7 +42,7 @@ func checkProviderIDs(p *check.Pass) {
 	}
 	suspects := map[*kube.Node]bool{}
 	for _, node := range nodes.Value() {
-		if overdue := isOverdue(s, node); overdue.Value() {
+		if overdue := isOverdue(s, node); overdue.Is(true) {
 			suspects[node] = true
 		} else if !p.Lacks([]string{subjectOf(node)}, overdue.Gap()) {
 			p.OK()
@@ -88,7 +88,7 @@ func isOverdue(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	if !young.IsKnown() {
 		return young
 	}
-	return fact.Known(!young.Value(), node.From)
+	return fact.Known(!young.Is(true), node.From)
 }
 
 // wantedBy returns, for each suspect that a load balancer would register, the backend that it harms most.
@@ -105,7 +105,7 @@ func wantedBy(p *check.Pass, suspects map[*kube.Node]bool) map[*kube.Node]*lbown
 			gaps = append(gaps, r.Gap)
 		}
 		for _, b := range r.Backends {
-			if gaps = append(gaps, b.TargetType.Gap()); b.TargetType.Value() != inet.InstanceTargets {
+			if gaps = append(gaps, b.TargetType.Gap()); !b.TargetType.Is(inet.InstanceTargets) {
 				continue
 			}
 			found := targets.Nodes(s, b)
@@ -180,7 +180,7 @@ func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lb
 
 // instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.
 func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
-	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Value(), node.Address)
+	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Or(""), node.Address)
 	if !found || !eni.Primary || !s.Cluster.VPC.IsKnown() {
 		return nil, false
 	}

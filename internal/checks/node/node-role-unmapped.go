@@ -60,7 +60,7 @@ var roleUnmapped = &check.Check{
 
 func checkRoles(p *check.Pass) {
 	s := p.Snapshot
-	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+	if eks := controllers.IsEKS(s); eks.Is(false) {
 		return
 	}
 	all, working := allHosts(p), map[string]bool{}
@@ -71,7 +71,7 @@ func checkRoles(p *check.Pass) {
 		found := signin.OfHost(s, h)
 		m, role := found.Value(), h.Role.Value()
 		switch {
-		case h.Role.IsAbsent() && controllers.IsEKS(s).Value():
+		case h.Role.IsAbsent() && controllers.IsEKS(s).Is(true):
 			p.Fail(check.Fault{
 				Cause: "no role " + h.Group, Subjects: about(h), Summary: "These nodes cannot sign in: they have no IAM role.",
 				Evidence: []fact.Evidence{fact.Shows("role in their instance profile", "none", h.Role.From())},
@@ -138,14 +138,14 @@ var windowsRoles = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
 func mapAsNode(p *check.Pass, h *hosts.Host, m signin.Mapping) []check.Step {
 	s := p.Snapshot
-	principal, cluster := signin.PrincipalOf(s, h.Role.Value()), s.Cluster.Name.Value()
+	principal, cluster := signin.PrincipalOf(s, h.Role.Value()), s.Cluster.Name.Or("")
 	entryType, username, groups := "EC2_LINUX", "{{EC2PrivateDNSName}}", "system:bootstrappers, system:nodes"
 	if windowsRoles(s)[principal.Name] {
 		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup
 	} else if name := nodename.Kubelet(s, h).Value(); name.Scheme == nodename.InstanceID || (name.Text != "" && name.Text == h.InstanceID()) {
 		entryType, username = "EC2", "{{SessionName}}"
 	}
-	if signin.Mode(s).Value() == aws.ConfigMapMode {
+	if signin.Mode(s).Is(aws.ConfigMapMode) {
 		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
 		add := edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + kube.AWSAuthMap, Field: principal.Bare().ARN(), New: edit.To(line)}
 		switch auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); {

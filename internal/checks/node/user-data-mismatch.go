@@ -38,7 +38,7 @@ var userDataMismatch = &check.Check{
 
 func checkUserData(p *check.Pass) {
 	s := p.Snapshot
-	if eks := controllers.IsEKS(s); eks.IsKnown() && !eks.Value() {
+	if eks := controllers.IsEKS(s); eks.Is(false) {
 		return
 	}
 	for _, h := range allHosts(p) {
@@ -106,7 +106,7 @@ func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.
 	if fault.Why == "" {
 		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
 		fault.Remedy = []check.Step{check.Do("Put the cluster's own values into "+h.Source+":",
-			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Value(), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))}
+			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Or(""), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))}
 	}
 	return []check.Fault{fault}, gap
 }

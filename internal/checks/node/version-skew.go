@@ -127,7 +127,7 @@ func (k *skew) catchUp(p *check.Pass) []check.Step {
 			text += " An update of their managed node groups does both: " + strings.Join(slices.Sorted(maps.Keys(groups)), ", ") + "."
 		}
 		return []check.Step{check.Do(text)}
-	case controllers.IsEKS(s).Value():
+	case controllers.IsEKS(s).Is(true):
 		return []check.Step{check.Do("EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
 			p.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))}
 	}

@@ -59,7 +59,7 @@ func checkVPCDNS(p *check.Pass) {
 	if p.Lacks(nil, s.Cluster.VPC.Gap()) {
 		return
 	}
-	vpc := s.Cluster.VPC.Value()
+	vpc := s.Cluster.VPC.Or("")
 	fault := check.Fault{Cause: vpc, Subjects: []string{"vpc/" + vpc}}
 	var off []string
 	var edits []edit.Edit
@@ -100,7 +100,7 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 		return fact.Known(dnsNeed{fact.Shows(name, value, from), why}, from)
 	}
 	eks := controllers.IsEKS(s)
-	if eks.Value() {
+	if eks.Is(true) {
 		return because("EKS requires both attributes. Its nodes go by their private DNS names, and its private endpoint resolves only through the VPC's DNS.",
 			"control plane", "EKS", eks.From())
 	}

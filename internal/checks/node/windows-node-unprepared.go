@@ -35,7 +35,7 @@ var windowsUnprepared = &check.Check{
 func checkWindows(p *check.Pass) {
 	s := p.Snapshot
 	eks := controllers.IsEKS(s)
-	if eks.IsKnown() && !eks.Value() {
+	if eks.Is(false) {
 		return
 	}
 	var subjects []string

@@ -80,7 +80,7 @@ func judgeInvisible(p *check.Pass, w wait) {
 	var hidden []scaleup.Option
 	for _, option := range w.outlook.Options {
 		switch gap = fact.FirstGap(gap, option.Gap, option.Suits.Gap()); {
-		case !option.Suits.Value() || option.Verdict == scaleup.Undecided || option.Verdict == scaleup.WrongZone:
+		case !option.Suits.Is(true) || option.Verdict == scaleup.Undecided || option.Verdict == scaleup.WrongZone:
 		case isInvisible(option):
 			hidden = append(hidden, option)
 		case option.Group == nil || option.Group.Discovery.Value().Found:

@@ -54,8 +54,8 @@ func installRemedy(p *check.Pass, driver string, node *kube.Node) []check.Step {
 		return []check.Step{check.Do("Auto Mode's nodes mount only volumes of " + volumes.AutoEBS + ". Use a class with that provisioner, and move existing volumes to it by snapshot.")}
 	case addon == "" || len(volumes.Registered(s, driver)) > 0:
 		return []check.Step{check.Do("Run the node plugin of " + driver + " on the pods' nodes.")}
-	case controllers.IsEKS(s).Value() && s.Cluster.Name.IsKnown():
-		return []check.Step{check.Do("Install the driver:", p.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Value(), "--addon-name", addon)), check.Do(role)}
+	case controllers.IsEKS(s).Is(true) && s.Cluster.Name.IsKnown():
+		return []check.Step{check.Do("Install the driver:", p.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)), check.Do(role)}
 	}
 	return []check.Step{check.Do("Install the chart " + addon + " from https://kubernetes-sigs.github.io/" + addon + "."), check.Do(role)}
 }

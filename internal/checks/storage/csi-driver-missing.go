@@ -78,7 +78,7 @@ func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	if !young.IsKnown() {
 		return young
 	}
-	return fact.Known(!young.Value() && (node.IsReady() || node.Ready == ""), node.From)
+	return fact.Known(!young.Is(true) && (node.IsReady() || node.Ready == ""), node.From)
 }
 
 func judgeOnNode(p *check.Pass, u use, name string) {
@@ -90,9 +90,9 @@ func judgeOnNode(p *check.Pass, u use, name string) {
 	node := found.Value()
 	serves, settled := volumes.Serves(s, node, u.driver), isSettled(s, node)
 	switch {
-	case serves.Value():
+	case serves.Is(true):
 		p.OK()
-	case settled.IsKnown() && !settled.Value():
+	case settled.Is(false):
 		p.Unknown(&fact.Gap{Needs: "the drivers of a node that is new or not Ready", Get: "check again once it has been Ready for ten minutes"}, u.subjects()...)
 	case !p.Lacks(u.subjects(), serves.Gap(), settled.Gap()):
 		fault := driverFault(p, u, node, serves.From())
@@ -114,7 +114,7 @@ func judgeUnplaced(p *check.Pass, u use) {
 	switch {
 	case lacking.IsAbsent(), u.driver.Name == volumes.AutoEBS && described && eks.AutoModeStorage:
 		p.OK()
-	case registered && young.Value(): // a node that has it may be on its way
+	case registered && young.Is(true): // a node that has it may be on its way
 		p.OK()
 	case p.Lacks(u.subjects(), lacking.Gap()), registered && p.Lacks(u.subjects(), young.Gap()):
 	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Of(s).Get(volumes.AutoEBS).IsAbsent():
@@ -137,7 +137,7 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 	own := placement.Demand{Placement: n.demand.Placement}
 	for _, class := range placement.Classes(s, n.demand) {
 		node := class.Nodes[0]
-		if node.ComputeType() == "fargate" || !isSettled(s, node).Value() {
+		if node.ComputeType() == "fargate" || !isSettled(s, node).Is(true) {
 			continue
 		}
 		if all = append(all, node); n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == "" {
@@ -154,7 +154,7 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 	var from fact.Origin
 	for _, node := range slices.Backward(eligible) {
 		serves := volumes.Serves(s, node, volumes.Driver{Name: n.driver, InTree: n.inTree})
-		if serves.Value() {
+		if serves.Is(true) {
 			return fact.Absent[*kube.Node](serves.From())
 		}
 		gap, from = fact.FirstGap(serves.Gap(), gap), serves.From()

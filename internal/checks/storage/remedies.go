@@ -63,7 +63,7 @@ func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
 }
 
 func clusterOf(p *check.Pass, g *autoscaler.Group) string {
-	return cmp.Or(g.Tags["eks:cluster-name"], p.Snapshot.Cluster.Name.Value())
+	return cmp.Or(g.Tags["eks:cluster-name"], p.Snapshot.Cluster.Name.Or(""))
 }
 
 // asJSON is for arguments, since the AWS CLI's shorthand cannot hold every character.
@@ -195,7 +195,7 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
 func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Step {
 	s := p.Snapshot
-	private := slices.DeleteFunc(slices.Clone(aws.Subnets.Of(s).SeenIn(s.Cluster.VPC.Value())), func(subnet *aws.Subnet) bool {
+	private := slices.DeleteFunc(slices.Clone(aws.Subnets.Of(s).SeenIn(s.Cluster.VPC.Or(""))), func(subnet *aws.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
 	if len(private) != 1 || karpenter.IsAutoMode(pool) {

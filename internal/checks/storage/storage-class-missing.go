@@ -47,7 +47,7 @@ func checkClassMissing(p *check.Pass) {
 		class, subjects := volumes.ClassOf(s, claim), []string{claim.Subject()}
 		offered := mayBindSoon(s, claim)
 		switch {
-		case class.IsKnown() || offered.Value():
+		case class.IsKnown() || offered.Is(true):
 			p.OK()
 		case !p.Lacks(subjects, class.Gap(), offered.Gap(), mayBeBound(s, claim)):
 			fault := classFault(p, claim, class.From())
@@ -73,9 +73,9 @@ func mayBeBound(s *snapshot.Snapshot, claim *kube.Claim) *fact.Gap {
 func mayBindSoon(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[bool] {
 	young, offered := s.Clock.IsYoung(claim.Created), volumes.IsOffered(s, claim)
 	switch {
-	case claim.Created.IsZero() || young.Value():
+	case claim.Created.IsZero() || young.Is(true):
 		return offered
-	case young.IsKnown() || offered.Value():
+	case young.IsKnown() || offered.Is(true):
 		return young
 	}
 	return offered

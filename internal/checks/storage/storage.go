@@ -48,7 +48,7 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 	}
 
 	young := s.Clock.IsYoung(pod.Created)
-	if young.IsKnown() && !young.Value() {
+	if young.Is(false) {
 		return w, true
 	}
 	arriving := w.outlook.Arriving(s)

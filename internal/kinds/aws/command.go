@@ -60,7 +60,7 @@ func (a Command) inCluster(flag string) Command {
 func (a Command) values(c snapshot.Cluster, keys []string) []string {
 	switch {
 	case a.flag == vpcFlag:
-		keys = []string{c.VPC.Value()}
+		keys = []string{c.VPC.Or("")}
 	case !a.takesKeys:
 		return nil
 	}

@@ -130,7 +130,8 @@ func (a *Attempt) observe(challenge *kube.Challenge) {
 }
 
 func (a *Attempt) hasNewSolver() bool {
-	return a.Certificate != nil && a.Issuer.IsKnown() && (a.Issuer.Value().Proposed || a.Certificate.Proposed)
+	issuer, ok := a.Issuer.Get()
+	return a.Certificate != nil && ok && (issuer.Proposed || a.Certificate.Proposed)
 }
 
 func issuerOf(s *snapshot.Snapshot, namespace string, ref kube.IssuerRef) fact.Fact[*kube.Issuer] {

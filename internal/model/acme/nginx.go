@@ -35,16 +35,17 @@ type server struct {
 
 func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 	flag := c.Flag("configmap", "")
-	nginx := &server{Controller: c, key: flag.Value(), from: c.Installed.From(), gap: flag.Gap()}
+	nginx := &server{Controller: c, key: flag.Or(""), from: c.Installed.From(), gap: flag.Gap()}
 	if nginx.key == "" {
 		return nginx
 	}
-	switch settings := kube.ConfigMaps.Of(s).Get(nginx.key); {
-	case settings.IsKnown():
-		nginx.values, nginx.from = settings.Value().Values, settings.From()
-	case settings.Gap() != nil && settings.Gap().Tried:
-		nginx.gap = settings.Gap()
-	case settings.Gap() != nil:
+	found := kube.ConfigMaps.Of(s).Get(nginx.key)
+	switch settings, gap := found.Unpack(); {
+	case settings != nil:
+		nginx.values, nginx.from = settings.Values, found.From()
+	case gap != nil && gap.Tried:
+		nginx.gap = gap
+	case gap != nil:
 		namespace, name, _ := strings.Cut(nginx.key, "/")
 		nginx.gap = &fact.Gap{
 			Needs:   "the ConfigMap " + nginx.key,

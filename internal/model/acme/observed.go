@@ -53,7 +53,7 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 // isChanging reports whether a manifest alters the route, so that what was seen is of the past.
 func (r *Route) isChanging(s *snapshot.Snapshot, a *Attempt) bool {
 	isProposed := func(c *controllers.Controller) bool {
-		settings, found := kube.ConfigMaps.Of(s).Find(c.Flag("configmap", "").Value())
+		settings, found := kube.ConfigMaps.Of(s).Find(c.Flag("configmap", "").Or(""))
 		return (c.Workload != nil && c.Workload.Proposed) || (found && settings.Proposed)
 	}
 	return a.hasNewSolver() || (r.Carrier != nil && r.Carrier.Proposed) || (r.Class.Class != nil && r.Class.Class.Proposed) ||
@@ -77,7 +77,7 @@ func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *kube.Challenge,
 	switch young := s.Clock.IsYoung(challenge.Created); {
 	case young.Gap() != nil:
 		r.Gap = fact.FirstGap(r.Gap, young.Gap())
-	case young.Value():
+	case young.Is(true):
 	case isWrongAnswer:
 		r.Obstacle, r.Gap = Unexplained, nil
 	default:

@@ -74,19 +74,25 @@ func Follow(s *snapshot.Snapshot, a *Attempt) *Route {
 }
 
 func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
-	if r.Gap = kube.Ingresses.Of(s).In(a.Namespace).Gap(); !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
+	r.Gap = kube.Ingresses.Of(s).In(a.Namespace).Gap()
+	if !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
 		r.Gap = nil
 		return
 	}
-	solver := a.Solver.Value()
+	solver, gap := a.Solver.Unpack()
+	if gap != nil {
+		r.Gap = gap
+		return
+	}
 	if solver.Ingress == "" {
-		if r.Gap == nil || !mayBePresented(a) {
-			r.Carrier, r.Gap = solverIngress(a), nil
+		if r.Gap == nil || !mayBePresented(a, solver) {
+			r.Carrier, r.Gap = solverIngress(a, solver), nil
 		}
 		return
 	}
 	edited := kube.Ingresses.Of(s).Get(a.Namespace + "/" + solver.Ingress)
-	r.Carrier, r.Edited, r.Gap = edited.Value(), true, edited.Gap()
+	r.Edited = true
+	r.Carrier, r.Gap = edited.Unpack()
 	if edited.IsAbsent() {
 		r.Obstacle = NoIngress
 		r.ClassFacts = []fact.Evidence{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.Lacks("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
@@ -94,8 +100,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 }
 
 // mayBePresented reports whether the solver's Ingress may exist already, with a class that is no longer the default.
-func mayBePresented(a *Attempt) bool {
-	solver := a.Solver.Value()
+func mayBePresented(a *Attempt, solver kube.Solver) bool {
 	return !a.IsRenewal() && !a.hasNewSolver() && solver.ClassName+solver.Class == ""
 }
 
@@ -113,8 +118,7 @@ func (r *Route) findPresented(s *snapshot.Snapshot, a *Attempt) bool {
 }
 
 // solverIngress inherits nothing from the application's.
-func solverIngress(a *Attempt) *kube.Ingress {
-	solver := a.Solver.Value()
+func solverIngress(a *Attempt, solver kube.Solver) *kube.Ingress {
 	in := &kube.Ingress{ClassName: solver.ClassName, Meta: kube.Meta{
 		Namespace: a.Namespace, Name: "cm-acme-http-solver-*", From: a.Solver.From(),
 		Annotations: map[string]string{kube.NginxPrefix + whitelist: "0.0.0.0/0,::/0", ingressclass.Annotation: solver.Class},
@@ -168,7 +172,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 	v := nginx.Version
 	forbidsDots := (v.AtLeast(1, 8) && !v.AtLeast(1, 12, 6)) || (v.AtLeast(1, 13) && !v.AtLeast(1, 13, 2))
 	strict := nginx.values[strictPathType] == "true" || (nginx.values[strictPathType] == "" && v.AtLeast(1, 12))
-	if !forbidsDots || !strict || nginx.Flag("validating-webhook", "").Value() == "" {
+	if !forbidsDots || !strict || nginx.Flag("validating-webhook", "").Or("") == "" {
 		return
 	}
 	manager := controllers.Of(s, kube.CertManager)[0]

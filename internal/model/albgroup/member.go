@@ -124,7 +124,7 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 
 // tolerates reports whether a rule with a missing Service or action is built to answer 503.
 func tolerates(c *controllers.Controller, what string) bool {
-	return c.Flag("tolerate-non-existent-backend-"+what, "true").Value() != "false"
+	return !c.Flag("tolerate-non-existent-backend-"+what, "true").Is("false")
 }
 
 func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route kube.IngressBackend) {
@@ -150,7 +150,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		return
 	}
 	const targetType = lbannotation.IngressPrefix + "target-type"
-	fallback := c.Flag("default-target-type", "instance").Value()
+	fallback := c.Flag("default-target-type", "instance").Or("")
 	targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback)
 	if targets == "instance" && c != controllers.AutoMode && cmp.Or(service.Type, "ClusterIP") == "ClusterIP" {
 		r.reject(m, "target-type", targets, "ip, or a Service of type NodePort", fact.Shows("type of Service "+key, "ClusterIP", service.From))

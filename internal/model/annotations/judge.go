@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
@@ -41,7 +42,7 @@ func (w *wish) judgeScheme() fact.Fact[bool] {
 	}
 	scheme := r.Scheme()
 	existing, exists := r.Existing.Get()
-	w.LeavesPublic = wanted == aws.Internal && scheme.Value() == aws.InternetFacing
+	w.LeavesPublic = wanted == aws.Internal && scheme.Is(aws.InternetFacing)
 	w.Replaces = exists && wanted != "" && existing.Scheme != wanted
 
 	hasScheme := reads(r, "scheme") && w.Object.Annotations[w.words.Key("scheme")] != ""
@@ -51,27 +52,27 @@ func (w *wish) judgeScheme() fact.Fact[bool] {
 		return w.rejected("accepts only internal and internet-facing")
 	case isRead && r.Asked.IsAbsent() && w.Name == "internal" && !hasScheme:
 		return w.rejected("accepts only true and false")
-	case isRead && r.Owner != lbowner.Cloud && r.Asked.Value() == wanted:
+	case isRead && r.Owner != lbowner.Cloud && r.Asked.Or("") == wanted:
 		return w.met() // the controller replaces a load balancer that differs
 	case scheme.Gap() != nil:
 		return fact.Unknown[bool](scheme.Gap())
-	case wanted == "" || scheme.IsAbsent() || scheme.Value() == wanted:
+	case wanted == "" || scheme.IsAbsent() || scheme.Is(wanted):
 		return w.met()
 	case isRead && r.Service == nil:
 		return w.met() // an IngressClassParams overrules it, which is what that is for
 	}
 	flaw := Misread
-	if r.Asked.Value() == wanted {
+	if r.Asked.Is(wanted) {
 		flaw = TooLate
 	} else if hasScheme {
 		flaw = Overruled
 	}
-	return w.unmet(flaw, w.balancerName()+" scheme", string(scheme.Value()), scheme.From())
+	return w.unmet(flaw, w.balancerName()+" scheme", string(scheme.Or("")), scheme.From())
 }
 
 // balancerName begins the name of a fact about the load balancer.
 func (w *wish) balancerName() string {
-	if existing, ok := w.request.Existing.Get(); ok && !w.request.Creates().Value() {
+	if existing, ok := w.request.Existing.Get(); ok && !w.request.Creates().Is(true) {
 		return "load balancer " + existing.Name + ":"
 	}
 	return "resulting"
@@ -123,8 +124,8 @@ func (w *wish) judgeTargetType() fact.Fact[bool] {
 			return w.rejected("accepts only instance and ip")
 		// A Service's own annotation may override an Ingress's, which is no mistake.
 		case w.Flaw == none && w.Value == w.plain():
-		case got.IsKnown() && w.says("ip", "instance") && string(got.Value()) != w.plain():
-			return w.unmet(Misread, "resulting target type", string(got.Value()), got.From())
+		case got.IsKnown() && w.says("ip", "instance") && !got.Is(inet.TargetType(w.plain())):
+			return w.unmet(Misread, "resulting target type", string(got.Or("")), got.From())
 		}
 	}
 	return w.met()
@@ -137,12 +138,12 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 			return w.met()
 		}
 		named := subnets.Named(w.s, r)
-		switch {
-		case named.Gap() != nil:
-			return fact.Unknown[bool](named.Gap())
-		case named.Value().Failure != "":
+		switch choice, gap := named.Unpack(); {
+		case gap != nil:
+			return fact.Unknown[bool](gap)
+		case choice.Failure != "":
 			w.RightValue = ""
-			outcome := fact.Lacks("its reader", "fails: "+named.Value().Failure, named.From())
+			outcome := fact.Lacks("its reader", "fails: "+choice.Failure, named.From())
 			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From)
 		case subnets.RepairOf(r) != subnets.ByHand:
 			return w.met()

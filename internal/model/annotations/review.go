@@ -58,7 +58,7 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 		for _, w := range wishesOf(object, words) {
 			w.s, w.request, w.Subject = s, r, r.Subjects[i]
 			unmet := w.judge()
-			if gap = fact.FirstGap(gap, unmet.Gap()); unmet.Value() {
+			if gap = fact.FirstGap(gap, unmet.Gap()); unmet.Is(true) {
 				problems = append(problems, w.Problem)
 			}
 		}

@@ -71,45 +71,40 @@ func parse(controller *controllers.Controller) (config, *fact.Gap) {
 	if gap := fact.FirstGap(tags.Gap(), nodes.Gap(), provider.Gap()); gap != nil {
 		return c, gap
 	}
-	if provider.Value() != "aws" || tags.Value()+nodes.Value() == "" {
+	if !provider.Is("aws") || (tags.Is("") && nodes.Is("")) {
 		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Kubectl: []string{"-n", "kube-system", "describe", "configmap", "cluster-autoscaler-status"}}
 	}
 	// The example manifest's placeholder is often applied as it is, and is then the fault.
-	if gap := redact.Gap("the cluster autoscaler's flags", strings.ReplaceAll(tags.Value(), "<YOUR CLUSTER NAME>", ""), nodes.Value()); gap != nil {
+	if gap := redact.Gap("the cluster autoscaler's flags", strings.ReplaceAll(tags.Or(""), "<YOUR CLUSTER NAME>", ""), nodes.Or("")); gap != nil {
 		return c, gap
 	}
 	isComma := func(r rune) bool { return r == ',' }
-	for _, word := range strings.FieldsFunc(tags.Value(), isComma) {
+	for _, word := range strings.FieldsFunc(tags.Or(""), isComma) {
 		key, value, _ := strings.Cut(strings.TrimPrefix(word, "asg:tag="), "=")
 		c.tags = append(c.tags, Tag{key, value})
 	}
-	for _, word := range strings.FieldsFunc(nodes.Value(), isComma) {
+	for _, word := range strings.FieldsFunc(nodes.Or(""), isComma) {
 		if parts := strings.SplitN(word, ":", 3); len(parts) == 3 {
 			limit, _ := strconv.ParseInt(parts[1], 10, 32)
 			c.named, c.limits[parts[2]] = append(c.named, parts[2]), int32(limit)
 		}
 	}
-	c.step = fact.Shows("cluster autoscaler --node-group-auto-discovery", tags.Value(), tags.From())
+	c.step = fact.Shows("cluster autoscaler --node-group-auto-discovery", tags.Or(""), tags.From())
 	if len(c.tags) == 0 {
-		c.step = fact.Shows("cluster autoscaler --nodes", nodes.Value(), nodes.From())
+		c.step = fact.Shows("cluster autoscaler --nodes", nodes.Or(""), nodes.From())
 	}
 	return c, nil
 }
 
 func discover(s *snapshot.Snapshot, group *aws.ScalingGroup) fact.Fact[Discovery] {
-	configs := configsOf(s)
-	if configs.IsAbsent() {
-		return fact.Absent[Discovery](configs.From())
-	}
-	if !configs.IsKnown() {
-		return fact.Unknown[Discovery](configs.Gap())
-	}
-	for _, c := range configs.Value() {
-		if d := c.discover(group); d.Found {
-			return fact.Known(d, d.Step.From)
+	return fact.Then(configsOf(s), func(configs []config) fact.Fact[Discovery] {
+		for _, c := range configs {
+			if d := c.discover(group); d.Found {
+				return fact.Known(d, d.Step.From)
+			}
 		}
-	}
-	return fact.Known(configs.Value()[0].discover(group), configs.From())
+		return fact.Known(configs[0].discover(group), configsOf(s).From())
+	})
 }
 
 func (c config) discover(group *aws.ScalingGroup) Discovery {

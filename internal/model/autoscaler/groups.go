@@ -30,10 +30,16 @@ func (g *Group) Subject() string { return "nodegroup/" + g.Name }
 
 // Max returns the most nodes that it may have. The limit in --nodes overrides the group's own.
 func (g *Group) Max() int32 {
-	if limit := g.Discovery.Value().Limit; limit != nil {
-		return *limit
+	if discovery, ok := g.Discovery.Get(); ok && discovery.Limit != nil {
+		return *discovery.Limit
 	}
 	return g.Size.Max
+}
+
+// IsDiscovered reports whether an autoscaler is known to manage the group.
+func (g *Group) IsDiscovered() bool {
+	discovery, ok := g.Discovery.Get()
+	return ok && discovery.Found
 }
 
 // IsLaunching reports whether it is to have more nodes than have come up.
@@ -43,7 +49,7 @@ func (g *Group) IsLaunching(s *snapshot.Snapshot) bool {
 
 var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int) {
 	for _, node := range g.Nodes {
-		if node.IsReady() || !s.Clock.IsYoung(node.Created).Value() {
+		if node.IsReady() || !s.Clock.IsYoung(node.Created).Is(true) {
 			count++
 		}
 	}
@@ -85,7 +91,7 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 		return true
 	case named && len(owners) > 0:
 		return false
-	case g.Discovery.Value().Found:
+	case g.IsDiscovered():
 		return true
 	}
 	g.doubt = fact.FirstGap(s.Cluster.Name.Gap(), g.Discovery.Gap())
@@ -122,16 +128,16 @@ const launchedByTag = "aws:autoscaling:groupName"
 
 // Unread returns what would show further groups that the autoscaler can grow, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	configs := configsOf(s)
-	if !configs.IsKnown() {
-		return configs.Gap()
+	configs, gap := configsOf(s).Unpack()
+	if configs == nil {
+		return gap
 	}
 	if gap := aws.ScalingGroups.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 		return gap
 	}
 	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.
 	var names []string
-	for _, c := range configs.Value() {
+	for _, c := range configs {
 		names = append(names, c.named...)
 	}
 	for _, node := range kube.Nodes.Of(s).Seen() {

@@ -44,9 +44,10 @@ func (g *Group) next(s *snapshot.Snapshot, d *placement.Demand, zone string) nex
 			n.sources[key] = fact.Shows("label of node group "+g.Name, key+"="+value, managed.From)
 		}
 	}
-	template := g.launchTemplate(s)
-	if n.unread = template.Gap(); template.IsKnown() && template.Value().UserData != nil {
-		n.addUserData(template.Value(), d)
+	template, gap := g.launchTemplate(s).Unpack()
+	n.unread = gap
+	if template != nil && template.UserData != nil {
+		n.addUserData(template, d)
 	}
 	return n
 }

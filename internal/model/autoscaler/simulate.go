@@ -80,16 +80,17 @@ func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*k
 	var refusal string
 	fitting, suits := 0, false
 	for _, node := range samples {
-		reason := refuses(s, d, node, node.Allocatable, unknownRoom(node))
-		if !reason.IsKnown() {
-			return undecided(reason.Gap())
+		reason, gap := refuses(s, d, node, node.Allocatable, unknownRoom(node)).Unpack()
+		if gap != nil {
+			return undecided(gap)
 		}
-		if zones = append(zones, node.Zone()); reason.Value() == "" {
+		zones = append(zones, node.Zone())
+		if reason == "" {
 			fitting++
-		} else if reason.Value() != placement.Elsewhere {
-			refusal = "its next node, like " + node.Name + ", " + reason.Value()
+		} else if reason != placement.Elsewhere {
+			refusal = "its next node, like " + node.Name + ", " + reason
 		}
-		suits = suits || reason.Value() == "" || (reason.Value() == placement.Elsewhere && SuitsElsewhere(d, node))
+		suits = suits || reason == "" || (reason == placement.Elsewhere && SuitsElsewhere(d, node))
 	}
 	if fitting > 0 {
 		return Simulation{Suits: fact.Known(true, g.From), Refusal: fact.Known("", g.From), Sometimes: fitting < len(samples)}
@@ -144,8 +145,8 @@ func imagineNode(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation
 	room, roomGap := g.capacity(s)
 	next, suits := g.suitingNext(s, d)
 	sim := Simulation{Suits: suits, Refusal: fact.Known("", g.From)}
-	if suits.IsKnown() && !suits.Value() {
-		sim.Refusal = fact.Known("its next node "+g.refusesNext(s, d, next).Value(), g.From)
+	if suits.Is(false) {
+		sim.Refusal = fact.Known("its next node "+g.refusesNext(s, d, next).Or(""), g.From)
 		return sim
 	}
 	discovery, installed := g.Discovery.Get()
@@ -153,14 +154,15 @@ func imagineNode(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation
 		return sim
 	}
 	template := g.template(s, discovery.By.Version)
-	switch reason := refuses(s, d, template, room, roomGap); reason.Value() {
-	case "":
-		sim.Refusal = reason
-	case placement.Elsewhere:
+	refusal := refuses(s, d, template, room, roomGap)
+	switch reason, gap := refusal.Unpack(); {
+	case gap != nil || reason == "":
+		sim.Refusal = refusal
+	case reason == placement.Elsewhere:
 		sim.Refusal = fact.Known("it has no node to copy, so the autoscaler reckons only with "+template.Zone(), g.From)
 	default:
-		sim.Refusal = fact.Known("it has no node to copy, and the autoscaler's template for it "+reason.Value(), g.From)
-		if sim.Suits.Value() {
+		sim.Refusal = fact.Known("it has no node to copy, and the autoscaler's template for it "+reason, g.From)
+		if sim.Suits.Is(true) {
 			sim.tell(d, template, next, room)
 		}
 	}
@@ -188,13 +190,16 @@ func (g *Group) suitingNext(s *snapshot.Snapshot, d *placement.Demand) (next nex
 			continue
 		}
 		next = g.next(s, d, zone)
-		reason := g.refusesNext(s, d, next)
-		if gap := fact.FirstGap(reason.Gap(), next.unread); gap != nil {
+		reason, gap := g.refusesNext(s, d, next).Unpack()
+		if gap := fact.FirstGap(gap, next.unread); gap != nil {
 			return next, fact.Unknown[bool](gap)
 		}
-		if reason.Value() == placement.Unselected && next.unseen != nil {
+		if reason == placement.Unselected && next.unseen != nil {
 			suits = fact.Unknown[bool](next.unseen)
-		} else if suits = fact.Known(reason.Value() == "", g.From); suits.Value() {
+			continue
+		}
+		suits = fact.Known(reason == "", g.From)
+		if reason == "" {
 			break
 		}
 	}

@@ -70,19 +70,15 @@ func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
 	if managed, ok := g.Described(s).Get(); ok && len(managed.Types) > 0 {
 		return fact.Known(managed.Types[0], managed.From)
 	}
-	template := g.launchTemplate(s)
-	if template.IsKnown() && template.Value().Type != "" {
-		return fact.Known(template.Value().Type, template.From())
+	template, gap := g.launchTemplate(s).Unpack()
+	if template != nil && template.Type != "" {
+		return fact.Known(template.Type, template.From)
 	}
-	return fact.Unknown[string](fact.FirstGap(template.Gap(), &fact.Gap{Needs: "a node of group " + g.Name + ", which names no instance type", Get: "start one"}))
+	return fact.Unknown[string](fact.FirstGap(gap, &fact.Gap{Needs: "a node of group " + g.Name + ", which names no instance type", Get: "start one"}))
 }
 
 func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*aws.InstanceType] {
-	name := g.instanceType(s)
-	if !name.IsKnown() {
-		return fact.Unknown[*aws.InstanceType](name.Gap())
-	}
-	return aws.InstanceTypes.Of(s).Require(name.Value())
+	return fact.Then(g.instanceType(s), aws.InstanceTypes.Of(s).Require)
 }
 
 // bare returns a node with the labels that every version derives from the group, and the taints of its tags.
@@ -93,7 +89,7 @@ func (g *Group) bare(s *snapshot.Snapshot, zone string) *kube.Node {
 	}
 	node := &kube.Node{Meta: kube.Meta{Name: "template-node-for-" + g.ID, From: g.From, Labels: map[string]string{
 		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux", corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
-		corev1.LabelInstanceTypeStable: g.instanceType(s).Value(), corev1.LabelInstanceType: g.instanceType(s).Value(),
+		corev1.LabelInstanceTypeStable: g.instanceType(s).Or(""), corev1.LabelInstanceType: g.instanceType(s).Or(""),
 		volumes.LegacyZoneKey: zone, corev1.LabelFailureDomainBetaRegion: region, corev1.LabelHostname: g.ID,
 	}}}
 	taints := g.tagged(TaintTag)
@@ -146,7 +142,7 @@ func (g *Group) capacity(s *snapshot.Snapshot) (room kube.Resources, gap *fact.G
 	machine, name := g.machine(s), g.instanceType(s)
 	if m, ok := machine.Get(); ok {
 		room.CPU, room.Memory, room.Other["nvidia.com/gpu"] = m.CPUs*1000, m.MemoryMiB<<20, m.GPUs
-	} else if peers := nodesByType(s)[name.Value()]; name.IsKnown() && len(peers) > 0 {
+	} else if peers := nodesByType(s)[name.Or("")]; name.IsKnown() && len(peers) > 0 {
 		room.CPU, room.Memory = peers[0].Allocatable.CPU, peers[0].Allocatable.Memory
 	}
 	for name, text := range g.tagged(ResourceTag) {

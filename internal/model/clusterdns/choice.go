@@ -62,14 +62,15 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 		return fact.Unknown[Choice](value.Gap())
 	}
 	// User data tells the flags that the files leave out. Ubuntu's script sets the address as a flag of its own.
-	hasNoFlag := predicted.IsKnown() && predicted.Value().Reason != Overridden && h.Family() != images.Ubuntu
+	prediction, isPredicted := predicted.Get()
+	hasNoFlag := isPredicted && prediction.Reason != Overridden && h.Family() != images.Ubuntu
 	if !value.IsKnown() && hasNoFlag && !kubelet.Command(h.Files).IsKnown() {
 		value = kubelet.FromFiles(h.Files, nil, machine.ClusterDNS)
 	}
-	switch {
-	case value.IsKnown():
-		return fact.Known(explain(h, value, predicted), value.From())
-	case predicted.IsKnown() || h.Files.Kubelet.Command == nil && h.Files.Kubelet.Configs == nil:
+	switch effective, ok := value.Get(); {
+	case ok:
+		return chosen(explain(h, Choice{Addresses: effective.Text, Place: effective.Name, From: value.From()}, predicted))
+	case isPredicted || h.Files.Kubelet.Command == nil && h.Files.Kubelet.Configs == nil:
 		return predicted
 	}
 	return fact.Unknown[Choice](value.Gap())
@@ -87,12 +88,12 @@ func filesContradict(m *machine.Machine) bool {
 }
 
 // explain takes the reason for an observed address from the prediction that agrees with it.
-func explain(h *hosts.Host, value fact.Fact[kubelet.Value], predicted fact.Fact[Choice]) Choice {
-	choice := Choice{Addresses: value.Value().Text, Place: value.Value().Name, From: value.From()}
+func explain(h *hosts.Host, choice Choice, predicted fact.Fact[Choice]) Choice {
 	if cli, isOld := oldCLI(h); isOld && IsGuess(choice.Addresses) {
 		choice.Reason, choice.Steps = OldCLI, []fact.Evidence{cli}
 	}
-	for p := new(predicted.Value()); predicted.IsKnown() && p != nil; p = p.Or {
+	prediction, isPredicted := predicted.Get()
+	for p := &prediction; isPredicted && p != nil; p = p.Or {
 		if p.Addresses == choice.Addresses && p.Reason != Asked {
 			choice.Reason, choice.Steps = p.Reason, p.Steps
 		}
@@ -124,9 +125,9 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	}
 	flag := kubelet.FromFlags(&b.KubeletFlags, machine.ClusterDNS)
 	configured := b.KubeletConfig[machine.ClusterDNS]
-	switch {
-	case flag.IsKnown():
-		return chosen(Choice{Addresses: flag.Value().Text, Reason: Overridden, Place: "--cluster-dns in " + h.Source, From: flag.From()})
+	switch given, ok := flag.Get(); {
+	case ok:
+		return chosen(Choice{Addresses: given.Text, Reason: Overridden, Place: "--cluster-dns in " + h.Source, From: flag.From()})
 	case !flag.IsAbsent() || b.KubeletFlags.Open:
 		return fact.Unknown[Choice](hosts.Unseen("works out the kubelet's flags at boot"))
 	case h.Overrides.Text(machine.ClusterDNS) != "":
@@ -202,7 +203,7 @@ func fromRange(h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
 const scriptReadsRange = "20201002"
 
 func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
-	asked, image := chosen(Choice{Reason: Asked, From: b.From}), h.Image.Value()
+	asked, image := chosen(Choice{Reason: Asked, From: b.From}), h.Image.Or(images.Image{})
 	cli, isOld := oldCLI(h)
 	isOldUbuntu := strings.Contains(image.Label, "focal") || strings.Contains(image.Label, "bionic")
 	switch {
@@ -217,11 +218,12 @@ func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.
 }
 
 func either(first, second fact.Fact[Choice], doubt *fact.Gap) fact.Fact[Choice] {
-	if gap := fact.FirstGap(first.Gap(), second.Gap()); gap != nil {
+	choice, firstGap := first.Unpack()
+	other, secondGap := second.Unpack()
+	if gap := fact.FirstGap(firstGap, secondGap); gap != nil {
 		return fact.Unknown[Choice](gap)
 	}
-	choice := first.Value()
-	choice.Or, choice.Doubt = new(second.Value()), doubt
+	choice.Or, choice.Doubt = &other, doubt
 	return chosen(choice)
 }
 
@@ -234,9 +236,9 @@ var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
-	if vpc.IsKnown() {
-		if slices.ContainsFunc(vpc.Value().Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
+	vpc, gap := aws.VPCs.Of(s).Require(s.Cluster.VPC.Or("")).Unpack()
+	if gap == nil {
+		if slices.ContainsFunc(vpc.Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
 			choice.Addresses = guessInTenNet
 		}
 		return chosen(choice)
@@ -249,6 +251,6 @@ func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Rea
 	}
 	other := choice
 	other.Addresses = guessInTenNet
-	choice.Or, choice.Doubt = &other, vpc.Gap()
+	choice.Or, choice.Doubt = &other, gap
 	return chosen(choice)
 }

@@ -44,7 +44,7 @@ var Cloud = snapshot.Derive(func(s *snapshot.Snapshot) *Controller {
 
 func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bool) {
 	eks := IsEKS(s)
-	if eks.Value() {
+	if eks.Is(true) {
 		return fact.Known("", eks.From()), false
 	}
 	listed := listedInSystem(s, kube.Pods.Of(s))
@@ -120,7 +120,7 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 			return fact.Known(true, node.From)
 		}
 	}
-	if eks := IsEKS(s); eks.IsKnown() && !eks.Value() {
+	if eks := IsEKS(s); eks.Is(false) {
 		return eks
 	}
 	return fact.Unknown[bool](aws.EKSClusters.Of(s).Gap())
@@ -129,7 +129,7 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 // IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.
 var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	nodes := kube.Nodes.Of(s).Seen()
-	return len(nodes) > 0 && !IsEKS(s).Value() && !slices.ContainsFunc(nodes, func(n *kube.Node) bool {
+	return len(nodes) > 0 && !IsEKS(s).Is(true) && !slices.ContainsFunc(nodes, func(n *kube.Node) bool {
 		return !strings.Contains(n.ProviderID, "://") || strings.HasPrefix(n.ProviderID, "aws://")
 	})
 })

@@ -94,7 +94,7 @@ func AccountOf(s *snapshot.Snapshot, pod *kube.Pod) *Account {
 // AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
 func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*aws.Association] {
 	association := aws.Associations.Of(s).Get(key)
-	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.IsKnown() && !eks.Value() {
+	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.Is(false) {
 		return fact.Absent[*aws.Association](eks.From())
 	}
 	return association

@@ -65,7 +65,7 @@ type Use struct {
 // IRSAUse returns what the pods ask for now, and what the next ones will.
 var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use) {
 	record := kube.ServiceAccounts.Of(s).Get(a.Key)
-	account := cmp.Or(record.Value(), &kube.ServiceAccount{})
+	account := record.Or(&kube.ServiceAccount{})
 	for _, pod := range a.PodsWith(WebIdentity) {
 		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
 		claim.Pods, use.Gap = append(claim.Pods, pod), record.Gap()
@@ -107,7 +107,7 @@ func (u *Use) addAnnotation(s *snapshot.Snapshot, a *Account, account *kube.Serv
 	// Elsewhere the webhook may be missing, or read other annotations.
 	if bare := a.PodsWith(Nothing); len(bare) > 0 && !account.Proposed {
 		eks := controllers.IsEKS(s)
-		if u.Gap = fact.FirstGap(eks.Gap(), AssociationOf(s, a.Key).Gap()); u.Gap == nil && eks.Value() {
+		if u.Gap = fact.FirstGap(eks.Gap(), AssociationOf(s, a.Key).Gap()); u.Gap == nil && eks.Is(true) {
 			u.Unequipped = bare
 		}
 	}
@@ -127,14 +127,15 @@ func Exchanged(s *snapshot.Snapshot, claim *Claim) Exchange {
 	role, step := findRole(s, claim.Role)
 	e.Role = step
 	issuer := issuerOf(s)
-	if gap := issuer.Gap(); gap != nil || !roleARN.MatchString(claim.Role) {
+	name, gap := issuer.Unpack()
+	if gap != nil || !roleARN.MatchString(claim.Role) {
 		e.Provider.Gap = fact.FirstGap(gap, e.Role.Gap)
 		e.Trust.Gap = e.Provider.Gap
 		return e
 	}
-	e.Issuer = issuer.Value()
+	e.Issuer = name
 	e.ProviderARN = "arn:" + partitionOf(claim.Role) + ":iam::" + accountIn(claim.Role) + ":oidc-provider/" + e.Issuer
-	e.Provider = judgeProvider(s, claim, issuer)
+	e.Provider = judgeProvider(s, claim, name, issuer.From())
 	if role == nil {
 		e.Trust.Gap = e.Role.Gap
 		return e
@@ -158,7 +159,7 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 		return fact.Known(eks.Issuer, eks.From)
 	case described:
 		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Kind: aws.EKSClusters.Name()})
-	case isEKS.IsKnown() && !isEKS.Value():
+	case isEKS.Is(false):
 		return fact.Unknown[string](&fact.Gap{
 			Needs: "the cluster's OIDC issuer, which kubeseam reads only from EKS",
 			Get:   "compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
@@ -171,13 +172,13 @@ var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	return slices.ContainsFunc(aws.OIDCProviders.Of(s).Seen(), func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
 })
 
-func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer fact.Fact[string]) (step Step) {
-	found, account := aws.OIDCProviders.Of(s).Get(issuer.Value()), accountIn(claim.Role)
-	provider, holder := found.Value(), ownAccount(s)
+func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.Origin) (step Step) {
+	found, account := aws.OIDCProviders.Of(s).Get(issuer), accountIn(claim.Role)
+	provider, holder := found.Or(nil), ownAccount(s)
 	if provider != nil && provider.ARN != "" {
 		holder = accountIn(provider.ARN)
 	}
-	step.show("the cluster's OIDC issuer", issuer.Value(), issuer.From())
+	step.show("the cluster's OIDC issuer", issuer, from)
 	switch {
 	case holder != account:
 		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "save the output of aws iam list-open-id-connect-providers, with that account's credentials"}

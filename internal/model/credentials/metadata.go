@@ -22,15 +22,14 @@ const (
 // MetadataOn says whether a pod on the node gets an answer from instance metadata.
 // The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
 func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
-	node := kube.Nodes.Of(s).Require(name)
-	if step.Gap = node.Gap(); step.Gap != nil || !hasInstance(node.Value()) {
-		return step
+	node, gap := kube.Nodes.Of(s).Require(name).Unpack()
+	if gap != nil || !hasInstance(node) {
+		return Step{Gap: gap}
 	}
-	found := aws.Instances.Of(s).Require(node.Value().InstanceID())
-	if step.Gap = found.Gap(); step.Gap != nil {
-		return step
+	instance, gap := aws.Instances.Of(s).Require(node.InstanceID()).Unpack()
+	if gap != nil {
+		return Step{Gap: gap}
 	}
-	instance := found.Value()
 	label, options := "instance metadata of "+instance.ID, instance.IMDS
 	switch {
 	case options.Disabled:
@@ -152,10 +151,11 @@ func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 	d := &Dependence{Software: c.Software(), Container: i}
 	d.placeOnEveryNode(s, w)
 	key := w.Namespace + "/" + w.ServiceAccount
-	account, association := kube.ServiceAccounts.Of(s).Get(key), AssociationOf(s, key)
-	hasRole := association.IsKnown() || (account.IsKnown() && account.Value().Role != "")
+	account, gap := kube.ServiceAccounts.Of(s).Get(key).Unpack()
+	association := AssociationOf(s, key)
+	hasRole := association.IsKnown() || (account != nil && account.Role != "")
 	if !hasRole {
-		d.Doubt = fact.FirstGap(account.Gap(), association.Gap())
+		d.Doubt = fact.FirstGap(gap, association.Gap())
 	}
 	// With a role, the webhook sets the region too.
 	mayHaveRole := hasRole || d.Doubt != nil
@@ -168,10 +168,10 @@ func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 
 // placeOnEveryNode finds a problem only if every node that could take the pod has one.
 func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *kube.Workload) {
-	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
-	d.Metadata.Gap = fact.FirstGap(nodes.Gap(), &fact.Gap{Needs: "the node that the controller's pod gets", Kind: kube.Pods.Name()})
+	nodes, gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Unpack()
+	d.Metadata.Gap = fact.FirstGap(gap, &fact.Gap{Needs: "the node that the controller's pod gets", Kind: kube.Pods.Name()})
 	var steps []Step
-	for _, node := range nodes.Value() {
+	for _, node := range nodes {
 		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {
 			d.Nodes, steps = append(d.Nodes, node.Name), append(steps, MetadataOn(s, node.Name, w.HostNetwork))
 		}

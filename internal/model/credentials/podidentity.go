@@ -91,10 +91,9 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 		step.show(label, "pod "+agents[i].Key(), agents[i].From)
 		return step
 	}
-	found := kube.Nodes.Of(s).Require(name)
-	switch node := found.Value(); {
-	case node == nil:
-		step.Gap = found.Gap()
+	switch node, gap := kube.Nodes.Of(s).Require(name).Unpack(); {
+	case gap != nil:
+		step.Gap = gap
 	case node.ComputeType() == "auto":
 		step.show(label, "built into Auto Mode", node.From)
 	case node.ComputeType() == "fargate":
@@ -126,7 +125,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	}
 	for _, agent := range installations {
 		if set := agent.Workload; set != nil && placement.RunsOn(set, node) {
-			if set.Proposed || young.Value() {
+			if set.Proposed || young.Is(true) {
 				return Step{Facts: []fact.Evidence{fact.Shows(label, "about to start", set.From)}}
 			}
 			if young.Gap() != nil {
@@ -138,7 +137,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 		}
 	}
 	set := installations[0].Workload
-	if set == nil && (young.Value() || young.Gap() != nil) {
+	if set == nil && (young.Is(true) || young.Gap() != nil) {
 		return Step{Gap: kube.DaemonSets.Of(s).Gap()}
 	}
 	if step.Problem = AgentSkipsNode; set != nil {

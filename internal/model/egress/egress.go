@@ -38,7 +38,7 @@ func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[Way] 
 	switch {
 	case !public.IsKnown():
 		return fact.Unknown[Way](public.Gap())
-	case !public.Value():
+	case !public.Is(true):
 		way.Fault = "An internet gateway serves only instances with a public address."
 		way.Steps = append(slices.Clone(way.Steps), fact.Shows("public address of the nodes", "none", public.From()))
 	case h.Instance != nil:
@@ -55,12 +55,12 @@ func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) f
 		return fact.Known(*class.PublicAddress, class.From)
 	}
 	for _, ref := range templates.RefsOf(s, h.Group) {
-		template := templates.Version(s, ref)
-		if !template.IsKnown() {
-			return fact.Unknown[bool](template.Gap())
+		template, gap := templates.Version(s, ref).Unpack()
+		if gap != nil {
+			return fact.Unknown[bool](gap)
 		}
-		if own := template.Value().PublicAddress; own != nil {
-			return fact.Known(*own, template.From())
+		if template.PublicAddress != nil {
+			return fact.Known(*template.PublicAddress, template.From)
 		}
 	}
 	return fact.Known(subnet.Public, subnet.From)
@@ -71,11 +71,11 @@ func opaque(target string) fact.Fact[Way] {
 }
 
 var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[Way] {
-	table := routes.Table(s, subnet)
-	if !table.IsKnown() {
-		return fact.Unknown[Way](table.Gap())
+	table, gap := routes.Table(s, subnet).Unpack()
+	if gap != nil {
+		return fact.Unknown[Way](gap)
 	}
-	way := Way{Table: table.Value()}
+	way := Way{Table: table}
 	way.Exit, way.Target = routes.Default(way.Table)
 	shown := way.Target
 	switch way.Exit {
@@ -86,11 +86,11 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) 
 	case routes.Blackhole:
 		shown, way.Fault = way.Target+", which is gone", "The default route leads to something that was deleted."
 	}
-	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From())}
+	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From)}
 	if way.Exit == routes.NAT {
 		return way.throughNAT(s)
 	}
-	return fact.Known(way, table.From())
+	return fact.Known(way, table.From)
 })
 
 // WorkingGateway returns a NAT gateway that is known to reach the internet, in the subnet's zone if there is one, or "".
@@ -122,21 +122,21 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	if w.Addresses = gateway.PublicAddresses; gateway.Subnet == "" {
 		return fact.Known(w, gateway.From)
 	}
-	subnet := aws.Subnets.Of(s).Require(gateway.Subnet)
-	if !subnet.IsKnown() {
-		return fact.Unknown[Way](subnet.Gap())
+	subnet, gap := aws.Subnets.Of(s).Require(gateway.Subnet).Unpack()
+	if gap != nil {
+		return fact.Unknown[Way](gap)
 	}
-	table := routes.Table(s, subnet.Value())
-	if !table.IsKnown() {
-		return fact.Unknown[Way](table.Gap())
+	table, gap := routes.Table(s, subnet).Unpack()
+	if gap != nil {
+		return fact.Unknown[Way](gap)
 	}
-	switch exit, target := routes.Default(table.Value()); exit {
+	switch exit, target := routes.Default(table); exit {
 	case routes.Opaque:
 		return opaque(target)
 	case routes.Internet:
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
-		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From()))
+		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From))
 	}
 	return fact.Known(w, gateway.From)
 }

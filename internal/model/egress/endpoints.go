@@ -60,14 +60,15 @@ type place struct {
 var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
 	subnet, table := at.subnet, at.table
 	list := aws.VPCEndpoints.Of(s).In(subnet.VPC)
-	if !list.IsKnown() {
-		return fact.Unknown[[]string](list.Gap())
+	endpoints, gap := list.Unpack()
+	if gap != nil {
+		return fact.Unknown[[]string](gap)
 	}
 	var missing []string
 	doubt := elsewhere(s, subnet, table)
 	for _, service := range Needed(s).Services {
 		found := false
-		for _, endpoint := range list.Value() {
+		for _, endpoint := range endpoints {
 			switch {
 			case endpoint.Service != service || !endpoint.Working:
 			case endpoint.Gateway:
@@ -112,7 +113,10 @@ func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*aws.VPCEndpoin
 }
 
 // UsesProxy reports whether a host's user data sets a proxy, whose address is then the one that the internet sees.
-func UsesProxy(h *hosts.Host) bool { return h.UserData.IsKnown() && h.UserData.Value().UsesProxy }
+func UsesProxy(h *hosts.Host) bool {
+	data, ok := h.UserData.Get()
+	return ok && data.UsesProxy
+}
 
 // elsewhere returns the gap if endpoints or a proxy may lie where this account does not see them.
 func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) *fact.Gap {
@@ -120,7 +124,7 @@ func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) 
 	leadsAway := func(r aws.Route) bool {
 		return !r.Blackhole && (aws.IDPrefix(r.Target) == "tgw" || strings.HasPrefix(r.Target, "arn:"))
 	}
-	plugin := podnet.Main(s).Value()
+	plugin, hasPlugin := podnet.Main(s).Get()
 	eks, isEKS := aws.EKS(s)
 	switch {
 	case slices.ContainsFunc(table.Routes, leadsAway):
@@ -128,7 +132,7 @@ func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) 
 	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
 		return &fact.Gap{Needs: "the VPC endpoints of the account that owns the VPC", Get: ask}
 	case slices.ContainsFunc(hosts.All(s), UsesProxy),
-		plugin != nil && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":
+		hasPlugin && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":
 		return &fact.Gap{Needs: "what the nodes' proxy lets through", Get: ask}
 	}
 	return nil

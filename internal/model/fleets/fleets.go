@@ -118,12 +118,13 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 		}
 		ids, groups, gap := whereabouts(s, h)
 		for _, id := range ids {
-			subnet := aws.Subnets.Of(s).Require(id)
-			if gap = cmp.Or(gap, subnet.Gap()); !subnet.IsKnown() {
+			subnet, subnetGap := aws.Subnets.Of(s).Require(id).Unpack()
+			if subnetGap != nil {
+				gap = cmp.Or(gap, subnetGap)
 				continue
 			}
 			if h.Next {
-				f := sorter.add(subnet.Value(), groups, "")
+				f := sorter.add(subnet, groups, "")
 				f.Hosts = append(f.Hosts, h)
 				continue
 			}
@@ -131,7 +132,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 			if h.Node != nil {
 				name = h.Node.Name
 			}
-			f := sorter.add(subnet.Value(), groups, name, h.Instance.Address)
+			f := sorter.add(subnet, groups, name, h.Instance.Address)
 			f.Hosts, nodes.byName[name], nodes.byName[h.Instance.ID] = append(f.Hosts, h), f, f
 		}
 		if gap != nil {
@@ -160,8 +161,8 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 		return []string{h.Instance.Subnet}, groups, nil
 	}
 	template := templatesBySubject(s)[h.Subject]
-	if len(template) > 0 && len(template[0].Groups.Value()) > 0 {
-		groups = template[0].Groups.Value()[0]
+	if len(template) > 0 {
+		groups, _ = snapshot.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
 	}
 	if group, ok := aws.NodeGroups.Of(s).Find(h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.

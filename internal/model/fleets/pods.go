@@ -20,7 +20,7 @@ type Pods struct {
 
 // OfPods sorts the pods, and the endpoints where the pods were not read.
 var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
-	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.Cluster.VPC.Value()
+	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.Cluster.VPC.Or("")
 	type place struct {
 		eni    *aws.Interface
 		subnet *aws.Subnet
@@ -67,15 +67,16 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 	if f := ofInterface(s, address); f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
-	id := s.Cluster.VPC.Value()
-	vpc, subnets := aws.VPCs.Of(s).Require(id), aws.Subnets.Of(s).In(id)
+	id := s.Cluster.VPC.Or("")
+	vpc, hasVPC := aws.VPCs.Of(s).Find(id)
+	subnets := aws.Subnets.Of(s).In(id)
 	_, inSubnet := aws.SubnetAt(s, id, address)
 	switch {
 	case inSubnet:
 		return fact.Unknown[*Fleet](aws.Interfaces.Of(s).Gap())
-	case vpc.IsKnown() && !slices.ContainsFunc(vpc.Value().Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
-		return fact.Absent[*Fleet](vpc.From())
-	case !vpc.IsKnown() && subnets.IsKnown():
+	case hasVPC && !slices.ContainsFunc(vpc.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
+		return fact.Absent[*Fleet](vpc.From)
+	case !hasVPC && subnets.IsKnown():
 		return fact.Absent[*Fleet](subnets.From())
 	}
 	return fact.Unknown[*Fleet](aws.Subnets.Of(s).Gap())
@@ -83,8 +84,8 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.
 var ofInterface = snapshot.DeriveBy(func(s *snapshot.Snapshot, address netip.Addr) *Fleet {
-	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Value(), address)
-	subnet, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Value(), address)
+	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Or(""), address)
+	subnet, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Or(""), address)
 	if !found || !inVPC {
 		return nil
 	}

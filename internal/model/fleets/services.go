@@ -21,11 +21,11 @@ var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws
 func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
 	sorter := newSorter(name, ports)
 	for _, id := range subnets {
-		subnet := aws.Subnets.Of(s).Require(id)
-		if !subnet.IsKnown() {
-			return fact.Unknown[[]*Fleet](subnet.Gap())
+		subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+		if gap != nil {
+			return fact.Unknown[[]*Fleet](gap)
 		}
-		sorter.add(subnet.Value(), groups, "")
+		sorter.add(subnet, groups, "")
 	}
 	if len(subnets) == 0 {
 		return fact.Unknown[[]*Fleet](&fact.Gap{Needs: "the subnets of the " + name, Get: "the whole reply that describes it"})
@@ -36,11 +36,12 @@ func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups [
 // OfBalancer returns a load balancer's fleets. Only a network load balancer keeps its addresses.
 var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *aws.Balancer) fact.Fact[[]*Fleet] {
 	found := across(s, "load balancer", reach.AWSPorts, b.Subnets, b.Groups)
-	if b.Type != aws.Network {
+	all, ok := found.Get()
+	if !ok || b.Type != aws.Network {
 		return found
 	}
 	_, name, _ := strings.Cut(b.ID, ":loadbalancer/")
-	for _, f := range found.Value() {
+	for _, f := range all {
 		f.Unfiltered = len(b.Groups) == 0
 		for _, eni := range byDescription(s)["ELB "+name] {
 			if eni.Subnet == f.Subnet.ID && len(eni.Addresses) > 0 {
@@ -63,7 +64,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		}
 		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
-	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Value() {
+	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Is(true) {
 		return fact.Unknown[[]*Fleet](aws.EKSClusters.Of(s).Gap())
 	}
 	nodes := OfNodes(s)

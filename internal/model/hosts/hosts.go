@@ -128,7 +128,7 @@ func belongs(s *snapshot.Snapshot, h *Host) bool {
 	case h.Files != nil:
 		return true
 	}
-	return !h.Instance.Managed && !h.Instance.Stopped && isTaggedAsNode(h.Instance.Tags, s.Cluster.Name.Value())
+	return !h.Instance.Managed && !h.Instance.Stopped && isTaggedAsNode(h.Instance.Tags, s.Cluster.Name.Or(""))
 }
 
 // isTaggedAsNode leaves out what only shares the cluster's tag through a provider's default tags, and kops's bastions.
@@ -162,9 +162,10 @@ func (h *Host) IsWindows() bool {
 	if h.Specified != nil {
 		return h.Specified.Windows
 	}
+	data, hasData := h.UserData.Get()
 	isWindowsCall := func(b *machine.Bootstrap) bool { return b.By == machine.WindowsScript }
 	return h.Family() == images.Windows || (h.Node != nil && h.Node.IsWindows()) || (h.Instance != nil && h.Instance.Windows) ||
-		(h.Files != nil && h.Files.Windows) || (h.Family() == "" && h.UserData.IsKnown() && slices.ContainsFunc(h.UserData.Value().Bootstraps, isWindowsCall))
+		(h.Files != nil && h.Files.Windows) || (h.Family() == "" && hasData && slices.ContainsFunc(data.Bootstraps, isWindowsCall))
 }
 
 // Family returns that of its image, or "".
@@ -214,7 +215,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 			return minor
 		}
 	}
-	if image := h.Image.Value(); image.Minor > 0 {
+	if image, ok := h.Image.Get(); ok && image.Minor > 0 {
 		return fact.Known(image.Minor, h.Image.From())
 	}
 	if minor, ok := known(h.version, h.UserData.From()); ok {

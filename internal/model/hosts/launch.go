@@ -60,7 +60,7 @@ func (h *Host) Bootstrap() fact.Fact[*machine.Bootstrap] {
 	unknown := func(reason string) fact.Fact[*machine.Bootstrap] {
 		return fact.Unknown[*machine.Bootstrap](Unseen(reason))
 	}
-	by := h.Image.Value().Family.Bootstrapper()
+	by := h.Family().Bootstrapper()
 	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *machine.Bootstrap) bool { return by != "" && b.By != by })
 	switch {
 	case data.Edits:
@@ -98,17 +98,16 @@ func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 }
 
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
-	described := aws.InstanceProfiles.Of(s).Require(aws.NameInARN(profile))
-	switch {
+	switch described, gap := aws.InstanceProfiles.Of(s).Require(aws.NameInARN(profile)).Unpack(); {
 	case profile == "":
 		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Kind: aws.Instances.Name()})
-	case !described.IsKnown():
-		l.Role = fact.Unknown[Role](described.Gap())
-	case described.Value().Role == nil:
-		l.Role = fact.Absent[Role](cmp.Or(described.From(), from))
+	case gap != nil:
+		l.Role = fact.Unknown[Role](gap)
+	case described.Role == nil:
+		l.Role = fact.Absent[Role](cmp.Or(described.From, from))
 	default:
-		role := described.Value().Role
-		l.Role = fact.Known(Role{Name: role.ID, ARN: role.ARN, Profile: described.Value().ARN}, role.From)
+		role := described.Role
+		l.Role = fact.Known(Role{Name: role.ID, ARN: role.ARN, Profile: described.ARN}, role.From)
 	}
 }
 
@@ -177,7 +176,7 @@ func launcherOf(s *snapshot.Snapshot, h *Host) string {
 	if class == "" && pool == "" {
 		return "nodegroup/" + h.Group
 	}
-	if classes := kube.NodeClasses.Of(s).In(snapshot.Everywhere).Value(); len(classes) == 1 {
+	if classes, ok := kube.NodeClasses.Of(s).In(snapshot.Everywhere).Get(); ok && len(classes) == 1 {
 		class = cmp.Or(class, classes[0].Name)
 	}
 	return "ec2nodeclass/" + class

@@ -32,7 +32,7 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 	}
 	for _, group := range aws.ScalingGroups.Of(s).Seen() {
 		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
-		if _, described := aws.NodeGroups.Of(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Value()) {
+		if _, described := aws.NodeGroups.Of(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Or("")) {
 			for _, ref := range group.Templates {
 				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
 			}
@@ -77,7 +77,9 @@ func ofNodeGroup(s *snapshot.Snapshot, group *aws.NodeGroup) *Launch {
 	if group.Template != nil {
 		template := templates.Version(s, *group.Template)
 		l = ofTemplate(s, template)
-		pinned = pinned || (template.IsKnown() && template.Value().Image != "")
+		if version, ok := template.Get(); ok && version.Image != "" {
+			pinned = true
+		}
 	}
 	if !pinned {
 		l.MergedBy, l.Image = "EKS", namedImage(group.AMIType, group.From)
@@ -117,7 +119,7 @@ func loneTemplates(s *snapshot.Snapshot) []*aws.LaunchTemplate {
 	}
 	return slices.DeleteFunc(slices.Clone(aws.LaunchTemplates.Of(s).Seen()), func(t *aws.LaunchTemplate) bool {
 		versions := templates.Versions(s, t.ID)
-		isNewest := templates.Version(s, aws.TemplateRef{ID: t.ID, Version: "$Latest"}).Value() == t
+		isNewest := templates.Version(s, aws.TemplateRef{ID: t.ID, Version: "$Latest"}).Is(t)
 		return !isNewest || (len(versions) > 1 && !t.Default) || t.UserData == nil || !isForCluster(s, t.UserData)
 	})
 }
@@ -147,6 +149,6 @@ func ofKubeadm(s *snapshot.Snapshot, source string, config *machine.KubeadmConfi
 
 // IsKubeadm reports whether the host stands for a kubeadm configuration.
 func (h *Host) IsKubeadm() bool {
-	data := h.UserData.Value()
-	return data != nil && len(data.Bootstraps) == 1 && data.Bootstraps[0].By == ByKubeadm
+	data, ok := h.UserData.Get()
+	return ok && len(data.Bootstraps) == 1 && data.Bootstraps[0].By == ByKubeadm
 }

@@ -44,7 +44,7 @@ var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	nginx := controllers.Of(s, kube.IngressNginx)
 	for _, class := range kube.IngressClasses.Of(s).Seen() {
 		isOwn := func(c *controllers.Controller) bool {
-			return c.Flag("controller-class", "").Value() == class.Controller
+			return c.Flag("controller-class", "").Or("") == class.Controller
 		}
 		if !isModelled(class.Controller) && !slices.ContainsFunc(nginx, isOwn) {
 			return vendorGap(class.Controller)
@@ -79,12 +79,12 @@ func isOtherController(c kube.Container) bool {
 // unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	workloads := fact.FirstGap(kube.Deployments.Of(s).In(snapshot.Everywhere).Gap(), kube.DaemonSets.Of(s).In("kube-system").Gap())
-	pods := kube.Pods.Of(s).In(snapshot.Everywhere)
-	if workloads == nil || pods.Gap() != nil {
+	pods, gap := kube.Pods.Of(s).In(snapshot.Everywhere).Unpack()
+	if workloads == nil || gap != nil {
 		return workloads
 	}
 	known := controllers.Of(s, kube.IngressNginx)
-	for _, pod := range pods.Value() {
+	for _, pod := range pods {
 		if container := kube.Running(pod.Containers, kube.IngressNginx); container != nil {
 			isSame := func(c *controllers.Controller) bool {
 				return c.Container != nil && maps.Equal(c.Container.Flags, container.Flags)

@@ -85,9 +85,9 @@ type question struct {
 // Serve asks every controller.
 var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 	q := lookUp(s, ask)
-	v := Verdict{Class: q.class.Value()}
+	v := Verdict{Class: q.class.Or(nil)}
 	var refusals []fact.Evidence
-	hear := func(c *controllers.Controller, a answer) {
+	note := func(c *controllers.Controller, a answer) {
 		switch {
 		case a.gap != nil:
 			v.Gap = fact.FirstGap(v.Gap, a.gap)
@@ -98,14 +98,14 @@ var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 		}
 	}
 	for _, c := range controllers.Of(s, kube.IngressNginx) {
-		hear(c, askController(c, q, askNginx))
+		note(c, askController(c, q, askNginx))
 	}
 	for _, c := range controllers.LoadBalancer(s) {
-		hear(c, askController(c, q, askALB))
+		note(c, askController(c, q, askALB))
 	}
 	if v.Class != nil && v.Class.Controller == autoModeName {
 		on := controllers.HasAutoMode(s)
-		hear(controllers.AutoMode, answer{on.Value(), fact.Shows("load balancing of EKS Auto Mode is on", strconv.FormatBool(on.Value()), on.From()), on.Gap()})
+		note(controllers.AutoMode, answer{on.Is(true), fact.Shows("load balancing of EKS Auto Mode is on", strconv.FormatBool(on.Is(true)), on.From()), on.Gap()})
 	}
 	if len(v.By) > 0 {
 		v.Gap = nil
@@ -121,8 +121,9 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 	case ask.Field != "":
 		q.class = kube.IngressClasses.Of(s).Get(ask.Field)
 	case ask.Annotated == "":
-		if q.class = defaultClass(s); ask.New && q.class.IsKnown() {
-			q.Field = q.class.Value().Name
+		q.class = defaultClass(s)
+		if class, ok := q.class.Get(); ok && ask.New {
+			q.Field = class.Name
 		}
 	}
 	return q
@@ -131,16 +132,16 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 // Of several defaults, the API server takes the newest.
 var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.IngressClass] {
 	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
-	if gap := all.Gap(); gap != nil {
+	classes, gap := all.Unpack()
+	if gap != nil {
 		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	found := fact.Absent[*kube.IngressClass](all.From())
-	for _, class := range all.Value() {
-		if class.IsDefault() && (found.IsAbsent() || class.Created.After(found.Value().Created)) {
-			found = fact.Known(class, class.From)
-		}
+	defaults := snapshot.Filter(classes, (*kube.IngressClass).IsDefault)
+	if len(defaults) == 0 {
+		return fact.Absent[*kube.IngressClass](all.From())
 	}
-	return found
+	newest := slices.MaxFunc(defaults, func(a, b *kube.IngressClass) int { return a.Created.Compare(b.Created) })
+	return fact.Known(newest, newest.From)
 })
 
 func classSteps(q question) []fact.Evidence {
@@ -161,10 +162,10 @@ func classSteps(q question) []fact.Evidence {
 
 // Label names one installation.
 func Label(c *controllers.Controller) string {
-	if c.Installed.Value() == "" {
+	if c.Installed.Or("") == "" {
 		return c.Name
 	}
-	return c.Installed.Value() + " in " + c.Namespace
+	return c.Installed.Or("") + " in " + c.Namespace
 }
 
 // A setup reads one installation's flags, and remembers the first that is not known.
@@ -174,9 +175,9 @@ type setup struct {
 }
 
 func (c *setup) flag(name, fallback string) string {
-	flag := c.Flag(name, fallback)
-	c.gap = fact.FirstGap(c.gap, flag.Gap())
-	return flag.Value()
+	value, gap := c.Flag(name, fallback).Unpack()
+	c.gap = fact.FirstGap(c.gap, gap)
+	return value
 }
 
 func (c *setup) isOn(name string) bool {
@@ -211,7 +212,7 @@ func askController(controller *controllers.Controller, q question, ask func(*set
 // askNginx looks at the field first. It compares the annotation with its own flag, and with no IngressClass.
 func askNginx(c *setup, q question) answer {
 	const nginx = "nginx"
-	switch class := q.class.Value(); {
+	switch class, gap := q.class.Unpack(); {
 	case !c.Version.AtLeast(1):
 		return c.compare("ingress-class", nginx, cmp.Or(q.Annotated, q.Field, nginx))
 	case q.Field == "" && q.Annotated != "":
@@ -220,7 +221,7 @@ func askNginx(c *setup, q question) answer {
 		on := c.isOn("watch-ingress-without-class")
 		return c.by(on, "watch-ingress-without-class", strconv.FormatBool(on))
 	case class == nil:
-		return answer{gap: q.class.Gap()}
+		return answer{gap: gap}
 	case c.isOn("ingress-class-by-name") && c.flag("ingress-class", nginx) == class.Name:
 		return c.by(true, "ingress-class", class.Name)
 	default:
@@ -230,12 +231,12 @@ func askNginx(c *setup, q question) answer {
 
 // askALB looks at the annotation first. From 2.5 it gives the default class to an older Ingress too.
 func askALB(c *setup, q question) answer {
-	switch class := q.class.Value(); {
+	switch class, gap := q.class.Unpack(); {
 	case q.Annotated != "":
 		flag := c.flag("ingress-class", "alb")
 		return c.by(cmp.Or(flag, "alb") == q.Annotated, "ingress-class", flag)
-	case q.class.Gap() != nil:
-		return answer{gap: q.class.Gap()}
+	case gap != nil:
+		return answer{gap: gap}
 	case class != nil && (q.Field != "" || c.Version.AtLeast(2, 5)):
 		if class.Controller != albName {
 			return answer{}

@@ -74,16 +74,22 @@ func Try(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) fact.Fa
 	case len(possible) == 0:
 		return refuse(Unsuited, "the pod and its volumes ask for different zones")
 	}
-	if answer := tryWorking(s, pool, controller); !answer.IsKnown() || answer.Value().Obstacle != None {
+	if answer := tryWorking(s, pool, controller); !isClear(answer) {
 		return answer
 	}
-	if answer := trySubnets(s, pool, d, possible); !answer.IsKnown() || answer.Value().Obstacle != None {
+	if answer := trySubnets(s, pool, d, possible); !isClear(answer) {
 		return answer
 	}
 	if resource := exhausted(pool, d.Requests); resource != "" {
 		return refuse(AtLimit, "it has reached its limit on "+resource)
 	}
 	return fact.Known(Answer{Reason: "it can launch a node for the pod"}, pool.From)
+}
+
+// isClear reports whether an answer is known, and names no obstacle.
+func isClear(found fact.Fact[Answer]) bool {
+	answer, ok := found.Get()
+	return ok && answer.Obstacle == None
 }
 
 func tryWorking(s *snapshot.Snapshot, pool *kube.NodePool, controller *controllers.Controller) fact.Fact[Answer] {
@@ -102,18 +108,20 @@ func tryWorking(s *snapshot.Snapshot, pool *kube.NodePool, controller *controlle
 	case controller.Idle:
 		return broken("Karpenter has no ready pod", controller.Installed.From())
 	}
-	class := kube.NodeClasses.Of(s).Get(pool.Class)
-	if class.IsAbsent() {
-		return broken("its EC2NodeClass "+pool.Class+" does not exist", class.From())
+	found := kube.NodeClasses.Of(s).Get(pool.Class)
+	if found.IsAbsent() {
+		return broken("its EC2NodeClass "+pool.Class+" does not exist", found.From())
 	}
-	if gap := fact.FirstGap(controller.Installed.Gap(), class.Gap()); gap != nil {
+	class, gap := found.Unpack()
+	if gap := fact.FirstGap(controller.Installed.Gap(), gap); gap != nil {
 		return fact.Unknown[Answer](gap)
 	}
-	groups := Groups(s, class.Value())
-	if !groups.IsKnown() {
-		return fact.Unknown[Answer](groups.Gap())
+	groups := Groups(s, class)
+	selection, gap := groups.Unpack()
+	if gap != nil {
+		return fact.Unknown[Answer](gap)
 	}
-	if len(groups.Value().Picked) == 0 {
+	if len(selection.Picked) == 0 {
 		return broken("its EC2NodeClass "+pool.Class+" selects no security group", groups.From())
 	}
 	return fact.Known(Answer{}, pool.From)
@@ -160,11 +168,11 @@ func subnetsOf(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Select
 		return autoModeSubnets(s, pool)
 	}
 	class, _ := kube.NodeClasses.Of(s).Find(pool.Class)
-	selected := Subnets(s, class)
-	for _, pick := range selected.Value().Picked {
+	selection, gap := Subnets(s, class).Unpack()
+	for _, pick := range selection.Picked {
 		subnets = append(subnets, pick.Selected)
 	}
-	return subnets, selected.Gap()
+	return subnets, gap
 }
 
 // Auto Mode's NodeClasses are not read. The built-in one uses the cluster's subnets, and of any other only its nodes tell.
@@ -175,9 +183,10 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.
 		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Kubectl: []string{"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"}}
 	}
 	for _, id := range eks.Subnets {
-		subnet := aws.Subnets.Of(s).Require(id)
-		if gap = fact.FirstGap(gap, subnet.Gap()); subnet.IsKnown() {
-			subnets = append(subnets, kube.Selected{ID: id, Zone: subnet.Value().Zone})
+		subnet, subnetGap := aws.Subnets.Of(s).Require(id).Unpack()
+		gap = fact.FirstGap(gap, subnetGap)
+		if subnetGap == nil {
+			subnets = append(subnets, kube.Selected{ID: id, Zone: subnet.Zone})
 		}
 	}
 	return subnets, gap

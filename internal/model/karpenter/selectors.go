@@ -54,7 +54,7 @@ type report struct {
 
 // selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
 func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
-	list := table.In(s.Cluster.VPC.Value())
+	list := table.In(s.Cluster.VPC.Or(""))
 	listGap := fact.FirstGap(table.Unlisted(), s.Cluster.VPC.Gap(), list.Gap())
 	vpcOf := func(id string) fact.Fact[string] {
 		if row, ok := table.Find(id); ok && describe(row).VPC != "" {

@@ -46,14 +46,14 @@ func Effective(m *machine.Machine, key machine.Key) fact.Fact[Value] {
 		served := m.Served[key]
 		return fact.Known(Value{served.Value, Served, string(key) + " at the kubelet's /configz"}, cmp.Or(served.From, m.From))
 	}
-	command := Command(m)
-	if !command.IsKnown() {
-		return fact.Unknown[Value](command.Gap())
+	command, gap := Command(m).Unpack()
+	if gap != nil {
+		return fact.Unknown[Value](gap)
 	}
-	if value := FromFlags(command.Value(), key); !value.IsAbsent() {
+	if value := FromFlags(command, key); !value.IsAbsent() {
 		return value
 	}
-	return FromFiles(m, command.Value(), key)
+	return FromFiles(m, command, key)
 }
 
 // Command returns the kubelet's command line, if all of it was read.

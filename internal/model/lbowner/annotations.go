@@ -67,10 +67,7 @@ func schemeFact(value string, from fact.Origin) fact.Fact[aws.Scheme] {
 
 func defaultScheme(r *Request) fact.Fact[aws.Scheme] {
 	flag := r.Controller.Flag("default-load-balancer-scheme", string(aws.Internal))
-	if gap := flag.Gap(); gap != nil {
-		return fact.Unknown[aws.Scheme](gap)
-	}
-	return schemeFact(flag.Value(), flag.From())
+	return fact.Then(flag, func(value string) fact.Fact[aws.Scheme] { return schemeFact(value, flag.From()) })
 }
 
 func (b *Backend) setTargetType(value, by string, from fact.Origin) {
@@ -86,11 +83,12 @@ func (b *Backend) setDefaultTargetType(object fact.Origin) {
 		return
 	}
 	flag := b.Request.Controller.Flag("default-target-type", string(inet.InstanceTargets))
-	if gap := flag.Gap(); gap != nil {
+	value, gap := flag.Unpack()
+	if gap != nil {
 		b.TargetType = fact.Unknown[inet.TargetType](gap)
 		return
 	}
-	b.setTargetType(flag.Value(), "the controller's default", flag.From())
+	b.setTargetType(value, "the controller's default", flag.From())
 }
 
 // managesRules mirrors the rule that naming security groups ends the management of the targets' rules.
@@ -101,12 +99,10 @@ func managesRules(c *controllers.Controller, annotations map[string]string, pref
 	if manages, err := strconv.ParseBool(annotations[prefix+"manage-backend-security-group-rules"]); err == nil {
 		return fact.Known(manages, from)
 	}
-	flag := c.Flag("enable-manage-backend-security-group-rules", "false")
-	if gap := flag.Gap(); gap != nil {
-		return fact.Unknown[bool](gap)
-	}
-	manages, _ := strconv.ParseBool(flag.Value())
-	return fact.Known(manages, flag.From())
+	return fact.Map(c.Flag("enable-manage-backend-security-group-rules", "false"), func(value string) bool {
+		manages, _ := strconv.ParseBool(value)
+		return manages
+	})
 }
 
 // nodeSelector rewrites target-node-labels as a selector. For the cloud

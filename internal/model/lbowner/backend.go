@@ -94,7 +94,7 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 	}
 	for _, binding := range kube.BindingsFor(s, b.ServiceKey) {
 		existing, exists := b.Request.Existing.Get()
-		onBalancer := exists && balancerOf(s, binding).Value() == existing
+		onBalancer := exists && balancerOf(s, binding).Is(existing)
 		if !samePort(binding) || binding.Deleting || (!onBalancer && !isOfStack(binding.Labels)) {
 			continue
 		}
@@ -111,14 +111,14 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 
 // balancerOf returns the load balancer that a binding's target group is attached to.
 func balancerOf(s *snapshot.Snapshot, binding *kube.Binding) fact.Fact[*aws.Balancer] {
-	group := aws.TargetGroups.Of(s).Require(binding.TargetGroup)
+	group, gap := aws.TargetGroups.Of(s).Require(binding.TargetGroup).Unpack()
 	switch {
-	case group.Gap() != nil:
-		return fact.Unknown[*aws.Balancer](group.Gap())
-	case len(group.Value().Balancers) == 0:
-		return fact.Absent[*aws.Balancer](group.From())
+	case gap != nil:
+		return fact.Unknown[*aws.Balancer](gap)
+	case len(group.Balancers) == 0:
+		return fact.Absent[*aws.Balancer](group.From)
 	}
-	return aws.Balancers.Of(s).Require(group.Value().Balancers[0])
+	return aws.Balancers.Of(s).Require(group.Balancers[0])
 }
 
 func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Backend {

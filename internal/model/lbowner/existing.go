@@ -34,9 +34,9 @@ var stackTags = []struct {
 // stackOf reads a load balancer's tags. The owner is Undecided if they name no object of this cluster.
 func stackOf(s *snapshot.Snapshot, balancer *aws.Balancer) (stack, Owner) {
 	tags := aws.TagsOf(s, balancer.ID)
-	names := []string{s.Cluster.Name.Value()}
+	names := []string{s.Cluster.Name.Or("")}
 	for _, c := range controllers.LoadBalancer(s) {
-		names = append(names, ClusterNameOf(s, c).Value())
+		names = append(names, ClusterNameOf(s, c).Or(""))
 	}
 	for _, tag := range stackTags {
 		if name := tags[tag.key]; name != "" && slices.ContainsFunc(names, tags.Names) {
@@ -240,7 +240,7 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 			continue
 		}
 		existing := balancerOf(s, binding)
-		r := owners[existing.Value()]
+		r := owners[existing.Or(nil)]
 		if r == nil {
 			controller, maker := ControllerOfBinding(s, binding), LoadBalancerController
 			if controller == controllers.AutoMode {

@@ -96,13 +96,13 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 // classify returns nil for an Ingress that is another controller's, or nobody's.
 func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 	installations := slices.DeleteFunc(slices.Clone(controllers.LoadBalancer(s)), func(c *controllers.Controller) bool {
-		watched := c.Flag("watch-namespace", "").Value()
+		watched := c.Flag("watch-namespace", "").Or("")
 		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
 	})
 	servedAs := func(class string) *member {
 		for _, c := range installations {
 			// The default is alb, and an empty flag serves alb as well as Ingresses without a class.
-			if flag := c.Flag("ingress-class", "alb"); (flag.IsKnown() && flag.Value() == class) || (flag.Value() == "" && class == "alb") {
+			if flag := c.Flag("ingress-class", "alb"); flag.Is(class) || (flag.Or("") == "" && class == "alb") {
 				return &member{ingress: ingress, owner: LoadBalancerController, controller: c}
 			}
 		}
@@ -119,12 +119,12 @@ func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 	}
 
 	found := classOf(s, ingress)
-	switch class := found.Value(); {
-	case found.Gap() != nil:
-		if (len(installations) == 0 && !controllers.HasAutoMode(s).Value()) || hasOtherAddress(s, ingress) {
+	switch class, gap := found.Unpack(); {
+	case gap != nil:
+		if (len(installations) == 0 && !controllers.HasAutoMode(s).Is(true)) || hasOtherAddress(s, ingress) {
 			return nil
 		}
-		return &member{ingress: ingress, controller: controllers.LoadBalancer(s)[0], gap: found.Gap()}
+		return &member{ingress: ingress, controller: controllers.LoadBalancer(s)[0], gap: gap}
 	case found.IsAbsent() && ingress.ClassName == "":
 		return servedAs("")
 	case found.IsAbsent():
@@ -144,10 +144,11 @@ func classOf(s *snapshot.Snapshot, ingress *kube.Ingress) fact.Fact[*kube.Ingres
 		return kube.IngressClasses.Of(s).Get(ingress.ClassName)
 	}
 	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
-	if gap := all.Gap(); gap != nil {
+	classes, gap := all.Unpack()
+	if gap != nil {
 		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	defaults := slices.DeleteFunc(slices.Clone(all.Value()), func(c *kube.IngressClass) bool { return !c.IsDefault() })
+	defaults := snapshot.Filter(classes, (*kube.IngressClass).IsDefault)
 	// The API server gives a new Ingress the default class. For an older one, the controller does from 2.5.
 	if len(defaults) != 1 || (ingress.Exists() && !controllers.LoadBalancer(s)[0].Version.AtLeast(2, 5)) {
 		return fact.Absent[*kube.IngressClass](all.From())
@@ -169,9 +170,10 @@ func (m *member) withParams(table *snapshot.Table[*kube.ClassParams], class *kub
 	if class.Params == "" {
 		return m
 	}
-	params := table.Require(class.Params)
-	if m.gap = params.Gap(); m.gap == nil {
-		m.params = *params.Value()
+	params, gap := table.Require(class.Params).Unpack()
+	m.gap = gap
+	if gap == nil {
+		m.params = *params
 	}
 	return m
 }

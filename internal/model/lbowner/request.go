@@ -141,14 +141,14 @@ func (r *Request) Creates() fact.Fact[bool] {
 	case !exists:
 		return fact.Known(r.Owner != Outside, r.Existing.From())
 	}
-	replaces := r.Owner == LoadBalancerController && r.Proposed() && r.Asked.IsKnown() && r.Asked.Value() != existing.Scheme
+	replaces := r.Owner == LoadBalancerController && r.Proposed() && r.Asked.IsKnown() && !r.Asked.Is(existing.Scheme)
 	return fact.Known(replaces, existing.From)
 }
 
 // Scheme returns the scheme that the load balancer has, or will get.
 func (r *Request) Scheme() fact.Fact[aws.Scheme] {
 	creates := r.Creates()
-	if existing, ok := r.Existing.Get(); ok && !creates.Value() {
+	if existing, ok := r.Existing.Get(); ok && !creates.Is(true) {
 		return fact.Known(existing.Scheme, existing.From)
 	}
 	if creates.Gap() == nil || r.Owner != Cloud {
@@ -176,7 +176,7 @@ func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
 
 // ClusterNameOf returns the name that an AWS Load Balancer Controller looks for in tags.
 func ClusterNameOf(s *snapshot.Snapshot, c *controllers.Controller) fact.Fact[string] {
-	if name := c.Flag("cluster-name", ""); name.Value() != "" {
+	if name := c.Flag("cluster-name", ""); name.Or("") != "" {
 		return name
 	}
 	return s.Cluster.Name
@@ -188,7 +188,7 @@ func (r *Request) VPC(s *snapshot.Snapshot) fact.Fact[string] {
 		return fact.Known(existing.VPC, existing.From)
 	}
 	if r.Owner == LoadBalancerController {
-		if vpc := r.Controller.Flag("aws-vpc-id", ""); strings.HasPrefix(vpc.Value(), "vpc-") {
+		if vpc := r.Controller.Flag("aws-vpc-id", ""); strings.HasPrefix(vpc.Or(""), "vpc-") {
 			return vpc
 		}
 	}

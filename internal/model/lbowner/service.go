@@ -71,7 +71,7 @@ func HasTargetType(service *kube.Service) bool {
 
 // takes mirrors IsServiceSupported of the AWS Load Balancer Controller, for a Service with the given class.
 func takes(c *controllers.Controller, service *kube.Service, class string) bool {
-	switch watched := c.Flag("watch-namespace", "").Value(); {
+	switch watched := c.Flag("watch-namespace", "").Or(""); {
 	case watched != "" && watched != service.Namespace, !c.Gate("EnableServiceController", true):
 		return false
 	case !service.IsLoadBalancer() && c.Gate("ServiceTypeLoadBalancerOnly", false):
@@ -84,7 +84,7 @@ func takes(c *controllers.Controller, service *kube.Service, class string) bool 
 
 // ClassOf returns the loadBalancerClass that an AWS Load Balancer Controller serves.
 func ClassOf(c *controllers.Controller) string {
-	return cmp.Or(c.Flag("load-balancer-class", "").Value(), ControllerClass)
+	return cmp.Or(c.Flag("load-balancer-class", "").Or(""), ControllerClass)
 }
 
 func (r *Request) decideOwner(s *snapshot.Snapshot) {
@@ -100,10 +100,11 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 	}
 	if class == "" && service.IsLoadBalancer() && !service.Exists() && taker() < 0 {
 		stamped := classOnCreate(s, service)
-		if r.Gap = stamped.Gap(); r.Gap != nil {
+		class, r.Gap = stamped.Unpack()
+		if r.Gap != nil {
 			return
 		}
-		if class = stamped.Value(); class != "" {
+		if class != "" {
 			r.Steps = append(r.Steps, fact.Shows("loadBalancerClass that "+service.Key()+" gets when it is created", class, stamped.From()))
 		}
 	}
@@ -113,7 +114,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.claim(LoadBalancerController, installations[i])
 	case class == AutoModeClass:
 		r.Owner, r.Controller = AutoMode, controllers.AutoMode
-		if on := controllers.HasAutoMode(s); on.IsKnown() && !on.Value() {
+		if on := controllers.HasAutoMode(s); on.Is(false) {
 			r.Owner = Nobody
 			r.Steps = append(r.Steps, fact.Shows("load balancing of EKS Auto Mode", "off", on.From()))
 		}
@@ -141,7 +142,7 @@ func (r *Request) claim(owner Owner, c *controllers.Controller) {
 
 // classOnCreate returns the class that a webhook stamps on a new Service that has none.
 func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string] {
-	if on := controllers.HasAutoMode(s); on.Value() {
+	if on := controllers.HasAutoMode(s); on.Is(true) {
 		return fact.Known(AutoModeClass, on.From())
 	}
 	c := controllers.LoadBalancer(s)[0]

@@ -48,28 +48,29 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 	healthy := map[destination]bool{}
 	for _, target := range all {
 		address, err := netip.ParseAddr(target.ID)
-		fleet := fleets.OfNodes(s).Of(target.ID)
+		found := fleets.OfNodes(s).Of(target.ID)
 		if err == nil {
-			fleet = fleets.At(s, address)
+			found = fleets.At(s, address)
 		}
-		if !fleet.IsKnown() {
+		fleet, ok := found.Get()
+		if !ok {
 			if target.State != aws.Healthy || !checksTrafficPort(pool, target) {
-				gap = cmp.Or(gap, fleet.Gap())
+				gap = cmp.Or(gap, found.Gap())
 			}
 			continue
 		}
-		d := destination{fleet.Value(), target.Port, address.Is6()}
+		d := destination{fleet, target.Port, address.Is6()}
 		if _, seen := healthy[d]; !seen {
 			destinations = append(destinations, d)
 		}
 		healthy[d] = healthy[d] || target.State == aws.Healthy
 	}
-	sources := fleets.OfBalancer(s, pool.Balancer)
+	sources, sourcesGap := fleets.OfBalancer(s, pool.Balancer).Unpack()
 	if len(destinations) > 0 {
-		gap = cmp.Or(gap, sources.Gap())
+		gap = cmp.Or(gap, sourcesGap)
 	}
 	for _, d := range destinations {
-		for _, source := range sources.Value() {
+		for _, source := range sources {
 			// Only an application load balancer crosses zones by default.
 			if pool.Balancer.Type == aws.Application || source.Subnet.Zone == d.fleet.Subnet.Zone {
 				paths = append(paths, between(pool, source, d, healthy[d])...)
@@ -126,28 +127,35 @@ func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]aws.Target, *fact.Ga
 	b := pool.Backend
 	switch {
 	case pool.Health.IsKnown():
-		return pool.Health.Value(), nil
+		return pool.Health.Unpack()
 	case pool.Registered.IsKnown() || b == nil:
-		return pool.Registered.Value(), pool.Registered.Gap()
+		return pool.Registered.Unpack()
 	case pool.Type == inet.InstanceTargets:
-		nodes := targets.Nodes(s, b)
+		nodes, gap := targets.Nodes(s, b).Unpack()
+		if nodes == nil {
+			return nil, gap
+		}
 		var planned []aws.Target
-		for _, node := range cmp.Or(nodes.Value(), &targets.NodeSet{}).Eligible {
+		for _, node := range nodes.Eligible {
 			if id := node.InstanceID(); id != "" {
 				planned = append(planned, aws.Target{ID: id})
 			}
 		}
-		return planned, nodes.Gap()
+		return planned, nil
 	}
-	endpoints := targets.PodEndpoints(s, b)
+	endpoints, gap := targets.PodEndpoints(s, b).Unpack()
+	service, ok := b.Service.Get()
+	if !ok {
+		return nil, gap
+	}
+	port, _ := service.Port(b.Port)
 	var planned []aws.Target
-	for _, endpoint := range endpoints.Value() {
-		port, _ := b.Service.Value().Port(b.Port)
+	for _, endpoint := range endpoints {
 		number := targets.PortAt(s, port, endpoint)
 		if number == 0 {
 			return nil, pool.Registered.Gap()
 		}
 		planned = append(planned, aws.Target{ID: endpoint.Address.String(), Port: number})
 	}
-	return planned, endpoints.Gap()
+	return planned, gap
 }

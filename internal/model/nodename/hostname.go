@@ -35,21 +35,27 @@ func RegionalDomain(region string) string {
 
 // DHCPDomain returns the domain of the cluster's VPC.
 var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
-	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Value())
-	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), vpc.Gap()); gap != nil {
+	vpc, gap := fact.Then(s.Cluster.VPC, aws.VPCs.Of(s).Require).Unpack()
+	if gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
-	if vpc.Value().DHCPOptions == "default" {
-		return fact.Known(Domain{VPC: vpc.Value().ID}, vpc.From())
+	if vpc.DHCPOptions == "default" {
+		return fact.Known(Domain{VPC: vpc.ID}, vpc.From)
 	}
-	options := aws.DHCPOptions.Of(s).Require(vpc.Value().DHCPOptions)
-	if !options.IsKnown() {
-		return fact.Unknown[Domain](options.Gap())
+	options, gap := aws.DHCPOptions.Of(s).Require(vpc.DHCPOptions).Unpack()
+	if gap != nil {
+		return fact.Unknown[Domain](gap)
 	}
-	name := strings.ToLower(options.Value().Domain)
+	name := strings.ToLower(options.Domain)
 	isEC2s := name == RegionalDomain(s.Cluster.Region) || (s.Cluster.Region == "" && IsPrivateDNSName("i-0."+name))
-	return fact.Known(Domain{OptionSet: options.Value().ID, VPC: vpc.Value().ID, Name: name, IsEC2s: isEC2s}, options.From())
+	return fact.Known(Domain{OptionSet: options.ID, VPC: vpc.ID, Name: name, IsEC2s: isEC2s}, options.From)
 })
+
+// hasEC2sDomain reports whether host names are known to end as private DNS names do.
+func hasEC2sDomain(s *snapshot.Snapshot) bool {
+	domain, ok := DHCPDomain(s).Get()
+	return ok && domain.IsEC2s
+}
 
 // Evidence shows the domain.
 func (d Domain) Evidence(from fact.Origin) fact.Evidence {
@@ -70,17 +76,18 @@ func Hostname(s *snapshot.Snapshot, h *hosts.Host, place string) fact.Fact[Name]
 	if host, ok := h.Hostname(); ok {
 		return named(host.Value, place, OSHostname, host.From)
 	}
-	data, isAmazon := h.UserData.Value(), h.Family() == images.AL2 || h.Family() == images.AL2023
-	if !isAmazon || data == nil || data.SetsHostname || data.Unseen != "" {
+	data, hasData := h.UserData.Get()
+	isAmazon := h.Family() == images.AL2 || h.Family() == images.AL2023
+	if !isAmazon || !hasData || data.SetsHostname || data.Unseen != "" {
 		return fact.Unknown[Name](hostnameGap)
 	}
 	if host, ok := h.Setting(machine.MetadataHostname); ok && !strings.Contains(host.Value, " ") {
 		return named(host.Value, place, OSHostname, host.From)
 	}
 	domain := DHCPDomain(s)
-	switch d := domain.Value(); {
-	case !domain.IsKnown():
-		return fact.Unknown[Name](domain.Gap())
+	switch d, gap := domain.Unpack(); {
+	case gap != nil:
+		return fact.Unknown[Name](gap)
 	case d.IsEC2s:
 		return By(s, h, PrivateDNS, place, domain.From())
 	case h.Next:

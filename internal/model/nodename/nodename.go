@@ -68,8 +68,8 @@ func Kubelet(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 		name = fromCommand(s, h)
 	}
 	logged, isLogged := h.Setting(machine.LoggedName)
-	switch {
-	case name.IsKnown() && name.Value().Text != "":
+	switch own, isKnown := name.Get(); {
+	case isKnown && own.Text != "":
 		return name
 	case h.Node != nil:
 		return named(h.Node.Name, "Node", "", h.Node.From)
@@ -82,14 +82,14 @@ func Kubelet(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 }
 
 func fromCommand(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
-	command := kubelet.Command(h.Files)
-	if !command.IsKnown() {
-		return fact.Unknown[Name](command.Gap())
+	command, gap := kubelet.Command(h.Files).Unpack()
+	if gap != nil {
+		return fact.Unknown[Name](gap)
 	}
-	if provider, _ := command.Value().Last("cloud-provider"); provider.Value == "aws" {
+	if provider, _ := command.Last("cloud-provider"); provider.Value == "aws" {
 		return By(s, h, PrivateDNS, "kubelet --cloud-provider=aws", provider.From) // the in-tree provider ignores the override
 	}
-	if override, _ := command.Value().Last("hostname-override"); override.Value != "" || override.Computed {
+	if override, _ := command.Last("hostname-override"); override.Value != "" || override.Computed {
 		return fromSetting(override, "kubelet --hostname-override")
 	}
 	if host, ok := h.Hostname(); ok {
@@ -111,7 +111,7 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	if !ok {
 		return fact.Unknown[Name](found.Gap())
 	}
-	image, place := h.Image.Value(), "name that "+string(cmp.Or(b.By, "the bootstrap"))+" gives"
+	image, place := h.Image.Or(images.Image{}), "name that "+string(cmp.Or(b.By, "the bootstrap"))+" gives"
 	override, overridden := b.KubeletFlags.Last("hostname-override")
 	provider, _ := b.KubeletFlags.Last("cloud-provider")
 	mayBeInTree := b.By != machine.Bottlerocket && provider.Value != "external"
@@ -139,7 +139,7 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 // mayKeepHostname reports whether an AMI that was not read may be from before scriptAsksEC2, where that would matter.
 func mayKeepHostname(s *snapshot.Snapshot, h *hosts.Host) bool {
 	const firstBuiltLater = 27
-	return !h.Image.IsKnown() && !DHCPDomain(s).Value().IsEC2s && !releases.KubeletAtLeast(s, h, firstBuiltLater).IsKnown()
+	return !h.Image.IsKnown() && !hasEC2sDomain(s) && !releases.KubeletAtLeast(s, h, firstBuiltLater).IsKnown()
 }
 
 // Granted returns the name in a mapping's user name, as aws-iam-authenticator expands it. It is absent for a user that is no node.

@@ -140,11 +140,12 @@ func choose(s *snapshot.Snapshot, h *hosts.Host, command *machine.CommandLine, r
 		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + machine.HowToRead})}
 	}
 	if path, given := command.Last("config"); given {
-		config := read(path.Value)
-		if !config.IsKnown() {
-			return Proxy{Name: fact.Unknown[Name](config.Gap())}
+		found := read(path.Value)
+		config, ok := found.Get()
+		if !ok {
+			return Proxy{Name: fact.Unknown[Name](found.Gap())}
 		}
-		if override := config.Value()[machine.NameOverride]; override.Value != "" {
+		if override := config[machine.NameOverride]; override.Value != "" {
 			return Proxy{Name: fromSetting(override, "kube-proxy hostnameOverride"), InConfig: true}
 		}
 	}
@@ -168,9 +169,10 @@ func fromWindowsScript(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	if flag, given := b.ProxyFlags.Last("hostname-override"); given {
 		return fromSetting(flag, "kube-proxy --hostname-override")
 	}
-	if domain := DHCPDomain(s); domain.Value().IsEC2s {
-		if name := By(s, h, PrivateDNS, "name that "+string(cmp.Or(b.By, machine.WindowsScript))+" gives kube-proxy", b.From); name.Value().Text != "" {
-			return name
+	if hasEC2sDomain(s) {
+		found := By(s, h, PrivateDNS, "name that "+string(cmp.Or(b.By, machine.WindowsScript))+" gives kube-proxy", b.From)
+		if name, ok := found.Get(); ok && name.Text != "" {
+			return found
 		}
 	}
 	return fact.Unknown[Name](gap)

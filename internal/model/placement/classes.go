@@ -47,7 +47,7 @@ func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*k
 }
 
 func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
-	parts := []any{node.Zone(), node.ComputeType(), node.KubeletVersion, node.Ready, node.Unschedulable, node.Allocatable.Pods > 0, s.Clock.IsYoung(node.Created, node.ReadySince).Value()}
+	parts := []any{node.Zone(), node.ComputeType(), node.KubeletVersion, node.Ready, node.Unschedulable, node.Allocatable.Pods > 0, s.Clock.IsYoung(node.Created, node.ReadySince).Is(true)}
 	for _, taint := range node.Taints {
 		if strings.HasSuffix(taint.Key, "ClusterAutoscaler") {
 			taint.Value = "" // a time, which differs on every node

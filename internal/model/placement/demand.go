@@ -96,22 +96,22 @@ func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
 		r.Waits = "claim " + key + " is being deleted"
 	}
 	if claim.Bound {
-		volume := volumes.Of(s, claim)
-		if volume.IsKnown() {
-			r.addVolume(claim, volume.Value())
+		volume, gap := volumes.Of(s, claim).Unpack()
+		if volume != nil {
+			r.addVolume(claim, volume)
 		} else {
 			r.Waits = "volume " + claim.Volume + " does not exist"
 		}
-		return volume.Gap()
+		return gap
 	}
-	class := volumes.ClassOf(s, claim)
-	if !class.IsKnown() || !class.Value().WaitsForPod {
+	class, gap := volumes.ClassOf(s, claim).Unpack()
+	if class == nil || !class.WaitsForPod {
 		r.Waits = "claim " + key + " is not bound"
-		return class.Gap()
+		return gap
 	}
 	// Which of the free volumes suits the claim is not modelled.
-	r.Entangled = r.Entangled || class.Value().Provisioner == "kubernetes.io/no-provisioner"
-	if topology := volumes.Topology(class.Value()); topology != nil {
+	r.Entangled = r.Entangled || class.Provisioner == "kubernetes.io/no-provisioner"
+	if topology := volumes.Topology(class); topology != nil {
 		r.Ties = append(r.Ties, Tie{Affinity: topology})
 	}
 	return nil

@@ -24,14 +24,14 @@ var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fi
 	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
 	gap, refused := all.Gap(), map[string][]*Class{}
 	for _, class := range Classes(s, d) {
-		node, reason := d.try(s, class)
-		switch {
-		case !reason.IsKnown():
-			gap = fact.FirstGap(gap, reason.Gap())
-		case reason.Value() == "":
+		node, refusal := d.try(s, class)
+		switch reason, reasonGap := refusal.Unpack(); {
+		case reasonGap != nil:
+			gap = fact.FirstGap(gap, reasonGap)
+		case reason == "":
 			return fact.Known(Fit{node, []fact.Evidence{fact.Shows("a node that fits", node.Name, node.From)}}, node.From)
 		default:
-			refused[reason.Value()] = append(refused[reason.Value()], class)
+			refused[reason] = append(refused[reason], class)
 		}
 	}
 	if gap != nil {
@@ -43,7 +43,7 @@ var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fi
 // try returns a node of the class that fits, or else the reason why none does.
 func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[string]) {
 	first := class.Nodes[0]
-	if reason := d.refusesLive(s, first); !reason.IsKnown() || reason.Value() != "" {
+	if reason := d.refusesLive(s, first); !reason.Is("") {
 		return nil, reason
 	}
 	if first.Allocatable.Pods == 0 {
@@ -66,7 +66,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[
 // refusesLive is Refuses for a node that exists. Its CSINode is needed only where translation changes the answer.
 func (d *Demand) refusesLive(s *snapshot.Snapshot, node *kube.Node) fact.Fact[string] {
 	migrated := volumes.IsMigrated(s, node)
-	reason := d.Refuses(node, migrated.Value())
+	reason := d.Refuses(node, migrated.Is(true))
 	if !migrated.IsKnown() && (reason == "") != (d.Refuses(node, true) == "") {
 		return fact.Unknown[string](migrated.Gap())
 	}
@@ -103,7 +103,8 @@ var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]
 	gap, homes := all.Gap(), []*kube.Node(nil)
 	for _, class := range Classes(s, d) {
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))
-		if gap = fact.FirstGap(gap, reason.Gap()); reason.IsKnown() && reason.Value() == "" {
+		gap = fact.FirstGap(gap, reason.Gap())
+		if reason.Is("") {
 			homes = append(homes, class.Nodes[:min(len(class.Nodes), enough)]...)
 		}
 		if len(homes) >= enough {

@@ -129,8 +129,9 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 			return fact.Absent[*Overlay](found.From())
 		}
 	}
-	if cidr := allocatedRange(s); !o.Ranges.IsKnown() && cidr.IsKnown() {
-		o.span(cidr.From(), "pod range of the cluster", cidr.Value())
+	allocated := allocatedRange(s)
+	if cidr, ok := allocated.Get(); ok && !o.Ranges.IsKnown() {
+		o.span(allocated.From(), "pod range of the cluster", cidr)
 	}
 	return fact.Known(o, found.From())
 })
@@ -141,7 +142,7 @@ func (o *Overlay) carry(from fact.Origin, transports ...Transport) {
 
 func (o *Overlay) span(from fact.Origin, place, text string) {
 	if ranges := parseRanges(text, place, from); len(ranges) > 0 {
-		o.Ranges = fact.Known(append(o.Ranges.Value(), ranges...), from)
+		o.Ranges = fact.Known(append(o.Ranges.Or(nil), ranges...), from)
 	}
 }
 
@@ -261,7 +262,7 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	case kubeadmFile(s) != nil:
 		text = fact.Known(kubeadmFile(s).ServiceRange, kubeadmFile(s).From)
 	}
-	if ranges := parseRanges(text.Value(), "service range", text.From()); len(ranges) > 0 {
+	if ranges := parseRanges(text.Or(""), "service range", text.From()); len(ranges) > 0 {
 		return fact.Known(ranges, text.From())
 	}
 	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Kind: aws.EKSClusters.Name()})

@@ -45,7 +45,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 				continue
 			}
 			matches := p.matches(rule, peer, address)
-			if gap = cmp.Or(gap, matches.Gap()); matches.Value() {
+			if gap = cmp.Or(gap, matches.Gap()); matches.Is(true) {
 				step.Place, step.Passes = direction+" rules of "+id, fact.Known(true, group.From)
 				step.Rule = rule.String() + preposition + cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
 				return step
@@ -74,11 +74,9 @@ func (c *Class) Label() string {
 func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
 	switch {
 	case rule.PrefixList != "":
-		list := prefixList(p.s, rule.PrefixList)
-		if !list.IsKnown() {
-			return fact.Unknown[bool](list.Gap())
-		}
-		return fact.Known(slices.ContainsFunc(list.Value(), func(r netip.Prefix) bool { return r.Contains(address) }), list.From())
+		return fact.Map(prefixList(p.s, rule.PrefixList), func(ranges []netip.Prefix) bool {
+			return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(address) })
+		})
 	case rule.Group == terraform.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, terraform.AfterApply)):
 		return fact.Unknown[bool](&fact.Gap{Needs: "the peer of a security group rule, which is known only after apply", Get: "apply what it depends on first, and plan again"})
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
@@ -195,18 +193,18 @@ func describeEntry(entry aws.ACLEntry, ports inet.Ports, isReply bool) string {
 
 // route takes the longest prefix. Within a VPC that is the local route, unless a more specific one sends the traffic to an appliance.
 func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
-	table := routes.Table(p.s, own.Subnet)
-	if !table.IsKnown() {
-		return Step{Gate: gate, Passes: fact.Unknown[bool](table.Gap())}
+	table, gap := routes.Table(p.s, own.Subnet).Unpack()
+	if gap != nil {
+		return Step{Gate: gate, Passes: fact.Unknown[bool](gap)}
 	}
 	// Every table has a local route for each range of its VPC, so a shorter prefix never wins.
 	best := aws.Route{Target: "local"}
-	for _, route := range table.Value().Routes {
+	for _, route := range table.Routes {
 		if route.Destination.Contains(to) && route.Destination.Bits() > max(best.Destination.Bits(), shortestVPC-1) {
 			best = route
 		}
 	}
-	step := Step{Gate: gate, Place: "route of " + table.Value().ID + " for " + to.String(), Rule: best.Target, Passes: fact.Known(!best.Blackhole, table.From())}
+	step := Step{Gate: gate, Place: "route of " + table.ID + " for " + to.String(), Rule: best.Target, Passes: fact.Known(!best.Blackhole, table.From)}
 	if best.Blackhole {
 		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
 	} else if best.Target != "local" {

@@ -65,7 +65,7 @@ type Step struct {
 }
 
 // Refuses reports whether the gate is known to stop the traffic.
-func (s Step) Refuses() bool { return s.Passes.IsKnown() && !s.Passes.Value() }
+func (s Step) Refuses() bool { return s.Passes.Is(false) }
 
 // Evidence shows the step.
 func (s Step) Evidence() fact.Evidence { return fact.Shows(s.Place, s.Rule, s.Passes.From()) }
@@ -86,7 +86,7 @@ type Answer struct {
 }
 
 // IsRefused reports whether no address of the one class reaches any of the other.
-func (a Answer) IsRefused() bool { return a.Allowed.IsKnown() && !a.Allowed.Value() }
+func (a Answer) IsRefused() bool { return a.Allowed.Is(false) }
 
 // Refusal returns the first step that refuses.
 func (a Answer) Refusal() Step {
@@ -112,7 +112,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 				return answer
 			case i+j == 0:
 				first = answer
-			case answer.Allowed.Value() != first.Allowed.Value():
+			case answer.Allowed.Is(true) != first.Allowed.Is(true):
 				return Answer{Steps: first.Steps, Allowed: fact.Unknown[bool](&fact.Gap{
 					Needs: "the exact addresses in " + f.From.Subnet.ID + " and " + f.To.Subnet.ID + ", of which the rules admit only some",
 					Get:   "try the pair with VPC Reachability Analyzer",
@@ -169,7 +169,7 @@ func rangesOf(s *snapshot.Snapshot, f Flow) (ranges []netip.Prefix) {
 		for _, id := range c.Groups {
 			if group, ok := aws.SecurityGroups.Of(s).Find(id); ok {
 				for _, rule := range slices.Concat(group.In, group.Out) {
-					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Value()...)
+					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Or(nil)...)
 				}
 			}
 		}

@@ -283,7 +283,7 @@ func TestAgreesWithEveryPacket(t *testing.T) {
 			to, targets := l.class(ipv6)
 			flow := Flow{From: from, To: to, Port: inet.Port(pick(l, protocols...), pick(l, services...)), IPv6: ipv6, OneWay: l.IntN(8) == 0}
 			want, got := l.sendAll(flow, sources, targets), Ask(s, flow)
-			if got.Allowed.Value() != (want == allowed) || got.IsRefused() != (want == refused) {
+			if got.Allowed.Is(true) != (want == allowed) || got.IsRefused() != (want == refused) {
 				t.Fatalf("layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v", i, flow.Port, from, to, want, got)
 			}
 			if fates[ipv6][want]++; want == refused {

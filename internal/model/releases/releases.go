@@ -103,14 +103,14 @@ func specified(s *snapshot.Snapshot) []Component {
 // KubeletAtLeast returns what shows that a host's kubelet has at least the minor version. It is absent if it is older.
 func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fact.Evidence] {
 	own := h.KubeletMinor()
-	switch {
-	case own.IsKnown() && own.Value() >= minor:
-		return fact.Known(fact.Shows("kubelet version", fmt.Sprintf("1.%d", own.Value()), own.From()), own.From())
-	case own.IsKnown():
+	switch version, ok := own.Get(); {
+	case ok && version >= minor:
+		return fact.Known(fact.Shows("kubelet version", fmt.Sprintf("1.%d", version), own.From()), own.From())
+	case ok:
 		return fact.Absent[fact.Evidence](own.From())
 	}
 	// The skew policy bounds a version that was not read.
-	for _, server := range APIServers(s).Value() {
+	for _, server := range APIServers(s).Or(nil) {
 		switch {
 		case server.Minor < minor:
 			return fact.Absent[fact.Evidence](server.From)

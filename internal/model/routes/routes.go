@@ -34,11 +34,7 @@ func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] 
 // IsPublic reports whether both controllers take a subnet for public: any route
 // to an internet gateway will do, whatever its destination and state.
 func IsPublic(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[bool] {
-	table := Table(s, subnet)
-	if gap := table.Gap(); gap != nil {
-		return fact.Unknown[bool](gap)
-	}
-	return fact.Known(slices.ContainsFunc(table.Value().Routes, toInternetGateway), table.From())
+	return fact.Map(Table(s, subnet), func(table *aws.RouteTable) bool { return slices.ContainsFunc(table.Routes, toInternetGateway) })
 }
 
 func toInternetGateway(route aws.Route) bool { return aws.IDPrefix(route.Target) == "igw" }

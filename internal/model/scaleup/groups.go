@@ -26,14 +26,15 @@ func ofGroup(s *snapshot.Snapshot, g *autoscaler.Group, d *placement.Demand) Opt
 }
 
 func (o Option) judge(d *placement.Demand) (Verdict, string) {
-	g, refusal := o.Group, o.Refusal.Value()
-	discovery := g.Discovery.Value()
+	g := o.Group
+	refusal, refusalGap := o.Refusal.Unpack()
+	discovery, discoveryGap := g.Discovery.Unpack()
 	switch {
-	case o.Suits.IsKnown() && !o.Suits.Value():
+	case o.Suits.Is(false):
 		return Unsuited, refusal
 	case g.Frozen:
 		return Stopped, "its Launch process is suspended"
-	case g.Discovery.Gap() != nil:
+	case discoveryGap != nil:
 		return Undecided, ""
 	case len(o.Untold) == 0 && refusal != "" && len(g.Zones) > 1 && d.Zonal:
 		return WrongZone, refusal
@@ -45,7 +46,7 @@ func (o Option) judge(d *placement.Demand) (Verdict, string) {
 		return Undiscovered, undiscovered(discovery)
 	case discovery.By.Idle:
 		return Stopped, "the autoscaler has no ready pod"
-	case !o.Refusal.IsKnown():
+	case refusalGap != nil:
 		return Undecided, ""
 	case len(o.Untold) > 0:
 		return Untold, refusal
@@ -94,7 +95,7 @@ func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
 		if !option.Suits.IsKnown() {
 			return fact.Unknown[Option](option.Suits.Gap())
 		}
-		if option.Suits.Value() {
+		if option.Suits.Is(true) {
 			return fact.Known(option, option.Group.From)
 		}
 	}

@@ -107,11 +107,12 @@ var poolVerdicts = map[karpenter.Obstacle]Verdict{
 }
 
 func ofPool(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) Option {
-	answer := karpenter.Try(s, pool, d)
-	if gap := answer.Gap(); gap != nil {
+	found := karpenter.Try(s, pool, d)
+	answer, gap := found.Unpack()
+	if gap != nil {
 		return Option{Pool: pool, Verdict: Undecided, Gap: gap}
 	}
-	option := Option{Pool: pool, Verdict: poolVerdicts[answer.Value().Obstacle], Step: fact.Shows("NodePool "+pool.Name, answer.Value().Reason, answer.From())}
+	option := Option{Pool: pool, Verdict: poolVerdicts[answer.Obstacle], Step: fact.Shows("NodePool "+pool.Name, answer.Reason, found.From())}
 	option.Suits = fact.Known(option.Verdict == Grows || option.Verdict == Full || option.Verdict == Stopped, pool.From)
 	return option
 }

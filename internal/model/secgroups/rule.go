@@ -93,20 +93,20 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		return fact.Known(choice, fact.Origin{})
 	}
 	for id := range strings.FieldsSeq(key.groups) {
-		group := aws.SecurityGroups.Of(s).Require(id)
-		if gap := group.Gap(); gap != nil {
+		group, gap := aws.SecurityGroups.Of(s).Require(id).Unpack()
+		if gap != nil {
 			return fact.Unknown[*Choice](gap)
 		}
-		choice.Groups = append(choice.Groups, group.Value())
+		choice.Groups = append(choice.Groups, group)
 	}
-	cluster := key.rule.Cluster(s)
+	cluster, clusterGap := key.rule.Cluster(s).Unpack()
 	if gap := key.rule.Controller.Flag(FilterFlag, "").Gap(); gap != nil && !key.rule.Cloud {
 		return fact.Unknown[*Choice](gap)
 	}
-	if gap := fact.FirstGap(cluster.Gap(), aws.TagsGap(s, slices.Collect(maps.Keys(key.rule.Filter()))...)); gap != nil {
+	if gap := fact.FirstGap(clusterGap, aws.TagsGap(s, slices.Collect(maps.Keys(key.rule.Filter()))...)); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
-	choice.Cluster = cluster.Value()
+	choice.Cluster = cluster
 	for _, group := range choice.Groups {
 		counts := len(key.rule.Marks(group, choice.Cluster)) > 0
 		for tag, value := range key.rule.Filter() {
@@ -129,7 +129,7 @@ var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string)
 	for _, instance := range aws.Instances.Of(s).Seen() {
 		_, isNode := kube.NodeOn(s, instance.ID)
 		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
-		if (isNode || instance.Tags.Names(s.Cluster.Name.Value())) && !instance.Gone && len(instance.Groups) > 1 && isNew {
+		if (isNode || instance.Tags.Names(s.Cluster.Name.Or(""))) && !instance.Gone && len(instance.Groups) > 1 && isNew {
 			sets = append(sets, instance.Groups)
 		}
 	}

@@ -26,18 +26,19 @@ type Refusal struct {
 	Example *aws.Resource
 }
 
-func (v *Survey) add(choice fact.Fact[*Choice], subject string, carrier *aws.Resource) {
-	v.Gap = fact.FirstGap(v.Gap, choice.Gap())
-	if !choice.IsKnown() || !choice.Value().Ambiguous() {
+func (v *Survey) add(found fact.Fact[*Choice], subject string, carrier *aws.Resource) {
+	choice, gap := found.Unpack()
+	v.Gap = fact.FirstGap(v.Gap, gap)
+	if gap != nil || !choice.Ambiguous() {
 		return
 	}
 	for _, refusal := range v.Refusals {
-		if refusal.Choice == choice.Value() {
+		if refusal.Choice == choice {
 			refusal.Subjects = append(refusal.Subjects, subject)
 			return
 		}
 	}
-	v.Refusals = append(v.Refusals, &Refusal{Choice: choice.Value(), Subjects: []string{subject}, Example: carrier})
+	v.Refusals = append(v.Refusals, &Refusal{Choice: choice, Subjects: []string{subject}, Example: carrier})
 }
 
 // WritesRules reports whether a backend's owner has to choose among its targets' groups.
@@ -52,18 +53,18 @@ func WritesRules(b *lbowner.Backend) fact.Fact[bool] {
 // OfBackend surveys the targets of a backend. It finds nothing where no rule is written for them.
 func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
 	switch writes := WritesRules(b); {
-	case !writes.Value():
+	case !writes.Is(true):
 		return &Survey{Gap: writes.Gap()}
 	case b.TargetType.Gap() != nil:
 		return &Survey{Gap: b.TargetType.Gap()}
-	case b.TargetType.Value() == inet.IPTargets:
+	case b.TargetType.Is(inet.IPTargets):
 		return ofEndpoints(s, b.Request, targets.PodEndpoints(s, b))
 	}
-	nodes := targets.Nodes(s, b)
-	if gap := nodes.Gap(); gap != nil {
+	nodes, gap := targets.Nodes(s, b).Unpack()
+	if gap != nil {
 		return OfRegistered(s, b.Request, gap)
 	}
-	return ofNodes(s, nodesKey{RuleOf(b.Request), nodes.Value()})
+	return ofNodes(s, nodesKey{RuleOf(b.Request), nodes})
 }
 
 // OfRegistered surveys the instances that the cloud controller has registered, where
@@ -74,7 +75,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 		return survey
 	}
 	for _, pool := range targets.PoolsOf(s, r).All {
-		for _, target := range pool.Registered.Value() {
+		for _, target := range pool.Registered.Or(nil) {
 			if instance, ok := aws.Instances.Of(s).Find(target.ID); ok && !instance.Gone {
 				survey.add(Choose(s, RuleOf(r), instance.Groups), "instance/"+instance.ID, &instance.Resource)
 			}
@@ -107,16 +108,18 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 	return survey
 })
 
-func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, endpoints fact.Fact[[]kube.Endpoint]) *Survey {
-	survey, vpc := &Survey{Gap: endpoints.Gap()}, r.VPC(s)
-	for _, endpoint := range endpoints.Value() {
-		eni, found := aws.InterfaceAt(s, vpc.Value(), endpoint.Address)
+func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, listed fact.Fact[[]kube.Endpoint]) *Survey {
+	endpoints, gap := listed.Unpack()
+	vpc, vpcGap := r.VPC(s).Unpack()
+	survey := &Survey{Gap: gap}
+	for _, endpoint := range endpoints {
+		eni, found := aws.InterfaceAt(s, vpc, endpoint.Address)
 		if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok && pod.BranchInterface != "" {
 			eni, found = aws.Interfaces.Of(s).Find(pod.BranchInterface)
 		}
 		if !found {
 			// With every interface read, no interface has the address: it is an overlay's, which another check reports.
-			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Of(s).Unlisted(), vpc.Gap(), aws.Interfaces.Of(s).In(vpc.Value()).Gap())
+			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Of(s).Unlisted(), vpcGap, aws.Interfaces.Of(s).In(vpc).Gap())
 			continue
 		}
 		subject := "pod/" + endpoint.Pod
@@ -136,5 +139,5 @@ func StopsRegistration(b *lbowner.Backend) bool {
 	if b.Request.Owner == lbowner.Cloud {
 		return b.Request.Type == aws.Classic
 	}
-	return b.TargetType.Value() == inet.InstanceTargets || !b.Request.Controller.Version.AtLeast(2, 6, 2)
+	return b.TargetType.Is(inet.InstanceTargets) || !b.Request.Controller.Version.AtLeast(2, 6, 2)
 }

@@ -13,14 +13,14 @@ import (
 
 // Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may be more.
 func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
-	mode := Mode(s)
-	if !mode.IsKnown() {
-		return nil, mode.Gap()
+	mode, gap := Mode(s).Unpack()
+	if mode == "" {
+		return nil, gap
 	}
-	arns, gap := mapped(s, mode.Value())
+	arns, gap := mapped(s, mode)
 	for _, arn := range arns {
 		admin := IsAdmin(s, Parse(arn))
-		if gap = cmp.Or(gap, admin.Gap()); admin.Value() {
+		if gap = cmp.Or(gap, admin.Gap()); admin.Is(true) {
 			admins = append(admins, arn)
 		}
 	}
@@ -39,9 +39,10 @@ func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.G
 		gap = aws.Principals.Of(s).In(snapshot.Everywhere).Gap()
 	}
 	if mode != aws.APIMode {
-		configMap := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap)
-		if gap = cmp.Or(gap, configMap.Gap()); configMap.IsKnown() {
-			for _, line := range slices.Concat(configMap.Value().Auth.Roles, configMap.Value().Auth.Users) {
+		configMap, mapGap := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap).Unpack()
+		gap = cmp.Or(gap, mapGap)
+		if configMap != nil {
+			for _, line := range slices.Concat(configMap.Auth.Roles, configMap.Auth.Users) {
 				arns = append(arns, line.ARN)
 			}
 			for _, binding := range kube.RoleBindings.Of(s).Seen() { // mapAccounts makes each ARN its own user name
@@ -70,7 +71,7 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 		return fact.Known(false, m.From)
 	}
 	bound := isBound(s, m)
-	if m.Entry == nil || bound.Value() {
+	if m.Entry == nil || bound.Is(true) {
 		return bound
 	}
 	policies, ok := aws.AccessPolicies.Of(s).Find(m.Entry.ID)
@@ -103,13 +104,13 @@ func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
 		gap = kube.RoleBindings.Of(s).In(snapshot.Everywhere).Gap()
 	}
 	for _, binding := range bindings {
-		role := kube.ClusterRoles.Of(s).Get(binding.Role)
+		role, roleGap := kube.ClusterRoles.Of(s).Get(binding.Role).Unpack()
 		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
-		if binding.Role == "cluster-admin" || (role.IsKnown() && role.Value().Unlimited) {
+		if binding.Role == "cluster-admin" || (role != nil && role.Unlimited) {
 			return fact.Known(true, binding.From)
 		}
 		if !isBuiltIn {
-			gap = cmp.Or(gap, role.Gap())
+			gap = cmp.Or(gap, roleGap)
 		}
 	}
 	if gap != nil {

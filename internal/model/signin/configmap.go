@@ -20,13 +20,14 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	flawed := func(flaw Flaw, steps ...fact.Evidence) fact.Fact[Mapping] {
 		return fact.Known(Mapping{Flaw: flaw, Steps: steps, From: from}, from)
 	}
+	configMap, gap := found.Unpack()
 	switch {
 	case found.IsAbsent():
 		return flawed(NotMapped, fact.Lacks("ConfigMap kube-system/aws-auth", "none", from))
-	case !found.IsKnown():
-		return fact.Unknown[Mapping](found.Gap())
+	case gap != nil:
+		return fact.Unknown[Mapping](gap)
 	}
-	auth := found.Value().Auth
+	auth := configMap.Auth
 	lines, wanted := auth.Users, q.ARN()
 	if q.Kind == "role" {
 		if lines, wanted = auth.Roles, q.Bare().ARN(); auth.RolesFault != "" {

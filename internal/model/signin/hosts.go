@@ -24,11 +24,12 @@ func PrincipalOf(s *snapshot.Snapshot, role hosts.Role) Principal {
 // OfHost returns what the cluster makes of a host's role. It is absent for a host that does not sign in with one.
 func OfHost(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Mapping] {
 	eks := controllers.IsEKS(s)
+	role, hasRole := h.Role.Get()
 	switch {
-	case h.IsKubeadm() || h.Specified != nil || h.IsHybrid() || (eks.IsKnown() && !eks.Value()) || h.Role.IsAbsent():
+	case h.IsKubeadm() || h.Specified != nil || h.IsHybrid() || eks.Is(false) || h.Role.IsAbsent():
 		return fact.Absent[Mapping](eks.From())
-	case !Mode(s).IsKnown() || !h.Role.IsKnown():
+	case !Mode(s).IsKnown() || !hasRole:
 		return fact.Unknown[Mapping](cmp.Or(Mode(s).Gap(), h.Role.Gap()))
 	}
-	return Of(s, Query{Principal: PrincipalOf(s, h.Role.Value()), Profile: h.Role.Value().Profile})
+	return Of(s, Query{Principal: PrincipalOf(s, role), Profile: role.Profile})
 }

@@ -133,22 +133,22 @@ type Query struct {
 
 // Of returns a principal's mapping. An access entry overrides aws-auth.
 var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
-	mode := Mode(s)
-	if !mode.IsKnown() {
-		return fact.Unknown[Mapping](mode.Gap())
+	mode, ok := Mode(s).Get()
+	if !ok {
+		return fact.Unknown[Mapping](Mode(s).Gap())
 	}
 	found := fact.Known(Mapping{Flaw: NotMapped}, fact.Origin{})
-	if mode.Value() != aws.ConfigMapMode {
+	if mode != aws.ConfigMapMode {
 		found = byEntry(s, q.Principal)
 	}
 	if m, ok := found.Get(); ok && m.Flaw != NoFlaw {
-		found = m.orByConfigMap(byConfigMap(s, q), mode.Value())
+		found = m.orByConfigMap(byConfigMap(s, q), mode)
 	}
 	m, ok := found.Get()
 	if !ok {
 		return found
 	}
-	m.Steps = slices.Insert(m.Steps, 0, fact.Shows("authentication mode", string(mode.Value()), mode.From()))
+	m.Steps = slices.Insert(m.Steps, 0, fact.Shows("authentication mode", string(mode), Mode(s).From()))
 	return fact.Known(m, m.From)
 })
 

@@ -41,15 +41,16 @@ func (c *Choice) Subnets() []*aws.Subnet {
 
 // Discover returns what the owner finds when an object names no subnets.
 var Discover = snapshot.DeriveBy(func(s *snapshot.Snapshot, q Query) fact.Fact[*Choice] {
-	sites := Sites(s, q.VPC)
-	if gap := sites.Gap(); gap != nil {
-		return fact.Unknown[*Choice](gap)
-	}
-	choice, gap := discover(s, q, sites.Value())
+	listed := Sites(s, q.VPC)
+	sites, gap := listed.Unpack()
 	if gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
-	return fact.Known(choice, sites.From())
+	choice, gap := discover(s, q, sites)
+	if gap != nil {
+		return fact.Unknown[*Choice](gap)
+	}
+	return fact.Known(choice, listed.From())
 })
 
 func discover(s *snapshot.Snapshot, q Query, sites []Site) (*Choice, *fact.Gap) {
@@ -101,7 +102,7 @@ func (d *discovery) dropUnless(public bool) {
 	d.drop(func(site Site) string {
 		d.gap = fact.FirstGap(d.gap, site.Public.Gap())
 		switch {
-		case site.Public.Value() == public:
+		case site.Public.Is(true) == public:
 			return ""
 		case public:
 			return "private: no route to an internet gateway"

@@ -14,14 +14,14 @@ import (
 // Named returns what the owner makes of the subnets that an object names.
 // It checks no tags, routes or free addresses.
 func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
-	vpc := r.VPC(s)
-	all := Sites(s, vpc.Value())
-	if gap := fact.FirstGap(aws.Subnets.Of(s).Unlisted(), vpc.Gap(), all.Gap()); gap != nil {
+	listed := fact.Then(r.VPC(s), func(vpc string) fact.Fact[[]Site] { return Sites(s, vpc) })
+	sites, gap := listed.Unpack()
+	if gap := fact.FirstGap(aws.Subnets.Of(s).Unlisted(), gap); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
-	d.Failure = d.resolve(all.Value(), r.Subnets.Named)
-	return fact.Known(d.Choice, all.From())
+	d.Failure = d.resolve(sites, r.Subnets.Named)
+	return fact.Known(d.Choice, listed.From())
 }
 
 func (d *discovery) resolve(all []Site, names []string) (failure string) {
@@ -124,13 +124,14 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 		return Placement{Gap: gap}
 	}
 	moves := r.Proposed() && r.Subnets.Named != nil && RepairOf(r) == ByAnnotation
-	if !creates.Value() && !moves {
+	if !creates.Is(true) && !moves {
 		var placement Placement
 		if existing, ok := r.Existing.Get(); ok {
 			for _, id := range existing.Subnets {
-				subnet := aws.Subnets.Of(s).Require(id)
-				if placement.Gap = fact.FirstGap(placement.Gap, subnet.Gap()); subnet.IsKnown() {
-					placement.Subnets = append(placement.Subnets, subnet.Value())
+				subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+				placement.Gap = fact.FirstGap(placement.Gap, gap)
+				if gap == nil {
+					placement.Subnets = append(placement.Subnets, subnet)
 				}
 			}
 		}
@@ -159,14 +160,12 @@ func Plan(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	if r.Gap == nil && r.Subnets.Named != nil {
 		return Named(s, r)
 	}
-	switch q := QueryOf(s, r); {
-	case q.IsAbsent():
-		return fact.Absent[*Choice](q.From())
-	case q.Gap() != nil:
-		return fact.Unknown[*Choice](q.Gap())
-	default:
-		return Discover(s, q.Value())
-	}
+	return Discovered(s, r)
+}
+
+// Discovered returns what discovery finds for a request. It is absent where no controller discovers its subnets.
+func Discovered(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
+	return fact.Then(QueryOf(s, r), func(q Query) fact.Fact[*Choice] { return Discover(s, q) })
 }
 
 // ZonesOf returns the zones that a load balancer has enabled.
@@ -175,11 +174,11 @@ func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 	if len(zones) == 0 || len(zones) < len(balancer.Subnets) || slices.Contains(zones, "") {
 		zones = nil
 		for _, id := range balancer.Subnets {
-			subnet := aws.Subnets.Of(s).Require(id)
-			if gap := subnet.Gap(); gap != nil {
+			subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+			if gap != nil {
 				return fact.Unknown[[]string](gap)
 			}
-			zones = append(zones, subnet.Value().Zone)
+			zones = append(zones, subnet.Zone)
 		}
 	}
 	if len(zones) == 0 {

@@ -17,17 +17,18 @@ import (
 func Suitable(s *snapshot.Snapshot, q Query, zone string) (Site, bool) {
 	var best Site
 	var bestRank []int
-	for _, site := range Sites(s, q.VPC).Value() {
-		if site.Zone != zone || (site.Free != nil && *site.Free < MinFreeAddresses) || !site.Public.IsKnown() {
+	for _, site := range Sites(s, q.VPC).Or(nil) {
+		table, isRouted := routes.Table(s, site.Subnet).Get()
+		if site.Zone != zone || (site.Free != nil && *site.Free < MinFreeAddresses) || !isRouted {
 			continue
 		}
-		exit, _ := routes.Default(routes.Table(s, site.Subnet).Value())
+		exit, _ := routes.Default(table)
 		if q.Scheme == aws.InternetFacing && exit != routes.Internet {
 			continue
 		}
 		ours := site.Tags.Has(aws.ClusterKey(q.Cluster))
 		rank := []int{
-			bit(site.Public.Value() == (q.Scheme == aws.InternetFacing)),
+			bit(site.Public.Is(true) == (q.Scheme == aws.InternetFacing)),
 			bit(!site.Outpost),
 			bit(site.Tags.Has(RoleKey(q.Scheme))),
 			bit(ours),
@@ -80,7 +81,7 @@ func Retag(s *snapshot.Snapshot, q Query, zones []string) Retagging {
 	if !ok {
 		return Retagging{}
 	}
-	t := retagger{s: s, q: q, picks: map[string]string{}, sites: slices.Clone(Sites(s, q.VPC).Value())}
+	t := retagger{s: s, q: q, picks: map[string]string{}, sites: slices.Clone(Sites(s, q.VPC).Or(nil))}
 	// One tagged subnet ends either fall-back, so the zones that are found today need tags too.
 	for _, zone := range t.wanted(now, zones) {
 		if site, ok := Suitable(s, q, zone); ok {
@@ -175,7 +176,7 @@ func (t *retagger) addCluster(_ *Choice, zone string) {
 func (t *retagger) removeRivalsRole(choice *Choice, zone string) {
 	rival, ok := choice.Picked[zone]
 	pick, _ := Suitable(t.s, t.q, zone)
-	if ok && (rival.Public.Value() != pick.Public.Value() || rival.Outpost) {
+	if ok && (rival.Public.Is(true) != pick.Public.Is(true) || rival.Outpost) {
 		t.unrole(rival.ID)
 	}
 }

@@ -50,18 +50,20 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 	if !r.IsAWS() {
 		return fact.Absent[Query](fact.Origin{})
 	}
-	scheme := r.Scheme()
-	if gap := fact.FirstGap(r.Gap, scheme.Gap()); gap != nil {
+	asked := r.Scheme()
+	scheme, gap := asked.Unpack()
+	if gap := fact.FirstGap(r.Gap, gap); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
-	if !scheme.IsKnown() || r.Owner == lbowner.Outside {
-		return fact.Absent[Query](scheme.From())
+	if asked.IsAbsent() || r.Owner == lbowner.Outside {
+		return fact.Absent[Query](asked.From())
 	}
-	cluster, vpc := r.ClusterName(s), r.VPC(s)
-	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Of(s).Unlisted(), vpc.Gap(), cluster.Gap()); gap != nil {
+	cluster, clusterGap := r.ClusterName(s).Unpack()
+	vpc, vpcGap := r.VPC(s).Unpack()
+	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Of(s).Unlisted(), vpcGap, clusterGap); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
-	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster.Value(), VPC: vpc.Value(), Scheme: scheme.Value(), Type: r.Type, DualStack: r.DualStack}
+	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster, VPC: vpc, Scheme: scheme, Type: r.Type, DualStack: r.DualStack}
 	if r.Service != nil {
 		q.OwnAddresses = q.Scheme == aws.Internal && r.Service.Annotations[lbannotation.ServicePrefix+"private-ipv4-addresses"] != ""
 	}
@@ -71,7 +73,7 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 	if len(r.Subnets.Tags) > 0 {
 		q.Selector = &r.Subnets
 	}
-	return fact.Known(q, scheme.From())
+	return fact.Known(q, asked.From())
 }
 
 // versionGap returns what would tell which release's rules apply. They differ too much to guess.
@@ -111,18 +113,19 @@ func (site Site) locale() string {
 
 // Sites returns all subnets of a VPC, sorted by id.
 var Sites = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) fact.Fact[[]Site] {
-	all := aws.Subnets.Of(s).In(vpc)
-	if len(all.Value()) == 0 { // a cluster's VPC has subnets, so this list is of another
+	listed := aws.Subnets.Of(s).In(vpc)
+	all, gap := listed.Unpack()
+	if gap != nil || len(all) == 0 { // a cluster's VPC has subnets, so this list is of another
 		return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
 	}
-	sites := make([]Site, len(all.Value()))
-	for i, subnet := range all.Value() {
+	sites := make([]Site, len(all))
+	for i, subnet := range all {
 		if subnet.Zone == "" {
 			return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
 		}
 		sites[i] = Site{Subnet: subnet, Public: routes.IsPublic(s, subnet), ZoneType: zoneType(s, subnet.Zone)}
 	}
-	return fact.Known(sites, all.From())
+	return fact.Known(sites, listed.From())
 })
 
 var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)

@@ -22,13 +22,14 @@ var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*k
 // As IP targets, pods count once their containers are ready: the controller's
 // readiness gate keeps them from being Ready until they are healthy targets.
 func ReadyEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]kube.Endpoint] {
+	service, gap := b.Service.Unpack()
 	switch {
-	case b.Service.Gap() != nil:
-		return fact.Unknown[[]kube.Endpoint](b.Service.Gap())
+	case gap != nil:
+		return fact.Unknown[[]kube.Endpoint](gap)
 	case b.Service.IsAbsent():
 		return fact.Known[[]kube.Endpoint](nil, b.Service.From())
 	}
-	return readyEndpoints(s, readyKey{b.Service.Value(), b.TargetType.Value() != inet.InstanceTargets})
+	return readyEndpoints(s, readyKey{service, !b.TargetType.Is(inet.InstanceTargets)})
 }
 
 type readyKey struct {
@@ -37,12 +38,13 @@ type readyKey struct {
 }
 
 var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) fact.Fact[[]kube.Endpoint] {
-	sets := endpointSets(s, key.service)
-	if gap := sets.Gap(); gap != nil {
+	listed := endpointSets(s, key.service)
+	sets, gap := listed.Unpack()
+	if gap != nil {
 		return fact.Unknown[[]kube.Endpoint](gap)
 	}
 	var endpoints []kube.Endpoint
-	for _, set := range sets.Value() {
+	for _, set := range sets {
 		for _, endpoint := range set.Endpoints {
 			if !endpoint.Ready && key.gated && endpoint.Pod != "" {
 				found := kube.Pods.Of(s).Get(endpoint.Pod)
@@ -58,7 +60,7 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 		}
 	}
 	if len(endpoints) == 0 {
-		return fact.Known(endpoints, sets.From())
+		return fact.Known(endpoints, listed.From())
 	}
 	slices.SortStableFunc(endpoints, func(a, b kube.Endpoint) int { return a.Address.Compare(b.Address) })
 	endpoints = slices.CompactFunc(endpoints, func(a, b kube.Endpoint) bool { return a.Address == b.Address && a.Pod == b.Pod })
@@ -74,7 +76,7 @@ func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube
 	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):
 		return fact.Known(own, sliced.From())
 	case !predicted && plain.IsKnown():
-		return fact.Known([]*kube.EndpointSet{plain.Value()}, plain.From())
+		return fact.Map(plain, func(set *kube.EndpointSet) []*kube.EndpointSet { return []*kube.EndpointSet{set} })
 	case !predicted && plain.IsAbsent():
 		return fact.Known[[]*kube.EndpointSet](nil, plain.From())
 	}
@@ -124,7 +126,7 @@ var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []kube.
 		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
 			continue
 		}
-		if _, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Value(), pod.IPs[0]); inVPC {
+		if _, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Or(""), pod.IPs[0]); inVPC {
 			return nil
 		}
 		if likely == nil {

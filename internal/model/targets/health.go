@@ -33,14 +33,15 @@ type Failing struct {
 
 // Failing returns the targets that ought to pass. The pool must have a backend.
 func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
-	endpoints := ReadyEndpoints(s, p.Backend)
-	if gap := fact.FirstGap(p.Health.Gap(), endpoints.Gap()); gap != nil {
+	all, healthGap := p.Health.Unpack()
+	ready, readyGap := ReadyEndpoints(s, p.Backend).Unpack()
+	if gap := fact.FirstGap(healthGap, readyGap); gap != nil {
 		return fact.Unknown[Failing](gap)
 	}
-	ready := endpoints.Value()
+	service, hasService := p.Backend.Service.Get()
 	byNode := snapshot.GroupBy(ready, func(e kube.Endpoint) []string { return []string{e.Node} })
 	var failing Failing
-	for _, target := range p.Health.Value() {
+	for _, target := range all {
 		if target.State == aws.Healthy {
 			failing.Healthy++
 		}
@@ -57,7 +58,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 			}
 		case isNode && node.Ready != "True":
 			continue
-		case p.Backend.Service.Value().LocalTraffic: // a node without a pod fails by design
+		case hasService && service.LocalTraffic: // a node without a pod fails by design
 			if !isNode {
 				if gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
 					return fact.Unknown[Failing](gap)
@@ -90,8 +91,7 @@ type Landing struct {
 }
 
 // Land follows a pool's health check from a target to a pod.
-func (p *Pool) Land(target aws.Target, pod *kube.Pod) Landing {
-	service := p.Backend.Service.Value()
+func (p *Pool) Land(target aws.Target, service *kube.Service, pod *kube.Pod) Landing {
 	landing := Landing{Checked: cmp.Or(p.HealthCheck.Port, target.Port)}
 	if port, ok := service.Port(p.Backend.Port); ok && landing.Checked == 0 {
 		landing.Checked = port.NodePort

@@ -67,7 +67,8 @@ func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
 
 var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.Fact[*NodeSet] {
 	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
-	if gap := all.Gap(); gap != nil {
+	nodes, gap := all.Unpack()
+	if gap != nil {
 		return fact.Unknown[*NodeSet](gap)
 	}
 	selector, err := labels.Parse(rule.selector)
@@ -76,7 +77,7 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	}
 	set := &NodeSet{Excluded: map[Exclusion][]*kube.Node{}}
 	var candidates []*kube.Node
-	for _, node := range all.Value() {
+	for _, node := range nodes {
 		exclusion := rule.exclusion(node)
 		if exclusion.Reason == "" && !selector.Matches(labels.Set(node.Labels)) {
 			exclusion.Reason = "does not match the node selector " + rule.selector

@@ -102,12 +102,9 @@ func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balance
 }
 
 func health(table *snapshot.Table[*aws.Health], id string) fact.Fact[[]aws.Target] {
-	reply := table.Require(id)
-	if gap := reply.Gap(); gap != nil {
-		return fact.Unknown[[]aws.Target](gap)
-	}
-	isDraining := func(t aws.Target) bool { return t.State == aws.Draining }
-	return fact.Known(slices.DeleteFunc(slices.Clone(reply.Value().Targets), isDraining), reply.From())
+	return fact.Map(table.Require(id), func(reply *aws.Health) []aws.Target {
+		return snapshot.Filter(reply.Targets, func(t aws.Target) bool { return t.State != aws.Draining })
+	})
 }
 
 // resourceTag returns the tag in which a controller says what a target group is for.
@@ -127,7 +124,7 @@ func backendOf(s *snapshot.Snapshot, r *lbowner.Request, group *aws.TargetGroup,
 		func(b *lbowner.Backend) bool { return b.Binding != nil && b.Binding.TargetGroup == group.ID },
 		func(b *lbowner.Backend) bool { return tag != "" && tag == resourceID(b) },
 		func(b *lbowner.Backend) bool {
-			if r.Service == nil || b.Service.Value() != r.Service {
+			if r.Service == nil || !b.Service.Is(r.Service) {
 				return false
 			}
 			port, _ := r.Service.Port(b.Port)

@@ -36,20 +36,21 @@ func (z *Zones) Outside(zones []string) []string {
 }
 
 // add counts a target. An absent zone is that of a target that has none, or is gone.
-func (z *Zones) add(zone fact.Fact[string], target string) {
-	z.Gap = fact.FirstGap(z.Gap, zone.Gap())
-	if !zone.IsKnown() {
+func (z *Zones) add(found fact.Fact[string], target string) {
+	zone, ok := found.Get()
+	if !ok {
+		z.Gap = fact.FirstGap(z.Gap, found.Gap())
 		return
 	}
 	if z.In == nil {
 		z.In = map[string]ZoneTargets{}
 	}
-	in, seen := z.In[zone.Value()]
+	in, seen := z.In[zone]
 	if !seen {
-		in = ZoneTargets{Example: target, From: zone.From()}
+		in = ZoneTargets{Example: target, From: found.From()}
 	}
 	in.Count++
-	z.In[zone.Value()] = in
+	z.In[zone] = in
 }
 
 // Include adds another set. Ports of one Service share their targets, so the larger count stands.
@@ -101,16 +102,16 @@ func Planned(s *snapshot.Snapshot, b *lbowner.Backend) Zones {
 	switch {
 	case b.Service.IsAbsent() || !b.TargetType.IsKnown():
 		return Zones{Gap: b.TargetType.Gap()}
-	case b.TargetType.Value() == inet.InstanceTargets:
-		nodes := Nodes(s, b)
-		if gap := nodes.Gap(); gap != nil {
+	case b.TargetType.Is(inet.InstanceTargets):
+		nodes, gap := Nodes(s, b).Unpack()
+		if gap != nil {
 			return Zones{Gap: gap}
 		}
-		return nodes.Value().Zones
+		return nodes.Zones
 	}
-	endpoints := PodEndpoints(s, b)
-	zones, vpc := Zones{Gap: endpoints.Gap()}, b.Request.VPC(s).Value()
-	for _, endpoint := range endpoints.Value() {
+	endpoints, gap := PodEndpoints(s, b).Unpack()
+	zones, vpc := Zones{Gap: gap}, b.Request.VPC(s).Or("")
+	for _, endpoint := range endpoints {
 		zones.add(zoneOfEndpoint(s, vpc, endpoint), "pod "+endpoint.Pod)
 	}
 	return zones

@@ -37,7 +37,7 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 			name = managed
 		}
 		// EKS launches from its own copy of the node group's template, which is not the one to edit.
-		if _, described := aws.NodeGroups.Of(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Value()) {
+		if _, described := aws.NodeGroups.Of(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Or("")) {
 			continue
 		}
 		for _, ref := range group.Templates {
@@ -68,15 +68,15 @@ func Name(t *aws.LaunchTemplate) string {
 }
 
 func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref aws.TemplateRef) Template {
-	found := Version(s, ref)
-	if !found.IsKnown() {
-		return Template{Subject: subject, Groups: fact.Unknown[[][]string](found.Gap())}
+	template, gap := Version(s, ref).Unpack()
+	if gap != nil {
+		return Template{Subject: subject, Groups: fact.Unknown[[][]string](gap)}
 	}
-	if slices.Contains(slices.Concat(found.Value().Groups...), terraform.AfterApply) {
-		gap := &fact.Gap{Needs: "the security groups of " + Name(found.Value()) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
-		return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Unknown[[][]string](gap)}
+	if slices.Contains(slices.Concat(template.Groups...), terraform.AfterApply) {
+		gap := &fact.Gap{Needs: "the security groups of " + Name(template) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
+		return Template{Subject: subject, Name: Name(template), Groups: fact.Unknown[[][]string](gap)}
 	}
-	return Template{Subject: subject, Name: Name(found.Value()), Groups: fact.Known(found.Value().Groups, found.From())}
+	return Template{Subject: subject, Name: Name(template), Groups: fact.Known(template.Groups, template.From)}
 }
 
 // Version returns the one that a reference means.
@@ -108,13 +108,13 @@ func Version(s *snapshot.Snapshot, ref aws.TemplateRef) fact.Fact[*aws.LaunchTem
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]string] {
-	groups := aws.SecurityGroups.Of(s).In(s.Cluster.VPC.Value())
+	groups, gap := fact.Then(s.Cluster.VPC, aws.SecurityGroups.Of(s).In).Unpack()
 	termsGap := fact.FirstGap(aws.TagsGap(s, kube.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
-	if gap := fact.FirstGap(aws.SecurityGroups.Of(s).Unlisted(), s.Cluster.VPC.Gap(), groups.Gap(), termsGap); gap != nil {
+	if gap := fact.FirstGap(aws.SecurityGroups.Of(s).Unlisted(), gap, termsGap); gap != nil {
 		return fact.Unknown[[][]string](gap)
 	}
 	var ids []string
-	for _, group := range groups.Value() {
+	for _, group := range groups {
 		if slices.ContainsFunc(class.GroupTerms, func(term kube.SelectorTerm) bool { return aws.TermSelects(term, &group.Resource, group.Name) }) {
 			ids = append(ids, group.ID)
 		}

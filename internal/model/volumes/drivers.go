@@ -37,23 +37,19 @@ type Driver struct {
 // DriverOf returns the driver of a claim's volume, or else of its class. It is absent if no CSI driver is asked for.
 func DriverOf(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[Driver] {
 	if claim.Volume != "" {
-		volume := Of(s, claim)
-		if gap := volume.Gap(); gap != nil {
-			return fact.Unknown[Driver](gap)
+		return fact.Then(Of(s, claim), func(volume *kube.Volume) fact.Fact[Driver] {
+			if volume.Driver == "" {
+				return fact.Absent[Driver](volume.From)
+			}
+			return named(volume.Driver, "driver of volume "+claim.Volume, volume.From)
+		})
+	}
+	return fact.Then(ClassOf(s, claim), func(class *kube.StorageClass) fact.Fact[Driver] {
+		if !looksLikeCSI(class.Provisioner) {
+			return fact.Absent[Driver](class.From)
 		}
-		if volume.IsAbsent() || volume.Value().Driver == "" {
-			return fact.Absent[Driver](volume.From())
-		}
-		return named(volume.Value().Driver, "driver of volume "+claim.Volume, volume.From())
-	}
-	class := ClassOf(s, claim)
-	if gap := class.Gap(); gap != nil {
-		return fact.Unknown[Driver](gap)
-	}
-	if class.IsAbsent() || !looksLikeCSI(class.Value().Provisioner) {
-		return fact.Absent[Driver](class.From())
-	}
-	return named(class.Value().Provisioner, "provisioner of StorageClass "+class.Value().Name, class.From())
+		return named(class.Provisioner, "provisioner of StorageClass "+class.Name, class.From)
+	})
 }
 
 // A provisioner need not be a CSI driver, and then registers nowhere. Only its name tells.
@@ -72,11 +68,12 @@ func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 
 // IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
 func IsMigrated(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
-	registry := kube.CSINodes.Of(s).Get(node.Name)
-	if gap := registry.Gap(); gap != nil {
+	found := kube.CSINodes.Of(s).Get(node.Name)
+	registry, gap := found.Unpack()
+	if gap != nil {
 		return fact.Unknown[bool](gap)
 	}
-	return fact.Known(registry.IsKnown() && slices.Contains(registry.Value().Migrated, kube.InTreeEBS), registry.From())
+	return fact.Known(registry != nil && slices.Contains(registry.Migrated, kube.InTreeEBS), found.From())
 }
 
 // mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked from 1.25.
@@ -91,7 +88,7 @@ func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	}
 	registry, found := kube.CSINodes.Of(s).Find(node.Name)
 	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
-	return fact.Known(!migrated.Value() && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
+	return fact.Known(!migrated.Is(true) && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
 }
 
 // Serves reports whether a node can mount the driver's volumes.
@@ -100,11 +97,11 @@ func Serves(s *snapshot.Snapshot, node *kube.Node, driver Driver) fact.Fact[bool
 		return fact.Known(true, node.From)
 	}
 	registry := kube.CSINodes.Of(s).Get(node.Name)
-	if registry.IsKnown() && slices.Contains(registry.Value().Drivers, driver.Name) {
+	if record, ok := registry.Get(); ok && slices.Contains(record.Drivers, driver.Name) {
 		return fact.Known(true, registry.From())
 	}
 	if driver.InTree {
-		if inTree := mountsInTree(s, node); inTree.Value() || !inTree.IsKnown() {
+		if inTree := mountsInTree(s, node); !inTree.Is(false) {
 			return inTree
 		}
 	}

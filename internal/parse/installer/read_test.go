@@ -98,7 +98,7 @@ func TestAFileOnlyFillsInARunningCluster(t *testing.T) {
 	eks, _ := aws.EKS(after)
 	old, _ := aws.NodeGroups.Of(after).Find("old")
 	template, _ := aws.LaunchTemplates.Of(after).Find(aws.StandIn("lt", "fresh") + ":1")
-	if eks.IsNew() || len(aws.Subnets.Of(after).Seen()) != len(aws.Subnets.Of(before).Seen()) || after.Cluster.VPC.Value() != cluster.VPC || old.Labels["a"] != "" {
+	if eks.IsNew() || len(aws.Subnets.Of(after).Seen()) != len(aws.Subnets.Of(before).Seen()) || after.Cluster.VPC.Or("") != cluster.VPC || old.Labels["a"] != "" {
 		t.Errorf("the file overrides what was observed: %+v, %+v", eks, old)
 	}
 	if template == nil || !slices.Equal(template.Groups[0], []string{eks.SecurityGroup}) {

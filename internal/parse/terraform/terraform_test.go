@@ -149,7 +149,7 @@ func network(vpcID, secondTarget Ref) []Change {
 func TestIdsThatDoNotExistYetAreLinked(t *testing.T) {
 	s := alone(Plan{Changes: network(Ref{"local.vpc_id"}, Ref{"local.gateway"})}).Snapshot(t)
 	first, second := aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[0]").Value(), aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[1]").Value()
-	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Value().ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Value() {
+	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Value().ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Is(true) {
 		t.Errorf("the first is in %s, with %+v", first.VPC, table)
 	}
 	if public := routes.IsPublic(s, second); public.IsKnown() || !strings.Contains(public.Gap().Needs, "gateway_id of module.vpc.aws_route.second") {

@@ -23,7 +23,7 @@ func (d *drawing) groups() (band Band) {
 	}
 	for _, group := range aws.ScalingGroups.Of(d.Snapshot).Seen() {
 		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
-		if _, isDrawn := managed.Find(name); !isDrawn && group.Tags.Names(d.Cluster.Name.Value()) {
+		if _, isDrawn := managed.Find(name); !isDrawn && group.Tags.Names(d.Cluster.Name.Or("")) {
 			add(name, group.Size, group.Zones, group.Subnets)
 		}
 	}

@@ -36,7 +36,7 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 	m, id := machine{zone: node.Zone(), isNode: true}, node.InstanceID()
 	if instance != nil {
 		m.zone, m.subnet, id = cmp.Or(instance.Zone, m.zone), instance.Subnet, instance.ID
-	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Value(), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
+	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
 	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]string{"node/" + node.Name, "instance/" + id}, id)}

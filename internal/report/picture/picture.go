@@ -54,15 +54,15 @@ func (p *Picture) Shows(findingID string) bool { return p.shown[findingID] }
 
 // Draw returns the picture of a cluster. It marks those of the findings that are that cluster's, and numbers them by their place, from 1.
 func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
-	d := &drawing{Snapshot: s, marker: newMarker(s.Cluster.Name.Value(), findings), zones: map[string]int{}}
+	d := &drawing{Snapshot: s, marker: newMarker(s.Cluster.Name.Or(""), findings), zones: map[string]int{}}
 	subnets, volumes := d.subnets(), d.volumes()
 	balancers, groups := d.balancers(), d.groups()
 	columns := d.columns()
 
 	p := &Picture{
-		Cluster: s.Cluster.Name.Value(), IsProposed: s.Before != nil, VPC: d.vpc(),
+		Cluster: s.Cluster.Name.Or(""), IsProposed: s.Before != nil, VPC: d.vpc(),
 		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
-		NodeGap: kube.Nodes.Of(s).Unlisted(), SubnetGap: aws.Subnets.Of(s).In(s.Cluster.VPC.Value()).Gap(), VolumeGap: kube.Volumes.Of(s).Unlisted(),
+		NodeGap: kube.Nodes.Of(s).Unlisted(), SubnetGap: aws.Subnets.Of(s).In(s.Cluster.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Of(s).Unlisted(),
 		shown: d.shown,
 	}
 	for _, zone := range columns {
@@ -93,7 +93,7 @@ func (d *drawing) columns() []string {
 }
 
 func (d *drawing) vpc() Part {
-	id := d.Cluster.VPC.Value()
+	id := d.Cluster.VPC.Or("")
 	part := Part{Name: id, Marks: d.marks([]string{"vpc/" + id})}
 	if vpc, ok := aws.VPCs.Of(d.Snapshot).Find(id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}

@@ -49,7 +49,7 @@ func (r *reader) locate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.name, r.vpc = cmp.Or(r.target.Name, byNodes.Name.Value(), r.target.NameHint), byNodes.VPC.Value()
+	r.name, r.vpc = cmp.Or(r.target.Name, byNodes.Name.Or(""), r.target.NameHint), byNodes.VPC.Or("")
 	if r.name == "" && r.vpc == "" {
 		if err := s.byOnlyCluster(ctx); err != nil {
 			return err
@@ -63,7 +63,7 @@ func (r *reader) locate(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r.vpc = tagged.VPC.Value()
+		r.vpc = tagged.VPC.Or("")
 	}
 	switch {
 	case r.vpc != "":
