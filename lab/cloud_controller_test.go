@@ -156,7 +156,7 @@ func TestNodeModelAgreesWithTheCloudController(t *testing.T) {
 		manifest := serviceFor(fmt.Sprint("nodes-", i), "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "target-node-labels": selector})
 		s := readWith(t, manifest)
 		var got []string
-		for _, node := range targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Value().Eligible {
+		for _, node := range targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Or(nil).Eligible {
 			got = append(got, node.InstanceID())
 		}
 		if _, want, warnings := c.settle(manifest); len(want) == 0 || !slices.Equal(got, want) {

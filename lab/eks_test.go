@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // sources returns the API calls that gave something.
@@ -47,7 +48,7 @@ func TestNodeTemplatesOfEKS(t *testing.T) {
 	// With no kubeconfig, the region's only EKS cluster is the one.
 	for _, variables := range [][]string{nil, {"KUBECONFIG=/dev/null"}} {
 		found := kubeseam(t, append(variables, "check", "-o", "json")...).expect(t, 0).report(t).Findings
-		if len(found) != 1 || found[0].Check != "sg-cluster-tag-ambiguous" || !slices.Equal(found[0].Subjects, []string{"nodegroup/batch", "nodegroup/managed"}) {
+		if len(found) != 1 || found[0].Check != "sg-cluster-tag-ambiguous" || !slices.Equal(subject.Strings(found[0].Subjects), []string{"nodegroup/batch", "nodegroup/managed"}) {
 			t.Errorf("with %v: got %+v", variables, found)
 		}
 	}

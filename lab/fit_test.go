@@ -31,13 +31,13 @@ func TestFitModelAgreesWithTheScheduler(t *testing.T) {
 	outcomes := tally{}
 	for seed := range mixes {
 		name := fmt.Sprint("mix-", seed)
-		request, known := placement.RequestOf(s, kube.Pods.Of(s).Require(namespace+"/"+name).Value()).Get()
+		request, known := placement.RequestOf(s, kube.Pods.Of(s).Require(namespace+"/"+name).Or(nil)).Get()
 		if !known || request.Waits != "" {
 			t.Fatalf("%s: the model has no demand: %+v", name, request)
 		}
 		fit, refusal := placement.FitOf(s, request.Demand), refusals[name]
-		if !fit.IsKnown() || (fit.Value().Node != nil) != (refusal == "") {
-			t.Errorf("%s: the model gives %v %v, and the scheduler %q", name, fit.Value().Steps, fit.Gap(), refusal)
+		if !fit.IsKnown() || (fit.Or(placement.Fit{}).Node != nil) != (refusal == "") {
+			t.Errorf("%s: the model gives %v %v, and the scheduler %q", name, fit.Or(placement.Fit{}).Steps, fit.Gap(), refusal)
 		}
 		if refusal == "" {
 			outcomes["fits"]++

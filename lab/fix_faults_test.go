@@ -151,7 +151,7 @@ func TestFixRefuses(t *testing.T) {
 		sh(t, saved, "kubectl get storageclass gp3 -o json | jq '.metadata.name = \"gone\"' > class.json")
 		id := ""
 		for _, f := range g.kubeseam(t, "check", "--live", saved, "-o", "json").report(t).Findings {
-			if f.Subjects[0] == "storageclass/gone" {
+			if f.Subjects[0].String() == "storageclass/gone" {
 				id = f.ID
 			}
 		}

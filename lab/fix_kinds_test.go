@@ -26,6 +26,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const awkward = `it's "a b" $(touch pwned) ` + "`id`" + `, x=[y] * \n`
@@ -170,7 +171,11 @@ func TestEveryKindOfEdit(t *testing.T) {
 		must(0, run.Restore(t.Context(), made))(t)
 		snapshotState().expect(t, before)
 
-		sh(t, node, "set -o pipefail\n"+strings.Join(edit.Shell{Cluster: snapshot.Cluster{Region: region}}.Commands(edits), "\n")+"\ntest ! -e pwned")
+		script := "set -o pipefail\n"
+		for _, command := range edit.Commands(snapshot.Cluster{Region: region}, edits) {
+			script += command.String() + "\n"
+		}
+		sh(t, node, script+"test ! -e pwned")
 		snapshotState().expect(t, after)
 	}
 	if len(untested) > 0 {
@@ -182,43 +187,43 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 	const solver = "/spec/acme/solvers/1/http01/ingress/"
 	to, subnet, web := edit.To, &aws.Resource{ID: c.subnets["public-a"], Tags: aws.Tags{"Name": "public-a"}}, &kube.Meta{Namespace: namespace, Name: "web"}
 	userData := func(template string, old edit.Value) edit.Edit {
-		return edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + template, Field: "DNS address", Old: old, New: to(dnsAddress), Base: "1"}
+		return edit.Edit{Kind: edit.UserData, Target: subject.Parse("launchtemplate/" + template), Field: "DNS address", Old: old, New: to(dnsAddress), Base: "1"}
 	}
 	line := func(role, base string) edit.Edit {
 		arn := "arn:aws:iam::123456789012:role/" + role
-		return edit.Edit{Kind: edit.AuthLine, Target: "configmap/" + kube.AWSAuthMap, Field: arn, New: to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`), Base: base}
+		return edit.Edit{Kind: edit.AuthLine, Target: subject.Parse("configmap/" + kube.AWSAuthMap), Field: arn, New: to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`), Base: base}
 	}
 	latest := c.addEmptyGroup("latest", "$Latest", "#!/bin/bash\n  sudo /etc/eks/bootstrap.sh demo\necho $1 \\1")
 	standard, pinned := c.addEmptyGroup("standard", "$Default", bootstrap("172.20.0.10")), c.addEmptyGroup("pinned", "1", bootstrap("172.20.0.10"))
 	wrongDNS := to("172.20.0.10")
 	return [][]edit.Edit{
-		{edit.SetTag(subnet, "subnet", awkward, to(awkward)), edit.SetTag(subnet, "subnet", "Name", to("")), edit.SetTag(subnet, "subnet", "plain", to("1"))},
-		{edit.SetTag(&aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}}, "securitygroup", clusterKey, edit.None)},
-		{{Kind: edit.GroupTag, Target: "autoscalinggroup/latest", Field: awkward, New: to(awkward)}},
-		{{Kind: edit.VPCAttribute, Target: "vpc/" + c.vpc, Field: aws.DNSHostnames, Old: to("false"), New: to("true")}},
+		{edit.SetTag(edit.SubnetTag, subnet, awkward, to(awkward)), edit.SetTag(edit.SubnetTag, subnet, "Name", to("")), edit.SetTag(edit.SubnetTag, subnet, "plain", to("1"))},
+		{edit.SetTag(edit.SecurityGroupTag, &aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}}, clusterKey, edit.None)},
+		{{Kind: edit.ScalingGroupTag, Target: subject.Parse("autoscalinggroup/latest"), Field: awkward, New: to(awkward)}},
+		{{Kind: edit.VPCAttribute, Target: subject.Parse("vpc/" + c.vpc), Field: aws.DNSHostnames, Old: to("false"), New: to("true")}},
 		{
-			edit.Allow(c.nodeGroup, "ingress", aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}),
-			edit.Allow(c.nodeGroup, "ingress", aws.GroupRule{Ports: inet.Port(inet.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")}),
-			edit.Allow(c.nodeGroup, "egress", aws.GroupRule{Ports: inet.Port(inet.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")}),
+			edit.Allow(aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}}),
+			edit.Allow(aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")}}),
+			edit.Allow(aws.RulePiece{Of: c.nodeGroup, Egress: true, GroupRule: aws.GroupRule{Ports: inet.Port(inet.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")}}),
 		},
-		{{Kind: edit.AccessEntry, Target: "cluster/demo", Field: "arn:aws:iam::123456789012:role/team/node", New: to("EC2_LINUX")}},
+		{{Kind: edit.AccessEntry, Target: subject.Parse("cluster/demo"), Field: "arn:aws:iam::123456789012:role/team/node", New: to("EC2_LINUX")}},
 		{userData(latest, edit.None)},
-		{userData(standard, wrongDNS), {Kind: edit.DefaultVersion, Target: "launchtemplate/" + standard, Old: to("1"), New: to(edit.NewVersion)}},
-		{userData(pinned, wrongDNS), {Kind: edit.GroupVersion, Target: "autoscalinggroup/pinned", Field: pinned, Old: to("1"), New: to(edit.NewVersion)}},
-		{edit.Annotate("ingress", web, "a", awkward), {Kind: edit.Annotation, Target: "service/default/web", Field: "old", Old: to("value"), New: to("")}, edit.Nudge("service", web)},
+		{userData(standard, wrongDNS), {Kind: edit.DefaultVersion, Target: subject.Parse("launchtemplate/" + standard), Old: to("1"), New: to(edit.NewVersion)}},
+		{userData(pinned, wrongDNS), {Kind: edit.GroupVersion, Target: subject.Parse("autoscalinggroup/pinned"), Field: pinned, Old: to("1"), New: to(edit.NewVersion)}},
+		{edit.Annotate(edit.Annotation, kube.Services, web, "a", awkward), {Kind: edit.Annotation, Target: subject.Parse("service/default/web"), Field: "old", Old: to("value"), New: to("")}, edit.Nudge(kube.Services, web)},
 		{line("first", edit.NoMap)},
 		{line("second", "")},
-		{{Kind: edit.Server, Target: "configmap/" + kube.ProxyMap, Old: to("https://10.30.0.1"), New: to("https://[fd00::1]:6443")}, edit.RollOut(kube.ProxyMap)},
-		{{Kind: edit.ProxyName, Target: "daemonset/" + kube.ProxyMap, Field: "kube-proxy", New: to(edit.NameFlag), Base: "1/args"}},
+		{{Kind: edit.Server, Target: subject.Parse("configmap/" + kube.ProxyMap), Old: to("https://10.30.0.1"), New: to("https://[fd00::1]:6443")}, edit.RollOut(kube.ProxyMap)},
+		{{Kind: edit.ProxyName, Target: subject.Parse("daemonset/" + kube.ProxyMap), Field: "kube-proxy", New: to(edit.NameFlag), Base: "1/args"}},
 		{
-			{Kind: edit.SolverClass, Target: "clusterissuer/acme", Field: solver + "class", Old: to("old")},
-			{Kind: edit.SolverClass, Target: "clusterissuer/acme", Field: solver + "ingressClassName", New: to(awkward)},
+			{Kind: edit.SolverClass, Target: subject.Parse("clusterissuer/acme"), Field: solver + "class", Old: to("old")},
+			{Kind: edit.SolverClass, Target: subject.Parse("clusterissuer/acme"), Field: solver + "ingressClassName", New: to(awkward)},
 		},
-		{edit.CopyClass("gp3", "gp3-wait"), edit.Annotate("storageclass", &kube.Meta{Name: "gp3-wait"}, "storageclass.kubernetes.io/is-default-class", "true")},
+		{edit.CopyClass("gp3", "gp3-wait"), edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: "gp3-wait"}, "storageclass.kubernetes.io/is-default-class", "true")},
 		{
-			{Kind: edit.FileDNS, Target: "file/" + node + "/" + awkward, Old: wrongDNS, New: to(dnsAddress)},
-			{Kind: edit.RestartKubelet, Target: "unit/kubelet", Old: to("running"), New: to("restarted")},
+			{Kind: edit.FileDNS, Target: subject.Parse("file/" + node + "/" + awkward), Old: wrongDNS, New: to(dnsAddress)},
+			{Kind: edit.RestartKubelet, Target: subject.Parse("unit/kubelet"), Old: to("running"), New: to("restarted")},
 		},
-		{{Kind: edit.SnapDNS, Target: "snap/kubelet-eks", Old: wrongDNS, New: to(dnsAddress)}},
+		{{Kind: edit.SnapDNS, Target: subject.Parse("snap/kubelet-eks"), Old: wrongDNS, New: to(dnsAddress)}},
 	}
 }

@@ -90,14 +90,14 @@ func testKubeletModel(t *testing.T, m *labMachine) {
 		saved := readMachine(t, source.Options{Files: files.Find([]string{m.save(t)}, nil)})
 		for key, want := range served {
 			got := kubelet.Effective(onNode, key)
-			if !got.IsKnown() || got.Value().Text != want {
-				t.Errorf("seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q", seed, key, got.Value(), want, x)
+			if !got.IsKnown() || got.Or(kubelet.Value{}).Text != want {
+				t.Errorf("seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q", seed, key, got.Or(kubelet.Value{}), want, x)
 			}
-			outcomes[string(key)+" by "+layers[got.Value().Layer]]++
+			outcomes[string(key)+" by "+layers[got.Or(kubelet.Value{}).Layer]]++
 
-			isUnknown := x.namesEmptyDir() && got.Value().Layer != kubelet.Flag
-			if got = kubelet.Effective(saved, key); got.IsKnown() == isUnknown || (got.IsKnown() && got.Value().Text != want) {
-				t.Errorf("seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q", seed, key, got.Value(), got.Gap(), want, x)
+			isUnknown := x.namesEmptyDir() && got.Or(kubelet.Value{}).Layer != kubelet.Flag
+			if got = kubelet.Effective(saved, key); got.IsKnown() == isUnknown || (got.IsKnown() && got.Or(kubelet.Value{}).Text != want) {
+				t.Errorf("seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q", seed, key, got.Or(kubelet.Value{}), got.Gap(), want, x)
 			}
 		}
 		if !x.namesEmptyDir() {

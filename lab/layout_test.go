@@ -44,20 +44,20 @@ func (g tagger) tags(cluster string) map[string]string {
 func predict(t *testing.T, s *snapshot.Snapshot, subject string) (ids []string, choice *subnets.Choice) {
 	t.Helper()
 	for _, r := range lbowner.Requests(s) {
-		if r.Subjects[0] != subject {
+		if r.Subjects[0].String() != subject {
 			continue
 		}
 		plan := subnets.Plan(s, r)
 		if !plan.IsKnown() {
 			t.Fatalf("the model cannot decide: %+v", plan.Gap())
 		}
-		if plan.Value().Failure == "" {
-			for _, subnet := range plan.Value().Subnets() {
+		if plan.Or(nil).Failure == "" {
+			for _, subnet := range plan.Or(nil).Subnets() {
 				ids = append(ids, subnet.ID)
 			}
 		}
 		slices.Sort(ids)
-		return ids, plan.Value()
+		return ids, plan.Or(nil)
 	}
 	t.Fatalf("no request for %s", subject)
 	return nil, nil

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const dnsCheck, argsCheck = "cluster-dns-mismatch", "kubelet-args-rejected"
@@ -24,7 +26,7 @@ func TestCheckOnTheNode(t *testing.T) {
 	}
 
 	found := m.sh(t, withAccess).expect(t, 1).finding(t, dnsCheck)
-	if !shows(found, wrongDNS, dnsAddress) || !slices.Equal(found.Subjects, []string{"node/" + m.name}) {
+	if !shows(found, wrongDNS, dnsAddress) || !slices.Equal(subject.Strings(found.Subjects), []string{"node/" + m.name}) {
 		t.Errorf("want the Node and both addresses, got %+v", found)
 	}
 

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // misspeltService has a fault that its own text shows.
@@ -33,7 +35,7 @@ func TestRightsInOneNamespace(t *testing.T) {
 	sh(t, "", "kubectl config view --flatten > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext)
 	for _, flags := range [][]string{{"-n", "shop"}, {"--kubeconfig", ownContext}} {
 		got := kubeseam(t, append([]string{"check", "--as", "dev", "--fail-on", "warning", "-o", "json"}, flags...)...).expect(t, 1)
-		if found := got.finding(t, annotationCheck); !slices.Equal(found.Subjects, []string{"service/shop/typo"}) {
+		if found := got.finding(t, annotationCheck); !slices.Equal(subject.Strings(found.Subjects), []string{"service/shop/typo"}) {
 			t.Errorf("%v: got %+v", flags, found)
 		}
 	}

@@ -55,8 +55,8 @@ func readPolicy() string {
 func writePolicy() string {
 	var actions []string
 	for _, kind := range edit.Kinds() {
-		if kind.Side() == edit.InAWS {
-			actions = append(actions, kind.Rights()...)
+		if kind.Side == edit.InAWS {
+			actions = append(actions, kind.Rights...)
 		}
 	}
 	// With no condition, the right to pass any role would lead to every other right.

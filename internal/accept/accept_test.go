@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 var (
@@ -21,13 +22,13 @@ var (
 
 func finding(name string, subjects ...string) check.Finding {
 	slices.Sort(subjects)
-	return check.Finding{ID: name, Check: name, Severity: check.Error, Subjects: subjects}
+	return check.Finding{ID: name, Check: name, Severity: check.Error, Subjects: testenv.Subjects(subjects...)}
 }
 
 type run struct {
 	file     string
 	findings []check.Finding
-	unknown  []check.Unknown
+	unknown  []check.Missing
 	read     snapshot.Read
 	skipped  string
 }
@@ -96,7 +97,7 @@ func TestEntries(t *testing.T) {
 
 func TestAnEntryIsNotCalledIdleWhereItsCheckDidNotDecide(t *testing.T) {
 	file := entryOf("check: no-targets, subject: '*'")
-	for _, r := range []run{{file: file, skipped: "no-targets"}, {file: file, unknown: []check.Unknown{{Check: "no-targets"}}}} {
+	for _, r := range []run{{file: file, skipped: "no-targets"}, {file: file, unknown: []check.Missing{{Check: "no-targets"}}}} {
 		if got := r.verdicts(t); got != "" {
 			t.Error(got)
 		}

@@ -17,6 +17,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A File is a parsed ignore file. The zero value accepts nothing.
@@ -48,19 +50,14 @@ func compile(text string) pattern {
 }
 
 // matching returns those of the sorted subjects that the pattern matches.
-func (p pattern) matching(subjects []string) (matched []string) {
-	if p.expression == nil {
-		if _, found := slices.BinarySearch(subjects, p.text); found {
-			return []string{p.text}
-		}
-		return nil
+func (p pattern) matching(subjects []subject.Ref) []subject.Ref {
+	if p.expression != nil {
+		return snapshot.Filter(subjects, func(ref subject.Ref) bool { return p.expression.MatchString(ref.String()) })
 	}
-	for _, subject := range subjects {
-		if p.expression.MatchString(subject) {
-			matched = append(matched, subject)
-		}
+	if ref := subject.Parse(p.text); subject.Contains(subjects, ref) {
+		return subject.List(ref)
 	}
-	return matched
+	return nil
 }
 
 var entryKeys = []string{"check", "subject", "subjects", "cluster", "reason", "expires"}

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A mark is one value of the annotation or tag, with the subjects that it stands for wherever it is set.
@@ -18,62 +19,62 @@ type mark struct {
 	value  string
 	places []string
 	// subjects gives the place of each.
-	subjects map[string]string
+	subjects map[subject.Ref]string
 }
 
 // marksIn returns the marks of a cluster, in a fixed order. It looks at some kinds that
 // are never a subject too, so that a mark in the wrong place is reported.
 func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 	byValue := map[string]*mark{}
-	add := func(on map[string]string, kind, key string, aliases ...string) {
+	add := func(on map[string]string, own subject.Ref, aliases ...subject.Ref) {
 		value, isSet := on[kube.IgnoreKey]
 		if !isSet {
 			return
 		}
 		if byValue[value] == nil {
-			byValue[value] = &mark{value: value, subjects: map[string]string{}}
+			byValue[value] = &mark{value: value, subjects: map[subject.Ref]string{}}
 			marks = append(marks, byValue[value])
 		}
-		m, place := byValue[value], kind+"/"+key
+		m, place := byValue[value], own.String()
 		m.places = append(m.places, place)
-		for _, subject := range append(aliases, place) {
-			m.subjects[subject] = place
+		for _, ref := range append(aliases, own) {
+			m.subjects[ref] = place
 		}
 	}
 	for _, t := range kube.Types() {
 		for _, record := range s.Records(t.Kind) {
 			if object, ok := record.(kube.Object); ok {
-				add(object.Metadata().Annotations, string(t.Kind.Spec().Subject), object.Key())
+				add(object.Metadata().Annotations, t.Kind.Ref(object.Key()))
 			}
 		}
 	}
-	nodes := map[string][]string{}
+	nodes := map[string][]subject.Ref{}
 	for _, node := range kube.Nodes.Of(s).Seen() {
-		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], "node/"+node.Name)
+		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], kube.Nodes.Ref(node.Name))
 	}
 	for _, r := range aws.Instances.Of(s).Seen() {
-		add(r.Tags, "instance", r.ID, nodes[r.ID]...)
+		add(r.Tags, aws.Instances.Ref(r.ID), nodes[r.ID]...)
 	}
 	for _, r := range aws.ScalingGroups.Of(s).Seen() {
-		add(r.Tags, "nodegroup", r.ID, "nodegroup/"+cmp.Or(r.Tags["eks:nodegroup-name"], r.ID))
+		add(r.Tags, aws.NodeGroups.Ref(r.ID), aws.NodeGroups.Ref(r.GroupName()))
 	}
 	for _, r := range aws.NodeGroups.Of(s).Seen() {
-		add(r.Tags, "nodegroup", r.ID)
+		add(r.Tags, aws.NodeGroups.Ref(r.ID))
 	}
 	for _, r := range aws.EKSClusters.Of(s).Seen() {
-		add(r.Tags, "cluster", r.ID)
+		add(r.Tags, aws.EKSClusters.Ref(r.ID))
 	}
 	for _, r := range aws.VPCs.Of(s).Seen() {
-		add(r.Tags, "vpc", r.ID)
+		add(r.Tags, aws.VPCs.Ref(r.ID))
 	}
 	for _, r := range aws.Subnets.Of(s).Seen() {
-		add(r.Tags, "subnet", r.ID)
+		add(r.Tags, aws.Subnets.Ref(r.ID))
 	}
 	for _, r := range aws.SecurityGroups.Of(s).Seen() {
-		add(r.Tags, "security-group", r.ID)
+		add(r.Tags, aws.SecurityGroups.Ref(r.ID))
 	}
 	for _, r := range aws.BalancerTags.Of(s).Seen() {
-		add(r.Tags, "loadbalancer", r.ID)
+		add(r.Tags, subject.Type("loadbalancer").Of(r.ID))
 	}
 	return marks
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const (
@@ -45,14 +45,14 @@ func (f *File) Review(checks []*check.Check, now time.Time, namespace string) *R
 func (r *Review) hasExpired(e *entry) bool { return e.Expires != "" && e.Expires < r.today }
 
 // granted holds, for each finding, the acceptance of each accepted subject.
-type granted []map[string]check.Acceptance
+type granted []map[subject.Ref]check.Acceptance
 
-func (g granted) add(finding int, subject string, a check.Acceptance) {
+func (g granted) add(finding int, ref subject.Ref, a check.Acceptance) {
 	if g[finding] == nil {
-		g[finding] = map[string]check.Acceptance{}
+		g[finding] = map[subject.Ref]check.Acceptance{}
 	}
-	if _, has := g[finding][subject]; !has {
-		g[finding][subject] = a
+	if _, has := g[finding][ref]; !has {
+		g[finding][ref] = a
 	}
 }
 
@@ -80,8 +80,8 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 		}
 		// A symptom goes with its cause where it concerns the same things, and is no graver.
 		if cause.Accepted != nil && f.Severity <= cause.Severity && !f.HasSubjectBeyond(cause) {
-			for _, subject := range cause.Subjects {
-				grants.add(i, subject, *cause.Accepted)
+			for _, ref := range cause.Subjects {
+				grants.add(i, ref, *cause.Accepted)
 			}
 		}
 		if f.Counts() {
@@ -108,9 +108,9 @@ func (r *Review) applyEntry(e *entry, result *check.Result, byCheck map[string][
 		r.doubted[p] = r.doubted[p] || !isDecided
 		for _, name := range e.checks {
 			for _, i := range byCheck[name] {
-				for _, subject := range p.matching(result.Findings[i].Subjects) {
+				for _, ref := range p.matching(result.Findings[i].Subjects) {
 					r.matched[p] = true
-					grants.add(i, subject, e.Acceptance)
+					grants.add(i, ref, e.Acceptance)
 				}
 			}
 		}
@@ -121,10 +121,10 @@ func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted)
 	if len(marks) == 0 {
 		return
 	}
-	bySubject := map[string][]int{}
+	bySubject := map[subject.Ref][]int{}
 	for i, f := range result.Findings {
-		for _, subject := range f.Subjects {
-			bySubject[subject] = append(bySubject[subject], i)
+		for _, ref := range f.Subjects {
+			bySubject[ref] = append(bySubject[ref], i)
 		}
 	}
 	for _, m := range marks {
@@ -137,11 +137,11 @@ func (r *Review) applyMarks(marks []*mark, result *check.Result, grants granted)
 			continue
 		}
 		used := map[string]bool{}
-		for subject, place := range m.subjects {
-			for _, i := range bySubject[subject] {
+		for ref, place := range m.subjects {
+			for _, i := range bySubject[ref] {
 				if slices.Contains(e.checks, result.Findings[i].Check) {
 					used[place], e.Source = true, markSource+place
-					grants.add(i, subject, e.Acceptance)
+					grants.add(i, ref, e.Acceptance)
 				}
 			}
 		}
@@ -164,40 +164,34 @@ func decides(result *check.Result, checks []string) bool {
 			ran++
 		}
 	}
-	return ran == len(checks) && !slices.ContainsFunc(result.Unknown, func(u check.Unknown) bool { return slices.Contains(checks, u.Check) })
+	return ran == len(checks) && !slices.ContainsFunc(result.Unknown, func(u check.Missing) bool { return slices.Contains(checks, u.Check) })
 }
 
 // peers are the kinds that stand side by side among a finding's subjects. Other kinds
 // are views of the same thing, as a node group is of its nodes.
-var peers = map[string]string{
+var peers = map[subject.Type]subject.Type{
 	"ingress": "service", "instance": "node", "nodepool": "nodegroup", "daemonset": "deployment", "statefulset": "deployment",
 	"validatingwebhookconfiguration": "mutatingwebhookconfiguration",
 	// A kubeconfig, a ConfigMap and a node each hold an address of their own.
 	"file": "node", "configmap": "node",
 }
 
-func familyOf(subject string) string {
-	if terraform.IsAddress(subject) {
-		return ""
-	}
-	kind, _, _ := strings.Cut(subject, "/")
-	return cmp.Or(peers[kind], kind)
-}
+func familyOf(ref subject.Ref) subject.Type { return cmp.Or(peers[ref.Type], ref.Type) }
 
 // decide accepts a finding if all its subjects of one kind are accepted, so that one more of that kind makes it count again.
-func decide(f *check.Finding, grants map[string]check.Acceptance) {
+func decide(f *check.Finding, grants map[subject.Ref]check.Acceptance) {
 	if len(grants) == 0 {
 		return
 	}
-	isOpen := map[string]bool{}
-	for _, subject := range f.Subjects {
-		if _, ok := grants[subject]; ok {
-			f.AcceptedSubjects = append(f.AcceptedSubjects, subject)
+	isOpen := map[subject.Type]bool{}
+	for _, ref := range f.Subjects {
+		if _, ok := grants[ref]; ok {
+			f.AcceptedSubjects = append(f.AcceptedSubjects, ref)
 		} else {
-			isOpen[familyOf(subject)] = true
+			isOpen[familyOf(ref)] = true
 		}
 	}
-	if i := slices.IndexFunc(f.AcceptedSubjects, func(subject string) bool { return !isOpen[familyOf(subject)] }); i >= 0 {
+	if i := slices.IndexFunc(f.AcceptedSubjects, func(ref subject.Ref) bool { return !isOpen[familyOf(ref)] }); i >= 0 {
 		f.Accepted, f.AcceptedSubjects = new(grants[f.AcceptedSubjects[i]]), nil
 	}
 }

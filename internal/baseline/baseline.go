@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Baseline is what an earlier run found.
@@ -50,7 +51,7 @@ func Parse(path string, text []byte) (*Baseline, error) {
 		if f.ID == "" || f.Check == "" || f.Severity == 0 {
 			return &json.SemanticError{ByteOffset: dec.InputOffset(), Err: errors.New("a finding lacks its id, check or severity")}
 		}
-		slices.Sort(f.Subjects)
+		slices.SortFunc(f.Subjects, subject.Compare)
 		f.Accepted, f.AcceptedSubjects = nil, nil // that is for today's ignore file to say
 		return nil
 	})
@@ -75,7 +76,7 @@ func located(path string, text []byte, err error) error {
 }
 
 // Mark marks one cluster's result.
-func (b *Baseline) Mark(result *check.Result, sight check.Sight) {
+func (b *Baseline) Mark(result *check.Result, sight check.View) {
 	result.CompareWithEarlier(b.earlier, sight)
 }
 

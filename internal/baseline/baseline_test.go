@@ -9,8 +9,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 func TestEverySchemaOpensWhole(t *testing.T) {
@@ -24,7 +27,7 @@ func TestEverySchemaOpensWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := b.earlier.Findings[0]
-		if f.Check != "lb-zone-missing" || f.Severity != check.Error || f.Subjects[0] != "service/shop/orders" || len(f.Evidence) == 0 || len(f.Remedy.Commands()) != 2 {
+		if f.Check != "lb-zone-missing" || f.Severity != check.Error || f.Subjects[0].String() != "service/shop/orders" || len(f.Evidence) == 0 || len(f.Remedy.Commands()) != 2 {
 			t.Errorf("schema %d gives %+v", schema, f)
 		}
 		// Kinds are stored by name, so a new name needs a migration.
@@ -69,7 +72,7 @@ func TestMarks(t *testing.T) {
 	}
 	ran := []check.Outcome{{Check: "c", Cluster: "prod"}}
 	found := func(id string, severity check.Severity, subjects ...string) check.Result {
-		return check.Result{Outcomes: ran, Findings: []check.Finding{{ID: id, Cluster: "prod", Check: "c", Severity: severity, Subjects: subjects}}}
+		return check.Result{Outcomes: ran, Findings: []check.Finding{{ID: id, Cluster: "prod", Check: "c", Severity: severity, Subjects: testenv.Subjects(subjects...)}}}
 	}
 	for name, test := range map[string]struct {
 		result          check.Result
@@ -83,12 +86,12 @@ func TestMarks(t *testing.T) {
 		"gone":                   {check.Result{Outcomes: ran}, "shop", "1 resolved"},
 		"another namespace":      {check.Result{Outcomes: ran}, "web", ""},
 		"the check did not run":  {check.Result{Outcomes: []check.Outcome{{Check: "d", Cluster: "prod"}}}, "", ""},
-		"unknown":                {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"service/shop/b"}}}}, "", ""},
-		"unknown for another":    {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"service/shop/z"}}}}, "", "1 resolved"},
-		"unknown by other names": {check.Result{Outcomes: ran, Unknown: []check.Unknown{{Check: "c", Subjects: []string{"node/n"}}}}, "", ""},
+		"unknown":                {check.Result{Outcomes: ran, Unknown: []check.Missing{{Check: "c", Subjects: testenv.Subjects("service/shop/b")}}}, "", ""},
+		"unknown for another":    {check.Result{Outcomes: ran, Unknown: []check.Missing{{Check: "c", Subjects: testenv.Subjects("service/shop/z")}}}, "", "1 resolved"},
+		"unknown by other names": {check.Result{Outcomes: ran, Unknown: []check.Missing{{Check: "c", Subjects: testenv.Subjects("node/n")}}}, "", ""},
 		"less input":             {check.Result{Outcomes: ran, Unchecked: []check.Unchecked{{Cluster: "prod", Needs: "Services"}}}, "", ""},
 	} {
-		b.Mark(&test.result, check.Sight{Namespace: test.namespace})
+		b.Mark(&test.result, check.ViewOf(nil, snapshot.Build(nil), nil, test.namespace))
 		var got []string
 		for _, f := range test.result.Findings {
 			got = append(got, f.ID, string(f.Change))
@@ -102,10 +105,10 @@ func TestMarks(t *testing.T) {
 	}
 }
 
-func markOf(before, now []string, status check.Status, sight check.Sight) check.Change {
+func markOf(before, now []string, status check.Status, sight check.View) check.Change {
 	found := func(subjects []string) (findings []check.Finding) {
 		if subjects != nil {
-			findings = []check.Finding{{ID: "1", Check: "c", Severity: check.Error, Subjects: subjects}}
+			findings = []check.Finding{{ID: "1", Check: "c", Severity: check.Error, Subjects: testenv.Subjects(subjects...)}}
 		}
 		return findings
 	}
@@ -117,7 +120,12 @@ func markOf(before, now []string, status check.Status, sight check.Sight) check.
 }
 
 func TestWhatIsOutOfSightIsNotResolved(t *testing.T) {
-	sight := check.Sight{Files: []string{"config", "bundle/kubelet.log"}, Misses: func(subject string) bool { return subject == "service/shop/unread" }}
+	reads := []*snapshot.Read{
+		{Source: "config", Status: snapshot.StatusRead}, {Source: "bundle/kubelet.log", Status: snapshot.StatusRead},
+		{Lists: []snapshot.List{{Kind: kube.Services}}},
+	}
+	reads[2].Withhold(kube.Services, "shop/unread", &fact.Gap{})
+	sight := check.ViewOf(nil, snapshot.Build(reads), reads, "")
 	for subject, want := range map[string]check.Change{
 		"file/config": check.Resolved, "file/bundle": check.Resolved, "file/bun": "", "service/shop/deleted": check.Resolved, "service/shop/unread": "",
 	} {
@@ -138,7 +146,7 @@ func TestARolloutIntroducesNothing(t *testing.T) {
 		{"node/a nodegroup/g", "node/b node/c nodegroup/g", check.Existing},
 		{"node/a nodegroup/g", "node/b nodegroup/h", check.Introduced},
 	} {
-		if got := markOf(strings.Fields(test.before), strings.Fields(test.now), check.Failed, check.Sight{}); got != test.want {
+		if got := markOf(strings.Fields(test.before), strings.Fields(test.now), check.Failed, check.View{}); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}

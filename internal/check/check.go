@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Check compares facts that must agree.
@@ -22,21 +25,35 @@ type Check struct {
 	Title string
 	// Severity is that of its findings, unless a Fault says otherwise.
 	Severity Severity
-	// Needs lists the kinds that it reads, besides snapshot.Identity.
-	Needs []snapshot.Kind
+	// Needs lists the models that it asks, each of which brings its own kinds, and the further kinds that it reads.
+	// Those that tell one cluster from another, cluster.Kinds, are always read.
+	Needs snapshot.Inputs
+	// Hops are the links of why's paths that its findings break.
+	Hops []hop.ID
+	// AffectedBy lists the kinds of edit that can change its verdicts. While it is unknown, fix leaves those to a person.
+	AffectedBy []edit.Kind
+	// ByHand completes "manual, because" for a finding whose remedy has no edit. It may be "".
+	ByHand string
 	// Lines are the error messages that its fault gives, by which why finds it.
 	Lines []Line
 	// Terraform says where its fault is mended in code, the likeliest place first.
 	Terraform []Setting
 	// Installers says the same for the files of kops and eksctl.
 	Installers Fields
+	// JudgesPlan is set for a check on a Terraform plan itself. Its findings are new against any baseline:
+	// that one plan was allowed to replace a cluster says nothing of the next.
+	JudgesPlan bool
 	// OnDestroyed is set if it also runs where a plan leaves no cluster.
 	OnDestroyed bool
-	// Overlooks is set if its subjects depend on who runs it. A baseline's finding on a subject that it overlooks is not resolved.
-	Overlooks func(s *snapshot.Snapshot, subject string) bool
+	// OutOfView is for a check whose subjects depend on who runs it. It reports whether this run cannot see a subject,
+	// on which a baseline's finding then does not count as resolved.
+	OutOfView func(*snapshot.Snapshot, subject.Ref) bool
 	// Page is its manual, in Markdown.
 	Page string
-	Run  func(*Pass)
+	// Applies, unless it is nil, rules out the clusters that cannot have the fault. It has to be true where that is not known.
+	Applies func(*snapshot.Snapshot) bool
+	// Run returns the verdict on all its subjects. Most are made by Each.
+	Run func(*Pass) Verdict
 }
 
 // A Line is an error message that people paste.
@@ -113,7 +130,7 @@ func NoSuchCheck(name string, names []string) error {
 func Needs(checks []*Check) []snapshot.Kind {
 	kinds := slices.Clone(cluster.Kinds)
 	for _, c := range checks {
-		kinds = append(kinds, c.Needs...)
+		kinds = append(kinds, c.Needs.Kinds()...)
 	}
 	return snapshot.WithRelated(kinds)
 }

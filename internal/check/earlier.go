@@ -8,31 +8,28 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// A Sight says what a run could see, since what it could not see is never resolved.
-type Sight struct {
-	// Namespace has filtered the subjects, unless it is "".
-	Namespace string
-	// Files holds the paths that were read.
-	Files []string
-	// Misses reports whether the run cannot even tell if a subject exists.
-	Misses func(subject string) bool
-
+// A View is what a run could see. What it could not see is never resolved.
+type View struct {
+	// namespace has filtered the subjects, unless it is "".
+	namespace string
+	// files holds the paths that were read.
+	files    []string
 	snapshot *snapshot.Snapshot
 	checks   map[string]*Check
 }
 
-// SightOf returns what a run of the checks could see of a cluster.
-func SightOf(checks []*Check, s *snapshot.Snapshot, reads []*snapshot.Read, namespace string) Sight {
-	sight := Sight{Namespace: namespace, Misses: func(text string) bool { return s.Misses(subject.Parse(text)) }, snapshot: s, checks: map[string]*Check{}}
+// ViewOf returns what a run of the checks could see of a cluster.
+func ViewOf(checks []*Check, s *snapshot.Snapshot, reads []*snapshot.Read, namespace string) View {
+	view := View{namespace: namespace, snapshot: s, checks: map[string]*Check{}}
 	for _, read := range reads {
 		if read.Status == snapshot.StatusRead {
-			sight.Files = append(sight.Files, read.Source)
+			view.files = append(view.files, read.Source)
 		}
 	}
 	for _, c := range checks {
-		sight.checks[c.Name] = c
+		view.checks[c.Name] = c
 	}
-	return sight
+	return view
 }
 
 // kindsIn returns the sorted names of the kinds that the check needs and a snapshot has.
@@ -47,26 +44,27 @@ func (c *Check) kindsIn(s *snapshot.Snapshot) (names []string) {
 }
 
 // hasLessThan reports whether a check lacks a kind that it had when it ended so.
-func (s Sight) hasLessThan(earlier Outcome) bool {
-	c := s.checks[earlier.Check]
+func (v View) hasLessThan(earlier Outcome) bool {
+	c := v.checks[earlier.Check]
 	return c != nil && slices.ContainsFunc(Needs([]*Check{c}), func(kind snapshot.Kind) bool {
-		return slices.Contains(earlier.Read, kind.Name()) && !s.snapshot.Has(kind)
+		return slices.Contains(earlier.Read, kind.Name()) && !v.snapshot.Has(kind)
 	})
 }
 
-func (s Sight) lacks(check, subject string, status Status) bool {
-	if c := s.checks[check]; c != nil && c.Overlooks != nil && c.Overlooks(s.snapshot, subject) {
+// misses reports whether the run could not have found a check's finding on the subject again.
+func (v View) misses(check string, ref subject.Ref, status Status) bool {
+	if c := v.checks[check]; c != nil && c.OutOfView != nil && c.OutOfView(v.snapshot, ref) {
 		return true
 	}
-	if path, isFile := strings.CutPrefix(subject, "file/"); isFile {
-		return !slices.ContainsFunc(s.Files, func(file string) bool { return file == path || strings.HasPrefix(file, path+"/") })
+	if ref.Type == subject.File {
+		return !slices.ContainsFunc(v.files, func(file string) bool { return file == ref.Name || strings.HasPrefix(file, ref.Name+"/") })
 	}
 	// A check that judged nothing has resolved only what is seen to be gone.
-	return !isIn(s.Namespace, subject) || (status == NotApplicable && s.Misses(subject))
+	return !ref.IsIn(v.namespace) || (status == NotApplicable && v.snapshot.Misses(ref))
 }
 
 // comparableWith returns how the checks ended that had no less to go on than in an earlier run, by cluster and name.
-func (r *Result) comparableWith(earlier Result, sight Sight) map[[2]string]Status {
+func (r *Result) comparableWith(earlier Result, view View) map[[2]string]Status {
 	for _, u := range r.Unchecked {
 		if !slices.ContainsFunc(earlier.Unchecked, func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs }) {
 			return nil
@@ -77,7 +75,7 @@ func (r *Result) comparableWith(earlier Result, sight Sight) map[[2]string]Statu
 		statuses[[2]string{outcome.Cluster, outcome.Check}] = outcome.Status
 	}
 	for _, outcome := range earlier.Outcomes {
-		if sight.hasLessThan(outcome) {
+		if view.hasLessThan(outcome) {
 			delete(statuses, [2]string{outcome.Cluster, outcome.Check})
 		}
 	}
@@ -86,8 +84,8 @@ func (r *Result) comparableWith(earlier Result, sight Sight) map[[2]string]Statu
 
 // CompareWithEarlier marks one cluster's findings against those of an earlier run, in place of any marks that a plan gave them.
 // That run may have had other clusters, checks and input.
-func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
-	statuses := r.comparableWith(earlier, sight)
+func (r *Result) CompareWithEarlier(earlier Result, view View) {
+	statuses := r.comparableWith(earlier, view)
 	was := map[string]Finding{}
 	earlierByID, presentByID := byID(earlier.Findings), byID(r.Findings)
 	unmatched := snapshot.GroupBy(r.Findings, func(f Finding) []string {
@@ -98,9 +96,9 @@ func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
 	})
 	for _, f := range earlier.Findings {
 		if _, isMatched := presentByID[f.ID]; isMatched {
-			f = sight.relocate(f, nil)
+			f = view.relocate(f, nil)
 		} else {
-			f = sight.relocate(f, unmatched)
+			f = view.relocate(f, unmatched)
 		}
 		was[f.ID] = f
 	}
@@ -116,7 +114,7 @@ func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
 	lingers := r.lingering()
 	for _, f := range was {
 		status, isComparable := statuses[[2]string{f.Cluster, f.Check}]
-		if isComparable && !lingers(f) && !slices.ContainsFunc(f.Subjects, func(subject string) bool { return sight.lacks(f.Check, subject, status) }) {
+		if isComparable && !lingers(f) && !slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return view.misses(f.Check, ref, status) }) {
 			f.Change, f.CausedBy = Resolved, ""
 			r.Findings = append(r.Findings, f)
 		}
@@ -125,25 +123,19 @@ func (r *Result) CompareWithEarlier(earlier Result, sight Sight) {
 }
 
 // standsFor gives the kinds whose names change with each rollout, by the kinds that last.
-var standsFor = map[string][]string{
+var standsFor = map[subject.Type][]subject.Type{
 	"deployment": {"pod"}, "daemonset": {"pod"}, "statefulset": {"pod"}, "serviceaccount": {"pod"}, "persistentvolumeclaim": {"pod"},
 	"nodegroup": {"node", "instance"}, "nodepool": {"node", "instance"},
 }
 
 // withoutReplicas leaves out the pods and nodes that another of the finding's subjects stands for.
 func (f Finding) withoutReplicas() Finding {
-	placeOf := func(kind, subject string) string {
-		if parts := strings.Split(subject, "/"); len(parts) == 3 {
-			return kind + "/" + parts[1]
-		}
-		return kind
-	}
-	isCovered := map[string]bool{}
-	for _, subject := range f.Subjects {
-		for _, kind := range standsFor[kindOf(subject)] {
-			isCovered[placeOf(kind, subject)] = true
+	isCovered := map[subject.Ref]bool{}
+	for _, ref := range f.Subjects {
+		for _, replica := range standsFor[ref.Type] {
+			isCovered[subject.Ref{Type: replica, Namespace: ref.Namespace}] = true
 		}
 	}
-	f.Subjects = slices.DeleteFunc(slices.Clone(f.Subjects), func(subject string) bool { return isCovered[placeOf(kindOf(subject), subject)] })
+	f.Subjects = snapshot.Filter(f.Subjects, func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] })
 	return f
 }

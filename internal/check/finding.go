@@ -1,14 +1,10 @@
 package check
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // The JSON of these types is a public contract: fields may be added, and never removed or retyped.
@@ -16,21 +12,24 @@ import (
 // A Finding is one cause, with everything that it affects.
 type Finding struct {
 	// ID comes from the cluster, the check and the cause.
-	ID       string     `json:"id"`
-	Cluster  string     `json:"cluster,omitempty"`
-	Check    string     `json:"check"`
-	Severity Severity   `json:"severity"`
-	Subjects []string   `json:"subjects"`
-	Summary  string     `json:"summary"`
-	Evidence []Evidence `json:"evidence"`
-	Why      string     `json:"why"`
-	Remedy   Remedy     `json:"remedy"`
+	ID       string        `json:"id"`
+	Cluster  string        `json:"cluster,omitempty"`
+	Check    string        `json:"check"`
+	Severity Severity      `json:"severity"`
+	Subjects []subject.Ref `json:"subjects"`
+	Summary  string        `json:"summary"`
+	Evidence []Evidence    `json:"evidence"`
+	Why      string        `json:"why"`
+	Remedy   Remedy        `json:"remedy"`
 	// CausedBy is the ID of the finding that this one is a symptom of.
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
 	// Accepted is set if the user has accepted the finding. AcceptedSubjects is set instead if that leaves some of it open.
-	Accepted         *Acceptance `json:"accepted,omitempty"`
-	AcceptedSubjects []string    `json:"acceptedSubjects,omitempty"`
+	Accepted         *Acceptance   `json:"accepted,omitempty"`
+	AcceptedSubjects []subject.Ref `json:"acceptedSubjects,omitempty"`
+
+	// Zones holds those that are at fault.
+	Zones []string `json:"-"`
 
 	symptomOf    []Link
 	ifIntroduced Severity
@@ -39,6 +38,20 @@ type Finding struct {
 
 // Counts reports whether the finding asks for action: it is neither resolved nor accepted.
 func (f Finding) Counts() bool { return f.Change != Resolved && f.Accepted == nil }
+
+// HasSubject reports whether the finding is on the subject.
+func (f Finding) HasSubject(ref subject.Ref) bool { return subject.Contains(f.Subjects, ref) }
+
+// HasSubjectBeyond reports whether the finding has a subject that an earlier one lacks.
+func (f Finding) HasSubjectBeyond(earlier Finding) bool {
+	return slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return !earlier.HasSubject(ref) })
+}
+
+// Shows reports whether the finding's evidence speaks of the resource with the key.
+func (f Finding) Shows(key string) bool {
+	hasKey := func(ref subject.Ref) bool { return ref.Key() == key }
+	return slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return slices.ContainsFunc(e.Refs, hasKey) })
+}
 
 // An Acceptance is a user's decision to live with a finding.
 type Acceptance struct {
@@ -61,6 +74,18 @@ type Evidence struct {
 	Source string `json:"source"`
 	// From is Source before it became text.
 	From fact.Origin `json:"-"`
+	// Refs holds the resources that it speaks of.
+	Refs []subject.Ref `json:"-"`
+}
+
+// Show returns a model's evidence as reports hold it.
+func Show(e fact.Evidence) Evidence {
+	return Evidence{e.Fact, e.Value, e.From.String(), e.From, e.Refs}
+}
+
+// Equal reports whether two pieces of evidence read the same.
+func (e Evidence) Equal(other Evidence) bool {
+	return e.Fact == other.Fact && e.Value == other.Value && e.Source == other.Source
 }
 
 // Change says how a finding relates to what was proposed. It is empty if nothing was.
@@ -73,20 +98,20 @@ const (
 	Resolved   Change = "resolved"
 )
 
-// An Unknown is something that kept a check from a verdict.
-type Unknown struct {
-	Check    string   `json:"check"`
-	Cluster  string   `json:"cluster,omitempty"`
-	Needs    string   `json:"needs"`
-	Get      string   `json:"get"`
-	Subjects []string `json:"subjects,omitempty"`
+// Missing is something that kept a check from a verdict.
+type Missing struct {
+	Check    string        `json:"check"`
+	Cluster  string        `json:"cluster,omitempty"`
+	Needs    string        `json:"needs"`
+	Get      string        `json:"get"`
+	Subjects []subject.Ref `json:"subjects,omitempty"`
 
 	whole bool // it concerns subjects that are not even known
 }
 
 // Concerns reports whether one of the subjects may be among those that were not judged.
-func (u Unknown) Concerns(subjects []string) bool {
-	return u.whole || slices.ContainsFunc(subjects, func(subject string) bool { _, found := slices.BinarySearch(u.Subjects, subject); return found })
+func (m Missing) Concerns(subjects []subject.Ref) bool {
+	return m.whole || slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return subject.Contains(m.Subjects, ref) })
 }
 
 // Status is how a check ended.
@@ -114,64 +139,4 @@ type Unchecked struct {
 	Cluster string `json:"cluster,omitempty"`
 	Needs   string `json:"needs"`
 	Get     string `json:"get"`
-}
-
-func findingID(cluster, check, cause string) string {
-	const length = 8
-	sum := sha256.Sum256([]byte(strings.Join([]string{cluster, check, cause}, "\x00")))
-	return hex.EncodeToString(sum[:length])
-}
-
-// MostExamples is how many subjects of one finding are shown as evidence.
-const MostExamples = 3
-
-// merge makes one finding of the faults that share a cause. The gravest gives the wording.
-func (p *Pass) merge(cause string, faults []Fault) Finding {
-	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
-	cluster := p.Snapshot.Cluster.Name.Or("")
-	f := Finding{
-		ID: findingID(cluster, p.check.Name, cause), Cluster: cluster, Check: p.check.Name,
-		Severity: faults[0].Severity, Summary: faults[0].Summary, Why: faults[0].Why, isOfPlan: strings.HasPrefix(p.check.Name, planPrefix),
-	}
-	shown, steps, commands := map[[2]string]bool{}, map[string]int{}, map[string]bool{}
-	edits := map[edit.Edit]bool{}
-	show := func(evidence []fact.Evidence) {
-		for _, e := range evidence {
-			if key := [2]string{e.Fact, e.Value}; !shown[key] {
-				shown[key], f.Evidence = true, append(f.Evidence, Evidence{e.Fact, e.Value, e.From.String(), e.From})
-			}
-		}
-	}
-	for _, fault := range faults[:min(len(faults), MostExamples)] {
-		show(fault.Examples)
-	}
-	for _, fault := range faults {
-		f.Subjects, f.symptomOf = append(f.Subjects, fault.Subjects...), append(f.symptomOf, fault.SymptomOf...)
-		f.ifIntroduced = max(f.ifIntroduced, fault.IfIntroduced)
-		show(fault.Evidence)
-		for _, step := range fault.Remedy {
-			i, ok := steps[step.Text]
-			if !ok {
-				i, steps[step.Text], f.Remedy = len(f.Remedy), len(f.Remedy), append(f.Remedy, Step{Text: step.Text})
-			}
-			f.Remedy[i].ByHand, f.Remedy[i].Caveat = cmp.Or(f.Remedy[i].ByHand, step.ByHand), step.Caveat
-			for _, e := range step.Edits {
-				if !edits[e] {
-					edits[e], f.Remedy[i].Edits = true, append(f.Remedy[i].Edits, e)
-				}
-			}
-			for _, command := range step.Commands {
-				if !commands[command] {
-					commands[command], f.Remedy[i].Commands = true, append(f.Remedy[i].Commands, command)
-				}
-			}
-		}
-	}
-	f.Subjects = p.tidy(f.Subjects)
-	return f
-}
-
-func (p *Pass) tidy(subjects []string) []string {
-	slices.Sort(subjects)
-	return slices.DeleteFunc(slices.Compact(subjects), func(subject string) bool { return !p.selects(subject) })
 }

@@ -7,7 +7,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Fields says where in each installer's file a check's fault is mended. Either may be "".
@@ -15,42 +17,59 @@ type Fields struct{ Kops, Eksctl string }
 
 // adviseInstaller puts a remedy in the terms of the kops or eksctl file, where the finding is about what that has yet to make.
 func adviseInstaller(s *snapshot.Snapshot, c *Check, f *Finding) {
-	spec := iac.FilledIn(s).Spec
-	if spec == nil {
+	filled := iac.FilledIn(s)
+	if filled.Spec == nil {
 		return
 	}
-	place, isPlanned := spec.From.Source, iac.FilledIn(s).IsNew && slices.Contains(f.Subjects, "cluster/"+s.Cluster.Name.Or(""))
-	var unborn []string
-	for _, group := range slices.Backward(iac.FilledIn(s).Groups) {
-		if slices.Contains(f.Subjects, "nodegroup/"+group.ID) && f.Change == Introduced {
+	place, isPlanned := filled.Spec.From.Source, isAboutPlanned(s, f)
+	for _, group := range slices.Backward(filled.Groups) {
+		if f.HasSubject(aws.NodeGroups.Ref(group.ID)) && f.Change == Introduced {
 			place, isPlanned = group.From.Source+", for "+group.Field, true
 		}
-		if group.IsNew {
-			unborn = append(unborn, group.ID)
-		}
 	}
-	isPlanned = isPlanned || slices.ContainsFunc(f.Subjects, aws.IsStandIn) || slices.ContainsFunc(f.Evidence, func(e Evidence) bool {
-		return aws.IsStandIn(e.Fact+" "+e.Value) || (iac.FilledIn(s).IsNew && strings.HasPrefix(e.Source, spec.From.Source+":"))
-	})
+	advice := c.Installers.Eksctl
+	if filled.Spec.Tool == kube.Kops {
+		advice = c.Installers.Kops
+	}
 	var steps Remedy
-	if advice := map[string]string{kube.Kops: c.Installers.Kops, kube.Eksctl: c.Installers.Eksctl}[spec.Tool]; isPlanned && advice != "" {
+	hasAdvice := isPlanned && advice != ""
+	if hasAdvice {
 		steps = Remedy{Do("In " + place + ": " + advice)}
 	}
-	cannotRun := func(command string) bool {
-		namesGroup := slices.ContainsFunc(strings.Fields(command), func(word string) bool {
-			return slices.ContainsFunc(unborn, func(id string) bool { return word == id || strings.HasPrefix(word, "ResourceId="+id+",") })
-		})
-		return aws.IsStandIn(command) || namesGroup || (iac.FilledIn(s).IsNew && strings.HasPrefix(command, "aws eks "))
-	}
-	hasAdvice := len(steps) > 0
 	for _, step := range f.Remedy {
-		switch {
-		case hasAdvice && (aws.IsStandIn(step.Text) || slices.ContainsFunc(step.Commands, cannotRun)):
-		case slices.ContainsFunc(step.Commands, cannotRun):
+		switch cannotRun := needsPlanned(s, step); {
+		case hasAdvice && (cannotRun || slices.ContainsFunc(step.Refs, isStandIn)):
+		case cannotRun:
 			steps = append(steps, Do(strings.TrimSuffix(step.Text, ":")+". What is not made yet is changed in "+place+"."))
 		default:
 			steps = append(steps, step)
 		}
 	}
 	f.Remedy = steps
+}
+
+func isStandIn(ref subject.Ref) bool { return aws.IsStandIn(ref.Name) }
+
+// isAboutPlanned reports whether a finding refers to something that the file has yet to make.
+func isAboutPlanned(s *snapshot.Snapshot, f *Finding) bool {
+	filled := iac.FilledIn(s)
+	showsPlanned := func(e Evidence) bool {
+		isFromFile := e.From.Source == filled.Spec.From.Source && e.From.Line > 0
+		return slices.ContainsFunc(e.Refs, isStandIn) || (filled.IsNew && isFromFile)
+	}
+	return (filled.IsNew && f.HasSubject(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))) ||
+		slices.ContainsFunc(f.Subjects, isStandIn) || slices.ContainsFunc(f.Evidence, showsPlanned)
+}
+
+// needsPlanned reports whether one of a step's commands works on something that the file has yet to make.
+func needsPlanned(s *snapshot.Snapshot, step Step) bool {
+	filled := iac.FilledIn(s)
+	isPlanned := func(word string) bool {
+		return aws.IsStandIn(word) || slices.ContainsFunc(filled.Groups, func(g iac.FilledGroup) bool { return g.IsNew && g.ID == word })
+	}
+	return slices.ContainsFunc(step.Commands, func(command shell.Command) bool {
+		words := command.Words()
+		callsEKS := len(words) > 1 && words[0] == "aws" && words[1] == "eks"
+		return slices.ContainsFunc(words, isPlanned) || (filled.IsNew && callsEKS)
+	})
 }

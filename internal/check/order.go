@@ -3,6 +3,8 @@ package check
 import (
 	"cmp"
 	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // standing puts the findings that count before the accepted ones, and those before the resolved.
@@ -18,7 +20,7 @@ func standing(f Finding) int {
 
 func graverFirst(a, b Finding) int {
 	return cmp.Or(standing(a)-standing(b), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Check, b.Check),
-		slices.Compare(a.Subjects, b.Subjects), cmp.Compare(a.ID, b.ID))
+		slices.CompareFunc(a.Subjects, b.Subjects, subject.Compare), cmp.Compare(a.ID, b.ID))
 }
 
 // fold ties symptoms to causes.
@@ -32,9 +34,9 @@ func (r *Result) fold() {
 	}
 	causes := map[key]string{}
 	for _, f := range slices.Backward(r.Findings) {
-		for _, subject := range f.Subjects {
+		for _, ref := range f.Subjects {
 			if len(f.symptomOf) == 0 {
-				causes[key{Link{f.Check, subject}, standing(f)}] = f.ID
+				causes[key{Link{f.Check, ref}, standing(f)}] = f.ID
 			}
 		}
 	}

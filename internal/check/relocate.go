@@ -5,19 +5,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // relocate returns an earlier finding as this run would name it. A file's subject holds its path as that was
 // typed, and so may the cause. The same files can be given by another path, or lie in another checkout.
 // Unmatched holds the present findings whose ids the earlier run lacks, by their check.
-func (s Sight) relocate(earlier Finding, unmatched map[string][]Finding) Finding {
+func (v View) relocate(earlier Finding, unmatched map[string][]Finding) Finding {
 	subjects := slices.Clone(earlier.Subjects)
-	for i, subject := range subjects {
-		if name, isFile := strings.CutPrefix(subject, "file/"); isFile {
-			subjects[i] = "file/" + s.presentPath(name)
+	for i, ref := range subjects {
+		if ref.Type == subject.File {
+			subjects[i].Name = v.presentPath(ref.Name)
 		}
 	}
-	slices.Sort(subjects)
+	slices.SortFunc(subjects, subject.Compare)
 	earlier.Subjects = subjects
 	for _, f := range unmatched[earlier.Check] {
 		if f.Cluster == earlier.Cluster && slices.Equal(f.Subjects, subjects) && showsTheSame(earlier, f) {
@@ -38,11 +40,11 @@ func showsTheSame(earlier, present Finding) bool {
 }
 
 // presentPath returns the file or folder of this run whose path ends most like an earlier one's. Without just one such, it returns that.
-func (s Sight) presentPath(earlier string) string {
+func (v View) presentPath(earlier string) string {
 	want := strings.Split(filepath.ToSlash(earlier), "/")
 	best, longest, isTied := earlier, 0, false
 	seen := map[string]bool{}
-	for _, file := range s.Files {
+	for _, file := range v.files {
 		for name := file; !seen[name]; name = filepath.Dir(name) {
 			seen[name] = true
 			switch shared := sharedEnd(want, strings.Split(filepath.ToSlash(name), "/")); {

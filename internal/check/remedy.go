@@ -4,13 +4,17 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Step is one part of a remedy: what to do, and the commands that do it.
 // Alternatives are only described, so that pasting every command is always right.
 type Step struct {
 	Text     string
-	Commands []string
+	Commands []shell.Command
+	// Refs holds the resources that the text names.
+	Refs []subject.Ref
 	// Edits are the same as data, for a step that fix can make.
 	Edits []edit.Edit
 	// ByHand says why fix must leave those to a person, or is "".
@@ -20,11 +24,12 @@ type Step struct {
 }
 
 // Do returns a step.
-func Do(text string, commands ...string) Step { return Step{Text: text, Commands: commands} }
+func Do(text string, commands ...shell.Command) Step { return Step{Text: text, Commands: commands} }
 
-// Edit returns a step that fix can make, with the commands that do the same.
-func (p *Pass) Edit(text string, edits ...edit.Edit) Step {
-	return Step{Text: text, Commands: p.shell().Commands(edits), Edits: edits}
+// About returns the step with the resources that its text names.
+func (s Step) About(refs ...subject.Ref) Step {
+	s.Refs = refs
+	return s
 }
 
 // ManualIf leaves the step to a person, for a reason, if the condition holds.
@@ -46,7 +51,7 @@ func (r Remedy) String() string {
 	for _, step := range r {
 		lines = append(lines, strings.Join(strings.Fields(step.Text), " "))
 		for _, command := range step.Commands {
-			lines = append(lines, CommandIndent+command)
+			lines = append(lines, CommandIndent+command.String())
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -59,8 +64,9 @@ func (r Remedy) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 func (r *Remedy) UnmarshalText(text []byte) error {
 	*r = nil
 	for line := range strings.SplitSeq(string(text), "\n") {
-		if command, ok := strings.CutPrefix(line, CommandIndent); ok && len(*r) > 0 {
-			(*r)[len(*r)-1].Commands = append((*r)[len(*r)-1].Commands, command)
+		if text, ok := strings.CutPrefix(line, CommandIndent); ok && len(*r) > 0 {
+			last := &(*r)[len(*r)-1]
+			last.Commands = append(last.Commands, shell.Printed(text))
 		} else {
 			*r = append(*r, Step{Text: line})
 		}
@@ -69,8 +75,8 @@ func (r *Remedy) UnmarshalText(text []byte) error {
 }
 
 // Commands returns the commands of all steps.
-func (r Remedy) Commands() []string {
-	var commands []string
+func (r Remedy) Commands() []shell.Command {
+	var commands []shell.Command
 	for _, step := range r {
 		commands = append(commands, step.Commands...)
 	}
@@ -84,14 +90,4 @@ func (r Remedy) Edits() []edit.Edit {
 		edits = append(edits, step.Edits...)
 	}
 	return edits
-}
-
-func (p *Pass) shell() edit.Shell { return edit.Shell{Cluster: p.Snapshot.Cluster} }
-
-// AWS returns an AWS CLI command for the cluster's region and profile.
-func (p *Pass) AWS(words ...string) string { return p.shell().AWS(words...) }
-
-// Kubectl returns a kubectl command for the cluster, in a namespace unless that is "".
-func (p *Pass) Kubectl(namespace string, words ...string) string {
-	return p.shell().Kubectl(namespace, words...)
 }

@@ -2,46 +2,51 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/cluster"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 func snapshotOf(name string) *snapshot.Snapshot {
 	return cluster.Build(nil, snapshot.Options{Name: name}).After
 }
 
-func checkOf(name string, run func(*Pass)) *Check {
+func checkOf(name string, run func(*Pass) Verdict) *Check {
 	return &Check{Name: name, Severity: Error, Run: run}
 }
 
 func run(checks ...*Check) Result { return Run(checks, snapshot.Change{After: snapshotOf("prod")}, "") }
 
 func failing(name, cause string, subjects ...string) *Check {
-	return checkOf(name, func(p *Pass) { p.Fail(Fault{Cause: cause, Subjects: subjects}) })
+	return checkOf(name, func(*Pass) Verdict { return Fail(Fault{Cause: cause, Subjects: testenv.Subjects(subjects...)}) })
 }
 
 var gap = &fact.Gap{Needs: "things", Get: "get things"}
 
 func TestOneCauseIsOneFinding(t *testing.T) {
-	result := run(checkOf("c", func(p *Pass) {
-		p.Fail(Fault{Cause: "template", Subjects: []string{"nodegroup/a"}, Severity: Warning, Summary: "later"})
+	result := run(checkOf("c", func(*Pass) Verdict {
+		verdict := Fail(Fault{Cause: "template", Subjects: testenv.Subjects("nodegroup/a"), Severity: Warning, Summary: "later"})
 		for i := range 500 {
-			p.Fail(Fault{
-				Cause: "template", Subjects: []string{fmt.Sprint("node/", i)}, Summary: "now",
+			verdict.Add(Fail(Fault{
+				Cause: "template", Subjects: testenv.Subjects(fmt.Sprint("node/", i)), Summary: "now",
 				Evidence: []fact.Evidence{fact.Shows("shared", "value", fact.Origin{Source: "f", Line: i + 1})},
-				Remedy:   []Step{Do("once", "edit"), Do("each", fmt.Sprint("replace ", i))},
-			})
+				Remedy:   []Step{Do("once", shell.Printed("edit")), Do("each", shell.Printed(fmt.Sprint("replace ", i)))},
+			}))
 		}
+		return verdict
 	}))
 	if len(result.Findings) != 1 {
 		t.Fatalf("got %d findings", len(result.Findings))
 	}
 	f := result.Findings[0]
-	if len(f.Subjects) != 501 || !slices.IsSorted(f.Subjects) || f.Severity != Error || f.Summary != "now" {
+	if len(f.Subjects) != 501 || !slices.IsSorted(subject.Strings(f.Subjects)) || f.Severity != Error || f.Summary != "now" {
 		t.Errorf("got %d subjects, %s, %q", len(f.Subjects), f.Severity, f.Summary)
 	}
 	if len(f.Evidence) != 1 || f.Evidence[0].Source != "f:1" || len(f.Remedy) != 2 || len(f.Remedy.Commands()) != 501 {
@@ -63,8 +68,8 @@ func TestIDsFollowTheCauseAndNotTheSubjects(t *testing.T) {
 }
 
 func TestSymptomsFollowTheirCause(t *testing.T) {
-	symptom := checkOf("a-symptom", func(p *Pass) {
-		p.Fail(Fault{Subjects: []string{"service/x/y"}, SymptomOf: []Link{{"unselected", "node/a"}, {"z-cause", "node/a"}}})
+	symptom := checkOf("a-symptom", func(*Pass) Verdict {
+		return Fail(Fault{Subjects: testenv.Subjects("service/x/y"), SymptomOf: []Link{{"unselected", subject.Parse("node/a")}, {"z-cause", subject.Parse("node/a")}}})
 	})
 	findings := run(symptom, failing("m-other", "", "node/a"), failing("z-cause", "", "node/a")).Findings
 	if findings[0].Check != "m-other" || findings[2].Check != "a-symptom" || findings[2].CausedBy != findings[1].ID {
@@ -78,16 +83,16 @@ func TestSymptomsFollowTheirCause(t *testing.T) {
 func TestStatuses(t *testing.T) {
 	tried := &fact.Gap{Needs: "things", Tried: true}
 	for name, test := range map[string]struct {
-		run       func(*Pass)
+		run       func(*Pass) Verdict
 		want      Status
 		unchecked int
 	}{
-		"no subject":                         {func(*Pass) {}, NotApplicable, 0},
-		"one of two subjects is unknown":     {func(p *Pass) { p.OK(); p.Unknown(gap, "node/a") }, Undecided, 0},
-		"only a note":                        {func(p *Pass) { p.Fail(Fault{Severity: Note}) }, Passed, 0},
-		"no subject, and no list of them":    {func(p *Pass) { p.DrawsOn(gap) }, Undecided, 0},
-		"some subjects, and no list of more": {func(p *Pass) { p.DrawsOn(gap); p.OK() }, Passed, 1},
-		"some subjects, and a failed list":   {func(p *Pass) { p.DrawsOn(tried); p.OK() }, Undecided, 0},
+		"no subject":                         {func(*Pass) Verdict { return Skip() }, NotApplicable, 0},
+		"one of two subjects is unknown":     {func(*Pass) Verdict { return All(OK(), Unknown(gap).About(subject.Parse("node/a"))) }, Undecided, 0},
+		"only a note":                        {func(*Pass) Verdict { return Fail(Fault{Severity: Note}) }, Passed, 0},
+		"no subject, and no list of them":    {func(*Pass) Verdict { return Unlisted(gap) }, Undecided, 0},
+		"some subjects, and no list of more": {func(*Pass) Verdict { return All(Unlisted(gap), OK()) }, Passed, 1},
+		"some subjects, and a failed list":   {func(*Pass) Verdict { return All(Unlisted(tried), OK()) }, Undecided, 0},
 	} {
 		if got := run(checkOf("c", test.run)); got.Outcomes[0].Status != test.want || len(got.Unchecked) != test.unchecked {
 			t.Errorf("%s: got %+v", name, got)
@@ -96,18 +101,22 @@ func TestStatuses(t *testing.T) {
 }
 
 func TestACrashCostsOnlyItsOwnCheck(t *testing.T) {
-	result := run(checkOf("broken", func(p *Pass) { p.OK(); panic("bug") }), failing("sound", "", "node/a"))
+	result := run(checkOf("broken", func(*Pass) Verdict { panic("bug") }), failing("sound", "", "node/a"))
 	if len(result.Crashes) != 1 || result.Outcomes[0].Status != Undecided || len(result.Findings) != 1 {
 		t.Errorf("got %+v", result)
 	}
 }
 
 func TestChanges(t *testing.T) {
-	fails := func(cause string, subjects ...string) func(*Pass) { return failing("c", cause, subjects...).Run }
-	unknown := func(subjects ...string) func(*Pass) { return func(p *Pass) { p.Unknown(gap, subjects...) } }
-	passes := (*Pass).OK
+	fails := func(cause string, subjects ...string) func(*Pass) Verdict {
+		return failing("c", cause, subjects...).Run
+	}
+	unknown := func(subjects ...string) func(*Pass) Verdict {
+		return func(*Pass) Verdict { return Unknown(gap).About(testenv.Subjects(subjects...)...) }
+	}
+	passes := func(*Pass) Verdict { return OK() }
 	for name, test := range map[string]struct {
-		before, after func(*Pass)
+		before, after func(*Pass) Verdict
 		want          []Change
 	}{
 		"new":                    {passes, fails("x", "a"), []Change{Introduced}},
@@ -120,8 +129,8 @@ func TestChanges(t *testing.T) {
 		"fails another way":      {fails("x", "a"), fails("y", "a"), []Change{Introduced}},
 	} {
 		change := snapshot.Change{Before: snapshotOf("prod"), After: snapshotOf("prod")}
-		c := checkOf("c", func(p *Pass) {
-			map[*snapshot.Snapshot]func(*Pass){change.Before: test.before, change.After: test.after}[p.Snapshot](p)
+		c := checkOf("c", func(p *Pass) Verdict {
+			return map[*snapshot.Snapshot]func(*Pass) Verdict{change.Before: test.before, change.After: test.after}[p.Snapshot](p)
 		})
 		var got []Change
 		for _, f := range Run([]*Check{c}, change, "").Findings {
@@ -135,10 +144,28 @@ func TestChanges(t *testing.T) {
 
 func TestCommandsReachTheClusterThatWasRead(t *testing.T) {
 	p := &Pass{Snapshot: &snapshot.Snapshot{Cluster: snapshot.Cluster{Region: "eu-west-1", Access: snapshot.Access{Context: "my prod", Profile: "ops"}}}}
-	if got := p.Kubectl("shop", "get", "svc"); got != "kubectl -n shop get svc --context 'my prod'" {
+	if got := p.Kubectl("shop", "get", "svc"); got.String() != "kubectl -n shop get svc --context 'my prod'" {
 		t.Error(got)
 	}
-	if got := p.AWS("ec2", "create-tags"); got != "aws ec2 create-tags --region eu-west-1 --profile ops" {
+	if got := p.AWS("ec2", "create-tags"); got.String() != "aws ec2 create-tags --region eu-west-1 --profile ops" {
 		t.Error(got)
+	}
+}
+
+func TestEachSubjectGetsItsOwnVerdict(t *testing.T) {
+	verdicts := map[string]Verdict{
+		"pod/shop/sound": OK(), "pod/shop/broken": All(Fail(Fault{}), Unknown(gap)), "pod/shop/unread": OK().Unless(nil, gap),
+		"pod/shop/exempt": Skip(), "pod/web/broken": Fail(Fault{}),
+	}
+	pods := func(*Pass) Subjects[string] {
+		return Subjects[string]{All: slices.Collect(maps.Keys(verdicts)), Refs: func(name string) []subject.Ref { return testenv.Subjects(name) }}
+	}
+	c := checkOf("c", Each(pods, func(_ *Pass, name string) Verdict { return verdicts[name] }))
+	result := Run([]*Check{c}, snapshot.Change{After: snapshotOf("prod")}, "shop")
+	if len(result.Findings) != 1 || !slices.Equal(result.Findings[0].Subjects, testenv.Subjects("pod/shop/broken")) {
+		t.Errorf("got the findings %+v", result.Findings)
+	}
+	if len(result.Unknown) != 1 || !slices.Equal(result.Unknown[0].Subjects, testenv.Subjects("pod/shop/broken", "pod/shop/unread")) {
+		t.Errorf("got the unknowns %+v", result.Unknown)
 	}
 }

@@ -5,16 +5,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Setting is where in Terraform a check's fault is mended.
 type Setting struct {
-	// Types holds the types of the resources, with spaces between.
-	Types string
+	// Types holds the types of the resources.
+	Types []string
 	// Advice names their attribute. InModule is for those of terraform-aws-modules/eks, and has its variables in braces, as version 21 names them.
 	Advice, InModule string
 	// NewDefault is said where the module has the version Since or a later one, and its call does not set Input.
@@ -46,48 +49,54 @@ func (s Setting) For(resources ...*terraform.Managed) string {
 }
 
 var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*terraform.Managed {
-	var all []*terraform.Managed
-	for _, plan := range iac.Plans.Of(s).Seen() {
-		if plan.Stance != snapshot.Fills {
-			all = append(all, plan.Resources...)
-		}
-	}
-	return snapshot.GroupBy(all, (*terraform.Managed).Names)
+	return snapshot.GroupBy(iac.InTerraform(s), (*terraform.Managed).Names)
 })
 
-// managedIn returns the resources that a finding names.
+var managedByOrigin = snapshot.Derive(func(s *snapshot.Snapshot) map[fact.Origin][]*terraform.Managed {
+	return snapshot.GroupBy(iac.InTerraform(s), func(r *terraform.Managed) []fact.Origin { return []fact.Origin{r.From} })
+})
+
+// managedIn returns the resources that a finding refers to: in its remedy, as a subject, or in its evidence.
 func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
-	texts := []string{f.Remedy.String()}
-	for _, subject := range f.Subjects {
-		_, name, _ := strings.Cut(subject, "/")
-		texts = append(texts, name)
+	add := func(refs []subject.Ref) {
+		for _, ref := range refs {
+			found = append(found, managedByName(s)[ref.Key()]...)
+		}
 	}
-	for _, e := range f.Evidence {
-		texts = append(texts, e.Fact, e.Value, e.Source)
-	}
-	seen := map[*terraform.Managed]bool{}
-	for word := range strings.FieldsFuncSeq(strings.Join(texts, " "), func(r rune) bool { return strings.ContainsRune(" \n,()'", r) }) {
-		for _, r := range managedByName(s)[strings.TrimRight(word, ".:")] {
-			if !seen[r] {
-				seen[r], found = true, append(found, r)
+	for _, step := range f.Remedy {
+		add(step.Refs)
+		for _, command := range step.Commands {
+			for _, word := range command.Words() {
+				found = append(found, managedByName(s)[word]...)
 			}
 		}
 	}
-	return found
+	add(f.Subjects)
+	for _, e := range f.Evidence {
+		add(e.Refs)
+		found = append(found, managedByOrigin(s)[e.From]...)
+	}
+	return snapshot.Distinct(found)
 }
 
 // likeliest keeps the resources with the action that is the most likely cause. A part that is kept, such as one rule of many, is none.
 func likeliest(resources []*terraform.Managed, f Finding) []*terraform.Managed {
-	order := []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update, terraform.Create, terraform.Keep}
-	for _, action := range order {
-		if some := slices.DeleteFunc(slices.Clone(resources), func(r *terraform.Managed) bool {
-			isCause := f.Change == Introduced && action != terraform.Keep && (action != terraform.Create || r.Type != "aws_security_group_rule")
-			return r.Action != action || (!isCause && (!r.IsWhole() || action == terraform.Delete))
-		}); len(some) > 0 {
+	for _, action := range []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update, terraform.Create, terraform.Keep} {
+		some := snapshot.Filter(resources, func(r *terraform.Managed) bool {
+			addsRule := action == terraform.Create && r.Type == "aws_security_group_rule"
+			isCause := f.Change == Introduced && action != terraform.Keep && !addsRule
+			return r.Action == action && (isCause || (r.IsWhole() && action != terraform.Delete))
+		})
+		if len(some) > 0 {
 			return some
 		}
 	}
 	return nil
+}
+
+// namesPlanned reports whether a command has the address of a resource in place of its id.
+func namesPlanned(command shell.Command) bool {
+	return slices.ContainsFunc(command.Words(), terraform.IsAddress)
 }
 
 // advise puts a finding's remedy in the terms of the code that owns what it names.
@@ -96,7 +105,7 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	isPlanned := false
 	named := managedIn(s, *f)
 	for _, setting := range c.Terraform {
-		own := likeliest(slices.DeleteFunc(slices.Clone(named), func(r *terraform.Managed) bool { return !slices.Contains(strings.Fields(setting.Types), r.Type) }), *f)
+		own := likeliest(snapshot.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }), *f)
 		if len(own) == 0 {
 			continue
 		}
@@ -110,7 +119,7 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	}
 	for _, step := range f.Remedy {
 		// A command can neither mend a plan nor name what has no id yet.
-		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.Commands, terraform.IsAddress)) {
+		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.Commands, namesPlanned)) {
 			if len(steps) > 0 {
 				continue
 			}

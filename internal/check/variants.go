@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // addRival adds what the checks found with other definitions of some manifests. A fault in either stands.
@@ -49,18 +51,14 @@ func (f Finding) with(other Finding) Finding {
 	if other.Change == Introduced {
 		f.Change = Introduced
 	}
-	f.Subjects = union(f.Subjects, other.Subjects)
+	f.Subjects = subject.Sorted(slices.Concat(f.Subjects, other.Subjects))
 	f.Evidence = slices.Clone(f.Evidence)
 	for _, e := range other.Evidence {
-		if !slices.Contains(f.Evidence, e) {
+		if !slices.ContainsFunc(f.Evidence, e.Equal) {
 			f.Evidence = append(f.Evidence, e)
 		}
 	}
 	return f
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // keepAgreed makes unknown each finding that another saved copy of the cluster does not share, in either direction.
@@ -73,7 +71,7 @@ func (r *Result) keepAgreed(other Result, gap *fact.Gap) {
 	}
 	for _, f := range slices.Concat(r.Findings, other.Findings) {
 		if isDisputed(f) && f.Change != Resolved && f.Severity > Note {
-			other.Unknown = append(other.Unknown, Unknown{Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects})
+			other.Unknown = append(other.Unknown, Missing{Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects})
 		}
 	}
 	r.Findings = slices.DeleteFunc(r.Findings, isDisputed)
@@ -83,36 +81,29 @@ func (r *Result) keepAgreed(other Result, gap *fact.Gap) {
 // addRest takes what another run on the same cluster could not decide, and works out again how each check ended.
 func (r *Result) addRest(other Result) {
 	for _, u := range other.Unknown {
-		i := slices.IndexFunc(r.Unknown, func(own Unknown) bool { return own.Check == u.Check && own.Needs == u.Needs })
+		i := slices.IndexFunc(r.Unknown, func(own Missing) bool { return own.Check == u.Check && own.Needs == u.Needs })
 		if i < 0 {
 			r.Unknown = append(r.Unknown, u)
 			continue
 		}
-		r.Unknown[i].Subjects = union(r.Unknown[i].Subjects, u.Subjects)
+		r.Unknown[i].Subjects = subject.Sorted(slices.Concat(r.Unknown[i].Subjects, u.Subjects))
 		r.Unknown[i].whole = r.Unknown[i].whole || u.whole
 	}
 	position := map[string]int{}
 	for i := range r.Outcomes {
 		outcome, theirs := &r.Outcomes[i], other.Outcomes[i]
 		position[outcome.Check] = i
-		isFailure := func(f Finding) bool { return f.Check == outcome.Check && f.Severity > Note && f.Change != Resolved }
-		switch {
-		case slices.ContainsFunc(r.Findings, isFailure):
-			outcome.Status = Failed
-		case slices.ContainsFunc(r.Unknown, func(u Unknown) bool { return u.Check == outcome.Check }):
-			outcome.Status = Undecided
-		case theirs.Status == Passed:
-			outcome.Status = Passed
-		}
+		wasJudged := func(o Outcome) bool { return o.Status == Passed || o.Status == Failed }
+		outcome.Status = r.statusOf(outcome.Check, wasJudged(*outcome) || wasJudged(theirs))
 		if len(outcome.Read) == 0 {
 			outcome.Read = theirs.Read
 		}
 	}
-	slices.SortStableFunc(r.Unknown, func(a, b Unknown) int {
+	slices.SortStableFunc(r.Unknown, func(a, b Missing) int {
 		return cmp.Or(position[a.Check]-position[b.Check], cmp.Compare(a.Needs, b.Needs))
 	})
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
 	slices.SortStableFunc(r.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Needs, b.Needs) })
 	r.Unchecked = slices.CompactFunc(r.Unchecked, func(a, b Unchecked) bool { return a.Needs == b.Needs })
-	r.Crashes = union(r.Crashes, other.Crashes)
+	r.Crashes = snapshot.Distinct(append(r.Crashes, other.Crashes...))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -23,7 +24,7 @@ const defaultTimeout = 5 * time.Minute
 
 type checkOptions struct {
 	settings
-	source       source.Options
+	engine.Engine
 	output       string
 	formats      []string
 	only, skip   []string
@@ -79,12 +80,12 @@ func (o *checkOptions) addSelectionFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out these checks or topics")
 }
 
-func (o *checkOptions) selectChecks() ([]*check.Check, error) {
-	selected, err := check.Select(checks.All(), o.only, o.skip)
-	if err == nil && len(selected) == 0 {
-		return nil, errors.New("--only and --skip leave no check to run")
+func (o *checkOptions) selectChecks() (err error) {
+	o.Checks, err = check.Select(checks.All(), o.only, o.skip)
+	if err == nil && len(o.Checks) == 0 {
+		return errors.New("--only and --skip leave no check to run")
 	}
-	return selected, err
+	return err
 }
 
 // addVerdictFlags adds what check and why share.
@@ -93,16 +94,17 @@ func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
 	o.addIgnoreFlag(flags)
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
-	addSourceFlags(flags, &o.source)
+	addSourceFlags(flags, &o.Source)
 }
 
 func (o *checkOptions) takePaths(paths []string, streams Streams) error {
-	o.source.Files, o.readsStdin = files.Find(paths, streams.In), slices.Contains(paths, "-")
-	if o.source.Live = o.source.Live || len(paths) == 0; o.source.Probe && !o.source.Live {
+	o.Source.Files, o.readsStdin = files.Find(paths, streams.In), slices.Contains(paths, "-")
+	o.Source.Live = o.Source.Live || len(paths) == 0
+	if o.Source.Probe && !o.Source.Live {
 		return errors.New("--probe uses the network, so with PATHs it needs --live too")
 	}
 	if o.node {
-		o.source.Node = new(files.ThisMachine())
+		o.Source.Node = new(files.ThisMachine())
 	}
 	return nil
 }
@@ -131,47 +133,47 @@ func addAccessFlags(flags *pflag.FlagSet, o *source.Options) {
 	flags.StringVar(&o.AWS.Region, "region", "", "the AWS region (default: where the nodes are)")
 }
 
-func (o *checkOptions) prepare(selected []*check.Check) error {
-	o.source.Kinds, o.source.Kubernetes.UserAgent = check.Needs(selected), "kubeseam/"+version()
-	return o.load()
+// prepare readies the engine from the flags, and refuses what it can before anything is read.
+func (o *checkOptions) prepare() error {
+	if o.formats != nil && !slices.Contains(o.formats, o.output) {
+		return fmt.Errorf("the output format %q is not %s", o.output, prose.Or(o.formats))
+	}
+	o.Version = version()
+	if err := o.selectChecks(); err != nil {
+		return err
+	}
+	return o.load(&o.Engine)
 }
 
-func (o *checkOptions) gather(ctx context.Context, streams Streams, selected []*check.Check) (source.Input, error) {
-	if o.formats != nil && !slices.Contains(o.formats, o.output) {
-		return source.Input{}, fmt.Errorf("the output format %q is not %s", o.output, prose.Or(o.formats))
-	}
-	if err := o.prepare(selected); err != nil {
+// gather runs one of the engine's reads, with its progress shown.
+func (o *checkOptions) gather(ctx context.Context, streams Streams, read func(context.Context) (source.Input, error)) (source.Input, error) {
+	if err := o.prepare(); err != nil {
 		return source.Input{}, err
 	}
 	add, stop := showProgress(streams.Err)
 	defer stop()
-	o.source.Progress = add
-	if o.source.AWS.Session == nil {
-		o.source.AWS.Session = newSession(streams, o.readsStdin, stop)
+	o.Source.Progress = add
+	if o.Source.AWS.Session == nil {
+		o.Source.AWS.Session = newSession(streams, o.readsStdin, stop)
 	}
-	return source.Gather(ctx, o.source)
+	return read(ctx)
 }
 
 func (o *checkOptions) run(ctx context.Context, streams Streams) error {
-	selected, err := o.selectChecks()
+	input, err := o.gather(ctx, streams, o.Read)
 	if err != nil {
 		return err
 	}
-	input, err := o.gather(ctx, streams, selected)
-	if err != nil {
-		return err
-	}
-	if input.ConcernsNoCluster() {
-		return o.reportNothing(streams, input, selected)
-	}
-	result, notices := o.judge(selected, input.Clusters, input.Reads, o.source.Namespace)
+	result, notices := o.Check(input)
 	if o.newOnly {
 		result.KeepIntroduced()
 	}
-	r := report.New(result, input.Reads)
-	r.Version, r.Catalogue, r.Clusters = version(), selected, input.Clusters
-	r.Notices, r.FailOn, r.Strict = notices, o.failOn, o.strict
-	r.Verbose = o.verbose
+	r := o.Report(input, result, notices)
+	r.FailOn = o.failOn
+	if r.ConcernsNoCluster {
+		return writeReport(streams.Out, o.output, r, false)
+	}
+	r.Strict, r.Verbose = o.strict, o.verbose
 	refusal := o.requireChange(input)
 	if refusal != nil {
 		r.Errors = append(r.Errors, refusal.Error())
@@ -186,24 +188,10 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 	return o.finish(streams, input, result, len(result.Unknown) > 0)
 }
 
-// reportNothing lets a pipeline pass a change that is none of kubeseam's business.
-func (o *checkOptions) reportNothing(streams Streams, input source.Input, selected []*check.Check) error {
-	var result check.Result
-	for _, c := range selected {
-		result.Outcomes = append(result.Outcomes, check.Outcome{Check: c.Name, Status: check.NotApplicable})
-	}
-	r := report.New(result, input.Reads)
-	r.Version, r.Catalogue, r.FailOn, r.ConcernsNoCluster = version(), selected, o.failOn, true
-	r.Notices = []check.Notice{{Source: "the input", Message: "it holds nothing that concerns a cluster on AWS"}}
-	if err := writeReport(streams.Out, o.output, r, false); err != nil {
-		return fmt.Errorf("write the report: %w", err)
-	}
-	return nil
-}
-
 func (o *checkOptions) requireChange(input source.Input) error {
 	// Given a state for a plan, or nothing at all, the gate would always pass.
-	if isProposed := func(c snapshot.Change) bool { return c.Before != nil }; o.newOnly && o.baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
+	isProposed := func(c snapshot.Change) bool { return c.Before != nil }
+	if o.newOnly && o.Baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
 		return errors.New("--new-only needs a change or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
 	}
 	return nil

@@ -9,15 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/safefile"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/source/files"
 )
 
@@ -49,7 +46,7 @@ It exits 2 if something could not be read, and still saves the rest.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
-	addSourceFlags(flags, &o.source)
+	addSourceFlags(flags, &o.Source)
 	flags.Lookup("namespace").Usage = "the namespace of manifests that name none; all namespaces are saved"
 	return cmd
 }
@@ -83,12 +80,12 @@ func requirePlaceFor(ctx context.Context, name string, streams Streams) error {
 func (o *checkOptions) collect(ctx context.Context, streams Streams, name string) error {
 	// An earlier snapshot in a folder that is read would be taken into the new one.
 	if earlier, err := os.Stat(name); err == nil {
-		o.source.Files = slices.DeleteFunc(o.source.Files, func(f files.File) bool {
+		o.Source.Files = slices.DeleteFunc(o.Source.Files, func(f files.File) bool {
 			info, err := os.Stat(f.Name)
 			return err == nil && !f.Named && os.SameFile(info, earlier)
 		})
 	}
-	input, err := o.gather(ctx, streams, checks.All())
+	input, err := o.gather(ctx, streams, o.ReadAll)
 	if err != nil {
 		return err
 	}
@@ -96,9 +93,7 @@ func (o *checkOptions) collect(ctx context.Context, streams Streams, name string
 	if ctx.Err() != nil || input.IsEmpty() {
 		return fmt.Errorf("%s was not written", name)
 	}
-	write := func(w io.Writer) error {
-		return collected.Write(w, input.Reads, collected.Header{Own: input.Collection, Time: time.Now(), Release: version()})
-	}
+	write := func(w io.Writer) error { return o.Collect(w, input) }
 	if name == "-" {
 		err = write(streams.Out)
 	} else {
@@ -120,7 +115,8 @@ func (o *checkOptions) collect(ctx context.Context, streams Streams, name string
 	if unread > 0 {
 		note = ", and that " + prose.Count(unread, "read") + " failed"
 	}
-	if say(streams.Err, "Saved ", prose.Count(records, "record"), " to ", name, note, "."); failed {
+	say(streams.Err, "Saved ", prose.Count(records, "record"), " to ", name, note, ".")
+	if failed {
 		return exitCode(exitFailure)
 	}
 	return nil

@@ -32,7 +32,8 @@ func (c *consent) require(streams Streams) error {
 
 // ask says what is about to happen, and waits for a yes unless that was given.
 func (c *consent) ask(ctx context.Context, streams Streams, what string) error {
-	if _, _ = fmt.Fprintf(streams.Err, "\nAbout to %s.\n", report.Plain(what)); c.yes {
+	_, _ = fmt.Fprintf(streams.Err, "\nAbout to %s.\n", report.Plain(what))
+	if c.yes {
 		return nil
 	}
 	_, _ = fmt.Fprint(streams.Err, "Type yes to go on: ")

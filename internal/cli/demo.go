@@ -29,7 +29,7 @@ func newDemoCommand(streams Streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if o.source.Files, err = files.FindIn(incident.Files()); err != nil {
+			if o.Source.Files, err = files.FindIn(incident.Files()); err != nil {
 				return err
 			}
 			o.only = []string{incident.Only}

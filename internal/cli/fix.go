@@ -11,9 +11,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/fix"
-	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 )
 
@@ -22,11 +21,7 @@ const defaultWait = 20 * time.Second
 type fixOptions struct {
 	checkOptions
 	consent
-	ids             []string
-	allowDisruptive bool
-	wait            time.Duration
-
-	selected []*check.Check
+	engine.FixOptions
 }
 
 func newFixCommand(streams Streams) *cobra.Command {
@@ -60,93 +55,63 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 	o.addOutputFlag(flags, fixFormats)
 	flags.StringSliceVar(&o.only, "only", nil, "fix only the findings of these checks or topics")
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out the findings of these checks or topics")
-	flags.StringSliceVar(&o.ids, "id", nil, "fix only the findings with these ids")
+	flags.StringSliceVar(&o.IDs, "id", nil, "fix only the findings with these ids")
 	o.addFlags(flags, "make the safe fixes")
-	flags.BoolVar(&o.allowDisruptive, "allow-disruptive", false, "with --apply, make the disruptive fixes too")
-	flags.DurationVar(&o.wait, "wait", defaultWait, "with --apply, how long to check again until the controllers have acted")
+	flags.BoolVar(&o.AllowDisruptive, "allow-disruptive", false, "with --apply, make the disruptive fixes too")
+	flags.DurationVar(&o.Wait, "wait", defaultWait, "with --apply, how long to check again until the controllers have acted")
 	o.addIgnoreFlag(flags)
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
-	addSourceFlags(flags, &o.source)
+	addSourceFlags(flags, &o.Source)
 	return cmd
 }
 
-func (o *fixOptions) selects(id, name string) bool {
-	return (len(o.ids) == 0 || slices.Contains(o.ids, id)) && slices.ContainsFunc(o.selected, func(c *check.Check) bool { return c.Name == name })
-}
-
-func (o *fixOptions) run(ctx context.Context, streams Streams) (err error) {
-	if o.selected, err = check.Select(checks.All(), o.only, o.skip); err != nil {
-		return err
-	}
-	if o.apply && !o.source.Live && !o.node {
+func (o *fixOptions) run(ctx context.Context, streams Streams) error {
+	if o.apply && !o.Source.Live && !o.node {
 		return errors.New("--apply changes only what was read live; leave the PATHs out, or add --live")
 	}
 	if err := o.require(streams); err != nil {
 		return err
 	}
-	// A trial needs every check, whichever findings are to be fixed.
-	input, err := o.gather(ctx, streams, checks.All())
+	input, err := o.gather(ctx, streams, o.ReadAll)
 	if err != nil {
 		return err
 	}
-	var skipped []*check.Check
 	if len(o.skip) > 0 {
-		skipped, _ = check.Select(checks.All(), o.skip, nil) // the names were accepted above
+		o.Skipped, _ = check.Select(checks.All(), o.skip, nil) // the names were accepted above
 	}
-	review := o.review(o.source.Namespace)
-	plan := fix.Make(input.Clusters, fix.Options{
-		Checks: checks.All(), Namespace: o.source.Namespace, Skipped: skipped, Accept: review.Mark,
-		Selects: func(f check.Finding) bool { return o.selects(f.ID, f.Check) },
-	})
-	out := report.NewFixes(plan.Fixes, slices.DeleteFunc(slices.Clone(plan.Unknown), func(u check.Unknown) bool {
-		return !slices.ContainsFunc(o.selected, func(c *check.Check) bool { return c.Name == u.Check })
-	}))
-	for _, notice := range review.Notices() {
+	plan := o.Plan(input, o.FixOptions)
+	for _, notice := range plan.Notices {
 		streams.complain(notice.Source + ": " + notice.Message)
 	}
 	if o.output == "text" && !input.IsEmpty() {
-		if err := out.WriteText(streams.Out, styleOf(streams.Out)); err != nil {
+		if err := plan.Report.WriteText(streams.Out, styleOf(streams.Out)); err != nil {
 			return fmt.Errorf("write the plan: %w", err)
 		}
 	}
-	err = o.act(ctx, streams, input, plan, out)
+	err = o.act(ctx, streams, input, plan)
 	if o.output == "json" {
-		if err := out.WriteJSON(streams.Out); err != nil {
+		if err := plan.Report.WriteJSON(streams.Out); err != nil {
 			return fmt.Errorf("write the plan: %w", err)
 		}
 	}
 	return err
 }
 
-func (o *fixOptions) act(ctx context.Context, streams Streams, input source.Input, plan fix.Proposal, out *report.Fixes) error {
+func (o *fixOptions) act(ctx context.Context, streams Streams, input source.Input, plan *engine.Plan) error {
 	for _, crash := range plan.Crashes {
 		streams.complain(crash)
 	}
 	switch failed := complainOfReads(streams, input) || len(plan.Crashes) > 0; {
-	case failed && o.apply:
-		return errors.New("nothing was changed, since the fixes were tried on less than the whole cluster")
+	case o.apply:
+		return plan.Apply(ctx, o.operator(streams))
 	case failed:
 		return exitCode(exitFailure)
-	case o.apply && slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Collection != nil }):
-		return errors.New("nothing was changed, since a snapshot tells of the past; leave it out of the PATHs")
-	case o.apply:
-		return (&application{fixOptions: o, streams: streams, input: input, plan: plan, out: out}).run(ctx)
 	}
-	if err := o.requireIDs(plan.Fixes, nil); err != nil {
+	if err := plan.RequireIDs(); err != nil {
 		return err
 	}
 	if o.output == "text" {
 		say(streams.Out, "Nothing was changed.", howToApply(plan.Fixes, input))
-	}
-	return nil
-}
-
-// requireIDs refuses an id that is neither a fix's nor among the others.
-func (o *fixOptions) requireIDs(fixes []*fix.Fix, others []string) error {
-	for _, id := range o.ids {
-		if !slices.Contains(others, id) && !slices.ContainsFunc(fixes, func(f *fix.Fix) bool { return f.Finding == id }) {
-			return fmt.Errorf("no finding has the id %q; it may be mended already, and kubeseam fix lists those that there are", id)
-		}
 	}
 	return nil
 }

@@ -81,7 +81,7 @@ func (o *bootstrapOptions) run(cmd *cobra.Command, streams Streams) error {
 func (o *bootstrapOptions) check(n *onnode.Node, streams Streams) error {
 	var skipped []string
 	if o.cluster.DNS.IsValid() {
-		skipped = []string{"cluster-dns-mismatch"} // without the cluster's Services it would insist on the tenth address
+		skipped = []string{node.ClusterDNSMismatch.Name} // without the cluster's Services it would insist on the tenth address
 	}
 	selected, err := check.Select(node.Checks, nil, skipped)
 	if err != nil {

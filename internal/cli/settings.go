@@ -4,15 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kubeseam/kubeseam/internal/accept"
 	"github.com/kubeseam/kubeseam/internal/baseline"
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/source/files"
 )
 
@@ -26,9 +24,6 @@ const (
 type settings struct {
 	ignorePath, baselinePath string
 	ignoreFlag               *pflag.Flag
-
-	ignore   *accept.File
-	baseline *baseline.Baseline
 }
 
 func (s *settings) addIgnoreFlag(flags *pflag.FlagSet) {
@@ -37,15 +32,16 @@ func (s *settings) addIgnoreFlag(flags *pflag.FlagSet) {
 }
 
 // load comes before any slow read, so that a mistake is told at once.
-func (s *settings) load() (err error) {
-	if s.ignore, err = s.readIgnoreFile(); err != nil || s.baselinePath == "" {
+func (s *settings) load(e *engine.Engine) (err error) {
+	e.Ignore, err = s.readIgnoreFile()
+	if err != nil || s.baselinePath == "" {
 		return err
 	}
 	text, err := files.ReadReport(s.baselinePath)
 	if err != nil {
 		return fmt.Errorf("the baseline cannot be read: %w", err)
 	}
-	s.baseline, err = baseline.Parse(s.baselinePath, text)
+	e.Baseline, err = baseline.Parse(s.baselinePath, text)
 	return err
 }
 
@@ -60,25 +56,4 @@ func (s *settings) readIgnoreFile() (*accept.File, error) {
 		return nil, fmt.Errorf("the ignore file cannot be read: %w", err)
 	}
 	return accept.Parse(s.ignorePath, text, checks.All())
-}
-
-func (s *settings) review(namespace string) *accept.Review {
-	return s.ignore.Review(checks.All(), time.Now(), namespace)
-}
-
-// judge runs the checks on each cluster, and marks the findings.
-func (s *settings) judge(selected []*check.Check, clusters []snapshot.Change, reads []*snapshot.Read, namespace string) (all check.Result, notices []check.Notice) {
-	review := s.review(namespace)
-	for _, cluster := range clusters {
-		result := check.Run(selected, cluster, namespace)
-		if s.baseline != nil {
-			s.baseline.Mark(&result, check.SightOf(selected, cluster.After, reads, namespace))
-		}
-		review.Mark(cluster.After, &result)
-		all.Append(result)
-	}
-	if notices = review.Notices(); s.baseline != nil {
-		notices = append(notices, s.baseline.Notices(all)...)
-	}
-	return all, notices
 }

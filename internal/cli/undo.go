@@ -132,7 +132,7 @@ func (o *undoOptions) prepare(ctx context.Context, streams Streams, j *journal.J
 		return nil, err
 	}
 	tell := func(e edit.Edit, to edit.Value) {
-		if to == e.Old && e.IsDeletedByUndo() {
+		if to == e.Old && e.Kind.Creates {
 			say(streams.Out, "  done: deleted ", e.Made())
 		} else {
 			say(streams.Out, "  done: ", e, " is ", to)
@@ -145,7 +145,7 @@ func (o *undoOptions) prepare(ctx context.Context, streams Streams, j *journal.J
 
 func (o *undoOptions) connect(ctx context.Context, j *journal.Journal) (*live.World, error) {
 	made := j.Entries(journal.Started, journal.Done)
-	opts := live.Options{Machine: slices.ContainsFunc(made, func(e *journal.Entry) bool { return e.Kind.Side() == edit.OnThisMachine })}
+	opts := live.Options{Machine: slices.ContainsFunc(made, func(e *journal.Entry) bool { return e.Kind.Side == edit.OnThisMachine })}
 	o.access.Kubernetes.UserAgent = "kubeseam/" + version()
 	if j.Place.Names(edit.InKubernetes) && len(made) > 0 {
 		opts.Kubernetes = &o.access.Kubernetes
@@ -164,7 +164,7 @@ func (o *undoOptions) connect(ctx context.Context, j *journal.Journal) (*live.Wo
 		return nil, err
 	}
 	for _, entry := range made {
-		if err := world.Reaches(entry.Kind.Side()); err != nil {
+		if err := world.Reaches(entry.Kind.Side); err != nil {
 			return nil, fmt.Errorf("%s is out of reach: %w", entry.Target, err)
 		}
 	}
@@ -175,7 +175,7 @@ func (o *undoOptions) restore(ctx context.Context, streams Streams, u *undoing) 
 	j := u.Journal
 	say(streams.Out, "The run of ", j.Began.Format(time.DateTime), " UTC, on ", j.Place, ".")
 	say(streams.Out, "Its journal is ", j.Path)
-	edits := editsOf(u.entries, journal.Started, journal.Done)
+	edits := journal.Edits(u.entries, journal.Started, journal.Done)
 	sayChanges(streams.Out, "To restore:", edits, true)
 	for _, refusal := range u.refused {
 		streams.complain("left alone, since " + refusal.Error())
@@ -192,7 +192,7 @@ func (o *undoOptions) restore(ctx context.Context, streams Streams, u *undoing) 
 	}
 	if o.apply {
 		if err := u.Restore(ctx, u.entries); err != nil {
-			sayChanges(streams.Out, "Not restored:", editsOf(u.entries, journal.Started, journal.Done), true)
+			sayChanges(streams.Out, "Not restored:", journal.Edits(u.entries, journal.Started, journal.Done), true)
 			return fmt.Errorf("%w; the same command goes on from here", err)
 		}
 	}
@@ -205,7 +205,7 @@ func (o *undoOptions) restore(ctx context.Context, streams Streams, u *undoing) 
 func describeUndo(edits []edit.Edit) string {
 	var deleted, parts []string
 	for _, e := range edits {
-		if e.IsDeletedByUndo() {
+		if e.Kind.Creates {
 			deleted = append(deleted, e.Made())
 		}
 	}

@@ -64,7 +64,7 @@ It changes nothing, and runs until it is stopped. It serves:
 	flags.DurationVar(&o.interval, "aws-interval", defaultInterval, "the time between reads of AWS")
 	o.addSelectionFlags(flags)
 	o.addIgnoreFlag(flags)
-	addSourceFlags(flags, &o.source)
+	addSourceFlags(flags, &o.Source)
 	flags.Lookup("live").Hidden = true
 	flags.Lookup("timeout").Usage = "bound on each read of AWS; 0 for none"
 	return cmd
@@ -74,15 +74,11 @@ func (o *watchOptions) run(ctx context.Context, streams Streams) error {
 	if o.interval < shortestInterval {
 		return fmt.Errorf("--aws-interval has to be at least %s", shortestInterval)
 	}
-	selected, err := o.selectChecks()
-	if err == nil {
-		o.source.AWS.Session = newSession(streams, false, func() {})
-		err = o.prepare(selected)
-	}
-	if err != nil {
+	o.Source.AWS.Session = newSession(streams, false, func() {})
+	if err := o.prepare(); err != nil {
 		return err
 	}
-	follower, err := source.Follow(o.source)
+	follower, err := source.Follow(o.SourceFor(o.Checks))
 	if err != nil {
 		return err
 	}
@@ -91,7 +87,7 @@ func (o *watchOptions) run(ctx context.Context, streams Streams) error {
 		return cannotListen(o.listen, err)
 	}
 	watcher := &watch.Watcher{
-		Source: follower, Checks: selected, Namespace: o.source.Namespace, Accept: o.accept, Interval: o.interval, Probes: o.source.Probe, Version: version(),
+		Source: follower, Engine: &o.Engine, Accept: o.accept, Interval: o.interval,
 		Log: func(line string) { say(streams.Err, time.Now().UTC().Format(time.RFC3339), " ", line) },
 	}
 	audience, what := watch.Nobody, "metrics"
@@ -130,11 +126,11 @@ func cannotListen(address string, err error) error {
 // accept reads the ignore file at each run, since a mounted ConfigMap changes in place.
 func (o *watchOptions) accept(s *snapshot.Snapshot, result *check.Result) (notices []check.Notice) {
 	if file, err := o.readIgnoreFile(); err == nil {
-		o.ignore = file
+		o.Ignore = file
 	} else {
 		notices = []check.Notice{{Source: o.ignorePath, Message: "its last good version is used, since " + err.Error()}}
 	}
-	review := o.review(o.source.Namespace)
+	review := o.Review()
 	review.Mark(s, result)
 	return append(notices, review.Notices()...)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/report/webpage"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
 
@@ -40,7 +39,7 @@ It reads what check reads, and has the same exit codes.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			question, err := trace.Ask(args[0], o.source.Namespace, checks.All())
+			question, err := trace.Ask(args[0], o.Source.Namespace, checks.All())
 			if err == nil {
 				err = o.takePaths(args[1:], streams)
 			}
@@ -58,21 +57,15 @@ It reads what check reads, and has the same exit codes.`,
 }
 
 func (o *checkOptions) answer(ctx context.Context, streams Streams, question trace.Question) error {
-	input, err := o.gather(ctx, streams, checks.All())
+	input, err := o.gather(ctx, streams, o.ReadAll)
 	if err != nil {
 		return err
 	}
-	var clusters []trace.Checked
-	if !input.IsEmpty() {
-		for _, cluster := range input.Clusters {
-			result, _ := o.judge(checks.All(), []snapshot.Change{cluster}, input.Reads, "") // check gives the notices
-			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result})
-		}
-	} else if !question.IsLine() {
+	if input.IsEmpty() && !question.IsLine() {
 		complainOfReads(streams, input)
 		return exitCode(exitFailure)
 	}
-	answer, err := question.Answer(clusters)
+	answer, err := o.Why(input, question)
 	if err != nil {
 		complainOfReads(streams, input)
 		return err

@@ -18,7 +18,7 @@ func Divide(reads []*snapshot.Read, want, live string) ([]Part, error) {
 	var plans []*iac.Plan
 	others := slices.Clone(reads)
 	for i, read := range reads {
-		if own := iac.Plans.In(read); slices.ContainsFunc(own, func(p *iac.Plan) bool { return p.Stance == snapshot.Changes }) {
+		if own := iac.Plans.In(read); slices.ContainsFunc(own, func(p *iac.Plan) bool { return p.Mode == snapshot.Changes }) {
 			plans, others[i] = append(plans, own...), read.Blank()
 		}
 	}

@@ -6,20 +6,23 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // An Edit sets one value. Its JSON is in journals and in the output of fix.
 type Edit struct {
-	Kind Kind `json:"kind"`
-	// Target is written like a finding's subject.
-	Target string `json:"target"`
+	Kind   Kind        `json:"kind"`
+	Target subject.Ref `json:"target"`
 	// Field says which of the target's values it is, such as a tag's key.
 	Field string `json:"field"`
 	Old   Value  `json:"old"`
 	New   Value  `json:"new"`
 	// Base is what the change starts from, for the kinds that say so.
 	Base string `json:"base,omitempty"`
+	// Payload is what Field spells out, as a comparable value of a type that the kind knows. Most kinds have none.
+	Payload any `json:"-"`
 }
 
 // A Value is a text, or none, which differs from an empty one. The zero value is none.
@@ -38,6 +41,18 @@ func To(text string) Value { return Value{text, true} }
 func In(values map[string]string, key string) Value {
 	text, isSet := values[key]
 	return Value{text, isSet}
+}
+
+// setIn returns a map with the key set to the value, or without the key. It changes the map that it is given.
+func (v Value) setIn(values map[string]string, key string) map[string]string {
+	if values == nil {
+		values = map[string]string{}
+	}
+	values[key] = v.Text
+	if !v.IsSet {
+		delete(values, key)
+	}
+	return values
 }
 
 func (v Value) String() string {
@@ -64,32 +79,34 @@ func (v *Value) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, &v.Text)
 }
 
-// Type returns the first part of the target, such as subnet.
-func (e Edit) Type() string {
-	kind, _, _ := strings.Cut(e.Target, "/")
-	return kind
-}
+// Key returns that of the target: an id, a path, NAME or NAMESPACE/NAME.
+func (e Edit) Key() string { return e.Target.Key() }
 
-// Key returns the rest of the target: an id, a path, NAME or NAMESPACE/NAME.
-func (e Edit) Key() string {
-	_, key, _ := strings.Cut(e.Target, "/")
-	return key
-}
+// Table returns the kind of the target's record. It is nil for a target on a machine.
+func (e Edit) Table() snapshot.Kind { return e.Kind.tableOf(e.Target) }
 
-// Object splits the key of a Kubernetes target.
-func (e Edit) Object() (namespace, name string) {
-	if namespace, name, ok := strings.Cut(e.Key(), "/"); ok {
-		return namespace, name
+// Commands returns what makes the edits by hand. Neighbours that set one value alike share a command where their kind allows.
+func Commands(c snapshot.Cluster, edits []Edit) (commands []shell.Command) {
+	var keys []string
+	for i, e := range edits {
+		if e.Kind.Batch == nil {
+			commands = append(commands, e.Kind.Commands(c, e)...)
+			continue
+		}
+		keys = append(keys, e.Key())
+		if next := i + 1; next == len(edits) || edits[next].Kind != e.Kind || edits[next].Field != e.Field || edits[next].New != e.New {
+			commands = append(commands, e.Kind.Batch(c, e, keys))
+			keys = nil
+		}
 	}
-	return "", e.Key()
+	return commands
 }
+
+func one(command shell.Command) []shell.Command { return []shell.Command{command} }
 
 // Same reports whether two values of the edit's field mean the same.
 func (e Edit) Same(a, b Value) bool {
-	if e.Kind == Server && a.IsSet && b.IsSet {
-		return inet.ParseAddress(a.Text, "").Is(inet.ParseAddress(b.Text, ""))
-	}
-	return a == b
+	return a == b || (e.Kind.Same != nil && a.IsSet && b.IsSet && e.Kind.Same(a.Text, b.Text))
 }
 
 // Other returns Old for New, and New for Old.
@@ -101,20 +118,15 @@ func (e Edit) Other(v Value) Value {
 }
 
 // What names the value within the target.
-func (e Edit) What() string { return strings.TrimSpace(kinds[e.Kind].noun + " " + e.Field) }
+func (e Edit) What() string { return strings.TrimSpace(e.Kind.Noun + " " + e.Field) }
 
-func (e Edit) String() string { return e.What() + " of " + e.Target }
+func (e Edit) String() string { return e.What() + " of " + e.Target.String() }
 
-// IsDeletedByUndo reports whether the edit makes a thing of its own, so that taking it back deletes that.
-func (e Edit) IsDeletedByUndo() bool {
-	return e.Kind == ClassCopy || e.Kind == AccessEntry || e.Kind == Rule || e.Kind == AuthLine
-}
-
-// Made names that thing.
+// Made names what an edit has made, if its kind creates anything.
 func (e Edit) Made() string {
 	switch {
 	case e.Kind == ClassCopy:
-		return e.Target
+		return e.Target.String()
 	case e.Kind == AuthLine && e.Base == NoMap:
 		return "the " + e.String() + ", with the ConfigMap if it holds nothing else"
 	}

@@ -2,136 +2,144 @@ package edit
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// A Kind is one sort of change. Its text stands in journals, and never changes.
-type Kind string
+// A Kind is one sort of change. Each is declared in a file of its own, with define.
+type Kind struct{ *spec }
 
-// The kinds in AWS.
-const (
-	Tag          Kind = "tag"
-	GroupTag     Kind = "group-tag"
-	VPCAttribute Kind = "vpc-attribute"
-	Rule         Kind = "rule"
-	AccessEntry  Kind = "access-entry"
-	// UserData makes a launch template version from the one in Base.
-	UserData       Kind = "user-data"
-	DefaultVersion Kind = "default-version"
-	// GroupVersion points an Auto Scaling group at the new version of the template in its Field.
-	GroupVersion Kind = "group-version"
-)
+// A spec is all that checks, trials, journals and undo need to know of a kind.
+// The calls that make one in AWS or on a machine are listed in package live.
+type spec struct {
+	// ID stands in journals, and never changes. Kinds share one only if their targets differ.
+	ID string
+	// Noun comes before the edit's Field where a sentence names it.
+	Noun string
+	Side Side
+	// Targets are the kinds of record that it changes. On a machine there are none, and TargetType names the target.
+	Targets    []snapshot.Kind
+	TargetType subject.Type
+	// Rights holds the IAM actions, or the verbs on its targets, that applying and undoing it need.
+	Rights []string
+	// OnlyNames, if set, limits those verbs to the objects with these names.
+	OnlyNames []string
+	// Creates is set if it makes a thing of its own, so that undo deletes that.
+	Creates bool
+	// IsNudge is set if it only makes something act on the edits before it. The value that it replaces is of no account.
+	IsNudge bool
+	// IsShared is set if it can bear on any subject of the checks that it affects, and not only on those of its finding.
+	IsShared bool
 
-// The kinds in Kubernetes.
-const (
-	Annotation Kind = "annotation"
-	// AuthLine adds a line to aws-auth. Its Base is NoMap if that has to be made.
-	AuthLine Kind = "aws-auth-line"
-	Server   Kind = "server"
-	// ProxyName has the container for its Field, and for its Base the place of the list that takes the flag, such as 0/args.
-	ProxyName Kind = "proxy-name"
-	// SolverClass has a JSON pointer for its Field.
-	SolverClass Kind = "solver-class"
-	// ClassCopy makes a StorageClass from the one in Base.
-	ClassCopy Kind = "class-copy"
-	Resync    Kind = "resync"
-	Restart   Kind = "restart"
-)
+	// Commands returns what makes the edit by hand.
+	Commands func(snapshot.Cluster, Edit) []shell.Command
+	// Batch stands in for Commands where one command can set the same value on several targets.
+	Batch func(c snapshot.Cluster, e Edit, keys []string) shell.Command
+	// Apply changes a draft as the edit, and the controllers that act on it, would. It passes over a target that was not read.
+	Apply func(*snapshot.Draft, Edit)
+	// Risk completes "disruptive, because", or is "" for an edit that is safe.
+	Risk func(*snapshot.Snapshot, Edit) string
 
-// The kinds on the machine that kubeseam runs on.
-const (
-	FileDNS        Kind = "file-dns"
-	SnapDNS        Kind = "snap-dns"
-	RestartKubelet Kind = "restart-kubelet"
-)
+	// The rest may be nil.
+
+	// Harm completes "manual, because", where the edit would do more than a disruptive fix may.
+	Harm func(*snapshot.Snapshot, Edit) string
+	// Forbidden does so where the edit may not even be printed. No check proposes those, but a controller's flags can ask for anything.
+	Forbidden func(*snapshot.Snapshot, Edit) string
+	// Record returns the one that holds the old value, where that is not the target's own.
+	Record func(Edit) (kind snapshot.Kind, key string)
+	// Same reports whether two values that differ as text mean the same.
+	Same func(a, b string) bool
+	// Renew returns the value to write in place of New, for a nudge, which has to differ from the last.
+	Renew func(e Edit, present Value, now time.Time) Value
+	// Payload reads the edit's Payload back from its Field, where undo needs it.
+	Payload func(Edit) (any, error)
+
+	// Get and Set are for Kubernetes. Setting the old value back has to leave the object as it was, to the byte.
+	Get func(*Object, Edit) Value
+	Set func(o *Object, e Edit, to Value) error
+	// Create returns the object to make if the target is not there. fetch gets another of its kind by name.
+	Create func(e Edit, fetch func(name string) (*Object, error)) (*Object, error)
+}
 
 // A Side is where a target lives.
 type Side int
 
 // The values of Side.
 const (
-	InAWS Side = iota
+	InAWS Side = iota + 1
 	InKubernetes
 	OnThisMachine
 )
 
-type traits struct {
-	side Side
-	noun string
-	// types holds those that its targets can have, with spaces between.
-	types string
-	// rights holds the IAM actions, or the verbs, that apply and undo need.
-	rights  string
-	isNudge bool
-}
+// kinds is filled while the package is initialised, and only read afterwards.
+var kinds []Kind
 
-var kinds = map[Kind]traits{
-	Tag:          {InAWS, "tag", "subnet securitygroup", "ec2:DescribeSubnets ec2:DescribeSecurityGroups ec2:CreateTags ec2:DeleteTags", false},
-	GroupTag:     {InAWS, "tag", "autoscalinggroup", "autoscaling:DescribeAutoScalingGroups autoscaling:CreateOrUpdateTags autoscaling:DeleteTags", false},
-	VPCAttribute: {InAWS, "", "vpc", "ec2:DescribeVpcAttribute ec2:ModifyVpcAttribute", false},
-	Rule: {InAWS, "rule", "securitygroup", "ec2:DescribeSecurityGroups ec2:AuthorizeSecurityGroupIngress ec2:AuthorizeSecurityGroupEgress " +
-		"ec2:RevokeSecurityGroupIngress ec2:RevokeSecurityGroupEgress", false},
-	AccessEntry:    {InAWS, "access entry for", "cluster", "eks:DescribeAccessEntry eks:CreateAccessEntry eks:DeleteAccessEntry iam:PassRole", false},
-	UserData:       {InAWS, "user data's", "launchtemplate", "ec2:DescribeLaunchTemplateVersions ec2:CreateLaunchTemplateVersion", false},
-	DefaultVersion: {InAWS, "default version", "launchtemplate", "ec2:DescribeLaunchTemplateVersions ec2:ModifyLaunchTemplate", false},
-	GroupVersion:   {InAWS, "version of template", "autoscalinggroup", "autoscaling:DescribeAutoScalingGroups autoscaling:UpdateAutoScalingGroup ec2:DescribeLaunchTemplateVersions", false},
-
-	Annotation:  {InKubernetes, "annotation", "service ingress storageclass", "get update", false},
-	AuthLine:    {InKubernetes, "line for", "configmap", "get update create delete", false},
-	Server:      {InKubernetes, "server", "configmap", "get update", false},
-	ProxyName:   {InKubernetes, "added flag of container", "daemonset", "get update", false},
-	SolverClass: {InKubernetes, "", "issuer clusterissuer", "get update", false},
-	ClassCopy:   {InKubernetes, "content", "storageclass", "get list create delete", false},
-	Resync:      {InKubernetes, "annotation", "service ingress", "get update", true},
-	Restart:     {InKubernetes, "pods' annotation", "daemonset", "get update", true},
-
-	FileDNS:        {OnThisMachine, "DNS address", "file", "", false},
-	SnapDNS:        {OnThisMachine, "cluster-dns", "snap", "", false},
-	RestartKubelet: {OnThisMachine, "state", "unit", "", true},
-}
-
-// Kinds returns all of them, sorted.
-func Kinds() []Kind { return slices.Sorted(maps.Keys(kinds)) }
-
-// Side returns where the kind's targets live.
-func (k Kind) Side() Side { return kinds[k].side }
-
-// Types returns those that the kind's targets can have.
-func (k Kind) Types() []string { return strings.Fields(kinds[k].types) }
-
-// Rights returns the IAM actions, or the verbs on its targets, that applying and undoing the kind need.
-func (k Kind) Rights() []string { return strings.Fields(kinds[k].rights) }
-
-// IsNudge reports whether the kind only makes something act on the edits before it. The value that it replaces is of no account.
-func (k Kind) IsNudge() bool { return kinds[k].isNudge }
-
-// Tables gives the kind of record for each type of target that has one.
-var Tables = map[string]snapshot.Kind{
-	"subnet": aws.Subnets, "securitygroup": aws.SecurityGroups, "autoscalinggroup": aws.ScalingGroups, "vpc": aws.VPCs,
-	"cluster": aws.EKSClusters, "launchtemplate": aws.LaunchTemplates,
-	"service": kube.Services, "ingress": kube.Ingresses, "storageclass": kube.StorageClasses, "configmap": kube.ConfigMaps,
-	"daemonset": kube.DaemonSets, "issuer": kube.Issuers, "clusterissuer": kube.ClusterIssuers,
-}
-
-// Validate is for an edit that was read from a file.
-func (e Edit) Validate() error {
-	switch _, isKnown := kinds[e.Kind]; {
-	case !isKnown:
-		return fmt.Errorf("no change is of the kind %q", e.Kind)
-	case !slices.Contains(e.Kind.Types(), e.Type()) || e.Key() == "":
-		return fmt.Errorf("%q is no target for a change of the kind %s", e.Target, e.Kind)
-	case !e.Old.IsSet && !e.New.IsSet:
-		return fmt.Errorf("the change to %s has no value", e.Target)
+func define(s spec) Kind {
+	hasField := s.Side != InKubernetes || (s.Get != nil && s.Set != nil)
+	if s.Side == 0 || (s.Commands == nil && s.Batch == nil) || s.Apply == nil || s.Risk == nil || !hasField {
+		panic("the edit " + s.ID + " is not fully declared")
 	}
-	if e.Kind == Rule {
-		_, _, err := e.Rule()
-		return err
+	kinds = append(kinds, Kind{&s})
+	return Kind{&s}
+}
+
+// Kinds returns all of them.
+func Kinds() []Kind { return slices.Clone(kinds) }
+
+// always returns a Risk that does not depend on the edit.
+func always(reason string) func(*snapshot.Snapshot, Edit) string {
+	return func(*snapshot.Snapshot, Edit) string { return reason }
+}
+
+// changesNoRecord is the Apply of a nudge.
+func changesNoRecord(*snapshot.Draft, Edit) {}
+
+// tried is the origin of what a trial adds.
+var tried = fact.Origin{Source: "the fix", Planned: true}
+
+func (k Kind) String() string { return k.ID }
+
+// MarshalText implements encoding.TextMarshaler.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.ID), nil }
+
+// UnmarshalText takes any kind with the ID. Edit.Reopen then picks the one for the target.
+func (k *Kind) UnmarshalText(id []byte) error {
+	i := slices.IndexFunc(kinds, func(other Kind) bool { return other.ID == string(id) })
+	if i < 0 {
+		return fmt.Errorf("no change is of the kind %q", id)
 	}
+	*k = kinds[i]
 	return nil
+}
+
+// Reopen checks an edit that was read from a journal, and fills in what its JSON leaves out.
+func (e Edit) Reopen() (_ Edit, err error) {
+	if e.Kind.spec == nil {
+		return e, fmt.Errorf("the change to %s has no kind", e.Target)
+	}
+	i := slices.IndexFunc(kinds, func(k Kind) bool {
+		return k.ID == e.Kind.ID && (k.tableOf(e.Target) != nil || (k.Side == OnThisMachine && k.TargetType == e.Target.Type))
+	})
+	switch {
+	case i < 0 || e.Target.Name == "":
+		return e, fmt.Errorf("%q is no target for a change of the kind %s", e.Target, e.Kind)
+	case !e.Old.IsSet && !e.New.IsSet:
+		return e, fmt.Errorf("the change to %s has no value", e.Target)
+	}
+	e.Kind = kinds[i]
+	if e.Kind.Payload != nil {
+		e.Payload, err = e.Kind.Payload(e)
+	}
+	return e, err
+}
+
+func (k Kind) tableOf(target subject.Ref) snapshot.Kind {
+	table, _ := snapshot.First(snapshot.Filter(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type }))
+	return table
 }

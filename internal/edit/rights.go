@@ -1,10 +1,12 @@
 package edit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A RoleRule is one rule of a Kubernetes role.
@@ -15,27 +17,30 @@ type RoleRule struct {
 	Verbs     []string `yaml:"verbs,flow"`
 }
 
-// onlyNames holds the types of which edits change no other objects.
-var onlyNames = map[string][]string{"configmap": {"aws-auth", "cluster-info", "kube-proxy"}}
-
 // Rules returns what applying and undoing every kind needs in Kubernetes.
 func Rules() []RoleRule {
-	verbs := map[string][]string{}
-	for _, kind := range Kinds() {
-		for _, target := range kind.Types() {
-			if kind.Side() == InKubernetes {
-				verbs[target] = append(verbs[target], kind.Rights()...)
-			}
+	verbs, names := map[snapshot.Kind][]string{}, map[snapshot.Kind][]string{}
+	for _, kind := range snapshot.Filter(kinds, func(k Kind) bool { return k.Side == InKubernetes }) {
+		for _, target := range kind.Targets {
+			verbs[target] = append(verbs[target], kind.Rights...)
+			names[target] = append(names[target], kind.OnlyNames...)
 		}
 	}
-	// The uid of kube-system tells one cluster from another.
-	rules := []RoleRule{{[]string{""}, []string{"namespaces"}, []string{"kube-system"}, []string{"get"}}}
-	// undo looks for the users of a StorageClass before it deletes one.
-	rules = append(rules, RoleRule{[]string{""}, []string{"persistentvolumeclaims", "persistentvolumes"}, nil, []string{"list"}})
-	for _, target := range slices.Sorted(maps.Keys(verbs)) {
-		rule := RoleRule{[]string{kube.TypeOf(Tables[target]).Group}, []string{kube.TypeOf(Tables[target]).Plural}, onlyNames[target], slices.Compact(slices.Sorted(slices.Values(verbs[target])))}
+	rules := []RoleRule{
+		// The uid of kube-system tells one cluster from another.
+		{[]string{""}, []string{"namespaces"}, []string{"kube-system"}, []string{"get"}},
+		// undo looks for the users of a StorageClass before it deletes one.
+		{[]string{""}, []string{"persistentvolumeclaims", "persistentvolumes"}, nil, []string{"list"}},
+	}
+	bySubject := func(a, b snapshot.Kind) int { return cmp.Compare(a.Spec().Subject, b.Spec().Subject) }
+	for _, target := range slices.SortedFunc(maps.Keys(verbs), bySubject) {
+		t := kube.TypeOf(target)
+		rule := RoleRule{[]string{t.Group}, []string{t.Plural}, names[target], snapshot.Distinct(verbs[target])}
+		slices.Sort(rule.Names)
+		slices.Sort(rule.Verbs)
 		if i := slices.Index(rule.Verbs, "create"); i >= 0 && rule.Names != nil { // RBAC cannot limit a creation by name
-			rules, rule.Verbs = append(rules, RoleRule{rule.Groups, rule.Resources, nil, []string{"create"}}), slices.Delete(rule.Verbs, i, i+1)
+			rules = append(rules, RoleRule{rule.Groups, rule.Resources, nil, []string{"create"}})
+			rule.Verbs = slices.Delete(rule.Verbs, i, i+1)
 		}
 		rules = append(rules, rule)
 	}

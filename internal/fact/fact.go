@@ -2,7 +2,12 @@
 // only from known and absent facts; an unknown one says what would decide it.
 package fact
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
 
 type state uint8
 
@@ -37,9 +42,6 @@ func Unknown[T any](gap *Gap) Fact[T] {
 
 // Get returns the value and whether it is known.
 func (f Fact[T]) Get() (T, bool) { return f.value, f.state == known }
-
-// Value returns the value, which is T's zero value unless the fact is known.
-func (f Fact[T]) Value() T { return f.value }
 
 // Unpack returns the value, or the gap if the fact is unknown. As with an error, the value means nothing beside a gap.
 // An absent fact gives T's zero value and no gap.
@@ -145,6 +147,19 @@ type Evidence struct {
 	Fact  string
 	Value string
 	From  Origin
+	// Refs holds the resources that it speaks of. Remedies, pictures and paths go by these, and never by its words.
+	Refs []subject.Ref
+}
+
+// About returns the evidence with further references.
+func (e Evidence) About(refs ...subject.Ref) Evidence {
+	e.Refs = slices.Concat(e.Refs, refs)
+	return e
+}
+
+// Equal reports whether two pieces of evidence show the same, from the same place.
+func (e Evidence) Equal(other Evidence) bool {
+	return e.Fact == other.Fact && e.Value == other.Value && e.From == other.From
 }
 
 // Shows returns the evidence that name has the given value.
@@ -152,9 +167,9 @@ func Shows(name, value string, from Origin) Evidence {
 	return Evidence{Fact: name, Value: value, From: from}
 }
 
-// Lacks returns evidence that rests on something missing from a list.
+// ShowsAbsence returns evidence that rests on something missing from a list.
 // A saved list may have been filtered, which its file does not tell.
-func Lacks(name, value string, list Origin) Evidence {
+func ShowsAbsence(name, value string, list Origin) Evidence {
 	if !list.Live && !list.Planned {
 		value += " (taking the saved list to be unfiltered)"
 	}

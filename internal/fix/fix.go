@@ -8,6 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Grade says what it takes to apply a fix.
@@ -27,15 +30,15 @@ type Fix struct {
 	Check   string `json:"check"`
 	Grade   Grade  `json:"grade"`
 	// Target, Old and New sum up Changes. Without any, they are the finding's subjects, its first evidence and its first step.
-	Target   string   `json:"target"`
-	Old      string   `json:"old"`
-	New      string   `json:"new"`
-	Commands []string `json:"commands"`
+	Target   string          `json:"target"`
+	Old      string          `json:"old"`
+	New      string          `json:"new"`
+	Commands []shell.Command `json:"commands"`
 	// Note holds Reasons and Steps as one text.
 	Note    string      `json:"note"`
 	Changes []edit.Edit `json:"changes"`
 	// Touches holds the Services, Ingresses and nodes that will feel it.
-	Touches []string `json:"touches,omitempty"`
+	Touches []subject.Ref `json:"touches,omitempty"`
 	// Owner is the tool that would undo it, or "".
 	Owner string `json:"owner,omitempty"`
 	// Accepted is set if the user has accepted the finding, or some of its subjects. It is then not applied.
@@ -60,10 +63,11 @@ func (f *Fix) finish() {
 		notes = append(notes, f.Steps.String())
 	}
 	f.Note = strings.Join(notes, "\n")
-	if f.Target, f.Old, f.New = sumUp(f.Changes); f.Target != "" {
+	f.Target, f.Old, f.New = sumUp(f.Changes)
+	if f.Target != "" {
 		return
 	}
-	f.Target = strings.Join(f.Of.Subjects, ", ")
+	f.Target = strings.Join(subject.Strings(f.Of.Subjects), ", ")
 	if len(f.Of.Evidence) > 0 {
 		f.Old = f.Of.Evidence[0].Fact + ": " + f.Of.Evidence[0].Value
 	}
@@ -79,21 +83,13 @@ func sumUp(edits []edit.Edit) (target, before, after string) {
 	}
 	var targets, olds, news []string
 	for _, e := range edits {
-		targets, olds, news = append(targets, e.Target), append(olds, e.What()+": "+e.Old.String()), append(news, e.What()+": "+e.New.String())
+		targets = append(targets, e.Target.String())
+		olds = append(olds, e.What()+": "+e.Old.String())
+		news = append(news, e.What()+": "+e.New.String())
 	}
-	return strings.Join(distinct(targets), ", "), strings.Join(distinct(olds), "; "), strings.Join(distinct(news), "; ")
+	return strings.Join(snapshot.Distinct(targets), ", "), strings.Join(snapshot.Distinct(olds), "; "), strings.Join(snapshot.Distinct(news), "; ")
 }
 
 func withoutNudges(edits []edit.Edit) []edit.Edit {
-	return slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.IsNudge() })
-}
-
-// distinct keeps the order.
-func distinct[T comparable](all []T) []T {
-	seen := map[T]bool{}
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool {
-		repeats := seen[item]
-		seen[item] = true
-		return repeats
-	})
+	return slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.IsNudge })
 }

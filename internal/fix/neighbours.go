@@ -43,19 +43,19 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 
 // others returns the names of the other clusters that use the VPC.
 func (p *planner) others() []string {
-	names := slices.Clone(taggedClusters(p.Snapshot).Value())
+	names := slices.Clone(taggedClusters(p.Snapshot).Or(nil))
 	for _, other := range p.neighbours {
 		if name, ok := other.Cluster.Name.Get(); ok {
 			names = append(names, name)
 		}
 	}
-	return distinct(names)
+	return snapshot.Distinct(names)
 }
 
 // hiddenFromOthers says which cluster would lose a zone in discovery, or is "". Where only
 // tags show a cluster, its controller is taken to be like this one's.
 func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) string {
-	if !slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Type() == "subnet" }) {
+	if !slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets }) {
 		return ""
 	}
 	for _, request := range lbowner.Requests(p.Snapshot) {
@@ -63,9 +63,9 @@ func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) 
 		if !ok || q.Selector != nil {
 			continue
 		}
-		for _, q.Cluster = range taggedClusters(p.Snapshot).Value() {
+		for _, q.Cluster = range taggedClusters(p.Snapshot).Or(nil) {
 			for _, q.Scheme = range []aws.Scheme{aws.Internal, aws.InternetFacing} {
-				if zone := lostZone(subnets.Discover(p.Snapshot, q).Value(), subnets.Discover(after, q).Value(), q.Scheme); zone != "" {
+				if zone := lostZone(subnets.Discover(p.Snapshot, q).Or(nil), subnets.Discover(after, q).Or(nil), q.Scheme); zone != "" {
 					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(q.Scheme) + " load balancers"
 				}
 			}

@@ -14,36 +14,22 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// targetOf returns the record that an edit changes, or that it makes something beside.
-func (p *planner) targetOf(e edit.Edit) (record snapshot.Record, isLive bool) {
-	kind, key := edit.Tables[e.Type()], e.Key()
-	switch {
-	case kind == nil:
-		return nil, true // it is on this machine
-	case e.Kind == edit.VPCAttribute:
-		_, isLive, _ = p.find(aws.VPCAttributes, key+"/"+e.Field)
-		record, _, _ = p.find(kind, key)
-		return record, isLive
-	case e.Kind == edit.UserData:
-		key += ":" + e.Base
-	case e.Kind == edit.DefaultVersion:
-		key += ":" + e.Old.Text
-	case e.Base == edit.NoMap:
-		return nil, kube.ConfigMaps.Of(p.Snapshot).Get(key).From().Live
+// recordOf returns the kind and the key of the record that holds an edit's old value.
+func recordOf(e edit.Edit) (snapshot.Kind, string) {
+	if e.Kind.Record != nil {
+		return e.Kind.Record(e)
 	}
-	record, isLive, exists := p.find(kind, key)
-	if !exists && kind == kube.StorageClasses {
-		isLive = kube.StorageClasses.Of(p.Snapshot).Get(key).From().Live
-	}
-	if object, ok := record.(kube.Object); ok && object.Metadata().Proposed {
-		isLive = false
-	}
-	return record, isLive
+	return e.Table(), e.Key()
 }
 
+// isLive reports whether an edit's old value, or the lack of its target, was read from the APIs or this machine.
 func (p *planner) isLive(e edit.Edit) bool {
-	_, isLive := p.targetOf(e)
-	return isLive
+	if e.Kind.Side == edit.OnThisMachine {
+		return true
+	}
+	kind, key := recordOf(e)
+	record, _ := p.Record(kind, key)
+	return p.Origin(kind, key).Live && !snapshot.IsProposed(record)
 }
 
 const nodeadm = "nodeadm"
@@ -51,13 +37,18 @@ const nodeadm = "nodeadm"
 // ownerOf returns the tool that would undo an edit. Its Tool is "" if none is seen.
 func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 	// A new access entry is a resource of its own, and no tool minds a nudge.
-	if e.Kind.IsNudge() || e.Kind == edit.AccessEntry {
+	if e.Kind.IsNudge || e.Kind == edit.AccessEntry {
 		return kube.Manager{}
 	}
-	if addresses := inTerraform(p.Snapshot)[resource{edit.Tables[e.Type()], e.Key()}]; len(addresses) > 0 {
+	if addresses := inTerraform(p.Snapshot)[resource{e.Table(), e.Key()}]; len(addresses) > 0 {
 		return kube.Manager{Tool: kube.Terraform, Name: addresses[0].Address}
 	}
-	record, _ := p.targetOf(e)
+	var record snapshot.Record
+	if e.Table() == aws.LaunchTemplates { // only its versions have records
+		record, _ = p.Record(recordOf(e))
+	} else if e.Table() != nil {
+		record, _ = p.Record(e.Table(), e.Key())
+	}
 	switch r := record.(type) {
 	case kube.Object:
 		return *cmp.Or(r.Metadata().Manager, &kube.Manager{})
@@ -96,13 +87,7 @@ type resource struct {
 
 // inTerraform holds the resources of the input's states and plans. A part, such as one rule, does not own the rest.
 var inTerraform = snapshot.Derive(func(s *snapshot.Snapshot) map[resource][]*terraform.Managed {
-	var all []*terraform.Managed
-	for _, plan := range iac.Plans.Of(s).Seen() {
-		if plan.Stance != snapshot.Fills {
-			all = append(all, plan.Resources...)
-		}
-	}
-	return snapshot.GroupBy(all, func(m *terraform.Managed) (owned []resource) {
+	return snapshot.GroupBy(iac.InTerraform(s), func(m *terraform.Managed) (owned []resource) {
 		for _, piece := range slices.Concat(m.Before, m.After) {
 			if whole, ok := piece.(snapshot.Whole); ok && whole.Kind == aws.LaunchTemplates {
 				owned = append(owned, resource{whole.Kind, whole.Record.(*aws.LaunchTemplate).ID})
@@ -120,7 +105,7 @@ func (p *planner) ownerOfTemplate(t *aws.LaunchTemplate) kube.Manager {
 		if !slices.ContainsFunc(group.Templates, func(ref aws.TemplateRef) bool { return ref.ID == t.ID || ref.Name == t.Name }) {
 			continue
 		}
-		if name := group.Tags["eks:nodegroup-name"]; name != "" {
+		if name := group.ManagedBy(); name != "" {
 			return kube.Manager{Tool: kube.EKSAddOn, Name: "node group " + name}
 		}
 		if owner := p.byTags(group.Tags); owner.Tool != "" {
@@ -177,7 +162,7 @@ func (p *planner) heedOwner(fix *Fix) {
 			owners, owned[owner] = append(owners, owner), append(owned[owner], change)
 		}
 	}
-	for _, owner := range distinct(owners) {
+	for _, owner := range snapshot.Distinct(owners) {
 		name := owner.Tool
 		if owner.Name != "" {
 			name += " (" + owner.Name + ")"
@@ -185,9 +170,4 @@ func (p *planner) heedOwner(fix *Fix) {
 		fix.Owner = cmp.Or(fix.Owner, owner.Tool)
 		fix.Reasons = append(fix.Reasons, name+" owns the target and would undo this, so --apply skips it. Make the edit "+placesToEdit[owner.Tool]+": "+strings.Join(owned[owner], "; ")+".")
 	}
-}
-
-func (p *planner) find(kind snapshot.Kind, key string) (record snapshot.Record, isLive, ok bool) {
-	record, ok = p.Record(kind, key)
-	return record, snapshot.OriginOf(record).Live, ok
 }

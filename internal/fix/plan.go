@@ -7,7 +7,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
-	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -59,7 +58,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 	for i, cluster := range clusters {
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
-			if vpc := other.Cluster.VPC; other != p.state && (!vpc.IsKnown() || vpc.Value() == p.Cluster.VPC.Or("")) {
+			if vpc, isKnown := other.Cluster.VPC.Get(); other != p.state && (!isKnown || p.Cluster.VPC.Is(vpc)) {
 				p.neighbours = append(p.neighbours, other)
 			}
 		}
@@ -74,7 +73,8 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 // shown returns the findings in the namespace asked for. What is accepted in any namespace stays so, since a fix may be for them all.
 func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 	all := p.Result
-	if all.Findings = slices.Clone(all.Findings); cluster.Before != nil || len(cluster.Copies) > 0 {
+	all.Findings = slices.Clone(all.Findings)
+	if cluster.Before != nil || len(cluster.Copies) > 0 {
 		all = check.Run(p.Checks, cluster, "")
 	}
 	if p.Accept != nil {
@@ -141,8 +141,8 @@ func (p *planner) skips(fix *Fix) bool {
 func (f *Fix) heedAcceptance() {
 	if a := f.Of.Accepted; a != nil {
 		f.Reasons = append(f.Reasons, "The finding is accepted by "+a.Source+", so --apply skips it.")
-	} else if some := f.Of.AcceptedSubjects; len(some) > 0 {
-		f.Reasons = append(f.Reasons, "The finding is accepted for "+prose.Some(some, check.MostExamples)+", so --apply skips it.")
+	} else if len(f.Of.AcceptedSubjects) > 0 {
+		f.Reasons = append(f.Reasons, "The finding is accepted for "+some(f.Of.AcceptedSubjects)+", so --apply skips it.")
 	}
 	f.Accepted = f.Accepted || f.Of.Accepted != nil || len(f.Of.AcceptedSubjects) > 0
 }
@@ -169,7 +169,7 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 		return fix.leave(reason)
 	}
 	fix.Grade, fix.Reasons = p.grade(t, fix.Changes)
-	fix.Commands, fix.Touches = edit.Shell{Cluster: p.Cluster}.Commands(fix.Changes), p.touches(t, fix)
+	fix.Commands, fix.Touches = edit.Commands(p.Cluster, fix.Changes), p.touches(t, fix)
 	fix.IsLive = !slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return !p.isLive(e) })
 	for _, step := range f.Remedy {
 		if len(step.Edits) == 0 {
@@ -184,13 +184,14 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 
 // inOrder puts the nudges last, so that they come after all that they are to act on.
 func inOrder(edits []edit.Edit) []edit.Edit {
-	nudges := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return !e.Kind.IsNudge() })
+	nudges := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return !e.Kind.IsNudge })
 	return append(withoutNudges(edits), nudges...)
 }
 
 // leave grades a fix as manual. The reason completes "because".
 func (f *Fix) leave(reason string) *Fix {
-	f.Grade, f.Reasons, f.Steps, f.Commands = Manual, []string{"Manual, because " + reason + "."}, f.Of.Remedy, f.Of.Remedy.Commands()
+	f.Grade, f.Reasons = Manual, []string{"Manual, because " + reason + "."}
+	f.Steps, f.Commands = f.Of.Remedy, f.Of.Remedy.Commands()
 	f.Touches, f.Owner = nil, ""
 	return f
 }
@@ -208,7 +209,7 @@ func (p *planner) needsAPerson(fix *Fix) string {
 	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(iac.Plans.Of(p.Snapshot).Seen(), isTerraformPlan)):
 		return "the fault is in what is proposed, and is mended there"
 	case len(fix.Changes) == 0:
-		return cmp.Or(whyManual[fix.Check], "kubeseam does not make this kind of change")
+		return cmp.Or(p.checkNamed(fix.Check).ByHand, "kubeseam does not make this kind of change")
 	case fix.Of.Severity == check.Note:
 		return "the finding is only advice"
 	case len(withoutNudges(fix.Changes)) == 0 && fix.Changes[0].Old.IsSet:
@@ -217,17 +218,20 @@ func (p *planner) needsAPerson(fix *Fix) string {
 	return ""
 }
 
-func isTerraformPlan(plan *iac.Plan) bool { return plan.Stance == snapshot.Changes }
+func isTerraformPlan(plan *iac.Plan) bool { return plan.Mode == snapshot.Changes }
 
-var whyManual = map[string]string{
-	"admin-lockout":          "it grants admin access",
-	"user-data-mismatch":     "it replaces nodes",
-	"cluster-dns-mismatch":   "it replaces nodes, or takes fix --node on each",
-	"node-name-mismatch":     "it replaces nodes",
-	"kubelet-args-rejected":  "it replaces nodes",
-	"max-pods-over-capacity": "it replaces nodes",
-	"version-skew":           "it replaces nodes or upgrades a component",
-	"volume-zone-stranded":   "it adds capacity or moves data",
+func (o Options) checkNamed(name string) *check.Check {
+	return o.Checks[slices.IndexFunc(o.Checks, func(c *check.Check) bool { return c.Name == name })]
+}
+
+// forbidden says why edits may not even be printed, or is "".
+func (p *planner) forbidden(edits []edit.Edit) (reason string) {
+	for _, e := range edits {
+		if e.Kind.Forbidden != nil {
+			reason = cmp.Or(reason, e.Kind.Forbidden(p.Snapshot, e))
+		}
+	}
+	return reason
 }
 
 // tryTogether grades as manual what passes its own trial, and fails one with the fixes before it.
@@ -250,17 +254,16 @@ func (p *planner) tryTogether(fixes []*Fix) {
 }
 
 func (p *planner) conflict(fixes []*Fix) string {
-	type place struct{ target, field string }
-	values := map[place]edit.Value{}
+	values := map[string]edit.Value{}
 	var edits []edit.Edit
 	for _, fix := range fixes {
 		for _, e := range fix.Changes {
-			if other, isSet := values[place{e.Target, e.What()}]; isSet && other != e.New {
+			if other, isSet := values[e.String()]; isSet && other != e.New {
 				return "it gives the " + e.String() + " two values"
 			}
-			values[place{e.Target, e.What()}], edits = e.New, append(edits, e)
+			values[e.String()], edits = e.New, append(edits, e)
 		}
 	}
-	t := p.try(distinct(edits))
+	t := p.try(snapshot.Distinct(edits))
 	return cmp.Or(t.harm, p.objection(t, fixes...))
 }

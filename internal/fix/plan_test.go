@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -131,7 +132,7 @@ func TestGradesAndOwners(t *testing.T) {
 	for _, example := range examples {
 		t.Run(example.name, func(t *testing.T) {
 			fix := fixOf(t, Read(t, example.build().Files()).Clusters, example.check)
-			text := fix.Note + "\n" + strings.Join(fix.Commands, "\n")
+			text := fix.Note + "\n" + fmt.Sprint(fix.Commands)
 			if fix.Grade != example.grade || fix.Owner != example.owner || !strings.Contains(text, example.says) {
 				t.Errorf("got %s with the owner %q, want %s with %q and %q:\n%s", fix.Grade, fix.Owner, example.grade, example.owner, example.says, text)
 			}
@@ -163,17 +164,11 @@ func TestReadersHoldEveryVerdictThatChanges(t *testing.T) {
 	for _, example := range examples {
 		p := plannerFor(t, example.build)
 		for _, f := range p.Findings {
-			var readers []string
-			for _, e := range f.Remedy.Edits() {
-				readers = append(readers, readersOf(e).checks...)
-			}
-			if _, err := check.Select(checks.All(), readers, nil); err != nil {
-				t.Fatal(err)
-			}
 			before, after := verdicts(p.state), verdicts(p.try(f.Remedy.Edits()).state)
 			for _, c := range checks.All() {
-				if before[c.Name] != after[c.Name] && !slices.Contains(readers, c.Name) {
-					t.Errorf("%s: %s went from %q to %q, and is not among %v", example.name, c.Name, before[c.Name], after[c.Name], readers)
+				isAffected := slices.ContainsFunc(f.Remedy.Edits(), func(e edit.Edit) bool { return slices.Contains(c.AffectedBy, e.Kind) })
+				if before[c.Name] != after[c.Name] && !isAffected {
+					t.Errorf("%s: %s went from %q to %q, and is not among %v", example.name, c.Name, before[c.Name], after[c.Name], c.AffectedBy)
 				}
 			}
 		}
@@ -190,7 +185,7 @@ func (p *planner) fixWith(name string, edits ...edit.Edit) *Fix {
 func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edit.Edit) {
 	for _, name := range subnets {
 		subnet, _ := aws.Subnets.Of(p.Snapshot).Find(ID("subnet", name))
-		edits = append(edits, edit.SetTag(&subnet.Resource, "subnet", key, to))
+		edits = append(edits, edit.SetTag(edit.SubnetTag, &subnet.Resource, key, to))
 	}
 	return edits
 }
@@ -203,8 +198,8 @@ func TestWrongRemediesAreLeftToAPerson(t *testing.T) {
 		"the finding stays":                        p.tag("Name", edit.To("x"), "private-a"),
 		"finding of lb-internal-in-public-subnet":  p.tag(InternalRole, edit.To("1"), Public...),
 		"deletes the cluster delete subnet":        p.tag("kubernetes.io/cluster/prod", edit.To("owned"), "private-a"),
-		"EKS puts the tags of its own group":       {edit.SetTag(&ofEKS.Resource, "securitygroup", "kubernetes.io/cluster/prod", edit.None)},
-		"the rule that it needs would be open to ": {edit.Allow(ofEKS.ID, "ingress", world)},
+		"EKS puts the tags of its own group":       {edit.SetTag(edit.SecurityGroupTag, &ofEKS.Resource, "kubernetes.io/cluster/prod", edit.None)},
+		"the rule that it needs would be open to ": {edit.Allow(aws.RulePiece{Of: ofEKS.ID, GroupRule: world})},
 	} {
 		if fix := p.fixWith(discovery, edits...); fix.Grade != Manual || !strings.Contains(fix.Reasons[0], says) {
 			t.Errorf("got %s %v, want manual for %q", fix.Grade, fix.Reasons, says)
@@ -254,7 +249,7 @@ func TestANamespaceHidesNoAcceptance(t *testing.T) {
 		Checks: checks.All(), Namespace: "other", Selects: func(f check.Finding) bool { return f.Check == ambiguous },
 		Accept: func(_ *snapshot.Snapshot, result *check.Result) {
 			for i, f := range result.Findings {
-				if slices.Contains(f.Subjects, "service/shop/web") {
+				if slices.Contains(f.Subjects, subject.Parse("service/shop/web")) {
 					result.Findings[i].Accepted = &check.Acceptance{}
 				}
 			}

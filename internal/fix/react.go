@@ -8,18 +8,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/kinds/machine"
-	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/overlay"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A reaction is what the controllers do once some edits are made.
 type reaction struct {
 	// moved holds the objects whose load balancers get other subnets, and changed those whose load balancers get other settings.
-	moved, changed []string
+	moved, changed []subject.Ref
 	// unsure is set if a load balancer may move, and what was read does not tell.
 	unsure bool
 	// harm says what goes beyond a disruptive fix, or is "".
@@ -35,32 +35,32 @@ type reactor struct {
 
 // react returns the snapshot once the controllers have acted on the edits.
 func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, reaction) {
-	edited := overlay(before, edits)
-	r := &reactor{before: before, edited: edited, edits: edits, next: edited.Draft()}
-	r.balancers()
+	edited := overlay.Try(before, func(d *snapshot.Draft) {
+		for _, e := range edits {
+			e.Kind.Apply(d, e)
+		}
+	})
+	r := &reactor{before: before, edited: edited, edits: edits}
+	after := overlay.Try(edited, r.balancers)
 	for _, e := range edits {
-		switch e.Kind {
-		case edit.Tag:
-			r.karpenter(e)
-		case edit.ProxyName:
-			r.rollOutProxy(e)
-		case edit.SolverClass:
-			r.retryChallenges(e)
-		default:
+		if e.Kind.Harm != nil {
+			r.harm = cmp.Or(r.harm, e.Kind.Harm(before, e))
 		}
 	}
-	return r.next.Done(), r.reaction
+	return after, r.reaction
 }
 
-func (r *reactor) balancers() {
-	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Type() == "subnet" })
-	byTarget := snapshot.GroupBy(r.edits, func(e edit.Edit) []string { return []string{e.Target} })
-	earlier := snapshot.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []string { return request.Subjects })
+// balancers lets the controllers reconcile the load balancers, which any edit to a subnet or to their objects can move.
+func (r *reactor) balancers(next *snapshot.Draft) {
+	r.next = next
+	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets })
+	byTarget := snapshot.GroupBy(r.edits, func(e edit.Edit) []subject.Ref { return subject.List(e.Target) })
+	earlier := snapshot.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
 	r.unsure = isRetagged && kube.Services.Of(r.before).Unlisted() != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
-		for _, subject := range subjectsOf(request) {
-			own = append(own, byTarget[subject]...)
+		for _, ref := range subjectsOf(request) {
+			own = append(own, byTarget[ref]...)
 		}
 		was := earlier[request.Subjects[0]]
 		if (!isRetagged && len(own) == 0) || len(was) == 0 || was[0].Existing.IsAbsent() || !was[0].IsAWS() {
@@ -70,7 +70,7 @@ func (r *reactor) balancers() {
 			r.changed = append(r.changed, request.Subjects...)
 		}
 		if request.Owner != was[0].Owner || request.Type != was[0].Type || request.Creates().Is(true) {
-			r.harm = cmp.Or(r.harm, "the controller would replace the load balancer of "+request.Subjects[0])
+			r.harm = cmp.Or(r.harm, "the controller would replace the load balancer of "+request.Subjects[0].String())
 		}
 		r.move(was[0], request, own)
 		if slices.ContainsFunc(own, func(e edit.Edit) bool { return strings.Contains(e.Field, "healthcheck-") }) {
@@ -80,12 +80,12 @@ func (r *reactor) balancers() {
 }
 
 // subjectsOf adds the Services behind an Ingress, whose annotations count too.
-func subjectsOf(request *lbowner.Request) []string {
+func subjectsOf(request *lbowner.Request) []subject.Ref {
 	subjects := slices.Clone(request.Subjects)
 	for _, b := range request.Backends {
-		subjects = append(subjects, "service/"+b.ServiceKey)
+		subjects = append(subjects, kube.Services.Ref(b.ServiceKey))
 	}
-	return distinct(subjects)
+	return snapshot.Distinct(subjects)
 }
 
 func idsOf(choice *subnets.Choice) (ids []string) {
@@ -102,20 +102,23 @@ func (r *reactor) move(was, request *lbowner.Request, own []edit.Edit) {
 	if repair != subnets.ByTags && !isNamedAnew {
 		return
 	}
-	old, planned := subnets.Plan(r.before, was), subnets.Plan(r.edited, request)
+	old, wasKnown := subnets.Plan(r.before, was).Get()
+	planned := subnets.Plan(r.edited, request)
 	balancer, exists := request.Existing.Get()
 	choice, isKnown := planned.Get()
 	switch {
 	case planned.IsAbsent():
 	case !isKnown || !exists:
 		r.unsure = true
-	case choice.Failure != "" && (!old.IsKnown() || old.Value().Failure == ""):
-		r.harm = cmp.Or(r.harm, "the controller would then fail on "+request.Subjects[0]+": "+choice.Failure)
+	case choice.Failure != "" && (!wasKnown || old.Failure == ""):
+		r.harm = cmp.Or(r.harm, "the controller would then fail on "+request.Subjects[0].String()+": "+choice.Failure)
 	case choice.Failure != "" || len(choice.Picked) == 0 || slices.Equal(idsOf(choice), slices.Sorted(slices.Values(balancer.Subnets))):
-	case len(own) > 0 || !slices.Equal(idsOf(choice), idsOf(old.Value())):
+	case len(own) > 0 || !slices.Equal(idsOf(choice), idsOf(old)):
 		r.moved = append(r.moved, request.Subjects...)
-		for _, kind := range []snapshot.Kind{aws.ClassicBalancers, aws.Balancers} {
-			alter(r.next, kind, balancer.ID, func(b *aws.Balancer) { b.Subnets, b.Zones = idsOf(choice), choice.Zones() })
+		for _, kind := range []*snapshot.KindOf[*aws.Balancer]{aws.ClassicBalancers, aws.Balancers} {
+			if b, ok := kind.Edit(r.next, balancer.ID); ok {
+				b.Subnets, b.Zones = idsOf(choice), choice.Zones()
+			}
 		}
 		r.checkHealthAnew(request)
 	}
@@ -128,60 +131,13 @@ func (r *reactor) checkHealthAnew(request *lbowner.Request) {
 		if pool.Group != nil {
 			kind, key = aws.TargetHealth, pool.Group.ID
 		}
-		alter(r.next, kind, key, func(health *aws.Health) {
-			health.Targets = slices.Clone(health.Targets)
+		if health, ok := kind.Edit(r.next, key); ok {
 			for i, target := range health.Targets {
 				if target.State == aws.Unhealthy || target.State == aws.Unused {
-					health.Targets[i].State, health.Targets[i].Reason, health.Targets[i].Description = aws.Initial, "", ""
+					target.State = aws.Initial
+					target.Reason, target.Description = "", ""
+					health.Targets[i] = target
 				}
-			}
-		})
-	}
-}
-
-// karpenter selects again. It replaces a node whose groups are no longer the selected ones, or whose subnet is not among them.
-func (r *reactor) karpenter(e edit.Edit) {
-	for _, class := range kube.NodeClasses.Of(r.edited).Seen() {
-		terms := class.GroupTerms
-		if e.Type() == "subnet" {
-			terms = class.SubnetTerms
-		}
-		if !slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool { return aws.Tags(term.Tags).Has(e.Field) }) {
-			continue
-		}
-		if e.Type() != "subnet" || e.Old.IsSet {
-			r.harm = cmp.Or(r.harm, "EC2NodeClass "+class.Name+" selects by the tag "+e.Field+", so Karpenter may replace its nodes")
-		}
-		alter(r.next, kube.NodeClasses, class.Key(), func(c *kube.NodeClass) { c.HasStatus, c.NoSubnets = false, false })
-	}
-}
-
-// rollOutProxy gives the DaemonSet's pods its new template. What the old ones logged, and the names that they ran under, go with them.
-func (r *reactor) rollOutProxy(e edit.Edit) {
-	namespace, name := e.Object()
-	for _, pod := range kube.Pods.Of(r.edited).SeenIn(namespace) {
-		if pod.Owner == "daemonset/"+name {
-			alter(r.next, kube.Pods, pod.Key(), func(p *kube.Pod) { p.Containers = withOwnName(p.Containers, e.Field) })
-		}
-	}
-	for _, files := range machine.Machines.Of(r.edited).Seen() {
-		if strings.HasPrefix(files.Pod, namespace+"/"+name+"-") {
-			r.next.Forget(machine.Machines, files.Key())
-		}
-	}
-}
-
-// retryChallenges looks ahead to the next attempt: a Challenge keeps the solver that it began with until it is deleted or expires.
-func (r *reactor) retryChallenges(e edit.Edit) {
-	for _, a := range acme.Attempts(r.before) {
-		if issuer, ok := a.Issuer.Get(); !ok || issuer.Key() != e.Key() || a.Challenge == nil {
-			continue
-		}
-		r.next.Forget(kube.Challenges, a.Challenge.Key())
-		r.next.Forget(kube.ChallengeAnswers, a.Challenge.Key())
-		for _, in := range kube.Ingresses.Of(r.before).SeenIn(a.Namespace) {
-			if acme.IsSolver(in) && slices.ContainsFunc(in.Paths, func(path kube.IngressPath) bool { return strings.EqualFold(path.Host, a.Host) }) {
-				r.next.Forget(kube.Ingresses, in.Key())
 			}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A trial is the cluster after some edits, once its controllers have acted.
@@ -27,14 +29,14 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
-	inAWS := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.Side() != edit.InAWS })
+	inAWS := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.Side != edit.InAWS })
 	if len(inAWS) == 0 {
 		return t
 	}
 	for _, other := range p.neighbours {
 		after, reaction := react(other.Snapshot, inAWS)
 		judged := p.judge(after)
-		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), undecided(other, judged, inAWS, nil)); reason != "" {
+		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), p.undecided(other, judged, inAWS, nil)); reason != "" {
 			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Cluster.Name.Or(""), "without a name")+", which shares the VPC, "+reason)
 		}
 		t.moved = append(t.moved, reaction.moved...)
@@ -50,18 +52,18 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 	}
 	after := byID(t.Findings)
 	var edits []edit.Edit
-	var subjects []string
+	var subjects []subject.Ref
 	causes := map[string]bool{}
 	for _, fix := range fixes {
-		left := after[fix.Finding].Subjects
-		if left = slices.DeleteFunc(slices.Clone(left), func(subject string) bool { return !has(fix.Of.Subjects, subject) }); len(left) > 0 {
-			return "the finding stays for " + prose.Some(left, mostNamed) + " after the changes that kubeseam could make"
+		if left := snapshot.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
+			return "the finding stays for " + some(left) + " after the changes that kubeseam could make"
 		}
-		edits, subjects, causes[fix.Finding] = append(edits, fix.Changes...), append(subjects, fix.Of.Subjects...), true
+		edits, subjects = append(edits, fix.Changes...), append(subjects, fix.Of.Subjects...)
+		causes[fix.Finding] = true
 	}
 	// A symptom lasts until the controller has caught up, and may then go by another cause.
 	symptoms := slices.DeleteFunc(symptomsIn(p.state), func(f check.Finding) bool { return !causes[f.CausedBy] })
-	return cmp.Or(introduced(p.state, t.state, symptoms), undecided(p.state, t.state, edits, subjects))
+	return cmp.Or(introduced(p.state, t.state, symptoms), p.undecided(p.state, t.state, edits, subjects))
 }
 
 func symptomsIn(s *state) []check.Finding {
@@ -78,20 +80,20 @@ func byID(findings []check.Finding) map[string]check.Finding {
 	return all
 }
 
-func has(sorted []string, subject string) bool {
-	_, found := slices.BinarySearch(sorted, subject)
-	return found
+// some names the first few of the subjects.
+func some(subjects []subject.Ref) string {
+	return prose.Some(snapshot.Distinct(subject.Strings(subjects)), mostNamed)
 }
 
 // introduced names a finding that is new, graver, or has a new subject, or is "".
 func introduced(before, after *state, symptoms []check.Finding) string {
 	earlier := byID(before.Findings)
 	for _, f := range after.Findings {
-		for _, subject := range f.Subjects {
+		for _, ref := range f.Subjects {
 			was := earlier[f.ID]
-			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool { return s.Check == f.Check && has(s.Subjects, subject) })
-			if !isSymptom && (!has(was.Subjects, subject) || f.Severity > was.Severity) {
-				return "it would bring a finding of " + f.Check + " on " + subject
+			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool { return s.Check == f.Check && s.HasSubject(ref) })
+			if !isSymptom && (!was.HasSubject(ref) || f.Severity > was.Severity) {
+				return "it would bring a finding of " + f.Check + " on " + ref.String()
 			}
 		}
 	}
@@ -99,7 +101,7 @@ func introduced(before, after *state, symptoms []check.Finding) string {
 }
 
 // undecided names a check that reads what the edits change and is unknown, or any that they make unknown, or is "".
-func undecided(before, after *state, edits []edit.Edit, subjects []string) string {
+func (o Options) undecided(before, after *state, edits []edit.Edit, subjects []subject.Ref) string {
 	type gap struct{ check, needs string }
 	earlier := map[gap]bool{}
 	for _, u := range before.Unknown {
@@ -107,8 +109,7 @@ func undecided(before, after *state, edits []edit.Edit, subjects []string) strin
 	}
 	for _, u := range after.Unknown {
 		matters := func(e edit.Edit) bool {
-			readers := readersOf(e)
-			return slices.Contains(readers.checks, u.Check) && (readers.isShared || u.Concerns(subjects))
+			return slices.Contains(o.checkNamed(u.Check).AffectedBy, e.Kind) && (e.Kind.IsShared || u.Concerns(subjects))
 		}
 		if !earlier[gap{u.Check, u.Needs}] || slices.ContainsFunc(edits, matters) {
 			return u.Check + " cannot tell what it would do without " + u.Needs + " (" + u.Get + ")"

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Fixes is the output of fix. Its JSON is a public contract: fields may be added, and never removed or retyped.
@@ -20,7 +21,7 @@ type Fixes struct {
 	Schema int        `json:"schema"`
 	Fixes  []*fix.Fix `json:"fixes"`
 	// Unknown holds what kept checks from a verdict, so that no fixes is not taken for no faults.
-	Unknown []check.Unknown `json:"unknown"`
+	Unknown []check.Missing `json:"unknown"`
 	// Applied is nil without --apply.
 	Applied *Applied `json:"applied,omitempty"`
 }
@@ -38,7 +39,7 @@ type Applied struct {
 }
 
 // NewFixes returns the report on a plan.
-func NewFixes(fixes []*fix.Fix, unknown []check.Unknown) *Fixes {
+func NewFixes(fixes []*fix.Fix, unknown []check.Missing) *Fixes {
 	return &Fixes{Schema: 1, Fixes: fixes, Unknown: unknown}
 }
 
@@ -87,7 +88,7 @@ func (p *printer) fix(f *fix.Fix) {
 		return
 	}
 	if len(f.Touches) > 0 {
-		p.wrap("  ", "  ", "It touches "+prose.Some(f.Touches, mostTouched)+".")
+		p.wrap("  ", "  ", "It touches "+prose.Some(subject.Strings(f.Touches), mostTouched)+".")
 	}
 	p.remedy("  "+p.paint("Run", color.Bold)+"  ", check.Remedy{{Text: "The same by hand:", Commands: f.Commands}})
 	p.remedy("  "+p.paint("Note", color.Bold)+" ", f.Steps)
@@ -97,17 +98,17 @@ func (p *printer) fix(f *fix.Fix) {
 func (p *printer) changes(edits []edit.Edit, isUndo bool) {
 	var targets, fields int
 	for _, e := range edits {
-		targets, fields = max(targets, width(Plain(e.Target))), max(fields, width(Plain(e.What())))
+		targets, fields = max(targets, width(Plain(e.Target.String()))), max(fields, width(Plain(e.What())))
 	}
 	for _, e := range edits {
 		from, to := e.Old.String(), e.New.String()
 		if isUndo {
 			from, to = to, from
 		}
-		if isUndo && e.IsDeletedByUndo() {
+		if isUndo && e.Kind.Creates {
 			to = "delete it"
 		}
-		p.line("    ", pad(Plain(e.Target), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from), p.paint(" -> ", color.Faint), Plain(to))
+		p.line("    ", pad(Plain(e.Target.String()), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from), p.paint(" -> ", color.Faint), Plain(to))
 	}
 }
 

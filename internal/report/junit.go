@@ -143,7 +143,7 @@ func (r *Report) junitFinding(f check.Finding, places locator) junitCase {
 	return c
 }
 
-func (r *Report) junitUndecided(run checkRun, lacks []check.Unknown) junitCase {
+func (r *Report) junitUndecided(run checkRun, lacks []check.Missing) junitCase {
 	var details []string
 	for _, unknown := range lacks {
 		details = append(details, "It needs "+Plain(unknown.Needs)+":\n  "+Plain(unknown.Get))

@@ -70,7 +70,7 @@ func TestJUnitOfEachIncidentHasEveryCheck(t *testing.T) {
 
 func TestJUnitFollowsTheGate(t *testing.T) {
 	r := markedReport()
-	r.Unknown = []check.Unknown{{Check: "other-check", Cluster: "prod", Needs: "pods", Get: "kubectl get pods"}}
+	r.Unknown = []check.Missing{{Check: "other-check", Cluster: "prod", Needs: "pods", Get: "kubectl get pods"}}
 	verdicts, cases := readJUnit(t, r)
 	if got := strings.Join(verdicts, " "); got != "skipped failure skipped skipped passed skipped" {
 		t.Fatal(got)

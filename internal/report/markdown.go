@@ -177,7 +177,7 @@ func markdownRemedy(remedy check.Remedy) string {
 		b.WriteString(label + markdownProse(step.Text) + "\n\n")
 		label = ""
 		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
-			b.WriteString(markdownCommand(command))
+			b.WriteString(markdownCommand(command.String()))
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {
 			b.WriteString(markdownCommand(fmt.Sprintf("# and %d more, which -o json lists", more)))

@@ -13,6 +13,9 @@ import (
 	renderer "github.com/yuin/goldmark/renderer/html"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 const commentLimit = 65_536
@@ -62,7 +65,7 @@ func TestHostileTextStaysTextInMarkdown(t *testing.T) {
 			t.Fatalf("%q is outside code:\n%s", active, page)
 		}
 		e, shown := f.Evidence[0], squeeze(visibleText(page))
-		for _, text := range slices.Concat(f.Subjects, f.Remedy.Commands(), []string{f.Summary, f.Why, e.Fact, e.Value, e.Source, r.Findings[1].Accepted.Reason, r.Notices[0].Message, r.Unknown[0].Get}) {
+		for _, text := range slices.Concat(subject.Strings(f.Subjects), commandsOf(f), []string{f.Summary, f.Why, e.Fact, e.Value, e.Source, r.Findings[1].Accepted.Reason, r.Notices[0].Message, r.Unknown[0].Get}) {
 			if !strings.Contains(shown, squeeze(Plain(text))) {
 				t.Fatalf("%q is not shown as it is:\n%s", text, page)
 			}
@@ -73,7 +76,7 @@ func TestHostileTextStaysTextInMarkdown(t *testing.T) {
 func TestMarkdownKeepsEachIncidentsCommandsWhole(t *testing.T) {
 	for _, r := range incidentReports(t) {
 		shown := visibleText(renderMarkdown(t, r))
-		for _, want := range append(r.Findings[0].Remedy.Commands(), r.Findings[0].Summary, r.Unknown[0].Get, "checks undecided") {
+		for _, want := range append(commandsOf(r.Findings[0]), r.Findings[0].Summary, r.Unknown[0].Get, "checks undecided") {
 			if !strings.Contains(shown, want) {
 				t.Errorf("lacks %q:\n%s", want, shown)
 			}
@@ -119,10 +122,17 @@ func TestMarkdownHasRoomForAFindingOfAnySize(t *testing.T) {
 		huge := strings.Repeat(piece, commentLimit)
 		r := hostileReports(1)[0]
 		f := &r.Findings[0]
-		f.Check, f.Subjects, f.Summary, f.Why, f.Cluster, r.Checks[0].Cluster = "huge-check", []string{huge}, huge, huge, huge, huge
-		f.Remedy, r.Notices[0].Message = check.Remedy{check.Do(huge, "aws "+huge)}, huge
+		f.Check, f.Subjects, f.Summary, f.Why, f.Cluster, r.Checks[0].Cluster = "huge-check", testenv.Subjects(huge), huge, huge, huge, huge
+		f.Remedy, r.Notices[0].Message = check.Remedy{check.Do(huge, shell.Printed("aws "+huge))}, huge
 		if shown := visibleText(renderMarkdown(t, r)); !strings.Contains(shown, "error huge-check") || strings.Contains(shown, "aws ") || !strings.Contains(shown, "too long for this report") {
 			t.Errorf("with %q: %.300s", piece, shown)
 		}
 	}
+}
+
+func commandsOf(f check.Finding) (commands []string) {
+	for _, command := range f.Remedy.Commands() {
+		commands = append(commands, command.String())
+	}
+	return commands
 }

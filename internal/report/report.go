@@ -19,7 +19,7 @@ const SchemaVersion = 1
 type Report struct {
 	Schema    int               `json:"schema"`
 	Findings  []check.Finding   `json:"findings"`
-	Unknown   []check.Unknown   `json:"unknown"`
+	Unknown   []check.Missing   `json:"unknown"`
 	Inputs    []Input           `json:"inputs"`
 	Checks    []check.Outcome   `json:"checks"`
 	Unchecked []check.Unchecked `json:"unchecked"`

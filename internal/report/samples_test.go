@@ -12,9 +12,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/demo"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/files"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 // written returns a report in one format, which must be the same each time.
@@ -54,9 +56,9 @@ func yieldingRead(name string) *snapshot.Read {
 
 func plainFinding(id string, severity check.Severity) check.Finding {
 	return check.Finding{
-		ID: id, Cluster: "prod", Check: "some-check", Severity: severity, Subjects: []string{"node/" + id}, Summary: "It is broken.", Why: "They disagree.",
+		ID: id, Cluster: "prod", Check: "some-check", Severity: severity, Subjects: testenv.Subjects("node/" + id), Summary: "It is broken.", Why: "They disagree.",
 		Evidence: []check.Evidence{{Fact: "name", Value: id, Source: "nodes.json:7", From: fact.Origin{Source: "nodes.json", Line: 7}}},
-		Remedy:   check.Remedy{check.Do("Mend it:", "kubectl delete node "+id)},
+		Remedy:   check.Remedy{check.Do("Mend it:", shell.Printed("kubectl delete node "+id))},
 	}
 }
 
@@ -98,7 +100,7 @@ func hostileReports(count int) (all []*Report) {
 		cluster, file := text(), text()
 		result := check.Result{
 			Outcomes:  []check.Outcome{{Check: "some-check", Cluster: cluster, Status: check.Failed}},
-			Unknown:   []check.Unknown{{Check: "other-check", Cluster: cluster, Needs: text(), Get: text()}},
+			Unknown:   []check.Missing{{Check: "other-check", Cluster: cluster, Needs: text(), Get: text()}},
 			Unchecked: []check.Unchecked{{Cluster: cluster, Needs: "Nodes", Get: text()}},
 		}
 		if random.IntN(2) == 0 {
@@ -106,9 +108,9 @@ func hostileReports(count int) (all []*Report) {
 		}
 		for i := range 3 {
 			result.Findings = append(result.Findings, check.Finding{
-				ID: fmt.Sprint(i), Cluster: cluster, Check: "some-check", Severity: check.Error, Subjects: []string{text()}, Summary: text(), Why: text(),
+				ID: fmt.Sprint(i), Cluster: cluster, Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects(text()), Summary: text(), Why: text(),
 				Evidence: []check.Evidence{{Fact: text(), Value: text(), Source: file, From: fact.Origin{Source: file, Line: 3}}},
-				Remedy:   check.Remedy{check.Do(text(), "aws "+text()), check.Do("Then", text()+"!")},
+				Remedy:   check.Remedy{check.Do(text(), shell.Printed("aws "+text())), check.Do("Then", shell.Printed(text()+"!"))},
 			})
 		}
 		result.Findings[1].Accepted, result.Findings[2].Change = &check.Acceptance{Reason: text(), Source: text()}, check.Resolved

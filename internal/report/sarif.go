@@ -7,6 +7,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // GitHub reads results and not notifications, so a run that fell short says so in both. These are those results' rules.
@@ -93,7 +95,7 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 
 	result := newSARIFResult(f.Check, f.ID, f.Severity, place, lines)
 	result.RelatedLocations, result.BaselineState = related, baselineStates[f.Change]
-	result.Properties = sarifProperties{Cluster: f.Cluster, Subjects: f.Subjects, Remedy: f.Remedy.String(), CausedBy: f.CausedBy}
+	result.Properties = sarifProperties{Cluster: f.Cluster, Subjects: subject.Strings(f.Subjects), Remedy: f.Remedy.String(), CausedBy: f.CausedBy}
 	if f.Change == check.Resolved {
 		result.Kind, result.Level, result.Message = "pass", "none", sarifText("Resolved: "+f.Summary)
 	}
@@ -105,15 +107,15 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 
 func sarifRemedy(remedy check.Remedy) (lines []string) {
 	// Where a viewer shows the escapes, a pasted command would do something else.
-	isSpoilt := func(command string) bool { return sarifText(command).Text != command }
+	isSpoilt := func(command shell.Command) bool { return sarifText(command.String()).Text != command.String() }
 	label := "Fix: "
 	for _, step := range remedy {
 		lines, label = append(lines, label+step.Text), ""
 		if len(step.Commands) > mostCommands || slices.ContainsFunc(step.Commands, isSpoilt) {
-			step.Commands = []string{"# -o json lists the commands"}
+			step.Commands = []shell.Command{shell.Format("# -o json lists the commands")}
 		}
 		for _, command := range step.Commands {
-			lines = append(lines, check.CommandIndent+command)
+			lines = append(lines, check.CommandIndent+command.String())
 		}
 	}
 	return lines

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A CI system shows a report without standard error or the exit code, so the report itself says what the run fell short of.
@@ -70,9 +71,9 @@ func groupReads(reads []*snapshot.Read, messageOf func(*snapshot.Read) string) [
 type checkRun struct{ cluster, check string }
 
 // undecided returns the runs that lack something, in the report's order, and what each lacks.
-func (r *Report) undecided() ([]checkRun, map[checkRun][]check.Unknown) {
+func (r *Report) undecided() ([]checkRun, map[checkRun][]check.Missing) {
 	var runs []checkRun
-	lacks := map[checkRun][]check.Unknown{}
+	lacks := map[checkRun][]check.Missing{}
 	for _, unknown := range r.Unknown {
 		run := checkRun{unknown.Cluster, unknown.Check}
 		if lacks[run] == nil {
@@ -93,7 +94,7 @@ func describeAcceptance(a *check.Acceptance) string {
 }
 
 func describePartialAcceptance(f check.Finding) string {
-	return "It is accepted for " + prose.Some(f.AcceptedSubjects, mostSubjects) + ", and counts for the rest."
+	return "It is accepted for " + prose.Some(subject.Strings(f.AcceptedSubjects), mostSubjects) + ", and counts for the rest."
 }
 
 // A sharedNeed is one missing thing, with the checks that wait for it.

@@ -16,10 +16,10 @@ func Steps(steps []check.Step, style Style) string {
 		p.wrap("", "", step.Text)
 		for _, command := range step.Commands {
 			indent := check.CommandIndent
-			if strings.Contains(command, "\n") {
+			if strings.Contains(command.String(), "\n") {
 				indent = "" // a here-document ends only at the margin
 			}
-			for line := range strings.SplitSeq(command, "\n") {
+			for line := range strings.SplitSeq(command.String(), "\n") {
 				p.line(indent, Plain(line))
 			}
 		}

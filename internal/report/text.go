@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // The text is for reading at a glance. The JSON report holds everything.
@@ -65,16 +66,16 @@ func (p *printer) heading(f check.Finding) string {
 }
 
 // describeSubjects names a few subjects, and counts each kind that has more.
-func describeSubjects(subjects []string) string {
+func describeSubjects(subjects []subject.Ref) string {
 	var parts []string
 	for rest := subjects; len(rest) > 0; {
-		kind, _, _ := strings.Cut(rest[0], "/")
-		n := slices.IndexFunc(rest, func(subject string) bool { return !strings.HasPrefix(subject+"/", kind+"/") })
+		kind := rest[0].Type
+		n := slices.IndexFunc(rest, func(ref subject.Ref) bool { return ref.Type != kind })
 		if n < 0 {
 			n = len(rest)
 		}
 		if n == 1 || len(subjects) <= mostSubjects && kind != "node" {
-			parts = append(parts, rest[:n]...)
+			parts = append(parts, subject.Strings(rest[:n])...)
 		} else {
 			parts = append(parts, fmt.Sprintf("%s and %d more", rest[0], n-1))
 		}
@@ -117,7 +118,7 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 		p.wrap(first, hanging, step.Text)
 		first = hanging
 		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
-			p.line(hanging, check.CommandIndent, p.paint(Plain(command), color.FgGreen)) // never wrapped, so that it can be pasted
+			p.line(hanging, check.CommandIndent, p.paint(Plain(command.String()), color.FgGreen)) // never wrapped, so that it can be pasted
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {
 			p.line(hanging, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))

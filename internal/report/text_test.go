@@ -6,13 +6,15 @@ import (
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 var sample = &Report{Findings: []check.Finding{{
-	Check: "some-check", Severity: check.Error, Subjects: []string{"node/a", "node/b", "service/shop/web"},
+	Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects("node/a", "node/b", "service/shop/web"),
 	Summary: strings.Repeat("word ", 40), Why: "because",
 	Evidence: []check.Evidence{{Fact: "a fact with a rather long name", Value: strings.Repeat("value ", 12), Source: "some/folder/file.json:12"}},
-	Remedy:   check.Remedy{check.Do("Run:", "kubectl "+strings.Repeat("argument ", 20)+"end")},
+	Remedy:   check.Remedy{check.Do("Run:", shell.Printed("kubectl "+strings.Repeat("argument ", 20)+"end"))},
 }}}
 
 func render(t *testing.T, style Style) string {
@@ -34,7 +36,7 @@ func TestColourChangesNothingElse(t *testing.T) {
 func TestOnlyCommandsAreWiderThanTheTerminal(t *testing.T) {
 	for _, columns := range []int{64, 80, 120} {
 		text := render(t, Style{Width: columns})
-		if !strings.Contains(text, sample.Findings[0].Remedy.Commands()[0]+"\n") {
+		if !strings.Contains(text, sample.Findings[0].Remedy.Commands()[0].String()+"\n") {
 			t.Errorf("the command is broken up:\n%s", text)
 		}
 		for line := range strings.Lines(text) {

@@ -88,7 +88,7 @@ var markColors = map[trace.Mark]color.Attribute{trace.Fine: color.FgGreen, trace
 
 func (p *printer) path(path trace.Path, findings []check.Finding) {
 	const markWidth, indent = 7, "             "
-	heading := path.Subject
+	heading := path.Subject.String()
 	if path.Cluster != "" {
 		heading += " in " + path.Cluster
 	}

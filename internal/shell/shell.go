@@ -3,10 +3,59 @@
 package shell
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
+	"mvdan.cc/sh/v3/syntax"
 )
+
+// A Command is one line for a shell, or a part of one. Names from the input enter it only as words, which are quoted.
+type Command struct {
+	text  string
+	words []string
+}
+
+// New returns the command that consists of the words.
+func New(words ...string) Command { return Command{Join(words...), words} }
+
+// Format puts commands in place of the %s in a layout, as in "%s | %s". The layout is shell syntax, and holds no input.
+func Format(layout string, parts ...Command) Command {
+	var texts []any
+	var words []string
+	for _, part := range parts {
+		texts = append(texts, part.text)
+		words = append(words, part.words...)
+	}
+	return Command{fmt.Sprintf(layout, texts...), words}
+}
+
+// Into returns the command with its output sent to a file, unless that is "".
+func (c Command) Into(file string) Command {
+	if file == "" {
+		return c
+	}
+	return Format("%s > %s", c, New(file))
+}
+
+// Words returns the programs and arguments, as they were before quoting.
+func (c Command) Words() []string { return c.words }
+
+func (c Command) String() string { return c.text }
+
+// MarshalText implements encoding.TextMarshaler.
+func (c Command) MarshalText() ([]byte, error) { return []byte(c.text), nil }
+
+// Printed returns text that is shown as it is, such as a command from an earlier report. It has no words.
+func Printed(text string) Command { return Command{text: text} }
+
+// JSON returns a value as an argument, such as the patch for kubectl. The value is plain data, which always encodes.
+func JSON(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}
 
 // Join quotes each word and joins them with spaces.
 func Join(words ...string) string {
@@ -19,35 +68,12 @@ func Join(words ...string) string {
 
 // Quote returns word as one shell word on one line.
 func Quote(word string) string {
-	if word != "" && !strings.ContainsFunc(word, isSpecial) && word[0] != '=' {
-		return word
-	}
 	if !strings.ContainsFunc(word, isUnprintable) {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		return shellescape.Quote(word)
 	}
-	// Reports may not hold control characters, and $'...' spells them out.
-	var b strings.Builder
-	for _, c := range []byte(word) {
-		if c < ' ' || c > '~' || c == '\'' || c == '\\' || c == '!' {
-			fmt.Fprintf(&b, `\%03o`, c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return "$'" + b.String() + "'"
-}
-
-func isSpecial(r rune) bool {
-	isAlphanumeric := r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-	return !isAlphanumeric && !strings.ContainsRune("-_./:=,@+", r)
+	// Reports may not hold control characters, and $'...' spells them out. It fails only on NUL, which no argument can hold.
+	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", "\x01"), syntax.LangBash)
+	return quoted
 }
 
 func isUnprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
-
-// Into returns a command with its output sent to a file, unless that is "".
-func Into(command, file string) string {
-	if file == "" {
-		return command
-	}
-	return command + " > " + Quote(file)
-}

@@ -21,8 +21,8 @@ type Cluster struct {
 }
 
 // AWS returns an AWS CLI command for the cluster's region and profile.
-func (c Cluster) AWS(words ...string) string {
-	return shell.Join(slices.Concat([]string{"aws"}, words, c.AWSFlags())...)
+func (c Cluster) AWS(words ...string) shell.Command {
+	return shell.New(slices.Concat([]string{"aws"}, words, c.AWSFlags())...)
 }
 
 // AWSFlags returns the flags that choose the region and the profile.
@@ -31,9 +31,9 @@ func (c Cluster) AWSFlags() []string {
 }
 
 // Kubectl returns a kubectl command for the cluster, in a namespace unless that is "".
-func (c Cluster) Kubectl(namespace string, words ...string) string {
+func (c Cluster) Kubectl(namespace string, words ...string) shell.Command {
 	access := slices.Concat(flag("--kubeconfig", c.Access.Kubeconfig), flag("--context", c.Access.Context))
-	return shell.Join(slices.Concat([]string{"kubectl"}, flag("-n", namespace), words, access)...)
+	return shell.New(slices.Concat([]string{"kubectl"}, flag("-n", namespace), words, access)...)
 }
 
 // Hint returns what supplies a gap: advice, or one line of commands that runs as it is.
@@ -43,7 +43,7 @@ func (c Cluster) Hint(gap *fact.Gap, keys ...string) string {
 	if kind := KindNamed(gap.Kind); kind != nil {
 		command = kind.Spec().Save(c, append(slices.Clip(keys), gap.Key))
 	} else if len(gap.Kubectl) > 0 {
-		command = shell.Into(c.Kubectl("", gap.Kubectl...), gap.SaveAs)
+		command = c.Kubectl("", gap.Kubectl...).Into(gap.SaveAs).String()
 	}
 	return strings.TrimSpace(gap.Get + " " + command)
 }

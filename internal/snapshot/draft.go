@@ -37,6 +37,8 @@ type Layer struct {
 // Its tables answer Find, Get, Keys, Any and Unsorted. Their sorted lists are empty until Done.
 type Draft struct {
 	*Snapshot
+	// Base is the snapshot that it began as.
+	Base  *Snapshot
 	Layer Layer
 
 	ownTables  map[Kind]bool
@@ -52,7 +54,7 @@ func (s *Snapshot) Draft() *Draft {
 			Cluster: s.Cluster, Clock: s.Clock, Before: s.Before,
 			Placeholders: maps.Clone(s.Placeholders), SelectedTags: s.SelectedTags, tables: maps.Clone(s.tables),
 		},
-		Layer:     Layer{Mode: Changes},
+		Base: s, Layer: Layer{Mode: Changes},
 		ownTables: map[Kind]bool{}, ownRecords: map[Record]bool{},
 		deleted: map[Kind]map[string]bool{}, indexes: map[Kind]map[string]string{},
 	}

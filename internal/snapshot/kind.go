@@ -66,7 +66,7 @@ type Kind interface {
 	Name() string
 	// Gap returns what to do where no record of the kind was given.
 	Gap() *fact.Gap
-	// Ref returns the subject that names the record with the key.
+	// Ref returns the reference to the record with the key. Where the kind has no Subject, its ID stands for that.
 	Ref(key string) subject.Ref
 	// NewRecord returns an empty record.
 	NewRecord() Record
@@ -140,7 +140,17 @@ func (inputs Inputs) Kinds() []Kind {
 	return Distinct(all)
 }
 
-func (d *declaration) Ref(key string) subject.Ref { return d.spec.Subject.Of(key) }
+func (d *declaration) Ref(key string) subject.Ref {
+	return cmp.Or(d.spec.Subject, subject.Type(d.spec.ID)).Of(key)
+}
+
+// Refs returns the reference for each key.
+func (d *declaration) Refs(keys []string) (refs []subject.Ref) {
+	for _, key := range keys {
+		refs = append(refs, d.Ref(key))
+	}
+	return refs
+}
 
 // WithRelated adds the kinds that join one of the given kinds, and those of files that one is derived from.
 func WithRelated(given []Kind) []Kind {

@@ -65,6 +65,15 @@ func (s *Snapshot) Records(kind Kind) []Record { return s.tables[kind].records()
 // Record returns Table.Find for such a kind.
 func (s *Snapshot) Record(kind Kind, key string) (Record, bool) { return s.tables[kind].find(key) }
 
+// Origin returns where the record with the key was read, or the list that lacks it. It is zero if neither is known.
+func (s *Snapshot) Origin(kind Kind, key string) fact.Origin {
+	if record, ok := s.Record(kind, key); ok {
+		return OriginOf(record)
+	}
+	from, _ := s.tables[kind].base().absence(key)
+	return from
+}
+
 // KindsOf returns the kinds whose records a type of subject names.
 func KindsOf(t subject.Type) []Kind {
 	return Filter(kinds, func(k Kind) bool { return t != "" && (k.Spec().Subject == t || k.Spec().OtherSubject == t) })

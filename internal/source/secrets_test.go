@@ -215,7 +215,7 @@ func TestEveryKindHasASample(t *testing.T) {
 	}
 	for _, kind := range snapshot.Kinds() {
 		if !isShown[kind] && kind != kube.ChallengeAnswers { // that is a status code, from --probe
-			t.Errorf("no sample has %s", kind.Name)
+			t.Errorf("no sample has %s", kind.Name())
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (in Input) ConcernsNoCluster() bool {
 	return in.IsEmpty() && slices.ContainsFunc(in.Reads, isHarmless) && !slices.ContainsFunc(in.Reads, isOwed)
 }
 
-func isState(plan *iac.Plan) bool { return plan.Stance == snapshot.Describes }
+func isState(plan *iac.Plan) bool { return plan.Mode == snapshot.Describes }
 
 // HasUnusedManifests reports whether a file held only Kubernetes objects of kinds that no check reads.
 func (in Input) HasUnusedManifests() bool {

@@ -16,6 +16,8 @@ const (
 	// Terraform is that of a resource's address, which stands without a word.
 	Terraform Type = ""
 	File      Type = "file"
+	// Machine is that of a machine which nothing else names.
+	Machine Type = "machine"
 )
 
 // A Ref names one object or resource. The zero value names none.
@@ -80,7 +82,21 @@ func (r Ref) IsIn(namespace string) bool {
 }
 
 // Compare orders references as their text sorts.
-func Compare(a, b Ref) int { return cmp.Compare(a.String(), b.String()) }
+func Compare(a, b Ref) int {
+	if a.Type == b.Type && a.Namespace == b.Namespace {
+		return cmp.Compare(a.Name, b.Name)
+	}
+	return cmp.Compare(a.String(), b.String())
+}
+
+// Contains reports whether sorted references hold one.
+func Contains(sorted []Ref, ref Ref) bool {
+	_, found := slices.BinarySearchFunc(sorted, ref, Compare)
+	return found
+}
+
+// List returns its arguments as a slice.
+func List(refs ...Ref) []Ref { return refs }
 
 // Sorted returns the references in order, each once.
 func Sorted(refs []Ref) []Ref { return slices.Compact(slices.SortedFunc(slices.Values(refs), Compare)) }

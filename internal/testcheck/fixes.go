@@ -48,10 +48,10 @@ func requireWhole(t *testing.T, name string, f *fix.Fix) {
 		t.Errorf("%s: incomplete fix: %s", name, asText(t, f))
 	}
 	for _, e := range f.Changes {
-		if err := e.Validate(); err != nil || (e.Old == e.New && !e.Kind.IsNudge()) {
+		if reopened, err := e.Reopen(); err != nil || reopened != e || (e.Old == e.New && !e.Kind.IsNudge) {
 			t.Errorf("%s: %+v changes nothing, or would not open from a journal: %v", name, e, err)
 		}
-		if isSafeKind := e.Type() == "subnet" || slices.Contains([]edit.Kind{edit.Annotation, edit.Resync, edit.SolverClass, edit.ClassCopy}, e.Kind); f.Grade == fix.Safe && !isSafeKind {
+		if isSafeKind := slices.Contains([]edit.Kind{edit.SubnetTag, edit.DefaultClass, edit.Annotation, edit.Resync, edit.SolverClass, edit.ClassCopy}, e.Kind); f.Grade == fix.Safe && !isSafeKind {
 			t.Errorf("%s: %+v is graded safe", name, e)
 		}
 	}

@@ -15,11 +15,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/cluster"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -40,40 +38,9 @@ func (suite Suite) all() (all []Scenario) {
 }
 
 // shows reports whether the input still holds a subject, without which no check can speak of it.
-func shows(s *snapshot.Snapshot, subject string) (found bool) {
-	switch kind, key, _ := strings.Cut(subject, "/"); kind {
-	case "service":
-		_, found = kube.Services.Of(s).Find(key)
-	case "ingress":
-		_, found = kube.Ingresses.Of(s).Find(key)
-	case "subnet":
-		_, found = aws.Subnets.Of(s).Find(key)
-	case "vpc":
-		found = s.Cluster.VPC.Or("") == key
-	case "node":
-		_, found = kube.Nodes.Of(s).Find(key)
-	case "pod":
-		_, found = kube.Pods.Of(s).Find(key)
-	case "instance":
-		_, found = aws.Instances.Of(s).Find(key)
-	case "persistentvolumeclaim":
-		_, found = kube.Claims.Of(s).Find(key)
-	case "storageclass":
-		_, found = kube.StorageClasses.Of(s).Find(key)
-	case "serviceaccount":
-		_, found = kube.ServiceAccounts.Of(s).Find(key)
-	case "ec2nodeclass":
-		_, found = kube.NodeClasses.Of(s).Find(key)
-	case "certificate":
-		_, found = kube.ManagedCertificates.Of(s).Find(key)
-	case "challenge":
-		_, found = kube.Challenges.Of(s).Find(key)
-	case "nodegroup":
-		_, found = aws.NodeGroups.Of(s).Find(key)
-	default:
-		found = terraform.IsAddress(subject)
-	}
-	return found
+func shows(s *snapshot.Snapshot, ref subject.Ref) bool {
+	_, _, isRead := s.Lookup(ref)
+	return isRead || ref.Type == subject.Terraform || (ref.Type == "vpc" && s.Cluster.VPC.Is(ref.Name))
 }
 
 // isPremise reports whether a file is one that the manual takes to say nothing if it is not given.
@@ -113,9 +80,9 @@ func (suite Suite) withholding(t *testing.T) {
 		for _, c := range suite.Checks {
 			for _, f := range Standing(partial, c) {
 				covers := func(full check.Finding) bool {
-					sharesSubject := slices.ContainsFunc(full.Subjects, func(s string) bool {
+					sharesSubject := slices.ContainsFunc(full.Subjects, func(ref subject.Ref) bool {
 						// Without its Node, a machine goes by the name of its folder.
-						return slices.Contains(f.Subjects, s) || slices.Contains(f.Subjects, strings.Replace(s, "node/", "file/", 1))
+						return f.HasSubject(ref) || (ref.Type == "node" && f.HasSubject(subject.File.Of(ref.Name)))
 					})
 					return full.Severity >= f.Severity && (sharesSubject || full.Summary == f.Summary) // an unread Ingress leaves its Service as the subject
 				}
@@ -124,7 +91,7 @@ func (suite Suite) withholding(t *testing.T) {
 				}
 			}
 			for _, f := range Standing(w.full, c) {
-				isShown := slices.ContainsFunc(f.Subjects, func(subject string) bool { return shows(cluster.After, subject) })
+				isShown := slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return shows(cluster.After, ref) })
 				if status := statusOf(partial, c); f.Severity > check.Note && isShown && (status == check.Passed || status == check.NotApplicable) {
 					t.Fatalf("%s: %s is %s", where, c.Name, status)
 				}
@@ -135,7 +102,7 @@ func (suite Suite) withholding(t *testing.T) {
 		baseline := w.full
 		baseline.Findings = slices.DeleteFunc(slices.Clone(w.full.Findings), isResolved)
 		partial.Findings = slices.DeleteFunc(partial.Findings, isResolved)
-		partial.CompareWithEarlier(baseline, check.SightOf(suite.Checks, cluster.After, input.Reads, ""))
+		partial.CompareWithEarlier(baseline, check.ViewOf(suite.Checks, cluster.After, input.Reads, ""))
 		if i := slices.IndexFunc(partial.Findings, isResolved); i >= 0 {
 			t.Fatalf("%s: a baseline's finding is resolved: %s on %v", where, partial.Findings[i].Check, partial.Findings[i].Subjects)
 		}

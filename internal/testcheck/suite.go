@@ -3,12 +3,15 @@ package testcheck
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fix"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
@@ -82,7 +85,7 @@ func (suite Suite) verdicts(t *testing.T) {
 				t.Parallel()
 				result := check.Run(suite.Checks, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
 				findings := Standing(result, c)
-				unknown := slices.DeleteFunc(slices.Clone(result.Unknown), func(u check.Unknown) bool { return u.Check != c.Name })
+				unknown := slices.DeleteFunc(slices.Clone(result.Unknown), func(u check.Missing) bool { return u.Check != c.Name })
 				text := asText(t, findings, unknown)
 
 				count := s.Findings
@@ -120,17 +123,40 @@ func requireComplete(t *testing.T, f check.Finding) {
 	if len(f.Subjects) == 0 || f.Summary == "" || f.Why == "" || len(f.Evidence) == 0 || len(f.Remedy) == 0 {
 		t.Errorf("incomplete finding: %s", asText(t, f))
 	}
+	requireReferences(t, f)
 	for _, e := range f.Evidence {
 		if e.Fact == "" || e.Value == "" || e.Source == "" {
 			t.Errorf("incomplete evidence in %s: %+v", f.Check, e)
 		}
 	}
-	for _, command := range f.Remedy.Commands() {
+	for _, printed := range f.Remedy.Commands() {
+		command := printed.String()
 		if strings.Contains(command, "create-tags") && (strings.Contains(command, "Value=owned") || strings.Contains(command, "Key=KubernetesCluster")) {
 			t.Errorf("proposes a tag that gets things deleted: %s", command)
 		}
 		if strings.Contains(command, "delete-tags") && strings.Contains(command, testcluster.ID("sg", "eks-cluster-sg-prod")) {
 			t.Errorf("untags EKS's own group, which does not last: %s", command)
+		}
+	}
+}
+
+var resourceID = regexp.MustCompile(`\b(?:subnet|sg|rtb|acl|nat|igw|vpce|vpc|dopt|i|vol)-[0-9a-f]{8,}|arn:aws:iam::\d+:(?:role|oidc-provider)/[\w./-]+`)
+
+// requireReferences fails on an id that evidence shows and does not refer to. Terraform's advice and the picture would miss it.
+func requireReferences(t *testing.T, f check.Finding) {
+	t.Helper()
+	if f.Subjects[0].Type == subject.Terraform {
+		return // it quotes the plan, and gives its own advice
+	}
+	hasRef := func(name string) bool { return f.Shows(name) || f.Shows(aws.NameInARN(name)) }
+	for _, e := range f.Evidence {
+		if e.Fact == "its reader" {
+			continue // it quotes a controller's error
+		}
+		for _, id := range resourceID.FindAllString(e.Fact+" "+e.Value, -1) {
+			if !hasRef(id) && !slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return ref.Name == id }) {
+				t.Errorf("%s shows %s in %q, and has no reference to it", f.Check, id, e.Fact)
+			}
 		}
 	}
 }

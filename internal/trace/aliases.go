@@ -3,7 +3,6 @@ package trace
 import (
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -11,19 +10,20 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // knownAs returns the subjects that AWS, or a host name, has another word for.
-func knownAs(s *snapshot.Snapshot, word string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(aliases(s)[strings.ToLower(word)])))
+func knownAs(s *snapshot.Snapshot, word string) []subject.Ref {
+	return subject.Sorted(aliases(s)[strings.ToLower(word)])
 }
 
-var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
-	index := map[string][]string{}
-	add := func(subject string, words ...string) {
+var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]subject.Ref {
+	index := map[string][]subject.Ref{}
+	add := func(ref subject.Ref, words ...string) {
 		for _, word := range words {
 			if word = strings.ToLower(word); word != "" {
-				index[word] = append(index[word], subject)
+				index[word] = append(index[word], ref)
 			}
 		}
 	}
@@ -39,7 +39,8 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 		if h.Next {
 			continue
 		}
-		if add(h.Subject, h.InstanceID()); h.Node != nil {
+		add(h.Subject, h.InstanceID())
+		if h.Node != nil {
 			add(h.Subject, append([]string{hosts.Label(h.Node.Name)}, h.Node.Addresses...)...)
 		}
 		if !h.Tied() && h.Files != nil {
@@ -53,22 +54,23 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]string {
 		}
 	}
 	for _, pod := range kube.Pods.Of(s).Seen() {
-		if add(pod.Subject(), pod.BranchInterface); len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
+		add(pod.Subject(), pod.BranchInterface)
+		if len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
 			add(pod.Subject(), pod.IPs[0].String())
 		}
 	}
 	for _, volume := range kube.Volumes.Of(s).Seen() {
 		if volume.Claim != "" {
-			add("persistentvolumeclaim/"+volume.Claim, volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
+			add(kube.Claims.Ref(volume.Claim), volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
 		}
 	}
 	for _, group := range aws.ScalingGroups.Of(s).Seen() {
-		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
-			add("nodegroup/"+managed, group.ID)
+		if managed := group.ManagedBy(); managed != "" {
+			add(aws.NodeGroups.Ref(managed), group.ID)
 		}
 	}
 	for _, certificate := range kube.ManagedCertificates.Of(s).Seen() {
-		add("certificate/"+certificate.Key(), certificate.DNSNames...)
+		add(kube.ManagedCertificates.Ref(certificate.Key()), certificate.DNSNames...)
 	}
 	return index
 })

@@ -66,11 +66,11 @@ func (q Question) Answer(clusters []Checked) (Answer, error) {
 	if q.IsLine() {
 		return q.explain(clusters), nil
 	}
-	cluster, subject, err := q.resolve(clusters)
+	cluster, ref, err := q.resolve(clusters)
 	if err != nil {
 		return Answer{}, err
 	}
 	w := newWalk(cluster)
-	paths := []Path{w.follow(subject)}
+	paths := []Path{w.follow(ref)}
 	return Answer{Paths: paths, Result: w.result()}, nil
 }

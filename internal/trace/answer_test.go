@@ -27,7 +27,7 @@ func ask(t *testing.T, c *Cluster, text string) (Answer, error) {
 		return Answer{}, err
 	}
 	cluster := Read(t, c.Files()).Clusters[0]
-	return question.Answer([]Checked{{cluster.After, check.Run(checks.All(), cluster, "")}})
+	return question.Answer([]Checked{{cluster.After, check.Run(checks.All(), cluster, ""), checks.All()}})
 }
 
 // outline gives the first path's subject, its hops that are not fine, and the findings.
@@ -39,7 +39,7 @@ func outline(t *testing.T, c *Cluster, text string) string {
 	}
 	var parts []string
 	for _, path := range answer.Paths[:min(1, len(answer.Paths))] {
-		parts = append(parts, path.Subject)
+		parts = append(parts, path.Subject.String())
 		for _, step := range path.Steps {
 			if step.Status != Fine {
 				parts = append(parts, fmt.Sprintf("%s %s", step.Name, step.Status))
@@ -140,7 +140,7 @@ func TestWrongSubjectsGetTheRightOnes(t *testing.T) {
 func TestEverySubjectHasAPath(t *testing.T) {
 	for _, c := range []*Cluster{served(), served(Without("k8s/*")), served(Without("aws/*")), StrandedVolume(), ClasslessSolver(), OnKubeadm(), With(OnManagedEKS, SelfManaged("", ""))()} {
 		change := Read(t, c.Files()).Clusters[0]
-		cluster := Checked{change.After, check.Run(checks.All(), change, "")}
+		cluster := Checked{change.After, check.Run(checks.All(), change, ""), checks.All()}
 		for _, subject := range subjectsOf(cluster) {
 			if path := newWalk(cluster).follow(subject); len(path.Steps) == 0 {
 				t.Errorf("%s has no hop", subject)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -18,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // notYet is the gap for a hop that lies behind something which does not exist yet.
@@ -50,99 +52,104 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		if !b.TargetType.Is(inet.InstanceTargets) {
 			continue
 		}
-		unnamed := []string{}
-		for _, node := range cmp.Or(targets.Nodes(s, b).Value(), &targets.NodeSet{}).WithoutID {
-			unnamed = append(unnamed, "node/"+node.Name)
+		unnamed := []subject.Ref{}
+		for _, node := range targets.Nodes(s, b).Or(&targets.NodeSet{}).WithoutID {
+			unnamed = append(unnamed, kube.Nodes.Ref(node.Name))
 		}
-		registered.Also = append(registered.Also, Scope{[]string{"node-provider-id-missing"}, unnamed})
+		registered.Also = append(registered.Also, Scope{ids(hop.ProviderID), unnamed})
 	}
 	return []Hop{owner, subnetsHop(s, r), balancerHop(r), groups, registered}
 }
 
 func ownerHop(r *lbowner.Request) Hop {
-	hop := Hop{Name: "owner", Checks: []string{"lb-unowned", "lb-annotation-ignored"}, Subjects: r.Subjects, Gap: r.Gap, Facts: slices.Clone(r.Steps)}
+	link := Hop{Name: "owner", IDs: ids(hop.Owner), Subjects: r.Subjects, Gap: r.Gap, Facts: slices.Clone(r.Steps)}
 	switch r.Owner {
 	case lbowner.Undecided, lbowner.Nobody:
 	case lbowner.OtherVendor:
-		hop.lacks(&fact.Gap{Needs: "the path through another vendor's load balancer, which is not followed", Get: "see that controller's events"})
+		link.lacks(&fact.Gap{Needs: "the path through another vendor's load balancer, which is not followed", Get: "see that controller's events"})
 	case lbowner.Outside:
-		hop.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
+		link.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
 	default:
-		hop.Facts = append(hop.Facts, r.Controller.Evidence())
+		link.Facts = append(link.Facts, r.Controller.Evidence())
 	}
-	hop.Also = []Scope{{[]string{"ingress-group-conflict"}, r.Subjects}}
-	return hop
+	link.Also = []Scope{{ids(hop.ALBGroup), r.Subjects}}
+	return link
 }
 
 func subnetsHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {
 	placement := subnets.Place(s, r)
-	hop := Hop{
+	link := Hop{
 		Name: "subnets", Subjects: r.Subjects, Gap: placement.Gap,
-		Checks: []string{"lb-subnet-discovery", "lb-zone-missing", "lb-public-in-private-subnet", "lb-internal-in-public-subnet"},
+		IDs: ids(hop.Subnets),
 	}
-	verb := map[bool]string{false: "has", true: "will get"}[placement.Planned]
+	verb := "has"
+	if placement.Planned {
+		verb = "will get"
+	}
 	byZone := func(a, b *aws.Subnet) int { return cmp.Compare(a.Zone, b.Zone) }
 	for _, subnet := range slices.SortedStableFunc(slices.Values(placement.Subnets), byZone) {
-		hop.show(verb+" in "+subnet.Zone, subnet.Label(), subnet.From)
+		link.show(verb+" in "+subnet.Zone, subnet.Label(), subnet.From)
 	}
-	if plan := subnets.Plan(s, r); len(placement.Subnets) == 0 && plan.IsKnown() && plan.Value().Failure != "" {
-		hop.show("the owner will say", plan.Value().Failure, plan.From())
+	plan := subnets.Plan(s, r)
+	if choice, ok := plan.Get(); ok && len(placement.Subnets) == 0 && choice.Failure != "" {
+		link.show("the owner will say", choice.Failure, plan.From())
 	}
-	return hop
+	return link
 }
 
 func balancerHop(r *lbowner.Request) Hop {
-	hop := Hop{Name: "load balancer", Gap: r.Existing.Gap()}
+	link := Hop{Name: "load balancer", Gap: r.Existing.Gap()}
 	if b, ok := r.Existing.Get(); ok {
-		hop.show(b.Name, fmt.Sprintf("%s, %s", b.Type, b.Scheme), b.From)
-	} else if slices.ContainsFunc(r.Objects(), (*kube.Meta).Exists) && hop.Gap == nil {
-		hop.Fault = "There is none yet."
+		link.show(b.Name, fmt.Sprintf("%s, %s", b.Type, b.Scheme), b.From)
+	} else if slices.ContainsFunc(r.Objects(), (*kube.Meta).Exists) && link.Gap == nil {
+		link.Fault = "There is none yet."
 	} else {
-		hop.lacks(notYet("the load balancer"))
+		link.lacks(notYet("the load balancer"))
 	}
-	return hop
+	return link
 }
 
 func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Hop {
-	hop := Hop{Name: "security groups", Checks: []string{"sg-cluster-tag-ambiguous", "lb-target-blocked"}, Gap: pools.Gap}
+	link := Hop{Name: "security groups", IDs: ids(hop.SecurityGroups), Gap: pools.Gap}
 	if b, ok := r.Existing.Get(); ok {
-		hop.show("groups of the load balancer", cmp.Or(strings.Join(b.Groups, ", "), "none"), b.From)
+		link.show("groups of the load balancer", cmp.Or(strings.Join(b.Groups, ", "), "none"), b.From)
 	}
 	var open []fact.Evidence
 	for _, pool := range pools.All {
 		paths, gap := lbpaths.Of(s, pool)
-		hop.lacks(gap)
+		link.lacks(gap)
 		for _, path := range paths {
 			answer := path.Answer(s)
 			if answer.IsRefused() {
-				hop.Facts = append(hop.Facts, answer.Refusal().Evidence())
+				link.Facts = append(link.Facts, answer.Refusal().Evidence())
 			} else if i := slices.IndexFunc(answer.Steps, func(step reach.Step) bool { return step.Gate == reach.GroupIn }); i >= 0 && answer.Allowed.Is(true) {
 				open = append(open, answer.Steps[i].Evidence())
 			}
 		}
 	}
-	hop.Facts = append(hop.Facts, open...)
-	return hop
+	link.Facts = append(link.Facts, open...)
+	return link
 }
 
 func targetsHop(pools targets.Pools) Hop {
-	hop := Hop{Name: "targets", Checks: []string{"lb-no-targets", "lb-target-type-mismatch", "lb-health-check-mismatch"}, Gap: pools.Gap}
+	link := Hop{Name: "targets", IDs: ids(hop.Targets), Gap: pools.Gap}
 	for _, pool := range pools.All {
-		if hop.lacks(pool.Health.Gap()) {
+		health, gap := pool.Health.Unpack()
+		if link.lacks(gap) {
 			continue
 		}
 		states := map[aws.TargetState]int{}
-		for _, target := range pool.Health.Value() {
+		for _, target := range health {
 			states[target.State]++
 		}
 		var counts []string
 		for _, state := range slices.Sorted(maps.Keys(states)) {
 			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
 		}
-		hop.show(string(pool.Type)+" targets of "+pool.Name(), cmp.Or(prose.List(counts), "none"), pool.Health.From())
+		link.show(string(pool.Type)+" targets of "+pool.Name(), cmp.Or(prose.List(counts), "none"), pool.Health.From())
 		if states[aws.Healthy]+states[aws.Initial] == 0 {
-			hop.Fault = "No target of " + pool.Name() + " is healthy."
+			link.Fault = "No target of " + pool.Name() + " is healthy."
 		}
 	}
-	return hop
+	return link
 }

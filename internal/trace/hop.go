@@ -2,7 +2,11 @@
 // The models give the hops, and the checks' findings mark them.
 package trace
 
-import "github.com/kubeseam/kubeseam/internal/fact"
+import (
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
 
 // A Hop is one link in a path, as the models see it.
 type Hop struct {
@@ -10,9 +14,10 @@ type Hop struct {
 	Name string
 	// Facts are the model's own steps, a few at most.
 	Facts []fact.Evidence
-	// The hop is broken if one of Checks has a finding on one of Subjects, and unknown if one is undecided on them.
-	// With Subjects and no Checks, the finding of any check breaks it.
-	Checks, Subjects []string
+	// The hop is broken if a check that declares one of IDs has a finding on one of Subjects, and unknown if such
+	// a check is undecided on them. With Subjects and no IDs, the finding of any check breaks it.
+	IDs      []hop.ID
+	Subjects []subject.Ref
 	// Gap is set if the hop itself could not be seen.
 	Gap *fact.Gap
 	// Fault, if not "", says in a sentence how it is broken where no check speaks of that, such as a claim that does not exist.
@@ -21,8 +26,13 @@ type Hop struct {
 	Also []Scope
 }
 
-// A Scope selects findings. Without Checks it takes those of any check, and without Subjects those on any subject.
-type Scope struct{ Checks, Subjects []string }
+// A Scope selects findings. Without IDs it takes those of any check, and without Subjects those on any subject.
+type Scope struct {
+	IDs      []hop.ID
+	Subjects []subject.Ref
+}
+
+func ids(all ...hop.ID) []hop.ID { return all }
 
 // mostFacts keeps a hop short enough to read at a glance.
 const mostFacts = 6
@@ -40,7 +50,7 @@ func (h *Hop) lacks(gap *fact.Gap) bool {
 func scopesOf(hops []Hop) (scopes []Scope) {
 	for _, h := range hops {
 		if len(h.Subjects) > 0 {
-			scopes = append(scopes, Scope{h.Checks, h.Subjects})
+			scopes = append(scopes, Scope{h.IDs, h.Subjects})
 		}
 		scopes = append(scopes, h.Also...)
 	}

@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A machine is the host whose facts are shown, with all those whose findings count.
@@ -19,29 +21,29 @@ type machine struct {
 	*hosts.Host
 	s        *snapshot.Snapshot
 	members  []*hosts.Host
-	subjects []string
+	subjects []subject.Ref
 }
 
-var hostsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*hosts.Host {
-	return snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
+var hostsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*hosts.Host {
+	return snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []subject.Ref {
 		if id := h.InstanceID(); id != "" {
-			return []string{h.Subject, "instance/" + id}
+			return []subject.Ref{h.Subject, aws.Instances.Ref(id)}
 		}
-		return []string{h.Subject}
+		return []subject.Ref{h.Subject}
 	})
 })
 
-func machineNamed(s *snapshot.Snapshot, subject string) machine {
-	if found := hostsBySubject(s)[subject]; len(found) > 0 {
-		return machine{found[0], s, found[:1], []string{subject, found[0].Subject}}
+func machineNamed(s *snapshot.Snapshot, ref subject.Ref) machine {
+	if found := hostsBySubject(s)[ref]; len(found) > 0 {
+		return machine{found[0], s, found[:1], subject.List(ref, found[0].Subject)}
 	}
-	h := hosts.Unread(s, subject)
-	h.Node, _ = kube.Nodes.Of(s).Find(strings.TrimPrefix(subject, "node/"))
-	return machine{h, s, []*hosts.Host{h}, []string{subject}}
+	h := hosts.Unread(s, ref)
+	h.Node, _ = kube.Nodes.Of(s).Find(ref.Key())
+	return machine{h, s, []*hosts.Host{h}, subject.List(ref)}
 }
 
 func nodeHops(s *snapshot.Snapshot, name string) []Hop {
-	m := machineNamed(s, "node/"+name)
+	m := machineNamed(s, kube.Nodes.Ref(name))
 	if len(hostsBySubject(s)[m.Subject]) == 0 { // AWS sets it up, as on Fargate, or nothing of it was read
 		return []Hop{m.registration()}
 	}
@@ -49,23 +51,23 @@ func nodeHops(s *snapshot.Snapshot, name string) []Hop {
 }
 
 func instanceHops(s *snapshot.Snapshot, id string) []Hop {
-	if len(hostsBySubject(s)["instance/"+id]) > 0 {
-		return machineNamed(s, "instance/"+id).hops()
+	if len(hostsBySubject(s)[aws.Instances.Ref(id)]) > 0 {
+		return machineNamed(s, aws.Instances.Ref(id)).hops()
 	}
 	if node, ok := kube.NodeOn(s, id); ok {
 		return nodeHops(s, node.Name)
 	}
 	found := aws.Instances.Of(s).Require(id)
-	hop := Hop{Name: "instance", Subjects: []string{"instance/" + id}, Gap: found.Gap()}
+	link := Hop{Name: "instance", Subjects: []subject.Ref{aws.Instances.Ref(id)}, Gap: found.Gap()}
 	switch instance, ok := found.Get(); {
 	case !ok:
 	case instance.Gone || instance.Stopped:
-		hop.Fault = "It is not running."
+		link.Fault = "It is not running."
 	default:
-		hop.show("tags and user data", "not those of a node of this cluster", instance.From)
-		hop.Gap = &fact.Gap{Needs: "the cluster that the instance is for", Get: "pass --cluster-name NAME"}
+		link.show("tags and user data", "not those of a node of this cluster", instance.From)
+		link.Gap = &fact.Gap{Needs: "the cluster that the instance is for", Get: "pass --cluster-name NAME"}
 	}
-	return []Hop{hop}
+	return []Hop{link}
 }
 
 func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
@@ -82,10 +84,10 @@ func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
 
 // groupHops shows the next node's facts, or failing that those of a member.
 func groupHops(s *snapshot.Snapshot, name string) []Hop {
-	m := machine{s: s, subjects: []string{"nodegroup/" + name, "nodepool/" + name}}
-	class := ""
+	m := machine{s: s, subjects: []subject.Ref{aws.NodeGroups.Ref(name), kube.NodePools.Ref(name)}}
+	var class subject.Ref
 	if pool, ok := kube.NodePools.Of(s).Find(name); ok {
-		class = "ec2nodeclass/" + pool.Class
+		class = kube.NodeClasses.Ref(pool.Class)
 	}
 	for _, h := range hosts.All(s) {
 		if h.Group == name || h.Subject == class {
@@ -96,9 +98,9 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.Of(s).Gap()}}
 	}
 	m.Host = m.members[0]
-	scaling := Hop{Name: "scaling", Also: []Scope{{[]string{"karpenter-selector-mismatch", "autoscaler-group-invisible", "volume-zone-stranded"}, m.subjects}}}
+	scaling := Hop{Name: "scaling", Also: []Scope{{ids(hop.NodeClass, hop.ScaleUp), m.subjects}}}
 	for _, group := range aws.ScalingGroups.Of(s).Seen() {
-		if group.ID == name || group.Tags["eks:nodegroup-name"] == name {
+		if group.ID == name || group.ManagedBy() == name {
 			scaling.show("size", fmt.Sprintf("%d, from %d to %d", group.Size.Desired, group.Size.Min, group.Size.Max), group.From)
 			scaling.show("zones", cmp.Or(strings.Join(group.Zones, ", "), "not told"), group.From)
 		}
@@ -115,6 +117,6 @@ func (m machine) hops() []Hop {
 	return append(hops, m.name(), m.registration(), m.proxy(), m.podNetwork(), m.dns())
 }
 
-func (m machine) hop(name string, checks ...string) Hop {
-	return Hop{Name: name, Checks: checks, Subjects: m.subjects}
+func (m machine) hop(name string, all ...hop.ID) Hop {
+	return Hop{Name: name, IDs: all, Subjects: m.subjects}
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // identityHops returns the way of a pod's AWS credentials, and none for a pod that uses no AWS identity.
@@ -24,24 +26,24 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 		hops = irsaHops(s, pod, account)
 	}
 	if d := credentials.DependenceOf(s, pod); d != nil {
-		hop := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), Checks: []string{"metadata-unreachable"}, Subjects: []string{pod.Subject()}}
-		hop.Gap = d.Gap()
-		hops = append(hops, hop)
+		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: ids(hop.Metadata), Subjects: []subject.Ref{pod.Subject()}}
+		link.Gap = d.Gap()
+		hops = append(hops, link)
 	}
 	return hops
 }
 
-// credentialHop names the check only where the step is broken, since one check speaks for several hops.
-func credentialHop(name, check string, pod *kube.Pod, step credentials.Step) Hop {
-	hop := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
+// credentialHop has the ID only where the step is broken, since one check speaks for several hops.
+func credentialHop(name string, id hop.ID, pod *kube.Pod, step credentials.Step) Hop {
+	link := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
 	if step.Problem != "" {
-		hop.Checks, hop.Subjects = []string{check}, []string{pod.Subject()}
+		link.IDs, link.Subjects = ids(id), []subject.Ref{pod.Subject()}
 	}
-	return hop
+	return link
 }
 
 func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account) []Hop {
-	const check = "irsa-trust-mismatch"
+	const id = hop.IRSA
 	use := credentials.IRSAUse(s, account)
 	i := slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return slices.Contains(c.Pods, pod) })
 	if i < 0 {
@@ -59,15 +61,15 @@ func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account)
 		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From))
 	}
 	exchange := credentials.Exchanged(s, claim)
-	hops := []Hop{credentialHop("ServiceAccount", check, pod, first), credentialHop("role", check, pod, exchange.Role), credentialHop("OIDC provider", check, pod, exchange.Provider)}
+	hops := []Hop{credentialHop("ServiceAccount", id, pod, first), credentialHop("role", id, pod, exchange.Role), credentialHop("OIDC provider", id, pod, exchange.Provider)}
 	if exchange.Role.Problem == "" {
-		hops = append(hops, credentialHop("trust", check, pod, exchange.Trust))
+		hops = append(hops, credentialHop("trust", id, pod, exchange.Trust))
 	}
 	return hops
 }
 
 func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account, found fact.Fact[*aws.Association]) []Hop {
-	const check = "pod-identity-broken"
+	const id = hop.PodIdentity
 	association, ok := found.Get()
 	if !ok {
 		return []Hop{{Name: "ServiceAccount", Gap: fact.FirstGap(found.Gap(), credentials.NoAssociation)}}
@@ -77,12 +79,12 @@ func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.A
 		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, credentials.Equipped(pod, association)...)
 	}
 	role, trust := credentials.Assumed(s, account, association)
-	hops := []Hop{credentialHop("ServiceAccount", check, pod, first), credentialHop("role", check, pod, role)}
+	hops := []Hop{credentialHop("ServiceAccount", id, pod, first), credentialHop("role", id, pod, role)}
 	if pod.Node != "" {
-		hops = append(hops, credentialHop("agent", check, pod, credentials.AgentOn(s, pod.Node)))
+		hops = append(hops, credentialHop("agent", id, pod, credentials.AgentOn(s, pod.Node)))
 	}
 	if role.Problem == "" {
-		hops = append(hops, credentialHop("trust", check, pod, trust))
+		hops = append(hops, credentialHop("trust", id, pod, trust))
 	}
 	return hops
 }

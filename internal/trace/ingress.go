@@ -5,20 +5,22 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // classHops returns an Ingress's class, the controller that serves it, and its ALB group if it is in one.
 func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
-	verdict, subjects := ingressclass.Of(s, ingress), []string{ingress.Subject()}
-	controller := Hop{Name: "controller", Facts: verdict.Steps, Checks: []string{"ingress-class-unserved"}, Subjects: subjects, Gap: verdict.Gap}
+	verdict, subjects := ingressclass.Of(s, ingress), []subject.Ref{ingress.Subject()}
+	controller := Hop{Name: "controller", Facts: verdict.Steps, IDs: ids(hop.IngressClass), Subjects: subjects, Gap: verdict.Gap}
 	if acme.IsSolver(ingress) && verdict.IsUnserved() {
-		controller.Checks = []string{"acme-challenge-blocked"}
+		controller.IDs = ids(hop.Challenge)
 	}
 	hops := []Hop{{Name: "class", Facts: []fact.Evidence{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
 	for _, group := range lbowner.IngressGroups(s) {
@@ -29,7 +31,7 @@ func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 		if group.IsNamed() && slices.Contains(members, ingress.Key()) {
 			const mostNamed = 3
 			facts := []fact.Evidence{fact.Shows("members of "+group.Name, prose.Some(members, mostNamed), ingress.From)}
-			hops = append(hops, Hop{Name: "ALB group", Facts: facts, Checks: []string{"ingress-group-conflict"}, Subjects: subjects, Gap: group.Gap})
+			hops = append(hops, Hop{Name: "ALB group", Facts: facts, IDs: ids(hop.ALBGroup), Subjects: subjects, Gap: group.Gap})
 		}
 	}
 	return hops
@@ -37,7 +39,7 @@ func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 
 // certificateHops returns the way of a Certificate's challenge.
 func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate) []Hop {
-	attempts := acme.AttemptsFor(s, "certificate/"+certificate.Key())
+	attempts := acme.AttemptsFor(s, kube.ManagedCertificates.Ref(certificate.Key()))
 	if len(attempts) == 0 {
 		ref := certificate.Issuer
 		return []Hop{{
@@ -61,10 +63,10 @@ func challengeHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 
 // worstAttemptHops follows one host of what may be a hundred: the first that is blocked, or else unknown.
 func worstAttemptHops(s *snapshot.Snapshot, attempts []*acme.Attempt) (worst []Hop) {
-	isUnknown := func(hop Hop) bool { return hop.Gap != nil }
+	isUnknown := func(link Hop) bool { return link.Gap != nil }
 	for _, attempt := range attempts {
 		hops := attemptHops(s, attempt)
-		if slices.ContainsFunc(hops, func(hop Hop) bool { return hop.Checks != nil || hop.Fault != "" }) {
+		if slices.ContainsFunc(hops, func(link Hop) bool { return link.IDs != nil || link.Fault != "" }) {
 			return hops
 		}
 		if worst == nil || (slices.ContainsFunc(hops, isUnknown) && !slices.ContainsFunc(worst, isUnknown)) {
@@ -79,11 +81,11 @@ func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 	if a.Issuer.IsKnown() {
 		issuer.Facts = []fact.Evidence{fact.Shows(a.IssuerRef.Kind, a.IssuerRef.Name, a.Issuer.From())}
 	} else if a.Issuer.IsAbsent() {
-		issuer.Facts = []fact.Evidence{fact.Lacks(a.IssuerRef.Kind+" "+a.IssuerRef.Name, "none", a.Issuer.From())}
+		issuer.Facts = []fact.Evidence{fact.ShowsAbsence(a.IssuerRef.Kind+" "+a.IssuerRef.Name, "none", a.Issuer.From())}
 		issuer.Fault = a.IssuerRef.Kind + " " + a.IssuerRef.Name + " does not exist."
 	}
-	kind := a.Solver.Value().Kind
-	if kind == "" && len(cmp.Or(a.Issuer.Value(), &kube.Issuer{}).Solvers) == 0 {
+	kind := a.Solver.Or(kube.Solver{}).Kind
+	if kind == "" && len(a.Issuer.Or(&kube.Issuer{}).Solvers) == 0 {
 		return []Hop{issuer}
 	}
 	solver := Hop{Name: "solver", Facts: []fact.Evidence{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
@@ -104,8 +106,8 @@ func challengeRouteHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 	if len(route.Class.By) == 0 {
 		carrier.Gap = route.Gap
 	}
-	blame := func(hop *Hop) {
-		hop.Checks, hop.Subjects = []string{"acme-challenge-blocked", "ingress-class-unserved"}, a.Subjects(s)
+	blame := func(link *Hop) {
+		link.IDs, link.Subjects = ids(hop.Challenge, hop.IngressClass), a.Subjects(s)
 	}
 	switch route.Obstacle {
 	case "":

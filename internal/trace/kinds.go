@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,90 +9,81 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A kind is the first part of a subject.
 type kind struct {
-	// names holds the one that findings use, and then what people type for it. Plurals are understood too.
-	names      []string
-	namespaced bool
+	snapshot.Kind
+	// aliases holds what people type for it besides its own word. Plurals are understood too.
+	aliases []string
 	// list returns the keys that were read, and the gap if the namespace may hold more.
 	list func(s *snapshot.Snapshot, namespace string) ([]string, *fact.Gap)
 	hops func(s *snapshot.Snapshot, key string) []Hop
 }
 
-func listed[T snapshot.Record](table func(*snapshot.Snapshot) *snapshot.Table[T]) func(*snapshot.Snapshot, string) ([]string, *fact.Gap) {
-	return func(s *snapshot.Snapshot, namespace string) (keys []string, gap *fact.Gap) {
-		for _, row := range table(s).Seen() {
-			keys = append(keys, row.Key())
-		}
+// word returns what its subjects begin with.
+func (k *kind) word() subject.Type { return k.Spec().Subject }
+
+func listed[T snapshot.Record](of *snapshot.KindOf[T]) func(*snapshot.Snapshot, string) ([]string, *fact.Gap) {
+	return func(s *snapshot.Snapshot, namespace string) ([]string, *fact.Gap) {
 		if namespace == "" {
-			return keys, table(s).Unlisted()
+			return of.Of(s).Keys(), of.Of(s).Unlisted()
 		}
-		return keys, table(s).In(namespace).Gap()
+		return of.Of(s).Keys(), of.Of(s).In(namespace).Gap()
 	}
 }
 
 // kindOf returns the kind whose records a table holds. A finding can name one that was not read, which has only its findings to show.
-func kindOf[T snapshot.Record](names string, namespaced bool, table func(*snapshot.Snapshot) *snapshot.Table[T], hops func(*snapshot.Snapshot, T) []Hop) *kind {
-	k := &kind{names: strings.Fields(names), namespaced: namespaced, list: listed(table)}
-	k.hops = func(s *snapshot.Snapshot, key string) []Hop {
-		found := table(s).Require(key)
-		if !found.IsKnown() {
-			return []Hop{{Name: k.names[0], Subjects: []string{k.names[0] + "/" + key}, Gap: found.Gap()}}
+func kindOf[T snapshot.Record](of *snapshot.KindOf[T], hops func(*snapshot.Snapshot, T) []Hop, aliases ...string) *kind {
+	return &kind{of, aliases, listed(of), func(s *snapshot.Snapshot, key string) []Hop {
+		record, gap := of.Of(s).Require(key).Unpack()
+		if gap != nil {
+			return []Hop{{Name: string(of.Spec().Subject), Subjects: subject.List(of.Ref(key)), Gap: gap}}
 		}
-		return hops(s, found.Value())
-	}
-	return k
+		return hops(s, record)
+	}}
 }
 
 // kinds lists those that have a path of their own. Whatever else a finding names can be asked for too.
 var kinds = []*kind{
-	{strings.Fields("service svc"), true, listed(kube.Services.Of), serviceHops},
-	kindOf("ingress ing", true, kube.Ingresses.Of, ingressHops),
-	kindOf("pod po", true, kube.Pods.Of, podHops),
-	{strings.Fields("node no"), false, listed(kube.Nodes.Of), nodeHops},
-	{strings.Fields("instance"), false, listed(aws.Instances.Of), instanceHops},
-	{strings.Fields("nodegroup ng node-group group asg nodepool"), false, listGroups, groupHops},
-	kindOf("persistentvolumeclaim pvc claim", true, kube.Claims.Of, claimHops),
-	kindOf("certificate cert", true, kube.ManagedCertificates.Of, certificateHops),
-	kindOf("subnet", false, aws.Subnets.Of, subnetHops),
-	kindOf("securitygroup sg security-group", false, aws.SecurityGroups.Of, securityGroupHops),
-	kindOf("vpc", false, aws.VPCs.Of, vpcHops),
+	{kube.Services, []string{"svc"}, listed(kube.Services), serviceHops},
+	kindOf(kube.Ingresses, ingressHops, "ing"),
+	kindOf(kube.Pods, podHops, "po"),
+	{kube.Nodes, []string{"no"}, listed(kube.Nodes), nodeHops},
+	{aws.Instances, nil, listed(aws.Instances), instanceHops},
+	{aws.NodeGroups, []string{"ng", "node-group", "group", "asg", "nodepool"}, listGroups, groupHops},
+	kindOf(kube.Claims, claimHops, "pvc", "claim"),
+	kindOf(kube.ManagedCertificates, certificateHops, "cert"),
+	kindOf(aws.Subnets, subnetHops),
+	kindOf(aws.SecurityGroups, securityGroupHops, "sg", "security-group"),
+	kindOf(aws.VPCs, vpcHops),
 }
 
 // kindNamed takes kubectl's forms too, such as Services and ingress.networking.k8s.io.
-func kindNamed(word string) *kind {
-	word, _, _ = strings.Cut(strings.ToLower(word), ".")
+func kindNamed(typed subject.Type) *kind {
+	word, _, _ := strings.Cut(strings.ToLower(string(typed)), ".")
+	isTyped := func(name string) bool { return word == name || word == name+"s" || word == name+"es" }
 	for _, k := range kinds {
-		if slices.ContainsFunc(k.names, func(name string) bool { return word == name || word == name+"s" || word == name+"es" }) {
+		if isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) {
 			return k
 		}
 	}
 	return nil
 }
 
-func hopsOf(s *snapshot.Snapshot, subject string) []Hop {
-	name, key, _ := strings.Cut(subject, "/")
-	if k := kindNamed(name); k != nil {
-		return k.hops(s, key)
+func hopsOf(s *snapshot.Snapshot, ref subject.Ref) []Hop {
+	if k := kindNamed(ref.Type); k != nil {
+		return k.hops(s, ref.Key())
 	}
-	if len(hostsBySubject(s)[subject]) > 0 {
-		return machineNamed(s, subject).hops()
+	if len(hostsBySubject(s)[ref]) > 0 {
+		return machineNamed(s, ref).hops()
 	}
-	return []Hop{{Name: name, Subjects: []string{subject}}}
+	return []Hop{{Name: cmp.Or(string(ref.Type), ref.Name), Subjects: subject.List(ref)}}
 }
 
 // concerns reports whether a finding is on the subject. Subnets and security groups are mostly in the evidence.
-func concerns(f check.Finding, subject string) bool {
-	if kind, id, _ := strings.Cut(subject, "/"); (kind == "securitygroup" || kind == "subnet") && mentions(f, id) {
-		return true
-	}
-	return Scope{Subjects: []string{subject}}.takes(f)
-}
-
-func mentions(f check.Finding, word string) bool {
-	return slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return prose.HasWord(e.Fact, word) || prose.HasWord(e.Value, word) })
+func concerns(f check.Finding, ref subject.Ref) bool {
+	return f.HasSubject(ref) || ((ref.Type == "securitygroup" || ref.Type == "subnet") && f.Shows(ref.Key()))
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Cause is a check whose fault gives the line that was pasted.
@@ -44,12 +46,12 @@ func (q Question) explain(clusters []Checked) (answer Answer) {
 // walk follows the objects that the line names. If no explaining finding is on their paths, it follows the subjects of those that there are.
 func (q Question) walk(w *walk) (paths []Path) {
 	words, subjects := distinctWords(q.Text), subjectsOf(w.Checked)
-	follow := func(subject string) {
-		kind, _, _ := strings.Cut(subject, "/")
+	follow := func(ref subject.Ref) {
 		// An id of the network says little by itself, and narrows the findings instead.
-		hasPath := (kindNamed(kind) != nil && !slices.Contains([]string{"securitygroup", "subnet", "vpc"}, kind)) || len(hostsBySubject(w.Snapshot)[subject]) > 0
-		if hasPath && len(paths) < mostPaths && !slices.ContainsFunc(paths, func(p Path) bool { return p.Subject == subject }) {
-			paths = append(paths, w.follow(subject))
+		isOfNetwork := slices.Contains([]subject.Type{"securitygroup", "subnet", "vpc"}, ref.Type)
+		hasPath := (kindNamed(ref.Type) != nil && !isOfNetwork) || len(hostsBySubject(w.Snapshot)[ref]) > 0
+		if hasPath && len(paths) < mostPaths && !slices.ContainsFunc(paths, func(p Path) bool { return p.Subject == ref }) {
+			paths = append(paths, w.follow(ref))
 		}
 	}
 	for _, word := range words {
@@ -63,7 +65,7 @@ func (q Question) walk(w *walk) (paths []Path) {
 		return f.Change == check.Resolved || !slices.ContainsFunc(q.explaining, func(c *check.Check) bool { return c.Name == f.Check })
 	})
 	nearer := slices.DeleteFunc(slices.Clone(explaining), func(f check.Finding) bool {
-		return !w.met[f.ID] && !slices.ContainsFunc(words, func(word string) bool { return mentions(f, word) })
+		return !w.met[f.ID] && !slices.ContainsFunc(words, func(word string) bool { return hasValue(f, word) })
 	})
 	if len(nearer) > 0 {
 		explaining = nearer
@@ -77,10 +79,16 @@ func (q Question) walk(w *walk) (paths []Path) {
 	return paths
 }
 
+// hasValue reports whether a word of the pasted line is among the values that a finding shows, or the resources that it names.
+func hasValue(f check.Finding, word string) bool {
+	return f.Shows(word) || slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return ref.Key() == word }) ||
+		slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return prose.HasWord(e.Value, word) })
+}
+
 // mostTelling picks the one that users see break.
-func mostTelling(subjects []string) string {
-	for _, kind := range []string{"certificate/", "service/", "ingress/", "pod/", "node/", "instance/", "nodegroup/"} {
-		if i := slices.IndexFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, kind) }); i >= 0 {
+func mostTelling(subjects []subject.Ref) subject.Ref {
+	for _, kind := range []subject.Type{"certificate", "service", "ingress", "pod", "node", "instance", "nodegroup"} {
+		if i := slices.IndexFunc(subjects, func(ref subject.Ref) bool { return ref.Type == kind }); i >= 0 {
 			return subjects[i]
 		}
 	}

@@ -4,16 +4,18 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // The JSON of these types is a public contract: fields may be added, and never removed or retyped.
 
 // A Path is one subject's hops, each with its mark.
 type Path struct {
-	Subject string `json:"subject"`
-	Cluster string `json:"cluster,omitempty"`
-	Steps   []Step `json:"steps"`
+	Subject subject.Ref `json:"subject"`
+	Cluster string      `json:"cluster,omitempty"`
+	Steps   []Step      `json:"steps"`
 }
 
 // A Mark says how a hop stands.
@@ -47,6 +49,8 @@ type Missing struct {
 type Checked struct {
 	*snapshot.Snapshot
 	Result check.Result
+	// Checks are those that ran.
+	Checks []*check.Check
 }
 
 // A walk gathers the findings and unknowns that the paths in one cluster meet.
@@ -58,11 +62,11 @@ type walk struct {
 
 func newWalk(c Checked) *walk { return &walk{c, map[string]bool{}, map[int]bool{}} }
 
-func (w *walk) follow(subject string) Path {
-	path := Path{Subject: subject, Cluster: w.Cluster.Name.Or("")}
+func (w *walk) follow(ref subject.Ref) Path {
+	path := Path{Subject: ref, Cluster: w.Cluster.Name.Or("")}
 	onPath := map[string]bool{}
-	for _, hop := range hopsOf(w.Snapshot, subject) {
-		step := w.mark(hop)
+	for _, link := range hopsOf(w.Snapshot, ref) {
+		step := w.mark(link)
 		for _, id := range step.Findings {
 			onPath[id] = true
 		}
@@ -71,7 +75,7 @@ func (w *walk) follow(subject string) Path {
 	// No finding on the subject may be lost for want of a hop.
 	rest := Step{Name: "other checks", Status: Fine}
 	for _, f := range w.Result.Findings {
-		if !onPath[f.ID] && concerns(f, subject) {
+		if !onPath[f.ID] && concerns(f, ref) {
 			w.meet(&rest, f)
 		}
 	}
@@ -91,38 +95,44 @@ func (w *walk) meet(step *Step, f check.Finding) {
 	}
 }
 
-func (s Scope) takes(f check.Finding) bool {
-	isNamed := func(subject string) bool { _, found := slices.BinarySearch(f.Subjects, subject); return found }
-	return (s.Checks == nil || slices.Contains(s.Checks, f.Check)) && (s.Subjects == nil || slices.ContainsFunc(s.Subjects, isNamed))
+// declares reports whether the check with the name declares one of the hops.
+func (w *walk) declares(name string, wanted []hop.ID) bool {
+	i := slices.IndexFunc(w.Checks, func(c *check.Check) bool { return c.Name == name })
+	return i >= 0 && slices.ContainsFunc(w.Checks[i].Hops, func(id hop.ID) bool { return slices.Contains(wanted, id) })
 }
 
-func (w *walk) mark(hop Hop) Step {
-	step := Step{Name: hop.Name, Status: Fine, Fault: hop.Fault}
-	for _, e := range hop.Facts {
-		if shown := (check.Evidence{Fact: e.Fact, Value: e.Value, Source: e.From.String()}); len(step.Evidence) < mostFacts && !slices.Contains(step.Evidence, shown) {
+func (w *walk) isIn(s Scope, f check.Finding) bool {
+	return (s.IDs == nil || w.declares(f.Check, s.IDs)) && (s.Subjects == nil || slices.ContainsFunc(s.Subjects, f.HasSubject))
+}
+
+func (w *walk) mark(link Hop) Step {
+	step := Step{Name: link.Name, Status: Fine, Fault: link.Fault}
+	for _, e := range link.Facts {
+		if shown := check.Show(e); len(step.Evidence) < mostFacts && !slices.ContainsFunc(step.Evidence, shown.Equal) {
 			step.Evidence = append(step.Evidence, shown)
 		}
 	}
 	miss := func(needs, get string) {
-		if step.Status = Unknown; !slices.Contains(step.Missing, Missing{needs, get}) {
+		step.Status = Unknown
+		if !slices.Contains(step.Missing, Missing{needs, get}) {
 			step.Missing = append(step.Missing, Missing{needs, get})
 		}
 	}
-	if hop.Gap != nil {
-		miss(hop.Gap.Needs, w.Cluster.Hint(hop.Gap))
+	if link.Gap != nil {
+		miss(link.Gap.Needs, w.Cluster.Hint(link.Gap))
 	}
 	for i, unknown := range w.Result.Unknown {
-		if slices.Contains(hop.Checks, unknown.Check) && unknown.Concerns(hop.Subjects) {
+		if w.declares(unknown.Check, link.IDs) && unknown.Concerns(link.Subjects) {
 			w.undecided[i] = true
 			miss(unknown.Needs, unknown.Get)
 		}
 	}
-	if hop.Fault != "" {
+	if link.Fault != "" {
 		step.Status = Broken
 	}
-	scopes := scopesOf([]Hop{hop})
+	scopes := scopesOf([]Hop{link})
 	for _, f := range w.Result.Findings {
-		if slices.ContainsFunc(scopes, func(s Scope) bool { return s.takes(f) }) {
+		if slices.ContainsFunc(scopes, func(s Scope) bool { return w.isIn(s, f) }) {
 			w.meet(&step, f)
 		}
 	}

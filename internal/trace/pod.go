@@ -3,6 +3,7 @@ package trace
 import (
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -27,7 +28,7 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 	if pod.Node == "" {
 		return hops
 	}
-	m := machineNamed(s, "node/"+pod.Node)
+	m := machineNamed(s, kube.Nodes.Ref(pod.Node))
 	hops = append(hops, m.registration())
 	if slices.Contains(hosts.All(s), m.Host) {
 		hops = append(hops, addressHop(pod, m), m.proxy())
@@ -36,10 +37,11 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 		}
 	}
 	containers := Hop{Name: "containers"}
-	if containers.show("state", stateOf(pod), pod.From); !pod.Ready && !pod.Finished {
+	containers.show("state", stateOf(pod), pod.From)
+	if !pod.Ready && !pod.Finished {
 		containers.Fault = "The pod is not Ready."
 		if pod.Pending { // its images may be what it waits for
-			containers.Also = []Scope{{[]string{"node-no-egress"}, m.subjects}}
+			containers.Also = []Scope{{ids(hop.Egress), m.subjects}}
 		}
 	}
 	return append(append(hops, identityHops(s, pod)...), containers)
@@ -48,14 +50,14 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 // addressHop leaves the node's room aside for a pod that has its address.
 func addressHop(pod *kube.Pod, m machine) Hop {
 	if len(pod.IPs) == 0 && !pod.Finished {
-		hop := m.podNetwork()
-		hop.Name, hop.Subjects = "address", append(slices.Clone(hop.Subjects), pod.Subject())
-		hop.show("address", "none yet", pod.From)
-		return hop
+		link := m.podNetwork()
+		link.Name, link.Subjects = "address", append(slices.Clone(link.Subjects), pod.Subject())
+		link.show("address", "none yet", pod.From)
+		return link
 	}
-	hop := Hop{Name: "address", Also: []Scope{{[]string{"node-to-node-blocked"}, m.subjects}, {Checks: []string{"cidr-overlap"}}}}
+	link := Hop{Name: "address", Also: []Scope{{ids(hop.NodeToNode), m.subjects}, {IDs: ids(hop.Ranges)}}}
 	for _, address := range pod.IPs {
-		hop.show("address", address.String(), pod.From)
+		link.show("address", address.String(), pod.From)
 	}
-	return hop
+	return link
 }

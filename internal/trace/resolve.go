@@ -3,90 +3,89 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A name is a subject as it was typed. Its kind is "" if it had none.
-type name struct{ kind, key string }
+type name struct {
+	kind subject.Type
+	key  string
+}
 
 func parse(text string) (name, error) {
 	word, key, hasKind := strings.Cut(text, "/")
-	switch k := kindNamed(word); {
+	switch k := kindNamed(subject.Type(word)); {
 	case !hasKind || strings.HasPrefix(text, "arn:"):
 		return name{key: text}, nil
 	case key == "":
 		return name{}, fmt.Errorf("%q names no object; give kind/name, as in service/NAMESPACE/NAME", text)
 	case k != nil:
-		return name{k.names[0], key}, nil
+		return name{k.word(), key}, nil
 	}
-	return name{strings.ToLower(word), key}, nil
+	return name{subject.Type(strings.ToLower(word)), key}, nil
 }
 
 // subjectsOf returns, sorted, all that can be asked for in a cluster.
-func subjectsOf(c Checked) []string {
-	all := map[string]bool{}
+func subjectsOf(c Checked) (all []subject.Ref) {
 	for _, k := range kinds {
 		keys, _ := k.list(c.Snapshot, "")
 		for _, key := range keys {
-			all[k.names[0]+"/"+key] = true
+			all = append(all, k.Ref(key))
 		}
 	}
 	for _, f := range c.Result.Findings {
-		for _, subject := range f.Subjects {
-			all[subject] = true
-		}
+		all = append(all, f.Subjects...)
 	}
 	for _, unknown := range c.Result.Unknown {
-		for _, subject := range unknown.Subjects {
-			all[subject] = true
-		}
+		all = append(all, unknown.Subjects...)
 	}
-	return slices.Sorted(maps.Keys(all))
+	return subject.Sorted(all)
 }
 
 // matches reports whether the name, which may leave out the kind and the namespace, is the subject's.
-func (n name) matches(subject, namespace string) bool {
-	kind, key, _ := strings.Cut(subject, "/")
-	if n.kind != "" && n.kind != kind {
-		return n.kind+"/"+n.key == key && kindNamed(n.kind) == nil // NAMESPACE/NAME
+func (n name) matches(ref subject.Ref, namespace string) bool {
+	if n.kind != "" && n.kind != ref.Type { // it may be NAMESPACE/NAME
+		return string(n.kind)+"/"+n.key == ref.Key() && kindNamed(n.kind) == nil
 	}
-	own, bare, namespaced := strings.Cut(key, "/")
-	return key == n.key || (namespaced && bare == n.key && (namespace == "" || namespace == own))
+	return ref.Key() == n.key || (ref.Name == n.key && ref.IsIn(namespace))
 }
 
-func (n name) find(c Checked, subjects []string, namespace string) []string {
-	found := slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool { return !n.matches(subject, namespace) })
-	if instance := "instance/" + n.key; n.kind == "" && slices.Contains(found, instance) {
-		return []string{instance} // its Node may have the same name, and has the same path
+func (n name) find(c Checked, subjects []subject.Ref, namespace string) []subject.Ref {
+	found := snapshot.Filter(subjects, func(ref subject.Ref) bool { return n.matches(ref, namespace) })
+	if instance := aws.Instances.Ref(n.key); n.kind == "" && slices.Contains(found, instance) {
+		return subject.List(instance) // its Node may have the same name, and has the same path
 	}
 	if len(found) > 0 {
 		return found
 	}
-	return slices.DeleteFunc(knownAs(c.Snapshot, n.key), func(subject string) bool {
-		isMachine := (n.kind == "node" || n.kind == "instance") && len(hostsBySubject(c.Snapshot)[subject]) > 0
-		return kindNamed(n.kind) != nil && !strings.HasPrefix(subject, n.kind+"/") && !isMachine
+	return slices.DeleteFunc(knownAs(c.Snapshot, n.key), func(ref subject.Ref) bool {
+		isMachine := (n.kind == "node" || n.kind == "instance") && len(hostsBySubject(c.Snapshot)[ref]) > 0
+		return kindNamed(n.kind) != nil && ref.Type != n.kind && !isMachine
 	})
 }
 
-func (q Question) resolve(clusters []Checked) (cluster Checked, subject string, err error) {
+func (q Question) resolve(clusters []Checked) (cluster Checked, ref subject.Ref, err error) {
 	n, err := parse(q.Text)
 	if err != nil {
-		return cluster, "", err
+		return cluster, ref, err
 	}
-	var all, candidates []string
+	var all []subject.Ref
+	var candidates []string
 	holders := 0
 	for _, c := range clusters {
 		subjects := subjectsOf(c)
 		all = append(all, subjects...)
 		found := n.find(c, subjects, q.Namespace)
-		for _, subject = range found {
-			cluster, candidates = c, append(candidates, subject)
+		for _, ref = range found {
+			cluster, candidates = c, append(candidates, ref.String())
 			if len(clusters) > 1 {
 				candidates[len(candidates)-1] += " in " + cmp.Or(c.Cluster.Name.Or(""), "the cluster without a name")
 			}
@@ -96,34 +95,34 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, subject string, 
 	const mostCandidates = 10
 	switch {
 	case len(candidates) == 0:
-		return cluster, "", q.notFound(n, clusters, all)
+		return cluster, ref, q.notFound(n, clusters, all)
 	case holders > 1:
-		return cluster, "", fmt.Errorf("%q is ambiguous: there are %s; choose with --cluster-name", q.Text, prose.Some(candidates, mostCandidates))
+		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s; choose with --cluster-name", q.Text, prose.Some(candidates, mostCandidates))
 	case len(candidates) > 1:
-		return cluster, "", fmt.Errorf("%q is ambiguous: there are %s", q.Text, prose.Some(candidates, mostCandidates))
+		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s", q.Text, prose.Some(candidates, mostCandidates))
 	}
-	return cluster, subject, nil
+	return cluster, ref, nil
 }
 
-func (q Question) notFound(n name, clusters []Checked, subjects []string) error {
+func (q Question) notFound(n name, clusters []Checked, subjects []subject.Ref) error {
 	k := kindNamed(n.kind)
 	if prefix, _, isID := strings.Cut(n.key, "-"); n.kind == "" && isID {
-		k = kindNamed(map[string]string{"i": "instance", "subnet": "subnet", "sg": "sg", "vpc": "vpc"}[prefix])
+		k = kindNamed(map[string]subject.Type{"i": "instance", "subnet": "subnet", "sg": "sg", "vpc": "vpc"}[prefix])
 	}
 	message := fmt.Sprintf("%q was not found", q.Text)
 	if gap := q.unread(k, n, clusters); gap != nil {
 		message = fmt.Sprintf("%q is not in what was read, which lacks %s (%s)", q.Text, gap.Needs, snapshot.Cluster{}.Hint(gap))
 	}
 	if k != nil {
-		subjects = slices.DeleteFunc(subjects, func(subject string) bool { return !strings.HasPrefix(subject, k.names[0]+"/") })
-	} else if n.kind != "" && !slices.ContainsFunc(subjects, func(subject string) bool { return strings.HasPrefix(subject, n.kind+"/") }) {
+		subjects = slices.DeleteFunc(subjects, func(ref subject.Ref) bool { return ref.Type != k.word() })
+	} else if n.kind != "" && !slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type == n.kind }) {
 		var names []string
 		for _, k := range kinds {
-			names = append(names, k.names[0])
+			names = append(names, string(k.word()))
 		}
 		return fmt.Errorf("%s; the kinds that why follows are %s", message, prose.List(names))
 	}
-	if near := nearest(n.key, slices.Compact(slices.Sorted(slices.Values(subjects)))); len(near) > 0 {
+	if near := nearest(n.key, subject.Sorted(subjects)); len(near) > 0 {
 		return fmt.Errorf("%s; the nearest %s %s", message, prose.Pick(len(near), "is", "are"), prose.List(near))
 	}
 	if n.kind == "" && k == nil {
@@ -138,9 +137,10 @@ func (q Question) unread(k *kind, n name, clusters []Checked) (gap *fact.Gap) {
 		return nil
 	}
 	namespace := snapshot.Everywhere
-	if own, _, has := strings.Cut(n.key, "/"); k.namespaced && has {
+	isNamespaced := k.Spec().Scope == snapshot.InNamespace
+	if own, _, has := strings.Cut(n.key, "/"); isNamespaced && has {
 		namespace = own
-	} else if k.namespaced {
+	} else if isNamespaced {
 		namespace = q.Namespace
 	}
 	for _, c := range clusters {
@@ -152,18 +152,17 @@ func (q Question) unread(k *kind, n name, clusters []Checked) (gap *fact.Gap) {
 	return gap
 }
 
-func nearest(key string, subjects []string) []string {
+func nearest(key string, subjects []subject.Ref) []string {
 	const most = 3
 	bare := key[strings.LastIndexByte(key, '/')+1:]
-	distances := map[string]int{}
-	for _, subject := range subjects {
-		_, own, _ := strings.Cut(subject, "/")
-		ownBare := own[strings.LastIndexByte(own, '/')+1:]
+	distances := map[subject.Ref]int{}
+	for _, ref := range subjects {
+		ownBare := path.Base(ref.Name)
 		// People type a beginning, such as a Deployment's name for its pod's.
-		distances[subject] = min(prose.Distance(bare, ownBare), 2+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
+		distances[ref] = min(prose.Distance(bare, ownBare), 2+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
 	}
-	slices.SortStableFunc(subjects, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
+	slices.SortStableFunc(subjects, func(a, b subject.Ref) int { return cmp.Compare(distances[a], distances[b]) })
 	subjects = subjects[:min(len(subjects), most)]
 	// Those that are further off only distract.
-	return slices.DeleteFunc(slices.Clone(subjects), func(subject string) bool { return distances[subject] > distances[subjects[0]] })
+	return subject.Strings(snapshot.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
 }

@@ -7,24 +7,26 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
-	subject := "service/" + key
+	ref := kube.Services.Ref(key)
 	isOwn := func(b *lbowner.Backend) bool { return b.ServiceKey == key }
 	for _, r := range lbowner.Requests(s) {
-		if slices.Contains(r.Subjects, subject) || slices.ContainsFunc(r.Backends, isOwn) {
+		if slices.Contains(r.Subjects, ref) || slices.ContainsFunc(r.Backends, isOwn) {
 			hops = append(hops, balancerHops(s, r, isOwn)...)
 		}
 	}
 	if service, ok := kube.Services.Of(s).Find(key); ok && len(hops) == 0 {
-		owner := Hop{Name: "owner", Also: []Scope{{[]string{"lb-annotation-ignored"}, []string{subject}}}}
+		owner := Hop{Name: "owner", Also: []Scope{{ids(hop.Owner), []subject.Ref{ref}}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
 	}
@@ -51,11 +53,11 @@ func ingressHops(s *snapshot.Snapshot, in *kube.Ingress) []Hop {
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	for _, name := range names {
-		for _, hop := range backendHops(s, in.Namespace+"/"+name) {
+		for _, link := range backendHops(s, in.Namespace+"/"+name) {
 			if len(names) > 1 {
-				hop.Name += " of " + name
+				link.Name += " of " + name
 			}
-			hops = append(hops, hop)
+			hops = append(hops, link)
 		}
 	}
 	return append(hops, challengeHops(s, in)...)
@@ -81,66 +83,66 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
-	hop := Hop{Name: "endpoints", Subjects: []string{"service/" + key}, Checks: []string{"node-to-node-blocked"}}
+	link := Hop{Name: "endpoints", Subjects: []subject.Ref{kube.Services.Ref(key)}, IDs: ids(hop.NodeToNode)}
 	found := kube.Services.Of(s).Get(key)
 	service, exists := found.Get()
 	switch {
-	case hop.lacks(found.Gap()):
-		return []Hop{hop}
+	case link.lacks(found.Gap()):
+		return []Hop{link}
 	case !exists:
-		hop.Fault = "Service " + key + " does not exist."
-		return []Hop{hop}
+		link.Fault = "Service " + key + " does not exist."
+		return []Hop{link}
 	case service.Type == "ExternalName":
-		hop.show("Service "+key, "an alias in DNS, with no endpoints", service.From)
-		return []Hop{hop}
+		link.show("Service "+key, "an alias in DNS, with no endpoints", service.From)
+		return []Hop{link}
 	}
-	ready := targets.Ready(s, service)
-	nodes := []string{}
-	for _, endpoint := range ready.Value() {
-		nodes = append(nodes, "node/"+endpoint.Node)
+	endpoints, gap := targets.Ready(s, service).Unpack()
+	nodes := []subject.Ref{}
+	for _, endpoint := range endpoints {
+		nodes = append(nodes, kube.Nodes.Ref(endpoint.Node))
 	}
-	hop.Also = []Scope{{[]string{"webhook-unreachable"}, hop.Subjects}, {[]string{"kube-proxy-name-mismatch", "node-to-node-blocked"}, nodes}}
+	link.Also = []Scope{{ids(hop.Webhook), link.Subjects}, {ids(hop.Proxy, hop.NodeToNode), nodes}}
 	if service.Namespace == "kube-system" && service.Name == "kube-dns" {
-		hop.Also = append(hop.Also, Scope{Checks: []string{"cluster-dns-mismatch"}})
+		link.Also = append(link.Also, Scope{IDs: ids(hop.ClusterDNS)})
 	}
-	switch endpoints := ready.Value(); {
-	case hop.lacks(ready.Gap()):
+	switch {
+	case link.lacks(gap):
 	case len(endpoints) > 0:
-		hop.show("ready endpoints", fmt.Sprintf("%d, such as %s", len(endpoints), endpoints[0].Address), endpoints[0].From)
+		link.show("ready endpoints", fmt.Sprintf("%d, such as %s", len(endpoints), endpoints[0].Address), endpoints[0].From)
 	case service.Exists():
-		hop.Fault = "Service " + key + " has no ready endpoint."
+		link.Fault = "Service " + key + " has no ready endpoint."
 	default:
-		hop.Gap = notYet("the Service's endpoints")
+		link.Gap = notYet("the Service's endpoints")
 	}
 	if len(service.Selector) == 0 {
-		return []Hop{hop}
+		return []Hop{link}
 	}
-	return []Hop{hop, selectedPods(s, service)}
+	return []Hop{link, selectedPods(s, service)}
 }
 
 func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	const mostFollowed = 3
-	hop := Hop{Name: "pods", Gap: kube.Pods.Of(s).In(service.Namespace).Gap()}
-	hop.show("selector", labels.Set(service.Selector).String(), service.From)
+	link := Hop{Name: "pods", Gap: kube.Pods.Of(s).In(service.Namespace).Gap()}
+	link.show("selector", labels.Set(service.Selector).String(), service.From)
 	pods := slices.DeleteFunc(kube.SelectPods(s, service.Namespace, service.Selector), func(p *kube.Pod) bool { return p.Finished || p.Deleting })
 	waiting := slices.DeleteFunc(slices.Clone(pods), func(p *kube.Pod) bool { return p.Ready })
 	for _, pod := range pods {
-		hop.Subjects = append(hop.Subjects, pod.Subject())
+		link.Subjects = append(link.Subjects, pod.Subject())
 	}
 	switch {
 	case len(pods) > 0:
-		hop.show("ready", fmt.Sprintf("%d of %s", len(pods)-len(waiting), prose.Count(len(pods), "pod")), pods[0].From)
-	case hop.Gap == nil && service.Exists():
-		hop.Fault = "No pod has the labels of the selector."
+		link.show("ready", fmt.Sprintf("%d of %s", len(pods)-len(waiting), prose.Count(len(pods), "pod")), pods[0].From)
+	case link.Gap == nil && service.Exists():
+		link.Fault = "No pod has the labels of the selector."
 	default:
-		hop.lacks(notYet("the Service's pods"))
+		link.lacks(notYet("the Service's pods"))
 	}
 	for _, pod := range waiting[:min(len(waiting), mostFollowed)] {
-		hop.show(pod.Subject(), stateOf(pod), pod.From)
-		hop.Also = append(hop.Also, scopesOf(podHops(s, pod))...)
+		link.show(pod.Subject().String(), stateOf(pod), pod.From)
+		link.Also = append(link.Also, scopesOf(podHops(s, pod))...)
 	}
-	if len(pods) > 0 && len(waiting) == len(pods) && hop.Gap == nil {
-		hop.Fault = "None of its pods is Ready."
+	if len(pods) > 0 && len(waiting) == len(pods) && link.Gap == nil {
+		link.Fault = "None of its pods is Ready."
 	}
-	return hop
+	return link
 }

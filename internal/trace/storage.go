@@ -4,12 +4,14 @@ import (
 	"cmp"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // claimHops follows a claim through its class and its driver to its volume.
@@ -22,65 +24,65 @@ func claimHops(s *snapshot.Snapshot, claim *kube.Claim) []Hop {
 }
 
 func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
-	hop := Hop{Name: "class", Checks: []string{"storage-class-missing", "volume-binds-early"}, Subjects: []string{claim.Subject()}}
+	link := Hop{Name: "class", IDs: ids(hop.StorageClass), Subjects: []subject.Ref{claim.Subject()}}
 	asked := "none, so the default"
 	switch {
 	case volumes.IsStatic(claim):
-		hop.Facts = []fact.Evidence{fact.Shows("claim "+claim.Key(), "asks for a volume that exists", claim.From)}
-		return hop
+		link.Facts = []fact.Evidence{fact.Shows("claim "+claim.Key(), "asks for a volume that exists", claim.From)}
+		return link
 	case claim.Class != nil:
 		asked = *claim.Class
 	}
-	hop.Facts = []fact.Evidence{fact.Shows("class of claim "+claim.Key(), asked, claim.From)}
+	link.Facts = []fact.Evidence{fact.Shows("class of claim "+claim.Key(), asked, claim.From)}
 	found := volumes.ClassOf(s, claim)
 	if class, ok := found.Get(); ok {
 		mode := "binds at once"
 		if class.WaitsForPod {
 			mode = "waits for the first pod"
 		}
-		hop.Facts = append(hop.Facts, fact.Shows("StorageClass "+class.Name, class.Provisioner+", "+mode, class.From))
-		hop.Subjects = append(hop.Subjects, "storageclass/"+class.Name)
+		link.Facts = append(link.Facts, fact.Shows("StorageClass "+class.Name, class.Provisioner+", "+mode, class.From))
+		link.Subjects = append(link.Subjects, kube.StorageClasses.Ref(class.Name))
 	}
 	if !claim.Bound { // afterwards the class plays no part
-		hop.Gap = found.Gap()
+		link.Gap = found.Gap()
 	}
-	return hop
+	return link
 }
 
 func csiDriverHop(s *snapshot.Snapshot, claim *kube.Claim, found fact.Fact[volumes.Driver]) Hop {
-	hop := Hop{Name: "driver", Checks: []string{"csi-driver-missing"}, Subjects: []string{claim.Subject()}, Gap: found.Gap()}
+	link := Hop{Name: "driver", IDs: ids(hop.Driver), Subjects: []subject.Ref{claim.Subject()}, Gap: found.Gap()}
 	driver, known := found.Get()
 	if !known {
-		return hop
+		return link
 	}
-	hop.Facts = []fact.Evidence{driver.Step}
+	link.Facts = []fact.Evidence{driver.Step}
 	all := kube.CSINodes.Of(s).In(snapshot.Everywhere)
-	if hop.Gap = all.Gap(); hop.Gap != nil {
-		return hop
+	if link.Gap = all.Gap(); link.Gap != nil {
+		return link
 	}
 	count := len(volumes.Registered(s, driver.Name))
-	hop.Facts = append(hop.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
+	link.Facts = append(link.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
 	// The check speaks only of claims that a pod uses.
 	if count == 0 && len(volumes.Users(s, claim)) == 0 {
-		hop.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: kube.Pods.Name()}
+		link.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: kube.Pods.Name()}
 	}
-	return hop
+	return link
 }
 
 func volumeHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 	found := volumes.Of(s, claim)
-	hop := Hop{Name: "volume", Gap: found.Gap()}
+	link := Hop{Name: "volume", Gap: found.Gap()}
 	switch volume, known := found.Get(); {
 	case known:
-		hop.Facts = []fact.Evidence{fact.Shows("zone of volume "+volume.Name, cmp.Or(prose.List(volumes.Zones(volume)), "any"), volume.From)}
-		hop.Checks, hop.Subjects = []string{"volume-zone-stranded"}, []string{claim.Subject()}
+		link.Facts = []fact.Evidence{fact.Shows("zone of volume "+volume.Name, cmp.Or(prose.List(volumes.Zones(volume)), "any"), volume.From)}
+		link.IDs, link.Subjects = ids(hop.VolumeZone), []subject.Ref{claim.Subject()}
 	case claim.Volume == "":
-		hop.Facts = []fact.Evidence{fact.Shows("volume of claim "+claim.Key(), "none yet", claim.From)}
+		link.Facts = []fact.Evidence{fact.Shows("volume of claim "+claim.Key(), "none yet", claim.From)}
 	case found.IsAbsent():
-		hop.Facts = []fact.Evidence{fact.Lacks("volume "+claim.Volume, "not found", found.From())}
-		hop.Fault = "The claim names volume " + claim.Volume + ", which does not exist."
+		link.Facts = []fact.Evidence{fact.ShowsAbsence("volume "+claim.Volume, "not found", found.From())}
+		link.Fault = "The claim names volume " + claim.Volume + ", which does not exist."
 	}
-	return hop
+	return link
 }
 
 // schedulingHops follows a pod through its claims to its node or, while it has none, to what could add one.
@@ -101,13 +103,13 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	case request.Waits != "":
 		return append(hops, Hop{Name: "nodes", Fault: "No node is tried while " + request.Waits + ".", Facts: []fact.Evidence{fact.Shows("pod "+pod.Key(), "has no node", pod.From)}})
 	}
-	fit := placement.FitOf(s, request.Demand)
-	nodes := Hop{Name: "nodes", Facts: fit.Value().Steps, Gap: fit.Gap()}
-	if fit.Value().Node == nil {
-		if fit.IsKnown() {
+	fit, gap := placement.FitOf(s, request.Demand).Unpack()
+	nodes := Hop{Name: "nodes", Facts: fit.Steps, Gap: gap}
+	if fit.Node == nil {
+		if gap == nil {
 			nodes.Fault = "No node fits the pod today."
 		}
-		return append(hops, nodes, scaleUpHop(s, pod, request, fit.IsKnown()))
+		return append(hops, nodes, scaleUpHop(s, pod, request, gap == nil))
 	}
 	if pod.Unschedulable != "" {
 		nodes.Facts = []fact.Evidence{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
@@ -118,64 +120,65 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 
 // mountHops leaves a stranded volume to be marked where the pod's path ends, at the nodes or the scale-up.
 func mountHops(s *snapshot.Snapshot, key string) []Hop {
-	claim := kube.Claims.Of(s).Get(key)
+	found := kube.Claims.Of(s).Get(key)
+	claim, gap := found.Unpack()
 	switch {
-	case claim.IsAbsent():
-		return []Hop{{Name: "claim", Facts: []fact.Evidence{fact.Lacks("claim "+key, "not found", claim.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
-	case !claim.IsKnown():
-		return []Hop{{Name: "claim", Gap: claim.Gap()}}
+	case found.IsAbsent():
+		return []Hop{{Name: "claim", Facts: []fact.Evidence{fact.ShowsAbsence("claim "+key, "not found", found.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
+	case gap != nil:
+		return []Hop{{Name: "claim", Gap: gap}}
 	}
-	hops := claimHops(s, claim.Value())
-	hops[len(hops)-1].Checks = nil
+	hops := claimHops(s, claim)
+	hops[len(hops)-1].IDs = nil
 	return hops
 }
 
 func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
 	found := kube.Nodes.Of(s).Get(pod.Node)
-	hop := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
+	link := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
 	if len(pod.Claims) > 0 {
-		hop.Checks, hop.Subjects = []string{"volume-zone-stranded"}, []string{pod.Subject()}
+		link.IDs, link.Subjects = ids(hop.VolumeZone), []subject.Ref{pod.Subject()}
 	}
 	node, known := found.Get()
 	if known && node.Zone() != "" {
-		hop.Facts = append(hop.Facts, fact.Shows("its zone", node.Zone(), node.From))
+		link.Facts = append(link.Facts, fact.Shows("its zone", node.Zone(), node.From))
 	}
 	switch {
 	case pod.Finished:
 	case found.IsAbsent():
-		hop.Fault = "The pod is bound to node " + pod.Node + ", which does not exist."
+		link.Fault = "The pod is bound to node " + pod.Node + ", which does not exist."
 	case known && node.Ready != "" && !node.IsReady():
-		hop.Fault = "Node " + pod.Node + " is not Ready."
+		link.Fault = "Node " + pod.Node + " is not Ready."
 	}
-	return hop
+	return link
 }
 
 func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, noneFits bool) Hop {
-	hop := Hop{Name: "scale-up", Checks: []string{"volume-zone-stranded", "autoscaler-group-invisible"}, Subjects: []string{pod.Subject()}}
+	link := Hop{Name: "scale-up", IDs: ids(hop.ScaleUp), Subjects: []subject.Ref{pod.Subject()}}
 	if request.NamesNode() {
-		hop.Facts = []fact.Evidence{fact.Shows("pod "+pod.Key(), "asks for a node by name", pod.From)}
+		link.Facts = []fact.Evidence{fact.Shows("pod "+pod.Key(), "asks for a node by name", pod.From)}
 		if noneFits {
-			hop.Fault = "The node that the pod is tied to does not take it, and no new one can."
+			link.Fault = "The node that the pod is tied to does not take it, and no new one can."
 		}
-		return hop
+		return link
 	}
 	outlook := scaleup.For(s, request.Demand)
 	if option, grows := outlook.Find(scaleup.Grows); grows {
-		hop.Facts = []fact.Evidence{option.Step}
-		return hop
+		link.Facts = []fact.Evidence{option.Step}
+		return link
 	}
-	hop.Facts, hop.Gap = outlook.Steps(s), outlook.Gap
+	link.Facts, link.Gap = outlook.Steps(s), outlook.Gap
 	for _, option := range outlook.Options {
 		if option.Pool != nil && option.Verdict != scaleup.Unsuited {
-			hop.Checks, hop.Subjects = append(hop.Checks[:2], "karpenter-selector-mismatch"), append(hop.Subjects, option.Subject())
+			link.IDs, link.Subjects = ids(hop.ScaleUp, hop.NodeClass), append(link.Subjects, option.Subject())
 		}
 	}
 	_, mayGrow := outlook.Find(scaleup.MayGrow)
 	if mayGrow || outlook.Arriving(s).IsKnown() {
-		hop.Gap = cmp.Or(hop.Gap, &fact.Gap{Needs: "the node that a group may add or is launching", Get: "check again in a few minutes"})
+		link.Gap = cmp.Or(link.Gap, &fact.Gap{Needs: "the node that a group may add or is launching", Get: "check again in a few minutes"})
 	}
-	if hop.Gap == nil && noneFits {
-		hop.Fault = "No node fits the pod, and nothing will add one that does."
+	if link.Gap == nil && noneFits {
+		link.Fault = "No node fits the pod, and nothing will add one that does."
 	}
-	return hop
+	return link
 }

@@ -5,23 +5,25 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
-	subjects := []string{"subnet/" + subnet.ID}
-	tags := Hop{Name: "tags", Checks: []string{"shared-subnet-deletable"}, Subjects: subjects}
+	subjects := []subject.Ref{aws.Subnets.Ref(subnet.ID)}
+	tags := Hop{Name: "tags", IDs: ids(hop.SubnetTags), Subjects: subjects}
 	tags.show("clusters in its tags", cmp.Or(strings.Join(subnet.Tags.Clusters(), ", "), "none"), subnet.From)
 
-	table := routes.Table(s, subnet)
-	way := Hop{Name: "routes", Checks: []string{"node-no-egress"}, Subjects: subjects, Gap: table.Gap()}
-	if table.IsKnown() {
-		_, target := routes.Default(table.Value())
-		way.show("default route of "+table.Value().ID, cmp.Or(target, "none"), table.From())
+	table, gap := routes.Table(s, subnet).Unpack()
+	way := Hop{Name: "routes", IDs: ids(hop.Egress), Subjects: subjects, Gap: gap}
+	if gap == nil {
+		_, target := routes.Default(table)
+		way.show("default route of "+table.ID, cmp.Or(target, "none"), table.From)
 	}
-	room := Hop{Name: "addresses", Checks: []string{"subnet-exhausted"}, Subjects: subjects}
+	room := Hop{Name: "addresses", IDs: ids(hop.SubnetAddresses), Subjects: subjects}
 	if subnet.Free != nil {
 		room.show("free in "+subnet.Zone, fmt.Sprint(*subnet.Free), subnet.From)
 	}
@@ -29,21 +31,21 @@ func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
 }
 
 func securityGroupHops(_ *snapshot.Snapshot, group *aws.SecurityGroup) []Hop {
-	hop := Hop{Name: "security group"}
-	hop.show("name", group.Name, group.From)
-	hop.show("clusters in its tags", cmp.Or(strings.Join(group.Tags.Clusters(), ", "), "none"), group.From)
-	return []Hop{hop}
+	link := Hop{Name: "security group"}
+	link.show("name", group.Name, group.From)
+	link.show("clusters in its tags", cmp.Or(strings.Join(group.Tags.Clusters(), ", "), "none"), group.From)
+	return []Hop{link}
 }
 
 func vpcHops(s *snapshot.Snapshot, vpc *aws.VPC) []Hop {
-	subjects := []string{"vpc/" + vpc.ID}
-	dns := Hop{Name: "DNS", Checks: []string{"vpc-dns-disabled"}, Subjects: subjects}
+	subjects := []subject.Ref{aws.VPCs.Ref(vpc.ID)}
+	dns := Hop{Name: "DNS", IDs: ids(hop.VPCDNS), Subjects: subjects}
 	for _, name := range []string{aws.DNSSupport, aws.DNSHostnames} {
-		if attribute := aws.VPCAttributes.Of(s).Require(vpc.ID + "/" + name); !dns.lacks(attribute.Gap()) {
-			dns.show(name, fmt.Sprint(attribute.Value().On), attribute.From())
+		if attribute, gap := aws.VPCAttributes.Of(s).Require(vpc.ID + "/" + name).Unpack(); !dns.lacks(gap) {
+			dns.show(name, fmt.Sprint(attribute.On), attribute.From)
 		}
 	}
-	ranges := Hop{Name: "ranges", Checks: []string{"cidr-overlap"}, Subjects: subjects}
+	ranges := Hop{Name: "ranges", IDs: ids(hop.Ranges), Subjects: subjects}
 	for _, block := range vpc.Ranges {
 		ranges.show("range", block.String(), vpc.From)
 	}

@@ -21,7 +21,7 @@ func holdBackNews(result *check.Result, last *outcome) (held bool) {
 			kept = append(kept, was.Finding)
 		}
 		held = true
-		result.Unknown = append(result.Unknown, check.Unknown{
+		result.Unknown = append(result.Unknown, check.Missing{
 			Check: f.Check, Cluster: f.Cluster, Subjects: f.Subjects, Needs: "a fresh poll, to confirm what it has just found", Get: "wait for the next run",
 		})
 	}

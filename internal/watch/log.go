@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // logSources returns each source's fault, for the next run to compare.
@@ -27,7 +28,7 @@ func (w *Watcher) logSources(last *outcome, health []source.Health) map[string]s
 
 func (w *Watcher) logChanges(last, next *outcome) {
 	name := func(f check.Finding) string {
-		return f.Severity.String() + " " + f.Check + " " + prose.Some(f.Subjects, check.MostExamples)
+		return f.Severity.String() + " " + f.Check + " " + prose.Some(subject.Strings(f.Subjects), check.MostExamples)
 	}
 	for _, f := range next.report.Findings {
 		if _, isOld := last.found[f.ID]; !isOld && f.Counts() {

@@ -52,7 +52,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if last == nil {
 		last = &outcome{report: &report.Report{}}
 	}
-	gauge(buildMetric, 1, c.Version)
+	gauge(buildMetric, 1, c.Engine.Version)
 	gauge(lastRunMetric, seconds(last.at), last.cluster)
 	out <- prometheus.MustNewConstMetric(runsMetric, prometheus.CounterValue, float64(last.number))
 	for _, h := range c.Source.Health() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
@@ -35,16 +36,13 @@ type Source interface {
 // A Watcher runs the checks again and again. Its fields are set before Run.
 type Watcher struct {
 	Source Source
-	Checks []*check.Check
-	// Namespace filters the subjects, unless it is "".
-	Namespace string
+	// Engine runs the checks and makes the report. What it would read itself plays no part.
+	Engine *engine.Engine
 	// Accept marks the accepted findings, and returns what there is to say on them.
 	Accept func(*snapshot.Snapshot, *check.Result) []check.Notice
 	// Interval is the time between polls. An extra one may come after a fifth of it.
 	Interval time.Duration
-	// Probes is set if a poll asks more than AWS.
-	Probes  bool
-	Version string
+
 	// Log is told of each finding and each source that comes or goes.
 	Log func(string)
 
@@ -99,7 +97,8 @@ func (w *Watcher) poll(ctx context.Context) {
 	w.isPartial = slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) })
 	w.Source.Poll(ctx)
 	w.mayPoll = began.Add(max(w.Interval/restFactor, restFactor*time.Since(began)))
-	if w.mustPoll = began.Add(w.Interval); w.isPartial || slices.ContainsFunc(w.Source.Health(), isDown) || w.mustPoll.Before(w.mayPoll) {
+	w.mustPoll = began.Add(w.Interval)
+	if w.isPartial || slices.ContainsFunc(w.Source.Health(), isDown) || w.mustPoll.Before(w.mayPoll) {
 		w.mustPoll = w.mayPoll
 	}
 }
@@ -123,12 +122,12 @@ func (w *Watcher) rest(ctx context.Context, worked time.Duration) {
 
 func (w *Watcher) check(isFresh bool, health []source.Health) {
 	input := w.Source.Input()
-	result := check.Run(w.Checks, input.Clusters[0], w.Namespace)
+	result := w.Engine.Run(input.Clusters[0])
 	last := w.latest.Load()
 	if last == nil {
 		last = &outcome{}
 	}
-	isPolled := w.Probes || slices.ContainsFunc(health, func(h source.Health) bool { return h.Name == source.AWS && h.Fault == "" })
+	isPolled := w.Engine.Source.Probe || slices.ContainsFunc(health, func(h source.Health) bool { return h.Name == source.AWS && h.Fault == "" })
 	if !isFresh && isPolled && holdBackNews(&result, last) {
 		w.mustPoll = w.mayPoll
 	}
@@ -142,8 +141,7 @@ func (w *Watcher) check(isFresh bool, health []source.Health) {
 		seen.Accepted = f.Accepted // an outage may hide the object that accepts it
 		found[f.ID] = seen
 	}
-	next.report = report.New(result, input.Reads)
-	next.report.Version, next.report.Catalogue, next.report.Clusters, next.report.Notices = w.Version, w.Checks, input.Clusters, notices
+	next.report = w.Engine.Report(input, result, notices)
 	next.faults = w.logSources(last, health)
 	w.logChanges(last, next)
 	w.latest.Store(next)

@@ -13,10 +13,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/engine"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 // A world has one Node, whose instance the last poll may or may not have seen.
@@ -73,21 +75,20 @@ func (w *world) Input() source.Input {
 	return source.Input{Reads: []*snapshot.Read{read}, Clusters: []snapshot.Change{cluster}, Live: cluster.After}
 }
 
-var orphan = &check.Check{Name: "orphan", Severity: check.Error, Run: func(p *check.Pass) {
+var orphan = &check.Check{Name: "orphan", Severity: check.Error, Run: func(p *check.Pass) check.Verdict {
 	nodes := kube.Nodes.Of(p.Snapshot).Seen()
 	if len(nodes) == 0 {
-		p.Unknown(kube.Nodes.Gap())
+		return check.Unknown(kube.Nodes.Gap())
 	} else if _, ok := aws.Instances.Of(p.Snapshot).Find(nodes[0].Name); !ok {
-		p.Fail(check.Fault{Subjects: []string{"node/" + nodes[0].Name}})
-	} else {
-		p.OK()
+		return check.Fail(check.Fault{Subjects: testenv.Subjects("node/" + nodes[0].Name)})
 	}
+	return check.OK()
 }}
 
 func newWatcher() (*Watcher, *world) {
 	w := &world{changed: make(chan struct{}, 1), node: "a", instance: "a"}
 	return &Watcher{
-		Source: w, Checks: []*check.Check{orphan}, Interval: 5 * time.Minute, Log: func(string) {},
+		Source: w, Engine: &engine.Engine{Checks: []*check.Check{orphan}}, Interval: 5 * time.Minute, Log: func(string) {},
 		Accept: func(*snapshot.Snapshot, *check.Result) []check.Notice { return nil },
 	}, w
 }
@@ -192,9 +193,9 @@ func TestOnlyANewGapKeepsAFinding(t *testing.T) {
 	denied := &snapshot.Read{}
 	denied.Deny(kube.Nodes, "permission")
 	always := gapsIn([]*snapshot.Read{denied}, false)
-	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: []string{"subnet/s"}}, always}}}
+	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: testenv.Subjects("subnet/s")}, always}}}
 	for isPartial, want := range map[bool]int{false: 0, true: 1} {
-		result := check.Result{Unknown: []check.Unknown{{Check: "orphan", Subjects: []string{"node/n"}}}}
+		result := check.Result{Unknown: []check.Missing{{Check: "orphan", Subjects: testenv.Subjects("node/n")}}}
 		if found := keepUndecided(&result, last, gapsIn([]*snapshot.Read{denied}, isPartial)); len(found) != want || len(result.Findings) != want {
 			t.Errorf("with a partial poll (%t): got %v", isPartial, found)
 		}

@@ -105,13 +105,15 @@ func (j *joiner) proxyReport() []check.Step {
 
 func (j *joiner) proxySteps() (steps []check.Step) {
 	p, name := j.proxy, j.ownProxy()
-	kubectl := func(words ...string) string { return "kubectl -n kube-system " + shell.Join(words...) }
+	kubectl := func(words ...string) shell.Command {
+		return shell.Format("kubectl -n kube-system %s", shell.New(words...))
+	}
 	switch image := j.proxyImage(); {
 	case p.own == nil && (image == "" || p.config == ""):
 		steps = append(steps, check.Do(fmt.Sprintf("Copy kube-proxy's ConfigMap and DaemonSet as %s, with the server %s, for nodes with the label %s=%[1]s. "+
 			"No manifest is printed, since the cluster does not tell kube-proxy's image or its config.conf.", name, j.cluster.Server, proxyLabel)))
 	case p.own == nil:
-		steps = append(steps, check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:", "kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF"))
+		steps = append(steps, check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:", shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF")))
 	case image != "" && imageOf(p.own) != image:
 		steps = append(steps, check.Do("Give the copy the cluster's image:", kubectl("set", "image", "daemonset/"+name, "kube-proxy="+image)))
 	}
@@ -120,7 +122,7 @@ func (j *joiner) proxySteps() (steps []check.Step) {
 			kubectl("patch", "daemonset", stockProxy, "-p", exclusion)))
 	}
 	if !p.isLabelled {
-		steps = append(steps, check.Do("Mark this node, once it has joined:", shell.Join("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")))
+		steps = append(steps, check.Do("Mark this node, once it has joined:", shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")))
 	}
 	return steps
 }

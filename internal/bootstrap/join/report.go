@@ -33,7 +33,11 @@ func (j *joiner) discoveryReport() check.Step {
 	if j.serverName != "" {
 		rows = append(rows, row("name checked", j.serverName))
 	}
-	return check.Do(text, rows...)
+	step := check.Do(text)
+	for _, row := range rows {
+		step.Commands = append(step.Commands, shell.Printed(row))
+	}
+	return step
 }
 
 func (j *joiner) planReport() []check.Step {
@@ -47,11 +51,11 @@ func (j *joiner) planReport() []check.Step {
 	if len(p.early) > 0 {
 		early := check.Do("Run the first phases:")
 		for _, args := range p.early {
-			early.Commands = append(early.Commands, command(args))
+			early.Commands = append(early.Commands, shell.Printed(command(args)))
 		}
 		steps = append(steps, early, check.Do(fmt.Sprintf("Put %s into %s, through which kubeadm does the rest.", j.address, adminConf)))
 	}
-	steps = append(steps, check.Do("Run kubeadm:", command(p.last)))
+	steps = append(steps, check.Do("Run kubeadm:", shell.Printed(command(p.last))))
 	switch {
 	case j.controlPlane:
 		steps = append(steps, check.Do("Let kubeadm turn the kubelet to this node's own API server."))
@@ -90,5 +94,5 @@ func (j *joiner) outlook() []check.Step {
 	return append(steps, check.Do(strings.Join([]string{
 		fmt.Sprintf("Warning: pods still reach the kubernetes Service at the advertised address of each API server, and not at %s.", j.address),
 		"If this node has no route there, pods that call the API fail, often the network plugin among them. Only a route or a DNAT rule mends that. To list those addresses:",
-	}, " "), "kubectl -n default get endpointslice kubernetes"))
+	}, " "), shell.Format("kubectl -n default get endpointslice kubernetes")))
 }

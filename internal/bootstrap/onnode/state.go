@@ -21,6 +21,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/files"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A state is what the node's files say, read as check --node reads them.
@@ -68,7 +69,7 @@ func (n *Node) Snapshot() (snapshot.Change, []*snapshot.Read) {
 
 func (n *Node) host() (*snapshot.Snapshot, *hosts.Host) {
 	change, _ := n.Snapshot()
-	h := hosts.Unread(change.After, "")
+	h := hosts.Unread(change.After, subject.Ref{})
 	h.Instance, h.Files = n.instance, n.files
 	return change.After, h
 }

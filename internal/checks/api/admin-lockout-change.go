@@ -12,17 +12,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 var adminSettings = []check.Setting{
 	{
-		Types:      "aws_eks_access_entry aws_eks_access_policy_association",
+		Types:      []string{"aws_eks_access_entry", "aws_eks_access_policy_association"},
 		Advice:     "keep an access entry with AmazonEKSClusterAdminPolicy for a role that will last.",
 		InModule:   "list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.",
 		NewDefault: "Since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.", Since: 20, Input: "enable_cluster_creator_admin_permissions",
 	},
 	{
-		Types:      "aws_eks_cluster",
+		Types:      []string{"aws_eks_cluster"},
 		Advice:     "add an aws_eks_access_entry and an aws_eks_access_policy_association with AmazonEKSClusterAdminPolicy for a role that will last.",
 		InModule:   "list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.",
 		NewDefault: "The cause is a new default: since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.", Since: 20, Input: "enable_cluster_creator_admin_permissions",
@@ -41,37 +42,32 @@ func creatorEntries(s *snapshot.Snapshot) (entries []*terraform.Managed) {
 	return entries
 }
 
-// judgeNewCluster reports whether the cluster is only planned, and has been judged as such.
-func judgeNewCluster(p *check.Pass, mode fact.Fact[aws.AuthMode]) bool {
+// judgeNewCluster is for a cluster that is only planned.
+func judgeNewCluster(p *check.Pass, eks *aws.EKSCluster) check.Verdict {
 	s := p.Snapshot
-	eks, _ := aws.EKS(s)
-	if !eks.IsNew() {
-		return false
-	}
 	admins, gap := signin.Admins(s)
-	fault := noAdminFault(p, mode, []string{eks.Birth.Subject})
+	fault := noAdminFault(p)
 	hasCreator := eks.Birth.CreatorIsAdmin
 	for _, r := range creatorEntries(s) {
 		if entry, ok := snapshot.WholeIn[*aws.AccessEntry](r.After); ok && slices.Contains(admins, entry.ID) {
-			admins, hasCreator = slices.DeleteFunc(admins, func(arn string) bool { return arn == entry.ID }), true
-			fault.Evidence = []fact.Evidence{fact.Shows("the only admin", entry.ID, r.From)}
+			hasCreator = true
+			admins = slices.DeleteFunc(admins, func(arn string) bool { return arn == entry.ID })
+			fault.Evidence = []fact.Evidence{fact.Shows("the only admin", entry.ID, r.From).About(aws.AccessEntries.Ref(entry.ID))}
 		}
 	}
 	switch {
 	case len(admins) > 0:
-		p.OK()
-	case p.Lacks(fault.Subjects, gap):
+		return check.OK()
 	case hasCreator:
-		fault.Cause, fault.Severity, fault.IfIntroduced = "only the creator", check.Warning, 0
+		fault.Cause, fault.Severity = "only the creator", check.Warning
 		fault.Summary = "Only whoever creates the new cluster will have admin access to it."
 		fault.Why = "Everyone else is locked out, and so is the pipeline if a person applies it first."
-		p.Fail(fault)
 	default:
-		fault.Cause, fault.Severity, fault.Summary = "no admin at all", check.Error, "Nobody will have admin access to the new cluster, not even whoever creates it."
+		fault.Cause, fault.Severity = "no admin at all", check.Error
+		fault.Summary = "Nobody will have admin access to the new cluster, not even whoever creates it."
 		fault.Evidence = append(fault.Evidence, fact.Shows("bootstrap_cluster_creator_admin_permissions", "false", eks.From))
-		p.Fail(fault)
 	}
-	return true
+	return check.Fail(fault).Unless(gap)
 }
 
 // blameChange adds to the finding of no admin who was one before.
@@ -82,57 +78,60 @@ func blameChange(s *snapshot.Snapshot, fault *check.Fault) {
 	admins, _ := signin.Admins(s.Before)
 	for _, arn := range admins {
 		fault.IfIntroduced = check.Error
-		fault.Evidence = append(fault.Evidence, fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()))
+		fault.Evidence = append(fault.Evidence, fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
 	}
 }
 
-func judgeCreatorEntry(p *check.Pass) {
-	s := p.Snapshot
-	for _, r := range creatorEntries(s) {
+func judgeCreatorEntry(s *snapshot.Snapshot) check.Verdict {
+	return check.ForEach(creatorEntries(s), func(r *terraform.Managed) check.Verdict {
 		old, wasThere := snapshot.WholeIn[*aws.AccessEntry](r.Before)
 		planned, isKnown := snapshot.WholeIn[*aws.AccessEntry](r.After)
 		if !wasThere || !isKnown || signin.IsAdmin(s, signin.Parse(old.ID)).Is(true) {
-			continue
+			return check.Skip()
 		}
-		p.Fail(check.Fault{
-			Cause: "creator " + old.ID, Subjects: []string{r.Address}, Severity: check.Error,
+		return check.Fail(check.Fault{
+			Cause: "creator " + old.ID, Subjects: subject.List(r.Subject()), Severity: check.Error,
 			Summary:  "This plan takes admin access from " + signin.Parse(old.ID).Name + ", and gives it to whoever made the plan.",
-			Evidence: []fact.Evidence{fact.Shows("the creator's entry today", old.ID, old.From), fact.Shows("the creator's entry in the plan", planned.ID, planned.From)},
+			Evidence: []fact.Evidence{fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)), fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID))},
 			Why:      "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
 			Remedy:   []check.Step{check.Do("Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + ".")},
 		})
-	}
+	})
 }
 
 // judgeModeChange leaves the nodes' roles to node-role-unmapped.
-func judgeModeChange(p *check.Pass, mode fact.Fact[aws.AuthMode], subjects []string) {
-	s := p.Snapshot
+func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
+	mode := signin.Mode(s)
 	if s.Before == nil || !mode.Is(aws.APIMode) || signin.Mode(s.Before).Is(aws.APIMode) {
-		return
+		return check.Skip()
 	}
-	auth := kube.ConfigMaps.Of(s.Before).Get(kube.AWSAuthMap)
-	if p.Lacks(subjects, auth.Gap()) || auth.IsAbsent() {
-		return
+	auth, gap := kube.ConfigMaps.Of(s.Before).Get(kube.AWSAuthMap).Unpack()
+	if auth == nil {
+		return check.Skip().Unless(gap)
 	}
 	var names []string
 	fault := check.Fault{
-		Cause: "API mode", Subjects: subjects, Severity: check.Error,
-		Evidence: []fact.Evidence{fact.Shows("authentication mode in the plan", string(mode.Value()), mode.From())},
+		Cause: "API mode", Severity: check.Error,
+		Evidence: []fact.Evidence{fact.Shows("authentication mode in the plan", string(aws.APIMode), mode.From())},
 		Why:      "The mode API does not read aws-auth, and there is no way back from it.",
 		Remedy:   []check.Step{check.Do("Keep authentication_mode at API_AND_CONFIG_MAP until each of them has an access entry.")},
 	}
-	for _, line := range slices.Concat(auth.Value().Auth.Roles, auth.Value().Auth.Users) {
+	for _, line := range slices.Concat(auth.Auth.Roles, auth.Auth.Users) {
 		query := signin.Query{Principal: signin.Parse(line.ARN)}
-		was, is := signin.Of(s.Before, query), signin.Of(s, query)
-		if (was.IsKnown() && was.Value().Flaw != signin.NoFlaw) || slices.Contains(line.Groups, signin.NodesGroup) || p.Lacks(subjects, is.Gap()) {
+		was, wasKnown := signin.Of(s.Before, query).Get()
+		if (wasKnown && was.Flaw != signin.NoFlaw) || slices.Contains(line.Groups, signin.NodesGroup) {
 			continue
 		}
-		if is.Value().Flaw != signin.NoFlaw {
-			names, fault.Evidence = append(names, query.Name), append(fault.Evidence, fact.Shows("only in aws-auth", line.ARN, auth.From()))
+		now, gap := signin.Of(s, query).Unpack()
+		verdict.Add(check.Unknown(gap))
+		if gap == nil && now.Flaw != signin.NoFlaw {
+			names = append(names, query.Name)
+			fault.Evidence = append(fault.Evidence, fact.Shows("only in aws-auth", line.ARN, auth.From).About(aws.AccessEntries.Ref(line.ARN)))
 		}
 	}
 	if len(names) > 0 {
 		fault.Summary = "This change locks out " + prose.Some(names, 3) + ", whom only aws-auth maps."
-		p.Fail(fault)
+		verdict.Add(check.Fail(fault))
 	}
+	return verdict
 }

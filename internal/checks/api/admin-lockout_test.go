@@ -65,9 +65,9 @@ var lockoutScenarios = []scenario{
 
 func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
 	only := []*check.Check{adminLockout}
-	run := func(changes ...func(*Cluster)) (check.Result, check.Sight) {
+	run := func(changes ...func(*Cluster)) (check.Result, check.View) {
 		input := Read(t, With(OnManagedEKS, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
-		return check.Run(only, input.Clusters[0], ""), check.SightOf(only, input.Clusters[0].After, input.Reads, "")
+		return check.Run(only, input.Clusters[0], ""), check.ViewOf(only, input.Clusters[0].After, input.Reads, "")
 	}
 	adminCalls := File("aws/caller.json", Object{"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me"})
 	pipelineIsAdmin := AWSAuth(`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`)

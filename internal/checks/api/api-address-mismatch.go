@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
@@ -19,60 +20,76 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed api-address-mismatch.md
 var addressMismatchPage string
 
 var addressMismatch = &check.Check{
-	Name:     "api-address-mismatch",
-	Topic:    topic,
-	Title:    "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
-	Severity: check.Warning,
-	Needs:    slices.Concat(addressNeeds, []snapshot.Kind{kube.DaemonSets}),
+	Name:       "api-address-mismatch",
+	Topic:      topic,
+	Title:      "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{apiaddress.Needs, kube.DaemonSets},
+	Hops:       []hop.ID{hop.APIAddress},
+	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
 	Lines: []check.Line{
 		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
 	},
-	Page: addressMismatchPage,
-	Run:  checkAddresses,
+	Page:    addressMismatchPage,
+	Applies: controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
+	Run:     checkAddresses,
 }
 
-func checkAddresses(p *check.Pass) {
+func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	s := p.Snapshot
-	if controllers.IsEKS(s).Is(true) {
-		return // there is one endpoint, which kubeconfig-stale compares
+	var uses []apiaddress.Use
+	for _, u := range snapshot.Filter(apiaddress.Uses(s), isForNodes) {
+		if mayBeOwnServer(u) {
+			verdict.Add(check.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: kube.Nodes.Name()}).About(u.Subject))
+		} else {
+			uses = append(uses, u)
+		}
 	}
-	uses := append(nodeUses(p), loggedUses(p)...)
+	logged, failed := loggedUses(p)
+	uses = append(uses, logged...)
+	verdict.Add(failed)
 	for _, key := range []string{kube.ClusterInfoMap, kube.KubeadmMap, kube.ProxyMap} {
-		p.Lacks(nil, kube.ConfigMaps.Of(s).Get(key).Gap())
+		verdict.Add(check.Unknown(kube.ConfigMaps.Of(s).Get(key).Gap()))
 	}
 	if len(uses) == 0 {
-		return
+		return verdict
 	}
 	for _, h := range hosts.All(s) {
 		if h.Node != nil && !h.IsControlPlane() && (h.Files == nil || h.Files.Kubelet.Kubeconfig == nil) {
-			p.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: machine.Machines.Name()}, h.Subject)
+			verdict.Add(check.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: machine.Machines.Name()}).About(h.Subject))
 		}
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
 	if len(apiaddress.Advertised(s)) != 1 {
-		p.Lacks(nil, kube.Nodes.Of(s).In(snapshot.Everywhere).Gap())
+		verdict.Add(check.Unknown(kube.Nodes.Of(s).In(snapshot.Everywhere).Gap()))
 	}
 	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
-		differs := !apiaddress.Same(s, u.Address, meant.Address)
-		switch {
-		case differs && p.Lacks([]string{u.Subject}, redact.Gap("an API address", u.Address.Host, meant.Address.Host)):
-		case differs || isOneOfSeveral(s, u.Address):
-			fault := addressFault(p, u, meant)
-			if differs && u.Holder == meant.Holder && len(copies[u.Address]) == len(copies[meant.Address]) { // either may be the wrong one
-				fault.Subjects = append(fault.Subjects, meant.Subject)
-			}
-			p.Fail(fault)
-		default:
-			p.OK()
-		}
+		verdict.Add(judgeAddress(p, u, meant, len(copies[u.Address]) == len(copies[meant.Address])).About(u.Subject))
 	}
+	return verdict
+}
+
+func judgeAddress(p *check.Pass, u, meant apiaddress.Use, isAsCommon bool) check.Verdict {
+	differs := !apiaddress.Same(p.Snapshot, u.Address, meant.Address)
+	if gap := redact.Gap("an API address", u.Address.Host, meant.Address.Host); differs && gap != nil {
+		return check.Unknown(gap)
+	}
+	if !differs && !isOneOfSeveral(p.Snapshot, u.Address) {
+		return check.OK()
+	}
+	fault := addressFault(p, u, meant)
+	if differs && u.Holder == meant.Holder && isAsCommon { // either may be the wrong one
+		fault.Subjects = append(fault.Subjects, meant.Subject)
+	}
+	return check.Fail(fault)
 }
 
 func byAddress(uses []apiaddress.Use) map[inet.Address][]apiaddress.Use {
@@ -90,21 +107,13 @@ func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
 	})
 }
 
-// nodeUses returns the copies that nodes depend on. A control-plane node uses its own API server, and a proxy on localhost leads to all.
-func nodeUses(p *check.Pass) []apiaddress.Use {
-	return slices.DeleteFunc(slices.Clone(apiaddress.Uses(p.Snapshot)), func(u apiaddress.Use) bool {
-		if u.Holder != apiaddress.Kubelet && u.Holder != apiaddress.Proxy {
-			return u.Holder == apiaddress.Client || (u.Holder == apiaddress.Endpoint && u.Address.IsLocalhost())
-		}
-		if u.Address.IsLocalhost() || (u.Host != nil && (u.Host.IsControlPlane() || u.Host.AnswersTo(u.Address.Host))) {
-			return true
-		}
-		if !mayBeOwnServer(u) {
-			return false
-		}
-		p.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: kube.Nodes.Name()}, u.Subject)
-		return true
-	})
+// isForNodes reports whether nodes depend on a copy. A control-plane node uses its own API server, and a proxy on localhost leads to all.
+func isForNodes(u apiaddress.Use) bool {
+	if u.Holder != apiaddress.Kubelet && u.Holder != apiaddress.Proxy {
+		return u.Holder != apiaddress.Client && (u.Holder != apiaddress.Endpoint || !u.Address.IsLocalhost())
+	}
+	usesOwnServer := u.Host != nil && (u.Host.IsControlPlane() || u.Host.AnswersTo(u.Address.Host))
+	return !u.Address.IsLocalhost() && !usesOwnServer
 }
 
 // mayBeOwnServer reports whether files that are tied to nothing may be those of the machine at the address.
@@ -119,22 +128,22 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 }
 
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
-func loggedUses(p *check.Pass) (uses []apiaddress.Use) {
+func loggedUses(p *check.Pass) (uses []apiaddress.Use, verdict check.Verdict) {
 	s := p.Snapshot
 	for _, join := range machine.Joins.Of(s).Seen() {
-		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: "file/" + join.Key(), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
+		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: subject.File.Of(join.Key()), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
 		current, isRead := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap)
 		isRead = isRead && current.Kubeconfig != nil
 		switch {
 		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
 		case join.Typed.IsZero() && !join.Unreachable.IsZero():
 			// Discovery had just worked through the typed address, which was therefore another.
-			p.Fail(addressFault(p, published, published))
+			verdict.Add(check.Fail(addressFault(p, published, published)))
 		case !isRead:
 			uses = append(uses, published)
 		}
 	}
-	return uses
+	return uses, verdict
 }
 
 func isOneOfSeveral(s *snapshot.Snapshot, address inet.Address) bool {
@@ -158,7 +167,7 @@ func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, boo
 func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
-		Cause: u.Address.String(), Subjects: []string{u.Subject}, Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
+		Cause: u.Address.String(), Subjects: []subject.Ref{u.Subject}, Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
 		Summary: fmt.Sprintf("Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.", u.Address, meant.Address),
 		Why: "kubeadm join uses the address that it is given only for discovery. From then on it uses the one in cluster-info, and writes that for the kubelet. " +
 			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
@@ -200,10 +209,10 @@ func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
 	to := meant.Address
 	script := "s|server: https://.*|server: " + to.URL() + "|"
 	rewrite := func(text, key string, more ...edit.Edit) check.Step {
-		server := edit.Edit{Kind: edit.Server, Target: "configmap/" + key, Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
+		server := edit.Edit{Kind: edit.Server, Target: kube.ConfigMaps.Ref(key), Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
 		return p.Edit(text, append([]edit.Edit{server}, more...)...).
 			ManualIf(!apiaddress.IsProven(p.Snapshot, to), "--probe has not verified the certificate at "+to.String()).
-			ManualIf(meant.Subject != "configmap/"+kube.KubeadmMap, to.String()+" is not the cluster's controlPlaneEndpoint")
+			ManualIf(meant.Subject != kube.ConfigMaps.Ref(kube.KubeadmMap), to.String()+" is not the cluster's controlPlaneEndpoint")
 	}
 	switch {
 	case !to.IsPlain():
@@ -216,7 +225,7 @@ func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
 	case u.Holder == apiaddress.Kubelet:
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
 		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",
-			shell.Join("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))+" && sudo systemctl restart kubelet")
+			shell.Format("%s && sudo systemctl restart kubelet", shell.New("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))))
 	}
 	if u.Host != nil {
 		return check.Do("On each of these nodes, put it into the kubeconfig that the evidence names, and restart what uses it.")

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -15,18 +17,22 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed api-cert-name-missing.md
 var certNameMissingPage string
 
 var certNameMissing = &check.Check{
-	Name:     "api-cert-name-missing",
-	Topic:    topic,
-	Title:    "An API address in use is not among the names of the server's certificate",
-	Severity: check.Error,
-	Needs:    addressNeeds,
+	Name:       "api-cert-name-missing",
+	Topic:      topic,
+	Title:      "An API address in use is not among the names of the server's certificate",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{apiaddress.Needs},
+	Hops:       []hop.ID{hop.APIAddress},
+	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
 	Lines: []check.Line{
 		check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
 	},
@@ -34,7 +40,7 @@ var certNameMissing = &check.Check{
 	Run:  checkCertificates,
 }
 
-func checkCertificates(p *check.Pass) {
+func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 	s := p.Snapshot
 	isEKS := controllers.IsEKS(s).Is(true)
 	for _, u := range apiaddress.Verified(s) {
@@ -42,47 +48,46 @@ func checkCertificates(p *check.Pass) {
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
 		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
-			p.Unknown(machine.Certificates.Of(s).Gap(), u.Subject)
+			verdict.Add(check.Unknown(machine.Certificates.Of(s).Gap()).About(u.Subject))
 		}
-		judgeName(p, u, certificates)
+		verdict.Add(judgeName(s, u, certificates))
 	}
 	for _, join := range machine.Joins.Of(s).Seen() {
 		if join.Uncovered == "" {
 			continue
 		}
-		u := apiaddress.Use{Subject: "file/" + join.Key(), Place: "name that the log shows refused", Address: inet.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
+		u := apiaddress.Use{Subject: subject.File.Of(join.Key()), Place: "name that the log shows refused", Address: inet.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
 		if certificates := apiaddress.Answering(s, u); len(certificates) > 0 {
-			judgeName(p, u, certificates)
+			verdict.Add(judgeName(s, u, certificates))
 			continue
 		}
 		fault := nameFault(s, u, join.Offered, join.From)
 		fault.Summary = "When this was logged, the API server's certificate was not valid for " + join.Uncovered + "."
-		p.Fail(fault)
+		verdict.Add(check.Fail(fault))
 	}
 	if !isEKS {
-		p.DrawsOn(kube.ConfigMaps.Of(s).Get(kube.ClusterInfoMap).Gap())
+		verdict.Add(check.Unlisted(kube.ConfigMaps.Of(s).Get(kube.ClusterInfoMap).Gap()))
 	}
+	return verdict
 }
 
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
 	return slices.ContainsFunc(machine.Joins.Of(s).Seen(), func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
 
-func judgeName(p *check.Pass, u apiaddress.Use, certificates []*machine.Certificate) {
-	for _, c := range certificates {
-		switch {
-		case apiaddress.Covers(p.Snapshot, c, u.CheckedName()):
-			p.OK()
-		case !p.Lacks([]string{u.Subject}, redact.Gap("an API address", u.CheckedName())):
-			p.Fail(nameFault(p.Snapshot, u, c.Names, c.From))
+func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.Certificate) check.Verdict {
+	return check.ForEach(certificates, func(c *machine.Certificate) check.Verdict {
+		if apiaddress.Covers(s, c, u.CheckedName()) {
+			return check.OK()
 		}
-	}
+		return check.Fail(nameFault(s, u, c.Names, c.From)).Unless(redact.Gap("an API address", u.CheckedName()))
+	}).About(u.Subject)
 }
 
 func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact.Origin) check.Fault {
 	name := u.CheckedName()
 	fault := check.Fault{
-		Cause: strings.ToLower(name), Subjects: []string{u.Subject},
+		Cause: strings.ToLower(name), Subjects: []subject.Ref{u.Subject},
 		Summary:  fmt.Sprintf("Clients that look for %s refuse the API server: its certificate does not have that name.", name),
 		Examples: []fact.Evidence{fact.Shows(u.Place, u.Address.Host, u.From)},
 		Evidence: []fact.Evidence{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
@@ -112,7 +117,7 @@ func AddNameWithKubeadm(name string) []check.Step {
 	return []check.Step{
 		check.Do("Add " + name + " to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml."),
 		check.Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
-			"sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml"),
-		check.Do("Keep the name for nodes to come:", "sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"),
+			shell.Format("sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml")),
+		check.Do("Keep the name for nodes to come:", shell.Format("sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml")),
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/node"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
@@ -15,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed kubeconfig-stale.md
@@ -25,14 +28,16 @@ var kubeconfigStale = &check.Check{
 	Topic:    topic,
 	Title:    "A kubeconfig has an endpoint or a CA that its EKS cluster no longer has, or an exec API version that was removed",
 	Severity: check.Error,
-	Needs:    addressNeeds,
+	Needs:    snapshot.Inputs{apiaddress.Needs},
+	Hops:     []hop.ID{hop.APIAddress},
 	Lines: []check.Line{
 		check.Explains(`Unable to connect to the server: dial tcp: lookup 0123456789ABCDEF.gr7.us-east-1.eks.amazonaws.com: no such host`, `eks\.amazonaws\.com.*no such host`),
 		check.Explains(`x509: certificate signed by unknown authority`, `certificate signed by unknown authority`),
 		check.Explains(`error: exec plugin: invalid apiVersion "client.authentication.k8s.io/v1alpha1"`, `exec plugin: invalid apiVersion`, `client\.authentication\.k8s\.io/v1alpha1`),
 	},
-	Page: kubeconfigStalePage,
-	Run:  checkKubeconfigs,
+	Page:    kubeconfigStalePage,
+	Applies: controllers.MayBeEKS,
+	Run:     check.Each(eksKubeconfigs, judgeKubeconfig),
 }
 
 const (
@@ -40,48 +45,45 @@ const (
 	execRemovedIn      = 24
 )
 
-func checkKubeconfigs(p *check.Pass) {
-	s := p.Snapshot
-	isEKS := controllers.IsEKS(s)
-	if isEKS.Is(false) {
-		return
+func eksKubeconfigs(p *check.Pass) check.Subjects[apiaddress.Use] {
+	return check.Subjects[apiaddress.Use]{
+		All: snapshot.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
+			return u.Kubeconfig != nil && (u.Kubeconfig.Server.EKSRegion() != "" || u.Kubeconfig.Cluster != "")
+		}),
+		Refs: func(u apiaddress.Use) []subject.Ref { return subject.List(u.Subject) },
 	}
-	for _, u := range apiaddress.Uses(s) {
-		k := u.Kubeconfig
-		if k == nil || !p.Selects(u.Subject) || (k.Server.EKSRegion() == "" && k.Cluster == "") {
-			continue
+}
+
+func judgeKubeconfig(p *check.Pass, u apiaddress.Use) (verdict check.Verdict) {
+	s, k := p.Snapshot, u.Kubeconfig
+	// The files of a Node are its cluster's whatever they say.
+	if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
+		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Cluster.Name.Is(k.Cluster) {
+			return check.Unknown(aws.EKSClusters.Of(s).Gap()) // it may be a namesake's
 		}
-		// The files of a Node are its cluster's whatever they say.
-		if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
-			if _, described := aws.EKS(s); !described && k.Cluster != "" && k.Cluster == s.Cluster.Name.Or("") {
-				p.Unknown(aws.EKSClusters.Of(s).Gap(), u.Subject) // it may be a namesake's
-			}
-			continue
-		}
-		outdated := hasRemovedVersion(u)
-		if outdated.Is(true) {
-			p.Fail(check.Fault{
-				Cause: "exec " + causeOf(u), Subjects: []string{u.Subject},
-				Summary:  "Clients from 1.24 on get no token with this kubeconfig: exec plugin: invalid apiVersion.",
-				Evidence: []fact.Evidence{fact.Shows("exec.apiVersion", k.ExecVersion, u.From)},
-				Why:      "An old AWS CLI or bootstrap wrote that version, which was removed in 1.24. The one that remains is v1beta1.",
-				Remedy:   renew(p, u),
-			})
-		}
-		evidence, gap := compare(s, u)
-		switch {
-		case len(evidence) > 0:
-			p.Fail(check.Fault{
-				Cause: "cluster " + causeOf(u), Subjects: []string{u.Subject}, Evidence: evidence,
-				Summary:   "Whatever uses this kubeconfig cannot reach the cluster: it is for an earlier one of the same name.",
-				Why:       "A cluster that is made again gets a new endpoint and a new CA.",
-				Remedy:    renew(p, u),
-				SymptomOf: []check.Link{{Check: "user-data-mismatch", Subject: u.Subject}},
-			})
-		case !p.Lacks([]string{u.Subject}, gap, outdated.Gap()):
-			p.OK()
-		}
+		return check.Skip()
 	}
+	outdated := hasRemovedVersion(u)
+	if outdated.Is(true) {
+		verdict = check.Fail(check.Fault{
+			Cause:    "exec " + causeOf(u),
+			Summary:  "Clients from 1.24 on get no token with this kubeconfig: exec plugin: invalid apiVersion.",
+			Evidence: []fact.Evidence{fact.Shows("exec.apiVersion", k.ExecVersion, u.From)},
+			Why:      "An old AWS CLI or bootstrap wrote that version, which was removed in 1.24. The one that remains is v1beta1.",
+			Remedy:   renew(p, u),
+		})
+	}
+	evidence, gap := compare(s, u)
+	if len(evidence) == 0 {
+		return check.All(verdict, check.OK().Unless(gap, outdated.Gap()))
+	}
+	return check.All(verdict, check.Fail(check.Fault{
+		Cause: "cluster " + causeOf(u), Evidence: evidence,
+		Summary:   "Whatever uses this kubeconfig cannot reach the cluster: it is for an earlier one of the same name.",
+		Why:       "A cluster that is made again gets a new endpoint and a new CA.",
+		Remedy:    renew(p, u),
+		SymptomOf: node.UserDataMismatch.On(u.Subject),
+	}))
 }
 
 // causeOf makes one finding of all kubelets of a group.
@@ -89,18 +91,14 @@ func causeOf(u apiaddress.Use) string {
 	if u.Host != nil {
 		return "nodes " + u.Host.Cause()
 	}
-	return u.Subject
+	return u.Subject.String()
 }
 
 func hasRemovedVersion(u apiaddress.Use) fact.Fact[bool] {
 	if u.Kubeconfig.ExecVersion != removedExecVersion || u.Host == nil {
 		return fact.Known(u.Kubeconfig.ExecVersion == removedExecVersion, u.From)
 	}
-	minor := u.Host.KubeletMinor()
-	if !minor.IsKnown() {
-		return fact.Unknown[bool](minor.Gap())
-	}
-	return fact.Known(minor.Value() >= execRemovedIn, u.From)
+	return fact.Map(u.Host.KubeletMinor(), func(minor int) bool { return minor >= execRemovedIn })
 }
 
 // compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA too.
@@ -135,7 +133,7 @@ func renew(p *check.Pass, u apiaddress.Use) []check.Step {
 	case u.Host != nil:
 		return []check.Step{check.Do("Replace the nodes with ones from a current AMI and current user data.")}
 	case u.Holder != apiaddress.Client:
-		return []check.Step{check.Do("Put the cluster's endpoint into " + u.Subject + ", and restart kube-proxy.")}
+		return []check.Step{check.Do("Put the cluster's endpoint into " + u.Subject.String() + ", and restart kube-proxy.")}
 	}
 	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Or("")), "--alias", k.Context}
 	if k.Role != "" {

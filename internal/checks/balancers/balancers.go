@@ -2,45 +2,54 @@
 package balancers
 
 import (
-	"slices"
-
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// Needs is what the requests are worked out from, for the checks to declare.
-var Needs = []snapshot.Kind{
-	kube.ServerVersions, kube.DaemonSets, kube.MutatingWebhooks, kube.Ingresses, kube.IngressClasses,
-	kube.IngressClassParams, kube.AutoModeParams, kube.Bindings, aws.TargetGroups,
-}
-
-// Requests returns the selected requests for load balancers of AWS's, and declares the lists that they come from.
-func Requests(p *check.Pass) []*lbowner.Request {
+// Requests lists the requests for load balancers of AWS's.
+func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	s := p.Snapshot
-	if gap := kube.Services.Of(s).Unlisted(); len(kube.Services.Of(s).Seen()) > 0 {
-		p.DrawsOn(gap)
-	} else {
-		p.Lacks(nil, gap) // load balancers' tags stand in for some Services, and never for all
+	rest := check.Unlisted(kube.Services.Of(s).Unlisted())
+	if len(kube.Services.Of(s).Seen()) == 0 { // load balancers' tags stand in for some Services, and never for all
+		rest = check.Unknown(kube.Services.Of(s).Unlisted())
 	}
-	if controller := controllers.LoadBalancer(s)[0]; !controller.Installed.IsAbsent() || controllers.HasAutoMode(s).Is(true) {
-		p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
+	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() || controllers.HasAutoMode(s).Is(true) {
+		rest.Add(check.Unlisted(kube.Ingresses.Of(s).Unlisted()))
 		if lbowner.HasUnattributedALB(s) {
-			p.Lacks(nil, kube.Ingresses.Of(s).Unlisted())
+			rest.Add(check.Unknown(kube.Ingresses.Of(s).Unlisted()))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(lbowner.Requests(s)), func(r *lbowner.Request) bool {
-		return !r.IsAWS() || !p.Selects(r.Subjects...)
-	})
+	return check.Subjects[*lbowner.Request]{
+		All:  snapshot.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
+		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
+		Rest: rest,
+	}
 }
 
 // BoundRequests is Requests for the checks that also judge load balancers made elsewhere, which only bindings show.
-func BoundRequests(p *check.Pass) []*lbowner.Request {
+func BoundRequests(p *check.Pass) check.Subjects[*lbowner.Request] {
+	requests := Requests(p)
 	if !controllers.LoadBalancer(p.Snapshot)[0].Installed.IsAbsent() {
-		p.DrawsOn(kube.Bindings.Of(p.Snapshot).Unlisted())
+		requests.Rest.Add(check.Unlisted(kube.Bindings.Of(p.Snapshot).Unlisted()))
 	}
-	return Requests(p)
+	return requests
+}
+
+// EachPool returns a Check.Run that judges every target group and classic load balancer in use.
+func EachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool) check.Verdict) func(*check.Pass) check.Verdict {
+	return check.Each(BoundRequests, func(p *check.Pass, r *lbowner.Request) check.Verdict {
+		pools := targets.PoolsOf(p.Snapshot, r)
+		verdict := check.Unknown(pools.Gap)
+		for _, pool := range pools.All {
+			if pool.Backend == nil || p.Selects(pool.Backend.Subject) {
+				verdict.Add(judge(p, r, pool))
+			}
+		}
+		return verdict
+	})
 }

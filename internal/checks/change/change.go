@@ -4,7 +4,9 @@ package change
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const topic = check.ChangeTopic
@@ -15,11 +17,20 @@ var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule, spe
 const clusterType = "aws_eks_cluster"
 
 // plans returns Terraform's, and leaves out states and installers' files.
-func plans(s *snapshot.Snapshot) (all []*iac.Plan) {
-	for _, plan := range iac.Plans.Of(s).Seen() {
-		if plan.Stance == snapshot.Changes {
-			all = append(all, plan)
-		}
+func plans(s *snapshot.Snapshot) []*iac.Plan {
+	return snapshot.Filter(iac.Plans.Of(s).Seen(), func(plan *iac.Plan) bool { return plan.Mode == snapshot.Changes })
+}
+
+func eachPlan(judge func(*snapshot.Snapshot, *iac.Plan) check.Verdict) func(*check.Pass) check.Verdict {
+	return func(p *check.Pass) check.Verdict {
+		return check.ForEach(plans(p.Snapshot), func(plan *iac.Plan) check.Verdict { return judge(p.Snapshot, plan) })
 	}
-	return all
+}
+
+func plannedResources(p *check.Pass) (list check.Subjects[*terraform.Managed]) {
+	for _, plan := range plans(p.Snapshot) {
+		list.All = append(list.All, plan.Resources...)
+	}
+	list.Refs = func(r *terraform.Managed) []subject.Ref { return subject.List(r.Subject()) }
+	return list
 }

@@ -20,28 +20,15 @@ import (
 var closesEndpointPage string
 
 var closesEndpoint = &check.Check{
-	Name:     "plan-closes-endpoint",
-	Topic:    topic,
-	Title:    "A Terraform plan turns the API server's public endpoint off, or narrows its ranges",
-	Severity: check.Warning,
-	Needs:    append([]snapshot.Kind{aws.NATGateways}, fleets.Needs...),
-	Lines:    []check.Line{check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`)},
-	Page:     closesEndpointPage,
-	Run:      checkEndpoint,
-}
-
-func checkEndpoint(p *check.Pass) {
-	for _, plan := range plans(p.Snapshot) {
-		for _, r := range plan.Resources {
-			before, existed := snapshot.WholeIn[*aws.EKSCluster](r.Before)
-			after, changes := snapshot.WholeIn[*aws.EKSCluster](r.After)
-			if existed && changes {
-				judgeEndpoint(p, r, before, after)
-			} else if existed || changes {
-				p.OK()
-			}
-		}
-	}
+	Name:       "plan-closes-endpoint",
+	Topic:      topic,
+	Title:      "A Terraform plan turns the API server's public endpoint off, or narrows its ranges",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{fleets.Needs, aws.NATGateways},
+	JudgesPlan: true,
+	Lines:      []check.Line{check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`)},
+	Page:       closesEndpointPage,
+	Run:        check.Each(plannedResources, judgeEndpoint),
 }
 
 var publicAccess = check.Setting{
@@ -50,26 +37,31 @@ var publicAccess = check.Setting{
 	NewDefault: "The cause is a new default: since version 19 the public endpoint is off unless that is set.", Since: 19, Input: "endpoint_public_access",
 }
 
-func judgeEndpoint(p *check.Pass, r *terraform.Managed, before, after *aws.EKSCluster) {
-	fault := check.Fault{Cause: before.ID, Subjects: []string{r.Address}}
+func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
+	before, existed := snapshot.WholeIn[*aws.EKSCluster](r.Before)
+	after, remains := snapshot.WholeIn[*aws.EKSCluster](r.After)
+	if !existed && !remains {
+		return check.Skip()
+	} else if !existed || !remains {
+		return check.OK()
+	}
+	var nodesGap *fact.Gap
+	fault := check.Fault{Cause: before.ID}
 	old, wasKnown := prefixes(before.PublicRanges)
 	planned, isKnown := prefixes(after.PublicRanges)
 	lost := slices.DeleteFunc(old, func(own netip.Prefix) bool { return covers(planned, own) })
 	switch {
 	case before.PublicAccess != nil && !*before.PublicAccess:
-		p.OK()
-		return
+		return check.OK()
 	case before.PublicAccess == nil || after.PublicAccess == nil || (*after.PublicAccess && (!wasKnown || !isKnown)):
-		p.Unknown(&fact.Gap{Needs: "the public endpoint's settings in " + r.Address + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}, r.Address)
-		return
+		return check.Unknown(&fact.Gap{Needs: "the public endpoint's settings in " + r.Address + ", which are known only after apply", Get: "apply what they depend on first, and plan again"})
 	case !*after.PublicAccess:
 		fault.Summary = "After this plan the API server answers only inside the VPC. kubectl, pipelines and Terraform's own Kubernetes and Helm providers time out from anywhere else, in the middle of the apply."
 		fault.Evidence = []fact.Evidence{fact.Shows("endpoint_public_access today", "true", before.From), fact.Shows("endpoint_public_access in the plan", "false", after.From)}
 		fault.Why = "The endpoint's name then resolves to private addresses."
 		fault.Remedy = []check.Step{check.Do(publicAccess.For(r)), check.Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")}
 	case len(lost) == 0:
-		p.OK()
-		return
+		return check.OK()
 	default:
 		var quoted []string
 		for _, own := range before.PublicRanges {
@@ -84,15 +76,15 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed, before, after *aws.EKSCl
 		fault.Why = "The new ranges do not hold all of " + lost[0].String() + "."
 		fault.Remedy = []check.Step{check.Do(check.Setting{Advice: "keep vpc_config.public_access_cidrs" + keep, InModule: "keep {endpoint_public_access_cidrs}" + keep}.For(r))}
 		if after.PrivateAccess == nil || !*after.PrivateAccess {
-			judgeNodes(p, r, &fault, planned)
+			nodesGap = blameNodes(p.Snapshot, r, &fault, planned)
 		}
 	}
-	p.Fail(fault)
+	return check.All(check.Fail(fault), check.Unknown(nodesGap))
 }
 
-// judgeNodes is for a cluster without a private endpoint, whose nodes come from their public addresses.
-func judgeNodes(p *check.Pass, r *terraform.Managed, fault *check.Fault, admitted []netip.Prefix) {
-	s := p.Snapshot
+// blameNodes is for a cluster without a private endpoint, whose nodes come from their public addresses.
+// It returns the gap if it cannot tell whether they are left out.
+func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, admitted []netip.Prefix) *fact.Gap {
 	fault.Remedy = append(fault.Remedy, check.Do(check.Setting{
 		Advice: "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.", InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
 	}.For(r)))
@@ -100,18 +92,19 @@ func judgeNodes(p *check.Pass, r *terraform.Managed, fault *check.Fault, admitte
 	gap := fact.FirstGap(nodes.Gap, aws.Instances.Of(s).Unlisted())
 	for _, fleet := range nodes.All {
 		for _, h := range fleet.Hosts {
-			way := egress.Of(s, h, fleet.Subnet)
-			gap = fact.FirstGap(gap, way.Gap())
-			for _, address := range way.Value().Addresses {
+			found := egress.Of(s, h, fleet.Subnet)
+			way, wayGap := found.Unpack()
+			gap = fact.FirstGap(gap, wayGap)
+			for _, address := range way.Addresses {
 				if !covers(admitted, netip.PrefixFrom(address, address.BitLen())) {
 					fault.Severity, fault.Summary = check.Error, "After this plan the nodes lose the API server: it has only the public endpoint, and the new ranges leave them out."
-					fault.Evidence = append(fault.Evidence, fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), way.From()))
-					return
+					fault.Evidence = append(fault.Evidence, fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(aws.Subnets.Ref(fleet.Subnet.ID)))
+					return nil
 				}
 			}
 		}
 	}
-	p.Lacks(fault.Subjects, gap)
+	return gap
 }
 
 // prefixes takes no ranges to be all, as EKS does.

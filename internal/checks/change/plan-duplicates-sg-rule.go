@@ -12,20 +12,22 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed plan-duplicates-sg-rule.md
 var duplicatesRulePage string
 
 var duplicatesRule = &check.Check{
-	Name:     "plan-duplicates-sg-rule",
-	Topic:    topic,
-	Title:    "A Terraform plan creates a security group rule that the group will already have",
-	Severity: check.Error,
-	Needs:    []snapshot.Kind{aws.SecurityGroups},
-	Lines:    []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
-	Page:     duplicatesRulePage,
-	Run:      checkRules,
+	Name:       "plan-duplicates-sg-rule",
+	Topic:      topic,
+	Title:      "A Terraform plan creates a security group rule that the group will already have",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{aws.SecurityGroups},
+	JudgesPlan: true,
+	Lines:      []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
+	Page:       duplicatesRulePage,
+	Run:        eachPlan(judgeRules),
 }
 
 // A holder is what has a rule before another resource asks for it. Its Managed is nil if no code is known to own the rule.
@@ -102,40 +104,38 @@ func isVague(rule aws.RulePiece) bool {
 	return rule.Of == terraform.AfterApply || rule.Group == terraform.AfterApply || rule.PrefixList == terraform.AfterApply
 }
 
-func checkRules(p *check.Pass) {
-	s := p.Snapshot
-	for _, plan := range plans(s) {
-		p.OK()
-		held := standing(s, plan)
-		vague := map[aws.RulePiece][]string{}
-		for _, r := range plan.Resources {
-			for _, rule := range rulesIn(r.After) {
-				other, isHeld := held[rule]
-				group := aws.SecurityGroups.Of(s).Require(rule.Of)
-				switch {
-				case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
-				case isVague(rule):
-					vague[anyPeer(rule)] = append(vague[anyPeer(rule)], r.Address)
-				case isHeld:
-					p.Fail(duplicateFault(r, rule, other))
-				default:
-					held[rule] = holder{r, r.From}
-					if isNew := terraform.IsAddress(rule.Of); !isNew && (!group.IsKnown() || !group.Value().HasRules) {
-						p.Unknown(aws.SecurityGroups.Of(s).Gap().For("the rules that the security groups have today"), r.Address)
-					}
+func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
+	verdict, held := check.OK(), standing(s, plan)
+	vague := map[aws.RulePiece][]subject.Ref{}
+	for _, r := range plan.Resources {
+		for _, rule := range rulesIn(r.After) {
+			other, isHeld := held[rule]
+			switch {
+			case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
+			case isVague(rule):
+				vague[anyPeer(rule)] = append(vague[anyPeer(rule)], r.Subject())
+			case isHeld:
+				verdict.Add(check.Fail(duplicateFault(r, rule, other)))
+			default:
+				held[rule] = holder{r, r.From}
+				if group, isRead := aws.SecurityGroups.Of(s).Find(rule.Of); !terraform.IsAddress(rule.Of) && (!isRead || !group.HasRules) {
+					gap := aws.SecurityGroups.Of(s).Gap().For("the rules that the security groups have today")
+					verdict.Add(check.Unknown(gap).About(r.Subject()))
 				}
 			}
 		}
-		rivals := map[aws.RulePiece]bool{{Of: terraform.AfterApply}: true}
-		for rule := range held {
-			rivals[anyPeer(rule)] = true
-		}
-		for rule, addresses := range vague {
-			if rivals[rule] || len(addresses) > 1 {
-				p.Unknown(&fact.Gap{Needs: "the group or the source of a rule, which is known only after apply", Get: "apply what it depends on first, and plan again"}, addresses...)
-			}
+	}
+	rivals := map[aws.RulePiece]bool{{Of: terraform.AfterApply}: true}
+	for rule := range held {
+		rivals[anyPeer(rule)] = true
+	}
+	for rule, resources := range vague {
+		if rivals[rule] || len(resources) > 1 {
+			gap := &fact.Gap{Needs: "the group or the source of a rule, which is known only after apply", Get: "apply what it depends on first, and plan again"}
+			verdict.Add(check.Unknown(gap).About(resources...))
 		}
 	}
+	return verdict
 }
 
 var recommended = regexp.MustCompile(`^(?:ingress_cluster_\d+_webhook|ingress_nodes_ephemeral|egress_all)$`)
@@ -148,7 +148,7 @@ func duplicateFault(r *terraform.Managed, rule aws.RulePiece, other holder) chec
 	}
 	text += cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
 	fault := check.Fault{
-		Cause: r.Address, Subjects: []string{r.Address},
+		Cause: r.Address, Subjects: subject.List(r.Subject()),
 		Summary:  "The apply will stop halfway with InvalidPermission.Duplicate: the security group will already have this rule.",
 		Evidence: []fact.Evidence{fact.Shows("new rule of "+rule.Of, text, r.From), fact.Shows("rule that it will have", text, other.from)},
 		Why:      "EC2 tells rules apart by protocol, ports and peer. Their descriptions and Terraform's addresses play no part.",

@@ -9,10 +9,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed plan-replaces-cluster.md
@@ -23,50 +25,50 @@ var replacesCluster = &check.Check{
 	Topic:       topic,
 	Title:       "A Terraform plan deletes an EKS cluster and makes a new one",
 	Severity:    check.Error,
-	Needs:       []snapshot.Kind{kube.Claims},
+	Needs:       snapshot.Inputs{kube.Claims},
+	JudgesPlan:  true,
 	Lines:       []check.Line{check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`)},
 	OnDestroyed: true,
 	Page:        replacesClusterPage,
-	Run:         checkReplacement,
+	Run:         eachPlan(judgeReplacement),
 }
 
-func checkReplacement(p *check.Pass) {
-	for _, plan := range plans(p.Snapshot) {
-		clusters := slices.DeleteFunc(slices.Clone(plan.Resources), func(r *terraform.Managed) bool { return r.Type != clusterType })
-		if plan.Partial && !slices.ContainsFunc(clusters, func(r *terraform.Managed) bool { return r.Action != terraform.Keep }) {
-			p.Unknown(&fact.Gap{Needs: "what the partial plan leaves for a later one", Get: "plan again without -target"})
-		}
-		for _, r := range clusters {
-			if !r.Action.Removes() || plan.Destroys {
-				p.OK()
-				continue
-			}
-			fault := lossFault(p.Snapshot, r)
-			successor := slices.IndexFunc(clusters, func(other *terraform.Managed) bool { return other.Action == terraform.Create })
-			switch {
-			case r.Action == terraform.Replace:
-				blameAttributes(&fault, r)
-			case successor >= 0:
-				other := clusters[successor]
-				fault.Subjects = append(fault.Subjects, other.Address)
-				fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From), fact.Shows("created", other.Address, other.From))
-				fault.Why = "Terraform knows a resource by its address, so a new address is a new cluster."
-				fault.Remedy = []check.Step{check.Do("If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".")}
-			default:
-				fault.Summary = strings.Replace(fault.Summary, "and makes an empty one", "amid other changes", 1)
-				fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From))
-				fault.Why = "The code no longer declares the cluster, or its count has become 0."
-				fault.Remedy = []check.Step{check.Do("Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.")}
-			}
-			p.Fail(fault)
-		}
+func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdict) {
+	clusters := snapshot.Filter(plan.Resources, func(r *terraform.Managed) bool { return r.Type == clusterType })
+	if plan.Partial && !slices.ContainsFunc(clusters, func(r *terraform.Managed) bool { return r.Action != terraform.Keep }) {
+		verdict = check.Unknown(&fact.Gap{Needs: "what the partial plan leaves for a later one", Get: "plan again without -target"})
 	}
+	for _, r := range clusters {
+		if !r.Action.Removes() || plan.Destroys {
+			verdict.Add(check.OK())
+			continue
+		}
+		fault := lossFault(s, r)
+		successor := slices.IndexFunc(clusters, func(other *terraform.Managed) bool { return other.Action == terraform.Create })
+		switch {
+		case r.Action == terraform.Replace:
+			blameAttributes(&fault, r)
+		case successor >= 0:
+			other := clusters[successor]
+			fault.Subjects = append(fault.Subjects, other.Subject())
+			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From), fact.Shows("created", other.Address, other.From))
+			fault.Why = "Terraform knows a resource by its address, so a new address is a new cluster."
+			fault.Remedy = []check.Step{check.Do("If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".")}
+		default:
+			fault.Summary = strings.Replace(fault.Summary, "and makes an empty one", "amid other changes", 1)
+			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From))
+			fault.Why = "The code no longer declares the cluster, or its count has become 0."
+			fault.Remedy = []check.Step{check.Do("Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.")}
+		}
+		verdict.Add(check.Fail(fault))
+	}
+	return verdict
 }
 
 func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 	old, _ := snapshot.WholeIn[*aws.EKSCluster](r.Before)
 	fault := check.Fault{
-		Cause: old.ID, Subjects: []string{r.Address},
+		Cause: old.ID, Subjects: subject.List(r.Subject()),
 		Summary: "This plan deletes cluster " + old.ID + " and makes an empty one. Every Kubernetes object and access entry is lost, and with a new endpoint, " +
 			"CA and OIDC issuer no kubeconfig or trust policy fits. Its load balancers and volumes stay behind without an owner.",
 	}

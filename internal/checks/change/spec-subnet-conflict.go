@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed spec-subnet-conflict.md
@@ -24,19 +25,13 @@ var specSubnetConflict = &check.Check{
 	Topic:    topic,
 	Title:    "A kops or eksctl file gives one subnet two roles, overlapping ranges, or a type that its routes contradict",
 	Severity: check.Error,
-	Needs:    []snapshot.Kind{aws.RouteTables},
+	Needs:    snapshot.Inputs{aws.RouteTables},
 	Lines: []check.Line{
 		check.Explains(`InvalidSubnet.Conflict: The CIDR '10.0.3.0/24' conflicts with another subnet`, `InvalidSubnet\.Conflict`, `conflicts with another subnet`),
 		check.Explains(`subnet "utility-us-east-1a" cidr "10.0.3.0/24" must not overlap subnet "us-east-1a" cidr "10.0.0.0/20"`, `must not overlap subnet`, `subnets? .*overlapping CIDR`),
 	},
 	Page: specSubnetConflictPage,
-	Run: func(p *check.Pass) {
-		for _, plan := range iac.Plans.Of(p.Snapshot).Seen() {
-			if plan.Spec != nil {
-				checkSpecSubnets(p, plan)
-			}
-		}
-	},
+	Run:  checkSpecs,
 }
 
 // A listedSubnet is an entry of the file, with the subnet that it means if that was read.
@@ -46,9 +41,14 @@ type listedSubnet struct {
 	id       string
 }
 
-func (l listedSubnet) subjects() []string { return []string{"subnet/" + l.id} }
+func (l listedSubnet) subjects() []subject.Ref { return []subject.Ref{aws.Subnets.Ref(l.id)} }
 
-func checkSpecSubnets(p *check.Pass, plan *iac.Plan) {
+func checkSpecs(p *check.Pass) check.Verdict {
+	specs := snapshot.Filter(iac.Plans.Of(p.Snapshot).Seen(), func(plan *iac.Plan) bool { return plan.Spec != nil })
+	return check.ForEach(specs, func(plan *iac.Plan) check.Verdict { return judgeSpec(p, plan) })
+}
+
+func judgeSpec(p *check.Pass, plan *iac.Plan) (verdict check.Verdict) {
 	var all []listedSubnet
 	for _, entry := range plan.Spec.Subnets {
 		l := listedSubnet{SpecSubnet: entry, id: entry.ID}
@@ -56,7 +56,9 @@ func checkSpecSubnets(p *check.Pass, plan *iac.Plan) {
 			l.observed, l.id = subnet, subnet.ID
 		}
 		// Ids that were blanked alike are not one subnet.
-		if l.observed != nil || aws.IsStandIn(l.id) || !p.Lacks(l.subjects(), redact.Gap("a subnet's id", l.id)) {
+		if gap := redact.Gap("a subnet's id", l.id); gap != nil && l.observed == nil && !aws.IsStandIn(l.id) {
+			verdict.Add(check.Unknown(gap).About(l.subjects()...))
+		} else {
 			all = append(all, l)
 		}
 	}
@@ -64,12 +66,12 @@ func checkSpecSubnets(p *check.Pass, plan *iac.Plan) {
 	for _, l := range all {
 		same := byID[l.id]
 		if i := slices.IndexFunc(same, func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public }); i < 0 {
-			judgeSubnetType(p, plan.Spec, l)
+			verdict.Add(judgeSubnetType(p, plan.Spec, l).About(l.subjects()...))
 		} else if !l.Public {
-			p.Fail(twoRolesFault(plan.Spec, l, same[i]))
+			verdict.Add(check.Fail(twoRolesFault(plan.Spec, l, same[i])))
 		}
 	}
-	judgeSubnetRanges(p, plan, all)
+	return check.All(verdict, judgeSubnetRanges(p, plan, all))
 }
 
 func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
@@ -84,28 +86,27 @@ func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
 	}
 }
 
-func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) {
+func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) check.Verdict {
 	if !l.Existing || l.Role == "" || l.Implied {
-		p.OK()
-		return
+		return check.OK()
 	}
 	// A table may name a subnet that was not read. The main one cannot be assumed for it.
 	subnet := cmp.Or(l.observed, &aws.Subnet{Resource: aws.Resource{ID: l.id}})
-	table := routes.Table(p.Snapshot, subnet)
-	if !table.IsKnown() && l.observed == nil && aws.RouteTables.Of(p.Snapshot).Unlisted() == nil {
-		table = fact.Unknown[*aws.RouteTable](aws.Subnets.Of(p.Snapshot).Gap())
+	table, gap := routes.Table(p.Snapshot, subnet).Unpack()
+	if gap != nil && l.observed == nil && aws.RouteTables.Of(p.Snapshot).Unlisted() == nil {
+		gap = aws.Subnets.Of(p.Snapshot).Gap()
 	}
-	if p.Lacks(l.subjects(), table.Gap()) {
-		return
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	exit, target := routes.Default(table.Value())
+	exit, target := routes.Default(table)
 	if exit == routes.Blackhole {
 		target += ", which is gone"
 	}
 	fault := check.Fault{
-		Cause: "type " + l.Role, Subjects: l.subjects(),
+		Cause: "type " + l.Role,
 		Evidence: []fact.Evidence{
-			fact.Shows(l.Field, l.id+" as "+l.Role, l.From), fact.Shows("default route of "+l.id+" in "+table.Value().ID, cmp.Or(target, "none"), table.From()),
+			fact.Shows(l.Field, l.id+" as "+l.Role, l.From), fact.Shows("default route of "+l.id+" in "+table.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...),
 		},
 	}
 	mend := map[string]string{kube.Kops: "correct its type", kube.Eksctl: "move it to the other list under vpc.subnets"}[spec.Tool]
@@ -115,27 +116,25 @@ func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) {
 		fault.Why = "An internet gateway serves only machines with a public address. Private nodes there either have no way out, or get such an address and are not private."
 		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")}
 	case l.Public && exit == routes.Opaque:
-		p.Unknown(&fact.Gap{Needs: "whether the internet reaches a subnet through " + target, Get: "see the routes of the firewall or transit gateway"}, l.subjects()...)
-		return
+		return check.Unknown(&fact.Gap{Needs: "whether the internet reaches a subnet through " + target, Get: "see the routes of the firewall or transit gateway"})
 	// A subnet for IPv6 alone has its gateway on another route.
 	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(p.Snapshot, subnet).Is(true)):
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
 		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
 		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")}
 	default:
-		p.OK()
-		return
+		return check.OK()
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
 // judgeSubnetRanges compares the file's ranges with each other, and those that are yet to be made with what the VPC holds.
-func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) {
+func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) (verdict check.Verdict) {
 	var ranged []listedSubnet
 	for _, l := range all {
 		switch {
 		case l.Hidden && l.observed == nil:
-			p.Unknown(&fact.Gap{Needs: "a subnet's range, which was redacted or is a placeholder", Get: "the same input with the value in it"}, l.subjects()...)
+			verdict.Add(check.Unknown(&fact.Gap{Needs: "a subnet's range, which was redacted or is a placeholder", Get: "the same input with the value in it"}).About(l.subjects()...))
 		case l.Range.IsValid():
 			ranged = append(ranged, l)
 		}
@@ -148,23 +147,24 @@ func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) {
 		case outer.SpecSubnet == nil || !outer.Range.Overlaps(l.Range):
 			outer = l
 		case outer.id != l.id || !l.Existing:
-			p.Fail(rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...))
+			verdict.Add(check.Fail(rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...)))
 			continue
 		}
 		if l.Existing || l.Implied || l.observed != nil || aws.IsStandIn(plan.Spec.VPC) {
 			continue
 		}
-		p.Lacks(l.subjects(), aws.Subnets.Of(p.Snapshot).In(plan.Spec.VPC).Gap())
+		verdict.Add(check.Unknown(aws.Subnets.Of(p.Snapshot).In(plan.Spec.VPC).Gap()).About(l.subjects()...))
 		for _, other := range aws.Subnets.Of(p.Snapshot).SeenIn(plan.Spec.VPC) {
 			isListed := slices.ContainsFunc(ranged, func(o listedSubnet) bool { return o.id == other.ID })
 			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !aws.IsStandIn(other.ID) {
-				p.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From)))
+				verdict.Add(check.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(aws.Subnets.Ref(other.ID)))))
 			}
 		}
 	}
+	return verdict
 }
 
-func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, subjects ...string) check.Fault {
+func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, subjects ...subject.Ref) check.Fault {
 	return check.Fault{
 		Cause: other.String() + " " + l.Range.String(), Subjects: append(subjects, l.subjects()...),
 		Summary:  "Two subnets are to have the same addresses: " + l.Range.String() + " overlaps " + other.String() + ".",

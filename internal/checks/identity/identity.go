@@ -2,7 +2,6 @@
 package identity
 
 import (
-	"encoding/json"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -11,19 +10,27 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const topic = "identity"
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{irsaTrustMismatch, podIdentityBroken, metadataUnreachable}
+var Checks = []*check.Check{irsaTrustMismatch, podIdentityBroken, MetadataUnreachable}
 
-func needs(kinds ...snapshot.Kind) []snapshot.Kind {
-	return append(kinds, kube.ServiceAccounts, aws.Associations, kube.DaemonSets, kube.ServerVersions)
+// accounts lists the ServiceAccounts. The list of the given kind is the one that may show more that matter.
+func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) check.Subjects[*credentials.Account] {
+	return func(p *check.Pass) check.Subjects[*credentials.Account] {
+		return check.Subjects[*credentials.Account]{
+			All:  credentials.Accounts(p.Snapshot),
+			Refs: func(a *credentials.Account) []subject.Ref { return subject.List(a.Subject()) },
+			Rest: check.Unlisted(kind.Of(p.Snapshot).Unlisted()),
+		}
+	}
 }
 
-func subjectsOf(a *credentials.Account, pods []*kube.Pod) []string {
-	subjects := []string{a.Subject()}
+func subjectsOf(a *credentials.Account, pods []*kube.Pod) []subject.Ref {
+	subjects := []subject.Ref{a.Subject()}
 	for _, pod := range pods {
 		subjects = append(subjects, pod.Subject())
 	}
@@ -32,8 +39,8 @@ func subjectsOf(a *credentials.Account, pods []*kube.Pod) []string {
 
 // deploymentOf returns the Deployment that a pod belongs to, if it was read.
 func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
-	set, ok := strings.CutPrefix(pod.Owner, "replicaset/")
-	if !ok {
+	set := pod.Owner.Name
+	if pod.Owner.Type != "replicaset" {
 		return nil, false
 	}
 	return kube.Deployments.Of(s).Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
@@ -41,7 +48,7 @@ func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
 
 // restart has no command for a pod without a controller, since nothing would bring that back.
 func restart(p *check.Pass, text string, pods []*kube.Pod) check.Step {
-	step, seen := check.Do(text), map[string]bool{}
+	step, seen := check.Do(text), map[subject.Ref]bool{}
 	for _, pod := range pods {
 		if seen[pod.Owner] {
 			continue
@@ -49,8 +56,8 @@ func restart(p *check.Pass, text string, pods []*kube.Pod) check.Step {
 		seen[pod.Owner] = true
 		if deployment, ok := deploymentOf(p.Snapshot, pod); ok {
 			step.Commands = append(step.Commands, p.Kubectl(pod.Namespace, "rollout", "restart", "deployment/"+deployment.Name))
-		} else if strings.HasPrefix(pod.Owner, "statefulset/") || strings.HasPrefix(pod.Owner, "daemonset/") {
-			step.Commands = append(step.Commands, p.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner))
+		} else if pod.Owner.Type == "statefulset" || pod.IsOfDaemonSet() {
+			step.Commands = append(step.Commands, p.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner.String()))
 		}
 	}
 	if len(step.Commands) == 0 {
@@ -68,14 +75,14 @@ type statement struct {
 }
 
 // addStatement returns a command that keeps the rest of the policy, since IAM only replaces it whole.
-func addStatement(p *check.Pass, arn string, allow statement) string {
+func addStatement(p *check.Pass, arn string, allow statement) shell.Command {
 	allow.Effect = "Allow"
-	text, _ := json.Marshal(allow) // it holds only strings
-	edit := shell.Join("jq", "-c", ".Statement = ([.Statement, "+string(text)+"] | flatten)")
-	return p.AWS("iam", "update-assume-role-policy", "--role-name", aws.NameInARN(arn)) + ` --policy-document "$(` + showPolicy(p, arn) + " | " + edit + `)"`
+	update := p.AWS("iam", "update-assume-role-policy", "--role-name", aws.NameInARN(arn))
+	add := shell.New("jq", "-c", ".Statement = ([.Statement, "+shell.JSON(allow)+"] | flatten)")
+	return shell.Format(`%s --policy-document "$(%s | %s)"`, update, showPolicy(p, arn), add)
 }
 
-func showPolicy(p *check.Pass, arn string) string {
+func showPolicy(p *check.Pass, arn string) shell.Command {
 	return p.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
 }
 

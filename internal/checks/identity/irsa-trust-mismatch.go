@@ -7,9 +7,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed irsa-trust-mismatch.md
@@ -20,7 +22,8 @@ var irsaTrustMismatch = &check.Check{
 	Topic:    topic,
 	Title:    "A ServiceAccount's role, or its OIDC provider, does not accept the pods' tokens",
 	Severity: check.Error,
-	Needs:    needs(aws.Roles, aws.OIDCProviders),
+	Needs:    snapshot.Inputs{credentials.Needs, aws.Roles, aws.OIDCProviders},
+	Hops:     []hop.ID{hop.IRSA},
 	Lines: []check.Line{
 		check.Explains("Not authorized to perform sts:AssumeRoleWithWebIdentity", `not authorized to perform:? sts:AssumeRoleWithWebIdentity`),
 		check.Explains("No OpenIDConnect provider found in your account"),
@@ -29,42 +32,34 @@ var irsaTrustMismatch = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_iam_role",
+			Types:  []string{"aws_iam_role"},
 			Advice: `make the conditions in assume_role_policy hold for the values above.`,
 		},
 		{
-			Types:    "aws_iam_openid_connect_provider",
+			Types:    []string{"aws_iam_openid_connect_provider"},
 			Advice:   `keep a provider whose url is the cluster's issuer, with sts.amazonaws.com in client_id_list.`,
 			InModule: `set enable_irsa = true.`,
 		},
 	},
 	Page: irsaTrustMismatchPage,
-	Run:  checkIRSA,
+	Run:  check.Each(accounts(kube.ServiceAccounts), judgeIRSA),
 }
 
-func checkIRSA(p *check.Pass) {
-	s := p.Snapshot
-	p.DrawsOn(kube.ServiceAccounts.Of(s).Unlisted())
-	for _, account := range credentials.Accounts(s) {
-		if !p.Selects(account.Subject()) {
-			continue
-		}
-		use := credentials.IRSAUse(s, account)
-		if use.Gap != nil {
-			p.Unknown(use.Gap, subjectsOf(account, account.Pods)...)
-		} else if use.TakenOver {
-			p.OK()
-		}
-		for _, claim := range use.Claims {
-			judgeClaim(p, claim)
-			if claim.Annotated && len(use.Unequipped) > 0 {
-				p.Fail(olderThanAnnotation(p, claim, use.Unequipped))
-			}
+func judgeIRSA(p *check.Pass, account *credentials.Account) (verdict check.Verdict) {
+	use := credentials.IRSAUse(p.Snapshot, account)
+	if use.Gap != nil || use.TakenOver {
+		verdict = check.OK().Unless(use.Gap).About(subjectsOf(account, account.Pods)...)
+	}
+	for _, claim := range use.Claims {
+		verdict.Add(judgeClaim(p, claim))
+		if claim.Annotated && len(use.Unequipped) > 0 {
+			verdict.Add(check.Fail(olderThanAnnotation(p, claim, use.Unequipped)))
 		}
 	}
+	return verdict
 }
 
-func judgeClaim(p *check.Pass, claim *credentials.Claim) {
+func judgeClaim(p *check.Pass, claim *credentials.Claim) (verdict check.Verdict) {
 	exchange, subjects := credentials.Exchanged(p.Snapshot, claim), subjectsOf(claim.Account, claim.Pods)
 	if claim.Annotated {
 		subjects = append(subjects, claim.Account.Workloads...)
@@ -79,11 +74,12 @@ func judgeClaim(p *check.Pass, claim *credentials.Claim) {
 			fault.Why += " The ServiceAccount has changed since these pods were created."
 			fault.Remedy = []check.Step{restart(p, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)}
 		}
-		p.Fail(fault)
+		verdict.Add(check.Fail(fault))
 	}
-	if len(broken) == 0 && !p.Lacks(subjects, exchange.Role.Gap, exchange.Provider.Gap, exchange.Trust.Gap) {
-		p.OK()
+	if len(broken) == 0 {
+		return check.OK().Unless(exchange.Role.Gap, exchange.Provider.Gap, exchange.Trust.Gap).About(subjects...)
 	}
+	return verdict
 }
 
 func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {

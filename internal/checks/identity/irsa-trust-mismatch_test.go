@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	issuer  = "oidc.eks.us-east-1.amazonaws.com/id/AAAA"
-	former  = "oidc.eks.us-east-1.amazonaws.com/id/BBBB"
-	subject = "system:serviceaccount:shop:web"
+	issuer       = "oidc.eks.us-east-1.amazonaws.com/id/AAAA"
+	former       = "oidc.eks.us-east-1.amazonaws.com/id/BBBB"
+	tokenSubject = "system:serviceaccount:shop:web"
 )
 
 func webIdentity(effect, issuer, operator, claim, value string) Object {
@@ -18,7 +18,7 @@ func webIdentity(effect, issuer, operator, claim, value string) Object {
 	}
 }
 
-var exact = webIdentity("Allow", issuer, "StringEquals", "sub", subject)
+var exact = webIdentity("Allow", issuer, "StringEquals", "sub", tokenSubject)
 
 func naming(role string) func(*Cluster) {
 	return func(c *Cluster) {
@@ -52,11 +52,11 @@ func init() { scenarios[irsaTrustMismatch] = irsaScenarios }
 var irsaScenarios = []scenario{
 	{
 		Name: "another namespace", Build: irsa(webIdentity("Allow", issuer, "StringEquals", "sub", "system:serviceaccount:default:web")),
-		Want: check.Failed, Says: []string{"default:web", subject, "update-assume-role-policy", "pod/shop/web-a"},
+		Want: check.Failed, Says: []string{"default:web", tokenSubject, "update-assume-role-policy", "pod/shop/web-a"},
 	},
 	{Name: "a star under StringEquals", Build: irsa(webIdentity("Allow", issuer, "StringEquals", "sub", "system:*")), Want: check.Failed, Says: []string{"StringLike"}},
 	{Name: "another audience", Build: irsa(webIdentity("Allow", issuer, "StringEquals", "aud", "vault")), Want: check.Failed, Says: []string{"another audience"}},
-	{Name: "a former issuer", Build: irsa(webIdentity("Allow", former, "StringEquals", "sub", subject)), Want: check.Failed, Says: []string{former, issuer}},
+	{Name: "a former issuer", Build: irsa(webIdentity("Allow", former, "StringEquals", "sub", tokenSubject)), Want: check.Failed, Says: []string{former, issuer}},
 	{Name: "a denial", Build: irsa(exact, webIdentity("Deny", issuer, "StringNotLike", "sub", "*:other")), Want: check.Failed, Says: []string{"denies"}},
 	{Name: "no provider", Build: With(irsa(exact), noProvider), Want: check.Failed, Says: []string{"create-open-id-connect-provider"}},
 	{Name: "another client ID", Build: With(irsa(exact), provider("vault")), Want: check.Failed, Says: []string{"add-client-id"}},

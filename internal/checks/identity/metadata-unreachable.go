@@ -7,21 +7,25 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed metadata-unreachable.md
 var metadataUnreachablePage string
 
-var metadataUnreachable = &check.Check{
+// MetadataUnreachable is exported for the other packages that refer to it.
+var MetadataUnreachable = &check.Check{
 	Name:     "metadata-unreachable",
 	Topic:    topic,
 	Title:    "A controller needs instance metadata, which its pod cannot reach",
 	Severity: check.Error,
-	Needs:    needs(),
+	Needs:    snapshot.Inputs{credentials.Needs},
+	Hops:     []hop.ID{hop.Metadata},
 	Lines: []check.Line{
 		check.Explains("failed to get VPC ID", `failed to (?:get|fetch) VPC ID`),
 		check.Explains("failed to introspect region from EC2Metadata", `failed to introspect (?:region|vpcID)`),
@@ -31,7 +35,7 @@ var metadataUnreachable = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:      "aws_launch_template",
+			Types:      []string{"aws_launch_template"},
 			Advice:     `set metadata_options.http_put_response_hop_limit = 2.`,
 			InModule:   `set metadata_options = { http_put_response_hop_limit = 2 } for the node group.`,
 			NewDefault: `The cause is a new default: since version 21 the hop limit is 1.`, Since: 21, Input: "metadata_options",
@@ -41,59 +45,61 @@ var metadataUnreachable = &check.Check{
 		Kops:   "set instanceMetadata.httpPutResponseHopLimit to 2 or more, or give the controller a role of its own.",
 		Eksctl: "remove disablePodIMDS, or give the controller a role under iam.podIdentityAssociations.",
 	},
-	Page: metadataUnreachablePage,
-	Run:  checkMetadata,
+	Page:    metadataUnreachablePage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkMetadata,
 }
 
-func checkMetadata(p *check.Pass) {
-	s := p.Snapshot
-	if controllers.IsElsewhere(s) {
-		return
-	}
-	p.DrawsOn(kube.Pods.Of(s).Unlisted())
-	for _, pod := range kube.Pods.Of(s).Seen() {
-		dependence := credentials.DependenceOf(s, pod)
-		if dependence == nil {
-			continue
-		}
-		// A proposed Deployment replaces its pods.
-		if deployment, ok := deploymentOf(s, pod); !ok || !deployment.Proposed {
-			judgeDependence(p, dependence, pod.Namespace, deployment, pod.Subject())
+func checkMetadata(p *check.Pass) check.Verdict {
+	verdict := check.Records(kube.Pods)(p).Judge(p, judgePod)
+	for _, deployment := range kube.Deployments.Of(p.Snapshot).Seen() {
+		if ref := kube.Deployments.Ref(deployment.Key()); p.Selects(ref) {
+			verdict.Add(judgeDeployment(p, deployment).About(ref))
 		}
 	}
-	for _, deployment := range kube.Deployments.Of(s).Seen() {
-		unread := kube.Pods.Of(s).In(deployment.Namespace).Gap()
-		if unread == nil && (!deployment.Proposed || deployment.Idle) {
-			continue
-		}
-		switch dependence := credentials.DependenceToCome(s, deployment); {
-		case dependence == nil:
-		case deployment.Proposed, dependence.IsBroken() && !deployment.Idle:
-			judgeDependence(p, dependence, deployment.Namespace, deployment)
-		default: // its pods may be older than their role
-			p.Unknown(unread, "deployment/"+deployment.Key())
-		}
-	}
+	return verdict
 }
 
-func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string, deployment *kube.Workload, pods ...string) {
-	subjects := slices.Clone(pods)
-	if deployment != nil {
-		subjects = append(subjects, "deployment/"+deployment.Key())
+func judgePod(p *check.Pass, pod *kube.Pod) check.Verdict {
+	dependence := credentials.DependenceOf(p.Snapshot, pod)
+	if dependence == nil {
+		return check.Skip()
 	}
-	if !p.Selects(subjects...) || p.Lacks(subjects, d.Gap()) {
-		return
+	deployment, hasDeployment := deploymentOf(p.Snapshot, pod)
+	switch {
+	case !hasDeployment:
+		return judgeDependence(p, dependence, pod.Namespace, nil, pod)
+	case deployment.Proposed: // it replaces its pods
+		return check.Skip()
 	}
-	if !d.IsBroken() {
-		p.OK()
-		return
+	return judgeDependence(p, dependence, pod.Namespace, deployment, pod).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
+}
+
+// judgeDeployment is for one whose pods were not read, or are yet to come.
+func judgeDeployment(p *check.Pass, deployment *kube.Workload) check.Verdict {
+	unread := kube.Pods.Of(p.Snapshot).In(deployment.Namespace).Gap()
+	if unread == nil && (!deployment.Proposed || deployment.Idle) {
+		return check.Skip()
+	}
+	switch dependence := credentials.DependenceToCome(p.Snapshot, deployment); {
+	case dependence == nil:
+		return check.Skip()
+	case deployment.Proposed, dependence.IsBroken() && !deployment.Idle:
+		return judgeDependence(p, dependence, deployment.Namespace, deployment, nil)
+	}
+	return check.Unknown(unread) // its pods may be older than their role
+}
+
+func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string, deployment *kube.Workload, pod *kube.Pod) check.Verdict {
+	if d.Gap() != nil || !d.IsBroken() {
+		return check.OK().Unless(d.Gap())
 	}
 	var wanted []string
 	for _, need := range d.Needs {
 		wanted = append(wanted, string(need))
 	}
 	fault := check.Fault{
-		Cause: namespace + " " + string(d.Software), Subjects: subjects, Examples: d.Metadata.Facts, Evidence: d.Facts,
+		Cause: namespace + " " + string(d.Software), Examples: d.Metadata.Facts, Evidence: d.Facts,
 		Summary: fmt.Sprintf("The %s cannot work: it asks instance metadata for its %s, and gets no answer.", d.Software, prose.List(wanted)),
 		Why:     "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
 		Remedy:  metadataRemedy(p, d, deployment),
@@ -102,10 +108,10 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 		fault.Why = "Instance metadata is turned off on its node."
 	}
 	// A pod that only missed its role needs a restart, and nothing more.
-	if len(pods) > 0 && !slices.Contains(d.Needs, credentials.ForVPC) {
-		fault.SymptomOf = []check.Link{{Check: irsaTrustMismatch.Name, Subject: pods[0]}, {Check: podIdentityBroken.Name, Subject: pods[0]}}
+	if pod != nil && !slices.Contains(d.Needs, credentials.ForVPC) {
+		fault.SymptomOf = append(irsaTrustMismatch.On(pod.Subject()), podIdentityBroken.On(pod.Subject())...)
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
 func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.Workload) (steps []check.Step) {

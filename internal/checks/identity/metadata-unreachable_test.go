@@ -39,7 +39,7 @@ func onHostNetwork(c *Cluster) {
 	controllerPod(c).Spec.HostNetwork, c.Deployments[1].Spec.Template.Spec.HostNetwork = true, true
 }
 
-func init() { scenarios[metadataUnreachable] = metadataScenarios }
+func init() { scenarios[MetadataUnreachable] = metadataScenarios }
 
 var metadataScenarios = []scenario{
 	{Name: "it is told nothing", Build: With(bareController, oneHop), Want: check.Failed, Says: []string{"region, VPC and credentials"}},

@@ -6,10 +6,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed pod-identity-broken.md
@@ -20,7 +23,8 @@ var podIdentityBroken = &check.Check{
 	Topic:    topic,
 	Title:    "The pods of a Pod Identity association get no credentials from it",
 	Severity: check.Error,
-	Needs:    needs(aws.Roles),
+	Needs:    snapshot.Inputs{credentials.Needs, aws.Roles},
+	Hops:     []hop.ID{hop.PodIdentity},
 	Lines: []check.Line{
 		check.Explains("dial tcp 169.254.170.23:80: connect: connection refused", `169\.254\.170\.23`, `fd00:ec2::23`),
 		check.Explains("Error when retrieving credentials from container-role"),
@@ -30,63 +34,57 @@ var podIdentityBroken = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_iam_role",
+			Types:  []string{"aws_iam_role"},
 			Advice: `let assume_role_policy allow pods.eks.amazonaws.com both sts:AssumeRole and sts:TagSession.`,
 		},
 		{
-			Types:    "aws_eks_cluster",
+			Types:    []string{"aws_eks_cluster"},
 			Advice:   `add an aws_eks_addon named eks-pod-identity-agent.`,
 			InModule: `add eks-pod-identity-agent = {} to {addons}.`,
 		},
 	},
-	Page: podIdentityBrokenPage,
-	Run:  checkPodIdentity,
+	Page:    podIdentityBrokenPage,
+	Applies: controllers.MayBeEKS,
+	Run:     check.Each(accounts(aws.Associations), judgePodIdentity),
 }
 
 var noCredentials = check.Explains("Unable to locate credentials", `Unable to (?:locate|load) credentials`, `NoCredentialProviders`)
 
-func checkPodIdentity(p *check.Pass) {
-	s := p.Snapshot
-	if eks := controllers.IsEKS(s); eks.Is(false) {
-		return
+func judgePodIdentity(p *check.Pass, account *credentials.Account) check.Verdict {
+	association, gap := credentials.AssociationOf(p.Snapshot, account.Key).Unpack()
+	if association != nil {
+		return judgeAssociation(p, account, association)
 	}
-	p.DrawsOn(aws.Associations.Of(s).Unlisted())
-	for _, account := range credentials.Accounts(s) {
-		if !p.Selects(account.Subject()) {
-			continue
-		}
-		found := credentials.AssociationOf(s, account.Key)
-		if association, ok := found.Get(); ok {
-			judgeAssociation(p, account, association)
-		} else if pods := account.PodsWith(credentials.Agent); len(pods) > 0 {
-			p.Unknown(fact.FirstGap(found.Gap(), credentials.NoAssociation), subjectsOf(account, pods)...)
-		}
+	if pods := account.PodsWith(credentials.Agent); len(pods) > 0 {
+		return check.Unknown(gap, credentials.NoAssociation).About(subjectsOf(account, pods)...)
 	}
+	return check.Skip()
 }
 
-func judgeAssociation(p *check.Pass, account *credentials.Account, association *aws.Association) {
-	if !p.Lacks([]string{account.Subject()}, kube.Pods.Of(p.Snapshot).In(account.Namespace).Gap()) {
-		p.OK()
-	}
+func judgeAssociation(p *check.Pass, account *credentials.Account, association *aws.Association) check.Verdict {
+	verdict := check.OK().Unless(kube.Pods.Of(p.Snapshot).In(account.Namespace).Gap())
 	if !account.InUse() {
-		return
+		return verdict
 	}
-	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From)
+	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From).About(aws.RoleRef(association.Role))
 	pods := account.PodsWith(credentials.Agent, credentials.Nothing, credentials.WebIdentity, credentials.ToCome)
 	if len(pods) > 0 || len(account.Pods) == 0 {
-		judgeAssumption(p, account, association, named, pods)
+		verdict.Add(judgeAssumption(p, account, association, named).About(append(subjectsOf(account, pods), account.Workloads...)...))
 	}
-	judgeAgents(p, account, named, account.PodsWith(credentials.Agent, credentials.Nothing))
+	for _, pod := range account.PodsWith(credentials.Agent, credentials.Nothing) {
+		verdict.Add(judgeAgent(p, named, account, pod).About(account.Subject(), pod.Subject()))
+	}
 
 	if bare := account.PodsWith(credentials.Nothing); len(bare) > 0 {
-		p.Fail(olderThanAssociation(p, account, association, named, bare))
+		verdict.Add(check.Fail(olderThanAssociation(p, account, association, named, bare)))
 	}
 	if onIRSA := account.PodsWith(credentials.WebIdentity); len(onIRSA) > 0 {
 		fault := olderThanAssociation(p, account, association, named, onIRSA)
 		fault.Cause, fault.Severity = "still on IRSA "+account.Key, check.Note
 		fault.Summary = "Pods still use IRSA, and their successors will use Pod Identity."
-		p.Fail(fault)
+		verdict.Add(check.Fail(fault))
 	}
+	return verdict
 }
 
 func olderThanAssociation(p *check.Pass, account *credentials.Account, association *aws.Association, named fact.Evidence, pods []*kube.Pod) check.Fault {
@@ -99,14 +97,14 @@ func olderThanAssociation(p *check.Pass, account *credentials.Account, associati
 	}
 }
 
-func judgeAssumption(p *check.Pass, account *credentials.Account, association *aws.Association, named fact.Evidence, pods []*kube.Pod) {
+func judgeAssumption(p *check.Pass, account *credentials.Account, association *aws.Association, named fact.Evidence) check.Verdict {
 	role, trust := credentials.Assumed(p.Snapshot, account, association)
-	subjects, name := append(subjectsOf(account, pods), account.Workloads...), aws.NameInARN(association.Role)
-	if p.Lacks(subjects, role.Gap, trust.Gap) || (role.Problem == "" && trust.Problem == "") {
-		return
+	if gap := fact.FirstGap(role.Gap, trust.Gap); gap != nil || (role.Problem == "" && trust.Problem == "") {
+		return check.Unknown(gap)
 	}
+	name := aws.NameInARN(association.Role)
 	fault := check.Fault{
-		Cause: association.Role, Subjects: subjects, Examples: append([]fact.Evidence{named}, trust.Facts...),
+		Cause: association.Role, Examples: append([]fact.Evidence{named}, trust.Facts...),
 		Summary: "Pods get no AWS credentials: the trust policy of role " + name + " does not admit Pod Identity.",
 		Why:     "EKS assumes the role as " + credentials.PodIdentityService + " and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
 	}
@@ -127,36 +125,34 @@ func judgeAssumption(p *check.Pass, account *credentials.Account, association *a
 	case trust.Problem == credentials.Denied:
 		fault.Why, fault.Remedy = "A Deny statement that matches outweighs every Allow.", []check.Step{liftDenial(p, association.Role)}
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
-func judgeAgents(p *check.Pass, account *credentials.Account, named fact.Evidence, pods []*kube.Pod) {
-	for _, pod := range pods {
-		if pod.Node == "" {
-			continue
-		}
-		agent, subjects := credentials.AgentOn(p.Snapshot, pod.Node), []string{account.Subject(), pod.Subject()}
-		if p.Lacks(subjects, agent.Gap) || agent.Problem == "" {
-			continue
-		}
-		fault := check.Fault{
-			Cause: string(agent.Problem), Subjects: subjects, Examples: append([]fact.Evidence{named}, agent.Facts...),
-			Summary: "Pods get no AWS credentials: eks-pod-identity-agent does not run on their nodes.",
-			Why:     "A pod asks the agent on its own node, at a link-local address. No other node's agent can answer.",
-		}
-		switch agent.Problem {
-		case credentials.NoAgent:
-			fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
-			cluster := cmp.Or(p.Snapshot.Cluster.Name.Or(""), "NAME")
-			fault.Remedy = []check.Step{check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))}
-		case credentials.AgentImpossible:
-			fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
-		default:
-			agents := controllers.Of(p.Snapshot, kube.PodIdentityAgent)[0]
-			fault.Subjects = append(fault.Subjects, "node/"+pod.Node)
-			fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
-				p.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))}
-		}
-		p.Fail(fault)
+func judgeAgent(p *check.Pass, named fact.Evidence, account *credentials.Account, pod *kube.Pod) check.Verdict {
+	if pod.Node == "" {
+		return check.Skip()
 	}
+	agent := credentials.AgentOn(p.Snapshot, pod.Node)
+	if agent.Gap != nil || agent.Problem == "" {
+		return check.Unknown(agent.Gap)
+	}
+	fault := check.Fault{
+		Cause: string(agent.Problem), Examples: append([]fact.Evidence{named}, agent.Facts...),
+		Summary: "Pods get no AWS credentials: eks-pod-identity-agent does not run on their nodes.",
+		Why:     "A pod asks the agent on its own node, at a link-local address. No other node's agent can answer.",
+	}
+	switch agent.Problem {
+	case credentials.NoAgent:
+		fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
+		cluster := cmp.Or(p.Snapshot.Cluster.Name.Or(""), "NAME")
+		fault.Remedy = []check.Step{check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))}
+	case credentials.AgentImpossible:
+		fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
+	default:
+		agents := controllers.Of(p.Snapshot, kube.PodIdentityAgent)[0]
+		fault.Subjects = subject.List(account.Subject(), pod.Subject(), kube.Nodes.Ref(pod.Node))
+		fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
+			p.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))}
+	}
+	return check.Fail(fault)
 }

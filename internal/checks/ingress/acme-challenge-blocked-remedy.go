@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/shell"
 )
 
 // describeObstacle returns the wording and the remedy, and a cause that names where the mistake is.
@@ -95,7 +96,7 @@ func issuerKey(a *acme.Attempt) string {
 }
 
 // orText ends a step that has no command with a full stop.
-func orText(text string, commands ...string) check.Step {
+func orText(text string, commands ...shell.Command) check.Step {
 	if len(commands) == 0 {
 		return check.Do(text + ".")
 	}
@@ -115,7 +116,7 @@ func setInConfigMap(p *check.Pass, r *acme.Route, text, key, value string) check
 	if !named {
 		return orText(fmt.Sprintf("%s with %s: %q in the controller's ConfigMap", text, key, value))
 	}
-	return orText(text+", here and in the controller's chart", p.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", asJSON(object{"data": object{key: value}})))
+	return orText(text+", here and in the controller's chart", p.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})))
 }
 
 func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Step {
@@ -124,7 +125,7 @@ func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Step {
 		inPlace  = "acme.cert-manager.io/http01-edit-in-place"
 		override = "acme.cert-manager.io/http01-override-ingress-name"
 	)
-	var commands []string
+	var commands []shell.Command
 	if r.Carrier.Annotations[inPlace] != "" && !r.Carrier.Proposed {
 		commands = append(commands, p.Kubectl(a.Namespace, "annotate", "ingress", r.Carrier.Name, inPlace+"-"))
 	}
@@ -154,15 +155,13 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 		}
 		class = cmp.Or(class, ask.Field)
 	}
-	issuer := cmp.Or(a.Issuer.Value(), &kube.Issuer{})
-	index := slices.IndexFunc(issuer.Solvers, func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Value()) })
+	issuer := a.Issuer.Or(&kube.Issuer{})
+	index := slices.IndexFunc(issuer.Solvers, func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Or(kube.Solver{})) })
 	if index < 0 || issuer.Proposed {
 		return orText(text + ": set http01.ingress." + field + " to " + class)
 	}
-	path, solver := fmt.Sprintf("/spec/acme/solvers/%d/http01/ingress/", index), issuer.Solvers[index]
 	set := func(field string, to edit.Value) edit.Edit {
-		now := map[string]string{"class": solver.Class, "ingressClassName": solver.ClassName}[field]
-		return edit.Edit{Kind: edit.SolverClass, Target: strings.ToLower(a.IssuerRef.Kind) + "/" + issuer.Key(), Field: path + field, Old: edit.Value{Text: now, IsSet: now != ""}, New: to}
+		return edit.SetSolverClass(acme.IssuerKind(a.IssuerRef), issuer, index, field, to)
 	}
 	// cert-manager refuses a solver that has both.
 	edits := slices.DeleteFunc([]edit.Edit{set(other, edit.None), set(field, edit.To(class))}, func(e edit.Edit) bool { return e.Old == e.New })

@@ -5,23 +5,27 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed acme-challenge-blocked.md
 var challengeBlockedPage string
 
 var challengeBlocked = &check.Check{
-	Name:     "acme-challenge-blocked",
-	Topic:    topic,
-	Title:    "An HTTP-01 challenge will not reach its solver",
-	Severity: check.Error,
-	Needs: needs(kube.Issuers, kube.ClusterIssuers, kube.ManagedCertificates, kube.Challenges,
-		kube.ChallengeAnswers, kube.ConfigMaps, kube.ValidatingWebhooks),
+	Name:       "acme-challenge-blocked",
+	Topic:      topic,
+	Title:      "An HTTP-01 challenge will not reach its solver",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{acme.Needs},
+	Hops:       []hop.ID{hop.Challenge},
+	AffectedBy: []edit.Kind{edit.SolverClass},
 	Lines: []check.Line{
 		check.Explains("Waiting for HTTP-01 challenge propagation: wrong status code '401', expected '200'",
 			`Waiting for HTTP-01 challenge propagation`, `wrong status code '?\d{3}'?, expected '?200`, `propagation check failed`),
@@ -29,37 +33,39 @@ var challengeBlocked = &check.Check{
 		check.Explains(`"GET /.well-known/acme-challenge/TOKEN HTTP/1.1" 401`, `/\.well-known/acme-challenge/`),
 	},
 	Page: challengeBlockedPage,
-	Run:  checkChallenges,
+	Run:  check.Each(attempts, judgeAttempt),
 }
 
-func checkChallenges(p *check.Pass) {
+func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
 	s := p.Snapshot
-	p.DrawsOn(acme.Unlisted(s, kube.ManagedCertificates.Of(s).Unlisted()))
-	for _, attempt := range acme.Attempts(s) {
-		subjects := attempt.Subjects(s)
-		switch kind := attempt.Solver.Value().Kind; {
-		case !p.Selects(subjects...), p.Lacks(subjects, attempt.Solver.Gap()):
-		case kind == kube.ByGateway:
-			p.Unknown(acme.ThroughGateway, subjects...)
-		case kind == kube.ByDNS:
-			p.OK()
-		case kind == kube.ByIngress:
-			judgeAttempt(p, attempt, subjects)
-		}
+	return check.Subjects[*acme.Attempt]{
+		All:  acme.Attempts(s),
+		Refs: func(a *acme.Attempt) []subject.Ref { return a.Subjects(s) },
+		Rest: check.Unlisted(acme.Unlisted(s, kube.ManagedCertificates.Of(s).Unlisted())),
 	}
 }
 
-func judgeAttempt(p *check.Pass, attempt *acme.Attempt, subjects []string) {
-	route := acme.Follow(p.Snapshot, attempt)
-	if p.Lacks(subjects, route.Gap) {
-		return
+func judgeAttempt(p *check.Pass, attempt *acme.Attempt) check.Verdict {
+	switch solver, gap := attempt.Solver.Unpack(); {
+	case gap != nil:
+		return check.Unknown(gap)
+	case solver.Kind == kube.ByGateway:
+		return check.Unknown(acme.ThroughGateway)
+	case solver.Kind == kube.ByDNS:
+		return check.OK()
+	case solver.Kind == kube.ByIngress:
+		return judgeRoute(p, attempt)
 	}
-	if route.Obstacle == "" {
-		p.OK()
-		return
+	return check.Skip()
+}
+
+func judgeRoute(p *check.Pass, attempt *acme.Attempt) check.Verdict {
+	route := acme.Follow(p.Snapshot, attempt)
+	if route.Gap != nil || route.Obstacle == "" {
+		return check.OK().Unless(route.Gap)
 	}
 	fault := describeObstacle(p, attempt, route)
-	fault.Cause, fault.Subjects = string(route.Obstacle)+" "+fault.Cause, subjects
+	fault.Cause, fault.Subjects = string(route.Obstacle)+" "+fault.Cause, attempt.Subjects(p.Snapshot)
 	if route.Presented {
 		fault.Subjects = append(fault.Subjects, route.Carrier.Subject())
 	}
@@ -71,19 +77,20 @@ func judgeAttempt(p *check.Pass, attempt *acme.Attempt, subjects []string) {
 	lead := "Certificates are not issued: "
 	if attempt.IsRenewal() {
 		// The application's Ingress decides whose finding it is.
-		if route.Obstacle == acme.ClassUnserved && p.Lacks(subjects, kube.Ingresses.Of(p.Snapshot).In(attempt.Namespace).Gap()) {
-			return
+		if gap := kube.Ingresses.Of(p.Snapshot).In(attempt.Namespace).Gap(); route.Obstacle == acme.ClassUnserved && gap != nil {
+			return check.Unknown(gap)
 		}
-		lead, fault.Severity, fault.IfIntroduced = "Certificates will not be renewed: ", check.Warning, check.Error
+		lead = "Certificates will not be renewed: "
+		fault.Severity, fault.IfIntroduced = check.Warning, check.Error
 	}
 	fault.Summary = lead + fault.Summary
 	if twin := unservedTwin(p.Snapshot, attempt, route); twin != nil {
 		if attempt.IsRenewal() {
-			return // the application itself is unreachable, which ingress-class-unserved reports
+			return check.Skip() // the application itself is unreachable, which ingress-class-unserved reports
 		}
-		fault.SymptomOf = []check.Link{{Check: classUnserved.Name, Subject: twin.Subject()}}
+		fault.SymptomOf = classUnserved.On(twin.Subject())
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
 func hostFact(a *acme.Attempt) fact.Evidence {

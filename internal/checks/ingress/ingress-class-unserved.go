@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/identity"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/acme"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -24,7 +27,8 @@ var classUnserved = &check.Check{
 	Topic:    topic,
 	Title:    "No running controller serves an Ingress's class",
 	Severity: check.Error,
-	Needs:    needs(),
+	Needs:    snapshot.Inputs{ingressclass.Needs},
+	Hops:     []hop.ID{hop.IngressClass},
 	Lines: []check.Line{
 		check.Explains("Ignoring ingress because of error while validating ingress class"),
 		check.Explains("ingress does not contain a valid IngressClass"),
@@ -32,26 +36,23 @@ var classUnserved = &check.Check{
 		check.Explains(`invalid ingress class: IngressClass.networking.k8s.io "alb" not found`, `invalid ingress class`),
 	},
 	Page: classUnservedPage,
-	Run:  checkClasses,
+	Run:  check.Each(check.Records(kube.Ingresses), judgeClass),
 }
 
-func checkClasses(p *check.Pass) {
-	s := p.Snapshot
-	p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
-	for _, in := range kube.Ingresses.Of(s).Seen() {
-		// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
-		if in.Deleting || acme.IsSolver(in) || !p.Selects(in.Subject()) {
-			continue
-		}
-		switch v := ingressclass.Of(s, in); {
-		case p.Lacks([]string{in.Subject()}, v.Gap):
-		case v.IsUnserved():
-			p.Fail(passedOver(p, in, v))
-		case slices.ContainsFunc(v.By, func(c *controllers.Controller) bool { return !c.Idle }):
-			p.OK()
-		default:
-			judgeIdle(p, in, v.By[0])
-		}
+func judgeClass(p *check.Pass, in *kube.Ingress) check.Verdict {
+	// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
+	if in.Deleting || acme.IsSolver(in) {
+		return check.Skip()
+	}
+	switch v := ingressclass.Of(p.Snapshot, in); {
+	case v.Gap != nil:
+		return check.Unknown(v.Gap)
+	case v.IsUnserved():
+		return check.Fail(passedOver(p, in, v))
+	case slices.ContainsFunc(v.By, func(c *controllers.Controller) bool { return !c.Idle }):
+		return check.OK()
+	default:
+		return judgeIdle(p, in, v.By[0])
 	}
 }
 
@@ -63,7 +64,7 @@ func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.F
 	const lead = "Requests do not reach the application: "
 	ask := ingressclass.AskOf(in)
 	fault := check.Fault{
-		Cause: ask.Field + "/" + ask.Annotated, Subjects: []string{in.Subject()}, Examples: classFact(in), Evidence: v.Steps,
+		Cause: ask.Field + "/" + ask.Annotated, Examples: classFact(in), Evidence: v.Steps,
 		Summary: lead + "no controller serves the Ingress class " + ask.Class() + ".",
 		Why:     "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
 		Remedy:  []check.Step{chooseClass(p, in)},
@@ -92,7 +93,7 @@ func chooseClass(p *check.Pass, in *kube.Ingress) check.Step {
 		return check.Do("Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(served) + ".")
 	}
 	patch := object{"metadata": object{"annotations": object{ingressclass.Annotation: nil}}, "spec": object{"ingressClassName": meant[0]}}
-	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", p.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", asJSON(patch)))
+	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", p.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)))
 }
 
 // suits reports whether the Ingress has annotations for the class's controller.
@@ -110,23 +111,24 @@ func suits(s *snapshot.Snapshot, in *kube.Ingress, class string) bool {
 }
 
 // judgeIdle leaves an Ingress with an address undecided: its controller may only be restarting.
-func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) {
-	subjects, young := []string{in.Subject()}, p.Snapshot.Clock.IsYoung(c.Created)
-	kind, name, _ := strings.Cut(c.Installed.Or(""), "/")
-	label, describe := ingressclass.Label(c), p.Kubectl(c.Namespace, "describe", c.Installed.Or(""))
+func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) check.Verdict {
+	young := p.Snapshot.Clock.IsYoung(c.Created)
+	label, workload := ingressclass.Label(c), c.Installed.Or("")
 	switch {
 	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Is(true):
-		p.OK() // a load balancer works on without its controller
+		return check.OK() // a load balancer works on without its controller
 	case len(in.Addresses) > 0:
-		p.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", c.Installed.Or("")}}, subjects...)
-	case !p.Lacks(subjects, young.Gap()):
-		p.Fail(check.Fault{
-			Cause: "idle " + label, Subjects: subjects, Examples: classFact(in),
-			Summary:   "Ingresses get no address: their controller has no ready pod.",
-			Evidence:  []fact.Evidence{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
-			Why:       "The controller that serves the class is scaled to zero, or its pods do not start.",
-			Remedy:    []check.Step{check.Do("Scale it up, or find out why it does not start:", describe)},
-			SymptomOf: []check.Link{{Check: "metadata-unreachable", Subject: kind + "/" + c.Namespace + "/" + name}},
-		})
+		return check.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", workload}})
 	}
+	fault := check.Fault{
+		Cause: "idle " + label, Examples: classFact(in),
+		Summary:  "Ingresses get no address: their controller has no ready pod.",
+		Evidence: []fact.Evidence{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
+		Why:      "The controller that serves the class is scaled to zero, or its pods do not start.",
+		Remedy:   []check.Step{check.Do("Scale it up, or find out why it does not start:", p.Kubectl(c.Namespace, "describe", workload))},
+	}
+	if c.Workload != nil {
+		fault.SymptomOf = identity.MetadataUnreachable.On(kube.Deployments.Ref(c.Workload.Key()))
+	}
+	return check.Fail(fault).Unless(young.Gap())
 }

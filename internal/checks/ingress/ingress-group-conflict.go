@@ -5,22 +5,29 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/albgroup"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed ingress-group-conflict.md
 var groupConflictPage string
 
 var groupConflict = &check.Check{
-	Name:     "ingress-group-conflict",
-	Topic:    topic,
-	Title:    "Members of an ALB group disagree, or one cannot be built and freezes the rest",
-	Severity: check.Error,
-	Needs:    needs(kube.IngressClassParams, kube.AutoModeParams),
+	Name:       "ingress-group-conflict",
+	Topic:      topic,
+	Title:      "Members of an ALB group disagree, or one cannot be built and freezes the rest",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{ingressclass.Needs, kube.IngressClassParams, kube.AutoModeParams},
+	Hops:       []hop.ID{hop.ALBGroup},
+	AffectedBy: []edit.Kind{edit.Annotation},
 	Lines: []check.Line{
 		check.Explains("Failed build model due to conflicting scheme",
 			`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`),
@@ -31,43 +38,47 @@ var groupConflict = &check.Check{
 		check.Explains("failed to parse listen-ports configuration"),
 	},
 	Page: groupConflictPage,
-	Run:  checkGroups,
+	Run:  check.Each(groups, judgeGroup),
 }
 
 const builtAsOne = "The controller builds a group as one load balancer, and at the first error it leaves that as it is."
 
-func checkGroups(p *check.Pass) {
-	s := p.Snapshot
-	p.DrawsOn(kube.Ingresses.Of(s).Unlisted())
-	for _, group := range lbowner.IngressGroups(s) {
-		var subjects []string
-		for _, m := range group.Members {
-			subjects = append(subjects, m.Subject())
-		}
-		if !p.Selects(subjects...) || p.Lacks(subjects, group.Gap) || !group.IsNamed() || group.Controller.Installed.IsAbsent() {
-			continue
-		}
-		var review albgroup.Review
-		if len(group.Members) > 1 {
-			review = albgroup.Of(s, group)
-		}
-		for _, conflict := range review.Conflicts {
-			p.Fail(disagreement(p, group, conflict, subjects))
-		}
-		for _, defect := range review.Defects {
-			p.Fail(frozenBy(group, defect, subjects))
-		}
-		// Any namespace can hold a further member.
-		if !p.Lacks(subjects, review.Gap, kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()) {
-			p.OK()
-		}
+func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
+	return check.Subjects[*lbowner.IngressGroup]{
+		All: lbowner.IngressGroups(p.Snapshot),
+		Refs: func(group *lbowner.IngressGroup) (members []subject.Ref) {
+			for _, m := range group.Members {
+				members = append(members, m.Subject())
+			}
+			return members
+		},
+		Rest: check.Unlisted(kube.Ingresses.Of(p.Snapshot).Unlisted()),
 	}
 }
 
-func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.Conflict, subjects []string) check.Fault {
+func judgeGroup(p *check.Pass, group *lbowner.IngressGroup) check.Verdict {
+	if group.Gap != nil || !group.IsNamed() || group.Controller.Installed.IsAbsent() {
+		return check.Skip().Unless(group.Gap)
+	}
+	var review albgroup.Review
+	if len(group.Members) > 1 {
+		review = albgroup.Of(p.Snapshot, group)
+	}
+	// Any namespace can hold a further member.
+	verdict := check.OK().Unless(review.Gap, kube.Ingresses.Of(p.Snapshot).In(snapshot.Everywhere).Gap())
+	for _, conflict := range review.Conflicts {
+		verdict.Add(check.Fail(disagreement(p, group, conflict)))
+	}
+	for _, defect := range review.Defects {
+		verdict.Add(check.Fail(frozenBy(group, defect)))
+	}
+	return verdict
+}
+
+func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.Conflict) check.Fault {
 	setting := conflict.Setting()
 	fault := check.Fault{
-		Cause: group.Name + " " + conflict.Annotation, Subjects: subjects,
+		Cause:   group.Name + " " + conflict.Annotation,
 		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its members disagree on " + setting + ".",
 		Why:     builtAsOne + " This setting has one value for the whole group.",
 	}
@@ -115,19 +126,19 @@ func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Step, bool) 
 	return step, true
 }
 
-func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect, subjects []string) check.Fault {
+func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect) check.Fault {
 	member := defect.Member
 	fault := check.Fault{
-		Cause: group.Name + " " + member.Key(), Subjects: subjects, Evidence: defect.Facts,
+		Cause: group.Name + " " + member.Key(), Evidence: defect.Facts,
 		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() + " cannot be built.",
 		Why:     builtAsOne,
 		Remedy:  []check.Step{check.Do("Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + ".")},
 	}
 	switch {
 	case defect.Service != "":
-		fault.SymptomOf = []check.Link{{Check: "lb-target-type-mismatch", Subject: member.Subject()}, {Check: "lb-target-type-mismatch", Subject: "service/" + defect.Service}}
+		fault.SymptomOf = loadbalancer.TargetTypeMismatch.On(member.Subject(), kube.Services.Ref(defect.Service))
 	case defect.Setting == "scheme", defect.Setting == "target-type":
-		fault.SymptomOf = []check.Link{{Check: "lb-annotation-ignored", Subject: member.Subject()}}
+		fault.SymptomOf = loadbalancer.AnnotationIgnored.On(member.Subject())
 	}
 	return fault
 }

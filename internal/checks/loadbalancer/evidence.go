@@ -20,7 +20,7 @@ func targetEvidence(in targets.Zones, zones []string) []fact.Evidence {
 		if count := in.In[zone].Count; count > 1 {
 			value = fmt.Sprintf("%d, such as %s", count, value)
 		}
-		evidence = append(evidence, fact.Shows("targets in "+zone, value, in.In[zone].From))
+		evidence = append(evidence, fact.Shows("targets in "+zone, value, in.In[zone].From).About(in.In[zone].Refs...))
 	}
 	return evidence
 }
@@ -28,7 +28,7 @@ func targetEvidence(in targets.Zones, zones []string) []fact.Evidence {
 // droppedEvidence gives discovery's reason for each subnet of the zones, or of all zones if none is given.
 func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choice, zones []string) []fact.Evidence {
 	sites := subnets.Sites(s, q.VPC)
-	byZone := snapshot.GroupBy(sites.Value(), func(site subnets.Site) []string { return []string{site.Zone} })
+	byZone := snapshot.GroupBy(sites.Or(nil), func(site subnets.Site) []string { return []string{site.Zone} })
 	if len(zones) == 0 {
 		for zone := range byZone {
 			zones = append(zones, zone)
@@ -38,14 +38,14 @@ func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choi
 	var evidence []fact.Evidence
 	for _, zone := range zones {
 		if len(byZone[zone]) == 0 {
-			evidence = append(evidence, fact.Lacks("subnets in "+zone, "none", sites.From()))
+			evidence = append(evidence, fact.ShowsAbsence("subnets in "+zone, "none", sites.From()))
 		}
 		for _, site := range byZone[zone] {
 			reason, dropped := choice.Dropped[site.ID]
 			if !dropped {
 				reason = "picked by discovery today"
 			}
-			evidence = append(evidence, fact.Shows(zone+" "+site.Label(), reason, site.From))
+			evidence = append(evidence, fact.Shows(zone+" "+site.Label(), reason, site.From).About(aws.Subnets.Ref(site.ID)))
 		}
 	}
 	return evidence
@@ -64,13 +64,13 @@ func fallBack(choice *subnets.Choice, q subnets.Query) string {
 
 // placementEvidence shows that a load balancer has a subnet, or will get it.
 func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) fact.Evidence {
-	switch existing := r.Existing.Value(); {
-	case !placement.Planned:
-		return fact.Shows(string(existing.Scheme)+" load balancer "+existing.Name, "is in "+subnet.Label(), existing.From)
-	case r.Subnets.Named != nil:
-		return fact.Shows(r.Subjects[0], "names "+subnet.Label(), r.Subnets.From)
+	shown := fact.Shows(r.Subjects[0].String(), "names "+subnet.Label(), r.Subnets.From)
+	if existing, ok := r.Existing.Get(); ok && !placement.Planned {
+		shown = fact.Shows(string(existing.Scheme)+" load balancer "+existing.Name, "is in "+subnet.Label(), existing.From)
+	} else if r.Subnets.Named == nil {
+		shown.Value, shown.From = "will get "+subnet.Label(), r.Objects()[0].From
 	}
-	return fact.Shows(r.Subjects[0], "will get "+subnet.Label(), r.Objects()[0].From)
+	return shown.About(aws.Subnets.Ref(subnet.ID))
 }
 
 // roleEvidence shows a subnet's role tag for a scheme.
@@ -80,5 +80,5 @@ func roleEvidence(subnet *aws.Subnet, scheme aws.Scheme) fact.Evidence {
 	if subnet.Tags.Has(key) {
 		value = fmt.Sprintf("%q", subnet.Tags[key])
 	}
-	return fact.Shows(key+" of "+subnet.ID, value, subnet.From)
+	return fact.Shows(key+" of "+subnet.ID, value, subnet.From).About(aws.Subnets.Ref(subnet.ID))
 }

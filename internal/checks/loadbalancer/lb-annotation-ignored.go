@@ -8,44 +8,51 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/annotations"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed lb-annotation-ignored.md
 var annotationIgnoredPage string
 
-var annotationIgnored = &check.Check{
-	Name:     "lb-annotation-ignored",
-	Topic:    topic,
-	Title:    "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
-	Severity: check.Warning,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
+// AnnotationIgnored is exported for the other packages that refer to it.
+var AnnotationIgnored = &check.Check{
+	Name:       "lb-annotation-ignored",
+	Topic:      topic,
+	Title:      "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{subnets.Needs},
+	Hops:       []hop.ID{hop.Owner},
+	AffectedBy: []edit.Kind{edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`cannot unmarshal object into Go struct field ObjectMeta.metadata.labels of type string`, `metadata\.labels\S* of type string`),
 		check.Explains(`failed to parse bool annotation, service.beta.kubernetes.io/aws-load-balancer-internal`, `failed to parse \w+ annotation`, `unknown scheme:`, `unknown targetType`),
 	},
 	Page: annotationIgnoredPage,
-	Run: func(p *check.Pass) {
-		for _, r := range balancers.Requests(p) {
-			if len(r.Objects()) == 0 {
-				p.Lacks(r.Subjects, r.Gap)
-				continue
-			}
-			problems, gap := annotations.Review(p.Snapshot, r)
-			if !p.Lacks(r.Subjects, gap) {
-				p.OK()
-			}
-			for _, problem := range problems {
-				if p.Selects(problem.Subject) {
-					p.Fail(annotationFault(p, r, problem))
-				}
-			}
+	Run:  check.Each(balancers.Requests, judgeAnnotations),
+}
+
+func judgeAnnotations(p *check.Pass, r *lbowner.Request) check.Verdict {
+	if len(r.Objects()) == 0 {
+		return check.Skip().Unless(r.Gap)
+	}
+	problems, gap := annotations.Review(p.Snapshot, r)
+	verdict := check.OK().Unless(gap)
+	for _, problem := range problems {
+		if p.Selects(problem.Subject) {
+			verdict.Add(check.Fail(annotationFault(p, r, problem)))
 		}
-	},
+	}
+	return verdict
 }
 
 func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Fault {
@@ -53,10 +60,10 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 	place := cmp.Or(map[annotations.Flaw]string{annotations.AsLabel: "label", annotations.Indented: "labels.annotations"}[problem.Flaw], "annotation")
 	fault := check.Fault{
 		// Each object's own text is the cause, and is mended by itself.
-		Cause:    problem.Subject + " " + place + " " + problem.Key,
-		Subjects: []string{problem.Subject},
+		Cause:    problem.Subject.String() + " " + place + " " + problem.Key,
+		Subjects: []subject.Ref{problem.Subject},
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
-		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From), problem.Outcome}, ownerEvidence(r)),
+		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).About(aws.Subnets.Refs(r.Subnets.Named)...), problem.Outcome}, ownerEvidence(r)),
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
@@ -93,16 +100,16 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 	case problem.RightKey == "":
 		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
 	case problem.RightValue == "":
-		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject+"."))
+		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject.String()+"."))
 	case redact.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
-		return append(steps, check.Do("Give "+problem.Subject+" the annotation "+problem.RightKey+", with the value that "+problem.Key+" has now."))
+		return append(steps, check.Do("Give "+problem.Subject.String()+" the annotation "+problem.RightKey+", with the value that "+problem.Key+" has now."))
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
-		return append(steps, check.Do("Delete "+problem.Subject+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
+		return append(steps, check.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
 			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service.").
 			ManualIf(true, replaces))
 	case problem.Replaces:
-		return append(steps, check.Do("Set the annotation "+setting+" on "+problem.Subject+
+		return append(steps, check.Do("Set the annotation "+setting+" on "+problem.Subject.String()+
 			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces))
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps

@@ -35,7 +35,7 @@ spec:
 
 const isError, isWarning = `"severity":"error"`, `"severity":"warning"`
 
-func init() { scenarios[annotationIgnored] = annotationIgnoredScenarios }
+func init() { scenarios[AnnotationIgnored] = annotationIgnoredScenarios }
 
 var annotationIgnoredScenarios = []scenario{
 	{

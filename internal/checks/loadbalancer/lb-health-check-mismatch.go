@@ -10,7 +10,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -25,71 +27,64 @@ import (
 var healthCheckMismatchPage string
 
 var healthCheckMismatch = &check.Check{
-	Name:     "lb-health-check-mismatch",
-	Topic:    topic,
-	Title:    "Ready pods fail the load balancer's health check on its response code, port or protocol",
-	Severity: check.Error,
-	Needs: slices.Concat(balancers.Needs, endpointNeeds, []snapshot.Kind{
-		aws.TargetHealth, aws.InstanceHealth, aws.SecurityGroups, aws.Interfaces,
-	}),
+	Name:       "lb-health-check-mismatch",
+	Topic:      topic,
+	Title:      "Ready pods fail the load balancer's health check on its response code, port or protocol",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{targets.PoolNeeds, secgroups.Needs},
+	Hops:       []hop.ID{hop.Targets},
+	AffectedBy: []edit.Kind{edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
 	},
 	Page: healthCheckMismatchPage,
-	Run:  eachPool(checkHealth),
+	Run:  balancers.EachPool(judgeHealth),
 }
 
-func checkHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
-	s, b := p.Snapshot, pool.Backend
-	if p.Lacks(r.Subjects, pool.Health.Gap()) {
-		return
+func judgeHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
+	health, gap := pool.Health.Unpack()
+	switch {
+	case gap != nil:
+		return check.Unknown(gap)
+	case !slices.ContainsFunc(health, func(t aws.Target) bool { return t.State == aws.Unhealthy }):
+		return check.OK()
+	case pool.Backend == nil:
+		return check.Unknown(targets.BackendGap(p.Snapshot, r))
 	}
-	if !slices.ContainsFunc(pool.Health.Value(), func(t aws.Target) bool { return t.State == aws.Unhealthy }) {
-		p.OK()
-		return
-	}
-	if b == nil {
-		p.Unknown(targets.BackendGap(s, r), r.Subjects...)
-		return
-	}
-	subjects, found := []string{b.Subject}, pool.Failing(s)
-	if p.Lacks(subjects, found.Gap()) {
-		return
-	}
-	failing := found.Value()
-	if len(failing.Targets) == 0 {
-		p.OK()
-		return
-	}
-	pod := kube.Pods.Of(s).Require(failing.Pod)
-	if p.Lacks(subjects, pod.Gap()) {
-		return
-	}
+	return judgeFailing(p, pool, len(health)).About(pool.Backend.Subject)
+}
 
-	c := &failedCheck{Pass: p, pool: pool, Failing: failing, pod: pod.Value(), Landing: pool.Land(failing.Targets[0], b.Service.Value(), pod.Value())}
-	c.probe = targets.ReadinessProbe(c.pod, c.PodPort)
-	switch why, remedy := c.mismatch(); {
+func judgeFailing(p *check.Pass, pool *targets.Pool, targetCount int) check.Verdict {
+	b := pool.Backend
+	failing, gap := pool.Failing(p.Snapshot).Unpack()
+	service, exists := b.Service.Get()
+	if gap != nil || !exists || len(failing.Targets) == 0 {
+		return check.OK().Unless(gap)
+	}
+	pod, gap := kube.Pods.Of(p.Snapshot).Require(failing.Pod).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
+	}
+	c := &failedCheck{Pass: p, pool: pool, service: service, pod: pod, Failing: failing, Landing: pool.Land(failing.Targets[0], service, pod)}
+	c.probe = targets.ReadinessProbe(pod, c.PodPort)
+	why, remedy := c.mismatch()
+	switch {
 	case why == "" && failing.Healthy > 0: // the same check passes elsewhere
-		p.OK()
+		return check.OK()
 	case why == "":
-		p.Unknown(&fact.Gap{
+		return check.Unknown(&fact.Gap{
 			Needs: "why every target of " + pool.Name() + " fails its health check",
 			Get:   "see whether security groups and network ACLs admit the load balancer, and try the check from a node",
-		}, subjects...)
-	default:
-		effect := "While all fail, it sends requests to any of them, ready or not."
-		if pool.Balancer.Type == aws.Classic {
-			effect = "They get no requests."
-		}
-		p.Fail(check.Fault{
-			Cause:    b.ServiceKey,
-			Subjects: subjects,
-			Summary:  "The pods of " + b.ServiceKey + " are ready, and fail the load balancer's health check. " + effect,
-			Evidence: c.evidence(),
-			Why:      why,
-			Remedy:   remedy,
 		})
 	}
+	effect := "While all fail, it sends requests to any of them, ready or not."
+	if pool.Balancer.Type == aws.Classic {
+		effect = "They get no requests."
+	}
+	return check.Fail(check.Fault{
+		Cause: b.ServiceKey, Evidence: c.evidence(targetCount), Why: why, Remedy: remedy,
+		Summary: "The pods of " + b.ServiceKey + " are ready, and fail the load balancer's health check. " + effect,
+	})
 }
 
 // A failedCheck is a pool's health check, followed to one of the pods that fail it.
@@ -97,9 +92,10 @@ type failedCheck struct {
 	*check.Pass
 	targets.Failing
 	targets.Landing
-	pool  *targets.Pool
-	pod   *kube.Pod
-	probe *kube.Probe
+	pool    *targets.Pool
+	service *kube.Service
+	pod     *kube.Pod
+	probe   *kube.Probe
 }
 
 // mismatch says how the check differs from what the pod serves, and what mends it. Both are empty if it does not.
@@ -136,7 +132,7 @@ func (c *failedCheck) isAdmitted() bool {
 	return isObserved && secgroups.WritesRules(b).Is(true) && survey.Gap == nil && len(survey.Refusals) == 0
 }
 
-func (c *failedCheck) evidence() []fact.Evidence {
+func (c *failedCheck) evidence(targetCount int) []fact.Evidence {
 	pool, hc, target := c.pool, c.pool.HealthCheck, c.Targets[0]
 	checks := fmt.Sprintf("%s :%d%s", hc.Protocol, c.Checked, hc.Path)
 	if hc.Codes != "" {
@@ -149,7 +145,7 @@ func (c *failedCheck) evidence() []fact.Evidence {
 	evidence := []fact.Evidence{
 		fact.Shows("health check of "+pool.Name(), checks, pool.From()),
 		fact.Shows("readiness probe of pod "+c.pod.Key(), probes, c.pod.From),
-		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), len(pool.Health.Value())), cmp.Or(target.Description, target.Reason), pool.Health.From()),
+		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount), cmp.Or(target.Description, target.Reason), pool.Health.From()),
 	}
 	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
 		evidence = append(evidence, fact.Shows("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From))
@@ -160,7 +156,7 @@ func (c *failedCheck) evidence() []fact.Evidence {
 // followProbe returns the remedy that makes the health check ask what the readiness probe asks.
 func (c *failedCheck) followProbe() []check.Step {
 	pool, probe := c.pool, c.probe
-	b, service := pool.Backend, pool.Backend.Service.Value()
+	b, service := pool.Backend, c.service
 	if probe == nil || !strings.HasPrefix(probe.Protocol, "HTTP") {
 		return []check.Step{check.Do("Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.")}
 	}
@@ -190,12 +186,13 @@ func (c *failedCheck) followProbe() []check.Step {
 		}
 		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))}
 	}
-	kind, prefix, object := "service", lbannotation.ServicePrefix+"healthcheck-", &service.Meta
+	var kind snapshot.Kind = kube.Services
+	prefix, object := lbannotation.ServicePrefix+"healthcheck-", &service.Meta
 	if pool.Balancer.Type == aws.Application {
 		prefix = lbannotation.IngressPrefix + "healthcheck-" // on the Service it overrides the Ingress's, and leaves other backends alone
 	}
 	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
-		kind, object = "ingress", &b.Ingress.Meta
+		kind, object = kube.Ingresses, &b.Ingress.Meta
 	}
 	var steps []check.Step
 	for _, change := range changes {

@@ -2,58 +2,60 @@ package loadbalancer
 
 import (
 	_ "embed"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed lb-internal-in-public-subnet.md
 var internalInPublicSubnetPage string
 
 var internalInPublicSubnet = &check.Check{
-	Name:      "lb-internal-in-public-subnet",
-	Topic:     topic,
-	Title:     "An internal load balancer has a public subnet in a zone that has a private one",
-	Severity:  check.Warning,
-	Needs:     slices.Concat(balancers.Needs, subnetNeeds),
-	Terraform: subnetTagSettings,
-	Page:      internalInPublicSubnetPage,
-	Run:       eachSubnet(aws.Internal, checkPrivate),
+	Name:       "lb-internal-in-public-subnet",
+	Topic:      topic,
+	Title:      "An internal load balancer has a public subnet in a zone that has a private one",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{subnets.Needs},
+	Hops:       []hop.ID{hop.Subnets},
+	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
+	Terraform:  subnetTagSettings,
+	Page:       internalInPublicSubnetPage,
+	Run:        eachSubnet(aws.Internal, judgePrivate),
 }
 
-func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) {
+func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
 	s := p.Snapshot
 	public := routes.IsPublic(s, subnet)
 	if r.Owner == lbowner.Outside || r.Subnets.Named != nil || public.Is(false) {
-		p.OK()
-		return
+		return check.OK()
 	}
-	sites := subnets.Sites(s, subnet.VPC)
-	if p.Lacks(r.Subjects, public.Gap(), r.Gap, sites.Gap()) {
-		return
+	listed := subnets.Sites(s, subnet.VPC)
+	sites, gap := listed.Unpack()
+	if gap := fact.FirstGap(public.Gap(), r.Gap, gap); gap != nil {
+		return check.Unknown(gap)
 	}
 	var private []subnets.Site
-	for _, site := range sites.Value() {
+	for _, site := range sites {
 		if site.Zone != subnet.Zone {
 			continue
 		}
-		if p.Lacks(r.Subjects, site.Public.Gap()) {
-			return
+		if gap := site.Public.Gap(); gap != nil {
+			return check.Unknown(gap)
 		}
-		if !site.Public.Is(true) {
+		if site.Public.Is(false) {
 			private = append(private, site)
 		}
 	}
 
 	fault := check.Fault{
-		Cause:    subnet.ID,
-		Subjects: r.Subjects,
+		Cause: subnet.ID,
 		Evidence: []fact.Evidence{
 			placementEvidence(r, placement, subnet),
 			fact.Shows("routes of "+subnet.ID, "lead to an internet gateway", public.From()),
@@ -62,21 +64,18 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	if len(private) == 0 {
 		fault.Cause, fault.Severity = "no private subnet", check.Note
 		fault.Summary = "An internal load balancer is in public subnets, because their zones have no private ones."
-		fault.Evidence = append(fault.Evidence, fact.Lacks("private subnets in "+subnet.Zone, "none", sites.From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
 		fault.Why = "It gets only private addresses there, so this is safe while the public subnets' network ACLs and routes suit internal traffic."
 		fault.Remedy = []check.Step{check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) + "=1.")}
-		p.Fail(fault)
-		return
+		return check.Fail(fault)
 	}
 
+	fault.Zones = []string{subnet.Zone}
 	fault.Summary = "An internal load balancer uses a public subnet in " + subnet.Zone +
 		". Its address there fails for clients in any network to which only the private subnets have a route."
 	fault.Why = "The load balancer got this subnet under earlier tags, or the reason cannot be told from what was read."
-	var choice *subnets.Choice
-	if q, ok := subnets.QueryOf(s, r).Get(); ok {
-		choice = subnets.Discover(s, q).Value()
-	}
-	stillPicked := choice != nil && choice.Picked[subnet.Zone].Subnet == subnet
+	choice, isDiscovered := subnets.Discovered(s, r).Get()
+	stillPicked := isDiscovered && choice.Picked[subnet.Zone].Subnet == subnet
 	if stillPicked {
 		fault.Why = "For an internal load balancer " + ownerName(r) + " goes by tags and then by the smallest id. It does not prefer a private subnet."
 		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, aws.Internal))
@@ -86,9 +85,9 @@ func checkPrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 		if stillPicked {
 			value = choice.Dropped[site.ID]
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows("private "+site.Label(), value, site.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows("private "+site.Label(), value, site.From).About(aws.Subnets.Ref(site.ID)))
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
 	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Is(true) }))
-	p.Fail(fault)
+	return check.Fail(fault)
 }

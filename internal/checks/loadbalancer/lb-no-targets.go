@@ -10,15 +10,19 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/checks/node"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -30,75 +34,52 @@ var noTargets = &check.Check{
 	Topic:    topic,
 	Title:    "A load balancer has no targets although its Service has ready endpoints",
 	Severity: check.Error,
-	Needs: slices.Concat(balancers.Needs, endpointNeeds,
-		[]snapshot.Kind{aws.TargetHealth, aws.SecurityGroups, aws.Interfaces, kube.Events}),
+	Needs:    snapshot.Inputs{secgroups.Needs, aws.TargetHealth, kube.Events},
+	Hops:     []hop.ID{hop.Targets},
 	Lines: []check.Line{
 		check.Explains(`There are no available nodes for LoadBalancer`),
 		check.Explains(`503 Service Temporarily Unavailable`, `503 Service (?:Temporarily )?Unavailable`),
 		check.Explains(`not authorized to perform: elasticloadbalancing:RegisterTargets`, `not authorized to perform: elasticloadbalancing:Register`),
 	},
 	Page: noTargetsPage,
-	Run:  eachPool(checkNotEmpty),
+	Run:  balancers.EachPool(judgeNotEmpty),
 }
 
-// eachPool returns a check's body that judges every target group and classic load balancer in use.
-func eachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool)) func(*check.Pass) {
-	return func(p *check.Pass) {
-		for _, r := range balancers.BoundRequests(p) {
-			pools := targets.PoolsOf(p.Snapshot, r)
-			p.Lacks(r.Subjects, pools.Gap)
-			for _, pool := range pools.All {
-				if pool.Backend == nil || p.Selects(pool.Backend.Subject) {
-					judge(p, r, pool)
-				}
-			}
-		}
+func judgeNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
+	registered, gap := pool.Registered.Unpack()
+	switch {
+	case gap != nil || len(registered) > 0:
+		return check.OK().Unless(gap)
+	case pool.Backend == nil:
+		return check.Unknown(targets.BackendGap(p.Snapshot, r))
 	}
+	return judgeEmpty(p, pool).About(pool.Backend.Subject)
 }
 
-func checkNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) {
+func judgeEmpty(p *check.Pass, pool *targets.Pool) check.Verdict {
 	s, b := p.Snapshot, pool.Backend
-	if p.Lacks(r.Subjects, pool.Registered.Gap()) {
-		return
-	}
-	if len(pool.Registered.Value()) > 0 {
-		p.OK()
-		return
-	}
-	if b == nil {
-		p.Unknown(targets.BackendGap(s, r), r.Subjects...)
-		return
-	}
-	subjects, endpoints := []string{b.Subject}, targets.ReadyEndpoints(s, b)
-	if p.Lacks(subjects, endpoints.Gap()) {
-		return
-	}
-	if len(endpoints.Value()) == 0 {
-		p.OK()
-		return
+	ready := targets.ReadyEndpoints(s, b)
+	endpoints, gap := ready.Unpack()
+	service, exists := b.Service.Get()
+	if gap != nil || !exists || len(endpoints) == 0 {
+		return check.OK().Unless(gap)
 	}
 	fault := check.Fault{
-		Subjects: subjects,
-		Summary:  "The load balancer has no targets, so every request fails, although the pods are ready.",
+		Summary: "The load balancer has no targets, so every request fails, although the pods are ready.",
 		Evidence: []fact.Evidence{
 			fact.Shows(pool.Name(), "no targets", pool.Registered.From()),
-			fact.Shows("Service "+b.ServiceKey, prose.Count(len(endpoints.Value()), "ready endpoint"), endpoints.From()),
+			fact.Shows("Service "+b.ServiceKey, prose.Count(len(endpoints), "ready endpoint"), ready.From()),
 		},
 	}
-	if !explainEmpty(p, pool, &fault) {
-		// Without a wrong setting, the controller may just not have got there yet.
-		young := s.Clock.IsYoung(latestChanges(s, pool, endpoints.Value())...)
-		if p.Lacks(subjects, young.Gap()) {
-			return
-		}
-		if young.Is(true) {
-			if !p.Lacks(subjects, settingsGap(p, pool)) {
-				p.OK()
-			}
-			return
-		}
+	if explainEmpty(p, pool, service, &fault) {
+		return check.Fail(fault)
 	}
-	p.Fail(fault)
+	// Without a wrong setting, the controller may just not have got there yet.
+	young := s.Clock.IsYoung(latestChanges(s, pool, service, endpoints)...)
+	if young.Is(true) {
+		return check.OK().Unless(settingsGap(p, pool))
+	}
+	return check.Fail(fault).Unless(young.Gap())
 }
 
 // settingsGap returns what would rule out the wrong settings that explainEmpty looks for.
@@ -111,9 +92,9 @@ func settingsGap(p *check.Pass, pool *targets.Pool) *fact.Gap {
 	return fact.FirstGap(gap, secgroups.OfBackend(s, b).Gap, b.Request.Controller.Installed.Gap())
 }
 
-func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []kube.Endpoint) []time.Time {
+func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, service *kube.Service, endpoints []kube.Endpoint) []time.Time {
 	b := pool.Backend
-	times := []time.Time{pool.Balancer.Created, b.Service.Value().Created}
+	times := []time.Time{pool.Balancer.Created, service.Created}
 	if b.Binding != nil {
 		times = append(times, b.Binding.Created)
 	}
@@ -130,29 +111,30 @@ func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, endpoints []kube.En
 }
 
 // explainEmpty fills in the cause, and reports whether it found a wrong setting.
-func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
+func explainEmpty(p *check.Pass, pool *targets.Pool, service *kube.Service, fault *check.Fault) bool {
 	s, b := p.Snapshot, pool.Backend
-	r, service := b.Request, b.Service.Value()
-	because := func(cause, why, remedy string, commands ...string) bool {
-		fault.Cause, fault.Why, fault.Remedy = cause, why, []check.Step{check.Do(remedy, commands...)}
+	r := b.Request
+	because := func(cause, why, remedy string, commands ...shell.Command) bool {
+		fault.Cause, fault.Why = cause, why
+		fault.Remedy = []check.Step{check.Do(remedy, commands...)}
 		return true
 	}
-	symptomOf := func(name, cause, why string) bool {
-		fault.SymptomOf = []check.Link{{Check: name, Subject: b.Subject}}
-		return because(name+" "+cause, why, "Mend what "+name+" reports, and the controller registers the targets.")
+	symptomOf := func(other *check.Check, cause, why string) bool {
+		fault.SymptomOf = other.On(b.Subject)
+		return because(other.Name+" "+cause, why, "Mend what "+other.Name+" reports, and the controller registers the targets.")
 	}
 
 	const cannotChoose = "The controller stops before it registers targets, because it cannot tell which of their security groups is the cluster's."
 	survey := secgroups.OfBackend(s, b)
 	if len(survey.Refusals) > 0 && secgroups.StopsRegistration(b) {
-		return symptomOf(clusterTagAmbiguous.Name, groupsCause(survey.Refusals[0].Groups), cannotChoose)
+		return symptomOf(ClusterTagAmbiguous, groupsCause(survey.Refusals[0].Groups), cannotChoose)
 	}
 	if logged := said(s, b.Names(), logs.SaysAmbiguousGroups); len(logged) > 0 && survey.Gap != nil {
 		fault.Evidence = append(fault.Evidence, logged...)
-		return symptomOf(clusterTagAmbiguous.Name, "logged", cannotChoose)
+		return symptomOf(ClusterTagAmbiguous, "logged", cannotChoose)
 	}
 	if mismatch, _ := targetTypeFault(p, b); mismatch != nil {
-		return symptomOf(targetTypeMismatch.Name, mismatch.Cause, mismatch.Why)
+		return symptomOf(TargetTypeMismatch, mismatch.Cause, mismatch.Why)
 	}
 	if _, ok := service.Port(b.Port); !ok {
 		fault.Evidence = append(fault.Evidence, fact.Shows("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From))
@@ -161,12 +143,12 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 	if pool.Type == inet.InstanceTargets && explainNoNodes(p, b, fault) {
 		return true
 	}
-	if pods := targets.PodEndpoints(s, b); pool.Type == inet.IPTargets && len(pods.Value()) == 0 {
+	if pods, ok := targets.PodEndpoints(s, b).Get(); ok && pool.Type == inet.IPTargets && len(pods) == 0 {
 		return because("not pods "+b.ServiceKey, "Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
 			"Give the Service a selector, or register the addresses in the target group without the controller.")
 	}
 	if c := r.Controller; c.Idle || c.Installed.IsAbsent() {
-		fault.Evidence = append(fault.Evidence, fact.Lacks(c.Name, "no ready pod", c.Installed.From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence(c.Name, "no ready pod", c.Installed.From()))
 		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.", "Bring the "+c.Name+" back.")
 	}
 
@@ -174,17 +156,17 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, fault *check.Fault) bool {
 	why := "No wrong setting shows in what was read. The usual remaining causes are a controller that IAM denies, and one that is stuck."
 	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.Of(s).In(service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
-		fault.Evidence = append(fault.Evidence, fact.Lacks("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.Of(s).In(service.Namespace).From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.Of(s).In(service.Namespace).From()))
 	}
-	because("unexplained", why, "Read what the controller says:", controllerLog(p, b))
+	because("unexplained", why, "Read what the controller says:", controllerLog(p, r.Controller, service))
 	return false
 }
 
-func controllerLog(p *check.Pass, b *lbowner.Backend) string {
-	if c := b.Request.Controller; c.Installed.Or("") != "" {
-		return p.Kubectl(c.Namespace, "logs", c.Installed.Or(""), "--tail=200")
+func controllerLog(p *check.Pass, c *controllers.Controller, service *kube.Service) shell.Command {
+	if workload := c.Installed.Or(""); workload != "" {
+		return p.Kubectl(c.Namespace, "logs", workload, "--tail=200")
 	}
-	return p.Kubectl(b.Service.Value().Namespace, "describe", "service", b.Service.Value().Name)
+	return p.Kubectl(service.Namespace, "describe", "service", service.Name)
 }
 
 // explainNoNodes covers instance targets for which the owner finds no node to register.
@@ -195,12 +177,12 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	case !ok:
 		return false
 	case len(nodes.WithoutID) > 0 && (targets.NeedsEveryID(b) || len(nodes.Eligible) == 0):
-		node := nodes.WithoutID[0]
+		first := nodes.WithoutID[0]
 		fault.Cause = "provider id"
-		for _, node := range nodes.WithoutID {
-			fault.SymptomOf = append(fault.SymptomOf, check.Link{Check: "node-provider-id-missing", Subject: "node/" + node.Name})
+		for _, unnamed := range nodes.WithoutID {
+			fault.SymptomOf = append(fault.SymptomOf, node.ProviderIDMissing.On(unnamed.Subject())...)
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+first.Name, cmp.Or(first.ProviderID, "not set"), first.From))
 		fault.Why = "A node's instance is found by its provider ID. The cloud controller skips a node without one, and the AWS Load Balancer Controller then registers no node at all."
 		fault.Remedy = []check.Step{check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID.")}
 		if len(nodes.Eligible) > 0 {
@@ -215,11 +197,11 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	fault.Cause, fault.Why = "no eligible node "+b.NodeSelector, "Instance targets are nodes, and every node is left out for one of the reasons shown."
 	fault.Remedy = []check.Step{check.Do("Make at least one node eligible, or use IP targets.")}
 	if len(nodes.Excluded) == 0 {
-		fault.Evidence = append(fault.Evidence, fact.Lacks("Nodes", "none", found.From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("Nodes", "none", found.From()))
 	}
 	for _, exclusion := range slices.SortedFunc(maps.Keys(nodes.Excluded), func(a, b targets.Exclusion) int { return strings.Compare(a.Reason, b.Reason) }) {
 		excluded := nodes.Excluded[exclusion]
-		fault.Evidence = append(fault.Evidence, fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From))
+		fault.Evidence = append(fault.Evidence, fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).About(excluded[0].Subject()))
 		if workers := nodeNames(slices.DeleteFunc(slices.Clone(excluded), (*kube.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
 			fault.Remedy = []check.Step{check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
 				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))}

@@ -38,7 +38,7 @@ var noTargetsScenarios = []scenario{
 		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), gated),
 		Want:  check.Failed,
 		Says:  []string{`"causedBy"`},
-		Also:  []*check.Check{clusterTagAmbiguous},
+		Also:  []*check.Check{ClusterTagAmbiguous},
 	},
 	{Name: "another load balancer's target groups were saved", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }), Want: check.Undecided},
 	{
@@ -46,14 +46,14 @@ var noTargetsScenarios = []scenario{
 		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip")),
 		Want:  check.Failed,
 		Says:  []string{`"causedBy"`},
-		Also:  []*check.Check{clusterTagAmbiguous},
+		Also:  []*check.Check{ClusterTagAmbiguous},
 	},
 	{
 		Name:    "from 2.6.2 they are not why IP targets are missing",
 		Build:   With(OnEKS("v2.6.2"), twoTaggedGroups, emptyNLB("ip")),
 		Want:    check.Failed,
 		SaysNot: []string{`"causedBy"`},
-		Also:    []*check.Check{clusterTagAmbiguous},
+		Also:    []*check.Check{ClusterTagAmbiguous},
 	},
 	{
 		Name: "every worker is excluded",
@@ -78,7 +78,7 @@ var noTargetsScenarios = []scenario{
 		}),
 		Want: check.Failed,
 		Says: []string{`"causedBy"`},
-		Also: []*check.Check{targetTypeMismatch},
+		Also: []*check.Check{TargetTypeMismatch},
 	},
 	{Name: "the controller is down", Build: With(OnEKS("v2.13.4"), controllerDown, emptyNLB("ip")), Want: check.Failed, Says: []string{"not running"}},
 	{Name: "the binding is gone", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Bindings = nil }), Want: check.Failed, Says: []string{"no TargetGroupBinding"}},
@@ -95,7 +95,7 @@ var noTargetsScenarios = []scenario{
 		Name:  "a wrong setting is flagged at once",
 		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip"), justMade),
 		Want:  check.Failed,
-		Also:  []*check.Check{clusterTagAmbiguous},
+		Also:  []*check.Check{ClusterTagAmbiguous},
 	},
 
 	{Name: "the first minutes", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade), Want: check.Passed},

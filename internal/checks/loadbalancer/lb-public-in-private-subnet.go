@@ -6,7 +6,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
@@ -18,51 +20,51 @@ import (
 var publicInPrivateSubnetPage string
 
 var publicInPrivateSubnet = &check.Check{
-	Name:     "lb-public-in-private-subnet",
-	Topic:    topic,
-	Title:    "An internet-facing load balancer has a subnet with no way back to the internet",
-	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds),
+	Name:       "lb-public-in-private-subnet",
+	Topic:      topic,
+	Title:      "An internet-facing load balancer has a subnet with no way back to the internet",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{subnets.Needs},
+	Hops:       []hop.ID{hop.Subnets},
+	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`curl: (28) Failed to connect to web-1.us-east-1.elb.amazonaws.com port 443: Connection timed out`, `elb\.[\w.-]*amazonaws\.com.*(?:timed out|timeout)`),
 		check.Explains(`InvalidSubnet: VPC vpc-0123456789abcdef0 has no internet gateway`, `has no internet gateway`),
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_route aws_route_table aws_route_table_association",
+			Types:  []string{"aws_route", "aws_route_table", "aws_route_table_association"},
 			Advice: `give the subnet a table whose route for 0.0.0.0/0 has the internet gateway as its gateway_id.`,
 		},
 		{
-			Types:  "aws_subnet aws_ec2_tag",
+			Types:  []string{"aws_subnet", "aws_ec2_tag"},
 			Advice: `keep kubernetes.io/role/elb in the tags of public subnets only.`,
 		},
 	},
 	Page: publicInPrivateSubnetPage,
-	Run:  eachSubnet(aws.InternetFacing, checkWayOut),
+	Run:  eachSubnet(aws.InternetFacing, judgeWayOut),
 }
 
-// eachSubnet returns a check's body that judges every subnet of every load balancer with the scheme.
-func eachSubnet(scheme aws.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *aws.Subnet)) func(*check.Pass) {
-	return func(p *check.Pass) {
-		for _, r := range balancers.BoundRequests(p) {
-			if has := r.Scheme(); p.Lacks(r.Subjects, has.Gap()) || has.Value() != scheme {
-				continue
-			}
-			placement := subnets.Place(p.Snapshot, r)
-			p.Lacks(r.Subjects, placement.Gap)
-			for _, subnet := range placement.Subnets {
-				judge(p, r, placement, subnet)
-			}
+// eachSubnet returns a Check.Run that judges every subnet of every load balancer with the scheme.
+func eachSubnet(scheme aws.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *aws.Subnet) check.Verdict) func(*check.Pass) check.Verdict {
+	return check.Each(balancers.BoundRequests, func(p *check.Pass, r *lbowner.Request) check.Verdict {
+		if has := r.Scheme(); !has.Is(scheme) {
+			return check.Skip().Unless(has.Gap())
 		}
-	}
+		placement := subnets.Place(p.Snapshot, r)
+		verdict := check.Unknown(placement.Gap)
+		for _, subnet := range placement.Subnets {
+			verdict.Add(judge(p, r, placement, subnet))
+		}
+		return verdict
+	})
 }
 
-func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) {
-	found := routes.Table(p.Snapshot, subnet)
-	if p.Lacks(r.Subjects, found.Gap()) {
-		return
+func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
+	table, gap := routes.Table(p.Snapshot, subnet).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	table := found.Value()
 	exit, target := routes.Default(table)
 	route := "default route of " + table.ID
 	if !slices.Contains(table.Subnets, subnet.ID) {
@@ -70,29 +72,28 @@ func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 	}
 	fault := check.Fault{
 		Cause:    subnet.ID,
-		Subjects: r.Subjects,
+		Zones:    []string{subnet.Zone},
 		Summary:  "Clients that are given the load balancer's address in " + subnet.Zone + " time out: replies from " + subnet.ID + " do not reach them.",
 		Evidence: []fact.Evidence{placementEvidence(r, placement, subnet)},
 	}
 	switch exit {
 	case routes.Internet:
-		p.OK()
-		return
+		return check.OK()
 	case routes.Opaque:
-		p.Unknown(&fact.Gap{Needs: "what lies behind " + target + ", the way out of " + subnet.ID, Get: "make sure by hand that it leads to an internet gateway"}, r.Subjects...)
-		return
+		return check.Unknown(&fact.Gap{Needs: "what lies behind " + target + ", the way out of " + subnet.ID, Get: "make sure by hand that it leads to an internet gateway"})
 	case routes.NAT:
-		fault.Evidence = append(fault.Evidence, fact.Shows(route, target, table.From))
+
 		fault.Why = "A NAT gateway carries only connections that begin inside the VPC. "
 	case routes.Blackhole:
-		fault.Evidence = append(fault.Evidence, fact.Shows(route, "blackhole (was "+target+")", table.From))
+		target = "blackhole (was " + target + ")"
 		fault.Why = "The target of its default route is gone. "
 	case routes.Missing:
-		fault.Evidence = append(fault.Evidence, fact.Shows(route, "none", table.From))
+		target = "none"
 		fault.Why = "Its route table has no default route. "
 	}
+	fault.Evidence = append(fault.Evidence, fact.Shows(route, target, table.From).About(routes.Refs(subnet, table)...))
 	if !slices.Contains(table.Subnets, subnet.ID) {
-		fault.Evidence = append(fault.Evidence, fact.Lacks("route table associated with "+subnet.ID, "none", table.From))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("route table associated with "+subnet.ID, "none", table.From))
 	}
 	switch {
 	case r.Subnets.Named != nil:
@@ -105,9 +106,9 @@ func checkWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 	}
 	fault.Remedy = moveSteps(p, r, strandedZones(p.Snapshot, placement))
 	if exit != routes.NAT {
-		fault.Remedy = append(fault.Remedy, check.Do("If "+subnet.ID+" is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway."))
+		fault.Remedy = append(fault.Remedy, check.Do("If "+subnet.ID+" is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(aws.Subnets.Ref(subnet.ID)))
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
 // strandedZones returns every zone to move in, so that the findings on one load balancer share one remedy.

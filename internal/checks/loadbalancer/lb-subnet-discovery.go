@@ -8,7 +8,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -22,11 +25,13 @@ import (
 var subnetDiscoveryPage string
 
 var subnetDiscovery = &check.Check{
-	Name:     "lb-subnet-discovery",
-	Topic:    topic,
-	Title:    "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
-	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []snapshot.Kind{kube.Events}),
+	Name:       "lb-subnet-discovery",
+	Topic:      topic,
+	Title:      "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{subnets.Needs, targets.Needs, kube.Events},
+	Hops:       []hop.ID{hop.Subnets},
+	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`could not find any suitable subnets for creating the ELB`, `could not find any suitable subnets`),
 		check.Explains(`couldn't auto-discover subnets: unable to resolve at least one subnet`, `auto-discover subnets`, `unable to (?:resolve|discover) at least one subnet`, `subnets count less than minimal required count`, `subnets in multiple locales`),
@@ -38,20 +43,23 @@ var subnetDiscovery = &check.Check{
 		Eksctl: "give availabilityZones two zones or more. eksctl tags only the subnets that it makes.",
 	},
 	Page: subnetDiscoveryPage,
-	Run: func(p *check.Pass) {
-		for _, r := range balancers.Requests(p) {
-			creates := r.Creates()
-			switch {
-			case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
-			case p.Lacks(r.Subjects, creates.Gap()), !creates.Is(true):
-			case r.Gap == nil && r.Subnets.Named != nil:
-				checkParamsSubnets(p, r)
-			default:
-				checkDiscovery(p, r)
-			}
-		}
-		reportLoggedDiscoveries(p)
-	},
+	Run:  checkDiscovery,
+}
+
+func checkDiscovery(p *check.Pass) check.Verdict {
+	return check.All(balancers.Requests(p).Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
+}
+
+func judgeSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
+	switch creates := r.Creates(); {
+	case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
+		return check.Skip()
+	case !creates.Is(true):
+		return check.Skip().Unless(creates.Gap())
+	case r.Gap == nil && r.Subnets.Named != nil:
+		return judgeParamsSubnets(p, r)
+	}
+	return judgeDiscovery(p, r)
 }
 
 func hasAddress(r *lbowner.Request) bool {
@@ -59,63 +67,56 @@ func hasAddress(r *lbowner.Request) bool {
 		slices.ContainsFunc(r.Ingresses, func(in *kube.Ingress) bool { return len(in.Addresses) > 0 })
 }
 
-// checkParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
-func checkParamsSubnets(p *check.Pass, r *lbowner.Request) {
+// judgeParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
+func judgeParamsSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
 	if r.Subnets.Params == "" {
-		p.OK()
-		return
+		return check.OK()
 	}
-	switch named := subnets.Named(p.Snapshot, r); {
-	case p.Lacks(r.Subjects, named.Gap()):
-	case named.Value().Failure == "":
-		p.OK()
-	default:
-		p.Fail(check.Fault{
-			Cause:    "params " + r.Subnets.Params,
-			Subjects: r.Subjects,
-			Summary:  "No load balancer gets made: the subnets that its class names cannot be used.",
-			Evidence: []fact.Evidence{
-				fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From),
-				fact.Lacks("the controller", "fails: "+named.Value().Failure, named.From()),
-			},
-			Why:    "Named subnets take the place of discovery, and there is no fall-back.",
-			Remedy: []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.")},
-		})
+	named := subnets.Named(p.Snapshot, r)
+	choice, gap := named.Unpack()
+	if gap != nil || choice.Failure == "" {
+		return check.OK().Unless(gap)
 	}
+	return check.Fail(check.Fault{
+		Cause:   "params " + r.Subnets.Params,
+		Summary: "No load balancer gets made: the subnets that its class names cannot be used.",
+		Evidence: []fact.Evidence{
+			fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...),
+			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
+		},
+		Why:    "Named subnets take the place of discovery, and there is no fall-back.",
+		Remedy: []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.")},
+	})
 }
 
-func checkDiscovery(p *check.Pass, r *lbowner.Request) {
+func judgeDiscovery(p *check.Pass, r *lbowner.Request) check.Verdict {
 	s := p.Snapshot
-	planned := subnets.Plan(s, r)
-	if planned.IsAbsent() {
-		return
+	choice, gap := subnets.Plan(s, r).Unpack()
+	q, isDiscovered := subnets.QueryOf(s, r).Get()
+	switch line := loggedFailure(s, r); {
+	case gap != nil && line != nil: // the controller's own word decides where the facts cannot
+		return check.Fail(loggedDiscoveryFault(line))
+	case gap != nil || !isDiscovered:
+		return check.Skip().Unless(gap)
 	}
-	if gap := planned.Gap(); gap != nil {
-		if !failOnLog(p, r.Subjects) {
-			p.Unknown(gap, r.Subjects...)
-		}
-		return
-	}
-	q, choice, held := subnets.QueryOf(s, r).Value(), planned.Value(), plannedZones(s, r)
+	held := plannedZones(s, r)
 	missing := held.Outside(choice.Zones())
 	subnetUnknown := choice.OwnSubnet && len(choice.Picked) == 0 && choice.Failure == ""
 	switch {
 	case subnetUnknown && len(missing) <= 1: // one subnet may just be enough
-		p.Unknown(fact.FirstGap(held.Gap, subnets.OwnSubnetGap), r.Subjects...)
+		return check.Unknown(held.Gap, subnets.OwnSubnetGap)
 	case choice.Failure != "" || len(missing) > 0:
-		p.Fail(discoveryFault(p, r, q, choice, held, missing))
+		return check.Fail(discoveryFault(p, r, q, choice, held, missing))
 	case held.Gap != nil && !coversVPC(s, q.VPC, choice.Zones()):
-		p.Unknown(held.Gap, r.Subjects...)
-	default:
-		p.OK()
+		return check.Unknown(held.Gap)
 	}
+	return check.OK()
 }
 
 func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *subnets.Choice, held targets.Zones, missing []string) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
-		Subjects: r.Subjects,
-		Evidence: []fact.Evidence{fact.Shows("scheme of "+r.Subjects[0], string(q.Scheme), r.Objects()[0].From)},
+		Evidence: []fact.Evidence{fact.Shows("scheme of "+r.Subjects[0].String(), string(q.Scheme), r.Objects()[0].From)},
 		Why:      fallBack(choice, q),
 	}
 	if !choice.OwnSubnet {
@@ -126,7 +127,7 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 	if choice.Failure != "" {
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, "fails")
 		fault.Summary = "No " + string(q.Scheme) + " load balancer gets made: subnet discovery fails."
-		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.Lacks("discovery", choice.Failure, list)},
+		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.ShowsAbsence("discovery", choice.Failure, list)},
 			droppedEvidence(s, q, choice, nil), said(s, r.Subjects, logs.SaysNoSubnets))
 	} else {
 		found, lost := strings.Join(choice.Zones(), ", "), prose.List(missing)
@@ -134,8 +135,9 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 			found, lost = "the one that the controller runs in", "all but one of "+lost
 		}
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, missing)
+		fault.Zones = missing
 		fault.Summary = fmt.Sprintf("The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.", q.Scheme, lost)
-		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.Lacks("zones that discovery finds", found, list)},
+		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.ShowsAbsence("zones that discovery finds", found, list)},
 			targetEvidence(held, missing), droppedEvidence(s, q, choice, missing))
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
@@ -160,35 +162,33 @@ func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones [
 	return steps
 }
 
-// failOnLog lets the controller's own word decide where the facts cannot.
-func failOnLog(p *check.Pass, subjects []string) bool {
-	for _, subject := range subjects {
-		for _, line := range kube.LinesAbout(p.Snapshot, subject) {
-			if _, logged := logs.Lines.Of(p.Snapshot).Find(line.Key()); logged && line.Topic == logs.SaysNoSubnets {
-				p.Fail(loggedDiscoveryFault(line, subjects))
-				return true
+// loggedFailure returns the line in which the controller has logged that it found no subnets for the request, or nil.
+func loggedFailure(s *snapshot.Snapshot, r *lbowner.Request) *logs.Line {
+	for _, ref := range r.Subjects {
+		for _, line := range kube.LinesAbout(s, ref) {
+			if _, logged := logs.Lines.Of(s).Find(line.Key()); logged && line.Topic == logs.SaysNoSubnets {
+				return line
 			}
 		}
 	}
-	return false
+	return nil
 }
 
-// reportLoggedDiscoveries covers the objects that only a log shows.
-func reportLoggedDiscoveries(p *check.Pass) {
-	s := p.Snapshot
-	for _, line := range logs.Lines.Of(s).Seen() {
-		kind, key, _ := strings.Cut(line.Subject, "/")
-		unread := (kind == "service" && kube.Services.Of(s).Get(key).Gap() != nil) || (kind == "ingress" && kube.Ingresses.Of(s).Get(key).Gap() != nil)
-		if line.Topic == logs.SaysNoSubnets && unread && p.Selects(line.Subject) {
-			p.Fail(loggedDiscoveryFault(line, []string{line.Subject}))
+// judgeLoggedDiscoveries covers the objects that only a log shows.
+func judgeLoggedDiscoveries(p *check.Pass) check.Verdict {
+	return check.ForEach(logs.Lines.Of(p.Snapshot).Seen(), func(line *logs.Line) check.Verdict {
+		isRequest := line.Subject.Type == "service" || line.Subject.Type == "ingress"
+		if line.Topic != logs.SaysNoSubnets || !isRequest || !p.Snapshot.Misses(line.Subject) || !p.Selects(line.Subject) {
+			return check.Skip()
 		}
-	}
+		return check.Fail(loggedDiscoveryFault(line)).About(line.Subject)
+	})
 }
 
-func loggedDiscoveryFault(line *logs.Line, subjects []string) check.Fault {
+func loggedDiscoveryFault(line *logs.Line) check.Fault {
 	return check.Fault{
-		Cause:    "logged",
-		Subjects: subjects,
+		Cause: "logged",
+
 		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
 		Evidence: []fact.Evidence{quote(line)},
 		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",

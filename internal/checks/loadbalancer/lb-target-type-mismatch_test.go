@@ -24,7 +24,7 @@ func onFargate(c *Cluster) {
 	}
 }
 
-func init() { scenarios[targetTypeMismatch] = targetTypeMismatchScenarios }
+func init() { scenarios[TargetTypeMismatch] = targetTypeMismatchScenarios }
 
 var targetTypeMismatchScenarios = []scenario{
 	{Name: "instance targets for a ClusterIP Service", Build: With(OnEKS("v2.13.4"), plainIngress), Want: check.Failed, Says: []string{"type ClusterIP", "the controller's default", ALB + "target-type=ip"}},

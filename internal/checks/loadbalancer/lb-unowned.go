@@ -5,70 +5,71 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed lb-unowned.md
 var unownedPage string
 
 var unowned = &check.Check{
-	Name:     "lb-unowned",
-	Topic:    topic,
-	Title:    "A LoadBalancer Service has no address, and no running controller will take it",
-	Severity: check.Error,
-	Needs:    balancers.Needs,
+	Name:       "lb-unowned",
+	Topic:      topic,
+	Title:      "A LoadBalancer Service has no address, and no running controller will take it",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{lbowner.Needs},
+	Hops:       []hop.ID{hop.Owner},
+	AffectedBy: []edit.Kind{edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`web LoadBalancer 172.20.4.7 <pending> 80:31380/TCP`, `LoadBalancer \S+ <pending>`),
 	},
 	Page: unownedPage,
-	Run: func(p *check.Pass) {
-		p.DrawsOn(kube.Services.Of(p.Snapshot).Unlisted())
-		for _, r := range lbowner.Requests(p.Snapshot) {
-			switch {
-			case r.Service == nil || !r.Service.IsLoadBalancer() || !p.Selects(r.Subjects...):
-			case len(r.Service.Addresses) > 0:
-				p.OK()
-			case !p.Lacks(r.Subjects, r.Gap):
-				checkOwned(p, r)
-			}
-		}
-	},
+	Run:  check.Each(loadBalancerServices, judgeOwned),
 }
 
-func checkOwned(p *check.Pass, r *lbowner.Request) {
-	s, service, c := p.Snapshot, r.Service, r.Controller
-	switch {
-	case r.Owner == lbowner.OtherVendor:
-		p.Unknown(&fact.Gap{Needs: "whether a controller serves the class " + service.Class, Get: "look at that vendor's controller"}, r.Subjects...)
-	case r.Owner == lbowner.AutoMode:
-		if !p.Lacks(r.Subjects, controllers.HasAutoMode(s).Gap()) {
-			p.OK()
-		}
-	case r.Owner != lbowner.Nobody && !c.Idle:
-		gap := c.Installed.Gap()
-		if c.Inferred && service.Exists() && !slices.Contains(service.Finalizers, controllers.CloudFinalizer) {
-			gap = &fact.Gap{Needs: "whether the cloud controller still runs", Kind: kube.Pods.Name()}
-		}
-		if !p.Lacks(r.Subjects, gap) {
-			p.OK()
-		}
-	case r.Owner != lbowner.Nobody:
-		if starting := s.Clock.IsYoung(c.Created); starting.Is(true) {
-			p.OK()
-		} else if !p.Lacks(r.Subjects, starting.Gap()) {
-			p.Fail(unownedFault(p, r))
-		}
-	case slices.ContainsFunc(kube.BindingsFor(s, service.Key()), func(b *kube.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }):
-		p.OK()
-	case !p.Lacks(r.Subjects, otherTakersGap(s, r)):
-		p.Fail(unownedFault(p, r))
+func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
+	isOfService := func(r *lbowner.Request) bool { return r.Service != nil && r.Service.IsLoadBalancer() }
+	return check.Subjects[*lbowner.Request]{
+		All:  snapshot.Filter(lbowner.Requests(p.Snapshot), isOfService),
+		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
+		Rest: check.Unlisted(kube.Services.Of(p.Snapshot).Unlisted()),
 	}
+}
+
+func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
+	s, service, c := p.Snapshot, r.Service, r.Controller
+	isServed := func(b *kube.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }
+	switch {
+	case len(service.Addresses) > 0:
+		return check.OK()
+	case r.Gap != nil:
+		return check.Unknown(r.Gap)
+	case r.Owner == lbowner.OtherVendor:
+		return check.Unknown(&fact.Gap{Needs: "whether a controller serves the class " + service.Class, Get: "look at that vendor's controller"})
+	case r.Owner == lbowner.AutoMode:
+		return check.OK().Unless(controllers.HasAutoMode(s).Gap())
+	case r.Owner != lbowner.Nobody && !c.Idle:
+		if c.Inferred && service.Exists() && !slices.Contains(service.Finalizers, controllers.CloudFinalizer) {
+			return check.Unknown(&fact.Gap{Needs: "whether the cloud controller still runs", Kind: kube.Pods.Name()})
+		}
+		return check.OK().Unless(c.Installed.Gap())
+	case r.Owner != lbowner.Nobody:
+		if starting := s.Clock.IsYoung(c.Created); !starting.Is(false) {
+			return check.OK().Unless(starting.Gap())
+		}
+		return check.Fail(unownedFault(p, r))
+	case slices.ContainsFunc(kube.BindingsFor(s, service.Key()), isServed):
+		return check.OK()
+	}
+	return check.Fail(unownedFault(p, r)).Unless(otherTakersGap(s, r))
 }
 
 // otherTakersGap returns what would rule out the other ways in which the Service can be served.
@@ -85,7 +86,6 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 	service, c := r.Service, r.Controller
 	fault := check.Fault{
-		Subjects: r.Subjects,
 		Summary:  "The Service stays pending: no controller will make its load balancer, and none reports an error.",
 		Evidence: append([]fact.Evidence{fact.Shows("address of "+service.Key(), "none", service.From)}, r.Steps...),
 	}
@@ -96,7 +96,7 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		fault.Remedy = []check.Step{check.Do("Turn Auto Mode on, or use another class: " + recreate + "with it.")}
 	case c.Installed.IsAbsent():
 		fault.Cause, fault.Why = "no "+c.Name, "Only the "+c.Name+" takes such a Service, and the cluster does not run it."
-		fault.Evidence = append(fault.Evidence, fact.Lacks(c.Name, "not among the workloads", c.Installed.From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
 		fault.Remedy = []check.Step{check.Do("Install the " + c.Name + ".")}
 		if c != controllers.Cloud(p.Snapshot) && controllers.Cloud(p.Snapshot).Installed.IsKnown() {
 			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbannotation.ServicePrefix + "type unset or nlb."
@@ -114,7 +114,11 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		}
 		fault.Evidence = append(fault.Evidence, fact.Shows(targetType+" of "+service.Key(), value, service.From))
 		const caveat = "The load balancer will be internal unless " + lbannotation.ServicePrefix + "scheme says otherwise"
-		step := annotate(p, "Name a target type. "+caveat+":", "service", r.Objects(), targetType, map[bool]string{false: "instance", true: "ip"}[service.NoNodePorts])
+		wanted := inet.InstanceTargets
+		if service.NoNodePorts {
+			wanted = inet.IPTargets
+		}
+		step := annotate(p, "Name a target type. "+caveat+":", kube.Services, r.Objects(), targetType, string(wanted))
 		step.Caveat = caveat + "."
 		fault.Remedy = []check.Step{step}
 	default:
@@ -122,8 +126,8 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		fault.Why = "The AWS Load Balancer Controller runs, but does not take this Service: it is too old (classes need 2.4, and the type external 2.2), " +
 			"or its --load-balancer-class, --watch-namespace or feature gates leave it out."
 		fault.Evidence = append(fault.Evidence, c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c), c.Installed.From()))
-		if watched := c.Flag("watch-namespace", ""); watched.Value() != "" {
-			fault.Evidence = append(fault.Evidence, fact.Shows("its --watch-namespace", watched.Value(), watched.From()))
+		if watched := c.Flag("watch-namespace", ""); watched.Or("") != "" {
+			fault.Evidence = append(fault.Evidence, fact.Shows("its --watch-namespace", watched.Or(""), watched.From()))
 		}
 		fault.Remedy = []check.Step{check.Do("Upgrade the controller or change its flags. Or " + recreate + "with the class that it serves.")}
 	}

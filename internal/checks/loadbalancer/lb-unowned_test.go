@@ -53,7 +53,7 @@ var unownedScenarios = []scenario{
 	{Name: "Auto Mode", Build: With(OnEKS(""), autoMode, withClass(autoModeClass)), Want: check.Passed},
 	{Name: "on EKS the cloud controller runs unseen", Build: With(OnEKS(""), pendingService()), Want: check.Passed},
 	{Name: "a class that the controller is told to serve", Build: With(OnEKS("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")), Want: check.Passed},
-	{Name: "before 1.20 the cloud controller takes external", Build: With(OnKops("v1.19.7"), pendingService("type", "external")), Want: check.Passed, Also: []*check.Check{annotationIgnored}},
+	{Name: "before 1.20 the cloud controller takes external", Build: With(OnKops("v1.19.7"), pendingService("type", "external")), Want: check.Passed, Also: []*check.Check{AnnotationIgnored}},
 	{Name: "the webhook will give it a class", Build: With(OnEKS("v2.13.4"), (*Cluster).AddServiceWebhook, proposedService("type", "external")), Want: check.Passed},
 	{
 		Name:  "a TargetGroupBinding serves it",

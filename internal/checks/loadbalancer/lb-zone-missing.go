@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -17,17 +19,20 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed lb-zone-missing.md
 var zoneMissingPage string
 
 var zoneMissing = &check.Check{
-	Name:     "lb-zone-missing",
-	Topic:    topic,
-	Title:    "A load balancer has targets in a zone that it has not enabled",
-	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, subnetNeeds, endpointNeeds, []snapshot.Kind{aws.TargetHealth, aws.InstanceHealth}),
+	Name:       "lb-zone-missing",
+	Topic:      topic,
+	Title:      "A load balancer has targets in a zone that it has not enabled",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{subnets.Needs, targets.PoolNeeds},
+	Hops:       []hop.ID{hop.Subnets},
+	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to`, `for which LoadBalancer is not configured`),
 		check.Explains(`Target is in an Availability Zone that is not enabled for the load balancer`, `Availability Zone that is not enabled`, `Target\.NotInUse`),
@@ -35,72 +40,63 @@ var zoneMissing = &check.Check{
 	},
 	Terraform: subnetTagSettings,
 	Page:      zoneMissingPage,
-	Run: func(p *check.Pass) {
-		for _, r := range balancers.BoundRequests(p) {
-			if !r.Existing.IsAbsent() && !r.Creates().Is(true) {
-				checkZones(p, r)
-			}
-		}
-	},
+	Run:       check.Each(balancers.BoundRequests, judgeZones),
 }
 
-func checkZones(p *check.Pass, r *lbowner.Request) {
+func judgeZones(p *check.Pass, r *lbowner.Request) check.Verdict {
 	s := p.Snapshot
-	pools := targets.PoolsOf(s, r)
-	if p.Lacks(r.Subjects, r.Existing.Gap()) {
-		return
+	balancer, gap := r.Existing.Unpack()
+	if balancer == nil || r.Creates().Is(true) {
+		return check.Skip().Unless(gap)
 	}
-	balancer := r.Existing.Value()
-	enabled := subnets.ZonesOf(s, balancer)
-	if p.Lacks(r.Subjects, enabled.Gap()) {
-		return
+	zones, gap := subnets.ZonesOf(s, balancer).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	zones := enabled.Value()
 	if placement := subnets.Place(s, r); placement.Planned && len(placement.Subnets) > 0 { // a manifest moves it
 		zones = placement.ZonesWhere(func(*aws.Subnet) bool { return true })
 	}
-
 	var held targets.Zones
+	pools := targets.PoolsOf(s, r)
 	for _, pool := range pools.All {
 		held.Include(pool.Zones(s))
 	}
 	if pools.Gap != nil {
-		if held.Include(plannedZones(s, r)); len(r.Backends) == 0 {
+		held.Include(plannedZones(s, r))
+		if len(r.Backends) == 0 {
 			held.Gap = pools.Gap
 		}
 	}
-	switch missing := held.Outside(zones); {
-	case len(missing) > 0:
-		p.Fail(missingZonesFault(p, r, zones, held, missing))
-	case held.Gap == nil || coversVPC(s, balancer.VPC, zones):
-		p.OK()
-	case !failOnUnusedTarget(p, r, pools.All, zones):
-		p.Unknown(held.Gap, r.Subjects...)
+	if missing := held.Outside(zones); len(missing) > 0 {
+		return check.Fail(missingZonesFault(p, r, balancer, zones, held))
 	}
+	if held.Gap == nil || coversVPC(s, balancer.VPC, zones) {
+		return check.OK()
+	}
+	return judgeUnusedTargets(pools.All, zones, held.Gap)
 }
 
-// failOnUnusedTarget lets the load balancer's own word decide where the targets' zones were not read.
-func failOnUnusedTarget(p *check.Pass, r *lbowner.Request, pools []*targets.Pool, enabled []string) bool {
+// judgeUnusedTargets lets the load balancer's own word decide where the targets' zones were not read.
+func judgeUnusedTargets(pools []*targets.Pool, enabled []string, gap *fact.Gap) check.Verdict {
 	for _, pool := range pools {
-		for _, target := range pool.Health.Value() {
+		for _, target := range pool.Health.Or(nil) {
 			if target.Reason != "Target.NotInUse" {
 				continue
 			}
-			p.Fail(check.Fault{
-				Cause:    "unused targets",
-				Subjects: r.Subjects,
-				Summary:  "Some targets get no traffic: the load balancer has no subnet in their zone.",
+			return check.Fail(check.Fault{
+				Cause: "unused targets",
+
+				Summary: "Some targets get no traffic: the load balancer has no subnet in their zone.",
 				Evidence: []fact.Evidence{
 					fact.Shows("zones of "+pool.Balancer.Name, strings.Join(enabled, ", "), pool.Balancer.From),
-					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()),
+					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()).About(aws.Instances.Ref(target.ID)),
 				},
 				Why:    "Which zone that is, and why its subnets were passed over, cannot be told from what was read.",
 				Remedy: []check.Step{check.Do("Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input.")},
 			})
-			return true
 		}
 	}
-	return false
+	return check.Unknown(gap)
 }
 
 func plannedZones(s *snapshot.Snapshot, r *lbowner.Request) (zones targets.Zones) {
@@ -112,25 +108,23 @@ func plannedZones(s *snapshot.Snapshot, r *lbowner.Request) (zones targets.Zones
 
 // coversVPC reports whether no target could be outside the zones, wherever it is.
 func coversVPC(s *snapshot.Snapshot, vpc string, zones []string) bool {
-	sites := subnets.Sites(s, vpc)
-	return sites.IsKnown() && !slices.ContainsFunc(sites.Value(), func(site subnets.Site) bool { return !slices.Contains(zones, site.Zone) })
+	sites, ok := subnets.Sites(s, vpc).Get()
+	return ok && !slices.ContainsFunc(sites, func(site subnets.Site) bool { return !slices.Contains(zones, site.Zone) })
 }
 
-func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held targets.Zones, missing []string) check.Fault {
-	s, balancer, repair := p.Snapshot, r.Existing.Value(), subnets.RepairOf(r)
+func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer, enabled []string, held targets.Zones) check.Fault {
+	s := p.Snapshot
+	repair, missing := subnets.RepairOf(r), held.Outside(enabled)
 	fault := check.Fault{
-		Cause:    fmt.Sprint(balancer.Scheme, repair, missing),
-		Subjects: r.Subjects,
+		Cause: fmt.Sprint(balancer.Scheme, repair, missing),
+		Zones: missing,
 		Summary: fmt.Sprintf("Targets in %s get no traffic: the %s load balancer has no subnet there, and cross-zone balancing does not reach them.",
 			prose.List(missing), balancer.Scheme),
 		Evidence: append([]fact.Evidence{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)}, targetEvidence(held, missing)...),
 		Remedy:   moveSteps(p, r, missing),
 	}
-	query := subnets.QueryOf(s, r)
-	var choice *subnets.Choice
-	if query.IsKnown() {
-		choice = subnets.Discover(s, query.Value()).Value()
-	}
+	query, _ := subnets.QueryOf(s, r).Get() // there is a choice only where there is a query
+	choice, _ := subnets.Discovered(s, r).Get()
 	switch {
 	case r.Owner == lbowner.Outside:
 		fault.Cause, fault.Why = balancer.ID, "The load balancer was made outside the cluster, with subnets in fewer zones than its targets run in."
@@ -138,7 +132,7 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held
 	case r.Subnets.Named != nil:
 		named := strings.Join(r.Subnets.Named, ",")
 		fault.Cause += named
-		fault.Evidence = append(fault.Evidence, fact.Shows("subnets named by "+r.Subjects[0], named, r.Subnets.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
 		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
 		return fault
 	case choice == nil:
@@ -146,16 +140,16 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, enabled []string, held
 	case !slices.ContainsFunc(missing, func(zone string) bool { return choice.Picked[zone].Subnet == nil }):
 		fault.Why = "The subnets there would be picked today, so the load balancer is older than they are, or than their tags. "
 	default:
-		fault.Why = fallBack(choice, query.Value())
+		fault.Why = fallBack(choice, query)
 		if !choice.OwnSubnet {
 			fault.Why += "Discovery passes over every subnet there, for the reasons shown. "
 		}
 	}
 	if choice != nil {
-		fault.Evidence = append(fault.Evidence, droppedEvidence(s, query.Value(), choice, missing)...)
+		fault.Evidence = append(fault.Evidence, droppedEvidence(s, query, choice, missing)...)
 	}
 	if choice == nil || choice.OwnSubnet {
-		fault.Evidence = append(fault.Evidence, said(s, []string{""}, logs.SaysOwnSubnetOnly)...)
+		fault.Evidence = append(fault.Evidence, said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
 	}
 	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
 	if needsLegacyTag(r) {

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const topic = "loadbalancer"
@@ -21,20 +22,14 @@ var Checks = []*check.Check{
 	subnetDiscovery,
 	publicInPrivateSubnet,
 	internalInPublicSubnet,
-	annotationIgnored,
+	AnnotationIgnored,
 	unowned,
 	noTargets,
-	targetTypeMismatch,
+	TargetTypeMismatch,
 	healthCheckMismatch,
-	clusterTagAmbiguous,
+	ClusterTagAmbiguous,
 	sharedSubnetDeletable,
 }
-
-// What the models read, for the checks to declare.
-var (
-	subnetNeeds   = []snapshot.Kind{aws.RouteTables, aws.Zones}
-	endpointNeeds = []snapshot.Kind{kube.EndpointSlices, kube.Endpoints}
-)
 
 // ownerName returns the owner as a sentence names it.
 func ownerName(r *lbowner.Request) string {
@@ -54,10 +49,10 @@ func ownerEvidence(r *lbowner.Request) []fact.Evidence {
 
 // said returns what a controller logged or reported on a topic about the subjects. It takes the
 // first such line: each retry may name another instance, and the report should not change with it.
-func said(s *snapshot.Snapshot, subjects []string, topics ...logs.Topic) []fact.Evidence {
+func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) []fact.Evidence {
 	var first *logs.Line
-	for _, subject := range subjects {
-		for _, line := range kube.LinesAbout(s, subject) {
+	for _, ref := range subjects {
+		for _, line := range kube.LinesAbout(s, ref) {
 			if slices.Contains(topics, line.Topic) && (first == nil || line.First.Before(first.First)) {
 				first = line
 			}
@@ -70,11 +65,11 @@ func said(s *snapshot.Snapshot, subjects []string, topics ...logs.Topic) []fact.
 }
 
 func quote(line *logs.Line) fact.Evidence {
-	return fact.Shows("the controller said", line.Text, line.From)
+	return fact.Shows("the controller said", line.Text, line.From).About(aws.SecurityGroups.Refs(line.Groups)...).About(aws.Instances.Ref(line.Resource))
 }
 
 var subnetTagSettings = []check.Setting{{
-	Types: "aws_subnet aws_ec2_tag",
+	Types: []string{"aws_subnet", "aws_ec2_tag"},
 	Advice: `in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", ` +
 		`and both "kubernetes.io/cluster/NAME" = "shared".`,
 }}

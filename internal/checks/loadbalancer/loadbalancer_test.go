@@ -29,7 +29,7 @@ func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scena
 // applyTags runs a remedy's tag commands on a cluster, and returns their number.
 func applyTags(c *Cluster, remedy check.Remedy) (applied int) {
 	for _, command := range remedy.Commands() {
-		words := strings.Fields(command)
+		words := strings.Fields(command.String())
 		if words[1] != "ec2" {
 			continue
 		}
@@ -54,7 +54,7 @@ func applyTags(c *Cluster, remedy check.Remedy) (applied int) {
 }
 
 func TestTagRemediesMendTheirFindings(t *testing.T) {
-	for _, c := range []*check.Check{subnetDiscovery, clusterTagAmbiguous, sharedSubnetDeletable} {
+	for _, c := range []*check.Check{subnetDiscovery, ClusterTagAmbiguous, sharedSubnetDeletable} {
 		mended := 0
 		for _, s := range scenarios[c] {
 			cluster := s.Build()

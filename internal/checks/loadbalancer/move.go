@@ -28,12 +28,10 @@ func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
 	s := p.Snapshot
 	m := &move{p: p, request: r, zones: zones, byZone: map[string]string{}}
 	query := subnets.QueryOf(s, r)
-	if m.query = query.Value(); !query.IsKnown() {
-		m.query = subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Value(), Scheme: r.Scheme().Value()}
-	}
+	m.query = query.Or(subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Or(""), Scheme: r.Scheme().Or("")})
 	placement := subnets.Place(s, r)
-	sites := subnets.Sites(s, m.query.VPC)
-	if placement.Gap != nil || !sites.IsKnown() || slices.ContainsFunc(sites.Value(), func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
+	sites, hasSites := subnets.Sites(s, m.query.VPC).Get()
+	if placement.Gap != nil || !hasSites || slices.ContainsFunc(sites, func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
 		return []check.Step{check.Do("Give the load balancer a suitable subnet in " + prose.List(zones) +
 			". For the exact commands, add the output of aws ec2 describe-subnets and describe-route-tables.")}
 	}
@@ -91,8 +89,8 @@ func (m *move) swaps() []string {
 
 // stages returns the lists of subnets to set in turn. A network load balancer cannot swap subnets within a zone at once.
 func (m *move) stages() [][]string {
-	existing := m.request.Existing.Value()
-	if len(m.swaps()) == 0 || existing.Type != aws.Network {
+	existing, exists := m.request.Existing.Get()
+	if !exists || len(m.swaps()) == 0 || existing.Type != aws.Network {
 		return [][]string{m.subnetIDs()}
 	}
 	kept := slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.swaps(), id) })
@@ -109,15 +107,16 @@ func (m *move) byAnnotation() []check.Step {
 		return []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + ids + ".")}
 	}
 	text := "Name the subnets, which moves the load balancer and keeps its DNS name:"
-	if !r.Existing.IsKnown() {
+	existing, exists := r.Existing.Get()
+	if !exists {
 		text = "Name the subnets:"
-	} else if r.Existing.Value().FixedAddresses {
+	} else if existing.FixedAddresses {
 		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " + text
 	}
 	switch {
 	case len(stages) == 1:
 		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids).
-			ManualIf(r.Existing.IsKnown() && r.Existing.Value().FixedAddresses, "each new subnet needs an address of your choice")}
+			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")}
 	case len(stages[0]) == 0:
 		return []check.Step{annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
 			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)}

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -13,48 +12,48 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 func tagSubnets(s *snapshot.Snapshot, ids []string, key string, to edit.Value) (edits []edit.Edit) {
 	for _, id := range ids {
 		if subnet, ok := aws.Subnets.Of(s).Find(id); ok {
-			edits = append(edits, edit.SetTag(&subnet.Resource, "subnet", key, to))
+			edits = append(edits, edit.SetTag(edit.SubnetTag, &subnet.Resource, key, to))
 		}
 	}
 	return edits
 }
 
 func tagGroup(group *aws.SecurityGroup, key string, to edit.Value) edit.Edit {
-	return edit.SetTag(&group.Resource, "securitygroup", key, to)
+	return edit.SetTag(edit.SecurityGroupTag, &group.Resource, key, to)
 }
 
 const replaces = "it replaces the load balancer"
 
 var shared = edit.To("shared")
 
-func kindOf(r *lbowner.Request) (kind, prefix string) {
+func kindOf(r *lbowner.Request) (kind snapshot.Kind, prefix string) {
 	if r.Service != nil {
-		return "service", lbannotation.ServicePrefix
+		return kube.Services, lbannotation.ServicePrefix
 	}
-	return "ingress", lbannotation.IngressPrefix
+	return kube.Ingresses, lbannotation.IngressPrefix
 }
 
 // annotate returns the step that sets an annotation, in the cluster or, for a manifest, in its file.
-func annotate(p *check.Pass, text, kind string, objects []*kube.Meta, key, value string) check.Step {
+func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Meta, key, value string) check.Step {
 	var edits []edit.Edit
 	var manifests []string
 	for _, object := range objects {
 		if object.Proposed {
 			manifests = append(manifests, object.From.String())
 		} else {
-			edits = append(edits, edit.Annotate(kind, object, key, value))
+			edits = append(edits, edit.Annotate(edit.Annotation, kind, object, key, value))
 		}
 	}
 	step := p.Edit(text, edits...)
 	if len(manifests) > 0 {
-		quoted, _ := json.Marshal(value) // a string always marshals, and YAML takes the result
-		step.Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + string(quoted)
+		step.Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + shell.JSON(value)
 	}
 	return step
 }

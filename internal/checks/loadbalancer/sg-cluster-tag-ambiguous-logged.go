@@ -14,33 +14,35 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// checkLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
-func (g *groupsPass) checkLog() {
+// judgeLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
+func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 	s := g.Snapshot
 	anyOpen := kube.Services.Of(s).Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
 	for _, line := range logs.Lines.Of(s).Seen() {
 		if line.Topic != logs.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
 			continue
 		}
-		subjects := loggedSubjects(s, line)
-		if g.decided[subjects[0]] || !g.Selects(subjects...) {
+		ref := loggedSubject(s, line)
+		if g.decided[ref] || !g.Selects(ref) {
 			continue
 		}
 		remedy := "Leave the cluster's tag on exactly one of " + prose.List(line.Groups) + ". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
 		if len(line.Groups) == 0 {
 			remedy = "Put the cluster's tag, valued shared, on exactly one of the target's groups. If one has it already, the controller has the wrong cluster name."
 		}
-		g.Fail(check.Fault{
+		verdict.Add(check.Fail(check.Fault{
 			Cause:    strings.Join(slices.Sorted(slices.Values(line.Groups)), " "),
-			Subjects: subjects,
+			Subjects: subject.List(ref),
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
 			Evidence: []fact.Evidence{quote(line)},
 			Why:      "Where a target has several security groups, exactly one must bear the cluster's tag. Whether that is still wrong cannot be told from what was read.",
 			Remedy:   []check.Step{check.Do(remedy)},
-		})
+		}))
 	}
+	return verdict
 }
 
 // isOver reports whether what was read shows that a line's complaint no longer holds.
@@ -74,21 +76,21 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 	return tagged == 1
 }
 
-func loggedSubjects(s *snapshot.Snapshot, line *logs.Line) []string {
-	if key, ok := strings.CutPrefix(line.Subject, "targetgroupbinding/"); ok {
-		if b := lbowner.BackendOfBinding(s, key); b != nil {
-			return []string{b.Subject}
+func loggedSubject(s *snapshot.Snapshot, line *logs.Line) subject.Ref {
+	if line.Subject.Type == "targetgroupbinding" {
+		if b := lbowner.BackendOfBinding(s, line.Subject.Key()); b != nil {
+			return b.Subject
 		}
 	}
 	switch node, isNode := kube.NodeOn(s, line.Resource); {
-	case line.Subject != "":
-		return []string{line.Subject}
+	case !line.Subject.IsZero():
+		return line.Subject
 	case isNode:
-		return []string{"node/" + node.Name}
+		return node.Subject()
 	case strings.HasPrefix(line.Resource, "i-"):
-		return []string{"instance/" + line.Resource}
+		return aws.Instances.Ref(line.Resource)
 	case line.Resource != "":
-		return []string{"interface/" + line.Resource}
+		return aws.Interfaces.Ref(line.Resource)
 	}
-	return []string{"cluster/" + line.Cluster}
+	return aws.EKSClusters.Ref(line.Cluster)
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
@@ -17,32 +19,33 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed sg-cluster-tag-ambiguous.md
 var clusterTagAmbiguousPage string
 
-var clusterTagAmbiguous = &check.Check{
-	Name:     "sg-cluster-tag-ambiguous",
-	Topic:    topic,
-	Title:    "A target has several security groups, and not exactly one bears the cluster's tag",
-	Severity: check.Error,
-	Needs: slices.Concat(balancers.Needs, endpointNeeds, []snapshot.Kind{
-		aws.SecurityGroups, aws.Interfaces, kube.Events, aws.TargetHealth,
-		aws.LaunchTemplates, aws.ScalingGroups, aws.NodeGroups, kube.NodeClasses,
-	}),
+// ClusterTagAmbiguous is exported for the other packages that refer to it.
+var ClusterTagAmbiguous = &check.Check{
+	Name:       "sg-cluster-tag-ambiguous",
+	Topic:      topic,
+	Title:      "A target has several security groups, and not exactly one bears the cluster's tag",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{secgroups.Needs, templates.Needs, kube.Events, aws.TargetHealth},
+	Hops:       []hop.ID{hop.SecurityGroups},
+	AffectedBy: []edit.Kind{edit.SecurityGroupTag, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`),
 		check.Explains(`Multiple tagged security groups found for instance i-0123456789abcdef0`, `Multiple (?:un)?tagged security groups`),
 	},
 	Terraform: []check.Setting{
 		{
-			Types:    "aws_launch_template",
+			Types:    []string{"aws_launch_template"},
 			Advice:   `name in vpc_security_group_ids exactly one group that has the cluster's tag.`,
 			InModule: `set attach_cluster_primary_security_group = false for the node group, or create_node_security_group = false, and put no other tagged group in vpc_security_group_ids.`,
 		},
 		{
-			Types:    "aws_security_group aws_ec2_tag",
+			Types:    []string{"aws_security_group", "aws_ec2_tag"},
 			Advice:   `keep kubernetes.io/cluster/NAME in the tags of exactly one of the groups, and out of default_tags. EKS's own group always has it.`,
 			InModule: `keep kubernetes.io/cluster/NAME out of {tags}, and set attach_cluster_primary_security_group = false for each node group.`,
 		},
@@ -52,12 +55,7 @@ var clusterTagAmbiguous = &check.Check{
 		Eksctl: "name under securityGroups.attachIDs only groups without the cluster's tag. An unmanaged group can instead set securityGroups.withLocal to false.",
 	},
 	Page: clusterTagAmbiguousPage,
-	Run: func(p *check.Pass) {
-		g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[string]bool{}}
-		g.checkTargets()
-		checkTemplateGroups(p, g.rules)
-		g.checkLog()
-	},
+	Run:  checkGroups,
 }
 
 // A groupsPass remembers what the targets showed, for the templates and the log.
@@ -66,7 +64,13 @@ type groupsPass struct {
 	rules  []secgroups.Rule // the ones that new nodes will meet
 	listed map[*secgroups.Refusal]bool
 	// decided says of each subject whether the facts settled it.
-	decided map[string]bool
+	decided map[subject.Ref]bool
+}
+
+func checkGroups(p *check.Pass) check.Verdict {
+	g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[subject.Ref]bool{}}
+	verdict := g.judgeTargets() // the other two build on it
+	return check.All(verdict, judgeTemplates(p, g.rules), g.judgeLog())
 }
 
 func groupsCause(groups []*aws.SecurityGroup) string {
@@ -83,47 +87,48 @@ func (g *groupsPass) meets(rule secgroups.Rule) {
 	}
 }
 
-func (g *groupsPass) checkTargets() {
-	s, all := g.Snapshot, balancers.BoundRequests(g.Pass)
-	for _, r := range all {
+func (g *groupsPass) judgeTargets() check.Verdict {
+	s, requests := g.Snapshot, balancers.BoundRequests(g.Pass)
+	verdict := requests.Rest
+	for _, r := range requests.All {
 		if len(r.Backends) == 0 && r.Gap != nil {
 			if r.Owner == lbowner.Cloud && lbowner.CloudManagesRules(s) {
 				g.meets(secgroups.RuleOf(r))
 			}
-			g.report(&lbowner.Backend{Request: r, Subject: r.Subjects[0]}, secgroups.OfRegistered(s, r, r.Gap))
+			verdict.Add(g.judgeBackend(&lbowner.Backend{Request: r, Subject: r.Subjects[0]}, secgroups.OfRegistered(s, r, r.Gap)))
 		}
 		for _, b := range r.Backends {
 			if secgroups.WritesRules(b).Is(true) {
 				g.meets(secgroups.RuleOf(r))
 			}
 			if g.Selects(b.Subject) {
-				g.report(b, secgroups.OfBackend(s, b))
+				verdict.Add(g.judgeBackend(b, secgroups.OfBackend(s, b)))
 			}
 		}
 	}
 	// With no load balancer yet, the next one will be made by whichever controller runs.
 	switch controller, cloud := controllers.LoadBalancer(s)[0], controllers.Cloud(s); {
-	case len(all) > 0:
+	case len(requests.All) > 0:
 	case controller.Installed.IsKnown():
 		g.meets(secgroups.Rule{Controller: controller})
 	case cloud.Installed.IsKnown() && lbowner.CloudManagesRules(s):
 		g.meets(secgroups.Rule{Cloud: true, Controller: cloud})
 	case cloud.Installed.Gap() != nil && len(templates.All(s)) > 0:
-		g.Unknown(cloud.Installed.Gap())
+		verdict.Add(check.Unknown(cloud.Installed.Gap()))
 	}
+	return verdict
 }
 
-func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
+func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) check.Verdict {
 	earlier, seen := g.decided[b.Subject]
 	g.decided[b.Subject] = survey.Gap == nil && (earlier || !seen)
-	if !g.Lacks([]string{b.Subject}, survey.Gap) {
-		g.OK()
-	}
+	verdict := check.OK().Unless(survey.Gap).About(b.Subject)
 	for _, refusal := range survey.Refusals {
-		fault := choiceFault(g.Pass, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From))
-		fault.Subjects = []string{b.Subject}
+		fault := choiceFault(g.Pass, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).About(aws.Instances.Ref(refusal.Example.ID)))
+		fault.Subjects = []subject.Ref{b.Subject}
 		if !g.listed[refusal] { // backends share it, and its nodes need listing once
-			g.listed[refusal], fault.Subjects = true, append(fault.Subjects, refusal.Subjects...)
+			g.listed[refusal] = true
+			fault.Subjects = append(fault.Subjects, refusal.Subjects...)
 			fault.Evidence = append(fault.Evidence, said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
 		}
 		fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
@@ -133,38 +138,48 @@ func (g *groupsPass) report(b *lbowner.Backend, survey *secgroups.Survey) {
 		if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
 			fault.Remedy = append(fault.Remedy, resync(g.Pass, b.Request)...)
 		}
-		g.Fail(fault)
+		verdict.Add(check.Fail(fault))
 	}
+	return verdict
 }
 
-func checkTemplateGroups(p *check.Pass, rules []secgroups.Rule) {
+func judgeTemplates(p *check.Pass, rules []secgroups.Rule) (verdict check.Verdict) {
 	s := p.Snapshot
+	if len(rules) == 0 {
+		return check.Skip()
+	}
 	for _, gap := range []*fact.Gap{aws.ScalingGroups.Of(s).Unlisted(), aws.NodeGroups.Of(s).Unlisted(), kube.NodeClasses.Of(s).Unlisted()} {
-		if len(rules) > 0 && gap != nil && gap.Tried {
-			p.DrawsOn(gap)
+		if gap != nil && gap.Tried {
+			verdict.Add(check.Unknown(gap))
 		}
 	}
 	for _, template := range templates.All(s) {
-		subjects := []string{template.Subject}
-		if len(rules) == 0 || p.Lacks(subjects, template.Groups.Gap()) {
-			continue
-		}
 		for _, rule := range rules {
-			for i, ids := range template.Groups.Value() {
-				choice := secgroups.Choose(s, rule, ids)
-				switch {
-				case rule.Cloud && i > 0, p.Lacks(subjects, choice.Gap()):
-				case !choice.Value().Ambiguous():
-					p.OK()
-				default:
-					fault := choiceFault(p, choice.Value(), fact.Shows("groups of "+template.Name, groupsCause(choice.Value().Groups), template.Groups.From()))
-					fault.Subjects, fault.Severity = subjects, check.Warning
-					fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
-					p.Fail(fault)
-				}
-			}
+			verdict.Add(judgeTemplate(p, template, rule).About(template.Subject))
 		}
 	}
+	return verdict
+}
+
+func judgeTemplate(p *check.Pass, template templates.Template, rule secgroups.Rule) check.Verdict {
+	interfaces, gap := template.Groups.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
+	}
+	if rule.Cloud { // it looks only at the first
+		interfaces = interfaces[:min(len(interfaces), 1)]
+	}
+	return check.ForEach(interfaces, func(ids []string) check.Verdict {
+		choice, gap := secgroups.Choose(p.Snapshot, rule, ids).Unpack()
+		if gap != nil || !choice.Ambiguous() {
+			return check.OK().Unless(gap)
+		}
+		carrier := fact.Shows("groups of "+template.Name, groupsCause(choice.Groups), template.Groups.From()).About(template.Source)
+		fault := choiceFault(p, choice, carrier)
+		fault.Severity = check.Warning
+		fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
+		return check.Fail(fault)
+	})
 }
 
 // choiceFault holds what the findings on running targets and on templates share.
@@ -179,10 +194,10 @@ func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence)
 		if len(tags) == 0 {
 			tags = []string{"no " + key}
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows(group.Label(), strings.Join(tags, ", "), group.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
-		fault.Evidence = append(fault.Evidence, fact.Shows("--"+secgroups.FilterFlag, filter.Value(), filter.From()))
+		fault.Evidence = append(fault.Evidence, fact.Shows("--"+secgroups.FilterFlag, filter.Or(""), filter.From()))
 	}
 	if rule.Controller.VersionFrom.Source != "" {
 		fault.Evidence = append(fault.Evidence, rule.Controller.Evidence())

@@ -30,7 +30,7 @@ var groupsLog = `E0305 08:00:00.000000 1 controller.go:302] "Unhandled Error" er
 	`failed to ensure load balancer: Multiple tagged security groups found for instance i-0abc; ensure only the k8s security group is tagged; ` +
 	`the tagged groups were ` + ID("sg", "nodes") + `(nodes) ` + ID("sg", "extra") + `(extra) "` + "\n"
 
-func init() { scenarios[clusterTagAmbiguous] = clusterTagAmbiguousScenarios }
+func init() { scenarios[ClusterTagAmbiguous] = clusterTagAmbiguousScenarios }
 
 var clusterTagAmbiguousScenarios = []scenario{
 	{

@@ -8,9 +8,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,71 +20,67 @@ import (
 var sharedSubnetDeletablePage string
 
 var sharedSubnetDeletable = &check.Check{
-	Name:     "shared-subnet-deletable",
-	Topic:    topic,
-	Title:    "kops delete cluster would delete a subnet that the cluster did not create",
-	Severity: check.Warning,
-	Needs:    []snapshot.Kind{kube.ServerVersions, kube.DaemonSets},
+	Name:       "shared-subnet-deletable",
+	Topic:      topic,
+	Title:      "kops delete cluster would delete a subnet that the cluster did not create",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{controllers.Needs},
+	Hops:       []hop.ID{hop.SubnetTags},
+	AffectedBy: []edit.Kind{edit.SubnetTag},
 	Lines: []check.Line{
 		check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`),
 		check.Explains(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_subnet aws_ec2_tag",
+			Types:  []string{"aws_subnet", "aws_ec2_tag"},
 			Advice: `take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
 		},
 	},
-	Page: sharedSubnetDeletablePage,
-	Run: func(p *check.Pass) {
-		s := p.Snapshot
-		if controllers.IsEKS(s).Is(true) {
-			return
-		}
-		p.DrawsOn(aws.Subnets.Of(s).Unlisted())
-		if spec, ok := iac.Kops(s); ok {
-			for _, id := range spec.SharedSubnets {
-				p.Lacks([]string{"subnet/" + id}, aws.Subnets.Of(s).Require(id).Gap())
-			}
-		}
-		for _, subnet := range aws.Subnets.Of(s).Seen() {
-			checkDeletable(p, subnet)
-		}
-	},
+	Page:    sharedSubnetDeletablePage,
+	Applies: controllers.MayBeSelfManaged,
+	Run:     check.Each(kopsSubnets, judgeDeletable),
 }
 
-// checkDeletable mirrors ListSubnets of kops, which finds subnets by the legacy
+func kopsSubnets(p *check.Pass) check.Subjects[*aws.Subnet] {
+	list := check.Records(aws.Subnets)(p)
+	if spec, ok := iac.Kops(p.Snapshot); ok {
+		for _, id := range spec.SharedSubnets {
+			list.Rest.Add(check.Unknown(aws.Subnets.Of(p.Snapshot).Require(id).Gap()).About(aws.Subnets.Ref(id)))
+		}
+	}
+	return list
+}
+
+// judgeDeletable mirrors ListSubnets of kops, which finds subnets by the legacy
 // tag alone, and spares those whose cluster tag is exactly shared.
-func checkDeletable(p *check.Pass, subnet *aws.Subnet) {
-	s, subjects := p.Snapshot, []string{"subnet/" + subnet.ID}
+func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
+	s := p.Snapshot
 	legacy := subnet.Tags[aws.LegacyClusterKey]
 	key := aws.ClusterKey(legacy)
 	if legacy == "" || subnet.Tags[key] == "shared" {
-		p.OK()
-		return
+		return check.OK()
 	}
-	if p.Lacks(subjects, s.Cluster.Name.Gap()) {
-		return
+	cluster, gap := s.Cluster.Name.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
 
 	spec, hasSpec := iac.Kops(s)
 	others := slices.DeleteFunc(subnet.Tags.ClusterKeys(), func(name string) bool { return name == legacy })
 	var notOwn fact.Evidence
 	switch {
-	case legacy != s.Cluster.Name.Or(""):
-		p.OK()
-		return
+	case legacy != cluster:
+		return check.OK()
 	case hasSpec && slices.Contains(spec.SharedSubnets, subnet.ID):
 		notOwn = fact.Shows("kops spec", "names "+subnet.ID+" as an existing subnet", spec.From)
 	case len(others) > 0:
 		notOwn = fact.Shows("other clusters of "+subnet.ID, prose.List(others), subnet.From)
 	// kops names the subnets that it creates after the cluster.
 	case hasSpec || (subnet.Tags[key] == "owned" && strings.HasSuffix(subnet.Tags["Name"], "."+legacy)):
-		p.OK()
-		return
+		return check.OK()
 	default:
-		p.Unknown(iac.KopsSpecs.Of(s).Gap(), subjects...)
-		return
+		return check.Unknown(iac.KopsSpecs.Of(s).Gap())
 	}
 
 	tags := aws.LegacyClusterKey + "=" + legacy + ", no " + key
@@ -100,9 +96,9 @@ func checkDeletable(p *check.Pass, subnet *aws.Subnet) {
 		remedy[1] = check.Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
 			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
 	}
-	p.Fail(check.Fault{
-		Cause:    aws.LegacyClusterKey,
-		Subjects: subjects,
+	return check.Fail(check.Fault{
+		Cause: aws.LegacyClusterKey,
+
 		Summary:  "kops delete cluster would try to delete subnets that this cluster did not create.",
 		Evidence: []fact.Evidence{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
 		Why:      "kops takes every subnet with the tag " + aws.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",

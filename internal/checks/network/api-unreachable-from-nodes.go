@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -16,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -27,14 +30,16 @@ var apiUnreachablePage string
 var joinFailed = check.Explains("NodeCreationFailure: Instances failed to join the kubernetes cluster", `NodeCreationFailure`, `failed to join the kubernetes cluster`)
 
 var apiUnreachable = &check.Check{
-	Name:     "api-unreachable-from-nodes",
-	Topic:    topic,
-	Title:    "Nodes may not reach the API server: its allowed ranges or its security groups leave them out",
-	Severity: check.Error,
-	Needs:    slices.Concat(needs(aws.NATGateways, aws.VPCEndpoints), endpointNeeds),
-	Lines:    []check.Line{joinFailed, check.Explains("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`)},
+	Name:       "api-unreachable-from-nodes",
+	Topic:      topic,
+	Title:      "Nodes may not reach the API server: its allowed ranges or its security groups leave them out",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs, targets.Needs},
+	Hops:       []hop.ID{hop.APIAccess},
+	AffectedBy: []edit.Kind{edit.Rule},
+	Lines:      []check.Line{joinFailed, check.Explains("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`)},
 	Terraform: append(slices.Clone(filterSettings), check.Setting{
-		Types: "aws_eks_cluster", Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
+		Types: []string{"aws_eks_cluster"}, Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
 		InModule: "set {endpoint_private_access} = true, and keep a security group that admits the nodes on 443.",
 	}),
 	Installers: check.Fields{
@@ -42,33 +47,36 @@ var apiUnreachable = &check.Check{
 		Eksctl: "set vpc.clusterEndpoints.privateAccess to true, and leave securityGroups.withShared on.",
 	},
 	Page: apiUnreachablePage,
-	Run:  checkAPIAccess,
+	Run:  check.Each(workerFleets, judgeAPIAccess),
 }
 
-func checkAPIAccess(p *check.Pass) {
+func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
+	list := nodeFleets(p)
+	list.All = workers(list.All)
+	return list
+}
+
+func judgeAPIAccess(p *check.Pass, fleet *fleets.Fleet) (verdict check.Verdict) {
 	s := p.Snapshot
-	eks, isEKS := aws.EKS(s)
-	servers, port := fleets.OfControlPlane(s), apiPort(s)
-	for _, fleet := range workers(nodeFleets(p)) {
-		subjects := fleet.Subjects()
-		if isEKS && eks.PrivateAccess == nil {
-			p.Unknown(aws.EKSClusters.Of(s).Gap(), subjects...)
-		} else if isEKS && !*eks.PrivateAccess {
-			for _, h := range fleet.Hosts {
-				judgePublicAccess(p, eks, h, fleet.Subnet)
-			}
-		}
-		// Pods reach the API servers' own interfaces through the Service kubernetes, whichever endpoint the kubelet uses.
-		if p.Lacks(subjects, servers.Gap(), port.Gap()) {
-			continue
-		}
-		for _, server := range servers.Value() {
-			flow := reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port.Value())}
-			judge(p, flow, subjects, func() check.Fault {
-				return check.Fault{Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work."}
-			})
+	if eks, isEKS := aws.EKS(s); isEKS && eks.PrivateAccess == nil {
+		verdict = check.Unknown(aws.EKSClusters.Of(s).Gap())
+	} else if isEKS && !*eks.PrivateAccess {
+		for _, h := range fleet.Hosts {
+			verdict.Add(judgePublicAccess(p, eks, h, fleet.Subnet).About(h.Subject))
 		}
 	}
+	// Pods reach the API servers' own interfaces through the Service kubernetes, whichever endpoint the kubelet uses.
+	servers, serversGap := fleets.OfControlPlane(s).Unpack()
+	port, portGap := apiPort(s).Unpack()
+	if gap := fact.FirstGap(serversGap, portGap); gap != nil {
+		return check.All(verdict, check.Unknown(gap))
+	}
+	for _, server := range servers {
+		verdict.Add(judgeFlow(p, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
+			Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
+		}))
+	}
+	return verdict
 }
 
 func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
@@ -76,21 +84,21 @@ func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
 		return fact.Known[int32](443, eks.From)
 	}
 	if service, ok := kube.Services.Of(s).Find("default/kubernetes"); ok && len(service.Ports) > 0 {
-		endpoints := append(slices.Clone(targets.Ready(s, service).Value()), kube.Endpoint{})
-		if port := targets.PortAt(s, service.Ports[0], endpoints[0]); port != 0 {
+		endpoint, _ := snapshot.First(targets.Ready(s, service).Or(nil)) // only a named port needs one
+		if port := targets.PortAt(s, service.Ports[0], endpoint); port != 0 {
 			return fact.Known(port, service.From)
 		}
 	}
 	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Kind: kube.Services.Name()})
 }
 
-func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) {
-	s, subjects := p.Snapshot, []string{h.Subject}
+func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
+	s := p.Snapshot
 	found := egress.Of(s, h, subnet)
-	way := found.Value()
+	way, gap := found.Unpack()
 	isOpen := slices.Contains(eks.PublicRanges, "0.0.0.0/0")
 	fault := check.Fault{
-		Cause: "public only", Subjects: subjects, Examples: way.Steps,
+		Cause: "public only", Examples: way.Steps,
 		Summary:  "These nodes cannot join or report: the API server's public endpoint is the only one, and they do not get through to it.",
 		Evidence: []fact.Evidence{fact.Shows("endpointPrivateAccess", "false", eks.From), fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From)},
 		Why:      "Without private access, nodes come from their NAT gateway's or their own public address, and never from the VPC's range.",
@@ -98,27 +106,28 @@ func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet
 			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true"))},
 	}
 	switch refused := slices.IndexFunc(way.Addresses, func(a netip.Addr) bool { return !admits(eks.PublicRanges, a) }); {
-	case p.Lacks(subjects, found.Gap()):
+	case gap != nil:
+		return check.Unknown(gap)
 	case egress.UsesProxy(h):
-		p.Unknown(&fact.Gap{Needs: "the public address of the nodes' proxy", Get: "on a node: curl -s https://checkip.amazonaws.com"}, subjects...)
+		return check.Unknown(&fact.Gap{Needs: "the public address of the nodes' proxy", Get: "on a node: curl -s https://checkip.amazonaws.com"})
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
-		if missing := egress.Missing(s, subnet, way.Table); !p.Lacks(subjects, missing.Gap()) && len(missing.Value()) == 0 {
-			fault.Why = way.Fault + " No VPC endpoint serves the Kubernetes API."
-			p.Fail(fault)
+		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
+			return check.Skip().Unless(gap)
 		}
+		fault.Why = way.Fault + " No VPC endpoint serves the Kubernetes API."
 	case isOpen || (len(way.Addresses) > 0 && refused < 0):
-		p.OK()
+		return check.OK()
 	case refused < 0 || len(eks.PublicRanges) == 0 || slices.ContainsFunc(eks.PublicRanges, redact.Suspected):
-		p.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: aws.NATGateways.Name()}, subjects...)
+		return check.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: aws.NATGateways.Name()})
 	default:
 		fault.Examples = nil
-		fault.Evidence = append(fault.Evidence, fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()))
+		fault.Evidence = append(fault.Evidence, fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
 		if h.Instance != nil && way.Addresses[refused] == h.Instance.PublicAddress { // one for each node
 			fault.Examples, fault.Evidence = fault.Evidence[2:], fault.Evidence[:2]
 		}
-		p.Fail(fault)
 	}
+	return check.Fail(fault)
 }
 
 func admits(ranges []string, address netip.Addr) bool {

@@ -2,16 +2,20 @@ package network
 
 import (
 	_ "embed"
+	"net/netip"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed cidr-overlap.md
@@ -22,15 +26,16 @@ var cidrOverlap = &check.Check{
 	Topic:    topic,
 	Title:    "The service range or an overlay's pod range overlaps the VPC, or a network that the nodes have a route to",
 	Severity: check.Error,
-	Needs:    needs(kube.IPPools),
+	Needs:    snapshot.Inputs{fleets.Needs, kube.IPPools},
+	Hops:     []hop.ID{hop.Ranges},
 	Lines:    []check.Line{check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`)},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_route aws_vpc_ipv4_cidr_block_association aws_vpc",
+			Types:  []string{"aws_route", "aws_vpc_ipv4_cidr_block_association", "aws_vpc"},
 			Advice: `choose a range that lies outside the cluster's own.`,
 		},
 		{
-			Types:    "aws_eks_cluster",
+			Types:    []string{"aws_eks_cluster"},
 			Advice:   `choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`,
 			InModule: `choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`,
 		},
@@ -39,58 +44,72 @@ var cidrOverlap = &check.Check{
 		Kops:   "choose a serviceClusterIPRange, podCIDR and nonMasqueradeCIDR outside networkCIDR and the nodes' routes, before the cluster is made.",
 		Eksctl: "choose a kubernetesNetworkConfig.serviceIPv4CIDR outside vpc.cidr and the nodes' routes, before the cluster is made.",
 	},
-	Page: cidrOverlapPage,
-	Run:  checkOverlaps,
+	Page:    cidrOverlapPage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkOverlaps,
 }
 
-func checkOverlaps(p *check.Pass) {
+func checkOverlaps(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	if controllers.IsElsewhere(s) || p.Lacks(nil, s.Cluster.VPC.Gap()) {
-		return
+	id, gap := s.Cluster.VPC.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	services, overlay := podnet.ServiceRanges(s), podnet.OverlayOf(s)
-	p.Lacks(nil, services.Gap())
-	ranges := slices.Clone(services.Value())
-	if specified := podnet.SpecifiedRanges(s); overlay.Gap() != nil && len(specified) > 0 {
-		ranges = append(ranges, specified...)
-	} else if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
-		p.Lacks(nil, overlay.Value().Ranges.Gap())
-		ranges = append(ranges, overlay.Value().Ranges.Value()...)
+	services, servicesGap := podnet.ServiceRanges(s).Unpack()
+	pods, podsGap := podRanges(s)
+	tables, verdict := nodeTables(p)
+	vpc, vpcGap := aws.VPCs.Of(s).Require(id).Unpack()
+	if vpcGap == nil && vpc.Partial {
+		vpcGap = aws.VPCs.Of(s).Gap()
 	}
-	var tables []*aws.RouteTable
-	machines := nodeFleets(p)
-	if len(machines) == 0 {
-		p.Lacks(nil, kube.Nodes.Of(s).Unlisted()) // nothing tells whose routes count
-	}
-	for _, fleet := range machines {
-		if table := routes.Table(s, fleet.Subnet); !p.Lacks(nil, table.Gap()) && !slices.Contains(tables, table.Value()) {
-			tables = append(tables, table.Value())
+	verdict.Add(check.Unknown(servicesGap), check.Unknown(podsGap), check.Unknown(vpcGap))
+	for i, own := range slices.Concat(services, pods) {
+		verdict.Add(check.OK())
+		overlap := func(other netip.Prefix, name string, from fact.Origin, refs ...subject.Ref) {
+			verdict.Add(check.Fail(overlapFault(s, own, i < len(services), other.String(), fact.Shows(name, other.String(), from).About(refs...))))
 		}
-	}
-	vpc := aws.VPCs.Of(s).Require(s.Cluster.VPC.Or(""))
-	if !p.Lacks(nil, vpc.Gap()) && vpc.Value().Partial {
-		p.Unknown(aws.VPCs.Of(s).Gap())
-	}
-	for i, own := range ranges {
-		p.OK()
-		overlap := func(cause string, evidence fact.Evidence) {
-			p.Fail(overlapFault(s, own, i < len(services.Value()), cause, evidence))
-		}
-		if vpc.IsKnown() {
-			for _, block := range vpc.Value().Ranges {
-				if block.Overlaps(own.Prefix) {
-					overlap(block.String(), fact.Shows("range of "+vpc.Value().ID, block.String(), vpc.From()))
-				}
+		if vpc != nil {
+			for _, block := range snapshot.Filter(vpc.Ranges, own.Overlaps) {
+				overlap(block, "range of "+vpc.ID, vpc.From)
 			}
 		}
 		for _, table := range tables {
 			for _, route := range table.Routes {
 				if isShadowed(route, own) {
-					overlap(route.Destination.String(), fact.Shows("route of "+table.ID+" to "+route.Target, route.Destination.String(), table.From))
+					overlap(route.Destination, "route of "+table.ID+" to "+route.Target, table.From, aws.RouteTables.Ref(table.ID))
 				}
 			}
 		}
 	}
+	return verdict
+}
+
+// podRanges returns those of an overlay. Where the plugin was not read, an installer's file may tell them.
+func podRanges(s *snapshot.Snapshot) ([]podnet.Range, *fact.Gap) {
+	overlay, gap := podnet.OverlayOf(s).Unpack()
+	if specified := podnet.SpecifiedRanges(s); gap != nil && len(specified) > 0 {
+		return specified, nil
+	} else if overlay == nil {
+		return nil, gap
+	}
+	return overlay.Ranges.Unpack()
+}
+
+// nodeTables returns the route tables of the nodes' subnets, and the verdict on those that are not known.
+func nodeTables(p *check.Pass) (tables []*aws.RouteTable, rest check.Verdict) {
+	machines := nodeFleets(p)
+	rest = machines.Rest
+	if len(machines.All) == 0 {
+		rest.Add(check.Unknown(kube.Nodes.Of(p.Snapshot).Unlisted())) // nothing tells whose routes count
+	}
+	for _, fleet := range machines.All {
+		if table, gap := routes.Table(p.Snapshot, fleet.Subnet).Unpack(); gap != nil {
+			rest.Add(check.Unknown(gap))
+		} else {
+			tables = append(tables, table)
+		}
+	}
+	return snapshot.Distinct(tables), rest
 }
 
 // isShadowed leaves out summary routes, and those that lead a node's own part of the pod range to it.
@@ -101,7 +120,7 @@ func isShadowed(route aws.Route, own podnet.Range) bool {
 
 func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other string, evidence fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: own.String() + " " + other, Subjects: []string{"vpc/" + s.Cluster.VPC.Or("")},
+		Cause: own.String() + " " + other, Subjects: []subject.Ref{aws.VPCs.Ref(s.Cluster.VPC.Or(""))},
 		Summary:  "Pods cannot rely on reaching " + other + ": the cluster uses the same addresses for its own.",
 		Evidence: []fact.Evidence{fact.Shows(own.Place, own.String(), own.From), evidence},
 		Why:      "A node takes any address of the pod range to be a pod's, and never hands it to the VPC.",

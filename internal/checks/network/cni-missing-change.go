@@ -12,14 +12,17 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// judgePlannedPlugin reports whether a change starts the cluster, or takes its last plugin away. No Node shows either yet.
-func judgePlannedPlugin(p *check.Pass) bool {
-	s := p.Snapshot
-	eks, isEKS := aws.EKS(s)
-	if !isEKS || s.Before == nil || (!eks.IsNew() && (len(podnet.Plugins(s.Before)) == 0 || len(podnet.Plugins(s)) > 0)) {
-		return false
+// changesPlugin reports whether a change starts the cluster, or takes its last plugin away. No Node shows either yet.
+func changesPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) bool {
+	return s.Before != nil && (eks.IsNew() || (len(podnet.Plugins(s.Before)) > 0 && len(podnet.Plugins(s)) == 0))
+}
+
+func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict {
+	if len(podnet.Plugins(s)) > 0 || eks.AutoModeCompute || len(hosts.All(s)) == 0 {
+		return check.OK()
 	}
 	fault := check.Fault{
 		Cause: "none", Summary: "After this change no network plugin runs. New nodes stay NotReady, and no pod gets an address.",
@@ -27,20 +30,14 @@ func judgePlannedPlugin(p *check.Pass) bool {
 		Remedy: []check.Step{check.Do("Or install another network plugin in the same change.")},
 	}
 	if eks.IsNew() {
-		fault.Subjects = []string{eks.Birth.Subject}
+		fault.Subjects = []subject.Ref{eks.Birth.Subject}
 		fault.Evidence = []fact.Evidence{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
 	} else {
 		old := podnet.Plugins(s.Before)[0].Set
-		fault.Subjects = []string{"daemonset/" + old.Key()}
+		fault.Subjects = []subject.Ref{kube.DaemonSets.Ref(old.Key())}
 		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
 	}
-	switch {
-	case len(podnet.Plugins(s)) > 0 || eks.AutoModeCompute || len(hosts.All(s)) == 0:
-		p.OK()
-	case !p.Lacks(fault.Subjects, mayInstallPlugin(s)):
-		p.Fail(fault)
-	}
-	return true
+	return check.Fail(fault).Unless(mayInstallPlugin(s)).About(fault.Subjects...)
 }
 
 // mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
@@ -54,8 +51,8 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 		}
 		for _, r := range plan.Resources {
 			for _, piece := range r.After {
-				if doubt, ok := piece.(snapshot.Unresolved); ok && doubt.Kind == kube.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(doubt.Gap.Needs, "_")) {
-					return doubt.Gap
+				if unresolved, ok := piece.(snapshot.Unresolved); ok && unresolved.Kind == kube.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(unresolved.Gap.Needs, "_")) {
+					return unresolved.Gap
 				}
 			}
 		}

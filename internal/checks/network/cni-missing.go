@@ -1,7 +1,6 @@
 package network
 
 import (
-	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -26,17 +27,18 @@ var cniMissing = &check.Check{
 	Topic:    topic,
 	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
 	Severity: check.Error,
-	Needs:    append([]snapshot.Kind{kube.DaemonSets}, hosts.Needs...),
+	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
+	Hops:     []hop.ID{hop.PodNetwork},
 	Lines:    []check.Line{check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`)},
 	Terraform: []check.Setting{
 		{
-			Types:      "aws_eks_cluster",
+			Types:      []string{"aws_eks_cluster"},
 			Advice:     `add an aws_eks_addon named vpc-cni that the node groups depend on, or set bootstrap_self_managed_addons = true.`,
 			InModule:   `set {addons} = { vpc-cni = { before_compute = true }, kube-proxy = {}, coredns = {} }.`,
 			NewDefault: `The cause is a new default: since version 21 a cluster gets no add-on that is not listed.`, Since: 21, Input: "addons",
 		},
 		{
-			Types:  "aws_eks_addon",
+			Types:  []string{"aws_eks_addon"},
 			Advice: `keep it, or set preserve = true first, which leaves its DaemonSet in place.`,
 		},
 	},
@@ -47,31 +49,28 @@ var cniMissing = &check.Check{
 	Run:  checkCNI,
 }
 
-func checkCNI(p *check.Pass) {
-	s := p.Snapshot
-	if judgePlannedPlugin(p) {
-		return
+func checkCNI(p *check.Pass) check.Verdict {
+	if eks, ok := aws.EKS(p.Snapshot); ok && changesPlugin(p.Snapshot, eks) {
+		return judgePlannedPlugin(p.Snapshot, eks)
 	}
-	p.DrawsOn(kube.Nodes.Of(s).Unlisted())
-	for _, node := range kube.Nodes.Of(s).Seen() {
-		if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
-			continue // these bring their own
-		}
-		if !node.AwaitsCNI {
-			p.OK()
-			continue
-		}
-		subjects, plugin := []string{"node/" + node.Name}, podnet.On(s, node)
-		switch {
-		case plugin.IsKnown():
-			p.OK()
-		case p.Lacks(subjects, plugin.Gap()):
-		case slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }):
-			p.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Kubectl: []string{"get", "daemonsets", "-A", "-o", "wide"}}, subjects...)
-		default:
-			p.Fail(pluginFault(p, node, plugin.From()))
-		}
+	return check.Records(kube.Nodes)(p).Judge(p, judgePlugin)
+}
+
+func judgePlugin(p *check.Pass, node *kube.Node) check.Verdict {
+	if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
+		return check.Skip() // these bring their own
 	}
+	if !node.AwaitsCNI {
+		return check.OK()
+	}
+	plugin := podnet.On(p.Snapshot, node)
+	if !plugin.IsAbsent() {
+		return check.OK().Unless(plugin.Gap())
+	}
+	if kube.DaemonSets.Of(p.Snapshot).Any(func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
+		return check.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Kubectl: []string{"get", "daemonsets", "-A", "-o", "wide"}})
+	}
+	return check.Fail(pluginFault(p, node, plugin.From()))
 }
 
 func mayBePlugin(set *kube.Workload) bool {
@@ -83,19 +82,19 @@ func mayBePlugin(set *kube.Workload) bool {
 func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
-		Cause: "none", Subjects: []string{"node/" + node.Name},
+		Cause:    "none",
 		Summary:  "These nodes stay NotReady, and run no pod that needs an address: they have no network plugin.",
 		Examples: one(fact.Shows("Ready condition of "+node.Name, "NetworkPluginNotReady", node.From)),
-		Evidence: one(fact.Lacks("DaemonSet of a network plugin", "none", list)),
+		Evidence: one(fact.ShowsAbsence("DaemonSet of a network plugin", "none", list)),
 		Why:      "A kubelet is not Ready until a plugin has written its configuration on the node.",
 		Remedy:   []check.Step{check.Do("Install a network plugin whose pod range suits the cluster.")},
 	}
 	if node.ComputeType() == "hybrid" {
-		fault.Cause, fault.Evidence = "hybrid", one(fact.Lacks("DaemonSet of a network plugin that selects hybrid nodes", "none", list))
+		fault.Cause, fault.Evidence = "hybrid", one(fact.ShowsAbsence("DaemonSet of a network plugin that selects hybrid nodes", "none", list))
 		fault.Remedy = []check.Step{check.Do("Install Cilium or Calico for the hybrid nodes. The VPC CNI does not work outside AWS.")}
 	} else if plugins := podnet.Plugins(s); len(plugins) > 0 {
 		// The one that serves the other nodes, and not one that was switched off for it.
-		set := cmp.Or(podnet.Main(s).Value(), plugins[0]).Set
+		set := podnet.Main(s).Or(plugins[0]).Set
 		reason := "its node selector or affinity does not match"
 		if taint, repelled := placement.Untolerated(set.Placement, node.Taints); placement.Selects(set.Placement, node) && repelled {
 			reason = "it does not tolerate the taint " + taint.Key

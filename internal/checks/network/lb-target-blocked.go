@@ -7,22 +7,29 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/lbpaths"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed lb-target-blocked.md
 var targetBlockedPage string
 
 var targetBlocked = &check.Check{
-	Name:     "lb-target-blocked",
-	Topic:    topic,
-	Title:    "A security group or a network ACL keeps a load balancer from its targets",
-	Severity: check.Error,
-	Needs:    slices.Concat(needs(aws.TargetHealth, aws.InstanceHealth), balancers.Needs, endpointNeeds),
+	Name:       "lb-target-blocked",
+	Topic:      topic,
+	Title:      "A security group or a network ACL keeps a load balancer from its targets",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{fleets.Needs, targets.PoolNeeds},
+	Hops:       []hop.ID{hop.SecurityGroups},
+	AffectedBy: []edit.Kind{edit.Rule, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains("Target.Timeout: Request timed out", `Target\.Timeout`, `Request timed out`),
 		check.Explains("504 Gateway Time-out", `504 Gateway Time-?out`),
@@ -30,57 +37,45 @@ var targetBlocked = &check.Check{
 	},
 	Terraform: filterSettings,
 	Page:      targetBlockedPage,
-	Run:       checkTargets,
+	Run:       balancers.EachPool(judgePaths),
 }
 
-func checkTargets(p *check.Pass) {
-	s := p.Snapshot
-	for _, r := range balancers.BoundRequests(p) {
-		pools := targets.PoolsOf(s, r)
-		p.Lacks(r.Subjects, pools.Gap)
-		for _, pool := range pools.All {
-			subjects := r.Subjects
-			if pool.Backend != nil {
-				subjects = []string{pool.Backend.Subject}
-			}
-			paths, gap := lbpaths.Of(s, pool)
-			p.Lacks(subjects, gap)
-			for _, path := range paths {
-				judgePath(p, r, pool, path, subjects)
-			}
-		}
+func judgePaths(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
+	subjects := r.Subjects
+	if pool.Backend != nil {
+		subjects = subject.List(pool.Backend.Subject)
 	}
+	paths, gap := lbpaths.Of(p.Snapshot, pool)
+	verdict := check.Unknown(gap)
+	for _, path := range paths {
+		verdict.Add(judgePath(p, r, pool, path, subjects))
+	}
+	return verdict.About(subjects...)
 }
 
-func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []string) {
+func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []subject.Ref) check.Verdict {
 	s, answer := p.Snapshot, path.Answer(p.Snapshot)
 	managed := pool.Backend != nil && pool.Backend.ManagesRules.Is(true)
 	if path.Proven && !answer.Allowed.IsKnown() {
-		p.OK()
-		return
+		return check.OK()
 	}
 	if answer.IsRefused() && managed && answer.Refusal().ACL == nil {
 		created := pool.Balancer.Created
 		if binding := pool.Backend.Binding; binding != nil {
 			created = binding.Created
 		}
-		if young := s.Clock.IsYoung(pool.Balancer.Created, created); young.Is(true) || p.Lacks(subjects, young.Gap()) {
-			p.OK() // its controller has yet to write the rule
-			return
+		if young := s.Clock.IsYoung(pool.Balancer.Created, created); !young.Is(false) {
+			return check.OK().Unless(young.Gap()) // its controller has yet to write the rule
 		}
 	}
-	report(p, path.Flow, answer, subjects, func() check.Fault {
-		fault := check.Fault{
-			Cause:    pool.Balancer.Name,
-			Summary:  "Load balancer " + pool.Balancer.Name + " cannot reach some of its targets, so requests and health checks time out.",
-			Examples: one(fact.Shows(path.Purpose+" of "+pool.Name(), path.Port.String(), pool.From())),
-		}
-		for _, subject := range slices.Concat(subjects, r.Subjects) {
-			fault.SymptomOf = append(fault.SymptomOf, check.Link{Check: "sg-cluster-tag-ambiguous", Subject: subject})
-		}
-		if b := pool.Backend; b != nil && b.ManagesRules.IsKnown() && !managed && answer.Refusal().ACL == nil {
-			fault.Why = "The " + cmp.Or(r.Controller.Name, "controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
-		}
-		return fault
-	})
+	fault := check.Fault{
+		Cause:     pool.Balancer.Name,
+		Summary:   "Load balancer " + pool.Balancer.Name + " cannot reach some of its targets, so requests and health checks time out.",
+		Examples:  one(fact.Shows(path.Purpose+" of "+pool.Name(), path.Port.String(), pool.From())),
+		SymptomOf: loadbalancer.ClusterTagAmbiguous.On(slices.Concat(subjects, r.Subjects)...),
+	}
+	if b := pool.Backend; b != nil && b.ManagesRules.Is(false) && answer.IsRefused() && answer.Refusal().ACL == nil {
+		fault.Why = "The " + cmp.Or(r.Controller.Name, "controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
+	}
+	return judgeAnswer(p, path.Flow, answer, fault)
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
@@ -26,11 +28,13 @@ var maxPodsOverCapacity = &check.Check{
 	Topic:    topic,
 	Title:    "A node admits more pods than the VPC CNI has addresses for",
 	Severity: check.Warning,
-	Needs:    needs(aws.InstanceTypes),
+	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes},
+	Hops:     []hop.ID{hop.PodNetwork},
+	ByHand:   "it replaces nodes",
 	Lines:    []check.Line{noPodAddress},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_launch_template",
+			Types:  []string{"aws_launch_template"},
 			Advice: `set the limit in user_data to what the instance type has room for.`,
 		},
 	},
@@ -39,40 +43,42 @@ var maxPodsOverCapacity = &check.Check{
 		Eksctl: "lower maxPodsPerNode, or set ENABLE_PREFIX_DELEGATION in the configurationValues of the add-on vpc-cni.",
 	},
 	Page: maxPodsOverCapacityPage,
-	Run:  checkMaxPods,
+	Run:  check.Each(allHosts, judgeMaxPods),
 }
 
-func checkMaxPods(p *check.Pass) {
+func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
+	return check.Subjects[*hosts.Host]{All: hosts.All(p.Snapshot), Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(hosts.Lists(p.Snapshot)...)}
+}
+
+func judgeMaxPods(p *check.Pass, h *hosts.Host) check.Verdict {
 	s := p.Snapshot
-	for _, gap := range hosts.Lists(s) {
-		p.DrawsOn(gap)
+	admitted, found := podLimit(h), podnet.Main(s)
+	if h.Node != nil {
+		found = podnet.On(s, h.Node)
 	}
-	for _, h := range hosts.All(s) {
-		limit, plugin := podLimit(h), podnet.Main(s)
-		if h.Node != nil {
-			plugin = podnet.On(s, h.Node)
-		}
-		subjects := []string{h.Subject}
-		if limit.IsAbsent() || h.IsWindows() || h.IsHybrid() || p.Lacks(subjects, plugin.Gap()) || plugin.IsAbsent() {
-			continue
-		}
-		settings := podnet.SettingsOf(s, plugin.Value())
-		if plugin.Value().Software != kube.VPCCNI || settings.Value().IPv6 {
-			p.OK()
-			continue
-		}
-		types, gap := typesOf(s, h)
-		if p.Lacks(subjects, limit.Gap(), settings.Gap(), gap) {
-			continue
-		}
-		for _, t := range types {
-			if limit.Value() <= settings.Value().MaxPods(t) {
-				p.OK()
-			} else {
-				p.Fail(capacityFault(h, limit, settings, t))
-			}
-		}
+	if admitted.IsAbsent() || h.IsWindows() || h.IsHybrid() {
+		return check.Skip()
 	}
+	plugin, gap := found.Unpack()
+	if plugin == nil {
+		return check.Skip().Unless(gap)
+	}
+	configured := podnet.SettingsOf(s, plugin)
+	settings, settingsGap := configured.Unpack()
+	if plugin.Software != kube.VPCCNI || settings.IPv6 {
+		return check.OK()
+	}
+	limit, limitGap := admitted.Unpack()
+	types, typesGap := typesOf(s, h)
+	if gap := fact.FirstGap(limitGap, settingsGap, typesGap); gap != nil {
+		return check.Unknown(gap)
+	}
+	return check.ForEach(types, func(t *aws.InstanceType) check.Verdict {
+		if limit <= settings.MaxPods(t) {
+			return check.OK()
+		}
+		return check.Fail(capacityFault(h, fact.Shows("pods that the kubelet admits", fmt.Sprint(limit), admitted.From()), settings, configured.From(), t))
+	})
 }
 
 // podLimit is absent where the bootstrap is left to work it out, which it does from the type.
@@ -87,8 +93,9 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 		return fact.Absent[int64](from)
 	}
 	if h.Files != nil {
-		if value := kubelet.Effective(h.Files, machine.MaxPods); value.IsKnown() {
-			return number(value.Value().Text, value.From())
+		effective := kubelet.Effective(h.Files, machine.MaxPods)
+		if value, ok := effective.Get(); ok {
+			return number(value.Text, effective.From())
 		}
 	}
 	if h.Node != nil {
@@ -98,8 +105,9 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 	if !ok || h.MergedBy == "Karpenter" {
 		return fact.Absent[int64](fact.Origin{})
 	}
-	if flag := kubelet.FromFlags(&b.KubeletFlags, machine.MaxPods); flag.IsKnown() {
-		return number(flag.Value().Text, flag.From())
+	flag := kubelet.FromFlags(&b.KubeletFlags, machine.MaxPods)
+	if value, ok := flag.Get(); ok {
+		return number(value.Text, flag.From())
 	}
 	return number(b.KubeletConfig.Text(machine.MaxPods), b.KubeletConfig[machine.MaxPods].From)
 }
@@ -125,18 +133,18 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, ga
 	return types, gap
 }
 
-func capacityFault(h *hosts.Host, limit fact.Fact[int64], found fact.Fact[podnet.Settings], t *aws.InstanceType) check.Fault {
-	settings, room := found.Value(), found.Value().MaxPods(t)
+func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings, from fact.Origin, t *aws.InstanceType) check.Fault {
+	room := settings.MaxPods(t)
 	fault := check.Fault{
-		Cause: h.Group + " " + t.ID, Subjects: []string{h.Subject},
+		Cause:   h.Group + " " + t.ID,
 		Summary: fmt.Sprintf("Pods beyond the first %d are scheduled to these nodes, and then never get an address.", room),
 		Evidence: []fact.Evidence{
-			fact.Shows("pods that the kubelet admits", fmt.Sprint(limit.Value()), limit.From()),
+			limit,
 			fact.Shows(fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses), fmt.Sprint(room), t.From),
-			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), found.From()),
+			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),
 		},
 		Why:    "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
-		Remedy: []check.Step{check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data")))},
+		Remedy: []check.Step{check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).About(h.Refs()...)},
 	}
 	switch {
 	case settings.CustomNetworking:

@@ -2,14 +2,10 @@
 package network
 
 import (
-	"slices"
-
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const topic = "network"
@@ -19,30 +15,24 @@ var Checks = []*check.Check{
 	targetBlocked, nodeToNodeBlocked, webhookUnreachable, apiUnreachable, noEgress, subnetExhausted, maxPodsOverCapacity, cidrOverlap, cniMissing,
 }
 
-func needs(kinds ...snapshot.Kind) []snapshot.Kind { return slices.Concat(fleets.Needs, kinds) }
-
-var endpointNeeds = []snapshot.Kind{kube.EndpointSlices, kube.Endpoints}
-
-// nodeFleets returns the subjects of a check on the nodes' place in the VPC.
-func nodeFleets(p *check.Pass) []*fleets.Fleet {
-	if controllers.IsElsewhere(p.Snapshot) {
-		return nil
+// nodeFleets lists the subjects of a check on the nodes' place in the VPC.
+func nodeFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
+	list := check.Subjects[*fleets.Fleet]{Refs: (*fleets.Fleet).Subjects}
+	if controllers.MayBeOnAWS(p.Snapshot) {
+		nodes := fleets.OfNodes(p.Snapshot)
+		list.All = nodes.All
+		list.Rest = check.All(check.Unlisted(hosts.Lists(p.Snapshot)...), check.Unknown(nodes.Gap).About(nodes.Unplaced...))
 	}
-	for _, gap := range hosts.Lists(p.Snapshot) {
-		p.DrawsOn(gap)
-	}
-	nodes := fleets.OfNodes(p.Snapshot)
-	p.Lacks(nodes.Unplaced, nodes.Gap)
-	return nodes.All
+	return list
 }
 
 var filterSettings = []check.Setting{
 	{
-		Types:      "aws_security_group_rule aws_vpc_security_group_ingress_rule aws_vpc_security_group_egress_rule aws_security_group",
+		Types:      []string{"aws_security_group_rule", "aws_vpc_security_group_ingress_rule", "aws_vpc_security_group_egress_rule", "aws_security_group"},
 		Advice:     "keep or add a rule for the port and the peer shown above.",
 		InModule:   "add the port and the peer shown above to node_security_group_additional_rules, or for the control plane's group to {security_group_additional_rules}.",
 		NewDefault: "The module's own rules admit little: between nodes DNS and, since version 19, TCP from 1025 on, and from the control plane a few ports of webhooks.",
 		Since:      18, Input: "node_security_group_additional_rules",
 	},
-	{Types: "aws_network_acl_rule aws_network_acl aws_default_network_acl", Advice: "keep or add an entry for the ports and the peer shown above, numbered before any that denies them."},
+	{Types: []string{"aws_network_acl_rule", "aws_network_acl", "aws_default_network_acl"}, Advice: "keep or add an entry for the ports and the peer shown above, numbered before any that denies them."},
 }

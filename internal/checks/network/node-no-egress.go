@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
@@ -15,17 +17,20 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed node-no-egress.md
 var noEgressPage string
 
 var noEgress = &check.Check{
-	Name:     "node-no-egress",
-	Topic:    topic,
-	Title:    "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
-	Severity: check.Error,
-	Needs:    needs(aws.NATGateways, aws.VPCEndpoints),
+	Name:       "node-no-egress",
+	Topic:      topic,
+	Title:      "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs},
+	Hops:       []hop.ID{hop.Egress},
+	AffectedBy: []edit.Kind{edit.Rule},
 	Lines: []check.Line{
 		joinFailed,
 		check.Explains("Exhausted retries while describing cluster!", `Exhausted retries while describing cluster`, `failed to retrieve PrivateDnsName`),
@@ -34,11 +39,11 @@ var noEgress = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_route aws_route_table aws_default_route_table aws_route_table_association aws_nat_gateway aws_internet_gateway aws_vpc_endpoint",
+			Types:  []string{"aws_route", "aws_route_table", "aws_default_route_table", "aws_route_table_association", "aws_nat_gateway", "aws_internet_gateway", "aws_vpc_endpoint"},
 			Advice: `give the nodes' subnets a table whose route for 0.0.0.0/0 has a nat_gateway_id, or keep every VPC endpoint that they need.`,
 		},
 		{
-			Types:  "aws_subnet",
+			Types:  []string{"aws_subnet"},
 			Advice: `associate it with a table that leads to a NAT gateway, or behind an internet gateway set map_public_ip_on_launch = true.`,
 		},
 	},
@@ -47,43 +52,40 @@ var noEgress = &check.Check{
 		Eksctl: "for privateNetworking keep vpc.nat.gateway at Single or HighlyAvailable, or name under vpc.subnets ones that have a way out.",
 	},
 	Page: noEgressPage,
-	Run:  checkEgress,
+	Run:  check.Each(nodeFleets, judgeEgress),
 }
 
-func checkEgress(p *check.Pass) {
-	for _, fleet := range nodeFleets(p) {
-		judgeEndpointGroups(p, fleet)
-		for _, h := range fleet.Hosts {
-			judgeWayOut(p, h, fleet.Subnet)
-		}
+func judgeEgress(p *check.Pass, fleet *fleets.Fleet) check.Verdict {
+	endpoints, gap := aws.VPCEndpoints.Of(p.Snapshot).In(fleet.Subnet.VPC).Unpack()
+	verdict := check.Unknown(gap)
+	for _, endpoint := range endpoints {
+		verdict.Add(judgeEndpointGroups(p, fleet, endpoint))
 	}
+	for _, h := range fleet.Hosts {
+		verdict.Add(judgeWayOut(p, h, fleet.Subnet).About(h.Subject, aws.Subnets.Ref(fleet.Subnet.ID)))
+	}
+	return verdict
 }
 
-func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) {
-	s, subjects := p.Snapshot, []string{h.Subject, "subnet/" + subnet.ID}
-	found := egress.Of(s, h, subnet)
-	way := found.Value()
-	if p.Lacks(subjects, found.Gap()) {
-		return
+func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
+	s := p.Snapshot
+	way, gap := egress.Of(s, h, subnet).Unpack()
+	if gap != nil || way.Fault == "" {
+		return check.OK().Unless(gap)
 	}
-	if way.Fault == "" {
-		p.OK()
-		return
-	}
-	missing := egress.Missing(s, subnet, way.Table)
+	listed := egress.Missing(s, subnet, way.Table)
+	missing, gap := listed.Unpack()
 	switch {
-	case p.Lacks(subjects, missing.Gap()):
-	case len(missing.Value()) == 0:
-		p.OK()
+	case gap != nil || len(missing) == 0:
+		return check.OK().Unless(gap)
 	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
-		p.Unknown(&fact.Gap{Needs: "whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", Get: "see where its images come from"}, subjects...)
-	default:
-		p.Fail(check.Fault{
-			Cause: way.Table.ID, Subjects: subjects, Why: way.Fault, Remedy: restoreEgress(p, subnet, way, missing.Value()),
-			Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
-			Evidence: append(slices.Clone(way.Steps), fact.Lacks("VPC endpoint for "+prose.List(missing.Value()), "none", missing.From())),
-		})
+		return check.Unknown(&fact.Gap{Needs: "whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", Get: "see where its images come from"})
 	}
+	return check.Fail(check.Fault{
+		Cause: way.Table.ID, Why: way.Fault, Remedy: restoreEgress(p, subnet, way, missing),
+		Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+		Evidence: append(slices.Clone(way.Steps), fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
+	})
 }
 
 func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []string) []check.Step {
@@ -105,39 +107,29 @@ func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []
 		return []check.Step{check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
 			p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))}
 	}
-	return []check.Step{check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints)}
+	return []check.Step{check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).About(aws.RouteTables.Ref(way.Table.ID))}
 }
 
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
-func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet) {
-	s, subjects := p.Snapshot, fleet.Subjects()
-	list := aws.VPCEndpoints.Of(s).In(fleet.Subnet.VPC)
-	if p.Lacks(subjects, list.Gap()) {
-		return
+func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet, endpoint *aws.VPCEndpoint) check.Verdict {
+	s := p.Snapshot
+	needed := egress.IsNeeded(s, endpoint.Service)
+	// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
+	_, hasGateway := egress.GatewayEndpoint(s, endpoint.VPC, endpoint.Service)
+	if !endpoint.PrivateDNS || !endpoint.Working || needed.Is(false) || hasGateway {
+		return check.Skip()
 	}
-	for _, endpoint := range list.Value() {
-		needed := egress.IsNeeded(s, endpoint.Service)
-		if !endpoint.PrivateDNS || !endpoint.Working || needed.Is(false) {
-			continue
+	sides, gap := fleets.OfEndpoint(s, endpoint).Unpack()
+	shown := fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)
+	return check.ForEach(sides, func(side *fleets.Fleet) check.Verdict {
+		verdict := judgeFlow(p, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
+			Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
+			Evidence: one(shown.About(aws.VPCEndpoints.Ref(endpoint.ID))),
+			Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",
+		})
+		if verdict.HasFaults() {
+			return verdict.Unless(needed.Gap())
 		}
-		// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
-		if _, hasGateway := egress.GatewayEndpoint(s, endpoint.VPC, endpoint.Service); hasGateway {
-			continue
-		}
-		sides := fleets.OfEndpoint(s, endpoint)
-		p.Lacks(subjects, sides.Gap())
-		for _, side := range sides.Value() {
-			flow := reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}
-			if reach.Ask(s, flow).IsRefused() && p.Lacks(subjects, needed.Gap()) {
-				continue
-			}
-			judge(p, flow, subjects, func() check.Fault {
-				return check.Fault{
-					Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
-					Evidence: one(fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)),
-					Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",
-				}
-			})
-		}
-	}
+		return verdict
+	}).Unless(gap)
 }

@@ -10,12 +10,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// knownCalls returns the calls between nodes that the cluster is known to make.
-func knownCalls(p *check.Pass, machines []*fleets.Fleet) []caller {
-	return slices.Concat(dnsCalls(p.Snapshot, machines), ingressCalls(p), nodePortCalls(p, machines))
+// knownCalls returns the calls between nodes that the cluster is known to make, and the verdict on those that it may make besides.
+func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdict) {
+	ofIngresses, rest := ingressCalls(p.Snapshot)
+	requests := balancers.BoundRequests(p)
+	return slices.Concat(dnsCalls(p.Snapshot, machines), ofIngresses, nodePortCalls(requests.All, machines)), check.All(rest, requests.Rest)
 }
 
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
@@ -24,15 +28,14 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	for _, service := range kube.Services.Of(s).SeenIn("kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
-				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []string{"service/" + service.Key()}})
+				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []subject.Ref{kube.Services.Ref(service.Key())}})
 			}
 		}
 	}
 	return calls
 }
 
-func ingressCalls(p *check.Pass) (calls []caller) {
-	s := p.Snapshot
+func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 	byNamespace := map[string][]*fleets.Fleet{}
 	for _, pod := range kube.Pods.Of(s).Seen() {
 		if len(pod.IPs) > 0 && !pod.Finished && kube.Running(pod.Containers, kube.IngressNginx) != nil {
@@ -45,7 +48,7 @@ func ingressCalls(p *check.Pass) (calls []caller) {
 		var sources []*fleets.Fleet
 		served := ingressclass.Of(s, in)
 		if served.Gap != nil || len(served.Nginx()) > 0 {
-			p.Lacks([]string{in.Subject()}, kube.Pods.Of(s).Unlisted()) // only they tell where the controller runs
+			rest.Add(check.Unknown(kube.Pods.Of(s).Unlisted()).About(in.Subject())) // only they tell where the controller runs
 		}
 		for _, controller := range served.Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
@@ -56,24 +59,24 @@ func ingressCalls(p *check.Pass) (calls []caller) {
 		for _, backend := range in.Backends {
 			if service, ok := kube.Services.Of(s).Find(in.Namespace + "/" + backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
-					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []string{"ingress/" + in.Key(), "service/" + service.Key()}})
+					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []subject.Ref{kube.Ingresses.Ref(in.Key()), kube.Services.Ref(service.Key())}})
 				}
 			}
 		}
 	}
-	return calls
+	return calls, rest
 }
 
 // nodePortCalls leaves out the policy Local, under which a node serves only its own pods.
-func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
-	for _, r := range balancers.BoundRequests(p) {
+func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls []caller) {
+	for _, r := range requests {
 		for _, b := range r.Backends {
 			service, ok := b.Service.Get()
 			if !ok || service.LocalTraffic || !b.TargetType.Is(inet.InstanceTargets) {
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), []string{b.Subject, "service/" + service.Key()}})
+				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), []subject.Ref{b.Subject, kube.Services.Ref(service.Key())}})
 			}
 		}
 	}
@@ -82,11 +85,11 @@ func nodePortCalls(p *check.Pass, machines []*fleets.Fleet) (calls []caller) {
 
 // unseenCallers returns what was not read, and might show that an Ingress calls a Service.
 func unseenCallers(s *snapshot.Snapshot, service *kube.Service) *fact.Gap {
-	ingresses := kube.Ingresses.Of(s).In(service.Namespace)
-	if len(ingresses.Value()) > 0 {
+	ingresses, gap := kube.Ingresses.Of(s).In(service.Namespace).Unpack()
+	if len(ingresses) > 0 {
 		return kube.IngressClasses.Of(s).Unlisted()
 	}
-	return ingresses.Gap()
+	return gap
 }
 
 // workers leaves out the fleets that hold only control-plane nodes.

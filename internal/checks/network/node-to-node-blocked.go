@@ -2,30 +2,34 @@ package network
 
 import (
 	_ "embed"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/checks/balancers"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed node-to-node-blocked.md
 var nodeToNodeBlockedPage string
 
 var nodeToNodeBlocked = &check.Check{
-	Name:     "node-to-node-blocked",
-	Topic:    topic,
-	Title:    "Traffic that the cluster needs between its nodes is refused: DNS, an ingress controller's, node ports' or an overlay's",
-	Severity: check.Error,
-	Needs:    slices.Concat(needs(kube.IPPools), balancers.Needs, endpointNeeds),
+	Name:       "node-to-node-blocked",
+	Topic:      topic,
+	Title:      "Traffic that the cluster needs between its nodes is refused: DNS, an ingress controller's, node ports' or an overlay's",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{fleets.Needs, lbowner.Needs, targets.Needs, kube.IPPools},
+	Hops:       []hop.ID{hop.NodeToNode},
+	AffectedBy: []edit.Kind{edit.Rule, edit.Annotation},
 	Lines: []check.Line{
 		check.Explains("dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout", `:53: .*i/o timeout`, `connection timed out; no servers could be reached`),
 		check.Explains("upstream timed out (110: Operation timed out) while connecting to upstream", `upstream timed out .* while connecting to upstream`),
@@ -36,55 +40,56 @@ var nodeToNodeBlocked = &check.Check{
 		Kops:   "remove securityGroupOverride, or open that group to the other nodes.",
 		Eksctl: "leave securityGroups.withShared on, or add under securityGroups.attachIDs a group that all nodes share.",
 	},
-	Page: nodeToNodeBlockedPage,
-	Run:  checkNodeToNode,
+	Page:    nodeToNodeBlockedPage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkNodeToNode,
 }
 
-func checkNodeToNode(p *check.Pass) {
+func checkNodeToNode(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
-	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) || len(nodes.Value()) < 2 {
-		return
+	if nodes, gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Unpack(); gap != nil || len(nodes) < 2 {
+		return check.Skip().Unless(gap)
 	}
 	machines := nodeFleets(p)
-	overlay := podnet.OverlayOf(s)
-	if p.Lacks(nil, overlay.Gap()); overlay.IsKnown() {
-		judgeOverlay(p, overlay.Value(), machines)
-	}
-	p.Lacks(nil, kube.Services.Of(s).Unlisted())
+	calls, rest := knownCalls(p, machines.All)
 	called := map[call]bool{}
-	for _, c := range knownCalls(p, machines) {
+	for _, c := range calls {
 		called[call{c.service, c.port, nobody}] = true
-		c.judge(p)
 	}
 	for _, service := range kube.Services.Of(s).Seen() {
 		for _, port := range service.Ports {
 			if uncalled := (call{service, port.Name, nobody}); !called[uncalled] {
-				caller{uncalled, port, machines, []string{"service/" + service.Key()}}.judge(p)
+				calls = append(calls, caller{uncalled, port, machines.All, subject.List(service.Subject())})
 			}
 		}
 	}
+	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) []subject.Ref { return c.subjects }, Rest: rest}
+	return check.All(machines.Rest, judgeOverlay(p, machines.All), check.Unknown(kube.Services.Of(s).Unlisted()), callers.Judge(p, judgeCall))
 }
 
-func judgeOverlay(p *check.Pass, overlay *podnet.Overlay, machines []*fleets.Fleet) {
-	p.Lacks(nil, overlay.Transports.Gap())
-	for _, transport := range overlay.Transports.Value() {
+func judgeOverlay(p *check.Pass, machines []*fleets.Fleet) check.Verdict {
+	overlay, gap := podnet.OverlayOf(p.Snapshot).Unpack()
+	if overlay == nil {
+		return check.Skip().Unless(gap)
+	}
+	transports, gap := overlay.Transports.Unpack()
+	verdict := check.Unknown(gap)
+	for _, transport := range transports {
+		fault := check.Fault{
+			Cause:    "overlay",
+			Summary:  "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
+			Evidence: one(fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From())),
+		}
 		for _, from := range machines {
 			for _, to := range machines {
-				if !from.IsApartFrom(to) || (transport.AcrossSubnets && from.Subnet == to.Subnet) {
-					continue
+				if from.IsApartFrom(to) && (!transport.AcrossSubnets || from.Subnet != to.Subnet) {
+					flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != inet.TCP}
+					verdict.Add(judgeFlow(p, flow, fault).About(to.Subjects()...))
 				}
-				flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != inet.TCP}
-				judge(p, flow, to.Subjects(), func() check.Fault {
-					return check.Fault{
-						Cause:    "overlay",
-						Summary:  "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
-						Evidence: one(fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From())),
-					}
-				})
 			}
 		}
 	}
+	return verdict
 }
 
 // A reason is why a Service's port is called from other nodes.
@@ -114,44 +119,51 @@ type caller struct {
 	call
 	servicePort kube.ServicePort
 	sources     []*fleets.Fleet
-	subjects    []string
+	subjects    []subject.Ref
 }
 
-// judge follows a call to each class of the Service's endpoints once. On an overlay the transport is all that the VPC sees.
-func (c caller) judge(p *check.Pass) {
+// judgeCall follows a call to each class of the Service's endpoints once. On an overlay the transport is all that the VPC sees.
+func judgeCall(p *check.Pass, c caller) check.Verdict {
 	s := p.Snapshot
-	endpoints, isNote := targets.Ready(s, c.service), c.reason == nobody
-	if !p.Selects(c.subjects...) || (!isNote && p.Lacks(c.subjects, endpoints.Gap())) {
-		return
-	}
-	asked := map[reach.Flow]bool{}
-	for _, endpoint := range endpoints.Value() {
-		to, port := fleets.At(s, endpoint.Address), targets.PortAt(s, c.servicePort, endpoint)
-		if endpoint.Pod == "" || (!isNote && p.Lacks(c.subjects, to.Gap())) || !to.IsKnown() {
+	endpoints, gap := targets.Ready(s, c.service).Unpack()
+	unread, verdict, asked := check.Unknown(gap), check.Skip(), map[reach.Flow]bool{}
+	for _, endpoint := range endpoints {
+		if endpoint.Pod == "" {
 			continue
 		}
-		if port == 0 {
-			if !isNote {
-				p.Lacks(c.subjects, kube.Pods.Of(s).In(c.service.Namespace).Gap()) // they tell the number of a named port
-			}
+		to, gap := fleets.At(s, endpoint.Address).Unpack()
+		port := targets.PortAt(s, c.servicePort, endpoint)
+		if to != nil && port == 0 {
+			gap = kube.Pods.Of(s).In(c.service.Namespace).Gap() // they tell the number of a named port
+		}
+		if to == nil || port == 0 {
+			unread.Add(check.Unknown(gap))
 			continue
 		}
 		for _, from := range c.sources {
-			flow := reach.Flow{From: from.Class, To: to.Value().Class, Port: inet.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
-			if asked[flow] || !from.HasOtherThan(endpoint.Node) || (isNote && !reach.Ask(s, flow).IsRefused()) {
-				continue
+			flow := reach.Flow{From: from.Class, To: to.Class, Port: inet.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
+			if !asked[flow] && from.HasOtherThan(endpoint.Node) {
+				asked[flow] = true
+				verdict.Add(c.judgeFlow(p, flow, endpoint))
 			}
-			if asked[flow] = true; isNote {
-				p.Lacks(c.subjects, unseenCallers(s, c.service))
-			}
-			judge(p, flow, c.subjects, func() check.Fault {
-				fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
-				fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))
-				if isNote {
-					fault.Severity = check.Note
-				}
-				return fault
-			})
 		}
 	}
+	if c.reason == nobody { // only a refusal is worth a note
+		return verdict
+	}
+	return check.All(verdict, unread)
+}
+
+func (c caller) judgeFlow(p *check.Pass, flow reach.Flow, endpoint kube.Endpoint) check.Verdict {
+	answer := reach.Ask(p.Snapshot, flow)
+	if c.reason == nobody && !answer.IsRefused() {
+		return check.Skip()
+	}
+	fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
+	fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))
+	if c.reason != nobody {
+		return judgeAnswer(p, flow, answer, fault)
+	}
+	fault.Severity = check.Note
+	return check.All(check.Unknown(unseenCallers(p.Snapshot, c.service)), judgeAnswer(p, flow, answer, fault))
 }

@@ -16,33 +16,27 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// judge asks about a flow, and reports a refusal with the words that describe gives.
-// All flows that one rule refuses have the same cause.
-func judge(p *check.Pass, flow reach.Flow, subjects []string, describe func() check.Fault) {
-	report(p, flow, reach.Ask(p.Snapshot, flow), subjects, describe)
+// judgeFlow asks about a flow. If it is refused, the gates that refuse it are added to the fault.
+func judgeFlow(p *check.Pass, flow reach.Flow, fault check.Fault) check.Verdict {
+	return judgeAnswer(p, flow, reach.Ask(p.Snapshot, flow), fault)
 }
 
-func report(p *check.Pass, flow reach.Flow, answer reach.Answer, subjects []string, describe func() check.Fault) {
-	switch {
-	case p.Lacks(subjects, answer.Allowed.Gap()):
-	case answer.Allowed.Is(true):
-		p.OK()
-	default:
-		step, fault := answer.Refusal(), describe()
-		place, _, _ := strings.Cut(step.Place, " for ")
-		if step.ACL != nil {
-			place = step.ACL.ID
-		}
-		fault.Cause, fault.Subjects = strings.TrimSpace(fault.Cause+" "+place), subjects
-		fault.Why = strings.TrimSpace(whyRefused[step.Gate] + " " + fault.Why)
-		// Every gate that refuses is shown, so that the traffic flows once the remedy is pasted.
-		for _, gate := range answer.Steps {
-			if gate.Refuses() {
-				fault.Examples, fault.Remedy = append(fault.Examples, gate.Evidence()), append(fault.Remedy, open(p, flow, gate)...)
-			}
-		}
-		p.Fail(fault)
+func judgeAnswer(p *check.Pass, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
+	if !answer.IsRefused() {
+		return check.OK().Unless(answer.Allowed.Gap())
 	}
+	// All flows that one rule refuses have the same cause.
+	first := answer.Refusal()
+	fault.Cause = strings.TrimSpace(fault.Cause + " " + first.Cause)
+	fault.Why = strings.TrimSpace(whyRefused[first.Gate] + " " + fault.Why)
+	// Every gate that refuses is shown, so that the traffic flows once the remedy is pasted.
+	for _, gate := range answer.Steps {
+		if gate.Refuses() {
+			fault.Examples = append(fault.Examples, gate.Evidence())
+			fault.Remedy = append(fault.Remedy, open(p, flow, gate)...)
+		}
+	}
+	return check.Fail(fault)
 }
 
 const (
@@ -61,9 +55,9 @@ var whyRefused = map[reach.Gate]string{
 func open(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	switch step.Gate {
 	case reach.GroupIn:
-		return allowInGroup(p, "ingress", flow, flow.To, flow.From)
+		return allowInGroup(p, flow, flow.To, flow.From, false)
 	case reach.GroupOut:
-		return allowInGroup(p, "egress", flow, flow.From, flow.To)
+		return allowInGroup(p, flow, flow.From, flow.To, true)
 	case reach.Route, reach.ReplyRoute:
 		return []check.Step{check.Do("Delete that route, or point it at the appliance's successor.")}
 	}
@@ -89,14 +83,14 @@ func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	return c.Groups[0]
 }
 
-func allowInGroup(p *check.Pass, direction string, flow reach.Flow, own, peer *reach.Class) []check.Step {
-	rule := aws.GroupRule{Ports: flow.Port}
+func allowInGroup(p *check.Pass, flow reach.Flow, own, peer *reach.Class, egress bool) []check.Step {
+	rule := aws.RulePiece{Of: ownGroup(p.Snapshot, own), Egress: egress, GroupRule: aws.GroupRule{Ports: flow.Port}}
 	if len(peer.Groups) > 0 {
 		rule.Group = ownGroup(p.Snapshot, peer)
 	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
-		return []check.Step{check.Do("Allow " + flow.Port.String() + " with subnet " + peer.Subnet.ID + " in " + ownGroup(p.Snapshot, own) + ".")}
+		return []check.Step{check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), aws.Subnets.Ref(peer.Subnet.ID))}
 	}
-	return []check.Step{p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(ownGroup(p.Snapshot, own), direction, rule))}
+	return []check.Step{p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(rule))}
 }
 
 // allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.
@@ -115,9 +109,13 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	if !ok {
 		return []check.Step{check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))}
 	}
+	rangeFlag := "--cidr-block"
+	if flow.IPv6 {
+		rangeFlag = "--ipv6-cidr-block"
+	}
 	words := []string{
 		"ec2", "create-network-acl-entry", "--network-acl-id", step.ACL.ID, direction, "--rule-number", fmt.Sprint(number), "--rule-action", "allow",
-		"--protocol", strconv.Itoa(int(ports.Protocol)), map[bool]string{false: "--cidr-block", true: "--ipv6-cidr-block"}[flow.IPv6], vpcRange(p.Snapshot, peer, flow.IPv6),
+		"--protocol", strconv.Itoa(int(ports.Protocol)), rangeFlag, vpcRange(p.Snapshot, peer, flow.IPv6),
 	}
 	if ports.Protocol.HasPorts() {
 		words = append(words, "--port-range", fmt.Sprintf("From=%d,To=%d", ports.From, ports.To))

@@ -8,12 +8,15 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed subnet-exhausted.md
@@ -26,7 +29,8 @@ var subnetExhausted = &check.Check{
 	Topic:    topic,
 	Title:    "A subnet that pods take addresses from has no room for one more node",
 	Severity: check.Warning,
-	Needs:    needs(aws.InstanceTypes, kube.ENIConfigs, kube.Events),
+	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes, kube.ENIConfigs, kube.Events},
+	Hops:     []hop.ID{hop.PodNetwork, hop.SubnetAddresses},
 	Lines:    []check.Line{noPodAddress, check.Explains("InsufficientFreeAddressesInSubnet", `InsufficientFreeAddresses`, `InsufficientCidrBlocks`)},
 	Installers: check.Fields{
 		Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
@@ -39,69 +43,72 @@ var subnetExhausted = &check.Check{
 // largestType stands in for one that was not read: no type holds more addresses on an interface.
 var largestType = &aws.InstanceType{Interfaces: 15, Addresses: 64}
 
-func checkSubnets(p *check.Pass) {
-	s := p.Snapshot
-	machines := nodeFleets(p)
-	found := podnet.Main(s)
-	if len(machines) == 0 || p.Lacks(nil, found.Gap()) || found.IsAbsent() {
-		return
+// A podSubnet is one that pods take addresses from, with the hosts that use it and the VPC CNI's settings.
+type podSubnet struct {
+	*aws.Subnet
+	users    []*hosts.Host
+	plugin   *podnet.Plugin
+	settings podnet.Settings
+}
+
+func checkSubnets(p *check.Pass) check.Verdict {
+	s, machines := p.Snapshot, nodeFleets(p)
+	verdict := machines.Rest
+	if len(machines.All) == 0 {
+		return verdict
 	}
-	if found.Value().Software != kube.VPCCNI {
-		p.OK()
-		return
+	plugin, gap := podnet.Main(s).Unpack()
+	switch {
+	case plugin == nil:
+		return check.All(verdict, check.Unknown(gap))
+	case plugin.Software != kube.VPCCNI:
+		return check.All(verdict, check.OK())
 	}
-	settings := podnet.SettingsOf(s, found.Value())
-	if p.Lacks(nil, settings.Gap()) {
-		return
+	settings, gap := podnet.SettingsOf(s, plugin).Unpack()
+	if gap != nil {
+		return check.All(verdict, check.Unknown(gap))
 	}
 	var order []*aws.Subnet
 	users := map[*aws.Subnet][]*hosts.Host{}
-	for _, fleet := range machines {
+	for _, fleet := range machines.All {
 		for _, h := range fleet.Hosts {
-			if subnet, ok := podSubnet(p, settings.Value(), h, fleet.Subnet); ok {
-				if users[subnet] = append(users[subnet], h); len(users[subnet]) == 1 {
-					order = append(order, subnet)
-				}
+			subnet, gap := subnetOfPods(s, settings, h, fleet.Subnet).Unpack()
+			verdict.Add(check.Unknown(gap).About(h.Subject))
+			if subnet != nil {
+				order, users[subnet] = append(order, subnet), append(users[subnet], h)
 			}
 		}
 	}
-	for _, subnet := range order {
-		judgeRoom(p, settings, subnet, users[subnet])
+	for _, subnet := range snapshot.Distinct(order) {
+		verdict.Add(judgeRoom(p, podSubnet{subnet, users[subnet], plugin, settings}).About(aws.Subnets.Ref(subnet.ID)))
 	}
+	return verdict
 }
 
-// podSubnet returns where a host's pods get their addresses. Under custom networking only a Node tells.
-func podSubnet(p *check.Pass, settings podnet.Settings, h *hosts.Host, own *aws.Subnet) (*aws.Subnet, bool) {
-	s := p.Snapshot
+// subnetOfPods returns where a host's pods get their addresses. Under custom networking only a Node tells.
+func subnetOfPods(s *snapshot.Snapshot, settings podnet.Settings, h *hosts.Host, own *aws.Subnet) fact.Fact[*aws.Subnet] {
 	if !settings.CustomNetworking || h.IsWindows() {
-		return own, true
+		return fact.Known(own, own.From)
 	}
 	if h.Node == nil {
-		return nil, false
+		return fact.Absent[*aws.Subnet](own.From)
 	}
-	name := settings.ConfigOf(h.Node)
-	config := kube.ENIConfigs.Of(s).Require(name.Value())
-	if p.Lacks([]string{h.Subject}, name.Gap(), config.Gap()) {
-		return nil, false
-	}
-	subnet := aws.Subnets.Of(s).Require(config.Value().Subnet)
-	return subnet.Value(), !p.Lacks([]string{h.Subject}, subnet.Gap())
+	config := fact.Then(settings.ConfigOf(h.Node), kube.ENIConfigs.Of(s).Require)
+	return fact.Then(config, func(c *kube.ENIConfig) fact.Fact[*aws.Subnet] { return aws.Subnets.Of(s).Require(c.Subnet) })
 }
 
-func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *aws.Subnet, users []*hosts.Host) {
-	s, settings, subjects := p.Snapshot, found.Value(), []string{"subnet/" + subnet.ID}
-	if settings.IPv6 || hasOverflow(s, settings, subnet) {
-		p.OK()
-		return
+func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
+	s, settings := p.Snapshot, subnet.settings
+	if settings.IPv6 || hasOverflow(s, settings, subnet.Subnet) {
+		return check.OK()
 	}
 	if subnet.Free == nil {
-		p.Unknown(aws.Subnets.Of(s).Gap(), subjects...)
-		return
+		return check.Unknown(aws.Subnets.Of(s).Gap())
 	}
 	// The type that takes least decides, so that the finding holds for any node.
 	free, least := int64(*subnet.Free), (*aws.InstanceType)(nil)
 	var gap *fact.Gap
-	for _, h := range users {
+	for _, h := range subnet.users {
 		types, more := typesOf(s, h)
 		for _, t := range types {
 			if least == nil || settings.WarmPool(t) < settings.WarmPool(least) {
@@ -111,23 +118,24 @@ func judgeRoom(p *check.Pass, found fact.Fact[podnet.Settings], subnet *aws.Subn
 		gap = cmp.Or(gap, more)
 	}
 	shown := fact.Shows("free addresses in "+subnet.Label(), fmt.Sprint(free), subnet.From)
-	switch {
+	switch anyType := cmp.Or(least, largestType); {
 	case gap == nil && least != nil && free < settings.WarmPool(least):
-		p.Fail(roomFault(p, subnet, users, shown, fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), found.From())))
+		taken := fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), podnet.SettingsOf(s, subnet.plugin).From())
+		return check.Fail(roomFault(p, subnet, shown, taken))
 	case free < 2:
-		p.Fail(roomFault(p, subnet, users, shown))
-	case free < settings.WarmPool(cmp.Or(least, largestType)) && p.Lacks(subjects, gap, aws.InstanceTypes.Of(s).Gap()):
-	case settings.UsesPrefixes(cmp.Or(least, largestType)):
-		if blocks := podnet.FreePrefixes(s, subnet); blocks.Value() > 0 {
-			p.OK()
-		} else if !p.Lacks(subjects, blocks.Gap()) {
-			fault := roomFault(p, subnet, users, shown, fact.Shows("free aligned /28 blocks", "0", blocks.From()))
-			fault.Why = "With prefix delegation a node takes whole aligned blocks of 16, and every block has an address in use."
-			p.Fail(fault)
-		}
-	default:
-		p.OK()
+		return check.Fail(roomFault(p, subnet, shown))
+	case free < settings.WarmPool(anyType):
+		return check.Unknown(gap, aws.InstanceTypes.Of(s).Gap())
+	case !settings.UsesPrefixes(anyType):
+		return check.OK()
 	}
+	blocks := podnet.FreePrefixes(s, subnet.Subnet)
+	if !blocks.Is(0) {
+		return check.OK().Unless(blocks.Gap())
+	}
+	fault := roomFault(p, subnet, shown, fact.Shows("free aligned /28 blocks", "0", blocks.From()))
+	fault.Why = "With prefix delegation a node takes whole aligned blocks of 16, and every block has an address in use."
+	return check.Fail(fault)
 }
 
 // hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
@@ -153,9 +161,9 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 	})
 })
 
-func makeRoom(p *check.Pass, subnet *aws.Subnet) []check.Step {
-	plugin := podnet.Main(p.Snapshot).Value()
-	settings, use := podnet.SettingsOf(p.Snapshot, plugin).Value(), "move the nodes there"
+func makeRoom(p *check.Pass, subnet podSubnet) []check.Step {
+	plugin, settings := subnet.plugin, subnet.settings
+	use := "move the nodes there"
 	switch {
 	case settings.CustomNetworking:
 		use = "name it in the ENIConfig, and replace the nodes"
@@ -170,19 +178,20 @@ func makeRoom(p *check.Pass, subnet *aws.Subnet) []check.Step {
 	return steps
 }
 
-func roomFault(p *check.Pass, subnet *aws.Subnet, users []*hosts.Host, evidence ...fact.Evidence) check.Fault {
+func roomFault(p *check.Pass, subnet podSubnet, evidence ...fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: subnet.ID, Subjects: []string{"subnet/" + subnet.ID}, Evidence: evidence,
+		Cause: subnet.ID, Subjects: []subject.Ref{aws.Subnets.Ref(subnet.ID)}, Evidence: evidence,
 		Summary: "The next node in this subnet will get no addresses for its pods.",
 		Why:     "The VPC CNI gives each pod an address of the subnet, and each node keeps spare ones.",
 		Remedy:  makeRoom(p, subnet),
 	}
-	for _, h := range users {
+	for _, h := range subnet.users {
 		if h.Node == nil {
 			continue
 		}
 		for _, pod := range withoutAddress(p.Snapshot)[h.Node.Name] {
-			if fault.Subjects = append(fault.Subjects, pod.Subject()); fault.Severity != check.Error {
+			fault.Subjects = append(fault.Subjects, pod.Subject())
+			if fault.Severity != check.Error {
 				fault.Severity, fault.Summary = check.Error, "Pods in this subnet do not start: it has no address left for them."
 				fault.Evidence = append(fault.Evidence, fact.Shows("address of pod "+pod.Key(), "none", pod.From))
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const kubeletSnap = "kubelet-eks"
@@ -51,29 +52,30 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 	default:
 		return append(here, check.Do(text+", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with."))
 	}
-	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...), relaunch(h)
+	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
 	if _, isManaged := aws.NodeGroups.Of(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
-		newest := edit.Shell{Cluster: s.Cluster}.NewestVersion(h.Template.ID)
-		after.Commands = []string{p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group) +
-			" --launch-template " + shell.Quote("id="+h.Template.ID+",version=") + `"` + newest + `"`}
+		update := p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group)
+		template, newest := shell.New("id="+h.Template.ID+",version="), edit.NewestVersion(s.Cluster, h.Template.ID)
+		after.Commands = []shell.Command{shell.Format("%s --launch-template %s%s", update, template, newest)}
 		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")
 	}
 	steps := slices.Concat(here, []check.Step{version, after})
 	if isSnap && here == nil {
-		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.Join("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
+		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
 	}
 	return steps
 }
 
 // newVersion returns the edits that give a group's launch template a version with the right address, where a substitution in its text will do.
 func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []edit.Edit {
-	t, b := h.Template, h.Bootstrap().Value()
-	if !h.Next || t == nil || b == nil || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
+	t := h.Template
+	b, hasBootstrap := h.Bootstrap().Get()
+	if !h.Next || t == nil || !hasBootstrap || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
 		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *aws.LaunchTemplate) bool { return other.Version > t.Version }) {
 		return nil
 	}
 	version := strconv.FormatInt(t.Version, 10)
-	e := edit.Edit{Kind: edit.UserData, Target: "launchtemplate/" + t.ID, Field: string(machine.DNSAddress), New: edit.To(right), Base: version}
+	e := edit.Edit{Kind: edit.UserData, Target: aws.LaunchTemplates.Ref(t.ID), Field: string(machine.DNSAddress), New: edit.To(right), Base: version}
 	switch eks, isEKS := aws.EKS(s); {
 	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
 		e.Old = edit.To(choice.Addresses)
@@ -91,7 +93,8 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 	case group.Templates[0].Version == "" || group.Templates[0].Version == "$Default":
 		return []edit.Edit{e, use}
 	case group.Templates[0].Version == version && !group.IsMixed:
-		use.Kind, use.Target, use.Field = edit.GroupVersion, "autoscalinggroup/"+group.ID, t.ID
+		use.Kind = edit.GroupVersion
+		use.Target, use.Field = aws.ScalingGroups.Ref(group.ID), t.ID
 		return []edit.Edit{e, use}
 	}
 	return []edit.Edit{e}
@@ -108,15 +111,15 @@ func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, rig
 	if atRest.Kubelet.Command == nil && len(h.Files.Kubelet.Command.All("cluster-dns")) == 0 {
 		atRest.Kubelet.Command = h.Files.Kubelet.Command
 	}
-	value := kubelet.Effective(&atRest, machine.ClusterDNS)
-	if !value.IsKnown() || value.Value().Text != choice.Addresses {
+	effective := kubelet.Effective(&atRest, machine.ClusterDNS)
+	if value, ok := effective.Get(); !ok || value.Text != choice.Addresses {
 		return nil
 	}
 	const text = "Correct this node, and then recreate its pods, since each keeps the address that it started with:"
-	e := edit.Edit{Kind: edit.FileDNS, Target: "file/" + value.From().Source, Old: edit.To(choice.Addresses), New: edit.To(right)}
-	if strings.Contains(e.Target, kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
-		e.Kind, e.Target = edit.SnapDNS, "snap/"+kubeletSnap
+	e := edit.Edit{Kind: edit.FileDNS, Target: subject.File.Of(effective.From().Source), Old: edit.To(choice.Addresses), New: edit.To(right)}
+	if strings.Contains(e.Key(), kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
+		e.Kind, e.Target = edit.SnapDNS, edit.SnapDNS.TargetType.Of(kubeletSnap)
 		return []check.Step{p.Edit(text, e)}
 	}
-	return []check.Step{p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: "unit/kubelet", Old: edit.To("running"), New: edit.To("restarted")})}
+	return []check.Step{p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})}
 }

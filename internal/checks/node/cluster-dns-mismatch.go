@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -21,44 +21,48 @@ import (
 //go:embed cluster-dns-mismatch.md
 var clusterDNSMismatchPage string
 
-var clusterDNSMismatch = &check.Check{
-	Name:     "cluster-dns-mismatch",
-	Topic:    topic,
-	Title:    "A node gives its pods a DNS address at which nothing listens",
-	Severity: check.Error,
-	Needs:    needs(kube.DaemonSets, aws.VPCs),
+// ClusterDNSMismatch is exported for the other packages that refer to it.
+var ClusterDNSMismatch = &check.Check{
+	Name:       "cluster-dns-mismatch",
+	Topic:      topic,
+	Title:      "A node gives its pods a DNS address at which nothing listens",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{clusterdns.Needs},
+	Hops:       []hop.ID{hop.ClusterDNS},
+	AffectedBy: []edit.Kind{edit.UserData, edit.DefaultVersion, edit.GroupVersion, edit.FileDNS, edit.SnapDNS, edit.RestartKubelet},
+	ByHand:     "it replaces nodes, or takes fix --node on each",
 	Lines: []check.Line{
 		check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`),
 		check.Explains(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
 	},
 	Terraform: userDataSettings,
 	Page:      clusterDNSMismatchPage,
-	Run:       checkClusterDNS,
+	Run:       check.Each(allHosts, judgeClusterDNS),
 }
 
-func checkClusterDNS(p *check.Pass) {
-	s := p.Snapshot
-	for _, h := range allHosts(p) {
-		choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(s, h)}
-		if plugin, ok := h.Setting(machine.PluginDNS); ok {
-			choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From}, plugin.From))
+func judgeClusterDNS(p *check.Pass, h *hosts.Host) check.Verdict {
+	choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(p.Snapshot, h)}
+	if plugin, ok := h.Setting(machine.PluginDNS); ok {
+		choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From}, plugin.From))
+	}
+	var gap *fact.Gap
+	var faults []check.Fault
+	for _, found := range choices {
+		choice, ok := found.Get()
+		if !ok {
+			gap = cmp.Or(gap, found.Gap())
+			continue
 		}
-		var gap *fact.Gap
-		failed := false
-		for _, choice := range choices {
-			if gap = cmp.Or(gap, choice.Gap()); !choice.IsKnown() {
-				continue
-			}
-			dead := deadAddress(s, h, choice.Value())
-			if gap = cmp.Or(gap, dead.Gap()); dead.IsKnown() {
-				failed = true
-				p.Fail(dnsFault(p, h, choice.Value(), dead.Value()))
-			}
-		}
-		if !failed && !p.Lacks(about(h), gap) {
-			p.OK()
+		dead := deadAddress(p.Snapshot, h, choice)
+		gap = cmp.Or(gap, dead.Gap())
+		if address, isDead := dead.Get(); isDead {
+			faults = append(faults, dnsFault(p, h, choice, address))
 		}
 	}
+	if len(faults) > 0 {
+		return check.Fail(faults...)
+	}
+	return check.OK().Unless(gap)
 }
 
 // deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all are served.
@@ -74,14 +78,14 @@ func deadAddress(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) 
 }
 
 func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fact.Fact[string] {
-	service := clusterdns.ServiceFor(s, h)
+	service, hasService := clusterdns.ServiceFor(s, h).Get()
 	switch {
-	case choice.Reason == clusterdns.Asked && service.IsKnown() && h.MergedBy != "Karpenter" && !service.Value().IsAtTenth():
+	case choice.Reason == clusterdns.Asked && hasService && h.MergedBy != "Karpenter" && !service.IsAtTenth():
 		return fact.Unknown[string](&fact.Gap{Needs: "the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", Get: "pass --probe"})
 	case choice.Reason == clusterdns.Asked:
 		return fact.Absent[string](choice.From)
-	case !service.IsKnown():
-		return fact.Unknown[string](service.Gap())
+	case !hasService:
+		return fact.Unknown[string](clusterdns.ServiceFor(s, h).Gap())
 	}
 	for text := range strings.SplitSeq(choice.Addresses, ",") {
 		text = strings.TrimSpace(text)
@@ -89,7 +93,7 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 		if err != nil && text != "" {
 			return fact.Unknown[string](&fact.Gap{Needs: "the kubelet's DNS address, which is no address as it stands", Get: "the same input with the value in it"})
 		}
-		if slices.Contains(service.Value().Addresses, address) {
+		if slices.Contains(service.Addresses, address) {
 			continue
 		}
 		if !clusterdns.IsNodeLocal(address) {
@@ -116,29 +120,30 @@ var dnsReasons = map[clusterdns.Reason]string{
 
 func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
 	s := p.Snapshot
-	service := clusterdns.ServiceFor(s, h)
-	right := service.Value().Addresses[0].String()
+	found := clusterdns.ServiceFor(s, h)
+	service, _ := found.Get() // no address is found dead without it
+	right := service.Addresses[0].String()
 	fault := check.Fault{
-		Cause: h.Cause() + " " + dead, Subjects: about(h),
+		Cause:    h.Cause() + " " + dead,
 		Summary:  fmt.Sprintf("Pods on these nodes send DNS queries to %s, where nothing listens.", dead),
 		Examples: []fact.Evidence{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
-		Evidence: append([]fact.Evidence{fact.Shows(service.Value().Place, right, service.From())}, choice.Steps...),
+		Evidence: append([]fact.Evidence{fact.Shows(service.Place, right, found.From())}, choice.Steps...),
 		Why:      dnsReasons[choice.Reason],
 	}
 	if clusterdns.IsGuess(dead) {
 		fault.Cause = h.Cause() + " guess" // a new block of the VPC flips it within a group
 	}
 	address, _ := netip.ParseAddr(dead)
-	switch stray := h.Bootstrap().Value(); {
+	switch stray, hasBootstrap := h.Bootstrap().Get(); {
 	case dead == "":
 		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
 	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
-		fault.Evidence = append(fault.Evidence, fact.Lacks("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
+		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."
-	case stray != nil && stray.Settings.Has(machine.StrayWord):
+	case hasBootstrap && stray.Settings.Has(machine.StrayWord):
 		word := stray.Settings[machine.StrayWord]
 		fault.Evidence = append(fault.Evidence, fact.Shows(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From))
 	}

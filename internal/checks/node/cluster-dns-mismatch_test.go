@@ -28,7 +28,7 @@ func nodeLocalDNS(c *Cluster) {
 	c.DaemonSets[0].Spec.Template.Spec.Containers = []corev1.Container{{Image: "k8s-dns-node-cache:1.25.0", Args: []string{"-localip", "169.254.20.10"}}}
 }
 
-func init() { scenarios[clusterDNSMismatch] = clusterDNSScenarios }
+func init() { scenarios[ClusterDNSMismatch] = clusterDNSScenarios }
 
 var clusterDNSScenarios = []scenario{
 	{

@@ -9,7 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -22,11 +22,13 @@ import (
 var proxyNameMismatchPage string
 
 var proxyNameMismatch = &check.Check{
-	Name:     "kube-proxy-name-mismatch",
-	Topic:    topic,
-	Title:    "kube-proxy goes by another name than its Node",
-	Severity: check.Error,
-	Needs:    needs(kube.DaemonSets, aws.VPCs, aws.DHCPOptions),
+	Name:       "kube-proxy-name-mismatch",
+	Topic:      topic,
+	Title:      "kube-proxy goes by another name than its Node",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{nodename.Needs, kube.DaemonSets},
+	Hops:       []hop.ID{hop.Proxy},
+	AffectedBy: []edit.Kind{edit.ProxyName},
 	Lines: []check.Line{
 		check.Explains(`Failed to retrieve node info: nodes "ip-10-0-1-5" not found`, `Failed to retrieve node (?:info|IP)`),
 		check.Explains(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
@@ -36,54 +38,52 @@ var proxyNameMismatch = &check.Check{
 	Run:       checkProxyNames,
 }
 
-func checkProxyNames(p *check.Pass) {
-	s := p.Snapshot
-	for _, h := range allHosts(p) {
-		_, missed := h.Setting(machine.ProxyMissed)
-		_, found := h.Setting(machine.ProxyFound)
-		if h.Node != nil || missed || found || (h.Files != nil && (h.Files.Proxy.Command != nil || h.Files.Windows)) {
-			judgeProxies(p, h)
-		}
-	}
+func checkProxyNames(p *check.Pass) check.Verdict {
+	s, verdict := p.Snapshot, allHosts(p).Judge(p, judgeProxies)
 	if len(kube.Nodes.Of(s).Seen()) > 0 {
-		return
+		return verdict
 	}
 	// Without Nodes a DaemonSet can still show that it passes the right name, or none that a Node can have.
 	for _, set := range nodename.ProxySets(s) {
-		h := hosts.Unread(s, "daemonset/"+set.Key())
-		switch proxy := nodename.OfSet(s, h, set); {
-		case proxy.Name.Value().Text == kube.OwnNodeName:
-			p.OK()
-		case isUnexpanded(proxy):
-			p.Fail(proxyFault(p, h, proxy, fact.Fact[nodename.Name]{}))
+		h := hosts.Unread(s, kube.DaemonSets.Ref(set.Key()))
+		proxy := nodename.OfSet(s, h, set)
+		switch name, isKnown := proxy.Name.Get(); {
+		case isKnown && name.Text == kube.OwnNodeName:
+			verdict.Add(check.OK())
+		case isKnown && isUnexpanded(name):
+			verdict.Add(check.Fail(proxyFault(p, h, proxy, name, fact.Fact[nodename.Name]{})).About(h.Subject))
 		default:
-			p.Unknown(kube.Nodes.Of(s).Gap(), h.Subject)
+			verdict.Add(check.Unknown(kube.Nodes.Of(s).Gap()).About(h.Subject))
 		}
 	}
+	return verdict
 }
 
-func isUnexpanded(proxy nodename.Proxy) bool { return strings.Contains(proxy.Name.Value().Text, "$(") }
+func isUnexpanded(name nodename.Name) bool { return strings.Contains(name.Text, "$(") }
 
-func judgeProxies(p *check.Pass, h *hosts.Host) {
+func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
 	s := p.Snapshot
+	missed, hasMissed := h.Setting(machine.ProxyMissed)
+	_, hasFound := h.Setting(machine.ProxyFound)
+	if h.Node == nil && !hasMissed && !hasFound && (h.Files == nil || (h.Files.Proxy.Command == nil && !h.Files.Windows)) {
+		return check.Skip()
+	}
 	want := nodename.Kubelet(s, h)
 	if h.Node != nil {
 		want = fact.Known(nodename.Name{Text: h.Node.Name, Place: "Node"}, h.Node.From)
 	}
 	proxies := nodename.Proxies(s, h)
-	all, gap := proxies.Value(), proxies.Gap()
+	all, gap := proxies.Unpack()
 	for _, proxy := range all {
 		gap = fact.FirstGap(gap, proxy.Name.Gap())
 	}
 	// The log of a pod that still runs says what it really does. Any other may be older than the settings.
-	missed, hasMissed := h.Setting(machine.ProxyMissed)
-	_, hasFound := h.Setting(machine.ProxyFound)
 	// A kube-proxy that runs outside any pod has no settings in the cluster, so its log is all there is.
 	if hasMissed && (gap != nil || isRunning(s, h.Files.Pod) || (proxies.IsAbsent() && h.Files.Pod == "")) {
-		logged := nodename.Proxy{Name: fact.Known(nodename.Name{Text: strings.ToLower(missed.Value), Place: string(machine.ProxyMissed)}, missed.From)}
+		name := nodename.Name{Text: strings.ToLower(missed.Value), Place: string(machine.ProxyMissed)}
+		logged := nodename.Proxy{Name: fact.Known(name, missed.From)}
 		if !want.IsKnown() {
-			judgeLogAlone(p, h, logged)
-			return
+			return judgeLogAlone(p, h, logged, name)
 		}
 		if len(all) > 0 {
 			logged.Set = all[0].Set
@@ -99,7 +99,7 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 		if !known || isDisproved || name.Text == kube.OwnNodeName {
 			continue
 		}
-		same := nodename.Same(s, name, want.Value())
+		same := fact.Then(want, func(wanted nodename.Name) fact.Fact[bool] { return nodename.Same(s, name, wanted) })
 		switch {
 		case !want.IsKnown() && !hasFound:
 			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Kind: kube.Nodes.Name()}
@@ -107,13 +107,13 @@ func judgeProxies(p *check.Pass, h *hosts.Host) {
 		case !same.IsKnown():
 			gap = same.Gap()
 		case !same.Is(true):
-			p.Fail(proxyFault(p, h, proxy, want))
-			return
+			return check.Fail(proxyFault(p, h, proxy, name, want))
 		}
 	}
-	if !p.Lacks(about(h), gap) && (!proxies.IsAbsent() || hasFound) {
-		p.OK()
+	if proxies.IsAbsent() && !hasFound {
+		return check.Skip().Unless(gap)
 	}
+	return check.OK().Unless(gap)
 }
 
 func isRunning(s *snapshot.Snapshot, pod string) bool {
@@ -122,33 +122,32 @@ func isRunning(s *snapshot.Snapshot, pod string) bool {
 }
 
 // judgeLogAlone is for a log that is tied to no Node. A name that EC2 gave may be that of a node which is gone, or never joined.
-func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy) {
-	name := logged.Name.Value().Text
+func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy, missed nodename.Name) check.Verdict {
+	name := missed.Text
 	node := kube.Nodes.Of(p.Snapshot).Get(name)
 	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || redact.Suspected(name) {
-		p.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: kube.Nodes.Name()}, h.Subject)
-		return
+		return check.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: kube.Nodes.Name()})
 	}
-	fault := proxyFault(p, h, logged, fact.Fact[nodename.Name]{})
-	fault.Examples = append(fault.Examples, fact.Lacks("Node "+name, "none", node.From()))
-	p.Fail(fault)
+	fault := proxyFault(p, h, logged, missed, fact.Fact[nodename.Name]{})
+	fault.Examples = append(fault.Examples, fact.ShowsAbsence("Node "+name, "none", node.From()))
+	return check.Fail(fault)
 }
 
-func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fact[nodename.Name]) check.Fault {
-	name := proxy.Name.Value()
+func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, name nodename.Name, want fact.Fact[nodename.Name]) check.Fault {
 	fault := check.Fault{
-		Cause: "own command line " + h.Cause(), Subjects: about(h),
+		Cause:    "own command line " + h.Cause(),
 		Summary:  "kube-proxy does not find its Node, so Services with a Local traffic policy fail on these nodes, and so do their health checks.",
 		Examples: []fact.Evidence{fact.Shows(name.Place, name.String(), proxy.Name.From())},
 		Why:      "kube-proxy is given a name that the kubelet does not use. It never asks AWS, and goes on with 127.0.0.1 as its address.",
 	}
-	if want.IsKnown() {
-		fault.Examples = append(fault.Examples, fact.Shows(want.Value().Place, want.Value().String(), want.From()))
+	wanted, isWanted := want.Get()
+	if isWanted {
+		fault.Examples = append(fault.Examples, fact.Shows(wanted.Place, wanted.String(), want.From()))
 	}
 	switch {
-	case isUnexpanded(proxy) && proxy.InConfig:
+	case isUnexpanded(name) && proxy.InConfig:
 		fault.Why = "The kubelet expands $(NAME) only in a container's command and arguments. In kube-proxy's configuration it stays as it is."
-	case isUnexpanded(proxy):
+	case isUnexpanded(name):
 		fault.Why = "The kubelet expands $(NAME) only if the container has a variable of that name, and this one has none."
 	case name.Place == nodename.ProxyHostname:
 		fault.Why = "Without --hostname-override kube-proxy takes the host name, while the kubelet goes by another."
@@ -156,9 +155,9 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, want fact.Fa
 	if metadata, ok := h.Setting(machine.MetadataHostname); ok && strings.EqualFold(metadata.Value, name.Text) {
 		fault.Examples = append(fault.Examples, fact.Shows(string(machine.MetadataHostname), metadata.Value, metadata.From))
 	}
-	differsInDomain := nodename.IsPrivateDNSName(want.Value().Text) && hosts.Label(name.Text) == hosts.Label(want.Value().Text)
-	if domain := nodename.DHCPDomain(p.Snapshot); differsInDomain && domain.IsKnown() && !domain.Value().IsEC2s {
-		fault.Evidence = []fact.Evidence{domain.Value().Evidence(domain.From())}
+	differsInDomain := nodename.IsPrivateDNSName(wanted.Text) && hosts.Label(name.Text) == hosts.Label(wanted.Text)
+	if domain, ok := foreignDomain(p.Snapshot); differsInDomain && ok {
+		fault.Evidence = []fact.Evidence{domain}
 		fault.Why += " Host names and instance metadata take their domain from the DHCP option set, and private DNS names do not."
 	}
 	switch {
@@ -183,6 +182,6 @@ func passNodeName(p *check.Pass, set *kube.Workload) []check.Step {
 		return []check.Step{check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")}
 	}
 	return []check.Step{p.Edit("Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
-		Kind: edit.ProxyName, Target: "daemonset/" + set.Key(), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
+		Kind: edit.ProxyName, Target: kube.DaemonSets.Ref(set.Key()), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
 	})}
 }

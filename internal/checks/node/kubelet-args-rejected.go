@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
@@ -23,7 +24,9 @@ var argsRejected = &check.Check{
 	Topic:    topic,
 	Title:    "A kubelet is given a flag or a label that it refuses to start with",
 	Severity: check.Error,
-	Needs:    needs(),
+	Needs:    snapshot.Inputs{hosts.Needs},
+	Hops:     []hop.ID{hop.Launch},
+	ByHand:   "it replaces nodes",
 	Lines: []check.Line{
 		check.Explains(`failed to parse kubelet flag: unknown flag: --network-plugin`, `unknown flag: --`),
 		check.Explains(`failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels`, `labels specified with --node-labels`),
@@ -31,39 +34,27 @@ var argsRejected = &check.Check{
 	},
 	Terraform: userDataSettings,
 	Page:      argsRejectedPage,
-	Run:       checkArguments,
+	Run:       check.Each(allHosts, judgeArguments),
 }
 
-func checkArguments(p *check.Pass) {
-	for _, h := range allHosts(p) {
-		flags, gap := flagsOf(h)
-		if outlivedTemplate(h) && !hasOwnCommand(h) {
-			flags = nil
-		}
-		var faults []check.Fault
-		for _, flag := range flags {
-			more, doubt := judgeFlag(p.Snapshot, h, flag)
-			faults, gap = append(faults, more...), cmp.Or(gap, doubt)
-		}
-		if len(faults) == 0 && !h.IsReady() {
-			faults = loggedRefusals(h)
-			// Only the kubelet knows all its flags, and so tells of one that is misspelt.
-			if _, isLogged := h.Setting(machine.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
-				gap = cmp.Or(gap, &fact.Gap{Needs: "the kubelet's log of a node that is not Ready", Get: "on the node: journalctl -u kubelet > kubelet.log"})
-			}
-		}
-		for _, fault := range faults {
-			fault.Cause, fault.Subjects = h.Cause()+" "+fault.Cause, about(h)
-			if h.Source != "" {
-				fault.Remedy = append(fault.Remedy, relaunch(h))
-			}
-			p.Fail(fault)
-		}
-		// A kubelet that runs has accepted its flags.
-		if len(faults) == 0 && (h.IsReady() || !p.Lacks(about(h), gap)) {
-			p.OK()
+func judgeArguments(p *check.Pass, h *hosts.Host) check.Verdict {
+	flags, gap := flagsOf(h)
+	if outlivedTemplate(h) && !hasOwnCommand(h) {
+		flags = nil
+	}
+	var faults []check.Fault
+	for _, flag := range flags {
+		more, flagGap := judgeFlag(p.Snapshot, h, flag)
+		faults, gap = append(faults, more...), cmp.Or(gap, flagGap)
+	}
+	if len(faults) == 0 && !h.IsReady() {
+		faults = loggedRefusals(h)
+		// Only the kubelet knows all its flags, and so tells of one that is misspelt.
+		if _, isLogged := h.Setting(machine.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
+			gap = cmp.Or(gap, &fact.Gap{Needs: "the kubelet's log of a node that is not Ready", Get: "on the node: journalctl -u kubelet > kubelet.log"})
 		}
 	}
+	return bootVerdict(h, faults, gap)
 }
 
 func hasOwnCommand(h *hosts.Host) bool { return h.Files != nil && h.Files.Kubelet.Command != nil }
@@ -107,8 +98,8 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults [
 		faults = append(faults, fault)
 	case removed > 0:
 		version := releases.KubeletAtLeast(s, h, removed)
-		if version.IsKnown() {
-			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), version.Value())
+		if shown, ok := version.Get(); ok {
+			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), shown)
 			fault.Why = fmt.Sprintf("The kubelet has not had that flag since 1.%d, and exits on one that it does not know.", removed)
 			faults = append(faults, fault)
 		}

@@ -3,11 +3,11 @@ package node
 import (
 	"cmp"
 	_ "embed"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -15,48 +15,53 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed node-provider-id-missing.md
 var providerIDMissingPage string
 
-var providerIDMissing = &check.Check{
+// ProviderIDMissing is exported for the other packages that refer to it.
+var ProviderIDMissing = &check.Check{
 	Name:     "node-provider-id-missing",
 	Topic:    topic,
 	Title:    "A node that load balancers would register has no provider ID that names its instance",
 	Severity: check.Error,
-	Needs:    slices.Concat(balancers.Needs, []snapshot.Kind{aws.Interfaces}),
+	Needs:    snapshot.Inputs{lbowner.Needs, aws.Interfaces},
+	Hops:     []hop.ID{hop.Registration, hop.ProviderID},
 	Lines: []check.Line{
 		check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
 	},
-	Page: providerIDMissingPage,
-	Run:  checkProviderIDs,
+	Page:    providerIDMissingPage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkProviderIDs,
 }
 
-func checkProviderIDs(p *check.Pass) {
-	s := p.Snapshot
-	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
-	if controllers.IsElsewhere(s) || p.Lacks(nil, nodes.Gap()) {
-		return
+func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
+	nodes, gap := kube.Nodes.Of(p.Snapshot).In(snapshot.Everywhere).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	suspects := map[*kube.Node]bool{}
-	for _, node := range nodes.Value() {
-		if overdue := isOverdue(s, node); overdue.Is(true) {
-			suspects[node] = true
-		} else if !p.Lacks([]string{subjectOf(node)}, overdue.Gap()) {
-			p.OK()
+	var suspects []*kube.Node
+	for _, node := range nodes {
+		if overdue := isOverdue(p.Snapshot, node); overdue.Is(true) {
+			suspects = append(suspects, node)
+		} else {
+			verdict.Add(check.OK().Unless(overdue.Gap()).About(node.Subject()))
 		}
 	}
 	if len(suspects) == 0 {
-		return
+		return verdict
 	}
-
 	var unset, unusable []*kube.Node
-	wanted := wantedBy(p, suspects)
-	for _, node := range nodes.Value() {
+	requests := balancers.BoundRequests(p)
+	wanted, gap := wantedBy(p.Snapshot, requests.All)
+	verdict.Add(requests.Rest)
+	for _, node := range suspects {
 		switch {
 		case wanted[node] == nil:
+			verdict.Add(check.OK().Unless(gap).About(node.Subject()))
 		case node.ProviderID == "":
 			unset = append(unset, node)
 		default:
@@ -64,12 +69,13 @@ func checkProviderIDs(p *check.Pass) {
 		}
 	}
 	if len(unset) > 0 {
-		p.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset, wanted)))
+		verdict.Add(check.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset, wanted))))
 	}
 	if len(unusable) > 0 {
 		replace := check.Do("A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.")
-		p.Fail(providerIDFault("unusable", unusable, wanted, append([]check.Step{replace}, setAside(p, unusable, wanted)...)))
+		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append([]check.Step{replace}, setAside(p, unusable, wanted)...))))
 	}
+	return verdict
 }
 
 // isOverdue reports whether a node should have a provider ID that names an instance by now, and has none.
@@ -84,28 +90,25 @@ func isOverdue(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	if node.CutShort {
 		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Kind: kube.Nodes.Name()})
 	}
-	young := s.Clock.IsYoung(node.Created)
-	if !young.IsKnown() {
-		return young
-	}
-	return fact.Known(!young.Is(true), node.From)
+	return fact.Map(s.Clock.IsYoung(node.Created), func(young bool) bool { return !young })
 }
 
-// wantedBy returns, for each suspect that a load balancer would register, the backend that it harms most.
-func wantedBy(p *check.Pass, suspects map[*kube.Node]bool) map[*kube.Node]*lbowner.Backend {
-	s := p.Snapshot
+// wantedBy returns, for each node without an ID that a load balancer would register, the backend that it harms most.
+// The gap is set if there may be further such backends.
+func wantedBy(s *snapshot.Snapshot, requests []*lbowner.Request) (map[*kube.Node]*lbowner.Backend, *fact.Gap) {
 	gaps := []*fact.Gap{kube.Services.Of(s).Unlisted()}
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
 		gaps = append(gaps, kube.Ingresses.Of(s).Unlisted(), kube.Bindings.Of(s).Unlisted())
 	}
 
 	wanted, visited := map[*kube.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
-	for _, r := range balancers.BoundRequests(p) {
+	for _, r := range requests {
 		if len(r.Backends) == 0 {
 			gaps = append(gaps, r.Gap)
 		}
 		for _, b := range r.Backends {
-			if gaps = append(gaps, b.TargetType.Gap()); !b.TargetType.Is(inet.InstanceTargets) {
+			gaps = append(gaps, b.TargetType.Gap())
+			if !b.TargetType.Is(inet.InstanceTargets) {
 				continue
 			}
 			found := targets.Nodes(s, b)
@@ -113,20 +116,14 @@ func wantedBy(p *check.Pass, suspects map[*kube.Node]bool) map[*kube.Node]*lbown
 			if set, ok := found.Get(); ok && !visited[set] {
 				visited[set] = true
 				for _, node := range set.WithoutID {
-					if suspects[node] && (wanted[node] == nil || targets.NeedsEveryID(b) && !targets.NeedsEveryID(wanted[node])) {
+					if wanted[node] == nil || (targets.NeedsEveryID(b) && !targets.NeedsEveryID(wanted[node])) {
 						wanted[node] = b
 					}
 				}
 			}
 		}
 	}
-	gap := fact.FirstGap(gaps...)
-	for node := range suspects {
-		if wanted[node] == nil && !p.Lacks([]string{subjectOf(node)}, gap) {
-			p.OK()
-		}
-	}
-	return wanted
+	return wanted, fact.FirstGap(gaps...)
 }
 
 func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
@@ -138,7 +135,7 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	}
 	backend := wanted[nodes[0]]
 	for i, node := range nodes {
-		fault.Subjects = append(fault.Subjects, subjectOf(node))
+		fault.Subjects = append(fault.Subjects, node.Subject())
 		if i < check.MostExamples {
 			fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		}
@@ -147,7 +144,7 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 		}
 	}
 	fault.Evidence = append(fault.Evidence,
-		fact.Shows("target type of "+backend.Subject, "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
+		fact.Shows("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
 	if targets.NeedsEveryID(backend) {
 		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
@@ -156,7 +153,7 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 }
 
 func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
-	var patches []string
+	var patches []shell.Command
 	var unmatched []*kube.Node
 	for _, node := range nodes {
 		if instance, ok := instanceAt(p.Snapshot, node); ok {
@@ -196,7 +193,7 @@ func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
 func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
 	words, stopped := []string{"label", "nodes"}, false
 	for _, node := range nodes {
-		if len(targets.Nodes(p.Snapshot, wanted[node]).Value().Eligible) == 0 {
+		if set, ok := targets.Nodes(p.Snapshot, wanted[node]).Get(); !ok || len(set.Eligible) == 0 {
 			return nil
 		}
 		words, stopped = append(words, node.Name), stopped || targets.NeedsEveryID(wanted[node])

@@ -30,7 +30,7 @@ func label(key, value string) func(*Cluster) {
 
 var justRegistered = workerB(func(n *corev1.Node) { n.CreationTimestamp = metav1.NewTime(Now.Add(-time.Minute)) })
 
-func init() { scenarios[providerIDMissing] = providerIDScenarios }
+func init() { scenarios[ProviderIDMissing] = providerIDScenarios }
 
 var providerIDScenarios = []scenario{
 	{

@@ -3,37 +3,51 @@ package node
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 const topic = "node"
 
 // Checks lists the topic's checks.
 var Checks = []*check.Check{
-	proxyNameMismatch, nodeNameMismatch, clusterDNSMismatch, userDataMismatch, roleUnmapped,
-	windowsUnprepared, argsRejected, providerIDMissing, versionSkew, vpcDNSDisabled,
+	proxyNameMismatch, nodeNameMismatch, ClusterDNSMismatch, UserDataMismatch, roleUnmapped,
+	windowsUnprepared, argsRejected, ProviderIDMissing, versionSkew, vpcDNSDisabled,
 }
 
-func needs(kinds ...snapshot.Kind) []snapshot.Kind { return slices.Concat(hosts.Needs, kinds) }
-
-func subjectOf(node *kube.Node) string { return "node/" + node.Name }
-
-// allHosts returns the subjects of a check on hosts, less those whose files may be several machines'.
-func allHosts(p *check.Pass) []*hosts.Host {
-	for _, gap := range hosts.Lists(p.Snapshot) {
-		p.DrawsOn(gap)
+// allHosts lists the subjects of a check on hosts. Those whose files may be several machines' are unknown.
+func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
+	list := check.Subjects[*hosts.Host]{Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(hosts.Lists(p.Snapshot)...)}
+	for _, h := range hosts.All(p.Snapshot) {
+		if h.Mixed == nil {
+			list.All = append(list.All, h)
+		} else if p.Selects(h.Subject) {
+			list.Rest.Add(check.Unknown(h.Mixed).About(h.Subject))
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(hosts.All(p.Snapshot)), func(h *hosts.Host) bool {
-		return !p.Selects(h.Subject) || p.Lacks(about(h), h.Mixed)
-	})
+	return list
 }
 
-func about(h *hosts.Host) []string { return []string{h.Subject} }
+// bootVerdict is the verdict on faults that keep a node from joining. A kubelet that runs has got past whatever was not read.
+func bootVerdict(h *hosts.Host, faults []check.Fault, gap *fact.Gap) check.Verdict {
+	for i := range faults {
+		faults[i].Cause = h.Cause() + " " + faults[i].Cause
+		faults[i].Remedy[0].Refs = h.Refs()
+		if h.Source != "" {
+			faults[i].Remedy = append(faults[i].Remedy, relaunch(h))
+		}
+	}
+	switch {
+	case len(faults) > 0:
+		return check.Fail(faults...)
+	case h.IsReady():
+		return check.OK()
+	}
+	return check.OK().Unless(gap)
+}
 
 // outlivedTemplate reports whether a host runs, and so did not boot with a fault that its group has today.
 func outlivedTemplate(h *hosts.Host) bool { return h.IsReady() && h.Inherited }
@@ -58,10 +72,10 @@ func relaunch(h *hosts.Host) check.Step {
 
 var (
 	userDataSettings = []check.Setting{{
-		Types: "aws_launch_template", Advice: "make the change below in user_data.",
+		Types: []string{"aws_launch_template"}, Advice: "make the change below in user_data.",
 		InModule: "make the change below in the node group's bootstrap_extra_args, or for nodeadm in its cloudinit_pre_nodeadm.",
 	}}
 	nameSettings = append([]check.Setting{{
-		Types: "aws_vpc_dhcp_options aws_vpc_dhcp_options_association", Advice: "keep domain_name at the region's own domain, or first give the nodes their names as below.",
+		Types: []string{"aws_vpc_dhcp_options", "aws_vpc_dhcp_options_association"}, Advice: "keep domain_name at the region's own domain, or first give the nodes their names as below.",
 	}}, userDataSettings...)
 )

@@ -2,10 +2,10 @@ package node
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcheck"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -25,7 +25,7 @@ func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
 		t.Fatalf("%d findings, want 1", len(findings))
 	}
 	f := findings[0]
-	if got := len(slices.DeleteFunc(f.Subjects, func(s string) bool { return !strings.HasPrefix(s, "node/") })); got != nodes {
+	if got := len(slices.DeleteFunc(f.Subjects, func(ref subject.Ref) bool { return ref.Type != "node" })); got != nodes {
 		t.Errorf("%d nodes among the subjects, want %d", got, nodes)
 	}
 	ofOne := check.Run(Checks, Read(t, With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(1))().Files()).Clusters[0], "").Findings[0]

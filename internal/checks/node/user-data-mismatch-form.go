@@ -40,12 +40,12 @@ var forms = map[machine.Bootstrapper]form{
 type misfit struct{ cause, shown, why, remedy string }
 
 // judgeForm compares user data with what its AMI needs.
-func judgeForm(h *hosts.Host) ([]check.Fault, *fact.Gap) {
+func judgeForm(h *hosts.Host, data *machine.UserData) ([]check.Fault, *fact.Gap) {
 	image, known := h.Image.Get()
 	if !known {
 		return nil, h.Image.Gap()
 	}
-	m, gap := findMisfit(h, image)
+	m, gap := findMisfit(h, data, image)
 	if m == nil {
 		return nil, gap
 	}
@@ -59,8 +59,8 @@ func judgeForm(h *hosts.Host) ([]check.Fault, *fact.Gap) {
 	}}, nil
 }
 
-func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
-	data, by := h.UserData.Value(), image.Family.Bootstrapper()
+func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*misfit, *fact.Gap) {
+	by := image.Family.Bootstrapper()
 	needed := forms[by]
 	rewrite := fmt.Sprintf("Make the user data in %s %s.", h.Source, needed.advice)
 	var own, foreign []*machine.Bootstrap
@@ -103,12 +103,12 @@ func findMisfit(h *hosts.Host, image images.Image) (*misfit, *fact.Gap) {
 	case h.MergedBy != "":
 		return nil, nil
 	}
-	return findMissing(h, image, own, rewrite)
+	return findMissing(h, data, image, own, rewrite)
 }
 
 // findMissing is for user data that has to bring all that the node needs.
-func findMissing(h *hosts.Host, image images.Image, own []*machine.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
-	data, by := h.UserData.Value(), image.Family.Bootstrapper()
+func findMissing(h *hosts.Host, data *machine.UserData, image images.Image, own []*machine.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
+	by := image.Family.Bootstrapper()
 	var missing []string
 	for key, field := range forms[by].fields {
 		if !slices.ContainsFunc(own, func(b *machine.Bootstrap) bool { return b.Settings.Has(key) }) {

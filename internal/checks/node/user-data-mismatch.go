@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
@@ -20,12 +21,15 @@ import (
 //go:embed user-data-mismatch.md
 var userDataMismatchPage string
 
-var userDataMismatch = &check.Check{
+// UserDataMismatch is exported for the other packages that refer to it.
+var UserDataMismatch = &check.Check{
 	Name:     "user-data-mismatch",
 	Topic:    topic,
 	Title:    "User data does not suit its AMI, or is for another cluster",
 	Severity: check.Error,
-	Needs:    needs(),
+	Needs:    snapshot.Inputs{hosts.Needs},
+	Hops:     []hop.ID{hop.Launch},
+	ByHand:   "it replaces nodes",
 	Lines: []check.Line{
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 		check.Explains(`bootstrap.sh has been removed from AL2023-based EKS AMIs`, `bootstrap\.sh(?: has been removed|: No such file)`, `could not find NodeConfig`),
@@ -33,43 +37,31 @@ var userDataMismatch = &check.Check{
 	},
 	Terraform: userDataSettings,
 	Page:      userDataMismatchPage,
-	Run:       checkUserData,
+	Applies:   controllers.MayBeEKS,
+	Run:       check.Each(allHosts, judgeUserData),
 }
 
-func checkUserData(p *check.Pass) {
-	s := p.Snapshot
-	if eks := controllers.IsEKS(s); eks.Is(false) {
-		return
+func judgeUserData(p *check.Pass, h *hosts.Host) check.Verdict {
+	if h.IsKubeadm() || h.IsHybrid() || (h.Specified != nil && !h.Specified.UserData.Edits) {
+		return check.Skip()
 	}
-	for _, h := range allHosts(p) {
-		if h.IsKubeadm() || h.IsHybrid() || (h.Specified != nil && !h.Specified.UserData.Edits) {
-			continue
-		}
-		gap := h.UserData.Gap()
-		var faults []check.Fault
-		if gap == nil && !outlivedTemplate(h) {
-			form, formGap := judgeForm(h)
-			values, valuesGap := judgeValues(p, h)
-			faults, gap = append(form, values...), cmp.Or(formGap, valuesGap)
-		}
-		for _, fault := range faults {
-			fault.Cause, fault.Subjects, fault.Remedy = h.Cause()+" "+fault.Cause, about(h), append(fault.Remedy, relaunch(h))
-			p.Fail(fault)
-		}
-		if len(faults) == 0 && (h.IsReady() || !p.Lacks(about(h), gap)) {
-			p.OK()
-		}
+	data, gap := h.UserData.Unpack()
+	if gap != nil || outlivedTemplate(h) {
+		return bootVerdict(h, nil, gap)
 	}
+	form, formGap := judgeForm(h, data)
+	values, valuesGap := judgeValues(p, h, data)
+	return bootVerdict(h, append(form, values...), cmp.Or(formGap, valuesGap))
 }
 
 // judgeValues compares what the bootstraps are told with the cluster.
-func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.Gap) {
+func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults []check.Fault, gap *fact.Gap) {
 	if h.MergedBy == "Karpenter" {
 		return nil, nil // it writes its own over them
 	}
 	fault := check.Fault{Cause: "values", Summary: "These nodes cannot join: their user data is not for this cluster."}
 	var wrong []string
-	for _, b := range h.UserData.Value().Bootstraps {
+	for _, b := range data.Bootstraps {
 		if by := h.Family().Bootstrapper(); by != "" && by != b.By {
 			continue
 		}
@@ -79,20 +71,21 @@ func judgeValues(p *check.Pass, h *hosts.Host) (faults []check.Fault, gap *fact.
 		}
 		for _, key := range keys {
 			given, has := b.Settings[key]
-			right := clusterValue(p.Snapshot, key)
-			doubt := fact.FirstGap(given.Fact("the "+string(key)+" in user data").Gap(), right.Gap())
+			own := clusterValue(p.Snapshot, key)
+			right, rightGap := own.Unpack()
+			unread := fact.FirstGap(given.Fact("the "+string(key)+" in user data").Gap(), rightGap)
 			switch {
 			case !has:
-			case doubt != nil:
-				gap = cmp.Or(gap, doubt)
-			case agree(key, given.Value, right.Value()):
-			case redact.Gap(string(key), given.Value, right.Value()) != nil:
-				gap = cmp.Or(gap, redact.Gap("the "+string(key)+" in user data", given.Value, right.Value()))
+			case unread != nil:
+				gap = cmp.Or(gap, unread)
+			case agree(key, given.Value, right):
+			case redact.Gap(string(key), given.Value, right) != nil:
+				gap = cmp.Or(gap, redact.Gap("the "+string(key)+" in user data", given.Value, right))
 			case b.Conditional || (key == machine.APIEndpoint && inet.ParseAddress(given.Value, "").EKSRegion() == ""):
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
 				wrong = append(wrong, string(key))
-				fault.Evidence = append(fault.Evidence, fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right.Value(), right.From()))
+				fault.Evidence = append(fault.Evidence, fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right, own.From()))
 			}
 		}
 		if name := b.Settings.Text(machine.ClusterName); strings.HasPrefix(name, "--") {

@@ -22,7 +22,7 @@ func powershell(options string) string {
 	return "<powershell>\n& 'C:\\Program Files\\Amazon\\EKS\\Start-EKSBootstrap.ps1' -EKSClusterName prod " + options + "\n</powershell>\n"
 }
 
-func init() { scenarios[userDataMismatch] = userDataScenarios }
+func init() { scenarios[UserDataMismatch] = userDataScenarios }
 
 var userDataScenarios = []scenario{
 	{

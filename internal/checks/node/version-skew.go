@@ -9,9 +9,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed version-skew.md
@@ -22,14 +25,16 @@ var versionSkew = &check.Check{
 	Topic:    topic,
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
-	Needs:    needs(kube.DaemonSets),
+	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
+	Hops:     []hop.ID{hop.Registration},
+	ByHand:   "it replaces nodes or upgrades a component",
 	Lines: []check.Line{
 		check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`),
 		check.Explains(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_eks_cluster aws_eks_node_group",
+			Types:  []string{"aws_eks_cluster", "aws_eks_node_group"},
 			Advice: `raise version one minor at a time, the cluster first and then every node group.`,
 		},
 	},
@@ -43,34 +48,31 @@ type skew struct {
 	components []releases.Component
 }
 
-func checkSkew(p *check.Pass) {
+func checkSkew(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	servers := releases.APIServers(s)
-	if p.Lacks(nil, servers.Gap()) {
-		return
+	servers, gap := releases.APIServers(s).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
 	pods := kube.Pods.Of(s).In("kube-system").Gap()
-	p.DrawsOn(kube.DaemonSets.Of(s).In("kube-system").Gap())
-	p.DrawsOn(pods)
+	verdict := check.Unlisted(kube.DaemonSets.Of(s).In("kube-system").Gap(), pods)
 	if len(kube.Nodes.Of(s).Seen()) > 0 {
-		p.DrawsOn(kube.Nodes.Of(s).Unlisted())
+		verdict.Add(check.Unlisted(kube.Nodes.Of(s).Unlisted()))
 	} else {
-		p.Lacks(nil, kube.Nodes.Of(s).Unlisted())
+		verdict.Add(check.Unknown(kube.Nodes.Of(s).Unlisted()))
 	}
-
 	skews := map[string]*skew{}
 	for _, c := range releases.Clients(s) {
-		subjects := []string{c.Subject}
-		if !p.Selects(c.Subject) || p.Lacks(subjects, c.Gap) {
+		if !p.Selects(c.Subject) {
 			continue
 		}
-		server, unsupported := releases.Unsupported(c, servers.Value())
+		server, unsupported := releases.Unsupported(c, servers)
 		node, onNode := kube.Nodes.Of(s).Find(c.Node)
 		switch {
-		case !unsupported:
-			p.OK()
+		case c.Gap != nil || !unsupported:
+			verdict.Add(check.OK().Unless(c.Gap).About(c.Subject))
 		case onNode && node.IsControlPlane() && pods != nil:
-			p.Unknown(pods, subjects...) // its own API server may be at another stage of an upgrade
+			verdict.Add(check.Unknown(pods).About(c.Subject)) // its own API server may be at another stage of an upgrade
 		default:
 			cause := fmt.Sprintf("%s 1.%d", c.Program, c.Minor)
 			if skews[cause] == nil {
@@ -80,8 +82,9 @@ func checkSkew(p *check.Pass) {
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(skews)) {
-		p.Fail(skews[cause].fault(p, cause))
+		verdict.Add(check.Fail(skews[cause].fault(p, cause)))
 	}
+	return verdict
 }
 
 func (k *skew) fault(p *check.Pass, cause string) check.Fault {
@@ -90,7 +93,7 @@ func (k *skew) fault(p *check.Pass, cause string) check.Fault {
 	for i, c := range k.components {
 		fault.Subjects = append(fault.Subjects, c.Subject)
 		if i < check.MostExamples {
-			fault.Evidence = append(fault.Evidence, fact.Shows(c.Program+" of "+c.Subject, c.Version, c.From))
+			fault.Evidence = append(fault.Evidence, fact.Shows(c.Program+" of "+c.Subject.String(), c.Version, c.From))
 		}
 	}
 	name := "API server"

@@ -6,6 +6,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -19,11 +20,13 @@ import (
 var vpcDNSDisabledPage string
 
 var vpcDNSDisabled = &check.Check{
-	Name:     "vpc-dns-disabled",
-	Topic:    topic,
-	Title:    "The VPC has DNS support or DNS host names off, and the cluster needs them",
-	Severity: check.Error,
-	Needs:    []snapshot.Kind{aws.VPCs, aws.VPCAttributes, kube.ServerVersions},
+	Name:       "vpc-dns-disabled",
+	Topic:      topic,
+	Title:      "The VPC has DNS support or DNS host names off, and the cluster needs them",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{aws.VPCs, aws.VPCAttributes, kube.ServerVersions},
+	Hops:       []hop.ID{hop.VPCDNS},
+	AffectedBy: []edit.Kind{edit.VPCAttribute},
 	Lines: []check.Line{
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 		check.Explains(`dial tcp: lookup ip-10-0-1-5.ec2.internal: no such host`, `lookup \S+\.(?:internal|eks\.amazonaws\.com)\b.*no such host`),
@@ -32,12 +35,13 @@ var vpcDNSDisabled = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:  "aws_vpc",
+			Types:  []string{"aws_vpc"},
 			Advice: `set enable_dns_support = true and enable_dns_hostnames = true.`,
 		},
 	},
-	Page: vpcDNSDisabledPage,
-	Run:  checkVPCDNS,
+	Page:    vpcDNSDisabledPage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkVPCDNS,
 }
 
 // In the order of the remedy: EC2 refuses host names while support is off.
@@ -46,46 +50,39 @@ var dnsAttributes = []struct{ name, words string }{
 	{aws.DNSHostnames, "DNS host names"},
 }
 
-func checkVPCDNS(p *check.Pass) {
+func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 	s := p.Snapshot
-	if controllers.IsElsewhere(s) {
-		return
+	if needForDNS(s).IsAbsent() {
+		return check.OK()
 	}
-	need := needForDNS(s)
-	if need.IsAbsent() {
-		p.OK()
-		return
+	vpc, gap := s.Cluster.VPC.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	if p.Lacks(nil, s.Cluster.VPC.Gap()) {
-		return
-	}
-	vpc := s.Cluster.VPC.Or("")
-	fault := check.Fault{Cause: vpc, Subjects: []string{"vpc/" + vpc}}
+	fault := check.Fault{Cause: vpc}
 	var off []string
 	var edits []edit.Edit
 	for _, a := range dnsAttributes {
-		attribute := aws.VPCAttributes.Of(s).Require(vpc + "/" + a.name)
-		switch {
-		case p.Lacks(fault.Subjects, attribute.Gap()):
-		case attribute.Value().On:
-			p.OK()
-		default:
-			off = append(off, a.words)
-			fault.Evidence = append(fault.Evidence, fact.Shows(a.name+" of "+vpc, "false", attribute.From()))
-			edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: "vpc/" + vpc, Field: a.name, Old: edit.To("false"), New: edit.To("true")})
+		attribute, gap := aws.VPCAttributes.Of(s).Require(vpc + "/" + a.name).Unpack()
+		if gap != nil || attribute.On {
+			verdict.Add(check.OK().Unless(gap))
+			continue
 		}
+		off = append(off, a.words)
+		fault.Evidence = append(fault.Evidence, fact.Shows(a.name+" of "+vpc, "false", attribute.From))
+		edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: aws.VPCs.Ref(vpc), Field: a.name, Old: edit.To("false"), New: edit.To("true")})
 	}
-	if len(off) == 0 || p.Lacks(fault.Subjects, need.Gap()) {
-		return
+	if len(off) > 0 {
+		need, gap := needForDNS(s).Unpack()
+		fault.Summary = "Nodes can fail to register or to be found by name: the VPC has " + prose.List(off) + " off."
+		fault.Evidence, fault.Why = append(fault.Evidence, need.Evidence), need.why
+		fault.Remedy = []check.Step{
+			p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...),
+			check.Do("Then replace the instances that never registered."),
+		}
+		verdict.Add(check.Fail(fault).Unless(gap))
 	}
-	fault.Summary = "Nodes can fail to register or to be found by name: the VPC has " + prose.List(off) + " off."
-	fault.Evidence = append(fault.Evidence, need.Value().Evidence)
-	fault.Why = need.Value().why
-	fault.Remedy = []check.Step{
-		p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...),
-		check.Do("Then replace the instances that never registered."),
-	}
-	p.Fail(fault)
+	return verdict.About(aws.VPCs.Ref(vpc))
 }
 
 type dnsNeed struct {
@@ -117,7 +114,7 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 	if gap := fact.FirstGap(nodes.Gap(), eks.Gap()); gap != nil {
 		return fact.Unknown[dnsNeed](gap)
 	}
-	if len(nodes.Value()) == 0 {
+	if len(kube.Nodes.Of(s).Seen()) == 0 {
 		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Kind: kube.Nodes.Name()})
 	}
 	return fact.Absent[dnsNeed](nodes.From())

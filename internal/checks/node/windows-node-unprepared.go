@@ -7,70 +7,75 @@ import (
 	"strconv"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed windows-node-unprepared.md
 var windowsUnpreparedPage string
 
 var windowsUnprepared = &check.Check{
-	Name:     "windows-node-unprepared",
-	Topic:    topic,
-	Title:    "A Windows node's role may not run kube-proxy, or its pods get no addresses",
-	Severity: check.Error,
-	Needs:    signInNeeds,
+	Name:       "windows-node-unprepared",
+	Topic:      topic,
+	Title:      "A Windows node's role may not run kube-proxy, or its pods get no addresses",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
+	Hops:       []hop.ID{hop.SignIn},
+	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
 	Lines: []check.Line{
 		check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
 	},
-	Page: windowsUnpreparedPage,
-	Run:  checkWindows,
+	Page:    windowsUnpreparedPage,
+	Applies: controllers.MayBeEKS,
+	Run:     checkWindows,
 }
 
-func checkWindows(p *check.Pass) {
-	s := p.Snapshot
-	eks := controllers.IsEKS(s)
-	if eks.Is(false) {
-		return
+func checkWindows(p *check.Pass) check.Verdict {
+	all := allHosts(p)
+	verdict := all.Judge(p, judgeWindowsRole)
+	var windows []subject.Ref
+	for _, h := range snapshot.Filter(all.All, (*hosts.Host).IsWindows) {
+		windows = append(windows, h.Subject)
 	}
-	var subjects []string
-	for _, h := range allHosts(p) {
-		switch {
-		case h.IsWindows():
-			subjects = append(subjects, h.Subject)
-			judgeWindowsRole(p, h)
+	if p.Selects(windows...) {
+		verdict.Add(judgeAddressManagement(p).Unless(controllers.IsEKS(p.Snapshot).Gap()).About(windows...))
+	}
+	return verdict
+}
+
+func judgeWindowsRole(p *check.Pass, h *hosts.Host) check.Verdict {
+	if !h.IsWindows() {
 		// Only an AMI or user data tells what a group without nodes will run.
-		case h.Next && !h.UserData.IsKnown() && !h.Image.IsKnown():
-			p.Unknown(h.UserData.Gap(), h.Subject)
+		if h.Next && !h.Image.IsKnown() {
+			return check.Skip().Unless(h.UserData.Gap())
 		}
+		return check.Skip()
 	}
-	if len(subjects) > 0 && !p.Lacks(subjects, eks.Gap()) {
-		judgeAddressManagement(p, subjects)
-	}
-}
-
-func judgeWindowsRole(p *check.Pass, h *hosts.Host) {
 	found := signin.OfHost(p.Snapshot, h)
-	m, ok := found.Get()
+	m, isMapped := found.Get()
+	own, hasRole := h.Role.Get()
 	switch {
-	case p.Lacks(about(h), found.Gap()), !ok, m.Flaw != signin.NoFlaw, !m.MakesNode(): // node-role-unmapped speaks of those
+	case !isMapped || !hasRole || m.Flaw != signin.NoFlaw || !m.MakesNode(): // node-role-unmapped speaks of those
+		return check.Skip().Unless(found.Gap())
 	case m.ServesWindows():
-		p.OK()
-	default:
-		role := signin.PrincipalOf(p.Snapshot, h.Role.Value())
-		p.Fail(check.Fault{
-			Cause: role.Name, Subjects: about(h),
-			Summary:  "Pods on these Windows nodes reach no Service, and so no DNS: kube-proxy may not read the Services.",
-			Evidence: append([]fact.Evidence{fact.Shows("node role", role.ARN(), h.Role.From())}, m.Steps...),
-			Why:      "On Windows kube-proxy signs in as the node. It needs the group " + signin.WindowsProxyGroup + ", which an access entry of type EC2_WINDOWS brings.",
-			Remedy:   mapAsNode(p, h, m),
-		})
+		return check.OK()
 	}
+	role := signin.PrincipalOf(p.Snapshot, own)
+	return check.Fail(check.Fault{
+		Cause:    role.Name,
+		Summary:  "Pods on these Windows nodes reach no Service, and so no DNS: kube-proxy may not read the Services.",
+		Evidence: roleEvidence(h, role, m),
+		Why:      "On Windows kube-proxy signs in as the node. It needs the group " + signin.WindowsProxyGroup + ", which an access entry of type EC2_WINDOWS brings.",
+		Remedy:   mapAsNode(p, h, role, m),
+	})
 }
 
 // mayHaveOldController reports whether the cluster is known to be from the time when that Deployment was usual.
@@ -79,15 +84,15 @@ func mayHaveOldController(s *snapshot.Snapshot) bool {
 	return eks != nil && !controllers.ParseVersion(eks.Version).AtLeast(1, 23)
 }
 
-func judgeAddressManagement(p *check.Pass, subjects []string) {
+func judgeAddressManagement(p *check.Pass) check.Verdict {
 	s := p.Snapshot
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
 	isOldController := func(d *kube.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
 	settings := kube.ConfigMaps.Of(s).Get(kube.VPCCNIMap)
-	if p.Lacks(subjects, settings.Gap()) {
-		return
+	if gap := settings.Gap(); gap != nil {
+		return check.Unknown(gap)
 	}
-	shown := fact.Lacks("ConfigMap "+kube.VPCCNIMap+", for enable-windows-ipam", "none", settings.From())
+	shown := fact.ShowsAbsence("ConfigMap "+kube.VPCCNIMap+", for enable-windows-ipam", "none", settings.From())
 	command := p.Kubectl("kube-system", "create", "configmap", "amazon-vpc-cni", "--from-literal", "enable-windows-ipam=true")
 	on := false
 	if found, ok := settings.Get(); ok {
@@ -96,14 +101,13 @@ func judgeAddressManagement(p *check.Pass, subjects []string) {
 		command = p.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
 	}
 	if on || slices.ContainsFunc(kube.Deployments.Of(s).SeenIn("kube-system"), isOldController) {
-		p.OK()
-		return
+		return check.OK()
 	}
-	if mayHaveOldController(s) && p.Lacks(subjects, kube.Deployments.Of(s).In("kube-system").Gap()) {
-		return
+	if gap := kube.Deployments.Of(s).In("kube-system").Gap(); gap != nil && mayHaveOldController(s) {
+		return check.Unknown(gap)
 	}
-	p.Fail(check.Fault{
-		Cause: "address management", Subjects: subjects, Evidence: []fact.Evidence{shown},
+	return check.Fail(check.Fault{
+		Cause: "address management", Evidence: []fact.Evidence{shown},
 		Summary: "Pods on Windows nodes get no address, and never start.",
 		Why:     "Their addresses come from a controller in EKS's control plane, which does nothing until it is switched on.",
 		Remedy: []check.Step{

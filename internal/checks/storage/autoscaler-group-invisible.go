@@ -6,22 +6,28 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 //go:embed autoscaler-group-invisible.md
 var groupInvisiblePage string
 
 var groupInvisible = &check.Check{
-	Name:     "autoscaler-group-invisible",
-	Topic:    topic,
-	Title:    "A pending pod fits only a group that the autoscaler does not discover, or misjudges while it is empty",
-	Severity: check.Error,
-	Needs:    scaleup.Needs,
+	Name:       "autoscaler-group-invisible",
+	Topic:      topic,
+	Title:      "A pending pod fits only a group that the autoscaler does not discover, or misjudges while it is empty",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{scaleup.Needs},
+	Hops:       []hop.ID{hop.ScaleUp},
+	AffectedBy: []edit.Kind{edit.ScalingGroupTag},
 	Lines: []check.Line{
 		check.Explains("pod didn't trigger scale-up: 2 node(s) didn't match Pod's node affinity/selector", `didn.{1,4}t trigger scale-up`, "NotTriggerScaleUp"),
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.", `match Pod.{0,4}s node affinity`, "didn.{1,4}t match node selector"),
@@ -31,7 +37,7 @@ var groupInvisible = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:    "aws_autoscaling_group aws_autoscaling_group_tag",
+			Types:    []string{"aws_autoscaling_group", "aws_autoscaling_group_tag"},
 			Advice:   `give the group a tag block for each of the autoscaler's discovery tags and node template tags.`,
 			InModule: `put the autoscaler's discovery tags and node template tags in the group's autoscaling_group_tags.`,
 		},
@@ -40,64 +46,64 @@ var groupInvisible = &check.Check{
 		Kops:   "put the discovery tags under cloudLabels, and the label under nodeLabels.",
 		Eksctl: "set iam.withAddonPolicies.autoScaler and propagateASGTags to true.",
 	},
-	Page: groupInvisiblePage,
-	Run:  checkInvisible,
+	Page:    groupInvisiblePage,
+	Applies: func(s *snapshot.Snapshot) bool { return !autoscaler.Installed(s).IsAbsent() },
+	Run:     checkInvisible,
 }
 
-func checkInvisible(p *check.Pass) {
-	s := p.Snapshot
-	installed, unlisted := autoscaler.Installed(s), kube.Pods.Of(s).Unlisted()
-	if installed.IsAbsent() {
-		return
+func checkInvisible(p *check.Pass) check.Verdict {
+	pods := check.Records(kube.Pods)(p)
+	if kube.Pods.Of(p.Snapshot).Unlisted() == nil && autoscaler.Installed(p.Snapshot).IsKnown() {
+		pods.Rest = check.OK() // with no pod waiting, the autoscaler has all the groups that it needs
 	}
-	if p.DrawsOn(unlisted); unlisted == nil && installed.IsKnown() {
-		p.OK()
+	return pods.Judge(p, judgeWaiting)
+}
+
+func judgeWaiting(p *check.Pass, pod *kube.Pod) check.Verdict {
+	// The autoscaler adds no node for a DaemonSet's pod.
+	if !placement.IsWaiting(pod) || pod.IsOfDaemonSet() {
+		return check.Skip()
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
-		// The autoscaler adds no node for a DaemonSet's pod.
-		if !placement.IsWaiting(pod) || strings.HasPrefix(pod.Owner, "daemonset/") || !p.Selects(pod.Subject()) {
-			continue
-		}
-		found := placement.RequestOf(s, pod)
-		request := found.Value()
-		if p.Lacks([]string{pod.Subject()}, found.Gap()) || request.Waits != "" || request.NamesNode() {
-			continue
-		}
-		if w, waits := waitOf(s, pod, request); waits {
-			judgeInvisible(p, w)
-		} else {
-			p.OK()
-		}
+	request, gap := placement.RequestOf(p.Snapshot, pod).Unpack()
+	if gap != nil || request.Waits != "" || request.NamesNode() {
+		return check.Skip().Unless(gap)
 	}
+	w, waits := waitOf(p.Snapshot, pod, request)
+	if !waits {
+		return check.OK()
+	}
+	return judgeInvisible(p, w).About(mountSubjects(pod, request.Mounts)...)
 }
 
 func isInvisible(option scaleup.Option) bool {
 	return option.Verdict == scaleup.Undiscovered || option.Verdict == scaleup.Untold
 }
 
-func judgeInvisible(p *check.Pass, w wait) {
-	subjects, gap := mountSubjects(w.pod, w.request.Mounts), w.gap
+func judgeInvisible(p *check.Pass, w wait) check.Verdict {
+	gap := w.gap
 	var hidden []scaleup.Option
 	for _, option := range w.outlook.Options {
-		switch gap = fact.FirstGap(gap, option.Gap, option.Suits.Gap()); {
+		gap = fact.FirstGap(gap, option.Gap, option.Suits.Gap())
+		switch {
 		case !option.Suits.Is(true) || option.Verdict == scaleup.Undecided || option.Verdict == scaleup.WrongZone:
 		case isInvisible(option):
 			hidden = append(hidden, option)
-		case option.Group == nil || option.Group.Discovery.Value().Found:
-			p.OK() // a group that is known suits it too, and is held up by something else
-			return
+		case option.Group == nil || option.Group.IsDiscovered():
+			return check.OK() // a group that is known suits it too, and is held up by something else
 		}
 	}
-	if p.Lacks(subjects, gap) {
-		return
+	if gap != nil || len(hidden) == 0 {
+		return check.OK().Unless(gap)
 	}
-	if len(hidden) == 0 {
-		p.OK()
-		return
+	option, gap := likeliest(hidden).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	if option := likeliest(hidden); !p.Lacks(subjects, option.Gap()) {
-		p.Fail(invisibleFault(p, w, option.Value()))
+	discovery, isInstalled := option.Group.Discovery.Get()
+	if !isInstalled {
+		return check.Skip().Unless(option.Group.Discovery.Gap())
 	}
+	return check.Fail(invisibleFault(p, w, option, discovery))
 }
 
 // likeliest picks the group to mend. Where several set a label and their values were not read, only a name can tell.
@@ -117,8 +123,8 @@ func likeliest(hidden []scaleup.Option) fact.Fact[scaleup.Option] {
 	return fact.Known(hidden[i], hidden[i].Group.From)
 }
 
-func invisibleFault(p *check.Pass, w wait, option scaleup.Option) check.Fault {
-	g, discovery := option.Group, option.Group.Discovery.Value()
+func invisibleFault(p *check.Pass, w wait, option scaleup.Option, discovery autoscaler.Discovery) check.Fault {
+	g := option.Group
 	fault := check.Fault{
 		Cause:    g.Name,
 		Subjects: append(mountSubjects(w.pod, w.request.Mounts), g.Subject()),
@@ -134,7 +140,7 @@ func invisibleFault(p *check.Pass, w wait, option scaleup.Option) check.Fault {
 		fault.Evidence = append(fault.Evidence, discovery.Step, option.Step)
 	}
 	for _, tag := range option.Untold {
-		fault.Evidence = append(fault.Evidence, fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From))
+		fault.Evidence = append(fault.Evidence, fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
 	}
 	fault.Evidence = append(fault.Evidence, discovery.By.Evidence())
 	return fault

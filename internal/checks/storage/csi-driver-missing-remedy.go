@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -35,7 +36,7 @@ func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.E
 	if taint, kept := placement.Untolerated(plugin.Placement, placement.Settled(node).Taints); kept {
 		patch := map[string]any{"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"tolerations": []map[string]string{{"operator": "Exists"}}}}}}
 		return fact.Shows(name+" is kept off", "the node "+placement.Tainted(taint), plugin.From),
-			check.Do("Let the node plugin tolerate every taint, here and in its add-on or chart values:", p.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", asJSON(patch)))
+			check.Do("Let the node plugin tolerate every taint, here and in its add-on or chart values:", p.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", shell.JSON(patch)))
 	}
 	return fact.Shows(name, "should run there", plugin.From),
 		check.Do("Find out why the node plugin's pod has not registered:", p.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))

@@ -6,23 +6,29 @@ import (
 	"strconv"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed csi-driver-missing.md
 var driverMissingPage string
 
 var driverMissing = &check.Check{
-	Name:     "csi-driver-missing",
-	Topic:    topic,
-	Title:    "A claim in use needs a CSI driver that its pod's nodes lack",
-	Severity: check.Error,
-	Needs:    slices.Concat(placement.Needs, []snapshot.Kind{kube.CSIDrivers, kube.DaemonSets, kube.ServerVersions}),
+	Name:       "csi-driver-missing",
+	Topic:      topic,
+	Title:      "A claim in use needs a CSI driver that its pod's nodes lack",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{placement.Needs, controllers.Needs, kube.CSIDrivers},
+	Hops:       []hop.ID{hop.Driver},
+	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
 	Lines: []check.Line{
 		check.Explains("Waiting for a volume to be created either by the external provisioner 'ebs.csi.aws.com' or manually by the system administrator.",
 			"waiting for a volume to be created,? either by (?:the )?external provisioner"),
@@ -34,7 +40,7 @@ var driverMissing = &check.Check{
 		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims"),
 	},
 	Page: driverMissingPage,
-	Run:  checkDrivers,
+	Run:  check.Each(check.Records(kube.Pods), judgeDrivers),
 }
 
 // A use is one pod's need of a driver.
@@ -44,84 +50,81 @@ type use struct {
 	driver volumes.Driver
 }
 
-func (u use) subjects() []string { return []string{u.pod.Subject(), u.claim.Subject()} }
+func judgeDrivers(p *check.Pass, pod *kube.Pod) check.Verdict {
+	if pod.Finished || pod.Deleting {
+		return check.Skip()
+	}
+	return check.ForEach(pod.Claims, func(key string) check.Verdict {
+		claim, gap := kube.Claims.Of(p.Snapshot).Get(key).Unpack()
+		if claim == nil {
+			return check.Skip().Unless(gap)
+		}
+		return judgeUse(p, pod, claim).About(pod.Subject(), claim.Subject())
+	})
+}
 
-func checkDrivers(p *check.Pass) {
-	s := p.Snapshot
-	p.DrawsOn(kube.Pods.Of(s).Unlisted())
-	for _, pod := range kube.Pods.Of(s).Seen() {
-		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
-			continue
-		}
-		for _, key := range pod.Claims {
-			claim := kube.Claims.Of(s).Get(key)
-			if p.Lacks([]string{pod.Subject()}, claim.Gap()) || claim.IsAbsent() {
-				continue
-			}
-			driver := volumes.DriverOf(s, claim.Value())
-			switch u := (use{pod, claim.Value(), driver.Value()}); {
-			case p.Lacks(u.subjects(), driver.Gap()) || driver.IsAbsent():
-			case pod.Node != "":
-				judgeOnNode(p, u, pod.Node)
-			case u.claim.SelectedNode != "" && !u.claim.Bound:
-				judgeOnNode(p, u, u.claim.SelectedNode)
-			case !placement.IsOnFargate(pod):
-				judgeUnplaced(p, u)
-			}
-		}
+func judgeUse(p *check.Pass, pod *kube.Pod, claim *kube.Claim) check.Verdict {
+	found := volumes.DriverOf(p.Snapshot, claim)
+	driver, ok := found.Get()
+	switch u := (use{pod, claim, driver}); {
+	case !ok:
+		return check.Skip().Unless(found.Gap())
+	case pod.Node != "":
+		return judgeOnNode(p, u, pod.Node)
+	case claim.SelectedNode != "" && !claim.Bound:
+		return judgeOnNode(p, u, claim.SelectedNode)
+	case placement.IsOnFargate(pod):
+		return check.Skip()
+	default:
+		return judgeUnplaced(p, u)
 	}
 }
 
 // isSettled reports whether a node has had the time to register its drivers. A kubelet that is down tells nothing of them.
 func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
-	young := s.Clock.IsYoung(node.Created, node.ReadySince)
-	if !young.IsKnown() {
-		return young
-	}
-	return fact.Known(!young.Is(true) && (node.IsReady() || node.Ready == ""), node.From)
+	return fact.Map(s.Clock.IsYoung(node.Created, node.ReadySince), func(young bool) bool { return !young && (node.IsReady() || node.Ready == "") })
 }
 
-func judgeOnNode(p *check.Pass, u use, name string) {
+func judgeOnNode(p *check.Pass, u use, name string) check.Verdict {
 	s := p.Snapshot
-	found := kube.Nodes.Of(s).Get(name)
-	if p.Lacks(u.subjects(), found.Gap()) || found.IsAbsent() {
-		return
+	node, gap := kube.Nodes.Of(s).Get(name).Unpack()
+	if node == nil {
+		return check.Skip().Unless(gap)
 	}
-	node := found.Value()
 	serves, settled := volumes.Serves(s, node, u.driver), isSettled(s, node)
 	switch {
 	case serves.Is(true):
-		p.OK()
+		return check.OK()
 	case settled.Is(false):
-		p.Unknown(&fact.Gap{Needs: "the drivers of a node that is new or not Ready", Get: "check again once it has been Ready for ten minutes"}, u.subjects()...)
-	case !p.Lacks(u.subjects(), serves.Gap(), settled.Gap()):
-		fault := driverFault(p, u, node, serves.From())
-		fault.Subjects = append(fault.Subjects, "node/"+node.Name)
-		p.Fail(fault)
+		return check.Unknown(&fact.Gap{Needs: "the drivers of a node that is new or not Ready", Get: "check again once it has been Ready for ten minutes"})
 	}
+	fault := driverFault(p, u, node, serves.From())
+	fault.Subjects = subject.List(u.pod.Subject(), u.claim.Subject(), node.Subject())
+	return check.Fail(fault).Unless(serves.Gap(), settled.Gap())
 }
 
 // judgeUnplaced is for a pod without a node. It fails if none of the nodes that the pod could get has the driver.
-func judgeUnplaced(p *check.Pass, u use) {
+func judgeUnplaced(p *check.Pass, u use) check.Verdict {
 	s := p.Snapshot
-	request := placement.RequestOf(s, u.pod)
-	if p.Lacks(u.subjects(), request.Gap()) {
-		return
+	request, gap := placement.RequestOf(s, u.pod).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	lacking := lackingNode(s, need{request.Value().Demand, u.driver.Name, u.driver.InTree})
+	lacking := lackingNode(s, need{request.Demand, u.driver.Name, u.driver.InTree})
 	eks, described := aws.EKS(s)
 	young, registered := s.Clock.IsYoung(u.pod.Created), len(volumes.Registered(s, u.driver.Name)) > 0
+	node, gap := lacking.Unpack()
 	switch {
 	case lacking.IsAbsent(), u.driver.Name == volumes.AutoEBS && described && eks.AutoModeStorage:
-		p.OK()
+		return check.OK()
 	case registered && young.Is(true): // a node that has it may be on its way
-		p.OK()
-	case p.Lacks(u.subjects(), lacking.Gap()), registered && p.Lacks(u.subjects(), young.Gap()):
+		return check.OK()
+	case gap != nil, registered && young.Gap() != nil:
+		return check.Unknown(gap, young.Gap())
 	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Of(s).Get(volumes.AutoEBS).IsAbsent():
-		p.Unknown(aws.EKSClusters.Of(s).Gap(), u.subjects()...)
-	default:
-		p.Fail(driverFault(p, u, lacking.Value(), lacking.From()))
+		return check.Unknown(aws.EKSClusters.Of(s).Gap())
 	}
+	return check.Fail(driverFault(p, u, node, lacking.From()))
 }
 
 type need struct {
@@ -140,7 +143,8 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 		if node.ComputeType() == "fargate" || !isSettled(s, node).Is(true) {
 			continue
 		}
-		if all = append(all, node); n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == "" {
+		all = append(all, node)
+		if n.demand.Allows(node.Zone()) && own.Refuses(placement.Settled(node), false) == "" {
 			eligible = append(eligible, node)
 		}
 	}
@@ -168,9 +172,9 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 func driverFault(p *check.Pass, u use, node *kube.Node, from fact.Origin) check.Fault {
 	s, name := p.Snapshot, u.driver.Name
 	fault := check.Fault{
-		Cause: name, Subjects: u.subjects(),
+		Cause:    name,
 		Summary:  "Volumes cannot be made or mounted: their driver " + name + " is on no node.",
-		Examples: []fact.Evidence{u.driver.Step, fact.Lacks("drivers on node "+node.Name, "no "+name, from)},
+		Examples: []fact.Evidence{u.driver.Step, fact.ShowsAbsence("drivers on node "+node.Name, "no "+name, from)},
 		Why:      "A node mounts only the volumes of drivers that have registered with its kubelet. Until then claims stay Pending, and pods in ContainerCreating.",
 	}
 	if u.driver.InTree {

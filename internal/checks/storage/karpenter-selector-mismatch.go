@@ -10,23 +10,29 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed karpenter-selector-mismatch.md
 var selectorMismatchPage string
 
 var selectorMismatch = &check.Check{
-	Name:     "karpenter-selector-mismatch",
-	Topic:    topic,
-	Title:    "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
-	Severity: check.Error,
-	Needs:    []snapshot.Kind{kube.NodeClasses, kube.NodePools, aws.SecurityGroups},
+	Name:       "karpenter-selector-mismatch",
+	Topic:      topic,
+	Title:      "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{karpenter.Needs},
+	Hops:       []hop.ID{hop.NodeClass},
+	AffectedBy: []edit.Kind{edit.SubnetTag, edit.SecurityGroupTag},
 	Lines: []check.Line{
 		check.Explains("SubnetSelector did not match any Subnets"),
 		check.Explains("SecurityGroupSelector did not match any SecurityGroups"),
@@ -37,13 +43,13 @@ var selectorMismatch = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:    "aws_subnet aws_security_group aws_ec2_tag",
+			Types:    []string{"aws_subnet", "aws_security_group", "aws_ec2_tag"},
 			Advice:   `keep in tags what the EC2NodeClass selects by.`,
 			InModule: `put what the EC2NodeClass selects by in node_security_group_tags.`,
 		},
 	},
 	Page: selectorMismatchPage,
-	Run:  checkSelectors,
+	Run:  check.Each(nodeClasses, judgeSelectors),
 }
 
 // A selector is one of the two of an EC2NodeClass.
@@ -54,66 +60,85 @@ type selector struct {
 	selection   fact.Fact[karpenter.Selection]
 }
 
-func checkSelectors(p *check.Pass) {
-	s := p.Snapshot
-	if !karpenter.Installed(s).IsAbsent() {
-		p.DrawsOn(kube.NodeClasses.Of(s).Unlisted())
+func nodeClasses(p *check.Pass) check.Subjects[*kube.NodeClass] {
+	list := check.Records(kube.NodeClasses)(p)
+	if karpenter.Installed(p.Snapshot).IsAbsent() {
+		list.Rest = check.Skip()
 	}
-	users := map[string][]string{}
-	for _, pool := range kube.NodePools.Of(s).Seen() {
-		if !karpenter.IsAutoMode(pool) && !pool.Deleting {
-			users[pool.Class] = append(users[pool.Class], "nodepool/"+pool.Name)
-		}
+	list.Refs = func(class *kube.NodeClass) []subject.Ref {
+		return append(poolsOf(p.Snapshot, class), kube.NodeClasses.Ref(class.Name))
 	}
-	for _, class := range kube.NodeClasses.Of(s).Seen() {
-		subjects := append([]string{"ec2nodeclass/" + class.Name}, users[class.Name]...)
-		var unused *fact.Gap
-		if len(users[class.Name]) == 0 {
-			if unused = kube.NodePools.Of(s).Unlisted(); unused == nil {
-				p.OK()
-				continue
-			}
-		}
-		for _, sel := range []selector{
-			{class, "subnet", "subnetSelectorTerms", class.SubnetTerms, karpenter.Subnets(s, class)},
-			{class, "security group", "securityGroupSelectorTerms", class.GroupTerms, karpenter.Groups(s, class)},
-		} {
-			switch fault := sel.judge(p); {
-			case fault.IsAbsent():
-				p.OK()
-			case !p.Lacks(subjects, fault.Gap(), unused):
-				f := fault.Value()
-				f.Cause, f.Subjects = class.Name+"/"+sel.field, subjects
-				p.Fail(f)
-			}
-		}
-	}
+	return list
 }
 
-// judge returns what is wrong with the selector. It is absent if nothing is.
-func (sel selector) judge(p *check.Pass) fact.Fact[check.Fault] {
-	selection, known := sel.selection.Get()
-	if !known {
-		return fact.Unknown[check.Fault](sel.selection.Gap())
+func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools []subject.Ref) {
+	for _, pool := range kube.NodePools.Of(s).Seen() {
+		if pool.Class == class.Name && !karpenter.IsAutoMode(pool) && !pool.Deleting {
+			pools = append(pools, kube.NodePools.Ref(pool.Name))
+		}
+	}
+	return pools
+}
+
+func judgeSelectors(p *check.Pass, class *kube.NodeClass) check.Verdict {
+	s := p.Snapshot
+	var mayBeUnused *fact.Gap
+	if len(poolsOf(s, class)) == 0 {
+		mayBeUnused = kube.NodePools.Of(s).Unlisted()
+		if mayBeUnused == nil {
+			return check.OK()
+		}
+	}
+	return check.ForEach([]selector{
+		{class, "subnet", "subnetSelectorTerms", class.SubnetTerms, karpenter.Subnets(s, class)},
+		{class, "security group", "securityGroupSelectorTerms", class.GroupTerms, karpenter.Groups(s, class)},
+	}, func(sel selector) check.Verdict {
+		verdict := sel.judge(p)
+		if verdict.HasFaults() {
+			return verdict.Unless(mayBeUnused)
+		}
+		return verdict
+	})
+}
+
+// cause is that of the selector's faults.
+func (sel selector) cause() string { return sel.class.Name + "/" + sel.field }
+
+func (sel selector) judge(p *check.Pass) check.Verdict {
+	selection, gap := sel.selection.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
 	if len(selection.Picked) == 0 {
-		return sel.emptyFault(p)
+		return sel.judgeEmpty(p, selection)
 	}
-	vpc := p.Snapshot.Cluster.VPC
-	gap := vpc.Gap()
-	var foreign []karpenter.Pick
+	vpc, gap := p.Snapshot.Cluster.VPC.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
+	}
+	var own, foreign []karpenter.Pick
 	for _, pick := range selection.Picked {
-		if gap = fact.FirstGap(gap, pick.VPC.Gap()); vpc.IsKnown() && pick.VPC.Gap() == nil && pick.VPC.Value() != vpc.Value() {
+		switch {
+		case pick.VPC.Gap() != nil:
+			gap = cmp.Or(gap, pick.VPC.Gap())
+		case pick.VPC.Is(vpc):
+			own = append(own, pick)
+		default:
 			foreign = append(foreign, pick)
 		}
 	}
-	switch {
-	case len(foreign) > 0:
-		return fact.Known(sel.foreignFault(p, foreign), sel.class.From)
-	case gap != nil:
-		return fact.Unknown[check.Fault](gap)
+	if len(foreign) > 0 {
+		return check.Fail(sel.foreignFault(p, own, foreign))
 	}
-	return fact.Absent[check.Fault](sel.class.From)
+	return check.OK().Unless(gap)
+}
+
+// ref returns the reference to a subnet or a security group, whichever it selects.
+func (sel selector) ref(id string) subject.Ref {
+	if sel.noun == "subnet" {
+		return aws.Subnets.Ref(id)
+	}
+	return aws.SecurityGroups.Ref(id)
 }
 
 func (sel selector) evidence() fact.Evidence {
@@ -124,17 +149,18 @@ func (sel selector) evidence() fact.Evidence {
 	return fact.Shows(sel.field+" of "+sel.class.Name, cmp.Or(strings.Join(terms, ", or "), "none"), sel.class.From)
 }
 
-func (sel selector) emptyFault(p *check.Pass) fact.Fact[check.Fault] {
+func (sel selector) judgeEmpty(p *check.Pass, selection karpenter.Selection) check.Verdict {
 	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
-	if !sel.selection.Value().Reported {
+	if !selection.Reported {
 		// An unrendered template or a blanked name matches nothing either.
 		if gap := redact.Gap("a selector of EC2NodeClass "+sel.class.Name, strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
-			return fact.Unknown[check.Fault](gap)
+			return check.Unknown(gap)
 		}
-		matched = fact.Lacks(sel.noun+"s that match", "none", sel.selection.From())
+		matched = fact.ShowsAbsence(sel.noun+"s that match", "none", sel.selection.From())
 	}
 	inUse := sel.usedByNodes(p.Snapshot)
 	fault := check.Fault{
+		Cause:    sel.cause(),
 		Summary:  "Karpenter launches no node from EC2NodeClass " + sel.class.Name + ": it selects no " + sel.noun + ".",
 		Evidence: []fact.Evidence{sel.evidence(), matched},
 		Why:      "A term matches only what has all of its tags, with the same values in the same case. The class is then not ready, and its NodePools are passed over.",
@@ -147,11 +173,11 @@ func (sel selector) emptyFault(p *check.Pass) fact.Fact[check.Fault] {
 		}
 		fault.Remedy = append(fault.Remedy, check.Do("Until then, select what the cluster's nodes use now:", sel.patch(p, terms)))
 	}
-	return fact.Known(fault, sel.class.From)
+	return check.Fail(fault)
 }
 
-func (sel selector) patch(p *check.Pass, terms []map[string]string) string {
-	return p.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p", asJSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
+func (sel selector) patch(p *check.Pass, terms []map[string]string) shell.Command {
+	return p.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p", shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
 }
 
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
@@ -175,22 +201,21 @@ func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	return slices.Sorted(maps.Keys(ids))
 }
 
-func (sel selector) foreignFault(p *check.Pass, foreign []karpenter.Pick) check.Fault {
+func (sel selector) foreignFault(p *check.Pass, own, foreign []karpenter.Pick) check.Fault {
 	vpc := p.Snapshot.Cluster.VPC
 	fault := check.Fault{
+		Cause:    sel.cause(),
 		Summary:  "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
-		Evidence: []fact.Evidence{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Value(), vpc.From())},
+		Evidence: []fact.Evidence{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or("")))},
 		Why:      "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
 		Remedy:   []check.Step{check.Do("Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it.")},
 	}
 	for _, pick := range foreign {
-		fault.Evidence = append(fault.Evidence, fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Value(), "not the cluster's"), pick.VPC.From()))
+		fault.Evidence = append(fault.Evidence, fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
 	}
 	var terms []map[string]string
-	for _, pick := range sel.selection.Value().Picked {
-		if pick.VPC.Value() == vpc.Value() {
-			terms = append(terms, map[string]string{"id": pick.ID})
-		}
+	for _, pick := range own {
+		terms = append(terms, map[string]string{"id": pick.ID})
 	}
 	if len(terms) > 0 {
 		fault.Remedy = append(fault.Remedy, check.Do("To select the right ones by id:", sel.patch(p, terms)))

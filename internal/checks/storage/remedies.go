@@ -2,7 +2,6 @@ package storage
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/shell"
 )
 
 // growthRemedy returns the steps that let an option add a node in the zone of a demand's volumes.
@@ -56,7 +56,7 @@ func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
 			"--scaling-config", fmt.Sprintf("maxSize=%s,desiredSize=%d", most, desired))
 	}
 	steps := []check.Step{check.Do("Give the group another node, here and in the code that owns it:", command)}
-	if g.Discovery.Value().Limit != nil {
+	if discovery, ok := g.Discovery.Get(); ok && discovery.Limit != nil {
 		steps = append(steps, check.Do("Raise the maximum in the autoscaler's --nodes too, which overrides the group's."))
 	}
 	return steps
@@ -64,12 +64,6 @@ func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
 
 func clusterOf(p *check.Pass, g *autoscaler.Group) string {
 	return cmp.Or(g.Tags["eks:cluster-name"], p.Snapshot.Cluster.Name.Or(""))
-}
-
-// asJSON is for arguments, since the AWS CLI's shorthand cannot hold every character.
-func asJSON(value any) string {
-	text, _ := json.Marshal(value) // plain data, which cannot fail
-	return string(text)
 }
 
 type groupTag struct {
@@ -80,10 +74,14 @@ type groupTag struct {
 }
 
 func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
-	g, discovery := option.Group, option.Group.Discovery.Value()
+	g := option.Group
+	discovery, isInstalled := g.Discovery.Get()
+	if !isInstalled {
+		return nil
+	}
 	var edits []edit.Edit
 	tag := func(key, value string) edit.Edit {
-		return edit.Edit{Kind: edit.GroupTag, Target: "autoscalinggroup/" + g.ID, Field: key, Old: edit.In(g.Tags, key), New: edit.To(value)}
+		return edit.SetTag(edit.ScalingGroupTag, &g.Resource, key, edit.To(value))
 	}
 	for _, missing := range discovery.Missing {
 		if redact.Suspected(missing.Key) {
@@ -131,7 +129,7 @@ func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.St
 			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
 		}
 		return []check.Step{check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
-			"--min-size", "1", "--max-size", most, "--launch-template", asJSON(template), "--tags", asJSON(copiedTags(g)))),
+			"--min-size", "1", "--max-size", most, "--launch-template", shell.JSON(template), "--tags", shell.JSON(copiedTags(g)))),
 			check.Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")}
 	}
 	return []check.Step{check.Do(text + ".")}
@@ -149,13 +147,13 @@ func nodeGroupOptions(group *aws.NodeGroup) (words []string) {
 	add("--instance-types", len(group.Types) > 0, group.Types...)
 	add("--ami-type", group.AMIType != "" && group.AMIType != "CUSTOM", group.AMIType)
 	add("--capacity-type", group.CapacityType != "", group.CapacityType)
-	add("--labels", len(group.Labels) > 0, asJSON(group.Labels))
+	add("--labels", len(group.Labels) > 0, shell.JSON(group.Labels))
 	effects := map[string]string{"NoSchedule": "NO_SCHEDULE", "NoExecute": "NO_EXECUTE", "PreferNoSchedule": "PREFER_NO_SCHEDULE"}
 	var taints []map[string]string
 	for _, taint := range group.Taints {
 		taints = append(taints, map[string]string{"key": taint.Key, "value": taint.Value, "effect": effects[taint.Effect]})
 	}
-	add("--taints", len(taints) > 0, asJSON(taints))
+	add("--taints", len(taints) > 0, shell.JSON(taints))
 	return words
 }
 
@@ -189,7 +187,7 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step 
 		return []check.Step{check.Do("Allow " + zone + " in the requirements of NodePool " + pool.Name + ".")}
 	}
 	return []check.Step{check.Do("Allow the zone in the NodePool, here and in its manifest. Its node class must select a subnet there:",
-		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", asJSON(patch)))}
+		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", shell.JSON(patch)))}
 }
 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
@@ -203,5 +201,5 @@ func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Step {
 	}
 	patch := []map[string]any{{"op": "add", "path": "/spec/subnetSelectorTerms/-", "value": map[string]string{"id": private[0].ID}}}
 	return check.Do("Tag the zone's private subnet as the others are, or add it to the EC2NodeClass by id:",
-		p.Kubectl("", "patch", "ec2nodeclass", pool.Class, "--type", "json", "-p", asJSON(patch)))
+		p.Kubectl("", "patch", "ec2nodeclass", pool.Class, "--type", "json", "-p", shell.JSON(patch)))
 }

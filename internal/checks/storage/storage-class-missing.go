@@ -9,55 +9,52 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 //go:embed storage-class-missing.md
 var classMissingPage string
 
 var classMissing = &check.Check{
-	Name:     "storage-class-missing",
-	Topic:    topic,
-	Title:    "A pending claim names a StorageClass that does not exist, or none while there is no default",
-	Severity: check.Error,
-	Needs:    []snapshot.Kind{kube.Claims, kube.StorageClasses, kube.Volumes},
+	Name:       "storage-class-missing",
+	Topic:      topic,
+	Title:      "A pending claim names a StorageClass that does not exist, or none while there is no default",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{kube.Claims, kube.StorageClasses, kube.Volumes},
+	Hops:       []hop.ID{hop.StorageClass},
+	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
 	Lines: []check.Line{
 		check.Explains(`storageclass.storage.k8s.io "fast-ssd" not found`, `storageclass(?:es)?\.storage\.k8s\.io \S+ not found`),
 		check.Explains("no persistent volumes available for this claim and no storage class is set"),
 		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims", "PersistentVolumeClaim is not bound"),
 	},
 	Page: classMissingPage,
-	Run:  checkClassMissing,
+	Run:  check.Each(check.Records(kube.Claims), judgeClaim),
 }
 
-func checkClassMissing(p *check.Pass) {
+func judgeClaim(p *check.Pass, claim *kube.Claim) check.Verdict {
 	s := p.Snapshot
-	p.DrawsOn(kube.Claims.Of(s).Unlisted())
-	for _, claim := range kube.Claims.Of(s).Seen() {
-		if claim.Deleting || !p.Selects(claim.Subject()) {
-			continue
-		}
-		if claim.Bound || volumes.IsStatic(claim) {
-			p.OK()
-			continue
-		}
-		class, subjects := volumes.ClassOf(s, claim), []string{claim.Subject()}
-		offered := mayBindSoon(s, claim)
-		switch {
-		case class.IsKnown() || offered.Is(true):
-			p.OK()
-		case !p.Lacks(subjects, class.Gap(), offered.Gap(), mayBeBound(s, claim)):
-			fault := classFault(p, claim, class.From())
-			for _, pod := range volumes.Users(s, claim) {
-				subjects = append(subjects, pod.Subject())
-			}
-			fault.Subjects = subjects
-			p.Fail(fault)
-		}
+	if claim.Deleting {
+		return check.Skip()
 	}
+	if claim.Bound || volumes.IsStatic(claim) {
+		return check.OK()
+	}
+	class, offered := volumes.ClassOf(s, claim), mayBindSoon(s, claim)
+	if class.IsKnown() || offered.Is(true) {
+		return check.OK()
+	}
+	fault := classFault(p, claim, class.From())
+	fault.Subjects = subject.List(claim.Subject())
+	for _, pod := range volumes.Users(s, claim) {
+		fault.Subjects = append(fault.Subjects, pod.Subject())
+	}
+	return check.Fail(fault).Unless(class.Gap(), offered.Gap(), mayBeBound(s, claim))
 }
 
 // mayBeBound returns the gap that hides whether a manifest's claim exists already, and has its volume.
@@ -100,12 +97,12 @@ func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault 
 			Cause:    "default",
 			Summary:  "Claims stay Pending, and their pods with them: they name no StorageClass, and none is the default.",
 			Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
-			Evidence: []fact.Evidence{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.Lacks("default class", "none", list)},
+			Evidence: []fact.Evidence{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.ShowsAbsence("default class", "none", list)},
 			Why:      "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
 			Remedy:   []check.Step{check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".")},
 		}
 		if model != nil {
-			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate("storageclass", &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)}
+			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)}
 		}
 		fault.Remedy = append(fault.Remedy, check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
@@ -115,7 +112,7 @@ func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault 
 		Cause:    "class/" + wanted,
 		Summary:  "Claims stay Pending, and their pods with them: StorageClass " + wanted + " does not exist.",
 		Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), wanted, claim.From)},
-		Evidence: []fact.Evidence{fact.Lacks("StorageClasses", existing, list)},
+		Evidence: []fact.Evidence{fact.ShowsAbsence("StorageClasses", existing, list)},
 		Why:      "The API server accepts any class name, and the claim then waits for such a class to appear.",
 		Remedy:   []check.Step{check.Do("Create StorageClass " + wanted + ".")},
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/scaleup"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const topic = "storage"
@@ -29,8 +30,8 @@ type wait struct {
 
 // waitOf reports whether a pending pod may be left without a node.
 func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wait, bool) {
-	fit := placement.FitOf(s, request.Demand)
-	w := wait{pod: pod, request: request, fit: fit.Value(), gap: fit.Gap()}
+	w := wait{pod: pod, request: request}
+	w.fit, w.gap = placement.FitOf(s, request.Demand).Unpack()
 	if w.fit.Node != nil {
 		isUnmodelled := request.Entangled || strings.Contains(pod.Unschedulable, "max volume count") || strings.Contains(pod.Unschedulable, "anti-affinity")
 		if pod.Unschedulable == "" || !isUnmodelled {
@@ -66,8 +67,8 @@ func luck(option scaleup.Option) *fact.Gap {
 	return &fact.Gap{Needs: "the zone that Auto Scaling picks for the next node of group " + option.Group.Name, Get: "check again in a few minutes; only a group in one zone is sure"}
 }
 
-func mountSubjects(pod *kube.Pod, mounts []placement.Mount) []string {
-	subjects := []string{pod.Subject()}
+func mountSubjects(pod *kube.Pod, mounts []placement.Mount) []subject.Ref {
+	subjects := []subject.Ref{pod.Subject()}
 	for _, mount := range mounts {
 		subjects = append(subjects, mount.Claim.Subject())
 	}

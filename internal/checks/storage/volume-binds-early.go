@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -17,39 +18,35 @@ import (
 var bindsEarlyPage string
 
 var bindsEarly = &check.Check{
-	Name:     "volume-binds-early",
-	Topic:    topic,
-	Title:    "A StorageClass picks a volume's zone before its pod has a node",
-	Severity: check.Warning,
-	Needs:    []snapshot.Kind{kube.StorageClasses, kube.Claims},
+	Name:       "volume-binds-early",
+	Topic:      topic,
+	Title:      "A StorageClass picks a volume's zone before its pod has a node",
+	Severity:   check.Warning,
+	Needs:      snapshot.Inputs{kube.StorageClasses, kube.Claims},
+	Hops:       []hop.ID{hop.StorageClass},
+	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
 	Lines: []check.Line{
 		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
 		check.Explains("InvalidVolume.ZoneMismatch"),
 	},
 	Page: bindsEarlyPage,
-	Run:  checkBindsEarly,
+	Run:  check.Each(check.Records(kube.StorageClasses), judgeBinding),
 }
 
-func checkBindsEarly(p *check.Pass) {
-	s := p.Snapshot
-	p.DrawsOn(kube.StorageClasses.Of(s).Unlisted())
-	for _, class := range kube.StorageClasses.Of(s).Seen() {
-		if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
-			p.OK()
-			continue
-		}
-		subjects := []string{"storageclass/" + class.Name}
-		use, zones := useOf(s, class), severalZones(s)
-		switch {
-		case use.IsAbsent() || zones.IsAbsent():
-			p.OK()
-		case !p.Lacks(subjects, use.Gap(), zones.Gap()):
-			fault := earlyFault(p, class)
-			fault.Subjects, fault.Evidence = subjects, append(fault.Evidence, use.Value(), zones.Value())
-			p.Fail(fault)
-		}
+func judgeBinding(p *check.Pass, class *kube.StorageClass) check.Verdict {
+	if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
+		return check.OK()
 	}
+	use, zones := useOf(p.Snapshot, class), severalZones(p.Snapshot)
+	if use.IsAbsent() || zones.IsAbsent() {
+		return check.OK()
+	}
+	inUse, useGap := use.Unpack()
+	inZones, zonesGap := zones.Unpack()
+	fault := earlyFault(p, class)
+	fault.Evidence = append(fault.Evidence, inUse, inZones)
+	return check.Fail(fault).Unless(useGap, zonesGap)
 }
 
 func earlyFault(p *check.Pass, class *kube.StorageClass) check.Fault {
@@ -79,10 +76,10 @@ func succeed(p *check.Pass, class *kube.StorageClass) []check.Step {
 	}
 	steps := []check.Step{p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))}
 	if class.Default {
-		edits := []edit.Edit{edit.Annotate("storageclass", &kube.Meta{Name: name}, defaultKey, "true")}
+		edits := []edit.Edit{edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: name}, defaultKey, "true")}
 		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {
 			if class.Annotations[key] == "true" {
-				edits = append(edits, edit.Annotate("storageclass", &class.Meta, key, "false"))
+				edits = append(edits, edit.Annotate(edit.DefaultClass, kube.StorageClasses, &class.Meta, key, "false"))
 			}
 		}
 		steps = append(steps, p.Edit("Make it the default:", edits...))

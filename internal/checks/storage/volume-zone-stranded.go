@@ -3,10 +3,11 @@ package storage
 import (
 	_ "embed"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
@@ -22,11 +23,14 @@ import (
 var zoneStrandedPage string
 
 var zoneStranded = &check.Check{
-	Name:     "volume-zone-stranded",
-	Topic:    topic,
-	Title:    "A pod's volume is in a zone where no node fits it, and none will be added",
-	Severity: check.Error,
-	Needs:    slices.Concat(scaleup.Needs, []snapshot.Kind{kube.ServerVersions}),
+	Name:       "volume-zone-stranded",
+	Topic:      topic,
+	Title:      "A pod's volume is in a zone where no node fits it, and none will be added",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{scaleup.Needs, kube.ServerVersions},
+	Hops:       []hop.ID{hop.VolumeZone, hop.ScaleUp},
+	AffectedBy: []edit.Kind{edit.ScalingGroupTag},
+	ByHand:     "it adds capacity or moves data",
 	Lines: []check.Line{
 		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
@@ -39,7 +43,7 @@ var zoneStranded = &check.Check{
 	},
 	Terraform: []check.Setting{
 		{
-			Types:    "aws_eks_node_group aws_autoscaling_group",
+			Types:    []string{"aws_eks_node_group", "aws_autoscaling_group"},
 			Advice:   `keep a group whose subnet_ids or vpc_zone_identifier lie in the volume's zone alone, with a max_size above its size.`,
 			InModule: `keep a node group whose subnet_ids lie in the volume's zone alone, with a max_size above its size.`,
 		},
@@ -48,34 +52,24 @@ var zoneStranded = &check.Check{
 		Kops:   "add an InstanceGroup whose subnets lie in the volume's zone alone.",
 		Eksctl: "add a node group whose availabilityZones is the volume's zone alone.",
 	},
-	Page: zoneStrandedPage,
-	Run:  checkStranded,
+	Page:    zoneStrandedPage,
+	Applies: controllers.MayBeOnAWS,
+	Run:     check.Each(check.Records(kube.Pods), judgeStranded),
 }
 
-func checkStranded(p *check.Pass) {
-	s := p.Snapshot
-	if controllers.IsElsewhere(s) {
-		return
+func judgeStranded(p *check.Pass, pod *kube.Pod) check.Verdict {
+	if len(pod.Claims) == 0 || pod.Finished || pod.Deleting {
+		return check.Skip()
 	}
-	p.DrawsOn(kube.Pods.Of(s).Unlisted())
-	for _, pod := range kube.Pods.Of(s).Seen() {
-		if len(pod.Claims) == 0 || pod.Finished || pod.Deleting || !p.Selects(pod.Subject()) {
-			continue
-		}
-		found := placement.RequestOf(s, pod)
-		if p.Lacks([]string{pod.Subject()}, found.Gap()) {
-			continue
-		}
-		request := found.Value()
-		switch {
-		case !slices.ContainsFunc(request.Mounts, isZonalDisk):
-			p.OK()
-		case placement.IsWaiting(pod):
-			judgePending(p, pod, request)
-		case pod.Node != "" && !request.NamesNode() && !strings.HasPrefix(pod.Owner, "daemonset/"):
-			judgeRunning(p, pod, request)
-		}
+	switch request, gap := placement.RequestOf(p.Snapshot, pod).Unpack(); {
+	case gap != nil || !slices.ContainsFunc(request.Mounts, isZonalDisk):
+		return check.OK().Unless(gap)
+	case placement.IsWaiting(pod):
+		return judgePending(p, pod, request).About(mountSubjects(pod, request.Mounts)...)
+	case pod.Node != "" && !request.NamesNode() && !pod.IsOfDaemonSet():
+		return judgeRunning(p, pod, request).About(mountSubjects(pod, request.Mounts)...)
 	}
+	return check.Skip()
 }
 
 func isZonalDisk(mount placement.Mount) bool { return mount.Volume.Driver != volumes.EFS }
@@ -89,31 +83,29 @@ func zoneEvidence(pod *kube.Pod, mounts []placement.Mount) (evidence []fact.Evid
 
 const moveVolume = "snapshot the volume and restore it in a zone that has nodes"
 
-func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) {
+func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check.Verdict {
 	fault := check.Fault{Subjects: mountSubjects(pod, request.Mounts), Examples: zoneEvidence(pod, request.Mounts)}
 	if len(request.Zones) == 0 {
 		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
 		fault.Why = "A volume attaches only in its own zone, and a pod runs on one node. A class that binds at once picks a zone for each claim by itself."
 		fault.Remedy = []check.Step{check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")}
-		p.Fail(fault)
-		return
+		return check.Fail(fault)
 	}
 	w, waits := waitOf(p.Snapshot, pod, request)
 	if !waits {
-		p.OK()
-		return
+		return check.OK()
 	}
 	zones := prose.List(request.Zones)
+	fault.Zones = request.Zones
 	if karpenter.ExcludesZones(request.Demand) && w.fit.Node == nil {
 		fault.Cause, fault.Summary = "selector/"+zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
 		fault.Examples = append(fault.Examples, fact.Shows("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From))
 		fault.Why = "A volume attaches only in its own zone, so no node can satisfy both."
 		fault.Remedy = []check.Step{check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")}
-		p.Fail(fault)
-		return
+		return check.Fail(fault)
 	}
-	if p.Lacks(fault.Subjects, w.gap) {
-		return
+	if w.gap != nil {
+		return check.Unknown(w.gap)
 	}
 	best := nearest(w.outlook)
 	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+", where no node fits them and none will be added."
@@ -122,9 +114,9 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) {
 	fault.Remedy = append(growthRemedy(p, best, request.Demand), check.Do("Or "+moveVolume+"."))
 	fault.SymptomOf = otherCauses(pod, w.outlook)
 	if best.Verdict != scaleup.Unsuited {
-		fault.Cause, fault.Subjects = zones+"/"+best.Subject(), append(fault.Subjects, best.Subject())
+		fault.Cause, fault.Subjects = zones+"/"+best.Subject().String(), append(fault.Subjects, best.Subject())
 	}
-	p.Fail(fault)
+	return check.Fail(fault)
 }
 
 // nearest returns the option that takes least to mend. If nothing suits the pod, it names no group or pool.
@@ -152,33 +144,31 @@ var explanations = map[scaleup.Verdict]string{
 
 // otherCauses links the findings of other checks that would keep a node from coming, or from being of use.
 func otherCauses(pod *kube.Pod, outlook scaleup.Outlook) []check.Link {
-	links := []check.Link{{Check: driverMissing.Name, Subject: pod.Subject()}, {Check: groupInvisible.Name, Subject: pod.Subject()}}
+	links := append(driverMissing.On(pod.Subject()), groupInvisible.On(pod.Subject())...)
 	for _, option := range outlook.Options {
 		if option.Pool != nil && (option.Verdict == scaleup.Stopped || option.Verdict == scaleup.NoSubnet) {
-			links = append(links, check.Link{Check: selectorMismatch.Name, Subject: option.Subject()})
+			links = append(links, selectorMismatch.On(option.Subject())...)
 		}
 	}
 	return links
 }
 
-func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) {
+func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) check.Verdict {
 	s, subjects := p.Snapshot, mountSubjects(pod, request.Mounts)
-	homes, found := placement.Homes(s, request.Demand), kube.Nodes.Of(s).Require(pod.Node)
-	if slices.ContainsFunc(homes.Value(), func(n *kube.Node) bool { return n.Name != pod.Node }) {
-		p.OK()
-		return
+	homes, homesGap := placement.Homes(s, request.Demand).Unpack()
+	if slices.ContainsFunc(homes, func(n *kube.Node) bool { return n.Name != pod.Node }) {
+		return check.OK()
 	}
-	if p.Lacks(subjects, found.Gap()) {
-		return
+	node, gap := kube.Nodes.Of(s).Require(pod.Node).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
 	}
-	node := found.Value()
 	replacement := scaleup.Replacement(s, node, request.Demand)
 	if replacement.IsKnown() {
-		p.OK()
-		return
+		return check.OK()
 	}
-	if p.Lacks(subjects, homes.Gap(), replacement.Gap()) {
-		return
+	if gap := fact.FirstGap(homesGap, replacement.Gap()); gap != nil {
+		return check.Unknown(gap)
 	}
 	outlook := scaleup.For(s, request.Demand)
 	best := nearest(outlook)
@@ -198,8 +188,8 @@ func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) {
 		fault.Evidence = append(fault.Evidence, outlook.Steps(s)...)
 	}
 	if best.Verdict != scaleup.Unsuited {
-		fault.Cause, fault.Subjects = "alone/"+best.Subject(), append(subjects, best.Subject())
+		fault.Cause, fault.Subjects = "alone/"+best.Subject().String(), append(subjects, best.Subject())
 	}
 	fault.Remedy = growthRemedy(p, best, request.Demand)
-	p.Fail(fault)
+	return check.Fail(fault)
 }

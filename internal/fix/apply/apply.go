@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -44,14 +43,15 @@ type Run struct {
 // Those that it had not begun are dropped, to be planned again from what is true now. It saves nothing.
 func (r Run) Resume(ctx context.Context) (begun []*journal.Fix, err error) {
 	for _, entry := range r.Journal.Entries(journal.Started) {
-		if entry.Kind.IsNudge() {
+		if entry.Kind.IsNudge {
 			continue // it is made again
 		}
 		now, err := r.World.Read(ctx, entry.Edit)
 		if err != nil && !errors.Is(err, ErrGone) {
 			return nil, fmt.Errorf("read the %s: %w", entry.Edit, err)
 		}
-		if entry.State, entry.WasSent = journal.Planned, true; err == nil && entry.Same(now, entry.New) {
+		entry.State, entry.WasSent = journal.Planned, true
+		if err == nil && entry.Same(now, entry.New) {
 			entry.State = journal.Done
 		}
 	}
@@ -78,7 +78,7 @@ func drop(fix *journal.Fix) {
 // target has changed already it makes no change at all, and a new journal is not saved.
 func (r Run) Apply(ctx context.Context, fixes []*journal.Fix) error {
 	for _, fix := range fixes {
-		for _, entry := range pending(fix) {
+		for _, entry := range fix.Pending() {
 			if _, err := r.compare(ctx, entry); err != nil {
 				return r.refuse(fix, err)
 			}
@@ -90,7 +90,7 @@ func (r Run) Apply(ctx context.Context, fixes []*journal.Fix) error {
 		}
 	}
 	for _, fix := range fixes {
-		for _, entry := range pending(fix) {
+		for _, entry := range fix.Pending() {
 			if err := r.make(ctx, entry); err != nil {
 				return r.refuse(fix, err)
 			}
@@ -99,17 +99,13 @@ func (r Run) Apply(ctx context.Context, fixes []*journal.Fix) error {
 	return nil
 }
 
-func pending(fix *journal.Fix) []*journal.Entry {
-	return slices.DeleteFunc(slices.Clone(fix.Entries), func(e *journal.Entry) bool { return e.State != journal.Planned && e.State != journal.Started })
-}
-
 // refuse gives up the rest of a fix whose target has changed or is gone, which would otherwise stop every rerun.
 func (r Run) refuse(fix *journal.Fix, err error) error {
 	var changed *ChangedError
 	if (!errors.As(err, &changed) && !errors.Is(err, ErrGone)) || !slices.Contains(r.Journal.Fixes, fix) {
 		return err
 	}
-	for _, entry := range pending(fix) {
+	for _, entry := range fix.Pending() {
 		entry.State = journal.Dropped
 	}
 	return errors.Join(err, r.Journal.Save())
@@ -121,7 +117,7 @@ func (r Run) compare(ctx context.Context, entry *journal.Entry) (edit.Value, err
 	switch {
 	case err != nil:
 		return now, fmt.Errorf("read the %s: %w", entry.Edit, err)
-	case !entry.Kind.IsNudge() && !entry.Same(now, entry.Old) && !entry.Same(now, entry.New):
+	case !entry.Kind.IsNudge && !entry.Same(now, entry.Old) && !entry.Same(now, entry.New):
 		return now, &ChangedError{entry.Edit, entry.Old, now}
 	}
 	return now, nil
@@ -134,17 +130,17 @@ func (r Run) make(ctx context.Context, entry *journal.Entry) error {
 	}
 	if entry.State == journal.Planned {
 		// An earlier fix has the same change, or someone else has made it. Either way it is not this one's to undo.
-		if entry.Same(now, entry.New) && !entry.Kind.IsNudge() {
-			if entry.State = journal.Dropped; r.wasSent(entry.Edit) {
+		if entry.Same(now, entry.New) && !entry.Kind.IsNudge {
+			entry.State = journal.Dropped
+			if r.wasSent(entry.Edit) {
 				entry.State = journal.Done
 			}
 			return r.Journal.Save()
 		}
+		entry.Old, entry.State = now, journal.Started
 		// Each nudge has to differ from the last, which may be that of the fix before.
-		if entry.Old, entry.State = now, journal.Started; entry.Kind == edit.Restart {
-			entry.New = edit.To(time.Now().Format(time.RFC3339Nano))
-		} else if entry.Kind == edit.Resync && strings.HasPrefix(now.Text, entry.New.Text) {
-			entry.New = edit.To(now.Text + "+")
+		if entry.Kind.Renew != nil {
+			entry.New = entry.Kind.Renew(entry.Edit, now, time.Now())
 		}
 		if err := r.Journal.Save(); err != nil {
 			entry.State = journal.Planned

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 var errLost = errors.New("no answer")
@@ -53,9 +54,9 @@ var (
 func planned() *journal.Fix {
 	fix := &journal.Fix{}
 	for _, e := range []edit.Edit{
-		{Kind: edit.Tag, Target: "subnet/s", Field: "a", New: after["a"]},
-		{Kind: edit.Tag, Target: "subnet/s", Field: "b", Old: before["b"]},
-		{Kind: edit.Resync, Target: "service/shop/web", Field: "nudge", New: after["nudge"]},
+		{Kind: edit.SubnetTag, Target: subject.Parse("subnet/s"), Field: "a", New: after["a"]},
+		{Kind: edit.SubnetTag, Target: subject.Parse("subnet/s"), Field: "b", Old: before["b"]},
+		{Kind: edit.Resync, Target: subject.Parse("service/shop/web"), Field: "nudge", New: after["nudge"]},
 	} {
 		fix.Entries = append(fix.Entries, &journal.Entry{Edit: e, State: journal.Planned})
 	}

@@ -15,7 +15,7 @@ import (
 func (r Run) ToRestore(ctx context.Context) (entries []*journal.Entry, refused []error, err error) {
 	var nudges []*journal.Entry
 	for _, entry := range slices.Backward(r.Journal.Entries(journal.Started, journal.Done)) {
-		if entry.Kind.IsNudge() {
+		if entry.Kind.IsNudge {
 			nudges = append(nudges, entry)
 			continue
 		}
@@ -89,7 +89,7 @@ func (r Run) isMade(ctx context.Context, entry *journal.Entry) (bool, error) {
 		return false, nil
 	case err != nil:
 		return false, fmt.Errorf("read the %s: %w", entry.Edit, err)
-	case entry.Kind.IsNudge() || entry.Same(now, entry.New):
+	case entry.Kind.IsNudge || entry.Same(now, entry.New):
 		return true, nil
 	case entry.Same(now, entry.Old):
 		return false, nil

@@ -74,6 +74,21 @@ func (f *Fix) Has(states ...State) bool {
 	return slices.ContainsFunc(f.Entries, func(e *Entry) bool { return slices.Contains(states, e.State) })
 }
 
+// Pending returns the changes that are yet to be made, or may be.
+func (f *Fix) Pending() []*Entry {
+	return slices.DeleteFunc(slices.Clone(f.Entries), func(e *Entry) bool { return e.State != Planned && e.State != Started })
+}
+
+// Edits returns those of the entries that are in one of the states.
+func Edits(entries []*Entry, states ...State) (edits []edit.Edit) {
+	for _, entry := range entries {
+		if slices.Contains(states, entry.State) {
+			edits = append(edits, entry.Edit)
+		}
+	}
+	return edits
+}
+
 // Entries returns the changes that are in one of the states, in order.
 func (j *Journal) Entries(states ...State) (entries []*Entry) {
 	for _, fix := range j.Fixes {
@@ -151,13 +166,15 @@ func (j *Journal) validate() error {
 			return errors.New("a fix or a change is null")
 		}
 		for _, entry := range fix.Entries {
-			if err := entry.Validate(); err != nil {
+			reopened, err := entry.Reopen()
+			if err != nil {
 				return err
 			}
+			entry.Edit = reopened
 			if !slices.Contains([]State{Planned, Started, Done, Dropped, Restored}, entry.State) {
 				return fmt.Errorf("the %s has the state %q", entry.Edit, entry.State)
 			}
-			if !j.Place.Names(entry.Kind.Side()) {
+			if !j.Place.Names(entry.Kind.Side) {
 				return fmt.Errorf("it does not say where %s is", entry.Target)
 			}
 		}

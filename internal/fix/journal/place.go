@@ -22,7 +22,14 @@ type Place struct {
 
 // Names reports whether the place tells where a side is.
 func (p Place) Names(side edit.Side) bool {
-	return map[edit.Side]bool{edit.InAWS: p.Account != "" && p.Region != "", edit.InKubernetes: p.Server != "", edit.OnThisMachine: p.Host != ""}[side]
+	switch side {
+	case edit.InAWS:
+		return p.Account != "" && p.Region != ""
+	case edit.InKubernetes:
+		return p.Server != ""
+	default:
+		return p.Host != ""
+	}
 }
 
 func (p Place) String() string {

@@ -36,19 +36,29 @@ func connectAWS(ctx context.Context, opts awsapi.Options, place *journal.Place) 
 	return account{a, map[string]*types.LaunchTemplateVersion{}}, nil
 }
 
+// awsCalls lists how each kind of edit in AWS is read and written.
+var awsCalls = map[edit.Kind]struct {
+	read  func(account, context.Context, edit.Edit) (edit.Value, error)
+	write func(account, context.Context, edit.Edit, edit.Value) error
+}{
+	edit.SubnetTag:        {account.readTag, account.writeTag},
+	edit.SecurityGroupTag: {account.readTag, account.writeTag},
+	edit.ScalingGroupTag:  {account.readGroupTag, account.writeGroupTag},
+	edit.VPCAttribute:     {account.readAttribute, account.writeAttribute},
+	edit.Rule:             {account.readRule, account.writeRule},
+	edit.AccessEntry:      {account.readEntry, account.writeEntry},
+	edit.UserData:         {account.readUserData, account.writeUserData},
+	edit.DefaultVersion:   {account.readDefault, account.writeDefault},
+	edit.GroupVersion:     {account.readGroupVersion, account.writeGroupVersion},
+}
+
 func (a account) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	value, err := map[edit.Kind]func(context.Context, edit.Edit) (edit.Value, error){
-		edit.Tag: a.readTag, edit.GroupTag: a.readGroupTag, edit.VPCAttribute: a.readAttribute, edit.Rule: a.readRule,
-		edit.AccessEntry: a.readEntry, edit.UserData: a.readUserData, edit.DefaultVersion: a.readDefault, edit.GroupVersion: a.readGroupVersion,
-	}[e.Kind](ctx, e)
+	value, err := awsCalls[e.Kind].read(a, ctx, e)
 	return value, explainAWS(ctx, err)
 }
 
 func (a account) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
-	return explainAWS(ctx, map[edit.Kind]func(context.Context, edit.Edit, edit.Value) error{
-		edit.Tag: a.writeTag, edit.GroupTag: a.writeGroupTag, edit.VPCAttribute: a.writeAttribute, edit.Rule: a.writeRule,
-		edit.AccessEntry: a.writeEntry, edit.UserData: a.writeUserData, edit.DefaultVersion: a.writeDefault, edit.GroupVersion: a.writeGroupVersion,
-	}[e.Kind](ctx, e, to))
+	return explainAWS(ctx, awsCalls[e.Kind].write(a, ctx, e, to))
 }
 
 func explainAWS(ctx context.Context, err error) error {
@@ -58,7 +68,7 @@ func explainAWS(ctx context.Context, err error) error {
 	case failure.IsGone:
 		return apply.ErrGone
 	case failure.IsRefusal:
-		return refusal(failure.Cause)
+		return edit.Refusal(failure.Cause)
 	default:
 		return errors.New(failure.Cause)
 	}
@@ -66,7 +76,7 @@ func explainAWS(ctx context.Context, err error) error {
 
 func (a account) readTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
 	var tags []types.Tag
-	if e.Type() == "subnet" {
+	if e.Kind == edit.SubnetTag {
 		reply, err := a.EC2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{e.Key()}})
 		if err != nil || len(reply.Subnets) == 0 {
 			return edit.None, orGone(err)
@@ -183,26 +193,22 @@ func (a account) writeAttribute(ctx context.Context, e edit.Edit, to edit.Value)
 }
 
 func (a account) readRule(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	direction, rule, err := e.Rule()
-	if err != nil {
-		return edit.None, err
-	}
 	group, err := a.group(ctx, e.Key())
 	if err != nil {
 		return edit.None, err
 	}
-	permissions := map[string][]types.IpPermission{"ingress": group.IpPermissions, "egress": group.IpPermissionsEgress}[direction]
-	if slices.Contains(awsapi.Rules(permissions), rule) {
+	rule, permissions := edit.RuleOf(e), group.IpPermissions
+	if rule.Egress {
+		permissions = group.IpPermissionsEgress
+	}
+	if slices.Contains(awsapi.Rules(permissions), rule.GroupRule) {
 		return e.New, nil
 	}
 	return edit.None, nil
 }
 
-func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) error {
-	direction, rule, err := e.Rule()
-	if err != nil {
-		return err
-	}
+func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
+	rule := edit.RuleOf(e)
 	first, last := edit.PortRange(rule.Ports)
 	p := types.IpPermission{IpProtocol: new(edit.ProtocolName(rule.Protocol)), FromPort: &first, ToPort: &last}
 	switch {
@@ -214,11 +220,11 @@ func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) erro
 		p.IpRanges = []types.IpRange{{CidrIp: new(rule.Range.String())}}
 	}
 	switch id, one := new(e.Key()), []types.IpPermission{p}; {
-	case to.IsSet && direction == "ingress":
+	case to.IsSet && !rule.Egress:
 		_, err = a.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpPermissions: one})
 	case to.IsSet:
 		_, err = a.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})
-	case direction == "ingress":
+	case !rule.Egress:
 		_, err = a.EC2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: id, IpPermissions: one})
 	default:
 		_, err = a.EC2.RevokeSecurityGroupEgress(ctx, &ec2.RevokeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})

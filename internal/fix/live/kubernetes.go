@@ -20,7 +20,7 @@ import (
 )
 
 // An object is whole, so that fields which kubeseam does not know are written back as they were.
-type object = unstructured.Unstructured
+type object = edit.Object
 
 type cluster struct{ *kubeapi.Client }
 
@@ -53,12 +53,11 @@ func fetch(ctx context.Context, request *rest.Request) (*object, error) {
 
 // request takes "" for the collection. client-go refuses a name that would lead to another path.
 func (c cluster) request(verb string, e edit.Edit, name string) *rest.Request {
-	kind, prefix := edit.Tables[e.Type()], "/api/v1"
-	if kube.TypeOf(kind).Group != "" {
-		prefix = "/apis/" + kube.TypeOf(kind).Group + "/v1"
+	kind, prefix := kube.TypeOf(e.Table()), "/api/v1"
+	if kind.Group != "" {
+		prefix = "/apis/" + kind.Group + "/v1"
 	}
-	namespace, _ := e.Object()
-	request := c.Request(verb).AbsPath(prefix).NamespaceIfScoped(namespace, kube.TypeOf(kind).Namespaced).Resource(kube.TypeOf(kind).Plural)
+	request := c.Request(verb).AbsPath(prefix).NamespaceIfScoped(e.Target.Namespace, kind.Namespaced).Resource(kind.Plural)
 	if name != "" {
 		request.Name(name)
 	}
@@ -67,10 +66,9 @@ func (c cluster) request(verb string, e edit.Edit, name string) *rest.Request {
 
 // target returns nil for an object that the edit makes, and that is not there.
 func (c cluster) target(ctx context.Context, e edit.Edit) (*object, error) {
-	_, name := e.Object()
-	found, err := fetch(ctx, c.request("GET", e, name))
+	found, err := fetch(ctx, c.request("GET", e, e.Target.Name))
 	// The class that a fix makes the default may be one that it makes first.
-	if apierrors.IsNotFound(err) && (e.Type() == "storageclass" || e.Base == edit.NoMap) {
+	if apierrors.IsNotFound(err) && (e.Table() == kube.StorageClasses || e.Base == edit.NoMap) {
 		return nil, nil
 	}
 	return found, err
@@ -81,7 +79,7 @@ func (c cluster) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
 	if found == nil {
 		return edit.None, c.explain(ctx, e, "get", err)
 	}
-	return fieldOf(e).get(found), nil
+	return e.Kind.Get(found, e), nil
 }
 
 // Write relies on the API server to refuse an object that has changed since it was fetched, and then compares again.
@@ -96,11 +94,10 @@ func (c cluster) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
 			verb = "create"
 			return c.create(ctx, e)
 		}
-		field := fieldOf(e)
-		if now := field.get(found); !e.Kind.IsNudge() && !e.Same(now, e.Other(to)) {
+		if now := e.Kind.Get(found, e); !e.Kind.IsNudge && !e.Same(now, e.Other(to)) {
 			return &apply.ChangedError{Edit: e, Want: e.Other(to), Found: now}
 		}
-		if err := field.set(found, to); err != nil {
+		if err := e.Kind.Set(found, e, to); err != nil {
 			return err
 		}
 		if data, _, _ := unstructured.NestedMap(found.Object, "data"); !to.IsSet && (e.Kind == edit.ClassCopy || (e.Base == edit.NoMap && len(data) == 0)) {
@@ -123,24 +120,15 @@ func send(ctx context.Context, request *rest.Request, body any) error {
 }
 
 func (c cluster) create(ctx context.Context, e edit.Edit) error {
-	_, name := e.Object()
-	metadata := map[string]any{"name": name}
-	var content map[string]any
-	switch e.Kind {
-	case edit.AuthLine:
-		content = map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"mapRoles": e.New.Text}}
-	case edit.ClassCopy:
-		model, err := fetch(ctx, c.request("GET", e, e.Base))
-		if err != nil {
-			return err
-		}
-		content, metadata["annotations"] = model.Object, map[string]any{edit.CopyKey: e.Base}
-		content["volumeBindingMode"] = "WaitForFirstConsumer"
-	default:
+	if e.Kind.Create == nil {
 		return apply.ErrGone
 	}
-	content["metadata"] = metadata
-	return send(ctx, c.request("POST", e, "").Param("fieldManager", fieldManager), content)
+	made, err := e.Kind.Create(e, func(name string) (*object, error) { return fetch(ctx, c.request("GET", e, name)) })
+	if err != nil {
+		return err
+	}
+	made.SetName(e.Target.Name)
+	return send(ctx, c.request("POST", e, "").Param("fieldManager", fieldManager), made.Object)
 }
 
 func (c cluster) explain(ctx context.Context, e edit.Edit, verb string, err error) error {
@@ -152,12 +140,12 @@ func (c cluster) explain(ctx context.Context, e edit.Edit, verb string, err erro
 	case apierrors.IsNotFound(err):
 		return apply.ErrGone
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "+verb+" "):
-		return refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, kube.TypeOf(edit.Tables[e.Type()]).Plural))
+		return edit.Refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, kube.TypeOf(e.Table()).Plural))
 	case apierrors.IsInvalid(err): // its message quotes values of the object
-		return refusal("the API server finds the changed object invalid")
+		return edit.Refusal("the API server finds the changed object invalid")
 	case errors.As(err, &status) && status.Status().Code/100 == 4 && !apierrors.IsUnauthorized(err):
 		cause, _, _ := strings.Cut(status.Status().Message, "\n")
-		return refusal("the API server refuses: " + cause)
+		return edit.Refusal("the API server refuses: " + cause)
 	}
 	return errors.New(c.Explain(ctx, err))
 }

@@ -29,40 +29,59 @@ func run(ctx context.Context, words ...string) (string, error) {
 }
 
 func (machine) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	switch e.Kind {
-	case edit.RestartKubelet:
-		return e.Old, nil
-	case edit.SnapDNS:
-		address, err := run(ctx, "snap", "get", e.Key(), "cluster-dns")
-		return edit.To(address), err
-	default:
-		text, err := os.ReadFile(e.Key())
-		if errors.Is(err, fs.ErrNotExist) {
-			return edit.None, apply.ErrGone
-		}
-		has := func(address edit.Value) bool { return userdata.Replace(address.Text, "").Count(string(text)) > 0 }
-		switch {
-		case has(e.Old) && has(e.New): // undo could not tell them apart
-			return edit.To("in a file that has both addresses"), err
-		case has(e.Old):
-			return e.Old, err
-		case has(e.New):
-			return e.New, err
-		}
-		return edit.To("another"), err
-	}
+	return machineCalls[e.Kind].read(ctx, e)
 }
 
-func (machine) Write(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
-	switch e.Kind {
-	case edit.RestartKubelet:
-		_, err = run(ctx, "systemctl", "restart", "kubelet")
-	case edit.SnapDNS:
-		_, err = run(ctx, "snap", "set", e.Key(), "cluster-dns="+to.Text)
-	default:
-		if err = rewrite(e.Key(), userdata.Replace(e.Other(to).Text, to.Text)); errors.Is(err, fs.ErrPermission) {
-			return refusal("denied: run it as root")
-		}
+// machineCalls lists how each kind of edit on this machine is read and written.
+var machineCalls = map[edit.Kind]struct {
+	read  func(context.Context, edit.Edit) (edit.Value, error)
+	write func(context.Context, edit.Edit, edit.Value) error
+}{
+	edit.FileDNS: {readAddress, writeAddress},
+	edit.SnapDNS: {
+		func(ctx context.Context, e edit.Edit) (edit.Value, error) {
+			address, err := run(ctx, "snap", "get", e.Key(), "cluster-dns")
+			return edit.To(address), err
+		},
+		func(ctx context.Context, e edit.Edit, to edit.Value) error {
+			_, err := run(ctx, "snap", "set", e.Key(), "cluster-dns="+to.Text)
+			return err
+		},
+	},
+	edit.RestartKubelet: {
+		func(_ context.Context, e edit.Edit) (edit.Value, error) { return e.Old, nil },
+		func(ctx context.Context, _ edit.Edit, _ edit.Value) error {
+			_, err := run(ctx, "systemctl", "restart", "kubelet")
+			return err
+		},
+	},
+}
+
+func readAddress(_ context.Context, e edit.Edit) (edit.Value, error) {
+	text, err := os.ReadFile(e.Key())
+	if errors.Is(err, fs.ErrNotExist) {
+		return edit.None, apply.ErrGone
+	}
+	has := func(address edit.Value) bool { return userdata.Replace(address.Text, "").Count(string(text)) > 0 }
+	switch {
+	case has(e.Old) && has(e.New): // undo could not tell them apart
+		return edit.To("in a file that has both addresses"), err
+	case has(e.Old):
+		return e.Old, err
+	case has(e.New):
+		return e.New, err
+	}
+	return edit.To("another"), err
+}
+
+func (machine) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
+	return machineCalls[e.Kind].write(ctx, e, to)
+}
+
+func writeAddress(_ context.Context, e edit.Edit, to edit.Value) error {
+	err := rewrite(e.Key(), userdata.Replace(e.Other(to).Text, to.Text))
+	if errors.Is(err, fs.ErrPermission) {
+		return edit.Refusal("denied: run it as root")
 	}
 	return err
 }

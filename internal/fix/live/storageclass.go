@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 )
 
 const fieldManager = "kubeseam"
@@ -25,11 +26,11 @@ func (c cluster) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) 
 	switch {
 	case e.Kind == edit.ClassCopy:
 		objection, err = c.objectToDeleting(ctx, e)
-	case e.Type() == "storageclass" && slices.Contains(defaultKeys, e.Field) && e.Old.Text == "true":
+	case e.Kind == edit.DefaultClass && slices.Contains(defaultKeys, e.Field) && e.Old.Text == "true":
 		objection, err = c.objectToDefault(ctx, e, along)
 	}
 	if apierrors.IsForbidden(err) {
-		return "it takes permission to list storageclasses, persistentvolumes and persistentvolumeclaims to tell whether " + e.Target + " can be taken back", nil
+		return "it takes permission to list storageclasses, persistentvolumes and persistentvolumeclaims to tell whether " + e.Target.String() + " can be taken back", nil
 	} else if err != nil {
 		return "", errors.New(c.Explain(ctx, err))
 	}
@@ -44,17 +45,17 @@ func (c cluster) objectToDeleting(ctx context.Context, e edit.Edit) (string, err
 	// Without its class, a claim that waits is never bound, and a volume cannot be resized.
 	for _, resource := range []string{"persistentvolumeclaims", "persistentvolumes"} {
 		user, err := c.find(ctx, "/api/v1/"+resource, func(o *object) bool {
-			return walk(o.Object, "spec", "storageClassName") == class.GetName() || o.GetAnnotations()[corev1.BetaStorageClassAnnotation] == class.GetName()
+			return edit.Walk(o.Object, "spec", "storageClassName") == class.GetName() || o.GetAnnotations()[corev1.BetaStorageClassAnnotation] == class.GetName()
 		})
 		if err != nil {
 			return "", err
 		} else if user != "" {
-			return e.Target + " is in use by " + resource[:len(resource)-1] + "/" + user, nil
+			return e.Target.String() + " is in use by " + resource[:len(resource)-1] + "/" + user, nil
 		}
 	}
 	isEdited, err := c.isEdited(ctx, e, class)
 	if isEdited {
-		return e.Target + " has been edited", nil
+		return e.Target.String() + " has been edited", nil
 	}
 	return "", err
 }
@@ -93,7 +94,7 @@ func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.
 	}
 	other, err := c.find(ctx, "/apis/storage.k8s.io/v1/storageclasses", func(o *object) bool {
 		isDefault := slices.ContainsFunc(defaultKeys, func(key string) bool { return o.GetAnnotations()[key] == "true" })
-		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool { return other.Target == "storageclass/"+o.GetName() })
+		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool { return other.Target == kube.StorageClasses.Ref(o.GetName()) })
 		order, err := resourceversion.CompareResourceVersion(o.GetResourceVersion(), class.GetResourceVersion())
 		isOlder := err == nil && order < 0
 		// Without the fix's own default, any other is the only one.
@@ -102,7 +103,7 @@ func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.
 	if other == "" {
 		return "", err
 	}
-	return "storageclass/" + other + " is now the default, and " + e.Target + " would be a second one", nil
+	return "storageclass/" + other + " is now the default, and " + e.Target.String() + " would be a second one", nil
 }
 
 func takesDefaultAway(e edit.Edit) bool {

@@ -65,7 +65,7 @@ func editedUserData(version *types.LaunchTemplateVersion, e edit.Edit) (*string,
 			return new(base64.StdEncoding.EncodeToString([]byte(e.Substitution().Apply(string(text))))), nil
 		}
 	}
-	return nil, refusal("the user data does not spell it out just once, as plain text; edit it by hand")
+	return nil, edit.Refusal("the user data does not spell it out just once, as plain text; edit it by hand")
 }
 
 func (a account) writeUserData(ctx context.Context, e edit.Edit, to edit.Value) error {
@@ -131,7 +131,7 @@ func (a account) numberFor(ctx context.Context, e edit.Edit, template string, to
 		return "", err
 	}
 	if !edit.IsVersionNote(sdk.ToString(latest.VersionDescription), e.Old.Text) {
-		return "", refusal("version " + numberOf(latest) + " is not the one that kubeseam made")
+		return "", edit.Refusal("version " + numberOf(latest) + " is not the one that kubeseam made")
 	}
 	return numberOf(latest), nil
 }

@@ -60,27 +60,27 @@ func (w *World) Reaches(side edit.Side) error {
 
 // Read implements apply.World.
 func (w *World) Read(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	if err := w.Reaches(e.Kind.Side()); err != nil {
+	if err := w.Reaches(e.Kind.Side); err != nil {
 		return edit.None, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return w.sides[e.Kind.Side()].Read(ctx, e)
+	return w.sides[e.Kind.Side].Read(ctx, e)
 }
 
 // Write implements apply.World.
 func (w *World) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
-	if err := w.Reaches(e.Kind.Side()); err != nil {
+	if err := w.Reaches(e.Kind.Side); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	return w.sides[e.Kind.Side()].Write(ctx, e, to)
+	return w.sides[e.Kind.Side].Write(ctx, e, to)
 }
 
 // Objection implements apply.Guard.
 func (w *World) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) (string, error) {
-	guard, ok := w.sides[e.Kind.Side()].(apply.Guard)
+	guard, ok := w.sides[e.Kind.Side].(apply.Guard)
 	if !ok {
 		return "", nil
 	}
@@ -88,9 +88,3 @@ func (w *World) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) (
 	defer cancel()
 	return guard.Objection(ctx, e, along)
 }
-
-// A refusal is an answer by which a write surely was not made.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-func (refusal) IsRefusal() bool { return true }

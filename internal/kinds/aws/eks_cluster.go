@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/config"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // EKSClusters is the kind of EKSCluster.
@@ -61,9 +62,9 @@ func (c *EKSCluster) IsNew() bool { return c.Birth != nil }
 // Birth is how a planned cluster will start.
 type Birth struct {
 	// Subject is its Terraform address, or the file that describes it.
-	Subject        string `json:"Subject"`
-	CreatorIsAdmin bool   `json:"CreatorIsAdmin"`
-	DefaultAddOns  bool   `json:"DefaultAddOns"`
+	Subject        subject.Ref `json:"Subject"`
+	CreatorIsAdmin bool        `json:"CreatorIsAdmin"`
+	DefaultAddOns  bool        `json:"DefaultAddOns"`
 }
 
 // An AuthMode says where EKS looks up an IAM principal.
@@ -143,7 +144,7 @@ func clusterFromPlan(v terraform.Values) pieces {
 	// Without the block EKS makes the creator an admin. With it, the provider sends false for a flag that is left out.
 	hasAccessBlock := len(v.Blocks("access_config")) > 0
 	cluster.Birth = &Birth{
-		Subject: v.Address, DefaultAddOns: isOn(v.Flag("bootstrap_self_managed_addons", true)),
+		Subject: subject.Terraform.Of(v.Address), DefaultAddOns: isOn(v.Flag("bootstrap_self_managed_addons", true)),
 		CreatorIsAdmin: isOn(access.Flag("bootstrap_cluster_creator_admin_permissions", !hasAccessBlock)),
 	}
 	if access.Text("authentication_mode") == "" {

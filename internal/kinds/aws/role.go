@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Roles is the kind of IAM roles. Only their list can show that one does not exist.
@@ -61,3 +62,6 @@ func plannedRole(v terraform.Values) *Role {
 }
 
 func roleFromPlan(v terraform.Values) pieces { return pieces{v.Whole(plannedRole(v))} }
+
+// RoleRef returns the reference to the role with an ARN.
+func RoleRef(arn string) subject.Ref { return Roles.Ref(NameInARN(arn)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // RouteTables is the kind of RouteTable.
@@ -216,3 +217,6 @@ func markBlackholes(d *snapshot.Draft, tables *snapshot.KindOf[*RouteTable], del
 
 // targetFromPlan is for what has no record, and matters only as the target of routes.
 func targetFromPlan(v terraform.Values) pieces { return pieces{snapshot.Identifier(v.Self())} }
+
+// RouteTarget is the type of a reference to what a route leads to, which may have no record.
+const RouteTarget subject.Type = "routetarget"

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -135,3 +136,18 @@ func (p GroupZones) Put(d *snapshot.Draft) {
 		group.Zones = zones
 	}
 }
+
+// ManagedBy returns the name of the EKS node group that the group belongs to, or "".
+func (g *ScalingGroup) ManagedBy() string { return g.Tags["eks:nodegroup-name"] }
+
+// GroupName returns what findings call the group: the name of its EKS node group, or else its own.
+func (g *ScalingGroup) GroupName() string { return cmp.Or(g.ManagedBy(), g.ID) }
+
+// OwnScalingGroups returns those whose tags make them the cluster's, and that no node group which was read stands for.
+// EKS launches from its own copy of a node group's template, which is not the one to judge or to edit.
+var OwnScalingGroups = snapshot.Derive(func(s *snapshot.Snapshot) []*ScalingGroup {
+	return snapshot.Filter(ScalingGroups.Of(s).Seen(), func(g *ScalingGroup) bool {
+		_, isDescribed := NodeGroups.Of(s).Find(g.GroupName())
+		return !isDescribed && g.Tags.MarkNodesOf(s.Cluster.Name.Or(""))
+	})
+})

@@ -149,3 +149,9 @@ func tagFromPlan(v terraform.Values) pieces {
 	}
 	return pieces{tag}
 }
+
+// MarkNodesOf reports whether they are the tags of a cluster's node, or of a group of those.
+// It leaves out what only shares the cluster's tag through a provider's default tags, and kops's bastions.
+func (t Tags) MarkNodesOf(cluster string) bool {
+	return t.Names(cluster) && t[ClusterKey(cluster)] != "shared" && !t.Has("k8s.io/role/bastion")
+}

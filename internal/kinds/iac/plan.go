@@ -23,7 +23,7 @@ var Plans = snapshot.Define[*Plan](snapshot.Spec{
 
 // A Plan is what one file of infrastructure code says of one cluster.
 type Plan struct {
-	Stance snapshot.Mode `json:"Stance"`
+	Mode snapshot.Mode `json:"Stance"`
 	// Cluster is the name that the cluster has before the change, or else will get. It is "" if the file names none.
 	Cluster   string               `json:"Cluster"`
 	Resources []*terraform.Managed `json:"Resources"`
@@ -41,7 +41,7 @@ func (p *Plan) Key() string { return p.From.String() + " " + p.Cluster }
 
 func (p *Plan) Origin() fact.Origin { return p.From }
 
-func (p *Plan) IsProposed() bool { return p.Stance != snapshot.Describes }
+func (p *Plan) IsProposed() bool { return p.Mode != snapshot.Describes }
 
 // PieceLists returns every list of pieces that the plan has.
 func (p *Plan) PieceLists() (lists []*[]snapshot.Piece) {
@@ -91,7 +91,7 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 	}
 	for _, name := range names {
 		plan := &Plan{
-			Stance: mode, Cluster: name, Resources: contents.ByCluster[""],
+			Mode: mode, Cluster: name, Resources: contents.ByCluster[""],
 			Destroys: contents.Destroys, Partial: contents.Partial, From: fact.Origin{Source: read.Source},
 		}
 		if name != "" {
@@ -106,8 +106,18 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 
 // Layer returns how the plan is laid over a draft.
 func (p *Plan) Layer() snapshot.Layer {
-	return snapshot.Layer{Mode: p.Stance, Cluster: p.Cluster, Partial: p.Partial, From: p.From}
+	return snapshot.Layer{Mode: p.Mode, Cluster: p.Cluster, Partial: p.Partial, From: p.From}
 }
 
 // ClusterName returns Cluster.
 func (p *Plan) ClusterName() string { return p.Cluster }
+
+// InTerraform returns the resources of Terraform's plans and states, and leaves out those of installers' files.
+var InTerraform = snapshot.Derive(func(s *snapshot.Snapshot) (all []*terraform.Managed) {
+	for _, plan := range Plans.Of(s).Seen() {
+		if plan.Mode != snapshot.Fills {
+			all = append(all, plan.Resources...)
+		}
+	}
+	return all
+})

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -45,8 +44,8 @@ func convertCertificate(in *certificate, meta Meta) *ManagedCertificate {
 	if name := in.Spec.CommonName; name != "" && !slices.Contains(out.DNSNames, name) {
 		out.DNSNames = append(out.DNSNames, name)
 	}
-	if name, ok := strings.CutPrefix(ownerOf(&in.ObjectMeta), "ingress/"); ok {
-		out.Ingress = name
+	if owner := ownerOf(&in.ObjectMeta); owner.Type == "ingress" {
+		out.Ingress = owner.Name
 	}
 	return out
 }

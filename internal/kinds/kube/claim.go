@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Claims is the kind of PersistentVolumeClaim objects.
@@ -32,7 +33,7 @@ type Claim struct {
 }
 
 // Subject returns the claim as findings name it.
-func (c *Claim) Subject() string { return "persistentvolumeclaim/" + c.Key() }
+func (c *Claim) Subject() subject.Ref { return Claims.Ref(c.Key()) }
 
 func convertClaim(in *corev1.PersistentVolumeClaim, meta Meta) *Claim {
 	_, completed := in.Annotations["pv.kubernetes.io/bind-completed"]

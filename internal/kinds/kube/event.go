@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Events are kept only if they hold a known line.
@@ -36,14 +37,14 @@ func eventLine(message string, about corev1.ObjectReference, meta Meta, times ..
 	if line == nil {
 		return nil
 	}
-	line.Subject = strings.ToLower(about.Kind) + "/" + about.Namespace + "/" + about.Name
+	line.Subject = subject.Ref{Type: subject.Type(strings.ToLower(about.Kind)), Namespace: about.Namespace, Name: about.Name}
 	line.First, line.Last, line.From = meta.Created, slices.MaxFunc(times, time.Time.Compare), meta.From
 	return line
 }
 
-var linesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*logs.Line {
-	return snapshot.GroupBy(slices.Concat(logs.Lines.Of(s).Seen(), Events.Of(s).Seen()), func(l *logs.Line) []string { return []string{l.Subject} })
+var linesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*logs.Line {
+	return snapshot.GroupBy(slices.Concat(logs.Lines.Of(s).Seen(), Events.Of(s).Seen()), func(l *logs.Line) []subject.Ref { return []subject.Ref{l.Subject} })
 })
 
 // LinesAbout returns what controllers logged or reported about a subject.
-func LinesAbout(s *snapshot.Snapshot, subject string) []*logs.Line { return linesBySubject(s)[subject] }
+func LinesAbout(s *snapshot.Snapshot, ref subject.Ref) []*logs.Line { return linesBySubject(s)[ref] }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Ingresses is the kind of Ingress objects.
@@ -34,7 +35,7 @@ type Ingress struct {
 }
 
 // Subject returns the Ingress as findings name it.
-func (in *Ingress) Subject() string { return "ingress/" + in.Key() }
+func (in *Ingress) Subject() subject.Ref { return Ingresses.Ref(in.Key()) }
 
 // NginxPrefix begins the annotations of ingress-nginx.
 const NginxPrefix = "nginx.ingress.kubernetes.io/"

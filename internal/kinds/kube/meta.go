@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Meta is what every Kubernetes record has.
@@ -123,11 +124,11 @@ func convertMeta(in metav1.Object, t *Type, dropped []lenient.Dropped, at Place)
 }
 
 // ownerOf returns an object's controller as KIND/NAME, or "".
-func ownerOf(object metav1.Object) string {
+func ownerOf(object metav1.Object) subject.Ref {
 	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
-		return strings.ToLower(owner.Kind) + "/" + owner.Name
+		return subject.Ref{Type: subject.Type(strings.ToLower(owner.Kind)), Name: owner.Name}
 	}
-	return ""
+	return subject.Ref{}
 }
 
 func appendAddress(addresses []netip.Addr, text string) []netip.Addr {

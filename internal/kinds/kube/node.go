@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Nodes is the kind of Node objects.
@@ -167,3 +168,6 @@ func (n *Node) Inherit(present snapshot.Record) {
 }
 
 func nodeAnnotation(key, value string) (string, bool) { return value, IsKeptOnNodes(key) }
+
+// Subject returns the node as findings name it.
+func (n *Node) Subject() subject.Ref { return Nodes.Ref(n.Name) }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Pods is the kind of Pod objects.
@@ -39,8 +39,8 @@ type Pod struct {
 	Containers      []Container `json:"Containers"`
 
 	ServiceAccount string `json:"ServiceAccount"`
-	// Owner is its controller, as in daemonset/NAME, or "".
-	Owner string `json:"Owner"`
+	// Owner is its controller, without the namespace. It is zero for a pod that has none.
+	Owner subject.Ref `json:"Owner"`
 	// Audience is that of the token that the IRSA webhook gave it, or "".
 	Audience string `json:"Audience"`
 	// Claims holds the keys of its PersistentVolumeClaims.
@@ -54,7 +54,7 @@ type Pod struct {
 }
 
 // Subject returns the pod as findings name it.
-func (p *Pod) Subject() string { return "pod/" + p.Key() }
+func (p *Pod) Subject() subject.Ref { return Pods.Ref(p.Key()) }
 
 func (p *Pod) Happened() time.Time { return later(p.Created, p.ReadySince) }
 
@@ -168,7 +168,7 @@ func dropPodsOfDeletedSets(d *snapshot.Draft, pods *snapshot.KindOf[*Pod], sets 
 		return
 	}
 	for pod := range pods.Of(d.Snapshot).Unsorted() {
-		if name, isOfSet := strings.CutPrefix(pod.Owner, "daemonset/"); isOfSet && sets[pod.Namespace+"/"+name] {
+		if pod.IsOfDaemonSet() && sets[pod.Namespace+"/"+pod.Owner.Name] {
 			d.Forget(pods, pod.Key())
 		}
 	}
@@ -180,3 +180,6 @@ func (p *Pod) Inherit(present snapshot.Record) {
 	*p = *present.(*Pod)
 	p.Labels = labels
 }
+
+// IsOfDaemonSet reports whether a DaemonSet controls the pod.
+func (p *Pod) IsOfDaemonSet() bool { return p.Owner.Type == "daemonset" }

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -10,7 +9,7 @@ import (
 var ServerVersions = snapshot.Define[*ServerVersion](snapshot.Spec{
 	ID: "server-versions", Name: "the Kubernetes version", Source: snapshot.FromKubernetes, Scope: snapshot.InCluster,
 	Save: func(c snapshot.Cluster, _ []string) string {
-		return shell.Into(c.Kubectl("", "version", "-o", "json"), "version.json")
+		return c.Kubectl("", "version", "-o", "json").Into("version.json").String()
 	},
 })
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Services is the kind of Service objects.
@@ -114,3 +115,6 @@ func (s *Service) Inherit(present snapshot.Record) {
 		}
 	}
 }
+
+// Subject returns the Service as findings name it.
+func (s *Service) Subject() subject.Ref { return Services.Ref(s.Key()) }

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
@@ -153,13 +152,13 @@ func (t *Type) save(c snapshot.Cluster, _ []string) string {
 	case t.Keys != nil:
 		var commands []string
 		for _, namespace := range namespacesOfKeys {
-			commands = append(commands, shell.Into(c.Kubectl(namespace, "get", name, "-o", "json"), name+"-"+namespace+".json"))
+			commands = append(commands, c.Kubectl(namespace, "get", name, "-o", "json").Into(name+"-"+namespace+".json").String())
 		}
 		return strings.Join(commands, "; ")
 	case t.Namespaced:
-		return shell.Into(c.Kubectl("", "get", name, "-A", "-o", "json"), name+".json")
+		return c.Kubectl("", "get", name, "-A", "-o", "json").Into(name + ".json").String()
 	}
-	return shell.Into(c.Kubectl("", "get", name, "-o", "json"), name+".json")
+	return c.Kubectl("", "get", name, "-o", "json").Into(name + ".json").String()
 }
 
 // SetsAnything reports whether a patch that was read as an object sets a field that is kept.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Lines are the known lines of controllers' logs.
@@ -20,10 +21,10 @@ type Line struct {
 	Topic Topic  `json:"Topic"`
 	Text  string `json:"Text"` // only the part that was recognised
 	// Subject is the object that the controller was working on, as findings name it, or "".
-	Subject  string   `json:"Subject"`
-	Cluster  string   `json:"Cluster"`
-	Resource string   `json:"Resource"` // the instance, interface or node that the line names
-	Groups   []string `json:"Groups"`
+	Subject  subject.Ref `json:"Subject"`
+	Cluster  string      `json:"Cluster"`
+	Resource string      `json:"Resource"` // the instance, interface or node that the line names
+	Groups   []string    `json:"Groups"`
 	// First and Last are when an event was first and last seen. A log's lines have no year, and so neither.
 	First time.Time   `json:"First"`
 	Last  time.Time   `json:"Last"`
@@ -32,7 +33,7 @@ type Line struct {
 
 // Key makes repeats of a line one record.
 func (l *Line) Key() string {
-	return strings.Join([]string{string(l.Topic), l.Subject, l.Text}, "\x00")
+	return strings.Join([]string{string(l.Topic), l.Subject.String(), l.Text}, "\x00")
 }
 
 func (l *Line) Happened() time.Time { return l.Last }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 type pattern struct {
@@ -86,7 +87,7 @@ type Collector struct {
 	// Logged is set once any line had the form of a log's.
 	Logged bool
 
-	latest map[string]map[string]*Line // by subject, then by key
+	latest map[subject.Ref]map[string]*Line // by subject, then by key
 	// attributed holds the texts that some line tied to a subject.
 	attributed map[string]bool
 }
@@ -111,8 +112,8 @@ func (c *Collector) Add(raw []byte, from fact.Origin) {
 	message := strings.ReplaceAll(string(raw), `\u003c`, "<")
 	if slices.ContainsFunc(successes, func(s string) bool { return strings.Contains(message, s) }) {
 		// What the controller said of this object before is no longer true.
-		if subject := subjectOf(raw); subject != "" {
-			delete(c.latest, subject)
+		if ref := subjectOf(raw); !ref.IsZero() {
+			delete(c.latest, ref)
 		}
 		return
 	}
@@ -122,52 +123,52 @@ func (c *Collector) Add(raw []byte, from fact.Origin) {
 	}
 	line.Subject, line.From = subjectOf(raw), from
 	if c.latest == nil {
-		c.latest, c.attributed = map[string]map[string]*Line{}, map[string]bool{}
+		c.latest, c.attributed = map[subject.Ref]map[string]*Line{}, map[string]bool{}
 	}
 	if c.latest[line.Subject] == nil {
 		c.latest[line.Subject] = map[string]*Line{}
 	}
 	c.latest[line.Subject][line.Key()] = line
-	c.attributed[line.Text] = c.attributed[line.Text] || line.Subject != ""
+	c.attributed[line.Text] = c.attributed[line.Text] || !line.Subject.IsZero()
 }
 
 // Into adds the lines that still stand to a read.
 func (c *Collector) Into(read *snapshot.Read) {
-	for subject, lines := range c.latest {
+	for ref, lines := range c.latest {
 		for _, line := range lines {
-			if subject != "" || !c.attributed[line.Text] {
+			if !ref.IsZero() || !c.attributed[line.Text] {
 				read.Add(Lines, line)
 			}
 		}
 	}
 }
 
-func subjectOf(raw []byte) string {
+func subjectOf(raw []byte) subject.Ref {
 	if match := serviceInKlog.FindSubmatch(raw); match != nil {
-		return "service/" + string(match[1])
+		return subject.Type("service").Of(string(match[1]))
 	}
 	var entry map[string]any
 	if start := bytes.IndexByte(raw, '{'); start < 0 || json.Unmarshal(raw[start:], &entry) != nil {
-		return ""
+		return subject.Ref{}
 	}
 	text := func(fields map[string]any, key string) string {
 		value, _ := fields[key].(string)
 		return value
 	}
 	// Newer releases give the object as a field named after its kind.
-	for field, kind := range map[string]string{"service": "service", "ingressGroup": "ingress", "tgb": "targetgroupbinding"} {
+	for field, kind := range map[string]subject.Type{"service": "service", "ingressGroup": "ingress", "tgb": "targetgroupbinding"} {
 		if object, ok := entry[field].(map[string]any); ok && text(object, "name") != "" {
-			return kind + "/" + text(object, "namespace") + "/" + text(object, "name")
+			return kind.Of(text(object, "namespace") + "/" + text(object, "name"))
 		}
 		if key := text(entry, field); strings.Contains(key, "/") {
-			return kind + "/" + key
+			return kind.Of(key)
 		}
 	}
 	controller := strings.ToLower(text(entry, "controller") + text(entry, "logger"))
-	for _, kind := range []string{"targetgroupbinding", "ingress", "service"} {
-		if strings.Contains(controller, kind) && text(entry, "namespace") != "" {
-			return kind + "/" + text(entry, "namespace") + "/" + text(entry, "name")
+	for _, kind := range []subject.Type{"targetgroupbinding", "ingress", "service"} {
+		if strings.Contains(controller, string(kind)) && text(entry, "namespace") != "" {
+			return kind.Of(text(entry, "namespace") + "/" + text(entry, "name"))
 		}
 	}
-	return ""
+	return subject.Ref{}
 }

@@ -11,8 +11,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{
+	ingressclass.Needs, kube.Issuers, kube.ClusterIssuers, kube.ManagedCertificates, kube.Challenges, kube.ChallengeAnswers,
+	kube.ConfigMaps, kube.ValidatingWebhooks,
+}
 
 const (
 	challengePrefix = "/.well-known/acme-challenge/"
@@ -40,12 +48,12 @@ func (a *Attempt) IsRenewal() bool {
 }
 
 // Subjects returns the Certificate, the Challenge and the application's Ingresses.
-func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []string) {
+func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []subject.Ref) {
 	if a.Certificate != nil {
-		subjects = append(subjects, "certificate/"+a.Certificate.Key())
+		subjects = append(subjects, kube.ManagedCertificates.Ref(a.Certificate.Key()))
 	}
 	if a.Challenge != nil {
-		subjects = append(subjects, "challenge/"+a.Challenge.Key())
+		subjects = append(subjects, kube.Challenges.Ref(a.Challenge.Key()))
 	}
 	for _, in := range a.Applications(s) {
 		subjects = append(subjects, in.Subject())
@@ -106,12 +114,12 @@ var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
 })
 
 // AttemptsFor returns the attempts that have a subject, such as certificate/NS/NAME.
-func AttemptsFor(s *snapshot.Snapshot, subject string) []*Attempt {
-	return attemptsBySubject(s)[subject]
+func AttemptsFor(s *snapshot.Snapshot, ref subject.Ref) []*Attempt {
+	return attemptsBySubject(s)[ref]
 }
 
-var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Attempt {
-	return snapshot.GroupBy(Attempts(s), func(a *Attempt) []string { return a.Subjects(s) })
+var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*Attempt {
+	return snapshot.GroupBy(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
 })
 
 // belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
@@ -134,8 +142,16 @@ func (a *Attempt) hasNewSolver() bool {
 	return a.Certificate != nil && ok && (issuer.Proposed || a.Certificate.Proposed)
 }
 
-func issuerOf(s *snapshot.Snapshot, namespace string, ref kube.IssuerRef) fact.Fact[*kube.Issuer] {
+// IssuerKind returns the kind of the issuer that a reference names.
+func IssuerKind(ref kube.IssuerRef) *snapshot.KindOf[*kube.Issuer] {
 	if ref.Kind == "ClusterIssuer" {
+		return kube.ClusterIssuers
+	}
+	return kube.Issuers
+}
+
+func issuerOf(s *snapshot.Snapshot, namespace string, ref kube.IssuerRef) fact.Fact[*kube.Issuer] {
+	if IssuerKind(ref) == kube.ClusterIssuers {
 		return kube.ClusterIssuers.Of(s).Get(ref.Name)
 	}
 	return kube.Issuers.Of(s).Get(namespace + "/" + ref.Name)

@@ -95,7 +95,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 	r.Carrier, r.Gap = edited.Unpack()
 	if edited.IsAbsent() {
 		r.Obstacle = NoIngress
-		r.ClassFacts = []fact.Evidence{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.Lacks("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
+		r.ClassFacts = []fact.Evidence{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.ShowsAbsence("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
 	}
 }
 

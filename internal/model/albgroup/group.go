@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
@@ -41,10 +42,14 @@ type Vote struct {
 
 // Evidence shows the vote.
 func (v Vote) Evidence(setting string) fact.Evidence {
+	shown := fact.Shows(setting+" of "+v.Member.Key(), cmp.Or(v.Value, "empty"), v.Member.From)
 	if v.ByClass {
-		return fact.Shows(setting+" of "+v.Member.Key()+", from IngressClassParams "+v.Member.Params.Name, v.Value, v.Member.Params.From)
+		shown = fact.Shows(shown.Fact+", from IngressClassParams "+v.Member.Params.Name, v.Value, v.Member.Params.From)
 	}
-	return fact.Shows(setting+" of "+v.Member.Key(), cmp.Or(v.Value, "empty"), v.Member.From)
+	if setting == "subnets" {
+		shown.Refs = aws.Subnets.Refs(lbannotation.SplitList(v.Value))
+	}
+	return shown
 }
 
 // numbered returns the votes with a number in the place of each fingerprint, so that a reader sees which agree.

@@ -133,7 +133,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 	service, exists := found.Get()
 	if !exists {
 		if r.Gap = fact.FirstGap(r.Gap, found.Gap()); found.IsAbsent() && !tolerates(c, "service") {
-			r.reject(m, "backend", route.Service, "a Service that exists", fact.Lacks("Service "+key, "none", found.From()))
+			r.reject(m, "backend", route.Service, "a Service that exists", fact.ShowsAbsence("Service "+key, "none", found.From()))
 		}
 		return
 	}

@@ -143,8 +143,8 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 			return fact.Unknown[bool](gap)
 		case choice.Failure != "":
 			w.RightValue = ""
-			outcome := fact.Lacks("its reader", "fails: "+choice.Failure, named.From())
-			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From)
+			outcome := fact.ShowsAbsence("its reader", "fails: "+choice.Failure, named.From())
+			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From, aws.Subnets.Refs(r.Subnets.Named)...)
 		case subnets.RepairOf(r) != subnets.ByHand:
 			return w.met()
 		}
@@ -162,5 +162,5 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 		return w.met()
 	}
 	w.Replaces = r.Existing.IsKnown() && subnets.RepairOf(r) == subnets.ByHand
-	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From())
+	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From(), aws.Subnets.Refs(ids)...)
 }

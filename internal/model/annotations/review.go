@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Flaw is why an annotation has no effect, or the wrong one.
@@ -31,7 +32,7 @@ const (
 
 // A Problem is one annotation whose wish is not met.
 type Problem struct {
-	Subject string
+	Subject subject.Ref
 	Object  *kube.Meta
 	Flaw    Flaw
 	// Key and Value are as they were written. Name is the annotation that was meant, without its prefix.
@@ -120,11 +121,11 @@ func (w *wish) judge() fact.Fact[bool] {
 func (w *wish) met() fact.Fact[bool] { return fact.Known(false, w.Object.From) }
 
 // unmet notes the outcome. The flaw counts only if the annotation's place and key were right.
-func (w *wish) unmet(flaw Flaw, name, value string, from fact.Origin) fact.Fact[bool] {
+func (w *wish) unmet(flaw Flaw, name, value string, from fact.Origin, refs ...subject.Ref) fact.Fact[bool] {
 	if w.Flaw == none {
 		w.Flaw = flaw
 	}
-	w.Outcome = fact.Shows(name, value, from)
+	w.Outcome = fact.Shows(name, value, from).About(refs...)
 	return fact.Known(true, from)
 }
 

@@ -13,7 +13,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{hosts.Needs, machine.Kubeconfigs, machine.Joins, machine.Certificates, kube.EndpointSlices, kube.Endpoints}
 
 // A Holder is what keeps a copy of the address.
 type Holder int
@@ -31,7 +35,7 @@ const (
 // A Use is one copy of the address.
 type Use struct {
 	Holder  Holder
-	Subject string
+	Subject subject.Ref
 	// Place is how evidence speaks of it.
 	Place   string
 	Address inet.Address
@@ -54,31 +58,31 @@ func (u Use) CheckedName() string {
 
 // Uses returns every copy that was read. Those of clients may be for other clusters.
 var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
-	add := func(holder Holder, subject, place string, address inet.Address, from fact.Origin) {
+	add := func(holder Holder, ref subject.Ref, place string, address inet.Address, from fact.Origin) {
 		if !address.IsZero() {
-			all = append(all, Use{Holder: holder, Subject: subject, Place: place, Address: address, From: from})
+			all = append(all, Use{Holder: holder, Subject: ref, Place: place, Address: address, From: from})
 		}
 	}
-	addKubeconfig := func(holder Holder, subject, place string, k *machine.Kubeconfig, h *hosts.Host) {
+	addKubeconfig := func(holder Holder, ref subject.Ref, place string, k *machine.Kubeconfig, h *hosts.Host) {
 		if k != nil {
-			all = append(all, Use{holder, subject, place, k.Server, k.From, k, h})
+			all = append(all, Use{holder, ref, place, k.Server, k.From, k, h})
 		}
 	}
 	if m, ok := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap); ok && m.Kubeadm != nil {
-		add(Endpoint, "configmap/"+m.Key(), "controlPlaneEndpoint", m.Kubeadm.Endpoint, m.From)
+		add(Endpoint, kube.ConfigMaps.Ref(m.Key()), "controlPlaneEndpoint", m.Kubeadm.Endpoint, m.From)
 	}
 	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
-		add(Endpoint, "file/"+config.Key(), "controlPlaneEndpoint", config.Endpoint, config.From)
-		add(Typed, "file/"+config.Key(), "apiServerEndpoint of the join", config.JoinAddress, config.From)
+		add(Endpoint, subject.File.Of(config.Key()), "controlPlaneEndpoint", config.Endpoint, config.From)
+		add(Typed, subject.File.Of(config.Key()), "apiServerEndpoint of the join", config.JoinAddress, config.From)
 	}
 	for _, join := range machine.Joins.Of(s).Seen() {
-		add(Typed, "file/"+join.Key(), "address given to kubeadm join", join.Typed, join.TypedFrom)
+		add(Typed, subject.File.Of(join.Key()), "address given to kubeadm join", join.Typed, join.TypedFrom)
 	}
 	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap); ok {
-		addKubeconfig(ClusterInfo, "configmap/"+m.Key(), "server in cluster-info", m.Kubeconfig, nil)
+		addKubeconfig(ClusterInfo, kube.ConfigMaps.Ref(m.Key()), "server in cluster-info", m.Kubeconfig, nil)
 	}
 	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ProxyMap); ok {
-		addKubeconfig(Proxy, "configmap/"+m.Key(), "server of kube-proxy", m.Kubeconfig, nil)
+		addKubeconfig(Proxy, kube.ConfigMaps.Ref(m.Key()), "server of kube-proxy", m.Kubeconfig, nil)
 	}
 	for _, h := range hosts.All(s) {
 		if h.Files != nil {
@@ -87,7 +91,7 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 		}
 	}
 	for _, k := range machine.Kubeconfigs.Of(s).Seen() {
-		addKubeconfig(Client, "file/"+k.From.Source, "server of context "+cmp.Or(k.Context, `""`), k, nil)
+		addKubeconfig(Client, subject.File.Of(k.From.Source), "server of context "+cmp.Or(k.Context, `""`), k, nil)
 	}
 	slices.SortStableFunc(all, func(a, b Use) int { return cmp.Compare(a.Holder, b.Holder) })
 	return all

@@ -3,13 +3,13 @@
 package autoscaler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Group is an Auto Scaling group of the cluster.
@@ -26,7 +26,7 @@ type Group struct {
 }
 
 // Subject returns the group as findings name it.
-func (g *Group) Subject() string { return "nodegroup/" + g.Name }
+func (g *Group) Subject() subject.Ref { return aws.NodeGroups.Ref(g.Name) }
 
 // Max returns the most nodes that it may have. The limit in --nodes overrides the group's own.
 func (g *Group) Max() int32 {
@@ -60,8 +60,8 @@ var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int)
 var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
 	byLabel := snapshot.GroupBy(kube.Nodes.Of(s).Seen(), func(n *kube.Node) []string { return []string{n.Labels[nodeGroupKey]} })
 	for _, scaling := range aws.ScalingGroups.Of(s).Seen() {
-		managed := scaling.Tags["eks:nodegroup-name"]
-		g := &Group{ScalingGroup: scaling, Name: cmp.Or(managed, scaling.ID), Managed: managed != "", Discovery: discover(s, scaling)}
+		managed := scaling.ManagedBy()
+		g := &Group{ScalingGroup: scaling, Name: scaling.GroupName(), Managed: managed != "", Discovery: discover(s, scaling)}
 		for _, instance := range scaling.Instances {
 			if node, ok := kube.NodeOn(s, instance); ok {
 				g.Nodes = append(g.Nodes, node)

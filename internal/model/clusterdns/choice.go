@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -14,6 +15,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{hosts.Needs, kube.DaemonSets, aws.VPCs}
 
 // A Reason is how a node came by its DNS address.
 type Reason int

@@ -171,3 +171,12 @@ func CloudNodes(s *snapshot.Snapshot) []*kube.Node {
 	}
 	return slices.DeleteFunc(slices.Clone(kube.Nodes.Of(s).Seen()), func(n *kube.Node) bool { return !n.IsControlPlane() })
 }
+
+// MayBeEKS is false only for a cluster that is known to be none of EKS.
+func MayBeEKS(s *snapshot.Snapshot) bool { return !IsEKS(s).Is(false) }
+
+// MayBeSelfManaged is false only for a cluster that is known to be one of EKS.
+func MayBeSelfManaged(s *snapshot.Snapshot) bool { return !IsEKS(s).Is(true) }
+
+// MayBeOnAWS is false only for a cluster that is known to run elsewhere.
+func MayBeOnAWS(s *snapshot.Snapshot) bool { return !IsElsewhere(s) }

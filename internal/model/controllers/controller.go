@@ -14,6 +14,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{kube.ServerVersions, kube.DaemonSets}
+
 // A Controller is one controller as a cluster has it, or lacks it.
 type Controller struct {
 	Name string

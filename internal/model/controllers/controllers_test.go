@@ -53,6 +53,6 @@ func TestTheCloudControllerInsideTheControllerManager(t *testing.T) {
 func TestAFlagFromAVariableIsUnknown(t *testing.T) {
 	s := testcluster.EKS("v2.13.4", "--default-target-type=$(TARGETS)").Snapshot(t)
 	if got := controllers.LoadBalancer(s)[0].Flag("default-target-type", "instance"); got.Gap() == nil {
-		t.Errorf("got %q", got.Value())
+		t.Errorf("got %q", got.Or(""))
 	}
 }

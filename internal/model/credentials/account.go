@@ -14,7 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{controllers.Needs, kube.ServiceAccounts, aws.Associations}
 
 // A Step is one link of a chain, as it was found.
 type Step struct {
@@ -30,8 +34,8 @@ type Problem string
 // NoVariables is the problem of a pod that the webhook gave nothing.
 const NoVariables Problem = "no variables"
 
-func (s *Step) show(name, value string, from fact.Origin) {
-	s.Facts = append(s.Facts, fact.Shows(name, value, from))
+func (s *Step) show(name, value string, from fact.Origin, refs ...subject.Ref) {
+	s.Facts = append(s.Facts, fact.Shows(name, value, from).About(refs...))
 }
 
 // An Account is a ServiceAccount's name, with what runs under it.
@@ -39,11 +43,11 @@ type Account struct {
 	Key, Namespace, Name string
 	Pods                 []*kube.Pod
 	// Workloads holds those that run or are proposed, as findings name them.
-	Workloads []string
+	Workloads []subject.Ref
 }
 
 // Subject returns the ServiceAccount as findings name it.
-func (a *Account) Subject() string { return "serviceaccount/" + a.Key }
+func (a *Account) Subject() subject.Ref { return kube.ServiceAccounts.Ref(a.Key) }
 
 // InUse reports whether anything was seen to run under it.
 func (a *Account) InUse() bool { return len(a.Pods)+len(a.Workloads) > 0 }
@@ -62,15 +66,15 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 			a.Pods = append(a.Pods, pod)
 		}
 	}
-	addWorkloads := func(kind string, workloads []*kube.Workload) {
-		for _, w := range workloads {
+	addWorkloads := func(kind *snapshot.KindOf[*kube.Workload]) {
+		for _, w := range kind.Of(s).Seen() {
 			if a := of(w.Namespace, w.ServiceAccount); !w.Idle {
-				a.Workloads = append(a.Workloads, kind+"/"+w.Key())
+				a.Workloads = append(a.Workloads, kind.Ref(w.Key()))
 			}
 		}
 	}
-	addWorkloads("deployment", kube.Deployments.Of(s).Seen())
-	addWorkloads("daemonset", kube.DaemonSets.Of(s).Seen())
+	addWorkloads(kube.Deployments)
+	addWorkloads(kube.DaemonSets)
 	for _, account := range kube.ServiceAccounts.Of(s).Seen() {
 		of(account.Namespace, account.Name)
 	}

@@ -46,9 +46,9 @@ func (c *Claim) TokenSubject() string {
 // Evidence shows who asks for the role.
 func (c *Claim) Evidence() fact.Evidence {
 	if c.Annotated {
-		return fact.Shows("role of ServiceAccount "+c.Account.Key, c.Role, c.From)
+		return fact.Shows("role of ServiceAccount "+c.Account.Key, c.Role, c.From).About(aws.RoleRef(c.Role))
 	}
-	return fact.Shows(RoleVariable+" of pod "+c.Pods[0].Key(), c.Role, c.From)
+	return fact.Shows(RoleVariable+" of pod "+c.Pods[0].Key(), c.Role, c.From).About(aws.RoleRef(c.Role))
 }
 
 // Use is how a ServiceAccount uses IRSA.
@@ -178,13 +178,13 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 	if provider != nil && provider.ARN != "" {
 		holder = accountIn(provider.ARN)
 	}
-	step.show("the cluster's OIDC issuer", issuer, from)
+	step.show("the cluster's OIDC issuer", issuer, from, aws.OIDCProviders.Ref(issuer))
 	switch {
 	case holder != account:
 		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "save the output of aws iam list-open-id-connect-providers, with that account's credentials"}
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
-		step.Facts = append(step.Facts, fact.Lacks("its provider in account "+account, "none", found.From()))
+		step.Facts = append(step.Facts, fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
 		step.Gap = aws.OIDCProviders.Of(s).Gap()
 	default:

@@ -34,11 +34,11 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 	switch {
 	case options.Disabled:
 		step.Problem = MetadataOff
-		step.show(label, "disabled", instance.From)
+		step.show(label, "disabled", instance.From, aws.Instances.Ref(instance.ID))
 	case options.HopLimit == 0 || options.Tokens == "":
 		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Kind: aws.Instances.Name()}
 	default:
-		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From)
+		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From, aws.Instances.Ref(instance.ID))
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
 			step.Problem = OneHop
 		}
@@ -130,7 +130,7 @@ func DependenceOf(s *snapshot.Snapshot, pod *kube.Pod) *Dependence {
 		return nil
 	}
 	c := &pod.Containers[i]
-	if isCSI(c) && strings.HasPrefix(pod.Owner, "daemonset/") {
+	if isCSI(c) && pod.IsOfDaemonSet() {
 		return nil
 	}
 	d := &Dependence{Software: c.Software(), Container: i, Nodes: []string{pod.Node}, Metadata: MetadataOn(s, pod.Node, pod.HostNetwork)}

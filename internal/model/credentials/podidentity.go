@@ -113,7 +113,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	if step.Gap = fact.FirstGap(pods.Gap(), installed.Gap()); step.Gap != nil {
 		return step
 	}
-	step.Facts = []fact.Evidence{fact.Lacks(label, "no pod", pods.From())}
+	step.Facts = []fact.Evidence{fact.ShowsAbsence(label, "no pod", pods.From())}
 	switch {
 	case node.IsWindows():
 		step.Problem = AgentImpossible

@@ -79,7 +79,7 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	case !listed.IsAbsent() || holdsForeignRoles(s):
 		return nil, Step{Gap: aws.Roles.Of(s).Gap()}
 	}
-	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.Lacks("role "+name+" in account "+account, "none", listed.From())}}
+	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())}}
 }
 
 // judgeTrust puts a request to a role's policy, and shows the part that differs beside what is sent.
@@ -94,14 +94,14 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 	}
 	switch decision.Refused {
 	case trust.Admitted:
-		step.show(name+" allows "+r.Action+" to", r.Principal, role.From)
+		step.show(name+" allows "+r.Action+" to", r.Principal, role.From, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Denial:
 		step.Problem = Denied
-		step.show(name+" denies "+r.Action+" to", r.Principal, role.From)
+		step.show(name+" denies "+r.Action+" to", r.Principal, role.From, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Principal:
 		step.Problem = WrongPrincipal
-		step.show(name+" trusts", cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"), role.From)
-		step.show("the pods come through", r.Principal, sentFrom)
+		step.show(name+" trusts", cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"), role.From, aws.OIDCProviders.Refs(decision.Trusted)...)
+		step.show("the pods come through", r.Principal, sentFrom, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Action:
 		step.Problem = WrongAction
 		step.show(name+" allows", cmp.Or(prose.List(decision.Trusted), "no action"), role.From)
@@ -121,7 +121,7 @@ func unmetFacts(role *aws.Role, c aws.Condition, r trust.Request, sentFrom fact.
 	if !carried {
 		return []fact.Evidence{
 			fact.Shows("role "+role.ID+" has a condition on", c.Key, role.From),
-			fact.Shows("the pods come through", r.Principal, sentFrom),
+			fact.Shows("the pods come through", r.Principal, sentFrom).About(aws.OIDCProviders.Ref(r.Principal)),
 		}
 	}
 	if r.PrincipalType == federated {

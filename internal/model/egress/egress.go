@@ -15,6 +15,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{hosts.Needs, aws.RouteTables, aws.NATGateways, aws.VPCEndpoints}
+
 // A Way is how a host's traffic for the internet leaves, or why it does not.
 type Way struct {
 	// Fault is "" if it works.
@@ -86,7 +89,7 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) 
 	case routes.Blackhole:
 		shown, way.Fault = way.Target+", which is gone", "The default route leads to something that was deleted."
 	}
-	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From)}
+	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From).About(routes.Refs(subnet, table)...)}
 	if way.Exit == routes.NAT {
 		return way.throughNAT(s)
 	}
@@ -136,7 +139,7 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case routes.Internet:
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
-		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From))
+		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...).About(aws.NATGateways.Ref(gateway.ID)))
 	}
 	return fact.Known(w, gateway.From)
 }

@@ -11,16 +11,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Needs lists the kinds that classes are made from, and that reach reads.
-var Needs = slices.Concat(hosts.Needs, []snapshot.Kind{
-	aws.Interfaces, aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.PrefixLists, aws.VPCs, kube.DaemonSets,
-})
+var Needs = snapshot.Inputs{
+	hosts.Needs, controllers.Needs, aws.Interfaces, aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.PrefixLists, aws.VPCs,
+}
 
 // A Fleet is a class, with what is in it.
 type Fleet struct {
@@ -47,8 +49,8 @@ func (f *Fleet) IsApartFrom(other *Fleet) bool {
 }
 
 // Subjects returns its hosts as findings name them.
-func (f *Fleet) Subjects() []string {
-	subjects := make([]string, len(f.Hosts))
+func (f *Fleet) Subjects() []subject.Ref {
+	subjects := make([]subject.Ref, len(f.Hosts))
 	for i, h := range f.Hosts {
 		subjects[i] = h.Subject
 	}
@@ -95,7 +97,7 @@ func (t *sorter) sorted() (all []*Fleet) {
 type Nodes struct {
 	All []*Fleet
 	// Unplaced holds the subjects whose subnet is not known, and Gap what would tell it.
-	Unplaced []string
+	Unplaced []subject.Ref
 	Gap      *fact.Gap
 
 	byName map[string]*Fleet // by Node name and by instance id
@@ -182,6 +184,6 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	return subnets, groups, nil
 }
 
-var templatesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]templates.Template {
-	return snapshot.GroupBy(templates.All(s), func(t templates.Template) []string { return []string{t.Subject} })
+var templatesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]templates.Template {
+	return snapshot.GroupBy(templates.All(s), func(t templates.Template) []subject.Ref { return []subject.Ref{t.Subject} })
 })

@@ -5,7 +5,6 @@ package hosts
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -14,11 +13,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Host is one machine, or the next one that a group will launch. Any of Node, Instance and Files may be nil.
 type Host struct {
-	Subject string
+	Subject subject.Ref
 	// Group is the node group, NodePool or Auto Scaling group, or "".
 	Group string
 	// Next is set if it does not exist yet.
@@ -35,25 +35,25 @@ type Host struct {
 }
 
 // Needs lists the kinds that hosts are made from. A host's role takes snapshot.InstanceProfiles too.
-var Needs = []snapshot.Kind{
+var Needs = snapshot.Inputs{
 	machine.Machines, aws.NodeGroups, aws.ScalingGroups, aws.LaunchTemplates, aws.InstanceData, aws.Images,
 	kube.NodeClasses, machine.KubeadmConfigs, kube.ConfigMaps, kube.ServerVersions,
 }
 
 // Unread returns a host of which nothing is known.
-func Unread(s *snapshot.Snapshot, subject string) *Host {
-	return &Host{Subject: subject, Launch: unknownLaunch(s, kube.Nodes.Of(s).Gap())}
+func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
+	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.Of(s).Gap())}
 }
 
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
-	groups := snapshot.GroupBy(next, func(h *Host) []string { return []string{h.Subject} })
+	groups := snapshot.GroupBy(next, func(h *Host) []subject.Ref { return []subject.Ref{h.Subject} })
 	machines := slices.DeleteFunc(tieFiles(s, candidates(s)), func(h *Host) bool { return !belongs(s, h) })
 	for _, h := range machines {
 		h.Launch = launchOf(s, h, groups)
 	}
-	slices.SortStableFunc(machines, func(a, b *Host) int { return cmp.Compare(a.Subject, b.Subject) })
+	slices.SortStableFunc(machines, func(a, b *Host) int { return subject.Compare(a.Subject, b.Subject) })
 	return append(next, slices.DeleteFunc(machines, (*Host).isBystander)...)
 })
 
@@ -83,7 +83,7 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 	})
 	taken := map[*aws.Instance]bool{}
 	for _, node := range kube.Nodes.Of(s).Seen() {
-		h := &Host{Subject: "node/" + node.Name, Node: node, Group: GroupOf(node)}
+		h := &Host{Subject: kube.Nodes.Ref(node.Name), Node: node, Group: GroupOf(node)}
 		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
 			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
 		}
@@ -91,7 +91,7 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 	}
 	for _, instance := range aws.Instances.Of(s).Seen() {
 		if !taken[instance] && !instance.Gone {
-			all = append(all, &Host{Subject: "instance/" + instance.ID, Instance: instance, Group: instance.Group()})
+			all = append(all, &Host{Subject: aws.Instances.Ref(instance.ID), Instance: instance, Group: instance.Group()})
 		}
 	}
 	return all
@@ -128,12 +128,7 @@ func belongs(s *snapshot.Snapshot, h *Host) bool {
 	case h.Files != nil:
 		return true
 	}
-	return !h.Instance.Managed && !h.Instance.Stopped && isTaggedAsNode(h.Instance.Tags, s.Cluster.Name.Or(""))
-}
-
-// isTaggedAsNode leaves out what only shares the cluster's tag through a provider's default tags, and kops's bastions.
-func isTaggedAsNode(tags aws.Tags, cluster string) bool {
-	return tags.Names(cluster) && tags[aws.ClusterKey(cluster)] != "shared" && !tags.Has("k8s.io/role/bastion")
+	return !h.Instance.Managed && !h.Instance.Stopped && h.Instance.Tags.MarkNodesOf(s.Cluster.Name.Or(""))
 }
 
 // isBystander reports whether a machine without a Node shows by its user data and its image that it is not meant to have one.
@@ -226,12 +221,14 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 
 // Label returns how evidence speaks of it.
 func (h *Host) Label() string {
-	kind, name, _ := strings.Cut(h.Subject, "/")
-	if h.Next && kind != "file" {
-		return kind + " " + name
+	if h.Next && h.Subject.Type != subject.File {
+		return string(h.Subject.Type) + " " + h.Subject.Key()
 	}
-	return name
+	return h.Subject.Key()
 }
 
 // Tied reports whether its files are known to be those of a Node or an instance that was read.
 func (h *Host) Tied() bool { return h.Node != nil || h.Instance != nil }
+
+// Subjects returns the host's own, as a list.
+func (h *Host) Subjects() []subject.Ref { return subject.List(h.Subject) }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Launch is what a machine boots with.
@@ -138,7 +139,7 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.Use
 })
 
 // launchOf prefers what the machine really got to what its group has today.
-func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch {
+func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *Launch {
 	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Kind: machine.Machines.Name()})
 	if gap := firstTried(aws.LaunchTemplates.Of(s).Gap(), aws.InstanceData.Of(s).Gap(), aws.Instances.Of(s).Gap()); gap != nil {
 		l = unknownLaunch(s, gap)
@@ -164,7 +165,7 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[string][]*Host) *Launch 
 }
 
 // launcherOf returns the subject of what launched a machine. A NodePool may have the name of a node group, or of a class that it does not use.
-func launcherOf(s *snapshot.Snapshot, h *Host) string {
+func launcherOf(s *snapshot.Snapshot, h *Host) subject.Ref {
 	const classKey = "karpenter.k8s.aws/ec2nodeclass"
 	var class, pool string
 	if h.Node != nil {
@@ -174,12 +175,12 @@ func launcherOf(s *snapshot.Snapshot, h *Host) string {
 		class, pool = cmp.Or(h.Instance.Tags[classKey], class), cmp.Or(h.Instance.Pool(), pool)
 	}
 	if class == "" && pool == "" {
-		return "nodegroup/" + h.Group
+		return aws.NodeGroups.Ref(h.Group)
 	}
 	if classes, ok := kube.NodeClasses.Of(s).In(snapshot.Everywhere).Get(); ok && len(classes) == 1 {
 		class = cmp.Or(class, classes[0].Name)
 	}
-	return "ec2nodeclass/" + class
+	return kube.NodeClasses.Ref(class)
 }
 
 // useData takes what a machine really got, into which nothing more is merged.
@@ -227,4 +228,12 @@ func (l *Launch) useTemplate(s *snapshot.Snapshot, ref aws.TemplateRef) {
 
 func firstTried(gaps ...*fact.Gap) *fact.Gap {
 	return fact.FirstGap(slices.DeleteFunc(gaps, func(gap *fact.Gap) bool { return !gap.Tried })...)
+}
+
+// Refs returns what Source names: the launch template, if there is one.
+func (l *Launch) Refs() []subject.Ref {
+	if l.sourceID == "" {
+		return nil
+	}
+	return subject.List(aws.LaunchTemplates.Ref(l.sourceID))
 }

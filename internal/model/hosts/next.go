@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -13,60 +12,59 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // nextHosts returns a host for each thing that will launch a node.
 func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 	specified := specifiedLaunches(s)
-	add := func(subject, group string, l *Launch) {
-		if own := specified[group]; own != nil && subject == "nodegroup/"+group {
+	add := func(ref subject.Ref, group string, l *Launch) {
+		if own := specified[group]; own != nil && ref == aws.NodeGroups.Ref(group) {
 			l = own
 			delete(specified, group)
 		}
-		if h := (&Host{Subject: subject, Group: group, Next: true, Launch: l}); !h.isBystander() {
+		if h := (&Host{Subject: ref, Group: group, Next: true, Launch: l}); !h.isBystander() {
 			all = append(all, h)
 		}
 	}
 	for _, group := range aws.NodeGroups.Of(s).Seen() {
-		add("nodegroup/"+group.ID, group.ID, ofNodeGroup(s, group))
+		add(aws.NodeGroups.Ref(group.ID), group.ID, ofNodeGroup(s, group))
 	}
-	for _, group := range aws.ScalingGroups.Of(s).Seen() {
-		name := cmp.Or(group.Tags["eks:nodegroup-name"], group.ID)
-		if _, described := aws.NodeGroups.Of(s).Find(name); !described && isTaggedAsNode(group.Tags, s.Cluster.Name.Or("")) {
-			for _, ref := range group.Templates {
-				add("nodegroup/"+name, name, ofTemplate(s, templates.Version(s, ref)))
-			}
-			if len(group.Templates) == 0 && !aws.IsStandIn(group.ID) && group.Tags["eks:nodegroup-name"] == "" && specified[name] == nil {
-				gap := aws.ScalingGroups.Gap().For("what Auto Scaling group " + name + " launches from")
-				add("nodegroup/"+name, name, unknownLaunch(s, gap))
-			}
+	for _, group := range aws.OwnScalingGroups(s) {
+		name := group.GroupName()
+		for _, ref := range group.Templates {
+			add(aws.NodeGroups.Ref(name), name, ofTemplate(s, templates.Version(s, ref)))
+		}
+		if len(group.Templates) == 0 && !aws.IsStandIn(group.ID) && group.ManagedBy() == "" && specified[name] == nil {
+			gap := aws.ScalingGroups.Gap().For("what Auto Scaling group " + name + " launches from")
+			add(aws.NodeGroups.Ref(name), name, unknownLaunch(s, gap))
 		}
 	}
 	for _, group := range iac.FilledIn(s).Groups {
 		if l := specified[group.ID]; l != nil {
-			add("nodegroup/"+group.ID, group.ID, l)
+			add(aws.NodeGroups.Ref(group.ID), group.ID, l)
 		}
 	}
 	for _, class := range kube.NodeClasses.Of(s).Seen() {
-		add("ec2nodeclass/"+class.Name, class.Name, ofNodeClass(s, class))
+		add(kube.NodeClasses.Ref(class.Name), class.Name, ofNodeClass(s, class))
 	}
 	for _, template := range loneTemplates(s) {
-		add("launchtemplate/"+template.Name, template.Name, ofTemplate(s, fact.Known(template, template.From)))
+		add(aws.LaunchTemplates.Ref(template.Name), template.Name, ofTemplate(s, fact.Known(template, template.From)))
 	}
 	for _, data := range aws.InstanceData.Of(s).Seen() {
 		if _, read := aws.Instances.Of(s).Find(data.Instance); !read && isForCluster(s, data.UserData) {
 			l := unknownLaunch(s, aws.Instances.Of(s).Gap())
 			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
-			add("instance/"+data.Instance, "", l)
+			add(aws.Instances.Ref(data.Instance), "", l)
 		}
 	}
 	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
 		if config.KubeletFlags != nil || config.KubeletConfig != nil {
-			add("file/"+config.Key(), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
+			add(subject.File.Of(config.Key()), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
 		}
 	}
 	if shared, ok := kube.ConfigMaps.Of(s).Find(kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
-		add("configmap/"+shared.Key(), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
+		add(kube.ConfigMaps.Ref(shared.Key()), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
 	}
 	return all
 }
@@ -102,7 +100,7 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 }
 
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
-	l := &Launch{Source: "EC2NodeClass " + class.Name, sourceID: "ec2nodeclass/" + class.Name, UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
+	l := &Launch{Source: "EC2NodeClass " + class.Name, sourceID: kube.NodeClasses.Ref(class.Name).String(), UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
 	if !strings.EqualFold(class.Family, "Custom") {
 		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A directory finds a host by anything that is its own. What two hosts share finds neither.
@@ -221,15 +222,15 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 	for _, m := range machine.Machines.Of(s).Seen() {
 		h, mixed := d.tie(s, m)
 		if h == nil {
-			h = &Host{Subject: "file/" + m.From.Source}
+			h = &Host{Subject: subject.File.Of(m.From.Source)}
 			if mixed {
 				h.Mixed = &fact.Gap{Needs: "one folder for each node, where the names of loose files give several", Get: "move each node's files into a folder named after it"}
 			}
 			if m.Pod != "" {
-				h.Subject = "pod/" + m.Pod
+				h.Subject = kube.Pods.Ref(m.Pod)
 			}
 			if m.Local {
-				h.Subject = "machine/" + cmp.Or(m.Settings.Text(machine.Hostname), "localhost")
+				h.Subject = subject.Machine.Of(cmp.Or(m.Settings.Text(machine.Hostname), "localhost"))
 			}
 			all = append(all, h)
 		}

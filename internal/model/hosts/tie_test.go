@@ -30,7 +30,7 @@ func TestFilesGoToTheirOwnNodeOrToNone(t *testing.T) {
 		var got []string
 		for _, h := range hosts.All(c.Snapshot(t)) {
 			if h.Files != nil {
-				got = append(got, h.Subject)
+				got = append(got, h.Subject.String())
 			}
 		}
 		if !slices.Equal(got, []string{test.want}) {

@@ -116,7 +116,7 @@ func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 		return v
 	}
 	if i := slices.IndexFunc(in.Malformed, func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") }); i >= 0 {
-		v.Gap = &fact.Gap{Needs: "a well-formed " + in.Malformed[i] + " in " + in.Subject(), Get: "correct it in " + in.From.String()}
+		v.Gap = &fact.Gap{Needs: "a well-formed " + in.Malformed[i] + " in " + in.Subject().String(), Get: "correct it in " + in.From.String()}
 	}
 	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }

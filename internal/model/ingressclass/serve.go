@@ -14,6 +14,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{controllers.Needs, kube.Ingresses, kube.IngressClasses}
+
 // Annotation is the older way to name a class.
 const Annotation = "kubernetes.io/ingress.class"
 
@@ -153,9 +156,9 @@ func classSteps(q question) []fact.Evidence {
 		return []fact.Evidence{fact.Shows("controller of IngressClass "+class.Name, cmp.Or(class.Controller, "none"), class.From)}
 	case q.class.Gap() != nil:
 	case q.Field != "":
-		return []fact.Evidence{fact.Lacks("IngressClass "+q.Field, "none", q.class.From())}
+		return []fact.Evidence{fact.ShowsAbsence("IngressClass "+q.Field, "none", q.class.From())}
 	case q.Annotated == "":
-		return []fact.Evidence{fact.Lacks("default IngressClass", "none", q.class.From())}
+		return []fact.Evidence{fact.ShowsAbsence("default IngressClass", "none", q.class.From())}
 	}
 	return nil
 }
@@ -196,7 +199,7 @@ func (c *setup) compare(flag, fallback, wanted string) answer {
 
 func askController(controller *controllers.Controller, q question, ask func(*setup, question) answer) answer {
 	if controller.Installed.IsAbsent() {
-		return answer{why: fact.Lacks(controller.Name, "not installed", controller.Installed.From())}
+		return answer{why: fact.ShowsAbsence(controller.Name, "not installed", controller.Installed.From())}
 	}
 	c := &setup{Controller: controller, gap: controller.Installed.Gap()}
 	if watched := c.flag("watch-namespace", ""); watched != "" && watched != q.Namespace {

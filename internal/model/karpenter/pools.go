@@ -14,6 +14,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{kube.NodeClasses, kube.NodePools, aws.SecurityGroups}
+
 // An Obstacle is what keeps a NodePool from launching a node for a pod.
 type Obstacle int
 

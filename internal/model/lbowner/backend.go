@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // routesOf returns the Service ports behind an Ingress, those in its actions included.
@@ -123,7 +124,7 @@ func balancerOf(s *snapshot.Snapshot, binding *kube.Binding) fact.Fact[*aws.Bala
 
 func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Backend {
 	b := &Backend{
-		Request: r, Subject: "service/" + binding.Service, ServiceKey: binding.Service, Service: kube.Services.Of(s).Get(binding.Service),
+		Request: r, Subject: kube.Services.Ref(binding.Service), ServiceKey: binding.Service, Service: kube.Services.Of(s).Get(binding.Service),
 		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
 		TargetType: fact.Unknown[inet.TargetType](aws.TargetGroups.Of(s).Gap()),
 	}
@@ -153,9 +154,9 @@ var backendsByBinding = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*B
 func BackendOfBinding(s *snapshot.Snapshot, key string) *Backend { return backendsByBinding(s)[key] }
 
 // Names returns the subjects under which a controller's log and events speak of the backend.
-func (b *Backend) Names() []string {
+func (b *Backend) Names() []subject.Ref {
 	if b.Binding == nil {
-		return []string{b.Subject}
+		return []subject.Ref{b.Subject}
 	}
-	return []string{b.Subject, "targetgroupbinding/" + b.Binding.Key()}
+	return []subject.Ref{b.Subject, kube.Bindings.Ref(b.Binding.Key())}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A stack is the object that a load balancer's tags say it was made for.
@@ -187,7 +188,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		if owner == Undecided || claimed[balancer] != nil {
 			continue
 		}
-		r := &Request{Subjects: []string{made.kind + "/" + made.name}, Owner: owner, Type: balancer.Type, Existing: known(balancer)}
+		r := &Request{Subjects: subject.List(subject.Type(made.kind).Of(made.name)), Owner: owner, Type: balancer.Type, Existing: known(balancer)}
 		r.Controller = map[Owner]*controllers.Controller{
 			Cloud: controllers.Cloud(s), LoadBalancerController: controllers.LoadBalancer(s)[0], AutoMode: controllers.AutoMode,
 		}[owner]
@@ -197,7 +198,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		case strings.Contains(made.name, "/"):
 			r.Gap = kube.Ingresses.Of(s).Get(made.name).Gap()
 		default:
-			r.Subjects, r.Gap = []string{"ingressgroup/" + made.name}, kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()
+			r.Subjects, r.Gap = subject.List(subject.Type("ingressgroup").Of(made.name)), kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))

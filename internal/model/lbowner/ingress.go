@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const (
@@ -28,7 +29,7 @@ type member struct {
 	gap        *fact.Gap
 }
 
-func (m *member) subject() string { return "ingress/" + m.ingress.Key() }
+func (m *member) subject() subject.Ref { return kube.Ingresses.Ref(m.ingress.Key()) }
 
 // stack returns the name under which the controller tags the load balancer: the group's, or the Ingress's own.
 func (m *member) stack() string {

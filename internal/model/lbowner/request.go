@@ -18,7 +18,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{
+	controllers.Needs, kube.Ingresses, kube.IngressClasses, kube.MutatingWebhooks, kube.IngressClassParams, kube.AutoModeParams, kube.Bindings, aws.TargetGroups,
+}
 
 // Owner is who makes a load balancer.
 type Owner int
@@ -38,7 +44,7 @@ const (
 // the TargetGroupBindings that feed one made elsewhere.
 type Request struct {
 	// Subjects are the objects behind it, as findings name them.
-	Subjects  []string
+	Subjects  []subject.Ref
 	Service   *kube.Service
 	Ingresses []*kube.Ingress
 
@@ -74,7 +80,7 @@ type SubnetChoice struct {
 type Backend struct {
 	Request *Request
 	// Subject is the object that asks for it.
-	Subject    string
+	Subject    subject.Ref
 	ServiceKey string
 	Service    fact.Fact[*kube.Service]
 	Port       intstr.IntOrString
@@ -201,10 +207,10 @@ func (r *Request) undecided(gap *fact.Gap) *Request {
 	return r
 }
 
-func malformedGap(subject string, meta *kube.Meta) *fact.Gap {
+func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
 	for _, pointer := range meta.Malformed {
 		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") || strings.HasPrefix(pointer, "/metadata/annotations") {
-			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + subject, Get: "correct it in " + meta.From.String()}
+			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + ref.String(), Get: "correct it in " + meta.From.String()}
 		}
 	}
 	for _, name := range decidingAnnotations {

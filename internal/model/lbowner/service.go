@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // The values of loadBalancerClass that are AWS's.
@@ -32,7 +33,7 @@ func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
-	r := &Request{Subjects: []string{"service/" + service.Key()}, Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
+	r := &Request{Subjects: []subject.Ref{kube.Services.Ref(service.Key())}, Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
 	if r.Gap = unfilled; unfilled == nil {
 		r.decideOwner(s)
 	}

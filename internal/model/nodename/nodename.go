@@ -16,6 +16,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{hosts.Needs, aws.VPCs, aws.DHCPOptions}
+
 // A Scheme is a rule by which a machine gets its name. Its text is how findings speak of it.
 type Scheme string
 

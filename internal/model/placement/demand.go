@@ -15,7 +15,7 @@ import (
 )
 
 // Needs lists the kinds that requests and fits are made from.
-var Needs = []snapshot.Kind{kube.Claims, kube.Volumes, kube.StorageClasses, kube.CSINodes}
+var Needs = snapshot.Inputs{kube.Claims, kube.Volumes, kube.StorageClasses, kube.CSINodes}
 
 // A Demand is all that a pod asks of a node. Pods that ask the same share one, so that it can key a cache.
 type Demand struct {

@@ -91,7 +91,7 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 		steps = append(steps, fact.Shows(where, value, first.From))
 	}
 	if steps == nil {
-		return []fact.Evidence{fact.Lacks(where, "none", list)}
+		return []fact.Evidence{fact.ShowsAbsence(where, "none", list)}
 	}
 	return steps
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 func covers(rule inet.Ports, protocol inet.Protocol, port int32) bool {
@@ -25,7 +26,8 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	if gate == GroupOut {
 		direction, preposition = "outbound", " to "
 	}
-	step := Step{Gate: gate, Place: direction + " rules of " + strings.Join(own.Groups, ", ")}
+	step := Step{Gate: gate, Place: direction + " rules of " + strings.Join(own.Groups, ", "), Refs: aws.SecurityGroups.Refs(slices.Concat(own.Groups, peer.Groups))}
+	step.Cause = direction + " rules of " + strings.Join(own.Groups, ", ")
 	var gap *fact.Gap
 	var from fact.Origin
 	if len(own.Groups) == 0 {
@@ -40,7 +42,11 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 		if from = cmp.Or(from, group.From); !group.HasRules {
 			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Kind: aws.SecurityGroups.Name()}
 		}
-		for _, rule := range map[Gate][]aws.GroupRule{GroupIn: group.In, GroupOut: group.Out}[gate] {
+		rules := group.In
+		if gate == GroupOut {
+			rules = group.Out
+		}
+		for _, rule := range rules {
 			if !covers(rule.Ports, p.Port.Protocol, p.Port.From) {
 				continue
 			}
@@ -96,6 +102,7 @@ func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 // AdmitsAnyone reports whether some rule lets a port in, whatever its source. It is for traffic that keeps its client's address.
 func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
+	step.Cause, step.Refs = "inbound rules of "+strings.Join(to.Groups, ", "), aws.SecurityGroups.Refs(to.Groups)
 	gap := aws.SecurityGroups.Of(s).Gap()
 	read := 0
 	for _, id := range to.Groups {
@@ -142,7 +149,8 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports inet.Ports) St
 	if gate == ACLOut || gate == ReplyACLOut {
 		direction, entries = "outbound", acl.Out
 	}
-	step := Step{Gate: gate, ACL: acl, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
+	step := Step{Gate: gate, ACL: acl, Cause: acl.ID, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
+	step.Refs = subject.List(aws.NetworkACLs.Ref(acl.ID), aws.Subnets.Ref(own.Subnet.ID))
 	if slices.ContainsFunc(entries, func(e aws.ACLEntry) bool { return !e.Range.IsValid() }) {
 		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Kind: aws.NetworkACLs.Name()})
 		return step
@@ -205,6 +213,7 @@ func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 		}
 	}
 	step := Step{Gate: gate, Place: "route of " + table.ID + " for " + to.String(), Rule: best.Target, Passes: fact.Known(!best.Blackhole, table.From)}
+	step.Cause, step.Refs = "route of "+table.ID, subject.List(aws.RouteTables.Ref(table.ID))
 	if best.Blackhole {
 		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
 	} else if best.Target != "local" {

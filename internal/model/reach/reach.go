@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Class is interfaces that share a subnet and security groups.
@@ -59,6 +60,10 @@ type Step struct {
 	Passes fact.Fact[bool]
 	// Place and Rule are how evidence speaks of the gate and of what decided.
 	Place, Rule string
+	// Cause is the same for all flows that the same rules refuse. Findings' ids rest on it.
+	Cause string
+	// Refs holds the resources whose rules were applied.
+	Refs []subject.Ref
 	// ACL is set for a network ACL, and Entry is then the number of the deciding one.
 	ACL   *aws.NetworkACL
 	Entry int32
@@ -68,7 +73,9 @@ type Step struct {
 func (s Step) Refuses() bool { return s.Passes.Is(false) }
 
 // Evidence shows the step.
-func (s Step) Evidence() fact.Evidence { return fact.Shows(s.Place, s.Rule, s.Passes.From()) }
+func (s Step) Evidence() fact.Evidence {
+	return fact.Shows(s.Place, s.Rule, s.Passes.From()).About(s.Refs...)
+}
 
 // A Flow is the question.
 type Flow struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // The programs that a Component can be.
@@ -28,7 +29,7 @@ const (
 type Component struct {
 	Program string
 	// Subject is the Node or DaemonSet that decides its version, as findings name it.
-	Subject string
+	Subject subject.Ref
 	// Node is "" unless it is tied to one.
 	Node    string
 	Version string
@@ -38,8 +39,8 @@ type Component struct {
 	Gap *fact.Gap
 }
 
-func component(program, subject, node, version string, from fact.Origin) Component {
-	c := Component{Program: program, Subject: subject, Node: node, Version: version, From: from}
+func component(program string, ref subject.Ref, node, version string, from fact.Origin) Component {
+	c := Component{Program: program, Subject: ref, Node: node, Version: version, From: from}
 	var known bool
 	if c.Minor, known = controllers.ParseVersion(version).Minor(); known {
 		return c
@@ -56,7 +57,7 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 	for _, pod := range kube.Pods.Of(s).SeenIn("kube-system") {
 		for _, container := range pod.Containers {
 			if container.Program() == program && pod.Node != "" && !pod.Finished && !pod.Deleting {
-				found = append(found, component(program, "node/"+pod.Node, pod.Node, container.Tag(), pod.From))
+				found = append(found, component(program, kube.Nodes.Ref(pod.Node), pod.Node, container.Tag(), pod.From))
 			}
 		}
 	}
@@ -67,11 +68,11 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
 	var servers []Component
 	for _, server := range kube.ServerVersions.Of(s).Seen() {
-		servers = append(servers, component(APIServer, "", "", server.Version, server.From))
+		servers = append(servers, component(APIServer, subject.Ref{}, "", server.Version, server.From))
 	}
 	// What EKS describes trails an upgrade, so the server's own word comes first.
 	if eks, ok := aws.EKS(s); ok && len(servers) == 0 {
-		servers = append(servers, component(APIServer, "", "", eks.Version, eks.From))
+		servers = append(servers, component(APIServer, subject.Ref{}, "", eks.Version, eks.From))
 	}
 	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
 	if len(servers) == 0 {
@@ -89,7 +90,7 @@ func specified(s *snapshot.Snapshot) []Component {
 	if !ok {
 		return nil
 	}
-	server := component(APIServer, "", "", spec.Version, spec.From)
+	server := component(APIServer, subject.Ref{}, "", spec.Version, spec.From)
 	differs := func(node *kube.Node) bool {
 		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
 		return node.IsControlPlane() && minor != server.Minor
@@ -126,7 +127,7 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 	for _, node := range kube.Nodes.Of(s).Seen() {
 		if !node.Deleting {
-			clients = append(clients, component(Kubelet, "node/"+node.Name, node.Name, node.KubeletVersion, node.From))
+			clients = append(clients, component(Kubelet, kube.Nodes.Ref(node.Name), node.Name, node.KubeletVersion, node.From))
 		}
 	}
 	// A Node's own report is newer than any log, so a log counts only for a machine that has none.
@@ -141,7 +142,7 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 			// One that selects no node is what a kube-proxy replacement often leaves behind.
 			if container.Program() == KubeProxy && !set.Idle {
 				rolledOut[container.Tag()] = true
-				clients = append(clients, component(KubeProxy, "daemonset/"+set.Key(), "", container.Tag(), set.From))
+				clients = append(clients, component(KubeProxy, kube.DaemonSets.Ref(set.Key()), "", container.Tag(), set.From))
 			}
 		}
 	}

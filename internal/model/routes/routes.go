@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.RouteTable {
@@ -90,4 +91,13 @@ func Specific(tables []*aws.RouteTable, address netip.Addr) (aws.Route, bool) {
 		}
 	}
 	return best, best.Destination.IsValid()
+}
+
+// Refs returns what evidence on a subnet's default route is about: the subnet, the table and the route's target.
+func Refs(subnet *aws.Subnet, table *aws.RouteTable) []subject.Ref {
+	refs := subject.List(aws.Subnets.Ref(subnet.ID), aws.RouteTables.Ref(table.ID))
+	if _, target := Default(table); target != "" {
+		refs = append(refs, aws.RouteTarget.Of(target))
+	}
+	return refs
 }

@@ -81,7 +81,7 @@ func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
 		}
 	}
 	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Of(s).Seen()) == 0 {
-		steps = append(steps, fact.Lacks("cluster autoscaler or Karpenter", "none is installed", installed.From()))
+		steps = append(steps, fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
 }

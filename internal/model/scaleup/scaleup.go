@@ -12,13 +12,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Needs lists the kinds that outlooks are made from.
-var Needs = slices.Concat(placement.Needs, []snapshot.Kind{
-	kube.DaemonSets, aws.ScalingGroups, aws.NodeGroups, aws.LaunchTemplates, aws.InstanceTypes,
-	kube.NodePools, kube.NodeClasses, aws.SecurityGroups,
-})
+var Needs = snapshot.Inputs{
+	placement.Needs, kube.DaemonSets, aws.ScalingGroups, aws.NodeGroups, aws.LaunchTemplates, aws.InstanceTypes, karpenter.Needs,
+}
 
 // A Verdict is what a group or a NodePool does for a pod.
 type Verdict int
@@ -52,9 +52,9 @@ type Option struct {
 }
 
 // Subject returns the group or the pool as findings name it.
-func (o Option) Subject() string {
+func (o Option) Subject() subject.Ref {
 	if o.Pool != nil {
-		return "nodepool/" + o.Pool.Name
+		return kube.NodePools.Ref(o.Pool.Name)
 	}
 	return o.Group.Subject()
 }

@@ -15,8 +15,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
+	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{lbowner.Needs, targets.Needs, aws.SecurityGroups, aws.Interfaces}
 
 // FilterFlag narrows the AWS Load Balancer Controller's choice to groups with further tags.
 const FilterFlag = "service-target-eni-security-group-tags"

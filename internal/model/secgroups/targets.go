@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Survey is a rule's verdict on a set of targets.
@@ -21,12 +22,12 @@ type Survey struct {
 type Refusal struct {
 	*Choice
 	// Subjects are their nodes, or their pods where these have interfaces of their own.
-	Subjects []string
+	Subjects []subject.Ref
 	// Example is one of their instances or interfaces.
 	Example *aws.Resource
 }
 
-func (v *Survey) add(found fact.Fact[*Choice], subject string, carrier *aws.Resource) {
+func (v *Survey) add(found fact.Fact[*Choice], target subject.Ref, carrier *aws.Resource) {
 	choice, gap := found.Unpack()
 	v.Gap = fact.FirstGap(v.Gap, gap)
 	if gap != nil || !choice.Ambiguous() {
@@ -34,11 +35,11 @@ func (v *Survey) add(found fact.Fact[*Choice], subject string, carrier *aws.Reso
 	}
 	for _, refusal := range v.Refusals {
 		if refusal.Choice == choice {
-			refusal.Subjects = append(refusal.Subjects, subject)
+			refusal.Subjects = append(refusal.Subjects, target)
 			return
 		}
 	}
-	v.Refusals = append(v.Refusals, &Refusal{Choice: choice, Subjects: []string{subject}, Example: carrier})
+	v.Refusals = append(v.Refusals, &Refusal{Choice: choice, Subjects: []subject.Ref{target}, Example: carrier})
 }
 
 // WritesRules reports whether a backend's owner has to choose among its targets' groups.
@@ -77,7 +78,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 	for _, pool := range targets.PoolsOf(s, r).All {
 		for _, target := range pool.Registered.Or(nil) {
 			if instance, ok := aws.Instances.Of(s).Find(target.ID); ok && !instance.Gone {
-				survey.add(Choose(s, RuleOf(r), instance.Groups), "instance/"+instance.ID, &instance.Resource)
+				survey.add(Choose(s, RuleOf(r), instance.Groups), aws.Instances.Ref(instance.ID), &instance.Resource)
 			}
 		}
 	}
@@ -98,9 +99,9 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case described && instance.Gone:
 		// An instance's own list is that of its primary interface, so either stands in for the other.
 		case described && (key.rule.Cloud || !hasPrimary):
-			survey.add(Choose(s, key.rule, instance.Groups), "node/"+node.Name, &instance.Resource)
+			survey.add(Choose(s, key.rule, instance.Groups), kube.Nodes.Ref(node.Name), &instance.Resource)
 		case hasPrimary:
-			survey.add(Choose(s, key.rule, primary.Groups), "node/"+node.Name, &primary.Resource)
+			survey.add(Choose(s, key.rule, primary.Groups), kube.Nodes.Ref(node.Name), &primary.Resource)
 		default:
 			survey.Gap = aws.Instances.Of(s).Gap()
 		}
@@ -122,13 +123,13 @@ func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, listed fact.Fact[[]ku
 			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Of(s).Unlisted(), vpcGap, aws.Interfaces.Of(s).In(vpc).Gap())
 			continue
 		}
-		subject := "pod/" + endpoint.Pod
+		target := kube.Pods.Ref(endpoint.Pod)
 		if node, ok := kube.NodeOn(s, eni.Instance); ok {
-			subject = "node/" + node.Name
+			target = kube.Nodes.Ref(node.Name)
 		} else if eni.Instance != "" {
-			subject = "instance/" + eni.Instance
+			target = aws.Instances.Ref(eni.Instance)
 		}
-		survey.add(Choose(s, RuleOf(r), eni.Groups), subject, &eni.Resource)
+		survey.add(Choose(s, RuleOf(r), eni.Groups), target, &eni.Resource)
 	}
 	return survey
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// AdminNeeds is what tells who is an admin.
+var AdminNeeds = snapshot.Inputs{Needs, kube.RoleBindings, kube.ClusterRoles, aws.AccessPolicies}
+
 // Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may be more.
 func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 	mode, gap := Mode(s).Unpack()

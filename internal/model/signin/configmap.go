@@ -23,7 +23,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	configMap, gap := found.Unpack()
 	switch {
 	case found.IsAbsent():
-		return flawed(NotMapped, fact.Lacks("ConfigMap kube-system/aws-auth", "none", from))
+		return flawed(NotMapped, fact.ShowsAbsence("ConfigMap kube-system/aws-auth", "none", from))
 	case gap != nil:
 		return fact.Unknown[Mapping](gap)
 	}
@@ -39,7 +39,8 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	for _, line := range matches {
 		steps = append(steps, fact.Shows("its line in aws-auth", describe(line), from))
 	}
-	switch steps = slices.Compact(steps); {
+	steps = slices.CompactFunc(steps, fact.Evidence.Equal)
+	switch {
 	case len(steps) > 1:
 		return flawed(LinesDisagree, steps...)
 	case len(steps) == 1:
@@ -48,7 +49,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 		return fact.Known(Mapping{Username: wanted, From: from, Steps: []fact.Evidence{fact.Shows("mapAccounts of aws-auth", q.Account, from)}}, from)
 	}
 	for _, line := range lines {
-		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from)
+		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from).About(aws.AccessEntries.Ref(line.ARN), aws.RoleRef(line.ARN))
 		switch {
 		case near.key() == q.key() && near.Path != "":
 			return flawed(OnlyWithPath, shown)

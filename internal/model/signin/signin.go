@@ -9,8 +9,12 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{kube.ServerVersions, kube.ConfigMaps, aws.InstanceProfiles, aws.Roles, aws.Principals, aws.AccessEntries}
 
 // A Principal is an IAM role or user. Within an account its name is unique, whatever its path.
 type Principal struct {
@@ -196,7 +200,7 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 			return fact.Unknown[Mapping](gap)
 		}
 	}
-	return fact.Known(Mapping{Flaw: NotMapped, Steps: []fact.Evidence{fact.Lacks("its access entry", "none", list.From())}}, list.From())
+	return fact.Known(Mapping{Flaw: NotMapped, Steps: []fact.Evidence{fact.ShowsAbsence("its access entry", "none", list.From())}}, list.From())
 }
 
 func redactedAccount(a, b Principal) *fact.Gap {

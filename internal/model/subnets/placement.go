@@ -11,6 +11,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{lbowner.Needs, aws.RouteTables, aws.Zones}
+
 // Named returns what the owner makes of the subnets that an object names.
 // It checks no tags, routes or free addresses.
 func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {

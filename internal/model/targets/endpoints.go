@@ -12,6 +12,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// Needs is what tells the endpoints of a Service.
+var Needs = snapshot.Inputs{kube.EndpointSlices, kube.Endpoints}
+
 var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.EndpointSet {
 	return snapshot.GroupBy(kube.EndpointSlices.Of(s).Seen(), func(set *kube.EndpointSet) []string { return []string{set.Service} })
 })

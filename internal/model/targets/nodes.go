@@ -98,7 +98,7 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 			set.WithoutID = append(set.WithoutID, node)
 		default:
 			set.Eligible = append(set.Eligible, node)
-			set.Zones.add(zoneOfInstance(s, node.InstanceID()), "node "+node.Name)
+			set.Zones.add(zoneOfInstance(s, node.InstanceID()), "node "+node.Name, node.Subject())
 		}
 	}
 	return fact.Known(set, all.From())

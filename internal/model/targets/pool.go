@@ -13,6 +13,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// PoolNeeds is what tells the targets of a load balancer too.
+var PoolNeeds = snapshot.Inputs{Needs, lbowner.Needs, aws.TargetHealth, aws.InstanceHealth}
+
 // A Pool is a set of targets in use: a target group of a load balancer, or a classic load balancer.
 type Pool struct {
 	Balancer *aws.Balancer

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Zones says where a set of targets lies.
@@ -24,7 +25,9 @@ type Zones struct {
 type ZoneTargets struct {
 	Count   int
 	Example string
-	From    fact.Origin
+	// Refs holds what the example is, for the picture.
+	Refs []subject.Ref
+	From fact.Origin
 }
 
 // Names returns the zones, sorted.
@@ -36,7 +39,7 @@ func (z *Zones) Outside(zones []string) []string {
 }
 
 // add counts a target. An absent zone is that of a target that has none, or is gone.
-func (z *Zones) add(found fact.Fact[string], target string) {
+func (z *Zones) add(found fact.Fact[string], target string, refs ...subject.Ref) {
 	zone, ok := found.Get()
 	if !ok {
 		z.Gap = fact.FirstGap(z.Gap, found.Gap())
@@ -47,7 +50,7 @@ func (z *Zones) add(found fact.Fact[string], target string) {
 	}
 	in, seen := z.In[zone]
 	if !seen {
-		in = ZoneTargets{Example: target, From: found.From()}
+		in = ZoneTargets{Example: target, Refs: refs, From: found.From()}
 	}
 	in.Count++
 	z.In[zone] = in
@@ -132,11 +135,11 @@ func (p *Pool) Zones(s *snapshot.Snapshot) Zones {
 		switch {
 		case target.Zone == "all": // outside the VPC
 		case target.Zone != "":
-			zones.add(fact.Known(target.Zone, p.Registered.From()), target.ID)
+			zones.add(fact.Known(target.Zone, p.Registered.From()), target.ID, aws.Instances.Ref(target.ID))
 		case p.Type == inet.InstanceTargets:
-			zones.add(zoneOfInstance(s, target.ID), target.ID)
+			zones.add(zoneOfInstance(s, target.ID), target.ID, aws.Instances.Ref(target.ID))
 		case notAddress == nil:
-			zones.add(p.zoneOfAddress(s, address), target.ID)
+			zones.add(p.zoneOfAddress(s, address), target.ID, aws.Instances.Ref(target.ID))
 		}
 	}
 	return zones

@@ -11,12 +11,18 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
+
+// Needs is what the model reads.
+var Needs = snapshot.Inputs{aws.LaunchTemplates, aws.ScalingGroups, aws.NodeGroups, kube.NodeClasses}
 
 // A Template is what one group of nodes is launched from.
 type Template struct {
 	// Subject is the node group, Auto Scaling group or EC2NodeClass.
-	Subject string
+	Subject subject.Ref
+	// Source is the launch template. It is zero for an EC2NodeClass.
+	Source subject.Ref
 	// Name is the thing to edit, such as "launch template workers, version 3".
 	Name string
 	// Groups holds the security groups of each network interface, the primary one first.
@@ -28,24 +34,16 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 	var all []Template
 	for _, group := range aws.NodeGroups.Of(s).Seen() {
 		if group.Template != nil { // without one, its nodes get only EKS's own security group
-			all = append(all, ofLaunchTemplate(s, "nodegroup/"+group.ID, *group.Template))
+			all = append(all, ofLaunchTemplate(s, aws.NodeGroups.Ref(group.ID), *group.Template))
 		}
 	}
-	for _, group := range aws.ScalingGroups.Of(s).Seen() {
-		name := group.ID
-		if managed := group.Tags["eks:nodegroup-name"]; managed != "" {
-			name = managed
-		}
-		// EKS launches from its own copy of the node group's template, which is not the one to edit.
-		if _, described := aws.NodeGroups.Of(s).Find(name); described || !group.Tags.Names(s.Cluster.Name.Or("")) {
-			continue
-		}
+	for _, group := range aws.OwnScalingGroups(s) {
 		for _, ref := range group.Templates {
-			all = append(all, ofLaunchTemplate(s, "nodegroup/"+name, ref))
+			all = append(all, ofLaunchTemplate(s, aws.NodeGroups.Ref(group.GroupName()), ref))
 		}
 	}
 	for _, class := range kube.NodeClasses.Of(s).Seen() {
-		all = append(all, Template{Subject: "ec2nodeclass/" + class.Name, Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class)})
+		all = append(all, Template{Subject: kube.NodeClasses.Ref(class.Name), Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class)})
 	}
 	return all
 })
@@ -67,16 +65,16 @@ func Name(t *aws.LaunchTemplate) string {
 	return "launch template " + t.Name + ", version " + strconv.FormatInt(t.Version, 10)
 }
 
-func ofLaunchTemplate(s *snapshot.Snapshot, subject string, ref aws.TemplateRef) Template {
+func ofLaunchTemplate(s *snapshot.Snapshot, group subject.Ref, ref aws.TemplateRef) Template {
 	template, gap := Version(s, ref).Unpack()
 	if gap != nil {
-		return Template{Subject: subject, Groups: fact.Unknown[[][]string](gap)}
+		return Template{Subject: group, Groups: fact.Unknown[[][]string](gap)}
 	}
 	if slices.Contains(slices.Concat(template.Groups...), terraform.AfterApply) {
 		gap := &fact.Gap{Needs: "the security groups of " + Name(template) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
-		return Template{Subject: subject, Name: Name(template), Groups: fact.Unknown[[][]string](gap)}
+		return Template{Subject: group, Name: Name(template), Groups: fact.Unknown[[][]string](gap)}
 	}
-	return Template{Subject: subject, Name: Name(template), Groups: fact.Known(template.Groups, template.From)}
+	return Template{Subject: group, Source: aws.LaunchTemplates.Ref(template.ID), Name: Name(template), Groups: fact.Known(template.Groups, template.From)}
 }
 
 // Version returns the one that a reference means.

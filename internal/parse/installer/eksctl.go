@@ -93,7 +93,7 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 	mode := access.get("authenticationMode").oneOf(string(aws.ConfigMapMode), string(aws.MixedMode), string(aws.APIMode))
 	cluster.AuthMode = cmp.Or(aws.AuthMode(mode), aws.MixedMode)
 	cluster.Birth = &aws.Birth{
-		Subject: "cluster/" + e.name, CreatorIsAdmin: access.get("bootstrapClusterCreatorAdminPermissions").flag(true),
+		Subject: aws.EKSClusters.Ref(e.name), CreatorIsAdmin: access.get("bootstrapClusterCreatorAdminPermissions").flag(true),
 		DefaultAddOns: !e.root.get("addonsConfig", "disableDefaultAddons").flag(false),
 	}
 	e.add(e.root, aws.NewCluster(aws.EKSClusters, cluster, strings.EqualFold(network.get("ipFamily").text(), "IPv6"))...)

@@ -44,7 +44,7 @@ type making struct {
 
 func newMaking(tool, name string, from fact.Origin) making {
 	spec := &iac.Spec{Tool: tool, From: from}
-	return making{Spec: spec, name: name, plan: &iac.Plan{Stance: snapshot.Fills, Cluster: name, Spec: spec, From: from}}
+	return making{Spec: spec, name: name, plan: &iac.Plan{Mode: snapshot.Fills, Cluster: name, Spec: spec, From: from}}
 }
 
 func (m *making) add(f field, pieces ...snapshot.Piece) *terraform.Managed {

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Managed is one resource in infrastructure code. One that has no id yet has its address for one.
@@ -144,3 +145,6 @@ func describe(value any) string {
 	}
 	return cmp.Or(strings.Join(texts, ", "), "none")
 }
+
+// Subject returns the resource as findings name it.
+func (m *Managed) Subject() subject.Ref { return subject.Terraform.Of(m.Address) }

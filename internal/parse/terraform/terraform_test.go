@@ -57,7 +57,7 @@ func says(t *testing.T, text string, words ...string) {
 }
 
 func isUnknown(t *testing.T, c *Cluster, name string) bool {
-	return slices.ContainsFunc(run(t, c).Unknown, func(u check.Unknown) bool { return u.Check == name })
+	return slices.ContainsFunc(run(t, c).Unknown, func(u check.Missing) bool { return u.Check == name })
 }
 
 var (
@@ -96,11 +96,11 @@ func TestAnUpdateKeepsWhatTerraformDoesNotManage(t *testing.T) {
 	change := Updates("aws_subnet.public", subnet, Object{"tags": Object{added: "shared"}, "tags_all": Ref{}})
 	cluster := Read(t, wired(Plan{Changes: []Change{change}, DefaultTags: Object{byDefault: "1"}}.AddTo).Files()).Clusters[0]
 
-	after := aws.Subnets.Of(cluster.After).Require(ID("subnet", "public-a")).Value()
+	after := aws.Subnets.Of(cluster.After).Require(ID("subnet", "public-a")).Or(nil)
 	if got, want := fmt.Sprint(after.Tags), "map[Name:public-a kubernetes.io/cluster/new:shared kubernetes.io/role/cni:1 kubernetes.io/role/elb:1]"; got != want || *after.Free != 200 {
 		t.Errorf("got %s and %d free, want %s and 200", got, *after.Free, want)
 	}
-	if before := aws.Subnets.Of(cluster.Before).Require(after.ID).Value(); before.Tags.Has(added) {
+	if before := aws.Subnets.Of(cluster.Before).Require(after.ID).Or(nil); before.Tags.Has(added) {
 		t.Errorf("the plan has changed the present: %v", before.Tags)
 	}
 }
@@ -118,7 +118,7 @@ func TestAStateProvesNothingAbsent(t *testing.T) {
 	if cluster.Before != nil || subnet.From().Source != "terraform.tfstate: aws_subnet.a[0]" || group.From().Source != "terraform.tfstate: module.net.aws_security_group.g" {
 		t.Fatalf("got %+v and %+v", subnet, group)
 	}
-	if aws.Subnets.Of(s).In("vpc-1").IsKnown() || group.Value().HasRules {
+	if aws.Subnets.Of(s).In("vpc-1").IsKnown() || group.Or(nil).HasRules {
 		t.Error("the state is taken for complete")
 	}
 }
@@ -148,8 +148,8 @@ func network(vpcID, secondTarget Ref) []Change {
 
 func TestIdsThatDoNotExistYetAreLinked(t *testing.T) {
 	s := alone(Plan{Changes: network(Ref{"local.vpc_id"}, Ref{"local.gateway"})}).Snapshot(t)
-	first, second := aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[0]").Value(), aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[1]").Value()
-	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Value().ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Is(true) {
+	first, second := aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[0]").Or(nil), aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[1]").Or(nil)
+	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Or(nil).ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Is(true) {
 		t.Errorf("the first is in %s, with %+v", first.VPC, table)
 	}
 	if public := routes.IsPublic(s, second); public.IsKnown() || !strings.Contains(public.Gap().Needs, "gateway_id of module.vpc.aws_route.second") {
@@ -190,7 +190,7 @@ func TestTheEKSModuleIsLinkedByItsConventions(t *testing.T) {
 		t.Errorf("with EKS's group attached: %+v", found)
 	}
 	plain := alone(moduleCluster(20, Object{"eks_managed_node_groups": Object{"workers": Object{}}}))
-	if subnets := aws.NodeGroups.Of(plain.Snapshot(t)).Require("workers").Value().Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
+	if subnets := aws.NodeGroups.Of(plain.Snapshot(t)).Require("workers").Or(nil).Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
 		t.Errorf("a plain group, in %v, does not pass", subnets)
 	}
 	if hidden := alone(moduleCluster(20, Object{"eks_managed_node_groups": Ref{"local.groups"}})); !isUnknown(t, hidden, ambiguous) {
@@ -243,7 +243,7 @@ func TestKubernetesResourcesAreProposed(t *testing.T) {
 		Creates("kubernetes_service_v1.web", service), Creates("kubectl_manifest.class", Object{"yaml_body": Secret(class)}),
 		Creates("kubernetes_manifest.account", Object{"manifest": Object{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": Object{"name": "app", "namespace": "shop"}}}),
 	)).Snapshot(t)
-	web := kube.Services.Of(s).Require("shop/web").Value()
+	web := kube.Services.Of(s).Require("shop/web").Or(nil)
 	if web == nil || !web.Proposed || web.Selector["app_name"] != "web" || web.Ports[0].Target.IntVal != 8080 || web.Annotations[LB+"typ"] != "nlb" {
 		t.Errorf("got %+v", web)
 	}

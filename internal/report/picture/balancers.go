@@ -9,13 +9,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // balancers returns those that the cluster asks for. They go by the objects that ask, as they do in findings.
 func (d *drawing) balancers() Band {
 	band := Band{Gaps: []*fact.Gap{kube.Services.Of(d.Snapshot).Unlisted(), kube.Ingresses.Of(d.Snapshot).Unlisted()}}
 	for _, request := range lbowner.Requests(d.Snapshot) {
-		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(request.Subjects, 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
+		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(subject.Strings(request.Subjects), 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
 		if b, ok := request.Existing.Get(); ok {
 			span.Details, span.subnets = []string{line(string(b.Scheme), string(b.Type)), d.health(b)}, d.reach(b.Zones, b.Subnets)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A machine is a Node, or an instance that is meant to have one. Its zone and subnet are "" where nothing tells them.
@@ -39,7 +40,7 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
-	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]string{"node/" + node.Name, "instance/" + id}, id)}
+	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]subject.Ref{kube.Nodes.Ref(node.Name), aws.Instances.Ref(id)}, id, node.Name)}
 	if node.Ready != "" && !node.IsReady() {
 		m.State = "NotReady"
 	}
@@ -47,7 +48,7 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 }
 
 func (d *drawing) loneInstance(instance *aws.Instance) machine {
-	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks([]string{"instance/" + instance.ID}, instance.ID)}
+	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks([]subject.Ref{aws.Instances.Ref(instance.ID)}, instance.ID)}
 	if kube.Nodes.Of(d.Snapshot).Unlisted() != nil {
 		part.State = "Node not read"
 	}

@@ -3,10 +3,9 @@ package picture
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Mark ties a part to a finding.
@@ -20,29 +19,32 @@ type Mark struct {
 
 // A marker finds a part's marks in one look-up for each of its names.
 type marker struct {
-	onSubject, inSummary, inEvidence map[string][]Mark
-	shown                            map[string]bool
+	onSubject map[subject.Ref][]Mark
+	// inZone holds the marks by the zones that are at fault, and inEvidence by the keys that evidence refers to.
+	inZone, inEvidence map[string][]Mark
+	shown              map[string]bool
 }
 
 func newMarker(cluster string, findings []check.Finding) *marker {
-	m := &marker{map[string][]Mark{}, map[string][]Mark{}, map[string][]Mark{}, map[string]bool{}}
+	m := &marker{map[subject.Ref][]Mark{}, map[string][]Mark{}, map[string][]Mark{}, map[string]bool{}}
 	for i, f := range findings {
 		if f.Cluster != cluster {
 			continue
 		}
 		mark := Mark{Number: i + 1, FindingID: f.ID, Check: f.Check, Severity: f.Severity}
 		for _, e := range f.Evidence {
-			file(m.inEvidence, mark, words(e.Fact+" "+e.Value))
+			for _, ref := range e.Refs {
+				file(m.inEvidence, mark, []string{ref.Key()})
+			}
 		}
-		// No finding has a zone as its subject. Evidence lists sound zones too, and a summary only those at fault.
 		mark.IsSubject = true
-		file(m.inSummary, mark, words(f.Summary))
+		file(m.inZone, mark, f.Zones)
 		file(m.onSubject, mark, f.Subjects)
 	}
 	return m
 }
 
-func file(index map[string][]Mark, mark Mark, keys []string) {
+func file[K comparable](index map[K][]Mark, mark Mark, keys []K) {
 	for _, key := range keys {
 		if marks := index[key]; len(marks) == 0 || marks[len(marks)-1] != mark {
 			index[key] = append(marks, mark)
@@ -50,15 +52,10 @@ func file(index map[string][]Mark, mark Mark, keys []string) {
 	}
 }
 
-// words splits text so that each id and each zone's name is one word.
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
 // marks returns those of a part that findings know as the subjects, and evidence by the ids.
-func (m *marker) marks(subjects []string, ids ...string) (marks []Mark) {
-	for _, subject := range subjects {
-		marks = append(marks, m.onSubject[subject]...)
+func (m *marker) marks(subjects []subject.Ref, ids ...string) (marks []Mark) {
+	for _, ref := range subjects {
+		marks = append(marks, m.onSubject[ref]...)
 	}
 	for _, id := range ids {
 		marks = append(marks, m.inEvidence[id]...)

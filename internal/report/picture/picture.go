@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Picture is a table with a column for each zone. Each gap in it is nil unless a list was not read to its end.
@@ -66,7 +67,7 @@ func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
 		shown: d.shown,
 	}
 	for _, zone := range columns {
-		p.Zones = append(p.Zones, Zone{d.show(Part{Name: zone, Marks: d.inSummary[zone]}), d.zones[zone]})
+		p.Zones = append(p.Zones, Zone{d.show(Part{Name: zone, Marks: d.inZone[zone]}), d.zones[zone]})
 		if len(volumes) > 0 {
 			p.Volumes = append(p.Volumes, d.stack(volumes[zone]))
 		}
@@ -94,7 +95,7 @@ func (d *drawing) columns() []string {
 
 func (d *drawing) vpc() Part {
 	id := d.Cluster.VPC.Or("")
-	part := Part{Name: id, Marks: d.marks([]string{"vpc/" + id})}
+	part := Part{Name: id, Marks: d.marks([]subject.Ref{aws.VPCs.Ref(id)})}
 	if vpc, ok := aws.VPCs.Of(d.Snapshot).Find(id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}
 	}

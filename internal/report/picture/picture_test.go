@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
 func drawChecked(t *testing.T, c *Cluster, only string) *Picture {
@@ -105,8 +106,8 @@ func TestUnreadLoadBalancerIsNotMissing(t *testing.T) {
 
 func TestAnotherClustersFindingMarksNothing(t *testing.T) {
 	p := Draw(EKS("").Snapshot(t), []check.Finding{
-		{ID: "theirs", Cluster: "staging", Severity: check.Error, Subjects: []string{"node/worker-a"}},
-		{ID: "ours", Cluster: "prod", Severity: check.Note, Subjects: []string{"node/worker-a"}},
+		{ID: "theirs", Cluster: "staging", Severity: check.Error, Subjects: testenv.Subjects("node/worker-a")},
+		{ID: "ours", Cluster: "prod", Severity: check.Note, Subjects: testenv.Subjects("node/worker-a")},
 	})
 	if _, nodes := nodesOf(p); p.Shows("theirs") || len(nodes[0].Marks) != 1 || nodes[0].Marks[0].Number != 2 {
 		t.Errorf("got %+v", nodes[0])

@@ -82,7 +82,7 @@ func (d *drawing) legs(span *Span, columns []string) []Leg {
 			continue
 		}
 		for _, mark := range span.Marks {
-			if slices.Contains(d.inSummary[zone], mark) {
+			if slices.Contains(d.inZone[zone], mark) {
 				leg.Marks = append(leg.Marks, mark)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A Tier is a row of subnets that are routed alike, with a cell for each zone.
@@ -73,7 +74,9 @@ func (d *drawing) subnets() []*Subnet {
 	return all
 }
 
-func (d *drawing) subnetMarks(id string) []Mark { return d.marks([]string{"subnet/" + id}, id) }
+func (d *drawing) subnetMarks(id string) []Mark {
+	return d.marks([]subject.Ref{aws.Subnets.Ref(id)}, id)
+}
 
 func (d *drawing) subnet(zone, id string) *Subnet {
 	drawn := &Subnet{Part: Part{Name: id, Marks: d.subnetMarks(id)}, tier: unreadTier, zone: zone}

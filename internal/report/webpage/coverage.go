@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // coverage says how much was looked at: silence alone would read as success.
@@ -81,7 +82,7 @@ func needs(r *report.Report, where func(cluster string) string) (all []*need) {
 	}
 	for _, u := range r.Unknown {
 		n := find(check.Unchecked{Cluster: u.Cluster, Needs: u.Needs, Get: u.Get})
-		n.Checks, subjects[n] = append(n.Checks, u.Check), append(subjects[n], u.Subjects...)
+		n.Checks, subjects[n] = append(n.Checks, u.Check), append(subjects[n], subject.Strings(u.Subjects)...)
 	}
 	for _, list := range r.Unchecked {
 		find(list)

@@ -8,6 +8,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/report/picture"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // A card is a finding, with the symptoms that fold under it.
@@ -154,21 +156,18 @@ const (
 // FewSubjects prefers one of each kind, so that 500 nodes do not hide their group.
 func (c *card) FewSubjects() excerpt[string] {
 	if len(c.Subjects) <= mostSubjects {
-		return cut(c.Subjects, mostSubjects)
+		return cut(subject.Strings(c.Subjects), mostSubjects)
 	}
-	few := slices.CompactFunc(slices.Clone(c.Subjects), func(a, b string) bool {
-		kindOfA, _, _ := strings.Cut(a, "/")
-		return strings.HasPrefix(b, kindOfA+"/")
-	})
+	few := slices.CompactFunc(slices.Clone(c.Subjects), func(a, b subject.Ref) bool { return a.Type == b.Type })
 	few = few[:min(len(few), mostSubjects)]
-	return excerpt[string]{few, len(c.Subjects) - len(few)}
+	return excerpt[string]{subject.Strings(few), len(c.Subjects) - len(few)}
 }
 
 func (c *card) Facts() excerpt[check.Evidence] { return cut(c.Evidence, mostEvidence) }
 
 type step struct {
 	Text     string
-	Commands excerpt[string]
+	Commands excerpt[shell.Command]
 }
 
 func (c *card) Steps() []step {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"sync"
@@ -40,7 +41,7 @@ func render(w io.Writer, p *page) error {
 // The templates escape markup by themselves. Users' text also goes through plain, for the marks that reorder or hide it.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"plain":  report.Plain,
+		"plain":  func(value any) string { return report.Plain(fmt.Sprint(value)) },
 		"count":  prose.Count,
 		"list":   prose.List,
 		"policy": policy,

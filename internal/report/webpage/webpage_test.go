@@ -12,8 +12,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/testenv"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
 
@@ -74,7 +77,7 @@ func TestOnlyAWholeRunIsAnAllClear(t *testing.T) {
 		"error: 1 error and 1 warning":                     {Findings: []check.Finding{{Severity: check.Warning}, {Severity: check.Error}, accepted}},
 		"unsure: Nothing was checked":                      {Checks: []check.Outcome{{Status: check.NotApplicable}}},
 		"unsure: Incomplete: some input could not be read": {Checks: passed, Inputs: []report.Input{{Status: snapshot.StatusSkipped, Fatal: true}}},
-		"unsure: No findings in what was read":             {Checks: passed, Unknown: []check.Unknown{{Needs: "Nodes"}}},
+		"unsure: No findings in what was read":             {Checks: passed, Unknown: []check.Missing{{Needs: "Nodes"}}},
 		"unsure: 1 note in what was read":                  {Checks: passed, Findings: []check.Finding{{Severity: check.Note}}, Unchecked: []check.Unchecked{{Needs: "Nodes"}}},
 		"unsure: No findings when last read":               {Checks: passed, Banner: "stale"},
 	} {
@@ -131,18 +134,18 @@ func TestHostileTextStaysText(t *testing.T) {
 
 	evidence := []check.Evidence{{Fact: h, Value: h, Source: h}}
 	open := check.Finding{
-		ID: h, Cluster: h, Check: h, Severity: check.Error, Subjects: []string{h, h, h, h, h, h, h}, Summary: h, Why: h,
-		Evidence: evidence, Remedy: check.Remedy{check.Do(h, h)},
+		ID: h, Cluster: h, Check: h, Severity: check.Error, Subjects: testenv.Subjects(h, h, h, h, h, h, h), Summary: h, Why: h,
+		Evidence: evidence, Remedy: check.Remedy{check.Do(h, shell.Printed(h))},
 	}
 	accepted := open
 	accepted.CausedBy, accepted.Accepted = h, &check.Acceptance{Reason: h, Expires: h, Source: h}
 	r.Findings = append(r.Findings, open, accepted)
-	r.Unknown = append(r.Unknown, check.Unknown{Check: h, Cluster: h, Needs: h, Get: h, Subjects: []string{h}})
+	r.Unknown = append(r.Unknown, check.Missing{Check: h, Cluster: h, Needs: h, Get: h, Subjects: testenv.Subjects(h)})
 	r.Checks = append(r.Checks, check.Outcome{Check: h, Cluster: h})
 	r.Inputs = append(r.Inputs, report.Input{Source: h, Kind: h, Detail: h, Fatal: true})
 	r.Notices, r.Banner, r.Version = []check.Notice{{Source: h, Message: h}}, h, h
 	why := &report.Why{Report: r, Causes: []trace.Cause{{Check: h, Cluster: h, Title: h}}, Collect: []string{h}, Paths: []trace.Path{{
-		Subject: h, Cluster: h,
+		Subject: subject.Parse(h), Cluster: h,
 		Steps: []trace.Step{{Name: h, Status: trace.Broken, Evidence: evidence, Findings: []string{h}, Fault: h, Missing: []trace.Missing{{Needs: h, Get: h}}}},
 	}}}
 

@@ -35,7 +35,7 @@ func newWhyPage(r *report.Why) *page {
 	var subjects []string
 	hops := map[trace.Mark][]string{}
 	for _, followed := range r.Paths {
-		drawn := path{Subject: followed.Subject, Cluster: followed.Cluster}
+		drawn := path{Subject: followed.Subject.String(), Cluster: followed.Cluster}
 		for _, step := range followed.Steps {
 			h := hop{Step: step, Facts: cut(step.Evidence, mostEvidence)}
 			for _, id := range step.Findings {
@@ -45,7 +45,7 @@ func newWhyPage(r *report.Why) *page {
 			}
 			drawn.Hops, hops[step.Status] = append(drawn.Hops, h), append(hops[step.Status], step.Name)
 		}
-		p.Why.Paths, subjects = append(p.Why.Paths, drawn), append(subjects, followed.Subject)
+		p.Why.Paths, subjects = append(p.Why.Paths, drawn), append(subjects, followed.Subject.String())
 	}
 	if len(subjects) > 0 {
 		p.About = prose.Some(subjects, mostNames)

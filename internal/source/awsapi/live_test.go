@@ -95,7 +95,7 @@ func TestEveryPageOfTheVPCIsReadThroughThrottling(t *testing.T) {
 		}
 		return ec2Reply("<subnetSet><item><subnetId>subnet-1</subnetId><vpcId>vpc-1</vpcId></item></subnetSet>")
 	}
-	if result, s := a.read(t, Target{}, aws.Subnets); len(aws.Subnets.Of(s).In("vpc-1").Value()) != 1 || result.Name != "prod" {
+	if result, s := a.read(t, Target{}, aws.Subnets); len(aws.Subnets.Of(s).In("vpc-1").Or(nil)) != 1 || result.Name != "prod" {
 		t.Errorf("got %+v in %q", aws.Subnets.Of(s).Seen(), result.Name)
 	}
 }

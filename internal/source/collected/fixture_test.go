@@ -64,7 +64,7 @@ func TestAFieldThatWasNotKeptIsUnknown(t *testing.T) {
 	manifest := files["manifest.json"]
 	manifest.Data = bytes.ReplaceAll(manifest.Data, []byte(`"Outpost",`), nil)
 	result := check.Run(checks.All(), testcluster.Read(t, files).Clusters[0], "")
-	if !slices.ContainsFunc(result.Unknown, func(u check.Unknown) bool {
+	if !slices.ContainsFunc(result.Unknown, func(u check.Missing) bool {
 		return strings.Contains(u.Needs, "with Outpost, which the snapshot did not keep")
 	}) {
 		t.Errorf("got %+v", result.Unknown)

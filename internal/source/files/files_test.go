@@ -117,7 +117,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		for _, clean := range []string{servicesJSON, servicesYAML} {
 			read, s := readOne(t, form.save(clean))
 			web, _ := kube.Services.Of(s).Find("shop/web")
-			if read.Status != snapshot.StatusRead || len(kube.Services.Of(s).In(snapshot.Everywhere).Value()) != 2 || !web.IsLoadBalancer() {
+			if read.Status != snapshot.StatusRead || len(kube.Services.Of(s).In(snapshot.Everywhere).Or(nil)) != 2 || !web.IsLoadBalancer() {
 				t.Errorf("%s, %.1s: %s: %s", name, clean, read.Status, read.Detail)
 			} else if form.linesAdded >= 0 && web.From.Line != 9+form.linesAdded {
 				t.Errorf("%s, %.1s: the Service is at line %d", name, clean, web.From.Line)

@@ -27,7 +27,7 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 		`{"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "- roleARN: arn:aws:iam::1:role/node\n  groups: [system:nodes]"}}`)
 
 	reads, s := readFrom(t, paths, kube.ConfigMaps)
-	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); !auth.IsKnown() || auth.Value().Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
+	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); !auth.IsKnown() || auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
 		t.Errorf("the one that exists: got %+v", auth)
 	}
 	if missing := kube.ConfigMaps.Of(s).Get(kube.VPCCNIMap); !missing.IsAbsent() {

@@ -87,7 +87,7 @@ func TestEveryPageIsRead(t *testing.T) {
 		}
 		nodePages(t)(w, r)
 	}}, kube.Nodes)
-	if nodes := kube.Nodes.Of(s).In(snapshot.Everywhere).Value(); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[kube.Nodes]) != 2 {
+	if nodes := kube.Nodes.Of(s).In(snapshot.Everywhere).Or(nil); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[kube.Nodes]) != 2 {
 		t.Errorf("got %+v: %s", nodes, reads[0].Detail)
 	}
 }

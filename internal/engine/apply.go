@@ -1,11 +1,10 @@
-package cli
+package engine
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
@@ -17,45 +16,44 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/shell"
-	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 )
 
-// An application is one run of fix --apply.
+// An Operator is whoever watches a run of Apply, and allows it.
+type Operator interface {
+	// Say tells of progress, in one line.
+	Say(parts ...any)
+	// ShowChanges lists edits under a heading, and does nothing if there are none.
+	ShowChanges(heading string, edits []edit.Edit)
+	// Warn tells of what went wrong, and does not stop the run.
+	Warn(message string)
+	// Confirm says what is about to happen, and returns an error unless that may be done.
+	Confirm(ctx context.Context, what string) error
+}
+
+// An application is one run of Apply.
 type application struct {
-	*fixOptions
-	streams Streams
-	input   source.Input
-	plan    fix.Proposal
-	out     *report.Fixes
+	*Plan
+	Operator
 }
 
-// prose is where a person reads, which beside JSON is standard error.
-func (a *application) prose() io.Writer {
-	if a.output == "json" {
-		return a.streams.Err
+// Apply makes the fixes that may be made, after those that an earlier run left half made, and then checks again.
+// It keeps a journal, and is the only way in which the engine changes anything.
+func (p *Plan) Apply(ctx context.Context, operator Operator) error {
+	switch {
+	case len(p.Crashes) > 0 || p.input.IsEmpty() || slices.ContainsFunc(p.input.Reads, isFatal):
+		return errors.New("nothing was changed, since the fixes were tried on less than the whole cluster")
+	case slices.ContainsFunc(p.input.Reads, func(r *snapshot.Read) bool { return r.Collection != nil }):
+		return errors.New("nothing was changed, since a snapshot tells of the past; leave it out of the PATHs")
 	}
-	return a.streams.Out
+	return (&application{p, operator}).run(ctx)
 }
 
-// say goes on if the output is closed: a fix must not stop halfway for that.
-func say(w io.Writer, parts ...any) { _, _ = fmt.Fprintln(w, report.Plain(fmt.Sprint(parts...))) }
-
-func sayChanges(w io.Writer, heading string, edits []edit.Edit, isUndo bool) {
-	_, _ = io.WriteString(w, report.Changes(heading, edits, isUndo, styleOf(w)))
-}
-
-func editsOf(entries []*journal.Entry, states ...journal.State) (edits []edit.Edit) {
-	for _, entry := range entries {
-		if slices.Contains(states, entry.State) {
-			edits = append(edits, entry.Edit)
-		}
-	}
-	return edits
-}
+func isFatal(r *snapshot.Read) bool { return r.Fatal }
 
 func (a *application) run(ctx context.Context) error {
-	a.out.Applied = &report.Applied{}
+	a.Report.Applied = &report.Applied{}
 	if a.input.Live == nil {
 		return errors.New("nothing was changed, since the live cluster is not among those selected")
 	}
@@ -71,8 +69,8 @@ func (a *application) run(ctx context.Context) error {
 
 	world := a.connect(ctx)
 	run := apply.Run{Journal: folder.New(world.Place, time.Now()), World: world, Tell: func(e edit.Edit, to edit.Value) {
-		say(a.prose(), "  done: ", e, " is ", to)
-		a.out.Applied.Made = append(a.out.Applied.Made, e)
+		a.Say("  done: ", e, " is ", to)
+		a.Report.Applied.Made = append(a.Report.Applied.Made, e)
 	}}
 	fixes, isResumed, err := a.resume(ctx, folder, &run)
 	if err != nil {
@@ -82,11 +80,12 @@ func (a *application) run(ctx context.Context) error {
 	for _, f := range fixes {
 		resumed = append(resumed, f.Finding)
 	}
-	if err := a.requireIDs(a.plan.Fixes, resumed); err != nil {
+	if err := a.RequireIDs(resumed...); err != nil {
 		return err
 	}
-	if fixes = append(fixes, a.choose(resumed)...); len(fixes) == 0 {
-		say(a.prose(), "Nothing was changed.")
+	fixes = append(fixes, a.choose(resumed)...)
+	if len(fixes) == 0 {
+		a.Say("Nothing was changed.")
 		if isResumed {
 			return run.Journal.Save()
 		}
@@ -94,14 +93,14 @@ func (a *application) run(ctx context.Context) error {
 	}
 	var entries []*journal.Entry
 	for _, f := range fixes {
-		entries = append(entries, slices.DeleteFunc(slices.Clone(f.Entries), func(e *journal.Entry) bool { return e.State != journal.Planned && e.State != journal.Started })...)
+		entries = append(entries, f.Pending()...)
 	}
 	for _, entry := range entries {
-		if err := world.Reaches(entry.Kind.Side()); err != nil {
+		if err := world.Reaches(entry.Kind.Side); err != nil {
 			return fmt.Errorf("nothing was changed, since %s is out of reach: %w", entry.Target, err)
 		}
 	}
-	if err := a.ask(ctx, a.streams, "make "+prose.Count(len(entries), "change")+" to "+world.Place.String()); err != nil {
+	if err := a.Confirm(ctx, "make "+prose.Count(len(entries), "change")+" to "+world.Place.String()); err != nil {
 		return err
 	}
 	err = run.Apply(ctx, fixes)
@@ -114,12 +113,13 @@ func (a *application) run(ctx context.Context) error {
 
 func (a *application) connect(ctx context.Context) *live.World {
 	cluster := a.input.Live.Cluster
-	opts := live.Options{Machine: a.node}
-	if a.source.Live {
-		opts.Kubernetes = &a.source.Kubernetes
+	access := a.engine.SourceFor(nil)
+	opts := live.Options{Machine: access.Node != nil}
+	if access.Live {
+		opts.Kubernetes = &access.Kubernetes
 	}
 	if a.input.Region != "" {
-		opts.AWS = &awsapi.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: a.source.AWS.Session}
+		opts.AWS = &awsapi.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: access.AWS.Session}
 	}
 	world := live.Connect(ctx, opts)
 	world.Place.Cluster = cluster.Name.Or("")
@@ -135,14 +135,14 @@ func (a *application) resume(ctx context.Context, folder journal.Folder, run *ap
 	last.Place, run.Journal = last.Place.Or(run.Journal.Place), last
 	begun, err := run.Resume(ctx)
 	for _, f := range begun {
-		left := editsOf(f.Entries, journal.Planned, journal.Started)
+		left := journal.Edits(f.Entries, journal.Planned, journal.Started)
 		heading := "The run of " + last.Began.Format(time.DateTime) + " UTC left its fix of " + f.Check + " half made. "
 		if reason := a.holdsBack(f); reason == "" {
 			fixes, heading = append(fixes, f), heading+"The rest:"
 		} else {
 			heading += "The rest stays unmade, since " + reason + ":"
 		}
-		sayChanges(a.prose(), heading, left, false)
+		a.ShowChanges(heading, left)
 	}
 	return fixes, true, err
 }
@@ -151,9 +151,9 @@ func (a *application) resume(ctx context.Context, folder journal.Folder, run *ap
 func (a *application) unfinished(folder journal.Folder, here journal.Place) *journal.Journal {
 	last, err := folder.Last()
 	if err != nil && !errors.Is(err, journal.ErrNone) {
-		a.streams.complain("a new journal is begun, since " + err.Error())
+		a.Warn("a new journal is begun, since " + err.Error())
 	}
-	isOutOfReach := func(e *journal.Entry) bool { return !here.Names(e.Kind.Side()) }
+	isOutOfReach := func(e *journal.Entry) bool { return !here.Names(e.Kind.Side) }
 	if err != nil || !last.IsUnfinished() || last.Place.Differs(here) != nil || slices.ContainsFunc(last.Entries(journal.Planned, journal.Started), isOutOfReach) {
 		return nil
 	}
@@ -163,14 +163,14 @@ func (a *application) unfinished(folder journal.Folder, here journal.Place) *jou
 // holdsBack says why a half-made fix is not completed, or is "". What this run has learnt counts too.
 func (a *application) holdsBack(begun *journal.Fix) string {
 	isDisruptive := begun.Grade != string(fix.Safe)
-	for _, f := range a.plan.Fixes {
+	for _, f := range a.Fixes {
 		switch {
 		case f.Finding != begun.Finding:
 		case f.Accepted:
 			return "its finding is now accepted"
 		case f.Owner != "":
 			return f.Owner + " would undo it"
-		case f.Grade == fix.Manual && slices.ContainsFunc(f.Changes, func(e edit.Edit) bool { return !e.Kind.IsNudge() }):
+		case f.Grade == fix.Manual && slices.ContainsFunc(f.Changes, func(e edit.Edit) bool { return !e.Kind.IsNudge }):
 			return "it is now graded manual"
 		case f.Grade == fix.Disruptive:
 			isDisruptive = true
@@ -179,7 +179,7 @@ func (a *application) holdsBack(begun *journal.Fix) string {
 	switch {
 	case !a.selects(begun.Finding, begun.Check):
 		return "these flags do not select it"
-	case isDisruptive && !a.allowDisruptive:
+	case isDisruptive && !a.options.AllowDisruptive:
 		return "it needs --allow-disruptive"
 	}
 	return ""
@@ -188,8 +188,8 @@ func (a *application) holdsBack(begun *journal.Fix) string {
 // choose returns the fixes that may be made, and says why the others are not.
 func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 	seen := slices.Clone(resumed)
-	for _, f := range a.plan.Fixes {
-		id, skip := cmp.Or(f.MendedBy, f.Finding), func(reason string) { say(a.prose(), "Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
+	for _, f := range a.Fixes {
+		id, skip := cmp.Or(f.MendedBy, f.Finding), func(reason string) { a.Say("Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
 		switch {
 		case slices.Contains(seen, id) || f.Grade == fix.Manual:
 		case f.Accepted:
@@ -198,7 +198,7 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 			skip(f.Owner + " would undo it, so make the edit there")
 		case !f.IsLive || f.Cluster != a.input.Live.Cluster.Name.Or(""):
 			skip("its target was read from a file, and not live")
-		case f.Grade == fix.Disruptive && !a.allowDisruptive:
+		case f.Grade == fix.Disruptive && !a.options.AllowDisruptive:
 			skip("it is disruptive, and needs --allow-disruptive")
 		default:
 			entries := make([]*journal.Entry, len(f.Changes))
@@ -213,21 +213,22 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 }
 
 func (a *application) sumUp(j *journal.Journal, entries []*journal.Entry) {
-	done := a.out.Applied
-	done.Uncertain = editsOf(entries, journal.Started)
+	done := a.Report.Applied
+	done.Uncertain = journal.Edits(entries, journal.Started)
 	// A change that an earlier fix has made is dropped too.
-	done.NotMade = slices.DeleteFunc(editsOf(entries, journal.Planned, journal.Dropped), func(e edit.Edit) bool {
+	done.NotMade = slices.DeleteFunc(journal.Edits(entries, journal.Planned, journal.Dropped), func(e edit.Edit) bool {
 		return slices.ContainsFunc(done.Made, func(made edit.Edit) bool { return made.String() == e.String() })
 	})
-	sayChanges(a.prose(), "Perhaps done, since no answer came:", done.Uncertain, false)
-	sayChanges(a.prose(), "Not done:", done.NotMade, false)
+	a.ShowChanges("Perhaps done, since no answer came:", done.Uncertain)
+	a.ShowChanges("Not done:", done.NotMade)
 	// A change is sent only once the journal has it.
 	if !j.IsSaved() {
-		say(a.prose(), "Nothing was changed.")
+		a.Say("Nothing was changed.")
 		return
 	}
-	if done.Journal = j.Path; j.IsUnfinished() {
-		say(a.prose(), "The same command goes on from here.")
+	done.Journal = j.Path
+	if j.IsUnfinished() {
+		a.Say("The same command goes on from here.")
 	}
-	say(a.prose(), "To take it back: kubeseam undo --apply ", shell.Quote(j.Path))
+	a.Say("To take it back: kubeseam undo --apply ", shell.Quote(j.Path))
 }

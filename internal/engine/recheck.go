@@ -1,4 +1,4 @@
-package cli
+package engine
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 const lookInterval = 2 * time.Second
@@ -19,21 +20,23 @@ const lookInterval = 2 * time.Second
 // It leaves the PATHs out, which tell of the time before.
 func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) error {
 	made := slices.Clone(fixes)
-	for _, f := range a.plan.Fixes {
+	for _, f := range a.Fixes {
 		if slices.ContainsFunc(fixes, func(cause *journal.Fix) bool { return cause.Finding == f.MendedBy && cause.Finding != f.Finding }) {
 			made = append(made, &journal.Fix{Finding: f.Finding, Check: f.Check})
 		}
 	}
-	opts := a.source
+	opts := a.engine.SourceFor(checks.All())
 	opts.Files, opts.Progress = nil, nil
-	say(a.prose(), "Checking again.")
-	for deadline := time.Now().Add(a.wait); ; {
+	a.Say("Checking again.")
+	for deadline := time.Now().Add(a.options.Wait); ; {
 		input, err := source.Gather(ctx, opts)
-		if err != nil || input.Live == nil || slices.ContainsFunc(input.Reads, func(r *snapshot.Read) bool { return r.Fatal }) {
-			complainOfReads(a.streams, input)
+		if err != nil || input.Live == nil || slices.ContainsFunc(input.Reads, isFatal) {
+			for _, read := range snapshot.Filter(input.Reads, isFatal) {
+				a.Warn(read.Detail)
+			}
 			return errors.New("the changes are made, but the cluster could not be checked again; run kubeseam check")
 		}
-		result := check.Run(checks.All(), snapshot.Change{After: input.Live}, a.source.Namespace)
+		result := check.Run(checks.All(), snapshot.Change{After: input.Live}, opts.Namespace)
 		remains := func(f *journal.Fix) bool { return findingOf(result, f.Finding) != nil }
 		if !slices.ContainsFunc(made, remains) || time.Now().Add(lookInterval).After(deadline) {
 			a.tellOutcome(made, result)
@@ -54,29 +57,29 @@ func findingOf(result check.Result, id string) *check.Finding {
 }
 
 func (a *application) tellOutcome(made []*journal.Fix, result check.Result) {
-	done := a.out.Applied
+	done := a.Report.Applied
 	for _, f := range made {
-		var subjects []string
-		if was := findingOf(a.plan.Result, f.Finding); was != nil {
+		var subjects []subject.Ref
+		if was := findingOf(a.Result, f.Finding); was != nil {
 			subjects = was.Subjects
 		}
-		unknown := slices.IndexFunc(result.Unknown, func(u check.Unknown) bool { return u.Check == f.Check && u.Concerns(subjects) })
+		unknown := slices.IndexFunc(result.Unknown, func(u check.Missing) bool { return u.Check == f.Check && u.Concerns(subjects) })
 		switch {
 		case findingOf(result, f.Finding) != nil:
 			done.Remaining = append(done.Remaining, f.Finding)
-			say(a.prose(), "  still there: ", f.Check, " ", f.Finding, ". The controller may need longer, or a step is left to you; run kubeseam check later.")
+			a.Say("  still there: ", f.Check, " ", f.Finding, ". The controller may need longer, or a step is left to you; run kubeseam check later.")
 		case unknown >= 0:
 			done.Remaining = append(done.Remaining, f.Finding)
-			say(a.prose(), "  unknown: ", f.Check, " ", f.Finding, ", which needs ", result.Unknown[unknown].Needs)
+			a.Say("  unknown: ", f.Check, " ", f.Finding, ", which needs ", result.Unknown[unknown].Needs)
 		default:
 			done.Mended = append(done.Mended, f.Finding)
-			say(a.prose(), "  mended: ", f.Check, " ", f.Finding)
+			a.Say("  mended: ", f.Check, " ", f.Finding)
 		}
 	}
 	for _, f := range result.Findings {
-		if findingOf(a.plan.Result, f.ID) == nil {
+		if findingOf(a.Result, f.ID) == nil {
 			done.New = append(done.New, f.ID)
-			say(a.prose(), "  new: ", f.Severity, " ", f.Check, ". ", f.Summary)
+			a.Say("  new: ", f.Severity, " ", f.Check, ". ", f.Summary)
 		}
 	}
 }

@@ -1,0 +1,116 @@
+package check
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// A Fault is what is wrong with some subjects. Faults with the same
+// Cause become one finding, so their Summary and Why should name no subject.
+type Fault struct {
+	// Cause identifies what is wrong, such as a subnet's id. It holds no wording, and no subject unless that is the cause.
+	Cause string
+	// Subjects may be left out for the one that is being judged.
+	Subjects []subject.Ref
+	// Zones holds those that are at fault, for the picture.
+	Zones []string
+	// Severity, if set, overrides the check's.
+	Severity Severity
+	// IfIntroduced, if set, is its severity where a change brings it about.
+	IfIntroduced Severity
+	Summary      string
+	// Examples is evidence on this fault's own subjects. Only that of a cause's first few faults is shown, ahead of Evidence.
+	Examples []fact.Evidence
+	Evidence []fact.Evidence
+	Why      string
+	Remedy   []Step
+	// SymptomOf names findings that would explain this one. It is folded under the first that exists.
+	SymptomOf []Link
+}
+
+// A Link finds another check's finding by one of its subjects.
+type Link struct {
+	check   string
+	subject subject.Ref
+}
+
+// On returns the links to the check's findings on each of the subjects.
+func (c *Check) On(subjects ...subject.Ref) (links []Link) {
+	for _, ref := range subjects {
+		links = append(links, Link{c.Name, ref})
+	}
+	return links
+}
+
+// MostExamples is how many subjects of one finding are shown as evidence.
+const MostExamples = 3
+
+// merge makes one finding of the faults that share a cause. The gravest gives the wording.
+func (c *Check) merge(cluster string, faults []Fault) Finding {
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
+	gravest := faults[0]
+	f := Finding{
+		ID: findingID(cluster, c.Name, gravest.Cause), Cluster: cluster, Check: c.Name,
+		Severity: gravest.Severity, Summary: gravest.Summary, Why: gravest.Why, Zones: gravest.Zones, isOfPlan: c.JudgesPlan,
+	}
+	var evidence []fact.Evidence
+	var steps []Step
+	for _, fault := range faults[:min(len(faults), MostExamples)] {
+		evidence = append(evidence, fault.Examples...)
+	}
+	for _, fault := range faults {
+		f.Subjects = append(f.Subjects, fault.Subjects...)
+		f.symptomOf = append(f.symptomOf, fault.SymptomOf...)
+		f.ifIntroduced = max(f.ifIntroduced, fault.IfIntroduced)
+		evidence = append(evidence, fault.Evidence...)
+		steps = append(steps, fault.Remedy...)
+	}
+	isShown := map[[2]string]bool{}
+	for _, e := range evidence {
+		if key := [2]string{e.Fact, e.Value}; !isShown[key] {
+			isShown[key] = true
+			f.Evidence = append(f.Evidence, Show(e))
+		}
+	}
+	f.Remedy = mergeSteps(steps)
+	return f
+}
+
+// mergeSteps makes one of the steps that have the same text, and keeps each command and edit once.
+func mergeSteps(steps []Step) (remedy Remedy) {
+	position, hasCommand, hasEdit := map[string]int{}, map[string]bool{}, map[edit.Edit]bool{}
+	for _, step := range steps {
+		if _, ok := position[step.Text]; !ok {
+			position[step.Text] = len(remedy)
+			remedy = append(remedy, Step{Text: step.Text, Refs: step.Refs})
+		}
+		merged := &remedy[position[step.Text]]
+		merged.ByHand, merged.Caveat = cmp.Or(merged.ByHand, step.ByHand), step.Caveat
+		for _, e := range step.Edits {
+			if !hasEdit[e] {
+				hasEdit[e] = true
+				merged.Edits = append(merged.Edits, e)
+			}
+		}
+		for _, command := range step.Commands {
+			if !hasCommand[command.String()] {
+				hasCommand[command.String()] = true
+				merged.Commands = append(merged.Commands, command)
+			}
+		}
+	}
+	return remedy
+}
+
+func findingID(cluster, check, cause string) string {
+	const length = 8
+	sum := sha256.Sum256([]byte(strings.Join([]string{cluster, check, cause}, "\x00")))
+	return hex.EncodeToString(sum[:length])
+}

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// run judges one snapshot, and turns the verdict into findings and unknowns.
+func (c *Check) run(p *Pass) (result Result) {
+	// In an outage, one check's bug must not cost the other checks' findings.
+	defer func() {
+		if crash := recover(); crash != nil {
+			result = c.resultOf(p, Unknown(&fact.Gap{Needs: "a fix to kubeseam, in which this check crashed", Get: "report the error"}))
+			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", c.Name, crash)}
+		}
+	}()
+	if (p.Snapshot.Cluster.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
+		return c.resultOf(p, Skip())
+	}
+	return c.resultOf(p, c.Run(p))
+}
+
+func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
+	s := p.Snapshot
+	cluster := s.Cluster.Name.Or("")
+	byCause := map[string][]Fault{}
+	for _, fault := range v.faults {
+		// A value with a placeholder is yet to be filled in, so a fault that rests on one is not certain.
+		isUnfilled := func(e fact.Evidence) bool { return s.IsUnfilled(e.Value) }
+		if slices.ContainsFunc(fault.Evidence, isUnfilled) || slices.ContainsFunc(fault.Examples, isUnfilled) {
+			v.Add(Unknown(placeholder.Gap).About(fault.Subjects...))
+			continue
+		}
+		fault.Severity = cmp.Or(fault.Severity, c.Severity)
+		byCause[fault.Cause] = append(byCause[fault.Cause], fault)
+	}
+	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
+		f := c.merge(cluster, byCause[cause])
+		f.Subjects = p.selected(f.Subjects)
+		result.Findings = append(result.Findings, f)
+	}
+
+	judgedNothing := !v.passed && len(v.faults)+len(v.unknowns) == 0
+	for _, gap := range v.unlisted {
+		if judgedNothing {
+			v.Add(Unknown(gap))
+		} else {
+			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, s.Cluster.Hint(gap)})
+		}
+	}
+	byNeed := snapshot.GroupBy(v.unknowns, func(part unknownPart) []string { return []string{part.gap.Needs} })
+	for _, needs := range slices.Sorted(maps.Keys(byNeed)) {
+		result.Unknown = append(result.Unknown, c.missing(p, byNeed[needs]))
+	}
+
+	outcome := Outcome{Check: c.Name, Cluster: cluster, Status: result.statusOf(c.Name, v.passed || len(result.Findings) > 0)}
+	if len(result.Findings) > 0 {
+		outcome.Read = c.kindsIn(s)
+	}
+	result.Outcomes = []Outcome{outcome}
+	return result
+}
+
+// missing makes one entry of the parts that need the same thing. Its hint asks for all the records that they want.
+func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
+	gap := parts[0].gap
+	m := Missing{Check: c.Name, Cluster: p.Snapshot.Cluster.Name.Or(""), Needs: gap.Needs}
+	var keys []string
+	for _, part := range parts {
+		m.Subjects = append(m.Subjects, part.subjects...)
+		m.whole = m.whole || len(part.subjects) == 0
+		if part.gap.Kind == gap.Kind {
+			keys = append(keys, part.gap.Key)
+		}
+	}
+	m.Subjects, m.Get = p.selected(m.Subjects), p.Snapshot.Cluster.Hint(gap, keys...)
+	return m
+}
+
+// selected returns, sorted and each once, the subjects in the namespace asked for.
+func (p *Pass) selected(subjects []subject.Ref) []subject.Ref {
+	return slices.DeleteFunc(subject.Sorted(subjects), func(ref subject.Ref) bool { return !ref.IsIn(p.namespace) })
+}
+
+// statusOf works out how a check ended.
+func (r *Result) statusOf(check string, judgedAny bool) Status {
+	switch {
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == check && f.Severity > Note && f.Change != Resolved }):
+		return Failed
+	case slices.ContainsFunc(r.Unknown, func(m Missing) bool { return m.Check == check }):
+		return Undecided
+	case judgedAny:
+		return Passed
+	}
+	return NotApplicable
+}

@@ -1,0 +1,48 @@
+package check
+
+import (
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// Subjects is the list that a check works through. It says where it is incomplete.
+type Subjects[T any] struct {
+	All []T
+	// Refs returns how findings name one of them.
+	Refs func(T) []subject.Ref
+	// Rest is the verdict on those that could not be listed.
+	Rest Verdict
+}
+
+// Judge returns the verdicts on those in the namespace asked for, and on the rest.
+// A fault or a gap that names no subjects is about the one that was being judged.
+func (s Subjects[T]) Judge(p *Pass, judge func(*Pass, T) Verdict) Verdict {
+	all := All(s.Rest)
+	for _, item := range s.All {
+		if p.namespace != "" && !p.Selects(s.Refs(item)...) {
+			continue
+		}
+		verdict := judge(p, item)
+		if len(verdict.faults)+len(verdict.unknowns) > 0 {
+			verdict = verdict.About(s.Refs(item)...)
+		}
+		all.Add(verdict)
+	}
+	return all
+}
+
+// Each returns a Check.Run that judges every subject of a list.
+func Each[T any](list func(*Pass) Subjects[T], judge func(*Pass, T) Verdict) func(*Pass) Verdict {
+	return func(p *Pass) Verdict { return list(p).Judge(p, judge) }
+}
+
+// Records lists those of one kind.
+func Records[T snapshot.Record](kind *snapshot.KindOf[T]) func(*Pass) Subjects[T] {
+	return func(p *Pass) Subjects[T] {
+		return Subjects[T]{
+			All:  kind.Of(p.Snapshot).Seen(),
+			Refs: func(record T) []subject.Ref { return subject.List(kind.Ref(record.Key())) },
+			Rest: Unlisted(kind.Of(p.Snapshot).Unlisted()),
+		}
+	}
+}

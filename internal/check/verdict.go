@@ -1,0 +1,101 @@
+package check
+
+import (
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/subject"
+)
+
+// A Verdict is what a check concludes of a subject, or of several together.
+// One subject can be both at fault and unknown: a certain fault stands, whatever else about it was not read.
+type Verdict struct {
+	passed   bool
+	faults   []Fault
+	unknowns []unknownPart
+	// unlisted holds the lists of subjects that were just not given.
+	unlisted []*fact.Gap
+}
+
+// An unknownPart is a gap with the subjects that wait for it. Without subjects it concerns the whole check.
+type unknownPart struct {
+	gap      *fact.Gap
+	subjects []subject.Ref
+}
+
+// OK is the verdict on what was judged and is fine.
+func OK() Verdict { return Verdict{passed: true} }
+
+// Skip is the verdict on what the check does not apply to. It never counts as a pass.
+func Skip() Verdict { return Verdict{} }
+
+// Fail is the verdict on what is at fault.
+func Fail(faults ...Fault) Verdict { return Verdict{faults: faults} }
+
+// Unknown is the verdict on what cannot be judged without what a gap names. It takes the first that is not nil.
+// If all are nil it is Skip, so that it can be added to another verdict without a test.
+func Unknown(gaps ...*fact.Gap) Verdict { return Skip().Unless(gaps...) }
+
+// Unless returns the verdict if all the gaps are nil, and otherwise Unknown in its place.
+func (v Verdict) Unless(gaps ...*fact.Gap) Verdict {
+	if gap := fact.FirstGap(gaps...); gap != nil {
+		return Verdict{unknowns: []unknownPart{{gap: gap}}}
+	}
+	return v
+}
+
+// Unlisted is the verdict on the subjects that would be in some lists, by each list's gap or nil.
+// If reading a list failed, the check is unknown. If it was just not given, the report names it as not checked.
+func Unlisted(gaps ...*fact.Gap) (v Verdict) {
+	for _, gap := range gaps {
+		switch {
+		case gap == nil:
+		case gap.Tried:
+			v.Add(Unknown(gap))
+		default:
+			v.unlisted = append(v.unlisted, gap)
+		}
+	}
+	return v
+}
+
+// Add takes in the verdicts on further subjects, or on further sides of the same one.
+func (v *Verdict) Add(others ...Verdict) {
+	for _, other := range others {
+		v.passed = v.passed || other.passed
+		v.faults = append(v.faults, other.faults...)
+		v.unknowns = append(v.unknowns, other.unknowns...)
+		v.unlisted = append(v.unlisted, other.unlisted...)
+	}
+}
+
+// All returns several verdicts as one.
+func All(verdicts ...Verdict) (all Verdict) {
+	all.Add(verdicts...)
+	return all
+}
+
+// ForEach returns the verdicts on the parts of a subject as one. With no parts it is Skip.
+func ForEach[T any](parts []T, judge func(T) Verdict) (all Verdict) {
+	for _, part := range parts {
+		all.Add(judge(part))
+	}
+	return all
+}
+
+// About gives the subjects to each fault and gap that names none yet.
+func (v Verdict) About(subjects ...subject.Ref) Verdict {
+	own := All(v)
+	for i, fault := range own.faults {
+		if len(fault.Subjects) == 0 {
+			own.faults[i].Subjects = subjects
+		}
+	}
+	for i, part := range own.unknowns {
+		if len(part.subjects) == 0 {
+			own.unknowns[i].subjects = subjects
+		}
+	}
+	return own
+}
+
+// HasFaults reports whether anything failed.
+func (v Verdict) HasFaults() bool { return len(v.faults) > 0 }

@@ -1,0 +1,115 @@
+// Package engine runs kubeseam's questions from the read to the answer. Every front end calls it.
+// It parses no flag and prints nothing, and two engines share no state.
+package engine
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/kubeseam/kubeseam/internal/accept"
+	"github.com/kubeseam/kubeseam/internal/baseline"
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks"
+	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/source/collected"
+	"github.com/kubeseam/kubeseam/internal/trace"
+)
+
+// An Engine holds what stays the same over the runs of one front end.
+type Engine struct {
+	// Source says what to read. Its Kinds are set from the checks that a question needs.
+	Source source.Options
+	// Checks are those that the user has selected.
+	Checks []*check.Check
+	// Ignore holds the accepted findings.
+	Ignore *accept.File
+	// Baseline is nil unless findings are marked against an earlier report.
+	Baseline *baseline.Baseline
+	// Version is that of the release, for reports and snapshots.
+	Version string
+}
+
+// SourceFor returns the options that read all that the checks need.
+func (e *Engine) SourceFor(needing []*check.Check) source.Options {
+	opts := e.Source
+	opts.Kinds, opts.Kubernetes.UserAgent = check.Needs(needing), "kubeseam/"+e.Version
+	return opts
+}
+
+// Read gathers the input of the selected checks. What could not be read is told by its reads.
+func (e *Engine) Read(ctx context.Context) (source.Input, error) {
+	return source.Gather(ctx, e.SourceFor(e.Checks))
+}
+
+// ReadAll gathers that of every check, as Why, Plan and Collect need it.
+func (e *Engine) ReadAll(ctx context.Context) (source.Input, error) {
+	return source.Gather(ctx, e.SourceFor(checks.All()))
+}
+
+// Run returns what the selected checks make of one cluster, before any finding is accepted.
+func (e *Engine) Run(cluster snapshot.Change) check.Result {
+	return check.Run(e.Checks, cluster, e.Source.Namespace)
+}
+
+// Review begins the marking of accepted findings in one run.
+func (e *Engine) Review() *accept.Review {
+	return e.Ignore.Review(checks.All(), time.Now(), e.Source.Namespace)
+}
+
+// Check judges each cluster of the input, and marks the findings against the baseline and the ignore file.
+func (e *Engine) Check(input source.Input) (all check.Result, notices []check.Notice) {
+	if input.ConcernsNoCluster() { // a pipeline may pass a change that is none of kubeseam's business
+		for _, c := range e.Checks {
+			all.Outcomes = append(all.Outcomes, check.Outcome{Check: c.Name, Status: check.NotApplicable})
+		}
+		return all, []check.Notice{{Source: "the input", Message: "it holds nothing that concerns a cluster on AWS"}}
+	}
+	review := e.Review()
+	for _, cluster := range input.Clusters {
+		result := e.Run(cluster)
+		if e.Baseline != nil {
+			e.Baseline.Mark(&result, check.ViewOf(e.Checks, cluster.After, input.Reads, e.Source.Namespace))
+		}
+		review.Mark(cluster.After, &result)
+		all.Append(result)
+	}
+	notices = review.Notices()
+	if e.Baseline != nil {
+		notices = append(notices, e.Baseline.Notices(all)...)
+	}
+	return all, notices
+}
+
+// Report returns a result in the form that every format is written from.
+func (e *Engine) Report(input source.Input, result check.Result, notices []check.Notice) *report.Report {
+	r := report.New(result, input.Reads)
+	r.Version, r.Catalogue = e.Version, e.Checks
+	r.Notices, r.ConcernsNoCluster = notices, input.ConcernsNoCluster()
+	if !r.ConcernsNoCluster {
+		r.Clusters = input.Clusters
+	}
+	return r
+}
+
+// Why answers a question about one subject or error line. An error is the user's.
+func (e *Engine) Why(input source.Input, question trace.Question) (trace.Answer, error) {
+	var clusters []trace.Checked
+	if !input.IsEmpty() {
+		// A path may lead through any namespace, and meet any check's findings.
+		review := e.Ignore.Review(checks.All(), time.Now(), "")
+		for _, cluster := range input.Clusters {
+			result := check.Run(checks.All(), cluster, "")
+			review.Mark(cluster.After, &result)
+			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result, Checks: checks.All()})
+		}
+	}
+	return question.Answer(clusters)
+}
+
+// Collect writes the input as a snapshot.
+func (e *Engine) Collect(w io.Writer, input source.Input) error {
+	return collected.Write(w, input.Reads, collected.Header{Own: input.Collection, Time: time.Now(), Release: e.Version})
+}
