@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/report"
@@ -214,7 +215,8 @@ func TestEveryKindHasASample(t *testing.T) {
 		}
 	}
 	for _, kind := range snapshot.Kinds() {
-		if !isShown[kind] && kind != kube.ChallengeAnswers { // that is a status code, from --probe
+		// A challenge's answer is a status code, from --probe, and the fillings are worked out from other kinds.
+		if !isShown[kind] && kind != kube.ChallengeAnswers && kind != iac.Fillings {
 			t.Errorf("no sample has %s", kind.Name())
 		}
 	}

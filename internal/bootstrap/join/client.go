@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
 
@@ -105,43 +106,41 @@ const (
 	retryInterval  = time.Second
 )
 
-// A passing error is one that a later try may not meet.
-type passing struct{ error }
+// A transient error is one that a later try may not meet.
+type transient struct{ error }
 
-func (p passing) Unwrap() error { return p.error }
+func (t transient) Unwrap() error { return t.error }
 
-// mayPass marks the failures of a server that is starting, busy or out of reach.
-func mayPass(err error) error {
+// markTransient marks the failures of a server that is starting, busy or out of reach.
+func markTransient(err error) error {
 	status, isStatus := errors.AsType[statusError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	if err == nil || isCertificate || errors.Is(err, http.ErrSchemeMismatch) ||
 		isStatus && status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
 		return err
 	}
-	return passing{err}
+	return transient{err}
 }
 
-// retry repeats a try while its error is passing, until the time for discovery is up.
+// retry repeats a try while its error is transient, until the time for discovery is up.
 func (j *joiner) retry(ctx context.Context, try func(context.Context) error) error {
 	timeout := cmp.Or(j.timeout, defaultTimeout)
-	bounded, cancel := context.WithDeadline(ctx, j.began.Add(timeout))
-	defer cancel()
 	var cause error
-	for {
-		err := try(bounded)
-		if _, isPassing := errors.AsType[passing](err); !isPassing {
-			return err
+	err := wait.PollUntilContextTimeout(ctx, retryInterval, timeout-time.Since(j.began), true, func(ctx context.Context) (bool, error) {
+		err := try(ctx)
+		if !errors.As(err, new(transient)) {
+			return true, err
 		}
-		if cause == nil && bounded.Err() == nil {
+		if cause == nil && ctx.Err() == nil {
 			j.warn("%v; trying again", err)
 		}
-		if cause == nil || bounded.Err() == nil { // a try that was cut short tells less than the one before
+		if cause == nil || ctx.Err() == nil { // a try that was cut short tells less than the one before
 			cause = err
 		}
-		select {
-		case <-time.After(retryInterval):
-		case <-bounded.Done():
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("%w (gave up after %s; --discovery-timeout sets that)", cause, timeout))
-		}
+		return false, nil
+	})
+	if cause != nil && wait.Interrupted(err) {
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("%w (gave up after %s; --discovery-timeout sets that)", cause, timeout))
 	}
+	return err
 }

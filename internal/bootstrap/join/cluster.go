@@ -80,7 +80,7 @@ func (j *joiner) readAdvertised(ctx context.Context, access *rest.Config) {
 func (j *joiner) read(ctx context.Context, path string, into any) (found bool, err error) {
 	err = j.retry(ctx, func(ctx context.Context) error {
 		if err := j.client.get(ctx, path, into); err != nil {
-			return mayPass(fmt.Errorf("get %s from %s: %w", path, j.address, err))
+			return markTransient(fmt.Errorf("get %s from %s: %w", path, j.address, err))
 		}
 		return nil
 	})

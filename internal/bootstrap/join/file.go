@@ -61,7 +61,7 @@ func (j *joiner) readDiscoveryFile(ctx context.Context) (text []byte, err error)
 	}}
 	err = j.retry(ctx, func(ctx context.Context) (err error) {
 		text, _, err = download(ctx, web, j.discoveryFile)
-		return mayPass(err)
+		return markTransient(err)
 	})
 	return text, err
 }

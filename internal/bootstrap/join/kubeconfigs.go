@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -76,22 +78,13 @@ func (j *joiner) watchKubeletConf() (stop func()) {
 			seen = now
 		}
 	}
-	done := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
-	wg.Go(func() {
-		for {
-			select {
-			case <-time.After(watchInterval):
-				mend()
-			case <-done:
-				mend()
-				return
-			}
-		}
-	})
+	wg.Go(func() { wait.Until(mend, watchInterval, ctx.Done()) })
 	return func() {
-		close(done)
+		cancel()
 		wg.Wait()
+		mend()
 	}
 }
 
@@ -102,9 +95,10 @@ func (j *joiner) awaitKubeletConf(ctx context.Context) {
 		info, err := os.Stat(j.onHost(path))
 		return err == nil && info.Size() > 0
 	}
-	for began := time.Now(); exists(bootstrapConf) && !exists(kubeletConf) && ctx.Err() == nil && time.Since(began) < startTime; {
-		time.Sleep(watchInterval)
-	}
+	// If the time runs out, confirmKubelet reports what is missing.
+	_ = wait.PollUntilContextTimeout(ctx, watchInterval, startTime, true, func(context.Context) (bool, error) {
+		return !exists(bootstrapConf) || exists(kubeletConf), nil
+	})
 }
 
 // confirmKubelet returns the address in the kubelet's kubeconfig, which is zero if skipped phases left none.

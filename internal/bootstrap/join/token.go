@@ -84,7 +84,7 @@ func (j *joiner) fetchSigned(ctx context.Context) (string, error) {
 		if j.timeout == 0 && time.Since(firstSeen) > signingTime {
 			return unsigned
 		}
-		return passing{unsigned}
+		return transient{unsigned}
 	})
 	switch kubeconfig := info.Data[tokenapi.KubeConfigKey]; {
 	case err != nil && ctx.Err() == nil && !firstSeen.IsZero():
@@ -106,9 +106,9 @@ func (j *joiner) getClusterInfo(ctx context.Context, c *client, into *corev1.Con
 	case errors.Is(err, errUnauthorized):
 		return fmt.Errorf("%s takes no anonymous request, which token discovery needs; use --discovery-file", j.address)
 	case errors.Is(err, errForbidden), errors.Is(err, errNotFound):
-		return passing{fmt.Errorf("%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do", j.address, err)}
+		return transient{fmt.Errorf("%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do", j.address, err)}
 	}
-	return mayPass(fmt.Errorf("get cluster-info from %s: %w", j.address, err))
+	return markTransient(fmt.Errorf("get cluster-info from %s: %w", j.address, err))
 }
 
 // pinnedOf returns, in PEM, the authorities that a pin names. It does not show the others' pins, which would invite pasting them.

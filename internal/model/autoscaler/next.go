@@ -74,7 +74,7 @@ func (n *nextNode) addUserData(template *aws.LaunchTemplate, d *placement.Demand
 }
 
 func toleratesSomething(d *placement.Demand) bool {
-	return slices.ContainsFunc(d.Tolerations, func(t corev1.Toleration) bool { return !placement.IsPassing(t.Key) })
+	return slices.ContainsFunc(d.Tolerations, func(t corev1.Toleration) bool { return !placement.IsTemporary(t.Key) })
 }
 
 func (n *nextNode) addLabel(label string, d *placement.Demand, source fact.Evidence) {

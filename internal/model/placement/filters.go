@@ -92,6 +92,6 @@ func (t Tie) labelsAgree(labels map[string]string) bool {
 func Settled(node *kube.Node) *kube.Node {
 	settled := *node
 	settled.Unschedulable = false
-	settled.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsPassing(t.Key) })
+	settled.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsTemporary(t.Key) })
 	return &settled
 }

@@ -37,13 +37,13 @@ func Untolerated(p kube.Placement, taints []kube.Taint) (kube.Taint, bool) {
 
 // RunsOn reports whether a DaemonSet puts a pod on a node. Taints that come and go with the node's state do not count.
 func RunsOn(set *kube.Workload, node *kube.Node) bool {
-	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsPassing(t.Key) })
+	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsTemporary(t.Key) })
 	_, repelled := Untolerated(set.Placement, lasting)
 	return !repelled && Selects(set.Placement, node)
 }
 
-// IsPassing reports whether a taint is one that a controller sets for a while.
-func IsPassing(key string) bool {
+// IsTemporary reports whether a taint is one that a controller sets for a while.
+func IsTemporary(key string) bool {
 	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") ||
 		strings.HasSuffix(key, "ClusterAutoscaler") || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -31,7 +32,7 @@ type Asker struct {
 }
 
 // passing marks a failure that may be gone at the next try.
-type passing struct{ error }
+type transient struct{ error }
 
 const (
 	firstPause, longestPause = 250 * time.Millisecond, 8 * time.Second
@@ -41,26 +42,28 @@ const (
 
 func (a *Asker) until(ctx context.Context, what string, try func(context.Context) error) error {
 	reason := "no answer in time"
-	for pause, said := firstPause, ""; ; pause = min(2*pause, longestPause) {
+	// The jitter is for the nodes of a group, which boot and are throttled together.
+	backoff := wait.Backoff{Duration: firstPause, Factor: 2, Jitter: 1, Steps: math.MaxInt, Cap: longestPause}
+	err := backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		limited, cancel := context.WithTimeout(ctx, tryTimeout)
-		err := try(limited)
-		cancel()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-		case !errors.As(err, new(passing)):
-			return fmt.Errorf("%s: %w", what, err)
-		case err.Error() != said:
-			said, reason = err.Error(), err.Error()
+		defer cancel()
+		switch err := try(limited); {
+		case err == nil || ctx.Err() != nil:
+			return err == nil, nil
+		case !errors.As(err, new(transient)):
+			return false, err
+		case err.Error() != reason:
+			reason = err.Error()
 			a.Waiting(what + ": " + reason)
 		}
-		select {
-		case <-time.After(wait.Jitter(pause, 1)): // the nodes of a group boot, and are throttled, together
-		case <-ctx.Done():
-			return fmt.Errorf("%s: %w: %s", what, context.Cause(ctx), reason)
-		}
+		return false, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("%s: %w: %s", what, context.Cause(ctx), reason)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
 	}
+	return nil
 }
 
 func (a *Asker) connect(ctx context.Context) error {
@@ -70,7 +73,7 @@ func (a *Asker) connect(ctx context.Context) error {
 	cfg, err := loadConfig(ctx, a.Options, a.Region)
 	switch {
 	case errors.Is(err, errNoCredentials) && a.onNode: // they reach instance metadata some time after the launch
-		return passing{errors.New("no AWS credentials were found; give the instance a profile with the node's role")}
+		return transient{errors.New("no AWS credentials were found; give the instance a profile with the node's role")}
 	case errors.Is(err, errNoCredentials):
 		return errors.New("no AWS credentials were found (set AWS_PROFILE or pass --profile)")
 	case err != nil:
@@ -91,7 +94,7 @@ func failure(ctx context.Context, action string, err error) error {
 	}
 	cause := errors.New(explain(context.WithoutCancel(ctx), err))
 	if ctx.Err() != nil || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() {
-		return passing{cause}
+		return transient{cause}
 	}
 	return cause
 }
@@ -121,7 +124,7 @@ func (a *Asker) Cluster(ctx context.Context, name string) (cluster *aws.EKSClust
 		}
 		cluster = records[0].(*aws.EKSCluster)
 		if described.Status == ekstypes.ClusterStatusCreating && (cluster.Endpoint == "" || cluster.CA.Fingerprints == "") {
-			return passing{errors.New("it is being created, and has no endpoint or CA yet")}
+			return transient{errors.New("it is being created, and has no endpoint or CA yet")}
 		}
 		return nil
 	})
@@ -140,11 +143,11 @@ func (a *Asker) Instance(ctx context.Context, id string) (instance *aws.Instance
 		case err != nil && !isGone(err):
 			return failure(ctx, action, err)
 		case err != nil || len(reply.Reservations) == 0 || len(reply.Reservations[0].Instances) == 0: // EC2's reads lag behind a launch
-			return passing{fmt.Errorf("EC2 does not list it in %s (see --region and --profile)", a.Region)}
+			return transient{fmt.Errorf("EC2 does not list it in %s (see --region and --profile)", a.Region)}
 		}
 		instance = aws.InstanceFromAPI(&reply.Reservations[0].Instances[0], fact.Origin{Source: action, Live: true})
 		if instance.PrivateDNSName == "" {
-			return passing{errors.New("its PrivateDnsName is still empty; if that lasts, look at the VPC's DNS attributes and DHCP options")}
+			return transient{errors.New("its PrivateDnsName is still empty; if that lasts, look at the VPC's DNS attributes and DHCP options")}
 		}
 		return nil
 	})

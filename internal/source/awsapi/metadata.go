@@ -36,13 +36,13 @@ func (a *Asker) Self(ctx context.Context) (Self, error) {
 		client := imds.New(imds.Options{Retryer: sdk.NopRetryer{}, Logger: logging.Nop{}})
 		identity, err := client.GetInstanceIdentityDocument(ctx, nil)
 		if err != nil {
-			return passing{errors.New(rootCause(err) + "; this has to run on an EC2 instance whose metadata endpoint is on")}
+			return transient{errors.New(rootCause(err) + "; this has to run on an EC2 instance whose metadata endpoint is on")}
 		} else if identity.InstanceID == "" {
 			return errors.New("its identity document names no instance")
 		}
 		data, err := ownUserData(ctx, client)
 		if err != nil {
-			return passing{errors.New("user data: " + rootCause(err))}
+			return transient{errors.New("user data: " + rootCause(err))}
 		}
 		self.InstanceID, self.UserData = identity.InstanceID, userdata.Embedded(data, fact.Origin{Source: "the instance's user data", Live: true})
 		a.Region, a.onNode = cmp.Or(a.Region, identity.Region), true

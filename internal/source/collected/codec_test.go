@@ -1,6 +1,7 @@
 package collected
 
 import (
+	"encoding"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -109,7 +110,7 @@ func TestEveryStoredFieldHasAnExplicitName(t *testing.T) {
 			typ = typ.Elem()
 		}
 		isOwn := typ.PkgPath() == "" || strings.HasPrefix(typ.PkgPath(), "github.com/kubeseam/")
-		if typ.Kind() != reflect.Struct || !isOwn || seen[typ] {
+		if typ.Kind() != reflect.Struct || !isOwn || seen[typ] || typ.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
 			return
 		}
 		seen[typ] = true

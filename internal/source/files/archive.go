@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	tarMagicAt      = 257
-	smallestArchive = 20 // an empty gzip stream
-	zipEncrypted    = 1  // a bit of an entry's flags
+	tarMagicAt = 257
+
+	zipEncrypted = 1 // a bit of an entry's flags
 )
 
 // An unpacker reads one input, and the entries inside it if it is an archive.
@@ -37,26 +37,14 @@ type unpacker struct {
 
 	files []*file
 
-	// scout is nil once it has run, and for input that can be read only once. A scout itself only counts.
-	scout   func() error
-	isScout bool
 	// stop is the limit that ends the whole input.
 	stop error
 }
 
-// Reading takes far longer than counting. So an input that has got this far is first counted to its end.
-const scoutAtEntries, scoutAtBytes = 10_000, 256 << 20
-
 func readInput(ctx context.Context, input File, opts Options) []*file {
 	u := unpacker{ctx: ctx, opts: opts, bytes: maxUnpackedSize, entries: maxEntries}
-	if input.Reopens {
-		u.scout = func() error {
-			scout := unpacker{ctx: ctx, bytes: maxUnpackedSize, entries: maxEntries, isScout: true}
-			scout.open(input, 0)
-			return scout.stop
-		}
-	}
-	if u.open(input, 0); u.stop != nil {
+	u.open(input, 0)
+	if u.stop != nil {
 		u.files = nil
 		u.refuse(input, u.stop)
 	}
@@ -70,9 +58,7 @@ func readInput(ctx context.Context, input File, opts Options) []*file {
 
 // halted returns why nothing more is to be read, or nil.
 func (u *unpacker) halted() error {
-	if scout := u.scout; scout != nil && (maxEntries-u.entries > scoutAtEntries || maxUnpackedSize-u.bytes > scoutAtBytes) {
-		u.scout, u.stop = nil, scout()
-	}
+
 	switch {
 	case u.entries < 0:
 		u.stop = errTooManyEntries
@@ -95,12 +81,6 @@ func (u *unpacker) open(input File, depth int) {
 }
 
 func (u *unpacker) refuse(input File, err error) {
-	if u.isScout {
-		if errors.Is(err, errArchiveTooLarge) || errors.Is(err, errTooManyEntries) {
-			u.stop = err
-		}
-		return
-	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errArchiveCutShort
 	}
@@ -138,16 +118,12 @@ func (u *unpacker) read(input File, source io.Reader, depth int) error {
 }
 
 func (u *unpacker) readText(input File, content io.Reader) {
-	if u.isScout {
-		if size, _ := io.CopyN(io.Discard, content, maxFileSize+1); size > maxFileSize { // the read itself reports other faults
-			u.stop = errFileTooLarge
-		}
-		return
-	}
+
 	f := newFile(input, u.opts)
 	// Only a flood has this many entries that give nothing, and listing each would take gigabytes.
 	const mostListed = 100_000
-	if f.conclude(f.parse(u.ctx, content)); len(u.files) < mostListed || f.read.Status != snapshot.StatusSkipped {
+	f.conclude(f.parse(u.ctx, content))
+	if len(u.files) < mostListed || f.read.Status != snapshot.StatusSkipped {
 		u.files = append(u.files, f)
 	}
 }
@@ -256,8 +232,7 @@ func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func(
 		return err
 	case info.Size() > u.bytes || info.Size() < 0:
 		return errArchiveTooLarge
-	case u.isScout && info.Size() < smallestArchive:
-		return nil
+
 	}
 	isFile := info.Mode().IsRegular() && !strings.HasSuffix(name, `\`) // PowerShell writes backslashes
 	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))

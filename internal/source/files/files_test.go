@@ -99,14 +99,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		save       func(string) string
 		linesAdded int
 	}{
-		"clean":                   {func(s string) string { return s }, 0},
-		"no last newline":         {strings.TrimSpace, 0},
-		"CRLF":                    {func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }, 0},
-		"byte order mark":         {func(s string) string { return "\ufeff" + s }, 0},
-		"UTF-16LE":                {utf16(unicode.LittleEndian), 0},
-		"UTF-16BE":                {utf16(unicode.BigEndian), 0},
-		"UTF-16LE without a mark": {func(s string) string { return utf16(unicode.LittleEndian)(s)[2:] }, 0},
-		"UTF-16BE without a mark": {func(s string) string { return utf16(unicode.BigEndian)(s)[2:] }, 0},
+		"clean":           {func(s string) string { return s }, 0},
+		"no last newline": {strings.TrimSpace, 0},
+		"CRLF":            {func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") }, 0},
+		"byte order mark": {func(s string) string { return "\ufeff" + s }, 0},
+		"UTF-16LE":        {utf16(unicode.LittleEndian), 0},
+		"UTF-16BE":        {utf16(unicode.BigEndian), 0},
 		"colours": {func(s string) string {
 			return "\x1b[1;39m" + strings.NewReplacer(":", "\x1b[0m:", "\n", "\x1b[K\n\x1b[34;1m").Replace(s)
 		}, 0},
@@ -353,4 +351,11 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("%q, %q", read.Status, read.Detail)
 		}
 	})
+}
+
+func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
+	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(servicesJSON)
+	if read, _ := readOne(t, encoded); read.Status != snapshot.StatusSkipped || !strings.Contains(read.Detail, "byte order mark") {
+		t.Errorf("got %s: %s", read.Status, read.Detail)
+	}
 }

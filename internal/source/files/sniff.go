@@ -93,7 +93,7 @@ func refuseBinary(head []byte) error {
 	case len(bytes.TrimSpace(head)) == 0:
 		return skip("empty")
 	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
-		return skip("not text")
+		return skip("not text in UTF-8, or in UTF-16 with a byte order mark")
 	}
 	return nil
 }

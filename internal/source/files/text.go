@@ -2,13 +2,16 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"golang.org/x/text/encoding/unicode"
 	"io"
 	"slices"
+	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/runes"
-
 	"golang.org/x/text/transform"
 )
 
@@ -30,19 +33,17 @@ type text struct {
 }
 
 func newText(ctx context.Context, source io.Reader) *text {
-	t := &text{ctx: ctx, source: source, line: 1}
-	if decoder := decoderFor(t.peek(wideSample)); decoder != nil {
-		t = t.through(decoder)
-	}
+	t := &text{ctx: ctx, source: transform.NewReader(source, unicode.BOMOverride(transform.Nop)), line: 1}
+
+	// A terminal, jq -C or a pipeline's log leaves colour codes in saved text.
 	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {
-		t = t.through(colourless{})
+		coloured, err := io.ReadAll(io.LimitReader(t.rest(), maxFileSize+1))
+		t = &text{ctx: ctx, source: io.MultiReader(strings.NewReader(ansi.Strip(string(coloured))), failingReader{cmp.Or(err, io.EOF)}), line: 1}
 	}
 	if head := t.peek(headSize); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) && bytes.IndexByte(head, 0) < 0 {
 		t = t.through(runes.Map(returnToNewline))
 	}
-	if mark := []byte("\ufeff"); bytes.HasPrefix(t.peek(len(mark)), mark) {
-		t.pending = t.pending[len(mark):]
-	}
+
 	return t
 }
 
@@ -55,11 +56,15 @@ func returnToNewline(r rune) rune {
 
 // through returns the text, of which nothing is consumed yet, as a filter changes it.
 func (t *text) through(filter transform.Transformer) *text {
-	rest := t.source
+	return &text{ctx: t.ctx, source: transform.NewReader(t.rest(), filter), line: 1}
+}
+
+// rest returns what is not yet consumed, with the error that ended it.
+func (t *text) rest() io.Reader {
 	if t.err != nil {
-		rest = failingReader{t.err}
+		return io.MultiReader(bytes.NewReader(t.pending), failingReader{t.err})
 	}
-	return &text{ctx: t.ctx, source: transform.NewReader(io.MultiReader(bytes.NewReader(t.pending), rest), filter), line: 1}
+	return io.MultiReader(bytes.NewReader(t.pending), t.source)
 }
 
 // fill reads more, and reports whether there may be yet more.

@@ -1,9 +1,9 @@
 package files
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"golang.org/x/text/encoding/unicode"
 	"io"
 	"io/fs"
 	"os"
@@ -32,11 +32,11 @@ func ReadText(path string, mostTextMiB int) (text []byte, err error) {
 	} else if len(text) > mostTextMiB<<20 {
 		err = fmt.Errorf("it is larger than the limit of %d MiB", mostTextMiB)
 	}
-	if decoder := decoderFor(text[:min(len(text), wideSample)]); err == nil && decoder != nil {
-		text, _, err = transform.Bytes(decoder, text)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+	return text, nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -42,54 +41,18 @@ func parseYAML(source []byte, firstLine int) (*yaml.Node, error) {
 	if strings.HasPrefix(cause, "unknown anchor") { // its words quote the value, which may be a password
 		cause = "a value that begins with * names no anchor, and may need quotes"
 	}
-	// The parser stumbles up to a line after these two slips, and its words name neither.
+	// The parser stumbles up to a line after a key that lacks its space, and its words do not name that.
 	lines := bytes.Split(source, []byte("\n"))
 	for n := min(line, len(lines)); n >= max(line-1, 1); n-- {
 		if match := missingSpace.FindSubmatch(lines[n-1]); match != nil {
 			return nil, atLine(firstLine+n-1, fmt.Errorf("invalid YAML: a space is missing after %q", string(match[1])+":"))
 		}
 	}
-	if n, key := mendedBySpace(lines, line, err); n > 0 {
-		return nil, atLine(firstLine+n-1, fmt.Errorf("invalid YAML: a space is missing after %q", key))
-	}
+
 	if bytes.Contains(source, []byte("{{")) {
 		cause += " (if this is a Helm template, give the output of helm template)"
 	}
 	return nil, atLine(firstLine+line-1, errors.New("invalid YAML: "+cause))
-}
-
-var anyJoinedKey = regexp.MustCompile(`^\s*(?:-\s+)?([A-Za-z][\w./-]{0,62}:)[^\s/]`)
-
-// mendedBySpace is for a slip that is further from where the parser stumbles, as with comments between.
-// It tries the space on the nearest lines that lack one, and returns the line on which that changes the error.
-func mendedBySpace(lines [][]byte, near int, was error) (line int, key string) {
-	const reach, mostTrials = 50, 4
-	trials := 0
-	for step := 0; step < 2*reach && trials < mostTrials; step++ {
-		n := near + (step+1)/2*(1-2*(step%2)) // near, one before, one after, and so on
-		if n < 1 || n > len(lines) {
-			continue
-		}
-		match := anyJoinedKey.FindSubmatchIndex(lines[n-1])
-		if match == nil {
-			continue
-		}
-		trials++
-		mended := slices.Clone(lines)
-		mended[n-1] = slices.Insert(slices.Clone(lines[n-1]), match[3], ' ')
-		err := yaml.Unmarshal(bytes.Join(mended, []byte("\n")), &yaml.Node{})
-		if err == nil || (errorLine(err) > n && errorLine(err) > errorLine(was)) {
-			return n, string(lines[n-1][match[2]:match[3]])
-		}
-	}
-	return 0, ""
-}
-
-func errorLine(err error) (line int) {
-	if match := yamlErrorLine.FindStringSubmatch(strings.TrimPrefix(err.Error(), "yaml: ")); match != nil {
-		line, _ = strconv.Atoi(match[1])
-	}
-	return line
 }
 
 // joinedPair finds a pair that lacks its space and stands alone under its key, where YAML takes it for a word.

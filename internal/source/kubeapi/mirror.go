@@ -134,22 +134,12 @@ func (m *Mirror) Now() (*Session, *Client) {
 // Run follows the cluster until ctx ends. Each connection loads the kubeconfig anew, and so takes up renewed credentials.
 func (m *Mirror) Run(ctx context.Context) {
 	defer m.settle()
-	for pause := time.Second; ; pause = min(2*pause, longestReconnect) {
-		began := time.Now()
-		err := m.follow(ctx)
-		if time.Since(began) > relistPause {
-			pause = time.Second
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if err != nil {
+	_ = reconnectPauses(longestReconnect).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
+		if err := m.follow(ctx); err != nil && ctx.Err() == nil {
 			m.set(nil, err.Error())
 		}
-		if sleep(ctx, pause) != nil {
-			return
-		}
-	}
+		return false, nil
+	})
 }
 
 func (m *Mirror) set(l *link, loss string) {

@@ -54,7 +54,7 @@ func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, pr
 	var body bytes.Buffer
 	var p page
 	for token, restarts, repeats := "", 0, 0; fault == nil; token = p.Continue {
-		err = patiently(ctx, func() error { return c.fetch(ctx, from, token, &body, &p) })
+		err = retry(ctx, func() error { return c.fetch(ctx, from, token, &body, &p) })
 		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && restarts < maxRestarts {
 			queue.Flush()
 			p.Continue, read.Records = "", nil

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
+	"math"
 	"net"
 	"net/http"
 	"strings"
@@ -14,7 +14,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 )
 
 const (
@@ -31,7 +33,7 @@ var errStalled = errors.New("the answer stalled")
 // A damaged reply did not parse, as when a proxy cuts it short.
 type damaged struct{ error }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	var status apierrors.APIStatus
 	var timeout net.Error
 	var dial *net.OpError
@@ -45,21 +47,25 @@ func isPassing(err error) bool {
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error") || (errors.As(err, &timeout) && timeout.Timeout())
 }
 
-// patiently tries again after a failure that may pass, with growing pauses.
-func patiently(ctx context.Context, try func() error) error {
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 3*pause {
-		err := try()
-		if err == nil || attempt == mostAttempts || ctx.Err() != nil || !isPassing(err) {
-			return err
-		}
+// retry tries again after a transient failure, with growing pauses. The jitter keeps the lists from coming back together.
+func retry(ctx context.Context, try func() error) (err error) {
+	backoff := wait.Backoff{Duration: firstPause / 2, Factor: 3, Jitter: 1, Steps: mostAttempts}
+	pause := wait.DelayFunc(func() time.Duration {
 		asked, _ := apierrors.SuggestsClientDelay(err)
-		wait := max(pause/2+rand.N(pause/2), time.Duration(asked)*time.Second) //nolint:gosec // It only keeps the lists from coming back together.
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(min(wait, longestPause)):
-		}
-	}
+		return min(max(backoff.Step(), time.Duration(asked)*time.Second), longestPause)
+	})
+	attempts := 0
+	_ = pause.Until(ctx, true, true, func(context.Context) (bool, error) { // the last failure says more than the context
+		err = try()
+		attempts++
+		return err == nil || attempts == mostAttempts || !isTransient(err), nil
+	})
+	return err
+}
+
+// reconnectPauses doubles from a second up to the longest, and starts again after a time without a failure.
+func reconnectPauses(longest time.Duration) wait.DelayFunc {
+	return wait.Backoff{Duration: time.Second, Factor: 2, Steps: math.MaxInt, Cap: longest}.DelayWithReset(clock.RealClock{}, 2*relistPause)
 }
 
 // download copies the answer to a request, and gives up on one that stalls.
@@ -93,7 +99,7 @@ func (w watched) Read(p []byte) (int, error) {
 // getJSON asks for one document until use accepts it.
 func (c *Client) getJSON(ctx context.Context, use func([]byte) error, path ...string) error {
 	var body bytes.Buffer
-	return patiently(ctx, func() error {
+	return retry(ctx, func() error {
 		if err := download(ctx, c.rest.Get().AbsPath(path...).SetHeader("Accept", "application/json"), &body); err != nil {
 			return err
 		}
