@@ -45,4 +45,10 @@ linters:
         linters: [gosec]
         text: "G(204|404|702|703|704)"
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, golines]
+  settings:
+    golines:
+      max-len: 130
+      tab-len: 4
+      reformat-tags: false
+      chain-split-dots: true

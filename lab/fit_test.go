@@ -31,7 +31,7 @@ func TestFitModelAgreesWithTheScheduler(t *testing.T) {
 	outcomes := tally{}
 	for seed := range mixes {
 		name := fmt.Sprint("mix-", seed)
-		request, known := placement.RequestOf(s, kube.Pods.Of(s).Require(namespace+"/"+name).Or(nil)).Get()
+		request, known := placement.RequestOf(s, kube.Pods.Require(s, namespace+"/"+name).Or(nil)).Get()
 		if !known || request.Waits != "" {
 			t.Fatalf("%s: the model has no demand: %+v", name, request)
 		}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A File is a parsed ignore file. The zero value accepts nothing.
@@ -52,7 +52,7 @@ func compile(text string) pattern {
 // matching returns those of the sorted subjects that the pattern matches.
 func (p pattern) matching(subjects []subject.Ref) []subject.Ref {
 	if p.expression != nil {
-		return snapshot.Filter(subjects, func(ref subject.Ref) bool { return p.expression.MatchString(ref.String()) })
+		return xslices.Filter(subjects, func(ref subject.Ref) bool { return p.expression.MatchString(ref.String()) })
 	}
 	if ref := subject.Parse(p.text); subject.Contains(subjects, ref) {
 		return subject.List(ref)
@@ -202,7 +202,8 @@ func (p *parser) subjects(e *entry, value *yaml.Node) error {
 		items = value.Content
 	}
 	for _, item := range items {
-		if item = resolved(item); item.Kind != yaml.ScalarNode || isNull(item) || item.Value == "" {
+		item = resolved(item)
+		if item.Kind != yaml.ScalarNode || isNull(item) || item.Value == "" {
 			return p.fault(item, "a subject has to be a name such as service/shop/web")
 		}
 		e.subjects = append(e.subjects, compile(item.Value))

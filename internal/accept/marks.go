@@ -49,31 +49,31 @@ func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 		}
 	}
 	nodes := map[string][]subject.Ref{}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], kube.Nodes.Ref(node.Name))
 	}
-	for _, r := range aws.Instances.Of(s).Seen() {
+	for _, r := range aws.Instances.Seen(s) {
 		add(r.Tags, aws.Instances.Ref(r.ID), nodes[r.ID]...)
 	}
-	for _, r := range aws.ScalingGroups.Of(s).Seen() {
+	for _, r := range aws.ScalingGroups.Seen(s) {
 		add(r.Tags, aws.NodeGroups.Ref(r.ID), aws.NodeGroups.Ref(r.GroupName()))
 	}
-	for _, r := range aws.NodeGroups.Of(s).Seen() {
+	for _, r := range aws.NodeGroups.Seen(s) {
 		add(r.Tags, aws.NodeGroups.Ref(r.ID))
 	}
-	for _, r := range aws.EKSClusters.Of(s).Seen() {
+	for _, r := range aws.EKSClusters.Seen(s) {
 		add(r.Tags, aws.EKSClusters.Ref(r.ID))
 	}
-	for _, r := range aws.VPCs.Of(s).Seen() {
+	for _, r := range aws.VPCs.Seen(s) {
 		add(r.Tags, aws.VPCs.Ref(r.ID))
 	}
-	for _, r := range aws.Subnets.Of(s).Seen() {
+	for _, r := range aws.Subnets.Seen(s) {
 		add(r.Tags, aws.Subnets.Ref(r.ID))
 	}
-	for _, r := range aws.SecurityGroups.Of(s).Seen() {
+	for _, r := range aws.SecurityGroups.Seen(s) {
 		add(r.Tags, aws.SecurityGroups.Ref(r.ID))
 	}
-	for _, r := range aws.BalancerTags.Of(s).Seen() {
+	for _, r := range aws.BalancerTags.Seen(s) {
 		add(r.Tags, subject.Type("loadbalancer").Of(r.ID))
 	}
 	return marks

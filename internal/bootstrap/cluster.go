@@ -72,7 +72,8 @@ func (r Request) Resolve(eks *aws.EKSCluster, region string) (Cluster, error) {
 	}
 
 	dnsFrom := fact.Origin{Source: "--dns-cluster-ip"}
-	if c.DNS = r.DNS; !c.DNS.IsValid() {
+	c.DNS = r.DNS
+	if !c.DNS.IsValid() {
 		c.DNS, dnsFrom.Source = clusterdns.Tenth(c.ServiceRange), "the tenth address of the service range"
 	}
 	isCache := r.DNS.IsValid() && clusterdns.IsNodeLocal(c.DNS) && c.DNS.Is4() == c.ServiceRange.Addr().Is4()

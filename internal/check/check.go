@@ -4,6 +4,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,13 +15,15 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Check compares facts that must agree.
 type Check struct {
 	// Name is public, and never changes.
-	Name  string
-	Topic string
+	Name string
+	// Topic and Page, its manual in Markdown, are set by the function Topic.
+	Topic, Page string
 	// Title says in one line what it flags.
 	Title string
 	// Severity is that of its findings, unless a Fault says otherwise.
@@ -48,12 +51,23 @@ type Check struct {
 	// OutOfView is for a check whose subjects depend on who runs it. It reports whether this run cannot see a subject,
 	// on which a baseline's finding then does not count as resolved.
 	OutOfView func(*snapshot.Snapshot, subject.Ref) bool
-	// Page is its manual, in Markdown.
-	Page string
+
 	// Applies, unless it is nil, rules out the clusters that cannot have the fault. It has to be true where that is not known.
 	Applies func(*snapshot.Snapshot) bool
 	// Run returns the verdict on all its subjects. Most are made by Each.
 	Run func(*Pass) Verdict
+}
+
+// Topic puts the checks under a topic, and gives each the page with its name. It is for a package's variables.
+func Topic(name string, pages fs.ReadFileFS, checks ...*Check) []*Check {
+	for _, c := range checks {
+		page, err := pages.ReadFile(c.Name + ".md")
+		if err != nil {
+			panic(err)
+		}
+		c.Topic, c.Page = name, string(page)
+	}
+	return checks
 }
 
 // A Line is an error message that people paste.
@@ -107,7 +121,7 @@ func Select(all []*Check, only, skip []string) ([]*Check, error) {
 			return nil, NoSuchCheck(name, names)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(c *Check) bool {
+	return xslices.Without(all, func(c *Check) bool {
 		named := func(list []string) bool { return slices.Contains(list, c.Name) || slices.Contains(list, c.Topic) }
 		return named(skip) || (len(only) > 0 && !named(only))
 	}), nil

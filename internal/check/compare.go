@@ -34,7 +34,9 @@ func (r *Result) compare(before Result) {
 // An unknown on other types of subject, such as the nodes where the finding is on their subnet, may hide it too.
 func (r *Result) lingering() func(Finding) bool {
 	type typeSet = map[subject.Type]bool
-	notPassing, isWhollyUnknown, unknownTypes := map[Link]bool{}, map[string]bool{}, map[string][]typeSet{}
+	notPassing := map[Link]bool{}
+	isWhollyUnknown := map[string]bool{}
+	unknownTypes := map[string][]typeSet{}
 	for _, f := range r.Findings {
 		for _, ref := range f.Subjects {
 			if f.Change != Resolved {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A View is what a run could see. What it could not see is never resolved.
@@ -88,7 +89,7 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 	statuses := r.comparableWith(earlier, view)
 	was := map[string]Finding{}
 	earlierByID, presentByID := byID(earlier.Findings), byID(r.Findings)
-	unmatched := snapshot.GroupBy(r.Findings, func(f Finding) []string {
+	unmatched := xslices.GroupBy(r.Findings, func(f Finding) []string {
 		if _, isMatched := earlierByID[f.ID]; isMatched {
 			return nil
 		}
@@ -136,6 +137,6 @@ func (f Finding) withoutReplicas() Finding {
 			isCovered[subject.Ref{Type: replica, Namespace: ref.Namespace}] = true
 		}
 	}
-	f.Subjects = snapshot.Filter(f.Subjects, func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] })
+	f.Subjects = xslices.Filter(f.Subjects, func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] })
 	return f
 }

@@ -30,10 +30,13 @@ type Fault struct {
 	Examples []fact.Evidence
 	Evidence []fact.Evidence
 	Why      string
-	Remedy   []Step
+	Remedy   Remedy
 	// SymptomOf names findings that would explain this one. It is folded under the first that exists.
 	SymptomOf []Link
 }
+
+// Show adds evidence.
+func (f *Fault) Show(evidence ...fact.Evidence) { f.Evidence = append(f.Evidence, evidence...) }
 
 // A Link finds another check's finding by one of its subjects.
 type Link struct {
@@ -85,7 +88,9 @@ func (c *Check) merge(cluster string, faults []Fault) Finding {
 
 // mergeSteps makes one of the steps that have the same text, and keeps each command and edit once.
 func mergeSteps(steps []Step) (remedy Remedy) {
-	position, hasCommand, hasEdit := map[string]int{}, map[string]bool{}, map[edit.Edit]bool{}
+	position := map[string]int{}
+	hasCommand := map[string]bool{}
+	hasEdit := map[edit.Edit]bool{}
 	for _, step := range steps {
 		if _, ok := position[step.Text]; !ok {
 			position[step.Text] = len(remedy)

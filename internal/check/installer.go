@@ -34,13 +34,13 @@ func adviseInstaller(s *snapshot.Snapshot, c *Check, f *Finding) {
 	var steps Remedy
 	hasAdvice := isPlanned && advice != ""
 	if hasAdvice {
-		steps = Remedy{Do("In " + place + ": " + advice)}
+		steps = Do("In " + place + ": " + advice)
 	}
 	for _, step := range f.Remedy {
 		switch cannotRun := needsPlanned(s, step); {
 		case hasAdvice && (cannotRun || slices.ContainsFunc(step.Refs, isStandIn)):
 		case cannotRun:
-			steps = append(steps, Do(strings.TrimSuffix(step.Text, ":")+". What is not made yet is changed in "+place+"."))
+			steps = steps.Do(strings.TrimSuffix(step.Text, ":") + ". What is not made yet is changed in " + place + ".")
 		default:
 			steps = append(steps, step)
 		}

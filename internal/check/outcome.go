@@ -8,8 +8,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // run judges one snapshot, and turns the verdict into findings and unknowns.
@@ -17,7 +17,7 @@ func (c *Check) run(p *Pass) (result Result) {
 	// In an outage, one check's bug must not cost the other checks' findings.
 	defer func() {
 		if crash := recover(); crash != nil {
-			result = c.resultOf(p, Unknown(&fact.Gap{Needs: "a fix to kubeseam, in which this check crashed", Get: "report the error"}))
+			result = c.resultOf(p, Unknown(fact.Need("a fix to kubeseam, in which this check crashed", "report the error")))
 			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", c.Name, crash)}
 		}
 	}()
@@ -55,7 +55,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, s.Cluster.Hint(gap)})
 		}
 	}
-	byNeed := snapshot.GroupBy(v.unknowns, func(part unknownPart) []string { return []string{part.gap.Needs} })
+	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) []string { return []string{part.gap.Needs} })
 	for _, needs := range slices.Sorted(maps.Keys(byNeed)) {
 		result.Unknown = append(result.Unknown, c.missing(p, byNeed[needs]))
 	}

@@ -30,6 +30,6 @@ func (p *Pass) Kubectl(namespace string, words ...string) shell.Command {
 }
 
 // Edit returns a step that fix can make, with the commands that do the same.
-func (p *Pass) Edit(text string, edits ...edit.Edit) Step {
-	return Step{Text: text, Commands: edit.Commands(p.Snapshot.Cluster, edits), Edits: edits}
+func (p *Pass) Edit(text string, edits ...edit.Edit) Remedy {
+	return Remedy{{Text: text, Commands: edit.Commands(p.Snapshot.Cluster, edits), Edits: edits}}
 }

@@ -42,7 +42,9 @@ func showsTheSame(earlier, present Finding) bool {
 // presentPath returns the file or folder of this run whose path ends most like an earlier one's. Without just one such, it returns that.
 func (v View) presentPath(earlier string) string {
 	want := strings.Split(filepath.ToSlash(earlier), "/")
-	best, longest, isTied := earlier, 0, false
+	best := earlier
+	longest := 0
+	isTied := false
 	seen := map[string]bool{}
 	for _, file := range v.files {
 		for name := file; !seen[name]; name = filepath.Dir(name) {
@@ -51,7 +53,9 @@ func (v View) presentPath(earlier string) string {
 			case name == earlier:
 				return earlier
 			case shared > longest:
-				best, longest, isTied = name, shared, false
+				best = name
+				longest = shared
+				isTied = false
 			case shared == longest:
 				isTied = true
 			}

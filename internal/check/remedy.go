@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -23,25 +24,44 @@ type Step struct {
 	Caveat string
 }
 
-// Do returns a step.
-func Do(text string, commands ...shell.Command) Step { return Step{Text: text, Commands: commands} }
-
-// About returns the step with the resources that its text names.
-func (s Step) About(refs ...subject.Ref) Step {
-	s.Refs = refs
-	return s
-}
-
-// ManualIf leaves the step to a person, for a reason, if the condition holds.
-func (s Step) ManualIf(condition bool, reason string) Step {
-	if condition {
-		s.ByHand = reason
-	}
-	return s
-}
-
 // A Remedy is its steps in order.
 type Remedy []Step
+
+// Do returns a remedy of one step.
+func Do(text string, commands ...shell.Command) Remedy {
+	return Remedy{{Text: text, Commands: commands}}
+}
+
+// Do returns the remedy with a further step.
+func (r Remedy) Do(text string, commands ...shell.Command) Remedy {
+	return r.Then(Do(text, commands...))
+}
+
+// Then returns the remedy followed by another.
+func (r Remedy) Then(next Remedy) Remedy { return slices.Concat(r, next) }
+
+// Add appends other remedies in place.
+func (r *Remedy) Add(more ...Remedy) { *r = r.Then(slices.Concat(more...)) }
+
+// About names the resources in the text of the last step.
+func (r Remedy) About(refs ...subject.Ref) Remedy { return r.withLast(func(s *Step) { s.Refs = refs }) }
+
+// ManualIf leaves the last step to a person, for a reason, if the condition holds.
+func (r Remedy) ManualIf(condition bool, reason string) Remedy {
+	if !condition {
+		return r
+	}
+	return r.withLast(func(s *Step) { s.ByHand = reason })
+}
+
+// Beware sets the last step's caveat.
+func (r Remedy) Beware(caveat string) Remedy { return r.withLast(func(s *Step) { s.Caveat = caveat }) }
+
+func (r Remedy) withLast(change func(*Step)) Remedy {
+	r = slices.Clone(r)
+	change(&r[len(r)-1])
+	return r
+}
 
 // CommandIndent sets a command off from the text in a remedy's plain form.
 const CommandIndent = "  "

@@ -37,7 +37,7 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 			verdict.Add(Fail(Fault{
 				Cause: "template", Subjects: testenv.Subjects(fmt.Sprint("node/", i)), Summary: "now",
 				Evidence: []fact.Evidence{fact.Shows("shared", "value", fact.Origin{Source: "f", Line: i + 1})},
-				Remedy:   []Step{Do("once", shell.Printed("edit")), Do("each", shell.Printed(fmt.Sprint("replace ", i)))},
+				Remedy:   Do("once", shell.Printed("edit")).Do("each", shell.Printed(fmt.Sprint("replace ", i))),
 			}))
 		}
 		return verdict

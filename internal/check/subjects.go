@@ -40,9 +40,9 @@ func Each[T any](list func(*Pass) Subjects[T], judge func(*Pass, T) Verdict) fun
 func Records[T snapshot.Record](kind *snapshot.KindOf[T]) func(*Pass) Subjects[T] {
 	return func(p *Pass) Subjects[T] {
 		return Subjects[T]{
-			All:  kind.Of(p.Snapshot).Seen(),
+			All:  kind.Seen(p.Snapshot),
 			Refs: func(record T) []subject.Ref { return subject.List(kind.Ref(record.Key())) },
-			Rest: Unlisted(kind.Of(p.Snapshot).Unlisted()),
+			Rest: Unlisted(kind.Unlisted(p.Snapshot)),
 		}
 	}
 }

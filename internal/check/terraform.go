@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Setting is where in Terraform a check's fault is mended.
@@ -30,10 +31,7 @@ var variablePattern = regexp.MustCompile(`\{[a-z_0-9]+\}`)
 // For returns the advice on resources, of which the first tells the module.
 func (s Setting) For(resources ...*terraform.Managed) string {
 	const most = 3
-	var addresses []string
-	for _, r := range resources {
-		addresses = append(addresses, r.Address)
-	}
+	addresses := xslices.Map(resources, func(r *terraform.Managed) string { return r.Address })
 	place, module := prose.Some(addresses, most), resources[0].Module
 	if action := resources[0].Action; action != terraform.Keep {
 		place += ", which this plan " + string(action)
@@ -49,11 +47,11 @@ func (s Setting) For(resources ...*terraform.Managed) string {
 }
 
 var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*terraform.Managed {
-	return snapshot.GroupBy(iac.InTerraform(s), (*terraform.Managed).Names)
+	return xslices.GroupBy(iac.InTerraform(s), (*terraform.Managed).Names)
 })
 
 var managedByOrigin = snapshot.Derive(func(s *snapshot.Snapshot) map[fact.Origin][]*terraform.Managed {
-	return snapshot.GroupBy(iac.InTerraform(s), func(r *terraform.Managed) []fact.Origin { return []fact.Origin{r.From} })
+	return xslices.GroupBy(iac.InTerraform(s), func(r *terraform.Managed) []fact.Origin { return []fact.Origin{r.From} })
 })
 
 // managedIn returns the resources that a finding refers to: in its remedy, as a subject, or in its evidence.
@@ -76,13 +74,13 @@ func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
 		add(e.Refs)
 		found = append(found, managedByOrigin(s)[e.From]...)
 	}
-	return snapshot.Distinct(found)
+	return xslices.Distinct(found)
 }
 
 // likeliest keeps the resources with the action that is the most likely cause. A part that is kept, such as one rule of many, is none.
 func likeliest(resources []*terraform.Managed, f Finding) []*terraform.Managed {
 	for _, action := range []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update, terraform.Create, terraform.Keep} {
-		some := snapshot.Filter(resources, func(r *terraform.Managed) bool {
+		some := xslices.Filter(resources, func(r *terraform.Managed) bool {
 			addsRule := action == terraform.Create && r.Type == "aws_security_group_rule"
 			isCause := f.Change == Introduced && action != terraform.Keep && !addsRule
 			return r.Action == action && (isCause || (r.IsWhole() && action != terraform.Delete))
@@ -105,16 +103,16 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	isPlanned := false
 	named := managedIn(s, *f)
 	for _, setting := range c.Terraform {
-		own := likeliest(snapshot.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }), *f)
+		own := likeliest(xslices.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }), *f)
 		if len(own) == 0 {
 			continue
 		}
 		// Where the plan is the cause, what it leaves alone is not to be mended.
 		switch isCause := f.Change == Introduced && own[0].Action != terraform.Keep; {
 		case isCause && !isPlanned:
-			steps, isPlanned = Remedy{Do(setting.For(own...))}, true
+			steps, isPlanned = Do(setting.For(own...)), true
 		case len(steps) == 0:
-			steps = Remedy{Do(setting.For(own...))}
+			steps = Do(setting.For(own...))
 		}
 	}
 	for _, step := range f.Remedy {
@@ -123,7 +121,7 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 			if len(steps) > 0 {
 				continue
 			}
-			step = Do(strings.TrimSuffix(step.Text, ":") + ".")
+			step = Step{Text: strings.TrimSuffix(step.Text, ":") + "."}
 		}
 		steps = append(steps, step)
 	}

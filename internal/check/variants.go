@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // addRival adds what the checks found with other definitions of some manifests. A fault in either stands.
@@ -105,5 +105,5 @@ func (r *Result) addRest(other Result) {
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
 	slices.SortStableFunc(r.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Needs, b.Needs) })
 	r.Unchecked = slices.CompactFunc(r.Unchecked, func(a, b Unchecked) bool { return a.Needs == b.Needs })
-	r.Crashes = snapshot.Distinct(append(r.Crashes, other.Crashes...))
+	r.Crashes = xslices.Distinct(append(r.Crashes, other.Crashes...))
 }

@@ -40,7 +40,9 @@ func showProgress(w io.Writer) (add func(objects int), stop func()) {
 	done := make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		ticker, began, shown := time.NewTicker(progressInterval), time.Now(), 0
+		ticker := time.NewTicker(progressInterval)
+		began := time.Now()
+		shown := 0
 		defer ticker.Stop()
 		for {
 			select {

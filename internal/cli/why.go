@@ -78,7 +78,9 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	case "json":
 		err = r.WriteJSON(streams.Out)
 	case "html":
-		r.Version, r.Catalogue, r.Clusters = version(), checks.All(), input.Clusters
+		r.Version = version()
+		r.Catalogue = checks.All()
+		r.Clusters = input.Clusters
 		err = webpage.WriteWhy(streams.Out, r)
 	default:
 		err = r.WriteText(streams.Out, styleOf(streams.Out))

@@ -4,7 +4,6 @@ package cluster
 import (
 	"cmp"
 
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -62,8 +61,8 @@ func finish(d *snapshot.Draft, opts snapshot.Options) *snapshot.Snapshot {
 	s := d.Done()
 	if !opts.Now.IsZero() {
 		s.Clock.Now = opts.Now
-	} else if !kube.Nodes.Of(s).Any(func(n *kube.Node) bool { return !n.Heartbeat.IsZero() }) {
-		s.Clock.Gap = &fact.Gap{Needs: "the time at which the files were saved, which Nodes' heartbeats tell", Kind: kube.Nodes.Name()}
+	} else if !kube.Nodes.Any(s, func(n *kube.Node) bool { return !n.Heartbeat.IsZero() }) {
+		s.Clock.Gap = kube.Nodes.Need("the time at which the files were saved, which Nodes' heartbeats tell")
 	}
 	s.Cluster = identify(s, opts)
 	return s
@@ -71,19 +70,18 @@ func finish(d *snapshot.Draft, opts snapshot.Options) *snapshot.Snapshot {
 
 // joinAutoModeBindings adds Auto Mode's to the controller's, since either kind feeds a target group.
 func joinAutoModeBindings(d *snapshot.Draft) {
-	own := kube.AutoModeBindings.Of(d.Snapshot)
-	for binding := range own.Unsorted() {
+	for binding := range kube.AutoModeBindings.Unsorted(d.Snapshot) {
 		d.Put(kube.Bindings, binding)
 	}
-	gap := own.Unlisted()
-	if gap != nil && gap.Tried && !own.HasList() && kube.Bindings.Of(d.Snapshot).Unlisted() == nil && hasAutoMode(d.Snapshot) {
+	gap := kube.AutoModeBindings.Unlisted(d.Snapshot)
+	if gap != nil && gap.Tried && !kube.AutoModeBindings.HasList(d.Snapshot) && kube.Bindings.Unlisted(d.Snapshot) == nil && hasAutoMode(d.Snapshot) {
 		d.Uncover(kube.Bindings, gap)
 	}
 }
 
 func hasAutoMode(s *snapshot.Snapshot) bool {
-	return aws.EKSClusters.Of(s).Any(func(c *aws.EKSCluster) bool { return c.AutoModeBalancing }) ||
-		kube.Nodes.Of(s).Any(func(n *kube.Node) bool { return n.ComputeType() == "auto" })
+	return aws.EKSClusters.Any(s, func(c *aws.EKSCluster) bool { return c.AutoModeBalancing }) ||
+		kube.Nodes.Any(s, func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 }
 
 // Kinds lists the kinds from which a cluster's name, region and VPC are worked out.

@@ -42,10 +42,10 @@ func TestAbsenceNeedsACompleteList(t *testing.T) {
 		"a first and a last page": {[]*snapshot.Read{readOf(kube.Services, &snapshot.List{Continues: true, Scopes: []string{"shop"}}), readOf(kube.Services, &snapshot.List{Scopes: []string{"zoo"}})}, true},
 	} {
 		s := Build(test.reads, snapshot.Options{}).After
-		if got := kube.Services.Of(s).Get("shop/web"); got.IsAbsent() != test.absent || (got.Gap() == nil) != test.absent {
+		if got := kube.Services.Get(s, "shop/web"); got.IsAbsent() != test.absent || (got.Gap() == nil) != test.absent {
 			t.Errorf("%s: got %+v", name, got)
 		}
-		if kube.Services.Of(s).Require("shop/web").Gap() == nil {
+		if kube.Services.Require(s, "shop/web").Gap() == nil {
 			t.Errorf("%s: what must exist is not unknown", name)
 		}
 	}
@@ -54,7 +54,7 @@ func TestAbsenceNeedsACompleteList(t *testing.T) {
 func TestTheNewerCopyWins(t *testing.T) {
 	older, newer := service("web", "9"), service("web", "10")
 	for _, records := range [][]snapshot.Record{{older, newer}, {newer, older}} {
-		if got := kube.Services.Of(Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After).Seen(); len(got) != 1 || got[0] != newer {
+		if got := kube.Services.Seen(Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After); len(got) != 1 || got[0] != newer {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -67,11 +67,11 @@ func TestAManifestKeepsWhatTheClusterFilledIn(t *testing.T) {
 	manifest.Proposed, manifest.Type, manifest.Ports = true, "LoadBalancer", []kube.ServicePort{{Port: 80}, {Port: 443}}
 
 	change := Build([]*snapshot.Read{readOf(kube.Services, nil, manifest, observed)}, snapshot.Options{})
-	got := kube.Services.Of(change.After).Seen()[0]
+	got := kube.Services.Seen(change.After)[0]
 	if !got.Proposed || !got.Exists() || got.Class != "stamped" || len(got.Addresses) != 1 || got.Ports[0].NodePort != 30080 || len(got.Ports) != 2 {
 		t.Errorf("after: %+v", got)
 	}
-	if kube.Services.Of(change.Before).Seen()[0] != observed || manifest.Ports[0].NodePort != 0 {
+	if kube.Services.Seen(change.Before)[0] != observed || manifest.Ports[0].NodePort != 0 {
 		t.Error("the overlay changed its input")
 	}
 }

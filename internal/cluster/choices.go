@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A candidate is a part of a read that contradicts a part of another, so that one snapshot cannot hold both.
@@ -76,7 +77,7 @@ func sharedParts(a, b []string) (n int) {
 
 // leaveOut returns the reads less the candidates. The reads themselves stay as they are.
 func leaveOut(reads []*snapshot.Read, candidates []*candidate) []*snapshot.Read {
-	byRead := snapshot.GroupBy(candidates, func(c *candidate) []*snapshot.Read { return []*snapshot.Read{c.read} })
+	byRead := xslices.GroupBy(candidates, func(c *candidate) []*snapshot.Read { return []*snapshot.Read{c.read} })
 	kept := slices.Clone(reads)
 	for i, read := range reads {
 		if byRead[read] == nil {
@@ -89,14 +90,14 @@ func leaveOut(reads []*snapshot.Read, candidates []*candidate) []*snapshot.Read 
 		less := *read
 		less.Records = maps.Clone(read.Records)
 		for kind, records := range read.Records {
-			less.Records[kind] = slices.DeleteFunc(slices.Clone(records), func(record snapshot.Record) bool {
+			less.Records[kind] = xslices.Without(records, func(record snapshot.Record) bool {
 				if key, isManifest := definitionKey(record); isManifest {
 					return isLeftOut[kindAndKey{kind, key}]
 				}
 				return isLeftOut[kindAndKey{kind, ""}]
 			})
 		}
-		less.Lists = slices.DeleteFunc(slices.Clone(read.Lists), func(list snapshot.List) bool { return isLeftOut[kindAndKey{list.Kind, ""}] })
+		less.Lists = xslices.Without(read.Lists, func(list snapshot.List) bool { return isLeftOut[kindAndKey{list.Kind, ""}] })
 		kept[i] = &less
 	}
 	return kept

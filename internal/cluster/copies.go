@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // listOf returns what the read itself lists of the kind, or nil.
@@ -72,7 +73,7 @@ type comparison struct {
 
 // contradictions returns the reads that cannot all be true of a kind at one time.
 func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (candidates []*candidate) {
-	reads = slices.DeleteFunc(slices.Clone(reads), func(r *snapshot.Read) bool { return len(r.Records[kind]) == 0 && listOf(r, kind) == nil })
+	reads = xslices.Without(reads, func(r *snapshot.Read) bool { return len(r.Records[kind]) == 0 && listOf(r, kind) == nil })
 	if len(reads) < 2 || !slices.ContainsFunc(reads, func(r *snapshot.Read) bool { return !r.Live || r.Collection != nil }) {
 		return nil
 	}
@@ -83,7 +84,9 @@ func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (
 	byRead := map[int]*candidate{}
 	pairs := slices.SortedFunc(maps.Keys(comparisons), func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) })
 	for _, p := range pairs {
-		earlier, later, found := reads[p.earlier], reads[p.later], comparisons[p]
+		earlier := reads[p.earlier]
+		later := reads[p.later]
+		found := comparisons[p]
 		if earlier.Live && later.Live && earlier.Collection == later.Collection {
 			continue
 		}

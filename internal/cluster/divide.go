@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Divide sorts reads into clusters as Split does, and gives each Terraform plan to the cluster that it names.
@@ -18,7 +19,7 @@ func Divide(reads []*snapshot.Read, want, live string) ([]Part, error) {
 	var plans []*iac.Plan
 	others := slices.Clone(reads)
 	for i, read := range reads {
-		if own := iac.Plans.In(read); slices.ContainsFunc(own, func(p *iac.Plan) bool { return p.Mode == snapshot.Changes }) {
+		if own := iac.Plans.ReadIn(read); slices.ContainsFunc(own, func(p *iac.Plan) bool { return p.Mode == snapshot.Changes }) {
 			plans, others[i] = append(plans, own...), read.Blank()
 		}
 	}
@@ -29,7 +30,7 @@ func Divide(reads []*snapshot.Read, want, live string) ([]Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := slices.DeleteFunc(slices.Clone(others), func(r *snapshot.Read) bool { _, account, _ := sortRead(r); return account == nil })
+	shared := xslices.Without(others, func(r *snapshot.Read) bool { _, account, _ := sortRead(r); return account == nil })
 	observed := observedNames(parts, live)
 	if err := requireOwnCluster(plans, observed); err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func observedNames(parts []Part, live string) (names []string) {
 }
 
 func requireOwnCluster(plans []*iac.Plan, observed []string) error {
-	for _, own := range snapshot.GroupBy(plans, func(p *iac.Plan) []string { return []string{p.From.Source} }) {
+	for _, own := range xslices.GroupBy(plans, func(p *iac.Plan) []string { return []string{p.From.Source} }) {
 		var named []string
 		for _, plan := range own {
 			if plan.Cluster != "" {

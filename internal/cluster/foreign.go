@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The AWS CLI and kubectl each have a current setting of their own, so saved replies can be of another region,
@@ -32,7 +33,7 @@ func landmarksOf(reads []*snapshot.Read) landmarks {
 	marks := landmarks{instances: map[string]bool{}, hosts: kube.BalancerHosts(reads)}
 	s := present(onlyKinds(reads, kube.Nodes, kube.Deployments, kube.Services))
 	names, _ := collectVotes(s)
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if id := node.InstanceID(); id != "" {
 			marks.instances[id], marks.addresses = true, append(marks.addresses, node.Address)
 		}
@@ -45,7 +46,7 @@ func landmarksOf(reads []*snapshot.Read) landmarks {
 		names.controllers.add(node.From, node.Labels["alpha.eksctl.io/cluster-name"])
 	}
 	marks.name = names.controllers.only().Or("")
-	if clusters := aws.EKSClusters.In(reads...); marks.region == "" && len(clusters) > 0 {
+	if clusters := aws.EKSClusters.ReadIn(reads...); marks.region == "" && len(clusters) > 0 {
 		marks.region = regionOfRecord(clusters[0])
 	}
 	return marks
@@ -64,9 +65,9 @@ func regionOfRecord(record snapshot.Record) string {
 	case *aws.Zone:
 		place = r.ID
 	case *aws.Balancer:
-		place, _ = snapshot.First(r.Zones)
+		place, _ = xslices.First(r.Zones)
 	case *aws.ScalingGroup:
-		place, _ = snapshot.First(r.Zones)
+		place, _ = xslices.First(r.Zones)
 	case *aws.TargetGroup:
 		place = r.ID
 	case *aws.EKSCluster:
@@ -129,21 +130,21 @@ func (m landmarks) lacksNodes(reads []*snapshot.Read) string {
 		})
 	}
 	machines := map[string]bool{}
-	for _, instance := range aws.Instances.In(reads...) {
+	for _, instance := range aws.Instances.ReadIn(reads...) {
 		machines[instance.ID] = true
 	}
 	instances := len(machines)
-	for _, eni := range aws.Interfaces.In(reads...) {
+	for _, eni := range aws.Interfaces.ReadIn(reads...) {
 		if eni.Instance != "" {
 			machines[eni.Instance] = true
 		}
 	}
-	clusters := aws.EKSClusters.In(reads...)
+	clusters := aws.EKSClusters.ReadIn(reads...)
 	switch {
 	case slices.ContainsFunc(reads, isPartial):
 	case m.ready != "" && instances > 1: // a single one was asked for by its id
 		return "the instances include none of the Nodes', such as " + m.ready
-	case m.name != "" && len(clusters) > 0 && len(m.instances) > 0 && (len(machines) > 0 || m.liesOutside(aws.Subnets.In(reads...))):
+	case m.name != "" && len(clusters) > 0 && len(m.instances) > 0 && (len(machines) > 0 || m.liesOutside(aws.Subnets.ReadIn(reads...))):
 		return "the cluster's own objects name it " + m.name + ", and these are of " + clusters[0].ID
 	}
 	return ""
@@ -175,7 +176,7 @@ func isSavedRegionalReply(read *snapshot.Read) bool {
 // foreignReplies returns why each saved reply that is not the cluster's is not. What was saved beside
 // such a reply goes with it, unless something in that folder is tied to the cluster.
 func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
-	replies := slices.DeleteFunc(slices.Clone(reads), func(read *snapshot.Read) bool { return !isSavedRegionalReply(read) })
+	replies := xslices.Without(reads, func(read *snapshot.Read) bool { return !isSavedRegionalReply(read) })
 	if len(replies) == 0 {
 		return nil
 	}
@@ -188,7 +189,7 @@ func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
 	if !slices.ContainsFunc(replies, isTied) {
 		lacksNodes = marks.lacksNodes(replies)
 	}
-	for _, folder := range snapshot.GroupBy(replies, func(read *snapshot.Read) []string { return []string{read.Folder()} }) {
+	for _, folder := range xslices.GroupBy(replies, func(read *snapshot.Read) []string { return []string{read.Folder()} }) {
 		shared := ""
 		for _, read := range folder {
 			if reason := marks.contradiction(read); reason != "" {
@@ -196,7 +197,8 @@ func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
 				shared = reason
 			}
 		}
-		if shared = cmp.Or(shared, lacksNodes); shared == "" || (marks.ready == "" && lacksNodes == "") || slices.ContainsFunc(folder, isTied) {
+		shared = cmp.Or(shared, lacksNodes)
+		if shared == "" || (marks.ready == "" && lacksNodes == "") || slices.ContainsFunc(folder, isTied) {
 			continue
 		}
 		for _, read := range folder {
@@ -225,7 +227,7 @@ func separateForeign(parts []Part, originals []*snapshot.Read) []Part {
 			}
 		}
 		part.Reads = own
-		if clusters := aws.EKSClusters.In(foreign...); len(clusters) > 0 {
+		if clusters := aws.EKSClusters.ReadIn(foreign...); len(clusters) > 0 {
 			others = append(others, Part{Name: clusters[0].ID, Reads: foreign})
 			part.Name = landmarksOf(own).name
 		}

@@ -74,19 +74,19 @@ func newWitnesses() witnesses { return witnesses{votes{}, votes{}, votes{}, vote
 
 func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 	names, vpcs = newWitnesses(), newWitnesses()
-	for _, eks := range aws.EKSClusters.Of(s).Seen() {
+	for _, eks := range aws.EKSClusters.Seen(s) {
 		names.described.add(eks.From, eks.ID)
 		vpcs.described.add(eks.From, eks.VPC)
 	}
-	for _, spec := range iac.KopsSpecs.Of(s).Seen() {
+	for _, spec := range iac.KopsSpecs.Seen(s) {
 		names.described.add(spec.From, spec.Name)
 		vpcs.described.add(spec.From, spec.VPC)
 	}
 	if iac.FilledIn(s).IsNew && aws.IsStandIn(iac.FilledIn(s).Spec.VPC) {
 		vpcs.described.add(iac.FilledIn(s).Spec.From, iac.FilledIn(s).Spec.VPC)
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
-		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok {
+	for _, node := range kube.Nodes.Seen(s) {
+		if instance, ok := aws.Instances.Find(s, node.InstanceID()); ok {
 			names.nodes.add(instance.From, instance.Tags.Clusters()...)
 			vpcs.nodes.add(instance.From, instance.VPC)
 		}
@@ -99,16 +99,16 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 			}
 		}
 	}
-	for _, deployment := range kube.Deployments.Of(s).Seen() {
+	for _, deployment := range kube.Deployments.Seen(s) {
 		hearController(deployment.Containers, deployment.From)
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		hearController(pod.Containers, pod.From)
 	}
-	for _, line := range logs.Lines.Of(s).Seen() {
+	for _, line := range logs.Lines.Seen(s) {
 		names.controllers.add(line.From, line.Cluster)
 	}
-	for _, service := range kube.Services.Of(s).Seen() {
+	for _, service := range kube.Services.Seen(s) {
 		for _, host := range service.Addresses {
 			if balancer, ok := aws.BalancerAt(s, host); ok {
 				names.balancers.add(balancer.From, aws.TagsOf(s, balancer.ID).Clusters()...)
@@ -124,33 +124,33 @@ func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 	cluster := snapshot.Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Cluster.Gone}
 
 	tagged := votes{}
-	for _, instance := range aws.Instances.Of(s).Seen() {
+	for _, instance := range aws.Instances.Seen(s) {
 		tagged.add(instance.From, instance.Tags.Clusters()...)
 	}
-	for _, resource := range aws.BalancerTags.Of(s).Seen() {
+	for _, resource := range aws.BalancerTags.Seen(s) {
 		tagged.add(resource.From, resource.Tags.Clusters()...)
 	}
-	nameGap := &fact.Gap{Needs: "the cluster's name", Get: "pass --cluster-name NAME"}
-	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.Of(s).Gap()), tagged)
+	nameGap := fact.Need("the cluster's name", "pass --cluster-name NAME")
+	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.GapIn(s)), tagged)
 	// A plan may give the cluster's successor another name.
 	if eks, ok := aws.EKS(s); opts.Name != "" && !cluster.Name.Is(opts.Name) && (!ok || !eks.IsNew()) {
 		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
 	}
 
 	members, all := votes{}, votes{}
-	for _, instance := range aws.Instances.Of(s).Seen() {
+	for _, instance := range aws.Instances.Seen(s) {
 		if instance.Tags.Names(cluster.Name.Or("")) {
 			members.add(instance.From, instance.VPC)
 		}
 	}
-	for _, subnet := range aws.Subnets.Of(s).Seen() {
+	for _, subnet := range aws.Subnets.Seen(s) {
 		all.add(subnet.From, subnet.VPC)
 		if eks, ok := aws.EKS(s); ok && slices.Contains(eks.Subnets, subnet.ID) {
 			members.add(subnet.From, subnet.VPC)
 		}
 	}
-	vpcGap := &fact.Gap{Needs: "the cluster's VPC, which its Nodes and their instances tell", Kind: aws.Instances.Name()}
-	cluster.VPC = firstKnown(orFailure(vpcGap, aws.Instances.Of(s).Gap()), vpcs.verdict(nil, members), all.only())
+	vpcGap := aws.Instances.Need("the cluster's VPC, which its Nodes and their instances tell")
+	cluster.VPC = firstKnown(orFailure(vpcGap, aws.Instances.GapIn(s)), vpcs.verdict(nil, members), all.only())
 	return cluster
 }
 
@@ -163,7 +163,7 @@ func orFailure(gap, read *fact.Gap) *fact.Gap {
 }
 
 func regionOf(s *snapshot.Snapshot) string {
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if region := aws.RegionOfZone(node.Zone()); region != "" {
 			return region
 		}
@@ -174,7 +174,7 @@ func regionOf(s *snapshot.Snapshot) string {
 		}
 	}
 	regions := votes{}
-	for _, subnet := range aws.Subnets.Of(s).Seen() {
+	for _, subnet := range aws.Subnets.Seen(s) {
 		regions.add(subnet.From, aws.RegionOfZone(subnet.Zone))
 	}
 	return regions.only().Or("")

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // mostRivals bounds the runs of the checks on one cluster. A repository has one for each environment.
@@ -35,10 +36,7 @@ func rivalChoices(reads []*snapshot.Read) [][]*snapshot.Read {
 		return [][]*snapshot.Read{reads}
 	}
 	leftOut, unjudged := pick(candidates, mostRivals)
-	var choices [][]*snapshot.Read
-	for _, some := range leftOut {
-		choices = append(choices, leaveOut(reads, some))
-	}
+	choices := xslices.Map(leftOut, func(some []*candidate) []*snapshot.Read { return leaveOut(reads, some) })
 	if len(unjudged) > 0 {
 		rest := &snapshot.Read{}
 		gap := &fact.Gap{

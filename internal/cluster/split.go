@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Part is the reads that describe one cluster.
@@ -121,7 +122,7 @@ func isOfAccount(kind snapshot.Kind) bool {
 // fingerprints returns the UIDs of the Service that every cluster makes once, at birth.
 func fingerprints(reads []*snapshot.Read) map[string]bool {
 	uids := map[string]bool{}
-	for _, service := range kube.Services.In(reads...) {
+	for _, service := range kube.Services.ReadIn(reads...) {
 		if service.Name == "kubernetes" && service.Namespace == "default" && service.UID != "" {
 			uids[service.UID] = true
 		}
@@ -143,7 +144,7 @@ func splitByFolder(reads []*snapshot.Read, depth int) (parts []Part, strays []*s
 	if path := pathOf(reads[0]); clusters <= 1 || depth >= len(path) {
 		return []Part{{Reads: reads, folders: []string{strings.Join(path[:depth], "/")}}}, nil
 	}
-	children := snapshot.GroupBy(reads, func(r *snapshot.Read) []string {
+	children := xslices.GroupBy(reads, func(r *snapshot.Read) []string {
 		path := pathOf(r)
 		return []string{path[min(depth, len(path)-1)]}
 	})
@@ -156,7 +157,7 @@ func splitByFolder(reads []*snapshot.Read, depth int) (parts []Part, strays []*s
 
 // accountReadsOf leaves out AWS files that lie in another cluster's folder, and may be of another account.
 func accountReadsOf(part Part, parts []Part, account []*snapshot.Read) []*snapshot.Read {
-	return slices.DeleteFunc(slices.Clone(account), func(read *snapshot.Read) bool {
+	return xslices.Without(account, func(read *snapshot.Read) bool {
 		return len(part.folders) > 0 && !part.holds(read) && slices.ContainsFunc(parts, func(other Part) bool { return other.holds(read) })
 	})
 }

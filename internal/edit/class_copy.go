@@ -18,7 +18,7 @@ var ClassCopy = define(spec{
 			`.metadata = {name: $name, annotations: {"`+CopyKey+`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
-		if model, ok := kube.StorageClasses.Of(d.Base).Find(e.Base); ok {
+		if model, ok := kube.StorageClasses.Find(d.Base, e.Base); ok {
 			class := *model
 			class.Meta = kube.Meta{Name: e.Target.Name, From: tried}
 			class.Default, class.WaitsForPod = false, true

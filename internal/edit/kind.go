@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Kind is one sort of change. Each is declared in a file of its own, with define.
@@ -140,6 +141,6 @@ func (e Edit) Reopen() (_ Edit, err error) {
 }
 
 func (k Kind) tableOf(target subject.Ref) snapshot.Kind {
-	table, _ := snapshot.First(snapshot.Filter(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type }))
+	table, _ := xslices.First(xslices.Filter(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type }))
 	return table
 }

@@ -35,7 +35,7 @@ var RestartKubelet = define(spec{
 })
 
 func changeLocalKubelet(d *snapshot.Draft, e Edit) {
-	for _, m := range machine.Machines.Of(d.Base).Seen() {
+	for _, m := range machine.Machines.Seen(d.Base) {
 		if !m.Local {
 			continue
 		}

@@ -74,13 +74,13 @@ func rollOutProxy(d *snapshot.Draft, e Edit) {
 	if set, ok := kube.DaemonSets.Edit(d, e.Key()); ok {
 		passOwnName(set.Containers, e.Field)
 	}
-	for _, pod := range kube.Pods.Of(d.Base).SeenIn(e.Target.Namespace) {
+	for _, pod := range kube.Pods.SeenIn(d.Base, e.Target.Namespace) {
 		if pod.Owner == kube.DaemonSets.Ref(e.Target.Name) {
 			pod, _ = kube.Pods.Edit(d, pod.Key())
 			passOwnName(pod.Containers, e.Field)
 		}
 	}
-	for _, files := range machine.Machines.Of(d.Base).Seen() {
+	for _, files := range machine.Machines.Seen(d.Base) {
 		if strings.HasPrefix(files.Pod, e.Key()+"-") {
 			d.Forget(machine.Machines, files.Key())
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A RoleRule is one rule of a Kubernetes role.
@@ -20,7 +21,7 @@ type RoleRule struct {
 // Rules returns what applying and undoing every kind needs in Kubernetes.
 func Rules() []RoleRule {
 	verbs, names := map[snapshot.Kind][]string{}, map[snapshot.Kind][]string{}
-	for _, kind := range snapshot.Filter(kinds, func(k Kind) bool { return k.Side == InKubernetes }) {
+	for _, kind := range xslices.Filter(kinds, func(k Kind) bool { return k.Side == InKubernetes }) {
 		for _, target := range kind.Targets {
 			verbs[target] = append(verbs[target], kind.Rights...)
 			names[target] = append(names[target], kind.OnlyNames...)
@@ -35,7 +36,7 @@ func Rules() []RoleRule {
 	bySubject := func(a, b snapshot.Kind) int { return cmp.Compare(a.Spec().Subject, b.Spec().Subject) }
 	for _, target := range slices.SortedFunc(maps.Keys(verbs), bySubject) {
 		t := kube.TypeOf(target)
-		rule := RoleRule{[]string{t.Group}, []string{t.Plural}, names[target], snapshot.Distinct(verbs[target])}
+		rule := RoleRule{[]string{t.Group}, []string{t.Plural}, names[target], xslices.Distinct(verbs[target])}
 		slices.Sort(rule.Names)
 		slices.Sort(rule.Verbs)
 		if i := slices.Index(rule.Verbs, "create"); i >= 0 && rule.Names != nil { // RBAC cannot limit a creation by name

@@ -67,7 +67,7 @@ func retryChallenges(d *snapshot.Draft, e Edit) {
 		d.Forget(kube.Challenges, a.Challenge.Key())
 		d.Forget(kube.ChallengeAnswers, a.Challenge.Key())
 		isForHost := func(path kube.IngressPath) bool { return strings.EqualFold(path.Host, a.Host) }
-		for _, in := range kube.Ingresses.Of(d.Base).SeenIn(a.Namespace) {
+		for _, in := range kube.Ingresses.SeenIn(d.Base, a.Namespace) {
 			if acme.IsSolver(in) && slices.ContainsFunc(in.Paths, isForHost) {
 				d.Forget(kube.Ingresses, in.Key())
 			}

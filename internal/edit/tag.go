@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // SubnetTag sets or removes a subnet's tag.
@@ -52,7 +53,7 @@ var SecurityGroupTag = define(spec{
 	Risk: always("it changes which security group gets the load balancers' rules"),
 	Harm: replacesNodes,
 	Forbidden: func(s *snapshot.Snapshot, e Edit) string {
-		if group, ok := aws.SecurityGroups.Of(s).Find(e.Key()); ok && !e.New.IsSet && secgroups.IsOfEKS(s, group) {
+		if group, ok := aws.SecurityGroups.Find(s, e.Key()); ok && !e.New.IsSet && secgroups.IsOfEKS(s, group) {
 			return "EKS puts the tags of its own group " + e.Key() + " back"
 		}
 		return marksAsOwned(s, e)
@@ -95,7 +96,7 @@ func marksAsOwned(_ *snapshot.Snapshot, e Edit) string {
 
 // selecting returns the EC2NodeClasses that select by the edit's tag.
 func selecting(s *snapshot.Snapshot, e Edit) []*kube.NodeClass {
-	return snapshot.Filter(kube.NodeClasses.Of(s).Seen(), func(class *kube.NodeClass) bool {
+	return xslices.Filter(kube.NodeClasses.Seen(s), func(class *kube.NodeClass) bool {
 		terms := class.GroupTerms
 		if e.Table() == aws.Subnets {
 			terms = class.SubnetTerms
@@ -114,7 +115,7 @@ func selectAgain(d *snapshot.Draft, e Edit) {
 
 // Karpenter replaces a node whose groups are no longer the selected ones, or whose subnet is not among them.
 func replacesNodes(s *snapshot.Snapshot, e Edit) string {
-	if class, ok := snapshot.First(selecting(s, e)); ok {
+	if class, ok := xslices.First(selecting(s, e)); ok {
 		return "EC2NodeClass " + class.Name + " selects by the tag " + e.Field + ", so Karpenter may replace its nodes"
 	}
 	return ""

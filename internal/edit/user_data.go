@@ -17,7 +17,7 @@ var UserData = define(spec{
 	Rights:   []string{"ec2:DescribeLaunchTemplateVersions", "ec2:CreateLaunchTemplateVersion"},
 	Commands: newVersionCommand,
 	Apply: func(d *snapshot.Draft, e Edit) {
-		if source, ok := aws.LaunchTemplates.Of(d.Base).Find(e.Key() + ":" + e.Base); ok {
+		if source, ok := aws.LaunchTemplates.Find(d.Base, e.Key()+":"+e.Base); ok {
 			version := *source
 			version.Version++
 			version.Default, version.UserData = false, editedUserData(source.UserData, e)

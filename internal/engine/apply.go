@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // An Operator is whoever watches a run of Apply, and allows it.
@@ -76,10 +77,7 @@ func (a *application) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var resumed []string
-	for _, f := range fixes {
-		resumed = append(resumed, f.Finding)
-	}
+	resumed := xslices.Map(fixes, func(f *journal.Fix) string { return f.Finding })
 	if err := a.RequireIDs(resumed...); err != nil {
 		return err
 	}

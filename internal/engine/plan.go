@@ -9,8 +9,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/report"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // FixOptions choose among the findings of the selected checks, and say what may be done about them.
@@ -43,7 +43,7 @@ func (e *Engine) Plan(input source.Input, options FixOptions) *Plan {
 		Checks: checks.All(), Namespace: e.Source.Namespace, Skipped: options.Skipped, Accept: review.Mark,
 		Selects: func(f check.Finding) bool { return p.selects(f.ID, f.Check) },
 	})
-	p.Report = report.NewFixes(p.Fixes, snapshot.Filter(p.Unknown, func(m check.Missing) bool { return e.isSelected(m.Check) }))
+	p.Report = report.NewFixes(p.Fixes, xslices.Filter(p.Unknown, func(m check.Missing) bool { return e.isSelected(m.Check) }))
 	p.Notices = review.Notices()
 	return p
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const lookInterval = 2 * time.Second
@@ -31,7 +32,7 @@ func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) erro
 	for deadline := time.Now().Add(a.options.Wait); ; {
 		input, err := source.Gather(ctx, opts)
 		if err != nil || input.Live == nil || slices.ContainsFunc(input.Reads, isFatal) {
-			for _, read := range snapshot.Filter(input.Reads, isFatal) {
+			for _, read := range xslices.Filter(input.Reads, isFatal) {
 				a.Warn(read.Detail)
 			}
 			return errors.New("the changes are made, but the cluster could not be checked again; run kubeseam check")

@@ -109,6 +109,12 @@ type Gap struct {
 	Tried bool `json:"Tried"`
 }
 
+// Need returns the gap for something that is missing, with advice on how to get it.
+func Need(what, advice string) *Gap { return &Gap{Needs: what, Get: advice} }
+
+// NeedKubectl returns the gap for something that kubectl tells, given these arguments.
+func NeedKubectl(what string, args ...string) *Gap { return &Gap{Needs: what, Kubectl: args} }
+
 // For returns a gap that is supplied in the same way, and needs something else. It counts as not tried.
 func (g *Gap) For(needs string) *Gap {
 	other := *g

@@ -9,8 +9,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/shell"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Grade says what it takes to apply a fix.
@@ -87,9 +87,9 @@ func sumUp(edits []edit.Edit) (target, before, after string) {
 		olds = append(olds, e.What()+": "+e.Old.String())
 		news = append(news, e.What()+": "+e.New.String())
 	}
-	return strings.Join(snapshot.Distinct(targets), ", "), strings.Join(snapshot.Distinct(olds), "; "), strings.Join(snapshot.Distinct(news), "; ")
+	return strings.Join(xslices.Distinct(targets), ", "), strings.Join(xslices.Distinct(olds), "; "), strings.Join(xslices.Distinct(news), "; ")
 }
 
 func withoutNudges(edits []edit.Edit) []edit.Edit {
-	return slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.IsNudge })
+	return xslices.Without(edits, func(e edit.Edit) bool { return e.Kind.IsNudge })
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // grade is for edits that their trial has borne out.
@@ -31,7 +31,7 @@ func (p *planner) grade(t *trial, edits []edit.Edit) (Grade, []string) {
 	if len(causes) == 0 {
 		return Safe, nil
 	}
-	return Disruptive, []string{"Disruptive, because " + strings.Join(snapshot.Distinct(causes), "; ") + "."}
+	return Disruptive, []string{"Disruptive, because " + strings.Join(xslices.Distinct(causes), "; ") + "."}
 }
 
 // disruption adds to an edit's own risk that other clusters pick from the VPC's subnets too.
@@ -50,15 +50,15 @@ func (p *planner) disruption(e edit.Edit) string {
 // touches returns the Services, Ingresses and machines that will feel a fix.
 func (p *planner) touches(t *trial, fix *Fix) []subject.Ref {
 	all := slices.Concat(t.moved, t.changed, fix.Of.Subjects)
-	for _, node := range kube.Nodes.Of(p.Snapshot).Seen() {
-		instance, _ := aws.Instances.Of(p.Snapshot).Find(node.InstanceID())
+	for _, node := range kube.Nodes.Seen(p.Snapshot) {
+		instance, _ := aws.Instances.Find(p.Snapshot, node.InstanceID())
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
 			return e.Table() == kube.DaemonSets || e.Table() == aws.VPCs || (instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {
 			all = append(all, kube.Nodes.Ref(node.Name))
 		}
 	}
-	return snapshot.Filter(subject.Sorted(all), func(ref subject.Ref) bool {
+	return xslices.Filter(subject.Sorted(all), func(ref subject.Ref) bool {
 		return slices.Contains([]subject.Type{"service", "ingress", "node", "instance", "nodegroup"}, ref.Type)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
@@ -20,22 +21,22 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 			names[name] = true
 		}
 	}
-	for _, subnet := range aws.Subnets.Of(s).SeenIn(vpc) {
+	for _, subnet := range aws.Subnets.SeenIn(s, vpc) {
 		add(subnet.Tags)
 	}
-	for _, group := range aws.SecurityGroups.Of(s).SeenIn(vpc) {
+	for _, group := range aws.SecurityGroups.SeenIn(s, vpc) {
 		add(group.Tags)
 	}
-	for _, instance := range aws.Instances.Of(s).SeenIn(vpc) {
+	for _, instance := range aws.Instances.SeenIn(s, vpc) {
 		if !instance.Gone {
 			add(instance.Tags)
 		}
 	}
-	for _, balancer := range slices.Concat(aws.ClassicBalancers.Of(s).SeenIn(vpc), aws.Balancers.Of(s).SeenIn(vpc)) {
+	for _, balancer := range slices.Concat(aws.ClassicBalancers.SeenIn(s, vpc), aws.Balancers.SeenIn(s, vpc)) {
 		add(aws.TagsOf(s, balancer.ID))
 	}
 	delete(names, s.Cluster.Name.Or(""))
-	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.Of(s).In(vpc).Gap(), aws.Instances.Of(s).In(vpc).Gap(), aws.SecurityGroups.Of(s).In(vpc).Gap()); gap != nil && len(names) == 0 {
+	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.In(s, vpc).Gap(), aws.Instances.In(s, vpc).Gap(), aws.SecurityGroups.In(s, vpc).Gap()); gap != nil && len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
 	return fact.Known(slices.Sorted(maps.Keys(names)), s.Cluster.VPC.From())
@@ -49,7 +50,7 @@ func (p *planner) others() []string {
 			names = append(names, name)
 		}
 	}
-	return snapshot.Distinct(names)
+	return xslices.Distinct(names)
 }
 
 // hiddenFromOthers says which cluster would lose a zone in discovery, or is "". Where only

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // recordOf returns the kind and the key of the record that holds an edit's old value.
@@ -77,7 +78,7 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 
 func (p *planner) isKops() bool {
 	_, hasSpec := iac.Kops(p.Snapshot)
-	return hasSpec || slices.ContainsFunc(kube.Nodes.Of(p.Snapshot).Seen(), func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" })
+	return hasSpec || slices.ContainsFunc(kube.Nodes.Seen(p.Snapshot), func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" })
 }
 
 type resource struct {
@@ -87,7 +88,7 @@ type resource struct {
 
 // inTerraform holds the resources of the input's states and plans. A part, such as one rule, does not own the rest.
 var inTerraform = snapshot.Derive(func(s *snapshot.Snapshot) map[resource][]*terraform.Managed {
-	return snapshot.GroupBy(iac.InTerraform(s), func(m *terraform.Managed) (owned []resource) {
+	return xslices.GroupBy(iac.InTerraform(s), func(m *terraform.Managed) (owned []resource) {
 		for _, piece := range slices.Concat(m.Before, m.After) {
 			if whole, ok := piece.(snapshot.Whole); ok && whole.Kind == aws.LaunchTemplates {
 				owned = append(owned, resource{whole.Kind, whole.Record.(*aws.LaunchTemplate).ID})
@@ -101,7 +102,7 @@ var inTerraform = snapshot.Derive(func(s *snapshot.Snapshot) map[resource][]*ter
 
 // ownerOfTemplate goes by the groups that use it, since the reply for a version has no tags.
 func (p *planner) ownerOfTemplate(t *aws.LaunchTemplate) kube.Manager {
-	for _, group := range aws.ScalingGroups.Of(p.Snapshot).Seen() {
+	for _, group := range aws.ScalingGroups.Seen(p.Snapshot) {
 		if !slices.ContainsFunc(group.Templates, func(ref aws.TemplateRef) bool { return ref.ID == t.ID || ref.Name == t.Name }) {
 			continue
 		}
@@ -162,7 +163,7 @@ func (p *planner) heedOwner(fix *Fix) {
 			owners, owned[owner] = append(owners, owner), append(owned[owner], change)
 		}
 	}
-	for _, owner := range snapshot.Distinct(owners) {
+	for _, owner := range xslices.Distinct(owners) {
 		name := owner.Tool
 		if owner.Name != "" {
 			name += " (" + owner.Name + ")"

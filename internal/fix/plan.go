@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Options choose the findings to mend. Whatever they say, a trial runs every check on every namespace.
@@ -149,7 +150,10 @@ func (f *Fix) heedAcceptance() {
 
 func follow(symptom check.Finding, cause *Fix) *Fix {
 	fix := *cause
-	fix.Finding, fix.Check, fix.Of, fix.MendedBy = symptom.ID, symptom.Check, symptom, cause.Finding
+	fix.Finding = symptom.ID
+	fix.Check = symptom.Check
+	fix.Of = symptom
+	fix.MendedBy = cause.Finding
 	fix.Reasons = append([]string{"It is a symptom of " + cause.Check + ", and this is the fix for that."}, cause.Reasons...)
 	fix.heedAcceptance()
 	return &fix
@@ -158,7 +162,7 @@ func follow(symptom check.Finding, cause *Fix) *Fix {
 func (p *planner) fixFor(f check.Finding) *Fix {
 	fix := &Fix{Finding: f.ID, Cluster: f.Cluster, Check: f.Check, Of: f, Changes: inOrder(f.Remedy.Edits())}
 	if reason := p.forbidden(fix.Changes); reason != "" {
-		fix.Changes, fix.Of.Remedy = nil, check.Remedy{check.Do("Change the flag or the selector that asks for it.")}
+		fix.Changes, fix.Of.Remedy = nil, check.Do("Change the flag or the selector that asks for it.")
 		return fix.leave(reason)
 	}
 	if reason := p.needsAPerson(fix); reason != "" {
@@ -184,7 +188,7 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 
 // inOrder puts the nudges last, so that they come after all that they are to act on.
 func inOrder(edits []edit.Edit) []edit.Edit {
-	nudges := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return !e.Kind.IsNudge })
+	nudges := xslices.Without(edits, func(e edit.Edit) bool { return !e.Kind.IsNudge })
 	return append(withoutNudges(edits), nudges...)
 }
 
@@ -206,7 +210,7 @@ func (p *planner) needsAPerson(fix *Fix) string {
 	case slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return redact.IsCut(e.Old.Text) }):
 		return "kubeseam keeps only a part of the present value, so undo could not restore it"
 	// A kops file or a manifest may only bring to light what is wrong in AWS.
-	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(iac.Plans.Of(p.Snapshot).Seen(), isTerraformPlan)):
+	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(iac.Plans.Seen(p.Snapshot), isTerraformPlan)):
 		return "the fault is in what is proposed, and is mended there"
 	case len(fix.Changes) == 0:
 		return cmp.Or(p.checkNamed(fix.Check).ByHand, "kubeseam does not make this kind of change")
@@ -238,7 +242,7 @@ func (p *planner) forbidden(edits []edit.Edit) (reason string) {
 // The safe ones are tried among themselves too, since --apply may make only those.
 func (p *planner) tryTogether(fixes []*Fix) {
 	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
-		set := slices.DeleteFunc(slices.Clone(fixes), func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted })
+		set := xslices.Without(fixes, func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted })
 		if len(set) < 2 || p.conflict(set) == "" {
 			continue
 		}
@@ -264,6 +268,6 @@ func (p *planner) conflict(fixes []*Fix) string {
 			values[e.String()], edits = e.New, append(edits, e)
 		}
 	}
-	t := p.try(snapshot.Distinct(edits))
+	t := p.try(xslices.Distinct(edits))
 	return cmp.Or(t.harm, p.objection(t, fixes...))
 }

@@ -184,7 +184,7 @@ func (p *planner) fixWith(name string, edits ...edit.Edit) *Fix {
 
 func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edit.Edit) {
 	for _, name := range subnets {
-		subnet, _ := aws.Subnets.Of(p.Snapshot).Find(ID("subnet", name))
+		subnet, _ := aws.Subnets.Find(p.Snapshot, ID("subnet", name))
 		edits = append(edits, edit.SetTag(edit.SubnetTag, &subnet.Resource, key, to))
 	}
 	return edits
@@ -192,7 +192,7 @@ func (p *planner) tag(key string, to edit.Value, subnets ...string) (edits []edi
 
 func TestWrongRemediesAreLeftToAPerson(t *testing.T) {
 	p := plannerFor(t, waitsForSubnets())
-	ofEKS, _ := aws.SecurityGroups.Of(p.Snapshot).Find(ID("sg", "eks-cluster-sg-prod"))
+	ofEKS, _ := aws.SecurityGroups.Find(p.Snapshot, ID("sg", "eks-cluster-sg-prod"))
 	world := aws.GroupRule{Ports: inet.Port(inet.TCP, 22), Range: netip.MustParsePrefix("::/0")}
 	for says, edits := range map[string][]edit.Edit{
 		"the finding stays":                        p.tag("Name", edit.To("x"), "private-a"),

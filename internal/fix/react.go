@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/overlay"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A reaction is what the controllers do once some edits are made.
@@ -54,9 +55,9 @@ func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, re
 func (r *reactor) balancers(next *snapshot.Draft) {
 	r.next = next
 	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets })
-	byTarget := snapshot.GroupBy(r.edits, func(e edit.Edit) []subject.Ref { return subject.List(e.Target) })
-	earlier := snapshot.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
-	r.unsure = isRetagged && kube.Services.Of(r.before).Unlisted() != nil
+	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) []subject.Ref { return subject.List(e.Target) })
+	earlier := xslices.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
+	r.unsure = isRetagged && kube.Services.Unlisted(r.before) != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
 		for _, ref := range subjectsOf(request) {
@@ -85,7 +86,7 @@ func subjectsOf(request *lbowner.Request) []subject.Ref {
 	for _, b := range request.Backends {
 		subjects = append(subjects, kube.Services.Ref(b.ServiceKey))
 	}
-	return snapshot.Distinct(subjects)
+	return xslices.Distinct(subjects)
 }
 
 func idsOf(choice *subnets.Choice) (ids []string) {

@@ -7,8 +7,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A trial is the cluster after some edits, once its controllers have acted.
@@ -29,7 +29,7 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
-	inAWS := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Kind.Side != edit.InAWS })
+	inAWS := xslices.Without(edits, func(e edit.Edit) bool { return e.Kind.Side != edit.InAWS })
 	if len(inAWS) == 0 {
 		return t
 	}
@@ -55,7 +55,7 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 	var subjects []subject.Ref
 	causes := map[string]bool{}
 	for _, fix := range fixes {
-		if left := snapshot.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
+		if left := xslices.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
 			return "the finding stays for " + some(left) + " after the changes that kubeseam could make"
 		}
 		edits, subjects = append(edits, fix.Changes...), append(subjects, fix.Of.Subjects...)
@@ -67,7 +67,7 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 }
 
 func symptomsIn(s *state) []check.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f check.Finding) bool { return f.CausedBy == "" })
+	return xslices.Without(s.Findings, func(f check.Finding) bool { return f.CausedBy == "" })
 }
 
 const mostNamed = 3
@@ -82,7 +82,7 @@ func byID(findings []check.Finding) map[string]check.Finding {
 
 // some names the first few of the subjects.
 func some(subjects []subject.Ref) string {
-	return prose.Some(snapshot.Distinct(subject.Strings(subjects)), mostNamed)
+	return prose.Some(xslices.Distinct(subject.Strings(subjects)), mostNamed)
 }
 
 // introduced names a finding that is new, graver, or has a new subject, or is "".

@@ -74,7 +74,8 @@ func ParseAddress(text, defaultPort string) Address {
 	if ip, err := netip.ParseAddr(strings.Trim(address.Host, "[]")); err == nil {
 		address.Host = ip.String()
 	}
-	if address.Host = strings.TrimSuffix(address.Host, "."); address.Host == "" {
+	address.Host = strings.TrimSuffix(address.Host, ".")
+	if address.Host == "" {
 		return Address{}
 	}
 	return address

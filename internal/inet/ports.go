@@ -37,7 +37,8 @@ type Ports struct {
 func (p Ports) String() string {
 	text := p.Protocol.String()
 	if p.Protocol.HasPorts() {
-		if text += " " + strconv.Itoa(int(p.From)); p.To != p.From {
+		text += " " + strconv.Itoa(int(p.From))
+		if p.To != p.From {
 			text += "-" + strconv.Itoa(int(p.To))
 		}
 	}

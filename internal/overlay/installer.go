@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A filling is a draft with what installers' files have added to it so far.
@@ -22,8 +23,8 @@ type filling struct {
 // that were not observed. A file that says nothing of the network comes last.
 func fill(draft *snapshot.Draft, plans []*iac.Plan) {
 	plans = slices.Concat(
-		snapshot.Filter(plans, func(p *iac.Plan) bool { return p.Spec != nil && !p.Spec.Bare }),
-		snapshot.Filter(plans, func(p *iac.Plan) bool { return p.Spec != nil && p.Spec.Bare }))
+		xslices.Filter(plans, func(p *iac.Plan) bool { return p.Spec != nil && !p.Spec.Bare }),
+		xslices.Filter(plans, func(p *iac.Plan) bool { return p.Spec != nil && p.Spec.Bare }))
 	d := &filling{Draft: draft}
 	for i, plan := range plans {
 		d.Layer = plan.Layer()
@@ -48,9 +49,9 @@ func exists(d *snapshot.Draft, plan *iac.Plan) bool {
 	name := plan.Cluster
 	hasRecords := func(kind snapshot.Kind) bool { return len(d.Records(kind)) > 0 }
 	return slices.ContainsFunc([]snapshot.Kind{aws.EKSClusters, kube.Nodes, kube.Services, kube.Pods, kube.Deployments}, hasRecords) ||
-		aws.Instances.Of(d.Snapshot).Any(func(i *aws.Instance) bool { return !i.Gone && i.Tags.Names(name) }) ||
-		aws.BalancerTags.Of(d.Snapshot).Any(func(r *aws.Resource) bool { return r.Tags.Names(name) }) ||
-		aws.Subnets.Of(d.Snapshot).Any(func(s *aws.Subnet) bool {
+		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && i.Tags.Names(name) }) ||
+		aws.BalancerTags.Any(d.Snapshot, func(r *aws.Resource) bool { return r.Tags.Names(name) }) ||
+		aws.Subnets.Any(d.Snapshot, func(s *aws.Subnet) bool {
 			return iac.IsMadeFor(s.Tags, name) && !slices.ContainsFunc(plan.Spec.Subnets, func(e *iac.SpecSubnet) bool { return e.ID == s.ID })
 		})
 }
@@ -71,11 +72,11 @@ func fillGroup(d *filling, g *iac.SpecGroup) {
 	isOwn := func(tags aws.Tags) bool {
 		return isMarked(g, tags) && (tags.Names(d.Layer.Cluster) || iac.IsMadeFor(tags, d.Layer.Cluster))
 	}
-	_, isManaged := aws.NodeGroups.Of(d.Snapshot).Find(g.ID)
-	isDescribed := isManaged || aws.ScalingGroups.Of(d.Snapshot).Any(func(s *aws.ScalingGroup) bool { return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID) })
+	_, isManaged := aws.NodeGroups.Find(d.Snapshot, g.ID)
+	isDescribed := isManaged || aws.ScalingGroups.Any(d.Snapshot, func(s *aws.ScalingGroup) bool { return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID) })
 	switch {
 	case isDescribed && g.Tool == kube.Eksctl: // its user data tells more than the file. That of kops tells nothing
-	case isDescribed, kube.Nodes.Of(d.Snapshot).Any(func(n *kube.Node) bool { return isMarked(g, n.Labels) }), aws.Instances.Of(d.Snapshot).Any(func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
+	case isDescribed, kube.Nodes.Any(d.Snapshot, func(n *kube.Node) bool { return isMarked(g, n.Labels) }), aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
 		if data := g.UserData; data != nil && len(data.Bootstraps[0].KubeletConfig)+len(data.Bootstraps[0].KubeletFlags.Flags) > 0 {
 			d.Filled.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g})
 		}
@@ -96,8 +97,8 @@ func placeGroup(d *filling, g *iac.SpecGroup) {
 			id, zone = subnet.ID, subnet.Zone
 		}
 		if len(g.Zones) == 0 || zone == "" || aws.IsStandIn(zone) || slices.Contains(g.Zones, zone) {
-			subnets = snapshot.Distinct(append(subnets, id))
-			zones = snapshot.Distinct(append(zones, zone))
+			subnets = xslices.Distinct(append(subnets, id))
+			zones = xslices.Distinct(append(zones, zone))
 		}
 	}
 	if len(subnets) == 0 || slices.ContainsFunc(zones, func(zone string) bool { return zone == "" || aws.IsStandIn(zone) }) {
@@ -136,11 +137,11 @@ func guardGroup(d *filling, g *iac.SpecGroup) {
 }
 
 func observedGroup(d *filling, standIn, name string) string {
-	if eks, ok := aws.EKSClusters.Of(d.Snapshot).Find(d.Layer.Cluster); ok && standIn == aws.EKSOwnGroup {
+	if eks, ok := aws.EKSClusters.Find(d.Snapshot, d.Layer.Cluster); ok && standIn == aws.EKSOwnGroup {
 		return cmp.Or(eks.SecurityGroup, terraform.AfterApply)
 	}
-	for _, id := range aws.SecurityGroups.Of(d.Snapshot).Keys() {
-		if group, _ := aws.SecurityGroups.Of(d.Snapshot).Find(id); group.Name == name || group.Tags["Name"] == name {
+	for _, id := range aws.SecurityGroups.Keys(d.Snapshot) {
+		if group, _ := aws.SecurityGroups.Find(d.Snapshot, id); group.Name == name || group.Tags["Name"] == name {
 			return id
 		}
 	}

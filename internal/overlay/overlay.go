@@ -7,12 +7,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Present returns what was observed, and what the plans and states among the reads show of the present besides.
 func Present(observed *snapshot.Snapshot, reads []*snapshot.Read) *snapshot.Draft {
 	d := observed.Draft()
-	describe(d, iac.Plans.In(reads...))
+	describe(d, iac.Plans.ReadIn(reads...))
 	return d
 }
 
@@ -30,7 +31,7 @@ func Proposes(reads []*snapshot.Read) bool {
 
 // Propose lays over a draft all that the reads propose, in the order in which it would be applied.
 func Propose(d *snapshot.Draft, reads []*snapshot.Read) {
-	plans := iac.Plans.In(reads...)
+	plans := iac.Plans.ReadIn(reads...)
 	for _, plan := range plans {
 		if plan.Spec == nil {
 			apply(d, plan)
@@ -40,7 +41,7 @@ func Propose(d *snapshot.Draft, reads []*snapshot.Read) {
 	d.Layer = snapshot.Layer{Mode: snapshot.Changes}
 	for _, read := range reads {
 		for kind, records := range read.Records {
-			for _, manifest := range snapshot.Filter(records, snapshot.IsProposed) {
+			for _, manifest := range xslices.Filter(records, snapshot.IsProposed) {
 				d.Apply(kind, manifest)
 				notePlaceholders(d.Snapshot, manifest)
 			}

@@ -81,7 +81,9 @@ func update(d *snapshot.Draft, resource *terraform.Managed) (rest []snapshot.Pie
 
 func changeFields(present, before, after reflect.Value) {
 	for i := range present.NumField() {
-		field, was, will := present.Field(i), before.Field(i), after.Field(i)
+		field := present.Field(i)
+		was := before.Field(i)
+		will := after.Field(i)
 		switch tags, isTags := reflect.TypeAssert[aws.Tags](field); {
 		case reflect.DeepEqual(was.Interface(), will.Interface()):
 		case isTags:

@@ -35,5 +35,5 @@ func Gap(name string, values ...string) *fact.Gap {
 	if !slices.ContainsFunc(values, Suspected) {
 		return nil
 	}
-	return &fact.Gap{Needs: name + ", which was redacted or is a placeholder", Get: "the same input with the value in it"}
+	return fact.Need(name+", which was redacted or is a placeholder", "the same input with the value in it")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Fixes is the output of fix. Its JSON is a public contract: fields may be added, and never removed or retyped.
@@ -126,7 +127,7 @@ func Changes(heading string, edits []edit.Edit, isUndo bool, style Style) string
 func (r *Fixes) count() string {
 	var counts []string
 	for _, grade := range []fix.Grade{fix.Safe, fix.Disruptive, fix.Manual} {
-		if n := len(slices.DeleteFunc(slices.Clone(r.Fixes), func(f *fix.Fix) bool { return f.Grade != grade || f.MendedBy != "" })); n > 0 {
+		if n := len(xslices.Without(r.Fixes, func(f *fix.Fix) bool { return f.Grade != grade || f.MendedBy != "" })); n > 0 {
 			counts = append(counts, fmt.Sprint(n, " ", grade))
 		}
 	}

@@ -77,7 +77,9 @@ func (b *junitBuilder) add(suiteName, group string, c junitCase) {
 		suite = &junitSuite{Name: Plain(suiteName)}
 		b.byName[suiteName], b.Suites = suite, append(b.Suites, suite)
 	}
-	c.Class, c.Name, c.File = suite.Name+"."+group, Plain(c.Name), Plain(c.File)
+	c.Class = suite.Name + "." + group
+	c.Name = Plain(c.Name)
+	c.File = Plain(c.File)
 	suite.Cases = append(suite.Cases, c)
 	suite.add(c)
 	b.junitCounts.add(c)

@@ -123,7 +123,7 @@ func TestMarkdownHasRoomForAFindingOfAnySize(t *testing.T) {
 		r := hostileReports(1)[0]
 		f := &r.Findings[0]
 		f.Check, f.Subjects, f.Summary, f.Why, f.Cluster, r.Checks[0].Cluster = "huge-check", testenv.Subjects(huge), huge, huge, huge, huge
-		f.Remedy, r.Notices[0].Message = check.Remedy{check.Do(huge, shell.Printed("aws "+huge))}, huge
+		f.Remedy, r.Notices[0].Message = check.Do(huge, shell.Printed("aws "+huge)), huge
 		if shown := visibleText(renderMarkdown(t, r)); !strings.Contains(shown, "error huge-check") || strings.Contains(shown, "aws ") || !strings.Contains(shown, "too long for this report") {
 			t.Errorf("with %q: %.300s", piece, shown)
 		}

@@ -58,7 +58,7 @@ func plainFinding(id string, severity check.Severity) check.Finding {
 	return check.Finding{
 		ID: id, Cluster: "prod", Check: "some-check", Severity: severity, Subjects: testenv.Subjects("node/" + id), Summary: "It is broken.", Why: "They disagree.",
 		Evidence: []check.Evidence{{Fact: "name", Value: id, Source: "nodes.json:7", From: fact.Origin{Source: "nodes.json", Line: 7}}},
-		Remedy:   check.Remedy{check.Do("Mend it:", shell.Printed("kubectl delete node "+id))},
+		Remedy:   check.Do("Mend it:", shell.Printed("kubectl delete node "+id)),
 	}
 }
 
@@ -110,7 +110,7 @@ func hostileReports(count int) (all []*Report) {
 			result.Findings = append(result.Findings, check.Finding{
 				ID: fmt.Sprint(i), Cluster: cluster, Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects(text()), Summary: text(), Why: text(),
 				Evidence: []check.Evidence{{Fact: text(), Value: text(), Source: file, From: fact.Origin{Source: file, Line: 3}}},
-				Remedy:   check.Remedy{check.Do(text(), shell.Printed("aws "+text())), check.Do("Then", shell.Printed(text()+"!"))},
+				Remedy:   check.Do(text(), shell.Printed("aws "+text())).Do("Then", shell.Printed(text()+"!")),
 			})
 		}
 		result.Findings[1].Accepted, result.Findings[2].Change = &check.Acceptance{Reason: text(), Source: text()}, check.Resolved

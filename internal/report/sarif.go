@@ -97,7 +97,9 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 	result.RelatedLocations, result.BaselineState = related, baselineStates[f.Change]
 	result.Properties = sarifProperties{Cluster: f.Cluster, Subjects: subject.Strings(f.Subjects), Remedy: f.Remedy.String(), CausedBy: f.CausedBy}
 	if f.Change == check.Resolved {
-		result.Kind, result.Level, result.Message = "pass", "none", sarifText("Resolved: "+f.Summary)
+		result.Kind = "pass"
+		result.Level = "none"
+		result.Message = sarifText("Resolved: " + f.Summary)
 	}
 	if f.Accepted != nil {
 		result.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: Plain(describeAcceptance(f.Accepted))}}

@@ -105,7 +105,7 @@ func TestSARIFMarksChangesAndAcceptances(t *testing.T) {
 
 func TestSARIFShowsNoCommandThatItWouldHaveToEscape(t *testing.T) {
 	f := plainFinding("a", check.Error)
-	f.Remedy = append(f.Remedy, check.Do("Then:", shell.Printed(`kubectl patch node a -p '{"spec":{}}'`)))
+	f.Remedy.Add(check.Do("Then:", shell.Printed(`kubectl patch node a -p '{"spec":{}}'`)))
 	result := sarifReader(t)(reportOn(f)).Results[0]
 	if want := "Fix: Mend it:\n  kubectl delete node a\nThen:\n  # -o json lists the commands"; !strings.HasSuffix(*result.Message.Text, want) {
 		t.Error(*result.Message.Text)

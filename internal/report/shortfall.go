@@ -113,9 +113,12 @@ func (r *Report) needs() (all []sharedNeed) {
 		key := [3]string{unknown.Cluster, unknown.Needs, unknown.Get}
 		i, ok := positions[key]
 		if !ok {
-			i, positions[key], all = len(all), len(all), append(all, sharedNeed{needs: unknown.Needs, get: unknown.Get})
+			i = len(all)
+			positions[key] = len(all)
+			all = append(all, sharedNeed{needs: unknown.Needs, get: unknown.Get})
 		}
-		if all[i].checks = append(all[i].checks, unknown.Check); several {
+		all[i].checks = append(all[i].checks, unknown.Check)
+		if several {
 			all[i].cluster = unknown.Cluster
 		}
 	}

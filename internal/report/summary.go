@@ -11,16 +11,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const mostRemarks = 5
 
 func (r *Report) clusters() []string {
-	var names []string
-	for _, outcome := range r.Checks {
-		names = append(names, outcome.Cluster)
-	}
-	return slices.Compact(names)
+	return slices.Compact(xslices.Map(r.Checks, func(outcome check.Outcome) string { return outcome.Cluster }))
 }
 
 func (r *Report) coverage() string {
@@ -63,7 +60,9 @@ func (p *printer) summary(r *Report) {
 
 // countFindings counts causes: a symptom is part of its cause.
 func countFindings(r *Report) string {
-	counts, resolved, accepted := map[check.Severity]int{}, 0, 0
+	counts := map[check.Severity]int{}
+	resolved := 0
+	accepted := 0
 	for _, f := range r.Findings {
 		switch {
 		case f.CausedBy != "":

@@ -142,7 +142,9 @@ func (p *printer) evidence(indent string, all []check.Evidence) {
 	var facts, values, sources int
 	for i := range rows {
 		rows[i] = check.Evidence{Fact: Plain(all[i].Fact), Value: Plain(all[i].Value), Source: Plain(all[i].Source)}
-		facts, values, sources = max(facts, width(rows[i].Fact)), max(values, width(rows[i].Value)), max(sources, width(rows[i].Source))
+		facts = max(facts, width(rows[i].Fact))
+		values = max(values, width(rows[i].Value))
+		sources = max(sources, width(rows[i].Source))
 	}
 	room := widest
 	if p.Width > 0 {

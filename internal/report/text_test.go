@@ -14,7 +14,7 @@ var sample = &Report{Findings: []check.Finding{{
 	Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects("node/a", "node/b", "service/shop/web"),
 	Summary: strings.Repeat("word ", 40), Why: "because",
 	Evidence: []check.Evidence{{Fact: "a fact with a rather long name", Value: strings.Repeat("value ", 12), Source: "some/folder/file.json:12"}},
-	Remedy:   check.Remedy{check.Do("Run:", shell.Printed("kubectl "+strings.Repeat("argument ", 20)+"end"))},
+	Remedy:   check.Do("Run:", shell.Printed("kubectl "+strings.Repeat("argument ", 20)+"end")),
 }}}
 
 func render(t *testing.T, style Style) string {

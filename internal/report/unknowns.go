@@ -81,7 +81,8 @@ func (p *printer) unknowns(r *Report) {
 	emit := func(write func(block *printer)) bool {
 		block := &printer{Style: p.Style}
 		write(block)
-		if left -= strings.Count(block.out.String(), "\n"); left < 0 && !r.Verbose {
+		left -= strings.Count(block.out.String(), "\n")
+		if left < 0 && !r.Verbose {
 			return false
 		}
 		p.out.WriteString(block.out.String())

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/trace"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Why is a report on one subject. Its JSON is that of a Report, with more fields.
@@ -111,10 +112,7 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 		}
 		p.evidence(indent, step.Evidence)
 		if step.Status == trace.Unknown {
-			var needs []string
-			for _, missing := range step.Missing {
-				needs = append(needs, missing.Needs)
-			}
+			needs := xslices.Map(step.Missing, func(missing trace.Missing) string { return missing.Needs })
 			p.wrap(indent, indent, "needs "+strings.Join(needs, "; "))
 		}
 	}

@@ -1,9 +1,6 @@
 package snapshot
 
-import (
-	"slices"
-	"sync"
-)
+import "sync"
 
 // Derive returns a function that computes once for each snapshot. Checks run
 // side by side, and share indexes and models' results through it.
@@ -26,43 +23,4 @@ func DeriveBy[K comparable, V any](compute func(*Snapshot, K) V) func(*Snapshot,
 		}
 		return once.(func() V)()
 	}
-}
-
-// GroupBy indexes rows under each key that keys gives for them.
-func GroupBy[K comparable, T any](rows []T, keys func(T) []K) map[K][]T {
-	index := map[K][]T{}
-	for _, row := range rows {
-		for _, key := range keys(row) {
-			index[key] = append(index[key], row)
-		}
-	}
-	return index
-}
-
-func First[T any](rows []T) (row T, ok bool) {
-	if len(rows) == 0 {
-		return row, false
-	}
-	return rows[0], true
-}
-
-// Filter returns the rows that pass a test, in a slice of their own.
-func Filter[T any](rows []T, keep func(T) bool) []T {
-	var kept []T
-	for _, row := range rows {
-		if keep(row) {
-			kept = append(kept, row)
-		}
-	}
-	return kept
-}
-
-// Distinct drops repeats in place, and keeps the order.
-func Distinct[T comparable](rows []T) []T {
-	seen := map[T]bool{}
-	return slices.DeleteFunc(rows, func(row T) bool {
-		isRepeat := seen[row]
-		seen[row] = true
-		return isRepeat
-	})
 }

@@ -34,7 +34,7 @@ type Layer struct {
 }
 
 // A Draft is a copy of a snapshot that is being changed. It shares the tables and records that it leaves alone.
-// Its tables answer Find, Get, Keys, Any and Unsorted. Their sorted lists are empty until Done.
+// Kinds answer Find, Get, Keys, Any and Unsorted. Their sorted lists are empty until Done.
 type Draft struct {
 	*Snapshot
 	// Base is the snapshot that it began as.
@@ -158,7 +158,7 @@ func (d *Draft) Cover(list List, from fact.Origin) { d.writable(list.Kind).cover
 func (d *Draft) Uncover(kind Kind, gap *fact.Gap) {
 	t := d.writable(kind)
 	t.unresolved = cmp.Or(t.unresolved, gap)
-	if t.HasList() || !t.gap.Tried {
+	if t.hasList() || !t.gap.Tried {
 		t.gap = gap
 	}
 	clear(t.covered)

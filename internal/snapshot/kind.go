@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Spec is all that code which knows no record needs to know of a kind.
@@ -66,6 +67,8 @@ type Kind interface {
 	Name() string
 	// Gap returns what to do where no record of the kind was given.
 	Gap() *fact.Gap
+	// Need returns the gap for something that the kind's saved form would tell.
+	Need(what string) *fact.Gap
 	// Ref returns the reference to the record with the key. Where the kind has no Subject, its ID stands for that.
 	Ref(key string) subject.Ref
 	// NewRecord returns an empty record.
@@ -99,23 +102,21 @@ func Kinds() []Kind { return slices.Clone(kinds) }
 
 // KindNamed returns the kind with the name, or nil.
 func KindNamed(name string) Kind {
-	kind, _ := First(Filter(kinds, func(k Kind) bool { return k.Name() == name }))
+	kind, _ := xslices.First(xslices.Filter(kinds, func(k Kind) bool { return k.Name() == name }))
 	return kind
 }
 
-func (d *declaration) Spec() *Spec       { return &d.spec }
-func (d *declaration) Name() string      { return d.spec.Name }
-func (d *declaration) Gap() *fact.Gap    { return &fact.Gap{Needs: d.spec.Name, Kind: d.spec.Name} }
-func (d *declaration) NewRecord() Record { return reflect.New(d.record).Interface().(Record) }
+func (d *declaration) Spec() *Spec                { return &d.spec }
+func (d *declaration) Name() string               { return d.spec.Name }
+func (d *declaration) Gap() *fact.Gap             { return d.Need(d.spec.Name) }
+func (d *declaration) Need(what string) *fact.Gap { return &fact.Gap{Needs: what, Kind: d.spec.Name} }
+func (d *declaration) NewRecord() Record          { return reflect.New(d.record).Interface().(Record) }
 
 // Kinds returns the kind itself, which makes it an Input.
 func (k *KindOf[T]) Kinds() []Kind { return []Kind{k} }
 
-// Of returns a snapshot's table of the kind.
-func (k *KindOf[T]) Of(s *Snapshot) *Table[T] { return s.tables[k].(*Table[T]) }
-
-// In returns the kind's records in reads.
-func (k *KindOf[T]) In(reads ...*Read) []T {
+// ReadIn returns the kind's records in reads.
+func (k *KindOf[T]) ReadIn(reads ...*Read) []T {
 	var all []T
 	for _, read := range reads {
 		for _, record := range read.Records[k] {
@@ -137,7 +138,7 @@ func (inputs Inputs) Kinds() []Kind {
 	for _, input := range inputs {
 		all = append(all, input.Kinds()...)
 	}
-	return Distinct(all)
+	return xslices.Distinct(all)
 }
 
 func (d *declaration) Ref(key string) subject.Ref {
@@ -167,5 +168,5 @@ func WithRelated(given []Kind) []Kind {
 			}
 		}
 	}
-	return Distinct(all)
+	return xslices.Distinct(all)
 }

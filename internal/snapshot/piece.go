@@ -74,7 +74,8 @@ func (w Whole) Take(d *Draft) { d.Delete(w.Kind, w.Key()) }
 func WholeIn[T Record](pieces []Piece) (record T, ok bool) {
 	for _, piece := range pieces {
 		whole, _ := piece.(Whole)
-		if record, ok = whole.Record.(T); ok {
+		record, ok = whole.Record.(T)
+		if ok {
 			break
 		}
 	}

@@ -121,7 +121,9 @@ func (r *Read) PassOver(kind Kind, gap *fact.Gap) { r.Withhold(kind, unnamed, ga
 
 // Fail marks the read as input that could not be used.
 func (r *Read) Fail(detail string) {
-	r.Status, r.Detail, r.Fatal = StatusFailed, detail, true
+	r.Status = StatusFailed
+	r.Detail = detail
+	r.Fatal = true
 }
 
 // Yields reports whether the read gives a check anything to work on.

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Snapshot is everything that was read about one cluster. Once checks have it, nothing changes it.
@@ -59,10 +60,10 @@ func Build(reads []*Read) *Snapshot {
 // Has reports whether a record or a list of the kind was read.
 func (s *Snapshot) Has(kind Kind) bool { return s.tables[kind].isGiven() }
 
-// Records returns Table.Seen for a kind whose type the caller does not know.
+// Records returns KindOf.Seen for a kind whose type the caller does not know.
 func (s *Snapshot) Records(kind Kind) []Record { return s.tables[kind].records() }
 
-// Record returns Table.Find for such a kind.
+// Record returns KindOf.Find for such a kind.
 func (s *Snapshot) Record(kind Kind, key string) (Record, bool) { return s.tables[kind].find(key) }
 
 // Origin returns where the record with the key was read, or the list that lacks it. It is zero if neither is known.
@@ -76,7 +77,7 @@ func (s *Snapshot) Origin(kind Kind, key string) fact.Origin {
 
 // KindsOf returns the kinds whose records a type of subject names.
 func KindsOf(t subject.Type) []Kind {
-	return Filter(kinds, func(k Kind) bool { return t != "" && (k.Spec().Subject == t || k.Spec().OtherSubject == t) })
+	return xslices.Filter(kinds, func(k Kind) bool { return t != "" && (k.Spec().Subject == t || k.Spec().OtherSubject == t) })
 }
 
 // Lookup returns the record that a subject names, and its kind, if it was read.

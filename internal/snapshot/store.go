@@ -34,8 +34,12 @@ func newStore(kind Kind) store {
 
 func (t *store) copied() store {
 	c := *t
-	c.byKey, c.covered, c.pages = maps.Clone(t.byKey), maps.Clone(t.covered), maps.Clone(t.pages)
-	c.withheld, c.withheldIn, c.patterns = maps.Clone(t.withheld), maps.Clone(t.withheldIn), slices.Clone(t.patterns)
+	c.byKey = maps.Clone(t.byKey)
+	c.covered = maps.Clone(t.covered)
+	c.pages = maps.Clone(t.pages)
+	c.withheld = maps.Clone(t.withheld)
+	c.withheldIn = maps.Clone(t.withheldIn)
+	c.patterns = slices.Clone(t.patterns)
 	return c
 }
 
@@ -49,7 +53,7 @@ func (t *store) find(key string) (Record, bool) {
 
 func (t *store) records() []Record {
 	records := make([]Record, 0, len(t.byKey))
-	for _, key := range t.Keys() {
+	for _, key := range slices.Sorted(maps.Keys(t.byKey)) {
 		records = append(records, t.byKey[key])
 	}
 	return records
@@ -67,11 +71,8 @@ func (t *store) add(record Record) {
 	t.byKey[key] = record
 }
 
-// Gap returns what would supply more of the table's kind.
-func (t *store) Gap() *fact.Gap { return t.gap }
-
-// GapFor returns what would supply the record with the key. Only AWS's records are saved one by one.
-func (t *store) GapFor(key string) *fact.Gap {
+// gapFor returns what would supply the record with the key. Only AWS's records are saved one by one.
+func (t *store) gapFor(key string) *fact.Gap {
 	if t.gap.Tried || t.kind.Spec().Source != FromAWS {
 		return t.gap
 	}
@@ -80,21 +81,15 @@ func (t *store) GapFor(key string) *fact.Gap {
 	return &gap
 }
 
-// Unresolved returns the gap if a plan may add records that are not known, and otherwise nil.
-func (t *store) Unresolved() *fact.Gap { return t.unresolved }
+// hasList reports whether a complete list covers any scope.
+func (t *store) hasList() bool { return len(t.covered) > 0 }
 
-// Withheld returns the gaps of the objects that exist or are proposed, and could not be used, by key.
-func (t *store) Withheld() map[string]*fact.Gap { return t.withheld }
-
-// HasList reports whether a complete list covers any scope.
-func (t *store) HasList() bool { return len(t.covered) > 0 }
-
-// Unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
-func (t *store) Unlisted() *fact.Gap {
+// unlisted returns the table's gap if a list failed or none was given, and otherwise nil.
+func (t *store) unlisted() *fact.Gap {
 	if gap := cmp.Or(t.withheldIn[Everywhere], t.withheld[unnamed]); gap != nil {
 		return gap
 	}
-	if _, all := t.covered[Everywhere]; all || (t.HasList() && !t.gap.Tried) {
+	if _, all := t.covered[Everywhere]; all || (t.hasList() && !t.gap.Tried) {
 		return nil
 	}
 	return t.gap
@@ -102,7 +97,8 @@ func (t *store) Unlisted() *fact.Gap {
 
 // listOf returns the list that covers a scope.
 func (t *store) listOf(scope string) (from fact.Origin, ok bool) {
-	if from, ok = t.covered[scope]; !ok {
+	from, ok = t.covered[scope]
+	if !ok {
 		from, ok = t.covered[Everywhere]
 	}
 	return from, ok
@@ -136,7 +132,7 @@ func (t *store) absence(key string) (fact.Origin, *fact.Gap) {
 	if from, ok := t.listOf(scope); ok {
 		return from, nil
 	}
-	return fact.Origin{}, t.GapFor(key)
+	return fact.Origin{}, t.gapFor(key)
 }
 
 func (t *store) gapAt(key string) *fact.Gap {
@@ -178,7 +174,7 @@ func (t *store) withhold(keys []string, gap *fact.Gap) {
 
 // settlePages counts the pages of a list if its last page was given too.
 func (t *store) settlePages() {
-	if t.HasList() {
+	if t.hasList() {
 		maps.Copy(t.covered, t.pages)
 	} else if len(t.pages) > 0 {
 		name := t.kind.Name()

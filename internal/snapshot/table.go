@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Everywhere is the scope of all namespaces or VPCs, and of kinds that have neither.
 const Everywhere = ""
 
-// A Table holds the records of one kind, and knows where it is complete.
-// What it returns is shared between checks and must not be changed.
-type Table[T Record] struct {
+// A typedTable holds the records of one kind, and knows where it is complete.
+type typedTable[T Record] struct {
 	store
 	rows    []T
 	byScope map[string][]T
 }
 
-// table is what a snapshot needs of a Table, whatever its type.
+// table is what a snapshot needs of a typedTable, whatever its type.
 type table interface {
 	base() *store
 	add(Record)
@@ -32,11 +32,11 @@ type table interface {
 	clone() table
 }
 
-func (k *KindOf[T]) newTable() table { return &Table[T]{store: newStore(k)} }
+func (k *KindOf[T]) newTable() table { return &typedTable[T]{store: newStore(k)} }
 
-func (t *Table[T]) clone() table { return &Table[T]{store: t.copied()} }
+func (t *typedTable[T]) clone() table { return &typedTable[T]{store: t.copied()} }
 
-func (t *Table[T]) freeze() {
+func (t *typedTable[T]) freeze() {
 	t.settlePages()
 	t.rows = make([]T, 0, len(t.byKey))
 	t.byScope = map[string][]T{}
@@ -48,16 +48,19 @@ func (t *Table[T]) freeze() {
 	}
 }
 
+func (k *KindOf[T]) of(s *Snapshot) *typedTable[T] { return s.tables[k].(*typedTable[T]) }
+
 // Seen returns every record that was read, sorted by key. It may not be all that exist.
-func (t *Table[T]) Seen() []T { return t.rows }
+// Like all that a kind returns, they are shared between checks and must not be changed.
+func (k *KindOf[T]) Seen(s *Snapshot) []T { return k.of(s).rows }
 
 // SeenIn is Seen for one namespace or VPC.
-func (t *Table[T]) SeenIn(scope string) []T { return t.byScope[scope] }
+func (k *KindOf[T]) SeenIn(s *Snapshot, scope string) []T { return k.of(s).byScope[scope] }
 
-// Unsorted is Seen for a table that a draft is still changing.
-func (t *Table[T]) Unsorted() iter.Seq[T] {
+// Unsorted is Seen for a snapshot that a draft is still changing.
+func (k *KindOf[T]) Unsorted(s *Snapshot) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for _, record := range t.byKey {
+		for _, record := range k.of(s).byKey {
 			if !yield(record.(T)) {
 				return
 			}
@@ -65,12 +68,12 @@ func (t *Table[T]) Unsorted() iter.Seq[T] {
 	}
 }
 
-// Keys returns those of the records, sorted. A draft's table has them too.
-func (t *store) Keys() []string { return slices.Sorted(maps.Keys(t.byKey)) }
+// Keys returns those of the records, sorted. A draft can be asked too.
+func (k *KindOf[T]) Keys(s *Snapshot) []string { return slices.Sorted(maps.Keys(k.of(s).byKey)) }
 
-// Any reports whether a record that was read passes the test. A draft's table can be asked too.
-func (t *Table[T]) Any(test func(T) bool) bool {
-	for record := range t.Unsorted() {
+// Any reports whether a record that was read passes the test. A draft can be asked too.
+func (k *KindOf[T]) Any(s *Snapshot, test func(T) bool) bool {
+	for record := range k.Unsorted(s) {
 		if test(record) {
 			return true
 		}
@@ -79,29 +82,32 @@ func (t *Table[T]) Any(test func(T) bool) bool {
 }
 
 // Find returns the record with the key, if it was read.
-func (t *Table[T]) Find(key string) (T, bool) {
-	row, ok := t.byKey[key].(T)
+func (k *KindOf[T]) Find(s *Snapshot, key string) (T, bool) {
+	row, ok := k.of(s).byKey[key].(T)
 	return row, ok
 }
 
+// All returns all records. It is unknown unless a complete list was read.
+func (k *KindOf[T]) All(s *Snapshot) fact.Fact[[]T] { return k.In(s, Everywhere) }
+
 // In returns all records in a namespace or VPC. It is unknown unless a complete list covers the scope.
-func (t *Table[T]) In(scope string) fact.Fact[[]T] {
-	from, gap := t.complete(scope)
+func (k *KindOf[T]) In(s *Snapshot, scope string) fact.Fact[[]T] {
+	from, gap := k.of(s).complete(scope)
 	switch {
 	case gap != nil:
 		return fact.Unknown[[]T](gap)
 	case scope == Everywhere:
-		return fact.Known(t.rows, from)
+		return fact.Known(k.Seen(s), from)
 	}
-	return fact.Known(t.byScope[scope], from)
+	return fact.Known(k.SeenIn(s, scope), from)
 }
 
 // Get returns the record with the key, which is absent if a complete list lacks it.
-func (t *Table[T]) Get(key string) fact.Fact[T] {
-	if row, ok := t.Find(key); ok {
+func (k *KindOf[T]) Get(s *Snapshot, key string) fact.Fact[T] {
+	if row, ok := k.Find(s, key); ok {
 		return fact.Known(row, OriginOf(row))
 	}
-	from, gap := t.absence(key)
+	from, gap := k.of(s).absence(key)
 	if gap != nil {
 		return fact.Unknown[T](gap)
 	}
@@ -110,9 +116,38 @@ func (t *Table[T]) Get(key string) fact.Fact[T] {
 
 // Require returns a record that another one refers to, and that must therefore
 // exist. If no read describes it, it is unknown, never absent.
-func (t *Table[T]) Require(key string) fact.Fact[T] {
-	if row, ok := t.Find(key); ok {
+func (k *KindOf[T]) Require(s *Snapshot, key string) fact.Fact[T] {
+	if row, ok := k.Find(s, key); ok {
 		return fact.Known(row, OriginOf(row))
 	}
-	return fact.Unknown[T](t.GapFor(key))
+	return fact.Unknown[T](k.GapFor(s, key))
+}
+
+// Follow is Require for a key that may itself be absent or unknown.
+func (k *KindOf[T]) Follow(s *Snapshot, key fact.Fact[string]) fact.Fact[T] {
+	return fact.Then(key, func(key string) fact.Fact[T] { return k.Require(s, key) })
+}
+
+// GapIn returns what would supply more of the kind than the snapshot holds.
+func (k *KindOf[T]) GapIn(s *Snapshot) *fact.Gap { return k.of(s).gap }
+
+// GapFor returns what would supply the record with the key.
+func (k *KindOf[T]) GapFor(s *Snapshot, key string) *fact.Gap { return k.of(s).gapFor(key) }
+
+// Unlisted returns GapIn if a list failed or none was given, and otherwise nil.
+func (k *KindOf[T]) Unlisted(s *Snapshot) *fact.Gap { return k.of(s).unlisted() }
+
+// HasList reports whether a complete list covers any scope.
+func (k *KindOf[T]) HasList(s *Snapshot) bool { return k.of(s).hasList() }
+
+// Unresolved returns the gap if a plan may add records that are not known, and otherwise nil.
+func (k *KindOf[T]) Unresolved(s *Snapshot) *fact.Gap { return k.of(s).unresolved }
+
+// Withheld returns the gaps of the objects that exist or are proposed, and could not be used, by key.
+func (k *KindOf[T]) Withheld(s *Snapshot) map[string]*fact.Gap { return k.of(s).withheld }
+
+// Index returns a function that finds records by the keys that keysOf gives them. It is built once for each snapshot.
+func (k *KindOf[T]) Index(keysOf func(T) []string) func(s *Snapshot, key string) []T {
+	index := Derive(func(s *Snapshot) map[string][]T { return xslices.GroupBy(k.Seen(s), keysOf) })
+	return func(s *Snapshot, key string) []T { return index(s)[key] }
 }

@@ -40,8 +40,9 @@ func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved f
 		session, hints = client.Start(ctx, opts.Kinds, opts.Progress), client.Hints
 	}
 	isUnasked := false
-	for _, m := range machine.Machines.In(local...) {
-		if isUnasked = err != nil && opts.AWS.Profile == "" && opts.AWS.Region == ""; err != nil && m.Kubelet.Kubeconfig != nil {
+	for _, m := range machine.Machines.ReadIn(local...) {
+		isUnasked = err != nil && opts.AWS.Profile == "" && opts.AWS.Region == ""
+		if err != nil && m.Kubelet.Kubeconfig != nil {
 			hints.Cluster, hints.Region = m.Kubelet.Kubeconfig.Cluster, m.Kubelet.Kubeconfig.Region
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/files"
 	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/source/probe"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Options say what to read.
@@ -64,7 +65,7 @@ func (in Input) IsEmpty() bool { return !slices.ContainsFunc(in.Reads, (*snapsho
 // ConcernsNoCluster reports whether there is nothing to check only because the plans and manifests hold nothing that a check reads.
 func (in Input) ConcernsNoCluster() bool {
 	isHarmless := func(r *snapshot.Read) bool {
-		return r.Incidental && !r.Live && !slices.ContainsFunc(iac.Plans.In(r), isState)
+		return r.Incidental && !r.Live && !slices.ContainsFunc(iac.Plans.ReadIn(r), isState)
 	}
 	isOwed := func(r *snapshot.Read) bool { return r.Fatal || r.Live || r.Format == snapshot.Unrendered }
 	return in.IsEmpty() && slices.ContainsFunc(in.Reads, isHarmless) && !slices.ContainsFunc(in.Reads, isOwed)
@@ -145,7 +146,7 @@ func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[kube.Se
 // divide sorts the reads into clusters. A snapshot that stands alone is divided as the run that collected it did.
 func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Part, error) {
 	isUndivided := len(saved) == 0
-	collections := snapshot.GroupBy(saved, func(r *snapshot.Read) []*snapshot.Collection { return []*snapshot.Collection{r.Collection} })
+	collections := xslices.GroupBy(saved, func(r *snapshot.Read) []*snapshot.Collection { return []*snapshot.Collection{r.Collection} })
 	_, hasFiles := collections[nil]
 	if delete(collections, nil); len(collections) == 1 {
 		for only := range collections {
@@ -161,7 +162,7 @@ func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Par
 
 // remarkOnUntied says which files are no Node's. They are still judged, by themselves.
 func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
-	if len(machine.Machines.Of(s).Seen()) == 0 {
+	if len(machine.Machines.Seen(s)) == 0 {
 		return
 	}
 	untied := map[string]bool{}
@@ -171,8 +172,8 @@ func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
 		}
 	}
 	for _, read := range reads {
-		for _, m := range machine.Machines.In(read) {
-			if untied[m.Root] && len(kube.Nodes.Of(s).Seen()) == 0 {
+		for _, m := range machine.Machines.ReadIn(read) {
+			if untied[m.Root] && len(kube.Nodes.Seen(s)) == 0 {
 				read.Remark = "tied to no Node, since none was read"
 			} else if untied[m.Root] {
 				read.Remark = "tied to no Node: none has the instance id, address or name that the machine's files give"

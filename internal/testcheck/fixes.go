@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Every finding gets a whole fix, and trying that leaves the snapshot as it was.
@@ -22,7 +23,7 @@ func (suite Suite) fixes(t *testing.T) {
 			if after := asText(t, check.Run(suite.Checks, snapshotAgain(input.Clusters[0]), "")); after != before {
 				t.Errorf("%s: a trial changed the snapshot:\n%s\n%s", s.Name, before, after)
 			}
-			own := slices.DeleteFunc(slices.Clone(plan.Fixes), func(f *fix.Fix) bool { return f.Check != c.Name })
+			own := xslices.Without(plan.Fixes, func(f *fix.Fix) bool { return f.Check != c.Name })
 			if want := Standing(check.Run(suite.Checks, input.Clusters[0], ""), c); len(own) != len(want) {
 				t.Fatalf("%s: %d fixes for %d findings", s.Name, len(own), len(want))
 			}

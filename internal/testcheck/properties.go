@@ -19,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The command line is parsed later, and can ask for other seeds and more runs.
@@ -100,7 +101,7 @@ func (suite Suite) withholding(t *testing.T) {
 
 		isResolved := func(f check.Finding) bool { return f.Change == check.Resolved }
 		baseline := w.full
-		baseline.Findings = slices.DeleteFunc(slices.Clone(w.full.Findings), isResolved)
+		baseline.Findings = xslices.Without(w.full.Findings, isResolved)
 		partial.Findings = slices.DeleteFunc(partial.Findings, isResolved)
 		partial.CompareWithEarlier(baseline, check.ViewOf(suite.Checks, cluster.After, input.Reads, ""))
 		if i := slices.IndexFunc(partial.Findings, isResolved); i >= 0 {
@@ -122,7 +123,7 @@ func (suite Suite) needs(t *testing.T) {
 				kept := *read
 				kept.Records = maps.Clone(read.Records)
 				maps.DeleteFunc(kept.Records, func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) })
-				kept.Lists = slices.DeleteFunc(slices.Clone(read.Lists), func(l snapshot.List) bool { return !slices.Contains(declared, l.Kind) })
+				kept.Lists = xslices.Without(read.Lists, func(l snapshot.List) bool { return !slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
 			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {

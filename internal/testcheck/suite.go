@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Scenario is a cluster, and the verdict that one check must reach on it.
@@ -64,7 +65,7 @@ func statusOf(result check.Result, c *check.Check) check.Status {
 
 // Standing returns a check's findings, less the resolved ones.
 func Standing(result check.Result, c *check.Check) []check.Finding {
-	return slices.DeleteFunc(slices.Clone(result.Findings), func(f check.Finding) bool { return f.Check != c.Name || f.Change == check.Resolved })
+	return xslices.Without(result.Findings, func(f check.Finding) bool { return f.Check != c.Name || f.Change == check.Resolved })
 }
 
 func asText(t *testing.T, values ...any) string {
@@ -85,7 +86,7 @@ func (suite Suite) verdicts(t *testing.T) {
 				t.Parallel()
 				result := check.Run(suite.Checks, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
 				findings := Standing(result, c)
-				unknown := slices.DeleteFunc(slices.Clone(result.Unknown), func(u check.Missing) bool { return u.Check != c.Name })
+				unknown := xslices.Without(result.Unknown, func(u check.Missing) bool { return u.Check != c.Name })
 				text := asText(t, findings, unknown)
 
 				count := s.Findings

@@ -8,6 +8,8 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const arnPrefix = "arn:aws:elasticloadbalancing:" + Region + ":" + Account + ":"
@@ -88,10 +90,7 @@ func (c *Cluster) addBalancer(name, kind, scheme, targets string, service *corev
 	for _, subnet := range subnets {
 		b.AvailabilityZones = append(b.AvailabilityZones, elbv2.AvailabilityZone{ZoneName: c.Subnet(subnet).AvailabilityZone, SubnetId: c.Subnet(subnet).SubnetId})
 	}
-	var ids []string
-	for _, pod := range c.podsOf(service) {
-		ids = append(ids, pod.Status.PodIP)
-	}
+	ids := xslices.Map(c.podsOf(service), func(pod *corev1.Pod) string { return pod.Status.PodIP })
 	if targets == "instance" {
 		ids, b.Group.Port = c.workers(), &service.Spec.Ports[0].NodePort
 	}
@@ -142,7 +141,9 @@ func (c *Cluster) AddNLB(name, scheme, targets string, subnets ...string) (*core
 func (c *Cluster) AddALB(name, scheme string, subnets ...string) (*networkingv1.Ingress, *Balancer) {
 	ingress, service := c.AddIngress(name, "scheme", scheme, "target-type", "ip")
 	b := c.addBalancer("k8s-shop-"+name+"-"+digest(name)[:10], "application", scheme, "ip", service, subnets)
-	b.Group.HealthCheckProtocol, b.Group.HealthCheckPath, b.Group.Matcher = elbv2.ProtocolEnumHttp, new("/healthz"), &elbv2.Matcher{HttpCode: new("200")}
+	b.Group.HealthCheckProtocol = elbv2.ProtocolEnumHttp
+	b.Group.HealthCheckPath = new("/healthz")
+	b.Group.Matcher = &elbv2.Matcher{HttpCode: new("200")}
 	c.bind(b, service, "ingress.k8s.aws/stack", name)
 	ingress.Finalizers = []string{"ingress.k8s.aws/resources"}
 	ingress.Status.LoadBalancer.Ingress = []networkingv1.IngressLoadBalancerIngress{{Hostname: *b.DNSName}}

@@ -13,7 +13,9 @@ import (
 // issue signs with a key that comes from the seed. Ed25519 uses no randomness, so the result is always the same.
 func issue(seed string, certificate *x509.Certificate) []byte {
 	key := ed25519.NewKeyFromSeed([]byte(digest(seed))[:ed25519.SeedSize])
-	certificate.SerialNumber, certificate.NotBefore, certificate.NotAfter = big.NewInt(1), Created, Created.AddDate(10, 0, 0)
+	certificate.SerialNumber = big.NewInt(1)
+	certificate.NotBefore = Created
+	certificate.NotAfter = Created.AddDate(10, 0, 0)
 	der, err := x509.CreateCertificate(rand.Reader, certificate, certificate, key.Public(), key)
 	if err != nil {
 		panic(err) // a test gave a name that no certificate can hold

@@ -56,7 +56,9 @@ func (c *Cluster) nameByAddress(i int) {
 			pod.Spec.NodeName = name
 		}
 	}
-	node.Name, instance.PrivateDnsName, instance.PrivateIpAddress = name, &name, &address
+	node.Name = name
+	instance.PrivateDnsName = &name
+	instance.PrivateIpAddress = &address
 	instance.IamInstanceProfile = &ec2.IamInstanceProfile{Arn: new(profileARN)}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The subnets' role tags.
@@ -112,10 +114,7 @@ func identifiers(groups ...string) []ec2.GroupIdentifier {
 
 // AddNodeGroup adds a managed node group without nodes, whose launch template names the security groups.
 func (c *Cluster) AddNodeGroup(name string, groups ...string) {
-	var ids []string
-	for _, group := range groups {
-		ids = append(ids, ID("sg", group))
-	}
+	ids := xslices.Map(groups, func(group string) string { return ID("sg", group) })
 	c.Extra["aws/nodegroup-"+name+".json"] = Object{"nodegroup": Object{
 		"nodegroupName": name, "clusterName": c.Name, "launchTemplate": Object{"id": ID("lt", name), "name": name, "version": "2"},
 	}}

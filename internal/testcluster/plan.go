@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Ref is a value that is known only after apply, with the traversals of its expression. Without any, the provider computes it.
@@ -152,11 +154,7 @@ func rebuild(value any, each func(any) any) (rebuilt any, isContainer bool) {
 		}
 		return members, true
 	case []Object:
-		var list []any
-		for _, block := range value {
-			list = append(list, each(block))
-		}
-		return list, true
+		return xslices.Map(value, func(block Object) any { return each(block) }), true
 	}
 	return value, false
 }

@@ -5,14 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Done adds the files of the volumes, groups and pools to the cluster, and returns that.
 func (c *Stateful) Done() *Cluster {
-	var groups []Object
-	for _, group := range c.ScalingGroups {
-		groups = append(groups, c.describeScalingGroup(group))
-	}
+	groups := xslices.Map(c.ScalingGroups, c.describeScalingGroup)
 	maps.Copy(c.Extra, map[string]any{
 		"k8s/storageclasses.json": list{"storage.k8s.io/v1", "StorageClassList", c.StorageClasses},
 		"k8s/claims.json":         list{"v1", "PersistentVolumeClaimList", c.Claims},

@@ -36,7 +36,10 @@ func Wire(c *Cluster) {
 	})
 	for i, instance := range c.Instances {
 		eni := &instance.NetworkInterfaces[0]
-		instance.InstanceType, instance.PrivateIpAddress, eni.SubnetId, eni.VpcId = ec2.InstanceTypeM5Large, eni.PrivateIpAddress, instance.SubnetId, instance.VpcId
+		instance.InstanceType = ec2.InstanceTypeM5Large
+		instance.PrivateIpAddress = eni.PrivateIpAddress
+		eni.SubnetId = instance.SubnetId
+		eni.VpcId = instance.VpcId
 		c.Nodes[i].Status.Allocatable = corev1.ResourceList{corev1.ResourcePods: resource.MustParse("29")}
 	}
 	c.SetCNI("aws-node", "public.ecr.aws/eks/amazon-k8s-cni:v1.19.2")

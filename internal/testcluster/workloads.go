@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The prefixes of load balancer annotations.
@@ -143,7 +145,7 @@ func (c *Cluster) Propose(object metav1.Object) {
 }
 
 func (c *Cluster) podsOf(service *corev1.Service) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(c.Pods), func(pod *corev1.Pod) bool {
+	return xslices.Without(c.Pods, func(pod *corev1.Pod) bool {
 		return len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
 	})
 }

@@ -22,7 +22,8 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]subject.Re
 	index := map[string][]subject.Ref{}
 	add := func(ref subject.Ref, words ...string) {
 		for _, word := range words {
-			if word = strings.ToLower(word); word != "" {
+			word = strings.ToLower(word)
+			if word != "" {
 				index[word] = append(index[word], ref)
 			}
 		}
@@ -53,23 +54,23 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]subject.Re
 			}
 		}
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		add(pod.Subject(), pod.BranchInterface)
 		if len(pod.IPs) > 0 && !pod.HostNetwork && !pod.Finished {
 			add(pod.Subject(), pod.IPs[0].String())
 		}
 	}
-	for _, volume := range kube.Volumes.Of(s).Seen() {
+	for _, volume := range kube.Volumes.Seen(s) {
 		if volume.Claim != "" {
 			add(kube.Claims.Ref(volume.Claim), volume.Name, volume.Handle[strings.LastIndexByte(volume.Handle, '/')+1:])
 		}
 	}
-	for _, group := range aws.ScalingGroups.Of(s).Seen() {
+	for _, group := range aws.ScalingGroups.Seen(s) {
 		if managed := group.ManagedBy(); managed != "" {
 			add(aws.NodeGroups.Ref(managed), group.ID)
 		}
 	}
-	for _, certificate := range kube.ManagedCertificates.Of(s).Seen() {
+	for _, certificate := range kube.ManagedCertificates.Seen(s) {
 		add(kube.ManagedCertificates.Ref(certificate.Key()), certificate.DNSNames...)
 	}
 	return index

@@ -20,11 +20,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // notYet is the gap for a hop that lies behind something which does not exist yet.
 func notYet(what string) *fact.Gap {
-	return &fact.Gap{Needs: what + ", still to be made", Get: "ask again once the hops before it are in place"}
+	return fact.Need(what+", still to be made", "ask again once the hops before it are in place")
 }
 
 // balancerHops leads from the request to the targets of the backends that are wanted.
@@ -34,7 +35,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		return []Hop{owner}
 	}
 	subjects := slices.Clone(r.Subjects)
-	backends := slices.DeleteFunc(slices.Clone(r.Backends), func(b *lbowner.Backend) bool { return !isWanted(b) })
+	backends := xslices.Without(r.Backends, func(b *lbowner.Backend) bool { return !isWanted(b) })
 	if len(backends) > 0 {
 		subjects = nil
 	}
@@ -42,7 +43,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		subjects = append(subjects, b.Subject)
 	}
 	pools := targets.PoolsOf(s, r)
-	pools.All = slices.DeleteFunc(slices.Clone(pools.All), func(p *targets.Pool) bool { return p.Backend != nil && !isWanted(p.Backend) })
+	pools.All = xslices.Without(pools.All, func(p *targets.Pool) bool { return p.Backend != nil && !isWanted(p.Backend) })
 	if r.Existing.IsAbsent() {
 		pools.Gap = notYet("the load balancer")
 	}
@@ -66,7 +67,7 @@ func ownerHop(r *lbowner.Request) Hop {
 	switch r.Owner {
 	case lbowner.Undecided, lbowner.Nobody:
 	case lbowner.OtherVendor:
-		link.lacks(&fact.Gap{Needs: "the path through another vendor's load balancer, which is not followed", Get: "see that controller's events"})
+		link.lacks(fact.Need("the path through another vendor's load balancer, which is not followed", "see that controller's events"))
 	case lbowner.Outside:
 		link.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
 	default:

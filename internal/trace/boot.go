@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func (m machine) launch() Hop {
@@ -36,7 +38,7 @@ func (m machine) launch() Hop {
 }
 
 func (m machine) fleets() []*fleets.Fleet {
-	return slices.DeleteFunc(slices.Clone(fleets.OfNodes(m.s).All), func(f *fleets.Fleet) bool { return !slices.Contains(f.Hosts, m.Host) })
+	return xslices.Without(fleets.OfNodes(m.s).All, func(f *fleets.Fleet) bool { return !slices.Contains(f.Hosts, m.Host) })
 }
 
 func (m machine) network() Hop {
@@ -89,15 +91,15 @@ func (m machine) name() Hop {
 
 func (m machine) registration() Hop {
 	link := m.hop("node", hop.Registration)
-	machines := slices.DeleteFunc(slices.Clone(m.members), func(h *hosts.Host) bool { return h.Next })
+	machines := xslices.Without(m.members, func(h *hosts.Host) bool { return h.Next })
 	var failing []string
 	for _, h := range machines {
 		switch {
-		case h.Node == nil && (link.lacks(kube.Nodes.Of(m.s).Unlisted()) || link.lacks(h.Mixed)):
+		case h.Node == nil && (link.lacks(kube.Nodes.Unlisted(m.s)) || link.lacks(h.Mixed)):
 		case h.Node == nil:
 			failing = append(failing, h.Label()+" has no Node")
 		case h.Node.Ready == "":
-			link.lacks(kube.Nodes.Of(m.s).Gap())
+			link.lacks(kube.Nodes.GapIn(m.s))
 		case !h.IsReady():
 			failing = append(failing, h.Label()+" is not Ready")
 		}
@@ -105,8 +107,8 @@ func (m machine) registration() Hop {
 	if len(failing) > 0 {
 		link.Fault = prose.Some(failing, 2) + "."
 	}
-	if i := slices.IndexFunc(machines, func(h *hosts.Host) bool { return h.Node != nil }); i >= 0 {
-		node := machines[i].Node
+	if h, ok := xslices.Find(machines, func(h *hosts.Host) bool { return h.Node != nil }); ok {
+		node := h.Node
 		if len(machines) > 1 {
 			link.show("Ready", fmt.Sprintf("%d of %d", len(machines)-len(failing), len(machines)), node.From)
 		}
@@ -153,10 +155,7 @@ func (m machine) dns() Hop {
 	}
 	found := clusterdns.ServiceFor(m.s, m.Host)
 	if service, ok := found.Get(); ok {
-		var addresses []string
-		for _, address := range service.Addresses {
-			addresses = append(addresses, address.String())
-		}
+		addresses := xslices.Map(service.Addresses, netip.Addr.String)
 		link.show(service.Place, strings.Join(addresses, ", "), found.From())
 	}
 	return link

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A machine is the host whose facts are shown, with all those whose findings count.
@@ -25,11 +26,11 @@ type machine struct {
 }
 
 var hostsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*hosts.Host {
-	return snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []subject.Ref {
+	return xslices.GroupBy(hosts.All(s), func(h *hosts.Host) []subject.Ref {
 		if id := h.InstanceID(); id != "" {
-			return []subject.Ref{h.Subject, aws.Instances.Ref(id)}
+			return subject.List(h.Subject, aws.Instances.Ref(id))
 		}
-		return []subject.Ref{h.Subject}
+		return subject.List(h.Subject)
 	})
 })
 
@@ -38,7 +39,7 @@ func machineNamed(s *snapshot.Snapshot, ref subject.Ref) machine {
 		return machine{found[0], s, found[:1], subject.List(ref, found[0].Subject)}
 	}
 	h := hosts.Unread(s, ref)
-	h.Node, _ = kube.Nodes.Of(s).Find(ref.Key())
+	h.Node, _ = kube.Nodes.Find(s, ref.Key())
 	return machine{h, s, []*hosts.Host{h}, subject.List(ref)}
 }
 
@@ -57,15 +58,15 @@ func instanceHops(s *snapshot.Snapshot, id string) []Hop {
 	if node, ok := kube.NodeOn(s, id); ok {
 		return nodeHops(s, node.Name)
 	}
-	found := aws.Instances.Of(s).Require(id)
-	link := Hop{Name: "instance", Subjects: []subject.Ref{aws.Instances.Ref(id)}, Gap: found.Gap()}
+	found := aws.Instances.Require(s, id)
+	link := Hop{Name: "instance", Subjects: subject.List(aws.Instances.Ref(id)), Gap: found.Gap()}
 	switch instance, ok := found.Get(); {
 	case !ok:
 	case instance.Gone || instance.Stopped:
 		link.Fault = "It is not running."
 	default:
 		link.show("tags and user data", "not those of a node of this cluster", instance.From)
-		link.Gap = &fact.Gap{Needs: "the cluster that the instance is for", Get: "pass --cluster-name NAME"}
+		link.Gap = fact.Need("the cluster that the instance is for", "pass --cluster-name NAME")
 	}
 	return []Hop{link}
 }
@@ -75,18 +76,18 @@ func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
 	for _, h := range hosts.All(s) {
 		names[h.Group] = true
 	}
-	for _, pool := range kube.NodePools.Of(s).Seen() {
+	for _, pool := range kube.NodePools.Seen(s) {
 		names[pool.Name] = true
 	}
 	delete(names, "")
-	return slices.Sorted(maps.Keys(names)), aws.ScalingGroups.Of(s).Unlisted()
+	return slices.Sorted(maps.Keys(names)), aws.ScalingGroups.Unlisted(s)
 }
 
 // groupHops shows the next node's facts, or failing that those of a member.
 func groupHops(s *snapshot.Snapshot, name string) []Hop {
-	m := machine{s: s, subjects: []subject.Ref{aws.NodeGroups.Ref(name), kube.NodePools.Ref(name)}}
+	m := machine{s: s, subjects: subject.List(aws.NodeGroups.Ref(name), kube.NodePools.Ref(name))}
 	var class subject.Ref
-	if pool, ok := kube.NodePools.Of(s).Find(name); ok {
+	if pool, ok := kube.NodePools.Find(s, name); ok {
 		class = kube.NodeClasses.Ref(pool.Class)
 	}
 	for _, h := range hosts.All(s) {
@@ -95,11 +96,11 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		}
 	}
 	if len(m.members) == 0 {
-		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.Of(s).Gap()}}
+		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.GapIn(s)}}
 	}
 	m.Host = m.members[0]
 	scaling := Hop{Name: "scaling", Also: []Scope{{ids(hop.NodeClass, hop.ScaleUp), m.subjects}}}
-	for _, group := range aws.ScalingGroups.Of(s).Seen() {
+	for _, group := range aws.ScalingGroups.Seen(s) {
 		if group.ID == name || group.ManagedBy() == name {
 			scaling.show("size", fmt.Sprintf("%d, from %d to %d", group.Size.Desired, group.Size.Min, group.Size.Max), group.From)
 			scaling.show("zones", cmp.Or(strings.Join(group.Zones, ", "), "not told"), group.From)

@@ -26,7 +26,7 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 		hops = irsaHops(s, pod, account)
 	}
 	if d := credentials.DependenceOf(s, pod); d != nil {
-		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: ids(hop.Metadata), Subjects: []subject.Ref{pod.Subject()}}
+		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: ids(hop.Metadata), Subjects: subject.List(pod.Subject())}
 		link.Gap = d.Gap()
 		hops = append(hops, link)
 	}
@@ -37,7 +37,7 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 func credentialHop(name string, id hop.ID, pod *kube.Pod, step credentials.Step) Hop {
 	link := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
 	if step.Problem != "" {
-		link.IDs, link.Subjects = ids(id), []subject.Ref{pod.Subject()}
+		link.IDs, link.Subjects = ids(id), subject.List(pod.Subject())
 	}
 	return link
 }
@@ -50,7 +50,7 @@ func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account)
 		i = slices.IndexFunc(use.Claims, func(c *credentials.Claim) bool { return c.Annotated })
 	}
 	if i < 0 {
-		if record, ok := kube.ServiceAccounts.Of(s).Find(account.Key); ok && record.Role != "" {
+		if record, ok := kube.ServiceAccounts.Find(s, account.Key); ok && record.Role != "" {
 			return []Hop{{Name: "ServiceAccount", Facts: []fact.Evidence{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
 		}
 		return nil

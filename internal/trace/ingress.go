@@ -13,21 +13,19 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // classHops returns an Ingress's class, the controller that serves it, and its ALB group if it is in one.
 func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
-	verdict, subjects := ingressclass.Of(s, ingress), []subject.Ref{ingress.Subject()}
+	verdict, subjects := ingressclass.Of(s, ingress), subject.List(ingress.Subject())
 	controller := Hop{Name: "controller", Facts: verdict.Steps, IDs: ids(hop.IngressClass), Subjects: subjects, Gap: verdict.Gap}
 	if acme.IsSolver(ingress) && verdict.IsUnserved() {
 		controller.IDs = ids(hop.Challenge)
 	}
 	hops := []Hop{{Name: "class", Facts: []fact.Evidence{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
 	for _, group := range lbowner.IngressGroups(s) {
-		var members []string
-		for _, m := range group.Members {
-			members = append(members, m.Key())
-		}
+		members := xslices.Map(group.Members, lbowner.GroupMember.Key)
 		if group.IsNamed() && slices.Contains(members, ingress.Key()) {
 			const mostNamed = 3
 			facts := []fact.Evidence{fact.Shows("members of "+group.Name, prose.Some(members, mostNamed), ingress.From)}
@@ -44,7 +42,7 @@ func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate)
 		ref := certificate.Issuer
 		return []Hop{{
 			Name: "issuer", Facts: []fact.Evidence{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
-			Gap: &fact.Gap{Needs: "how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", Kubectl: []string{"describe", "certificaterequests", "-A"}},
+			Gap: fact.NeedKubectl("how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", "describe", "certificaterequests", "-A"),
 		}}
 	}
 	return worstAttemptHops(s, attempts)
@@ -54,7 +52,7 @@ func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate)
 func challengeHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	attempts := acme.AttemptsFor(s, ingress.Subject())
 	if len(attempts) == 0 && ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
-		if gap := acme.Unlisted(s, kube.ManagedCertificates.Of(s).In(ingress.Namespace).Gap()); gap != nil {
+		if gap := acme.Unlisted(s, kube.ManagedCertificates.In(s, ingress.Namespace).Gap()); gap != nil {
 			return []Hop{{Name: "certificate", Gap: gap}}
 		}
 	}

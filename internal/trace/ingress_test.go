@@ -10,8 +10,8 @@ import (
 
 func TestAClasslessSolverBreaksAtItsIngress(t *testing.T) {
 	s := testcluster.ClasslessSolver().Snapshot(t)
-	docs, _ := kube.Ingresses.Of(s).Find("shop/docs")
-	for _, hops := range [][]Hop{certificateHops(s, kube.ManagedCertificates.Of(s).Seen()[0]), challengeHops(s, docs)} {
+	docs, _ := kube.Ingresses.Find(s, "shop/docs")
+	for _, hops := range [][]Hop{certificateHops(s, kube.ManagedCertificates.Seen(s)[0]), challengeHops(s, docs)} {
 		first := slices.IndexFunc(hops, func(hop Hop) bool { return hop.IDs != nil })
 		if first < 0 || hops[first].Name != "solver's Ingress" || hops[len(hops)-1].Name != "location" {
 			t.Errorf("got %+v", hops)
@@ -20,7 +20,7 @@ func TestAClasslessSolverBreaksAtItsIngress(t *testing.T) {
 	if hops := classHops(s, docs); len(hops) != 2 || hops[1].Gap != nil || len(hops[1].Facts) == 0 {
 		t.Errorf("the application's class: %+v", hops)
 	}
-	if hops := identityHops(s, kube.Pods.Of(s).SeenIn(testcluster.Namespace)[0]); hops != nil {
+	if hops := identityHops(s, kube.Pods.SeenIn(s, testcluster.Namespace)[0]); hops != nil {
 		t.Errorf("a pod without an AWS identity: %+v", hops)
 	}
 }

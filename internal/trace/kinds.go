@@ -29,16 +29,16 @@ func (k *kind) word() subject.Type { return k.Spec().Subject }
 func listed[T snapshot.Record](of *snapshot.KindOf[T]) func(*snapshot.Snapshot, string) ([]string, *fact.Gap) {
 	return func(s *snapshot.Snapshot, namespace string) ([]string, *fact.Gap) {
 		if namespace == "" {
-			return of.Of(s).Keys(), of.Of(s).Unlisted()
+			return of.Keys(s), of.Unlisted(s)
 		}
-		return of.Of(s).Keys(), of.Of(s).In(namespace).Gap()
+		return of.Keys(s), of.In(s, namespace).Gap()
 	}
 }
 
 // kindOf returns the kind whose records a table holds. A finding can name one that was not read, which has only its findings to show.
 func kindOf[T snapshot.Record](of *snapshot.KindOf[T], hops func(*snapshot.Snapshot, T) []Hop, aliases ...string) *kind {
 	return &kind{of, aliases, listed(of), func(s *snapshot.Snapshot, key string) []Hop {
-		record, gap := of.Of(s).Require(key).Unpack()
+		record, gap := of.Require(s, key).Unpack()
 		if gap != nil {
 			return []Hop{{Name: string(of.Spec().Subject), Subjects: subject.List(of.Ref(key)), Gap: gap}}
 		}

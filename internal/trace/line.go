@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Cause is a check whose fault gives the line that was pasted.
@@ -61,10 +62,10 @@ func (q Question) walk(w *walk) (paths []Path) {
 			}
 		}
 	}
-	explaining := slices.DeleteFunc(slices.Clone(w.Result.Findings), func(f check.Finding) bool {
+	explaining := xslices.Without(w.Result.Findings, func(f check.Finding) bool {
 		return f.Change == check.Resolved || !slices.ContainsFunc(q.explaining, func(c *check.Check) bool { return c.Name == f.Check })
 	})
-	nearer := slices.DeleteFunc(slices.Clone(explaining), func(f check.Finding) bool {
+	nearer := xslices.Without(explaining, func(f check.Finding) bool {
 		return !w.met[f.ID] && !slices.ContainsFunc(words, func(word string) bool { return hasValue(f, word) })
 	})
 	if len(nearer) > 0 {
@@ -88,8 +89,8 @@ func hasValue(f check.Finding, word string) bool {
 // mostTelling picks the one that users see break.
 func mostTelling(subjects []subject.Ref) subject.Ref {
 	for _, kind := range []subject.Type{"certificate", "service", "ingress", "pod", "node", "instance", "nodegroup"} {
-		if i := slices.IndexFunc(subjects, func(ref subject.Ref) bool { return ref.Type == kind }); i >= 0 {
-			return subjects[i]
+		if ref, ok := xslices.Find(subjects, func(ref subject.Ref) bool { return ref.Type == kind }); ok {
+			return ref
 		}
 	}
 	return subjects[0]
@@ -113,7 +114,8 @@ func distinctWords(line string) (words []string) {
 	}
 	for _, word := range wordPattern.FindAllString(line, -1) {
 		isQuoted := strings.ContainsAny(word, `"'`)
-		if word = strings.Trim(word, `"'`); (isQuoted || strings.ContainsAny(word, "./-")) && len(words) < most && !slices.Contains(words, word) {
+		word = strings.Trim(word, `"'`)
+		if (isQuoted || strings.ContainsAny(word, "./-")) && len(words) < most && !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}

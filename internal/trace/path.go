@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The JSON of these types is a public contract: fields may be added, and never removed or retyped.
@@ -157,7 +158,7 @@ func (w *walk) result() (result check.Result) {
 			result.Unknown, involved[unknown.Check] = append(result.Unknown, unknown), true
 		}
 	}
-	result.Outcomes = slices.DeleteFunc(slices.Clone(w.Result.Outcomes), func(o check.Outcome) bool { return !involved[o.Check] })
+	result.Outcomes = xslices.Without(w.Result.Outcomes, func(o check.Outcome) bool { return !involved[o.Check] })
 	result.Crashes = w.Result.Crashes
 	return result
 }

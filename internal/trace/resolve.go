@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A name is a subject as it was typed. Its kind is "" if it had none.
@@ -59,7 +60,7 @@ func (n name) matches(ref subject.Ref, namespace string) bool {
 }
 
 func (n name) find(c Checked, subjects []subject.Ref, namespace string) []subject.Ref {
-	found := snapshot.Filter(subjects, func(ref subject.Ref) bool { return n.matches(ref, namespace) })
+	found := xslices.Filter(subjects, func(ref subject.Ref) bool { return n.matches(ref, namespace) })
 	if instance := aws.Instances.Ref(n.key); n.kind == "" && slices.Contains(found, instance) {
 		return subject.List(instance) // its Node may have the same name, and has the same path
 	}
@@ -116,10 +117,7 @@ func (q Question) notFound(n name, clusters []Checked, subjects []subject.Ref) e
 	if k != nil {
 		subjects = slices.DeleteFunc(subjects, func(ref subject.Ref) bool { return ref.Type != k.word() })
 	} else if n.kind != "" && !slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type == n.kind }) {
-		var names []string
-		for _, k := range kinds {
-			names = append(names, string(k.word()))
-		}
+		names := xslices.Map(kinds, func(k *kind) string { return string(k.word()) })
 		return fmt.Errorf("%s; the kinds that why follows are %s", message, prose.List(names))
 	}
 	if near := nearest(n.key, subject.Sorted(subjects)); len(near) > 0 {
@@ -164,5 +162,5 @@ func nearest(key string, subjects []subject.Ref) []string {
 	slices.SortStableFunc(subjects, func(a, b subject.Ref) int { return cmp.Compare(distances[a], distances[b]) })
 	subjects = subjects[:min(len(subjects), most)]
 	// Those that are further off only distract.
-	return subject.Strings(snapshot.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
+	return subject.Strings(xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
@@ -25,8 +26,8 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 			hops = append(hops, balancerHops(s, r, isOwn)...)
 		}
 	}
-	if service, ok := kube.Services.Of(s).Find(key); ok && len(hops) == 0 {
-		owner := Hop{Name: "owner", Also: []Scope{{ids(hop.Owner), []subject.Ref{ref}}}}
+	if service, ok := kube.Services.Find(s, key); ok && len(hops) == 0 {
+		owner := Hop{Name: "owner", Also: []Scope{{ids(hop.Owner), subject.List(ref)}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
 	}
@@ -47,11 +48,8 @@ func ingressHops(s *snapshot.Snapshot, in *kube.Ingress) []Hop {
 			}
 		}
 	}
-	var names []string
-	for _, backend := range in.Backends {
-		names = append(names, backend.Service)
-	}
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	names := xslices.Map(in.Backends, func(backend kube.IngressBackend) string { return backend.Service })
+	names = xslices.SortedSet(names)
 	for _, name := range names {
 		for _, link := range backendHops(s, in.Namespace+"/"+name) {
 			if len(names) > 1 {
@@ -67,14 +65,14 @@ func ingressHops(s *snapshot.Snapshot, in *kube.Ingress) []Hop {
 func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 	isNginx := func(pod *kube.Pod) bool { return kube.Running(pod.Containers, kube.IngressNginx) != nil }
 	for _, controller := range ingressclass.Of(s, in).Nginx() {
-		for _, service := range kube.Services.Of(s).SeenIn(controller.Namespace) {
+		for _, service := range kube.Services.SeenIn(s, controller.Namespace) {
 			if service.IsLoadBalancer() && !slices.Contains(fronts, service) && slices.ContainsFunc(kube.SelectPods(s, service.Namespace, service.Selector), isNginx) {
 				fronts = append(fronts, service)
 			}
 		}
 	}
 	// Of several, the one whose address the controller publishes.
-	published := slices.DeleteFunc(slices.Clone(fronts), func(service *kube.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
+	published := xslices.Without(fronts, func(service *kube.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
 	if len(published) > 0 {
 		return published
 	}
@@ -83,8 +81,8 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
-	link := Hop{Name: "endpoints", Subjects: []subject.Ref{kube.Services.Ref(key)}, IDs: ids(hop.NodeToNode)}
-	found := kube.Services.Of(s).Get(key)
+	link := Hop{Name: "endpoints", Subjects: subject.List(kube.Services.Ref(key)), IDs: ids(hop.NodeToNode)}
+	found := kube.Services.Get(s, key)
 	service, exists := found.Get()
 	switch {
 	case link.lacks(found.Gap()):
@@ -122,10 +120,10 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 
 func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	const mostFollowed = 3
-	link := Hop{Name: "pods", Gap: kube.Pods.Of(s).In(service.Namespace).Gap()}
+	link := Hop{Name: "pods", Gap: kube.Pods.In(s, service.Namespace).Gap()}
 	link.show("selector", labels.Set(service.Selector).String(), service.From)
 	pods := slices.DeleteFunc(kube.SelectPods(s, service.Namespace, service.Selector), func(p *kube.Pod) bool { return p.Finished || p.Deleting })
-	waiting := slices.DeleteFunc(slices.Clone(pods), func(p *kube.Pod) bool { return p.Ready })
+	waiting := xslices.Without(pods, func(p *kube.Pod) bool { return p.Ready })
 	for _, pod := range pods {
 		link.Subjects = append(link.Subjects, pod.Subject())
 	}

@@ -24,7 +24,7 @@ func claimHops(s *snapshot.Snapshot, claim *kube.Claim) []Hop {
 }
 
 func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
-	link := Hop{Name: "class", IDs: ids(hop.StorageClass), Subjects: []subject.Ref{claim.Subject()}}
+	link := Hop{Name: "class", IDs: ids(hop.StorageClass), Subjects: subject.List(claim.Subject())}
 	asked := "none, so the default"
 	switch {
 	case volumes.IsStatic(claim):
@@ -50,21 +50,22 @@ func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 }
 
 func csiDriverHop(s *snapshot.Snapshot, claim *kube.Claim, found fact.Fact[volumes.Driver]) Hop {
-	link := Hop{Name: "driver", IDs: ids(hop.Driver), Subjects: []subject.Ref{claim.Subject()}, Gap: found.Gap()}
+	link := Hop{Name: "driver", IDs: ids(hop.Driver), Subjects: subject.List(claim.Subject()), Gap: found.Gap()}
 	driver, known := found.Get()
 	if !known {
 		return link
 	}
 	link.Facts = []fact.Evidence{driver.Step}
-	all := kube.CSINodes.Of(s).In(snapshot.Everywhere)
-	if link.Gap = all.Gap(); link.Gap != nil {
+	all := kube.CSINodes.All(s)
+	link.Gap = all.Gap()
+	if link.Gap != nil {
 		return link
 	}
 	count := len(volumes.Registered(s, driver.Name))
 	link.Facts = append(link.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
 	// The check speaks only of claims that a pod uses.
 	if count == 0 && len(volumes.Users(s, claim)) == 0 {
-		link.Gap = &fact.Gap{Needs: "a pod that uses the claim, to show whether its node has the driver", Kind: kube.Pods.Name()}
+		link.Gap = kube.Pods.Need("a pod that uses the claim, to show whether its node has the driver")
 	}
 	return link
 }
@@ -75,7 +76,7 @@ func volumeHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 	switch volume, known := found.Get(); {
 	case known:
 		link.Facts = []fact.Evidence{fact.Shows("zone of volume "+volume.Name, cmp.Or(prose.List(volumes.Zones(volume)), "any"), volume.From)}
-		link.IDs, link.Subjects = ids(hop.VolumeZone), []subject.Ref{claim.Subject()}
+		link.IDs, link.Subjects = ids(hop.VolumeZone), subject.List(claim.Subject())
 	case claim.Volume == "":
 		link.Facts = []fact.Evidence{fact.Shows("volume of claim "+claim.Key(), "none yet", claim.From)}
 	case found.IsAbsent():
@@ -113,14 +114,14 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	}
 	if pod.Unschedulable != "" {
 		nodes.Facts = []fact.Evidence{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
-		nodes.Gap = &fact.Gap{Needs: "why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", Kubectl: []string{"get", "events", "-A", "--field-selector", "reason=FailedScheduling"}}
+		nodes.Gap = fact.NeedKubectl("why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", "get", "events", "-A", "--field-selector", "reason=FailedScheduling")
 	}
 	return append(hops, nodes)
 }
 
 // mountHops leaves a stranded volume to be marked where the pod's path ends, at the nodes or the scale-up.
 func mountHops(s *snapshot.Snapshot, key string) []Hop {
-	found := kube.Claims.Of(s).Get(key)
+	found := kube.Claims.Get(s, key)
 	claim, gap := found.Unpack()
 	switch {
 	case found.IsAbsent():
@@ -134,10 +135,10 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 }
 
 func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
-	found := kube.Nodes.Of(s).Get(pod.Node)
+	found := kube.Nodes.Get(s, pod.Node)
 	link := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
 	if len(pod.Claims) > 0 {
-		link.IDs, link.Subjects = ids(hop.VolumeZone), []subject.Ref{pod.Subject()}
+		link.IDs, link.Subjects = ids(hop.VolumeZone), subject.List(pod.Subject())
 	}
 	node, known := found.Get()
 	if known && node.Zone() != "" {
@@ -154,7 +155,7 @@ func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
 }
 
 func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, noneFits bool) Hop {
-	link := Hop{Name: "scale-up", IDs: ids(hop.ScaleUp), Subjects: []subject.Ref{pod.Subject()}}
+	link := Hop{Name: "scale-up", IDs: ids(hop.ScaleUp), Subjects: subject.List(pod.Subject())}
 	if request.NamesNode() {
 		link.Facts = []fact.Evidence{fact.Shows("pod "+pod.Key(), "asks for a node by name", pod.From)}
 		if noneFits {
@@ -175,7 +176,7 @@ func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, 
 	}
 	_, mayGrow := outlook.Find(scaleup.MayGrow)
 	if mayGrow || outlook.Arriving(s).IsKnown() {
-		link.Gap = cmp.Or(link.Gap, &fact.Gap{Needs: "the node that a group may add or is launching", Get: "check again in a few minutes"})
+		link.Gap = cmp.Or(link.Gap, fact.Need("the node that a group may add or is launching", "check again in a few minutes"))
 	}
 	if link.Gap == nil && noneFits {
 		link.Fault = "No node fits the pod, and nothing will add one that does."

@@ -13,7 +13,7 @@ import (
 )
 
 func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
-	subjects := []subject.Ref{aws.Subnets.Ref(subnet.ID)}
+	subjects := subject.List(aws.Subnets.Ref(subnet.ID))
 	tags := Hop{Name: "tags", IDs: ids(hop.SubnetTags), Subjects: subjects}
 	tags.show("clusters in its tags", cmp.Or(strings.Join(subnet.Tags.Clusters(), ", "), "none"), subnet.From)
 
@@ -38,10 +38,10 @@ func securityGroupHops(_ *snapshot.Snapshot, group *aws.SecurityGroup) []Hop {
 }
 
 func vpcHops(s *snapshot.Snapshot, vpc *aws.VPC) []Hop {
-	subjects := []subject.Ref{aws.VPCs.Ref(vpc.ID)}
+	subjects := subject.List(aws.VPCs.Ref(vpc.ID))
 	dns := Hop{Name: "DNS", IDs: ids(hop.VPCDNS), Subjects: subjects}
 	for _, name := range []string{aws.DNSSupport, aws.DNSHostnames} {
-		if attribute, gap := aws.VPCAttributes.Of(s).Require(vpc.ID + "/" + name).Unpack(); !dns.lacks(gap) {
+		if attribute, gap := aws.VPCAttributes.Require(s, vpc.ID+"/"+name).Unpack(); !dns.lacks(gap) {
 			dns.show(name, fmt.Sprint(attribute.On), attribute.From)
 		}
 	}

@@ -76,10 +76,10 @@ func (w *world) Input() source.Input {
 }
 
 var orphan = &check.Check{Name: "orphan", Severity: check.Error, Run: func(p *check.Pass) check.Verdict {
-	nodes := kube.Nodes.Of(p.Snapshot).Seen()
+	nodes := kube.Nodes.Seen(p.Snapshot)
 	if len(nodes) == 0 {
 		return check.Unknown(kube.Nodes.Gap())
-	} else if _, ok := aws.Instances.Of(p.Snapshot).Find(nodes[0].Name); !ok {
+	} else if _, ok := aws.Instances.Find(p.Snapshot, nodes[0].Name); !ok {
 		return check.Fail(check.Fault{Subjects: testenv.Subjects("node/" + nodes[0].Name)})
 	}
 	return check.OK()

@@ -71,7 +71,7 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 		if j.serverName != "" {
 			lead = "Have"
 		}
-		missing.Remedy = append(missing.Remedy, check.Do(lead+" this node check a name that it has: run the same command with "+shell.Join("--tls-server-name", other)))
+		missing.Remedy = missing.Remedy.Do(lead + " this node check a name that it has: run the same command with " + shell.Join("--tls-server-name", other))
 	}
 	return missing
 }

@@ -120,7 +120,9 @@ func errUnparsed(format string, err error) error {
 
 func (r *request) takeFields(fields joinFields) error {
 	discovery := fields.Discovery
-	r.dryRun, r.skipPhases, r.nodeName = fields.DryRun, fields.SkipPhases, fields.NodeRegistration.Name
+	r.dryRun = fields.DryRun
+	r.skipPhases = fields.SkipPhases
+	r.nodeName = fields.NodeRegistration.Name
 	r.bootstrapToken, r.timeout = discovery.TLSBootstrapToken, max(0, cmp.Or(fields.Timeouts.Discovery.Duration, discovery.Timeout.Duration))
 	if fields.ControlPlane != nil {
 		r.controlPlane, r.certificateKey = true, fields.ControlPlane.CertificateKey
@@ -140,7 +142,8 @@ func (r *request) takeFields(fields joinFields) error {
 		return nil
 	}
 	address, err := parseAddress(token.Endpoint)
-	if r.address = cmp.Or(r.address, address); err == nil && !r.address.Is(address) {
+	r.address = cmp.Or(r.address, address)
+	if err == nil && !r.address.Is(address) {
 		r.warnings = append(r.warnings, fmt.Sprintf("%s is used in place of the file's apiServerEndpoint, %s", r.address, address))
 	}
 	return err

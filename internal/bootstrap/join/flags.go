@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/inet"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A flag is one of the command line, with the words that it was typed as.
@@ -62,7 +63,9 @@ func splitWords(words []string) (all flags, operands []string, err error) {
 			if !isKnown {
 				guessed = append(guessed, len(all))
 			}
-			f.value, f.words, words = words[0], append(f.words, words[0]), words[1:]
+			f.value = words[0]
+			f.words = append(f.words, words[0])
+			words = words[1:]
 		}
 		all = append(all, f)
 	}
@@ -71,7 +74,9 @@ func splitWords(words []string) (all flags, operands []string, err error) {
 	guessed = slices.DeleteFunc(guessed, func(i int) bool { _, err := parseAddress(all[i].value); return err != nil })
 	if isNeeded && len(guessed) == 1 {
 		f := &all[guessed[0]]
-		operands, f.value, f.words = []string{f.value}, "", f.words[:1]
+		operands = []string{f.value}
+		f.value = ""
+		f.words = f.words[:1]
 	}
 	return all, operands, nil
 }
@@ -82,7 +87,9 @@ func readFlag(word string) (f flag, hasValue bool) {
 	case word == "-h":
 		f.name = "help"
 	case strings.HasPrefix(word, "-v"):
-		f.name, f.value, hasValue = "v", strings.TrimPrefix(word[2:], "="), word != "-v"
+		f.name = "v"
+		f.value = strings.TrimPrefix(word[2:], "=")
+		hasValue = word != "-v"
 	default:
 		f.name, f.value, hasValue = strings.Cut(strings.TrimPrefix(word, "--"), "=")
 		f.name = strings.ReplaceAll(f.name, "_", "-") // kubeadm takes both spellings
@@ -91,11 +98,11 @@ func readFlag(word string) (f flag, hasValue bool) {
 }
 
 func (all flags) only(names ...string) flags {
-	return slices.DeleteFunc(slices.Clone(all), func(f flag) bool { return !slices.Contains(names, f.name) })
+	return xslices.Without(all, func(f flag) bool { return !slices.Contains(names, f.name) })
 }
 
 func (all flags) without(names ...string) flags {
-	return slices.DeleteFunc(slices.Clone(all), func(f flag) bool { return slices.Contains(names, f.name) })
+	return xslices.Without(all, func(f flag) bool { return slices.Contains(names, f.name) })
 }
 
 func (all flags) last(name string) (value string) {

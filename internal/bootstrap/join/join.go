@@ -16,7 +16,6 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/report"
 )
@@ -82,7 +81,7 @@ func (j *joiner) run(ctx context.Context) (err error) {
 		return err
 	}
 	if j.dryRun {
-		return j.print(append(j.planReport(), j.outlook()...)...)
+		return j.print(j.planReport().Then(j.outlook()))
 	}
 	if err := j.join(ctx); err != nil {
 		return err
@@ -91,7 +90,7 @@ func (j *joiner) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := j.print(append([]check.Step{j.kubeletReport(address)}, j.outlook()...)...); err != nil {
+	if err := j.print(j.kubeletReport(address).Then(j.outlook())); err != nil {
 		return fmt.Errorf("kubeadm has finished, but the report could not be printed: %w", err)
 	}
 	return nil

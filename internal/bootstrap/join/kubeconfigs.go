@@ -45,7 +45,9 @@ func (j *joiner) route(path string, isToHave func(inet.Address) bool) (inet.Addr
 	if !isToHave(had) || cluster.Server == want.Server && cluster.TLSServerName == want.TLSServerName && cluster.ProxyURL == want.ProxyURL {
 		return had, nil
 	}
-	cluster.Server, cluster.TLSServerName, cluster.ProxyURL = want.Server, want.TLSServerName, want.ProxyURL
+	cluster.Server = want.Server
+	cluster.TLSServerName = want.TLSServerName
+	cluster.ProxyURL = want.ProxyURL
 	text, err := clientcmd.Write(*file)
 	if err == nil {
 		err = safefile.Write(j.onHost(path), text, private)

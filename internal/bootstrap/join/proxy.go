@@ -53,10 +53,12 @@ func (j *joiner) readProxy(ctx context.Context) error {
 		return err
 	}
 	p := &j.proxy
-	if p.shared, p.config = kubeconfigIn(shared.Data["kubeconfig.conf"]), shared.Data["config.conf"]; p.shared == nil {
+	p.shared, p.config = kubeconfigIn(shared.Data["kubeconfig.conf"]), shared.Data["config.conf"]
+	if p.shared == nil {
 		return nil
 	}
-	if p.suits = p.shared.Server.Is(j.address) && covers(j.client.leaf, cmp.Or(p.shared.ServerName, j.address.Host)); p.suits {
+	p.suits = p.shared.Server.Is(j.address) && covers(j.client.leaf, cmp.Or(p.shared.ServerName, j.address.Host))
+	if p.suits {
 		return nil
 	}
 	for name, into := range map[string]**appsv1.DaemonSet{stockProxy: &p.stock, j.ownProxy(): &p.own} {
@@ -76,20 +78,20 @@ func (j *joiner) readProxy(ctx context.Context) error {
 }
 
 // proxyReport says how kube-proxy stands, with the steps that an admin has yet to take.
-func (j *joiner) proxyReport() []check.Step {
+func (j *joiner) proxyReport() check.Remedy {
 	p, name := j.proxy, j.ownProxy()
 	switch {
 	case p.shared == nil:
-		return []check.Step{check.Do(fmt.Sprintf("kube-proxy: unknown. Its ConfigMap is missing or may not be read, as in a cluster without it. "+
-			"Whatever serves Services on this node needs %s too.", j.address))}
+		return check.Do(fmt.Sprintf("kube-proxy: unknown. Its ConfigMap is missing or may not be read, as in a cluster without it. "+
+			"Whatever serves Services on this node needs %s too.", j.address))
 	case p.suits:
-		return []check.Step{check.Do(fmt.Sprintf("kube-proxy: nothing to do. It uses %s too.", j.address))}
+		return check.Do(fmt.Sprintf("kube-proxy: nothing to do. It uses %s too.", j.address))
 	}
 	upgrade := check.Do("kubeadm upgrade rewrites the DaemonSet kube-proxy, which then runs on these nodes again beside the copy, and it never upgrades the copy. " +
 		"After each upgrade, repeat the patch and give " + name + " the new image. This command with --dry-run prints what is left to do.")
 	steps := j.proxySteps()
 	if len(steps) == 0 {
-		return []check.Step{check.Do(fmt.Sprintf("kube-proxy: applied. The DaemonSet %s gives this node %s.", name, j.address)), upgrade}
+		return check.Do(fmt.Sprintf("kube-proxy: applied. The DaemonSet %s gives this node %s.", name, j.address)).Then(upgrade)
 	}
 	fault := "has " + p.shared.Server.String()
 	if p.shared.Server.Is(j.address) {
@@ -100,29 +102,29 @@ func (j *joiner) proxyReport() []check.Step {
 	for i := range steps {
 		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
 	}
-	return slices.Concat([]check.Step{pending}, steps, []check.Step{upgrade})
+	return slices.Concat(pending, steps, upgrade)
 }
 
-func (j *joiner) proxySteps() (steps []check.Step) {
+func (j *joiner) proxySteps() (steps check.Remedy) {
 	p, name := j.proxy, j.ownProxy()
 	kubectl := func(words ...string) shell.Command {
 		return shell.Format("kubectl -n kube-system %s", shell.New(words...))
 	}
 	switch image := j.proxyImage(); {
 	case p.own == nil && (image == "" || p.config == ""):
-		steps = append(steps, check.Do(fmt.Sprintf("Copy kube-proxy's ConfigMap and DaemonSet as %s, with the server %s, for nodes with the label %s=%[1]s. "+
+		steps.Add(check.Do(fmt.Sprintf("Copy kube-proxy's ConfigMap and DaemonSet as %s, with the server %s, for nodes with the label %s=%[1]s. "+
 			"No manifest is printed, since the cluster does not tell kube-proxy's image or its config.conf.", name, j.cluster.Server, proxyLabel)))
 	case p.own == nil:
-		steps = append(steps, check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:", shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF")))
+		steps.Add(check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:", shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF")))
 	case image != "" && imageOf(p.own) != image:
-		steps = append(steps, check.Do("Give the copy the cluster's image:", kubectl("set", "image", "daemonset/"+name, "kube-proxy="+image)))
+		steps.Add(check.Do("Give the copy the cluster's image:", kubectl("set", "image", "daemonset/"+name, "kube-proxy="+image)))
 	}
 	if !isExcluding(p.stock) {
-		steps = append(steps, check.Do("Keep the shared kube-proxy off such nodes. This restarts it on the others one by one, and replaces any required node affinity that it has:",
+		steps.Add(check.Do("Keep the shared kube-proxy off such nodes. This restarts it on the others one by one, and replaces any required node affinity that it has:",
 			kubectl("patch", "daemonset", stockProxy, "-p", exclusion)))
 	}
 	if !p.isLabelled {
-		steps = append(steps, check.Do("Mark this node, once it has joined:", shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")))
+		steps.Add(check.Do("Mark this node, once it has joined:", shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")))
 	}
 	return steps
 }

@@ -8,9 +8,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-func (j *joiner) print(steps ...check.Step) error {
+func (j *joiner) print(steps check.Remedy) error {
 	_, err := fmt.Fprintln(j.Out, j.hidden.mask(report.Steps(steps, j.Style)))
 	return err
 }
@@ -19,7 +20,7 @@ func (j *joiner) warn(format string, args ...any) {
 	_, _ = fmt.Fprintln(j.Err, "kubeseam:", report.Plain(j.hidden.mask(fmt.Sprintf(format, args...)))) // there is nowhere else to say it
 }
 
-func (j *joiner) discoveryReport() check.Step {
+func (j *joiner) discoveryReport() check.Remedy {
 	text, first := "Discovery has verified the signature of cluster-info, the CA pin, the certificate and the token.", "typed address"
 	if j.discoveryFile != "" {
 		text, first = "The API server's certificate and the credentials work with the discovery file.", "address"
@@ -33,43 +34,39 @@ func (j *joiner) discoveryReport() check.Step {
 	if j.serverName != "" {
 		rows = append(rows, row("name checked", j.serverName))
 	}
-	step := check.Do(text)
-	for _, row := range rows {
-		step.Commands = append(step.Commands, shell.Printed(row))
-	}
-	return step
+	return check.Do(text, xslices.Map(rows, shell.Printed)...)
 }
 
-func (j *joiner) planReport() []check.Step {
+func (j *joiner) planReport() check.Remedy {
 	p := j.planIn("FOLDER")
 	command := func(args []string) string { return "kubeadm " + shell.Join(args...) }
 	files := p.discoveryFile + ", with " + j.address.String() + ", the CA and the credentials"
 	if p.configFile != "" {
 		files += ", and the JoinConfiguration " + p.configFile
 	}
-	steps := []check.Step{check.Do("Make a temporary folder that only this user can read, and write " + files + ".")}
+	steps := check.Do("Make a temporary folder that only this user can read, and write " + files + ".")
 	if len(p.early) > 0 {
 		early := check.Do("Run the first phases:")
 		for _, args := range p.early {
-			early.Commands = append(early.Commands, shell.Printed(command(args)))
+			early[0].Commands = append(early[0].Commands, shell.Printed(command(args)))
 		}
-		steps = append(steps, early, check.Do(fmt.Sprintf("Put %s into %s, through which kubeadm does the rest.", j.address, adminConf)))
+		steps.Add(early, check.Do(fmt.Sprintf("Put %s into %s, through which kubeadm does the rest.", j.address, adminConf)))
 	}
-	steps = append(steps, check.Do("Run kubeadm:", shell.Printed(command(p.last))))
+	steps.Add(check.Do("Run kubeadm:", shell.Printed(command(p.last))))
 	switch {
 	case j.controlPlane:
-		steps = append(steps, check.Do("Let kubeadm turn the kubelet to this node's own API server."))
+		steps.Add(check.Do("Let kubeadm turn the kubelet to this node's own API server."))
 	case j.serverName != "":
-		steps = append(steps, check.Do(fmt.Sprintf("Put tls-server-name into %s, which the kubelet writes without it.", kubeletConf)))
+		steps.Add(check.Do(fmt.Sprintf("Put tls-server-name into %s, which the kubelet writes without it.", kubeletConf)))
 	}
-	steps = append(steps, check.Do("Remove the folder, and "+bootstrapConf+" if kubeadm has left it."))
+	steps.Add(check.Do("Remove the folder, and " + bootstrapConf + " if kubeadm has left it."))
 	for i := range steps {
 		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
 	}
-	return append([]check.Step{check.Do("This is a dry run, and nothing was written. A join of " + j.nodeName + " would take these steps.")}, steps...)
+	return append(check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."), steps...)
 }
 
-func (j *joiner) kubeletReport(address inet.Address) check.Step {
+func (j *joiner) kubeletReport(address inet.Address) check.Remedy {
 	text := fmt.Sprintf("kubelet: joined as %s. It keeps %s", j.nodeName, address)
 	switch {
 	case address.IsZero():
@@ -86,13 +83,13 @@ func (j *joiner) kubeletReport(address inet.Address) check.Step {
 }
 
 // outlook says what the join itself cannot settle.
-func (j *joiner) outlook() []check.Step {
+func (j *joiner) outlook() check.Remedy {
 	steps := j.proxyReport()
 	if j.advertised.Is(j.address) {
 		return steps
 	}
-	return append(steps, check.Do(strings.Join([]string{
+	return steps.Do(strings.Join([]string{
 		fmt.Sprintf("Warning: pods still reach the kubernetes Service at the advertised address of each API server, and not at %s.", j.address),
 		"If this node has no route there, pods that call the API fail, often the network plugin among them. Only a route or a DNAT rule mends that. To list those addresses:",
-	}, " "), shell.Format("kubectl -n default get endpointslice kubernetes")))
+	}, " "), shell.Format("kubectl -n default get endpointslice kubernetes"))
 }

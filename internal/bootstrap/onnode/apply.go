@@ -41,7 +41,8 @@ func (n *Node) stageFile() string {
 }
 
 func (n *Node) enter(s stage) (err error) {
-	if n.unfinished = s; s == finished {
+	n.unfinished = s
+	if s == finished {
 		return os.Remove(n.machine.onDisk(n.stageFile()))
 	}
 	if err = n.machine.write(n.stageFile(), string(s)+"\n"); errors.Is(err, fs.ErrPermission) {

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 )
 
 func nodeConfigsIn(data *machine.UserData) []*machine.Bootstrap {
-	return slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *machine.Bootstrap) bool { return b.By != machine.Nodeadm })
+	return xslices.Without(data.Bootstraps, func(b *machine.Bootstrap) bool { return b.By != machine.Nodeadm })
 }
 
 // nodeConfigs returns the user's own, in the order in which nodeadm merges them.

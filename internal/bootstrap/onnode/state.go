@@ -49,7 +49,7 @@ func (n *Node) observe(ctx context.Context) (err error) {
 			n.reads = append(n.reads, read)
 		}
 	}
-	if found := machine.Machines.In(n.reads...); len(found) > 0 {
+	if found := machine.Machines.ReadIn(n.reads...); len(found) > 0 {
 		n.files = found[0]
 	}
 	n.files.Settings[machine.InstanceID] = machine.Setting{Value: n.self.InstanceID, From: n.self.From}
@@ -92,7 +92,7 @@ func differs(what, has string, from fact.Origin, wanted string) error {
 
 // otherCluster says how a kubeconfig of the kubelet is another cluster's, if one is.
 func (n *Node) otherCluster() error {
-	others := machine.Kubeconfigs.In(n.reads...)
+	others := machine.Kubeconfigs.ReadIn(n.reads...)
 	for _, config := range append(others, n.files.Kubelet.Kubeconfig) {
 		isOurs := func(sum string) bool { return strings.Contains(n.eks.CA.Fingerprints, sum) }
 		switch {

@@ -116,7 +116,8 @@ func (n *Node) correctService(service string, command *machine.CommandLine) []st
 	var faults []string
 	if name, _ := command.Last("hostname-override"); !strings.EqualFold(name.Value, n.name) {
 		faults = append(faults, differs(service+" --hostname-override", name.Value, command.From, n.name).Error())
-		if line = replaceFlag(line, "hostname-override", n.name); line == n.services[service] {
+		line = replaceFlag(line, "hostname-override", n.name)
+		if line == n.services[service] {
 			line += " " + bootstrap.NameFlag + n.name
 		}
 	}
@@ -150,7 +151,9 @@ func (n *Node) correctPlugin() (steps []step, _ error) {
 			if dns == nil {
 				dns = map[string]any{}
 			}
-			plugin["serviceCIDR"], plugin["dns"], dns["nameservers"] = wantedRange, dns, []string{wanted}
+			plugin["serviceCIDR"] = wantedRange
+			plugin["dns"] = dns
+			dns["nameservers"] = []string{wanted}
 		})
 		if err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ var adminSettings = []check.Setting{
 
 // creatorEntries returns the access entries that follow whoever runs Terraform.
 func creatorEntries(s *snapshot.Snapshot) (entries []*terraform.Managed) {
-	for _, plan := range iac.Plans.Of(s).Seen() {
+	for _, plan := range iac.Plans.Seen(s) {
 		for _, r := range plan.Resources {
 			if r.Type == "aws_eks_access_entry" && r.Key == "cluster_creator" && r.Action.Makes() {
 				entries = append(entries, r)
@@ -65,7 +65,7 @@ func judgeNewCluster(p *check.Pass, eks *aws.EKSCluster) check.Verdict {
 	default:
 		fault.Cause, fault.Severity = "no admin at all", check.Error
 		fault.Summary = "Nobody will have admin access to the new cluster, not even whoever creates it."
-		fault.Evidence = append(fault.Evidence, fact.Shows("bootstrap_cluster_creator_admin_permissions", "false", eks.From))
+		fault.Show(fact.Shows("bootstrap_cluster_creator_admin_permissions", "false", eks.From))
 	}
 	return check.Fail(fault).Unless(gap)
 }
@@ -78,7 +78,7 @@ func blameChange(s *snapshot.Snapshot, fault *check.Fault) {
 	admins, _ := signin.Admins(s.Before)
 	for _, arn := range admins {
 		fault.IfIntroduced = check.Error
-		fault.Evidence = append(fault.Evidence, fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
+		fault.Show(fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
 	}
 }
 
@@ -94,7 +94,7 @@ func judgeCreatorEntry(s *snapshot.Snapshot) check.Verdict {
 			Summary:  "This plan takes admin access from " + signin.Parse(old.ID).Name + ", and gives it to whoever made the plan.",
 			Evidence: []fact.Evidence{fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)), fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID))},
 			Why:      "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
-			Remedy:   []check.Step{check.Do("Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + ".")},
+			Remedy:   check.Do("Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + "."),
 		})
 	})
 }
@@ -105,7 +105,7 @@ func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
 	if s.Before == nil || !mode.Is(aws.APIMode) || signin.Mode(s.Before).Is(aws.APIMode) {
 		return check.Skip()
 	}
-	auth, gap := kube.ConfigMaps.Of(s.Before).Get(kube.AWSAuthMap).Unpack()
+	auth, gap := kube.ConfigMaps.Get(s.Before, kube.AWSAuthMap).Unpack()
 	if auth == nil {
 		return check.Skip().Unless(gap)
 	}
@@ -114,7 +114,7 @@ func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
 		Cause: "API mode", Severity: check.Error,
 		Evidence: []fact.Evidence{fact.Shows("authentication mode in the plan", string(aws.APIMode), mode.From())},
 		Why:      "The mode API does not read aws-auth, and there is no way back from it.",
-		Remedy:   []check.Step{check.Do("Keep authentication_mode at API_AND_CONFIG_MAP until each of them has an access entry.")},
+		Remedy:   check.Do("Keep authentication_mode at API_AND_CONFIG_MAP until each of them has an access entry."),
 	}
 	for _, line := range slices.Concat(auth.Auth.Roles, auth.Auth.Users) {
 		query := signin.Query{Principal: signin.Parse(line.ARN)}
@@ -126,7 +126,7 @@ func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
 		verdict.Add(check.Unknown(gap))
 		if gap == nil && now.Flaw != signin.NoFlaw {
 			names = append(names, query.Name)
-			fault.Evidence = append(fault.Evidence, fact.Shows("only in aws-auth", line.ARN, auth.From).About(aws.AccessEntries.Ref(line.ARN)))
+			fault.Show(fact.Shows("only in aws-auth", line.ARN, auth.From).About(aws.AccessEntries.Ref(line.ARN)))
 		}
 	}
 	if len(names) > 0 {

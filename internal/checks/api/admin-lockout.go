@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -18,12 +17,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed admin-lockout.md
-var adminLockoutPage string
-
 var adminLockout = &check.Check{
 	Name:      "admin-lockout",
-	Topic:     topic,
 	Title:     "Nobody but the hidden creator is an admin of an EKS cluster, or the caller has no access",
 	Severity:  check.Warning,
 	Needs:     snapshot.Inputs{signin.AdminNeeds, machine.Kubeconfigs, aws.Callers},
@@ -37,7 +32,6 @@ var adminLockout = &check.Check{
 		Eksctl: "add under accessConfig.accessEntries a role that will last, with AmazonEKSClusterAdminPolicy and the accessScope cluster.",
 	},
 	OutOfView: isAnotherCaller,
-	Page:      adminLockoutPage,
 	Applies:   controllers.MayBeEKS,
 	Run:       checkAdmins,
 }
@@ -52,8 +46,8 @@ func checkAdmins(p *check.Pass) check.Verdict {
 	}
 	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(p)).About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
-	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
-	for _, caller := range aws.Callers.Of(s).Seen() {
+	nodes := kube.Nodes.All(s)
+	for _, caller := range aws.Callers.Seen(s) {
 		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Is(true)) {
 			verdict.Add(judgeCaller(p, caller).About(callerSubject(s, caller)))
 		}
@@ -84,17 +78,17 @@ func noAdminFault(p *check.Pass) check.Fault {
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
 		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
 	} else {
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("admins among the access entries", "none", aws.Principals.Of(s).In(snapshot.Everywhere).From()))
+		fault.Show(fact.ShowsAbsence("admins among the access entries", "none", aws.Principals.All(s).From()))
 	}
-	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); !mode.Is(aws.APIMode) {
-		fault.Evidence = append(fault.Evidence, fact.Shows("admins in aws-auth", "none", auth.From()))
+	if auth := kube.ConfigMaps.Get(s, kube.AWSAuthMap); !mode.Is(aws.APIMode) {
+		fault.Show(fact.Shows("admins in aws-auth", "none", auth.From()))
 	}
 	return fault
 }
 
 // signsInAs returns the ARN that the cluster sees: the role that the current kubeconfig assumes, or else the caller's own.
 func signsInAs(s *snapshot.Snapshot, caller *aws.Caller) (string, fact.Origin) {
-	for _, k := range machine.Kubeconfigs.Of(s).Seen() {
+	for _, k := range machine.Kubeconfigs.Seen(s) {
 		if k.Current && k.Role != "" && apiaddress.IsForCluster(s, k) {
 			return k.Role, k.From
 		}
@@ -110,7 +104,7 @@ func callerSubject(s *snapshot.Snapshot, caller *aws.Caller) subject.Ref {
 
 func isAnotherCaller(s *snapshot.Snapshot, ref subject.Ref) bool {
 	isPrincipal := slices.Contains([]subject.Type{"role", "user", "federated-user", "root"}, ref.Type)
-	return isPrincipal && !aws.Callers.Of(s).Any(func(caller *aws.Caller) bool { return callerSubject(s, caller) == ref })
+	return isPrincipal && !aws.Callers.Any(s, func(caller *aws.Caller) bool { return callerSubject(s, caller) == ref })
 }
 
 func judgeCaller(p *check.Pass, caller *aws.Caller) check.Verdict {
@@ -124,7 +118,7 @@ func judgeCaller(p *check.Pass, caller *aws.Caller) check.Verdict {
 	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
 		return check.OK()
 	case signin.Mode(s).Is(aws.ConfigMapMode):
-		return check.Unknown(&fact.Gap{Needs: "to know whether the caller, whom aws-auth does not map, created the cluster", Kubectl: []string{"auth", "can-i", "*", "*"}})
+		return check.Unknown(fact.NeedKubectl("to know whether the caller, whom aws-auth does not map, created the cluster", "auth", "can-i", "*", "*"))
 	}
 	return check.Fail(check.Fault{
 		Cause: "caller " + name, IfIntroduced: check.Error,
@@ -144,10 +138,10 @@ func arnOf(p *check.Pass, principal signin.Principal) shell.Command {
 }
 
 // grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
-func grantAdmin(p *check.Pass, condition string, principal shell.Command, stale *aws.AccessEntry) (steps []check.Step) {
+func grantAdmin(p *check.Pass, condition string, principal shell.Command, stale *aws.AccessEntry) (steps check.Remedy) {
 	eks, _ := aws.EKS(p.Snapshot)
 	if eks.AuthMode == aws.ConfigMapMode {
-		steps = append(steps, check.Do("Turn access entries on, which takes only IAM permissions and shows the creator. It cannot be undone:",
+		steps.Add(check.Do("Turn access entries on, which takes only IAM permissions and shows the creator. It cannot be undone:",
 			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--access-config", "authenticationMode=API_AND_CONFIG_MAP"),
 			p.AWS("eks", "wait", "cluster-active", "--name", eks.ID)))
 	}
@@ -156,7 +150,7 @@ func grantAdmin(p *check.Pass, condition string, principal shell.Command, stale 
 		commands = append(commands, p.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
 	}
 	policy := "arn:" + cmp.Or(signin.Parse(eks.ARN).Partition, "aws") + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
-	return append(steps, check.Do(condition+", give it an entry and the policy:", append(commands,
+	return steps.Do(condition+", give it an entry and the policy:", append(commands,
 		shell.Format("%s --principal-arn %s", p.AWS("eks", "create-access-entry", "--cluster-name", eks.ID), principal),
-		shell.Format("%s --principal-arn %s", p.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster"), principal))...))
+		shell.Format("%s --principal-arn %s", p.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster"), principal))...)
 }

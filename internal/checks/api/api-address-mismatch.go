@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -21,14 +20,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed api-address-mismatch.md
-var addressMismatchPage string
 
 var addressMismatch = &check.Check{
 	Name:       "api-address-mismatch",
-	Topic:      topic,
 	Title:      "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{apiaddress.Needs, kube.DaemonSets},
@@ -37,7 +33,6 @@ var addressMismatch = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
 	},
-	Page:    addressMismatchPage,
 	Applies: controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
 	Run:     checkAddresses,
 }
@@ -45,9 +40,9 @@ var addressMismatch = &check.Check{
 func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	s := p.Snapshot
 	var uses []apiaddress.Use
-	for _, u := range snapshot.Filter(apiaddress.Uses(s), isForNodes) {
+	for _, u := range xslices.Filter(apiaddress.Uses(s), isForNodes) {
 		if mayBeOwnServer(u) {
-			verdict.Add(check.Unknown(&fact.Gap{Needs: "the Node of a kubelet that may be using its own API server", Kind: kube.Nodes.Name()}).About(u.Subject))
+			verdict.Add(check.Unknown(kube.Nodes.Need("the Node of a kubelet that may be using its own API server")).About(u.Subject))
 		} else {
 			uses = append(uses, u)
 		}
@@ -56,19 +51,19 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	uses = append(uses, logged...)
 	verdict.Add(failed)
 	for _, key := range []string{kube.ClusterInfoMap, kube.KubeadmMap, kube.ProxyMap} {
-		verdict.Add(check.Unknown(kube.ConfigMaps.Of(s).Get(key).Gap()))
+		verdict.Add(check.Unknown(kube.ConfigMaps.Get(s, key).Gap()))
 	}
 	if len(uses) == 0 {
 		return verdict
 	}
 	for _, h := range hosts.All(s) {
 		if h.Node != nil && !h.IsControlPlane() && (h.Files == nil || h.Files.Kubelet.Kubeconfig == nil) {
-			verdict.Add(check.Unknown(&fact.Gap{Needs: "the workers' /etc/kubernetes/kubelet.conf", Kind: machine.Machines.Name()}).About(h.Subject))
+			verdict.Add(check.Unknown(machine.Machines.Need("the workers' /etc/kubernetes/kubelet.conf")).About(h.Subject))
 		}
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
 	if len(apiaddress.Advertised(s)) != 1 {
-		verdict.Add(check.Unknown(kube.Nodes.Of(s).In(snapshot.Everywhere).Gap()))
+		verdict.Add(check.Unknown(kube.Nodes.All(s).Gap()))
 	}
 	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
@@ -93,12 +88,12 @@ func judgeAddress(p *check.Pass, u, meant apiaddress.Use, isAsCommon bool) check
 }
 
 func byAddress(uses []apiaddress.Use) map[inet.Address][]apiaddress.Use {
-	return snapshot.GroupBy(uses, func(u apiaddress.Use) []inet.Address { return []inet.Address{u.Address} })
+	return xslices.GroupBy(uses, func(u apiaddress.Use) []inet.Address { return []inet.Address{u.Address} })
 }
 
 // meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
 func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
-	if shared := slices.DeleteFunc(slices.Clone(uses), func(u apiaddress.Use) bool { return isOneOfSeveral(s, u.Address) }); len(shared) > 0 {
+	if shared := xslices.Without(uses, func(u apiaddress.Use) bool { return isOneOfSeveral(s, u.Address) }); len(shared) > 0 {
 		uses = shared
 	}
 	copies := byAddress(uses)
@@ -130,9 +125,9 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
 func loggedUses(p *check.Pass) (uses []apiaddress.Use, verdict check.Verdict) {
 	s := p.Snapshot
-	for _, join := range machine.Joins.Of(s).Seen() {
+	for _, join := range machine.Joins.Seen(s) {
 		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: subject.File.Of(join.Key()), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
-		current, isRead := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap)
+		current, isRead := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
 		isRead = isRead && current.Kubeconfig != nil
 		switch {
 		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
@@ -153,7 +148,7 @@ func isOneOfSeveral(s *snapshot.Snapshot, address inet.Address) bool {
 
 // unreachable returns what shows that an address does not answer.
 func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, bool) {
-	for _, join := range machine.Joins.Of(s).Seen() {
+	for _, join := range machine.Joins.Seen(s) {
 		if join.Unreachable.Is(address) {
 			return fact.Shows("the join's request to "+address.String(), join.Failure, join.From), true
 		}
@@ -167,7 +162,7 @@ func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, boo
 func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	s := p.Snapshot
 	fault := check.Fault{
-		Cause: u.Address.String(), Subjects: []subject.Ref{u.Subject}, Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
+		Cause: u.Address.String(), Subjects: subject.List(u.Subject), Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
 		Summary: fmt.Sprintf("Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.", u.Address, meant.Address),
 		Why: "kubeadm join uses the address that it is given only for discovery. From then on it uses the one in cluster-info, and writes that for the kubelet. " +
 			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
@@ -180,23 +175,21 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	}
 	if failure, ok := unreachable(s, u.Address); ok {
 		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)
-		fault.Evidence = append(fault.Evidence, failure)
+		fault.Show(failure)
 	}
 	if meant.Address.Is(u.Address) || isOneOfSeveral(s, meant.Address) {
-		fault.Remedy = []check.Step{check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
-			"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.")}
+		fault.Remedy = check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
+			"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.")
 		return fault
 	}
 	if meant.Address.IsLocalhost() {
-		fault.Remedy = []check.Step{check.Do("A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address))}
+		fault.Remedy = check.Do("A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address))
 		return fault
 	}
-	fault.Remedy = []check.Step{
-		check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)),
-		repoint(p, u, meant),
-	}
+	fault.Remedy = check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)).
+		Then(repoint(p, u, meant))
 	if meant.Holder == apiaddress.Typed {
-		fault.Remedy = append(fault.Remedy, check.Do("If only this node needs that address, leave cluster-info alone. "+keepAddress(meant.Address)))
+		fault.Remedy.Add(check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)))
 	}
 	return fault
 }
@@ -205,10 +198,10 @@ func keepAddress(address inet.Address) string {
 	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
-func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
+func repoint(p *check.Pass, u, meant apiaddress.Use) check.Remedy {
 	to := meant.Address
 	script := "s|server: https://.*|server: " + to.URL() + "|"
-	rewrite := func(text, key string, more ...edit.Edit) check.Step {
+	rewrite := func(text, key string, more ...edit.Edit) check.Remedy {
 		server := edit.Edit{Kind: edit.Server, Target: kube.ConfigMaps.Ref(key), Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
 		return p.Edit(text, append([]edit.Edit{server}, more...)...).
 			ManualIf(!apiaddress.IsProven(p.Snapshot, to), "--probe has not verified the certificate at "+to.String()).
@@ -218,7 +211,7 @@ func repoint(p *check.Pass, u, meant apiaddress.Use) check.Step {
 	case !to.IsPlain():
 	case u.Holder == apiaddress.ClusterInfo:
 		return rewrite("Put it into cluster-info, which the controller manager then signs again:", kube.ClusterInfoMap)
-	case u.Holder == apiaddress.Proxy && u.Host == nil && kube.DaemonSets.Of(p.Snapshot).Get(kube.ProxyMap).IsAbsent():
+	case u.Holder == apiaddress.Proxy && u.Host == nil && kube.DaemonSets.Get(p.Snapshot, kube.ProxyMap).IsAbsent():
 		return rewrite("Put it into kube-proxy's kubeconfig:", kube.ProxyMap)
 	case u.Holder == apiaddress.Proxy && u.Host == nil:
 		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", kube.ProxyMap, edit.RollOut(kube.ProxyMap))

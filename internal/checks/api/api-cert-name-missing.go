@@ -1,7 +1,6 @@
 package api
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,12 +21,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed api-cert-name-missing.md
-var certNameMissingPage string
-
 var certNameMissing = &check.Check{
 	Name:       "api-cert-name-missing",
-	Topic:      topic,
 	Title:      "An API address in use is not among the names of the server's certificate",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{apiaddress.Needs},
@@ -36,8 +31,7 @@ var certNameMissing = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
 	},
-	Page: certNameMissingPage,
-	Run:  checkCertificates,
+	Run: checkCertificates,
 }
 
 func checkCertificates(p *check.Pass) (verdict check.Verdict) {
@@ -48,11 +42,11 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
 		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
-			verdict.Add(check.Unknown(machine.Certificates.Of(s).Gap()).About(u.Subject))
+			verdict.Add(check.Unknown(machine.Certificates.GapIn(s)).About(u.Subject))
 		}
 		verdict.Add(judgeName(s, u, certificates))
 	}
-	for _, join := range machine.Joins.Of(s).Seen() {
+	for _, join := range machine.Joins.Seen(s) {
 		if join.Uncovered == "" {
 			continue
 		}
@@ -66,13 +60,13 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		verdict.Add(check.Fail(fault))
 	}
 	if !isEKS {
-		verdict.Add(check.Unlisted(kube.ConfigMaps.Of(s).Get(kube.ClusterInfoMap).Gap()))
+		verdict.Add(check.Unlisted(kube.ConfigMaps.Get(s, kube.ClusterInfoMap).Gap()))
 	}
 	return verdict
 }
 
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
-	return slices.ContainsFunc(machine.Joins.Of(s).Seen(), func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
+	return slices.ContainsFunc(machine.Joins.Seen(s), func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
 
 func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.Certificate) check.Verdict {
@@ -87,7 +81,7 @@ func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.C
 func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact.Origin) check.Fault {
 	name := u.CheckedName()
 	fault := check.Fault{
-		Cause: strings.ToLower(name), Subjects: []subject.Ref{u.Subject},
+		Cause: strings.ToLower(name), Subjects: subject.List(u.Subject),
 		Summary:  fmt.Sprintf("Clients that look for %s refuse the API server: its certificate does not have that name.", name),
 		Examples: []fact.Evidence{fact.Shows(u.Place, u.Address.Host, u.From)},
 		Evidence: []fact.Evidence{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
@@ -95,29 +89,27 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 	}
 	if name != u.Address.Host {
 		fault.Examples = []fact.Evidence{fact.Shows("tls-server-name beside the "+u.Place, name, u.From)}
-		fault.Remedy = []check.Step{check.Do("Set tls-server-name to a name that the certificate has, such as kubernetes, or remove it.")}
+		fault.Remedy = check.Do("Set tls-server-name to a name that the certificate has, such as kubernetes, or remove it.")
 		return fault
 	}
 	switch _, isKops := iac.Kops(s); {
 	case controllers.IsEKS(s).Is(true):
-		fault.Remedy = []check.Step{check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")}
+		fault.Remedy = check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")
 	case isKops:
-		fault.Remedy = []check.Step{check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")}
+		fault.Remedy = check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")
 	default:
 		fault.Remedy = AddNameWithKubeadm(name)
 		if u.Holder == apiaddress.Typed || isRefusedInLog(s, name) {
-			fault.Remedy = append(fault.Remedy, check.Do("If only a joining node needs the name, leave the certificate alone, and run kubeseam node join with the flags of kubeadm join and --tls-server-name kubernetes."))
+			fault.Remedy.Add(check.Do("If only a joining node needs the name, leave the certificate alone, and run kubeseam node join with the flags of kubeadm join and --tls-server-name kubernetes."))
 		}
 	}
 	return fault
 }
 
 // AddNameWithKubeadm returns the steps that add a name to the certificates of a kubeadm cluster.
-func AddNameWithKubeadm(name string) []check.Step {
-	return []check.Step{
-		check.Do("Add " + name + " to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml."),
-		check.Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
-			shell.Format("sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml")),
-		check.Do("Keep the name for nodes to come:", shell.Format("sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml")),
-	}
+func AddNameWithKubeadm(name string) check.Remedy {
+	return check.Do("Add "+name+" to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml.").
+		Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
+			shell.Format("sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml")).
+		Do("Keep the name for nodes to come:", shell.Format("sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"))
 }

@@ -1,9 +1,14 @@
 // Package api holds the checks on how the API server is reached, and by whom.
 package api
 
-import "github.com/kubeseam/kubeseam/internal/check"
+import (
+	"embed"
 
-const topic = "api"
+	"github.com/kubeseam/kubeseam/internal/check"
+)
+
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{addressMismatch, certNameMissing, kubeconfigStale, adminLockout}
+var Checks = check.Topic("api", pages, addressMismatch, certNameMissing, kubeconfigStale, adminLockout)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -18,14 +17,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed kubeconfig-stale.md
-var kubeconfigStalePage string
 
 var kubeconfigStale = &check.Check{
 	Name:     "kubeconfig-stale",
-	Topic:    topic,
 	Title:    "A kubeconfig has an endpoint or a CA that its EKS cluster no longer has, or an exec API version that was removed",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{apiaddress.Needs},
@@ -35,7 +31,6 @@ var kubeconfigStale = &check.Check{
 		check.Explains(`x509: certificate signed by unknown authority`, `certificate signed by unknown authority`),
 		check.Explains(`error: exec plugin: invalid apiVersion "client.authentication.k8s.io/v1alpha1"`, `exec plugin: invalid apiVersion`, `client\.authentication\.k8s\.io/v1alpha1`),
 	},
-	Page:    kubeconfigStalePage,
 	Applies: controllers.MayBeEKS,
 	Run:     check.Each(eksKubeconfigs, judgeKubeconfig),
 }
@@ -47,7 +42,7 @@ const (
 
 func eksKubeconfigs(p *check.Pass) check.Subjects[apiaddress.Use] {
 	return check.Subjects[apiaddress.Use]{
-		All: snapshot.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
+		All: xslices.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
 			return u.Kubeconfig != nil && (u.Kubeconfig.Server.EKSRegion() != "" || u.Kubeconfig.Cluster != "")
 		}),
 		Refs: func(u apiaddress.Use) []subject.Ref { return subject.List(u.Subject) },
@@ -59,7 +54,7 @@ func judgeKubeconfig(p *check.Pass, u apiaddress.Use) (verdict check.Verdict) {
 	// The files of a Node are its cluster's whatever they say.
 	if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
 		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Cluster.Name.Is(k.Cluster) {
-			return check.Unknown(aws.EKSClusters.Of(s).Gap()) // it may be a namesake's
+			return check.Unknown(aws.EKSClusters.GapIn(s)) // it may be a namesake's
 		}
 		return check.Skip()
 	}
@@ -109,10 +104,11 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	case k.Server.EKSRegion() == "":
 		return nil, nil
 	case !described || eks.Endpoint == "":
-		return nil, aws.EKSClusters.Of(s).Gap()
+		return nil, aws.EKSClusters.GapIn(s)
 	}
 	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
-		if gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host); gap == nil {
+		gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host)
+		if gap == nil {
 			evidence = append(evidence, fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
 		}
 	}
@@ -120,20 +116,20 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	switch {
 	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
-		gap = cmp.Or(gap, &fact.Gap{Needs: "the CA of a kubeconfig or of the cluster, which was left out or is in another file", Kind: machine.Kubeconfigs.Name()})
+		gap = cmp.Or(gap, machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"))
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
 		evidence = append(evidence, fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
 	}
 	return evidence, gap
 }
 
-func renew(p *check.Pass, u apiaddress.Use) []check.Step {
+func renew(p *check.Pass, u apiaddress.Use) check.Remedy {
 	k := u.Kubeconfig
 	switch {
 	case u.Host != nil:
-		return []check.Step{check.Do("Replace the nodes with ones from a current AMI and current user data.")}
+		return check.Do("Replace the nodes with ones from a current AMI and current user data.")
 	case u.Holder != apiaddress.Client:
-		return []check.Step{check.Do("Put the cluster's endpoint into " + u.Subject.String() + ", and restart kube-proxy.")}
+		return check.Do("Put the cluster's endpoint into " + u.Subject.String() + ", and restart kube-proxy.")
 	}
 	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Or("")), "--alias", k.Context}
 	if k.Role != "" {
@@ -142,5 +138,5 @@ func renew(p *check.Pass, u apiaddress.Use) []check.Step {
 	if k.From.Source != "stdin" {
 		words = append(words, "--kubeconfig", k.From.Source)
 	}
-	return []check.Step{check.Do("Write the context again with a current AWS CLI, here and wherever a pipeline keeps a copy:", p.AWS(words...))}
+	return check.Do("Write the context again with a current AWS CLI, here and wherever a pipeline keeps a copy:", p.AWS(words...))
 }

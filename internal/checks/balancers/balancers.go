@@ -7,25 +7,25 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Requests lists the requests for load balancers of AWS's.
 func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	s := p.Snapshot
-	rest := check.Unlisted(kube.Services.Of(s).Unlisted())
-	if len(kube.Services.Of(s).Seen()) == 0 { // load balancers' tags stand in for some Services, and never for all
-		rest = check.Unknown(kube.Services.Of(s).Unlisted())
+	rest := check.Unlisted(kube.Services.Unlisted(s))
+	if len(kube.Services.Seen(s)) == 0 { // load balancers' tags stand in for some Services, and never for all
+		rest = check.Unknown(kube.Services.Unlisted(s))
 	}
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() || controllers.HasAutoMode(s).Is(true) {
-		rest.Add(check.Unlisted(kube.Ingresses.Of(s).Unlisted()))
+		rest.Add(check.Unlisted(kube.Ingresses.Unlisted(s)))
 		if lbowner.HasUnattributedALB(s) {
-			rest.Add(check.Unknown(kube.Ingresses.Of(s).Unlisted()))
+			rest.Add(check.Unknown(kube.Ingresses.Unlisted(s)))
 		}
 	}
 	return check.Subjects[*lbowner.Request]{
-		All:  snapshot.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
+		All:  xslices.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
 		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
 		Rest: rest,
 	}
@@ -35,7 +35,7 @@ func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 func BoundRequests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	requests := Requests(p)
 	if !controllers.LoadBalancer(p.Snapshot)[0].Installed.IsAbsent() {
-		requests.Rest.Add(check.Unlisted(kube.Bindings.Of(p.Snapshot).Unlisted()))
+		requests.Rest.Add(check.Unlisted(kube.Bindings.Unlisted(p.Snapshot)))
 	}
 	return requests
 }

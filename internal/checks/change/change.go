@@ -2,23 +2,27 @@
 package change
 
 import (
+	"embed"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-const topic = check.ChangeTopic
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{replacesCluster, closesEndpoint, duplicatesRule, specSubnetConflict}
+var Checks = check.Topic(check.ChangeTopic, pages, replacesCluster, closesEndpoint, duplicatesRule, specSubnetConflict)
 
 const clusterType = "aws_eks_cluster"
 
 // plans returns Terraform's, and leaves out states and installers' files.
 func plans(s *snapshot.Snapshot) []*iac.Plan {
-	return snapshot.Filter(iac.Plans.Of(s).Seen(), func(plan *iac.Plan) bool { return plan.Mode == snapshot.Changes })
+	return xslices.Filter(iac.Plans.Seen(s), func(plan *iac.Plan) bool { return plan.Mode == snapshot.Changes })
 }
 
 func eachPlan(judge func(*snapshot.Snapshot, *iac.Plan) check.Verdict) func(*check.Pass) check.Verdict {

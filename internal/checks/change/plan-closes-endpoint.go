@@ -1,7 +1,6 @@
 package change
 
 import (
-	_ "embed"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -14,20 +13,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed plan-closes-endpoint.md
-var closesEndpointPage string
 
 var closesEndpoint = &check.Check{
 	Name:       "plan-closes-endpoint",
-	Topic:      topic,
 	Title:      "A Terraform plan turns the API server's public endpoint off, or narrows its ranges",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{fleets.Needs, aws.NATGateways},
 	JudgesPlan: true,
 	Lines:      []check.Line{check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`)},
-	Page:       closesEndpointPage,
 	Run:        check.Each(plannedResources, judgeEndpoint),
 }
 
@@ -54,19 +49,16 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
 	case before.PublicAccess != nil && !*before.PublicAccess:
 		return check.OK()
 	case before.PublicAccess == nil || after.PublicAccess == nil || (*after.PublicAccess && (!wasKnown || !isKnown)):
-		return check.Unknown(&fact.Gap{Needs: "the public endpoint's settings in " + r.Address + ", which are known only after apply", Get: "apply what they depend on first, and plan again"})
+		return check.Unknown(fact.Need("the public endpoint's settings in "+r.Address+", which are known only after apply", "apply what they depend on first, and plan again"))
 	case !*after.PublicAccess:
 		fault.Summary = "After this plan the API server answers only inside the VPC. kubectl, pipelines and Terraform's own Kubernetes and Helm providers time out from anywhere else, in the middle of the apply."
 		fault.Evidence = []fact.Evidence{fact.Shows("endpoint_public_access today", "true", before.From), fact.Shows("endpoint_public_access in the plan", "false", after.From)}
 		fault.Why = "The endpoint's name then resolves to private addresses."
-		fault.Remedy = []check.Step{check.Do(publicAccess.For(r)), check.Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")}
+		fault.Remedy = check.Do(publicAccess.For(r)).Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")
 	case len(lost) == 0:
 		return check.OK()
 	default:
-		var quoted []string
-		for _, own := range before.PublicRanges {
-			quoted = append(quoted, strconv.Quote(own))
-		}
+		quoted := xslices.Map(before.PublicRanges, strconv.Quote)
 		keep := " = [" + strings.Join(quoted, ", ") + "], or add the addresses of all who need the API."
 		fault.Summary = "After this plan the public endpoint admits fewer addresses, and whoever calls from the others times out."
 		fault.Evidence = []fact.Evidence{
@@ -74,7 +66,7 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
 			fact.Shows("public_access_cidrs in the plan", strings.Join(after.PublicRanges, ", "), after.From),
 		}
 		fault.Why = "The new ranges do not hold all of " + lost[0].String() + "."
-		fault.Remedy = []check.Step{check.Do(check.Setting{Advice: "keep vpc_config.public_access_cidrs" + keep, InModule: "keep {endpoint_public_access_cidrs}" + keep}.For(r))}
+		fault.Remedy = check.Do(check.Setting{Advice: "keep vpc_config.public_access_cidrs" + keep, InModule: "keep {endpoint_public_access_cidrs}" + keep}.For(r))
 		if after.PrivateAccess == nil || !*after.PrivateAccess {
 			nodesGap = blameNodes(p.Snapshot, r, &fault, planned)
 		}
@@ -85,11 +77,11 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
 // blameNodes is for a cluster without a private endpoint, whose nodes come from their public addresses.
 // It returns the gap if it cannot tell whether they are left out.
 func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, admitted []netip.Prefix) *fact.Gap {
-	fault.Remedy = append(fault.Remedy, check.Do(check.Setting{
+	fault.Remedy.Add(check.Do(check.Setting{
 		Advice: "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.", InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
 	}.For(r)))
 	nodes := fleets.OfNodes(s)
-	gap := fact.FirstGap(nodes.Gap, aws.Instances.Of(s).Unlisted())
+	gap := fact.FirstGap(nodes.Gap, aws.Instances.Unlisted(s))
 	for _, fleet := range nodes.All {
 		for _, h := range fleet.Hosts {
 			found := egress.Of(s, h, fleet.Subnet)
@@ -98,7 +90,7 @@ func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, 
 			for _, address := range way.Addresses {
 				if !covers(admitted, netip.PrefixFrom(address, address.BitLen())) {
 					fault.Severity, fault.Summary = check.Error, "After this plan the nodes lose the API server: it has only the public endpoint, and the new ranges leave them out."
-					fault.Evidence = append(fault.Evidence, fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(aws.Subnets.Ref(fleet.Subnet.ID)))
+					fault.Show(fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(aws.Subnets.Ref(fleet.Subnet.ID)))
 					return nil
 				}
 			}

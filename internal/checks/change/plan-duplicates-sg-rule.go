@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	_ "embed"
 	"regexp"
 	"slices"
 
@@ -15,18 +14,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed plan-duplicates-sg-rule.md
-var duplicatesRulePage string
-
 var duplicatesRule = &check.Check{
 	Name:       "plan-duplicates-sg-rule",
-	Topic:      topic,
 	Title:      "A Terraform plan creates a security group rule that the group will already have",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.SecurityGroups},
 	JudgesPlan: true,
 	Lines:      []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
-	Page:       duplicatesRulePage,
 	Run:        eachPlan(judgeRules),
 }
 
@@ -59,7 +53,7 @@ func rulesOf(group *aws.SecurityGroup) (rules []aws.RulePiece) {
 // standing returns the rules that will be there whatever the plan's resources of single rules create.
 func standing(s *snapshot.Snapshot, plan *iac.Plan) map[aws.RulePiece]holder {
 	held := map[aws.RulePiece]holder{}
-	for _, group := range aws.SecurityGroups.Of(s.Before).Seen() {
+	for _, group := range aws.SecurityGroups.Seen(s.Before) {
 		for _, rule := range rulesOf(group) {
 			held[rule] = holder{from: group.From}
 		}
@@ -118,8 +112,8 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 				verdict.Add(check.Fail(duplicateFault(r, rule, other)))
 			default:
 				held[rule] = holder{r, r.From}
-				if group, isRead := aws.SecurityGroups.Of(s).Find(rule.Of); !terraform.IsAddress(rule.Of) && (!isRead || !group.HasRules) {
-					gap := aws.SecurityGroups.Of(s).Gap().For("the rules that the security groups have today")
+				if group, isRead := aws.SecurityGroups.Find(s, rule.Of); !terraform.IsAddress(rule.Of) && (!isRead || !group.HasRules) {
+					gap := aws.SecurityGroups.GapIn(s).For("the rules that the security groups have today")
 					verdict.Add(check.Unknown(gap).About(r.Subject()))
 				}
 			}
@@ -131,7 +125,7 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 	}
 	for rule, resources := range vague {
 		if rivals[rule] || len(resources) > 1 {
-			gap := &fact.Gap{Needs: "the group or the source of a rule, which is known only after apply", Get: "apply what it depends on first, and plan again"}
+			gap := fact.Need("the group or the source of a rule, which is known only after apply", "apply what it depends on first, and plan again")
 			verdict.Add(check.Unknown(gap).About(resources...))
 		}
 	}
@@ -163,8 +157,10 @@ func duplicateFault(r *terraform.Managed, rule aws.RulePiece, other holder) chec
 			advice.InModule = "remove " + other.Key + " from node_security_group_additional_rules"
 		}
 		advice.InModule += ", or set node_security_group_enable_recommended_rules = false."
-		advice.NewDefault, advice.Since, advice.Input = "The cause is a new default: since version 19 the module adds this rule itself.", 19, "node_security_group_enable_recommended_rules"
+		advice.NewDefault = "The cause is a new default: since version 19 the module adds this rule itself."
+		advice.Since = 19
+		advice.Input = "node_security_group_enable_recommended_rules"
 	}
-	fault.Remedy = []check.Step{check.Do(advice.For(r))}
+	fault.Remedy = check.Do(advice.For(r))
 	return fault
 }

@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -15,28 +14,24 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed plan-replaces-cluster.md
-var replacesClusterPage string
 
 var replacesCluster = &check.Check{
 	Name:        "plan-replaces-cluster",
-	Topic:       topic,
 	Title:       "A Terraform plan deletes an EKS cluster and makes a new one",
 	Severity:    check.Error,
 	Needs:       snapshot.Inputs{kube.Claims},
 	JudgesPlan:  true,
 	Lines:       []check.Line{check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`)},
 	OnDestroyed: true,
-	Page:        replacesClusterPage,
 	Run:         eachPlan(judgeReplacement),
 }
 
 func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdict) {
-	clusters := snapshot.Filter(plan.Resources, func(r *terraform.Managed) bool { return r.Type == clusterType })
+	clusters := xslices.Filter(plan.Resources, func(r *terraform.Managed) bool { return r.Type == clusterType })
 	if plan.Partial && !slices.ContainsFunc(clusters, func(r *terraform.Managed) bool { return r.Action != terraform.Keep }) {
-		verdict = check.Unknown(&fact.Gap{Needs: "what the partial plan leaves for a later one", Get: "plan again without -target"})
+		verdict = check.Unknown(fact.Need("what the partial plan leaves for a later one", "plan again without -target"))
 	}
 	for _, r := range clusters {
 		if !r.Action.Removes() || plan.Destroys {
@@ -53,12 +48,12 @@ func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdi
 			fault.Subjects = append(fault.Subjects, other.Subject())
 			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From), fact.Shows("created", other.Address, other.From))
 			fault.Why = "Terraform knows a resource by its address, so a new address is a new cluster."
-			fault.Remedy = []check.Step{check.Do("If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".")}
+			fault.Remedy = check.Do("If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".")
 		default:
 			fault.Summary = strings.Replace(fault.Summary, "and makes an empty one", "amid other changes", 1)
 			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From))
 			fault.Why = "The code no longer declares the cluster, or its count has become 0."
-			fault.Remedy = []check.Step{check.Do("Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.")}
+			fault.Remedy = check.Do("Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.")
 		}
 		verdict.Add(check.Fail(fault))
 	}
@@ -76,7 +71,7 @@ func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 	for _, count := range []struct {
 		noun string
 		n    int
-	}{{"Node", len(kube.Nodes.Of(s.Before).Seen())}, {"pod", len(kube.Pods.Of(s.Before).Seen())}, {"Service", len(kube.Services.Of(s.Before).Seen())}, {"volume claim", len(kube.Claims.Of(s.Before).Seen())}} {
+	}{{"Node", len(kube.Nodes.Seen(s.Before))}, {"pod", len(kube.Pods.Seen(s.Before))}, {"Service", len(kube.Services.Seen(s.Before))}, {"volume claim", len(kube.Claims.Seen(s.Before))}} {
 		if count.n > 0 {
 			lost = append(lost, prose.Count(count.n, count.noun))
 		}
@@ -113,7 +108,7 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 		if forced.Attribute == "" {
 			evidence = append(evidence, fact.Shows("reason for the replacement", forced.New, r.From))
 			fault.Why = "No attribute forces it."
-			fault.Remedy = append(fault.Remedy, check.Do("Plan again without -replace. If the cluster is tainted and works, run terraform untaint on "+r.Address+"."))
+			fault.Remedy.Add(check.Do("Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address + "."))
 			continue
 		}
 		evidence = append(evidence, fact.Shows(forced.Attribute+" today", forced.Old, r.From), fact.Shows(forced.Attribute+" in the plan", forced.New, r.From))
@@ -128,8 +123,8 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 				setting.InModule = "set " + input + " back to " + forced.Old + "."
 			}
 		}
-		fault.Remedy = append(fault.Remedy, check.Do(setting.For(r)))
+		fault.Remedy.Add(check.Do(setting.For(r)))
 	}
 	fault.Evidence = append(evidence, fault.Evidence...)
-	fault.Remedy = append(fault.Remedy, check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."))
+	fault.Remedy.Add(check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."))
 }

@@ -2,7 +2,6 @@ package change
 
 import (
 	"cmp"
-	_ "embed"
 	"net/netip"
 	"slices"
 
@@ -15,14 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed spec-subnet-conflict.md
-var specSubnetConflictPage string
 
 var specSubnetConflict = &check.Check{
 	Name:     "spec-subnet-conflict",
-	Topic:    topic,
 	Title:    "A kops or eksctl file gives one subnet two roles, overlapping ranges, or a type that its routes contradict",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{aws.RouteTables},
@@ -30,8 +26,7 @@ var specSubnetConflict = &check.Check{
 		check.Explains(`InvalidSubnet.Conflict: The CIDR '10.0.3.0/24' conflicts with another subnet`, `InvalidSubnet\.Conflict`, `conflicts with another subnet`),
 		check.Explains(`subnet "utility-us-east-1a" cidr "10.0.3.0/24" must not overlap subnet "us-east-1a" cidr "10.0.0.0/20"`, `must not overlap subnet`, `subnets? .*overlapping CIDR`),
 	},
-	Page: specSubnetConflictPage,
-	Run:  checkSpecs,
+	Run: checkSpecs,
 }
 
 // A listedSubnet is an entry of the file, with the subnet that it means if that was read.
@@ -41,10 +36,10 @@ type listedSubnet struct {
 	id       string
 }
 
-func (l listedSubnet) subjects() []subject.Ref { return []subject.Ref{aws.Subnets.Ref(l.id)} }
+func (l listedSubnet) subjects() []subject.Ref { return subject.List(aws.Subnets.Ref(l.id)) }
 
 func checkSpecs(p *check.Pass) check.Verdict {
-	specs := snapshot.Filter(iac.Plans.Of(p.Snapshot).Seen(), func(plan *iac.Plan) bool { return plan.Spec != nil })
+	specs := xslices.Filter(iac.Plans.Seen(p.Snapshot), func(plan *iac.Plan) bool { return plan.Spec != nil })
 	return check.ForEach(specs, func(plan *iac.Plan) check.Verdict { return judgeSpec(p, plan) })
 }
 
@@ -62,7 +57,7 @@ func judgeSpec(p *check.Pass, plan *iac.Plan) (verdict check.Verdict) {
 			all = append(all, l)
 		}
 	}
-	byID := snapshot.GroupBy(all, func(l listedSubnet) []string { return []string{l.id} })
+	byID := xslices.GroupBy(all, func(l listedSubnet) []string { return []string{l.id} })
 	for _, l := range all {
 		same := byID[l.id]
 		if i := slices.IndexFunc(same, func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public }); i < 0 {
@@ -82,7 +77,7 @@ func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
 			fact.Shows(private.Field, private.id+" as "+private.Role, private.From), fact.Shows(public.Field, public.id+" as "+public.Role, public.From),
 		},
 		Why:    "A subnet has one route table, so it is either public or private. Nodes or load balancers that count on the other role are cut off.",
-		Remedy: []check.Step{check.Do("In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong.")},
+		Remedy: check.Do("In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong."),
 	}
 }
 
@@ -93,8 +88,8 @@ func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) check.Verdic
 	// A table may name a subnet that was not read. The main one cannot be assumed for it.
 	subnet := cmp.Or(l.observed, &aws.Subnet{Resource: aws.Resource{ID: l.id}})
 	table, gap := routes.Table(p.Snapshot, subnet).Unpack()
-	if gap != nil && l.observed == nil && aws.RouteTables.Of(p.Snapshot).Unlisted() == nil {
-		gap = aws.Subnets.Of(p.Snapshot).Gap()
+	if gap != nil && l.observed == nil && aws.RouteTables.Unlisted(p.Snapshot) == nil {
+		gap = aws.Subnets.GapIn(p.Snapshot)
 	}
 	if gap != nil {
 		return check.Unknown(gap)
@@ -114,14 +109,14 @@ func judgeSubnetType(p *check.Pass, spec *iac.Spec, l listedSubnet) check.Verdic
 	case !l.Public && exit == routes.Internet:
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that routes to an internet gateway."
 		fault.Why = "An internet gateway serves only machines with a public address. Private nodes there either have no way out, or get such an address and are not private."
-		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")}
+		fault.Remedy = check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")
 	case l.Public && exit == routes.Opaque:
-		return check.Unknown(&fact.Gap{Needs: "whether the internet reaches a subnet through " + target, Get: "see the routes of the firewall or transit gateway"})
+		return check.Unknown(fact.Need("whether the internet reaches a subnet through "+target, "see the routes of the firewall or transit gateway"))
 	// A subnet for IPv6 alone has its gateway on another route.
 	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(p.Snapshot, subnet).Is(true)):
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
 		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
-		fault.Remedy = []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")}
+		fault.Remedy = check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")
 	default:
 		return check.OK()
 	}
@@ -134,7 +129,7 @@ func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) (verdi
 	for _, l := range all {
 		switch {
 		case l.Hidden && l.observed == nil:
-			verdict.Add(check.Unknown(&fact.Gap{Needs: "a subnet's range, which was redacted or is a placeholder", Get: "the same input with the value in it"}).About(l.subjects()...))
+			verdict.Add(check.Unknown(fact.Need("a subnet's range, which was redacted or is a placeholder", "the same input with the value in it")).About(l.subjects()...))
 		case l.Range.IsValid():
 			ranged = append(ranged, l)
 		}
@@ -153,8 +148,8 @@ func judgeSubnetRanges(p *check.Pass, plan *iac.Plan, all []listedSubnet) (verdi
 		if l.Existing || l.Implied || l.observed != nil || aws.IsStandIn(plan.Spec.VPC) {
 			continue
 		}
-		verdict.Add(check.Unknown(aws.Subnets.Of(p.Snapshot).In(plan.Spec.VPC).Gap()).About(l.subjects()...))
-		for _, other := range aws.Subnets.Of(p.Snapshot).SeenIn(plan.Spec.VPC) {
+		verdict.Add(check.Unknown(aws.Subnets.In(p.Snapshot, plan.Spec.VPC).Gap()).About(l.subjects()...))
+		for _, other := range aws.Subnets.SeenIn(p.Snapshot, plan.Spec.VPC) {
 			isListed := slices.ContainsFunc(ranged, func(o listedSubnet) bool { return o.id == other.ID })
 			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !aws.IsStandIn(other.ID) {
 				verdict.Add(check.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(aws.Subnets.Ref(other.ID)))))
@@ -170,6 +165,6 @@ func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, sub
 		Summary:  "Two subnets are to have the same addresses: " + l.Range.String() + " overlaps " + other.String() + ".",
 		Evidence: []fact.Evidence{evidence, fact.Shows(l.Field, l.Range.String(), l.From)},
 		Why:      "The subnets of a VPC cannot overlap, so the second is refused and the cluster is not made.",
-		Remedy:   []check.Step{check.Do("In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range.")},
+		Remedy:   check.Do("In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range."),
 	}
 }

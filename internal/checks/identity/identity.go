@@ -2,6 +2,7 @@
 package identity
 
 import (
+	"embed"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -13,10 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-const topic = "identity"
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{irsaTrustMismatch, podIdentityBroken, MetadataUnreachable}
+var Checks = check.Topic("identity", pages, irsaTrustMismatch, podIdentityBroken, MetadataUnreachable)
 
 // accounts lists the ServiceAccounts. The list of the given kind is the one that may show more that matter.
 func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) check.Subjects[*credentials.Account] {
@@ -24,13 +26,13 @@ func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) che
 		return check.Subjects[*credentials.Account]{
 			All:  credentials.Accounts(p.Snapshot),
 			Refs: func(a *credentials.Account) []subject.Ref { return subject.List(a.Subject()) },
-			Rest: check.Unlisted(kind.Of(p.Snapshot).Unlisted()),
+			Rest: check.Unlisted(kind.Unlisted(p.Snapshot)),
 		}
 	}
 }
 
 func subjectsOf(a *credentials.Account, pods []*kube.Pod) []subject.Ref {
-	subjects := []subject.Ref{a.Subject()}
+	subjects := subject.List(a.Subject())
 	for _, pod := range pods {
 		subjects = append(subjects, pod.Subject())
 	}
@@ -43,27 +45,28 @@ func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
 	if pod.Owner.Type != "replicaset" {
 		return nil, false
 	}
-	return kube.Deployments.Of(s).Find(pod.Namespace + "/" + set[:max(strings.LastIndexByte(set, '-'), 0)])
+	return kube.Deployments.Find(s, pod.Namespace+"/"+set[:max(strings.LastIndexByte(set, '-'), 0)])
 }
 
 // restart has no command for a pod without a controller, since nothing would bring that back.
-func restart(p *check.Pass, text string, pods []*kube.Pod) check.Step {
-	step, seen := check.Do(text), map[subject.Ref]bool{}
+func restart(p *check.Pass, text string, pods []*kube.Pod) check.Remedy {
+	var commands []shell.Command
+	seen := map[subject.Ref]bool{}
 	for _, pod := range pods {
 		if seen[pod.Owner] {
 			continue
 		}
 		seen[pod.Owner] = true
 		if deployment, ok := deploymentOf(p.Snapshot, pod); ok {
-			step.Commands = append(step.Commands, p.Kubectl(pod.Namespace, "rollout", "restart", "deployment/"+deployment.Name))
+			commands = append(commands, p.Kubectl(pod.Namespace, "rollout", "restart", "deployment/"+deployment.Name))
 		} else if pod.Owner.Type == "statefulset" || pod.IsOfDaemonSet() {
-			step.Commands = append(step.Commands, p.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner.String()))
+			commands = append(commands, p.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner.String()))
 		}
 	}
-	if len(step.Commands) == 0 {
-		step.Text = strings.TrimSuffix(text, ":") + "."
+	if len(commands) == 0 {
+		text = strings.TrimSuffix(text, ":") + "."
 	}
-	return step
+	return check.Do(text, commands...)
 }
 
 // A statement is one that a trust policy lacks.
@@ -86,6 +89,6 @@ func showPolicy(p *check.Pass, arn string) shell.Command {
 	return p.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
 }
 
-func liftDenial(p *check.Pass, arn string) check.Step {
+func liftDenial(p *check.Pass, arn string) check.Remedy {
 	return check.Do("If the pods are meant to have the role, narrow the Deny statement that this shows:", showPolicy(p, arn))
 }

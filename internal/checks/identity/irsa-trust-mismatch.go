@@ -1,8 +1,6 @@
 package identity
 
 import (
-	_ "embed"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -12,14 +10,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed irsa-trust-mismatch.md
-var irsaTrustMismatchPage string
 
 var irsaTrustMismatch = &check.Check{
 	Name:     "irsa-trust-mismatch",
-	Topic:    topic,
 	Title:    "A ServiceAccount's role, or its OIDC provider, does not accept the pods' tokens",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{credentials.Needs, aws.Roles, aws.OIDCProviders},
@@ -41,8 +36,7 @@ var irsaTrustMismatch = &check.Check{
 			InModule: `set enable_irsa = true.`,
 		},
 	},
-	Page: irsaTrustMismatchPage,
-	Run:  check.Each(accounts(kube.ServiceAccounts), judgeIRSA),
+	Run: check.Each(accounts(kube.ServiceAccounts), judgeIRSA),
 }
 
 func judgeIRSA(p *check.Pass, account *credentials.Account) (verdict check.Verdict) {
@@ -65,14 +59,14 @@ func judgeClaim(p *check.Pass, claim *credentials.Claim) (verdict check.Verdict)
 		subjects = append(subjects, claim.Account.Workloads...)
 	}
 	steps := []credentials.Step{exchange.Role, exchange.Provider, exchange.Trust}
-	broken := slices.DeleteFunc(slices.Clone(steps), func(step credentials.Step) bool { return step.Problem == "" })
+	broken := xslices.Without(steps, func(step credentials.Step) bool { return step.Problem == "" })
 	for _, step := range broken {
 		fault := describeExchange(p, claim, exchange, step.Problem)
 		fault.Subjects, fault.Examples = subjects, append([]fact.Evidence{claim.Evidence()}, step.Facts...)
 		if claim.Outdated {
 			fault.Cause = "outdated " + claim.Account.Key + " " + string(step.Problem)
 			fault.Why += " The ServiceAccount has changed since these pods were created."
-			fault.Remedy = []check.Step{restart(p, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)}
+			fault.Remedy = restart(p, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)
 		}
 		verdict.Add(check.Fail(fault))
 	}
@@ -87,27 +81,27 @@ func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exc
 	name := aws.NameInARN(claim.Role)
 	fault := check.Fault{
 		Cause: string(problem) + " " + claim.Role,
-		Remedy: []check.Step{check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
+		Remedy: check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
 			addStatement(p, claim.Role, statement{
 				Principal: map[string]string{"Federated": e.ProviderARN}, Action: []string{credentials.WebIdentityAction},
 				Condition: map[string]map[string]string{"StringEquals": {e.Issuer + ":sub": claim.TokenSubject(), e.Issuer + ":aud": claim.Audience}},
-			}))},
+			})),
 	}
 	switch problem {
 	case credentials.NoRole:
 		fault.Summary, fault.Why = lead+"role "+name+" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
-		fault.Remedy = []check.Step{check.Do("Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
-			p.AWS("iam", "list-roles", "--query", "Roles[].Arn"))}
+		fault.Remedy = check.Do("Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
+			p.AWS("iam", "list-roles", "--query", "Roles[].Arn"))
 	case credentials.NoProvider:
 		fault.Cause, fault.Summary = e.ProviderARN, lead+"IAM has no OIDC provider for the cluster's issuer."
 		fault.Why = "STS accepts a token only from an issuer that is registered in the role's account. Every new cluster has a new issuer, and EKS does not register it."
-		fault.Remedy = []check.Step{check.Do("Register the issuer:",
-			p.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))}
+		fault.Remedy = check.Do("Register the issuer:",
+			p.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))
 	case credentials.WrongClientID:
 		fault.Cause, fault.Summary = e.ProviderARN+" "+claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
 		fault.Why = "STS accepts a token only if its audience is one of the provider's client IDs."
-		fault.Remedy = []check.Step{check.Do("Add the audience:",
-			p.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))}
+		fault.Remedy = check.Do("Add the audience:",
+			p.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))
 	case credentials.WrongPrincipal:
 		fault.Summary, fault.Why = lead+"role "+name+" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
 		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
@@ -119,7 +113,7 @@ func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exc
 		fault.Why = "A token is exchanged by that action alone. sts:AssumeRole does not cover it."
 	case credentials.Denied:
 		fault.Summary, fault.Why = lead+"the trust policy of role "+name+" denies them.", "A Deny statement that matches outweighs every Allow."
-		fault.Remedy = []check.Step{liftDenial(p, claim.Role)}
+		fault.Remedy = liftDenial(p, claim.Role)
 	default:
 		part, why := describeCondition(e.Decision.Unmet[0], e.Issuer)
 		fault.Cause += " " + part
@@ -148,6 +142,6 @@ func olderThanAnnotation(p *check.Pass, claim *credentials.Claim, pods []*kube.P
 		Summary:  "Pods do not use their ServiceAccount's role: they were created without its token.",
 		Evidence: []fact.Evidence{claim.Evidence(), fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From)},
 		Why:      "The webhook adds the role and the token only as a pod is created. One that is older than the annotation falls back on its node's role, if it can reach that.",
-		Remedy:   []check.Step{restart(p, "Replace the pods:", pods)},
+		Remedy:   restart(p, "Replace the pods:", pods),
 	}
 }

@@ -2,7 +2,6 @@ package identity
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 
@@ -13,15 +12,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed metadata-unreachable.md
-var metadataUnreachablePage string
 
 // MetadataUnreachable is exported for the other packages that refer to it.
 var MetadataUnreachable = &check.Check{
 	Name:     "metadata-unreachable",
-	Topic:    topic,
 	Title:    "A controller needs instance metadata, which its pod cannot reach",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{credentials.Needs},
@@ -45,14 +41,13 @@ var MetadataUnreachable = &check.Check{
 		Kops:   "set instanceMetadata.httpPutResponseHopLimit to 2 or more, or give the controller a role of its own.",
 		Eksctl: "remove disablePodIMDS, or give the controller a role under iam.podIdentityAssociations.",
 	},
-	Page:    metadataUnreachablePage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkMetadata,
 }
 
 func checkMetadata(p *check.Pass) check.Verdict {
 	verdict := check.Records(kube.Pods)(p).Judge(p, judgePod)
-	for _, deployment := range kube.Deployments.Of(p.Snapshot).Seen() {
+	for _, deployment := range kube.Deployments.Seen(p.Snapshot) {
 		if ref := kube.Deployments.Ref(deployment.Key()); p.Selects(ref) {
 			verdict.Add(judgeDeployment(p, deployment).About(ref))
 		}
@@ -77,7 +72,7 @@ func judgePod(p *check.Pass, pod *kube.Pod) check.Verdict {
 
 // judgeDeployment is for one whose pods were not read, or are yet to come.
 func judgeDeployment(p *check.Pass, deployment *kube.Workload) check.Verdict {
-	unread := kube.Pods.Of(p.Snapshot).In(deployment.Namespace).Gap()
+	unread := kube.Pods.In(p.Snapshot, deployment.Namespace).Gap()
 	if unread == nil && (!deployment.Proposed || deployment.Idle) {
 		return check.Skip()
 	}
@@ -94,10 +89,7 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 	if d.Gap() != nil || !d.IsBroken() {
 		return check.OK().Unless(d.Gap())
 	}
-	var wanted []string
-	for _, need := range d.Needs {
-		wanted = append(wanted, string(need))
-	}
+	wanted := xslices.Map(d.Needs, func(need credentials.Need) string { return string(need) })
 	fault := check.Fault{
 		Cause: namespace + " " + string(d.Software), Examples: d.Metadata.Facts, Evidence: d.Facts,
 		Summary: fmt.Sprintf("The %s cannot work: it asks instance metadata for its %s, and gets no answer.", d.Software, prose.List(wanted)),
@@ -114,14 +106,14 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 	return check.Fail(fault)
 }
 
-func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.Workload) (steps []check.Step) {
+func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.Workload) (steps check.Remedy) {
 	cluster := p.Snapshot.Cluster
 	tell := func(setting, value string, words ...string) {
 		step := check.Do("Set " + setting + " in the controller's chart or add-on.")
 		if deployment != nil && deployment.Exists() && value != "" {
 			step = check.Do("Set "+setting+", here and in the controller's chart or add-on:", p.Kubectl(deployment.Namespace, words...))
 		}
-		steps = append(steps, step)
+		steps.Add(step)
 	}
 	name := "deployment/" + cmp.Or(deployment, &kube.Workload{}).Name
 	for _, need := range d.Needs {
@@ -132,7 +124,7 @@ func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.W
 			patch := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`, d.Container, "--aws-vpc-id="+cluster.VPC.Or(""))
 			tell("--aws-vpc-id", cluster.VPC.Or(""), "patch", name, "--type", "json", "-p", patch)
 		case credentials.ForCredentials:
-			steps = append(steps, check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. "+
+			steps.Add(check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. " +
 				"Or set the hop limit to 2 in the nodes' launch template, which hands the node's role to every pod there."))
 		}
 	}

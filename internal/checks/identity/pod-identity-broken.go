@@ -2,7 +2,6 @@ package identity
 
 import (
 	"cmp"
-	_ "embed"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -15,12 +14,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed pod-identity-broken.md
-var podIdentityBrokenPage string
-
 var podIdentityBroken = &check.Check{
 	Name:     "pod-identity-broken",
-	Topic:    topic,
 	Title:    "The pods of a Pod Identity association get no credentials from it",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{credentials.Needs, aws.Roles},
@@ -43,7 +38,6 @@ var podIdentityBroken = &check.Check{
 			InModule: `add eks-pod-identity-agent = {} to {addons}.`,
 		},
 	},
-	Page:    podIdentityBrokenPage,
 	Applies: controllers.MayBeEKS,
 	Run:     check.Each(accounts(aws.Associations), judgePodIdentity),
 }
@@ -62,7 +56,7 @@ func judgePodIdentity(p *check.Pass, account *credentials.Account) check.Verdict
 }
 
 func judgeAssociation(p *check.Pass, account *credentials.Account, association *aws.Association) check.Verdict {
-	verdict := check.OK().Unless(kube.Pods.Of(p.Snapshot).In(account.Namespace).Gap())
+	verdict := check.OK().Unless(kube.Pods.In(p.Snapshot, account.Namespace).Gap())
 	if !account.InUse() {
 		return verdict
 	}
@@ -93,7 +87,7 @@ func olderThanAssociation(p *check.Pass, account *credentials.Account, associati
 		Summary:  "Pods do not use their association's role: they were created without the agent's address.",
 		Evidence: append([]fact.Evidence{named}, credentials.Equipped(pods[0], association)...),
 		Why:      "The webhook adds the address and the token only as a pod is created, and learns of a new association some seconds late.",
-		Remedy:   []check.Step{restart(p, "Replace the pods:", pods)},
+		Remedy:   restart(p, "Replace the pods:", pods),
 	}
 }
 
@@ -116,14 +110,14 @@ func judgeAssumption(p *check.Pass, account *credentials.Account, association *a
 			"aws:RequestTag/kubernetes-namespace": account.Namespace, "aws:RequestTag/kubernetes-service-account": account.Name,
 		}}
 	}
-	fault.Remedy = []check.Step{check.Do("If the pods are meant to have the role, let it trust Pod Identity, here and in the code that owns the role:", addStatement(p, association.Role, allow))}
+	fault.Remedy = check.Do("If the pods are meant to have the role, let it trust Pod Identity, here and in the code that owns the role:", addStatement(p, association.Role, allow))
 	switch {
 	case role.Problem != "":
 		fault.Examples = append(fault.Examples, role.Facts...)
 		fault.Summary, fault.Why = "Pods get no AWS credentials: role "+name+" does not exist.", "An association outlasts its role."
-		fault.Remedy = []check.Step{check.Do("Create the role again, or name another with aws eks update-pod-identity-association.")}
+		fault.Remedy = check.Do("Create the role again, or name another with aws eks update-pod-identity-association.")
 	case trust.Problem == credentials.Denied:
-		fault.Why, fault.Remedy = "A Deny statement that matches outweighs every Allow.", []check.Step{liftDenial(p, association.Role)}
+		fault.Why, fault.Remedy = "A Deny statement that matches outweighs every Allow.", liftDenial(p, association.Role)
 	}
 	return check.Fail(fault)
 }
@@ -145,14 +139,14 @@ func judgeAgent(p *check.Pass, named fact.Evidence, account *credentials.Account
 	case credentials.NoAgent:
 		fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
 		cluster := cmp.Or(p.Snapshot.Cluster.Name.Or(""), "NAME")
-		fault.Remedy = []check.Step{check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))}
+		fault.Remedy = check.Do("Install the add-on:", p.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))
 	case credentials.AgentImpossible:
-		fault.Remedy = []check.Step{check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")}
+		fault.Remedy = check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")
 	default:
 		agents := controllers.Of(p.Snapshot, kube.PodIdentityAgent)[0]
 		fault.Subjects = subject.List(account.Subject(), pod.Subject(), kube.Nodes.Ref(pod.Node))
-		fault.Remedy = []check.Step{check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
-			p.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))}
+		fault.Remedy = check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
+			p.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))
 	}
 	return check.Fail(fault)
 }

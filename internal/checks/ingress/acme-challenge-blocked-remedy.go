@@ -23,40 +23,40 @@ func describeObstacle(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Fault
 		return check.Fault{
 			Cause: issuerKey(a), Summary: "the solver is to edit an Ingress that does not exist.",
 			Why:    "With http01.ingress.name, or edit-in-place, cert-manager adds the challenge's path to that Ingress in the Certificate's namespace.",
-			Remedy: []check.Step{check.Do("Name the application's Ingress in the solver of " + issuerKey(a) + ", or give the solver an ingressClassName instead."), retry(p, a)},
+			Remedy: check.Do("Name the application's Ingress in the solver of " + issuerKey(a) + ", or give the solver an ingressClassName instead.").Then(retry(p, a)),
 		}
 	case acme.ClassUnserved:
 		fault := check.Fault{
 			Cause: issuerKey(a), Summary: "no controller serves the solver's Ingress, so the challenge never reaches the solver.",
 			Why: "The solver's Ingress inherits nothing from the application's, not even its class. The request falls to the application's own location, " +
 				"and the exemption from auth goes by that location's path, not by the URL.",
-			Remedy: []check.Step{giveSolverClass(p, a), retry(p, a)},
+			Remedy: giveSolverClass(p, a).Then(retry(p, a)),
 		}
 		if r.Edited {
 			fault.Cause, fault.Why = r.Carrier.Key(), "cert-manager adds the challenge's path to the application's Ingress, which every controller passes over."
-			fault.Remedy = []check.Step{check.Do("Give the edited Ingress a class that is served.")}
+			fault.Remedy = check.Do("Give the edited Ingress a class that is served.")
 		}
 		return fault
 	case acme.PathTypeRefused:
 		return check.Fault{
 			Cause: r.ConfigMap, Summary: "the webhook of ingress-nginx refuses the solver's path, of type Exact.",
 			Why: "From 1.18 cert-manager gives the path the type Exact. Before 1.12.6, and in 1.13.0 and 1.13.1, strict validation forbids a dot in such a path.",
-			Remedy: []check.Step{setInConfigMap(p, r, "Upgrade ingress-nginx to 1.12.6, or to 1.13.2 or later. Until then, turn the validation off",
-				"strict-validate-path-type", "false")},
+			Remedy: setInConfigMap(p, r, "Upgrade ingress-nginx to 1.12.6, or to 1.13.2 or later. Until then, turn the validation off",
+				"strict-validate-path-type", "false"),
 		}
 	case acme.Auth:
 		exempt := strings.TrimPrefix(r.Value+","+acme.DefaultExemption, ",")
 		return check.Fault{
 			Cause: r.ConfigMap, Summary: "ingress-nginx asks the challenge for a login.",
 			Why:    "Setting " + acme.Exemptions + " replaces its default, which is what exempts challenges from auth.",
-			Remedy: []check.Step{setInConfigMap(p, r, "Exempt the challenges again", acme.Exemptions, exempt)},
+			Remedy: setInConfigMap(p, r, "Exempt the challenges again", acme.Exemptions, exempt),
 		}
 	case acme.Unexplained:
 		return check.Fault{
 			Cause: a.Namespace + "/" + a.Host, Summary: "something other than the solver answers the challenge for " + a.Host + ".",
 			Why: "The settings that were read do not explain it. The name may point at another controller or a proxy, or the solver's pod may not run.",
-			Remedy: []check.Step{check.Do("Compare the host's DNS record with the solver's address, and see that the solver's pod is ready:",
-				p.Kubectl(a.Namespace, "get", "ingresses,pods", "-l", "acme.cert-manager.io/http01-solver=true"))},
+			Remedy: check.Do("Compare the host's DNS record with the solver's address, and see that the solver's pod is ready:",
+				p.Kubectl(a.Namespace, "get", "ingresses,pods", "-l", "acme.cert-manager.io/http01-solver=true")),
 		}
 	}
 	return describeGuard(p, a, r)
@@ -75,12 +75,12 @@ func describeGuard(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Fault {
 	isHostWide := r.Obstacle == acme.ClientCert || (r.Obstacle == acme.DenyList && r.On == nil)
 	switch {
 	case isHostWide:
-		fault.Remedy = []check.Step{check.Do("Use a DNS-01 solver for this host, or do without " + r.Setting + ".")}
+		fault.Remedy = check.Do("Use a DNS-01 solver for this host, or do without " + r.Setting + ".")
 	case r.Edited:
-		fault.Remedy = []check.Step{stopEditing(p, a, r), retry(p, a)}
+		fault.Remedy = stopEditing(p, a, r).Then(retry(p, a))
 	default:
 		fault.Cause = issuerKey(a)
-		fault.Remedy = []check.Step{check.Do("Take " + r.Setting + " out of the ingressTemplate of the solver of " + issuerKey(a) + "."), retry(p, a)}
+		fault.Remedy = check.Do("Take " + r.Setting + " out of the ingressTemplate of the solver of " + issuerKey(a) + ".").Then(retry(p, a))
 	}
 	if r.On != nil && (r.Edited || isHostWide) {
 		fault.Cause = r.On.Key()
@@ -96,14 +96,14 @@ func issuerKey(a *acme.Attempt) string {
 }
 
 // orText ends a step that has no command with a full stop.
-func orText(text string, commands ...shell.Command) check.Step {
+func orText(text string, commands ...shell.Command) check.Remedy {
 	if len(commands) == 0 {
 		return check.Do(text + ".")
 	}
 	return check.Do(text+":", commands...)
 }
 
-func retry(p *check.Pass, a *acme.Attempt) check.Step {
+func retry(p *check.Pass, a *acme.Attempt) check.Remedy {
 	const text = "A Challenge keeps the solver that it began with, so then delete any that waits, and cert-manager makes another"
 	if a.Challenge == nil {
 		return orText(text)
@@ -111,7 +111,7 @@ func retry(p *check.Pass, a *acme.Attempt) check.Step {
 	return orText(text, p.Kubectl(a.Namespace, "delete", "challenges.acme.cert-manager.io", a.Challenge.Name))
 }
 
-func setInConfigMap(p *check.Pass, r *acme.Route, text, key, value string) check.Step {
+func setInConfigMap(p *check.Pass, r *acme.Route, text, key, value string) check.Remedy {
 	namespace, name, named := strings.Cut(r.ConfigMap, "/")
 	if !named {
 		return orText(fmt.Sprintf("%s with %s: %q in the controller's ConfigMap", text, key, value))
@@ -119,7 +119,7 @@ func setInConfigMap(p *check.Pass, r *acme.Route, text, key, value string) check
 	return orText(text+", here and in the controller's chart", p.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})))
 }
 
-func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Step {
+func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Remedy {
 	const (
 		text     = "Let the solver have an Ingress of its own, which is open to all: give it the application's class in the issuer, and end edit-in-place, also in the manifests"
 		inPlace  = "acme.cert-manager.io/http01-edit-in-place"
@@ -136,7 +136,7 @@ func stopEditing(p *check.Pass, a *acme.Attempt, r *acme.Route) check.Step {
 }
 
 // giveSolverClass gives the solver the class by which the application is served.
-func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
+func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Remedy {
 	s, text := p.Snapshot, "Give the solver of "+issuerKey(a)+" the application's class"
 	apps := a.Applications(s)
 	i := slices.IndexFunc(apps, func(in *kube.Ingress) bool {
@@ -146,7 +146,9 @@ func giveSolverClass(p *check.Pass, a *acme.Attempt) check.Step {
 		return orText(text + ", as http01.ingress.ingressClassName")
 	}
 	ask := ingressclass.AskOf(apps[i])
-	field, other, class := "ingressClassName", "class", ask.Field
+	field := "ingressClassName"
+	other := "class"
+	class := ask.Field
 	if ask.Field == "" || !controllers.Of(s, kube.CertManager)[0].Version.AtLeast(1, 12) {
 		// Before 1.12 the solver can have only the annotation, which ingress-nginx compares with its flag.
 		field, other, class = other, field, ask.Annotated

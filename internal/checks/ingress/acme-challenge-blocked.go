@@ -1,7 +1,6 @@
 package ingress
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -15,12 +14,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed acme-challenge-blocked.md
-var challengeBlockedPage string
-
 var challengeBlocked = &check.Check{
 	Name:       "acme-challenge-blocked",
-	Topic:      topic,
 	Title:      "An HTTP-01 challenge will not reach its solver",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{acme.Needs},
@@ -32,8 +27,7 @@ var challengeBlocked = &check.Check{
 		check.Explains("path /.well-known/acme-challenge/TOKEN cannot be used with pathType Exact", `cannot be used with pathType Exact`),
 		check.Explains(`"GET /.well-known/acme-challenge/TOKEN HTTP/1.1" 401`, `/\.well-known/acme-challenge/`),
 	},
-	Page: challengeBlockedPage,
-	Run:  check.Each(attempts, judgeAttempt),
+	Run: check.Each(attempts, judgeAttempt),
 }
 
 func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
@@ -41,7 +35,7 @@ func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
 	return check.Subjects[*acme.Attempt]{
 		All:  acme.Attempts(s),
 		Refs: func(a *acme.Attempt) []subject.Ref { return a.Subjects(s) },
-		Rest: check.Unlisted(acme.Unlisted(s, kube.ManagedCertificates.Of(s).Unlisted())),
+		Rest: check.Unlisted(acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s))),
 	}
 }
 
@@ -77,7 +71,7 @@ func judgeRoute(p *check.Pass, attempt *acme.Attempt) check.Verdict {
 	lead := "Certificates are not issued: "
 	if attempt.IsRenewal() {
 		// The application's Ingress decides whose finding it is.
-		if gap := kube.Ingresses.Of(p.Snapshot).In(attempt.Namespace).Gap(); route.Obstacle == acme.ClassUnserved && gap != nil {
+		if gap := kube.Ingresses.In(p.Snapshot, attempt.Namespace).Gap(); route.Obstacle == acme.ClassUnserved && gap != nil {
 			return check.Unknown(gap)
 		}
 		lead = "Certificates will not be renewed: "

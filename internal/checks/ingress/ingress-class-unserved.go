@@ -1,7 +1,6 @@
 package ingress
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -17,14 +16,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed ingress-class-unserved.md
-var classUnservedPage string
 
 var classUnserved = &check.Check{
 	Name:     "ingress-class-unserved",
-	Topic:    topic,
 	Title:    "No running controller serves an Ingress's class",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{ingressclass.Needs},
@@ -35,8 +31,7 @@ var classUnserved = &check.Check{
 		check.Explains("ingress class annotation is not equal to the expected by Ingress Controller"),
 		check.Explains(`invalid ingress class: IngressClass.networking.k8s.io "alb" not found`, `invalid ingress class`),
 	},
-	Page: classUnservedPage,
-	Run:  check.Each(check.Records(kube.Ingresses), judgeClass),
+	Run: check.Each(check.Records(kube.Ingresses), judgeClass),
 }
 
 func judgeClass(p *check.Pass, in *kube.Ingress) check.Verdict {
@@ -67,7 +62,7 @@ func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.F
 		Cause: ask.Field + "/" + ask.Annotated, Examples: classFact(in), Evidence: v.Steps,
 		Summary: lead + "no controller serves the Ingress class " + ask.Class() + ".",
 		Why:     "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
-		Remedy:  []check.Step{chooseClass(p, in)},
+		Remedy:  chooseClass(p, in),
 	}
 	switch {
 	case ask.Class() == "":
@@ -80,12 +75,12 @@ func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.F
 }
 
 // chooseClass gives a command only where one class is plainly meant: a wrong one could publish the application.
-func chooseClass(p *check.Pass, in *kube.Ingress) check.Step {
+func chooseClass(p *check.Pass, in *kube.Ingress) check.Remedy {
 	served := ingressclass.ServedClasses(p.Snapshot, in.Namespace)
 	if len(served) == 0 {
 		return check.Do("Install the controller that is meant, with its IngressClass, and name that in spec.ingressClassName.")
 	}
-	meant := slices.DeleteFunc(slices.Clone(served), func(class string) bool { return !suits(p.Snapshot, in, class) })
+	meant := xslices.Without(served, func(class string) bool { return !suits(p.Snapshot, in, class) })
 	if named := ingressclass.AskOf(in).Class(); slices.Contains(served, named) {
 		meant = []string{named}
 	}
@@ -118,14 +113,14 @@ func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) check
 	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Is(true):
 		return check.OK() // a load balancer works on without its controller
 	case len(in.Addresses) > 0:
-		return check.Unknown(&fact.Gap{Needs: "why " + label + " has no ready pod", Kubectl: []string{"-n", c.Namespace, "describe", workload}})
+		return check.Unknown(fact.NeedKubectl("why "+label+" has no ready pod", "-n", c.Namespace, "describe", workload))
 	}
 	fault := check.Fault{
 		Cause: "idle " + label, Examples: classFact(in),
 		Summary:  "Ingresses get no address: their controller has no ready pod.",
 		Evidence: []fact.Evidence{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
 		Why:      "The controller that serves the class is scaled to zero, or its pods do not start.",
-		Remedy:   []check.Step{check.Do("Scale it up, or find out why it does not start:", p.Kubectl(c.Namespace, "describe", workload))},
+		Remedy:   check.Do("Scale it up, or find out why it does not start:", p.Kubectl(c.Namespace, "describe", workload)),
 	}
 	if c.Workload != nil {
 		fault.SymptomOf = identity.MetadataUnreachable.On(kube.Deployments.Ref(c.Workload.Key()))

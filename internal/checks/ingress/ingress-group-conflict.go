@@ -1,7 +1,6 @@
 package ingress
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -17,12 +16,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed ingress-group-conflict.md
-var groupConflictPage string
-
 var groupConflict = &check.Check{
 	Name:       "ingress-group-conflict",
-	Topic:      topic,
 	Title:      "Members of an ALB group disagree, or one cannot be built and freezes the rest",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{ingressclass.Needs, kube.IngressClassParams, kube.AutoModeParams},
@@ -37,8 +32,7 @@ var groupConflict = &check.Check{
 		check.Explains("unable to find port 8080 on service shop/web", `unable to find port \S+ on service`),
 		check.Explains("failed to parse listen-ports configuration"),
 	},
-	Page: groupConflictPage,
-	Run:  check.Each(groups, judgeGroup),
+	Run: check.Each(groups, judgeGroup),
 }
 
 const builtAsOne = "The controller builds a group as one load balancer, and at the first error it leaves that as it is."
@@ -52,7 +46,7 @@ func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
 			}
 			return members
 		},
-		Rest: check.Unlisted(kube.Ingresses.Of(p.Snapshot).Unlisted()),
+		Rest: check.Unlisted(kube.Ingresses.Unlisted(p.Snapshot)),
 	}
 }
 
@@ -65,7 +59,7 @@ func judgeGroup(p *check.Pass, group *lbowner.IngressGroup) check.Verdict {
 		review = albgroup.Of(p.Snapshot, group)
 	}
 	// Any namespace can hold a further member.
-	verdict := check.OK().Unless(review.Gap, kube.Ingresses.Of(p.Snapshot).In(snapshot.Everywhere).Gap())
+	verdict := check.OK().Unless(review.Gap, kube.Ingresses.All(p.Snapshot).Gap())
 	for _, conflict := range review.Conflicts {
 		verdict.Add(check.Fail(disagreement(p, group, conflict)))
 	}
@@ -85,12 +79,12 @@ func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.
 	shown := map[string]int{}
 	for _, vote := range conflict.Votes {
 		if shown[vote.Value]++; shown[vote.Value] <= check.MostExamples {
-			fault.Evidence = append(fault.Evidence, vote.Evidence(setting))
+			fault.Show(vote.Evidence(setting))
 		}
 	}
-	fault.Remedy = []check.Step{check.Do("Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")}
+	fault.Remedy = check.Do("Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")
 	if step, ok := followOldest(p, conflict); ok {
-		fault.Remedy = append(fault.Remedy, step)
+		fault.Remedy.Add(step)
 	}
 	return fault
 }
@@ -99,16 +93,16 @@ func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.
 var exposing = []string{"scheme", "security-groups", "inbound-cidrs", "security-group-prefix-lists", "wafv2-acl-arn", "wafv2-acl-name", "waf-acl-id"}
 
 // followOldest gives the commands that leave the load balancer as the oldest member has it.
-func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Step, bool) {
+func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Remedy, bool) {
 	isFixedElsewhere := func(v albgroup.Vote) bool { return v.ByClass || v.Member.Proposed }
 	if conflict.Annotation == "" || conflict.Part != "" || slices.ContainsFunc(conflict.Votes, isFixedElsewhere) {
-		return check.Step{}, false
+		return check.Remedy{}, false
 	}
 	oldest := slices.MinFunc(conflict.Votes, func(a, b albgroup.Vote) int { return a.Member.Created.Compare(b.Member.Created) })
 	step := check.Do("This has the others follow " + oldest.Member.Key() + ", the oldest. Change their manifests too:")
 	isExposing := slices.Contains(exposing, conflict.Annotation)
 	if isExposing {
-		step.Text = "This keeps the value of " + oldest.Member.Key() + ", the oldest, and moves each that differs to a load balancer of its own. Change their manifests and DNS too:"
+		step[0].Text = "This keeps the value of " + oldest.Member.Key() + ", the oldest, and moves each that differs to a load balancer of its own. Change their manifests and DNS too:"
 	}
 	for _, vote := range conflict.Votes {
 		if vote.Value == oldest.Value {
@@ -117,11 +111,11 @@ func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Step, bool) 
 		removed := conflict.Annotation
 		if isExposing {
 			if vote.Member.Params.Group != "" {
-				return check.Step{}, false
+				return check.Remedy{}, false
 			}
 			removed = "group.name"
 		}
-		step.Commands = append(step.Commands, p.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
+		step[0].Commands = append(step[0].Commands, p.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
 	}
 	return step, true
 }
@@ -132,7 +126,7 @@ func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect) check.Fault {
 		Cause: group.Name + " " + member.Key(), Evidence: defect.Facts,
 		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() + " cannot be built.",
 		Why:     builtAsOne,
-		Remedy:  []check.Step{check.Do("Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + ".")},
+		Remedy:  check.Do("Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + "."),
 	}
 	switch {
 	case defect.Service != "":

@@ -1,11 +1,16 @@
 // Package ingress holds the checks on Ingresses and their certificates.
 package ingress
 
-import "github.com/kubeseam/kubeseam/internal/check"
+import (
+	"embed"
 
-const topic = "ingress"
+	"github.com/kubeseam/kubeseam/internal/check"
+)
+
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{challengeBlocked, classUnserved, groupConflict}
+var Checks = check.Topic("ingress", pages, challengeBlocked, classUnserved, groupConflict)
 
 type object = map[string]any

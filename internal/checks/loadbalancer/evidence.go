@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // targetEvidence shows the targets in each of the zones.
@@ -28,7 +29,7 @@ func targetEvidence(in targets.Zones, zones []string) []fact.Evidence {
 // droppedEvidence gives discovery's reason for each subnet of the zones, or of all zones if none is given.
 func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choice, zones []string) []fact.Evidence {
 	sites := subnets.Sites(s, q.VPC)
-	byZone := snapshot.GroupBy(sites.Or(nil), func(site subnets.Site) []string { return []string{site.Zone} })
+	byZone := xslices.GroupBy(sites.Or(nil), func(site subnets.Site) []string { return []string{site.Zone} })
 	if len(zones) == 0 {
 		for zone := range byZone {
 			zones = append(zones, zone)

@@ -2,7 +2,6 @@ package loadbalancer
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 
@@ -21,13 +20,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed lb-annotation-ignored.md
-var annotationIgnoredPage string
-
 // AnnotationIgnored is exported for the other packages that refer to it.
 var AnnotationIgnored = &check.Check{
 	Name:       "lb-annotation-ignored",
-	Topic:      topic,
 	Title:      "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{subnets.Needs},
@@ -37,8 +32,7 @@ var AnnotationIgnored = &check.Check{
 		check.Explains(`cannot unmarshal object into Go struct field ObjectMeta.metadata.labels of type string`, `metadata\.labels\S* of type string`),
 		check.Explains(`failed to parse bool annotation, service.beta.kubernetes.io/aws-load-balancer-internal`, `failed to parse \w+ annotation`, `unknown scheme:`, `unknown targetType`),
 	},
-	Page: annotationIgnoredPage,
-	Run:  check.Each(balancers.Requests, judgeAnnotations),
+	Run: check.Each(balancers.Requests, judgeAnnotations),
 }
 
 func judgeAnnotations(p *check.Pass, r *lbowner.Request) check.Verdict {
@@ -61,7 +55,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 	fault := check.Fault{
 		// Each object's own text is the cause, and is mended by itself.
 		Cause:    problem.Subject.String() + " " + place + " " + problem.Key,
-		Subjects: []subject.Ref{problem.Subject},
+		Subjects: subject.List(problem.Subject),
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
 		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).About(aws.Subnets.Refs(r.Subnets.Named)...), problem.Outcome}, ownerEvidence(r)),
 		Why: map[annotations.Flaw]string{
@@ -88,31 +82,31 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 	return fault
 }
 
-func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Problem) []check.Step {
+func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Remedy {
 	kind, _ := kindOf(r)
 	object := problem.Object
-	var steps []check.Step
+	var steps check.Remedy
 	if problem.Flaw == annotations.Indented {
-		steps = append(steps, check.Do("In "+object.From.String()+", move the annotations block out of labels, to the same depth as labels."))
+		steps.Add(check.Do("In " + object.From.String() + ", move the annotations block out of labels, to the same depth as labels."))
 	}
 	setting := problem.RightKey + "=" + problem.RightValue
 	switch {
 	case problem.RightKey == "":
-		return append(steps, check.Do("Nothing makes "+ownerName(r)+" do this here. Remove "+problem.Key+", or use an owner and a type of load balancer that read it."))
+		return steps.Do("Nothing makes " + ownerName(r) + " do this here. Remove " + problem.Key + ", or use an owner and a type of load balancer that read it.")
 	case problem.RightValue == "":
-		return append(steps, check.Do("Correct the value of "+problem.RightKey+" in "+problem.Subject.String()+"."))
+		return steps.Do("Correct the value of " + problem.RightKey + " in " + problem.Subject.String() + ".")
 	case redact.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
-		return append(steps, check.Do("Give "+problem.Subject.String()+" the annotation "+problem.RightKey+", with the value that "+problem.Key+" has now."))
+		return steps.Do("Give " + problem.Subject.String() + " the annotation " + problem.RightKey + ", with the value that " + problem.Key + " has now.")
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
-		return append(steps, check.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
+		return steps.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
 			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service.").
-			ManualIf(true, replaces))
+			ManualIf(true, replaces)
 	case problem.Replaces:
-		return append(steps, check.Do("Set the annotation "+setting+" on "+problem.Subject.String()+
-			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces))
+		return steps.Do("Set the annotation "+setting+" on "+problem.Subject.String()+
+			". The controller then replaces the load balancer, which changes its DNS name and cuts its connections.").ManualIf(true, replaces)
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps
 	}
-	return append(steps, annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
+	return steps.Then(annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
 }

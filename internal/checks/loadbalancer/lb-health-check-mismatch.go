@@ -2,7 +2,6 @@ package loadbalancer
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,12 +22,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed lb-health-check-mismatch.md
-var healthCheckMismatchPage string
-
 var healthCheckMismatch = &check.Check{
 	Name:       "lb-health-check-mismatch",
-	Topic:      topic,
 	Title:      "Ready pods fail the load balancer's health check on its response code, port or protocol",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{targets.PoolNeeds, secgroups.Needs},
@@ -37,8 +32,7 @@ var healthCheckMismatch = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
 	},
-	Page: healthCheckMismatchPage,
-	Run:  balancers.EachPool(judgeHealth),
+	Run: balancers.EachPool(judgeHealth),
 }
 
 func judgeHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
@@ -61,7 +55,7 @@ func judgeFailing(p *check.Pass, pool *targets.Pool, targetCount int) check.Verd
 	if gap != nil || !exists || len(failing.Targets) == 0 {
 		return check.OK().Unless(gap)
 	}
-	pod, gap := kube.Pods.Of(p.Snapshot).Require(failing.Pod).Unpack()
+	pod, gap := kube.Pods.Require(p.Snapshot, failing.Pod).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -72,10 +66,7 @@ func judgeFailing(p *check.Pass, pool *targets.Pool, targetCount int) check.Verd
 	case why == "" && failing.Healthy > 0: // the same check passes elsewhere
 		return check.OK()
 	case why == "":
-		return check.Unknown(&fact.Gap{
-			Needs: "why every target of " + pool.Name() + " fails its health check",
-			Get:   "see whether security groups and network ACLs admit the load balancer, and try the check from a node",
-		})
+		return check.Unknown(fact.Need("why every target of "+pool.Name()+" fails its health check", "see whether security groups and network ACLs admit the load balancer, and try the check from a node"))
 	}
 	effect := "While all fail, it sends requests to any of them, ready or not."
 	if pool.Balancer.Type == aws.Classic {
@@ -99,13 +90,15 @@ type failedCheck struct {
 }
 
 // mismatch says how the check differs from what the pod serves, and what mends it. Both are empty if it does not.
-func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
-	hc, reason, declared := c.pool.HealthCheck, c.Targets[0].Reason, targets.Declares(c.pod)
+func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
+	hc := c.pool.HealthCheck
+	reason := c.Targets[0].Reason
+	declared := targets.Declares(c.pod)
 	onProbePort := strings.HasPrefix(hc.Protocol, "HTTP") && c.probe != nil && c.probe.Port == c.PodPort && strings.HasPrefix(c.probe.Protocol, "HTTP")
 	switch {
 	case c.ByKubeProxy && c.Healthy == 0 && (hc.Protocol == "HTTPS" || hc.Protocol == "SSL"):
 		return "The port is kube-proxy's, which speaks only HTTP.",
-			[]check.Step{check.Do("Remove the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")}
+			check.Do("Remove the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")
 	case onProbePort && c.probe.Protocol != hc.Protocol && reason != targets.TimedOut:
 		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol + ".", c.followProbe()
 	case reason == targets.WrongCode && (c.Healthy == 0 || (onProbePort && c.probe.Path != hc.Path)):
@@ -117,7 +110,7 @@ func (c *failedCheck) mismatch() (why string, remedy []check.Step) {
 	case reason == targets.TimedOut || !c.isAdmitted():
 	case len(declared) > 0 && c.PodPort != 0 && !slices.Contains(declared, c.PodPort):
 		return fmt.Sprintf("The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.", c.PodPort),
-			[]check.Step{check.Do("Set the Service's targetPort to the port that the pods listen on.")}
+			check.Do("Set the Service's targetPort to the port that the pods listen on.")
 	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != aws.Application:
 		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + c.probe.Path +
 			". It gives no reason, but the controller has opened the security groups.", c.followProbe()
@@ -133,7 +126,9 @@ func (c *failedCheck) isAdmitted() bool {
 }
 
 func (c *failedCheck) evidence(targetCount int) []fact.Evidence {
-	pool, hc, target := c.pool, c.pool.HealthCheck, c.Targets[0]
+	pool := c.pool
+	hc := c.pool.HealthCheck
+	target := c.Targets[0]
 	checks := fmt.Sprintf("%s :%d%s", hc.Protocol, c.Checked, hc.Path)
 	if hc.Codes != "" {
 		checks += ", expecting " + hc.Codes
@@ -154,18 +149,18 @@ func (c *failedCheck) evidence(targetCount int) []fact.Evidence {
 }
 
 // followProbe returns the remedy that makes the health check ask what the readiness probe asks.
-func (c *failedCheck) followProbe() []check.Step {
+func (c *failedCheck) followProbe() check.Remedy {
 	pool, probe := c.pool, c.probe
 	b, service := pool.Backend, c.service
 	if probe == nil || !strings.HasPrefix(probe.Protocol, "HTTP") {
-		return []check.Step{check.Do("Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.")}
+		return check.Do("Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.")
 	}
 	// With instance targets the probe's port is reached through the node port that leads to it.
 	port := probe.Port
 	if pool.Type == inet.InstanceTargets {
 		i := slices.IndexFunc(service.Ports, func(sp kube.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port })
 		if i < 0 {
-			return []check.Step{check.Do(fmt.Sprintf("Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.", probe.Port, probe.Path))}
+			return check.Do(fmt.Sprintf("Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.", probe.Port, probe.Path))
 		}
 		port = service.Ports[i].NodePort
 	}
@@ -176,7 +171,7 @@ func (c *failedCheck) followProbe() []check.Step {
 		{"path", pool.HealthCheck.Path, probe.Path},
 	}, func(s setting) bool { return s.now == s.wanted })
 	if len(changes) == 0 {
-		return []check.Step{check.Do("The kubelet accepts 200 to 399 and can send headers, unlike this check. Add the code that the pods give to its success codes, or check a path that answers 200 to any host name.")}
+		return check.Do("The kubelet accepts 200 to 399 and can send headers, unlike this check. Add the code that the pods give to its success codes, or check a path that answers 200 to any host name.")
 	}
 
 	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
@@ -184,7 +179,7 @@ func (c *failedCheck) followProbe() []check.Step {
 		for _, change := range changes {
 			command = append(command, "--health-check-"+change.name, change.wanted)
 		}
-		return []check.Step{check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))}
+		return check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))
 	}
 	var kind snapshot.Kind = kube.Services
 	prefix, object := lbannotation.ServicePrefix+"healthcheck-", &service.Meta
@@ -194,9 +189,9 @@ func (c *failedCheck) followProbe() []check.Step {
 	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
 		kind, object = kube.Ingresses, &b.Ingress.Meta
 	}
-	var steps []check.Step
+	var steps check.Remedy
 	for _, change := range changes {
-		steps = append(steps, annotate(c.Pass, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
+		steps.Add(annotate(c.Pass, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
 	}
 	return steps
 }

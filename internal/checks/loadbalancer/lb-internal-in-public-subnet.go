@@ -1,8 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -14,19 +12,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed lb-internal-in-public-subnet.md
-var internalInPublicSubnetPage string
-
 var internalInPublicSubnet = &check.Check{
 	Name:       "lb-internal-in-public-subnet",
-	Topic:      topic,
 	Title:      "An internal load balancer has a public subnet in a zone that has a private one",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{subnets.Needs},
 	Hops:       []hop.ID{hop.Subnets},
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
 	Terraform:  subnetTagSettings,
-	Page:       internalInPublicSubnetPage,
 	Run:        eachSubnet(aws.Internal, judgePrivate),
 }
 
@@ -64,9 +57,9 @@ func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	if len(private) == 0 {
 		fault.Cause, fault.Severity = "no private subnet", check.Note
 		fault.Summary = "An internal load balancer is in public subnets, because their zones have no private ones."
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
+		fault.Show(fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
 		fault.Why = "It gets only private addresses there, so this is safe while the public subnets' network ACLs and routes suit internal traffic."
-		fault.Remedy = []check.Step{check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) + "=1.")}
+		fault.Remedy = check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) + "=1.")
 		return check.Fail(fault)
 	}
 
@@ -78,16 +71,16 @@ func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	stillPicked := isDiscovered && choice.Picked[subnet.Zone].Subnet == subnet
 	if stillPicked {
 		fault.Why = "For an internal load balancer " + ownerName(r) + " goes by tags and then by the smallest id. It does not prefer a private subnet."
-		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, aws.Internal))
+		fault.Show(roleEvidence(subnet, aws.Internal))
 	}
 	for _, site := range private {
 		value := "unused"
 		if stillPicked {
 			value = choice.Dropped[site.ID]
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows("private "+site.Label(), value, site.From).About(aws.Subnets.Ref(site.ID)))
+		fault.Show(fact.Shows("private "+site.Label(), value, site.From).About(aws.Subnets.Ref(site.ID)))
 	}
-	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	fault.Show(ownerEvidence(r)...)
 	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Is(true) }))
 	return check.Fail(fault)
 }

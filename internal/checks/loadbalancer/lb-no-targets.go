@@ -2,7 +2,6 @@ package loadbalancer
 
 import (
 	"cmp"
-	_ "embed"
 	"maps"
 	"slices"
 	"strings"
@@ -24,14 +23,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed lb-no-targets.md
-var noTargetsPage string
 
 var noTargets = &check.Check{
 	Name:     "lb-no-targets",
-	Topic:    topic,
 	Title:    "A load balancer has no targets although its Service has ready endpoints",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{secgroups.Needs, aws.TargetHealth, kube.Events},
@@ -41,8 +37,7 @@ var noTargets = &check.Check{
 		check.Explains(`503 Service Temporarily Unavailable`, `503 Service (?:Temporarily )?Unavailable`),
 		check.Explains(`not authorized to perform: elasticloadbalancing:RegisterTargets`, `not authorized to perform: elasticloadbalancing:Register`),
 	},
-	Page: noTargetsPage,
-	Run:  balancers.EachPool(judgeNotEmpty),
+	Run: balancers.EachPool(judgeNotEmpty),
 }
 
 func judgeNotEmpty(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
@@ -100,7 +95,7 @@ func latestChanges(s *snapshot.Snapshot, pool *targets.Pool, service *kube.Servi
 	}
 	var readySince []time.Time
 	for _, endpoint := range endpoints {
-		if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok && pool.Type == inet.IPTargets {
+		if pod, ok := kube.Pods.Find(s, endpoint.Pod); ok && pool.Type == inet.IPTargets {
 			readySince = append(readySince, pod.ReadySince)
 		}
 	}
@@ -116,7 +111,7 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, service *kube.Service, faul
 	r := b.Request
 	because := func(cause, why, remedy string, commands ...shell.Command) bool {
 		fault.Cause, fault.Why = cause, why
-		fault.Remedy = []check.Step{check.Do(remedy, commands...)}
+		fault.Remedy = check.Do(remedy, commands...)
 		return true
 	}
 	symptomOf := func(other *check.Check, cause, why string) bool {
@@ -130,14 +125,14 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, service *kube.Service, faul
 		return symptomOf(ClusterTagAmbiguous, groupsCause(survey.Refusals[0].Groups), cannotChoose)
 	}
 	if logged := said(s, b.Names(), logs.SaysAmbiguousGroups); len(logged) > 0 && survey.Gap != nil {
-		fault.Evidence = append(fault.Evidence, logged...)
+		fault.Show(logged...)
 		return symptomOf(ClusterTagAmbiguous, "logged", cannotChoose)
 	}
 	if mismatch, _ := targetTypeFault(p, b); mismatch != nil {
 		return symptomOf(TargetTypeMismatch, mismatch.Cause, mismatch.Why)
 	}
 	if _, ok := service.Port(b.Port); !ok {
-		fault.Evidence = append(fault.Evidence, fact.Shows("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From))
+		fault.Show(fact.Shows("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From))
 		return because("no port "+b.ServiceKey, "The controller deregisters everything when the Service lacks the port that is asked for.", "Name a port that the Service has.")
 	}
 	if pool.Type == inet.InstanceTargets && explainNoNodes(p, b, fault) {
@@ -148,15 +143,15 @@ func explainEmpty(p *check.Pass, pool *targets.Pool, service *kube.Service, faul
 			"Give the Service a selector, or register the addresses in the target group without the controller.")
 	}
 	if c := r.Controller; c.Idle || c.Installed.IsAbsent() {
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence(c.Name, "no ready pod", c.Installed.From()))
+		fault.Show(fact.ShowsAbsence(c.Name, "no ready pod", c.Installed.From()))
 		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.", "Bring the "+c.Name+" back.")
 	}
 
-	fault.Evidence = append(fault.Evidence, said(s, b.Names(), logs.SaysTargetsFailed, logs.SaysMissingProviderID)...)
+	fault.Show(said(s, b.Names(), logs.SaysTargetsFailed, logs.SaysMissingProviderID)...)
 	why := "No wrong setting shows in what was read. The usual remaining causes are a controller that IAM denies, and one that is stuck."
-	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.Of(s).In(service.Namespace).IsKnown() {
+	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.In(s, service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.Of(s).In(service.Namespace).From()))
+		fault.Show(fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.In(s, service.Namespace).From()))
 	}
 	because("unexplained", why, "Read what the controller says:", controllerLog(p, r.Controller, service))
 	return false
@@ -182,11 +177,11 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 		for _, unnamed := range nodes.WithoutID {
 			fault.SymptomOf = append(fault.SymptomOf, node.ProviderIDMissing.On(unnamed.Subject())...)
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+first.Name, cmp.Or(first.ProviderID, "not set"), first.From))
+		fault.Show(fact.Shows("provider ID of "+first.Name, cmp.Or(first.ProviderID, "not set"), first.From))
 		fault.Why = "A node's instance is found by its provider ID. The cloud controller skips a node without one, and the AWS Load Balancer Controller then registers no node at all."
-		fault.Remedy = []check.Step{check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID.")}
+		fault.Remedy = check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID.")
 		if len(nodes.Eligible) > 0 {
-			fault.Remedy = append(fault.Remedy, check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
+			fault.Remedy.Add(check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
 				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, nodeNames(nodes.WithoutID), []string{targets.ExcludeLabel + "=true"})...)))
 		}
 		return true
@@ -195,16 +190,16 @@ func explainNoNodes(p *check.Pass, b *lbowner.Backend, fault *check.Fault) bool 
 	}
 
 	fault.Cause, fault.Why = "no eligible node "+b.NodeSelector, "Instance targets are nodes, and every node is left out for one of the reasons shown."
-	fault.Remedy = []check.Step{check.Do("Make at least one node eligible, or use IP targets.")}
+	fault.Remedy = check.Do("Make at least one node eligible, or use IP targets.")
 	if len(nodes.Excluded) == 0 {
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("Nodes", "none", found.From()))
+		fault.Show(fact.ShowsAbsence("Nodes", "none", found.From()))
 	}
 	for _, exclusion := range slices.SortedFunc(maps.Keys(nodes.Excluded), func(a, b targets.Exclusion) int { return strings.Compare(a.Reason, b.Reason) }) {
 		excluded := nodes.Excluded[exclusion]
-		fault.Evidence = append(fault.Evidence, fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).About(excluded[0].Subject()))
-		if workers := nodeNames(slices.DeleteFunc(slices.Clone(excluded), (*kube.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
-			fault.Remedy = []check.Step{check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
-				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))}
+		fault.Show(fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).About(excluded[0].Subject()))
+		if workers := nodeNames(xslices.Without(excluded, (*kube.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
+			fault.Remedy = check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
+				p.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))
 		}
 	}
 	return true

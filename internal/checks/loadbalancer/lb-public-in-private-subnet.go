@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -16,12 +15,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed lb-public-in-private-subnet.md
-var publicInPrivateSubnetPage string
-
 var publicInPrivateSubnet = &check.Check{
 	Name:       "lb-public-in-private-subnet",
-	Topic:      topic,
 	Title:      "An internet-facing load balancer has a subnet with no way back to the internet",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{subnets.Needs},
@@ -41,8 +36,7 @@ var publicInPrivateSubnet = &check.Check{
 			Advice: `keep kubernetes.io/role/elb in the tags of public subnets only.`,
 		},
 	},
-	Page: publicInPrivateSubnetPage,
-	Run:  eachSubnet(aws.InternetFacing, judgeWayOut),
+	Run: eachSubnet(aws.InternetFacing, judgeWayOut),
 }
 
 // eachSubnet returns a Check.Run that judges every subnet of every load balancer with the scheme.
@@ -80,7 +74,7 @@ func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 	case routes.Internet:
 		return check.OK()
 	case routes.Opaque:
-		return check.Unknown(&fact.Gap{Needs: "what lies behind " + target + ", the way out of " + subnet.ID, Get: "make sure by hand that it leads to an internet gateway"})
+		return check.Unknown(fact.Need("what lies behind "+target+", the way out of "+subnet.ID, "make sure by hand that it leads to an internet gateway"))
 	case routes.NAT:
 
 		fault.Why = "A NAT gateway carries only connections that begin inside the VPC. "
@@ -91,22 +85,22 @@ func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 		target = "none"
 		fault.Why = "Its route table has no default route. "
 	}
-	fault.Evidence = append(fault.Evidence, fact.Shows(route, target, table.From).About(routes.Refs(subnet, table)...))
+	fault.Show(fact.Shows(route, target, table.From).About(routes.Refs(subnet, table)...))
 	if !slices.Contains(table.Subnets, subnet.ID) {
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("route table associated with "+subnet.ID, "none", table.From))
+		fault.Show(fact.ShowsAbsence("route table associated with "+subnet.ID, "none", table.From))
 	}
 	switch {
 	case r.Subnets.Named != nil:
 		fault.Why += "Subnets that are named explicitly are used without a look at their routes."
 	case r.Owner == lbowner.LoadBalancerController && subnet.Tags.Has(subnets.RoleKey(aws.InternetFacing)):
 		fault.Why += "The controller goes by the role tag, and does not look at routes."
-		fault.Evidence = append(fault.Evidence, roleEvidence(subnet, aws.InternetFacing))
+		fault.Show(roleEvidence(subnet, aws.InternetFacing))
 	default:
 		fault.Why += "An internet-facing load balancer needs a default route to an internet gateway in each of its subnets."
 	}
 	fault.Remedy = moveSteps(p, r, strandedZones(p.Snapshot, placement))
 	if exit != routes.NAT {
-		fault.Remedy = append(fault.Remedy, check.Do("If "+subnet.ID+" is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(aws.Subnets.Ref(subnet.ID)))
+		fault.Remedy.Add(check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(aws.Subnets.Ref(subnet.ID)))
 	}
 	return check.Fail(fault)
 }

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,12 +20,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed lb-subnet-discovery.md
-var subnetDiscoveryPage string
-
 var subnetDiscovery = &check.Check{
 	Name:       "lb-subnet-discovery",
-	Topic:      topic,
 	Title:      "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{subnets.Needs, targets.Needs, kube.Events},
@@ -42,8 +37,7 @@ var subnetDiscovery = &check.Check{
 		Kops:   "list under subnets one of the right type in each zone, Utility or Public for a public load balancer, and leave their tagging on.",
 		Eksctl: "give availabilityZones two zones or more. eksctl tags only the subnets that it makes.",
 	},
-	Page: subnetDiscoveryPage,
-	Run:  checkDiscovery,
+	Run: checkDiscovery,
 }
 
 func checkDiscovery(p *check.Pass) check.Verdict {
@@ -85,7 +79,7 @@ func judgeParamsSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
 			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
 		},
 		Why:    "Named subnets take the place of discovery, and there is no fall-back.",
-		Remedy: []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.")},
+		Remedy: check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones."),
 	})
 }
 
@@ -140,21 +134,21 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.ShowsAbsence("zones that discovery finds", found, list)},
 			targetEvidence(held, missing), droppedEvidence(s, q, choice, missing))
 	}
-	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	fault.Show(ownerEvidence(r)...)
 	fault.Remedy = discoveryRemedy(p, r, q, held.Names())
 	return fault
 }
 
-func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones []string) []check.Step {
+func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones []string) check.Remedy {
 	if needsLegacyTag(r) {
-		return []check.Step{check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets."), check.Do(legacyTagWarning)}
+		return check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets.").Do(legacyTagWarning)
 	}
 	plan := subnets.Retag(p.Snapshot, q, zones)
 	steps := retagSteps(p, q, plan, "Tag the subnets:")
 	if len(steps) == 0 {
 		_, prefix := kindOf(r)
-		return []check.Step{check.Do("Mend what is shown for one subnet in each zone, or name the subnets in the annotation " + prefix +
-			"subnets. For exact commands, the route tables have to be among the input.")}
+		return check.Do("Mend what is shown for one subnet in each zone, or name the subnets in the annotation " + prefix +
+			"subnets. For exact commands, the route tables have to be among the input.")
 	}
 	if plan.Works {
 		steps = append(steps, resync(p, r)...)
@@ -166,7 +160,7 @@ func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones [
 func loggedFailure(s *snapshot.Snapshot, r *lbowner.Request) *logs.Line {
 	for _, ref := range r.Subjects {
 		for _, line := range kube.LinesAbout(s, ref) {
-			if _, logged := logs.Lines.Of(s).Find(line.Key()); logged && line.Topic == logs.SaysNoSubnets {
+			if _, logged := logs.Lines.Find(s, line.Key()); logged && line.Topic == logs.SaysNoSubnets {
 				return line
 			}
 		}
@@ -176,7 +170,7 @@ func loggedFailure(s *snapshot.Snapshot, r *lbowner.Request) *logs.Line {
 
 // judgeLoggedDiscoveries covers the objects that only a log shows.
 func judgeLoggedDiscoveries(p *check.Pass) check.Verdict {
-	return check.ForEach(logs.Lines.Of(p.Snapshot).Seen(), func(line *logs.Line) check.Verdict {
+	return check.ForEach(logs.Lines.Seen(p.Snapshot), func(line *logs.Line) check.Verdict {
 		isRequest := line.Subject.Type == "service" || line.Subject.Type == "ingress"
 		if line.Topic != logs.SaysNoSubnets || !isRequest || !p.Snapshot.Misses(line.Subject) || !p.Selects(line.Subject) {
 			return check.Skip()
@@ -192,7 +186,7 @@ func loggedDiscoveryFault(line *logs.Line) check.Fault {
 		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
 		Evidence: []fact.Evidence{quote(line)},
 		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",
-		Remedy: []check.Step{check.Do("Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
-			"For the reason for each subnet and exact commands, run kubeseam check on the live cluster.")},
+		Remedy: check.Do("Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
+			"For the reason for each subnet and exact commands, run kubeseam check on the live cluster."),
 	}
 }

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"net/netip"
 	"slices"
 	"strings"
@@ -21,15 +20,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed lb-target-type-mismatch.md
-var targetTypeMismatchPage string
 
 // TargetTypeMismatch is exported for the other packages that refer to it.
 var TargetTypeMismatch = &check.Check{
 	Name:       "lb-target-type-mismatch",
-	Topic:      topic,
 	Title:      "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{lbowner.Needs, targets.Needs, aws.VPCs, aws.RouteTables},
@@ -40,8 +36,7 @@ var TargetTypeMismatch = &check.Check{
 		check.Explains(`cannot resolve pod ENI for pods`, `cannot resolve pod ENI`),
 		check.Explains(`TargetGroup port is empty. When using Instance targets, your service must be of type 'NodePort' or 'LoadBalancer'`, `TargetGroup port is empty`),
 	},
-	Page: targetTypeMismatchPage,
-	Run:  check.Each(balancers.BoundRequests, judgeTargetTypes),
+	Run: check.Each(balancers.BoundRequests, judgeTargetTypes),
 }
 
 func judgeTargetTypes(p *check.Pass, r *lbowner.Request) check.Verdict {
@@ -68,7 +63,7 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		return nil, fact.FirstGap(b.Service.Gap(), b.TargetType.Gap())
 	}
 	fault := &check.Fault{
-		Subjects: []subject.Ref{b.Subject},
+		Subjects: subject.List(b.Subject),
 		Evidence: []fact.Evidence{fact.Shows("target type of "+b.Subject.String(), string(targetType)+" ("+b.TargetTypeBy+")", b.TargetType.From())},
 	}
 	if b.TargetType.Is(inet.IPTargets) {
@@ -82,14 +77,14 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		}
 		fault.Cause = "no node port " + b.ServiceKey
 		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey + " has none."
-		fault.Evidence = append(fault.Evidence, fact.Shows("Service "+b.ServiceKey, has, service.From))
+		fault.Show(fact.Shows("Service "+b.ServiceKey, has, service.From))
 		fault.Why = "With instance targets the load balancer sends to a port on each node. Without one, the controller builds nothing."
 		fault.Remedy = switchTargets(p, b, service, inet.IPTargets, "Or give the Service node ports.")
 		return fault, nil
 	}
-	listed := kube.Nodes.Of(p.Snapshot).In(snapshot.Everywhere)
+	listed := kube.Nodes.All(p.Snapshot)
 	nodes, gap := listed.Unpack()
-	if slices.ContainsFunc(kube.Nodes.Of(p.Snapshot).Seen(), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
+	if slices.ContainsFunc(kube.Nodes.Seen(p.Snapshot), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
 		return nil, nil
 	}
 	if len(nodes) == 0 {
@@ -97,7 +92,7 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 	}
 	fault.Cause = "fargate"
 	fault.Summary = "No traffic reaches the pods: instance targets need EC2 instances, and every node is on Fargate."
-	fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("Nodes", prose.Count(len(nodes), "node")+", all on Fargate", listed.From()))
+	fault.Show(fact.ShowsAbsence("Nodes", prose.Count(len(nodes), "node")+", all on Fargate", listed.From()))
 	fault.Why = "A Fargate node has no instance to register. Its pods can only be IP targets."
 	fault.Remedy = switchTargets(p, b, service, inet.IPTargets, "")
 	return fault, nil
@@ -113,16 +108,16 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, f
 	if len(addresses) == 0 && b.Request.Proposed() {
 		addresses = targets.LikelyEndpoints(s)
 	}
-	vpc, vpcGap := aws.VPCs.Of(s).Require(id).Unpack()
-	tables, tablesGap := aws.RouteTables.Of(s).In(id).Unpack()
+	vpc, vpcGap := aws.VPCs.Require(s, id).Unpack()
+	tables, tablesGap := aws.RouteTables.In(s, id).Unpack()
 	for _, endpoint := range addresses {
 		_, inSubnet := aws.SubnetAt(s, id, endpoint.Address)
-		node, nodeRead := kube.Nodes.Of(s).Find(endpoint.Node)
+		node, nodeRead := kube.Nodes.Find(s, endpoint.Node)
 		if inSubnet || (nodeRead && node.ComputeType() == "hybrid") {
 			continue
 		}
 		if !endpoint.Address.IsValid() {
-			return nil, &fact.Gap{Needs: "the address of pod " + endpoint.Pod, Kind: kube.EndpointSlices.Name()}
+			return nil, kube.EndpointSlices.Need("the address of pod " + endpoint.Pod)
 		}
 		if vpcGap == nil && slices.ContainsFunc(vpc.Ranges, func(r netip.Prefix) bool { return r.Contains(endpoint.Address) }) {
 			continue
@@ -142,20 +137,15 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, f
 		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
 			continue
 		case elsewhere:
-			return nil, &fact.Gap{Needs: "how " + id + " reaches the pods in " + s.Cluster.VPC.Or(""), Get: "make sure by hand that its default route leads there"}
+			return nil, fact.Need("how "+id+" reaches the pods in "+s.Cluster.VPC.Or(""), "make sure by hand that its default route leads there")
 		case routed && !nodeRead:
-			return nil, kube.Nodes.Of(s).Gap()
+			return nil, kube.Nodes.GapIn(s)
 		}
 
-		var ranges []string
-		for _, r := range vpc.Ranges {
-			ranges = append(ranges, r.String())
-		}
+		ranges := xslices.Map(vpc.Ranges, netip.Prefix.String)
 		fault.Cause = "overlay"
 		fault.Summary = "No traffic reaches the pods: they are IP targets, and the VPC cannot route their addresses."
-		fault.Evidence = append(fault.Evidence,
-			fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
-			fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
+		fault.Show(fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From), fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
 		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
 		fault.Remedy = switchTargets(p, b, service, inet.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
 		return fault, nil
@@ -163,10 +153,10 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, f
 	return nil, nil
 }
 
-func switchTargets(p *check.Pass, b *lbowner.Backend, service *kube.Service, to inet.TargetType, more string) []check.Step {
+func switchTargets(p *check.Pass, b *lbowner.Backend, service *kube.Service, to inet.TargetType, more string) check.Remedy {
 	r := b.Request
 	text := "Use " + string(to) + " targets:"
-	var step check.Step
+	var step check.Remedy
 	switch key := lbannotation.IngressPrefix + "target-type"; {
 	case strings.HasPrefix(b.TargetTypeBy, "IngressClassParams") || strings.HasPrefix(b.TargetTypeBy, "TargetGroupBinding"):
 		step = check.Do("Use " + string(to) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.")
@@ -183,7 +173,7 @@ func switchTargets(p *check.Pass, b *lbowner.Backend, service *kube.Service, to 
 	}
 	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
 	if more == "" || (to == inet.InstanceTargets && service.Type != "ClusterIP") {
-		return []check.Step{step}
+		return step
 	}
-	return []check.Step{step, check.Do(more)}
+	return step.Do(more)
 }

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -15,14 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed lb-unowned.md
-var unownedPage string
 
 var unowned = &check.Check{
 	Name:       "lb-unowned",
-	Topic:      topic,
 	Title:      "A LoadBalancer Service has no address, and no running controller will take it",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{lbowner.Needs},
@@ -31,21 +27,22 @@ var unowned = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`web LoadBalancer 172.20.4.7 <pending> 80:31380/TCP`, `LoadBalancer \S+ <pending>`),
 	},
-	Page: unownedPage,
-	Run:  check.Each(loadBalancerServices, judgeOwned),
+	Run: check.Each(loadBalancerServices, judgeOwned),
 }
 
 func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
 	isOfService := func(r *lbowner.Request) bool { return r.Service != nil && r.Service.IsLoadBalancer() }
 	return check.Subjects[*lbowner.Request]{
-		All:  snapshot.Filter(lbowner.Requests(p.Snapshot), isOfService),
+		All:  xslices.Filter(lbowner.Requests(p.Snapshot), isOfService),
 		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
-		Rest: check.Unlisted(kube.Services.Of(p.Snapshot).Unlisted()),
+		Rest: check.Unlisted(kube.Services.Unlisted(p.Snapshot)),
 	}
 }
 
 func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
-	s, service, c := p.Snapshot, r.Service, r.Controller
+	s := p.Snapshot
+	service := r.Service
+	c := r.Controller
 	isServed := func(b *kube.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }
 	switch {
 	case len(service.Addresses) > 0:
@@ -53,12 +50,12 @@ func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
 	case r.Gap != nil:
 		return check.Unknown(r.Gap)
 	case r.Owner == lbowner.OtherVendor:
-		return check.Unknown(&fact.Gap{Needs: "whether a controller serves the class " + service.Class, Get: "look at that vendor's controller"})
+		return check.Unknown(fact.Need("whether a controller serves the class "+service.Class, "look at that vendor's controller"))
 	case r.Owner == lbowner.AutoMode:
 		return check.OK().Unless(controllers.HasAutoMode(s).Gap())
 	case r.Owner != lbowner.Nobody && !c.Idle:
 		if c.Inferred && service.Exists() && !slices.Contains(service.Finalizers, controllers.CloudFinalizer) {
-			return check.Unknown(&fact.Gap{Needs: "whether the cloud controller still runs", Kind: kube.Pods.Name()})
+			return check.Unknown(kube.Pods.Need("whether the cloud controller still runs"))
 		}
 		return check.OK().Unless(c.Installed.Gap())
 	case r.Owner != lbowner.Nobody:
@@ -75,10 +72,10 @@ func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
 // otherTakersGap returns what would rule out the other ways in which the Service can be served.
 func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	if vendor := controllers.OtherVendor(s); vendor != "" && r.Service.Class == "" {
-		return &fact.Gap{Needs: "whether " + vendor + " serves Services without a class", Get: "look at that vendor's controller"}
+		return fact.Need("whether "+vendor+" serves Services without a class", "look at that vendor's controller")
 	}
 	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Is(true) {
-		return &fact.Gap{Needs: "whether EKS Auto Mode takes a Service of type external without a class", Kubectl: []string{"get", "events", "-A", "--field-selector", "involvedObject.kind=Service"}}
+		return fact.NeedKubectl("whether EKS Auto Mode takes a Service of type external without a class", "get", "events", "-A", "--field-selector", "involvedObject.kind=Service")
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
 }
@@ -93,18 +90,18 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 	switch targetType := lbannotation.ServicePrefix + "nlb-target-type"; {
 	case service.Class == lbowner.AutoModeClass:
 		fault.Cause, fault.Why = "auto mode off", "Its class is that of EKS Auto Mode, whose load balancing is not on in this cluster."
-		fault.Remedy = []check.Step{check.Do("Turn Auto Mode on, or use another class: " + recreate + "with it.")}
+		fault.Remedy = check.Do("Turn Auto Mode on, or use another class: " + recreate + "with it.")
 	case c.Installed.IsAbsent():
 		fault.Cause, fault.Why = "no "+c.Name, "Only the "+c.Name+" takes such a Service, and the cluster does not run it."
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
-		fault.Remedy = []check.Step{check.Do("Install the " + c.Name + ".")}
+		fault.Show(fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
+		fault.Remedy = check.Do("Install the " + c.Name + ".")
 		if c != controllers.Cloud(p.Snapshot) && controllers.Cloud(p.Snapshot).Installed.IsKnown() {
 			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbannotation.ServicePrefix + "type unset or nlb."
 		}
 	case c.Idle && r.Owner != lbowner.Nobody:
 		fault.Cause, fault.Why = "idle "+c.Name, "The "+c.Name+" would take it, but none of its pods is ready."
-		fault.Evidence = append(fault.Evidence, fact.Shows(c.Installed.Or(""), "no ready pod", c.Installed.From()))
-		fault.Remedy = []check.Step{check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Or("")))}
+		fault.Show(fact.Shows(c.Installed.Or(""), "no ready pod", c.Installed.From()))
+		fault.Remedy = check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Or("")))
 	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
 		fault.Cause = "no target type"
 		fault.Why = "The type external makes the cloud controller leave it to the AWS Load Balancer Controller, which takes it only with a target type of instance or ip."
@@ -112,24 +109,24 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		if !set {
 			value = "not set"
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows(targetType+" of "+service.Key(), value, service.From))
+		fault.Show(fact.Shows(targetType+" of "+service.Key(), value, service.From))
 		const caveat = "The load balancer will be internal unless " + lbannotation.ServicePrefix + "scheme says otherwise"
 		wanted := inet.InstanceTargets
 		if service.NoNodePorts {
 			wanted = inet.IPTargets
 		}
 		step := annotate(p, "Name a target type. "+caveat+":", kube.Services, r.Objects(), targetType, string(wanted))
-		step.Caveat = caveat + "."
-		fault.Remedy = []check.Step{step}
+		step = step.Beware(caveat + ".")
+		fault.Remedy = step
 	default:
 		fault.Cause = "not served"
 		fault.Why = "The AWS Load Balancer Controller runs, but does not take this Service: it is too old (classes need 2.4, and the type external 2.2), " +
 			"or its --load-balancer-class, --watch-namespace or feature gates leave it out."
-		fault.Evidence = append(fault.Evidence, c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c), c.Installed.From()))
+		fault.Show(c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c), c.Installed.From()))
 		if watched := c.Flag("watch-namespace", ""); watched.Or("") != "" {
-			fault.Evidence = append(fault.Evidence, fact.Shows("its --watch-namespace", watched.Or(""), watched.From()))
+			fault.Show(fact.Shows("its --watch-namespace", watched.Or(""), watched.From()))
 		}
-		fault.Remedy = []check.Step{check.Do("Upgrade the controller or change its flags. Or " + recreate + "with the class that it serves.")}
+		fault.Remedy = check.Do("Upgrade the controller or change its flags. Or " + recreate + "with the class that it serves.")
 	}
 	return fault
 }

@@ -2,7 +2,6 @@ package loadbalancer
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,12 +21,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed lb-zone-missing.md
-var zoneMissingPage string
-
 var zoneMissing = &check.Check{
 	Name:       "lb-zone-missing",
-	Topic:      topic,
 	Title:      "A load balancer has targets in a zone that it has not enabled",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{subnets.Needs, targets.PoolNeeds},
@@ -39,7 +34,6 @@ var zoneMissing = &check.Check{
 		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
 	},
 	Terraform: subnetTagSettings,
-	Page:      zoneMissingPage,
 	Run:       check.Each(balancers.BoundRequests, judgeZones),
 }
 
@@ -92,7 +86,7 @@ func judgeUnusedTargets(pools []*targets.Pool, enabled []string, gap *fact.Gap) 
 					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()).About(aws.Instances.Ref(target.ID)),
 				},
 				Why:    "Which zone that is, and why its subnets were passed over, cannot be told from what was read.",
-				Remedy: []check.Step{check.Do("Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input.")},
+				Remedy: check.Do("Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input."),
 			})
 		}
 	}
@@ -132,7 +126,7 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer
 	case r.Subnets.Named != nil:
 		named := strings.Join(r.Subnets.Named, ",")
 		fault.Cause += named
-		fault.Evidence = append(fault.Evidence, fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
+		fault.Show(fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
 		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
 		return fault
 	case choice == nil:
@@ -146,12 +140,12 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer
 		}
 	}
 	if choice != nil {
-		fault.Evidence = append(fault.Evidence, droppedEvidence(s, query, choice, missing)...)
+		fault.Show(droppedEvidence(s, query, choice, missing)...)
 	}
 	if choice == nil || choice.OwnSubnet {
-		fault.Evidence = append(fault.Evidence, said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
+		fault.Show(said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
 	}
-	fault.Evidence = append(fault.Evidence, ownerEvidence(r)...)
+	fault.Show(ownerEvidence(r)...)
 	if needsLegacyTag(r) {
 		fault.Why += "No safe tag repairs it at this version."
 		return fault

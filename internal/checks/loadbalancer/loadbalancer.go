@@ -2,6 +2,7 @@
 package loadbalancer
 
 import (
+	"embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -14,10 +15,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-const topic = "loadbalancer"
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{
+var Checks = check.Topic("loadbalancer", pages,
 	zoneMissing,
 	subnetDiscovery,
 	publicInPrivateSubnet,
@@ -29,7 +31,7 @@ var Checks = []*check.Check{
 	healthCheckMismatch,
 	ClusterTagAmbiguous,
 	sharedSubnetDeletable,
-}
+)
 
 // ownerName returns the owner as a sentence names it.
 func ownerName(r *lbowner.Request) string {

@@ -10,6 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A move gives a load balancer a suitable subnet in each of some zones, and keeps its others.
@@ -24,7 +26,7 @@ type move struct {
 }
 
 // moveSteps returns the remedy that takes a request's load balancer to the right subnets in the zones.
-func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
+func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) check.Remedy {
 	s := p.Snapshot
 	m := &move{p: p, request: r, zones: zones, byZone: map[string]string{}}
 	query := subnets.QueryOf(s, r)
@@ -32,8 +34,8 @@ func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
 	placement := subnets.Place(s, r)
 	sites, hasSites := subnets.Sites(s, m.query.VPC).Get()
 	if placement.Gap != nil || !hasSites || slices.ContainsFunc(sites, func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
-		return []check.Step{check.Do("Give the load balancer a suitable subnet in " + prose.List(zones) +
-			". For the exact commands, add the output of aws ec2 describe-subnets and describe-route-tables.")}
+		return check.Do("Give the load balancer a suitable subnet in " + prose.List(zones) +
+			". For the exact commands, add the output of aws ec2 describe-subnets and describe-route-tables.")
 	}
 	for _, subnet := range placement.Subnets {
 		m.byZone[subnet.Zone] = subnet.ID
@@ -51,7 +53,7 @@ func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) []check.Step {
 	return m.steps(query.IsKnown() && r.Subnets.Named == nil, placement.Planned)
 }
 
-func (m *move) steps(discovers, planned bool) []check.Step {
+func (m *move) steps(discovers, planned bool) check.Remedy {
 	p, r := m.p, m.request
 	var plan subnets.Retagging
 	if discovers {
@@ -61,7 +63,7 @@ func (m *move) steps(discovers, planned bool) []check.Step {
 	forLater := retagSteps(p, m.query, plan, "So that later load balancers get these subnets by themselves, tag them:")
 	switch repair := subnets.RepairOf(r); {
 	case needsLegacyTag(r):
-		return append(m.byHand(), check.Do(legacyTagWarning))
+		return m.byHand().Do(legacyTagWarning)
 	case plan.Works && (planned || repair == subnets.ByTags):
 		return append(retagSteps(p, m.query, plan, "Tag the subnets:"), resync(p, r)...)
 	case repair == subnets.ByHand && !planned, len(r.Objects()) == 0, r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
@@ -71,11 +73,7 @@ func (m *move) steps(discovers, planned bool) []check.Step {
 }
 
 func (m *move) subnetIDs() []string {
-	var ids []string
-	for _, zone := range slices.Sorted(maps.Keys(m.byZone)) {
-		ids = append(ids, m.byZone[zone])
-	}
-	return ids
+	return xslices.Map(slices.Sorted(maps.Keys(m.byZone)), func(zone string) string { return m.byZone[zone] })
 }
 
 // swaps returns the subnets that an existing load balancer gives up.
@@ -84,7 +82,7 @@ func (m *move) swaps() []string {
 	if !ok {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.subnetIDs(), id) })
+	return xslices.Without(existing.Subnets, func(id string) bool { return slices.Contains(m.subnetIDs(), id) })
 }
 
 // stages returns the lists of subnets to set in turn. A network load balancer cannot swap subnets within a zone at once.
@@ -93,18 +91,18 @@ func (m *move) stages() [][]string {
 	if !exists || len(m.swaps()) == 0 || existing.Type != aws.Network {
 		return [][]string{m.subnetIDs()}
 	}
-	kept := slices.DeleteFunc(slices.Clone(existing.Subnets), func(id string) bool { return slices.Contains(m.swaps(), id) })
+	kept := xslices.Without(existing.Subnets, func(id string) bool { return slices.Contains(m.swaps(), id) })
 	return [][]string{kept, m.subnetIDs()}
 }
 
 const inTwoSteps = "A network load balancer swaps a zone's subnet in two steps, and the first cuts that zone's connections. "
 
-func (m *move) byAnnotation() []check.Step {
+func (m *move) byAnnotation() check.Remedy {
 	r, stages := m.request, m.stages()
 	kind, prefix := kindOf(r)
 	ids := strings.Join(m.subnetIDs(), ",")
 	if r.Subnets.Params != "" {
-		return []check.Step{check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + ids + ".")}
+		return check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to " + ids + ".")
 	}
 	text := "Name the subnets, which moves the load balancer and keeps its DNS name:"
 	existing, exists := r.Existing.Get()
@@ -115,44 +113,43 @@ func (m *move) byAnnotation() []check.Step {
 	}
 	switch {
 	case len(stages) == 1:
-		return []check.Step{annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids).
-			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")}
+		return annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids).
+			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
 	case len(stages[0]) == 0:
-		return []check.Step{annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
-			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)}
+		return annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)
 	}
-	return []check.Step{
-		annotate(m.p, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")),
-		annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
-			ManualIf(true, "it takes a zone out of the load balancer between its two steps"),
-	}
+	return annotate(m.p, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")).
+		Then(annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
+			ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
 }
 
-func (m *move) byHand() []check.Step {
-	p, r, stages := m.p, m.request, m.stages()
+func (m *move) byHand() check.Remedy {
+	p := m.p
+	r := m.request
+	stages := m.stages()
 	existing, ok := r.Existing.Get()
 	switch {
 	case !ok:
-		return []check.Step{check.Do("Once the load balancer exists, attach it to " + prose.List(m.subnetIDs()) + " by hand.")}
+		return check.Do("Once the load balancer exists, attach it to " + prose.List(m.subnetIDs()) + " by hand.")
 	case existing.Type == aws.Classic:
-		step := check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:")
+		var commands []shell.Command
 		if swaps := m.swaps(); len(swaps) > 0 {
-			step.Commands = append(step.Commands, p.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
+			commands = append(commands, p.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
 		}
-		step.Commands = append(step.Commands, p.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
-		return []check.Step{step}
+		commands = append(commands, p.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
+		return check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:", commands...)
 	case existing.FixedAddresses || len(stages[0]) == 0:
-		return []check.Step{check.Do("Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")}
+		return check.Do("Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")
 	}
-	step := check.Do("Set the subnets in AWS, and in any code that defines the load balancer:")
+	text := "Set the subnets in AWS, and in any code that defines the load balancer:"
 	if r.Owner == lbowner.Cloud {
-		step.Text = "Set the subnets in AWS, which keeps the DNS name. The other way is to re-create the Service, which changes it:"
+		text = "Set the subnets in AWS, which keeps the DNS name. The other way is to re-create the Service, which changes it:"
 	}
 	if len(stages) > 1 {
-		step.Text = inTwoSteps + step.Text
+		text = inTwoSteps + text
 	}
-	for _, ids := range stages {
-		step.Commands = append(step.Commands, p.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...))
-	}
-	return []check.Step{step}
+	return check.Do(text, xslices.Map(stages, func(ids []string) shell.Command {
+		return p.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...)
+	})...)
 }

@@ -18,7 +18,7 @@ import (
 
 func tagSubnets(s *snapshot.Snapshot, ids []string, key string, to edit.Value) (edits []edit.Edit) {
 	for _, id := range ids {
-		if subnet, ok := aws.Subnets.Of(s).Find(id); ok {
+		if subnet, ok := aws.Subnets.Find(s, id); ok {
 			edits = append(edits, edit.SetTag(edit.SubnetTag, &subnet.Resource, key, to))
 		}
 	}
@@ -41,7 +41,7 @@ func kindOf(r *lbowner.Request) (kind snapshot.Kind, prefix string) {
 }
 
 // annotate returns the step that sets an annotation, in the cluster or, for a manifest, in its file.
-func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Meta, key, value string) check.Step {
+func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Meta, key, value string) check.Remedy {
 	var edits []edit.Edit
 	var manifests []string
 	for _, object := range objects {
@@ -53,37 +53,37 @@ func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Me
 	}
 	step := p.Edit(text, edits...)
 	if len(manifests) > 0 {
-		step.Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + shell.JSON(value)
+		step[0].Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + shell.JSON(value)
 	}
 	return step
 }
 
 // resync returns the step that makes the cloud controller, which watches nothing in AWS, look again.
-func resync(p *check.Pass, r *lbowner.Request) []check.Step {
+func resync(p *check.Pass, r *lbowner.Request) check.Remedy {
 	objects := r.Objects()
 	if len(objects) == 0 || !objects[0].Exists() || objects[0].Proposed {
 		return nil
 	}
 	kind, _ := kindOf(r)
-	return []check.Step{p.Edit("Then make the controller look again, which a change in AWS does not:", edit.Nudge(kind, objects[0]))}
+	return p.Edit("Then make the controller look again, which a change in AWS does not:", edit.Nudge(kind, objects[0]))
 }
 
 // retagSteps returns the tag changes after which discovery finds the zones, as tried on the model.
-func retagSteps(p *check.Pass, q subnets.Query, plan subnets.Retagging, lead string) []check.Step {
-	var steps []check.Step
+func retagSteps(p *check.Pass, q subnets.Query, plan subnets.Retagging, lead string) check.Remedy {
+	var steps check.Remedy
 	s, role := p.Snapshot, subnets.RoleKey(q.Scheme)
 	tags := p.Edit(lead, slices.Concat(tagSubnets(s, plan.Role, role, edit.To("1")),
 		tagSubnets(s, plan.Cluster, aws.ClusterKey(q.Cluster), shared), tagSubnets(s, plan.Unrole, role, edit.None))...)
-	if plan.Works && len(tags.Commands) > 0 {
-		steps = append(steps, tags)
+	if plan.Works && len(tags.Commands()) > 0 {
+		steps.Add(tags)
 		if len(plan.Hidden) > 0 {
-			steps = append(steps, check.Do("If other clusters use these subnets, add their cluster tags too: they pass over a subnet that has only this one's."))
+			steps.Add(check.Do("If other clusters use these subnets, add their cluster tags too: they pass over a subnet that has only this one's."))
 		}
 	}
 	return append(steps, lackingSteps(q, plan.Lacking)...)
 }
 
-func lackingSteps(q subnets.Query, zones []string) []check.Step {
+func lackingSteps(q subnets.Query, zones []string) check.Remedy {
 	if len(zones) == 0 {
 		return nil
 	}
@@ -93,8 +93,8 @@ func lackingSteps(q subnets.Query, zones []string) []check.Step {
 	} else {
 		kind += " with"
 	}
-	return []check.Step{check.Do("No subnet in " + prose.List(zones) + " is suitable. Make a " + kind +
-		" at least 8 free addresses there, tagged " + subnets.RoleKey(q.Scheme) + "=1, or keep the targets out of there.")}
+	return check.Do("No subnet in " + prose.List(zones) + " is suitable. Make a " + kind +
+		" at least 8 free addresses there, tagged " + subnets.RoleKey(q.Scheme) + "=1, or keep the targets out of there.")
 }
 
 // needsLegacyTag reports whether the cloud controller knows only the tag that makes kops delete a subnet.

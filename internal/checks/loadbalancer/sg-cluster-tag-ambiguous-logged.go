@@ -20,8 +20,8 @@ import (
 // judgeLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
 func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 	s := g.Snapshot
-	anyOpen := kube.Services.Of(s).Unlisted() != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
-	for _, line := range logs.Lines.Of(s).Seen() {
+	anyOpen := kube.Services.Unlisted(s) != nil || slices.Contains(slices.Collect(maps.Values(g.decided)), false)
+	for _, line := range logs.Lines.Seen(s) {
 		if line.Topic != logs.SaysAmbiguousGroups || !anyOpen || isOver(s, line) {
 			continue
 		}
@@ -39,7 +39,7 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
 			Evidence: []fact.Evidence{quote(line)},
 			Why:      "Where a target has several security groups, exactly one must bear the cluster's tag. Whether that is still wrong cannot be told from what was read.",
-			Remedy:   []check.Step{check.Do(remedy)},
+			Remedy:   check.Do(remedy),
 		}))
 	}
 	return verdict
@@ -49,7 +49,7 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 	ids := line.Groups
 	eni, hasInterface := aws.InterfaceByID(s, line.Resource)
-	instance, hasInstance := aws.Instances.Of(s).Find(line.Resource)
+	instance, hasInstance := aws.Instances.Find(s, line.Resource)
 	switch {
 	case hasInterface:
 		ids = eni.Groups
@@ -57,7 +57,7 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && aws.Instances.Of(s).In(s.Cluster.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.Of(s).In(s.Cluster.VPC.Or("")).IsKnown()):
+	case line.Resource != "" && aws.Instances.In(s, s.Cluster.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.In(s, s.Cluster.VPC.Or("")).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {
@@ -65,7 +65,7 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 	}
 	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Or(""))
 	for _, id := range ids {
-		group, ok := aws.SecurityGroups.Of(s).Find(id)
+		group, ok := aws.SecurityGroups.Find(s, id)
 		if !ok || cluster == "" {
 			return false
 		}

@@ -10,21 +10,22 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
+func groupsRemedy(p *check.Pass, choice *secgroups.Choice) check.Remedy {
 	s, rule := p.Snapshot, choice.Rule
 	if name := s.Cluster.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
-		return []check.Step{check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")}
+		return check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")
 	}
 	keep := keeper(s, choice)
-	changed := slices.DeleteFunc(slices.Clone(choice.Counted), func(g *aws.SecurityGroup) bool { return g == keep })
+	changed := xslices.Without(choice.Counted, func(g *aws.SecurityGroup) bool { return g == keep })
 	if len(choice.Counted) == 0 {
 		changed = append(changed, keep)
 	}
-	if i := slices.IndexFunc(changed, func(g *aws.SecurityGroup) bool { return rule.IsRelied(s, g) }); i >= 0 {
-		return []check.Step{check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
-			"Do not change the tags of " + changed[i].Label() + ": that would break other nodes, which work with it as it is.")}
+	if g, ok := xslices.Find(changed, func(g *aws.SecurityGroup) bool { return rule.IsRelied(s, g) }); ok {
+		return check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
+			"Do not change the tags of " + g.Label() + ": that would break other nodes, which work with it as it is.")
 	}
 	var edits []edit.Edit
 	if len(choice.Counted) == 0 {
@@ -36,7 +37,7 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}
 		}
-		return []check.Step{p.Edit("Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)}
+		return p.Edit("Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)
 	}
 	for _, group := range changed {
 		for _, key := range rule.Marks(group, choice.Cluster) {
@@ -45,13 +46,13 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) []check.Step {
 	}
 	step := p.Edit("Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:", edits...)
 	if !secgroups.IsOfEKS(s, keep) {
-		return []check.Step{step}
+		return step
 	}
 	other := "Untagging " + keep.ID + " would not last: it is EKS's own, and gets its tags back at the next cluster update. The other lasting way is to attach only one of the groups"
 	if !rule.Cloud {
 		other += ", or from controller 2.7 to pick one with --" + secgroups.FilterFlag
 	}
-	return []check.Step{step, check.Do(other + ".")}
+	return step.Do(other + ".")
 }
 
 // keeper returns the group that should bear the tag: EKS's own, or else the one that looks most like the nodes'.

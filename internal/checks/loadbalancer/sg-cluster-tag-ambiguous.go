@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,13 +21,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed sg-cluster-tag-ambiguous.md
-var clusterTagAmbiguousPage string
-
 // ClusterTagAmbiguous is exported for the other packages that refer to it.
 var ClusterTagAmbiguous = &check.Check{
 	Name:       "sg-cluster-tag-ambiguous",
-	Topic:      topic,
 	Title:      "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{secgroups.Needs, templates.Needs, kube.Events, aws.TargetHealth},
@@ -54,8 +49,7 @@ var ClusterTagAmbiguous = &check.Check{
 		Kops:   "name under additionalSecurityGroups only groups without the cluster's tag. The group that kops makes has it.",
 		Eksctl: "name under securityGroups.attachIDs only groups without the cluster's tag. An unmanaged group can instead set securityGroups.withLocal to false.",
 	},
-	Page: clusterTagAmbiguousPage,
-	Run:  checkGroups,
+	Run: checkGroups,
 }
 
 // A groupsPass remembers what the targets showed, for the templates and the log.
@@ -125,18 +119,18 @@ func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) 
 	verdict := check.OK().Unless(survey.Gap).About(b.Subject)
 	for _, refusal := range survey.Refusals {
 		fault := choiceFault(g.Pass, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).About(aws.Instances.Ref(refusal.Example.ID)))
-		fault.Subjects = []subject.Ref{b.Subject}
+		fault.Subjects = subject.List(b.Subject)
 		if !g.listed[refusal] { // backends share it, and its nodes need listing once
 			g.listed[refusal] = true
 			fault.Subjects = append(fault.Subjects, refusal.Subjects...)
-			fault.Evidence = append(fault.Evidence, said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
+			fault.Show(said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
 		}
 		fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
 		if secgroups.StopsRegistration(b) {
 			fault.Summary = "The controller gives up before it registers targets, so the load balancer stays empty or keeps stale ones."
 		}
 		if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
-			fault.Remedy = append(fault.Remedy, resync(g.Pass, b.Request)...)
+			fault.Remedy.Add(resync(g.Pass, b.Request))
 		}
 		verdict.Add(check.Fail(fault))
 	}
@@ -148,7 +142,7 @@ func judgeTemplates(p *check.Pass, rules []secgroups.Rule) (verdict check.Verdic
 	if len(rules) == 0 {
 		return check.Skip()
 	}
-	for _, gap := range []*fact.Gap{aws.ScalingGroups.Of(s).Unlisted(), aws.NodeGroups.Of(s).Unlisted(), kube.NodeClasses.Of(s).Unlisted()} {
+	for _, gap := range []*fact.Gap{aws.ScalingGroups.Unlisted(s), aws.NodeGroups.Unlisted(s), kube.NodeClasses.Unlisted(s)} {
 		if gap != nil && gap.Tried {
 			verdict.Add(check.Unknown(gap))
 		}
@@ -194,13 +188,13 @@ func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence)
 		if len(tags) == 0 {
 			tags = []string{"no " + key}
 		}
-		fault.Evidence = append(fault.Evidence, fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
+		fault.Show(fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
-		fault.Evidence = append(fault.Evidence, fact.Shows("--"+secgroups.FilterFlag, filter.Or(""), filter.From()))
+		fault.Show(fact.Shows("--"+secgroups.FilterFlag, filter.Or(""), filter.From()))
 	}
 	if rule.Controller.VersionFrom.Source != "" {
-		fault.Evidence = append(fault.Evidence, rule.Controller.Evidence())
+		fault.Show(rule.Controller.Evidence())
 	}
 	has := "none does"
 	if n := len(choice.Counted); n > 0 {

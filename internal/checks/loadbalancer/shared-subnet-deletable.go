@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -16,12 +15,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed shared-subnet-deletable.md
-var sharedSubnetDeletablePage string
-
 var sharedSubnetDeletable = &check.Check{
 	Name:       "shared-subnet-deletable",
-	Topic:      topic,
 	Title:      "kops delete cluster would delete a subnet that the cluster did not create",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{controllers.Needs},
@@ -37,7 +32,6 @@ var sharedSubnetDeletable = &check.Check{
 			Advice: `take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
 		},
 	},
-	Page:    sharedSubnetDeletablePage,
 	Applies: controllers.MayBeSelfManaged,
 	Run:     check.Each(kopsSubnets, judgeDeletable),
 }
@@ -46,7 +40,7 @@ func kopsSubnets(p *check.Pass) check.Subjects[*aws.Subnet] {
 	list := check.Records(aws.Subnets)(p)
 	if spec, ok := iac.Kops(p.Snapshot); ok {
 		for _, id := range spec.SharedSubnets {
-			list.Rest.Add(check.Unknown(aws.Subnets.Of(p.Snapshot).Require(id).Gap()).About(aws.Subnets.Ref(id)))
+			list.Rest.Add(check.Unknown(aws.Subnets.Require(p.Snapshot, id).Gap()).About(aws.Subnets.Ref(id)))
 		}
 	}
 	return list
@@ -80,7 +74,7 @@ func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
 	case hasSpec || (subnet.Tags[key] == "owned" && strings.HasSuffix(subnet.Tags["Name"], "."+legacy)):
 		return check.OK()
 	default:
-		return check.Unknown(iac.KopsSpecs.Of(s).Gap())
+		return check.Unknown(iac.KopsSpecs.GapIn(s))
 	}
 
 	tags := aws.LegacyClusterKey + "=" + legacy + ", no " + key
@@ -88,12 +82,10 @@ func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
 		tags = aws.LegacyClusterKey + "=" + legacy + ", " + key + "=" + subnet.Tags[key]
 	}
 	ids := []string{subnet.ID}
-	remedy := []check.Step{
-		p.Edit("Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...),
-		p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...),
-	}
+	remedy := p.Edit("Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...).
+		Then(p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...))
 	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
-		remedy[1] = check.Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
+		remedy = remedy[:1].Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
 			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
 	}
 	return check.Fail(check.Fault{

@@ -1,7 +1,6 @@
 package network
 
 import (
-	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -22,16 +21,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed api-unreachable-from-nodes.md
-var apiUnreachablePage string
 
 var joinFailed = check.Explains("NodeCreationFailure: Instances failed to join the kubernetes cluster", `NodeCreationFailure`, `failed to join the kubernetes cluster`)
 
 var apiUnreachable = &check.Check{
 	Name:       "api-unreachable-from-nodes",
-	Topic:      topic,
 	Title:      "Nodes may not reach the API server: its allowed ranges or its security groups leave them out",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs, targets.Needs},
@@ -46,8 +42,7 @@ var apiUnreachable = &check.Check{
 		Kops:   "leave the rules of securityGroupOverride to kops.",
 		Eksctl: "set vpc.clusterEndpoints.privateAccess to true, and leave securityGroups.withShared on.",
 	},
-	Page: apiUnreachablePage,
-	Run:  check.Each(workerFleets, judgeAPIAccess),
+	Run: check.Each(workerFleets, judgeAPIAccess),
 }
 
 func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
@@ -59,7 +54,7 @@ func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
 func judgeAPIAccess(p *check.Pass, fleet *fleets.Fleet) (verdict check.Verdict) {
 	s := p.Snapshot
 	if eks, isEKS := aws.EKS(s); isEKS && eks.PrivateAccess == nil {
-		verdict = check.Unknown(aws.EKSClusters.Of(s).Gap())
+		verdict = check.Unknown(aws.EKSClusters.GapIn(s))
 	} else if isEKS && !*eks.PrivateAccess {
 		for _, h := range fleet.Hosts {
 			verdict.Add(judgePublicAccess(p, eks, h, fleet.Subnet).About(h.Subject))
@@ -83,13 +78,13 @@ func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
 	if eks, ok := aws.EKS(s); ok {
 		return fact.Known[int32](443, eks.From)
 	}
-	if service, ok := kube.Services.Of(s).Find("default/kubernetes"); ok && len(service.Ports) > 0 {
-		endpoint, _ := snapshot.First(targets.Ready(s, service).Or(nil)) // only a named port needs one
+	if service, ok := kube.Services.Find(s, "default/kubernetes"); ok && len(service.Ports) > 0 {
+		endpoint, _ := xslices.First(targets.Ready(s, service).Or(nil)) // only a named port needs one
 		if port := targets.PortAt(s, service.Ports[0], endpoint); port != 0 {
 			return fact.Known(port, service.From)
 		}
 	}
-	return fact.Unknown[int32](&fact.Gap{Needs: "the Service default/kubernetes, for the API server's port", Kind: kube.Services.Name()})
+	return fact.Unknown[int32](kube.Services.Need("the Service default/kubernetes, for the API server's port"))
 }
 
 func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
@@ -102,14 +97,14 @@ func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet
 		Summary:  "These nodes cannot join or report: the API server's public endpoint is the only one, and they do not get through to it.",
 		Evidence: []fact.Evidence{fact.Shows("endpointPrivateAccess", "false", eks.From), fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From)},
 		Why:      "Without private access, nodes come from their NAT gateway's or their own public address, and never from the VPC's range.",
-		Remedy: []check.Step{check.Do("Turn private access on, here and in the code that owns the cluster. The allowed ranges then apply to others only:",
-			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true"))},
+		Remedy: check.Do("Turn private access on, here and in the code that owns the cluster. The allowed ranges then apply to others only:",
+			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true")),
 	}
 	switch refused := slices.IndexFunc(way.Addresses, func(a netip.Addr) bool { return !admits(eks.PublicRanges, a) }); {
 	case gap != nil:
 		return check.Unknown(gap)
 	case egress.UsesProxy(h):
-		return check.Unknown(&fact.Gap{Needs: "the public address of the nodes' proxy", Get: "on a node: curl -s https://checkip.amazonaws.com"})
+		return check.Unknown(fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"))
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
 		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
@@ -119,10 +114,10 @@ func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet
 	case isOpen || (len(way.Addresses) > 0 && refused < 0):
 		return check.OK()
 	case refused < 0 || len(eks.PublicRanges) == 0 || slices.ContainsFunc(eks.PublicRanges, redact.Suspected):
-		return check.Unknown(&fact.Gap{Needs: "the nodes' public addresses, or the allowed ranges in full", Kind: aws.NATGateways.Name()})
+		return check.Unknown(aws.NATGateways.Need("the nodes' public addresses, or the allowed ranges in full"))
 	default:
 		fault.Examples = nil
-		fault.Evidence = append(fault.Evidence, fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
+		fault.Show(fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
 		if h.Instance != nil && way.Addresses[refused] == h.Instance.PublicAddress { // one for each node
 			fault.Examples, fault.Evidence = fault.Evidence[2:], fault.Evidence[:2]
 		}

@@ -1,7 +1,6 @@
 package network
 
 import (
-	_ "embed"
 	"net/netip"
 	"slices"
 
@@ -16,14 +15,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed cidr-overlap.md
-var cidrOverlapPage string
 
 var cidrOverlap = &check.Check{
 	Name:     "cidr-overlap",
-	Topic:    topic,
 	Title:    "The service range or an overlay's pod range overlaps the VPC, or a network that the nodes have a route to",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{fleets.Needs, kube.IPPools},
@@ -44,7 +40,6 @@ var cidrOverlap = &check.Check{
 		Kops:   "choose a serviceClusterIPRange, podCIDR and nonMasqueradeCIDR outside networkCIDR and the nodes' routes, before the cluster is made.",
 		Eksctl: "choose a kubernetesNetworkConfig.serviceIPv4CIDR outside vpc.cidr and the nodes' routes, before the cluster is made.",
 	},
-	Page:    cidrOverlapPage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkOverlaps,
 }
@@ -58,9 +53,9 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 	services, servicesGap := podnet.ServiceRanges(s).Unpack()
 	pods, podsGap := podRanges(s)
 	tables, verdict := nodeTables(p)
-	vpc, vpcGap := aws.VPCs.Of(s).Require(id).Unpack()
+	vpc, vpcGap := aws.VPCs.Require(s, id).Unpack()
 	if vpcGap == nil && vpc.Partial {
-		vpcGap = aws.VPCs.Of(s).Gap()
+		vpcGap = aws.VPCs.GapIn(s)
 	}
 	verdict.Add(check.Unknown(servicesGap), check.Unknown(podsGap), check.Unknown(vpcGap))
 	for i, own := range slices.Concat(services, pods) {
@@ -69,7 +64,7 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 			verdict.Add(check.Fail(overlapFault(s, own, i < len(services), other.String(), fact.Shows(name, other.String(), from).About(refs...))))
 		}
 		if vpc != nil {
-			for _, block := range snapshot.Filter(vpc.Ranges, own.Overlaps) {
+			for _, block := range xslices.Filter(vpc.Ranges, own.Overlaps) {
 				overlap(block, "range of "+vpc.ID, vpc.From)
 			}
 		}
@@ -100,7 +95,7 @@ func nodeTables(p *check.Pass) (tables []*aws.RouteTable, rest check.Verdict) {
 	machines := nodeFleets(p)
 	rest = machines.Rest
 	if len(machines.All) == 0 {
-		rest.Add(check.Unknown(kube.Nodes.Of(p.Snapshot).Unlisted())) // nothing tells whose routes count
+		rest.Add(check.Unknown(kube.Nodes.Unlisted(p.Snapshot))) // nothing tells whose routes count
 	}
 	for _, fleet := range machines.All {
 		if table, gap := routes.Table(p.Snapshot, fleet.Subnet).Unpack(); gap != nil {
@@ -109,7 +104,7 @@ func nodeTables(p *check.Pass) (tables []*aws.RouteTable, rest check.Verdict) {
 			tables = append(tables, table)
 		}
 	}
-	return snapshot.Distinct(tables), rest
+	return xslices.Distinct(tables), rest
 }
 
 // isShadowed leaves out summary routes, and those that lead a node's own part of the pod range to it.
@@ -120,15 +115,15 @@ func isShadowed(route aws.Route, own podnet.Range) bool {
 
 func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other string, evidence fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: own.String() + " " + other, Subjects: []subject.Ref{aws.VPCs.Ref(s.Cluster.VPC.Or(""))},
+		Cause: own.String() + " " + other, Subjects: subject.List(aws.VPCs.Ref(s.Cluster.VPC.Or(""))),
 		Summary:  "Pods cannot rely on reaching " + other + ": the cluster uses the same addresses for its own.",
 		Evidence: []fact.Evidence{fact.Shows(own.Place, own.String(), own.From), evidence},
 		Why:      "A node takes any address of the pod range to be a pod's, and never hands it to the VPC.",
-		Remedy:   []check.Step{check.Do("Move the other network, or give the overlay a new pool outside it and recreate the pods.")},
+		Remedy:   check.Do("Move the other network, or give the overlay a new pool outside it and recreate the pods."),
 	}
 	if isServices {
 		fault.Why = "kube-proxy takes over each address that a Service gets, so a machine of the other network vanishes when a Service happens to get its address."
-		fault.Remedy = []check.Step{check.Do("Move the other network, or reach it through a load balancer or PrivateLink. Changing the service range takes a new cluster.")}
+		fault.Remedy = check.Do("Move the other network, or reach it through a load balancer or PrivateLink. Changing the service range takes a new cluster.")
 	}
 	return fault
 }

@@ -27,14 +27,14 @@ func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict
 	fault := check.Fault{
 		Cause: "none", Summary: "After this change no network plugin runs. New nodes stay NotReady, and no pod gets an address.",
 		Why:    "A kubelet is not Ready until a plugin has written its configuration on the node, and EKS fails a node group whose nodes are not Ready.",
-		Remedy: []check.Step{check.Do("Or install another network plugin in the same change.")},
+		Remedy: check.Do("Or install another network plugin in the same change."),
 	}
 	if eks.IsNew() {
-		fault.Subjects = []subject.Ref{eks.Birth.Subject}
+		fault.Subjects = subject.List(eks.Birth.Subject)
 		fault.Evidence = []fact.Evidence{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
 	} else {
 		old := podnet.Plugins(s.Before)[0].Set
-		fault.Subjects = []subject.Ref{kube.DaemonSets.Ref(old.Key())}
+		fault.Subjects = subject.List(kube.DaemonSets.Ref(old.Key()))
 		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
 	}
 	return check.Fail(fault).Unless(mayInstallPlugin(s)).About(fault.Subjects...)
@@ -42,12 +42,12 @@ func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict
 
 // mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
 func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
-	if slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), mayBePlugin) {
-		return &fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Get: "check again after the apply"}
+	if slices.ContainsFunc(kube.DaemonSets.Seen(s), mayBePlugin) {
+		return fact.Need("whether a DaemonSet that kubeseam does not know is a network plugin", "check again after the apply")
 	}
-	for _, plan := range iac.Plans.Of(s).Seen() {
+	for _, plan := range iac.Plans.Seen(s) {
 		if plan.Partial {
-			return &fact.Gap{Needs: "the rest of the partial plan", Get: "plan again without -target"}
+			return fact.Need("the rest of the partial plan", "plan again without -target")
 		}
 		for _, r := range plan.Resources {
 			for _, piece := range r.After {
@@ -61,7 +61,7 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 }
 
 func remover(s *snapshot.Snapshot, set *kube.Workload) fact.Origin {
-	for _, plan := range iac.Plans.Of(s).Seen() {
+	for _, plan := range iac.Plans.Seen(s) {
 		for _, r := range plan.Resources {
 			if r.Action.Removes() && slices.Contains(r.Names(), set.Key()) {
 				return r.From

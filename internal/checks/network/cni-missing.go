@@ -1,7 +1,6 @@
 package network
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -19,12 +18,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed cni-missing.md
-var cniMissingPage string
-
 var cniMissing = &check.Check{
 	Name:     "cni-missing",
-	Topic:    topic,
 	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
@@ -45,8 +40,7 @@ var cniMissing = &check.Check{
 	Installers: check.Fields{
 		Eksctl: "list vpc-cni under addons, or remove addonsConfig.disableDefaultAddons. For another plugin, add the node groups once that is installed.",
 	},
-	Page: cniMissingPage,
-	Run:  checkCNI,
+	Run: checkCNI,
 }
 
 func checkCNI(p *check.Pass) check.Verdict {
@@ -67,8 +61,8 @@ func judgePlugin(p *check.Pass, node *kube.Node) check.Verdict {
 	if !plugin.IsAbsent() {
 		return check.OK().Unless(plugin.Gap())
 	}
-	if kube.DaemonSets.Of(p.Snapshot).Any(func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
-		return check.Unknown(&fact.Gap{Needs: "whether a DaemonSet that kubeseam does not know is a network plugin", Kubectl: []string{"get", "daemonsets", "-A", "-o", "wide"}})
+	if kube.DaemonSets.Any(p.Snapshot, func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
+		return check.Unknown(fact.NeedKubectl("whether a DaemonSet that kubeseam does not know is a network plugin", "get", "daemonsets", "-A", "-o", "wide"))
 	}
 	return check.Fail(pluginFault(p, node, plugin.From()))
 }
@@ -87,11 +81,11 @@ func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 		Examples: one(fact.Shows("Ready condition of "+node.Name, "NetworkPluginNotReady", node.From)),
 		Evidence: one(fact.ShowsAbsence("DaemonSet of a network plugin", "none", list)),
 		Why:      "A kubelet is not Ready until a plugin has written its configuration on the node.",
-		Remedy:   []check.Step{check.Do("Install a network plugin whose pod range suits the cluster.")},
+		Remedy:   check.Do("Install a network plugin whose pod range suits the cluster."),
 	}
 	if node.ComputeType() == "hybrid" {
 		fault.Cause, fault.Evidence = "hybrid", one(fact.ShowsAbsence("DaemonSet of a network plugin that selects hybrid nodes", "none", list))
-		fault.Remedy = []check.Step{check.Do("Install Cilium or Calico for the hybrid nodes. The VPC CNI does not work outside AWS.")}
+		fault.Remedy = check.Do("Install Cilium or Calico for the hybrid nodes. The VPC CNI does not work outside AWS.")
 	} else if plugins := podnet.Plugins(s); len(plugins) > 0 {
 		// The one that serves the other nodes, and not one that was switched off for it.
 		set := podnet.Main(s).Or(plugins[0]).Set
@@ -102,10 +96,10 @@ func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 			reason += ": " + labels.Set(set.Placement.Selector).String()
 		}
 		fault.Cause, fault.Evidence = set.Key(), one(fact.Shows("DaemonSet "+set.Key(), reason, set.From))
-		fault.Remedy = []check.Step{check.Do("Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.")}
+		fault.Remedy = check.Do("Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.")
 	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Is(true) {
 		fault.Why += " A cluster made without the default add-ons has none."
-		fault.Remedy = []check.Step{check.Do("Install the VPC CNI, or another plugin:", p.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))}
+		fault.Remedy = check.Do("Install the VPC CNI, or another plugin:", p.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))
 	}
 	return fault
 }

@@ -2,7 +2,6 @@ package network
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -19,12 +18,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed lb-target-blocked.md
-var targetBlockedPage string
-
 var targetBlocked = &check.Check{
 	Name:       "lb-target-blocked",
-	Topic:      topic,
 	Title:      "A security group or a network ACL keeps a load balancer from its targets",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, targets.PoolNeeds},
@@ -36,7 +31,6 @@ var targetBlocked = &check.Check{
 		check.Explains("Target.FailedHealthChecks", `Target\.FailedHealthChecks`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
 	},
 	Terraform: filterSettings,
-	Page:      targetBlockedPage,
 	Run:       balancers.EachPool(judgePaths),
 }
 

@@ -2,7 +2,6 @@ package network
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"strconv"
 
@@ -20,12 +19,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed max-pods-over-capacity.md
-var maxPodsOverCapacityPage string
-
 var maxPodsOverCapacity = &check.Check{
 	Name:     "max-pods-over-capacity",
-	Topic:    topic,
 	Title:    "A node admits more pods than the VPC CNI has addresses for",
 	Severity: check.Warning,
 	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes},
@@ -42,8 +37,7 @@ var maxPodsOverCapacity = &check.Check{
 		Kops:   "lower kubelet.maxPods, or set ENABLE_PREFIX_DELEGATION under networking.amazonvpc.env.",
 		Eksctl: "lower maxPodsPerNode, or set ENABLE_PREFIX_DELEGATION in the configurationValues of the add-on vpc-cni.",
 	},
-	Page: maxPodsOverCapacityPage,
-	Run:  check.Each(allHosts, judgeMaxPods),
+	Run: check.Each(allHosts, judgeMaxPods),
 }
 
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
@@ -99,7 +93,7 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 		}
 	}
 	if h.Node != nil {
-		return fact.Unknown[int64](&fact.Gap{Needs: "the allocatable pods in the Node's status", Kind: kube.Nodes.Name()})
+		return fact.Unknown[int64](kube.Nodes.Need("the allocatable pods in the Node's status"))
 	}
 	b, ok := h.Bootstrap().Get()
 	if !ok || h.MergedBy == "Karpenter" {
@@ -121,13 +115,13 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, ga
 	case h.Node != nil:
 		names = []string{cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"])}
 	case len(names) == 0 && h.MergedBy != "Karpenter":
-		return nil, aws.LaunchTemplates.Of(s).Gap()
+		return nil, aws.LaunchTemplates.GapIn(s)
 	}
 	for _, name := range names {
-		if t, ok := aws.InstanceTypes.Of(s).Find(name); ok && t.Interfaces > 0 && t.Addresses > 0 {
+		if t, ok := aws.InstanceTypes.Find(s, name); ok && t.Interfaces > 0 && t.Addresses > 0 {
 			types = append(types, t)
 		} else {
-			gap = aws.InstanceTypes.Of(s).Gap()
+			gap = aws.InstanceTypes.GapIn(s)
 		}
 	}
 	return types, gap
@@ -144,7 +138,7 @@ func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings,
 			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),
 		},
 		Why:    "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
-		Remedy: []check.Step{check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).About(h.Refs()...)},
+		Remedy: check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).About(h.Refs()...),
 	}
 	switch {
 	case settings.CustomNetworking:
@@ -153,7 +147,7 @@ func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings,
 		fault.Why += " This type is not built on Nitro, so it takes no prefixes."
 	}
 	if !settings.Prefixes && !t.Xen {
-		fault.Remedy = append(fault.Remedy, check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."))
+		fault.Remedy.Add(check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."))
 	}
 	return fault
 }

@@ -2,18 +2,21 @@
 package network
 
 import (
+	"embed"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 )
 
-const topic = "network"
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{
+var Checks = check.Topic("network", pages,
 	targetBlocked, nodeToNodeBlocked, webhookUnreachable, apiUnreachable, noEgress, subnetExhausted, maxPodsOverCapacity, cidrOverlap, cniMissing,
-}
+)
 
 // nodeFleets lists the subjects of a check on the nodes' place in the VPC.
 func nodeFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {

@@ -1,7 +1,6 @@
 package network
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -20,12 +19,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed node-no-egress.md
-var noEgressPage string
-
 var noEgress = &check.Check{
 	Name:       "node-no-egress",
-	Topic:      topic,
 	Title:      "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs},
@@ -51,12 +46,11 @@ var noEgress = &check.Check{
 		Kops:   "name under subnets only Private ones with an egress that works, or in Public ones leave associatePublicIp on.",
 		Eksctl: "for privateNetworking keep vpc.nat.gateway at Single or HighlyAvailable, or name under vpc.subnets ones that have a way out.",
 	},
-	Page: noEgressPage,
-	Run:  check.Each(nodeFleets, judgeEgress),
+	Run: check.Each(nodeFleets, judgeEgress),
 }
 
 func judgeEgress(p *check.Pass, fleet *fleets.Fleet) check.Verdict {
-	endpoints, gap := aws.VPCEndpoints.Of(p.Snapshot).In(fleet.Subnet.VPC).Unpack()
+	endpoints, gap := aws.VPCEndpoints.In(p.Snapshot, fleet.Subnet.VPC).Unpack()
 	verdict := check.Unknown(gap)
 	for _, endpoint := range endpoints {
 		verdict.Add(judgeEndpointGroups(p, fleet, endpoint))
@@ -79,7 +73,7 @@ func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) check.Verdict
 	case gap != nil || len(missing) == 0:
 		return check.OK().Unless(gap)
 	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
-		return check.Unknown(&fact.Gap{Needs: "whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", Get: "see where its images come from"})
+		return check.Unknown(fact.Need("whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", "see where its images come from"))
 	}
 	return check.Fail(check.Fault{
 		Cause: way.Table.ID, Why: way.Fault, Remedy: restoreEgress(p, subnet, way, missing),
@@ -88,26 +82,26 @@ func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) check.Verdict
 	})
 }
 
-func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []string) []check.Step {
+func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []string) check.Remedy {
 	s := p.Snapshot
 	if way.Exit == routes.Internet {
-		return []check.Step{check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")}
+		return check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")
 	}
 	if way.Exit == routes.Missing && slices.Equal(missing, []string{"s3"}) {
 		if endpoint, ok := egress.GatewayEndpoint(s, subnet.VPC, "s3"); ok {
-			return []check.Step{check.Do("Add the route table to the gateway endpoint for S3, from which ECR serves image layers:",
-				p.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))}
+			return check.Do("Add the route table to the gateway endpoint for S3, from which ECR serves image layers:",
+				p.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))
 		}
-		return []check.Step{check.Do("Add the gateway endpoint for S3, from which ECR serves image layers:",
-			p.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Cluster.Region+".s3", "--route-table-ids", way.Table.ID))}
+		return check.Do("Add the gateway endpoint for S3, from which ECR serves image layers:",
+			p.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Cluster.Region+".s3", "--route-table-ids", way.Table.ID))
 	}
 	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 	// A table with a dead route had a way out before. One with none may be meant to have none.
 	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
-		return []check.Step{check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
-			p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))}
+		return check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
+			p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))
 	}
-	return []check.Step{check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).About(aws.RouteTables.Ref(way.Table.ID))}
+	return check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).About(aws.RouteTables.Ref(way.Table.ID))
 }
 
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.

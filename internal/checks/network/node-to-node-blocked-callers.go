@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // knownCalls returns the calls between nodes that the cluster is known to make, and the verdict on those that it may make besides.
@@ -25,10 +26,10 @@ func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdic
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	// Pods ask from their own addresses, which may have other groups than their nodes.
 	sources := slices.Concat(fleets.OfPods(s).All, workers(machines))
-	for _, service := range kube.Services.Of(s).SeenIn("kube-system") {
+	for _, service := range kube.Services.SeenIn(s, "kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
-				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, []subject.Ref{kube.Services.Ref(service.Key())}})
+				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, subject.List(kube.Services.Ref(service.Key()))})
 			}
 		}
 	}
@@ -37,18 +38,18 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 
 func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 	byNamespace := map[string][]*fleets.Fleet{}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if len(pod.IPs) > 0 && !pod.Finished && kube.Running(pod.Containers, kube.IngressNginx) != nil {
 			if from, ok := fleets.At(s, pod.IPs[0]).Get(); ok {
 				byNamespace[pod.Namespace] = append(byNamespace[pod.Namespace], from.On(pod.Node))
 			}
 		}
 	}
-	for _, in := range kube.Ingresses.Of(s).Seen() {
+	for _, in := range kube.Ingresses.Seen(s) {
 		var sources []*fleets.Fleet
 		served := ingressclass.Of(s, in)
 		if served.Gap != nil || len(served.Nginx()) > 0 {
-			rest.Add(check.Unknown(kube.Pods.Of(s).Unlisted()).About(in.Subject())) // only they tell where the controller runs
+			rest.Add(check.Unknown(kube.Pods.Unlisted(s)).About(in.Subject())) // only they tell where the controller runs
 		}
 		for _, controller := range served.Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
@@ -57,9 +58,9 @@ func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 			continue
 		}
 		for _, backend := range in.Backends {
-			if service, ok := kube.Services.Of(s).Find(in.Namespace + "/" + backend.Service); ok {
+			if service, ok := kube.Services.Find(s, in.Namespace+"/"+backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
-					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, []subject.Ref{kube.Ingresses.Ref(in.Key()), kube.Services.Ref(service.Key())}})
+					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, subject.List(kube.Ingresses.Ref(in.Key()), kube.Services.Ref(service.Key()))})
 				}
 			}
 		}
@@ -76,7 +77,7 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), []subject.Ref{b.Subject, kube.Services.Ref(service.Key())}})
+				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, kube.Services.Ref(service.Key()))})
 			}
 		}
 	}
@@ -85,14 +86,14 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 
 // unseenCallers returns what was not read, and might show that an Ingress calls a Service.
 func unseenCallers(s *snapshot.Snapshot, service *kube.Service) *fact.Gap {
-	ingresses, gap := kube.Ingresses.Of(s).In(service.Namespace).Unpack()
+	ingresses, gap := kube.Ingresses.In(s, service.Namespace).Unpack()
 	if len(ingresses) > 0 {
-		return kube.IngressClasses.Of(s).Unlisted()
+		return kube.IngressClasses.Unlisted(s)
 	}
 	return gap
 }
 
 // workers leaves out the fleets that hold only control-plane nodes.
 func workers(machines []*fleets.Fleet) []*fleets.Fleet {
-	return slices.DeleteFunc(slices.Clone(machines), func(f *fleets.Fleet) bool { return !f.HasWorkers })
+	return xslices.Without(machines, func(f *fleets.Fleet) bool { return !f.HasWorkers })
 }

@@ -1,8 +1,6 @@
 package network
 
 import (
-	_ "embed"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -19,12 +17,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed node-to-node-blocked.md
-var nodeToNodeBlockedPage string
-
 var nodeToNodeBlocked = &check.Check{
 	Name:       "node-to-node-blocked",
-	Topic:      topic,
 	Title:      "Traffic that the cluster needs between its nodes is refused: DNS, an ingress controller's, node ports' or an overlay's",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, lbowner.Needs, targets.Needs, kube.IPPools},
@@ -40,14 +34,13 @@ var nodeToNodeBlocked = &check.Check{
 		Kops:   "remove securityGroupOverride, or open that group to the other nodes.",
 		Eksctl: "leave securityGroups.withShared on, or add under securityGroups.attachIDs a group that all nodes share.",
 	},
-	Page:    nodeToNodeBlockedPage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkNodeToNode,
 }
 
 func checkNodeToNode(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	if nodes, gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Unpack(); gap != nil || len(nodes) < 2 {
+	if nodes, gap := kube.Nodes.All(s).Unpack(); gap != nil || len(nodes) < 2 {
 		return check.Skip().Unless(gap)
 	}
 	machines := nodeFleets(p)
@@ -56,7 +49,7 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 	for _, c := range calls {
 		called[call{c.service, c.port, nobody}] = true
 	}
-	for _, service := range kube.Services.Of(s).Seen() {
+	for _, service := range kube.Services.Seen(s) {
 		for _, port := range service.Ports {
 			if uncalled := (call{service, port.Name, nobody}); !called[uncalled] {
 				calls = append(calls, caller{uncalled, port, machines.All, subject.List(service.Subject())})
@@ -64,7 +57,7 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 		}
 	}
 	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) []subject.Ref { return c.subjects }, Rest: rest}
-	return check.All(machines.Rest, judgeOverlay(p, machines.All), check.Unknown(kube.Services.Of(s).Unlisted()), callers.Judge(p, judgeCall))
+	return check.All(machines.Rest, judgeOverlay(p, machines.All), check.Unknown(kube.Services.Unlisted(s)), callers.Judge(p, judgeCall))
 }
 
 func judgeOverlay(p *check.Pass, machines []*fleets.Fleet) check.Verdict {
@@ -126,7 +119,9 @@ type caller struct {
 func judgeCall(p *check.Pass, c caller) check.Verdict {
 	s := p.Snapshot
 	endpoints, gap := targets.Ready(s, c.service).Unpack()
-	unread, verdict, asked := check.Unknown(gap), check.Skip(), map[reach.Flow]bool{}
+	unread := check.Unknown(gap)
+	verdict := check.Skip()
+	asked := map[reach.Flow]bool{}
 	for _, endpoint := range endpoints {
 		if endpoint.Pod == "" {
 			continue
@@ -134,7 +129,7 @@ func judgeCall(p *check.Pass, c caller) check.Verdict {
 		to, gap := fleets.At(s, endpoint.Address).Unpack()
 		port := targets.PortAt(s, c.servicePort, endpoint)
 		if to != nil && port == 0 {
-			gap = kube.Pods.Of(s).In(c.service.Namespace).Gap() // they tell the number of a named port
+			gap = kube.Pods.In(s, c.service.Namespace).Gap() // they tell the number of a named port
 		}
 		if to == nil || port == 0 {
 			unread.Add(check.Unknown(gap))

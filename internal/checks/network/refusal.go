@@ -33,7 +33,7 @@ func judgeAnswer(p *check.Pass, flow reach.Flow, answer reach.Answer, fault chec
 	for _, gate := range answer.Steps {
 		if gate.Refuses() {
 			fault.Examples = append(fault.Examples, gate.Evidence())
-			fault.Remedy = append(fault.Remedy, open(p, flow, gate)...)
+			fault.Remedy.Add(open(p, flow, gate))
 		}
 	}
 	return check.Fail(fault)
@@ -52,14 +52,14 @@ var whyRefused = map[reach.Gate]string{
 }
 
 // open returns the narrowest rule that lets a flow pass the gate.
-func open(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
+func open(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
 	switch step.Gate {
 	case reach.GroupIn:
 		return allowInGroup(p, flow, flow.To, flow.From, false)
 	case reach.GroupOut:
 		return allowInGroup(p, flow, flow.From, flow.To, true)
 	case reach.Route, reach.ReplyRoute:
-		return []check.Step{check.Do("Delete that route, or point it at the appliance's successor.")}
+		return check.Do("Delete that route, or point it at the appliance's successor.")
 	}
 	return allowInACL(p, flow, step)
 }
@@ -76,26 +76,29 @@ func rangeOf(c *reach.Class, ipv6 bool) string {
 // ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
 func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	for _, id := range c.Groups {
-		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Or(""))) {
+		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Or(""))) {
 			return id
 		}
 	}
 	return c.Groups[0]
 }
 
-func allowInGroup(p *check.Pass, flow reach.Flow, own, peer *reach.Class, egress bool) []check.Step {
+func allowInGroup(p *check.Pass, flow reach.Flow, own, peer *reach.Class, egress bool) check.Remedy {
 	rule := aws.RulePiece{Of: ownGroup(p.Snapshot, own), Egress: egress, GroupRule: aws.GroupRule{Ports: flow.Port}}
 	if len(peer.Groups) > 0 {
 		rule.Group = ownGroup(p.Snapshot, peer)
 	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
-		return []check.Step{check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), aws.Subnets.Ref(peer.Subnet.ID))}
+		return check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), aws.Subnets.Ref(peer.Subnet.ID))
 	}
-	return []check.Step{p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(rule))}
+	return p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(rule))
 }
 
 // allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.
-func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
-	peer, ports, entries, direction := flow.From, flow.Port, step.ACL.In, "--ingress"
+func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
+	peer := flow.From
+	ports := flow.Port
+	entries := step.ACL.In
+	direction := "--ingress"
 	if step.Gate == reach.ACLOut || step.Gate == reach.ReplyACLIn {
 		peer = flow.To
 	}
@@ -107,7 +110,7 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	}
 	number, ok := freeNumber(entries, step.Entry, ports)
 	if !ok {
-		return []check.Step{check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))}
+		return check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))
 	}
 	rangeFlag := "--cidr-block"
 	if flow.IPv6 {
@@ -124,7 +127,7 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) []check.Step {
 	if step.Entry < reach.LastEntry {
 		text = fmt.Sprintf("Remove or narrow entry %d of %s. Or allow it ahead of that entry, here and in the code that owns the ACL:", step.Entry, step.ACL.ID)
 	}
-	return []check.Step{check.Do(text, p.AWS(words...))}
+	return check.Do(text, p.AWS(words...))
 }
 
 // freeNumber returns a number just ahead of the deciding entry, so that earlier denials still hold.
@@ -144,7 +147,7 @@ func freeNumber(entries []aws.ACLEntry, deciding int32, ports inet.Ports) (int32
 }
 
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
-	if vpc, ok := aws.VPCs.Of(s).Find(c.Subnet.VPC); ok {
+	if vpc, ok := aws.VPCs.Find(s, c.Subnet.VPC); ok {
 		for _, whole := range vpc.Ranges {
 			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {
 				return whole.String()

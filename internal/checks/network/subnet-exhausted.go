@@ -2,7 +2,6 @@ package network
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"slices"
 
@@ -17,16 +16,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed subnet-exhausted.md
-var subnetExhaustedPage string
 
 var noPodAddress = check.Explains("failed to assign an IP address to container", `failed to assign an IP address`, `no available IP(?:/Prefix)? addresses`)
 
 var subnetExhausted = &check.Check{
 	Name:     "subnet-exhausted",
-	Topic:    topic,
 	Title:    "A subnet that pods take addresses from has no room for one more node",
 	Severity: check.Warning,
 	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes, kube.ENIConfigs, kube.Events},
@@ -36,8 +32,7 @@ var subnetExhausted = &check.Check{
 		Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
 		Eksctl: "widen vpc.cidr, or name others under the group's subnets.",
 	},
-	Page: subnetExhaustedPage,
-	Run:  checkSubnets,
+	Run: checkSubnets,
 }
 
 // largestType stands in for one that was not read: no type holds more addresses on an interface.
@@ -79,7 +74,7 @@ func checkSubnets(p *check.Pass) check.Verdict {
 			}
 		}
 	}
-	for _, subnet := range snapshot.Distinct(order) {
+	for _, subnet := range xslices.Distinct(order) {
 		verdict.Add(judgeRoom(p, podSubnet{subnet, users[subnet], plugin, settings}).About(aws.Subnets.Ref(subnet.ID)))
 	}
 	return verdict
@@ -93,8 +88,8 @@ func subnetOfPods(s *snapshot.Snapshot, settings podnet.Settings, h *hosts.Host,
 	if h.Node == nil {
 		return fact.Absent[*aws.Subnet](own.From)
 	}
-	config := fact.Then(settings.ConfigOf(h.Node), kube.ENIConfigs.Of(s).Require)
-	return fact.Then(config, func(c *kube.ENIConfig) fact.Fact[*aws.Subnet] { return aws.Subnets.Of(s).Require(c.Subnet) })
+	config := kube.ENIConfigs.Follow(s, settings.ConfigOf(h.Node))
+	return fact.Then(config, func(c *kube.ENIConfig) fact.Fact[*aws.Subnet] { return aws.Subnets.Require(s, c.Subnet) })
 }
 
 func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
@@ -103,7 +98,7 @@ func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
 		return check.OK()
 	}
 	if subnet.Free == nil {
-		return check.Unknown(aws.Subnets.Of(s).Gap())
+		return check.Unknown(aws.Subnets.GapIn(s))
 	}
 	// The type that takes least decides, so that the finding holds for any node.
 	free, least := int64(*subnet.Free), (*aws.InstanceType)(nil)
@@ -125,7 +120,7 @@ func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
 	case free < 2:
 		return check.Fail(roomFault(p, subnet, shown))
 	case free < settings.WarmPool(anyType):
-		return check.Unknown(gap, aws.InstanceTypes.Of(s).Gap())
+		return check.Unknown(gap, aws.InstanceTypes.GapIn(s))
 	case !settings.UsesPrefixes(anyType):
 		return check.OK()
 	}
@@ -141,14 +136,14 @@ func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
 // hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
 func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Subnet) bool {
 	hasRoom := func(other *aws.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
-	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(aws.Subnets.Of(s).SeenIn(subnet.VPC), func(other *aws.Subnet) bool {
+	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(aws.Subnets.SeenIn(s, subnet.VPC), func(other *aws.Subnet) bool {
 		return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") && hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
 	})
 }
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
 var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
+	return xslices.GroupBy(kube.Pods.Seen(s), func(pod *kube.Pod) []string {
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}
@@ -161,7 +156,7 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 	})
 })
 
-func makeRoom(p *check.Pass, subnet podSubnet) []check.Step {
+func makeRoom(p *check.Pass, subnet podSubnet) check.Remedy {
 	plugin, settings := subnet.plugin, subnet.settings
 	use := "move the nodes there"
 	switch {
@@ -170,9 +165,9 @@ func makeRoom(p *check.Pass, subnet podSubnet) []check.Step {
 	case settings.SubnetDiscovery:
 		use = "tag it kubernetes.io/role/cni=1 or move the nodes there"
 	}
-	steps := []check.Step{check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and " + use + ".")}
+	steps := check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and " + use + ".")
 	if !settings.Prefixes && settings.WarmIPs == 0 && settings.MinimumIPs == 0 {
-		steps = append(steps, check.Do("Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
+		steps.Add(check.Do("Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
 			p.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name, "WARM_IP_TARGET=2")))
 	}
 	return steps
@@ -180,7 +175,7 @@ func makeRoom(p *check.Pass, subnet podSubnet) []check.Step {
 
 func roomFault(p *check.Pass, subnet podSubnet, evidence ...fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: subnet.ID, Subjects: []subject.Ref{aws.Subnets.Ref(subnet.ID)}, Evidence: evidence,
+		Cause: subnet.ID, Subjects: subject.List(aws.Subnets.Ref(subnet.ID)), Evidence: evidence,
 		Summary: "The next node in this subnet will get no addresses for its pods.",
 		Why:     "The VPC CNI gives each pod an address of the subnet, and each node keeps spare ones.",
 		Remedy:  makeRoom(p, subnet),
@@ -193,7 +188,7 @@ func roomFault(p *check.Pass, subnet podSubnet, evidence ...fact.Evidence) check
 			fault.Subjects = append(fault.Subjects, pod.Subject())
 			if fault.Severity != check.Error {
 				fault.Severity, fault.Summary = check.Error, "Pods in this subnet do not start: it has no address left for them."
-				fault.Evidence = append(fault.Evidence, fact.Shows("address of pod "+pod.Key(), "none", pod.From))
+				fault.Show(fact.Shows("address of pod "+pod.Key(), "none", pod.From))
 			}
 		}
 	}

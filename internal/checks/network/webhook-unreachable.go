@@ -1,8 +1,8 @@
 package network
 
 import (
-	_ "embed"
 	"fmt"
+	"net/netip"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -21,14 +21,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed webhook-unreachable.md
-var webhookUnreachablePage string
 
 var webhookUnreachable = &check.Check{
 	Name:       "webhook-unreachable",
-	Topic:      topic,
 	Title:      "The control plane cannot reach the pods of a webhook or an aggregated API",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, targets.Needs, kube.MutatingWebhooks, kube.ValidatingWebhooks, kube.APIServices},
@@ -40,7 +37,6 @@ var webhookUnreachable = &check.Check{
 		check.Explains("FailedDiscoveryCheck: failing or missing response", `FailedDiscoveryCheck`, `unable to retrieve the complete list of server APIs`, `Metrics API not available`),
 	},
 	Terraform: filterSettings,
-	Page:      webhookUnreachablePage,
 	Run:       check.Each(callees, judgeCallee),
 }
 
@@ -57,7 +53,7 @@ func callees(p *check.Pass) check.Subjects[callee] {
 	s := p.Snapshot
 	var all []callee
 	for _, kind := range []*snapshot.KindOf[*kube.WebhookConfiguration]{kube.MutatingWebhooks, kube.ValidatingWebhooks} {
-		for _, c := range kind.Of(s).Seen() {
+		for _, c := range kind.Seen(s) {
 			for _, hook := range c.Webhooks {
 				if hook.Service != "" && hook.HasRules {
 					all = append(all, callee{kind.Ref(c.Name), "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta})
@@ -65,15 +61,15 @@ func callees(p *check.Pass) check.Subjects[callee] {
 			}
 		}
 	}
-	for _, api := range kube.APIServices.Of(s).Seen() {
+	for _, api := range kube.APIServices.Seen(s) {
 		if api.Service != "" {
 			all = append(all, callee{kube.APIServices.Ref(api.Name), "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta})
 		}
 	}
 	return check.Subjects[callee]{
-		All:  snapshot.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
+		All:  xslices.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
 		Refs: func(c callee) []subject.Ref { return subject.List(c.subject, kube.Services.Ref(c.service)) },
-		Rest: check.Unlisted(kube.MutatingWebhooks.Of(s).Unlisted(), kube.ValidatingWebhooks.Of(s).Unlisted(), kube.APIServices.Of(s).Unlisted()),
+		Rest: check.Unlisted(kube.MutatingWebhooks.Unlisted(s), kube.ValidatingWebhooks.Unlisted(s), kube.APIServices.Unlisted(s)),
 	}
 }
 
@@ -89,7 +85,7 @@ func (c callee) fault(cause string) check.Fault {
 }
 
 func judgeCallee(p *check.Pass, c callee) check.Verdict {
-	found := kube.Services.Of(p.Snapshot).Get(c.service)
+	found := kube.Services.Get(p.Snapshot, c.service)
 	service, gap := found.Unpack()
 	switch {
 	case gap != nil:
@@ -119,7 +115,7 @@ func judgeIdle(p *check.Pass, c callee, service *kube.Service, from fact.Origin)
 	fault.Why = "Its Service does not exist, as when a chart is removed and its webhook is left behind."
 	var podsGap *fact.Gap
 	if service != nil {
-		podsGap = kube.Pods.Of(s).In(service.Namespace).Gap()
+		podsGap = kube.Pods.In(s, service.Namespace).Gap()
 		for _, pod := range kube.SelectPods(s, service.Namespace, service.Selector) {
 			times = append(times, pod.Created)
 		}
@@ -130,7 +126,7 @@ func judgeIdle(p *check.Pass, c callee, service *kube.Service, from fact.Origin)
 	if !c.meta.Exists() || young.Is(true) {
 		return check.Skip()
 	}
-	fault.Remedy = []check.Step{check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject.String() + ".")}
+	fault.Remedy = check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject.String() + ".")
 	return check.Fail(fault).Unless(young.Gap(), podsGap)
 }
 
@@ -162,7 +158,7 @@ func judgeEndpoint(p *check.Pass, c callee, endpoint kube.Endpoint, port int32) 
 		return check.Unknown(gap)
 	}
 	if port == 0 {
-		return check.Unknown(&fact.Gap{Needs: fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service), Kind: kube.EndpointSlices.Name()})
+		return check.Unknown(kube.EndpointSlices.Need(fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service)))
 	}
 	podPort := inet.Port(inet.TCP, port)
 	fault := c.fault(podPort.String())
@@ -177,46 +173,39 @@ func judgeEndpoint(p *check.Pass, c callee, endpoint kube.Endpoint, port int32) 
 }
 
 func portFault(c callee, service *kube.Service) check.Fault {
-	var ports []string
-	for _, port := range service.Ports {
-		ports = append(ports, fmt.Sprint(port.Port))
-	}
+	ports := xslices.Map(service.Ports, func(port kube.ServicePort) string { return fmt.Sprint(port.Port) })
 	fault := c.fault("port of " + c.service)
 	fault.Evidence = []fact.Evidence{fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From), fact.Shows("ports of Service "+c.service, prose.List(ports), service.From)}
 	fault.Why = "The API server looks the port up among the Service's own, and not among its pods'."
-	fault.Remedy = []check.Step{check.Do("Name a port of the Service in " + c.subject.String() + ".")}
+	fault.Remedy = check.Do("Name a port of the Service in " + c.subject.String() + ".")
 	return fault
 }
 
 func vpcRanges(s *snapshot.Snapshot) string {
-	vpc, ok := aws.VPCs.Of(s).Find(s.Cluster.VPC.Or(""))
+	vpc, ok := aws.VPCs.Find(s, s.Cluster.VPC.Or(""))
 	if !ok || len(vpc.Ranges) == 0 {
 		return "no subnet holds it"
 	}
-	var ranges []string
-	for _, block := range vpc.Ranges {
-		ranges = append(ranges, block.String())
-	}
-	return prose.List(ranges)
+	return prose.List(xslices.Map(vpc.Ranges, netip.Prefix.String))
 }
 
 // judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
 func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.Origin) check.Verdict {
 	s := p.Snapshot
 	eks := controllers.IsEKS(s)
-	node, isRead := kube.Nodes.Of(s).Find(endpoint.Node)
+	node, isRead := kube.Nodes.Find(s, endpoint.Node)
 	switch {
 	case !eks.Is(true):
 		return check.OK().Unless(eks.Gap())
-	case !isRead && kube.Nodes.Of(s).Unlisted() != nil:
-		return check.Unknown(kube.Nodes.Of(s).Unlisted())
+	case !isRead && kube.Nodes.Unlisted(s) != nil:
+		return check.Unknown(kube.Nodes.Unlisted(s))
 	case isRead && node.ComputeType() == "hybrid":
-		return check.Unknown(&fact.Gap{Needs: "the path to pods on hybrid nodes, which is not followed", Get: "see the cluster's remote pod network and its routes"})
+		return check.Unknown(fact.Need("the path to pods on hybrid nodes, which is not followed", "see the cluster's remote pod network and its routes"))
 	}
 	fault := c.fault("outside " + c.service)
 	fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
 	fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Or(""), vpcRanges(s), vpc).About(aws.VPCs.Ref(s.Cluster.VPC.Or(""))))
 	fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
-	fault.Remedy = []check.Step{check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")}
+	fault.Remedy = check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")
 	return check.Fail(fault)
 }

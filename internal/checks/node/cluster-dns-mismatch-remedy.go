@@ -23,7 +23,7 @@ import (
 
 const kubeletSnap = "kubelet-eks"
 
-func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
 	s := p.Snapshot
 	var by machine.Bootstrapper
 	if controllers.IsEKS(s).Is(true) { // kubeadm and kops run on the same systems
@@ -50,18 +50,18 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 	case by == hosts.ByKubeadm:
 		text = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
 	default:
-		return append(here, check.Do(text+", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with."))
+		return here.Do(text + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.")
 	}
 	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
-	if _, isManaged := aws.NodeGroups.Of(s).Find(h.Group); isManaged && len(version.Edits) > 0 {
+	if _, isManaged := aws.NodeGroups.Find(s, h.Group); isManaged && len(version.Edits()) > 0 {
 		update := p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group)
 		template, newest := shell.New("id="+h.Template.ID+",version="), edit.NewestVersion(s.Cluster, h.Template.ID)
-		after.Commands = []shell.Command{shell.Format("%s --launch-template %s%s", update, template, newest)}
+		after[0].Commands = []shell.Command{shell.Format("%s --launch-template %s%s", update, template, newest)}
 		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")
 	}
-	steps := slices.Concat(here, []check.Step{version, after})
+	steps := slices.Concat(here, version, after)
 	if isSnap && here == nil {
-		steps = append(steps, check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
+		steps.Add(check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
 	}
 	return steps
 }
@@ -81,12 +81,14 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 		e.Old = edit.To(choice.Addresses)
 	case b.By == machine.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(machine.DNSAddress):
 	case b.By == machine.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(machine.ServiceRange)):
-		e.Field, e.Old, e.New = string(machine.ServiceRange), edit.To(b.Settings.Text(machine.ServiceRange)), edit.To(eks.ServiceRange.String())
+		e.Field = string(machine.ServiceRange)
+		e.Old = edit.To(b.Settings.Text(machine.ServiceRange))
+		e.New = edit.To(eks.ServiceRange.String())
 	default:
 		return nil
 	}
-	group, isPlain := aws.ScalingGroups.Of(s).Find(h.Group)
-	_, isManaged := aws.NodeGroups.Of(s).Find(h.Group)
+	group, isPlain := aws.ScalingGroups.Find(s, h.Group)
+	_, isManaged := aws.NodeGroups.Find(s, h.Group)
 	use := edit.Edit{Kind: edit.DefaultVersion, Target: e.Target, Old: edit.To(version), New: edit.To(edit.NewVersion)}
 	switch {
 	case isManaged || !isPlain || len(group.Templates) != 1:
@@ -101,7 +103,7 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 }
 
 // correctThisNode returns the step for the machine that kubeseam runs on, where one file or the snap holds the address.
-func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) []check.Step {
+func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
 	if _, err := netip.ParseAddr(choice.Addresses); err != nil || h.Files == nil || !h.Files.Local || h.IsWindows() {
 		return nil
 	}
@@ -119,7 +121,7 @@ func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, rig
 	e := edit.Edit{Kind: edit.FileDNS, Target: subject.File.Of(effective.From().Source), Old: edit.To(choice.Addresses), New: edit.To(right)}
 	if strings.Contains(e.Key(), kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
 		e.Kind, e.Target = edit.SnapDNS, edit.SnapDNS.TargetType.Of(kubeletSnap)
-		return []check.Step{p.Edit(text, e)}
+		return p.Edit(text, e)
 	}
-	return []check.Step{p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})}
+	return p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})
 }

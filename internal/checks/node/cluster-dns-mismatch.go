@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -18,13 +17,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed cluster-dns-mismatch.md
-var clusterDNSMismatchPage string
-
 // ClusterDNSMismatch is exported for the other packages that refer to it.
 var ClusterDNSMismatch = &check.Check{
 	Name:       "cluster-dns-mismatch",
-	Topic:      topic,
 	Title:      "A node gives its pods a DNS address at which nothing listens",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{clusterdns.Needs},
@@ -36,7 +31,6 @@ var ClusterDNSMismatch = &check.Check{
 		check.Explains(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
 	},
 	Terraform: userDataSettings,
-	Page:      clusterDNSMismatchPage,
 	Run:       check.Each(allHosts, judgeClusterDNS),
 }
 
@@ -81,7 +75,7 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 	service, hasService := clusterdns.ServiceFor(s, h).Get()
 	switch {
 	case choice.Reason == clusterdns.Asked && hasService && h.MergedBy != "Karpenter" && !service.IsAtTenth():
-		return fact.Unknown[string](&fact.Gap{Needs: "the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", Get: "pass --probe"})
+		return fact.Unknown[string](fact.Need("the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", "pass --probe"))
 	case choice.Reason == clusterdns.Asked:
 		return fact.Absent[string](choice.From)
 	case !hasService:
@@ -91,7 +85,7 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 		text = strings.TrimSpace(text)
 		address, err := netip.ParseAddr(text)
 		if err != nil && text != "" {
-			return fact.Unknown[string](&fact.Gap{Needs: "the kubelet's DNS address, which is no address as it stands", Get: "the same input with the value in it"})
+			return fact.Unknown[string](fact.Need("the kubelet's DNS address, which is no address as it stands", "the same input with the value in it"))
 		}
 		if slices.Contains(service.Addresses, address) {
 			continue
@@ -139,13 +133,13 @@ func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead strin
 		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
 	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
-		fault.Evidence = append(fault.Evidence, fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
+		fault.Show(fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."
 	case hasBootstrap && stray.Settings.Has(machine.StrayWord):
 		word := stray.Settings[machine.StrayWord]
-		fault.Evidence = append(fault.Evidence, fact.Shows(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From))
+		fault.Show(fact.Shows(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From))
 	}
 	fault.Remedy = dnsRemedy(p, h, choice, right)
 	return fault

@@ -1,7 +1,6 @@
 package node
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,12 +17,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed kube-proxy-name-mismatch.md
-var proxyNameMismatchPage string
-
 var proxyNameMismatch = &check.Check{
 	Name:       "kube-proxy-name-mismatch",
-	Topic:      topic,
 	Title:      "kube-proxy goes by another name than its Node",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{nodename.Needs, kube.DaemonSets},
@@ -34,13 +29,12 @@ var proxyNameMismatch = &check.Check{
 		check.Explains(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
 	},
 	Terraform: nameSettings,
-	Page:      proxyNameMismatchPage,
 	Run:       checkProxyNames,
 }
 
 func checkProxyNames(p *check.Pass) check.Verdict {
 	s, verdict := p.Snapshot, allHosts(p).Judge(p, judgeProxies)
-	if len(kube.Nodes.Of(s).Seen()) > 0 {
+	if len(kube.Nodes.Seen(s)) > 0 {
 		return verdict
 	}
 	// Without Nodes a DaemonSet can still show that it passes the right name, or none that a Node can have.
@@ -53,7 +47,7 @@ func checkProxyNames(p *check.Pass) check.Verdict {
 		case isKnown && isUnexpanded(name):
 			verdict.Add(check.Fail(proxyFault(p, h, proxy, name, fact.Fact[nodename.Name]{})).About(h.Subject))
 		default:
-			verdict.Add(check.Unknown(kube.Nodes.Of(s).Gap()).About(h.Subject))
+			verdict.Add(check.Unknown(kube.Nodes.GapIn(s)).About(h.Subject))
 		}
 	}
 	return verdict
@@ -102,7 +96,7 @@ func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
 		same := fact.Then(want, func(wanted nodename.Name) fact.Fact[bool] { return nodename.Same(s, name, wanted) })
 		switch {
 		case !want.IsKnown() && !hasFound:
-			gap = &fact.Gap{Needs: "the Node or the kubelet's command line, for a kube-proxy that is tied to neither", Kind: kube.Nodes.Name()}
+			gap = kube.Nodes.Need("the Node or the kubelet's command line, for a kube-proxy that is tied to neither")
 		case !want.IsKnown():
 		case !same.IsKnown():
 			gap = same.Gap()
@@ -117,16 +111,16 @@ func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
 }
 
 func isRunning(s *snapshot.Snapshot, pod string) bool {
-	_, seen := kube.Pods.Of(s).Find(pod)
+	_, seen := kube.Pods.Find(s, pod)
 	return seen
 }
 
 // judgeLogAlone is for a log that is tied to no Node. A name that EC2 gave may be that of a node which is gone, or never joined.
 func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy, missed nodename.Name) check.Verdict {
 	name := missed.Text
-	node := kube.Nodes.Of(p.Snapshot).Get(name)
+	node := kube.Nodes.Get(p.Snapshot, name)
 	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || redact.Suspected(name) {
-		return check.Unknown(&fact.Gap{Needs: "the Node of the kube-proxy whose log shows that it found none named " + name, Kind: kube.Nodes.Name()})
+		return check.Unknown(kube.Nodes.Need("the Node of the kube-proxy whose log shows that it found none named " + name))
 	}
 	fault := proxyFault(p, h, logged, missed, fact.Fact[nodename.Name]{})
 	fault.Examples = append(fault.Examples, fact.ShowsAbsence("Node "+name, "none", node.From()))
@@ -165,23 +159,21 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, name nodenam
 		fault.Cause, fault.Remedy = "daemonset "+proxy.Set.Key(), passNodeName(p, proxy.Set)
 	case h.IsWindows():
 		fault.Summary = "kube-proxy does not find its Node, so on these Windows nodes Services with several pods or a Local traffic policy fail."
-		fault.Remedy = []check.Step{
-			check.Do(`Give kube-proxy the Node's name in the user data: ask EC2 for the instance's PrivateDnsName, and pass it to Start-EKSBootstrap.ps1 with -KubeProxyExtraArgs "--hostname-override=$name".`),
-			check.Do("On a node that runs, correct that flag in the command line of the service kube-proxy, and restart it."),
-		}
+		fault.Remedy = check.Do(`Give kube-proxy the Node's name in the user data: ask EC2 for the instance's PrivateDnsName, and pass it to Start-EKSBootstrap.ps1 with -KubeProxyExtraArgs "--hostname-override=$name".`).
+			Do("On a node that runs, correct that flag in the command line of the service kube-proxy, and restart it.")
 	default:
-		fault.Remedy = []check.Step{check.Do("Start kube-proxy with --hostname-override set to its Node's name. In a pod, take that from a variable with the fieldRef spec.nodeName.")}
+		fault.Remedy = check.Do("Start kube-proxy with --hostname-override set to its Node's name. In a pod, take that from a variable with the fieldRef spec.nodeName.")
 	}
 	return fault
 }
 
-func passNodeName(p *check.Pass, set *kube.Workload) []check.Step {
+func passNodeName(p *check.Pass, set *kube.Workload) check.Remedy {
 	i := slices.IndexFunc(set.Containers, func(c kube.Container) bool { return c.Proxy != nil })
 	container := set.Containers[i]
 	if container.Proxy.Tail == "" || set.Proposed {
-		return []check.Step{check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")}
+		return check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")
 	}
-	return []check.Step{p.Edit("Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
+	return p.Edit("Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
 		Kind: edit.ProxyName, Target: kube.DaemonSets.Ref(set.Key()), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
-	})}
+	})
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"fmt"
 	"strings"
 
@@ -16,12 +15,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed kubelet-args-rejected.md
-var argsRejectedPage string
-
 var argsRejected = &check.Check{
 	Name:     "kubelet-args-rejected",
-	Topic:    topic,
 	Title:    "A kubelet is given a flag or a label that it refuses to start with",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs},
@@ -33,7 +28,6 @@ var argsRejected = &check.Check{
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 	},
 	Terraform: userDataSettings,
-	Page:      argsRejectedPage,
 	Run:       check.Each(allHosts, judgeArguments),
 }
 
@@ -51,7 +45,7 @@ func judgeArguments(p *check.Pass, h *hosts.Host) check.Verdict {
 		faults = loggedRefusals(h)
 		// Only the kubelet knows all its flags, and so tells of one that is misspelt.
 		if _, isLogged := h.Setting(machine.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
-			gap = cmp.Or(gap, &fact.Gap{Needs: "the kubelet's log of a node that is not Ready", Get: "on the node: journalctl -u kubelet > kubelet.log"})
+			gap = cmp.Or(gap, fact.Need("the kubelet's log of a node that is not Ready", "on the node: journalctl -u kubelet > kubelet.log"))
 		}
 	}
 	return bootVerdict(h, faults, gap)
@@ -64,7 +58,8 @@ func flagsOf(h *hosts.Host) (flags []machine.Flag, gap *fact.Gap) {
 	if hasOwnCommand(h) {
 		return h.Files.Kubelet.Command.Flags, kubelet.Command(h.Files).Gap()
 	}
-	if gap = h.Bootstrap().Gap(); h.Files != nil && !h.UserData.IsKnown() {
+	gap = h.Bootstrap().Gap()
+	if h.Files != nil && !h.UserData.IsKnown() {
 		gap = kubelet.Command(h.Files).Gap()
 	}
 	if data, ok := h.UserData.Get(); ok {
@@ -94,7 +89,7 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults [
 	case kubelet.IsScriptOption(flag.Name):
 		fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From))
 		fault.Why = "That is an option of bootstrap.sh, not of the kubelet, which gets all of --kubelet-extra-args as it is."
-		fault.Remedy = []check.Step{check.Do("In " + whereToEdit(h) + ", move --" + flag.Name + " out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.")}
+		fault.Remedy = check.Do("In " + whereToEdit(h) + ", move --" + flag.Name + " out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.")
 		faults = append(faults, fault)
 	case removed > 0:
 		version := releases.KubeletAtLeast(s, h, removed)
@@ -132,7 +127,7 @@ func flagFault(h *hosts.Host, name string, evidence ...fact.Evidence) check.Faul
 	return check.Fault{
 		Cause: name, Summary: "The kubelet does not start with --" + name + ", so these nodes cannot join.", Evidence: evidence,
 		Why:    "The kubelet exits on a flag that it does not know.",
-		Remedy: []check.Step{check.Do("Remove --" + name + " from the kubelet's flags in " + cmp.Or(h.Source, "whatever starts it") + ".")},
+		Remedy: check.Do("Remove --" + name + " from the kubelet's flags in " + cmp.Or(h.Source, "whatever starts it") + "."),
 	}
 }
 
@@ -140,7 +135,7 @@ func labelFault(h *hosts.Host, key string, evidence fact.Evidence) check.Fault {
 	return check.Fault{
 		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so these nodes cannot join.", Evidence: []fact.Evidence{evidence},
 		Why: "Under kubernetes.io and k8s.io a kubelet may set only a fixed few labels, and those under node.kubernetes.io and kubelet.kubernetes.io.",
-		Remedy: []check.Step{check.Do("In " + cmp.Or(h.Source, "whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
-			"A role label can be set with kubectl label once the node has joined.")},
+		Remedy: check.Do("In " + cmp.Or(h.Source, "whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
+			"A role label can be set with kubectl label once the node has joined."),
 	}
 }

@@ -1,7 +1,6 @@
 package node
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -17,12 +16,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed node-name-mismatch.md
-var nodeNameMismatchPage string
-
 var nodeNameMismatch = &check.Check{
 	Name:       "node-name-mismatch",
-	Topic:      topic,
 	Title:      "A kubelet goes by another name than its identity grants, and so cannot register",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{nodename.Needs, signin.Needs},
@@ -34,7 +29,6 @@ var nodeNameMismatch = &check.Check{
 		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 	},
 	Terraform: nameSettings,
-	Page:      nodeNameMismatchPage,
 	Run:       check.Each(allHosts, judgeNodeName),
 }
 
@@ -106,21 +100,21 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 	switch id := h.InstanceID(); {
 	case granted.Scheme == nodename.PrivateDNS && (name.Scheme == nodename.InstanceID || (id != "" && name.Text == id)):
 		fault.Why += " The role is mapped for private DNS names, and one role cannot serve both kinds of name."
-		fault.Remedy = []check.Step{check.Do("Turn naming by instance id off in " + whereToEdit(h) + ". To keep it, give these nodes a role of their own " +
-			"with an access entry of type EC2, or with the user name system:node:{{SessionName}} in aws-auth.")}
+		fault.Remedy = check.Do("Turn naming by instance id off in " + whereToEdit(h) + ". To keep it, give these nodes a role of their own " +
+			"with an access entry of type EC2, or with the user name system:node:{{SessionName}} in aws-auth.")
 	case granted.Scheme == nodename.InstanceID:
 		fault.Why += " The role is mapped for nodes that go by their instance id."
-		fault.Remedy = []check.Step{check.Do("Name the nodes by instance id in " + whereToEdit(h) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.")}
+		fault.Remedy = check.Do("Name the nodes by instance id in " + whereToEdit(h) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.")
 	case granted.Scheme == nodename.PrivateDNS:
 		if domain, ok := foreignDomain(s); ok {
 			fault.Evidence = []fact.Evidence{domain}
 			fault.Why += " Host names take their domain from the DHCP option set, and private DNS names do not."
 		}
-		fault.Remedy = []check.Step{check.Do("Remove any --hostname-override from " + whereToEdit(h) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.")}
+		fault.Remedy = check.Do("Remove any --hostname-override from " + whereToEdit(h) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.")
 	default:
-		fault.Remedy = []check.Step{check.Do("Set the kubelet's --hostname-override to the name that its identity grants, and restart it. To rename a node, reset it and join it again.")}
+		fault.Remedy = check.Do("Set the kubelet's --hostname-override to the name that its identity grants, and restart it. To rename a node, reset it and join it again.")
 		return fault
 	}
-	fault.Remedy = []check.Step{fault.Remedy[0].About(h.Refs()...), relaunch(h)}
+	fault.Remedy = fault.Remedy[:1].About(h.Refs()...).Then(relaunch(h))
 	return fault
 }

@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
@@ -19,13 +18,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed node-provider-id-missing.md
-var providerIDMissingPage string
-
 // ProviderIDMissing is exported for the other packages that refer to it.
 var ProviderIDMissing = &check.Check{
 	Name:     "node-provider-id-missing",
-	Topic:    topic,
 	Title:    "A node that load balancers would register has no provider ID that names its instance",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{lbowner.Needs, aws.Interfaces},
@@ -33,13 +28,12 @@ var ProviderIDMissing = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
 	},
-	Page:    providerIDMissingPage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkProviderIDs,
 }
 
 func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
-	nodes, gap := kube.Nodes.Of(p.Snapshot).In(snapshot.Everywhere).Unpack()
+	nodes, gap := kube.Nodes.All(p.Snapshot).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -73,7 +67,7 @@ func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
 	}
 	if len(unusable) > 0 {
 		replace := check.Do("A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.")
-		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append([]check.Step{replace}, setAside(p, unusable, wanted)...))))
+		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p, unusable, wanted)...))))
 	}
 	return verdict
 }
@@ -88,7 +82,7 @@ func isOverdue(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 		return fact.Known(true, node.From) // no controller will correct it
 	}
 	if node.CutShort {
-		return fact.Unknown[bool](&fact.Gap{Needs: "the rest of a Node's description", Kind: kube.Nodes.Name()})
+		return fact.Unknown[bool](kube.Nodes.Need("the rest of a Node's description"))
 	}
 	return fact.Map(s.Clock.IsYoung(node.Created), func(young bool) bool { return !young })
 }
@@ -96,9 +90,9 @@ func isOverdue(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 // wantedBy returns, for each node without an ID that a load balancer would register, the backend that it harms most.
 // The gap is set if there may be further such backends.
 func wantedBy(s *snapshot.Snapshot, requests []*lbowner.Request) (map[*kube.Node]*lbowner.Backend, *fact.Gap) {
-	gaps := []*fact.Gap{kube.Services.Of(s).Unlisted()}
+	gaps := []*fact.Gap{kube.Services.Unlisted(s)}
 	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() {
-		gaps = append(gaps, kube.Ingresses.Of(s).Unlisted(), kube.Bindings.Of(s).Unlisted())
+		gaps = append(gaps, kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
 	}
 
 	wanted, visited := map[*kube.Node]*lbowner.Backend{}, map[*targets.NodeSet]bool{}
@@ -126,7 +120,7 @@ func wantedBy(s *snapshot.Snapshot, requests []*lbowner.Request) (map[*kube.Node
 	return wanted, fact.FirstGap(gaps...)
 }
 
-func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend, remedy []check.Step) check.Fault {
+func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend, remedy check.Remedy) check.Fault {
 	fault := check.Fault{
 		Cause:   cause,
 		Summary: "Load balancers leave out " + prose.Count(len(nodes), "node") + " whose provider ID names no instance.",
@@ -137,14 +131,13 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	for i, node := range nodes {
 		fault.Subjects = append(fault.Subjects, node.Subject())
 		if i < check.MostExamples {
-			fault.Evidence = append(fault.Evidence, fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
+			fault.Show(fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
 		}
 		if targets.NeedsEveryID(wanted[node]) && !targets.NeedsEveryID(backend) {
 			backend = wanted[node]
 		}
 	}
-	fault.Evidence = append(fault.Evidence,
-		fact.Shows("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
+	fault.Show(fact.Shows("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
 	if targets.NeedsEveryID(backend) {
 		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
@@ -152,7 +145,7 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	return fault
 }
 
-func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
+func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
 	var patches []shell.Command
 	var unmatched []*kube.Node
 	for _, node := range nodes {
@@ -163,16 +156,16 @@ func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lb
 			unmatched = append(unmatched, node)
 		}
 	}
-	var steps []check.Step
+	var steps check.Remedy
 	if len(patches) > 0 {
-		steps = append(steps, check.Do("Give each node the ID of the instance that has its address:", patches...))
+		steps.Add(check.Do("Give each node the ID of the instance that has its address:", patches...))
 	}
 	if len(unmatched) > 0 {
-		steps = append(steps, check.Do("Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
+		steps.Add(check.Do("Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
 			p.AWS("ec2", "describe-instances")))
 		steps = append(steps, setAside(p, unmatched, wanted)...)
 	}
-	return append(steps, check.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration."))
+	return steps.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration.")
 }
 
 // instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.
@@ -184,13 +177,13 @@ func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
 	if _, taken := kube.NodeOn(s, eni.Instance); taken {
 		return nil, false
 	}
-	instance, found := aws.Instances.Of(s).Find(eni.Instance)
+	instance, found := aws.Instances.Find(s, eni.Instance)
 	return instance, found && !instance.Gone && instance.Zone != ""
 }
 
 // setAside returns the step that lets a stopped controller go on without the nodes.
 // With no other node to register, it would empty the target group, so there is none.
-func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) []check.Step {
+func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
 	words, stopped := []string{"label", "nodes"}, false
 	for _, node := range nodes {
 		if set, ok := targets.Nodes(p.Snapshot, wanted[node]).Get(); !ok || len(set.Eligible) == 0 {
@@ -201,6 +194,6 @@ func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.
 	if !stopped {
 		return nil
 	}
-	return []check.Step{check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
-		p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...))}
+	return check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
+		p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...))
 }

@@ -1,7 +1,6 @@
 package node
 
 import (
-	_ "embed"
 	"fmt"
 	"slices"
 
@@ -20,12 +19,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed node-role-unmapped.md
-var roleUnmappedPage string
-
 var roleUnmapped = &check.Check{
 	Name:       "node-role-unmapped",
-	Topic:      topic,
 	Title:      "The cluster does not take a node's IAM role for a node",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
@@ -56,7 +51,6 @@ var roleUnmapped = &check.Check{
 			InModule: `give the nodes' role an entry of type EC2_LINUX in {access_entries}.`,
 		},
 	},
-	Page:    roleUnmappedPage,
 	Applies: controllers.MayBeEKS,
 	Run:     check.Each(allHosts, judgeRole),
 }
@@ -68,7 +62,7 @@ func judgeRole(p *check.Pass, h *hosts.Host) check.Verdict {
 			Cause: "no role " + h.Group, Summary: "These nodes cannot sign in: they have no IAM role.",
 			Evidence: []fact.Evidence{fact.Shows("role in their instance profile", "none", h.Role.From())},
 			Why:      "Deleting a role takes it out of its instance profile, and making it again does not put it back.",
-			Remedy:   []check.Step{check.Do("Add the node role to the instance profile with aws iam add-role-to-instance-profile.")},
+			Remedy:   check.Do("Add the node role to the instance profile with aws iam add-role-to-instance-profile."),
 		})
 	}
 	found := signin.OfHost(s, h)
@@ -132,7 +126,7 @@ func roleFault(p *check.Pass, h *hosts.Host, principal signin.Principal, m signi
 		fault.Why = "STANDARD, the default type, is for people and pipelines. It overrides any line in aws-auth, and cannot be changed."
 	case m.Flaw == signin.Unparsable:
 		fault.Cause, fault.Summary = "mapRoles", "Nodes that only aws-auth maps cannot join, or stay joined: the API server refuses their kubelets."
-		fault.Remedy = []check.Step{check.Do("Correct the YAML under mapRoles:", editAWSAuth(p))}
+		fault.Remedy = check.Do("Correct the YAML under mapRoles:", editAWSAuth(p))
 	}
 	return fault
 }
@@ -145,7 +139,7 @@ func editAWSAuth(p *check.Pass) shell.Command {
 var windowsRoles = rolesOf((*hosts.Host).IsWindows)
 
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
-func mapAsNode(p *check.Pass, h *hosts.Host, principal signin.Principal, m signin.Mapping) []check.Step {
+func mapAsNode(p *check.Pass, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Remedy {
 	s := p.Snapshot
 	cluster := s.Cluster.Name.Or("")
 	entryType, username := "EC2_LINUX", "{{EC2PrivateDNSName}}"
@@ -158,20 +152,20 @@ func mapAsNode(p *check.Pass, h *hosts.Host, principal signin.Principal, m signi
 	if signin.Mode(s).Is(aws.ConfigMapMode) {
 		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
 		add := edit.Edit{Kind: edit.AuthLine, Target: kube.ConfigMaps.Ref(kube.AWSAuthMap), Field: principal.Bare().ARN(), New: edit.To(line)}
-		found := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap)
+		found := kube.ConfigMaps.Get(s, kube.AWSAuthMap)
 		switch auth, exists := found.Get(); {
 		case found.IsAbsent():
 			add.Base = edit.NoMap
-			return []check.Step{p.Edit("Create aws-auth:", add)}
+			return p.Edit("Create aws-auth:", add)
 		case slices.Contains([]signin.Flaw{signin.NotMapped, signin.OnlyWithPath, signin.OnlyItsProfile}, m.Flaw) && exists && !auth.Proposed:
-			return []check.Step{p.Edit("Add a line for the role to mapRoles in aws-auth:", add)}
+			return p.Edit("Add a line for the role to mapRoles in aws-auth:", add)
 		}
-		return []check.Step{check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))}
+		return check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))
 	}
 	create := p.Edit("Give the role an access entry:", edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)})
 	if m.Entry == nil {
-		return []check.Step{create}
+		return create
 	}
-	return []check.Step{check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
-		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands[0]).ManualIf(true, "it deletes an access entry")}
+	return check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
+		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands()[0]).ManualIf(true, "it deletes an access entry")
 }

@@ -3,6 +3,7 @@ package node
 
 import (
 	"cmp"
+	"embed"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -10,13 +11,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 )
 
-const topic = "node"
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{
+var Checks = check.Topic("node", pages,
 	proxyNameMismatch, nodeNameMismatch, ClusterDNSMismatch, UserDataMismatch, roleUnmapped,
 	windowsUnprepared, argsRejected, ProviderIDMissing, versionSkew, vpcDNSDisabled,
-}
+)
 
 // allHosts lists the subjects of a check on hosts. Those whose files may be several machines' are unknown.
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
@@ -37,7 +39,7 @@ func bootVerdict(h *hosts.Host, faults []check.Fault, gap *fact.Gap) check.Verdi
 		faults[i].Cause = h.Cause() + " " + faults[i].Cause
 		faults[i].Remedy[0].Refs = h.Refs()
 		if h.Source != "" {
-			faults[i].Remedy = append(faults[i].Remedy, relaunch(h))
+			faults[i].Remedy.Add(relaunch(h))
 		}
 	}
 	switch {
@@ -56,7 +58,7 @@ func outlivedTemplate(h *hosts.Host) bool { return h.IsReady() && h.Inherited }
 func whereToEdit(h *hosts.Host) string { return cmp.Or(h.Source, "the nodes' user data") }
 
 // relaunch says how a change to a template reaches the nodes.
-func relaunch(h *hosts.Host) check.Step {
+func relaunch(h *hosts.Host) check.Remedy {
 	switch {
 	case h.IsKubeadm():
 		return check.Do("Nodes that have joined keep their own copy under /var/lib/kubelet.")

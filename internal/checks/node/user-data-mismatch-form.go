@@ -54,7 +54,7 @@ func judgeForm(h *hosts.Host, data *machine.UserData) ([]check.Fault, *fact.Gap)
 		summary = "These nodes are bootstrapped twice, so one set of options is lost, and they may not join."
 	}
 	return []check.Fault{{
-		Cause: m.cause, Summary: summary, Why: m.why, Remedy: []check.Step{check.Do(m.remedy)},
+		Cause: m.cause, Summary: summary, Why: m.why, Remedy: check.Do(m.remedy),
 		Evidence: []fact.Evidence{fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()), fact.Shows("AMI", image.Label, h.Image.From())},
 	}}, nil
 }
@@ -68,7 +68,8 @@ func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*mis
 	for _, b := range data.Bootstraps {
 		switch {
 		case b.By == by:
-			if own = append(own, b); !b.Conditional {
+			own = append(own, b)
+			if !b.Conditional {
 				sure++
 			}
 		case !b.Conditional:

@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -18,13 +17,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed user-data-mismatch.md
-var userDataMismatchPage string
-
 // UserDataMismatch is exported for the other packages that refer to it.
 var UserDataMismatch = &check.Check{
 	Name:     "user-data-mismatch",
-	Topic:    topic,
 	Title:    "User data does not suit its AMI, or is for another cluster",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs},
@@ -36,7 +31,6 @@ var UserDataMismatch = &check.Check{
 		check.Explains(`Unable to register node with API server: x509: certificate signed by unknown authority`, `Unable to register node with API server`),
 	},
 	Terraform: userDataSettings,
-	Page:      userDataMismatchPage,
 	Applies:   controllers.MayBeEKS,
 	Run:       check.Each(allHosts, judgeUserData),
 }
@@ -85,12 +79,12 @@ func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults [
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
 				wrong = append(wrong, string(key))
-				fault.Evidence = append(fault.Evidence, fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right, own.From()))
+				fault.Show(fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right, own.From()))
 			}
 		}
 		if name := b.Settings.Text(machine.ClusterName); strings.HasPrefix(name, "--") {
 			fault.Why = "bootstrap.sh takes the first word that it does not know for the cluster's name, and it does not know the form --option=value."
-			fault.Remedy = []check.Step{check.Do("In " + h.Source + ", put the cluster's name first, and a space between each option and its value.")}
+			fault.Remedy = check.Do("In " + h.Source + ", put the cluster's name first, and a space between each option and its value.")
 		}
 	}
 	if len(wrong) == 0 {
@@ -98,8 +92,8 @@ func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults [
 	}
 	if fault.Why == "" {
 		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
-		fault.Remedy = []check.Step{check.Do("Put the cluster's own values into "+h.Source+":",
-			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Or(""), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))}
+		fault.Remedy = check.Do("Put the cluster's own values into "+h.Source+":",
+			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Or(""), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))
 	}
 	return []check.Fault{fault}, gap
 }
@@ -114,7 +108,7 @@ func clusterValue(s *snapshot.Snapshot, key machine.Key) fact.Fact[string] {
 	case ok && key == machine.ClusterCA && eks.CA.Fingerprints != "":
 		return fact.Known(eks.CA.Fingerprints, eks.From)
 	}
-	return fact.Unknown[string](aws.EKSClusters.Of(s).Gap())
+	return fact.Unknown[string](aws.EKSClusters.GapIn(s))
 }
 
 func agree(key machine.Key, given, right string) bool {

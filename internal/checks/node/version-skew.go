@@ -1,7 +1,6 @@
 package node
 
 import (
-	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,12 +16,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed version-skew.md
-var versionSkewPage string
-
 var versionSkew = &check.Check{
 	Name:     "version-skew",
-	Topic:    topic,
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
@@ -38,8 +33,7 @@ var versionSkew = &check.Check{
 			Advice: `raise version one minor at a time, the cluster first and then every node group.`,
 		},
 	},
-	Page: versionSkewPage,
-	Run:  checkSkew,
+	Run: checkSkew,
 }
 
 // A skew is the components of one program and minor version that an API server does not support.
@@ -54,12 +48,12 @@ func checkSkew(p *check.Pass) check.Verdict {
 	if gap != nil {
 		return check.Unknown(gap)
 	}
-	pods := kube.Pods.Of(s).In("kube-system").Gap()
-	verdict := check.Unlisted(kube.DaemonSets.Of(s).In("kube-system").Gap(), pods)
-	if len(kube.Nodes.Of(s).Seen()) > 0 {
-		verdict.Add(check.Unlisted(kube.Nodes.Of(s).Unlisted()))
+	pods := kube.Pods.In(s, "kube-system").Gap()
+	verdict := check.Unlisted(kube.DaemonSets.In(s, "kube-system").Gap(), pods)
+	if len(kube.Nodes.Seen(s)) > 0 {
+		verdict.Add(check.Unlisted(kube.Nodes.Unlisted(s)))
 	} else {
-		verdict.Add(check.Unknown(kube.Nodes.Of(s).Unlisted()))
+		verdict.Add(check.Unknown(kube.Nodes.Unlisted(s)))
 	}
 	skews := map[string]*skew{}
 	for _, c := range releases.Clients(s) {
@@ -67,7 +61,7 @@ func checkSkew(p *check.Pass) check.Verdict {
 			continue
 		}
 		server, unsupported := releases.Unsupported(c, servers)
-		node, onNode := kube.Nodes.Of(s).Find(c.Node)
+		node, onNode := kube.Nodes.Find(s, c.Node)
 		switch {
 		case c.Gap != nil || !unsupported:
 			verdict.Add(check.OK().Unless(c.Gap).About(c.Subject))
@@ -93,20 +87,20 @@ func (k *skew) fault(p *check.Pass, cause string) check.Fault {
 	for i, c := range k.components {
 		fault.Subjects = append(fault.Subjects, c.Subject)
 		if i < check.MostExamples {
-			fault.Evidence = append(fault.Evidence, fact.Shows(c.Program+" of "+c.Subject.String(), c.Version, c.From))
+			fault.Show(fact.Shows(c.Program+" of "+c.Subject.String(), c.Version, c.From))
 		}
 	}
 	name := "API server"
 	if k.server.Node != "" {
 		name += " on " + k.server.Node
 	}
-	fault.Evidence = append(fault.Evidence, fact.Shows(name, k.server.Version, k.server.From))
+	fault.Show(fact.Shows(name, k.server.Version, k.server.From))
 
 	const outside = " Outside that range either side may drop what the other relies on, with no error that names the versions."
 	if first.Minor > k.server.Minor {
 		fault.Summary = fmt.Sprintf("%s is newer than the API server's 1.%d, which Kubernetes does not support.", cause, k.server.Minor)
 		fault.Why = "A node's components may be older than the API servers, and never newer than any of them." + outside
-		fault.Remedy = []check.Step{check.Do(fmt.Sprintf("Upgrade every API server to 1.%d, one minor version at a time, or take %s back to 1.%d.", first.Minor, first.Program, k.server.Minor))}
+		fault.Remedy = check.Do(fmt.Sprintf("Upgrade every API server to 1.%d, one minor version at a time, or take %s back to 1.%d.", first.Minor, first.Program, k.server.Minor))
 		return fault
 	}
 	fault.Summary = fmt.Sprintf("%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.", cause, k.server.Minor-first.Minor, k.server.Minor)
@@ -115,13 +109,15 @@ func (k *skew) fault(p *check.Pass, cause string) check.Fault {
 	return fault
 }
 
-func (k *skew) catchUp(p *check.Pass) []check.Step {
-	s, first, target := p.Snapshot, k.components[0], fmt.Sprintf("1.%d", k.server.Minor)
+func (k *skew) catchUp(p *check.Pass) check.Remedy {
+	s := p.Snapshot
+	first := k.components[0]
+	target := fmt.Sprintf("1.%d", k.server.Minor)
 	switch {
 	case first.Program == releases.Kubelet:
 		groups := map[string]bool{}
 		for _, c := range k.components {
-			if node, ok := kube.Nodes.Of(s).Find(c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
+			if node, ok := kube.Nodes.Find(s, c.Node); ok && node.Labels["eks.amazonaws.com/nodegroup"] != "" {
 				groups[node.Labels["eks.amazonaws.com/nodegroup"]] = true
 			}
 		}
@@ -129,10 +125,10 @@ func (k *skew) catchUp(p *check.Pass) []check.Step {
 		if len(groups) > 0 {
 			text += " An update of their managed node groups does both: " + strings.Join(slices.Sorted(maps.Keys(groups)), ", ") + "."
 		}
-		return []check.Step{check.Do(text)}
+		return check.Do(text)
 	case controllers.IsEKS(s).Is(true):
-		return []check.Step{check.Do("EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
-			p.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))}
+		return check.Do("EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
+			p.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))
 	}
-	return []check.Step{check.Do("Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.")}
+	return check.Do("Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.")
 }

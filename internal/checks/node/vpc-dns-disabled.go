@@ -1,8 +1,6 @@
 package node
 
 import (
-	_ "embed"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -16,12 +14,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed vpc-dns-disabled.md
-var vpcDNSDisabledPage string
-
 var vpcDNSDisabled = &check.Check{
 	Name:       "vpc-dns-disabled",
-	Topic:      topic,
 	Title:      "The VPC has DNS support or DNS host names off, and the cluster needs them",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.VPCs, aws.VPCAttributes, kube.ServerVersions},
@@ -39,7 +33,6 @@ var vpcDNSDisabled = &check.Check{
 			Advice: `set enable_dns_support = true and enable_dns_hostnames = true.`,
 		},
 	},
-	Page:    vpcDNSDisabledPage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkVPCDNS,
 }
@@ -63,23 +56,21 @@ func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 	var off []string
 	var edits []edit.Edit
 	for _, a := range dnsAttributes {
-		attribute, gap := aws.VPCAttributes.Of(s).Require(vpc + "/" + a.name).Unpack()
+		attribute, gap := aws.VPCAttributes.Require(s, vpc+"/"+a.name).Unpack()
 		if gap != nil || attribute.On {
 			verdict.Add(check.OK().Unless(gap))
 			continue
 		}
 		off = append(off, a.words)
-		fault.Evidence = append(fault.Evidence, fact.Shows(a.name+" of "+vpc, "false", attribute.From))
+		fault.Show(fact.Shows(a.name+" of "+vpc, "false", attribute.From))
 		edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: aws.VPCs.Ref(vpc), Field: a.name, Old: edit.To("false"), New: edit.To("true")})
 	}
 	if len(off) > 0 {
 		need, gap := needForDNS(s).Unpack()
 		fault.Summary = "Nodes can fail to register or to be found by name: the VPC has " + prose.List(off) + " off."
 		fault.Evidence, fault.Why = append(fault.Evidence, need.Evidence), need.why
-		fault.Remedy = []check.Step{
-			p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...),
-			check.Do("Then replace the instances that never registered."),
-		}
+		fault.Remedy = p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...).
+			Do("Then replace the instances that never registered.")
 		verdict.Add(check.Fail(fault).Unless(gap))
 	}
 	return verdict.About(aws.VPCs.Ref(vpc))
@@ -105,17 +96,17 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 	if spec, ok := iac.Kops(s); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {
 		return because(byName, "kubernetesVersion of the kops cluster", spec.Version, spec.From)
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if nodename.IsPrivateDNSName(node.Name) {
 			return because(byName, "a node's name", node.Name, node.From)
 		}
 	}
-	nodes := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	nodes := kube.Nodes.All(s)
 	if gap := fact.FirstGap(nodes.Gap(), eks.Gap()); gap != nil {
 		return fact.Unknown[dnsNeed](gap)
 	}
-	if len(kube.Nodes.Of(s).Seen()) == 0 {
-		return fact.Unknown[dnsNeed](&fact.Gap{Needs: "a Node, whose name shows how nodes are named", Kind: kube.Nodes.Name()})
+	if len(kube.Nodes.Seen(s)) == 0 {
+		return fact.Unknown[dnsNeed](kube.Nodes.Need("a Node, whose name shows how nodes are named"))
 	}
 	return fact.Absent[dnsNeed](nodes.From())
 }

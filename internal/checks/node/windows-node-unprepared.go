@@ -2,7 +2,6 @@ package node
 
 import (
 	"cmp"
-	_ "embed"
 	"slices"
 	"strconv"
 
@@ -17,14 +16,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed windows-node-unprepared.md
-var windowsUnpreparedPage string
 
 var windowsUnprepared = &check.Check{
 	Name:       "windows-node-unprepared",
-	Topic:      topic,
 	Title:      "A Windows node's role may not run kube-proxy, or its pods get no addresses",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
@@ -33,7 +29,6 @@ var windowsUnprepared = &check.Check{
 	Lines: []check.Line{
 		check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
 	},
-	Page:    windowsUnpreparedPage,
 	Applies: controllers.MayBeEKS,
 	Run:     checkWindows,
 }
@@ -42,7 +37,7 @@ func checkWindows(p *check.Pass) check.Verdict {
 	all := allHosts(p)
 	verdict := all.Judge(p, judgeWindowsRole)
 	var windows []subject.Ref
-	for _, h := range snapshot.Filter(all.All, (*hosts.Host).IsWindows) {
+	for _, h := range xslices.Filter(all.All, (*hosts.Host).IsWindows) {
 		windows = append(windows, h.Subject)
 	}
 	if p.Selects(windows...) {
@@ -88,7 +83,7 @@ func judgeAddressManagement(p *check.Pass) check.Verdict {
 	s := p.Snapshot
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
 	isOldController := func(d *kube.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
-	settings := kube.ConfigMaps.Of(s).Get(kube.VPCCNIMap)
+	settings := kube.ConfigMaps.Get(s, kube.VPCCNIMap)
 	if gap := settings.Gap(); gap != nil {
 		return check.Unknown(gap)
 	}
@@ -100,19 +95,17 @@ func judgeAddressManagement(p *check.Pass) check.Verdict {
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
 		command = p.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
 	}
-	if on || slices.ContainsFunc(kube.Deployments.Of(s).SeenIn("kube-system"), isOldController) {
+	if on || slices.ContainsFunc(kube.Deployments.SeenIn(s, "kube-system"), isOldController) {
 		return check.OK()
 	}
-	if gap := kube.Deployments.Of(s).In("kube-system").Gap(); gap != nil && mayHaveOldController(s) {
+	if gap := kube.Deployments.In(s, "kube-system").Gap(); gap != nil && mayHaveOldController(s) {
 		return check.Unknown(gap)
 	}
 	return check.Fail(check.Fault{
 		Cause: "address management", Evidence: []fact.Evidence{shown},
 		Summary: "Pods on Windows nodes get no address, and never start.",
 		Why:     "Their addresses come from a controller in EKS's control plane, which does nothing until it is switched on.",
-		Remedy: []check.Step{
-			check.Do("Switch it on, and recreate the pods that wait:", command),
-			check.Do("If the VPC CNI is an add-on or a Helm release, set enableWindowsIpam there too, or its next update undoes this."),
-		},
+		Remedy: check.Do("Switch it on, and recreate the pods that wait:", command).
+			Do("If the VPC CNI is an add-on or a Helm release, set enableWindowsIpam there too, or its next update undoes this."),
 	})
 }

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	_ "embed"
 	"slices"
 	"strings"
 
@@ -17,12 +16,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed autoscaler-group-invisible.md
-var groupInvisiblePage string
-
 var groupInvisible = &check.Check{
 	Name:       "autoscaler-group-invisible",
-	Topic:      topic,
 	Title:      "A pending pod fits only a group that the autoscaler does not discover, or misjudges while it is empty",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{scaleup.Needs},
@@ -46,14 +41,13 @@ var groupInvisible = &check.Check{
 		Kops:   "put the discovery tags under cloudLabels, and the label under nodeLabels.",
 		Eksctl: "set iam.withAddonPolicies.autoScaler and propagateASGTags to true.",
 	},
-	Page:    groupInvisiblePage,
 	Applies: func(s *snapshot.Snapshot) bool { return !autoscaler.Installed(s).IsAbsent() },
 	Run:     checkInvisible,
 }
 
 func checkInvisible(p *check.Pass) check.Verdict {
 	pods := check.Records(kube.Pods)(p)
-	if kube.Pods.Of(p.Snapshot).Unlisted() == nil && autoscaler.Installed(p.Snapshot).IsKnown() {
+	if kube.Pods.Unlisted(p.Snapshot) == nil && autoscaler.Installed(p.Snapshot).IsKnown() {
 		pods.Rest = check.OK() // with no pod waiting, the autoscaler has all the groups that it needs
 	}
 	return pods.Judge(p, judgeWaiting)
@@ -118,7 +112,7 @@ func likeliest(hidden []scaleup.Option) fact.Fact[scaleup.Option] {
 		})
 	}
 	if i < 0 {
-		return fact.Unknown[scaleup.Option](&fact.Gap{Needs: "the values of the node labels in the user data of empty groups", Get: "start a node of each"})
+		return fact.Unknown[scaleup.Option](fact.Need("the values of the node labels in the user data of empty groups", "start a node of each"))
 	}
 	return fact.Known(hidden[i], hidden[i].Group.From)
 }
@@ -137,11 +131,11 @@ func invisibleFault(p *check.Pass, w wait, option scaleup.Option, discovery auto
 	if !discovery.Found {
 		fault.Summary = "Pods stay Pending: they fit only group " + g.Name + ", which the autoscaler does not discover."
 		fault.Why = "The autoscaler grows only the groups that --nodes names, or that have every tag in --node-group-auto-discovery."
-		fault.Evidence = append(fault.Evidence, discovery.Step, option.Step)
+		fault.Show(discovery.Step, option.Step)
 	}
 	for _, tag := range option.Untold {
-		fault.Evidence = append(fault.Evidence, fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
+		fault.Show(fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
 	}
-	fault.Evidence = append(fault.Evidence, discovery.By.Evidence())
+	fault.Show(discovery.By.Evidence())
 	return fault
 }

@@ -19,7 +19,7 @@ func nodePlugin(s *snapshot.Snapshot, driver string, node *kube.Node) (plugin *k
 	if !known || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 		return nil
 	}
-	for _, set := range kube.DaemonSets.Of(s).Seen() {
+	for _, set := range kube.DaemonSets.Seen(s) {
 		if kube.Running(set.Containers, software) != nil && (plugin == nil || strings.Contains(set.Name, "windows") == node.IsWindows()) {
 			plugin = set
 		}
@@ -27,7 +27,7 @@ func nodePlugin(s *snapshot.Snapshot, driver string, node *kube.Node) (plugin *k
 	return plugin
 }
 
-func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.Evidence, check.Step) {
+func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.Evidence, check.Remedy) {
 	name := "DaemonSet " + plugin.Key()
 	if !placement.Selects(plugin.Placement, node) {
 		return fact.Shows(name+" asks for", selectorText(plugin.Placement), plugin.From),
@@ -42,21 +42,21 @@ func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.E
 		check.Do("Find out why the node plugin's pod has not registered:", p.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))
 }
 
-func installRemedy(p *check.Pass, driver string, node *kube.Node) []check.Step {
+func installRemedy(p *check.Pass, driver string, node *kube.Node) check.Remedy {
 	s := p.Snapshot
 	addon := map[string]string{volumes.EBS: "aws-ebs-csi-driver", volumes.EFS: "aws-efs-csi-driver"}[driver]
 	const role = "Give its controller's ServiceAccount a role with the driver's IAM policy."
 	switch {
 	case node.ComputeType() == "fargate":
-		return []check.Step{check.Do("Run the pod on an EC2 node: Fargate mounts only EFS volumes.")}
+		return check.Do("Run the pod on an EC2 node: Fargate mounts only EFS volumes.")
 	case driver == volumes.AutoEBS:
-		return []check.Step{check.Do("Only Auto Mode's nodes have this driver. Run the pods on those, or create the claims with a class whose provisioner is " + volumes.EBS + ".")}
+		return check.Do("Only Auto Mode's nodes have this driver. Run the pods on those, or create the claims with a class whose provisioner is " + volumes.EBS + ".")
 	case driver == volumes.EBS && node.ComputeType() == "auto":
-		return []check.Step{check.Do("Auto Mode's nodes mount only volumes of " + volumes.AutoEBS + ". Use a class with that provisioner, and move existing volumes to it by snapshot.")}
+		return check.Do("Auto Mode's nodes mount only volumes of " + volumes.AutoEBS + ". Use a class with that provisioner, and move existing volumes to it by snapshot.")
 	case addon == "" || len(volumes.Registered(s, driver)) > 0:
-		return []check.Step{check.Do("Run the node plugin of " + driver + " on the pods' nodes.")}
+		return check.Do("Run the node plugin of " + driver + " on the pods' nodes.")
 	case controllers.IsEKS(s).Is(true) && s.Cluster.Name.IsKnown():
-		return []check.Step{check.Do("Install the driver:", p.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)), check.Do(role)}
+		return check.Do("Install the driver:", p.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)).Do(role)
 	}
-	return []check.Step{check.Do("Install the chart " + addon + " from https://kubernetes-sigs.github.io/" + addon + "."), check.Do(role)}
+	return check.Do("Install the chart " + addon + " from https://kubernetes-sigs.github.io/" + addon + ".").Do(role)
 }

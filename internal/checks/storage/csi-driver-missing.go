@@ -1,7 +1,6 @@
 package storage
 
 import (
-	_ "embed"
 	"slices"
 	"strconv"
 
@@ -18,12 +17,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-//go:embed csi-driver-missing.md
-var driverMissingPage string
-
 var driverMissing = &check.Check{
 	Name:       "csi-driver-missing",
-	Topic:      topic,
 	Title:      "A claim in use needs a CSI driver that its pod's nodes lack",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{placement.Needs, controllers.Needs, kube.CSIDrivers},
@@ -39,8 +34,7 @@ var driverMissing = &check.Check{
 		check.Explains(`running PreBind plugin "VolumeBinding": binding volumes: timed out waiting for the condition`, "binding volumes: (?:timed out|context deadline exceeded)"),
 		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims"),
 	},
-	Page: driverMissingPage,
-	Run:  check.Each(check.Records(kube.Pods), judgeDrivers),
+	Run: check.Each(check.Records(kube.Pods), judgeDrivers),
 }
 
 // A use is one pod's need of a driver.
@@ -55,7 +49,7 @@ func judgeDrivers(p *check.Pass, pod *kube.Pod) check.Verdict {
 		return check.Skip()
 	}
 	return check.ForEach(pod.Claims, func(key string) check.Verdict {
-		claim, gap := kube.Claims.Of(p.Snapshot).Get(key).Unpack()
+		claim, gap := kube.Claims.Get(p.Snapshot, key).Unpack()
 		if claim == nil {
 			return check.Skip().Unless(gap)
 		}
@@ -87,7 +81,7 @@ func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 
 func judgeOnNode(p *check.Pass, u use, name string) check.Verdict {
 	s := p.Snapshot
-	node, gap := kube.Nodes.Of(s).Get(name).Unpack()
+	node, gap := kube.Nodes.Get(s, name).Unpack()
 	if node == nil {
 		return check.Skip().Unless(gap)
 	}
@@ -96,7 +90,7 @@ func judgeOnNode(p *check.Pass, u use, name string) check.Verdict {
 	case serves.Is(true):
 		return check.OK()
 	case settled.Is(false):
-		return check.Unknown(&fact.Gap{Needs: "the drivers of a node that is new or not Ready", Get: "check again once it has been Ready for ten minutes"})
+		return check.Unknown(fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"))
 	}
 	fault := driverFault(p, u, node, serves.From())
 	fault.Subjects = subject.List(u.pod.Subject(), u.claim.Subject(), node.Subject())
@@ -121,8 +115,8 @@ func judgeUnplaced(p *check.Pass, u use) check.Verdict {
 		return check.OK()
 	case gap != nil, registered && young.Gap() != nil:
 		return check.Unknown(gap, young.Gap())
-	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Of(s).Get(volumes.AutoEBS).IsAbsent():
-		return check.Unknown(aws.EKSClusters.Of(s).Gap())
+	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Get(s, volumes.AutoEBS).IsAbsent():
+		return check.Unknown(aws.EKSClusters.GapIn(s))
 	}
 	return check.Fail(driverFault(p, u, node, lacking.From()))
 }
@@ -148,11 +142,11 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 			eligible = append(eligible, node)
 		}
 	}
-	gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap()
+	gap := kube.Nodes.All(s).Gap()
 	if len(eligible) == 0 {
 		eligible = all
-		if !kube.CSIDrivers.Of(s).Get(n.driver).IsAbsent() {
-			gap = fact.FirstGap(gap, &fact.Gap{Needs: "a node that the pod could get, to show whether " + n.driver + " runs there", Get: "check again once there is one"})
+		if !kube.CSIDrivers.Get(s, n.driver).IsAbsent() {
+			gap = fact.FirstGap(gap, fact.Need("a node that the pod could get, to show whether "+n.driver+" runs there", "check again once there is one"))
 		}
 	}
 	var from fact.Origin
@@ -164,7 +158,7 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 		gap, from = fact.FirstGap(serves.Gap(), gap), serves.From()
 	}
 	if gap != nil || len(eligible) == 0 {
-		return fact.Unknown[*kube.Node](fact.FirstGap(gap, &fact.Gap{Needs: "a Node that has been Ready for ten minutes", Kind: kube.Nodes.Name()}))
+		return fact.Unknown[*kube.Node](fact.FirstGap(gap, kube.Nodes.Need("a Node that has been Ready for ten minutes")))
 	}
 	return fact.Known(eligible[0], from)
 })
@@ -186,7 +180,7 @@ func driverFault(p *check.Pass, u use, node *kube.Node, from fact.Origin) check.
 	}
 	if plugin := nodePlugin(s, name, node); plugin != nil {
 		why, step := pluginRemedy(p, plugin, node)
-		fault.Examples, fault.Remedy = append(fault.Examples, why), []check.Step{step}
+		fault.Examples, fault.Remedy = append(fault.Examples, why), step
 	} else {
 		fault.Remedy = installRemedy(p, name, node)
 	}

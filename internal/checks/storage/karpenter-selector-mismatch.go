@@ -2,7 +2,6 @@ package storage
 
 import (
 	"cmp"
-	_ "embed"
 	"maps"
 	"slices"
 	"strings"
@@ -20,14 +19,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed karpenter-selector-mismatch.md
-var selectorMismatchPage string
 
 var selectorMismatch = &check.Check{
 	Name:       "karpenter-selector-mismatch",
-	Topic:      topic,
 	Title:      "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{karpenter.Needs},
@@ -48,8 +44,7 @@ var selectorMismatch = &check.Check{
 			InModule: `put what the EC2NodeClass selects by in node_security_group_tags.`,
 		},
 	},
-	Page: selectorMismatchPage,
-	Run:  check.Each(nodeClasses, judgeSelectors),
+	Run: check.Each(nodeClasses, judgeSelectors),
 }
 
 // A selector is one of the two of an EC2NodeClass.
@@ -72,7 +67,7 @@ func nodeClasses(p *check.Pass) check.Subjects[*kube.NodeClass] {
 }
 
 func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools []subject.Ref) {
-	for _, pool := range kube.NodePools.Of(s).Seen() {
+	for _, pool := range kube.NodePools.Seen(s) {
 		if pool.Class == class.Name && !karpenter.IsAutoMode(pool) && !pool.Deleting {
 			pools = append(pools, kube.NodePools.Ref(pool.Name))
 		}
@@ -84,7 +79,7 @@ func judgeSelectors(p *check.Pass, class *kube.NodeClass) check.Verdict {
 	s := p.Snapshot
 	var mayBeUnused *fact.Gap
 	if len(poolsOf(s, class)) == 0 {
-		mayBeUnused = kube.NodePools.Of(s).Unlisted()
+		mayBeUnused = kube.NodePools.Unlisted(s)
 		if mayBeUnused == nil {
 			return check.OK()
 		}
@@ -164,14 +159,11 @@ func (sel selector) judgeEmpty(p *check.Pass, selection karpenter.Selection) che
 		Summary:  "Karpenter launches no node from EC2NodeClass " + sel.class.Name + ": it selects no " + sel.noun + ".",
 		Evidence: []fact.Evidence{sel.evidence(), matched},
 		Why:      "A term matches only what has all of its tags, with the same values in the same case. The class is then not ready, and its NodePools are passed over.",
-		Remedy:   []check.Step{check.Do("Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches.")},
+		Remedy:   check.Do("Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches."),
 	}
 	if len(inUse) > 0 {
-		var terms []map[string]string
-		for _, id := range inUse {
-			terms = append(terms, map[string]string{"id": id})
-		}
-		fault.Remedy = append(fault.Remedy, check.Do("Until then, select what the cluster's nodes use now:", sel.patch(p, terms)))
+		terms := xslices.Map(inUse, func(id string) map[string]string { return map[string]string{"id": id} })
+		fault.Remedy.Add(check.Do("Until then, select what the cluster's nodes use now:", sel.patch(p, terms)))
 	}
 	return check.Fail(fault)
 }
@@ -183,9 +175,9 @@ func (sel selector) patch(p *check.Pass, terms []map[string]string) shell.Comman
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
 func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	ids := map[string]bool{}
-	for _, node := range kube.Nodes.Of(s).Seen() {
-		instance, read := aws.Instances.Of(s).Find(node.InstanceID())
-		pool, launched := kube.NodePools.Of(s).Find(karpenter.PoolOf(node))
+	for _, node := range kube.Nodes.Seen(s) {
+		instance, read := aws.Instances.Find(s, node.InstanceID())
+		pool, launched := kube.NodePools.Find(s, karpenter.PoolOf(node))
 		if !read || !launched || pool.Class != sel.class.Name {
 			continue
 		}
@@ -208,17 +200,17 @@ func (sel selector) foreignFault(p *check.Pass, own, foreign []karpenter.Pick) c
 		Summary:  "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
 		Evidence: []fact.Evidence{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or("")))},
 		Why:      "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
-		Remedy:   []check.Step{check.Do("Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it.")},
+		Remedy:   check.Do("Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it."),
 	}
 	for _, pick := range foreign {
-		fault.Evidence = append(fault.Evidence, fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
+		fault.Show(fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
 	}
 	var terms []map[string]string
 	for _, pick := range own {
 		terms = append(terms, map[string]string{"id": pick.ID})
 	}
 	if len(terms) > 0 {
-		fault.Remedy = append(fault.Remedy, check.Do("To select the right ones by id:", sel.patch(p, terms)))
+		fault.Remedy.Add(check.Do("To select the right ones by id:", sel.patch(p, terms)))
 	}
 	return fault
 }

@@ -21,33 +21,34 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // growthRemedy returns the steps that let an option add a node in the zone of a demand's volumes.
-func growthRemedy(p *check.Pass, option scaleup.Option, d *placement.Demand) []check.Step {
+func growthRemedy(p *check.Pass, option scaleup.Option, d *placement.Demand) check.Remedy {
 	if len(d.Zones) == 0 {
-		return []check.Step{check.Do("Bring the pod's volumes into one zone.")}
+		return check.Do("Bring the pod's volumes into one zone.")
 	}
 	zone := d.Zones[0]
 	switch {
 	case option.Pool != nil:
 		return poolRemedy(p, option, zone)
 	case option.Group == nil:
-		return []check.Step{check.Do("Add a node group or a NodePool that suits the pod and has only a subnet in " + zone + ".")}
+		return check.Do("Add a node group or a NodePool that suits the pod and has only a subnet in " + zone + ".")
 	case option.Verdict == scaleup.Stopped && option.Group.Frozen:
-		return []check.Step{check.Do("Let the group launch instances again:",
-			p.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes", "Launch"))}
+		return check.Do("Let the group launch instances again:",
+			p.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes", "Launch"))
 	case !scaleup.StaysIn(option.Group, d):
 		return zoneGroupRemedy(p, option.Group, zone)
 	case option.Verdict == scaleup.Stopped:
-		return []check.Step{check.Do("Get the cluster autoscaler running again.")}
+		return check.Do("Get the cluster autoscaler running again.")
 	case option.Verdict == scaleup.Undiscovered || option.Verdict == scaleup.Untold:
 		return tagRemedy(p, option)
 	}
 	return sizeRemedy(p, option.Group)
 }
 
-func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
+func sizeRemedy(p *check.Pass, g *autoscaler.Group) check.Remedy {
 	desired := g.Size.Desired + 1
 	most := strconv.Itoa(int(max(g.Size.Max, desired)))
 	command := p.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", g.ID, "--max-size", most, "--desired-capacity", strconv.Itoa(int(desired)))
@@ -55,9 +56,9 @@ func sizeRemedy(p *check.Pass, g *autoscaler.Group) []check.Step {
 		command = p.AWS("eks", "update-nodegroup-config", "--cluster-name", clusterOf(p, g), "--nodegroup-name", g.Name,
 			"--scaling-config", fmt.Sprintf("maxSize=%s,desiredSize=%d", most, desired))
 	}
-	steps := []check.Step{check.Do("Give the group another node, here and in the code that owns it:", command)}
+	steps := check.Do("Give the group another node, here and in the code that owns it:", command)
 	if discovery, ok := g.Discovery.Get(); ok && discovery.Limit != nil {
-		steps = append(steps, check.Do("Raise the maximum in the autoscaler's --nodes too, which overrides the group's."))
+		steps.Add(check.Do("Raise the maximum in the autoscaler's --nodes too, which overrides the group's."))
 	}
 	return steps
 }
@@ -73,7 +74,7 @@ type groupTag struct {
 	PropagateAtLaunch bool
 }
 
-func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
+func tagRemedy(p *check.Pass, option scaleup.Option) (steps check.Remedy) {
 	g := option.Group
 	discovery, isInstalled := g.Discovery.Get()
 	if !isInstalled {
@@ -85,25 +86,25 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 	}
 	for _, missing := range discovery.Missing {
 		if redact.Suspected(missing.Key) {
-			return []check.Step{check.Do("Put the cluster's name in place of the placeholder in the autoscaler's --node-group-auto-discovery.")}
+			return check.Do("Put the cluster's name in place of the placeholder in the autoscaler's --node-group-auto-discovery.")
 		}
 		edits = append(edits, tag(missing.Key, cmp.Or(missing.Value, "true")))
 	}
 	if !discovery.Found && len(edits) == 0 {
-		steps = append(steps, check.Do(fmt.Sprintf("Add --nodes=%d:%d:%s to the autoscaler's flags.", g.Size.Min, g.Size.Max, g.ID)))
+		steps.Add(check.Do(fmt.Sprintf("Add --nodes=%d:%d:%s to the autoscaler's flags.", g.Size.Min, g.Size.Max, g.ID)))
 	}
 	for _, untold := range option.Untold {
 		if strings.HasPrefix(untold.Key, autoscaler.ResourceTag) {
-			steps = append(steps, check.Do("Tag Auto Scaling group "+g.ID+" with "+untold.Key+", set to the size of its nodes' disks."))
+			steps.Add(check.Do("Tag Auto Scaling group " + g.ID + " with " + untold.Key + ", set to the size of its nodes' disks."))
 		} else {
 			edits = append(edits, tag(untold.Key, untold.Value))
 		}
 	}
 	if option.Guessed {
-		steps = append(steps, check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
+		steps.Add(check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
 	}
 	if len(edits) > 0 {
-		steps = append(steps, p.Edit("Tag the Auto Scaling group, here and in the code that owns it:", edits...).
+		steps.Add(p.Edit("Tag the Auto Scaling group, here and in the code that owns it:", edits...).
 			ManualIf(slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Old.IsSet }), "it overwrites a tag that may be meant for another autoscaler, or for the instances").
 			ManualIf(option.Guessed, "the value of a label in the user data was not read"))
 	}
@@ -111,9 +112,9 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps []check.Step) {
 }
 
 // zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
-func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.Step {
+func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) check.Remedy {
 	s := p.Snapshot
-	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := aws.Subnets.Of(s).Find(id); return ok && subnet.Zone == zone })
+	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := aws.Subnets.Find(s, id); return ok && subnet.Zone == zone })
 	managed, described := g.Described(s).Get()
 	name, most := g.Name+"-"+zone, strconv.Itoa(int(max(g.Size.Max, 1)))
 	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
@@ -121,18 +122,17 @@ func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) []check.St
 	case i >= 0 && described && managed.Role != "":
 		words := []string{"eks", "create-nodegroup", "--cluster-name", clusterOf(p, g), "--nodegroup-name", name, "--subnets", g.Subnets[i],
 			"--node-role", managed.Role, "--scaling-config", "minSize=1,desiredSize=1,maxSize=" + most}
-		return []check.Step{check.Do(text+":", p.AWS(append(words, nodeGroupOptions(managed)...)...))}
+		return check.Do(text+":", p.AWS(append(words, nodeGroupOptions(managed)...)...))
 	case i >= 0 && !g.Managed && len(g.Templates) == 1 && g.Templates[0].Configuration == "" && len(g.Types) == 0:
 		ref := g.Templates[0]
 		template := map[string]string{"LaunchTemplateId": ref.ID, "Version": cmp.Or(ref.Version, "$Default")}
 		if ref.ID == "" {
 			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
 		}
-		return []check.Step{check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
-			"--min-size", "1", "--max-size", most, "--launch-template", shell.JSON(template), "--tags", shell.JSON(copiedTags(g)))),
-			check.Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")}
+		return check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
+			"--min-size", "1", "--max-size", most, "--launch-template", shell.JSON(template), "--tags", shell.JSON(copiedTags(g)))).Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")
 	}
-	return []check.Step{check.Do(text + ".")}
+	return check.Do(text + ".")
 }
 
 func nodeGroupOptions(group *aws.NodeGroup) (words []string) {
@@ -167,15 +167,15 @@ func copiedTags(g *autoscaler.Group) (tags []groupTag) {
 	return tags
 }
 
-func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step {
+func poolRemedy(p *check.Pass, option scaleup.Option, zone string) check.Remedy {
 	pool := option.Pool
 	switch option.Verdict {
 	case scaleup.Full:
-		return []check.Step{check.Do("Raise spec.limits of NodePool " + pool.Name + ".")}
+		return check.Do("Raise spec.limits of NodePool " + pool.Name + ".")
 	case scaleup.Stopped:
-		return []check.Step{check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:", p.Kubectl("", "describe", "nodepool", pool.Name))}
+		return check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:", p.Kubectl("", "describe", "nodepool", pool.Name))
 	case scaleup.NoSubnet:
-		return []check.Step{subnetRemedy(p, pool, zone)}
+		return subnetRemedy(p, pool, zone)
 	}
 	var patch []map[string]string
 	for i, r := range pool.Requirements {
@@ -184,16 +184,16 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) []check.Step 
 		}
 	}
 	if patch == nil {
-		return []check.Step{check.Do("Allow " + zone + " in the requirements of NodePool " + pool.Name + ".")}
+		return check.Do("Allow " + zone + " in the requirements of NodePool " + pool.Name + ".")
 	}
-	return []check.Step{check.Do("Allow the zone in the NodePool, here and in its manifest. Its node class must select a subnet there:",
-		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", shell.JSON(patch)))}
+	return check.Do("Allow the zone in the NodePool, here and in its manifest. Its node class must select a subnet there:",
+		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", shell.JSON(patch)))
 }
 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
-func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Step {
+func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Remedy {
 	s := p.Snapshot
-	private := slices.DeleteFunc(slices.Clone(aws.Subnets.Of(s).SeenIn(s.Cluster.VPC.Or(""))), func(subnet *aws.Subnet) bool {
+	private := xslices.Without(aws.Subnets.SeenIn(s, s.Cluster.VPC.Or("")), func(subnet *aws.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
 	if len(private) != 1 || karpenter.IsAutoMode(pool) {

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"cmp"
-	_ "embed"
 	"regexp"
 	"slices"
 
@@ -15,14 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
-
-//go:embed storage-class-missing.md
-var classMissingPage string
 
 var classMissing = &check.Check{
 	Name:       "storage-class-missing",
-	Topic:      topic,
 	Title:      "A pending claim names a StorageClass that does not exist, or none while there is no default",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{kube.Claims, kube.StorageClasses, kube.Volumes},
@@ -33,8 +29,7 @@ var classMissing = &check.Check{
 		check.Explains("no persistent volumes available for this claim and no storage class is set"),
 		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims", "PersistentVolumeClaim is not bound"),
 	},
-	Page: classMissingPage,
-	Run:  check.Each(check.Records(kube.Claims), judgeClaim),
+	Run: check.Each(check.Records(kube.Claims), judgeClaim),
 }
 
 func judgeClaim(p *check.Pass, claim *kube.Claim) check.Verdict {
@@ -62,7 +57,7 @@ func mayBeBound(s *snapshot.Snapshot, claim *kube.Claim) *fact.Gap {
 	if claim.Exists() {
 		return nil
 	}
-	return kube.Claims.Of(s).In(claim.Namespace).Gap()
+	return kube.Claims.In(s, claim.Namespace).Gap()
 }
 
 // mayBindSoon reports whether a new claim has a volume waiting, for which its class name is only a label.
@@ -88,7 +83,7 @@ var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook
 
 func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault {
 	var names []string
-	for _, class := range kube.StorageClasses.Of(p.Snapshot).Seen() {
+	for _, class := range kube.StorageClasses.Seen(p.Snapshot) {
 		names = append(names, class.Name)
 	}
 	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(p.Snapshot)
@@ -99,12 +94,12 @@ func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault 
 			Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
 			Evidence: []fact.Evidence{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.ShowsAbsence("default class", "none", list)},
 			Why:      "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
-			Remedy:   []check.Step{check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".")},
+			Remedy:   check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\"."),
 		}
 		if model != nil {
-			fault.Remedy = []check.Step{p.Edit("Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)}
+			fault.Remedy = p.Edit("Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)
 		}
-		fault.Remedy = append(fault.Remedy, check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
+		fault.Remedy.Add(check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
 	}
 	wanted := *claim.Class
@@ -114,25 +109,25 @@ func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault 
 		Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), wanted, claim.From)},
 		Evidence: []fact.Evidence{fact.ShowsAbsence("StorageClasses", existing, list)},
 		Why:      "The API server accepts any class name, and the claim then waits for such a class to appear.",
-		Remedy:   []check.Step{check.Do("Create StorageClass " + wanted + ".")},
+		Remedy:   check.Do("Create StorageClass " + wanted + "."),
 	}
 	if model != nil {
 		step := p.Edit("Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
-			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).ManualIf(claim.Shared, needsSharing)
-		step.Caveat = "The claims then get new, empty EBS volumes like those of " + model.Name + "."
-		fault.Remedy = []check.Step{step}
+			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).ManualIf(claim.Shared, needsSharing).
+			Beware("The claims then get new, empty EBS volumes like those of " + model.Name + ".")
+		fault.Remedy = step
 	}
 	other := "another class"
 	if near, ok := prose.Nearest(wanted, names, 2); ok {
 		other = "another class, such as " + near
 	}
-	fault.Remedy = append(fault.Remedy, check.Do("The other way is to delete the claims and create them with "+other+": a claim's class cannot be edited."))
+	fault.Remedy.Add(check.Do("The other way is to delete the claims and create them with " + other + ": a claim's class cannot be edited."))
 	return fault
 }
 
 // modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI driver if one does.
 func modelClass(s *snapshot.Snapshot) *kube.StorageClass {
-	sound := slices.DeleteFunc(slices.Clone(kube.StorageClasses.Of(s).Seen()), func(class *kube.StorageClass) bool {
+	sound := xslices.Without(kube.StorageClasses.Seen(s), func(class *kube.StorageClass) bool {
 		return !class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(class.Topologies) > 0
 	})
 	if len(sound) == 0 {

@@ -2,6 +2,7 @@
 package storage
 
 import (
+	"embed"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -13,10 +14,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-const topic = "storage"
+//go:embed *.md
+var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = []*check.Check{zoneStranded, bindsEarly, driverMissing, classMissing, groupInvisible, selectorMismatch}
+var Checks = check.Topic("storage", pages, zoneStranded, bindsEarly, driverMissing, classMissing, groupInvisible, selectorMismatch)
 
 // A wait is a pod that no node fits, and for which none is on its way.
 type wait struct {
@@ -37,7 +39,7 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 		if pod.Unschedulable == "" || !isUnmodelled {
 			return w, false
 		}
-		w.gap = &fact.Gap{Needs: "the effect of host ports, volume limits or rules about other pods, which are not modelled", Kubectl: []string{"get", "events", "-A", "--field-selector", "reason=FailedScheduling"}}
+		w.gap = fact.NeedKubectl("the effect of host ports, volume limits or rules about other pods, which are not modelled", "get", "events", "-A", "--field-selector", "reason=FailedScheduling")
 	}
 	w.outlook = scaleup.For(s, request.Demand)
 	if _, grows := w.outlook.Find(scaleup.Grows); grows {
@@ -64,11 +66,11 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 }
 
 func luck(option scaleup.Option) *fact.Gap {
-	return &fact.Gap{Needs: "the zone that Auto Scaling picks for the next node of group " + option.Group.Name, Get: "check again in a few minutes; only a group in one zone is sure"}
+	return fact.Need("the zone that Auto Scaling picks for the next node of group "+option.Group.Name, "check again in a few minutes; only a group in one zone is sure")
 }
 
 func mountSubjects(pod *kube.Pod, mounts []placement.Mount) []subject.Ref {
-	subjects := []subject.Ref{pod.Subject()}
+	subjects := subject.List(pod.Subject())
 	for _, mount := range mounts {
 		subjects = append(subjects, mount.Claim.Subject())
 	}

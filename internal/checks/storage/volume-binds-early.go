@@ -1,7 +1,6 @@
 package storage
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -14,12 +13,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed volume-binds-early.md
-var bindsEarlyPage string
-
 var bindsEarly = &check.Check{
 	Name:       "volume-binds-early",
-	Topic:      topic,
 	Title:      "A StorageClass picks a volume's zone before its pod has a node",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{kube.StorageClasses, kube.Claims},
@@ -30,8 +25,7 @@ var bindsEarly = &check.Check{
 		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
 		check.Explains("InvalidVolume.ZoneMismatch"),
 	},
-	Page: bindsEarlyPage,
-	Run:  check.Each(check.Records(kube.StorageClasses), judgeBinding),
+	Run: check.Each(check.Records(kube.StorageClasses), judgeBinding),
 }
 
 func judgeBinding(p *check.Pass, class *kube.StorageClass) check.Verdict {
@@ -45,7 +39,7 @@ func judgeBinding(p *check.Pass, class *kube.StorageClass) check.Verdict {
 	inUse, useGap := use.Unpack()
 	inZones, zonesGap := zones.Unpack()
 	fault := earlyFault(p, class)
-	fault.Evidence = append(fault.Evidence, inUse, inZones)
+	fault.Show(inUse, inZones)
 	return check.Fail(fault).Unless(useGap, zonesGap)
 }
 
@@ -56,10 +50,10 @@ func earlyFault(p *check.Pass, class *kube.StorageClass) check.Fault {
 		Summary:  name + " makes each volume in a zone of its own choosing, where the pod may find no node.",
 		Evidence: []fact.Evidence{fact.Shows(name, class.Provisioner+", volumeBindingMode Immediate", class.From)},
 		Why:      "Immediate picks the zone before the scheduler has seen the pod, so its selectors, its other volumes and the room on nodes do not count.",
-		Remedy:   []check.Step{check.Do("Set volumeBindingMode: WaitForFirstConsumer in the manifest.")},
+		Remedy:   check.Do("Set volumeBindingMode: WaitForFirstConsumer in the manifest."),
 	}
 	if allowed := volumes.AllowedZones(class); len(allowed) > 0 {
-		fault.Evidence = append(fault.Evidence, fact.Shows("zones that it allows", prose.List(allowed), class.From))
+		fault.Show(fact.Shows("zones that it allows", prose.List(allowed), class.From))
 	}
 	if !class.Proposed {
 		fault.Remedy = succeed(p, class)
@@ -68,13 +62,13 @@ func earlyFault(p *check.Pass, class *kube.StorageClass) check.Fault {
 }
 
 // succeed returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
-func succeed(p *check.Pass, class *kube.StorageClass) []check.Step {
+func succeed(p *check.Pass, class *kube.StorageClass) check.Remedy {
 	name := class.Name + "-wait"
-	_, isTaken := kube.StorageClasses.Of(p.Snapshot).Find(name)
+	_, isTaken := kube.StorageClasses.Find(p.Snapshot, name)
 	if isTaken {
-		return []check.Step{check.Do("The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.")}
+		return check.Do("The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.")
 	}
-	steps := []check.Step{p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))}
+	steps := p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))
 	if class.Default {
 		edits := []edit.Edit{edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: name}, defaultKey, "true")}
 		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {
@@ -82,18 +76,16 @@ func succeed(p *check.Pass, class *kube.StorageClass) []check.Step {
 				edits = append(edits, edit.Annotate(edit.DefaultClass, kube.StorageClasses, &class.Meta, key, "false"))
 			}
 		}
-		steps = append(steps, p.Edit("Make it the default:", edits...))
+		steps.Add(p.Edit("Make it the default:", edits...))
 	}
-	return append(steps, check.Do("Where claims and claim templates name "+class.Name+", have new ones name "+name+"."))
+	return steps.Do("Where claims and claim templates name " + class.Name + ", have new ones name " + name + ".")
 }
 
-var claimsByClass = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Claim {
-	return snapshot.GroupBy(kube.Claims.Of(s).Seen(), func(claim *kube.Claim) []string {
-		if claim.Class == nil {
-			return nil
-		}
-		return []string{*claim.Class}
-	})
+var claimsByClass = kube.Claims.Index(func(claim *kube.Claim) []string {
+	if claim.Class == nil {
+		return nil
+	}
+	return []string{*claim.Class}
 })
 
 // useOf shows that a class is the default or in use. It is absent if it is neither.
@@ -101,10 +93,10 @@ func useOf(s *snapshot.Snapshot, class *kube.StorageClass) fact.Fact[fact.Eviden
 	if class.Default {
 		return fact.Known(fact.Shows("default class", class.Name, class.From), class.From)
 	}
-	if claims := claimsByClass(s)[class.Name]; len(claims) > 0 {
+	if claims := claimsByClass(s, class.Name); len(claims) > 0 {
 		return fact.Known(fact.Shows("a claim that uses it", claims[0].Key(), claims[0].From), claims[0].From)
 	}
-	all := kube.Claims.Of(s).In(snapshot.Everywhere)
+	all := kube.Claims.All(s)
 	if !all.IsKnown() {
 		return fact.Unknown[fact.Evidence](all.Gap())
 	}
@@ -115,20 +107,20 @@ func useOf(s *snapshot.Snapshot, class *kube.StorageClass) fact.Fact[fact.Eviden
 var severalZones = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[fact.Evidence] {
 	var zones []string
 	var from fact.Origin
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if zone := node.Zone(); zone != "" && node.ComputeType() != "fargate" && !slices.Contains(zones, zone) {
 			zones, from = append(zones, zone), fact.Origin{Source: node.From.Source, Live: node.From.Live}
 		}
 	}
 	slices.Sort(zones)
-	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	all := kube.Nodes.All(s)
 	switch {
 	case len(zones) > 1:
 		return fact.Known(fact.Shows("zones of the nodes", prose.List(zones), from), from)
 	case !all.IsKnown():
 		return fact.Unknown[fact.Evidence](all.Gap())
 	case len(zones) == 0:
-		return fact.Unknown[fact.Evidence](&fact.Gap{Needs: "a Node that shows its zone", Kind: kube.Nodes.Name()})
+		return fact.Unknown[fact.Evidence](kube.Nodes.Need("a Node that shows its zone"))
 	}
 	return fact.Absent[fact.Evidence](all.From())
 })

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	_ "embed"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -19,12 +18,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-//go:embed volume-zone-stranded.md
-var zoneStrandedPage string
-
 var zoneStranded = &check.Check{
 	Name:       "volume-zone-stranded",
-	Topic:      topic,
 	Title:      "A pod's volume is in a zone where no node fits it, and none will be added",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{scaleup.Needs, kube.ServerVersions},
@@ -52,7 +47,6 @@ var zoneStranded = &check.Check{
 		Kops:   "add an InstanceGroup whose subnets lie in the volume's zone alone.",
 		Eksctl: "add a node group whose availabilityZones is the volume's zone alone.",
 	},
-	Page:    zoneStrandedPage,
 	Applies: controllers.MayBeOnAWS,
 	Run:     check.Each(check.Records(kube.Pods), judgeStranded),
 }
@@ -88,7 +82,7 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	if len(request.Zones) == 0 {
 		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
 		fault.Why = "A volume attaches only in its own zone, and a pod runs on one node. A class that binds at once picks a zone for each claim by itself."
-		fault.Remedy = []check.Step{check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")}
+		fault.Remedy = check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")
 		return check.Fail(fault)
 	}
 	w, waits := waitOf(p.Snapshot, pod, request)
@@ -101,7 +95,7 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 		fault.Cause, fault.Summary = "selector/"+zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
 		fault.Examples = append(fault.Examples, fact.Shows("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From))
 		fault.Why = "A volume attaches only in its own zone, so no node can satisfy both."
-		fault.Remedy = []check.Step{check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")}
+		fault.Remedy = check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")
 		return check.Fail(fault)
 	}
 	if w.gap != nil {
@@ -111,7 +105,7 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+", where no node fits them and none will be added."
 	fault.Evidence = slices.Concat(w.fit.Steps, w.outlook.Steps(p.Snapshot))
 	fault.Why = "A volume attaches only in its own zone. " + explanations[best.Verdict]
-	fault.Remedy = append(growthRemedy(p, best, request.Demand), check.Do("Or "+moveVolume+"."))
+	fault.Remedy = growthRemedy(p, best, request.Demand).Do("Or " + moveVolume + ".")
 	fault.SymptomOf = otherCauses(pod, w.outlook)
 	if best.Verdict != scaleup.Unsuited {
 		fault.Cause, fault.Subjects = zones+"/"+best.Subject().String(), append(fault.Subjects, best.Subject())
@@ -159,7 +153,7 @@ func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	if slices.ContainsFunc(homes, func(n *kube.Node) bool { return n.Name != pod.Node }) {
 		return check.OK()
 	}
-	node, gap := kube.Nodes.Of(s).Require(pod.Node).Unpack()
+	node, gap := kube.Nodes.Require(s, pod.Node).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -183,9 +177,9 @@ func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	if group, ok := autoscaler.GroupOf(s, node).Get(); ok && !scaleup.StaysIn(group, request.Demand) {
 		best = scaleup.Option{Group: group, Verdict: scaleup.MayGrow}
 		fault.Why = "A volume attaches only in its own zone. " + oneZoneSimulated
-		fault.Evidence = append(fault.Evidence, fact.Shows("zones of group "+group.Name, prose.List(group.Zones), group.From))
+		fault.Show(fact.Shows("zones of group "+group.Name, prose.List(group.Zones), group.From))
 	} else {
-		fault.Evidence = append(fault.Evidence, outlook.Steps(s)...)
+		fault.Show(outlook.Steps(s)...)
 	}
 	if best.Verdict != scaleup.Unsuited {
 		fault.Cause, fault.Subjects = "alone/"+best.Subject().String(), append(subjects, best.Subject())

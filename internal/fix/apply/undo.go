@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // ToRestore returns the changes that undo would take back, in its order, and those that it refuses. It saves nothing.
@@ -72,10 +73,7 @@ func (r Run) objection(ctx context.Context, entry *journal.Entry, along []*journ
 	if !ok {
 		return "", nil
 	}
-	var edits []edit.Edit
-	for _, other := range along {
-		edits = append(edits, other.Edit)
-	}
+	edits := xslices.Map(along, func(other *journal.Entry) edit.Edit { return other.Edit })
 	return guard.Objection(ctx, entry.Edit, edits)
 }
 

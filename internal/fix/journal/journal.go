@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/safefile"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -76,7 +77,7 @@ func (f *Fix) Has(states ...State) bool {
 
 // Pending returns the changes that are yet to be made, or may be.
 func (f *Fix) Pending() []*Entry {
-	return slices.DeleteFunc(slices.Clone(f.Entries), func(e *Entry) bool { return e.State != Planned && e.State != Started })
+	return xslices.Without(f.Entries, func(e *Entry) bool { return e.State != Planned && e.State != Started })
 }
 
 // Edits returns those of the entries that are in one of the states.

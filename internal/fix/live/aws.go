@@ -32,7 +32,9 @@ func connectAWS(ctx context.Context, opts awsapi.Options, place *journal.Place) 
 	if err != nil {
 		return nil, err
 	}
-	place.Account, place.Region, place.Profile = a.ID, a.Region, a.Profile
+	place.Account = a.ID
+	place.Region = a.Region
+	place.Profile = a.Profile
 	return account{a, map[string]*types.LaunchTemplateVersion{}}, nil
 }
 

@@ -133,7 +133,8 @@ func (c cluster) find(ctx context.Context, path string, fits func(*object) bool)
 				return strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/"), nil
 			}
 		}
-		if token = page.Metadata.Continue; token == "" {
+		token = page.Metadata.Continue
+		if token == "" {
 			return "", nil
 		}
 	}

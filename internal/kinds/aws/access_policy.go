@@ -82,7 +82,7 @@ type PolicyPiece struct {
 func (p PolicyPiece) Target() string { return p.Principal }
 
 func (p PolicyPiece) Put(d *snapshot.Draft) {
-	if _, read := AccessPolicies.Of(d.Snapshot).Find(p.Principal); !read {
+	if _, read := AccessPolicies.Find(d.Snapshot, p.Principal); !read {
 		d.Put(AccessPolicies, &EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true})
 	}
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {

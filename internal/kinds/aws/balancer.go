@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Balancers is the kind of Balancer.
@@ -94,20 +95,22 @@ type BalancerPlace struct {
 
 func (p BalancerPlace) Put(d *snapshot.Draft) {
 	if balancer, ok := Balancers.Edit(d, p.Balancer); ok {
-		balancer.Groups, balancer.Subnets, balancer.Zones = p.Groups, p.Subnets, zonesOf(d, p.Subnets)
+		balancer.Groups = p.Groups
+		balancer.Subnets = p.Subnets
+		balancer.Zones = zonesOf(d, p.Subnets)
 	}
 }
 
 var balancersByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Balancer {
-	return snapshot.GroupBy(AllBalancers(s), func(b *Balancer) []string { return []string{strings.ToLower(b.DNSName)} })
+	return xslices.GroupBy(AllBalancers(s), func(b *Balancer) []string { return []string{strings.ToLower(b.DNSName)} })
 })
 
 // AllBalancers returns the load balancers of both generations that were read.
 func AllBalancers(s *snapshot.Snapshot) []*Balancer {
-	return slices.Concat(ClassicBalancers.Of(s).Seen(), Balancers.Of(s).Seen())
+	return slices.Concat(ClassicBalancers.Seen(s), Balancers.Seen(s))
 }
 
 // BalancerAt returns the load balancer with the DNS name, if it was read.
 func BalancerAt(s *snapshot.Snapshot, host string) (*Balancer, bool) {
-	return snapshot.First(balancersByHost(s)[strings.ToLower(host)])
+	return xslices.First(balancersByHost(s)[strings.ToLower(host)])
 }

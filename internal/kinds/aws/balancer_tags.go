@@ -45,7 +45,7 @@ func ClassicTagsFromAPI(in *classictypes.TagDescription, from fact.Origin) []sna
 
 // TagsOf returns the tags of a load balancer or a target group, if they were read.
 func TagsOf(s *snapshot.Snapshot, id string) Tags {
-	if tagged, ok := BalancerTags.Of(s).Find(id); ok {
+	if tagged, ok := BalancerTags.Find(s, id); ok {
 		return tagged.Tags
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -64,7 +65,7 @@ func (a Command) values(c snapshot.Cluster, keys []string) []string {
 	case !a.takesKeys:
 		return nil
 	}
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	keys = xslices.SortedSet(keys)
 	// The CLI would take a leading dash for an option, and read a value such as file://NAME from the disk.
 	cannotBeNamed := func(key string) bool {
 		return key == "" || key[0] == '-' || strings.Contains(key, "://") || IsStandIn(key) || terraform.IsAddress(key) || placeholder.In(key)
@@ -79,7 +80,7 @@ func (a Command) values(c snapshot.Cluster, keys []string) []string {
 func (a Command) line(c snapshot.Cluster, keys []string) string {
 	name, isNamed := c.Name.Get()
 	// Below, a variable has quotes of its own, and all other text goes through package shell.
-	scope, file := "", shell.Quote(strings.Join(slices.DeleteFunc(slices.Clone(a.words), isOption), "-"))
+	scope, file := "", shell.Quote(strings.Join(xslices.Without(a.words, isOption), "-"))
 	if a.clusterFlag != "" && isNamed {
 		scope = " " + shell.Join(a.clusterFlag, name)
 	} else if a.clusterFlag != "" {

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // EKSClusters is the kind of EKSCluster.
@@ -78,7 +79,7 @@ const (
 )
 
 // EKS returns the cluster as EKS describes it, if that was read.
-func EKS(s *snapshot.Snapshot) (*EKSCluster, bool) { return snapshot.First(EKSClusters.Of(s).Seen()) }
+func EKS(s *snapshot.Snapshot) (*EKSCluster, bool) { return xslices.First(EKSClusters.Seen(s)) }
 
 func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
 	if in.Arn == nil && in.ResourcesVpcConfig == nil && in.RoleArn == nil {
@@ -89,7 +90,9 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
 		ARN:      text(in.Arn), Version: text(in.Version), Endpoint: text(in.Endpoint),
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
-		cluster.VPC, cluster.SecurityGroup, cluster.Subnets = text(vpc.VpcId), text(vpc.ClusterSecurityGroupId), vpc.SubnetIds
+		cluster.VPC = text(vpc.VpcId)
+		cluster.SecurityGroup = text(vpc.ClusterSecurityGroupId)
+		cluster.Subnets = vpc.SubnetIds
 		cluster.Groups, cluster.PublicRanges = vpc.SecurityGroupIds, vpc.PublicAccessCidrs
 		if vpc.EndpointPublicAccess || vpc.EndpointPrivateAccess { // EKS refuses to turn both off, so then they were left out
 			cluster.PublicAccess, cluster.PrivateAccess = &vpc.EndpointPublicAccess, &vpc.EndpointPrivateAccess
@@ -116,7 +119,9 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
 }
 
 func clusterFromPlan(v terraform.Values) pieces {
-	vpc, network, access := v.Block("vpc_config"), v.Block("kubernetes_network_config"), v.Block("access_config")
+	vpc := v.Block("vpc_config")
+	network := v.Block("kubernetes_network_config")
+	access := v.Block("access_config")
 	cluster := &EKSCluster{
 		Resource: Resource{ID: v.Named("name"), VPC: vpc.Known("vpc_id"), From: v.From()},
 		ARN:      v.Known("arn"), Version: v.Known("version"), Endpoint: v.Known("endpoint"),
@@ -196,7 +201,7 @@ func (p ClusterPiece) Take(d *snapshot.Draft) {
 		}
 	}
 	// Node groups stay: a plan shows them unchanged, and the next one makes them again. Their machines do not.
-	for instance := range Instances.Of(d.Snapshot).Unsorted() {
+	for instance := range Instances.Unsorted(d.Snapshot) {
 		if instance.Tags["eks:cluster-name"] == p.Name {
 			d.Forget(Instances, instance.ID)
 		}
@@ -211,12 +216,12 @@ func (p ClusterPiece) Put(d *snapshot.Draft) {
 	}
 	d.Cluster.Gone = false
 	for _, id := range eks.Subnets {
-		if subnet, ok := Subnets.Of(d.Snapshot).Find(id); ok && eks.VPC == "" {
+		if subnet, ok := Subnets.Find(d.Snapshot, id); ok && eks.VPC == "" {
 			eks.VPC = subnet.VPC
 		}
 	}
 	for _, id := range eks.Groups {
-		if group, ok := SecurityGroups.Of(d.Snapshot).Find(id); ok && eks.VPC == "" {
+		if group, ok := SecurityGroups.Find(d.Snapshot, id); ok && eks.VPC == "" {
 			eks.VPC = group.VPC
 		}
 	}

@@ -45,7 +45,7 @@ func InstanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) [
 
 func classicBalancersIn(reads []*snapshot.Read) map[string][]string {
 	words := map[string][]string{}
-	for _, balancer := range ClassicBalancers.In(reads...) {
+	for _, balancer := range ClassicBalancers.ReadIn(reads...) {
 		words[balancer.ID] = []string{balancer.Name}
 	}
 	return words

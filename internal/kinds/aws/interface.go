@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Interfaces is the kind of Interface.
@@ -67,12 +68,12 @@ func requesterOf(in *ec2types.NetworkInterface) string {
 // An instance's reply describes its interfaces too, so either list will do.
 var allInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) []*Interface {
 	var all []*Interface
-	for _, instance := range Instances.Of(s).Seen() {
+	for _, instance := range Instances.Seen(s) {
 		if !instance.Gone {
 			all = append(all, instance.Interfaces...)
 		}
 	}
-	return append(all, Interfaces.Of(s).Seen()...)
+	return append(all, Interfaces.Seen(s)...)
 })
 
 var interfacesByAddress = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Interface] {
@@ -89,12 +90,12 @@ func InterfaceAt(s *snapshot.Snapshot, vpc string, address netip.Addr) (*Interfa
 }
 
 var interfacesByID = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Interface {
-	return snapshot.GroupBy(allInterfaces(s), func(eni *Interface) []string { return []string{eni.ID} })
+	return xslices.GroupBy(allInterfaces(s), func(eni *Interface) []string { return []string{eni.ID} })
 })
 
 // InterfaceByID returns a network interface, if either list described it.
 func InterfaceByID(s *snapshot.Snapshot, id string) (*Interface, bool) {
-	return snapshot.First(interfacesByID(s)[id])
+	return xslices.First(interfacesByID(s)[id])
 }
 
 var primaryInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Interface {

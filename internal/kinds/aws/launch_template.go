@@ -86,7 +86,8 @@ func LaunchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 				template.Groups = append(template.Groups, eni.Groups)
 				continue
 			}
-			if template.PublicAddress = eni.AssociatePublicIpAddress; len(eni.Groups) > 0 {
+			template.PublicAddress = eni.AssociatePublicIpAddress
+			if len(eni.Groups) > 0 {
 				template.Groups[0] = eni.Groups
 			}
 		}

@@ -71,7 +71,7 @@ func (p InVPCOf) Put(d *snapshot.Draft) {
 	if !ok {
 		return
 	}
-	if subnet, ok := Subnets.Of(d.Snapshot).Find(gateway.Subnet); ok {
+	if subnet, ok := Subnets.Find(d.Snapshot, gateway.Subnet); ok {
 		gateway.VPC = subnet.VPC
 	}
 }

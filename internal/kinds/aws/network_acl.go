@@ -127,8 +127,8 @@ type ACLLink struct {
 }
 
 func (p ACLLink) Put(d *snapshot.Draft) {
-	if subnet, ok := Subnets.Of(d.Snapshot).Find(p.Subnet); ok && p.ACL == "" {
-		for acl := range NetworkACLs.Of(d.Snapshot).Unsorted() {
+	if subnet, ok := Subnets.Find(d.Snapshot, p.Subnet); ok && p.ACL == "" {
+		for acl := range NetworkACLs.Unsorted(d.Snapshot) {
 			if acl.Default && acl.VPC == subnet.VPC {
 				p.ACL = acl.ID
 			}

@@ -83,7 +83,8 @@ func nodeGroupFromPlan(v terraform.Values) pieces {
 	if group.Role == terraform.AfterApply || (strings.HasPrefix(group.Role, "arn:") && !strings.Contains(group.Role, ":role/")) {
 		group.Role = ""
 	}
-	if group.Types = v.Texts("instance_types"); v.IsUnknown("instance_types") {
+	group.Types = v.Texts("instance_types")
+	if v.IsUnknown("instance_types") {
 		group.Types = nil
 	}
 	for _, taint := range v.Blocks("taint") {
@@ -127,8 +128,8 @@ type NodeAccess struct {
 }
 
 func (p NodeAccess) Put(d *snapshot.Draft) {
-	eks, ok := EKSClusters.Of(d.Snapshot).Find(p.Cluster)
-	if _, has := AccessEntries.Of(d.Snapshot).Find(p.Role); !ok || has || p.Role == "" || !d.MayEdit(eks) {
+	eks, ok := EKSClusters.Find(d.Snapshot, p.Cluster)
+	if _, has := AccessEntries.Find(d.Snapshot, p.Role); !ok || has || p.Role == "" || !d.MayEdit(eks) {
 		return
 	}
 	entry := NodeEntry(Resource{ID: p.Role, From: p.From}, p.Cluster, map[bool]string{false: "EC2_LINUX", true: "EC2_WINDOWS"}[p.Windows])
@@ -137,8 +138,8 @@ func (p NodeAccess) Put(d *snapshot.Draft) {
 		d.Put(Principals, &Principal{entry.Resource})
 		return
 	}
-	auth, read := kube.ConfigMaps.Of(d.Snapshot).Find(kube.AWSAuthMap)
-	if !read && !eks.IsNew() && !kube.ConfigMaps.Of(d.Snapshot).Get(kube.AWSAuthMap).IsAbsent() {
+	auth, read := kube.ConfigMaps.Find(d.Snapshot, kube.AWSAuthMap)
+	if !read && !eks.IsNew() && !kube.ConfigMaps.Get(d.Snapshot, kube.AWSAuthMap).IsAbsent() {
 		return
 	}
 	merged, lines := *cmp.Or(auth, &kube.ConfigMap{Meta: kube.Meta{Namespace: "kube-system", Name: "aws-auth", From: p.From}}), kube.AWSAuth{}

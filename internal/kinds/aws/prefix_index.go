@@ -26,7 +26,8 @@ func (x *prefixIndex[T]) add(vpc string, prefixes []netip.Prefix, row T) {
 func (x *prefixIndex[T]) find(vpc string, address netip.Addr) (row T, ok bool) {
 	for _, bits := range x.lengths {
 		if prefix, err := address.Prefix(bits); err == nil {
-			if row, ok = x.rows[vpcPrefix{vpc, prefix}]; ok {
+			row, ok = x.rows[vpcPrefix{vpc, prefix}]
+			if ok {
 				break
 			}
 		}

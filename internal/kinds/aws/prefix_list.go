@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // PrefixLists is the kind of PrefixList.
@@ -67,12 +68,12 @@ func PrefixListsIn(groups []*SecurityGroup) []string {
 			}
 		}
 	}
-	return snapshot.Distinct(ids)
+	return xslices.Distinct(ids)
 }
 
 func prefixListsIn(reads []*snapshot.Read) map[string][]string {
 	words := map[string][]string{}
-	for _, id := range PrefixListsIn(SecurityGroups.In(reads...)) {
+	for _, id := range PrefixListsIn(SecurityGroups.ReadIn(reads...)) {
 		words[id] = []string{id}
 	}
 	return words

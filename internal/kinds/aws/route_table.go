@@ -118,7 +118,8 @@ func routeOf(v terraform.Values, prefix string) (route Route, lacking string) {
 	}
 	for _, target := range routeTargets {
 		// The provider fills in the interface of an instance, and the other way round.
-		if route.Target = v.ID(target[0], terraform.Type(target[1])); route.Target == terraform.AfterApply {
+		route.Target = v.ID(target[0], terraform.Type(target[1]))
+		if route.Target == terraform.AfterApply {
 			return route, target[0]
 		} else if route.Target != "" {
 			return route, ""
@@ -189,7 +190,7 @@ type MainTable struct {
 }
 
 func (p MainTable) Put(d *snapshot.Draft) {
-	for table := range RouteTables.Of(d.Snapshot).Unsorted() {
+	for table := range RouteTables.Unsorted(d.Snapshot) {
 		if table.VPC != p.VPC || table.Main == (table.ID == p.Table) {
 			continue
 		}
@@ -203,7 +204,7 @@ func (p MainTable) Take(d *snapshot.Draft) { MainTable{VPC: p.VPC}.Put(d) }
 
 // markBlackholes does what EC2 does to a route whose target is deleted.
 func markBlackholes(d *snapshot.Draft, tables *snapshot.KindOf[*RouteTable], deleted map[string]bool) {
-	for table := range tables.Of(d.Snapshot).Unsorted() {
+	for table := range tables.Unsorted(d.Snapshot) {
 		for i, route := range table.Routes {
 			if !deleted[route.Target] {
 				continue

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // ScalingGroups is the kind of ScalingGroup.
@@ -146,8 +147,8 @@ func (g *ScalingGroup) GroupName() string { return cmp.Or(g.ManagedBy(), g.ID) }
 // OwnScalingGroups returns those whose tags make them the cluster's, and that no node group which was read stands for.
 // EKS launches from its own copy of a node group's template, which is not the one to judge or to edit.
 var OwnScalingGroups = snapshot.Derive(func(s *snapshot.Snapshot) []*ScalingGroup {
-	return snapshot.Filter(ScalingGroups.Of(s).Seen(), func(g *ScalingGroup) bool {
-		_, isDescribed := NodeGroups.Of(s).Find(g.GroupName())
+	return xslices.Filter(ScalingGroups.Seen(s), func(g *ScalingGroup) bool {
+		_, isDescribed := NodeGroups.Find(s, g.GroupName())
 		return !isDescribed && g.Tags.MarkNodesOf(s.Cluster.Name.Or(""))
 	})
 })

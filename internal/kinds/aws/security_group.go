@@ -134,7 +134,9 @@ func securityGroupFromPlan(v terraform.Values) pieces {
 }
 
 func ruleFromPlan(v terraform.Values) pieces {
-	group, ranges, prefixLists := v.ID("security_group_id", terraform.SecurityGroup), rangesFromPlan(v), v.IDs("prefix_list_ids", terraform.PrefixList)
+	group := v.ID("security_group_id", terraform.SecurityGroup)
+	ranges := rangesFromPlan(v)
+	prefixLists := v.IDs("prefix_list_ids", terraform.PrefixList)
 	var peers []string
 	switch {
 	case v.Is("self"):

@@ -80,7 +80,7 @@ func (id NewSubnet) Put(d *snapshot.Draft) { ACLLink{Subnet: string(id)}.Put(d) 
 // zonesOf returns none unless all the subnets were read.
 func zonesOf(d *snapshot.Draft, subnets []string) (zones []string) {
 	for _, id := range subnets {
-		subnet, ok := Subnets.Of(d.Snapshot).Find(id)
+		subnet, ok := Subnets.Find(d.Snapshot, id)
 		if !ok || subnet.Zone == "" {
 			return nil
 		}
@@ -92,7 +92,7 @@ func zonesOf(d *snapshot.Draft, subnets []string) (zones []string) {
 // associate moves a subnet to the record with the id, or with "" to none. The index spares a search of every record.
 func associate[T snapshot.Record](d *snapshot.Draft, kind *snapshot.KindOf[T], subnets func(T) *[]string, subnet, id string) {
 	index := d.Index(kind, func(index map[string]string) {
-		for record := range kind.Of(d.Snapshot).Unsorted() {
+		for record := range kind.Unsorted(d.Snapshot) {
 			for _, member := range *subnets(record) {
 				index[member] = record.Key()
 			}
@@ -113,7 +113,7 @@ func associate[T snapshot.Record](d *snapshot.Draft, kind *snapshot.KindOf[T], s
 
 var subnetsByRange = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Subnet] {
 	var index prefixIndex[*Subnet]
-	for _, subnet := range Subnets.Of(s).Seen() {
+	for _, subnet := range Subnets.Seen(s) {
 		index.add(subnet.VPC, subnet.Ranges, subnet)
 	}
 	return &index

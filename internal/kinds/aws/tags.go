@@ -112,7 +112,7 @@ type SharedTags struct {
 }
 
 func (p SharedTags) Put(d *snapshot.Draft) {
-	if subnet, ok := Subnets.Of(d.Snapshot).Find(p.Subnet); ok && !subnet.Tags.Names(d.Layer.Cluster) {
+	if subnet, ok := Subnets.Find(d.Snapshot, p.Subnet); ok && !subnet.Tags.Names(d.Layer.Cluster) {
 		for key, value := range p.Tags {
 			snapshot.Override{Piece: TagPiece{Of: p.Subnet, Key: key, Value: value}}.Put(d)
 		}

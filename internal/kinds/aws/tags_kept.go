@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // TagsGap returns nil if every resource still has the tags with these keys, as it does unless a selector came after TrimTags.
@@ -44,7 +45,7 @@ var (
 
 // KeptTags returns the keys of the tags that are always kept, and the prefixes of such keys.
 func KeptTags() (keys, prefixes []string) {
-	return slices.DeleteFunc(slices.Clone(tagKeys), func(key string) bool { return key == terraform.AfterApply }), tagPrefixes
+	return xslices.Without(tagKeys, func(key string) bool { return key == terraform.AfterApply }), tagPrefixes
 }
 
 func isAlwaysKept(key string) bool {

@@ -69,11 +69,9 @@ func portNumber(port string) int32 {
 	return int32(number)
 }
 
-var groupsByBalancer = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*TargetGroup {
-	return snapshot.GroupBy(TargetGroups.Of(s).Seen(), func(g *TargetGroup) []string { return g.Balancers })
-})
+var groupsByBalancer = TargetGroups.Index(func(g *TargetGroup) []string { return g.Balancers })
 
 // TargetGroupsFor returns the target groups that were read for a load balancer.
 func TargetGroupsFor(s *snapshot.Snapshot, b *Balancer) []*TargetGroup {
-	return groupsByBalancer(s)[b.ID]
+	return groupsByBalancer(s, b.ID)
 }

@@ -60,7 +60,9 @@ func TargetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 			ID: text(description.Target.Id), Port: ptr.ToInt32(description.Target.Port), Zone: text(description.Target.AvailabilityZone),
 		}
 		if state := description.TargetHealth; state != nil {
-			target.State, target.Reason, target.Description = TargetState(state.State), string(state.Reason), text(state.Description)
+			target.State = TargetState(state.State)
+			target.Reason = string(state.Reason)
+			target.Description = text(state.Description)
 		}
 		if target.State == "unhealthy.draining" {
 			target.State = Draining
@@ -73,10 +75,10 @@ func TargetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 func targetGroupsIn(reads []*snapshot.Read) map[string][]string {
 	words := map[string][]string{}
 	add := func(arn string) { words[arn] = []string{TargetGroupName(arn), NameInARN(arn)} }
-	for _, group := range TargetGroups.In(reads...) {
+	for _, group := range TargetGroups.ReadIn(reads...) {
 		add(group.ID)
 	}
-	for _, binding := range kube.Bindings.In(reads...) {
+	for _, binding := range kube.Bindings.ReadIn(reads...) {
 		add(binding.TargetGroup)
 	}
 	return words

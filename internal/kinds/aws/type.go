@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Type declares a kind: how AWS serves it, and how the AWS CLI and Terraform print it.
@@ -67,7 +68,7 @@ func (t *Type) register(kind snapshot.Kind) {
 
 // TypeOf returns the declaration of a kind, or nil if it does not come from AWS.
 func TypeOf(kind snapshot.Kind) *Type {
-	t, _ := snapshot.First(snapshot.Filter(types, func(t *Type) bool { return t.Kind == kind }))
+	t, _ := xslices.First(xslices.Filter(types, func(t *Type) bool { return t.Kind == kind }))
 	return t
 }
 
@@ -77,7 +78,7 @@ func (t *Type) Actions() []string {
 	for _, command := range t.Commands {
 		actions = append(actions, ActionOf(command.Operation()))
 	}
-	return snapshot.Distinct(actions)
+	return xslices.Distinct(actions)
 }
 
 // IsSavedWhole reports whether one command, which names no resource, saves the kind.
@@ -86,9 +87,6 @@ func (t *Type) IsSavedWhole() bool {
 }
 
 func (t *Type) save(c snapshot.Cluster, keys []string) string {
-	var lines []string
-	for _, command := range t.Commands {
-		lines = append(lines, command.line(c, keys))
-	}
+	lines := xslices.Map(t.Commands, func(command Command) string { return command.line(c, keys) })
 	return strings.Join(lines, "; ")
 }

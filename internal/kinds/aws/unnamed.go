@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Naming finds out which resource a saved reply is about, where the reply does not say. It takes a name or id in the
@@ -31,7 +32,7 @@ func NameReplies(reads []*snapshot.Read) {
 		if t.Unnamed == nil {
 			continue
 		}
-		n := &namer{Type: t, reads: snapshot.Filter(reads, func(r *snapshot.Read) bool { return len(t.unnamedIn(r)) > 0 })}
+		n := &namer{Type: t, reads: xslices.Filter(reads, func(r *snapshot.Read) bool { return len(t.unnamedIn(r)) > 0 })}
 		for _, read := range n.reads {
 			kindsOf[read]++
 		}
@@ -65,7 +66,7 @@ func SetID(record snapshot.Record, id string) {
 func hasNoKey(record snapshot.Record) bool { return record.Key() == "" }
 
 func (t *Type) unnamedIn(read *snapshot.Read) []snapshot.Record {
-	return snapshot.Filter(read.Records[t.Kind], hasNoKey)
+	return xslices.Filter(read.Records[t.Kind], hasNoKey)
 }
 
 // A namer holds the reads with unnamed replies of one kind, and what they may be about.
@@ -78,7 +79,7 @@ type namer struct {
 
 func (n *namer) index(candidates map[string][]string) {
 	n.ids = slices.Collect(maps.Keys(candidates))
-	n.byWord = snapshot.GroupBy(n.ids, func(id string) []string { return snapshot.Distinct(candidates[id]) })
+	n.byWord = xslices.GroupBy(n.ids, func(id string) []string { return xslices.Distinct(candidates[id]) })
 }
 
 // idFor returns "" if nothing tells. The longest word in the file's name wins, and then that in its folder's.

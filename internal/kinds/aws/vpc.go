@@ -99,7 +99,7 @@ func (NewVPC) Stage() snapshot.Stage { return snapshot.PutCreated }
 func (NewVPC) Take(*snapshot.Draft) {}
 
 func (p NewVPC) Put(d *snapshot.Draft) {
-	if vpc, ok := VPCs.Of(d.Snapshot).Find(p.ID); ok && !d.Owns(vpc) {
+	if vpc, ok := VPCs.Find(d.Snapshot, p.ID); ok && !d.Owns(vpc) {
 		return
 	}
 	resource := func(suffix string) Resource { return Resource{ID: p.ID + suffix, VPC: p.ID, From: p.From} }

@@ -3,6 +3,7 @@ package iac
 import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // KopsSpecs are the Cluster documents that were given.
@@ -34,7 +35,7 @@ func (k *KopsSpec) Origin() fact.Origin { return k.From }
 func (*KopsSpec) IsProposed() bool { return true }
 
 // Kops returns the cluster's kops spec, if one was given.
-func Kops(s *snapshot.Snapshot) (*KopsSpec, bool) { return snapshot.First(KopsSpecs.Of(s).Seen()) }
+func Kops(s *snapshot.Snapshot) (*KopsSpec, bool) { return xslices.First(KopsSpecs.Seen(s)) }
 
 // ClusterName returns Name.
 func (k *KopsSpec) ClusterName() string { return k.Name }

@@ -114,7 +114,7 @@ func (p *Plan) ClusterName() string { return p.Cluster }
 
 // InTerraform returns the resources of Terraform's plans and states, and leaves out those of installers' files.
 var InTerraform = snapshot.Derive(func(s *snapshot.Snapshot) (all []*terraform.Managed) {
-	for _, plan := range Plans.Of(s).Seen() {
+	for _, plan := range Plans.Seen(s) {
 		if plan.Mode != snapshot.Fills {
 			all = append(all, plan.Resources...)
 		}

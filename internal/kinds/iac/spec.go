@@ -13,9 +13,9 @@ import (
 // SubnetOf returns the observed subnet that an entry of a cluster's file means, if just one fits.
 func SubnetOf(s *snapshot.Snapshot, cluster string, spec *Spec, entry *SpecSubnet) (found *aws.Subnet, ok bool) {
 	if !aws.IsStandIn(entry.ID) {
-		return aws.Subnets.Of(s).Find(entry.ID)
+		return aws.Subnets.Find(s, entry.ID)
 	}
-	for subnet := range aws.Subnets.Of(s).Unsorted() {
+	for subnet := range aws.Subnets.Unsorted(s) {
 		fits := entry.Range.IsValid() && slices.Contains(subnet.Ranges, entry.Range)
 		if entry.Existing {
 			fits = subnet.VPC == spec.VPC && (fits || (!entry.Range.IsValid() && !entry.Hidden && subnet.Zone == entry.Zone))
@@ -116,7 +116,7 @@ var Fillings = snapshot.Define[*Filled](snapshot.Spec{Name: "what installers' fi
 
 // FilledIn returns what installers' files have added to a snapshot.
 func FilledIn(s *snapshot.Snapshot) Filled {
-	if filled, ok := Fillings.Of(s).Find(""); ok {
+	if filled, ok := Fillings.Find(s, ""); ok {
 		return *filled
 	}
 	return Filled{}

@@ -34,7 +34,7 @@ func convertCSINode(in *storagev1.CSINode, meta Meta) *CSINode {
 
 func unregisterDeletedDrivers(d *snapshot.Draft, nodes *snapshot.KindOf[*CSINode], drivers map[string]bool) {
 	isDeleted := func(driver string) bool { return drivers[driver] }
-	for present := range nodes.Of(d.Snapshot).Unsorted() {
+	for present := range nodes.Unsorted(d.Snapshot) {
 		if !slices.ContainsFunc(present.Drivers, isDeleted) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Events are kept only if they hold a known line.
@@ -38,12 +39,14 @@ func eventLine(message string, about corev1.ObjectReference, meta Meta, times ..
 		return nil
 	}
 	line.Subject = subject.Ref{Type: subject.Type(strings.ToLower(about.Kind)), Namespace: about.Namespace, Name: about.Name}
-	line.First, line.Last, line.From = meta.Created, slices.MaxFunc(times, time.Time.Compare), meta.From
+	line.First = meta.Created
+	line.Last = slices.MaxFunc(times, time.Time.Compare)
+	line.From = meta.From
 	return line
 }
 
 var linesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*logs.Line {
-	return snapshot.GroupBy(slices.Concat(logs.Lines.Of(s).Seen(), Events.Of(s).Seen()), func(l *logs.Line) []subject.Ref { return []subject.Ref{l.Subject} })
+	return xslices.GroupBy(slices.Concat(logs.Lines.Seen(s), Events.Seen(s)), func(l *logs.Line) []subject.Ref { return subject.List(l.Subject) })
 })
 
 // LinesAbout returns what controllers logged or reported about a subject.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Ingresses is the kind of Ingress objects.
@@ -90,7 +91,7 @@ func convertIngress(in *networkingv1.Ingress, meta Meta) *Ingress {
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
-	ingress.Backends = snapshot.Distinct(ingress.Backends)
+	ingress.Backends = xslices.Distinct(ingress.Backends)
 	return ingress
 }
 
@@ -111,7 +112,7 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
-	ingress.Backends = snapshot.Distinct(ingress.Backends)
+	ingress.Backends = xslices.Distinct(ingress.Backends)
 	return ingress
 }
 
@@ -126,10 +127,10 @@ func (in *Ingress) Inherit(present snapshot.Record) {
 // BalancerHosts returns the names, in lower case, that the status of any Service or Ingress in the reads has.
 func BalancerHosts(reads []*snapshot.Read) map[string]bool {
 	var names []string
-	for _, service := range Services.In(reads...) {
+	for _, service := range Services.ReadIn(reads...) {
 		names = append(names, service.Addresses...)
 	}
-	for _, ingress := range Ingresses.In(reads...) {
+	for _, ingress := range Ingresses.ReadIn(reads...) {
 		names = append(names, ingress.Addresses...)
 	}
 	hosts := map[string]bool{}

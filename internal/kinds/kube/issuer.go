@@ -98,7 +98,10 @@ func (in solver) convert() Solver {
 		out.Kind = ByGateway
 	default:
 		ingress := in.HTTP01.Ingress
-		out.Kind, out.ClassName, out.Class, out.Ingress = ByIngress, ingress.ClassName, ingress.Class, ingress.Name
+		out.Kind = ByIngress
+		out.ClassName = ingress.ClassName
+		out.Class = ingress.Class
+		out.Ingress = ingress.Name
 		out.Annotations = keptAnnotations(ingress.Template.Metadata.Annotations, balancerAnnotation)
 	}
 	return out

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Conversions look for certain words, so random text would never reach most of their branches.
@@ -73,7 +74,7 @@ func useWords(v reflect.Value, random *rand.Rand) {
 }
 
 func TestMasksKeepAllThatConversionsRead(t *testing.T) {
-	masked := snapshot.Filter(Types(), func(t *Type) bool { return t.Mask != nil })
+	masked := xslices.Filter(Types(), func(t *Type) bool { return t.Mask != nil })
 	if len(masked) == 0 {
 		t.Fatal("no kind has a mask")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Nodes is the kind of Node objects.
@@ -147,16 +148,14 @@ func convertTaints(in []corev1.Taint) (taints []Taint) {
 	return taints
 }
 
-var nodesByInstance = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Node {
-	return snapshot.GroupBy(Nodes.Of(s).Seen(), func(n *Node) []string { return []string{n.InstanceID()} })
-})
+var nodesByInstance = Nodes.Index(func(n *Node) []string { return []string{n.InstanceID()} })
 
 // NodeOn returns the Node that runs on an instance, if it was read.
 func NodeOn(s *snapshot.Snapshot, instance string) (*Node, bool) {
 	if instance == "" {
 		return nil, false
 	}
-	return snapshot.First(nodesByInstance(s)[instance])
+	return xslices.First(nodesByInstance(s, instance))
 }
 
 // Inherit keeps the Node as it is, with the manifest's labels added.

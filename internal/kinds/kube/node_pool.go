@@ -71,7 +71,8 @@ func convertNodePool(in *nodePool, meta Meta) *NodePool {
 func amounts(list corev1.ResourceList) map[string]int64 {
 	all := map[string]int64{}
 	for name, quantity := range list {
-		if all[string(name)] = quantity.Value(); name == corev1.ResourceCPU {
+		all[string(name)] = quantity.Value()
+		if name == corev1.ResourceCPU {
 			all[string(name)] = quantity.MilliValue()
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Pods is the kind of Pod objects.
@@ -116,7 +116,7 @@ type namespacedLabel struct{ namespace, key, value string }
 
 var podsByLabel = snapshot.Derive(func(s *snapshot.Snapshot) map[namespacedLabel][]*Pod {
 	index := map[namespacedLabel][]*Pod{}
-	for _, pod := range Pods.Of(s).Seen() {
+	for _, pod := range Pods.Seen(s) {
 		for key, value := range pod.Labels {
 			label := namespacedLabel{pod.Namespace, key, value}
 			index[label] = append(index[label], pod)
@@ -138,7 +138,7 @@ func SelectPods(s *snapshot.Snapshot, namespace string, selector map[string]stri
 		}
 	}
 	matcher := labels.SelectorFromValidatedSet(selector)
-	return slices.DeleteFunc(slices.Clone(fewest), func(p *Pod) bool { return !matcher.Matches(labels.Set(p.Labels)) })
+	return xslices.Without(fewest, func(p *Pod) bool { return !matcher.Matches(labels.Set(p.Labels)) })
 }
 
 // podMask takes the containers' fields that only some pods need.
@@ -167,7 +167,7 @@ func dropPodsOfDeletedSets(d *snapshot.Draft, pods *snapshot.KindOf[*Pod], sets 
 	if len(sets) == 0 {
 		return
 	}
-	for pod := range pods.Of(d.Snapshot).Unsorted() {
+	for pod := range pods.Unsorted(d.Snapshot) {
 		if pod.IsOfDaemonSet() && sets[pod.Namespace+"/"+pod.Owner.Name] {
 			d.Forget(pods, pod.Key())
 		}

@@ -76,7 +76,8 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
 	}
-	if service.ClusterIPs = in.Spec.ClusterIPs; len(in.Spec.ClusterIPs) < 2 && in.Spec.ClusterIP != "" {
+	service.ClusterIPs = in.Spec.ClusterIPs
+	if len(in.Spec.ClusterIPs) < 2 && in.Spec.ClusterIP != "" {
 		service.ClusterIPs = []string{in.Spec.ClusterIP}
 	}
 	for _, port := range in.Spec.Ports {

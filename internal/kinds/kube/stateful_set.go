@@ -46,14 +46,13 @@ func convertStatefulSet(in *appsv1.StatefulSet, meta Meta) *StatefulSet {
 // addClaimsOfSets adds the claims that manifests of StatefulSets will make.
 // One stands for all of a template's: that of the first pod which has none yet.
 func addClaimsOfSets(d *snapshot.Draft, claims *snapshot.KindOf[*Claim], _ map[string]bool) {
-	sets := StatefulSets.Of(d.Snapshot)
-	for set := range sets.Unsorted() {
+	for set := range StatefulSets.Unsorted(d.Snapshot) {
 		for _, template := range set.Templates {
 			for n := range set.Replicas {
 				claim := *template
 				claim.Name = template.Name + "-" + set.Name + "-" + strconv.Itoa(int(set.FirstOrdinal+n))
 				// One that is only proposed may be the one that an earlier call has added.
-				present, exists := claims.Of(d.Snapshot).Find(claim.Key())
+				present, exists := claims.Find(d.Snapshot, claim.Key())
 				if !exists {
 					d.Put(claims, &claim)
 				}
@@ -63,7 +62,7 @@ func addClaimsOfSets(d *snapshot.Draft, claims *snapshot.KindOf[*Claim], _ map[s
 			}
 		}
 	}
-	for key, gap := range sets.Withheld() {
+	for key, gap := range StatefulSets.Withheld(d.Snapshot) {
 		d.Cover(snapshot.List{Kind: claims, Failure: gap, Withheld: []string{key}}, fact.Origin{})
 	}
 }

@@ -60,13 +60,11 @@ func convertBinding(in *targetGroupBinding, meta Meta) *Binding {
 	}
 }
 
-var bindingsByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Binding {
-	return snapshot.GroupBy(Bindings.Of(s).Seen(), func(b *Binding) []string { return []string{b.Service} })
-})
+var bindingsByService = Bindings.Index(func(b *Binding) []string { return []string{b.Service} })
 
 // BindingsFor returns the TargetGroupBindings that were read for a Service.
 func BindingsFor(s *snapshot.Snapshot, service string) []*Binding {
-	return bindingsByService(s)[service]
+	return bindingsByService(s, service)
 }
 
 // Inherit keeps the target type that the controller's webhook filled in.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func init() {
@@ -129,10 +130,7 @@ func manifestOf(value any, name string) any {
 		switch {
 		case key == "status" || member == nil || member == "" || (isList && len(list) == 0):
 		case isBlock && listNames[key] != "" && name != "service": // the port of an Ingress's backend is one
-			var all []any
-			for _, block := range list {
-				all = append(all, manifestOf(block, key))
-			}
+			all := xslices.Map(list, func(block any) any { return manifestOf(block, key) })
 			object[listNames[key]] = all
 		case isBlock && key == "selector":
 			object[key] = manifestOf(list[0], "")

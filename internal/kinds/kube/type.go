@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Type declares a kind: how Kubernetes names and serves it, and what is kept of it.
@@ -138,7 +139,7 @@ func (t *Type) Groups() []string {
 			}
 		}
 	}
-	return snapshot.Distinct(groups)
+	return xslices.Distinct(groups)
 }
 
 // namespacesOfKeys are those in which nearly every cluster has some of the objects that are asked for by name.

@@ -54,10 +54,15 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 		*l = JoinLog{join: machine.Join{Typed: l.command, TypedFrom: l.commandFrom, From: from}, Began: true}
 	}
 	if match := discovery.FindStringSubmatch(line); match != nil {
-		j.Typed, j.TypedFrom, j.From = address(match[1]), from, from
+		j.Typed = address(match[1])
+		j.TypedFrom = from
+		j.From = from
 	}
 	if match := keptAddress.FindStringSubmatch(line); match != nil {
-		j.Typed, j.Published, j.TypedFrom, j.From = address(match[1]), address(match[2]), from, from
+		j.Typed = address(match[1])
+		j.Published = address(match[2])
+		j.TypedFrom = from
+		j.From = from
 	}
 	// kubeadm upgrade and reset fetch the same ConfigMap, without discovery.
 	if match := fetchFailed.FindStringSubmatch(line); match != nil && (!j.Typed.IsZero() || strings.Contains(line, "phase preflight")) {
@@ -65,11 +70,15 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 			j.Published, j.From = address(match[1]), from
 		}
 		if match[2] != "x509" {
-			j.Unreachable, j.Failure, j.From = address(match[1]), strings.Clone(match[2]), from
+			j.Unreachable = address(match[1])
+			j.Failure = strings.Clone(match[2])
+			j.From = from
 		}
 	}
 	if match := nameRefused.FindStringSubmatch(line); match != nil {
-		j.Uncovered, j.Offered, j.From = strings.Clone(match[2]), strings.Split(strings.Clone(match[1]), ", "), from
+		j.Uncovered = strings.Clone(match[2])
+		j.Offered = strings.Split(strings.Clone(match[1]), ", ")
+		j.From = from
 	}
 	if slices.ContainsFunc(joinSuccesses, holds) {
 		j.Unreachable, j.Uncovered = inet.Address{}, ""

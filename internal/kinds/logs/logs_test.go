@@ -16,7 +16,7 @@ func collect(log string) []*Line {
 	}
 	var read snapshot.Read
 	c.Into(&read)
-	return Lines.In(&read)
+	return Lines.ReadIn(&read)
 }
 
 const refusal = `W1225 06:05:35.196010 1 aws.go:2801] Error opening ingress rules: "Multiple tagged security groups found for instance i-0abc; ensure only the k8s security group is tagged; the tagged groups were sg-0123456789(a) sg-9876543210(b) "

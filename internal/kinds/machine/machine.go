@@ -110,7 +110,8 @@ type ConfigFile struct {
 
 // NodePath returns a path in the form in which two can be compared. Windows has drives, backslashes and no case.
 func NodePath(name string) string {
-	if name = strings.ReplaceAll(name, `\`, "/"); len(name) > 1 && name[1] == ':' {
+	name = strings.ReplaceAll(name, `\`, "/")
+	if len(name) > 1 && name[1] == ':' {
 		name = name[2:]
 	}
 	return strings.ToLower(path.Clean(name))

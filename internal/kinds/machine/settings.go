@@ -19,7 +19,7 @@ type Setting struct {
 // Fact returns the value. It is unknown if it is computed; name then says of what.
 func (s Setting) Fact(name string) fact.Fact[string] {
 	if s.Computed {
-		return fact.Unknown[string](&fact.Gap{Needs: name + ", which is worked out at boot", Kind: Machines.Name()})
+		return fact.Unknown[string](Machines.Need(name + ", which is worked out at boot"))
 	}
 	return fact.Known(s.Value, s.From)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -64,11 +65,11 @@ func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []subject.Ref) {
 // Applications returns the Ingresses that wait for the certificate.
 func (a *Attempt) Applications(s *snapshot.Snapshot) []*kube.Ingress {
 	if a.Certificate != nil {
-		if in, ok := kube.Ingresses.Of(s).Find(a.Namespace + "/" + a.Certificate.Ingress); ok {
+		if in, ok := kube.Ingresses.Find(s, a.Namespace+"/"+a.Certificate.Ingress); ok {
 			return []*kube.Ingress{in}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(ingressesFor(s, a.Host)), func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
+	return xslices.Without(ingressesFor(s, a.Host), func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
 }
 
 // IsSolver reports whether cert-manager made the Ingress for a challenge.
@@ -84,10 +85,10 @@ func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
 
 // Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
 var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
-	waiting := slices.DeleteFunc(slices.Clone(kube.Challenges.Of(s).Seen()), func(c *kube.Challenge) bool { return !c.IsWaiting() })
-	byHost := snapshot.GroupBy(waiting, func(c *kube.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
+	waiting := xslices.Without(kube.Challenges.Seen(s), func(c *kube.Challenge) bool { return !c.IsWaiting() })
+	byHost := xslices.GroupBy(waiting, func(c *kube.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
 	claimed := map[*kube.Challenge]bool{}
-	for _, certificate := range slices.Concat(kube.ManagedCertificates.Of(s).Seen(), certificatesToCome(s)) {
+	for _, certificate := range slices.Concat(kube.ManagedCertificates.Seen(s), certificatesToCome(s)) {
 		if certificate.Deleting || certificate.Issuer.Group != apiGroup {
 			continue
 		}
@@ -119,7 +120,7 @@ func AttemptsFor(s *snapshot.Snapshot, ref subject.Ref) []*Attempt {
 }
 
 var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*Attempt {
-	return snapshot.GroupBy(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
+	return xslices.GroupBy(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
 })
 
 // belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
@@ -152,9 +153,9 @@ func IssuerKind(ref kube.IssuerRef) *snapshot.KindOf[*kube.Issuer] {
 
 func issuerOf(s *snapshot.Snapshot, namespace string, ref kube.IssuerRef) fact.Fact[*kube.Issuer] {
 	if IssuerKind(ref) == kube.ClusterIssuers {
-		return kube.ClusterIssuers.Of(s).Get(ref.Name)
+		return kube.ClusterIssuers.Get(s, ref.Name)
 	}
-	return kube.Issuers.Of(s).Get(namespace + "/" + ref.Name)
+	return kube.Issuers.Get(s, namespace+"/"+ref.Name)
 }
 
 func predict(s *snapshot.Snapshot, certificate *kube.ManagedCertificate, host string) *Attempt {
@@ -178,7 +179,9 @@ func choose(solvers []kube.Solver, labels map[string]string, host string) (chose
 	var best []int
 	for _, solver := range solvers {
 		if rank, ok := rankOf(solver, labels, host); ok && slices.Compare(rank, best) > 0 {
-			chosen, best, found = solver, rank, true
+			chosen = solver
+			best = rank
+			found = true
 		}
 	}
 	return chosen, found
@@ -207,18 +210,22 @@ func rankOf(solver kube.Solver, labels map[string]string, host string) (rank []i
 
 func overridden(solver kube.Solver, annotations map[string]string) kube.Solver {
 	const override = annotation + "override-ingress-"
-	name, class, className := annotations[override+"name"], annotations[override+"class"], annotations[override+"ingressclassname"]
+	name := annotations[override+"name"]
+	class := annotations[override+"class"]
+	className := annotations[override+"ingressclassname"]
 	if name+class+className != "" {
-		solver.Ingress, solver.Class, solver.ClassName = name, class, className
+		solver.Ingress = name
+		solver.Class = class
+		solver.ClassName = className
 	}
 	return solver
 }
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
 func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
-	owned := snapshot.GroupBy(kube.ManagedCertificates.Of(s).Seen(), func(c *kube.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
-	for _, in := range kube.Ingresses.Of(s).Seen() {
-		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.Of(s).In(in.Namespace).Gap() != nil)
+	owned := xslices.GroupBy(kube.ManagedCertificates.Seen(s), func(c *kube.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
+	for _, in := range kube.Ingresses.Seen(s) {
+		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.In(s, in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {
 			continue
 		}
@@ -244,15 +251,13 @@ func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
 	return all
 }
 
-var ingressesByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Ingress {
-	return snapshot.GroupBy(kube.Ingresses.Of(s).Seen(), func(in *kube.Ingress) (hosts []string) {
-		for _, path := range in.Paths {
-			hosts = append(hosts, strings.ToLower(path.Host))
-		}
-		return slices.Compact(slices.Sorted(slices.Values(hosts)))
-	})
+var ingressesByHost = kube.Ingresses.Index(func(in *kube.Ingress) (hosts []string) {
+	for _, path := range in.Paths {
+		hosts = append(hosts, strings.ToLower(path.Host))
+	}
+	return xslices.SortedSet(hosts)
 })
 
 func ingressesFor(s *snapshot.Snapshot, host string) []*kube.Ingress {
-	return ingressesByHost(s)[host]
+	return ingressesByHost(s, host)
 }

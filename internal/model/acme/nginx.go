@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Settings of ingress-nginx.
@@ -39,7 +40,7 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 	if nginx.key == "" {
 		return nginx
 	}
-	found := kube.ConfigMaps.Of(s).Get(nginx.key)
+	found := kube.ConfigMaps.Get(s, nginx.key)
 	switch settings, gap := found.Unpack(); {
 	case settings != nil:
 		nginx.values, nginx.from = settings.Values, found.From()
@@ -69,7 +70,9 @@ func (n *server) setting(in *kube.Ingress, annotations []string, key string) Blo
 	b := Block{Nginx: n.Controller, ConfigMap: n.key, Setting: key, Value: n.values[key]}
 	for _, name := range annotations {
 		if value := note(in, name); value != "" {
-			b.Setting, b.Value, b.On = name, value, in
+			b.Setting = name
+			b.Value = value
+			b.On = in
 			break
 		}
 	}
@@ -87,7 +90,8 @@ func (n *server) refuse(obstacle Obstacle, b Block) answer {
 
 func items(list string) (all []string) {
 	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			all = append(all, item)
 		}
 	}
@@ -118,7 +122,8 @@ func (n *server) answer(s *snapshot.Snapshot, host string, in *kube.Ingress, pat
 	}
 	var auth answer
 	if note(in, "satisfy") != "any" || allowed.Value == "" {
-		if auth = n.authenticate(in, path); auth.Obstacle != "" {
+		auth = n.authenticate(in, path)
+		if auth.Obstacle != "" {
 			return auth
 		}
 	}
@@ -164,16 +169,16 @@ func (n *server) unmodelled(in *kube.Ingress, neighbours []*kube.Ingress) *fact.
 	}
 	switch {
 	case slices.Contains(snippets, redact.MayRestrict):
-		return &fact.Gap{Needs: "what a snippet of nginx's configuration does with a challenge", Get: "pass --probe while one waits"}
+		return fact.Need("what a snippet of nginx's configuration does with a challenge", "pass --probe while one waits")
 	case note(in, "permanent-redirect")+note(in, "temporal-redirect") != "":
-		return &fact.Gap{Needs: "where a redirect sends a challenge", Kubectl: []string{"describe", "challenges", "-A"}}
+		return fact.NeedKubectl("where a redirect sends a challenge", "describe", "challenges", "-A")
 	}
 	return nil
 }
 
 // accepted returns the Ingresses that this installation merges into a host's server.
 func (n *server) accepted(s *snapshot.Snapshot, host string) []*kube.Ingress {
-	return slices.DeleteFunc(slices.Clone(ingressesFor(s, host)), func(in *kube.Ingress) bool {
+	return xslices.Without(ingressesFor(s, host), func(in *kube.Ingress) bool {
 		return !slices.Contains(ingressclass.Of(s, in).By, n.Controller)
 	})
 }

@@ -16,14 +16,14 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 	challenge := a.Challenge
 	if challenge == nil {
 		if r.Obstacle == "" && !a.IsRenewal() && !a.Certificate.Proposed {
-			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, kube.Challenges.Of(s).In(a.Namespace).Gap()))
+			r.Gap = fact.FirstGap(r.Gap, Unlisted(s, kube.Challenges.In(s, a.Namespace).Gap()))
 		}
 		return
 	}
 	if r.isChanging(s, a) {
 		return
 	}
-	probed, wasProbed := kube.ChallengeAnswers.Of(s).Find(challenge.Key())
+	probed, wasProbed := kube.ChallengeAnswers.Find(s, challenge.Key())
 	if wasProbed && probed.FromSolver {
 		r.Facts = append(r.Facts, fact.Shows("the challenge's URL answers", "from the solver", probed.From))
 		// An allow-list may hold the one who probes, and still lack the certificate authority.
@@ -53,7 +53,7 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 // isChanging reports whether a manifest alters the route, so that what was seen is of the past.
 func (r *Route) isChanging(s *snapshot.Snapshot, a *Attempt) bool {
 	isProposed := func(c *controllers.Controller) bool {
-		settings, found := kube.ConfigMaps.Of(s).Find(c.Flag("configmap", "").Or(""))
+		settings, found := kube.ConfigMaps.Find(s, c.Flag("configmap", "").Or(""))
 		return (c.Workload != nil && c.Workload.Proposed) || (found && settings.Proposed)
 	}
 	return a.hasNewSolver() || (r.Carrier != nil && r.Carrier.Proposed) || (r.Class.Class != nil && r.Class.Class.Proposed) ||
@@ -81,7 +81,7 @@ func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *kube.Challenge,
 	case isWrongAnswer:
 		r.Obstacle, r.Gap = Unexplained, nil
 	default:
-		r.Gap = fact.FirstGap(r.Gap, &fact.Gap{Needs: `why a Challenge says "` + challenge.Reason + `"`, Kubectl: []string{"describe", "challenges", "-A"}})
+		r.Gap = fact.FirstGap(r.Gap, fact.NeedKubectl(`why a Challenge says "`+challenge.Reason+`"`, "describe", "challenges", "-A"))
 	}
 }
 

@@ -31,7 +31,7 @@ const (
 )
 
 // ThroughGateway is the gap of a solver that uses the Gateway API.
-var ThroughGateway = &fact.Gap{Needs: "the route of a challenge through a Gateway, which kubeseam does not model", Kubectl: []string{"describe", "challenges", "-A"}}
+var ThroughGateway = fact.NeedKubectl("the route of a challenge through a Gateway, which kubeseam does not model", "describe", "challenges", "-A")
 
 // A Route is the way of an attempt's request.
 type Route struct {
@@ -74,7 +74,7 @@ func Follow(s *snapshot.Snapshot, a *Attempt) *Route {
 }
 
 func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
-	r.Gap = kube.Ingresses.Of(s).In(a.Namespace).Gap()
+	r.Gap = kube.Ingresses.In(s, a.Namespace).Gap()
 	if !a.hasNewSolver() && !a.IsRenewal() && r.findPresented(s, a) {
 		r.Gap = nil
 		return
@@ -90,7 +90,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 		}
 		return
 	}
-	edited := kube.Ingresses.Of(s).Get(a.Namespace + "/" + solver.Ingress)
+	edited := kube.Ingresses.Get(s, a.Namespace+"/"+solver.Ingress)
 	r.Edited = true
 	r.Carrier, r.Gap = edited.Unpack()
 	if edited.IsAbsent() {
@@ -109,7 +109,10 @@ func (r *Route) findPresented(s *snapshot.Snapshot, a *Attempt) bool {
 		for _, path := range in.Paths {
 			isOwn := path.Path == r.Path || (a.Challenge == nil && strings.HasPrefix(path.Path, challengePrefix) && strings.HasPrefix(path.Service, "cm-acme-http-solver"))
 			if isOwn && in.Namespace == a.Namespace && strings.EqualFold(path.Host, a.Host) {
-				r.Carrier, r.Presented, r.Edited, r.Path = in, true, !IsSolver(in), path.Path
+				r.Carrier = in
+				r.Presented = true
+				r.Edited = !IsSolver(in)
+				r.Path = path.Path
 				return true
 			}
 		}
@@ -134,13 +137,16 @@ func (r *Route) followClass(s *snapshot.Snapshot, a *Attempt) {
 		class = r.Class.Class.Name + ", the default"
 	}
 	r.ClassFacts = append([]fact.Evidence{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)}, r.Class.Steps...)
-	if r.Gap = r.Class.Gap; r.Class.IsUnserved() {
+	r.Gap = r.Class.Gap
+	if r.Class.IsUnserved() {
 		r.Obstacle, r.Facts = ClassUnserved, fallThrough(s, a.Host, r.Path)
 	}
 	// With several installations, the host may point at the one that lets it through.
 	for i, c := range r.Class.Nginx() {
 		other := *r
-		other.Block, other.Facts, other.Gap = Block{}, nil, nil
+		other.Block = Block{}
+		other.Facts = nil
+		other.Gap = nil
 		if other.passThrough(s, a, newServer(s, c)); i == 0 || other.Obstacle == "" {
 			*r = other
 		}
@@ -158,9 +164,9 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 	}
 	answer := nginx.answer(s, a.Host, r.Carrier, r.Path)
 	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
-	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, kube.Ingresses.Of(s).In(a.Namespace).Gap())
+	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, kube.Ingresses.In(s, a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
-		r.Block, r.Gap = Block{}, &fact.Gap{Needs: "whether a private certificate authority is in an allow-list", Kubectl: []string{"describe", "challenges", "-A"}}
+		r.Block, r.Gap = Block{}, fact.NeedKubectl("whether a private certificate authority is in an allow-list", "describe", "challenges", "-A")
 	}
 	if r.Obstacle != "" {
 		r.Gap = nil
@@ -179,11 +185,12 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 	if manager.Installed.IsAbsent() || !manager.Version.AtLeast(1, 18) || !manager.Gate("ACMEHTTP01IngressPathTypeExact", true) {
 		return
 	}
-	if r.Gap = fact.FirstGap(nginx.gap, manager.Installed.Gap()); r.Gap == nil && !manager.Version.Known() {
-		r.Gap = &fact.Gap{Needs: "cert-manager's version", Get: "its manifest with the image's tag"}
+	r.Gap = fact.FirstGap(nginx.gap, manager.Installed.Gap())
+	if r.Gap == nil && !manager.Version.Known() {
+		r.Gap = fact.Need("cert-manager's version", "its manifest with the image's tag")
 	}
 	if !hasNginxWebhook(s) {
-		r.Gap = fact.FirstGap(r.Gap, kube.ValidatingWebhooks.Of(s).In(snapshot.Everywhere).Gap())
+		r.Gap = fact.FirstGap(r.Gap, kube.ValidatingWebhooks.All(s).Gap())
 	} else if r.Gap == nil {
 		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
 		r.Facts = []fact.Evidence{
@@ -194,7 +201,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 }
 
 var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(kube.ValidatingWebhooks.Of(s).Seen(), func(c *kube.WebhookConfiguration) bool {
+	return slices.ContainsFunc(kube.ValidatingWebhooks.Seen(s), func(c *kube.WebhookConfiguration) bool {
 		return slices.ContainsFunc(c.Webhooks, func(w kube.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" })
 	})
 })

@@ -18,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Conflict is a group-wide setting that members give different values.
@@ -79,7 +80,7 @@ func asIs(value string) string    { return value }
 func inOrder(value string) string { return strings.Join(lbannotation.SplitList(value), ", ") }
 
 func asSet(value string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(lbannotation.SplitList(value)))), ", ")
+	return strings.Join(xslices.SortedSet(lbannotation.SplitList(value)), ", ")
 }
 
 func asBool(value string) string {
@@ -199,10 +200,7 @@ func overrideGap(c Conflict) *fact.Gap {
 	name, _, _ := strings.Cut(c.Annotation, ".")
 	for _, vote := range c.Votes {
 		if params := vote.Member.Params.Name; params != "" && slices.Contains(overridable, name) {
-			return &fact.Gap{
-				Needs:   "whether IngressClassParams " + params + " settles " + name + ", on which members disagree",
-				Kubectl: []string{"describe", "ingressclassparams/" + params},
-			}
+			return fact.NeedKubectl("whether IngressClassParams "+params+" settles "+name+", on which members disagree", "describe", "ingressclassparams/"+params)
 		}
 	}
 	return nil
@@ -212,8 +210,5 @@ func incomparableGap(c Conflict) *fact.Gap {
 	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !redact.AreComparable(v.Value, c.Votes[0].Value) }) {
 		return nil
 	}
-	return &fact.Gap{
-		Needs: "the values of " + c.Setting() + ", which a snapshot does not keep",
-		Get:   "check the manifest with --live, or collect the snapshot with it among the PATHs",
-	}
+	return fact.Need("the values of "+c.Setting()+", which a snapshot does not keep", "check the manifest with --live, or collect the snapshot with it among the PATHs")
 }

@@ -129,16 +129,17 @@ func tolerates(c *controllers.Controller, what string) bool {
 
 func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route kube.IngressBackend) {
 	key := m.Namespace + "/" + route.Service
-	found := kube.Services.Of(s).Get(key)
+	found := kube.Services.Get(s, key)
 	service, exists := found.Get()
 	if !exists {
-		if r.Gap = fact.FirstGap(r.Gap, found.Gap()); found.IsAbsent() && !tolerates(c, "service") {
+		r.Gap = fact.FirstGap(r.Gap, found.Gap())
+		if found.IsAbsent() && !tolerates(c, "service") {
 			r.reject(m, "backend", route.Service, "a Service that exists", fact.ShowsAbsence("Service "+key, "none", found.From()))
 		}
 		return
 	}
 	if len(service.Malformed) > 0 {
-		r.Gap = fact.FirstGap(r.Gap, &fact.Gap{Needs: "a well-formed Service " + key, Get: "correct it in " + service.From.String()})
+		r.Gap = fact.FirstGap(r.Gap, fact.Need("a well-formed Service "+key, "correct it in "+service.From.String()))
 		return
 	}
 	if _, ok := service.Port(route.Port); !ok {
@@ -160,7 +161,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 
 // inspectRedirect looks for the HTTPS listener that any member may supply.
 func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGroup) {
-	if kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap() != nil {
+	if kube.Ingresses.All(s).Gap() != nil {
 		return
 	}
 	secure := map[string]bool{}

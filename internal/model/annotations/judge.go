@@ -153,7 +153,9 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 	if placement.Gap != nil {
 		return fact.Unknown[bool](placement.Gap)
 	}
-	names, ids, agrees := lbannotation.SplitList(w.Value), []string{}, true
+	names := lbannotation.SplitList(w.Value)
+	ids := []string{}
+	agrees := true
 	for _, subnet := range placement.Subnets {
 		ids = append(ids, subnet.ID)
 		agrees = agrees && (slices.Contains(names, subnet.ID) || slices.Contains(names, subnet.Tags["Name"]))

@@ -57,9 +57,12 @@ func Review(s *snapshot.Snapshot, r *lbowner.Request) (problems []Problem, gap *
 	}
 	for i, object := range r.Objects() {
 		for _, w := range wishesOf(object, words) {
-			w.s, w.request, w.Subject = s, r, r.Subjects[i]
+			w.s = s
+			w.request = r
+			w.Subject = r.Subjects[i]
 			unmet := w.judge()
-			if gap = fact.FirstGap(gap, unmet.Gap()); unmet.Is(true) {
+			gap = fact.FirstGap(gap, unmet.Gap())
+			if unmet.Is(true) {
 				problems = append(problems, w.Problem)
 			}
 		}
@@ -100,7 +103,8 @@ func (w *wish) judge() fact.Fact[bool] {
 		return fact.Unknown[bool](gap)
 	}
 	isRead := reads(r, w.Name)
-	if w.Meant = w.words.Key(w.Name); isRead {
+	w.Meant = w.words.Key(w.Name)
+	if isRead {
 		w.RightKey, w.RightValue = w.words.Key(w.Name), w.Value
 	} else if w.Flaw == none {
 		w.Flaw = Unread

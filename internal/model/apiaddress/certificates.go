@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var parsed = snapshot.DeriveBy(func(_ *snapshot.Snapshot, der string) *x509.Certificate {
@@ -35,7 +36,7 @@ func trusts(s *snapshot.Snapshot, ca machine.Authority, c *machine.Certificate) 
 func Answering(s *snapshot.Snapshot, u Use) []*machine.Certificate {
 	var handshakes, files []*machine.Certificate
 	owner := Owner(s, u.Address)
-	for _, c := range machine.Certificates.Of(s).Seen() {
+	for _, c := range machine.Certificates.Seen(s) {
 		switch {
 		case c.ServedAt.Is(u.Address) && c.AskedFor == u.CheckedName():
 			handshakes = append(handshakes, c)
@@ -55,12 +56,12 @@ func Answering(s *snapshot.Snapshot, u Use) []*machine.Certificate {
 
 // Verified returns the uses whose clients check this cluster's certificate.
 func Verified(s *snapshot.Snapshot) []Use {
-	return slices.DeleteFunc(slices.Clone(Uses(s)), func(u Use) bool {
+	return xslices.Without(Uses(s), func(u Use) bool {
 		k := u.Kubeconfig
 		if k == nil || u.Holder != Client || k.Unverified {
 			return k != nil && k.Unverified
 		}
-		isIssuer := slices.ContainsFunc(machine.Certificates.Of(s).Seen(), func(c *machine.Certificate) bool { return trusts(s, k.CA, c) })
+		isIssuer := slices.ContainsFunc(machine.Certificates.Seen(s), func(c *machine.Certificate) bool { return trusts(s, k.CA, c) })
 		// Without a CA of its own the client trusts the system's, and so talks to something in front of the API server.
 		return !isIssuer && (!IsForCluster(s, k) || (k.CAPath == "" && len(k.CA.DER) == 0))
 	})
@@ -68,8 +69,8 @@ func Verified(s *snapshot.Snapshot) []Use {
 
 // IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in cluster-info.
 func IsProven(s *snapshot.Snapshot, address inet.Address) bool {
-	info, ok := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap)
-	return ok && info.Kubeconfig != nil && slices.ContainsFunc(machine.Certificates.Of(s).Seen(), func(c *machine.Certificate) bool {
+	info, ok := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
+	return ok && info.Kubeconfig != nil && slices.ContainsFunc(machine.Certificates.Seen(s), func(c *machine.Certificate) bool {
 		return c.ServedAt.Is(address) && strings.EqualFold(c.AskedFor, address.Host) && Covers(s, c, address.Host) && trusts(s, info.Kubeconfig.CA, c)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -68,20 +69,20 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 			all = append(all, Use{holder, ref, place, k.Server, k.From, k, h})
 		}
 	}
-	if m, ok := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap); ok && m.Kubeadm != nil {
+	if m, ok := kube.ConfigMaps.Find(s, kube.KubeadmMap); ok && m.Kubeadm != nil {
 		add(Endpoint, kube.ConfigMaps.Ref(m.Key()), "controlPlaneEndpoint", m.Kubeadm.Endpoint, m.From)
 	}
-	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
+	for _, config := range machine.KubeadmConfigs.Seen(s) {
 		add(Endpoint, subject.File.Of(config.Key()), "controlPlaneEndpoint", config.Endpoint, config.From)
 		add(Typed, subject.File.Of(config.Key()), "apiServerEndpoint of the join", config.JoinAddress, config.From)
 	}
-	for _, join := range machine.Joins.Of(s).Seen() {
+	for _, join := range machine.Joins.Seen(s) {
 		add(Typed, subject.File.Of(join.Key()), "address given to kubeadm join", join.Typed, join.TypedFrom)
 	}
-	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ClusterInfoMap); ok {
+	if m, ok := kube.ConfigMaps.Find(s, kube.ClusterInfoMap); ok {
 		addKubeconfig(ClusterInfo, kube.ConfigMaps.Ref(m.Key()), "server in cluster-info", m.Kubeconfig, nil)
 	}
-	if m, ok := kube.ConfigMaps.Of(s).Find(kube.ProxyMap); ok {
+	if m, ok := kube.ConfigMaps.Find(s, kube.ProxyMap); ok {
 		addKubeconfig(Proxy, kube.ConfigMaps.Ref(m.Key()), "server of kube-proxy", m.Kubeconfig, nil)
 	}
 	for _, h := range hosts.All(s) {
@@ -90,7 +91,7 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 			addKubeconfig(Proxy, h.Subject, "server of kube-proxy on "+h.Label(), h.Files.Proxy.Kubeconfig, h)
 		}
 	}
-	for _, k := range machine.Kubeconfigs.Of(s).Seen() {
+	for _, k := range machine.Kubeconfigs.Seen(s) {
 		addKubeconfig(Client, subject.File.Of(k.From.Source), "server of context "+cmp.Or(k.Context, `""`), k, nil)
 	}
 	slices.SortStableFunc(all, func(a, b Use) int { return cmp.Compare(a.Holder, b.Holder) })
@@ -99,12 +100,12 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 
 // ControlPlanes returns the machines that are known to run an API server.
 var ControlPlanes = snapshot.Derive(func(s *snapshot.Snapshot) []*hosts.Host {
-	return slices.DeleteFunc(slices.Clone(hosts.All(s)), func(h *hosts.Host) bool { return !h.IsControlPlane() })
+	return xslices.Without(hosts.All(s), func(h *hosts.Host) bool { return !h.IsControlPlane() })
 })
 
 // ControlPlaneCount leaves out files that are tied to nothing, since they may be those of a Node that is counted.
 var ControlPlaneCount = snapshot.Derive(func(s *snapshot.Snapshot) int {
-	tied := slices.DeleteFunc(slices.Clone(ControlPlanes(s)), func(h *hosts.Host) bool { return !h.Tied() })
+	tied := xslices.Without(ControlPlanes(s), func(h *hosts.Host) bool { return !h.Tied() })
 	return cmp.Or(len(tied), len(ControlPlanes(s)))
 })
 
@@ -125,7 +126,7 @@ func Same(s *snapshot.Snapshot, a, b inet.Address) bool {
 
 // Advertised returns the addresses behind the Service default/kubernetes: one for each API server.
 var Advertised = snapshot.Derive(func(s *snapshot.Snapshot) (addresses []string) {
-	for _, set := range slices.Concat(kube.EndpointSlices.Of(s).SeenIn("default"), kube.Endpoints.Of(s).SeenIn("default")) {
+	for _, set := range slices.Concat(kube.EndpointSlices.SeenIn(s, "default"), kube.Endpoints.SeenIn(s, "default")) {
 		for _, endpoint := range set.Endpoints {
 			if set.Service == "default/kubernetes" && endpoint.Address.IsValid() {
 				addresses = append(addresses, endpoint.Address.String())
@@ -155,7 +156,7 @@ func IsForCluster(s *snapshot.Snapshot, k *machine.Kubeconfig) bool {
 		return false
 	}
 	// Without an account it may be a namesake's, which is likely if another context of the file has this cluster's endpoint.
-	return k.Account != "" || !slices.ContainsFunc(machine.Kubeconfigs.Of(s).Seen(), func(other *machine.Kubeconfig) bool {
+	return k.Account != "" || !slices.ContainsFunc(machine.Kubeconfigs.Seen(s), func(other *machine.Kubeconfig) bool {
 		return other.From.Source == k.From.Source && other.Server.Is(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort))
 	})
 }

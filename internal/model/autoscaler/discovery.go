@@ -1,7 +1,6 @@
 package autoscaler
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const tagPrefix = "k8s.io/cluster-autoscaler/"
@@ -67,12 +67,14 @@ var configsOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]config] {
 
 func parse(controller *controllers.Controller) (config, *fact.Gap) {
 	c := config{Controller: controller, limits: map[string]int32{}}
-	tags, nodes, provider := c.Flag("node-group-auto-discovery", ""), c.Flag("nodes", ""), c.Flag("cloud-provider", "aws")
+	tags := c.Flag("node-group-auto-discovery", "")
+	nodes := c.Flag("nodes", "")
+	provider := c.Flag("cloud-provider", "aws")
 	if gap := fact.FirstGap(tags.Gap(), nodes.Gap(), provider.Gap()); gap != nil {
 		return c, gap
 	}
 	if !provider.Is("aws") || (tags.Is("") && nodes.Is("")) {
-		return c, &fact.Gap{Needs: "the groups of a cluster autoscaler whose flags name no Auto Scaling groups", Kubectl: []string{"-n", "kube-system", "describe", "configmap", "cluster-autoscaler-status"}}
+		return c, fact.NeedKubectl("the groups of a cluster autoscaler whose flags name no Auto Scaling groups", "-n", "kube-system", "describe", "configmap", "cluster-autoscaler-status")
 	}
 	// The example manifest's placeholder is often applied as it is, and is then the fault.
 	if gap := redact.Gap("the cluster autoscaler's flags", strings.ReplaceAll(tags.Or(""), "<YOUR CLUSTER NAME>", ""), nodes.Or("")); gap != nil {
@@ -113,7 +115,7 @@ func (c config) discover(group *aws.ScalingGroup) Discovery {
 		d.Found, d.Limit = true, &limit
 		return d
 	}
-	d.Missing = slices.DeleteFunc(slices.Clone(c.tags), func(t Tag) bool {
+	d.Missing = xslices.Without(c.tags, func(t Tag) bool {
 		return group.Tags.Has(t.Key) && (t.Value == "" || t.Value == group.Tags[t.Key])
 	})
 	d.Found = len(c.tags) > 0 && len(d.Missing) == 0

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Group is an Auto Scaling group of the cluster.
@@ -58,8 +59,8 @@ var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int)
 
 // Groups returns the cluster's groups among those that were read. Unread says whether there may be more.
 var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
-	byLabel := snapshot.GroupBy(kube.Nodes.Of(s).Seen(), func(n *kube.Node) []string { return []string{n.Labels[nodeGroupKey]} })
-	for _, scaling := range aws.ScalingGroups.Of(s).Seen() {
+	byLabel := xslices.GroupBy(kube.Nodes.Seen(s), func(n *kube.Node) []string { return []string{n.Labels[nodeGroupKey]} })
+	for _, scaling := range aws.ScalingGroups.Seen(s) {
 		managed := scaling.ManagedBy()
 		g := &Group{ScalingGroup: scaling, Name: scaling.GroupName(), Managed: managed != "", Discovery: discover(s, scaling)}
 		for _, instance := range scaling.Instances {
@@ -99,7 +100,7 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 }
 
 var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Node][]*Group {
-	return snapshot.GroupBy(Groups(s), func(g *Group) []*kube.Node { return g.Nodes })
+	return xslices.GroupBy(Groups(s), func(g *Group) []*kube.Node { return g.Nodes })
 })
 
 // GroupOf returns the group that launched a node. It is absent if none did.
@@ -107,17 +108,17 @@ func GroupOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[*Group] {
 	if groups := groupsByNode(s)[node]; len(groups) > 0 {
 		return fact.Known(groups[0], groups[0].From)
 	}
-	all := aws.ScalingGroups.Of(s).In(snapshot.Everywhere)
-	instance, described := aws.Instances.Of(s).Find(node.InstanceID())
+	all := aws.ScalingGroups.All(s)
+	instance, described := aws.Instances.Find(s, node.InstanceID())
 	switch {
 	case node.Labels["karpenter.sh/nodepool"] != "":
 		return fact.Absent[*Group](node.From)
 	case !all.IsKnown():
 		return fact.Unknown[*Group](all.Gap())
 	case node.InstanceID() == "":
-		return fact.Unknown[*Group](&fact.Gap{Needs: "the Nodes' provider IDs, which tie them to their groups", Kind: kube.Nodes.Name()})
+		return fact.Unknown[*Group](kube.Nodes.Need("the Nodes' provider IDs, which tie them to their groups"))
 	case described && instance.Tags.Has(launchedByTag):
-		if _, read := aws.ScalingGroups.Of(s).Find(instance.Tags[launchedByTag]); !read {
+		if _, read := aws.ScalingGroups.Find(s, instance.Tags[launchedByTag]); !read {
 			return fact.Unknown[*Group](unreadGroup(instance.Tags[launchedByTag]))
 		}
 	}
@@ -132,7 +133,7 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	if configs == nil {
 		return gap
 	}
-	if gap := aws.ScalingGroups.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := aws.ScalingGroups.All(s).Gap(); gap != nil {
 		return gap
 	}
 	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.
@@ -140,13 +141,13 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	for _, c := range configs {
 		names = append(names, c.named...)
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
-		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
+	for _, node := range kube.Nodes.Seen(s) {
+		if instance, ok := aws.Instances.Find(s, node.InstanceID()); ok && instance.Tags.Has(launchedByTag) {
 			names = append(names, instance.Tags[launchedByTag])
 		}
 	}
 	for _, name := range names {
-		if _, read := aws.ScalingGroups.Of(s).Find(name); !read {
+		if _, read := aws.ScalingGroups.Find(s, name); !read {
 			return unreadGroup(name)
 		}
 	}
@@ -154,5 +155,5 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 })
 
 func unreadGroup(name string) *fact.Gap {
-	return &fact.Gap{Needs: "Auto Scaling group " + name, Kind: aws.ScalingGroups.Name()}
+	return aws.ScalingGroups.Need("Auto Scaling group " + name)
 }

@@ -69,7 +69,7 @@ func (n *nextNode) addUserData(template *aws.LaunchTemplate, d *placement.Demand
 		}
 	}
 	if hidden {
-		n.unseen = &fact.Gap{Needs: "the labels that " + templates.Name(template) + " works out at boot", Get: "start a node of the group"}
+		n.unseen = fact.Need("the labels that "+templates.Name(template)+" works out at boot", "start a node of the group")
 	}
 }
 

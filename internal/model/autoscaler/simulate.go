@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Simulation sets what the autoscaler expects of a group's next node beside what that node will be like.
@@ -37,7 +38,7 @@ func Simulate(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
 	if !slices.ContainsFunc(g.Zones, d.Allows) {
 		return Simulation{Suits: fact.Known(false, g.From), Refusal: fact.Known("it is only in "+prose.List(g.Zones), g.From)}
 	}
-	if gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := kube.Nodes.All(s).Gap(); gap != nil {
 		return undecided(gap)
 	}
 	if samples := samplesOf(s, sampling{g, strings.Join(d.Keys(), "\n")}); len(samples) > 0 {
@@ -54,7 +55,7 @@ func (g *Group) unknownZones() *fact.Gap {
 	if len(g.Zones) > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the zones of group " + g.Name, Kind: aws.ScalingGroups.Name()}
+	return aws.ScalingGroups.Need("the zones of group " + g.Name)
 }
 
 type sampling struct {
@@ -64,7 +65,7 @@ type sampling struct {
 
 // samplesOf returns one of each sort among the nodes that the autoscaler may copy.
 var samplesOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, by sampling) (samples []*kube.Node) {
-	usable := slices.DeleteFunc(slices.Clone(by.group.Nodes), func(node *kube.Node) bool {
+	usable := xslices.Without(by.group.Nodes, func(node *kube.Node) bool {
 		leaving := slices.ContainsFunc(node.Taints, func(t kube.Taint) bool { return t.Key == "ToBeDeletedByClusterAutoscaler" })
 		return !node.IsReady() || node.Unschedulable || leaving
 	})
@@ -110,7 +111,7 @@ func unknownRoom(node *kube.Node) *fact.Gap {
 	if node.Allocatable.Pods > 0 {
 		return nil
 	}
-	return &fact.Gap{Needs: "the Nodes' allocatable resources", Kind: kube.Nodes.Name()}
+	return kube.Nodes.Need("the Nodes' allocatable resources")
 }
 
 // refuses tries a new node that runs only DaemonSets. It has no CSINode, so in-tree volumes are not translated.
@@ -120,13 +121,13 @@ func refuses(s *snapshot.Snapshot, d *placement.Demand, node *kube.Node, room ku
 		return fact.Known(reason, node.From)
 	}
 	var used kube.Resources
-	for _, set := range kube.DaemonSets.Of(s).Seen() {
+	for _, set := range kube.DaemonSets.Seen(s) {
 		if placement.RunsOn(set, node) {
 			used = used.Plus(set.Requests)
 		}
 	}
 	short := room.Short(used, d.Requests)
-	switch unlisted := kube.DaemonSets.Of(s).Unlisted(); {
+	switch unlisted := kube.DaemonSets.Unlisted(s); {
 	case short != "" && roomGap != nil:
 		return fact.Unknown[string](roomGap)
 	case short != "":

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The prefixes of the tags that describe an empty group's nodes.
@@ -46,7 +47,7 @@ func (g *Group) Described(s *snapshot.Snapshot) fact.Fact[*aws.NodeGroup] {
 	if !g.Managed {
 		return fact.Absent[*aws.NodeGroup](g.From)
 	}
-	return aws.NodeGroups.Of(s).Require(g.Name)
+	return aws.NodeGroups.Require(s, g.Name)
 }
 
 func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*aws.LaunchTemplate] {
@@ -57,7 +58,7 @@ func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*aws.LaunchTempla
 		return templates.Version(s, *managed.Template)
 	}
 	if len(g.Templates) == 0 {
-		return fact.Unknown[*aws.LaunchTemplate](&fact.Gap{Needs: "a node of group " + g.Name + ", whose launch settings were not read", Get: "start one"})
+		return fact.Unknown[*aws.LaunchTemplate](fact.Need("a node of group "+g.Name+", whose launch settings were not read", "start one"))
 	}
 	return templates.Version(s, g.Templates[0])
 }
@@ -74,11 +75,11 @@ func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
 	if template != nil && template.Type != "" {
 		return fact.Known(template.Type, template.From)
 	}
-	return fact.Unknown[string](fact.FirstGap(gap, &fact.Gap{Needs: "a node of group " + g.Name + ", which names no instance type", Get: "start one"}))
+	return fact.Unknown[string](fact.FirstGap(gap, fact.Need("a node of group "+g.Name+", which names no instance type", "start one")))
 }
 
 func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*aws.InstanceType] {
-	return fact.Then(g.instanceType(s), aws.InstanceTypes.Of(s).Require)
+	return aws.InstanceTypes.Follow(s, g.instanceType(s))
 }
 
 // bare returns a node with the labels that every version derives from the group, and the taints of its tags.
@@ -115,7 +116,7 @@ func (g *Group) template(s *snapshot.Snapshot, version controllers.Version) *kub
 	maps.Copy(node.Labels, g.tagged(LabelTag))
 	if managed, ok := g.Described(s).Get(); ok && version.AtLeast(1, 24) && g.Tags.Has("eks:cluster-name") {
 		addManaged(node, managed)
-		node.Taints = append(node.Taints, slices.DeleteFunc(slices.Clone(managed.Taints), func(t kube.Taint) bool { return t.Value == "" })...)
+		node.Taints = append(node.Taints, xslices.Without(managed.Taints, func(t kube.Taint) bool { return t.Value == "" })...)
 	}
 	return node
 }
@@ -132,17 +133,17 @@ func knowsDriverZone(version controllers.Version) bool {
 	return version.AtLeast(1, 29) || (carried && version.AtLeast(1, minor, patch))
 }
 
-var nodesByType = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Node {
-	return snapshot.GroupBy(kube.Nodes.Of(s).Seen(), func(n *kube.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
-})
+var nodesByType = kube.Nodes.Index(func(n *kube.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
 
 // capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.
 func (g *Group) capacity(s *snapshot.Snapshot) (room kube.Resources, gap *fact.Gap) {
 	room = kube.Resources{Pods: templatePods, Other: map[string]int64{}}
 	machine, name := g.machine(s), g.instanceType(s)
 	if m, ok := machine.Get(); ok {
-		room.CPU, room.Memory, room.Other["nvidia.com/gpu"] = m.CPUs*1000, m.MemoryMiB<<20, m.GPUs
-	} else if peers := nodesByType(s)[name.Or("")]; name.IsKnown() && len(peers) > 0 {
+		room.CPU = m.CPUs * 1000
+		room.Memory = m.MemoryMiB << 20
+		room.Other["nvidia.com/gpu"] = m.GPUs
+	} else if peers := nodesByType(s, name.Or("")); name.IsKnown() && len(peers) > 0 {
 		room.CPU, room.Memory = peers[0].Allocatable.CPU, peers[0].Allocatable.Memory
 	}
 	for name, text := range g.tagged(ResourceTag) {

@@ -123,7 +123,7 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if !ok {
 		gap := found.Gap()
 		if !h.UserData.IsKnown() && h.Node != nil {
-			gap = &fact.Gap{Needs: "the kubelets' configuration", Get: "pass --probe, which asks a few nodes of each group, or " + machine.HowToRead}
+			gap = fact.Need("the kubelets' configuration", "pass --probe, which asks a few nodes of each group, or "+machine.HowToRead)
 		}
 		return fact.Unknown[Choice](gap)
 	}
@@ -170,7 +170,7 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact
 		if hasRange {
 			asked = fromRange(h, b)
 		}
-		return either(asked, guess(s, h, b, Guessed), &fact.Gap{Needs: "the DNS address that the Windows script chose without -DNSClusterIP", Kind: machine.Machines.Name()})
+		return either(asked, guess(s, h, b, Guessed), machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"))
 	case hasRange:
 		return fromRange(h, b)
 	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == machine.Bottlerocket && b.Settings.Has(machine.ClusterName)):
@@ -216,9 +216,7 @@ func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.
 	case cli.Value != "" || (image.Family != "" && !isOldUbuntu && !image.Before(scriptReadsRange)):
 		return asked
 	}
-	return either(asked, guess(s, h, b, OldCLI), &fact.Gap{
-		Needs: "the version of the AWS CLI on the node, or an AMI that tells it", Get: "on the node: aws --version > aws-version.txt 2>&1",
-	})
+	return either(asked, guess(s, h, b, OldCLI), fact.Need("the version of the AWS CLI on the node, or an AMI that tells it", "on the node: aws --version > aws-version.txt 2>&1"))
 }
 
 func either(first, second fact.Fact[Choice], doubt *fact.Gap) fact.Fact[Choice] {
@@ -240,7 +238,7 @@ var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	vpc, gap := aws.VPCs.Of(s).Require(s.Cluster.VPC.Or("")).Unpack()
+	vpc, gap := aws.VPCs.Require(s, s.Cluster.VPC.Or("")).Unpack()
 	if gap == nil {
 		if slices.ContainsFunc(vpc.Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
 			choice.Addresses = guessInTenNet

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const system = "kube-system"
@@ -44,8 +45,8 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var found Service
 	var from fact.Origin
-	gap := &fact.Gap{Needs: "the Service kube-system/kube-dns", Kind: kube.Services.Name()}
-	for _, candidate := range kube.Services.Of(s).SeenIn(system) {
+	gap := kube.Services.Need("the Service kube-system/kube-dns")
+	for _, candidate := range kube.Services.SeenIn(s, system) {
 		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
 			continue
 		}
@@ -53,7 +54,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 			address, err := netip.ParseAddr(text)
 			switch {
 			case err != nil && text != "None":
-				gap = &fact.Gap{Needs: "the address of the DNS Service, which was redacted", Kind: kube.Services.Name()}
+				gap = kube.Services.Need("the address of the DNS Service, which was redacted")
 			case err != nil:
 			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
 				found, from = Service{slices.Insert(found.Addresses, 0, address), "Service " + candidate.Key()}, candidate.From
@@ -65,8 +66,8 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if len(found.Addresses) > 0 {
 		return fact.Known(found, from)
 	}
-	if kube.Services.Of(s).Gap().Tried {
-		gap = kube.Services.Of(s).Gap()
+	if kube.Services.GapIn(s).Tried {
+		gap = kube.Services.GapIn(s)
 	}
 	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
 		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
@@ -85,10 +86,10 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 
 // kubeadmConfigs returns the cluster's own, or else the only file that has a service range.
 func kubeadmConfigs(s *snapshot.Snapshot) []*machine.KubeadmConfig {
-	if own, ok := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap); ok && own.Kubeadm != nil {
+	if own, ok := kube.ConfigMaps.Find(s, kube.KubeadmMap); ok && own.Kubeadm != nil {
 		return []*machine.KubeadmConfig{own.Kubeadm}
 	}
-	files := slices.DeleteFunc(slices.Clone(machine.KubeadmConfigs.Of(s).Seen()), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
+	files := xslices.Without(machine.KubeadmConfigs.Seen(s), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
 	if slices.ContainsFunc(files, func(c *machine.KubeadmConfig) bool { return c.ServiceRange != files[0].ServiceRange }) {
 		return nil
 	}
@@ -122,11 +123,11 @@ func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*
 				return fact.Known(set, set.From)
 			}
 			if isDNS(c) && (!given || strings.ContainsAny(bound, "$_")) {
-				doubt = &fact.Gap{Needs: "the addresses that DaemonSet " + set.Key() + " binds, which its flags do not tell", Get: "its manifest with -localip spelt out"}
+				doubt = fact.Need("the addresses that DaemonSet "+set.Key()+" binds, which its flags do not tell", "its manifest with -localip spelt out")
 			}
 		}
 	}
-	list := kube.DaemonSets.Of(s).In(system)
+	list := kube.DaemonSets.In(s, system)
 	if gap := fact.FirstGap(doubt, list.Gap()); gap != nil {
 		return fact.Unknown[*kube.Workload](gap)
 	}
@@ -138,5 +139,5 @@ func isDNS(c kube.Container) bool {
 }
 
 var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return slices.DeleteFunc(slices.Clone(kube.DaemonSets.Of(s).Seen()), func(set *kube.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
+	return xslices.Without(kube.DaemonSets.Seen(s), func(set *kube.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
 })

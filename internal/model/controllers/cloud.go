@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // CloudFinalizer is what the cloud controller puts on a Service that it has taken.
@@ -47,14 +48,14 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	if eks.Is(true) {
 		return fact.Known("", eks.From()), false
 	}
-	listed := listedInSystem(s, kube.Pods.Of(s))
+	listed := listedInSystem(s, kube.Pods)
 	if listed.IsAbsent() && len(sight(s, isControllerManager)) > 0 {
 		return listed, false // the control plane shows itself, and has no cloud controller
 	}
 	if spec, ok := iac.Kops(s); ok {
 		return fact.Known("", spec.From), true
 	}
-	for _, service := range kube.Services.Of(s).Seen() {
+	for _, service := range kube.Services.Seen(s) {
 		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) })
 		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
 			return fact.Known("", service.From), true
@@ -68,8 +69,8 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	isWaiting := func(service *kube.Service) bool {
 		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
 	}
-	if listed.IsAbsent() && len(kube.Pods.Of(s).SeenIn(systemNamespace)) == 0 && !slices.ContainsFunc(kube.Services.Of(s).Seen(), isWaiting) {
-		for _, node := range kube.Nodes.Of(s).Seen() {
+	if listed.IsAbsent() && len(kube.Pods.SeenIn(s, systemNamespace)) == 0 && !slices.ContainsFunc(kube.Services.Seen(s), isWaiting) {
+		for _, node := range kube.Nodes.Seen(s) {
 			if node.InstanceID() != "" {
 				return fact.Known("", node.From), true
 			}
@@ -93,21 +94,21 @@ var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if spec, ok := iac.Kops(s); ok {
 		return fact.Known(false, spec.From)
 	}
-	for _, server := range kube.ServerVersions.Of(s).Seen() {
+	for _, server := range kube.ServerVersions.Seen(s) {
 		return fact.Known(strings.Contains(server.Version, "-eks-"), server.From)
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if node.IsControlPlane() {
 			return fact.Known(false, node.From)
 		}
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" || node.ComputeType() != "" {
 			return fact.Known(true, node.From)
 		}
 	}
 	// Ubuntu's kubelets for EKS have plain versions, so Nodes without a mark prove nothing.
-	return fact.Unknown[bool](kube.ServerVersions.Of(s).Gap())
+	return fact.Unknown[bool](kube.ServerVersions.GapIn(s))
 })
 
 // HasAutoMode reports whether EKS Auto Mode's load balancing is on.
@@ -115,7 +116,7 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks, ok := aws.EKS(s); ok {
 		return fact.Known(eks.AutoModeBalancing, eks.From)
 	}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if node.ComputeType() == "auto" {
 			return fact.Known(true, node.From)
 		}
@@ -123,12 +124,12 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks := IsEKS(s); eks.Is(false) {
 		return eks
 	}
-	return fact.Unknown[bool](aws.EKSClusters.Of(s).Gap())
+	return fact.Unknown[bool](aws.EKSClusters.GapIn(s))
 })
 
 // IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.
 var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	nodes := kube.Nodes.Of(s).Seen()
+	nodes := kube.Nodes.Seen(s)
 	return len(nodes) > 0 && !IsEKS(s).Is(true) && !slices.ContainsFunc(nodes, func(n *kube.Node) bool {
 		return !strings.Contains(n.ProviderID, "://") || strings.HasPrefix(n.ProviderID, "aws://")
 	})
@@ -136,7 +137,7 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 
 // kubernetesVersion returns the control plane's version, or failing that the newest kubelet's.
 func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
-	for _, server := range kube.ServerVersions.Of(s).Seen() {
+	for _, server := range kube.ServerVersions.Seen(s) {
 		if v := ParseVersion(server.Version); v.Known() {
 			return v, server.From
 		}
@@ -146,7 +147,7 @@ func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
 	}
 	var newest Version
 	var from fact.Origin
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if v := ParseVersion(node.KubeletVersion); v.Known() && (!newest.Known() || !newest.AtLeast(v.parts[:]...)) {
 			newest, from = v, node.From
 		}
@@ -160,16 +161,16 @@ func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
 // CloudNodes returns the Nodes on which the cloud controller may be the leader.
 func CloudNodes(s *snapshot.Snapshot) []*kube.Node {
 	var nodes []*kube.Node
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		runsIt := slices.ContainsFunc(pod.Containers, func(c kube.Container) bool { return isCloudController(&c) })
-		if node, ok := kube.Nodes.Of(s).Find(pod.Node); ok && runsIt && !pod.Finished {
+		if node, ok := kube.Nodes.Find(s, pod.Node); ok && runsIt && !pod.Finished {
 			nodes = append(nodes, node)
 		}
 	}
 	if len(nodes) > 0 {
 		return nodes
 	}
-	return slices.DeleteFunc(slices.Clone(kube.Nodes.Of(s).Seen()), func(n *kube.Node) bool { return !n.IsControlPlane() })
+	return xslices.Without(kube.Nodes.Seen(s), func(n *kube.Node) bool { return !n.IsControlPlane() })
 }
 
 // MayBeEKS is false only for a cluster that is known to be none of EKS.

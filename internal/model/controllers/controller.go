@@ -47,17 +47,14 @@ func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
 		return fact.Unknown[string](gap)
 	}
 	if c.Installed.IsAbsent() {
-		return fact.Unknown[string](&fact.Gap{Needs: "the flags of the " + c.Name + ", which is no longer installed", Get: "install it again"})
+		return fact.Unknown[string](fact.Need("the flags of the "+c.Name+", which is no longer installed", "install it again"))
 	}
 	value, set := c.flags[name]
 	switch {
 	case !set:
 		value = fallback
 	case strings.Contains(value, "$("):
-		return fact.Unknown[string](&fact.Gap{
-			Needs: fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
-			Get:   "its manifest with the value spelt out",
-		})
+		return fact.Unknown[string](fact.Need(fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name), "its manifest with the value spelt out"))
 	}
 	return fact.Known(value, c.Installed.From())
 }
@@ -115,18 +112,18 @@ func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting 
 			}
 		}
 	}
-	for _, w := range kube.Deployments.Of(s).Seen() {
+	for _, w := range kube.Deployments.Seen(s) {
 		look(w.Containers, &w.Meta, "deployment", w.Idle, w)
 	}
-	for _, w := range kube.DaemonSets.Of(s).Seen() {
+	for _, w := range kube.DaemonSets.Seen(s) {
 		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
 	isInSystem := func(in sighting) bool { return in.meta.Namespace == systemNamespace }
 	var pods []*kube.Pod
 	if len(found) == 0 {
-		pods = kube.Pods.Of(s).Seen()
+		pods = kube.Pods.Seen(s)
 	} else if !slices.ContainsFunc(found, isInSystem) {
-		pods = kube.Pods.Of(s).SeenIn(systemNamespace)
+		pods = kube.Pods.SeenIn(s, systemNamespace)
 	}
 	for _, pod := range pods {
 		if !pod.Finished {
@@ -147,10 +144,15 @@ func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting 
 }
 
 func (c Controller) seen(in sighting) *Controller {
-	c.Installed, c.Namespace, c.Idle = fact.Known(in.workload, in.meta.From), in.meta.Namespace, in.idle
+	c.Installed = fact.Known(in.workload, in.meta.From)
+	c.Namespace = in.meta.Namespace
+	c.Idle = in.idle
 	c.Container, c.Workload = in.container, in.in
-	c.flags, c.VersionFrom, c.Created = in.container.Flags, in.meta.From, in.meta.Created
-	if c.Version = ParseVersion(in.container.Tag()); !c.Version.Known() {
+	c.flags = in.container.Flags
+	c.VersionFrom = in.meta.From
+	c.Created = in.meta.Created
+	c.Version = ParseVersion(in.container.Tag())
+	if !c.Version.Known() {
 		c.Version = ParseVersion(in.meta.Labels["app.kubernetes.io/version"])
 	}
 	return &c
@@ -159,18 +161,18 @@ func (c Controller) seen(in sighting) *Controller {
 const systemNamespace = "kube-system"
 
 // listedInSystem returns a list that would have shown a controller in kube-system.
-func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]) fact.Fact[string] {
-	if doubt := kube.Deployments.Of(s).Unresolved(); doubt != nil {
+func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T]) fact.Fact[string] {
+	if doubt := kube.Deployments.Unresolved(s); doubt != nil {
 		return fact.Unknown[string](doubt)
 	}
-	list := table.In(systemNamespace)
-	shown := len(kube.Pods.Of(s).SeenIn(systemNamespace)) + len(kube.Services.Of(s).SeenIn(systemNamespace)) +
-		len(kube.Deployments.Of(s).SeenIn(systemNamespace)) + len(kube.DaemonSets.Of(s).SeenIn(systemNamespace))
+	list := kind.In(s, systemNamespace)
+	shown := len(kube.Pods.SeenIn(s, systemNamespace)) + len(kube.Services.SeenIn(s, systemNamespace)) +
+		len(kube.Deployments.SeenIn(s, systemNamespace)) + len(kube.DaemonSets.SeenIn(s, systemNamespace))
 	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
-		return fact.Unknown[string](table.Gap())
+		return fact.Unknown[string](kind.GapIn(s))
 	}
 	// A controller can run in any namespace.
-	if gap := table.Unlisted(); gap != nil {
+	if gap := kind.Unlisted(s); gap != nil {
 		return fact.Unknown[string](gap)
 	}
 	return fact.Absent[string](list.From())

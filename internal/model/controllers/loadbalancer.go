@@ -25,8 +25,9 @@ var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, kube.Pods.Of(s)); !blank.Installed.IsAbsent() {
-		blank.Installed = listedInSystem(s, kube.Deployments.Of(s))
+	blank.Installed = listedInSystem(s, kube.Pods)
+	if !blank.Installed.IsAbsent() {
+		blank.Installed = listedInSystem(s, kube.Deployments)
 	}
 	return []*Controller{&blank}
 })
@@ -41,5 +42,5 @@ func BindingsGap(s *snapshot.Snapshot, namespace string) *fact.Gap {
 	if LoadBalancer(s)[0].Installed.IsAbsent() {
 		return nil
 	}
-	return kube.Bindings.Of(s).In(namespace).Gap()
+	return kube.Bindings.In(s, namespace).Gap()
 }

@@ -30,9 +30,11 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 	if len(found) > 0 {
 		return found
 	}
-	if blank.Installed = listedInSystem(s, kube.Pods.Of(s)); !blank.Installed.IsAbsent() {
-		if blank.Installed = listedInSystem(s, kube.Deployments.Of(s)); blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
-			blank.Installed = listedInSystem(s, kube.DaemonSets.Of(s))
+	blank.Installed = listedInSystem(s, kube.Pods)
+	if !blank.Installed.IsAbsent() {
+		blank.Installed = listedInSystem(s, kube.Deployments)
+		if blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
+			blank.Installed = listedInSystem(s, kube.DaemonSets)
 		}
 	}
 	return []*Controller{&blank}

@@ -61,13 +61,13 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 		}
 		return accounts[key]
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if a := of(pod.Namespace, pod.ServiceAccount); !pod.Finished && !pod.Deleting {
 			a.Pods = append(a.Pods, pod)
 		}
 	}
 	addWorkloads := func(kind *snapshot.KindOf[*kube.Workload]) {
-		for _, w := range kind.Of(s).Seen() {
+		for _, w := range kind.Seen(s) {
 			if a := of(w.Namespace, w.ServiceAccount); !w.Idle {
 				a.Workloads = append(a.Workloads, kind.Ref(w.Key()))
 			}
@@ -75,10 +75,10 @@ var accountsByKey = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Accou
 	}
 	addWorkloads(kube.Deployments)
 	addWorkloads(kube.DaemonSets)
-	for _, account := range kube.ServiceAccounts.Of(s).Seen() {
+	for _, account := range kube.ServiceAccounts.Seen(s) {
 		of(account.Namespace, account.Name)
 	}
-	for _, association := range aws.Associations.Of(s).Seen() {
+	for _, association := range aws.Associations.Seen(s) {
 		namespace, name, _ := strings.Cut(association.ID, "/")
 		of(namespace, name)
 	}
@@ -97,7 +97,7 @@ func AccountOf(s *snapshot.Snapshot, pod *kube.Pod) *Account {
 
 // AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
 func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*aws.Association] {
-	association := aws.Associations.Of(s).Get(key)
+	association := aws.Associations.Get(s, key)
 	if eks := controllers.IsEKS(s); association.Gap() != nil && eks.Is(false) {
 		return fact.Absent[*aws.Association](eks.From())
 	}

@@ -64,7 +64,7 @@ type Use struct {
 
 // IRSAUse returns what the pods ask for now, and what the next ones will.
 var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use) {
-	record := kube.ServiceAccounts.Of(s).Get(a.Key)
+	record := kube.ServiceAccounts.Get(s, a.Key)
 	account := record.Or(&kube.ServiceAccount{})
 	for _, pod := range a.PodsWith(WebIdentity) {
 		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
@@ -73,7 +73,7 @@ var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use)
 	if account.Role == "" {
 		return use
 	}
-	association, listGap := AssociationOf(s, a.Key), kube.Pods.Of(s).In(a.Namespace).Gap()
+	association, listGap := AssociationOf(s, a.Key), kube.Pods.In(s, a.Namespace).Gap()
 	switch {
 	case association.IsKnown(), len(a.PodsWith(Agent)) > 0:
 		use.TakenOver, use.Gap = true, listGap
@@ -100,14 +100,17 @@ func (u *Use) claim(a *Account, role, audience string, from fact.Origin) *Claim 
 
 func (u *Use) addAnnotation(s *snapshot.Snapshot, a *Account, account *kube.ServiceAccount) {
 	next := u.claim(a, account.Role, account.Audience, account.From)
-	next.Annotated, next.From, next.Pods = true, account.From, append(next.Pods, a.PodsWith(ToCome)...)
+	next.Annotated = true
+	next.From = account.From
+	next.Pods = append(next.Pods, a.PodsWith(ToCome)...)
 	for _, claim := range u.Claims {
 		claim.Outdated = claim != next
 	}
 	// Elsewhere the webhook may be missing, or read other annotations.
 	if bare := a.PodsWith(Nothing); len(bare) > 0 && !account.Proposed {
 		eks := controllers.IsEKS(s)
-		if u.Gap = fact.FirstGap(eks.Gap(), AssociationOf(s, a.Key).Gap()); u.Gap == nil && eks.Is(true) {
+		u.Gap = fact.FirstGap(eks.Gap(), AssociationOf(s, a.Key).Gap())
+		if u.Gap == nil && eks.Is(true) {
 			u.Unequipped = bare
 		}
 	}
@@ -158,22 +161,19 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 	case described && eks.Issuer != "" && !trust.IsPlaceholder(eks.Issuer):
 		return fact.Known(eks.Issuer, eks.From)
 	case described:
-		return fact.Unknown[string](&fact.Gap{Needs: "the cluster's OIDC issuer", Kind: aws.EKSClusters.Name()})
+		return fact.Unknown[string](aws.EKSClusters.Need("the cluster's OIDC issuer"))
 	case isEKS.Is(false):
-		return fact.Unknown[string](&fact.Gap{
-			Needs: "the cluster's OIDC issuer, which kubeseam reads only from EKS",
-			Get:   "compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
-		})
+		return fact.Unknown[string](fact.Need("the cluster's OIDC issuer, which kubeseam reads only from EKS", "compare the trust policy with kubectl get --raw /.well-known/openid-configuration"))
 	}
-	return fact.Unknown[string](aws.EKSClusters.Of(s).Gap())
+	return fact.Unknown[string](aws.EKSClusters.GapIn(s))
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(aws.OIDCProviders.Of(s).Seen(), func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(aws.OIDCProviders.Seen(s), func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
 })
 
 func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.Origin) (step Step) {
-	found, account := aws.OIDCProviders.Of(s).Get(issuer), accountIn(claim.Role)
+	found, account := aws.OIDCProviders.Get(s, issuer), accountIn(claim.Role)
 	provider, holder := found.Or(nil), ownAccount(s)
 	if provider != nil && provider.ARN != "" {
 		holder = accountIn(provider.ARN)
@@ -181,12 +181,12 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 	step.show("the cluster's OIDC issuer", issuer, from, aws.OIDCProviders.Ref(issuer))
 	switch {
 	case holder != account:
-		step.Gap = &fact.Gap{Needs: "the OIDC providers in account " + account, Get: "save the output of aws iam list-open-id-connect-providers, with that account's credentials"}
+		step.Gap = fact.Need("the OIDC providers in account "+account, "save the output of aws iam list-open-id-connect-providers, with that account's credentials")
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
 		step.Facts = append(step.Facts, fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
-		step.Gap = aws.OIDCProviders.Of(s).Gap()
+		step.Gap = aws.OIDCProviders.GapIn(s)
 	default:
 		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
 		if !slices.Contains(provider.Audiences, claim.Audience) {

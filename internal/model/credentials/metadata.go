@@ -22,11 +22,11 @@ const (
 // MetadataOn says whether a pod on the node gets an answer from instance metadata.
 // The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
 func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
-	node, gap := kube.Nodes.Of(s).Require(name).Unpack()
+	node, gap := kube.Nodes.Require(s, name).Unpack()
 	if gap != nil || !hasInstance(node) {
 		return Step{Gap: gap}
 	}
-	instance, gap := aws.Instances.Of(s).Require(node.InstanceID()).Unpack()
+	instance, gap := aws.Instances.Require(s, node.InstanceID()).Unpack()
 	if gap != nil {
 		return Step{Gap: gap}
 	}
@@ -36,7 +36,7 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 		step.Problem = MetadataOff
 		step.show(label, "disabled", instance.From, aws.Instances.Ref(instance.ID))
 	case options.HopLimit == 0 || options.Tokens == "":
-		step.Gap = &fact.Gap{Needs: "the instances' MetadataOptions", Kind: aws.Instances.Name()}
+		step.Gap = aws.Instances.Need("the instances' MetadataOptions")
 	default:
 		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From, aws.Instances.Ref(instance.ID))
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
@@ -44,7 +44,7 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 		}
 	}
 	if step.Problem != "" && hasMetadataProxy(s) {
-		return Step{Gap: &fact.Gap{Needs: "what kube2iam or kiam answers in place of instance metadata", Get: "read the controller's log"}}
+		return Step{Gap: fact.Need("what kube2iam or kiam answers in place of instance metadata", "read the controller's log")}
 	}
 	return step
 }
@@ -55,8 +55,8 @@ func hasInstance(node *kube.Node) bool {
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	isProxy := func(c kube.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
-	return slices.ContainsFunc(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
-		slices.ContainsFunc(kube.DaemonSets.Of(s).Seen(), func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
+	return slices.ContainsFunc(kube.Pods.Seen(s), func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+		slices.ContainsFunc(kube.DaemonSets.Seen(s), func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
 
 // A Need is something that a controller asks instance metadata for.
@@ -151,7 +151,7 @@ func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 	d := &Dependence{Software: c.Software(), Container: i}
 	d.placeOnEveryNode(s, w)
 	key := w.Namespace + "/" + w.ServiceAccount
-	account, gap := kube.ServiceAccounts.Of(s).Get(key).Unpack()
+	account, gap := kube.ServiceAccounts.Get(s, key).Unpack()
 	association := AssociationOf(s, key)
 	hasRole := association.IsKnown() || (account != nil && account.Role != "")
 	if !hasRole {
@@ -168,8 +168,8 @@ func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 
 // placeOnEveryNode finds a problem only if every node that could take the pod has one.
 func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *kube.Workload) {
-	nodes, gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Unpack()
-	d.Metadata.Gap = fact.FirstGap(gap, &fact.Gap{Needs: "the node that the controller's pod gets", Kind: kube.Pods.Name()})
+	nodes, gap := kube.Nodes.All(s).Unpack()
+	d.Metadata.Gap = fact.FirstGap(gap, kube.Pods.Need("the node that the controller's pod gets"))
 	var steps []Step
 	for _, node := range nodes {
 		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {
@@ -188,7 +188,7 @@ func isCSI(c *kube.Container) bool {
 	return c.Software() == kube.EBSDriver || c.Software() == kube.EFSDriver
 }
 
-var variablesElsewhere = &fact.Gap{Needs: "a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", Get: "read the controller's log"}
+var variablesElsewhere = fact.Need("a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", "read the controller's log")
 
 func (d *Dependence) add(need Need, setting string, from fact.Origin) {
 	d.Needs = append(d.Needs, need)

@@ -29,12 +29,12 @@ var PodIdentityActions = []string{"sts:AssumeRole", tagSession}
 const tagSession = "sts:TagSession"
 
 // NoAssociation is the gap of a pod whose association was deleted, or that asks a credential server of its own.
-var NoAssociation = &fact.Gap{Needs: "who answers pods that have " + AgentVariable + " and no association", Get: "run aws sts get-caller-identity in one of the pods"}
+var NoAssociation = fact.Need("who answers pods that have "+AgentVariable+" and no association", "run aws sts get-caller-identity in one of the pods")
 
 // Assumed follows an association to its role and that role's trust policy.
 func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (roleStep, trustStep Step) {
 	if association.Role == "" {
-		return Step{Gap: aws.Associations.Of(s).Gap()}, Step{Gap: aws.Associations.Of(s).Gap()}
+		return Step{Gap: aws.Associations.GapIn(s)}, Step{Gap: aws.Associations.GapIn(s)}
 	}
 	role, roleStep := findRole(s, association.Role)
 	if role == nil {
@@ -54,7 +54,7 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (ro
 	for _, request.Action = range PodIdentityActions {
 		step, _ := judgeTrust(role, request, association.From)
 		if step.Problem != "" && request.Action == tagSession && association.Untagged {
-			step = Step{Gap: &fact.Gap{Needs: "whether EKS needs sts:TagSession while session tags are off", Get: "run aws sts get-caller-identity in one of the pods"}}
+			step = Step{Gap: fact.Need("whether EKS needs sts:TagSession while session tags are off", "run aws sts get-caller-identity in one of the pods")}
 		}
 		if step.Problem != "" {
 			return roleStep, step
@@ -75,23 +75,21 @@ func Equipped(pod *kube.Pod, association *aws.Association) []fact.Evidence {
 		fact.Shows("the association was created", association.Created.UTC().Format(time.RFC3339), association.From))
 }
 
-var agentsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
-		if pod.Finished || kube.Running(pod.Containers, kube.PodIdentityAgent) == nil {
-			return nil
-		}
-		return []string{pod.Node}
-	})
+var agentsByNode = kube.Pods.Index(func(pod *kube.Pod) []string {
+	if pod.Finished || kube.Running(pod.Containers, kube.PodIdentityAgent) == nil {
+		return nil
+	}
+	return []string{pod.Node}
 })
 
 // AgentOn says whether the pods of a node have an agent to ask.
 var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step Step) {
-	label, agents := "eks-pod-identity-agent on node "+name, agentsByNode(s)[name]
+	label, agents := "eks-pod-identity-agent on node "+name, agentsByNode(s, name)
 	if i := slices.IndexFunc(agents, func(pod *kube.Pod) bool { return pod.Ready }); i >= 0 {
 		step.show(label, "pod "+agents[i].Key(), agents[i].From)
 		return step
 	}
-	switch node, gap := kube.Nodes.Of(s).Require(name).Unpack(); {
+	switch node, gap := kube.Nodes.Require(s, name).Unpack(); {
 	case gap != nil:
 		step.Gap = gap
 	case node.ComputeType() == "auto":
@@ -100,7 +98,7 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 		step.Problem = AgentImpossible
 		step.show(label, "none: Fargate runs no DaemonSet", node.From)
 	case len(agents) > 0:
-		step.Gap = &fact.Gap{Needs: "why a pod of eks-pod-identity-agent is not ready", Kubectl: []string{"logs", "-n", "kube-system", "daemonset/eks-pod-identity-agent"}}
+		step.Gap = fact.NeedKubectl("why a pod of eks-pod-identity-agent is not ready", "logs", "-n", "kube-system", "daemonset/eks-pod-identity-agent")
 	default:
 		return missingAgent(s, node, label)
 	}
@@ -109,8 +107,11 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 
 func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Step) {
 	installations := controllers.Of(s, kube.PodIdentityAgent)
-	installed, pods, young := installations[0].Installed, kube.Pods.Of(s).In("kube-system"), s.Clock.IsYoung(node.Created, installations[0].Created)
-	if step.Gap = fact.FirstGap(pods.Gap(), installed.Gap()); step.Gap != nil {
+	installed := installations[0].Installed
+	pods := kube.Pods.In(s, "kube-system")
+	young := s.Clock.IsYoung(node.Created, installations[0].Created)
+	step.Gap = fact.FirstGap(pods.Gap(), installed.Gap())
+	if step.Gap != nil {
 		return step
 	}
 	step.Facts = []fact.Evidence{fact.ShowsAbsence(label, "no pod", pods.From())}
@@ -138,9 +139,10 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	}
 	set := installations[0].Workload
 	if set == nil && (young.Is(true) || young.Gap() != nil) {
-		return Step{Gap: kube.DaemonSets.Of(s).Gap()}
+		return Step{Gap: kube.DaemonSets.GapIn(s)}
 	}
-	if step.Problem = AgentSkipsNode; set != nil {
+	step.Problem = AgentSkipsNode
+	if set != nil {
 		step.show("DaemonSet "+set.Key(), whySkipped(set, node), set.From)
 	}
 	return step

@@ -44,40 +44,38 @@ func ownAccount(s *snapshot.Snapshot) string {
 }
 
 // IAM takes a role's name in any case.
-var rolesByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Role {
-	return snapshot.GroupBy(aws.Roles.Of(s).Seen(), func(r *aws.Role) []string { return []string{strings.ToLower(r.ID)} })
-})
+var rolesByName = aws.Roles.Index(func(r *aws.Role) []string { return []string{strings.ToLower(r.ID)} })
 
 // A list of roles does not say whose it is, so it speaks for the cluster's account only if it holds no other's.
 var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(aws.Roles.Of(s).Seen(), func(r *aws.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(aws.Roles.Seen(s), func(r *aws.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
 })
 
 // findRole returns the role if it was read with its trust policy.
 func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	name, account := aws.NameInARN(arn), accountIn(arn)
 	if !roleARN.MatchString(arn) {
-		return nil, Step{Gap: &fact.Gap{Needs: "a role's whole ARN, where there is a placeholder or something else", Get: "the manifests with the ARN spelt out"}}
+		return nil, Step{Gap: fact.Need("a role's whole ARN, where there is a placeholder or something else", "the manifests with the ARN spelt out")}
 	}
-	for _, role := range rolesByName(s)[strings.ToLower(name)] {
+	for _, role := range rolesByName(s, strings.ToLower(name)) {
 		switch {
 		case accountIn(role.ARN) != account:
 		case role.ARN != arn:
-			return nil, Step{Gap: &fact.Gap{Needs: "whether STS takes " + arn + " for " + role.ARN, Get: "spell the ARN as IAM does, with its path"}}
+			return nil, Step{Gap: fact.Need("whether STS takes "+arn+" for "+role.ARN, "spell the ARN as IAM does, with its path")}
 		case role.Trust == nil:
-			return nil, Step{Gap: &fact.Gap{Needs: "a trust policy of role " + name + " that can be read", Kind: aws.Roles.Name()}}
+			return nil, Step{Gap: aws.Roles.Need("a trust policy of role " + name + " that can be read")}
 		default:
 			return role, Step{Facts: []fact.Evidence{fact.Shows("role", arn, role.From)}}
 		}
 	}
-	listed, own := aws.Roles.Of(s).Get(name), ownAccount(s)
+	listed, own := aws.Roles.Get(s, name), ownAccount(s)
 	switch {
 	case own != "" && own != account:
-		return nil, Step{Gap: &fact.Gap{Needs: "the roles in account " + account, Get: "save the output of aws iam list-roles, with that account's credentials"}}
+		return nil, Step{Gap: fact.Need("the roles in account "+account, "save the output of aws iam list-roles, with that account's credentials")}
 	case own == "" && listed.Gap() == nil:
-		return nil, Step{Gap: aws.EKSClusters.Of(s).Gap()}
+		return nil, Step{Gap: aws.EKSClusters.GapIn(s)}
 	case !listed.IsAbsent() || holdsForeignRoles(s):
-		return nil, Step{Gap: aws.Roles.Of(s).Gap()}
+		return nil, Step{Gap: aws.Roles.GapIn(s)}
 	}
 	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())}}
 }
@@ -87,10 +85,7 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 	var step Step
 	decision, name := trust.Decide(role.Trust, r), "role "+role.ID
 	if decision.Uncovered != "" {
-		return Step{Gap: &fact.Gap{
-			Needs: "a verdict on " + decision.Uncovered + " in a trust policy, which kubeseam does not model",
-			Get:   "run aws sts get-caller-identity in one of the pods",
-		}}, decision
+		return Step{Gap: fact.Need("a verdict on "+decision.Uncovered+" in a trust policy, which kubeseam does not model", "run aws sts get-caller-identity in one of the pods")}, decision
 	}
 	switch decision.Refused {
 	case trust.Admitted:

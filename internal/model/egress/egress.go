@@ -54,7 +54,7 @@ func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) f
 	if h.Instance != nil {
 		return fact.Known(h.Instance.PublicAddress.IsValid(), h.Instance.From)
 	}
-	if class, ok := kube.NodeClasses.Of(s).Find(h.Group); ok && class.PublicAddress != nil {
+	if class, ok := kube.NodeClasses.Find(s, h.Group); ok && class.PublicAddress != nil {
 		return fact.Known(*class.PublicAddress, class.From)
 	}
 	for _, ref := range templates.RefsOf(s, h.Group) {
@@ -70,7 +70,7 @@ func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) f
 }
 
 func opaque(target string) fact.Fact[Way] {
-	return fact.Unknown[Way](&fact.Gap{Needs: "where traffic goes behind " + target, Get: "on a node: curl -sI https://sts.amazonaws.com"})
+	return fact.Unknown[Way](fact.Need("where traffic goes behind "+target, "on a node: curl -sI https://sts.amazonaws.com"))
 }
 
 var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[Way] {
@@ -98,11 +98,11 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) 
 
 // WorkingGateway returns a NAT gateway that is known to reach the internet, in the subnet's zone if there is one, or "".
 func WorkingGateway(s *snapshot.Snapshot, subnet *aws.Subnet) (id string) {
-	for _, gateway := range aws.NATGateways.Of(s).SeenIn(subnet.VPC) {
+	for _, gateway := range aws.NATGateways.SeenIn(s, subnet.VPC) {
 		if way, ok := (Way{Target: gateway.ID}).throughNAT(s).Get(); !ok || way.Fault != "" {
 			continue
 		}
-		if own, ok := aws.Subnets.Of(s).Find(gateway.Subnet); ok && own.Zone == subnet.Zone {
+		if own, ok := aws.Subnets.Find(s, gateway.Subnet); ok && own.Zone == subnet.Zone {
 			return gateway.ID
 		}
 		id = cmp.Or(id, gateway.ID)
@@ -111,7 +111,7 @@ func WorkingGateway(s *snapshot.Snapshot, subnet *aws.Subnet) (id string) {
 }
 
 func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
-	found := aws.NATGateways.Of(s).Require(w.Target)
+	found := aws.NATGateways.Require(s, w.Target)
 	gateway, ok := found.Get()
 	switch {
 	case !ok:
@@ -122,10 +122,11 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case gateway.Private:
 		return opaque("the private NAT gateway " + gateway.ID)
 	}
-	if w.Addresses = gateway.PublicAddresses; gateway.Subnet == "" {
+	w.Addresses = gateway.PublicAddresses
+	if gateway.Subnet == "" {
 		return fact.Known(w, gateway.From)
 	}
-	subnet, gap := aws.Subnets.Of(s).Require(gateway.Subnet).Unpack()
+	subnet, gap := aws.Subnets.Require(s, gateway.Subnet).Unpack()
 	if gap != nil {
 		return fact.Unknown[Way](gap)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needed returns the services of AWS that the cluster is known to call, and the gap if it may call more.
@@ -28,11 +29,11 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 		}
 	}
 	hasVariable := func(name string) bool {
-		return slices.ContainsFunc(kube.Pods.Of(s).Seen(), func(p *kube.Pod) bool {
+		return slices.ContainsFunc(kube.Pods.Seen(s), func(p *kube.Pod) bool {
 			return slices.ContainsFunc(p.Containers, func(c kube.Container) bool { return c.Env[name] != "" })
 		})
 	}
-	pods := kube.Pods.Of(s).Unlisted()
+	pods := kube.Pods.Unlisted(s)
 	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
 	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
 	add("eks", slices.ContainsFunc(hosts.All(s), describesCluster), nil)
@@ -59,7 +60,7 @@ type place struct {
 
 var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
 	subnet, table := at.subnet, at.table
-	list := aws.VPCEndpoints.Of(s).In(subnet.VPC)
+	list := aws.VPCEndpoints.In(s, subnet.VPC)
 	endpoints, gap := list.Unpack()
 	if gap != nil {
 		return fact.Unknown[[]string](gap)
@@ -76,7 +77,7 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 			case endpoint.PrivateDNS:
 				found = true
 			default:
-				doubt = &fact.Gap{Needs: "whether a hosted zone leads to the VPC endpoints that have no private DNS", Get: "on a node, look up the name of the region's EC2 API"}
+				doubt = fact.Need("whether a hosted zone leads to the VPC endpoints that have no private DNS", "on a node, look up the name of the region's EC2 API")
 			}
 		}
 		if !found {
@@ -104,12 +105,9 @@ func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
 
 // GatewayEndpoint returns a VPC's working gateway endpoint for a service, if one was read.
 func GatewayEndpoint(s *snapshot.Snapshot, vpc, service string) (*aws.VPCEndpoint, bool) {
-	for _, endpoint := range aws.VPCEndpoints.Of(s).SeenIn(vpc) {
-		if endpoint.Gateway && endpoint.Working && endpoint.Service == service {
-			return endpoint, true
-		}
-	}
-	return nil, false
+	return xslices.Find(aws.VPCEndpoints.SeenIn(s, vpc), func(endpoint *aws.VPCEndpoint) bool {
+		return endpoint.Gateway && endpoint.Working && endpoint.Service == service
+	})
 }
 
 // UsesProxy reports whether a host's user data sets a proxy, whose address is then the one that the internet sees.
@@ -128,12 +126,12 @@ func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) 
 	eks, isEKS := aws.EKS(s)
 	switch {
 	case slices.ContainsFunc(table.Routes, leadsAway):
-		return &fact.Gap{Needs: "whether a transit gateway leads to shared endpoints or a proxy", Get: ask}
+		return fact.Need("whether a transit gateway leads to shared endpoints or a proxy", ask)
 	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
-		return &fact.Gap{Needs: "the VPC endpoints of the account that owns the VPC", Get: ask}
+		return fact.Need("the VPC endpoints of the account that owns the VPC", ask)
 	case slices.ContainsFunc(hosts.All(s), UsesProxy),
 		hasPlugin && plugin.Container.Env["HTTPS_PROXY"]+plugin.Container.Env["https_proxy"] != "":
-		return &fact.Gap{Needs: "what the nodes' proxy lets through", Get: ask}
+		return fact.Need("what the nodes' proxy lets through", ask)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs lists the kinds that classes are made from, and that reach reads.
@@ -67,7 +68,7 @@ type sorter struct {
 func newSorter(name string, ports [2]int32) *sorter { return &sorter{name, ports, map[string]*Fleet{}} }
 
 func (t *sorter) add(subnet *aws.Subnet, groups []string, node string, addresses ...netip.Addr) *Fleet {
-	groups = slices.Compact(slices.Sorted(slices.Values(groups)))
+	groups = xslices.SortedSet(groups)
 	key := subnet.ID + " " + strings.Join(groups, " ")
 	f := t.fleets[key]
 	if f == nil {
@@ -120,7 +121,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 		}
 		ids, groups, gap := whereabouts(s, h)
 		for _, id := range ids {
-			subnet, subnetGap := aws.Subnets.Of(s).Require(id).Unpack()
+			subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()
 			if subnetGap != nil {
 				gap = cmp.Or(gap, subnetGap)
 				continue
@@ -154,7 +155,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	if !h.Next {
 		if h.Instance == nil {
-			return nil, nil, aws.Instances.Of(s).Gap()
+			return nil, nil, aws.Instances.GapIn(s)
 		}
 		groups = h.Instance.Groups
 		if eni, ok := aws.PrimaryInterface(s, h.Instance.ID); ok && len(eni.Groups) > 0 {
@@ -164,19 +165,19 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	}
 	template := templatesBySubject(s)[h.Subject]
 	if len(template) > 0 {
-		groups, _ = snapshot.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
+		groups, _ = xslices.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
 	}
-	if group, ok := aws.NodeGroups.Of(s).Find(h.Group); ok {
+	if group, ok := aws.NodeGroups.Find(s, h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.
 		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
 			groups = []string{eks.SecurityGroup}
 		}
 		return group.Subnets, groups, nil
 	}
-	if group, ok := aws.ScalingGroups.Of(s).Find(h.Group); ok {
+	if group, ok := aws.ScalingGroups.Find(s, h.Group); ok {
 		return group.Subnets, groups, nil
 	}
-	if class, ok := kube.NodeClasses.Of(s).Find(h.Group); ok {
+	if class, ok := kube.NodeClasses.Find(s, h.Group); ok {
 		for _, subnet := range class.Subnets {
 			subnets = append(subnets, subnet.ID)
 		}
@@ -185,5 +186,5 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 }
 
 var templatesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]templates.Template {
-	return snapshot.GroupBy(templates.All(s), func(t templates.Template) []subject.Ref { return []subject.Ref{t.Subject} })
+	return xslices.GroupBy(templates.All(s), func(t templates.Template) []subject.Ref { return subject.List(t.Subject) })
 })

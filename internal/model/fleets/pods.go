@@ -38,14 +38,14 @@ var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 			known[place{eni, subnet}], pods.byAddress[address] = f, f
 		}
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		for _, address := range pod.IPs {
 			if !pod.Finished {
 				add(address, pod.Node)
 			}
 		}
 	}
-	for _, set := range slices.Concat(kube.EndpointSlices.Of(s).Seen(), kube.Endpoints.Of(s).Seen()) {
+	for _, set := range slices.Concat(kube.EndpointSlices.Seen(s), kube.Endpoints.Seen(s)) {
 		for _, endpoint := range set.Endpoints {
 			if endpoint.Pod != "" {
 				add(endpoint.Address, endpoint.Node)
@@ -62,24 +62,24 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 		return fact.Known(f, f.Subnet.From)
 	}
 	if gap := s.Cluster.VPC.Gap(); gap != nil || !address.IsValid() {
-		return fact.Unknown[*Fleet](fact.FirstGap(gap, &fact.Gap{Needs: "a pod's address, which was redacted", Kind: kube.EndpointSlices.Name()}))
+		return fact.Unknown[*Fleet](fact.FirstGap(gap, kube.EndpointSlices.Need("a pod's address, which was redacted")))
 	}
 	if f := ofInterface(s, address); f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
 	id := s.Cluster.VPC.Or("")
-	vpc, hasVPC := aws.VPCs.Of(s).Find(id)
-	subnets := aws.Subnets.Of(s).In(id)
+	vpc, hasVPC := aws.VPCs.Find(s, id)
+	subnets := aws.Subnets.In(s, id)
 	_, inSubnet := aws.SubnetAt(s, id, address)
 	switch {
 	case inSubnet:
-		return fact.Unknown[*Fleet](aws.Interfaces.Of(s).Gap())
+		return fact.Unknown[*Fleet](aws.Interfaces.GapIn(s))
 	case hasVPC && !slices.ContainsFunc(vpc.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
 		return fact.Absent[*Fleet](vpc.From)
 	case !hasVPC && subnets.IsKnown():
 		return fact.Absent[*Fleet](subnets.From())
 	}
-	return fact.Unknown[*Fleet](aws.Subnets.Of(s).Gap())
+	return fact.Unknown[*Fleet](aws.Subnets.GapIn(s))
 }
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.

@@ -11,24 +11,23 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var byDescription = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Interface {
-	return snapshot.GroupBy(aws.Interfaces.Of(s).Seen(), func(eni *aws.Interface) []string { return []string{eni.Description} })
-})
+var byDescription = aws.Interfaces.Index(func(eni *aws.Interface) []string { return []string{eni.Description} })
 
 // across returns a fleet in each subnet, for something of AWS's that may have any address there.
 func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
 	sorter := newSorter(name, ports)
 	for _, id := range subnets {
-		subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+		subnet, gap := aws.Subnets.Require(s, id).Unpack()
 		if gap != nil {
 			return fact.Unknown[[]*Fleet](gap)
 		}
 		sorter.add(subnet, groups, "")
 	}
 	if len(subnets) == 0 {
-		return fact.Unknown[[]*Fleet](&fact.Gap{Needs: "the subnets of the " + name, Get: "the whole reply that describes it"})
+		return fact.Unknown[[]*Fleet](fact.Need("the subnets of the "+name, "the whole reply that describes it"))
 	}
 	return fact.Known(sorter.sorted(), fact.Origin{})
 }
@@ -43,7 +42,7 @@ var OfBalancer = snapshot.DeriveBy(func(s *snapshot.Snapshot, b *aws.Balancer) f
 	_, name, _ := strings.Cut(b.ID, ":loadbalancer/")
 	for _, f := range all {
 		f.Unfiltered = len(b.Groups) == 0
-		for _, eni := range byDescription(s)["ELB "+name] {
+		for _, eni := range byDescription(s, "ELB "+name) {
 			if eni.Subnet == f.Subnet.ID && len(eni.Addresses) > 0 {
 				f.Addresses = append(f.Addresses[:0], eni.Addresses[0].Addr())
 			}
@@ -59,25 +58,25 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		if id := primaryGroup(s, eks); id != "" {
 			groups = append(groups, id)
 		}
-		if own := byDescription(s)["Amazon EKS "+eks.ID]; len(own) > 0 {
+		if own := byDescription(s, "Amazon EKS "+eks.ID); len(own) > 0 {
 			groups = own[0].Groups
 		}
 		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
 	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Is(true) {
-		return fact.Unknown[[]*Fleet](aws.EKSClusters.Of(s).Gap())
+		return fact.Unknown[[]*Fleet](aws.EKSClusters.GapIn(s))
 	}
 	nodes := OfNodes(s)
-	own := slices.DeleteFunc(slices.Clone(nodes.All), func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
+	own := xslices.Without(nodes.All, func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
-		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, &fact.Gap{Needs: "the control plane's machines, which are no Nodes that were read", Kind: kube.Nodes.Name()}))
+		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")))
 	}
 	return fact.Known(own, fact.Origin{})
 })
 
 // primaryGroup returns the group that EKS made. An old CLI leaves it out of the cluster's reply, but its tag tells.
 func primaryGroup(s *snapshot.Snapshot, eks *aws.EKSCluster) string {
-	for _, group := range aws.SecurityGroups.Of(s).SeenIn(eks.VPC) {
+	for _, group := range aws.SecurityGroups.SeenIn(s, eks.VPC) {
 		if eks.SecurityGroup == "" && group.Tags["aws:eks:cluster-name"] == eks.ID {
 			return group.ID
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Host is one machine, or the next one that a group will launch. Any of Node, Instance and Files may be nil.
@@ -42,13 +43,13 @@ var Needs = snapshot.Inputs{
 
 // Unread returns a host of which nothing is known.
 func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
-	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.Of(s).Gap())}
+	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.GapIn(s))}
 }
 
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
-	groups := snapshot.GroupBy(next, func(h *Host) []subject.Ref { return []subject.Ref{h.Subject} })
+	groups := xslices.GroupBy(next, func(h *Host) []subject.Ref { return subject.List(h.Subject) })
 	machines := slices.DeleteFunc(tieFiles(s, candidates(s)), func(h *Host) bool { return !belongs(s, h) })
 	for _, h := range machines {
 		h.Launch = launchOf(s, h, groups)
@@ -59,37 +60,39 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 
 // Lists returns the gaps of the lists that hosts are drawn from.
 func Lists(s *snapshot.Snapshot) []*fact.Gap {
-	gaps := []*fact.Gap{kube.Nodes.Of(s).Unlisted()}
+	gaps := []*fact.Gap{kube.Nodes.Unlisted(s)}
 	// Saved input seldom has these, and needs none of them to show its Nodes.
-	for _, gap := range []*fact.Gap{aws.Instances.Of(s).Unlisted(), aws.ScalingGroups.Of(s).Unlisted(), aws.NodeGroups.Of(s).Unlisted()} {
+	for _, gap := range []*fact.Gap{aws.Instances.Unlisted(s), aws.ScalingGroups.Unlisted(s), aws.NodeGroups.Unlisted(s)} {
 		if gap != nil && gap.Tried {
 			gaps = append(gaps, gap)
 		}
 	}
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
-	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(aws.ScalingGroups.Of(s).Seen(), isTagged) {
+	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(aws.ScalingGroups.Seen(s), isTagged) {
 		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
 	}
 	return gaps
 }
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
-	byName := snapshot.GroupBy(aws.Instances.Of(s).Seen(), func(i *aws.Instance) []string {
+	byName := xslices.GroupBy(aws.Instances.Seen(s), func(i *aws.Instance) []string {
 		if i.Gone {
 			return nil
 		}
 		return []string{i.ID, i.Address.String()}
 	})
 	taken := map[*aws.Instance]bool{}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		h := &Host{Subject: kube.Nodes.Ref(node.Name), Node: node, Group: GroupOf(node)}
 		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
-			h.Instance, h.Group, taken[found[0]] = found[0], cmp.Or(h.Group, found[0].Group()), true
+			h.Instance = found[0]
+			h.Group = cmp.Or(h.Group, found[0].Group())
+			taken[found[0]] = true
 		}
 		all = append(all, h)
 	}
-	for _, instance := range aws.Instances.Of(s).Seen() {
+	for _, instance := range aws.Instances.Seen(s) {
 		if !taken[instance] && !instance.Gone {
 			all = append(all, &Host{Subject: aws.Instances.Ref(instance.ID), Instance: instance, Group: instance.Group()})
 		}
@@ -216,7 +219,7 @@ func (h *Host) KubeletMinor() fact.Fact[int] {
 	if minor, ok := known(h.version, h.UserData.From()); ok {
 		return minor
 	}
-	return fact.Unknown[int](&fact.Gap{Needs: "the kubelet's version, which its Node or the name of its AMI tells", Kind: aws.Images.Name()})
+	return fact.Unknown[int](aws.Images.Need("the kubelet's version, which its Node or the name of its AMI tells"))
 }
 
 // Label returns how evidence speaks of it.

@@ -15,7 +15,9 @@ func specifiedLaunches(s *snapshot.Snapshot) map[string]*Launch {
 			continue
 		}
 		l := unknownLaunch(s, machine.Machines.Gap())
-		l.Source, l.Specified, l.UserData = group.Field+" of "+group.From.Source, group.SpecGroup, fact.Known(group.UserData, group.From)
+		l.Source = group.Field + " of " + group.From.Source
+		l.Specified = group.SpecGroup
+		l.UserData = fact.Known(group.UserData, group.From)
 		if iac.FilledIn(s).IsNew { // a running cluster may have been upgraded without the file, or the file before it
 			l.version = group.Version
 		}

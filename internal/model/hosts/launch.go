@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Launch is what a machine boots with.
@@ -62,7 +63,7 @@ func (h *Host) Bootstrap() fact.Fact[*machine.Bootstrap] {
 		return fact.Unknown[*machine.Bootstrap](Unseen(reason))
 	}
 	by := h.Family().Bootstrapper()
-	calls := slices.DeleteFunc(slices.Clone(data.Bootstraps), func(b *machine.Bootstrap) bool { return by != "" && b.By != by })
+	calls := xslices.Without(data.Bootstraps, func(b *machine.Bootstrap) bool { return by != "" && b.By != by })
 	switch {
 	case data.Edits:
 		return unknown(cmp.Or(data.Unseen, "changes the kubelet's files or the bootstrapper"))
@@ -80,28 +81,28 @@ func (h *Host) Bootstrap() fact.Fact[*machine.Bootstrap] {
 
 // Unseen returns the gap for user data that does what cannot be followed.
 func Unseen(what string) *fact.Gap {
-	return &fact.Gap{Needs: "the files of a node whose user data " + what, Kind: machine.Machines.Name()}
+	return machine.Machines.Need("the files of a node whose user data " + what)
 }
 
 func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
 	return &Launch{
 		UserData: fact.Unknown[*machine.UserData](userData), Image: fact.Unknown[images.Image](userData),
-		Role: fact.Unknown[Role](aws.Instances.Of(s).Gap()),
+		Role: fact.Unknown[Role](aws.Instances.GapIn(s)),
 	}
 }
 
 func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 	if id != "" {
-		_, read := aws.Images.Of(s).Find(id)
+		_, read := aws.Images.Find(s, id)
 		l.Image = images.Of(s, id)
 		l.foreignImage = read && !l.Image.IsKnown()
 	}
 }
 
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
-	switch described, gap := aws.InstanceProfiles.Of(s).Require(aws.NameInARN(profile)).Unpack(); {
+	switch described, gap := aws.InstanceProfiles.Require(s, aws.NameInARN(profile)).Unpack(); {
 	case profile == "":
-		l.Role = fact.Unknown[Role](&fact.Gap{Needs: "the role of an instance or launch template that shows no instance profile", Kind: aws.Instances.Name()})
+		l.Role = fact.Unknown[Role](aws.Instances.Need("the role of an instance or launch template that shows no instance profile"))
 	case gap != nil:
 		l.Role = fact.Unknown[Role](gap)
 	case described.Role == nil:
@@ -115,12 +116,14 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*aws.LaunchTemplate]) *Launch {
 	template, ok := found.Get()
 	if !ok || template.UserData == nil {
-		l := unknownLaunch(s, cmp.Or(found.Gap(), aws.LaunchTemplates.Of(s).Gap()))
+		l := unknownLaunch(s, cmp.Or(found.Gap(), aws.LaunchTemplates.GapIn(s)))
 		l.Role = fact.Unknown[Role](l.UserData.Gap())
 		return l
 	}
-	l := unknownLaunch(s, aws.Images.Of(s).Gap())
-	l.Source, l.sourceID, l.UserData = templates.Name(template), template.ID, fact.Known(template.UserData, template.From)
+	l := unknownLaunch(s, aws.Images.GapIn(s))
+	l.Source = templates.Name(template)
+	l.sourceID = template.ID
+	l.UserData = fact.Known(template.UserData, template.From)
 	l.Template = template
 	l.useImage(s, template.Image)
 	l.useProfile(s, template.Profile, template.From)
@@ -130,8 +133,8 @@ func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*aws.LaunchTemplate]) *Lau
 // samples holds the user data of one instance for each batch of a group.
 var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.UserData {
 	byBatch := map[string]*machine.UserData{}
-	for _, data := range aws.InstanceData.Of(s).Seen() {
-		if instance, ok := aws.Instances.Of(s).Find(data.Instance); ok && instance.Group() != "" {
+	for _, data := range aws.InstanceData.Seen(s) {
+		if instance, ok := aws.Instances.Find(s, data.Instance); ok && instance.Group() != "" {
 			byBatch[instance.Batch()] = data.UserData
 		}
 	}
@@ -140,14 +143,14 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.Use
 
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *Launch {
-	l := unknownLaunch(s, &fact.Gap{Needs: "the nodes' launch templates, user data or files", Kind: machine.Machines.Name()})
-	if gap := firstTried(aws.LaunchTemplates.Of(s).Gap(), aws.InstanceData.Of(s).Gap(), aws.Instances.Of(s).Gap()); gap != nil {
+	l := unknownLaunch(s, machine.Machines.Need("the nodes' launch templates, user data or files"))
+	if gap := firstTried(aws.LaunchTemplates.GapIn(s), aws.InstanceData.GapIn(s), aws.Instances.GapIn(s)); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
 	if group := groups[launcherOf(s, h)]; len(group) == 1 {
 		l.Source, l.sourceID = group[0].Source, group[0].sourceID
 		// A plain Auto Scaling group leaves its instances as they are when its template changes.
-		if _, managed := aws.NodeGroups.Of(s).Find(group[0].Group); managed || group[0].MergedBy != "" {
+		if _, managed := aws.NodeGroups.Find(s, group[0].Group); managed || group[0].MergedBy != "" {
 			*l = *group[0].Launch
 			l.Inherited = true
 		}
@@ -155,7 +158,7 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *La
 	if h.Instance != nil {
 		l.useInstance(s, h.Instance)
 	}
-	if own, ok := aws.InstanceData.Of(s).Find(h.InstanceID()); ok {
+	if own, ok := aws.InstanceData.Find(s, h.InstanceID()); ok {
 		l.useData(own.UserData)
 	}
 	if h.Files != nil {
@@ -177,7 +180,7 @@ func launcherOf(s *snapshot.Snapshot, h *Host) subject.Ref {
 	if class == "" && pool == "" {
 		return aws.NodeGroups.Ref(h.Group)
 	}
-	if classes, ok := kube.NodeClasses.Of(s).In(snapshot.Everywhere).Get(); ok && len(classes) == 1 {
+	if classes, ok := kube.NodeClasses.All(s).Get(); ok && len(classes) == 1 {
 		class = cmp.Or(class, classes[0].Name)
 	}
 	return kube.NodeClasses.Ref(class)
@@ -186,7 +189,10 @@ func launcherOf(s *snapshot.Snapshot, h *Host) subject.Ref {
 // useData takes what a machine really got, into which nothing more is merged.
 func (l *Launch) useData(data *machine.UserData) {
 	if data != nil {
-		l.UserData, l.MergedBy, l.Overrides, l.Inherited = fact.Known(data, data.From), "", nil, false
+		l.UserData = fact.Known(data, data.From)
+		l.MergedBy = ""
+		l.Overrides = nil
+		l.Inherited = false
 		l.Source = cmp.Or(l.Source, unnamedSource)
 	}
 }
@@ -198,10 +204,10 @@ func (l *Launch) useInstance(s *snapshot.Snapshot, i *aws.Instance) {
 		l.useTemplate(s, i.Template())
 	}
 	l.useData(samples(s)[i.Batch()])
-	if _, read := aws.Images.Of(s).Find(i.Image); read || l.MergedBy == "" {
+	if _, read := aws.Images.Find(s, i.Image); read || l.MergedBy == "" {
 		l.useImage(s, i.Image)
 	}
-	if _, read := aws.InstanceProfiles.Of(s).Find(aws.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
+	if _, read := aws.InstanceProfiles.Find(s, aws.NameInARN(i.Profile)); read || !l.Role.IsKnown() {
 		l.useProfile(s, i.Profile, i.From)
 	}
 }
@@ -212,7 +218,7 @@ func (l *Launch) useTemplate(s *snapshot.Snapshot, ref aws.TemplateRef) {
 	if !isCopy {
 		l.sourceID = cmp.Or(ref.ID, l.sourceID)
 	}
-	template, read := aws.LaunchTemplates.Of(s).Find(ref.ID + ":" + ref.Version)
+	template, read := aws.LaunchTemplates.Find(s, ref.ID+":"+ref.Version)
 	if !read {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // nextHosts returns a host for each thing that will launch a node.
@@ -27,7 +28,7 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			all = append(all, h)
 		}
 	}
-	for _, group := range aws.NodeGroups.Of(s).Seen() {
+	for _, group := range aws.NodeGroups.Seen(s) {
 		add(aws.NodeGroups.Ref(group.ID), group.ID, ofNodeGroup(s, group))
 	}
 	for _, group := range aws.OwnScalingGroups(s) {
@@ -45,25 +46,25 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 			add(aws.NodeGroups.Ref(group.ID), group.ID, l)
 		}
 	}
-	for _, class := range kube.NodeClasses.Of(s).Seen() {
+	for _, class := range kube.NodeClasses.Seen(s) {
 		add(kube.NodeClasses.Ref(class.Name), class.Name, ofNodeClass(s, class))
 	}
 	for _, template := range loneTemplates(s) {
 		add(aws.LaunchTemplates.Ref(template.Name), template.Name, ofTemplate(s, fact.Known(template, template.From)))
 	}
-	for _, data := range aws.InstanceData.Of(s).Seen() {
-		if _, read := aws.Instances.Of(s).Find(data.Instance); !read && isForCluster(s, data.UserData) {
-			l := unknownLaunch(s, aws.Instances.Of(s).Gap())
+	for _, data := range aws.InstanceData.Seen(s) {
+		if _, read := aws.Instances.Find(s, data.Instance); !read && isForCluster(s, data.UserData) {
+			l := unknownLaunch(s, aws.Instances.GapIn(s))
 			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
 			add(aws.Instances.Ref(data.Instance), "", l)
 		}
 	}
-	for _, config := range machine.KubeadmConfigs.Of(s).Seen() {
+	for _, config := range machine.KubeadmConfigs.Seen(s) {
 		if config.KubeletFlags != nil || config.KubeletConfig != nil {
 			add(subject.File.Of(config.Key()), "", ofKubeadm(s, config.Key(), config, config.KubeletConfig))
 		}
 	}
-	if shared, ok := kube.ConfigMaps.Of(s).Find(kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
+	if shared, ok := kube.ConfigMaps.Find(s, kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
 		add(kube.ConfigMaps.Ref(shared.Key()), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
 	}
 	return all
@@ -82,7 +83,9 @@ func ofNodeGroup(s *snapshot.Snapshot, group *aws.NodeGroup) *Launch {
 	if !pinned {
 		l.MergedBy, l.Image = "EKS", namedImage(group.AMIType, group.From)
 	}
-	l.version, l.foreignImage, l.Role = group.Version, false, fact.Unknown[Role](aws.NodeGroups.Of(s).Gap())
+	l.version = group.Version
+	l.foreignImage = false
+	l.Role = fact.Unknown[Role](aws.NodeGroups.GapIn(s))
 	if pinned {
 		l.version = "" // the group then reports the cluster's, whatever the AMI holds
 	}
@@ -96,7 +99,7 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 	if family := images.Named(name); family != "" {
 		return fact.Known(images.Image{Family: family, Label: name}, from)
 	}
-	return fact.Unknown[images.Image](&fact.Gap{Needs: "the family of an AMI that its group does not name", Kind: machine.Machines.Name()})
+	return fact.Unknown[images.Image](machine.Machines.Need("the family of an AMI that its group does not name"))
 }
 
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
@@ -104,7 +107,8 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
 	if !strings.EqualFold(class.Family, "Custom") {
 		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
 	}
-	if l.Role = fact.Known(Role{Name: aws.NameInARN(class.Role)}, class.From); class.Role == "" {
+	l.Role = fact.Known(Role{Name: aws.NameInARN(class.Role)}, class.From)
+	if class.Role == "" {
 		l.useProfile(s, class.Profile, class.From)
 	}
 	return l
@@ -112,10 +116,10 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
 
 // loneTemplates returns the launch templates that were saved without any group, where it is plain which version is meant.
 func loneTemplates(s *snapshot.Snapshot) []*aws.LaunchTemplate {
-	if len(aws.NodeGroups.Of(s).Seen())+len(aws.ScalingGroups.Of(s).Seen()) > 0 {
+	if len(aws.NodeGroups.Seen(s))+len(aws.ScalingGroups.Seen(s)) > 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(aws.LaunchTemplates.Of(s).Seen()), func(t *aws.LaunchTemplate) bool {
+	return xslices.Without(aws.LaunchTemplates.Seen(s), func(t *aws.LaunchTemplate) bool {
 		versions := templates.Versions(s, t.ID)
 		isNewest := templates.Version(s, aws.TemplateRef{ID: t.ID, Version: "$Latest"}).Is(t)
 		return !isNewest || (len(versions) > 1 && !t.Default) || t.UserData == nil || !isForCluster(s, t.UserData)

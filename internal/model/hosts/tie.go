@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A directory finds a host by anything that is its own. What two hosts share finds neither.
@@ -62,8 +63,8 @@ func distinct(values []string) []string {
 
 func newDirectory(all []*Host) directory {
 	return directory{
-		byName: snapshot.GroupBy(all, (*Host).names),
-		byLabel: snapshot.GroupBy(all, func(h *Host) (labels []string) {
+		byName: xslices.GroupBy(all, (*Host).names),
+		byLabel: xslices.GroupBy(all, func(h *Host) (labels []string) {
 			for _, name := range h.names() {
 				if _, err := netip.ParseAddr(name); err != nil {
 					labels = append(labels, Label(name))
@@ -104,7 +105,8 @@ func (d directory) findIn(title string) (found *Host) {
 		}
 		stretch = strings.ToLower(stretch)
 		if hosts := orElse(d.byName[stretch], d.byLabel[stretch]); len(hosts) > 0 && len(stretch) > longest {
-			if found, longest = hosts[0], len(stretch); len(hosts) > 1 {
+			found, longest = hosts[0], len(stretch)
+			if len(hosts) > 1 {
 				found = nil
 			}
 		}
@@ -171,12 +173,12 @@ func (d directory) tie(s *snapshot.Snapshot, m *machine.Machine) (found *Host, m
 		return nil, true
 	}
 	node := m.Node
-	if pod, ok := kube.Pods.Of(s).Find(m.Pod); ok {
+	if pod, ok := kube.Pods.Find(s, m.Pod); ok {
 		node = pod.Node
 	}
 	if node != "" {
-		if i := slices.IndexFunc(d.byName[strings.ToLower(node)], func(h *Host) bool { return h.Node != nil && h.Node.Name == node }); i >= 0 {
-			return d.byName[strings.ToLower(node)][i], false
+		if h, ok := xslices.Find(d.byName[strings.ToLower(node)], func(h *Host) bool { return h.Node != nil && h.Node.Name == node }); ok {
+			return h, false
 		}
 		return nil, false
 	}
@@ -215,16 +217,16 @@ func (d directory) bySigns(m *machine.Machine, titled []*Host) *Host {
 
 // tieFiles gives each machine's files to their host, or to a new one.
 func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
-	if len(machine.Machines.Of(s).Seen()) == 0 {
+	if len(machine.Machines.Seen(s)) == 0 {
 		return all
 	}
 	d, files := newDirectory(all), map[*Host][]*machine.Machine{}
-	for _, m := range machine.Machines.Of(s).Seen() {
+	for _, m := range machine.Machines.Seen(s) {
 		h, mixed := d.tie(s, m)
 		if h == nil {
 			h = &Host{Subject: subject.File.Of(m.From.Source)}
 			if mixed {
-				h.Mixed = &fact.Gap{Needs: "one folder for each node, where the names of loose files give several", Get: "move each node's files into a folder named after it"}
+				h.Mixed = fact.Need("one folder for each node, where the names of loose files give several", "move each node's files into a folder named after it")
 			}
 			if m.Pod != "" {
 				h.Subject = kube.Pods.Ref(m.Pod)
@@ -251,7 +253,7 @@ func keepOneProxyLog(s *snapshot.Snapshot, into *machine.Machine, machines []*ma
 	keys := []machine.Key{machine.ProxyMissed, machine.ProxyFound}
 	var kept *machine.Machine
 	for _, m := range machines {
-		if _, runs := kube.Pods.Of(s).Find(m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
+		if _, runs := kube.Pods.Find(s, m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {
 			kept = m
 		}
 	}

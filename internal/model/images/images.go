@@ -69,11 +69,13 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 	name, isParameter := strings.CutPrefix(id, "resolve:ssm:")
 	image, from := Image{}, fact.Origin{Source: "the launch template"}
 	if !isParameter {
-		described, ok := aws.Images.Of(s).Find(id)
+		described, ok := aws.Images.Find(s, id)
 		if !ok {
-			return fact.Unknown[Image](aws.Images.Of(s).Gap())
+			return fact.Unknown[Image](aws.Images.GapIn(s))
 		}
-		name, image.Private, from = described.Name, described.Private, described.From
+		name = described.Name
+		image.Private = described.Private
+		from = described.From
 	}
 	for _, f := range families {
 		if f.name.MatchString(name) {
@@ -87,7 +89,7 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 			return fact.Known(image, from)
 		}
 	}
-	return fact.Unknown[Image](&fact.Gap{Needs: "the bootstrapper of an AMI that is none of those made for EKS", Kind: machine.Machines.Name()})
+	return fact.Unknown[Image](machine.Machines.Need("the bootstrapper of an AMI that is none of those made for EKS"))
 }
 
 // Named returns the family that a node group's amiType, Karpenter's amiFamily or a Node's osImage names, or "".

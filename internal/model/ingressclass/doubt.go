@@ -23,7 +23,7 @@ func isModelled(controller string) bool {
 }
 
 func vendorGap(who string) *fact.Gap {
-	return &fact.Gap{Needs: "which Ingresses " + who + " serves, whose rules kubeseam does not model", Get: "read the events of the Ingress, and that controller's log"}
+	return fact.Need("which Ingresses "+who+" serves, whose rules kubeseam does not model", "read the events of the Ingress, and that controller's log")
 }
 
 // otherVendor returns a gap if a controller that is not modelled may take the Ingress.
@@ -42,7 +42,7 @@ func otherVendor(s *snapshot.Snapshot, q question) *fact.Gap {
 // Several take an Ingress by its class's name alone, or take every one that has none.
 var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	nginx := controllers.Of(s, kube.IngressNginx)
-	for _, class := range kube.IngressClasses.Of(s).Seen() {
+	for _, class := range kube.IngressClasses.Seen(s) {
 		isOwn := func(c *controllers.Controller) bool {
 			return c.Flag("controller-class", "").Or("") == class.Controller
 		}
@@ -50,17 +50,17 @@ var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 			return vendorGap(class.Controller)
 		}
 	}
-	for _, w := range slices.Concat(kube.Deployments.Of(s).Seen(), kube.DaemonSets.Of(s).Seen()) {
+	for _, w := range slices.Concat(kube.Deployments.Seen(s), kube.DaemonSets.Seen(s)) {
 		if i := slices.IndexFunc(w.Containers, isOtherController); i >= 0 {
 			return vendorGap(w.Containers[i].Program())
 		}
 	}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if i := slices.IndexFunc(pod.Containers, isOtherController); i >= 0 {
 			return vendorGap(pod.Containers[i].Program())
 		}
 	}
-	return kube.IngressClasses.Of(s).In(snapshot.Everywhere).Gap()
+	return kube.IngressClasses.All(s).Gap()
 })
 
 func isOtherController(c kube.Container) bool {
@@ -78,8 +78,8 @@ func isOtherController(c kube.Container) bool {
 
 // unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	workloads := fact.FirstGap(kube.Deployments.Of(s).In(snapshot.Everywhere).Gap(), kube.DaemonSets.Of(s).In("kube-system").Gap())
-	pods, gap := kube.Pods.Of(s).In(snapshot.Everywhere).Unpack()
+	workloads := fact.FirstGap(kube.Deployments.All(s).Gap(), kube.DaemonSets.In(s, "kube-system").Gap())
+	pods, gap := kube.Pods.All(s).Unpack()
 	if workloads == nil || gap != nil {
 		return workloads
 	}
@@ -100,7 +100,7 @@ var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 var nginxAddresses = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	addresses := map[string]bool{}
 	for _, c := range controllers.Of(s, kube.IngressNginx) {
-		for _, service := range kube.Services.Of(s).SeenIn(c.Namespace) {
+		for _, service := range kube.Services.SeenIn(s, c.Namespace) {
 			for _, address := range service.Addresses {
 				addresses[strings.ToLower(address)] = true
 			}
@@ -116,13 +116,13 @@ func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 		return v
 	}
 	if i := slices.IndexFunc(in.Malformed, func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") }); i >= 0 {
-		v.Gap = &fact.Gap{Needs: "a well-formed " + in.Malformed[i] + " in " + in.Subject().String(), Get: "correct it in " + in.From.String()}
+		v.Gap = fact.Need("a well-formed "+in.Malformed[i]+" in "+in.Subject().String(), "correct it in "+in.From.String())
 	}
 	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
 	namesKnownController := in.ClassName != "" && v.Class != nil
 	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
-		v.Gap = &fact.Gap{Needs: "who gave an address to an Ingress that no known controller serves", Kubectl: []string{"get", "ingresses", "-A", "-o", "yaml", "--show-managed-fields"}}
+		v.Gap = fact.NeedKubectl("who gave an address to an Ingress that no known controller serves", "get", "ingresses", "-A", "-o", "yaml", "--show-managed-fields")
 	}
 	return v
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -69,7 +70,7 @@ func (v Verdict) IsUnserved() bool { return len(v.By) == 0 && v.Gap == nil }
 
 // Nginx returns the installations of ingress-nginx among those that take it.
 func (v Verdict) Nginx() []*controllers.Controller {
-	return slices.DeleteFunc(slices.Clone(v.By), func(c *controllers.Controller) bool { return c.Name != string(kube.IngressNginx) })
+	return xslices.Without(v.By, func(c *controllers.Controller) bool { return c.Name != string(kube.IngressNginx) })
 }
 
 // An answer is one controller's.
@@ -122,7 +123,7 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 	q := question{Ask: ask, class: fact.Absent[*kube.IngressClass](fact.Origin{})}
 	switch {
 	case ask.Field != "":
-		q.class = kube.IngressClasses.Of(s).Get(ask.Field)
+		q.class = kube.IngressClasses.Get(s, ask.Field)
 	case ask.Annotated == "":
 		q.class = defaultClass(s)
 		if class, ok := q.class.Get(); ok && ask.New {
@@ -134,12 +135,12 @@ func lookUp(s *snapshot.Snapshot, ask Ask) question {
 
 // Of several defaults, the API server takes the newest.
 var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.IngressClass] {
-	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
+	all := kube.IngressClasses.All(s)
 	classes, gap := all.Unpack()
 	if gap != nil {
 		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	defaults := snapshot.Filter(classes, (*kube.IngressClass).IsDefault)
+	defaults := xslices.Filter(classes, (*kube.IngressClass).IsDefault)
 	if len(defaults) == 0 {
 		return fact.Absent[*kube.IngressClass](all.From())
 	}
@@ -207,7 +208,7 @@ func askController(controller *controllers.Controller, q question, ask func(*set
 	}
 	a := ask(c, q)
 	if a.takes && c.flag("watch-namespace-selector", "") != "" {
-		a.gap = &fact.Gap{Needs: "the namespaces that --watch-namespace-selector picks, which kubeseam does not read", Kubectl: []string{"get", "namespaces", "--show-labels"}}
+		a.gap = fact.NeedKubectl("the namespaces that --watch-namespace-selector picks, which kubeseam does not read", "get", "namespaces", "--show-labels")
 	}
 	return a
 }
@@ -253,7 +254,7 @@ func askALB(c *setup, q question) answer {
 
 // ServedClasses returns the names of the IngressClasses that would serve a namespace.
 var ServedClasses = snapshot.DeriveBy(func(s *snapshot.Snapshot, namespace string) (names []string) {
-	for _, class := range kube.IngressClasses.Of(s).Seen() {
+	for _, class := range kube.IngressClasses.Seen(s) {
 		if len(Serve(s, Ask{Namespace: namespace, Field: class.Name}).By) > 0 {
 			names = append(names, class.Name)
 		}

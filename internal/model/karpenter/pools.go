@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -44,11 +45,11 @@ func Installed(s *snapshot.Snapshot) fact.Fact[string] {
 // Unread returns what would show further NodePools, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	eks, described := aws.EKS(s)
-	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(kube.Nodes.Of(s).Seen(), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
+	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 	if Installed(s).IsAbsent() && !autoMode {
 		return nil
 	}
-	return kube.NodePools.Of(s).In(snapshot.Everywhere).Gap()
+	return kube.NodePools.All(s).Gap()
 })
 
 // IsAutoMode reports whether EKS runs a pool by itself.
@@ -68,7 +69,7 @@ func Try(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) fact.Fa
 		key = conflict(own, r)
 		return key != ""
 	})
-	allowed := slices.DeleteFunc(slices.Clone(d.Zones), func(zone string) bool { return !own.admit(volumes.ZoneKey, zone) })
+	allowed := xslices.Without(d.Zones, func(zone string) bool { return !own.admit(volumes.ZoneKey, zone) })
 	switch {
 	case len(possible) == 0 && (key != volumes.ZoneKey || !d.Zonal):
 		return refuse(Unsuited, "it cannot give a node the label "+key+" that the pod asks for")
@@ -111,7 +112,7 @@ func tryWorking(s *snapshot.Snapshot, pool *kube.NodePool, controller *controlle
 	case controller.Idle:
 		return broken("Karpenter has no ready pod", controller.Installed.From())
 	}
-	found := kube.NodeClasses.Of(s).Get(pool.Class)
+	found := kube.NodeClasses.Get(s, pool.Class)
 	if found.IsAbsent() {
 		return broken("its EC2NodeClass "+pool.Class+" does not exist", found.From())
 	}
@@ -141,7 +142,7 @@ func trySubnets(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand, 
 			switch {
 			case !d.Allows(subnet.Zone) || !both.admit(volumes.ZoneKey, subnet.Zone):
 			case subnet.ZoneID == "" && len(both[volumes.ZoneIDKey]) > 0:
-				gap = &fact.Gap{Needs: "the zone ids in the status of node class " + pool.Class, Kind: kube.NodeClasses.Name()}
+				gap = kube.NodeClasses.Need("the zone ids in the status of node class " + pool.Class)
 			case both.admit(volumes.ZoneIDKey, subnet.ZoneID):
 				return fact.Known(Answer{}, pool.From)
 			}
@@ -159,7 +160,7 @@ func trySubnets(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand, 
 		reason = "its node class " + pool.Class + " has subnets only in " + prose.List(slices.Compact(zones))
 	}
 	from := pool.From
-	if class, ok := kube.NodeClasses.Of(s).Find(pool.Class); ok && !IsAutoMode(pool) {
+	if class, ok := kube.NodeClasses.Find(s, pool.Class); ok && !IsAutoMode(pool) {
 		from = Subnets(s, class).From()
 	}
 	return fact.Known(Answer{NoSubnet, reason}, from)
@@ -170,7 +171,7 @@ func subnetsOf(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Select
 	if IsAutoMode(pool) {
 		return autoModeSubnets(s, pool)
 	}
-	class, _ := kube.NodeClasses.Of(s).Find(pool.Class)
+	class, _ := kube.NodeClasses.Find(s, pool.Class)
 	selection, gap := Subnets(s, class).Unpack()
 	for _, pick := range selection.Picked {
 		subnets = append(subnets, pick.Selected)
@@ -183,10 +184,10 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
 	eks, described := aws.EKS(s)
 	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
-		return subnets, &fact.Gap{Needs: "the subnets of Auto Mode's NodeClass " + pool.Class, Kubectl: []string{"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"}}
+		return subnets, fact.NeedKubectl("the subnets of Auto Mode's NodeClass "+pool.Class, "get", "nodeclasses.eks.amazonaws.com", "-o", "yaml")
 	}
 	for _, id := range eks.Subnets {
-		subnet, subnetGap := aws.Subnets.Of(s).Require(id).Unpack()
+		subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()
 		gap = fact.FirstGap(gap, subnetGap)
 		if subnetGap == nil {
 			subnets = append(subnets, kube.Selected{ID: id, Zone: subnet.Zone})
@@ -197,7 +198,7 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.
 
 var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]kube.Selected {
 	zones := map[string][]kube.Selected{}
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		pool, zone := PoolOf(node), kube.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
 		if !slices.Contains(zones[pool], zone) {
 			zones[pool] = append(zones[pool], zone)

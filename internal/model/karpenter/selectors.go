@@ -28,14 +28,14 @@ type Pick struct {
 
 // Subnets returns the subnets that a class selects.
 var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(s, aws.Subnets.Of(s), report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *aws.Subnet) candidate {
+	return selection(s, aws.Subnets, report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *aws.Subnet) candidate {
 		return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
 	})
 })
 
 // Groups returns the security groups that a class selects.
 var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(s, aws.SecurityGroups.Of(s), report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *aws.SecurityGroup) candidate {
+	return selection(s, aws.SecurityGroups, report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *aws.SecurityGroup) candidate {
 		return candidate{Resource: &group.Resource, name: group.Name}
 	})
 })
@@ -53,21 +53,22 @@ type report struct {
 }
 
 // selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
-func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
-	list := table.In(s.Cluster.VPC.Or(""))
-	listGap := fact.FirstGap(table.Unlisted(), s.Cluster.VPC.Gap(), list.Gap())
+func selection[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
+	list := kind.In(s, s.Cluster.VPC.Or(""))
+	listGap := fact.FirstGap(kind.Unlisted(s), s.Cluster.VPC.Gap(), list.Gap())
 	vpcOf := func(id string) fact.Fact[string] {
-		if row, ok := table.Find(id); ok && describe(row).VPC != "" {
+		if row, ok := kind.Find(s, id); ok && describe(row).VPC != "" {
 			return fact.Known(describe(row).VPC, describe(row).From)
 		}
 		if listGap == nil && list.From().Live {
 			return fact.Absent[string](list.From())
 		}
-		return fact.Unknown[string](fact.FirstGap(listGap, table.Gap()))
+		return fact.Unknown[string](fact.FirstGap(listGap, kind.GapIn(s)))
 	}
 
 	var found Selection
-	if found.Reported = status.class.HasStatus && (len(status.selected) > 0 || status.none); found.Reported {
+	found.Reported = status.class.HasStatus && (len(status.selected) > 0 || status.none)
+	if found.Reported {
 		for _, selected := range status.selected {
 			found.Picked = append(found.Picked, Pick{selected, vpcOf(selected.ID)})
 		}
@@ -82,7 +83,7 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, table *snapshot.Table[T]
 	if listGap != nil {
 		return fact.Unknown[Selection](listGap)
 	}
-	for _, row := range table.Seen() {
+	for _, row := range kind.Seen(s) {
 		if c := describe(row); slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool { return aws.TermSelects(term, c.Resource, c.name) }) {
 			found.Picked = append(found.Picked, Pick{kube.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Layer is where a value was set. A later one overrides an earlier one.
@@ -75,7 +76,7 @@ func Command(m *machine.Machine) fact.Fact[*machine.CommandLine] {
 }
 
 func missing(file string) *fact.Gap {
-	return &fact.Gap{Needs: file + " of the node", Get: "add it to the node's files, or " + machine.HowToRead}
+	return fact.Need(file+" of the node", "add it to the node's files, or "+machine.HowToRead)
 }
 
 // FromFlags returns the value that flags give a field. Repeats of a list add up, and of any other the last wins.
@@ -162,7 +163,7 @@ func MainFile(files []*machine.ConfigFile, named string) (*machine.ConfigFile, b
 // dropInsOf returns the *.conf files in the order of filepath.WalkDir, which sorts each folder by itself.
 func dropInsOf(files []*machine.ConfigFile, dir string) []*machine.ConfigFile {
 	dir = machine.NodePath(dir)
-	dropIns := slices.DeleteFunc(slices.Clone(files), func(file *machine.ConfigFile) bool {
+	dropIns := xslices.Without(files, func(file *machine.ConfigFile) bool {
 		inside := strings.HasPrefix(machine.NodePath(file.Path), dir+"/") || (isCopy(file) && path.Dir(file.Path) == path.Base(dir))
 		return !inside || path.Ext(file.Path) != ".conf"
 	})

@@ -46,7 +46,7 @@ func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
 func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.IngressBackend, stack string) *Backend {
 	ingress := m.ingress
 	b := &Backend{Request: r, Subject: m.subject(), ServiceKey: ingress.Namespace + "/" + route.Service, Port: route.Port, Ingress: ingress}
-	b.Service = kube.Services.Of(s).Get(b.ServiceKey)
+	b.Service = kube.Services.Get(s, b.ServiceKey)
 
 	// For these settings the Service's annotation overrides the Ingress's.
 	setting := func(name string) (string, fact.Origin) {
@@ -112,24 +112,24 @@ func (b *Backend) bind(s *snapshot.Snapshot, isOfStack func(labels map[string]st
 
 // balancerOf returns the load balancer that a binding's target group is attached to.
 func balancerOf(s *snapshot.Snapshot, binding *kube.Binding) fact.Fact[*aws.Balancer] {
-	group, gap := aws.TargetGroups.Of(s).Require(binding.TargetGroup).Unpack()
+	group, gap := aws.TargetGroups.Require(s, binding.TargetGroup).Unpack()
 	switch {
 	case gap != nil:
 		return fact.Unknown[*aws.Balancer](gap)
 	case len(group.Balancers) == 0:
 		return fact.Absent[*aws.Balancer](group.From)
 	}
-	return aws.Balancers.Of(s).Require(group.Balancers[0])
+	return aws.Balancers.Require(s, group.Balancers[0])
 }
 
 func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Backend {
 	b := &Backend{
-		Request: r, Subject: kube.Services.Ref(binding.Service), ServiceKey: binding.Service, Service: kube.Services.Of(s).Get(binding.Service),
+		Request: r, Subject: kube.Services.Ref(binding.Service), ServiceKey: binding.Service, Service: kube.Services.Get(s, binding.Service),
 		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
-		TargetType: fact.Unknown[inet.TargetType](aws.TargetGroups.Of(s).Gap()),
+		TargetType: fact.Unknown[inet.TargetType](aws.TargetGroups.GapIn(s)),
 	}
 	targets := binding.TargetType
-	if group, ok := aws.TargetGroups.Of(s).Find(binding.TargetGroup); ok {
+	if group, ok := aws.TargetGroups.Find(s, binding.TargetGroup); ok {
 		targets = cmp.Or(targets, group.Type) // as the controller's webhook fills it in
 	}
 	if targets != "" {
@@ -156,7 +156,7 @@ func BackendOfBinding(s *snapshot.Snapshot, key string) *Backend { return backen
 // Names returns the subjects under which a controller's log and events speak of the backend.
 func (b *Backend) Names() []subject.Ref {
 	if b.Binding == nil {
-		return []subject.Ref{b.Subject}
+		return subject.List(b.Subject)
 	}
-	return []subject.Ref{b.Subject, kube.Bindings.Ref(b.Binding.Key())}
+	return subject.List(b.Subject, kube.Bindings.Ref(b.Binding.Key()))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A stack is the object that a load balancer's tags say it was made for.
@@ -49,7 +50,7 @@ func stackOf(s *snapshot.Snapshot, balancer *aws.Balancer) (stack, Owner) {
 
 // Of the load balancers that the AWS Load Balancer Controller and Auto Mode made, by stack.
 var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*aws.Balancer {
-	return snapshot.GroupBy(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) []stack {
+	return xslices.GroupBy(aws.Balancers.Seen(s), func(b *aws.Balancer) []stack {
 		if made, owner := stackOf(s, b); owner != Undecided && owner != Cloud {
 			return []stack{made}
 		}
@@ -58,13 +59,13 @@ var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*a
 })
 
 var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
-	return snapshot.GroupBy(aws.AllBalancers(s), func(b *aws.Balancer) []string { return []string{b.Name} })
+	return xslices.GroupBy(aws.AllBalancers(s), func(b *aws.Balancer) []string { return []string{b.Name} })
 })
 
 // Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
 var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
-	return snapshot.GroupBy(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) []string {
-		if _, tagsRead := aws.BalancerTags.Of(s).Find(b.ID); tagsRead && s.Cluster.Name.IsKnown() {
+	return xslices.GroupBy(aws.Balancers.Seen(s), func(b *aws.Balancer) []string {
+		if _, tagsRead := aws.BalancerTags.Find(s, b.ID); tagsRead && s.Cluster.Name.IsKnown() {
 			return nil
 		}
 		return []string{b.Name, b.Name[:strings.LastIndexByte(b.Name, '-')+1]}
@@ -80,16 +81,16 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*aws.
 			return known(balancer)
 		}
 	}
-	table := aws.Balancers.Of(s)
+	kind := aws.Balancers
 	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "" && r.Owner == Cloud {
-		table = aws.ClassicBalancers.Of(s)
+		kind = aws.ClassicBalancers
 	}
-	if gap := table.In(snapshot.Everywhere).Gap(); gap != nil {
+	if gap := kind.All(s).Gap(); gap != nil {
 		return fact.Unknown[*aws.Balancer](gap)
 	}
 	return fact.Unknown[*aws.Balancer](&fact.Gap{
 		Needs: "the load balancer in an object's status, which the list lacks (it was deleted, or is in another VPC or account)",
-		Get:   table.Gap().Get, Kind: table.Gap().Kind,
+		Get:   kind.GapIn(s).Get, Kind: kind.GapIn(s).Kind,
 	})
 }
 
@@ -126,9 +127,9 @@ func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*aws.Balancer
 	if found := balancersByName(s)[controllers.CloudBalancerName(service)]; len(found) > 0 {
 		return known(found[0])
 	}
-	list := aws.ClassicBalancers.Of(s).In(snapshot.Everywhere)
+	list := aws.ClassicBalancers.All(s)
 	if service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb" {
-		list = aws.Balancers.Of(s).In(snapshot.Everywhere)
+		list = aws.Balancers.All(s)
 	}
 	return unlisted(r, list.Gap(), service.From)
 }
@@ -145,8 +146,8 @@ func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*a
 	}
 	found := ofStack(s, r, stack{"ingress", name}, customName)
 	// A member that was not read may have made the group's load balancer.
-	if found.IsAbsent() && !strings.Contains(name, "/") && kube.Ingresses.Of(s).Unlisted() != nil {
-		if gap := aws.Balancers.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+	if found.IsAbsent() && !strings.Contains(name, "/") && kube.Ingresses.Unlisted(s) != nil {
+		if gap := aws.Balancers.All(s).Gap(); gap != nil {
 			return fact.Unknown[*aws.Balancer](gap)
 		}
 	}
@@ -174,9 +175,9 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	from := r.Objects()[0].From
 	isGroup := !strings.Contains(made.name, "/")
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
-		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), aws.BalancerTags.Of(s).Gap()))
+		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), aws.BalancerTags.GapIn(s)))
 	}
-	return unlisted(r, aws.Balancers.Of(s).In(snapshot.Everywhere).Gap(), from)
+	return unlisted(r, aws.Balancers.All(s).Gap(), from)
 }
 
 // unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
@@ -194,11 +195,11 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		}[owner]
 		switch {
 		case made.kind == "service":
-			r.Gap = kube.Services.Of(s).Get(made.name).Gap()
+			r.Gap = kube.Services.Get(s, made.name).Gap()
 		case strings.Contains(made.name, "/"):
-			r.Gap = kube.Ingresses.Of(s).Get(made.name).Gap()
+			r.Gap = kube.Ingresses.Get(s, made.name).Gap()
 		default:
-			r.Subjects, r.Gap = subject.List(subject.Type("ingressgroup").Of(made.name)), kube.Ingresses.Of(s).In(snapshot.Everywhere).Gap()
+			r.Subjects, r.Gap = subject.List(subject.Type("ingressgroup").Of(made.name)), kube.Ingresses.All(s).Gap()
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))
@@ -211,7 +212,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 // claims, and whose tags would have told whether it is an Ingress's.
 var HasUnattributedALB = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	claimed := byBalancer(Requests(s))
-	return slices.ContainsFunc(aws.Balancers.Of(s).Seen(), func(b *aws.Balancer) bool {
+	return slices.ContainsFunc(aws.Balancers.Seen(s), func(b *aws.Balancer) bool {
 		return b.Type == aws.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
 	})
 })
@@ -236,7 +237,7 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 		}
 	}
 	var requests []*Request
-	for _, binding := range kube.Bindings.Of(s).Seen() {
+	for _, binding := range kube.Bindings.Seen(s) {
 		if claimed[binding] || binding.Deleting {
 			continue
 		}
@@ -253,7 +254,8 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 			} else if existing.Gap() != nil {
 				r.Asked = fact.Unknown[aws.Scheme](existing.Gap())
 			}
-			if r.Gap = makerGap(s, binding); r.Gap != nil {
+			r.Gap = makerGap(s, binding)
+			if r.Gap != nil {
 				r.Owner = maker
 				r.undecided(r.Gap)
 			}
@@ -270,7 +272,7 @@ func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
 
 // ControllerOfBinding returns the one that registers a binding's targets.
 func ControllerOfBinding(s *snapshot.Snapshot, binding *kube.Binding) *controllers.Controller {
-	if own, _ := kube.AutoModeBindings.Of(s).Find(binding.Key()); own == binding {
+	if own, _ := kube.AutoModeBindings.Find(s, binding.Key()); own == binding {
 		return controllers.AutoMode
 	}
 	return controllers.LoadBalancer(s)[0]
@@ -281,9 +283,9 @@ func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 	has := func(label string) bool { return binding.Labels[label] != "" }
 	switch {
 	case has("service.k8s.aws/stack-name"), has("service.eks.amazonaws.com/stack-name"):
-		return kube.Services.Of(s).Get(binding.Service).Gap()
+		return kube.Services.Get(s, binding.Service).Gap()
 	case has("ingress.k8s.aws/stack"), has("ingress.k8s.aws/stack-name"), has("ingress.eks.amazonaws.com/stack"), has("ingress.eks.amazonaws.com/stack-name"):
-		return kube.Ingresses.Of(s).In(binding.Namespace).Gap()
+		return kube.Ingresses.In(s, binding.Namespace).Gap()
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -74,7 +75,7 @@ var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGr
 
 func membersByStack(s *snapshot.Snapshot) (stacks []string, groups map[string][]*member) {
 	groups = map[string][]*member{}
-	for _, ingress := range kube.Ingresses.Of(s).Seen() {
+	for _, ingress := range kube.Ingresses.Seen(s) {
 		if m := classify(s, ingress); m != nil {
 			if groups[m.stack()] == nil {
 				stacks = append(stacks, m.stack())
@@ -96,7 +97,7 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 
 // classify returns nil for an Ingress that is another controller's, or nobody's.
 func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
-	installations := slices.DeleteFunc(slices.Clone(controllers.LoadBalancer(s)), func(c *controllers.Controller) bool {
+	installations := xslices.Without(controllers.LoadBalancer(s), func(c *controllers.Controller) bool {
 		watched := c.Flag("watch-namespace", "").Or("")
 		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
 	})
@@ -132,24 +133,24 @@ func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 		return nil
 	case class.Controller == autoModeName:
 		m := &member{ingress: ingress, owner: AutoMode, controller: controllers.AutoMode}
-		return m.withParams(kube.AutoModeParams.Of(s), class)
+		return m.withParams(s, kube.AutoModeParams, class)
 	case class.Controller == controllerName && len(installations) > 0:
 		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
-		return m.withParams(kube.IngressClassParams.Of(s), class)
+		return m.withParams(s, kube.IngressClassParams, class)
 	}
 	return nil
 }
 
 func classOf(s *snapshot.Snapshot, ingress *kube.Ingress) fact.Fact[*kube.IngressClass] {
 	if ingress.ClassName != "" {
-		return kube.IngressClasses.Of(s).Get(ingress.ClassName)
+		return kube.IngressClasses.Get(s, ingress.ClassName)
 	}
-	all := kube.IngressClasses.Of(s).In(snapshot.Everywhere)
+	all := kube.IngressClasses.All(s)
 	classes, gap := all.Unpack()
 	if gap != nil {
 		return fact.Unknown[*kube.IngressClass](gap)
 	}
-	defaults := snapshot.Filter(classes, (*kube.IngressClass).IsDefault)
+	defaults := xslices.Filter(classes, (*kube.IngressClass).IsDefault)
 	// The API server gives a new Ingress the default class. For an older one, the controller does from 2.5.
 	if len(defaults) != 1 || (ingress.Exists() && !controllers.LoadBalancer(s)[0].Version.AtLeast(2, 5)) {
 		return fact.Absent[*kube.IngressClass](all.From())
@@ -167,11 +168,11 @@ func hasOtherAddress(s *snapshot.Snapshot, ingress *kube.Ingress) bool {
 	})
 }
 
-func (m *member) withParams(table *snapshot.Table[*kube.ClassParams], class *kube.IngressClass) *member {
+func (m *member) withParams(s *snapshot.Snapshot, kind *snapshot.KindOf[*kube.ClassParams], class *kube.IngressClass) *member {
 	if class.Params == "" {
 		return m
 	}
-	params, gap := table.Require(class.Params).Unpack()
+	params, gap := kind.Require(s, class.Params).Unpack()
 	m.gap = gap
 	if gap == nil {
 		m.params = *params
@@ -206,7 +207,7 @@ func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Reques
 // readGroup fills in the settings that hold for a whole group.
 func (r *Request) readGroup(stack string, members []*member) {
 	disagree := func(setting string) {
-		r.Gap = &fact.Gap{Needs: "one " + setting + " for the Ingress group " + stack, Get: "make its members agree; until then the controller builds none of them"}
+		r.Gap = fact.Need("one "+setting+" for the Ingress group "+stack, "make its members agree; until then the controller builds none of them")
 	}
 	scheme := ""
 	for _, m := range members {

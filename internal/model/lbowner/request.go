@@ -7,6 +7,7 @@ package lbowner
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -102,7 +103,7 @@ var Requests = snapshot.Derive(func(s *snapshot.Snapshot) []*Request {
 		return nil
 	}
 	var requests []*Request
-	for _, service := range kube.Services.Of(s).Seen() {
+	for _, service := range kube.Services.Seen(s) {
 		if r := serviceRequest(s, service); r != nil {
 			requests = append(requests, r)
 		}
@@ -117,12 +118,7 @@ func (r *Request) IsAWS() bool { return r.Owner != Nobody && r.Owner != OtherVen
 
 // Proposed reports whether a manifest has a part in the request.
 func (r *Request) Proposed() bool {
-	for _, meta := range r.Objects() {
-		if meta.Proposed {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Objects(), func(meta *kube.Meta) bool { return meta.Proposed })
 }
 
 // Objects returns the Service or the Ingresses, in the order of Subjects.
@@ -210,7 +206,7 @@ func (r *Request) undecided(gap *fact.Gap) *Request {
 func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
 	for _, pointer := range meta.Malformed {
 		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") || strings.HasPrefix(pointer, "/metadata/annotations") {
-			return &fact.Gap{Needs: "a well-formed " + pointer + " in " + ref.String(), Get: "correct it in " + meta.From.String()}
+			return fact.Need("a well-formed "+pointer+" in "+ref.String(), "correct it in "+meta.From.String())
 		}
 	}
 	for _, name := range decidingAnnotations {

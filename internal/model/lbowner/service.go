@@ -33,8 +33,9 @@ func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
-	r := &Request{Subjects: []subject.Ref{kube.Services.Ref(service.Key())}, Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
-	if r.Gap = unfilled; unfilled == nil {
+	r := &Request{Subjects: subject.List(kube.Services.Ref(service.Key())), Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
+	r.Gap = unfilled
+	if unfilled == nil {
 		r.decideOwner(s)
 	}
 	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController && unfilled == nil {
@@ -89,7 +90,9 @@ func ClassOf(c *controllers.Controller) string {
 }
 
 func (r *Request) decideOwner(s *snapshot.Snapshot) {
-	service, installations, cloud := r.Service, controllers.LoadBalancer(s), controllers.Cloud(s)
+	service := r.Service
+	installations := controllers.LoadBalancer(s)
+	cloud := controllers.Cloud(s)
 	class, kind := service.Class, service.Annotations[lbannotation.ServicePrefix+"type"]
 	if class != "" {
 		r.Steps = append(r.Steps, fact.Shows("loadBalancerClass of "+service.Key(), class, service.From))
@@ -123,7 +126,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Owner = Nobody
 		// A class shows a cluster of 1.21 or later, and so does a controller of 2.5.
 		if c := installations[0].Version; class == "" && !cloud.Version.Known() && (!c.Known() || !c.AtLeast(2, 5)) {
-			r.Owner, r.Gap = Undecided, kube.ServerVersions.Of(s).Gap()
+			r.Owner, r.Gap = Undecided, kube.ServerVersions.GapIn(s)
 		}
 	case class != "" && cloud.Version.AtLeast(1, 21):
 		r.Owner = OtherVendor
@@ -150,24 +153,21 @@ func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string
 	if c.Installed.IsAbsent() || !c.Version.AtLeast(2, 5) {
 		return fact.Absent[string](c.Installed.From())
 	}
-	for _, configuration := range kube.MutatingWebhooks.Of(s).Seen() {
+	for _, configuration := range kube.MutatingWebhooks.Seen(s) {
 		for _, webhook := range configuration.Webhooks {
 			if webhook.Name != serviceWebhook {
 				continue
 			}
 			selector, err := labels.Parse(webhook.ObjectSelector)
 			if err != nil || webhook.SelectsNamespaces {
-				return fact.Unknown[string](&fact.Gap{
-					Needs: "whether the webhook " + serviceWebhook + " selects service/" + service.Key(),
-					Get:   "the output of kubectl apply --dry-run=server -o yaml, in place of the manifest",
-				})
+				return fact.Unknown[string](fact.Need("whether the webhook "+serviceWebhook+" selects service/"+service.Key(), "the output of kubectl apply --dry-run=server -o yaml, in place of the manifest"))
 			}
 			if selector.Matches(labels.Set(service.Labels)) {
 				return fact.Known(ClassOf(c), configuration.From)
 			}
 		}
 	}
-	all := kube.MutatingWebhooks.Of(s).In(snapshot.Everywhere)
+	all := kube.MutatingWebhooks.All(s)
 	if gap := all.Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}

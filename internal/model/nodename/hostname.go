@@ -35,14 +35,14 @@ func RegionalDomain(region string) string {
 
 // DHCPDomain returns the domain of the cluster's VPC.
 var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
-	vpc, gap := fact.Then(s.Cluster.VPC, aws.VPCs.Of(s).Require).Unpack()
+	vpc, gap := aws.VPCs.Follow(s, s.Cluster.VPC).Unpack()
 	if gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
 	if vpc.DHCPOptions == "default" {
 		return fact.Known(Domain{VPC: vpc.ID}, vpc.From)
 	}
-	options, gap := aws.DHCPOptions.Of(s).Require(vpc.DHCPOptions).Unpack()
+	options, gap := aws.DHCPOptions.Require(s, vpc.DHCPOptions).Unpack()
 	if gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
@@ -68,7 +68,7 @@ func (d Domain) Evidence(from fact.Origin) fact.Evidence {
 	return fact.Shows("domain-name of DHCP option set "+d.OptionSet, d.Name, from)
 }
 
-var hostnameGap = &fact.Gap{Needs: "the node's host name", Get: "add its /etc/hostname to its files, or " + machine.HowToRead}
+var hostnameGap = fact.Need("the node's host name", "add its /etc/hostname to its files, or "+machine.HowToRead)
 
 // Hostname returns the name that the operating system has. Where it was not read, it is predicted only for
 // Amazon Linux, whose cloud-init takes local-hostname whole. Ubuntu's keeps the label alone, unless its image says otherwise.

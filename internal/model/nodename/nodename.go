@@ -182,7 +182,7 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 	case !redact.Suspected(a.Text) && !b.Scheme.canGive(a.Text):
 		return fact.Known(false, fact.Origin{})
 	}
-	return fact.Unknown[bool](aws.Instances.Of(s).Gap())
+	return fact.Unknown[bool](aws.Instances.GapIn(s))
 }
 
 func (scheme Scheme) canGive(name string) bool {

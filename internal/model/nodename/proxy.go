@@ -2,7 +2,6 @@ package nodename
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -12,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/kubelet"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Proxy is one way in which kube-proxy is started on a host.
@@ -32,8 +32,8 @@ type podProxy struct {
 }
 
 func proxyIn(containers []kube.Container) *kube.PodProxy {
-	if i := slices.IndexFunc(containers, func(c kube.Container) bool { return c.Proxy != nil }); i >= 0 {
-		return containers[i].Proxy
+	if c, ok := xslices.Find(containers, func(c kube.Container) bool { return c.Proxy != nil }); ok {
+		return c.Proxy
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ const system = "kube-system"
 
 // ProxyPods returns the pods of kube-proxy by their Node's name.
 var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return snapshot.GroupBy(kube.Pods.Of(s).SeenIn(system), func(pod *kube.Pod) []string {
+	return xslices.GroupBy(kube.Pods.SeenIn(s, system), func(pod *kube.Pod) []string {
 		if proxyIn(pod.Containers) == nil || pod.Finished || pod.Deleting {
 			return nil
 		}
@@ -53,7 +53,7 @@ var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Po
 
 // ProxySets returns the DaemonSets of kube-proxy.
 var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return slices.DeleteFunc(slices.Clone(kube.DaemonSets.Of(s).SeenIn(system)), func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil })
+	return xslices.Without(kube.DaemonSets.SeenIn(s, system), func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil })
 })
 
 // Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
@@ -87,12 +87,12 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	case h.IsWindows():
 		return fact.Known([]Proxy{{Name: fromWindowsScript(s, h)}}, fact.Origin{})
 	case h.Node == nil:
-		return fact.Unknown[[]Proxy](&fact.Gap{Needs: "the Node that a node's files belong to, or kube-proxy's command line", Kind: kube.Nodes.Name()})
+		return fact.Unknown[[]Proxy](kube.Nodes.Need("the Node that a node's files belong to, or kube-proxy's command line"))
 	}
-	if gap := fact.FirstGap(kube.Pods.Of(s).In(system).Gap(), kube.DaemonSets.Of(s).In(system).Gap()); gap != nil {
+	if gap := fact.FirstGap(kube.Pods.In(s, system).Gap(), kube.DaemonSets.In(s, system).Gap()); gap != nil {
 		return fact.Unknown[[]Proxy](gap)
 	}
-	return fact.Absent[[]Proxy](kube.Pods.Of(s).In(system).From())
+	return fact.Absent[[]Proxy](kube.Pods.In(s, system).From())
 }
 
 // OfSet is OfPod for a DaemonSet's template.
@@ -103,12 +103,12 @@ func OfSet(s *snapshot.Snapshot, h *hosts.Host, set *kube.Workload) Proxy {
 // OfPod returns the name that a pod's kube-proxy takes on a host.
 func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *kube.PodProxy, set *kube.Workload) Proxy {
 	proxy := choose(s, h, &pod.Command, func(string) fact.Fact[machine.Settings] {
-		configMap, ok := kube.ConfigMaps.Of(s).Find(system + "/" + pod.ConfigMap)
+		configMap, ok := kube.ConfigMaps.Find(s, system+"/"+pod.ConfigMap)
 		switch {
 		case ok && configMap.ProxyConfigs[pod.ConfigKey] != nil:
 			return fact.Known(configMap.ProxyConfigs[pod.ConfigKey], configMap.From)
 		case !ok && pod.ConfigMap != "":
-			return fact.Unknown[machine.Settings](kube.ConfigMaps.Of(s).Gap())
+			return fact.Unknown[machine.Settings](kube.ConfigMaps.GapIn(s))
 		}
 		return fact.Unknown[machine.Settings](configGap)
 	})
@@ -116,7 +116,7 @@ func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *kube.PodProxy, set *kube.Wo
 	return proxy
 }
 
-var configGap = &fact.Gap{Needs: "the file that kube-proxy's --config names", Get: "add it to the node's files, or pass --probe"}
+var configGap = fact.Need("the file that kube-proxy's --config names", "add it to the node's files, or pass --probe")
 
 func fromFiles(s *snapshot.Snapshot, h *hosts.Host) Proxy {
 	return choose(s, h, h.Files.Proxy.Command, func(path string) fact.Fact[machine.Settings] {
@@ -137,7 +137,7 @@ func choose(s *snapshot.Snapshot, h *hosts.Host, command *machine.CommandLine, r
 		return Proxy{Name: fromSetting(flag, "kube-proxy --hostname-override")}
 	}
 	if command.Open {
-		return Proxy{Name: fact.Unknown[Name](&fact.Gap{Needs: "the flags that a script gives kube-proxy", Get: "pass --probe, or " + machine.HowToRead})}
+		return Proxy{Name: fact.Unknown[Name](fact.Need("the flags that a script gives kube-proxy", "pass --probe, or "+machine.HowToRead))}
 	}
 	if path, given := command.Last("config"); given {
 		found := read(path.Value)
@@ -161,7 +161,7 @@ func nodeNameOr(h *hosts.Host, fallback string) string {
 
 // fromWindowsScript predicts only what every release of the script agrees on: some pass local-hostname, and others the private DNS name.
 func fromWindowsScript(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
-	gap := &fact.Gap{Needs: "the command line of kube-proxy on Windows", Get: "on the node: sc.exe qc kube-proxy 8192 > kube-proxy.txt"}
+	gap := fact.Need("the command line of kube-proxy on Windows", "on the node: sc.exe qc kube-proxy 8192 > kube-proxy.txt")
 	b, ok := h.Bootstrap().Get()
 	if !ok || b.Open || b.ProxyFlags.Open {
 		return fact.Unknown[Name](gap)

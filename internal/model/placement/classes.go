@@ -25,7 +25,7 @@ func Classes(s *snapshot.Snapshot, d *Demand) []*Class {
 }
 
 var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (classes []*Class) {
-	for _, nodes := range Alike(s, kube.Nodes.Of(s).Seen(), strings.Split(keys, "\n")) {
+	for _, nodes := range Alike(s, kube.Nodes.Seen(s), strings.Split(keys, "\n")) {
 		classes = append(classes, &Class{nodes, sync.OnceValue(func() []*kube.Node { return roomiest(s, nodes) })})
 	}
 	return classes
@@ -39,7 +39,9 @@ func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*k
 		signature := signatureOf(s, node, keys)
 		i, seen := index[signature]
 		if !seen {
-			i, index[signature], sets = len(sets), len(sets), append(sets, nil)
+			i = len(sets)
+			index[signature] = len(sets)
+			sets = append(sets, nil)
 		}
 		sets[i] = append(sets[i], node)
 	}
@@ -61,7 +63,7 @@ func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
 		}
 		parts = append(parts, has, value)
 	}
-	if registry, ok := kube.CSINodes.Of(s).Find(node.Name); ok {
+	if registry, ok := kube.CSINodes.Find(s, node.Name); ok {
 		parts = append(parts, registry.Drivers, registry.Migrated)
 	}
 	return fmt.Sprintln(parts...)
@@ -69,7 +71,7 @@ func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
 
 var usedByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[string]kube.Resources {
 	used := map[string]kube.Resources{}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if pod.Node != "" && !pod.Finished {
 			used[pod.Node] = used[pod.Node].Plus(pod.Requests)
 		}

@@ -62,7 +62,7 @@ func RequestOf(s *snapshot.Snapshot, pod *kube.Pod) fact.Fact[Request] {
 
 var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Pod]fact.Fact[Request] {
 	all, shared := map[*kube.Pod]fact.Fact[Request]{}, map[string]*Demand{}
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if pod.Placement == nil || pod.Finished {
 			continue
 		}
@@ -86,7 +86,7 @@ var requests = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Pod]fact.Fac
 })
 
 func (r *Request) addClaim(s *snapshot.Snapshot, key string) *fact.Gap {
-	found := kube.Claims.Of(s).Get(key)
+	found := kube.Claims.Get(s, key)
 	claim, exists := found.Get()
 	switch {
 	case !exists:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Reasons for which a node is refused. Each reads on from "the node".
@@ -92,6 +93,6 @@ func (t Tie) labelsAgree(labels map[string]string) bool {
 func Settled(node *kube.Node) *kube.Node {
 	settled := *node
 	settled.Unschedulable = false
-	settled.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsTemporary(t.Key) })
+	settled.Taints = xslices.Without(node.Taints, func(t kube.Taint) bool { return IsTemporary(t.Key) })
 	return &settled
 }

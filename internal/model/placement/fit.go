@@ -21,7 +21,7 @@ type Fit struct {
 
 // FitOf says whether some node fits a demand now. Host ports, volume limits and rules about other pods are not modelled.
 var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fit] {
-	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	all := kube.Nodes.All(s)
 	gap, refused := all.Gap(), map[string][]*Class{}
 	for _, class := range Classes(s, d) {
 		node, refusal := d.try(s, class)
@@ -47,15 +47,16 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[
 		return nil, reason
 	}
 	if first.Allocatable.Pods == 0 {
-		return nil, fact.Unknown[string](&fact.Gap{Needs: "the Nodes' allocatable resources", Kind: kube.Nodes.Name()})
+		return nil, fact.Unknown[string](kube.Nodes.Need("the Nodes' allocatable resources"))
 	}
 	var short string
 	for _, node := range slices.Backward(class.roomiest()) {
-		if short = node.Allocatable.Short(usedByNode(s)[node.Name], d.Requests); short != "" {
+		short = node.Allocatable.Short(usedByNode(s)[node.Name], d.Requests)
+		if short != "" {
 			continue
 		}
 		// Pods that were not read take room too.
-		if gap := kube.Pods.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+		if gap := kube.Pods.All(s).Gap(); gap != nil {
 			return nil, fact.Unknown[string](gap)
 		}
 		return node, fact.Known("", node.From)
@@ -99,7 +100,7 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 // Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one is alone.
 var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*kube.Node] {
 	const enough = 2
-	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	all := kube.Nodes.All(s)
 	gap, homes := all.Gap(), []*kube.Node(nil)
 	for _, class := range Classes(s, d) {
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))

@@ -2,7 +2,6 @@
 package placement
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Selects reports whether a node has the labels that a pod asks for.
@@ -37,7 +37,7 @@ func Untolerated(p kube.Placement, taints []kube.Taint) (kube.Taint, bool) {
 
 // RunsOn reports whether a DaemonSet puts a pod on a node. Taints that come and go with the node's state do not count.
 func RunsOn(set *kube.Workload, node *kube.Node) bool {
-	lasting := slices.DeleteFunc(slices.Clone(node.Taints), func(t kube.Taint) bool { return IsTemporary(t.Key) })
+	lasting := xslices.Without(node.Taints, func(t kube.Taint) bool { return IsTemporary(t.Key) })
 	_, repelled := Untolerated(set.Placement, lasting)
 	return !repelled && Selects(set.Placement, node)
 }

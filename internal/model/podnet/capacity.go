@@ -62,7 +62,7 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 		ConfigLabel: cmp.Or(get("ENI_CONFIG_LABEL_DEF"), defaultKey), ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
 	}
 	if hidden {
-		return fact.Unknown[Settings](&fact.Gap{Needs: "the VPC CNI's settings, which come from a ConfigMap or a Secret", Get: "its manifest with the values spelt out"})
+		return fact.Unknown[Settings](fact.Need("the VPC CNI's settings, which come from a ConfigMap or a Secret", "its manifest with the values spelt out"))
 	}
 	return fact.Known(settings, plugin.Set.From)
 }
@@ -109,17 +109,14 @@ func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
 	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation has.
 	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !kube.IsKeptOnNodes(c.ConfigAnnotation) {
-		return fact.Unknown[string](&fact.Gap{
-			Needs:   "the Nodes' annotation " + c.ConfigAnnotation + ", which kubeseam does not keep",
-			Kubectl: []string{"describe", "nodes"},
-		})
+		return fact.Unknown[string](fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"))
 	}
 	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
 }
 
 var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {
 	taken := map[netip.Prefix]bool{}
-	for _, eni := range aws.Interfaces.Of(s).In(s.Cluster.VPC.Or("")).Or(nil) {
+	for _, eni := range aws.Interfaces.In(s, s.Cluster.VPC.Or("")).Or(nil) {
 		for _, address := range eni.Addresses {
 			if address.Addr().Is4() {
 				taken[netip.PrefixFrom(address.Addr(), 28).Masked()] = true
@@ -131,7 +128,7 @@ var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bo
 
 // FreePrefixes counts the aligned /28 blocks of a subnet in which no address is in use. AWS keeps some in the first and the last.
 func FreePrefixes(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[int] {
-	list, free := aws.Interfaces.Of(s).In(subnet.VPC), 0
+	list, free := aws.Interfaces.In(s, subnet.VPC), 0
 	if !list.IsKnown() {
 		return fact.Unknown[int](list.Gap())
 	}

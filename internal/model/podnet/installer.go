@@ -7,11 +7,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // kubeadmFile returns the ClusterConfiguration that was given, or nil unless all agree on the ranges.
 func kubeadmFile(s *snapshot.Snapshot) *machine.KubeadmConfig {
-	files := slices.DeleteFunc(slices.Clone(machine.KubeadmConfigs.Of(s).Seen()), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
+	files := xslices.Without(machine.KubeadmConfigs.Seen(s), func(c *machine.KubeadmConfig) bool { return c.ServiceRange == "" })
 	differs := func(c *machine.KubeadmConfig) bool {
 		return c.ServiceRange != files[0].ServiceRange || c.PodRange != files[0].PodRange
 	}
@@ -27,7 +28,7 @@ func SpecifiedRanges(s *snapshot.Snapshot) []Range {
 		return []Range{{spec.PodRange, "pod range of the " + spec.Tool + " cluster", spec.From}}
 	}
 	// On a running cluster the plugin may be one that takes no notice of it.
-	if file := kubeadmFile(s); file != nil && len(kube.Nodes.Of(s).Seen()) == 0 {
+	if file := kubeadmFile(s); file != nil && len(kube.Nodes.Seen(s)) == 0 {
 		return parseRanges(file.PodRange, "networking.podSubnet", file.From)
 	}
 	return nil

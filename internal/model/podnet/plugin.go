@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Plugin is a network plugin's DaemonSet.
@@ -27,7 +28,7 @@ type Plugin struct {
 
 // Plugins returns every one that is installed. The VPC CNI comes first: beside it the others only enforce policy.
 var Plugins = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Plugin) {
-	for _, set := range kube.DaemonSets.Of(s).Seen() {
+	for _, set := range kube.DaemonSets.Seen(s) {
 		for i := range set.Containers {
 			if software := set.Containers[i].Software(); software.IsCNI() {
 				all = append(all, &Plugin{software, set, &set.Containers[i]})
@@ -53,7 +54,7 @@ func On(s *snapshot.Snapshot, node *kube.Node) fact.Fact[*Plugin] {
 }
 
 func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	list := kube.DaemonSets.Of(s).In("kube-system")
+	list := kube.DaemonSets.In(s, "kube-system")
 	if !list.IsKnown() {
 		return fact.Unknown[*Plugin](list.Gap())
 	}
@@ -62,7 +63,7 @@ func none(s *snapshot.Snapshot) fact.Fact[*Plugin] {
 
 // Main returns the plugin of the cluster as a whole: the first that selects a node.
 var Main = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Plugin] {
-	nodes := kube.Nodes.Of(s).Seen()
+	nodes := kube.Nodes.Seen(s)
 	for _, plugin := range Plugins(s) {
 		selects := slices.ContainsFunc(nodes, func(n *kube.Node) bool { return placement.RunsOn(plugin.Set, n) })
 		// Without Nodes only its status tells whether it has been switched off by a selector.
@@ -121,7 +122,7 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"}, Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case kube.Cilium:
-		m, ok := kube.ConfigMaps.Of(s).Find(o.Set.Namespace + "/cilium-config")
+		m, ok := kube.ConfigMaps.Find(s, o.Set.Namespace+"/cilium-config")
 		if !ok {
 			return fact.Known(o, found.From()) // it may use no range of the cluster's at all
 		}
@@ -158,13 +159,13 @@ func parseRanges(text, place string, from fact.Origin) (ranges []Range) {
 // readCalico prefers the pools, since the variables only say how the first one was made.
 func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	env, from := o.Container.Env, o.Set.From
-	pools := slices.DeleteFunc(slices.Clone(kube.IPPools.Of(s).Seen()), func(p *kube.IPPool) bool { return p.Disabled })
+	pools := xslices.Without(kube.IPPools.Seen(s), func(p *kube.IPPool) bool { return p.Disabled })
 	if len(pools) == 0 && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
 		pools = []*kube.IPPool{{Meta: kube.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]}}
 	}
 	if len(pools) == 0 {
-		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.Of(s).Gap()), fact.Unknown[[]Range](kube.IPPools.Of(s).Gap())
+		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.GapIn(s)), fact.Unknown[[]Range](kube.IPPools.GapIn(s))
 		return
 	}
 	var transports []Transport
@@ -197,7 +198,7 @@ func portOr(text string, fallback int32) int32 {
 const vxlanPort = 8472
 
 func (o *Overlay) readFlannel(s *snapshot.Snapshot) {
-	for _, m := range kube.ConfigMaps.Of(s).SeenIn(o.Set.Namespace) {
+	for _, m := range kube.ConfigMaps.SeenIn(s, o.Set.Namespace) {
 		if m.Values["Network"] == "" {
 			continue
 		}
@@ -225,14 +226,14 @@ func (o *Overlay) readCilium(m *kube.ConfigMap) bool {
 }
 
 func controlPlaneFlag(s *snapshot.Snapshot, name string) fact.Fact[string] {
-	for _, pod := range kube.Pods.Of(s).SeenIn("kube-system") {
+	for _, pod := range kube.Pods.SeenIn(s, "kube-system") {
 		for i := range pod.Containers {
 			if value := pod.Containers[i].LiteralFlag(name); value != "" {
 				return fact.Known(value, pod.From)
 			}
 		}
 	}
-	return fact.Unknown[string](kube.Pods.Of(s).Gap())
+	return fact.Unknown[string](kube.Pods.GapIn(s))
 }
 
 // allocatedRange returns the range that the controller manager gives Nodes their parts of.
@@ -248,7 +249,7 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	text := controlPlaneFlag(s, "service-cluster-ip-range")
 	eks, isEKS := aws.EKS(s)
 	spec, isKops := iac.Kops(s)
-	kubeadm, isKubeadm := kube.ConfigMaps.Of(s).Find(kube.KubeadmMap)
+	kubeadm, isKubeadm := kube.ConfigMaps.Find(s, kube.KubeadmMap)
 	switch {
 	case text.IsKnown():
 	case isEKS:
@@ -265,5 +266,5 @@ var ServiceRanges = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Range
 	if ranges := parseRanges(text.Or(""), "service range", text.From()); len(ranges) > 0 {
 		return fact.Known(ranges, text.From())
 	}
-	return fact.Unknown[[]Range](&fact.Gap{Needs: "the service range, which the EKS cluster or the API server's pod tells", Kind: aws.EKSClusters.Name()})
+	return fact.Unknown[[]Range](aws.EKSClusters.Need("the service range, which the EKS cluster or the API server's pod tells"))
 })

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func covers(rule inet.Ports, protocol inet.Protocol, port int32) bool {
@@ -31,16 +32,17 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	var gap *fact.Gap
 	var from fact.Origin
 	if len(own.Groups) == 0 {
-		gap = &fact.Gap{Needs: "the security groups of the " + own.Name, Kind: aws.Interfaces.Name()}
+		gap = aws.Interfaces.Need("the security groups of the " + own.Name)
 	}
 	for _, id := range own.Groups {
-		group, ok := aws.SecurityGroups.Of(p.s).Find(id)
+		group, ok := aws.SecurityGroups.Find(p.s, id)
 		if !ok {
-			gap = aws.SecurityGroups.Of(p.s).Gap()
+			gap = aws.SecurityGroups.GapIn(p.s)
 			continue
 		}
-		if from = cmp.Or(from, group.From); !group.HasRules {
-			gap = &fact.Gap{Needs: "all rules of the security groups, of which a state, a plan or a redacted reply shows only some", Kind: aws.SecurityGroups.Name()}
+		from = cmp.Or(from, group.From)
+		if !group.HasRules {
+			gap = aws.SecurityGroups.Need("all rules of the security groups, of which a state, a plan or a redacted reply shows only some")
 		}
 		rules := group.In
 		if gate == GroupOut {
@@ -51,7 +53,8 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 				continue
 			}
 			matches := p.matches(rule, peer, address)
-			if gap = cmp.Or(gap, matches.Gap()); matches.Is(true) {
+			gap = cmp.Or(gap, matches.Gap())
+			if matches.Is(true) {
 				step.Place, step.Passes = direction+" rules of "+id, fact.Known(true, group.From)
 				step.Rule = rule.String() + preposition + cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
 				return step
@@ -70,11 +73,7 @@ func (c *Class) Label() string {
 	if len(c.Groups) > 0 {
 		return strings.Join(c.Groups, ", ") + " or the addresses of the " + c.Name
 	}
-	var ranges []string
-	for _, own := range c.Subnet.Ranges {
-		ranges = append(ranges, own.String())
-	}
-	return strings.Join(ranges, " or ")
+	return strings.Join(xslices.Map(c.Subnet.Ranges, netip.Prefix.String), " or ")
 }
 
 func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fact.Fact[bool] {
@@ -84,17 +83,17 @@ func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fac
 			return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(address) })
 		})
 	case rule.Group == terraform.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, terraform.AfterApply)):
-		return fact.Unknown[bool](&fact.Gap{Needs: "the peer of a security group rule, which is known only after apply", Get: "apply what it depends on first, and plan again"})
+		return fact.Unknown[bool](fact.Need("the peer of a security group rule, which is known only after apply", "apply what it depends on first, and plan again"))
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
-		return fact.Unknown[bool](&fact.Gap{Needs: "the security groups of the " + peer.Name, Kind: aws.Interfaces.Name()})
+		return fact.Unknown[bool](aws.Interfaces.Need("the security groups of the " + peer.Name))
 	}
 	return fact.Known(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group), fact.Origin{})
 }
 
 func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
-	list, ok := aws.PrefixLists.Of(s).Find(id)
+	list, ok := aws.PrefixLists.Find(s, id)
 	if !ok || list.Partial {
-		return fact.Unknown[[]netip.Prefix](aws.PrefixLists.Of(s).Gap())
+		return fact.Unknown[[]netip.Prefix](aws.PrefixLists.GapIn(s))
 	}
 	return fact.Known(list.Ranges, list.From)
 }
@@ -103,10 +102,10 @@ func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
 	step.Cause, step.Refs = "inbound rules of "+strings.Join(to.Groups, ", "), aws.SecurityGroups.Refs(to.Groups)
-	gap := aws.SecurityGroups.Of(s).Gap()
+	gap := aws.SecurityGroups.GapIn(s)
 	read := 0
 	for _, id := range to.Groups {
-		if group, ok := aws.SecurityGroups.Of(s).Find(id); ok && group.HasRules {
+		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.HasRules {
 			read++
 			step.Passes = fact.Known(false, group.From)
 			if slices.ContainsFunc(group.In, func(r aws.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
@@ -120,16 +119,14 @@ func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	return Answer{step.Passes, []Step{step}}
 }
 
-var aclsBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.NetworkACL {
-	return snapshot.GroupBy(aws.NetworkACLs.Of(s).Seen(), func(acl *aws.NetworkACL) []string { return acl.Subnets })
-})
+var aclsBySubnet = aws.NetworkACLs.Index(func(acl *aws.NetworkACL) []string { return acl.Subnets })
 
 // aclOf is never absent: every subnet is associated with one.
 func aclOf(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.NetworkACL] {
-	if acls := aclsBySubnet(s)[subnet.ID]; len(acls) > 0 {
+	if acls := aclsBySubnet(s, subnet.ID); len(acls) > 0 {
 		return fact.Known(acls[0], acls[0].From)
 	}
-	return fact.Unknown[*aws.NetworkACL](aws.NetworkACLs.Of(s).Gap())
+	return fact.Unknown[*aws.NetworkACL](aws.NetworkACLs.GapIn(s))
 }
 
 // toleratedShare is the part of the reply ports that an ACL may deny. Hardening guides have it deny a few, such as 3389.
@@ -152,7 +149,7 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports inet.Ports) St
 	step := Step{Gate: gate, ACL: acl, Cause: acl.ID, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
 	step.Refs = subject.List(aws.NetworkACLs.Ref(acl.ID), aws.Subnets.Ref(own.Subnet.ID))
 	if slices.ContainsFunc(entries, func(e aws.ACLEntry) bool { return !e.Range.IsValid() }) {
-		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "a range in a network ACL, which was redacted", Kind: aws.NetworkACLs.Name()})
+		step.Passes = fact.Unknown[bool](aws.NetworkACLs.Need("a range in a network ACL, which was redacted"))
 		return step
 	}
 	starts := []int32{ports.From, ports.To + 1}
@@ -217,7 +214,7 @@ func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 	if best.Blackhole {
 		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
 	} else if best.Target != "local" {
-		step.Passes = fact.Unknown[bool](&fact.Gap{Needs: "what " + best.Target + " does with traffic between subnets", Get: "see that appliance's own rules"})
+		step.Passes = fact.Unknown[bool](fact.Need("what "+best.Target+" does with traffic between subnets", "see that appliance's own rules"))
 	}
 	return step
 }

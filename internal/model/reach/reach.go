@@ -103,12 +103,12 @@ func (a Answer) Refusal() Step {
 // Ask returns whether a flow is allowed. It is unknown if that differs between the addresses of a class.
 var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	if f.From.Subnet.VPC != f.To.Subnet.VPC {
-		return Answer{Allowed: fact.Unknown[bool](&fact.Gap{Needs: "the path between two VPCs, which is not followed", Get: "try it with VPC Reachability Analyzer"})}
+		return Answer{Allowed: fact.Unknown[bool](fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer"))}
 	}
 	ranges := rangesOf(s, f)
 	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
 	if len(sources) == 0 || len(targets) == 0 {
-		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.Of(s).Gap())}
+		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.GapIn(s))}
 	}
 	var first Answer
 	for i, source := range sources {
@@ -120,10 +120,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 			case i+j == 0:
 				first = answer
 			case answer.Allowed.Is(true) != first.Allowed.Is(true):
-				return Answer{Steps: first.Steps, Allowed: fact.Unknown[bool](&fact.Gap{
-					Needs: "the exact addresses in " + f.From.Subnet.ID + " and " + f.To.Subnet.ID + ", of which the rules admit only some",
-					Get:   "try the pair with VPC Reachability Analyzer",
-				})}
+				return Answer{Steps: first.Steps, Allowed: fact.Unknown[bool](fact.Need("the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+", of which the rules admit only some", "try the pair with VPC Reachability Analyzer"))}
 			}
 		}
 	}
@@ -174,7 +171,7 @@ func lastOf(r netip.Prefix) netip.Addr {
 func rangesOf(s *snapshot.Snapshot, f Flow) (ranges []netip.Prefix) {
 	for _, c := range []*Class{f.From, f.To} {
 		for _, id := range c.Groups {
-			if group, ok := aws.SecurityGroups.Of(s).Find(id); ok {
+			if group, ok := aws.SecurityGroups.Find(s, id); ok {
 				for _, rule := range slices.Concat(group.In, group.Out) {
 					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Or(nil)...)
 				}
@@ -219,7 +216,8 @@ func (p packet) follow() Answer {
 	}
 	var gap *fact.Gap
 	for _, step := range steps {
-		if gap = cmp.Or(gap, step.Passes.Gap()); step.Refuses() {
+		gap = cmp.Or(gap, step.Passes.Gap())
+		if step.Refuses() {
 			return Answer{step.Passes, steps}
 		}
 	}

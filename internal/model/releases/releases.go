@@ -42,19 +42,20 @@ type Component struct {
 func component(program string, ref subject.Ref, node, version string, from fact.Origin) Component {
 	c := Component{Program: program, Subject: ref, Node: node, Version: version, From: from}
 	var known bool
-	if c.Minor, known = controllers.ParseVersion(version).Minor(); known {
+	c.Minor, known = controllers.ParseVersion(version).Minor()
+	if known {
 		return c
 	}
-	c.Gap = &fact.Gap{Needs: "the version of " + program + ", which its image's tag does not give", Get: "put the version in the image's tag"}
+	c.Gap = fact.Need("the version of "+program+", which its image's tag does not give", "put the version in the image's tag")
 	if program == Kubelet {
-		c.Gap = &fact.Gap{Needs: "the kubelet's version in the Node's status", Kind: kube.Nodes.Name()}
+		c.Gap = kube.Nodes.Need("the kubelet's version in the Node's status")
 	}
 	return c
 }
 
 // running returns the program's containers in kube-system. Elsewhere they serve hosted clusters, not this one.
 func running(s *snapshot.Snapshot, program string) (found []Component) {
-	for _, pod := range kube.Pods.Of(s).SeenIn("kube-system") {
+	for _, pod := range kube.Pods.SeenIn(s, "kube-system") {
 		for _, container := range pod.Containers {
 			if container.Program() == program && pod.Node != "" && !pod.Finished && !pod.Deleting {
 				found = append(found, component(program, kube.Nodes.Ref(pod.Node), pod.Node, container.Tag(), pod.From))
@@ -67,7 +68,7 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 // APIServers returns every sighting of an API server's version. They differ during an upgrade.
 var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
 	var servers []Component
-	for _, server := range kube.ServerVersions.Of(s).Seen() {
+	for _, server := range kube.ServerVersions.Seen(s) {
 		servers = append(servers, component(APIServer, subject.Ref{}, "", server.Version, server.From))
 	}
 	// What EKS describes trails an upgrade, so the server's own word comes first.
@@ -79,7 +80,7 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 		servers = specified(s)
 	}
 	if len(servers) == 0 {
-		return fact.Unknown[[]Component](cmp.Or(kube.ServerVersions.Of(s).Gap(), &fact.Gap{Needs: "the API server's version", Kind: kube.ServerVersions.Name()}))
+		return fact.Unknown[[]Component](cmp.Or(kube.ServerVersions.GapIn(s), kube.ServerVersions.Need("the API server's version")))
 	}
 	return fact.Known(servers, servers[0].From)
 })
@@ -95,7 +96,7 @@ func specified(s *snapshot.Snapshot) []Component {
 		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
 		return node.IsControlPlane() && minor != server.Minor
 	}
-	if server.Gap != nil || slices.ContainsFunc(kube.Nodes.Of(s).Seen(), differs) {
+	if server.Gap != nil || slices.ContainsFunc(kube.Nodes.Seen(s), differs) {
 		return nil
 	}
 	return []Component{server}
@@ -125,7 +126,7 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 // Clients returns the kubelets and kube-proxies. A DaemonSet stands for those of its pods that have its version.
 // The kubeProxyVersion in a Node's status is not used: the kubelet fills it with its own.
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
-	for _, node := range kube.Nodes.Of(s).Seen() {
+	for _, node := range kube.Nodes.Seen(s) {
 		if !node.Deleting {
 			clients = append(clients, component(Kubelet, kube.Nodes.Ref(node.Name), node.Name, node.KubeletVersion, node.From))
 		}
@@ -137,7 +138,7 @@ var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 		}
 	}
 	rolledOut := map[string]bool{}
-	for _, set := range kube.DaemonSets.Of(s).SeenIn("kube-system") {
+	for _, set := range kube.DaemonSets.SeenIn(s, "kube-system") {
 		for _, container := range set.Containers {
 			// One that selects no node is what a kube-proxy replacement often leaves behind.
 			if container.Program() == KubeProxy && !set.Idle {

@@ -11,23 +11,21 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-var tablesBySubnet = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.RouteTable {
-	return snapshot.GroupBy(aws.RouteTables.Of(s).Seen(), func(t *aws.RouteTable) []string {
-		if t.Main {
-			return append([]string{t.VPC}, t.Subnets...)
-		}
-		return t.Subnets
-	})
+var tablesBySubnet = aws.RouteTables.Index(func(t *aws.RouteTable) []string {
+	if t.Main {
+		return append([]string{t.VPC}, t.Subnets...)
+	}
+	return t.Subnets
 })
 
 // Table returns the route table associated with a subnet, or else its VPC's main one.
 func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] {
-	tables := tablesBySubnet(s)[subnet.ID]
-	if len(tables) == 0 && aws.RouteTables.Of(s).In(subnet.VPC).IsKnown() {
-		tables = tablesBySubnet(s)[subnet.VPC]
+	tables := tablesBySubnet(s, subnet.ID)
+	if len(tables) == 0 && aws.RouteTables.In(s, subnet.VPC).IsKnown() {
+		tables = tablesBySubnet(s, subnet.VPC)
 	}
 	if len(tables) == 0 {
-		return fact.Unknown[*aws.RouteTable](aws.RouteTables.Of(s).Gap())
+		return fact.Unknown[*aws.RouteTable](aws.RouteTables.GapIn(s))
 	}
 	return fact.Known(tables[0], tables[0].From)
 }

@@ -13,12 +13,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func ofGroup(s *snapshot.Snapshot, g *autoscaler.Group, d *placement.Demand) Option {
 	option := Option{Group: g, Simulation: autoscaler.Simulate(s, g, d)}
 	var reason string
-	if option.Verdict, reason = option.judge(d); option.Verdict == Undecided {
+	option.Verdict, reason = option.judge(d)
+	if option.Verdict == Undecided {
 		option.Gap = fact.FirstGap(g.Discovery.Gap(), option.Refusal.Gap())
 	}
 	option.Step = fact.Shows("group "+g.Name, reason, g.From)
@@ -62,10 +64,7 @@ func undiscovered(discovery autoscaler.Discovery) string {
 	if len(discovery.Missing) == 0 {
 		return "the autoscaler's --nodes does not name it"
 	}
-	var tags []string
-	for _, tag := range discovery.Missing {
-		tags = append(tags, tag.String())
-	}
+	tags := xslices.Map(discovery.Missing, autoscaler.Tag.String)
 	return "the autoscaler does not discover it without the " + prose.Pick(len(tags), "tag ", "tags ") + prose.List(tags)
 }
 
@@ -80,7 +79,7 @@ func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
 			steps = append(steps, c.Evidence())
 		}
 	}
-	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Of(s).Seen()) == 0 {
+	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Seen(s)) == 0 {
 		steps = append(steps, fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
@@ -99,7 +98,7 @@ func (o Outlook) Arriving(s *snapshot.Snapshot) fact.Fact[Option] {
 			return fact.Known(option, option.Group.From)
 		}
 	}
-	all := aws.ScalingGroups.Of(s).In(snapshot.Everywhere)
+	all := aws.ScalingGroups.All(s)
 	if !all.IsKnown() {
 		return fact.Unknown[Option](all.Gap())
 	}

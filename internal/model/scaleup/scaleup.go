@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs lists the kinds that outlooks are made from.
@@ -68,8 +69,8 @@ type Outlook struct {
 
 // Find returns the first option with the verdict.
 func (o Outlook) Find(verdict Verdict) (Option, bool) {
-	if i := slices.IndexFunc(o.Options, func(option Option) bool { return option.Verdict == verdict }); i >= 0 {
-		return o.Options[i], true
+	if option, ok := xslices.Find(o.Options, func(option Option) bool { return option.Verdict == verdict }); ok {
+		return option, true
 	}
 	return Option{}, false
 }
@@ -80,7 +81,7 @@ var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outl
 	for _, group := range autoscaler.Groups(s) {
 		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
 	}
-	for _, pool := range kube.NodePools.Of(s).Seen() {
+	for _, pool := range kube.NodePools.Seen(s) {
 		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
 	}
 	slices.SortStableFunc(outlook.Options, func(a, b Option) int { return cmp.Compare(a.Verdict, b.Verdict) })

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -84,7 +85,7 @@ type choiceKey struct {
 
 // Choose applies a rule to the groups of one interface or instance. Equal sets share one Choice.
 func Choose(s *snapshot.Snapshot, rule Rule, ids []string) fact.Fact[*Choice] {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	ids = xslices.SortedSet(ids)
 	if len(ids) <= 1 {
 		ids = nil
 	}
@@ -97,7 +98,7 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		return fact.Known(choice, fact.Origin{})
 	}
 	for id := range strings.FieldsSeq(key.groups) {
-		group, gap := aws.SecurityGroups.Of(s).Require(id).Unpack()
+		group, gap := aws.SecurityGroups.Require(s, id).Unpack()
 		if gap != nil {
 			return fact.Unknown[*Choice](gap)
 		}
@@ -130,7 +131,7 @@ func IsOfEKS(s *snapshot.Snapshot, group *aws.SecurityGroup) bool {
 }
 
 var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string) {
-	for _, instance := range aws.Instances.Of(s).Seen() {
+	for _, instance := range aws.Instances.Seen(s) {
 		_, isNode := kube.NodeOn(s, instance.ID)
 		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
 		if (isNode || instance.Tags.Names(s.Cluster.Name.Or(""))) && !instance.Gone && len(instance.Groups) > 1 && isNew {

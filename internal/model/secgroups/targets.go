@@ -39,7 +39,7 @@ func (v *Survey) add(found fact.Fact[*Choice], target subject.Ref, carrier *aws.
 			return
 		}
 	}
-	v.Refusals = append(v.Refusals, &Refusal{Choice: choice, Subjects: []subject.Ref{target}, Example: carrier})
+	v.Refusals = append(v.Refusals, &Refusal{Choice: choice, Subjects: subject.List(target), Example: carrier})
 }
 
 // WritesRules reports whether a backend's owner has to choose among its targets' groups.
@@ -77,7 +77,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 	}
 	for _, pool := range targets.PoolsOf(s, r).All {
 		for _, target := range pool.Registered.Or(nil) {
-			if instance, ok := aws.Instances.Of(s).Find(target.ID); ok && !instance.Gone {
+			if instance, ok := aws.Instances.Find(s, target.ID); ok && !instance.Gone {
 				survey.add(Choose(s, RuleOf(r), instance.Groups), aws.Instances.Ref(instance.ID), &instance.Resource)
 			}
 		}
@@ -93,7 +93,7 @@ type nodesKey struct {
 var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey {
 	survey := &Survey{}
 	for _, node := range key.nodes.Eligible {
-		instance, described := aws.Instances.Of(s).Find(node.InstanceID())
+		instance, described := aws.Instances.Find(s, node.InstanceID())
 		primary, hasPrimary := aws.PrimaryInterface(s, node.InstanceID())
 		switch {
 		case described && instance.Gone:
@@ -103,7 +103,7 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case hasPrimary:
 			survey.add(Choose(s, key.rule, primary.Groups), kube.Nodes.Ref(node.Name), &primary.Resource)
 		default:
-			survey.Gap = aws.Instances.Of(s).Gap()
+			survey.Gap = aws.Instances.GapIn(s)
 		}
 	}
 	return survey
@@ -115,12 +115,12 @@ func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, listed fact.Fact[[]ku
 	survey := &Survey{Gap: gap}
 	for _, endpoint := range endpoints {
 		eni, found := aws.InterfaceAt(s, vpc, endpoint.Address)
-		if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok && pod.BranchInterface != "" {
-			eni, found = aws.Interfaces.Of(s).Find(pod.BranchInterface)
+		if pod, ok := kube.Pods.Find(s, endpoint.Pod); ok && pod.BranchInterface != "" {
+			eni, found = aws.Interfaces.Find(s, pod.BranchInterface)
 		}
 		if !found {
 			// With every interface read, no interface has the address: it is an overlay's, which another check reports.
-			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Of(s).Unlisted(), vpcGap, aws.Interfaces.Of(s).In(vpc).Gap())
+			survey.Gap = fact.FirstGap(survey.Gap, aws.Interfaces.Unlisted(s), vpcGap, aws.Interfaces.In(s, vpc).Gap())
 			continue
 		}
 		target := kube.Pods.Ref(endpoint.Pod)

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // AdminNeeds is what tells who is an admin.
@@ -23,7 +24,8 @@ func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 	arns, gap := mapped(s, mode)
 	for _, arn := range arns {
 		admin := IsAdmin(s, Parse(arn))
-		if gap = cmp.Or(gap, admin.Gap()); admin.Is(true) {
+		gap = cmp.Or(gap, admin.Gap())
+		if admin.Is(true) {
 			admins = append(admins, arn)
 		}
 	}
@@ -33,23 +35,23 @@ func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 // mapped returns the principals that the mode's sources name, and the gap of a source that was not read.
 func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.Gap) {
 	if mode != aws.ConfigMapMode {
-		for _, entry := range aws.AccessEntries.Of(s).Seen() {
+		for _, entry := range aws.AccessEntries.Seen(s) {
 			arns = append(arns, entry.ID)
 		}
-		for _, principal := range aws.Principals.Of(s).Seen() {
+		for _, principal := range aws.Principals.Seen(s) {
 			arns = append(arns, principal.ID)
 		}
-		gap = aws.Principals.Of(s).In(snapshot.Everywhere).Gap()
+		gap = aws.Principals.All(s).Gap()
 	}
 	if mode != aws.APIMode {
-		configMap, mapGap := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap).Unpack()
+		configMap, mapGap := kube.ConfigMaps.Get(s, kube.AWSAuthMap).Unpack()
 		gap = cmp.Or(gap, mapGap)
 		if configMap != nil {
 			for _, line := range slices.Concat(configMap.Auth.Roles, configMap.Auth.Users) {
 				arns = append(arns, line.ARN)
 			}
-			for _, binding := range kube.RoleBindings.Of(s).Seen() { // mapAccounts makes each ARN its own user name
-				arns = append(arns, slices.DeleteFunc(slices.Clone(binding.Users), func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
+			for _, binding := range kube.RoleBindings.Seen(s) { // mapAccounts makes each ARN its own user name
+				arns = append(arns, xslices.Without(binding.Users, func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
 			}
 		}
 	}
@@ -65,7 +67,7 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	case !ok:
 		return fact.Unknown[bool](found.Gap())
 	case m.Flaw == LinesDisagree:
-		return fact.Unknown[bool](&fact.Gap{Needs: "one line in aws-auth for " + p.Name + ", which has several", Kubectl: []string{"-n", "kube-system", "edit", "configmap", "aws-auth"}})
+		return fact.Unknown[bool](fact.NeedKubectl("one line in aws-auth for "+p.Name+", which has several", "-n", "kube-system", "edit", "configmap", "aws-auth"))
 	case m.Flaw != NoFlaw, strings.Contains(m.Username, "{{EC2PrivateDNSName}}"):
 		return fact.Known(false, m.From)
 	case slices.Contains(m.Groups, MastersGroup):
@@ -77,37 +79,35 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	if m.Entry == nil || bound.Is(true) {
 		return bound
 	}
-	policies, ok := aws.AccessPolicies.Of(s).Find(m.Entry.ID)
+	policies, ok := aws.AccessPolicies.Find(s, m.Entry.ID)
 	switch {
 	case ok && policies.MakeAdmin():
 		return fact.Known(true, policies.From)
 	case !ok || policies.Partial:
-		return fact.Unknown[bool](aws.AccessPolicies.Of(s).Gap())
+		return fact.Unknown[bool](aws.AccessPolicies.GapIn(s))
 	}
 	return bound
 }
 
-var bindingsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.RoleBinding {
-	return snapshot.GroupBy(kube.RoleBindings.Of(s).Seen(), func(b *kube.RoleBinding) (subjects []string) {
-		for _, group := range b.Groups {
-			subjects = append(subjects, "group "+group)
-		}
-		return append(subjects, b.Users...)
-	})
+var bindingsBySubject = kube.RoleBindings.Index(func(b *kube.RoleBinding) (subjects []string) {
+	for _, group := range b.Groups {
+		subjects = append(subjects, "group "+group)
+	}
+	return append(subjects, b.Users...)
 })
 
 func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
-	bindings := slices.Clone(bindingsBySubject(s)[m.Username])
+	bindings := slices.Clone(bindingsBySubject(s, m.Username))
 	for _, group := range append([]string{"system:authenticated"}, m.Groups...) {
-		bindings = append(bindings, bindingsBySubject(s)["group "+group]...)
+		bindings = append(bindings, bindingsBySubject(s, "group "+group)...)
 	}
 	var gap *fact.Gap
 	// A name that holds the session's can hardly be bound.
 	if len(m.Groups) > 0 || !strings.Contains(m.Username, "{{") {
-		gap = kube.RoleBindings.Of(s).In(snapshot.Everywhere).Gap()
+		gap = kube.RoleBindings.All(s).Gap()
 	}
 	for _, binding := range bindings {
-		role, roleGap := kube.ClusterRoles.Of(s).Get(binding.Role).Unpack()
+		role, roleGap := kube.ClusterRoles.Get(s, binding.Role).Unpack()
 		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
 		if binding.Role == "cluster-admin" || (role != nil && role.Unlimited) {
 			return fact.Known(true, binding.From)

@@ -10,12 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // byConfigMap mirrors aws-iam-authenticator, which compares each line with
 // the caller's ARN in lower case. That of a role has no path, and that of a user has.
 func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
-	found := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap)
+	found := kube.ConfigMaps.Get(s, kube.AWSAuthMap)
 	from := found.From()
 	flawed := func(flaw Flaw, steps ...fact.Evidence) fact.Fact[Mapping] {
 		return fact.Known(Mapping{Flaw: flaw, Steps: steps, From: from}, from)
@@ -30,11 +31,12 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	auth := configMap.Auth
 	lines, wanted := auth.Users, q.ARN()
 	if q.Kind == "role" {
-		if lines, wanted = auth.Roles, q.Bare().ARN(); auth.RolesFault != "" {
+		lines, wanted = auth.Roles, q.Bare().ARN()
+		if auth.RolesFault != "" {
 			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
 		}
 	}
-	matches := slices.DeleteFunc(slices.Clone(lines), func(line kube.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
+	matches := xslices.Without(lines, func(line kube.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
 	var steps []fact.Evidence
 	for _, line := range matches {
 		steps = append(steps, fact.Shows("its line in aws-auth", describe(line), from))
@@ -65,7 +67,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 }
 
 func describe(line kube.Mapping) string {
-	groups := strings.Join(slices.Compact(slices.Sorted(slices.Values(line.Groups))), ", ")
+	groups := strings.Join(xslices.SortedSet(line.Groups), ", ")
 	return cmp.Or(line.Username, "no username") + " in " + cmp.Or(groups, "no group")
 }
 

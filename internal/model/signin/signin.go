@@ -98,27 +98,23 @@ func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
 	eks, ok := aws.EKS(s)
 	switch {
 	case !ok:
-		return fact.Unknown[aws.AuthMode](aws.EKSClusters.Of(s).Gap())
+		return fact.Unknown[aws.AuthMode](aws.EKSClusters.GapIn(s))
 	case eks.AuthMode == "":
-		return fact.Unknown[aws.AuthMode](&fact.Gap{Needs: "the authentication mode, which an AWS CLI from before 2024 leaves out", Kind: aws.EKSClusters.Name()})
+		return fact.Unknown[aws.AuthMode](aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"))
 	}
 	return fact.Known(eks.AuthMode, eks.From)
 }
 
-var entries = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.AccessEntry {
-	return snapshot.GroupBy(aws.AccessEntries.Of(s).Seen(), func(e *aws.AccessEntry) []string { return []string{Parse(e.ID).key()} })
-})
+var entries = aws.AccessEntries.Index(func(e *aws.AccessEntry) []string { return []string{Parse(e.ID).key()} })
 
-var listed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Principal {
-	return snapshot.GroupBy(aws.Principals.Of(s).Seen(), func(p *aws.Principal) []string {
-		return []string{Parse(p.ID).key(), strings.ToLower(Parse(p.ID).Name)}
-	})
+var listed = aws.Principals.Index(func(p *aws.Principal) []string {
+	return []string{Parse(p.ID).key(), strings.ToLower(Parse(p.ID).Name)}
 })
 
 // Described returns a role as IAM describes it, alone or within an instance profile.
 var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.Fact[*aws.Role] {
-	roles := slices.Clone(aws.Roles.Of(s).Seen())
-	for _, profile := range aws.InstanceProfiles.Of(s).Seen() {
+	roles := slices.Clone(aws.Roles.Seen(s))
+	for _, profile := range aws.InstanceProfiles.Seen(s) {
 		roles = append(roles, profile.Role)
 	}
 	for _, role := range roles {
@@ -126,7 +122,7 @@ var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.F
 			return fact.Known(role, role.From)
 		}
 	}
-	return fact.Unknown[*aws.Role](aws.Roles.Of(s).Gap())
+	return fact.Unknown[*aws.Role](aws.Roles.GapIn(s))
 })
 
 // A Query is a principal, with the ARN of the instance profile that hands it out, or "".
@@ -174,7 +170,7 @@ func (m Mapping) orByConfigMap(found fact.Fact[Mapping], mode aws.AuthMode) fact
 }
 
 func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
-	if found := entries(s)[p.key()]; len(found) > 0 {
+	if found := entries(s, p.key()); len(found) > 0 {
 		entry := slices.MaxFunc(found, func(a, b *aws.AccessEntry) int { return a.Created.Compare(b.Created) })
 		m := Mapping{Username: entry.Username, Groups: entry.Groups, Entry: entry, From: entry.From}
 		m.Steps = []fact.Evidence{fact.Shows("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)}
@@ -188,14 +184,14 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 		}
 		return fact.Known(m, entry.From)
 	}
-	list := aws.Principals.Of(s).In(snapshot.Everywhere)
+	list := aws.Principals.All(s)
 	switch {
-	case len(listed(s)[p.key()]) > 0:
-		return fact.Unknown[Mapping](aws.AccessEntries.Of(s).Gap())
+	case len(listed(s, p.key())) > 0:
+		return fact.Unknown[Mapping](aws.AccessEntries.GapIn(s))
 	case !list.IsKnown():
 		return fact.Unknown[Mapping](list.Gap())
 	}
-	for _, namesake := range listed(s)[strings.ToLower(p.Name)] {
+	for _, namesake := range listed(s, strings.ToLower(p.Name)) {
 		if gap := redactedAccount(p, Parse(namesake.ID)); gap != nil {
 			return fact.Unknown[Mapping](gap)
 		}
@@ -207,5 +203,5 @@ func redactedAccount(a, b Principal) *fact.Gap {
 	if strings.Trim(a.Account+b.Account, "0123456789") == "" && a.Account != "" && b.Account != "" {
 		return nil
 	}
-	return &fact.Gap{Needs: "the account in a role's ARN, which was redacted or is a placeholder", Get: "the same input with the value in it"}
+	return fact.Need("the account in a role's ARN, which was redacted or is a placeholder", "the same input with the value in it")
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // MinFreeAddresses is what the AWS Load Balancer Controller wants free in a subnet.
@@ -59,7 +59,7 @@ func (d *discovery) ineligible(site Site) string {
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {
 		if site.Free == nil {
-			d.gap = fact.FirstGap(d.gap, &fact.Gap{Needs: "the subnets' free addresses", Kind: aws.Subnets.Name()})
+			d.gap = fact.FirstGap(d.gap, aws.Subnets.Need("the subnets' free addresses"))
 		} else if *site.Free < MinFreeAddresses {
 			return fmt.Sprintf("has %d free addresses, and %d are needed", *site.Free, MinFreeAddresses)
 		}
@@ -91,7 +91,7 @@ func (d *discovery) validate(sites []Site) string {
 	if len(sites) == 0 {
 		return "unable to resolve at least one subnet"
 	}
-	locales := slices.Sorted(maps.Keys(snapshot.GroupBy(sites, func(site Site) []string { return []string{site.locale()} })))
+	locales := slices.Sorted(maps.Keys(xslices.GroupBy(sites, func(site Site) []string { return []string{site.locale()} })))
 	if len(locales) > 1 {
 		return fmt.Sprintf("subnets in multiple locales: %v", locales)
 	}

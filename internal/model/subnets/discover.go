@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Choice is the result of a discovery.
@@ -32,11 +33,7 @@ func (c *Choice) Zones() []string { return slices.Sorted(maps.Keys(c.Picked)) }
 
 // Subnets returns the picked subnets, sorted by zone.
 func (c *Choice) Subnets() []*aws.Subnet {
-	var subnets []*aws.Subnet
-	for _, zone := range c.Zones() {
-		subnets = append(subnets, c.Picked[zone].Subnet)
-	}
-	return subnets
+	return xslices.Map(c.Zones(), func(zone string) *aws.Subnet { return c.Picked[zone].Subnet })
 }
 
 // Discover returns what the owner finds when an object names no subnets.
@@ -67,7 +64,7 @@ func discover(s *snapshot.Snapshot, q Query, sites []Site) (*Choice, *fact.Gap) 
 var ownSubnet = snapshot.Derive(func(s *snapshot.Snapshot) string {
 	var subnet string
 	for _, node := range controllers.CloudNodes(s) {
-		instance, ok := aws.Instances.Of(s).Find(node.InstanceID())
+		instance, ok := aws.Instances.Find(s, node.InstanceID())
 		if !ok || (subnet != "" && subnet != instance.Subnet) {
 			return ""
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -19,7 +20,7 @@ var Needs = snapshot.Inputs{lbowner.Needs, aws.RouteTables, aws.Zones}
 func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	listed := fact.Then(r.VPC(s), func(vpc string) fact.Fact[[]Site] { return Sites(s, vpc) })
 	sites, gap := listed.Unpack()
-	if gap := fact.FirstGap(aws.Subnets.Of(s).Unlisted(), gap); gap != nil {
+	if gap := fact.FirstGap(aws.Subnets.Unlisted(s), gap); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
 	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
@@ -31,7 +32,7 @@ func (d *discovery) resolve(all []Site, names []string) (failure string) {
 	var sites []Site
 	uses := map[string]int{}
 	for _, name := range names {
-		matches := slices.DeleteFunc(slices.Clone(all), func(site Site) bool {
+		matches := xslices.Without(all, func(site Site) bool {
 			if strings.HasPrefix(name, "subnet-") {
 				return site.ID != name
 			}
@@ -131,7 +132,7 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 		var placement Placement
 		if existing, ok := r.Existing.Get(); ok {
 			for _, id := range existing.Subnets {
-				subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+				subnet, gap := aws.Subnets.Require(s, id).Unpack()
 				placement.Gap = fact.FirstGap(placement.Gap, gap)
 				if gap == nil {
 					placement.Subnets = append(placement.Subnets, subnet)
@@ -153,10 +154,7 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 }
 
 // OwnSubnetGap is what a Choice lacks when the cloud controller falls back on a subnet that is not known.
-var OwnSubnetGap = &fact.Gap{
-	Needs: "the subnet that the cloud controller falls back on",
-	Get:   "tag the subnets for this cluster, so that it does not fall back",
-}
+var OwnSubnetGap = fact.Need("the subnet that the cloud controller falls back on", "tag the subnets for this cluster, so that it does not fall back")
 
 // Plan returns the subnets that the owner would give a new load balancer. It is absent if the owner rejects the request.
 func Plan(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
@@ -177,7 +175,7 @@ func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 	if len(zones) == 0 || len(zones) < len(balancer.Subnets) || slices.Contains(zones, "") {
 		zones = nil
 		for _, id := range balancer.Subnets {
-			subnet, gap := aws.Subnets.Of(s).Require(id).Unpack()
+			subnet, gap := aws.Subnets.Require(s, id).Unpack()
 			if gap != nil {
 				return fact.Unknown[[]string](gap)
 			}
@@ -185,7 +183,7 @@ func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 		}
 	}
 	if len(zones) == 0 {
-		return fact.Unknown[[]string](&fact.Gap{Needs: "the zones of load balancer " + balancer.Name, Get: "the whole reply of describe-load-balancers"})
+		return fact.Unknown[[]string](fact.Need("the zones of load balancer "+balancer.Name, "the whole reply of describe-load-balancers"))
 	}
 	slices.Sort(zones)
 	return fact.Known(zones, balancer.From)

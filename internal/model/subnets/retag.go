@@ -52,8 +52,8 @@ func bit(b bool) int {
 
 var nodeSubnets = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 	used := map[string]bool{}
-	for _, node := range kube.Nodes.Of(s).Seen() {
-		if instance, ok := aws.Instances.Of(s).Find(node.InstanceID()); ok {
+	for _, node := range kube.Nodes.Seen(s) {
+		if instance, ok := aws.Instances.Find(s, node.InstanceID()); ok {
 			used[instance.Subnet] = true
 		}
 	}

@@ -60,7 +60,7 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 	}
 	cluster, clusterGap := r.ClusterName(s).Unpack()
 	vpc, vpcGap := r.VPC(s).Unpack()
-	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Of(s).Unlisted(), vpcGap, clusterGap); gap != nil {
+	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Unlisted(s), vpcGap, clusterGap); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
 	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster, VPC: vpc, Scheme: scheme, Type: r.Type, DualStack: r.DualStack}
@@ -86,9 +86,9 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case c.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return kube.ServerVersions.Of(s).Gap()
+		return kube.ServerVersions.GapIn(s)
 	}
-	return &fact.Gap{Needs: "the version of the AWS Load Balancer Controller", Get: "a version in its image's tag, or its Deployment's label app.kubernetes.io/version"}
+	return fact.Need("the version of the AWS Load Balancer Controller", "a version in its image's tag, or its Deployment's label app.kubernetes.io/version")
 }
 
 // A Site is a subnet with what discovery looks up about it.
@@ -113,15 +113,15 @@ func (site Site) locale() string {
 
 // Sites returns all subnets of a VPC, sorted by id.
 var Sites = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) fact.Fact[[]Site] {
-	listed := aws.Subnets.Of(s).In(vpc)
+	listed := aws.Subnets.In(s, vpc)
 	all, gap := listed.Unpack()
 	if gap != nil || len(all) == 0 { // a cluster's VPC has subnets, so this list is of another
-		return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
+		return fact.Unknown[[]Site](aws.Subnets.GapIn(s))
 	}
 	sites := make([]Site, len(all))
 	for i, subnet := range all {
 		if subnet.Zone == "" {
-			return fact.Unknown[[]Site](aws.Subnets.Of(s).Gap())
+			return fact.Unknown[[]Site](aws.Subnets.GapIn(s))
 		}
 		sites[i] = Site{Subnet: subnet, Public: routes.IsPublic(s, subnet), ZoneType: zoneType(s, subnet.Zone)}
 	}
@@ -132,7 +132,7 @@ var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
 
 // zoneType falls back on the zone's name, as in us-west-2-lax-1a and us-east-1-wl1-bos-wlz-1.
 func zoneType(s *snapshot.Snapshot, name string) string {
-	switch zone, ok := aws.Zones.Of(s).Find(name); {
+	switch zone, ok := aws.Zones.Find(s, name); {
 	case ok && zone.Type != "":
 		return zone.Type
 	case strings.Contains(name, "-wlz-"):

@@ -10,14 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what tells the endpoints of a Service.
 var Needs = snapshot.Inputs{kube.EndpointSlices, kube.Endpoints}
 
-var slicesByService = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.EndpointSet {
-	return snapshot.GroupBy(kube.EndpointSlices.Of(s).Seen(), func(set *kube.EndpointSet) []string { return []string{set.Service} })
-})
+var slicesByService = kube.EndpointSlices.Index(func(set *kube.EndpointSet) []string { return []string{set.Service} })
 
 // ReadyEndpoints returns the endpoints behind a backend that can take traffic, sorted by address.
 // There are none if its Service does not exist.
@@ -50,7 +49,7 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 	for _, set := range sets {
 		for _, endpoint := range set.Endpoints {
 			if !endpoint.Ready && key.gated && endpoint.Pod != "" {
-				found := kube.Pods.Of(s).Get(endpoint.Pod)
+				found := kube.Pods.Get(s, endpoint.Pod)
 				if gap := found.Gap(); gap != nil {
 					return fact.Unknown[[]kube.Endpoint](gap)
 				}
@@ -74,8 +73,8 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube.EndpointSet] {
 	// The endpoints of a manifest are yet to be written, so only its selector tells.
 	predicted := service.Proposed && len(service.Selector) > 0
-	sliced, plain := kube.EndpointSlices.Of(s).In(service.Namespace), kube.Endpoints.Of(s).Get(service.Key())
-	switch own := slicesByService(s)[service.Key()]; {
+	sliced, plain := kube.EndpointSlices.In(s, service.Namespace), kube.Endpoints.Get(s, service.Key())
+	switch own := slicesByService(s, service.Key()); {
 	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):
 		return fact.Known(own, sliced.From())
 	case !predicted && plain.IsKnown():
@@ -84,7 +83,7 @@ func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube
 		return fact.Known[[]*kube.EndpointSet](nil, plain.From())
 	}
 
-	pods := kube.Pods.Of(s).In(service.Namespace)
+	pods := kube.Pods.In(s, service.Namespace)
 	switch {
 	case predicted && pods.Gap() != nil:
 		return fact.Unknown[[]*kube.EndpointSet](pods.Gap())
@@ -109,7 +108,7 @@ func PodEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]kube.End
 	if !ok || !slices.ContainsFunc(endpoints, notPod) {
 		return all
 	}
-	return fact.Known(slices.DeleteFunc(slices.Clone(endpoints), notPod), all.From())
+	return fact.Known(xslices.Without(endpoints, notPod), all.From())
 }
 
 // EndpointAt returns the one of a backend's sorted endpoints that has the address.
@@ -125,7 +124,7 @@ func EndpointAt(endpoints []kube.Endpoint, address string) (kube.Endpoint, bool)
 // LikelyEndpoints returns a stand-in for pods that are yet to be made: one that runs on the pod network.
 // There is none if any such pod has an address of the VPC, since the new ones may get one too.
 var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []kube.Endpoint) {
-	for _, pod := range kube.Pods.Of(s).Seen() {
+	for _, pod := range kube.Pods.Seen(s) {
 		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
 			continue
 		}
@@ -151,7 +150,7 @@ func PortAt(s *snapshot.Snapshot, port kube.ServicePort, endpoint kube.Endpoint)
 			return own.Port
 		}
 	}
-	if pod, ok := kube.Pods.Of(s).Find(endpoint.Pod); ok {
+	if pod, ok := kube.Pods.Find(s, endpoint.Pod); ok {
 		return PodPort(port.Target, pod)
 	}
 	return port.Target.IntVal

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // kubeProxyHealthPort answers for the node as a whole, in the cloud controller's Shared probe mode.
@@ -39,7 +40,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 		return fact.Unknown[Failing](gap)
 	}
 	service, hasService := p.Backend.Service.Get()
-	byNode := snapshot.GroupBy(ready, func(e kube.Endpoint) []string { return []string{e.Node} })
+	byNode := xslices.GroupBy(ready, func(e kube.Endpoint) []string { return []string{e.Node} })
 	var failing Failing
 	for _, target := range all {
 		if target.State == aws.Healthy {
@@ -53,14 +54,15 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 		switch {
 		case p.Type == inet.IPTargets:
 			var isReady bool
-			if behind, isReady = EndpointAt(ready, target.ID); !isReady {
+			behind, isReady = EndpointAt(ready, target.ID)
+			if !isReady {
 				continue
 			}
 		case isNode && node.Ready != "True":
 			continue
 		case hasService && service.LocalTraffic: // a node without a pod fails by design
 			if !isNode {
-				if gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap(); gap != nil {
+				if gap := kube.Nodes.All(s).Gap(); gap != nil {
 					return fact.Unknown[Failing](gap)
 				}
 				continue

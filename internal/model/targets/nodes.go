@@ -66,14 +66,14 @@ func Nodes(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[*NodeSet] {
 }
 
 var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.Fact[*NodeSet] {
-	all := kube.Nodes.Of(s).In(snapshot.Everywhere)
+	all := kube.Nodes.All(s)
 	nodes, gap := all.Unpack()
 	if gap != nil {
 		return fact.Unknown[*NodeSet](gap)
 	}
 	selector, err := labels.Parse(rule.selector)
 	if err != nil {
-		return fact.Unknown[*NodeSet](&fact.Gap{Needs: "a node selector that parses, in place of " + rule.selector, Get: "correct target-node-labels"})
+		return fact.Unknown[*NodeSet](fact.Need("a node selector that parses, in place of "+rule.selector, "correct target-node-labels"))
 	}
 	set := &NodeSet{Excluded: map[Exclusion][]*kube.Node{}}
 	var candidates []*kube.Node

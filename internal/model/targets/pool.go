@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // PoolNeeds is what tells the targets of a load balancer too.
@@ -70,7 +71,7 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		// A shared load balancer may also serve things that are not the cluster's.
 		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
 		if isOurs && (group.Type == inet.InstanceTargets || group.Type == inet.IPTargets) {
-			p.Health = health(aws.TargetHealth.Of(s), group.ID)
+			p.Health = health(s, aws.TargetHealth, group.ID)
 			p.Registered = p.Health
 			pools = append(pools, p)
 		}
@@ -78,14 +79,14 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	// People save target groups load balancer by load balancer, so a list may lack those that a backend must have.
 	lacksGroup := func(b *lbowner.Backend) bool {
 		if b.Binding != nil {
-			return aws.TargetGroups.Of(s).Require(b.Binding.TargetGroup).Gap() != nil
+			return aws.TargetGroups.Require(s, b.Binding.TargetGroup).Gap() != nil
 		}
 		return len(groups) == 0 && !b.Service.IsAbsent()
 	}
 	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
-		return Pools{pools, aws.TargetGroups.Of(s).Gap()}
+		return Pools{pools, aws.TargetGroups.GapIn(s)}
 	}
-	return Pools{pools, aws.TargetGroups.Of(s).In(snapshot.Everywhere).Gap()}
+	return Pools{pools, aws.TargetGroups.All(s).Gap()}
 })
 
 func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balancer) *Pool {
@@ -98,15 +99,16 @@ func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balance
 		registered[i].ID = id
 	}
 	p.Registered = fact.Known(registered, balancer.From)
-	if p.Health = p.Registered; len(registered) > 0 {
-		p.Health = health(aws.InstanceHealth.Of(s), balancer.ID)
+	p.Health = p.Registered
+	if len(registered) > 0 {
+		p.Health = health(s, aws.InstanceHealth, balancer.ID)
 	}
 	return p
 }
 
-func health(table *snapshot.Table[*aws.Health], id string) fact.Fact[[]aws.Target] {
-	return fact.Map(table.Require(id), func(reply *aws.Health) []aws.Target {
-		return snapshot.Filter(reply.Targets, func(t aws.Target) bool { return t.State != aws.Draining })
+func health(s *snapshot.Snapshot, kind *snapshot.KindOf[*aws.Health], id string) fact.Fact[[]aws.Target] {
+	return fact.Map(kind.Require(s, id), func(reply *aws.Health) []aws.Target {
+		return xslices.Filter(reply.Targets, func(t aws.Target) bool { return t.State != aws.Draining })
 	})
 }
 
@@ -154,5 +156,5 @@ func resourceID(b *lbowner.Backend) string {
 
 // BackendGap returns what would tell which Service a pool without a backend is for.
 func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	return fact.FirstGap(r.Gap, kube.Bindings.Of(s).In(snapshot.Everywhere).Gap(), aws.BalancerTags.Of(s).Gap())
+	return fact.FirstGap(r.Gap, kube.Bindings.All(s).Gap(), aws.BalancerTags.GapIn(s))
 }

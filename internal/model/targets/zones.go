@@ -70,7 +70,7 @@ func (z *Zones) Include(other Zones) {
 }
 
 func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
-	instance, described := aws.Instances.Of(s).Find(id)
+	instance, described := aws.Instances.Find(s, id)
 	if described && instance.Gone {
 		return fact.Absent[string](instance.From)
 	}
@@ -80,11 +80,11 @@ func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
 	if described && instance.Zone != "" {
 		return fact.Known(instance.Zone, instance.From)
 	}
-	return fact.Unknown[string](aws.Instances.Of(s).Gap())
+	return fact.Unknown[string](aws.Instances.GapIn(s))
 }
 
 func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint kube.Endpoint) fact.Fact[string] {
-	node, nodeRead := kube.Nodes.Of(s).Find(endpoint.Node)
+	node, nodeRead := kube.Nodes.Find(s, endpoint.Node)
 	if nodeRead && node.ComputeType() == "hybrid" {
 		return fact.Absent[string](node.From) // reached from every zone
 	}
@@ -97,7 +97,7 @@ func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint kube.Endpoint) fa
 	if nodeRead && node.Zone() != "" {
 		return fact.Known(node.Zone(), endpoint.From)
 	}
-	return fact.Unknown[string](kube.Nodes.Of(s).Gap())
+	return fact.Unknown[string](kube.Nodes.GapIn(s))
 }
 
 // Planned returns the zones of the targets that a backend's owner will register.
@@ -149,7 +149,7 @@ func (p *Pool) zoneOfAddress(s *snapshot.Snapshot, address netip.Addr) fact.Fact
 	if subnet, ok := aws.SubnetAt(s, p.Balancer.VPC, address); ok {
 		return fact.Known(subnet.Zone, p.Registered.From())
 	}
-	if gap := aws.Subnets.Of(s).In(p.Balancer.VPC).Gap(); gap != nil {
+	if gap := aws.Subnets.In(s, p.Balancer.VPC).Gap(); gap != nil {
 		return fact.Unknown[string](gap)
 	}
 	return fact.Absent[string](p.Registered.From())

@@ -32,7 +32,7 @@ type Template struct {
 // All returns the templates that the snapshot shows for the cluster.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 	var all []Template
-	for _, group := range aws.NodeGroups.Of(s).Seen() {
+	for _, group := range aws.NodeGroups.Seen(s) {
 		if group.Template != nil { // without one, its nodes get only EKS's own security group
 			all = append(all, ofLaunchTemplate(s, aws.NodeGroups.Ref(group.ID), *group.Template))
 		}
@@ -42,19 +42,17 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 			all = append(all, ofLaunchTemplate(s, aws.NodeGroups.Ref(group.GroupName()), ref))
 		}
 	}
-	for _, class := range kube.NodeClasses.Of(s).Seen() {
+	for _, class := range kube.NodeClasses.Seen(s) {
 		all = append(all, Template{Subject: kube.NodeClasses.Ref(class.Name), Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class)})
 	}
 	return all
 })
 
-var versionsByTemplate = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.LaunchTemplate {
-	return snapshot.GroupBy(aws.LaunchTemplates.Of(s).Seen(), func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} })
-})
+var versionsByTemplate = aws.LaunchTemplates.Index(func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 
 // Versions returns those that were read of the launch template with the id or name.
 func Versions(s *snapshot.Snapshot, template string) []*aws.LaunchTemplate {
-	return versionsByTemplate(s)[template]
+	return versionsByTemplate(s, template)
 }
 
 // Name returns how findings speak of a version.
@@ -71,7 +69,7 @@ func ofLaunchTemplate(s *snapshot.Snapshot, group subject.Ref, ref aws.TemplateR
 		return Template{Subject: group, Groups: fact.Unknown[[][]string](gap)}
 	}
 	if slices.Contains(slices.Concat(template.Groups...), terraform.AfterApply) {
-		gap := &fact.Gap{Needs: "the security groups of " + Name(template) + ", which are known only after apply", Get: "apply what they depend on first, and plan again"}
+		gap := fact.Need("the security groups of "+Name(template)+", which are known only after apply", "apply what they depend on first, and plan again")
 		return Template{Subject: group, Name: Name(template), Groups: fact.Unknown[[][]string](gap)}
 	}
 	return Template{Subject: group, Source: aws.LaunchTemplates.Ref(template.ID), Name: Name(template), Groups: fact.Known(template.Groups, template.From)}
@@ -80,7 +78,7 @@ func ofLaunchTemplate(s *snapshot.Snapshot, group subject.Ref, ref aws.TemplateR
 // Version returns the one that a reference means.
 func Version(s *snapshot.Snapshot, ref aws.TemplateRef) fact.Fact[*aws.LaunchTemplate] {
 	if ref.Configuration != "" {
-		return aws.LaunchConfigurations.Of(s).Require(ref.Configuration)
+		return aws.LaunchConfigurations.Require(s, ref.Configuration)
 	}
 	key := cmp.Or(ref.ID, ref.Name)
 	var found *aws.LaunchTemplate
@@ -99,16 +97,16 @@ func Version(s *snapshot.Snapshot, ref aws.TemplateRef) fact.Fact[*aws.LaunchTem
 		}
 	}
 	if found == nil {
-		return fact.Unknown[*aws.LaunchTemplate](aws.LaunchTemplates.Of(s).GapFor(key))
+		return fact.Unknown[*aws.LaunchTemplate](aws.LaunchTemplates.GapFor(s, key))
 	}
 	return fact.Known(found, found.From)
 }
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]string] {
-	groups, gap := fact.Then(s.Cluster.VPC, aws.SecurityGroups.Of(s).In).Unpack()
+	groups, gap := fact.Then(s.Cluster.VPC, func(vpc string) fact.Fact[[]*aws.SecurityGroup] { return aws.SecurityGroups.In(s, vpc) }).Unpack()
 	termsGap := fact.FirstGap(aws.TagsGap(s, kube.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
-	if gap := fact.FirstGap(aws.SecurityGroups.Of(s).Unlisted(), gap, termsGap); gap != nil {
+	if gap := fact.FirstGap(aws.SecurityGroups.Unlisted(s), gap, termsGap); gap != nil {
 		return fact.Unknown[[][]string](gap)
 	}
 	var ids []string
@@ -122,10 +120,10 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]stri
 
 // RefsOf returns the launch templates of the node group or Auto Scaling group with the name.
 func RefsOf(s *snapshot.Snapshot, name string) []aws.TemplateRef {
-	if group, ok := aws.NodeGroups.Of(s).Find(name); ok && group.Template != nil {
+	if group, ok := aws.NodeGroups.Find(s, name); ok && group.Template != nil {
 		return []aws.TemplateRef{*group.Template}
 	}
-	if group, ok := aws.ScalingGroups.Of(s).Find(name); ok {
+	if group, ok := aws.ScalingGroups.Find(s, name); ok {
 		return group.Templates
 	}
 	return nil
@@ -133,10 +131,10 @@ func RefsOf(s *snapshot.Snapshot, name string) []aws.TemplateRef {
 
 // TypesOf returns the instance types that the group with the name launches.
 func TypesOf(s *snapshot.Snapshot, name string) []string {
-	if group, ok := aws.NodeGroups.Of(s).Find(name); ok && len(group.Types) > 0 {
+	if group, ok := aws.NodeGroups.Find(s, name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
-	if group, ok := aws.ScalingGroups.Of(s).Find(name); ok && len(group.Types) > 0 {
+	if group, ok := aws.ScalingGroups.Find(s, name); ok && len(group.Types) > 0 {
 		return group.Types
 	}
 	var types []string

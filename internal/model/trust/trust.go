@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Request is one call to STS.
@@ -70,7 +71,7 @@ func Decide(policy *aws.Policy, r Request) Decision {
 	case mayAllow != "":
 		return Decision{Uncovered: mayAllow}
 	}
-	nearest.Trusted = slices.Compact(slices.Sorted(slices.Values(nearest.Trusted)))
+	nearest.Trusted = xslices.SortedSet(nearest.Trusted)
 	return nearest
 }
 

@@ -9,12 +9,12 @@ import (
 // Default returns the class that a claim gets if it names none. Of several the newest wins.
 var Default = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.StorageClass] {
 	var newest *kube.StorageClass
-	for _, class := range kube.StorageClasses.Of(s).Seen() {
+	for _, class := range kube.StorageClasses.Seen(s) {
 		if class.Default && (newest == nil || class.Proposed || (!newest.Proposed && class.Created.After(newest.Created))) {
 			newest = class
 		}
 	}
-	all := kube.StorageClasses.Of(s).In(snapshot.Everywhere)
+	all := kube.StorageClasses.All(s)
 	switch {
 	case newest != nil:
 		return fact.Known(newest, newest.From)
@@ -40,7 +40,7 @@ func ClassOf(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[*kube.StorageCla
 	case claim.Class == nil:
 		return Default(s)
 	}
-	return kube.StorageClasses.Of(s).Get(*claim.Class)
+	return kube.StorageClasses.Get(s, *claim.Class)
 }
 
 // Of returns the volume that a claim has or names. It is absent if there is none yet, or no longer.
@@ -48,26 +48,24 @@ func Of(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[*kube.Volume] {
 	if claim.Volume == "" {
 		return fact.Absent[*kube.Volume](claim.From)
 	}
-	return kube.Volumes.Of(s).Get(claim.Volume)
+	return kube.Volumes.Get(s, claim.Volume)
 }
 
-var users = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return snapshot.GroupBy(kube.Pods.Of(s).Seen(), func(pod *kube.Pod) []string {
-		if pod.Finished {
-			return nil
-		}
-		return pod.Claims
-	})
+var users = kube.Pods.Index(func(pod *kube.Pod) []string {
+	if pod.Finished {
+		return nil
+	}
+	return pod.Claims
 })
 
 // Users returns the pods that were read, have not finished, and mount the claim.
-func Users(s *snapshot.Snapshot, claim *kube.Claim) []*kube.Pod { return users(s)[claim.Key()] }
+func Users(s *snapshot.Snapshot, claim *kube.Claim) []*kube.Pod { return users(s, claim.Key()) }
 
 type offer struct{ class, claim string }
 
 var offers = snapshot.Derive(func(s *snapshot.Snapshot) map[offer]bool {
 	all := map[offer]bool{}
-	for _, volume := range kube.Volumes.Of(s).Seen() {
+	for _, volume := range kube.Volumes.Seen(s) {
 		if volume.Claim == "" {
 			all[offer{class: volume.Class}] = true
 		} else {
@@ -83,7 +81,7 @@ func IsOffered(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[bool] {
 	if claim.Class != nil {
 		class = *claim.Class
 	}
-	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], kube.Volumes.Of(s).In(snapshot.Everywhere)
+	offered, all := offers(s)[offer{class: class}] || offers(s)[offer{claim: claim.Key()}], kube.Volumes.All(s)
 	if !offered && !all.IsKnown() {
 		return fact.Unknown[bool](all.Gap())
 	}

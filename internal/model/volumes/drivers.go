@@ -68,7 +68,7 @@ func named(name, where string, from fact.Origin) fact.Fact[Driver] {
 
 // IsMigrated reports whether a node's CSINode hands in-tree EBS volumes to the CSI driver.
 func IsMigrated(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
-	found := kube.CSINodes.Of(s).Get(node.Name)
+	found := kube.CSINodes.Get(s, node.Name)
 	registry, gap := found.Unpack()
 	if gap != nil {
 		return fact.Unknown[bool](gap)
@@ -86,7 +86,7 @@ func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	if !migrated.IsKnown() {
 		return migrated
 	}
-	registry, found := kube.CSINodes.Of(s).Find(node.Name)
+	registry, found := kube.CSINodes.Find(s, node.Name)
 	listsPlugins := found && strings.Join(registry.Migrated, "") != ""
 	return fact.Known(!migrated.Is(true) && (listsPlugins || !version.AtLeast(1, 23)), migrated.From())
 }
@@ -96,7 +96,7 @@ func Serves(s *snapshot.Snapshot, node *kube.Node, driver Driver) fact.Fact[bool
 	if isBuiltIn(node, driver.Name) {
 		return fact.Known(true, node.From)
 	}
-	registry := kube.CSINodes.Of(s).Get(node.Name)
+	registry := kube.CSINodes.Get(s, node.Name)
 	if record, ok := registry.Get(); ok && slices.Contains(record.Drivers, driver.Name) {
 		return fact.Known(true, registry.From())
 	}
@@ -109,7 +109,7 @@ func Serves(s *snapshot.Snapshot, node *kube.Node, driver Driver) fact.Fact[bool
 		return fact.Known(false, registry.From())
 	}
 	if software, ok := Software[driver.Name]; ok && controllers.Of(s, software)[0].Installed.IsAbsent() {
-		if object := kube.CSIDrivers.Of(s).Get(driver.Name); object.IsAbsent() {
+		if object := kube.CSIDrivers.Get(s, driver.Name); object.IsAbsent() {
 			return fact.Known(false, object.From())
 		}
 	}
@@ -120,11 +120,9 @@ func isBuiltIn(node *kube.Node, driver string) bool {
 	return (node.ComputeType() == "auto" && driver == AutoEBS) || (node.ComputeType() == "fargate" && driver == EFS)
 }
 
-var registrations = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.CSINode {
-	return snapshot.GroupBy(kube.CSINodes.Of(s).Seen(), func(n *kube.CSINode) []string { return n.Drivers })
-})
+var registrations = kube.CSINodes.Index(func(n *kube.CSINode) []string { return n.Drivers })
 
 // Registered returns the CSINodes that were read and list the driver.
 func Registered(s *snapshot.Snapshot, driver string) []*kube.CSINode {
-	return registrations(s)[driver]
+	return registrations(s, driver)
 }

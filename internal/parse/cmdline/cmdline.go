@@ -31,7 +31,8 @@ var (
 
 // Addresses returns text if it has the form of IP addresses or ranges, valid or not.
 func Addresses(text string) string {
-	if text = strings.TrimSpace(text); IsComputed(text) || addressList.MatchString(strings.Trim(text, "[]")) {
+	text = strings.TrimSpace(text)
+	if IsComputed(text) || addressList.MatchString(strings.Trim(text, "[]")) {
 		return text
 	}
 	return Withheld
@@ -50,7 +51,8 @@ func Setting(word string, from fact.Origin) machine.Setting {
 	if IsComputed(word) {
 		return machine.Setting{Computed: true, From: from}
 	}
-	if word = strings.TrimSpace(word); misplaced.MatchString(word) {
+	word = strings.TrimSpace(word)
+	if misplaced.MatchString(word) {
 		word = Withheld
 	}
 	return machine.Setting{Value: strings.Clone(word), From: from}
@@ -131,7 +133,8 @@ func Flag(name, value string, from fact.Origin) machine.Flag {
 	case !IsInUse(name):
 		value = ""
 	case name == "node-labels":
-		if value = plainLabels(value); !IsComputed(value) {
+		value = plainLabels(value)
+		if !IsComputed(value) {
 			return machine.Flag{Name: name, Setting: machine.Setting{Value: value, From: from}}
 		}
 	case name == "master" && value != "" && !IsComputed(value):

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // These types have no field for a credential, and nothing here starts a plugin.
@@ -62,8 +62,8 @@ func Kubeconfig(raw []byte, from fact.Origin) (contexts []*machine.Kubeconfig, e
 	if len(dropped) > 0 {
 		return nil, fmt.Errorf("%s of the kubeconfig has the wrong type", dropped[0].Pointer)
 	}
-	clusters := snapshot.GroupBy(file.Clusters, func(c clusterEntry) []string { return []string{c.Name} })
-	users := snapshot.GroupBy(file.Users, func(u userEntry) []string { return []string{u.Name} })
+	clusters := xslices.GroupBy(file.Clusters, func(c clusterEntry) []string { return []string{c.Name} })
+	users := xslices.GroupBy(file.Users, func(u userEntry) []string { return []string{u.Name} })
 	if len(file.Contexts) == 0 {
 		for _, cluster := range file.Clusters {
 			entry := contextEntry{Name: cluster.Name}
@@ -104,7 +104,9 @@ var (
 // Identify fills in which EKS cluster a context is for, from its cluster's name and its plugin's command line.
 func Identify(context *machine.Kubeconfig, clusterName string, plugin []string) {
 	if m := eksARN.FindStringSubmatch(clusterName); m != nil {
-		context.Region, context.Account, context.Cluster = m[1], m[2], m[3]
+		context.Region = m[1]
+		context.Account = m[2]
+		context.Cluster = m[3]
 	} else if m := eksctlName.FindStringSubmatch(clusterName); m != nil {
 		context.Cluster, context.Region = m[1], m[2]
 	}

@@ -2,7 +2,6 @@ package installer
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Kind is a sort of document. Its text is how the report names the file's format.
@@ -60,7 +60,8 @@ func Read(kind Kind, node *yaml.Node, from fact.Origin) (*Document, error) {
 	case EksctlConfig:
 		d.Plan = readEksctl(d.root)
 	case KopsCluster:
-		if d.cluster = readKops(d.root); d.cluster != nil {
+		d.cluster = readKops(d.root)
+		if d.cluster != nil {
 			d.Plan = d.cluster.plan
 		}
 	default:
@@ -72,7 +73,7 @@ func Read(kind Kind, node *yaml.Node, from fact.Origin) (*Document, error) {
 
 // Join gives each instance group to its cluster, and returns those that have none.
 func Join(documents []*Document) (strays []*Document) {
-	clusters := slices.DeleteFunc(slices.Clone(documents), func(d *Document) bool { return d.cluster == nil })
+	clusters := xslices.Without(documents, func(d *Document) bool { return d.cluster == nil })
 	for _, d := range documents {
 		if !d.isGroup {
 			continue
@@ -97,7 +98,7 @@ func (d *Document) clusterAmong(clusters []*Document) *kops {
 		},
 		func(string) bool { return true },
 	} {
-		near := slices.DeleteFunc(slices.Clone(clusters), func(c *Document) bool {
+		near := xslices.Without(clusters, func(c *Document) bool {
 			return !isNear(c.root.from.Source) || (name != "" && name != c.cluster.name)
 		})
 		if len(near) == 1 || (len(near) > 1 && name != "") {

@@ -61,7 +61,9 @@ func (e *eksctl) version() string {
 }
 
 func (e *eksctl) addCluster() *aws.EKSCluster {
-	network, access, endpoints := e.root.get("kubernetesNetworkConfig"), e.root.get("accessConfig"), e.vpc.get("clusterEndpoints")
+	network := e.root.get("kubernetesNetworkConfig")
+	access := e.root.get("accessConfig")
+	endpoints := e.vpc.get("clusterEndpoints")
 	auto := e.root.get("autoModeConfig", "enabled").flag(false)
 	e.ServiceRange = network.get("serviceIPv4CIDR").prefix()
 	cluster := &aws.EKSCluster{
@@ -75,10 +77,12 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 	e.Running = []snapshot.Piece{whole(aws.EKSClusters, &running)}
 
 	cluster.Version, cluster.SecurityGroup = e.version(), aws.EKSOwnGroup
-	if cluster.Groups = e.vpc.get("controlPlaneSecurityGroupIDs").texts(); len(cluster.Groups) == 0 {
+	cluster.Groups = e.vpc.get("controlPlaneSecurityGroupIDs").texts()
+	if len(cluster.Groups) == 0 {
 		cluster.Groups = []string{e.controlPlane}
 	}
-	if cluster.Subnets = e.vpc.get("controlPlaneSubnetIDs").texts(); len(cluster.Subnets) == 0 {
+	cluster.Subnets = e.vpc.get("controlPlaneSubnetIDs").texts()
+	if len(cluster.Subnets) == 0 {
 		onlyPrivate := e.vpc.get("controlPlaneOnPrivateSubnets").flag(false)
 		for _, subnet := range e.Subnets {
 			if !onlyPrivate || !subnet.Public {
@@ -87,7 +91,8 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 		}
 	}
 	cluster.PublicAccess, cluster.PrivateAccess = new(endpoints.get("publicAccess").flag(!e.isPrivate)), new(endpoints.get("privateAccess").flag(e.isPrivate))
-	if cluster.PublicRanges = e.vpc.get("publicAccessCIDRs").texts(); len(cluster.PublicRanges) == 0 {
+	cluster.PublicRanges = e.vpc.get("publicAccessCIDRs").texts()
+	if len(cluster.PublicRanges) == 0 {
 		cluster.PublicRanges = []string{anywhere.String()}
 	}
 	mode := access.get("authenticationMode").oneOf(string(aws.ConfigMapMode), string(aws.MixedMode), string(aws.APIMode))

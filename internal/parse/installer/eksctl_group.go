@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // group returns what managed and unmanaged node groups share.
@@ -59,7 +60,7 @@ func (e *eksctl) subnetsOf(in field) (subnets []*iac.SpecSubnet) {
 	if len(names) > 0 || in.get("localZones").isSet() {
 		return subnets
 	}
-	return slices.DeleteFunc(slices.Clone(e.Subnets), func(s *iac.SpecSubnet) bool { return s.Public != isPublic })
+	return xslices.Without(e.Subnets, func(s *iac.SpecSubnet) bool { return s.Public != isPublic })
 }
 
 func sizeOf(in field) aws.Size {
@@ -71,7 +72,8 @@ func sizeOf(in field) aws.Size {
 
 // taintsOf takes a list, or the older mapping of keys to VALUE:EFFECT.
 func taintsOf(in field) (taints []kube.Taint) {
-	if in = in.get("taints"); in.isMapping() {
+	in = in.get("taints")
+	if in.isMapping() {
 		for _, member := range in.members() {
 			taints = append(taints, parseTaint(member.key+"="+member.text()))
 		}
@@ -89,7 +91,8 @@ func (e *eksctl) launchTemplate(in field, g *iac.SpecGroup, groups []string) aws
 		machineType = "m5.large"
 	}
 	ref := e.template(in, g, machineType, append(groups, in.get("securityGroups", "attachIDs").texts()...))
-	switch g.Template.IMDS = (machine.Metadata{HopLimit: 2, Tokens: "required"}); {
+	g.Template.IMDS = (machine.Metadata{HopLimit: 2, Tokens: "required"})
+	switch {
 	case in.get("disablePodIMDS").flag(false):
 		g.Template.IMDS.HopLimit = 1
 	case !in.get("disableIMDSv1").flag(true):
@@ -121,7 +124,8 @@ func (e *eksctl) addGroup(in field) {
 	g, clusterTag := e.group(in), aws.ClusterKey(e.name)
 	var groups []string
 	if in.get("securityGroups", "withShared").flag(true) {
-		if groups = append(groups, e.shared); aws.IsStandIn(e.shared) {
+		groups = append(groups, e.shared)
+		if aws.IsStandIn(e.shared) {
 			g.Shares = map[string]string{e.shared: e.stackName(sharedGroup)}
 		}
 	}

@@ -16,7 +16,9 @@ import (
 
 func (e *eksctl) addNetwork() {
 	block := e.vpc.get("cidr")
-	e.VPC, e.ranges, e.byName = e.vpc.get("id").text(), valid(block.prefix()), map[string][]*iac.SpecSubnet{}
+	e.VPC = e.vpc.get("id").text()
+	e.ranges = valid(block.prefix())
+	e.byName = map[string][]*iac.SpecSubnet{}
 	for _, role := range []string{"private", "public"} {
 		for _, in := range e.vpc.get("subnets", role).members() {
 			e.addExisting(in, role)
@@ -30,7 +32,8 @@ func (e *eksctl) addNetwork() {
 		}
 		return
 	}
-	if e.VPC = aws.StandIn("vpc", e.name); block.text() == "" {
+	e.VPC = aws.StandIn("vpc", e.name)
+	if block.text() == "" {
 		e.ranges = []netip.Prefix{netip.MustParsePrefix("192.168.0.0/16")}
 	}
 	e.addVPC(block)
@@ -83,7 +86,9 @@ const mostZones = 8
 // addSubnets cuts the VPC's range into 8 parts, or 16 above four zones: the public subnets first, and then the private ones.
 func (e *eksctl) addSubnets(f field) {
 	zones, nat := e.zones(), e.vpc.get("nat", "gateway")
-	mode, count, bits := cmp.Or(nat.oneOf("Single", "HighlyAvailable", "Disable"), "Single"), len(zones)+len(e.root.get("localZones").items()), 3
+	mode := cmp.Or(nat.oneOf("Single", "HighlyAvailable", "Disable"), "Single")
+	count := len(zones) + len(e.root.get("localZones").items())
+	bits := 3
 	if count > 4 {
 		bits = 4
 	}
@@ -102,7 +107,8 @@ func (e *eksctl) addSubnets(f field) {
 	}
 	tags := func(entry *iac.SpecSubnet, role string) aws.Tags {
 		all := tagsOf(e.root.get("metadata", "tags"))
-		if all[role], all["alpha.eksctl.io/cluster-name"] = "1", e.name; !aws.IsStandIn(entry.Zone) {
+		all[role], all["alpha.eksctl.io/cluster-name"] = "1", e.name
+		if !aws.IsStandIn(entry.Zone) {
 			all["Name"] = entry.Name
 		}
 		return all
@@ -128,7 +134,9 @@ func (e *eksctl) addEndpoints() {
 			if endpoint.Gateway {
 				endpoint.RouteTables = []string{noExit}
 			} else {
-				endpoint.PrivateDNS, endpoint.Groups, endpoint.Subnets = true, []string{e.shared}, append(endpoint.Subnets, subnet.ID)
+				endpoint.PrivateDNS = true
+				endpoint.Groups = []string{e.shared}
+				endpoint.Subnets = append(endpoint.Subnets, subnet.ID)
 			}
 		}
 		e.add(f, whole(aws.VPCEndpoints, endpoint))

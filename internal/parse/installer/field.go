@@ -57,7 +57,10 @@ func (f field) child(key, path string, node *yaml.Node, line int) field {
 	if node.Tag == "!!null" {
 		node = nil
 	}
-	f.node, f.key, f.path, f.from.Line = node, key, strings.TrimPrefix(path, "."), line
+	f.node = node
+	f.key = key
+	f.path = strings.TrimPrefix(path, ".")
+	f.from.Line = line
 	return f
 }
 
@@ -80,7 +83,8 @@ func (f field) is(kind yaml.Kind, what string) bool {
 	case f.node.Kind == yaml.MappingNode && len(f.node.Content) > 0 && f.node.Content[0].Kind == yaml.MappingNode:
 		f.refuse("%s is a template's placeholder; give the file with its values filled in", f.path)
 	default:
-		if f.from.Line = f.node.Line; !f.isJoined(f.node.Value) {
+		f.from.Line = f.node.Line
+		if !f.isJoined(f.node.Value) {
 			f.refuse("%s must be %s", f.path, what)
 		}
 	}

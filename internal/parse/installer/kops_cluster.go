@@ -86,12 +86,15 @@ const fixedServiceRangeFrom = 32
 
 func (k *kops) addPodNetwork() {
 	usual := netip.MustParsePrefix("100.64.0.0/10")
-	inside, services, pods := k.network("nonMasqueradeCIDR"), k.network("serviceClusterIPRange"), k.network("podCIDR")
+	inside := k.network("nonMasqueradeCIDR")
+	services := k.network("serviceClusterIPRange")
+	pods := k.network("podCIDR")
 	all := inside.prefix()
 	if inside.text() == "" {
 		all = usual
 	}
-	switch k.ServiceRange = services.prefix(); {
+	k.ServiceRange = services.prefix()
+	switch {
 	case services.text() != "":
 	case all.Addr().Is6():
 		k.ServiceRange = netip.MustParsePrefix("fd00:5e4f:ce::/108")
@@ -122,7 +125,8 @@ func (k *kops) addPodNetwork() {
 
 func (k *kops) addDNS() {
 	server, cache := k.spec.get("kubeDNS", "serverIP"), k.spec.get("kubeDNS", "nodeLocalDNS")
-	if k.DNS = server.address(); server.text() == "" && k.ServiceRange.IsValid() {
+	k.DNS = server.address()
+	if server.text() == "" && k.ServiceRange.IsValid() {
 		k.DNS = k.ServiceRange.Addr()
 		for range 10 {
 			k.DNS = k.DNS.Next()

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // addGroup passes over bastions, which are no nodes, and the groups that Karpenter launches.
@@ -22,13 +23,19 @@ func (k *kops) addGroup(root field) {
 		Tool: kube.Kops, Field: "InstanceGroup " + name, Name: name, ID: name + "." + k.name, From: root.from,
 		ControlPlane: role == "Master" || role == "ControlPlane" || role == "APIServer", Version: k.spec.get("kubernetesVersion").text(),
 	}
-	own, shared, roleTag := k.nodes, k.spec.get("kubelet"), "node"
+	own := k.nodes
+	shared := k.spec.get("kubelet")
+	roleTag := "node"
 	ofRole := shared
 	switch {
 	case role == "APIServer":
-		g.ID, own, roleTag = name+".apiservers."+k.name, k.masters, "apiserver"
+		g.ID = name + ".apiservers." + k.name
+		own = k.masters
+		roleTag = "apiserver"
 	case g.ControlPlane:
-		g.ID, own, roleTag = name+".masters."+k.name, k.masters, "master"
+		g.ID = name + ".masters." + k.name
+		own = k.masters
+		roleTag = "master"
 		ofRole = k.spec.get("masterKubelet").or(k.spec.get("controlPlaneKubelet"))
 	}
 	g.Marks = aws.Tags{"kops.k8s.io/instancegroup": name, "aws:autoscaling:groupName": g.ID, "Name": g.ID}
@@ -45,10 +52,7 @@ func (k *kops) addGroup(root field) {
 		Templates: []aws.TemplateRef{k.launchTemplate(in, g, own)}, Types: in.get("mixedInstancesPolicy", "instances").texts(),
 		Size: aws.Size{Min: size, Desired: size, Max: in.get("maxSize").number(size)},
 	}
-	var taints []kube.Taint
-	for _, text := range in.get("taints").texts() {
-		taints = append(taints, parseTaint(text))
-	}
+	taints := xslices.Map(in.get("taints").texts(), parseTaint)
 	maps.Copy(scaler.Tags, k.ownTags(g.ID))
 	scaler.Tags["k8s.io/role/"+roleTag], scaler.Tags["kops.k8s.io/instancegroup"] = "1", name
 	templateTags(scaler.Tags, in.get("nodeLabels").pairs(), taints)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A kopsEntry is a subnet with the place that declares it.
@@ -36,7 +37,9 @@ func (k *kops) entries() (all []kopsEntry) {
 	}
 	// v1alpha1 has zones, and the masters' topology gives their types.
 	for _, in := range k.spec.get("zones").items() {
-		zone, id, first := in.get("name").text(), in.get("id").text(), len(all)
+		zone := in.get("name").text()
+		id := in.get("id").text()
+		first := len(all)
 		if k.spec.get("topology", "masters").text() != "private" {
 			all = append(all, k.entry(in, zone, zone, "Public", id, in.get("cidr")))
 		} else if all = append(all, k.entry(in, zone, zone, "Private", id, in.get("privateCIDR"))); in.get("cidr").isSet() {
@@ -100,8 +103,8 @@ func (k *kops) exit(entry kopsEntry) string {
 		return target
 	}
 	for _, role := range []string{"Utility", "Public"} {
-		if i := slices.IndexFunc(k.Subnets, func(s *iac.SpecSubnet) bool { return s.Role == role && s.Zone == entry.Zone }); i >= 0 {
-			return k.addNAT(egress, k.Subnets[i])
+		if s, ok := xslices.Find(k.Subnets, func(s *iac.SpecSubnet) bool { return s.Role == role && s.Zone == entry.Zone }); ok {
+			return k.addNAT(egress, s)
 		}
 	}
 	return "a NAT gateway for which its zone has no Utility subnet"

@@ -19,6 +19,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -167,10 +168,7 @@ func (m *making) userData(f, dns, maxPods, labels field) *machine.UserData {
 		if dns.node.Kind != yaml.ScalarNode {
 			addresses = dns.items()
 		}
-		var texts []string
-		for _, address := range addresses {
-			texts = append(texts, address.text())
-		}
+		texts := xslices.Map(addresses, field.text)
 		if text := strings.Join(texts, ","); text != "" {
 			b.KubeletConfig[machine.ClusterDNS] = cmdline.Setting(cmdline.Addresses(text), dns.from)
 		}

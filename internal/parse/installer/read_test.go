@@ -44,10 +44,10 @@ func TestEveryVersionOfKopsMakesTheSameNetwork(t *testing.T) {
 		"v1alpha3":           {strings.Replace(kopsHead, "alpha2", "alpha3", 1) + "  networking:" + strings.ReplaceAll("\n"+kopsNet, "\n  ", "\n    "), kopsGroup},
 	} {
 		s := read(t, nil, texts...).Clusters[0].After
-		group, hasGroup := aws.ScalingGroups.Of(s).Find("nodes.k.example.com")
-		private, hasSubnet := aws.Subnets.Of(s).Find("subnet-new:a")
+		group, hasGroup := aws.ScalingGroups.Find(s, "nodes.k.example.com")
+		private, hasSubnet := aws.Subnets.Find(s, "subnet-new:a")
 		if !hasGroup || !hasSubnet || !slices.Equal(group.Subnets, []string{private.ID}) || !private.Tags.Has("kubernetes.io/role/internal-elb") ||
-			private.Ranges[0].String() != "10.0.0.0/20" || len(aws.NATGateways.Of(s).Seen()) != 1 || iac.FilledIn(s).Spec.DNS.String() != "100.64.0.10" {
+			private.Ranges[0].String() != "10.0.0.0/20" || len(aws.NATGateways.Seen(s)) != 1 || iac.FilledIn(s).Spec.DNS.String() != "100.64.0.10" {
 			t.Errorf("%s: group %+v, subnet %+v", version, group, private)
 		}
 	}
@@ -56,7 +56,7 @@ func TestEveryVersionOfKopsMakesTheSameNetwork(t *testing.T) {
 func TestEksctlCutsItsRange(t *testing.T) {
 	s := read(t, nil, eksctlHead+"availabilityZones: [eu-west-1a, eu-west-1b]\n").Clusters[0].After
 	var got []string
-	for _, subnet := range aws.Subnets.Of(s).Seen() {
+	for _, subnet := range aws.Subnets.Seen(s) {
 		got = append(got, subnet.Ranges[0].String())
 	}
 	if want := []string{"192.168.64.0/19", "192.168.96.0/19", "192.168.0.0/19", "192.168.32.0/19"}; !slices.Equal(got, want) {
@@ -96,9 +96,9 @@ func TestAFileOnlyFillsInARunningCluster(t *testing.T) {
 	change := read(t, cluster.Files(), eksctlHead+"managedNodeGroups: [{name: old, labels: {a: b}}, {name: fresh}]\n").Clusters[0]
 	before, after := change.Before, change.After
 	eks, _ := aws.EKS(after)
-	old, _ := aws.NodeGroups.Of(after).Find("old")
-	template, _ := aws.LaunchTemplates.Of(after).Find(aws.StandIn("lt", "fresh") + ":1")
-	if eks.IsNew() || len(aws.Subnets.Of(after).Seen()) != len(aws.Subnets.Of(before).Seen()) || after.Cluster.VPC.Or("") != cluster.VPC || old.Labels["a"] != "" {
+	old, _ := aws.NodeGroups.Find(after, "old")
+	template, _ := aws.LaunchTemplates.Find(after, aws.StandIn("lt", "fresh")+":1")
+	if eks.IsNew() || len(aws.Subnets.Seen(after)) != len(aws.Subnets.Seen(before)) || after.Cluster.VPC.Or("") != cluster.VPC || old.Labels["a"] != "" {
 		t.Errorf("the file overrides what was observed: %+v, %+v", eks, old)
 	}
 	if template == nil || !slices.Equal(template.Groups[0], []string{eks.SecurityGroup}) {

@@ -19,7 +19,8 @@ const (
 func SplitList(value string) []string {
 	var items []string
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -141,7 +142,8 @@ func (v *Vocabulary) Meaning(key string) (name string, ok bool) {
 	}
 	key = strings.ReplaceAll(strings.ToLower(key), "_", "-")
 	if match := looseServiceKey.FindStringSubmatch(key); match != nil && v.prefix == ServicePrefix {
-		if key = v.prefix + match[1]; strings.HasPrefix(match[1], "source-") {
+		key = v.prefix + match[1]
+		if strings.HasPrefix(match[1], "source-") {
 			key = strings.Replace(key, "/aws-", "/", 1)
 		}
 	}

@@ -39,7 +39,8 @@ func parse(t reflect.Type, words []string) (m *Mask, rest []string) {
 			number, _ := strconv.ParseInt(parts[1], 10, 32) // the generator wrote it
 			f.number = protowire.Number(number)
 		}
-		if words = words[1:]; len(words) > 0 && words[0] == "{" {
+		words = words[1:]
+		if len(words) > 0 && words[0] == "{" {
 			f.inner, words = parse(declared.Type, words[1:])
 			words = words[1:]
 		}
@@ -122,7 +123,8 @@ func (m *Mask) value(out, in []byte, i int) ([]byte, int) {
 		} else {
 			i = skipValue(in, i)
 		}
-		if i = skipSpace(in, i); i < len(in) && in[i] != closer {
+		i = skipSpace(in, i)
+		if i < len(in) && in[i] != closer {
 			i = skipSpace(in, i+1)
 		}
 	}
@@ -169,7 +171,8 @@ func skipValue(in []byte, i int) int {
 	for depth := 0; i < len(in); {
 		switch c := in[i]; {
 		case c == '"':
-			if i = skipString(in, i); depth == 0 {
+			i = skipString(in, i)
+			if depth == 0 {
 				return i
 			}
 		case c == '{' || c == '[':
@@ -177,7 +180,8 @@ func skipValue(in []byte, i int) int {
 		case depth == 0 && (c == ',' || c == '}' || c == ']' || c <= ' '):
 			return i
 		case c == '}' || c == ']':
-			if depth, i = depth-1, i+1; depth == 0 {
+			depth, i = depth-1, i+1
+			if depth == 0 {
 				return i
 			}
 		default:

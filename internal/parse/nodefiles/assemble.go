@@ -11,7 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Assemble joins the parts into machines, and adds each to the read of its first part.
@@ -60,7 +60,7 @@ var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
 // group sorts parts into machines. Loose files of one folder are one machine's,
 // unless their names say otherwise or two of them do the same job.
 func group(parts []*Part) map[string][]*Part {
-	byRoot := snapshot.GroupBy(parts, func(p *Part) []string {
+	byRoot := xslices.GroupBy(parts, func(p *Part) []string {
 		named := machineInName.FindString(p.Place.Path)
 		switch {
 		case p.isOfAPod():
@@ -73,7 +73,7 @@ func group(parts []*Part) map[string][]*Part {
 	})
 	groups := map[string][]*Part{}
 	for root, parts := range byRoot {
-		apart := repeatsAJob(slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return !p.Place.isLoose() }))
+		apart := repeatsAJob(xslices.Without(parts, func(p *Part) bool { return !p.Place.isLoose() }))
 		for _, p := range parts {
 			key := root
 			if apart && p.Place.isLoose() && !p.isOfAPod() {
@@ -86,7 +86,7 @@ func group(parts []*Part) map[string][]*Part {
 }
 
 func repeatsAJob(parts []*Part) bool {
-	jobs := snapshot.GroupBy(parts, func(p *Part) (jobs []string) {
+	jobs := xslices.GroupBy(parts, func(p *Part) (jobs []string) {
 		for key := range p.settings {
 			jobs = append(jobs, string(key))
 		}

@@ -84,7 +84,8 @@ func (p *Part) set(key machine.Key, value string, from fact.Origin) {
 // SetUserData takes the file for the machine's user data.
 func (p *Part) SetUserData(data *machine.UserData) {
 	// nodeadm's drop-ins have the form of user data, and are only a piece of it.
-	if p.Kind = "user data"; !strings.HasPrefix(p.Place.Path, "etc/eks/nodeadm.d/") {
+	p.Kind = "user data"
+	if !strings.HasPrefix(p.Place.Path, "etc/eks/nodeadm.d/") {
 		p.userData = data
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A directive is one line of a unit, or of a file of variables.
@@ -37,7 +38,8 @@ func (p *Part) directives(text string) (all []directive) {
 }
 
 func readUnit(p *Part, text string) {
-	if p.unit = p.directives(text); len(p.unit) > 0 {
+	p.unit = p.directives(text)
+	if len(p.unit) > 0 {
 		p.Kind = "kubelet unit"
 	}
 }
@@ -126,7 +128,7 @@ func environment(parts []*Part) (start directive, variables map[string]machine.S
 			}
 		}
 	}
-	files := slices.DeleteFunc(slices.Clone(parts), func(p *Part) bool { return p.variables == nil })
+	files := xslices.Without(parts, func(p *Part) bool { return p.variables == nil })
 	for _, file := range files {
 		// A package can leave a file that the unit in use does not read.
 		at := file.Place.onNode()

@@ -86,7 +86,8 @@ var (
 // oneValue passes over anything longer, such as the error page that curl saved in a value's place.
 func oneValue(key machine.Key) func(*Part, string) {
 	return func(p *Part, text string) {
-		if text = strings.TrimSpace(comment.ReplaceAllString(text, "")); plainValue.MatchString(text) {
+		text = strings.TrimSpace(comment.ReplaceAllString(text, ""))
+		if plainValue.MatchString(text) {
 			p.Kind = "node facts"
 			p.set(key, text, p.at(1))
 		}
@@ -189,7 +190,10 @@ func readEventLog(p *Part, text string) {
 		return
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.time, b.time) })
-	p.Kind, p.kubelet, p.proxy, p.settings = "", sighting{}, sighting{}, machine.Settings{} // of reading it in the file's order
+	p.Kind = ""
+	p.kubelet = sighting{}
+	p.proxy = sighting{}
+	p.settings = machine.Settings{} // of reading it in the file's order
 	log := Log{Part: p}
 	for _, e := range entries {
 		log.Add([]byte(e.text), p.at(e.line))

@@ -97,7 +97,8 @@ func (c *candidates) add(id, index string, isFresh bool) {
 	if c.byIndex == nil {
 		c.byIndex = map[string][]string{}
 	}
-	if c.ids, c.byIndex[index] = append(c.ids, id), append(c.byIndex[index], id); isFresh {
+	c.ids, c.byIndex[index] = append(c.ids, id), append(c.byIndex[index], id)
+	if isFresh {
 		c.fresh = append(c.fresh, id)
 	}
 }
@@ -116,7 +117,9 @@ func (c *candidates) include(other *candidates) {
 	for _, id := range other.ids {
 		c.add(id, indexes[id], fresh[id])
 	}
-	c.opaque, c.conditional, c.indexed = c.opaque || other.opaque, c.conditional || other.conditional, c.indexed || other.indexed
+	c.opaque = c.opaque || other.opaque
+	c.conditional = c.conditional || other.conditional
+	c.indexed = c.indexed || other.indexed
 }
 
 // one picks for an attribute that is not known, and so names something fresh. Pairing instances by their index is a guess.
@@ -208,7 +211,8 @@ func (w *world) follow(found *candidates, p place, steps []step, wanted Type) {
 	case "count":
 		found.indexed = true
 	case "each":
-		if found.indexed = true; steps[1].name == "value" {
+		found.indexed = true
+		if steps[1].name == "value" {
 			found.include(w.link(place{scope: p.scope}, p.forEach, wanted))
 		}
 	case "var":

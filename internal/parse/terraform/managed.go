@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Managed is one resource in infrastructure code. One that has no id yet has its address for one.
@@ -52,7 +53,7 @@ func (m *Managed) Names() []string {
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return xslices.SortedSet(names)
 }
 
 // An Action is what happens to a resource. Its text is how findings speak of it.
@@ -108,14 +109,18 @@ func forcesOf(r *resource) (forces []Forced) {
 	for _, path := range r.forces {
 		steps, _ := path.([]any)
 		var name strings.Builder
-		old, value, unknown := any(r.before), any(r.after), r.unknown
+		old := any(r.before)
+		value := any(r.after)
+		unknown := r.unknown
 		for _, s := range steps {
 			if key, ok := s.(string); ok {
 				name.WriteString("." + key)
 			} else {
 				name.WriteString(indexText(s))
 			}
-			old, value, unknown = At(old, s), At(value, s), At(unknown, s)
+			old = At(old, s)
+			value = At(value, s)
+			unknown = At(unknown, s)
 		}
 		forced := Forced{Attribute: strings.TrimPrefix(name.String(), "."), Old: describe(old), New: describe(value)}
 		if HoldsTrue(unknown) {

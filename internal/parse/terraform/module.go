@@ -94,7 +94,8 @@ func (w *world) sharedNodeGroup(top *scope) []string {
 // groupSetting returns what the call sets for one node group. One reference within the map of groups hides all its constants.
 func (w *world) groupSetting(s *scope, key string) (value any, isKnown bool) {
 	all, isKnown := w.variable(s.top, s.name+"s")
-	if value = At(At(all, keyIn(s.index)), key); value != nil || !isKnown {
+	value = At(At(all, keyIn(s.index)), key)
+	if value != nil || !isKnown {
 		return value, isKnown
 	}
 	defaults, isKnown := w.variable(s.top, s.name+"_defaults")

@@ -113,11 +113,13 @@ func (w *world) index(r *resource) {
 		return
 	}
 	v := w.after(r)
-	if w.instances[r.Address] = append(w.instances[r.Address], r); r.index != "" {
+	w.instances[r.Address] = append(w.instances[r.Address], r)
+	if r.index != "" {
 		whole := strings.TrimSuffix(r.Address, r.index)
 		w.instances[whole] = append(w.instances[whole], r)
 	}
-	if w.byID[[2]string{r.Type, v.Self()}] = r; r.Action.Makes() {
+	w.byID[[2]string{r.Type, v.Self()}] = r
+	if r.Action.Makes() {
 		w.made[Type(r.Type)] = append(w.made[Type(r.Type)], v.Self())
 	}
 	if all := v.Pairs("tags_all"); w.shownDefaults == nil && len(all) > 0 {

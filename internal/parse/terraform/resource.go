@@ -79,7 +79,10 @@ func ofChange(in *tfjson.ResourceChange) *resource {
 	r, c := newResource(in.Address, in.Type), in.Change
 	r.before, _ = hide(c.Before, c.BeforeSensitive).(map[string]any)
 	r.after, _ = hide(c.After, c.AfterSensitive).(map[string]any)
-	r.unknown, r.forces, r.reason, r.deletesLast = c.AfterUnknown, c.ReplacePaths, string(in.ActionReason), c.Actions.CreateBeforeDestroy()
+	r.unknown = c.AfterUnknown
+	r.forces = c.ReplacePaths
+	r.reason = string(in.ActionReason)
+	r.deletesLast = c.Actions.CreateBeforeDestroy()
 	switch creates, deletes := slices.Contains(c.Actions, tfjson.ActionCreate), slices.Contains(c.Actions, tfjson.ActionDelete); {
 	case creates && deletes:
 		r.Action = Replace

@@ -35,7 +35,8 @@ func (w *world) scopeOf(address string) *scope {
 		last := steps[len(steps)-1]
 		s.name, s.index = last.name, last.index
 		s.parent = w.scopeOf(strings.TrimSuffix(strings.TrimSuffix(address, "module."+last.name+last.index), "."))
-		if s.eks, s.top = s.parent.eks, s.parent.top; s.parent.module != nil && s.parent.module.ModuleCalls[last.name] != nil {
+		s.eks, s.top = s.parent.eks, s.parent.top
+		if s.parent.module != nil && s.parent.module.ModuleCalls[last.name] != nil {
 			s.call = s.parent.module.ModuleCalls[last.name]
 			s.module = s.call.Module
 		}
@@ -50,8 +51,10 @@ func (w *world) scopeOf(address string) *scope {
 			}
 		}
 	}
-	if s.declarations = w.declarations[s.module]; s.eks == nil {
-		if s.eks = eksModule(s); s.eks != nil {
+	s.declarations = w.declarations[s.module]
+	if s.eks == nil {
+		s.eks = eksModule(s)
+		if s.eks != nil {
 			s.top = s
 		}
 	}

@@ -96,11 +96,11 @@ func TestAnUpdateKeepsWhatTerraformDoesNotManage(t *testing.T) {
 	change := Updates("aws_subnet.public", subnet, Object{"tags": Object{added: "shared"}, "tags_all": Ref{}})
 	cluster := Read(t, wired(Plan{Changes: []Change{change}, DefaultTags: Object{byDefault: "1"}}.AddTo).Files()).Clusters[0]
 
-	after := aws.Subnets.Of(cluster.After).Require(ID("subnet", "public-a")).Or(nil)
+	after := aws.Subnets.Require(cluster.After, ID("subnet", "public-a")).Or(nil)
 	if got, want := fmt.Sprint(after.Tags), "map[Name:public-a kubernetes.io/cluster/new:shared kubernetes.io/role/cni:1 kubernetes.io/role/elb:1]"; got != want || *after.Free != 200 {
 		t.Errorf("got %s and %d free, want %s and 200", got, *after.Free, want)
 	}
-	if before := aws.Subnets.Of(cluster.Before).Require(after.ID).Or(nil); before.Tags.Has(added) {
+	if before := aws.Subnets.Require(cluster.Before, after.ID).Or(nil); before.Tags.Has(added) {
 		t.Errorf("the plan has changed the present: %v", before.Tags)
 	}
 }
@@ -114,11 +114,11 @@ func TestAStateProvesNothingAbsent(t *testing.T) {
 	state := File("terraform.tfstate", Object{"version": 4, "terraform_version": "1.9.8", "lineage": "x", "resources": resources})
 	cluster := Read(t, wired(Only(), state).Files()).Clusters[0]
 	s := cluster.After
-	subnet, group := aws.Subnets.Of(s).Require("subnet-1"), aws.SecurityGroups.Of(s).Require("sg-1")
+	subnet, group := aws.Subnets.Require(s, "subnet-1"), aws.SecurityGroups.Require(s, "sg-1")
 	if cluster.Before != nil || subnet.From().Source != "terraform.tfstate: aws_subnet.a[0]" || group.From().Source != "terraform.tfstate: module.net.aws_security_group.g" {
 		t.Fatalf("got %+v and %+v", subnet, group)
 	}
-	if aws.Subnets.Of(s).In("vpc-1").IsKnown() || group.Or(nil).HasRules {
+	if aws.Subnets.In(s, "vpc-1").IsKnown() || group.Or(nil).HasRules {
 		t.Error("the state is taken for complete")
 	}
 }
@@ -148,7 +148,7 @@ func network(vpcID, secondTarget Ref) []Change {
 
 func TestIdsThatDoNotExistYetAreLinked(t *testing.T) {
 	s := alone(Plan{Changes: network(Ref{"local.vpc_id"}, Ref{"local.gateway"})}).Snapshot(t)
-	first, second := aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[0]").Or(nil), aws.Subnets.Of(s).Require("module.vpc.aws_subnet.private[1]").Or(nil)
+	first, second := aws.Subnets.Require(s, "module.vpc.aws_subnet.private[0]").Or(nil), aws.Subnets.Require(s, "module.vpc.aws_subnet.private[1]").Or(nil)
 	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Or(nil).ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Is(true) {
 		t.Errorf("the first is in %s, with %+v", first.VPC, table)
 	}
@@ -190,7 +190,7 @@ func TestTheEKSModuleIsLinkedByItsConventions(t *testing.T) {
 		t.Errorf("with EKS's group attached: %+v", found)
 	}
 	plain := alone(moduleCluster(20, Object{"eks_managed_node_groups": Object{"workers": Object{}}}))
-	if subnets := aws.NodeGroups.Of(plain.Snapshot(t)).Require("workers").Or(nil).Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
+	if subnets := aws.NodeGroups.Require(plain.Snapshot(t), "workers").Or(nil).Subnets; len(findingsOf(t, plain, ambiguous)) > 0 || isUnknown(t, plain, ambiguous) || len(subnets) != 2 {
 		t.Errorf("a plain group, in %v, does not pass", subnets)
 	}
 	if hidden := alone(moduleCluster(20, Object{"eks_managed_node_groups": Ref{"local.groups"}})); !isUnknown(t, hidden, ambiguous) {
@@ -243,11 +243,11 @@ func TestKubernetesResourcesAreProposed(t *testing.T) {
 		Creates("kubernetes_service_v1.web", service), Creates("kubectl_manifest.class", Object{"yaml_body": Secret(class)}),
 		Creates("kubernetes_manifest.account", Object{"manifest": Object{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": Object{"name": "app", "namespace": "shop"}}}),
 	)).Snapshot(t)
-	web := kube.Services.Of(s).Require("shop/web").Or(nil)
+	web := kube.Services.Require(s, "shop/web").Or(nil)
 	if web == nil || !web.Proposed || web.Selector["app_name"] != "web" || web.Ports[0].Target.IntVal != 8080 || web.Annotations[LB+"typ"] != "nlb" {
 		t.Errorf("got %+v", web)
 	}
-	if !kube.StorageClasses.Of(s).Require("fast").IsKnown() || !kube.ServiceAccounts.Of(s).Require("shop/app").IsKnown() {
+	if !kube.StorageClasses.Require(s, "fast").IsKnown() || !kube.ServiceAccounts.Require(s, "shop/app").IsKnown() {
 		t.Error("a manifest is missing")
 	}
 }
@@ -267,7 +267,7 @@ func TestAChartMayBringAnyController(t *testing.T) {
 
 func TestSensitiveValuesAreHiddenButForIds(t *testing.T) {
 	s := alone(Plan{Changes: []Change{Creates("aws_subnet.a", Object{"vpc_id": Secret(ID("vpc", "prod")), "tags": Object{"Name": Secret("hunter2")}})}}).Snapshot(t)
-	if subnet := aws.Subnets.Of(s).Seen()[0]; subnet.VPC != ID("vpc", "prod") || strings.Contains(subnet.Label(), "hunter2") {
+	if subnet := aws.Subnets.Seen(s)[0]; subnet.VPC != ID("vpc", "prod") || strings.Contains(subnet.Label(), "hunter2") {
 		t.Errorf("got %+v", subnet)
 	}
 }
@@ -279,7 +279,7 @@ func TestReferencesThatLoopAreUnknown(t *testing.T) {
 			Creates("aws_subnet.a", Object{"vpc_id": Ref{"module.a.out"}}), Creates("aws_subnet.b", Object{"vpc_id": Ref{"aws_subnet.b.vpc_id"}}),
 		},
 	}).Snapshot(t)
-	for _, subnet := range aws.Subnets.Of(s).Seen() {
+	for _, subnet := range aws.Subnets.Seen(s) {
 		if subnet.VPC != terraform.AfterApply {
 			t.Errorf("%s is in %s", subnet.ID, subnet.VPC)
 		}

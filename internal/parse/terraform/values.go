@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Values is a resource, or one of its blocks, on one side of a change.
@@ -241,14 +242,14 @@ func (v Values) ID(key string, wanted Type) string {
 func (v Values) IDs(key string, wanted Type) []string {
 	ids := v.Texts(key)
 	if !slices.Contains(ids, AfterApply) {
-		return slices.Compact(slices.Sorted(slices.Values(ids)))
+		return xslices.SortedSet(ids)
 	}
 	linked, ok := v.byConvention(key, wanted)
 	if !ok {
 		linked = v.w.link(v.place(), v.expression(key), wanted).all(v.place())
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return id == AfterApply })
-	return slices.Compact(slices.Sorted(slices.Values(append(ids, linked...))))
+	return xslices.SortedSet(append(ids, linked...))
 }
 
 func (v Values) place() place {

@@ -38,7 +38,8 @@ func (sh *shellState) call(call *syntax.CallExpr, redirects []*syntax.Redirect, 
 		for _, assignment := range call.Assigns {
 			sh.assign(assignment, true)
 		}
-		if words = sh.withoutWrappers(words); len(words) > 0 {
+		words = sh.withoutWrappers(words)
+		if len(words) > 0 {
 			sh.command(words, input, from)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -36,7 +37,8 @@ type file struct {
 func (r *reader) put(name string, f file, appends bool) {
 	r.Edits = r.Edits || kubeletFiles.MatchString(name)
 	r.SetsHostname = r.SetsHostname || name == hostnameFile
-	if name = path.Clean(name); cmdline.IsComputed(name) {
+	name = path.Clean(name)
+	if cmdline.IsComputed(name) {
 		r.Edits = r.Edits || strings.HasPrefix(name, dropInFolder)
 		return
 	}
@@ -83,7 +85,7 @@ func (sh *shellState) write(name string, f file, appends bool) {
 
 // copies follows cp or mv of a file that the user data wrote, and reports whether it could.
 func (sh *shellState) copies(args []string) bool {
-	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-f" })
+	args = xslices.Without(args, func(arg string) bool { return arg == "-f" })
 	if len(args) != 2 {
 		return false
 	}

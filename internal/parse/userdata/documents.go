@@ -26,14 +26,16 @@ var plainName = regexp.MustCompile(`^[\w.-]{1,253}$`)
 
 // give keeps as much of a value as checks compare. An empty one counts as not given, as every bootstrapper has it.
 func give(b *machine.Bootstrap, key machine.Key, value string, from fact.Origin) {
-	switch value = strings.TrimSpace(value); {
+	value = strings.TrimSpace(value)
+	switch {
 	case value == "":
 		return
 	case cmdline.IsComputed(value):
 	case key == machine.APIEndpoint:
 		value = cmdline.URL(value)
 	case key == machine.ClusterCA:
-		if value = config.EncodedAuthority(value, from).Fingerprints; value == "" {
+		value = config.EncodedAuthority(value, from).Fingerprints
+		if value == "" {
 			value = "<no certificate>"
 		}
 	case key == machine.DNSAddress || key == machine.ServiceRange:

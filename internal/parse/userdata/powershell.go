@@ -67,7 +67,8 @@ func (ps *psState) follow(script string, at place) {
 		} else {
 			words = append(words, word)
 		}
-		if wordEnd = span[1]; isOperator {
+		wordEnd = span[1]
+		if isOperator {
 			wordEnd = -1
 		}
 	}
@@ -133,7 +134,8 @@ func (ps *psState) statement(words []psWord, from fact.Origin) {
 		if target := psTarget.FindStringSubmatch(words[0].raw); target != nil {
 			ps.variables[psName(strings.ToLower(target[1]))] = value
 		}
-		if words = words[2:]; len(words) == 0 || strings.ContainsAny(words[0].raw[:1], `"'$@(0123456789`) {
+		words = words[2:]
+		if len(words) == 0 || strings.ContainsAny(words[0].raw[:1], `"'$@(0123456789`) {
 			return
 		}
 	}

@@ -42,7 +42,9 @@ func newShell(r *reader) *shellState {
 func (sh *shellState) child() *shellState {
 	child := newShell(sh.reader)
 	child.exported, child.inherits = maps.Clone(sh.exported), sh.inherits
-	child.depth, child.doubt, child.loops = sh.depth, sh.doubt, sh.loops
+	child.depth = sh.depth
+	child.doubt = sh.doubt
+	child.loops = sh.loops
 	for name := range sh.exported {
 		child.variables[name] = sh.lookup(name)
 	}

@@ -82,7 +82,8 @@ var (
 
 func parse(text string, at place) *machine.UserData {
 	r := newReader(at.Origin)
-	if text, at = r.unwrap(text, at); len(text) > MaxSize {
+	text, at = r.unwrap(text, at)
+	if len(text) > MaxSize {
 		r.Format = machine.Unrecognised
 		r.lose("is too long to follow")
 		return r.UserData
@@ -135,7 +136,8 @@ func (r *reader) lose(what string) {
 
 // spend counts steps against the bound, and reports whether there are any left.
 func (r *reader) spend(steps int) bool {
-	if r.steps += steps; r.steps > maxSteps {
+	r.steps += steps
+	if r.steps > maxSteps {
 		r.lose("is too long to follow")
 	}
 	return r.steps <= maxSteps

@@ -133,13 +133,15 @@ func (sh *shellState) withArguments(args []string, follow func()) {
 	for i := range 9 {
 		name := strconv.Itoa(i + 1)
 		sh.shadow(name)
-		if sh.variables[name] = cmdline.Computed; i < len(args) && !slices.Contains(args[:i], cmdline.Computed) {
+		sh.variables[name] = cmdline.Computed
+		if i < len(args) && !slices.Contains(args[:i], cmdline.Computed) {
 			sh.variables[name] = args[i]
 		}
 	}
 	follow()
 	maps.Copy(sh.variables, sh.shadowed)
-	if sh.shadowed = outer; sh.flow != exited {
+	sh.shadowed = outer
+	if sh.flow != exited {
 		sh.flow = goesOn
 	}
 }

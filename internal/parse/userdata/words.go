@@ -55,11 +55,13 @@ func (sh *shellState) expand(parts []syntax.WordPart, q quoting) string {
 				value = quoteMark + part.Value
 			}
 		case *syntax.DblQuoted:
-			if value = sh.expand(part.Parts, inQuotes); value != fieldBreak { // an empty array is no field at all
+			value = sh.expand(part.Parts, inQuotes)
+			if value != fieldBreak { // an empty array is no field at all
 				value = quoteMark + value
 			}
 		case *syntax.ParamExp:
-			if value = sh.parameter(part, q); q.splits {
+			value = sh.parameter(part, q)
+			if q.splits {
 				value = breakAtSpaces.Replace(value)
 			}
 		case *syntax.CmdSubst:

@@ -14,7 +14,7 @@ import (
 
 // balancers returns those that the cluster asks for. They go by the objects that ask, as they do in findings.
 func (d *drawing) balancers() Band {
-	band := Band{Gaps: []*fact.Gap{kube.Services.Of(d.Snapshot).Unlisted(), kube.Ingresses.Of(d.Snapshot).Unlisted()}}
+	band := Band{Gaps: []*fact.Gap{kube.Services.Unlisted(d.Snapshot), kube.Ingresses.Unlisted(d.Snapshot)}}
 	for _, request := range lbowner.Requests(d.Snapshot) {
 		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(subject.Strings(request.Subjects), 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
 		if b, ok := request.Existing.Get(); ok {
@@ -30,11 +30,11 @@ func (d *drawing) balancers() Band {
 // health counts a load balancer's targets, or returns "" unless all were read.
 func (d *drawing) health(b *aws.Balancer) string {
 	var lists []*aws.Health
-	if list, ok := aws.InstanceHealth.Of(d.Snapshot).Find(b.ID); ok {
+	if list, ok := aws.InstanceHealth.Find(d.Snapshot, b.ID); ok {
 		lists = append(lists, list)
 	}
 	for _, group := range aws.TargetGroupsFor(d.Snapshot, b) {
-		list, _ := aws.TargetHealth.Of(d.Snapshot).Find(group.ID)
+		list, _ := aws.TargetHealth.Find(d.Snapshot, group.ID)
 		lists = append(lists, list)
 	}
 	if len(lists) == 0 || slices.Contains(lists, nil) {

@@ -25,9 +25,9 @@ func (d *drawing) machines() (all []machine) {
 			all = append(all, d.loneInstance(h.Instance))
 		}
 	}
-	for _, node := range kube.Nodes.Of(d.Snapshot).Seen() {
+	for _, node := range kube.Nodes.Seen(d.Snapshot) {
 		// Nodes that AWS sets up are no hosts, and have instances all the same.
-		byID, _ := aws.Instances.Of(d.Snapshot).Find(node.InstanceID())
+		byID, _ := aws.Instances.Find(d.Snapshot, node.InstanceID())
 		all = append(all, d.node(node, cmp.Or(instances[node], byID)))
 	}
 	return all
@@ -36,11 +36,13 @@ func (d *drawing) machines() (all []machine) {
 func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 	m, id := machine{zone: node.Zone(), isNode: true}, node.InstanceID()
 	if instance != nil {
-		m.zone, m.subnet, id = cmp.Or(instance.Zone, m.zone), instance.Subnet, instance.ID
+		m.zone = cmp.Or(instance.Zone, m.zone)
+		m.subnet = instance.Subnet
+		id = instance.ID
 	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
-	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks([]subject.Ref{kube.Nodes.Ref(node.Name), aws.Instances.Ref(id)}, id, node.Name)}
+	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks(subject.List(kube.Nodes.Ref(node.Name), aws.Instances.Ref(id)), id, node.Name)}
 	if node.Ready != "" && !node.IsReady() {
 		m.State = "NotReady"
 	}
@@ -48,8 +50,8 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 }
 
 func (d *drawing) loneInstance(instance *aws.Instance) machine {
-	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks([]subject.Ref{aws.Instances.Ref(instance.ID)}, instance.ID)}
-	if kube.Nodes.Of(d.Snapshot).Unlisted() != nil {
+	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks(subject.List(aws.Instances.Ref(instance.ID)), instance.ID)}
+	if kube.Nodes.Unlisted(d.Snapshot) != nil {
 		part.State = "Node not read"
 	}
 	return machine{Part: part, zone: instance.Zone, subnet: instance.Subnet}

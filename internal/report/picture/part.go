@@ -62,7 +62,8 @@ func (m *marker) stack(parts []Part) []Part {
 		}
 		if _, ok := places[key]; !ok {
 			// The last pile with marks takes all further ones, and the sound parts stay apart from it.
-			if places[key] = len(piles); len(piles) >= mostParts && len(part.Marks) > 0 {
+			places[key] = len(piles)
+			if len(piles) >= mostParts && len(part.Marks) > 0 {
 				places[key]--
 			} else {
 				piles = append(piles, nil)

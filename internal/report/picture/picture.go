@@ -63,7 +63,7 @@ func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
 	p := &Picture{
 		Cluster: s.Cluster.Name.Or(""), IsProposed: s.Before != nil, VPC: d.vpc(),
 		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
-		NodeGap: kube.Nodes.Of(s).Unlisted(), SubnetGap: aws.Subnets.Of(s).In(s.Cluster.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Of(s).Unlisted(),
+		NodeGap: kube.Nodes.Unlisted(s), SubnetGap: aws.Subnets.In(s, s.Cluster.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Unlisted(s),
 		shown: d.shown,
 	}
 	for _, zone := range columns {
@@ -95,8 +95,8 @@ func (d *drawing) columns() []string {
 
 func (d *drawing) vpc() Part {
 	id := d.Cluster.VPC.Or("")
-	part := Part{Name: id, Marks: d.marks([]subject.Ref{aws.VPCs.Ref(id)})}
-	if vpc, ok := aws.VPCs.Of(d.Snapshot).Find(id); ok {
+	part := Part{Name: id, Marks: d.marks(subject.List(aws.VPCs.Ref(id)))}
+	if vpc, ok := aws.VPCs.Find(d.Snapshot, id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}
 	}
 	return d.show(part)

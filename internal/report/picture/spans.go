@@ -39,7 +39,7 @@ func (d *drawing) reach(zones, subnets []string) map[string]string {
 		reached[zone] = ""
 	}
 	for _, id := range subnets {
-		if subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
+		if subnet, ok := aws.Subnets.Find(d.Snapshot, id); ok {
 			reached[subnet.Zone] = d.subnetName(id)
 		} else if len(zones) == 0 {
 			return nil
@@ -78,7 +78,8 @@ func (d *drawing) legs(span *Span, columns []string) []Leg {
 	legs := make([]Leg, len(columns))
 	for i, zone := range columns {
 		leg := &legs[i]
-		if leg.Name, leg.IsPresent = span.subnets[zone]; leg.IsPresent {
+		leg.Name, leg.IsPresent = span.subnets[zone]
+		if leg.IsPresent {
 			continue
 		}
 		for _, mark := range span.Marks {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Tier is a row of subnets that are routed alike, with a cell for each zone.
@@ -48,7 +48,7 @@ func (d *drawing) subnets() []*Subnet {
 	var all []*Subnet
 	drawn := map[place]*Subnet{}
 	add := func(zone, id string) *Subnet {
-		if read, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
+		if read, ok := aws.Subnets.Find(d.Snapshot, id); ok {
 			zone = read.Zone
 		}
 		at := place{zone, id}
@@ -60,14 +60,15 @@ func (d *drawing) subnets() []*Subnet {
 		return drawn[at]
 	}
 	vpc, isKnown := d.Cluster.VPC.Get()
-	for _, subnet := range aws.Subnets.Of(d.Snapshot).Seen() {
+	for _, subnet := range aws.Subnets.Seen(d.Snapshot) {
 		if !isKnown || subnet.VPC == vpc || len(d.subnetMarks(subnet.ID)) > 0 {
 			add(subnet.Zone, subnet.ID)
 		}
 	}
 	for _, m := range d.machines() {
 		subnet := add(m.zone, m.subnet)
-		if subnet.Nodes = append(subnet.Nodes, m.Part); m.isNode {
+		subnet.Nodes = append(subnet.Nodes, m.Part)
+		if m.isNode {
 			d.zones[subnet.zone]++
 		}
 	}
@@ -75,12 +76,12 @@ func (d *drawing) subnets() []*Subnet {
 }
 
 func (d *drawing) subnetMarks(id string) []Mark {
-	return d.marks([]subject.Ref{aws.Subnets.Ref(id)}, id)
+	return d.marks(subject.List(aws.Subnets.Ref(id)), id)
 }
 
 func (d *drawing) subnet(zone, id string) *Subnet {
 	drawn := &Subnet{Part: Part{Name: id, Marks: d.subnetMarks(id)}, tier: unreadTier, zone: zone}
-	subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id)
+	subnet, ok := aws.Subnets.Find(d.Snapshot, id)
 	if !ok {
 		return drawn
 	}
@@ -88,7 +89,9 @@ func (d *drawing) subnet(zone, id string) *Subnet {
 	if subnet.Free != nil {
 		free = fmt.Sprint(*subnet.Free, " addresses free")
 	}
-	drawn.IsRead, drawn.Name, drawn.Details = true, d.subnetName(id), []string{line(ranges(subnet.Ranges), free)}
+	drawn.IsRead = true
+	drawn.Name = d.subnetName(id)
+	drawn.Details = []string{line(ranges(subnet.Ranges), free)}
 	if drawn.Name != id {
 		drawn.Details = append(drawn.Details, id)
 	}
@@ -104,7 +107,7 @@ func (d *drawing) subnet(zone, id string) *Subnet {
 }
 
 func (d *drawing) subnetName(id string) string {
-	if subnet, ok := aws.Subnets.Of(d.Snapshot).Find(id); ok {
+	if subnet, ok := aws.Subnets.Find(d.Snapshot, id); ok {
 		return cmp.Or(subnet.Tags["Name"], id)
 	}
 	return id
@@ -120,12 +123,12 @@ func ranges(prefixes []netip.Prefix) string {
 
 func (d *drawing) tiers(subnets []*Subnet, columns []string) (tiers []Tier) {
 	slices.SortStableFunc(subnets, func(a, b *Subnet) int { return cmp.Compare(a.Name, b.Name) })
-	byTier := snapshot.GroupBy(subnets, func(s *Subnet) []string { return []string{s.tier} })
+	byTier := xslices.GroupBy(subnets, func(s *Subnet) []string { return []string{s.tier} })
 	for _, name := range []string{publicTier, privateTier, unknownTier, unreadTier} {
 		if len(byTier[name]) == 0 {
 			continue
 		}
-		tier, byZone := Tier{Name: name}, snapshot.GroupBy(byTier[name], func(s *Subnet) []string { return []string{s.zone} })
+		tier, byZone := Tier{Name: name}, xslices.GroupBy(byTier[name], func(s *Subnet) []string { return []string{s.zone} })
 		for _, zone := range columns {
 			tier.Cells = append(tier.Cells, d.cell(byZone[zone]))
 		}

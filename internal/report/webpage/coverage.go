@@ -64,7 +64,9 @@ func newCoverage(r *report.Report, isFleet bool) (c coverage) {
 	for _, u := range r.Unknown {
 		undecided[[2]string{u.Cluster, u.Check}] = true
 	}
-	c.Passed, c.Undecided, c.NotApplicable = statuses[check.Passed], len(undecided), statuses[check.NotApplicable]
+	c.Passed = statuses[check.Passed]
+	c.Undecided = len(undecided)
+	c.NotApplicable = statuses[check.NotApplicable]
 	c.Needs = needs(r, where)
 	c.sortInputs(r.Inputs)
 	return c

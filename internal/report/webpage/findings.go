@@ -41,7 +41,8 @@ func newFindings(r *report.Report, isFleet bool) findings {
 	all := findings{byID: map[string]*card{}}
 	for _, f := range r.Findings {
 		c := &card{Finding: f, Topic: topics[f.Check]}
-		if all.byID[f.ID] = c; isFleet {
+		all.byID[f.ID] = c
+		if isFleet {
 			c.Where = clusterName(f.Cluster)
 		}
 		if f.Counts() {

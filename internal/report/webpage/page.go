@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A page is what the templates show.
@@ -37,10 +39,7 @@ func cut[T any](items []T, most int) excerpt[T] {
 const mostNames = 3
 
 func newPage(r *report.Report) *page {
-	var clusters []string
-	for _, outcome := range r.Checks {
-		clusters = append(clusters, outcome.Cluster)
-	}
+	clusters := xslices.Map(r.Checks, func(outcome check.Outcome) string { return outcome.Cluster })
 	clusters = slices.Compact(clusters)
 	isFleet := len(clusters) > 1
 	if isFleet {

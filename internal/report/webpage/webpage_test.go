@@ -135,7 +135,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	evidence := []check.Evidence{{Fact: h, Value: h, Source: h}}
 	open := check.Finding{
 		ID: h, Cluster: h, Check: h, Severity: check.Error, Subjects: testenv.Subjects(h, h, h, h, h, h, h), Summary: h, Why: h,
-		Evidence: evidence, Remedy: check.Remedy{check.Do(h, shell.Printed(h))},
+		Evidence: evidence, Remedy: check.Do(h, shell.Printed(h)),
 	}
 	accepted := open
 	accepted.CausedBy, accepted.Accepted = h, &check.Acceptance{Reason: h, Expires: h, Source: h}

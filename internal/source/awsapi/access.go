@@ -12,7 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // These steps read the roles that nodes sign in with, and what EKS maps roles to.
@@ -22,7 +22,7 @@ var iamName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
 
 // namesIn returns the names of IAM in names or ARNs.
 func namesIn(arns []string) []string {
-	return snapshot.Filter(distinct(valuesOf(arns, aws.NameInARN)), iamName.MatchString)
+	return xslices.Filter(distinct(valuesOf(arns, aws.NameInARN)), iamName.MatchString)
 }
 
 func readsNodeRoles(r *reader) bool   { return isOfEKS(r) && r.wants(aws.InstanceProfiles) }
@@ -44,18 +44,18 @@ func getInstanceProfiles(c *call) error {
 
 // nodeRoles returns the names of the roles that the instance profiles have shown, and of those that are only named.
 func (c *call) nodeRoles() (shown, others []string) {
-	for _, profile := range aws.InstanceProfiles.In(c.earlier...) {
+	for _, profile := range aws.InstanceProfiles.ReadIn(c.earlier...) {
 		if profile.Role != nil {
 			shown = append(shown, profile.Role.ID)
 		}
 	}
 	others = valuesOf(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Role })
-	for _, group := range slices.Concat(aws.NodeGroups.In(c.earlier...), named(c.reader, aws.NodeGroups)) {
+	for _, group := range slices.Concat(aws.NodeGroups.ReadIn(c.earlier...), named(c.reader, aws.NodeGroups)) {
 		if !terraform.IsAddress(group.Role) {
 			others = append(others, group.Role)
 		}
 	}
-	return shown, snapshot.Filter(namesIn(others), func(name string) bool { return !slices.Contains(shown, name) })
+	return shown, xslices.Filter(namesIn(others), func(name string) bool { return !slices.Contains(shown, name) })
 }
 
 func getNodeRoles(c *call) error {
@@ -81,7 +81,7 @@ func listPrincipals(c *call) error {
 // principals returns the ARNs of the nodes' and the caller's access entries, and those of the others.
 func (c *call) principals() (own, others []string) {
 	roles := slices.Concat(c.nodeRoles())
-	for _, principal := range aws.Principals.In(c.earlier...) {
+	for _, principal := range aws.Principals.ReadIn(c.earlier...) {
 		name := aws.NameInARN(principal.ID)
 		if slices.Contains(roles, name) || strings.Contains(c.caller+"/", "/"+name+"/") {
 			own = append(own, principal.ID)
@@ -97,7 +97,7 @@ func listAccessPolicies(c *call) error {
 	own, others := c.principals()
 	for _, batch := range append([][]string{own}, slices.Collect(slices.Chunk(others, parallelCalls))...) {
 		err := each(c, batch, func(ctx context.Context, arn string) error { return listPoliciesOf(ctx, c, arn) })
-		if err != nil || slices.ContainsFunc(aws.AccessPolicies.In(c.read), (*aws.EntryPolicies).MakeAdmin) {
+		if err != nil || slices.ContainsFunc(aws.AccessPolicies.ReadIn(c.read), (*aws.EntryPolicies).MakeAdmin) {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func listPoliciesOf(ctx context.Context, c *call, arn string) error {
 // describeAccessEntries reads those of the nodes and the caller, and those whose policies were read.
 func describeAccessEntries(c *call) error {
 	arns, _ := c.principals()
-	arns = append(arns, valuesOf(aws.AccessPolicies.In(c.earlier...), (*aws.EntryPolicies).Key)...)
+	arns = append(arns, valuesOf(aws.AccessPolicies.ReadIn(c.earlier...), (*aws.EntryPolicies).Key)...)
 	return each(c, distinct(arns), func(ctx context.Context, arn string) error {
 		reply, err := c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn})
 		if err == nil && reply.AccessEntry != nil {

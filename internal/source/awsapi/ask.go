@@ -83,7 +83,9 @@ func (a *Asker) connect(ctx context.Context) error {
 		return errors.New("nothing names the AWS region (pass --region)")
 	}
 	cfg.Retryer = func() sdk.Retryer { return sdk.NopRetryer{} } // until retries, and keeps the cause
-	a.Region, a.eks, a.ec2 = cfg.Region, eks.NewFromConfig(cfg), ec2.NewFromConfig(cfg)
+	a.Region = cfg.Region
+	a.eks = eks.NewFromConfig(cfg)
+	a.ec2 = ec2.NewFromConfig(cfg)
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const tagBatchSize = 20
@@ -38,7 +38,7 @@ func listTargetGroups(c *call) error {
 }
 
 func describeClassicTags(c *call) error {
-	names := valuesOf(aws.ClassicBalancers.In(c.earlier...), (*aws.Balancer).Key)
+	names := valuesOf(aws.ClassicBalancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
 	return inBatches(c, names, tagBatchSize, func(ctx context.Context, names []string) error {
 		reply, err := c.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: names})
 		if err == nil {
@@ -49,7 +49,7 @@ func describeClassicTags(c *call) error {
 }
 
 func describeTags(c *call) error {
-	arns := valuesOf(aws.Balancers.In(c.earlier...), (*aws.Balancer).Key)
+	arns := valuesOf(aws.Balancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
 	arns = append(arns, valuesOf(c.attachedGroups(), (*aws.TargetGroup).Key)...)
 	return inBatches(c, arns, tagBatchSize, func(ctx context.Context, arns []string) error {
 		reply, err := c.elbv2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
@@ -61,7 +61,7 @@ func describeTags(c *call) error {
 }
 
 func (c *call) attachedGroups() []*aws.TargetGroup {
-	return snapshot.Filter(aws.TargetGroups.In(c.earlier...), func(g *aws.TargetGroup) bool { return len(g.Balancers) > 0 })
+	return xslices.Filter(aws.TargetGroups.ReadIn(c.earlier...), func(g *aws.TargetGroup) bool { return len(g.Balancers) > 0 })
 }
 
 // ownBalancers returns the ids of those that serve the cluster. Health costs a
@@ -75,16 +75,16 @@ func (c *call) ownBalancers(balancers []*aws.Balancer) map[string]bool {
 	for _, balancer := range balancers {
 		ids[balancer.ID] = hosts[strings.ToLower(balancer.DNSName)]
 	}
-	for _, tagged := range aws.BalancerTags.In(c.earlier...) {
+	for _, tagged := range aws.BalancerTags.ReadIn(c.earlier...) {
 		ids[tagged.ID] = ids[tagged.ID] || tagged.Tags.Names(c.name)
 	}
 	return ids
 }
 
 func describeInstanceHealth(c *call) error {
-	balancers := aws.ClassicBalancers.In(c.earlier...)
+	balancers := aws.ClassicBalancers.ReadIn(c.earlier...)
 	isOwn := c.ownBalancers(balancers)
-	balancers = snapshot.Filter(balancers, func(b *aws.Balancer) bool { return isOwn[b.ID] && len(b.Instances) > 0 })
+	balancers = xslices.Filter(balancers, func(b *aws.Balancer) bool { return isOwn[b.ID] && len(b.Instances) > 0 })
 	return each(c, balancers, func(ctx context.Context, balancer *aws.Balancer) error {
 		reply, err := c.elb.DescribeInstanceHealth(ctx, &elb.DescribeInstanceHealthInput{LoadBalancerName: &balancer.ID})
 		if err == nil {
@@ -95,11 +95,11 @@ func describeInstanceHealth(c *call) error {
 }
 
 func describeTargetHealth(c *call) error {
-	isOwn := c.ownBalancers(aws.Balancers.In(c.earlier...))
-	for _, binding := range kube.Bindings.In(c.target.Kubernetes(kube.Bindings)...) {
+	isOwn := c.ownBalancers(aws.Balancers.ReadIn(c.earlier...))
+	for _, binding := range kube.Bindings.ReadIn(c.target.Kubernetes(kube.Bindings)...) {
 		isOwn[binding.TargetGroup] = true
 	}
-	groups := snapshot.Filter(c.attachedGroups(), func(g *aws.TargetGroup) bool {
+	groups := xslices.Filter(c.attachedGroups(), func(g *aws.TargetGroup) bool {
 		return isOwn[g.ID] || slices.ContainsFunc(g.Balancers, func(arn string) bool { return isOwn[arn] })
 	})
 	return each(c, groups, func(ctx context.Context, group *aws.TargetGroup) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // parallelCalls bounds the calls of one action that are in flight.
@@ -126,7 +127,7 @@ func (c *call) covers(err error, scopes ...string) error {
 // keepIf leaves out the records that a listing cannot filter by itself.
 func keepIf[In any, T snapshot.Record](convert aws.Conversion[In], keep func(T) bool) aws.Conversion[In] {
 	return func(value *In, from fact.Origin) []snapshot.Record {
-		return snapshot.Filter(convert(value, from), func(record snapshot.Record) bool { return keep(record.(T)) })
+		return xslices.Filter(convert(value, from), func(record snapshot.Record) bool { return keep(record.(T)) })
 	}
 }
 

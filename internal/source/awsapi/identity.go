@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // These steps read the roles that pods assume, and what lets them.
@@ -39,9 +40,9 @@ func (r *reader) webIdentityRoles() []string {
 func usesWebIdentity(r *reader) bool { return isOfEKS(r) && len(r.webIdentityRoles()) > 0 }
 
 func getPodRoles(c *call) error {
-	associations := slices.Concat(aws.Associations.In(c.earlier...), named(c.reader, aws.Associations))
+	associations := slices.Concat(aws.Associations.ReadIn(c.earlier...), named(c.reader, aws.Associations))
 	arns := append(c.webIdentityRoles(), valuesOf(associations, func(a *aws.Association) string { return a.Role })...)
-	names := namesIn(snapshot.Filter(arns, func(arn string) bool { return c.account != "" && AccountOfRole(arn) == c.account }))
+	names := namesIn(xslices.Filter(arns, func(arn string) bool { return c.account != "" && AccountOfRole(arn) == c.account }))
 	if len(names) == 0 {
 		return nil
 	}
@@ -66,7 +67,7 @@ func listProviders(c *call) error {
 }
 
 func getOwnProvider(c *call) error {
-	own := snapshot.Filter(aws.OIDCProviders.In(c.earlier...), func(p *aws.OIDCProvider) bool { return p.ID == c.cluster.Issuer })
+	own := xslices.Filter(aws.OIDCProviders.ReadIn(c.earlier...), func(p *aws.OIDCProvider) bool { return p.ID == c.cluster.Issuer })
 	return each(c, own, func(ctx context.Context, provider *aws.OIDCProvider) error {
 		reply, err := c.iam.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &provider.ARN})
 		if err == nil {
@@ -89,7 +90,7 @@ func listAssociations(c *call) error {
 }
 
 func describeAssociations(c *call) error {
-	return each(c, aws.Associations.In(c.earlier...), func(ctx context.Context, listed *aws.Association) error {
+	return each(c, aws.Associations.ReadIn(c.earlier...), func(ctx context.Context, listed *aws.Association) error {
 		input := &eks.DescribePodIdentityAssociationInput{ClusterName: &c.name, AssociationId: &listed.AssociationID}
 		reply, err := c.eks.DescribePodIdentityAssociation(ctx, input)
 		if err == nil && reply.Association != nil {

@@ -104,7 +104,7 @@ func (r *reader) connect(ctx context.Context, opts Options, role string) error {
 
 // named returns the records of a kind that the cluster has, and those that the files propose for it.
 func named[T snapshot.Record](r *reader, kind *snapshot.KindOf[T]) []T {
-	records := kind.In(r.target.Kubernetes(kind)...)
+	records := kind.ReadIn(r.target.Kubernetes(kind)...)
 	if r.target.Saved == nil {
 		return records
 	}
@@ -119,7 +119,7 @@ func named[T snapshot.Record](r *reader, kind *snapshot.KindOf[T]) []T {
 }
 
 func (r *reader) nodes() []*kube.Node {
-	return kube.Nodes.In(r.target.Kubernetes(kube.Nodes)...)
+	return kube.Nodes.ReadIn(r.target.Kubernetes(kube.Nodes)...)
 }
 
 func (r *reader) regionOfNodes() string {

@@ -95,8 +95,8 @@ func TestEveryPageOfTheVPCIsReadThroughThrottling(t *testing.T) {
 		}
 		return ec2Reply("<subnetSet><item><subnetId>subnet-1</subnetId><vpcId>vpc-1</vpcId></item></subnetSet>")
 	}
-	if result, s := a.read(t, Target{}, aws.Subnets); len(aws.Subnets.Of(s).In("vpc-1").Or(nil)) != 1 || result.Name != "prod" {
-		t.Errorf("got %+v in %q", aws.Subnets.Of(s).Seen(), result.Name)
+	if result, s := a.read(t, Target{}, aws.Subnets); len(aws.Subnets.In(s, "vpc-1").Or(nil)) != 1 || result.Name != "prod" {
+		t.Errorf("got %+v in %q", aws.Subnets.Seen(s), result.Name)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestADeniedCallNamesItsPermission(t *testing.T) {
 	a := newAccount()
 	a.apis["DescribeSubnets"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "UnauthorizedOperation") }
 	result, s := a.read(t, Target{}, aws.Subnets)
-	if gap := aws.Subnets.Of(s).In("vpc-1").Gap(); gap == nil || !strings.Contains(gap.Get, "ec2:DescribeSubnets") {
+	if gap := aws.Subnets.In(s, "vpc-1").Gap(); gap == nil || !strings.Contains(gap.Get, "ec2:DescribeSubnets") {
 		t.Errorf("got %+v", gap)
 	}
 	if slices.ContainsFunc(result.Reads, func(r *snapshot.Read) bool { return r.Fatal }) {
@@ -134,8 +134,8 @@ func TestANamesakeInEKSIsNotTheCluster(t *testing.T) {
 	a.apis["/clusters/prod"] = func(url.Values) (int, string) {
 		return http.StatusOK, `{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-2"}}}`
 	}
-	if _, s := a.read(t, Target{}); len(aws.EKSClusters.Of(s).Seen()) != 0 {
-		t.Errorf("got %+v", aws.EKSClusters.Of(s).Seen()[0])
+	if _, s := a.read(t, Target{}); len(aws.EKSClusters.Seen(s)) != 0 {
+		t.Errorf("got %+v", aws.EKSClusters.Seen(s)[0])
 	}
 }
 
@@ -165,10 +165,10 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 
 	_, s := a.read(t, Target{}, aws.ClassicBalancers, aws.BalancerTags, aws.InstanceHealth)
 	// Three batches, and then one by one the five of the batch that failed.
-	if len(aws.ClassicBalancers.Of(s).Seen()) != balancers || len(aws.BalancerTags.Of(s).Seen()) != balancers-1 || len(a.calls["DescribeTags"]) != 3+5 {
-		t.Errorf("%d load balancers, %d with tags, in %d calls", len(aws.ClassicBalancers.Of(s).Seen()), len(aws.BalancerTags.Of(s).Seen()), len(a.calls["DescribeTags"]))
+	if len(aws.ClassicBalancers.Seen(s)) != balancers || len(aws.BalancerTags.Seen(s)) != balancers-1 || len(a.calls["DescribeTags"]) != 3+5 {
+		t.Errorf("%d load balancers, %d with tags, in %d calls", len(aws.ClassicBalancers.Seen(s)), len(aws.BalancerTags.Seen(s)), len(a.calls["DescribeTags"]))
 	}
-	if _, ok := aws.InstanceHealth.Of(s).Find("lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
+	if _, ok := aws.InstanceHealth.Find(s, "lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
 		t.Errorf("health was read with %v", a.calls["DescribeInstanceHealth"])
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func (r *reader) inVPC() []ec2types.Filter { return filter("vpc-id", r.vpc) }
@@ -34,8 +34,8 @@ func describeZones(c *call) error {
 }
 
 func describeDHCPOptions(c *call) error {
-	ids := valuesOf(aws.VPCs.In(c.earlier...), func(vpc *aws.VPC) string { return vpc.DHCPOptions })
-	ids = snapshot.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "dopt-") })
+	ids := valuesOf(aws.VPCs.ReadIn(c.earlier...), func(vpc *aws.VPC) string { return vpc.DHCPOptions })
+	ids = xslices.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "dopt-") })
 	return eachFilter(c, "dhcp-options-id", ids, func(_ context.Context, filters []ec2types.Filter) error {
 		p := ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filters})
 		return pages(c, p, func(page *ec2.DescribeDhcpOptionsOutput) []ec2types.DhcpOptions { return page.DhcpOptions }, aws.DHCPOptionsFromAPI)
@@ -43,7 +43,7 @@ func describeDHCPOptions(c *call) error {
 }
 
 func getPrefixLists(c *call) error {
-	return each(c, aws.PrefixListsIn(aws.SecurityGroups.In(c.earlier...)), func(ctx context.Context, id string) error {
+	return each(c, aws.PrefixListsIn(aws.SecurityGroups.ReadIn(c.earlier...)), func(ctx context.Context, id string) error {
 		var all aws.PrefixEntries
 		p := ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize})
 		for p.HasMorePages() {

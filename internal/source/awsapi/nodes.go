@@ -15,7 +15,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // These steps read what makes instances into nodes. Their requests grow with groups, and not with nodes.
@@ -33,13 +33,13 @@ func (c *call) members() []*aws.Instance {
 	for _, node := range c.nodes() {
 		joined[node.InstanceID()] = true
 	}
-	return snapshot.Filter(aws.Instances.In(c.earlier...), func(i *aws.Instance) bool {
+	return xslices.Filter(aws.Instances.ReadIn(c.earlier...), func(i *aws.Instance) bool {
 		return !i.Gone && !i.Managed && (joined[i.ID] || (!i.Stopped && i.Tags.Names(c.name)))
 	})
 }
 
 func (c *call) templates() []*aws.LaunchTemplate {
-	return slices.Concat(aws.LaunchTemplates.In(c.earlier...), aws.LaunchConfigurations.In(c.earlier...))
+	return slices.Concat(aws.LaunchTemplates.ReadIn(c.earlier...), aws.LaunchConfigurations.ReadIn(c.earlier...))
 }
 
 func listScalingGroups(c *call) error {
@@ -77,10 +77,10 @@ func describeNodeGroups(c *call) error {
 // templateRefs returns what the cluster's groups launch from, and what its instances were launched from.
 func (c *call) templateRefs() []aws.TemplateRef {
 	var refs []aws.TemplateRef
-	for _, group := range aws.ScalingGroups.In(c.earlier...) {
+	for _, group := range aws.ScalingGroups.ReadIn(c.earlier...) {
 		refs = append(refs, group.Templates...)
 	}
-	for _, group := range aws.NodeGroups.In(c.earlier...) {
+	for _, group := range aws.NodeGroups.ReadIn(c.earlier...) {
 		if group.Template != nil {
 			refs = append(refs, *group.Template)
 		}
@@ -94,14 +94,14 @@ func (c *call) templateRefs() []aws.TemplateRef {
 }
 
 func describeLaunchTemplates(c *call) error {
-	refs := snapshot.Filter(c.templateRefs(), func(ref aws.TemplateRef) bool { return ref.Configuration == "" })
+	refs := xslices.Filter(c.templateRefs(), func(ref aws.TemplateRef) bool { return ref.Configuration == "" })
 	for i, ref := range refs {
 		if ref.ID != "" {
 			refs[i].Name = "" // the call takes one or the other
 		}
 		refs[i].Version = cmp.Or(ref.Version, "$Default")
 	}
-	return each(c, snapshot.Distinct(refs), func(ctx context.Context, ref aws.TemplateRef) error {
+	return each(c, xslices.Distinct(refs), func(ctx context.Context, ref aws.TemplateRef) error {
 		input := &ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{ref.Version}}
 		if ref.ID != "" {
 			input.LaunchTemplateId = &ref.ID
@@ -133,7 +133,7 @@ func describeImages(c *call) error {
 	ids := slices.Concat(
 		valuesOf(c.members(), func(i *aws.Instance) string { return i.Image }),
 		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Image }))
-	ids = snapshot.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "ami-") })
+	ids = xslices.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "ami-") })
 	return eachFilter(c, "image-id", ids, func(ctx context.Context, filters []ec2types.Filter) error {
 		reply, err := c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: filters, IncludeDeprecated: new(true)})
 		if err == nil {
@@ -174,10 +174,10 @@ func describeInstanceTypes(c *call) error {
 		valuesOf(c.nodes(), func(n *kube.Node) string { return n.Labels["node.kubernetes.io/instance-type"] }),
 		valuesOf(c.members(), func(i *aws.Instance) string { return i.Type }),
 		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Type }))
-	for _, group := range aws.ScalingGroups.In(c.earlier...) {
+	for _, group := range aws.ScalingGroups.ReadIn(c.earlier...) {
 		names = append(names, group.Types...)
 	}
-	for _, group := range aws.NodeGroups.In(c.earlier...) {
+	for _, group := range aws.NodeGroups.ReadIn(c.earlier...) {
 		names = append(names, group.Types...)
 	}
 	return eachFilter(c, "instance-type", names, func(_ context.Context, filters []ec2types.Filter) error {

@@ -43,14 +43,14 @@ func withAssociations(roles ...string) *account {
 func TestOnlyTheAccountsOwnRolesAreAskedFor(t *testing.T) {
 	a := withAssociations(iamPrefix+":role/team/web", iamPrefix+":role/gone", iamPrefix+":role/${name}", "arn:aws:iam::444455556666:role/far")
 	_, s := a.read(t, Target{}, aws.Associations, aws.Roles)
-	if len(a.calls["GetRole"]) != 2 || !aws.Roles.Of(s).Get("gone").IsAbsent() || aws.Roles.Of(s).Get("far").Gap() == nil {
+	if len(a.calls["GetRole"]) != 2 || !aws.Roles.Get(s, "gone").IsAbsent() || aws.Roles.Get(s, "far").Gap() == nil {
 		t.Errorf("asked for %v", a.calls["GetRole"])
 	}
-	role, found := aws.Roles.Of(s).Find("web")
+	role, found := aws.Roles.Find(s, "web")
 	if !found || role.Trust == nil || role.Trust.Statements[0].Actions[0] != "sts:AssumeRole" || role.Trust.Statements[0].Conditions[0].Values != nil {
 		t.Errorf("got %+v", role)
 	}
-	if !aws.Associations.Of(s).Get("shop/other").IsAbsent() {
+	if !aws.Associations.Get(s, "shop/other").IsAbsent() {
 		t.Error("the list of associations is not complete")
 	}
 }
@@ -62,8 +62,8 @@ func TestRolesThatMayNotBeListedAreAskedForByName(t *testing.T) {
 	}
 	a := withAssociations(roles...)
 	a.apis["ListRoles"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "AccessDenied") }
-	if _, s := a.read(t, Target{}, aws.Associations, aws.Roles); len(a.calls["ListRoles"]) != 1 || len(aws.Roles.Of(s).Seen()) != len(roles) {
-		t.Errorf("got %d roles after %d lists", len(aws.Roles.Of(s).Seen()), len(a.calls["ListRoles"]))
+	if _, s := a.read(t, Target{}, aws.Associations, aws.Roles); len(a.calls["ListRoles"]) != 1 || len(aws.Roles.Seen(s)) != len(roles) {
+		t.Errorf("got %d roles after %d lists", len(aws.Roles.Seen(s)), len(a.calls["ListRoles"]))
 	}
 }
 
@@ -71,7 +71,7 @@ func TestADeniedRoleIsUnknown(t *testing.T) {
 	a := withAssociations(iamPrefix + ":role/web")
 	a.apis["GetRole"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "AccessDenied") }
 	_, s := a.read(t, Target{}, aws.Associations, aws.Roles)
-	if gap := aws.Roles.Of(s).Get("web").Gap(); gap == nil || !strings.Contains(gap.Get, "iam:GetRole") {
+	if gap := aws.Roles.Get(s, "web").Gap(); gap == nil || !strings.Contains(gap.Get, "iam:GetRole") {
 		t.Errorf("got %+v", gap)
 	}
 }
@@ -109,11 +109,11 @@ func TestOnlyTheClustersProviderIsDescribed(t *testing.T) {
 	result := Read(t.Context(), Options{}, target, []snapshot.Kind{aws.OIDCProviders, aws.Roles}, func(int) {})
 	s := cluster.Build(result.Reads, snapshot.Options{}).After
 
-	provider, found := aws.OIDCProviders.Of(s).Find("oidc/id/A")
+	provider, found := aws.OIDCProviders.Find(s, "oidc/id/A")
 	if !found || provider.ARN == "" || len(provider.Audiences) != 1 || len(a.calls["GetOpenIDConnectProvider"]) != 1 {
 		t.Errorf("got %+v after %v", provider, a.calls["GetOpenIDConnectProvider"])
 	}
-	if !aws.Roles.Of(s).Get("web").IsKnown() {
+	if !aws.Roles.Get(s, "web").IsKnown() {
 		t.Error("the pod's role was not read")
 	}
 }

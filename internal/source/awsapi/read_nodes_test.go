@@ -84,24 +84,24 @@ func TestRequestsDoNotGrowWithNodes(t *testing.T) {
 	if small.requests() != large.requests() {
 		t.Errorf("%d requests for 4 nodes, and %d for 500", small.requests(), large.requests())
 	}
-	if data := aws.InstanceData.Of(s).Seen(); len(data) != 1 || data[0].Instance != "i-499" || len(data[0].Bootstraps) != 1 {
+	if data := aws.InstanceData.Seen(s); len(data) != 1 || data[0].Instance != "i-499" || len(data[0].Bootstraps) != 1 {
 		t.Errorf("want the user data of the newest instance without a template, got %+v", data)
 	}
-	if asked := large.calls["DescribeImages"]; len(asked) != 1 || asked[0].Get("Filter.1.Value.2") != "ami-2" || len(aws.Images.Of(s).Seen()) != 1 {
+	if asked := large.calls["DescribeImages"]; len(asked) != 1 || asked[0].Get("Filter.1.Value.2") != "ami-2" || len(aws.Images.Seen(s)) != 1 {
 		t.Errorf("images were asked for with %v", asked)
 	}
-	if profile, ok := aws.InstanceProfiles.Of(s).Find("nodes"); !ok || profile.Role.ID != "node" {
+	if profile, ok := aws.InstanceProfiles.Find(s, "nodes"); !ok || profile.Role.ID != "node" {
 		t.Errorf("got %+v", profile)
 	}
 }
 
 func TestEntriesAreDescribedForNodesAndUntilAnAdminIsFound(t *testing.T) {
 	_, s := withFleet(2, "API").read(t, Target{}, nodeKinds...)
-	if entry, ok := aws.AccessEntries.Of(s).Find(rolePrefix + "node"); !ok || entry.Type != "EC2_LINUX" {
+	if entry, ok := aws.AccessEntries.Find(s, rolePrefix+"node"); !ok || entry.Type != "EC2_LINUX" {
 		t.Errorf("got %+v", entry)
 	}
-	if len(aws.Principals.Of(s).Seen()) != 101 || len(aws.AccessEntries.Of(s).Seen()) != 1+parallelCalls || !slices.ContainsFunc(aws.AccessPolicies.Of(s).Seen(), (*aws.EntryPolicies).MakeAdmin) {
-		t.Errorf("%d listed and %d described", len(aws.Principals.Of(s).Seen()), len(aws.AccessEntries.Of(s).Seen()))
+	if len(aws.Principals.Seen(s)) != 101 || len(aws.AccessEntries.Seen(s)) != 1+parallelCalls || !slices.ContainsFunc(aws.AccessPolicies.Seen(s), (*aws.EntryPolicies).MakeAdmin) {
+		t.Errorf("%d listed and %d described", len(aws.Principals.Seen(s)), len(aws.AccessEntries.Seen(s)))
 	}
 	old := withFleet(2, "CONFIG_MAP")
 	if old.read(t, Target{}, nodeKinds...); len(old.calls[entriesPath]) != 0 {

@@ -36,7 +36,8 @@ func unmarshalKind(raw []byte, kind *snapshot.Kind) error {
 	if err := json.Unmarshal(raw, &name); err != nil {
 		return err
 	}
-	if *kind = kinds[name]; *kind == nil {
+	*kind = kinds[name]
+	if *kind == nil {
 		return fmt.Errorf("no kind is named %q", name)
 	}
 	return nil
@@ -93,7 +94,8 @@ func unmarshalPiece(raw []byte, piece *snapshot.Piece) error {
 		return err
 	case (name == wholePiece || name == ifMissingPiece) && tagged.Kind != nil:
 		whole := snapshot.Whole{Kind: tagged.Kind, Record: tagged.Kind.NewRecord()}
-		if *piece = whole; name == ifMissingPiece {
+		*piece = whole
+		if name == ifMissingPiece {
 			*piece = snapshot.IfMissing(whole)
 		}
 		return json.Unmarshal(tagged.Value, whole.Record, plain)

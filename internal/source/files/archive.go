@@ -157,7 +157,8 @@ func (u *unpacker) readZip(input File, source, content io.Reader, depth int) err
 	}
 	index := &indexMeter{ReaderAt: whole, left: u.entries}
 	archive, err := zip.NewReader(index, size)
-	if index.isRead = true; errors.Is(err, errTooManyEntries) {
+	index.isRead = true
+	if errors.Is(err, errTooManyEntries) {
 		return errTooManyEntries
 	}
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
@@ -203,7 +204,8 @@ func (m *indexMeter) ReadAt(p []byte, offset int64) (int, error) {
 	// The end of the index is read twice, first in search of its start.
 	const readTwice = 2000
 	if !m.isRead {
-		if m.left -= bytes.Count(p[:n], []byte("PK\x01\x02")); m.left < -readTwice {
+		m.left -= bytes.Count(p[:n], []byte("PK\x01\x02"))
+		if m.left < -readTwice {
 			return 0, errTooManyEntries
 		}
 	}

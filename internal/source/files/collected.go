@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func (f *file) readCollected() (err error) {
@@ -26,7 +27,7 @@ func (f *file) readCollected() (err error) {
 // A snapshot's files share a folder, whether or not it was unpacked.
 func readsOf(files []*file) (reads []*snapshot.Read) {
 	folderOf := func(f *file) string { return path.Dir(filepath.ToSlash(f.Name)) }
-	snapshots := snapshot.GroupBy(files, func(f *file) []string {
+	snapshots := xslices.GroupBy(files, func(f *file) []string {
 		if f.isCollected {
 			return []string{folderOf(f)}
 		}
@@ -50,10 +51,7 @@ func openSnapshot(folder string, files []*file) []*snapshot.Read {
 		refused.Fail(files[i].faults[0].Error())
 		return []*snapshot.Read{refused}
 	}
-	var parts []*collected.Part
-	for _, f := range files {
-		parts = append(parts, f.collected)
-	}
+	parts := xslices.Map(files, func(f *file) *collected.Part { return f.collected })
 	reads, err := collected.Join(folder, parts)
 	if err != nil {
 		refused.Fail(err.Error())

@@ -57,7 +57,9 @@ func (f *file) conclude(err error) {
 		f.read.Routine = true
 		f.read.Incidental = !f.holdsObserved && f.read.Format == "Kubernetes"
 	case len(f.formats) > 0 && f.remark == unrecognised:
-		f.read.Status, f.read.Detail, f.read.Routine = snapshot.StatusSkipped, "holds no entry", true
+		f.read.Status = snapshot.StatusSkipped
+		f.read.Detail = "holds no entry"
+		f.read.Routine = true
 	default:
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark
 		f.read.Fatal = f.Named && len(f.formats) == 0
@@ -81,7 +83,9 @@ func (f *file) concludeFaulty() {
 	var syntax *lineError
 	switch {
 	case errors.As(err, &skipped):
-		f.read.Status, f.read.Detail, f.read.Fatal = snapshot.StatusSkipped, detail, f.Named
+		f.read.Status = snapshot.StatusSkipped
+		f.read.Detail = detail
+		f.read.Fatal = f.Named
 	// A file cut within its first document may not have got as far as a familiar key.
 	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 && (!errors.Is(err, errCutShort) || f.documents > 1):
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark+" ("+detail+")"

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A savedList is a Kubernetes list, which does not say whether kubectl was given -A or -n.
@@ -54,7 +55,7 @@ func settleCoverage(files []*file) {
 			lists = append(lists, &f.lists[i])
 		}
 	}
-	byKind := snapshot.GroupBy(lists, func(l *savedList) []snapshot.Kind { return []snapshot.Kind{l.kind} })
+	byKind := xslices.GroupBy(lists, func(l *savedList) []snapshot.Kind { return []snapshot.Kind{l.kind} })
 	// Those who save one kind with -n, and none with -A, have saved the others so too.
 	var narrowedTo []string
 	for _, kind := range slices.Concat(spreadKinds, workloadKinds) {
@@ -115,10 +116,10 @@ func surveyOf(files []*file) survey {
 		}
 	}
 	isBound := map[string]bool{}
-	for _, volume := range kube.Volumes.In(reads...) {
+	for _, volume := range kube.Volumes.ReadIn(reads...) {
 		isBound[volume.Claim] = !volume.Proposed
 	}
-	for _, pod := range kube.Pods.In(reads...) {
+	for _, pod := range kube.Pods.ReadIn(reads...) {
 		for _, claim := range pod.Claims {
 			if !pod.Proposed && !pod.Finished && (pod.Node != "" || isBound[claim]) {
 				s.claimed[pod.Namespace] = true

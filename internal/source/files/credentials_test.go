@@ -36,10 +36,10 @@ func TestCertificates(t *testing.T) {
 		"n/etc/kubernetes/kubelet.conf":                    strings.Replace(kubeconfig("api"), "'}", "', certificate-authority: /etc/kubernetes/pki/ca.crt}", 1),
 	})
 	expectMachine(t, reads, string(machine.CertifiedName)+": a", "kubelet calls api")
-	if m := machine.Machines.Of(s).Seen()[0]; !m.ControlPlane || m.Kubelet.Kubeconfig.CA.Fingerprints == "" {
+	if m := machine.Machines.Seen(s)[0]; !m.ControlPlane || m.Kubelet.Kubeconfig.CA.Fingerprints == "" {
 		t.Errorf("got %+v with %+v", m, m.Kubelet.Kubeconfig)
 	}
-	if serving := machine.Certificates.Of(s).Seen(); len(serving) != 1 || serving[0].Root != "n" || !slices.Contains(serving[0].Names, "lb.example") {
+	if serving := machine.Certificates.Seen(s); len(serving) != 1 || serving[0].Root != "n" || !slices.Contains(serving[0].Names, "lb.example") {
 		t.Errorf("got %+v", serving)
 	}
 }
@@ -62,9 +62,9 @@ users:
 - {name: other, user: {exec: {command: login, args: [token, -i, private]}}}
 - {name: authenticator, user: {exec: {command: aws-iam-authenticator, args: [token, -i, test]}}}
 `)
-	contexts := machine.Kubeconfigs.Of(s).Seen()
-	if len(contexts) != 3 || len(machine.Machines.Of(s).Seen()) != 0 {
-		t.Fatalf("%d contexts and %d machines", len(contexts), len(machine.Machines.Of(s).Seen()))
+	contexts := machine.Kubeconfigs.Seen(s)
+	if len(contexts) != 3 || len(machine.Machines.Seen(s)) != 0 {
+		t.Fatalf("%d contexts and %d machines", len(contexts), len(machine.Machines.Seen(s)))
 	}
 	if c := contexts[0]; c.Server.URL() != "https://a.example" || c.Cluster != "prod" || c.Region != "eu-west-1" || !strings.HasSuffix(c.Role, "/admin") || c.CA.Fingerprints == "" || c.Current {
 		t.Errorf("got %+v", c)
@@ -79,9 +79,9 @@ func TestKubeadmConfiguration(t *testing.T) {
 		header := "---\napiVersion: kubeadm.k8s.io/" + version + "\nkind: "
 		_, s := readOne(t, header+"InitConfiguration\nnodeRegistration: {kubeletExtraArgs: "+args+"}\n"+header+"ClusterConfiguration\ncontrolPlaneEndpoint: lb.example\n"+
 			"---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n")
-		configs := machine.KubeadmConfigs.Of(s).Seen()
-		if len(configs) != 1 || len(machine.Machines.Of(s).Seen()) != 0 {
-			t.Fatalf("%s: %d configurations and %d machines", version, len(configs), len(machine.Machines.Of(s).Seen()))
+		configs := machine.KubeadmConfigs.Seen(s)
+		if len(configs) != 1 || len(machine.Machines.Seen(s)) != 0 {
+			t.Fatalf("%s: %d configurations and %d machines", version, len(configs), len(machine.Machines.Seen(s)))
 		}
 		c := configs[0]
 		if pods, _ := c.KubeletFlags.Last("max-pods"); pods.Value != "9" || c.Endpoint.String() != "lb.example:6443" || c.ServiceRange != "10.96.0.0/12" || c.KubeletConfig.Text(machine.ClusterDNS) != "10.0.0.10" {

@@ -42,7 +42,8 @@ func isList(key string) bool {
 }
 
 func (d *document) member(key string, value []byte, line int) error {
-	if d.size += len(value); d.size > maxObjectSize {
+	d.size += len(value)
+	if d.size > maxObjectSize {
 		return errObjectTooLarge
 	}
 	if err := measure(value, maxObjectValues); err != nil {

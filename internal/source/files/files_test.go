@@ -114,8 +114,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		for _, clean := range []string{servicesJSON, servicesYAML} {
 			read, s := readOne(t, form.save(clean))
-			web, _ := kube.Services.Of(s).Find("shop/web")
-			if read.Status != snapshot.StatusRead || len(kube.Services.Of(s).In(snapshot.Everywhere).Or(nil)) != 2 || !web.IsLoadBalancer() {
+			web, _ := kube.Services.Find(s, "shop/web")
+			if read.Status != snapshot.StatusRead || len(kube.Services.All(s).Or(nil)) != 2 || !web.IsLoadBalancer() {
 				t.Errorf("%s, %.1s: %s: %s", name, clean, read.Status, read.Detail)
 			} else if form.linesAdded >= 0 && web.From.Line != 9+form.linesAdded {
 				t.Errorf("%s, %.1s: the Service is at line %d", name, clean, web.From.Line)
@@ -142,7 +142,7 @@ func TestShapesOfLists(t *testing.T) {
 		"a list of wishes": {`{"kind":"ServiceList","apiVersion":"v1","items":[{"metadata":{"name":"web","namespace":"shop"}}]}`, false},
 	} {
 		read, s := readOne(t, test.content)
-		if read.Status != snapshot.StatusRead || !kube.Services.Of(s).Get("shop/web").IsKnown() || kube.Services.Of(s).Get("shop/gone").IsAbsent() != test.complete {
+		if read.Status != snapshot.StatusRead || !kube.Services.Get(s, "shop/web").IsKnown() || kube.Services.Get(s, "shop/gone").IsAbsent() != test.complete {
 			t.Errorf("%s: %s: %s, %+v", name, read.Status, read.Detail, read.Lists)
 		}
 	}
@@ -170,7 +170,7 @@ func TestWhichNamespacesAListCovers(t *testing.T) {
 		{"unnamed.json", list("v1", ""), false},
 	} {
 		_, s := readAll(t, map[string]string{test.path: test.content})
-		if got := kube.Pods.Of(s).In("kube-system").IsKnown() || kube.Ingresses.Of(s).In("kube-system").IsKnown(); got != test.coversSystem {
+		if got := kube.Pods.In(s, "kube-system").IsKnown() || kube.Ingresses.In(s, "kube-system").IsKnown(); got != test.coversSystem {
 			t.Errorf("%s, %s: covers kube-system is %t", test.path, test.content, got)
 		}
 	}
@@ -192,16 +192,16 @@ func TestAWSReplies(t *testing.T) {
 		"another's cluster":    {`{"cluster": {"name": "prod"}}`, snapshot.StatusSkipped, false},
 	} {
 		read, s := readOne(t, test.content)
-		if read.Status != test.status || aws.Subnets.Of(s).In("vpc-1").IsKnown() != test.complete {
+		if read.Status != test.status || aws.Subnets.In(s, "vpc-1").IsKnown() != test.complete {
 			t.Errorf("%s: %s: %s, %+v", name, read.Status, read.Detail, read.Lists)
 		}
-		if subnet, ok := aws.Subnets.Of(s).Find("subnet-1"); test.complete && (!ok || subnet.Tags["k"] != "1") {
+		if subnet, ok := aws.Subnets.Find(s, "subnet-1"); test.complete && (!ok || subnet.Tags["k"] != "1") {
 			t.Errorf("%s: got %+v", name, subnet)
 		}
 	}
 	for _, launched := range []string{`"2020-01-02T03:04:05+00:00"`, `"2020-01-02T03:04:05.000Z"`, `"2020-01-02 03:04:05+00:00"`, `1577934245.5`} {
 		_, s := readOne(t, `{"Reservations":[{"Instances":[{"InstanceId":"i-1","LaunchTime":`+launched+`}]}]}`)
-		if instance, ok := aws.Instances.Of(s).Find("i-1"); !ok || instance.Created.Unix() != 1577934245 {
+		if instance, ok := aws.Instances.Find(s, "i-1"); !ok || instance.Created.Unix() != 1577934245 {
 			t.Errorf("%s: got %+v", launched, instance)
 		}
 	}
@@ -221,8 +221,8 @@ func TestHealthTakesItsSubjectFromItsFileName(t *testing.T) {
 		{group("web", "01"), "reply.json", "arn:targetgroup/web/01"},
 	} {
 		reads, s := readAll(t, map[string]string{"zz": test.groups, test.path: health})
-		if _, tied := aws.TargetHealth.Of(s).Find(test.want); tied != (test.want != "") || tied == (reads[0].Remark != "") || len(aws.TargetHealth.Of(s).Seen()) > 1 {
-			t.Errorf("%s: got %+v, %q", test.path, aws.TargetHealth.Of(s).Seen(), reads[0].Remark)
+		if _, tied := aws.TargetHealth.Find(s, test.want); tied != (test.want != "") || tied == (reads[0].Remark != "") || len(aws.TargetHealth.Seen(s)) > 1 {
+			t.Errorf("%s: got %+v, %q", test.path, aws.TargetHealth.Seen(s), reads[0].Remark)
 		}
 	}
 }
@@ -242,7 +242,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"deeper than the limit of 200":                `{"apiVersion": "v1", "spec": ` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
 		"larger than the limit of 16 MiB":             bomb,
 	} {
-		if read, s := readOne(t, content); !read.Fatal || !strings.Contains(read.Detail, want) || kube.Services.Of(s).In("shop").IsKnown() {
+		if read, s := readOne(t, content); !read.Fatal || !strings.Contains(read.Detail, want) || kube.Services.In(s, "shop").IsKnown() {
 			t.Errorf("want %q, got %s: %s", want, read.Status, read.Detail)
 		}
 	}
@@ -250,14 +250,14 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 
 func TestWhatCameBeforeAFaultIsKept(t *testing.T) {
 	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n---\napiVersion: v1\nkind: [\n---\napiVersion: v1\nkind: Service\nmetadata: {name: b}\n")
-	if !read.Fatal || len(kube.Services.Of(s).Seen()) != 2 {
-		t.Errorf("%s, with %d Services", read.Status, len(kube.Services.Of(s).Seen()))
+	if !read.Fatal || len(kube.Services.Seen(s)) != 2 {
+		t.Errorf("%s, with %d Services", read.Status, len(kube.Services.Seen(s)))
 	}
 }
 
 func TestAMalformedFieldIsAFactAboutItsObject(t *testing.T) {
 	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels:\n    version: 1.30\n    annotations: {service.beta.kubernetes.io/aws-load-balancer-internal: true}\nspec:\n  ports: [{port: eighty}]\n")
-	web, _ := kube.Services.Of(s).Find("default/web")
+	web, _ := kube.Services.Find(s, "default/web")
 	if read.Fatal || web.Labels["version"] != "1.30" || web.Misplaced["service.beta.kubernetes.io/aws-load-balancer-internal"] != "true" || !slices.Contains(web.Malformed, "/spec/ports/0/port") {
 		t.Errorf("%s: %+v", read.Detail, web)
 	}
@@ -266,7 +266,7 @@ func TestAMalformedFieldIsAFactAboutItsObject(t *testing.T) {
 func TestNoPrefixOfAListClaimsToBeComplete(t *testing.T) {
 	for _, whole := range []string{servicesJSON, servicesYAML[:strings.Index(servicesYAML, "\nmetadata:")], subnetsJSON} {
 		for end := range len(strings.TrimSpace(whole)) {
-			if read, s := readOne(t, whole[:end]); kube.Services.Of(s).In("shop").IsKnown() || aws.Subnets.Of(s).In("vpc-1").IsKnown() {
+			if read, s := readOne(t, whole[:end]); kube.Services.In(s, "shop").IsKnown() || aws.Subnets.In(s, "vpc-1").IsKnown() {
 				t.Fatalf("%s: %q", read.Status, whole[:end])
 			}
 		}

@@ -82,7 +82,8 @@ func (d *document) readInstaller(kind installer.Kind) error {
 		}
 		d.read.Add(iac.KopsSpecs, cluster)
 	}
-	if d.specs = append(d.specs, read); read.Plan != nil {
+	d.specs = append(d.specs, read)
+	if read.Plan != nil {
 		d.read.Add(iac.Plans, read.Plan)
 	}
 	return nil

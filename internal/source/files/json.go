@@ -156,7 +156,8 @@ type boundedStream struct{ jsonReader }
 func (s boundedStream) PeekKind() jsontext.Kind { return s.dec.PeekKind() }
 
 func (s boundedStream) ReadToken() (jsontext.Token, error) {
-	if s.text.allowance = maxSectionSize; s.dec.StackDepth() > maxDepth {
+	s.text.allowance = maxSectionSize
+	if s.dec.StackDepth() > maxDepth {
 		return jsontext.Token{}, errTooDeep
 	}
 	return s.dec.ReadToken()

@@ -102,12 +102,9 @@ func (k *kustomization) changesCommonly(kind snapshot.Kind, object kube.Object) 
 	// A controller's image tells its release, and so its rules.
 	workload, ok := object.(*kube.Workload)
 	return ok && slices.ContainsFunc(workload.Containers, func(c kube.Container) bool {
-		for _, image := range k.Images {
-			if strings.HasPrefix(c.Image, image.Name) && c.Software() != "" {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(k.Images, func(image struct {
+			Name string "json:\"name\""
+		}) bool { return strings.HasPrefix(c.Image, image.Name) && c.Software() != "" })
 	})
 }
 

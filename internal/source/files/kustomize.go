@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A kustomizer follows kustomizations to the files that they name.
@@ -127,7 +128,7 @@ func (k *kustomizer) changesOf(at *file) []changeTest {
 
 // kustomize keeps each object as often as it is deployed unchanged, and withholds the others.
 func (f *file) kustomize(ctx context.Context, uses []use) {
-	byNamespace := snapshot.GroupBy(uses, func(u use) []string { return []string{u.namespace} })
+	byNamespace := xslices.GroupBy(uses, func(u use) []string { return []string{u.namespace} })
 	kept, isKept := map[snapshot.Kind][]snapshot.Record{}, map[kindAndKey]bool{}
 	var changed []kindAndKey
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {

@@ -90,7 +90,8 @@ func (f *file) readPodLog(line []byte) bool {
 		line, _, ended = bytes.Cut(line, []byte("==== END logs for container "))
 		f.logLine(line, number)
 	}
-	if f.nodeLog = outer; isProxy && part.Kind != "" {
+	f.nodeLog = outer
+	if isProxy && part.Kind != "" {
 		f.parts = append(f.parts, part)
 	}
 	return true

@@ -74,7 +74,7 @@ func TestJoinLogs(t *testing.T) {
 	} {
 		_, s := readOne(t, test.log)
 		got := ""
-		for _, j := range machine.Joins.Of(s).Seen() {
+		for _, j := range machine.Joins.Seen(s) {
 			got += fmt.Sprint(j.Typed, j.Published, j.Unreachable) + " " + j.Uncovered
 		}
 		if got != test.want {
@@ -90,7 +90,7 @@ func podLog(container, pod, log string) string {
 func TestADumpPastedTwiceKeepsItsPodsApart(t *testing.T) {
 	dump := servicesJSON + podLog("kube-proxy", "kube-system/kube-proxy-a", proxyMissed) + podLog("kube-proxy", "kube-system/kube-proxy-b", proxyFound)
 	_, s := readAll(t, tree{"dump": dump + dump})
-	machines := machine.Machines.Of(s).Seen()
+	machines := machine.Machines.Seen(s)
 	if len(machines) != 2 || !machines[0].Settings.Has(machine.ProxyMissed) || !machines[1].Settings.Has(machine.ProxyFound) {
 		t.Errorf("got %+v", machines)
 	}
@@ -108,8 +108,8 @@ func TestAClusterInfoDump(t *testing.T) {
 		t.Run(form, func(t *testing.T) {
 			reads, s := readAll(t, files)
 			expectMachine(t, reads, string(machine.ProxyMissed)+": wrong")
-			if pod := machine.Machines.Of(s).Seen()[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Of(s).Seen()) != 2 || len(kube.Nodes.Of(s).Seen()) != 0 {
-				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(kube.Services.Of(s).Seen()), len(kube.Nodes.Of(s).Seen()))
+			if pod := machine.Machines.Seen(s)[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Seen(s)) != 2 || len(kube.Nodes.Seen(s)) != 0 {
+				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(kube.Services.Seen(s)), len(kube.Nodes.Seen(s)))
 			}
 		})
 	}
@@ -122,7 +122,7 @@ func TestDescribedNodes(t *testing.T) {
 	cut, _, _ := strings.Cut(strings.ReplaceAll(first, "worker1", "worker3"), "Unschedulable")
 	const binding = "$ kubectl describe clusterrolebinding\nName:         admins\nLabels:       <none>\nRole:\n  Kind:  ClusterRole\n"
 	_, s := readOne(t, "$ kubectl describe nodes\n"+first+"\n\n"+second+cut+binding)
-	nodes := kube.Nodes.Of(s).Seen()
+	nodes := kube.Nodes.Seen(s)
 	if len(nodes) != 3 {
 		t.Fatalf("%d nodes", len(nodes))
 	}
@@ -139,8 +139,8 @@ func TestDescribedNodes(t *testing.T) {
 
 func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
 	_, s := readOne(t, strings.ReplaceAll(captured(t, "describe-node.txt"), "\n", "  \n"))
-	if _, ok := kube.Nodes.Of(s).Find("worker1"); !ok {
-		t.Errorf("got %+v", kube.Nodes.Of(s).Seen())
+	if _, ok := kube.Nodes.Find(s, "worker1"); !ok {
+		t.Errorf("got %+v", kube.Nodes.Seen(s))
 	}
 }
 

@@ -67,7 +67,7 @@ func ReadLocal(ctx context.Context, files Local, opts Options) []*snapshot.Read 
 		}
 	}
 	reads, known := Read(ctx, l.files, opts), len(l.files)
-	for _, m := range machine.Machines.In(reads...) {
+	for _, m := range machine.Machines.ReadIn(reads...) {
 		l.follow(m.Kubelet.Command, files.Root)
 		l.follow(m.Proxy.Command, append(l.containers, files.Root)...)
 	}
@@ -75,8 +75,9 @@ func ReadLocal(ctx context.Context, files Local, opts Options) []*snapshot.Read 
 		reads = Read(ctx, l.files, opts)
 	}
 	whole := l.whole && !slices.ContainsFunc(reads, func(read *snapshot.Read) bool { return read.Fatal })
-	for _, m := range machine.Machines.In(reads...) {
-		if m.Whole = whole; m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
+	for _, m := range machine.Machines.ReadIn(reads...) {
+		m.Whole = whole
+		if m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
 			m.Titles, m.Local = nil, true
 			return reads
 		}
@@ -130,7 +131,8 @@ func (l *localFinder) follow(command *machine.CommandLine, roots ...string) {
 	l.add(relative("kubeconfig"), roots...)
 	if dir := relative("config-dir"); dir != "" {
 		_ = fs.WalkDir(os.DirFS(l.Root), dir, func(name string, _ fs.DirEntry, err error) error {
-			if l.whole = l.whole && err == nil; path.Ext(name) == ".conf" {
+			l.whole = l.whole && err == nil
+			if path.Ext(name) == ".conf" {
 				l.add(name, l.Root)
 			}
 			return nil // a folder that cannot be listed leaves the drop-ins unknown

@@ -45,7 +45,9 @@ var lastPrompt = regexp.MustCompile(`(?m)^(?:[$%❯]|PS .*>|\[?[\w.-]+@[\w.-]+[:
 
 // unpaste takes off the prompts and the code fence around a text, and returns the line at which the rest begins.
 func unpaste(text []byte) (rest []byte, line int) {
-	rest, fenced, pasted := text, false, false
+	rest = text
+	fenced := false
+	pasted := false
 	for first := range bytes.Lines(text) {
 		if len(bytes.TrimSpace(first)) > 0 && !clutter.Match(first) || line > 8 { // a log's lines are clutter too
 			break

@@ -56,7 +56,7 @@ func factsOf(m *machine.Machine) (facts []string) {
 }
 
 func machinesIn(reads []*snapshot.Read) []*machine.Machine {
-	return machine.Machines.In(reads...)
+	return machine.Machines.ReadIn(reads...)
 }
 
 func expectMachine(t *testing.T, reads []*snapshot.Read, want ...string) {
@@ -326,12 +326,12 @@ func TestUserDataAsPeopleSaveIt(t *testing.T) {
 		"[root@a ~]# cat x\n" + script + "[root@a ~]# \n": 3, "```sh\n" + script + "```\nIs it wrong? (I can't tell)\n": 3,
 	} {
 		_, s := readOne(t, text)
-		if m := machine.Machines.Of(s).Seen(); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
+		if m := machine.Machines.Seen(s); len(m) != 1 || m[0].UserData.Unseen != "" || m[0].UserData.Bootstraps[0].From.Line != line {
 			t.Errorf("%q: got %+v", text, m)
 		}
 	}
 	reads, s := readAll(t, tree{"build.sh": "#!/bin/sh\nmake\n", "user-data": `{"InstanceId": "i-0a", "UserData": {"Value": "IyEvYmluL3No"}}`})
-	if reads[0].Status != snapshot.StatusSkipped || len(machine.Machines.Of(s).Seen()) != 0 || len(aws.InstanceData.Of(s).Seen()) != 1 {
+	if reads[0].Status != snapshot.StatusSkipped || len(machine.Machines.Seen(s)) != 0 || len(aws.InstanceData.Seen(s)) != 1 {
 		t.Errorf("another script, and a reply named user-data: got %+v and %+v", reads[0], reads[1])
 	}
 }

@@ -131,7 +131,8 @@ func (l *itemList) add(raw []byte, line int) error {
 	}
 	if apiVersion == "" || kind == "" {
 		const overhead = 64
-		if l.size += len(raw) + overhead; l.size > maxSectionSize {
+		l.size += len(raw) + overhead
+		if l.size > maxSectionSize {
 			return errUntypedTooLarge
 		}
 		l.untyped = append(l.untyped, untypedItem{bytes.Clone(raw), line})

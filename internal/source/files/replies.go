@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Several of the AWS CLI's replies can have the same top-level key. They are told apart by their shape,
@@ -32,7 +33,7 @@ func (d *document) replyElement(key string, value []byte, line int) error {
 	list := d.replies[key]
 	candidates := []*aws.Reply{list.reply}
 	if list.reply == nil {
-		candidates = snapshot.Filter(aws.RepliesWith(key), isListReply)
+		candidates = xslices.Filter(aws.RepliesWith(key), isListReply)
 	}
 	for _, reply := range candidates {
 		records, err := reply.Decode(value, d.at(line))
@@ -144,5 +145,5 @@ func vpcsOf(reply *aws.Reply, records []snapshot.Record) []string {
 			vpcs = append(vpcs, vpc)
 		}
 	}
-	return snapshot.Distinct(vpcs)
+	return xslices.Distinct(vpcs)
 }

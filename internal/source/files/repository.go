@@ -165,7 +165,10 @@ func (f *file) forget() {
 		Source: f.read.Source, Archive: f.read.Archive, Format: snapshot.Unrendered, Status: snapshot.StatusSkipped, Detail: errUnrendered.Error(),
 	}
 	f.part = nodefiles.NewPart(f.read)
-	f.parts, f.faults, f.lists, f.specs = nil, nil, nil, nil
+	f.parts = nil
+	f.faults = nil
+	f.lists = nil
+	f.specs = nil
 }
 
 func (f *file) path() string { return path.Clean(filepath.ToSlash(f.Name)) }

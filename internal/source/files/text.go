@@ -79,7 +79,9 @@ func (t *text) fill() bool {
 		t.pending = t.storage[:copy(t.storage, t.pending)]
 	}
 	n, err := t.source.Read(t.pending[len(t.pending) : len(t.pending)+chunkSize])
-	t.pending, t.total, t.err = t.pending[:len(t.pending)+n], t.total+int64(n), err
+	t.pending = t.pending[:len(t.pending)+n]
+	t.total = t.total + int64(n)
+	t.err = err
 	if t.total > maxFileSize {
 		t.err = errFileTooLarge
 	} else if t.ctx.Err() != nil {
@@ -117,7 +119,8 @@ func (t *text) nextLine() ([]byte, bool) {
 			t.pending = nil
 			return line, len(line) > 0
 		}
-		if end = bytes.IndexByte(t.pending[searched:], '\n'); end >= 0 {
+		end = bytes.IndexByte(t.pending[searched:], '\n')
+		if end >= 0 {
 			end += searched
 		}
 	}
@@ -135,7 +138,9 @@ func (t *text) Read(p []byte) (int, error) {
 		return 0, t.err
 	}
 	// Most of what kubectl prints is indentation, which a decoder is slow to pass over. JSON has no line break inside a string.
-	rest, n, lines := t.pending[:min(len(t.pending), len(p), chunkSize)], 0, 0
+	rest := t.pending[:min(len(t.pending), len(p), chunkSize)]
+	n := 0
+	lines := 0
 	t.pending = t.pending[len(rest):]
 	for end := bytes.IndexByte(rest, '\n') + 1; end > 0; end = bytes.IndexByte(rest, '\n') + 1 {
 		n, lines = n+copy(p[n:], rest[:end]), lines+1

@@ -154,7 +154,8 @@ func (r *yamlReader) cut(line, content []byte) bool {
 		if r.whole || r.broken {
 			break
 		}
-		if r.list = ""; beginsList {
+		r.list = ""
+		if beginsList {
 			r.list, r.listIndent = string(match[1]), -1
 			return true
 		}

@@ -3,7 +3,6 @@ package kubeapi
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -13,12 +12,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // namedByFlags returns the keys of the ConfigMaps that ingress-nginx is told to read.
 func namedByFlags(workloads []*snapshot.Read) (keys []string) {
 	for _, kind := range []*snapshot.KindOf[*kube.Workload]{kube.Deployments, kube.DaemonSets} {
-		for _, w := range kind.In(workloads...) {
+		for _, w := range kind.ReadIn(workloads...) {
 			if c := kube.Running(w.Containers, kube.IngressNginx); c != nil && objectKey.MatchString(c.Flags["configmap"]) {
 				keys = append(keys, c.Flags["configmap"])
 			}
@@ -33,7 +33,7 @@ var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}/[a-z0-9][a-z0-9.-]{
 // readNamed asks for each of the keys. The answer that there is none proves that one absent, and no other.
 func (c *Client) readNamed(ctx context.Context, kind snapshot.Kind, keys []string) *snapshot.Read {
 	t := kube.TypeOf(kind)
-	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	keys = xslices.SortedSet(keys)
 	read := &snapshot.Read{Source: "get " + t.Plural, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
 	records, faults := make([]snapshot.Record, len(keys)), make([]error, len(keys))
 	// Any workload can name one, so their number has no bound.

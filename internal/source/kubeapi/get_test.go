@@ -27,16 +27,16 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 		`{"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "- roleARN: arn:aws:iam::1:role/node\n  groups: [system:nodes]"}}`)
 
 	reads, s := readFrom(t, paths, kube.ConfigMaps)
-	if auth := kube.ConfigMaps.Of(s).Get(kube.AWSAuthMap); !auth.IsKnown() || auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
+	if auth := kube.ConfigMaps.Get(s, kube.AWSAuthMap); !auth.IsKnown() || auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
 		t.Errorf("the one that exists: got %+v", auth)
 	}
-	if missing := kube.ConfigMaps.Of(s).Get(kube.VPCCNIMap); !missing.IsAbsent() {
+	if missing := kube.ConfigMaps.Get(s, kube.VPCCNIMap); !missing.IsAbsent() {
 		t.Errorf("one that does not: got %+v", missing)
 	}
-	if gap := kube.ConfigMaps.Of(s).Get(kube.KubeadmMap).Gap(); gap == nil || !strings.Contains(gap.Get, kube.KubeadmMap) {
+	if gap := kube.ConfigMaps.Get(s, kube.KubeadmMap).Gap(); gap == nil || !strings.Contains(gap.Get, kube.KubeadmMap) {
 		t.Errorf("one that is denied: got %+v", gap)
 	}
-	if other := kube.ConfigMaps.Of(s).Get("kube-system/coredns"); other.IsAbsent() {
+	if other := kube.ConfigMaps.Get(s, "kube-system/coredns"); other.IsAbsent() {
 		t.Error("one that was not asked for is absent")
 	}
 	for _, read := range reads {

@@ -30,7 +30,8 @@ func contextOf(client *rest.Config, raw *clientcmdapi.Config, name string) *mach
 		Unverified: client.Insecure || strings.HasPrefix(client.Host, "http://"),
 	}
 	var cluster string
-	if name = cmp.Or(name, raw.CurrentContext); raw.Contexts[name] != nil {
+	name = cmp.Or(name, raw.CurrentContext)
+	if raw.Contexts[name] != nil {
 		context.Context, cluster = name, raw.Contexts[name].Cluster
 		context.From = fact.Origin{Source: raw.Contexts[name].LocationOfOrigin, Live: true}
 	}

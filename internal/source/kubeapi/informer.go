@@ -79,7 +79,9 @@ func (i *informer) list(ctx context.Context) *cursor {
 	}
 	read.Records = nil
 	i.mu.Lock()
-	i.listed, i.records, i.current = *read, records, nil
+	i.listed = *read
+	i.records = records
+	i.current = nil
 	i.mu.Unlock()
 	i.changed()
 	return from

@@ -126,7 +126,9 @@ func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 	var status apierrors.APIStatus
 	switch err := c.getJSON(ctx, func(raw []byte) error { return json.Unmarshal(raw, &info) }, "/version"); {
 	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
-		read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the server does not tell its version", true
+		read.Status = snapshot.StatusSkipped
+		read.Detail = "the server does not tell its version"
+		read.Routine = true
 		return read, nil
 	case errors.As(err, new(damaged)):
 		return nil, fmt.Errorf("its reply to /version is not Kubernetes's: %w", err)
@@ -204,7 +206,9 @@ func (c *Client) read(ctx context.Context, kind snapshot.Kind, served map[string
 			return read, end
 		}
 	}
-	read.Status, read.Detail, read.Routine = snapshot.StatusSkipped, "the cluster does not serve it", true
+	read.Status = snapshot.StatusSkipped
+	read.Detail = "the cluster does not serve it"
+	read.Routine = true
 	if kind != kube.EndpointSlices { // there, Endpoints say what the slices would
 		read.Lists = []snapshot.List{{Kind: kind}}
 	}

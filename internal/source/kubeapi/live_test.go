@@ -87,7 +87,7 @@ func TestEveryPageIsRead(t *testing.T) {
 		}
 		nodePages(t)(w, r)
 	}}, kube.Nodes)
-	if nodes := kube.Nodes.Of(s).In(snapshot.Everywhere).Or(nil); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[kube.Nodes]) != 2 {
+	if nodes := kube.Nodes.All(s).Or(nil); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[kube.Nodes]) != 2 {
 		t.Errorf("got %+v: %s", nodes, reads[0].Detail)
 	}
 }
@@ -113,7 +113,7 @@ func TestAFailedListProvesNothing(t *testing.T) {
 		reads, s := readFrom(t, map[string]http.HandlerFunc{"/api/v1/nodes": func(w http.ResponseWriter, r *http.Request) {
 			map[bool]http.HandlerFunc{false: nodePages(t), true: test.lastPage}[r.FormValue("continue") == "2"](w, r)
 		}}, kube.Nodes)
-		gap := kube.Nodes.Of(s).In(snapshot.Everywhere).Gap()
+		gap := kube.Nodes.All(s).Gap()
 		if gap == nil || !gap.Tried || reads[0].Fatal != test.fatal || (!test.fatal && gap.Get != "permission to list nodes") {
 			t.Errorf("%s: got %+v, %+v", name, gap, reads[0])
 		}
@@ -124,10 +124,10 @@ func TestOnlyWhatIsServedIsAskedFor(t *testing.T) {
 	_, s := readFrom(t, map[string]http.HandlerFunc{"/apis/extensions/v1beta1/ingresses": func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprint(w, `{"kind": "IngressList", "items": [{"metadata": {"name": "web", "namespace": "shop"}, "spec": {"backend": {"serviceName": "web", "servicePort": 80}}}]}`)
 	}}, kube.Bindings, kube.Ingresses, kube.EndpointSlices)
-	if ingress, ok := kube.Ingresses.Of(s).Find("shop/web"); !ok || len(ingress.Backends) != 1 || ingress.Proposed {
+	if ingress, ok := kube.Ingresses.Find(s, "shop/web"); !ok || len(ingress.Backends) != 1 || ingress.Proposed {
 		t.Errorf("got the Ingress %+v", ingress)
 	}
-	if !kube.Bindings.Of(s).In("shop").IsKnown() || kube.EndpointSlices.Of(s).In("shop").IsKnown() {
+	if !kube.Bindings.In(s, "shop").IsKnown() || kube.EndpointSlices.In(s, "shop").IsKnown() {
 		t.Error("an unserved custom resource is an empty list, and unserved EndpointSlices are not")
 	}
 }
@@ -165,7 +165,7 @@ func TestAutoModesBindingsAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	read.Add(resource.Kind, record)
-	if _, ok := kube.Bindings.Of(cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After).Find("shop/web"); !ok {
+	if _, ok := kube.Bindings.Find(cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, "shop/web"); !ok {
 		t.Error("it is not among the bindings")
 	}
 }

@@ -63,7 +63,8 @@ func NewMirror(opts Options, kinds []snapshot.Kind) (*Mirror, error) {
 		Hints: client.Hints, Kubeconfig: client.Kubeconfig, opts: opts, kinds: kinds, loss: "Kubernetes has not been read yet",
 		changed: make(chan struct{}, 1), settled: make(chan struct{}), wasRead: map[snapshot.Kind]bool{},
 	}
-	if m.settle = sync.OnceFunc(func() { close(m.settled) }); client.Kubeconfig != nil {
+	m.settle = sync.OnceFunc(func() { close(m.settled) })
+	if client.Kubeconfig != nil {
 		m.opts.Context = client.Kubeconfig.Context // kubectl config use-context must not move it to another cluster
 	}
 	return m, nil
@@ -145,7 +146,8 @@ func (m *Mirror) Run(ctx context.Context) {
 func (m *Mirror) set(l *link, loss string) {
 	m.mu.Lock()
 	isNews := m.link != l || m.loss != loss
-	if m.link, m.loss = l, loss; m.fault() == "" {
+	m.link, m.loss = l, loss
+	if m.fault() == "" {
 		m.lastGood = time.Now()
 	}
 	m.mu.Unlock()
@@ -178,7 +180,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 			continue
 		}
 		i := &informer{client: client, kind: kind, served: served, changed: func() { notify(m.changed) }}
-		if l.informers[kind] = i; kind == kube.Events {
+		l.informers[kind] = i
+		if kind == kube.Events {
 			i.relistAfter = eventLife
 		}
 		listing.Add(1)

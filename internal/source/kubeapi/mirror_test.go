@@ -115,7 +115,7 @@ func await(t *testing.T, m *Mirror, what string, holds func(nodes []string, read
 	for {
 		session, _ := m.Now()
 		var nodes []string
-		for _, node := range kube.Nodes.In(session.Wait()...) {
+		for _, node := range kube.Nodes.ReadIn(session.Wait()...) {
 			nodes = append(nodes, node.Name)
 		}
 		if holds(nodes, session.Wait()) {

@@ -122,7 +122,8 @@ func (c *Client) fetch(ctx context.Context, at *cursor, token string, body *byte
 		return err
 	}
 	split := splitJSON
-	if into.decode = resource.Decode; bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.FromProtobuf != nil {
+	into.decode = resource.Decode
+	if bytes.HasPrefix(body.Bytes(), protobufMagic) && resource.FromProtobuf != nil {
 		split, into.decode = splitProtobuf, resource.FromProtobuf
 	}
 	if into.items, into.ListMeta, err = split(body.Bytes()); err != nil {

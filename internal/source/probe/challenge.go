@@ -6,11 +6,11 @@ import (
 	"io"
 	"net/http"
 	"regexp"
-	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const mostChallenges = 20
@@ -25,7 +25,7 @@ var (
 var challengePort = "80"
 
 func waiting(s *snapshot.Snapshot) []*kube.Challenge {
-	all := slices.DeleteFunc(slices.Clone(kube.Challenges.Of(s).Seen()), func(c *kube.Challenge) bool {
+	all := xslices.Without(kube.Challenges.Seen(s), func(c *kube.Challenge) bool {
 		return !c.IsWaiting() || !c.Presented || !c.Exists() || !plainHost.MatchString(c.Host) || !plainToken.MatchString(c.Token)
 	})
 	return all[:min(len(all), mostChallenges)]

@@ -39,7 +39,7 @@ func TestAWaitingChallengeIsFetchedOnce(t *testing.T) {
 	}
 	var got []string
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
-	for _, answer := range kube.ChallengeAnswers.In(reads...) {
+	for _, answer := range kube.ChallengeAnswers.ReadIn(reads...) {
 		got = append(got, fmt.Sprint(answer.Challenge, " ", answer.Code, answer.FromSolver))
 	}
 	if want := []string{"moved 302 false", "refused 401 false", "solved 200 true"}; !slices.Equal(got, want) || requests.Load() != 3 {

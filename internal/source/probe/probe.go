@@ -24,6 +24,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The bounds that the manual states.
@@ -55,7 +56,9 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) []*snapshot.R
 			ctx, cancel := context.WithTimeout(ctx, eachTimeout)
 			defer cancel()
 			if err := probe(ctx, read); err != nil {
-				read.Status, read.Detail, read.Remark = snapshot.StatusFailed, "not answered", explain(ctx, err)
+				read.Status = snapshot.StatusFailed
+				read.Detail = "not answered"
+				read.Remark = explain(ctx, err)
 			}
 			return nil
 		})
@@ -96,7 +99,7 @@ func explain(ctx context.Context, err error) string {
 // sample returns the oldest, the newest and a middle node of each group, since those differ if any do.
 // Each group's first comes before any second, so that running out of time costs no group all of its own.
 func sample(s *snapshot.Snapshot) (chosen []*kube.Node) {
-	groups := snapshot.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
+	groups := xslices.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
 		if !h.IsReady() {
 			return nil
 		}

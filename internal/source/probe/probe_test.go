@@ -69,7 +69,7 @@ func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
 		}
 	}))
 	var served, logged []string
-	for _, m := range machine.Machines.In(reads...) {
+	for _, m := range machine.Machines.ReadIn(reads...) {
 		if m.Served.Text(machine.ClusterDNS) == "10.0.0.10" && m.Served.Text(machine.MaxPods) == "29" {
 			served = append(served, m.Node)
 		} else if m.Settings.Text(machine.ProxyMissed) == "wrong" {
@@ -143,7 +143,7 @@ func TestAHandshakeSendsNoRequest(t *testing.T) {
 		read.Add(machine.Kubeconfigs, &machine.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"})
 	}
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
-	got := machine.Certificates.In(reads...)
+	got := machine.Certificates.ReadIn(reads...)
 	if len(got) != 1 || !got[0].ServedAt.Is(address) || got[0].AskedFor != "api.example" || !slices.Contains(got[0].Names, "example.com") || requests.Load() != 0 {
 		t.Errorf("got %+v after %d requests", got, requests.Load())
 	}

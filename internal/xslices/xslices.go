@@ -1,0 +1,70 @@
+// Package xslices has the few functions on slices that the standard library lacks.
+package xslices
+
+import (
+	"cmp"
+	"slices"
+)
+
+// First returns the first element, if there is one.
+func First[T any](s []T) (first T, ok bool) {
+	if len(s) == 0 {
+		return first, false
+	}
+	return s[0], true
+}
+
+// Find returns the first element that passes the test, if there is one.
+func Find[T any](s []T, test func(T) bool) (found T, ok bool) {
+	if i := slices.IndexFunc(s, test); i >= 0 {
+		return s[i], true
+	}
+	return found, false
+}
+
+// Filter returns the elements that pass the test, in a slice of their own.
+func Filter[T any](s []T, keep func(T) bool) (kept []T) {
+	for _, element := range s {
+		if keep(element) {
+			kept = append(kept, element)
+		}
+	}
+	return kept
+}
+
+// Without returns the elements that fail the test, in a slice of their own.
+func Without[S ~[]T, T any](s S, drop func(T) bool) S {
+	return slices.DeleteFunc(slices.Clone(s), drop)
+}
+
+// Map returns what convert makes of each element. It is nil if there are none.
+func Map[T, U any](s []T, convert func(T) U) (converted []U) {
+	for _, element := range s {
+		converted = append(converted, convert(element))
+	}
+	return converted
+}
+
+// Distinct drops repeats in place, and keeps the order.
+func Distinct[T comparable](s []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(s, func(element T) bool {
+		isRepeat := seen[element]
+		seen[element] = true
+		return isRepeat
+	})
+}
+
+// SortedSet returns the elements in order, each once, in a slice of their own.
+func SortedSet[T cmp.Ordered](s []T) []T { return slices.Compact(slices.Sorted(slices.Values(s))) }
+
+// GroupBy indexes the elements under each key that keys gives for them.
+func GroupBy[K comparable, T any](s []T, keys func(T) []K) map[K][]T {
+	index := map[K][]T{}
+	for _, element := range s {
+		for _, key := range keys(element) {
+			index[key] = append(index[key], element)
+		}
+	}
+	return index
+}
