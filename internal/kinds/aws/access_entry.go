@@ -18,7 +18,7 @@ var AccessEntries = define[*AccessEntry](Type{
 	Commands: []Command{
 		byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
 	},
-	Saved:     []*Reply{object("accessEntry", AccessEntryFromAPI)},
+	Saved:     []*Reply{object("accessEntry", accessEntryFromAPI)},
 	Terraform: conversions{"aws_eks_access_entry": accessEntryFromPlan},
 })
 
@@ -46,7 +46,7 @@ func NodeEntry(principal Resource, cluster, entryType string) *AccessEntry {
 	return entry
 }
 
-func AccessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) []snapshot.Record {
+func accessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) []snapshot.Record {
 	return one(&AccessEntry{
 		Resource: Resource{ID: text(in.PrincipalArn), Created: ptr.ToTime(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), Type: strings.ToUpper(text(in.Type)), Username: text(in.Username), Groups: in.KubernetesGroups,

@@ -18,7 +18,7 @@ import (
 var Balancers = define[*Balancer](Type{
 	ID: "balancers", Name: "load balancers",
 	Commands:  []Command{once("elbv2 describe-load-balancers")},
-	Saved:     []*Reply{all("LoadBalancers", BalancerFromAPI)},
+	Saved:     []*Reply{all("LoadBalancers", balancerFromAPI)},
 	Terraform: conversions{"aws_lb": balancerFromPlan, "aws_alb": balancerFromPlan},
 	Pieces:    map[string]snapshot.Piece{"balancer-place": BalancerPlace{}},
 })
@@ -61,7 +61,7 @@ const (
 	Application BalancerType = "application"
 )
 
-func BalancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) []snapshot.Record {
+func balancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) []snapshot.Record {
 	balancer := &Balancer{
 		Resource: Resource{ID: text(in.LoadBalancerArn), VPC: text(in.VpcId), Created: ptr.ToTime(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: BalancerType(in.Type),

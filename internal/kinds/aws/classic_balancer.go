@@ -15,10 +15,10 @@ import (
 var ClassicBalancers = define[*Balancer](Type{
 	ID: "classic-balancers", Name: "classic load balancers",
 	Commands: []Command{once("elb describe-load-balancers")},
-	Saved:    []*Reply{all("LoadBalancerDescriptions", ClassicBalancerFromAPI)},
+	Saved:    []*Reply{all("LoadBalancerDescriptions", classicBalancerFromAPI)},
 })
 
-func ClassicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) []snapshot.Record {
+func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) []snapshot.Record {
 	balancer := &Balancer{
 		Resource: Resource{ID: text(in.LoadBalancerName), VPC: text(in.VPCId), Created: ptr.ToTime(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: Classic,

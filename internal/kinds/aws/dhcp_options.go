@@ -14,7 +14,7 @@ import (
 var DHCPOptions = define[*DHCPOptionSet](Type{
 	ID: "dhcp-options", Name: "the DHCP option set",
 	Commands:  []Command{once("ec2 describe-dhcp-options")},
-	Saved:     []*Reply{some("DhcpOptions", DHCPOptionsFromAPI)},
+	Saved:     []*Reply{some("DhcpOptions", dhcpOptionsFromAPI)},
 	Terraform: conversions{"aws_vpc_dhcp_options": dhcpOptionsFromPlan, "aws_vpc_dhcp_options_association": dhcpLinkFromPlan},
 	Pieces:    map[string]snapshot.Piece{"dhcp-link": DHCPLink{}},
 })
@@ -26,7 +26,7 @@ type DHCPOptionSet struct {
 	Domain string `json:"Domain"`
 }
 
-func DHCPOptionsFromAPI(in *ec2types.DhcpOptions, from fact.Origin) []snapshot.Record {
+func dhcpOptionsFromAPI(in *ec2types.DhcpOptions, from fact.Origin) []snapshot.Record {
 	var domains []string
 	for _, option := range in.DhcpConfigurations {
 		for _, value := range option.Values {

@@ -16,7 +16,7 @@ var Images = define[*Image](Type{
 	Commands: []Command{
 		byKey("ec2 describe-images", "--image-ids").from("ec2 describe-instances", "Reservations[].Instances[].ImageId"),
 	},
-	Saved: []*Reply{some("Images", ImageFromAPI).common()},
+	Saved: []*Reply{some("Images", imageFromAPI).common()},
 })
 
 // An Image is an AMI.
@@ -27,7 +27,7 @@ type Image struct {
 	Windows bool   `json:"Windows"`
 }
 
-func ImageFromAPI(in *ec2types.Image, from fact.Origin) []snapshot.Record {
+func imageFromAPI(in *ec2types.Image, from fact.Origin) []snapshot.Record {
 	return one(&Image{
 		Resource: ec2Resource(in.ImageId, nil, nil, from), Name: text(in.Name),
 		Private: in.Public != nil && !ptr.ToBool(in.Public), Windows: strings.EqualFold(string(in.Platform), "windows"),

@@ -18,7 +18,7 @@ import (
 var Instances = define[*Instance](Type{
 	ID: "instances", Name: "instances", Subject: "instance", Scope: snapshot.InVPC,
 	Commands:  []Command{once("ec2 describe-instances")},
-	Saved:     []*Reply{all("Reservations", InstancesFromAPI)},
+	Saved:     []*Reply{all("Reservations", instancesFromAPI)},
 	Terraform: conversions{"aws_instance": instanceFromPlan},
 	Pieces:    map[string]snapshot.Piece{"instance-groups": InstanceGroups{}},
 })
@@ -68,7 +68,7 @@ func (i *Instance) Batch() string {
 	return strings.Join([]string{i.Group(), i.Image, i.Profile, ref.ID, ref.Version}, " ")
 }
 
-func InstancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Record {
+func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Record {
 	var records []snapshot.Record
 	for i := range in.Instances {
 		records = append(records, InstanceFromAPI(&in.Instances[i], from))

@@ -15,11 +15,11 @@ var InstanceHealth = define[*Health](Type{
 	Commands: []Command{
 		byKey("elb describe-instance-health", "--load-balancer-name").from("elb describe-load-balancers", classicNames),
 	},
-	Saved:   []*Reply{object("InstanceStates", InstanceHealthFromAPI)},
+	Saved:   []*Reply{object("InstanceStates", instanceHealthFromAPI)},
 	Unnamed: &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: classicBalancersIn},
 })
 
-func InstanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) []snapshot.Record {
+func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) []snapshot.Record {
 	health := &Health{Resource: Resource{From: from}}
 	for _, state := range *in {
 		target := Target{ID: text(state.InstanceId), Description: text(state.Description)}

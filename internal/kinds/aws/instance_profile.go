@@ -18,8 +18,8 @@ var InstanceProfiles = define[*InstanceProfile](Type{
 			from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
 	},
 	Saved: []*Reply{
-		object("InstanceProfile", InstanceProfileFromAPI).common(),
-		some("InstanceProfiles", InstanceProfileFromAPI),
+		object("InstanceProfile", instanceProfileFromAPI).common(),
+		some("InstanceProfiles", instanceProfileFromAPI),
 	},
 	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
 })
@@ -32,7 +32,7 @@ type InstanceProfile struct {
 	Role *Role `json:"Role"`
 }
 
-func InstanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) []snapshot.Record {
+func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) []snapshot.Record {
 	profile := &InstanceProfile{Resource: Resource{ID: text(in.InstanceProfileName), From: from}, ARN: text(in.Arn)}
 	if len(in.Roles) > 0 {
 		profile.Role = roleOf(&in.Roles[0], from)

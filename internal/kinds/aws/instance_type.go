@@ -14,7 +14,7 @@ import (
 var InstanceTypes = define[*InstanceType](Type{
 	ID: "instance-types", Name: "instance types",
 	Commands: []Command{byKey("ec2 describe-instance-types", "--instance-types")},
-	Saved:    []*Reply{some("InstanceTypes", InstanceTypeFromAPI).common()},
+	Saved:    []*Reply{some("InstanceTypes", instanceTypeFromAPI).common()},
 })
 
 // An InstanceType is what EC2 says of one. Its ID is its name.
@@ -31,7 +31,7 @@ type InstanceType struct {
 	Architecture string `json:"Architecture"`
 }
 
-func InstanceTypeFromAPI(in *ec2types.InstanceTypeInfo, from fact.Origin) []snapshot.Record {
+func instanceTypeFromAPI(in *ec2types.InstanceTypeInfo, from fact.Origin) []snapshot.Record {
 	out := &InstanceType{Resource: Resource{ID: string(in.InstanceType), From: from}, Xen: in.Hypervisor == ec2types.InstanceTypeHypervisorXen}
 	if network := in.NetworkInfo; network != nil {
 		out.Interfaces, out.Addresses = int64(ptr.ToInt32(network.MaximumNetworkInterfaces)), int64(ptr.ToInt32(network.Ipv4AddressesPerInterface))

@@ -16,7 +16,7 @@ import (
 var Interfaces = define[*Interface](Type{
 	ID: "interfaces", Name: "network interfaces", Subject: "interface", Scope: snapshot.InVPC,
 	Commands: []Command{once("ec2 describe-network-interfaces")},
-	Saved:    []*Reply{all("NetworkInterfaces", InterfaceFromAPI)},
+	Saved:    []*Reply{all("NetworkInterfaces", interfaceFromAPI)},
 })
 
 // An Interface is an elastic network interface.
@@ -33,7 +33,7 @@ type Interface struct {
 	Addresses []netip.Prefix `json:"Addresses"`
 }
 
-func InterfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) []snapshot.Record {
+func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) []snapshot.Record {
 	eni := &Interface{
 		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Description: requesterOf(in),
 		Zone: snapshot.Keep(text(in.AvailabilityZone)), Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),

@@ -14,11 +14,11 @@ import (
 var LaunchConfigurations = define[*LaunchTemplate](Type{
 	ID: "launch-configurations", Name: "launch configurations",
 	Commands: []Command{once("autoscaling describe-launch-configurations")},
-	Saved:    []*Reply{some("LaunchConfigurations", LaunchConfigurationFromAPI)},
+	Saved:    []*Reply{some("LaunchConfigurations", launchConfigurationFromAPI)},
 	Joins:    LaunchTemplates,
 })
 
-func LaunchConfigurationFromAPI(in *scalingtypes.LaunchConfiguration, from fact.Origin) []snapshot.Record {
+func launchConfigurationFromAPI(in *scalingtypes.LaunchConfiguration, from fact.Origin) []snapshot.Record {
 	name := text(in.LaunchConfigurationName)
 	configuration := &LaunchTemplate{
 		Resource: Resource{ID: name, Created: ptr.ToTime(in.CreatedTime), From: from}, Name: name, IsConfiguration: true,

@@ -21,7 +21,7 @@ var LaunchTemplates = define[*LaunchTemplate](Type{
 		byKey("ec2 describe-launch-template-versions", templateIDFlag).
 			from("ec2 describe-launch-templates", "LaunchTemplates[].LaunchTemplateId"),
 	},
-	Saved:     []*Reply{some("LaunchTemplateVersions", LaunchTemplateFromAPI)},
+	Saved:     []*Reply{some("LaunchTemplateVersions", launchTemplateFromAPI)},
 	Terraform: conversions{"aws_launch_template": launchTemplateFromPlan},
 	Pieces:    map[string]snapshot.Piece{"default-version": DefaultVersion{}},
 })
@@ -66,7 +66,7 @@ type TemplateRef struct {
 	Configuration string `json:"Configuration"`
 }
 
-func LaunchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin) []snapshot.Record {
+func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin) []snapshot.Record {
 	template := &LaunchTemplate{
 		Resource: Resource{ID: text(in.LaunchTemplateId), Created: ptr.ToTime(in.CreateTime), From: from},
 		Name:     text(in.LaunchTemplateName), Version: ptr.ToInt64(in.VersionNumber), Default: ptr.ToBool(in.DefaultVersion),

@@ -15,7 +15,7 @@ import (
 var NATGateways = define[*NATGateway](Type{
 	ID: "nat-gateways", Name: "NAT gateways", Scope: snapshot.InVPC,
 	Commands:  []Command{once("ec2 describe-nat-gateways")},
-	Saved:     []*Reply{all("NatGateways", NATGatewayFromAPI)},
+	Saved:     []*Reply{all("NatGateways", natGatewayFromAPI)},
 	Terraform: conversions{"aws_nat_gateway": natGatewayFromPlan, "aws_eip": onlyReferredTo},
 	Pieces:    map[string]snapshot.Piece{"in-vpc-of": InVPCOf{}},
 })
@@ -29,7 +29,7 @@ type NATGateway struct {
 	PublicAddresses []netip.Addr `json:"PublicAddresses"`
 }
 
-func NATGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) []snapshot.Record {
+func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) []snapshot.Record {
 	gateway := &NATGateway{
 		Resource: ec2Resource(in.NatGatewayId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
 		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting || in.State == ec2types.NatGatewayStateFailed,

@@ -18,7 +18,7 @@ import (
 var NetworkACLs = define[*NetworkACL](Type{
 	ID: "network-acls", Name: "network ACLs", Scope: snapshot.InVPC,
 	Commands: []Command{once("ec2 describe-network-acls")},
-	Saved:    []*Reply{all("NetworkAcls", NetworkACLFromAPI)},
+	Saved:    []*Reply{all("NetworkAcls", networkACLFromAPI)},
 	Terraform: conversions{
 		"aws_network_acl":             networkACLFromPlan,
 		"aws_default_network_acl":     networkACLFromPlan,
@@ -46,7 +46,7 @@ type ACLEntry struct {
 	Allows bool         `json:"Allows"`
 }
 
-func NetworkACLFromAPI(in *ec2types.NetworkAcl, from fact.Origin) []snapshot.Record {
+func networkACLFromAPI(in *ec2types.NetworkAcl, from fact.Origin) []snapshot.Record {
 	acl := &NetworkACL{Resource: ec2Resource(in.NetworkAclId, in.VpcId, nil, from), Default: ptr.ToBool(in.IsDefault)}
 	for _, association := range in.Associations {
 		acl.Subnets = append(acl.Subnets, text(association.SubnetId))

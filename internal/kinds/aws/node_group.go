@@ -20,7 +20,7 @@ var NodeGroups = define[*NodeGroup](Type{
 	Commands: []Command{
 		byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").inCluster(clusterFlag),
 	},
-	Saved:       []*Reply{object("nodegroup", NodeGroupFromAPI)},
+	Saved:       []*Reply{object("nodegroup", nodeGroupFromAPI)},
 	Terraform:   conversions{"aws_eks_node_group": nodeGroupFromPlan},
 	Pieces:      map[string]snapshot.Piece{"node-access": NodeAccess{}},
 	MoreActions: []string{"eks:ListNodegroups"},
@@ -47,7 +47,7 @@ type NodeGroup struct {
 // ClusterName returns Cluster.
 func (g *NodeGroup) ClusterName() string { return g.Cluster }
 
-func NodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) []snapshot.Record {
+func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) []snapshot.Record {
 	group := &NodeGroup{
 		Resource: Resource{ID: text(in.NodegroupName), Tags: kube.OnlyIgnoreKey(in.Tags), Created: ptr.ToTime(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),

@@ -19,7 +19,7 @@ var OIDCProviders = define[*OIDCProvider](Type{
 		forEach("iam get-open-id-connect-provider", "--open-id-connect-provider-arn").
 			from("iam list-open-id-connect-providers", "OpenIDConnectProviderList[].Arn"),
 	},
-	Saved:     []*Reply{all("OpenIDConnectProviderList", ListedProviderFromAPI), flat("ClientIDList", ProviderFromAPI)},
+	Saved:     []*Reply{all("OpenIDConnectProviderList", listedProviderFromAPI), flat("ClientIDList", ProviderFromAPI)},
 	Terraform: conversions{"aws_iam_openid_connect_provider": providerFromPlan},
 })
 
@@ -43,7 +43,7 @@ func (p *OIDCProvider) Merge(other snapshot.Record) snapshot.Record {
 	return &described
 }
 
-func ListedProviderFromAPI(in *iamtypes.OpenIDConnectProviderListEntry, from fact.Origin) []snapshot.Record {
+func listedProviderFromAPI(in *iamtypes.OpenIDConnectProviderListEntry, from fact.Origin) []snapshot.Record {
 	_, host, _ := strings.Cut(text(in.Arn), ":oidc-provider/")
 	return one(&OIDCProvider{Resource: Resource{ID: host, From: from}, ARN: text(in.Arn)})
 }

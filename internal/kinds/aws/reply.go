@@ -127,6 +127,28 @@ func (r *Reply) Decode(raw jsontext.Value, from fact.Origin) ([]snapshot.Record,
 	return records, nil
 }
 
+// Convert returns the records in the output of one of the SDK's operations. The CLI prints that output's fields as its
+// keys, so the saved shape says which field to take. It has to be of the type that the shape's conversion takes.
+func (t *Type) Convert(output any, from fact.Origin) (records []snapshot.Record) {
+	for _, reply := range t.Saved {
+		field := reflect.ValueOf(output).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, reply.Key) })
+		switch {
+		case !field.IsValid():
+			continue
+		case reply.IsList:
+			for _, element := range field.Seq2() {
+				records = append(records, reply.convert(element.Addr().Interface(), from)...)
+			}
+		case field.Kind() != reflect.Pointer:
+			records = reply.convert(field.Addr().Interface(), from)
+		case !field.IsNil():
+			records = reply.convert(field.Interface(), from)
+		}
+		return records
+	}
+	panic(fmt.Sprintf("%T has none of the saved keys of %s", output, t.Name))
+}
+
 // Verdicts rest on these fields, so a reply in which one is unreadable is refused.
 var decisiveFields = []string{
 	"Tags", "Routes", "Associations", "Groups", "SecurityGroups", "SecurityGroupIds", "Subnets",

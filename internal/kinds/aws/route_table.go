@@ -18,7 +18,7 @@ import (
 var RouteTables = define[*RouteTable](Type{
 	ID: "route-tables", Name: "route tables", Scope: snapshot.InVPC,
 	Commands: []Command{once("ec2 describe-route-tables")},
-	Saved:    []*Reply{all("RouteTables", RouteTableFromAPI)},
+	Saved:    []*Reply{all("RouteTables", routeTableFromAPI)},
 	Terraform: conversions{
 		"aws_route_table":                  routeTableFromPlan,
 		"aws_default_route_table":          routeTableFromPlan,
@@ -51,7 +51,7 @@ type Route struct {
 	PrefixList  string       `json:"PrefixList"`
 }
 
-func RouteTableFromAPI(in *ec2types.RouteTable, from fact.Origin) []snapshot.Record {
+func routeTableFromAPI(in *ec2types.RouteTable, from fact.Origin) []snapshot.Record {
 	table := &RouteTable{Resource: ec2Resource(in.RouteTableId, in.VpcId, in.Tags, from)}
 	for _, association := range in.Associations {
 		table.Main = table.Main || ptr.ToBool(association.Main)

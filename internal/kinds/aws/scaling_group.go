@@ -18,7 +18,7 @@ import (
 var ScalingGroups = define[*ScalingGroup](Type{
 	ID: "scaling-groups", Name: "Auto Scaling groups", Subject: "autoscalinggroup",
 	Commands:     []Command{once("autoscaling describe-auto-scaling-groups")},
-	Saved:        []*Reply{all("AutoScalingGroups", ScalingGroupFromAPI)},
+	Saved:        []*Reply{all("AutoScalingGroups", scalingGroupFromAPI)},
 	Terraform:    conversions{"aws_autoscaling_group": scalingGroupFromPlan, "aws_autoscaling_group_tag": scalingTagFromPlan},
 	Pieces:       map[string]snapshot.Piece{"group-zones": GroupZones{}},
 	OtherSubject: "nodegroup", // where EKS does not manage it
@@ -47,7 +47,7 @@ type Size struct {
 	Desired int32 `json:"Desired"`
 }
 
-func ScalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) []snapshot.Record {
+func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) []snapshot.Record {
 	group := &ScalingGroup{Resource: Resource{
 		ID: text(in.AutoScalingGroupName), Created: ptr.ToTime(in.CreatedTime), From: from,
 		Tags: convertTags(in.Tags, func(t scalingtypes.TagDescription) (*string, *string) { return t.Key, t.Value }),

@@ -16,7 +16,7 @@ import (
 var SecurityGroups = define[*SecurityGroup](Type{
 	ID: "security-groups", Name: "security groups", Subject: "securitygroup", Scope: snapshot.InVPC,
 	Commands: []Command{once("ec2 describe-security-groups")},
-	Saved:    []*Reply{all("SecurityGroups", SecurityGroupFromAPI)},
+	Saved:    []*Reply{all("SecurityGroups", securityGroupFromAPI)},
 	Terraform: conversions{
 		"aws_security_group":                  securityGroupFromPlan,
 		"aws_default_security_group":          securityGroupFromPlan,
@@ -59,7 +59,7 @@ func SelfContained(resource Resource, name string) *SecurityGroup {
 	}
 }
 
-func SecurityGroupFromAPI(in *ec2types.SecurityGroup, from fact.Origin) []snapshot.Record {
+func securityGroupFromAPI(in *ec2types.SecurityGroup, from fact.Origin) []snapshot.Record {
 	group := &SecurityGroup{
 		Resource: ec2Resource(in.GroupId, in.VpcId, in.Tags, from), Name: text(in.GroupName),
 		// The API leaves an empty list out, and the CLI does not.

@@ -15,7 +15,7 @@ import (
 var Subnets = define[*Subnet](Type{
 	ID: "subnets", Name: "subnets", Subject: "subnet", Scope: snapshot.InVPC,
 	Commands:  []Command{once("ec2 describe-subnets")},
-	Saved:     []*Reply{all("Subnets", SubnetFromAPI)},
+	Saved:     []*Reply{all("Subnets", subnetFromAPI)},
 	Terraform: conversions{"aws_subnet": subnetFromPlan},
 	Pieces:    map[string]snapshot.Piece{"new-subnet": NewSubnet(""), "tag-piece": TagPiece{}, "shared-tags": SharedTags{}},
 })
@@ -35,7 +35,7 @@ type Subnet struct {
 // Label returns the id, with the Name tag if there is one.
 func (s *Subnet) Label() string { return labelled(s.ID, s.Tags["Name"]) }
 
-func SubnetFromAPI(in *ec2types.Subnet, from fact.Origin) []snapshot.Record {
+func subnetFromAPI(in *ec2types.Subnet, from fact.Origin) []snapshot.Record {
 	subnet := &Subnet{
 		Resource: ec2Resource(in.SubnetId, in.VpcId, in.Tags, from),
 		Zone:     text(in.AvailabilityZone), Ranges: appendRange(nil, in.CidrBlock),

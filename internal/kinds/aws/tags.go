@@ -70,8 +70,8 @@ func (t Tags) Clusters() []string {
 // Names reports whether any well-known tag names the cluster.
 func (t Tags) Names(cluster string) bool { return slices.Contains(t.Clusters(), cluster) }
 
-// MatchesFilter reports whether a value passes an EC2 filter, in which * and ? are wildcards.
-func MatchesFilter(pattern, value string) bool {
+// MatchesWildcards matches as EC2's filters and IAM's conditions do: * and ? stand for any characters, a slash too.
+func MatchesWildcards(pattern, value string) bool {
 	if !strings.ContainsAny(pattern, "*?") {
 		return pattern == value
 	}
@@ -125,10 +125,10 @@ func TermSelects(t kube.SelectorTerm, resource *Resource, name string) bool {
 	case t.ID != "":
 		return t.ID == resource.ID
 	case t.Name != "":
-		return MatchesFilter(t.Name, name)
+		return MatchesWildcards(t.Name, name)
 	}
 	for key, pattern := range t.Tags {
-		if value, has := resource.Tags[key]; !has || !MatchesFilter(pattern, value) {
+		if value, has := resource.Tags[key]; !has || !MatchesWildcards(pattern, value) {
 			return false
 		}
 	}

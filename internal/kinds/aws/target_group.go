@@ -17,7 +17,7 @@ import (
 var TargetGroups = define[*TargetGroup](Type{
 	ID: "target-groups", Name: "target groups",
 	Commands: []Command{once("elbv2 describe-target-groups")},
-	Saved:    []*Reply{all("TargetGroups", TargetGroupFromAPI)},
+	Saved:    []*Reply{all("TargetGroups", targetGroupFromAPI)},
 })
 
 // A TargetGroup is an ELBv2 target group. Its ID is its ARN.
@@ -47,7 +47,7 @@ func TargetGroupName(arn string) string {
 	return arn
 }
 
-func TargetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) []snapshot.Record {
+func targetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) []snapshot.Record {
 	group := &TargetGroup{
 		Resource: Resource{ID: text(in.TargetGroupArn), VPC: text(in.VpcId), From: from},
 		Name:     text(in.TargetGroupName), Type: cmp.Or(inet.TargetType(in.TargetType), inet.InstanceTargets),

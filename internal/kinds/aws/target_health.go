@@ -16,7 +16,7 @@ var TargetHealth = define[*Health](Type{
 		byKey("elbv2 describe-target-health", "--target-group-arn").
 			from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
 	},
-	Saved:   []*Reply{object("TargetHealthDescriptions", TargetHealthFromAPI)},
+	Saved:   []*Reply{object("TargetHealthDescriptions", targetHealthFromAPI)},
 	Unnamed: &Naming{Noun: "target group", ListedBy: "describe-target-groups", Candidates: targetGroupsIn},
 })
 
@@ -50,7 +50,7 @@ type Target struct {
 
 // Neither health reply names its subject: the caller fills in the ID.
 
-func TargetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origin) []snapshot.Record {
+func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origin) []snapshot.Record {
 	health := &Health{Resource: Resource{From: from}}
 	for _, description := range *in {
 		if description.Target == nil {

@@ -15,7 +15,7 @@ import (
 var VPCs = define[*VPC](Type{
 	ID: "vpcs", Name: "VPCs", Subject: "vpc",
 	Commands:  []Command{once("ec2 describe-vpcs")},
-	Saved:     []*Reply{some("Vpcs", VPCFromAPI)},
+	Saved:     []*Reply{some("Vpcs", vpcFromAPI)},
 	Terraform: conversions{"aws_vpc": vpcFromPlan, "aws_vpc_ipv4_cidr_block_association": rangeFromPlan},
 	Pieces:    map[string]snapshot.Piece{"range-piece": RangePiece{}, "new-vpc": NewVPC{}},
 })
@@ -30,7 +30,7 @@ type VPC struct {
 	Partial bool `json:"Partial"`
 }
 
-func VPCFromAPI(in *ec2types.Vpc, from fact.Origin) []snapshot.Record {
+func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) []snapshot.Record {
 	vpc := &VPC{Resource: ec2Resource(in.VpcId, in.VpcId, in.Tags, from), Ranges: appendRange(nil, in.CidrBlock), DHCPOptions: text(in.DhcpOptionsId)}
 	associated := func(state *ec2types.VpcCidrBlockState) bool {
 		return state == nil || state.State == ec2types.VpcCidrBlockStateCodeAssociated

@@ -18,7 +18,7 @@ import (
 var VPCEndpoints = define[*VPCEndpoint](Type{
 	ID: "vpc-endpoints", Name: "VPC endpoints", Scope: snapshot.InVPC,
 	Commands: []Command{once("ec2 describe-vpc-endpoints")},
-	Saved:    []*Reply{all("VpcEndpoints", VPCEndpointFromAPI)},
+	Saved:    []*Reply{all("VpcEndpoints", vpcEndpointFromAPI)},
 	Terraform: conversions{
 		"aws_vpc_endpoint":                            vpcEndpointFromPlan,
 		"aws_vpc_endpoint_route_table_association":    endpointLinkFromPlan,
@@ -43,7 +43,7 @@ type VPCEndpoint struct {
 
 var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
 
-func VPCEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) []snapshot.Record {
+func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) []snapshot.Record {
 	endpoint := &VPCEndpoint{
 		Resource: ec2Resource(in.VpcEndpointId, in.VpcId, nil, from), Service: servicePrefix.ReplaceAllString(text(in.ServiceName), ""),
 		Gateway: in.VpcEndpointType == ec2types.VpcEndpointTypeGateway, PrivateDNS: ptr.ToBool(in.PrivateDnsEnabled),

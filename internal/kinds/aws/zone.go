@@ -11,7 +11,7 @@ import (
 var Zones = define[*Zone](Type{
 	ID: "zones", Name: "zones",
 	Commands: []Command{once("ec2 describe-availability-zones")},
-	Saved:    []*Reply{some("AvailabilityZones", ZoneFromAPI).nested()},
+	Saved:    []*Reply{some("AvailabilityZones", zoneFromAPI).nested()},
 })
 
 // A Zone is an Availability Zone, a Local Zone or a Wavelength Zone. Its ID is its name.
@@ -20,6 +20,6 @@ type Zone struct {
 	Type string `json:"Type"`
 }
 
-func ZoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) []snapshot.Record {
+func zoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) []snapshot.Record {
 	return one(&Zone{Resource: Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)})
 }

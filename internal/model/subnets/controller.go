@@ -35,7 +35,7 @@ func (d *discovery) notCandidateOfController(site Site) string {
 	if d.Selector != nil {
 		for _, key := range slices.Sorted(maps.Keys(d.Selector.Tags)) {
 			value, has := site.Tags[key]
-			if !has || !slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool { return aws.MatchesFilter(pattern, value) }) {
+			if !has || !slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool { return aws.MatchesWildcards(pattern, value) }) {
 				return fmt.Sprintf("lacks the tag %s=%s that IngressClassParams %s selects", key, strings.Join(d.Selector.Tags[key], "|"), d.Selector.Params)
 			}
 		}

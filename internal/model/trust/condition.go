@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,17 +11,7 @@ func equal(a, b string) bool { return a == b }
 
 // Both ARN operators take wildcards.
 var comparisons = map[string]func(trusted, sent string) bool{
-	"StringEquals": equal, "StringEqualsIgnoreCase": strings.EqualFold, "StringLike": like, "ArnEquals": like, "ArnLike": like,
-}
-
-// like matches with IAM's wildcards, which unlike a path's also match a slash.
-func like(pattern, value string) bool {
-	if !strings.ContainsAny(pattern, "*?") {
-		return pattern == value
-	}
-	expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
-	matched, _ := regexp.MatchString("^(?s:"+expression+")$", value) // what does not compile matches nothing
-	return matched
+	"StringEquals": equal, "StringEqualsIgnoreCase": strings.EqualFold, "StringLike": aws.MatchesWildcards, "ArnEquals": aws.MatchesWildcards, "ArnLike": aws.MatchesWildcards,
 }
 
 func holds(c aws.Condition, r Request) (met, covered bool) {

@@ -102,7 +102,9 @@ func match(statement aws.Statement, r Request) Decision {
 		return Decision{Refused: Principal, Trusted: named}
 	}
 
-	covers := func(action string) bool { return like(strings.ToLower(action), strings.ToLower(r.Action)) }
+	covers := func(action string) bool {
+		return aws.MatchesWildcards(strings.ToLower(action), strings.ToLower(r.Action))
+	}
 	if statement.Negated {
 		uncovered = "NotAction or NotPrincipal"
 	} else if !slices.ContainsFunc(statement.Actions, covers) {

@@ -22,7 +22,7 @@ var iamName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
 
 // namesIn returns the names of IAM in names or ARNs.
 func namesIn(arns []string) []string {
-	return xslices.Filter(distinct(valuesOf(arns, aws.NameInARN)), iamName.MatchString)
+	return xslices.Filter(distinct(xslices.Map(arns, aws.NameInARN)), iamName.MatchString)
 }
 
 func readsNodeRoles(r *reader) bool   { return isOfEKS(r) && r.wants(aws.InstanceProfiles) }
@@ -30,15 +30,11 @@ func hasAccessEntries(r *reader) bool { return isOfEKS(r) && r.cluster.AuthMode 
 
 func getInstanceProfiles(c *call) error {
 	profiles := slices.Concat(
-		valuesOf(c.members(), func(i *aws.Instance) string { return i.Profile }),
-		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Profile }),
-		valuesOf(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }))
+		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Profile }),
+		xslices.Map(c.templates(), func(t *aws.LaunchTemplate) string { return t.Profile }),
+		xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }))
 	return each(c, namesIn(profiles), func(ctx context.Context, name string) error {
-		reply, err := c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
-		if err == nil && reply.InstanceProfile != nil {
-			c.keep(aws.InstanceProfileFromAPI(reply.InstanceProfile, c.origin()))
-		}
-		return err
+		return c.keepReply(c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name}))
 	})
 }
 
@@ -49,7 +45,7 @@ func (c *call) nodeRoles() (shown, others []string) {
 			shown = append(shown, profile.Role.ID)
 		}
 	}
-	others = valuesOf(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Role })
+	others = xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Role })
 	for _, group := range slices.Concat(aws.NodeGroups.ReadIn(c.earlier...), named(c.reader, aws.NodeGroups)) {
 		if !terraform.IsAddress(group.Role) {
 			others = append(others, group.Role)
@@ -74,8 +70,7 @@ func getRoles(c *call, names []string) error {
 }
 
 func listPrincipals(c *call) error {
-	p := eks.NewListAccessEntriesPaginator(c.eks, &eks.ListAccessEntriesInput{ClusterName: &c.name, MaxResults: smallPageSize})
-	return pages(c, p, func(page *eks.ListAccessEntriesOutput) []string { return page.AccessEntries }, aws.PrincipalFromAPI)
+	return pages(c, eks.NewListAccessEntriesPaginator(c.eks, &eks.ListAccessEntriesInput{ClusterName: &c.name, MaxResults: smallPageSize}))
 }
 
 // principals returns the ARNs of the nodes' and the caller's access entries, and those of the others.
@@ -107,26 +102,20 @@ func listAccessPolicies(c *call) error {
 func listPoliciesOf(ctx context.Context, c *call, arn string) error {
 	all := aws.AccessPoliciesReply{ClusterName: &c.name, PrincipalArn: &arn}
 	p := eks.NewListAssociatedAccessPoliciesPaginator(c.eks, &eks.ListAssociatedAccessPoliciesInput{ClusterName: &c.name, PrincipalArn: &arn})
-	for p.HasMorePages() {
-		page, err := p.NextPage(ctx)
-		if err != nil {
-			return err
-		}
+	err := eachPage(ctx, p, func(page *eks.ListAssociatedAccessPoliciesOutput) {
 		all.AssociatedAccessPolicies = append(all.AssociatedAccessPolicies, page.AssociatedAccessPolicies...)
+	})
+	if err == nil {
+		c.keep(aws.AccessPoliciesFromAPI(&all, c.origin()))
 	}
-	c.keep(aws.AccessPoliciesFromAPI(&all, c.origin()))
-	return nil
+	return err
 }
 
 // describeAccessEntries reads those of the nodes and the caller, and those whose policies were read.
 func describeAccessEntries(c *call) error {
 	arns, _ := c.principals()
-	arns = append(arns, valuesOf(aws.AccessPolicies.ReadIn(c.earlier...), (*aws.EntryPolicies).Key)...)
+	arns = append(arns, xslices.Map(aws.AccessPolicies.ReadIn(c.earlier...), (*aws.EntryPolicies).Key)...)
 	return each(c, distinct(arns), func(ctx context.Context, arn string) error {
-		reply, err := c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn})
-		if err == nil && reply.AccessEntry != nil {
-			c.keep(aws.AccessEntryFromAPI(reply.AccessEntry, c.origin()))
-		}
-		return err
+		return c.keepReply(c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn}))
 	})
 }

@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
-	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -19,26 +17,21 @@ const tagBatchSize = 20
 
 func listClassicBalancers(c *call) error {
 	p := elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{PageSize: elbPageSize})
-	return pages(c, p, func(page *elb.DescribeLoadBalancersOutput) []classictypes.LoadBalancerDescription {
-		return page.LoadBalancerDescriptions
-	},
-		keepIf(aws.ClassicBalancerFromAPI, func(b *aws.Balancer) bool { return b.VPC == c.vpc }))
+	return pagesWhere(c, p, func(b *aws.Balancer) bool { return b.VPC == c.vpc })
 }
 
 func listBalancers(c *call) error {
 	p := elbv2.NewDescribeLoadBalancersPaginator(c.elbv2, &elbv2.DescribeLoadBalancersInput{PageSize: elbPageSize})
-	return pages(c, p, func(page *elbv2.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer { return page.LoadBalancers },
-		keepIf(aws.BalancerFromAPI, func(b *aws.Balancer) bool { return b.VPC == c.vpc }))
+	return pagesWhere(c, p, func(b *aws.Balancer) bool { return b.VPC == c.vpc })
 }
 
 func listTargetGroups(c *call) error {
 	p := elbv2.NewDescribeTargetGroupsPaginator(c.elbv2, &elbv2.DescribeTargetGroupsInput{PageSize: elbPageSize})
-	return pages(c, p, func(page *elbv2.DescribeTargetGroupsOutput) []elbtypes.TargetGroup { return page.TargetGroups },
-		keepIf(aws.TargetGroupFromAPI, func(g *aws.TargetGroup) bool { return g.VPC == c.vpc }))
+	return pagesWhere(c, p, func(g *aws.TargetGroup) bool { return g.VPC == c.vpc })
 }
 
 func describeClassicTags(c *call) error {
-	names := valuesOf(aws.ClassicBalancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
+	names := xslices.Map(aws.ClassicBalancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
 	return inBatches(c, names, tagBatchSize, func(ctx context.Context, names []string) error {
 		reply, err := c.elb.DescribeTags(ctx, &elb.DescribeTagsInput{LoadBalancerNames: names})
 		if err == nil {
@@ -49,8 +42,8 @@ func describeClassicTags(c *call) error {
 }
 
 func describeTags(c *call) error {
-	arns := valuesOf(aws.Balancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
-	arns = append(arns, valuesOf(c.attachedGroups(), (*aws.TargetGroup).Key)...)
+	arns := xslices.Map(aws.Balancers.ReadIn(c.earlier...), (*aws.Balancer).Key)
+	arns = append(arns, xslices.Map(c.attachedGroups(), (*aws.TargetGroup).Key)...)
 	return inBatches(c, arns, tagBatchSize, func(ctx context.Context, arns []string) error {
 		reply, err := c.elbv2.DescribeTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
 		if err == nil {
@@ -88,7 +81,7 @@ func describeInstanceHealth(c *call) error {
 	return each(c, balancers, func(ctx context.Context, balancer *aws.Balancer) error {
 		reply, err := c.elb.DescribeInstanceHealth(ctx, &elb.DescribeInstanceHealthInput{LoadBalancerName: &balancer.ID})
 		if err == nil {
-			c.keepAs(balancer.ID, aws.InstanceHealthFromAPI(&reply.InstanceStates, c.origin()))
+			c.keepAs(balancer.ID, c.convert(reply))
 		}
 		return err
 	})
@@ -105,7 +98,7 @@ func describeTargetHealth(c *call) error {
 	return each(c, groups, func(ctx context.Context, group *aws.TargetGroup) error {
 		reply, err := c.elbv2.DescribeTargetHealth(ctx, &elbv2.DescribeTargetHealthInput{TargetGroupArn: &group.ID})
 		if err == nil {
-			c.keepAs(group.ID, aws.TargetHealthFromAPI(&reply.TargetHealthDescriptions, c.origin()))
+			c.keepAs(group.ID, c.convert(reply))
 		}
 		return err
 	})

@@ -60,16 +60,39 @@ type paginator[Page, Options any] interface {
 	NextPage(context.Context, ...func(*Options)) (*Page, error)
 }
 
-// pages keeps the values of every page. The SDK goes on while there is a token, past empty pages too.
-func pages[Page, Options, T any](c *call, p paginator[Page, Options], values func(*Page) []T, convert aws.Conversion[T]) error {
+// pages keeps the records of every page. The SDK goes on while there is a token, past empty pages too.
+func pages[Page, Options any](c *call, p paginator[Page, Options]) error {
+	return pagesWhere(c, p, func(snapshot.Record) bool { return true })
+}
+
+// pagesWhere is pages for a listing that cannot filter by itself.
+func pagesWhere[Page, Options any, T snapshot.Record](c *call, p paginator[Page, Options], keep func(T) bool) error {
+	return eachPage(c.ctx, p, func(page *Page) {
+		c.keep(xslices.Filter(c.convert(page), func(record snapshot.Record) bool { return keep(record.(T)) }))
+	})
+}
+
+func eachPage[Page, Options any](ctx context.Context, p paginator[Page, Options], use func(*Page)) error {
 	for p.HasMorePages() {
-		page, err := p.NextPage(c.ctx)
+		page, err := p.NextPage(ctx)
 		if err != nil {
 			return err
 		}
-		keepAll(c, values(page), convert)
+		use(page)
 	}
 	return nil
+}
+
+func (c *call) convert(output any) []snapshot.Record {
+	return aws.TypeOf(c.kind).Convert(output, c.origin())
+}
+
+// keepReply takes the results of one of the SDK's operations.
+func (c *call) keepReply(output any, err error) error {
+	if err == nil {
+		c.keep(c.convert(output))
+	}
+	return err
 }
 
 // each makes one request for each input, side by side, and stops at the first failure.
@@ -124,13 +147,6 @@ func (c *call) covers(err error, scopes ...string) error {
 	return err
 }
 
-// keepIf leaves out the records that a listing cannot filter by itself.
-func keepIf[In any, T snapshot.Record](convert aws.Conversion[In], keep func(T) bool) aws.Conversion[In] {
-	return func(value *In, from fact.Origin) []snapshot.Record {
-		return xslices.Filter(convert(value, from), func(record snapshot.Record) bool { return keep(record.(T)) })
-	}
-}
-
 // keepAs gives a reply that does not name its resource the id that was asked for.
 func (c *call) keepAs(id string, records []snapshot.Record) {
 	for _, record := range records {
@@ -154,15 +170,6 @@ func eachFilter(c *call, name string, values []string, request func(context.Cont
 func distinct(names []string) []string {
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
-}
-
-// valuesOf returns one value of each record.
-func valuesOf[T any](records []T, value func(T) string) []string {
-	values := make([]string, len(records))
-	for i, record := range records {
-		values[i] = value(record)
-	}
-	return values
 }
 
 var text = ptr.ToString

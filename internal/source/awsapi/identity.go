@@ -7,12 +7,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -26,7 +23,7 @@ func (r *reader) webIdentityRoles() []string {
 	if !r.wants(aws.OIDCProviders) {
 		return nil
 	}
-	arns := valuesOf(named(r, kube.ServiceAccounts), func(account *kube.ServiceAccount) string { return account.Role })
+	arns := xslices.Map(named(r, kube.ServiceAccounts), func(account *kube.ServiceAccount) string { return account.Role })
 	for _, pod := range named(r, kube.Pods) {
 		for i := range pod.Containers {
 			if arn := pod.Containers[i].Env["AWS_ROLE_ARN"]; arn != "" {
@@ -41,7 +38,7 @@ func usesWebIdentity(r *reader) bool { return isOfEKS(r) && len(r.webIdentityRol
 
 func getPodRoles(c *call) error {
 	associations := slices.Concat(aws.Associations.ReadIn(c.earlier...), named(c.reader, aws.Associations))
-	arns := append(c.webIdentityRoles(), valuesOf(associations, func(a *aws.Association) string { return a.Role })...)
+	arns := append(c.webIdentityRoles(), xslices.Map(associations, func(a *aws.Association) string { return a.Role })...)
 	names := namesIn(xslices.Filter(arns, func(arn string) bool { return c.account != "" && AccountOfRole(arn) == c.account }))
 	if len(names) == 0 {
 		return nil
@@ -49,7 +46,7 @@ func getPodRoles(c *call) error {
 	if len(names) > mostRolesByName {
 		c.read.Source = "iam:ListRoles"
 		p := iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{MaxItems: new(int32(1000))})
-		err := pages(c, p, func(page *iam.ListRolesOutput) []iamtypes.Role { return page.Roles }, aws.RoleFromAPI)
+		err := eachPage(c.ctx, p, func(page *iam.ListRolesOutput) { keepAll(c, page.Roles, aws.RoleFromAPI) })
 		if !isDenied(err) { // one who may not list roles may still get them
 			return c.covers(err)
 		}
@@ -59,11 +56,7 @@ func getPodRoles(c *call) error {
 }
 
 func listProviders(c *call) error {
-	reply, err := c.iam.ListOpenIDConnectProviders(c.ctx, &iam.ListOpenIDConnectProvidersInput{})
-	if err == nil {
-		keepAll(c, reply.OpenIDConnectProviderList, aws.ListedProviderFromAPI)
-	}
-	return err
+	return c.keepReply(c.iam.ListOpenIDConnectProviders(c.ctx, &iam.ListOpenIDConnectProvidersInput{}))
 }
 
 func getOwnProvider(c *call) error {
@@ -78,24 +71,19 @@ func getOwnProvider(c *call) error {
 }
 
 func listAssociations(c *call) error {
-	convert := func(in *ekstypes.PodIdentityAssociationSummary, from fact.Origin) []snapshot.Record {
-		return aws.AssociationFromAPI(&ekstypes.PodIdentityAssociation{
-			ClusterName: in.ClusterName, Namespace: in.Namespace, ServiceAccount: in.ServiceAccount, AssociationId: in.AssociationId,
-		}, from)
-	}
-	p := eks.NewListPodIdentityAssociationsPaginator(c.eks, &eks.ListPodIdentityAssociationsInput{ClusterName: &c.name, MaxResults: smallPageSize})
-	return pages(c, p, func(page *eks.ListPodIdentityAssociationsOutput) []ekstypes.PodIdentityAssociationSummary {
-		return page.Associations
-	}, convert)
+	input := &eks.ListPodIdentityAssociationsInput{ClusterName: &c.name, MaxResults: smallPageSize}
+	return eachPage(c.ctx, eks.NewListPodIdentityAssociationsPaginator(c.eks, input), func(page *eks.ListPodIdentityAssociationsOutput) {
+		for _, in := range page.Associations {
+			c.keep(aws.AssociationFromAPI(&ekstypes.PodIdentityAssociation{
+				ClusterName: in.ClusterName, Namespace: in.Namespace, ServiceAccount: in.ServiceAccount, AssociationId: in.AssociationId,
+			}, c.origin()))
+		}
+	})
 }
 
 func describeAssociations(c *call) error {
 	return each(c, aws.Associations.ReadIn(c.earlier...), func(ctx context.Context, listed *aws.Association) error {
 		input := &eks.DescribePodIdentityAssociationInput{ClusterName: &c.name, AssociationId: &listed.AssociationID}
-		reply, err := c.eks.DescribePodIdentityAssociation(ctx, input)
-		if err == nil && reply.Association != nil {
-			c.keep(aws.AssociationFromAPI(reply.Association, c.origin()))
-		}
-		return err
+		return c.keepReply(c.eks.DescribePodIdentityAssociation(ctx, input))
 	})
 }

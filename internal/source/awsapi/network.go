@@ -26,19 +26,14 @@ func describeVPCAttributes(c *call) error {
 }
 
 func describeZones(c *call) error {
-	reply, err := c.ec2.DescribeAvailabilityZones(c.ctx, &ec2.DescribeAvailabilityZonesInput{})
-	if err == nil {
-		keepAll(c, reply.AvailabilityZones, aws.ZoneFromAPI)
-	}
-	return err
+	return c.keepReply(c.ec2.DescribeAvailabilityZones(c.ctx, &ec2.DescribeAvailabilityZonesInput{}))
 }
 
 func describeDHCPOptions(c *call) error {
-	ids := valuesOf(aws.VPCs.ReadIn(c.earlier...), func(vpc *aws.VPC) string { return vpc.DHCPOptions })
+	ids := xslices.Map(aws.VPCs.ReadIn(c.earlier...), func(vpc *aws.VPC) string { return vpc.DHCPOptions })
 	ids = xslices.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "dopt-") })
 	return eachFilter(c, "dhcp-options-id", ids, func(_ context.Context, filters []ec2types.Filter) error {
-		p := ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filters})
-		return pages(c, p, func(page *ec2.DescribeDhcpOptionsOutput) []ec2types.DhcpOptions { return page.DhcpOptions }, aws.DHCPOptionsFromAPI)
+		return pages(c, ec2.NewDescribeDhcpOptionsPaginator(c.ec2, &ec2.DescribeDhcpOptionsInput{Filters: filters}))
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -23,8 +22,7 @@ import (
 // listInstances includes those of Auto Mode, which EC2 hides by default.
 func listInstances(c *call, filters []ec2types.Filter) error {
 	input := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
-	p := ec2.NewDescribeInstancesPaginator(c.ec2, input)
-	return pages(c, p, func(page *ec2.DescribeInstancesOutput) []ec2types.Reservation { return page.Reservations }, aws.InstancesFromAPI)
+	return pages(c, ec2.NewDescribeInstancesPaginator(c.ec2, input))
 }
 
 // members returns the instances that are the cluster's by a tag or by their Node.
@@ -48,10 +46,7 @@ func listScalingGroups(c *call) error {
 		return g.Tags.Names(c.name) || g.Tags.Has("k8s.io/cluster-autoscaler/"+c.name)
 	}
 	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize})
-	return pages(c, p, func(page *autoscaling.DescribeAutoScalingGroupsOutput) []scalingtypes.AutoScalingGroup {
-		return page.AutoScalingGroups
-	},
-		keepIf(aws.ScalingGroupFromAPI, isOwn))
+	return pagesWhere(c, p, isOwn)
 }
 
 func describeNodeGroups(c *call) error {
@@ -66,11 +61,7 @@ func describeNodeGroups(c *call) error {
 		names = append(names, page.Nodegroups...)
 	}
 	return each(c, names, func(ctx context.Context, name string) error {
-		reply, err := c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &c.name, NodegroupName: &name})
-		if err == nil && reply.Nodegroup != nil {
-			c.keep(aws.NodeGroupFromAPI(reply.Nodegroup, c.origin()))
-		}
-		return err
+		return c.keepReply(c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &c.name, NodegroupName: &name}))
 	})
 }
 
@@ -108,38 +99,26 @@ func describeLaunchTemplates(c *call) error {
 		} else {
 			input.LaunchTemplateName = &ref.Name
 		}
-		reply, err := c.ec2.DescribeLaunchTemplateVersions(ctx, input)
-		if err == nil {
-			keepAll(c, reply.LaunchTemplateVersions, aws.LaunchTemplateFromAPI)
-		}
-		return err
+		return c.keepReply(c.ec2.DescribeLaunchTemplateVersions(ctx, input))
 	})
 }
 
 func describeLaunchConfigurations(c *call) error {
 	const mostNames = 50
-	names := distinct(valuesOf(c.templateRefs(), func(ref aws.TemplateRef) string { return ref.Configuration }))
+	names := distinct(xslices.Map(c.templateRefs(), func(ref aws.TemplateRef) string { return ref.Configuration }))
 	return each(c, slices.Collect(slices.Chunk(names, mostNames)), func(_ context.Context, batch []string) error {
 		input := &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: batch, MaxRecords: smallPageSize}
-		p := autoscaling.NewDescribeLaunchConfigurationsPaginator(c.scaling, input)
-		return pages(c, p, func(page *autoscaling.DescribeLaunchConfigurationsOutput) []scalingtypes.LaunchConfiguration {
-			return page.LaunchConfigurations
-		},
-			aws.LaunchConfigurationFromAPI)
+		return pages(c, autoscaling.NewDescribeLaunchConfigurationsPaginator(c.scaling, input))
 	})
 }
 
 func describeImages(c *call) error {
 	ids := slices.Concat(
-		valuesOf(c.members(), func(i *aws.Instance) string { return i.Image }),
-		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Image }))
+		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Image }),
+		xslices.Map(c.templates(), func(t *aws.LaunchTemplate) string { return t.Image }))
 	ids = xslices.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "ami-") })
 	return eachFilter(c, "image-id", ids, func(ctx context.Context, filters []ec2types.Filter) error {
-		reply, err := c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: filters, IncludeDeprecated: new(true)})
-		if err == nil {
-			keepAll(c, reply.Images, aws.ImageFromAPI)
-		}
-		return err
+		return c.keepReply(c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: filters, IncludeDeprecated: new(true)}))
 	})
 }
 
@@ -171,9 +150,9 @@ func describeUserData(c *call) error {
 // describeInstanceTypes reads the types that the cluster's instances have, and that its groups will launch.
 func describeInstanceTypes(c *call) error {
 	names := slices.Concat(
-		valuesOf(c.nodes(), func(n *kube.Node) string { return n.Labels["node.kubernetes.io/instance-type"] }),
-		valuesOf(c.members(), func(i *aws.Instance) string { return i.Type }),
-		valuesOf(c.templates(), func(t *aws.LaunchTemplate) string { return t.Type }))
+		xslices.Map(c.nodes(), func(n *kube.Node) string { return n.Labels["node.kubernetes.io/instance-type"] }),
+		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Type }),
+		xslices.Map(c.templates(), func(t *aws.LaunchTemplate) string { return t.Type }))
 	for _, group := range aws.ScalingGroups.ReadIn(c.earlier...) {
 		names = append(names, group.Types...)
 	}
@@ -181,7 +160,6 @@ func describeInstanceTypes(c *call) error {
 		names = append(names, group.Types...)
 	}
 	return eachFilter(c, "instance-type", names, func(_ context.Context, filters []ec2types.Filter) error {
-		p := ec2.NewDescribeInstanceTypesPaginator(c.ec2, &ec2.DescribeInstanceTypesInput{Filters: filters})
-		return pages(c, p, func(page *ec2.DescribeInstanceTypesOutput) []ec2types.InstanceTypeInfo { return page.InstanceTypes }, aws.InstanceTypeFromAPI)
+		return pages(c, ec2.NewDescribeInstanceTypesPaginator(c.ec2, &ec2.DescribeInstanceTypesInput{Filters: filters}))
 	})
 }

@@ -2,7 +2,6 @@ package awsapi
 
 import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
@@ -10,39 +9,29 @@ import (
 // steps is the live read. All run side by side, and each starts when the earlier steps of the kinds that it follows have ended.
 var steps = []step{
 	vpcList(aws.VPCs, func(c *call) error {
-		p := ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeVpcsOutput) []ec2types.Vpc { return page.Vpcs }, aws.VPCFromAPI)
+		return pages(c, ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.Subnets, func(c *call) error {
-		p := ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeSubnetsOutput) []ec2types.Subnet { return page.Subnets }, aws.SubnetFromAPI)
+		return pages(c, ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.RouteTables, func(c *call) error {
-		p := ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{Filters: c.inVPC(), MaxResults: smallPageSize})
-		return pages(c, p, func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables }, aws.RouteTableFromAPI)
+		return pages(c, ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{Filters: c.inVPC(), MaxResults: smallPageSize}))
 	}),
 	vpcList(aws.SecurityGroups, func(c *call) error {
-		p := ec2.NewDescribeSecurityGroupsPaginator(c.ec2, &ec2.DescribeSecurityGroupsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeSecurityGroupsOutput) []ec2types.SecurityGroup { return page.SecurityGroups }, aws.SecurityGroupFromAPI)
+		return pages(c, ec2.NewDescribeSecurityGroupsPaginator(c.ec2, &ec2.DescribeSecurityGroupsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.Interfaces, func(c *call) error {
 		input := &ec2.DescribeNetworkInterfacesInput{Filters: c.inVPC(), MaxResults: ec2PageSize, IncludeManagedResources: new(true)}
-		p := ec2.NewDescribeNetworkInterfacesPaginator(c.ec2, input)
-		return pages(c, p, func(page *ec2.DescribeNetworkInterfacesOutput) []ec2types.NetworkInterface {
-			return page.NetworkInterfaces
-		}, aws.InterfaceFromAPI)
+		return pages(c, ec2.NewDescribeNetworkInterfacesPaginator(c.ec2, input))
 	}),
 	vpcList(aws.NetworkACLs, func(c *call) error {
-		p := ec2.NewDescribeNetworkAclsPaginator(c.ec2, &ec2.DescribeNetworkAclsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeNetworkAclsOutput) []ec2types.NetworkAcl { return page.NetworkAcls }, aws.NetworkACLFromAPI)
+		return pages(c, ec2.NewDescribeNetworkAclsPaginator(c.ec2, &ec2.DescribeNetworkAclsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.NATGateways, func(c *call) error {
-		p := ec2.NewDescribeNatGatewaysPaginator(c.ec2, &ec2.DescribeNatGatewaysInput{Filter: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeNatGatewaysOutput) []ec2types.NatGateway { return page.NatGateways }, aws.NATGatewayFromAPI)
+		return pages(c, ec2.NewDescribeNatGatewaysPaginator(c.ec2, &ec2.DescribeNatGatewaysInput{Filter: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.VPCEndpoints, func(c *call) error {
-		p := ec2.NewDescribeVpcEndpointsPaginator(c.ec2, &ec2.DescribeVpcEndpointsInput{Filters: c.inVPC(), MaxResults: ec2PageSize})
-		return pages(c, p, func(page *ec2.DescribeVpcEndpointsOutput) []ec2types.VpcEndpoint { return page.VpcEndpoints }, aws.VPCEndpointFromAPI)
+		return pages(c, ec2.NewDescribeVpcEndpointsPaginator(c.ec2, &ec2.DescribeVpcEndpointsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.VPCAttributes, describeVPCAttributes),
 	vpcList(aws.Zones, describeZones),

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
@@ -89,11 +90,13 @@ func sniff(head []byte) shape {
 }
 
 func refuseBinary(head []byte) error {
-	switch {
+	switch hasZeros := bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0; {
 	case len(bytes.TrimSpace(head)) == 0:
 		return skip("empty")
-	case bytes.IndexByte(head[:min(len(head), 1024)], 0) >= 0:
+	case hasZeros && utf8.Valid(head): // unlike binary data
 		return skip("not text in UTF-8, or in UTF-16 with a byte order mark")
+	case hasZeros:
+		return skip("not text")
 	}
 	return nil
 }
