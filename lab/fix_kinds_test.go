@@ -27,6 +27,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/kubeapi"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/testrights"
 )
 
 const awkward = `it's "a b" $(touch pwned) ` + "`id`" + `, x=[y] * \n`
@@ -135,7 +136,7 @@ func TestEveryKindOfEdit(t *testing.T) {
 		cleanUp(t, "kubectl delete --ignore-not-found storageclass gp3-wait; kubectl delete --ignore-not-found configmap aws-auth -n kube-system")
 	})
 	var rules []rbacv1.PolicyRule
-	for _, rule := range edit.Rules() {
+	for _, rule := range testrights.FixRules() {
 		rules = append(rules, rbacv1.PolicyRule{APIGroups: rule.Groups, Resources: rule.Resources, ResourceNames: rule.Names, Verbs: rule.Verbs})
 	}
 	c.allow("fixer", rules...)

@@ -22,6 +22,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/testrights"
 )
 
 var update = flag.Bool("update", false, "write the generated parts of the docs again")
@@ -46,7 +47,7 @@ func readPolicy() string {
 	var actions []string
 	for _, kind := range check.Needs(checks.All()) {
 		if t := aws.TypeOf(kind); t != nil {
-			actions = append(actions, t.Actions()...)
+			actions = append(actions, testrights.Actions(t)...)
 		}
 	}
 	return iamPolicy(actions)
@@ -80,7 +81,7 @@ func iamPolicy(actions []string) string {
 }
 
 func writeRole(t *testing.T) string {
-	rules, err := yaml.Marshal(edit.Rules())
+	rules, err := yaml.Marshal(testrights.FixRules())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +106,7 @@ func readRules() string {
 			}
 			named += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n", kind.Group, kind.Plural, strings.Join(names, ", "))
 		} else if kind.Plural != "" {
-			for _, group := range kind.Groups() {
+			for _, group := range testrights.Groups(kind) {
 				resources[group] = append(resources[group], kind.Plural)
 			}
 		}

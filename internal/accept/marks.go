@@ -50,10 +50,10 @@ func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 	}
 	nodes := map[string][]subject.Ref{}
 	for _, node := range kube.Nodes.Seen(s) {
-		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], kube.Nodes.Ref(node.Name))
+		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], node.Subject())
 	}
 	for _, r := range aws.Instances.Seen(s) {
-		add(r.Tags, aws.Instances.Ref(r.ID), nodes[r.ID]...)
+		add(r.Tags, r.Subject(), nodes[r.ID]...)
 	}
 	for _, r := range aws.ScalingGroups.Seen(s) {
 		add(r.Tags, aws.NodeGroups.Ref(r.ID), aws.NodeGroups.Ref(r.GroupName()))
@@ -68,7 +68,7 @@ func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 		add(r.Tags, aws.VPCs.Ref(r.ID))
 	}
 	for _, r := range aws.Subnets.Seen(s) {
-		add(r.Tags, aws.Subnets.Ref(r.ID))
+		add(r.Tags, r.Subject())
 	}
 	for _, r := range aws.SecurityGroups.Seen(s) {
 		add(r.Tags, aws.SecurityGroups.Ref(r.ID))

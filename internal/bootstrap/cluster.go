@@ -50,7 +50,7 @@ type Cluster struct {
 	ServiceRange netip.Prefix
 	DNS          netip.Addr
 	// Origins holds each value with where it comes from.
-	Origins []fact.Evidence
+	Origins fact.EvidenceList
 }
 
 // Resolve joins the request with what EKS says. A value that neither gives is an error.
@@ -86,7 +86,7 @@ func (r Request) Resolve(eks *aws.EKSCluster, region string) (Cluster, error) {
 		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
 	}
 	c.CA = base64.StdEncoding.EncodeToString(bundle)
-	c.Origins = []fact.Evidence{
+	c.Origins = fact.EvidenceList{
 		fact.Shows(string(machine.ClusterName), c.Name, fact.Origin{Source: "--cluster-name"}),
 		fact.Shows(string(machine.APIEndpoint), c.Endpoint, eks.From),
 		fact.Shows(string(machine.ClusterCA), "SHA-256 "+eks.CA.Fingerprints, eks.From),

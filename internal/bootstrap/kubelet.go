@@ -2,15 +2,14 @@ package bootstrap
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Kubelet is what the user asks of the kubelet. Bootstrappers paste its flags into units and
@@ -90,8 +89,8 @@ func (k Kubelet) IsZero() bool { return len(k.flags("")) == 0 }
 // flags returns the kubelet's flags, with the node's name unless that is "".
 func (k Kubelet) flags(nodeName string) (flags []string) {
 	var labels, taints []string
-	for _, key := range slices.Sorted(maps.Keys(k.labels)) {
-		labels = append(labels, key+"="+k.labels[key])
+	for key, value := range xslices.InKeyOrder(k.labels) {
+		labels = append(labels, key+"="+value)
 	}
 	for _, taint := range k.taints {
 		taints = append(taints, taint.ToString())
@@ -105,7 +104,7 @@ func (k Kubelet) flags(nodeName string) (flags []string) {
 	add("--node-labels=", strings.Join(labels, ","))
 	add("--register-with-taints=", strings.Join(taints, ","))
 	if k.maxPods > 0 {
-		add("--max-pods=", strconv.Itoa(int(k.maxPods)))
+		add("--max-pods=", fmt.Sprint(k.maxPods))
 	}
 	return flags
 }

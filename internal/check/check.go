@@ -3,8 +3,8 @@ package check
 
 import (
 	"cmp"
+	"embed"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,17 +32,17 @@ type Check struct {
 	// Those that tell one cluster from another, cluster.Kinds, are always read.
 	Needs snapshot.Inputs
 	// Hops are the links of why's paths that its findings break.
-	Hops []hop.ID
+	Hops hop.Set
 	// AffectedBy lists the kinds of edit that can change its verdicts. While it is unknown, fix leaves those to a person.
 	AffectedBy []edit.Kind
 	// ByHand completes "manual, because" for a finding whose remedy has no edit. It may be "".
 	ByHand string
 	// Lines are the error messages that its fault gives, by which why finds it.
-	Lines []Line
-	// Terraform says where its fault is mended in code, the likeliest place first.
-	Terraform []Setting
-	// Installers says the same for the files of kops and eksctl.
-	Installers Fields
+	Lines Lines
+	// Terraform says where its fault is mended in code.
+	Terraform Settings
+	// Kops and Eksctl say the same for the files of those installers. Either may be "".
+	Kops, Eksctl string
 	// JudgesPlan is set for a check on a Terraform plan itself. Its findings are new against any baseline:
 	// that one plan was allowed to replace a cluster says nothing of the next.
 	JudgesPlan bool
@@ -59,7 +59,7 @@ type Check struct {
 }
 
 // Topic puts the checks under a topic, and gives each the page with its name. It is for a package's variables.
-func Topic(name string, pages fs.ReadFileFS, checks ...*Check) []*Check {
+func Topic(name string, pages embed.FS, checks ...*Check) []*Check {
 	for _, c := range checks {
 		page, err := pages.ReadFile(c.Name + ".md")
 		if err != nil {
@@ -77,9 +77,17 @@ type Line struct {
 	Words   *regexp.Regexp
 }
 
+// Lines are the error messages of one fault.
+type Lines []Line
+
 // Explains returns the line that the pattern matches in any case. Without a pattern the example is matched as it is.
-func Explains(example string, pattern ...string) Line {
-	return Line{example, regexp.MustCompile("(?i)" + cmp.Or(strings.Join(pattern, "|"), regexp.QuoteMeta(example)))}
+func Explains(example string, pattern ...string) Lines {
+	return Lines{{example, regexp.MustCompile("(?i)" + cmp.Or(strings.Join(pattern, "|"), regexp.QuoteMeta(example)))}}
+}
+
+// Or returns the lines with a further one.
+func (l Lines) Or(example string, pattern ...string) Lines {
+	return slices.Concat(l, Explains(example, pattern...))
 }
 
 // Severity says how soon a finding hurts.

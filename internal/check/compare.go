@@ -9,10 +9,7 @@ import (
 
 // compare marks the findings against those before the change, and adds the ones that it resolves.
 func (r *Result) compare(before Result) {
-	earlier := map[string]Finding{}
-	for _, f := range before.Findings {
-		earlier[f.ID] = f
-	}
+	earlier := ByID(before.Findings)
 	for i, f := range r.Findings {
 		r.Findings[i].Change = Existing
 		if f.HasSubjectBeyond(earlier[f.ID]) {

@@ -88,8 +88,8 @@ func (r *Result) comparableWith(earlier Result, view View) map[[2]string]Status 
 func (r *Result) CompareWithEarlier(earlier Result, view View) {
 	statuses := r.comparableWith(earlier, view)
 	was := map[string]Finding{}
-	earlierByID, presentByID := byID(earlier.Findings), byID(r.Findings)
-	unmatched := xslices.GroupBy(r.Findings, func(f Finding) []string {
+	earlierByID, presentByID := ByID(earlier.Findings), ByID(r.Findings)
+	unmatched := xslices.GroupByEach(r.Findings, func(f Finding) []string {
 		if _, isMatched := earlierByID[f.ID]; isMatched {
 			return nil
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Fault is what is wrong with some subjects. Faults with the same
@@ -27,16 +28,13 @@ type Fault struct {
 	IfIntroduced Severity
 	Summary      string
 	// Examples is evidence on this fault's own subjects. Only that of a cause's first few faults is shown, ahead of Evidence.
-	Examples []fact.Evidence
-	Evidence []fact.Evidence
+	Examples fact.EvidenceList
+	Evidence fact.EvidenceList
 	Why      string
 	Remedy   Remedy
 	// SymptomOf names findings that would explain this one. It is folded under the first that exists.
 	SymptomOf []Link
 }
-
-// Show adds evidence.
-func (f *Fault) Show(evidence ...fact.Evidence) { f.Evidence = append(f.Evidence, evidence...) }
 
 // A Link finds another check's finding by one of its subjects.
 type Link struct {
@@ -63,9 +61,9 @@ func (c *Check) merge(cluster string, faults []Fault) Finding {
 		ID: findingID(cluster, c.Name, gravest.Cause), Cluster: cluster, Check: c.Name,
 		Severity: gravest.Severity, Summary: gravest.Summary, Why: gravest.Why, Zones: gravest.Zones, isOfPlan: c.JudgesPlan,
 	}
-	var evidence []fact.Evidence
+	var evidence fact.EvidenceList
 	var steps []Step
-	for _, fault := range faults[:min(len(faults), MostExamples)] {
+	for _, fault := range xslices.Head(faults, MostExamples) {
 		evidence = append(evidence, fault.Examples...)
 	}
 	for _, fault := range faults {

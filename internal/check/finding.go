@@ -67,6 +67,8 @@ type Notice struct {
 	Message string `json:"message"`
 }
 
+func (n Notice) String() string { return n.Source + ": " + n.Message }
+
 // Evidence is one value, and where it came from.
 type Evidence struct {
 	Fact   string `json:"fact"`

@@ -12,9 +12,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// Fields says where in each installer's file a check's fault is mended. Either may be "".
-type Fields struct{ Kops, Eksctl string }
-
 // adviseInstaller puts a remedy in the terms of the kops or eksctl file, where the finding is about what that has yet to make.
 func adviseInstaller(s *snapshot.Snapshot, c *Check, f *Finding) {
 	filled := iac.FilledIn(s)
@@ -27,9 +24,9 @@ func adviseInstaller(s *snapshot.Snapshot, c *Check, f *Finding) {
 			place, isPlanned = group.From.Source+", for "+group.Field, true
 		}
 	}
-	advice := c.Installers.Eksctl
+	advice := c.Eksctl
 	if filled.Spec.Tool == kube.Kops {
-		advice = c.Installers.Kops
+		advice = c.Kops
 	}
 	var steps Remedy
 	hasAdvice := isPlanned && advice != ""

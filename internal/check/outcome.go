@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -21,7 +20,7 @@ func (c *Check) run(p *Pass) (result Result) {
 			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", c.Name, crash)}
 		}
 	}()
-	if (p.Snapshot.Cluster.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
+	if (p.Cluster.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
 		return c.resultOf(p, Skip())
 	}
 	return c.resultOf(p, c.Run(p))
@@ -41,8 +40,8 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 		fault.Severity = cmp.Or(fault.Severity, c.Severity)
 		byCause[fault.Cause] = append(byCause[fault.Cause], fault)
 	}
-	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
-		f := c.merge(cluster, byCause[cause])
+	for _, faults := range xslices.InKeyOrder(byCause) {
+		f := c.merge(cluster, faults)
 		f.Subjects = p.selected(f.Subjects)
 		result.Findings = append(result.Findings, f)
 	}
@@ -52,12 +51,12 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 		if judgedNothing {
 			v.Add(Unknown(gap))
 		} else {
-			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, s.Cluster.Hint(gap)})
+			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, s.Hint(gap)})
 		}
 	}
-	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) []string { return []string{part.gap.Needs} })
-	for _, needs := range slices.Sorted(maps.Keys(byNeed)) {
-		result.Unknown = append(result.Unknown, c.missing(p, byNeed[needs]))
+	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) string { return part.gap.Needs })
+	for _, missing := range xslices.InKeyOrder(byNeed) {
+		result.Unknown = append(result.Unknown, c.missing(p, missing))
 	}
 
 	outcome := Outcome{Check: c.Name, Cluster: cluster, Status: result.statusOf(c.Name, v.passed || len(result.Findings) > 0)}
@@ -71,7 +70,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 // missing makes one entry of the parts that need the same thing. Its hint asks for all the records that they want.
 func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 	gap := parts[0].gap
-	m := Missing{Check: c.Name, Cluster: p.Snapshot.Cluster.Name.Or(""), Needs: gap.Needs}
+	m := Missing{Check: c.Name, Cluster: p.Cluster.Name.Or(""), Needs: gap.Needs}
 	var keys []string
 	for _, part := range parts {
 		m.Subjects = append(m.Subjects, part.subjects...)
@@ -80,7 +79,7 @@ func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 			keys = append(keys, part.gap.Key)
 		}
 	}
-	m.Subjects, m.Get = p.selected(m.Subjects), p.Snapshot.Cluster.Hint(gap, keys...)
+	m.Subjects, m.Get = p.selected(m.Subjects), p.Hint(gap, keys...)
 	return m
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
@@ -30,6 +31,11 @@ type Remedy []Step
 // Do returns a remedy of one step.
 func Do(text string, commands ...shell.Command) Remedy {
 	return Remedy{{Text: text, Commands: commands}}
+}
+
+// Edit returns a remedy of one step that fix can make, with the commands that do the same.
+func Edit(s *snapshot.Snapshot, text string, edits ...edit.Edit) Remedy {
+	return Remedy{{Text: text, Commands: edit.Commands(s.Cluster, edits), Edits: edits}}
 }
 
 // Do returns the remedy with a further step.

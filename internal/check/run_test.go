@@ -36,7 +36,7 @@ func TestOneCauseIsOneFinding(t *testing.T) {
 		for i := range 500 {
 			verdict.Add(Fail(Fault{
 				Cause: "template", Subjects: testenv.Subjects(fmt.Sprint("node/", i)), Summary: "now",
-				Evidence: []fact.Evidence{fact.Shows("shared", "value", fact.Origin{Source: "f", Line: i + 1})},
+				Evidence: fact.EvidenceList{fact.Shows("shared", "value", fact.Origin{Source: "f", Line: i + 1})},
 				Remedy:   Do("once", shell.Printed("edit")).Do("each", shell.Printed(fmt.Sprint("replace ", i))),
 			}))
 		}
@@ -160,7 +160,7 @@ func TestEachSubjectGetsItsOwnVerdict(t *testing.T) {
 	pods := func(*Pass) Subjects[string] {
 		return Subjects[string]{All: slices.Collect(maps.Keys(verdicts)), Refs: func(name string) []subject.Ref { return testenv.Subjects(name) }}
 	}
-	c := checkOf("c", Each(pods, func(_ *Pass, name string) Verdict { return verdicts[name] }))
+	c := checkOf("c", Each(pods, func(_ *snapshot.Snapshot, name string) Verdict { return verdicts[name] }))
 	result := Run([]*Check{c}, snapshot.Change{After: snapshotOf("prod")}, "shop")
 	if len(result.Findings) != 1 || !slices.Equal(result.Findings[0].Subjects, testenv.Subjects("pod/shop/broken")) {
 		t.Errorf("got the findings %+v", result.Findings)

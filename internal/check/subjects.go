@@ -16,13 +16,13 @@ type Subjects[T any] struct {
 
 // Judge returns the verdicts on those in the namespace asked for, and on the rest.
 // A fault or a gap that names no subjects is about the one that was being judged.
-func (s Subjects[T]) Judge(p *Pass, judge func(*Pass, T) Verdict) Verdict {
+func (s Subjects[T]) Judge(p *Pass, judge func(*snapshot.Snapshot, T) Verdict) Verdict {
 	all := All(s.Rest)
 	for _, item := range s.All {
 		if p.namespace != "" && !p.Selects(s.Refs(item)...) {
 			continue
 		}
-		verdict := judge(p, item)
+		verdict := judge(p.Snapshot, item)
 		if len(verdict.faults)+len(verdict.unknowns) > 0 {
 			verdict = verdict.About(s.Refs(item)...)
 		}
@@ -32,7 +32,7 @@ func (s Subjects[T]) Judge(p *Pass, judge func(*Pass, T) Verdict) Verdict {
 }
 
 // Each returns a Check.Run that judges every subject of a list.
-func Each[T any](list func(*Pass) Subjects[T], judge func(*Pass, T) Verdict) func(*Pass) Verdict {
+func Each[T any](list func(*Pass) Subjects[T], judge func(*snapshot.Snapshot, T) Verdict) func(*Pass) Verdict {
 	return func(p *Pass) Verdict { return list(p).Judge(p, judge) }
 }
 

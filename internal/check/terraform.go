@@ -26,6 +26,33 @@ type Setting struct {
 	Since             int
 }
 
+// Settings are the places of one fault, the likeliest first.
+type Settings []Setting
+
+// InTerraform returns the advice on resources of the types.
+func InTerraform(advice string, types ...string) Settings {
+	return Settings{{Types: types, Advice: advice}}
+}
+
+// Or returns the settings with a further one.
+func (s Settings) Or(advice string, types ...string) Settings {
+	return slices.Concat(s, InTerraform(advice, types...))
+}
+
+// InModule gives the last setting its advice for the EKS module.
+func (s Settings) InModule(advice string) Settings {
+	s[len(s)-1].InModule = advice
+	return s
+}
+
+// Since gives it what to say of a default that a major version of the module has changed.
+func (s Settings) Since(major int, input, newDefault string) Settings {
+	last := &s[len(s)-1]
+	last.Since, last.Input = major, input
+	last.NewDefault = newDefault
+	return s
+}
+
 var variablePattern = regexp.MustCompile(`\{[a-z_0-9]+\}`)
 
 // For returns the advice on resources, of which the first tells the module.
@@ -46,33 +73,29 @@ func (s Setting) For(resources ...*terraform.Managed) string {
 	return "In " + module.Address + " (for " + place + "): " + advice
 }
 
-var managedByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*terraform.Managed {
-	return xslices.GroupBy(iac.InTerraform(s), (*terraform.Managed).Names)
-})
+var managedByName = snapshot.IndexEach(iac.InTerraform, (*terraform.Managed).Names)
 
-var managedByOrigin = snapshot.Derive(func(s *snapshot.Snapshot) map[fact.Origin][]*terraform.Managed {
-	return xslices.GroupBy(iac.InTerraform(s), func(r *terraform.Managed) []fact.Origin { return []fact.Origin{r.From} })
-})
+var managedByOrigin = snapshot.Index(iac.InTerraform, func(r *terraform.Managed) fact.Origin { return r.From })
 
 // managedIn returns the resources that a finding refers to: in its remedy, as a subject, or in its evidence.
 func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
 	add := func(refs []subject.Ref) {
 		for _, ref := range refs {
-			found = append(found, managedByName(s)[ref.Key()]...)
+			found = append(found, managedByName(s, ref.Key())...)
 		}
 	}
 	for _, step := range f.Remedy {
 		add(step.Refs)
 		for _, command := range step.Commands {
 			for _, word := range command.Words() {
-				found = append(found, managedByName(s)[word]...)
+				found = append(found, managedByName(s, word)...)
 			}
 		}
 	}
 	add(f.Subjects)
 	for _, e := range f.Evidence {
 		add(e.Refs)
-		found = append(found, managedByOrigin(s)[e.From]...)
+		found = append(found, managedByOrigin(s, e.From)...)
 	}
 	return xslices.Distinct(found)
 }

@@ -11,7 +11,7 @@ import (
 
 // addRival adds what the checks found with other definitions of some manifests. A fault in either stands.
 func (r *Result) addRival(rival Result) {
-	theirs := byID(rival.Findings)
+	theirs := ByID(rival.Findings)
 	var findings []Finding
 	for _, f := range r.Findings {
 		other, isShared := theirs[f.ID]
@@ -35,7 +35,8 @@ func (r *Result) addRival(rival Result) {
 	r.addRest(rival)
 }
 
-func byID(findings []Finding) map[string]Finding {
+// ByID indexes findings.
+func ByID(findings []Finding) map[string]Finding {
 	index := map[string]Finding{}
 	for _, f := range findings {
 		index[f.ID] = f
@@ -63,7 +64,7 @@ func (f Finding) with(other Finding) Finding {
 
 // keepAgreed makes unknown each finding that another saved copy of the cluster does not share, in either direction.
 func (r *Result) keepAgreed(other Result, gap *fact.Gap) {
-	mine, theirs := byID(r.Findings), byID(other.Findings)
+	mine, theirs := ByID(r.Findings), ByID(other.Findings)
 	isDisputed := func(f Finding) bool {
 		a, inMine := mine[f.ID]
 		b, inTheirs := theirs[f.ID]

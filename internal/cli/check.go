@@ -65,7 +65,6 @@ Exit codes, the first that holds:
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	o.addOutputFlag(flags, checkFormats)
 	o.addSelectionFlags(flags)
 	flags.BoolVar(&o.newOnly, "new-only", false, "show and count only what is introduced, by a plan or since the baseline")
@@ -93,6 +92,10 @@ func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
 	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
 	o.addIgnoreFlag(flags)
+	o.addInputFlags(flags)
+}
+
+func (o *checkOptions) addInputFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
 	addSourceFlags(flags, &o.Source)
 }

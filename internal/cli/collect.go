@@ -44,9 +44,7 @@ It exits 2 if something could not be read, and still saves the rest.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
-	addSourceFlags(flags, &o.Source)
+	o.addInputFlags(flags)
 	flags.Lookup("namespace").Usage = "the namespace of manifests that name none; all namespaces are saved"
 	return cmd
 }

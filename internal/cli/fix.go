@@ -51,7 +51,6 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	o.addOutputFlag(flags, fixFormats)
 	flags.StringSliceVar(&o.only, "only", nil, "fix only the findings of these checks or topics")
 	flags.StringSliceVar(&o.skip, "skip", nil, "leave out the findings of these checks or topics")
@@ -60,8 +59,7 @@ and the like would undo, and keeps a journal for kubeseam undo. It exits 0 or 2.
 	flags.BoolVar(&o.AllowDisruptive, "allow-disruptive", false, "with --apply, make the disruptive fixes too")
 	flags.DurationVar(&o.Wait, "wait", defaultWait, "with --apply, how long to check again until the controllers have acted")
 	o.addIgnoreFlag(flags)
-	flags.BoolVar(&o.node, "node", false, "read this machine's kubelet and kube-proxy files too")
-	addSourceFlags(flags, &o.Source)
+	o.addInputFlags(flags)
 	return cmd
 }
 
@@ -81,7 +79,7 @@ func (o *fixOptions) run(ctx context.Context, streams Streams) error {
 	}
 	plan := o.Plan(input, o.FixOptions)
 	for _, notice := range plan.Notices {
-		streams.complain(notice.Source + ": " + notice.Message)
+		streams.complain(notice.String())
 	}
 	if o.output == "text" && !input.IsEmpty() {
 		if err := plan.Report.WriteText(streams.Out, styleOf(streams.Out)); err != nil {

@@ -42,7 +42,6 @@ eks:DescribeCluster and ec2:DescribeInstances.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, streams) },
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	o.addFlags(flags, defaultTimeout, "the instance's")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the values, their origins and the steps, and change nothing")
 	flags.StringVar(&o.root, "root", "", "work on the image in this `folder`, and run its programs there with chroot")

@@ -99,7 +99,6 @@ It needs the IAM permission eks:DescribeCluster, and changes nothing.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, streams) },
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&o.system, "os", "", "the image's `system` (required): "+systemNames)
 	o.addFlags(flags, time.Minute, "that of the profile")
 	flags.BoolVar(&o.base64, "base64", false, "encode the user data, as a launch template takes it")

@@ -90,6 +90,7 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	root.Args, root.RunE = rejectUnknownCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	keepFlagOrder(root)
 	addCompletion(root)
 
 	var code exitCode
@@ -113,4 +114,12 @@ func rejectUnknownCommand(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("no command is named %q; did you mean %s?", args[0], near[0])
 	}
 	return fmt.Errorf("no command is named %q (see %s --help)", args[0], cmd.CommandPath())
+}
+
+// keepFlagOrder has the help list flags as they were added, which puts the common ones first.
+func keepFlagOrder(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	for _, child := range cmd.Commands() {
+		keepFlagOrder(child)
+	}
 }

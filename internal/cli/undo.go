@@ -39,7 +39,6 @@ has changed or taken into use since, and then exits 2.`,
 		RunE: func(cmd *cobra.Command, names []string) error { return o.run(cmd.Context(), streams, names) },
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	o.addFlags(flags, "restore the old values")
 	flags.StringVar(&o.access.ClusterName, "cluster-name", "", "refuse the journal of another cluster")
 	addAccessFlags(flags, &o.access)

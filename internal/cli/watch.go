@@ -58,7 +58,6 @@ It changes nothing, and runs until it is stopped. It serves:
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), streams) },
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&o.listen, "listen", defaultListen, "the `address` to serve on")
 	flags.BoolVar(&o.serveReport, "serve-report", false, "serve the report, which shows the network's layout, beyond loopback too")
 	flags.DurationVar(&o.interval, "aws-interval", defaultInterval, "the time between reads of AWS")

@@ -49,7 +49,6 @@ It reads what check reads, and has the same exit codes.`,
 			return o.answer(cmd.Context(), streams, question)
 		},
 	}
-	cmd.Flags().SortFlags = false
 	o.addOutputFlag(cmd.Flags(), whyFormats)
 	o.addVerdictFlags(cmd.Flags())
 	cmd.Flags().Lookup("namespace").Usage = "the namespace of a subject that names none"

@@ -77,7 +77,7 @@ func sharedParts(a, b []string) (n int) {
 
 // leaveOut returns the reads less the candidates. The reads themselves stay as they are.
 func leaveOut(reads []*snapshot.Read, candidates []*candidate) []*snapshot.Read {
-	byRead := xslices.GroupBy(candidates, func(c *candidate) []*snapshot.Read { return []*snapshot.Read{c.read} })
+	byRead := xslices.GroupBy(candidates, func(c *candidate) *snapshot.Read { return c.read })
 	kept := slices.Clone(reads)
 	for i, read := range reads {
 		if byRead[read] == nil {

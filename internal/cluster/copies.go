@@ -106,8 +106,8 @@ func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (
 			byRead[p.later].isOutdated = true
 		}
 	}
-	for _, i := range slices.Sorted(maps.Keys(byRead)) {
-		candidates = append(candidates, byRead[i])
+	for _, entries := range xslices.InKeyOrder(byRead) {
+		candidates = append(candidates, entries)
 	}
 	return candidates
 }

@@ -87,7 +87,7 @@ func observedNames(parts []Part, live string) (names []string) {
 }
 
 func requireOwnCluster(plans []*iac.Plan, observed []string) error {
-	for _, own := range xslices.GroupBy(plans, func(p *iac.Plan) []string { return []string{p.From.Source} }) {
+	for _, own := range xslices.GroupBy(plans, func(p *iac.Plan) string { return p.From.Source }) {
 		var named []string
 		for _, plan := range own {
 			if plan.Cluster != "" {

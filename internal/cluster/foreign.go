@@ -176,7 +176,7 @@ func isSavedRegionalReply(read *snapshot.Read) bool {
 // foreignReplies returns why each saved reply that is not the cluster's is not. What was saved beside
 // such a reply goes with it, unless something in that folder is tied to the cluster.
 func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
-	replies := xslices.Without(reads, func(read *snapshot.Read) bool { return !isSavedRegionalReply(read) })
+	replies := xslices.Filter(reads, func(read *snapshot.Read) bool { return isSavedRegionalReply(read) })
 	if len(replies) == 0 {
 		return nil
 	}
@@ -189,7 +189,7 @@ func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
 	if !slices.ContainsFunc(replies, isTied) {
 		lacksNodes = marks.lacksNodes(replies)
 	}
-	for _, folder := range xslices.GroupBy(replies, func(read *snapshot.Read) []string { return []string{read.Folder()} }) {
+	for _, folder := range xslices.GroupBy(replies, (*snapshot.Read).Folder) {
 		shared := ""
 		for _, read := range folder {
 			if reason := marks.contradiction(read); reason != "" {

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -144,12 +143,12 @@ func splitByFolder(reads []*snapshot.Read, depth int) (parts []Part, strays []*s
 	if path := pathOf(reads[0]); clusters <= 1 || depth >= len(path) {
 		return []Part{{Reads: reads, folders: []string{strings.Join(path[:depth], "/")}}}, nil
 	}
-	children := xslices.GroupBy(reads, func(r *snapshot.Read) []string {
+	children := xslices.GroupByEach(reads, func(r *snapshot.Read) []string {
 		path := pathOf(r)
 		return []string{path[min(depth, len(path)-1)]}
 	})
-	for _, child := range slices.Sorted(maps.Keys(children)) {
-		more, lost := splitByFolder(children[child], depth+1)
+	for _, child := range xslices.InKeyOrder(children) {
+		more, lost := splitByFolder(child, depth+1)
 		parts, strays = append(parts, more...), append(strays, lost...)
 	}
 	return parts, strays
@@ -194,15 +193,15 @@ func onlyKinds(reads []*snapshot.Read, kinds ...snapshot.Kind) []*snapshot.Read 
 }
 
 func joinByName(parts []Part, described map[string][]*snapshot.Read) []Part {
-	for _, name := range slices.Sorted(maps.Keys(described)) {
+	for name, quantity := range xslices.InKeyOrder(described) {
 		joined := false
 		for i := range parts {
 			if parts[i].Name == name {
-				parts[i].Reads, joined = append(parts[i].Reads, described[name]...), true
+				parts[i].Reads, joined = append(parts[i].Reads, quantity...), true
 			}
 		}
 		if !joined {
-			parts = append(parts, Part{Name: name, Reads: described[name]})
+			parts = append(parts, Part{Name: name, Reads: quantity})
 		}
 	}
 	return parts

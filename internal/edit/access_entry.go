@@ -8,10 +8,10 @@ import (
 
 // AccessEntry gives the role in its Field an access entry of the type in New.
 var AccessEntry = define(spec{
-	ID: "access-entry", Noun: "access entry for", Side: InAWS, Targets: []snapshot.Kind{aws.EKSClusters}, Creates: true,
+	ID: "access-entry", Noun: "access entry for", Targets: targets{aws.EKSClusters}, Creates: true,
 	Rights: []string{"eks:DescribeAccessEntry", "eks:CreateAccessEntry", "eks:DeleteAccessEntry", "iam:PassRole"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
-		return one(c.AWS("eks", "create-access-entry", "--cluster-name", e.Key(), "--principal-arn", e.Field, "--type", e.New.Text))
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
+		return c.AWS("eks", "create-access-entry", "--cluster-name", e.Key(), "--principal-arn", e.Field, "--type", e.New.Text)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if d.Cluster.Name.Is(e.Key()) {

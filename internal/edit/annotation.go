@@ -17,14 +17,14 @@ const ResyncKey = "kubeseam.io/resync"
 
 // Annotation sets one of a Service or an Ingress. Its trial tells whether a load balancer changes.
 var Annotation = define(spec{
-	ID: "annotation", Noun: "annotation", Side: InKubernetes, Targets: []snapshot.Kind{kube.Services, kube.Ingresses}, Rights: getAndUpdate,
-	Commands: annotateCommand, Get: getAnnotation, Set: setAnnotation, Apply: applyAnnotation, Risk: always(""),
+	ID: "annotation", Noun: "annotation", Targets: targets{kube.Services, kube.Ingresses}, Rights: getAndUpdate,
+	Command: annotateCommand, Get: getAnnotation, Set: setAnnotation, Apply: applyAnnotation, Risk: always(""),
 })
 
 // DefaultClass sets the annotation that makes a StorageClass the default.
 var DefaultClass = define(spec{
-	ID: "annotation", Noun: "annotation", Side: InKubernetes, Targets: []snapshot.Kind{kube.StorageClasses}, Rights: getAndUpdate, IsShared: true,
-	Commands: annotateCommand, Get: getAnnotation, Set: setAnnotation, Risk: always(""),
+	ID: "annotation", Noun: "annotation", Targets: targets{kube.StorageClasses}, Rights: getAndUpdate, IsShared: true,
+	Command: annotateCommand, Get: getAnnotation, Set: setAnnotation, Risk: always(""),
 	Apply: func(d *snapshot.Draft, e Edit) {
 		applyAnnotation(d, e)
 		if class, ok := kube.StorageClasses.Edit(d, e.Key()); ok {
@@ -35,8 +35,8 @@ var DefaultClass = define(spec{
 
 // Resync makes a controller look at a Service or an Ingress again, for which any changed annotation will do.
 var Resync = define(spec{
-	ID: "resync", Noun: "annotation", Side: InKubernetes, Targets: []snapshot.Kind{kube.Services, kube.Ingresses}, Rights: getAndUpdate, IsNudge: true,
-	Commands: annotateCommand, Get: getAnnotation, Set: setAnnotation, Apply: changesNoRecord, Risk: always(""),
+	ID: "resync", Noun: "annotation", Targets: targets{kube.Services, kube.Ingresses}, Rights: getAndUpdate, IsNudge: true,
+	Command: annotateCommand, Get: getAnnotation, Set: setAnnotation, Apply: changesNoRecord, Risk: always(""),
 	Renew: func(e Edit, present Value, _ time.Time) Value {
 		if strings.HasPrefix(present.Text, e.New.Text) {
 			return To(present.Text + "+")
@@ -57,8 +57,8 @@ func Nudge(table snapshot.Kind, object *kube.Meta) Edit {
 	return Annotate(Resync, table, object, ResyncKey, cmp.Or(object.ResourceVersion, "1"))
 }
 
-func annotateCommand(c snapshot.Cluster, e Edit) []shell.Command {
-	return one(c.Kubectl(e.Target.Namespace, "annotate", "--overwrite", string(e.Target.Type), e.Target.Name, e.Field+"="+e.New.Text))
+func annotateCommand(c snapshot.Cluster, e Edit) shell.Command {
+	return c.Kubectl(e.Target.Namespace, "annotate", "--overwrite", string(e.Target.Type), e.Target.Name, e.Field+"="+e.New.Text)
 }
 
 // The models predict what a controller makes of an object only if that is marked as proposed.

@@ -15,11 +15,11 @@ const NoMap = "no ConfigMap"
 
 // AuthLine adds a line to aws-auth, for the role in its Field.
 var AuthLine = define(spec{
-	ID: "aws-auth-line", Noun: "line for", Side: InKubernetes, Targets: []snapshot.Kind{kube.ConfigMaps}, Creates: true,
+	ID: "aws-auth-line", Noun: "line for", Targets: targets{kube.ConfigMaps}, Creates: true,
 	Rights: []string{"get", "update", "create", "delete"}, OnlyNames: []string{"aws-auth"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		if e.Base == NoMap {
-			return one(c.Kubectl(e.Target.Namespace, "create", "configmap", e.Target.Name, "--from-literal", "mapRoles="+e.New.Text))
+			return c.Kubectl(e.Target.Namespace, "create", "configmap", e.Target.Name, "--from-literal", "mapRoles="+e.New.Text)
 		}
 		return throughFilter(c, e, e.Target.Name, "json", "replace", "jq", "--arg", "line", e.New.Text, addAuthLine)
 	},

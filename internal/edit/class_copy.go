@@ -11,9 +11,9 @@ const CopyKey = "kubeseam.io/copy-of"
 
 // ClassCopy makes a StorageClass like the one in Base, except that it waits for the pod.
 var ClassCopy = define(spec{
-	ID: "class-copy", Noun: "content", Side: InKubernetes, Targets: []snapshot.Kind{kube.StorageClasses}, Creates: true, IsShared: true,
+	ID: "class-copy", Noun: "content", Targets: targets{kube.StorageClasses}, Creates: true, IsShared: true,
 	Rights: []string{"get", "list", "create", "delete"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		return throughFilter(c, e, e.Base, "json", "create", "jq", "--arg", "name", e.Target.Name,
 			`.metadata = {name: $name, annotations: {"`+CopyKey+`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`)
 	},

@@ -90,7 +90,10 @@ func Commands(c snapshot.Cluster, edits []Edit) (commands []shell.Command) {
 	var keys []string
 	for i, e := range edits {
 		if e.Kind.Batch == nil {
-			commands = append(commands, e.Kind.Commands(c, e)...)
+			if e.Kind.Prepare != nil {
+				commands = append(commands, e.Kind.Prepare(c, e))
+			}
+			commands = append(commands, e.Kind.Command(c, e))
 			continue
 		}
 		keys = append(keys, e.Key())
@@ -101,8 +104,6 @@ func Commands(c snapshot.Cluster, edits []Edit) (commands []shell.Command) {
 	}
 	return commands
 }
-
-func one(command shell.Command) []shell.Command { return []shell.Command{command} }
 
 // Same reports whether two values of the edit's field mean the same.
 func (e Edit) Same(a, b Value) bool {

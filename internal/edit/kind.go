@@ -22,9 +22,10 @@ type spec struct {
 	ID string
 	// Noun comes before the edit's Field where a sentence names it.
 	Noun string
+	// Side is filled in by define, from the targets.
 	Side Side
 	// Targets are the kinds of record that it changes. On a machine there are none, and TargetType names the target.
-	Targets    []snapshot.Kind
+	Targets    targets
 	TargetType subject.Type
 	// Rights holds the IAM actions, or the verbs on its targets, that applying and undoing it need.
 	Rights []string
@@ -37,9 +38,9 @@ type spec struct {
 	// IsShared is set if it can bear on any subject of the checks that it affects, and not only on those of its finding.
 	IsShared bool
 
-	// Commands returns what makes the edit by hand.
-	Commands func(snapshot.Cluster, Edit) []shell.Command
-	// Batch stands in for Commands where one command can set the same value on several targets.
+	// Command returns what makes the edit by hand. Prepare, unless it is nil, returns one that has to run before it.
+	Command, Prepare func(snapshot.Cluster, Edit) shell.Command
+	// Batch stands in for Command where one command can set the same value on several targets.
 	Batch func(c snapshot.Cluster, e Edit, keys []string) shell.Command
 	// Apply changes a draft as the edit, and the controllers that act on it, would. It passes over a target that was not read.
 	Apply func(*snapshot.Draft, Edit)
@@ -81,9 +82,19 @@ const (
 // kinds is filled while the package is initialised, and only read afterwards.
 var kinds []Kind
 
+type targets = []snapshot.Kind
+
 func define(s spec) Kind {
+	switch {
+	case s.Targets == nil:
+		s.Side = OnThisMachine
+	case s.Targets[0].Spec().Source == snapshot.FromAWS:
+		s.Side = InAWS
+	default:
+		s.Side = InKubernetes
+	}
 	hasField := s.Side != InKubernetes || (s.Get != nil && s.Set != nil)
-	if s.Side == 0 || (s.Commands == nil && s.Batch == nil) || s.Apply == nil || s.Risk == nil || !hasField {
+	if (s.Command == nil && s.Batch == nil) || s.Apply == nil || s.Risk == nil || !hasField {
 		panic("the edit " + s.ID + " is not fully declared")
 	}
 	kinds = append(kinds, Kind{&s})
@@ -141,6 +152,6 @@ func (e Edit) Reopen() (_ Edit, err error) {
 }
 
 func (k Kind) tableOf(target subject.Ref) snapshot.Kind {
-	table, _ := xslices.First(xslices.Filter(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type }))
+	table, _ := xslices.Find(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type })
 	return table
 }

@@ -9,27 +9,27 @@ import (
 
 // FileDNS replaces the DNS address in one of the kubelet's files on this machine.
 var FileDNS = define(spec{
-	ID: "file-dns", Noun: "DNS address", Side: OnThisMachine, TargetType: subject.File,
-	Commands: func(_ snapshot.Cluster, e Edit) []shell.Command {
-		return one(shell.New("sudo", "sed", "-E", "-i", "--follow-symlinks", e.Substitution().Script(), e.Key()))
+	ID: "file-dns", Noun: "DNS address", TargetType: subject.File,
+	Command: func(_ snapshot.Cluster, e Edit) shell.Command {
+		return shell.New("sudo", "sed", "-E", "-i", "--follow-symlinks", e.Substitution().Script(), e.Key())
 	},
 	Apply: changeLocalKubelet, Risk: always("it restarts the kubelet"),
 })
 
 // SnapDNS sets it through snapd, which writes the kubelet's arguments anew and restarts it.
 var SnapDNS = define(spec{
-	ID: "snap-dns", Noun: "cluster-dns", Side: OnThisMachine, TargetType: "snap",
-	Commands: func(_ snapshot.Cluster, e Edit) []shell.Command {
-		return one(shell.New("sudo", "snap", "set", e.Key(), "cluster-dns="+e.New.Text))
+	ID: "snap-dns", Noun: "cluster-dns", TargetType: "snap",
+	Command: func(_ snapshot.Cluster, e Edit) shell.Command {
+		return shell.New("sudo", "snap", "set", e.Key(), "cluster-dns="+e.New.Text)
 	},
 	Apply: changeLocalKubelet, Risk: always("it restarts the kubelet"),
 })
 
 // RestartKubelet makes the kubelet read its files again.
 var RestartKubelet = define(spec{
-	ID: "restart-kubelet", Noun: "state", Side: OnThisMachine, TargetType: "unit", IsNudge: true,
-	Commands: func(_ snapshot.Cluster, e Edit) []shell.Command {
-		return one(shell.New("sudo", "systemctl", "restart", e.Key()))
+	ID: "restart-kubelet", Noun: "state", TargetType: "unit", IsNudge: true,
+	Command: func(_ snapshot.Cluster, e Edit) shell.Command {
+		return shell.New("sudo", "systemctl", "restart", e.Key())
 	},
 	Apply: changesNoRecord, Risk: always("it restarts the kubelet"),
 })

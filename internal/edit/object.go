@@ -69,7 +69,7 @@ func (t textPath) set(o *Object, to Value) error {
 }
 
 // throughFilter returns the command that gets an object in the target's namespace, filters it, and hands it to a verb of kubectl.
-func throughFilter(c snapshot.Cluster, e Edit, name, format, verb string, filter ...string) []shell.Command {
+func throughFilter(c snapshot.Cluster, e Edit, name, format, verb string, filter ...string) shell.Command {
 	get := c.Kubectl(e.Target.Namespace, "get", string(e.Target.Type), name, "-o", format)
-	return one(shell.Format("%s | %s | %s", get, shell.New(filter...), c.Kubectl(e.Target.Namespace, verb, "-f", "-")))
+	return shell.Format("%s | %s | %s", get, shell.New(filter...), c.Kubectl(e.Target.Namespace, verb, "-f", "-"))
 }

@@ -20,14 +20,14 @@ const (
 // ProxyName passes kube-proxy its Node's name. Its Field is the container, and its Base the
 // JSON pointer, within the containers, to the list that takes the flag, such as 0/args.
 var ProxyName = define(spec{
-	ID: "proxy-name", Noun: "added flag of container", Side: InKubernetes, Targets: []snapshot.Kind{kube.DaemonSets}, Rights: getAndUpdate, IsShared: true,
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	ID: "proxy-name", Noun: "added flag of container", Targets: targets{kube.DaemonSets}, Rights: getAndUpdate, IsShared: true,
+	Prepare: func(c snapshot.Cluster, e Edit) shell.Command {
 		pod := fields{"spec": fields{"containers": []fields{{"name": e.Field, "env": []fields{nameSource()}}}}}
+		return c.Kubectl(e.Target.Namespace, "patch", "daemonset", e.Target.Name, "-p", shell.JSON(fields{"spec": fields{"template": pod}}))
+	},
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		flag := fields{"op": "add", "path": "/spec/template/spec/containers/" + e.Base + "/-", "value": NameFlag}
-		return []shell.Command{
-			c.Kubectl(e.Target.Namespace, "patch", "daemonset", e.Target.Name, "-p", shell.JSON(fields{"spec": fields{"template": pod}})),
-			c.Kubectl(e.Target.Namespace, "patch", "daemonset", e.Target.Name, "--type=json", "-p", shell.JSON([]fields{flag})),
-		}
+		return c.Kubectl(e.Target.Namespace, "patch", "daemonset", e.Target.Name, "--type=json", "-p", shell.JSON([]fields{flag}))
 	},
 	Apply: rollOutProxy,
 	Risk:  always("it restarts kube-proxy on every node"),

@@ -10,9 +10,9 @@ import (
 
 // Restart replaces the pods of a DaemonSet.
 var Restart = define(spec{
-	ID: "restart", Noun: "pods' annotation", Side: InKubernetes, Targets: []snapshot.Kind{kube.DaemonSets}, Rights: getAndUpdate, IsNudge: true,
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
-		return one(c.Kubectl(e.Target.Namespace, "rollout", "restart", "daemonset", e.Target.Name))
+	ID: "restart", Noun: "pods' annotation", Targets: targets{kube.DaemonSets}, Rights: getAndUpdate, IsNudge: true,
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
+		return c.Kubectl(e.Target.Namespace, "rollout", "restart", "daemonset", e.Target.Name)
 	},
 	Apply: changesNoRecord,
 	Risk:  always("it restarts kube-proxy on every node"),

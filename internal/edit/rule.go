@@ -15,14 +15,14 @@ import (
 
 // Rule adds a rule to a security group. Its Payload is an aws.RulePiece.
 var Rule = define(spec{
-	ID: "rule", Noun: "rule", Side: InAWS, Targets: []snapshot.Kind{aws.SecurityGroups}, Creates: true, IsShared: true,
+	ID: "rule", Noun: "rule", Targets: targets{aws.SecurityGroups}, Creates: true, IsShared: true,
 	Rights: []string{
 		"ec2:DescribeSecurityGroups", "ec2:AuthorizeSecurityGroupIngress", "ec2:AuthorizeSecurityGroupEgress",
 		"ec2:RevokeSecurityGroupIngress", "ec2:RevokeSecurityGroupEgress",
 	},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		rule := RuleOf(e)
-		return one(c.AWS("ec2", "authorize-security-group-"+direction(rule), "--group-id", rule.Of, "--ip-permissions", permissionArgument(rule)))
+		return c.AWS("ec2", "authorize-security-group-"+direction(rule), "--group-id", rule.Of, "--ip-permissions", permissionArgument(rule))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) { RuleOf(e).Put(d) },
 	Risk:  always("it widens access"),

@@ -8,11 +8,11 @@ import (
 
 // ScalingGroupTag sets a tag of an Auto Scaling group, which its instances do not get.
 var ScalingGroupTag = define(spec{
-	ID: "group-tag", Noun: "tag", Side: InAWS, Targets: []snapshot.Kind{aws.ScalingGroups}, IsShared: true,
+	ID: "group-tag", Noun: "tag", Targets: targets{aws.ScalingGroups}, IsShared: true,
 	Rights: []string{"autoscaling:DescribeAutoScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		tag := fields{"ResourceId": e.Key(), "ResourceType": "auto-scaling-group", "Key": e.Field, "Value": e.New.Text, "PropagateAtLaunch": false}
-		return one(c.AWS("autoscaling", "create-or-update-tags", "--tags", shell.JSON([]fields{tag})))
+		return c.AWS("autoscaling", "create-or-update-tags", "--tags", shell.JSON([]fields{tag}))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if group, ok := aws.ScalingGroups.Edit(d, e.Key()); ok {

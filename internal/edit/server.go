@@ -11,9 +11,9 @@ import (
 
 // Server changes the API address in the kubeconfig that a ConfigMap holds.
 var Server = define(spec{
-	ID: "server", Noun: "server", Side: InKubernetes, Targets: []snapshot.Kind{kube.ConfigMaps},
+	ID: "server", Noun: "server", Targets: targets{kube.ConfigMaps},
 	Rights: getAndUpdate, OnlyNames: []string{"cluster-info", "kube-proxy"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		return throughFilter(c, e, e.Target.Name, "yaml", "replace", "sed", "s|server: https://[][A-Za-z0-9_.:/-]*|server: "+e.New.Text+"|")
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {

@@ -13,14 +13,14 @@ import (
 
 // SolverClass sets the class of an issuer's HTTP-01 solver. Its Field is a JSON pointer.
 var SolverClass = define(spec{
-	ID: "solver-class", Side: InKubernetes, Targets: []snapshot.Kind{kube.Issuers, kube.ClusterIssuers}, Rights: getAndUpdate, IsShared: true,
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	ID: "solver-class", Targets: targets{kube.Issuers, kube.ClusterIssuers}, Rights: getAndUpdate, IsShared: true,
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		operation := fields{"op": "remove", "path": e.Field}
 		if e.New.IsSet {
 			operation["op"], operation["value"] = "add", e.New.Text
 		}
 		resource := string(e.Target.Type) + "s.cert-manager.io"
-		return one(c.Kubectl(e.Target.Namespace, "patch", resource, e.Target.Name, "--type", "json", "-p", shell.JSON([]fields{operation})))
+		return c.Kubectl(e.Target.Namespace, "patch", resource, e.Target.Name, "--type", "json", "-p", shell.JSON([]fields{operation}))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if issuer, ok := d.Edit(e.Table(), e.Key()).(*kube.Issuer); ok {

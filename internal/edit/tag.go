@@ -14,7 +14,7 @@ import (
 
 // SubnetTag sets or removes a subnet's tag.
 var SubnetTag = define(spec{
-	ID: "tag", Noun: "tag", Side: InAWS, Targets: []snapshot.Kind{aws.Subnets}, IsShared: true,
+	ID: "tag", Noun: "tag", Targets: targets{aws.Subnets}, IsShared: true,
 	Rights: []string{"ec2:DescribeSubnets", "ec2:CreateTags", "ec2:DeleteTags"},
 	Batch:  tagCommand,
 	Apply: func(d *snapshot.Draft, e Edit) {
@@ -41,7 +41,7 @@ var SubnetTag = define(spec{
 
 // SecurityGroupTag sets or removes a security group's tag.
 var SecurityGroupTag = define(spec{
-	ID: "tag", Noun: "tag", Side: InAWS, Targets: []snapshot.Kind{aws.SecurityGroups}, IsShared: true,
+	ID: "tag", Noun: "tag", Targets: targets{aws.SecurityGroups}, IsShared: true,
 	Rights: []string{"ec2:DescribeSecurityGroups", "ec2:CreateTags", "ec2:DeleteTags"},
 	Batch:  tagCommand,
 	Apply: func(d *snapshot.Draft, e Edit) {

@@ -18,11 +18,11 @@ const (
 
 // DefaultVersion makes the new version of a launch template its default.
 var DefaultVersion = define(spec{
-	ID: "default-version", Noun: "default version", Side: InAWS, Targets: []snapshot.Kind{aws.LaunchTemplates},
+	ID: "default-version", Noun: "default version", Targets: targets{aws.LaunchTemplates},
 	Rights: []string{"ec2:DescribeLaunchTemplateVersions", "ec2:ModifyLaunchTemplate"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		modify := c.AWS("ec2", "modify-launch-template", "--launch-template-id", e.Key())
-		return one(shell.Format("%s --default-version %s", modify, NewestVersion(c, e.Key())))
+		return shell.Format("%s --default-version %s", modify, NewestVersion(c, e.Key()))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		for _, number := range []string{e.Old.Text, versionAfter(e)} {
@@ -37,11 +37,11 @@ var DefaultVersion = define(spec{
 
 // GroupVersion points an Auto Scaling group at the new version of the template in its Field.
 var GroupVersion = define(spec{
-	ID: "group-version", Noun: "version of template", Side: InAWS, Targets: []snapshot.Kind{aws.ScalingGroups},
+	ID: "group-version", Noun: "version of template", Targets: targets{aws.ScalingGroups},
 	Rights: []string{"autoscaling:DescribeAutoScalingGroups", "autoscaling:UpdateAutoScalingGroup", "ec2:DescribeLaunchTemplateVersions"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		update := c.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", e.Key())
-		return one(shell.Format("%s --launch-template %s%s", update, shell.New("LaunchTemplateId="+e.Field+",Version="), NewestVersion(c, e.Field)))
+		return shell.Format("%s --launch-template %s%s", update, shell.New("LaunchTemplateId="+e.Field+",Version="), NewestVersion(c, e.Field))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if group, ok := aws.ScalingGroups.Edit(d, e.Key()); ok {

@@ -13,9 +13,9 @@ import (
 
 // UserData makes a launch template version from the one in Base, with one value replaced or added.
 var UserData = define(spec{
-	ID: "user-data", Noun: "user data's", Side: InAWS, Targets: []snapshot.Kind{aws.LaunchTemplates},
-	Rights:   []string{"ec2:DescribeLaunchTemplateVersions", "ec2:CreateLaunchTemplateVersion"},
-	Commands: newVersionCommand,
+	ID: "user-data", Noun: "user data's", Targets: targets{aws.LaunchTemplates},
+	Rights:  []string{"ec2:DescribeLaunchTemplateVersions", "ec2:CreateLaunchTemplateVersion"},
+	Command: newVersionCommand,
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if source, ok := aws.LaunchTemplates.Find(d.Base, e.Key()+":"+e.Base); ok {
 			version := *source
@@ -48,7 +48,7 @@ func IsVersionNote(description, base string) bool {
 
 // newVersionCommand passes the user data from one command to the next without showing it, since it holds secrets.
 // A source version does not pass on the snapshots of its volumes, so those are given again.
-func newVersionCommand(c snapshot.Cluster, e Edit) []shell.Command {
+func newVersionCommand(c snapshot.Cluster, e Edit) shell.Command {
 	fetch := func(query, output string) shell.Command {
 		return c.AWS("ec2", "describe-launch-template-versions", "--launch-template-id", e.Key(), "--versions", e.Base,
 			"--query", "LaunchTemplateVersions[0].LaunchTemplateData."+query, "--output", output)
@@ -58,7 +58,7 @@ func newVersionCommand(c snapshot.Cluster, e Edit) []shell.Command {
 	const layout = `data=$(%s | base64 -d | %s | base64 | tr -d '\n') && [ -n "$data" ] && disks=$(%s) && ` +
 		`%s=$(%s --launch-template-data "{\"UserData\":\"$data\",\"BlockDeviceMappings\":$disks}")`
 	substitute := shell.New("sed", "-E", e.Substitution().Script())
-	return one(shell.Format(layout, fetch("UserData", "text"), substitute, fetch("BlockDeviceMappings || `[]`", "json"), versionVariable(e.Key()), create))
+	return shell.Format(layout, fetch("UserData", "text"), substitute, fetch("BlockDeviceMappings || `[]`", "json"), versionVariable(e.Key()), create)
 }
 
 func editedUserData(data *machine.UserData, e Edit) *machine.UserData {

@@ -8,14 +8,14 @@ import (
 
 // VPCAttribute turns on the attribute of a VPC that its Field names.
 var VPCAttribute = define(spec{
-	ID: "vpc-attribute", Side: InAWS, Targets: []snapshot.Kind{aws.VPCs}, IsShared: true,
+	ID: "vpc-attribute", Targets: targets{aws.VPCs}, IsShared: true,
 	Rights: []string{"ec2:DescribeVpcAttribute", "ec2:ModifyVpcAttribute"},
-	Commands: func(c snapshot.Cluster, e Edit) []shell.Command {
+	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		flag := "--enable-dns-hostnames"
 		if e.Field == aws.DNSSupport {
 			flag = "--enable-dns-support"
 		}
-		return one(c.AWS("ec2", "modify-vpc-attribute", "--vpc-id", e.Key(), flag))
+		return c.AWS("ec2", "modify-vpc-attribute", "--vpc-id", e.Key(), flag)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if attribute, ok := aws.VPCAttributes.Edit(d, e.Key()+"/"+e.Field); ok {

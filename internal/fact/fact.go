@@ -30,6 +30,9 @@ func Known[T any](value T, from Origin) Fact[T] {
 	return Fact[T]{value: value, state: known, from: from}
 }
 
+// Of returns a known fact that has no single origin, such as the answer to a question about several records.
+func Of[T any](value T) Fact[T] { return Known(value, Origin{}) }
+
 // Absent returns a fact that the complete read at from would have shown.
 func Absent[T any](from Origin) Fact[T] {
 	return Fact[T]{state: absent, from: from}
@@ -167,6 +170,15 @@ func (e Evidence) About(refs ...subject.Ref) Evidence {
 func (e Evidence) Equal(other Evidence) bool {
 	return e.Fact == other.Fact && e.Value == other.Value && e.From == other.From
 }
+
+// An EvidenceList is all that a conclusion rests on, in the order in which it is shown.
+type EvidenceList []Evidence
+
+// Add appends evidence.
+func (l *EvidenceList) Add(evidence ...Evidence) { *l = append(*l, evidence...) }
+
+// Show appends the evidence that name has the given value.
+func (l *EvidenceList) Show(name, value string, from Origin) { l.Add(Shows(name, value, from)) }
 
 // Shows returns the evidence that name has the given value.
 func Shows(name, value string, from Origin) Evidence {

@@ -55,7 +55,7 @@ func (p *planner) touches(t *trial, fix *Fix) []subject.Ref {
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
 			return e.Table() == kube.DaemonSets || e.Table() == aws.VPCs || (instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {
-			all = append(all, kube.Nodes.Ref(node.Name))
+			all = append(all, node.Subject())
 		}
 	}
 	return xslices.Filter(subject.Sorted(all), func(ref subject.Ref) bool {

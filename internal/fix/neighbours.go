@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
@@ -15,12 +14,9 @@ import (
 
 // taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
 var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]string] {
-	vpc, names := s.Cluster.VPC.Or(""), map[string]bool{}
-	add := func(tags aws.Tags) {
-		for _, name := range tags.Clusters() {
-			names[name] = true
-		}
-	}
+	vpc := s.VPC.Or("")
+	var names []string
+	add := func(tags aws.Tags) { names = append(names, tags.Clusters()...) }
 	for _, subnet := range aws.Subnets.SeenIn(s, vpc) {
 		add(subnet.Tags)
 	}
@@ -35,11 +31,11 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 	for _, balancer := range slices.Concat(aws.ClassicBalancers.SeenIn(s, vpc), aws.Balancers.SeenIn(s, vpc)) {
 		add(aws.TagsOf(s, balancer.ID))
 	}
-	delete(names, s.Cluster.Name.Or(""))
+	names = xslices.Remove(xslices.SortedSet(names), s.Cluster.Name.Or(""))
 	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.In(s, vpc).Gap(), aws.Instances.In(s, vpc).Gap(), aws.SecurityGroups.In(s, vpc).Gap()); gap != nil && len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
-	return fact.Known(slices.Sorted(maps.Keys(names)), s.Cluster.VPC.From())
+	return fact.Known(names, s.Cluster.VPC.From())
 })
 
 // others returns the names of the other clusters that use the VPC.

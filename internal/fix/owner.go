@@ -41,7 +41,7 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 	if e.Kind.IsNudge || e.Kind == edit.AccessEntry {
 		return kube.Manager{}
 	}
-	if addresses := inTerraform(p.Snapshot)[resource{e.Table(), e.Key()}]; len(addresses) > 0 {
+	if addresses := inTerraform(p.Snapshot, resource{e.Table(), e.Key()}); len(addresses) > 0 {
 		return kube.Manager{Tool: kube.Terraform, Name: addresses[0].Address}
 	}
 	var record snapshot.Record
@@ -58,14 +58,10 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 			return p.byTags(withoutKops(r.Tags))
 		}
 		return p.byTags(r.Tags)
-	case *aws.SecurityGroup:
-		return p.byTags(r.Tags)
-	case *aws.ScalingGroup:
-		return p.byTags(r.Tags)
-	case *aws.VPC:
-		return p.byTags(r.Tags)
 	case *aws.LaunchTemplate:
 		return p.ownerOfTemplate(r)
+	case aws.Record:
+		return p.byTags(r.Common().Tags)
 	}
 	switch path := e.Key(); { // these are written anew at each boot
 	case e.Kind == edit.FileDNS && (strings.Contains(path, "/kubelet/config.json") || strings.HasSuffix(path, "/eks/kubelet/environment")):
@@ -87,17 +83,15 @@ type resource struct {
 }
 
 // inTerraform holds the resources of the input's states and plans. A part, such as one rule, does not own the rest.
-var inTerraform = snapshot.Derive(func(s *snapshot.Snapshot) map[resource][]*terraform.Managed {
-	return xslices.GroupBy(iac.InTerraform(s), func(m *terraform.Managed) (owned []resource) {
-		for _, piece := range slices.Concat(m.Before, m.After) {
-			if whole, ok := piece.(snapshot.Whole); ok && whole.Kind == aws.LaunchTemplates {
-				owned = append(owned, resource{whole.Kind, whole.Record.(*aws.LaunchTemplate).ID})
-			} else if ok {
-				owned = append(owned, resource{whole.Kind, whole.Key()})
-			}
+var inTerraform = snapshot.IndexEach(iac.InTerraform, func(m *terraform.Managed) (owned []resource) {
+	for _, piece := range slices.Concat(m.Before, m.After) {
+		if whole, ok := piece.(snapshot.Whole); ok && whole.Kind == aws.LaunchTemplates {
+			owned = append(owned, resource{whole.Kind, whole.Record.(*aws.LaunchTemplate).ID})
+		} else if ok {
+			owned = append(owned, resource{whole.Kind, whole.Key()})
 		}
-		return owned
-	})
+	}
+	return owned
 })
 
 // ownerOfTemplate goes by the groups that use it, since the reply for a version has no tags.
@@ -118,7 +112,7 @@ func (p *planner) ownerOfTemplate(t *aws.LaunchTemplate) kube.Manager {
 
 func withoutKops(tags aws.Tags) aws.Tags {
 	kept := maps.Clone(tags)
-	maps.DeleteFunc(kept, func(key, _ string) bool { return key == aws.LegacyClusterKey })
+	delete(kept, aws.LegacyClusterKey)
 	return kept
 }
 

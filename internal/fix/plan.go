@@ -84,10 +84,7 @@ func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 	if p.Namespace == "" {
 		return all.Findings
 	}
-	marked := map[string]check.Finding{}
-	for _, f := range all.Findings {
-		marked[f.ID] = f
-	}
+	marked := check.ByID(all.Findings)
 	findings := check.Run(p.Checks, cluster, p.Namespace).Findings
 	for i, f := range findings {
 		findings[i].Accepted, findings[i].AcceptedSubjects = marked[f.ID].Accepted, marked[f.ID].AcceptedSubjects
@@ -100,10 +97,7 @@ func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 
 func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 	selects := func(f check.Finding) bool { return f.Change != check.Resolved && (p.Selects == nil || p.Selects(f)) }
-	byID := map[string]check.Finding{}
-	for _, f := range findings {
-		byID[f.ID] = f
-	}
+	byID := check.ByID(findings)
 	own := map[string]*Fix{}
 	var tried []*Fix
 	for _, f := range findings {
@@ -188,7 +182,7 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 
 // inOrder puts the nudges last, so that they come after all that they are to act on.
 func inOrder(edits []edit.Edit) []edit.Edit {
-	nudges := xslices.Without(edits, func(e edit.Edit) bool { return !e.Kind.IsNudge })
+	nudges := xslices.Filter(edits, func(e edit.Edit) bool { return e.Kind.IsNudge })
 	return append(withoutNudges(edits), nudges...)
 }
 

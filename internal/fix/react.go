@@ -55,8 +55,8 @@ func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, re
 func (r *reactor) balancers(next *snapshot.Draft) {
 	r.next = next
 	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets })
-	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) []subject.Ref { return subject.List(e.Target) })
-	earlier := xslices.GroupBy(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
+	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) subject.Ref { return e.Target })
+	earlier := xslices.GroupByEach(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
 	r.unsure = isRetagged && kube.Services.Unlisted(r.before) != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit

@@ -29,7 +29,7 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
-	inAWS := xslices.Without(edits, func(e edit.Edit) bool { return e.Kind.Side != edit.InAWS })
+	inAWS := xslices.Filter(edits, func(e edit.Edit) bool { return e.Kind.Side == edit.InAWS })
 	if len(inAWS) == 0 {
 		return t
 	}
@@ -50,7 +50,7 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 	if len(t.Crashes) > 0 {
 		return "a check crashed in its trial"
 	}
-	after := byID(t.Findings)
+	after := check.ByID(t.Findings)
 	var edits []edit.Edit
 	var subjects []subject.Ref
 	causes := map[string]bool{}
@@ -72,14 +72,6 @@ func symptomsIn(s *state) []check.Finding {
 
 const mostNamed = 3
 
-func byID(findings []check.Finding) map[string]check.Finding {
-	all := make(map[string]check.Finding, len(findings))
-	for _, f := range findings {
-		all[f.ID] = f
-	}
-	return all
-}
-
 // some names the first few of the subjects.
 func some(subjects []subject.Ref) string {
 	return prose.Some(xslices.Distinct(subject.Strings(subjects)), mostNamed)
@@ -87,7 +79,7 @@ func some(subjects []subject.Ref) string {
 
 // introduced names a finding that is new, graver, or has a new subject, or is "".
 func introduced(before, after *state, symptoms []check.Finding) string {
-	earlier := byID(before.Findings)
+	earlier := check.ByID(before.Findings)
 	for _, f := range after.Findings {
 		for _, ref := range f.Subjects {
 			was := earlier[f.ID]

@@ -2,13 +2,13 @@
 // and package trace says where on a path each one lies.
 package hop
 
-// An ID is one such link.
-type ID int
+// A Set holds any number of such links, which are joined with |.
+type Set uint64
 
 // The hops, by the paths that they are on.
 const (
 	// From a Service or an Ingress to its targets.
-	Owner ID = iota + 1
+	Owner Set = 1 << iota
 	IngressClass
 	ALBGroup
 	Subnets

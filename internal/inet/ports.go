@@ -1,6 +1,7 @@
 package inet
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -37,9 +38,9 @@ type Ports struct {
 func (p Ports) String() string {
 	text := p.Protocol.String()
 	if p.Protocol.HasPorts() {
-		text += " " + strconv.Itoa(int(p.From))
+		text += " " + fmt.Sprint(p.From)
 		if p.To != p.From {
-			text += "-" + strconv.Itoa(int(p.To))
+			text += "-" + fmt.Sprint(p.To)
 		}
 	}
 	return text

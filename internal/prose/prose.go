@@ -2,6 +2,7 @@
 package prose
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -20,6 +21,9 @@ func joined(items []string, last string) string {
 	}
 	return strings.Join(items[:len(items)-1], ", ") + last + items[len(items)-1]
 }
+
+// Commas joins items as in "a, b, c", and gives "none" for none.
+func Commas(items []string) string { return cmp.Or(strings.Join(items, ", "), "none") }
 
 // Some is List cut to the first few, as in "a, b and 7 more".
 func Some(items []string, most int) string {

@@ -85,7 +85,7 @@ func (b *junitBuilder) add(suiteName, group string, c junitCase) {
 	b.junitCounts.add(c)
 }
 
-func (b *junitBuilder) addCheck(run checkRun, c junitCase) {
+func (b *junitBuilder) addCheck(run CheckRun, c junitCase) {
 	b.add(cmp.Or(run.cluster, "cluster"), cmp.Or(b.topics[run.check], "other"), c)
 }
 
@@ -96,26 +96,26 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		b.topics[c.Name] = c.Topic
 	}
 	for _, failure := range r.failures() {
-		text := failure.Source + ": " + failure.Message
+		text := failure.String()
 		b.add("kubeseam", "input", junitCase{Name: text, Error: newJUnitVerdict(text)})
 	}
 	for _, caveat := range r.caveats() {
-		text := caveat.Source + ": " + caveat.Message
+		text := caveat.String()
 		b.add("kubeseam", "notice", junitCase{Name: text, Skipped: newJUnitVerdict(text)})
 	}
 
-	places, hasFinding := newLocator(r.reads), map[checkRun]bool{}
+	places, hasFinding := newLocator(r.reads), map[CheckRun]bool{}
 	for _, f := range r.Findings {
-		run := checkRun{f.Cluster, f.Check}
+		run := CheckRun{f.Cluster, f.Check}
 		hasFinding[run] = true
 		b.addCheck(run, r.junitFinding(f, places))
 	}
-	runs, lacks := r.undecided()
+	runs, lacks := r.Undecided()
 	for _, run := range runs {
 		b.addCheck(run, r.junitUndecided(run, lacks[run]))
 	}
 	for _, outcome := range r.Checks {
-		if run := (checkRun{outcome.Cluster, outcome.Check}); !hasFinding[run] && lacks[run] == nil {
+		if run := (CheckRun{outcome.Cluster, outcome.Check}); !hasFinding[run] && lacks[run] == nil {
 			b.addCheck(run, junitOutcome(outcome))
 		}
 	}
@@ -145,7 +145,7 @@ func (r *Report) junitFinding(f check.Finding, places locator) junitCase {
 	return c
 }
 
-func (r *Report) junitUndecided(run checkRun, lacks []check.Missing) junitCase {
+func (r *Report) junitUndecided(run CheckRun, lacks []check.Missing) junitCase {
 	var details []string
 	for _, unknown := range lacks {
 		details = append(details, "It needs "+Plain(unknown.Needs)+":\n  "+Plain(unknown.Get))

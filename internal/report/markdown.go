@@ -56,7 +56,7 @@ func (r *Report) markdownTitle(hasFailed bool) string {
 	} else if len(names) == 1 {
 		title += inCluster(markdownCode(names[0]))
 	}
-	if runs, _ := r.undecided(); len(runs) > 0 {
+	if runs, _ := r.Undecided(); len(runs) > 0 {
 		title += ", " + prose.Count(len(runs), "check") + " undecided"
 	}
 	coverage := r.coverage()
@@ -68,7 +68,7 @@ func (r *Report) markdownTitle(hasFailed bool) string {
 
 func noticeItems(notices []check.Notice) (items []string) {
 	for _, notice := range notices {
-		items = append(items, markdownProse(notice.Source+": "+notice.Message))
+		items = append(items, markdownProse(notice.String()))
 	}
 	return items
 }
@@ -108,7 +108,7 @@ func markdownFindings(findings []check.Finding, several bool, room int) string {
 // gravestFirst returns the findings that count, by severity across clusters, and what a change introduces ahead of the rest.
 // The sort is stable, so a symptom stays behind a cause that is as grave.
 func gravestFirst(findings []check.Finding) []check.Finding {
-	findings = xslices.Without(findings, func(f check.Finding) bool { return !f.Counts() })
+	findings = xslices.Filter(findings, func(f check.Finding) bool { return f.Counts() })
 	novelty := map[check.Change]int{check.Introduced: 1}
 	slices.SortStableFunc(findings, func(a, b check.Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(novelty[b.Change], novelty[a.Change]))
@@ -116,14 +116,12 @@ func gravestFirst(findings []check.Finding) []check.Finding {
 	return findings
 }
 
-func countBySeverity(sorted []check.Finding) string {
-	var parts []string
-	for start, i := 0, 1; i <= len(sorted); i++ {
-		if i == len(sorted) || sorted[i].Severity != sorted[start].Severity {
-			parts, start = append(parts, prose.Count(i-start, sorted[start].Severity.String())), i
-		}
+func countBySeverity(findings []check.Finding) string {
+	counts := map[check.Severity]int{}
+	for _, f := range findings {
+		counts[f.Severity]++
 	}
-	return prose.List(parts)
+	return Headline(counts, false)
 }
 
 func markdownHeadline(f check.Finding, several bool) string {
@@ -162,7 +160,7 @@ func markdownEvidence(all []check.Evidence) string {
 		return ""
 	}
 	table := markdownRow("Fact", "Value", "Source") + "|---|---|---|\n"
-	for _, e := range all[:min(len(all), mostEvidence)] {
+	for _, e := range xslices.Head(all, mostEvidence) {
 		table += markdownRow(markdownProse(e.Fact), markdownProse(e.Value), markdownCode(e.Source))
 	}
 	if more := len(all) - mostEvidence; more > 0 {
@@ -177,7 +175,7 @@ func markdownRemedy(remedy check.Remedy) string {
 	for _, step := range remedy {
 		b.WriteString(label + markdownProse(step.Text) + "\n\n")
 		label = ""
-		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
+		for _, command := range xslices.Head(step.Commands, mostCommands) {
 			b.WriteString(markdownCommand(command.String()))
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {

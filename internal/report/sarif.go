@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // GitHub reads results and not notifications, so a run that fell short says so in both. These are those results' rules.
@@ -79,7 +80,7 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 		lines = append(lines, describePartialAcceptance(f))
 	}
 	var related []sarifLocation
-	for _, e := range f.Evidence[:min(len(f.Evidence), mostEvidence)] {
+	for _, e := range xslices.Head(f.Evidence, mostEvidence) {
 		lines = append(lines, "- "+e.Fact+": "+e.Value+" ("+e.Source+")")
 		if place, ok := places.find(e.From); ok {
 			location := sarifLocationOf(place)
@@ -126,13 +127,13 @@ func sarifRemedy(remedy check.Remedy) (lines []string) {
 func sarifFailure(failures []check.Notice) sarifResult {
 	lines := []string{"The run failed, so findings may be missing."}
 	for _, failure := range failures {
-		lines = append(lines, "- "+failure.Source+": "+failure.Message)
+		lines = append(lines, "- "+failure.String())
 	}
 	return newSARIFResult(runFailedRule.Name, "run-failed", runFailedRule.Severity, clusterPlace(""), lines)
 }
 
 func (r *Report) sarifUndecided() sarifResult {
-	runs, _ := r.undecided()
+	runs, _ := r.Undecided()
 	lines := []string{prose.Count(len(runs), "check") + " could not be decided."}
 	for _, need := range r.needs() {
 		lines = append(lines, "- "+need.sentence()+": "+need.get)
@@ -146,7 +147,7 @@ func (r *Report) sarifUndecided() sarifResult {
 
 func (r *Report) sarifNotifications(failures []check.Notice) (all []sarifNotification) {
 	for _, failure := range failures {
-		all = append(all, sarifNotification{Level: "error", Message: sarifText(failure.Source + ": " + failure.Message)})
+		all = append(all, sarifNotification{Level: "error", Message: sarifText(failure.String())})
 	}
 	for _, unknown := range r.Unknown {
 		n := sarifNotification{Level: "warning", Message: sarifText(unknown.Check + inCluster(unknown.Cluster) + " needs " + unknown.Needs + ": " + unknown.Get)}
@@ -154,7 +155,7 @@ func (r *Report) sarifNotifications(failures []check.Notice) (all []sarifNotific
 		all = append(all, n)
 	}
 	for _, caveat := range r.caveats() {
-		all = append(all, sarifNotification{Level: "warning", Message: sarifText(caveat.Source + ": " + caveat.Message)})
+		all = append(all, sarifNotification{Level: "warning", Message: sarifText(caveat.String())})
 	}
 	return all
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A CI system shows a report without standard error or the exit code, so the report itself says what the run fell short of.
@@ -67,21 +68,13 @@ func groupReads(reads []*snapshot.Read, messageOf func(*snapshot.Read) string) [
 	return notices
 }
 
-// A checkRun is one check on one cluster.
-type checkRun struct{ cluster, check string }
+// A CheckRun is one check on one cluster.
+type CheckRun struct{ cluster, check string }
 
-// undecided returns the runs that lack something, in the report's order, and what each lacks.
-func (r *Report) undecided() ([]checkRun, map[checkRun][]check.Missing) {
-	var runs []checkRun
-	lacks := map[checkRun][]check.Missing{}
-	for _, unknown := range r.Unknown {
-		run := checkRun{unknown.Cluster, unknown.Check}
-		if lacks[run] == nil {
-			runs = append(runs, run)
-		}
-		lacks[run] = append(lacks[run], unknown)
-	}
-	return runs, lacks
+// Undecided returns the runs that lack something, in the report's order, and what each lacks.
+func (r *Report) Undecided() ([]CheckRun, map[CheckRun][]check.Missing) {
+	runOf := func(unknown check.Missing) CheckRun { return CheckRun{unknown.Cluster, unknown.Check} }
+	return xslices.Distinct(xslices.Map(r.Unknown, runOf)), xslices.GroupBy(r.Unknown, runOf)
 }
 
 // describeAcceptance says why a finding is accepted, by what, and until when.

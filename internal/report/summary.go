@@ -35,10 +35,7 @@ func (r *Report) coverage() string {
 // summary says how much was looked at: silence alone would read as success.
 func (p *printer) summary(r *Report) {
 	coverage := r.coverage()
-	undecided := map[[2]string]bool{}
-	for _, unknown := range r.Unknown {
-		undecided[[2]string{unknown.Cluster, unknown.Check}] = true
-	}
+	undecided, _ := r.Undecided()
 	end := "."
 	if len(undecided) > 0 {
 		coverage, end = fmt.Sprintf("%s, %d could not be decided", coverage, len(undecided)), ":"
@@ -74,12 +71,6 @@ func countFindings(r *Report) string {
 			counts[f.Severity]++
 		}
 	}
-	var parts []string
-	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
-		if counts[severity] > 0 {
-			parts = append(parts, prose.Count(counts[severity], severity.String()))
-		}
-	}
 	var others []string
 	if accepted > 0 {
 		others = append(others, fmt.Sprint(accepted, " accepted"))
@@ -87,14 +78,25 @@ func countFindings(r *Report) string {
 	if resolved > 0 {
 		others = append(others, fmt.Sprint(resolved, " resolved"))
 	}
-	text := cmp.Or(prose.List(parts), "No findings")
-	if len(parts) == 0 && accepted > 0 {
-		text = "No open findings"
-	}
+	text := Headline(counts, accepted > 0)
 	if len(others) > 0 {
 		text += " (" + strings.Join(others, ", ") + ")"
 	}
 	return text
+}
+
+// Headline says how many findings of each severity are open.
+func Headline(open map[check.Severity]int, hasAccepted bool) string {
+	var parts []string
+	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
+		if open[severity] > 0 {
+			parts = append(parts, prose.Count(open[severity], severity.String()))
+		}
+	}
+	if parts == nil && hasAccepted {
+		return "No open findings"
+	}
+	return cmp.Or(prose.List(parts), "No findings")
 }
 
 func sentence(text string) string {
@@ -133,8 +135,8 @@ func WhyNothing(reads []*snapshot.Read) (lines []string) {
 	reads = slices.Clone(reads)
 	slices.SortStableFunc(reads, func(a, b *snapshot.Read) int { return cmp.Compare(rankOf(a.Format), rankOf(b.Format)) })
 	notices := groupReads(reads, func(read *snapshot.Read) string { return cmp.Or(read.Remark, read.Detail) })
-	for _, notice := range notices[:min(len(notices), 2*mostRemarks)] {
-		lines = append(lines, notice.Source+": "+notice.Message)
+	for _, notice := range xslices.Head(notices, 2*mostRemarks) {
+		lines = append(lines, notice.String())
 	}
 	return lines
 }

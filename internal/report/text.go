@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The text is for reading at a glance. The JSON report holds everything.
@@ -117,7 +118,7 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 	for _, step := range remedy {
 		p.wrap(first, hanging, step.Text)
 		first = hanging
-		for _, command := range step.Commands[:min(len(step.Commands), mostCommands)] {
+		for _, command := range xslices.Head(step.Commands, mostCommands) {
 			p.line(hanging, check.CommandIndent, p.paint(Plain(command.String()), color.FgGreen)) // never wrapped, so that it can be pasted
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {

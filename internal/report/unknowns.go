@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // mostUnknownLines keeps the findings on the screen. With little input nearly every check is unknown.
@@ -18,13 +19,6 @@ type supply struct {
 	get string
 	// needs holds what it gives, and checks those that wait for it. Without any, it is a list that may hold more to check.
 	needs, checks []string
-}
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }
 
 // supplies returns each once, those that the most checks wait for first.
@@ -43,11 +37,11 @@ func (r *Report) supplies() (all []*supply) {
 		if several {
 			name += " in " + cmp.Or(unknown.Cluster, "the cluster without a name")
 		}
-		s.needs, s.checks = appendNew(s.needs, unknown.Needs), appendNew(s.checks, name)
+		s.needs, s.checks = xslices.AppendNew(s.needs, unknown.Needs), xslices.AppendNew(s.checks, name)
 	}
 	for _, list := range r.Unchecked {
 		if s := find(list.Get); len(s.checks) == 0 {
-			s.needs = appendNew(s.needs, list.Needs)
+			s.needs = xslices.AppendNew(s.needs, list.Needs)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *supply) int { return cmp.Compare(len(b.checks), len(a.checks)) })

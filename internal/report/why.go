@@ -122,26 +122,19 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 // unseen gives the command for each thing that a hop or a cause lacks.
 func (p *printer) unseen(r *Why) {
 	var all []trace.Missing
-	add := func(missing trace.Missing) {
-		if !slices.Contains(all, missing) {
-			all = append(all, missing)
-		}
-	}
 	for _, path := range r.Paths {
 		for _, step := range path.Steps {
-			for _, missing := range step.Missing {
-				add(missing)
-			}
+			all = append(all, step.Missing...)
 		}
 	}
 	for _, unknown := range r.Unknown {
-		add(trace.Missing{Needs: unknown.Needs, Get: unknown.Get})
+		all = append(all, trace.Missing{Needs: unknown.Needs, Get: unknown.Get})
 	}
 	if len(all) == 0 {
 		return
 	}
 	p.line(p.paint("Not seen", color.Bold))
-	for _, missing := range all {
+	for _, missing := range xslices.Distinct(all) {
 		p.wrap("  ", "  ", missing.Needs+":")
 		p.line("    ", Plain(missing.Get))
 	}

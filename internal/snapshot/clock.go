@@ -26,7 +26,7 @@ func (c Clock) IsYoung(times ...time.Time) fact.Fact[bool] {
 		if c.Gap != nil {
 			return fact.Unknown[bool](c.Gap)
 		}
-		return fact.Known(true, fact.Origin{})
+		return fact.Of(true)
 	}
-	return fact.Known(false, fact.Origin{})
+	return fact.Of(false)
 }

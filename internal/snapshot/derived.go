@@ -1,6 +1,10 @@
 package snapshot
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
 
 // Derive returns a function that computes once for each snapshot. Checks run
 // side by side, and share indexes and models' results through it.
@@ -23,4 +27,15 @@ func DeriveBy[K comparable, V any](compute func(*Snapshot, K) V) func(*Snapshot,
 		}
 		return once.(func() V)()
 	}
+}
+
+// Index returns a function that finds a list's elements by a key. It is built once for each snapshot.
+func Index[K comparable, T any](list func(*Snapshot) []T, keyOf func(T) K) func(*Snapshot, K) []T {
+	return IndexEach(list, func(element T) []K { return []K{keyOf(element)} })
+}
+
+// IndexEach is Index for elements that have any number of keys.
+func IndexEach[K comparable, T any](list func(*Snapshot) []T, keysOf func(T) []K) func(*Snapshot, K) []T {
+	index := Derive(func(s *Snapshot) map[K][]T { return xslices.GroupByEach(list(s), keysOf) })
+	return func(s *Snapshot, key K) []T { return index(s)[key] }
 }

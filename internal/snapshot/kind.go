@@ -26,8 +26,8 @@ type Spec struct {
 	Joins Kind
 	// Save returns how a user supplies the kind as input. With keys, that may be for those records alone.
 	Save func(c Cluster, keys []string) string
-	// Pieces holds an example of each piece that changes its records, under the name that it has in snapshot files.
-	Pieces map[string]Piece
+	// Pieces names those that change its records.
+	Pieces PieceNames
 	// Derived says which other kinds its records depend on.
 	Derived []Derivation
 }
@@ -102,7 +102,7 @@ func Kinds() []Kind { return slices.Clone(kinds) }
 
 // KindNamed returns the kind with the name, or nil.
 func KindNamed(name string) Kind {
-	kind, _ := xslices.First(xslices.Filter(kinds, func(k Kind) bool { return k.Name() == name }))
+	kind, _ := xslices.Find(kinds, func(k Kind) bool { return k.Name() == name })
 	return kind
 }
 

@@ -13,6 +13,9 @@ type Piece interface {
 	Take(*Draft)
 }
 
+// PieceNames holds an example of some types of piece, each under the name that it has in snapshot files.
+type PieceNames map[string]Piece
+
 // A Stage orders the pieces of one change, so that each finds what it belongs to.
 type Stage int
 

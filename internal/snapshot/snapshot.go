@@ -15,8 +15,8 @@ import (
 
 // A Snapshot is everything that was read about one cluster. Once checks have it, nothing changes it.
 type Snapshot struct {
-	Cluster Cluster
-	Clock   Clock
+	Cluster
+	Clock Clock
 	// Before is the same cluster without what was proposed, or nil if nothing was.
 	Before *Snapshot
 	// Placeholders holds those that manifests and installers' files have in the fields that are kept.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A store is the part of a table that is the same for every type of record: the records, and where they are complete.
@@ -53,8 +54,8 @@ func (t *store) find(key string) (Record, bool) {
 
 func (t *store) records() []Record {
 	records := make([]Record, 0, len(t.byKey))
-	for _, key := range slices.Sorted(maps.Keys(t.byKey)) {
-		records = append(records, t.byKey[key])
+	for _, record := range xslices.InKeyOrder(t.byKey) {
+		records = append(records, record)
 	}
 	return records
 }

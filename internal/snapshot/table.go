@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Everywhere is the scope of all namespaces or VPCs, and of kinds that have neither.
@@ -145,9 +144,3 @@ func (k *KindOf[T]) Unresolved(s *Snapshot) *fact.Gap { return k.of(s).unresolve
 
 // Withheld returns the gaps of the objects that exist or are proposed, and could not be used, by key.
 func (k *KindOf[T]) Withheld(s *Snapshot) map[string]*fact.Gap { return k.of(s).withheld }
-
-// Index returns a function that finds records by the keys that keysOf gives them. It is built once for each snapshot.
-func (k *KindOf[T]) Index(keysOf func(T) []string) func(s *Snapshot, key string) []T {
-	index := Derive(func(s *Snapshot) map[string][]T { return xslices.GroupBy(k.Seen(s), keysOf) })
-	return func(s *Snapshot, key string) []T { return index(s)[key] }
-}

@@ -146,7 +146,7 @@ func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[kube.Se
 // divide sorts the reads into clusters. A snapshot that stands alone is divided as the run that collected it did.
 func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Part, error) {
 	isUndivided := len(saved) == 0
-	collections := xslices.GroupBy(saved, func(r *snapshot.Read) []*snapshot.Collection { return []*snapshot.Collection{r.Collection} })
+	collections := xslices.GroupBy(saved, func(r *snapshot.Read) *snapshot.Collection { return r.Collection })
 	_, hasFiles := collections[nil]
 	if delete(collections, nil); len(collections) == 1 {
 		for only := range collections {

@@ -23,7 +23,7 @@ func (suite Suite) fixes(t *testing.T) {
 			if after := asText(t, check.Run(suite.Checks, snapshotAgain(input.Clusters[0]), "")); after != before {
 				t.Errorf("%s: a trial changed the snapshot:\n%s\n%s", s.Name, before, after)
 			}
-			own := xslices.Without(plan.Fixes, func(f *fix.Fix) bool { return f.Check != c.Name })
+			own := xslices.Filter(plan.Fixes, func(f *fix.Fix) bool { return f.Check == c.Name })
 			if want := Standing(check.Run(suite.Checks, input.Clusters[0], ""), c); len(own) != len(want) {
 				t.Fatalf("%s: %d fixes for %d findings", s.Name, len(own), len(want))
 			}

@@ -123,7 +123,7 @@ func (suite Suite) needs(t *testing.T) {
 				kept := *read
 				kept.Records = maps.Clone(read.Records)
 				maps.DeleteFunc(kept.Records, func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) })
-				kept.Lists = xslices.Without(read.Lists, func(l snapshot.List) bool { return !slices.Contains(declared, l.Kind) })
+				kept.Lists = xslices.Filter(read.Lists, func(l snapshot.List) bool { return slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
 			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {

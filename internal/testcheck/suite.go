@@ -86,7 +86,7 @@ func (suite Suite) verdicts(t *testing.T) {
 				t.Parallel()
 				result := check.Run(suite.Checks, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
 				findings := Standing(result, c)
-				unknown := xslices.Without(result.Unknown, func(u check.Missing) bool { return u.Check != c.Name })
+				unknown := xslices.Filter(result.Unknown, func(u check.Missing) bool { return u.Check == c.Name })
 				text := asText(t, findings, unknown)
 
 				count := s.Findings

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/files"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Withhold leaves out the files that match the patterns, such as "aws/subnets.json" or "k8s/*".
@@ -30,10 +31,10 @@ func (c *Cluster) documents() map[string]any {
 	for _, instance := range c.Instances {
 		reservations = append(reservations, Object{"Instances": []any{instance}})
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.BalancerTags)) {
+	for id, value := range xslices.InKeyOrder(c.BalancerTags) {
 		var pairs []Object
-		for _, key := range slices.Sorted(maps.Keys(c.BalancerTags[id])) {
-			pairs = append(pairs, Object{"Key": key, "Value": c.BalancerTags[id][key]})
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			pairs = append(pairs, Object{"Key": key, "Value": value[key]})
 		}
 		tags = append(tags, Object{map[bool]string{true: "ResourceArn", false: "LoadBalancerName"}[id[:4] == "arn:"]: id, "Tags": pairs})
 	}

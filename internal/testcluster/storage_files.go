@@ -3,7 +3,6 @@ package testcluster
 import (
 	"encoding/base64"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -55,8 +54,8 @@ func (c *Stateful) describeScalingGroup(g *ScalingGroup) Object {
 			"LaunchTemplateData": Object{"InstanceType": "m6i.large", "UserData": base64.StdEncoding.EncodeToString([]byte(script))},
 		}}}
 	}
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		tags = append(tags, Object{"Key": key, "Value": all[key]})
+	for key, value := range xslices.InKeyOrder(all) {
+		tags = append(tags, Object{"Key": key, "Value": value})
 	}
 	group := Object{
 		"AutoScalingGroupName": name, "AvailabilityZones": zones, "VPCZoneIdentifier": strings.Join(subnets, ","), "Instances": instances, "Tags": tags,

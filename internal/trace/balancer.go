@@ -3,9 +3,7 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -35,7 +33,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		return []Hop{owner}
 	}
 	subjects := slices.Clone(r.Subjects)
-	backends := xslices.Without(r.Backends, func(b *lbowner.Backend) bool { return !isWanted(b) })
+	backends := xslices.Filter(r.Backends, func(b *lbowner.Backend) bool { return isWanted(b) })
 	if len(backends) > 0 {
 		subjects = nil
 	}
@@ -55,15 +53,15 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		}
 		unnamed := []subject.Ref{}
 		for _, node := range targets.Nodes(s, b).Or(&targets.NodeSet{}).WithoutID {
-			unnamed = append(unnamed, kube.Nodes.Ref(node.Name))
+			unnamed = append(unnamed, node.Subject())
 		}
-		registered.Also = append(registered.Also, Scope{ids(hop.ProviderID), unnamed})
+		registered.Also = append(registered.Also, Scope{hop.ProviderID, unnamed})
 	}
 	return []Hop{owner, subnetsHop(s, r), balancerHop(r), groups, registered}
 }
 
 func ownerHop(r *lbowner.Request) Hop {
-	link := Hop{Name: "owner", IDs: ids(hop.Owner), Subjects: r.Subjects, Gap: r.Gap, Facts: slices.Clone(r.Steps)}
+	link := Hop{Name: "owner", IDs: hop.Owner, Subjects: r.Subjects, Gap: r.Gap, Facts: slices.Clone(r.Steps)}
 	switch r.Owner {
 	case lbowner.Undecided, lbowner.Nobody:
 	case lbowner.OtherVendor:
@@ -73,7 +71,7 @@ func ownerHop(r *lbowner.Request) Hop {
 	default:
 		link.Facts = append(link.Facts, r.Controller.Evidence())
 	}
-	link.Also = []Scope{{ids(hop.ALBGroup), r.Subjects}}
+	link.Also = []Scope{{hop.ALBGroup, r.Subjects}}
 	return link
 }
 
@@ -81,7 +79,7 @@ func subnetsHop(s *snapshot.Snapshot, r *lbowner.Request) Hop {
 	placement := subnets.Place(s, r)
 	link := Hop{
 		Name: "subnets", Subjects: r.Subjects, Gap: placement.Gap,
-		IDs: ids(hop.Subnets),
+		IDs: hop.Subnets,
 	}
 	verb := "has"
 	if placement.Planned {
@@ -111,11 +109,11 @@ func balancerHop(r *lbowner.Request) Hop {
 }
 
 func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Hop {
-	link := Hop{Name: "security groups", IDs: ids(hop.SecurityGroups), Gap: pools.Gap}
+	link := Hop{Name: "security groups", IDs: hop.SecurityGroups, Gap: pools.Gap}
 	if b, ok := r.Existing.Get(); ok {
-		link.show("groups of the load balancer", cmp.Or(strings.Join(b.Groups, ", "), "none"), b.From)
+		link.show("groups of the load balancer", prose.Commas(b.Groups), b.From)
 	}
-	var open []fact.Evidence
+	var open fact.EvidenceList
 	for _, pool := range pools.All {
 		paths, gap := lbpaths.Of(s, pool)
 		link.lacks(gap)
@@ -133,7 +131,7 @@ func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Ho
 }
 
 func targetsHop(pools targets.Pools) Hop {
-	link := Hop{Name: "targets", IDs: ids(hop.Targets), Gap: pools.Gap}
+	link := Hop{Name: "targets", IDs: hop.Targets, Gap: pools.Gap}
 	for _, pool := range pools.All {
 		health, gap := pool.Health.Unpack()
 		if link.lacks(gap) {
@@ -144,8 +142,8 @@ func targetsHop(pools targets.Pools) Hop {
 			states[target.State]++
 		}
 		var counts []string
-		for _, state := range slices.Sorted(maps.Keys(states)) {
-			counts = append(counts, fmt.Sprintf("%d %s", states[state], state))
+		for state, count := range xslices.InKeyOrder(states) {
+			counts = append(counts, fmt.Sprintf("%d %s", count, state))
 		}
 		link.show(string(pool.Type)+" targets of "+pool.Name(), cmp.Or(prose.List(counts), "none"), pool.Health.From())
 		if states[aws.Healthy]+states[aws.Initial] == 0 {

@@ -38,12 +38,12 @@ func (m machine) launch() Hop {
 }
 
 func (m machine) fleets() []*fleets.Fleet {
-	return xslices.Without(fleets.OfNodes(m.s).All, func(f *fleets.Fleet) bool { return !slices.Contains(f.Hosts, m.Host) })
+	return xslices.Filter(fleets.OfNodes(m.s).All, func(f *fleets.Fleet) bool { return slices.Contains(f.Hosts, m.Host) })
 }
 
 func (m machine) network() Hop {
 	link := m.hop("network", hop.Egress)
-	link.Also = []Scope{{ids(hop.SecurityGroups), m.subjects}, {IDs: ids(hop.VPCDNS)}}
+	link.Also = []Scope{{hop.SecurityGroups, m.subjects}, {IDs: hop.VPCDNS}}
 	for _, fleet := range m.fleets() {
 		link.show("subnet in "+fleet.Subnet.Zone, fleet.Subnet.Label(), fleet.Subnet.From)
 		if way, ok := egress.Of(m.s, m.Host, fleet.Subnet).Get(); ok {
@@ -65,7 +65,7 @@ func (m machine) apiAddress() Hop {
 	if eks, ok := aws.EKS(m.s); ok && eks.Endpoint != "" {
 		link.show("endpoint of "+eks.ID, eks.Endpoint, eks.From)
 	}
-	link.Also = []Scope{{ids(hop.APIAddress), holders}}
+	link.Also = []Scope{{hop.APIAddress, holders}}
 	return link
 }
 
@@ -129,7 +129,7 @@ func (m machine) proxy() Hop {
 
 func (m machine) podNetwork() Hop {
 	link := m.hop("pod network", hop.PodNetwork)
-	link.Also = []Scope{{ids(hop.NodeToNode), m.subjects}, {IDs: ids(hop.Ranges)}}
+	link.Also = []Scope{{hop.NodeToNode, m.subjects}, {IDs: hop.Ranges}}
 	plugin := podnet.Main(m.s)
 	if m.Node != nil {
 		plugin = podnet.On(m.s, m.Node)
@@ -139,7 +139,7 @@ func (m machine) podNetwork() Hop {
 	}
 	link.Subjects = slices.Clone(link.Subjects)
 	for _, fleet := range m.fleets() {
-		link.Subjects = append(link.Subjects, aws.Subnets.Ref(fleet.Subnet.ID))
+		link.Subjects = append(link.Subjects, fleet.Subnet.Subject())
 		if fleet.Subnet.Free != nil {
 			link.show("free addresses in "+fleet.Subnet.ID, fmt.Sprint(*fleet.Subnet.Free), fleet.Subnet.From)
 		}
@@ -149,7 +149,7 @@ func (m machine) podNetwork() Hop {
 
 func (m machine) dns() Hop {
 	link := m.hop("DNS", hop.ClusterDNS)
-	link.Also = []Scope{{ids(hop.NodeToNode), subject.List(kube.Services.Ref("kube-system/kube-dns"))}}
+	link.Also = []Scope{{hop.NodeToNode, subject.List(kube.Services.Ref("kube-system/kube-dns"))}}
 	if choice, ok := clusterdns.Of(m.s, m.Host).Get(); ok && choice.Addresses != "" {
 		link.show(choice.Place, choice.Addresses, choice.From)
 	}

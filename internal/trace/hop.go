@@ -13,10 +13,10 @@ type Hop struct {
 	// Name is a word or two, such as "subnets".
 	Name string
 	// Facts are the model's own steps, a few at most.
-	Facts []fact.Evidence
+	Facts fact.EvidenceList
 	// The hop is broken if a check that declares one of IDs has a finding on one of Subjects, and unknown if such
 	// a check is undecided on them. With Subjects and no IDs, the finding of any check breaks it.
-	IDs      []hop.ID
+	IDs      hop.Set
 	Subjects []subject.Ref
 	// Gap is set if the hop itself could not be seen.
 	Gap *fact.Gap
@@ -28,18 +28,14 @@ type Hop struct {
 
 // A Scope selects findings. Without IDs it takes those of any check, and without Subjects those on any subject.
 type Scope struct {
-	IDs      []hop.ID
+	IDs      hop.Set
 	Subjects []subject.Ref
 }
-
-func ids(all ...hop.ID) []hop.ID { return all }
 
 // mostFacts keeps a hop short enough to read at a glance.
 const mostFacts = 6
 
-func (h *Hop) show(name, value string, from fact.Origin) {
-	h.Facts = append(h.Facts, fact.Shows(name, value, from))
-}
+func (h *Hop) show(name, value string, from fact.Origin) { h.Facts.Show(name, value, from) }
 
 // lacks keeps the first gap, and reports whether this one is not nil.
 func (h *Hop) lacks(gap *fact.Gap) bool {

@@ -3,8 +3,6 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -25,17 +23,15 @@ type machine struct {
 	subjects []subject.Ref
 }
 
-var hostsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*hosts.Host {
-	return xslices.GroupBy(hosts.All(s), func(h *hosts.Host) []subject.Ref {
-		if id := h.InstanceID(); id != "" {
-			return subject.List(h.Subject, aws.Instances.Ref(id))
-		}
-		return subject.List(h.Subject)
-	})
+var hostsBySubject = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []subject.Ref {
+	if id := h.InstanceID(); id != "" {
+		return subject.List(h.Subject, aws.Instances.Ref(id))
+	}
+	return subject.List(h.Subject)
 })
 
 func machineNamed(s *snapshot.Snapshot, ref subject.Ref) machine {
-	if found := hostsBySubject(s)[ref]; len(found) > 0 {
+	if found := hostsBySubject(s, ref); len(found) > 0 {
 		return machine{found[0], s, found[:1], subject.List(ref, found[0].Subject)}
 	}
 	h := hosts.Unread(s, ref)
@@ -45,14 +41,14 @@ func machineNamed(s *snapshot.Snapshot, ref subject.Ref) machine {
 
 func nodeHops(s *snapshot.Snapshot, name string) []Hop {
 	m := machineNamed(s, kube.Nodes.Ref(name))
-	if len(hostsBySubject(s)[m.Subject]) == 0 { // AWS sets it up, as on Fargate, or nothing of it was read
+	if len(hostsBySubject(s, m.Subject)) == 0 { // AWS sets it up, as on Fargate, or nothing of it was read
 		return []Hop{m.registration()}
 	}
 	return m.hops()
 }
 
 func instanceHops(s *snapshot.Snapshot, id string) []Hop {
-	if len(hostsBySubject(s)[aws.Instances.Ref(id)]) > 0 {
+	if len(hostsBySubject(s, aws.Instances.Ref(id))) > 0 {
 		return machineNamed(s, aws.Instances.Ref(id)).hops()
 	}
 	if node, ok := kube.NodeOn(s, id); ok {
@@ -72,15 +68,8 @@ func instanceHops(s *snapshot.Snapshot, id string) []Hop {
 }
 
 func listGroups(s *snapshot.Snapshot, _ string) ([]string, *fact.Gap) {
-	names := map[string]bool{}
-	for _, h := range hosts.All(s) {
-		names[h.Group] = true
-	}
-	for _, pool := range kube.NodePools.Seen(s) {
-		names[pool.Name] = true
-	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names)), aws.ScalingGroups.Unlisted(s)
+	names := xslices.Map(hosts.All(s), func(h *hosts.Host) string { return h.Group })
+	return xslices.Remove(xslices.SortedSet(append(names, kube.NodePools.Keys(s)...)), ""), aws.ScalingGroups.Unlisted(s)
 }
 
 // groupHops shows the next node's facts, or failing that those of a member.
@@ -99,7 +88,7 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.GapIn(s)}}
 	}
 	m.Host = m.members[0]
-	scaling := Hop{Name: "scaling", Also: []Scope{{ids(hop.NodeClass, hop.ScaleUp), m.subjects}}}
+	scaling := Hop{Name: "scaling", Also: []Scope{{hop.NodeClass | hop.ScaleUp, m.subjects}}}
 	for _, group := range aws.ScalingGroups.Seen(s) {
 		if group.ID == name || group.ManagedBy() == name {
 			scaling.show("size", fmt.Sprintf("%d, from %d to %d", group.Size.Desired, group.Size.Min, group.Size.Max), group.From)
@@ -118,6 +107,6 @@ func (m machine) hops() []Hop {
 	return append(hops, m.name(), m.registration(), m.proxy(), m.podNetwork(), m.dns())
 }
 
-func (m machine) hop(name string, all ...hop.ID) Hop {
+func (m machine) hop(name string, all hop.Set) Hop {
 	return Hop{Name: name, IDs: all, Subjects: m.subjects}
 }

@@ -26,7 +26,7 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 		hops = irsaHops(s, pod, account)
 	}
 	if d := credentials.DependenceOf(s, pod); d != nil {
-		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: ids(hop.Metadata), Subjects: subject.List(pod.Subject())}
+		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: hop.Metadata, Subjects: subject.List(pod.Subject())}
 		link.Gap = d.Gap()
 		hops = append(hops, link)
 	}
@@ -34,10 +34,10 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 }
 
 // credentialHop has the ID only where the step is broken, since one check speaks for several hops.
-func credentialHop(name string, id hop.ID, pod *kube.Pod, step credentials.Step) Hop {
+func credentialHop(name string, id hop.Set, pod *kube.Pod, step credentials.Step) Hop {
 	link := Hop{Name: name, Facts: step.Facts, Gap: step.Gap}
 	if step.Problem != "" {
-		link.IDs, link.Subjects = ids(id), subject.List(pod.Subject())
+		link.IDs, link.Subjects = id, subject.List(pod.Subject())
 	}
 	return link
 }
@@ -51,12 +51,12 @@ func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account)
 	}
 	if i < 0 {
 		if record, ok := kube.ServiceAccounts.Find(s, account.Key); ok && record.Role != "" {
-			return []Hop{{Name: "ServiceAccount", Facts: []fact.Evidence{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
+			return []Hop{{Name: "ServiceAccount", Facts: fact.EvidenceList{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
 		}
 		return nil
 	}
 	claim := use.Claims[i]
-	first := credentials.Step{Facts: []fact.Evidence{claim.Evidence()}, Gap: use.Gap}
+	first := credentials.Step{Facts: fact.EvidenceList{claim.Evidence()}, Gap: use.Gap}
 	if slices.Contains(use.Unequipped, pod) {
 		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From))
 	}
@@ -74,7 +74,7 @@ func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.A
 	if !ok {
 		return []Hop{{Name: "ServiceAccount", Gap: fact.FirstGap(found.Gap(), credentials.NoAssociation)}}
 	}
-	first := credentials.Step{Facts: []fact.Evidence{fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID), association.From)}}
+	first := credentials.Step{Facts: fact.EvidenceList{fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID), association.From)}}
 	if credentials.SourceOf(pod) == credentials.Nothing {
 		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, credentials.Equipped(pod, association)...)
 	}

@@ -19,17 +19,17 @@ import (
 // classHops returns an Ingress's class, the controller that serves it, and its ALB group if it is in one.
 func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	verdict, subjects := ingressclass.Of(s, ingress), subject.List(ingress.Subject())
-	controller := Hop{Name: "controller", Facts: verdict.Steps, IDs: ids(hop.IngressClass), Subjects: subjects, Gap: verdict.Gap}
+	controller := Hop{Name: "controller", Facts: verdict.Steps, IDs: hop.IngressClass, Subjects: subjects, Gap: verdict.Gap}
 	if acme.IsSolver(ingress) && verdict.IsUnserved() {
-		controller.IDs = ids(hop.Challenge)
+		controller.IDs = hop.Challenge
 	}
-	hops := []Hop{{Name: "class", Facts: []fact.Evidence{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
+	hops := []Hop{{Name: "class", Facts: fact.EvidenceList{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
 	for _, group := range lbowner.IngressGroups(s) {
 		members := xslices.Map(group.Members, lbowner.GroupMember.Key)
 		if group.IsNamed() && slices.Contains(members, ingress.Key()) {
 			const mostNamed = 3
-			facts := []fact.Evidence{fact.Shows("members of "+group.Name, prose.Some(members, mostNamed), ingress.From)}
-			hops = append(hops, Hop{Name: "ALB group", Facts: facts, IDs: ids(hop.ALBGroup), Subjects: subjects, Gap: group.Gap})
+			facts := fact.EvidenceList{fact.Shows("members of "+group.Name, prose.Some(members, mostNamed), ingress.From)}
+			hops = append(hops, Hop{Name: "ALB group", Facts: facts, IDs: hop.ALBGroup, Subjects: subjects, Gap: group.Gap})
 		}
 	}
 	return hops
@@ -41,7 +41,7 @@ func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate)
 	if len(attempts) == 0 {
 		ref := certificate.Issuer
 		return []Hop{{
-			Name: "issuer", Facts: []fact.Evidence{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
+			Name: "issuer", Facts: fact.EvidenceList{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
 			Gap: fact.NeedKubectl("how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", "describe", "certificaterequests", "-A"),
 		}}
 	}
@@ -64,7 +64,7 @@ func worstAttemptHops(s *snapshot.Snapshot, attempts []*acme.Attempt) (worst []H
 	isUnknown := func(link Hop) bool { return link.Gap != nil }
 	for _, attempt := range attempts {
 		hops := attemptHops(s, attempt)
-		if slices.ContainsFunc(hops, func(link Hop) bool { return link.IDs != nil || link.Fault != "" }) {
+		if slices.ContainsFunc(hops, func(link Hop) bool { return link.IDs != 0 || link.Fault != "" }) {
 			return hops
 		}
 		if worst == nil || (slices.ContainsFunc(hops, isUnknown) && !slices.ContainsFunc(worst, isUnknown)) {
@@ -77,16 +77,16 @@ func worstAttemptHops(s *snapshot.Snapshot, attempts []*acme.Attempt) (worst []H
 func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 	issuer := Hop{Name: "issuer", Gap: a.Issuer.Gap()}
 	if a.Issuer.IsKnown() {
-		issuer.Facts = []fact.Evidence{fact.Shows(a.IssuerRef.Kind, a.IssuerRef.Name, a.Issuer.From())}
+		issuer.show(a.IssuerRef.Kind, a.IssuerRef.Name, a.Issuer.From())
 	} else if a.Issuer.IsAbsent() {
-		issuer.Facts = []fact.Evidence{fact.ShowsAbsence(a.IssuerRef.Kind+" "+a.IssuerRef.Name, "none", a.Issuer.From())}
+		issuer.Facts = fact.EvidenceList{fact.ShowsAbsence(a.IssuerRef.Kind+" "+a.IssuerRef.Name, "none", a.Issuer.From())}
 		issuer.Fault = a.IssuerRef.Kind + " " + a.IssuerRef.Name + " does not exist."
 	}
 	kind := a.Solver.Or(kube.Solver{}).Kind
 	if kind == "" && len(a.Issuer.Or(&kube.Issuer{}).Solvers) == 0 {
 		return []Hop{issuer}
 	}
-	solver := Hop{Name: "solver", Facts: []fact.Evidence{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
+	solver := Hop{Name: "solver", Facts: fact.EvidenceList{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
 	switch kind {
 	case kube.ByIngress:
 		return append([]Hop{issuer, solver}, challengeRouteHops(s, a)...)
@@ -105,7 +105,7 @@ func challengeRouteHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 		carrier.Gap = route.Gap
 	}
 	blame := func(link *Hop) {
-		link.IDs, link.Subjects = ids(hop.Challenge, hop.IngressClass), a.Subjects(s)
+		link.IDs, link.Subjects = hop.Challenge|hop.IngressClass, a.Subjects(s)
 	}
 	switch route.Obstacle {
 	case "":

@@ -12,7 +12,7 @@ func TestAClasslessSolverBreaksAtItsIngress(t *testing.T) {
 	s := testcluster.ClasslessSolver().Snapshot(t)
 	docs, _ := kube.Ingresses.Find(s, "shop/docs")
 	for _, hops := range [][]Hop{certificateHops(s, kube.ManagedCertificates.Seen(s)[0]), challengeHops(s, docs)} {
-		first := slices.IndexFunc(hops, func(hop Hop) bool { return hop.IDs != nil })
+		first := slices.IndexFunc(hops, func(hop Hop) bool { return hop.IDs != 0 })
 		if first < 0 || hops[first].Name != "solver's Ingress" || hops[len(hops)-1].Name != "location" {
 			t.Errorf("got %+v", hops)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A kind is the first part of a subject.
@@ -65,19 +66,15 @@ var kinds = []*kind{
 func kindNamed(typed subject.Type) *kind {
 	word, _, _ := strings.Cut(strings.ToLower(string(typed)), ".")
 	isTyped := func(name string) bool { return word == name || word == name+"s" || word == name+"es" }
-	for _, k := range kinds {
-		if isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) {
-			return k
-		}
-	}
-	return nil
+	k, _ := xslices.Find(kinds, func(k *kind) bool { return isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) })
+	return k
 }
 
 func hopsOf(s *snapshot.Snapshot, ref subject.Ref) []Hop {
 	if k := kindNamed(ref.Type); k != nil {
 		return k.hops(s, ref.Key())
 	}
-	if len(hostsBySubject(s)[ref]) > 0 {
+	if len(hostsBySubject(s, ref)) > 0 {
 		return machineNamed(s, ref).hops()
 	}
 	return []Hop{{Name: cmp.Or(string(ref.Type), ref.Name), Subjects: subject.List(ref)}}

@@ -50,7 +50,7 @@ func (q Question) walk(w *walk) (paths []Path) {
 	follow := func(ref subject.Ref) {
 		// An id of the network says little by itself, and narrows the findings instead.
 		isOfNetwork := slices.Contains([]subject.Type{"securitygroup", "subnet", "vpc"}, ref.Type)
-		hasPath := (kindNamed(ref.Type) != nil && !isOfNetwork) || len(hostsBySubject(w.Snapshot)[ref]) > 0
+		hasPath := (kindNamed(ref.Type) != nil && !isOfNetwork) || len(hostsBySubject(w.Snapshot, ref)) > 0
 		if hasPath && len(paths) < mostPaths && !slices.ContainsFunc(paths, func(p Path) bool { return p.Subject == ref }) {
 			paths = append(paths, w.follow(ref))
 		}

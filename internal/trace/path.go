@@ -97,13 +97,13 @@ func (w *walk) meet(step *Step, f check.Finding) {
 }
 
 // declares reports whether the check with the name declares one of the hops.
-func (w *walk) declares(name string, wanted []hop.ID) bool {
+func (w *walk) declares(name string, wanted hop.Set) bool {
 	i := slices.IndexFunc(w.Checks, func(c *check.Check) bool { return c.Name == name })
-	return i >= 0 && slices.ContainsFunc(w.Checks[i].Hops, func(id hop.ID) bool { return slices.Contains(wanted, id) })
+	return i >= 0 && w.Checks[i].Hops&wanted != 0
 }
 
 func (w *walk) isIn(s Scope, f check.Finding) bool {
-	return (s.IDs == nil || w.declares(f.Check, s.IDs)) && (s.Subjects == nil || slices.ContainsFunc(s.Subjects, f.HasSubject))
+	return (s.IDs == 0 || w.declares(f.Check, s.IDs)) && (s.Subjects == nil || slices.ContainsFunc(s.Subjects, f.HasSubject))
 }
 
 func (w *walk) mark(link Hop) Step {
@@ -115,9 +115,7 @@ func (w *walk) mark(link Hop) Step {
 	}
 	miss := func(needs, get string) {
 		step.Status = Unknown
-		if !slices.Contains(step.Missing, Missing{needs, get}) {
-			step.Missing = append(step.Missing, Missing{needs, get})
-		}
+		step.Missing = xslices.AppendNew(step.Missing, Missing{needs, get})
 	}
 	if link.Gap != nil {
 		miss(link.Gap.Needs, w.Cluster.Hint(link.Gap))
@@ -158,7 +156,7 @@ func (w *walk) result() (result check.Result) {
 			result.Unknown, involved[unknown.Check] = append(result.Unknown, unknown), true
 		}
 	}
-	result.Outcomes = xslices.Without(w.Result.Outcomes, func(o check.Outcome) bool { return !involved[o.Check] })
+	result.Outcomes = xslices.Filter(w.Result.Outcomes, func(o check.Outcome) bool { return involved[o.Check] })
 	result.Crashes = w.Result.Crashes
 	return result
 }

@@ -41,7 +41,7 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 	if !pod.Ready && !pod.Finished {
 		containers.Fault = "The pod is not Ready."
 		if pod.Pending { // its images may be what it waits for
-			containers.Also = []Scope{{ids(hop.Egress), m.subjects}}
+			containers.Also = []Scope{{hop.Egress, m.subjects}}
 		}
 	}
 	return append(append(hops, identityHops(s, pod)...), containers)
@@ -55,7 +55,7 @@ func addressHop(pod *kube.Pod, m machine) Hop {
 		link.show("address", "none yet", pod.From)
 		return link
 	}
-	link := Hop{Name: "address", Also: []Scope{{ids(hop.NodeToNode), m.subjects}, {IDs: ids(hop.Ranges)}}}
+	link := Hop{Name: "address", Also: []Scope{{hop.NodeToNode, m.subjects}, {IDs: hop.Ranges}}}
 	for _, address := range pod.IPs {
 		link.show("address", address.String(), pod.From)
 	}

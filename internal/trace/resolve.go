@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -68,7 +69,7 @@ func (n name) find(c Checked, subjects []subject.Ref, namespace string) []subjec
 		return found
 	}
 	return slices.DeleteFunc(knownAs(c.Snapshot, n.key), func(ref subject.Ref) bool {
-		isMachine := (n.kind == "node" || n.kind == "instance") && len(hostsBySubject(c.Snapshot)[ref]) > 0
+		isMachine := (n.kind == "node" || n.kind == "instance") && len(hostsBySubject(c.Snapshot, ref)) > 0
 		return kindNamed(n.kind) != nil && ref.Type != n.kind && !isMachine
 	})
 }
@@ -126,7 +127,7 @@ func (q Question) notFound(n name, clusters []Checked, subjects []subject.Ref) e
 	if n.kind == "" && k == nil {
 		message += ", and no check knows it as an error line; kubeseam check looks for every cause"
 	}
-	return fmt.Errorf("%s", message)
+	return errors.New(message)
 }
 
 // unread returns the gap that keeps the name from being known to be absent.
@@ -160,7 +161,7 @@ func nearest(key string, subjects []subject.Ref) []string {
 		distances[ref] = min(prose.Distance(bare, ownBare), 2+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
 	}
 	slices.SortStableFunc(subjects, func(a, b subject.Ref) int { return cmp.Compare(distances[a], distances[b]) })
-	subjects = subjects[:min(len(subjects), most)]
+	subjects = xslices.Head(subjects, most)
 	// Those that are further off only distract.
 	return subject.Strings(xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
 }

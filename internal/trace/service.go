@@ -27,7 +27,7 @@ func serviceHops(s *snapshot.Snapshot, key string) (hops []Hop) {
 		}
 	}
 	if service, ok := kube.Services.Find(s, key); ok && len(hops) == 0 {
-		owner := Hop{Name: "owner", Also: []Scope{{ids(hop.Owner), subject.List(ref)}}}
+		owner := Hop{Name: "owner", Also: []Scope{{hop.Owner, subject.List(ref)}}}
 		owner.show("type", cmp.Or(service.Type, "ClusterIP"), service.From)
 		hops = append(hops, owner)
 	}
@@ -48,8 +48,7 @@ func ingressHops(s *snapshot.Snapshot, in *kube.Ingress) []Hop {
 			}
 		}
 	}
-	names := xslices.Map(in.Backends, func(backend kube.IngressBackend) string { return backend.Service })
-	names = xslices.SortedSet(names)
+	names := xslices.SortedSet(xslices.Map(in.Backends, func(backend kube.IngressBackend) string { return backend.Service }))
 	for _, name := range names {
 		for _, link := range backendHops(s, in.Namespace+"/"+name) {
 			if len(names) > 1 {
@@ -72,7 +71,7 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 		}
 	}
 	// Of several, the one whose address the controller publishes.
-	published := xslices.Without(fronts, func(service *kube.Service) bool { return !slices.Equal(service.Addresses, in.Addresses) })
+	published := xslices.Filter(fronts, func(service *kube.Service) bool { return slices.Equal(service.Addresses, in.Addresses) })
 	if len(published) > 0 {
 		return published
 	}
@@ -81,7 +80,7 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
-	link := Hop{Name: "endpoints", Subjects: subject.List(kube.Services.Ref(key)), IDs: ids(hop.NodeToNode)}
+	link := Hop{Name: "endpoints", Subjects: subject.List(kube.Services.Ref(key)), IDs: hop.NodeToNode}
 	found := kube.Services.Get(s, key)
 	service, exists := found.Get()
 	switch {
@@ -99,9 +98,9 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 	for _, endpoint := range endpoints {
 		nodes = append(nodes, kube.Nodes.Ref(endpoint.Node))
 	}
-	link.Also = []Scope{{ids(hop.Webhook), link.Subjects}, {ids(hop.Proxy, hop.NodeToNode), nodes}}
+	link.Also = []Scope{{hop.Webhook, link.Subjects}, {hop.Proxy | hop.NodeToNode, nodes}}
 	if service.Namespace == "kube-system" && service.Name == "kube-dns" {
-		link.Also = append(link.Also, Scope{IDs: ids(hop.ClusterDNS)})
+		link.Also = append(link.Also, Scope{IDs: hop.ClusterDNS})
 	}
 	switch {
 	case link.lacks(gap):
@@ -135,7 +134,7 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	default:
 		link.lacks(notYet("the Service's pods"))
 	}
-	for _, pod := range waiting[:min(len(waiting), mostFollowed)] {
+	for _, pod := range xslices.Head(waiting, mostFollowed) {
 		link.show(pod.Subject().String(), stateOf(pod), pod.From)
 		link.Also = append(link.Also, scopesOf(podHops(s, pod))...)
 	}

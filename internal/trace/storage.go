@@ -24,23 +24,23 @@ func claimHops(s *snapshot.Snapshot, claim *kube.Claim) []Hop {
 }
 
 func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
-	link := Hop{Name: "class", IDs: ids(hop.StorageClass), Subjects: subject.List(claim.Subject())}
+	link := Hop{Name: "class", IDs: hop.StorageClass, Subjects: subject.List(claim.Subject())}
 	asked := "none, so the default"
 	switch {
 	case volumes.IsStatic(claim):
-		link.Facts = []fact.Evidence{fact.Shows("claim "+claim.Key(), "asks for a volume that exists", claim.From)}
+		link.show("claim "+claim.Key(), "asks for a volume that exists", claim.From)
 		return link
 	case claim.Class != nil:
 		asked = *claim.Class
 	}
-	link.Facts = []fact.Evidence{fact.Shows("class of claim "+claim.Key(), asked, claim.From)}
+	link.show("class of claim "+claim.Key(), asked, claim.From)
 	found := volumes.ClassOf(s, claim)
 	if class, ok := found.Get(); ok {
 		mode := "binds at once"
 		if class.WaitsForPod {
 			mode = "waits for the first pod"
 		}
-		link.Facts = append(link.Facts, fact.Shows("StorageClass "+class.Name, class.Provisioner+", "+mode, class.From))
+		link.show("StorageClass "+class.Name, class.Provisioner+", "+mode, class.From)
 		link.Subjects = append(link.Subjects, kube.StorageClasses.Ref(class.Name))
 	}
 	if !claim.Bound { // afterwards the class plays no part
@@ -50,19 +50,19 @@ func storageClassHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 }
 
 func csiDriverHop(s *snapshot.Snapshot, claim *kube.Claim, found fact.Fact[volumes.Driver]) Hop {
-	link := Hop{Name: "driver", IDs: ids(hop.Driver), Subjects: subject.List(claim.Subject()), Gap: found.Gap()}
+	link := Hop{Name: "driver", IDs: hop.Driver, Subjects: subject.List(claim.Subject()), Gap: found.Gap()}
 	driver, known := found.Get()
 	if !known {
 		return link
 	}
-	link.Facts = []fact.Evidence{driver.Step}
+	link.Facts = fact.EvidenceList{driver.Step}
 	all := kube.CSINodes.All(s)
 	link.Gap = all.Gap()
 	if link.Gap != nil {
 		return link
 	}
 	count := len(volumes.Registered(s, driver.Name))
-	link.Facts = append(link.Facts, fact.Shows(driver.Name, "registered on "+prose.Count(count, "node"), all.From()))
+	link.show(driver.Name, "registered on "+prose.Count(count, "node"), all.From())
 	// The check speaks only of claims that a pod uses.
 	if count == 0 && len(volumes.Users(s, claim)) == 0 {
 		link.Gap = kube.Pods.Need("a pod that uses the claim, to show whether its node has the driver")
@@ -75,12 +75,12 @@ func volumeHop(s *snapshot.Snapshot, claim *kube.Claim) Hop {
 	link := Hop{Name: "volume", Gap: found.Gap()}
 	switch volume, known := found.Get(); {
 	case known:
-		link.Facts = []fact.Evidence{fact.Shows("zone of volume "+volume.Name, cmp.Or(prose.List(volumes.Zones(volume)), "any"), volume.From)}
-		link.IDs, link.Subjects = ids(hop.VolumeZone), subject.List(claim.Subject())
+		link.show("zone of volume "+volume.Name, cmp.Or(prose.List(volumes.Zones(volume)), "any"), volume.From)
+		link.IDs, link.Subjects = hop.VolumeZone, subject.List(claim.Subject())
 	case claim.Volume == "":
-		link.Facts = []fact.Evidence{fact.Shows("volume of claim "+claim.Key(), "none yet", claim.From)}
+		link.show("volume of claim "+claim.Key(), "none yet", claim.From)
 	case found.IsAbsent():
-		link.Facts = []fact.Evidence{fact.ShowsAbsence("volume "+claim.Volume, "not found", found.From())}
+		link.Facts = fact.EvidenceList{fact.ShowsAbsence("volume "+claim.Volume, "not found", found.From())}
 		link.Fault = "The claim names volume " + claim.Volume + ", which does not exist."
 	}
 	return link
@@ -102,7 +102,7 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	case !known:
 		return append(hops, Hop{Name: "nodes", Gap: found.Gap()})
 	case request.Waits != "":
-		return append(hops, Hop{Name: "nodes", Fault: "No node is tried while " + request.Waits + ".", Facts: []fact.Evidence{fact.Shows("pod "+pod.Key(), "has no node", pod.From)}})
+		return append(hops, Hop{Name: "nodes", Fault: "No node is tried while " + request.Waits + ".", Facts: fact.EvidenceList{fact.Shows("pod "+pod.Key(), "has no node", pod.From)}})
 	}
 	fit, gap := placement.FitOf(s, request.Demand).Unpack()
 	nodes := Hop{Name: "nodes", Facts: fit.Steps, Gap: gap}
@@ -113,7 +113,7 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 		return append(hops, nodes, scaleUpHop(s, pod, request, gap == nil))
 	}
 	if pod.Unschedulable != "" {
-		nodes.Facts = []fact.Evidence{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
+		nodes.Facts = fact.EvidenceList{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
 		nodes.Gap = fact.NeedKubectl("why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", "get", "events", "-A", "--field-selector", "reason=FailedScheduling")
 	}
 	return append(hops, nodes)
@@ -125,24 +125,24 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 	claim, gap := found.Unpack()
 	switch {
 	case found.IsAbsent():
-		return []Hop{{Name: "claim", Facts: []fact.Evidence{fact.ShowsAbsence("claim "+key, "not found", found.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
+		return []Hop{{Name: "claim", Facts: fact.EvidenceList{fact.ShowsAbsence("claim "+key, "not found", found.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
 	case gap != nil:
 		return []Hop{{Name: "claim", Gap: gap}}
 	}
 	hops := claimHops(s, claim)
-	hops[len(hops)-1].IDs = nil
+	hops[len(hops)-1].IDs = 0
 	return hops
 }
 
 func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
 	found := kube.Nodes.Get(s, pod.Node)
-	link := Hop{Name: "node", Gap: found.Gap(), Facts: []fact.Evidence{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
+	link := Hop{Name: "node", Gap: found.Gap(), Facts: fact.EvidenceList{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
 	if len(pod.Claims) > 0 {
-		link.IDs, link.Subjects = ids(hop.VolumeZone), subject.List(pod.Subject())
+		link.IDs, link.Subjects = hop.VolumeZone, subject.List(pod.Subject())
 	}
 	node, known := found.Get()
 	if known && node.Zone() != "" {
-		link.Facts = append(link.Facts, fact.Shows("its zone", node.Zone(), node.From))
+		link.show("its zone", node.Zone(), node.From)
 	}
 	switch {
 	case pod.Finished:
@@ -155,9 +155,9 @@ func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
 }
 
 func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, noneFits bool) Hop {
-	link := Hop{Name: "scale-up", IDs: ids(hop.ScaleUp), Subjects: subject.List(pod.Subject())}
+	link := Hop{Name: "scale-up", IDs: hop.ScaleUp, Subjects: subject.List(pod.Subject())}
 	if request.NamesNode() {
-		link.Facts = []fact.Evidence{fact.Shows("pod "+pod.Key(), "asks for a node by name", pod.From)}
+		link.show("pod "+pod.Key(), "asks for a node by name", pod.From)
 		if noneFits {
 			link.Fault = "The node that the pod is tied to does not take it, and no new one can."
 		}
@@ -165,13 +165,13 @@ func scaleUpHop(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request, 
 	}
 	outlook := scaleup.For(s, request.Demand)
 	if option, grows := outlook.Find(scaleup.Grows); grows {
-		link.Facts = []fact.Evidence{option.Step}
+		link.Facts = fact.EvidenceList{option.Step}
 		return link
 	}
 	link.Facts, link.Gap = outlook.Steps(s), outlook.Gap
 	for _, option := range outlook.Options {
 		if option.Pool != nil && option.Verdict != scaleup.Unsuited {
-			link.IDs, link.Subjects = ids(hop.ScaleUp, hop.NodeClass), append(link.Subjects, option.Subject())
+			link.IDs, link.Subjects = hop.ScaleUp|hop.NodeClass, append(link.Subjects, option.Subject())
 		}
 	}
 	_, mayGrow := outlook.Find(scaleup.MayGrow)

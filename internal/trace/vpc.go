@@ -3,27 +3,27 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
-	subjects := subject.List(aws.Subnets.Ref(subnet.ID))
-	tags := Hop{Name: "tags", IDs: ids(hop.SubnetTags), Subjects: subjects}
-	tags.show("clusters in its tags", cmp.Or(strings.Join(subnet.Tags.Clusters(), ", "), "none"), subnet.From)
+	subjects := subject.List(subnet.Subject())
+	tags := Hop{Name: "tags", IDs: hop.SubnetTags, Subjects: subjects}
+	tags.show("clusters in its tags", prose.Commas(subnet.Tags.Clusters()), subnet.From)
 
 	table, gap := routes.Table(s, subnet).Unpack()
-	way := Hop{Name: "routes", IDs: ids(hop.Egress), Subjects: subjects, Gap: gap}
+	way := Hop{Name: "routes", IDs: hop.Egress, Subjects: subjects, Gap: gap}
 	if gap == nil {
 		_, target := routes.Default(table)
 		way.show("default route of "+table.ID, cmp.Or(target, "none"), table.From)
 	}
-	room := Hop{Name: "addresses", IDs: ids(hop.SubnetAddresses), Subjects: subjects}
+	room := Hop{Name: "addresses", IDs: hop.SubnetAddresses, Subjects: subjects}
 	if subnet.Free != nil {
 		room.show("free in "+subnet.Zone, fmt.Sprint(*subnet.Free), subnet.From)
 	}
@@ -33,19 +33,19 @@ func subnetHops(s *snapshot.Snapshot, subnet *aws.Subnet) []Hop {
 func securityGroupHops(_ *snapshot.Snapshot, group *aws.SecurityGroup) []Hop {
 	link := Hop{Name: "security group"}
 	link.show("name", group.Name, group.From)
-	link.show("clusters in its tags", cmp.Or(strings.Join(group.Tags.Clusters(), ", "), "none"), group.From)
+	link.show("clusters in its tags", prose.Commas(group.Tags.Clusters()), group.From)
 	return []Hop{link}
 }
 
 func vpcHops(s *snapshot.Snapshot, vpc *aws.VPC) []Hop {
 	subjects := subject.List(aws.VPCs.Ref(vpc.ID))
-	dns := Hop{Name: "DNS", IDs: ids(hop.VPCDNS), Subjects: subjects}
+	dns := Hop{Name: "DNS", IDs: hop.VPCDNS, Subjects: subjects}
 	for _, name := range []string{aws.DNSSupport, aws.DNSHostnames} {
 		if attribute, gap := aws.VPCAttributes.Require(s, vpc.ID+"/"+name).Unpack(); !dns.lacks(gap) {
 			dns.show(name, fmt.Sprint(attribute.On), attribute.From)
 		}
 	}
-	ranges := Hop{Name: "ranges", IDs: ids(hop.Ranges), Subjects: subjects}
+	ranges := Hop{Name: "ranges", IDs: hop.Ranges, Subjects: subjects}
 	for _, block := range vpc.Ranges {
 		ranges.show("range", block.String(), vpc.From)
 	}

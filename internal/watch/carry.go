@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // holdBackNews makes a new finding unknown until the next poll, and reports whether there was one.
@@ -55,8 +56,7 @@ func gapsIn(reads []*snapshot.Read, isPartial bool) (gaps []string) {
 	if isPartial {
 		gaps = append(gaps, "a whole poll")
 	}
-	slices.Sort(gaps)
-	return slices.Compact(gaps)
+	return xslices.SortedSet(gaps)
 }
 
 // keepUndecided carries over each finding whose check is undecided while less can be read than when it was found, so that

@@ -1,13 +1,13 @@
 package watch
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // logSources returns each source's fault, for the next run to compare.
@@ -35,14 +35,14 @@ func (w *Watcher) logChanges(last, next *outcome) {
 			w.Log("found " + name(f) + ": " + f.Summary)
 		}
 	}
-	for _, id := range slices.Sorted(maps.Keys(last.found)) {
+	for id, finding := range xslices.InKeyOrder(last.found) {
 		if _, remains := next.found[id]; !remains {
-			w.Log("no longer found: " + name(last.found[id].Finding))
+			w.Log("no longer found: " + name(finding.Finding))
 		}
 	}
 	for _, notice := range next.report.Notices {
 		if last.report == nil || !slices.Contains(last.report.Notices, notice) {
-			w.Log(notice.Source + ": " + notice.Message)
+			w.Log(notice.String())
 		}
 	}
 	for _, crash := range next.crashes {

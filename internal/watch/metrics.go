@@ -56,7 +56,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge(lastRunMetric, seconds(last.at), last.cluster)
 	out <- prometheus.MustNewConstMetric(runsMetric, prometheus.CounterValue, float64(last.number))
 	for _, h := range c.Source.Health() {
-		gauge(upMetric, map[bool]float64{true: 1}[h.Fault == ""], last.cluster, h.Name)
+		up := 0.0
+		if h.Fault == "" {
+			up = 1
+		}
+		gauge(upMetric, up, last.cluster, h.Name)
 		gauge(successMetric, seconds(h.LastGood), last.cluster, h.Name)
 	}
 	for s, n := range count(last.report) {

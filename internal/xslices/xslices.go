@@ -3,6 +3,8 @@ package xslices
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 )
 
@@ -58,8 +60,13 @@ func Distinct[T comparable](s []T) []T {
 // SortedSet returns the elements in order, each once, in a slice of their own.
 func SortedSet[T cmp.Ordered](s []T) []T { return slices.Compact(slices.Sorted(slices.Values(s))) }
 
-// GroupBy indexes the elements under each key that keys gives for them.
-func GroupBy[K comparable, T any](s []T, keys func(T) []K) map[K][]T {
+// GroupBy indexes the elements by a key.
+func GroupBy[K comparable, T any](s []T, key func(T) K) map[K][]T {
+	return GroupByEach(s, func(element T) []K { return []K{key(element)} })
+}
+
+// GroupByEach indexes the elements under each key that keys gives for them.
+func GroupByEach[K comparable, T any](s []T, keys func(T) []K) map[K][]T {
 	index := map[K][]T{}
 	for _, element := range s {
 		for _, key := range keys(element) {
@@ -67,4 +74,31 @@ func GroupBy[K comparable, T any](s []T, keys func(T) []K) map[K][]T {
 		}
 	}
 	return index
+}
+
+// Head returns the first n elements, or all if there are fewer.
+func Head[T any](s []T, n int) []T { return s[:min(len(s), n)] }
+
+// AppendNew appends an element unless the slice has it.
+func AppendNew[T comparable](s []T, element T) []T {
+	if slices.Contains(s, element) {
+		return s
+	}
+	return append(s, element)
+}
+
+// Remove deletes an element in place, wherever it stands.
+func Remove[T comparable](s []T, element T) []T {
+	return slices.DeleteFunc(s, func(other T) bool { return other == element })
+}
+
+// InKeyOrder yields a map's entries sorted by key, so that what is made from them is the same in every run.
+func InKeyOrder[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		for _, key := range slices.Sorted(maps.Keys(m)) {
+			if !yield(key, m[key]) {
+				return
+			}
+		}
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -58,7 +59,7 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 	if covers(leaf, name) {
 		return err
 	}
-	missing := &Error{Message: fmt.Sprintf("the API server's certificate at %s lacks the name %s. It has: %s", j.address, name, cmp.Or(strings.Join(names, ", "), "none"))}
+	missing := &Error{Message: fmt.Sprintf("the API server's certificate at %s lacks the name %s. It has: %s", j.address, name, prose.Commas(names))}
 	if j.serverName == "" {
 		missing.Remedy = api.AddNameWithKubeadm(name)
 	}

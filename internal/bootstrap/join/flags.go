@@ -98,7 +98,7 @@ func readFlag(word string) (f flag, hasValue bool) {
 }
 
 func (all flags) only(names ...string) flags {
-	return xslices.Without(all, func(f flag) bool { return !slices.Contains(names, f.name) })
+	return xslices.Filter(all, func(f flag) bool { return slices.Contains(names, f.name) })
 }
 
 func (all flags) without(names ...string) flags {

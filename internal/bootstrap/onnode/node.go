@@ -30,7 +30,7 @@ type Options struct {
 // A Node is a machine, and the values that it is to have.
 type Node struct {
 	// Values holds each with where it comes from.
-	Values []fact.Evidence
+	Values fact.EvidenceList
 
 	machine *localMachine
 	image   image
@@ -74,7 +74,7 @@ func Prepare(ctx context.Context, asker *awsapi.Asker, opts Options) (n *Node, e
 		return nil, err
 	}
 	n.unfinished = stage(strings.TrimSpace(n.machine.read(n.stageFile())))
-	n.Values = slices.Concat([]fact.Evidence{
+	n.Values = slices.Concat(fact.EvidenceList{
 		fact.Shows("image", string(n.image.family), imageFrom), fact.Shows("instance", n.self.InstanceID, n.self.From), name,
 	}, n.cluster.Origins)
 	return n, n.refuseOther()

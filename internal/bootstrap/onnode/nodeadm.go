@@ -24,7 +24,7 @@ const (
 )
 
 func nodeConfigsIn(data *machine.UserData) []*machine.Bootstrap {
-	return xslices.Without(data.Bootstraps, func(b *machine.Bootstrap) bool { return b.By != machine.Nodeadm })
+	return xslices.Filter(data.Bootstraps, func(b *machine.Bootstrap) bool { return b.By == machine.Nodeadm })
 }
 
 // nodeConfigs returns the user's own, in the order in which nodeadm merges them.

@@ -13,22 +13,15 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var adminSettings = []check.Setting{
-	{
-		Types:      []string{"aws_eks_access_entry", "aws_eks_access_policy_association"},
-		Advice:     "keep an access entry with AmazonEKSClusterAdminPolicy for a role that will last.",
-		InModule:   "list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.",
-		NewDefault: "Since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.", Since: 20, Input: "enable_cluster_creator_admin_permissions",
-	},
-	{
-		Types:      []string{"aws_eks_cluster"},
-		Advice:     "add an aws_eks_access_entry and an aws_eks_access_policy_association with AmazonEKSClusterAdminPolicy for a role that will last.",
-		InModule:   "list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.",
-		NewDefault: "The cause is a new default: since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.", Since: 20, Input: "enable_cluster_creator_admin_permissions",
-	},
-}
+var adminSettings = check.InTerraform("keep an access entry with AmazonEKSClusterAdminPolicy for a role that will last.", "aws_eks_access_entry", "aws_eks_access_policy_association").
+	InModule("list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.").
+	Since(20, "enable_cluster_creator_admin_permissions", "Since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.").
+	Or("add an aws_eks_access_entry and an aws_eks_access_policy_association with AmazonEKSClusterAdminPolicy for a role that will last.", "aws_eks_cluster").
+	InModule("list the admins' roles in {access_entries}, each with AmazonEKSClusterAdminPolicy under policy_associations.").
+	Since(20, "enable_cluster_creator_admin_permissions", "The cause is a new default: since version 20 the creator is no admin unless enable_cluster_creator_admin_permissions is true.")
 
 // creatorEntries returns the access entries that follow whoever runs Terraform.
 func creatorEntries(s *snapshot.Snapshot) (entries []*terraform.Managed) {
@@ -43,16 +36,15 @@ func creatorEntries(s *snapshot.Snapshot) (entries []*terraform.Managed) {
 }
 
 // judgeNewCluster is for a cluster that is only planned.
-func judgeNewCluster(p *check.Pass, eks *aws.EKSCluster) check.Verdict {
-	s := p.Snapshot
+func judgeNewCluster(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict {
 	admins, gap := signin.Admins(s)
-	fault := noAdminFault(p)
+	fault := noAdminFault(s)
 	hasCreator := eks.Birth.CreatorIsAdmin
 	for _, r := range creatorEntries(s) {
 		if entry, ok := snapshot.WholeIn[*aws.AccessEntry](r.After); ok && slices.Contains(admins, entry.ID) {
 			hasCreator = true
-			admins = slices.DeleteFunc(admins, func(arn string) bool { return arn == entry.ID })
-			fault.Evidence = []fact.Evidence{fact.Shows("the only admin", entry.ID, r.From).About(aws.AccessEntries.Ref(entry.ID))}
+			admins = xslices.Remove(admins, entry.ID)
+			fault.Evidence = fact.EvidenceList{fact.Shows("the only admin", entry.ID, r.From).About(aws.AccessEntries.Ref(entry.ID))}
 		}
 	}
 	switch {
@@ -65,7 +57,7 @@ func judgeNewCluster(p *check.Pass, eks *aws.EKSCluster) check.Verdict {
 	default:
 		fault.Cause, fault.Severity = "no admin at all", check.Error
 		fault.Summary = "Nobody will have admin access to the new cluster, not even whoever creates it."
-		fault.Show(fact.Shows("bootstrap_cluster_creator_admin_permissions", "false", eks.From))
+		fault.Evidence.Show("bootstrap_cluster_creator_admin_permissions", "false", eks.From)
 	}
 	return check.Fail(fault).Unless(gap)
 }
@@ -78,7 +70,7 @@ func blameChange(s *snapshot.Snapshot, fault *check.Fault) {
 	admins, _ := signin.Admins(s.Before)
 	for _, arn := range admins {
 		fault.IfIntroduced = check.Error
-		fault.Show(fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
+		fault.Evidence.Add(fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
 	}
 }
 
@@ -92,7 +84,7 @@ func judgeCreatorEntry(s *snapshot.Snapshot) check.Verdict {
 		return check.Fail(check.Fault{
 			Cause: "creator " + old.ID, Subjects: subject.List(r.Subject()), Severity: check.Error,
 			Summary:  "This plan takes admin access from " + signin.Parse(old.ID).Name + ", and gives it to whoever made the plan.",
-			Evidence: []fact.Evidence{fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)), fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID))},
+			Evidence: fact.EvidenceList{fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)), fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID))},
 			Why:      "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
 			Remedy:   check.Do("Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + "."),
 		})
@@ -107,12 +99,12 @@ func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
 	}
 	auth, gap := kube.ConfigMaps.Get(s.Before, kube.AWSAuthMap).Unpack()
 	if auth == nil {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	var names []string
 	fault := check.Fault{
 		Cause: "API mode", Severity: check.Error,
-		Evidence: []fact.Evidence{fact.Shows("authentication mode in the plan", string(aws.APIMode), mode.From())},
+		Evidence: fact.EvidenceList{fact.Shows("authentication mode in the plan", string(aws.APIMode), mode.From())},
 		Why:      "The mode API does not read aws-auth, and there is no way back from it.",
 		Remedy:   check.Do("Keep authentication_mode at API_AND_CONFIG_MAP until each of them has an access entry."),
 	}
@@ -126,7 +118,7 @@ func judgeModeChange(s *snapshot.Snapshot) (verdict check.Verdict) {
 		verdict.Add(check.Unknown(gap))
 		if gap == nil && now.Flaw != signin.NoFlaw {
 			names = append(names, query.Name)
-			fault.Show(fact.Shows("only in aws-auth", line.ARN, auth.From).About(aws.AccessEntries.Ref(line.ARN)))
+			fault.Evidence.Add(fact.Shows("only in aws-auth", line.ARN, auth.From).About(aws.AccessEntries.Ref(line.ARN)))
 		}
 	}
 	if len(names) > 0 {

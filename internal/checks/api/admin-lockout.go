@@ -24,13 +24,9 @@ var adminLockout = &check.Check{
 	Needs:     snapshot.Inputs{signin.AdminNeeds, machine.Kubeconfigs, aws.Callers},
 	ByHand:    "it grants admin access",
 	Terraform: adminSettings,
-	Lines: []check.Line{
-		check.Explains(`error: You must be logged in to the server (Unauthorized)`, `You must be logged in to the server`, `^(?:error: )?Unauthorized`, `the server has asked for the client to provide credentials`),
-		check.Explains(`Your current IAM principal doesn't have access to Kubernetes objects on this cluster`, `have access to Kubernetes objects on this cluster`),
-	},
-	Installers: check.Fields{
-		Eksctl: "add under accessConfig.accessEntries a role that will last, with AmazonEKSClusterAdminPolicy and the accessScope cluster.",
-	},
+	Lines: check.Explains(`error: You must be logged in to the server (Unauthorized)`, `You must be logged in to the server`, `^(?:error: )?Unauthorized`, `the server has asked for the client to provide credentials`).
+		Or(`Your current IAM principal doesn't have access to Kubernetes objects on this cluster`, `have access to Kubernetes objects on this cluster`),
+	Eksctl:    "add under accessConfig.accessEntries a role that will last, with AmazonEKSClusterAdminPolicy and the accessScope cluster.",
 	OutOfView: isAnotherCaller,
 	Applies:   controllers.MayBeEKS,
 	Run:       checkAdmins,
@@ -42,46 +38,46 @@ func checkAdmins(p *check.Pass) check.Verdict {
 		return check.Unknown(gap)
 	}
 	if eks, ok := aws.EKS(s); ok && eks.IsNew() {
-		return judgeNewCluster(p, eks).About(eks.Birth.Subject)
+		return judgeNewCluster(s, eks).About(eks.Birth.Subject)
 	}
-	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(p)).About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
+	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(s)).About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
 	nodes := kube.Nodes.All(s)
 	for _, caller := range aws.Callers.Seen(s) {
 		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Is(true)) {
-			verdict.Add(judgeCaller(p, caller).About(callerSubject(s, caller)))
+			verdict.Add(judgeCaller(s, caller).About(callerSubject(s, caller)))
 		}
 	}
 	return verdict
 }
 
-func judgeAdmins(p *check.Pass) check.Verdict {
-	if admins, gap := signin.Admins(p.Snapshot); len(admins) > 0 {
+func judgeAdmins(s *snapshot.Snapshot) check.Verdict {
+	if admins, gap := signin.Admins(s); len(admins) > 0 {
 		return check.OK()
 	} else if gap != nil {
 		return check.Unknown(gap)
 	}
-	fault := noAdminFault(p)
-	blameChange(p.Snapshot, &fault)
+	fault := noAdminFault(s)
+	blameChange(s, &fault)
 	return check.Fail(fault)
 }
 
-func noAdminFault(p *check.Pass) check.Fault {
-	s, mode := p.Snapshot, signin.Mode(p.Snapshot)
+func noAdminFault(s *snapshot.Snapshot) check.Fault {
+	mode := signin.Mode(s)
 	fault := check.Fault{
-		Cause: "no admin", Evidence: []fact.Evidence{fact.Shows("authentication mode", string(mode.Or("")), mode.From())},
+		Cause: "no admin", Evidence: fact.EvidenceList{fact.Shows("authentication mode", string(mode.Or("")), mode.From())},
 		Summary: "No IAM principal has admin access.",
 		Why:     "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
-		Remedy:  grantAdmin(p, "With ADMIN_ARN set to a role that will last", shell.Format(`"$ADMIN_ARN"`), nil),
+		Remedy:  grantAdmin(s, "With ADMIN_ARN set to a role that will last", shell.Format(`"$ADMIN_ARN"`), nil),
 	}
 	if mode.Is(aws.ConfigMapMode) {
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
 		fault.Why += " If the creator is deleted, nobody can edit aws-auth."
 	} else {
-		fault.Show(fact.ShowsAbsence("admins among the access entries", "none", aws.Principals.All(s).From()))
+		fault.Evidence.Add(fact.ShowsAbsence("admins among the access entries", "none", aws.Principals.All(s).From()))
 	}
 	if auth := kube.ConfigMaps.Get(s, kube.AWSAuthMap); !mode.Is(aws.APIMode) {
-		fault.Show(fact.Shows("admins in aws-auth", "none", auth.From()))
+		fault.Evidence.Show("admins in aws-auth", "none", auth.From())
 	}
 	return fault
 }
@@ -107,8 +103,7 @@ func isAnotherCaller(s *snapshot.Snapshot, ref subject.Ref) bool {
 	return isPrincipal && !aws.Callers.Any(s, func(caller *aws.Caller) bool { return callerSubject(s, caller) == ref })
 }
 
-func judgeCaller(p *check.Pass, caller *aws.Caller) check.Verdict {
-	s := p.Snapshot
+func judgeCaller(s *snapshot.Snapshot, caller *aws.Caller) check.Verdict {
 	arn, from := signsInAs(s, caller)
 	principal, name := signin.Parse(arn), callerSubject(s, caller).Key()
 	m, gap := signin.Of(s, signin.Query{Principal: principal}).Unpack()
@@ -123,34 +118,34 @@ func judgeCaller(p *check.Pass, caller *aws.Caller) check.Verdict {
 	return check.Fail(check.Fault{
 		Cause: "caller " + name, IfIntroduced: check.Error,
 		Summary:  "The cluster does not know " + name + ", so kubectl and Terraform get Unauthorized with it.",
-		Evidence: append([]fact.Evidence{fact.Shows("caller", arn, from).About(aws.AccessEntries.Ref(arn))}, m.Steps...),
+		Evidence: append(fact.EvidenceList{fact.Shows("caller", arn, from).About(aws.AccessEntries.Ref(arn))}, m.Steps...),
 		Why:      "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",
-		Remedy:   grantAdmin(p, "If it should be an admin", arnOf(p, principal), m.Entry),
+		Remedy:   grantAdmin(s, "If it should be an admin", arnOf(s, principal), m.Entry),
 	})
 }
 
 // arnOf returns a principal's ARN as a shell word. A session does not show its role's path, which an access entry needs.
-func arnOf(p *check.Pass, principal signin.Principal) shell.Command {
+func arnOf(s *snapshot.Snapshot, principal signin.Principal) shell.Command {
 	if principal.Kind != "role" || principal.Path != "" {
 		return shell.New(principal.ARN())
 	}
-	return shell.Format(`"$(%s)"`, p.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"))
+	return shell.Format(`"$(%s)"`, s.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"))
 }
 
 // grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
-func grantAdmin(p *check.Pass, condition string, principal shell.Command, stale *aws.AccessEntry) (steps check.Remedy) {
-	eks, _ := aws.EKS(p.Snapshot)
+func grantAdmin(s *snapshot.Snapshot, condition string, principal shell.Command, stale *aws.AccessEntry) (steps check.Remedy) {
+	eks, _ := aws.EKS(s)
 	if eks.AuthMode == aws.ConfigMapMode {
 		steps.Add(check.Do("Turn access entries on, which takes only IAM permissions and shows the creator. It cannot be undone:",
-			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--access-config", "authenticationMode=API_AND_CONFIG_MAP"),
-			p.AWS("eks", "wait", "cluster-active", "--name", eks.ID)))
+			s.AWS("eks", "update-cluster-config", "--name", eks.ID, "--access-config", "authenticationMode=API_AND_CONFIG_MAP"),
+			s.AWS("eks", "wait", "cluster-active", "--name", eks.ID)))
 	}
 	var commands []shell.Command
 	if stale != nil {
-		commands = append(commands, p.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
+		commands = append(commands, s.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
 	}
 	policy := "arn:" + cmp.Or(signin.Parse(eks.ARN).Partition, "aws") + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
 	return steps.Do(condition+", give it an entry and the policy:", append(commands,
-		shell.Format("%s --principal-arn %s", p.AWS("eks", "create-access-entry", "--cluster-name", eks.ID), principal),
-		shell.Format("%s --principal-arn %s", p.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster"), principal))...)
+		shell.Format("%s --principal-arn %s", s.AWS("eks", "create-access-entry", "--cluster-name", eks.ID), principal),
+		shell.Format("%s --principal-arn %s", s.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster"), principal))...)
 }

@@ -28,13 +28,11 @@ var addressMismatch = &check.Check{
 	Title:      "Joins, kubelets and kube-proxy disagree on the API address, or depend on one control-plane node",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{apiaddress.Needs, kube.DaemonSets},
-	Hops:       []hop.ID{hop.APIAddress},
+	Hops:       hop.APIAddress,
 	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
-	Lines: []check.Line{
-		check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
-	},
-	Applies: controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
-	Run:     checkAddresses,
+	Lines:      check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
+	Applies:    controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
+	Run:        checkAddresses,
 }
 
 func checkAddresses(p *check.Pass) (verdict check.Verdict) {
@@ -47,7 +45,7 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 			uses = append(uses, u)
 		}
 	}
-	logged, failed := loggedUses(p)
+	logged, failed := loggedUses(s)
 	uses = append(uses, logged...)
 	verdict.Add(failed)
 	for _, key := range []string{kube.ClusterInfoMap, kube.KubeadmMap, kube.ProxyMap} {
@@ -67,20 +65,20 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	}
 	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
-		verdict.Add(judgeAddress(p, u, meant, len(copies[u.Address]) == len(copies[meant.Address])).About(u.Subject))
+		verdict.Add(judgeAddress(s, u, meant, len(copies[u.Address]) == len(copies[meant.Address])).About(u.Subject))
 	}
 	return verdict
 }
 
-func judgeAddress(p *check.Pass, u, meant apiaddress.Use, isAsCommon bool) check.Verdict {
-	differs := !apiaddress.Same(p.Snapshot, u.Address, meant.Address)
+func judgeAddress(s *snapshot.Snapshot, u, meant apiaddress.Use, isAsCommon bool) check.Verdict {
+	differs := !apiaddress.Same(s, u.Address, meant.Address)
 	if gap := redact.Gap("an API address", u.Address.Host, meant.Address.Host); differs && gap != nil {
 		return check.Unknown(gap)
 	}
-	if !differs && !isOneOfSeveral(p.Snapshot, u.Address) {
+	if !differs && !isOneOfSeveral(s, u.Address) {
 		return check.OK()
 	}
-	fault := addressFault(p, u, meant)
+	fault := addressFault(s, u, meant)
 	if differs && u.Holder == meant.Holder && isAsCommon { // either may be the wrong one
 		fault.Subjects = append(fault.Subjects, meant.Subject)
 	}
@@ -88,7 +86,7 @@ func judgeAddress(p *check.Pass, u, meant apiaddress.Use, isAsCommon bool) check
 }
 
 func byAddress(uses []apiaddress.Use) map[inet.Address][]apiaddress.Use {
-	return xslices.GroupBy(uses, func(u apiaddress.Use) []inet.Address { return []inet.Address{u.Address} })
+	return xslices.GroupBy(uses, func(u apiaddress.Use) inet.Address { return u.Address })
 }
 
 // meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
@@ -123,8 +121,7 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 }
 
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
-func loggedUses(p *check.Pass) (uses []apiaddress.Use, verdict check.Verdict) {
-	s := p.Snapshot
+func loggedUses(s *snapshot.Snapshot) (uses []apiaddress.Use, verdict check.Verdict) {
 	for _, join := range machine.Joins.Seen(s) {
 		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: subject.File.Of(join.Key()), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
 		current, isRead := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
@@ -133,7 +130,7 @@ func loggedUses(p *check.Pass) (uses []apiaddress.Use, verdict check.Verdict) {
 		case join.Published.IsZero() || (isRead && !current.Kubeconfig.Server.Is(join.Published)):
 		case join.Typed.IsZero() && !join.Unreachable.IsZero():
 			// Discovery had just worked through the typed address, which was therefore another.
-			verdict.Add(check.Fail(addressFault(p, published, published)))
+			verdict.Add(check.Fail(addressFault(s, published, published)))
 		case !isRead:
 			uses = append(uses, published)
 		}
@@ -159,10 +156,9 @@ func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, boo
 	return fact.Evidence{}, false
 }
 
-func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
-	s := p.Snapshot
+func addressFault(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Fault {
 	fault := check.Fault{
-		Cause: u.Address.String(), Subjects: subject.List(u.Subject), Examples: []fact.Evidence{u.Evidence()}, Evidence: []fact.Evidence{meant.Evidence()},
+		Cause: u.Address.String(), Subjects: subject.List(u.Subject), Examples: fact.EvidenceList{u.Evidence()}, Evidence: fact.EvidenceList{meant.Evidence()},
 		Summary: fmt.Sprintf("Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.", u.Address, meant.Address),
 		Why: "kubeadm join uses the address that it is given only for discovery. From then on it uses the one in cluster-info, and writes that for the kubelet. " +
 			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
@@ -175,7 +171,7 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 	}
 	if failure, ok := unreachable(s, u.Address); ok {
 		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)
-		fault.Show(failure)
+		fault.Evidence.Add(failure)
 	}
 	if meant.Address.Is(u.Address) || isOneOfSeveral(s, meant.Address) {
 		fault.Remedy = check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
@@ -187,7 +183,7 @@ func addressFault(p *check.Pass, u, meant apiaddress.Use) check.Fault {
 		return fault
 	}
 	fault.Remedy = check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)).
-		Then(repoint(p, u, meant))
+		Then(repoint(s, u, meant))
 	if meant.Holder == apiaddress.Typed {
 		fault.Remedy.Add(check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)))
 	}
@@ -198,20 +194,20 @@ func keepAddress(address inet.Address) string {
 	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
-func repoint(p *check.Pass, u, meant apiaddress.Use) check.Remedy {
+func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
 	to := meant.Address
 	script := "s|server: https://.*|server: " + to.URL() + "|"
 	rewrite := func(text, key string, more ...edit.Edit) check.Remedy {
 		server := edit.Edit{Kind: edit.Server, Target: kube.ConfigMaps.Ref(key), Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
-		return p.Edit(text, append([]edit.Edit{server}, more...)...).
-			ManualIf(!apiaddress.IsProven(p.Snapshot, to), "--probe has not verified the certificate at "+to.String()).
+		return check.Edit(s, text, append([]edit.Edit{server}, more...)...).
+			ManualIf(!apiaddress.IsProven(s, to), "--probe has not verified the certificate at "+to.String()).
 			ManualIf(meant.Subject != kube.ConfigMaps.Ref(kube.KubeadmMap), to.String()+" is not the cluster's controlPlaneEndpoint")
 	}
 	switch {
 	case !to.IsPlain():
 	case u.Holder == apiaddress.ClusterInfo:
 		return rewrite("Put it into cluster-info, which the controller manager then signs again:", kube.ClusterInfoMap)
-	case u.Holder == apiaddress.Proxy && u.Host == nil && kube.DaemonSets.Get(p.Snapshot, kube.ProxyMap).IsAbsent():
+	case u.Holder == apiaddress.Proxy && u.Host == nil && kube.DaemonSets.Get(s, kube.ProxyMap).IsAbsent():
 		return rewrite("Put it into kube-proxy's kubeconfig:", kube.ProxyMap)
 	case u.Holder == apiaddress.Proxy && u.Host == nil:
 		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", kube.ProxyMap, edit.RollOut(kube.ProxyMap))

@@ -25,13 +25,11 @@ var certNameMissing = &check.Check{
 	Name:       "api-cert-name-missing",
 	Title:      "An API address in use is not among the names of the server's certificate",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{apiaddress.Needs},
-	Hops:       []hop.ID{hop.APIAddress},
+	Needs:      apiaddress.Needs,
+	Hops:       hop.APIAddress,
 	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
-	Lines: []check.Line{
-		check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
-	},
-	Run: checkCertificates,
+	Lines:      check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
+	Run:        checkCertificates,
 }
 
 func checkCertificates(p *check.Pass) (verdict check.Verdict) {
@@ -83,12 +81,12 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 	fault := check.Fault{
 		Cause: strings.ToLower(name), Subjects: subject.List(u.Subject),
 		Summary:  fmt.Sprintf("Clients that look for %s refuse the API server: its certificate does not have that name.", name),
-		Examples: []fact.Evidence{fact.Shows(u.Place, u.Address.Host, u.From)},
-		Evidence: []fact.Evidence{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
+		Examples: fact.EvidenceList{fact.Shows(u.Place, u.Address.Host, u.From)},
+		Evidence: fact.EvidenceList{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
 		Why:      "A certificate keeps the names that it was first issued with, through renewals and upgrades. A wildcard covers one label, and no address.",
 	}
 	if name != u.Address.Host {
-		fault.Examples = []fact.Evidence{fact.Shows("tls-server-name beside the "+u.Place, name, u.From)}
+		fault.Examples = fact.EvidenceList{fact.Shows("tls-server-name beside the "+u.Place, name, u.From)}
 		fault.Remedy = check.Do("Set tls-server-name to a name that the certificate has, such as kubernetes, or remove it.")
 		return fault
 	}

@@ -24,13 +24,11 @@ var kubeconfigStale = &check.Check{
 	Name:     "kubeconfig-stale",
 	Title:    "A kubeconfig has an endpoint or a CA that its EKS cluster no longer has, or an exec API version that was removed",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{apiaddress.Needs},
-	Hops:     []hop.ID{hop.APIAddress},
-	Lines: []check.Line{
-		check.Explains(`Unable to connect to the server: dial tcp: lookup 0123456789ABCDEF.gr7.us-east-1.eks.amazonaws.com: no such host`, `eks\.amazonaws\.com.*no such host`),
-		check.Explains(`x509: certificate signed by unknown authority`, `certificate signed by unknown authority`),
-		check.Explains(`error: exec plugin: invalid apiVersion "client.authentication.k8s.io/v1alpha1"`, `exec plugin: invalid apiVersion`, `client\.authentication\.k8s\.io/v1alpha1`),
-	},
+	Needs:    apiaddress.Needs,
+	Hops:     hop.APIAddress,
+	Lines: check.Explains(`Unable to connect to the server: dial tcp: lookup 0123456789ABCDEF.gr7.us-east-1.eks.amazonaws.com: no such host`, `eks\.amazonaws\.com.*no such host`).
+		Or(`x509: certificate signed by unknown authority`, `certificate signed by unknown authority`).
+		Or(`error: exec plugin: invalid apiVersion "client.authentication.k8s.io/v1alpha1"`, `exec plugin: invalid apiVersion`, `client\.authentication\.k8s\.io/v1alpha1`),
 	Applies: controllers.MayBeEKS,
 	Run:     check.Each(eksKubeconfigs, judgeKubeconfig),
 }
@@ -49,8 +47,8 @@ func eksKubeconfigs(p *check.Pass) check.Subjects[apiaddress.Use] {
 	}
 }
 
-func judgeKubeconfig(p *check.Pass, u apiaddress.Use) (verdict check.Verdict) {
-	s, k := p.Snapshot, u.Kubeconfig
+func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verdict) {
+	k := u.Kubeconfig
 	// The files of a Node are its cluster's whatever they say.
 	if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
 		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Cluster.Name.Is(k.Cluster) {
@@ -63,9 +61,9 @@ func judgeKubeconfig(p *check.Pass, u apiaddress.Use) (verdict check.Verdict) {
 		verdict = check.Fail(check.Fault{
 			Cause:    "exec " + causeOf(u),
 			Summary:  "Clients from 1.24 on get no token with this kubeconfig: exec plugin: invalid apiVersion.",
-			Evidence: []fact.Evidence{fact.Shows("exec.apiVersion", k.ExecVersion, u.From)},
+			Evidence: fact.EvidenceList{fact.Shows("exec.apiVersion", k.ExecVersion, u.From)},
 			Why:      "An old AWS CLI or bootstrap wrote that version, which was removed in 1.24. The one that remains is v1beta1.",
-			Remedy:   renew(p, u),
+			Remedy:   renew(s, u),
 		})
 	}
 	evidence, gap := compare(s, u)
@@ -76,7 +74,7 @@ func judgeKubeconfig(p *check.Pass, u apiaddress.Use) (verdict check.Verdict) {
 		Cause: "cluster " + causeOf(u), Evidence: evidence,
 		Summary:   "Whatever uses this kubeconfig cannot reach the cluster: it is for an earlier one of the same name.",
 		Why:       "A cluster that is made again gets a new endpoint and a new CA.",
-		Remedy:    renew(p, u),
+		Remedy:    renew(s, u),
 		SymptomOf: node.UserDataMismatch.On(u.Subject),
 	}))
 }
@@ -97,7 +95,7 @@ func hasRemovedVersion(u apiaddress.Use) fact.Fact[bool] {
 }
 
 // compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA too.
-func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, gap *fact.Gap) {
+func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence fact.EvidenceList, gap *fact.Gap) {
 	k := u.Kubeconfig
 	eks, described := aws.EKS(s)
 	switch {
@@ -109,7 +107,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
 		gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host)
 		if gap == nil {
-			evidence = append(evidence, fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
+			evidence.Add(fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
 		}
 	}
 	isCurrent := func(sum string) bool { return strings.Contains(eks.CA.Fingerprints, sum) }
@@ -118,12 +116,12 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence []fact.Evidence, 
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
 		gap = cmp.Or(gap, machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"))
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
-		evidence = append(evidence, fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
+		evidence.Add(fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
 	}
 	return evidence, gap
 }
 
-func renew(p *check.Pass, u apiaddress.Use) check.Remedy {
+func renew(s *snapshot.Snapshot, u apiaddress.Use) check.Remedy {
 	k := u.Kubeconfig
 	switch {
 	case u.Host != nil:
@@ -131,12 +129,12 @@ func renew(p *check.Pass, u apiaddress.Use) check.Remedy {
 	case u.Holder != apiaddress.Client:
 		return check.Do("Put the cluster's endpoint into " + u.Subject.String() + ", and restart kube-proxy.")
 	}
-	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, p.Snapshot.Cluster.Name.Or("")), "--alias", k.Context}
+	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, s.Cluster.Name.Or("")), "--alias", k.Context}
 	if k.Role != "" {
 		words = append(words, "--role-arn", k.Role)
 	}
 	if k.From.Source != "stdin" {
 		words = append(words, "--kubeconfig", k.From.Source)
 	}
-	return check.Do("Write the context again with a current AWS CLI, here and wherever a pipeline keeps a copy:", p.AWS(words...))
+	return check.Do("Write the context again with a current AWS CLI, here and wherever a pipeline keeps a copy:", s.AWS(words...))
 }

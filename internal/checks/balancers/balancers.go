@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -41,15 +42,17 @@ func BoundRequests(p *check.Pass) check.Subjects[*lbowner.Request] {
 }
 
 // EachPool returns a Check.Run that judges every target group and classic load balancer in use.
-func EachPool(judge func(*check.Pass, *lbowner.Request, *targets.Pool) check.Verdict) func(*check.Pass) check.Verdict {
-	return check.Each(BoundRequests, func(p *check.Pass, r *lbowner.Request) check.Verdict {
-		pools := targets.PoolsOf(p.Snapshot, r)
-		verdict := check.Unknown(pools.Gap)
-		for _, pool := range pools.All {
-			if pool.Backend == nil || p.Selects(pool.Backend.Subject) {
-				verdict.Add(judge(p, r, pool))
+func EachPool(judge func(*snapshot.Snapshot, *lbowner.Request, *targets.Pool) check.Verdict) func(*check.Pass) check.Verdict {
+	return func(p *check.Pass) check.Verdict {
+		return BoundRequests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
+			pools := targets.PoolsOf(s, r)
+			verdict := check.Unknown(pools.Gap)
+			for _, pool := range pools.All {
+				if pool.Backend == nil || p.Selects(pool.Backend.Subject) {
+					verdict.Add(judge(s, r, pool))
+				}
 			}
-		}
-		return verdict
-	})
+			return verdict
+		})
+	}
 }

@@ -22,7 +22,7 @@ var closesEndpoint = &check.Check{
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{fleets.Needs, aws.NATGateways},
 	JudgesPlan: true,
-	Lines:      []check.Line{check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`)},
+	Lines:      check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`),
 	Run:        check.Each(plannedResources, judgeEndpoint),
 }
 
@@ -32,7 +32,7 @@ var publicAccess = check.Setting{
 	NewDefault: "The cause is a new default: since version 19 the public endpoint is off unless that is set.", Since: 19, Input: "endpoint_public_access",
 }
 
-func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
+func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 	before, existed := snapshot.WholeIn[*aws.EKSCluster](r.Before)
 	after, remains := snapshot.WholeIn[*aws.EKSCluster](r.After)
 	if !existed && !remains {
@@ -52,7 +52,7 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
 		return check.Unknown(fact.Need("the public endpoint's settings in "+r.Address+", which are known only after apply", "apply what they depend on first, and plan again"))
 	case !*after.PublicAccess:
 		fault.Summary = "After this plan the API server answers only inside the VPC. kubectl, pipelines and Terraform's own Kubernetes and Helm providers time out from anywhere else, in the middle of the apply."
-		fault.Evidence = []fact.Evidence{fact.Shows("endpoint_public_access today", "true", before.From), fact.Shows("endpoint_public_access in the plan", "false", after.From)}
+		fault.Evidence = fact.EvidenceList{fact.Shows("endpoint_public_access today", "true", before.From), fact.Shows("endpoint_public_access in the plan", "false", after.From)}
 		fault.Why = "The endpoint's name then resolves to private addresses."
 		fault.Remedy = check.Do(publicAccess.For(r)).Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")
 	case len(lost) == 0:
@@ -61,14 +61,14 @@ func judgeEndpoint(p *check.Pass, r *terraform.Managed) check.Verdict {
 		quoted := xslices.Map(before.PublicRanges, strconv.Quote)
 		keep := " = [" + strings.Join(quoted, ", ") + "], or add the addresses of all who need the API."
 		fault.Summary = "After this plan the public endpoint admits fewer addresses, and whoever calls from the others times out."
-		fault.Evidence = []fact.Evidence{
+		fault.Evidence = fact.EvidenceList{
 			fact.Shows("public_access_cidrs today", strings.Join(before.PublicRanges, ", "), before.From),
 			fact.Shows("public_access_cidrs in the plan", strings.Join(after.PublicRanges, ", "), after.From),
 		}
 		fault.Why = "The new ranges do not hold all of " + lost[0].String() + "."
 		fault.Remedy = check.Do(check.Setting{Advice: "keep vpc_config.public_access_cidrs" + keep, InModule: "keep {endpoint_public_access_cidrs}" + keep}.For(r))
 		if after.PrivateAccess == nil || !*after.PrivateAccess {
-			nodesGap = blameNodes(p.Snapshot, r, &fault, planned)
+			nodesGap = blameNodes(s, r, &fault, planned)
 		}
 	}
 	return check.All(check.Fail(fault), check.Unknown(nodesGap))
@@ -90,7 +90,7 @@ func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, 
 			for _, address := range way.Addresses {
 				if !covers(admitted, netip.PrefixFrom(address, address.BitLen())) {
 					fault.Severity, fault.Summary = check.Error, "After this plan the nodes lose the API server: it has only the public endpoint, and the new ranges leave them out."
-					fault.Show(fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(aws.Subnets.Ref(fleet.Subnet.ID)))
+					fault.Evidence.Add(fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(fleet.Subnet.Subject()))
 					return nil
 				}
 			}

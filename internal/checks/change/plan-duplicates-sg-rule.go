@@ -20,7 +20,7 @@ var duplicatesRule = &check.Check{
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.SecurityGroups},
 	JudgesPlan: true,
-	Lines:      []check.Line{check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`)},
+	Lines:      check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`),
 	Run:        eachPlan(judgeRules),
 }
 
@@ -144,7 +144,7 @@ func duplicateFault(r *terraform.Managed, rule aws.RulePiece, other holder) chec
 	fault := check.Fault{
 		Cause: r.Address, Subjects: subject.List(r.Subject()),
 		Summary:  "The apply will stop halfway with InvalidPermission.Duplicate: the security group will already have this rule.",
-		Evidence: []fact.Evidence{fact.Shows("new rule of "+rule.Of, text, r.From), fact.Shows("rule that it will have", text, other.from)},
+		Evidence: fact.EvidenceList{fact.Shows("new rule of "+rule.Of, text, r.From), fact.Shows("rule that it will have", text, other.from)},
 		Why:      "EC2 tells rules apart by protocol, ports and peer. Their descriptions and Terraform's addresses play no part.",
 	}
 	advice := check.Setting{Advice: "delete the rule that was made outside this code just before the apply, or import it with an import block."}

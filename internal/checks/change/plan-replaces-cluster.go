@@ -23,7 +23,7 @@ var replacesCluster = &check.Check{
 	Severity:    check.Error,
 	Needs:       snapshot.Inputs{kube.Claims},
 	JudgesPlan:  true,
-	Lines:       []check.Line{check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`)},
+	Lines:       check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`),
 	OnDestroyed: true,
 	Run:         eachPlan(judgeReplacement),
 }
@@ -77,7 +77,7 @@ func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 		}
 	}
 	if len(lost) > 0 {
-		fault.Evidence = []fact.Evidence{fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Cluster.Name.From(), old.From))}
+		fault.Evidence = fact.EvidenceList{fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Cluster.Name.From(), old.From))}
 	}
 	return fault
 }
@@ -102,16 +102,16 @@ var keepers = map[string]check.Setting{
 var moduleInputs = map[string]string{"service_ipv4_cidr": "{service_ipv4_cidr}", "ip_family": "{ip_family}", "encryption_config": "{encryption_config}", "name": "the cluster's name"}
 
 func blameAttributes(fault *check.Fault, r *terraform.Managed) {
-	var evidence []fact.Evidence
+	var evidence fact.EvidenceList
 	fault.Why = "EKS cannot change this in a cluster that exists, or the provider does not know that it can."
 	for _, forced := range r.Forces {
 		if forced.Attribute == "" {
-			evidence = append(evidence, fact.Shows("reason for the replacement", forced.New, r.From))
+			evidence.Show("reason for the replacement", forced.New, r.From)
 			fault.Why = "No attribute forces it."
 			fault.Remedy.Add(check.Do("Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address + "."))
 			continue
 		}
-		evidence = append(evidence, fact.Shows(forced.Attribute+" today", forced.Old, r.From), fact.Shows(forced.Attribute+" in the plan", forced.New, r.From))
+		evidence.Add(fact.Shows(forced.Attribute+" today", forced.Old, r.From), fact.Shows(forced.Attribute+" in the plan", forced.New, r.From))
 		name := forced.Attribute[strings.LastIndexByte(forced.Attribute, '.')+1:]
 		setting, ok := keepers[name]
 		if !ok {

@@ -49,7 +49,7 @@ func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
 }
 
 // restart has no command for a pod without a controller, since nothing would bring that back.
-func restart(p *check.Pass, text string, pods []*kube.Pod) check.Remedy {
+func restart(s *snapshot.Snapshot, text string, pods []*kube.Pod) check.Remedy {
 	var commands []shell.Command
 	seen := map[subject.Ref]bool{}
 	for _, pod := range pods {
@@ -57,10 +57,10 @@ func restart(p *check.Pass, text string, pods []*kube.Pod) check.Remedy {
 			continue
 		}
 		seen[pod.Owner] = true
-		if deployment, ok := deploymentOf(p.Snapshot, pod); ok {
-			commands = append(commands, p.Kubectl(pod.Namespace, "rollout", "restart", "deployment/"+deployment.Name))
+		if deployment, ok := deploymentOf(s, pod); ok {
+			commands = append(commands, s.Kubectl(pod.Namespace, "rollout", "restart", "deployment/"+deployment.Name))
 		} else if pod.Owner.Type == "statefulset" || pod.IsOfDaemonSet() {
-			commands = append(commands, p.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner.String()))
+			commands = append(commands, s.Kubectl(pod.Namespace, "rollout", "restart", pod.Owner.String()))
 		}
 	}
 	if len(commands) == 0 {
@@ -78,17 +78,17 @@ type statement struct {
 }
 
 // addStatement returns a command that keeps the rest of the policy, since IAM only replaces it whole.
-func addStatement(p *check.Pass, arn string, allow statement) shell.Command {
+func addStatement(s *snapshot.Snapshot, arn string, allow statement) shell.Command {
 	allow.Effect = "Allow"
-	update := p.AWS("iam", "update-assume-role-policy", "--role-name", aws.NameInARN(arn))
+	update := s.AWS("iam", "update-assume-role-policy", "--role-name", aws.NameInARN(arn))
 	add := shell.New("jq", "-c", ".Statement = ([.Statement, "+shell.JSON(allow)+"] | flatten)")
-	return shell.Format(`%s --policy-document "$(%s | %s)"`, update, showPolicy(p, arn), add)
+	return shell.Format(`%s --policy-document "$(%s | %s)"`, update, showPolicy(s, arn), add)
 }
 
-func showPolicy(p *check.Pass, arn string) shell.Command {
-	return p.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
+func showPolicy(s *snapshot.Snapshot, arn string) shell.Command {
+	return s.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
 }
 
-func liftDenial(p *check.Pass, arn string) check.Remedy {
-	return check.Do("If the pods are meant to have the role, narrow the Deny statement that this shows:", showPolicy(p, arn))
+func liftDenial(s *snapshot.Snapshot, arn string) check.Remedy {
+	return check.Do("If the pods are meant to have the role, narrow the Deny statement that this shows:", showPolicy(s, arn))
 }

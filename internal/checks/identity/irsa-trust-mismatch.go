@@ -18,55 +18,45 @@ var irsaTrustMismatch = &check.Check{
 	Title:    "A ServiceAccount's role, or its OIDC provider, does not accept the pods' tokens",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{credentials.Needs, aws.Roles, aws.OIDCProviders},
-	Hops:     []hop.ID{hop.IRSA},
-	Lines: []check.Line{
-		check.Explains("Not authorized to perform sts:AssumeRoleWithWebIdentity", `not authorized to perform:? sts:AssumeRoleWithWebIdentity`),
-		check.Explains("No OpenIDConnect provider found in your account"),
-		check.Explains("Incorrect token audience"),
-		check.Explains("WebIdentityErr: failed to retrieve credentials", `WebIdentityErr`, `(?:STS:|calling the) AssumeRoleWithWebIdentity`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_iam_role"},
-			Advice: `make the conditions in assume_role_policy hold for the values above.`,
-		},
-		{
-			Types:    []string{"aws_iam_openid_connect_provider"},
-			Advice:   `keep a provider whose url is the cluster's issuer, with sts.amazonaws.com in client_id_list.`,
-			InModule: `set enable_irsa = true.`,
-		},
-	},
+	Hops:     hop.IRSA,
+	Lines: check.Explains("Not authorized to perform sts:AssumeRoleWithWebIdentity", `not authorized to perform:? sts:AssumeRoleWithWebIdentity`).
+		Or("No OpenIDConnect provider found in your account").
+		Or("Incorrect token audience").
+		Or("WebIdentityErr: failed to retrieve credentials", `WebIdentityErr`, `(?:STS:|calling the) AssumeRoleWithWebIdentity`),
+	Terraform: check.InTerraform(`make the conditions in assume_role_policy hold for the values above.`, "aws_iam_role").
+		Or(`keep a provider whose url is the cluster's issuer, with sts.amazonaws.com in client_id_list.`, "aws_iam_openid_connect_provider").
+		InModule(`set enable_irsa = true.`),
 	Run: check.Each(accounts(kube.ServiceAccounts), judgeIRSA),
 }
 
-func judgeIRSA(p *check.Pass, account *credentials.Account) (verdict check.Verdict) {
-	use := credentials.IRSAUse(p.Snapshot, account)
+func judgeIRSA(s *snapshot.Snapshot, account *credentials.Account) (verdict check.Verdict) {
+	use := credentials.IRSAUse(s, account)
 	if use.Gap != nil || use.TakenOver {
 		verdict = check.OK().Unless(use.Gap).About(subjectsOf(account, account.Pods)...)
 	}
 	for _, claim := range use.Claims {
-		verdict.Add(judgeClaim(p, claim))
+		verdict.Add(judgeClaim(s, claim))
 		if claim.Annotated && len(use.Unequipped) > 0 {
-			verdict.Add(check.Fail(olderThanAnnotation(p, claim, use.Unequipped)))
+			verdict.Add(check.Fail(olderThanAnnotation(s, claim, use.Unequipped)))
 		}
 	}
 	return verdict
 }
 
-func judgeClaim(p *check.Pass, claim *credentials.Claim) (verdict check.Verdict) {
-	exchange, subjects := credentials.Exchanged(p.Snapshot, claim), subjectsOf(claim.Account, claim.Pods)
+func judgeClaim(s *snapshot.Snapshot, claim *credentials.Claim) (verdict check.Verdict) {
+	exchange, subjects := credentials.Exchanged(s, claim), subjectsOf(claim.Account, claim.Pods)
 	if claim.Annotated {
 		subjects = append(subjects, claim.Account.Workloads...)
 	}
 	steps := []credentials.Step{exchange.Role, exchange.Provider, exchange.Trust}
 	broken := xslices.Without(steps, func(step credentials.Step) bool { return step.Problem == "" })
 	for _, step := range broken {
-		fault := describeExchange(p, claim, exchange, step.Problem)
-		fault.Subjects, fault.Examples = subjects, append([]fact.Evidence{claim.Evidence()}, step.Facts...)
+		fault := describeExchange(s, claim, exchange, step.Problem)
+		fault.Subjects, fault.Examples = subjects, append(fact.EvidenceList{claim.Evidence()}, step.Facts...)
 		if claim.Outdated {
 			fault.Cause = "outdated " + claim.Account.Key + " " + string(step.Problem)
 			fault.Why += " The ServiceAccount has changed since these pods were created."
-			fault.Remedy = restart(p, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)
+			fault.Remedy = restart(s, "Replace the pods, so that they get what the ServiceAccount now names:", claim.Pods)
 		}
 		verdict.Add(check.Fail(fault))
 	}
@@ -76,13 +66,13 @@ func judgeClaim(p *check.Pass, claim *credentials.Claim) (verdict check.Verdict)
 	return verdict
 }
 
-func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {
+func describeExchange(s *snapshot.Snapshot, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {
 	const lead = "Pods get no AWS credentials: "
 	name := aws.NameInARN(claim.Role)
 	fault := check.Fault{
 		Cause: string(problem) + " " + claim.Role,
 		Remedy: check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
-			addStatement(p, claim.Role, statement{
+			addStatement(s, claim.Role, statement{
 				Principal: map[string]string{"Federated": e.ProviderARN}, Action: []string{credentials.WebIdentityAction},
 				Condition: map[string]map[string]string{"StringEquals": {e.Issuer + ":sub": claim.TokenSubject(), e.Issuer + ":aud": claim.Audience}},
 			})),
@@ -91,17 +81,17 @@ func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exc
 	case credentials.NoRole:
 		fault.Summary, fault.Why = lead+"role "+name+" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
 		fault.Remedy = check.Do("Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
-			p.AWS("iam", "list-roles", "--query", "Roles[].Arn"))
+			s.AWS("iam", "list-roles", "--query", "Roles[].Arn"))
 	case credentials.NoProvider:
 		fault.Cause, fault.Summary = e.ProviderARN, lead+"IAM has no OIDC provider for the cluster's issuer."
 		fault.Why = "STS accepts a token only from an issuer that is registered in the role's account. Every new cluster has a new issuer, and EKS does not register it."
 		fault.Remedy = check.Do("Register the issuer:",
-			p.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))
+			s.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))
 	case credentials.WrongClientID:
 		fault.Cause, fault.Summary = e.ProviderARN+" "+claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
 		fault.Why = "STS accepts a token only if its audience is one of the provider's client IDs."
 		fault.Remedy = check.Do("Add the audience:",
-			p.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))
+			s.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))
 	case credentials.WrongPrincipal:
 		fault.Summary, fault.Why = lead+"role "+name+" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
 		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
@@ -113,7 +103,7 @@ func describeExchange(p *check.Pass, claim *credentials.Claim, e credentials.Exc
 		fault.Why = "A token is exchanged by that action alone. sts:AssumeRole does not cover it."
 	case credentials.Denied:
 		fault.Summary, fault.Why = lead+"the trust policy of role "+name+" denies them.", "A Deny statement that matches outweighs every Allow."
-		fault.Remedy = liftDenial(p, claim.Role)
+		fault.Remedy = liftDenial(s, claim.Role)
 	default:
 		part, why := describeCondition(e.Decision.Unmet[0], e.Issuer)
 		fault.Cause += " " + part
@@ -136,12 +126,12 @@ func describeCondition(c aws.Condition, issuer string) (part, why string) {
 	return part, why
 }
 
-func olderThanAnnotation(p *check.Pass, claim *credentials.Claim, pods []*kube.Pod) check.Fault {
+func olderThanAnnotation(s *snapshot.Snapshot, claim *credentials.Claim, pods []*kube.Pod) check.Fault {
 	return check.Fault{
 		Cause: "variables " + claim.Account.Key, Subjects: subjectsOf(claim.Account, pods),
 		Summary:  "Pods do not use their ServiceAccount's role: they were created without its token.",
-		Evidence: []fact.Evidence{claim.Evidence(), fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From)},
+		Evidence: fact.EvidenceList{claim.Evidence(), fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From)},
 		Why:      "The webhook adds the role and the token only as a pod is created. One that is older than the annotation falls back on its node's role, if it can reach that.",
-		Remedy:   restart(p, "Replace the pods:", pods),
+		Remedy:   restart(s, "Replace the pods:", pods),
 	}
 }

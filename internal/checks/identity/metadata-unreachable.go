@@ -20,27 +20,18 @@ var MetadataUnreachable = &check.Check{
 	Name:     "metadata-unreachable",
 	Title:    "A controller needs instance metadata, which its pod cannot reach",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{credentials.Needs},
-	Hops:     []hop.ID{hop.Metadata},
-	Lines: []check.Line{
-		check.Explains("failed to get VPC ID", `failed to (?:get|fetch) VPC ID`),
-		check.Explains("failed to introspect region from EC2Metadata", `failed to introspect (?:region|vpcID)`),
-		check.Explains("no EC2 IMDS role found"),
-		check.Explains("EC2MetadataError: failed to make EC2Metadata request", `EC2MetadataError`, `operation error ec2imds`),
-		noCredentials,
-	},
-	Terraform: []check.Setting{
-		{
-			Types:      []string{"aws_launch_template"},
-			Advice:     `set metadata_options.http_put_response_hop_limit = 2.`,
-			InModule:   `set metadata_options = { http_put_response_hop_limit = 2 } for the node group.`,
-			NewDefault: `The cause is a new default: since version 21 the hop limit is 1.`, Since: 21, Input: "metadata_options",
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "set instanceMetadata.httpPutResponseHopLimit to 2 or more, or give the controller a role of its own.",
-		Eksctl: "remove disablePodIMDS, or give the controller a role under iam.podIdentityAssociations.",
-	},
+	Needs:    credentials.Needs,
+	Hops:     hop.Metadata,
+	Lines: noCredentials.
+		Or("failed to get VPC ID", `failed to (?:get|fetch) VPC ID`).
+		Or("failed to introspect region from EC2Metadata", `failed to introspect (?:region|vpcID)`).
+		Or("no EC2 IMDS role found").
+		Or("EC2MetadataError: failed to make EC2Metadata request", `EC2MetadataError`, `operation error ec2imds`),
+	Terraform: check.InTerraform(`set metadata_options.http_put_response_hop_limit = 2.`, "aws_launch_template").
+		InModule(`set metadata_options = { http_put_response_hop_limit = 2 } for the node group.`).
+		Since(21, "metadata_options", `The cause is a new default: since version 21 the hop limit is 1.`),
+	Kops:    "set instanceMetadata.httpPutResponseHopLimit to 2 or more, or give the controller a role of its own.",
+	Eksctl:  "remove disablePodIMDS, or give the controller a role under iam.podIdentityAssociations.",
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkMetadata,
 }
@@ -49,43 +40,43 @@ func checkMetadata(p *check.Pass) check.Verdict {
 	verdict := check.Records(kube.Pods)(p).Judge(p, judgePod)
 	for _, deployment := range kube.Deployments.Seen(p.Snapshot) {
 		if ref := kube.Deployments.Ref(deployment.Key()); p.Selects(ref) {
-			verdict.Add(judgeDeployment(p, deployment).About(ref))
+			verdict.Add(judgeDeployment(p.Snapshot, deployment).About(ref))
 		}
 	}
 	return verdict
 }
 
-func judgePod(p *check.Pass, pod *kube.Pod) check.Verdict {
-	dependence := credentials.DependenceOf(p.Snapshot, pod)
+func judgePod(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
+	dependence := credentials.DependenceOf(s, pod)
 	if dependence == nil {
 		return check.Skip()
 	}
-	deployment, hasDeployment := deploymentOf(p.Snapshot, pod)
+	deployment, hasDeployment := deploymentOf(s, pod)
 	switch {
 	case !hasDeployment:
-		return judgeDependence(p, dependence, pod.Namespace, nil, pod)
+		return judgeDependence(s, dependence, pod.Namespace, nil, pod)
 	case deployment.Proposed: // it replaces its pods
 		return check.Skip()
 	}
-	return judgeDependence(p, dependence, pod.Namespace, deployment, pod).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
+	return judgeDependence(s, dependence, pod.Namespace, deployment, pod).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
 }
 
 // judgeDeployment is for one whose pods were not read, or are yet to come.
-func judgeDeployment(p *check.Pass, deployment *kube.Workload) check.Verdict {
-	unread := kube.Pods.In(p.Snapshot, deployment.Namespace).Gap()
+func judgeDeployment(s *snapshot.Snapshot, deployment *kube.Workload) check.Verdict {
+	unread := kube.Pods.In(s, deployment.Namespace).Gap()
 	if unread == nil && (!deployment.Proposed || deployment.Idle) {
 		return check.Skip()
 	}
-	switch dependence := credentials.DependenceToCome(p.Snapshot, deployment); {
+	switch dependence := credentials.DependenceToCome(s, deployment); {
 	case dependence == nil:
 		return check.Skip()
 	case deployment.Proposed, dependence.IsBroken() && !deployment.Idle:
-		return judgeDependence(p, dependence, deployment.Namespace, deployment, nil)
+		return judgeDependence(s, dependence, deployment.Namespace, deployment, nil)
 	}
 	return check.Unknown(unread) // its pods may be older than their role
 }
 
-func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string, deployment *kube.Workload, pod *kube.Pod) check.Verdict {
+func judgeDependence(s *snapshot.Snapshot, d *credentials.Dependence, namespace string, deployment *kube.Workload, pod *kube.Pod) check.Verdict {
 	if d.Gap() != nil || !d.IsBroken() {
 		return check.OK().Unless(d.Gap())
 	}
@@ -94,7 +85,7 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 		Cause: namespace + " " + string(d.Software), Examples: d.Metadata.Facts, Evidence: d.Facts,
 		Summary: fmt.Sprintf("The %s cannot work: it asks instance metadata for its %s, and gets no answer.", d.Software, prose.List(wanted)),
 		Why:     "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
-		Remedy:  metadataRemedy(p, d, deployment),
+		Remedy:  metadataRemedy(s, d, deployment),
 	}
 	if d.Metadata.Problem == credentials.MetadataOff {
 		fault.Why = "Instance metadata is turned off on its node."
@@ -106,12 +97,12 @@ func judgeDependence(p *check.Pass, d *credentials.Dependence, namespace string,
 	return check.Fail(fault)
 }
 
-func metadataRemedy(p *check.Pass, d *credentials.Dependence, deployment *kube.Workload) (steps check.Remedy) {
-	cluster := p.Snapshot.Cluster
+func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment *kube.Workload) (steps check.Remedy) {
+	cluster := s.Cluster
 	tell := func(setting, value string, words ...string) {
 		step := check.Do("Set " + setting + " in the controller's chart or add-on.")
 		if deployment != nil && deployment.Exists() && value != "" {
-			step = check.Do("Set "+setting+", here and in the controller's chart or add-on:", p.Kubectl(deployment.Namespace, words...))
+			step = check.Do("Set "+setting+", here and in the controller's chart or add-on:", s.Kubectl(deployment.Namespace, words...))
 		}
 		steps.Add(step)
 	}

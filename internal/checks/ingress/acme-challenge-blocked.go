@@ -18,15 +18,13 @@ var challengeBlocked = &check.Check{
 	Name:       "acme-challenge-blocked",
 	Title:      "An HTTP-01 challenge will not reach its solver",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{acme.Needs},
-	Hops:       []hop.ID{hop.Challenge},
+	Needs:      acme.Needs,
+	Hops:       hop.Challenge,
 	AffectedBy: []edit.Kind{edit.SolverClass},
-	Lines: []check.Line{
-		check.Explains("Waiting for HTTP-01 challenge propagation: wrong status code '401', expected '200'",
-			`Waiting for HTTP-01 challenge propagation`, `wrong status code '?\d{3}'?, expected '?200`, `propagation check failed`),
-		check.Explains("path /.well-known/acme-challenge/TOKEN cannot be used with pathType Exact", `cannot be used with pathType Exact`),
-		check.Explains(`"GET /.well-known/acme-challenge/TOKEN HTTP/1.1" 401`, `/\.well-known/acme-challenge/`),
-	},
+	Lines: check.Explains("Waiting for HTTP-01 challenge propagation: wrong status code '401', expected '200'",
+		`Waiting for HTTP-01 challenge propagation`, `wrong status code '?\d{3}'?, expected '?200`, `propagation check failed`).
+		Or("path /.well-known/acme-challenge/TOKEN cannot be used with pathType Exact", `cannot be used with pathType Exact`).
+		Or(`"GET /.well-known/acme-challenge/TOKEN HTTP/1.1" 401`, `/\.well-known/acme-challenge/`),
 	Run: check.Each(attempts, judgeAttempt),
 }
 
@@ -39,7 +37,7 @@ func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
 	}
 }
 
-func judgeAttempt(p *check.Pass, attempt *acme.Attempt) check.Verdict {
+func judgeAttempt(s *snapshot.Snapshot, attempt *acme.Attempt) check.Verdict {
 	switch solver, gap := attempt.Solver.Unpack(); {
 	case gap != nil:
 		return check.Unknown(gap)
@@ -48,22 +46,22 @@ func judgeAttempt(p *check.Pass, attempt *acme.Attempt) check.Verdict {
 	case solver.Kind == kube.ByDNS:
 		return check.OK()
 	case solver.Kind == kube.ByIngress:
-		return judgeRoute(p, attempt)
+		return judgeRoute(s, attempt)
 	}
 	return check.Skip()
 }
 
-func judgeRoute(p *check.Pass, attempt *acme.Attempt) check.Verdict {
-	route := acme.Follow(p.Snapshot, attempt)
+func judgeRoute(s *snapshot.Snapshot, attempt *acme.Attempt) check.Verdict {
+	route := acme.Follow(s, attempt)
 	if route.Gap != nil || route.Obstacle == "" {
 		return check.OK().Unless(route.Gap)
 	}
-	fault := describeObstacle(p, attempt, route)
-	fault.Cause, fault.Subjects = string(route.Obstacle)+" "+fault.Cause, attempt.Subjects(p.Snapshot)
+	fault := describeObstacle(s, attempt, route)
+	fault.Cause, fault.Subjects = string(route.Obstacle)+" "+fault.Cause, attempt.Subjects(s)
 	if route.Presented {
 		fault.Subjects = append(fault.Subjects, route.Carrier.Subject())
 	}
-	fault.Examples = append([]fact.Evidence{hostFact(attempt)}, route.Facts...)
+	fault.Examples = append(fact.EvidenceList{hostFact(attempt)}, route.Facts...)
 	if route.Obstacle == acme.ClassUnserved || route.Obstacle == acme.NoIngress {
 		fault.Examples = slices.Concat(fault.Examples[:1], route.ClassFacts, route.Facts)
 	}
@@ -71,14 +69,14 @@ func judgeRoute(p *check.Pass, attempt *acme.Attempt) check.Verdict {
 	lead := "Certificates are not issued: "
 	if attempt.IsRenewal() {
 		// The application's Ingress decides whose finding it is.
-		if gap := kube.Ingresses.In(p.Snapshot, attempt.Namespace).Gap(); route.Obstacle == acme.ClassUnserved && gap != nil {
+		if gap := kube.Ingresses.In(s, attempt.Namespace).Gap(); route.Obstacle == acme.ClassUnserved && gap != nil {
 			return check.Unknown(gap)
 		}
 		lead = "Certificates will not be renewed: "
 		fault.Severity, fault.IfIntroduced = check.Warning, check.Error
 	}
 	fault.Summary = lead + fault.Summary
-	if twin := unservedTwin(p.Snapshot, attempt, route); twin != nil {
+	if twin := unservedTwin(s, attempt, route); twin != nil {
 		if attempt.IsRenewal() {
 			return check.Skip() // the application itself is unreachable, which ingress-class-unserved reports
 		}

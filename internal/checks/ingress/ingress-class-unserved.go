@@ -23,46 +23,44 @@ var classUnserved = &check.Check{
 	Name:     "ingress-class-unserved",
 	Title:    "No running controller serves an Ingress's class",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{ingressclass.Needs},
-	Hops:     []hop.ID{hop.IngressClass},
-	Lines: []check.Line{
-		check.Explains("Ignoring ingress because of error while validating ingress class"),
-		check.Explains("ingress does not contain a valid IngressClass"),
-		check.Explains("ingress class annotation is not equal to the expected by Ingress Controller"),
-		check.Explains(`invalid ingress class: IngressClass.networking.k8s.io "alb" not found`, `invalid ingress class`),
-	},
+	Needs:    ingressclass.Needs,
+	Hops:     hop.IngressClass,
+	Lines: check.Explains("Ignoring ingress because of error while validating ingress class").
+		Or("ingress does not contain a valid IngressClass").
+		Or("ingress class annotation is not equal to the expected by Ingress Controller").
+		Or(`invalid ingress class: IngressClass.networking.k8s.io "alb" not found`, `invalid ingress class`),
 	Run: check.Each(check.Records(kube.Ingresses), judgeClass),
 }
 
-func judgeClass(p *check.Pass, in *kube.Ingress) check.Verdict {
+func judgeClass(s *snapshot.Snapshot, in *kube.Ingress) check.Verdict {
 	// A solver's class is its issuer's doing, and so acme-challenge-blocked's to report.
 	if in.Deleting || acme.IsSolver(in) {
 		return check.Skip()
 	}
-	switch v := ingressclass.Of(p.Snapshot, in); {
+	switch v := ingressclass.Of(s, in); {
 	case v.Gap != nil:
 		return check.Unknown(v.Gap)
 	case v.IsUnserved():
-		return check.Fail(passedOver(p, in, v))
+		return check.Fail(passedOver(s, in, v))
 	case slices.ContainsFunc(v.By, func(c *controllers.Controller) bool { return !c.Idle }):
 		return check.OK()
 	default:
-		return judgeIdle(p, in, v.By[0])
+		return judgeIdle(s, in, v.By[0])
 	}
 }
 
-func classFact(in *kube.Ingress) []fact.Evidence {
-	return []fact.Evidence{fact.Shows("class of Ingress "+in.Key(), ingressclass.AskOf(in).String(), in.From)}
+func classFact(in *kube.Ingress) fact.EvidenceList {
+	return fact.EvidenceList{fact.Shows("class of Ingress "+in.Key(), ingressclass.AskOf(in).String(), in.From)}
 }
 
-func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.Fault {
+func passedOver(s *snapshot.Snapshot, in *kube.Ingress, v ingressclass.Verdict) check.Fault {
 	const lead = "Requests do not reach the application: "
 	ask := ingressclass.AskOf(in)
 	fault := check.Fault{
 		Cause: ask.Field + "/" + ask.Annotated, Examples: classFact(in), Evidence: v.Steps,
 		Summary: lead + "no controller serves the Ingress class " + ask.Class() + ".",
 		Why:     "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
-		Remedy:  chooseClass(p, in),
+		Remedy:  chooseClass(s, in),
 	}
 	switch {
 	case ask.Class() == "":
@@ -75,12 +73,12 @@ func passedOver(p *check.Pass, in *kube.Ingress, v ingressclass.Verdict) check.F
 }
 
 // chooseClass gives a command only where one class is plainly meant: a wrong one could publish the application.
-func chooseClass(p *check.Pass, in *kube.Ingress) check.Remedy {
-	served := ingressclass.ServedClasses(p.Snapshot, in.Namespace)
+func chooseClass(s *snapshot.Snapshot, in *kube.Ingress) check.Remedy {
+	served := ingressclass.ServedClasses(s, in.Namespace)
 	if len(served) == 0 {
 		return check.Do("Install the controller that is meant, with its IngressClass, and name that in spec.ingressClassName.")
 	}
-	meant := xslices.Without(served, func(class string) bool { return !suits(p.Snapshot, in, class) })
+	meant := xslices.Filter(served, func(class string) bool { return suits(s, in, class) })
 	if named := ingressclass.AskOf(in).Class(); slices.Contains(served, named) {
 		meant = []string{named}
 	}
@@ -88,7 +86,7 @@ func chooseClass(p *check.Pass, in *kube.Ingress) check.Remedy {
 		return check.Do("Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(served) + ".")
 	}
 	patch := object{"metadata": object{"annotations": object{ingressclass.Annotation: nil}}, "spec": object{"ingressClassName": meant[0]}}
-	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", p.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)))
+	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", s.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)))
 }
 
 // suits reports whether the Ingress has annotations for the class's controller.
@@ -106,8 +104,8 @@ func suits(s *snapshot.Snapshot, in *kube.Ingress, class string) bool {
 }
 
 // judgeIdle leaves an Ingress with an address undecided: its controller may only be restarting.
-func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) check.Verdict {
-	young := p.Snapshot.Clock.IsYoung(c.Created)
+func judgeIdle(s *snapshot.Snapshot, in *kube.Ingress, c *controllers.Controller) check.Verdict {
+	young := s.Clock.IsYoung(c.Created)
 	label, workload := ingressclass.Label(c), c.Installed.Or("")
 	switch {
 	case len(in.Addresses) > 0 && c.Name != string(kube.IngressNginx), young.Is(true):
@@ -118,9 +116,9 @@ func judgeIdle(p *check.Pass, in *kube.Ingress, c *controllers.Controller) check
 	fault := check.Fault{
 		Cause: "idle " + label, Examples: classFact(in),
 		Summary:  "Ingresses get no address: their controller has no ready pod.",
-		Evidence: []fact.Evidence{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
+		Evidence: fact.EvidenceList{fact.Shows("ready pods of "+label, "none", c.Installed.From())},
 		Why:      "The controller that serves the class is scaled to zero, or its pods do not start.",
-		Remedy:   check.Do("Scale it up, or find out why it does not start:", p.Kubectl(c.Namespace, "describe", workload)),
+		Remedy:   check.Do("Scale it up, or find out why it does not start:", s.Kubectl(c.Namespace, "describe", workload)),
 	}
 	if c.Workload != nil {
 		fault.SymptomOf = identity.MetadataUnreachable.On(kube.Deployments.Ref(c.Workload.Key()))

@@ -21,17 +21,15 @@ var groupConflict = &check.Check{
 	Title:      "Members of an ALB group disagree, or one cannot be built and freezes the rest",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{ingressclass.Needs, kube.IngressClassParams, kube.AutoModeParams},
-	Hops:       []hop.ID{hop.ALBGroup},
+	Hops:       hop.ALBGroup,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: []check.Line{
-		check.Explains("Failed build model due to conflicting scheme",
-			`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`),
-		check.Explains("multiple ingress defined default backend"),
-		check.Explains("listener does not exist for SSLRedirect port", `for SSLRedirect port`),
-		check.Explains("prefix path shouldn't contain wildcards", `path shouldn't contain wildcards`),
-		check.Explains("unable to find port 8080 on service shop/web", `unable to find port \S+ on service`),
-		check.Explains("failed to parse listen-ports configuration"),
-	},
+	Lines: check.Explains("Failed build model due to conflicting scheme",
+		`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`).
+		Or("multiple ingress defined default backend").
+		Or("listener does not exist for SSLRedirect port", `for SSLRedirect port`).
+		Or("prefix path shouldn't contain wildcards", `path shouldn't contain wildcards`).
+		Or("unable to find port 8080 on service shop/web", `unable to find port \S+ on service`).
+		Or("failed to parse listen-ports configuration"),
 	Run: check.Each(groups, judgeGroup),
 }
 
@@ -50,18 +48,18 @@ func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
 	}
 }
 
-func judgeGroup(p *check.Pass, group *lbowner.IngressGroup) check.Verdict {
+func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict {
 	if group.Gap != nil || !group.IsNamed() || group.Controller.Installed.IsAbsent() {
-		return check.Skip().Unless(group.Gap)
+		return check.Unknown(group.Gap)
 	}
 	var review albgroup.Review
 	if len(group.Members) > 1 {
-		review = albgroup.Of(p.Snapshot, group)
+		review = albgroup.Of(s, group)
 	}
 	// Any namespace can hold a further member.
-	verdict := check.OK().Unless(review.Gap, kube.Ingresses.All(p.Snapshot).Gap())
+	verdict := check.OK().Unless(review.Gap, kube.Ingresses.All(s).Gap())
 	for _, conflict := range review.Conflicts {
-		verdict.Add(check.Fail(disagreement(p, group, conflict)))
+		verdict.Add(check.Fail(disagreement(s, group, conflict)))
 	}
 	for _, defect := range review.Defects {
 		verdict.Add(check.Fail(frozenBy(group, defect)))
@@ -69,7 +67,7 @@ func judgeGroup(p *check.Pass, group *lbowner.IngressGroup) check.Verdict {
 	return verdict
 }
 
-func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.Conflict) check.Fault {
+func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict albgroup.Conflict) check.Fault {
 	setting := conflict.Setting()
 	fault := check.Fault{
 		Cause:   group.Name + " " + conflict.Annotation,
@@ -79,11 +77,11 @@ func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.
 	shown := map[string]int{}
 	for _, vote := range conflict.Votes {
 		if shown[vote.Value]++; shown[vote.Value] <= check.MostExamples {
-			fault.Show(vote.Evidence(setting))
+			fault.Evidence.Add(vote.Evidence(setting))
 		}
 	}
 	fault.Remedy = check.Do("Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")
-	if step, ok := followOldest(p, conflict); ok {
+	if step, ok := followOldest(s, conflict); ok {
 		fault.Remedy.Add(step)
 	}
 	return fault
@@ -93,7 +91,7 @@ func disagreement(p *check.Pass, group *lbowner.IngressGroup, conflict albgroup.
 var exposing = []string{"scheme", "security-groups", "inbound-cidrs", "security-group-prefix-lists", "wafv2-acl-arn", "wafv2-acl-name", "waf-acl-id"}
 
 // followOldest gives the commands that leave the load balancer as the oldest member has it.
-func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Remedy, bool) {
+func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remedy, bool) {
 	isFixedElsewhere := func(v albgroup.Vote) bool { return v.ByClass || v.Member.Proposed }
 	if conflict.Annotation == "" || conflict.Part != "" || slices.ContainsFunc(conflict.Votes, isFixedElsewhere) {
 		return check.Remedy{}, false
@@ -115,7 +113,7 @@ func followOldest(p *check.Pass, conflict albgroup.Conflict) (check.Remedy, bool
 			}
 			removed = "group.name"
 		}
-		step[0].Commands = append(step[0].Commands, p.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
+		step[0].Commands = append(step[0].Commands, s.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
 	}
 	return step, true
 }

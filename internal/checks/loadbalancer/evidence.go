@@ -14,39 +14,39 @@ import (
 )
 
 // targetEvidence shows the targets in each of the zones.
-func targetEvidence(in targets.Zones, zones []string) []fact.Evidence {
-	var evidence []fact.Evidence
+func targetEvidence(in targets.Zones, zones []string) fact.EvidenceList {
+	var evidence fact.EvidenceList
 	for _, zone := range zones {
 		value := in.In[zone].Example
 		if count := in.In[zone].Count; count > 1 {
 			value = fmt.Sprintf("%d, such as %s", count, value)
 		}
-		evidence = append(evidence, fact.Shows("targets in "+zone, value, in.In[zone].From).About(in.In[zone].Refs...))
+		evidence.Add(fact.Shows("targets in "+zone, value, in.In[zone].From).About(in.In[zone].Refs...))
 	}
 	return evidence
 }
 
 // droppedEvidence gives discovery's reason for each subnet of the zones, or of all zones if none is given.
-func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choice, zones []string) []fact.Evidence {
+func droppedEvidence(s *snapshot.Snapshot, q subnets.Query, choice *subnets.Choice, zones []string) fact.EvidenceList {
 	sites := subnets.Sites(s, q.VPC)
-	byZone := xslices.GroupBy(sites.Or(nil), func(site subnets.Site) []string { return []string{site.Zone} })
+	byZone := xslices.GroupBy(sites.Or(nil), func(site subnets.Site) string { return site.Zone })
 	if len(zones) == 0 {
 		for zone := range byZone {
 			zones = append(zones, zone)
 		}
 		slices.Sort(zones)
 	}
-	var evidence []fact.Evidence
+	var evidence fact.EvidenceList
 	for _, zone := range zones {
 		if len(byZone[zone]) == 0 {
-			evidence = append(evidence, fact.ShowsAbsence("subnets in "+zone, "none", sites.From()))
+			evidence.Add(fact.ShowsAbsence("subnets in "+zone, "none", sites.From()))
 		}
 		for _, site := range byZone[zone] {
 			reason, dropped := choice.Dropped[site.ID]
 			if !dropped {
 				reason = "picked by discovery today"
 			}
-			evidence = append(evidence, fact.Shows(zone+" "+site.Label(), reason, site.From).About(aws.Subnets.Ref(site.ID)))
+			evidence.Add(fact.Shows(zone+" "+site.Label(), reason, site.From).About(site.Subject()))
 		}
 	}
 	return evidence
@@ -71,7 +71,7 @@ func placementEvidence(r *lbowner.Request, placement subnets.Placement, subnet *
 	} else if r.Subnets.Named == nil {
 		shown.Value, shown.From = "will get "+subnet.Label(), r.Objects()[0].From
 	}
-	return shown.About(aws.Subnets.Ref(subnet.ID))
+	return shown.About(subnet.Subject())
 }
 
 // roleEvidence shows a subnet's role tag for a scheme.
@@ -81,5 +81,5 @@ func roleEvidence(subnet *aws.Subnet, scheme aws.Scheme) fact.Evidence {
 	if subnet.Tags.Has(key) {
 		value = fmt.Sprintf("%q", subnet.Tags[key])
 	}
-	return fact.Shows(key+" of "+subnet.ID, value, subnet.From).About(aws.Subnets.Ref(subnet.ID))
+	return fact.Shows(key+" of "+subnet.ID, value, subnet.From).About(subnet.Subject())
 }

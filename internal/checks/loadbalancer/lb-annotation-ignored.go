@@ -25,31 +25,31 @@ var AnnotationIgnored = &check.Check{
 	Name:       "lb-annotation-ignored",
 	Title:      "A load balancer annotation is misplaced, misspelt, rejected or unread, and the result differs from what it asks",
 	Severity:   check.Warning,
-	Needs:      snapshot.Inputs{subnets.Needs},
-	Hops:       []hop.ID{hop.Owner},
+	Needs:      subnets.Needs,
+	Hops:       hop.Owner,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`cannot unmarshal object into Go struct field ObjectMeta.metadata.labels of type string`, `metadata\.labels\S* of type string`),
-		check.Explains(`failed to parse bool annotation, service.beta.kubernetes.io/aws-load-balancer-internal`, `failed to parse \w+ annotation`, `unknown scheme:`, `unknown targetType`),
-	},
-	Run: check.Each(balancers.Requests, judgeAnnotations),
+	Lines: check.Explains(`cannot unmarshal object into Go struct field ObjectMeta.metadata.labels of type string`, `metadata\.labels\S* of type string`).
+		Or(`failed to parse bool annotation, service.beta.kubernetes.io/aws-load-balancer-internal`, `failed to parse \w+ annotation`, `unknown scheme:`, `unknown targetType`),
+	Run: checkAnnotations,
 }
 
-func judgeAnnotations(p *check.Pass, r *lbowner.Request) check.Verdict {
-	if len(r.Objects()) == 0 {
-		return check.Skip().Unless(r.Gap)
-	}
-	problems, gap := annotations.Review(p.Snapshot, r)
-	verdict := check.OK().Unless(gap)
-	for _, problem := range problems {
-		if p.Selects(problem.Subject) {
-			verdict.Add(check.Fail(annotationFault(p, r, problem)))
+func checkAnnotations(p *check.Pass) check.Verdict {
+	return balancers.Requests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
+		if len(r.Objects()) == 0 {
+			return check.Unknown(r.Gap)
 		}
-	}
-	return verdict
+		problems, gap := annotations.Review(s, r)
+		verdict := check.OK().Unless(gap)
+		for _, problem := range problems {
+			if p.Selects(problem.Subject) {
+				verdict.Add(check.Fail(annotationFault(s, r, problem)))
+			}
+		}
+		return verdict
+	})
 }
 
-func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Fault {
+func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotations.Problem) check.Fault {
 	_, prefix := kindOf(r)
 	place := cmp.Or(map[annotations.Flaw]string{annotations.AsLabel: "label", annotations.Indented: "labels.annotations"}[problem.Flaw], "annotation")
 	fault := check.Fault{
@@ -57,7 +57,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 		Cause:    problem.Subject.String() + " " + place + " " + problem.Key,
 		Subjects: subject.List(problem.Subject),
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
-		Evidence: slices.Concat([]fact.Evidence{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).About(aws.Subnets.Refs(r.Subnets.Named)...), problem.Outcome}, ownerEvidence(r)),
+		Evidence: slices.Concat(fact.EvidenceList{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).About(aws.Subnets.Refs(r.Subnets.Named)...), problem.Outcome}, ownerEvidence(r)),
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
@@ -68,7 +68,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 			annotations.Overruled: "The annotation " + prefix + "scheme says the opposite, and comes first.",
 			annotations.TooLate:   "The cloud controller applies this only when it makes a load balancer, and this one was made without it.",
 		}[problem.Flaw],
-		Remedy: annotationRemedy(p, r, problem),
+		Remedy: annotationRemedy(s, r, problem),
 	}
 	if problem.Flaw == annotations.Rejected {
 		fault.Summary = "The controller fails on the value of " + problem.Key + "."
@@ -82,7 +82,7 @@ func annotationFault(p *check.Pass, r *lbowner.Request, problem annotations.Prob
 	return fault
 }
 
-func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Problem) check.Remedy {
+func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotations.Problem) check.Remedy {
 	kind, _ := kindOf(r)
 	object := problem.Object
 	var steps check.Remedy
@@ -108,5 +108,5 @@ func annotationRemedy(p *check.Pass, r *lbowner.Request, problem annotations.Pro
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps
 	}
-	return steps.Then(annotate(p, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
+	return steps.Then(annotate(s, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
 }

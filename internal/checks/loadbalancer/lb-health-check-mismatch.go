@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -27,15 +26,13 @@ var healthCheckMismatch = &check.Check{
 	Title:      "Ready pods fail the load balancer's health check on its response code, port or protocol",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{targets.PoolNeeds, secgroups.Needs},
-	Hops:       []hop.ID{hop.Targets},
+	Hops:       hop.Targets,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
-	},
-	Run: balancers.EachPool(judgeHealth),
+	Lines:      check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
+	Run:        balancers.EachPool(judgeHealth),
 }
 
-func judgeHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
+func judgeHealth(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) check.Verdict {
 	health, gap := pool.Health.Unpack()
 	switch {
 	case gap != nil:
@@ -43,23 +40,23 @@ func judgeHealth(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Ve
 	case !slices.ContainsFunc(health, func(t aws.Target) bool { return t.State == aws.Unhealthy }):
 		return check.OK()
 	case pool.Backend == nil:
-		return check.Unknown(targets.BackendGap(p.Snapshot, r))
+		return check.Unknown(targets.BackendGap(s, r))
 	}
-	return judgeFailing(p, pool, len(health)).About(pool.Backend.Subject)
+	return judgeFailing(s, pool, len(health)).About(pool.Backend.Subject)
 }
 
-func judgeFailing(p *check.Pass, pool *targets.Pool, targetCount int) check.Verdict {
+func judgeFailing(s *snapshot.Snapshot, pool *targets.Pool, targetCount int) check.Verdict {
 	b := pool.Backend
-	failing, gap := pool.Failing(p.Snapshot).Unpack()
+	failing, gap := pool.Failing(s).Unpack()
 	service, exists := b.Service.Get()
 	if gap != nil || !exists || len(failing.Targets) == 0 {
 		return check.OK().Unless(gap)
 	}
-	pod, gap := kube.Pods.Require(p.Snapshot, failing.Pod).Unpack()
+	pod, gap := kube.Pods.Require(s, failing.Pod).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
-	c := &failedCheck{Pass: p, pool: pool, service: service, pod: pod, Failing: failing, Landing: pool.Land(failing.Targets[0], service, pod)}
+	c := &failedCheck{Snapshot: s, pool: pool, service: service, pod: pod, Failing: failing, Landing: pool.Land(failing.Targets[0], service, pod)}
 	c.probe = targets.ReadinessProbe(pod, c.PodPort)
 	why, remedy := c.mismatch()
 	switch {
@@ -80,7 +77,7 @@ func judgeFailing(p *check.Pass, pool *targets.Pool, targetCount int) check.Verd
 
 // A failedCheck is a pool's health check, followed to one of the pods that fail it.
 type failedCheck struct {
-	*check.Pass
+	*snapshot.Snapshot
 	targets.Failing
 	targets.Landing
 	pool    *targets.Pool
@@ -125,7 +122,7 @@ func (c *failedCheck) isAdmitted() bool {
 	return isObserved && secgroups.WritesRules(b).Is(true) && survey.Gap == nil && len(survey.Refusals) == 0
 }
 
-func (c *failedCheck) evidence(targetCount int) []fact.Evidence {
+func (c *failedCheck) evidence(targetCount int) fact.EvidenceList {
 	pool := c.pool
 	hc := c.pool.HealthCheck
 	target := c.Targets[0]
@@ -137,13 +134,13 @@ func (c *failedCheck) evidence(targetCount int) []fact.Evidence {
 	if c.probe != nil {
 		probes = fmt.Sprintf("%s :%d%s", c.probe.Protocol, c.probe.Port, c.probe.Path)
 	}
-	evidence := []fact.Evidence{
+	evidence := fact.EvidenceList{
 		fact.Shows("health check of "+pool.Name(), checks, pool.From()),
 		fact.Shows("readiness probe of pod "+c.pod.Key(), probes, c.pod.From),
 		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount), cmp.Or(target.Description, target.Reason), pool.Health.From()),
 	}
 	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
-		evidence = append(evidence, fact.Shows("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From))
+		evidence.Show("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From)
 	}
 	return evidence
 }
@@ -166,7 +163,7 @@ func (c *failedCheck) followProbe() check.Remedy {
 	}
 	type setting struct{ name, now, wanted string }
 	changes := slices.DeleteFunc([]setting{
-		{"port", strconv.Itoa(int(c.Checked)), strconv.Itoa(int(port))},
+		{"port", fmt.Sprint(c.Checked), fmt.Sprint(port)},
 		{"protocol", pool.HealthCheck.Protocol, probe.Protocol},
 		{"path", pool.HealthCheck.Path, probe.Path},
 	}, func(s setting) bool { return s.now == s.wanted })
@@ -191,7 +188,7 @@ func (c *failedCheck) followProbe() check.Remedy {
 	}
 	var steps check.Remedy
 	for _, change := range changes {
-		steps.Add(annotate(c.Pass, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
+		steps.Add(annotate(c.Snapshot, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
 	}
 	return steps
 }

@@ -16,15 +16,14 @@ var internalInPublicSubnet = &check.Check{
 	Name:       "lb-internal-in-public-subnet",
 	Title:      "An internal load balancer has a public subnet in a zone that has a private one",
 	Severity:   check.Warning,
-	Needs:      snapshot.Inputs{subnets.Needs},
-	Hops:       []hop.ID{hop.Subnets},
+	Needs:      subnets.Needs,
+	Hops:       hop.Subnets,
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
 	Terraform:  subnetTagSettings,
 	Run:        eachSubnet(aws.Internal, judgePrivate),
 }
 
-func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
-	s := p.Snapshot
+func judgePrivate(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
 	public := routes.IsPublic(s, subnet)
 	if r.Owner == lbowner.Outside || r.Subnets.Named != nil || public.Is(false) {
 		return check.OK()
@@ -49,7 +48,7 @@ func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 
 	fault := check.Fault{
 		Cause: subnet.ID,
-		Evidence: []fact.Evidence{
+		Evidence: fact.EvidenceList{
 			placementEvidence(r, placement, subnet),
 			fact.Shows("routes of "+subnet.ID, "lead to an internet gateway", public.From()),
 		},
@@ -57,7 +56,7 @@ func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	if len(private) == 0 {
 		fault.Cause, fault.Severity = "no private subnet", check.Note
 		fault.Summary = "An internal load balancer is in public subnets, because their zones have no private ones."
-		fault.Show(fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
+		fault.Evidence.Add(fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
 		fault.Why = "It gets only private addresses there, so this is safe while the public subnets' network ACLs and routes suit internal traffic."
 		fault.Remedy = check.Do("Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) + "=1.")
 		return check.Fail(fault)
@@ -71,16 +70,16 @@ func judgePrivate(p *check.Pass, r *lbowner.Request, placement subnets.Placement
 	stillPicked := isDiscovered && choice.Picked[subnet.Zone].Subnet == subnet
 	if stillPicked {
 		fault.Why = "For an internal load balancer " + ownerName(r) + " goes by tags and then by the smallest id. It does not prefer a private subnet."
-		fault.Show(roleEvidence(subnet, aws.Internal))
+		fault.Evidence.Add(roleEvidence(subnet, aws.Internal))
 	}
 	for _, site := range private {
 		value := "unused"
 		if stillPicked {
 			value = choice.Dropped[site.ID]
 		}
-		fault.Show(fact.Shows("private "+site.Label(), value, site.From).About(aws.Subnets.Ref(site.ID)))
+		fault.Evidence.Add(fact.Shows("private "+site.Label(), value, site.From).About(site.Subject()))
 	}
-	fault.Show(ownerEvidence(r)...)
-	fault.Remedy = moveSteps(p, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Is(true) }))
+	fault.Evidence.Add(ownerEvidence(r)...)
+	fault.Remedy = moveSteps(s, r, placement.ZonesWhere(func(in *aws.Subnet) bool { return routes.IsPublic(s, in).Is(true) }))
 	return check.Fail(fault)
 }

@@ -19,43 +19,33 @@ var publicInPrivateSubnet = &check.Check{
 	Name:       "lb-public-in-private-subnet",
 	Title:      "An internet-facing load balancer has a subnet with no way back to the internet",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{subnets.Needs},
-	Hops:       []hop.ID{hop.Subnets},
+	Needs:      subnets.Needs,
+	Hops:       hop.Subnets,
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`curl: (28) Failed to connect to web-1.us-east-1.elb.amazonaws.com port 443: Connection timed out`, `elb\.[\w.-]*amazonaws\.com.*(?:timed out|timeout)`),
-		check.Explains(`InvalidSubnet: VPC vpc-0123456789abcdef0 has no internet gateway`, `has no internet gateway`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_route", "aws_route_table", "aws_route_table_association"},
-			Advice: `give the subnet a table whose route for 0.0.0.0/0 has the internet gateway as its gateway_id.`,
-		},
-		{
-			Types:  []string{"aws_subnet", "aws_ec2_tag"},
-			Advice: `keep kubernetes.io/role/elb in the tags of public subnets only.`,
-		},
-	},
+	Lines: check.Explains(`curl: (28) Failed to connect to web-1.us-east-1.elb.amazonaws.com port 443: Connection timed out`, `elb\.[\w.-]*amazonaws\.com.*(?:timed out|timeout)`).
+		Or(`InvalidSubnet: VPC vpc-0123456789abcdef0 has no internet gateway`, `has no internet gateway`),
+	Terraform: check.InTerraform(`give the subnet a table whose route for 0.0.0.0/0 has the internet gateway as its gateway_id.`, "aws_route", "aws_route_table", "aws_route_table_association").
+		Or(`keep kubernetes.io/role/elb in the tags of public subnets only.`, "aws_subnet", "aws_ec2_tag"),
 	Run: eachSubnet(aws.InternetFacing, judgeWayOut),
 }
 
 // eachSubnet returns a Check.Run that judges every subnet of every load balancer with the scheme.
-func eachSubnet(scheme aws.Scheme, judge func(*check.Pass, *lbowner.Request, subnets.Placement, *aws.Subnet) check.Verdict) func(*check.Pass) check.Verdict {
-	return check.Each(balancers.BoundRequests, func(p *check.Pass, r *lbowner.Request) check.Verdict {
+func eachSubnet(scheme aws.Scheme, judge func(*snapshot.Snapshot, *lbowner.Request, subnets.Placement, *aws.Subnet) check.Verdict) func(*check.Pass) check.Verdict {
+	return check.Each(balancers.BoundRequests, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 		if has := r.Scheme(); !has.Is(scheme) {
-			return check.Skip().Unless(has.Gap())
+			return check.Unknown(has.Gap())
 		}
-		placement := subnets.Place(p.Snapshot, r)
+		placement := subnets.Place(s, r)
 		verdict := check.Unknown(placement.Gap)
 		for _, subnet := range placement.Subnets {
-			verdict.Add(judge(p, r, placement, subnet))
+			verdict.Add(judge(s, r, placement, subnet))
 		}
 		return verdict
 	})
 }
 
-func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
-	table, gap := routes.Table(p.Snapshot, subnet).Unpack()
+func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Placement, subnet *aws.Subnet) check.Verdict {
+	table, gap := routes.Table(s, subnet).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -68,7 +58,7 @@ func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 		Cause:    subnet.ID,
 		Zones:    []string{subnet.Zone},
 		Summary:  "Clients that are given the load balancer's address in " + subnet.Zone + " time out: replies from " + subnet.ID + " do not reach them.",
-		Evidence: []fact.Evidence{placementEvidence(r, placement, subnet)},
+		Evidence: fact.EvidenceList{placementEvidence(r, placement, subnet)},
 	}
 	switch exit {
 	case routes.Internet:
@@ -85,22 +75,22 @@ func judgeWayOut(p *check.Pass, r *lbowner.Request, placement subnets.Placement,
 		target = "none"
 		fault.Why = "Its route table has no default route. "
 	}
-	fault.Show(fact.Shows(route, target, table.From).About(routes.Refs(subnet, table)...))
+	fault.Evidence.Add(fact.Shows(route, target, table.From).About(routes.Refs(subnet, table)...))
 	if !slices.Contains(table.Subnets, subnet.ID) {
-		fault.Show(fact.ShowsAbsence("route table associated with "+subnet.ID, "none", table.From))
+		fault.Evidence.Add(fact.ShowsAbsence("route table associated with "+subnet.ID, "none", table.From))
 	}
 	switch {
 	case r.Subnets.Named != nil:
 		fault.Why += "Subnets that are named explicitly are used without a look at their routes."
 	case r.Owner == lbowner.LoadBalancerController && subnet.Tags.Has(subnets.RoleKey(aws.InternetFacing)):
 		fault.Why += "The controller goes by the role tag, and does not look at routes."
-		fault.Show(roleEvidence(subnet, aws.InternetFacing))
+		fault.Evidence.Add(roleEvidence(subnet, aws.InternetFacing))
 	default:
 		fault.Why += "An internet-facing load balancer needs a default route to an internet gateway in each of its subnets."
 	}
-	fault.Remedy = moveSteps(p, r, strandedZones(p.Snapshot, placement))
+	fault.Remedy = moveSteps(s, r, strandedZones(s, placement))
 	if exit != routes.NAT {
-		fault.Remedy.Add(check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(aws.Subnets.Ref(subnet.ID)))
+		fault.Remedy.Add(check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(subnet.Subject()))
 	}
 	return check.Fail(fault)
 }

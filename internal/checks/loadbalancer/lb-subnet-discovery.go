@@ -25,35 +25,31 @@ var subnetDiscovery = &check.Check{
 	Title:      "Subnet discovery for a new load balancer fails, or misses a zone that holds its targets",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{subnets.Needs, targets.Needs, kube.Events},
-	Hops:       []hop.ID{hop.Subnets},
+	Hops:       hop.Subnets,
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`could not find any suitable subnets for creating the ELB`, `could not find any suitable subnets`),
-		check.Explains(`couldn't auto-discover subnets: unable to resolve at least one subnet`, `auto-discover subnets`, `unable to (?:resolve|discover) at least one subnet`, `subnets count less than minimal required count`, `subnets in multiple locales`),
-		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
-	},
+	Lines: check.Explains(`could not find any suitable subnets for creating the ELB`, `could not find any suitable subnets`).
+		Or(`couldn't auto-discover subnets: unable to resolve at least one subnet`, `auto-discover subnets`, `unable to (?:resolve|discover) at least one subnet`, `subnets count less than minimal required count`, `subnets in multiple locales`).
+		Or(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
 	Terraform: subnetTagSettings,
-	Installers: check.Fields{
-		Kops:   "list under subnets one of the right type in each zone, Utility or Public for a public load balancer, and leave their tagging on.",
-		Eksctl: "give availabilityZones two zones or more. eksctl tags only the subnets that it makes.",
-	},
-	Run: checkDiscovery,
+	Kops:      "list under subnets one of the right type in each zone, Utility or Public for a public load balancer, and leave their tagging on.",
+	Eksctl:    "give availabilityZones two zones or more. eksctl tags only the subnets that it makes.",
+	Run:       checkDiscovery,
 }
 
 func checkDiscovery(p *check.Pass) check.Verdict {
 	return check.All(balancers.Requests(p).Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
 }
 
-func judgeSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
+func judgeSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	switch creates := r.Creates(); {
 	case r.Owner == lbowner.Outside, hasAddress(r) && !r.Proposed():
 		return check.Skip()
 	case !creates.Is(true):
-		return check.Skip().Unless(creates.Gap())
+		return check.Unknown(creates.Gap())
 	case r.Gap == nil && r.Subnets.Named != nil:
-		return judgeParamsSubnets(p, r)
+		return judgeParamsSubnets(s, r)
 	}
-	return judgeDiscovery(p, r)
+	return judgeDiscovery(s, r)
 }
 
 func hasAddress(r *lbowner.Request) bool {
@@ -62,11 +58,11 @@ func hasAddress(r *lbowner.Request) bool {
 }
 
 // judgeParamsSubnets covers the ids in an IngressClassParams. Those in an annotation are lb-annotation-ignored's.
-func judgeParamsSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
+func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	if r.Subnets.Params == "" {
 		return check.OK()
 	}
-	named := subnets.Named(p.Snapshot, r)
+	named := subnets.Named(s, r)
 	choice, gap := named.Unpack()
 	if gap != nil || choice.Failure == "" {
 		return check.OK().Unless(gap)
@@ -74,7 +70,7 @@ func judgeParamsSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
 	return check.Fail(check.Fault{
 		Cause:   "params " + r.Subnets.Params,
 		Summary: "No load balancer gets made: the subnets that its class names cannot be used.",
-		Evidence: []fact.Evidence{
+		Evidence: fact.EvidenceList{
 			fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...),
 			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
 		},
@@ -83,15 +79,14 @@ func judgeParamsSubnets(p *check.Pass, r *lbowner.Request) check.Verdict {
 	})
 }
 
-func judgeDiscovery(p *check.Pass, r *lbowner.Request) check.Verdict {
-	s := p.Snapshot
+func judgeDiscovery(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	choice, gap := subnets.Plan(s, r).Unpack()
 	q, isDiscovered := subnets.QueryOf(s, r).Get()
 	switch line := loggedFailure(s, r); {
 	case gap != nil && line != nil: // the controller's own word decides where the facts cannot
 		return check.Fail(loggedDiscoveryFault(line))
 	case gap != nil || !isDiscovered:
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	held := plannedZones(s, r)
 	missing := held.Outside(choice.Zones())
@@ -100,17 +95,16 @@ func judgeDiscovery(p *check.Pass, r *lbowner.Request) check.Verdict {
 	case subnetUnknown && len(missing) <= 1: // one subnet may just be enough
 		return check.Unknown(held.Gap, subnets.OwnSubnetGap)
 	case choice.Failure != "" || len(missing) > 0:
-		return check.Fail(discoveryFault(p, r, q, choice, held, missing))
+		return check.Fail(discoveryFault(s, r, q, choice, held, missing))
 	case held.Gap != nil && !coversVPC(s, q.VPC, choice.Zones()):
 		return check.Unknown(held.Gap)
 	}
 	return check.OK()
 }
 
-func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *subnets.Choice, held targets.Zones, missing []string) check.Fault {
-	s := p.Snapshot
+func discoveryFault(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, choice *subnets.Choice, held targets.Zones, missing []string) check.Fault {
 	fault := check.Fault{
-		Evidence: []fact.Evidence{fact.Shows("scheme of "+r.Subjects[0].String(), string(q.Scheme), r.Objects()[0].From)},
+		Evidence: fact.EvidenceList{fact.Shows("scheme of "+r.Subjects[0].String(), string(q.Scheme), r.Objects()[0].From)},
 		Why:      fallBack(choice, q),
 	}
 	if !choice.OwnSubnet {
@@ -121,7 +115,7 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 	if choice.Failure != "" {
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, "fails")
 		fault.Summary = "No " + string(q.Scheme) + " load balancer gets made: subnet discovery fails."
-		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.ShowsAbsence("discovery", choice.Failure, list)},
+		fault.Evidence = slices.Concat(fault.Evidence, fact.EvidenceList{fact.ShowsAbsence("discovery", choice.Failure, list)},
 			droppedEvidence(s, q, choice, nil), said(s, r.Subjects, logs.SaysNoSubnets))
 	} else {
 		found, lost := strings.Join(choice.Zones(), ", "), prose.List(missing)
@@ -131,27 +125,27 @@ func discoveryFault(p *check.Pass, r *lbowner.Request, q subnets.Query, choice *
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, missing)
 		fault.Zones = missing
 		fault.Summary = fmt.Sprintf("The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.", q.Scheme, lost)
-		fault.Evidence = slices.Concat(fault.Evidence, []fact.Evidence{fact.ShowsAbsence("zones that discovery finds", found, list)},
+		fault.Evidence = slices.Concat(fault.Evidence, fact.EvidenceList{fact.ShowsAbsence("zones that discovery finds", found, list)},
 			targetEvidence(held, missing), droppedEvidence(s, q, choice, missing))
 	}
-	fault.Show(ownerEvidence(r)...)
-	fault.Remedy = discoveryRemedy(p, r, q, held.Names())
+	fault.Evidence.Add(ownerEvidence(r)...)
+	fault.Remedy = discoveryRemedy(s, r, q, held.Names())
 	return fault
 }
 
-func discoveryRemedy(p *check.Pass, r *lbowner.Request, q subnets.Query, zones []string) check.Remedy {
+func discoveryRemedy(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, zones []string) check.Remedy {
 	if needsLegacyTag(r) {
 		return check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets.").Do(legacyTagWarning)
 	}
-	plan := subnets.Retag(p.Snapshot, q, zones)
-	steps := retagSteps(p, q, plan, "Tag the subnets:")
+	plan := subnets.Retag(s, q, zones)
+	steps := retagSteps(s, q, plan, "Tag the subnets:")
 	if len(steps) == 0 {
 		_, prefix := kindOf(r)
 		return check.Do("Mend what is shown for one subnet in each zone, or name the subnets in the annotation " + prefix +
 			"subnets. For exact commands, the route tables have to be among the input.")
 	}
 	if plan.Works {
-		steps = append(steps, resync(p, r)...)
+		steps = append(steps, resync(s, r)...)
 	}
 	return steps
 }
@@ -184,7 +178,7 @@ func loggedDiscoveryFault(line *logs.Line) check.Fault {
 		Cause: "logged",
 
 		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
-		Evidence: []fact.Evidence{quote(line)},
+		Evidence: fact.EvidenceList{quote(line)},
 		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",
 		Remedy: check.Do("Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
 			"For the reason for each subnet and exact commands, run kubeseam check on the live cluster."),

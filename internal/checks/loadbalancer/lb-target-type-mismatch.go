@@ -29,34 +29,34 @@ var TargetTypeMismatch = &check.Check{
 	Title:      "Instance targets without node ports or instances, or IP targets that the VPC cannot route",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{lbowner.Needs, targets.Needs, aws.VPCs, aws.RouteTables},
-	Hops:       []hop.ID{hop.Targets},
+	Hops:       hop.Targets,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`service type must be either 'NodePort' or 'LoadBalancer'`, `service type must be either`),
-		check.Explains(`cannot resolve pod ENI for pods`, `cannot resolve pod ENI`),
-		check.Explains(`TargetGroup port is empty. When using Instance targets, your service must be of type 'NodePort' or 'LoadBalancer'`, `TargetGroup port is empty`),
-	},
-	Run: check.Each(balancers.BoundRequests, judgeTargetTypes),
+	Lines: check.Explains(`service type must be either 'NodePort' or 'LoadBalancer'`, `service type must be either`).
+		Or(`cannot resolve pod ENI for pods`, `cannot resolve pod ENI`).
+		Or(`TargetGroup port is empty. When using Instance targets, your service must be of type 'NodePort' or 'LoadBalancer'`, `TargetGroup port is empty`),
+	Run: checkTargetTypes,
 }
 
-func judgeTargetTypes(p *check.Pass, r *lbowner.Request) check.Verdict {
-	if len(r.Backends) == 0 {
-		return check.Skip().Unless(r.Gap)
-	}
-	return check.ForEach(r.Backends, func(b *lbowner.Backend) check.Verdict {
-		if !p.Selects(b.Subject) {
-			return check.Skip()
+func checkTargetTypes(p *check.Pass) check.Verdict {
+	return balancers.BoundRequests(p).Judge(p, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
+		if len(r.Backends) == 0 {
+			return check.Unknown(r.Gap)
 		}
-		fault, gap := targetTypeFault(p, b)
-		if fault != nil {
-			return check.Fail(*fault)
-		}
-		return check.OK().Unless(gap).About(b.Subject)
+		return check.ForEach(r.Backends, func(b *lbowner.Backend) check.Verdict {
+			if !p.Selects(b.Subject) {
+				return check.Skip()
+			}
+			fault, gap := targetTypeFault(s, b)
+			if fault != nil {
+				return check.Fail(*fault)
+			}
+			return check.OK().Unless(gap).About(b.Subject)
+		})
 	})
 }
 
 // targetTypeFault returns a backend's fault, or else what keeps it from being judged. Both are nil if it is fine.
-func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap) {
+func targetTypeFault(s *snapshot.Snapshot, b *lbowner.Backend) (*check.Fault, *fact.Gap) {
 	service, hasService := b.Service.Get()
 	targetType, hasType := b.TargetType.Get()
 	if !hasService || !hasType {
@@ -64,10 +64,10 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 	}
 	fault := &check.Fault{
 		Subjects: subject.List(b.Subject),
-		Evidence: []fact.Evidence{fact.Shows("target type of "+b.Subject.String(), string(targetType)+" ("+b.TargetTypeBy+")", b.TargetType.From())},
+		Evidence: fact.EvidenceList{fact.Shows("target type of "+b.Subject.String(), string(targetType)+" ("+b.TargetTypeBy+")", b.TargetType.From())},
 	}
 	if b.TargetType.Is(inet.IPTargets) {
-		return unroutableFault(p, b, service, fault)
+		return unroutableFault(s, b, service, fault)
 	}
 	port, hasPort := service.Port(b.Port)
 	if service.Type == "ClusterIP" || (service.IsLoadBalancer() && service.NoNodePorts && hasPort && port.NodePort == 0) {
@@ -77,14 +77,14 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 		}
 		fault.Cause = "no node port " + b.ServiceKey
 		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey + " has none."
-		fault.Show(fact.Shows("Service "+b.ServiceKey, has, service.From))
+		fault.Evidence.Show("Service "+b.ServiceKey, has, service.From)
 		fault.Why = "With instance targets the load balancer sends to a port on each node. Without one, the controller builds nothing."
-		fault.Remedy = switchTargets(p, b, service, inet.IPTargets, "Or give the Service node ports.")
+		fault.Remedy = switchTargets(s, b, service, inet.IPTargets, "Or give the Service node ports.")
 		return fault, nil
 	}
-	listed := kube.Nodes.All(p.Snapshot)
+	listed := kube.Nodes.All(s)
 	nodes, gap := listed.Unpack()
-	if slices.ContainsFunc(kube.Nodes.Seen(p.Snapshot), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
+	if slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
 		return nil, nil
 	}
 	if len(nodes) == 0 {
@@ -92,14 +92,13 @@ func targetTypeFault(p *check.Pass, b *lbowner.Backend) (*check.Fault, *fact.Gap
 	}
 	fault.Cause = "fargate"
 	fault.Summary = "No traffic reaches the pods: instance targets need EC2 instances, and every node is on Fargate."
-	fault.Show(fact.ShowsAbsence("Nodes", prose.Count(len(nodes), "node")+", all on Fargate", listed.From()))
+	fault.Evidence.Add(fact.ShowsAbsence("Nodes", prose.Count(len(nodes), "node")+", all on Fargate", listed.From()))
 	fault.Why = "A Fargate node has no instance to register. Its pods can only be IP targets."
-	fault.Remedy = switchTargets(p, b, service, inet.IPTargets, "")
+	fault.Remedy = switchTargets(s, b, service, inet.IPTargets, "")
 	return fault, nil
 }
 
-func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, fault *check.Fault) (*check.Fault, *fact.Gap) {
-	s := p.Snapshot
+func unroutableFault(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Service, fault *check.Fault) (*check.Fault, *fact.Gap) {
 	addresses, addressesGap := targets.PodEndpoints(s, b).Unpack()
 	id, idGap := b.Request.VPC(s).Unpack()
 	if gap := fact.FirstGap(addressesGap, idGap); gap != nil {
@@ -128,16 +127,16 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, f
 		// A route to an instance is kubenet's. One that leaves the VPC suits only a node that is outside it.
 		route, routed := routes.Specific(tables, endpoint.Address)
 		toNode := route.Target == "local" || aws.IDPrefix(route.Target) == "i" || aws.IDPrefix(route.Target) == "eni"
-		elsewhere := !s.Cluster.VPC.Is(id)
+		elsewhere := !s.VPC.Is(id)
 		switch {
 		case routed && toNode:
 			continue
-		case s.Cluster.VPC.Gap() != nil:
-			return nil, s.Cluster.VPC.Gap()
+		case s.VPC.Gap() != nil:
+			return nil, s.VPC.Gap()
 		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
 			continue
 		case elsewhere:
-			return nil, fact.Need("how "+id+" reaches the pods in "+s.Cluster.VPC.Or(""), "make sure by hand that its default route leads there")
+			return nil, fact.Need("how "+id+" reaches the pods in "+s.VPC.Or(""), "make sure by hand that its default route leads there")
 		case routed && !nodeRead:
 			return nil, kube.Nodes.GapIn(s)
 		}
@@ -145,15 +144,15 @@ func unroutableFault(p *check.Pass, b *lbowner.Backend, service *kube.Service, f
 		ranges := xslices.Map(vpc.Ranges, netip.Prefix.String)
 		fault.Cause = "overlay"
 		fault.Summary = "No traffic reaches the pods: they are IP targets, and the VPC cannot route their addresses."
-		fault.Show(fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From), fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
+		fault.Evidence.Add(fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From), fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
 		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
-		fault.Remedy = switchTargets(p, b, service, inet.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
+		fault.Remedy = switchTargets(s, b, service, inet.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
 		return fault, nil
 	}
 	return nil, nil
 }
 
-func switchTargets(p *check.Pass, b *lbowner.Backend, service *kube.Service, to inet.TargetType, more string) check.Remedy {
+func switchTargets(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Service, to inet.TargetType, more string) check.Remedy {
 	r := b.Request
 	text := "Use " + string(to) + " targets:"
 	var step check.Remedy
@@ -163,13 +162,13 @@ func switchTargets(p *check.Pass, b *lbowner.Backend, service *kube.Service, to 
 	case r.Owner == lbowner.Cloud:
 		step = check.Do("IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbannotation.ServicePrefix + "nlb-target-type: ip.")
 	case b.Ingress != nil && service.Annotations[key] != "":
-		step = annotate(p, text, kube.Services, []*kube.Meta{&service.Meta}, key, string(to))
+		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, key, string(to))
 	case b.Ingress != nil:
-		step = annotate(p, text, kube.Ingresses, []*kube.Meta{&b.Ingress.Meta}, key, string(to))
+		step = annotate(s, text, kube.Ingresses, []*kube.Meta{&b.Ingress.Meta}, key, string(to))
 	case service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb-ip":
 		step = check.Do("The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix + "nlb-target-type: instance.")
 	default:
-		step = annotate(p, text, kube.Services, []*kube.Meta{&service.Meta}, lbannotation.ServicePrefix+"nlb-target-type", string(to))
+		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, lbannotation.ServicePrefix+"nlb-target-type", string(to))
 	}
 	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
 	if more == "" || (to == inet.InstanceTargets && service.Type != "ClusterIP") {

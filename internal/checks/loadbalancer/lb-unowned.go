@@ -21,13 +21,11 @@ var unowned = &check.Check{
 	Name:       "lb-unowned",
 	Title:      "A LoadBalancer Service has no address, and no running controller will take it",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{lbowner.Needs},
-	Hops:       []hop.ID{hop.Owner},
+	Needs:      lbowner.Needs,
+	Hops:       hop.Owner,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`web LoadBalancer 172.20.4.7 <pending> 80:31380/TCP`, `LoadBalancer \S+ <pending>`),
-	},
-	Run: check.Each(loadBalancerServices, judgeOwned),
+	Lines:      check.Explains(`web LoadBalancer 172.20.4.7 <pending> 80:31380/TCP`, `LoadBalancer \S+ <pending>`),
+	Run:        check.Each(loadBalancerServices, judgeOwned),
 }
 
 func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
@@ -39,8 +37,7 @@ func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
 	}
 }
 
-func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
-	s := p.Snapshot
+func judgeOwned(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	service := r.Service
 	c := r.Controller
 	isServed := func(b *kube.Binding) bool { return !lbowner.ControllerOfBinding(s, b).Installed.IsAbsent() }
@@ -62,11 +59,11 @@ func judgeOwned(p *check.Pass, r *lbowner.Request) check.Verdict {
 		if starting := s.Clock.IsYoung(c.Created); !starting.Is(false) {
 			return check.OK().Unless(starting.Gap())
 		}
-		return check.Fail(unownedFault(p, r))
+		return check.Fail(unownedFault(s, r))
 	case slices.ContainsFunc(kube.BindingsFor(s, service.Key()), isServed):
 		return check.OK()
 	}
-	return check.Fail(unownedFault(p, r)).Unless(otherTakersGap(s, r))
+	return check.Fail(unownedFault(s, r)).Unless(otherTakersGap(s, r))
 }
 
 // otherTakersGap returns what would rule out the other ways in which the Service can be served.
@@ -80,11 +77,11 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
 }
 
-func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
+func unownedFault(s *snapshot.Snapshot, r *lbowner.Request) check.Fault {
 	service, c := r.Service, r.Controller
 	fault := check.Fault{
 		Summary:  "The Service stays pending: no controller will make its load balancer, and none reports an error.",
-		Evidence: append([]fact.Evidence{fact.Shows("address of "+service.Key(), "none", service.From)}, r.Steps...),
+		Evidence: append(fact.EvidenceList{fact.Shows("address of "+service.Key(), "none", service.From)}, r.Steps...),
 	}
 	const recreate = "loadBalancerClass cannot be changed, so delete the Service and create it again "
 	switch targetType := lbannotation.ServicePrefix + "nlb-target-type"; {
@@ -93,15 +90,15 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		fault.Remedy = check.Do("Turn Auto Mode on, or use another class: " + recreate + "with it.")
 	case c.Installed.IsAbsent():
 		fault.Cause, fault.Why = "no "+c.Name, "Only the "+c.Name+" takes such a Service, and the cluster does not run it."
-		fault.Show(fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
+		fault.Evidence.Add(fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
 		fault.Remedy = check.Do("Install the " + c.Name + ".")
-		if c != controllers.Cloud(p.Snapshot) && controllers.Cloud(p.Snapshot).Installed.IsKnown() {
+		if c != controllers.Cloud(s) && controllers.Cloud(s).Installed.IsKnown() {
 			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbannotation.ServicePrefix + "type unset or nlb."
 		}
 	case c.Idle && r.Owner != lbowner.Nobody:
 		fault.Cause, fault.Why = "idle "+c.Name, "The "+c.Name+" would take it, but none of its pods is ready."
-		fault.Show(fact.Shows(c.Installed.Or(""), "no ready pod", c.Installed.From()))
-		fault.Remedy = check.Do("Find out why, and bring it back:", p.Kubectl(c.Namespace, "describe", c.Installed.Or("")))
+		fault.Evidence.Show(c.Installed.Or(""), "no ready pod", c.Installed.From())
+		fault.Remedy = check.Do("Find out why, and bring it back:", s.Kubectl(c.Namespace, "describe", c.Installed.Or("")))
 	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
 		fault.Cause = "no target type"
 		fault.Why = "The type external makes the cloud controller leave it to the AWS Load Balancer Controller, which takes it only with a target type of instance or ip."
@@ -109,22 +106,22 @@ func unownedFault(p *check.Pass, r *lbowner.Request) check.Fault {
 		if !set {
 			value = "not set"
 		}
-		fault.Show(fact.Shows(targetType+" of "+service.Key(), value, service.From))
+		fault.Evidence.Show(targetType+" of "+service.Key(), value, service.From)
 		const caveat = "The load balancer will be internal unless " + lbannotation.ServicePrefix + "scheme says otherwise"
 		wanted := inet.InstanceTargets
 		if service.NoNodePorts {
 			wanted = inet.IPTargets
 		}
-		step := annotate(p, "Name a target type. "+caveat+":", kube.Services, r.Objects(), targetType, string(wanted))
+		step := annotate(s, "Name a target type. "+caveat+":", kube.Services, r.Objects(), targetType, string(wanted))
 		step = step.Beware(caveat + ".")
 		fault.Remedy = step
 	default:
 		fault.Cause = "not served"
 		fault.Why = "The AWS Load Balancer Controller runs, but does not take this Service: it is too old (classes need 2.4, and the type external 2.2), " +
 			"or its --load-balancer-class, --watch-namespace or feature gates leave it out."
-		fault.Show(c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c), c.Installed.From()))
+		fault.Evidence.Add(c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c), c.Installed.From()))
 		if watched := c.Flag("watch-namespace", ""); watched.Or("") != "" {
-			fault.Show(fact.Shows("its --watch-namespace", watched.Or(""), watched.From()))
+			fault.Evidence.Show("its --watch-namespace", watched.Or(""), watched.From())
 		}
 		fault.Remedy = check.Do("Upgrade the controller or change its flags. Or " + recreate + "with the class that it serves.")
 	}

@@ -26,22 +26,19 @@ var zoneMissing = &check.Check{
 	Title:      "A load balancer has targets in a zone that it has not enabled",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{subnets.Needs, targets.PoolNeeds},
-	Hops:       []hop.ID{hop.Subnets},
+	Hops:       hop.Subnets,
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.Resync, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to`, `for which LoadBalancer is not configured`),
-		check.Explains(`Target is in an Availability Zone that is not enabled for the load balancer`, `Availability Zone that is not enabled`, `Target\.NotInUse`),
-		check.Explains(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
-	},
+	Lines: check.Explains(`Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to`, `for which LoadBalancer is not configured`).
+		Or(`Target is in an Availability Zone that is not enabled for the load balancer`, `Availability Zone that is not enabled`, `Target\.NotInUse`).
+		Or(`No tagged subnets found; will fall-back to the current subnet only`, `No tagged subnets found`),
 	Terraform: subnetTagSettings,
 	Run:       check.Each(balancers.BoundRequests, judgeZones),
 }
 
-func judgeZones(p *check.Pass, r *lbowner.Request) check.Verdict {
-	s := p.Snapshot
+func judgeZones(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	balancer, gap := r.Existing.Unpack()
 	if balancer == nil || r.Creates().Is(true) {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	zones, gap := subnets.ZonesOf(s, balancer).Unpack()
 	if gap != nil {
@@ -62,7 +59,7 @@ func judgeZones(p *check.Pass, r *lbowner.Request) check.Verdict {
 		}
 	}
 	if missing := held.Outside(zones); len(missing) > 0 {
-		return check.Fail(missingZonesFault(p, r, balancer, zones, held))
+		return check.Fail(missingZonesFault(s, r, balancer, zones, held))
 	}
 	if held.Gap == nil || coversVPC(s, balancer.VPC, zones) {
 		return check.OK()
@@ -81,7 +78,7 @@ func judgeUnusedTargets(pools []*targets.Pool, enabled []string, gap *fact.Gap) 
 				Cause: "unused targets",
 
 				Summary: "Some targets get no traffic: the load balancer has no subnet in their zone.",
-				Evidence: []fact.Evidence{
+				Evidence: fact.EvidenceList{
 					fact.Shows("zones of "+pool.Balancer.Name, strings.Join(enabled, ", "), pool.Balancer.From),
 					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()).About(aws.Instances.Ref(target.ID)),
 				},
@@ -106,16 +103,15 @@ func coversVPC(s *snapshot.Snapshot, vpc string, zones []string) bool {
 	return ok && !slices.ContainsFunc(sites, func(site subnets.Site) bool { return !slices.Contains(zones, site.Zone) })
 }
 
-func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer, enabled []string, held targets.Zones) check.Fault {
-	s := p.Snapshot
+func missingZonesFault(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balancer, enabled []string, held targets.Zones) check.Fault {
 	repair, missing := subnets.RepairOf(r), held.Outside(enabled)
 	fault := check.Fault{
 		Cause: fmt.Sprint(balancer.Scheme, repair, missing),
 		Zones: missing,
 		Summary: fmt.Sprintf("Targets in %s get no traffic: the %s load balancer has no subnet there, and cross-zone balancing does not reach them.",
 			prose.List(missing), balancer.Scheme),
-		Evidence: append([]fact.Evidence{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)}, targetEvidence(held, missing)...),
-		Remedy:   moveSteps(p, r, missing),
+		Evidence: append(fact.EvidenceList{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)}, targetEvidence(held, missing)...),
+		Remedy:   moveSteps(s, r, missing),
 	}
 	query, _ := subnets.QueryOf(s, r).Get() // there is a choice only where there is a query
 	choice, _ := subnets.Discovered(s, r).Get()
@@ -126,7 +122,7 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer
 	case r.Subnets.Named != nil:
 		named := strings.Join(r.Subnets.Named, ",")
 		fault.Cause += named
-		fault.Show(fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
+		fault.Evidence.Add(fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
 		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
 		return fault
 	case choice == nil:
@@ -140,12 +136,12 @@ func missingZonesFault(p *check.Pass, r *lbowner.Request, balancer *aws.Balancer
 		}
 	}
 	if choice != nil {
-		fault.Show(droppedEvidence(s, query, choice, missing)...)
+		fault.Evidence.Add(droppedEvidence(s, query, choice, missing)...)
 	}
 	if choice == nil || choice.OwnSubnet {
-		fault.Show(said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
+		fault.Evidence.Add(said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
 	}
-	fault.Show(ownerEvidence(r)...)
+	fault.Evidence.Add(ownerEvidence(r)...)
 	if needsLegacyTag(r) {
 		fault.Why += "No safe tag repairs it at this version."
 		return fault

@@ -42,16 +42,16 @@ func ownerName(r *lbowner.Request) string {
 }
 
 // ownerEvidence shows whose rules were applied, if there is a release to name.
-func ownerEvidence(r *lbowner.Request) []fact.Evidence {
+func ownerEvidence(r *lbowner.Request) fact.EvidenceList {
 	if r.Owner == lbowner.Undecided || r.Owner == lbowner.Outside || r.Controller.VersionFrom.Source == "" {
 		return nil
 	}
-	return []fact.Evidence{r.Controller.Evidence()}
+	return fact.EvidenceList{r.Controller.Evidence()}
 }
 
 // said returns what a controller logged or reported on a topic about the subjects. It takes the
 // first such line: each retry may name another instance, and the report should not change with it.
-func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) []fact.Evidence {
+func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) fact.EvidenceList {
 	var first *logs.Line
 	for _, ref := range subjects {
 		for _, line := range kube.LinesAbout(s, ref) {
@@ -63,15 +63,12 @@ func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) []
 	if first == nil {
 		return nil
 	}
-	return []fact.Evidence{quote(first)}
+	return fact.EvidenceList{quote(first)}
 }
 
 func quote(line *logs.Line) fact.Evidence {
 	return fact.Shows("the controller said", line.Text, line.From).About(aws.SecurityGroups.Refs(line.Groups)...).About(aws.Instances.Ref(line.Resource))
 }
 
-var subnetTagSettings = []check.Setting{{
-	Types: []string{"aws_subnet", "aws_ec2_tag"},
-	Advice: `in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", ` +
-		`and both "kubernetes.io/cluster/NAME" = "shared".`,
-}}
+var subnetTagSettings = check.InTerraform(`in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", `+
+	`and both "kubernetes.io/cluster/NAME" = "shared".`, "aws_subnet", "aws_ec2_tag")

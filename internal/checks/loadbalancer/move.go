@@ -11,12 +11,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A move gives a load balancer a suitable subnet in each of some zones, and keeps its others.
 type move struct {
-	p       *check.Pass
+	s       *snapshot.Snapshot
 	request *lbowner.Request
 	query   subnets.Query
 	zones   []string
@@ -26,9 +27,8 @@ type move struct {
 }
 
 // moveSteps returns the remedy that takes a request's load balancer to the right subnets in the zones.
-func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) check.Remedy {
-	s := p.Snapshot
-	m := &move{p: p, request: r, zones: zones, byZone: map[string]string{}}
+func moveSteps(s *snapshot.Snapshot, r *lbowner.Request, zones []string) check.Remedy {
+	m := &move{s: s, request: r, zones: zones, byZone: map[string]string{}}
 	query := subnets.QueryOf(s, r)
 	m.query = query.Or(subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Or(""), Scheme: r.Scheme().Or("")})
 	placement := subnets.Place(s, r)
@@ -54,18 +54,18 @@ func moveSteps(p *check.Pass, r *lbowner.Request, zones []string) check.Remedy {
 }
 
 func (m *move) steps(discovers, planned bool) check.Remedy {
-	p, r := m.p, m.request
+	s, r := m.s, m.request
 	var plan subnets.Retagging
 	if discovers {
-		plan = subnets.Retag(p.Snapshot, m.query, slices.Sorted(maps.Keys(m.byZone)))
+		plan = subnets.Retag(s, m.query, slices.Sorted(maps.Keys(m.byZone)))
 	}
 	plan.Lacking = m.lacking
-	forLater := retagSteps(p, m.query, plan, "So that later load balancers get these subnets by themselves, tag them:")
+	forLater := retagSteps(s, m.query, plan, "So that later load balancers get these subnets by themselves, tag them:")
 	switch repair := subnets.RepairOf(r); {
 	case needsLegacyTag(r):
 		return m.byHand().Do(legacyTagWarning)
 	case plan.Works && (planned || repair == subnets.ByTags):
-		return append(retagSteps(p, m.query, plan, "Tag the subnets:"), resync(p, r)...)
+		return append(retagSteps(s, m.query, plan, "Tag the subnets:"), resync(s, r)...)
 	case repair == subnets.ByHand && !planned, len(r.Objects()) == 0, r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
 		return append(m.byHand(), forLater...)
 	}
@@ -113,19 +113,19 @@ func (m *move) byAnnotation() check.Remedy {
 	}
 	switch {
 	case len(stages) == 1:
-		return annotate(m.p, text, kind, r.Objects(), prefix+"subnets", ids).
+		return annotate(m.s, text, kind, r.Objects(), prefix+"subnets", ids).
 			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
 	case len(stages[0]) == 0:
-		return annotate(m.p, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+		return annotate(m.s, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
 			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)
 	}
-	return annotate(m.p, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")).
-		Then(annotate(m.p, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
+	return annotate(m.s, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")).
+		Then(annotate(m.s, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
 			ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
 }
 
 func (m *move) byHand() check.Remedy {
-	p := m.p
+	s := m.s
 	r := m.request
 	stages := m.stages()
 	existing, ok := r.Existing.Get()
@@ -135,9 +135,9 @@ func (m *move) byHand() check.Remedy {
 	case existing.Type == aws.Classic:
 		var commands []shell.Command
 		if swaps := m.swaps(); len(swaps) > 0 {
-			commands = append(commands, p.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
+			commands = append(commands, s.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
 		}
-		commands = append(commands, p.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
+		commands = append(commands, s.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
 		return check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:", commands...)
 	case existing.FixedAddresses || len(stages[0]) == 0:
 		return check.Do("Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")
@@ -150,6 +150,6 @@ func (m *move) byHand() check.Remedy {
 		text = inTwoSteps + text
 	}
 	return check.Do(text, xslices.Map(stages, func(ids []string) shell.Command {
-		return p.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...)
+		return s.AWS(append([]string{"elbv2", "set-subnets", "--load-balancer-arn", existing.ID, "--subnets"}, ids...)...)
 	})...)
 }

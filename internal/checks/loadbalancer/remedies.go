@@ -41,7 +41,7 @@ func kindOf(r *lbowner.Request) (kind snapshot.Kind, prefix string) {
 }
 
 // annotate returns the step that sets an annotation, in the cluster or, for a manifest, in its file.
-func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Meta, key, value string) check.Remedy {
+func annotate(s *snapshot.Snapshot, text string, kind snapshot.Kind, objects []*kube.Meta, key, value string) check.Remedy {
 	var edits []edit.Edit
 	var manifests []string
 	for _, object := range objects {
@@ -51,7 +51,7 @@ func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Me
 			edits = append(edits, edit.Annotate(edit.Annotation, kind, object, key, value))
 		}
 	}
-	step := p.Edit(text, edits...)
+	step := check.Edit(s, text, edits...)
 	if len(manifests) > 0 {
 		step[0].Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + shell.JSON(value)
 	}
@@ -59,20 +59,20 @@ func annotate(p *check.Pass, text string, kind snapshot.Kind, objects []*kube.Me
 }
 
 // resync returns the step that makes the cloud controller, which watches nothing in AWS, look again.
-func resync(p *check.Pass, r *lbowner.Request) check.Remedy {
+func resync(s *snapshot.Snapshot, r *lbowner.Request) check.Remedy {
 	objects := r.Objects()
 	if len(objects) == 0 || !objects[0].Exists() || objects[0].Proposed {
 		return nil
 	}
 	kind, _ := kindOf(r)
-	return p.Edit("Then make the controller look again, which a change in AWS does not:", edit.Nudge(kind, objects[0]))
+	return check.Edit(s, "Then make the controller look again, which a change in AWS does not:", edit.Nudge(kind, objects[0]))
 }
 
 // retagSteps returns the tag changes after which discovery finds the zones, as tried on the model.
-func retagSteps(p *check.Pass, q subnets.Query, plan subnets.Retagging, lead string) check.Remedy {
+func retagSteps(s *snapshot.Snapshot, q subnets.Query, plan subnets.Retagging, lead string) check.Remedy {
 	var steps check.Remedy
-	s, role := p.Snapshot, subnets.RoleKey(q.Scheme)
-	tags := p.Edit(lead, slices.Concat(tagSubnets(s, plan.Role, role, edit.To("1")),
+	role := subnets.RoleKey(q.Scheme)
+	tags := check.Edit(s, lead, slices.Concat(tagSubnets(s, plan.Role, role, edit.To("1")),
 		tagSubnets(s, plan.Cluster, aws.ClusterKey(q.Cluster), shared), tagSubnets(s, plan.Unrole, role, edit.None))...)
 	if plan.Works && len(tags.Commands()) > 0 {
 		steps.Add(tags)

@@ -37,7 +37,7 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 			Cause:    strings.Join(slices.Sorted(slices.Values(line.Groups)), " "),
 			Subjects: subject.List(ref),
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
-			Evidence: []fact.Evidence{quote(line)},
+			Evidence: fact.EvidenceList{quote(line)},
 			Why:      "Where a target has several security groups, exactly one must bear the cluster's tag. Whether that is still wrong cannot be told from what was read.",
 			Remedy:   check.Do(remedy),
 		}))
@@ -57,7 +57,7 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && aws.Instances.In(s, s.Cluster.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.In(s, s.Cluster.VPC.Or("")).IsKnown()):
+	case line.Resource != "" && aws.Instances.In(s, s.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.In(s, s.VPC.Or("")).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {

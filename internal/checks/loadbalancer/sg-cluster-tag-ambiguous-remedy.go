@@ -13,8 +13,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-func groupsRemedy(p *check.Pass, choice *secgroups.Choice) check.Remedy {
-	s, rule := p.Snapshot, choice.Rule
+func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
+	rule := choice.Rule
 	if name := s.Cluster.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
 		return check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")
 	}
@@ -37,14 +37,14 @@ func groupsRemedy(p *check.Pass, choice *secgroups.Choice) check.Remedy {
 				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}
 		}
-		return p.Edit("Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)
+		return check.Edit(s, "Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)
 	}
 	for _, group := range changed {
 		for _, key := range rule.Marks(group, choice.Cluster) {
 			edits = append(edits, tagGroup(group, key, edit.None))
 		}
 	}
-	step := p.Edit("Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:", edits...)
+	step := check.Edit(s, "Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:", edits...)
 	if !secgroups.IsOfEKS(s, keep) {
 		return step
 	}

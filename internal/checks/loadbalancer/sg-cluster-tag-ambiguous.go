@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // ClusterTagAmbiguous is exported for the other packages that refer to it.
@@ -27,29 +27,17 @@ var ClusterTagAmbiguous = &check.Check{
 	Title:      "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{secgroups.Needs, templates.Needs, kube.Events, aws.TargetHealth},
-	Hops:       []hop.ID{hop.SecurityGroups},
+	Hops:       hop.SecurityGroups,
 	AffectedBy: []edit.Kind{edit.SecurityGroupTag, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`),
-		check.Explains(`Multiple tagged security groups found for instance i-0123456789abcdef0`, `Multiple (?:un)?tagged security groups`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:    []string{"aws_launch_template"},
-			Advice:   `name in vpc_security_group_ids exactly one group that has the cluster's tag.`,
-			InModule: `set attach_cluster_primary_security_group = false for the node group, or create_node_security_group = false, and put no other tagged group in vpc_security_group_ids.`,
-		},
-		{
-			Types:    []string{"aws_security_group", "aws_ec2_tag"},
-			Advice:   `keep kubernetes.io/cluster/NAME in the tags of exactly one of the groups, and out of default_tags. EKS's own group always has it.`,
-			InModule: `keep kubernetes.io/cluster/NAME out of {tags}, and set attach_cluster_primary_security_group = false for each node group.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "name under additionalSecurityGroups only groups without the cluster's tag. The group that kops makes has it.",
-		Eksctl: "name under securityGroups.attachIDs only groups without the cluster's tag. An unmanaged group can instead set securityGroups.withLocal to false.",
-	},
-	Run: checkGroups,
+	Lines: check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`).
+		Or(`Multiple tagged security groups found for instance i-0123456789abcdef0`, `Multiple (?:un)?tagged security groups`),
+	Terraform: check.InTerraform(`name in vpc_security_group_ids exactly one group that has the cluster's tag.`, "aws_launch_template").
+		InModule(`set attach_cluster_primary_security_group = false for the node group, or create_node_security_group = false, and put no other tagged group in vpc_security_group_ids.`).
+		Or(`keep kubernetes.io/cluster/NAME in the tags of exactly one of the groups, and out of default_tags. EKS's own group always has it.`, "aws_security_group", "aws_ec2_tag").
+		InModule(`keep kubernetes.io/cluster/NAME out of {tags}, and set attach_cluster_primary_security_group = false for each node group.`),
+	Kops:   "name under additionalSecurityGroups only groups without the cluster's tag. The group that kops makes has it.",
+	Eksctl: "name under securityGroups.attachIDs only groups without the cluster's tag. An unmanaged group can instead set securityGroups.withLocal to false.",
+	Run:    checkGroups,
 }
 
 // A groupsPass remembers what the targets showed, for the templates and the log.
@@ -64,7 +52,7 @@ type groupsPass struct {
 func checkGroups(p *check.Pass) check.Verdict {
 	g := &groupsPass{Pass: p, listed: map[*secgroups.Refusal]bool{}, decided: map[subject.Ref]bool{}}
 	verdict := g.judgeTargets() // the other two build on it
-	return check.All(verdict, judgeTemplates(p, g.rules), g.judgeLog())
+	return check.All(verdict, judgeTemplates(p.Snapshot, g.rules), g.judgeLog())
 }
 
 func groupsCause(groups []*aws.SecurityGroup) string {
@@ -76,9 +64,7 @@ func groupsCause(groups []*aws.SecurityGroup) string {
 }
 
 func (g *groupsPass) meets(rule secgroups.Rule) {
-	if !slices.Contains(g.rules, rule) {
-		g.rules = append(g.rules, rule)
-	}
+	g.rules = xslices.AppendNew(g.rules, rule)
 }
 
 func (g *groupsPass) judgeTargets() check.Verdict {
@@ -118,27 +104,26 @@ func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) 
 	g.decided[b.Subject] = survey.Gap == nil && (earlier || !seen)
 	verdict := check.OK().Unless(survey.Gap).About(b.Subject)
 	for _, refusal := range survey.Refusals {
-		fault := choiceFault(g.Pass, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).About(aws.Instances.Ref(refusal.Example.ID)))
+		fault := choiceFault(g.Snapshot, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).About(aws.Instances.Ref(refusal.Example.ID)))
 		fault.Subjects = subject.List(b.Subject)
 		if !g.listed[refusal] { // backends share it, and its nodes need listing once
 			g.listed[refusal] = true
 			fault.Subjects = append(fault.Subjects, refusal.Subjects...)
-			fault.Show(said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
+			fault.Evidence.Add(said(g.Snapshot, b.Names(), logs.SaysAmbiguousGroups)...)
 		}
 		fault.Summary = "The controller cannot open the targets' security group to the load balancer, so new ports and load balancers stay unreachable."
 		if secgroups.StopsRegistration(b) {
 			fault.Summary = "The controller gives up before it registers targets, so the load balancer stays empty or keeps stale ones."
 		}
 		if b.Request.Owner == lbowner.Cloud { // its retries slow down to one in five minutes
-			fault.Remedy.Add(resync(g.Pass, b.Request))
+			fault.Remedy.Add(resync(g.Snapshot, b.Request))
 		}
 		verdict.Add(check.Fail(fault))
 	}
 	return verdict
 }
 
-func judgeTemplates(p *check.Pass, rules []secgroups.Rule) (verdict check.Verdict) {
-	s := p.Snapshot
+func judgeTemplates(s *snapshot.Snapshot, rules []secgroups.Rule) (verdict check.Verdict) {
 	if len(rules) == 0 {
 		return check.Skip()
 	}
@@ -149,27 +134,27 @@ func judgeTemplates(p *check.Pass, rules []secgroups.Rule) (verdict check.Verdic
 	}
 	for _, template := range templates.All(s) {
 		for _, rule := range rules {
-			verdict.Add(judgeTemplate(p, template, rule).About(template.Subject))
+			verdict.Add(judgeTemplate(s, template, rule).About(template.Subject))
 		}
 	}
 	return verdict
 }
 
-func judgeTemplate(p *check.Pass, template templates.Template, rule secgroups.Rule) check.Verdict {
+func judgeTemplate(s *snapshot.Snapshot, template templates.Template, rule secgroups.Rule) check.Verdict {
 	interfaces, gap := template.Groups.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
 	if rule.Cloud { // it looks only at the first
-		interfaces = interfaces[:min(len(interfaces), 1)]
+		interfaces = xslices.Head(interfaces, 1)
 	}
 	return check.ForEach(interfaces, func(ids []string) check.Verdict {
-		choice, gap := secgroups.Choose(p.Snapshot, rule, ids).Unpack()
+		choice, gap := secgroups.Choose(s, rule, ids).Unpack()
 		if gap != nil || !choice.Ambiguous() {
 			return check.OK().Unless(gap)
 		}
 		carrier := fact.Shows("groups of "+template.Name, groupsCause(choice.Groups), template.Groups.From()).About(template.Source)
-		fault := choiceFault(p, choice, carrier)
+		fault := choiceFault(s, choice, carrier)
 		fault.Severity = check.Warning
 		fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
 		return check.Fail(fault)
@@ -177,9 +162,9 @@ func judgeTemplate(p *check.Pass, template templates.Template, rule secgroups.Ru
 }
 
 // choiceFault holds what the findings on running targets and on templates share.
-func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence) check.Fault {
+func choiceFault(s *snapshot.Snapshot, choice *secgroups.Choice, carrier fact.Evidence) check.Fault {
 	rule, key := choice.Rule, aws.ClusterKey(choice.Cluster)
-	fault := check.Fault{Cause: groupsCause(choice.Groups), Evidence: []fact.Evidence{carrier}, Remedy: groupsRemedy(p, choice)}
+	fault := check.Fault{Cause: groupsCause(choice.Groups), Evidence: fact.EvidenceList{carrier}, Remedy: groupsRemedy(s, choice)}
 	for _, group := range choice.Groups {
 		var tags []string
 		for _, mark := range rule.Marks(group, choice.Cluster) {
@@ -188,13 +173,13 @@ func choiceFault(p *check.Pass, choice *secgroups.Choice, carrier fact.Evidence)
 		if len(tags) == 0 {
 			tags = []string{"no " + key}
 		}
-		fault.Show(fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
+		fault.Evidence.Add(fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
-		fault.Show(fact.Shows("--"+secgroups.FilterFlag, filter.Or(""), filter.From()))
+		fault.Evidence.Show("--"+secgroups.FilterFlag, filter.Or(""), filter.From())
 	}
 	if rule.Controller.VersionFrom.Source != "" {
-		fault.Show(rule.Controller.Evidence())
+		fault.Evidence.Add(rule.Controller.Evidence())
 	}
 	has := "none does"
 	if n := len(choice.Counted); n > 0 {

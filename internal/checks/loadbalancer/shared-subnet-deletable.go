@@ -13,27 +13,21 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var sharedSubnetDeletable = &check.Check{
 	Name:       "shared-subnet-deletable",
 	Title:      "kops delete cluster would delete a subnet that the cluster did not create",
 	Severity:   check.Warning,
-	Needs:      snapshot.Inputs{controllers.Needs},
-	Hops:       []hop.ID{hop.SubnetTags},
+	Needs:      controllers.Needs,
+	Hops:       hop.SubnetTags,
 	AffectedBy: []edit.Kind{edit.SubnetTag},
-	Lines: []check.Line{
-		check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`),
-		check.Explains(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_subnet", "aws_ec2_tag"},
-			Advice: `take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
-		},
-	},
-	Applies: controllers.MayBeSelfManaged,
-	Run:     check.Each(kopsSubnets, judgeDeletable),
+	Lines: check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`).
+		Or(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
+	Terraform: check.InTerraform(`take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`, "aws_subnet", "aws_ec2_tag"),
+	Applies:   controllers.MayBeSelfManaged,
+	Run:       check.Each(kopsSubnets, judgeDeletable),
 }
 
 func kopsSubnets(p *check.Pass) check.Subjects[*aws.Subnet] {
@@ -48,8 +42,7 @@ func kopsSubnets(p *check.Pass) check.Subjects[*aws.Subnet] {
 
 // judgeDeletable mirrors ListSubnets of kops, which finds subnets by the legacy
 // tag alone, and spares those whose cluster tag is exactly shared.
-func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
-	s := p.Snapshot
+func judgeDeletable(s *snapshot.Snapshot, subnet *aws.Subnet) check.Verdict {
 	legacy := subnet.Tags[aws.LegacyClusterKey]
 	key := aws.ClusterKey(legacy)
 	if legacy == "" || subnet.Tags[key] == "shared" {
@@ -61,7 +54,7 @@ func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
 	}
 
 	spec, hasSpec := iac.Kops(s)
-	others := slices.DeleteFunc(subnet.Tags.ClusterKeys(), func(name string) bool { return name == legacy })
+	others := xslices.Remove(subnet.Tags.ClusterKeys(), legacy)
 	var notOwn fact.Evidence
 	switch {
 	case legacy != cluster:
@@ -82,8 +75,8 @@ func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
 		tags = aws.LegacyClusterKey + "=" + legacy + ", " + key + "=" + subnet.Tags[key]
 	}
 	ids := []string{subnet.ID}
-	remedy := p.Edit("Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...).
-		Then(p.Edit("Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...))
+	remedy := check.Edit(s, "Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...).
+		Then(check.Edit(s, "Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...))
 	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
 		remedy = remedy[:1].Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
 			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
@@ -92,7 +85,7 @@ func judgeDeletable(p *check.Pass, subnet *aws.Subnet) check.Verdict {
 		Cause: aws.LegacyClusterKey,
 
 		Summary:  "kops delete cluster would try to delete subnets that this cluster did not create.",
-		Evidence: []fact.Evidence{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
+		Evidence: fact.EvidenceList{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
 		Why:      "kops takes every subnet with the tag " + aws.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",
 		Remedy:   remedy,
 	})

@@ -31,18 +31,17 @@ var apiUnreachable = &check.Check{
 	Title:      "Nodes may not reach the API server: its allowed ranges or its security groups leave them out",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs, targets.Needs},
-	Hops:       []hop.ID{hop.APIAccess},
+	Hops:       hop.APIAccess,
 	AffectedBy: []edit.Kind{edit.Rule},
-	Lines:      []check.Line{joinFailed, check.Explains("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`)},
+	Lines: joinFailed.
+		Or("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`),
 	Terraform: append(slices.Clone(filterSettings), check.Setting{
 		Types: []string{"aws_eks_cluster"}, Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
 		InModule: "set {endpoint_private_access} = true, and keep a security group that admits the nodes on 443.",
 	}),
-	Installers: check.Fields{
-		Kops:   "leave the rules of securityGroupOverride to kops.",
-		Eksctl: "set vpc.clusterEndpoints.privateAccess to true, and leave securityGroups.withShared on.",
-	},
-	Run: check.Each(workerFleets, judgeAPIAccess),
+	Kops:   "leave the rules of securityGroupOverride to kops.",
+	Eksctl: "set vpc.clusterEndpoints.privateAccess to true, and leave securityGroups.withShared on.",
+	Run:    check.Each(workerFleets, judgeAPIAccess),
 }
 
 func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
@@ -51,13 +50,12 @@ func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
 	return list
 }
 
-func judgeAPIAccess(p *check.Pass, fleet *fleets.Fleet) (verdict check.Verdict) {
-	s := p.Snapshot
+func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Verdict) {
 	if eks, isEKS := aws.EKS(s); isEKS && eks.PrivateAccess == nil {
 		verdict = check.Unknown(aws.EKSClusters.GapIn(s))
 	} else if isEKS && !*eks.PrivateAccess {
 		for _, h := range fleet.Hosts {
-			verdict.Add(judgePublicAccess(p, eks, h, fleet.Subnet).About(h.Subject))
+			verdict.Add(judgePublicAccess(s, eks, h, fleet.Subnet).About(h.Subject))
 		}
 	}
 	// Pods reach the API servers' own interfaces through the Service kubernetes, whichever endpoint the kubelet uses.
@@ -67,7 +65,7 @@ func judgeAPIAccess(p *check.Pass, fleet *fleets.Fleet) (verdict check.Verdict) 
 		return check.All(verdict, check.Unknown(gap))
 	}
 	for _, server := range servers {
-		verdict.Add(judgeFlow(p, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
+		verdict.Add(judgeFlow(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
 			Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
 		}))
 	}
@@ -87,18 +85,17 @@ func apiPort(s *snapshot.Snapshot) fact.Fact[int32] {
 	return fact.Unknown[int32](kube.Services.Need("the Service default/kubernetes, for the API server's port"))
 }
 
-func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
-	s := p.Snapshot
+func judgePublicAccess(s *snapshot.Snapshot, eks *aws.EKSCluster, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
 	found := egress.Of(s, h, subnet)
 	way, gap := found.Unpack()
 	isOpen := slices.Contains(eks.PublicRanges, "0.0.0.0/0")
 	fault := check.Fault{
 		Cause: "public only", Examples: way.Steps,
 		Summary:  "These nodes cannot join or report: the API server's public endpoint is the only one, and they do not get through to it.",
-		Evidence: []fact.Evidence{fact.Shows("endpointPrivateAccess", "false", eks.From), fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From)},
+		Evidence: fact.EvidenceList{fact.Shows("endpointPrivateAccess", "false", eks.From), fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From)},
 		Why:      "Without private access, nodes come from their NAT gateway's or their own public address, and never from the VPC's range.",
 		Remedy: check.Do("Turn private access on, here and in the code that owns the cluster. The allowed ranges then apply to others only:",
-			p.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true")),
+			s.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true")),
 	}
 	switch refused := slices.IndexFunc(way.Addresses, func(a netip.Addr) bool { return !admits(eks.PublicRanges, a) }); {
 	case gap != nil:
@@ -108,7 +105,7 @@ func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
 		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
-			return check.Skip().Unless(gap)
+			return check.Unknown(gap)
 		}
 		fault.Why = way.Fault + " No VPC endpoint serves the Kubernetes API."
 	case isOpen || (len(way.Addresses) > 0 && refused < 0):
@@ -117,7 +114,7 @@ func judgePublicAccess(p *check.Pass, eks *aws.EKSCluster, h *hosts.Host, subnet
 		return check.Unknown(aws.NATGateways.Need("the nodes' public addresses, or the allowed ranges in full"))
 	default:
 		fault.Examples = nil
-		fault.Show(fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
+		fault.Evidence.Add(fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
 		if h.Instance != nil && way.Addresses[refused] == h.Instance.PublicAddress { // one for each node
 			fault.Examples, fault.Evidence = fault.Evidence[2:], fault.Evidence[:2]
 		}

@@ -23,30 +23,20 @@ var cidrOverlap = &check.Check{
 	Title:    "The service range or an overlay's pod range overlaps the VPC, or a network that the nodes have a route to",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{fleets.Needs, kube.IPPools},
-	Hops:     []hop.ID{hop.Ranges},
-	Lines:    []check.Line{check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`)},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_route", "aws_vpc_ipv4_cidr_block_association", "aws_vpc"},
-			Advice: `choose a range that lies outside the cluster's own.`,
-		},
-		{
-			Types:    []string{"aws_eks_cluster"},
-			Advice:   `choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`,
-			InModule: `choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "choose a serviceClusterIPRange, podCIDR and nonMasqueradeCIDR outside networkCIDR and the nodes' routes, before the cluster is made.",
-		Eksctl: "choose a kubernetesNetworkConfig.serviceIPv4CIDR outside vpc.cidr and the nodes' routes, before the cluster is made.",
-	},
+	Hops:     hop.Ranges,
+	Lines:    check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`),
+	Terraform: check.InTerraform(`choose a range that lies outside the cluster's own.`, "aws_route", "aws_vpc_ipv4_cidr_block_association", "aws_vpc").
+		Or(`choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`, "aws_eks_cluster").
+		InModule(`choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`),
+	Kops:    "choose a serviceClusterIPRange, podCIDR and nonMasqueradeCIDR outside networkCIDR and the nodes' routes, before the cluster is made.",
+	Eksctl:  "choose a kubernetesNetworkConfig.serviceIPv4CIDR outside vpc.cidr and the nodes' routes, before the cluster is made.",
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkOverlaps,
 }
 
 func checkOverlaps(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	id, gap := s.Cluster.VPC.Unpack()
+	id, gap := s.VPC.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -115,9 +105,9 @@ func isShadowed(route aws.Route, own podnet.Range) bool {
 
 func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other string, evidence fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: own.String() + " " + other, Subjects: subject.List(aws.VPCs.Ref(s.Cluster.VPC.Or(""))),
+		Cause: own.String() + " " + other, Subjects: subject.List(aws.VPCs.Ref(s.VPC.Or(""))),
 		Summary:  "Pods cannot rely on reaching " + other + ": the cluster uses the same addresses for its own.",
-		Evidence: []fact.Evidence{fact.Shows(own.Place, own.String(), own.From), evidence},
+		Evidence: fact.EvidenceList{fact.Shows(own.Place, own.String(), own.From), evidence},
 		Why:      "A node takes any address of the pod range to be a pod's, and never hands it to the VPC.",
 		Remedy:   check.Do("Move the other network, or give the overlay a new pool outside it and recreate the pods."),
 	}

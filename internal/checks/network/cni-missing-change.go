@@ -31,11 +31,11 @@ func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict
 	}
 	if eks.IsNew() {
 		fault.Subjects = subject.List(eks.Birth.Subject)
-		fault.Evidence = []fact.Evidence{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
+		fault.Evidence = fact.EvidenceList{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
 	} else {
 		old := podnet.Plugins(s.Before)[0].Set
 		fault.Subjects = subject.List(kube.DaemonSets.Ref(old.Key()))
-		fault.Evidence = []fact.Evidence{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
+		fault.Evidence = fact.EvidenceList{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
 	}
 	return check.Fail(fault).Unless(mayInstallPlugin(s)).About(fault.Subjects...)
 }

@@ -23,24 +23,14 @@ var cniMissing = &check.Check{
 	Title:    "Nodes wait for a network plugin, and no DaemonSet of one selects them",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
-	Hops:     []hop.ID{hop.PodNetwork},
-	Lines:    []check.Line{check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`)},
-	Terraform: []check.Setting{
-		{
-			Types:      []string{"aws_eks_cluster"},
-			Advice:     `add an aws_eks_addon named vpc-cni that the node groups depend on, or set bootstrap_self_managed_addons = true.`,
-			InModule:   `set {addons} = { vpc-cni = { before_compute = true }, kube-proxy = {}, coredns = {} }.`,
-			NewDefault: `The cause is a new default: since version 21 a cluster gets no add-on that is not listed.`, Since: 21, Input: "addons",
-		},
-		{
-			Types:  []string{"aws_eks_addon"},
-			Advice: `keep it, or set preserve = true first, which leaves its DaemonSet in place.`,
-		},
-	},
-	Installers: check.Fields{
-		Eksctl: "list vpc-cni under addons, or remove addonsConfig.disableDefaultAddons. For another plugin, add the node groups once that is installed.",
-	},
-	Run: checkCNI,
+	Hops:     hop.PodNetwork,
+	Lines:    check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`, `cni plugin not initialized`, `cni config uninitialized`),
+	Terraform: check.InTerraform(`add an aws_eks_addon named vpc-cni that the node groups depend on, or set bootstrap_self_managed_addons = true.`, "aws_eks_cluster").
+		InModule(`set {addons} = { vpc-cni = { before_compute = true }, kube-proxy = {}, coredns = {} }.`).
+		Since(21, "addons", `The cause is a new default: since version 21 a cluster gets no add-on that is not listed.`).
+		Or(`keep it, or set preserve = true first, which leaves its DaemonSet in place.`, "aws_eks_addon"),
+	Eksctl: "list vpc-cni under addons, or remove addonsConfig.disableDefaultAddons. For another plugin, add the node groups once that is installed.",
+	Run:    checkCNI,
 }
 
 func checkCNI(p *check.Pass) check.Verdict {
@@ -50,21 +40,21 @@ func checkCNI(p *check.Pass) check.Verdict {
 	return check.Records(kube.Nodes)(p).Judge(p, judgePlugin)
 }
 
-func judgePlugin(p *check.Pass, node *kube.Node) check.Verdict {
+func judgePlugin(s *snapshot.Snapshot, node *kube.Node) check.Verdict {
 	if node.IsWindows() || node.ComputeType() == "fargate" || node.ComputeType() == "auto" {
 		return check.Skip() // these bring their own
 	}
 	if !node.AwaitsCNI {
 		return check.OK()
 	}
-	plugin := podnet.On(p.Snapshot, node)
+	plugin := podnet.On(s, node)
 	if !plugin.IsAbsent() {
 		return check.OK().Unless(plugin.Gap())
 	}
-	if kube.DaemonSets.Any(p.Snapshot, func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
+	if kube.DaemonSets.Any(s, func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
 		return check.Unknown(fact.NeedKubectl("whether a DaemonSet that kubeseam does not know is a network plugin", "get", "daemonsets", "-A", "-o", "wide"))
 	}
-	return check.Fail(pluginFault(p, node, plugin.From()))
+	return check.Fail(pluginFault(s, node, plugin.From()))
 }
 
 func mayBePlugin(set *kube.Workload) bool {
@@ -73,8 +63,7 @@ func mayBePlugin(set *kube.Workload) bool {
 	})
 }
 
-func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
-	s := p.Snapshot
+func pluginFault(s *snapshot.Snapshot, node *kube.Node, list fact.Origin) check.Fault {
 	fault := check.Fault{
 		Cause:    "none",
 		Summary:  "These nodes stay NotReady, and run no pod that needs an address: they have no network plugin.",
@@ -99,7 +88,7 @@ func pluginFault(p *check.Pass, node *kube.Node, list fact.Origin) check.Fault {
 		fault.Remedy = check.Do("Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.")
 	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Is(true) {
 		fault.Why += " A cluster made without the default add-ons has none."
-		fault.Remedy = check.Do("Install the VPC CNI, or another plugin:", p.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))
+		fault.Remedy = check.Do("Install the VPC CNI, or another plugin:", s.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))
 	}
 	return fault
 }

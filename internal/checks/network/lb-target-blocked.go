@@ -23,32 +23,30 @@ var targetBlocked = &check.Check{
 	Title:      "A security group or a network ACL keeps a load balancer from its targets",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, targets.PoolNeeds},
-	Hops:       []hop.ID{hop.SecurityGroups},
+	Hops:       hop.SecurityGroups,
 	AffectedBy: []edit.Kind{edit.Rule, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains("Target.Timeout: Request timed out", `Target\.Timeout`, `Request timed out`),
-		check.Explains("504 Gateway Time-out", `504 Gateway Time-?out`),
-		check.Explains("Target.FailedHealthChecks", `Target\.FailedHealthChecks`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
-	},
+	Lines: check.Explains("Target.Timeout: Request timed out", `Target\.Timeout`, `Request timed out`).
+		Or("504 Gateway Time-out", `504 Gateway Time-?out`).
+		Or("Target.FailedHealthChecks", `Target\.FailedHealthChecks`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
 	Terraform: filterSettings,
 	Run:       balancers.EachPool(judgePaths),
 }
 
-func judgePaths(p *check.Pass, r *lbowner.Request, pool *targets.Pool) check.Verdict {
+func judgePaths(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) check.Verdict {
 	subjects := r.Subjects
 	if pool.Backend != nil {
 		subjects = subject.List(pool.Backend.Subject)
 	}
-	paths, gap := lbpaths.Of(p.Snapshot, pool)
+	paths, gap := lbpaths.Of(s, pool)
 	verdict := check.Unknown(gap)
 	for _, path := range paths {
-		verdict.Add(judgePath(p, r, pool, path, subjects))
+		verdict.Add(judgePath(s, r, pool, path, subjects))
 	}
 	return verdict.About(subjects...)
 }
 
-func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []subject.Ref) check.Verdict {
-	s, answer := p.Snapshot, path.Answer(p.Snapshot)
+func judgePath(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []subject.Ref) check.Verdict {
+	answer := path.Answer(s)
 	managed := pool.Backend != nil && pool.Backend.ManagesRules.Is(true)
 	if path.Proven && !answer.Allowed.IsKnown() {
 		return check.OK()
@@ -71,5 +69,5 @@ func judgePath(p *check.Pass, r *lbowner.Request, pool *targets.Pool, path lbpat
 	if b := pool.Backend; b != nil && b.ManagesRules.Is(false) && answer.IsRefused() && answer.Refusal().ACL == nil {
 		fault.Why = "The " + cmp.Or(r.Controller.Name, "controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
 	}
-	return judgeAnswer(p, path.Flow, answer, fault)
+	return judgeAnswer(s, path.Flow, answer, fault)
 }

@@ -20,32 +20,24 @@ import (
 )
 
 var maxPodsOverCapacity = &check.Check{
-	Name:     "max-pods-over-capacity",
-	Title:    "A node admits more pods than the VPC CNI has addresses for",
-	Severity: check.Warning,
-	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes},
-	Hops:     []hop.ID{hop.PodNetwork},
-	ByHand:   "it replaces nodes",
-	Lines:    []check.Line{noPodAddress},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_launch_template"},
-			Advice: `set the limit in user_data to what the instance type has room for.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "lower kubelet.maxPods, or set ENABLE_PREFIX_DELEGATION under networking.amazonvpc.env.",
-		Eksctl: "lower maxPodsPerNode, or set ENABLE_PREFIX_DELEGATION in the configurationValues of the add-on vpc-cni.",
-	},
-	Run: check.Each(allHosts, judgeMaxPods),
+	Name:      "max-pods-over-capacity",
+	Title:     "A node admits more pods than the VPC CNI has addresses for",
+	Severity:  check.Warning,
+	Needs:     snapshot.Inputs{fleets.Needs, aws.InstanceTypes},
+	Hops:      hop.PodNetwork,
+	ByHand:    "it replaces nodes",
+	Lines:     noPodAddress,
+	Terraform: check.InTerraform(`set the limit in user_data to what the instance type has room for.`, "aws_launch_template"),
+	Kops:      "lower kubelet.maxPods, or set ENABLE_PREFIX_DELEGATION under networking.amazonvpc.env.",
+	Eksctl:    "lower maxPodsPerNode, or set ENABLE_PREFIX_DELEGATION in the configurationValues of the add-on vpc-cni.",
+	Run:       check.Each(allHosts, judgeMaxPods),
 }
 
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
 	return check.Subjects[*hosts.Host]{All: hosts.All(p.Snapshot), Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(hosts.Lists(p.Snapshot)...)}
 }
 
-func judgeMaxPods(p *check.Pass, h *hosts.Host) check.Verdict {
-	s := p.Snapshot
+func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	admitted, found := podLimit(h), podnet.Main(s)
 	if h.Node != nil {
 		found = podnet.On(s, h.Node)
@@ -55,7 +47,7 @@ func judgeMaxPods(p *check.Pass, h *hosts.Host) check.Verdict {
 	}
 	plugin, gap := found.Unpack()
 	if plugin == nil {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	configured := podnet.SettingsOf(s, plugin)
 	settings, settingsGap := configured.Unpack()
@@ -132,7 +124,7 @@ func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings,
 	fault := check.Fault{
 		Cause:   h.Group + " " + t.ID,
 		Summary: fmt.Sprintf("Pods beyond the first %d are scheduled to these nodes, and then never get an address.", room),
-		Evidence: []fact.Evidence{
+		Evidence: fact.EvidenceList{
 			limit,
 			fact.Shows(fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses), fmt.Sprint(room), t.From),
 			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),

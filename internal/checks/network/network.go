@@ -29,13 +29,7 @@ func nodeFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
 	return list
 }
 
-var filterSettings = []check.Setting{
-	{
-		Types:      []string{"aws_security_group_rule", "aws_vpc_security_group_ingress_rule", "aws_vpc_security_group_egress_rule", "aws_security_group"},
-		Advice:     "keep or add a rule for the port and the peer shown above.",
-		InModule:   "add the port and the peer shown above to node_security_group_additional_rules, or for the control plane's group to {security_group_additional_rules}.",
-		NewDefault: "The module's own rules admit little: between nodes DNS and, since version 19, TCP from 1025 on, and from the control plane a few ports of webhooks.",
-		Since:      18, Input: "node_security_group_additional_rules",
-	},
-	{Types: []string{"aws_network_acl_rule", "aws_network_acl", "aws_default_network_acl"}, Advice: "keep or add an entry for the ports and the peer shown above, numbered before any that denies them."},
-}
+var filterSettings = check.InTerraform("keep or add a rule for the port and the peer shown above.", "aws_security_group_rule", "aws_vpc_security_group_ingress_rule", "aws_vpc_security_group_egress_rule", "aws_security_group").
+	InModule("add the port and the peer shown above to node_security_group_additional_rules, or for the control plane's group to {security_group_additional_rules}.").
+	Since(18, "node_security_group_additional_rules", "The module's own rules admit little: between nodes DNS and, since version 19, TCP from 1025 on, and from the control plane a few ports of webhooks.").
+	Or("keep or add an entry for the ports and the peer shown above, numbered before any that denies them.", "aws_network_acl_rule", "aws_network_acl", "aws_default_network_acl")

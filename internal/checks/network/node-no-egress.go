@@ -24,45 +24,32 @@ var noEgress = &check.Check{
 	Title:      "Nodes reach neither the internet nor a VPC endpoint for an AWS API that they need",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, egress.Needs},
-	Hops:       []hop.ID{hop.Egress},
+	Hops:       hop.Egress,
 	AffectedBy: []edit.Kind{edit.Rule},
-	Lines: []check.Line{
-		joinFailed,
-		check.Explains("Exhausted retries while describing cluster!", `Exhausted retries while describing cluster`, `failed to retrieve PrivateDnsName`),
-		check.Explains(`Failed to pull image "602401143452.dkr.ecr.us-east-1.amazonaws.com/eks/pause": dial tcp 203.0.113.7:443: i/o timeout`, `(?:pull|resolve).*i/o timeout`),
-		check.Explains(`Connect timeout on endpoint URL: "https://ec2.us-east-1.amazonaws.com/"`, `Connect timeout on endpoint URL`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_route", "aws_route_table", "aws_default_route_table", "aws_route_table_association", "aws_nat_gateway", "aws_internet_gateway", "aws_vpc_endpoint"},
-			Advice: `give the nodes' subnets a table whose route for 0.0.0.0/0 has a nat_gateway_id, or keep every VPC endpoint that they need.`,
-		},
-		{
-			Types:  []string{"aws_subnet"},
-			Advice: `associate it with a table that leads to a NAT gateway, or behind an internet gateway set map_public_ip_on_launch = true.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "name under subnets only Private ones with an egress that works, or in Public ones leave associatePublicIp on.",
-		Eksctl: "for privateNetworking keep vpc.nat.gateway at Single or HighlyAvailable, or name under vpc.subnets ones that have a way out.",
-	},
-	Run: check.Each(nodeFleets, judgeEgress),
+	Lines: joinFailed.
+		Or("Exhausted retries while describing cluster!", `Exhausted retries while describing cluster`, `failed to retrieve PrivateDnsName`).
+		Or(`Failed to pull image "602401143452.dkr.ecr.us-east-1.amazonaws.com/eks/pause": dial tcp 203.0.113.7:443: i/o timeout`, `(?:pull|resolve).*i/o timeout`).
+		Or(`Connect timeout on endpoint URL: "https://ec2.us-east-1.amazonaws.com/"`, `Connect timeout on endpoint URL`),
+	Terraform: check.InTerraform(`give the nodes' subnets a table whose route for 0.0.0.0/0 has a nat_gateway_id, or keep every VPC endpoint that they need.`, "aws_route", "aws_route_table", "aws_default_route_table", "aws_route_table_association", "aws_nat_gateway", "aws_internet_gateway", "aws_vpc_endpoint").
+		Or(`associate it with a table that leads to a NAT gateway, or behind an internet gateway set map_public_ip_on_launch = true.`, "aws_subnet"),
+	Kops:   "name under subnets only Private ones with an egress that works, or in Public ones leave associatePublicIp on.",
+	Eksctl: "for privateNetworking keep vpc.nat.gateway at Single or HighlyAvailable, or name under vpc.subnets ones that have a way out.",
+	Run:    check.Each(nodeFleets, judgeEgress),
 }
 
-func judgeEgress(p *check.Pass, fleet *fleets.Fleet) check.Verdict {
-	endpoints, gap := aws.VPCEndpoints.In(p.Snapshot, fleet.Subnet.VPC).Unpack()
+func judgeEgress(s *snapshot.Snapshot, fleet *fleets.Fleet) check.Verdict {
+	endpoints, gap := aws.VPCEndpoints.In(s, fleet.Subnet.VPC).Unpack()
 	verdict := check.Unknown(gap)
 	for _, endpoint := range endpoints {
-		verdict.Add(judgeEndpointGroups(p, fleet, endpoint))
+		verdict.Add(judgeEndpointGroups(s, fleet, endpoint))
 	}
 	for _, h := range fleet.Hosts {
-		verdict.Add(judgeWayOut(p, h, fleet.Subnet).About(h.Subject, aws.Subnets.Ref(fleet.Subnet.ID)))
+		verdict.Add(judgeWayOut(s, h, fleet.Subnet).About(h.Subject, fleet.Subnet.Subject()))
 	}
 	return verdict
 }
 
-func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
-	s := p.Snapshot
+func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
 	way, gap := egress.Of(s, h, subnet).Unpack()
 	if gap != nil || way.Fault == "" {
 		return check.OK().Unless(gap)
@@ -76,37 +63,35 @@ func judgeWayOut(p *check.Pass, h *hosts.Host, subnet *aws.Subnet) check.Verdict
 		return check.Unknown(fact.Need("whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", "see where its images come from"))
 	}
 	return check.Fail(check.Fault{
-		Cause: way.Table.ID, Why: way.Fault, Remedy: restoreEgress(p, subnet, way, missing),
+		Cause: way.Table.ID, Why: way.Fault, Remedy: restoreEgress(s, subnet, way, missing),
 		Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
 		Evidence: append(slices.Clone(way.Steps), fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	})
 }
 
-func restoreEgress(p *check.Pass, subnet *aws.Subnet, way egress.Way, missing []string) check.Remedy {
-	s := p.Snapshot
+func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, missing []string) check.Remedy {
 	if way.Exit == routes.Internet {
 		return check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")
 	}
 	if way.Exit == routes.Missing && slices.Equal(missing, []string{"s3"}) {
 		if endpoint, ok := egress.GatewayEndpoint(s, subnet.VPC, "s3"); ok {
 			return check.Do("Add the route table to the gateway endpoint for S3, from which ECR serves image layers:",
-				p.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))
+				s.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))
 		}
 		return check.Do("Add the gateway endpoint for S3, from which ECR serves image layers:",
-			p.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Cluster.Region+".s3", "--route-table-ids", way.Table.ID))
+			s.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Region+".s3", "--route-table-ids", way.Table.ID))
 	}
 	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 	// A table with a dead route had a way out before. One with none may be meant to have none.
 	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
 		return check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
-			p.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))
+			s.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))
 	}
 	return check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).About(aws.RouteTables.Ref(way.Table.ID))
 }
 
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.
-func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet, endpoint *aws.VPCEndpoint) check.Verdict {
-	s := p.Snapshot
+func judgeEndpointGroups(s *snapshot.Snapshot, fleet *fleets.Fleet, endpoint *aws.VPCEndpoint) check.Verdict {
 	needed := egress.IsNeeded(s, endpoint.Service)
 	// Beside a gateway endpoint, private DNS by default answers only those who ask from outside the VPC.
 	_, hasGateway := egress.GatewayEndpoint(s, endpoint.VPC, endpoint.Service)
@@ -116,7 +101,7 @@ func judgeEndpointGroups(p *check.Pass, fleet *fleets.Fleet, endpoint *aws.VPCEn
 	sides, gap := fleets.OfEndpoint(s, endpoint).Unpack()
 	shown := fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)
 	return check.ForEach(sides, func(side *fleets.Fleet) check.Verdict {
-		verdict := judgeFlow(p, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
+		verdict := judgeFlow(s, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
 			Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
 			Evidence: one(shown.About(aws.VPCEndpoints.Ref(endpoint.ID))),
 			Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",

@@ -29,7 +29,7 @@ func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	for _, service := range kube.Services.SeenIn(s, "kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
-				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, subject.List(kube.Services.Ref(service.Key()))})
+				calls = append(calls, caller{call{service, port.Name, dns}, port, sources, subject.List(service.Subject())})
 			}
 		}
 	}
@@ -60,7 +60,7 @@ func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 		for _, backend := range in.Backends {
 			if service, ok := kube.Services.Find(s, in.Namespace+"/"+backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
-					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, subject.List(kube.Ingresses.Ref(in.Key()), kube.Services.Ref(service.Key()))})
+					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, subject.List(in.Subject(), service.Subject())})
 				}
 			}
 		}
@@ -77,7 +77,7 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, kube.Services.Ref(service.Key()))})
+				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, service.Subject())})
 			}
 		}
 	}
@@ -95,5 +95,5 @@ func unseenCallers(s *snapshot.Snapshot, service *kube.Service) *fact.Gap {
 
 // workers leaves out the fleets that hold only control-plane nodes.
 func workers(machines []*fleets.Fleet) []*fleets.Fleet {
-	return xslices.Without(machines, func(f *fleets.Fleet) bool { return !f.HasWorkers })
+	return xslices.Filter(machines, func(f *fleets.Fleet) bool { return f.HasWorkers })
 }

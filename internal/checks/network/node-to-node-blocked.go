@@ -22,26 +22,22 @@ var nodeToNodeBlocked = &check.Check{
 	Title:      "Traffic that the cluster needs between its nodes is refused: DNS, an ingress controller's, node ports' or an overlay's",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, lbowner.Needs, targets.Needs, kube.IPPools},
-	Hops:       []hop.ID{hop.NodeToNode},
+	Hops:       hop.NodeToNode,
 	AffectedBy: []edit.Kind{edit.Rule, edit.Annotation},
-	Lines: []check.Line{
-		check.Explains("dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout", `:53: .*i/o timeout`, `connection timed out; no servers could be reached`),
-		check.Explains("upstream timed out (110: Operation timed out) while connecting to upstream", `upstream timed out .* while connecting to upstream`),
-		check.Explains("BIRD is not ready: BGP not established", `BGP not established`),
-	},
+	Lines: check.Explains("dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout", `:53: .*i/o timeout`, `connection timed out; no servers could be reached`).
+		Or("upstream timed out (110: Operation timed out) while connecting to upstream", `upstream timed out .* while connecting to upstream`).
+		Or("BIRD is not ready: BGP not established", `BGP not established`),
 	Terraform: filterSettings,
-	Installers: check.Fields{
-		Kops:   "remove securityGroupOverride, or open that group to the other nodes.",
-		Eksctl: "leave securityGroups.withShared on, or add under securityGroups.attachIDs a group that all nodes share.",
-	},
-	Applies: controllers.MayBeOnAWS,
-	Run:     checkNodeToNode,
+	Kops:      "remove securityGroupOverride, or open that group to the other nodes.",
+	Eksctl:    "leave securityGroups.withShared on, or add under securityGroups.attachIDs a group that all nodes share.",
+	Applies:   controllers.MayBeOnAWS,
+	Run:       checkNodeToNode,
 }
 
 func checkNodeToNode(p *check.Pass) check.Verdict {
 	s := p.Snapshot
 	if nodes, gap := kube.Nodes.All(s).Unpack(); gap != nil || len(nodes) < 2 {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	machines := nodeFleets(p)
 	calls, rest := knownCalls(p, machines.All)
@@ -57,13 +53,13 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 		}
 	}
 	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) []subject.Ref { return c.subjects }, Rest: rest}
-	return check.All(machines.Rest, judgeOverlay(p, machines.All), check.Unknown(kube.Services.Unlisted(s)), callers.Judge(p, judgeCall))
+	return check.All(machines.Rest, judgeOverlay(s, machines.All), check.Unknown(kube.Services.Unlisted(s)), callers.Judge(p, judgeCall))
 }
 
-func judgeOverlay(p *check.Pass, machines []*fleets.Fleet) check.Verdict {
-	overlay, gap := podnet.OverlayOf(p.Snapshot).Unpack()
+func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict {
+	overlay, gap := podnet.OverlayOf(s).Unpack()
 	if overlay == nil {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	transports, gap := overlay.Transports.Unpack()
 	verdict := check.Unknown(gap)
@@ -77,7 +73,7 @@ func judgeOverlay(p *check.Pass, machines []*fleets.Fleet) check.Verdict {
 			for _, to := range machines {
 				if from.IsApartFrom(to) && (!transport.AcrossSubnets || from.Subnet != to.Subnet) {
 					flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != inet.TCP}
-					verdict.Add(judgeFlow(p, flow, fault).About(to.Subjects()...))
+					verdict.Add(judgeFlow(s, flow, fault).About(to.Subjects()...))
 				}
 			}
 		}
@@ -116,8 +112,7 @@ type caller struct {
 }
 
 // judgeCall follows a call to each class of the Service's endpoints once. On an overlay the transport is all that the VPC sees.
-func judgeCall(p *check.Pass, c caller) check.Verdict {
-	s := p.Snapshot
+func judgeCall(s *snapshot.Snapshot, c caller) check.Verdict {
 	endpoints, gap := targets.Ready(s, c.service).Unpack()
 	unread := check.Unknown(gap)
 	verdict := check.Skip()
@@ -139,7 +134,7 @@ func judgeCall(p *check.Pass, c caller) check.Verdict {
 			flow := reach.Flow{From: from.Class, To: to.Class, Port: inet.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
 			if !asked[flow] && from.HasOtherThan(endpoint.Node) {
 				asked[flow] = true
-				verdict.Add(c.judgeFlow(p, flow, endpoint))
+				verdict.Add(c.judgeFlow(s, flow, endpoint))
 			}
 		}
 	}
@@ -149,16 +144,16 @@ func judgeCall(p *check.Pass, c caller) check.Verdict {
 	return check.All(verdict, unread)
 }
 
-func (c caller) judgeFlow(p *check.Pass, flow reach.Flow, endpoint kube.Endpoint) check.Verdict {
-	answer := reach.Ask(p.Snapshot, flow)
+func (c caller) judgeFlow(s *snapshot.Snapshot, flow reach.Flow, endpoint kube.Endpoint) check.Verdict {
+	answer := reach.Ask(s, flow)
 	if c.reason == nobody && !answer.IsRefused() {
 		return check.Skip()
 	}
 	fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
 	fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))
 	if c.reason != nobody {
-		return judgeAnswer(p, flow, answer, fault)
+		return judgeAnswer(s, flow, answer, fault)
 	}
 	fault.Severity = check.Note
-	return check.All(check.Unknown(unseenCallers(p.Snapshot, c.service)), judgeAnswer(p, flow, answer, fault))
+	return check.All(check.Unknown(unseenCallers(s, c.service)), judgeAnswer(s, flow, answer, fault))
 }

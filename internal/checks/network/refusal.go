@@ -17,11 +17,11 @@ import (
 )
 
 // judgeFlow asks about a flow. If it is refused, the gates that refuse it are added to the fault.
-func judgeFlow(p *check.Pass, flow reach.Flow, fault check.Fault) check.Verdict {
-	return judgeAnswer(p, flow, reach.Ask(p.Snapshot, flow), fault)
+func judgeFlow(s *snapshot.Snapshot, flow reach.Flow, fault check.Fault) check.Verdict {
+	return judgeAnswer(s, flow, reach.Ask(s, flow), fault)
 }
 
-func judgeAnswer(p *check.Pass, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
+func judgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
 	if !answer.IsRefused() {
 		return check.OK().Unless(answer.Allowed.Gap())
 	}
@@ -33,7 +33,7 @@ func judgeAnswer(p *check.Pass, flow reach.Flow, answer reach.Answer, fault chec
 	for _, gate := range answer.Steps {
 		if gate.Refuses() {
 			fault.Examples = append(fault.Examples, gate.Evidence())
-			fault.Remedy.Add(open(p, flow, gate))
+			fault.Remedy.Add(open(s, flow, gate))
 		}
 	}
 	return check.Fail(fault)
@@ -52,16 +52,16 @@ var whyRefused = map[reach.Gate]string{
 }
 
 // open returns the narrowest rule that lets a flow pass the gate.
-func open(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
+func open(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
 	switch step.Gate {
 	case reach.GroupIn:
-		return allowInGroup(p, flow, flow.To, flow.From, false)
+		return allowInGroup(s, flow, flow.To, flow.From, false)
 	case reach.GroupOut:
-		return allowInGroup(p, flow, flow.From, flow.To, true)
+		return allowInGroup(s, flow, flow.From, flow.To, true)
 	case reach.Route, reach.ReplyRoute:
 		return check.Do("Delete that route, or point it at the appliance's successor.")
 	}
-	return allowInACL(p, flow, step)
+	return allowInACL(s, flow, step)
 }
 
 func rangeOf(c *reach.Class, ipv6 bool) string {
@@ -83,18 +83,18 @@ func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	return c.Groups[0]
 }
 
-func allowInGroup(p *check.Pass, flow reach.Flow, own, peer *reach.Class, egress bool) check.Remedy {
-	rule := aws.RulePiece{Of: ownGroup(p.Snapshot, own), Egress: egress, GroupRule: aws.GroupRule{Ports: flow.Port}}
+func allowInGroup(s *snapshot.Snapshot, flow reach.Flow, own, peer *reach.Class, egress bool) check.Remedy {
+	rule := aws.RulePiece{Of: ownGroup(s, own), Egress: egress, GroupRule: aws.GroupRule{Ports: flow.Port}}
 	if len(peer.Groups) > 0 {
-		rule.Group = ownGroup(p.Snapshot, peer)
+		rule.Group = ownGroup(s, peer)
 	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
-		return check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), aws.Subnets.Ref(peer.Subnet.ID))
+		return check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), peer.Subnet.Subject())
 	}
-	return p.Edit("Allow it, here and in the code that owns the group:", edit.Allow(rule))
+	return check.Edit(s, "Allow it, here and in the code that owns the group:", edit.Allow(rule))
 }
 
 // allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.
-func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
+func allowInACL(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
 	peer := flow.From
 	ports := flow.Port
 	entries := step.ACL.In
@@ -118,7 +118,7 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
 	}
 	words := []string{
 		"ec2", "create-network-acl-entry", "--network-acl-id", step.ACL.ID, direction, "--rule-number", fmt.Sprint(number), "--rule-action", "allow",
-		"--protocol", strconv.Itoa(int(ports.Protocol)), rangeFlag, vpcRange(p.Snapshot, peer, flow.IPv6),
+		"--protocol", strconv.Itoa(int(ports.Protocol)), rangeFlag, vpcRange(s, peer, flow.IPv6),
 	}
 	if ports.Protocol.HasPorts() {
 		words = append(words, "--port-range", fmt.Sprintf("From=%d,To=%d", ports.From, ports.To))
@@ -127,7 +127,7 @@ func allowInACL(p *check.Pass, flow reach.Flow, step reach.Step) check.Remedy {
 	if step.Entry < reach.LastEntry {
 		text = fmt.Sprintf("Remove or narrow entry %d of %s. Or allow it ahead of that entry, here and in the code that owns the ACL:", step.Entry, step.ACL.ID)
 	}
-	return check.Do(text, p.AWS(words...))
+	return check.Do(text, s.AWS(words...))
 }
 
 // freeNumber returns a number just ahead of the deciding entry, so that earlier denials still hold.
@@ -157,4 +157,4 @@ func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
 	return rangeOf(c, ipv6)
 }
 
-func one(evidence fact.Evidence) []fact.Evidence { return []fact.Evidence{evidence} }
+func one(evidence fact.Evidence) fact.EvidenceList { return fact.EvidenceList{evidence} }

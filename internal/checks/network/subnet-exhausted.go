@@ -26,13 +26,12 @@ var subnetExhausted = &check.Check{
 	Title:    "A subnet that pods take addresses from has no room for one more node",
 	Severity: check.Warning,
 	Needs:    snapshot.Inputs{fleets.Needs, aws.InstanceTypes, kube.ENIConfigs, kube.Events},
-	Hops:     []hop.ID{hop.PodNetwork, hop.SubnetAddresses},
-	Lines:    []check.Line{noPodAddress, check.Explains("InsufficientFreeAddressesInSubnet", `InsufficientFreeAddresses`, `InsufficientCidrBlocks`)},
-	Installers: check.Fields{
-		Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
-		Eksctl: "widen vpc.cidr, or name others under the group's subnets.",
-	},
-	Run: checkSubnets,
+	Hops:     hop.PodNetwork | hop.SubnetAddresses,
+	Lines: noPodAddress.
+		Or("InsufficientFreeAddressesInSubnet", `InsufficientFreeAddresses`, `InsufficientCidrBlocks`),
+	Kops:   "give the subnet a wider cidr, or name others under the group's subnets.",
+	Eksctl: "widen vpc.cidr, or name others under the group's subnets.",
+	Run:    checkSubnets,
 }
 
 // largestType stands in for one that was not read: no type holds more addresses on an interface.
@@ -75,7 +74,7 @@ func checkSubnets(p *check.Pass) check.Verdict {
 		}
 	}
 	for _, subnet := range xslices.Distinct(order) {
-		verdict.Add(judgeRoom(p, podSubnet{subnet, users[subnet], plugin, settings}).About(aws.Subnets.Ref(subnet.ID)))
+		verdict.Add(judgeRoom(s, podSubnet{subnet, users[subnet], plugin, settings}).About(subnet.Subject()))
 	}
 	return verdict
 }
@@ -92,8 +91,8 @@ func subnetOfPods(s *snapshot.Snapshot, settings podnet.Settings, h *hosts.Host,
 	return fact.Then(config, func(c *kube.ENIConfig) fact.Fact[*aws.Subnet] { return aws.Subnets.Require(s, c.Subnet) })
 }
 
-func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
-	s, settings := p.Snapshot, subnet.settings
+func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
+	settings := subnet.settings
 	if settings.IPv6 || hasOverflow(s, settings, subnet.Subnet) {
 		return check.OK()
 	}
@@ -116,9 +115,9 @@ func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
 	switch anyType := cmp.Or(least, largestType); {
 	case gap == nil && least != nil && free < settings.WarmPool(least):
 		taken := fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), podnet.SettingsOf(s, subnet.plugin).From())
-		return check.Fail(roomFault(p, subnet, shown, taken))
+		return check.Fail(roomFault(s, subnet, shown, taken))
 	case free < 2:
-		return check.Fail(roomFault(p, subnet, shown))
+		return check.Fail(roomFault(s, subnet, shown))
 	case free < settings.WarmPool(anyType):
 		return check.Unknown(gap, aws.InstanceTypes.GapIn(s))
 	case !settings.UsesPrefixes(anyType):
@@ -128,7 +127,7 @@ func judgeRoom(p *check.Pass, subnet podSubnet) check.Verdict {
 	if !blocks.Is(0) {
 		return check.OK().Unless(blocks.Gap())
 	}
-	fault := roomFault(p, subnet, shown, fact.Shows("free aligned /28 blocks", "0", blocks.From()))
+	fault := roomFault(s, subnet, shown, fact.Shows("free aligned /28 blocks", "0", blocks.From()))
 	fault.Why = "With prefix delegation a node takes whole aligned blocks of 16, and every block has an address in use."
 	return check.Fail(fault)
 }
@@ -143,7 +142,7 @@ func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Sub
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
 var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return xslices.GroupBy(kube.Pods.Seen(s), func(pod *kube.Pod) []string {
+	return xslices.GroupByEach(kube.Pods.Seen(s), func(pod *kube.Pod) []string {
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}
@@ -156,7 +155,7 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 	})
 })
 
-func makeRoom(p *check.Pass, subnet podSubnet) check.Remedy {
+func makeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Remedy {
 	plugin, settings := subnet.plugin, subnet.settings
 	use := "move the nodes there"
 	switch {
@@ -168,27 +167,27 @@ func makeRoom(p *check.Pass, subnet podSubnet) check.Remedy {
 	steps := check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and " + use + ".")
 	if !settings.Prefixes && settings.WarmIPs == 0 && settings.MinimumIPs == 0 {
 		steps.Add(check.Do("Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
-			p.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name, "WARM_IP_TARGET=2")))
+			s.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name, "WARM_IP_TARGET=2")))
 	}
 	return steps
 }
 
-func roomFault(p *check.Pass, subnet podSubnet, evidence ...fact.Evidence) check.Fault {
+func roomFault(s *snapshot.Snapshot, subnet podSubnet, evidence ...fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: subnet.ID, Subjects: subject.List(aws.Subnets.Ref(subnet.ID)), Evidence: evidence,
+		Cause: subnet.ID, Subjects: subject.List(subnet.Subject()), Evidence: evidence,
 		Summary: "The next node in this subnet will get no addresses for its pods.",
 		Why:     "The VPC CNI gives each pod an address of the subnet, and each node keeps spare ones.",
-		Remedy:  makeRoom(p, subnet),
+		Remedy:  makeRoom(s, subnet),
 	}
 	for _, h := range subnet.users {
 		if h.Node == nil {
 			continue
 		}
-		for _, pod := range withoutAddress(p.Snapshot)[h.Node.Name] {
+		for _, pod := range withoutAddress(s)[h.Node.Name] {
 			fault.Subjects = append(fault.Subjects, pod.Subject())
 			if fault.Severity != check.Error {
 				fault.Severity, fault.Summary = check.Error, "Pods in this subnet do not start: it has no address left for them."
-				fault.Show(fact.Shows("address of pod "+pod.Key(), "none", pod.From))
+				fault.Evidence.Show("address of pod "+pod.Key(), "none", pod.From)
 			}
 		}
 	}

@@ -29,13 +29,11 @@ var webhookUnreachable = &check.Check{
 	Title:      "The control plane cannot reach the pods of a webhook or an aggregated API",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{fleets.Needs, targets.Needs, kube.MutatingWebhooks, kube.ValidatingWebhooks, kube.APIServices},
-	Hops:       []hop.ID{hop.Webhook},
+	Hops:       hop.Webhook,
 	AffectedBy: []edit.Kind{edit.Rule},
-	Lines: []check.Line{
-		check.Explains(`failed calling webhook "mservice.elbv2.k8s.aws": failed to call webhook: context deadline exceeded`, `failed calling (?:admission )?webhook`),
-		check.Explains("Address is not allowed"),
-		check.Explains("FailedDiscoveryCheck: failing or missing response", `FailedDiscoveryCheck`, `unable to retrieve the complete list of server APIs`, `Metrics API not available`),
-	},
+	Lines: check.Explains(`failed calling webhook "mservice.elbv2.k8s.aws": failed to call webhook: context deadline exceeded`, `failed calling (?:admission )?webhook`).
+		Or("Address is not allowed").
+		Or("FailedDiscoveryCheck: failing or missing response", `FailedDiscoveryCheck`, `unable to retrieve the complete list of server APIs`, `Metrics API not available`),
 	Terraform: filterSettings,
 	Run:       check.Each(callees, judgeCallee),
 }
@@ -84,31 +82,30 @@ func (c callee) fault(cause string) check.Fault {
 	return fault
 }
 
-func judgeCallee(p *check.Pass, c callee) check.Verdict {
-	found := kube.Services.Get(p.Snapshot, c.service)
+func judgeCallee(s *snapshot.Snapshot, c callee) check.Verdict {
+	found := kube.Services.Get(s, c.service)
 	service, gap := found.Unpack()
 	switch {
 	case gap != nil:
 		return check.Unknown(gap)
 	case service == nil:
-		return judgeIdle(p, c, nil, found.From())
+		return judgeIdle(s, c, nil, found.From())
 	case service.Type == "ExternalName":
 		return check.Skip()
 	}
-	ready := targets.Ready(p.Snapshot, service)
+	ready := targets.Ready(s, service)
 	endpoints, gap := ready.Unpack()
 	switch {
 	case gap != nil:
 		return check.Unknown(gap)
 	case len(endpoints) == 0:
-		return judgeIdle(p, c, service, ready.From())
+		return judgeIdle(s, c, service, ready.From())
 	}
-	return judgeEndpoints(p, c, service, endpoints)
+	return judgeEndpoints(s, c, service, endpoints)
 }
 
 // judgeIdle takes nil for a Service that does not exist.
-func judgeIdle(p *check.Pass, c callee, service *kube.Service, from fact.Origin) check.Verdict {
-	s := p.Snapshot
+func judgeIdle(s *snapshot.Snapshot, c callee, service *kube.Service, from fact.Origin) check.Verdict {
 	times := []time.Time{c.meta.Created}
 	fault := c.fault(c.service)
 	fault.Evidence = one(fact.ShowsAbsence("Service "+c.service+" of "+c.name, "none", from))
@@ -130,8 +127,8 @@ func judgeIdle(p *check.Pass, c callee, service *kube.Service, from fact.Origin)
 	return check.Fail(fault).Unless(young.Gap(), podsGap)
 }
 
-func judgeEndpoints(p *check.Pass, c callee, service *kube.Service, endpoints []kube.Endpoint) check.Verdict {
-	if controllers.IsElsewhere(p.Snapshot) {
+func judgeEndpoints(s *snapshot.Snapshot, c callee, service *kube.Service, endpoints []kube.Endpoint) check.Verdict {
+	if controllers.IsElsewhere(s) {
 		return check.OK()
 	}
 	port, hasPort := service.Port(intstr.FromInt32(c.port))
@@ -143,17 +140,17 @@ func judgeEndpoints(p *check.Pass, c callee, service *kube.Service, endpoints []
 		if endpoint.Pod == "" && len(service.Selector) == 0 {
 			return check.Skip()
 		}
-		return judgeEndpoint(p, c, endpoint, targets.PortAt(p.Snapshot, port, endpoint))
+		return judgeEndpoint(s, c, endpoint, targets.PortAt(s, port, endpoint))
 	})
 }
 
-func judgeEndpoint(p *check.Pass, c callee, endpoint kube.Endpoint, port int32) check.Verdict {
-	place := fleets.At(p.Snapshot, endpoint.Address)
+func judgeEndpoint(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, port int32) check.Verdict {
+	place := fleets.At(s, endpoint.Address)
 	if place.IsAbsent() {
-		return judgeOutsideVPC(p, c, endpoint, place.From())
+		return judgeOutsideVPC(s, c, endpoint, place.From())
 	}
 	to, toGap := place.Unpack()
-	sources, sourcesGap := fleets.OfControlPlane(p.Snapshot).Unpack()
+	sources, sourcesGap := fleets.OfControlPlane(s).Unpack()
 	if gap := fact.FirstGap(toGap, sourcesGap); gap != nil {
 		return check.Unknown(gap)
 	}
@@ -168,21 +165,21 @@ func judgeEndpoint(p *check.Pass, c callee, endpoint kube.Endpoint, port int32) 
 		if len(from.Hosts) > 0 && !from.HasOtherThan(endpoint.Node) {
 			return check.OK() // it runs beside the only API server there
 		}
-		return judgeFlow(p, reach.Flow{From: from.Class, To: to.Class, Port: podPort, IPv6: endpoint.Address.Is6()}, fault)
+		return judgeFlow(s, reach.Flow{From: from.Class, To: to.Class, Port: podPort, IPv6: endpoint.Address.Is6()}, fault)
 	})
 }
 
 func portFault(c callee, service *kube.Service) check.Fault {
 	ports := xslices.Map(service.Ports, func(port kube.ServicePort) string { return fmt.Sprint(port.Port) })
 	fault := c.fault("port of " + c.service)
-	fault.Evidence = []fact.Evidence{fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From), fact.Shows("ports of Service "+c.service, prose.List(ports), service.From)}
+	fault.Evidence = fact.EvidenceList{fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From), fact.Shows("ports of Service "+c.service, prose.List(ports), service.From)}
 	fault.Why = "The API server looks the port up among the Service's own, and not among its pods'."
 	fault.Remedy = check.Do("Name a port of the Service in " + c.subject.String() + ".")
 	return fault
 }
 
 func vpcRanges(s *snapshot.Snapshot) string {
-	vpc, ok := aws.VPCs.Find(s, s.Cluster.VPC.Or(""))
+	vpc, ok := aws.VPCs.Find(s, s.VPC.Or(""))
 	if !ok || len(vpc.Ranges) == 0 {
 		return "no subnet holds it"
 	}
@@ -190,8 +187,7 @@ func vpcRanges(s *snapshot.Snapshot) string {
 }
 
 // judgeOutsideVPC passes a control plane of one's own, whose nodes are on the overlay too.
-func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.Origin) check.Verdict {
-	s := p.Snapshot
+func judgeOutsideVPC(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, vpc fact.Origin) check.Verdict {
 	eks := controllers.IsEKS(s)
 	node, isRead := kube.Nodes.Find(s, endpoint.Node)
 	switch {
@@ -204,7 +200,7 @@ func judgeOutsideVPC(p *check.Pass, c callee, endpoint kube.Endpoint, vpc fact.O
 	}
 	fault := c.fault("outside " + c.service)
 	fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
-	fault.Evidence = one(fact.Shows("ranges of VPC "+s.Cluster.VPC.Or(""), vpcRanges(s), vpc).About(aws.VPCs.Ref(s.Cluster.VPC.Or(""))))
+	fault.Evidence = one(fact.Shows("ranges of VPC "+s.VPC.Or(""), vpcRanges(s), vpc).About(aws.VPCs.Ref(s.VPC.Or(""))))
 	fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
 	fault.Remedy = check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")
 	return check.Fail(fault)

@@ -23,8 +23,7 @@ import (
 
 const kubeletSnap = "kubelet-eks"
 
-func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
-	s := p.Snapshot
+func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
 	var by machine.Bootstrapper
 	if controllers.IsEKS(s).Is(true) { // kubeadm and kops run on the same systems
 		by = h.Family().Bootstrapper()
@@ -32,7 +31,7 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 	if b, ok := h.Bootstrap().Get(); ok {
 		by = b.By
 	}
-	isSnap, here := strings.Contains(choice.From.Source, kubeletSnap), correctThisNode(p, h, choice, right)
+	isSnap, here := strings.Contains(choice.From.Source, kubeletSnap), correctThisNode(s, h, choice, right)
 	text := "Set " + choice.Place + " to " + right
 	switch where := whereToEdit(h); {
 	case h.Specified != nil:
@@ -52,9 +51,9 @@ func dnsRemedy(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right str
 	default:
 		return here.Do(text + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.")
 	}
-	version, after := p.Edit(text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
+	version, after := check.Edit(s, text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
 	if _, isManaged := aws.NodeGroups.Find(s, h.Group); isManaged && len(version.Edits()) > 0 {
-		update := p.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group)
+		update := s.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group)
 		template, newest := shell.New("id="+h.Template.ID+",version="), edit.NewestVersion(s.Cluster, h.Template.ID)
 		after[0].Commands = []shell.Command{shell.Format("%s --launch-template %s%s", update, template, newest)}
 		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")
@@ -103,7 +102,7 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 }
 
 // correctThisNode returns the step for the machine that kubeseam runs on, where one file or the snap holds the address.
-func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
+func correctThisNode(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) check.Remedy {
 	if _, err := netip.ParseAddr(choice.Addresses); err != nil || h.Files == nil || !h.Files.Local || h.IsWindows() {
 		return nil
 	}
@@ -121,7 +120,7 @@ func correctThisNode(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, rig
 	e := edit.Edit{Kind: edit.FileDNS, Target: subject.File.Of(effective.From().Source), Old: edit.To(choice.Addresses), New: edit.To(right)}
 	if strings.Contains(e.Key(), kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
 		e.Kind, e.Target = edit.SnapDNS, edit.SnapDNS.TargetType.Of(kubeletSnap)
-		return p.Edit(text, e)
+		return check.Edit(s, text, e)
 	}
-	return p.Edit(text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})
+	return check.Edit(s, text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})
 }

@@ -22,20 +22,18 @@ var ClusterDNSMismatch = &check.Check{
 	Name:       "cluster-dns-mismatch",
 	Title:      "A node gives its pods a DNS address at which nothing listens",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{clusterdns.Needs},
-	Hops:       []hop.ID{hop.ClusterDNS},
+	Needs:      clusterdns.Needs,
+	Hops:       hop.ClusterDNS,
 	AffectedBy: []edit.Kind{edit.UserData, edit.DefaultVersion, edit.GroupVersion, edit.FileDNS, edit.SnapDNS, edit.RestartKubelet},
 	ByHand:     "it replaces nodes, or takes fix --node on each",
-	Lines: []check.Line{
-		check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`),
-		check.Explains(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
-	},
+	Lines: check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`).
+		Or(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
 	Terraform: userDataSettings,
 	Run:       check.Each(allHosts, judgeClusterDNS),
 }
 
-func judgeClusterDNS(p *check.Pass, h *hosts.Host) check.Verdict {
-	choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(p.Snapshot, h)}
+func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
+	choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(s, h)}
 	if plugin, ok := h.Setting(machine.PluginDNS); ok {
 		choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From}, plugin.From))
 	}
@@ -47,10 +45,10 @@ func judgeClusterDNS(p *check.Pass, h *hosts.Host) check.Verdict {
 			gap = cmp.Or(gap, found.Gap())
 			continue
 		}
-		dead := deadAddress(p.Snapshot, h, choice)
+		dead := deadAddress(s, h, choice)
 		gap = cmp.Or(gap, dead.Gap())
 		if address, isDead := dead.Get(); isDead {
-			faults = append(faults, dnsFault(p, h, choice, address))
+			faults = append(faults, dnsFault(s, h, choice, address))
 		}
 	}
 	if len(faults) > 0 {
@@ -112,16 +110,15 @@ var dnsReasons = map[clusterdns.Reason]string{
 	clusterdns.OldCLI: "The bootstrap script guesses the address when the AWS CLI is too old (before " + clusterdns.FirstCLI + ") to report the service range.",
 }
 
-func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
-	s := p.Snapshot
+func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
 	found := clusterdns.ServiceFor(s, h)
 	service, _ := found.Get() // no address is found dead without it
 	right := service.Addresses[0].String()
 	fault := check.Fault{
 		Cause:    h.Cause() + " " + dead,
 		Summary:  fmt.Sprintf("Pods on these nodes send DNS queries to %s, where nothing listens.", dead),
-		Examples: []fact.Evidence{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
-		Evidence: append([]fact.Evidence{fact.Shows(service.Place, right, found.From())}, choice.Steps...),
+		Examples: fact.EvidenceList{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
+		Evidence: append(fact.EvidenceList{fact.Shows(service.Place, right, found.From())}, choice.Steps...),
 		Why:      dnsReasons[choice.Reason],
 	}
 	if clusterdns.IsGuess(dead) {
@@ -133,14 +130,14 @@ func dnsFault(p *check.Pass, h *hosts.Host, choice clusterdns.Choice, dead strin
 		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
 	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
-		fault.Show(fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
+		fault.Evidence.Add(fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."
 	case hasBootstrap && stray.Settings.Has(machine.StrayWord):
 		word := stray.Settings[machine.StrayWord]
-		fault.Show(fact.Shows(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From))
+		fault.Evidence.Show(string(machine.StrayWord), cmp.Or(word.Value, "computed"), word.From)
 	}
-	fault.Remedy = dnsRemedy(p, h, choice, right)
+	fault.Remedy = dnsRemedy(s, h, choice, right)
 	return fault
 }

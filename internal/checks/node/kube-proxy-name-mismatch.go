@@ -22,12 +22,10 @@ var proxyNameMismatch = &check.Check{
 	Title:      "kube-proxy goes by another name than its Node",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{nodename.Needs, kube.DaemonSets},
-	Hops:       []hop.ID{hop.Proxy},
+	Hops:       hop.Proxy,
 	AffectedBy: []edit.Kind{edit.ProxyName},
-	Lines: []check.Line{
-		check.Explains(`Failed to retrieve node info: nodes "ip-10-0-1-5" not found`, `Failed to retrieve node (?:info|IP)`),
-		check.Explains(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
-	},
+	Lines: check.Explains(`Failed to retrieve node info: nodes "ip-10-0-1-5" not found`, `Failed to retrieve node (?:info|IP)`).
+		Or(`Can't determine this node's IP, assuming 127.0.0.1`, `determine this node's IP`, `invalid nodeIP, initializing kube-proxy with 127`),
 	Terraform: nameSettings,
 	Run:       checkProxyNames,
 }
@@ -45,7 +43,7 @@ func checkProxyNames(p *check.Pass) check.Verdict {
 		case isKnown && name.Text == kube.OwnNodeName:
 			verdict.Add(check.OK())
 		case isKnown && isUnexpanded(name):
-			verdict.Add(check.Fail(proxyFault(p, h, proxy, name, fact.Fact[nodename.Name]{})).About(h.Subject))
+			verdict.Add(check.Fail(proxyFault(s, h, proxy, name, fact.Fact[nodename.Name]{})).About(h.Subject))
 		default:
 			verdict.Add(check.Unknown(kube.Nodes.GapIn(s)).About(h.Subject))
 		}
@@ -55,8 +53,7 @@ func checkProxyNames(p *check.Pass) check.Verdict {
 
 func isUnexpanded(name nodename.Name) bool { return strings.Contains(name.Text, "$(") }
 
-func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
-	s := p.Snapshot
+func judgeProxies(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	missed, hasMissed := h.Setting(machine.ProxyMissed)
 	_, hasFound := h.Setting(machine.ProxyFound)
 	if h.Node == nil && !hasMissed && !hasFound && (h.Files == nil || (h.Files.Proxy.Command == nil && !h.Files.Windows)) {
@@ -77,7 +74,7 @@ func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
 		name := nodename.Name{Text: strings.ToLower(missed.Value), Place: string(machine.ProxyMissed)}
 		logged := nodename.Proxy{Name: fact.Known(name, missed.From)}
 		if !want.IsKnown() {
-			return judgeLogAlone(p, h, logged, name)
+			return judgeLogAlone(s, h, logged, name)
 		}
 		if len(all) > 0 {
 			logged.Set = all[0].Set
@@ -101,11 +98,11 @@ func judgeProxies(p *check.Pass, h *hosts.Host) check.Verdict {
 		case !same.IsKnown():
 			gap = same.Gap()
 		case !same.Is(true):
-			return check.Fail(proxyFault(p, h, proxy, name, want))
+			return check.Fail(proxyFault(s, h, proxy, name, want))
 		}
 	}
 	if proxies.IsAbsent() && !hasFound {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	return check.OK().Unless(gap)
 }
@@ -116,27 +113,27 @@ func isRunning(s *snapshot.Snapshot, pod string) bool {
 }
 
 // judgeLogAlone is for a log that is tied to no Node. A name that EC2 gave may be that of a node which is gone, or never joined.
-func judgeLogAlone(p *check.Pass, h *hosts.Host, logged nodename.Proxy, missed nodename.Name) check.Verdict {
+func judgeLogAlone(s *snapshot.Snapshot, h *hosts.Host, logged nodename.Proxy, missed nodename.Name) check.Verdict {
 	name := missed.Text
-	node := kube.Nodes.Get(p.Snapshot, name)
+	node := kube.Nodes.Get(s, name)
 	if !node.IsAbsent() || nodename.IsPrivateDNSName(name) || strings.HasPrefix(name, "i-") || redact.Suspected(name) {
 		return check.Unknown(kube.Nodes.Need("the Node of the kube-proxy whose log shows that it found none named " + name))
 	}
-	fault := proxyFault(p, h, logged, missed, fact.Fact[nodename.Name]{})
-	fault.Examples = append(fault.Examples, fact.ShowsAbsence("Node "+name, "none", node.From()))
+	fault := proxyFault(s, h, logged, missed, fact.Fact[nodename.Name]{})
+	fault.Examples.Add(fact.ShowsAbsence("Node "+name, "none", node.From()))
 	return check.Fail(fault)
 }
 
-func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, name nodename.Name, want fact.Fact[nodename.Name]) check.Fault {
+func proxyFault(s *snapshot.Snapshot, h *hosts.Host, proxy nodename.Proxy, name nodename.Name, want fact.Fact[nodename.Name]) check.Fault {
 	fault := check.Fault{
 		Cause:    "own command line " + h.Cause(),
 		Summary:  "kube-proxy does not find its Node, so Services with a Local traffic policy fail on these nodes, and so do their health checks.",
-		Examples: []fact.Evidence{fact.Shows(name.Place, name.String(), proxy.Name.From())},
+		Examples: fact.EvidenceList{fact.Shows(name.Place, name.String(), proxy.Name.From())},
 		Why:      "kube-proxy is given a name that the kubelet does not use. It never asks AWS, and goes on with 127.0.0.1 as its address.",
 	}
 	wanted, isWanted := want.Get()
 	if isWanted {
-		fault.Examples = append(fault.Examples, fact.Shows(wanted.Place, wanted.String(), want.From()))
+		fault.Examples.Show(wanted.Place, wanted.String(), want.From())
 	}
 	switch {
 	case isUnexpanded(name) && proxy.InConfig:
@@ -147,16 +144,16 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, name nodenam
 		fault.Why = "Without --hostname-override kube-proxy takes the host name, while the kubelet goes by another."
 	}
 	if metadata, ok := h.Setting(machine.MetadataHostname); ok && strings.EqualFold(metadata.Value, name.Text) {
-		fault.Examples = append(fault.Examples, fact.Shows(string(machine.MetadataHostname), metadata.Value, metadata.From))
+		fault.Examples.Show(string(machine.MetadataHostname), metadata.Value, metadata.From)
 	}
 	differsInDomain := nodename.IsPrivateDNSName(wanted.Text) && hosts.Label(name.Text) == hosts.Label(wanted.Text)
-	if domain, ok := foreignDomain(p.Snapshot); differsInDomain && ok {
-		fault.Evidence = []fact.Evidence{domain}
+	if domain, ok := foreignDomain(s); differsInDomain && ok {
+		fault.Evidence = fact.EvidenceList{domain}
 		fault.Why += " Host names and instance metadata take their domain from the DHCP option set, and private DNS names do not."
 	}
 	switch {
 	case proxy.Set != nil:
-		fault.Cause, fault.Remedy = "daemonset "+proxy.Set.Key(), passNodeName(p, proxy.Set)
+		fault.Cause, fault.Remedy = "daemonset "+proxy.Set.Key(), passNodeName(s, proxy.Set)
 	case h.IsWindows():
 		fault.Summary = "kube-proxy does not find its Node, so on these Windows nodes Services with several pods or a Local traffic policy fail."
 		fault.Remedy = check.Do(`Give kube-proxy the Node's name in the user data: ask EC2 for the instance's PrivateDnsName, and pass it to Start-EKSBootstrap.ps1 with -KubeProxyExtraArgs "--hostname-override=$name".`).
@@ -167,13 +164,13 @@ func proxyFault(p *check.Pass, h *hosts.Host, proxy nodename.Proxy, name nodenam
 	return fault
 }
 
-func passNodeName(p *check.Pass, set *kube.Workload) check.Remedy {
+func passNodeName(s *snapshot.Snapshot, set *kube.Workload) check.Remedy {
 	i := slices.IndexFunc(set.Containers, func(c kube.Container) bool { return c.Proxy != nil })
 	container := set.Containers[i]
 	if container.Proxy.Tail == "" || set.Proposed {
 		return check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")
 	}
-	return p.Edit("Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
+	return check.Edit(s, "Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
 		Kind: edit.ProxyName, Target: kube.DaemonSets.Ref(set.Key()), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
 	})
 }

@@ -19,26 +19,24 @@ var argsRejected = &check.Check{
 	Name:     "kubelet-args-rejected",
 	Title:    "A kubelet is given a flag or a label that it refuses to start with",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{hosts.Needs},
-	Hops:     []hop.ID{hop.Launch},
+	Needs:    hosts.Needs,
+	Hops:     hop.Launch,
 	ByHand:   "it replaces nodes",
-	Lines: []check.Line{
-		check.Explains(`failed to parse kubelet flag: unknown flag: --network-plugin`, `unknown flag: --`),
-		check.Explains(`failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels`, `labels specified with --node-labels`),
-		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
-	},
+	Lines: check.Explains(`failed to parse kubelet flag: unknown flag: --network-plugin`, `unknown flag: --`).
+		Or(`failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels`, `labels specified with --node-labels`).
+		Or(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 	Terraform: userDataSettings,
 	Run:       check.Each(allHosts, judgeArguments),
 }
 
-func judgeArguments(p *check.Pass, h *hosts.Host) check.Verdict {
+func judgeArguments(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	flags, gap := flagsOf(h)
 	if outlivedTemplate(h) && !hasOwnCommand(h) {
 		flags = nil
 	}
 	var faults []check.Fault
 	for _, flag := range flags {
-		more, flagGap := judgeFlag(p.Snapshot, h, flag)
+		more, flagGap := judgeFlag(s, h, flag)
 		faults, gap = append(faults, more...), cmp.Or(gap, flagGap)
 	}
 	if len(faults) == 0 && !h.IsReady() {
@@ -133,7 +131,7 @@ func flagFault(h *hosts.Host, name string, evidence ...fact.Evidence) check.Faul
 
 func labelFault(h *hosts.Host, key string, evidence fact.Evidence) check.Fault {
 	return check.Fault{
-		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so these nodes cannot join.", Evidence: []fact.Evidence{evidence},
+		Cause: key, Summary: "The kubelet does not start with the label " + key + ", so these nodes cannot join.", Evidence: fact.EvidenceList{evidence},
 		Why: "Under kubernetes.io and k8s.io a kubelet may set only a fixed few labels, and those under node.kubernetes.io and kubelet.kubernetes.io.",
 		Remedy: check.Do("In " + cmp.Or(h.Source, "whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
 			"A role label can be set with kubectl label once the node has joined."),

@@ -21,19 +21,16 @@ var nodeNameMismatch = &check.Check{
 	Title:      "A kubelet goes by another name than its identity grants, and so cannot register",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{nodename.Needs, signin.Needs},
-	Hops:       []hop.ID{hop.NodeName},
+	Hops:       hop.NodeName,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
 	ByHand:     "it replaces nodes",
-	Lines: []check.Line{
-		check.Explains(`nodes "ip-10-0-1-5.corp.example.com" is forbidden: node "ip-10-0-1-5.ec2.internal" is not allowed to modify node`, `is not allowed to modify node`, `can only access node lease with the same name`, `can only (?:access|modify) CSINode with the same name`, `Unable to register node with API server`),
-		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
-	},
+	Lines: check.Explains(`nodes "ip-10-0-1-5.corp.example.com" is forbidden: node "ip-10-0-1-5.ec2.internal" is not allowed to modify node`, `is not allowed to modify node`, `can only access node lease with the same name`, `can only (?:access|modify) CSINode with the same name`, `Unable to register node with API server`).
+		Or(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
 	Terraform: nameSettings,
 	Run:       check.Each(allHosts, judgeNodeName),
 }
 
-func judgeNodeName(p *check.Pass, h *hosts.Host) check.Verdict {
-	s := p.Snapshot
+func judgeNodeName(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	found, wanted := nodename.Kubelet(s, h), grantedName(s, h)
 	if wanted.IsAbsent() {
 		return check.Skip()
@@ -53,7 +50,7 @@ func judgeNodeName(p *check.Pass, h *hosts.Host) check.Verdict {
 		return check.OK()
 	}
 	fault := nameFault(s, h, name, granted)
-	fault.Examples = []fact.Evidence{fact.Shows(name.Place, name.String(), found.From()), fact.Shows(granted.Place, granted.String(), wanted.From())}
+	fault.Examples = fact.EvidenceList{fact.Shows(name.Place, name.String(), found.From()), fact.Shows(granted.Place, granted.String(), wanted.From())}
 	return check.Fail(fault)
 }
 
@@ -107,7 +104,7 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 		fault.Remedy = check.Do("Name the nodes by instance id in " + whereToEdit(h) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.")
 	case granted.Scheme == nodename.PrivateDNS:
 		if domain, ok := foreignDomain(s); ok {
-			fault.Evidence = []fact.Evidence{domain}
+			fault.Evidence = fact.EvidenceList{domain}
 			fault.Why += " Host names take their domain from the DHCP option set, and private DNS names do not."
 		}
 		fault.Remedy = check.Do("Remove any --hostname-override from " + whereToEdit(h) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.")

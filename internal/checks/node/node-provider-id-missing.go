@@ -24,12 +24,10 @@ var ProviderIDMissing = &check.Check{
 	Title:    "A node that load balancers would register has no provider ID that names its instance",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{lbowner.Needs, aws.Interfaces},
-	Hops:     []hop.ID{hop.Registration, hop.ProviderID},
-	Lines: []check.Line{
-		check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
-	},
-	Applies: controllers.MayBeOnAWS,
-	Run:     checkProviderIDs,
+	Hops:     hop.Registration | hop.ProviderID,
+	Lines:    check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
+	Applies:  controllers.MayBeOnAWS,
+	Run:      checkProviderIDs,
 }
 
 func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
@@ -63,11 +61,11 @@ func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
 		}
 	}
 	if len(unset) > 0 {
-		verdict.Add(check.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p, unset, wanted))))
+		verdict.Add(check.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p.Snapshot, unset, wanted))))
 	}
 	if len(unusable) > 0 {
 		replace := check.Do("A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.")
-		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p, unusable, wanted)...))))
+		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p.Snapshot, unusable, wanted)...))))
 	}
 	return verdict
 }
@@ -131,13 +129,13 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	for i, node := range nodes {
 		fault.Subjects = append(fault.Subjects, node.Subject())
 		if i < check.MostExamples {
-			fault.Show(fact.Shows("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From))
+			fault.Evidence.Show("provider ID of "+node.Name, cmp.Or(node.ProviderID, "not set"), node.From)
 		}
 		if targets.NeedsEveryID(wanted[node]) && !targets.NeedsEveryID(backend) {
 			backend = wanted[node]
 		}
 	}
-	fault.Show(fact.Shows("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From()))
+	fault.Evidence.Show("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From())
 	if targets.NeedsEveryID(backend) {
 		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
@@ -145,13 +143,13 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	return fault
 }
 
-func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
+func setProviderIDs(s *snapshot.Snapshot, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
 	var patches []shell.Command
 	var unmatched []*kube.Node
 	for _, node := range nodes {
-		if instance, ok := instanceAt(p.Snapshot, node); ok {
+		if instance, ok := instanceAt(s, node); ok {
 			patch := `{"spec":{"providerID":"aws:///` + instance.Zone + "/" + instance.ID + `"}}`
-			patches = append(patches, p.Kubectl("", "patch", "node", node.Name, "--patch", patch))
+			patches = append(patches, s.Kubectl("", "patch", "node", node.Name, "--patch", patch))
 		} else {
 			unmatched = append(unmatched, node)
 		}
@@ -162,16 +160,16 @@ func setProviderIDs(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lb
 	}
 	if len(unmatched) > 0 {
 		steps.Add(check.Do("Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
-			p.AWS("ec2", "describe-instances")))
-		steps = append(steps, setAside(p, unmatched, wanted)...)
+			s.AWS("ec2", "describe-instances")))
+		steps = append(steps, setAside(s, unmatched, wanted)...)
 	}
 	return steps.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration.")
 }
 
 // instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.
 func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
-	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Or(""), node.Address)
-	if !found || !eni.Primary || !s.Cluster.VPC.IsKnown() {
+	eni, found := aws.InterfaceAt(s, s.VPC.Or(""), node.Address)
+	if !found || !eni.Primary || !s.VPC.IsKnown() {
 		return nil, false
 	}
 	if _, taken := kube.NodeOn(s, eni.Instance); taken {
@@ -183,10 +181,10 @@ func instanceAt(s *snapshot.Snapshot, node *kube.Node) (*aws.Instance, bool) {
 
 // setAside returns the step that lets a stopped controller go on without the nodes.
 // With no other node to register, it would empty the target group, so there is none.
-func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
+func setAside(s *snapshot.Snapshot, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.Backend) check.Remedy {
 	words, stopped := []string{"label", "nodes"}, false
 	for _, node := range nodes {
-		if set, ok := targets.Nodes(p.Snapshot, wanted[node]).Get(); !ok || len(set.Eligible) == 0 {
+		if set, ok := targets.Nodes(s, wanted[node]).Get(); !ok || len(set.Eligible) == 0 {
 			return nil
 		}
 		words, stopped = append(words, node.Name), stopped || targets.NeedsEveryID(wanted[node])
@@ -195,5 +193,5 @@ func setAside(p *check.Pass, nodes []*kube.Node, wanted map[*kube.Node]*lbowner.
 		return nil
 	}
 	return check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
-		p.Kubectl("", append(words, targets.ExcludeLabel+"=true")...))
+		s.Kubectl("", append(words, targets.ExcludeLabel+"=true")...))
 }

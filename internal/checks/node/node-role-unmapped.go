@@ -24,43 +24,26 @@ var roleUnmapped = &check.Check{
 	Title:      "The cluster does not take a node's IAM role for a node",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
-	Hops:       []hop.ID{hop.SignIn},
+	Hops:       hop.SignIn,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
-	Lines: []check.Line{
-		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
-		check.Explains(`"Unable to register node with API server" err="Unauthorized"`, `Unable to register node with API server`, `(?:kubelet|nodelease|csi_plugin|reflector).*Unauthorized`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_eks_access_entry"},
-			Advice: `keep an entry of type EC2_LINUX or EC2_WINDOWS for the nodes' role.`,
-		},
-		{
-			Types:      []string{"kubernetes_config_map", "kubernetes_config_map_v1", "kubernetes_config_map_v1_data"},
-			Advice:     `keep the nodes' role in mapRoles, or give it an access entry first.`,
-			InModule:   `give the nodes' role an entry in {access_entries} first, or keep aws-auth with the submodule aws-auth.`,
-			NewDefault: `The cause is a new default: since version 20 the module no longer manages aws-auth.`, Since: 20, Input: "manage_aws_auth_configmap",
-		},
-		{
-			Types:  []string{"aws_iam_role"},
-			Advice: `if the role is made again, replace its access entry with it.`,
-		},
-		{
-			Types:    []string{"aws_eks_cluster"},
-			Advice:   `give the nodes' role an aws_eks_access_entry of type EC2_LINUX, or keep authentication_mode at API_AND_CONFIG_MAP.`,
-			InModule: `give the nodes' role an entry of type EC2_LINUX in {access_entries}.`,
-		},
-	},
+	Lines: check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`).
+		Or(`"Unable to register node with API server" err="Unauthorized"`, `Unable to register node with API server`, `(?:kubelet|nodelease|csi_plugin|reflector).*Unauthorized`),
+	Terraform: check.InTerraform(`keep an entry of type EC2_LINUX or EC2_WINDOWS for the nodes' role.`, "aws_eks_access_entry").
+		Or(`keep the nodes' role in mapRoles, or give it an access entry first.`, "kubernetes_config_map", "kubernetes_config_map_v1", "kubernetes_config_map_v1_data").
+		InModule(`give the nodes' role an entry in {access_entries} first, or keep aws-auth with the submodule aws-auth.`).
+		Since(20, "manage_aws_auth_configmap", `The cause is a new default: since version 20 the module no longer manages aws-auth.`).
+		Or(`if the role is made again, replace its access entry with it.`, "aws_iam_role").
+		Or(`give the nodes' role an aws_eks_access_entry of type EC2_LINUX, or keep authentication_mode at API_AND_CONFIG_MAP.`, "aws_eks_cluster").
+		InModule(`give the nodes' role an entry of type EC2_LINUX in {access_entries}.`),
 	Applies: controllers.MayBeEKS,
 	Run:     check.Each(allHosts, judgeRole),
 }
 
-func judgeRole(p *check.Pass, h *hosts.Host) check.Verdict {
-	s := p.Snapshot
+func judgeRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if h.Role.IsAbsent() && controllers.IsEKS(s).Is(true) {
 		return check.Fail(check.Fault{
 			Cause: "no role " + h.Group, Summary: "These nodes cannot sign in: they have no IAM role.",
-			Evidence: []fact.Evidence{fact.Shows("role in their instance profile", "none", h.Role.From())},
+			Evidence: fact.EvidenceList{fact.Shows("role in their instance profile", "none", h.Role.From())},
 			Why:      "Deleting a role takes it out of its instance profile, and making it again does not put it back.",
 			Remedy:   check.Do("Add the node role to the instance profile with aws iam add-role-to-instance-profile."),
 		})
@@ -70,9 +53,9 @@ func judgeRole(p *check.Pass, h *hosts.Host) check.Verdict {
 	role, hasRole := h.Role.Get()
 	switch {
 	case !isMapped || !hasRole:
-		return check.Skip().Unless(found.Gap())
+		return check.Unknown(found.Gap())
 	case m.Flaw != signin.NoFlaw || !m.MakesNode():
-		return check.Fail(roleFault(p, h, signin.PrincipalOf(s, role), m))
+		return check.Fail(roleFault(s, h, signin.PrincipalOf(s, role), m))
 	// An entry can be older than its role, unless a node shows that it works.
 	case m.Entry == nil || workingRoles(s)[role.Name]:
 		return check.OK()
@@ -95,9 +78,9 @@ func rolesOf(test func(*hosts.Host) bool) func(*snapshot.Snapshot) map[string]bo
 
 var workingRoles = rolesOf((*hosts.Host).IsReady)
 
-func roleEvidence(h *hosts.Host, role signin.Principal, m signin.Mapping) []fact.Evidence {
+func roleEvidence(h *hosts.Host, role signin.Principal, m signin.Mapping) fact.EvidenceList {
 	shown := fact.Shows("node role", role.ARN(), h.Role.From()).About(aws.RoleRef(role.ARN()), aws.AccessEntries.Ref(role.ARN()))
-	return append([]fact.Evidence{shown}, m.Steps...)
+	return append(fact.EvidenceList{shown}, m.Steps...)
 }
 
 var roleFlaws = map[signin.Flaw]string{
@@ -111,36 +94,35 @@ var roleFlaws = map[signin.Flaw]string{
 	signin.Unparsable:     "When mapRoles does not parse, the authenticator maps no role at all.",
 }
 
-func roleFault(p *check.Pass, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Fault {
+func roleFault(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Fault {
 	fault := check.Fault{
 		Cause: principal.Name, Why: roleFlaws[m.Flaw],
 		Summary:  "Nodes with the role " + principal.Name + " cannot join, or stay joined: the API server refuses their kubelets.",
 		Evidence: roleEvidence(h, principal, m),
-		Remedy:   mapAsNode(p, h, principal, m),
+		Remedy:   mapAsNode(s, h, principal, m),
 	}
 	if refusal, ok := h.Setting(machine.LoggedRefusal); ok {
-		fault.Examples = []fact.Evidence{fact.Shows(string(machine.LoggedRefusal), refusal.Value, refusal.From)}
+		fault.Examples = fact.EvidenceList{fact.Shows(string(machine.LoggedRefusal), refusal.Value, refusal.From)}
 	}
 	switch {
 	case m.Flaw == signin.NoFlaw && m.Entry != nil:
 		fault.Why = "STANDARD, the default type, is for people and pipelines. It overrides any line in aws-auth, and cannot be changed."
 	case m.Flaw == signin.Unparsable:
 		fault.Cause, fault.Summary = "mapRoles", "Nodes that only aws-auth maps cannot join, or stay joined: the API server refuses their kubelets."
-		fault.Remedy = check.Do("Correct the YAML under mapRoles:", editAWSAuth(p))
+		fault.Remedy = check.Do("Correct the YAML under mapRoles:", editAWSAuth(s))
 	}
 	return fault
 }
 
-func editAWSAuth(p *check.Pass) shell.Command {
-	return p.Kubectl("kube-system", "edit", "configmap", "aws-auth")
+func editAWSAuth(s *snapshot.Snapshot) shell.Command {
+	return s.Kubectl("kube-system", "edit", "configmap", "aws-auth")
 }
 
 // windowsRoles holds the roles of Windows hosts. A role has one mapping, and that for Windows serves Linux too.
 var windowsRoles = rolesOf((*hosts.Host).IsWindows)
 
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
-func mapAsNode(p *check.Pass, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Remedy {
-	s := p.Snapshot
+func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Remedy {
 	cluster := s.Cluster.Name.Or("")
 	entryType, username := "EC2_LINUX", "{{EC2PrivateDNSName}}"
 	groups := "system:bootstrappers, system:nodes"
@@ -156,16 +138,16 @@ func mapAsNode(p *check.Pass, h *hosts.Host, principal signin.Principal, m signi
 		switch auth, exists := found.Get(); {
 		case found.IsAbsent():
 			add.Base = edit.NoMap
-			return p.Edit("Create aws-auth:", add)
+			return check.Edit(s, "Create aws-auth:", add)
 		case slices.Contains([]signin.Flaw{signin.NotMapped, signin.OnlyWithPath, signin.OnlyItsProfile}, m.Flaw) && exists && !auth.Proposed:
-			return p.Edit("Add a line for the role to mapRoles in aws-auth:", add)
+			return check.Edit(s, "Add a line for the role to mapRoles in aws-auth:", add)
 		}
-		return check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(p))
+		return check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(s))
 	}
-	create := p.Edit("Give the role an access entry:", edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)})
+	create := check.Edit(s, "Give the role an access entry:", edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)})
 	if m.Entry == nil {
 		return create
 	}
 	return check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
-		p.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands()[0]).ManualIf(true, "it deletes an access entry")
+		s.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands()[0]).ManualIf(true, "it deletes an access entry")
 }

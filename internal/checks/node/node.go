@@ -73,11 +73,7 @@ func relaunch(h *hosts.Host) check.Remedy {
 }
 
 var (
-	userDataSettings = []check.Setting{{
-		Types: []string{"aws_launch_template"}, Advice: "make the change below in user_data.",
-		InModule: "make the change below in the node group's bootstrap_extra_args, or for nodeadm in its cloudinit_pre_nodeadm.",
-	}}
-	nameSettings = append([]check.Setting{{
-		Types: []string{"aws_vpc_dhcp_options", "aws_vpc_dhcp_options_association"}, Advice: "keep domain_name at the region's own domain, or first give the nodes their names as below.",
-	}}, userDataSettings...)
+	userDataSettings = check.InTerraform("make the change below in user_data.", "aws_launch_template").
+				InModule("make the change below in the node group's bootstrap_extra_args, or for nodeadm in its cloudinit_pre_nodeadm.")
+	nameSettings = append(check.InTerraform("keep domain_name at the region's own domain, or first give the nodes their names as below.", "aws_vpc_dhcp_options", "aws_vpc_dhcp_options_association"), userDataSettings...)
 )

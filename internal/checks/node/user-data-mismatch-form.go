@@ -55,7 +55,7 @@ func judgeForm(h *hosts.Host, data *machine.UserData) ([]check.Fault, *fact.Gap)
 	}
 	return []check.Fault{{
 		Cause: m.cause, Summary: summary, Why: m.why, Remedy: check.Do(m.remedy),
-		Evidence: []fact.Evidence{fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()), fact.Shows("AMI", image.Label, h.Image.From())},
+		Evidence: fact.EvidenceList{fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()), fact.Shows("AMI", image.Label, h.Image.From())},
 	}}, nil
 }
 

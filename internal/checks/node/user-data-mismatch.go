@@ -22,20 +22,18 @@ var UserDataMismatch = &check.Check{
 	Name:     "user-data-mismatch",
 	Title:    "User data does not suit its AMI, or is for another cluster",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{hosts.Needs},
-	Hops:     []hop.ID{hop.Launch},
+	Needs:    hosts.Needs,
+	Hops:     hop.Launch,
 	ByHand:   "it replaces nodes",
-	Lines: []check.Line{
-		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
-		check.Explains(`bootstrap.sh has been removed from AL2023-based EKS AMIs`, `bootstrap\.sh(?: has been removed|: No such file)`, `could not find NodeConfig`),
-		check.Explains(`Unable to register node with API server: x509: certificate signed by unknown authority`, `Unable to register node with API server`),
-	},
+	Lines: check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`).
+		Or(`bootstrap.sh has been removed from AL2023-based EKS AMIs`, `bootstrap\.sh(?: has been removed|: No such file)`, `could not find NodeConfig`).
+		Or(`Unable to register node with API server: x509: certificate signed by unknown authority`, `Unable to register node with API server`),
 	Terraform: userDataSettings,
 	Applies:   controllers.MayBeEKS,
 	Run:       check.Each(allHosts, judgeUserData),
 }
 
-func judgeUserData(p *check.Pass, h *hosts.Host) check.Verdict {
+func judgeUserData(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if h.IsKubeadm() || h.IsHybrid() || (h.Specified != nil && !h.Specified.UserData.Edits) {
 		return check.Skip()
 	}
@@ -44,12 +42,12 @@ func judgeUserData(p *check.Pass, h *hosts.Host) check.Verdict {
 		return bootVerdict(h, nil, gap)
 	}
 	form, formGap := judgeForm(h, data)
-	values, valuesGap := judgeValues(p, h, data)
+	values, valuesGap := judgeValues(s, h, data)
 	return bootVerdict(h, append(form, values...), cmp.Or(formGap, valuesGap))
 }
 
 // judgeValues compares what the bootstraps are told with the cluster.
-func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults []check.Fault, gap *fact.Gap) {
+func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (faults []check.Fault, gap *fact.Gap) {
 	if h.MergedBy == "Karpenter" {
 		return nil, nil // it writes its own over them
 	}
@@ -65,7 +63,7 @@ func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults [
 		}
 		for _, key := range keys {
 			given, has := b.Settings[key]
-			own := clusterValue(p.Snapshot, key)
+			own := clusterValue(s, key)
 			right, rightGap := own.Unpack()
 			unread := fact.FirstGap(given.Fact("the "+string(key)+" in user data").Gap(), rightGap)
 			switch {
@@ -79,7 +77,7 @@ func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults [
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
 				wrong = append(wrong, string(key))
-				fault.Show(fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right, own.From()))
+				fault.Evidence.Add(fact.Shows(string(key)+" in "+h.Source, given.Value, given.From), fact.Shows(string(key)+" of the cluster", right, own.From()))
 			}
 		}
 		if name := b.Settings.Text(machine.ClusterName); strings.HasPrefix(name, "--") {
@@ -93,7 +91,7 @@ func judgeValues(p *check.Pass, h *hosts.Host, data *machine.UserData) (faults [
 	if fault.Why == "" {
 		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
 		fault.Remedy = check.Do("Put the cluster's own values into "+h.Source+":",
-			p.AWS("eks", "describe-cluster", "--name", p.Snapshot.Cluster.Name.Or(""), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))
+			s.AWS("eks", "describe-cluster", "--name", s.Cluster.Name.Or(""), "--query", "cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))
 	}
 	return []check.Fault{fault}, gap
 }

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/releases"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var versionSkew = &check.Check{
@@ -21,19 +21,12 @@ var versionSkew = &check.Check{
 	Title:    "A kubelet or kube-proxy is newer than the API server, or too many minor versions behind it",
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
-	Hops:     []hop.ID{hop.Registration},
+	Hops:     hop.Registration,
 	ByHand:   "it replaces nodes or upgrades a component",
-	Lines: []check.Line{
-		check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`),
-		check.Explains(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_eks_cluster", "aws_eks_node_group"},
-			Advice: `raise version one minor at a time, the cluster first and then every node group.`,
-		},
-	},
-	Run: checkSkew,
+	Lines: check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`).
+		Or(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
+	Terraform: check.InTerraform(`raise version one minor at a time, the cluster first and then every node group.`, "aws_eks_cluster", "aws_eks_node_group"),
+	Run:       checkSkew,
 }
 
 // A skew is the components of one program and minor version that an API server does not support.
@@ -75,26 +68,26 @@ func checkSkew(p *check.Pass) check.Verdict {
 			skews[cause].components = append(skews[cause].components, c)
 		}
 	}
-	for _, cause := range slices.Sorted(maps.Keys(skews)) {
-		verdict.Add(check.Fail(skews[cause].fault(p, cause)))
+	for cause, skew := range xslices.InKeyOrder(skews) {
+		verdict.Add(check.Fail(skew.fault(s, cause)))
 	}
 	return verdict
 }
 
-func (k *skew) fault(p *check.Pass, cause string) check.Fault {
+func (k *skew) fault(s *snapshot.Snapshot, cause string) check.Fault {
 	first := k.components[0]
 	fault := check.Fault{Cause: cause}
 	for i, c := range k.components {
 		fault.Subjects = append(fault.Subjects, c.Subject)
 		if i < check.MostExamples {
-			fault.Show(fact.Shows(c.Program+" of "+c.Subject.String(), c.Version, c.From))
+			fault.Evidence.Show(c.Program+" of "+c.Subject.String(), c.Version, c.From)
 		}
 	}
 	name := "API server"
 	if k.server.Node != "" {
 		name += " on " + k.server.Node
 	}
-	fault.Show(fact.Shows(name, k.server.Version, k.server.From))
+	fault.Evidence.Show(name, k.server.Version, k.server.From)
 
 	const outside = " Outside that range either side may drop what the other relies on, with no error that names the versions."
 	if first.Minor > k.server.Minor {
@@ -105,12 +98,11 @@ func (k *skew) fault(p *check.Pass, cause string) check.Fault {
 	}
 	fault.Summary = fmt.Sprintf("%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.", cause, k.server.Minor-first.Minor, k.server.Minor)
 	fault.Why = fmt.Sprintf("At that version it may be at most %d behind.", releases.MostBehind(first.Minor)) + outside
-	fault.Remedy = k.catchUp(p)
+	fault.Remedy = k.catchUp(s)
 	return fault
 }
 
-func (k *skew) catchUp(p *check.Pass) check.Remedy {
-	s := p.Snapshot
+func (k *skew) catchUp(s *snapshot.Snapshot) check.Remedy {
 	first := k.components[0]
 	target := fmt.Sprintf("1.%d", k.server.Minor)
 	switch {
@@ -128,7 +120,7 @@ func (k *skew) catchUp(p *check.Pass) check.Remedy {
 		return check.Do(text)
 	case controllers.IsEKS(s).Is(true):
 		return check.Do("EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
-			p.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))
+			s.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query", "addons[].addonVersions[].addonVersion"))
 	}
 	return check.Do("Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.")
 }

@@ -19,22 +19,15 @@ var vpcDNSDisabled = &check.Check{
 	Title:      "The VPC has DNS support or DNS host names off, and the cluster needs them",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.VPCs, aws.VPCAttributes, kube.ServerVersions},
-	Hops:       []hop.ID{hop.VPCDNS},
+	Hops:       hop.VPCDNS,
 	AffectedBy: []edit.Kind{edit.VPCAttribute},
-	Lines: []check.Line{
-		check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`),
-		check.Explains(`dial tcp: lookup ip-10-0-1-5.ec2.internal: no such host`, `lookup \S+\.(?:internal|eks\.amazonaws\.com)\b.*no such host`),
-		check.Explains(`Instance has failed at least the UnhealthyThreshold number of health checks consecutively`, `failed at least the UnhealthyThreshold`),
-		check.Explains(`Unable to connect to the server: EOF`),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:  []string{"aws_vpc"},
-			Advice: `set enable_dns_support = true and enable_dns_hostnames = true.`,
-		},
-	},
-	Applies: controllers.MayBeOnAWS,
-	Run:     checkVPCDNS,
+	Lines: check.Explains(`NodeCreationFailure: Instances failed to join the kubernetes cluster`, `NodeCreationFailure`, `failed to join the kubernetes cluster`).
+		Or(`dial tcp: lookup ip-10-0-1-5.ec2.internal: no such host`, `lookup \S+\.(?:internal|eks\.amazonaws\.com)\b.*no such host`).
+		Or(`Instance has failed at least the UnhealthyThreshold number of health checks consecutively`, `failed at least the UnhealthyThreshold`).
+		Or(`Unable to connect to the server: EOF`),
+	Terraform: check.InTerraform(`set enable_dns_support = true and enable_dns_hostnames = true.`, "aws_vpc"),
+	Applies:   controllers.MayBeOnAWS,
+	Run:       checkVPCDNS,
 }
 
 // In the order of the remedy: EC2 refuses host names while support is off.
@@ -48,7 +41,7 @@ func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 	if needForDNS(s).IsAbsent() {
 		return check.OK()
 	}
-	vpc, gap := s.Cluster.VPC.Unpack()
+	vpc, gap := s.VPC.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -62,14 +55,14 @@ func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 			continue
 		}
 		off = append(off, a.words)
-		fault.Show(fact.Shows(a.name+" of "+vpc, "false", attribute.From))
+		fault.Evidence.Show(a.name+" of "+vpc, "false", attribute.From)
 		edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: aws.VPCs.Ref(vpc), Field: a.name, Old: edit.To("false"), New: edit.To("true")})
 	}
 	if len(off) > 0 {
 		need, gap := needForDNS(s).Unpack()
 		fault.Summary = "Nodes can fail to register or to be found by name: the VPC has " + prose.List(off) + " off."
 		fault.Evidence, fault.Why = append(fault.Evidence, need.Evidence), need.why
-		fault.Remedy = p.Edit("Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...).
+		fault.Remedy = check.Edit(s, "Turn "+prose.List(off)+" on, here and in the code that owns the VPC:", edits...).
 			Do("Then replace the instances that never registered.")
 		verdict.Add(check.Fail(fault).Unless(gap))
 	}

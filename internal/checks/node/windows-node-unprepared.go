@@ -24,13 +24,11 @@ var windowsUnprepared = &check.Check{
 	Title:      "A Windows node's role may not run kube-proxy, or its pods get no addresses",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
-	Hops:       []hop.ID{hop.SignIn},
+	Hops:       hop.SignIn,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
-	Lines: []check.Line{
-		check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
-	},
-	Applies: controllers.MayBeEKS,
-	Run:     checkWindows,
+	Lines:      check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
+	Applies:    controllers.MayBeEKS,
+	Run:        checkWindows,
 }
 
 func checkWindows(p *check.Pass) check.Verdict {
@@ -41,35 +39,35 @@ func checkWindows(p *check.Pass) check.Verdict {
 		windows = append(windows, h.Subject)
 	}
 	if p.Selects(windows...) {
-		verdict.Add(judgeAddressManagement(p).Unless(controllers.IsEKS(p.Snapshot).Gap()).About(windows...))
+		verdict.Add(judgeAddressManagement(p.Snapshot).Unless(controllers.IsEKS(p.Snapshot).Gap()).About(windows...))
 	}
 	return verdict
 }
 
-func judgeWindowsRole(p *check.Pass, h *hosts.Host) check.Verdict {
+func judgeWindowsRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if !h.IsWindows() {
 		// Only an AMI or user data tells what a group without nodes will run.
 		if h.Next && !h.Image.IsKnown() {
-			return check.Skip().Unless(h.UserData.Gap())
+			return check.Unknown(h.UserData.Gap())
 		}
 		return check.Skip()
 	}
-	found := signin.OfHost(p.Snapshot, h)
+	found := signin.OfHost(s, h)
 	m, isMapped := found.Get()
 	own, hasRole := h.Role.Get()
 	switch {
 	case !isMapped || !hasRole || m.Flaw != signin.NoFlaw || !m.MakesNode(): // node-role-unmapped speaks of those
-		return check.Skip().Unless(found.Gap())
+		return check.Unknown(found.Gap())
 	case m.ServesWindows():
 		return check.OK()
 	}
-	role := signin.PrincipalOf(p.Snapshot, own)
+	role := signin.PrincipalOf(s, own)
 	return check.Fail(check.Fault{
 		Cause:    role.Name,
 		Summary:  "Pods on these Windows nodes reach no Service, and so no DNS: kube-proxy may not read the Services.",
 		Evidence: roleEvidence(h, role, m),
 		Why:      "On Windows kube-proxy signs in as the node. It needs the group " + signin.WindowsProxyGroup + ", which an access entry of type EC2_WINDOWS brings.",
-		Remedy:   mapAsNode(p, h, role, m),
+		Remedy:   mapAsNode(s, h, role, m),
 	})
 }
 
@@ -79,8 +77,7 @@ func mayHaveOldController(s *snapshot.Snapshot) bool {
 	return eks != nil && !controllers.ParseVersion(eks.Version).AtLeast(1, 23)
 }
 
-func judgeAddressManagement(p *check.Pass) check.Verdict {
-	s := p.Snapshot
+func judgeAddressManagement(s *snapshot.Snapshot) check.Verdict {
 	// Before EKS ran this controller itself, it was a Deployment that needed no switch.
 	isOldController := func(d *kube.Workload) bool { return d.Name == "vpc-resource-controller" && !d.Idle }
 	settings := kube.ConfigMaps.Get(s, kube.VPCCNIMap)
@@ -88,12 +85,12 @@ func judgeAddressManagement(p *check.Pass) check.Verdict {
 		return check.Unknown(gap)
 	}
 	shown := fact.ShowsAbsence("ConfigMap "+kube.VPCCNIMap+", for enable-windows-ipam", "none", settings.From())
-	command := p.Kubectl("kube-system", "create", "configmap", "amazon-vpc-cni", "--from-literal", "enable-windows-ipam=true")
+	command := s.Kubectl("kube-system", "create", "configmap", "amazon-vpc-cni", "--from-literal", "enable-windows-ipam=true")
 	on := false
 	if found, ok := settings.Get(); ok {
 		on, _ = strconv.ParseBool(found.WindowsIPAM)
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
-		command = p.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
+		command = s.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
 	}
 	if on || slices.ContainsFunc(kube.Deployments.SeenIn(s, "kube-system"), isOldController) {
 		return check.OK()
@@ -102,7 +99,7 @@ func judgeAddressManagement(p *check.Pass) check.Verdict {
 		return check.Unknown(gap)
 	}
 	return check.Fail(check.Fault{
-		Cause: "address management", Evidence: []fact.Evidence{shown},
+		Cause: "address management", Evidence: fact.EvidenceList{shown},
 		Summary: "Pods on Windows nodes get no address, and never start.",
 		Why:     "Their addresses come from a controller in EKS's control plane, which does nothing until it is switched on.",
 		Remedy: check.Do("Switch it on, and recreate the pods that wait:", command).

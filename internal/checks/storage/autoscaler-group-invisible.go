@@ -20,27 +20,18 @@ var groupInvisible = &check.Check{
 	Name:       "autoscaler-group-invisible",
 	Title:      "A pending pod fits only a group that the autoscaler does not discover, or misjudges while it is empty",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{scaleup.Needs},
-	Hops:       []hop.ID{hop.ScaleUp},
+	Needs:      scaleup.Needs,
+	Hops:       hop.ScaleUp,
 	AffectedBy: []edit.Kind{edit.ScalingGroupTag},
-	Lines: []check.Line{
-		check.Explains("pod didn't trigger scale-up: 2 node(s) didn't match Pod's node affinity/selector", `didn.{1,4}t trigger scale-up`, "NotTriggerScaleUp"),
-		check.Explains("0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.", `match Pod.{0,4}s node affinity`, "didn.{1,4}t match node selector"),
-		check.Explains("No expansion options"),
-		check.Explains("Pod exporter can't be scheduled on template-node-for-batch-5577006791947779410", "template-node-for-"),
-		check.Explains("Node ip-10-0-1-7.ec2.internal should not be processed by cluster autoscaler (no node group config)", "no node group config"),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:    []string{"aws_autoscaling_group", "aws_autoscaling_group_tag"},
-			Advice:   `give the group a tag block for each of the autoscaler's discovery tags and node template tags.`,
-			InModule: `put the autoscaler's discovery tags and node template tags in the group's autoscaling_group_tags.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "put the discovery tags under cloudLabels, and the label under nodeLabels.",
-		Eksctl: "set iam.withAddonPolicies.autoScaler and propagateASGTags to true.",
-	},
+	Lines: check.Explains("pod didn't trigger scale-up: 2 node(s) didn't match Pod's node affinity/selector", `didn.{1,4}t trigger scale-up`, "NotTriggerScaleUp").
+		Or("0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.", `match Pod.{0,4}s node affinity`, "didn.{1,4}t match node selector").
+		Or("No expansion options").
+		Or("Pod exporter can't be scheduled on template-node-for-batch-5577006791947779410", "template-node-for-").
+		Or("Node ip-10-0-1-7.ec2.internal should not be processed by cluster autoscaler (no node group config)", "no node group config"),
+	Terraform: check.InTerraform(`give the group a tag block for each of the autoscaler's discovery tags and node template tags.`, "aws_autoscaling_group", "aws_autoscaling_group_tag").
+		InModule(`put the autoscaler's discovery tags and node template tags in the group's autoscaling_group_tags.`),
+	Kops:    "put the discovery tags under cloudLabels, and the label under nodeLabels.",
+	Eksctl:  "set iam.withAddonPolicies.autoScaler and propagateASGTags to true.",
 	Applies: func(s *snapshot.Snapshot) bool { return !autoscaler.Installed(s).IsAbsent() },
 	Run:     checkInvisible,
 }
@@ -53,27 +44,27 @@ func checkInvisible(p *check.Pass) check.Verdict {
 	return pods.Judge(p, judgeWaiting)
 }
 
-func judgeWaiting(p *check.Pass, pod *kube.Pod) check.Verdict {
+func judgeWaiting(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 	// The autoscaler adds no node for a DaemonSet's pod.
 	if !placement.IsWaiting(pod) || pod.IsOfDaemonSet() {
 		return check.Skip()
 	}
-	request, gap := placement.RequestOf(p.Snapshot, pod).Unpack()
+	request, gap := placement.RequestOf(s, pod).Unpack()
 	if gap != nil || request.Waits != "" || request.NamesNode() {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
-	w, waits := waitOf(p.Snapshot, pod, request)
+	w, waits := waitOf(s, pod, request)
 	if !waits {
 		return check.OK()
 	}
-	return judgeInvisible(p, w).About(mountSubjects(pod, request.Mounts)...)
+	return judgeInvisible(s, w).About(mountSubjects(pod, request.Mounts)...)
 }
 
 func isInvisible(option scaleup.Option) bool {
 	return option.Verdict == scaleup.Undiscovered || option.Verdict == scaleup.Untold
 }
 
-func judgeInvisible(p *check.Pass, w wait) check.Verdict {
+func judgeInvisible(s *snapshot.Snapshot, w wait) check.Verdict {
 	gap := w.gap
 	var hidden []scaleup.Option
 	for _, option := range w.outlook.Options {
@@ -95,9 +86,9 @@ func judgeInvisible(p *check.Pass, w wait) check.Verdict {
 	}
 	discovery, isInstalled := option.Group.Discovery.Get()
 	if !isInstalled {
-		return check.Skip().Unless(option.Group.Discovery.Gap())
+		return check.Unknown(option.Group.Discovery.Gap())
 	}
-	return check.Fail(invisibleFault(p, w, option, discovery))
+	return check.Fail(invisibleFault(s, w, option, discovery))
 }
 
 // likeliest picks the group to mend. Where several set a label and their values were not read, only a name can tell.
@@ -117,7 +108,7 @@ func likeliest(hidden []scaleup.Option) fact.Fact[scaleup.Option] {
 	return fact.Known(hidden[i], hidden[i].Group.From)
 }
 
-func invisibleFault(p *check.Pass, w wait, option scaleup.Option, discovery autoscaler.Discovery) check.Fault {
+func invisibleFault(s *snapshot.Snapshot, w wait, option scaleup.Option, discovery autoscaler.Discovery) check.Fault {
 	g := option.Group
 	fault := check.Fault{
 		Cause:    g.Name,
@@ -126,16 +117,16 @@ func invisibleFault(p *check.Pass, w wait, option scaleup.Option, discovery auto
 		Evidence: slices.Clone(option.Steps),
 		Summary:  "Pods stay Pending: they fit only group " + g.Name + ", and the autoscaler's template for that empty group lacks what they ask for.",
 		Why:      "With no node to copy, the autoscaler knows a group's labels only from its tags, and from 1.24 from EKS for a managed group. It never reads user data.",
-		Remedy:   tagRemedy(p, option),
+		Remedy:   tagRemedy(s, option),
 	}
 	if !discovery.Found {
 		fault.Summary = "Pods stay Pending: they fit only group " + g.Name + ", which the autoscaler does not discover."
 		fault.Why = "The autoscaler grows only the groups that --nodes names, or that have every tag in --node-group-auto-discovery."
-		fault.Show(discovery.Step, option.Step)
+		fault.Evidence.Add(discovery.Step, option.Step)
 	}
 	for _, tag := range option.Untold {
-		fault.Show(fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
+		fault.Evidence.Add(fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
 	}
-	fault.Show(discovery.By.Evidence())
+	fault.Evidence.Add(discovery.By.Evidence())
 	return fault
 }

@@ -27,7 +27,7 @@ func nodePlugin(s *snapshot.Snapshot, driver string, node *kube.Node) (plugin *k
 	return plugin
 }
 
-func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.Evidence, check.Remedy) {
+func pluginRemedy(s *snapshot.Snapshot, plugin *kube.Workload, node *kube.Node) (fact.Evidence, check.Remedy) {
 	name := "DaemonSet " + plugin.Key()
 	if !placement.Selects(plugin.Placement, node) {
 		return fact.Shows(name+" asks for", selectorText(plugin.Placement), plugin.From),
@@ -36,14 +36,13 @@ func pluginRemedy(p *check.Pass, plugin *kube.Workload, node *kube.Node) (fact.E
 	if taint, kept := placement.Untolerated(plugin.Placement, placement.Settled(node).Taints); kept {
 		patch := map[string]any{"spec": map[string]any{"template": map[string]any{"spec": map[string]any{"tolerations": []map[string]string{{"operator": "Exists"}}}}}}
 		return fact.Shows(name+" is kept off", "the node "+placement.Tainted(taint), plugin.From),
-			check.Do("Let the node plugin tolerate every taint, here and in its add-on or chart values:", p.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", shell.JSON(patch)))
+			check.Do("Let the node plugin tolerate every taint, here and in its add-on or chart values:", s.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", shell.JSON(patch)))
 	}
 	return fact.Shows(name, "should run there", plugin.From),
-		check.Do("Find out why the node plugin's pod has not registered:", p.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))
+		check.Do("Find out why the node plugin's pod has not registered:", s.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))
 }
 
-func installRemedy(p *check.Pass, driver string, node *kube.Node) check.Remedy {
-	s := p.Snapshot
+func installRemedy(s *snapshot.Snapshot, driver string, node *kube.Node) check.Remedy {
 	addon := map[string]string{volumes.EBS: "aws-ebs-csi-driver", volumes.EFS: "aws-efs-csi-driver"}[driver]
 	const role = "Give its controller's ServiceAccount a role with the driver's IAM policy."
 	switch {
@@ -56,7 +55,7 @@ func installRemedy(p *check.Pass, driver string, node *kube.Node) check.Remedy {
 	case addon == "" || len(volumes.Registered(s, driver)) > 0:
 		return check.Do("Run the node plugin of " + driver + " on the pods' nodes.")
 	case controllers.IsEKS(s).Is(true) && s.Cluster.Name.IsKnown():
-		return check.Do("Install the driver:", p.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)).Do(role)
+		return check.Do("Install the driver:", s.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)).Do(role)
 	}
 	return check.Do("Install the chart " + addon + " from https://kubernetes-sigs.github.io/" + addon + ".").Do(role)
 }

@@ -22,18 +22,16 @@ var driverMissing = &check.Check{
 	Title:      "A claim in use needs a CSI driver that its pod's nodes lack",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{placement.Needs, controllers.Needs, kube.CSIDrivers},
-	Hops:       []hop.ID{hop.Driver},
+	Hops:       hop.Driver,
 	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
-	Lines: []check.Line{
-		check.Explains("Waiting for a volume to be created either by the external provisioner 'ebs.csi.aws.com' or manually by the system administrator.",
-			"waiting for a volume to be created,? either by (?:the )?external provisioner"),
-		check.Explains("driver name ebs.csi.aws.com not found in the list of registered CSI drivers", "not found in the list of registered CSI drivers"),
-		check.Explains("CSINode ip-10-0-1-7.ec2.internal does not contain driver ebs.csi.aws.com", `CSINode \S+ does not contain driver`),
-		check.Explains("error generating accessibility requirements: no topology key found on CSINode ip-10-0-1-7.ec2.internal", "no topology key found (?:on CSINode|for node)"),
-		check.Explains("timed out waiting for external-attacher of ebs.csi.aws.com CSI driver to attach volume", "timed out waiting for external-attacher"),
-		check.Explains(`running PreBind plugin "VolumeBinding": binding volumes: timed out waiting for the condition`, "binding volumes: (?:timed out|context deadline exceeded)"),
-		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims"),
-	},
+	Lines: check.Explains("Waiting for a volume to be created either by the external provisioner 'ebs.csi.aws.com' or manually by the system administrator.",
+		"waiting for a volume to be created,? either by (?:the )?external provisioner").
+		Or("driver name ebs.csi.aws.com not found in the list of registered CSI drivers", "not found in the list of registered CSI drivers").
+		Or("CSINode ip-10-0-1-7.ec2.internal does not contain driver ebs.csi.aws.com", `CSINode \S+ does not contain driver`).
+		Or("error generating accessibility requirements: no topology key found on CSINode ip-10-0-1-7.ec2.internal", "no topology key found (?:on CSINode|for node)").
+		Or("timed out waiting for external-attacher of ebs.csi.aws.com CSI driver to attach volume", "timed out waiting for external-attacher").
+		Or(`running PreBind plugin "VolumeBinding": binding volumes: timed out waiting for the condition`, "binding volumes: (?:timed out|context deadline exceeded)").
+		Or("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims"),
 	Run: check.Each(check.Records(kube.Pods), judgeDrivers),
 }
 
@@ -44,33 +42,33 @@ type use struct {
 	driver volumes.Driver
 }
 
-func judgeDrivers(p *check.Pass, pod *kube.Pod) check.Verdict {
+func judgeDrivers(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 	if pod.Finished || pod.Deleting {
 		return check.Skip()
 	}
 	return check.ForEach(pod.Claims, func(key string) check.Verdict {
-		claim, gap := kube.Claims.Get(p.Snapshot, key).Unpack()
+		claim, gap := kube.Claims.Get(s, key).Unpack()
 		if claim == nil {
-			return check.Skip().Unless(gap)
+			return check.Unknown(gap)
 		}
-		return judgeUse(p, pod, claim).About(pod.Subject(), claim.Subject())
+		return judgeUse(s, pod, claim).About(pod.Subject(), claim.Subject())
 	})
 }
 
-func judgeUse(p *check.Pass, pod *kube.Pod, claim *kube.Claim) check.Verdict {
-	found := volumes.DriverOf(p.Snapshot, claim)
+func judgeUse(s *snapshot.Snapshot, pod *kube.Pod, claim *kube.Claim) check.Verdict {
+	found := volumes.DriverOf(s, claim)
 	driver, ok := found.Get()
 	switch u := (use{pod, claim, driver}); {
 	case !ok:
-		return check.Skip().Unless(found.Gap())
+		return check.Unknown(found.Gap())
 	case pod.Node != "":
-		return judgeOnNode(p, u, pod.Node)
+		return judgeOnNode(s, u, pod.Node)
 	case claim.SelectedNode != "" && !claim.Bound:
-		return judgeOnNode(p, u, claim.SelectedNode)
+		return judgeOnNode(s, u, claim.SelectedNode)
 	case placement.IsOnFargate(pod):
 		return check.Skip()
 	default:
-		return judgeUnplaced(p, u)
+		return judgeUnplaced(s, u)
 	}
 }
 
@@ -79,11 +77,10 @@ func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	return fact.Map(s.Clock.IsYoung(node.Created, node.ReadySince), func(young bool) bool { return !young && (node.IsReady() || node.Ready == "") })
 }
 
-func judgeOnNode(p *check.Pass, u use, name string) check.Verdict {
-	s := p.Snapshot
+func judgeOnNode(s *snapshot.Snapshot, u use, name string) check.Verdict {
 	node, gap := kube.Nodes.Get(s, name).Unpack()
 	if node == nil {
-		return check.Skip().Unless(gap)
+		return check.Unknown(gap)
 	}
 	serves, settled := volumes.Serves(s, node, u.driver), isSettled(s, node)
 	switch {
@@ -92,14 +89,13 @@ func judgeOnNode(p *check.Pass, u use, name string) check.Verdict {
 	case settled.Is(false):
 		return check.Unknown(fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"))
 	}
-	fault := driverFault(p, u, node, serves.From())
+	fault := driverFault(s, u, node, serves.From())
 	fault.Subjects = subject.List(u.pod.Subject(), u.claim.Subject(), node.Subject())
 	return check.Fail(fault).Unless(serves.Gap(), settled.Gap())
 }
 
 // judgeUnplaced is for a pod without a node. It fails if none of the nodes that the pod could get has the driver.
-func judgeUnplaced(p *check.Pass, u use) check.Verdict {
-	s := p.Snapshot
+func judgeUnplaced(s *snapshot.Snapshot, u use) check.Verdict {
 	request, gap := placement.RequestOf(s, u.pod).Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
@@ -118,7 +114,7 @@ func judgeUnplaced(p *check.Pass, u use) check.Verdict {
 	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Get(s, volumes.AutoEBS).IsAbsent():
 		return check.Unknown(aws.EKSClusters.GapIn(s))
 	}
-	return check.Fail(driverFault(p, u, node, lacking.From()))
+	return check.Fail(driverFault(s, u, node, lacking.From()))
 }
 
 type need struct {
@@ -163,12 +159,12 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 	return fact.Known(eligible[0], from)
 })
 
-func driverFault(p *check.Pass, u use, node *kube.Node, from fact.Origin) check.Fault {
-	s, name := p.Snapshot, u.driver.Name
+func driverFault(s *snapshot.Snapshot, u use, node *kube.Node, from fact.Origin) check.Fault {
+	name := u.driver.Name
 	fault := check.Fault{
 		Cause:    name,
 		Summary:  "Volumes cannot be made or mounted: their driver " + name + " is on no node.",
-		Examples: []fact.Evidence{u.driver.Step, fact.ShowsAbsence("drivers on node "+node.Name, "no "+name, from)},
+		Examples: fact.EvidenceList{u.driver.Step, fact.ShowsAbsence("drivers on node "+node.Name, "no "+name, from)},
 		Why:      "A node mounts only the volumes of drivers that have registered with its kubelet. Until then claims stay Pending, and pods in ContainerCreating.",
 	}
 	if u.driver.InTree {
@@ -176,13 +172,13 @@ func driverFault(p *check.Pass, u use, node *kube.Node, from fact.Origin) check.
 	}
 	if others := volumes.Registered(s, name); len(others) > 0 {
 		fault.Summary = "Volumes cannot be mounted: their driver " + name + " is missing on their pods' nodes."
-		fault.Evidence = []fact.Evidence{fact.Shows("nodes that have it", strconv.Itoa(len(others)), fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live})}
+		fault.Evidence = fact.EvidenceList{fact.Shows("nodes that have it", strconv.Itoa(len(others)), fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live})}
 	}
 	if plugin := nodePlugin(s, name, node); plugin != nil {
-		why, step := pluginRemedy(p, plugin, node)
+		why, step := pluginRemedy(s, plugin, node)
 		fault.Examples, fault.Remedy = append(fault.Examples, why), step
 	} else {
-		fault.Remedy = installRemedy(p, name, node)
+		fault.Remedy = installRemedy(s, name, node)
 	}
 	return fault
 }

@@ -26,24 +26,17 @@ var selectorMismatch = &check.Check{
 	Name:       "karpenter-selector-mismatch",
 	Title:      "An EC2NodeClass in use selects no subnet or security group, or ones in another VPC",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{karpenter.Needs},
-	Hops:       []hop.ID{hop.NodeClass},
+	Needs:      karpenter.Needs,
+	Hops:       hop.NodeClass,
 	AffectedBy: []edit.Kind{edit.SubnetTag, edit.SecurityGroupTag},
-	Lines: []check.Line{
-		check.Explains("SubnetSelector did not match any Subnets"),
-		check.Explains("SecurityGroupSelector did not match any SecurityGroups"),
-		check.Explains("no subnets matched selector", "no subnets (?:matched selector|exist given constraints|found)"),
-		check.Explains("no security groups exist given constraints"),
-		check.Explains("Security group sg-0123456789abcdef0 and subnet subnet-0123456789abcdef0 belong to different networks.", "belong to different networks"),
-		check.Explains("ignoring nodepool, not ready", "ignoring nodepool, not ready", "NodeClassNotReady"),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:    []string{"aws_subnet", "aws_security_group", "aws_ec2_tag"},
-			Advice:   `keep in tags what the EC2NodeClass selects by.`,
-			InModule: `put what the EC2NodeClass selects by in node_security_group_tags.`,
-		},
-	},
+	Lines: check.Explains("SubnetSelector did not match any Subnets").
+		Or("SecurityGroupSelector did not match any SecurityGroups").
+		Or("no subnets matched selector", "no subnets (?:matched selector|exist given constraints|found)").
+		Or("no security groups exist given constraints").
+		Or("Security group sg-0123456789abcdef0 and subnet subnet-0123456789abcdef0 belong to different networks.", "belong to different networks").
+		Or("ignoring nodepool, not ready", "ignoring nodepool, not ready", "NodeClassNotReady"),
+	Terraform: check.InTerraform(`keep in tags what the EC2NodeClass selects by.`, "aws_subnet", "aws_security_group", "aws_ec2_tag").
+		InModule(`put what the EC2NodeClass selects by in node_security_group_tags.`),
 	Run: check.Each(nodeClasses, judgeSelectors),
 }
 
@@ -75,8 +68,7 @@ func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools []subject.Ref) 
 	return pools
 }
 
-func judgeSelectors(p *check.Pass, class *kube.NodeClass) check.Verdict {
-	s := p.Snapshot
+func judgeSelectors(s *snapshot.Snapshot, class *kube.NodeClass) check.Verdict {
 	var mayBeUnused *fact.Gap
 	if len(poolsOf(s, class)) == 0 {
 		mayBeUnused = kube.NodePools.Unlisted(s)
@@ -88,7 +80,7 @@ func judgeSelectors(p *check.Pass, class *kube.NodeClass) check.Verdict {
 		{class, "subnet", "subnetSelectorTerms", class.SubnetTerms, karpenter.Subnets(s, class)},
 		{class, "security group", "securityGroupSelectorTerms", class.GroupTerms, karpenter.Groups(s, class)},
 	}, func(sel selector) check.Verdict {
-		verdict := sel.judge(p)
+		verdict := sel.judge(s)
 		if verdict.HasFaults() {
 			return verdict.Unless(mayBeUnused)
 		}
@@ -99,15 +91,15 @@ func judgeSelectors(p *check.Pass, class *kube.NodeClass) check.Verdict {
 // cause is that of the selector's faults.
 func (sel selector) cause() string { return sel.class.Name + "/" + sel.field }
 
-func (sel selector) judge(p *check.Pass) check.Verdict {
+func (sel selector) judge(s *snapshot.Snapshot) check.Verdict {
 	selection, gap := sel.selection.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
 	if len(selection.Picked) == 0 {
-		return sel.judgeEmpty(p, selection)
+		return sel.judgeEmpty(s, selection)
 	}
-	vpc, gap := p.Snapshot.Cluster.VPC.Unpack()
+	vpc, gap := s.VPC.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}
@@ -123,7 +115,7 @@ func (sel selector) judge(p *check.Pass) check.Verdict {
 		}
 	}
 	if len(foreign) > 0 {
-		return check.Fail(sel.foreignFault(p, own, foreign))
+		return check.Fail(sel.foreignFault(s, own, foreign))
 	}
 	return check.OK().Unless(gap)
 }
@@ -144,7 +136,7 @@ func (sel selector) evidence() fact.Evidence {
 	return fact.Shows(sel.field+" of "+sel.class.Name, cmp.Or(strings.Join(terms, ", or "), "none"), sel.class.From)
 }
 
-func (sel selector) judgeEmpty(p *check.Pass, selection karpenter.Selection) check.Verdict {
+func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selection) check.Verdict {
 	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
 	if !selection.Reported {
 		// An unrendered template or a blanked name matches nothing either.
@@ -153,23 +145,23 @@ func (sel selector) judgeEmpty(p *check.Pass, selection karpenter.Selection) che
 		}
 		matched = fact.ShowsAbsence(sel.noun+"s that match", "none", sel.selection.From())
 	}
-	inUse := sel.usedByNodes(p.Snapshot)
+	inUse := sel.usedByNodes(s)
 	fault := check.Fault{
 		Cause:    sel.cause(),
 		Summary:  "Karpenter launches no node from EC2NodeClass " + sel.class.Name + ": it selects no " + sel.noun + ".",
-		Evidence: []fact.Evidence{sel.evidence(), matched},
+		Evidence: fact.EvidenceList{sel.evidence(), matched},
 		Why:      "A term matches only what has all of its tags, with the same values in the same case. The class is then not ready, and its NodePools are passed over.",
 		Remedy:   check.Do("Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches."),
 	}
 	if len(inUse) > 0 {
 		terms := xslices.Map(inUse, func(id string) map[string]string { return map[string]string{"id": id} })
-		fault.Remedy.Add(check.Do("Until then, select what the cluster's nodes use now:", sel.patch(p, terms)))
+		fault.Remedy.Add(check.Do("Until then, select what the cluster's nodes use now:", sel.patch(s, terms)))
 	}
 	return check.Fail(fault)
 }
 
-func (sel selector) patch(p *check.Pass, terms []map[string]string) shell.Command {
-	return p.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p", shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
+func (sel selector) patch(s *snapshot.Snapshot, terms []map[string]string) shell.Command {
+	return s.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p", shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
 }
 
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
@@ -193,24 +185,24 @@ func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 	return slices.Sorted(maps.Keys(ids))
 }
 
-func (sel selector) foreignFault(p *check.Pass, own, foreign []karpenter.Pick) check.Fault {
-	vpc := p.Snapshot.Cluster.VPC
+func (sel selector) foreignFault(s *snapshot.Snapshot, own, foreign []karpenter.Pick) check.Fault {
+	vpc := s.VPC
 	fault := check.Fault{
 		Cause:    sel.cause(),
 		Summary:  "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
-		Evidence: []fact.Evidence{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or("")))},
+		Evidence: fact.EvidenceList{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or("")))},
 		Why:      "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
 		Remedy:   check.Do("Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it."),
 	}
 	for _, pick := range foreign {
-		fault.Show(fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
+		fault.Evidence.Add(fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
 	}
 	var terms []map[string]string
 	for _, pick := range own {
 		terms = append(terms, map[string]string{"id": pick.ID})
 	}
 	if len(terms) > 0 {
-		fault.Remedy.Add(check.Do("To select the right ones by id:", sel.patch(p, terms)))
+		fault.Remedy.Add(check.Do("To select the right ones by id:", sel.patch(s, terms)))
 	}
 	return fault
 }

@@ -3,9 +3,7 @@ package storage
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,39 +19,40 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // growthRemedy returns the steps that let an option add a node in the zone of a demand's volumes.
-func growthRemedy(p *check.Pass, option scaleup.Option, d *placement.Demand) check.Remedy {
+func growthRemedy(s *snapshot.Snapshot, option scaleup.Option, d *placement.Demand) check.Remedy {
 	if len(d.Zones) == 0 {
 		return check.Do("Bring the pod's volumes into one zone.")
 	}
 	zone := d.Zones[0]
 	switch {
 	case option.Pool != nil:
-		return poolRemedy(p, option, zone)
+		return poolRemedy(s, option, zone)
 	case option.Group == nil:
 		return check.Do("Add a node group or a NodePool that suits the pod and has only a subnet in " + zone + ".")
 	case option.Verdict == scaleup.Stopped && option.Group.Frozen:
 		return check.Do("Let the group launch instances again:",
-			p.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes", "Launch"))
+			s.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes", "Launch"))
 	case !scaleup.StaysIn(option.Group, d):
-		return zoneGroupRemedy(p, option.Group, zone)
+		return zoneGroupRemedy(s, option.Group, zone)
 	case option.Verdict == scaleup.Stopped:
 		return check.Do("Get the cluster autoscaler running again.")
 	case option.Verdict == scaleup.Undiscovered || option.Verdict == scaleup.Untold:
-		return tagRemedy(p, option)
+		return tagRemedy(s, option)
 	}
-	return sizeRemedy(p, option.Group)
+	return sizeRemedy(s, option.Group)
 }
 
-func sizeRemedy(p *check.Pass, g *autoscaler.Group) check.Remedy {
+func sizeRemedy(s *snapshot.Snapshot, g *autoscaler.Group) check.Remedy {
 	desired := g.Size.Desired + 1
-	most := strconv.Itoa(int(max(g.Size.Max, desired)))
-	command := p.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", g.ID, "--max-size", most, "--desired-capacity", strconv.Itoa(int(desired)))
+	most := fmt.Sprint(max(g.Size.Max, desired))
+	command := s.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", g.ID, "--max-size", most, "--desired-capacity", fmt.Sprint(desired))
 	if g.Managed {
-		command = p.AWS("eks", "update-nodegroup-config", "--cluster-name", clusterOf(p, g), "--nodegroup-name", g.Name,
+		command = s.AWS("eks", "update-nodegroup-config", "--cluster-name", clusterOf(s, g), "--nodegroup-name", g.Name,
 			"--scaling-config", fmt.Sprintf("maxSize=%s,desiredSize=%d", most, desired))
 	}
 	steps := check.Do("Give the group another node, here and in the code that owns it:", command)
@@ -63,8 +62,8 @@ func sizeRemedy(p *check.Pass, g *autoscaler.Group) check.Remedy {
 	return steps
 }
 
-func clusterOf(p *check.Pass, g *autoscaler.Group) string {
-	return cmp.Or(g.Tags["eks:cluster-name"], p.Snapshot.Cluster.Name.Or(""))
+func clusterOf(s *snapshot.Snapshot, g *autoscaler.Group) string {
+	return cmp.Or(g.Tags["eks:cluster-name"], s.Cluster.Name.Or(""))
 }
 
 type groupTag struct {
@@ -74,7 +73,7 @@ type groupTag struct {
 	PropagateAtLaunch bool
 }
 
-func tagRemedy(p *check.Pass, option scaleup.Option) (steps check.Remedy) {
+func tagRemedy(s *snapshot.Snapshot, option scaleup.Option) (steps check.Remedy) {
 	g := option.Group
 	discovery, isInstalled := g.Discovery.Get()
 	if !isInstalled {
@@ -104,7 +103,7 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps check.Remedy) {
 		steps.Add(check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
 	}
 	if len(edits) > 0 {
-		steps.Add(p.Edit("Tag the Auto Scaling group, here and in the code that owns it:", edits...).
+		steps.Add(check.Edit(s, "Tag the Auto Scaling group, here and in the code that owns it:", edits...).
 			ManualIf(slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Old.IsSet }), "it overwrites a tag that may be meant for another autoscaler, or for the instances").
 			ManualIf(option.Guessed, "the value of a label in the user data was not read"))
 	}
@@ -112,24 +111,23 @@ func tagRemedy(p *check.Pass, option scaleup.Option) (steps check.Remedy) {
 }
 
 // zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
-func zoneGroupRemedy(p *check.Pass, g *autoscaler.Group, zone string) check.Remedy {
-	s := p.Snapshot
+func zoneGroupRemedy(s *snapshot.Snapshot, g *autoscaler.Group, zone string) check.Remedy {
 	i := slices.IndexFunc(g.Subnets, func(id string) bool { subnet, ok := aws.Subnets.Find(s, id); return ok && subnet.Zone == zone })
 	managed, described := g.Described(s).Get()
-	name, most := g.Name+"-"+zone, strconv.Itoa(int(max(g.Size.Max, 1)))
+	name, most := g.Name+"-"+zone, fmt.Sprint(max(g.Size.Max, 1))
 	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
 	switch {
 	case i >= 0 && described && managed.Role != "":
-		words := []string{"eks", "create-nodegroup", "--cluster-name", clusterOf(p, g), "--nodegroup-name", name, "--subnets", g.Subnets[i],
+		words := []string{"eks", "create-nodegroup", "--cluster-name", clusterOf(s, g), "--nodegroup-name", name, "--subnets", g.Subnets[i],
 			"--node-role", managed.Role, "--scaling-config", "minSize=1,desiredSize=1,maxSize=" + most}
-		return check.Do(text+":", p.AWS(append(words, nodeGroupOptions(managed)...)...))
+		return check.Do(text+":", s.AWS(append(words, nodeGroupOptions(managed)...)...))
 	case i >= 0 && !g.Managed && len(g.Templates) == 1 && g.Templates[0].Configuration == "" && len(g.Types) == 0:
 		ref := g.Templates[0]
 		template := map[string]string{"LaunchTemplateId": ref.ID, "Version": cmp.Or(ref.Version, "$Default")}
 		if ref.ID == "" {
 			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
 		}
-		return check.Do(text+":", p.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
+		return check.Do(text+":", s.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
 			"--min-size", "1", "--max-size", most, "--launch-template", shell.JSON(template), "--tags", shell.JSON(copiedTags(g)))).Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")
 	}
 	return check.Do(text + ".")
@@ -159,23 +157,23 @@ func nodeGroupOptions(group *aws.NodeGroup) (words []string) {
 
 // copiedTags returns the tags that tie a group to its cluster and describe its nodes, less any that name a zone.
 func copiedTags(g *autoscaler.Group) (tags []groupTag) {
-	for _, key := range slices.Sorted(maps.Keys(g.Tags)) {
+	for key, value := range xslices.InKeyOrder(g.Tags) {
 		if !strings.HasPrefix(key, "aws:") && !slices.Contains(volumes.ZoneKeys, strings.TrimPrefix(key, autoscaler.LabelTag)) {
-			tags = append(tags, groupTag{Key: key, Value: g.Tags[key], PropagateAtLaunch: true})
+			tags = append(tags, groupTag{Key: key, Value: value, PropagateAtLaunch: true})
 		}
 	}
 	return tags
 }
 
-func poolRemedy(p *check.Pass, option scaleup.Option, zone string) check.Remedy {
+func poolRemedy(s *snapshot.Snapshot, option scaleup.Option, zone string) check.Remedy {
 	pool := option.Pool
 	switch option.Verdict {
 	case scaleup.Full:
 		return check.Do("Raise spec.limits of NodePool " + pool.Name + ".")
 	case scaleup.Stopped:
-		return check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:", p.Kubectl("", "describe", "nodepool", pool.Name))
+		return check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:", s.Kubectl("", "describe", "nodepool", pool.Name))
 	case scaleup.NoSubnet:
-		return subnetRemedy(p, pool, zone)
+		return subnetRemedy(s, pool, zone)
 	}
 	var patch []map[string]string
 	for i, r := range pool.Requirements {
@@ -187,13 +185,12 @@ func poolRemedy(p *check.Pass, option scaleup.Option, zone string) check.Remedy 
 		return check.Do("Allow " + zone + " in the requirements of NodePool " + pool.Name + ".")
 	}
 	return check.Do("Allow the zone in the NodePool, here and in its manifest. Its node class must select a subnet there:",
-		p.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", shell.JSON(patch)))
+		s.Kubectl("", "patch", "nodepool", pool.Name, "--type", "json", "-p", shell.JSON(patch)))
 }
 
 // subnetRemedy names a subnet only if the zone has just one that is plainly private.
-func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Remedy {
-	s := p.Snapshot
-	private := xslices.Without(aws.Subnets.SeenIn(s, s.Cluster.VPC.Or("")), func(subnet *aws.Subnet) bool {
+func subnetRemedy(s *snapshot.Snapshot, pool *kube.NodePool, zone string) check.Remedy {
+	private := xslices.Without(aws.Subnets.SeenIn(s, s.VPC.Or("")), func(subnet *aws.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
 	if len(private) != 1 || karpenter.IsAutoMode(pool) {
@@ -201,5 +198,5 @@ func subnetRemedy(p *check.Pass, pool *kube.NodePool, zone string) check.Remedy 
 	}
 	patch := []map[string]any{{"op": "add", "path": "/spec/subnetSelectorTerms/-", "value": map[string]string{"id": private[0].ID}}}
 	return check.Do("Tag the zone's private subnet as the others are, or add it to the EC2NodeClass by id:",
-		p.Kubectl("", "patch", "ec2nodeclass", pool.Class, "--type", "json", "-p", shell.JSON(patch)))
+		s.Kubectl("", "patch", "ec2nodeclass", pool.Class, "--type", "json", "-p", shell.JSON(patch)))
 }

@@ -22,18 +22,15 @@ var classMissing = &check.Check{
 	Title:      "A pending claim names a StorageClass that does not exist, or none while there is no default",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{kube.Claims, kube.StorageClasses, kube.Volumes},
-	Hops:       []hop.ID{hop.StorageClass},
+	Hops:       hop.StorageClass,
 	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
-	Lines: []check.Line{
-		check.Explains(`storageclass.storage.k8s.io "fast-ssd" not found`, `storageclass(?:es)?\.storage\.k8s\.io \S+ not found`),
-		check.Explains("no persistent volumes available for this claim and no storage class is set"),
-		check.Explains("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims", "PersistentVolumeClaim is not bound"),
-	},
+	Lines: check.Explains(`storageclass.storage.k8s.io "fast-ssd" not found`, `storageclass(?:es)?\.storage\.k8s\.io \S+ not found`).
+		Or("no persistent volumes available for this claim and no storage class is set").
+		Or("0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims.", "unbound (?:immediate )?PersistentVolumeClaims", "PersistentVolumeClaim is not bound"),
 	Run: check.Each(check.Records(kube.Claims), judgeClaim),
 }
 
-func judgeClaim(p *check.Pass, claim *kube.Claim) check.Verdict {
-	s := p.Snapshot
+func judgeClaim(s *snapshot.Snapshot, claim *kube.Claim) check.Verdict {
 	if claim.Deleting {
 		return check.Skip()
 	}
@@ -44,7 +41,7 @@ func judgeClaim(p *check.Pass, claim *kube.Claim) check.Verdict {
 	if class.IsKnown() || offered.Is(true) {
 		return check.OK()
 	}
-	fault := classFault(p, claim, class.From())
+	fault := classFault(s, claim, class.From())
 	fault.Subjects = subject.List(claim.Subject())
 	for _, pod := range volumes.Users(s, claim) {
 		fault.Subjects = append(fault.Subjects, pod.Subject())
@@ -81,23 +78,23 @@ const (
 // A claim that is bound to the wrong kind of volume has to be deleted.
 var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`)
 
-func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault {
+func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check.Fault {
 	var names []string
-	for _, class := range kube.StorageClasses.Seen(p.Snapshot) {
+	for _, class := range kube.StorageClasses.Seen(s) {
 		names = append(names, class.Name)
 	}
-	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(p.Snapshot)
+	existing, model := cmp.Or(prose.Some(names, 8), "none"), modelClass(s)
 	if claim.Class == nil {
 		fault := check.Fault{
 			Cause:    "default",
 			Summary:  "Claims stay Pending, and their pods with them: they name no StorageClass, and none is the default.",
-			Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
-			Evidence: []fact.Evidence{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.ShowsAbsence("default class", "none", list)},
+			Examples: fact.EvidenceList{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
+			Evidence: fact.EvidenceList{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.ShowsAbsence("default class", "none", list)},
 			Why:      "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
 			Remedy:   check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\"."),
 		}
 		if model != nil {
-			fault.Remedy = p.Edit("Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)
+			fault.Remedy = check.Edit(s, "Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)
 		}
 		fault.Remedy.Add(check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
@@ -106,13 +103,13 @@ func classFault(p *check.Pass, claim *kube.Claim, list fact.Origin) check.Fault 
 	fault := check.Fault{
 		Cause:    "class/" + wanted,
 		Summary:  "Claims stay Pending, and their pods with them: StorageClass " + wanted + " does not exist.",
-		Examples: []fact.Evidence{fact.Shows("class of claim "+claim.Key(), wanted, claim.From)},
-		Evidence: []fact.Evidence{fact.ShowsAbsence("StorageClasses", existing, list)},
+		Examples: fact.EvidenceList{fact.Shows("class of claim "+claim.Key(), wanted, claim.From)},
+		Evidence: fact.EvidenceList{fact.ShowsAbsence("StorageClasses", existing, list)},
 		Why:      "The API server accepts any class name, and the claim then waits for such a class to appear.",
 		Remedy:   check.Do("Create StorageClass " + wanted + "."),
 	}
 	if model != nil {
-		step := p.Edit("Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
+		step := check.Edit(s, "Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
 			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).ManualIf(claim.Shared, needsSharing).
 			Beware("The claims then get new, empty EBS volumes like those of " + model.Name + ".")
 		fault.Remedy = step

@@ -18,57 +18,55 @@ var bindsEarly = &check.Check{
 	Title:      "A StorageClass picks a volume's zone before its pod has a node",
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{kube.StorageClasses, kube.Claims},
-	Hops:       []hop.ID{hop.StorageClass},
+	Hops:       hop.StorageClass,
 	AffectedBy: []edit.Kind{edit.DefaultClass, edit.ClassCopy},
-	Lines: []check.Line{
-		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
-		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
-		check.Explains("InvalidVolume.ZoneMismatch"),
-	},
+	Lines: check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict").
+		Or("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`).
+		Or("InvalidVolume.ZoneMismatch"),
 	Run: check.Each(check.Records(kube.StorageClasses), judgeBinding),
 }
 
-func judgeBinding(p *check.Pass, class *kube.StorageClass) check.Verdict {
+func judgeBinding(s *snapshot.Snapshot, class *kube.StorageClass) check.Verdict {
 	if class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(volumes.AllowedZones(class)) == 1 {
 		return check.OK()
 	}
-	use, zones := useOf(p.Snapshot, class), severalZones(p.Snapshot)
+	use, zones := useOf(s, class), severalZones(s)
 	if use.IsAbsent() || zones.IsAbsent() {
 		return check.OK()
 	}
 	inUse, useGap := use.Unpack()
 	inZones, zonesGap := zones.Unpack()
-	fault := earlyFault(p, class)
-	fault.Show(inUse, inZones)
+	fault := earlyFault(s, class)
+	fault.Evidence.Add(inUse, inZones)
 	return check.Fail(fault).Unless(useGap, zonesGap)
 }
 
-func earlyFault(p *check.Pass, class *kube.StorageClass) check.Fault {
+func earlyFault(s *snapshot.Snapshot, class *kube.StorageClass) check.Fault {
 	name := "StorageClass " + class.Name
 	fault := check.Fault{
 		Cause:    class.Name,
 		Summary:  name + " makes each volume in a zone of its own choosing, where the pod may find no node.",
-		Evidence: []fact.Evidence{fact.Shows(name, class.Provisioner+", volumeBindingMode Immediate", class.From)},
+		Evidence: fact.EvidenceList{fact.Shows(name, class.Provisioner+", volumeBindingMode Immediate", class.From)},
 		Why:      "Immediate picks the zone before the scheduler has seen the pod, so its selectors, its other volumes and the room on nodes do not count.",
 		Remedy:   check.Do("Set volumeBindingMode: WaitForFirstConsumer in the manifest."),
 	}
 	if allowed := volumes.AllowedZones(class); len(allowed) > 0 {
-		fault.Show(fact.Shows("zones that it allows", prose.List(allowed), class.From))
+		fault.Evidence.Show("zones that it allows", prose.List(allowed), class.From)
 	}
 	if !class.Proposed {
-		fault.Remedy = succeed(p, class)
+		fault.Remedy = succeed(s, class)
 	}
 	return fault
 }
 
 // succeed returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
-func succeed(p *check.Pass, class *kube.StorageClass) check.Remedy {
+func succeed(s *snapshot.Snapshot, class *kube.StorageClass) check.Remedy {
 	name := class.Name + "-wait"
-	_, isTaken := kube.StorageClasses.Find(p.Snapshot, name)
+	_, isTaken := kube.StorageClasses.Find(s, name)
 	if isTaken {
 		return check.Do("The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.")
 	}
-	steps := p.Edit("The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))
+	steps := check.Edit(s, "The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:", edit.CopyClass(class.Name, name))
 	if class.Default {
 		edits := []edit.Edit{edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: name}, defaultKey, "true")}
 		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {
@@ -76,12 +74,12 @@ func succeed(p *check.Pass, class *kube.StorageClass) check.Remedy {
 				edits = append(edits, edit.Annotate(edit.DefaultClass, kube.StorageClasses, &class.Meta, key, "false"))
 			}
 		}
-		steps.Add(p.Edit("Make it the default:", edits...))
+		steps.Add(check.Edit(s, "Make it the default:", edits...))
 	}
 	return steps.Do("Where claims and claim templates name " + class.Name + ", have new ones name " + name + ".")
 }
 
-var claimsByClass = kube.Claims.Index(func(claim *kube.Claim) []string {
+var claimsByClass = snapshot.IndexEach(kube.Claims.Seen, func(claim *kube.Claim) []string {
 	if claim.Class == nil {
 		return nil
 	}

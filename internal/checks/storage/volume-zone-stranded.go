@@ -23,61 +23,52 @@ var zoneStranded = &check.Check{
 	Title:      "A pod's volume is in a zone where no node fits it, and none will be added",
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{scaleup.Needs, kube.ServerVersions},
-	Hops:       []hop.ID{hop.VolumeZone, hop.ScaleUp},
+	Hops:       hop.VolumeZone | hop.ScaleUp,
 	AffectedBy: []edit.Kind{edit.ScalingGroupTag},
 	ByHand:     "it adds capacity or moves data",
-	Lines: []check.Line{
-		check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict"),
-		check.Explains("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`),
-		check.Explains("0/3 nodes are available: 3 node(s) had no available volume zone.", "no available volume zone", "NoVolumeZoneConflict"),
-		check.Explains("pod didn't trigger scale-up: 1 max node group size reached", "max node group size reached"),
-		check.Explains("Found multiple availability zones for ASG"),
-		check.Explains("incompatible requirements, key topology.kubernetes.io/zone, topology.kubernetes.io/zone In [us-east-1c] not in topology.kubernetes.io/zone In [us-east-1a us-east-1b]",
-			`incompatible requirements, key \S*/zone`),
-		check.Explains("no instance type has the required offering"),
-	},
-	Terraform: []check.Setting{
-		{
-			Types:    []string{"aws_eks_node_group", "aws_autoscaling_group"},
-			Advice:   `keep a group whose subnet_ids or vpc_zone_identifier lie in the volume's zone alone, with a max_size above its size.`,
-			InModule: `keep a node group whose subnet_ids lie in the volume's zone alone, with a max_size above its size.`,
-		},
-	},
-	Installers: check.Fields{
-		Kops:   "add an InstanceGroup whose subnets lie in the volume's zone alone.",
-		Eksctl: "add a node group whose availabilityZones is the volume's zone alone.",
-	},
+	Lines: check.Explains("0/3 nodes are available: 3 node(s) had volume node affinity conflict.", "volume node affinity conflict").
+		Or("0/3 nodes are available: 3 node(s) didn't match PersistentVolume's node affinity.", `match PersistentVolume.{0,4}s node affinity`).
+		Or("0/3 nodes are available: 3 node(s) had no available volume zone.", "no available volume zone", "NoVolumeZoneConflict").
+		Or("pod didn't trigger scale-up: 1 max node group size reached", "max node group size reached").
+		Or("Found multiple availability zones for ASG").
+		Or("incompatible requirements, key topology.kubernetes.io/zone, topology.kubernetes.io/zone In [us-east-1c] not in topology.kubernetes.io/zone In [us-east-1a us-east-1b]",
+			`incompatible requirements, key \S*/zone`).
+		Or("no instance type has the required offering"),
+	Terraform: check.InTerraform(`keep a group whose subnet_ids or vpc_zone_identifier lie in the volume's zone alone, with a max_size above its size.`, "aws_eks_node_group", "aws_autoscaling_group").
+		InModule(`keep a node group whose subnet_ids lie in the volume's zone alone, with a max_size above its size.`),
+	Kops:    "add an InstanceGroup whose subnets lie in the volume's zone alone.",
+	Eksctl:  "add a node group whose availabilityZones is the volume's zone alone.",
 	Applies: controllers.MayBeOnAWS,
 	Run:     check.Each(check.Records(kube.Pods), judgeStranded),
 }
 
-func judgeStranded(p *check.Pass, pod *kube.Pod) check.Verdict {
+func judgeStranded(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 	if len(pod.Claims) == 0 || pod.Finished || pod.Deleting {
 		return check.Skip()
 	}
-	switch request, gap := placement.RequestOf(p.Snapshot, pod).Unpack(); {
+	switch request, gap := placement.RequestOf(s, pod).Unpack(); {
 	case gap != nil || !slices.ContainsFunc(request.Mounts, isZonalDisk):
 		return check.OK().Unless(gap)
 	case placement.IsWaiting(pod):
-		return judgePending(p, pod, request).About(mountSubjects(pod, request.Mounts)...)
+		return judgePending(s, pod, request).About(mountSubjects(pod, request.Mounts)...)
 	case pod.Node != "" && !request.NamesNode() && !pod.IsOfDaemonSet():
-		return judgeRunning(p, pod, request).About(mountSubjects(pod, request.Mounts)...)
+		return judgeRunning(s, pod, request).About(mountSubjects(pod, request.Mounts)...)
 	}
 	return check.Skip()
 }
 
 func isZonalDisk(mount placement.Mount) bool { return mount.Volume.Driver != volumes.EFS }
 
-func zoneEvidence(pod *kube.Pod, mounts []placement.Mount) (evidence []fact.Evidence) {
+func zoneEvidence(pod *kube.Pod, mounts []placement.Mount) (evidence fact.EvidenceList) {
 	for _, mount := range mounts {
-		evidence = append(evidence, fact.Shows("volume of claim "+mount.Claim.Name+", pod "+pod.Key(), "in "+prose.List(mount.Zones), mount.Volume.From))
+		evidence.Show("volume of claim "+mount.Claim.Name+", pod "+pod.Key(), "in "+prose.List(mount.Zones), mount.Volume.From)
 	}
 	return evidence
 }
 
 const moveVolume = "snapshot the volume and restore it in a zone that has nodes"
 
-func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check.Verdict {
+func judgePending(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) check.Verdict {
 	fault := check.Fault{Subjects: mountSubjects(pod, request.Mounts), Examples: zoneEvidence(pod, request.Mounts)}
 	if len(request.Zones) == 0 {
 		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
@@ -85,7 +76,7 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 		fault.Remedy = check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")
 		return check.Fail(fault)
 	}
-	w, waits := waitOf(p.Snapshot, pod, request)
+	w, waits := waitOf(s, pod, request)
 	if !waits {
 		return check.OK()
 	}
@@ -93,7 +84,7 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	fault.Zones = request.Zones
 	if karpenter.ExcludesZones(request.Demand) && w.fit.Node == nil {
 		fault.Cause, fault.Summary = "selector/"+zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
-		fault.Examples = append(fault.Examples, fact.Shows("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From))
+		fault.Examples.Show("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From)
 		fault.Why = "A volume attaches only in its own zone, so no node can satisfy both."
 		fault.Remedy = check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")
 		return check.Fail(fault)
@@ -103,9 +94,9 @@ func judgePending(p *check.Pass, pod *kube.Pod, request placement.Request) check
 	}
 	best := nearest(w.outlook)
 	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+", where no node fits them and none will be added."
-	fault.Evidence = slices.Concat(w.fit.Steps, w.outlook.Steps(p.Snapshot))
+	fault.Evidence = slices.Concat(w.fit.Steps, w.outlook.Steps(s))
 	fault.Why = "A volume attaches only in its own zone. " + explanations[best.Verdict]
-	fault.Remedy = growthRemedy(p, best, request.Demand).Do("Or " + moveVolume + ".")
+	fault.Remedy = growthRemedy(s, best, request.Demand).Do("Or " + moveVolume + ".")
 	fault.SymptomOf = otherCauses(pod, w.outlook)
 	if best.Verdict != scaleup.Unsuited {
 		fault.Cause, fault.Subjects = zones+"/"+best.Subject().String(), append(fault.Subjects, best.Subject())
@@ -147,8 +138,8 @@ func otherCauses(pod *kube.Pod, outlook scaleup.Outlook) []check.Link {
 	return links
 }
 
-func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) check.Verdict {
-	s, subjects := p.Snapshot, mountSubjects(pod, request.Mounts)
+func judgeRunning(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) check.Verdict {
+	subjects := mountSubjects(pod, request.Mounts)
 	homes, homesGap := placement.Homes(s, request.Demand).Unpack()
 	if slices.ContainsFunc(homes, func(n *kube.Node) bool { return n.Name != pod.Node }) {
 		return check.OK()
@@ -170,20 +161,20 @@ func judgeRunning(p *check.Pass, pod *kube.Pod, request placement.Request) check
 		Cause: "alone/" + prose.List(request.Zones), Severity: check.Warning, Subjects: subjects,
 		Summary:   "Pods will be stranded when their node goes: it is the only one for them in their volume's zone, and no replacement there is assured.",
 		Examples:  zoneEvidence(pod, request.Mounts),
-		Evidence:  []fact.Evidence{fact.Shows("the only node for them in "+prose.List(request.Zones), node.Name, node.From)},
+		Evidence:  fact.EvidenceList{fact.Shows("the only node for them in "+prose.List(request.Zones), node.Name, node.From)},
 		Why:       "A volume attaches only in its own zone. " + explanations[best.Verdict],
 		SymptomOf: otherCauses(pod, outlook),
 	}
 	if group, ok := autoscaler.GroupOf(s, node).Get(); ok && !scaleup.StaysIn(group, request.Demand) {
 		best = scaleup.Option{Group: group, Verdict: scaleup.MayGrow}
 		fault.Why = "A volume attaches only in its own zone. " + oneZoneSimulated
-		fault.Show(fact.Shows("zones of group "+group.Name, prose.List(group.Zones), group.From))
+		fault.Evidence.Show("zones of group "+group.Name, prose.List(group.Zones), group.From)
 	} else {
-		fault.Show(outlook.Steps(s)...)
+		fault.Evidence.Add(outlook.Steps(s)...)
 	}
 	if best.Verdict != scaleup.Unsuited {
 		fault.Cause, fault.Subjects = "alone/"+best.Subject().String(), append(subjects, best.Subject())
 	}
-	fault.Remedy = growthRemedy(p, best, request.Demand)
+	fault.Remedy = growthRemedy(s, best, request.Demand)
 	return check.Fail(fault)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A World holds the targets.
@@ -85,9 +86,7 @@ func (r Run) Apply(ctx context.Context, fixes []*journal.Fix) error {
 		}
 	}
 	for _, fix := range fixes {
-		if !slices.Contains(r.Journal.Fixes, fix) {
-			r.Journal.Fixes = append(r.Journal.Fixes, fix)
-		}
+		r.Journal.Fixes = xslices.AppendNew(r.Journal.Fixes, fix)
 	}
 	for _, fix := range fixes {
 		for _, entry := range fix.Pending() {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -15,9 +14,7 @@ import (
 // AccessEntries is the kind of AccessEntry.
 var AccessEntries = define[*AccessEntry](Type{
 	ID: "access-entries", Name: "access entries", Scope: snapshot.InCluster,
-	Commands: []Command{
-		byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
-	},
+	Commands:  byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
 	Saved:     []*Reply{object("accessEntry", accessEntryFromAPI)},
 	Terraform: conversions{"aws_eks_access_entry": accessEntryFromPlan},
 })
@@ -46,11 +43,11 @@ func NodeEntry(principal Resource, cluster, entryType string) *AccessEntry {
 	return entry
 }
 
-func accessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) []snapshot.Record {
-	return one(&AccessEntry{
-		Resource: Resource{ID: text(in.PrincipalArn), Created: ptr.ToTime(in.CreatedAt), From: from},
+func accessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) *AccessEntry {
+	return &AccessEntry{
+		Resource: Resource{ID: text(in.PrincipalArn), Created: value(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), Type: strings.ToUpper(text(in.Type)), Username: text(in.Username), Groups: in.KubernetesGroups,
-	})
+	}
 }
 
 func accessEntryFromPlan(v terraform.Values) pieces {

@@ -8,18 +8,17 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // AccessPolicies is the kind of EntryPolicies.
 var AccessPolicies = define[*EntryPolicies](Type{
 	ID: "access-policies", Name: "the entries' access policies", Scope: snapshot.InCluster,
-	Commands: []Command{
-		byKey("eks list-associated-access-policies", "--principal-arn").
-			from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
-	},
-	Saved:     []*Reply{flat("associatedAccessPolicies", AccessPoliciesFromAPI)},
+	Commands: byKey("eks list-associated-access-policies", "--principal-arn").
+		from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
+	Saved:     []*Reply{object("associatedAccessPolicies", AccessPoliciesFromAPI).flat()},
 	Terraform: conversions{"aws_eks_access_policy_association": accessPolicyFromPlan},
-	Pieces:    map[string]snapshot.Piece{"policy-piece": PolicyPiece{}},
+	Pieces:    snapshot.PieceNames{"policy-piece": PolicyPiece{}},
 })
 
 // EntryPolicies are the access policies of the entry with the same ID.
@@ -46,7 +45,7 @@ type AccessPoliciesReply struct {
 	AssociatedAccessPolicies             []ekstypes.AssociatedAccessPolicy
 }
 
-func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) []snapshot.Record {
+func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) *EntryPolicies {
 	policies := &EntryPolicies{
 		Resource: Resource{ID: text(in.PrincipalArn), From: from}, Cluster: text(in.ClusterName), Partial: text(in.NextToken) != "",
 	}
@@ -55,7 +54,7 @@ func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) []snapshot
 			policies.ClusterWide = append(policies.ClusterWide, NameInARN(text(policy.PolicyArn)))
 		}
 	}
-	return one(policies)
+	return policies
 }
 
 func accessPolicyFromPlan(v terraform.Values) pieces {
@@ -86,12 +85,12 @@ func (p PolicyPiece) Put(d *snapshot.Draft) {
 		d.Put(AccessPolicies, &EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true})
 	}
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {
-		policies.ClusterWide = with(policies.ClusterWide, p.Policy)
+		policies.ClusterWide = xslices.AppendNew(policies.ClusterWide, p.Policy)
 	}
 }
 
 func (p PolicyPiece) Take(d *snapshot.Draft) {
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {
-		policies.ClusterWide = without(policies.ClusterWide, p.Policy)
+		policies.ClusterWide = xslices.Remove(policies.ClusterWide, p.Policy)
 	}
 }

@@ -1,10 +1,10 @@
 package aws
 
 import (
+	"slices"
 	"strings"
 
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -14,11 +14,11 @@ import (
 // Associations is the kind of Association.
 var Associations = define[*Association](Type{
 	ID: "associations", Name: "Pod Identity associations", Scope: snapshot.InCluster,
-	Commands: []Command{
+	Commands: slices.Concat(
 		once("eks list-pod-identity-associations").inCluster(clusterFlag),
 		forEach("eks describe-pod-identity-association", "--association-id").
 			from("eks list-pod-identity-associations", "associations[].associationId").inCluster(clusterFlag),
-	},
+	),
 	Saved:     []*Reply{all("associations", AssociationFromAPI).common(), object("association", AssociationFromAPI).common()},
 	Terraform: conversions{"aws_eks_pod_identity_association": associationFromPlan},
 })
@@ -46,15 +46,15 @@ func (a *Association) Merge(earlier snapshot.Record) snapshot.Record {
 }
 
 // AssociationFromAPI also takes an element of the list, which has a subset of the fields.
-func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) []snapshot.Record {
+func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) *Association {
 	association := &Association{
-		Resource: Resource{Created: ptr.ToTime(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn), Untagged: ptr.ToBool(in.DisableSessionTags),
+		Resource: Resource{Created: value(in.CreatedAt), From: from},
+		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn), Untagged: value(in.DisableSessionTags),
 	}
 	if in.Namespace != nil && in.ServiceAccount != nil {
 		association.ID = *in.Namespace + "/" + *in.ServiceAccount
 	}
-	return one(association)
+	return association
 }
 
 func associationFromPlan(v terraform.Values) pieces {

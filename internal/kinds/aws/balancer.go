@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -17,10 +16,10 @@ import (
 // Balancers is the kind of Balancer.
 var Balancers = define[*Balancer](Type{
 	ID: "balancers", Name: "load balancers",
-	Commands:  []Command{once("elbv2 describe-load-balancers")},
+	Commands:  once("elbv2 describe-load-balancers"),
 	Saved:     []*Reply{all("LoadBalancers", balancerFromAPI)},
 	Terraform: conversions{"aws_lb": balancerFromPlan, "aws_alb": balancerFromPlan},
-	Pieces:    map[string]snapshot.Piece{"balancer-place": BalancerPlace{}},
+	Pieces:    snapshot.PieceNames{"balancer-place": BalancerPlace{}},
 })
 
 // A Balancer is a load balancer. Its ID is its ARN, or its name if it is classic.
@@ -61,9 +60,9 @@ const (
 	Application BalancerType = "application"
 )
 
-func balancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) []snapshot.Record {
+func balancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) *Balancer {
 	balancer := &Balancer{
-		Resource: Resource{ID: text(in.LoadBalancerArn), VPC: text(in.VpcId), Created: ptr.ToTime(in.CreatedTime), From: from},
+		Resource: Resource{ID: text(in.LoadBalancerArn), VPC: text(in.VpcId), Created: value(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: BalancerType(in.Type),
 		Scheme: cmp.Or(Scheme(in.Scheme), InternetFacing), Groups: in.SecurityGroups,
 	}
@@ -74,7 +73,7 @@ func balancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) []snapshot.Rec
 			balancer.FixedAddresses = balancer.FixedAddresses || address.AllocationId != nil || address.PrivateIPv4Address != nil
 		}
 	}
-	return one(balancer)
+	return balancer
 }
 
 // balancerFromPlan follows only the changes to one that was read: a state does not show its targets.
@@ -101,9 +100,7 @@ func (p BalancerPlace) Put(d *snapshot.Draft) {
 	}
 }
 
-var balancersByHost = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Balancer {
-	return xslices.GroupBy(AllBalancers(s), func(b *Balancer) []string { return []string{strings.ToLower(b.DNSName)} })
-})
+var balancersByHost = snapshot.Index(AllBalancers, func(b *Balancer) string { return strings.ToLower(b.DNSName) })
 
 // AllBalancers returns the load balancers of both generations that were read.
 func AllBalancers(s *snapshot.Snapshot) []*Balancer {
@@ -112,5 +109,5 @@ func AllBalancers(s *snapshot.Snapshot) []*Balancer {
 
 // BalancerAt returns the load balancer with the DNS name, if it was read.
 func BalancerAt(s *snapshot.Snapshot, host string) (*Balancer, bool) {
-	return xslices.First(balancersByHost(s)[strings.ToLower(host)])
+	return xslices.First(balancersByHost(s, strings.ToLower(host)))
 }

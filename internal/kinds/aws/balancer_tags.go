@@ -2,6 +2,7 @@ package aws
 
 import (
 	"cmp"
+	"slices"
 
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
@@ -13,10 +14,10 @@ import (
 // BalancerTags holds the tags of load balancers and target groups, which take a call of their own.
 var BalancerTags = define[*Resource](Type{
 	ID: "balancer-tags", Name: "load balancer tags",
-	Commands: []Command{
+	Commands: slices.Concat(
 		forEach("elbv2 describe-tags", "--resource-arns").from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
 		forEach("elb describe-tags", "--load-balancer-names").from("elb describe-load-balancers", classicNames),
-	},
+	),
 	Saved: []*Reply{some("TagDescriptions", savedTagsFromAPI)},
 })
 
@@ -26,21 +27,21 @@ type savedTags struct {
 	LoadBalancerName *string
 }
 
-func savedTagsFromAPI(in *savedTags, from fact.Origin) []snapshot.Record {
+func savedTagsFromAPI(in *savedTags, from fact.Origin) *Resource {
 	in.ResourceArn = cmp.Or(in.ResourceArn, in.LoadBalancerName)
 	return BalancerTagsFromAPI(&in.TagDescription, from)
 }
 
-func BalancerTagsFromAPI(in *elbtypes.TagDescription, from fact.Origin) []snapshot.Record {
+func BalancerTagsFromAPI(in *elbtypes.TagDescription, from fact.Origin) *Resource {
 	tags := convertTags(in.Tags, func(t elbtypes.Tag) (*string, *string) { return t.Key, t.Value })
-	return one(&Resource{ID: text(in.ResourceArn), Tags: tags, From: from})
+	return &Resource{ID: text(in.ResourceArn), Tags: tags, From: from}
 }
 
-func ClassicTagsFromAPI(in *classictypes.TagDescription, from fact.Origin) []snapshot.Record {
-	return one(&Resource{
+func ClassicTagsFromAPI(in *classictypes.TagDescription, from fact.Origin) *Resource {
+	return &Resource{
 		ID: text(in.LoadBalancerName), From: from,
 		Tags: convertTags(in.Tags, func(t classictypes.Tag) (*string, *string) { return t.Key, t.Value }),
-	})
+	}
 }
 
 // TagsOf returns the tags of a load balancer or a target group, if they were read.

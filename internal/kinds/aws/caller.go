@@ -8,8 +8,8 @@ import (
 // Callers is the kind of Caller.
 var Callers = define[*Caller](Type{
 	ID: "callers", Name: "the caller's identity", Scope: snapshot.InAccount,
-	Commands: []Command{once("sts get-caller-identity")},
-	Saved:    []*Reply{flat("UserId", CallerFromAPI).common()},
+	Commands: once("sts get-caller-identity"),
+	Saved:    []*Reply{object("UserId", CallerFromAPI).flat().common()},
 })
 
 // A Caller is the IAM principal that read AWS.
@@ -26,6 +26,6 @@ type CallerReply struct {
 	Arn *string
 }
 
-func CallerFromAPI(in *CallerReply, from fact.Origin) []snapshot.Record {
-	return one(&Caller{ARN: text(in.Arn), From: from})
+func CallerFromAPI(in *CallerReply, from fact.Origin) *Caller {
+	return &Caller{ARN: text(in.Arn), From: from}
 }

@@ -5,29 +5,27 @@ import (
 	"strings"
 
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // ClassicBalancers is the kind of Balancer.
 var ClassicBalancers = define[*Balancer](Type{
 	ID: "classic-balancers", Name: "classic load balancers",
-	Commands: []Command{once("elb describe-load-balancers")},
+	Commands: once("elb describe-load-balancers"),
 	Saved:    []*Reply{all("LoadBalancerDescriptions", classicBalancerFromAPI)},
 })
 
-func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) []snapshot.Record {
+func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) *Balancer {
 	balancer := &Balancer{
-		Resource: Resource{ID: text(in.LoadBalancerName), VPC: text(in.VPCId), Created: ptr.ToTime(in.CreatedTime), From: from},
+		Resource: Resource{ID: text(in.LoadBalancerName), VPC: text(in.VPCId), Created: value(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: Classic,
 		Scheme: cmp.Or(Scheme(text(in.Scheme)), InternetFacing),
 		Zones:  in.AvailabilityZones, Subnets: in.Subnets, Groups: in.SecurityGroups,
 	}
 	for _, description := range in.ListenerDescriptions {
 		if description.Listener != nil {
-			balancer.InstancePorts = append(balancer.InstancePorts, ptr.ToInt32(description.Listener.InstancePort))
+			balancer.InstancePorts = append(balancer.InstancePorts, value(description.Listener.InstancePort))
 		}
 	}
 	for _, instance := range in.Instances {
@@ -39,7 +37,7 @@ func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.
 		port, _, _ := strings.Cut(rest, "/")
 		balancer.HealthCheck = HealthCheck{Protocol: strings.ToUpper(protocol), Port: portNumber(port), Path: rest[len(port):]}
 	}
-	return one(balancer)
+	return balancer
 }
 
 const classicNames = "LoadBalancerDescriptions[].LoadBalancerName"

@@ -32,29 +32,34 @@ type Command struct {
 	clusterFlag string
 }
 
+// Commands are those that save one kind. The functions below make one each.
+type Commands []Command
+
 // once lists a whole kind.
-func once(words string) Command { return Command{words: strings.Fields(words)} }
+func once(words string) Commands { return forEach(words, "") }
 
 // forEach asks about each resource that another command lists.
-func forEach(words, flag string) Command { return Command{words: strings.Fields(words), flag: flag} }
-
-// byKey is forEach where the flag takes a record's key, so that single records can be asked for.
-func byKey(words, flag string) Command {
-	return Command{words: strings.Fields(words), flag: flag, takesKeys: true}
+func forEach(words, flag string) Commands {
+	return Commands{{words: strings.Fields(words), flag: flag}}
 }
 
-func vpcAttribute(name string) Command {
+// byKey is forEach where the flag takes a record's key, so that single records can be asked for.
+func byKey(words, flag string) Commands {
+	return Commands{{words: strings.Fields(words), flag: flag, takesKeys: true}}
+}
+
+func vpcAttribute(name string) Commands {
 	return forEach("ec2 describe-vpc-attribute --attribute "+name, vpcFlag).from("ec2 describe-vpcs", "Vpcs[].VpcId")
 }
 
-func (a Command) from(list, query string) Command {
-	a.list, a.query = strings.Fields(list), query
-	return a
+func (c Commands) from(list, query string) Commands {
+	c[0].list, c[0].query = strings.Fields(list), query
+	return c
 }
 
-func (a Command) inCluster(flag string) Command {
-	a.clusterFlag = flag
-	return a
+func (c Commands) inCluster(flag string) Commands {
+	c[0].clusterFlag = flag
+	return c
 }
 
 // values returns those of the call's flag, or none if every resource has to be asked for.

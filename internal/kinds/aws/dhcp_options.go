@@ -13,10 +13,10 @@ import (
 // DHCPOptions is the kind of DHCPOptionSet.
 var DHCPOptions = define[*DHCPOptionSet](Type{
 	ID: "dhcp-options", Name: "the DHCP option set",
-	Commands:  []Command{once("ec2 describe-dhcp-options")},
+	Commands:  once("ec2 describe-dhcp-options"),
 	Saved:     []*Reply{some("DhcpOptions", dhcpOptionsFromAPI)},
 	Terraform: conversions{"aws_vpc_dhcp_options": dhcpOptionsFromPlan, "aws_vpc_dhcp_options_association": dhcpLinkFromPlan},
-	Pieces:    map[string]snapshot.Piece{"dhcp-link": DHCPLink{}},
+	Pieces:    snapshot.PieceNames{"dhcp-link": DHCPLink{}},
 })
 
 // A DHCPOptionSet is what a VPC's DHCP server tells instances.
@@ -26,7 +26,7 @@ type DHCPOptionSet struct {
 	Domain string `json:"Domain"`
 }
 
-func dhcpOptionsFromAPI(in *ec2types.DhcpOptions, from fact.Origin) []snapshot.Record {
+func dhcpOptionsFromAPI(in *ec2types.DhcpOptions, from fact.Origin) *DHCPOptionSet {
 	var domains []string
 	for _, option := range in.DhcpConfigurations {
 		for _, value := range option.Values {
@@ -35,7 +35,7 @@ func dhcpOptionsFromAPI(in *ec2types.DhcpOptions, from fact.Origin) []snapshot.R
 			}
 		}
 	}
-	return one(&DHCPOptionSet{Resource: ec2Resource(in.DhcpOptionsId, nil, nil, from), Domain: strings.Join(domains, " ")})
+	return &DHCPOptionSet{Resource: ec2Resource(in.DhcpOptionsId, nil, nil, from), Domain: strings.Join(domains, " ")}
 }
 
 func dhcpOptionsFromPlan(v terraform.Values) pieces {

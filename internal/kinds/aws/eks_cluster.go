@@ -2,13 +2,10 @@ package aws
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -23,10 +20,10 @@ import (
 // EKSClusters is the kind of EKSCluster.
 var EKSClusters = define[*EKSCluster](Type{
 	ID: "eks-clusters", Name: "the EKS cluster", Subject: "cluster",
-	Commands:    []Command{once("eks describe-cluster").inCluster("--name")},
+	Commands:    once("eks describe-cluster").inCluster("--name"),
 	Saved:       []*Reply{object("cluster", ClusterFromAPI).common()},
 	Terraform:   conversions{"aws_eks_cluster": clusterFromPlan, "aws_eks_addon": addOnFromPlan},
-	Pieces:      map[string]snapshot.Piece{"cluster-piece": ClusterPiece{}},
+	Pieces:      snapshot.PieceNames{"cluster-piece": ClusterPiece{}},
 	MoreActions: []string{"eks:ListClusters"},
 })
 
@@ -81,12 +78,12 @@ const (
 // EKS returns the cluster as EKS describes it, if that was read.
 func EKS(s *snapshot.Snapshot) (*EKSCluster, bool) { return xslices.First(EKSClusters.Seen(s)) }
 
-func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
+func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) *EKSCluster {
 	if in.Arn == nil && in.ResourcesVpcConfig == nil && in.RoleArn == nil {
 		return nil // many tools have a "cluster" with a name
 	}
 	cluster := &EKSCluster{
-		Resource: Resource{ID: text(in.Name), Tags: kube.OnlyIgnoreKey(in.Tags), Created: ptr.ToTime(in.CreatedAt), From: from},
+		Resource: Resource{ID: text(in.Name), Tags: kube.OnlyIgnoreKey(in.Tags), Created: value(in.CreatedAt), From: from},
 		ARN:      text(in.Arn), Version: text(in.Version), Endpoint: text(in.Endpoint),
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
@@ -99,7 +96,7 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
 		}
 	}
 	if network := in.KubernetesNetworkConfig; network != nil && network.ElasticLoadBalancing != nil {
-		cluster.AutoModeBalancing = ptr.ToBool(network.ElasticLoadBalancing.Enabled)
+		cluster.AutoModeBalancing = value(network.ElasticLoadBalancing.Enabled)
 	}
 	if network := in.KubernetesNetworkConfig; network != nil {
 		cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
@@ -110,12 +107,12 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) []snapshot.Record {
 	if in.Identity != nil && in.Identity.Oidc != nil {
 		cluster.Issuer = strings.TrimPrefix(text(in.Identity.Oidc.Issuer), "https://")
 	}
-	cluster.AutoModeCompute = in.ComputeConfig != nil && ptr.ToBool(in.ComputeConfig.Enabled)
-	cluster.AutoModeStorage = in.StorageConfig != nil && in.StorageConfig.BlockStorage != nil && ptr.ToBool(in.StorageConfig.BlockStorage.Enabled)
+	cluster.AutoModeCompute = in.ComputeConfig != nil && value(in.ComputeConfig.Enabled)
+	cluster.AutoModeStorage = in.StorageConfig != nil && in.StorageConfig.BlockStorage != nil && value(in.StorageConfig.BlockStorage.Enabled)
 	if in.AccessConfig != nil {
 		cluster.AuthMode = AuthMode(in.AccessConfig.AuthenticationMode)
 	}
-	return one(cluster)
+	return cluster
 }
 
 func clusterFromPlan(v terraform.Values) pieces {
@@ -177,9 +174,9 @@ func NewCluster(kind snapshot.Kind, cluster *EKSCluster, isIPv6 bool) []snapshot
 // OwnGroupTags returns the pieces by which EKS's own security group gets the tags that its cluster is made with.
 // Tags that the cluster gets later are not passed on.
 func OwnGroupTags(cluster *EKSCluster, tags Tags) (pieces []snapshot.Piece) {
-	for _, key := range slices.Sorted(maps.Keys(tags)) {
+	for key, value := range xslices.InKeyOrder(tags) {
 		if key != "Name" {
-			pieces = append(pieces, TagPiece{Of: cluster.SecurityGroup, Key: key, Value: tags[key]})
+			pieces = append(pieces, TagPiece{Of: cluster.SecurityGroup, Key: key, Value: value})
 		}
 	}
 	return pieces

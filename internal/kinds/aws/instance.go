@@ -6,21 +6,21 @@ import (
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // Instances is the kind of Instance.
 var Instances = define[*Instance](Type{
 	ID: "instances", Name: "instances", Subject: "instance", Scope: snapshot.InVPC,
-	Commands:  []Command{once("ec2 describe-instances")},
-	Saved:     []*Reply{all("Reservations", instancesFromAPI)},
+	Commands:  once("ec2 describe-instances"),
+	Saved:     []*Reply{several("Reservations", instancesFromAPI).complete()},
 	Terraform: conversions{"aws_instance": instanceFromPlan},
-	Pieces:    map[string]snapshot.Piece{"instance-groups": InstanceGroups{}},
+	Pieces:    snapshot.PieceNames{"instance-groups": InstanceGroups{}},
 })
 
 // An Instance is an EC2 instance.
@@ -81,18 +81,18 @@ func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
 		Subnet:   text(in.SubnetId), Groups: groupIDs(in.SecurityGroups),
 		Image: text(in.ImageId), PrivateDNSName: text(in.PrivateDnsName), Windows: strings.EqualFold(string(in.Platform), "windows"),
-		Managed: in.Operator != nil && ptr.ToBool(in.Operator.Managed),
+		Managed: in.Operator != nil && value(in.Operator.Managed),
 	}
 	instance.Address, _ = netip.ParseAddr(cmp.Or(text(in.PrivateIpAddress), text(in.Ipv6Address)))
 	instance.Type = string(in.InstanceType)
 	instance.PublicAddress, _ = netip.ParseAddr(text(in.PublicIpAddress))
 	if options := in.MetadataOptions; options != nil {
-		instance.IMDS = machine.Metadata{HopLimit: ptr.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled"}
+		instance.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)
 	}
 	if in.IamInstanceProfile != nil {
 		instance.Profile = text(in.IamInstanceProfile.Arn)
 	}
-	instance.Created = ptr.ToTime(in.LaunchTime)
+	instance.Created = value(in.LaunchTime)
 	if in.Placement != nil {
 		instance.Zone = text(in.Placement.AvailabilityZone)
 	}
@@ -107,7 +107,7 @@ func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 			Instance: instance.ID, Groups: groupIDs(attached.Groups), Addresses: appendRange(nil, attached.PrivateIpAddress),
 		}
 		if a := attached.Attachment; a != nil {
-			eni.Primary = ptr.ToInt32(a.DeviceIndex) == 0 && ptr.ToInt32(a.NetworkCardIndex) == 0
+			eni.Primary = value(a.DeviceIndex) == 0 && value(a.NetworkCardIndex) == 0
 		}
 		for _, address := range attached.PrivateIpAddresses {
 			eni.Addresses = appendRange(eni.Addresses, address.PrivateIpAddress)
@@ -161,3 +161,6 @@ func (p InstanceGroups) Put(d *snapshot.Draft) {
 		}
 	}
 }
+
+// Subject returns the instance as findings name it.
+func (i *Instance) Subject() subject.Ref { return Instances.Ref(i.ID) }

@@ -12,14 +12,12 @@ import (
 // InstanceHealth is the kind of Health.
 var InstanceHealth = define[*Health](Type{
 	ID: "instance-health", Name: "instance health",
-	Commands: []Command{
-		byKey("elb describe-instance-health", "--load-balancer-name").from("elb describe-load-balancers", classicNames),
-	},
-	Saved:   []*Reply{object("InstanceStates", instanceHealthFromAPI)},
-	Unnamed: &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: classicBalancersIn},
+	Commands: byKey("elb describe-instance-health", "--load-balancer-name").from("elb describe-load-balancers", classicNames),
+	Saved:    []*Reply{object("InstanceStates", instanceHealthFromAPI)},
+	Unnamed:  &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: classicBalancersIn},
 })
 
-func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) []snapshot.Record {
+func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) *Health {
 	health := &Health{Resource: Resource{From: from}}
 	for _, state := range *in {
 		target := Target{ID: text(state.InstanceId), Description: text(state.Description)}
@@ -40,7 +38,7 @@ func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) [
 		}
 		health.Targets = append(health.Targets, target)
 	}
-	return one(health)
+	return health
 }
 
 func classicBalancersIn(reads []*snapshot.Read) map[string][]string {

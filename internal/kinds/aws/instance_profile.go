@@ -13,10 +13,8 @@ import (
 // InstanceProfiles is the kind of InstanceProfile.
 var InstanceProfiles = define[*InstanceProfile](Type{
 	ID: "instance-profiles", Name: "instance profiles", Scope: snapshot.InAccount,
-	Commands: []Command{
-		byKey("iam get-instance-profile", "--instance-profile-name").
-			from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
-	},
+	Commands: byKey("iam get-instance-profile", "--instance-profile-name").
+		from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
 	Saved: []*Reply{
 		object("InstanceProfile", instanceProfileFromAPI).common(),
 		some("InstanceProfiles", instanceProfileFromAPI),
@@ -32,12 +30,12 @@ type InstanceProfile struct {
 	Role *Role `json:"Role"`
 }
 
-func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) []snapshot.Record {
+func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) *InstanceProfile {
 	profile := &InstanceProfile{Resource: Resource{ID: text(in.InstanceProfileName), From: from}, ARN: text(in.Arn)}
 	if len(in.Roles) > 0 {
-		profile.Role = roleOf(&in.Roles[0], from)
+		profile.Role = RoleFromAPI(&in.Roles[0], from)
 	}
-	return one(profile)
+	return profile
 }
 
 func instanceProfileFromPlan(v terraform.Values) pieces {

@@ -6,17 +6,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // InstanceData is the kind of InstanceUserData.
 var InstanceData = define[*InstanceUserData](Type{
 	ID: "instance-data", Name: "user data",
-	Commands: []Command{
-		byKey("ec2 describe-instance-attribute --attribute userData", "--instance-id").
-			from("ec2 describe-instances", "Reservations[].Instances[].InstanceId"),
-	},
-	Saved: []*Reply{flat("UserData", UserDataFromAPI).common()},
+	Commands: byKey("ec2 describe-instance-attribute --attribute userData", "--instance-id").
+		from("ec2 describe-instances", "Reservations[].Instances[].InstanceId"),
+	Saved: []*Reply{object("UserData", UserDataFromAPI).flat().common()},
 })
 
 // An InstanceUserData is the user data that one instance was launched with.
@@ -34,9 +31,9 @@ type UserDataReply struct {
 	UserData   *ec2types.AttributeValue
 }
 
-func UserDataFromAPI(in *UserDataReply, from fact.Origin) []snapshot.Record {
+func UserDataFromAPI(in *UserDataReply, from fact.Origin) *InstanceUserData {
 	if in.UserData == nil {
 		return nil
 	}
-	return one(&InstanceUserData{Instance: text(in.InstanceID), UserData: userdata.Embedded(text(in.UserData.Value), from)})
+	return &InstanceUserData{Instance: text(in.InstanceID), UserData: userdata.Embedded(text(in.UserData.Value), from)}
 }

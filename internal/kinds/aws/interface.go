@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -15,7 +14,7 @@ import (
 // Interfaces is the kind of Interface.
 var Interfaces = define[*Interface](Type{
 	ID: "interfaces", Name: "network interfaces", Subject: "interface", Scope: snapshot.InVPC,
-	Commands: []Command{once("ec2 describe-network-interfaces")},
+	Commands: once("ec2 describe-network-interfaces"),
 	Saved:    []*Reply{all("NetworkInterfaces", interfaceFromAPI)},
 })
 
@@ -33,14 +32,14 @@ type Interface struct {
 	Addresses []netip.Prefix `json:"Addresses"`
 }
 
-func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) []snapshot.Record {
+func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
 	eni := &Interface{
 		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Description: requesterOf(in),
 		Zone: snapshot.Keep(text(in.AvailabilityZone)), Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
-		eni.Primary = ptr.ToInt32(a.DeviceIndex) == 0 && ptr.ToInt32(a.NetworkCardIndex) == 0
+		eni.Primary = value(a.DeviceIndex) == 0 && value(a.NetworkCardIndex) == 0
 	}
 	for _, address := range in.PrivateIpAddresses {
 		eni.Addresses = appendRange(eni.Addresses, address.PrivateIpAddress)
@@ -54,7 +53,7 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) []snapsho
 	for _, prefix := range in.Ipv6Prefixes {
 		eni.Addresses = appendRange(eni.Addresses, prefix.Ipv6Prefix)
 	}
-	return one(eni)
+	return eni
 }
 
 // requesterOf returns the description of an interface that EKS or a load balancer made. Others hold free text.
@@ -89,13 +88,11 @@ func InterfaceAt(s *snapshot.Snapshot, vpc string, address netip.Addr) (*Interfa
 	return interfacesByAddress(s).find(vpc, address)
 }
 
-var interfacesByID = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*Interface {
-	return xslices.GroupBy(allInterfaces(s), func(eni *Interface) []string { return []string{eni.ID} })
-})
+var interfacesByID = snapshot.Index(allInterfaces, func(eni *Interface) string { return eni.ID })
 
 // InterfaceByID returns a network interface, if either list described it.
 func InterfaceByID(s *snapshot.Snapshot, id string) (*Interface, bool) {
-	return xslices.First(interfacesByID(s)[id])
+	return xslices.First(interfacesByID(s, id))
 }
 
 var primaryInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Interface {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
@@ -17,13 +16,11 @@ import (
 // LaunchTemplates is the kind of LaunchTemplate.
 var LaunchTemplates = define[*LaunchTemplate](Type{
 	ID: "launch-templates", Name: "launch templates", Subject: "launchtemplate",
-	Commands: []Command{
-		byKey("ec2 describe-launch-template-versions", templateIDFlag).
-			from("ec2 describe-launch-templates", "LaunchTemplates[].LaunchTemplateId"),
-	},
+	Commands: byKey("ec2 describe-launch-template-versions", templateIDFlag).
+		from("ec2 describe-launch-templates", "LaunchTemplates[].LaunchTemplateId"),
 	Saved:     []*Reply{some("LaunchTemplateVersions", launchTemplateFromAPI)},
 	Terraform: conversions{"aws_launch_template": launchTemplateFromPlan},
-	Pieces:    map[string]snapshot.Piece{"default-version": DefaultVersion{}},
+	Pieces:    snapshot.PieceNames{"default-version": DefaultVersion{}},
 })
 
 // A LaunchTemplate is one version of a launch template.
@@ -66,10 +63,10 @@ type TemplateRef struct {
 	Configuration string `json:"Configuration"`
 }
 
-func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin) []snapshot.Record {
+func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin) *LaunchTemplate {
 	template := &LaunchTemplate{
-		Resource: Resource{ID: text(in.LaunchTemplateId), Created: ptr.ToTime(in.CreateTime), From: from},
-		Name:     text(in.LaunchTemplateName), Version: ptr.ToInt64(in.VersionNumber), Default: ptr.ToBool(in.DefaultVersion),
+		Resource: Resource{ID: text(in.LaunchTemplateId), Created: value(in.CreateTime), From: from},
+		Name:     text(in.LaunchTemplateName), Version: value(in.VersionNumber), Default: value(in.DefaultVersion),
 	}
 	if data := in.LaunchTemplateData; data != nil {
 		template.Image, template.UserData = text(data.ImageId), userdata.Embedded(text(data.UserData), from)
@@ -78,11 +75,11 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 		}
 		template.Type = string(data.InstanceType)
 		if options := data.MetadataOptions; options != nil {
-			template.IMDS = machine.Metadata{HopLimit: ptr.ToInt32(options.HttpPutResponseHopLimit), Tokens: string(options.HttpTokens), Disabled: options.HttpEndpoint == "disabled"}
+			template.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)
 		}
 		template.Groups = [][]string{data.SecurityGroupIds}
 		for _, eni := range data.NetworkInterfaces {
-			if ptr.ToInt32(eni.DeviceIndex) != 0 || ptr.ToInt32(eni.NetworkCardIndex) != 0 {
+			if value(eni.DeviceIndex) != 0 || value(eni.NetworkCardIndex) != 0 {
 				template.Groups = append(template.Groups, eni.Groups)
 				continue
 			}
@@ -92,7 +89,7 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 			}
 		}
 	}
-	return one(template)
+	return template
 }
 
 func launchTemplateFromPlan(v terraform.Values) pieces {
@@ -139,6 +136,11 @@ func versionOf(v terraform.Values) int64 {
 		return 1
 	}
 	return versionOf(v.Before()) + 1
+}
+
+// metadataFromAPI takes the fields of any of the SDK's three types for the metadata options.
+func metadataFromAPI[Tokens, Endpoint ~string](hopLimit *int32, tokens Tokens, endpoint Endpoint) machine.Metadata {
+	return machine.Metadata{HopLimit: value(hopLimit), Tokens: string(tokens), Disabled: endpoint == "disabled"}
 }
 
 func metadataOf(v terraform.Values) machine.Metadata {

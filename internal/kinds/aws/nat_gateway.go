@@ -14,10 +14,10 @@ import (
 // NATGateways is the kind of NATGateway.
 var NATGateways = define[*NATGateway](Type{
 	ID: "nat-gateways", Name: "NAT gateways", Scope: snapshot.InVPC,
-	Commands:  []Command{once("ec2 describe-nat-gateways")},
+	Commands:  once("ec2 describe-nat-gateways"),
 	Saved:     []*Reply{all("NatGateways", natGatewayFromAPI)},
 	Terraform: conversions{"aws_nat_gateway": natGatewayFromPlan, "aws_eip": onlyReferredTo},
-	Pieces:    map[string]snapshot.Piece{"in-vpc-of": InVPCOf{}},
+	Pieces:    snapshot.PieceNames{"in-vpc-of": InVPCOf{}},
 })
 
 // A NATGateway is a VPC's NAT gateway. A regional one has no subnet.
@@ -29,7 +29,7 @@ type NATGateway struct {
 	PublicAddresses []netip.Addr `json:"PublicAddresses"`
 }
 
-func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) []snapshot.Record {
+func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) *NATGateway {
 	gateway := &NATGateway{
 		Resource: ec2Resource(in.NatGatewayId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
 		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting || in.State == ec2types.NatGatewayStateFailed,
@@ -39,7 +39,7 @@ func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) []snapshot.Rec
 			gateway.PublicAddresses = append(gateway.PublicAddresses, public)
 		}
 	}
-	return one(gateway)
+	return gateway
 }
 
 func natGatewayFromPlan(v terraform.Values) pieces {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
@@ -17,7 +16,7 @@ import (
 // NetworkACLs is the kind of NetworkACL.
 var NetworkACLs = define[*NetworkACL](Type{
 	ID: "network-acls", Name: "network ACLs", Scope: snapshot.InVPC,
-	Commands: []Command{once("ec2 describe-network-acls")},
+	Commands: once("ec2 describe-network-acls"),
 	Saved:    []*Reply{all("NetworkAcls", networkACLFromAPI)},
 	Terraform: conversions{
 		"aws_network_acl":             networkACLFromPlan,
@@ -25,7 +24,7 @@ var NetworkACLs = define[*NetworkACL](Type{
 		"aws_network_acl_rule":        aclEntryFromPlan,
 		"aws_network_acl_association": aclLinkFromPlan,
 	},
-	Pieces: map[string]snapshot.Piece{"acl-link": ACLLink{}, "entry-piece": EntryPiece{}},
+	Pieces: snapshot.PieceNames{"acl-link": ACLLink{}, "entry-piece": EntryPiece{}},
 })
 
 // A NetworkACL filters the traffic that crosses its subnets' borders. Its entries are in the order of their numbers.
@@ -46,25 +45,25 @@ type ACLEntry struct {
 	Allows bool         `json:"Allows"`
 }
 
-func networkACLFromAPI(in *ec2types.NetworkAcl, from fact.Origin) []snapshot.Record {
-	acl := &NetworkACL{Resource: ec2Resource(in.NetworkAclId, in.VpcId, nil, from), Default: ptr.ToBool(in.IsDefault)}
+func networkACLFromAPI(in *ec2types.NetworkAcl, from fact.Origin) *NetworkACL {
+	acl := &NetworkACL{Resource: ec2Resource(in.NetworkAclId, in.VpcId, nil, from), Default: value(in.IsDefault)}
 	for _, association := range in.Associations {
 		acl.Subnets = append(acl.Subnets, text(association.SubnetId))
 	}
 	slices.SortStableFunc(in.Entries, func(a, b ec2types.NetworkAclEntry) int {
-		return cmp.Compare(ptr.ToInt32(a.RuleNumber), ptr.ToInt32(b.RuleNumber))
+		return cmp.Compare(value(a.RuleNumber), value(b.RuleNumber))
 	})
 	for _, e := range in.Entries {
 		ports := cmp.Or(e.PortRange, &ec2types.PortRange{})
 		prefix, _ := netip.ParsePrefix(cmp.Or(text(e.CidrBlock), text(e.Ipv6CidrBlock)))
-		entry := ACLEntry{Ports: portsFromAPI(e.Protocol, ports.From, ports.To), Number: ptr.ToInt32(e.RuleNumber), Range: prefix.Masked(), Allows: e.RuleAction == ec2types.RuleActionAllow}
-		if ptr.ToBool(e.Egress) {
+		entry := ACLEntry{Ports: portsFromAPI(e.Protocol, ports.From, ports.To), Number: value(e.RuleNumber), Range: prefix.Masked(), Allows: e.RuleAction == ec2types.RuleActionAllow}
+		if value(e.Egress) {
 			acl.Out = append(acl.Out, entry)
 		} else {
 			acl.In = append(acl.In, entry)
 		}
 	}
-	return one(acl)
+	return acl
 }
 
 func networkACLFromPlan(v terraform.Values) pieces {
@@ -114,7 +113,11 @@ func aclLinkFromPlan(v terraform.Values) pieces {
 func aclLink(v terraform.Values, acl, subnet string) (all pieces) {
 	for _, id := range v.AnyOf(subnet, terraform.Subnet) {
 		// Linked to an ACL that was not read, a subnet's verdicts are unknown.
-		all = append(all, ACLLink{ACL: map[bool]string{true: acl, false: terraform.AfterApply}[id == subnet], Subnet: id})
+		link := ACLLink{ACL: acl, Subnet: id}
+		if id != subnet {
+			link.ACL = terraform.AfterApply
+		}
+		all = append(all, link)
 	}
 	return all
 }

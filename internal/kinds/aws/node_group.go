@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -17,12 +16,10 @@ import (
 // NodeGroups is the kind of NodeGroup.
 var NodeGroups = define[*NodeGroup](Type{
 	ID: "node-groups", Name: "node groups", Subject: "nodegroup",
-	Commands: []Command{
-		byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").inCluster(clusterFlag),
-	},
+	Commands:    byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").inCluster(clusterFlag),
 	Saved:       []*Reply{object("nodegroup", nodeGroupFromAPI)},
 	Terraform:   conversions{"aws_eks_node_group": nodeGroupFromPlan},
-	Pieces:      map[string]snapshot.Piece{"node-access": NodeAccess{}},
+	Pieces:      snapshot.PieceNames{"node-access": NodeAccess{}},
 	MoreActions: []string{"eks:ListNodegroups"},
 })
 
@@ -47,14 +44,14 @@ type NodeGroup struct {
 // ClusterName returns Cluster.
 func (g *NodeGroup) ClusterName() string { return g.Cluster }
 
-func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) []snapshot.Record {
+func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) *NodeGroup {
 	group := &NodeGroup{
-		Resource: Resource{ID: text(in.NodegroupName), Tags: kube.OnlyIgnoreKey(in.Tags), Created: ptr.ToTime(in.CreatedAt), From: from},
+		Resource: Resource{ID: text(in.NodegroupName), Tags: kube.OnlyIgnoreKey(in.Tags), Created: value(in.CreatedAt), From: from},
 		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),
 		Subnets: in.Subnets, Types: in.InstanceTypes, Labels: in.Labels, CapacityType: string(in.CapacityType),
 	}
 	if size := in.ScalingConfig; size != nil {
-		group.Size = Size{Min: ptr.ToInt32(size.MinSize), Max: ptr.ToInt32(size.MaxSize), Desired: ptr.ToInt32(size.DesiredSize)}
+		group.Size = Size{Min: value(size.MinSize), Max: value(size.MaxSize), Desired: value(size.DesiredSize)}
 	}
 	for _, taint := range in.Taints {
 		group.Taints = append(group.Taints, kube.Taint{Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[string(taint.Effect)]})
@@ -65,7 +62,7 @@ func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) []snapshot.Recor
 	if template := in.LaunchTemplate; template != nil {
 		group.Template = &TemplateRef{ID: text(template.Id), Name: text(template.Name), Version: text(template.Version)}
 	}
-	return one(group)
+	return group
 }
 
 var taintEffects = map[string]string{"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
@@ -132,7 +129,11 @@ func (p NodeAccess) Put(d *snapshot.Draft) {
 	if _, has := AccessEntries.Find(d.Snapshot, p.Role); !ok || has || p.Role == "" || !d.MayEdit(eks) {
 		return
 	}
-	entry := NodeEntry(Resource{ID: p.Role, From: p.From}, p.Cluster, map[bool]string{false: "EC2_LINUX", true: "EC2_WINDOWS"}[p.Windows])
+	entryType := "EC2_LINUX"
+	if p.Windows {
+		entryType = "EC2_WINDOWS"
+	}
+	entry := NodeEntry(Resource{ID: p.Role, From: p.From}, p.Cluster, entryType)
 	if eks.AuthMode != ConfigMapMode {
 		d.Put(AccessEntries, entry)
 		d.Put(Principals, &Principal{entry.Resource})

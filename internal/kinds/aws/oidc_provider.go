@@ -2,6 +2,7 @@ package aws
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
@@ -14,12 +15,12 @@ import (
 // OIDCProviders is the kind of OIDCProvider.
 var OIDCProviders = define[*OIDCProvider](Type{
 	ID: "oidc-providers", Name: "OIDC providers", Scope: snapshot.InAccount,
-	Commands: []Command{
+	Commands: slices.Concat(
 		once("iam list-open-id-connect-providers"),
 		forEach("iam get-open-id-connect-provider", "--open-id-connect-provider-arn").
 			from("iam list-open-id-connect-providers", "OpenIDConnectProviderList[].Arn"),
-	},
-	Saved:     []*Reply{all("OpenIDConnectProviderList", listedProviderFromAPI), flat("ClientIDList", ProviderFromAPI)},
+	),
+	Saved:     []*Reply{all("OpenIDConnectProviderList", listedProviderFromAPI), object("ClientIDList", ProviderFromAPI).flat()},
 	Terraform: conversions{"aws_iam_openid_connect_provider": providerFromPlan},
 })
 
@@ -43,9 +44,9 @@ func (p *OIDCProvider) Merge(other snapshot.Record) snapshot.Record {
 	return &described
 }
 
-func listedProviderFromAPI(in *iamtypes.OpenIDConnectProviderListEntry, from fact.Origin) []snapshot.Record {
+func listedProviderFromAPI(in *iamtypes.OpenIDConnectProviderListEntry, from fact.Origin) *OIDCProvider {
 	_, host, _ := strings.Cut(text(in.Arn), ":oidc-provider/")
-	return one(&OIDCProvider{Resource: Resource{ID: host, From: from}, ARN: text(in.Arn)})
+	return &OIDCProvider{Resource: Resource{ID: host, From: from}, ARN: text(in.Arn)}
 }
 
 // ProviderReply is the reply of GetOpenIDConnectProvider.
@@ -54,8 +55,8 @@ type ProviderReply struct {
 	ClientIDList []string
 }
 
-func ProviderFromAPI(in *ProviderReply, from fact.Origin) []snapshot.Record {
-	return one(&OIDCProvider{Resource: Resource{ID: strings.TrimPrefix(text(in.URL), "https://"), From: from}, Audiences: in.ClientIDList, Described: true})
+func ProviderFromAPI(in *ProviderReply, from fact.Origin) *OIDCProvider {
+	return &OIDCProvider{Resource: Resource{ID: strings.TrimPrefix(text(in.URL), "https://"), From: from}, Audiences: in.ClientIDList, Described: true}
 }
 
 func providerFromPlan(v terraform.Values) pieces {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Policy is an IAM policy document.
@@ -83,10 +84,10 @@ func convertStatement(fields map[string]any) Statement {
 	operators, _ := fields["Condition"].(map[string]any)
 	for _, operator := range slices.Sorted(maps.Keys(operators)) {
 		keys, _ := operators[operator].(map[string]any)
-		for _, key := range slices.Sorted(maps.Keys(keys)) {
+		for key, values := range xslices.InKeyOrder(keys) {
 			condition := Condition{Operator: operator, Key: key}
 			if !strings.EqualFold(key, "sts:ExternalId") {
-				condition.Values = textsOf(keys[key])
+				condition.Values = textsOf(values)
 			}
 			statement.Conditions = append(statement.Conditions, condition)
 		}

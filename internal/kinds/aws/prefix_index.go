@@ -2,7 +2,8 @@ package aws
 
 import (
 	"net/netip"
-	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A prefixIndex finds the row whose range holds an address, in one look-up for each prefix length in use.
@@ -17,9 +18,7 @@ func (x *prefixIndex[T]) add(vpc string, prefixes []netip.Prefix, row T) {
 	}
 	for _, prefix := range prefixes {
 		x.rows[vpcPrefix{vpc, prefix.Masked()}] = row
-		if !slices.Contains(x.lengths, prefix.Bits()) {
-			x.lengths = append(x.lengths, prefix.Bits())
-		}
+		x.lengths = xslices.AppendNew(x.lengths, prefix.Bits())
 	}
 }
 

@@ -16,11 +16,9 @@ import (
 // PrefixLists is the kind of PrefixList.
 var PrefixLists = define[*PrefixList](Type{
 	ID: "prefix-lists", Name: "the entries of prefix lists",
-	Commands: []Command{
-		byKey("ec2 get-managed-prefix-list-entries", "--prefix-list-id").
-			from("ec2 describe-managed-prefix-lists", "PrefixLists[].PrefixListId"),
-	},
-	Saved: []*Reply{flat("Entries", PrefixListFromAPI).common()},
+	Commands: byKey("ec2 get-managed-prefix-list-entries", "--prefix-list-id").
+		from("ec2 describe-managed-prefix-lists", "PrefixLists[].PrefixListId"),
+	Saved: []*Reply{object("Entries", PrefixListFromAPI).flat().common()},
 	Terraform: conversions{
 		"aws_ec2_managed_prefix_list":       prefixListFromPlan,
 		"aws_ec2_managed_prefix_list_entry": prefixEntryFromPlan,
@@ -45,7 +43,7 @@ type PrefixEntries struct {
 }
 
 // PrefixListFromAPI leaves the ID to the caller, since the reply has none.
-func PrefixListFromAPI(in *PrefixEntries, from fact.Origin) []snapshot.Record {
+func PrefixListFromAPI(in *PrefixEntries, from fact.Origin) *PrefixList {
 	list := &PrefixList{Resource: Resource{From: from}, Partial: text(in.NextToken) != ""}
 	for _, entry := range in.Entries {
 		if entry.Cidr == nil {
@@ -55,7 +53,7 @@ func PrefixListFromAPI(in *PrefixEntries, from fact.Origin) []snapshot.Record {
 		list.Ranges = append(list.Ranges, prefix)
 		list.Partial = list.Partial || err != nil
 	}
-	return one(list)
+	return list
 }
 
 // PrefixListsIn returns the ids of those that the rules of security groups name.

@@ -8,13 +8,13 @@ import (
 // Principals is the kind of Principal.
 var Principals = define[*Principal](Type{
 	ID: "principals", Name: "the list of access entries", Scope: snapshot.InCluster,
-	Commands: []Command{once("eks list-access-entries").inCluster(clusterFlag)},
+	Commands: once("eks list-access-entries").inCluster(clusterFlag),
 	Saved:    []*Reply{all("accessEntries", principalFromAPI).common()},
 })
 
 // A Principal is one line in the list of a cluster's access entries. Its ID is its ARN.
 type Principal struct{ Resource }
 
-func principalFromAPI(arn *string, from fact.Origin) []snapshot.Record {
-	return one(&Principal{Resource: Resource{ID: *arn, From: from}})
+func principalFromAPI(arn *string, from fact.Origin) *Principal {
+	return &Principal{Resource: Resource{ID: *arn, From: from}}
 }

@@ -34,35 +34,48 @@ type Reply struct {
 	convert func(any, fact.Origin) []snapshot.Record
 }
 
-// A Conversion turns one of the SDK's values into records.
-type Conversion[T any] func(*T, fact.Origin) []snapshot.Record
+// A Conversion turns one of the SDK's values into a record, or into nil if the value is not what it seemed.
+type Conversion[In any, T snapshot.Record] func(*In, fact.Origin) T
 
 // object is a reply whose key holds one value.
-func object[T any](key string, convert Conversion[T]) *Reply {
+func object[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
+	return several(key, func(in *In, from fact.Origin) []snapshot.Record {
+		var none T
+		if record := convert(in, from); any(record) != any(none) {
+			return []snapshot.Record{record}
+		}
+		return nil
+	})
+}
+
+// several is object for a value that makes any number of records.
+func several[In any](key string, convert func(*In, fact.Origin) []snapshot.Record) *Reply {
 	return &Reply{
-		Key: key, in: reflect.TypeFor[T](),
-		convert: func(value any, from fact.Origin) []snapshot.Record { return convert(value.(*T), from) },
+		Key: key, in: reflect.TypeFor[In](),
+		convert: func(in any, from fact.Origin) []snapshot.Record { return convert(in.(*In), from) },
 	}
 }
 
-// flat is a reply that is one value as a whole.
-func flat[T any](key string, convert Conversion[T]) *Reply {
-	r := object(key, convert)
-	r.IsFlat = true
-	return r
-}
-
 // some is a list that is usually asked for by name, and so proves nothing absent.
-func some[T any](key string, convert Conversion[T]) *Reply {
+func some[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
 	r := object(key, convert)
 	r.IsList = true
 	return r
 }
 
 // all is a complete list.
-func all[T any](key string, convert Conversion[T]) *Reply {
-	r := some(key, convert)
-	r.IsComplete = true
+func all[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
+	return object(key, convert).complete()
+}
+
+func (r *Reply) complete() *Reply {
+	r.IsList, r.IsComplete = true, true
+	return r
+}
+
+// flat is for a reply that is one value as a whole.
+func (r *Reply) flat() *Reply {
+	r.IsFlat = true
 	return r
 }
 

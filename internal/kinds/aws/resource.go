@@ -7,17 +7,16 @@ import (
 	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-var text = ptr.ToString
+var text = value[string]
 
-// one lets a conversion that gives one record stand beside those that give several.
-func one(record snapshot.Record) []snapshot.Record { return []snapshot.Record{record} }
+// value returns what one of the SDK's optional fields holds, or the zero value.
+func value[T any](field *T) (held T) { return ptr.Deref(field, held) }
 
 // Resource is what every AWS record has.
 type Resource struct {
@@ -31,7 +30,11 @@ type Resource struct {
 // Key returns the ID.
 func (r *Resource) Key() string { return r.ID }
 
-func (r *Resource) resource() *Resource { return r }
+// A Record embeds a Resource.
+type Record interface{ Common() *Resource }
+
+// Common returns the Resource within a record.
+func (r *Resource) Common() *Resource { return r }
 
 func (r *Resource) Scope() string { return r.VPC }
 
@@ -46,17 +49,6 @@ func labelled(id, name string) string {
 		return id
 	}
 	return id + " (" + name + ")"
-}
-
-func without[T comparable](list []T, item T) []T {
-	return slices.DeleteFunc(list, func(other T) bool { return other == item })
-}
-
-func with[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
 }
 
 func ec2Resource(id, vpc *string, tags []ec2types.Tag, from fact.Origin) Resource {

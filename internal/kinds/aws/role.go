@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
-	"github.com/aws/smithy-go/ptr"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -17,7 +16,7 @@ import (
 // Roles is the kind of IAM roles. Only their list can show that one does not exist.
 var Roles = define[*Role](Type{
 	ID: "roles", Name: "IAM roles", Scope: snapshot.InAccount,
-	Commands:    []Command{once("iam list-roles")},
+	Commands:    once("iam list-roles"),
 	Saved:       []*Reply{object("Role", savedRoleFromAPI).common(), all("Roles", savedRoleFromAPI).common()},
 	Terraform:   conversions{"aws_iam_role": roleFromPlan},
 	MoreActions: []string{"iam:GetRole"},
@@ -34,11 +33,9 @@ type Role struct {
 // NameInARN returns the last part of an IAM ARN: the name without its path.
 func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
 
-func roleOf(in *iamtypes.Role, from fact.Origin) *Role {
-	return &Role{Resource: Resource{ID: text(in.RoleName), Created: ptr.ToTime(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: ParsePolicy(text(in.AssumeRolePolicyDocument))}
+func RoleFromAPI(in *iamtypes.Role, from fact.Origin) *Role {
+	return &Role{Resource: Resource{ID: text(in.RoleName), Created: value(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: ParsePolicy(text(in.AssumeRolePolicyDocument))}
 }
-
-func RoleFromAPI(in *iamtypes.Role, from fact.Origin) []snapshot.Record { return one(roleOf(in, from)) }
 
 // A savedRole has its trust policy as an object, where the API has a string.
 type savedRole struct {
@@ -46,7 +43,7 @@ type savedRole struct {
 	AssumeRolePolicyDocument jsontext.Value
 }
 
-func savedRoleFromAPI(in *savedRole, from fact.Origin) []snapshot.Record {
+func savedRoleFromAPI(in *savedRole, from fact.Origin) *Role {
 	document := string(in.AssumeRolePolicyDocument)
 	_ = json.Unmarshal(in.AssumeRolePolicyDocument, &document) // an object stays as it is
 	in.Role.AssumeRolePolicyDocument = &document

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -17,7 +16,7 @@ import (
 // RouteTables is the kind of RouteTable.
 var RouteTables = define[*RouteTable](Type{
 	ID: "route-tables", Name: "route tables", Scope: snapshot.InVPC,
-	Commands: []Command{once("ec2 describe-route-tables")},
+	Commands: once("ec2 describe-route-tables"),
 	Saved:    []*Reply{all("RouteTables", routeTableFromAPI)},
 	Terraform: conversions{
 		"aws_route_table":                  routeTableFromPlan,
@@ -31,7 +30,7 @@ var RouteTables = define[*RouteTable](Type{
 		"aws_vpc_peering_connection":       targetFromPlan,
 		"aws_network_interface":            targetFromPlan,
 	},
-	Pieces:  map[string]snapshot.Piece{"route-piece": RoutePiece{}, "table-link": TableLink{}, "main-table": MainTable{}},
+	Pieces:  snapshot.PieceNames{"route-piece": RoutePiece{}, "table-link": TableLink{}, "main-table": MainTable{}},
 	Derived: []snapshot.Derivation{snapshot.DerivedFrom(nil, markBlackholes)},
 })
 
@@ -51,10 +50,10 @@ type Route struct {
 	PrefixList  string       `json:"PrefixList"`
 }
 
-func routeTableFromAPI(in *ec2types.RouteTable, from fact.Origin) []snapshot.Record {
+func routeTableFromAPI(in *ec2types.RouteTable, from fact.Origin) *RouteTable {
 	table := &RouteTable{Resource: ec2Resource(in.RouteTableId, in.VpcId, in.Tags, from)}
 	for _, association := range in.Associations {
-		table.Main = table.Main || ptr.ToBool(association.Main)
+		table.Main = table.Main || value(association.Main)
 		if association.SubnetId != nil {
 			table.Subnets = append(table.Subnets, *association.SubnetId)
 		}
@@ -69,7 +68,7 @@ func routeTableFromAPI(in *ec2types.RouteTable, from fact.Origin) []snapshot.Rec
 				text(r.CarrierGatewayId), text(r.LocalGatewayId), text(r.CoreNetworkArn)),
 		})
 	}
-	return one(table)
+	return table
 }
 
 func routeTableFromPlan(v terraform.Values) pieces {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -17,10 +16,10 @@ import (
 // ScalingGroups is the kind of ScalingGroup.
 var ScalingGroups = define[*ScalingGroup](Type{
 	ID: "scaling-groups", Name: "Auto Scaling groups", Subject: "autoscalinggroup",
-	Commands:     []Command{once("autoscaling describe-auto-scaling-groups")},
+	Commands:     once("autoscaling describe-auto-scaling-groups"),
 	Saved:        []*Reply{all("AutoScalingGroups", scalingGroupFromAPI)},
 	Terraform:    conversions{"aws_autoscaling_group": scalingGroupFromPlan, "aws_autoscaling_group_tag": scalingTagFromPlan},
-	Pieces:       map[string]snapshot.Piece{"group-zones": GroupZones{}},
+	Pieces:       snapshot.PieceNames{"group-zones": GroupZones{}},
 	OtherSubject: "nodegroup", // where EKS does not manage it
 })
 
@@ -47,13 +46,13 @@ type Size struct {
 	Desired int32 `json:"Desired"`
 }
 
-func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) []snapshot.Record {
+func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *ScalingGroup {
 	group := &ScalingGroup{Resource: Resource{
-		ID: text(in.AutoScalingGroupName), Created: ptr.ToTime(in.CreatedTime), From: from,
+		ID: text(in.AutoScalingGroupName), Created: value(in.CreatedTime), From: from,
 		Tags: convertTags(in.Tags, func(t scalingtypes.TagDescription) (*string, *string) { return t.Key, t.Value }),
 	}}
 	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(text(in.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
-	group.Size = Size{Min: ptr.ToInt32(in.MinSize), Max: ptr.ToInt32(in.MaxSize), Desired: ptr.ToInt32(in.DesiredCapacity)}
+	group.Size = Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)}
 	group.Frozen = slices.ContainsFunc(in.SuspendedProcesses, func(p scalingtypes.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" })
 	for _, instance := range in.Instances {
 		group.Instances = append(group.Instances, text(instance.InstanceId))
@@ -79,7 +78,7 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) []
 			}
 		}
 	}
-	return one(group)
+	return group
 }
 
 func scalingGroupFromPlan(v terraform.Values) pieces {

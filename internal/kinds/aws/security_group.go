@@ -10,12 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // SecurityGroups is the kind of SecurityGroup.
 var SecurityGroups = define[*SecurityGroup](Type{
 	ID: "security-groups", Name: "security groups", Subject: "securitygroup", Scope: snapshot.InVPC,
-	Commands: []Command{once("ec2 describe-security-groups")},
+	Commands: once("ec2 describe-security-groups"),
 	Saved:    []*Reply{all("SecurityGroups", securityGroupFromAPI)},
 	Terraform: conversions{
 		"aws_security_group":                  securityGroupFromPlan,
@@ -25,7 +26,7 @@ var SecurityGroups = define[*SecurityGroup](Type{
 		"aws_vpc_security_group_egress_rule":  singleRuleFromPlan,
 		"aws_ec2_tag":                         tagFromPlan,
 	},
-	Pieces: map[string]snapshot.Piece{"rule-piece": RulePiece{}, "more-rules": MoreRules("")},
+	Pieces: snapshot.PieceNames{"rule-piece": RulePiece{}, "more-rules": MoreRules("")},
 })
 
 // A SecurityGroup is an EC2 security group.
@@ -59,14 +60,14 @@ func SelfContained(resource Resource, name string) *SecurityGroup {
 	}
 }
 
-func securityGroupFromAPI(in *ec2types.SecurityGroup, from fact.Origin) []snapshot.Record {
+func securityGroupFromAPI(in *ec2types.SecurityGroup, from fact.Origin) *SecurityGroup {
 	group := &SecurityGroup{
 		Resource: ec2Resource(in.GroupId, in.VpcId, in.Tags, from), Name: text(in.GroupName),
 		// The API leaves an empty list out, and the CLI does not.
 		HasRules: from.Live || (in.IpPermissions != nil && in.IpPermissionsEgress != nil),
 	}
 	group.In, group.Out = RulesFromAPI(in.IpPermissions, &group.HasRules), RulesFromAPI(in.IpPermissionsEgress, &group.HasRules)
-	return one(group)
+	return group
 }
 
 // RulesFromAPI clears whole if a range does not parse, as one that was redacted.
@@ -105,8 +106,7 @@ func groupIDs(groups []ec2types.GroupIdentifier) []string {
 	for i, group := range groups {
 		ids[i] = text(group.GroupId)
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return xslices.SortedSet(ids)
 }
 
 func securityGroupFromPlan(v terraform.Values) pieces {
@@ -164,10 +164,10 @@ func rulesOf(ports inet.Ports, ranges, peers, prefixLists []string) (rules []Gro
 			peers = append(peers, terraform.AfterApply)
 		}
 	}
-	for _, peer := range slices.DeleteFunc(peers, func(id string) bool { return id == "" }) {
+	for _, peer := range xslices.Remove(peers, "") {
 		rules = append(rules, GroupRule{Ports: ports, Group: peer})
 	}
-	for _, list := range slices.DeleteFunc(prefixLists, func(id string) bool { return id == "" }) {
+	for _, list := range xslices.Remove(prefixLists, "") {
 		rules = append(rules, GroupRule{Ports: ports, PrefixList: list})
 	}
 	return rules
@@ -216,9 +216,9 @@ func (p RulePiece) change(d *snapshot.Draft, change func([]GroupRule, GroupRule)
 
 func (p RulePiece) Target() string { return p.Of }
 
-func (p RulePiece) Put(d *snapshot.Draft) { p.change(d, with) }
+func (p RulePiece) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
-func (p RulePiece) Take(d *snapshot.Draft) { p.change(d, without) }
+func (p RulePiece) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }
 
 // MoreRules says that a security group may get rules that are not known.
 type MoreRules string

@@ -4,20 +4,21 @@ import (
 	"net/netip"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Subnets is the kind of Subnet.
 var Subnets = define[*Subnet](Type{
 	ID: "subnets", Name: "subnets", Subject: "subnet", Scope: snapshot.InVPC,
-	Commands:  []Command{once("ec2 describe-subnets")},
+	Commands:  once("ec2 describe-subnets"),
 	Saved:     []*Reply{all("Subnets", subnetFromAPI)},
 	Terraform: conversions{"aws_subnet": subnetFromPlan},
-	Pieces:    map[string]snapshot.Piece{"new-subnet": NewSubnet(""), "tag-piece": TagPiece{}, "shared-tags": SharedTags{}},
+	Pieces:    snapshot.PieceNames{"new-subnet": NewSubnet(""), "tag-piece": TagPiece{}, "shared-tags": SharedTags{}},
 })
 
 // A Subnet is a VPC's subnet.
@@ -35,18 +36,18 @@ type Subnet struct {
 // Label returns the id, with the Name tag if there is one.
 func (s *Subnet) Label() string { return labelled(s.ID, s.Tags["Name"]) }
 
-func subnetFromAPI(in *ec2types.Subnet, from fact.Origin) []snapshot.Record {
+func subnetFromAPI(in *ec2types.Subnet, from fact.Origin) *Subnet {
 	subnet := &Subnet{
 		Resource: ec2Resource(in.SubnetId, in.VpcId, in.Tags, from),
 		Zone:     text(in.AvailabilityZone), Ranges: appendRange(nil, in.CidrBlock),
-		Free: in.AvailableIpAddressCount, Outpost: text(in.OutpostArn) != "", Public: ptr.ToBool(in.MapPublicIpOnLaunch), Owner: text(in.OwnerId),
+		Free: in.AvailableIpAddressCount, Outpost: text(in.OutpostArn) != "", Public: value(in.MapPublicIpOnLaunch), Owner: text(in.OwnerId),
 	}
 	for _, block := range in.Ipv6CidrBlockAssociationSet {
 		if state := block.Ipv6CidrBlockState; state != nil && state.State == ec2types.SubnetCidrBlockStateCodeAssociated {
 			subnet.Ranges = appendRange(subnet.Ranges, block.Ipv6CidrBlock)
 		}
 	}
-	return one(subnet)
+	return subnet
 }
 
 func subnetFromPlan(v terraform.Values) pieces {
@@ -84,7 +85,7 @@ func zonesOf(d *snapshot.Draft, subnets []string) (zones []string) {
 		if !ok || subnet.Zone == "" {
 			return nil
 		}
-		zones = with(zones, subnet.Zone)
+		zones = xslices.AppendNew(zones, subnet.Zone)
 	}
 	return zones
 }
@@ -103,7 +104,7 @@ func associate[T snapshot.Record](d *snapshot.Draft, kind *snapshot.KindOf[T], s
 		if !ok {
 			return
 		}
-		*subnets(old) = without(*subnets(old), subnet)
+		*subnets(old) = xslices.Remove(*subnets(old), subnet)
 	}
 	if record, ok := kind.Edit(d, id); ok {
 		*subnets(record) = append(*subnets(record), subnet)
@@ -123,3 +124,6 @@ var subnetsByRange = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Su
 func SubnetAt(s *snapshot.Snapshot, vpc string, address netip.Addr) (*Subnet, bool) {
 	return subnetsByRange(s).find(vpc, address)
 }
+
+// Subject returns the subnet as findings name it.
+func (s *Subnet) Subject() subject.Ref { return Subnets.Ref(s.ID) }

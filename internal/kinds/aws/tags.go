@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Tag keys that tie an AWS resource to a cluster.
@@ -63,8 +64,7 @@ func (t Tags) Clusters() []string {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return xslices.SortedSet(names)
 }
 
 // Names reports whether any well-known tag names the cluster.
@@ -90,9 +90,9 @@ type TagPiece struct {
 
 func (p TagPiece) tags(d *snapshot.Draft) Tags {
 	for _, kind := range []snapshot.Kind{Subnets, SecurityGroups, ScalingGroups} {
-		if record, ok := d.Edit(kind, p.Of).(interface{ resource() *Resource }); ok {
-			record.resource().Tags = record.resource().Tags.Changed(nil, nil)
-			return record.resource().Tags
+		if record, ok := d.Edit(kind, p.Of).(Record); ok {
+			record.Common().Tags = record.Common().Tags.Changed(nil, nil)
+			return record.Common().Tags
 		}
 	}
 	return Tags{}

@@ -134,11 +134,11 @@ func (t *trimmer) trim(_ snapshot.Kind, record snapshot.Record) {
 			})
 		}
 	}
-	resource, ok := record.(interface{ resource() *Resource })
+	resource, ok := record.(Record)
 	if !ok {
 		return
 	}
-	tags := resource.resource().Tags
+	tags := resource.Common().Tags
 	for key, value := range tags {
 		if t.keeps(key) {
 			continue

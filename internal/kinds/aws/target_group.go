@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
@@ -16,7 +15,7 @@ import (
 // TargetGroups is the kind of TargetGroup.
 var TargetGroups = define[*TargetGroup](Type{
 	ID: "target-groups", Name: "target groups",
-	Commands: []Command{once("elbv2 describe-target-groups")},
+	Commands: once("elbv2 describe-target-groups"),
 	Saved:    []*Reply{all("TargetGroups", targetGroupFromAPI)},
 })
 
@@ -47,11 +46,11 @@ func TargetGroupName(arn string) string {
 	return arn
 }
 
-func targetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) []snapshot.Record {
+func targetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) *TargetGroup {
 	group := &TargetGroup{
 		Resource: Resource{ID: text(in.TargetGroupArn), VPC: text(in.VpcId), From: from},
 		Name:     text(in.TargetGroupName), Type: cmp.Or(inet.TargetType(in.TargetType), inet.InstanceTargets),
-		Port: ptr.ToInt32(in.Port), Protocol: string(in.Protocol), Balancers: in.LoadBalancerArns,
+		Port: value(in.Port), Protocol: string(in.Protocol), Balancers: in.LoadBalancerArns,
 		HealthCheck: HealthCheck{Protocol: string(in.HealthCheckProtocol), Port: portNumber(text(in.HealthCheckPort))},
 	}
 	if strings.HasPrefix(group.HealthCheck.Protocol, "HTTP") {
@@ -60,7 +59,7 @@ func targetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) []snapshot.R
 			group.HealthCheck.Codes = cmp.Or(text(in.Matcher.HttpCode), text(in.Matcher.GrpcCode))
 		}
 	}
-	return one(group)
+	return group
 }
 
 // portNumber returns 0 for "traffic-port".
@@ -69,7 +68,7 @@ func portNumber(port string) int32 {
 	return int32(number)
 }
 
-var groupsByBalancer = TargetGroups.Index(func(g *TargetGroup) []string { return g.Balancers })
+var groupsByBalancer = snapshot.IndexEach(TargetGroups.Seen, func(g *TargetGroup) []string { return g.Balancers })
 
 // TargetGroupsFor returns the target groups that were read for a load balancer.
 func TargetGroupsFor(s *snapshot.Snapshot, b *Balancer) []*TargetGroup {

@@ -2,7 +2,6 @@ package aws
 
 import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -12,10 +11,8 @@ import (
 // TargetHealth is the kind of Health.
 var TargetHealth = define[*Health](Type{
 	ID: "target-health", Name: "target health",
-	Commands: []Command{
-		byKey("elbv2 describe-target-health", "--target-group-arn").
-			from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
-	},
+	Commands: byKey("elbv2 describe-target-health", "--target-group-arn").
+		from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
 	Saved:   []*Reply{object("TargetHealthDescriptions", targetHealthFromAPI)},
 	Unnamed: &Naming{Noun: "target group", ListedBy: "describe-target-groups", Candidates: targetGroupsIn},
 })
@@ -50,14 +47,14 @@ type Target struct {
 
 // Neither health reply names its subject: the caller fills in the ID.
 
-func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origin) []snapshot.Record {
+func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origin) *Health {
 	health := &Health{Resource: Resource{From: from}}
 	for _, description := range *in {
 		if description.Target == nil {
 			continue
 		}
 		target := Target{
-			ID: text(description.Target.Id), Port: ptr.ToInt32(description.Target.Port), Zone: text(description.Target.AvailabilityZone),
+			ID: text(description.Target.Id), Port: value(description.Target.Port), Zone: text(description.Target.AvailabilityZone),
 		}
 		if state := description.TargetHealth; state != nil {
 			target.State = TargetState(state.State)
@@ -69,7 +66,7 @@ func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 		}
 		health.Targets = append(health.Targets, target)
 	}
-	return one(health)
+	return health
 }
 
 func targetGroupsIn(reads []*snapshot.Read) map[string][]string {

@@ -3,7 +3,6 @@
 package aws
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -19,11 +18,11 @@ type Type struct {
 	Subject, OtherSubject subject.Type
 	Scope                 snapshot.Scope
 	Joins                 snapshot.Kind
-	Pieces                map[string]snapshot.Piece
+	Pieces                snapshot.PieceNames
 	Derived               []snapshot.Derivation
 
 	// Commands are those of the AWS CLI that save it. They also give the IAM actions of a live read.
-	Commands []Command
+	Commands Commands
 	// MoreActions are those that a live read needs besides.
 	MoreActions []string
 	// Saved holds the shapes of what the commands print.
@@ -68,17 +67,8 @@ func (t *Type) register(kind snapshot.Kind) {
 
 // TypeOf returns the declaration of a kind, or nil if it does not come from AWS.
 func TypeOf(kind snapshot.Kind) *Type {
-	t, _ := xslices.First(xslices.Filter(types, func(t *Type) bool { return t.Kind == kind }))
+	t, _ := xslices.Find(types, func(t *Type) bool { return t.Kind == kind })
 	return t
-}
-
-// Actions returns the IAM actions that a live read of the kind needs.
-func (t *Type) Actions() []string {
-	actions := slices.Clone(t.MoreActions)
-	for _, command := range t.Commands {
-		actions = append(actions, ActionOf(command.Operation()))
-	}
-	return xslices.Distinct(actions)
 }
 
 // IsSavedWhole reports whether one command, which names no resource, saves the kind.

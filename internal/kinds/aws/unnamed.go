@@ -60,7 +60,7 @@ func NameReplies(reads []*snapshot.Read) {
 
 // SetID names a record whose reply does not.
 func SetID(record snapshot.Record, id string) {
-	record.(interface{ resource() *Resource }).resource().ID = id
+	record.(Record).Common().ID = id
 }
 
 func hasNoKey(record snapshot.Record) bool { return record.Key() == "" }
@@ -79,7 +79,7 @@ type namer struct {
 
 func (n *namer) index(candidates map[string][]string) {
 	n.ids = slices.Collect(maps.Keys(candidates))
-	n.byWord = xslices.GroupBy(n.ids, func(id string) []string { return xslices.Distinct(candidates[id]) })
+	n.byWord = xslices.GroupByEach(n.ids, func(id string) []string { return xslices.Distinct(candidates[id]) })
 }
 
 // idFor returns "" if nothing tells. The longest word in the file's name wins, and then that in its folder's.

@@ -9,15 +9,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // VPCs is the kind of VPC.
 var VPCs = define[*VPC](Type{
 	ID: "vpcs", Name: "VPCs", Subject: "vpc",
-	Commands:  []Command{once("ec2 describe-vpcs")},
+	Commands:  once("ec2 describe-vpcs"),
 	Saved:     []*Reply{some("Vpcs", vpcFromAPI)},
 	Terraform: conversions{"aws_vpc": vpcFromPlan, "aws_vpc_ipv4_cidr_block_association": rangeFromPlan},
-	Pieces:    map[string]snapshot.Piece{"range-piece": RangePiece{}, "new-vpc": NewVPC{}},
+	Pieces:    snapshot.PieceNames{"range-piece": RangePiece{}, "new-vpc": NewVPC{}},
 })
 
 // A VPC is a virtual private cloud.
@@ -30,7 +31,7 @@ type VPC struct {
 	Partial bool `json:"Partial"`
 }
 
-func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) []snapshot.Record {
+func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) *VPC {
 	vpc := &VPC{Resource: ec2Resource(in.VpcId, in.VpcId, in.Tags, from), Ranges: appendRange(nil, in.CidrBlock), DHCPOptions: text(in.DhcpOptionsId)}
 	associated := func(state *ec2types.VpcCidrBlockState) bool {
 		return state == nil || state.State == ec2types.VpcCidrBlockStateCodeAssociated
@@ -45,7 +46,7 @@ func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) []snapshot.Record {
 			vpc.Ranges = appendRange(vpc.Ranges, block.Ipv6CidrBlock)
 		}
 	}
-	return one(vpc)
+	return vpc
 }
 
 func vpcFromPlan(v terraform.Values) pieces {
@@ -84,9 +85,9 @@ func (p RangePiece) change(d *snapshot.Draft, change func([]netip.Prefix, netip.
 	}
 }
 
-func (p RangePiece) Put(d *snapshot.Draft) { p.change(d, with) }
+func (p RangePiece) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
-func (p RangePiece) Take(d *snapshot.Draft) { p.change(d, without) }
+func (p RangePiece) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }
 
 // A NewVPC holds only what AWS makes with it, and what the code puts there.
 type NewVPC struct {

@@ -1,6 +1,8 @@
 package aws
 
 import (
+	"slices"
+
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -11,8 +13,11 @@ import (
 // VPCAttributes is the kind of VPCAttribute.
 var VPCAttributes = define[*VPCAttribute](Type{
 	ID: "vpc-attributes", Name: "the VPC's DNS attributes",
-	Commands:  []Command{vpcAttribute(DNSSupport), vpcAttribute(DNSHostnames)},
-	Saved:     []*Reply{flat("EnableDnsSupport", VPCAttributesFromAPI), flat("EnableDnsHostnames", VPCAttributesFromAPI)},
+	Commands: slices.Concat(
+		vpcAttribute(DNSSupport),
+		vpcAttribute(DNSHostnames),
+	),
+	Saved:     []*Reply{several("EnableDnsSupport", VPCAttributesFromAPI).flat(), several("EnableDnsHostnames", VPCAttributesFromAPI).flat()},
 	Terraform: conversions{"aws_vpc": vpcAttributesFromPlan},
 })
 

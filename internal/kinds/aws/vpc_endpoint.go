@@ -7,17 +7,17 @@ import (
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go/ptr"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // VPCEndpoints is the kind of VPCEndpoint.
 var VPCEndpoints = define[*VPCEndpoint](Type{
 	ID: "vpc-endpoints", Name: "VPC endpoints", Scope: snapshot.InVPC,
-	Commands: []Command{once("ec2 describe-vpc-endpoints")},
+	Commands: once("ec2 describe-vpc-endpoints"),
 	Saved:    []*Reply{all("VpcEndpoints", vpcEndpointFromAPI)},
 	Terraform: conversions{
 		"aws_vpc_endpoint":                            vpcEndpointFromPlan,
@@ -25,7 +25,7 @@ var VPCEndpoints = define[*VPCEndpoint](Type{
 		"aws_vpc_endpoint_subnet_association":         endpointLinkFromPlan,
 		"aws_vpc_endpoint_security_group_association": endpointLinkFromPlan,
 	},
-	Pieces: map[string]snapshot.Piece{"endpoint-link": EndpointLink{}},
+	Pieces: snapshot.PieceNames{"endpoint-link": EndpointLink{}},
 })
 
 // A VPCEndpoint leads to a service of AWS without the internet.
@@ -43,17 +43,17 @@ type VPCEndpoint struct {
 
 var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
 
-func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) []snapshot.Record {
+func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) *VPCEndpoint {
 	endpoint := &VPCEndpoint{
 		Resource: ec2Resource(in.VpcEndpointId, in.VpcId, nil, from), Service: servicePrefix.ReplaceAllString(text(in.ServiceName), ""),
-		Gateway: in.VpcEndpointType == ec2types.VpcEndpointTypeGateway, PrivateDNS: ptr.ToBool(in.PrivateDnsEnabled),
+		Gateway: in.VpcEndpointType == ec2types.VpcEndpointTypeGateway, PrivateDNS: value(in.PrivateDnsEnabled),
 		Working:     strings.EqualFold(string(in.State), "available") || strings.EqualFold(string(in.State), "pending") || in.State == "",
 		RouteTables: in.RouteTableIds, Subnets: in.SubnetIds,
 	}
 	for _, group := range in.Groups {
 		endpoint.Groups = append(endpoint.Groups, text(group.GroupId))
 	}
-	return one(endpoint)
+	return endpoint
 }
 
 func vpcEndpointFromPlan(v terraform.Values) pieces {
@@ -101,6 +101,6 @@ func (p EndpointLink) change(d *snapshot.Draft, change func([]string, string) []
 	}
 }
 
-func (p EndpointLink) Put(d *snapshot.Draft) { p.change(d, with) }
+func (p EndpointLink) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
-func (p EndpointLink) Take(d *snapshot.Draft) { p.change(d, without) }
+func (p EndpointLink) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }

@@ -4,13 +4,12 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Zones is the kind of Zone.
 var Zones = define[*Zone](Type{
 	ID: "zones", Name: "zones",
-	Commands: []Command{once("ec2 describe-availability-zones")},
+	Commands: once("ec2 describe-availability-zones"),
 	Saved:    []*Reply{some("AvailabilityZones", zoneFromAPI).nested()},
 })
 
@@ -20,6 +19,6 @@ type Zone struct {
 	Type string `json:"Type"`
 }
 
-func zoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) []snapshot.Record {
-	return one(&Zone{Resource: Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)})
+func zoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) *Zone {
+	return &Zone{Resource: Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)}
 }

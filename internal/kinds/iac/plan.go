@@ -10,13 +10,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Plans are the files of Terraform, kops and eksctl.
 var Plans = snapshot.Define[*Plan](snapshot.Spec{
 	ID: "plans", Name: "a plan or state",
 	Save: snapshot.Advice("terraform show -json tfplan > plan.json"),
-	Pieces: map[string]snapshot.Piece{
+	Pieces: snapshot.PieceNames{
 		"identifier": snapshot.Identifier(""), "leaves": snapshot.Deletion{}, "doubt": snapshot.Unresolved{}, "complete": snapshot.CompleteList{},
 	},
 })
@@ -85,7 +86,7 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 	if document.IsPlan {
 		mode = snapshot.Changes
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(contents.ByCluster)), func(name string) bool { return name == "" })
+	names := xslices.Remove(slices.Sorted(maps.Keys(contents.ByCluster)), "")
 	if len(names) == 0 {
 		names = []string{""}
 	}

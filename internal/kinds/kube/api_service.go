@@ -8,8 +8,8 @@ import (
 
 // APIServices is the kind of APIService objects.
 var APIServices = define(Type{
-	ID: "api-services", Name: "APIServices", Object: "APIService", Plural: "apiservices",
-	Terraform: []string{"api_service"},
+	ID: "api-services", Object: "APIService",
+	Terraform: "api_service",
 }, version(convertAPIService, "apiregistration.k8s.io/v1", "apiregistration.k8s.io/v1beta1"))
 
 // An APIService is an aggregated API.

@@ -10,7 +10,7 @@ import (
 
 // ManagedCertificates is the kind of Certificate objects.
 var ManagedCertificates = define(Type{
-	ID: "managed-certificates", Name: "Certificates", Object: "Certificate", Plural: "certificates", Namespaced: true,
+	ID: "managed-certificates", Object: "Certificate", Namespaced: true,
 }, version(convertCertificate, "cert-manager.io/v1"))
 
 // A ManagedCertificate is cert-manager's Certificate.

@@ -9,7 +9,7 @@ import (
 
 // Challenges is the kind of Challenge objects.
 var Challenges = define(Type{
-	ID: "challenges", Name: "Challenges", Object: "Challenge", Plural: "challenges", Namespaced: true,
+	ID: "challenges", Object: "Challenge", Namespaced: true,
 }, version(convertChallenge, "acme.cert-manager.io/v1"))
 
 // A Challenge is cert-manager's Challenge. Its key authorization is not kept.

@@ -12,9 +12,8 @@ import (
 
 // Claims is the kind of PersistentVolumeClaim objects.
 var Claims = define(Type{
-	ID: "claims", Name: "PersistentVolumeClaims",
-	Object: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", Namespaced: true,
-	Terraform: []string{"persistent_volume_claim"},
+	ID: "claims", Object: "PersistentVolumeClaim", Namespaced: true,
+	Terraform: "persistent_volume_claim",
 	Derived:   []snapshot.Derivation{snapshot.DerivedFrom(StatefulSets, addClaimsOfSets)},
 }, version(convertClaim, "v1"))
 

@@ -8,8 +8,8 @@ import (
 
 // ClusterRoles is the kind of ClusterRole objects.
 var ClusterRoles = define(Type{
-	ID: "cluster-roles", Name: "ClusterRoles", Object: "ClusterRole", Plural: "clusterroles",
-	Terraform: []string{"cluster_role"},
+	ID: "cluster-roles", Object: "ClusterRole",
+	Terraform: "cluster_role",
 }, version(convertClusterRole, "rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1beta1"))
 
 // A ClusterRole is a Kubernetes ClusterRole.

@@ -4,9 +4,8 @@ import rbacv1 "k8s.io/api/rbac/v1"
 
 // RoleBindings is the kind of ClusterRoleBinding objects.
 var RoleBindings = define(Type{
-	ID: "role-bindings", Name: "ClusterRoleBindings",
-	Object: "ClusterRoleBinding", Plural: "clusterrolebindings",
-	Terraform: []string{"cluster_role_binding"},
+	ID: "role-bindings", Object: "ClusterRoleBinding",
+	Terraform: "cluster_role_binding",
 }, version(convertRoleBinding, "rbac.authorization.k8s.io/v1", "rbac.authorization.k8s.io/v1beta1"))
 
 // A RoleBinding is a ClusterRoleBinding.

@@ -11,8 +11,8 @@ import (
 
 // ConfigMaps is the kind of ConfigMap objects.
 var ConfigMaps = define(Type{
-	ID: "config-maps", Name: "ConfigMaps", Object: "ConfigMap", Plural: "configmaps", Namespaced: true,
-	Terraform: []string{"config_map"},
+	ID: "config-maps", Object: "ConfigMap", Namespaced: true,
+	Terraform: "config_map",
 	// Other ConfigMaps are large, and often hold what should have been a Secret.
 	Keys: []string{
 		AWSAuthMap, VPCCNIMap, ClusterInfoMap, KubeadmMap, KubeletConfigMap, ProxyMap, ProxyConfigMap,

@@ -8,9 +8,9 @@ import (
 
 // CSIDrivers is the kind of CSIDriver objects.
 var CSIDrivers = define(Type{
-	ID: "csi-drivers", Name: "CSIDrivers", Object: "CSIDriver", Plural: "csidrivers",
-	Terraform: []string{"csi_driver"},
-	Pieces:    map[string]snapshot.Piece{"driver-leaves": DriverDeletion("")},
+	ID: "csi-drivers", Object: "CSIDriver",
+	Terraform: "csi_driver",
+	Pieces:    snapshot.PieceNames{"driver-leaves": DriverDeletion("")},
 }, version(convertCSIDriver, "storage.k8s.io/v1"))
 
 // A CSIDriver is a Kubernetes CSIDriver.

@@ -12,7 +12,7 @@ import (
 
 // CSINodes is the kind of CSINode objects.
 var CSINodes = define(Type{
-	ID: "csi-nodes", Name: "CSINodes", Object: "CSINode", Plural: "csinodes",
+	ID: "csi-nodes", Object: "CSINode",
 	Derived: []snapshot.Derivation{snapshot.DerivedFrom(CSIDrivers, unregisterDeletedDrivers)},
 }, version(convertCSINode, "storage.k8s.io/v1"))
 

@@ -10,9 +10,9 @@ import (
 
 // DaemonSets is the kind of DaemonSet objects.
 var DaemonSets = define(Type{
-	ID: "daemon-sets", Name: "DaemonSets", Object: "DaemonSet", Plural: "daemonsets", Namespaced: true,
-	Terraform: []string{"daemonset", "daemon_set"},
-	Pieces:    map[string]snapshot.Piece{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion("")},
+	ID: "daemon-sets", Object: "DaemonSet", Namespaced: true,
+	Terraform: "daemon_set",
+	Pieces:    snapshot.PieceNames{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion("")},
 }, version(convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"))
 
 func convertDaemonSet(in *appsv1.DaemonSet, meta Meta) *Workload {

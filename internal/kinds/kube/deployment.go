@@ -11,8 +11,8 @@ import (
 
 // Deployments is the kind of Deployment objects.
 var Deployments = define(Type{
-	ID: "deployments", Name: "Deployments", Object: "Deployment", Plural: "deployments", Namespaced: true,
-	Terraform: []string{"deployment"},
+	ID: "deployments", Object: "Deployment", Namespaced: true,
+	Terraform: "deployment",
 }, version(convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"))
 
 // A Workload is a Deployment or a DaemonSet.

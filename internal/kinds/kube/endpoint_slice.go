@@ -14,7 +14,7 @@ import (
 
 // EndpointSlices is the kind of EndpointSlice objects.
 var EndpointSlices = define(Type{
-	ID: "endpoint-slices", Name: "EndpointSlices", Object: "EndpointSlice", Plural: "endpointslices", Namespaced: true,
+	ID: "endpoint-slices", Object: "EndpointSlice", Namespaced: true,
 	Unmanaged: true,
 	Mask: mask.Of[discoveryv1.EndpointSlice](`metadata{` + identityFields + `} addressType ports
 		endpoints{addresses conditions{ready} nodeName zone targetRef{kind namespace name}}`),

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ENIConfigs is the kind of ENIConfig objects.
 var ENIConfigs = define(Type{
-	ID: "eni-configs", Name: "ENIConfigs", Object: "ENIConfig", Plural: "eniconfigs",
+	ID: "eni-configs", Object: "ENIConfig",
 }, version(convertENIConfig, "crd.k8s.amazonaws.com/v1alpha1"))
 
 // An ENIConfig tells the VPC CNI where a node's pods go under custom networking.

@@ -16,7 +16,7 @@ import (
 
 // Events are kept only if they hold a known line.
 var Events = define(Type{
-	ID: "events", Name: "events", Object: "Event", Plural: "events", Namespaced: true,
+	ID: "events", Name: "events", Object: "Event", Namespaced: true,
 	FieldSelector: "type=Warning",
 }, version(convertEvent, "v1"), version(convertNewEvent, "events.k8s.io/v1"))
 
@@ -46,7 +46,7 @@ func eventLine(message string, about corev1.ObjectReference, meta Meta, times ..
 }
 
 var linesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*logs.Line {
-	return xslices.GroupBy(slices.Concat(logs.Lines.Seen(s), Events.Seen(s)), func(l *logs.Line) []subject.Ref { return subject.List(l.Subject) })
+	return xslices.GroupBy(slices.Concat(logs.Lines.Seen(s), Events.Seen(s)), func(l *logs.Line) subject.Ref { return l.Subject })
 })
 
 // LinesAbout returns what controllers logged or reported about a subject.

@@ -16,8 +16,8 @@ import (
 
 // Ingresses is the kind of Ingress objects.
 var Ingresses = define(Type{
-	ID: "ingresses", Name: "Ingresses", Object: "Ingress", Plural: "ingresses", Namespaced: true,
-	Annotation: balancerAnnotation, Terraform: []string{"ingress"},
+	ID: "ingresses", Object: "Ingress", Namespaced: true,
+	Annotation: balancerAnnotation, Terraform: "ingress",
 }, version(convertIngress, "networking.k8s.io/v1"), version(convertOldIngress, "networking.k8s.io/v1beta1", "extensions/v1beta1"))
 
 // An Ingress is a Kubernetes Ingress of any API version.
@@ -57,7 +57,7 @@ type IngressBackend struct {
 
 func addBackend(ingress *Ingress, backend IngressBackend) IngressBackend {
 	if backend.Service != "" {
-		ingress.Backends = append(ingress.Backends, backend)
+		ingress.Backends = xslices.AppendNew(ingress.Backends, backend)
 	}
 	return backend
 }
@@ -86,12 +86,12 @@ func convertIngress(in *networkingv1.Ingress, meta Meta) *Ingress {
 		}
 	}
 	for _, tls := range in.Spec.TLS {
-		ingress.TLSHosts, ingress.TLSSecret = append(ingress.TLSHosts, tls.Hosts...), cmp.Or(ingress.TLSSecret, tls.SecretName)
+		addTLS(ingress, tls)
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
-	ingress.Backends = xslices.Distinct(ingress.Backends)
+
 	return ingress
 }
 
@@ -107,13 +107,17 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 		}
 	}
 	for _, tls := range in.Spec.TLS {
-		ingress.TLSHosts, ingress.TLSSecret = append(ingress.TLSHosts, tls.Hosts...), cmp.Or(ingress.TLSSecret, tls.SecretName)
+		addTLS(ingress, networkingv1.IngressTLS(tls))
 	}
 	for _, address := range in.Status.LoadBalancer.Ingress {
 		addAddress(ingress, address.Hostname, address.IP)
 	}
-	ingress.Backends = xslices.Distinct(ingress.Backends)
 	return ingress
+}
+
+func addTLS(ingress *Ingress, tls networkingv1.IngressTLS) {
+	ingress.TLSHosts = append(ingress.TLSHosts, tls.Hosts...)
+	ingress.TLSSecret = cmp.Or(ingress.TLSSecret, tls.SecretName)
 }
 
 // Inherit keeps the status, and the class that it was given.

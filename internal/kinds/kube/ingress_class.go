@@ -4,8 +4,8 @@ import networkingv1 "k8s.io/api/networking/v1"
 
 // IngressClasses is the kind of IngressClass objects.
 var IngressClasses = define(Type{
-	ID: "ingress-classes", Name: "IngressClasses", Object: "IngressClass", Plural: "ingressclasses",
-	Terraform: []string{"ingress_class"},
+	ID: "ingress-classes", Object: "IngressClass",
+	Terraform: "ingress_class",
 }, version(convertIngressClass, "networking.k8s.io/v1", "networking.k8s.io/v1beta1"))
 
 // An IngressClass is a Kubernetes IngressClass.

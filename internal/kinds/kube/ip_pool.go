@@ -8,7 +8,7 @@ import (
 
 // IPPools is the kind of IPPool objects.
 var IPPools = define(Type{
-	ID: "ip-pools", Name: "Calico's IPPools", Object: "IPPool", Plural: "ippools",
+	ID: "ip-pools", Name: "Calico's IPPools", Object: "IPPool",
 }, version(convertIPPool, "crd.projectcalico.org/v1", "projectcalico.org/v3"))
 
 // An IPPool is one of Calico's ranges for pods.

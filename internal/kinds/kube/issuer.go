@@ -9,12 +9,12 @@ import (
 
 // Issuers is the kind of Issuer objects.
 var Issuers = define(Type{
-	ID: "issuers", Name: "Issuers", Object: "Issuer", Plural: "issuers", Namespaced: true,
+	ID: "issuers", Object: "Issuer", Namespaced: true,
 }, version(convertIssuer, "cert-manager.io/v1"))
 
 // ClusterIssuers is the kind of ClusterIssuer objects.
 var ClusterIssuers = define(Type{
-	ID: "cluster-issuers", Name: "ClusterIssuers", Object: "ClusterIssuer", Plural: "clusterissuers",
+	ID: "cluster-issuers", Object: "ClusterIssuer",
 }, version(convertIssuer, "cert-manager.io/v1"))
 
 // An Issuer is cert-manager's Issuer, or its ClusterIssuer if it has no namespace.

@@ -17,7 +17,7 @@ import (
 
 // Nodes is the kind of Node objects.
 var Nodes = define(Type{
-	ID: "nodes", Name: "Nodes", Object: "Node", Plural: "nodes",
+	ID: "nodes", Object: "Node",
 	Annotation: nodeAnnotation, Unmanaged: true,
 	Mask: mask.Of[corev1.Node](`metadata{` + identityFields + `} spec
 		status{addresses allocatable conditions nodeInfo{kubeletVersion osImage}}`),
@@ -148,7 +148,7 @@ func convertTaints(in []corev1.Taint) (taints []Taint) {
 	return taints
 }
 
-var nodesByInstance = Nodes.Index(func(n *Node) []string { return []string{n.InstanceID()} })
+var nodesByInstance = snapshot.Index(Nodes.Seen, (*Node).InstanceID)
 
 // NodeOn returns the Node that runs on an instance, if it was read.
 func NodeOn(s *snapshot.Snapshot, instance string) (*Node, bool) {

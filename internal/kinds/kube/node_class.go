@@ -18,7 +18,7 @@ import (
 
 // NodeClasses is the kind of EC2NodeClass objects.
 var NodeClasses = define(Type{
-	ID: "node-classes", Name: "EC2NodeClasses", Object: "EC2NodeClass", Plural: "ec2nodeclasses",
+	ID: "node-classes", Object: "EC2NodeClass",
 }, version(convertNodeClass, "karpenter.k8s.aws/v1", "karpenter.k8s.aws/v1beta1"))
 
 // A NodeClass is Karpenter's EC2NodeClass.

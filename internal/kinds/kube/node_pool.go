@@ -11,7 +11,7 @@ import (
 
 // NodePools is the kind of NodePool objects.
 var NodePools = define(Type{
-	ID: "node-pools", Name: "NodePools", Object: "NodePool", Plural: "nodepools",
+	ID: "node-pools", Object: "NodePool",
 }, version(convertNodePool, "karpenter.sh/v1", "karpenter.sh/v1beta1"))
 
 // A NodePool is Karpenter's NodePool.

@@ -18,7 +18,7 @@ import (
 
 // Pods is the kind of Pod objects.
 var Pods = define(Type{
-	ID: "pods", Name: "pods", Object: "Pod", Plural: "pods", Namespaced: true,
+	ID: "pods", Name: "pods", Object: "Pod", Namespaced: true,
 	Mask: podMask(""), WiderMask: widerPodMask, Unmanaged: true,
 	Derived: []snapshot.Derivation{snapshot.DerivedFrom(DaemonSets, dropPodsOfDeletedSets)},
 }, version(convertPod, "v1"))
@@ -138,7 +138,7 @@ func SelectPods(s *snapshot.Snapshot, namespace string, selector map[string]stri
 		}
 	}
 	matcher := labels.SelectorFromValidatedSet(selector)
-	return xslices.Without(fewest, func(p *Pod) bool { return !matcher.Matches(labels.Set(p.Labels)) })
+	return xslices.Filter(fewest, func(p *Pod) bool { return matcher.Matches(labels.Set(p.Labels)) })
 }
 
 // podMask takes the containers' fields that only some pods need.

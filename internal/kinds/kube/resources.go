@@ -2,10 +2,11 @@ package kube
 
 import (
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Resources is what a pod asks for, or a node has to give. CPU is in thousandths, and Memory and Storage in bytes.
@@ -43,8 +44,8 @@ func (r Resources) Short(used, wanted Resources) string {
 	case lacks(r.Storage, used.Storage, wanted.Storage):
 		return "ephemeral-storage"
 	}
-	for _, name := range slices.Sorted(maps.Keys(wanted.Other)) {
-		if lacks(r.Other[name], used.Other[name], wanted.Other[name]) {
+	for name, value := range xslices.InKeyOrder(wanted.Other) {
+		if lacks(r.Other[name], used.Other[name], value) {
 			return name
 		}
 	}

@@ -16,8 +16,8 @@ import (
 
 // Services is the kind of Service objects.
 var Services = define(Type{
-	ID: "services", Name: "Services", Object: "Service", Plural: "services", Namespaced: true,
-	Annotation: balancerAnnotation, Terraform: []string{"service"},
+	ID: "services", Object: "Service", Namespaced: true,
+	Annotation: balancerAnnotation, Terraform: "service",
 	Mask: mask.Of[corev1.Service](`metadata{` + identityFields + managerFields + `} spec status`),
 }, version(convertService, "v1"))
 

@@ -4,9 +4,8 @@ import corev1 "k8s.io/api/core/v1"
 
 // ServiceAccounts is the kind of ServiceAccount objects.
 var ServiceAccounts = define(Type{
-	ID: "service-accounts", Name: "ServiceAccounts",
-	Object: "ServiceAccount", Plural: "serviceaccounts", Namespaced: true,
-	Terraform: []string{"service_account"},
+	ID: "service-accounts", Object: "ServiceAccount", Namespaced: true,
+	Terraform: "service_account",
 }, version(convertServiceAccount, "v1"))
 
 // A ServiceAccount is a Kubernetes ServiceAccount.

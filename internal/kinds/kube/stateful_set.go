@@ -12,8 +12,8 @@ import (
 
 // StatefulSets matter only in manifests, for the claims that they will make. A running one has its claims.
 var StatefulSets = define(Type{
-	ID: "stateful-sets", Name: "StatefulSets", Object: "StatefulSet", Namespaced: true,
-	Terraform: []string{"stateful_set"},
+	ID: "stateful-sets", Object: "StatefulSet", OnlyManifests: true, Namespaced: true,
+	Terraform: "stateful_set",
 }, version(convertStatefulSet, "apps/v1", "apps/v1beta2", "apps/v1beta1"))
 
 // A StatefulSet is kept for the claims that it makes.

@@ -12,8 +12,8 @@ import (
 
 // StorageClasses is the kind of StorageClass objects.
 var StorageClasses = define(Type{
-	ID: "storage-classes", Name: "StorageClasses", Object: "StorageClass", Plural: "storageclasses",
-	Terraform: []string{"storage_class"},
+	ID: "storage-classes", Object: "StorageClass",
+	Terraform: "storage_class",
 }, version(convertStorageClass, "storage.k8s.io/v1", "storage.k8s.io/v1beta1"))
 
 // A StorageClass is a Kubernetes StorageClass.

@@ -12,14 +12,13 @@ import (
 
 // Bindings is the kind of TargetGroupBinding objects.
 var Bindings = define(Type{
-	ID: "bindings", Name: "TargetGroupBindings",
-	Object: "TargetGroupBinding", Plural: "targetgroupbindings", Namespaced: true,
+	ID: "bindings", Object: "TargetGroupBinding", Namespaced: true,
 }, version(convertBinding, "elbv2.k8s.aws/v1beta1", "elbv2.k8s.aws/v1alpha1"))
 
 // AutoModeBindings are Auto Mode's own. Snapshots have them among the Bindings too.
 var AutoModeBindings = define(Type{
 	ID: "auto-mode-bindings", Name: "TargetGroupBindings of Auto Mode",
-	Object: "TargetGroupBinding", Plural: "targetgroupbindings", Namespaced: true,
+	Object: "TargetGroupBinding", Namespaced: true,
 	Joins: Bindings,
 }, version(convertBinding, "eks.amazonaws.com/v1"))
 
@@ -60,7 +59,7 @@ func convertBinding(in *targetGroupBinding, meta Meta) *Binding {
 	}
 }
 
-var bindingsByService = Bindings.Index(func(b *Binding) []string { return []string{b.Service} })
+var bindingsByService = snapshot.Index(Bindings.Seen, func(b *Binding) string { return b.Service })
 
 // BindingsFor returns the TargetGroupBindings that were read for a Service.
 func BindingsFor(s *snapshot.Snapshot, service string) []*Binding {

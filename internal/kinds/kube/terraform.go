@@ -16,10 +16,11 @@ import (
 
 func init() {
 	for _, t := range types {
-		for _, name := range t.Terraform {
-			terraform.Register("kubernetes_"+name, t.Kind, t.fromPlan)
+		if t.Terraform != "" {
+			terraform.Register("kubernetes_"+t.Terraform, t.Kind, t.fromPlan)
 		}
 	}
+	terraform.Register("kubernetes_daemonset", DaemonSets, TypeOf(DaemonSets).fromPlan) // its name before version 1
 	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
 	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
 	terraform.Register("helm_release", nil, unread)

@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,13 +17,15 @@ import (
 
 // A Type declares a kind: how Kubernetes names and serves it, and what is kept of it.
 type Type struct {
-	// ID and Name are as in snapshot.Spec.
+	// ID and Name are as in snapshot.Spec. Name may be left out if it is Object with an s or es.
 	ID, Name string
 	// Object is what the objects have in their field kind. Subjects begin with it, in lower case.
 	Object string
-	// Plural is the resource that a live read lists. It is "" if only manifests matter.
-	Plural     string
-	Namespaced bool
+	// Plural is the resource that a live read lists. It may be left out if it is that name in lower case.
+	Plural string
+	// OnlyManifests is set if it is never listed. Plural then stays "".
+	OnlyManifests bool
+	Namespaced    bool
 	// Keys, if not empty, are the only objects that a live read asks for.
 	Keys []string
 	// FieldSelector narrows a live list.
@@ -35,10 +38,10 @@ type Type struct {
 	WiderMask func(kept []byte) *mask.Mask
 	// Unmanaged is set if no fix changes its objects, so that it is not worth finding the tool that manages each.
 	Unmanaged bool
-	// Terraform holds the Kubernetes provider's resources for it, without their prefix and version.
-	Terraform []string
+	// Terraform is the Kubernetes provider's resource for it, without its prefix and version, or "".
+	Terraform string
 	Joins     snapshot.Kind
-	Pieces    map[string]snapshot.Piece
+	Pieces    snapshot.PieceNames
 	Derived   []snapshot.Derivation
 
 	// The rest is filled in by define. Group is that of the preferred API.
@@ -52,6 +55,11 @@ var types []*Type
 
 // define declares a kind whose objects come in the given versions, the preferred one first.
 func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *snapshot.KindOf[T] {
+	plural := t.Object + "s"
+	if strings.HasSuffix(t.Object, "s") {
+		plural = t.Object + "es"
+	}
+	t.Name = cmp.Or(t.Name, plural)
 	spec := snapshot.Spec{
 		ID: t.ID, Name: t.Name, Subject: subject.Type(strings.ToLower(t.Object)), Scope: snapshot.InCluster,
 		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
@@ -59,7 +67,8 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	if t.Namespaced {
 		spec.Scope = snapshot.InNamespace
 	}
-	if t.Plural != "" {
+	if !t.OnlyManifests {
+		t.Plural = cmp.Or(t.Plural, strings.ToLower(plural))
 		spec.Source = snapshot.FromKubernetes
 	}
 	kind := snapshot.Define[T](spec)
@@ -83,10 +92,8 @@ func groupOf(api string) string {
 func Types() []*Type { return slices.Clone(types) }
 
 func findType(test func(*Type) bool) *Type {
-	if i := slices.IndexFunc(types, test); i >= 0 {
-		return types[i]
-	}
-	return nil
+	t, _ := xslices.Find(types, test)
+	return t
 }
 
 // TypeOf returns the declaration of a kind, or nil if it has no objects in Kubernetes.
@@ -127,20 +134,6 @@ func (t *Type) KubectlName() string {
 
 // QualifiedName returns the plural with its group, as RBAC's messages have it.
 func (t *Type) QualifiedName() string { return strings.TrimSuffix(t.Plural+"."+t.Group, ".") }
-
-// Groups returns the API groups in which a live read may have to list the kind.
-// A built-in kind has others too, but every cluster that still serves those also serves its own.
-func (t *Type) Groups() []string {
-	groups := []string{t.Group}
-	for _, version := range t.Versions {
-		for _, api := range version.APIs {
-			if version.FromProtobuf == nil {
-				groups = append(groups, groupOf(api))
-			}
-		}
-	}
-	return xslices.Distinct(groups)
-}
 
 // namespacesOfKeys are those in which nearly every cluster has some of the objects that are asked for by name.
 var namespacesOfKeys = []string{"kube-system", "kube-public"}

@@ -10,7 +10,7 @@ import (
 
 // Volumes is the kind of PersistentVolume objects.
 var Volumes = define(Type{
-	ID: "volumes", Name: "PersistentVolumes", Object: "PersistentVolume", Plural: "persistentvolumes",
+	ID: "volumes", Object: "PersistentVolume",
 }, version(convertVolume, "v1"))
 
 // InTreeEBS is the name of the EBS plugin that was built into Kubernetes.

@@ -8,15 +8,15 @@ import (
 // MutatingWebhooks is the kind of MutatingWebhookConfiguration objects.
 var MutatingWebhooks = define(Type{
 	ID: "mutating-webhooks", Name: "mutating webhooks",
-	Object: "MutatingWebhookConfiguration", Plural: "mutatingwebhookconfigurations",
-	Terraform: []string{"mutating_webhook_configuration"},
+	Object:    "MutatingWebhookConfiguration",
+	Terraform: "mutating_webhook_configuration",
 }, version(convertMutatingWebhooks, "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"))
 
 // ValidatingWebhooks is the kind of ValidatingWebhookConfiguration objects.
 var ValidatingWebhooks = define(Type{
 	ID: "validating-webhooks", Name: "validating webhooks",
-	Object: "ValidatingWebhookConfiguration", Plural: "validatingwebhookconfigurations",
-	Terraform: []string{"validating_webhook_configuration"},
+	Object:    "ValidatingWebhookConfiguration",
+	Terraform: "validating_webhook_configuration",
 }, version(convertValidatingWebhooks, "admissionregistration.k8s.io/v1", "admissionregistration.k8s.io/v1beta1"))
 
 // A WebhookConfiguration is a MutatingWebhookConfiguration or a validating one.

@@ -85,8 +85,8 @@ func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
 
 // Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
 var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
-	waiting := xslices.Without(kube.Challenges.Seen(s), func(c *kube.Challenge) bool { return !c.IsWaiting() })
-	byHost := xslices.GroupBy(waiting, func(c *kube.Challenge) []string { return []string{c.Namespace + "/" + strings.ToLower(c.Host)} })
+	waiting := xslices.Filter(kube.Challenges.Seen(s), func(c *kube.Challenge) bool { return c.IsWaiting() })
+	byHost := xslices.GroupBy(waiting, func(c *kube.Challenge) string { return c.Namespace + "/" + strings.ToLower(c.Host) })
 	claimed := map[*kube.Challenge]bool{}
 	for _, certificate := range slices.Concat(kube.ManagedCertificates.Seen(s), certificatesToCome(s)) {
 		if certificate.Deleting || certificate.Issuer.Group != apiGroup {
@@ -120,7 +120,7 @@ func AttemptsFor(s *snapshot.Snapshot, ref subject.Ref) []*Attempt {
 }
 
 var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*Attempt {
-	return xslices.GroupBy(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
+	return xslices.GroupByEach(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
 })
 
 // belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
@@ -223,7 +223,7 @@ func overridden(solver kube.Solver, annotations map[string]string) kube.Solver {
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
 func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
-	owned := xslices.GroupBy(kube.ManagedCertificates.Seen(s), func(c *kube.ManagedCertificate) []string { return []string{c.Namespace + "/" + c.Ingress} })
+	owned := xslices.GroupBy(kube.ManagedCertificates.Seen(s), func(c *kube.ManagedCertificate) string { return c.Namespace + "/" + c.Ingress })
 	for _, in := range kube.Ingresses.Seen(s) {
 		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.In(s, in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {
@@ -251,7 +251,7 @@ func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
 	return all
 }
 
-var ingressesByHost = kube.Ingresses.Index(func(in *kube.Ingress) (hosts []string) {
+var ingressesByHost = snapshot.IndexEach(kube.Ingresses.Seen, func(in *kube.Ingress) (hosts []string) {
 	for _, path := range in.Paths {
 		hosts = append(hosts, strings.ToLower(path.Host))
 	}

@@ -59,7 +59,7 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 // An answer is what one location does with a request from the internet.
 type answer struct {
 	Block
-	facts []fact.Evidence
+	facts fact.EvidenceList
 	gap   *fact.Gap
 }
 
@@ -85,7 +85,7 @@ func (n *server) refuse(obstacle Obstacle, b Block) answer {
 	if b.On != nil {
 		shown = fact.Shows(b.Setting+" of Ingress "+b.On.Key(), b.Value, b.On.From)
 	}
-	return answer{Block: b, facts: []fact.Evidence{shown}}
+	return answer{Block: b, facts: fact.EvidenceList{shown}}
 }
 
 func items(list string) (all []string) {
@@ -208,12 +208,12 @@ func locationFact(host string, in *kube.Ingress, path string) fact.Evidence {
 }
 
 // fallThrough shows what answers in the solver's place.
-func fallThrough(s *snapshot.Snapshot, host, url string) []fact.Evidence {
+func fallThrough(s *snapshot.Snapshot, host, url string) fact.EvidenceList {
 	for _, c := range controllers.Of(s, kube.IngressNginx) {
 		nginx := newServer(s, c)
 		if owner, path := locate(nginx.accepted(s, host), host, url); owner != nil {
 			guards := nginx.answer(s, host, owner, path).facts
-			return append([]fact.Evidence{locationFact(host, owner, path)}, guards[:min(len(guards), 1)]...)
+			return append(fact.EvidenceList{locationFact(host, owner, path)}, xslices.Head(guards, 1)...)
 		}
 	}
 	return nil

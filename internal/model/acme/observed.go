@@ -25,7 +25,7 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 	}
 	probed, wasProbed := kube.ChallengeAnswers.Find(s, challenge.Key())
 	if wasProbed && probed.FromSolver {
-		r.Facts = append(r.Facts, fact.Shows("the challenge's URL answers", "from the solver", probed.From))
+		r.Facts.Show("the challenge's URL answers", "from the solver", probed.From)
 		// An allow-list may hold the one who probes, and still lack the certificate authority.
 		if r.Obstacle != AllowList {
 			r.Block, r.Gap = Block{}, nil
@@ -38,7 +38,7 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 	// The certificate authority follows redirects, so one proves nothing.
 	isRefused := wasProbed && probed.Code != 0 && probed.Code/100 != 3
 	if isRefused {
-		r.Facts = append(r.Facts, fact.Shows("the challenge's URL answers", "HTTP "+strconv.Itoa(probed.Code)+", not from the solver", probed.From))
+		r.Facts.Show("the challenge's URL answers", "HTTP "+strconv.Itoa(probed.Code)+", not from the solver", probed.From)
 	}
 
 	switch {
@@ -65,7 +65,7 @@ func (r *Route) refusePathType(s *snapshot.Snapshot, challenge *kube.Challenge) 
 		return
 	}
 	r.Block, r.Gap = Block{Obstacle: PathTypeRefused}, nil
-	r.Facts = []fact.Evidence{statusFact(challenge)} // no location answers, so the predicted one is dropped
+	r.Facts = fact.EvidenceList{statusFact(challenge)} // no location answers, so the predicted one is dropped
 	if serving := r.Class.Nginx(); len(serving) > 0 {
 		r.Nginx, r.ConfigMap = serving[0], newServer(s, serving[0]).key
 		r.Facts = append(r.Facts, r.Nginx.Evidence())

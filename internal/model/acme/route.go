@@ -43,7 +43,7 @@ type Route struct {
 	Path   string
 	Class  ingressclass.Verdict
 	// ClassFacts show who serves Carrier, and Facts which location answers and how.
-	ClassFacts, Facts []fact.Evidence
+	ClassFacts, Facts fact.EvidenceList
 
 	Block
 	Gap *fact.Gap
@@ -95,7 +95,7 @@ func (r *Route) findCarrier(s *snapshot.Snapshot, a *Attempt) {
 	r.Carrier, r.Gap = edited.Unpack()
 	if edited.IsAbsent() {
 		r.Obstacle = NoIngress
-		r.ClassFacts = []fact.Evidence{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.ShowsAbsence("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
+		r.ClassFacts = fact.EvidenceList{fact.Shows("the solver edits Ingress", solver.Ingress, a.Solver.From()), fact.ShowsAbsence("Ingress "+a.Namespace+"/"+solver.Ingress, "none", edited.From())}
 	}
 }
 
@@ -136,7 +136,7 @@ func (r *Route) followClass(s *snapshot.Snapshot, a *Attempt) {
 	if !r.Carrier.Exists() && r.Class.Class != nil && class == "none" {
 		class = r.Class.Class.Name + ", the default"
 	}
-	r.ClassFacts = append([]fact.Evidence{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)}, r.Class.Steps...)
+	r.ClassFacts = append(fact.EvidenceList{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)}, r.Class.Steps...)
 	r.Gap = r.Class.Gap
 	if r.Class.IsUnserved() {
 		r.Obstacle, r.Facts = ClassUnserved, fallThrough(s, a.Host, r.Path)
@@ -163,7 +163,7 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 		}
 	}
 	answer := nginx.answer(s, a.Host, r.Carrier, r.Path)
-	r.Facts = append([]fact.Evidence{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
+	r.Facts = append(fact.EvidenceList{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
 	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, kube.Ingresses.In(s, a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
 		r.Block, r.Gap = Block{}, fact.NeedKubectl("whether a private certificate authority is in an allow-list", "describe", "challenges", "-A")
@@ -193,7 +193,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 		r.Gap = fact.FirstGap(r.Gap, kube.ValidatingWebhooks.All(s).Gap())
 	} else if r.Gap == nil {
 		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
-		r.Facts = []fact.Evidence{
+		r.Facts = fact.EvidenceList{
 			fact.Shows("pathType that cert-manager "+manager.Version.String()+" gives the solver", "Exact", manager.VersionFrom),
 			fact.Shows(strictPathType+" of ingress-nginx "+v.String(), cmp.Or(nginx.values[strictPathType], "true, the default"), nginx.from),
 		}

@@ -16,7 +16,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const https = "HTTPS"
@@ -26,7 +28,7 @@ type Defect struct {
 	Member lbowner.GroupMember
 	// Setting names what is wrong, and Wanted what the controller takes instead.
 	Setting, Wanted string
-	Facts           []fact.Evidence
+	Facts           fact.EvidenceList
 	// Service is the key of one that has no node port for instance targets, or "".
 	Service string
 }
@@ -45,11 +47,11 @@ func listenPorts(m lbowner.GroupMember) (map[int]string, bool) {
 	}
 	ports := map[int]string{}
 	for _, entry := range entries {
-		for _, protocol := range slices.Sorted(maps.Keys(entry)) {
-			if port := entry[protocol]; port < 1 || port > 65535 || (protocol != "HTTP" && protocol != https) {
+		for protocol, value := range xslices.InKeyOrder(entry) {
+			if port := value; port < 1 || port > 65535 || (protocol != "HTTP" && protocol != https) {
 				return nil, false
 			}
-			ports[entry[protocol]] = protocol
+			ports[value] = protocol
 		}
 	}
 	return ports, true
@@ -81,7 +83,7 @@ var rules = []rule{
 }
 
 func (r *Review) reject(m lbowner.GroupMember, setting, value, wanted string, more ...fact.Evidence) {
-	facts := append([]fact.Evidence{fact.Shows(setting+" of "+m.Key(), cmp.Or(value, "empty"), m.From)}, more...)
+	facts := append(fact.EvidenceList{fact.Shows(setting+" of "+m.Key(), cmp.Or(value, "empty"), m.From)}, more...)
 	r.Defects = append(r.Defects, Defect{Member: m, Setting: setting, Wanted: wanted, Facts: facts})
 }
 
@@ -147,7 +149,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		for _, port := range service.Ports {
 			ports = append(ports, strings.TrimSpace(fmt.Sprintf("%d %s", port.Port, port.Name)))
 		}
-		r.reject(m, "backend", route.Service+":"+route.Port.String(), "a port that the Service has", fact.Shows("ports of Service "+key, cmp.Or(strings.Join(ports, ", "), "none"), service.From))
+		r.reject(m, "backend", route.Service+":"+route.Port.String(), "a port that the Service has", fact.Shows("ports of Service "+key, prose.Commas(ports), service.From))
 		return
 	}
 	const targetType = lbannotation.IngressPrefix + "target-type"

@@ -3,15 +3,13 @@
 package annotations
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Flaw is why an annotation has no effect, or the wrong one.
@@ -81,12 +79,12 @@ type wish struct {
 func wishesOf(object *kube.Meta, words *lbannotation.Vocabulary) []*wish {
 	var wishes []*wish
 	for flaw, written := range []map[string]string{none: object.Annotations, AsLabel: object.Labels, Indented: object.Misplaced} {
-		for _, key := range slices.Sorted(maps.Keys(written)) {
+		for key, value := range xslices.InKeyOrder(written) {
 			name, ok := words.Meaning(key)
 			if !ok {
 				continue
 			}
-			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: written[key], Name: name}, words: words}
+			w := &wish{Problem: Problem{Object: object, Flaw: Flaw(flaw), Key: key, Value: value, Name: name}, words: words}
 			if w.Flaw == none && key != words.Key(name) {
 				w.Flaw = Misspelt
 			}

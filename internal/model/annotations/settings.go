@@ -57,7 +57,7 @@ func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
 
 func (w *wish) differsFromHealthCheck(pool *targets.Pool) bool {
 	hc := pool.HealthCheck
-	has := map[string]string{"healthcheck-protocol": hc.Protocol, "healthcheck-port": strconv.Itoa(int(hc.Port)), "healthcheck-path": hc.Path}
+	has := map[string]string{"healthcheck-protocol": hc.Protocol, "healthcheck-port": fmt.Sprint(hc.Port), "healthcheck-path": hc.Path}
 	wanted, _, _ := strings.Cut(w.plain(), "?") // the query is kept on neither side
 	return !strings.EqualFold(has[w.Name], wanted)
 }

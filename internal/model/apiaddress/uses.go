@@ -100,12 +100,12 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 
 // ControlPlanes returns the machines that are known to run an API server.
 var ControlPlanes = snapshot.Derive(func(s *snapshot.Snapshot) []*hosts.Host {
-	return xslices.Without(hosts.All(s), func(h *hosts.Host) bool { return !h.IsControlPlane() })
+	return xslices.Filter(hosts.All(s), func(h *hosts.Host) bool { return h.IsControlPlane() })
 })
 
 // ControlPlaneCount leaves out files that are tied to nothing, since they may be those of a Node that is counted.
 var ControlPlaneCount = snapshot.Derive(func(s *snapshot.Snapshot) int {
-	tied := xslices.Without(ControlPlanes(s), func(h *hosts.Host) bool { return !h.Tied() })
+	tied := xslices.Filter(ControlPlanes(s), func(h *hosts.Host) bool { return h.Tied() })
 	return cmp.Or(len(tied), len(ControlPlanes(s)))
 })
 
@@ -133,8 +133,7 @@ var Advertised = snapshot.Derive(func(s *snapshot.Snapshot) (addresses []string)
 			}
 		}
 	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	return xslices.SortedSet(addresses)
 })
 
 // IsForCluster reports whether a client's context is for the cluster that the snapshot is of.

@@ -59,7 +59,7 @@ var arrived = snapshot.DeriveBy(func(s *snapshot.Snapshot, g *Group) (count int)
 
 // Groups returns the cluster's groups among those that were read. Unread says whether there may be more.
 var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
-	byLabel := xslices.GroupBy(kube.Nodes.Seen(s), func(n *kube.Node) []string { return []string{n.Labels[nodeGroupKey]} })
+	byLabel := xslices.GroupBy(kube.Nodes.Seen(s), func(n *kube.Node) string { return n.Labels[nodeGroupKey] })
 	for _, scaling := range aws.ScalingGroups.Seen(s) {
 		managed := scaling.ManagedBy()
 		g := &Group{ScalingGroup: scaling, Name: scaling.GroupName(), Managed: managed != "", Discovery: discover(s, scaling)}
@@ -99,13 +99,11 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 	return len(owners) > 0
 }
 
-var groupsByNode = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.Node][]*Group {
-	return xslices.GroupBy(Groups(s), func(g *Group) []*kube.Node { return g.Nodes })
-})
+var groupsByNode = snapshot.IndexEach(Groups, func(g *Group) []*kube.Node { return g.Nodes })
 
 // GroupOf returns the group that launched a node. It is absent if none did.
 func GroupOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[*Group] {
-	if groups := groupsByNode(s)[node]; len(groups) > 0 {
+	if groups := groupsByNode(s, node); len(groups) > 0 {
 		return fact.Known(groups[0], groups[0].From)
 	}
 	all := aws.ScalingGroups.All(s)

@@ -27,7 +27,7 @@ type Simulation struct {
 	Untold  []Tag
 	Guessed bool
 	// Steps shows where the real node gets what Untold describes.
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 }
 
 // Simulate tries a demand on a group's next node.

@@ -133,7 +133,7 @@ func knowsDriverZone(version controllers.Version) bool {
 	return version.AtLeast(1, 29) || (carried && version.AtLeast(1, minor, patch))
 }
 
-var nodesByType = kube.Nodes.Index(func(n *kube.Node) []string { return []string{n.Labels[corev1.LabelInstanceTypeStable]} })
+var nodesByType = snapshot.Index(kube.Nodes.Seen, func(n *kube.Node) string { return n.Labels[corev1.LabelInstanceTypeStable] })
 
 // capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.
 func (g *Group) capacity(s *snapshot.Snapshot) (room kube.Resources, gap *fact.Gap) {

@@ -43,7 +43,7 @@ type Choice struct {
 	// Place is how evidence speaks of where they stand.
 	Place string
 	From  fact.Origin
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 	// Or is what the bootstrapper may choose instead, unless what Doubt names is read.
 	Or    *Choice
 	Doubt *fact.Gap
@@ -94,7 +94,7 @@ func filesContradict(m *machine.Machine) bool {
 // explain takes the reason for an observed address from the prediction that agrees with it.
 func explain(h *hosts.Host, choice Choice, predicted fact.Fact[Choice]) Choice {
 	if cli, isOld := oldCLI(h); isOld && IsGuess(choice.Addresses) {
-		choice.Reason, choice.Steps = OldCLI, []fact.Evidence{cli}
+		choice.Reason, choice.Steps = OldCLI, fact.EvidenceList{cli}
 	}
 	prediction, isPredicted := predicted.Get()
 	for p := &prediction; isPredicted && p != nil; p = p.Or {
@@ -199,7 +199,7 @@ func fromRange(h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
 	}
 	return chosen(Choice{
 		Addresses: address, Reason: FromRange, Place: "DNS address that " + string(b.By) + " gives", From: given.From,
-		Steps: []fact.Evidence{fact.Shows("service range in "+h.Source, first, given.From)},
+		Steps: fact.EvidenceList{fact.Shows("service range in "+h.Source, first, given.From)},
 	})
 }
 
@@ -238,7 +238,7 @@ var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
 	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
-	vpc, gap := aws.VPCs.Require(s, s.Cluster.VPC.Or("")).Unpack()
+	vpc, gap := aws.VPCs.Require(s, s.VPC.Or("")).Unpack()
 	if gap == nil {
 		if slices.ContainsFunc(vpc.Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
 			choice.Addresses = guessInTenNet

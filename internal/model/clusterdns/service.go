@@ -139,5 +139,5 @@ func isDNS(c kube.Container) bool {
 }
 
 var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return xslices.Without(kube.DaemonSets.Seen(s), func(set *kube.Workload) bool { return !slices.ContainsFunc(set.Containers, isDNS) })
+	return xslices.Filter(kube.DaemonSets.Seen(s), func(set *kube.Workload) bool { return slices.ContainsFunc(set.Containers, isDNS) })
 })

@@ -135,15 +135,19 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	})
 })
 
+// StatedVersions returns the control plane's version as the API servers give it, or else as EKS does, which trails an upgrade.
+func StatedVersions(s *snapshot.Snapshot) []*kube.ServerVersion {
+	stated := xslices.Filter(kube.ServerVersions.Seen(s), func(server *kube.ServerVersion) bool { return ParseVersion(server.Version).Known() })
+	if eks, ok := aws.EKS(s); ok && stated == nil && ParseVersion(eks.Version).Known() {
+		return []*kube.ServerVersion{{Version: eks.Version, From: eks.From}}
+	}
+	return stated
+}
+
 // kubernetesVersion returns the control plane's version, or failing that the newest kubelet's.
 func kubernetesVersion(s *snapshot.Snapshot) (Version, fact.Origin) {
-	for _, server := range kube.ServerVersions.Seen(s) {
-		if v := ParseVersion(server.Version); v.Known() {
-			return v, server.From
-		}
-	}
-	if eks, ok := aws.EKS(s); ok && ParseVersion(eks.Version).Known() {
-		return ParseVersion(eks.Version), eks.From
+	if server, ok := xslices.First(StatedVersions(s)); ok {
+		return ParseVersion(server.Version), server.From
 	}
 	var newest Version
 	var from fact.Origin
@@ -170,7 +174,7 @@ func CloudNodes(s *snapshot.Snapshot) []*kube.Node {
 	if len(nodes) > 0 {
 		return nodes
 	}
-	return xslices.Without(kube.Nodes.Seen(s), func(n *kube.Node) bool { return !n.IsControlPlane() })
+	return xslices.Filter(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.IsControlPlane() })
 }
 
 // MayBeEKS is false only for a cluster that is known to be none of EKS.

@@ -22,7 +22,7 @@ var Needs = snapshot.Inputs{controllers.Needs, kube.ServiceAccounts, aws.Associa
 
 // A Step is one link of a chain, as it was found.
 type Step struct {
-	Facts []fact.Evidence
+	Facts fact.EvidenceList
 	Gap   *fact.Gap
 	// Problem is "" unless the link is broken.
 	Problem Problem
@@ -35,7 +35,7 @@ type Problem string
 const NoVariables Problem = "no variables"
 
 func (s *Step) show(name, value string, from fact.Origin, refs ...subject.Ref) {
-	s.Facts = append(s.Facts, fact.Shows(name, value, from).About(refs...))
+	s.Facts.Add(fact.Shows(name, value, from).About(refs...))
 }
 
 // An Account is a ServiceAccount's name, with what runs under it.

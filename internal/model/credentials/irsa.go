@@ -184,7 +184,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 		step.Gap = fact.Need("the OIDC providers in account "+account, "save the output of aws iam list-open-id-connect-providers, with that account's credentials")
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
-		step.Facts = append(step.Facts, fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
+		step.Facts.Add(fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
 		step.Gap = aws.OIDCProviders.GapIn(s)
 	default:

@@ -1,8 +1,8 @@
 package credentials
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -34,11 +34,11 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 	switch {
 	case options.Disabled:
 		step.Problem = MetadataOff
-		step.show(label, "disabled", instance.From, aws.Instances.Ref(instance.ID))
+		step.show(label, "disabled", instance.From, instance.Subject())
 	case options.HopLimit == 0 || options.Tokens == "":
 		step.Gap = aws.Instances.Need("the instances' MetadataOptions")
 	default:
-		step.show(label, "hop limit "+strconv.Itoa(int(options.HopLimit))+", tokens "+options.Tokens, instance.From, aws.Instances.Ref(instance.ID))
+		step.show(label, "hop limit "+fmt.Sprint(options.HopLimit)+", tokens "+options.Tokens, instance.From, instance.Subject())
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
 			step.Problem = OneHop
 		}
@@ -76,7 +76,7 @@ type Dependence struct {
 	Container int
 	Needs     []Need
 	// Facts show why it has each need.
-	Facts []fact.Evidence
+	Facts fact.EvidenceList
 	// Doubt is set if it may have further needs.
 	Doubt *fact.Gap
 	// Metadata is that of Nodes, where it runs or may run.
@@ -192,7 +192,7 @@ var variablesElsewhere = fact.Need("a controller's variables that come from a Se
 
 func (d *Dependence) add(need Need, setting string, from fact.Origin) {
 	d.Needs = append(d.Needs, need)
-	d.Facts = append(d.Facts, fact.Shows(setting+" of the "+string(d.Software), "not set", from))
+	d.Facts.Show(setting+" of the "+string(d.Software), "not set", from)
 }
 
 func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGiven bool) {

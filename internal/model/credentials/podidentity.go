@@ -65,8 +65,8 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (ro
 }
 
 // Equipped shows when a pod was created beside when its association was.
-func Equipped(pod *kube.Pod, association *aws.Association) []fact.Evidence {
-	facts := []fact.Evidence{fact.Shows(AgentVariable+" of pod "+pod.Key(), "not set", pod.From)}
+func Equipped(pod *kube.Pod, association *aws.Association) fact.EvidenceList {
+	facts := fact.EvidenceList{fact.Shows(AgentVariable+" of pod "+pod.Key(), "not set", pod.From)}
 	if pod.Created.IsZero() || association.Created.IsZero() {
 		return facts
 	}
@@ -75,7 +75,7 @@ func Equipped(pod *kube.Pod, association *aws.Association) []fact.Evidence {
 		fact.Shows("the association was created", association.Created.UTC().Format(time.RFC3339), association.From))
 }
 
-var agentsByNode = kube.Pods.Index(func(pod *kube.Pod) []string {
+var agentsByNode = snapshot.IndexEach(kube.Pods.Seen, func(pod *kube.Pod) []string {
 	if pod.Finished || kube.Running(pod.Containers, kube.PodIdentityAgent) == nil {
 		return nil
 	}
@@ -114,7 +114,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	if step.Gap != nil {
 		return step
 	}
-	step.Facts = []fact.Evidence{fact.ShowsAbsence(label, "no pod", pods.From())}
+	step.Facts = fact.EvidenceList{fact.ShowsAbsence(label, "no pod", pods.From())}
 	switch {
 	case node.IsWindows():
 		step.Problem = AgentImpossible
@@ -127,7 +127,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	for _, agent := range installations {
 		if set := agent.Workload; set != nil && placement.RunsOn(set, node) {
 			if set.Proposed || young.Is(true) {
-				return Step{Facts: []fact.Evidence{fact.Shows(label, "about to start", set.From)}}
+				return Step{Facts: fact.EvidenceList{fact.Shows(label, "about to start", set.From)}}
 			}
 			if young.Gap() != nil {
 				return Step{Gap: young.Gap()}

@@ -44,7 +44,7 @@ func ownAccount(s *snapshot.Snapshot) string {
 }
 
 // IAM takes a role's name in any case.
-var rolesByName = aws.Roles.Index(func(r *aws.Role) []string { return []string{strings.ToLower(r.ID)} })
+var rolesByName = snapshot.Index(aws.Roles.Seen, func(r *aws.Role) string { return strings.ToLower(r.ID) })
 
 // A list of roles does not say whose it is, so it speaks for the cluster's account only if it holds no other's.
 var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
@@ -65,7 +65,7 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 		case role.Trust == nil:
 			return nil, Step{Gap: aws.Roles.Need("a trust policy of role " + name + " that can be read")}
 		default:
-			return role, Step{Facts: []fact.Evidence{fact.Shows("role", arn, role.From)}}
+			return role, Step{Facts: fact.EvidenceList{fact.Shows("role", arn, role.From)}}
 		}
 	}
 	listed, own := aws.Roles.Get(s, name), ownAccount(s)
@@ -77,7 +77,7 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	case !listed.IsAbsent() || holdsForeignRoles(s):
 		return nil, Step{Gap: aws.Roles.GapIn(s)}
 	}
-	return nil, Step{Problem: NoRole, Facts: []fact.Evidence{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())}}
+	return nil, Step{Problem: NoRole, Facts: fact.EvidenceList{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())}}
 }
 
 // judgeTrust puts a request to a role's policy, and shows the part that differs beside what is sent.
@@ -110,11 +110,11 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 	return step, decision
 }
 
-func unmetFacts(role *aws.Role, c aws.Condition, r trust.Request, sentFrom fact.Origin) []fact.Evidence {
+func unmetFacts(role *aws.Role, c aws.Condition, r trust.Request, sentFrom fact.Origin) fact.EvidenceList {
 	short, wanted := c.Key, cmp.Or(strings.Join(c.Values, " or "), "no value")
 	sent, carried := r.Keys[strings.ToLower(c.Key)]
 	if !carried {
-		return []fact.Evidence{
+		return fact.EvidenceList{
 			fact.Shows("role "+role.ID+" has a condition on", c.Key, role.From),
 			fact.Shows("the pods come through", r.Principal, sentFrom).About(aws.OIDCProviders.Ref(r.Principal)),
 		}
@@ -122,7 +122,7 @@ func unmetFacts(role *aws.Role, c aws.Condition, r trust.Request, sentFrom fact.
 	if r.PrincipalType == federated {
 		short = c.Key[strings.LastIndexByte(c.Key, ':')+1:] // the issuer before it is long, and agrees
 	}
-	return []fact.Evidence{
+	return fact.EvidenceList{
 		fact.Shows("role "+role.ID+" wants "+short+" ("+c.Operator+")", wanted, role.From),
 		fact.Shows("the pods send "+short, sent, sentFrom),
 	}

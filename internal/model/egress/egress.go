@@ -27,7 +27,7 @@ type Way struct {
 	Table     *aws.RouteTable
 	Exit      routes.Exit
 	Target    string
-	Steps     []fact.Evidence
+	Steps     fact.EvidenceList
 }
 
 // Of returns the way out for a host in a subnet.
@@ -89,7 +89,7 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) 
 	case routes.Blackhole:
 		shown, way.Fault = way.Target+", which is gone", "The default route leads to something that was deleted."
 	}
-	way.Steps = []fact.Evidence{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From).About(routes.Refs(subnet, table)...)}
+	way.Steps = fact.EvidenceList{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From).About(routes.Refs(subnet, table)...)}
 	if way.Exit == routes.NAT {
 		return way.throughNAT(s)
 	}
@@ -140,7 +140,7 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case routes.Internet:
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
-		w.Steps = append(w.Steps, fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...).About(aws.NATGateways.Ref(gateway.ID)))
+		w.Steps.Add(fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...).About(aws.NATGateways.Ref(gateway.ID)))
 	}
 	return fact.Known(w, gateway.From)
 }

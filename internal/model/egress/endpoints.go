@@ -100,7 +100,7 @@ func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
 	if !isKnown && needed.Gap != nil && slices.Contains([]string{"sts", "eks-auth", "elasticloadbalancing", "autoscaling"}, service) {
 		return fact.Unknown[bool](needed.Gap)
 	}
-	return fact.Known(isKnown, fact.Origin{})
+	return fact.Of(isKnown)
 }
 
 // GatewayEndpoint returns a VPC's working gateway endpoint for a service, if one was read.

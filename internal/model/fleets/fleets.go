@@ -3,7 +3,6 @@ package fleets
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -80,16 +79,16 @@ func (t *sorter) add(subnet *aws.Subnet, groups []string, node string, addresses
 			f.Addresses = append(f.Addresses, address)
 		}
 	}
-	if node != "" && len(f.onNodes) < 2 && !slices.Contains(f.onNodes, node) {
-		f.onNodes = append(f.onNodes, node)
+	if node != "" && len(f.onNodes) < 2 {
+		f.onNodes = xslices.AppendNew(f.onNodes, node)
 	}
 	return f
 }
 
 func (t *sorter) sorted() (all []*Fleet) {
-	for _, key := range slices.Sorted(maps.Keys(t.fleets)) {
-		slices.SortFunc(t.fleets[key].Addresses, netip.Addr.Compare)
-		all = append(all, t.fleets[key])
+	for _, fleet := range xslices.InKeyOrder(t.fleets) {
+		slices.SortFunc(fleet.Addresses, netip.Addr.Compare)
+		all = append(all, fleet)
 	}
 	return all
 }
@@ -163,7 +162,7 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 		}
 		return []string{h.Instance.Subnet}, groups, nil
 	}
-	template := templatesBySubject(s)[h.Subject]
+	template := templatesBySubject(s, h.Subject)
 	if len(template) > 0 {
 		groups, _ = xslices.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
 	}
@@ -185,6 +184,4 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	return subnets, groups, nil
 }
 
-var templatesBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]templates.Template {
-	return xslices.GroupBy(templates.All(s), func(t templates.Template) []subject.Ref { return subject.List(t.Subject) })
-})
+var templatesBySubject = snapshot.Index(templates.All, func(t templates.Template) subject.Ref { return t.Subject })

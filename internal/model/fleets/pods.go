@@ -20,7 +20,7 @@ type Pods struct {
 
 // OfPods sorts the pods, and the endpoints where the pods were not read.
 var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
-	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.Cluster.VPC.Or("")
+	pods, sorter, vpc := &Pods{byAddress: map[netip.Addr]*Fleet{}}, newSorter("pods", reach.LinuxPorts), s.VPC.Or("")
 	type place struct {
 		eni    *aws.Interface
 		subnet *aws.Subnet
@@ -61,13 +61,13 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 	if f := OfPods(s).byAddress[address]; f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
-	if gap := s.Cluster.VPC.Gap(); gap != nil || !address.IsValid() {
+	if gap := s.VPC.Gap(); gap != nil || !address.IsValid() {
 		return fact.Unknown[*Fleet](fact.FirstGap(gap, kube.EndpointSlices.Need("a pod's address, which was redacted")))
 	}
 	if f := ofInterface(s, address); f != nil {
 		return fact.Known(f, f.Subnet.From)
 	}
-	id := s.Cluster.VPC.Or("")
+	id := s.VPC.Or("")
 	vpc, hasVPC := aws.VPCs.Find(s, id)
 	subnets := aws.Subnets.In(s, id)
 	_, inSubnet := aws.SubnetAt(s, id, address)
@@ -84,8 +84,8 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.
 var ofInterface = snapshot.DeriveBy(func(s *snapshot.Snapshot, address netip.Addr) *Fleet {
-	eni, found := aws.InterfaceAt(s, s.Cluster.VPC.Or(""), address)
-	subnet, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Or(""), address)
+	eni, found := aws.InterfaceAt(s, s.VPC.Or(""), address)
+	subnet, inVPC := aws.SubnetAt(s, s.VPC.Or(""), address)
 	if !found || !inVPC {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var byDescription = aws.Interfaces.Index(func(eni *aws.Interface) []string { return []string{eni.Description} })
+var byDescription = snapshot.Index(aws.Interfaces.Seen, func(eni *aws.Interface) string { return eni.Description })
 
 // across returns a fleet in each subnet, for something of AWS's that may have any address there.
 func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups []string) fact.Fact[[]*Fleet] {
@@ -29,7 +29,7 @@ func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups [
 	if len(subnets) == 0 {
 		return fact.Unknown[[]*Fleet](fact.Need("the subnets of the "+name, "the whole reply that describes it"))
 	}
-	return fact.Known(sorter.sorted(), fact.Origin{})
+	return fact.Of(sorter.sorted())
 }
 
 // OfBalancer returns a load balancer's fleets. Only a network load balancer keeps its addresses.
@@ -67,11 +67,11 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		return fact.Unknown[[]*Fleet](aws.EKSClusters.GapIn(s))
 	}
 	nodes := OfNodes(s)
-	own := xslices.Without(nodes.All, func(f *Fleet) bool { return !slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
+	own := xslices.Filter(nodes.All, func(f *Fleet) bool { return slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
 		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")))
 	}
-	return fact.Known(own, fact.Origin{})
+	return fact.Of(own)
 })
 
 // primaryGroup returns the group that EKS made. An old CLI leaves it out of the cluster's reply, but its tag tells.

@@ -49,7 +49,7 @@ func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
-	groups := xslices.GroupBy(next, func(h *Host) []subject.Ref { return subject.List(h.Subject) })
+	groups := xslices.GroupBy(next, func(h *Host) subject.Ref { return h.Subject })
 	machines := slices.DeleteFunc(tieFiles(s, candidates(s)), func(h *Host) bool { return !belongs(s, h) })
 	for _, h := range machines {
 		h.Launch = launchOf(s, h, groups)
@@ -76,7 +76,7 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 }
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
-	byName := xslices.GroupBy(aws.Instances.Seen(s), func(i *aws.Instance) []string {
+	byName := xslices.GroupByEach(aws.Instances.Seen(s), func(i *aws.Instance) []string {
 		if i.Gone {
 			return nil
 		}
@@ -84,7 +84,7 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 	})
 	taken := map[*aws.Instance]bool{}
 	for _, node := range kube.Nodes.Seen(s) {
-		h := &Host{Subject: kube.Nodes.Ref(node.Name), Node: node, Group: GroupOf(node)}
+		h := &Host{Subject: node.Subject(), Node: node, Group: GroupOf(node)}
 		if found := byName[cmp.Or(node.InstanceID(), node.Address.String())]; len(found) == 1 && mayRunOn(s, node, found[0]) {
 			h.Instance = found[0]
 			h.Group = cmp.Or(h.Group, found[0].Group())
@@ -94,7 +94,7 @@ func candidates(s *snapshot.Snapshot) (all []*Host) {
 	}
 	for _, instance := range aws.Instances.Seen(s) {
 		if !taken[instance] && !instance.Gone {
-			all = append(all, &Host{Subject: aws.Instances.Ref(instance.ID), Instance: instance, Group: instance.Group()})
+			all = append(all, &Host{Subject: instance.Subject(), Instance: instance, Group: instance.Group()})
 		}
 	}
 	return all
@@ -106,7 +106,7 @@ func mayRunOn(s *snapshot.Snapshot, node *kube.Node, instance *aws.Instance) boo
 		return node.InstanceID() == instance.ID
 	}
 	_, taken := kube.NodeOn(s, instance.ID)
-	vpc, known := s.Cluster.VPC.Get()
+	vpc, known := s.VPC.Get()
 	return node.Address.IsValid() && !taken && (!known || instance.VPC == vpc)
 }
 

@@ -58,13 +58,13 @@ func (h *Host) AnswersTo(name string) bool {
 
 func distinct(values []string) []string {
 	slices.Sort(values)
-	return slices.DeleteFunc(slices.Compact(values), func(value string) bool { return value == "" })
+	return xslices.Remove(slices.Compact(values), "")
 }
 
 func newDirectory(all []*Host) directory {
 	return directory{
-		byName: xslices.GroupBy(all, (*Host).names),
-		byLabel: xslices.GroupBy(all, func(h *Host) (labels []string) {
+		byName: xslices.GroupByEach(all, (*Host).names),
+		byLabel: xslices.GroupByEach(all, func(h *Host) (labels []string) {
 			for _, name := range h.names() {
 				if _, err := netip.ParseAddr(name); err != nil {
 					labels = append(labels, Label(name))

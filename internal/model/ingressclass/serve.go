@@ -61,7 +61,7 @@ type Verdict struct {
 	// Class is the IngressClass that it names or gets by default, or nil.
 	Class *kube.IngressClass
 	// Steps show why it is taken, or else why each controller passes it over.
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 	Gap   *fact.Gap
 }
 
@@ -70,7 +70,7 @@ func (v Verdict) IsUnserved() bool { return len(v.By) == 0 && v.Gap == nil }
 
 // Nginx returns the installations of ingress-nginx among those that take it.
 func (v Verdict) Nginx() []*controllers.Controller {
-	return xslices.Without(v.By, func(c *controllers.Controller) bool { return c.Name != string(kube.IngressNginx) })
+	return xslices.Filter(v.By, func(c *controllers.Controller) bool { return c.Name == string(kube.IngressNginx) })
 }
 
 // An answer is one controller's.
@@ -90,7 +90,7 @@ type question struct {
 var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 	q := lookUp(s, ask)
 	v := Verdict{Class: q.class.Or(nil)}
-	var refusals []fact.Evidence
+	var refusals fact.EvidenceList
 	note := func(c *controllers.Controller, a answer) {
 		switch {
 		case a.gap != nil:
@@ -148,18 +148,18 @@ var defaultClass = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*kube.In
 	return fact.Known(newest, newest.From)
 })
 
-func classSteps(q question) []fact.Evidence {
+func classSteps(q question) fact.EvidenceList {
 	class, found := q.class.Get()
 	switch {
 	case found && q.Field == "":
-		return []fact.Evidence{fact.Shows("default IngressClass, which only a new Ingress gets", class.Name, class.From)}
+		return fact.EvidenceList{fact.Shows("default IngressClass, which only a new Ingress gets", class.Name, class.From)}
 	case found:
-		return []fact.Evidence{fact.Shows("controller of IngressClass "+class.Name, cmp.Or(class.Controller, "none"), class.From)}
+		return fact.EvidenceList{fact.Shows("controller of IngressClass "+class.Name, cmp.Or(class.Controller, "none"), class.From)}
 	case q.class.Gap() != nil:
 	case q.Field != "":
-		return []fact.Evidence{fact.ShowsAbsence("IngressClass "+q.Field, "none", q.class.From())}
+		return fact.EvidenceList{fact.ShowsAbsence("IngressClass "+q.Field, "none", q.class.From())}
 	case q.Annotated == "":
-		return []fact.Evidence{fact.ShowsAbsence("default IngressClass", "none", q.class.From())}
+		return fact.EvidenceList{fact.ShowsAbsence("default IngressClass", "none", q.class.From())}
 	}
 	return nil
 }

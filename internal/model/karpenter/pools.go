@@ -69,7 +69,7 @@ func Try(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) fact.Fa
 		key = conflict(own, r)
 		return key != ""
 	})
-	allowed := xslices.Without(d.Zones, func(zone string) bool { return !own.admit(volumes.ZoneKey, zone) })
+	allowed := xslices.Filter(d.Zones, func(zone string) bool { return own.admit(volumes.ZoneKey, zone) })
 	switch {
 	case len(possible) == 0 && (key != volumes.ZoneKey || !d.Zonal):
 		return refuse(Unsuited, "it cannot give a node the label "+key+" that the pod asks for")
@@ -200,9 +200,7 @@ var zonesByPool = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]kube.S
 	zones := map[string][]kube.Selected{}
 	for _, node := range kube.Nodes.Seen(s) {
 		pool, zone := PoolOf(node), kube.Selected{Zone: node.Zone(), ZoneID: node.Labels[volumes.ZoneIDKey]}
-		if !slices.Contains(zones[pool], zone) {
-			zones[pool] = append(zones[pool], zone)
-		}
+		zones[pool] = xslices.AppendNew(zones[pool], zone)
 	}
 	return zones
 })
@@ -215,8 +213,8 @@ func exhausted(pool *kube.NodePool, requests kube.Resources) string {
 	// Every node has some of these, whatever the pod asks for.
 	least := map[string]int64{"cpu": max(requests.CPU, 1), "memory": max(requests.Memory, 1), "nodes": 1}
 	maps.Copy(least, requests.Other)
-	for _, name := range slices.Sorted(maps.Keys(pool.Limits)) {
-		if pool.Used[name]+least[name] > pool.Limits[name] {
+	for name, limit := range xslices.InKeyOrder(pool.Limits) {
+		if pool.Used[name]+least[name] > limit {
 			return name
 		}
 	}

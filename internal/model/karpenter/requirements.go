@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // requirements holds conditions that must all hold, by the key that Karpenter reads them as.
@@ -78,7 +79,7 @@ func alternatives(d *placement.Demand, firstOnly bool) []requirements {
 				crossed = append(crossed, r.with(term.MatchExpressions...))
 			}
 		}
-		all = crossed[:min(len(crossed), most)]
+		all = xslices.Head(crossed, most)
 	}
 	cross(d.Required, false)
 	for _, tie := range d.Ties {
@@ -117,8 +118,8 @@ func holds(r corev1.NodeSelectorRequirement, value string) bool {
 
 // conflict returns the first label on which a pool and a pod cannot agree, or "".
 func conflict(pool, pod requirements) string {
-	for _, key := range slices.Sorted(maps.Keys(pod)) {
-		both := requirements{key: slices.Concat(pool[key], pod[key])}
+	for key, value := range xslices.InKeyOrder(pod) {
+		both := requirements{key: slices.Concat(pool[key], value)}
 		needsLabel := slices.ContainsFunc(both[key], func(r corev1.NodeSelectorRequirement) bool {
 			return r.Operator != corev1.NodeSelectorOpNotIn && r.Operator != corev1.NodeSelectorOpDoesNotExist
 		})

@@ -54,8 +54,8 @@ type report struct {
 
 // selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
 func selection[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
-	list := kind.In(s, s.Cluster.VPC.Or(""))
-	listGap := fact.FirstGap(kind.Unlisted(s), s.Cluster.VPC.Gap(), list.Gap())
+	list := kind.In(s, s.VPC.Or(""))
+	listGap := fact.FirstGap(kind.Unlisted(s), s.VPC.Gap(), list.Gap())
 	vpcOf := func(id string) fact.Fact[string] {
 		if row, ok := kind.Find(s, id); ok && describe(row).VPC != "" {
 			return fact.Known(describe(row).VPC, describe(row).From)

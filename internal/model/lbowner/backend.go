@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lbannotation"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // routesOf returns the Service ports behind an Ingress, those in its actions included.
@@ -24,8 +25,8 @@ func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
 		if number, err := strconv.ParseInt(route.Port.StrVal, 10, 32); err == nil {
 			route.Port = intstr.FromInt32(int32(number))
 		}
-		if route.Service != "" && !slices.Contains(routes, route) {
-			routes = append(routes, route)
+		if route.Service != "" {
+			routes = xslices.AppendNew(routes, route)
 		}
 	}
 	for _, route := range ingress.Backends {

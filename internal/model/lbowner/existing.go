@@ -50,7 +50,7 @@ func stackOf(s *snapshot.Snapshot, balancer *aws.Balancer) (stack, Owner) {
 
 // Of the load balancers that the AWS Load Balancer Controller and Auto Mode made, by stack.
 var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*aws.Balancer {
-	return xslices.GroupBy(aws.Balancers.Seen(s), func(b *aws.Balancer) []stack {
+	return xslices.GroupByEach(aws.Balancers.Seen(s), func(b *aws.Balancer) []stack {
 		if made, owner := stackOf(s, b); owner != Undecided && owner != Cloud {
 			return []stack{made}
 		}
@@ -58,13 +58,11 @@ var balancersByStack = snapshot.Derive(func(s *snapshot.Snapshot) map[stack][]*a
 	})
 })
 
-var balancersByName = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
-	return xslices.GroupBy(aws.AllBalancers(s), func(b *aws.Balancer) []string { return []string{b.Name} })
-})
+var balancersByName = snapshot.Index(aws.AllBalancers, func(b *aws.Balancer) string { return b.Name })
 
 // Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
 var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
-	return xslices.GroupBy(aws.Balancers.Seen(s), func(b *aws.Balancer) []string {
+	return xslices.GroupByEach(aws.Balancers.Seen(s), func(b *aws.Balancer) []string {
 		if _, tagsRead := aws.BalancerTags.Find(s, b.ID); tagsRead && s.Cluster.Name.IsKnown() {
 			return nil
 		}
@@ -124,7 +122,7 @@ func existingOfService(s *snapshot.Snapshot, r *Request) fact.Fact[*aws.Balancer
 	if r.Owner != Cloud {
 		return ofStack(s, r, stack{"service", service.Key()}, service.Annotations[lbannotation.ServicePrefix+"name"])
 	}
-	if found := balancersByName(s)[controllers.CloudBalancerName(service)]; len(found) > 0 {
+	if found := balancersByName(s, controllers.CloudBalancerName(service)); len(found) > 0 {
 		return known(found[0])
 	}
 	list := aws.ClassicBalancers.All(s)

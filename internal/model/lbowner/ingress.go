@@ -30,7 +30,7 @@ type member struct {
 	gap        *fact.Gap
 }
 
-func (m *member) subject() subject.Ref { return kube.Ingresses.Ref(m.ingress.Key()) }
+func (m *member) subject() subject.Ref { return m.ingress.Subject() }
 
 // stack returns the name under which the controller tags the load balancer: the group's, or the Ingress's own.
 func (m *member) stack() string {

@@ -54,7 +54,7 @@ type Request struct {
 	// It is never nil: where none acts, it is the one that would come nearest.
 	Controller *controllers.Controller
 	// Steps show why it has that owner.
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 	// Gap is set if the owner, or what it is asked for, cannot be told.
 	Gap *fact.Gap
 
@@ -194,7 +194,7 @@ func (r *Request) VPC(s *snapshot.Snapshot) fact.Fact[string] {
 			return vpc
 		}
 	}
-	return s.Cluster.VPC
+	return s.VPC
 }
 
 func (r *Request) undecided(gap *fact.Gap) *Request {

@@ -33,7 +33,7 @@ func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
-	r := &Request{Subjects: subject.List(kube.Services.Ref(service.Key())), Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
+	r := &Request{Subjects: subject.List(service.Subject()), Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
 	r.Gap = unfilled
 	if unfilled == nil {
 		r.decideOwner(s)
@@ -95,9 +95,9 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 	cloud := controllers.Cloud(s)
 	class, kind := service.Class, service.Annotations[lbannotation.ServicePrefix+"type"]
 	if class != "" {
-		r.Steps = append(r.Steps, fact.Shows("loadBalancerClass of "+service.Key(), class, service.From))
+		r.Steps.Show("loadBalancerClass of "+service.Key(), class, service.From)
 	} else if kind != "" {
-		r.Steps = append(r.Steps, fact.Shows(lbannotation.ServicePrefix+"type of "+service.Key(), kind, service.From))
+		r.Steps.Show(lbannotation.ServicePrefix+"type of "+service.Key(), kind, service.From)
 	}
 	taker := func() int {
 		return slices.IndexFunc(installations, func(c *controllers.Controller) bool { return takes(c, service, class) })
@@ -109,7 +109,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 			return
 		}
 		if class != "" {
-			r.Steps = append(r.Steps, fact.Shows("loadBalancerClass that "+service.Key()+" gets when it is created", class, stamped.From()))
+			r.Steps.Show("loadBalancerClass that "+service.Key()+" gets when it is created", class, stamped.From())
 		}
 	}
 
@@ -120,7 +120,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Owner, r.Controller = AutoMode, controllers.AutoMode
 		if on := controllers.HasAutoMode(s); on.Is(false) {
 			r.Owner = Nobody
-			r.Steps = append(r.Steps, fact.Shows("load balancing of EKS Auto Mode", "off", on.From()))
+			r.Steps.Show("load balancing of EKS Auto Mode", "off", on.From())
 		}
 	case class == ControllerClass, class == "" && (kind == "external" || kind == "nlb-ip") && cloud.Version.AtLeast(1, 20):
 		r.Owner = Nobody

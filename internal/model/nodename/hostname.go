@@ -35,7 +35,7 @@ func RegionalDomain(region string) string {
 
 // DHCPDomain returns the domain of the cluster's VPC.
 var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
-	vpc, gap := aws.VPCs.Follow(s, s.Cluster.VPC).Unpack()
+	vpc, gap := aws.VPCs.Follow(s, s.VPC).Unpack()
 	if gap != nil {
 		return fact.Unknown[Domain](gap)
 	}
@@ -47,7 +47,7 @@ var DHCPDomain = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Domain] {
 		return fact.Unknown[Domain](gap)
 	}
 	name := strings.ToLower(options.Domain)
-	isEC2s := name == RegionalDomain(s.Cluster.Region) || (s.Cluster.Region == "" && IsPrivateDNSName("i-0."+name))
+	isEC2s := name == RegionalDomain(s.Region) || (s.Region == "" && IsPrivateDNSName("i-0."+name))
 	return fact.Known(Domain{OptionSet: options.ID, VPC: vpc.ID, Name: name, IsEC2s: isEC2s}, options.From)
 })
 

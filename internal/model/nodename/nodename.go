@@ -174,13 +174,13 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 		if gap := redact.Gap("a node's name", a.Text, b.Text); gap != nil {
 			return fact.Unknown[bool](gap)
 		}
-		return fact.Known(false, fact.Origin{})
+		return fact.Of(false)
 	case b.Text != "":
-		return fact.Known(true, fact.Origin{})
+		return fact.Of(true)
 	case a.Text == "":
-		return fact.Known(a.Scheme == b.Scheme, fact.Origin{})
+		return fact.Of(a.Scheme == b.Scheme)
 	case !redact.Suspected(a.Text) && !b.Scheme.canGive(a.Text):
-		return fact.Known(false, fact.Origin{})
+		return fact.Of(false)
 	}
 	return fact.Unknown[bool](aws.Instances.GapIn(s))
 }

@@ -43,7 +43,7 @@ const system = "kube-system"
 
 // ProxyPods returns the pods of kube-proxy by their Node's name.
 var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
-	return xslices.GroupBy(kube.Pods.SeenIn(s, system), func(pod *kube.Pod) []string {
+	return xslices.GroupByEach(kube.Pods.SeenIn(s, system), func(pod *kube.Pod) []string {
 		if proxyIn(pod.Containers) == nil || pod.Finished || pod.Deleting {
 			return nil
 		}
@@ -83,9 +83,9 @@ func Proxies(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[[]Proxy] {
 	}
 	switch {
 	case len(all) > 0:
-		return fact.Known(all, fact.Origin{})
+		return fact.Of(all)
 	case h.IsWindows():
-		return fact.Known([]Proxy{{Name: fromWindowsScript(s, h)}}, fact.Origin{})
+		return fact.Of([]Proxy{{Name: fromWindowsScript(s, h)}})
 	case h.Node == nil:
 		return fact.Unknown[[]Proxy](kube.Nodes.Need("the Node that a node's files belong to, or kube-proxy's command line"))
 	}

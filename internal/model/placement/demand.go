@@ -2,7 +2,6 @@ package placement
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs lists the kinds that requests and fits are made from.
@@ -148,8 +148,8 @@ const nameKey = "node name"
 
 // Requirements returns each condition that the pod or one of its volumes puts on a label, whatever term it is in.
 func (d *Demand) Requirements() (all []corev1.NodeSelectorRequirement) {
-	for _, key := range slices.Sorted(maps.Keys(d.Selector)) {
-		all = append(all, volumes.In(key, d.Selector[key]))
+	for key, value := range xslices.InKeyOrder(d.Selector) {
+		all = append(all, volumes.In(key, value))
 	}
 	selectors := []*corev1.NodeSelector{d.Required}
 	for _, tie := range d.Ties {
@@ -175,8 +175,7 @@ func (d *Demand) Keys() (keys []string) {
 	for _, r := range d.Requirements() {
 		keys = append(keys, r.Key)
 	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
+	return xslices.SortedSet(keys)
 }
 
 // NamesNode reports whether it asks for particular nodes, so that no new one can help.

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/volumes"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Fit is the scheduler's answer to a demand.
@@ -16,7 +17,7 @@ type Fit struct {
 	// Node is one that fits, or nil.
 	Node *kube.Node
 	// Steps names that node, or says why each was refused.
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 }
 
 // FitOf says whether some node fits a demand now. Host ports, volume limits and rules about other pods are not modelled.
@@ -29,7 +30,7 @@ var FitOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[Fi
 		case reasonGap != nil:
 			gap = fact.FirstGap(gap, reasonGap)
 		case reason == "":
-			return fact.Known(Fit{node, []fact.Evidence{fact.Shows("a node that fits", node.Name, node.From)}}, node.From)
+			return fact.Known(Fit{node, fact.EvidenceList{fact.Shows("a node that fits", node.Name, node.From)}}, node.From)
 		default:
 			refused[reason] = append(refused[reason], class)
 		}
@@ -74,7 +75,7 @@ func (d *Demand) refusesLive(s *snapshot.Snapshot, node *kube.Node) fact.Fact[st
 	return fact.Known(reason, node.From)
 }
 
-func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps []fact.Evidence) {
+func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps fact.EvidenceList) {
 	where := "nodes"
 	if len(d.Zones) > 0 {
 		where += " in " + prose.List(d.Zones)
@@ -89,10 +90,10 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 		if count > 1 {
 			value += " (" + prose.Count(count, "node") + " refused alike)"
 		}
-		steps = append(steps, fact.Shows(where, value, first.From))
+		steps.Show(where, value, first.From)
 	}
 	if steps == nil {
-		return []fact.Evidence{fact.ShowsAbsence(where, "none", list)}
+		return fact.EvidenceList{fact.ShowsAbsence(where, "none", list)}
 	}
 	return steps
 }
@@ -106,7 +107,7 @@ var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]
 		reason := d.refusesLive(s, Settled(class.Nodes[0]))
 		gap = fact.FirstGap(gap, reason.Gap())
 		if reason.Is("") {
-			homes = append(homes, class.Nodes[:min(len(class.Nodes), enough)]...)
+			homes = append(homes, xslices.Head(class.Nodes, enough)...)
 		}
 		if len(homes) >= enough {
 			return fact.Known(homes[:enough], homes[0].From)

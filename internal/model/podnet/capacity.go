@@ -116,7 +116,7 @@ func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 
 var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {
 	taken := map[netip.Prefix]bool{}
-	for _, eni := range aws.Interfaces.In(s, s.Cluster.VPC.Or("")).Or(nil) {
+	for _, eni := range aws.Interfaces.In(s, s.VPC.Or("")).Or(nil) {
 		for _, address := range eni.Addresses {
 			if address.Addr().Is4() {
 				taken[netip.PrefixFrom(address.Addr(), 28).Masked()] = true

@@ -219,7 +219,10 @@ func (o *Overlay) readCilium(m *kube.ConfigMap) bool {
 	}
 	protocol := cmp.Or(m.Values["tunnel-protocol"], m.Values["tunnel"], "vxlan")
 	if m.Values["routing-mode"] != "native" && protocol != "disabled" {
-		port := portOr(m.Values["tunnel-port"], map[bool]int32{true: 6081, false: vxlanPort}[protocol == "geneve"])
+		port := portOr(m.Values["tunnel-port"], vxlanPort)
+		if protocol == "geneve" {
+			port = portOr(m.Values["tunnel-port"], 6081)
+		}
 		o.carry(m.From, Transport{Ports: inet.Port(inet.UDP, port), Purpose: protocol})
 	}
 	return true

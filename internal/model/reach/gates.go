@@ -87,7 +87,7 @@ func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fac
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
 		return fact.Unknown[bool](aws.Interfaces.Need("the security groups of the " + peer.Name))
 	}
-	return fact.Known(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group), fact.Origin{})
+	return fact.Of(rule.Range.Contains(address) || slices.Contains(peer.Groups, rule.Group))
 }
 
 func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
@@ -119,7 +119,7 @@ func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	return Answer{step.Passes, []Step{step}}
 }
 
-var aclsBySubnet = aws.NetworkACLs.Index(func(acl *aws.NetworkACL) []string { return acl.Subnets })
+var aclsBySubnet = snapshot.IndexEach(aws.NetworkACLs.Seen, func(acl *aws.NetworkACL) []string { return acl.Subnets })
 
 // aclOf is never absent: every subnet is associated with one.
 func aclOf(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.NetworkACL] {
@@ -147,7 +147,7 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports inet.Ports) St
 		direction, entries = "outbound", acl.Out
 	}
 	step := Step{Gate: gate, ACL: acl, Cause: acl.ID, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
-	step.Refs = subject.List(aws.NetworkACLs.Ref(acl.ID), aws.Subnets.Ref(own.Subnet.ID))
+	step.Refs = subject.List(aws.NetworkACLs.Ref(acl.ID), own.Subnet.Subject())
 	if slices.ContainsFunc(entries, func(e aws.ACLEntry) bool { return !e.Range.IsValid() }) {
 		step.Passes = fact.Unknown[bool](aws.NetworkACLs.Need("a range in a network ACL, which was redacted"))
 		return step

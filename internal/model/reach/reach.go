@@ -224,5 +224,5 @@ func (p packet) follow() Answer {
 	if gap != nil {
 		return Answer{fact.Unknown[bool](gap), steps}
 	}
-	return Answer{fact.Known(true, fact.Origin{}), steps}
+	return Answer{fact.Of(true), steps}
 }

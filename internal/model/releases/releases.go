@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
@@ -68,12 +67,8 @@ func running(s *snapshot.Snapshot, program string) (found []Component) {
 // APIServers returns every sighting of an API server's version. They differ during an upgrade.
 var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Component] {
 	var servers []Component
-	for _, server := range kube.ServerVersions.Seen(s) {
+	for _, server := range controllers.StatedVersions(s) {
 		servers = append(servers, component(APIServer, subject.Ref{}, "", server.Version, server.From))
-	}
-	// What EKS describes trails an upgrade, so the server's own word comes first.
-	if eks, ok := aws.EKS(s); ok && len(servers) == 0 {
-		servers = append(servers, component(APIServer, subject.Ref{}, "", eks.Version, eks.From))
 	}
 	servers = slices.DeleteFunc(append(servers, running(s, APIServer)...), func(c Component) bool { return c.Gap != nil })
 	if len(servers) == 0 {
@@ -128,7 +123,7 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 	for _, node := range kube.Nodes.Seen(s) {
 		if !node.Deleting {
-			clients = append(clients, component(Kubelet, kube.Nodes.Ref(node.Name), node.Name, node.KubeletVersion, node.From))
+			clients = append(clients, component(Kubelet, node.Subject(), node.Name, node.KubeletVersion, node.From))
 		}
 	}
 	// A Node's own report is newer than any log, so a log counts only for a machine that has none.

@@ -11,7 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-var tablesBySubnet = aws.RouteTables.Index(func(t *aws.RouteTable) []string {
+var tablesBySubnet = snapshot.IndexEach(aws.RouteTables.Seen, func(t *aws.RouteTable) []string {
 	if t.Main {
 		return append([]string{t.VPC}, t.Subnets...)
 	}
@@ -93,7 +93,7 @@ func Specific(tables []*aws.RouteTable, address netip.Addr) (aws.Route, bool) {
 
 // Refs returns what evidence on a subnet's default route is about: the subnet, the table and the route's target.
 func Refs(subnet *aws.Subnet, table *aws.RouteTable) []subject.Ref {
-	refs := subject.List(aws.Subnets.Ref(subnet.ID), aws.RouteTables.Ref(table.ID))
+	refs := subject.List(subnet.Subject(), aws.RouteTables.Ref(table.ID))
 	if _, target := Default(table); target != "" {
 		refs = append(refs, aws.RouteTarget.Of(target))
 	}

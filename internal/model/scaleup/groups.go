@@ -73,14 +73,14 @@ func StaysIn(g *autoscaler.Group, d *placement.Demand) bool {
 	return len(g.Zones) > 0 && !slices.ContainsFunc(g.Zones, func(zone string) bool { return !d.Allows(zone) })
 }
 
-func controllerSteps(s *snapshot.Snapshot) (steps []fact.Evidence) {
+func controllerSteps(s *snapshot.Snapshot) (steps fact.EvidenceList) {
 	for _, software := range []kube.Software{kube.Autoscaler, kube.Karpenter} {
 		if c := controllers.Of(s, software)[0]; c.Installed.IsKnown() {
 			steps = append(steps, c.Evidence())
 		}
 	}
 	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Seen(s)) == 0 {
-		steps = append(steps, fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
+		steps.Add(fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
 }

@@ -92,7 +92,7 @@ var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outl
 })
 
 // Steps returns the reasons of the most hopeful options, and names the controllers whose rules were applied or that are missing.
-func (o Outlook) Steps(s *snapshot.Snapshot) (steps []fact.Evidence) {
+func (o Outlook) Steps(s *snapshot.Snapshot) (steps fact.EvidenceList) {
 	const most = 4
 	for _, option := range o.Options {
 		if option.Verdict != Undecided && len(steps) < most {

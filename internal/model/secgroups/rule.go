@@ -95,7 +95,7 @@ func Choose(s *snapshot.Snapshot, rule Rule, ids []string) fact.Fact[*Choice] {
 var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.Fact[*Choice] {
 	choice := &Choice{Rule: key.rule}
 	if key.groups == "" {
-		return fact.Known(choice, fact.Origin{})
+		return fact.Of(choice)
 	}
 	for id := range strings.FieldsSeq(key.groups) {
 		group, gap := aws.SecurityGroups.Require(s, id).Unpack()

@@ -78,7 +78,7 @@ func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Surv
 	for _, pool := range targets.PoolsOf(s, r).All {
 		for _, target := range pool.Registered.Or(nil) {
 			if instance, ok := aws.Instances.Find(s, target.ID); ok && !instance.Gone {
-				survey.add(Choose(s, RuleOf(r), instance.Groups), aws.Instances.Ref(instance.ID), &instance.Resource)
+				survey.add(Choose(s, RuleOf(r), instance.Groups), instance.Subject(), &instance.Resource)
 			}
 		}
 	}
@@ -99,9 +99,9 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case described && instance.Gone:
 		// An instance's own list is that of its primary interface, so either stands in for the other.
 		case described && (key.rule.Cloud || !hasPrimary):
-			survey.add(Choose(s, key.rule, instance.Groups), kube.Nodes.Ref(node.Name), &instance.Resource)
+			survey.add(Choose(s, key.rule, instance.Groups), node.Subject(), &instance.Resource)
 		case hasPrimary:
-			survey.add(Choose(s, key.rule, primary.Groups), kube.Nodes.Ref(node.Name), &primary.Resource)
+			survey.add(Choose(s, key.rule, primary.Groups), node.Subject(), &primary.Resource)
 		default:
 			survey.Gap = aws.Instances.GapIn(s)
 		}
@@ -125,7 +125,7 @@ func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, listed fact.Fact[[]ku
 		}
 		target := kube.Pods.Ref(endpoint.Pod)
 		if node, ok := kube.NodeOn(s, eni.Instance); ok {
-			target = kube.Nodes.Ref(node.Name)
+			target = node.Subject()
 		} else if eni.Instance != "" {
 			target = aws.Instances.Ref(eni.Instance)
 		}

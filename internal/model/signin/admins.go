@@ -51,12 +51,11 @@ func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.G
 				arns = append(arns, line.ARN)
 			}
 			for _, binding := range kube.RoleBindings.Seen(s) { // mapAccounts makes each ARN its own user name
-				arns = append(arns, xslices.Without(binding.Users, func(user string) bool { return !strings.HasPrefix(user, "arn:") })...)
+				arns = append(arns, xslices.Filter(binding.Users, func(user string) bool { return strings.HasPrefix(user, "arn:") })...)
 			}
 		}
 	}
-	slices.Sort(arns)
-	return slices.Compact(arns), gap
+	return xslices.SortedSet(arns), gap
 }
 
 // IsAdmin reports whether a principal may do anything in the cluster. A node's role does not count: nobody can sign in with it.
@@ -89,7 +88,7 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	return bound
 }
 
-var bindingsBySubject = kube.RoleBindings.Index(func(b *kube.RoleBinding) (subjects []string) {
+var bindingsBySubject = snapshot.IndexEach(kube.RoleBindings.Seen, func(b *kube.RoleBinding) (subjects []string) {
 	for _, group := range b.Groups {
 		subjects = append(subjects, "group "+group)
 	}

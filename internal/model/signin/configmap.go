@@ -36,10 +36,10 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
 		}
 	}
-	matches := xslices.Without(lines, func(line kube.Mapping) bool { return !strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
-	var steps []fact.Evidence
+	matches := xslices.Filter(lines, func(line kube.Mapping) bool { return strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
+	var steps fact.EvidenceList
 	for _, line := range matches {
-		steps = append(steps, fact.Shows("its line in aws-auth", describe(line), from))
+		steps.Show("its line in aws-auth", describe(line), from)
 	}
 	steps = slices.CompactFunc(steps, fact.Evidence.Equal)
 	switch {
@@ -48,7 +48,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	case len(steps) == 1:
 		return fact.Known(Mapping{Username: matches[0].Username, Groups: matches[0].Groups, Steps: steps, From: from}, from)
 	case slices.Contains(auth.Accounts, q.Account):
-		return fact.Known(Mapping{Username: wanted, From: from, Steps: []fact.Evidence{fact.Shows("mapAccounts of aws-auth", q.Account, from)}}, from)
+		return fact.Known(Mapping{Username: wanted, From: from, Steps: fact.EvidenceList{fact.Shows("mapAccounts of aws-auth", q.Account, from)}}, from)
 	}
 	for _, line := range lines {
 		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from).About(aws.AccessEntries.Ref(line.ARN), aws.RoleRef(line.ARN))

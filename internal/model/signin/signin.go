@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Needs is what the model reads.
@@ -53,7 +54,7 @@ func RoleNamed(s *snapshot.Snapshot, name string) Principal {
 
 // ARN returns the ARN with its path.
 func (p Principal) ARN() string {
-	resource := slices.DeleteFunc([]string{p.Kind, p.Path, p.Name}, func(part string) bool { return part == "" })
+	resource := xslices.Remove([]string{p.Kind, p.Path, p.Name}, "")
 	return "arn:" + p.Partition + ":iam::" + p.Account + ":" + strings.Join(resource, "/")
 }
 
@@ -90,7 +91,7 @@ type Mapping struct {
 	Entry *aws.AccessEntry
 	From  fact.Origin
 	// Steps shows the mode, and what was looked at.
-	Steps []fact.Evidence
+	Steps fact.EvidenceList
 }
 
 // Mode returns the cluster's authentication mode.
@@ -105,9 +106,9 @@ func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
 	return fact.Known(eks.AuthMode, eks.From)
 }
 
-var entries = aws.AccessEntries.Index(func(e *aws.AccessEntry) []string { return []string{Parse(e.ID).key()} })
+var entries = snapshot.Index(aws.AccessEntries.Seen, func(e *aws.AccessEntry) string { return Parse(e.ID).key() })
 
-var listed = aws.Principals.Index(func(p *aws.Principal) []string {
+var listed = snapshot.IndexEach(aws.Principals.Seen, func(p *aws.Principal) []string {
 	return []string{Parse(p.ID).key(), strings.ToLower(Parse(p.ID).Name)}
 })
 
@@ -137,7 +138,7 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, q Query) fact.Fact[Mapping
 	if !ok {
 		return fact.Unknown[Mapping](Mode(s).Gap())
 	}
-	found := fact.Known(Mapping{Flaw: NotMapped}, fact.Origin{})
+	found := fact.Of(Mapping{Flaw: NotMapped})
 	if mode != aws.ConfigMapMode {
 		found = byEntry(s, q.Principal)
 	}
@@ -173,11 +174,11 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 	if found := entries(s, p.key()); len(found) > 0 {
 		entry := slices.MaxFunc(found, func(a, b *aws.AccessEntry) int { return a.Created.Compare(b.Created) })
 		m := Mapping{Username: entry.Username, Groups: entry.Groups, Entry: entry, From: entry.From}
-		m.Steps = []fact.Evidence{fact.Shows("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)}
+		m.Steps = fact.EvidenceList{fact.Shows("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)}
 		// An entry holds the role's id, which a role that is made again under the same name does not have.
 		if role, ok := Described(s, p).Get(); ok && !entry.Created.IsZero() && role.Created.After(entry.Created) {
 			const layout = "2006-01-02 15:04:05 MST"
-			m.Flaw, m.Steps = EntryTooOld, []fact.Evidence{
+			m.Flaw, m.Steps = EntryTooOld, fact.EvidenceList{
 				fact.Shows("access entry created", entry.Created.UTC().Format(layout), entry.From),
 				fact.Shows("role created", role.Created.UTC().Format(layout), role.From),
 			}
@@ -196,7 +197,7 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 			return fact.Unknown[Mapping](gap)
 		}
 	}
-	return fact.Known(Mapping{Flaw: NotMapped, Steps: []fact.Evidence{fact.ShowsAbsence("its access entry", "none", list.From())}}, list.From())
+	return fact.Known(Mapping{Flaw: NotMapped, Steps: fact.EvidenceList{fact.ShowsAbsence("its access entry", "none", list.From())}}, list.From())
 }
 
 func redactedAccount(a, b Principal) *fact.Gap {

@@ -91,7 +91,7 @@ func (d *discovery) validate(sites []Site) string {
 	if len(sites) == 0 {
 		return "unable to resolve at least one subnet"
 	}
-	locales := slices.Sorted(maps.Keys(xslices.GroupBy(sites, func(site Site) []string { return []string{site.locale()} })))
+	locales := slices.Sorted(maps.Keys(xslices.GroupBy(sites, func(site Site) string { return site.locale() })))
 	if len(locales) > 1 {
 		return fmt.Sprintf("subnets in multiple locales: %v", locales)
 	}

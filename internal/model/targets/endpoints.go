@@ -16,7 +16,7 @@ import (
 // Needs is what tells the endpoints of a Service.
 var Needs = snapshot.Inputs{kube.EndpointSlices, kube.Endpoints}
 
-var slicesByService = kube.EndpointSlices.Index(func(set *kube.EndpointSet) []string { return []string{set.Service} })
+var slicesByService = snapshot.Index(kube.EndpointSlices.Seen, func(set *kube.EndpointSet) string { return set.Service })
 
 // ReadyEndpoints returns the endpoints behind a backend that can take traffic, sorted by address.
 // There are none if its Service does not exist.
@@ -128,7 +128,7 @@ var LikelyEndpoints = snapshot.Derive(func(s *snapshot.Snapshot) (likely []kube.
 		if pod.HostNetwork || !pod.Ready || len(pod.IPs) == 0 {
 			continue
 		}
-		if _, inVPC := aws.SubnetAt(s, s.Cluster.VPC.Or(""), pod.IPs[0]); inVPC {
+		if _, inVPC := aws.SubnetAt(s, s.VPC.Or(""), pod.IPs[0]); inVPC {
 			return nil
 		}
 		if likely == nil {

@@ -40,7 +40,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 		return fact.Unknown[Failing](gap)
 	}
 	service, hasService := p.Backend.Service.Get()
-	byNode := xslices.GroupBy(ready, func(e kube.Endpoint) []string { return []string{e.Node} })
+	byNode := xslices.GroupBy(ready, func(e kube.Endpoint) string { return e.Node })
 	var failing Failing
 	for _, target := range all {
 		if target.State == aws.Healthy {
@@ -160,7 +160,7 @@ func Declares(pod *kube.Pod) []int32 {
 
 func tidy(ports []int32) []int32 {
 	slices.Sort(ports)
-	return slices.DeleteFunc(slices.Compact(ports), func(port int32) bool { return port == 0 })
+	return xslices.Remove(slices.Compact(ports), 0)
 }
 
 // ReadinessProbe returns the pod's probe on a port, or failing that its first, or nil.

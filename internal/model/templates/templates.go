@@ -48,7 +48,7 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 	return all
 })
 
-var versionsByTemplate = aws.LaunchTemplates.Index(func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} })
+var versionsByTemplate = snapshot.IndexEach(aws.LaunchTemplates.Seen, func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} })
 
 // Versions returns those that were read of the launch template with the id or name.
 func Versions(s *snapshot.Snapshot, template string) []*aws.LaunchTemplate {
@@ -104,7 +104,7 @@ func Version(s *snapshot.Snapshot, ref aws.TemplateRef) fact.Fact[*aws.LaunchTem
 
 // ofNodeClass mirrors Karpenter, which attaches every group that any term selects.
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]string] {
-	groups, gap := fact.Then(s.Cluster.VPC, func(vpc string) fact.Fact[[]*aws.SecurityGroup] { return aws.SecurityGroups.In(s, vpc) }).Unpack()
+	groups, gap := fact.Then(s.VPC, func(vpc string) fact.Fact[[]*aws.SecurityGroup] { return aws.SecurityGroups.In(s, vpc) }).Unpack()
 	termsGap := fact.FirstGap(aws.TagsGap(s, kube.TagsIn(class.GroupTerms)...), class.UnfilledIn(class.GroupTerms))
 	if gap := fact.FirstGap(aws.SecurityGroups.Unlisted(s), gap, termsGap); gap != nil {
 		return fact.Unknown[[][]string](gap)

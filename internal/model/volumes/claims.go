@@ -51,7 +51,7 @@ func Of(s *snapshot.Snapshot, claim *kube.Claim) fact.Fact[*kube.Volume] {
 	return kube.Volumes.Get(s, claim.Volume)
 }
 
-var users = kube.Pods.Index(func(pod *kube.Pod) []string {
+var users = snapshot.IndexEach(kube.Pods.Seen, func(pod *kube.Pod) []string {
 	if pod.Finished {
 		return nil
 	}

@@ -120,7 +120,7 @@ func isBuiltIn(node *kube.Node, driver string) bool {
 	return (node.ComputeType() == "auto" && driver == AutoEBS) || (node.ComputeType() == "fargate" && driver == EFS)
 }
 
-var registrations = kube.CSINodes.Index(func(n *kube.CSINode) []string { return n.Drivers })
+var registrations = snapshot.IndexEach(kube.CSINodes.Seen, func(n *kube.CSINode) []string { return n.Drivers })
 
 // Registered returns the CSINodes that were read and list the driver.
 func Registered(s *snapshot.Snapshot, driver string) []*kube.CSINode {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The labels that hold a zone. Only a registered node plugin of the EBS driver gives a node DriverZoneKey.
@@ -51,8 +52,7 @@ func valuesOfEveryTerm(terms []corev1.NodeSelectorTerm, keys []string) (values [
 		}
 		values = append(values, term.MatchExpressions[i].Values...)
 	}
-	slices.Sort(values)
-	return slices.Compact(values)
+	return xslices.SortedSet(values)
 }
 
 // Topology returns where a class may make volumes, or nil for anywhere.
@@ -82,8 +82,7 @@ func AllowedZones(class *kube.StorageClass) []string {
 			zones = append(zones, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
 		}
 	}
-	slices.Sort(zones)
-	return slices.Compact(zones)
+	return xslices.SortedSet(zones)
 }
 
 // In returns the requirement that a label has one of the values.

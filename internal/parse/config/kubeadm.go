@@ -3,8 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // IsKubeadm reports whether a document is one of kubeadm's own.
@@ -59,8 +58,8 @@ func extraArgs(args any, from fact.Origin) *machine.CommandLine {
 	var words []string
 	switch args := args.(type) {
 	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(args)) {
-			words = append(words, "--"+name+"="+Text(args[name]))
+		for name, value := range xslices.InKeyOrder(args) {
+			words = append(words, "--"+name+"="+Text(value))
 		}
 	case []any:
 		for _, arg := range args {

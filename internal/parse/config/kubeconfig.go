@@ -62,8 +62,8 @@ func Kubeconfig(raw []byte, from fact.Origin) (contexts []*machine.Kubeconfig, e
 	if len(dropped) > 0 {
 		return nil, fmt.Errorf("%s of the kubeconfig has the wrong type", dropped[0].Pointer)
 	}
-	clusters := xslices.GroupBy(file.Clusters, func(c clusterEntry) []string { return []string{c.Name} })
-	users := xslices.GroupBy(file.Users, func(u userEntry) []string { return []string{u.Name} })
+	clusters := xslices.GroupBy(file.Clusters, func(c clusterEntry) string { return c.Name })
+	users := xslices.GroupBy(file.Users, func(u userEntry) string { return u.Name })
 	if len(file.Contexts) == 0 {
 		for _, cluster := range file.Clusters {
 			entry := contextEntry{Name: cluster.Name}

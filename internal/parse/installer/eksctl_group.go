@@ -60,7 +60,7 @@ func (e *eksctl) subnetsOf(in field) (subnets []*iac.SpecSubnet) {
 	if len(names) > 0 || in.get("localZones").isSet() {
 		return subnets
 	}
-	return xslices.Without(e.Subnets, func(s *iac.SpecSubnet) bool { return s.Public != isPublic })
+	return xslices.Filter(e.Subnets, func(s *iac.SpecSubnet) bool { return s.Public == isPublic })
 }
 
 func sizeOf(in field) aws.Size {
@@ -107,7 +107,10 @@ func (e *eksctl) addManagedGroup(in field) {
 		Resource: aws.Resource{ID: g.ID, From: in.from}, Cluster: e.name, Version: g.Version,
 		AMIType: cmp.Or(strings.Replace(in.get("amiFamily").text(), "AmazonLinux", "AL", 1), "AL2023"),
 		Types:   in.get("instanceTypes").texts(), ScalingGroups: []string{aws.StandIn("asg", g.Name)}, Size: sizeOf(in),
-		Labels: in.get("labels").pairs(), Taints: taintsOf(in), CapacityType: map[bool]string{true: "SPOT", false: "ON_DEMAND"}[in.get("spot").flag(false)],
+		Labels: in.get("labels").pairs(), Taints: taintsOf(in), CapacityType: "ON_DEMAND",
+	}
+	if in.get("spot").flag(false) {
+		group.CapacityType = "SPOT"
 	}
 	group.Labels["alpha.eksctl.io/cluster-name"], group.Labels["alpha.eksctl.io/nodegroup-name"] = e.name, g.Name
 	if own := in.get("launchTemplate"); own.isSet() {

@@ -72,7 +72,11 @@ func (e *eksctl) zones() []string {
 	if len(zones) > 0 {
 		return zones
 	}
-	for i := range map[bool]int{true: 2, false: 3}[e.region == "us-east-1"] {
+	count := 3
+	if e.region == "us-east-1" {
+		count = 2
+	}
+	for i := range count {
 		zone := aws.StandIn(cmp.Or(e.region, "zone"), strconv.Itoa(i+1))
 		zones = append(zones, zone)
 		e.add(given, whole(aws.Zones, &aws.Zone{Resource: aws.Resource{ID: zone, From: given.from}, Type: "availability-zone"}))

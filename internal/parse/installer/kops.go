@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // IsKopsCluster reports whether a document is the Cluster of kops. The oldest
@@ -76,8 +77,8 @@ func Kops(raw []byte, from fact.Origin) (*iac.KopsSpec, error) {
 		out.NoGroupIngress = out.NoGroupIngress || settings["disableSecurityGroupIngress"] == true
 	}
 	for _, subnet := range slices.Concat(in.Subnets, in.Zones, in.Networking.Subnets) {
-		if subnet.ID != "" && !slices.Contains(out.SharedSubnets, subnet.ID) {
-			out.SharedSubnets = append(out.SharedSubnets, subnet.ID)
+		if subnet.ID != "" {
+			out.SharedSubnets = xslices.AppendNew(out.SharedSubnets, subnet.ID)
 		}
 	}
 	return out, nil

@@ -46,7 +46,10 @@ func (k *kops) addGroup(root field) {
 		g.Subnets = append(g.Subnets, cmp.Or(k.byName[subnet], &iac.SpecSubnet{ID: aws.StandIn("subnet", subnet)}))
 	}
 
-	size := in.get("minSize").number(map[bool]int32{true: 1, false: 2}[g.ControlPlane])
+	size := in.get("minSize").number(2)
+	if g.ControlPlane {
+		size = in.get("minSize").number(1)
+	}
 	scaler := &aws.ScalingGroup{
 		Resource:  aws.Resource{ID: g.ID, Tags: tagsOf(k.spec.get("cloudLabels"), in.get("cloudLabels")), From: root.from},
 		Templates: []aws.TemplateRef{k.launchTemplate(in, g, own)}, Types: in.get("mixedInstancesPolicy", "instances").texts(),
@@ -73,10 +76,13 @@ func (k *kops) launchTemplate(in field, g *iac.SpecGroup, own *aws.SecurityGroup
 		k.add(in, snapshot.Override{Piece: aws.MoreRules(first)}, aws.MoreRules(k.nodes.ID), aws.MoreRules(k.masters.ID))
 	}
 	ref := k.template(in, g, in.get("machineType").text(), append([]string{first}, in.get("additionalSecurityGroups").texts()...))
-	metadata := in.get("instanceMetadata")
+	metadata, tokens := in.get("instanceMetadata"), "optional"
+	if k.minor >= tokensRequiredFrom {
+		tokens = "required"
+	}
 	g.Template.IMDS = machine.Metadata{
 		HopLimit: metadata.get("httpPutResponseHopLimit").number(1),
-		Tokens:   cmp.Or(metadata.get("httpTokens").oneOf("required", "optional"), map[bool]string{true: "required", false: "optional"}[k.minor >= tokensRequiredFrom]),
+		Tokens:   cmp.Or(metadata.get("httpTokens").oneOf("required", "optional"), tokens),
 	}
 	if wanted := in.get("associatePublicIp").flag(true); len(g.Subnets) > 0 && g.Subnets[0].Role != "" {
 		g.Template.PublicAddress = new(wanted && g.Subnets[0].Public)

@@ -2,10 +2,10 @@ package installer
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -174,7 +174,7 @@ func (m *making) userData(f, dns, maxPods, labels field) *machine.UserData {
 		}
 	}
 	if limit := maxPods.number(0); limit > 0 {
-		b.KubeletConfig[machine.MaxPods] = machine.Setting{Value: strconv.Itoa(int(limit)), From: maxPods.from}
+		b.KubeletConfig[machine.MaxPods] = machine.Setting{Value: fmt.Sprint(limit), From: maxPods.from}
 	}
 	if keys := slices.Sorted(maps.Keys(labels.pairs())); len(keys) > 0 {
 		b.KubeletFlags.Flags = []machine.Flag{cmdline.Flag("node-labels", strings.Join(keys, "=,")+"=", labels.from)}

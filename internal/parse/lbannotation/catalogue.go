@@ -106,15 +106,18 @@ var ServiceReaders = map[string]Readers{
 	"source-nat-ipv6-prefixes":                 controllerOnly,
 }
 
-var IngressNames = strings.Fields(`
-	auth-idp-cognito auth-idp-oidc auth-on-unauthenticated-request auth-scope auth-session-cookie auth-session-timeout
-	auth-type backend-protocol backend-protocol-version certificate-arn customer-owned-ipv4-pool enable-frontend-nlb
-	group.name group.order healthcheck-interval-seconds healthcheck-path healthcheck-port healthcheck-protocol
-	healthcheck-timeout-seconds healthy-threshold-count inbound-cidrs ip-address-type ipam-ipv4-pool-id jwt-validation
-	listen-ports listener-attributes load-balancer-attributes load-balancer-name manage-backend-security-group-rules
-	minimum-load-balancer-capacity multi-cluster-target-group mutual-authentication scheme security-group-prefix-lists
-	security-groups shield-advanced-protection ssl-policy ssl-redirect subnets success-codes tags target-group-attributes
-	target-node-labels target-type unhealthy-threshold-count waf-acl-id wafv2-acl-arn wafv2-acl-name web-acl-id`)
+var IngressNames = []string{
+	"auth-idp-cognito", "auth-idp-oidc", "auth-on-unauthenticated-request", "auth-scope", "auth-session-cookie",
+	"auth-session-timeout", "auth-type", "backend-protocol", "backend-protocol-version", "certificate-arn",
+	"customer-owned-ipv4-pool", "enable-frontend-nlb", "group.name", "group.order", "healthcheck-interval-seconds",
+	"healthcheck-path", "healthcheck-port", "healthcheck-protocol", "healthcheck-timeout-seconds",
+	"healthy-threshold-count", "inbound-cidrs", "ip-address-type", "ipam-ipv4-pool-id", "jwt-validation",
+	"listen-ports", "listener-attributes", "load-balancer-attributes", "load-balancer-name",
+	"manage-backend-security-group-rules", "minimum-load-balancer-capacity", "multi-cluster-target-group",
+	"mutual-authentication", "scheme", "security-group-prefix-lists", "security-groups", "shield-advanced-protection",
+	"ssl-policy", "ssl-redirect", "subnets", "success-codes", "tags", "target-group-attributes", "target-node-labels",
+	"target-type", "unhealthy-threshold-count", "waf-acl-id", "wafv2-acl-arn", "wafv2-acl-name", "web-acl-id",
+}
 
 // A Vocabulary is the annotations of one kind of object.
 type Vocabulary struct {

@@ -37,8 +37,8 @@ func Assemble(parts []*Part) {
 		}
 	}
 	groups := group(telling)
-	for _, root := range slices.Sorted(maps.Keys(groups)) {
-		groups[root][0].Read.Add(machine.Machines, assemble(root, groups[root]))
+	for root, members := range xslices.InKeyOrder(groups) {
+		members[0].Read.Add(machine.Machines, assemble(root, members))
 	}
 }
 
@@ -60,7 +60,7 @@ var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)
 // group sorts parts into machines. Loose files of one folder are one machine's,
 // unless their names say otherwise or two of them do the same job.
 func group(parts []*Part) map[string][]*Part {
-	byRoot := xslices.GroupBy(parts, func(p *Part) []string {
+	byRoot := xslices.GroupByEach(parts, func(p *Part) []string {
 		named := machineInName.FindString(p.Place.Path)
 		switch {
 		case p.isOfAPod():
@@ -73,7 +73,7 @@ func group(parts []*Part) map[string][]*Part {
 	})
 	groups := map[string][]*Part{}
 	for root, parts := range byRoot {
-		apart := repeatsAJob(xslices.Without(parts, func(p *Part) bool { return !p.Place.isLoose() }))
+		apart := repeatsAJob(xslices.Filter(parts, func(p *Part) bool { return p.Place.isLoose() }))
 		for _, p := range parts {
 			key := root
 			if apart && p.Place.isLoose() && !p.isOfAPod() {
@@ -86,7 +86,7 @@ func group(parts []*Part) map[string][]*Part {
 }
 
 func repeatsAJob(parts []*Part) bool {
-	jobs := xslices.GroupBy(parts, func(p *Part) (jobs []string) {
+	jobs := xslices.GroupByEach(parts, func(p *Part) (jobs []string) {
 		for key := range p.settings {
 			jobs = append(jobs, string(key))
 		}

@@ -161,8 +161,8 @@ func unitDirectives(parts []*Part) (all []directive) {
 			byName[name] = p
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		all = append(all, byName[name].unit...)
+	for _, named := range xslices.InKeyOrder(byName) {
+		all = append(all, named.unit...)
 	}
 	return all
 }

@@ -39,8 +39,11 @@ type Document struct {
 	variables map[string]struct{ Value any }
 }
 
-var members = strings.Fields(`format_version terraform_version version lineage variables planned_values resource_drift resource_changes
-	deferred_changes output_changes prior_state configuration relevant_attributes checks check_results timestamp errored complete values resources outputs`)
+var members = []string{
+	"format_version", "terraform_version", "version", "lineage", "variables", "planned_values", "resource_drift",
+	"resource_changes", "deferred_changes", "output_changes", "prior_state", "configuration", "relevant_attributes",
+	"checks", "check_results", "timestamp", "errored", "complete", "values", "resources", "outputs",
+}
 
 // HasMember reports whether plans or states have the top-level key.
 func HasMember(key string) bool { return slices.Contains(members, key) }
@@ -166,7 +169,11 @@ func (d *Document) readRaw(in Stream) error {
 	if err := decode(in, &raw); err != nil || !isOfUse(raw.Type) {
 		return err
 	}
-	address := strings.TrimPrefix(raw.Module+map[bool]string{true: ".data"}[raw.Mode == "data"]+"."+raw.Type+"."+raw.Name, ".")
+	place := raw.Module
+	if raw.Mode == "data" {
+		place += ".data"
+	}
+	address := strings.TrimPrefix(place+"."+raw.Type+"."+raw.Name, ".")
 	for _, instance := range raw.Instances {
 		sensitive := map[string]any{}
 		for _, path := range instance.Sensitive {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -148,7 +149,7 @@ func describe(value any) string {
 		}
 		texts = append(texts, text)
 	}
-	return cmp.Or(strings.Join(texts, ", "), "none")
+	return prose.Commas(texts)
 }
 
 // Subject returns the resource as findings name it.

@@ -248,7 +248,7 @@ func (v Values) IDs(key string, wanted Type) []string {
 	if !ok {
 		linked = v.w.link(v.place(), v.expression(key), wanted).all(v.place())
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return id == AfterApply })
+	ids = xslices.Remove(ids, AfterApply)
 	return xslices.SortedSet(append(ids, linked...))
 }
 

@@ -14,13 +14,20 @@ import (
 
 var (
 	// lookers change no file that they name.
-	lookers = strings.Fields(`: [ cat chmod chown command date echo false grep head id jq logger ls printf pwd sleep stat tail test true type uname which`)
+	lookers = []string{
+		":", "[", "cat", "chmod", "chown", "command", "date", "echo", "false", "grep", "head", "id", "jq", "logger", "ls",
+		"printf", "pwd", "sleep", "stat", "tail", "test", "true", "type", "uname", "which",
+	}
 	// helpers start nothing that could make the machine a node. Any command that is in neither list might.
-	helpers = strings.Fields(`amazon-linux-extras apt apt-get awk aws base64 break cd continue cp curl cut dnf dpkg gpg groupadd
-		gunzip hostname hostnamectl install ip iptables ln lsblk mkdir mkfs mkfs.ext4 mkfs.xfs modprobe mount mv openssl pip pip3
-		rm rpm sed service shopt snap sort swapoff sysctl systemctl tar timedatectl touch tr trap ulimit umask umount unzip
-		update-ca-certificates update-ca-trust useradd usermod wait wget yum`)
-	wrappers = strings.Fields(`command env exec nohup sudo`)
+	helpers = []string{
+		"amazon-linux-extras", "apt", "apt-get", "awk", "aws", "base64", "break", "cd", "continue", "cp", "curl", "cut",
+		"dnf", "dpkg", "gpg", "groupadd", "gunzip", "hostname", "hostnamectl", "install", "ip", "iptables", "ln", "lsblk",
+		"mkdir", "mkfs", "mkfs.ext4", "mkfs.xfs", "modprobe", "mount", "mv", "openssl", "pip", "pip3", "rm", "rpm", "sed",
+		"service", "shopt", "snap", "sort", "swapoff", "sysctl", "systemctl", "tar", "timedatectl", "touch", "tr", "trap",
+		"ulimit", "umask", "umount", "unzip", "update-ca-certificates", "update-ca-trust", "useradd", "usermod", "wait",
+		"wget", "yum",
+	}
+	wrappers = []string{"command", "env", "exec", "nohup", "sudo"}
 )
 
 // call follows one simple command, and returns what it prints.

@@ -75,7 +75,7 @@ func (sh *shellState) binary(command *syntax.BinaryCmd) outcome {
 }
 
 // askers are run for their exit status.
-var askers = strings.Fields(`command grep id ping type which`)
+var askers = []string{"command", "grep", "id", "ping", "type", "which"}
 
 func (sh *shellState) outcomeOfCall(words []string) outcome {
 	switch name := path.Base(words[0]); {

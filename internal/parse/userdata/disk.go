@@ -50,8 +50,8 @@ func (r *reader) put(name string, f file, appends bool) {
 
 // finishFiles takes up the files that the node reads or runs by itself.
 func (r *reader) finishFiles() {
-	for _, name := range slices.Sorted(maps.Keys(r.files)) {
-		switch f := r.files[name]; {
+	for name, file := range xslices.InKeyOrder(r.files) {
+		switch f := file; {
 		case path.Dir(name) == dropInFolder && slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name)):
 			r.addNodeConfigs(f.text, f.at)
 		case strings.HasPrefix(name, "/var/lib/cloud/scripts/per-") && !f.ran:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 func newBootstrap(by machine.Bootstrapper, from fact.Origin) *machine.Bootstrap {
@@ -129,8 +129,8 @@ func (r *reader) bottlerocket(text string, at place) {
 	}
 	if labels := object(settings, "node-labels"); len(labels) > 0 {
 		var pairs []string
-		for _, key := range slices.Sorted(maps.Keys(labels)) {
-			pairs = append(pairs, key+"="+fmt.Sprint(labels[key]))
+		for key, value := range xslices.InKeyOrder(labels) {
+			pairs = append(pairs, key+"="+fmt.Sprint(value))
 		}
 		b.KubeletFlags.Flags = append(b.KubeletFlags.Flags, cmdline.Flag("node-labels", strings.Join(pairs, ","), locate("node-labels")))
 	}

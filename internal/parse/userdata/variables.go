@@ -15,7 +15,10 @@ import (
 const elementMark = "\uE001"
 
 // ambient are the variables that a script has without setting them.
-var ambient = strings.Fields(`EUID HOME HOSTNAME HOSTTYPE INSTANCE_ID LANG OSTYPE PATH PWD RANDOM SHELL UID USER`)
+var ambient = []string{
+	"EUID", "HOME", "HOSTNAME", "HOSTTYPE", "INSTANCE_ID", "LANG", "OSTYPE", "PATH", "PWD", "RANDOM", "SHELL", "UID",
+	"USER",
+}
 
 // A scope is a shell's variables.
 type scope struct {

@@ -39,10 +39,10 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 		m.zone = cmp.Or(instance.Zone, m.zone)
 		m.subnet = instance.Subnet
 		id = instance.ID
-	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.Cluster.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
+	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
-	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks(subject.List(kube.Nodes.Ref(node.Name), aws.Instances.Ref(id)), id, node.Name)}
+	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks(subject.List(node.Subject(), aws.Instances.Ref(id)), id, node.Name)}
 	if node.Ready != "" && !node.IsReady() {
 		m.State = "NotReady"
 	}
@@ -50,7 +50,7 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 }
 
 func (d *drawing) loneInstance(instance *aws.Instance) machine {
-	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks(subject.List(aws.Instances.Ref(instance.ID)), instance.ID)}
+	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks(subject.List(instance.Subject()), instance.ID)}
 	if kube.Nodes.Unlisted(d.Snapshot) != nil {
 		part.State = "Node not read"
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Picture is a table with a column for each zone. Each gap in it is nil unless a list was not read to its end.
@@ -43,8 +44,8 @@ type Zone struct {
 // Unread names the lists that would add to the picture.
 func (p *Picture) Unread() (needs []string) {
 	for _, gap := range slices.Concat([]*fact.Gap{p.SubnetGap, p.NodeGap}, p.Balancers.Gaps, p.Groups.Gaps, []*fact.Gap{p.VolumeGap}) {
-		if gap != nil && !slices.Contains(needs, gap.Needs) {
-			needs = append(needs, gap.Needs)
+		if gap != nil {
+			needs = xslices.AppendNew(needs, gap.Needs)
 		}
 	}
 	return needs
@@ -63,7 +64,7 @@ func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
 	p := &Picture{
 		Cluster: s.Cluster.Name.Or(""), IsProposed: s.Before != nil, VPC: d.vpc(),
 		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
-		NodeGap: kube.Nodes.Unlisted(s), SubnetGap: aws.Subnets.In(s, s.Cluster.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Unlisted(s),
+		NodeGap: kube.Nodes.Unlisted(s), SubnetGap: aws.Subnets.In(s, s.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Unlisted(s),
 		shown: d.shown,
 	}
 	for _, zone := range columns {
@@ -94,7 +95,7 @@ func (d *drawing) columns() []string {
 }
 
 func (d *drawing) vpc() Part {
-	id := d.Cluster.VPC.Or("")
+	id := d.VPC.Or("")
 	part := Part{Name: id, Marks: d.marks(subject.List(aws.VPCs.Ref(id)))}
 	if vpc, ok := aws.VPCs.Find(d.Snapshot, id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}
@@ -104,5 +105,5 @@ func (d *drawing) vpc() Part {
 
 // line joins those of the words that are not empty.
 func line(words ...string) string {
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " · ")
+	return strings.Join(xslices.Remove(words, ""), " · ")
 }

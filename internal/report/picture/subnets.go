@@ -59,7 +59,7 @@ func (d *drawing) subnets() []*Subnet {
 		}
 		return drawn[at]
 	}
-	vpc, isKnown := d.Cluster.VPC.Get()
+	vpc, isKnown := d.VPC.Get()
 	for _, subnet := range aws.Subnets.Seen(d.Snapshot) {
 		if !isKnown || subnet.VPC == vpc || len(d.subnetMarks(subnet.ID)) > 0 {
 			add(subnet.Zone, subnet.ID)
@@ -123,12 +123,12 @@ func ranges(prefixes []netip.Prefix) string {
 
 func (d *drawing) tiers(subnets []*Subnet, columns []string) (tiers []Tier) {
 	slices.SortStableFunc(subnets, func(a, b *Subnet) int { return cmp.Compare(a.Name, b.Name) })
-	byTier := xslices.GroupBy(subnets, func(s *Subnet) []string { return []string{s.tier} })
+	byTier := xslices.GroupBy(subnets, func(s *Subnet) string { return s.tier })
 	for _, name := range []string{publicTier, privateTier, unknownTier, unreadTier} {
 		if len(byTier[name]) == 0 {
 			continue
 		}
-		tier, byZone := Tier{Name: name}, xslices.GroupBy(byTier[name], func(s *Subnet) []string { return []string{s.zone} })
+		tier, byZone := Tier{Name: name}, xslices.GroupBy(byTier[name], func(s *Subnet) string { return s.zone })
 		for _, zone := range columns {
 			tier.Cells = append(tier.Cells, d.cell(byZone[zone]))
 		}

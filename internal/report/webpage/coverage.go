@@ -60,10 +60,7 @@ func newCoverage(r *report.Report, isFleet bool) (c coverage) {
 	slices.SortStableFunc(c.Outcomes, func(a, b outcome) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) })
 
 	// A check that failed for one subject may be undecided for another.
-	undecided := map[[2]string]bool{}
-	for _, u := range r.Unknown {
-		undecided[[2]string{u.Cluster, u.Check}] = true
-	}
+	undecided, _ := r.Undecided()
 	c.Passed = statuses[check.Passed]
 	c.Undecided = len(undecided)
 	c.NotApplicable = statuses[check.NotApplicable]

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/report/picture"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A card is a finding, with the symptoms that fold under it.
@@ -160,7 +161,7 @@ func (c *card) FewSubjects() excerpt[string] {
 		return cut(subject.Strings(c.Subjects), mostSubjects)
 	}
 	few := slices.CompactFunc(slices.Clone(c.Subjects), func(a, b subject.Ref) bool { return a.Type == b.Type })
-	few = few[:min(len(few), mostSubjects)]
+	few = xslices.Head(few, mostSubjects)
 	return excerpt[string]{subject.Strings(few), len(c.Subjects) - len(few)}
 }
 

@@ -1,10 +1,8 @@
 package webpage
 
 import (
-	"cmp"
-
 	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/report"
 )
 
 // A verdict is the page's headline. Its tone is a severity, or one of the two below.
@@ -24,17 +22,7 @@ func (p *page) judge() verdict {
 	for _, c := range p.numbered {
 		gravest = max(gravest, c.Severity)
 	}
-	var found []string
-	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
-		if counts[severity] > 0 {
-			found = append(found, prose.Count(counts[severity], severity.String()))
-		}
-	}
-	none := "No findings"
-	if len(p.Accepted) > 0 {
-		none = "No open findings"
-	}
-	text := cmp.Or(prose.List(found), none)
+	text := report.Headline(counts, len(p.Accepted) > 0)
 	switch {
 	case gravest > check.Note:
 		return verdict{gravest.String(), text}

@@ -115,16 +115,16 @@ func (a *Asker) Cluster(ctx context.Context, name string) (cluster *aws.EKSClust
 			return failure(ctx, action, err)
 		}
 		described := cmp.Or(reply.Cluster, &ekstypes.Cluster{})
-		records := aws.ClusterFromAPI(described, fact.Origin{Source: action, Live: true})
+		cluster = aws.ClusterFromAPI(described, fact.Origin{Source: action, Live: true})
 		switch status := described.Status; {
-		case len(records) == 0:
+		case cluster == nil:
 			return errors.New("the reply holds no cluster")
 		case status == ekstypes.ClusterStatusDeleting || status == ekstypes.ClusterStatusFailed:
 			return fmt.Errorf("its status is %s, so no node can join it", status)
 		case described.OutpostConfig != nil:
 			return errors.New("it is a local cluster on an Outpost, whose nodes sign in another way, which kubeseam does not set up")
 		}
-		cluster = records[0].(*aws.EKSCluster)
+
 		if described.Status == ekstypes.ClusterStatusCreating && (cluster.Endpoint == "" || cluster.CA.Fingerprints == "") {
 			return transient{errors.New("it is being created, and has no endpoint or CA yet")}
 		}

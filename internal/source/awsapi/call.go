@@ -40,7 +40,7 @@ func (r *reader) begin(ctx context.Context, kind snapshot.Kind, operation string
 
 func (c *call) origin() fact.Origin { return fact.Origin{Source: c.read.Source, Live: true} }
 
-func (c *call) keep(records []snapshot.Record) {
+func (c *call) keep(records ...snapshot.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, record := range records {
@@ -49,7 +49,7 @@ func (c *call) keep(records []snapshot.Record) {
 	c.progress(len(records))
 }
 
-func keepAll[T any](c *call, values []T, convert aws.Conversion[T]) {
+func keepAll[In any, T snapshot.Record](c *call, values []In, convert aws.Conversion[In, T]) {
 	for i := range values {
 		c.keep(convert(&values[i], c.origin()))
 	}
@@ -68,7 +68,7 @@ func pages[Page, Options any](c *call, p paginator[Page, Options]) error {
 // pagesWhere is pages for a listing that cannot filter by itself.
 func pagesWhere[Page, Options any, T snapshot.Record](c *call, p paginator[Page, Options], keep func(T) bool) error {
 	return eachPage(c.ctx, p, func(page *Page) {
-		c.keep(xslices.Filter(c.convert(page), func(record snapshot.Record) bool { return keep(record.(T)) }))
+		c.keep(xslices.Filter(c.convert(page), func(record snapshot.Record) bool { return keep(record.(T)) })...)
 	})
 }
 
@@ -90,7 +90,7 @@ func (c *call) convert(output any) []snapshot.Record {
 // keepReply takes the results of one of the SDK's operations.
 func (c *call) keepReply(output any, err error) error {
 	if err == nil {
-		c.keep(c.convert(output))
+		c.keep(c.convert(output)...)
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (c *call) keepAs(id string, records []snapshot.Record) {
 	for _, record := range records {
 		aws.SetID(record, id)
 	}
-	c.keep(records)
+	c.keep(records...)
 }
 
 func filter(name string, values ...string) []ec2types.Filter {
@@ -169,7 +169,7 @@ func eachFilter(c *call, name string, values []string, request func(context.Cont
 // distinct sorts names, and drops repeats and empty ones.
 func distinct(names []string) []string {
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return xslices.Remove(slices.Compact(names), "")
 }
 
 var text = ptr.ToString

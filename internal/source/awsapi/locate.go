@@ -189,16 +189,14 @@ func (s *search) byEKS(ctx context.Context) error {
 		}
 		return s.tolerate(ctx, c.read.Source, err)
 	}
-	for _, record := range aws.ClusterFromAPI(reply.Cluster, c.origin()) {
-		cluster := record.(*aws.EKSCluster)
+	// With nodes in another VPC it is a namesake of the cluster that they belong to.
+	cluster := aws.ClusterFromAPI(reply.Cluster, c.origin())
+	if cluster != nil && (s.vpc == "" || cluster.VPC == "" || cluster.VPC == s.vpc) {
 		// In the account that the kubeconfig names, another endpoint is a cluster that was made again.
 		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && isEKS(cluster.Endpoint) && eksID(s.target.Server) != eksID(cluster.Endpoint) {
 			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig, which is stale if the cluster was made again", s.name))
 		}
-		if s.vpc != "" && cluster.VPC != "" && cluster.VPC != s.vpc {
-			continue // a namesake of the cluster that the nodes belong to
-		}
-		c.keep([]snapshot.Record{cluster})
+		c.keep(cluster)
 		// The API, unlike an old CLI, leaves the mode out only for a cluster from before there was a choice.
 		cluster.AuthMode = cmp.Or(cluster.AuthMode, aws.ConfigMapMode)
 		s.cluster, s.vpc = cluster, cmp.Or(s.vpc, cluster.VPC)

@@ -19,7 +19,7 @@ func describeVPCAttributes(c *call) error {
 		reply, err := c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: name})
 		if err == nil {
 			own := aws.VPCAttributeReply{VpcID: reply.VpcId, EnableDNSSupport: reply.EnableDnsSupport, EnableDNSHostnames: reply.EnableDnsHostnames}
-			c.keep(aws.VPCAttributesFromAPI(&own, c.origin()))
+			c.keep(aws.VPCAttributesFromAPI(&own, c.origin())...)
 		}
 		return err
 	})
@@ -40,15 +40,14 @@ func describeDHCPOptions(c *call) error {
 func getPrefixLists(c *call) error {
 	return each(c, aws.PrefixListsIn(aws.SecurityGroups.ReadIn(c.earlier...)), func(ctx context.Context, id string) error {
 		var all aws.PrefixEntries
-		p := ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize})
-		for p.HasMorePages() {
-			page, err := p.NextPage(ctx)
-			if err != nil {
-				return err
-			}
+		input := &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize}
+		err := eachPage(ctx, ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, input), func(page *ec2.GetManagedPrefixListEntriesOutput) {
 			all.Entries = append(all.Entries, page.Entries...)
+		})
+		if list := aws.PrefixListFromAPI(&all, fact.Origin{Source: c.read.Source + " " + id, Live: true}); err == nil && list != nil {
+			list.ID = id
+			c.keep(list)
 		}
-		c.keepAs(id, aws.PrefixListFromAPI(&all, fact.Origin{Source: c.read.Source + " " + id, Live: true}))
-		return nil
+		return err
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"encoding"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // An empty list means something else than none, so only what is nil or zero is left out.
@@ -125,8 +125,8 @@ var fieldsByKind = sync.OnceValue(func() map[snapshot.Kind][]string {
 func findFields(kind snapshot.Kind) []string {
 	fields := appendFields(nil, "", reflect.TypeOf(kind.NewRecord()))
 	if kind == iac.Plans {
-		for _, name := range slices.Sorted(maps.Keys(pieces)) {
-			fields = appendFields(fields, name+".", reflect.TypeOf(pieces[name]))
+		for name, piece := range xslices.InKeyOrder(pieces) {
+			fields = appendFields(fields, name+".", reflect.TypeOf(piece))
 		}
 	}
 	return fields

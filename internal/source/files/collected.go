@@ -27,7 +27,7 @@ func (f *file) readCollected() (err error) {
 // A snapshot's files share a folder, whether or not it was unpacked.
 func readsOf(files []*file) (reads []*snapshot.Read) {
 	folderOf := func(f *file) string { return path.Dir(filepath.ToSlash(f.Name)) }
-	snapshots := xslices.GroupBy(files, func(f *file) []string {
+	snapshots := xslices.GroupByEach(files, func(f *file) []string {
 		if f.isCollected {
 			return []string{folderOf(f)}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // conclude sets the read's status from all that happened.
@@ -118,8 +119,8 @@ func (f *file) describeContents() {
 		}
 	}
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%s: %d", name, counts[name]))
+	for name, count := range xslices.InKeyOrder(counts) {
+		parts = append(parts, fmt.Sprintf("%s: %d", name, count))
 	}
 	f.read.Detail = cmp.Or(strings.Join(parts, ", "), f.part.Kind, f.read.Format)
 	if len(malformed) > 0 && f.read.Remark == "" {

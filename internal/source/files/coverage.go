@@ -55,7 +55,7 @@ func settleCoverage(files []*file) {
 			lists = append(lists, &f.lists[i])
 		}
 	}
-	byKind := xslices.GroupBy(lists, func(l *savedList) []snapshot.Kind { return []snapshot.Kind{l.kind} })
+	byKind := xslices.GroupBy(lists, func(l *savedList) snapshot.Kind { return l.kind })
 	// Those who save one kind with -n, and none with -A, have saved the others so too.
 	var narrowedTo []string
 	for _, kind := range slices.Concat(spreadKinds, workloadKinds) {

@@ -24,6 +24,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Options change how files are read.
@@ -122,9 +123,7 @@ func newFile(input File, opts Options) *file {
 func (f *file) at(line int) fact.Origin { return fact.Origin{Source: f.Name, Line: line} }
 
 func (f *file) recognise(format string) {
-	if !slices.Contains(f.formats, format) {
-		f.formats = append(f.formats, format)
-	}
+	f.formats = xslices.AppendNew(f.formats, format)
 }
 
 func (f *file) note(remark string) { f.remark = remark }

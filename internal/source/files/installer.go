@@ -2,7 +2,6 @@ package files
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -12,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/installer"
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A parsedMember is a top-level value as the YAML parser has it, with what makes its lines the file's.
@@ -31,10 +31,10 @@ func shiftLines(node *yaml.Node, by int) {
 // tree returns the document with the line of every field.
 func (d *document) tree() (*yaml.Node, error) {
 	root := &yaml.Node{Kind: yaml.MappingNode}
-	for _, key := range slices.Sorted(maps.Keys(d.members)) {
+	for key, value := range xslices.InKeyOrder(d.members) {
 		member, isYAML := d.parsed[key]
 		if !isYAML {
-			node, err := parseYAML(d.members[key], d.lines[key])
+			node, err := parseYAML(value, d.lines[key])
 			if err != nil {
 				return nil, err
 			}

@@ -128,10 +128,10 @@ func (k *kustomizer) changesOf(at *file) []changeTest {
 
 // kustomize keeps each object as often as it is deployed unchanged, and withholds the others.
 func (f *file) kustomize(ctx context.Context, uses []use) {
-	byNamespace := xslices.GroupBy(uses, func(u use) []string { return []string{u.namespace} })
+	byNamespace := xslices.GroupBy(uses, func(u use) string { return u.namespace })
 	kept, isKept := map[snapshot.Kind][]snapshot.Record{}, map[kindAndKey]bool{}
 	var changed []kindAndKey
-	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+	for namespace, names := range xslices.InKeyOrder(byNamespace) {
 		read := f.readInto(ctx, namespace)
 		for _, kind := range snapshot.Kinds() {
 			for _, record := range read.Records[kind] {
@@ -139,7 +139,7 @@ func (f *file) kustomize(ctx context.Context, uses []use) {
 				object, isManifest := record.(kube.Object)
 				isManifest = isManifest && object.Metadata().Proposed
 				isMoved := isManifest && kind.Spec().Scope == snapshot.InNamespace && namespace != "" && object.Metadata().Namespace != namespace
-				for _, u := range byNamespace[namespace] {
+				for _, u := range names {
 					if isMoved || (isManifest && u.isChanged(kind, object)) {
 						changed = append(changed, key)
 					} else {

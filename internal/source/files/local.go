@@ -23,19 +23,22 @@ const NoNode = "--node"
 
 // localPatterns are where installers keep the kubelet's and kube-proxy's files.
 // Only the kubelet's client certificate shares its file with a key, which is passed over.
-var localPatterns = strings.Fields(`
-	etc/systemd/system/kubelet.service etc/systemd/system/kubelet.service.d/*.conf
-	usr/lib/systemd/system/kubelet.service usr/lib/systemd/system/kubelet.service.d/*.conf
-	etc/default/kubelet etc/sysconfig/kubelet etc/eks/kubelet/environment etc/kubernetes/kubelet/env etc/eksctl/*.env
-	var/lib/kubelet/kubeadm-flags.env var/snap/kubelet-eks/current/args
-	etc/kubernetes/kubelet/kubelet-config.json etc/kubernetes/kubelet/config.json etc/kubernetes/kubelet/config var/lib/kubelet/config.yaml
-	var/lib/kubelet/kubelet.conf var/lib/kubelet/kubeconfig etc/kubernetes/kubelet.conf etc/kubernetes/kubelet/kubeconfig var/lib/kube-proxy/kubeconfig
-	etc/kubernetes/pki/ca.crt etc/kubernetes/pki/apiserver.crt var/lib/kubelet/pki/kubelet-client-current.pem
-	etc/kubernetes/manifests/kube-proxy.* etc/kubernetes/manifests/kube-apiserver.*
-	var/log/kube-proxy.log var/log/pods/kube-system_kube-proxy*/kube-proxy/*.log
-	var/lib/cloud/data/instance-id var/lib/cloud/instance/user-data.txt var/lib/dpkg/status
-	ProgramData/kubernetes/kubelet-config.json ProgramData/kubernetes/kubeconfig
-	ProgramData/Amazon/EKS/cluster_ca.crt ProgramData/Amazon/EKS/cni/config/vpc-*.conf`)
+var localPatterns = []string{
+	"etc/systemd/system/kubelet.service", "etc/systemd/system/kubelet.service.d/*.conf",
+	"usr/lib/systemd/system/kubelet.service", "usr/lib/systemd/system/kubelet.service.d/*.conf", "etc/default/kubelet",
+	"etc/sysconfig/kubelet", "etc/eks/kubelet/environment", "etc/kubernetes/kubelet/env", "etc/eksctl/*.env",
+	"var/lib/kubelet/kubeadm-flags.env", "var/snap/kubelet-eks/current/args",
+	"etc/kubernetes/kubelet/kubelet-config.json", "etc/kubernetes/kubelet/config.json",
+	"etc/kubernetes/kubelet/config", "var/lib/kubelet/config.yaml", "var/lib/kubelet/kubelet.conf",
+	"var/lib/kubelet/kubeconfig", "etc/kubernetes/kubelet.conf", "etc/kubernetes/kubelet/kubeconfig",
+	"var/lib/kube-proxy/kubeconfig", "etc/kubernetes/pki/ca.crt", "etc/kubernetes/pki/apiserver.crt",
+	"var/lib/kubelet/pki/kubelet-client-current.pem", "etc/kubernetes/manifests/kube-proxy.*",
+	"etc/kubernetes/manifests/kube-apiserver.*", "var/log/kube-proxy.log",
+	"var/log/pods/kube-system_kube-proxy*/kube-proxy/*.log", "var/lib/cloud/data/instance-id",
+	"var/lib/cloud/instance/user-data.txt", "var/lib/dpkg/status", "ProgramData/kubernetes/kubelet-config.json",
+	"ProgramData/kubernetes/kubeconfig", "ProgramData/Amazon/EKS/cluster_ca.crt",
+	"ProgramData/Amazon/EKS/cni/config/vpc-*.conf",
+}
 
 // A Local is the machine that kubeseam runs on.
 type Local struct {

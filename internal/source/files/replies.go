@@ -3,8 +3,6 @@ package files
 import (
 	"bytes"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,10 +56,10 @@ func (d *document) replyElement(key string, value []byte, line int) error {
 }
 
 func (d *document) finishReplies() {
-	for _, key := range slices.Sorted(maps.Keys(d.replies)) {
-		d.finishReply(key, d.replies[key])
+	for key, reply := range xslices.InKeyOrder(d.replies) {
+		d.finishReply(key, reply)
 	}
-	for _, key := range slices.Sorted(maps.Keys(d.members)) {
+	for key, member := range xslices.InKeyOrder(d.members) {
 		switch {
 		case aws.IsUnusedReply(key):
 			d.recognise("AWS")
@@ -70,7 +68,7 @@ func (d *document) finishReplies() {
 			d.recognise("Terraform")
 			d.note("an empty Terraform state; for a plan, use terraform show -json tfplan")
 		default:
-			d.keepWhole(key, d.members[key])
+			d.keepWhole(key, member)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/parse/nodefiles"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A repository holds much that looks like an object and is none. In a folder such files are skipped. One that the user names is read.
@@ -24,9 +25,15 @@ const (
 )
 
 var (
-	proseExtensions = strings.Fields(".adoc .asciidoc .htm .html .ipynb .markdown .md .mdx .org .rst .tex")
-	codeExtensions  = strings.Fields(`.bash .bats .bzl .c .cc .cjs .cpp .cs .cue .diff .ex .feature .go .gradle .groovy .h .hcl .java .js .jsonnet
-		.jsx .kt .libsonnet .lua .mjs .mk .nix .patch .php .pl .ps1 .py .rb .rego .rs .scala .sh .snap .sql .star .swift .tfvars .ts .tsx .vue .zsh`)
+	proseExtensions = []string{
+		".adoc", ".asciidoc", ".htm", ".html", ".ipynb", ".markdown", ".md", ".mdx", ".org", ".rst", ".tex",
+	}
+	codeExtensions = []string{
+		".bash", ".bats", ".bzl", ".c", ".cc", ".cjs", ".cpp", ".cs", ".cue", ".diff", ".ex", ".feature", ".go", ".gradle",
+		".groovy", ".h", ".hcl", ".java", ".js", ".jsonnet", ".jsx", ".kt", ".libsonnet", ".lua", ".mjs", ".mk", ".nix",
+		".patch", ".php", ".pl", ".ps1", ".py", ".rb", ".rego", ".rs", ".scala", ".sh", ".snap", ".sql", ".star", ".swift",
+		".tfvars", ".ts", ".tsx", ".vue", ".zsh",
+	}
 	codeNames = []string{"Dockerfile", "Jenkinsfile", "Makefile", "Tiltfile", "Vagrantfile", "justfile"}
 	// jsonMember begins a reply whose head was cut off.
 	jsonMember = regexp.MustCompile(`^\s*(?:"[^"\n]*"\s*[:,\n]|[\]}])`)
@@ -105,8 +112,7 @@ func namedKinds(head []byte) (kinds []string) {
 			kinds = append(kinds, string(match[1]))
 		}
 	}
-	slices.Sort(kinds)
-	return slices.Compact(kinds)
+	return xslices.SortedSet(kinds)
 }
 
 func isKindInUse(kind string) bool {

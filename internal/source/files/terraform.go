@@ -3,7 +3,6 @@ package files
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A wrongForm is a file of Terraform's that is not its JSON. It says how to make that.
@@ -79,8 +79,8 @@ func (d *document) isTerraform(key string) bool {
 
 func (d *document) finishTerraform() {
 	// These came before the key that marks the document.
-	for _, key := range slices.Sorted(maps.Keys(d.members)) {
-		if err := d.plan.Read(key, jsontext.NewDecoder(bytes.NewBuffer(d.members[key]), lenient.Syntax)); err != nil {
+	for key, member := range xslices.InKeyOrder(d.members) {
+		if err := d.plan.Read(key, jsontext.NewDecoder(bytes.NewBuffer(member), lenient.Syntax)); err != nil {
 			d.fault(atLine(d.lines[key], err))
 			return
 		}

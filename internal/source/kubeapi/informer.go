@@ -2,15 +2,14 @@ package kubeapi
 
 import (
 	"context"
-	"maps"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -57,8 +56,8 @@ func (i *informer) read() *snapshot.Read {
 	defer i.mu.Unlock()
 	if i.current == nil {
 		i.current = new(i.listed)
-		for _, key := range slices.Sorted(maps.Keys(i.records)) {
-			i.current.Add(i.kind, i.records[key])
+		for _, record := range xslices.InKeyOrder(i.records) {
+			i.current.Add(i.kind, record)
 		}
 		if i.listed.Status == snapshot.StatusRead {
 			i.current.Detail = keptDetail(len(i.records))

@@ -28,7 +28,7 @@ func waiting(s *snapshot.Snapshot) []*kube.Challenge {
 	all := xslices.Without(kube.Challenges.Seen(s), func(c *kube.Challenge) bool {
 		return !c.IsWaiting() || !c.Presented || !c.Exists() || !plainHost.MatchString(c.Host) || !plainToken.MatchString(c.Token)
 	})
-	return all[:min(len(all), mostChallenges)]
+	return xslices.Head(all, mostChallenges)
 }
 
 // fetch asks once, and follows no redirect, which could lead anywhere.

@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -99,16 +98,18 @@ func explain(ctx context.Context, err error) string {
 // sample returns the oldest, the newest and a middle node of each group, since those differ if any do.
 // Each group's first comes before any second, so that running out of time costs no group all of its own.
 func sample(s *snapshot.Snapshot) (chosen []*kube.Node) {
-	groups := xslices.GroupBy(hosts.All(s), func(h *hosts.Host) []string {
+	groups := xslices.GroupByEach(hosts.All(s), func(h *hosts.Host) []string {
 		if !h.IsReady() {
 			return nil
 		}
-		role := map[bool]string{true: "control plane"}[h.IsControlPlane()]
+		role := ""
+		if h.IsControlPlane() {
+			role = "control plane"
+		}
 		return []string{cmp.Or(h.Group, h.Node.Labels["kops.k8s.io/instancegroup"]) + role + " " + h.Node.OSImage}
 	})
 	var rounds [nodesPerGroup][]*kube.Node
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		members := groups[name]
+	for _, members := range xslices.InKeyOrder(groups) {
 		slices.SortStableFunc(members, func(a, b *hosts.Host) int { return b.Node.Created.Compare(a.Node.Created) })
 		for round, i := range []int{0, len(members) - 1, len(members) / 2}[:min(len(members), nodesPerGroup)] {
 			rounds[round] = append(rounds[round], members[i].Node)

@@ -1,10 +1,15 @@
-package edit
+// Package testrights works out from the declarations of kinds and edits which permissions kubeseam needs.
+// The tests hold the manual and the chart to them, and the lab runs with no more.
+package testrights
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -18,10 +23,10 @@ type RoleRule struct {
 	Verbs     []string `yaml:"verbs,flow"`
 }
 
-// Rules returns what applying and undoing every kind needs in Kubernetes.
-func Rules() []RoleRule {
+// FixRules returns what applying and undoing every kind needs in Kubernetes.
+func FixRules() []RoleRule {
 	verbs, names := map[snapshot.Kind][]string{}, map[snapshot.Kind][]string{}
-	for _, kind := range xslices.Filter(kinds, func(k Kind) bool { return k.Side == InKubernetes }) {
+	for _, kind := range xslices.Filter(edit.Kinds(), func(k edit.Kind) bool { return k.Side == edit.InKubernetes }) {
 		for _, target := range kind.Targets {
 			verbs[target] = append(verbs[target], kind.Rights...)
 			names[target] = append(names[target], kind.OnlyNames...)
@@ -46,4 +51,27 @@ func Rules() []RoleRule {
 		rules = append(rules, rule)
 	}
 	return rules
+}
+
+// Actions returns the IAM actions that a live read of the kind needs.
+func Actions(t *aws.Type) []string {
+	actions := slices.Clone(t.MoreActions)
+	for _, command := range t.Commands {
+		actions = append(actions, aws.ActionOf(command.Operation()))
+	}
+	return xslices.Distinct(actions)
+}
+
+// Groups returns the API groups in which a live read may have to list the kind.
+// A built-in kind has others too, but every cluster that still serves those also serves its own.
+func Groups(t *kube.Type) []string {
+	groups := []string{t.Group}
+	for _, version := range t.Versions {
+		for _, api := range version.APIs {
+			if version.FromProtobuf == nil {
+				groups = append(groups, strings.Split(api, "/")[0])
+			}
+		}
+	}
+	return xslices.Distinct(groups)
 }
