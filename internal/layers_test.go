@@ -12,14 +12,16 @@ import (
 	"testing"
 )
 
-var reachesTheWorld = regexp.MustCompile(`^(os|os/.*|net|net/http.*|io/fs|syscall|math/rand.*|k8s\.io/client-go.*|github\.com/aws/.*|.*/internal/(source|cli|report).*)$`)
+var reachesTheWorld = regexp.MustCompile(
+	`^(os|os/.*|net|net/http.*|io/fs|syscall|math/rand.*|k8s\.io/client-go.*|github\.com/aws/.*|.*/internal/(source|cli|report).*)$`,
+)
 
 // The conversions need the types of the APIs, which hold no client.
 var onlyTypes = regexp.MustCompile(`^github\.com/aws/(aws-sdk-go-v2/service/\w+/types|smithy-go/ptr)$`)
 
 func TestModelsAndChecksDoNoIO(t *testing.T) {
 	files := 0
-	for _, dir := range []string{"fact", "subject", "snapshot", "kinds", "parse", "cluster", "overlay", "edit", "model", "check", "checks"} {
+	for _, dir := range []string{"fact", "subject", "hop", "content", "snapshot", "kinds", "parse", "cluster", "overlay", "edit", "model", "check", "checks"} {
 		err := fs.WalkDir(os.DirFS("."), dir, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 				return err
@@ -34,7 +36,10 @@ func TestModelsAndChecksDoNoIO(t *testing.T) {
 			}
 			parsed, err := parser.ParseFile(token.NewFileSet(), path, source, parser.ImportsOnly)
 			for _, spec := range parsed.Imports {
-				if imported, _ := strconv.Unquote(spec.Path.Value); reachesTheWorld.MatchString(imported) && !onlyTypes.MatchString(imported) {
+				if imported, _ := strconv.Unquote(
+					spec.Path.Value,
+				); reachesTheWorld.MatchString(imported) &&
+					!onlyTypes.MatchString(imported) {
 					t.Errorf("%s imports %s", path, imported)
 				}
 			}

@@ -59,19 +59,47 @@ func TestAccess(t *testing.T) {
 
 	t.Run("a denied AWS call is unknown", func(t *testing.T) {
 		proxy := denying(t, "DescribeRouteTables")
-		kubeseam(t, proxy, "check").expect(t, 0, "lb-public-in-private-subnet, node-no-egress and cidr-overlap need route tables", "ec2:DescribeRouteTables")
+		kubeseam(
+			t,
+			proxy,
+			"check",
+		).expect(t, 0, "lb-public-in-private-subnet, node-no-egress and cidr-overlap need route tables", "ec2:DescribeRouteTables")
 		kubeseam(t, proxy, "check", "--strict", "--live", servingCertificate, skipControlPlane).expect(t, 3)
 	})
 
 	t.Run("a denied list is unknown", func(t *testing.T) {
 		c.allow("reader", rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{"nodes"}})
-		r := kubeseam(t, "check", "--as", "reader", "-o", "json").expect(t, 0, "permission to list services in all namespaces").report(t)
+		r := kubeseam(
+			t,
+			"check",
+			"--as",
+			"reader",
+			"-o",
+			"json",
+		).expect(t, 0, "permission to list services in all namespaces").
+			report(t)
 		decidedByNodesAndAWS := []string{
-			"shared-subnet-deletable", "node-provider-id-missing", "vpc-dns-disabled", "node-name-mismatch", "kubelet-args-rejected", "node-no-egress", "cni-missing",
+			"shared-subnet-deletable",
+			"node-provider-id-missing",
+			"vpc-dns-disabled",
+			"node-name-mismatch",
+			"kubelet-args-rejected",
+			"node-no-egress",
+			"cni-missing",
 			// These apply only to EKS, or to Windows.
-			"user-data-mismatch", "node-role-unmapped", "kubeconfig-stale", "admin-lockout", "windows-node-unprepared", "pod-identity-broken",
+			"user-data-mismatch",
+			"node-role-unmapped",
+			"kubeconfig-stale",
+			"admin-lockout",
+			"windows-node-unprepared",
+			"pod-identity-broken",
 			// These need custom resources that the lab does not serve, or a plan.
-			"acme-challenge-blocked", "karpenter-selector-mismatch", "plan-replaces-cluster", "plan-closes-endpoint", "plan-duplicates-sg-rule", "spec-subnet-conflict",
+			"acme-challenge-blocked",
+			"karpenter-selector-mismatch",
+			"plan-replaces-cluster",
+			"plan-closes-endpoint",
+			"plan-duplicates-sg-rule",
+			"spec-subnet-conflict",
 		}
 		for _, outcome := range r.Checks {
 			if (outcome.Status == check.Undecided) == slices.Contains(decidedByNodesAndAWS, outcome.Check) {
@@ -81,14 +109,25 @@ func TestAccess(t *testing.T) {
 	})
 
 	t.Run("without credentials the Kubernetes side is checked", func(t *testing.T) {
-		o := kubeseam(t, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "check").expect(t, 0, "no AWS credentials were found", "access to AWS")
+		o := kubeseam(
+			t,
+			"AWS_ACCESS_KEY_ID=",
+			"AWS_SECRET_ACCESS_KEY=",
+			"check",
+		).expect(t, 0, "no AWS credentials were found", "access to AWS")
 		if strings.Count(o.stderr, "\n") != 1 {
 			t.Errorf("want one sentence, got %q", o.stderr)
 		}
 	})
 
 	t.Run("without a kubeconfig the AWS side is checked", func(t *testing.T) {
-		kubeseam(t, "KUBECONFIG=/dev/null", "check", "--cluster-name", clusterName).expect(t, 0, "no kubeconfig was found", "No findings in demo")
+		kubeseam(
+			t,
+			"KUBECONFIG=/dev/null",
+			"check",
+			"--cluster-name",
+			clusterName,
+		).expect(t, 0, "no kubeconfig was found", "No findings in demo")
 	})
 
 	t.Run("another account's data is not used", func(t *testing.T) {
@@ -109,7 +148,9 @@ func (c *cluster) allow(user string, rules ...rbacv1.PolicyRule) {
 	ctx, rbac, meta := c.t.Context(), c.kube.RbacV1(), metav1.ObjectMeta{Name: user}
 	must(rbac.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, metav1.CreateOptions{}))(c.t)
 	must(rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: meta, Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: user},
+		ObjectMeta: meta,
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: user}},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: user},
 	}, metav1.CreateOptions{}))(c.t)
 	c.t.Cleanup(func() {
 		_ = rbac.ClusterRoleBindings().Delete(context.WithoutCancel(ctx), user, metav1.DeleteOptions{})

@@ -42,7 +42,11 @@ type account struct {
 
 func newAccount(t testing.TB) *account {
 	t.Helper()
-	reset := must(http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil))(t)
+	reset := must(
+		http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil),
+	)(
+		t,
+	)
 	reply, err := http.DefaultClient.Do(reset)
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +56,14 @@ func newAccount(t testing.TB) *account {
 	}
 	ctx := t.Context()
 	cfg := must(config.LoadDefaultConfig(ctx))(t)
-	a := &account{t: t, ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg), eks: eks.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), subnets: map[string]string{}}
+	a := &account{
+		t:       t,
+		ec2:     ec2.NewFromConfig(cfg),
+		elb:     elb.NewFromConfig(cfg),
+		eks:     eks.NewFromConfig(cfg),
+		scaling: autoscaling.NewFromConfig(cfg),
+		subnets: map[string]string{},
+	}
 	a.vpc = *must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.20.0.0/16")}))(t).Vpc.VpcId
 	a.setDNSHostnames(true)
 	a.gateway = *must(a.ec2.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{}))(t).InternetGateway.InternetGatewayId
@@ -71,22 +82,54 @@ func newAccount(t testing.TB) *account {
 func (a *account) addNAT() {
 	ctx := a.t.Context()
 	address := must(a.ec2.AllocateAddress(ctx, &ec2.AllocateAddressInput{}))(a.t)
-	nat := must(a.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{SubnetId: new(a.subnets["public-a"]), AllocationId: address.AllocationId}))(a.t)
+	nat := must(
+		a.ec2.CreateNatGateway(
+			ctx,
+			&ec2.CreateNatGatewayInput{SubnetId: new(a.subnets["public-a"]), AllocationId: address.AllocationId},
+		),
+	)(
+		a.t,
+	)
 	main := must(a.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{Filters: []types.Filter{
 		{Name: new("vpc-id"), Values: []string{a.vpc}}, {Name: new("association.main"), Values: []string{"true"}},
 	}}))(a.t).RouteTables[0]
-	must(a.ec2.CreateRoute(ctx, &ec2.CreateRouteInput{RouteTableId: main.RouteTableId, DestinationCidrBlock: new("0.0.0.0/0"), NatGatewayId: nat.NatGateway.NatGatewayId}))(a.t)
+	must(
+		a.ec2.CreateRoute(
+			ctx,
+			&ec2.CreateRouteInput{
+				RouteTableId:         main.RouteTableId,
+				DestinationCidrBlock: new("0.0.0.0/0"),
+				NatGatewayId:         nat.NatGateway.NatGatewayId,
+			},
+		),
+	)(
+		a.t,
+	)
 }
 
 func (a *account) setDNSHostnames(on bool) {
-	must(a.ec2.ModifyVpcAttribute(a.t.Context(), &ec2.ModifyVpcAttributeInput{VpcId: &a.vpc, EnableDnsHostnames: &types.AttributeBooleanValue{Value: &on}}))(a.t)
+	must(
+		a.ec2.ModifyVpcAttribute(
+			a.t.Context(),
+			&ec2.ModifyVpcAttributeInput{VpcId: &a.vpc, EnableDnsHostnames: &types.AttributeBooleanValue{Value: &on}},
+		),
+	)(
+		a.t,
+	)
 }
 
 // addRouteTable adds a table that sends the destinations to the internet gateway.
 func (a *account) addRouteTable(destinations ...string) string {
 	table := must(a.ec2.CreateRouteTable(a.t.Context(), &ec2.CreateRouteTableInput{VpcId: &a.vpc}))(a.t).RouteTable.RouteTableId
 	for _, destination := range destinations {
-		must(a.ec2.CreateRoute(a.t.Context(), &ec2.CreateRouteInput{RouteTableId: table, DestinationCidrBlock: &destination, GatewayId: &a.gateway}))(a.t)
+		must(
+			a.ec2.CreateRoute(
+				a.t.Context(),
+				&ec2.CreateRouteInput{RouteTableId: table, DestinationCidrBlock: &destination, GatewayId: &a.gateway},
+			),
+		)(
+			a.t,
+		)
 	}
 	return *table
 }
@@ -148,8 +191,14 @@ func bootstrap(clusterDNS string) string {
 // instanceInput asks for instances of the cluster in a zone's private subnet, with the nodes' security group and any others.
 func (a *account) instanceInput(count int32, zone string, groups ...string) *ec2.RunInstancesInput {
 	return &ec2.RunInstancesInput{
-		ImageId: new(ownImage), InstanceType: types.InstanceTypeM5Large, MinCount: &count, MaxCount: &count,
-		SubnetId: new(a.subnets["private-"+zone]), SecurityGroupIds: append(groups, a.nodeGroup),
-		TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(clusterKey), Value: new("owned")}}}},
+		ImageId:          new(ownImage),
+		InstanceType:     types.InstanceTypeM5Large,
+		MinCount:         &count,
+		MaxCount:         &count,
+		SubnetId:         new(a.subnets["private-"+zone]),
+		SecurityGroupIds: append(groups, a.nodeGroup),
+		TagSpecifications: []types.TagSpecification{
+			{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: new(clusterKey), Value: new("owned")}}},
+		},
 	}
 }

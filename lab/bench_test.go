@@ -59,7 +59,14 @@ func BenchmarkLive(b *testing.B) {
 			path += "?fieldSelector=type%3DWarning"
 		}
 		lists = append(lists, func() error {
-			n, err := fetch(b, client, http.MethodGet, c.config.Host+path, http.Header{"Accept": {"application/vnd.kubernetes.protobuf"}}, nil)
+			n, err := fetch(
+				b,
+				client,
+				http.MethodGet,
+				c.config.Host+path,
+				http.Header{"Accept": {"application/vnd.kubernetes.protobuf"}},
+				nil,
+			)
 			fetched.Add(n)
 			return err
 		})
@@ -118,7 +125,10 @@ func compare(b *testing.B, floor func(), args []string, variables ...string) {
 		floors = append(floors, timed(floor))
 		// A child's peak includes that of the process it was forked from, so a small one forks it.
 		usage := filepath.Join(b.TempDir(), "usage")
-		cmd := exec.CommandContext(b.Context(), "time", append([]string{"--quiet", "--format=%M", "--output=" + usage, "kubeseam"}, args...)...)
+		cmd := exec.CommandContext(
+			b.Context(),
+			"time",
+			append([]string{"--quiet", "--format=%M", "--output=" + usage, "kubeseam"}, args...)...)
 		cmd.Env = append(os.Environ(), variables...)
 		checks = append(checks, timed(func() {
 			if o := run(b, cmd); o.code > 1 {
@@ -168,7 +178,9 @@ func (c *cluster) fill() {
 	}
 	eventually(c.t, "the endpoints are written", func() bool {
 		time.Sleep(time.Second)
-		return len(must(c.kube.DiscoveryV1().EndpointSlices(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items) >= benchServices
+		return len(
+			must(c.kube.DiscoveryV1().EndpointSlices(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items,
+		) >= benchServices
 	})
 }
 
@@ -177,23 +189,40 @@ func typicalPod(i, apps int, node string) *corev1.Pod {
 	app := fmt.Sprint("app-", i%apps)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        fmt.Sprintf("%s-5d8f7c9b4-%05d", app, i),
-			Labels:      map[string]string{"app": app, "app.kubernetes.io/version": "1.4.2", "pod-template-hash": "5d8f7c9b4", "team": "shop"},
-			Annotations: map[string]string{"prometheus.io/scrape": "true", "prometheus.io/port": "9090", "checksum/config": strings.Repeat("5f", 32)},
+			Name: fmt.Sprintf("%s-5d8f7c9b4-%05d", app, i),
+			Labels: map[string]string{
+				"app":                       app,
+				"app.kubernetes.io/version": "1.4.2",
+				"pod-template-hash":         "5d8f7c9b4",
+				"team":                      "shop",
+			},
+			Annotations: map[string]string{
+				"prometheus.io/scrape": "true",
+				"prometheus.io/port":   "9090",
+				"checksum/config":      strings.Repeat("5f", 32),
+			},
 		},
 		Spec: corev1.PodSpec{NodeName: node},
 	}
 	for n, name := range []string{"app", "proxy"} {
 		port := int32(8080 + n)
-		probe := &corev1.Probe{ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(port)}}}
-		amounts := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
+		probe := &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(port)}},
+		}
+		amounts := corev1.ResourceList{
+			corev1.ResourceCPU:    resource.MustParse("100m"),
+			corev1.ResourceMemory: resource.MustParse("128Mi"),
+		}
 		container := corev1.Container{
 			Name: name, Image: "example.com/shop/" + name + ":1.4.2", Args: []string{"--listen=:8080", "--log-format=json"},
 			Ports: []corev1.ContainerPort{{Name: name, ContainerPort: port}}, ReadinessProbe: probe, LivenessProbe: probe,
 			Resources: corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
 		}
 		for v := range 6 {
-			container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("SETTING_", v), Value: "https://settings.example.com/" + app})
+			container.Env = append(
+				container.Env,
+				corev1.EnvVar{Name: fmt.Sprint("SETTING_", v), Value: "https://settings.example.com/" + app},
+			)
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{

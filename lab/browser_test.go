@@ -29,9 +29,16 @@ type tab struct {
 
 func newTab(t *testing.T) *tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(must(exec.LookPath("chromium"))(t)), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("hide-scrollbars", true),
+	options := append(
+		chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(must(exec.LookPath("chromium"))(t)),
+		chromedp.DisableGPU,
+		chromedp.Flag(
+			"disable-quic",
+			true,
+		),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("disable-lcd-text", true),        // coloured edges would swell a screenshot
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it does not start as root otherwise
 	)
@@ -56,7 +63,8 @@ func (b *tab) hear(event any) {
 	defer b.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if url := e.Request.URL; url != "data:," && (!strings.HasPrefix(url, "file:") || !strings.HasSuffix(url, "/"+reportFile)) {
+		if url := e.Request.URL; url != "data:," &&
+			(!strings.HasPrefix(url, "file:") || !strings.HasSuffix(url, "/"+reportFile)) {
 			b.complaints = append(b.complaints, "request for "+url)
 		}
 	case *log.EventEntryAdded: // whatever the content security policy blocks
@@ -104,7 +112,10 @@ func evaluate[T any](b *tab, expression string) T {
 // visible returns the text of each element that matches and can be seen.
 func (b *tab) visible(selector string) []string {
 	b.t.Helper()
-	return evaluate[[]string](b, "[...document.querySelectorAll(`"+selector+"`)].filter(e => e.checkVisibility()).map(e => e.innerText)")
+	return evaluate[[]string](
+		b,
+		"[...document.querySelectorAll(`"+selector+"`)].filter(e => e.checkVisibility()).map(e => e.innerText)",
+	)
 }
 
 // tabTo presses Tab until an element that matches has the focus.

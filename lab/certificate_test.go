@@ -19,9 +19,16 @@ func TestAddressOutsideTheCertificate(t *testing.T) {
 	}
 
 	o, kubeconfig := probe(uncertifiedAddress)
-	run(t, exec.CommandContext(t.Context(), "kubectl", "get", "--raw", "/version", "--kubeconfig", kubeconfig)).expect(t, 1, "x509", "not 10.30.0.3")
+	run(
+		t,
+		exec.CommandContext(t.Context(), "kubectl", "get", "--raw", "/version", "--kubeconfig", kubeconfig),
+	).expect(t, 1, "x509", "not 10.30.0.3")
 	found := o.expect(t, 1).finding(t, "api-cert-name-missing")
-	if !shows(found, "10.30.0.3") || !slices.ContainsFunc(found.Evidence, func(e check.Evidence) bool { return e.Source == "handshake with "+uncertifiedAddress }) {
+	if !shows(found, "10.30.0.3") ||
+		!slices.ContainsFunc(
+			found.Evidence,
+			func(e check.Evidence) bool { return e.Source == "handshake with "+uncertifiedAddress },
+		) {
 		t.Errorf("want the address and the handshake, got %+v", found)
 	}
 	o, _ = probe(secondAddress)

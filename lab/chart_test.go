@@ -33,7 +33,11 @@ func (c *cluster) installChart(t testing.TB, flags ...string) (serviceAccount st
 	t.Helper()
 	sh(t, "", fmt.Sprintf(`kubectl get namespace %[1]s || kubectl create namespace %[1]s
 		kubectl label namespace %[1]s pod-security.kubernetes.io/enforce=restricted`, chartNamespace))
-	helm(t, append([]string{"install", "kubeseam", deployed("chart"), "--set=image.repository=example.com/kubeseam,image.tag=test"}, flags...)...).expect(t, 0)
+	helm(
+		t,
+		append(
+			[]string{"install", "kubeseam", deployed("chart"), "--set=image.repository=example.com/kubeseam,image.tag=test"},
+			flags...)...).expect(t, 0)
 	t.Cleanup(func() {
 		cleanUp(t, "helm uninstall kubeseam -n "+chartNamespace+"; kubectl delete replicasets,pods --all -n "+chartNamespace)
 	})
@@ -65,7 +69,13 @@ func kubeconfigOf(t testing.TB, serviceAccount string) string {
 func expectAccess(t *testing.T, kubeconfig string, allowed bool, questions ...string) {
 	t.Helper()
 	for _, question := range questions {
-		answer := run(t, exec.CommandContext(t.Context(), "kubectl", append([]string{"--kubeconfig", kubeconfig, "auth", "can-i"}, strings.Fields(question)...)...))
+		answer := run(
+			t,
+			exec.CommandContext(
+				t.Context(),
+				"kubectl",
+				append([]string{"--kubeconfig", kubeconfig, "auth", "can-i"}, strings.Fields(question)...)...),
+		)
 		if want := map[bool]string{true: "yes\n", false: "no\n"}[allowed]; answer.stdout != want {
 			t.Errorf("%s: got %q, want %q\n%s", question, answer.stdout, want, answer.stderr)
 		}
@@ -80,14 +90,36 @@ func TestChartByDefault(t *testing.T) {
 	c.addWorkers()
 	kubeconfig := kubeconfigOf(t, c.installChart(t))
 
-	if pod := c.chartPod(t).Spec; !slices.Equal(pod.Containers[0].Args, []string{"watch", "--listen=:9808", "--aws-interval=5m"}) ||
+	if pod := c.chartPod(
+		t,
+	).Spec; !slices.Equal(
+		pod.Containers[0].Args,
+		[]string{"watch", "--listen=:9808", "--aws-interval=5m"},
+	) ||
 		!*pod.Containers[0].SecurityContext.ReadOnlyRootFilesystem {
 		t.Errorf("the pod is %+v", pod)
 	}
 	expectAccess(t, kubeconfig, true, "watch pods -A", "get configmap/aws-auth -n kube-system")
-	expectAccess(t, kubeconfig, false, append(probeAccess, "list secrets -A", "list configmaps -n kube-system", "get configmap/other -n kube-system")...)
-	admin, own := kubeseam(t, "check", "-o", "json").report(t), kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "-o", "json").report(t)
-	if fmt.Sprint(own.Checks) != fmt.Sprint(admin.Checks) || slices.ContainsFunc(own.Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
+	expectAccess(
+		t,
+		kubeconfig,
+		false,
+		append(probeAccess, "list secrets -A", "list configmaps -n kube-system", "get configmap/other -n kube-system")...)
+	admin, own := kubeseam(
+		t,
+		"check",
+		"-o",
+		"json",
+	).report(t),
+		kubeseam(
+			t,
+			"KUBECONFIG="+kubeconfig,
+			"check",
+			"-o",
+			"json",
+		).report(t)
+	if fmt.Sprint(own.Checks) != fmt.Sprint(admin.Checks) ||
+		slices.ContainsFunc(own.Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
 		t.Errorf("the chart's role gives %v from %v\nand an admin gets %v", own.Checks, own.Inputs, admin.Checks)
 	}
 }
@@ -105,7 +137,10 @@ func TestChartsPodGetsReady(t *testing.T) {
 		printf %s $TOKEN >$account/token
 		cp "$KUBESEAM_LAB/ca.crt" $account/
 		exec env -u KUBECONFIG HOME=/nonexistent KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 kubeseam "$@"`
-	cmd := exec.CommandContext(t.Context(), "unshare", append([]string{"--mount", "bash", "-euc", start, "container"}, container.Args...)...)
+	cmd := exec.CommandContext(
+		t.Context(),
+		"unshare",
+		append([]string{"--mount", "bash", "-euc", start, "container"}, container.Args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "TOKEN="+token), t.Output()
 	must(0, cmd.Start())(t)
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
@@ -136,14 +171,32 @@ spec:
 func TestChartWithEverything(t *testing.T) {
 	c, dir := newCluster(t), t.TempDir()
 	c.create(t, definitionOf("ServiceMonitor")+definitionOf("PrometheusRule"))
-	sh(t, "", "kubectl wait --for condition=established crd/servicemonitors.monitoring.coreos.com crd/prometheusrules.monitoring.coreos.com")
+	sh(
+		t,
+		"",
+		"kubectl wait --for condition=established crd/servicemonitors.monitoring.coreos.com crd/prometheusrules.monitoring.coreos.com",
+	)
 	const ignored = "  # {{ not a template }} \"<&>\"\n---\n"
 	writeFile(t, dir+"/ignore.yaml", ignored)
-	account := c.installChart(t, "--values", deployed("chart/ci/everything-values.yaml"), "--set-file=ignoreFile="+dir+"/ignore.yaml")
+	account := c.installChart(
+		t,
+		"--values",
+		deployed("chart/ci/everything-values.yaml"),
+		"--set-file=ignoreFile="+dir+"/ignore.yaml",
+	)
 
 	want := []string{
-		"watch", "--listen=:9808", "--aws-interval=15m", "--cluster-name=prod", "--namespace=shop", "--only=loadbalancer,node", "--region=eu-west-1",
-		"--skip=version-skew", "--ignore-file=/etc/kubeseam/ignore.yaml", "--serve-report", "--probe",
+		"watch",
+		"--listen=:9808",
+		"--aws-interval=15m",
+		"--cluster-name=prod",
+		"--namespace=shop",
+		"--only=loadbalancer,node",
+		"--region=eu-west-1",
+		"--skip=version-skew",
+		"--ignore-file=/etc/kubeseam/ignore.yaml",
+		"--serve-report",
+		"--probe",
 	}
 	if args := c.chartPod(t).Spec.Containers[0].Args; !slices.Equal(args, want) {
 		t.Errorf("the arguments are %q", args)
@@ -152,13 +205,21 @@ func TestChartWithEverything(t *testing.T) {
 	if text := must(core.ConfigMaps(chartNamespace).Get(t.Context(), "kubeseam", metav1.GetOptions{}))(t).Data["ignore.yaml"]; text != ignored {
 		t.Errorf("the ignore file became %q", text)
 	}
-	if notes := must(core.ServiceAccounts(chartNamespace).Get(t.Context(), account, metav1.GetOptions{}))(t).Annotations; notes["eks.amazonaws.com/role-arn"] == "" {
+	if notes := must(
+		core.ServiceAccounts(chartNamespace).Get(t.Context(), account, metav1.GetOptions{}),
+	)(
+		t,
+	).Annotations; notes["eks.amazonaws.com/role-arn"] == "" {
 		t.Errorf("the ServiceAccount names no role: %v", notes)
 	}
 	kubeconfig := kubeconfigOf(t, account)
 	expectAccess(t, kubeconfig, true, append(probeAccess, "get configmap/edge-controller -n edge")...)
 	expectAccess(t, kubeconfig, false, "get pods --subresource=log -n default")
-	sh(t, dir, "kubectl get servicemonitor kubeseam -n kubeseam; kubectl get prometheusrule kubeseam -n kubeseam -o json | jq .spec > rules.json")
+	sh(
+		t,
+		dir,
+		"kubectl get servicemonitor kubeseam -n kubeseam; kubectl get prometheusrule kubeseam -n kubeseam -o json | jq .spec > rules.json",
+	)
 	run(t, exec.CommandContext(t.Context(), "promtool", "check", "rules", dir+"/rules.json")).expect(t, 0, "5 rules found")
 }
 

@@ -110,7 +110,14 @@ func (c *cluster) rearrange(random *rand.Rand, tables []string) {
 	for _, table := range must(c.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{Filters: inVPC}))(c.t).RouteTables {
 		for _, association := range table.Associations {
 			if !*association.Main {
-				must(c.ec2.DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: association.RouteTableAssociationId}))(c.t)
+				must(
+					c.ec2.DisassociateRouteTable(
+						ctx,
+						&ec2.DisassociateRouteTableInput{AssociationId: association.RouteTableAssociationId},
+					),
+				)(
+					c.t,
+				)
 			}
 		}
 	}
@@ -136,11 +143,19 @@ func TestNodeModelAgreesWithTheCloudController(t *testing.T) {
 		return func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}} }
 	}
 	changes := []func(*corev1.Node){
-		label("pool", "edge"), label("pool", "batch"),
-		label(corev1.LabelNodeExcludeBalancers, ""), label(corev1.LabelNodeExcludeBalancers, "true"), label(corev1.LabelNodeExcludeBalancers, "false"),
-		label("node-role.kubernetes.io/master", ""), label("node-role.kubernetes.io/control-plane", ""),
+		label("pool", "edge"),
+		label("pool", "batch"),
+		label(
+			corev1.LabelNodeExcludeBalancers,
+			"",
+		),
+		label(corev1.LabelNodeExcludeBalancers, "true"),
+		label(corev1.LabelNodeExcludeBalancers, "false"),
+		label("node-role.kubernetes.io/master", ""),
+		label("node-role.kubernetes.io/control-plane", ""),
 		label("alpha.service-controller.kubernetes.io/exclude-balancer", "true"),
-		taint("ToBeDeletedByClusterAutoscaler"), taint("karpenter.sh/disrupted"),
+		taint("ToBeDeletedByClusterAutoscaler"),
+		taint("karpenter.sh/disrupted"),
 		func(n *corev1.Node) { n.Spec.Unschedulable = true },
 		func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionFalse },
 		func(n *corev1.Node) { n.Spec.ProviderID = "" },
@@ -153,7 +168,12 @@ func TestNodeModelAgreesWithTheCloudController(t *testing.T) {
 	c.startCloudController(c.subnets["private-a"])
 
 	for i, selector := range []string{"", "pool", "pool=edge"} {
-		manifest := serviceFor(fmt.Sprint("nodes-", i), "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "target-node-labels": selector})
+		manifest := serviceFor(
+			fmt.Sprint("nodes-", i),
+			"web",
+			corev1.ServiceTypeLoadBalancer,
+			map[string]string{annotationPrefix + "target-node-labels": selector},
+		)
 		s := readWith(t, manifest)
 		var got []string
 		for _, node := range targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Or(nil).Eligible {

@@ -54,7 +54,11 @@ func newCluster(t testing.TB) *cluster {
 }
 
 func (c *cluster) clear() {
-	ctx, core, now := context.WithoutCancel(c.t.Context()), c.kube.CoreV1(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+	ctx, core, now := context.WithoutCancel(
+		c.t.Context(),
+	), c.kube.CoreV1(), metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)),
+	}
 	check := func(err error) {
 		if err != nil {
 			c.t.Error(err)
@@ -62,7 +66,8 @@ func (c *cluster) clear() {
 	}
 	for _, service := range must(core.Services(namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name!=kubernetes"}))(c.t).Items {
 		// The cloud controller has stopped, and will not remove its finalizer.
-		_, err := core.Services(namespace).Patch(ctx, service.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+		_, err := core.Services(namespace).
+			Patch(ctx, service.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		check(err)
 		if service.DeletionTimestamp == nil {
 			check(core.Services(namespace).Delete(ctx, service.Name, now))
@@ -80,9 +85,11 @@ func nodeOf(instance ec2.Instance) *corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{Name: *instance.InstanceId, Labels: map[string]string{corev1.LabelTopologyZone: zone}},
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///" + zone + "/" + *instance.InstanceId},
 		Status: corev1.NodeStatus{
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}},
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: *instance.PrivateIpAddress}},
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()},
+			},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: *instance.PrivateIpAddress}},
+			NodeInfo:  corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"},
 		},
 	}
 }
@@ -97,7 +104,10 @@ func (c *cluster) addWorkers(groups ...string) {
 		node := c.addNode(nodeOf(c.launch(1, zone, groups...)[0]))
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "web-" + zone, Labels: map[string]string{"app": "web"}},
-			Spec:       corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "web", Image: "example.com/web:1.0"}}},
+			Spec: corev1.PodSpec{
+				NodeName:   node.Name,
+				Containers: []corev1.Container{{Name: "web", Image: "example.com/web:1.0"}},
+			},
 		}
 		if err := c.runPod(pod, fmt.Sprintf("100.96.%d.2", i)); err != nil {
 			c.t.Fatal(err)
@@ -114,7 +124,10 @@ func (c *cluster) runPod(pod *corev1.Pod, address string) error {
 	}
 	created.Status.Phase, created.Status.PodIP, created.Status.ContainerStatuses = corev1.PodRunning, address, pod.Status.ContainerStatuses
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		created.Status.Conditions = append(created.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
+		created.Status.Conditions = append(
+			created.Status.Conditions,
+			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()},
+		)
 	}
 	_, err = pods.UpdateStatus(c.t.Context(), created, metav1.UpdateOptions{})
 	return err
@@ -125,7 +138,9 @@ func serviceFor(name, app string, kind corev1.ServiceType, annotations map[strin
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: namespace, Annotations: annotations},
 		Spec: corev1.ServiceSpec{
-			Type: kind, Selector: map[string]string{"app": app}, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(8080)}},
+			Type:     kind,
+			Selector: map[string]string{"app": app},
+			Ports:    []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(8080)}},
 		},
 	}
 }
@@ -137,12 +152,28 @@ func (c *cluster) addService(service *corev1.Service) *corev1.Service {
 // startCloudController runs the real controller, as if on an instance in the subnet.
 func (c *cluster) startCloudController(ownSubnet string) {
 	dir := c.t.TempDir()
-	settings := fmt.Sprintf("[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n", region, c.vpc, ownSubnet, clusterName)
+	settings := fmt.Sprintf(
+		"[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
+		region,
+		c.vpc,
+		ownSubnet,
+		clusterName,
+	)
 	writeFile(c.t, filepath.Join(dir, "cloud.conf"), settings)
-	cmd := exec.CommandContext(c.t.Context(), "aws-cloud-controller-manager",
-		"--cloud-provider=aws", "--cloud-config=cloud.conf", "--kubeconfig="+os.Getenv("KUBECONFIG"), "--cluster-name="+clusterName,
-		"--controllers=service-lb-controller", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0",
-		"--authentication-skip-lookup", "--v=2")
+	cmd := exec.CommandContext(
+		c.t.Context(),
+		"aws-cloud-controller-manager",
+		"--cloud-provider=aws",
+		"--cloud-config=cloud.conf",
+		"--kubeconfig="+os.Getenv("KUBECONFIG"),
+		"--cluster-name="+clusterName,
+		"--controllers=service-lb-controller",
+		"--configure-cloud-routes=false",
+		"--leader-elect=false",
+		"--secure-port=0",
+		"--authentication-skip-lookup",
+		"--v=2",
+	)
 	log := must(os.Create(c.controllerLog()))(c.t)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	if err := cmd.Start(); err != nil {
@@ -164,19 +195,34 @@ func (c *cluster) controllerLog() string {
 func (c *cluster) balancerOf(service *corev1.Service) elb.LoadBalancerDescription {
 	all := must(c.elb.DescribeLoadBalancers(c.t.Context(), &elbapi.DescribeLoadBalancersInput{}))(c.t).LoadBalancerDescriptions
 	uid := strings.ReplaceAll(string(service.UID), "-", "")
-	if i := slices.IndexFunc(all, func(b elb.LoadBalancerDescription) bool { return strings.HasPrefix("a"+uid, *b.LoadBalancerName) }); i >= 0 {
+	if i := slices.IndexFunc(
+		all,
+		func(b elb.LoadBalancerDescription) bool { return strings.HasPrefix("a"+uid, *b.LoadBalancerName) },
+	); i >= 0 {
 		return all[i]
 	}
 	return elb.LoadBalancerDescription{}
 }
 
 func (c *cluster) hasAddress(service *corev1.Service) bool {
-	return len(must(c.kube.CoreV1().Services(namespace).Get(c.t.Context(), service.Name, metav1.GetOptions{}))(c.t).Status.LoadBalancer.Ingress) > 0
+	return len(
+		must(
+			c.kube.CoreV1().Services(namespace).Get(c.t.Context(), service.Name, metav1.GetOptions{}),
+		)(
+			c.t,
+		).Status.LoadBalancer.Ingress,
+	) > 0
 }
 
 // warnings returns the messages of the cloud controller's failures on the Service.
 func (c *cluster) warnings(service *corev1.Service) string {
-	events := must(c.kube.CoreV1().Events(namespace).List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=SyncLoadBalancerFailed,involvedObject.uid=" + string(service.UID)}))(c.t)
+	events := must(
+		c.kube.CoreV1().
+			Events(namespace).
+			List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=SyncLoadBalancerFailed,involvedObject.uid=" + string(service.UID)}),
+	)(
+		c.t,
+	)
 	var messages []string
 	for _, event := range events.Items {
 		messages = append(messages, event.Message)

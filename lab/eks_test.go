@@ -48,7 +48,8 @@ func TestNodeTemplatesOfEKS(t *testing.T) {
 	// With no kubeconfig, the region's only EKS cluster is the one.
 	for _, variables := range [][]string{nil, {"KUBECONFIG=/dev/null"}} {
 		found := kubeseam(t, append(variables, "check", "-o", "json")...).expect(t, 0).report(t).Findings
-		if len(found) != 1 || found[0].Check != "sg-cluster-tag-ambiguous" || !slices.Equal(subject.Strings(found[0].Subjects), []string{"nodegroup/batch", "nodegroup/managed"}) {
+		if len(found) != 1 || found[0].Check != "sg-cluster-tag-ambiguous" ||
+			!slices.Equal(subject.Strings(found[0].Subjects), []string{"nodegroup/batch", "nodegroup/managed"}) {
 			t.Errorf("with %v: got %+v", variables, found)
 		}
 	}
@@ -60,7 +61,9 @@ func TestNetworkLoadBalancerOlderThanItsTags(t *testing.T) {
 	c.tag(map[string]string{"kubernetes.io/cluster/other": "shared"}, c.subnets["public-c"])
 	c.addWorkers()
 	c.startCloudController(c.subnets["private-a"])
-	service := c.addService(serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "type": "nlb"}))
+	service := c.addService(
+		serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "type": "nlb"}),
+	)
 	eventually(t, "the Service has an address", func() bool { return c.hasAddress(service) || c.warnings(service) != "" })
 	if warnings := c.warnings(service); warnings != "" {
 		t.Fatal(warnings)

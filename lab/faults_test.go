@@ -46,7 +46,10 @@ func verdictsOf(r report.Report) string { return fmt.Sprint(r.Findings, r.Unknow
 // untruths returns what a run with a fault says that the clean one does not bear out.
 func untruths(clean, faulty report.Report) (found []string) {
 	for _, f := range faulty.Findings {
-		if !slices.ContainsFunc(clean.Findings, func(g check.Finding) bool { return g.Check == f.Check && g.Severity >= f.Severity }) {
+		if !slices.ContainsFunc(
+			clean.Findings,
+			func(g check.Finding) bool { return g.Check == f.Check && g.Severity >= f.Severity },
+		) {
 			found = append(found, "gains "+f.Check+": "+f.Summary)
 		}
 	}
@@ -132,7 +135,16 @@ func TestCtrlCReportsWhatWasRead(t *testing.T) {
 	time.Sleep(3 * time.Second) // for the other calls
 	must(0, cmd.Process.Signal(os.Interrupt))(t)
 	_ = cmd.Wait() // the exit code tells
-	outcome{code: cmd.ProcessState.ExitCode(), stdout: out.String()}.expect(t, 2, "error vpc-dns-disabled", "route tables", "interrupted")
+	outcome{
+		code:   cmd.ProcessState.ExitCode(),
+		stdout: out.String(),
+	}.expect(
+		t,
+		2,
+		"error vpc-dns-disabled",
+		"route tables",
+		"interrupted",
+	)
 }
 
 // Between two reads a worker and a load balancer come, or go. Each call in turn sees the one state while all others see the other.
@@ -155,7 +167,13 @@ func TestObjectsComeAndGoBetweenReads(t *testing.T) {
 	must(0, c.runPod(pod, "100.96.9.2"))(t)
 	service := c.addService(serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, nil))
 	eventually(t, "the load balancer has the workers", func() bool {
-		endpoints := must(c.kube.DiscoveryV1().EndpointSlices(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=web"}))(t)
+		endpoints := must(
+			c.kube.DiscoveryV1().
+				EndpointSlices(namespace).
+				List(t.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=web"}),
+		)(
+			t,
+		)
 		return c.hasAddress(service) && len(c.balancerOf(service).Instances) == len(zones)+1 && len(endpoints.Items) > 0
 	})
 	after := record()

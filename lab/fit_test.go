@@ -72,7 +72,9 @@ func (c *cluster) addMix(random *rand.Rand, name string) {
 func randomZone(random *rand.Rand) string { return pick(random, "a", "a", "a", "b", "c") }
 
 func randomNode(random *rand.Rand, name string) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": pick(random, "web", "db", "db")}}}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"pool": pick(random, "web", "db", "db")}},
+	}
 	zone := region + randomZone(random)
 	for _, key := range []string{volumes.ZoneKey, volumes.LegacyZoneKey, volumes.DriverZoneKey} {
 		if random.IntN(4) > 0 {
@@ -99,7 +101,9 @@ func randomPod(random *rand.Rand, name string) *corev1.Pod {
 		requiring(corev1.NodeSelectorRequirement{Key: "pool", Operator: corev1.NodeSelectorOpNotIn, Values: []string{"web"}}),
 		requiring(corev1.NodeSelectorRequirement{Key: volumes.DriverZoneKey, Operator: corev1.NodeSelectorOpExists}),
 		requiring(volumes.In("pool", "web"), volumes.In(volumes.ZoneKey, region+"a")))
-	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
+	pod.Spec.Affinity = &corev1.Affinity{
+		NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required},
+	}
 	return pod
 }
 
@@ -108,7 +112,9 @@ func randomVolume(random *rand.Rand, name string) *corev1.PersistentVolume {
 	zone, key := randomZone(random), pick(random, volumes.ZoneKey, volumes.LegacyZoneKey)
 	volume := volumeIn(name, pick(random, key, key, volumes.DriverZoneKey), zone)
 	if random.IntN(2) == 0 {
-		volume.Spec.CSI, volume.Spec.AWSElasticBlockStore = nil, &corev1.AWSElasticBlockStoreVolumeSource{VolumeID: "vol-" + name} // Old volumes still have it.
+		volume.Spec.CSI, volume.Spec.AWSElasticBlockStore = nil, &corev1.AWSElasticBlockStoreVolumeSource{
+			VolumeID: "vol-" + name,
+		} // Old volumes still have it.
 	}
 	if random.IntN(2) == 0 {
 		volume.Labels = map[string]string{key: region + zone + pick(random, "", "", "__"+region+"b")}

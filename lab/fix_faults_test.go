@@ -68,13 +68,19 @@ var (
 func TestFixKilledAtEachWrite(t *testing.T) {
 	c := withManyFaults(t)
 	g, before := c.newGate(t), c.state()
-	done := g.kubeseam(t, applyNow...).expect(t, 0, "mended: lb-subnet-discovery", "mended: "+dnsCheck, "mended: volume-binds-early")
+	done := g.kubeseam(t, applyNow...).
+		expect(t, 0, "mended: lb-subnet-discovery", "mended: "+dnsCheck, "mended: volume-binds-early")
 	writes, after := g.count(), c.state()
 	t.Logf("%d writes:\n%s", writes, done.stdout)
 	g.kubeseam(t, undoNow...).expect(t, 0)
 	c.expectState(t, before)
 	done.expectNo(t, plantedPassword)
-	if text := sh(t, g.journals, "stat -c %a * && cat *"); !strings.HasPrefix(text, "600\n") || strings.Contains(text, plantedPassword) || strings.Contains(text, "IyEvYmlu") {
+	if text := sh(
+		t,
+		g.journals,
+		"stat -c %a * && cat *",
+	); !strings.HasPrefix(text, "600\n") || strings.Contains(text, plantedPassword) ||
+		strings.Contains(text, "IyEvYmlu") {
 		t.Errorf("the journal is open to others, or holds the user data:\n%s", text)
 	}
 
@@ -111,7 +117,11 @@ func TestFixRefuses(t *testing.T) {
 			_, _ = fmt.Fprint(w, "<Response><Errors><Error><Code>UnauthorizedOperation</Code></Error></Errors></Response>")
 		})
 		only := append(applyNow[:len(applyNow):len(applyNow)], "--only", "loadbalancer")
-		t.Log("\n" + g.kubeseam(t, only...).expect(t, 2, "done: tag", "Not done:", "needs the IAM permission ec2:CreateTags", "kubeseam undo").stdout)
+		t.Log(
+			"\n" + g.kubeseam(t, only...).
+				expect(t, 2, "done: tag", "Not done:", "needs the IAM permission ec2:CreateTags", "kubeseam undo").
+				stdout,
+		)
 		g.expectWrites(t, 2)
 		g.kubeseam(t, only...).expect(t, 0, "half made", "mended: lb-subnet-discovery")
 		g.kubeseam(t, undoNow...).expect(t, 0)
@@ -121,7 +131,8 @@ func TestFixRefuses(t *testing.T) {
 	t.Run("a no, and a value that changes while it asks", func(t *testing.T) {
 		g := c.newGate(t)
 		g.answer(t, "no", func() {}).expect(t, 2, "cluster demo", "AWS account 123456789012", "nothing was changed")
-		g.answer(t, "yes", func() { c.tag(map[string]string{clusterKey: "theirs"}, subnet) }).expect(t, 2, "has changed: it is theirs", "Nothing was changed")
+		g.answer(t, "yes", func() { c.tag(map[string]string{clusterKey: "theirs"}, subnet) }).
+			expect(t, 2, "has changed: it is theirs", "Nothing was changed")
 		g.expectWrites(t, 0)
 		g.kubeseam(t, "undo").expect(t, 2, "no fix --apply has left a journal")
 		sh(t, "", untag)
@@ -164,7 +175,8 @@ func TestFixRefuses(t *testing.T) {
 		c.tag(map[string]string{"aws:cloudformation:stack-name": "network"}, subnet)
 		sh(t, "", `kubectl annotate storageclass gp3 meta.helm.sh/release-name=ebs
 			aws autoscaling create-or-update-tags --tags ResourceId=next,ResourceType=auto-scaling-group,Key=ManagedBy,Value=Terraform,PropagateAtLaunch=false`)
-		g.kubeseam(t, applyNow...).expect(t, 0, "CloudFormation (network) owns", "Helm (ebs) owns", "Terraform owns", "set the tag "+clusterKey+" of subnet/"+subnet+" to shared", "Nothing was changed")
+		g.kubeseam(t, applyNow...).
+			expect(t, 0, "CloudFormation (network) owns", "Helm (ebs) owns", "Terraform owns", "set the tag "+clusterKey+" of subnet/"+subnet+" to shared", "Nothing was changed")
 		g.expectWrites(t, 0)
 	})
 }

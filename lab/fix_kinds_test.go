@@ -131,13 +131,22 @@ func TestEveryKindOfEdit(t *testing.T) {
 	c.setDNSHostnames(false)
 	c.create(t, editTargets)
 	sh(t, "", "kubectl wait --for condition=established crd/clusterissuers.cert-manager.io")
-	c.create(t, `{"apiVersion": "cert-manager.io/v1", "kind": "ClusterIssuer", "metadata": {"name": "acme"}, "spec": {"acme": {"solvers": [{"dns01": {}}, {"http01": {"ingress": {"class": "old"}}}]}}}`)
+	c.create(
+		t,
+		`{"apiVersion": "cert-manager.io/v1", "kind": "ClusterIssuer", "metadata": {"name": "acme"}, "spec": {"acme": {"solvers": [{"dns01": {}}, {"http01": {"ingress": {"class": "old"}}}]}}}`,
+	)
 	t.Cleanup(func() {
-		cleanUp(t, "kubectl delete --ignore-not-found storageclass gp3-wait; kubectl delete --ignore-not-found configmap aws-auth -n kube-system")
+		cleanUp(
+			t,
+			"kubectl delete --ignore-not-found storageclass gp3-wait; kubectl delete --ignore-not-found configmap aws-auth -n kube-system",
+		)
 	})
 	var rules []rbacv1.PolicyRule
 	for _, rule := range testrights.FixRules() {
-		rules = append(rules, rbacv1.PolicyRule{APIGroups: rule.Groups, Resources: rule.Resources, ResourceNames: rule.Names, Verbs: rule.Verbs})
+		rules = append(
+			rules,
+			rbacv1.PolicyRule{APIGroups: rule.Groups, Resources: rule.Resources, ResourceNames: rule.Names, Verbs: rule.Verbs},
+		)
 	}
 	c.allow("fixer", rules...)
 	entries, node := serveEntries(t), standInForNode(t)
@@ -148,7 +157,10 @@ func TestEveryKindOfEdit(t *testing.T) {
 		return s
 	}
 
-	world := live.Connect(t.Context(), live.Options{Kubernetes: &kubeapi.Options{As: "fixer"}, AWS: &awsapi.Options{}, Machine: true})
+	world := live.Connect(
+		t.Context(),
+		live.Options{Kubernetes: &kubeapi.Options{As: "fixer"}, AWS: &awsapi.Options{}, Machine: true},
+	)
 	untested := edit.Kinds()
 	for _, edits := range c.editsOfEveryKind(node) {
 		t.Log(edits[0])
@@ -157,7 +169,11 @@ func TestEveryKindOfEdit(t *testing.T) {
 			fix.Entries = append(fix.Entries, &journal.Entry{Edit: e, State: journal.Planned})
 			untested = slices.DeleteFunc(untested, func(kind edit.Kind) bool { return kind == e.Kind })
 		}
-		run := apply.Run{Journal: journal.Folder(t.TempDir()).New(world.Place, time.Now()), World: world, Tell: func(edit.Edit, edit.Value) {}}
+		run := apply.Run{
+			Journal: journal.Folder(t.TempDir()).New(world.Place, time.Now()),
+			World:   world,
+			Tell:    func(edit.Edit, edit.Value) {},
+		}
 		must(0, run.Apply(t.Context(), []*journal.Fix{fix}))(t)
 		after := snapshotState()
 		if maps.Equal(before, after) || len(run.Journal.Entries(journal.Done)) != len(edits) {
@@ -186,41 +202,158 @@ func TestEveryKindOfEdit(t *testing.T) {
 
 func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 	const solver = "/spec/acme/solvers/1/http01/ingress/"
-	to, subnet, web := edit.To, &aws.Resource{ID: c.subnets["public-a"], Tags: aws.Tags{"Name": "public-a"}}, &kube.Meta{Namespace: namespace, Name: "web"}
+	to, subnet, web := edit.To, &aws.Resource{
+		ID:   c.subnets["public-a"],
+		Tags: aws.Tags{"Name": "public-a"},
+	}, &kube.Meta{
+		Namespace: namespace,
+		Name:      "web",
+	}
 	userData := func(template string, old edit.Value) edit.Edit {
-		return edit.Edit{Kind: edit.UserData, Target: subject.Parse("launchtemplate/" + template), Field: "DNS address", Old: old, New: to(dnsAddress), Base: "1"}
+		return edit.Edit{
+			Kind:   edit.UserData,
+			Target: subject.Parse("launchtemplate/" + template),
+			Field:  "DNS address",
+			Old:    old,
+			New:    to(dnsAddress),
+			Base:   "1",
+		}
 	}
 	line := func(role, base string) edit.Edit {
 		arn := "arn:aws:iam::123456789012:role/" + role
-		return edit.Edit{Kind: edit.AuthLine, Target: subject.Parse("configmap/" + kube.AWSAuthMap), Field: arn, New: to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`), Base: base}
+		return edit.Edit{
+			Kind:   edit.AuthLine,
+			Target: subject.Parse("configmap/" + kube.AWSAuthMap),
+			Field:  arn,
+			New:    to(`- {rolearn: "` + arn + `", username: "system:node:{{SessionName}}"}`),
+			Base:   base,
+		}
 	}
 	latest := c.addEmptyGroup("latest", "$Latest", "#!/bin/bash\n  sudo /etc/eks/bootstrap.sh demo\necho $1 \\1")
-	standard, pinned := c.addEmptyGroup("standard", "$Default", bootstrap("172.20.0.10")), c.addEmptyGroup("pinned", "1", bootstrap("172.20.0.10"))
+	standard, pinned := c.addEmptyGroup(
+		"standard",
+		"$Default",
+		bootstrap("172.20.0.10"),
+	), c.addEmptyGroup(
+		"pinned",
+		"1",
+		bootstrap("172.20.0.10"),
+	)
 	wrongDNS := to("172.20.0.10")
 	return [][]edit.Edit{
-		{edit.SetTag(edit.SubnetTag, subnet, awkward, to(awkward)), edit.SetTag(edit.SubnetTag, subnet, "Name", to("")), edit.SetTag(edit.SubnetTag, subnet, "plain", to("1"))},
-		{edit.SetTag(edit.SecurityGroupTag, &aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}}, clusterKey, edit.None)},
-		{{Kind: edit.ScalingGroupTag, Target: subject.Parse("autoscalinggroup/latest"), Field: awkward, New: to(awkward)}},
-		{{Kind: edit.VPCAttribute, Target: subject.Parse("vpc/" + c.vpc), Field: aws.DNSHostnames, Old: to("false"), New: to("true")}},
 		{
-			edit.Allow(aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}}),
-			edit.Allow(aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")}}),
-			edit.Allow(aws.RulePiece{Of: c.nodeGroup, Egress: true, GroupRule: aws.GroupRule{Ports: inet.Port(inet.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")}}),
+			edit.SetTag(edit.SubnetTag, subnet, awkward, to(awkward)),
+			edit.SetTag(edit.SubnetTag, subnet, "Name", to("")),
+			edit.SetTag(edit.SubnetTag, subnet, "plain", to("1")),
 		},
-		{{Kind: edit.AccessEntry, Target: subject.Parse("cluster/demo"), Field: "arn:aws:iam::123456789012:role/team/node", New: to("EC2_LINUX")}},
+		{
+			edit.SetTag(
+				edit.SecurityGroupTag,
+				&aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}},
+				clusterKey,
+				edit.None,
+			),
+		},
+		{{Kind: edit.ScalingGroupTag, Target: subject.Parse("autoscalinggroup/latest"), Field: awkward, New: to(awkward)}},
+		{
+			{
+				Kind:   edit.VPCAttribute,
+				Target: subject.Parse("vpc/" + c.vpc),
+				Field:  aws.DNSHostnames,
+				Old:    to("false"),
+				New:    to("true"),
+			},
+		},
+		{
+			edit.Allow(
+				aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}},
+			),
+			edit.Allow(
+				aws.RulePiece{
+					Of:        c.nodeGroup,
+					GroupRule: aws.GroupRule{Ports: inet.Port(inet.IPInIP, 0), Range: netip.MustParsePrefix("fd00::/64")},
+				},
+			),
+			edit.Allow(
+				aws.RulePiece{
+					Of:        c.nodeGroup,
+					Egress:    true,
+					GroupRule: aws.GroupRule{Ports: inet.Port(inet.TCP, 443), Range: netip.MustParsePrefix("10.20.0.0/22")},
+				},
+			),
+		},
+		{
+			{
+				Kind:   edit.AccessEntry,
+				Target: subject.Parse("cluster/demo"),
+				Field:  "arn:aws:iam::123456789012:role/team/node",
+				New:    to("EC2_LINUX"),
+			},
+		},
 		{userData(latest, edit.None)},
-		{userData(standard, wrongDNS), {Kind: edit.DefaultVersion, Target: subject.Parse("launchtemplate/" + standard), Old: to("1"), New: to(edit.NewVersion)}},
-		{userData(pinned, wrongDNS), {Kind: edit.GroupVersion, Target: subject.Parse("autoscalinggroup/pinned"), Field: pinned, Old: to("1"), New: to(edit.NewVersion)}},
-		{edit.Annotate(edit.Annotation, kube.Services, web, "a", awkward), {Kind: edit.Annotation, Target: subject.Parse("service/default/web"), Field: "old", Old: to("value"), New: to("")}, edit.Nudge(kube.Services, web)},
+		{
+			userData(standard, wrongDNS),
+			{
+				Kind:   edit.DefaultVersion,
+				Target: subject.Parse("launchtemplate/" + standard),
+				Old:    to("1"),
+				New:    to(edit.NewVersion),
+			},
+		},
+		{
+			userData(pinned, wrongDNS),
+			{
+				Kind:   edit.GroupVersion,
+				Target: subject.Parse("autoscalinggroup/pinned"),
+				Field:  pinned,
+				Old:    to("1"),
+				New:    to(edit.NewVersion),
+			},
+		},
+		{
+			edit.Annotate(edit.Annotation, kube.Services, web, "a", awkward),
+			{Kind: edit.Annotation, Target: subject.Parse("service/default/web"), Field: "old", Old: to("value"), New: to("")},
+			edit.Nudge(kube.Services, web),
+		},
 		{line("first", edit.NoMap)},
 		{line("second", "")},
-		{{Kind: edit.Server, Target: subject.Parse("configmap/" + kube.ProxyMap), Old: to("https://10.30.0.1"), New: to("https://[fd00::1]:6443")}, edit.RollOut(kube.ProxyMap)},
-		{{Kind: edit.ProxyName, Target: subject.Parse("daemonset/" + kube.ProxyMap), Field: "kube-proxy", New: to(edit.NameFlag), Base: "1/args"}},
+		{
+			{
+				Kind:   edit.Server,
+				Target: subject.Parse("configmap/" + kube.ProxyMap),
+				Old:    to("https://10.30.0.1"),
+				New:    to("https://[fd00::1]:6443"),
+			},
+			edit.RollOut(kube.ProxyMap),
+		},
+		{
+			{
+				Kind:   edit.ProxyName,
+				Target: subject.Parse("daemonset/" + kube.ProxyMap),
+				Field:  "kube-proxy",
+				New:    to(edit.NameFlag),
+				Base:   "1/args",
+			},
+		},
 		{
 			{Kind: edit.SolverClass, Target: subject.Parse("clusterissuer/acme"), Field: solver + "class", Old: to("old")},
-			{Kind: edit.SolverClass, Target: subject.Parse("clusterissuer/acme"), Field: solver + "ingressClassName", New: to(awkward)},
+			{
+				Kind:   edit.SolverClass,
+				Target: subject.Parse("clusterissuer/acme"),
+				Field:  solver + "ingressClassName",
+				New:    to(awkward),
+			},
 		},
-		{edit.CopyClass("gp3", "gp3-wait"), edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: "gp3-wait"}, "storageclass.kubernetes.io/is-default-class", "true")},
+		{
+			edit.CopyClass("gp3", "gp3-wait"),
+			edit.Annotate(
+				edit.DefaultClass,
+				kube.StorageClasses,
+				&kube.Meta{Name: "gp3-wait"},
+				"storageclass.kubernetes.io/is-default-class",
+				"true",
+			),
+		},
 		{
 			{Kind: edit.FileDNS, Target: subject.Parse("file/" + node + "/" + awkward), Old: wrongDNS, New: to(dnsAddress)},
 			{Kind: edit.RestartKubelet, Target: subject.Parse("unit/kubelet"), Old: to("running"), New: to("restarted")},

@@ -16,12 +16,14 @@ func (c *cluster) mendAndUndo(t *testing.T, check string, mended, broken func() 
 	gate, before := c.newGate(t), c.state()
 	preview := gate.kubeseam(t, append([]string{"fix"}, flags...)...).expect(t, 0, "disruptive "+check, "Nothing was changed")
 	t.Log("\n" + preview.stdout)
-	gate.kubeseam(t, append([]string{"fix", "--apply", "--yes"}, flags...)...).expect(t, 0, "needs --allow-disruptive", "Nothing was changed")
+	gate.kubeseam(t, append([]string{"fix", "--apply", "--yes"}, flags...)...).
+		expect(t, 0, "needs --allow-disruptive", "Nothing was changed")
 	gate.kubeseam(t, "check").expect(t, 1)
 	gate.kubeseam(t, "why", "service/default/web").expect(t, 1)
 	gate.expectWrites(t, 0)
 
-	done := gate.kubeseam(t, append(applyAll, flags...)...).expect(t, 0, "cluster demo at", "AWS account 123456789012", "mended: "+check)
+	done := gate.kubeseam(t, append(applyAll, flags...)...).
+		expect(t, 0, "cluster demo at", "AWS account 123456789012", "mended: "+check)
 	t.Log("\n" + strings.TrimPrefix(done.stdout, strings.Split(preview.stdout, "Nothing was")[0]) + done.stderr)
 	eventually(t, "the controller has acted", mended)
 	after := c.state()
@@ -93,7 +95,11 @@ func TestFixMendsStaleClusterInfo(t *testing.T) {
 	resigned(func() { sh(t, "", strings.Join(commands, "")) })
 	pasted := c.state()
 	resigned(func() {
-		sh(t, "", "kubectl get configmap cluster-info -n kube-public -o yaml | sed s/"+secondAddress+"/"+firstAddress+"/ | kubectl replace -f -")
+		sh(
+			t,
+			"",
+			"kubectl get configmap cluster-info -n kube-public -o yaml | sed s/"+secondAddress+"/"+firstAddress+"/ | kubectl replace -f -",
+		)
 	})
 
 	resigned(func() { kubeseam(t, append(applyAll, "--probe")...).expect(t, 0, "mended: "+addressCheck) })
@@ -111,19 +117,33 @@ func TestFixMendsThisNode(t *testing.T) {
 	c.tagRoles()
 	m := c.boot()
 	m.startKubelet(wrongDNS)
-	access := "KUBECONFIG=" + os.Getenv("KUBECONFIG") + " XDG_STATE_HOME=/run/state AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" + region
+	access := "KUBECONFIG=" + os.Getenv(
+		"KUBECONFIG",
+	) + " XDG_STATE_HOME=/run/state AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" + region
 	serves := func(address string) {
 		t.Helper()
 		eventually(t, "the kubelet serves "+address, func() bool {
-			return strings.Contains(sh(t, "", "kubectl get --raw /api/v1/nodes/"+m.name+"/proxy/configz || true"), `"clusterDNS":["`+address+`"]`)
+			return strings.Contains(
+				sh(t, "", "kubectl get --raw /api/v1/nodes/"+m.name+"/proxy/configz || true"),
+				`"clusterDNS":["`+address+`"]`,
+			)
 		})
 	}
 	cycle := func(file string) {
 		t.Helper()
 		before := string(must(os.ReadFile(m.path(file)))(t))
-		m.sh(t, access+" kubeseam fix --node --apply --yes --allow-disruptive").expect(t, 0, "machine "+m.name, "file/"+file, "mended: "+dnsCheck)
+		m.sh(t, access+" kubeseam fix --node --apply --yes --allow-disruptive").
+			expect(t, 0, "machine "+m.name, "file/"+file, "mended: "+dnsCheck)
 		serves(dnsAddress)
-		kubeseam(t, "undo", m.path("/run/state/kubeseam/journals/")+"/"+strings.TrimSpace(m.sh(t, "ls /run/state/kubeseam/journals | tail -n 1").stdout)).expect(t, 2, "is for machine "+m.name)
+		kubeseam(
+			t,
+			"undo",
+			m.path(
+				"/run/state/kubeseam/journals/",
+			)+"/"+strings.TrimSpace(
+				m.sh(t, "ls /run/state/kubeseam/journals | tail -n 1").stdout,
+			),
+		).expect(t, 2, "is for machine "+m.name)
 		m.sh(t, access+" kubeseam undo --apply --yes").expect(t, 0)
 		serves(wrongDNS)
 		if after := string(must(os.ReadFile(m.path(file)))(t)); after != before {

@@ -42,7 +42,11 @@ func (c *cluster) newGate(t *testing.T) *gate {
 	toMoto := httputil.NewSingleHostReverseProxy(must(url.Parse(os.Getenv("AWS_ENDPOINT_URL")))(t))
 	toKubernetes := httputil.NewSingleHostReverseProxy(must(url.Parse(c.config.Host))(t))
 	toKubernetes.Transport = must(rest.TransportFor(c.config))(t)
-	g.variables = []string{"AWS_ENDPOINT_URL=" + g.serve(t, toMoto), "KUBECONFIG=" + kubeconfigAt(t, g.serve(t, toKubernetes)), "XDG_STATE_HOME=" + state}
+	g.variables = []string{
+		"AWS_ENDPOINT_URL=" + g.serve(t, toMoto),
+		"KUBECONFIG=" + kubeconfigAt(t, g.serve(t, toKubernetes)),
+		"XDG_STATE_HOME=" + state,
+	}
 	return g
 }
 

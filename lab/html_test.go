@@ -128,7 +128,8 @@ func TestHTMLWithHostileNames(t *testing.T) {
 
 	// Markup that did get through would meet the policy, and this test would hear of it.
 	b.open(strings.Replace(troubledReport(t), "<main>", "<main>"+markup, 1))
-	if complaints := b.takeComplaints(); evaluate[bool](b, `"injected" in window`) || !strings.Contains(complaints, "Content Security Policy") {
+	if complaints := b.takeComplaints(); evaluate[bool](b, `"injected" in window`) ||
+		!strings.Contains(complaints, "Content Security Policy") {
 		t.Errorf("the policy did not stop planted markup: %s", complaints)
 	}
 	b.open("<!doctype html>") // ends the planted page, which may still be complaining
@@ -179,7 +180,10 @@ func TestHTMLOfEachDemo(t *testing.T) {
 		}
 		b.do(chromedp.EmulateViewport(1216, 800))
 		if *screenshot != "" && incident == demo.Incidents[0] {
-			bottom := evaluate[int64](b, `Math.ceil(document.querySelector("#findings").getBoundingClientRect().bottom + scrollY) + 12`)
+			bottom := evaluate[int64](
+				b,
+				`Math.ceil(document.querySelector("#findings").getBoundingClientRect().bottom + scrollY) + 12`,
+			)
 			b.do(chromedp.EmulateViewport(1216, bottom))
 			b.saveScreenshot(*screenshot)
 		}
@@ -187,7 +191,11 @@ func TestHTMLOfEachDemo(t *testing.T) {
 
 	const background = "getComputedStyle(document.body).backgroundColor"
 	light := evaluate[string](b, background)
-	command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
+	command(
+		b,
+		emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}},
+	)
 	if dark := evaluate[string](b, background); dark == light {
 		t.Errorf("the page is %s in the dark too", dark)
 	}

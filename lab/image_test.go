@@ -60,7 +60,10 @@ func asEKS(t testing.TB, intercept func(http.ResponseWriter, []byte) (answered b
 		}
 		cluster := described["cluster"]
 		cluster["certificateAuthority"] = map[string]string{"data": ca}
-		if given := cluster["kubernetesNetworkConfig"].(map[string]any)["serviceIpv4Cidr"].(string); strings.Contains(given, ":") {
+		if given := cluster["kubernetesNetworkConfig"].(map[string]any)["serviceIpv4Cidr"].(string); strings.Contains(
+			given,
+			":",
+		) {
 			cluster["kubernetesNetworkConfig"] = map[string]string{"ipFamily": "ipv6", "serviceIpv6Cidr": given}
 		}
 		return json.NewEncoder(w).Encode(described) == nil
@@ -87,11 +90,22 @@ users: [{name: kubelet, user: {exec: {apiVersion: client.authentication.k8s.io/v
 func newImage(t *testing.T, system string) *image {
 	a := newAccount(t)
 	instance := must(a.ec2.RunInstances(t.Context(), a.instanceInput(1, "a")))(t).Instances[0]
-	i := &image{T: t, root: t.TempDir(), id: *instance.InstanceId, name: *instance.PrivateDnsName, endpoint: a.addClusterIn(clusterName, customRange)}
+	i := &image{
+		T:        t,
+		root:     t.TempDir(),
+		id:       *instance.InstanceId,
+		name:     *instance.PrivateDnsName,
+		endpoint: a.addClusterIn(clusterName, customRange),
+	}
 	a.addClusterIn("other", "10.100.0.0/16")
 	metadata := httptest.NewServer(http.HandlerFunc(i.serveMetadata))
 	t.Cleanup(metadata.Close)
-	i.variables = []string{"KUBECONFIG=/dev/null", "AWS_EC2_METADATA_DISABLED=false", "AWS_EC2_METADATA_SERVICE_ENDPOINT=" + metadata.URL, asEKS(t, nil)}
+	i.variables = []string{
+		"KUBECONFIG=/dev/null",
+		"AWS_EC2_METADATA_DISABLED=false",
+		"AWS_EC2_METADATA_SERVICE_ENDPOINT=" + metadata.URL,
+		asEKS(t, nil),
+	}
 
 	i.write("/etc/hostname", i.bareName()+"\n")
 	i.write("/var/lib/cloud/data/instance-id", i.id+"\n")
@@ -107,9 +121,15 @@ func newImage(t *testing.T, system string) *image {
 		i.write("/var/tmp/launched-with", "")
 		i.writeUnit("kubelet", "EnvironmentFile=/etc/eks/kubelet/environment\nExecStart=/usr/bin/kubelet $NODEADM_KUBELET_ARGS")
 		i.writeUnit("nodeadm-config", "ExecStart=/usr/bin/nodeadm init --skip run --config-source imds://user-data")
-		i.writeUnit("nodeadm-run", "ExecStart=/usr/bin/nodeadm init --skip config --config-source imds://user-data --config-source file:///etc/eks/nodeadm.d/")
+		i.writeUnit(
+			"nodeadm-run",
+			"ExecStart=/usr/bin/nodeadm init --skip config --config-source imds://user-data --config-source file:///etc/eks/nodeadm.d/",
+		)
 	default:
-		i.write("/etc/os-release", map[string]string{"al2": "PRETTY_NAME=\"Amazon Linux 2\"\n", "ubuntu": "PRETTY_NAME=\"Ubuntu 20.04.3 LTS\"\n"}[system])
+		i.write(
+			"/etc/os-release",
+			map[string]string{"al2": "PRETTY_NAME=\"Amazon Linux 2\"\n", "ubuntu": "PRETTY_NAME=\"Ubuntu 20.04.3 LTS\"\n"}[system],
+		)
 		i.write("/var/lib/kubelet/kubeconfig", kubeconfigTemplate)
 		i.install(linuxScript, map[string]string{"al2": "/usr/bin/systemctl", "ubuntu": "/usr/bin/snap"}[system])
 	}
@@ -171,14 +191,23 @@ func (i *image) run(words ...string) {
 
 func (i *image) bootstrap(flags ...string) outcome {
 	i.Helper()
-	return i.beside(append([]string{"kubeseam", "node", "bootstrap", "--cluster-name", clusterName, "--root", i.root}, flags...)...)
+	return i.beside(
+		append([]string{"kubeseam", "node", "bootstrap", "--cluster-name", clusterName, "--root", i.root}, flags...)...)
 }
 
 // check checks the root beside what AWS says of the cluster and the instance.
 func (i *image) check() outcome {
 	i.Helper()
 	saved := i.TempDir()
-	sh(i, saved, fmt.Sprintf("export %s; aws eks describe-cluster --name %s > cluster.json; aws ec2 describe-instances > instances.json", i.variables[3], clusterName))
+	sh(
+		i,
+		saved,
+		fmt.Sprintf(
+			"export %s; aws eks describe-cluster --name %s > cluster.json; aws ec2 describe-instances > instances.json",
+			i.variables[3],
+			clusterName,
+		),
+	)
 	return kubeseam(i, "check", "-o", "json", i.root, saved)
 }
 

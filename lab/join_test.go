@@ -51,7 +51,14 @@ func (m *labMachine) join(t *testing.T, flags string, code int, words ...string)
 	t.Helper()
 	pin := sh(t, "", `openssl x509 -pubkey -noout -in "$KUBESEAM_LAB/ca.crt" | openssl pkey -pubin -outform der | sha256sum`)[:64]
 	log = t.TempDir() + "/join.log"
-	line := fmt.Sprintf("kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash sha256:%s --ignore-preflight-errors=all %s 2>&1", secondAddress, tokenID, tokenSecret, pin, flags)
+	line := fmt.Sprintf(
+		"kubeadm join %s --token %s.%s --discovery-token-ca-cert-hash sha256:%s --ignore-preflight-errors=all %s 2>&1",
+		secondAddress,
+		tokenID,
+		tokenSecret,
+		pin,
+		flags,
+	)
 	writeFile(t, log, m.sh(t, line).expect(t, code, words...).stdout)
 	return log
 }
@@ -75,7 +82,8 @@ func TestJoinThroughASecondAddress(t *testing.T) {
 		o := kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...).expect(t, 1)
 		found := o.finding(t, addressCheck)
 		// Only the verbose log tells which address was typed.
-		if found.Severity != check.Error || !shows(found, firstAddress) || (inputs[0] == verbose && !shows(found, secondAddress)) {
+		if found.Severity != check.Error || !shows(found, firstAddress) ||
+			(inputs[0] == verbose && !shows(found, secondAddress)) {
 			t.Errorf("with %v: want an error that shows the addresses, got %+v", inputs, found)
 		}
 		o.expectNo(t, tokenSecret)

@@ -39,7 +39,17 @@ func newMix(random *rand.Rand) mix {
 	count := func() string { serial++; return strconv.Itoa(serial) }
 	address := func() string { return "10.96.0." + count() }
 	fields := func() string {
-		dns := pick(random, "", "", "null", "[]", "["+address()+"]", "["+address()+"]", "["+address()+", "+address()+"]", "\n- "+address()+"\n- "+address())
+		dns := pick(
+			random,
+			"",
+			"",
+			"null",
+			"[]",
+			"["+address()+"]",
+			"["+address()+"]",
+			"["+address()+", "+address()+"]",
+			"\n- "+address()+"\n- "+address(),
+		)
 		pods := pick(random, "", "", "null", "0", count(), count(), count())
 		return map[bool]string{true: "clusterDNS: " + dns + "\n"}[dns != ""] + map[bool]string{true: "maxPods: " + pods + "\n"}[pods != ""]
 	}
@@ -74,12 +84,18 @@ func (x mix) install(t *testing.T, m *labMachine) {
 // namesEmptyDir reports whether a copy of the machine cannot be told from one whose drop-ins were left behind.
 func (x mix) namesEmptyDir() bool {
 	isDropIn := func(name string) bool { return path.Ext(name) == ".conf" }
-	return strings.Contains(strings.Join(x.flags, " "), "--config-dir") && !slices.ContainsFunc(slices.Collect(maps.Keys(x.dropIns)), isDropIn)
+	return strings.Contains(strings.Join(x.flags, " "), "--config-dir") &&
+		!slices.ContainsFunc(slices.Collect(maps.Keys(x.dropIns)), isDropIn)
 }
 
 func testKubeletModel(t *testing.T, m *labMachine) {
 	const mixes = 50
-	layers := map[kubelet.Layer]string{kubelet.Default: "default", kubelet.File: "file", kubelet.DropIn: "drop-in", kubelet.Flag: "flag"}
+	layers := map[kubelet.Layer]string{
+		kubelet.Default: "default",
+		kubelet.File:    "file",
+		kubelet.DropIn:  "drop-in",
+		kubelet.Flag:    "flag",
+	}
 	outcomes := tally{}
 	for seed := range uint64(mixes) {
 		x := newMix(rand.New(rand.NewPCG(seed, 3)))
@@ -91,13 +107,32 @@ func testKubeletModel(t *testing.T, m *labMachine) {
 		for key, want := range served {
 			got := kubelet.Effective(onNode, key)
 			if !got.IsKnown() || got.Or(kubelet.Value{}).Text != want {
-				t.Errorf("seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q", seed, key, got.Or(kubelet.Value{}), want, x)
+				t.Errorf(
+					"seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q",
+					seed,
+					key,
+					got.Or(kubelet.Value{}),
+					want,
+					x,
+				)
 			}
 			outcomes[string(key)+" by "+layers[got.Or(kubelet.Value{}).Layer]]++
 
 			isUnknown := x.namesEmptyDir() && got.Or(kubelet.Value{}).Layer != kubelet.Flag
-			if got = kubelet.Effective(saved, key); got.IsKnown() == isUnknown || (got.IsKnown() && got.Or(kubelet.Value{}).Text != want) {
-				t.Errorf("seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q", seed, key, got.Or(kubelet.Value{}), got.Gap(), want, x)
+			if got = kubelet.Effective(
+				saved,
+				key,
+			); got.IsKnown() == isUnknown ||
+				(got.IsKnown() && got.Or(kubelet.Value{}).Text != want) {
+				t.Errorf(
+					"seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q",
+					seed,
+					key,
+					got.Or(kubelet.Value{}),
+					got.Gap(),
+					want,
+					x,
+				)
 			}
 		}
 		if !x.namesEmptyDir() {
@@ -130,7 +165,10 @@ func parseConfigz(t *testing.T, raw []byte) map[machine.Key]string {
 		t.Fatal(err)
 	}
 	served := configz.KubeletConfig
-	return map[machine.Key]string{machine.ClusterDNS: strings.Join(served.ClusterDNS, ","), machine.MaxPods: strconv.Itoa(served.MaxPods)}
+	return map[machine.Key]string{
+		machine.ClusterDNS: strings.Join(served.ClusterDNS, ","),
+		machine.MaxPods:    strconv.Itoa(served.MaxPods),
+	}
 }
 
 func readMachine(t *testing.T, opts source.Options) *machine.Machine {

@@ -21,7 +21,13 @@ type tagger struct {
 }
 
 func newTagger(random *rand.Rand) tagger {
-	return tagger{random, pick(random, 0, 0.3, 0.6, 0.9), pick(random, 0, 0, 0.3, 0.8), pick(random, 0, 0.3, 0.3, 1), pick(random, 0, 0, 0.2)}
+	return tagger{
+		random,
+		pick(random, 0, 0.3, 0.6, 0.9),
+		pick(random, 0, 0, 0.3, 0.8),
+		pick(random, 0, 0.3, 0.3, 1),
+		pick(random, 0, 0, 0.2),
+	}
 }
 
 func (g tagger) tags(cluster string) map[string]string {

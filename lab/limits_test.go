@@ -59,7 +59,17 @@ func TestInputPastEachLimit(t *testing.T) {
 			if input.content != "" {
 				must(0, os.WriteFile(dir+"/"+input.name, []byte(input.content), 0o600))(t)
 			}
-			run(t, exec.CommandContext(t.Context(), "prlimit", fmt.Sprint("--data=", 1<<30), "kubeseam", "check", dir+"/"+input.name)).expect(t, 2, input.says)
+			run(
+				t,
+				exec.CommandContext(
+					t.Context(),
+					"prlimit",
+					fmt.Sprint("--data=", 1<<30),
+					"kubeseam",
+					"check",
+					dir+"/"+input.name,
+				),
+			).expect(t, 2, input.says)
 		})
 	}
 }
@@ -72,7 +82,11 @@ func TestInputBelowTheLimitsFitsInMemory(t *testing.T) {
 		var list strings.Builder
 		list.WriteString("apiVersion: v1\nkind: List\nitems:\n- &first {apiVersion: v1, kind: Pod, metadata: {name: first}}\n")
 		for i := range pods {
-			fmt.Fprintf(&list, "- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: p%d\n  spec:\n    containers:\n    - name: a\n      image: b\n", i)
+			fmt.Fprintf(
+				&list,
+				"- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: p%d\n  spec:\n    containers:\n    - name: a\n      image: b\n",
+				i,
+			)
 		}
 		return list.String()
 	}

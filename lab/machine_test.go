@@ -76,7 +76,12 @@ func (m *labMachine) write(name, text string) { writeFile(m.t, m.path(name), tex
 
 // command returns one that runs on the machine, with no kubeconfig and no keys.
 func (m *labMachine) command(t testing.TB, args ...string) *exec.Cmd {
-	enter := []string{"--mount=" + m.proc + "/ns/mnt", "--uts=" + m.proc + "/ns/uts", "--pid=" + m.proc + "/ns/pid_for_children", "--"}
+	enter := []string{
+		"--mount=" + m.proc + "/ns/mnt",
+		"--uts=" + m.proc + "/ns/uts",
+		"--pid=" + m.proc + "/ns/pid_for_children",
+		"--",
+	}
 	cmd := exec.CommandContext(t.Context(), "nsenter", append(enter, args...)...)
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("KUBESEAM_LAB_NODE") + "/bin:" + os.Getenv("PATH"), "HOME=/run",

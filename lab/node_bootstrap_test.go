@@ -20,12 +20,21 @@ const (
 
 // dnsFiles holds where each Linux system keeps the DNS address.
 var dnsFiles = map[string]string{
-	"al2": "/etc/kubernetes/kubelet/kubelet-config.json", "ubuntu": "/var/snap/kubelet-eks/current/args", "al2023": "/etc/kubernetes/kubelet/config.json",
+	"al2":    "/etc/kubernetes/kubelet/kubelet-config.json",
+	"ubuntu": "/var/snap/kubelet-eks/current/args",
+	"al2023": "/etc/kubernetes/kubelet/config.json",
 }
 
 func (i *image) nodeConfig(serviceRange, more string) string {
-	return fmt.Sprintf("apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster:\n    name: %s\n    apiServerEndpoint: %s\n"+
-		"    certificateAuthority: %s\n    cidr: %s\n%s", clusterName, i.endpoint, encodedCA(i), serviceRange, more)
+	return fmt.Sprintf(
+		"apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster:\n    name: %s\n    apiServerEndpoint: %s\n"+
+			"    certificateAuthority: %s\n    cidr: %s\n%s",
+		clusterName,
+		i.endpoint,
+		encodedCA(i),
+		serviceRange,
+		more,
+	)
 }
 
 // bootAsInIncident sets the node up without kubeseam.
@@ -35,9 +44,22 @@ func (i *image) bootAsInIncident(system string, more ...string) {
 		i.write("/var/tmp/launched-with", i.nodeConfig("172.20.0.0/16", ""))
 		i.reboot(system)
 	case "windows":
-		i.run(powerShell, "-Command", fmt.Sprintf("& '%s' -EKSClusterName %s -APIServerEndpoint %s -Base64ClusterCA %s", windowsScript, clusterName, i.endpoint, encodedCA(i)))
+		i.run(
+			powerShell,
+			"-Command",
+			fmt.Sprintf(
+				"& '%s' -EKSClusterName %s -APIServerEndpoint %s -Base64ClusterCA %s",
+				windowsScript,
+				clusterName,
+				i.endpoint,
+				encodedCA(i),
+			),
+		)
 	default:
-		i.run(append([]string{linuxScript, clusterName, "--apiserver-endpoint", i.endpoint, "--b64-cluster-ca", encodedCA(i)}, more...)...)
+		i.run(
+			append(
+				[]string{linuxScript, clusterName, "--apiserver-endpoint", i.endpoint, "--b64-cluster-ca", encodedCA(i)},
+				more...)...)
 	}
 }
 
@@ -65,7 +87,8 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 		t.Run(system+" fresh", func(t *testing.T) {
 			i := newImage(t, system)
 			i.unchangedBy(func() {
-				i.bootstrap("--dry-run").expect(t, 0, i.name+" ec2:DescribeInstances", customRange+" eks:DescribeCluster", customDNS, "Would run", "Nothing was changed")
+				i.bootstrap("--dry-run").
+					expect(t, 0, i.name+" ec2:DescribeInstances", customRange+" eks:DescribeCluster", customDNS, "Would run", "Nothing was changed")
 			})
 			t.Log(i.bootstrap().expect(t, 0, "Checks that passed: "+dnsCheck).stdout)
 			i.expectRight(system)
@@ -93,7 +116,8 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 			if system == "al2023" {
 				i.writeUnit("nodeadm-run", "ExecStart=/usr/bin/nodeadm init --skip config")
 			}
-			i.bootstrap().expect(t, 0, map[string]string{"al2": "restart kubelet", "ubuntu": "snap set kubelet-eks cluster-dns=" + customDNS, "al2023": "file://" + ownConfig}[system])
+			i.bootstrap().
+				expect(t, 0, map[string]string{"al2": "restart kubelet", "ubuntu": "snap set kubelet-eks cluster-dns=" + customDNS, "al2023": "file://" + ownConfig}[system])
 			i.expectRight(system)
 		})
 	}
@@ -124,10 +148,17 @@ func TestBootstrapNamesBothWindowsServices(t *testing.T) {
 			i.unchangedBy(func() { i.bootstrap("--dry-run").expect(t, 0, "Would run") })
 			t.Log(i.bootstrap("--taint", "os=windows:NoSchedule").expect(t, 0).stdout)
 			i.expectIn("/kubelet.txt", "--hostname-override="+i.name, `--resolv-conf=""`)
-			if applied := strings.Contains(i.read("/kubelet.txt"), "--register-with-taints=os=windows:NoSchedule"); applied != isFresh {
+			if applied := strings.Contains(
+				i.read("/kubelet.txt"),
+				"--register-with-taints=os=windows:NoSchedule",
+			); applied != isFresh {
 				t.Errorf("the taint was applied: %t", applied)
 			}
-			i.expectIn("/kube-proxy.txt", `"C:\Program Files\kubernetes\kube-proxy.exe"`, "--hostname-override="+i.name+" --proxy-mode=kernelspace")
+			i.expectIn(
+				"/kube-proxy.txt",
+				`"C:\Program Files\kubernetes\kube-proxy.exe"`,
+				"--hostname-override="+i.name+" --proxy-mode=kernelspace",
+			)
 			i.expectIn("/ProgramData/Amazon/EKS/cni/config/vpc-shared-eni.conf", customDNS, customRange, "cluster.local")
 			i.expectIn(scriptCalls, "sc.exe config kube-proxy restart kubelet restart kube-proxy")
 			i.check().expectSilence(t, proxyCheck, dnsCheck)
@@ -164,7 +195,10 @@ func refusing(code string, status int, times int32) func(http.ResponseWriter, []
 		}
 		w.WriteHeader(status)
 		if status == http.StatusOK {
-			_, _ = fmt.Fprint(w, "<R><reservationSet><item><instancesSet><item><privateDnsName/></item></instancesSet></item></reservationSet></R>")
+			_, _ = fmt.Fprint(
+				w,
+				"<R><reservationSet><item><instancesSet><item><privateDnsName/></item></instancesSet></item></reservationSet></R>",
+			)
 		} else {
 			_, _ = fmt.Fprintf(w, "<Response><Errors><Error><Code>%s</Code></Error></Errors></Response>", code)
 		}
@@ -197,7 +231,10 @@ func TestBootstrapWaitsAndRefuses(t *testing.T) {
 		i.bootstrap().expect(t, 2, "joined under another name", "worker-1", i.name)
 		i.bootstrap("--cluster-name", "other").expect(t, 2, "joined another cluster")
 	})
-	i.write("/var/lib/kubelet/kubeconfig", strings.Replace(i.read("/var/lib/kubelet/kubeconfig"), i.endpoint, "https://old.example", 1))
+	i.write(
+		"/var/lib/kubelet/kubeconfig",
+		strings.Replace(i.read("/var/lib/kubelet/kubeconfig"), i.endpoint, "https://old.example", 1),
+	)
 	i.unchangedBy(func() { i.bootstrap().expect(t, 2, "joined another cluster", "https://old.example") })
 }
 

@@ -30,8 +30,11 @@ func bootBehindClosedAddress(t *testing.T, settings, script string) (m *labMachi
 	m = c.boot()
 	m.initKubeadm(t, firstAddress)
 	t.Cleanup(func() {
-		cleanUp(t, `kubectl get -n kube-system daemonsets,configmaps,roles,rolebindings -o name | grep -E '/(kube-proxy|kubeadm.kubeadm-certs)' | xargs -r kubectl delete -n kube-system
-			kubectl delete pods --all -n kube-system --force`)
+		cleanUp(
+			t,
+			`kubectl get -n kube-system daemonsets,configmaps,roles,rolebindings -o name | grep -E '/(kube-proxy|kubeadm.kubeadm-certs)' | xargs -r kubectl delete -n kube-system
+			kubectl delete pods --all -n kube-system --force`,
+		)
 	})
 	m.sh(t, `sed -i '/^kind: ClusterConfiguration/a `+settings+`' /run/kubeadm.yaml
 		phase() { kubeadm init phase "$@" --config /run/kubeadm.yaml --kubeconfig /run/admin.conf; }
@@ -62,7 +65,10 @@ func (m *labMachine) expectNoSecret(t *testing.T, o outcome) {
 	t.Helper()
 	o.expectNo(t, tokenSecret)
 	o.expectNo(t, certificateKey)
-	if left := m.sh(t, fmt.Sprintf("ls -A /run/tmp; grep -rlF -D skip -e %s -e %s %s", tokenSecret, certificateKey, nodeFolders)); left.stdout+left.stderr != "" {
+	if left := m.sh(
+		t,
+		fmt.Sprintf("ls -A /run/tmp; grep -rlF -D skip -e %s -e %s %s", tokenSecret, certificateKey, nodeFolders),
+	); left.stdout+left.stderr != "" {
 		t.Fatalf("left on the machine:\n%s%s", left.stdout, left.stderr)
 	}
 }
@@ -73,7 +79,15 @@ func (m *labMachine) expectServer(t *testing.T, file, address, name string) {
 	got := *config.Clusters[config.Contexts[config.CurrentContext].Cluster]
 	want := clientcmdapi.Cluster{Server: "https://" + address, TLSServerName: name}
 	if got.Server != want.Server || got.TLSServerName != want.TLSServerName || got.InsecureSkipTLSVerify {
-		t.Fatalf("%s has %s as %q, unverified %v; want %s as %q", file, got.Server, got.TLSServerName, got.InsecureSkipTLSVerify, want.Server, name)
+		t.Fatalf(
+			"%s has %s as %q, unverified %v; want %s as %q",
+			file,
+			got.Server,
+			got.TLSServerName,
+			got.InsecureSkipTLSVerify,
+			want.Server,
+			name,
+		)
 	}
 	if mode := must(os.Stat(m.path(file)))(t).Mode().Perm(); mode != 0o600 {
 		t.Errorf("%s has the mode %o", file, mode)
@@ -85,7 +99,13 @@ func (m *labMachine) expectReadyAgain(t *testing.T) {
 	t.Helper()
 	m.awaitReady(t)
 	m.sh(t, "systemctl stop kubelet").expect(t, 0)
-	must(m.kube.CoreV1().Nodes().PatchStatus(t.Context(), m.name, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))(t)
+	must(
+		m.kube.CoreV1().
+			Nodes().
+			PatchStatus(t.Context(), m.name, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)),
+	)(
+		t,
+	)
 	began := time.Now()
 	m.sh(t, "systemctl restart kubelet").expect(t, 0)
 	m.awaitReady(t)
@@ -119,9 +139,14 @@ func (m *labMachine) expectOwnProxy(t *testing.T, joined outcome) {
 		return len(all) == 1 && all[0].OwnerReferences[0].Name != "kube-proxy"
 	})
 	pod := must(m.kube.CoreV1().Pods(metav1.NamespaceSystem).List(t.Context(), pods))(t).Items[0].Spec
-	stock := must(m.kube.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(t.Context(), "kube-proxy", metav1.GetOptions{}))(t).Spec.Template.Spec
+	stock := must(
+		m.kube.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(t.Context(), "kube-proxy", metav1.GetOptions{}),
+	)(
+		t,
+	).Spec.Template.Spec
 	container := pod.Containers[0]
-	if want := stock.Containers[0]; container.Image != want.Image || fmt.Sprint(container.Command, container.Env) != fmt.Sprint(want.Command, want.Env) {
+	if want := stock.Containers[0]; container.Image != want.Image ||
+		fmt.Sprint(container.Command, container.Env) != fmt.Sprint(want.Command, want.Env) {
 		t.Errorf("the copy runs %+v, and kubeadm's %+v", container, want)
 	}
 	for name, text := range must(m.kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(t.Context(), pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{}))(t).Data {
@@ -157,9 +182,13 @@ func TestNodeJoinKeepsTheAddress(t *testing.T) {
 			m.nodeJoin(t, line).expect(t, 2, says)
 		}
 		// This user has no rights, and no kubeadm on the PATH. It could not reach the program by its name.
-		o := m.sh(t, `exec 9<"$(command -v kubeseam)"; as=$(command -v setpriv); [[ $(wc -w </proc/self/uid_map) == 3 && $(</proc/self/uid_map) == *4294967295 ]] || as=
-			PATH=/none ${as:+"$as" --reuid 65534 --regid 65534 --clear-groups} /proc/self/fd/9 node join --dry-run `+good)
-		o.expect(t, 0, "typed address "+secondAddress, "advertised address "+firstAddress, "kubeadm join --discovery-file").expectNo(t, tokenSecret)
+		o := m.sh(
+			t,
+			`exec 9<"$(command -v kubeseam)"; as=$(command -v setpriv); [[ $(wc -w </proc/self/uid_map) == 3 && $(</proc/self/uid_map) == *4294967295 ]] || as=
+			PATH=/none ${as:+"$as" --reuid 65534 --regid 65534 --clear-groups} /proc/self/fd/9 node join --dry-run `+good,
+		)
+		o.expect(t, 0, "typed address "+secondAddress, "advertised address "+firstAddress, "kubeadm join --discovery-file").
+			expectNo(t, tokenSecret)
 		if after := files(); after != before {
 			t.Errorf("the machine had:\n%s\nand now has:\n%s", before, after)
 		}
@@ -180,7 +209,8 @@ func TestNodeJoinKeepsTheAddress(t *testing.T) {
 	})
 
 	began := time.Now()
-	joined := m.nodeJoin(t, good+" -v 9").expect(t, 0, "It keeps "+secondAddress, "kube-proxy: pending", "pods still reach the kubernetes Service")
+	joined := m.nodeJoin(t, good+" -v 9").
+		expect(t, 0, "It keeps "+secondAddress, "kube-proxy: pending", "pods still reach the kubernetes Service")
 	t.Logf("joined in %s", time.Since(began).Round(100*time.Millisecond))
 	m.expectServer(t, kubeletConf, secondAddress, "")
 	m.expectReadyAgain(t)
@@ -199,7 +229,13 @@ kubernetesVersion: v1.34.4
 certificatesDir: /run/none # a worker's CA has no key, which kubeadm init objects to
 `)
 		m.sh(t, "kubeadm init phase addon kube-proxy --kubeconfig /run/admin.conf --config /run/newer.yaml").expect(t, 0)
-		sh(t, "", adminCommands(m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: pending", "patch daemonset", "kube-proxy:v1.34.4")))
+		sh(
+			t,
+			"",
+			adminCommands(
+				m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: pending", "patch daemonset", "kube-proxy:v1.34.4"),
+			),
+		)
 		m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: applied")
 	})
 
@@ -243,14 +279,19 @@ func TestNodeJoinAsControlPlane(t *testing.T) {
 		phase upload-config kubeadm
 		phase upload-certs --upload-certs
 		rm -r /etc/kubernetes`)
-	sh(t, "", "kubectl create clusterrolebinding kubeadm:cluster-admins --clusterrole cluster-admin --group kubeadm:cluster-admins")
+	sh(
+		t,
+		"",
+		"kubectl create clusterrolebinding kubeadm:cluster-admins --clusterrole cluster-admin --group kubeadm:cluster-admins",
+	)
 	t.Cleanup(func() {
 		cleanUp(t, "kubectl delete clusterrolebinding kubeadm:cluster-admins; kubectl delete secrets -n kube-system --all")
 	})
 
 	m.nodeJoin(t, joinLine(uncertifiedAddress, joinToken, pin)+" --tls-server-name kubernetes --control-plane --certificate-key "+certificateKey+
 		" --apiserver-advertise-address 10.30.0.2 --skip-phases control-plane-prepare/control-plane,check-etcd,etcd-join,control-plane-join/etcd,wait-control-plane",
-	).expect(t, 0, "its own API server, "+secondAddress)
+	).
+		expect(t, 0, "its own API server, "+secondAddress)
 	m.expectServer(t, kubeletConf, secondAddress, "")
 	m.expectServer(t, "/etc/kubernetes/admin.conf", uncertifiedAddress, "kubernetes")
 	m.expectReadyAgain(t)

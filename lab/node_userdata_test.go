@@ -62,7 +62,8 @@ func expectRead(t *testing.T, system, text, want string) {
 	cmd.Stdin = strings.NewReader(text)
 	read := run(t, cmd).expect(t, 0).stdout
 	var got, wanted any
-	if json.Unmarshal([]byte(read), &got) != nil || json.Unmarshal([]byte(want), &wanted) != nil || !reflect.DeepEqual(got, wanted) {
+	if json.Unmarshal([]byte(read), &got) != nil || json.Unmarshal([]byte(want), &wanted) != nil ||
+		!reflect.DeepEqual(got, wanted) {
 		t.Errorf("%s: read %s\nwant %s", system, read, want)
 	}
 }
@@ -76,38 +77,93 @@ func TestUserDataIsReadBack(t *testing.T) {
 		serviceRange, dns := seededRange(random, family == "ipv6")
 		endpoint, saved := a.addClusterIn(name, serviceRange), t.TempDir()
 		sh(t, saved, "export "+moto+"; aws eks describe-cluster --name "+name+" > cluster.json")
-		writeFile(t, saved+"/groups.json", `{"AutoScalingGroups": [{"AutoScalingGroupName": "workers", "LaunchTemplate": {"LaunchTemplateId": "lt-1", "Version": "1"},
-			"Tags": [{"Key": "kubernetes.io/cluster/`+name+`", "Value": "owned"}]}]}`)
+		writeFile(
+			t,
+			saved+"/groups.json",
+			`{"AutoScalingGroups": [{"AutoScalingGroupName": "workers", "LaunchTemplate": {"LaunchTemplateId": "lt-1", "Version": "1"},
+			"Tags": [{"Key": "kubernetes.io/cluster/`+name+`", "Value": "owned"}]}]}`,
+		)
 		for system, image := range imageNames {
 			args := []string{
 				moto, "node", "user-data", "--cluster-name", name, "--os", system, "--max-pods", "58",
 				"--label", "size=1e3", "--label", "example.com/on=true", "--taint", "gpu:NoSchedule,os=x:NoExecute",
 			}
 			text := kubeseam(t, args...).expect(t, 0, serviceRange, dns).stdout
-			writeFile(t, saved+"/images.json", fmt.Sprintf(`{"Images": [{"ImageId": %q, "Name": %q, "Public": true}]}`, eksImage, image))
-			writeFile(t, saved+"/template.json", fmt.Sprintf(`{"LaunchTemplateVersions": [{"LaunchTemplateId": "lt-1", "LaunchTemplateName": "workers", "VersionNumber": 1,
-				"LaunchTemplateData": {"ImageId": %q, "UserData": %q}}]}`, eksImage, strings.TrimSpace(kubeseam(t, append(args, "--base64")...).expect(t, 0).stdout)))
-			kubeseam(t, "check", "-o", "json", "--strict", "--only", dnsCheck+",user-data-mismatch", saved).expectSilence(t, dnsCheck, "user-data-mismatch")
+			writeFile(
+				t,
+				saved+"/images.json",
+				fmt.Sprintf(`{"Images": [{"ImageId": %q, "Name": %q, "Public": true}]}`, eksImage, image),
+			)
+			writeFile(
+				t,
+				saved+"/template.json",
+				fmt.Sprintf(
+					`{"LaunchTemplateVersions": [{"LaunchTemplateId": "lt-1", "LaunchTemplateName": "workers", "VersionNumber": 1,
+				"LaunchTemplateData": {"ImageId": %q, "UserData": %q}}]}`,
+					eksImage,
+					strings.TrimSpace(kubeseam(t, append(args, "--base64")...).expect(t, 0).stdout),
+				),
+			)
+			kubeseam(
+				t,
+				"check",
+				"-o",
+				"json",
+				"--strict",
+				"--only",
+				dnsCheck+",user-data-mismatch",
+				saved,
+			).expectSilence(t, dnsCheck, "user-data-mismatch")
 
 			switch system {
 			case "windows":
 				writeFile(t, filepath.Join(forWindows, name+".txt"), text)
 				wantOnWindows = append(wantOnWindows, map[string]string{
-					"EKSClusterName": name, "APIServerEndpoint": endpoint, "Base64ClusterCA": ca, "ServiceCIDR": serviceRange, "DNSClusterIP": dns,
-					"KubeletExtraArgs": "--hostname-override=" + privateName + " " + flags + " --max-pods=58", "KubeProxyExtraArgs": "--hostname-override=" + privateName,
+					"EKSClusterName":     name,
+					"APIServerEndpoint":  endpoint,
+					"Base64ClusterCA":    ca,
+					"ServiceCIDR":        serviceRange,
+					"DNSClusterIP":       dns,
+					"KubeletExtraArgs":   "--hostname-override=" + privateName + " " + flags + " --max-pods=58",
+					"KubeProxyExtraArgs": "--hostname-override=" + privateName,
 				})
 			case "bottlerocket":
-				expectRead(t, system, text, fmt.Sprintf(`{"cluster-name": %q, "api-server": %q, "cluster-certificate": %q, "cluster-dns-ip": %q, "max-pods": 58,
-					"node-labels": {"example.com/on": "true", "size": "1e3"}, "node-taints": {"gpu": [":NoSchedule"], "os": ["x:NoExecute"]}}`, name, endpoint, ca, dns))
+				expectRead(
+					t,
+					system,
+					text,
+					fmt.Sprintf(
+						`{"cluster-name": %q, "api-server": %q, "cluster-certificate": %q, "cluster-dns-ip": %q, "max-pods": 58,
+					"node-labels": {"example.com/on": "true", "size": "1e3"}, "node-taints": {"gpu": [":NoSchedule"], "os": ["x:NoExecute"]}}`,
+						name,
+						endpoint,
+						ca,
+						dns,
+					),
+				)
 			case "al2023":
-				expectRead(t, system, text, fmt.Sprintf(`{"cluster": {"name": %q, "apiServerEndpoint": %q, "certificateAuthority": %q, "cidr": %q},
-					"kubelet": {"config": {"clusterDNS": [%q], "maxPods": 58}, "flags": ["%s"]}}`, name, endpoint, ca, serviceRange, dns, strings.ReplaceAll(flags, " ", `", "`)))
+				expectRead(
+					t,
+					system,
+					text,
+					fmt.Sprintf(`{"cluster": {"name": %q, "apiServerEndpoint": %q, "certificateAuthority": %q, "cidr": %q},
+					"kubelet": {"config": {"clusterDNS": [%q], "maxPods": 58}, "flags": ["%s"]}}`, name, endpoint, ca, serviceRange, dns, strings.ReplaceAll(flags, " ", `", "`)),
+				)
 			default:
 				dir := t.TempDir()
 				writeFile(t, dir+"/whole", text)
 				writeFile(t, dir+"/printing", strings.Replace(text, linuxScript, `printf '%s|'`, 1))
-				want := fmt.Sprintf("%s|--apiserver-endpoint|%s|--b64-cluster-ca|%s|--ip-family|%s|--service-%[4]s-cidr|%s|--dns-cluster-ip|%s|"+
-					"--use-max-pods|false|--kubelet-extra-args|%s --max-pods=58|", name, endpoint, ca, family, serviceRange, dns, flags)
+				want := fmt.Sprintf(
+					"%s|--apiserver-endpoint|%s|--b64-cluster-ca|%s|--ip-family|%s|--service-%[4]s-cidr|%s|--dns-cluster-ip|%s|"+
+						"--use-max-pods|false|--kubelet-extra-args|%s --max-pods=58|",
+					name,
+					endpoint,
+					ca,
+					family,
+					serviceRange,
+					dns,
+					flags,
+				)
 				if got := sh(t, dir, "bash -n whole; bash printing"); got != want {
 					t.Errorf("%s: the script gets %s\nwant %s", system, got, want)
 				}

@@ -25,10 +25,22 @@ var eksActions = []struct{ path, action, reply string }{
 	{"/clusters/*/node-groups", "ListNodegroups", ""},
 	{"/clusters/*/node-groups/*", "DescribeNodegroup", ""},
 	{"/clusters/*/access-entries", "ListAccessEntries", `{"accessEntries": ["arn:aws:iam::123456789012:role/node"]}`},
-	{"/clusters/*/access-entries/*", "DescribeAccessEntry", `{"accessEntry": {"principalArn": "arn:aws:iam::123456789012:role/node", "type": "EC2_LINUX"}}`},
+	{
+		"/clusters/*/access-entries/*",
+		"DescribeAccessEntry",
+		`{"accessEntry": {"principalArn": "arn:aws:iam::123456789012:role/node", "type": "EC2_LINUX"}}`,
+	},
 	{"/clusters/*/access-entries/*/access-policies", "ListAssociatedAccessPolicies", `{"associatedAccessPolicies": []}`},
-	{"/clusters/*/pod-identity-associations", "ListPodIdentityAssociations", `{"associations": [{"associationId": "a-1", "namespace": "default", "serviceAccount": "web"}]}`},
-	{"/clusters/*/pod-identity-associations/*", "DescribePodIdentityAssociation", `{"association": {"associationId": "a-1", "namespace": "default", "serviceAccount": "web"}}`},
+	{
+		"/clusters/*/pod-identity-associations",
+		"ListPodIdentityAssociations",
+		`{"associations": [{"associationId": "a-1", "namespace": "default", "serviceAccount": "web"}]}`,
+	},
+	{
+		"/clusters/*/pod-identity-associations/*",
+		"DescribePodIdentityAssociation",
+		`{"association": {"associationId": "a-1", "namespace": "default", "serviceAccount": "web"}}`,
+	},
 }
 
 var (
@@ -75,7 +87,12 @@ func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool 
 	}
 	l.aws[signedFor.FindStringSubmatch(r.Header.Get("Authorization"))[1]+":"+action] = true
 	if action == "DescribeCluster" {
-		reply = strings.Replace(c.reply.Body.String(), `"resourcesVpcConfig"`, `"accessConfig": {"authenticationMode": "API"}, "resourcesVpcConfig"`, 1)
+		reply = strings.Replace(
+			c.reply.Body.String(),
+			`"resourcesVpcConfig"`,
+			`"accessConfig": {"authenticationMode": "API"}, "resourcesVpcConfig"`,
+			1,
+		)
 	}
 	if reply != "" {
 		_, _ = io.WriteString(w, reply)
@@ -106,8 +123,13 @@ func withEverythingToRead(t *testing.T) *cluster {
 	var accounts strings.Builder
 	for i := range 25 {
 		_ = json.NewEncoder(&accounts).Encode(corev1.ServiceAccount{ // a Builder does not fail
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", i), Annotations: map[string]string{"eks.amazonaws.com/role-arn": fmt.Sprint("arn:aws:iam::123456789012:role/app-", i)}},
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
+			ObjectMeta: metav1.ObjectMeta{
+				Name: fmt.Sprint("app-", i),
+				Annotations: map[string]string{
+					"eks.amazonaws.com/role-arn": fmt.Sprint("arn:aws:iam::123456789012:role/app-", i),
+				},
+			},
 		})
 	}
 	c.create(t, accounts.String())

@@ -44,7 +44,14 @@ func TestPlansPredictTheApply(t *testing.T) {
 	c, dir := newCluster(t), t.TempDir()
 	t.Setenv("CHECKPOINT_DISABLE", "1")
 	t.Setenv("TF_VAR_image", ownImage)
-	sh(t, dir, fmt.Sprintf(`cp %q/main.tf . && tofu init -plugin-dir "$KUBESEAM_LAB_CACHE/tofu/plugins" && tofu apply -auto-approve -var fault=none`, *planSource))
+	sh(
+		t,
+		dir,
+		fmt.Sprintf(
+			`cp %q/main.tf . && tofu init -plugin-dir "$KUBESEAM_LAB_CACHE/tofu/plugins" && tofu apply -auto-approve -var fault=none`,
+			*planSource,
+		),
+	)
 	var outputs struct {
 		Subnets              struct{ Value map[string]string }
 		Group, VPC, Template struct{ Value string }
@@ -71,12 +78,25 @@ func TestPlansPredictTheApply(t *testing.T) {
 		}
 		for mark, name := range map[check.Change]string{check.Introduced: fault.check, check.Resolved: mended} {
 			got := marked(predicted, mark)
-			if t.Logf("%s, %s: %q", fault.name, mark, got); (name == "") != (len(got) == 0) || (name != "" && !strings.HasPrefix(got[0], name+" ")) {
+			if t.Logf(
+				"%s, %s: %q",
+				fault.name,
+				mark,
+				got,
+			); (name == "") != (len(got) == 0) ||
+				(name != "" && !strings.HasPrefix(got[0], name+" ")) {
 				t.Errorf("%s: %s are %q, want %q", fault.name, mark, got, name)
 			}
 		}
 		if mended = fault.check; *planFixtures != "" {
-			sh(t, saved, fmt.Sprintf("tar --owner 0 --group 0 --sort name -czf %q *.json", filepath.Join(*planFixtures, fmt.Sprintf("%d-%s.tar.gz", i+1, fault.name))))
+			sh(
+				t,
+				saved,
+				fmt.Sprintf(
+					"tar --owner 0 --group 0 --sort name -czf %q *.json",
+					filepath.Join(*planFixtures, fmt.Sprintf("%d-%s.tar.gz", i+1, fault.name)),
+				),
+			)
 		}
 	}
 	if entries, _ := os.ReadDir(*planFixtures); *planFixtures != "" && len(entries) != len(faults) {

@@ -25,7 +25,13 @@ func TestRunningNodes(t *testing.T) {
 	misnamed.startProxy(wrongName)
 	t.Run("check --node sees the running kube-proxy, with no cluster access", func(t *testing.T) {
 		misnamed.awaitLogs(t, "FLAG: --proxy-mode", verboseLog)
-		if found := misnamed.sh(t, "kubeseam check --node -o json").expect(t, 1).finding(t, proxyCheck); !shows(found, wrongName, misnamed.name) {
+		if found := misnamed.sh(t, "kubeseam check --node -o json").
+			expect(t, 1).
+			finding(t, proxyCheck); !shows(
+			found,
+			wrongName,
+			misnamed.name,
+		) {
 			t.Errorf("want both names, got %+v", found)
 		}
 	})
@@ -38,7 +44,11 @@ func TestRunningNodes(t *testing.T) {
 	t.Run("kube-proxy under another name", func(t *testing.T) {
 		misnamed.awaitLogs(t, "assuming loopback", verboseLog, quietLog)
 		nodes := t.TempDir()
-		sh(t, nodes, "kubectl get nodes "+misnamed.name+" -o yaml > misnamed.yaml; kubectl get nodes "+healthy.name+" -o yaml > healthy.yaml")
+		sh(
+			t,
+			nodes,
+			"kubectl get nodes "+misnamed.name+" -o yaml > misnamed.yaml; kubectl get nodes "+healthy.name+" -o yaml > healthy.yaml",
+		)
 		files := misnamed.save(t)
 		for _, inputs := range [][]string{
 			{files}, {files, "--live"}, {files, nodes + "/misnamed.yaml"}, {files + verboseLog, "--live"}, {misnamed.path(quietLog), "--live"},
@@ -69,7 +79,11 @@ func (m *labMachine) startProxy(name string) {
 func (m *labMachine) awaitLogs(t *testing.T, words string, logs ...string) {
 	t.Helper()
 	for _, log := range logs {
-		eventually(t, log+" has "+words, func() bool { return strings.Contains(string(must(os.ReadFile(m.path(log)))(t)), words) })
+		eventually(
+			t,
+			log+" has "+words,
+			func() bool { return strings.Contains(string(must(os.ReadFile(m.path(log)))(t)), words) },
+		)
 	}
 }
 

@@ -36,17 +36,34 @@ type question struct {
 	selector    map[string][]string
 }
 
-var zoneTypes = map[string]string{"a": "availability-zone", "b": "availability-zone", "c": "availability-zone", "-bos-1a": "local-zone", "-wl1-bos-wlz-1": "wavelength-zone"}
+var zoneTypes = map[string]string{
+	"a":              "availability-zone",
+	"b":              "availability-zone",
+	"c":              "availability-zone",
+	"-bos-1a":        "local-zone",
+	"-wl1-bos-wlz-1": "wavelength-zone",
+}
 
 func drawQuestion(random *rand.Rand) question {
 	q := question{
-		checksClusterTag: random.IntN(6) > 0, singleSubnet: random.IntN(6) == 0, byReachability: random.IntN(6) > 0,
-		kind:        pick(random, elbv2.LoadBalancerTypeApplication, elbv2.LoadBalancerTypeNetwork),
-		scheme:      pick(random, elbv2.LoadBalancerSchemeInternal, elbv2.LoadBalancerSchemeInternetFacing),
-		addressType: pick(random, elbv2.IPAddressTypeIPV4, elbv2.IPAddressTypeIPV4, elbv2.IPAddressTypeIPV4, elbv2.IPAddressTypeDualStack),
+		checksClusterTag: random.IntN(6) > 0,
+		singleSubnet:     random.IntN(6) == 0,
+		byReachability:   random.IntN(6) > 0,
+		kind:             pick(random, elbv2.LoadBalancerTypeApplication, elbv2.LoadBalancerTypeNetwork),
+		scheme:           pick(random, elbv2.LoadBalancerSchemeInternal, elbv2.LoadBalancerSchemeInternetFacing),
+		addressType: pick(
+			random,
+			elbv2.IPAddressTypeIPV4,
+			elbv2.IPAddressTypeIPV4,
+			elbv2.IPAddressTypeIPV4,
+			elbv2.IPAddressTypeDualStack,
+		),
 	}
-	c := testcluster.EKS(resolverVersion, fmt.Sprintf("--feature-gates=SubnetsClusterTagCheck=%t,ALBSingleSubnet=%t,SubnetDiscoveryByReachability=%t",
-		q.checksClusterTag, q.singleSubnet, q.byReachability))
+	c := testcluster.EKS(
+		resolverVersion,
+		fmt.Sprintf("--feature-gates=SubnetsClusterTagCheck=%t,ALBSingleSubnet=%t,SubnetDiscoveryByReachability=%t",
+			q.checksClusterTag, q.singleSubnet, q.byReachability),
+	)
 	q.cluster = c
 	for _, subnet := range c.Subnets {
 		c.Route(*subnet.Tags[0].Value, "main")
@@ -74,7 +91,9 @@ func drawQuestion(random *rand.Rand) question {
 		}
 		if random.IntN(4) > 0 {
 			state := pick[types.SubnetCidrBlockStateCode](random, "associated", "associated", "associated", "disassociated")
-			subnet.Ipv6CidrBlockAssociationSet = []types.SubnetIpv6CidrBlockAssociation{{Ipv6CidrBlock: new("2001:db8::/64"), Ipv6CidrBlockState: &types.SubnetCidrBlockState{State: state}}}
+			subnet.Ipv6CidrBlockAssociationSet = []types.SubnetIpv6CidrBlockAssociation{
+				{Ipv6CidrBlock: new("2001:db8::/64"), Ipv6CidrBlockState: &types.SubnetCidrBlockState{State: state}},
+			}
 		}
 		for key, value := range tagger.tags(c.Name) {
 			testcluster.Tag(&subnet.Tags, key, value)
@@ -86,7 +105,9 @@ func drawQuestion(random *rand.Rand) question {
 
 	switch random.IntN(8) {
 	case 0:
-		q.named = append(names[:min(len(names), 1+random.IntN(3))], pick(random, nil, nil, nil, nil, []string{"subnet-0gone"}, names[:1])...)
+		q.named = append(
+			names[:min(len(names), 1+random.IntN(3))],
+			pick(random, nil, nil, nil, nil, []string{"subnet-0gone"}, names[:1])...)
 	case 1:
 		if q.kind == elbv2.LoadBalancerTypeApplication {
 			q.selector = map[string][]string{"tier": {"edge", "app"}}
@@ -123,7 +144,11 @@ func (q question) resolve(ctx context.Context) ([]types.Subnet, error) {
 	resolver := networking.NewDefaultSubnetsResolver(networking.NewDefaultAZInfoProvider(api, logr.Discard()), api,
 		q.cluster.VPC, q.cluster.Name, q.checksClusterTag, q.singleSubnet, q.byReachability, logr.Discard())
 	options := []networking.SubnetsResolveOption{
-		networking.WithSubnetsResolveLBType(q.kind), networking.WithSubnetsResolveLBScheme(q.scheme), networking.WithSubnetsResolveLBIPAddressType(q.addressType),
+		networking.WithSubnetsResolveLBType(
+			q.kind,
+		),
+		networking.WithSubnetsResolveLBScheme(q.scheme),
+		networking.WithSubnetsResolveLBIPAddressType(q.addressType),
 	}
 	switch {
 	case q.named != nil:
@@ -180,26 +205,40 @@ func (a layoutAPI) DescribeSubnetsAsList(_ context.Context, input *ec2.DescribeS
 	for _, subnet := range a.cluster.Subnets {
 		fails := func(filter types.Filter) bool {
 			key, byTag := strings.CutPrefix(*filter.Name, "tag:")
-			return byTag && !slices.ContainsFunc(subnet.Tags, func(tag types.Tag) bool { return *tag.Key == key && slices.Contains(filter.Values, *tag.Value) })
+			return byTag &&
+				!slices.ContainsFunc(
+					subnet.Tags,
+					func(tag types.Tag) bool { return *tag.Key == key && slices.Contains(filter.Values, *tag.Value) },
+				)
 		}
-		if !slices.ContainsFunc(input.Filters, fails) && (input.SubnetIds == nil || slices.Contains(input.SubnetIds, *subnet.SubnetId)) {
+		if !slices.ContainsFunc(input.Filters, fails) &&
+			(input.SubnetIds == nil || slices.Contains(input.SubnetIds, *subnet.SubnetId)) {
 			found = append(found, *subnet)
 		}
 	}
 	return found, nil
 }
 
-func (a layoutAPI) DescribeRouteTablesAsList(context.Context, *ec2.DescribeRouteTablesInput) (tables []types.RouteTable, _ error) {
+func (a layoutAPI) DescribeRouteTablesAsList(
+	context.Context,
+	*ec2.DescribeRouteTablesInput,
+) (tables []types.RouteTable, _ error) {
 	for _, table := range a.cluster.RouteTables {
 		tables = append(tables, *table)
 	}
 	return tables, nil
 }
 
-func (layoutAPI) DescribeAvailabilityZonesWithContext(_ context.Context, input *ec2.DescribeAvailabilityZonesInput) (*ec2.DescribeAvailabilityZonesOutput, error) {
+func (layoutAPI) DescribeAvailabilityZonesWithContext(
+	_ context.Context,
+	input *ec2.DescribeAvailabilityZonesInput,
+) (*ec2.DescribeAvailabilityZonesOutput, error) {
 	var reply ec2.DescribeAvailabilityZonesOutput
 	for _, id := range input.ZoneIds {
-		reply.AvailabilityZones = append(reply.AvailabilityZones, types.AvailabilityZone{ZoneId: &id, ZoneType: new(zoneTypes[strings.TrimPrefix(id, testcluster.Region)])})
+		reply.AvailabilityZones = append(
+			reply.AvailabilityZones,
+			types.AvailabilityZone{ZoneId: &id, ZoneType: new(zoneTypes[strings.TrimPrefix(id, testcluster.Region)])},
+		)
 	}
 	return &reply, nil
 }

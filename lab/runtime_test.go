@@ -52,8 +52,14 @@ func (idleRuntime) ListImages(context.Context, *cri.ListImagesRequest) (*cri.Lis
 }
 
 func (idleRuntime) ImageFsInfo(context.Context, *cri.ImageFsInfoRequest) (*cri.ImageFsInfoResponse, error) {
-	usage := []*cri.FilesystemUsage{{
-		Timestamp: time.Now().UnixNano(), FsId: &cri.FilesystemIdentifier{Mountpoint: "/var/lib"}, UsedBytes: &cri.UInt64Value{}, InodesUsed: &cri.UInt64Value{},
-	}}
+	usage := []*cri.FilesystemUsage{
+		{
+			Timestamp: time.Now().
+				UnixNano(),
+			FsId:       &cri.FilesystemIdentifier{Mountpoint: "/var/lib"},
+			UsedBytes:  &cri.UInt64Value{},
+			InodesUsed: &cri.UInt64Value{},
+		},
+	}
 	return &cri.ImageFsInfoResponse{ImageFilesystems: usage, ContainerFilesystems: usage}, nil
 }

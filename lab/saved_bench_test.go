@@ -39,26 +39,41 @@ func savedPodAddress(i int) string {
 
 func (size) node(i int) any {
 	zone := region + zones[i%len(zones)]
-	amounts := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16"), corev1.ResourceMemory: resource.MustParse("64Gi"), corev1.ResourcePods: resource.MustParse("110")}
+	amounts := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("16"),
+		corev1.ResourceMemory: resource.MustParse("64Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
+	}
 	node := &corev1.Node{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"},
 		ObjectMeta: metav1.ObjectMeta{Name: savedNodeName(i), Labels: map[string]string{
-			corev1.LabelTopologyZone: zone, corev1.LabelHostname: savedNodeName(i), corev1.LabelOSStable: "linux", corev1.LabelInstanceTypeStable: "m5.4xlarge",
+			corev1.LabelTopologyZone:       zone,
+			corev1.LabelHostname:           savedNodeName(i),
+			corev1.LabelOSStable:           "linux",
+			corev1.LabelInstanceTypeStable: "m5.4xlarge",
 		}},
 		Spec: corev1.NodeSpec{ProviderID: fmt.Sprintf("aws:///%s/i-%017x", zone, i)},
 		Status: corev1.NodeStatus{
-			Capacity: amounts, Allocatable: amounts, NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.3", OSImage: "Amazon Linux 2023"},
-			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.20.%d.%d", i/250, 1+i%250)}},
+			Capacity:    amounts,
+			Allocatable: amounts,
+			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: "v1.34.3", OSImage: "Amazon Linux 2023"},
+			Addresses:   []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("10.20.%d.%d", i/250, 1+i%250)}},
 		},
 	}
 	for _, condition := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure, corev1.NodeReady} {
 		status := map[bool]corev1.ConditionStatus{false: corev1.ConditionFalse, true: corev1.ConditionTrue}[condition == corev1.NodeReady]
 		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
-			Type: condition, Status: status, LastHeartbeatTime: metav1.NewTime(savedTime.Add(time.Hour)), LastTransitionTime: savedTime,
+			Type:               condition,
+			Status:             status,
+			LastHeartbeatTime:  metav1.NewTime(savedTime.Add(time.Hour)),
+			LastTransitionTime: savedTime,
 		})
 	}
 	for n := range 20 {
-		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{Names: []string{fmt.Sprintf("example.com/shop/app@sha256:%064x", n)}, SizeBytes: 1e8})
+		node.Status.Images = append(
+			node.Status.Images,
+			corev1.ContainerImage{Names: []string{fmt.Sprintf("example.com/shop/app@sha256:%064x", n)}, SizeBytes: 1e8},
+		)
 	}
 	savedMeta(node, i)
 	return node
@@ -70,19 +85,37 @@ func (s size) pod(place int) any {
 	i := place%replicas*s.services + place/replicas // kubectl sorts by name
 	pod := typicalPod(i, s.services, savedNodeName(i%s.nodes))
 	pod.TypeMeta, pod.Namespace = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, fmt.Sprint("team-", i%s.services%100)
-	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: pod.Labels["app"] + "-5d8f7c9b4", UID: "1", Controller: new(true)}}
-	pod.Spec.Volumes = []corev1.Volume{{Name: fmt.Sprintf("kube-api-access-%05x", i), VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
-		Sources: []corev1.VolumeProjection{{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(3607))}}},
-	}}}}
+	pod.OwnerReferences = []metav1.OwnerReference{
+		{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: pod.Labels["app"] + "-5d8f7c9b4", UID: "1", Controller: new(true)},
+	}
+	pod.Spec.Volumes = []corev1.Volume{
+		{Name: fmt.Sprintf("kube-api-access-%05x", i), VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
+			Sources: []corev1.VolumeProjection{
+				{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(3607))}},
+			},
+		}}},
+	}
 	for c := range pod.Spec.Containers {
-		pod.Spec.Containers[c].VolumeMounts = []corev1.VolumeMount{{Name: pod.Spec.Volumes[0].Name, MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true}}
+		pod.Spec.Containers[c].VolumeMounts = []corev1.VolumeMount{
+			{Name: pod.Spec.Volumes[0].Name, MountPath: "/var/run/secrets/kubernetes.io/serviceaccount", ReadOnly: true},
+		}
 	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300))})
+		pod.Spec.Tolerations = append(
+			pod.Spec.Tolerations,
+			corev1.Toleration{Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300))},
+		)
 	}
-	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, savedPodAddress(i), []corev1.PodIP{{IP: savedPodAddress(i)}}
+	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, savedPodAddress(
+		i,
+	), []corev1.PodIP{
+		{IP: savedPodAddress(i)},
+	}
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: savedTime})
+		pod.Status.Conditions = append(
+			pod.Status.Conditions,
+			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: savedTime},
+		)
 	}
 	savedMeta(pod, i)
 	return pod
@@ -98,13 +131,22 @@ func (size) service(i int) any {
 func (s size) slice(i int) any {
 	app, team := fmt.Sprint("app-", i), fmt.Sprint("team-", i%100)
 	slice := &discoveryv1.EndpointSlice{
-		TypeMeta:    metav1.TypeMeta{APIVersion: "discovery.k8s.io/v1", Kind: "EndpointSlice"},
-		ObjectMeta:  metav1.ObjectMeta{Name: app + "-x7k2p", Namespace: team, Labels: map[string]string{discoveryv1.LabelServiceName: app}},
-		AddressType: discoveryv1.AddressTypeIPv4, Ports: []discoveryv1.EndpointPort{{Name: new(""), Port: new(int32(8080))}},
+		TypeMeta: metav1.TypeMeta{APIVersion: "discovery.k8s.io/v1", Kind: "EndpointSlice"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      app + "-x7k2p",
+			Namespace: team,
+			Labels:    map[string]string{discoveryv1.LabelServiceName: app},
+		},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Ports:       []discoveryv1.EndpointPort{{Name: new(""), Port: new(int32(8080))}},
 	}
 	for p := i; p < s.pods; p += s.services {
 		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
-			Addresses: []string{savedPodAddress(p)}, NodeName: new(savedNodeName(p % s.nodes)), Zone: new(region + zones[p%s.nodes%len(zones)]),
+			Addresses: []string{
+				savedPodAddress(p),
+			},
+			NodeName:   new(savedNodeName(p % s.nodes)),
+			Zone:       new(region + zones[p%s.nodes%len(zones)]),
 			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true), Terminating: new(false)},
 			TargetRef:  &corev1.ObjectReference{Kind: "Pod", Namespace: team, Name: fmt.Sprintf("%s-5d8f7c9b4-%05d", app, p)},
 		})
@@ -128,7 +170,9 @@ func (s size) save(b testing.TB, format string) string {
 			head, between, tail = "apiVersion: v1\nitems:\n- ", "\n- ", "\nkind: List\n"
 		}
 		for i := range list.count {
-			_, _ = w.WriteString(map[bool]string{true: head, false: between}[i == 0] + printed(b, list.item(i), format)) // Flush tells of a failure
+			_, _ = w.WriteString(
+				map[bool]string{true: head, false: between}[i == 0] + printed(b, list.item(i), format),
+			) // Flush tells of a failure
 		}
 		_, _ = w.WriteString(tail)
 		must(0, errors.Join(w.Flush(), file.Close()))(b)

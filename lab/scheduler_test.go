@@ -43,14 +43,22 @@ func newStatefulCluster(t *testing.T) *cluster {
 		if err != nil {
 			t.Error(err)
 		}
-		eventually(t, "the volumes are gone", func() bool { return len(must(core.PersistentVolumes().List(ctx, all))(t).Items) == 0 })
+		eventually(
+			t,
+			"the volumes are gone",
+			func() bool { return len(must(core.PersistentVolumes().List(ctx, all))(t).Items) == 0 },
+		)
 	})
 	return c
 }
 
 // addSchedulable adds a node as a working kubelet leaves it: with room, with the EBS driver, and with only its own taints.
 func (c *cluster) addSchedulable(node *corev1.Node, migrated bool) {
-	node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("2"), "memory": resource.MustParse("4Gi"), "pods": resource.MustParse("10")}
+	node.Status.Allocatable = corev1.ResourceList{
+		"cpu":    resource.MustParse("2"),
+		"memory": resource.MustParse("4Gi"),
+		"pods":   resource.MustParse("10"),
+	}
 	created := c.addNode(node)
 	created.Spec.Taints, created.ResourceVersion = node.Spec.Taints, "" // controllers write to a new Node at once
 	must(c.kube.CoreV1().Nodes().Update(c.t.Context(), created, metav1.UpdateOptions{}))(c.t)
@@ -67,7 +75,10 @@ func (c *cluster) addSchedulable(node *corev1.Node, migrated bool) {
 func requiring(requirements ...corev1.NodeSelectorRequirement) *corev1.NodeSelector {
 	selector := &corev1.NodeSelector{}
 	for _, r := range requirements {
-		selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r}})
+		selector.NodeSelectorTerms = append(
+			selector.NodeSelectorTerms,
+			corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r}},
+		)
 	}
 	return selector
 }
@@ -81,12 +92,20 @@ func volumeIn(name, key, zone string) *corev1.PersistentVolume {
 
 // mount adds a volume with a claim of the same name, and gives that to a pod which is yet to be created.
 func (c *cluster) mount(pod *corev1.Pod, volume *corev1.PersistentVolume) {
-	size, modes := corev1.ResourceList{"storage": resource.MustParse("1Gi")}, []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	size, modes := corev1.ResourceList{
+		"storage": resource.MustParse("1Gi"),
+	}, []corev1.PersistentVolumeAccessMode{
+		corev1.ReadWriteOnce,
+	}
 	volume.Spec.Capacity, volume.Spec.AccessModes = size, modes
 	must(c.kube.CoreV1().PersistentVolumes().Create(c.t.Context(), volume, metav1.CreateOptions{}))(c.t)
 	must(c.kube.CoreV1().PersistentVolumeClaims(namespace).Create(c.t.Context(), &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: volume.Name},
-		Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: volume.Name, AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}},
+		Spec: corev1.PersistentVolumeClaimSpec{
+			VolumeName:  volume.Name,
+			AccessModes: modes,
+			Resources:   corev1.VolumeResourceRequirements{Requests: size},
+		},
 	}, metav1.CreateOptions{}))(c.t)
 	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volume.Name}}
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volume.Name, VolumeSource: source})
@@ -95,13 +114,21 @@ func (c *cluster) mount(pod *corev1.Pod, volume *corev1.PersistentVolume) {
 func (c *cluster) awaitBinding() {
 	eventually(c.t, "the claims are bound", func() bool {
 		claims := must(c.kube.CoreV1().PersistentVolumeClaims(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items
-		return !slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool { return claim.Status.Phase != corev1.ClaimBound })
+		return !slices.ContainsFunc(
+			claims,
+			func(claim corev1.PersistentVolumeClaim) bool { return claim.Status.Phase != corev1.ClaimBound },
+		)
 	})
 }
 
 func podAsking(name, cpu string) *corev1.Pod {
 	requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "example.com/db:1.0", Resources: requests}}}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{Name: "main", Image: "example.com/db:1.0", Resources: requests}},
+		},
+	}
 }
 
 // awaitScheduling returns for each pod why the scheduler refused it, or "" if it has a node.
@@ -110,7 +137,10 @@ func (c *cluster) awaitScheduling() (refusals map[string]string) {
 		pods := must(c.kube.CoreV1().Pods(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items
 		refusals = map[string]string{}
 		for _, pod := range pods {
-			if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }); i >= 0 {
+			if i := slices.IndexFunc(
+				pod.Status.Conditions,
+				func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable },
+			); i >= 0 {
 				refusals[pod.Name] = pod.Status.Conditions[i].Message
 			} else if pod.Spec.NodeName != "" {
 				refusals[pod.Name] = ""
@@ -126,12 +156,16 @@ func (c *cluster) addAutoscaler() {
 	labels := map[string]string{"app": "cluster-autoscaler"}
 	must(c.kube.AppsV1().Deployments(namespace).Create(c.t.Context(), &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster-autoscaler"},
-		Spec: appsv1.DeploymentSpec{Paused: true, Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec: corev1.PodSpec{Containers: []corev1.Container{{
-				Name: "main", Image: "registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.1",
-				Args: []string{"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled"},
-			}}},
-		}},
+		Spec: appsv1.DeploymentSpec{
+			Paused:   true,
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels},
+				Spec: corev1.PodSpec{Containers: []corev1.Container{{
+					Name: "main", Image: "registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.1",
+					Args: []string{"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled"},
+				}}},
+			},
+		},
 	}, metav1.CreateOptions{}))(c.t)
 }

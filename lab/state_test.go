@@ -33,7 +33,11 @@ func (c *cluster) state() state {
 	} {
 		var list struct{ Items []map[string]any }
 		// Few tests have the custom resources.
-		if raw, err := c.kube.RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(c.t.Context()); err == nil {
+		if raw, err := c.kube.RESTClient().
+			Get().
+			AbsPath(path).
+			SetHeader("Accept", "application/json").
+			DoRaw(c.t.Context()); err == nil {
 			must(0, json.Unmarshal(raw, &list))(c.t)
 		}
 		for _, item := range list.Items {
@@ -79,8 +83,16 @@ func (c *cluster) addAWSState(s state) {
 			}
 		}
 	}
-	hostnames := must(c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsHostnames"}))(c.t)
-	support := must(c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsSupport"}))(c.t)
+	hostnames := must(
+		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsHostnames"}),
+	)(
+		c.t,
+	)
+	support := must(
+		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsSupport"}),
+	)(
+		c.t,
+	)
 	s["DNS"] = fmt.Sprint(*hostnames.EnableDnsHostnames.Value, *support.EnableDnsSupport.Value)
 	for _, group := range must(c.scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}))(c.t).AutoScalingGroups {
 		for _, tag := range group.Tags {

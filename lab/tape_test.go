@@ -37,10 +37,16 @@ type fault func(w http.ResponseWriter, r *http.Request, c call) bool
 
 func answering(status int, awsCode, reason string) fault {
 	return func(w http.ResponseWriter, _ *http.Request, c call) bool {
-		body := fmt.Sprintf(`{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": %q, "code": %d, "message": "injected"}`, reason, status)
+		body := fmt.Sprintf(
+			`{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": %q, "code": %d, "message": "injected"}`,
+			reason,
+			status,
+		)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("X-Amzn-Errortype", awsCode)
-		if cause := "<Error><Code>" + awsCode + "</Code><Message>injected</Message></Error>"; c.form.Get("Version") == "2016-11-15" {
+		if cause := "<Error><Code>" + awsCode + "</Code><Message>injected</Message></Error>"; c.form.Get(
+			"Version",
+		) == "2016-11-15" {
 			body = "<Response><Errors>" + cause + "</Errors></Response>"
 		} else if c.form != nil {
 			body = "<ErrorResponse>" + cause + "</ErrorResponse>"
@@ -77,7 +83,12 @@ func emptyPage(w http.ResponseWriter, r *http.Request, c call) bool {
 	case c.form.Has("MaxResults"):
 		_, _ = fmt.Fprintf(w, "<%[1]sResponse><nextToken>%[2]s</nextToken></%[1]sResponse>", action, again)
 	case c.form.Has("PageSize") || c.form.Has("MaxRecords"):
-		_, _ = fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult><NextMarker>%[2]s</NextMarker><NextToken>%[2]s</NextToken></%[1]sResult></%[1]sResponse>", action, again)
+		_, _ = fmt.Fprintf(
+			w,
+			"<%[1]sResponse><%[1]sResult><NextMarker>%[2]s</NextMarker><NextToken>%[2]s</NextToken></%[1]sResult></%[1]sResponse>",
+			action,
+			again,
+		)
 	default:
 		return false
 	}
@@ -116,7 +127,12 @@ type tape struct {
 }
 
 func (c *cluster) newTape() *tape {
-	return &tape{config: c.config, client: must(rest.HTTPClientFor(c.config))(c.t), replies: map[string]*httptest.ResponseRecorder{}, calls: map[string]int{}}
+	return &tape{
+		config:  c.config,
+		client:  must(rest.HTTPClientFor(c.config))(c.t),
+		replies: map[string]*httptest.ResponseRecorder{},
+		calls:   map[string]int{},
+	}
 }
 
 // take asks for pages of the given size, so that even the lab's short lists have several.
@@ -133,7 +149,11 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 		maps.DeleteFunc(form, func(_ string, values []string) bool { return values[0] == again })
 		body = []byte(form.Encode())
 	}
-	if maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == again }); query.Has("limit") && pageSize != "" {
+	if maps.DeleteFunc(
+		query,
+		func(_ string, values []string) bool { return values[0] == again },
+	); query.Has("limit") &&
+		pageSize != "" {
 		query.Set("limit", pageSize)
 	}
 	address := server + r.URL.EscapedPath() + "?" + query.Encode()

@@ -25,22 +25,48 @@ func TestRightsInOneNamespace(t *testing.T) {
 	c.addWorkers()
 	sh(t, "", "kubectl create namespace shop --dry-run=client -o yaml | kubectl apply -f -")
 	c.create(t, misspeltService("shop")+misspeltService(namespace))
-	c.create(t, `{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": "dev", "namespace": "shop"},
-		"subjects": [{"kind": "User", "name": "dev"}], "roleRef": {"kind": "ClusterRole", "name": "admin"}}`)
+	c.create(
+		t,
+		`{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": "dev", "namespace": "shop"},
+		"subjects": [{"kind": "User", "name": "dev"}], "roleRef": {"kind": "ClusterRole", "name": "admin"}}`,
+	)
 	eventually(t, "dev is an admin of shop", func() bool {
 		return sh(t, "", "kubectl auth can-i list services -n shop --as dev || true") == "yes\n"
 	})
 
 	ownContext := t.TempDir() + "/kubeconfig"
-	sh(t, "", "kubectl config view --flatten > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext)
+	sh(
+		t,
+		"",
+		"kubectl config view --flatten > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext,
+	)
 	for _, flags := range [][]string{{"-n", "shop"}, {"--kubeconfig", ownContext}} {
-		got := kubeseam(t, append([]string{"check", "--as", "dev", "--fail-on", "warning", "-o", "json"}, flags...)...).expect(t, 1)
-		if found := got.finding(t, annotationCheck); !slices.Equal(subject.Strings(found.Subjects), []string{"service/shop/typo"}) {
+		got := kubeseam(
+			t,
+			append([]string{"check", "--as", "dev", "--fail-on", "warning", "-o", "json"}, flags...)...).expect(t, 1)
+		if found := got.finding(
+			t,
+			annotationCheck,
+		); !slices.Equal(
+			subject.Strings(found.Subjects),
+			[]string{"service/shop/typo"},
+		) {
 			t.Errorf("%v: got %+v", flags, found)
 		}
 	}
 	// What lies beyond the namespace is unknown, and not fine.
-	t.Log("\n" + kubeseam(t, "check", "--as", "dev", "--kubeconfig", ownContext, "--verbose").expect(t, 1, "permission to list services in all namespaces").stdout)
+	t.Log(
+		"\n" + kubeseam(
+			t,
+			"check",
+			"--as",
+			"dev",
+			"--kubeconfig",
+			ownContext,
+			"--verbose",
+		).expect(t, 1, "permission to list services in all namespaces").
+			stdout,
+	)
 }
 
 // swellingPods are a few kilobytes each, and their variables describe many gigabytes.

@@ -22,8 +22,12 @@ func withEarlyClass(t *testing.T) *cluster {
 }
 
 func defaultClass(name, mode string) string {
-	return fmt.Sprintf(`{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "ebs.csi.aws.com", "volumeBindingMode": %q,
-		"metadata": {"name": %q, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}}`, mode, name)
+	return fmt.Sprintf(
+		`{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "ebs.csi.aws.com", "volumeBindingMode": %q,
+		"metadata": {"name": %q, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}}`,
+		mode,
+		name,
+	)
 }
 
 // expectClasses takes their names, with a star after that of a default.
@@ -125,9 +129,17 @@ func TestANewTemplateVersionKeepsItsSnapshots(t *testing.T) {
 		return false
 	})
 	commands := kubeseam(t, "fix", "--only", dnsCheck).expect(t, 0).printedCommands()
-	kubeseam(t, append([]string{variable, "XDG_STATE_HOME=" + t.TempDir()}, append(applyNow[:len(applyNow):len(applyNow)], "--only", dnsCheck)...)...).expect(t, 0, "mended")
+	kubeseam(
+		t,
+		append(
+			[]string{variable, "XDG_STATE_HOME=" + t.TempDir()},
+			append(applyNow[:len(applyNow):len(applyNow)], "--only", dnsCheck)...)...).expect(t, 0, "mended")
 	sh(t, "", "export "+variable+"\n"+strings.Join(commands, "\n"))
-	chosen := sh(t, "", "aws autoscaling describe-auto-scaling-groups --query 'AutoScalingGroups[0].LaunchTemplate.Version' --output text")
+	chosen := sh(
+		t,
+		"",
+		"aws autoscaling describe-auto-scaling-groups --query 'AutoScalingGroups[0].LaunchTemplate.Version' --output text",
+	)
 	if made.Load() != 2 || chosen != "4\n" {
 		t.Errorf("%d versions were made, and the group has version %s", made.Load(), chosen)
 	}

@@ -23,7 +23,9 @@ const groupSize = 5
 func TestGroupsThatNeverJoined(t *testing.T) {
 	const password, inTemplate, inInstances = "planted-Pa55word", "172.20.0.10", "10.100.0.10"
 	userData := func(clusterDNS string) string {
-		return base64.StdEncoding.EncodeToString([]byte(bootstrap(clusterDNS) + "PASSWORD=" + password + "\necho admin:" + password + " | chpasswd\n"))
+		return base64.StdEncoding.EncodeToString(
+			[]byte(bootstrap(clusterDNS) + "PASSWORD=" + password + "\necho admin:" + password + " | chpasswd\n"),
+		)
 	}
 	a := newAccount(t)
 	a.tagRoles()
@@ -55,7 +57,11 @@ func TestGroupsThatNeverJoined(t *testing.T) {
 		}
 	}
 
-	asText := kubeseam(t, "KUBECONFIG=/dev/null", "check").expect(t, 1, "nodegroup/wrong", "launch template wrong", "--dns-cluster-ip "+dnsAddress)
+	asText := kubeseam(
+		t,
+		"KUBECONFIG=/dev/null",
+		"check",
+	).expect(t, 1, "nodegroup/wrong", "launch template wrong", "--dns-cluster-ip "+dnsAddress)
 	for _, secret := range []string{password, userData(inTemplate), userData(inInstances)} {
 		asJSON.expectNo(t, secret)
 		asText.expectNo(t, secret)
@@ -73,7 +79,11 @@ func (a *account) addEKSCluster() {
 func (a *account) addGroupWithTemplate(name, userData string) {
 	must(a.ec2.CreateLaunchTemplate(a.t.Context(), &ec2.CreateLaunchTemplateInput{
 		LaunchTemplateName: &name,
-		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{ImageId: new(eksImage), InstanceType: ec2types.InstanceTypeM5Large, UserData: &userData},
+		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
+			ImageId:      new(eksImage),
+			InstanceType: ec2types.InstanceTypeM5Large,
+			UserData:     &userData,
+		},
 	}))(a.t)
 	input := a.groupInput(name)
 	input.LaunchTemplate = &scaling.LaunchTemplateSpecification{LaunchTemplateName: &name, Version: new("1")}
@@ -91,7 +101,10 @@ func (a *account) addGroupWithoutTemplate(name, userData string) {
 
 func (a *account) groupInput(name string) *autoscaling.CreateAutoScalingGroupInput {
 	return &autoscaling.CreateAutoScalingGroupInput{
-		AutoScalingGroupName: &name, MinSize: new(int32(groupSize)), MaxSize: new(int32(groupSize)), VPCZoneIdentifier: new(a.subnets["private-a"]),
-		Tags: []scaling.Tag{{Key: new(clusterKey), Value: new("owned"), PropagateAtLaunch: new(true)}},
+		AutoScalingGroupName: &name,
+		MinSize:              new(int32(groupSize)),
+		MaxSize:              new(int32(groupSize)),
+		VPCZoneIdentifier:    new(a.subnets["private-a"]),
+		Tags:                 []scaling.Tag{{Key: new(clusterKey), Value: new("owned"), PropagateAtLaunch: new(true)}},
 	}
 }

@@ -24,12 +24,20 @@ const secondServer, watchAddress = "127.0.0.1:6444", "http://127.0.0.1:9808"
 // startSecondServer runs another API server on the lab's etcd, which a test may stop.
 func startSecondServer(t *testing.T) (stop func()) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "bash", "-c", `lab=$KUBESEAM_LAB_NODE/..; source "$lab/servers.sh"; run_api_server 6444`)
+	cmd := exec.CommandContext(
+		t.Context(),
+		"bash",
+		"-c",
+		`lab=$KUBESEAM_LAB_NODE/..; source "$lab/servers.sh"; run_api_server 6444`,
+	)
 	must(0, cmd.Start())(t)
 	stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() } // it may have been stopped before
 	t.Cleanup(stop)
 	eventually(t, "the second API server is ready", func() bool {
-		return run(t, exec.CommandContext(t.Context(), "kubectl", "--server=https://"+secondServer, "get", "--raw=/readyz")).code == 0
+		return run(
+			t,
+			exec.CommandContext(t.Context(), "kubectl", "--server=https://"+secondServer, "get", "--raw=/readyz"),
+		).code == 0
 	})
 	return stop
 }
@@ -40,7 +48,9 @@ func startWatch(t *testing.T, variables ...string) {
 	var log strings.Builder
 	// A fault that takes memory without end must not take the machine's.
 	cmd := exec.CommandContext(t.Context(), "prlimit", "--data=1073741824", "kubeseam", "watch", "--aws-interval=10s")
-	cmd.Env, cmd.Stderr, cmd.Cancel = append(os.Environ(), variables...), &log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Env, cmd.Stderr, cmd.Cancel = append(
+		os.Environ(),
+		variables...), &log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	must(0, cmd.Start())(t)
 	t.Cleanup(func() {
 		if _ = cmd.Wait(); !cmd.ProcessState.Success() {
@@ -121,7 +131,11 @@ func TestWatch(t *testing.T) {
 	awaitMetric(t, "kubeseam_source_up", ofKubernetes, 0)
 	eventually(t, "the check is unknown", func() bool { return metric(t, "kubeseam_unknowns", ofCheck) > 0 })
 	lastRead := metric(t, "kubeseam_source_last_success_timestamp_seconds", ofKubernetes)
-	if _, page := ask(t, "/"); !strings.Contains(page, "kubernetes is stale since") || metric(t, "kubeseam_findings", ofCheck) != 1 {
+	if _, page := ask(
+		t,
+		"/",
+	); !strings.Contains(page, "kubernetes is stale since") ||
+		metric(t, "kubeseam_findings", ofCheck) != 1 {
 		t.Error("the page has to say that it is stale, and the finding has to stay")
 	}
 	startSecondServer(t)
@@ -158,7 +172,14 @@ func TestWatchKeepsItsMemoryLevelUnderChurn(t *testing.T) {
 	startWatch(t, "GOGC=10")
 	var heaps []float64
 	for round := range rounds {
-		must(0, c.kube.CoreV1().Pods(namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{}))(t)
+		must(
+			0,
+			c.kube.CoreV1().
+				Pods(namespace).
+				DeleteCollection(t.Context(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{}),
+		)(
+			t,
+		)
 		var group errgroup.Group
 		group.SetLimit(8)
 		for i := range pods {

@@ -38,7 +38,13 @@ func demoOutput(t *testing.T) string {
 func catalogue() string {
 	table := "| Check | Topic | Severity | Flags |\n|---|---|---|---|\n"
 	for _, c := range checks.All() {
-		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n", c.Name, c.Topic, c.Severity, c.Title)
+		table += fmt.Sprintf(
+			"| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n",
+			c.Name,
+			c.Topic,
+			c.Severity,
+			c.Title,
+		)
 	}
 	return table
 }
@@ -77,7 +83,9 @@ func writePolicy() string {
 func iamPolicy(actions []string) string {
 	slices.Sort(actions)
 	list, _ := json.MarshalIndent(slices.Compact(actions), "    ", "  ")
-	return "{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(list) + "\n  }]\n}\n"
+	return "{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(
+		list,
+	) + "\n  }]\n}\n"
 }
 
 func writeRole(t *testing.T) string {
@@ -104,7 +112,12 @@ func readRules() string {
 			for _, key := range kind.Keys {
 				names = append(names, path.Base(key))
 			}
-			named += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n", kind.Group, kind.Plural, strings.Join(names, ", "))
+			named += fmt.Sprintf(
+				"- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n",
+				kind.Group,
+				kind.Plural,
+				strings.Join(names, ", "),
+			)
 		} else if kind.Plural != "" {
 			for _, group := range testrights.Groups(kind) {
 				resources[group] = append(resources[group], kind.Plural)
@@ -113,7 +126,11 @@ func readRules() string {
 	}
 	rules := ""
 	for _, group := range slices.Sorted(maps.Keys(resources)) {
-		rules += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list, watch]\n", group, strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
+		rules += fmt.Sprintf(
+			"- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list, watch]\n",
+			group,
+			strings.Join(slices.Sorted(slices.Values(resources[group])), ", "),
+		)
 	}
 	return rules + named
 }

@@ -122,6 +122,9 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(func() { close(done) })
 	ts.Setenv(args[0], server.URL)
 	ts.Setenv(args[0]+"_ADDRESS", server.Listener.Addr().String())
-	config := fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL)
+	config := fmt.Sprintf(
+		"{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}",
+		server.URL,
+	)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".kubeconfig"), []byte(config), 0o600))
 }

@@ -44,33 +44,93 @@ func TestFilesThatShowOnlyAPart(t *testing.T) {
 			c.Services = slices.DeleteFunc(c.Services, func(s *corev1.Service) bool { return s.Namespace != namespace })
 		}
 	}
-	expectLayouts(t,
+	expectLayouts(
+		t,
 		layout{name: "the whole", cluster: broken, files: map[string]string{"a.yaml": publicService}, args: ofSubnets, code: 1},
-		layout{name: "a dump of one namespace", cluster: testcluster.With(onEKS, uncontrolled, onlyIn("shop")), files: map[string]string{"a.yaml": publicService},
-			args: ofOwner, code: 3, says: words("of all namespaces")},
-		layout{name: "replies of another region", cluster: testcluster.With(onEKS, testcluster.Without("aws/subnets.json")),
-			files: map[string]string{"a.yaml": publicService, "aws/subnets.json": elsewhere}, args: ofSubnets, code: 3, says: words("these are of eu-west-1")},
-		layout{name: "an older copy that is read last", cluster: onEKS, args: ofSubnets, code: 3, says: words("leave the older files out"),
-			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)}},
+		layout{
+			name:    "a dump of one namespace",
+			cluster: testcluster.With(onEKS, uncontrolled, onlyIn("shop")),
+			files:   map[string]string{"a.yaml": publicService},
+			args:    ofOwner,
+			code:    3,
+			says:    words("of all namespaces"),
+		},
+		layout{
+			name:    "replies of another region",
+			cluster: testcluster.With(onEKS, testcluster.Without("aws/subnets.json")),
+			files: map[string]string{
+				"a.yaml":           publicService,
+				"aws/subnets.json": elsewhere,
+			},
+			args: ofSubnets,
+			code: 3,
+			says: words("these are of eu-west-1"),
+		},
+		layout{
+			name:    "an older copy that is read last",
+			cluster: onEKS,
+			args:    ofSubnets,
+			code:    3,
+			says:    words("leave the older files out"),
+			files:   map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)},
+		},
 		layout{name: "an older copy that would hide the fault", cluster: broken, args: ofSubnets, code: 3,
 			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(onEKS)}},
-		layout{name: "an object that cannot be decoded hides no other", cluster: broken, args: ofSubnets, code: 1, says: words("left out blog/deep"),
-			files: map[string]string{"a.yaml": publicService, "ingresses.json": `{"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [
-				{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}]}"}},
-		layout{name: "an older copy that shares no record", cluster: testcluster.With(onEKS, withIngress, testcluster.File("k8s/ingressclasses.json", noClasses)),
-			files: map[string]string{"old/ingressclasses.json": string(onEKS().Files()["k8s/ingressclasses.json"].Data)},
-			args:  "--only ingress-class-unserved --strict", code: 3, says: words("leave the older files out")},
-		layout{name: "a list of one namespace beside that of all", cluster: testcluster.With(broken, withPublicService), args: ofSubnets, code: 1,
-			files: map[string]string{"system.json": string(testcluster.With(broken, onlyIn("kube-system"))().Files()["k8s/services.json"].Data)}},
-		layout{name: "interfaces of another region", cluster: onEKS, args: ofSubnets, says: words("these are of eu-west-1"), files: map[string]string{"a.yaml": publicService,
-			"other/interfaces.json": `{"NetworkInterfaces": [{"NetworkInterfaceId": "eni-1", "VpcId": "vpc-2", "AvailabilityZone": "eu-west-1a"}]}`}},
-		layout{name: "another cluster's replies beside nodes that are not Ready", cluster: testcluster.With(onEKS, notReady, testcluster.Without("aws/*")),
-			args: ofSubnets, code: 3, says: words("name it prod, and these are of ledger"), files: map[string]string{"a.yaml": publicService,
+		layout{
+			name:    "an object that cannot be decoded hides no other",
+			cluster: broken,
+			args:    ofSubnets,
+			code:    1,
+			says:    words("left out blog/deep"),
+			files: map[string]string{
+				"a.yaml": publicService,
+				"ingresses.json": `{"apiVersion": "networking.k8s.io/v1", "kind": "IngressList", "items": [
+				{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat("[", 500) + strings.Repeat("]", 500) + "}]}",
+			},
+		},
+		layout{
+			name:    "an older copy that shares no record",
+			cluster: testcluster.With(onEKS, withIngress, testcluster.File("k8s/ingressclasses.json", noClasses)),
+			files:   map[string]string{"old/ingressclasses.json": string(onEKS().Files()["k8s/ingressclasses.json"].Data)},
+			args:    "--only ingress-class-unserved --strict",
+			code:    3,
+			says:    words("leave the older files out"),
+		},
+		layout{
+			name:    "a list of one namespace beside that of all",
+			cluster: testcluster.With(broken, withPublicService),
+			args:    ofSubnets,
+			code:    1,
+			files: map[string]string{
+				"system.json": string(testcluster.With(broken, onlyIn("kube-system"))().Files()["k8s/services.json"].Data),
+			},
+		},
+		layout{
+			name:    "interfaces of another region",
+			cluster: onEKS,
+			args:    ofSubnets,
+			says:    words("these are of eu-west-1"),
+			files: map[string]string{
+				"a.yaml":                publicService,
+				"other/interfaces.json": `{"NetworkInterfaces": [{"NetworkInterfaceId": "eni-1", "VpcId": "vpc-2", "AvailabilityZone": "eu-west-1a"}]}`,
+			},
+		},
+		layout{
+			name:    "another cluster's replies beside nodes that are not Ready",
+			cluster: testcluster.With(onEKS, notReady, testcluster.Without("aws/*")),
+			args:    ofSubnets,
+			code:    3,
+			says:    words("name it prod, and these are of ledger"),
+			files: map[string]string{"a.yaml": publicService,
 				"aws/cluster.json":   ledger,
-				"aws/instances.json": `{"Reservations": [{"Instances": [{"InstanceId": "i-1", "VpcId": "vpc-2"}]}]}`}},
+				"aws/instances.json": `{"Reservations": [{"Instances": [{"InstanceId": "i-1", "VpcId": "vpc-2"}]}]}`},
+		},
 		layout{name: "another cluster's subnets", cluster: testcluster.With(onEKS, testcluster.Without("aws/*")),
-			args: ofSubnets, code: 3, says: words("these are of ledger"), files: map[string]string{"a.yaml": publicService,
-				"aws/cluster.json": ledger, "aws/subnets.json": `{"Subnets": [{"SubnetId": "subnet-1", "VpcId": "vpc-2", "CidrBlock": "10.40.0.0/24"}]}`}},
+			args: ofSubnets, code: 3, says: words("these are of ledger"), files: map[string]string{
+				"a.yaml":           publicService,
+				"aws/cluster.json": ledger,
+				"aws/subnets.json": `{"Subnets": [{"SubnetId": "subnet-1", "VpcId": "vpc-2", "CidrBlock": "10.40.0.0/24"}]}`,
+			}},
 		layout{name: "copies that agree", cluster: broken, args: ofSubnets, code: 1,
 			files: map[string]string{"a.yaml": publicService, "old/subnets.json": subnetsOf(broken)}},
 	)
@@ -93,19 +153,31 @@ func TestLogsAsTheyAreShipped(t *testing.T) {
 		"cut while it was written": asJSON(object{"log": line}) + asJSON(object{"log": "more"}) + `{"log": "mo`,
 		"CloudWatch":               asJSON(object{"events": []object{{"timestamp": 1, "logStreamName": "worker", "message": asJSON(object{"log": line})}}}),
 	} {
-		expectLayouts(t, layout{name: name, files: map[string]string{"log": text}, code: 1, says: words("kubelet-args-rejected", "--network-plugin")})
+		expectLayouts(
+			t,
+			layout{
+				name:  name,
+				files: map[string]string{"log": text},
+				code:  1,
+				says:  words("kubelet-args-rejected", "--network-plugin"),
+			},
+		)
 	}
 }
 
 func TestWhatAGroupOrASetWillMake(t *testing.T) {
 	configured := func(address string) func() *testcluster.Cluster {
 		script := "#!/bin/bash\n/etc/eks/bootstrap.sh prod --dns-cluster-ip " + address + "\n"
-		return testcluster.With(testcluster.OnManagedEKS, testcluster.SelfManaged(testcluster.AL2, ""), func(c *testcluster.Cluster) {
-			c.Extra["aws/groups.json"] = `{"AutoScalingGroups": [{"AutoScalingGroupName": "old", "LaunchConfigurationName": "old-1", "Tags": [{"Key": "` + c.Key() + `"}]}]}`
-			c.Extra["aws/template.json"] = testcluster.Object{"LaunchConfigurations": []testcluster.Object{
-				{"LaunchConfigurationName": "old-1", "ImageId": testcluster.ID("ami", "workers"), "UserData": []byte(script)},
-			}}
-		})
+		return testcluster.With(
+			testcluster.OnManagedEKS,
+			testcluster.SelfManaged(testcluster.AL2, ""),
+			func(c *testcluster.Cluster) {
+				c.Extra["aws/groups.json"] = `{"AutoScalingGroups": [{"AutoScalingGroupName": "old", "LaunchConfigurationName": "old-1", "Tags": [{"Key": "` + c.Key() + `"}]}]}`
+				c.Extra["aws/template.json"] = testcluster.Object{"LaunchConfigurations": []testcluster.Object{
+					{"LaunchConfigurationName": "old-1", "ImageId": testcluster.ID("ami", "workers"), "UserData": []byte(script)},
+				}}
+			},
+		)
 	}
 	stateful := func() *testcluster.Cluster { return testcluster.NewStateful().Done() }
 	set := func(class string) map[string]string {
@@ -113,12 +185,31 @@ func TestWhatAGroupOrASetWillMake(t *testing.T) {
 			"spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: " + class + "}}]}\n"}
 	}
 	const ofDNS, ofClass = "--only cluster-dns-mismatch", "--only storage-class-missing --strict"
-	expectLayouts(t,
-		layout{name: "a launch configuration", cluster: configured("172.20.0.10"), args: ofDNS, code: 1, says: words("launch configuration old-1", "172.20.0.10")},
+	expectLayouts(
+		t,
+		layout{
+			name:    "a launch configuration",
+			cluster: configured("172.20.0.10"),
+			args:    ofDNS,
+			code:    1,
+			says:    words("launch configuration old-1", "172.20.0.10"),
+		},
 		layout{name: "a sound one", cluster: configured(testcluster.DNSAddress), args: ofDNS},
-		layout{name: "one that was not saved", cluster: testcluster.With(configured("172.20.0.10"), testcluster.Without("aws/template.json")),
-			args: ofDNS + " --strict", code: 3, says: words("describe-launch-configurations")},
-		layout{name: "a claim template", cluster: stateful, files: set("gp-3"), args: ofClass, code: 1, says: words("persistentvolumeclaim/shop/data-db-0")},
+		layout{
+			name:    "one that was not saved",
+			cluster: testcluster.With(configured("172.20.0.10"), testcluster.Without("aws/template.json")),
+			args:    ofDNS + " --strict",
+			code:    3,
+			says:    words("describe-launch-configurations"),
+		},
+		layout{
+			name:    "a claim template",
+			cluster: stateful,
+			files:   set("gp-3"),
+			args:    ofClass,
+			code:    1,
+			says:    words("persistentvolumeclaim/shop/data-db-0"),
+		},
 		layout{name: "a sound claim template", cluster: stateful, files: set("gp3"), args: ofClass},
 		layout{name: "one without the classes", files: set("gp-3"), args: ofClass, code: 3},
 	)
@@ -159,7 +250,11 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 	})())
 	brief, _ := d.run("", "check in")
 	_, brief, _ = strings.Cut(brief, "could not be decided")
-	if lines := strings.Split(strings.TrimSpace(brief), "\n"); len(lines) > 15 || !strings.HasPrefix(lines[1], "  AWS was not read.") {
+	if lines := strings.Split(
+		strings.TrimSpace(brief),
+		"\n",
+	); len(lines) > 15 ||
+		!strings.HasPrefix(lines[1], "  AWS was not read.") {
 		t.Errorf("got %d lines:%s", len(lines), brief)
 	}
 
@@ -178,7 +273,8 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 		output, err := shell.CombinedOutput()
 		saved, _ := filepath.Glob(dir + "/*.json") // the pattern is sound
 		_, notPwned := os.Stat(dir + "/pwned")
-		lacksRegion := strings.Contains(command, "aws ") && !strings.Contains(command, "aws iam") && !strings.Contains(command, "--region us-east-1")
+		lacksRegion := strings.Contains(command, "aws ") && !strings.Contains(command, "aws iam") &&
+			!strings.Contains(command, "--region us-east-1")
 		if err != nil || len(saved) == 0 || notPwned == nil || lacksRegion || strings.Contains(command, " NAME") {
 			t.Errorf("%s\nsaved %v, with %v: %s", command, saved, err, output)
 		}
@@ -188,7 +284,10 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 func TestATagIsKeptOnlyForASelectorThatNamesIt(t *testing.T) {
 	class := func(team string) string {
 		return "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec: {role: nodes, subnetSelectorTerms: [{tags: {team: " + team +
-			"}}], securityGroupSelectorTerms: [{id: " + testcluster.ID("sg", "nodes") + "}]}\n" + nodePool
+			"}}], securityGroupSelectorTerms: [{id: " + testcluster.ID(
+			"sg",
+			"nodes",
+		) + "}]}\n" + nodePool
 	}
 	const check = "check --only karpenter-selector-mismatch --strict --verbose "
 	d := newDesk(t)
@@ -210,7 +309,11 @@ func TestATenantsControllerHidesNoFinding(t *testing.T) {
 		c.AddDeployment("mine", "example.com/aws-load-balancer-controller:v2.13.0").Namespace = "analytics"
 	}
 	expectLayouts(t, layout{
-		name: "beside the one in kube-system", cluster: testcluster.With(onEKS, untagged, withLookAlike), files: map[string]string{"a.yaml": publicService},
-		args: "--only lb-subnet-discovery", code: 1, says: words("2.8.0"),
+		name:    "beside the one in kube-system",
+		cluster: testcluster.With(onEKS, untagged, withLookAlike),
+		files:   map[string]string{"a.yaml": publicService},
+		args:    "--only lb-subnet-discovery",
+		code:    1,
+		says:    words("2.8.0"),
 	})
 }

@@ -73,7 +73,10 @@ const instanceReply = `<Response><reservationSet><item><instancesSet><item><inst
 func usualAnswer(call awsCall) (int, string) {
 	switch {
 	case call.action == "GetCallerIdentity":
-		return result(call, "<Account>"+map[string]string{homeKey: homeAccount, clusterKey: clusterAccount}[call.key]+"</Account>")
+		return result(
+			call,
+			"<Account>"+map[string]string{homeKey: homeAccount, clusterKey: clusterAccount}[call.key]+"</Account>",
+		)
 	case strings.HasPrefix(call.action, "AssumeRole") && call.form.Get("RoleArn") == readerRole:
 		return result(call, "<Credentials><AccessKeyId>"+clusterKey+"</AccessKeyId><SecretAccessKey>s</SecretAccessKey>"+
 			"<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>")
@@ -93,7 +96,10 @@ func result(call awsCall, body string) (int, string) {
 
 // denied has the shapes of both EC2's errors and the others'.
 func denied(message string) (int, string) {
-	return http.StatusForbidden, fmt.Sprintf("<Response><Errors>%s</Errors>%[1]s</Response>", "<Error><Code>AccessDenied</Code><Message>"+message+"</Message></Error>")
+	return http.StatusForbidden, fmt.Sprintf(
+		"<Response><Errors>%s</Errors>%[1]s</Response>",
+		"<Error><Code>AccessDenied</Code><Message>"+message+"</Message></Error>",
+	)
 }
 
 func (a *fakeAWS) callsOf(action string) (found []awsCall) {
@@ -142,7 +148,9 @@ type desk struct {
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
 	d := &desk{T: t, dir: t.TempDir(), variables: testenv.Isolated()}
-	d.cluster.items = map[string]string{"nodes": `{"metadata": {"name": "n", "uid": "1"}, "spec": {"providerID": "aws:///eu-west-1a/i-1"}}`}
+	d.cluster.items = map[string]string{
+		"nodes": `{"metadata": {"name": "n", "uid": "1"}, "spec": {"providerID": "aws:///eu-west-1a/i-1"}}`,
+	}
 	account := httptest.NewServer(&d.aws)
 	t.Cleanup(account.Close)
 	// client-go sends credentials only over TLS.
@@ -166,8 +174,11 @@ func (d *desk) write(name, text string) string {
 
 // signInWith writes the kubeconfig, with these fields for its user.
 func (d *desk) signInWith(user string) {
-	d.variables["KUBECONFIG"] = d.write("kubeconfig", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, users: [{name: u, user: {%s}}],
- contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c, cluster: {server: %q, certificate-authority: ca.crt}}]}`, user, d.server.URL))
+	d.variables["KUBECONFIG"] = d.write(
+		"kubeconfig",
+		fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, users: [{name: u, user: {%s}}],
+ contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c, cluster: {server: %q, certificate-authority: ca.crt}}]}`, user, d.server.URL),
+	)
 }
 
 // useProfile replaces the keys in the environment with the profile ops, which has these lines and the home account's user as its source.
@@ -175,8 +186,10 @@ func (d *desk) useProfile(lines string) {
 	delete(d.variables, "AWS_ACCESS_KEY_ID")
 	delete(d.variables, "AWS_SECRET_ACCESS_KEY")
 	d.variables["AWS_PROFILE"] = "ops"
-	d.variables["AWS_CONFIG_FILE"] = d.write("aws-config",
-		"[profile me]\naws_access_key_id = "+homeKey+"\naws_secret_access_key = s\n[profile ops]\nsource_profile = me\n"+lines+"\n")
+	d.variables["AWS_CONFIG_FILE"] = d.write(
+		"aws-config",
+		"[profile me]\naws_access_key_id = "+homeKey+"\naws_secret_access_key = s\n[profile ops]\nsource_profile = me\n"+lines+"\n",
+	)
 }
 
 // run runs kubeseam with the text as its input.

@@ -16,8 +16,12 @@ import (
 )
 
 var (
-	catalogue = []*check.Check{{Name: "zone-missing", Topic: "balancer"}, {Name: "no-targets", Topic: "balancer"}, {Name: "dns-mismatch", Topic: "node"}}
-	today     = time.Date(2027, 1, 31, 23, 59, 0, 0, time.UTC)
+	catalogue = []*check.Check{
+		{Name: "zone-missing", Topic: "balancer"},
+		{Name: "no-targets", Topic: "balancer"},
+		{Name: "dns-mismatch", Topic: "node"},
+	}
+	today = time.Date(2027, 1, 31, 23, 59, 0, 0, time.UTC)
 )
 
 func finding(name string, subjects ...string) check.Finding {
@@ -117,14 +121,19 @@ func TestASymptomGoesWithItsCauseOnlyForTheSameSubjects(t *testing.T) {
 	} {
 		cause, symptom := finding("zone-missing", "service/shop/a"), finding("no-targets", test.subjects...)
 		cause.Severity, symptom.CausedBy = test.cause, cause.ID
-		if got := (run{file: entryOf("check: zone-missing, subject: '*'"), findings: []check.Finding{cause, symptom}}).verdicts(t); got != test.want {
+		if got := (run{file: entryOf("check: zone-missing, subject: '*'"), findings: []check.Finding{cause, symptom}}).verdicts(
+			t,
+		); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}
 }
 
 func TestAFileDoesNotSpeakForNodes(t *testing.T) {
-	r := run{file: entryOf("check: node, subject: 'file/*'"), findings: []check.Finding{finding("dns-mismatch", "file/config", "node/n", "configmap/kube-public/cluster-info")}}
+	r := run{
+		file:     entryOf("check: node, subject: 'file/*'"),
+		findings: []check.Finding{finding("dns-mismatch", "file/config", "node/n", "configmap/kube-public/cluster-info")},
+	}
 	if got := r.verdicts(t); got != "partly[file/config]" {
 		t.Error(got)
 	}
@@ -158,7 +167,10 @@ func TestAnnotations(t *testing.T) {
 		"no-targets":                                     nothing + "matches nothing: no finding that it names has this subject",
 	} {
 		r := run{findings: []check.Finding{finding("zone-missing", "service/shop/a")}}
-		r.read.Add(kube.Services, &kube.Service{Meta: kube.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{kube.IgnoreKey: value}}})
+		r.read.Add(
+			kube.Services,
+			&kube.Service{Meta: kube.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{kube.IgnoreKey: value}}},
+		)
 		if got := r.verdicts(t); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", value, got, want)
 		}

@@ -46,11 +46,14 @@ func compile(text string) pattern {
 	if !strings.Contains(text, "*") {
 		return pattern{text: text}
 	}
-	return pattern{text, regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")), `\*`, ".*") + "$")}
+	return pattern{
+		text,
+		regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(text, "?")), `\*`, ".*") + "$"),
+	}
 }
 
 // matching returns those of the sorted subjects that the pattern matches.
-func (p pattern) matching(subjects []subject.Ref) []subject.Ref {
+func (p pattern) matching(subjects subject.Refs) subject.Refs {
 	if p.expression != nil {
 		return xslices.Filter(subjects, func(ref subject.Ref) bool { return p.expression.MatchString(ref.String()) })
 	}

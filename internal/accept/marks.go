@@ -48,7 +48,7 @@ func marksIn(s *snapshot.Snapshot) (marks []*mark) {
 			}
 		}
 	}
-	nodes := map[string][]subject.Ref{}
+	nodes := map[string]subject.Refs{}
 	for _, node := range kube.Nodes.Seen(s) {
 		nodes[node.InstanceID()] = append(nodes[node.InstanceID()], node.Subject())
 	}

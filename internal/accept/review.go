@@ -28,17 +28,17 @@ type Review struct {
 	// isPartial is set if the run leaves subjects out, so that it cannot tell what matches nothing.
 	isPartial bool
 
-	matched, doubted map[*pattern]bool
-	tried            map[*entry]bool
-	clusters         []string
-	notices          []check.Notice
+	matched, undecided map[*pattern]bool
+	tried              map[*entry]bool
+	clusters           []string
+	notices            []check.Notice
 }
 
 // Review begins a run. An entry holds to the end of its last day in UTC, by the clock and not by the input's age.
 func (f *File) Review(checks []*check.Check, now time.Time, namespace string) *Review {
 	return &Review{
 		file: f, checks: checks, today: now.UTC().Format(time.DateOnly), isPartial: namespace != "",
-		matched: map[*pattern]bool{}, doubted: map[*pattern]bool{}, tried: map[*entry]bool{},
+		matched: map[*pattern]bool{}, undecided: map[*pattern]bool{}, tried: map[*entry]bool{},
 	}
 }
 
@@ -105,7 +105,7 @@ func (r *Review) applyEntry(e *entry, result *check.Result, byCheck map[string][
 	isDecided := decides(result, e.checks)
 	for n := range e.subjects {
 		p := &e.subjects[n]
-		r.doubted[p] = r.doubted[p] || !isDecided
+		r.undecided[p] = r.undecided[p] || !isDecided
 		for _, name := range e.checks {
 			for _, i := range byCheck[name] {
 				for _, ref := range p.matching(result.Findings[i].Subjects) {
@@ -164,7 +164,8 @@ func decides(result *check.Result, checks []string) bool {
 			ran++
 		}
 	}
-	return ran == len(checks) && !slices.ContainsFunc(result.Unknown, func(u check.Missing) bool { return slices.Contains(checks, u.Check) })
+	return ran == len(checks) &&
+		!slices.ContainsFunc(result.Unknown, func(u check.Missing) bool { return slices.Contains(checks, u.Check) })
 }
 
 // peers are the kinds that stand side by side among a finding's subjects. Other kinds
@@ -202,26 +203,38 @@ func (r *Review) Notices() []check.Notice {
 	for _, e := range r.file.entries {
 		var idle []string
 		for n := range e.subjects {
-			if p := &e.subjects[n]; !r.matched[p] && !r.doubted[p] {
+			if p := &e.subjects[n]; !r.matched[p] && !r.undecided[p] {
 				idle = append(idle, p.text)
 			}
 		}
 		switch {
 		case r.hasExpired(e):
-			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires})
+			notices = append(
+				notices,
+				check.Notice{Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires},
+			)
 		case r.tried[e] && !r.isPartial && len(idle) > 0:
-			notices = append(notices, check.Notice{Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed)})
+			notices = append(
+				notices,
+				check.Notice{Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed)},
+			)
 		case !r.tried[e]:
-			if doubt := r.doubtAbout(e.cluster); doubt != "" {
-				notices = append(notices, check.Notice{Source: e.Source, Message: fmt.Sprintf("this entry accepts nothing, since it is for the cluster %q%s", e.cluster, doubt)})
+			if hint := r.nameHint(e.cluster); hint != "" {
+				notices = append(
+					notices,
+					check.Notice{
+						Source:  e.Source,
+						Message: fmt.Sprintf("this entry accepts nothing, since it is for the cluster %q%s", e.cluster, hint),
+					},
+				)
 			}
 		}
 	}
 	return append(notices, r.notices...)
 }
 
-// doubtAbout returns "" for what looks like another cluster of a fleet, such as prod-2 beside prod-1.
-func (r *Review) doubtAbout(cluster string) string {
+// nameHint returns "" for what looks like another cluster of a fleet, such as prod-2 beside prod-1.
+func (r *Review) nameHint(cluster string) string {
 	letters := func(name string) string {
 		return strings.Join(strings.FieldsFunc(strings.ToLower(name), unicode.IsDigit), "")
 	}

@@ -34,7 +34,12 @@ func Parse(path string, text []byte) (*Baseline, error) {
 	}
 	switch {
 	case head.Schema > report.SchemaVersion:
-		return nil, fmt.Errorf("%s:1: the report has schema %d, and this kubeseam reads up to %d; use a newer one", path, head.Schema, report.SchemaVersion)
+		return nil, fmt.Errorf(
+			"%s:1: the report has schema %d, and this kubeseam reads up to %d; use a newer one",
+			path,
+			head.Schema,
+			report.SchemaVersion,
+		)
 	case head.Schema < 1 || head.Findings.Kind() != '[':
 		return nil, fmt.Errorf("%s:1: it lacks schema or findings; %s", path, howToMake)
 	}
@@ -49,7 +54,10 @@ func Parse(path string, text []byte) (*Baseline, error) {
 			return err
 		}
 		if f.ID == "" || f.Check == "" || f.Severity == 0 {
-			return &json.SemanticError{ByteOffset: dec.InputOffset(), Err: errors.New("a finding lacks its id, check or severity")}
+			return &json.SemanticError{
+				ByteOffset: dec.InputOffset(),
+				Err:        errors.New("a finding lacks its id, check or severity"),
+			}
 		}
 		slices.SortFunc(f.Subjects, subject.Compare)
 		f.Accepted, f.AcceptedSubjects = nil, nil // that is for today's ignore file to say
@@ -76,8 +84,8 @@ func located(path string, text []byte, err error) error {
 }
 
 // Mark marks one cluster's result.
-func (b *Baseline) Mark(result *check.Result, sight check.View) {
-	result.CompareWithEarlier(b.earlier, sight)
+func (b *Baseline) Mark(result *check.Result, view check.View) {
+	result.CompareWithEarlier(b.earlier, view)
 }
 
 // Notices says if the baseline is of other clusters than those checked, whose findings are then all new.
@@ -86,9 +94,13 @@ func (b *Baseline) Notices(result check.Result) []check.Notice {
 	for _, outcome := range result.Outcomes {
 		checked[outcome.Cluster] = true
 	}
-	if len(b.earlier.Outcomes) == 0 || slices.ContainsFunc(b.earlier.Outcomes, func(o check.Outcome) bool { return checked[o.Cluster] }) {
+	if len(b.earlier.Outcomes) == 0 ||
+		slices.ContainsFunc(b.earlier.Outcomes, func(o check.Outcome) bool { return checked[o.Cluster] }) {
 		return nil
 	}
-	message := fmt.Sprintf("the baseline is of another cluster (%q), so every finding is introduced", b.earlier.Outcomes[0].Cluster)
+	message := fmt.Sprintf(
+		"the baseline is of another cluster (%q), so every finding is introduced",
+		b.earlier.Outcomes[0].Cluster,
+	)
 	return []check.Notice{{Source: b.path, Message: message}}
 }

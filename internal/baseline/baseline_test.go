@@ -27,7 +27,9 @@ func TestEverySchemaOpensWhole(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := b.earlier.Findings[0]
-		if f.Check != "lb-zone-missing" || f.Severity != check.Error || f.Subjects[0].String() != "service/shop/orders" || len(f.Evidence) == 0 || len(f.Remedy.Commands()) != 2 {
+		if f.Check != "lb-zone-missing" || f.Severity != check.Error || f.Subjects[0].String() != "service/shop/orders" ||
+			len(f.Evidence) == 0 ||
+			len(f.Remedy.Commands()) != 2 {
 			t.Errorf("schema %d gives %+v", schema, f)
 		}
 		// Kinds are stored by name, so a new name needs a migration.
@@ -72,7 +74,12 @@ func TestMarks(t *testing.T) {
 	}
 	ran := []check.Outcome{{Check: "c", Cluster: "prod"}}
 	found := func(id string, severity check.Severity, subjects ...string) check.Result {
-		return check.Result{Outcomes: ran, Findings: []check.Finding{{ID: id, Cluster: "prod", Check: "c", Severity: severity, Subjects: testenv.Subjects(subjects...)}}}
+		return check.Result{
+			Outcomes: ran,
+			Findings: []check.Finding{
+				{ID: id, Cluster: "prod", Check: "c", Severity: severity, Subjects: testenv.Subjects(subjects...)},
+			},
+		}
 	}
 	for name, test := range map[string]struct {
 		result          check.Result

@@ -7,7 +7,12 @@ import (
 )
 
 func bottlerocketUserData(c Cluster, k Kubelet) (string, error) {
-	settings := object{"cluster-name": c.Name, "api-server": c.Endpoint, "cluster-certificate": c.CA, "cluster-dns-ip": c.DNS.String()}
+	settings := object{
+		"cluster-name":        c.Name,
+		"api-server":          c.Endpoint,
+		"cluster-certificate": c.CA,
+		"cluster-dns-ip":      c.DNS.String(),
+	}
 	if k.maxPods > 0 {
 		settings["max-pods"] = k.maxPods
 	}

@@ -19,7 +19,12 @@ func NodeConfig(c Cluster, k Kubelet, nodeName string, byInstanceID bool) ([]byt
 		kubelet["flags"] = flags
 	}
 	spec := object{
-		"cluster": object{"name": c.Name, "apiServerEndpoint": c.Endpoint, "certificateAuthority": c.CA, "cidr": c.ServiceRange.String()},
+		"cluster": object{
+			"name":                 c.Name,
+			"apiServerEndpoint":    c.Endpoint,
+			"certificateAuthority": c.CA,
+			"cidr":                 c.ServiceRange.String(),
+		},
 		"kubelet": kubelet,
 	}
 	if byInstanceID {

@@ -9,7 +9,11 @@ import (
 
 // Systems holds the families by the names that --os takes.
 var Systems = map[string]images.Family{
-	"al2023": images.AL2023, "al2": images.AL2, "ubuntu": images.Ubuntu, "bottlerocket": images.Bottlerocket, "windows": images.Windows,
+	"al2023":       images.AL2023,
+	"al2":          images.AL2,
+	"ubuntu":       images.Ubuntu,
+	"bottlerocket": images.Bottlerocket,
+	"windows":      images.Windows,
 }
 
 // maxUserData is EC2's limit, before base64.
@@ -30,7 +34,11 @@ func UserData(family images.Family, c Cluster, k Kubelet) (text string, err erro
 		err = fmt.Errorf("no bootstrapper is known for %q", family)
 	}
 	if len(text) > maxUserData {
-		return "", fmt.Errorf("the user data would have %d bytes, and EC2 takes %d; pass fewer labels and taints", len(text), maxUserData)
+		return "", fmt.Errorf(
+			"the user data would have %d bytes, and EC2 takes %d; pass fewer labels and taints",
+			len(text),
+			maxUserData,
+		)
 	}
 	return text, err
 }

@@ -57,7 +57,8 @@ func (r *Result) lingering() func(Finding) bool {
 		areOtherTypes := func(types typeSet) bool {
 			return !slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return types[ref.Type] })
 		}
-		return isWhollyUnknown[f.Check] || slices.ContainsFunc(f.Subjects, isNotPassing) || slices.ContainsFunc(unknownTypes[f.Check], areOtherTypes)
+		return isWhollyUnknown[f.Check] || slices.ContainsFunc(f.Subjects, isNotPassing) ||
+			slices.ContainsFunc(unknownTypes[f.Check], areOtherTypes)
 	}
 }
 

@@ -20,7 +20,7 @@ type View struct {
 }
 
 // ViewOf returns what a run of the checks could see of a cluster.
-func ViewOf(checks []*Check, s *snapshot.Snapshot, reads []*snapshot.Read, namespace string) View {
+func ViewOf(checks []*Check, s *snapshot.Snapshot, reads snapshot.Reads, namespace string) View {
 	view := View{namespace: namespace, snapshot: s, checks: map[string]*Check{}}
 	for _, read := range reads {
 		if read.Status == snapshot.StatusRead {
@@ -58,7 +58,10 @@ func (v View) misses(check string, ref subject.Ref, status Status) bool {
 		return true
 	}
 	if ref.Type == subject.File {
-		return !slices.ContainsFunc(v.files, func(file string) bool { return file == ref.Name || strings.HasPrefix(file, ref.Name+"/") })
+		return !slices.ContainsFunc(
+			v.files,
+			func(file string) bool { return file == ref.Name || strings.HasPrefix(file, ref.Name+"/") },
+		)
 	}
 	// A check that judged nothing has resolved only what is seen to be gone.
 	return !ref.IsIn(v.namespace) || (status == NotApplicable && v.snapshot.Misses(ref))
@@ -67,7 +70,10 @@ func (v View) misses(check string, ref subject.Ref, status Status) bool {
 // comparableWith returns how the checks ended that had no less to go on than in an earlier run, by cluster and name.
 func (r *Result) comparableWith(earlier Result, view View) map[[2]string]Status {
 	for _, u := range r.Unchecked {
-		if !slices.ContainsFunc(earlier.Unchecked, func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs }) {
+		if !slices.ContainsFunc(
+			earlier.Unchecked,
+			func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs },
+		) {
 			return nil
 		}
 	}
@@ -115,7 +121,8 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 	lingers := r.lingering()
 	for _, f := range was {
 		status, isComparable := statuses[[2]string{f.Cluster, f.Check}]
-		if isComparable && !lingers(f) && !slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return view.misses(f.Check, ref, status) }) {
+		if isComparable && !lingers(f) &&
+			!slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return view.misses(f.Check, ref, status) }) {
 			f.Change, f.CausedBy = Resolved, ""
 			r.Findings = append(r.Findings, f)
 		}
@@ -125,8 +132,15 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 
 // standsFor gives the kinds whose names change with each rollout, by the kinds that last.
 var standsFor = map[subject.Type][]subject.Type{
-	"deployment": {"pod"}, "daemonset": {"pod"}, "statefulset": {"pod"}, "serviceaccount": {"pod"}, "persistentvolumeclaim": {"pod"},
-	"nodegroup": {"node", "instance"}, "nodepool": {"node", "instance"},
+	"deployment": {
+		"pod",
+	},
+	"daemonset":             {"pod"},
+	"statefulset":           {"pod"},
+	"serviceaccount":        {"pod"},
+	"persistentvolumeclaim": {"pod"},
+	"nodegroup":             {"node", "instance"},
+	"nodepool":              {"node", "instance"},
 }
 
 // withoutReplicas leaves out the pods and nodes that another of the finding's subjects stands for.
@@ -137,6 +151,9 @@ func (f Finding) withoutReplicas() Finding {
 			isCovered[subject.Ref{Type: replica, Namespace: ref.Namespace}] = true
 		}
 	}
-	f.Subjects = xslices.Filter(f.Subjects, func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] })
+	f.Subjects = xslices.Filter(
+		f.Subjects,
+		func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] },
+	)
 	return f
 }

@@ -19,7 +19,7 @@ type Fault struct {
 	// Cause identifies what is wrong, such as a subnet's id. It holds no wording, and no subject unless that is the cause.
 	Cause string
 	// Subjects may be left out for the one that is being judged.
-	Subjects []subject.Ref
+	Subjects subject.Refs
 	// Zones holds those that are at fault, for the picture.
 	Zones []string
 	// Severity, if set, overrides the check's.

@@ -12,21 +12,21 @@ import (
 // A Finding is one cause, with everything that it affects.
 type Finding struct {
 	// ID comes from the cluster, the check and the cause.
-	ID       string        `json:"id"`
-	Cluster  string        `json:"cluster,omitempty"`
-	Check    string        `json:"check"`
-	Severity Severity      `json:"severity"`
-	Subjects []subject.Ref `json:"subjects"`
-	Summary  string        `json:"summary"`
-	Evidence []Evidence    `json:"evidence"`
-	Why      string        `json:"why"`
-	Remedy   Remedy        `json:"remedy"`
+	ID       string       `json:"id"`
+	Cluster  string       `json:"cluster,omitempty"`
+	Check    string       `json:"check"`
+	Severity Severity     `json:"severity"`
+	Subjects subject.Refs `json:"subjects"`
+	Summary  string       `json:"summary"`
+	Evidence []Evidence   `json:"evidence"`
+	Why      string       `json:"why"`
+	Remedy   Remedy       `json:"remedy"`
 	// CausedBy is the ID of the finding that this one is a symptom of.
 	CausedBy string `json:"causedBy,omitempty"`
 	Change   Change `json:"change,omitempty"`
 	// Accepted is set if the user has accepted the finding. AcceptedSubjects is set instead if that leaves some of it open.
-	Accepted         *Acceptance   `json:"accepted,omitempty"`
-	AcceptedSubjects []subject.Ref `json:"acceptedSubjects,omitempty"`
+	Accepted         *Acceptance  `json:"accepted,omitempty"`
+	AcceptedSubjects subject.Refs `json:"acceptedSubjects,omitempty"`
 
 	// Zones holds those that are at fault.
 	Zones []string `json:"-"`
@@ -77,7 +77,7 @@ type Evidence struct {
 	// From is Source before it became text.
 	From fact.Origin `json:"-"`
 	// Refs holds the resources that it speaks of.
-	Refs []subject.Ref `json:"-"`
+	Refs subject.Refs `json:"-"`
 }
 
 // Show returns a model's evidence as reports hold it.
@@ -102,17 +102,17 @@ const (
 
 // Missing is something that kept a check from a verdict.
 type Missing struct {
-	Check    string        `json:"check"`
-	Cluster  string        `json:"cluster,omitempty"`
-	Needs    string        `json:"needs"`
-	Get      string        `json:"get"`
-	Subjects []subject.Ref `json:"subjects,omitempty"`
+	Check    string       `json:"check"`
+	Cluster  string       `json:"cluster,omitempty"`
+	Needs    string       `json:"needs"`
+	Get      string       `json:"get"`
+	Subjects subject.Refs `json:"subjects,omitempty"`
 
 	whole bool // it concerns subjects that are not even known
 }
 
 // Concerns reports whether one of the subjects may be among those that were not judged.
-func (m Missing) Concerns(subjects []subject.Ref) bool {
+func (m Missing) Concerns(subjects subject.Refs) bool {
 	return m.whole || slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return subject.Contains(m.Subjects, ref) })
 }
 

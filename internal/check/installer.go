@@ -62,7 +62,8 @@ func isAboutPlanned(s *snapshot.Snapshot, f *Finding) bool {
 func needsPlanned(s *snapshot.Snapshot, step Step) bool {
 	filled := iac.FilledIn(s)
 	isPlanned := func(word string) bool {
-		return aws.IsStandIn(word) || slices.ContainsFunc(filled.Groups, func(g iac.FilledGroup) bool { return g.IsNew && g.ID == word })
+		return aws.IsStandIn(word) ||
+			slices.ContainsFunc(filled.Groups, func(g iac.FilledGroup) bool { return g.IsNew && g.ID == word })
 	}
 	return slices.ContainsFunc(step.Commands, func(command shell.Command) bool {
 		words := command.Words()

@@ -55,8 +55,8 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 		}
 	}
 	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) string { return part.gap.Needs })
-	for _, missing := range xslices.InKeyOrder(byNeed) {
-		result.Unknown = append(result.Unknown, c.missing(p, missing))
+	for _, parts := range xslices.InKeyOrder(byNeed) {
+		result.Unknown = append(result.Unknown, c.missing(p, parts))
 	}
 
 	outcome := Outcome{Check: c.Name, Cluster: cluster, Status: result.statusOf(c.Name, v.passed || len(result.Findings) > 0)}
@@ -84,7 +84,7 @@ func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 }
 
 // selected returns, sorted and each once, the subjects in the namespace asked for.
-func (p *Pass) selected(subjects []subject.Ref) []subject.Ref {
+func (p *Pass) selected(subjects subject.Refs) subject.Refs {
 	return slices.DeleteFunc(subject.Sorted(subjects), func(ref subject.Ref) bool { return !ref.IsIn(p.namespace) })
 }
 

@@ -16,7 +16,7 @@ type Step struct {
 	Text     string
 	Commands []shell.Command
 	// Refs holds the resources that the text names.
-	Refs []subject.Ref
+	Refs subject.Refs
 	// Edits are the same as data, for a step that fix can make.
 	Edits []edit.Edit
 	// ByHand says why fix must leave those to a person, or is "".

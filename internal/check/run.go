@@ -1,12 +1,12 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Result is what the checks found, sorted.
@@ -88,7 +88,7 @@ func runOn(checks []*Check, s *snapshot.Snapshot, namespace string) Result {
 	for _, result := range results {
 		all.Append(result)
 	}
-	slices.SortFunc(all.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Needs, b.Needs) })
+	xslices.SortBy(all.Unchecked, func(u Unchecked) string { return u.Needs })
 	all.Unchecked = slices.Compact(all.Unchecked)
 	return all
 }

@@ -62,14 +62,26 @@ func TestIDsFollowTheCauseAndNotTheSubjects(t *testing.T) {
 	if id("prod", failing("c", "cause", "node/b")) != base {
 		t.Error("a new subject changes the id")
 	}
-	if slices.Contains([]string{id("test", failing("c", "cause", "node/a")), id("prod", failing("d", "cause", "node/a")), id("prod", failing("c", "other", "node/a"))}, base) {
+	if slices.Contains(
+		[]string{
+			id("test", failing("c", "cause", "node/a")),
+			id("prod", failing("d", "cause", "node/a")),
+			id("prod", failing("c", "other", "node/a")),
+		},
+		base,
+	) {
 		t.Error("another cluster, check or cause gives the same id")
 	}
 }
 
 func TestSymptomsFollowTheirCause(t *testing.T) {
 	symptom := checkOf("a-symptom", func(*Pass) Verdict {
-		return Fail(Fault{Subjects: testenv.Subjects("service/x/y"), SymptomOf: []Link{{"unselected", subject.Parse("node/a")}, {"z-cause", subject.Parse("node/a")}}})
+		return Fail(
+			Fault{
+				Subjects:  testenv.Subjects("service/x/y"),
+				SymptomOf: []Link{{"unselected", subject.Parse("node/a")}, {"z-cause", subject.Parse("node/a")}},
+			},
+		)
 	})
 	findings := run(symptom, failing("m-other", "", "node/a"), failing("z-cause", "", "node/a")).Findings
 	if findings[0].Check != "m-other" || findings[2].Check != "a-symptom" || findings[2].CausedBy != findings[1].ID {
@@ -143,7 +155,11 @@ func TestChanges(t *testing.T) {
 }
 
 func TestCommandsReachTheClusterThatWasRead(t *testing.T) {
-	p := &Pass{Snapshot: &snapshot.Snapshot{Cluster: snapshot.Cluster{Region: "eu-west-1", Access: snapshot.Access{Context: "my prod", Profile: "ops"}}}}
+	p := &Pass{
+		Snapshot: &snapshot.Snapshot{
+			Cluster: snapshot.Cluster{Region: "eu-west-1", Access: snapshot.Access{Context: "my prod", Profile: "ops"}},
+		},
+	}
 	if got := p.Kubectl("shop", "get", "svc"); got.String() != "kubectl -n shop get svc --context 'my prod'" {
 		t.Error(got)
 	}
@@ -158,14 +174,18 @@ func TestEachSubjectGetsItsOwnVerdict(t *testing.T) {
 		"pod/shop/exempt": Skip(), "pod/web/broken": Fail(Fault{}),
 	}
 	pods := func(*Pass) Subjects[string] {
-		return Subjects[string]{All: slices.Collect(maps.Keys(verdicts)), Refs: func(name string) []subject.Ref { return testenv.Subjects(name) }}
+		return Subjects[string]{
+			All:  slices.Collect(maps.Keys(verdicts)),
+			Refs: func(name string) []subject.Ref { return testenv.Subjects(name) },
+		}
 	}
 	c := checkOf("c", Each(pods, func(_ *snapshot.Snapshot, name string) Verdict { return verdicts[name] }))
 	result := Run([]*Check{c}, snapshot.Change{After: snapshotOf("prod")}, "shop")
 	if len(result.Findings) != 1 || !slices.Equal(result.Findings[0].Subjects, testenv.Subjects("pod/shop/broken")) {
 		t.Errorf("got the findings %+v", result.Findings)
 	}
-	if len(result.Unknown) != 1 || !slices.Equal(result.Unknown[0].Subjects, testenv.Subjects("pod/shop/broken", "pod/shop/unread")) {
+	if len(result.Unknown) != 1 ||
+		!slices.Equal(result.Unknown[0].Subjects, testenv.Subjects("pod/shop/broken", "pod/shop/unread")) {
 		t.Errorf("got the unknowns %+v", result.Unknown)
 	}
 }

@@ -9,7 +9,7 @@ import (
 type Subjects[T any] struct {
 	All []T
 	// Refs returns how findings name one of them.
-	Refs func(T) []subject.Ref
+	Refs func(T) subject.Refs
 	// Rest is the verdict on those that could not be listed.
 	Rest Verdict
 }
@@ -41,7 +41,7 @@ func Records[T snapshot.Record](kind *snapshot.KindOf[T]) func(*Pass) Subjects[T
 	return func(p *Pass) Subjects[T] {
 		return Subjects[T]{
 			All:  kind.Seen(p.Snapshot),
-			Refs: func(record T) []subject.Ref { return subject.List(kind.Ref(record.Key())) },
+			Refs: func(record T) subject.Refs { return subject.List(kind.Ref(record.Key())) },
 			Rest: Unlisted(kind.Unlisted(p.Snapshot)),
 		}
 	}

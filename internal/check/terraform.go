@@ -66,7 +66,10 @@ func (s Setting) For(resources ...*terraform.Managed) string {
 	if module == nil || s.InModule == "" {
 		return "In Terraform (" + place + "): " + s.Advice
 	}
-	advice := variablePattern.ReplaceAllStringFunc(s.InModule, func(name string) string { return module.Variable(strings.Trim(name, "{}")) })
+	advice := variablePattern.ReplaceAllStringFunc(
+		s.InModule,
+		func(name string) string { return module.Variable(strings.Trim(name, "{}")) },
+	)
 	if s.NewDefault != "" && module.Major >= s.Since && !module.Inputs[module.Variable(s.Input)] {
 		advice += " " + s.NewDefault
 	}
@@ -79,7 +82,7 @@ var managedByOrigin = snapshot.Index(iac.InTerraform, func(r *terraform.Managed)
 
 // managedIn returns the resources that a finding refers to: in its remedy, as a subject, or in its evidence.
 func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
-	add := func(refs []subject.Ref) {
+	add := func(refs subject.Refs) {
 		for _, ref := range refs {
 			found = append(found, managedByName(s, ref.Key())...)
 		}
@@ -126,7 +129,10 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	isPlanned := false
 	named := managedIn(s, *f)
 	for _, setting := range c.Terraform {
-		own := likeliest(xslices.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }), *f)
+		own := likeliest(
+			xslices.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }),
+			*f,
+		)
 		if len(own) == 0 {
 			continue
 		}

@@ -72,7 +72,10 @@ func (r *Result) keepAgreed(other Result, gap *fact.Gap) {
 	}
 	for _, f := range slices.Concat(r.Findings, other.Findings) {
 		if isDisputed(f) && f.Change != Resolved && f.Severity > Note {
-			other.Unknown = append(other.Unknown, Missing{Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects})
+			other.Unknown = append(
+				other.Unknown,
+				Missing{Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects},
+			)
 		}
 	}
 	r.Findings = slices.DeleteFunc(r.Findings, isDisputed)
@@ -104,7 +107,7 @@ func (r *Result) addRest(other Result) {
 		return cmp.Or(position[a.Check]-position[b.Check], cmp.Compare(a.Needs, b.Needs))
 	})
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
-	slices.SortStableFunc(r.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Needs, b.Needs) })
+	xslices.SortBy(r.Unchecked, func(u Unchecked) string { return u.Needs })
 	r.Unchecked = slices.CompactFunc(r.Unchecked, func(a, b Unchecked) bool { return a.Needs == b.Needs })
 	r.Crashes = xslices.Distinct(append(r.Crashes, other.Crashes...))
 }

@@ -18,7 +18,7 @@ type Verdict struct {
 // An unknownPart is a gap with the subjects that wait for it. Without subjects it concerns the whole check.
 type unknownPart struct {
 	gap      *fact.Gap
-	subjects []subject.Ref
+	subjects subject.Refs
 }
 
 // OK is the verdict on what was judged and is fine.

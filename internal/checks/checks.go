@@ -17,5 +17,14 @@ import (
 
 // All returns the checks, topic by topic.
 func All() []*check.Check {
-	return slices.Concat(loadbalancer.Checks, node.Checks, api.Checks, network.Checks, identity.Checks, ingress.Checks, storage.Checks, change.Checks)
+	return slices.Concat(
+		loadbalancer.Checks,
+		node.Checks,
+		api.Checks,
+		network.Checks,
+		identity.Checks,
+		ingress.Checks,
+		storage.Checks,
+		change.Checks,
+	)
 }

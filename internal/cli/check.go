@@ -149,7 +149,11 @@ func (o *checkOptions) prepare() error {
 }
 
 // gather runs one of the engine's reads, with its progress shown.
-func (o *checkOptions) gather(ctx context.Context, streams Streams, read func(context.Context) (source.Input, error)) (source.Input, error) {
+func (o *checkOptions) gather(
+	ctx context.Context,
+	streams Streams,
+	read func(context.Context) (source.Input, error),
+) (source.Input, error) {
 	if err := o.prepare(); err != nil {
 		return source.Input{}, err
 	}
@@ -195,7 +199,9 @@ func (o *checkOptions) requireChange(input source.Input) error {
 	// Given a state for a plan, or nothing at all, the gate would always pass.
 	isProposed := func(c snapshot.Change) bool { return c.Before != nil }
 	if o.newOnly && o.Baseline == nil && !slices.ContainsFunc(input.Clusters, isProposed) && !input.HasUnusedManifests() {
-		return errors.New("--new-only needs a change or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan")
+		return errors.New(
+			"--new-only needs a change or --baseline, and the input has no plan or manifest; for a plan, use terraform show -json tfplan",
+		)
 	}
 	return nil
 }
@@ -203,7 +209,7 @@ func (o *checkOptions) requireChange(input source.Input) error {
 // complainOfReads says what could not be read, each cause once, and reports whether that fails the run.
 func complainOfReads(streams Streams, input source.Input) (failed bool) {
 	said, isEmpty := map[string]bool{}, input.IsEmpty()
-	var skipped []*snapshot.Read
+	var skipped snapshot.Reads
 	for _, read := range input.Reads {
 		failed = failed || read.Fatal
 		message := read.Source + ": " + read.Detail

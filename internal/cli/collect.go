@@ -70,7 +70,10 @@ func requirePlaceFor(ctx context.Context, name string, streams Streams) error {
 	// With FILE forgotten, as in collect *.json, the first input would be lost.
 	reads := files.Read(ctx, files.Find([]string{name}, nil), files.Options{})
 	if slices.ContainsFunc(reads, func(r *snapshot.Read) bool { return r.Collection == nil && r.Yields() }) {
-		return fmt.Errorf("%s holds input and is no snapshot, so it is not replaced; the FILE to write comes first, and the PATHs after it", name)
+		return fmt.Errorf(
+			"%s holds input and is no snapshot, so it is not replaced; the FILE to write comes first, and the PATHs after it",
+			name,
+		)
 	}
 	return nil
 }

@@ -14,7 +14,9 @@ import (
 
 func newDemoCommand(streams Streams) *cobra.Command {
 	var long strings.Builder
-	long.WriteString("demo runs the real check on the saved files of an example incident. It needs no\ncluster and no network, and exits 0. The first incident is the default:\n")
+	long.WriteString(
+		"demo runs the real check on the saved files of an example incident. It needs no\ncluster and no network, and exits 0. The first incident is the default:\n",
+	)
 	for _, incident := range demo.Incidents {
 		fmt.Fprintf(&long, "\n  %s\n      %s", incident.Name, incident.Story)
 	}
@@ -33,7 +35,13 @@ func newDemoCommand(streams Streams) *cobra.Command {
 				return err
 			}
 			o.only = []string{incident.Only}
-			_, _ = fmt.Fprintf(streams.Err, "Demo %s: %s\nThis is check --only %s, on its saved files.\n\n", incident.Name, incident.Story, incident.Only)
+			_, _ = fmt.Fprintf(
+				streams.Err,
+				"Demo %s: %s\nThis is check --only %s, on its saved files.\n\n",
+				incident.Name,
+				incident.Story,
+				incident.Only,
+			)
 			if err := o.run(cmd.Context(), streams); !errors.Is(err, exitCode(exitFindings)) {
 				return err
 			}

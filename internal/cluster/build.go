@@ -13,7 +13,7 @@ import (
 )
 
 // Build freezes the reads of one cluster.
-func Build(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+func Build(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	withRivals := rivalChoices(reads)
 	change := buildWithCopies(withRivals[0], opts)
 	// Findings are matched by id, which holds the name.
@@ -24,17 +24,20 @@ func Build(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
 	return change
 }
 
-func buildWithCopies(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+func buildWithCopies(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	withCopies, gap := copyChoices(reads)
 	change := buildChange(withCopies[0], opts)
 	opts.Name = cmp.Or(opts.Name, change.After.Cluster.Name.Or(""))
 	for _, chosen := range withCopies[1:] {
-		change.Copies = append(change.Copies, snapshot.Copy{Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) }})
+		change.Copies = append(
+			change.Copies,
+			snapshot.Copy{Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) }},
+		)
 	}
 	return change
 }
 
-func buildChange(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change {
+func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	observed := snapshot.Build(reads)
 	if !overlay.Proposes(reads) {
 		return snapshot.Change{After: finish(overlay.Present(observed, reads), opts)}
@@ -52,7 +55,7 @@ func buildChange(reads []*snapshot.Read, opts snapshot.Options) snapshot.Change 
 }
 
 // present returns what the reads show of today's cluster.
-func present(reads []*snapshot.Read) *snapshot.Snapshot {
+func present(reads snapshot.Reads) *snapshot.Snapshot {
 	return finish(overlay.Present(snapshot.Build(reads), reads), snapshot.Options{})
 }
 
@@ -74,7 +77,8 @@ func joinAutoModeBindings(d *snapshot.Draft) {
 		d.Put(kube.Bindings, binding)
 	}
 	gap := kube.AutoModeBindings.Unlisted(d.Snapshot)
-	if gap != nil && gap.Tried && !kube.AutoModeBindings.HasList(d.Snapshot) && kube.Bindings.Unlisted(d.Snapshot) == nil && hasAutoMode(d.Snapshot) {
+	if gap != nil && gap.Tried && !kube.AutoModeBindings.HasList(d.Snapshot) && kube.Bindings.Unlisted(d.Snapshot) == nil &&
+		hasAutoMode(d.Snapshot) {
 		d.Uncover(kube.Bindings, gap)
 	}
 }

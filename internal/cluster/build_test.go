@@ -54,7 +54,10 @@ func TestAbsenceNeedsACompleteList(t *testing.T) {
 func TestTheNewerCopyWins(t *testing.T) {
 	older, newer := service("web", "9"), service("web", "10")
 	for _, records := range [][]snapshot.Record{{older, newer}, {newer, older}} {
-		if got := kube.Services.Seen(Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After); len(got) != 1 || got[0] != newer {
+		if got := kube.Services.Seen(
+			Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After,
+		); len(got) != 1 ||
+			got[0] != newer {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -62,13 +65,18 @@ func TestTheNewerCopyWins(t *testing.T) {
 
 func TestAManifestKeepsWhatTheClusterFilledIn(t *testing.T) {
 	observed := service("web", "1")
-	observed.Type, observed.Class, observed.Addresses, observed.Ports = "LoadBalancer", "stamped", []string{"host"}, []kube.ServicePort{{Port: 80, NodePort: 30080}}
+	observed.Type, observed.Class, observed.Addresses, observed.Ports = "LoadBalancer", "stamped", []string{
+		"host",
+	}, []kube.ServicePort{
+		{Port: 80, NodePort: 30080},
+	}
 	manifest := service("web", "")
 	manifest.Proposed, manifest.Type, manifest.Ports = true, "LoadBalancer", []kube.ServicePort{{Port: 80}, {Port: 443}}
 
 	change := Build([]*snapshot.Read{readOf(kube.Services, nil, manifest, observed)}, snapshot.Options{})
 	got := kube.Services.Seen(change.After)[0]
-	if !got.Proposed || !got.Exists() || got.Class != "stamped" || len(got.Addresses) != 1 || got.Ports[0].NodePort != 30080 || len(got.Ports) != 2 {
+	if !got.Proposed || !got.Exists() || got.Class != "stamped" || len(got.Addresses) != 1 || got.Ports[0].NodePort != 30080 ||
+		len(got.Ports) != 2 {
 		t.Errorf("after: %+v", got)
 	}
 	if kube.Services.Seen(change.Before)[0] != observed || manifest.Ports[0].NodePort != 0 {
@@ -92,7 +100,10 @@ func TestNodesInstanceAndZone(t *testing.T) {
 }
 
 func TestAddressesAreFoundWithinTheirVPC(t *testing.T) {
-	eni := &aws.Interface{Resource: aws.Resource{ID: "eni-1", VPC: "vpc-1"}, Addresses: []netip.Prefix{netip.MustParsePrefix("10.0.0.5/32"), netip.MustParsePrefix("10.0.1.16/28")}}
+	eni := &aws.Interface{
+		Resource:  aws.Resource{ID: "eni-1", VPC: "vpc-1"},
+		Addresses: []netip.Prefix{netip.MustParsePrefix("10.0.0.5/32"), netip.MustParsePrefix("10.0.1.16/28")},
+	}
 	s := Build([]*snapshot.Read{readOf(aws.Interfaces, nil, eni)}, snapshot.Options{}).After
 	for address, want := range map[string]bool{"10.0.0.5": true, "10.0.1.31": true, "10.0.1.32": false, "::1": false} {
 		_, inOwn := aws.InterfaceAt(s, "vpc-1", netip.MustParseAddr(address))

@@ -53,7 +53,10 @@ func pickAround(seed *candidate, candidates []*candidate, isJudged map[int]bool)
 		}
 	}
 	rank[seed] = 2*len(seedPath) + 2
-	ordered := slices.SortedStableFunc(slices.Values(candidates), func(a, b *candidate) int { return cmp.Compare(rank[a], rank[b]) })
+	ordered := slices.SortedStableFunc(
+		slices.Values(candidates),
+		func(a, b *candidate) int { return cmp.Compare(rank[a], rank[b]) },
+	)
 	isSettled := map[int]bool{}
 	for _, c := range slices.Backward(ordered) {
 		if slices.ContainsFunc(c.disputes, func(dispute int) bool { return isSettled[dispute] }) {
@@ -76,7 +79,7 @@ func sharedParts(a, b []string) (n int) {
 }
 
 // leaveOut returns the reads less the candidates. The reads themselves stay as they are.
-func leaveOut(reads []*snapshot.Read, candidates []*candidate) []*snapshot.Read {
+func leaveOut(reads snapshot.Reads, candidates []*candidate) snapshot.Reads {
 	byRead := xslices.GroupBy(candidates, func(c *candidate) *snapshot.Read { return c.read })
 	kept := slices.Clone(reads)
 	for i, read := range reads {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/content"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -25,7 +26,7 @@ func listOf(r *snapshot.Read, kind snapshot.Kind) *snapshot.List {
 const mostCopies = 16
 
 // copyChoices returns all the reads, and then once more for each way of settling those that contradict each other.
-func copyChoices(reads []*snapshot.Read) ([][]*snapshot.Read, *fact.Gap) {
+func copyChoices(reads snapshot.Reads) ([]snapshot.Reads, *fact.Gap) {
 	var candidates []*candidate
 	disputes := 0
 	for _, kind := range snapshot.Kinds() {
@@ -34,7 +35,7 @@ func copyChoices(reads []*snapshot.Read) ([][]*snapshot.Read, *fact.Gap) {
 		}
 	}
 	if len(candidates) == 0 {
-		return [][]*snapshot.Read{reads}, nil
+		return []snapshot.Reads{reads}, nil
 	}
 	var sources []string
 	for i, c := range candidates {
@@ -47,16 +48,16 @@ func copyChoices(reads []*snapshot.Read) ([][]*snapshot.Read, *fact.Gap) {
 		Get:   "leave the older files out", Tried: true,
 	}
 	leftOut, unjudged := pick(candidates, mostCopies)
-	choices := [][]*snapshot.Read{reads}
+	choices := []snapshot.Reads{reads}
 	for _, some := range leftOut {
 		choices = append(choices, leaveOut(reads, some))
 	}
 	if len(unjudged) > 0 {
-		doubted := &snapshot.Read{}
+		unknown := &snapshot.Read{}
 		for _, c := range unjudged {
-			doubted.Lists = append(doubted.Lists, snapshot.List{Kind: c.kind, Failure: gap})
+			unknown.Lists = append(unknown.Lists, snapshot.List{Kind: c.kind, Failure: gap})
 		}
-		return [][]*snapshot.Read{append(leaveOut(reads, candidates), doubted)}, nil
+		return []snapshot.Reads{append(leaveOut(reads, candidates), unknown)}, nil
 	}
 	return choices, gap
 }
@@ -72,7 +73,7 @@ type comparison struct {
 }
 
 // contradictions returns the reads that cannot all be true of a kind at one time.
-func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (candidates []*candidate) {
+func contradictions(kind snapshot.Kind, reads snapshot.Reads, disputes *int) (candidates []*candidate) {
 	reads = xslices.Without(reads, func(r *snapshot.Read) bool { return len(r.Records[kind]) == 0 && listOf(r, kind) == nil })
 	if len(reads) < 2 || !slices.ContainsFunc(reads, func(r *snapshot.Read) bool { return !r.Live || r.Collection != nil }) {
 		return nil
@@ -82,7 +83,10 @@ func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (
 		comparisons[p] = cmp.Or(comparisons[p], &comparison{})
 	}
 	byRead := map[int]*candidate{}
-	pairs := slices.SortedFunc(maps.Keys(comparisons), func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) })
+	pairs := slices.SortedFunc(
+		maps.Keys(comparisons),
+		func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) },
+	)
 	for _, p := range pairs {
 		earlier := reads[p.earlier]
 		later := reads[p.later]
@@ -106,15 +110,15 @@ func contradictions(kind snapshot.Kind, reads []*snapshot.Read, disputes *int) (
 			byRead[p.later].isOutdated = true
 		}
 	}
-	for _, entries := range xslices.InKeyOrder(byRead) {
-		candidates = append(candidates, entries)
+	for _, c := range xslices.InKeyOrder(byRead) {
+		candidates = append(candidates, c)
 	}
 	return candidates
 }
 
 // namesakes returns the lists that were saved under one name in different folders, and so are copies even if they share no record.
 // AWS's are often asked for by name or filtered, so there one has to be empty.
-func namesakes(kind snapshot.Kind, reads []*snapshot.Read) (pairs []pair) {
+func namesakes(kind snapshot.Kind, reads snapshot.Reads) (pairs []pair) {
 	seen := map[[2]string][]int{}
 	for i, read := range reads {
 		list := listOf(read, kind)
@@ -132,7 +136,8 @@ func namesakes(kind snapshot.Kind, reads []*snapshot.Read) (pairs []pair) {
 		}
 		for _, group := range meets {
 			for _, earlier := range seen[[2]string{name, group}] {
-				if kind.Spec().Source == snapshot.FromKubernetes || len(read.Records[kind]) == 0 || len(reads[earlier].Records[kind]) == 0 {
+				if kind.Spec().Source == snapshot.FromKubernetes || len(read.Records[kind]) == 0 ||
+					len(reads[earlier].Records[kind]) == 0 {
 					pairs = append(pairs, pair{earlier, i})
 				}
 			}
@@ -146,7 +151,7 @@ func namesakes(kind snapshot.Kind, reads []*snapshot.Read) (pairs []pair) {
 	return pairs
 }
 
-func compareReads(kind snapshot.Kind, reads []*snapshot.Read) map[pair]*comparison {
+func compareReads(kind snapshot.Kind, reads snapshot.Reads) map[pair]*comparison {
 	type copyOf struct {
 		read   int
 		record snapshot.Record
@@ -185,7 +190,7 @@ func (c *comparison) add(earlier, later snapshot.Record) {
 			return // the table keeps the newer one
 		}
 	}
-	c.differ = c.differ || !snapshot.SameContent(earlier, later)
+	c.differ = c.differ || !content.Equal(earlier, later)
 }
 
 // compareTimes returns above zero if a is known to have been read after b, and below if before.
@@ -204,7 +209,11 @@ func compareTimes(a, b *snapshot.Read) int {
 // lacksRecordOf reports whether a read's complete list lacks a record that another read has in the same place.
 func lacksRecordOf(kind snapshot.Kind, lister, other *snapshot.Read) bool {
 	list := listOf(lister, kind)
-	if list == nil || slices.ContainsFunc(slices.Concat(lister.Lists, other.Lists), func(l snapshot.List) bool { return l.Kind == kind && l.Continues }) {
+	if list == nil ||
+		slices.ContainsFunc(
+			slices.Concat(lister.Lists, other.Lists),
+			func(l snapshot.List) bool { return l.Kind == kind && l.Continues },
+		) {
 		return false
 	}
 	isListed := map[string]bool{}

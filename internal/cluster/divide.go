@@ -15,7 +15,7 @@ import (
 
 // Divide sorts reads into clusters as Split does, and gives each Terraform plan to the cluster that it names.
 // live is the name of the cluster that was read live, or "".
-func Divide(reads []*snapshot.Read, want, live string) ([]Part, error) {
+func Divide(reads snapshot.Reads, want, live string) ([]Part, error) {
 	var plans []*iac.Plan
 	others := slices.Clone(reads)
 	for i, read := range reads {
@@ -57,7 +57,7 @@ func Divide(reads []*snapshot.Read, want, live string) ([]Part, error) {
 	return choose(parts, want)
 }
 
-func accountOnly(reads []*snapshot.Read) (account []*snapshot.Read) {
+func accountOnly(reads snapshot.Reads) (account snapshot.Reads) {
 	for _, read := range reads {
 		_, own, _ := sortRead(read)
 		account = append(account, own)
@@ -69,7 +69,10 @@ func accountOnly(reads []*snapshot.Read) (account []*snapshot.Read) {
 func observedNames(parts []Part, live string) (names []string) {
 	for i, part := range parts {
 		hasObjects := slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool {
-			return slices.ContainsFunc(slices.Concat(r.Records[kube.Nodes], r.Records[kube.Services], r.Records[kube.Pods], r.Records[kube.Deployments]), func(r snapshot.Record) bool { return !snapshot.IsProposed(r) })
+			return slices.ContainsFunc(
+				slices.Concat(r.Records[kube.Nodes], r.Records[kube.Services], r.Records[kube.Pods], r.Records[kube.Deployments]),
+				func(r snapshot.Record) bool { return !snapshot.IsProposed(r) },
+			)
 		})
 		if part.Name == "" && hasObjects {
 			s := present(onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines, aws.Instances))
@@ -94,9 +97,14 @@ func requireOwnCluster(plans []*iac.Plan, observed []string) error {
 				named = append(named, plan.Cluster)
 			}
 		}
-		if len(named) > 0 && len(observed) > 0 && !slices.ContainsFunc(named, func(name string) bool { return slices.Contains(observed, name) }) {
-			return fmt.Errorf("%s is a plan for cluster %s, and the other input is of %s; check the plan alone, or with its own cluster",
-				own[0].From.Source, prose.List(named), prose.List(observed))
+		if len(named) > 0 && len(observed) > 0 &&
+			!slices.ContainsFunc(named, func(name string) bool { return slices.Contains(observed, name) }) {
+			return fmt.Errorf(
+				"%s is a plan for cluster %s, and the other input is of %s; check the plan alone, or with its own cluster",
+				own[0].From.Source,
+				prose.List(named),
+				prose.List(observed),
+			)
 		}
 	}
 	return nil

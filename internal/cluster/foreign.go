@@ -29,7 +29,7 @@ type landmarks struct {
 	hosts map[string]bool
 }
 
-func landmarksOf(reads []*snapshot.Read) landmarks {
+func landmarksOf(reads snapshot.Reads) landmarks {
 	marks := landmarks{instances: map[string]bool{}, hosts: kube.BalancerHosts(reads)}
 	s := present(onlyKinds(reads, kube.Nodes, kube.Deployments, kube.Services))
 	names, _ := collectVotes(s)
@@ -107,14 +107,16 @@ var neverEmpty = []snapshot.Kind{aws.Subnets, aws.RouteTables, aws.SecurityGroup
 // contradiction says what shows by itself that a reply is not the cluster's, or is "".
 func (m landmarks) contradiction(read *snapshot.Read) string {
 	for _, list := range read.Lists {
-		mustHaveSome := (m.region != "" && slices.Contains(neverEmpty, list.Kind)) || (m.ready != "" && (list.Kind == aws.Instances || list.Kind == aws.Interfaces))
+		mustHaveSome := (m.region != "" && slices.Contains(neverEmpty, list.Kind)) ||
+			(m.ready != "" && (list.Kind == aws.Instances || list.Kind == aws.Interfaces))
 		if mustHaveSome && list.Failure == nil && !list.Continues && len(read.Records[list.Kind]) == 0 {
 			return "a list of " + list.Kind.Name() + " is empty"
 		}
 	}
 	for _, kind := range snapshot.Kinds() {
 		records := read.Records[kind]
-		if len(records) > 0 && !slices.ContainsFunc(records, func(record snapshot.Record) bool { return !m.isElsewhere(record) }) {
+		if len(records) > 0 &&
+			!slices.ContainsFunc(records, func(record snapshot.Record) bool { return !m.isElsewhere(record) }) {
 			return "the cluster is in " + m.region + ", and these are of " + regionOfRecord(records[0])
 		}
 	}
@@ -123,7 +125,7 @@ func (m landmarks) contradiction(read *snapshot.Read) string {
 
 // lacksNodes says that replies of which none is tied to the cluster show other machines than its Nodes, or is "".
 // A Node that is not Ready or is Auto Mode's may have no instance to show, so then another cluster's name has to confirm it.
-func (m landmarks) lacksNodes(reads []*snapshot.Read) string {
+func (m landmarks) lacksNodes(reads snapshot.Reads) string {
 	isPartial := func(read *snapshot.Read) bool {
 		return slices.ContainsFunc(read.Lists, func(l snapshot.List) bool {
 			return (l.Kind == aws.Instances || l.Kind == aws.Interfaces) && (l.Continues || l.Failure != nil)
@@ -154,7 +156,8 @@ func (m landmarks) lacksNodes(reads []*snapshot.Read) string {
 func (m landmarks) liesOutside(subnets []*aws.Subnet) bool {
 	for _, subnet := range subnets {
 		for _, address := range m.addresses {
-			if !address.IsValid() || slices.ContainsFunc(subnet.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }) {
+			if !address.IsValid() ||
+				slices.ContainsFunc(subnet.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }) {
 				return false
 			}
 		}
@@ -175,8 +178,8 @@ func isSavedRegionalReply(read *snapshot.Read) bool {
 
 // foreignReplies returns why each saved reply that is not the cluster's is not. What was saved beside
 // such a reply goes with it, unless something in that folder is tied to the cluster.
-func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
-	replies := xslices.Filter(reads, func(read *snapshot.Read) bool { return isSavedRegionalReply(read) })
+func foreignReplies(reads snapshot.Reads) map[*snapshot.Read]string {
+	replies := xslices.Filter(reads, isSavedRegionalReply)
 	if len(replies) == 0 {
 		return nil
 	}
@@ -210,13 +213,13 @@ func foreignReplies(reads []*snapshot.Read) map[*snapshot.Read]string {
 
 // separateForeign takes from each part the replies that are not its own, and says so in the reads that they came from.
 // Where those describe an EKS cluster, they become a part of their own.
-func separateForeign(parts []Part, originals []*snapshot.Read) []Part {
+func separateForeign(parts []Part, originals snapshot.Reads) []Part {
 	remarks, isUsed := map[string]string{}, map[string]bool{}
 	var others []Part
 	for i := range parts {
 		part := &parts[i]
 		reasons := foreignReplies(part.Reads)
-		var own, foreign []*snapshot.Read
+		var own, foreign snapshot.Reads
 		for _, read := range part.Reads {
 			if reason := reasons[read]; reason != "" {
 				remarks[read.Place()] = reason

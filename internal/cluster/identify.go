@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
@@ -10,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // votes collects what several records say about one value.
@@ -55,10 +55,8 @@ type vote struct {
 }
 
 func firstKnown(gap *fact.Gap, guesses ...fact.Fact[string]) fact.Fact[string] {
-	for _, guess := range guesses {
-		if guess.IsKnown() {
-			return guess
-		}
+	if guess, ok := xslices.Find(guesses, fact.Fact[string].IsKnown); ok {
+		return guess
 	}
 	return fact.Unknown[string](gap)
 }
@@ -82,8 +80,8 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 		names.described.add(spec.From, spec.Name)
 		vpcs.described.add(spec.From, spec.VPC)
 	}
-	if iac.FilledIn(s).IsNew && aws.IsStandIn(iac.FilledIn(s).Spec.VPC) {
-		vpcs.described.add(iac.FilledIn(s).Spec.From, iac.FilledIn(s).Spec.VPC)
+	if filled := iac.FilledIn(s); filled.IsNew && aws.IsStandIn(filled.Spec.VPC) {
+		vpcs.described.add(filled.Spec.From, filled.Spec.VPC)
 	}
 	for _, node := range kube.Nodes.Seen(s) {
 		if instance, ok := aws.Instances.Find(s, node.InstanceID()); ok {
@@ -91,7 +89,7 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 			vpcs.nodes.add(instance.From, instance.VPC)
 		}
 	}
-	hearController := func(containers []kube.Container, from fact.Origin) {
+	addController := func(containers []kube.Container, from fact.Origin) {
 		for i := range containers {
 			if c := &containers[i]; len(c.Flags) > 0 && c.IsLoadBalancerController() {
 				names.controllers.add(from, c.LiteralFlag("cluster-name"))
@@ -100,10 +98,10 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 		}
 	}
 	for _, deployment := range kube.Deployments.Seen(s) {
-		hearController(deployment.Containers, deployment.From)
+		addController(deployment.Containers, deployment.From)
 	}
 	for _, pod := range kube.Pods.Seen(s) {
-		hearController(pod.Containers, pod.From)
+		addController(pod.Containers, pod.From)
 	}
 	for _, line := range logs.Lines.Seen(s) {
 		names.controllers.add(line.From, line.Cluster)
@@ -168,10 +166,8 @@ func regionOf(s *snapshot.Snapshot) string {
 			return region
 		}
 	}
-	if eks, ok := aws.EKS(s); ok {
-		if parts := strings.Split(eks.ARN, ":"); len(parts) > 3 {
-			return parts[3]
-		}
+	if eks, ok := aws.EKS(s); ok && regionOfRecord(eks) != "" {
+		return regionOfRecord(eks)
 	}
 	regions := votes{}
 	for _, subnet := range aws.Subnets.Seen(s) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/content"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -30,13 +31,13 @@ func definitionKey(record snapshot.Record) (key string, ok bool) {
 }
 
 // rivalChoices returns the reads once for each set of manifests that has to be judged. There is at least one.
-func rivalChoices(reads []*snapshot.Read) [][]*snapshot.Read {
+func rivalChoices(reads snapshot.Reads) []snapshot.Reads {
 	candidates := rivalCandidates(reads)
 	if len(candidates) == 0 {
-		return [][]*snapshot.Read{reads}
+		return []snapshot.Reads{reads}
 	}
 	leftOut, unjudged := pick(candidates, mostRivals)
-	choices := xslices.Map(leftOut, func(some []*candidate) []*snapshot.Read { return leaveOut(reads, some) })
+	choices := xslices.Map(leftOut, func(some []*candidate) snapshot.Reads { return leaveOut(reads, some) })
 	if len(unjudged) > 0 {
 		rest := &snapshot.Read{}
 		gap := &fact.Gap{
@@ -57,7 +58,7 @@ type definition struct {
 }
 
 // rivalCandidates returns the definitions of each object that files define in different ways, in the order of the files.
-func rivalCandidates(reads []*snapshot.Read) (candidates []*candidate) {
+func rivalCandidates(reads snapshot.Reads) (candidates []*candidate) {
 	definitions, position := map[kindAndKey][]definition{}, map[*snapshot.Read]int{}
 	for i, read := range reads {
 		position[read] = i
@@ -83,17 +84,26 @@ func rivalCandidates(reads []*snapshot.Read) (candidates []*candidate) {
 		var distinct []snapshot.Record
 		var own []*candidate
 		for _, d := range definitions[object] {
-			i := slices.IndexFunc(distinct, func(other snapshot.Record) bool { return snapshot.SameContent(other, d.record) })
+			i := slices.IndexFunc(distinct, func(other snapshot.Record) bool { return content.Equal(other, d.record) })
 			if i < 0 {
 				i = len(distinct)
 				distinct = append(distinct, d.record)
 			}
-			own = append(own, &candidate{read: d.read, kind: object.kind, key: object.key, disputes: []int{dispute}, content: len(candidates) + i})
+			own = append(
+				own,
+				&candidate{
+					read:     d.read,
+					kind:     object.kind,
+					key:      object.key,
+					disputes: []int{dispute},
+					content:  len(candidates) + i,
+				},
+			)
 		}
 		if len(distinct) > 1 {
 			candidates = append(candidates, own...)
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(position[a.read], position[b.read]) })
+	xslices.SortBy(candidates, func(c *candidate) int { return position[c.read] })
 	return candidates
 }

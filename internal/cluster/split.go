@@ -18,14 +18,17 @@ import (
 // A Part is the reads that describe one cluster.
 type Part struct {
 	Name  string // "" if nothing names it
-	Reads []*snapshot.Read
+	Reads snapshot.Reads
 
 	folders []string // where its Kubernetes files lie
 }
 
 func (p Part) holds(read *snapshot.Read) bool {
 	source := read.Place()
-	return slices.ContainsFunc(p.folders, func(folder string) bool { return folder == "" || strings.HasPrefix(source, folder+"/") })
+	return slices.ContainsFunc(
+		p.folders,
+		func(folder string) bool { return folder == "" || strings.HasPrefix(source, folder+"/") },
+	)
 }
 
 // Split sorts reads into clusters. Two clusters show as two EKS or kops
@@ -34,9 +37,9 @@ func (p Part) holds(read *snapshot.Read) bool {
 // If want is not empty, it selects one of several clusters, or names the only one.
 //
 // A read that could be any of several clusters' is given to none, and marked as skipped.
-func Split(reads []*snapshot.Read, want string) ([]Part, error) {
-	var objects, account []*snapshot.Read
-	described := map[string][]*snapshot.Read{}
+func Split(reads snapshot.Reads, want string) ([]Part, error) {
+	var objects, account snapshot.Reads
+	described := map[string]snapshot.Reads{}
 	for _, read := range reads {
 		kubernetes, aws, descriptions := sortRead(read)
 		if kubernetes != nil {
@@ -115,11 +118,12 @@ func describedCluster(record snapshot.Record) string {
 // The list of access entries is one cluster's and does not name it, so that goes with its folder.
 func isOfAccount(kind snapshot.Kind) bool {
 	_, namesCluster := kind.NewRecord().(clusterNamer)
-	return kind == iac.Plans || (kind.Spec().Source == snapshot.FromAWS && (namesCluster || kind.Spec().Scope != snapshot.InCluster))
+	return kind == iac.Plans ||
+		(kind.Spec().Source == snapshot.FromAWS && (namesCluster || kind.Spec().Scope != snapshot.InCluster))
 }
 
 // fingerprints returns the UIDs of the Service that every cluster makes once, at birth.
-func fingerprints(reads []*snapshot.Read) map[string]bool {
+func fingerprints(reads snapshot.Reads) map[string]bool {
 	uids := map[string]bool{}
 	for _, service := range kube.Services.ReadIn(reads...) {
 		if service.Name == "kubernetes" && service.Namespace == "default" && service.UID != "" {
@@ -132,7 +136,7 @@ func fingerprints(reads []*snapshot.Read) map[string]bool {
 func pathOf(read *snapshot.Read) []string { return strings.Split(read.Place(), "/") }
 
 // splitByFolder descends until a folder holds one cluster. Strays lie between clusters' folders.
-func splitByFolder(reads []*snapshot.Read, depth int) (parts []Part, strays []*snapshot.Read) {
+func splitByFolder(reads snapshot.Reads, depth int) (parts []Part, strays snapshot.Reads) {
 	if len(reads) == 0 {
 		return nil, nil
 	}
@@ -155,20 +159,26 @@ func splitByFolder(reads []*snapshot.Read, depth int) (parts []Part, strays []*s
 }
 
 // accountReadsOf leaves out AWS files that lie in another cluster's folder, and may be of another account.
-func accountReadsOf(part Part, parts []Part, account []*snapshot.Read) []*snapshot.Read {
+func accountReadsOf(part Part, parts []Part, account snapshot.Reads) snapshot.Reads {
 	return xslices.Without(account, func(read *snapshot.Read) bool {
-		return len(part.folders) > 0 && !part.holds(read) && slices.ContainsFunc(parts, func(other Part) bool { return other.holds(read) })
+		return len(part.folders) > 0 && !part.holds(read) &&
+			slices.ContainsFunc(parts, func(other Part) bool { return other.holds(read) })
 	})
 }
 
-func nameOf(part Part, parts []Part, account []*snapshot.Read, described map[string][]*snapshot.Read) string {
+func nameOf(part Part, parts []Part, account snapshot.Reads, described map[string]snapshot.Reads) string {
 	var beside []string
 	for name, reads := range described {
 		if slices.ContainsFunc(reads, part.holds) {
 			beside = append(beside, name)
 		}
 	}
-	s := present(slices.Concat(onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines), accountReadsOf(part, parts, account)))
+	s := present(
+		slices.Concat(
+			onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines),
+			accountReadsOf(part, parts, account),
+		),
+	)
 	names, _ := collectVotes(s)
 	// A controller's flag can be the very fault, so only the nodes' tags overrule a description.
 	if name, ok := names.nodes.most().Get(); ok {
@@ -180,8 +190,8 @@ func nameOf(part Part, parts []Part, account []*snapshot.Read, described map[str
 	return names.verdict(nil, nil).Or("")
 }
 
-func onlyKinds(reads []*snapshot.Read, kinds ...snapshot.Kind) []*snapshot.Read {
-	var kept []*snapshot.Read
+func onlyKinds(reads snapshot.Reads, kinds ...snapshot.Kind) snapshot.Reads {
+	var kept snapshot.Reads
 	for _, read := range reads {
 		trimmed := &snapshot.Read{Records: map[snapshot.Kind][]snapshot.Record{}}
 		for _, kind := range kinds {
@@ -192,26 +202,27 @@ func onlyKinds(reads []*snapshot.Read, kinds ...snapshot.Kind) []*snapshot.Read 
 	return kept
 }
 
-func joinByName(parts []Part, described map[string][]*snapshot.Read) []Part {
-	for name, quantity := range xslices.InKeyOrder(described) {
+func joinByName(parts []Part, described map[string]snapshot.Reads) []Part {
+	for name, reads := range xslices.InKeyOrder(described) {
 		joined := false
 		for i := range parts {
 			if parts[i].Name == name {
-				parts[i].Reads, joined = append(parts[i].Reads, quantity...), true
+				parts[i].Reads, joined = append(parts[i].Reads, reads...), true
 			}
 		}
 		if !joined {
-			parts = append(parts, Part{Name: name, Reads: quantity})
+			parts = append(parts, Part{Name: name, Reads: reads})
 		}
 	}
 	return parts
 }
 
 // placeStray gives a file to the cluster whose name is in its path.
-func placeStray(stray *snapshot.Read, parts []Part, originals []*snapshot.Read) {
+func placeStray(stray *snapshot.Read, parts []Part, originals snapshot.Reads) {
 	var best *Part
 	for i := range parts {
-		if name := parts[i].Name; name != "" && prose.HasWord(stray.Place(), name) && (best == nil || len(name) > len(best.Name)) {
+		if name := parts[i].Name; name != "" && prose.HasWord(stray.Place(), name) &&
+			(best == nil || len(name) > len(best.Name)) {
 			best = &parts[i]
 		}
 	}
@@ -228,7 +239,7 @@ func placeStray(stray *snapshot.Read, parts []Part, originals []*snapshot.Read) 
 }
 
 func choose(parts []Part, want string) ([]Part, error) {
-	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(a.Name, b.Name) })
+	xslices.SortBy(parts, func(p Part) string { return p.Name })
 	if want == "" {
 		return parts, nil
 	}

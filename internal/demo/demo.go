@@ -21,9 +21,21 @@ var Incidents = []Incident{
 	{"two-security-groups", "loadbalancer", "After a Terraform upgrade the target groups are empty, and every pod is Ready."},
 	{"windows-proxy-name", "kube-proxy-name-mismatch", "Services with several pods fail on a Windows node that is Ready."},
 	{"guessed-dns", "cluster-dns-mismatch", "Pods on a new Ubuntu node resolve no names, and CoreDNS is healthy."},
-	{"swapped-address", "api-address-mismatch", "kubeadm join is given a load balancer, and times out at an address that nobody typed."},
-	{"challenge-401", "ingress", "A certificate is never issued: its challenge gets HTTP 401, although that path is meant to be exempt."},
-	{"stranded-volume", "volume-zone-stranded", "A database waits for days on a volume, and the autoscaler adds no node in its zone."},
+	{
+		"swapped-address",
+		"api-address-mismatch",
+		"kubeadm join is given a load balancer, and times out at an address that nobody typed.",
+	},
+	{
+		"challenge-401",
+		"ingress",
+		"A certificate is never issued: its challenge gets HTTP 401, although that path is meant to be exempt.",
+	},
+	{
+		"stranded-volume",
+		"volume-zone-stranded",
+		"A database waits for days on a volume, and the autoscaler adds no node in its zone.",
+	},
 	{"module-upgrade", "change", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
 }
 

@@ -26,7 +26,9 @@ var builders = map[string]func() *Cluster{
 		for _, states := range c.InstanceHealth {
 			for i := 1; i < len(states); i++ {
 				states[i].State = new("OutOfService")
-				states[i].Description = new("Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
+				states[i].Description = new(
+					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.",
+				)
 			}
 		}
 		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "aws/elbv2.json", "aws/target-groups.json")
@@ -38,30 +40,51 @@ var builders = map[string]func() *Cluster{
 		c.AddNodeGroup("workers", "nodes", "eks-cluster-sg-prod")
 		_, balancer := c.AddNLB("web", "internet-facing", "ip", Public...)
 		c.Empty(balancer)
-		c.Extra["controller.log"] = fmt.Sprintf(`{"level":"error","ts":1772701200,"logger":"controller.targetGroupBinding","msg":"Reconciler error","name":%q,"namespace":"shop",`+
-			`"error":"expect exactly one securityGroup tagged with %s for eni %s, got: [%s %s] (clusterName: prod)"}`+"\n",
-			*balancer.Group.TargetGroupName, c.Key(), *c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId, *c.Groups[0].GroupId, *c.Groups[1].GroupId)
+		c.Extra["controller.log"] = fmt.Sprintf(
+			`{"level":"error","ts":1772701200,"logger":"controller.targetGroupBinding","msg":"Reconciler error","name":%q,"namespace":"shop",`+
+				`"error":"expect exactly one securityGroup tagged with %s for eni %s, got: [%s %s] (clusterName: prod)"}`+"\n",
+			*balancer.Group.TargetGroupName,
+			c.Key(),
+			*c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId,
+			*c.Groups[0].GroupId,
+			*c.Groups[1].GroupId,
+		)
 		c.Withhold("k8s/ingressclasses.json", "k8s/webhooks.json", "aws/elb.json")
 		return c
 	},
-	"windows-proxy-name": With(OnManagedEKS, Only("k8s/nodes.json", "aws/cluster.json", "aws/vpcs.json", "aws/dhcp.json", "windows-node/*", "windows-node/*/*"), DHCPDomain(""), func(c *Cluster) {
-		node := c.Nodes[0]
-		c.Nodes = c.Nodes[:1]
-		node.Labels["kubernetes.io/os"] = "windows"
-		label, _, _ := strings.Cut(node.Name, ".")
-		c.Extra["windows-node/meta-data/local-hostname"] = label + "\n"
-		c.Extra["windows-node/kube-proxy.txt"] = WindowsProxy(label)
-	}),
-	"guessed-dns": With(OnManagedEKS, Only("k8s/nodes.json", "k8s/services.json", "aws/cluster.json", "ubuntu-node/*/*", "ubuntu-node/var/snap/*/*/*"), func(c *Cluster) {
-		c.Nodes = c.Nodes[:1]
-		c.Extra["ubuntu-node/system/instance-id.txt"] = *c.Instances[0].InstanceId + "\n"
-		c.Extra["ubuntu-node/system/pkglist.txt"] = "ii  awscli  1.18.69-1ubuntu0.20.04.1  all  Universal Command Line Environment for AWS\n"
-		c.Extra["ubuntu-node/var/snap/kubelet-eks/70/args"] = "--cloud-provider=\"external\"\n--cluster-dns=\"172.20.0.10\"\n"
-	}),
-	"swapped-address": With(OnKubeadm, Only("k8s/nodes.json", "k8s/configmaps.json", "join.log"), Publishes("10.0.1.10:6443"), JoinFails("api.example.com:6443", "10.0.1.10:6443"), func(c *Cluster) {
-		c.Nodes = c.Nodes[3:]
-		c.Nodes[0].Status.Addresses[0].Address = "10.0.1.10"
-	}),
+	"windows-proxy-name": With(
+		OnManagedEKS,
+		Only("k8s/nodes.json", "aws/cluster.json", "aws/vpcs.json", "aws/dhcp.json", "windows-node/*", "windows-node/*/*"),
+		DHCPDomain(""),
+		func(c *Cluster) {
+			node := c.Nodes[0]
+			c.Nodes = c.Nodes[:1]
+			node.Labels["kubernetes.io/os"] = "windows"
+			label, _, _ := strings.Cut(node.Name, ".")
+			c.Extra["windows-node/meta-data/local-hostname"] = label + "\n"
+			c.Extra["windows-node/kube-proxy.txt"] = WindowsProxy(label)
+		},
+	),
+	"guessed-dns": With(
+		OnManagedEKS,
+		Only("k8s/nodes.json", "k8s/services.json", "aws/cluster.json", "ubuntu-node/*/*", "ubuntu-node/var/snap/*/*/*"),
+		func(c *Cluster) {
+			c.Nodes = c.Nodes[:1]
+			c.Extra["ubuntu-node/system/instance-id.txt"] = *c.Instances[0].InstanceId + "\n"
+			c.Extra["ubuntu-node/system/pkglist.txt"] = "ii  awscli  1.18.69-1ubuntu0.20.04.1  all  Universal Command Line Environment for AWS\n"
+			c.Extra["ubuntu-node/var/snap/kubelet-eks/70/args"] = "--cloud-provider=\"external\"\n--cluster-dns=\"172.20.0.10\"\n"
+		},
+	),
+	"swapped-address": With(
+		OnKubeadm,
+		Only("k8s/nodes.json", "k8s/configmaps.json", "join.log"),
+		Publishes("10.0.1.10:6443"),
+		JoinFails("api.example.com:6443", "10.0.1.10:6443"),
+		func(c *Cluster) {
+			c.Nodes = c.Nodes[3:]
+			c.Nodes[0].Status.Addresses[0].Address = "10.0.1.10"
+		},
+	),
 	"challenge-401":   ClasslessSolver,
 	"stranded-volume": StrandedVolume,
 	"module-upgrade":  With(OnEKS(""), Wire, UpgradesModule),

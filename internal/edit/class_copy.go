@@ -14,8 +14,18 @@ var ClassCopy = define(spec{
 	ID: "class-copy", Noun: "content", Targets: targets{kube.StorageClasses}, Creates: true, IsShared: true,
 	Rights: []string{"get", "list", "create", "delete"},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
-		return throughFilter(c, e, e.Base, "json", "create", "jq", "--arg", "name", e.Target.Name,
-			`.metadata = {name: $name, annotations: {"`+CopyKey+`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`)
+		return throughFilter(
+			c,
+			e,
+			e.Base,
+			"json",
+			"create",
+			"jq",
+			"--arg",
+			"name",
+			e.Target.Name,
+			`.metadata = {name: $name, annotations: {"`+CopyKey+`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`,
+		)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if model, ok := kube.StorageClasses.Find(d.Base, e.Base); ok {
@@ -45,5 +55,10 @@ var ClassCopy = define(spec{
 
 // CopyClass returns the ClassCopy that makes a class with the name.
 func CopyClass(model, name string) Edit {
-	return Edit{Kind: ClassCopy, Target: kube.StorageClasses.Ref(name), New: To("a copy of " + model + " with WaitForFirstConsumer"), Base: model}
+	return Edit{
+		Kind:   ClassCopy,
+		Target: kube.StorageClasses.Ref(name),
+		New:    To("a copy of " + model + " with WaitForFirstConsumer"),
+		Base:   model,
+	}
 }

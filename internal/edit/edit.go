@@ -97,7 +97,8 @@ func Commands(c snapshot.Cluster, edits []Edit) (commands []shell.Command) {
 			continue
 		}
 		keys = append(keys, e.Key())
-		if next := i + 1; next == len(edits) || edits[next].Kind != e.Kind || edits[next].Field != e.Field || edits[next].New != e.New {
+		if next := i + 1; next == len(edits) || edits[next].Kind != e.Kind || edits[next].Field != e.Field ||
+			edits[next].New != e.New {
 			commands = append(commands, e.Kind.Batch(c, e, keys))
 			keys = nil
 		}

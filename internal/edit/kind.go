@@ -122,11 +122,11 @@ func (k Kind) MarshalText() ([]byte, error) { return []byte(k.ID), nil }
 
 // UnmarshalText takes any kind with the ID. Edit.Reopen then picks the one for the target.
 func (k *Kind) UnmarshalText(id []byte) error {
-	i := slices.IndexFunc(kinds, func(other Kind) bool { return other.ID == string(id) })
-	if i < 0 {
+	found, ok := xslices.Find(kinds, func(other Kind) bool { return other.ID == string(id) })
+	if !ok {
 		return fmt.Errorf("no change is of the kind %q", id)
 	}
-	*k = kinds[i]
+	*k = found
 	return nil
 }
 

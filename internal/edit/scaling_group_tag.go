@@ -11,7 +11,13 @@ var ScalingGroupTag = define(spec{
 	ID: "group-tag", Noun: "tag", Targets: targets{aws.ScalingGroups}, IsShared: true,
 	Rights: []string{"autoscaling:DescribeAutoScalingGroups", "autoscaling:CreateOrUpdateTags", "autoscaling:DeleteTags"},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
-		tag := fields{"ResourceId": e.Key(), "ResourceType": "auto-scaling-group", "Key": e.Field, "Value": e.New.Text, "PropagateAtLaunch": false}
+		tag := fields{
+			"ResourceId":        e.Key(),
+			"ResourceType":      "auto-scaling-group",
+			"Key":               e.Field,
+			"Value":             e.New.Text,
+			"PropagateAtLaunch": false,
+		}
 		return c.AWS("autoscaling", "create-or-update-tags", "--tags", shell.JSON([]fields{tag}))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {

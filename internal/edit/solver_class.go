@@ -20,7 +20,16 @@ var SolverClass = define(spec{
 			operation["op"], operation["value"] = "add", e.New.Text
 		}
 		resource := string(e.Target.Type) + "s.cert-manager.io"
-		return c.Kubectl(e.Target.Namespace, "patch", resource, e.Target.Name, "--type", "json", "-p", shell.JSON([]fields{operation}))
+		return c.Kubectl(
+			e.Target.Namespace,
+			"patch",
+			resource,
+			e.Target.Name,
+			"--type",
+			"json",
+			"-p",
+			shell.JSON([]fields{operation}),
+		)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if issuer, ok := d.Edit(e.Table(), e.Key()).(*kube.Issuer); ok {
@@ -53,8 +62,12 @@ func SetSolverClass(table snapshot.Kind, issuer *kube.Issuer, index int, name st
 	field := solverField{index, name}
 	old := *field.in(issuer)
 	return Edit{
-		Kind: SolverClass, Target: table.Ref(issuer.Key()), Field: fmt.Sprintf("/spec/acme/solvers/%d/http01/ingress/%s", index, name),
-		Old: Value{old, old != ""}, New: to, Payload: field,
+		Kind:    SolverClass,
+		Target:  table.Ref(issuer.Key()),
+		Field:   fmt.Sprintf("/spec/acme/solvers/%d/http01/ingress/%s", index, name),
+		Old:     Value{old, old != ""},
+		New:     to,
+		Payload: field,
 	}
 }
 

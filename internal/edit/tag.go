@@ -88,7 +88,8 @@ func tagArgument(key string, value Value) string {
 }
 
 func marksAsOwned(_ *snapshot.Snapshot, e Edit) string {
-	if (e.New.IsSet && e.Field == aws.LegacyClusterKey) || (e.New.Text == "owned" && strings.HasPrefix(e.Field, aws.ClusterKeyPrefix)) {
+	if (e.New.IsSet && e.Field == aws.LegacyClusterKey) ||
+		(e.New.Text == "owned" && strings.HasPrefix(e.Field, aws.ClusterKeyPrefix)) {
 		return "the tag that it needs would let a tool that deletes the cluster delete " + e.Key() + " too"
 	}
 	return ""

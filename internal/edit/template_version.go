@@ -37,11 +37,22 @@ var DefaultVersion = define(spec{
 
 // GroupVersion points an Auto Scaling group at the new version of the template in its Field.
 var GroupVersion = define(spec{
-	ID: "group-version", Noun: "version of template", Targets: targets{aws.ScalingGroups},
-	Rights: []string{"autoscaling:DescribeAutoScalingGroups", "autoscaling:UpdateAutoScalingGroup", "ec2:DescribeLaunchTemplateVersions"},
+	ID:      "group-version",
+	Noun:    "version of template",
+	Targets: targets{aws.ScalingGroups},
+	Rights: []string{
+		"autoscaling:DescribeAutoScalingGroups",
+		"autoscaling:UpdateAutoScalingGroup",
+		"ec2:DescribeLaunchTemplateVersions",
+	},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		update := c.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", e.Key())
-		return shell.Format("%s --launch-template %s%s", update, shell.New("LaunchTemplateId="+e.Field+",Version="), NewestVersion(c, e.Field))
+		return shell.Format(
+			"%s --launch-template %s%s",
+			update,
+			shell.New("LaunchTemplateId="+e.Field+",Version="),
+			NewestVersion(c, e.Field),
+		)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if group, ok := aws.ScalingGroups.Edit(d, e.Key()); ok {

@@ -117,7 +117,12 @@ func (a *application) connect(ctx context.Context) *live.World {
 		opts.Kubernetes = &access.Kubernetes
 	}
 	if a.input.Region != "" {
-		opts.AWS = &awsapi.Options{Profile: cluster.Access.Profile, Region: a.input.Region, RoleHint: a.input.Role, Session: access.AWS.Session}
+		opts.AWS = &awsapi.Options{
+			Profile:  cluster.Access.Profile,
+			Region:   a.input.Region,
+			RoleHint: a.input.Role,
+			Session:  access.AWS.Session,
+		}
 	}
 	world := live.Connect(ctx, opts)
 	world.Place.Cluster = cluster.Name.Or("")
@@ -125,7 +130,11 @@ func (a *application) connect(ctx context.Context) *live.World {
 }
 
 // resume takes up the last journal if its run stopped short in this same place, so that one undo covers both runs.
-func (a *application) resume(ctx context.Context, folder journal.Folder, run *apply.Run) (fixes []*journal.Fix, isResumed bool, _ error) {
+func (a *application) resume(
+	ctx context.Context,
+	folder journal.Folder,
+	run *apply.Run,
+) (fixes []*journal.Fix, isResumed bool, _ error) {
 	last := a.unfinished(folder, run.Journal.Place)
 	if last == nil {
 		return nil, false, nil
@@ -152,7 +161,8 @@ func (a *application) unfinished(folder journal.Folder, here journal.Place) *jou
 		a.Warn("a new journal is begun, since " + err.Error())
 	}
 	isOutOfReach := func(e *journal.Entry) bool { return !here.Names(e.Kind.Side) }
-	if err != nil || !last.IsUnfinished() || last.Place.Differs(here) != nil || slices.ContainsFunc(last.Entries(journal.Planned, journal.Started), isOutOfReach) {
+	if err != nil || !last.IsUnfinished() || last.Place.Differs(here) != nil ||
+		slices.ContainsFunc(last.Entries(journal.Planned, journal.Started), isOutOfReach) {
 		return nil
 	}
 	return last
@@ -187,7 +197,10 @@ func (a *application) holdsBack(begun *journal.Fix) string {
 func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 	seen := slices.Clone(resumed)
 	for _, f := range a.Fixes {
-		id, skip := cmp.Or(f.MendedBy, f.Finding), func(reason string) { a.Say("Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
+		id, skip := cmp.Or(
+			f.MendedBy,
+			f.Finding,
+		), func(reason string) { a.Say("Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
 		switch {
 		case slices.Contains(seen, id) || f.Grade == fix.Manual:
 		case f.Accepted:
@@ -199,10 +212,10 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 		case f.Grade == fix.Disruptive && !a.options.AllowDisruptive:
 			skip("it is disruptive, and needs --allow-disruptive")
 		default:
-			entries := make([]*journal.Entry, len(f.Changes))
-			for i, e := range f.Changes {
-				entries[i] = &journal.Entry{Edit: e, State: journal.Planned}
-			}
+			entries := xslices.Map(
+				f.Changes,
+				func(e edit.Edit) *journal.Entry { return &journal.Entry{Edit: e, State: journal.Planned} },
+			)
 			chosen = append(chosen, &journal.Fix{Finding: f.Finding, Check: f.Check, Grade: string(f.Grade), Entries: entries})
 		}
 		seen = append(seen, id)

@@ -11,7 +11,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
-	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -22,7 +21,10 @@ const lookInterval = 2 * time.Second
 func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) error {
 	made := slices.Clone(fixes)
 	for _, f := range a.Fixes {
-		if slices.ContainsFunc(fixes, func(cause *journal.Fix) bool { return cause.Finding == f.MendedBy && cause.Finding != f.Finding }) {
+		if slices.ContainsFunc(
+			fixes,
+			func(cause *journal.Fix) bool { return cause.Finding == f.MendedBy && cause.Finding != f.Finding },
+		) {
 			made = append(made, &journal.Fix{Finding: f.Finding, Check: f.Check})
 		}
 	}
@@ -38,7 +40,7 @@ func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) erro
 			return errors.New("the changes are made, but the cluster could not be checked again; run kubeseam check")
 		}
 		result := check.Run(checks.All(), snapshot.Change{After: input.Live}, opts.Namespace)
-		remains := func(f *journal.Fix) bool { return findingOf(result, f.Finding) != nil }
+		remains := func(f *journal.Fix) bool { return check.ByID(result.Findings)[f.Finding].ID != "" }
 		if !slices.ContainsFunc(made, remains) || time.Now().Add(lookInterval).After(deadline) {
 			a.tellOutcome(made, result)
 			return nil
@@ -50,35 +52,35 @@ func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) erro
 	}
 }
 
-func findingOf(result check.Result, id string) *check.Finding {
-	if i := slices.IndexFunc(result.Findings, func(f check.Finding) bool { return f.ID == id }); i >= 0 {
-		return &result.Findings[i]
-	}
-	return nil
-}
-
 func (a *application) tellOutcome(made []*journal.Fix, result check.Result) {
 	done := a.Report.Applied
+	before, after := check.ByID(a.Findings), check.ByID(result.Findings)
 	for _, f := range made {
-		var subjects []subject.Ref
-		if was := findingOf(a.Result, f.Finding); was != nil {
-			subjects = was.Subjects
-		}
-		unknown := slices.IndexFunc(result.Unknown, func(u check.Missing) bool { return u.Check == f.Check && u.Concerns(subjects) })
+		_, remains := after[f.Finding]
+		missing, isUnknown := xslices.Find(
+			result.Unknown,
+			func(u check.Missing) bool { return u.Check == f.Check && u.Concerns(before[f.Finding].Subjects) },
+		)
 		switch {
-		case findingOf(result, f.Finding) != nil:
+		case remains:
 			done.Remaining = append(done.Remaining, f.Finding)
-			a.Say("  still there: ", f.Check, " ", f.Finding, ". The controller may need longer, or a step is left to you; run kubeseam check later.")
-		case unknown >= 0:
+			a.Say(
+				"  still there: ",
+				f.Check,
+				" ",
+				f.Finding,
+				". The controller may need longer, or a step is left to you; run kubeseam check later.",
+			)
+		case isUnknown:
 			done.Remaining = append(done.Remaining, f.Finding)
-			a.Say("  unknown: ", f.Check, " ", f.Finding, ", which needs ", result.Unknown[unknown].Needs)
+			a.Say("  unknown: ", f.Check, " ", f.Finding, ", which needs ", missing.Needs)
 		default:
 			done.Mended = append(done.Mended, f.Finding)
 			a.Say("  mended: ", f.Check, " ", f.Finding)
 		}
 	}
 	for _, f := range result.Findings {
-		if findingOf(a.Result, f.ID) == nil {
+		if _, isOld := before[f.ID]; !isOld {
 			done.New = append(done.New, f.ID)
 			a.Say("  new: ", f.Severity, " ", f.Check, ". ", f.Summary)
 		}

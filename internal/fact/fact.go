@@ -157,7 +157,7 @@ type Evidence struct {
 	Value string
 	From  Origin
 	// Refs holds the resources that it speaks of. Remedies, pictures and paths go by these, and never by its words.
-	Refs []subject.Ref
+	Refs subject.Refs
 }
 
 // About returns the evidence with further references.

@@ -38,7 +38,7 @@ type Fix struct {
 	Note    string      `json:"note"`
 	Changes []edit.Edit `json:"changes"`
 	// Touches holds the Services, Ingresses and nodes that will feel it.
-	Touches []subject.Ref `json:"touches,omitempty"`
+	Touches subject.Refs `json:"touches,omitempty"`
 	// Owner is the tool that would undo it, or "".
 	Owner string `json:"owner,omitempty"`
 	// Accepted is set if the user has accepted the finding, or some of its subjects. It is then not applied.
@@ -87,7 +87,16 @@ func sumUp(edits []edit.Edit) (target, before, after string) {
 		olds = append(olds, e.What()+": "+e.Old.String())
 		news = append(news, e.What()+": "+e.New.String())
 	}
-	return strings.Join(xslices.Distinct(targets), ", "), strings.Join(xslices.Distinct(olds), "; "), strings.Join(xslices.Distinct(news), "; ")
+	return strings.Join(
+			xslices.Distinct(targets),
+			", ",
+		), strings.Join(
+			xslices.Distinct(olds),
+			"; ",
+		), strings.Join(
+			xslices.Distinct(news),
+			"; ",
+		)
 }
 
 func withoutNudges(edits []edit.Edit) []edit.Edit {

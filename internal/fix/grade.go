@@ -40,7 +40,18 @@ func (p *planner) disruption(e edit.Edit) string {
 	switch others := p.others(); {
 	case e.Table() != aws.Subnets:
 	case len(others) > 0:
-		return prose.Pick(len(others), "cluster ", "clusters ") + prose.Some(others, mostNamed) + prose.Pick(len(others), " uses", " use") + " the VPC too"
+		return prose.Pick(
+			len(others),
+			"cluster ",
+			"clusters ",
+		) + prose.Some(
+			others,
+			mostNamed,
+		) + prose.Pick(
+			len(others),
+			" uses",
+			" use",
+		) + " the VPC too"
 	case risk == "" && taggedClusters(p.Snapshot).Gap() != nil:
 		return "what was read does not tell whether another cluster uses the VPC"
 	}
@@ -48,12 +59,13 @@ func (p *planner) disruption(e edit.Edit) string {
 }
 
 // touches returns the Services, Ingresses and machines that will feel a fix.
-func (p *planner) touches(t *trial, fix *Fix) []subject.Ref {
+func (p *planner) touches(t *trial, fix *Fix) subject.Refs {
 	all := slices.Concat(t.moved, t.changed, fix.Of.Subjects)
 	for _, node := range kube.Nodes.Seen(p.Snapshot) {
 		instance, _ := aws.Instances.Find(p.Snapshot, node.InstanceID())
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
-			return e.Table() == kube.DaemonSets || e.Table() == aws.VPCs || (instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
+			return e.Table() == kube.DaemonSets || e.Table() == aws.VPCs ||
+				(instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {
 			all = append(all, node.Subject())
 		}

@@ -32,7 +32,13 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 		add(aws.TagsOf(s, balancer.ID))
 	}
 	names = xslices.Remove(xslices.SortedSet(names), s.Cluster.Name.Or(""))
-	if gap := fact.FirstGap(s.Cluster.VPC.Gap(), aws.Subnets.In(s, vpc).Gap(), aws.Instances.In(s, vpc).Gap(), aws.SecurityGroups.In(s, vpc).Gap()); gap != nil && len(names) == 0 {
+	if gap := fact.FirstGap(
+		s.Cluster.VPC.Gap(),
+		aws.Subnets.In(s, vpc).Gap(),
+		aws.Instances.In(s, vpc).Gap(),
+		aws.SecurityGroups.In(s, vpc).Gap(),
+	); gap != nil &&
+		len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
 	return fact.Known(names, s.Cluster.VPC.From())
@@ -62,8 +68,14 @@ func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) 
 		}
 		for _, q.Cluster = range taggedClusters(p.Snapshot).Or(nil) {
 			for _, q.Scheme = range []aws.Scheme{aws.Internal, aws.InternetFacing} {
-				if zone := lostZone(subnets.Discover(p.Snapshot, q).Or(nil), subnets.Discover(after, q).Or(nil), q.Scheme); zone != "" {
-					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(q.Scheme) + " load balancers"
+				if zone := lostZone(
+					subnets.Discover(p.Snapshot, q).Or(nil),
+					subnets.Discover(after, q).Or(nil),
+					q.Scheme,
+				); zone != "" {
+					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(
+						q.Scheme,
+					) + " load balancers"
 				}
 			}
 		}

@@ -74,7 +74,11 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 
 func (p *planner) isKops() bool {
 	_, hasSpec := iac.Kops(p.Snapshot)
-	return hasSpec || slices.ContainsFunc(kube.Nodes.Seen(p.Snapshot), func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" })
+	return hasSpec ||
+		slices.ContainsFunc(
+			kube.Nodes.Seen(p.Snapshot),
+			func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" },
+		)
 }
 
 type resource struct {
@@ -127,7 +131,8 @@ func (p *planner) byTags(tags aws.Tags) kube.Manager {
 	}
 	// kops names what it makes after the cluster, and gives it both tags.
 	cluster := tags[aws.LegacyClusterKey]
-	if name := tags["Name"]; cluster != "" && tags[aws.ClusterKey(cluster)] == "owned" && (name == cluster || strings.HasSuffix(name, "."+cluster)) {
+	if name := tags["Name"]; cluster != "" && tags[aws.ClusterKey(cluster)] == "owned" &&
+		(name == cluster || strings.HasSuffix(name, "."+cluster)) {
 		return kube.Manager{Tool: kube.Kops, Name: cluster}
 	}
 	return kube.Manager{}
@@ -144,8 +149,8 @@ var placesToEdit = map[string]string{
 	nodeadm:             "in the NodeConfig, or with kubeseam node bootstrap",
 }
 
-// heedOwner says what to edit where a tool would undo the fix.
-func (p *planner) heedOwner(fix *Fix) {
+// noteOwner says what to edit where a tool would undo the fix.
+func (p *planner) noteOwner(fix *Fix) {
 	owned := map[kube.Manager][]string{}
 	var owners []kube.Manager
 	for _, e := range fix.Changes {
@@ -163,6 +168,12 @@ func (p *planner) heedOwner(fix *Fix) {
 			name += " (" + owner.Name + ")"
 		}
 		fix.Owner = cmp.Or(fix.Owner, owner.Tool)
-		fix.Reasons = append(fix.Reasons, name+" owns the target and would undo this, so --apply skips it. Make the edit "+placesToEdit[owner.Tool]+": "+strings.Join(owned[owner], "; ")+".")
+		fix.Reasons = append(
+			fix.Reasons,
+			name+" owns the target and would undo this, so --apply skips it. Make the edit "+placesToEdit[owner.Tool]+": "+strings.Join(
+				owned[owner],
+				"; ",
+			)+".",
+		)
 	}
 }

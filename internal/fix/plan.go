@@ -51,12 +51,9 @@ type Proposal struct {
 
 // Make returns the plan for some clusters.
 func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
-	states := make([]*state, len(clusters))
+	states := xslices.Map(clusters, func(cluster snapshot.Change) *state { return opts.judge(cluster.After) })
 	for i, cluster := range clusters {
-		states[i] = opts.judge(cluster.After)
 		plan.Append(states[i].Result)
-	}
-	for i, cluster := range clusters {
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
 			if vpc, isKnown := other.Cluster.VPC.Get(); other != p.state && (!isKnown || p.Cluster.VPC.Is(vpc)) {
@@ -105,7 +102,7 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 		for _, id := range []string{f.CausedBy, f.ID} {
 			if selects(f) && id != "" && own[id] == nil {
 				own[id] = p.fixFor(byID[id])
-				own[id].heedAcceptance()
+				own[id].noteAcceptance()
 				tried = append(tried, own[id])
 			}
 		}
@@ -120,7 +117,7 @@ func (p *planner) plan(findings []check.Finding) (fixes []*Fix) {
 			fix = follow(f, cause)
 		}
 		if fix.Grade == Manual {
-			p.heedOwner(fix)
+			p.noteOwner(fix)
 		}
 		fix.finish()
 		fixes = append(fixes, fix)
@@ -132,8 +129,8 @@ func (p *planner) skips(fix *Fix) bool {
 	return slices.ContainsFunc(p.Skipped, func(c *check.Check) bool { return c.Name == fix.Check })
 }
 
-// heedAcceptance holds back a fix for accepted subjects, even if it is for others too: its changes cannot be told apart.
-func (f *Fix) heedAcceptance() {
+// noteAcceptance holds back a fix for accepted subjects, even if it is for others too: its changes cannot be told apart.
+func (f *Fix) noteAcceptance() {
 	if a := f.Of.Accepted; a != nil {
 		f.Reasons = append(f.Reasons, "The finding is accepted by "+a.Source+", so --apply skips it.")
 	} else if len(f.Of.AcceptedSubjects) > 0 {
@@ -149,7 +146,7 @@ func follow(symptom check.Finding, cause *Fix) *Fix {
 	fix.Of = symptom
 	fix.MendedBy = cause.Finding
 	fix.Reasons = append([]string{"It is a symptom of " + cause.Check + ", and this is the fix for that."}, cause.Reasons...)
-	fix.heedAcceptance()
+	fix.noteAcceptance()
 	return &fix
 }
 
@@ -176,7 +173,7 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 			fix.Reasons = append(fix.Reasons, step.Caveat)
 		}
 	}
-	p.heedOwner(fix)
+	p.noteOwner(fix)
 	return fix
 }
 
@@ -236,7 +233,10 @@ func (p *planner) forbidden(edits []edit.Edit) (reason string) {
 // The safe ones are tried among themselves too, since --apply may make only those.
 func (p *planner) tryTogether(fixes []*Fix) {
 	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
-		set := xslices.Without(fixes, func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted })
+		set := xslices.Without(
+			fixes,
+			func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted },
+		)
 		if len(set) < 2 || p.conflict(set) == "" {
 			continue
 		}

@@ -61,14 +61,48 @@ var examples = []struct {
 	owner, says string
 }{
 	{"role tags that move nothing", discovery, waitsForSubnets(), Safe, "", InternalRole + ",Value=1"},
-	{"another cluster's tag in the VPC", discovery, waitsForSubnets(tagged("public-a", "kubernetes.io/cluster/staging", "shared")), Disruptive, "", "staging uses the VPC too"},
-	{"the groups were not read", discovery, waitsForSubnets(Without("aws/security-groups.json")), Disruptive, "", "whether another cluster uses the VPC"},
-	{"the instances were not read", discovery, waitsForSubnets(Without("aws/instances.json")), Disruptive, "", "whether another cluster uses the VPC"},
 	{
-		"Karpenter's classes were not read", discovery,
-		waitsForSubnets(func(c *Cluster) { c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.6.0") }), Manual, "", "karpenter-selector-mismatch cannot tell",
+		"another cluster's tag in the VPC",
+		discovery,
+		waitsForSubnets(tagged("public-a", "kubernetes.io/cluster/staging", "shared")),
+		Disruptive,
+		"",
+		"staging uses the VPC too",
 	},
-	{"a load balancer moves", "lb-zone-missing", With(OnKops("v1.32.1"), oneSubnet), Disruptive, "", "service/shop/orders gets other subnets"},
+	{
+		"the groups were not read",
+		discovery,
+		waitsForSubnets(Without("aws/security-groups.json")),
+		Disruptive,
+		"",
+		"whether another cluster uses the VPC",
+	},
+	{
+		"the instances were not read",
+		discovery,
+		waitsForSubnets(Without("aws/instances.json")),
+		Disruptive,
+		"",
+		"whether another cluster uses the VPC",
+	},
+	{
+		"Karpenter's classes were not read",
+		discovery,
+		waitsForSubnets(
+			func(c *Cluster) { c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.6.0") },
+		),
+		Manual,
+		"",
+		"karpenter-selector-mismatch cannot tell",
+	},
+	{
+		"a load balancer moves",
+		"lb-zone-missing",
+		With(OnKops("v1.32.1"), oneSubnet),
+		Disruptive,
+		"",
+		"service/shop/orders gets other subnets",
+	},
 	{
 		"the controller was asked before", "lb-zone-missing",
 		With(OnKops("v1.32.1"), func(c *Cluster) {
@@ -78,44 +112,174 @@ var examples = []struct {
 		}),
 		Manual, "", "asked to look again before",
 	},
-	{"two tagged groups", ambiguous, With(OnEKS("v2.4.6"), twoGroups), Disruptive, "", "delete-tags --resources " + ID("sg", "nodes")},
+	{
+		"two tagged groups",
+		ambiguous,
+		With(OnEKS("v2.4.6"), twoGroups),
+		Disruptive,
+		"",
+		"delete-tags --resources " + ID("sg", "nodes"),
+	},
 	{"their symptom", "lb-no-targets", With(OnEKS("v2.4.6"), twoGroups), Disruptive, "", "symptom of " + ambiguous},
 	{
-		"Karpenter selects by the tag", ambiguous,
-		With(OnEKS("v2.4.6"), twoGroups, Karpenter("al2023@latest", "  securityGroupSelectorTerms: [{tags: {kubernetes.io/cluster/prod: owned}}]\n")),
-		Manual, "", "Karpenter may replace its nodes",
+		"Karpenter selects by the tag",
+		ambiguous,
+		With(
+			OnEKS("v2.4.6"),
+			twoGroups,
+			Karpenter("al2023@latest", "  securityGroupSelectorTerms: [{tags: {kubernetes.io/cluster/prod: owned}}]\n"),
+		),
+		Manual,
+		"",
+		"Karpenter may replace its nodes",
 	},
 	{
-		"a filter that asks for the legacy tag", ambiguous, With(OnEKS("v2.13.4", "--service-target-eni-security-group-tags=KubernetesCluster=prod"), twoGroups),
-		Manual, "", "deletes the cluster",
+		"a filter that asks for the legacy tag",
+		ambiguous,
+		With(OnEKS("v2.13.4", "--service-target-eni-security-group-tags=KubernetesCluster=prod"), twoGroups),
+		Manual,
+		"",
+		"deletes the cluster",
 	},
-	{"an annotation before there is a load balancer", "lb-unowned", withoutTargetType(nil, nil), Safe, "", "nlb-target-type=instance"},
+	{
+		"an annotation before there is a load balancer",
+		"lb-unowned",
+		withoutTargetType(nil, nil),
+		Safe,
+		"",
+		"nlb-target-type=instance",
+	},
 	{"a solver's class", "acme-challenge-blocked", ClasslessSolver, Safe, "", "ingressClassName"},
-	{"a template without nodes", dns, With(OnManagedEKS, SelfManaged(AL2, guessing)), Disruptive, "", "update-auto-scaling-group --auto-scaling-group-name workers-b"},
-	{"an address that also means something else", dns, With(OnManagedEKS, SelfManaged(AL2, guessing+"echo nameserver 172.20.0.10\n")), Manual, "", "--dns-cluster-ip"},
-	{"a template with nodes", dns, With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(3)), Manual, "", "the finding stays for node/"},
-	{"a managed group's template", dns, With(OnManagedEKS, Managed("CUSTOM", AL2, guessing)), Manual, "", "update-nodegroup-version"},
 	{
-		"an address that was only typed", "api-address-mismatch", With(OnKubeadm, Publishes("10.0.1.99:6443"), JoinFails("api.example.com:6443", "10.0.1.99:6443")),
-		Manual, "", "is not the cluster's controlPlaneEndpoint",
+		"a template without nodes",
+		dns,
+		With(OnManagedEKS, SelfManaged(AL2, guessing)),
+		Disruptive,
+		"",
+		"update-auto-scaling-group --auto-scaling-group-name workers-b",
 	},
-	{"a plan's fault", "plan-closes-endpoint", With(OnEKS(""), Wire, UpgradesModule), Manual, "", "cluster_endpoint_public_access"},
+	{
+		"an address that also means something else",
+		dns,
+		With(OnManagedEKS, SelfManaged(AL2, guessing+"echo nameserver 172.20.0.10\n")),
+		Manual,
+		"",
+		"--dns-cluster-ip",
+	},
+	{
+		"a template with nodes",
+		dns,
+		With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(3)),
+		Manual,
+		"",
+		"the finding stays for node/",
+	},
+	{
+		"a managed group's template",
+		dns,
+		With(OnManagedEKS, Managed("CUSTOM", AL2, guessing)),
+		Manual,
+		"",
+		"update-nodegroup-version",
+	},
+	{
+		"an address that was only typed",
+		"api-address-mismatch",
+		With(OnKubeadm, Publishes("10.0.1.99:6443"), JoinFails("api.example.com:6443", "10.0.1.99:6443")),
+		Manual,
+		"",
+		"is not the cluster's controlPlaneEndpoint",
+	},
+	{
+		"a plan's fault",
+		"plan-closes-endpoint",
+		With(OnEKS(""), Wire, UpgradesModule),
+		Manual,
+		"",
+		"cluster_endpoint_public_access",
+	},
 
-	{"a stack's subnet", discovery, waitsForSubnets(tagged("private-b", "aws:cloudformation:stack-name", "net")), Safe, "CloudFormation", "CloudFormation (net) owns"},
-	{"a subnet tagged by Terraform", discovery, waitsForSubnets(tagged("private-b", "managed-by", "Terraform")), Safe, "Terraform", "set the tag " + InternalRole},
-	{"a team called terraform", discovery, waitsForSubnets(tagged("private-b", "team", "terraform")), Safe, "", ""},
-	{"a subnet of kops", discovery, waitsForSubnets(tagged("private-b", "Name", "b.prod", "KubernetesCluster", "prod", "kubernetes.io/cluster/prod", "owned")), Safe, "kops", "kops edit"},
 	{
-		"a subnet in a plan", discovery, waitsForSubnets(Plans(Keeps("module.vpc.aws_subnet.private", Object{"id": ID("subnet", "private-b")}))),
-		Safe, "Terraform", "Terraform (module.vpc.aws_subnet.private) owns",
+		"a stack's subnet",
+		discovery,
+		waitsForSubnets(tagged("private-b", "aws:cloudformation:stack-name", "net")),
+		Safe,
+		"CloudFormation",
+		"CloudFormation (net) owns",
 	},
-	{"a chart's Service", "lb-unowned", withoutTargetType(map[string]string{"app.kubernetes.io/managed-by": "Helm"}, nil), Safe, "Helm", "helm upgrade"},
-	{"Flux's", "lb-unowned", withoutTargetType(map[string]string{"helm.toolkit.fluxcd.io/name": "shop"}, map[string]string{"meta.helm.sh/release-name": "shop"}), Safe, "Flux", "Flux (shop)"},
-	{"Argo CD's", "lb-unowned", withoutTargetType(nil, map[string]string{"argocd.argoproj.io/tracking-id": "shop:/Service:shop/web"}), Safe, "Argo CD", "Argo CD (shop)"},
-	{"an add-on's", "lb-unowned", withoutTargetType(map[string]string{"eks.amazonaws.com/component": "x"}, nil), Safe, "EKS", "add-on's configuration"},
 	{
-		"a nudge to a chart's Service", "lb-zone-missing",
-		With(OnKops("v1.32.1"), oneSubnet, func(c *Cluster) { c.Services[len(c.Services)-1].Annotations["meta.helm.sh/release-name"] = "shop" }), Disruptive, "", edit.ResyncKey,
+		"a subnet tagged by Terraform",
+		discovery,
+		waitsForSubnets(tagged("private-b", "managed-by", "Terraform")),
+		Safe,
+		"Terraform",
+		"set the tag " + InternalRole,
+	},
+	{"a team called terraform", discovery, waitsForSubnets(tagged("private-b", "team", "terraform")), Safe, "", ""},
+	{
+		"a subnet of kops",
+		discovery,
+		waitsForSubnets(
+			tagged("private-b", "Name", "b.prod", "KubernetesCluster", "prod", "kubernetes.io/cluster/prod", "owned"),
+		),
+		Safe,
+		"kops",
+		"kops edit",
+	},
+	{
+		"a subnet in a plan",
+		discovery,
+		waitsForSubnets(Plans(Keeps("module.vpc.aws_subnet.private", Object{"id": ID("subnet", "private-b")}))),
+		Safe,
+		"Terraform",
+		"Terraform (module.vpc.aws_subnet.private) owns",
+	},
+	{
+		"a chart's Service",
+		"lb-unowned",
+		withoutTargetType(map[string]string{"app.kubernetes.io/managed-by": "Helm"}, nil),
+		Safe,
+		"Helm",
+		"helm upgrade",
+	},
+	{
+		"Flux's",
+		"lb-unowned",
+		withoutTargetType(
+			map[string]string{"helm.toolkit.fluxcd.io/name": "shop"},
+			map[string]string{"meta.helm.sh/release-name": "shop"},
+		),
+		Safe,
+		"Flux",
+		"Flux (shop)",
+	},
+	{
+		"Argo CD's",
+		"lb-unowned",
+		withoutTargetType(nil, map[string]string{"argocd.argoproj.io/tracking-id": "shop:/Service:shop/web"}),
+		Safe,
+		"Argo CD",
+		"Argo CD (shop)",
+	},
+	{
+		"an add-on's",
+		"lb-unowned",
+		withoutTargetType(map[string]string{"eks.amazonaws.com/component": "x"}, nil),
+		Safe,
+		"EKS",
+		"add-on's configuration",
+	},
+	{
+		"a nudge to a chart's Service",
+		"lb-zone-missing",
+		With(
+			OnKops("v1.32.1"),
+			oneSubnet,
+			func(c *Cluster) { c.Services[len(c.Services)-1].Annotations["meta.helm.sh/release-name"] = "shop" },
+		),
+		Disruptive,
+		"",
+		edit.ResyncKey,
 	},
 }
 
@@ -134,7 +298,15 @@ func TestGradesAndOwners(t *testing.T) {
 			fix := fixOf(t, Read(t, example.build().Files()).Clusters, example.check)
 			text := fix.Note + "\n" + fmt.Sprint(fix.Commands)
 			if fix.Grade != example.grade || fix.Owner != example.owner || !strings.Contains(text, example.says) {
-				t.Errorf("got %s with the owner %q, want %s with %q and %q:\n%s", fix.Grade, fix.Owner, example.grade, example.owner, example.says, text)
+				t.Errorf(
+					"got %s with the owner %q, want %s with %q and %q:\n%s",
+					fix.Grade,
+					fix.Owner,
+					example.grade,
+					example.owner,
+					example.says,
+					text,
+				)
 			}
 			if fix.IsLive || strings.Contains(text, "hunter2") || strings.Contains(text, "Key=KubernetesCluster,") {
 				t.Errorf("a saved target counts as live (%t), or this should not be printed:\n%s", fix.IsLive, text)
@@ -166,9 +338,19 @@ func TestReadersHoldEveryVerdictThatChanges(t *testing.T) {
 		for _, f := range p.Findings {
 			before, after := verdicts(p.state), verdicts(p.try(f.Remedy.Edits()).state)
 			for _, c := range checks.All() {
-				isAffected := slices.ContainsFunc(f.Remedy.Edits(), func(e edit.Edit) bool { return slices.Contains(c.AffectedBy, e.Kind) })
+				isAffected := slices.ContainsFunc(
+					f.Remedy.Edits(),
+					func(e edit.Edit) bool { return slices.Contains(c.AffectedBy, e.Kind) },
+				)
 				if before[c.Name] != after[c.Name] && !isAffected {
-					t.Errorf("%s: %s went from %q to %q, and is not among %v", example.name, c.Name, before[c.Name], after[c.Name], c.AffectedBy)
+					t.Errorf(
+						"%s: %s went from %q to %q, and is not among %v",
+						example.name,
+						c.Name,
+						before[c.Name],
+						after[c.Name],
+						c.AffectedBy,
+					)
 				}
 			}
 		}
@@ -214,7 +396,10 @@ func TestFixesThatContradictEachOther(t *testing.T) {
 	if first.Grade != Safe || second.Grade != Safe {
 		t.Fatalf("each alone is %v and %v", first.Reasons, second.Reasons)
 	}
-	if p.tryTogether([]*Fix{first, second}); first.Grade != Safe || second.Grade != Manual || !strings.Contains(second.Reasons[0], "two values") {
+	if p.tryTogether(
+		[]*Fix{first, second},
+	); first.Grade != Safe || second.Grade != Manual ||
+		!strings.Contains(second.Reasons[0], "two values") {
 		t.Errorf("together they are %s and %s %v", first.Grade, second.Grade, second.Reasons)
 	}
 }
@@ -224,7 +409,10 @@ func TestOtherClustersKeepTheirSubnets(t *testing.T) {
 	untagged := func(c *Cluster) { c.RetagSubnets(c.Key()) }
 	hide := func(p *planner) []edit.Edit { return p.tag("kubernetes.io/cluster/prod", edit.To("shared"), Public...) }
 
-	p := plannerFor(t, waitsForSubnets(untagged, func(c *Cluster) { c.AddGroup("theirs", "kubernetes.io/cluster/staging", "owned") }))
+	p := plannerFor(
+		t,
+		waitsForSubnets(untagged, func(c *Cluster) { c.AddGroup("theirs", "kubernetes.io/cluster/staging", "owned") }),
+	)
 	if harm := p.try(hide(p)).harm; !strings.Contains(harm, "cluster staging, which shares the VPC, would no longer find") {
 		t.Errorf("for a cluster that only tags show, got %q", harm)
 	}

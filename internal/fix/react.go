@@ -20,7 +20,7 @@ import (
 // A reaction is what the controllers do once some edits are made.
 type reaction struct {
 	// moved holds the objects whose load balancers get other subnets, and changed those whose load balancers get other settings.
-	moved, changed []subject.Ref
+	moved, changed subject.Refs
 	// unsure is set if a load balancer may move, and what was read does not tell.
 	unsure bool
 	// harm says what goes beyond a disruptive fix, or is "".
@@ -56,7 +56,10 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 	r.next = next
 	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets })
 	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) subject.Ref { return e.Target })
-	earlier := xslices.GroupByEach(lbowner.Requests(r.before), func(request *lbowner.Request) []subject.Ref { return request.Subjects })
+	earlier := xslices.GroupByEach(
+		lbowner.Requests(r.before),
+		func(request *lbowner.Request) subject.Refs { return request.Subjects },
+	)
 	r.unsure = isRetagged && kube.Services.Unlisted(r.before) != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
@@ -81,7 +84,7 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 }
 
 // subjectsOf adds the Services behind an Ingress, whose annotations count too.
-func subjectsOf(request *lbowner.Request) []subject.Ref {
+func subjectsOf(request *lbowner.Request) subject.Refs {
 	subjects := slices.Clone(request.Subjects)
 	for _, b := range request.Backends {
 		subjects = append(subjects, kube.Services.Ref(b.ServiceKey))

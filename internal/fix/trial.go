@@ -37,7 +37,10 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		after, reaction := react(other.Snapshot, inAWS)
 		judged := p.judge(after)
 		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), p.undecided(other, judged, inAWS, nil)); reason != "" {
-			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Cluster.Name.Or(""), "without a name")+", which shares the VPC, "+reason)
+			t.harm = cmp.Or(
+				t.harm,
+				"in cluster "+cmp.Or(other.Cluster.Name.Or(""), "without a name")+", which shares the VPC, "+reason,
+			)
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
@@ -52,7 +55,7 @@ func (p *planner) objection(t *trial, fixes ...*Fix) string {
 	}
 	after := check.ByID(t.Findings)
 	var edits []edit.Edit
-	var subjects []subject.Ref
+	var subjects subject.Refs
 	causes := map[string]bool{}
 	for _, fix := range fixes {
 		if left := xslices.Filter(after[fix.Finding].Subjects, fix.Of.HasSubject); len(left) > 0 {
@@ -73,7 +76,7 @@ func symptomsIn(s *state) []check.Finding {
 const mostNamed = 3
 
 // some names the first few of the subjects.
-func some(subjects []subject.Ref) string {
+func some(subjects subject.Refs) string {
 	return prose.Some(xslices.Distinct(subject.Strings(subjects)), mostNamed)
 }
 
@@ -83,7 +86,10 @@ func introduced(before, after *state, symptoms []check.Finding) string {
 	for _, f := range after.Findings {
 		for _, ref := range f.Subjects {
 			was := earlier[f.ID]
-			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool { return s.Check == f.Check && s.HasSubject(ref) })
+			isSymptom := slices.ContainsFunc(
+				symptoms,
+				func(s check.Finding) bool { return s.Check == f.Check && s.HasSubject(ref) },
+			)
 			if !isSymptom && (!was.HasSubject(ref) || f.Severity > was.Severity) {
 				return "it would bring a finding of " + f.Check + " on " + ref.String()
 			}
@@ -93,7 +99,7 @@ func introduced(before, after *state, symptoms []check.Finding) string {
 }
 
 // undecided names a check that reads what the edits change and is unknown, or any that they make unknown, or is "".
-func (o Options) undecided(before, after *state, edits []edit.Edit, subjects []subject.Ref) string {
+func (o Options) undecided(before, after *state, edits []edit.Edit, subjects subject.Refs) string {
 	type gap struct{ check, needs string }
 	earlier := map[gap]bool{}
 	for _, u := range before.Unknown {

@@ -117,7 +117,13 @@ func (s script) calls(t *testing.T) (all []call) {
 	return all
 }
 
-var waysToStart = [][]string{{"kubeseam"}, {"./kubeseam"}, {"sudo", "kubeseam"}, {"kubectl", "seam"}, {"go", "run", "./cmd/kubeseam"}}
+var waysToStart = [][]string{
+	{"kubeseam"},
+	{"./kubeseam"},
+	{"sudo", "kubeseam"},
+	{"kubectl", "seam"},
+	{"go", "run", "./cmd/kubeseam"},
+}
 
 // arguments returns kubeseam's, if that is what is called.
 func (c call) arguments() ([]string, bool) {

@@ -35,7 +35,10 @@ func guard(ctx context.Context, limit int64) (context.Context, context.CancelFun
 type ExceededError uint64
 
 func (e ExceededError) Error() string {
-	return fmt.Sprintf("the input holds more than fits in this process's memory limit of %d MiB; raise that, or give less at a time", uint64(e)>>20)
+	return fmt.Sprintf(
+		"the input holds more than fits in this process's memory limit of %d MiB; raise that, or give less at a time",
+		uint64(e)>>20,
+	)
 }
 
 func watch(ctx context.Context, limit uint64, cancel context.CancelCauseFunc) {

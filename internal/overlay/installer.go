@@ -48,11 +48,15 @@ func fill(draft *snapshot.Draft, plans []*iac.Plan) {
 func exists(d *snapshot.Draft, plan *iac.Plan) bool {
 	name := plan.Cluster
 	hasRecords := func(kind snapshot.Kind) bool { return len(d.Records(kind)) > 0 }
-	return slices.ContainsFunc([]snapshot.Kind{aws.EKSClusters, kube.Nodes, kube.Services, kube.Pods, kube.Deployments}, hasRecords) ||
+	return slices.ContainsFunc(
+		[]snapshot.Kind{aws.EKSClusters, kube.Nodes, kube.Services, kube.Pods, kube.Deployments},
+		hasRecords,
+	) ||
 		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && i.Tags.Names(name) }) ||
 		aws.BalancerTags.Any(d.Snapshot, func(r *aws.Resource) bool { return r.Tags.Names(name) }) ||
 		aws.Subnets.Any(d.Snapshot, func(s *aws.Subnet) bool {
-			return iac.IsMadeFor(s.Tags, name) && !slices.ContainsFunc(plan.Spec.Subnets, func(e *iac.SpecSubnet) bool { return e.ID == s.ID })
+			return iac.IsMadeFor(s.Tags, name) &&
+				!slices.ContainsFunc(plan.Spec.Subnets, func(e *iac.SpecSubnet) bool { return e.ID == s.ID })
 		})
 }
 
@@ -73,11 +77,18 @@ func fillGroup(d *filling, g *iac.SpecGroup) {
 		return isMarked(g, tags) && (tags.Names(d.Layer.Cluster) || iac.IsMadeFor(tags, d.Layer.Cluster))
 	}
 	_, isManaged := aws.NodeGroups.Find(d.Snapshot, g.ID)
-	isDescribed := isManaged || aws.ScalingGroups.Any(d.Snapshot, func(s *aws.ScalingGroup) bool { return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID) })
+	isDescribed := isManaged ||
+		aws.ScalingGroups.Any(
+			d.Snapshot,
+			func(s *aws.ScalingGroup) bool { return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID) },
+		)
 	switch {
 	case isDescribed && g.Tool == kube.Eksctl: // its user data tells more than the file. That of kops tells nothing
-	case isDescribed, kube.Nodes.Any(d.Snapshot, func(n *kube.Node) bool { return isMarked(g, n.Labels) }), aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
-		if data := g.UserData; data != nil && len(data.Bootstraps[0].KubeletConfig)+len(data.Bootstraps[0].KubeletFlags.Flags) > 0 {
+	case isDescribed,
+		kube.Nodes.Any(d.Snapshot, func(n *kube.Node) bool { return isMarked(g, n.Labels) }),
+		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
+		if data := g.UserData; data != nil &&
+			len(data.Bootstraps[0].KubeletConfig)+len(data.Bootstraps[0].KubeletFlags.Flags) > 0 {
 			d.Filled.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g})
 		}
 	default:

@@ -11,14 +11,14 @@ import (
 )
 
 // Present returns what was observed, and what the plans and states among the reads show of the present besides.
-func Present(observed *snapshot.Snapshot, reads []*snapshot.Read) *snapshot.Draft {
+func Present(observed *snapshot.Snapshot, reads snapshot.Reads) *snapshot.Draft {
 	d := observed.Draft()
 	describe(d, iac.Plans.ReadIn(reads...))
 	return d
 }
 
 // Proposes reports whether the reads ask for any change.
-func Proposes(reads []*snapshot.Read) bool {
+func Proposes(reads snapshot.Reads) bool {
 	for _, read := range reads {
 		for _, records := range read.Records {
 			if slices.ContainsFunc(records, snapshot.IsProposed) {
@@ -30,7 +30,7 @@ func Proposes(reads []*snapshot.Read) bool {
 }
 
 // Propose lays over a draft all that the reads propose, in the order in which it would be applied.
-func Propose(d *snapshot.Draft, reads []*snapshot.Read) {
+func Propose(d *snapshot.Draft, reads snapshot.Reads) {
 	plans := iac.Plans.ReadIn(reads...)
 	for _, plan := range plans {
 		if plan.Spec == nil {

@@ -12,7 +12,7 @@ import (
 
 // describe adds what the plans show of the present.
 func describe(d *snapshot.Draft, plans []*iac.Plan) {
-	var pieces []snapshot.Piece
+	var pieces snapshot.Pieces
 	for _, plan := range plans {
 		for _, resource := range plan.Resources {
 			pieces = append(pieces, resource.Before...)
@@ -25,7 +25,7 @@ func describe(d *snapshot.Draft, plans []*iac.Plan) {
 // apply takes away before it puts, as a rule whose key is renamed needs it.
 func apply(d *snapshot.Draft, plan *iac.Plan) {
 	d.Layer = plan.Layer()
-	var pieces []snapshot.Piece
+	var pieces snapshot.Pieces
 	for _, resource := range plan.Resources {
 		switch {
 		case resource.Action == terraform.Update:
@@ -42,7 +42,7 @@ func apply(d *snapshot.Draft, plan *iac.Plan) {
 	d.Rederive()
 }
 
-func putAll(d *snapshot.Draft, pieces []snapshot.Piece) {
+func putAll(d *snapshot.Draft, pieces snapshot.Pieces) {
 	slices.SortStableFunc(pieces, func(a, b snapshot.Piece) int { return int(a.Stage() - b.Stage()) })
 	for _, piece := range pieces {
 		piece.Put(d)
@@ -51,7 +51,7 @@ func putAll(d *snapshot.Draft, pieces []snapshot.Piece) {
 
 // update changes in each record only the fields that differ between the resource's two sides. An attribute that
 // the provider computes, such as a route table's routes, is stale on both. It returns the pieces that are left to put.
-func update(d *snapshot.Draft, resource *terraform.Managed) (rest []snapshot.Piece) {
+func update(d *snapshot.Draft, resource *terraform.Managed) (rest snapshot.Pieces) {
 	type identity struct {
 		kind snapshot.Kind
 		key  string
@@ -70,7 +70,11 @@ func update(d *snapshot.Draft, resource *terraform.Managed) (rest []snapshot.Pie
 			before := was[identity{whole.Kind, whole.Key()}]
 			if present, exists := d.Record(whole.Kind, whole.Key()); exists && before != nil {
 				changed := d.Put(whole.Kind, present)
-				changeFields(reflect.ValueOf(changed).Elem(), reflect.ValueOf(before).Elem(), reflect.ValueOf(whole.Record).Elem())
+				changeFields(
+					reflect.ValueOf(changed).Elem(),
+					reflect.ValueOf(before).Elem(),
+					reflect.ValueOf(whole.Record).Elem(),
+				)
 				continue
 			}
 		}

@@ -18,7 +18,13 @@ var pattern = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 // The IAM authenticator fills these in at each sign-in, so they are values as they stand.
-var signInVariables = []string{"{{EC2PrivateDNSName}}", "{{SessionName}}", "{{SessionNameRaw}}", "{{AccountID}}", "{{AccessKeyID}}"}
+var signInVariables = []string{
+	"{{EC2PrivateDNSName}}",
+	"{{SessionName}}",
+	"{{SessionNameRaw}}",
+	"{{AccountID}}",
+	"{{AccessKeyID}}",
+}
 
 // Unfilled stands for a value that has a placeholder, where the value itself is not kept.
 const Unfilled = "${" + redact.Cut + "}"
@@ -30,7 +36,10 @@ var Gap = &fact.Gap{
 }
 
 func FindAll(text string) []string {
-	return slices.DeleteFunc(pattern.FindAllString(text, -1), func(found string) bool { return slices.Contains(signInVariables, found) })
+	return slices.DeleteFunc(
+		pattern.FindAllString(text, -1),
+		func(found string) bool { return slices.Contains(signInVariables, found) },
+	)
 }
 
 // In reports whether text has the form of one. In an object that was read from a cluster, it is only a wrong value.

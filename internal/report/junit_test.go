@@ -30,7 +30,8 @@ func readJUnit(t *testing.T, r *Report) (verdicts []string, cases []xmlElement) 
 	must(t, xml.Unmarshal([]byte(written(t, r.WriteJUnit)), &root))
 	requireCounts := func(e xmlElement, verdicts []string) {
 		all := strings.Join(verdicts, " ")
-		if e.Tests != len(verdicts) || e.Failures != strings.Count(all, "failure") || e.Errors != strings.Count(all, "error") || e.Skipped != strings.Count(all, "skipped") {
+		if e.Tests != len(verdicts) || e.Failures != strings.Count(all, "failure") || e.Errors != strings.Count(all, "error") ||
+			e.Skipped != strings.Count(all, "skipped") {
 			t.Errorf("%s miscounts %s", e.Name, all)
 		}
 	}
@@ -42,7 +43,8 @@ func readJUnit(t *testing.T, r *Report) (verdicts []string, cases []xmlElement) 
 			if len(c.Children) > 0 {
 				verdict = c.Children[0].XMLName.Local
 			}
-			if c.XMLName.Local != "testcase" || seen[key] || len(c.Children) > 1 || (verdict != "passed" && (len(c.Children[0].Children) > 0 || c.Children[0].Text == "")) {
+			if c.XMLName.Local != "testcase" || seen[key] || len(c.Children) > 1 ||
+				(verdict != "passed" && (len(c.Children[0].Children) > 0 || c.Children[0].Text == "")) {
 				t.Fatalf("a malformed or repeated case: %+v", c)
 			}
 			seen[key], verdicts, cases = true, append(verdicts, verdict), append(cases, c)

@@ -28,7 +28,7 @@ type locatedRead struct {
 	hasLines bool
 }
 
-func newLocator(reads []*snapshot.Read) locator {
+func newLocator(reads snapshot.Reads) locator {
 	l := locator{}
 	for _, read := range reads {
 		found := locatedRead{filePlace: filePlace{isProposed: proposes(read)}}

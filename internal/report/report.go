@@ -46,7 +46,7 @@ type Report struct {
 	// Errors holds what fails the run, besides input that could not be read.
 	Errors []string `json:"-"`
 
-	reads []*snapshot.Read
+	reads snapshot.Reads
 }
 
 // A Source says how fresh one side's facts are.
@@ -70,11 +70,24 @@ type Input struct {
 }
 
 // New returns the report on a result and the reads behind it.
-func New(result check.Result, reads []*snapshot.Read) *Report {
-	r := &Report{Schema: SchemaVersion, Findings: result.Findings, Unknown: result.Unknown, Checks: result.Outcomes, Unchecked: result.Unchecked}
+func New(result check.Result, reads snapshot.Reads) *Report {
+	r := &Report{
+		Schema:    SchemaVersion,
+		Findings:  result.Findings,
+		Unknown:   result.Unknown,
+		Checks:    result.Outcomes,
+		Unchecked: result.Unchecked,
+	}
 	r.reads, r.Errors = reads, result.Crashes
 	for _, read := range reads {
-		input := Input{Source: read.Source, Kind: read.Format, Status: read.Status, Detail: read.Detail, Fatal: read.Fatal, remark: read.Remark}
+		input := Input{
+			Source: read.Source,
+			Kind:   read.Format,
+			Status: read.Status,
+			Detail: read.Detail,
+			Fatal:  read.Fatal,
+			remark: read.Remark,
+		}
 		if read.Remark != "" {
 			input.Detail += "; " + read.Remark
 		}

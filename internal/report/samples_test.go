@@ -56,21 +56,37 @@ func yieldingRead(name string) *snapshot.Read {
 
 func plainFinding(id string, severity check.Severity) check.Finding {
 	return check.Finding{
-		ID: id, Cluster: "prod", Check: "some-check", Severity: severity, Subjects: testenv.Subjects("node/" + id), Summary: "It is broken.", Why: "They disagree.",
-		Evidence: []check.Evidence{{Fact: "name", Value: id, Source: "nodes.json:7", From: fact.Origin{Source: "nodes.json", Line: 7}}},
-		Remedy:   check.Do("Mend it:", shell.Printed("kubectl delete node "+id)),
+		ID:       id,
+		Cluster:  "prod",
+		Check:    "some-check",
+		Severity: severity,
+		Subjects: testenv.Subjects("node/" + id),
+		Summary:  "It is broken.",
+		Why:      "They disagree.",
+		Evidence: []check.Evidence{
+			{Fact: "name", Value: id, Source: "nodes.json:7", From: fact.Origin{Source: "nodes.json", Line: 7}},
+		},
+		Remedy: check.Do("Mend it:", shell.Printed("kubectl delete node "+id)),
 	}
 }
 
 func reportOn(findings ...check.Finding) *Report {
-	r := New(check.Result{Findings: findings, Outcomes: []check.Outcome{{Check: "some-check", Cluster: "prod", Status: check.Failed}}}, []*snapshot.Read{yieldingRead("nodes.json")})
+	r := New(
+		check.Result{Findings: findings, Outcomes: []check.Outcome{{Check: "some-check", Cluster: "prod", Status: check.Failed}}},
+		[]*snapshot.Read{yieldingRead("nodes.json")},
+	)
 	r.FailOn = check.Error
 	return r
 }
 
 // markedReport has a finding of each standing, and a notice.
 func markedReport() *Report {
-	r := reportOn(plainFinding("new", check.Error), plainFinding("old", check.Warning), plainFinding("accepted", check.Error), plainFinding("gone", check.Error))
+	r := reportOn(
+		plainFinding("new", check.Error),
+		plainFinding("old", check.Warning),
+		plainFinding("accepted", check.Error),
+		plainFinding("gone", check.Error),
+	)
 	for i, change := range []check.Change{check.Introduced, check.Existing, check.Existing, check.Resolved} {
 		r.Findings[i].Change = change
 	}
@@ -80,10 +96,78 @@ func markedReport() *Report {
 }
 
 var hostilePieces = []string{
-	"<script>alert(1)</script>", "<img src=x onerror=y>", "</details>", "<!--", "-->", "]]>", "<![CDATA[", "</failure>", "&amp;", "&#64;x", `"`, "'",
-	"[a](https://example.com)", "![a](b)", "[a]: b", "[^1]", "[ ]", "[[ATTACHMENT|secret]]", "{0}", "https://example.com", "www.example.com", "a@example.com", "www",
-	"@team", "@org/team", "#12", "GH-12", "!12", ":smile:", "$x$", "/close", "*", "**", "_", "~~", "`", "``", "```", "~~~", "|", `\`, `\|`, "# ", "> ", "- ", "+", "1", ".", ")", "(", ":", "---", "===",
-	"\n", "\n\n", "\r", "\t", " ", " ", " ", "    ", "\x1b[31m", "\x00", "\u202e", "\u2028", "\u00a0", "\uffff", "\xff", "é", "word", "%", "C:",
+	"<script>alert(1)</script>",
+	"<img src=x onerror=y>",
+	"</details>",
+	"<!--",
+	"-->",
+	"]]>",
+	"<![CDATA[",
+	"</failure>",
+	"&amp;",
+	"&#64;x",
+	`"`,
+	"'",
+	"[a](https://example.com)",
+	"![a](b)",
+	"[a]: b",
+	"[^1]",
+	"[ ]",
+	"[[ATTACHMENT|secret]]",
+	"{0}",
+	"https://example.com",
+	"www.example.com",
+	"a@example.com",
+	"www",
+	"@team",
+	"@org/team",
+	"#12",
+	"GH-12",
+	"!12",
+	":smile:",
+	"$x$",
+	"/close",
+	"*",
+	"**",
+	"_",
+	"~~",
+	"`",
+	"``",
+	"```",
+	"~~~",
+	"|",
+	`\`,
+	`\|`,
+	"# ",
+	"> ",
+	"- ",
+	"+",
+	"1",
+	".",
+	")",
+	"(",
+	":",
+	"---",
+	"===",
+	"\n",
+	"\n\n",
+	"\r",
+	"\t",
+	" ",
+	" ",
+	" ",
+	"    ",
+	"\x1b[31m",
+	"\x00",
+	"\u202e",
+	"\u2028",
+	"\u00a0",
+	"\uffff",
+	"\xff",
+	"é",
+	"word",
+	"%",
+	"C:",
 }
 
 // hostileReports returns seeded reports with such text in every field that input can reach.
@@ -104,11 +188,22 @@ func hostileReports(count int) (all []*Report) {
 			Unchecked: []check.Unchecked{{Cluster: cluster, Needs: "Nodes", Get: text()}},
 		}
 		if random.IntN(2) == 0 {
-			result.Outcomes = append(result.Outcomes, check.Outcome{Check: "some-check", Cluster: cluster + "2", Status: check.Passed})
+			result.Outcomes = append(
+				result.Outcomes,
+				check.Outcome{Check: "some-check", Cluster: cluster + "2", Status: check.Passed},
+			)
 		}
 		for i := range 3 {
 			result.Findings = append(result.Findings, check.Finding{
-				ID: fmt.Sprint(i), Cluster: cluster, Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects(text()), Summary: text(), Why: text(),
+				ID: fmt.Sprint(
+					i,
+				),
+				Cluster:  cluster,
+				Check:    "some-check",
+				Severity: check.Error,
+				Subjects: testenv.Subjects(text()),
+				Summary:  text(),
+				Why:      text(),
 				Evidence: []check.Evidence{{Fact: text(), Value: text(), Source: file, From: fact.Origin{Source: file, Line: 3}}},
 				Remedy:   check.Do(text(), shell.Printed("aws "+text())).Do("Then", shell.Printed(text()+"!")),
 			})

@@ -15,12 +15,18 @@ import (
 // GitHub reads results and not notifications, so a run that fell short says so in both. These are those results' rules.
 var (
 	runFailedRule = &check.Check{
-		Name: "kubeseam/run-failed", Topic: "kubeseam", Severity: check.Error, Title: "kubeseam could not check all that it was given",
-		Page: "# kubeseam/run-failed\n\nAn input could not be read, or there was nothing to check. Findings may be missing from this report.\n",
+		Name:     "kubeseam/run-failed",
+		Topic:    "kubeseam",
+		Severity: check.Error,
+		Title:    "kubeseam could not check all that it was given",
+		Page:     "# kubeseam/run-failed\n\nAn input could not be read, or there was nothing to check. Findings may be missing from this report.\n",
 	}
 	undecidedRule = &check.Check{
-		Name: "kubeseam/undecided", Topic: "kubeseam", Severity: check.Note, Title: "Some checks could not be decided",
-		Page: "# kubeseam/undecided\n\nThese checks lack a fact, and have not passed. The message gives the commands or permissions that supply them.\n",
+		Name:     "kubeseam/undecided",
+		Topic:    "kubeseam",
+		Severity: check.Note,
+		Title:    "Some checks could not be decided",
+		Page:     "# kubeseam/undecided\n\nThese checks lack a fact, and have not passed. The message gives the commands or permissions that supply them.\n",
 	}
 )
 
@@ -29,7 +35,9 @@ var baselineStates = map[check.Change]string{check.Introduced: "new", check.Exis
 // WriteSARIF prints the report as SARIF 2.1.0.
 func (r *Report) WriteSARIF(w io.Writer) error {
 	failures := r.failures()
-	run := sarifRun{Invocations: []sarifInvocation{{ExecutionSuccessful: len(failures) == 0, Notifications: r.sarifNotifications(failures)}}}
+	run := sarifRun{
+		Invocations: []sarifInvocation{{ExecutionSuccessful: len(failures) == 0, Notifications: r.sarifNotifications(failures)}},
+	}
 	run.Tool.Driver = sarifDriver{Name: "kubeseam", Version: r.Version}
 	for _, c := range slices.Concat(r.Catalogue, []*check.Check{runFailedRule, undecidedRule}) {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(c))
@@ -96,14 +104,21 @@ func sarifFinding(f check.Finding, places locator) sarifResult {
 
 	result := newSARIFResult(f.Check, f.ID, f.Severity, place, lines)
 	result.RelatedLocations, result.BaselineState = related, baselineStates[f.Change]
-	result.Properties = sarifProperties{Cluster: f.Cluster, Subjects: subject.Strings(f.Subjects), Remedy: f.Remedy.String(), CausedBy: f.CausedBy}
+	result.Properties = sarifProperties{
+		Cluster:  f.Cluster,
+		Subjects: subject.Strings(f.Subjects),
+		Remedy:   f.Remedy.String(),
+		CausedBy: f.CausedBy,
+	}
 	if f.Change == check.Resolved {
 		result.Kind = "pass"
 		result.Level = "none"
 		result.Message = sarifText("Resolved: " + f.Summary)
 	}
 	if f.Accepted != nil {
-		result.Suppressions = []sarifSuppression{{Kind: "external", Status: "accepted", Justification: Plain(describeAcceptance(f.Accepted))}}
+		result.Suppressions = []sarifSuppression{
+			{Kind: "external", Status: "accepted", Justification: Plain(describeAcceptance(f.Accepted))},
+		}
 	}
 	return result
 }
@@ -150,7 +165,10 @@ func (r *Report) sarifNotifications(failures []check.Notice) (all []sarifNotific
 		all = append(all, sarifNotification{Level: "error", Message: sarifText(failure.String())})
 	}
 	for _, unknown := range r.Unknown {
-		n := sarifNotification{Level: "warning", Message: sarifText(unknown.Check + inCluster(unknown.Cluster) + " needs " + unknown.Needs + ": " + unknown.Get)}
+		n := sarifNotification{
+			Level:   "warning",
+			Message: sarifText(unknown.Check + inCluster(unknown.Cluster) + " needs " + unknown.Needs + ": " + unknown.Get),
+		}
 		n.AssociatedRule.ID = unknown.Check
 		all = append(all, n)
 	}
@@ -166,7 +184,12 @@ func clusterPlace(cluster string) filePlace {
 }
 
 func sarifLocationOf(place filePlace) (location sarifLocation) {
-	location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(place.path), max(place.line, 1) // GitHub needs a line
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(
+		place.path,
+	), max(
+		place.line,
+		1,
+	) // GitHub needs a line
 	return location
 }
 

@@ -24,7 +24,8 @@ import (
 // sarifReader returns a function that validates a report against OASIS's schema, and reads it back with another's library.
 // That library holds the schema in a constant, and would apply it only to what it has decoded and encoded again.
 func sarifReader(t *testing.T) func(*Report) *sarif.Run {
-	folder, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif").Output()
+	folder, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif").
+		Output()
 	must(t, err)
 	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(folder)), "schema.go"))
 	must(t, err)
@@ -70,7 +71,9 @@ func TestSARIFOfEachIncidentHasWhatGitHubRequires(t *testing.T) {
 		run, rules := read(r), map[string]bool{}
 		for _, rule := range run.Tool.Driver.Rules {
 			rules[*rule.ID] = true
-			if full := *rule.FullDescription.Text; full == "" || full[0] == '#' || len(full) > longestDescription || *rule.ShortDescription.Text == "" || *rule.Help.Text == "" {
+			if full := *rule.FullDescription.Text; full == "" || full[0] == '#' || len(full) > longestDescription ||
+				*rule.ShortDescription.Text == "" ||
+				*rule.Help.Text == "" {
 				t.Errorf("%s is described as %q", *rule.ID, full)
 			}
 		}
@@ -79,8 +82,15 @@ func TestSARIFOfEachIncidentHasWhatGitHubRequires(t *testing.T) {
 		}
 		for i, f := range r.Findings {
 			result := run.Results[i]
-			if !rules[*result.RuleID] || result.PartialFingerprints["primaryLocationLineHash"] != f.ID+":1" || !strings.HasPrefix(f.Evidence[0].Source, strings.TrimSuffix(placeOf(result), ":1")) {
-				t.Errorf("%s, first seen at %s, is at %s with %v", f.Check, f.Evidence[0].Source, placeOf(result), result.PartialFingerprints)
+			if !rules[*result.RuleID] || result.PartialFingerprints["primaryLocationLineHash"] != f.ID+":1" ||
+				!strings.HasPrefix(f.Evidence[0].Source, strings.TrimSuffix(placeOf(result), ":1")) {
+				t.Errorf(
+					"%s, first seen at %s, is at %s with %v",
+					f.Check,
+					f.Evidence[0].Source,
+					placeOf(result),
+					result.PartialFingerprints,
+				)
 			}
 		}
 	}
@@ -107,13 +117,24 @@ func TestSARIFShowsNoCommandThatItWouldHaveToEscape(t *testing.T) {
 	f := plainFinding("a", check.Error)
 	f.Remedy.Add(check.Do("Then:", shell.Printed(`kubectl patch node a -p '{"spec":{}}'`)))
 	result := sarifReader(t)(reportOn(f)).Results[0]
-	if want := "Fix: Mend it:\n  kubectl delete node a\nThen:\n  # -o json lists the commands"; !strings.HasSuffix(*result.Message.Text, want) {
+	if want := "Fix: Mend it:\n  kubectl delete node a\nThen:\n  # -o json lists the commands"; !strings.HasSuffix(
+		*result.Message.Text,
+		want,
+	) {
 		t.Error(*result.Message.Text)
 	}
 }
 
 func TestSARIFPlaces(t *testing.T) {
-	member, live, collected, manifest := yieldingRead("logs.tgz/etc/args"), yieldingRead("list nodes"), yieldingRead("aws/elb.json"), yieldingRead("web.yaml")
+	member, live, collected, manifest := yieldingRead(
+		"logs.tgz/etc/args",
+	), yieldingRead(
+		"list nodes",
+	), yieldingRead(
+		"aws/elb.json",
+	), yieldingRead(
+		"web.yaml",
+	)
 	member.Archive, live.Live, collected.Collection = "logs.tgz", true, &snapshot.Collection{Path: "prod.tar.gz"}
 	manifest.Add(kube.Services, &kube.Service{Meta: kube.Meta{Proposed: true}})
 	reads := []*snapshot.Read{member, live, collected, manifest}
@@ -155,12 +176,20 @@ func TestHostileTextStaysTextInSARIF(t *testing.T) {
 			if rest := escape.ReplaceAllString(*result.Message.Text, ""); strings.ContainsAny(rest, "[]{}") {
 				t.Fatalf("a link or a placeholder in %q", *result.Message.Text)
 			}
-			if uri, err := url.Parse(*result.Locations[0].PhysicalLocation.ArtifactLocation.URI); err != nil || uri.Host+uri.RawQuery+uri.Fragment != "" || (uri.Scheme != "" && uri.Scheme != "file") {
+			if uri, err := url.Parse(
+				*result.Locations[0].PhysicalLocation.ArtifactLocation.URI,
+			); err != nil || uri.Host+uri.RawQuery+uri.Fragment != "" ||
+				(uri.Scheme != "" && uri.Scheme != "file") {
 				t.Fatalf("%v is no file: %v", uri, err)
 			}
 		}
 		title, _, _ := strings.Cut(*run.Results[1].Message.Text, "\n")
-		if got := escape.ReplaceAllStringFunc(title, func(pair string) string { return pair[1:] }); got != Plain(r.Findings[0].Summary) {
+		if got := escape.ReplaceAllStringFunc(
+			title,
+			func(pair string) string { return pair[1:] },
+		); got != Plain(
+			r.Findings[0].Summary,
+		) {
 			t.Fatalf("%q became %q", r.Findings[0].Summary, got)
 		}
 	}

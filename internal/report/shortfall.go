@@ -39,7 +39,13 @@ func (r *Report) caveats() []check.Notice {
 	}
 	for _, list := range r.Unchecked {
 		if !isNeeded[[2]string{list.Cluster, list.Needs}] {
-			caveats = append(caveats, check.Notice{Source: cmp.Or(list.Cluster, "the input"), Message: "no list of " + list.Needs + ", so there may be more to check: " + list.Get})
+			caveats = append(
+				caveats,
+				check.Notice{
+					Source:  cmp.Or(list.Cluster, "the input"),
+					Message: "no list of " + list.Needs + ", so there may be more to check: " + list.Get,
+				},
+			)
 		}
 	}
 	return append(caveats, groupReads(r.reads, func(read *snapshot.Read) string {
@@ -51,7 +57,7 @@ func (r *Report) caveats() []check.Notice {
 }
 
 // groupReads gives one notice for each message that is not "", since one cause often ends many reads.
-func groupReads(reads []*snapshot.Read, messageOf func(*snapshot.Read) string) []check.Notice {
+func groupReads(reads snapshot.Reads, messageOf func(*snapshot.Read) string) []check.Notice {
 	var notices []check.Notice
 	sources := map[string][]string{}
 	for _, read := range reads {

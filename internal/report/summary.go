@@ -111,7 +111,7 @@ func (p *printer) remarks(r *Report) {
 	sources := map[string][]string{}
 	// What is said of a file of no known kind matters least.
 	inputs := slices.Clone(r.Inputs)
-	slices.SortStableFunc(inputs, func(a, b Input) int { return cmp.Compare(rankOf(a.Kind), rankOf(b.Kind)) })
+	xslices.SortBy(inputs, func(in Input) int { return rankOf(in.Kind) })
 	for _, input := range inputs {
 		if input.remark != "" && sources[input.remark] == nil {
 			remarks = append(remarks, input.remark)
@@ -131,9 +131,9 @@ func (p *printer) remarks(r *Report) {
 }
 
 // WhyNothing says what became of reads that gave nothing to check, in a line for each of the first few reasons.
-func WhyNothing(reads []*snapshot.Read) (lines []string) {
+func WhyNothing(reads snapshot.Reads) (lines []string) {
 	reads = slices.Clone(reads)
-	slices.SortStableFunc(reads, func(a, b *snapshot.Read) int { return cmp.Compare(rankOf(a.Format), rankOf(b.Format)) })
+	xslices.SortBy(reads, func(read *snapshot.Read) int { return rankOf(read.Format) })
 	notices := groupReads(reads, func(read *snapshot.Read) string { return cmp.Or(read.Remark, read.Detail) })
 	for _, notice := range xslices.Head(notices, 2*mostRemarks) {
 		lines = append(lines, notice.String())

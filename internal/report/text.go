@@ -25,7 +25,11 @@ const (
 // hanging is the indent of the lines below a label such as Why.
 const hanging = "       "
 
-var severityColors = map[check.Severity]color.Attribute{check.Error: color.FgRed, check.Warning: color.FgYellow, check.Note: color.FgCyan}
+var severityColors = map[check.Severity]color.Attribute{
+	check.Error:   color.FgRed,
+	check.Warning: color.FgYellow,
+	check.Note:    color.FgCyan,
+}
 
 // WriteText prints the report for a person.
 func (r *Report) WriteText(w io.Writer, style Style) error {
@@ -67,7 +71,7 @@ func (p *printer) heading(f check.Finding) string {
 }
 
 // describeSubjects names a few subjects, and counts each kind that has more.
-func describeSubjects(subjects []subject.Ref) string {
+func describeSubjects(subjects subject.Refs) string {
 	var parts []string
 	for rest := subjects; len(rest) > 0; {
 		kind := rest[0].Type
@@ -119,7 +123,11 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 		p.wrap(first, hanging, step.Text)
 		first = hanging
 		for _, command := range xslices.Head(step.Commands, mostCommands) {
-			p.line(hanging, check.CommandIndent, p.paint(Plain(command.String()), color.FgGreen)) // never wrapped, so that it can be pasted
+			p.line(
+				hanging,
+				check.CommandIndent,
+				p.paint(Plain(command.String()), color.FgGreen),
+			) // never wrapped, so that it can be pasted
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {
 			p.line(hanging, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))

@@ -10,12 +10,19 @@ import (
 	"github.com/kubeseam/kubeseam/internal/testenv"
 )
 
-var sample = &Report{Findings: []check.Finding{{
-	Check: "some-check", Severity: check.Error, Subjects: testenv.Subjects("node/a", "node/b", "service/shop/web"),
-	Summary: strings.Repeat("word ", 40), Why: "because",
-	Evidence: []check.Evidence{{Fact: "a fact with a rather long name", Value: strings.Repeat("value ", 12), Source: "some/folder/file.json:12"}},
-	Remedy:   check.Do("Run:", shell.Printed("kubectl "+strings.Repeat("argument ", 20)+"end")),
-}}}
+var sample = &Report{Findings: []check.Finding{
+	{
+		Check:    "some-check",
+		Severity: check.Error,
+		Subjects: testenv.Subjects("node/a", "node/b", "service/shop/web"),
+		Summary:  strings.Repeat("word ", 40),
+		Why:      "because",
+		Evidence: []check.Evidence{
+			{Fact: "a fact with a rather long name", Value: strings.Repeat("value ", 12), Source: "some/folder/file.json:12"},
+		},
+		Remedy: check.Do("Run:", shell.Printed("kubectl "+strings.Repeat("argument ", 20)+"end")),
+	},
+}}
 
 func render(t *testing.T, style Style) string {
 	t.Helper()

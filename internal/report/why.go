@@ -25,7 +25,7 @@ type Why struct {
 }
 
 // NewWhy returns the report on an answer and the reads behind it.
-func NewWhy(answer trace.Answer, reads []*snapshot.Read) *Why {
+func NewWhy(answer trace.Answer, reads snapshot.Reads) *Why {
 	return &Why{Report: New(answer.Result, reads), Paths: answer.Paths, Causes: answer.Causes}
 }
 
@@ -55,7 +55,12 @@ func (r *Why) WriteText(w io.Writer, style Style) error {
 	return err
 }
 
-var causeWords = map[check.Status]string{check.Failed: "found", check.Undecided: "unknown", check.Passed: "ruled out", check.NotApplicable: "ruled out"}
+var causeWords = map[check.Status]string{
+	check.Failed:        "found",
+	check.Undecided:     "unknown",
+	check.Passed:        "ruled out",
+	check.NotApplicable: "ruled out",
+}
 
 func (p *printer) causes(r *Why) {
 	if len(r.Causes) == 0 {
@@ -77,7 +82,11 @@ func (p *printer) causes(r *Why) {
 	}
 	p.line()
 	if len(r.Collect) > 0 {
-		p.wrap("", "", "To find out, run this where kubectl and the AWS CLI reach the cluster. Or save these in an empty folder, and pass that as PATH:")
+		p.wrap(
+			"",
+			"",
+			"To find out, run this where kubectl and the AWS CLI reach the cluster. Or save these in an empty folder, and pass that as PATH:",
+		)
 		for _, command := range r.Collect {
 			p.line("    ", p.paint(command, color.FgGreen))
 		}
@@ -85,7 +94,11 @@ func (p *printer) causes(r *Why) {
 	}
 }
 
-var markColors = map[trace.Mark]color.Attribute{trace.Fine: color.FgGreen, trace.Broken: color.FgRed, trace.Unknown: color.FgYellow}
+var markColors = map[trace.Mark]color.Attribute{
+	trace.Fine:    color.FgGreen,
+	trace.Broken:  color.FgRed,
+	trace.Unknown: color.FgYellow,
+}
 
 func (p *printer) path(path trace.Path, findings []check.Finding) {
 	const markWidth, indent = 7, "             "
@@ -98,7 +111,8 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 	for _, step := range path.Steps {
 		var names []string
 		for _, f := range findings {
-			if name := f.Severity.String() + " " + f.Check; slices.Contains(step.Findings, f.ID) && !slices.Contains(names, name) {
+			if name := f.Severity.String() + " " + f.Check; slices.Contains(step.Findings, f.ID) &&
+				!slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}
@@ -106,7 +120,13 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 		if len(names) > 0 {
 			named = "  (" + strings.Join(names, ", ") + ")"
 		}
-		p.line("  ", p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold), "  ", p.paint(Plain(step.Name), color.Bold), named)
+		p.line(
+			"  ",
+			p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold),
+			"  ",
+			p.paint(Plain(step.Name), color.Bold),
+			named,
+		)
 		if step.Fault != "" {
 			p.wrap(indent, indent, step.Fault)
 		}

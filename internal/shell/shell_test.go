@@ -12,7 +12,22 @@ func TestAShellReadsBackTheSameWords(t *testing.T) {
 	if err != nil {
 		t.Skip("needs bash")
 	}
-	words := []string{"plain-1.2/a=b", "", "two words", `it's "x"`, "$(echo x) `echo x` $HOME", "*", "~", "#", "a;b|c&d", "line\nbreak'\\", "\x1b[2J!", "größe", "\xff", "=x"}
+	words := []string{
+		"plain-1.2/a=b",
+		"",
+		"two words",
+		`it's "x"`,
+		"$(echo x) `echo x` $HOME",
+		"*",
+		"~",
+		"#",
+		"a;b|c&d",
+		"line\nbreak'\\",
+		"\x1b[2J!",
+		"größe",
+		"\xff",
+		"=x",
+	}
 	command := Join(words...)
 	if strings.ContainsAny(command, "\n\x1b") {
 		t.Errorf("the command holds a control character: %q", command)

@@ -93,7 +93,7 @@ var kinds []Kind
 func Define[T Record](spec Spec) *KindOf[T] {
 	kind := &KindOf[T]{declaration{spec, reflect.TypeFor[T]().Elem()}}
 	kinds = append(kinds, kind)
-	slices.SortFunc(kinds, func(a, b Kind) int { return cmp.Compare(a.Name(), b.Name()) })
+	xslices.SortBy(kinds, Kind.Name)
 	return kind
 }
 
@@ -146,12 +146,7 @@ func (d *declaration) Ref(key string) subject.Ref {
 }
 
 // Refs returns the reference for each key.
-func (d *declaration) Refs(keys []string) (refs []subject.Ref) {
-	for _, key := range keys {
-		refs = append(refs, d.Ref(key))
-	}
-	return refs
-}
+func (d *declaration) Refs(keys ...string) subject.Refs { return xslices.Map(keys, d.Ref) }
 
 // WithRelated adds the kinds that join one of the given kinds, and those of files that one is derived from.
 func WithRelated(given []Kind) []Kind {

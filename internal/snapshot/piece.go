@@ -13,6 +13,9 @@ type Piece interface {
 	Take(*Draft)
 }
 
+// Pieces is any number of them.
+type Pieces = []Piece
+
 // PieceNames holds an example of some types of piece, each under the name that it has in snapshot files.
 type PieceNames map[string]Piece
 
@@ -42,6 +45,9 @@ type Whole struct {
 	Kind Kind
 	Record
 }
+
+// Whole returns a record of the kind as a piece.
+func (k *KindOf[T]) Whole(record T) Whole { return Whole{k, record} }
 
 // Stage returns PutRecords.
 func (Whole) Stage() Stage { return PutRecords }

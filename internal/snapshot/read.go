@@ -50,6 +50,9 @@ type Read struct {
 	Collection *Collection
 }
 
+// Reads is any number of them.
+type Reads = []*Read
+
 // A Collection is what a snapshot remembers of the run that collected it.
 type Collection struct {
 	// Path is the snapshot's own, under which its reads lie.

@@ -179,7 +179,11 @@ func (t *store) settlePages() {
 		maps.Copy(t.covered, t.pages)
 	} else if len(t.pages) > 0 {
 		name := t.kind.Name()
-		t.gap = &fact.Gap{Needs: "the rest of the " + name + " (the saved list stops at a continuation token)", Kind: name, Tried: true}
+		t.gap = &fact.Gap{
+			Needs: "the rest of the " + name + " (the saved list stops at a continuation token)",
+			Kind:  name,
+			Tried: true,
+		}
 	}
 	clear(t.pages)
 }

@@ -89,6 +89,9 @@ func (k *KindOf[T]) Find(s *Snapshot, key string) (T, bool) {
 // All returns all records. It is unknown unless a complete list was read.
 func (k *KindOf[T]) All(s *Snapshot) fact.Fact[[]T] { return k.In(s, Everywhere) }
 
+// Incomplete returns the gap unless a complete list was read, and then nil.
+func (k *KindOf[T]) Incomplete(s *Snapshot) *fact.Gap { return k.All(s).Gap() }
+
 // In returns all records in a namespace or VPC. It is unknown unless a complete list covers the scope.
 func (k *KindOf[T]) In(s *Snapshot, scope string) fact.Fact[[]T] {
 	from, gap := k.of(s).complete(scope)

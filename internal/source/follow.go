@@ -42,7 +42,7 @@ type Follower struct {
 	hints  kubeapi.Hints
 
 	account awsapi.Result
-	probed  []*snapshot.Read
+	probed  snapshot.Reads
 	polled  time.Time
 	// worked holds the AWS calls that have ever been answered.
 	worked map[string]bool
@@ -127,7 +127,8 @@ func (f *Follower) Poll(ctx context.Context) {
 	f.aws.Fault, f.aws.IsUnused = f.faultIn(f.account.Reads), false
 	if f.aws.Fault == "" && f.account.Region == "" {
 		// Without Kubernetes, waiting will not lead to the cluster's VPC either.
-		f.aws.Fault, f.aws.IsUnused = f.account.Reads[0].Detail, f.aws.LastGood.IsZero() && (f.account.IsUnconfigured || f.mirror == nil)
+		f.aws.Fault, f.aws.IsUnused = f.account.Reads[0].Detail, f.aws.LastGood.IsZero() &&
+			(f.account.IsUnconfigured || f.mirror == nil)
 	} else if f.aws.Fault == "" {
 		f.aws.LastGood = f.polled
 	}
@@ -139,7 +140,7 @@ func (f *Follower) Poll(ctx context.Context) {
 }
 
 // faultIn takes a denial for a fault only if the call has worked before, and now works for nothing.
-func (f *Follower) faultIn(reads []*snapshot.Read) string {
+func (f *Follower) faultIn(reads snapshot.Reads) string {
 	works := map[string]bool{}
 	for _, r := range reads {
 		if r.Status == snapshot.StatusRead || len(r.Records) > 0 {

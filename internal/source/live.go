@@ -18,7 +18,7 @@ import (
 
 // A liveRead is what the APIs gave.
 type liveRead struct {
-	reads []*snapshot.Read
+	reads snapshot.Reads
 	build snapshot.Options
 	// role is the one that was assumed to read AWS, or "".
 	region, role string
@@ -28,7 +28,7 @@ type liveRead struct {
 
 // readLive takes the reads of this machine, whose kubelet may name the cluster where no kubeconfig does.
 // It waits for the saved files only where they may name something to fetch.
-func readLive(ctx context.Context, opts Options, local []*snapshot.Read, saved func() []*snapshot.Read) (live liveRead) {
+func readLive(ctx context.Context, opts Options, local snapshot.Reads, saved func() snapshot.Reads) (live liveRead) {
 	now := time.Now()
 	var session *kubeapi.Session
 	var hints kubeapi.Hints
@@ -78,13 +78,20 @@ func targetOf(opts Options, hints kubeapi.Hints, session *kubeapi.Session) awsap
 }
 
 // currentContext returns no read inside a pod, or if no check wants it.
-func currentContext(kubeconfig *machine.Kubeconfig, kinds []snapshot.Kind) []*snapshot.Read {
+func currentContext(kubeconfig *machine.Kubeconfig, kinds []snapshot.Kind) snapshot.Reads {
 	if kubeconfig == nil || !slices.Contains(kinds, snapshot.Kind(machine.Kubeconfigs)) {
 		return nil
 	}
-	read := &snapshot.Read{Source: "the current context", Live: true, Format: "kubeconfig", Status: snapshot.StatusRead, Detail: kubeconfig.Context, Incidental: true}
+	read := &snapshot.Read{
+		Source:     "the current context",
+		Live:       true,
+		Format:     "kubeconfig",
+		Status:     snapshot.StatusRead,
+		Detail:     kubeconfig.Context,
+		Incidental: true,
+	}
 	read.Add(machine.Kubeconfigs, kubeconfig)
-	return []*snapshot.Read{read}
+	return snapshot.Reads{read}
 }
 
 func (o Options) access(account awsapi.Result) snapshot.Access {

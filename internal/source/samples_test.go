@@ -42,7 +42,11 @@ type sample struct {
 }
 
 func allSamples(t *testing.T) []sample {
-	certificate := sample{row: "The API server's certificate", name: "etc/kubernetes/pki/apiserver.crt", content: testcluster.ServingCertificate("api.example") + "key: x\n"}
+	certificate := sample{
+		row:     "The API server's certificate",
+		name:    "etc/kubernetes/pki/apiserver.crt",
+		content: testcluster.ServingCertificate("api.example") + "key: x\n",
+	}
 	return slices.Concat([]sample{certificate}, kubernetesSamples(t), awsSamples(t), writtenSamples(t), terraformSamples(t))
 }
 
@@ -196,12 +200,15 @@ func terraformSamples(t *testing.T) (samples []sample) {
 		t.Fatal(err)
 	}
 	for kind, values := range documentsOf(t, text)[0].(map[string]any) {
-		samples = append(samples, sample{row: "Terraform: " + kind, name: "plan.json", content: []any{values}, wrap: func(values any) any {
-			return planOf([]any{map[string]any{
-				"address": kind + ".this", "mode": "managed", "type": kind, "name": "this",
-				"change": map[string]any{"actions": []string{"update"}, "before": values, "after": values},
-			}})
-		}})
+		samples = append(
+			samples,
+			sample{row: "Terraform: " + kind, name: "plan.json", content: []any{values}, wrap: func(values any) any {
+				return planOf([]any{map[string]any{
+					"address": kind + ".this", "mode": "managed", "type": kind, "name": "this",
+					"change": map[string]any{"actions": []string{"update"}, "before": values, "after": values},
+				}})
+			}},
+		)
 	}
 	rest := planOf([]any{map[string]any{
 		"address": "aws_vpc.this", "mode": "managed", "type": "aws_vpc", "name": "this",

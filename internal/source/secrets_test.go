@@ -93,14 +93,23 @@ func keyLists() []list {
 	}
 	kept := kube.Kept()
 	return []list{
-		{"Tags", tags}, {"Annotations", kept.Annotations}, {"Settings of ingress-nginx, as annotations and in its ConfigMap", kept.Nginx},
-		{"Settings of Cilium", kept.Cilium}, {"Variables of containers", kept.Variables}, {"Flags of containers", kept.Flags},
+		{
+			"Tags",
+			tags,
+		},
+		{"Annotations", kept.Annotations},
+		{"Settings of ingress-nginx, as annotations and in its ConfigMap", kept.Nginx},
+		{"Settings of Cilium", kept.Cilium},
+		{"Variables of containers", kept.Variables},
+		{"Flags of containers", kept.Flags},
 		{"Flags of the kubelet and kube-proxy", cmdline.InUse()},
 	}
 }
 
 // keyed holds the fields whose members go by those keys.
-var keyed = strings.Fields("Tags annotations data env args command flags kubeletExtraArgs configurationValues configuration_values")
+var keyed = strings.Fields(
+	"Tags annotations data env args command flags kubeletExtraArgs configurationValues configuration_values",
+)
 
 // place returns the row and the name that a field has in the manual.
 func place(row string, path []string, isListed map[string]bool) (string, string) {
@@ -113,7 +122,11 @@ func place(row string, path []string, isListed map[string]bool) (string, string)
 		}
 	}
 	field := strings.Join(path, ".")
-	if rest, isTemplate := strings.CutPrefix(field, "spec.template."); isTemplate && slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, row) {
+	if rest, isTemplate := strings.CutPrefix(
+		field,
+		"spec.template.",
+	); isTemplate &&
+		slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, row) {
 		row, field = "Pod", rest
 	}
 	isOfEveryObject := field == "kind" || field == "apiVersion" || strings.HasPrefix(field, "metadata.")

@@ -47,7 +47,7 @@ type Options struct {
 
 // Input is what was read, and the clusters that it describes.
 type Input struct {
-	Reads    []*snapshot.Read
+	Reads    snapshot.Reads
 	Clusters []snapshot.Change
 	// Live is the one that the APIs and this machine were read into, if any were.
 	Live *snapshot.Snapshot
@@ -85,10 +85,10 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		opts.Progress = func(int) {}
 	}
 	fileOptions := files.Options{Namespace: opts.Namespace, Progress: opts.Progress}
-	var local []*snapshot.Read
+	var local snapshot.Reads
 	filesCtx, stop := memory.Guard(ctx)
 	defer stop()
-	readFiles := sync.OnceValue(func() []*snapshot.Read {
+	readFiles := sync.OnceValue(func() snapshot.Reads {
 		defer stop()
 		return files.Read(filesCtx, opts.Files, fileOptions)
 	})
@@ -117,7 +117,8 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	}
 	for _, part := range parts {
 		var options snapshot.Options
-		isLive := len(parts) == 1 || slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return hasLiveServices(r) && r.Collection == nil })
+		isLive := len(parts) == 1 ||
+			slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return hasLiveServices(r) && r.Collection == nil })
 		if i := slices.IndexFunc(part.Reads, func(r *snapshot.Read) bool {
 			return r.Collection != nil && (hasLiveServices(r) || (r.Live && len(parts) == 1))
 		}); i >= 0 {
@@ -144,7 +145,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[kube.Services] != nil }
 
 // divide sorts the reads into clusters. A snapshot that stands alone is divided as the run that collected it did.
-func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Part, error) {
+func divide(reads, saved snapshot.Reads, want, liveName string) ([]cluster.Part, error) {
 	isUndivided := len(saved) == 0
 	collections := xslices.GroupBy(saved, func(r *snapshot.Read) *snapshot.Collection { return r.Collection })
 	_, hasFiles := collections[nil]
@@ -161,7 +162,7 @@ func divide(reads, saved []*snapshot.Read, want, liveName string) ([]cluster.Par
 }
 
 // remarkOnUntied says which files are no Node's. They are still judged, by themselves.
-func remarkOnUntied(s *snapshot.Snapshot, reads []*snapshot.Read) {
+func remarkOnUntied(s *snapshot.Snapshot, reads snapshot.Reads) {
 	if len(machine.Machines.Seen(s)) == 0 {
 		return
 	}

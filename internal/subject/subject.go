@@ -28,6 +28,9 @@ type Ref struct {
 	Name      string
 }
 
+// Refs is any number of them.
+type Refs = []Ref
+
 // Of returns the reference to what has the key: an id, a path, NAME, or NAMESPACE/NAME.
 func (t Type) Of(key string) Ref {
 	namespace, name, ok := strings.Cut(key, "/")

@@ -45,14 +45,19 @@ func snapshotAgain(c snapshot.Change) snapshot.Change {
 func requireWhole(t *testing.T, name string, f *fix.Fix) {
 	t.Helper()
 	isMade := f.Grade != fix.Manual
-	if f.Target == "" || f.Old == "" || f.New == "" || strings.Contains(f.Note, "crashed") || (isMade && len(f.Commands) == 0) || (!isMade && len(f.Steps) == 0) {
+	if f.Target == "" || f.Old == "" || f.New == "" || strings.Contains(f.Note, "crashed") || (isMade && len(f.Commands) == 0) ||
+		(!isMade && len(f.Steps) == 0) {
 		t.Errorf("%s: incomplete fix: %s", name, asText(t, f))
 	}
 	for _, e := range f.Changes {
 		if reopened, err := e.Reopen(); err != nil || reopened != e || (e.Old == e.New && !e.Kind.IsNudge) {
 			t.Errorf("%s: %+v changes nothing, or would not open from a journal: %v", name, e, err)
 		}
-		if isSafeKind := slices.Contains([]edit.Kind{edit.SubnetTag, edit.DefaultClass, edit.Annotation, edit.Resync, edit.SolverClass, edit.ClassCopy}, e.Kind); f.Grade == fix.Safe && !isSafeKind {
+		if isSafeKind := slices.Contains(
+			[]edit.Kind{edit.SubnetTag, edit.DefaultClass, edit.Annotation, edit.Resync, edit.SolverClass, edit.ClassCopy},
+			e.Kind,
+		); f.Grade == fix.Safe &&
+			!isSafeKind {
 			t.Errorf("%s: %+v is graded safe", name, e)
 		}
 	}

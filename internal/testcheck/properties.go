@@ -47,7 +47,8 @@ func shows(s *snapshot.Snapshot, ref subject.Ref) bool {
 // isPremise reports whether a file is one that the manual takes to say nothing if it is not given.
 // A manifest or a plan changes the cluster, and the cloud config holds its defaults unless a kops spec says otherwise.
 func isPremise(name string, data []byte) bool {
-	return name == "manifests.json" || name == "plan.json" || strings.HasPrefix(name, "manifests/") || strings.Contains(string(data), "disableSecurityGroupIngress")
+	return name == "manifests.json" || name == "plan.json" || strings.HasPrefix(name, "manifests/") ||
+		strings.Contains(string(data), "disableSecurityGroupIngress")
 }
 
 // Withholding input never creates a finding, never turns one into a pass, and resolves none of a baseline.
@@ -66,7 +67,10 @@ func (suite Suite) withholding(t *testing.T) {
 		w := worlds[rapid.Uint32().Draw(t, "scenario")%uint32(len(worlds))] //nolint:gosec // A few hundred.
 		saved, most := maps.Clone(w.files), rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(t, "most")
 		names := rapid.Permutation(slices.Sorted(maps.Keys(saved))).Draw(t, "order")
-		withheld := slices.DeleteFunc(names[:min(most, len(names))], func(name string) bool { return isPremise(name, saved[name].Data) })
+		withheld := slices.DeleteFunc(
+			names[:min(most, len(names))],
+			func(name string) bool { return isPremise(name, saved[name].Data) },
+		)
 		for _, name := range withheld {
 			delete(saved, name)
 		}
@@ -85,15 +89,22 @@ func (suite Suite) withholding(t *testing.T) {
 						// Without its Node, a machine goes by the name of its folder.
 						return f.HasSubject(ref) || (ref.Type == "node" && f.HasSubject(subject.File.Of(ref.Name)))
 					})
-					return full.Severity >= f.Severity && (sharesSubject || full.Summary == f.Summary) // an unread Ingress leaves its Service as the subject
+					return full.Severity >= f.Severity &&
+						(sharesSubject || full.Summary == f.Summary) // an unread Ingress leaves its Service as the subject
 				}
-				if isHistory := w.OutdatedLog && strings.Contains(f.Summary, "When this was logged"); !isHistory && !slices.ContainsFunc(Standing(w.full, c), covers) {
+				if isHistory := w.OutdatedLog &&
+					strings.Contains(f.Summary, "When this was logged"); !isHistory &&
+					!slices.ContainsFunc(Standing(w.full, c), covers) {
 					t.Fatalf("%s: a finding appears: %+v", where, f)
 				}
 			}
 			for _, f := range Standing(w.full, c) {
 				isShown := slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return shows(cluster.After, ref) })
-				if status := statusOf(partial, c); f.Severity > check.Note && isShown && (status == check.Passed || status == check.NotApplicable) {
+				if status := statusOf(
+					partial,
+					c,
+				); f.Severity > check.Note && isShown &&
+					(status == check.Passed || status == check.NotApplicable) {
 					t.Fatalf("%s: %s is %s", where, c.Name, status)
 				}
 			}
@@ -105,7 +116,12 @@ func (suite Suite) withholding(t *testing.T) {
 		partial.Findings = slices.DeleteFunc(partial.Findings, isResolved)
 		partial.CompareWithEarlier(baseline, check.ViewOf(suite.Checks, cluster.After, input.Reads, ""))
 		if i := slices.IndexFunc(partial.Findings, isResolved); i >= 0 {
-			t.Fatalf("%s: a baseline's finding is resolved: %s on %v", where, partial.Findings[i].Check, partial.Findings[i].Subjects)
+			t.Fatalf(
+				"%s: a baseline's finding is resolved: %s on %v",
+				where,
+				partial.Findings[i].Check,
+				partial.Findings[i].Subjects,
+			)
 		}
 	})
 }
@@ -122,11 +138,25 @@ func (suite Suite) needs(t *testing.T) {
 			for _, read := range reads {
 				kept := *read
 				kept.Records = maps.Clone(read.Records)
-				maps.DeleteFunc(kept.Records, func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) })
+				maps.DeleteFunc(
+					kept.Records,
+					func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) },
+				)
 				kept.Lists = xslices.Filter(read.Lists, func(l snapshot.List) bool { return slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
-			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything, ""); !reflect.DeepEqual(got, want) {
+			if got, want := check.Run(
+				only,
+				cluster.Build(trimmed, snapshot.Options{}),
+				"",
+			), check.Run(
+				only,
+				everything,
+				"",
+			); !reflect.DeepEqual(
+				got,
+				want,
+			) {
 				t.Errorf("%s on %q reads a kind that it does not declare:\n got %+v\nwant %+v", c.Name, s.Name, got, want)
 			}
 		}
@@ -142,7 +172,13 @@ func (suite Suite) snapshots(t *testing.T) {
 			t.Fatalf("%s: %v", s.Name, err)
 		}
 		again := testcluster.Read(t, fstest.MapFS{"snapshot": {Data: saved.Bytes()}})
-		if got, want := asText(t, check.Run(suite.Checks, again.Clusters[0], "")), asText(t, check.Run(suite.Checks, input.Clusters[0], "")); got != want {
+		if got, want := asText(
+			t,
+			check.Run(suite.Checks, again.Clusters[0], ""),
+		), asText(
+			t,
+			check.Run(suite.Checks, input.Clusters[0], ""),
+		); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", s.Name, got, want)
 		}
 	}

@@ -88,7 +88,10 @@ func (c *Cluster) addBalancer(name, kind, scheme, targets string, service *corev
 		},
 	}
 	for _, subnet := range subnets {
-		b.AvailabilityZones = append(b.AvailabilityZones, elbv2.AvailabilityZone{ZoneName: c.Subnet(subnet).AvailabilityZone, SubnetId: c.Subnet(subnet).SubnetId})
+		b.AvailabilityZones = append(
+			b.AvailabilityZones,
+			elbv2.AvailabilityZone{ZoneName: c.Subnet(subnet).AvailabilityZone, SubnetId: c.Subnet(subnet).SubnetId},
+		)
 	}
 	ids := xslices.Map(c.podsOf(service), func(pod *corev1.Pod) string { return pod.Status.PodIP })
 	if targets == "instance" {
@@ -97,7 +100,11 @@ func (c *Cluster) addBalancer(name, kind, scheme, targets string, service *corev
 	c.TargetHealth[groupName] = nil
 	for _, id := range ids {
 		c.TargetHealth[groupName] = append(c.TargetHealth[groupName], elbv2.TargetHealthDescription{
-			Target: &elbv2.TargetDescription{Id: &id, Port: b.Group.Port}, TargetHealth: &elbv2.TargetHealth{State: elbv2.TargetHealthStateEnumHealthy},
+			Target: &elbv2.TargetDescription{
+				Id:   &id,
+				Port: b.Group.Port,
+			},
+			TargetHealth: &elbv2.TargetHealth{State: elbv2.TargetHealthStateEnumHealthy},
 		})
 	}
 	c.Balancers, c.TargetGroups = append(c.Balancers, b.LoadBalancer), append(c.TargetGroups, b.Group)
@@ -109,7 +116,10 @@ func (c *Cluster) bind(b *Balancer, service *corev1.Service, stackLabel, stack s
 	meta := c.meta(service.Namespace, *b.Group.TargetGroupName)
 	if stackLabel != "" {
 		meta.Labels = map[string]string{stackLabel + "-name": stack}
-		c.BalancerTags[*b.LoadBalancerArn] = map[string]string{"elbv2.k8s.aws/cluster": c.Name, stackLabel: service.Namespace + "/" + stack}
+		c.BalancerTags[*b.LoadBalancerArn] = map[string]string{
+			"elbv2.k8s.aws/cluster": c.Name,
+			stackLabel:              service.Namespace + "/" + stack,
+		}
 	}
 	b.Spec = Object{
 		"targetGroupARN": b.Group.TargetGroupArn, "targetType": b.Group.TargetType, "networking": Object{},
@@ -160,7 +170,11 @@ func (c *Cluster) AddBoundNLB(service *corev1.Service, scheme string, subnets ..
 // SetHealth gives every target of a load balancer one state.
 func (c *Cluster) SetHealth(b *Balancer, state, reason, description string) {
 	for _, target := range c.TargetHealth[*b.Group.TargetGroupName] {
-		*target.TargetHealth = elbv2.TargetHealth{State: elbv2.TargetHealthStateEnum(state), Reason: elbv2.TargetHealthReasonEnum(reason), Description: &description}
+		*target.TargetHealth = elbv2.TargetHealth{
+			State:       elbv2.TargetHealthStateEnum(state),
+			Reason:      elbv2.TargetHealthReasonEnum(reason),
+			Description: &description,
+		}
 	}
 }
 

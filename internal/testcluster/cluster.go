@@ -99,7 +99,9 @@ func newCluster(name, version string) *Cluster {
 	c.addNetwork()
 	c.AddGroup("nodes", c.Key(), "owned")
 	for _, zone := range Zones {
-		c.AddPod(Namespace, "web-"+zone, "example.com/web:1.0", c.AddNode("worker-"+zone, zone)).Labels = map[string]string{"app": "web"}
+		c.AddPod(Namespace, "web-"+zone, "example.com/web:1.0", c.AddNode("worker-"+zone, zone)).Labels = map[string]string{
+			"app": "web",
+		}
 	}
 	c.AddPod("kube-system", "coredns", "registry.k8s.io/coredns/coredns:v1.11.4", c.Nodes[0])
 	c.AddDeployment("coredns", "registry.k8s.io/coredns/coredns:v1.11.4")
@@ -129,7 +131,9 @@ func EKS(controllerVersion string, flags ...string) *Cluster {
 	flags = append([]string{"--cluster-name=" + c.Name}, flags...)
 	c.AddDeployment("aws-load-balancer-controller", image, flags...)
 	c.AddPod("kube-system", "aws-load-balancer-controller-0", image, c.Nodes[0]).Spec.Containers[0].Args = flags
-	c.Classes = []*networkingv1.IngressClass{{ObjectMeta: c.meta("", "alb"), Spec: networkingv1.IngressClassSpec{Controller: "ingress.k8s.aws/alb"}}}
+	c.Classes = []*networkingv1.IngressClass{
+		{ObjectMeta: c.meta("", "alb"), Spec: networkingv1.IngressClassSpec{Controller: "ingress.k8s.aws/alb"}},
+	}
 	return c
 }
 
@@ -145,13 +149,23 @@ func Kops(version string) *Cluster {
 	master.Labels["node.kubernetes.io/exclude-from-external-load-balancers"] = ""
 	c.AddPod("kube-system", "kube-apiserver", "registry.k8s.io/kube-apiserver:"+version, master)
 	c.AddPod("kube-system", "kube-controller-manager", "registry.k8s.io/kube-controller-manager:"+version, master)
-	c.AddPod("kube-system", "aws-cloud-controller-manager", "registry.k8s.io/provider-aws/cloud-controller-manager:"+version, master)
+	c.AddPod(
+		"kube-system",
+		"aws-cloud-controller-manager",
+		"registry.k8s.io/provider-aws/cloud-controller-manager:"+version,
+		master,
+	)
 	return c
 }
 
 // AddKopsSpec adds a spec that names every subnet as an existing one, with more lines under spec.
 func (c *Cluster) AddKopsSpec(more string) {
-	spec := fmt.Sprintf("apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: %s\nspec:\n%s  networkID: %s\n  subnets:\n", c.Name, more, c.VPC)
+	spec := fmt.Sprintf(
+		"apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nmetadata:\n  name: %s\nspec:\n%s  networkID: %s\n  subnets:\n",
+		c.Name,
+		more,
+		c.VPC,
+	)
 	for _, subnet := range c.Subnets {
 		spec += fmt.Sprintf("  - id: %s\n    zone: %s\n", *subnet.SubnetId, *subnet.AvailabilityZone)
 	}

@@ -30,13 +30,19 @@ func OnManagedEKS() *Cluster {
 	c := EKS("")
 	described := c.Described()
 	described["endpoint"], described["certificateAuthority"] = Endpoint, Object{"data": EncodedCA("prod")}
-	described["kubernetesNetworkConfig"], described["accessConfig"] = Object{"serviceIpv4Cidr": ServiceRange}, Object{"authenticationMode": "API"}
+	described["kubernetesNetworkConfig"], described["accessConfig"] = Object{
+		"serviceIpv4Cidr": ServiceRange,
+	}, Object{
+		"authenticationMode": "API",
+	}
 	c.Services[1].Spec.ClusterIP = DNSAddress
 	for i := range c.Nodes {
 		c.nameByAddress(i)
 	}
 	role := Object{"RoleName": "nodes", "Arn": NodeRole, "CreateDate": "2026-01-01T00:00:00Z"}
-	c.Extra["aws/profile.json"] = Object{"InstanceProfile": Object{"InstanceProfileName": "profile", "Arn": profileARN, "Roles": []Object{role}}}
+	c.Extra["aws/profile.json"] = Object{
+		"InstanceProfile": Object{"InstanceProfileName": "profile", "Arn": profileARN, "Roles": []Object{role}},
+	}
 	NodeEntry("EC2_LINUX", "{{EC2PrivateDNSName}}")(c)
 	DHCPDomain("ec2.internal")(c)
 	return c
@@ -69,8 +75,12 @@ func DHCPDomain(domain string) func(*Cluster) {
 		if domain != "" {
 			options = append(options, Object{"Key": "domain-name", "Values": []Object{{"Value": domain}}})
 		}
-		c.Extra["aws/vpcs.json"] = Object{"Vpcs": []Object{{"VpcId": c.VPC, "CidrBlock": "10.0.0.0/16", "DhcpOptionsId": ID("dopt", c.Name)}}}
-		c.Extra["aws/dhcp.json"] = Object{"DhcpOptions": []Object{{"DhcpOptionsId": ID("dopt", c.Name), "DhcpConfigurations": options}}}
+		c.Extra["aws/vpcs.json"] = Object{
+			"Vpcs": []Object{{"VpcId": c.VPC, "CidrBlock": "10.0.0.0/16", "DhcpOptionsId": ID("dopt", c.Name)}},
+		}
+		c.Extra["aws/dhcp.json"] = Object{
+			"DhcpOptions": []Object{{"DhcpOptionsId": ID("dopt", c.Name), "DhcpConfigurations": options}},
+		}
 	}
 }
 
@@ -79,7 +89,11 @@ func NodeEntry(entryType, name string) func(*Cluster) {
 	return func(c *Cluster) {
 		c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole}}
 		c.Extra["aws/entry.json"] = Object{"accessEntry": Object{
-			"clusterName": c.Name, "principalArn": NodeRole, "type": entryType, "username": "system:node:" + name, "createdAt": "2026-02-01T00:00:00Z",
+			"clusterName":  c.Name,
+			"principalArn": NodeRole,
+			"type":         entryType,
+			"username":     "system:node:" + name,
+			"createdAt":    "2026-02-01T00:00:00Z",
 		}}
 	}
 }
@@ -90,14 +104,26 @@ func AuthMode(mode string) func(*Cluster) {
 }
 
 func (c *Cluster) addTemplate(image, userData string) {
-	data := Object{"UserData": base64.StdEncoding.EncodeToString([]byte(userData)), "IamInstanceProfile": Object{"Name": "profile"}}
+	data := Object{
+		"UserData":           base64.StdEncoding.EncodeToString([]byte(userData)),
+		"IamInstanceProfile": Object{"Name": "profile"},
+	}
 	if image != "" {
 		data["ImageId"] = ID("ami", "workers")
 		c.Extra["aws/images.json"] = Object{"Images": []Object{{"ImageId": data["ImageId"], "Name": image, "Public": true}}}
 	}
-	c.Extra["aws/template.json"] = Object{"LaunchTemplateVersions": []Object{{
-		"LaunchTemplateId": ID("lt", "workers"), "LaunchTemplateName": "workers", "VersionNumber": 1, "DefaultVersion": true, "LaunchTemplateData": data,
-	}}}
+	c.Extra["aws/template.json"] = Object{"LaunchTemplateVersions": []Object{
+		{
+			"LaunchTemplateId": ID(
+				"lt",
+				"workers",
+			),
+			"LaunchTemplateName": "workers",
+			"VersionNumber":      1,
+			"DefaultVersion":     true,
+			"LaunchTemplateData": data,
+		},
+	}}
 }
 
 // SelfManaged adds two empty Auto Scaling groups that share the launch template "workers".
@@ -128,8 +154,11 @@ func Managed(amiType, image, userData string) func(*Cluster) {
 
 // Karpenter adds an EC2NodeClass with more lines under spec.
 func Karpenter(alias, more string) func(*Cluster) {
-	return File("k8s/class.yaml", "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default, resourceVersion: \"1\"}\n"+
-		"spec:\n  role: nodes\n  amiSelectorTerms: [{alias: "+alias+"}]\n"+more)
+	return File(
+		"k8s/class.yaml",
+		"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default, resourceVersion: \"1\"}\n"+
+			"spec:\n  role: nodes\n  amiSelectorTerms: [{alias: "+alias+"}]\n"+more,
+	)
 }
 
 // Launched makes the cluster's instances ones from the launch template "workers", and adds nodes until there are count.
@@ -141,7 +170,15 @@ func Launched(count int) func(*Cluster) {
 		}
 		for i, instance := range c.Instances {
 			instance.ImageId = new(ID("ami", "workers"))
-			Tag(&instance.Tags, "aws:autoscaling:groupName", "workers-"+Zones[i%2], "aws:ec2launchtemplate:id", ID("lt", "workers"), "aws:ec2launchtemplate:version", "1")
+			Tag(
+				&instance.Tags,
+				"aws:autoscaling:groupName",
+				"workers-"+Zones[i%2],
+				"aws:ec2launchtemplate:id",
+				ID("lt", "workers"),
+				"aws:ec2launchtemplate:version",
+				"1",
+			)
 		}
 	}
 }

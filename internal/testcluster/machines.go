@@ -37,7 +37,11 @@ func ConfigMap(key, field, text string) func(*Cluster) {
 		namespace, name, _ := strings.Cut(key, "/")
 		held, _ := c.Extra["k8s/configmaps.json"].(list)
 		items, _ := held.Items.([]Object)
-		c.Extra["k8s/configmaps.json"] = list{"v1", "ConfigMapList", append(items, Object{"metadata": c.meta(namespace, name), "data": Object{field: text}})}
+		c.Extra["k8s/configmaps.json"] = list{
+			"v1",
+			"ConfigMapList",
+			append(items, Object{"metadata": c.meta(namespace, name), "data": Object{field: text}}),
+		}
 	}
 }
 

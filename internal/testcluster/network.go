@@ -55,7 +55,10 @@ func (c *Cluster) AddSubnet(name, zone, table string) *ec2.Subnet {
 func (c *Cluster) Route(subnet, table string) {
 	id := ID("subnet", subnet)
 	for _, t := range c.RouteTables {
-		t.Associations = slices.DeleteFunc(t.Associations, func(a ec2.RouteTableAssociation) bool { return a.SubnetId != nil && *a.SubnetId == id })
+		t.Associations = slices.DeleteFunc(
+			t.Associations,
+			func(a ec2.RouteTableAssociation) bool { return a.SubnetId != nil && *a.SubnetId == id },
+		)
 		if *t.RouteTableId == ID("rtb", table) && table != "main" {
 			t.Associations = append(t.Associations, ec2.RouteTableAssociation{SubnetId: &id})
 		}
@@ -116,9 +119,19 @@ func identifiers(groups ...string) []ec2.GroupIdentifier {
 func (c *Cluster) AddNodeGroup(name string, groups ...string) {
 	ids := xslices.Map(groups, func(group string) string { return ID("sg", group) })
 	c.Extra["aws/nodegroup-"+name+".json"] = Object{"nodegroup": Object{
-		"nodegroupName": name, "clusterName": c.Name, "launchTemplate": Object{"id": ID("lt", name), "name": name, "version": "2"},
+		"nodegroupName":  name,
+		"clusterName":    c.Name,
+		"launchTemplate": Object{"id": ID("lt", name), "name": name, "version": "2"},
 	}}
-	c.Extra["aws/launch-template-"+name+".json"] = Object{"LaunchTemplateVersions": []Object{{
-		"LaunchTemplateId": ID("lt", name), "LaunchTemplateName": name, "VersionNumber": 2, "LaunchTemplateData": Object{"SecurityGroupIds": ids},
-	}}}
+	c.Extra["aws/launch-template-"+name+".json"] = Object{"LaunchTemplateVersions": []Object{
+		{
+			"LaunchTemplateId": ID(
+				"lt",
+				name,
+			),
+			"LaunchTemplateName": name,
+			"VersionNumber":      2,
+			"LaunchTemplateData": Object{"SecurityGroupIds": ids},
+		},
+	}}
 }

@@ -56,7 +56,12 @@ type Call struct {
 
 // EKSModule returns a call of terraform-aws-modules/eks in a major version.
 func EKSModule(major int, inputs Object) Call {
-	marks := []string{"eks_managed_node_groups", "node_security_group_enable_recommended_rules", "authentication_mode", "kubernetes_version"}
+	marks := []string{
+		"eks_managed_node_groups",
+		"node_security_group_enable_recommended_rules",
+		"authentication_mode",
+		"kubernetes_version",
+	}
 	return Call{Variables: marks[:major-17], Inputs: inputs}
 }
 
@@ -94,7 +99,13 @@ func (p Plan) Document() Object {
 		if !declared[address] && c.After != nil {
 			list, _ := module["resources"].([]Object)
 			declared[address], module["resources"] = true, append(list, Object{
-				"address": strings.Join(local, "."), "provider_config_key": "aws", "expressions": expressions(c.After), "for_each_expression": expression(c.ForEach),
+				"address": strings.Join(
+					local,
+					".",
+				),
+				"provider_config_key": "aws",
+				"expressions":         expressions(c.After),
+				"for_each_expression": expression(c.ForEach),
 			})
 		}
 	}
@@ -110,7 +121,9 @@ func (p Plan) Document() Object {
 			member(member(module, "outputs"), name)["expression"] = expression(value)
 		}
 	}
-	providers := Object{"aws": Object{"name": "aws", "expressions": expressions(Object{"default_tags": []Object{{"tags": p.DefaultTags}}})}}
+	providers := Object{
+		"aws": Object{"name": "aws", "expressions": expressions(Object{"default_tags": []Object{{"tags": p.DefaultTags}}})},
+	}
 	document := Object{
 		"format_version": "1.2", "terraform_version": "1.9.8", "planned_values": Object{}, "resource_changes": changes,
 		"configuration": Object{"provider_config": providers, "root_module": root}, "timestamp": Now,
@@ -133,7 +146,12 @@ func (c Change) document(kind string) Object {
 	} else if c.After == nil {
 		actions = "delete"
 	}
-	change := Object{"actions": strings.Split(cmp.Or(c.Actions, actions), ","), "replace_paths": c.Forces, "before": nil, "after": nil}
+	change := Object{
+		"actions":       strings.Split(cmp.Or(c.Actions, actions), ","),
+		"replace_paths": c.Forces,
+		"before":        nil,
+		"after":         nil,
+	}
 	for side, values := range map[string]Object{"before": c.Before, "after": c.After} {
 		if values != nil {
 			change[side], change[side+"_sensitive"] = known(values), mirror[Secret](values)
@@ -207,16 +225,36 @@ func expression(value any) any {
 // ClusterInState returns the attributes of the cluster that EKS and Wire describe, with other ones in its vpc_config.
 func ClusterInState(vpcConfig Object) Object {
 	config := Object{
-		"vpc_id": ID("vpc", "prod"), "cluster_security_group_id": ID("sg", "eks-cluster-sg-prod"), "subnet_ids": []string{ID("subnet", "private-a"), ID("subnet", "private-b")},
-		"endpoint_public_access": true, "endpoint_private_access": true, "public_access_cidrs": []string{"0.0.0.0/0"},
+		"vpc_id": ID(
+			"vpc",
+			"prod",
+		),
+		"cluster_security_group_id": ID("sg", "eks-cluster-sg-prod"),
+		"subnet_ids":                []string{ID("subnet", "private-a"), ID("subnet", "private-b")},
+		"endpoint_public_access":    true,
+		"endpoint_private_access":   true,
+		"public_access_cidrs":       []string{"0.0.0.0/0"},
 	}
 	maps.Copy(config, vpcConfig)
-	return Object{"id": "prod", "name": "prod", "arn": "arn:aws:eks:" + Region + ":" + Account + ":cluster/prod", "version": "1.33", "vpc_config": []Object{config}}
+	return Object{
+		"id":         "prod",
+		"name":       "prod",
+		"arn":        "arn:aws:eks:" + Region + ":" + Account + ":cluster/prod",
+		"version":    "1.33",
+		"vpc_config": []Object{config},
+	}
 }
 
 // RuleInState returns the attributes of an aws_security_group_rule that lets a TCP port into the group "nodes". The peers are ranges, or one group's name.
 func RuleInState(port int, peers ...string) Object {
-	rule := Object{"type": "ingress", "protocol": "tcp", "from_port": port, "to_port": port, "security_group_id": ID("sg", "nodes"), "cidr_blocks": peers}
+	rule := Object{
+		"type":              "ingress",
+		"protocol":          "tcp",
+		"from_port":         port,
+		"to_port":           port,
+		"security_group_id": ID("sg", "nodes"),
+		"cidr_blocks":       peers,
+	}
 	if !slices.ContainsFunc(peers, func(peer string) bool { return strings.Contains(peer, "/") }) {
 		rule["source_security_group_id"], rule["cidr_blocks"] = ID("sg", peers[0]), nil
 	}
@@ -228,7 +266,11 @@ func UpgradesModule(c *Cluster) {
 	webhook := RuleInState(9443, "eks-cluster-sg-prod")
 	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", 9443, 9443, "eks-cluster-sg-prod"))
 	Plan{Calls: map[string]Call{"module.eks": EKSModule(19, Object{"cluster_name": c.Name})}, Changes: []Change{
-		Updates("module.eks.aws_eks_cluster.this[0]", ClusterInState(nil), ClusterInState(Object{"endpoint_public_access": false})),
+		Updates(
+			"module.eks.aws_eks_cluster.this[0]",
+			ClusterInState(nil),
+			ClusterInState(Object{"endpoint_public_access": false}),
+		),
 		Keeps(`module.eks.aws_security_group_rule.node["lb_controller_webhook"]`, webhook),
 		Creates(`module.eks.aws_security_group_rule.node["ingress_cluster_9443_webhook"]`, webhook),
 	}}.AddTo(c)

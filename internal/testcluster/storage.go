@@ -49,7 +49,9 @@ type ScalingGroup struct {
 func NewStateful() *Stateful {
 	c := &Stateful{Cluster: EKS("")}
 	c.CSIDrivers = []*storagev1.CSIDriver{{ObjectMeta: c.meta("", EBSDriver)}}
-	c.AddStorageClass("gp3", EBSDriver, storagev1.VolumeBindingWaitForFirstConsumer).Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
+	c.AddStorageClass("gp3", EBSDriver, storagev1.VolumeBindingWaitForFirstConsumer).Annotations = map[string]string{
+		"storageclass.kubernetes.io/is-default-class": "true",
+	}
 	for _, node := range c.Nodes {
 		c.equip(node)
 	}
@@ -68,8 +70,15 @@ func StrandedVolume() *Cluster {
 
 func (c *Stateful) equip(node *corev1.Node) {
 	node.Labels[EBSZoneKey] = node.Labels[corev1.LabelTopologyZone]
-	node.Status.Allocatable = corev1.ResourceList{"cpu": resource.MustParse("1930m"), "memory": resource.MustParse("7Gi"), "pods": resource.MustParse("29")}
-	registry := &storagev1.CSINode{ObjectMeta: c.meta("", node.Name), Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: EBSDriver}}}}
+	node.Status.Allocatable = corev1.ResourceList{
+		"cpu":    resource.MustParse("1930m"),
+		"memory": resource.MustParse("7Gi"),
+		"pods":   resource.MustParse("29"),
+	}
+	registry := &storagev1.CSINode{
+		ObjectMeta: c.meta("", node.Name),
+		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: EBSDriver}}},
+	}
 	registry.Annotations = map[string]string{corev1.MigratedPluginsAnnotationKey: "kubernetes.io/aws-ebs"}
 	c.CSINodes = append(c.CSINodes, registry)
 }
@@ -98,7 +107,10 @@ func (c *Stateful) AddStorageClass(name, provisioner string, mode storagev1.Volu
 
 // AddClaim adds a claim that is not bound.
 func (c *Stateful) AddClaim(name string, class *string) *corev1.PersistentVolumeClaim {
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: c.meta(Namespace, name), Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: class}}
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: c.meta(Namespace, name),
+		Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: class},
+	}
 	c.Claims = append(c.Claims, claim)
 	return claim
 }
@@ -110,9 +122,15 @@ func (c *Stateful) AddBoundClaim(name, zone string) *corev1.PersistentVolume {
 	claim.Spec.VolumeName, claim.Status.Phase = volume.Name, corev1.ClaimBound
 	volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: EBSDriver, VolumeHandle: ID("vol", name)}
 	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: Namespace, Name: name}
-	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: EBSZoneKey, Operator: corev1.NodeSelectorOpIn, Values: []string{Region + zone}}},
-	}}}}
+	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{
+		Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{
+			{
+				MatchExpressions: []corev1.NodeSelectorRequirement{
+					{Key: EBSZoneKey, Operator: corev1.NodeSelectorOpIn, Values: []string{Region + zone}},
+				},
+			},
+		}},
+	}
 	c.Volumes = append(c.Volumes, volume)
 	return volume
 }
@@ -120,12 +138,28 @@ func (c *Stateful) AddBoundClaim(name, zone string) *corev1.PersistentVolume {
 // AddWaitingPod adds a pod that the scheduler has refused, and that mounts the claims.
 func (c *Stateful) AddWaitingPod(name string, claims ...string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: c.meta(Namespace, name), Status: corev1.PodStatus{
-		Phase:      corev1.PodPending,
-		Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}},
+		Phase: corev1.PodPending,
+		Conditions: []corev1.PodCondition{
+			{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable},
+		},
 	}}
-	pod.Spec.Containers = []corev1.Container{{Name: "main", Image: "postgres:17", Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("500m")}}}}
+	pod.Spec.Containers = []corev1.Container{
+		{
+			Name:      "main",
+			Image:     "postgres:17",
+			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("500m")}},
+		},
+	}
 	for _, claim := range claims {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}})
+		pod.Spec.Volumes = append(
+			pod.Spec.Volumes,
+			corev1.Volume{
+				Name: claim,
+				VolumeSource: corev1.VolumeSource{
+					PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+				},
+			},
+		)
 	}
 	c.Pods = append(c.Pods, pod)
 	return pod
@@ -153,7 +187,9 @@ func (c *Stateful) nodesIn(zones ...string) (names []string) {
 // AddAutoscaler adds the cluster autoscaler. Without flags it discovers groups as its chart does.
 func (c *Stateful) AddAutoscaler(version string, flags ...string) {
 	if len(flags) == 0 {
-		flags = []string{"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/" + c.Name}
+		flags = []string{
+			"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/" + c.Name,
+		}
 	}
 	c.addController("cluster-autoscaler", "registry.k8s.io/autoscaling/cluster-autoscaler:"+version, flags)
 }
@@ -184,7 +220,10 @@ func (c *Stateful) AddKarpenter(requirements ...corev1.NodeSelectorRequirement) 
 	}
 	Tag(&c.Groups[0].Tags, discovery, c.Name)
 	terms := []Object{{"tags": Object{discovery: c.Name}}}
-	class = Object{"metadata": c.meta("", "default"), "spec": Object{"subnetSelectorTerms": terms, "securityGroupSelectorTerms": terms}}
+	class = Object{
+		"metadata": c.meta("", "default"),
+		"spec":     Object{"subnetSelectorTerms": terms, "securityGroupSelectorTerms": terms},
+	}
 	pool = Object{"metadata": c.meta("", "default"), "spec": Object{"template": Object{"spec": Object{
 		"nodeClassRef": Object{"kind": "EC2NodeClass", "name": "default"}, "requirements": requirements,
 	}}}}

@@ -44,23 +44,41 @@ func (c *Stateful) describeScalingGroup(g *ScalingGroup) Object {
 	if g.Managed {
 		name, all["eks:cluster-name"], all["eks:nodegroup-name"] = "eks-"+g.Name+"-"+digest(g.Name)[:8], c.Name, g.Name
 		c.Extra["aws/nodegroup-"+g.Name+".json"] = Object{"nodegroup": Object{
-			"nodegroupName": g.Name, "clusterName": c.Name, "subnets": subnets, "instanceTypes": []string{"m6i.large"}, "labels": g.Labels,
-			"amiType": "AL2023_x86_64_STANDARD", "nodeRole": "arn:aws:iam::" + Account + ":role/node",
+			"nodegroupName": g.Name,
+			"clusterName":   c.Name,
+			"subnets":       subnets,
+			"instanceTypes": []string{"m6i.large"},
+			"labels":        g.Labels,
+			"amiType":       "AL2023_x86_64_STANDARD",
+			"nodeRole":      "arn:aws:iam::" + Account + ":role/node",
 		}}
 	} else {
 		script := "#!/bin/bash\n/etc/eks/bootstrap.sh " + c.Name + " --kubelet-extra-args '" + g.KubeletFlags + "'\n"
-		c.Extra["aws/launch-template-"+g.Name+".json"] = Object{"LaunchTemplateVersions": []Object{{
-			"LaunchTemplateId": ID("lt", g.Name), "LaunchTemplateName": g.Name, "VersionNumber": 1,
-			"LaunchTemplateData": Object{"InstanceType": "m6i.large", "UserData": base64.StdEncoding.EncodeToString([]byte(script))},
-		}}}
+		c.Extra["aws/launch-template-"+g.Name+".json"] = Object{"LaunchTemplateVersions": []Object{
+			{
+				"LaunchTemplateId":   ID("lt", g.Name),
+				"LaunchTemplateName": g.Name,
+				"VersionNumber":      1,
+				"LaunchTemplateData": Object{
+					"InstanceType": "m6i.large",
+					"UserData":     base64.StdEncoding.EncodeToString([]byte(script)),
+				},
+			},
+		}}
 	}
 	for key, value := range xslices.InKeyOrder(all) {
 		tags = append(tags, Object{"Key": key, "Value": value})
 	}
 	group := Object{
-		"AutoScalingGroupName": name, "AvailabilityZones": zones, "VPCZoneIdentifier": strings.Join(subnets, ","), "Instances": instances, "Tags": tags,
-		"MinSize": 0, "MaxSize": g.Max, "DesiredCapacity": len(g.Nodes) + g.Launching,
-		"LaunchTemplate": Object{"LaunchTemplateId": ID("lt", g.Name), "Version": "1"},
+		"AutoScalingGroupName": name,
+		"AvailabilityZones":    zones,
+		"VPCZoneIdentifier":    strings.Join(subnets, ","),
+		"Instances":            instances,
+		"Tags":                 tags,
+		"MinSize":              0,
+		"MaxSize":              g.Max,
+		"DesiredCapacity":      len(g.Nodes) + g.Launching,
+		"LaunchTemplate":       Object{"LaunchTemplateId": ID("lt", g.Name), "Version": "1"},
 	}
 	if g.Frozen {
 		group["SuspendedProcesses"] = []Object{{"ProcessName": "Launch"}}

@@ -26,10 +26,16 @@ func Wire(c *Cluster) {
 		"NatGatewayId": ID("nat", c.Name), "VpcId": c.VPC, "SubnetId": ID("subnet", "public-a"), "State": "available",
 		"NatGatewayAddresses": []Object{{"PublicIp": NATAddress}},
 	}}}
-	c.Extra["aws/instance-types.json"] = Object{"InstanceTypes": []Object{{
-		"InstanceType": "m5.large", "Hypervisor": "nitro", "NetworkInfo": Object{"MaximumNetworkInterfaces": 3, "Ipv4AddressesPerInterface": 10},
-	}}}
-	c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["kubernetesNetworkConfig"] = Object{"serviceIpv4Cidr": "172.20.0.0/16"}
+	c.Extra["aws/instance-types.json"] = Object{"InstanceTypes": []Object{
+		{
+			"InstanceType": "m5.large",
+			"Hypervisor":   "nitro",
+			"NetworkInfo":  Object{"MaximumNetworkInterfaces": 3, "Ipv4AddressesPerInterface": 10},
+		},
+	}}
+	c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["kubernetesNetworkConfig"] = Object{
+		"serviceIpv4Cidr": "172.20.0.0/16",
+	}
 	maps.Copy(c.VPCConfig(), Object{
 		"subnetIds":            []string{ID("subnet", "private-a"), ID("subnet", "private-b")},
 		"endpointPublicAccess": true, "endpointPrivateAccess": true, "publicAccessCidrs": []string{"0.0.0.0/0"},
@@ -77,14 +83,22 @@ func (c *Cluster) SetRules(name string, inbound ...ec2.IpPermission) *ec2.Securi
 		c.AddGroup(name)
 	}
 	group := c.Groups[i]
-	group.IpPermissions, group.IpPermissionsEgress = append([]ec2.IpPermission{}, inbound...), []ec2.IpPermission{Permit("-1", 0, 0, "0.0.0.0/0")}
+	group.IpPermissions, group.IpPermissionsEgress = append(
+		[]ec2.IpPermission{},
+		inbound...), []ec2.IpPermission{
+		Permit("-1", 0, 0, "0.0.0.0/0"),
+	}
 	return group
 }
 
 // ACLEntry returns an entry of a network ACL, for any address.
 func ACLEntry(number int32, action, protocol string, from, to int32) ec2.NetworkAclEntry {
 	return ec2.NetworkAclEntry{
-		RuleNumber: &number, RuleAction: ec2.RuleAction(action), Protocol: &protocol, CidrBlock: new("0.0.0.0/0"), PortRange: &ec2.PortRange{From: &from, To: &to},
+		RuleNumber: &number,
+		RuleAction: ec2.RuleAction(action),
+		Protocol:   &protocol,
+		CidrBlock:  new("0.0.0.0/0"),
+		PortRange:  &ec2.PortRange{From: &from, To: &to},
 	}
 }
 
@@ -106,7 +120,9 @@ func (c *Cluster) SetACL(inbound, outbound []ec2.NetworkAclEntry) {
 		}
 		return made
 	}
-	c.Extra["aws/network-acls.json"] = Object{"NetworkAcls": []*ec2.NetworkAcl{acl("private", Private, inbound, outbound), acl("public", Public, nil, nil)}}
+	c.Extra["aws/network-acls.json"] = Object{
+		"NetworkAcls": []*ec2.NetworkAcl{acl("private", Private, inbound, outbound), acl("public", Public, nil, nil)},
+	}
 }
 
 // SetVPCEndpoints gives the VPC these endpoints. That for "s3" is a gateway in the private route table.
@@ -123,7 +139,10 @@ func (c *Cluster) SetVPCEndpoints(services ...string) (all []Object) {
 		} else {
 			group := c.SetRules("endpoints", Permit("tcp", 443, 443, "10.0.0.0/16"))
 			maps.Copy(endpoint, Object{
-				"VpcEndpointType": "Interface", "PrivateDnsEnabled": true, "SubnetIds": []string{ID("subnet", "private-a")}, "Groups": []Object{{"GroupId": group.GroupId}},
+				"VpcEndpointType":   "Interface",
+				"PrivateDnsEnabled": true,
+				"SubnetIds":         []string{ID("subnet", "private-a")},
+				"Groups":            []Object{{"GroupId": group.GroupId}},
 			})
 		}
 		all = append(all, endpoint)
@@ -138,7 +157,10 @@ func (c *Cluster) SetCNI(name, image string, env ...string) *appsv1.DaemonSet {
 	for pair := range slices.Chunk(env, 2) {
 		container.Env = append(container.Env, corev1.EnvVar{Name: pair[0], Value: pair[1]})
 	}
-	set := &appsv1.DaemonSet{ObjectMeta: c.meta("kube-system", name), Status: appsv1.DaemonSetStatus{DesiredNumberScheduled: 3, NumberReady: 3}}
+	set := &appsv1.DaemonSet{
+		ObjectMeta: c.meta("kube-system", name),
+		Status:     appsv1.DaemonSetStatus{DesiredNumberScheduled: 3, NumberReady: 3},
+	}
 	set.Spec.Template.Spec = corev1.PodSpec{HostNetwork: true, Containers: []corev1.Container{container}}
 	c.DaemonSets = []*appsv1.DaemonSet{set}
 	return set
@@ -146,8 +168,12 @@ func (c *Cluster) SetCNI(name, image string, env ...string) *appsv1.DaemonSet {
 
 // AddWebhookFor adds a webhook that calls a port of a Service in the app's namespace.
 func (c *Cluster) AddWebhookFor(service string, port int32, failurePolicy string) {
-	c.Webhooks = append(c.Webhooks, Object{"metadata": c.meta("", service), "webhooks": []Object{{
-		"name": service + ".example.com", "failurePolicy": failurePolicy, "rules": []Object{{"operations": []string{"CREATE"}, "resources": []string{"pods"}}},
-		"clientConfig": Object{"service": Object{"namespace": Namespace, "name": service, "port": port}},
-	}}})
+	c.Webhooks = append(c.Webhooks, Object{"metadata": c.meta("", service), "webhooks": []Object{
+		{
+			"name":          service + ".example.com",
+			"failurePolicy": failurePolicy,
+			"rules":         []Object{{"operations": []string{"CREATE"}, "resources": []string{"pods"}}},
+			"clientConfig":  Object{"service": Object{"namespace": Namespace, "name": service, "port": port}},
+		},
+	}})
 }

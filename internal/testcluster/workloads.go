@@ -39,8 +39,12 @@ func (c *Cluster) AddNode(name, zone string) *corev1.Node {
 	subnet, id := c.Subnet("private-"+zone), ID("i", c.Name+name)
 	address := c.nextAddress(subnet)
 	instance := &ec2.Instance{
-		InstanceId: &id, VpcId: &c.VPC, SubnetId: subnet.SubnetId, Placement: &ec2.Placement{AvailabilityZone: subnet.AvailabilityZone},
-		State: &ec2.InstanceState{Name: ec2.InstanceStateNameRunning}, SecurityGroups: identifiers("nodes"),
+		InstanceId:     &id,
+		VpcId:          &c.VPC,
+		SubnetId:       subnet.SubnetId,
+		Placement:      &ec2.Placement{AvailabilityZone: subnet.AvailabilityZone},
+		State:          &ec2.InstanceState{Name: ec2.InstanceStateNameRunning},
+		SecurityGroups: identifiers("nodes"),
 		NetworkInterfaces: []ec2.InstanceNetworkInterface{{
 			NetworkInterfaceId: new(ID("eni", id)), PrivateIpAddress: &address, Groups: identifiers("nodes"),
 			Attachment: &ec2.InstanceNetworkInterfaceAttachment{DeviceIndex: new(int32(0))},
@@ -51,9 +55,11 @@ func (c *Cluster) AddNode(name, zone string) *corev1.Node {
 		ObjectMeta: c.meta("", name),
 		Spec:       corev1.NodeSpec{ProviderID: "aws:///" + Region + zone + "/" + id},
 		Status: corev1.NodeStatus{
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.NewTime(Now)}},
-			Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},
-			NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: c.Version},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.NewTime(Now)},
+			},
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},
+			NodeInfo:  corev1.NodeSystemInfo{KubeletVersion: c.Version},
 		},
 	}
 	node.Labels = map[string]string{corev1.LabelTopologyZone: Region + zone}
@@ -64,7 +70,9 @@ func (c *Cluster) AddNode(name, zone string) *corev1.Node {
 // AddPod adds a Ready pod with an address of its node's interface, and a readiness probe on /healthz.
 func (c *Cluster) AddPod(namespace, name, image string, node *corev1.Node) *corev1.Pod {
 	instance := c.Instances[slices.Index(c.Nodes, node)]
-	address := c.nextAddress(c.Subnets[slices.IndexFunc(c.Subnets, func(s *ec2.Subnet) bool { return s.SubnetId == instance.SubnetId })])
+	address := c.nextAddress(
+		c.Subnets[slices.IndexFunc(c.Subnets, func(s *ec2.Subnet) bool { return s.SubnetId == instance.SubnetId })],
+	)
 	eni := &instance.NetworkInterfaces[0]
 	eni.PrivateIpAddresses = append(eni.PrivateIpAddresses, ec2.InstancePrivateIpAddress{PrivateIpAddress: &address})
 	probe := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("http")}}
@@ -85,7 +93,10 @@ func (c *Cluster) AddPod(namespace, name, image string, node *corev1.Node) *core
 
 // AddDeployment adds a Deployment to kube-system.
 func (c *Cluster) AddDeployment(name, image string, args ...string) *appsv1.Deployment {
-	deployment := &appsv1.Deployment{ObjectMeta: c.meta("kube-system", name), Status: appsv1.DeploymentStatus{Replicas: 1, ReadyReplicas: 1}}
+	deployment := &appsv1.Deployment{
+		ObjectMeta: c.meta("kube-system", name),
+		Status:     appsv1.DeploymentStatus{Replicas: 1, ReadyReplicas: 1},
+	}
 	deployment.Spec.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: image, Args: args}}
 	c.Deployments = append(c.Deployments, deployment)
 	return deployment
@@ -103,8 +114,11 @@ func pairs(prefix string, list []string) map[string]string {
 // Its annotations are given as names without their prefix, and values, in turn.
 func (c *Cluster) AddService(name string, annotations ...string) *corev1.Service {
 	service := &corev1.Service{ObjectMeta: c.meta(Namespace, name), Spec: corev1.ServiceSpec{
-		Type: corev1.ServiceTypeLoadBalancer, Selector: map[string]string{"app": "web"},
-		Ports: []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http"), NodePort: int32(30000 + len(c.Services))}}, //nolint:gosec // A few Services.
+		Type:     corev1.ServiceTypeLoadBalancer,
+		Selector: map[string]string{"app": "web"},
+		Ports: []corev1.ServicePort{
+			{Name: "http", Port: 80, TargetPort: intstr.FromString("http"), NodePort: int32(30000 + len(c.Services))},
+		}, //nolint:gosec // A few Services.
 	}}
 	service.Annotations = pairs(LB, annotations)
 	c.Services = append(c.Services, service)
@@ -117,7 +131,9 @@ func (c *Cluster) AddIngress(name string, annotations ...string) (*networkingv1.
 	service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeClusterIP, 0
 	ingress := &networkingv1.Ingress{ObjectMeta: c.meta(Namespace, name), Spec: networkingv1.IngressSpec{
 		IngressClassName: new("alb"),
-		DefaultBackend:   &networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{Name: name, Port: networkingv1.ServiceBackendPort{Number: 80}}},
+		DefaultBackend: &networkingv1.IngressBackend{
+			Service: &networkingv1.IngressServiceBackend{Name: name, Port: networkingv1.ServiceBackendPort{Number: 80}},
+		},
 	}}
 	ingress.Annotations = pairs(ALB, annotations)
 	c.Ingresses = append(c.Ingresses, ingress)
@@ -126,7 +142,10 @@ func (c *Cluster) AddIngress(name string, annotations ...string) (*networkingv1.
 
 // AddServiceWebhook adds the webhook that gives new Services the AWS Load Balancer Controller's class.
 func (c *Cluster) AddServiceWebhook() {
-	c.Webhooks = append(c.Webhooks, Object{"metadata": c.meta("", "aws-load-balancer-webhook"), "webhooks": []Object{{"name": "mservice.elbv2.k8s.aws"}}})
+	c.Webhooks = append(
+		c.Webhooks,
+		Object{"metadata": c.meta("", "aws-load-balancer-webhook"), "webhooks": []Object{{"name": "mservice.elbv2.k8s.aws"}}},
+	)
 }
 
 // Propose turns a Service or an Ingress into a manifest that is not applied yet.
@@ -154,7 +173,9 @@ func (c *Cluster) podsOf(service *corev1.Service) []*corev1.Pod {
 func (c *Cluster) endpointSlices() []*discoveryv1.EndpointSlice {
 	var all []*discoveryv1.EndpointSlice
 	for _, service := range c.Services {
-		slice := &discoveryv1.EndpointSlice{ObjectMeta: c.meta(service.Namespace, fmt.Sprintf("%s-%.5s", service.Name, service.UID))}
+		slice := &discoveryv1.EndpointSlice{
+			ObjectMeta: c.meta(service.Namespace, fmt.Sprintf("%s-%.5s", service.Name, service.UID)),
+		}
 		slice.Labels = map[string]string{discoveryv1.LabelServiceName: service.Name}
 		for _, pod := range c.podsOf(service) {
 			slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{

@@ -14,12 +14,12 @@ import (
 )
 
 // knownAs returns the subjects that AWS, or a host name, has another word for.
-func knownAs(s *snapshot.Snapshot, word string) []subject.Ref {
+func knownAs(s *snapshot.Snapshot, word string) subject.Refs {
 	return subject.Sorted(aliases(s)[strings.ToLower(word)])
 }
 
-var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]subject.Ref {
-	index := map[string][]subject.Ref{}
+var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string]subject.Refs {
+	index := map[string]subject.Refs{}
 	add := func(ref subject.Ref, words ...string) {
 		for _, word := range words {
 			word = strings.ToLower(word)

@@ -34,7 +34,9 @@ type Question struct {
 	explaining []*check.Check
 }
 
-var errUnknownLine = errors.New("no check knows that error line; run kubeseam check, which looks for every cause, or name the object, as in pod/NAMESPACE/NAME")
+var errUnknownLine = errors.New(
+	"no check knows that error line; run kubeseam check, which looks for every cause, or name the object, as in pod/NAMESPACE/NAME",
+)
 
 // Ask refuses what it can before anything is read.
 func Ask(text, namespace string, checks []*check.Check) (Question, error) {

@@ -63,7 +63,16 @@ func TestAServiceHasItsSevenHops(t *testing.T) {
 			t.Errorf("got %+v", step)
 		}
 	}
-	if want := []string{"owner", "subnets", "load balancer", "security groups", "targets", "endpoints", "pods"}; !slices.Equal(hops, want) || answer.IsUndecided() {
+	if want := []string{
+		"owner",
+		"subnets",
+		"load balancer",
+		"security groups",
+		"targets",
+		"endpoints",
+		"pods",
+	}; !slices.Equal(hops, want) ||
+		answer.IsUndecided() {
 		t.Errorf("got %q, undecided: %t", hops, answer.IsUndecided())
 	}
 }

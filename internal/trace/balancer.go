@@ -51,7 +51,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		if !b.TargetType.Is(inet.InstanceTargets) {
 			continue
 		}
-		unnamed := []subject.Ref{}
+		unnamed := subject.Refs{}
 		for _, node := range targets.Nodes(s, b).Or(&targets.NodeSet{}).WithoutID {
 			unnamed = append(unnamed, node.Subject())
 		}
@@ -65,7 +65,9 @@ func ownerHop(r *lbowner.Request) Hop {
 	switch r.Owner {
 	case lbowner.Undecided, lbowner.Nobody:
 	case lbowner.OtherVendor:
-		link.lacks(fact.Need("the path through another vendor's load balancer, which is not followed", "see that controller's events"))
+		link.addGap(
+			fact.Need("the path through another vendor's load balancer, which is not followed", "see that controller's events"),
+		)
 	case lbowner.Outside:
 		link.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
 	default:
@@ -103,7 +105,7 @@ func balancerHop(r *lbowner.Request) Hop {
 	} else if slices.ContainsFunc(r.Objects(), (*kube.Meta).Exists) && link.Gap == nil {
 		link.Fault = "There is none yet."
 	} else {
-		link.lacks(notYet("the load balancer"))
+		link.addGap(notYet("the load balancer"))
 	}
 	return link
 }
@@ -116,7 +118,7 @@ func groupsHop(s *snapshot.Snapshot, r *lbowner.Request, pools targets.Pools) Ho
 	var open fact.EvidenceList
 	for _, pool := range pools.All {
 		paths, gap := lbpaths.Of(s, pool)
-		link.lacks(gap)
+		link.addGap(gap)
 		for _, path := range paths {
 			answer := path.Answer(s)
 			if answer.IsRefused() {
@@ -134,7 +136,7 @@ func targetsHop(pools targets.Pools) Hop {
 	link := Hop{Name: "targets", IDs: hop.Targets, Gap: pools.Gap}
 	for _, pool := range pools.All {
 		health, gap := pool.Health.Unpack()
-		if link.lacks(gap) {
+		if link.addGap(gap) {
 			continue
 		}
 		states := map[aws.TargetState]int{}

@@ -19,7 +19,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -95,11 +94,11 @@ func (m machine) registration() Hop {
 	var failing []string
 	for _, h := range machines {
 		switch {
-		case h.Node == nil && (link.lacks(kube.Nodes.Unlisted(m.s)) || link.lacks(h.Mixed)):
+		case h.Node == nil && (link.addGap(kube.Nodes.Unlisted(m.s)) || link.addGap(h.Mixed)):
 		case h.Node == nil:
 			failing = append(failing, h.Label()+" has no Node")
 		case h.Node.Ready == "":
-			link.lacks(kube.Nodes.GapIn(m.s))
+			link.addGap(kube.Nodes.GapIn(m.s))
 		case !h.IsReady():
 			failing = append(failing, h.Label()+" is not Ready")
 		}
@@ -112,7 +111,11 @@ func (m machine) registration() Hop {
 		if len(machines) > 1 {
 			link.show("Ready", fmt.Sprintf("%d of %d", len(machines)-len(failing), len(machines)), node.From)
 		}
-		link.show("Node "+node.Name, "Ready is "+cmp.Or(node.Ready, "not told")+", kubelet "+cmp.Or(node.KubeletVersion, "not told"), node.From)
+		link.show(
+			"Node "+node.Name,
+			"Ready is "+cmp.Or(node.Ready, "not told")+", kubelet "+cmp.Or(node.KubeletVersion, "not told"),
+			node.From,
+		)
 	}
 	return link
 }
@@ -149,7 +152,7 @@ func (m machine) podNetwork() Hop {
 
 func (m machine) dns() Hop {
 	link := m.hop("DNS", hop.ClusterDNS)
-	link.Also = []Scope{{hop.NodeToNode, subject.List(kube.Services.Ref("kube-system/kube-dns"))}}
+	link.Also = []Scope{{hop.NodeToNode, kube.Services.Refs("kube-system/kube-dns")}}
 	if choice, ok := clusterdns.Of(m.s, m.Host).Get(); ok && choice.Addresses != "" {
 		link.show(choice.Place, choice.Addresses, choice.From)
 	}

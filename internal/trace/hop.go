@@ -17,7 +17,7 @@ type Hop struct {
 	// The hop is broken if a check that declares one of IDs has a finding on one of Subjects, and unknown if such
 	// a check is undecided on them. With Subjects and no IDs, the finding of any check breaks it.
 	IDs      hop.Set
-	Subjects []subject.Ref
+	Subjects subject.Refs
 	// Gap is set if the hop itself could not be seen.
 	Gap *fact.Gap
 	// Fault, if not "", says in a sentence how it is broken where no check speaks of that, such as a claim that does not exist.
@@ -29,7 +29,7 @@ type Hop struct {
 // A Scope selects findings. Without IDs it takes those of any check, and without Subjects those on any subject.
 type Scope struct {
 	IDs      hop.Set
-	Subjects []subject.Ref
+	Subjects subject.Refs
 }
 
 // mostFacts keeps a hop short enough to read at a glance.
@@ -37,8 +37,8 @@ const mostFacts = 6
 
 func (h *Hop) show(name, value string, from fact.Origin) { h.Facts.Show(name, value, from) }
 
-// lacks keeps the first gap, and reports whether this one is not nil.
-func (h *Hop) lacks(gap *fact.Gap) bool {
+// addGap keeps the first gap, and reports whether this one is not nil.
+func (h *Hop) addGap(gap *fact.Gap) bool {
 	h.Gap = fact.FirstGap(h.Gap, gap)
 	return gap != nil
 }

@@ -20,10 +20,10 @@ type machine struct {
 	*hosts.Host
 	s        *snapshot.Snapshot
 	members  []*hosts.Host
-	subjects []subject.Ref
+	subjects subject.Refs
 }
 
-var hostsBySubject = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []subject.Ref {
+var hostsBySubject = snapshot.IndexEach(hosts.All, func(h *hosts.Host) subject.Refs {
 	if id := h.InstanceID(); id != "" {
 		return subject.List(h.Subject, aws.Instances.Ref(id))
 	}
@@ -55,7 +55,7 @@ func instanceHops(s *snapshot.Snapshot, id string) []Hop {
 		return nodeHops(s, node.Name)
 	}
 	found := aws.Instances.Require(s, id)
-	link := Hop{Name: "instance", Subjects: subject.List(aws.Instances.Ref(id)), Gap: found.Gap()}
+	link := Hop{Name: "instance", Subjects: aws.Instances.Refs(id), Gap: found.Gap()}
 	switch instance, ok := found.Get(); {
 	case !ok:
 	case instance.Gone || instance.Stopped:

@@ -26,7 +26,12 @@ func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
 		hops = irsaHops(s, pod, account)
 	}
 	if d := credentials.DependenceOf(s, pod); d != nil {
-		link := Hop{Name: "instance metadata", Facts: slices.Concat(d.Facts, d.Metadata.Facts), IDs: hop.Metadata, Subjects: subject.List(pod.Subject())}
+		link := Hop{
+			Name:     "instance metadata",
+			Facts:    slices.Concat(d.Facts, d.Metadata.Facts),
+			IDs:      hop.Metadata,
+			Subjects: subject.List(pod.Subject()),
+		}
 		link.Gap = d.Gap()
 		hops = append(hops, link)
 	}
@@ -51,17 +56,30 @@ func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account)
 	}
 	if i < 0 {
 		if record, ok := kube.ServiceAccounts.Find(s, account.Key); ok && record.Role != "" {
-			return []Hop{{Name: "ServiceAccount", Facts: fact.EvidenceList{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)}, Gap: use.Gap}}
+			return []Hop{
+				{
+					Name:  "ServiceAccount",
+					Facts: fact.EvidenceList{fact.Shows("role of ServiceAccount "+account.Key, record.Role, record.From)},
+					Gap:   use.Gap,
+				},
+			}
 		}
 		return nil
 	}
 	claim := use.Claims[i]
 	first := credentials.Step{Facts: fact.EvidenceList{claim.Evidence()}, Gap: use.Gap}
 	if slices.Contains(use.Unequipped, pod) {
-		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From))
+		first.Problem, first.Facts = credentials.NoVariables, append(
+			first.Facts,
+			fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From),
+		)
 	}
 	exchange := credentials.Exchanged(s, claim)
-	hops := []Hop{credentialHop("ServiceAccount", id, pod, first), credentialHop("role", id, pod, exchange.Role), credentialHop("OIDC provider", id, pod, exchange.Provider)}
+	hops := []Hop{
+		credentialHop("ServiceAccount", id, pod, first),
+		credentialHop("role", id, pod, exchange.Role),
+		credentialHop("OIDC provider", id, pod, exchange.Provider),
+	}
 	if exchange.Role.Problem == "" {
 		hops = append(hops, credentialHop("trust", id, pod, exchange.Trust))
 	}
@@ -74,7 +92,15 @@ func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.A
 	if !ok {
 		return []Hop{{Name: "ServiceAccount", Gap: fact.FirstGap(found.Gap(), credentials.NoAssociation)}}
 	}
-	first := credentials.Step{Facts: fact.EvidenceList{fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID), association.From)}}
+	first := credentials.Step{
+		Facts: fact.EvidenceList{
+			fact.Shows(
+				"association of ServiceAccount "+account.Key,
+				cmp.Or(association.Role, association.AssociationID),
+				association.From,
+			),
+		},
+	}
 	if credentials.SourceOf(pod) == credentials.Nothing {
 		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts, credentials.Equipped(pod, association)...)
 	}

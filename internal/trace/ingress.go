@@ -23,7 +23,15 @@ func classHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	if acme.IsSolver(ingress) && verdict.IsUnserved() {
 		controller.IDs = hop.Challenge
 	}
-	hops := []Hop{{Name: "class", Facts: fact.EvidenceList{fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From)}}, controller}
+	hops := []Hop{
+		{
+			Name: "class",
+			Facts: fact.EvidenceList{
+				fact.Shows("class of Ingress "+ingress.Key(), ingressclass.AskOf(ingress).String(), ingress.From),
+			},
+		},
+		controller,
+	}
 	for _, group := range lbowner.IngressGroups(s) {
 		members := xslices.Map(group.Members, lbowner.GroupMember.Key)
 		if group.IsNamed() && slices.Contains(members, ingress.Key()) {
@@ -40,10 +48,18 @@ func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate)
 	attempts := acme.AttemptsFor(s, kube.ManagedCertificates.Ref(certificate.Key()))
 	if len(attempts) == 0 {
 		ref := certificate.Issuer
-		return []Hop{{
-			Name: "issuer", Facts: fact.EvidenceList{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
-			Gap: fact.NeedKubectl("how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued", "describe", "certificaterequests", "-A"),
-		}}
+		return []Hop{
+			{
+				Name:  "issuer",
+				Facts: fact.EvidenceList{fact.Shows(ref.Kind+" of "+ref.Group, ref.Name, certificate.From)},
+				Gap: fact.NeedKubectl(
+					"how a Certificate without DNS names, or of another issuer than cert-manager's own, is issued",
+					"describe",
+					"certificaterequests",
+					"-A",
+				),
+			},
+		}
 	}
 	return worstAttemptHops(s, attempts)
 }
@@ -51,7 +67,8 @@ func certificateHops(s *snapshot.Snapshot, certificate *kube.ManagedCertificate)
 // challengeHops returns the way of the challenges for an Ingress's certificates, and none if it has none.
 func challengeHops(s *snapshot.Snapshot, ingress *kube.Ingress) []Hop {
 	attempts := acme.AttemptsFor(s, ingress.Subject())
-	if len(attempts) == 0 && ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
+	if len(attempts) == 0 &&
+		ingress.Annotations["cert-manager.io/cluster-issuer"]+ingress.Annotations["cert-manager.io/issuer"] != "" {
 		if gap := acme.Unlisted(s, kube.ManagedCertificates.In(s, ingress.Namespace).Gap()); gap != nil {
 			return []Hop{{Name: "certificate", Gap: gap}}
 		}
@@ -86,7 +103,10 @@ func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 	if kind == "" && len(a.Issuer.Or(&kube.Issuer{}).Solvers) == 0 {
 		return []Hop{issuer}
 	}
-	solver := Hop{Name: "solver", Facts: fact.EvidenceList{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())}}
+	solver := Hop{
+		Name:  "solver",
+		Facts: fact.EvidenceList{fact.Shows("solver for "+a.Host, cmp.Or(string(kind), "none"), a.Solver.From())},
+	}
 	switch kind {
 	case kube.ByIngress:
 		return append([]Hop{issuer, solver}, challengeRouteHops(s, a)...)
@@ -100,7 +120,14 @@ func attemptHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 
 func challengeRouteHops(s *snapshot.Snapshot, a *acme.Attempt) []Hop {
 	route := acme.Follow(s, a)
-	carrier, location := Hop{Name: "solver's Ingress", Facts: route.ClassFacts}, Hop{Name: "location", Facts: route.Facts, Gap: route.Gap}
+	carrier, location := Hop{
+		Name:  "solver's Ingress",
+		Facts: route.ClassFacts,
+	}, Hop{
+		Name:  "location",
+		Facts: route.Facts,
+		Gap:   route.Gap,
+	}
 	if len(route.Class.By) == 0 {
 		carrier.Gap = route.Gap
 	}

@@ -66,7 +66,10 @@ var kinds = []*kind{
 func kindNamed(typed subject.Type) *kind {
 	word, _, _ := strings.Cut(strings.ToLower(string(typed)), ".")
 	isTyped := func(name string) bool { return word == name || word == name+"s" || word == name+"es" }
-	k, _ := xslices.Find(kinds, func(k *kind) bool { return isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) })
+	k, _ := xslices.Find(
+		kinds,
+		func(k *kind) bool { return isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) },
+	)
 	return k
 }
 

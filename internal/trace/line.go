@@ -63,7 +63,8 @@ func (q Question) walk(w *walk) (paths []Path) {
 		}
 	}
 	explaining := xslices.Without(w.Result.Findings, func(f check.Finding) bool {
-		return f.Change == check.Resolved || !slices.ContainsFunc(q.explaining, func(c *check.Check) bool { return c.Name == f.Check })
+		return f.Change == check.Resolved ||
+			!slices.ContainsFunc(q.explaining, func(c *check.Check) bool { return c.Name == f.Check })
 	})
 	nearer := xslices.Without(explaining, func(f check.Finding) bool {
 		return !w.met[f.ID] && !slices.ContainsFunc(words, func(word string) bool { return hasValue(f, word) })
@@ -87,7 +88,7 @@ func hasValue(f check.Finding, word string) bool {
 }
 
 // mostTelling picks the one that users see break.
-func mostTelling(subjects []subject.Ref) subject.Ref {
+func mostTelling(subjects subject.Refs) subject.Ref {
 	for _, kind := range []subject.Type{"certificate", "service", "ingress", "pod", "node", "instance", "nodegroup"} {
 		if ref, ok := xslices.Find(subjects, func(ref subject.Ref) bool { return ref.Type == kind }); ok {
 			return ref

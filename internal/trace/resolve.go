@@ -36,7 +36,7 @@ func parse(text string) (name, error) {
 }
 
 // subjectsOf returns, sorted, all that can be asked for in a cluster.
-func subjectsOf(c Checked) (all []subject.Ref) {
+func subjectsOf(c Checked) (all subject.Refs) {
 	for _, k := range kinds {
 		keys, _ := k.list(c.Snapshot, "")
 		for _, key := range keys {
@@ -60,7 +60,7 @@ func (n name) matches(ref subject.Ref, namespace string) bool {
 	return ref.Key() == n.key || (ref.Name == n.key && ref.IsIn(namespace))
 }
 
-func (n name) find(c Checked, subjects []subject.Ref, namespace string) []subject.Ref {
+func (n name) find(c Checked, subjects subject.Refs, namespace string) subject.Refs {
 	found := xslices.Filter(subjects, func(ref subject.Ref) bool { return n.matches(ref, namespace) })
 	if instance := aws.Instances.Ref(n.key); n.kind == "" && slices.Contains(found, instance) {
 		return subject.List(instance) // its Node may have the same name, and has the same path
@@ -79,7 +79,7 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, ref subject.Ref,
 	if err != nil {
 		return cluster, ref, err
 	}
-	var all []subject.Ref
+	var all subject.Refs
 	var candidates []string
 	holders := 0
 	for _, c := range clusters {
@@ -99,14 +99,18 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, ref subject.Ref,
 	case len(candidates) == 0:
 		return cluster, ref, q.notFound(n, clusters, all)
 	case holders > 1:
-		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s; choose with --cluster-name", q.Text, prose.Some(candidates, mostCandidates))
+		return cluster, ref, fmt.Errorf(
+			"%q is ambiguous: there are %s; choose with --cluster-name",
+			q.Text,
+			prose.Some(candidates, mostCandidates),
+		)
 	case len(candidates) > 1:
 		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s", q.Text, prose.Some(candidates, mostCandidates))
 	}
 	return cluster, ref, nil
 }
 
-func (q Question) notFound(n name, clusters []Checked, subjects []subject.Ref) error {
+func (q Question) notFound(n name, clusters []Checked, subjects subject.Refs) error {
 	k := kindNamed(n.kind)
 	if prefix, _, isID := strings.Cut(n.key, "-"); n.kind == "" && isID {
 		k = kindNamed(map[string]subject.Type{"i": "instance", "subnet": "subnet", "sg": "sg", "vpc": "vpc"}[prefix])
@@ -151,7 +155,7 @@ func (q Question) unread(k *kind, n name, clusters []Checked) (gap *fact.Gap) {
 	return gap
 }
 
-func nearest(key string, subjects []subject.Ref) []string {
+func nearest(key string, subjects subject.Refs) []string {
 	const most = 3
 	bare := key[strings.LastIndexByte(key, '/')+1:]
 	distances := map[subject.Ref]int{}
@@ -160,8 +164,10 @@ func nearest(key string, subjects []subject.Ref) []string {
 		// People type a beginning, such as a Deployment's name for its pod's.
 		distances[ref] = min(prose.Distance(bare, ownBare), 2+prose.Distance(bare, ownBare[:min(len(ownBare), len(bare))]))
 	}
-	slices.SortStableFunc(subjects, func(a, b subject.Ref) int { return cmp.Compare(distances[a], distances[b]) })
+	xslices.SortBy(subjects, func(ref subject.Ref) int { return distances[ref] })
 	subjects = xslices.Head(subjects, most)
 	// Those that are further off only distract.
-	return subject.Strings(xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
+	return subject.Strings(
+		xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }),
+	)
 }

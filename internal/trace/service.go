@@ -65,7 +65,8 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 	isNginx := func(pod *kube.Pod) bool { return kube.Running(pod.Containers, kube.IngressNginx) != nil }
 	for _, controller := range ingressclass.Of(s, in).Nginx() {
 		for _, service := range kube.Services.SeenIn(s, controller.Namespace) {
-			if service.IsLoadBalancer() && !slices.Contains(fronts, service) && slices.ContainsFunc(kube.SelectPods(s, service.Namespace, service.Selector), isNginx) {
+			if service.IsLoadBalancer() && !slices.Contains(fronts, service) &&
+				slices.ContainsFunc(kube.SelectPods(s, service.Namespace, service.Selector), isNginx) {
 				fronts = append(fronts, service)
 			}
 		}
@@ -80,11 +81,11 @@ func frontsOf(s *snapshot.Snapshot, in *kube.Ingress) (fronts []*kube.Service) {
 
 // backendHops is the part of a Service's path that lies inside the cluster.
 func backendHops(s *snapshot.Snapshot, key string) []Hop {
-	link := Hop{Name: "endpoints", Subjects: subject.List(kube.Services.Ref(key)), IDs: hop.NodeToNode}
+	link := Hop{Name: "endpoints", Subjects: kube.Services.Refs(key), IDs: hop.NodeToNode}
 	found := kube.Services.Get(s, key)
 	service, exists := found.Get()
 	switch {
-	case link.lacks(found.Gap()):
+	case link.addGap(found.Gap()):
 		return []Hop{link}
 	case !exists:
 		link.Fault = "Service " + key + " does not exist."
@@ -94,7 +95,7 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 		return []Hop{link}
 	}
 	endpoints, gap := targets.Ready(s, service).Unpack()
-	nodes := []subject.Ref{}
+	nodes := subject.Refs{}
 	for _, endpoint := range endpoints {
 		nodes = append(nodes, kube.Nodes.Ref(endpoint.Node))
 	}
@@ -103,7 +104,7 @@ func backendHops(s *snapshot.Snapshot, key string) []Hop {
 		link.Also = append(link.Also, Scope{IDs: hop.ClusterDNS})
 	}
 	switch {
-	case link.lacks(gap):
+	case link.addGap(gap):
 	case len(endpoints) > 0:
 		link.show("ready endpoints", fmt.Sprintf("%d, such as %s", len(endpoints), endpoints[0].Address), endpoints[0].From)
 	case service.Exists():
@@ -121,7 +122,10 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	const mostFollowed = 3
 	link := Hop{Name: "pods", Gap: kube.Pods.In(s, service.Namespace).Gap()}
 	link.show("selector", labels.Set(service.Selector).String(), service.From)
-	pods := slices.DeleteFunc(kube.SelectPods(s, service.Namespace, service.Selector), func(p *kube.Pod) bool { return p.Finished || p.Deleting })
+	pods := slices.DeleteFunc(
+		kube.SelectPods(s, service.Namespace, service.Selector),
+		func(p *kube.Pod) bool { return p.Finished || p.Deleting },
+	)
 	waiting := xslices.Without(pods, func(p *kube.Pod) bool { return p.Ready })
 	for _, pod := range pods {
 		link.Subjects = append(link.Subjects, pod.Subject())
@@ -132,7 +136,7 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	case link.Gap == nil && service.Exists():
 		link.Fault = "No pod has the labels of the selector."
 	default:
-		link.lacks(notYet("the Service's pods"))
+		link.addGap(notYet("the Service's pods"))
 	}
 	for _, pod := range xslices.Head(waiting, mostFollowed) {
 		link.show(pod.Subject().String(), stateOf(pod), pod.From)

@@ -102,7 +102,14 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	case !known:
 		return append(hops, Hop{Name: "nodes", Gap: found.Gap()})
 	case request.Waits != "":
-		return append(hops, Hop{Name: "nodes", Fault: "No node is tried while " + request.Waits + ".", Facts: fact.EvidenceList{fact.Shows("pod "+pod.Key(), "has no node", pod.From)}})
+		return append(
+			hops,
+			Hop{
+				Name:  "nodes",
+				Fault: "No node is tried while " + request.Waits + ".",
+				Facts: fact.EvidenceList{fact.Shows("pod "+pod.Key(), "has no node", pod.From)},
+			},
+		)
 	}
 	fit, gap := placement.FitOf(s, request.Demand).Unpack()
 	nodes := Hop{Name: "nodes", Facts: fit.Steps, Gap: gap}
@@ -114,7 +121,14 @@ func schedulingHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	}
 	if pod.Unschedulable != "" {
 		nodes.Facts = fact.EvidenceList{nodes.Facts[0], fact.Shows("the scheduler last said", pod.Unschedulable, pod.From)}
-		nodes.Gap = fact.NeedKubectl("why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled", "get", "events", "-A", "--field-selector", "reason=FailedScheduling")
+		nodes.Gap = fact.NeedKubectl(
+			"why the scheduler refuses a node that fits: host ports, volume limits and rules about other pods are not modelled",
+			"get",
+			"events",
+			"-A",
+			"--field-selector",
+			"reason=FailedScheduling",
+		)
 	}
 	return append(hops, nodes)
 }
@@ -125,7 +139,13 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 	claim, gap := found.Unpack()
 	switch {
 	case found.IsAbsent():
-		return []Hop{{Name: "claim", Facts: fact.EvidenceList{fact.ShowsAbsence("claim "+key, "not found", found.From())}, Fault: "The pod mounts claim " + key + ", which does not exist."}}
+		return []Hop{
+			{
+				Name:  "claim",
+				Facts: fact.EvidenceList{fact.ShowsAbsence("claim "+key, "not found", found.From())},
+				Fault: "The pod mounts claim " + key + ", which does not exist.",
+			},
+		}
 	case gap != nil:
 		return []Hop{{Name: "claim", Gap: gap}}
 	}
@@ -136,7 +156,11 @@ func mountHops(s *snapshot.Snapshot, key string) []Hop {
 
 func placedHop(s *snapshot.Snapshot, pod *kube.Pod) Hop {
 	found := kube.Nodes.Get(s, pod.Node)
-	link := Hop{Name: "node", Gap: found.Gap(), Facts: fact.EvidenceList{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)}}
+	link := Hop{
+		Name:  "node",
+		Gap:   found.Gap(),
+		Facts: fact.EvidenceList{fact.Shows("node of pod "+pod.Key(), pod.Node, pod.From)},
+	}
 	if len(pod.Claims) > 0 {
 		link.IDs, link.Subjects = hop.VolumeZone, subject.List(pod.Subject())
 	}

@@ -38,10 +38,10 @@ func securityGroupHops(_ *snapshot.Snapshot, group *aws.SecurityGroup) []Hop {
 }
 
 func vpcHops(s *snapshot.Snapshot, vpc *aws.VPC) []Hop {
-	subjects := subject.List(aws.VPCs.Ref(vpc.ID))
+	subjects := aws.VPCs.Refs(vpc.ID)
 	dns := Hop{Name: "DNS", IDs: hop.VPCDNS, Subjects: subjects}
 	for _, name := range []string{aws.DNSSupport, aws.DNSHostnames} {
-		if attribute, gap := aws.VPCAttributes.Require(s, vpc.ID+"/"+name).Unpack(); !dns.lacks(gap) {
+		if attribute, gap := aws.VPCAttributes.Require(s, vpc.ID+"/"+name).Unpack(); !dns.addGap(gap) {
 			dns.show(name, fmt.Sprint(attribute.On), attribute.From)
 		}
 	}

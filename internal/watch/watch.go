@@ -59,7 +59,7 @@ type outcome struct {
 	cluster string
 	at      time.Time
 	number  int
-	found   map[string]sighting // by id
+	found   map[string]lastFound // by id
 	faults  map[string]string
 	crashes []string
 }
@@ -94,7 +94,10 @@ func isDown(h source.Health) bool { return h.Fault != "" && !h.IsUnused }
 
 func (w *Watcher) poll(ctx context.Context) {
 	began := time.Now()
-	w.isPartial = slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) })
+	w.isPartial = slices.ContainsFunc(
+		w.Source.Health(),
+		func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) },
+	)
 	w.Source.Poll(ctx)
 	w.mayPoll = began.Add(max(w.Interval/restFactor, restFactor*time.Since(began)))
 	w.mustPoll = began.Add(w.Interval)
@@ -127,14 +130,21 @@ func (w *Watcher) check(isFresh bool, health []source.Health) {
 	if last == nil {
 		last = &outcome{}
 	}
-	isPolled := w.Engine.Source.Probe || slices.ContainsFunc(health, func(h source.Health) bool { return h.Name == source.AWS && h.Fault == "" })
+	isPolled := w.Engine.Source.Probe ||
+		slices.ContainsFunc(health, func(h source.Health) bool { return h.Name == source.AWS && h.Fault == "" })
 	if !isFresh && isPolled && holdBackNews(&result, last) {
 		w.mustPoll = w.mayPoll
 	}
 	found := keepUndecided(&result, last, gapsIn(input.Reads, w.isPartial))
 	result.Regroup()
 
-	next := &outcome{cluster: input.Live.Cluster.Name.Or(""), at: time.Now(), number: last.number + 1, found: found, crashes: result.Crashes}
+	next := &outcome{
+		cluster: input.Live.Cluster.Name.Or(""),
+		at:      time.Now(),
+		number:  last.number + 1,
+		found:   found,
+		crashes: result.Crashes,
+	}
 	notices := w.Accept(input.Live, &result)
 	for _, f := range result.Findings {
 		seen := found[f.ID]

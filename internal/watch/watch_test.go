@@ -55,7 +55,10 @@ func (w *world) Poll(context.Context) {
 func (w *world) Health() []source.Health {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return []source.Health{{Name: source.Kubernetes, LastGood: time.Unix(1000, 0), Fault: w.fault}, {Name: source.AWS, LastGood: w.lastGood}}
+	return []source.Health{
+		{Name: source.Kubernetes, LastGood: time.Unix(1000, 0), Fault: w.fault},
+		{Name: source.AWS, LastGood: w.lastGood},
+	}
 }
 
 func (w *world) Input() source.Input {
@@ -193,10 +196,19 @@ func TestOnlyANewGapKeepsAFinding(t *testing.T) {
 	denied := &snapshot.Read{}
 	denied.Deny(kube.Nodes, "permission")
 	always := gapsIn([]*snapshot.Read{denied}, false)
-	last := &outcome{found: map[string]sighting{"1": {check.Finding{ID: "1", Check: "orphan", Subjects: testenv.Subjects("subnet/s")}, always}}}
+	last := &outcome{
+		found: map[string]lastFound{
+			"1": {check.Finding{ID: "1", Check: "orphan", Subjects: testenv.Subjects("subnet/s")}, always},
+		},
+	}
 	for isPartial, want := range map[bool]int{false: 0, true: 1} {
 		result := check.Result{Unknown: []check.Missing{{Check: "orphan", Subjects: testenv.Subjects("node/n")}}}
-		if found := keepUndecided(&result, last, gapsIn([]*snapshot.Read{denied}, isPartial)); len(found) != want || len(result.Findings) != want {
+		if found := keepUndecided(
+			&result,
+			last,
+			gapsIn([]*snapshot.Read{denied}, isPartial),
+		); len(found) != want ||
+			len(result.Findings) != want {
 			t.Errorf("with a partial poll (%t): got %v", isPartial, found)
 		}
 	}

@@ -57,6 +57,11 @@ func Distinct[T comparable](s []T) []T {
 	})
 }
 
+// SortBy sorts in place by a key, and keeps the order of equal elements.
+func SortBy[T any, K cmp.Ordered](s []T, key func(T) K) {
+	slices.SortStableFunc(s, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+}
+
 // SortedSet returns the elements in order, each once, in a slice of their own.
 func SortedSet[T cmp.Ordered](s []T) []T { return slices.Compact(slices.Sorted(slices.Values(s))) }
 

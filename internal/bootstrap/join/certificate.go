@@ -51,7 +51,10 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 	}
 	if _, err := leaf.Verify(options); err != nil {
 		if _, isStranger := errors.AsType[x509.UnknownAuthorityError](err); isStranger {
-			return fmt.Errorf("the certificate at %s is not from the cluster's CA; a load balancer or proxy there must pass TLS through", j.address)
+			return fmt.Errorf(
+				"the certificate at %s is not from the cluster's CA; a load balancer or proxy there must pass TLS through",
+				j.address,
+			)
 		}
 		return fmt.Errorf("the certificate at %s is refused: %w", j.address, err)
 	}
@@ -59,7 +62,14 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 	if covers(leaf, name) {
 		return err
 	}
-	missing := &Error{Message: fmt.Sprintf("the API server's certificate at %s lacks the name %s. It has: %s", j.address, name, prose.Commas(names))}
+	missing := &Error{
+		Message: fmt.Sprintf(
+			"the API server's certificate at %s lacks the name %s. It has: %s",
+			j.address,
+			name,
+			prose.Commas(names),
+		),
+	}
 	if j.serverName == "" {
 		missing.Remedy = api.AddNameWithKubeadm(name)
 	}
@@ -72,7 +82,9 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 		if j.serverName != "" {
 			lead = "Have"
 		}
-		missing.Remedy = missing.Remedy.Do(lead + " this node check a name that it has: run the same command with " + shell.Join("--tls-server-name", other))
+		missing.Remedy = missing.Remedy.Do(
+			lead + " this node check a name that it has: run the same command with " + shell.Join("--tls-server-name", other),
+		)
 	}
 	return missing
 }
@@ -83,5 +95,9 @@ func (j *joiner) validateLocalName() error {
 	if !j.controlPlane || slices.Contains([]string{"", commonName, "kubernetes.default", "kubernetes.default.svc"}, name) {
 		return nil
 	}
-	return fmt.Errorf("with --control-plane, this node's own API server must have the name %s too; use --tls-server-name %s, which every one has", j.serverName, commonName)
+	return fmt.Errorf(
+		"with --control-plane, this node's own API server must have the name %s too; use --tls-server-name %s, which every one has",
+		j.serverName,
+		commonName,
+	)
 }

@@ -38,7 +38,10 @@ func newClient(config *rest.Config) (*client, error) {
 	transport, err := rest.TransportFor(config)
 	// client-go adds the token to every request, so a redirect would take it elsewhere.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &client{server: strings.TrimSuffix(config.Host, "/"), http: &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: stay}}, err
+	return &client{
+		server: strings.TrimSuffix(config.Host, "/"),
+		http:   &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: stay},
+	}, err
 }
 
 // A statusError is an answer other than 200.
@@ -126,19 +129,25 @@ func markTransient(err error) error {
 func (j *joiner) retry(ctx context.Context, try func(context.Context) error) error {
 	timeout := cmp.Or(j.timeout, defaultTimeout)
 	var cause error
-	err := wait.PollUntilContextTimeout(ctx, retryInterval, timeout-time.Since(j.began), true, func(ctx context.Context) (bool, error) {
-		err := try(ctx)
-		if !errors.As(err, new(transient)) {
-			return true, err
-		}
-		if cause == nil && ctx.Err() == nil {
-			j.warn("%v; trying again", err)
-		}
-		if cause == nil || ctx.Err() == nil { // a try that was cut short tells less than the one before
-			cause = err
-		}
-		return false, nil
-	})
+	err := wait.PollUntilContextTimeout(
+		ctx,
+		retryInterval,
+		timeout-time.Since(j.began),
+		true,
+		func(ctx context.Context) (bool, error) {
+			err := try(ctx)
+			if !errors.As(err, new(transient)) {
+				return true, err
+			}
+			if cause == nil && ctx.Err() == nil {
+				j.warn("%v; trying again", err)
+			}
+			if cause == nil || ctx.Err() == nil { // a try that was cut short tells less than the one before
+				cause = err
+			}
+			return false, nil
+		},
+	)
 	if cause != nil && wait.Interrupted(err) {
 		return cmp.Or(context.Cause(ctx), fmt.Errorf("%w (gave up after %s; --discovery-timeout sets that)", cause, timeout))
 	}

@@ -49,8 +49,12 @@ func (j *joiner) discover(ctx context.Context) (err error) {
 	// The names are those that kubeadm would give.
 	const cluster, account, both = "kubernetes", "tls-bootstrap-token-user", "tls-bootstrap-token-user@kubernetes"
 	j.kubeconfig = clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{cluster: j.cluster}, AuthInfos: map[string]*clientcmdapi.AuthInfo{account: user},
-		Contexts: map[string]*clientcmdapi.Context{both: {Cluster: cluster, AuthInfo: account}}, CurrentContext: both,
+		Clusters: map[string]*clientcmdapi.Cluster{
+			cluster: j.cluster,
+		},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: user},
+		Contexts:       map[string]*clientcmdapi.Context{both: {Cluster: cluster, AuthInfo: account}},
+		CurrentContext: both,
 	}
 	access, err := clientcmd.NewNonInteractiveClientConfig(j.kubeconfig, both, new(clientcmd.ConfigOverrides), nil).ClientConfig()
 	if err == nil {
@@ -69,7 +73,10 @@ func (j *joiner) discover(ctx context.Context) (err error) {
 // A cluster that is joined by file may let nobody, so a failure only leaves the address unknown.
 func (j *joiner) readAdvertised(ctx context.Context, access *rest.Config) {
 	var info corev1.ConfigMap
-	if anonymous, err := newClient(rest.AnonymousClientConfig(access)); err == nil && anonymous.get(ctx, clusterInfoPath, &info) == nil {
+	if anonymous, err := newClient(
+		rest.AnonymousClientConfig(access),
+	); err == nil &&
+		anonymous.get(ctx, clusterInfoPath, &info) == nil {
 		if published := kubeconfigIn(info.Data[tokenapi.KubeConfigKey]); published != nil {
 			j.advertised = published.Server
 		}
@@ -91,7 +98,12 @@ func (j *joiner) read(ctx context.Context, path string, into any) (found bool, e
 		return false, fmt.Errorf("%s refuses the credentials in the discovery file, which may have expired", j.address)
 	case errors.Is(err, errUnauthorized):
 		id, _, _ := strings.Cut(j.bootstrapToken, ".")
-		return false, fmt.Errorf("%s refuses the token %s: it has expired, is wrong, or is not for authentication. %s", j.address, id, newToken)
+		return false, fmt.Errorf(
+			"%s refuses the token %s: it has expired, is wrong, or is not for authentication. %s",
+			j.address,
+			id,
+			newToken,
+		)
 	}
 	return err == nil, j.explainCertificate(err, j.cluster.CertificateAuthorityData)
 }

@@ -123,7 +123,10 @@ func (r *request) takeFields(fields joinFields) error {
 	r.dryRun = fields.DryRun
 	r.skipPhases = fields.SkipPhases
 	r.nodeName = fields.NodeRegistration.Name
-	r.bootstrapToken, r.timeout = discovery.TLSBootstrapToken, max(0, cmp.Or(fields.Timeouts.Discovery.Duration, discovery.Timeout.Duration))
+	r.bootstrapToken, r.timeout = discovery.TLSBootstrapToken, max(
+		0,
+		cmp.Or(fields.Timeouts.Discovery.Duration, discovery.Timeout.Duration),
+	)
 	if fields.ControlPlane != nil {
 		r.controlPlane, r.certificateKey = true, fields.ControlPlane.CertificateKey
 	}
@@ -144,7 +147,10 @@ func (r *request) takeFields(fields joinFields) error {
 	address, err := parseAddress(token.Endpoint)
 	r.address = cmp.Or(r.address, address)
 	if err == nil && !r.address.Is(address) {
-		r.warnings = append(r.warnings, fmt.Sprintf("%s is used in place of the file's apiServerEndpoint, %s", r.address, address))
+		r.warnings = append(
+			r.warnings,
+			fmt.Sprintf("%s is used in place of the file's apiServerEndpoint, %s", r.address, address),
+		)
 	}
 	return err
 }
@@ -153,7 +159,10 @@ func (c *configFile) validateLabels() error {
 	for _, f := range c.kubeletFlags {
 		for label := range strings.SplitSeq(f.Value, ",") {
 			if key, _, _ := strings.Cut(strings.TrimSpace(label), "="); f.Name == "node-labels" && machine.IsReservedLabel(key) {
-				return fmt.Errorf("the kubelet may not set the label %s, and would not start; take it out of node-labels, and set it with kubectl label after the join", key)
+				return fmt.Errorf(
+					"the kubelet may not set the label %s, and would not start; take it out of node-labels, and set it with kubectl label after the join",
+					key,
+				)
 			}
 		}
 	}

@@ -35,14 +35,21 @@ func (j *joiner) discoverByFile(ctx context.Context) (*clientcmdapi.Cluster, *cl
 	j.address, j.serverName = inet.ParseAddress(cluster.Server, inet.HTTPSPort), cluster.TLSServerName
 	switch {
 	case cluster.InsecureSkipTLSVerify:
-		return nil, nil, errors.New("insecure-skip-tls-verify is refused; give the cluster's CA, and --tls-server-name if the certificate lacks the address")
+		return nil, nil, errors.New(
+			"insecure-skip-tls-verify is refused; give the cluster's CA, and --tls-server-name if the certificate lacks the address",
+		)
 	case !strings.HasPrefix(cluster.Server, "https://") || !j.address.IsPlain() || strings.ContainsAny(cluster.Server, "@?#"):
 		return nil, nil, errors.New("its server must be https://HOST:PORT")
 	}
 	err = j.embed(&cluster.CertificateAuthority, &cluster.CertificateAuthorityData)
 	if user != nil && j.bootstrapToken == "" {
 		var token []byte
-		err = cmp.Or(err, j.embed(&user.ClientCertificate, &user.ClientCertificateData), j.embed(&user.ClientKey, &user.ClientKeyData), j.embed(&user.TokenFile, &token))
+		err = cmp.Or(
+			err,
+			j.embed(&user.ClientCertificate, &user.ClientCertificateData),
+			j.embed(&user.ClientKey, &user.ClientKeyData),
+			j.embed(&user.TokenFile, &token),
+		)
 		user.Token = cmp.Or(strings.TrimSpace(string(token)), user.Token)
 	}
 	return cluster, user, err

@@ -23,15 +23,30 @@ type flags []flag
 const unsafeFlag = "discovery-token-unsafe-skip-ca-verification"
 
 var (
-	discoveryFlags    = []string{"token", "discovery-token", "tls-bootstrap-token", "discovery-token-ca-cert-hash", "discovery-file"}
+	discoveryFlags = []string{
+		"token",
+		"discovery-token",
+		"tls-bootstrap-token",
+		"discovery-token-ca-cert-hash",
+		"discovery-file",
+	}
 	controlPlaneFlags = []string{"control-plane", "certificate-key", "apiserver-advertise-address", "apiserver-bind-port"}
 	nodeFlags         = []string{"node-name", "cri-socket", "patches"}
 	globalFlags       = []string{"v", "vmodule", "rootfs"}
 	// keptBack are the flags that kubeadm never sees.
-	keptBack = slices.Concat(discoveryFlags, []string{"certificate-key", "config", "dry-run", "help", unsafeFlag, "tls-server-name", "discovery-timeout"})
+	keptBack = slices.Concat(
+		discoveryFlags,
+		[]string{"certificate-key", "config", "dry-run", "help", unsafeFlag, "tls-server-name", "discovery-timeout"},
+	)
 
 	switches   = []string{"control-plane", "dry-run", "help", unsafeFlag}
-	knownFlags = slices.Concat(keptBack, controlPlaneFlags, nodeFlags, globalFlags, []string{"ignore-preflight-errors", "skip-phases"})
+	knownFlags = slices.Concat(
+		keptBack,
+		controlPlaneFlags,
+		nodeFlags,
+		globalFlags,
+		[]string{"ignore-preflight-errors", "skip-phases"},
+	)
 )
 
 // splitWords parts a command line as kubeadm would. pflag cannot, since it drops the flags that it does not know.
@@ -132,7 +147,9 @@ func parseAddress(text string) (inet.Address, error) {
 	host, port, err := net.SplitHostPort(text)
 	number, _ := strconv.ParseUint(port, 10, 32)
 	if err != nil || number == 0 || number > 65535 || !(inet.Address{Host: host}).IsPlain() || strings.Trim(host, ".") == "" {
-		return inet.Address{}, errors.New("the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443")
+		return inet.Address{}, errors.New(
+			"the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443",
+		)
 	}
 	return inet.ParseAddress(net.JoinHostPort(host, strconv.FormatUint(number, 10)), ""), nil
 }

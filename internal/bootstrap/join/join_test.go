@@ -99,19 +99,36 @@ func TestRefusalsWriteNothing(t *testing.T) {
 
 func TestFlagsReachKubeadmAsTyped(t *testing.T) {
 	w := newWorld(t)
-	said := w.join("--new-switch USUAL --new-flag value --new=1 -v5 --cri_socket unix:///a --discovery-token-unsafe-skip-ca-verification=false --tls-server-name kubernetes")
-	w.expect(w.noted("args"), "join --discovery-file /tmp/kubeseam-join-", "--node-name far --new-switch --new-flag value --new=1 -v5 --cri_socket unix:///a")
+	said := w.join(
+		"--new-switch USUAL --new-flag value --new=1 -v5 --cri_socket unix:///a --discovery-token-unsafe-skip-ca-verification=false --tls-server-name kubernetes",
+	)
+	w.expect(
+		w.noted("args"),
+		"join --discovery-file /tmp/kubeseam-join-",
+		"--node-name far --new-switch --new-flag value --new=1 -v5 --cri_socket unix:///a",
+	)
 	if !strings.HasSuffix(w.noted("args"), "unix:///a\n") {
 		t.Errorf("kubeadm was given more: %s", w.noted("args"))
 	}
 	w.expect(w.noted("discovery.conf"), "server: https://ADDRESS", "tls-server-name: kubernetes", "token: TOKEN")
 	w.expect(string(must(os.ReadFile(w.root+kubeletConf))), "server: https://ADDRESS", "tls-server-name: kubernetes")
-	w.expect(said, "token: abcdef.[hidden]", `with \x1b[2J and no end`, "kube-proxy: pending", `image: "example.com/k8s/kube-proxy:v1.34.3_a"`, "label node far", "Warning: pods")
+	w.expect(
+		said,
+		"token: abcdef.[hidden]",
+		`with \x1b[2J and no end`,
+		"kube-proxy: pending",
+		`image: "example.com/k8s/kube-proxy:v1.34.3_a"`,
+		"label node far",
+		"Warning: pods",
+	)
 }
 
 func TestConfigKeepsWhatIsNotDiscovery(t *testing.T) {
 	w := newWorld(t)
-	w.write("/join.yaml", "# mine\n---\n"+strings.Replace(joinConfig, "ADDRESS", elsewhere, 1)+"future: {port: 10250}\n---\nkind: Other\n")
+	w.write(
+		"/join.yaml",
+		"# mine\n---\n"+strings.Replace(joinConfig, "ADDRESS", elsewhere, 1)+"future: {port: 10250}\n---\nkind: Other\n",
+	)
 	w.expect(w.join("ADDRESS --config /join.yaml"), "ADDRESS is used in place of the file's", "It keeps ADDRESS")
 	given := w.noted("join.yaml")
 	w.expect(given, "kubeConfigPath: /tmp/kubeseam-join-", "future: port: 10250", "name: far", "--- kind: Other")
@@ -125,8 +142,16 @@ func TestCertificateKeyGoesIntoAFile(t *testing.T) {
 		t.Run(release, func(t *testing.T) {
 			w := newWorld(t)
 			t.Setenv("RELEASE", release)
-			w.join("USUAL --control-plane --certificate-key KEY --apiserver-bind-port 7443 --apiserver-advertise-address 127.0.0.2 --patches /p")
-			w.expect(w.noted("join.yaml"), api, "certificateKey: KEY", "advertiseAddress: 127.0.0.2 bindPort: 7443", "directory: /p")
+			w.join(
+				"USUAL --control-plane --certificate-key KEY --apiserver-bind-port 7443 --apiserver-advertise-address 127.0.0.2 --patches /p",
+			)
+			w.expect(
+				w.noted("join.yaml"),
+				api,
+				"certificateKey: KEY",
+				"advertiseAddress: 127.0.0.2 bindPort: 7443",
+				"directory: /p",
+			)
 		})
 	}
 }
@@ -134,7 +159,11 @@ func TestCertificateKeyGoesIntoAFile(t *testing.T) {
 func TestDiscoveryFile(t *testing.T) {
 	w := newWorld(t)
 	w.write("/cluster.conf", kubeconfigOf(elsewhere, w.ca))
-	w.expect(w.join("ADDRESS --discovery-file file:///cluster.conf --tls-bootstrap-token TOKEN"), "It keeps ADDRESS", "advertised address "+elsewhere)
+	w.expect(
+		w.join("ADDRESS --discovery-file file:///cluster.conf --tls-bootstrap-token TOKEN"),
+		"It keeps ADDRESS",
+		"advertised address "+elsewhere,
+	)
 }
 
 func TestFailureOfKubeadm(t *testing.T) {
@@ -164,7 +193,13 @@ func TestDryRunOutlastsABusyServer(t *testing.T) {
 	}
 	w.write("/join.yaml", joinConfig+"dryRun: true\n")
 	before := w.files()
-	w.expect(w.join("--config join.yaml"), "trying again", "typed address ADDRESS", "advertised address "+elsewhere, "kubeadm join --config FOLDER/join.yaml")
+	w.expect(
+		w.join("--config join.yaml"),
+		"trying again",
+		"typed address ADDRESS",
+		"advertised address "+elsewhere,
+		"kubeadm join --config FOLDER/join.yaml",
+	)
 	if w.files() != before {
 		t.Error("a dry run wrote")
 	}
@@ -190,7 +225,11 @@ func TestKubeProxyWithoutAManifest(t *testing.T) {
 func TestKubeProxyNeedsTheServerNameToo(t *testing.T) {
 	w := newWorld(t)
 	w.serving, w.maps["kube-proxy"]["kubeconfig.conf"] = issue(w.ca, "kubernetes"), kubeconfigOf(w.address)
-	w.expect(w.join("USUAL --dry-run --tls-server-name kubernetes"), "checks a name that the certificate lacks", `tls-server-name: "kubernetes"`)
+	w.expect(
+		w.join("USUAL --dry-run --tls-server-name kubernetes"),
+		"checks a name that the certificate lacks",
+		`tls-server-name: "kubernetes"`,
+	)
 }
 
 func TestServersTextStaysText(t *testing.T) {
@@ -203,14 +242,24 @@ func TestServersTextStaysText(t *testing.T) {
 		manifest, _, _ = strings.Cut(manifest, "\nEOF\n")
 		documents := strings.SplitAfter(manifest, "\n---\n")
 		var got corev1.ConfigMap
-		if err := yaml.UnmarshalStrict([]byte(documents[0]), &got); err != nil || len(documents) != 4 || got.Data["config.conf"] != text {
+		if err := yaml.UnmarshalStrict(
+			[]byte(documents[0]),
+			&got,
+		); err != nil || len(documents) != 4 ||
+			got.Data["config.conf"] != text {
 			t.Errorf("%q came back as %q (%v) from:\n%s", text, got.Data["config.conf"], err, manifest)
 		}
 	}
 }
 
 func TestControlPlanePlan(t *testing.T) {
-	r := must(parseRequest(strings.Fields("127.0.0.1:2 --discovery-file f --node-name far --control-plane -v 2 --ignore-preflight-errors=Swap --skip-phases control-plane-prepare/certs")))
+	r := must(
+		parseRequest(
+			strings.Fields(
+				"127.0.0.1:2 --discovery-file f --node-name far --control-plane -v 2 --ignore-preflight-errors=Swap --skip-phases control-plane-prepare/certs",
+			),
+		),
+	)
 	p := (&joiner{request: r, settings: settings{Endpoint: elsewhere}}).planIn("d")
 	var got []string
 	for _, args := range append(p.early, p.last) {

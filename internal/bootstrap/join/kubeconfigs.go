@@ -42,7 +42,8 @@ func (j *joiner) route(path string, isToHave func(inet.Address) bool) (inet.Addr
 		return inet.Address{}, fmt.Errorf("%s has no current cluster", path)
 	}
 	had, want := inet.ParseAddress(cluster.Server, inet.HTTPSPort), j.cluster
-	if !isToHave(had) || cluster.Server == want.Server && cluster.TLSServerName == want.TLSServerName && cluster.ProxyURL == want.ProxyURL {
+	if !isToHave(had) ||
+		cluster.Server == want.Server && cluster.TLSServerName == want.TLSServerName && cluster.ProxyURL == want.ProxyURL {
 		return had, nil
 	}
 	cluster.Server = want.Server
@@ -76,7 +77,10 @@ func (j *joiner) watchKubeletConf() (stop func()) {
 		if err != nil || seen != nil && now.ModTime().Equal(seen.ModTime()) && now.Size() == seen.Size() {
 			return
 		}
-		if _, err := j.route(kubeletConf, j.address.Is); err == nil { // otherwise it is half written, or confirmKubelet reports it
+		if _, err := j.route(
+			kubeletConf,
+			j.address.Is,
+		); err == nil { // otherwise it is half written, or confirmKubelet reports it
 			seen = now
 		}
 	}
@@ -112,7 +116,11 @@ func (j *joiner) confirmKubelet() (inet.Address, error) {
 	case err != nil:
 		return address, fmt.Errorf("kubeadm has finished, but the kubelet may not keep %s: %w", j.address, err)
 	case !address.Is(j.address) && !j.controlPlane:
-		return address, fmt.Errorf("kubeadm has finished, but the kubelet uses %s, from the %s of an earlier join; run kubeadm reset, and join again", address, kubeletConf)
+		return address, fmt.Errorf(
+			"kubeadm has finished, but the kubelet uses %s, from the %s of an earlier join; run kubeadm reset, and join again",
+			address,
+			kubeletConf,
+		)
 	}
 	return address, nil
 }

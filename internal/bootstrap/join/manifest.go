@@ -28,7 +28,12 @@ func (j *joiner) manifest(image string) string {
 func scalar(text string) string {
 	const newLine = "\n    "
 	lines := strings.TrimRight(text, "\n")
-	if flat := strings.ReplaceAll(lines, "\n", ""); report.Plain(flat) != flat || strings.TrimSpace(lines) != lines || strings.ContainsAny(flat, "\ufffe\uffff") ||
+	if flat := strings.ReplaceAll(
+		lines,
+		"\n",
+		"",
+	); report.Plain(flat) != flat || strings.TrimSpace(lines) != lines ||
+		strings.ContainsAny(flat, "\ufffe\uffff") ||
 		strings.Contains(lines, " \n") { // reports trim their lines
 		return strconv.QuoteToASCII(text)
 	}

@@ -36,7 +36,15 @@ func (j *joiner) planIn(folder string) plan {
 		if phase == "preflight" {
 			taken = append(taken, handedOn.only("ignore-preflight-errors")...)
 		}
-		p.early = append(p.early, slices.Concat([]string{"join", "phase"}, strings.Split(phase, "/"), []string{"--config", p.configFile}, taken.words()))
+		p.early = append(
+			p.early,
+			slices.Concat(
+				[]string{"join", "phase"},
+				strings.Split(phase, "/"),
+				[]string{"--config", p.configFile},
+				taken.words(),
+			),
+		)
 	}
 	p.last = []string{"join", "--config", p.configFile}
 	if len(phases) > 0 {
@@ -54,8 +62,12 @@ func (j *joiner) earlyPhases() []string {
 		return slices.Contains(j.skipPhases, phase) || slices.Contains(j.skipPhases, path.Dir(phase))
 	}
 	endpoint := inet.ParseAddress(j.settings.Endpoint, inet.KubeadmPort)
-	if !j.controlPlane || endpoint.IsZero() || (endpoint.Is(j.address) && j.serverName == "") || isSkipped(prepare+"/kubeconfig") {
+	if !j.controlPlane || endpoint.IsZero() || (endpoint.Is(j.address) && j.serverName == "") ||
+		isSkipped(prepare+"/kubeconfig") {
 		return nil
 	}
-	return slices.DeleteFunc([]string{"preflight", prepare + "/download-certs", prepare + "/certs", prepare + "/kubeconfig"}, isSkipped)
+	return slices.DeleteFunc(
+		[]string{"preflight", prepare + "/download-certs", prepare + "/certs", prepare + "/kubeconfig"},
+		isSkipped,
+	)
 }

@@ -82,13 +82,17 @@ func (j *joiner) proxyReport() check.Remedy {
 	p, name := j.proxy, j.ownProxy()
 	switch {
 	case p.shared == nil:
-		return check.Do(fmt.Sprintf("kube-proxy: unknown. Its ConfigMap is missing or may not be read, as in a cluster without it. "+
-			"Whatever serves Services on this node needs %s too.", j.address))
+		return check.Do(
+			fmt.Sprintf("kube-proxy: unknown. Its ConfigMap is missing or may not be read, as in a cluster without it. "+
+				"Whatever serves Services on this node needs %s too.", j.address),
+		)
 	case p.suits:
 		return check.Do(fmt.Sprintf("kube-proxy: nothing to do. It uses %s too.", j.address))
 	}
-	upgrade := check.Do("kubeadm upgrade rewrites the DaemonSet kube-proxy, which then runs on these nodes again beside the copy, and it never upgrades the copy. " +
-		"After each upgrade, repeat the patch and give " + name + " the new image. This command with --dry-run prints what is left to do.")
+	upgrade := check.Do(
+		"kubeadm upgrade rewrites the DaemonSet kube-proxy, which then runs on these nodes again beside the copy, and it never upgrades the copy. " +
+			"After each upgrade, repeat the patch and give " + name + " the new image. This command with --dry-run prints what is left to do.",
+	)
 	steps := j.proxySteps()
 	if len(steps) == 0 {
 		return check.Do(fmt.Sprintf("kube-proxy: applied. The DaemonSet %s gives this node %s.", name, j.address)).Then(upgrade)
@@ -97,8 +101,10 @@ func (j *joiner) proxyReport() check.Remedy {
 	if p.shared.Server.Is(j.address) {
 		fault = "checks a name that the certificate lacks"
 	}
-	pending := check.Do(fmt.Sprintf("kube-proxy: pending. All nodes share its kubeconfig, which %s, and a joining node may not change that. "+
-		"Unless that works from here, Services do not work on this node until an admin has done the following.", fault))
+	pending := check.Do(
+		fmt.Sprintf("kube-proxy: pending. All nodes share its kubeconfig, which %s, and a joining node may not change that. "+
+			"Unless that works from here, Services do not work on this node until an admin has done the following.", fault),
+	)
 	for i := range steps {
 		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
 	}
@@ -112,19 +118,42 @@ func (j *joiner) proxySteps() (steps check.Remedy) {
 	}
 	switch image := j.proxyImage(); {
 	case p.own == nil && (image == "" || p.config == ""):
-		steps.Add(check.Do(fmt.Sprintf("Copy kube-proxy's ConfigMap and DaemonSet as %s, with the server %s, for nodes with the label %s=%[1]s. "+
-			"No manifest is printed, since the cluster does not tell kube-proxy's image or its config.conf.", name, j.cluster.Server, proxyLabel)))
+		steps.Add(
+			check.Do(
+				fmt.Sprintf(
+					"Copy kube-proxy's ConfigMap and DaemonSet as %s, with the server %s, for nodes with the label %s=%[1]s. "+
+						"No manifest is printed, since the cluster does not tell kube-proxy's image or its config.conf.",
+					name,
+					j.cluster.Server,
+					proxyLabel,
+				),
+			),
+		)
 	case p.own == nil:
-		steps.Add(check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:", shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF")))
+		steps.Add(
+			check.Do(
+				"Give nodes that use "+j.address.String()+" a kube-proxy of their own:",
+				shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF"),
+			),
+		)
 	case image != "" && imageOf(p.own) != image:
 		steps.Add(check.Do("Give the copy the cluster's image:", kubectl("set", "image", "daemonset/"+name, "kube-proxy="+image)))
 	}
 	if !isExcluding(p.stock) {
-		steps.Add(check.Do("Keep the shared kube-proxy off such nodes. This restarts it on the others one by one, and replaces any required node affinity that it has:",
-			kubectl("patch", "daemonset", stockProxy, "-p", exclusion)))
+		steps.Add(
+			check.Do(
+				"Keep the shared kube-proxy off such nodes. This restarts it on the others one by one, and replaces any required node affinity that it has:",
+				kubectl("patch", "daemonset", stockProxy, "-p", exclusion),
+			),
+		)
 	}
 	if !p.isLabelled {
-		steps.Add(check.Do("Mark this node, once it has joined:", shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")))
+		steps.Add(
+			check.Do(
+				"Mark this node, once it has joined:",
+				shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite"),
+			),
+		)
 	}
 	return steps
 }
@@ -157,12 +186,16 @@ func isExcluding(set *appsv1.DaemonSet) bool {
 		return false
 	}
 	affinity := set.Spec.Template.Spec.Affinity
-	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+	if affinity == nil || affinity.NodeAffinity == nil ||
+		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return false
 	}
-	return !slices.ContainsFunc(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return !slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
-			return e.Key == proxyLabel && e.Operator == corev1.NodeSelectorOpDoesNotExist
-		})
-	})
+	return !slices.ContainsFunc(
+		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
+		func(term corev1.NodeSelectorTerm) bool {
+			return !slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
+				return e.Key == proxyLabel && e.Operator == corev1.NodeSelectorOpDoesNotExist
+			})
+		},
+	)
 }

@@ -17,7 +17,11 @@ func (j *joiner) print(steps check.Remedy) error {
 }
 
 func (j *joiner) warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(j.Err, "kubeseam:", report.Plain(j.hidden.mask(fmt.Sprintf(format, args...)))) // there is nowhere else to say it
+	_, _ = fmt.Fprintln(
+		j.Err,
+		"kubeseam:",
+		report.Plain(j.hidden.mask(fmt.Sprintf(format, args...))),
+	) // there is nowhere else to say it
 }
 
 func (j *joiner) discoveryReport() check.Remedy {
@@ -63,7 +67,9 @@ func (j *joiner) planReport() check.Remedy {
 	for i := range steps {
 		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
 	}
-	return append(check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."), steps...)
+	return append(
+		check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."),
+		steps...)
 }
 
 func (j *joiner) kubeletReport(address inet.Address) check.Remedy {
@@ -72,7 +78,11 @@ func (j *joiner) kubeletReport(address inet.Address) check.Remedy {
 	case address.IsZero():
 		return check.Do("kubelet: not joined. The skipped phases left no " + kubeletConf + ".")
 	case !address.Is(j.address):
-		text = fmt.Sprintf("kubelet: joined as %s. As on any control-plane node, it uses its own API server, %s", j.nodeName, address)
+		text = fmt.Sprintf(
+			"kubelet: joined as %s. As on any control-plane node, it uses its own API server, %s",
+			j.nodeName,
+			address,
+		)
 	case j.serverName != "":
 		text += ", and checks the certificate for " + j.serverName
 	}
@@ -89,7 +99,10 @@ func (j *joiner) outlook() check.Remedy {
 		return steps
 	}
 	return steps.Do(strings.Join([]string{
-		fmt.Sprintf("Warning: pods still reach the kubernetes Service at the advertised address of each API server, and not at %s.", j.address),
+		fmt.Sprintf(
+			"Warning: pods still reach the kubernetes Service at the advertised address of each API server, and not at %s.",
+			j.address,
+		),
 		"If this node has no route there, pods that call the API fail, often the network plugin among them. Only a route or a DNAT rule mends that. To list those addresses:",
 	}, " "), shell.Format("kubectl -n default get endpointslice kubernetes"))
 }

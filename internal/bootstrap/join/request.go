@@ -60,9 +60,17 @@ func parseRequest(words []string) (*request, error) {
 		return nil, fmt.Errorf("one address is taken, and %d words are not flags", len(operands))
 	}
 	r := &request{
-		flags: all, serverName: all.last("tls-server-name"), discoveryFile: all.last("discovery-file"), pins: all.list("discovery-token-ca-cert-hash"),
-		discoveryToken: cmp.Or(all.last("discovery-token"), all.last("token")), certificateKey: all.last("certificate-key"),
-		bootstrapToken: cmp.Or(all.last("tls-bootstrap-token"), all.last("token")), controlPlane: all.last("control-plane") == "true",
+		flags:          all,
+		serverName:     all.last("tls-server-name"),
+		discoveryFile:  all.last("discovery-file"),
+		pins:           all.list("discovery-token-ca-cert-hash"),
+		discoveryToken: cmp.Or(all.last("discovery-token"), all.last("token")),
+		certificateKey: all.last("certificate-key"),
+		bootstrapToken: cmp.Or(
+			all.last("tls-bootstrap-token"),
+			all.last("token"),
+		),
+		controlPlane: all.last("control-plane") == "true",
 	}
 	if len(operands) == 1 {
 		if r.address, err = parseAddress(operands[0]); err != nil {
@@ -100,7 +108,9 @@ func (r *request) applyOverrides() (err error) {
 		r.bootstrapToken = cmp.Or(r.bootstrapToken, r.discoveryToken)
 	}
 	host, _ := os.Hostname() // without one, validation asks for --node-name
-	r.nodeName = strings.ToLower(strings.TrimSpace(cmp.Or(r.config.hostnameOverride(), r.flags.last("node-name"), r.nodeName, host)))
+	r.nodeName = strings.ToLower(
+		strings.TrimSpace(cmp.Or(r.config.hostnameOverride(), r.flags.last("node-name"), r.nodeName, host)),
+	)
 	if r.certificateKey != "" && !r.controlPlane {
 		r.warnings = append(r.warnings, "--certificate-key is not used without --control-plane")
 	}
@@ -123,7 +133,10 @@ func (r *request) validateDiscovery() error {
 			return errors.New("a token must be 6 lower-case letters or digits, a dot, and 16 more")
 		}
 	}
-	if _, err := netip.ParseAddr(r.serverName); err != nil && r.serverName != "" && len(validation.IsDNS1123Subdomain(strings.ToLower(r.serverName))) > 0 {
+	if _, err := netip.ParseAddr(
+		r.serverName,
+	); err != nil && r.serverName != "" &&
+		len(validation.IsDNS1123Subdomain(strings.ToLower(r.serverName))) > 0 {
 		return errors.New("--tls-server-name must be a host name or an IP address, without a port")
 	}
 	switch {

@@ -51,7 +51,12 @@ func must[T any](value T, err error) T {
 // issue signs a certificate, with itself if there is no CA.
 func issue(ca *tls.Certificate, names ...string) *tls.Certificate {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IsCA: ca == nil, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		SerialNumber:          big.NewInt(1),
+		NotAfter:              time.Now().Add(time.Hour),
+		IsCA:                  ca == nil,
+		BasicConstraintsValid: true,
+	}
 	template.Subject.CommonName = rand.Text()
 	for _, name := range names {
 		if ip := net.ParseIP(name); ip != nil {
@@ -72,7 +77,11 @@ func kubeconfigOf(address string, authorities ...*tls.Certificate) string {
 	for _, ca := range authorities {
 		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Leaf.Raw})...)
 	}
-	return fmt.Sprintf("apiVersion: v1\nkind: Config\nclusters: [{name: '', cluster: {server: 'https://%s', certificate-authority-data: %q}}]\n", address, base64.StdEncoding.EncodeToString(bundle))
+	return fmt.Sprintf(
+		"apiVersion: v1\nkind: Config\nclusters: [{name: '', cluster: {server: 'https://%s', certificate-authority-data: %q}}]\n",
+		address,
+		base64.StdEncoding.EncodeToString(bundle),
+	)
 }
 
 // A world is an API server on loopback, and a root with a stand-in for kubeadm.
@@ -106,10 +115,20 @@ done
 func newWorld(t *testing.T) *world {
 	testenv.Isolate(t)
 	w := &world{t: t, ca: issue(nil), root: t.TempDir(), notes: t.TempDir()}
-	w.serving, w.pin = issue(w.ca, "127.0.0.1", "kubernetes"), fmt.Sprintf("sha256:%x", sha256.Sum256(w.ca.Leaf.RawSubjectPublicKeyInfo))
+	w.serving, w.pin = issue(
+		w.ca,
+		"127.0.0.1",
+		"kubernetes",
+	), fmt.Sprintf(
+		"sha256:%x",
+		sha256.Sum256(w.ca.Leaf.RawSubjectPublicKeyInfo),
+	)
 	w.maps = map[string]map[string]string{
 		"kubeadm-config": {"ClusterConfiguration": "{kubernetesVersion: v1.34.3+a, imageRepository: example.com/k8s}"},
-		"kube-proxy":     {"kubeconfig.conf": kubeconfigOf(elsewhere), "config.conf": "kind: KubeProxyConfiguration\nmode: nftables"},
+		"kube-proxy": {
+			"kubeconfig.conf": kubeconfigOf(elsewhere),
+			"config.conf":     "kind: KubeProxyConfiguration\nmode: nftables",
+		},
 	}
 	w.publish(kubeconfigOf(elsewhere, w.ca))
 	server := httptest.NewUnstartedServer(w)
@@ -133,7 +152,10 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) publish(kubeconfig string) {
-	w.maps["cluster-info"] = map[string]string{"kubeconfig": kubeconfig, "jws-kubeconfig-abcdef": must(jws.ComputeDetachedSignature(kubeconfig, "abcdef", secret))}
+	w.maps["cluster-info"] = map[string]string{
+		"kubeconfig":            kubeconfig,
+		"jws-kubeconfig-abcdef": must(jws.ComputeDetachedSignature(kubeconfig, "abcdef", secret)),
+	}
 }
 
 func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
@@ -169,7 +191,11 @@ func (w *world) expand(text string) string {
 func (w *world) run(line string) (said string, err error) {
 	w.t.Helper()
 	var out, complaints bytes.Buffer
-	err = Run(w.t.Context(), strings.Fields(w.expand("--rootfs "+w.root+" --node-name far "+line)), Output{Out: &out, Err: &complaints})
+	err = Run(
+		w.t.Context(),
+		strings.Fields(w.expand("--rootfs "+w.root+" --node-name far "+line)),
+		Output{Out: &out, Err: &complaints},
+	)
 	said = out.String() + complaints.String()
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		said += refusal.Message + "\n" + refusal.Remedy.String()

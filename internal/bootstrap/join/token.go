@@ -42,14 +42,19 @@ func (j *joiner) discoverByToken(ctx context.Context) (*clientcmdapi.Cluster, er
 	}
 	cluster := &clientcmdapi.Cluster{Server: j.address.URL(), TLSServerName: j.serverName}
 	for _, only := range published.Clusters {
-		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, inet.ParseAddress(only.Server, inet.HTTPSPort)
+		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, inet.ParseAddress(
+			only.Server,
+			inet.HTTPSPort,
+		)
 	}
 	// Whoever has the token can sign a bundle with a CA of their own beside the pinned one, so only that one vouches for the rest.
 	pinned, err := j.pinnedOf(config.Certificates(cluster.CertificateAuthorityData))
 	if err != nil {
 		return nil, err
 	}
-	verified, err := newClient(&rest.Config{Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{CAData: pinned, ServerName: j.serverName}})
+	verified, err := newClient(
+		&rest.Config{Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{CAData: pinned, ServerName: j.serverName}},
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -58,14 +63,19 @@ func (j *joiner) discoverByToken(ctx context.Context) (*clientcmdapi.Cluster, er
 		return nil, j.explainCertificate(err, pinned)
 	}
 	if again.Data[tokenapi.KubeConfigKey] != signed {
-		return nil, fmt.Errorf("cluster-info at %s was another once the certificate was checked, so something else answered first, or it has just been changed", j.address)
+		return nil, fmt.Errorf(
+			"cluster-info at %s was another once the certificate was checked, so something else answered first, or it has just been changed",
+			j.address,
+		)
 	}
 	return cluster, nil
 }
 
 // fetchSigned makes the one request that checks no certificate. It sends no credential, and trusts only what the token has signed.
 func (j *joiner) fetchSigned(ctx context.Context) (string, error) {
-	unverified, err := newClient(&rest.Config{Host: j.address.URL(), TLSClientConfig: rest.TLSClientConfig{Insecure: true, ServerName: j.serverName}})
+	unverified, err := newClient(
+		&rest.Config{Host: j.address.URL(), TLSClientConfig: rest.TLSClientConfig{Insecure: true, ServerName: j.serverName}},
+	)
 	if err != nil {
 		return "", err
 	}
@@ -80,7 +90,11 @@ func (j *joiner) fetchSigned(ctx context.Context) (string, error) {
 		if firstSeen.IsZero() {
 			firstSeen = time.Now()
 		}
-		unsigned := fmt.Errorf("cluster-info at %s has no signature for the token %s, which has expired, is of another cluster, or is too new", j.address, id)
+		unsigned := fmt.Errorf(
+			"cluster-info at %s has no signature for the token %s, which has expired, is of another cluster, or is too new",
+			j.address,
+			id,
+		)
 		if j.timeout == 0 && time.Since(firstSeen) > signingTime {
 			return unsigned
 		}
@@ -92,7 +106,11 @@ func (j *joiner) fetchSigned(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case !jws.DetachedTokenIsValid(info.Data[tokenapi.JWSSignatureKeyPrefix+id], kubeconfig, id, secret):
-		return "", fmt.Errorf("the signature of cluster-info at %s does not fit the token %s: the token's secret is wrong, or the answer was altered", j.address, id)
+		return "", fmt.Errorf(
+			"the signature of cluster-info at %s does not fit the token %s: the token's secret is wrong, or the answer was altered",
+			j.address,
+			id,
+		)
 	default:
 		return kubeconfig, nil
 	}
@@ -106,7 +124,13 @@ func (j *joiner) getClusterInfo(ctx context.Context, c *client, into *corev1.Con
 	case errors.Is(err, errUnauthorized):
 		return fmt.Errorf("%s takes no anonymous request, which token discovery needs; use --discovery-file", j.address)
 	case errors.Is(err, errForbidden), errors.Is(err, errNotFound):
-		return transient{fmt.Errorf("%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do", j.address, err)}
+		return transient{
+			fmt.Errorf(
+				"%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do",
+				j.address,
+				err,
+			),
+		}
 	}
 	return markTransient(fmt.Errorf("get cluster-info from %s: %w", j.address, err))
 }
@@ -115,13 +139,19 @@ func (j *joiner) getClusterInfo(ctx context.Context, c *client, into *corev1.Con
 func (j *joiner) pinnedOf(authorities []*x509.Certificate) (pinned []byte, err error) {
 	for _, ca := range authorities {
 		sum := sha256.Sum256(ca.RawSubjectPublicKeyInfo)
-		if slices.ContainsFunc(j.pins, func(pin string) bool { return strings.EqualFold(pin, "sha256:"+hex.EncodeToString(sum[:])) }) {
+		if slices.ContainsFunc(
+			j.pins,
+			func(pin string) bool { return strings.EqualFold(pin, "sha256:"+hex.EncodeToString(sum[:])) },
+		) {
 			pinned = append(pinned, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Raw})...)
 		}
 	}
 	if pinned == nil {
-		return nil, fmt.Errorf("no CA in cluster-info at %s matches the pin: the pin is wrong, or this is not the cluster that was meant. "+
-			"On a control-plane node, kubeadm token create --print-join-command prints the pin", j.address)
+		return nil, fmt.Errorf(
+			"no CA in cluster-info at %s matches the pin: the pin is wrong, or this is not the cluster that was meant. "+
+				"On a control-plane node, kubeadm token create --print-join-command prints the pin",
+			j.address,
+		)
 	}
 	return pinned, nil
 }

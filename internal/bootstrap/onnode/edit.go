@@ -45,7 +45,8 @@ func (n *Node) readDocument(name string) (map[string]any, error) {
 	}
 	var document map[string]any
 	// The parser's own words would quote the file.
-	if yaml.Unmarshal(text, &document, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }) != nil || document == nil {
+	if yaml.Unmarshal(text, &document, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }) != nil ||
+		document == nil {
 		return nil, fmt.Errorf("%s is not an object of JSON or YAML", n.machine.onDisk(name))
 	}
 	return document, nil

@@ -27,7 +27,13 @@ const (
 
 var known = []image{
 	{images.AL2023, nodeadm, setUpWithNodeadm, nil, nil},
-	{images.AL2, bootstrap.Script, setUpWithScript, correctFiles, []step{run(systemctl, "daemon-reload"), run(systemctl, "restart", "kubelet")}},
+	{
+		images.AL2,
+		bootstrap.Script,
+		setUpWithScript,
+		correctFiles,
+		[]step{run(systemctl, "daemon-reload"), run(systemctl, "restart", "kubelet")},
+	},
 	{images.Ubuntu, bootstrap.Script, setUpWithScript, correctSnap, []step{run(snap, "restart", kubeletSnap)}},
 	{images.Windows, windowsScript, setUpWindows, correctWindows, []step{run(powerShell(restartServices)...)}},
 }
@@ -48,10 +54,17 @@ func identify(m *localMachine) (image, fact.Origin, error) {
 			continue
 		}
 		if !m.has(i.bootstrapper) {
-			return i, fact.Origin{}, fmt.Errorf("this image has no known bootstrapper: it is %s without %s; use an image that was made for EKS", system, m.inside(i.bootstrapper))
+			return i, fact.Origin{}, fmt.Errorf(
+				"this image has no known bootstrapper: it is %s without %s; use an image that was made for EKS",
+				system,
+				m.inside(i.bootstrapper),
+			)
 		}
 		return i, fact.Origin{Source: m.onDisk(from)}, nil
 	}
-	return image{}, fact.Origin{}, fmt.Errorf("this image has no known bootstrapper: it is %s, and node bootstrap runs on the EKS images of "+
-		"Amazon Linux 2 and 2023, Ubuntu and Windows; for Bottlerocket use node user-data", system)
+	return image{}, fact.Origin{}, fmt.Errorf(
+		"this image has no known bootstrapper: it is %s, and node bootstrap runs on the EKS images of "+
+			"Amazon Linux 2 and 2023, Ubuntu and Windows; for Bottlerocket use node user-data",
+		system,
+	)
 }

@@ -81,7 +81,10 @@ func (m *localMachine) write(name, text string) error {
 	} else if strings.HasPrefix(name, unitFolder) {
 		mode = 0o644 // systemd warns of a unit that not all may read
 	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil { //nolint:gosec // They are folders of the system, such as a unit's.
+	if err := os.MkdirAll(
+		filepath.Dir(target),
+		0o755,
+	); err != nil { //nolint:gosec // They are folders of the system, such as a unit's.
 		return err
 	}
 	return safefile.Write(target, []byte(text), mode)
@@ -108,5 +111,8 @@ func (m *localMachine) command(ctx context.Context, words ...string) *exec.Cmd {
 	if m.isFolder {
 		words = append([]string{"chroot", m.Root}, words...)
 	}
-	return exec.CommandContext(ctx, words[0], words[1:]...) //nolint:gosec // The programs are the image's own, and no shell reads the words.
+	return exec.CommandContext(
+		ctx,
+		words[0],
+		words[1:]...) //nolint:gosec // The programs are the image's own, and no shell reads the words.
 }

@@ -32,8 +32,11 @@ func (n *Node) nodeConfigs() []*machine.Bootstrap {
 	configs := nodeConfigsIn(n.self.UserData)
 	entries, _ := os.ReadDir(n.machine.onDisk(nodeadmFolder)) // few images have the folder
 	for _, entry := range entries {
-		if name := nodeadmFolder + entry.Name(); name != ownNodeConfig && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
-			configs = append(configs, nodeConfigsIn(userdata.File(n.machine.read(name), fact.Origin{Source: n.machine.onDisk(name), Line: 1}))...)
+		if name := nodeadmFolder + entry.Name(); name != ownNodeConfig &&
+			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
+			configs = append(
+				configs,
+				nodeConfigsIn(userdata.File(n.machine.read(name), fact.Origin{Source: n.machine.onDisk(name), Line: 1}))...)
 		}
 	}
 	return configs
@@ -45,8 +48,10 @@ func (n *Node) nodeadmSources() (options []string, _ error) {
 	unit := n.machine.read(unitFolder + "nodeadm-run.service")
 	switch merges := strings.Contains(unit, path.Clean(nodeadmFolder)); {
 	case !merges && len(n.nodeConfigs()) > 0:
-		return nil, errors.New("this image's nodeadm reads a single NodeConfig, so the one that the node has (" + n.nodeConfigs()[0].From.Source +
-			") would be lost; use a newer image, or launch the node with what node user-data prints")
+		return nil, errors.New(
+			"this image's nodeadm reads a single NodeConfig, so the one that the node has (" + n.nodeConfigs()[0].From.Source +
+				") would be lost; use a newer image, or launch the node with what node user-data prints",
+		)
 	case !merges:
 		options = []string{"--config-source", "file://" + ownNodeConfig}
 	case n.self.UserData.Format == machine.NoUserData:
@@ -73,10 +78,15 @@ func setUpWithNodeadm(n *Node) ([]step, error) {
 	}
 	command := append([]string{nodeadm, "init"}, sources...)
 	dropIn := func(unit, skipped string) step {
-		return step{file: unitFolder + unit + ".service.d/90-kubeseam.conf", text: "[Service]\nExecStart=\nExecStart=" + strings.Join(command, " ") + " --skip " + skipped + "\n"}
+		return step{
+			file: unitFolder + unit + ".service.d/90-kubeseam.conf",
+			text: "[Service]\nExecStart=\nExecStart=" + strings.Join(command, " ") + " --skip " + skipped + "\n",
+		}
 	}
-	steps := slices.DeleteFunc([]step{{file: ownNodeConfig, text: string(config)}, dropIn("nodeadm-config", "run"), dropIn("nodeadm-run", "config")},
-		func(s step) bool { return n.machine.read(s.file) == s.text })
+	steps := slices.DeleteFunc(
+		[]step{{file: ownNodeConfig, text: string(config)}, dropIn("nodeadm-config", "run"), dropIn("nodeadm-run", "config")},
+		func(s step) bool { return n.machine.read(s.file) == s.text },
+	)
 	if len(steps) == 0 && n.isSetUp() && n.verify() == nil {
 		return nil, nil
 	}

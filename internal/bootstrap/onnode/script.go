@@ -44,7 +44,14 @@ func correctFiles(n *Node) (steps []step, _ error) {
 		if !n.isDNS(use.Value) && !slices.ContainsFunc(steps, func(s step) bool { return s.file == name }) {
 			text := n.machine.read(name)
 			if corrected := replaceFlag(text, "cluster-dns", n.cluster.DNS.String()); corrected != text {
-				steps = append(steps, step{file: name, text: corrected, why: differs("kubelet --cluster-dns", use.Value, use.From, n.cluster.DNS.String()).Error()})
+				steps = append(
+					steps,
+					step{
+						file: name,
+						text: corrected,
+						why:  differs("kubelet --cluster-dns", use.Value, use.From, n.cluster.DNS.String()).Error(),
+					},
+				)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ import (
 
 // A state is what the node's files say, read as check --node reads them.
 type state struct {
-	reads []*snapshot.Read
+	reads snapshot.Reads
 	files *machine.Machine
 	// services holds the command lines of Windows services by name.
 	services map[string]string
@@ -57,7 +57,7 @@ func (n *Node) observe(ctx context.Context) (err error) {
 }
 
 // Snapshot returns the node's files beside what AWS said, and the reads that it is made of.
-func (n *Node) Snapshot() (snapshot.Change, []*snapshot.Read) {
+func (n *Node) Snapshot() (snapshot.Change, snapshot.Reads) {
 	asked := &snapshot.Read{Source: "AWS", Live: true, Format: "AWS", Status: snapshot.StatusRead}
 	asked.Add(aws.EKSClusters, n.eks)
 	if n.instance != nil {

@@ -44,7 +44,9 @@ func judgeNewCluster(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict {
 		if entry, ok := snapshot.WholeIn[*aws.AccessEntry](r.After); ok && slices.Contains(admins, entry.ID) {
 			hasCreator = true
 			admins = xslices.Remove(admins, entry.ID)
-			fault.Evidence = fact.EvidenceList{fact.Shows("the only admin", entry.ID, r.From).About(aws.AccessEntries.Ref(entry.ID))}
+			fault.Evidence = fact.EvidenceList{
+				fact.Shows("the only admin", entry.ID, r.From).About(aws.AccessEntries.Ref(entry.ID)),
+			}
 		}
 	}
 	switch {
@@ -70,7 +72,10 @@ func blameChange(s *snapshot.Snapshot, fault *check.Fault) {
 	admins, _ := signin.Admins(s.Before)
 	for _, arn := range admins {
 		fault.IfIntroduced = check.Error
-		fault.Evidence.Add(fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).About(aws.AccessEntries.Ref(arn)))
+		fault.Evidence.Add(
+			fact.Shows("admin until this change", arn, signin.IsAdmin(s.Before, signin.Parse(arn)).From()).
+				About(aws.AccessEntries.Ref(arn)),
+		)
 	}
 }
 
@@ -82,11 +87,20 @@ func judgeCreatorEntry(s *snapshot.Snapshot) check.Verdict {
 			return check.Skip()
 		}
 		return check.Fail(check.Fault{
-			Cause: "creator " + old.ID, Subjects: subject.List(r.Subject()), Severity: check.Error,
-			Summary:  "This plan takes admin access from " + signin.Parse(old.ID).Name + ", and gives it to whoever made the plan.",
-			Evidence: fact.EvidenceList{fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)), fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID))},
-			Why:      "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
-			Remedy:   check.Do("Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + "."),
+			Cause:    "creator " + old.ID,
+			Subjects: subject.List(r.Subject()),
+			Severity: check.Error,
+			Summary: "This plan takes admin access from " + signin.Parse(
+				old.ID,
+			).Name + ", and gives it to whoever made the plan.",
+			Evidence: fact.EvidenceList{
+				fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)),
+				fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID)),
+			},
+			Why: "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
+			Remedy: check.Do(
+				"Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + ".",
+			),
 		})
 	})
 }

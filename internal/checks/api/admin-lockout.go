@@ -40,11 +40,13 @@ func checkAdmins(p *check.Pass) check.Verdict {
 	if eks, ok := aws.EKS(s); ok && eks.IsNew() {
 		return judgeNewCluster(s, eks).About(eks.Birth.Subject)
 	}
-	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(s)).About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
+	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(s)).
+		About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
 	nodes := kube.Nodes.All(s)
 	for _, caller := range aws.Callers.Seen(s) {
-		if !nodes.IsKnown() || !nodes.From().Live || (s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Is(true)) {
+		if !nodes.IsKnown() || !nodes.From().Live ||
+			(s.Before != nil && signin.IsAdmin(s.Before, signin.Parse(caller.ARN)).Is(true)) {
 			verdict.Add(judgeCaller(s, caller).About(callerSubject(s, caller)))
 		}
 	}
@@ -65,10 +67,11 @@ func judgeAdmins(s *snapshot.Snapshot) check.Verdict {
 func noAdminFault(s *snapshot.Snapshot) check.Fault {
 	mode := signin.Mode(s)
 	fault := check.Fault{
-		Cause: "no admin", Evidence: fact.EvidenceList{fact.Shows("authentication mode", string(mode.Or("")), mode.From())},
-		Summary: "No IAM principal has admin access.",
-		Why:     "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
-		Remedy:  grantAdmin(s, "With ADMIN_ARN set to a role that will last", shell.Format(`"$ADMIN_ARN"`), nil),
+		Cause:    "no admin",
+		Evidence: fact.EvidenceList{fact.Shows("authentication mode", string(mode.Or("")), mode.From())},
+		Summary:  "No IAM principal has admin access.",
+		Why:      "Neither an access policy, nor system:masters, nor a binding to cluster-admin reaches any principal that is mapped.",
+		Remedy:   grantAdmin(s, "With ADMIN_ARN set to a role that will last", shell.Format(`"$ADMIN_ARN"`), nil),
 	}
 	if mode.Is(aws.ConfigMapMode) {
 		fault.Summary = "Only the principal that created the cluster has admin access, and no API shows which that is."
@@ -113,14 +116,23 @@ func judgeCaller(s *snapshot.Snapshot, caller *aws.Caller) check.Verdict {
 	case m.Flaw == signin.NoFlaw || m.Flaw == signin.LinesDisagree:
 		return check.OK()
 	case signin.Mode(s).Is(aws.ConfigMapMode):
-		return check.Unknown(fact.NeedKubectl("to know whether the caller, whom aws-auth does not map, created the cluster", "auth", "can-i", "*", "*"))
+		return check.Unknown(
+			fact.NeedKubectl(
+				"to know whether the caller, whom aws-auth does not map, created the cluster",
+				"auth",
+				"can-i",
+				"*",
+				"*",
+			),
+		)
 	}
 	return check.Fail(check.Fault{
-		Cause: "caller " + name, IfIntroduced: check.Error,
-		Summary:  "The cluster does not know " + name + ", so kubectl and Terraform get Unauthorized with it.",
-		Evidence: append(fact.EvidenceList{fact.Shows("caller", arn, from).About(aws.AccessEntries.Ref(arn))}, m.Steps...),
-		Why:      "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",
-		Remedy:   grantAdmin(s, "If it should be an admin", arnOf(s, principal), m.Entry),
+		Cause:        "caller " + name,
+		IfIntroduced: check.Error,
+		Summary:      "The cluster does not know " + name + ", so kubectl and Terraform get Unauthorized with it.",
+		Evidence:     append(fact.EvidenceList{fact.Shows("caller", arn, from).About(aws.AccessEntries.Ref(arn))}, m.Steps...),
+		Why:          "IAM permissions give no access to Kubernetes. A cluster starts with its creator alone, so one that is made again from elsewhere locks out those who ran the last.",
+		Remedy:       grantAdmin(s, "If it should be an admin", arnOf(s, principal), m.Entry),
 	})
 }
 
@@ -129,7 +141,10 @@ func arnOf(s *snapshot.Snapshot, principal signin.Principal) shell.Command {
 	if principal.Kind != "role" || principal.Path != "" {
 		return shell.New(principal.ARN())
 	}
-	return shell.Format(`"$(%s)"`, s.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"))
+	return shell.Format(
+		`"$(%s)"`,
+		s.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"),
+	)
 }
 
 // grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
@@ -144,8 +159,26 @@ func grantAdmin(s *snapshot.Snapshot, condition string, principal shell.Command,
 	if stale != nil {
 		commands = append(commands, s.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
 	}
-	policy := "arn:" + cmp.Or(signin.Parse(eks.ARN).Partition, "aws") + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
-	return steps.Do(condition+", give it an entry and the policy:", append(commands,
+	policy := "arn:" + cmp.Or(
+		signin.Parse(eks.ARN).Partition,
+		"aws",
+	) + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+	return steps.Do(condition+", give it an entry and the policy:", append(
+		commands,
 		shell.Format("%s --principal-arn %s", s.AWS("eks", "create-access-entry", "--cluster-name", eks.ID), principal),
-		shell.Format("%s --principal-arn %s", s.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope", "type=cluster"), principal))...)
+		shell.Format(
+			"%s --principal-arn %s",
+			s.AWS(
+				"eks",
+				"associate-access-policy",
+				"--cluster-name",
+				eks.ID,
+				"--policy-arn",
+				policy,
+				"--access-scope",
+				"type=cluster",
+			),
+			principal,
+		),
+	)...)
 }

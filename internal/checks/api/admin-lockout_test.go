@@ -10,23 +10,34 @@ import (
 
 const adminRole = "arn:aws:iam::" + Account + ":role/admin"
 
-var pipelineCalls = File("aws/caller.json", Object{"UserId": "AROA1:run", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/pipeline/run"})
+var pipelineCalls = File(
+	"aws/caller.json",
+	Object{"UserId": "AROA1:run", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/pipeline/run"},
+)
 
 func adminIn(group string) func(*Cluster) {
 	return AWSAuth(`- {rolearn: "` + adminRole + `", username: admin, groups: ["` + group + `"]}`)
 }
 
 func binds(group string) func(*Cluster) {
-	return File("k8s/rbac.yaml", "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBindingList\nitems:\n- metadata: {name: admins, resourceVersion: \"1\"}\n"+
-		"  roleRef: {kind: ClusterRole, name: cluster-admin}\n  subjects: [{kind: Group, name: "+group+"}]\n")
+	return File(
+		"k8s/rbac.yaml",
+		"apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBindingList\nitems:\n- metadata: {name: admins, resourceVersion: \"1\"}\n"+
+			"  roleRef: {kind: ClusterRole, name: cluster-admin}\n  subjects: [{kind: Group, name: "+group+"}]\n",
+	)
 }
 
 func adminByPolicy(c *Cluster) {
 	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole, adminRole}}
-	c.Extra["aws/admin.json"] = Object{"accessEntry": Object{"clusterName": c.Name, "principalArn": adminRole, "type": "STANDARD"}}
-	c.Extra["aws/policies.json"] = Object{"clusterName": c.Name, "principalArn": adminRole, "associatedAccessPolicies": []Object{{
-		"policyArn": "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy", "accessScope": Object{"type": "cluster"},
-	}}}
+	c.Extra["aws/admin.json"] = Object{
+		"accessEntry": Object{"clusterName": c.Name, "principalArn": adminRole, "type": "STANDARD"},
+	}
+	c.Extra["aws/policies.json"] = Object{"clusterName": c.Name, "principalArn": adminRole, "associatedAccessPolicies": []Object{
+		{
+			"policyArn":   "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
+			"accessScope": Object{"type": "cluster"},
+		},
+	}}
 }
 
 func init() { scenarios[adminLockout] = slices.Concat(lockoutScenarios, lockoutByPlanScenarios) }
@@ -39,10 +50,17 @@ var lockoutScenarios = []scenario{
 		Says:  []string{"created the cluster"},
 	},
 	{
-		Name:  "a node's role is nobody's",
-		Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), binds("ops"), AWSAuth("- {rolearn: \""+NodeRole+"\", username: \"system:node:{{EC2PrivateDNSName}}\", groups: [\"system:masters\"]}")),
-		Want:  check.Failed,
-		Says:  []string{"created the cluster"},
+		Name: "a node's role is nobody's",
+		Build: With(
+			OnManagedEKS,
+			AuthMode("CONFIG_MAP"),
+			binds("ops"),
+			AWSAuth(
+				"- {rolearn: \""+NodeRole+"\", username: \"system:node:{{EC2PrivateDNSName}}\", groups: [\"system:masters\"]}",
+			),
+		),
+		Want: check.Failed,
+		Says: []string{"created the cluster"},
 	},
 	{Name: "no entry is an admin's", Build: With(OnManagedEKS), Want: check.Failed, Says: []string{"No IAM principal"}},
 	{
@@ -69,8 +87,13 @@ func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
 		input := Read(t, With(OnManagedEKS, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
 		return check.Run(only, input.Clusters[0], ""), check.ViewOf(only, input.Clusters[0].After, input.Reads, "")
 	}
-	adminCalls := File("aws/caller.json", Object{"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me"})
-	pipelineIsAdmin := AWSAuth(`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`)
+	adminCalls := File(
+		"aws/caller.json",
+		Object{"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me"},
+	)
+	pipelineIsAdmin := AWSAuth(
+		`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`,
+	)
 	earlier, _ := run(adminIn("system:masters"), pipelineCalls)
 	for name, test := range map[string]struct {
 		changes  []func(*Cluster)
@@ -89,7 +112,12 @@ func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
 }
 
 func entryInState(name string) Object {
-	return Object{"id": "prod:" + name, "cluster_name": "prod", "principal_arn": "arn:aws:iam::" + Account + ":role/" + name, "type": "STANDARD"}
+	return Object{
+		"id":            "prod:" + name,
+		"cluster_name":  "prod",
+		"principal_arn": "arn:aws:iam::" + Account + ":role/" + name,
+		"type":          "STANDARD",
+	}
 }
 
 func modeInState(mode string) Object {
@@ -107,17 +135,32 @@ var lockoutByPlanScenarios = []scenario{
 	},
 	{
 		Name: "a plan hands the creator's entry on",
-		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: ["system:masters"]}`), Plans(Change{
-			Address: `module.eks.aws_eks_access_entry.this["cluster_creator"]`, Actions: "delete,create", Before: entryInState("admin"), After: entryInState("laptop"),
-		})),
+		Build: With(
+			OnManagedEKS,
+			adminByPolicy,
+			AuthMode("API_AND_CONFIG_MAP"),
+			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: ["system:masters"]}`),
+			Plans(Change{
+				Address: `module.eks.aws_eks_access_entry.this["cluster_creator"]`,
+				Actions: "delete,create",
+				Before:  entryInState("admin"),
+				After:   entryInState("laptop"),
+			}),
+		),
 		Want: check.Failed,
 		Says: []string{`"error"`, "takes admin access from admin", "role/laptop"},
 	},
 	{
-		Name:  "a plan turns aws-auth off",
-		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`), toAPIMode),
-		Want:  check.Failed,
-		Says:  []string{`"error"`, "locks out admin2"},
+		Name: "a plan turns aws-auth off",
+		Build: With(
+			OnManagedEKS,
+			adminByPolicy,
+			AuthMode("API_AND_CONFIG_MAP"),
+			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`),
+			toAPIMode,
+		),
+		Want: check.Failed,
+		Says: []string{`"error"`, "locks out admin2"},
 	},
 	{
 		Name:  "a plan turns aws-auth off, and everyone has an entry",

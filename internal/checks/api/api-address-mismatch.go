@@ -30,9 +30,14 @@ var addressMismatch = &check.Check{
 	Needs:      snapshot.Inputs{apiaddress.Needs, kube.DaemonSets},
 	Hops:       hop.APIAddress,
 	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
-	Lines:      check.Explains(`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`, `unable to fetch the kubeadm-config ConfigMap`, `dial tcp \S+:6443: (?:i/o timeout|connect: )`, `error execution phase (?:preflight|kubelet-start)`),
-	Applies:    controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
-	Run:        checkAddresses,
+	Lines: check.Explains(
+		`error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: dial tcp 10.0.1.10:6443: i/o timeout`,
+		`unable to fetch the kubeadm-config ConfigMap`,
+		`dial tcp \S+:6443: (?:i/o timeout|connect: )`,
+		`error execution phase (?:preflight|kubelet-start)`,
+	),
+	Applies: controllers.MayBeSelfManaged, // EKS has one endpoint, which kubeconfig-stale compares
+	Run:     checkAddresses,
 }
 
 func checkAddresses(p *check.Pass) (verdict check.Verdict) {
@@ -40,7 +45,9 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	var uses []apiaddress.Use
 	for _, u := range xslices.Filter(apiaddress.Uses(s), isForNodes) {
 		if mayBeOwnServer(u) {
-			verdict.Add(check.Unknown(kube.Nodes.Need("the Node of a kubelet that may be using its own API server")).About(u.Subject))
+			verdict.Add(
+				check.Unknown(kube.Nodes.Need("the Node of a kubelet that may be using its own API server")).About(u.Subject),
+			)
 		} else {
 			uses = append(uses, u)
 		}
@@ -61,7 +68,7 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	}
 	// Only the Nodes tell whose an address is, unless there is just one API server.
 	if len(apiaddress.Advertised(s)) != 1 {
-		verdict.Add(check.Unknown(kube.Nodes.All(s).Gap()))
+		verdict.Add(check.Unknown(kube.Nodes.Incomplete(s)))
 	}
 	meant, copies := meantOf(s, uses), byAddress(uses)
 	for _, u := range uses {
@@ -117,13 +124,22 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 	if _, err := netip.ParseAddr(u.Address.Host); err == nil {
 		return !u.Host.Files.Settings.Has(machine.OwnAddress)
 	}
-	return slices.ContainsFunc(u.Host.Files.Titles, func(title string) bool { return hosts.Label(title) == hosts.Label(u.Address.Host) })
+	return slices.ContainsFunc(
+		u.Host.Files.Titles,
+		func(title string) bool { return hosts.Label(title) == hosts.Label(u.Address.Host) },
+	)
 }
 
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
 func loggedUses(s *snapshot.Snapshot) (uses []apiaddress.Use, verdict check.Verdict) {
 	for _, join := range machine.Joins.Seen(s) {
-		published := apiaddress.Use{Holder: apiaddress.ClusterInfo, Subject: subject.File.Of(join.Key()), Place: "address that the join took from cluster-info", Address: join.Published, From: join.From}
+		published := apiaddress.Use{
+			Holder:  apiaddress.ClusterInfo,
+			Subject: subject.File.Of(join.Key()),
+			Place:   "address that the join took from cluster-info",
+			Address: join.Published,
+			From:    join.From,
+		}
 		current, isRead := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
 		isRead = isRead && current.Kubeconfig != nil
 		switch {
@@ -140,7 +156,8 @@ func loggedUses(s *snapshot.Snapshot) (uses []apiaddress.Use, verdict check.Verd
 
 func isOneOfSeveral(s *snapshot.Snapshot, address inet.Address) bool {
 	advertised := apiaddress.Advertised(s)
-	return max(apiaddress.ControlPlaneCount(s), len(advertised)) > 1 && (apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
+	return max(apiaddress.ControlPlaneCount(s), len(advertised)) > 1 &&
+		(apiaddress.Owner(s, address) != nil || slices.Contains(advertised, address.Host))
 }
 
 // unreachable returns what shows that an address does not answer.
@@ -158,47 +175,74 @@ func unreachable(s *snapshot.Snapshot, address inet.Address) (fact.Evidence, boo
 
 func addressFault(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Fault {
 	fault := check.Fault{
-		Cause: u.Address.String(), Subjects: subject.List(u.Subject), Examples: fact.EvidenceList{u.Evidence()}, Evidence: fact.EvidenceList{meant.Evidence()},
-		Summary: fmt.Sprintf("Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.", u.Address, meant.Address),
+		Cause:    u.Address.String(),
+		Subjects: subject.List(u.Subject),
+		Examples: fact.EvidenceList{u.Evidence()},
+		Evidence: fact.EvidenceList{meant.Evidence()},
+		Summary: fmt.Sprintf(
+			"Nodes use %s in place of %s, and lose the cluster wherever or whenever that address does not answer.",
+			u.Address,
+			meant.Address,
+		),
 		Why: "kubeadm join uses the address that it is given only for discovery. From then on it uses the one in cluster-info, and writes that for the kubelet. " +
 			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
 	}
 	if isOneOfSeveral(s, u.Address) {
-		fault.Summary = fmt.Sprintf("Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.", u.Address)
+		fault.Summary = fmt.Sprintf(
+			"Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.",
+			u.Address,
+		)
 	}
 	if u.Holder == apiaddress.Typed {
-		fault.Summary = fmt.Sprintf("A join is given %s, while the cluster's address is %s. The node will not keep the one that it is given.", u.Address, meant.Address)
+		fault.Summary = fmt.Sprintf(
+			"A join is given %s, while the cluster's address is %s. The node will not keep the one that it is given.",
+			u.Address,
+			meant.Address,
+		)
 	}
 	if failure, ok := unreachable(s, u.Address); ok {
 		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)
 		fault.Evidence.Add(failure)
 	}
 	if meant.Address.Is(u.Address) || isOneOfSeveral(s, meant.Address) {
-		fault.Remedy = check.Do("Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
-			"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.")
+		fault.Remedy = check.Do(
+			"Choose one address that every node can reach and that leads to every API server, such as a load balancer's name. " +
+				"Add it to their certificates, set it as controlPlaneEndpoint, and put it into cluster-info, kube-proxy's ConfigMap and each worker's kubelet.conf.",
+		)
 		return fault
 	}
 	if meant.Address.IsLocalhost() {
-		fault.Remedy = check.Do("A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address))
+		fault.Remedy = check.Do(
+			"A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address),
+		)
 		return fault
 	}
 	fault.Remedy = check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)).
 		Then(repoint(s, u, meant))
 	if meant.Holder == apiaddress.Typed {
-		fault.Remedy.Add(check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)))
+		fault.Remedy.Add(
+			check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)),
+		)
 	}
 	return fault
 }
 
 func keepAddress(address inet.Address) string {
-	return "Run kubeseam node join " + shell.Quote(address.String()) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
+	return "Run kubeseam node join " + shell.Quote(
+		address.String(),
+	) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
 func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
 	to := meant.Address
 	script := "s|server: https://.*|server: " + to.URL() + "|"
 	rewrite := func(text, key string, more ...edit.Edit) check.Remedy {
-		server := edit.Edit{Kind: edit.Server, Target: kube.ConfigMaps.Ref(key), Old: edit.To(u.Address.URL()), New: edit.To(to.URL())}
+		server := edit.Edit{
+			Kind:   edit.Server,
+			Target: kube.ConfigMaps.Ref(key),
+			Old:    edit.To(u.Address.URL()),
+			New:    edit.To(to.URL()),
+		}
 		return check.Edit(s, text, append([]edit.Edit{server}, more...)...).
 			ManualIf(!apiaddress.IsProven(s, to), "--probe has not verified the certificate at "+to.String()).
 			ManualIf(meant.Subject != kube.ConfigMaps.Ref(kube.KubeadmMap), to.String()+" is not the cluster's controlPlaneEndpoint")
@@ -213,8 +257,13 @@ func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
 		return rewrite("Put it into kube-proxy's kubeconfig, and restart kube-proxy:", kube.ProxyMap, edit.RollOut(kube.ProxyMap))
 	case u.Holder == apiaddress.Kubelet:
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
-		return check.Do("On each of these workers, put it into the kubelet's kubeconfig:",
-			shell.Format("%s && sudo systemctl restart kubelet", shell.New("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))))
+		return check.Do(
+			"On each of these workers, put it into the kubelet's kubeconfig:",
+			shell.Format(
+				"%s && sudo systemctl restart kubelet",
+				shell.New("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf")),
+			),
+		)
 	}
 	if u.Host != nil {
 		return check.Do("On each of these nodes, put it into the kubeconfig that the evidence names, and restart what uses it.")

@@ -35,10 +35,15 @@ var addressScenarios = []scenario{
 		SaysNot: []string{"kubectl"},
 	},
 	{
-		Name:  "one worker has another address",
-		Build: With(OnKubeadm, Publishes(balancer), workersUse(balancer), OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", ""))),
-		Want:  check.Failed,
-		Says:  []string{`"subjects":["node/worker-a"]`, `"severity":"warning"`},
+		Name: "one worker has another address",
+		Build: With(
+			OnKubeadm,
+			Publishes(balancer),
+			workersUse(balancer),
+			OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", "")),
+		),
+		Want: check.Failed,
+		Says: []string{`"subjects":["node/worker-a"]`, `"severity":"warning"`},
 	},
 	{
 		Name: "two workers disagree, and nothing else tells",
@@ -48,10 +53,14 @@ var addressScenarios = []scenario{
 		Says: []string{`"subjects":["node/worker-a","node/worker-b"]`},
 	},
 	{
-		Name:  "one control-plane node of two",
-		Build: With(OnKubeadm, Publishes("control-plane:6443"), func(c *Cluster) { c.AddNode("second", "b").Labels["node-role.kubernetes.io/control-plane"] = "" }),
-		Want:  check.Failed,
-		Says:  []string{"one control-plane node"},
+		Name: "one control-plane node of two",
+		Build: With(
+			OnKubeadm,
+			Publishes("control-plane:6443"),
+			func(c *Cluster) { c.AddNode("second", "b").Labels["node-role.kubernetes.io/control-plane"] = "" },
+		),
+		Want: check.Failed,
+		Says: []string{"one control-plane node"},
 	},
 	{
 		Name:  "one control plane and one address",
@@ -60,9 +69,19 @@ var addressScenarios = []scenario{
 	},
 	{Name: "a proxy on localhost", Build: With(OnKubeadm, Publishes(balancer), workersUse("127.0.0.1:6443")), Want: check.Passed},
 	{
-		Name:  "a control plane uses its own server",
-		Build: With(OnKubeadm, Publishes(balancer), workersUse(balancer), File("control-plane/"+kubeletConf, Kubeconfig("control-plane:6443", ""))),
-		Want:  check.Passed,
+		Name: "a control plane uses its own server",
+		Build: With(
+			OnKubeadm,
+			Publishes(balancer),
+			workersUse(balancer),
+			File("control-plane/"+kubeletConf, Kubeconfig("control-plane:6443", "")),
+		),
+		Want: check.Passed,
 	},
-	{Name: "no worker's files", Build: With(OnKubeadm, Publishes(balancer)), Want: check.Undecided, Says: []string{"kubelet.conf"}},
+	{
+		Name:  "no worker's files",
+		Build: With(OnKubeadm, Publishes(balancer)),
+		Want:  check.Undecided,
+		Says:  []string{"kubelet.conf"},
+	},
 }

@@ -28,8 +28,12 @@ var certNameMissing = &check.Check{
 	Needs:      apiaddress.Needs,
 	Hops:       hop.APIAddress,
 	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
-	Lines:      check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`, `certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
-	Run:        checkCertificates,
+	Lines: check.Explains(
+		`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`,
+		`certificate is (?:not )?valid for`,
+		`doesn't contain any IP SANs`,
+	),
+	Run: checkCertificates,
 }
 
 func checkCertificates(p *check.Pass) (verdict check.Verdict) {
@@ -48,7 +52,12 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		if join.Uncovered == "" {
 			continue
 		}
-		u := apiaddress.Use{Subject: subject.File.Of(join.Key()), Place: "name that the log shows refused", Address: inet.Address{Host: join.Uncovered, Port: join.Typed.Port}, From: join.From}
+		u := apiaddress.Use{
+			Subject: subject.File.Of(join.Key()),
+			Place:   "name that the log shows refused",
+			Address: inet.Address{Host: join.Uncovered, Port: join.Typed.Port},
+			From:    join.From,
+		}
 		if certificates := apiaddress.Answering(s, u); len(certificates) > 0 {
 			verdict.Add(judgeName(s, u, certificates))
 			continue
@@ -79,7 +88,8 @@ func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.C
 func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact.Origin) check.Fault {
 	name := u.CheckedName()
 	fault := check.Fault{
-		Cause: strings.ToLower(name), Subjects: subject.List(u.Subject),
+		Cause:    strings.ToLower(name),
+		Subjects: subject.List(u.Subject),
 		Summary:  fmt.Sprintf("Clients that look for %s refuse the API server: its certificate does not have that name.", name),
 		Examples: fact.EvidenceList{fact.Shows(u.Place, u.Address.Host, u.From)},
 		Evidence: fact.EvidenceList{fact.Shows("names in the certificate", strings.Join(names, ", "), from)},
@@ -92,13 +102,19 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 	}
 	switch _, isKops := iac.Kops(s); {
 	case controllers.IsEKS(s).Is(true):
-		fault.Remedy = check.Do("The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.")
+		fault.Remedy = check.Do(
+			"The certificate of EKS cannot be changed. Set tls-server-name in the kubeconfig to the host of the cluster's endpoint.",
+		)
 	case isKops:
 		fault.Remedy = check.Do("Add " + name + " to the API's additional names in the kops spec, and roll the control plane.")
 	default:
 		fault.Remedy = AddNameWithKubeadm(name)
 		if u.Holder == apiaddress.Typed || isRefusedInLog(s, name) {
-			fault.Remedy.Add(check.Do("If only a joining node needs the name, leave the certificate alone, and run kubeseam node join with the flags of kubeadm join and --tls-server-name kubernetes."))
+			fault.Remedy.Add(
+				check.Do(
+					"If only a joining node needs the name, leave the certificate alone, and run kubeseam node join with the flags of kubeadm join and --tls-server-name kubernetes.",
+				),
+			)
 		}
 	}
 	return fault
@@ -108,6 +124,7 @@ func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact
 func AddNameWithKubeadm(name string) check.Remedy {
 	return check.Do("Add "+name+" to apiServer.certSANs in the ClusterConfiguration, and save that as kubeadm.yaml.").
 		Do("On each control-plane node in turn, issue the certificate again. The API server picks it up by itself:",
-			shell.Format("sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml")).
+			shell.Format("sudo mv /etc/kubernetes/pki/apiserver.crt /etc/kubernetes/pki/apiserver.key /root/ && sudo kubeadm init phase certs apiserver --config kubeadm.yaml"),
+		).
 		Do("Keep the name for nodes to come:", shell.Format("sudo kubeadm init phase upload-config kubeadm --config kubeadm.yaml"))
 }

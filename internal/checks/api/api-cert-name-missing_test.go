@@ -32,10 +32,14 @@ var certificateScenarios = []scenario{
 		Says:  []string{"a.b.example.com"},
 	},
 	{
-		Name:  "a wrong tls-server-name",
-		Build: With(OnKubeadm, serves("api.example.com"), OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: other"))),
-		Want:  check.Failed,
-		Says:  []string{"Set tls-server-name"},
+		Name: "a wrong tls-server-name",
+		Build: With(
+			OnKubeadm,
+			serves("api.example.com"),
+			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: other")),
+		),
+		Want: check.Failed,
+		Says: []string{"Set tls-server-name"},
 	},
 	{Name: "a wildcard", Build: With(OnKubeadm, Publishes(balancer), serves("*.example.com")), Want: check.Passed},
 	{

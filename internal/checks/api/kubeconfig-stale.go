@@ -43,7 +43,7 @@ func eksKubeconfigs(p *check.Pass) check.Subjects[apiaddress.Use] {
 		All: xslices.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
 			return u.Kubeconfig != nil && (u.Kubeconfig.Server.EKSRegion() != "" || u.Kubeconfig.Cluster != "")
 		}),
-		Refs: func(u apiaddress.Use) []subject.Ref { return subject.List(u.Subject) },
+		Refs: func(u apiaddress.Use) subject.Refs { return subject.List(u.Subject) },
 	}
 }
 
@@ -107,16 +107,25 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence fact.EvidenceList
 	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
 		gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host)
 		if gap == nil {
-			evidence.Add(fact.Shows("server in the kubeconfig", k.Server.Host, u.From), fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
+			evidence.Add(
+				fact.Shows("server in the kubeconfig", k.Server.Host, u.From),
+				fact.Shows("endpoint of the cluster", endpoint.Host, eks.From),
+			)
 		}
 	}
 	isCurrent := func(sum string) bool { return strings.Contains(eks.CA.Fingerprints, sum) }
 	switch {
 	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
-		gap = cmp.Or(gap, machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"))
+		gap = cmp.Or(
+			gap,
+			machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"),
+		)
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
-		evidence.Add(fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From), fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
+		evidence.Add(
+			fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From),
+			fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From),
+		)
 	}
 	return evidence, gap
 }

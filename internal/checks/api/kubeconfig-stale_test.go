@@ -10,10 +10,13 @@ const oldEndpoint = "https://OLD1.gr7.us-east-1.eks.amazonaws.com"
 func client(account, server, ca, execVersion string) func(*Cluster) {
 	name := "arn:aws:eks:us-east-1:" + account + ":cluster/prod"
 	return File("kubeconfig.json", Object{
-		"apiVersion": "v1", "kind": "Config",
-		"clusters": []Object{{"name": name, "cluster": Object{"server": server, "certificate-authority-data": EncodedCA(ca)}}},
-		"contexts": []Object{{"name": "prod", "context": Object{"cluster": name, "user": "me"}}},
-		"users":    []Object{{"name": "me", "user": Object{"exec": Object{"apiVersion": "client.authentication.k8s.io/" + execVersion}}}},
+		"apiVersion": "v1",
+		"kind":       "Config",
+		"clusters":   []Object{{"name": name, "cluster": Object{"server": server, "certificate-authority-data": EncodedCA(ca)}}},
+		"contexts":   []Object{{"name": "prod", "context": Object{"cluster": name, "user": "me"}}},
+		"users": []Object{
+			{"name": "me", "user": Object{"exec": Object{"apiVersion": "client.authentication.k8s.io/" + execVersion}}},
+		},
 	})
 }
 
@@ -26,15 +29,28 @@ var kubeconfigScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"update-kubeconfig", "OLD1"},
 	},
-	{Name: "only the CA is old", Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "old", "v1beta1")), Want: check.Failed, Says: []string{"SHA-256"}},
+	{
+		Name:  "only the CA is old",
+		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "old", "v1beta1")),
+		Want:  check.Failed,
+		Says:  []string{"SHA-256"},
+	},
 	{
 		Name:  "a removed exec version",
 		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "prod", "v1alpha1")),
 		Want:  check.Failed,
 		Says:  []string{"invalid apiVersion"},
 	},
-	{Name: "a current one", Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "prod", "v1beta1")), Want: check.Passed},
-	{Name: "a tunnel", Build: With(OnManagedEKS, adminByPolicy, client(Account, "https://localhost:8443", "prod", "v1beta1")), Want: check.Passed},
+	{
+		Name:  "a current one",
+		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "prod", "v1beta1")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "a tunnel",
+		Build: With(OnManagedEKS, adminByPolicy, client(Account, "https://localhost:8443", "prod", "v1beta1")),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "a namesake in another account",
 		Build: With(OnManagedEKS, adminByPolicy, client("444455556666", oldEndpoint, "old", "v1beta1")),

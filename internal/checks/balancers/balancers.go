@@ -27,7 +27,7 @@ func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	}
 	return check.Subjects[*lbowner.Request]{
 		All:  xslices.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
-		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
+		Refs: func(r *lbowner.Request) subject.Refs { return r.Subjects },
 		Rest: rest,
 	}
 }

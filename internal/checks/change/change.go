@@ -35,6 +35,6 @@ func plannedResources(p *check.Pass) (list check.Subjects[*terraform.Managed]) {
 	for _, plan := range plans(p.Snapshot) {
 		list.All = append(list.All, plan.Resources...)
 	}
-	list.Refs = func(r *terraform.Managed) []subject.Ref { return subject.List(r.Subject()) }
+	list.Refs = func(r *terraform.Managed) subject.Refs { return subject.List(r.Subject()) }
 	return list
 }

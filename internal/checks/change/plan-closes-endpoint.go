@@ -22,14 +22,20 @@ var closesEndpoint = &check.Check{
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{fleets.Needs, aws.NATGateways},
 	JudgesPlan: true,
-	Lines:      check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout", `Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`),
-	Run:        check.Each(plannedResources, judgeEndpoint),
+	Lines: check.Explains(
+		"Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout",
+		`Kubernetes cluster unreachable`,
+		`eks\.amazonaws\.com.*i/o timeout`,
+	),
+	Run: check.Each(plannedResources, judgeEndpoint),
 }
 
 var publicAccess = check.Setting{
 	Advice:     "set vpc_config.endpoint_public_access = true.",
 	InModule:   "set {endpoint_public_access} = true.",
-	NewDefault: "The cause is a new default: since version 19 the public endpoint is off unless that is set.", Since: 19, Input: "endpoint_public_access",
+	NewDefault: "The cause is a new default: since version 19 the public endpoint is off unless that is set.",
+	Since:      19,
+	Input:      "endpoint_public_access",
 }
 
 func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
@@ -49,12 +55,21 @@ func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 	case before.PublicAccess != nil && !*before.PublicAccess:
 		return check.OK()
 	case before.PublicAccess == nil || after.PublicAccess == nil || (*after.PublicAccess && (!wasKnown || !isKnown)):
-		return check.Unknown(fact.Need("the public endpoint's settings in "+r.Address+", which are known only after apply", "apply what they depend on first, and plan again"))
+		return check.Unknown(
+			fact.Need(
+				"the public endpoint's settings in "+r.Address+", which are known only after apply",
+				"apply what they depend on first, and plan again",
+			),
+		)
 	case !*after.PublicAccess:
 		fault.Summary = "After this plan the API server answers only inside the VPC. kubectl, pipelines and Terraform's own Kubernetes and Helm providers time out from anywhere else, in the middle of the apply."
-		fault.Evidence = fact.EvidenceList{fact.Shows("endpoint_public_access today", "true", before.From), fact.Shows("endpoint_public_access in the plan", "false", after.From)}
+		fault.Evidence = fact.EvidenceList{
+			fact.Shows("endpoint_public_access today", "true", before.From),
+			fact.Shows("endpoint_public_access in the plan", "false", after.From),
+		}
 		fault.Why = "The endpoint's name then resolves to private addresses."
-		fault.Remedy = check.Do(publicAccess.For(r)).Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")
+		fault.Remedy = check.Do(publicAccess.For(r)).
+			Do("If it is meant, first make sure that all who need the API reach the VPC, and that the cluster's security group admits them on 443.")
 	case len(lost) == 0:
 		return check.OK()
 	default:
@@ -66,7 +81,14 @@ func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 			fact.Shows("public_access_cidrs in the plan", strings.Join(after.PublicRanges, ", "), after.From),
 		}
 		fault.Why = "The new ranges do not hold all of " + lost[0].String() + "."
-		fault.Remedy = check.Do(check.Setting{Advice: "keep vpc_config.public_access_cidrs" + keep, InModule: "keep {endpoint_public_access_cidrs}" + keep}.For(r))
+		fault.Remedy = check.Do(
+			check.Setting{
+				Advice:   "keep vpc_config.public_access_cidrs" + keep,
+				InModule: "keep {endpoint_public_access_cidrs}" + keep,
+			}.For(
+				r,
+			),
+		)
 		if after.PrivateAccess == nil || !*after.PrivateAccess {
 			nodesGap = blameNodes(s, r, &fault, planned)
 		}
@@ -78,7 +100,8 @@ func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 // It returns the gap if it cannot tell whether they are left out.
 func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, admitted []netip.Prefix) *fact.Gap {
 	fault.Remedy.Add(check.Do(check.Setting{
-		Advice: "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.", InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
+		Advice:   "set vpc_config.endpoint_private_access = true, so that the nodes do not depend on the list.",
+		InModule: "set {endpoint_private_access} = true, so that the nodes do not depend on the list.",
 	}.For(r)))
 	nodes := fleets.OfNodes(s)
 	gap := fact.FirstGap(nodes.Gap, aws.Instances.Unlisted(s))
@@ -90,7 +113,10 @@ func blameNodes(s *snapshot.Snapshot, r *terraform.Managed, fault *check.Fault, 
 			for _, address := range way.Addresses {
 				if !covers(admitted, netip.PrefixFrom(address, address.BitLen())) {
 					fault.Severity, fault.Summary = check.Error, "After this plan the nodes lose the API server: it has only the public endpoint, and the new ranges leave them out."
-					fault.Evidence.Add(fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).About(fleet.Subnet.Subject()))
+					fault.Evidence.Add(
+						fact.Shows("address of the nodes in "+fleet.Subnet.ID, address.String(), found.From()).
+							About(fleet.Subnet.Subject()),
+					)
 					return nil
 				}
 			}
@@ -125,5 +151,6 @@ func covers(ranges []netip.Prefix, wanted netip.Prefix) bool {
 	upper := wanted.Addr().AsSlice()
 	upper[wanted.Bits()/8] |= 0x80 >> (wanted.Bits() % 8)
 	start, _ := netip.AddrFromSlice(upper)
-	return covers(ranges, netip.PrefixFrom(wanted.Addr(), wanted.Bits()+1)) && covers(ranges, netip.PrefixFrom(start, wanted.Bits()+1))
+	return covers(ranges, netip.PrefixFrom(wanted.Addr(), wanted.Bits()+1)) &&
+		covers(ranges, netip.PrefixFrom(start, wanted.Bits()+1))
 }

@@ -20,10 +20,18 @@ var (
 	closed = Object{"endpoint_public_access": false}
 
 	endpointScenarios = []testcheck.Scenario{
-		{Name: "turned off", Build: wired(endpoint(nil, closed)), Want: check.Failed, Says: []string{`"warning"`, "vpc_config.endpoint_public_access = true"}},
 		{
-			Name: "by the default of module 19", Build: wired(UpgradesModule), Want: check.Failed, Also: []*check.Check{duplicatesRule},
-			Says: []string{"cluster_endpoint_public_access = true", "new default"},
+			Name:  "turned off",
+			Build: wired(endpoint(nil, closed)),
+			Want:  check.Failed,
+			Says:  []string{`"warning"`, "vpc_config.endpoint_public_access = true"},
+		},
+		{
+			Name:  "by the default of module 19",
+			Build: wired(UpgradesModule),
+			Want:  check.Failed,
+			Also:  []*check.Check{duplicatesRule},
+			Says:  []string{"cluster_endpoint_public_access = true", "new default"},
 		},
 		{
 			Name: "on purpose in module 21",
@@ -31,9 +39,16 @@ var (
 				Calls:   map[string]Call{"module.k8s": EKSModule(21, closed)},
 				Changes: []Change{Updates("module.k8s.aws_eks_cluster.this[0]", ClusterInState(nil), ClusterInState(closed))},
 			}.AddTo),
-			Want: check.Failed, Says: []string{"In module.k8s", "set endpoint_public_access = true"}, SaysNot: []string{"new default"},
+			Want:    check.Failed,
+			Says:    []string{"In module.k8s", "set endpoint_public_access = true"},
+			SaysNot: []string{"new default"},
 		},
-		{Name: "narrowed", Build: wired(endpoint(nil, ranges(true, "198.51.100.0/24"))), Want: check.Failed, Says: []string{`"warning"`, "198.51.100.0/24"}},
+		{
+			Name:  "narrowed",
+			Build: wired(endpoint(nil, ranges(true, "198.51.100.0/24"))),
+			Want:  check.Failed,
+			Says:  []string{`"warning"`, "198.51.100.0/24"},
+		},
 		{
 			Name: "narrowed past the nodes", Build: wired(endpoint(ranges(false, "0.0.0.0/0"), ranges(false, "198.51.100.0/24"))),
 			Want: check.Failed, Says: []string{`"error"`, NATAddress},
@@ -43,7 +58,15 @@ var (
 			Want: check.Failed, Says: []string{`"warning"`},
 		},
 		{Name: "closed already", Build: wired(endpoint(closed, closed)), Want: check.Passed},
-		{Name: "split into halves", Build: wired(endpoint(ranges(true, "198.51.100.0/24"), ranges(true, "198.51.100.0/25", "198.51.100.128/25"))), Want: check.Passed},
-		{Name: "ranges after apply", Build: wired(endpoint(nil, Object{"public_access_cidrs": Ref{"aws_eip.vpn.public_ip"}})), Want: check.Undecided},
+		{
+			Name:  "split into halves",
+			Build: wired(endpoint(ranges(true, "198.51.100.0/24"), ranges(true, "198.51.100.0/25", "198.51.100.128/25"))),
+			Want:  check.Passed,
+		},
+		{
+			Name:  "ranges after apply",
+			Build: wired(endpoint(nil, Object{"public_access_cidrs": Ref{"aws_eip.vpn.public_ip"}})),
+			Want:  check.Undecided,
+		},
 	}
 )

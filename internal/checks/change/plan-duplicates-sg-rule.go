@@ -20,8 +20,12 @@ var duplicatesRule = &check.Check{
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.SecurityGroups},
 	JudgesPlan: true,
-	Lines:      check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`, `duplicate Security Group rule was found`),
-	Run:        eachPlan(judgeRules),
+	Lines: check.Explains(
+		"InvalidPermission.Duplicate: the specified rule already exists",
+		`InvalidPermission\.Duplicate`,
+		`duplicate Security Group rule was found`,
+	),
+	Run: eachPlan(judgeRules),
 }
 
 // A holder is what has a rule before another resource asks for it. Its Managed is nil if no code is known to own the rule.
@@ -31,7 +35,7 @@ type holder struct {
 }
 
 // rulesIn returns a resource's own rules, or those written inside a group.
-func rulesIn(pieces []snapshot.Piece) (rules []aws.RulePiece) {
+func rulesIn(pieces snapshot.Pieces) (rules []aws.RulePiece) {
 	for _, piece := range pieces {
 		if rule, ok := piece.(aws.RulePiece); ok {
 			rules = append(rules, rule)
@@ -100,7 +104,7 @@ func isVague(rule aws.RulePiece) bool {
 
 func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 	verdict, held := check.OK(), standing(s, plan)
-	vague := map[aws.RulePiece][]subject.Ref{}
+	vague := map[aws.RulePiece]subject.Refs{}
 	for _, r := range plan.Resources {
 		for _, rule := range rulesIn(r.After) {
 			other, isHeld := held[rule]
@@ -112,7 +116,11 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 				verdict.Add(check.Fail(duplicateFault(r, rule, other)))
 			default:
 				held[rule] = holder{r, r.From}
-				if group, isRead := aws.SecurityGroups.Find(s, rule.Of); !terraform.IsAddress(rule.Of) && (!isRead || !group.HasRules) {
+				if group, isRead := aws.SecurityGroups.Find(
+					s,
+					rule.Of,
+				); !terraform.IsAddress(rule.Of) &&
+					(!isRead || !group.HasRules) {
 					gap := aws.SecurityGroups.GapIn(s).For("the rules that the security groups have today")
 					verdict.Add(check.Unknown(gap).About(r.Subject()))
 				}
@@ -125,7 +133,10 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 	}
 	for rule, resources := range vague {
 		if rivals[rule] || len(resources) > 1 {
-			gap := fact.Need("the group or the source of a rule, which is known only after apply", "apply what it depends on first, and plan again")
+			gap := fact.Need(
+				"the group or the source of a rule, which is known only after apply",
+				"apply what it depends on first, and plan again",
+			)
 			verdict.Add(check.Unknown(gap).About(resources...))
 		}
 	}
@@ -142,12 +153,18 @@ func duplicateFault(r *terraform.Managed, rule aws.RulePiece, other holder) chec
 	}
 	text += cmp.Or(rule.Group, rule.PrefixList, rule.Range.String())
 	fault := check.Fault{
-		Cause: r.Address, Subjects: subject.List(r.Subject()),
+		Cause:    r.Address,
+		Subjects: subject.List(r.Subject()),
 		Summary:  "The apply will stop halfway with InvalidPermission.Duplicate: the security group will already have this rule.",
-		Evidence: fact.EvidenceList{fact.Shows("new rule of "+rule.Of, text, r.From), fact.Shows("rule that it will have", text, other.from)},
-		Why:      "EC2 tells rules apart by protocol, ports and peer. Their descriptions and Terraform's addresses play no part.",
+		Evidence: fact.EvidenceList{
+			fact.Shows("new rule of "+rule.Of, text, r.From),
+			fact.Shows("rule that it will have", text, other.from),
+		},
+		Why: "EC2 tells rules apart by protocol, ports and peer. Their descriptions and Terraform's addresses play no part.",
 	}
-	advice := check.Setting{Advice: "delete the rule that was made outside this code just before the apply, or import it with an import block."}
+	advice := check.Setting{
+		Advice: "delete the rule that was made outside this code just before the apply, or import it with an import block.",
+	}
 	if other.Managed != nil {
 		advice.Advice = "drop it, or the same rule in " + other.Address + "."
 	}

@@ -18,12 +18,16 @@ import (
 )
 
 var replacesCluster = &check.Check{
-	Name:        "plan-replaces-cluster",
-	Title:       "A Terraform plan deletes an EKS cluster and makes a new one",
-	Severity:    check.Error,
-	Needs:       snapshot.Inputs{kube.Claims},
-	JudgesPlan:  true,
-	Lines:       check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`, `Cluster already exists with name`),
+	Name:       "plan-replaces-cluster",
+	Title:      "A Terraform plan deletes an EKS cluster and makes a new one",
+	Severity:   check.Error,
+	Needs:      snapshot.Inputs{kube.Claims},
+	JudgesPlan: true,
+	Lines: check.Explains(
+		"# module.eks.aws_eks_cluster.this[0] must be replaced",
+		`aws_eks_cluster\S* must be replaced`,
+		`Cluster already exists with name`,
+	),
 	OnDestroyed: true,
 	Run:         eachPlan(judgeReplacement),
 }
@@ -46,14 +50,23 @@ func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdi
 		case successor >= 0:
 			other := clusters[successor]
 			fault.Subjects = append(fault.Subjects, other.Subject())
-			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From), fact.Shows("created", other.Address, other.From))
+			fault.Evidence = slices.Insert(
+				fault.Evidence,
+				0,
+				fact.Shows("deleted", r.Address, r.From),
+				fact.Shows("created", other.Address, other.From),
+			)
 			fault.Why = "Terraform knows a resource by its address, so a new address is a new cluster."
-			fault.Remedy = check.Do("If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".")
+			fault.Remedy = check.Do(
+				"If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".",
+			)
 		default:
 			fault.Summary = strings.Replace(fault.Summary, "and makes an empty one", "amid other changes", 1)
 			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From))
 			fault.Why = "The code no longer declares the cluster, or its count has become 0."
-			fault.Remedy = check.Do("Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.")
+			fault.Remedy = check.Do(
+				"Restore it in the code. To hand it to another configuration, use a block removed with destroy = false. To delete it, do so in a plan of its own.",
+			)
 		}
 		verdict.Add(check.Fail(fault))
 	}
@@ -63,7 +76,8 @@ func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdi
 func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 	old, _ := snapshot.WholeIn[*aws.EKSCluster](r.Before)
 	fault := check.Fault{
-		Cause: old.ID, Subjects: subject.List(r.Subject()),
+		Cause:    old.ID,
+		Subjects: subject.List(r.Subject()),
 		Summary: "This plan deletes cluster " + old.ID + " and makes an empty one. Every Kubernetes object and access entry is lost, and with a new endpoint, " +
 			"CA and OIDC issuer no kubeconfig or trust policy fits. Its load balancers and volumes stay behind without an owner.",
 	}
@@ -77,7 +91,9 @@ func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 		}
 	}
 	if len(lost) > 0 {
-		fault.Evidence = fact.EvidenceList{fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Cluster.Name.From(), old.From))}
+		fault.Evidence = fact.EvidenceList{
+			fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Cluster.Name.From(), old.From)),
+		}
 	}
 	return fault
 }
@@ -87,7 +103,9 @@ var keepers = map[string]check.Setting{
 	"role_arn": {
 		Advice:     "keep role_arn. If the role itself is replaced, give it back its name, or its old address with a block moved.",
 		InModule:   `keep the role's name with iam_role_name and iam_role_use_name_prefix, or pass the old role as iam_role_arn with create_iam_role = false.`,
-		NewDefault: `Version 18 changed the default name: coming from 17, also set prefix_separator = "", and move aws_iam_role.cluster[0] to aws_iam_role.this[0].`, Since: 18, Input: "prefix_separator",
+		NewDefault: `Version 18 changed the default name: coming from 17, also set prefix_separator = "", and move aws_iam_role.cluster[0] to aws_iam_role.this[0].`,
+		Since:      18,
+		Input:      "prefix_separator",
 	},
 	"security_group_ids": {
 		Advice:   "keep vpc_config.security_group_ids, or upgrade the AWS provider to 5.25.0 or later, which changes them in place.",
@@ -99,7 +117,12 @@ var keepers = map[string]check.Setting{
 	},
 }
 
-var moduleInputs = map[string]string{"service_ipv4_cidr": "{service_ipv4_cidr}", "ip_family": "{ip_family}", "encryption_config": "{encryption_config}", "name": "the cluster's name"}
+var moduleInputs = map[string]string{
+	"service_ipv4_cidr": "{service_ipv4_cidr}",
+	"ip_family":         "{ip_family}",
+	"encryption_config": "{encryption_config}",
+	"name":              "the cluster's name",
+}
 
 func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 	var evidence fact.EvidenceList
@@ -108,10 +131,17 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 		if forced.Attribute == "" {
 			evidence.Show("reason for the replacement", forced.New, r.From)
 			fault.Why = "No attribute forces it."
-			fault.Remedy.Add(check.Do("Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address + "."))
+			fault.Remedy.Add(
+				check.Do(
+					"Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address + ".",
+				),
+			)
 			continue
 		}
-		evidence.Add(fact.Shows(forced.Attribute+" today", forced.Old, r.From), fact.Shows(forced.Attribute+" in the plan", forced.New, r.From))
+		evidence.Add(
+			fact.Shows(forced.Attribute+" today", forced.Old, r.From),
+			fact.Shows(forced.Attribute+" in the plan", forced.New, r.From),
+		)
 		name := forced.Attribute[strings.LastIndexByte(forced.Attribute, '.')+1:]
 		setting, ok := keepers[name]
 		if !ok {
@@ -126,5 +156,7 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 		fault.Remedy.Add(check.Do(setting.For(r)))
 	}
 	fault.Evidence = append(evidence, fault.Evidence...)
-	fault.Remedy.Add(check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."))
+	fault.Remedy.Add(
+		check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."),
+	)
 }

@@ -26,18 +26,27 @@ var replacementScenarios = []testcheck.Scenario{
 	{
 		Name: "the module renames the role",
 		Build: wired(Plan{
-			Calls:   map[string]Call{"module.eks": EKSModule(18, nil)},
-			Changes: []Change{replaced("module.eks.aws_eks_cluster.this[0]", Object{"role_arn": Ref{"local.cluster_role"}}, []any{"role_arn"})},
+			Calls: map[string]Call{"module.eks": EKSModule(18, nil)},
+			Changes: []Change{
+				replaced("module.eks.aws_eks_cluster.this[0]", Object{"role_arn": Ref{"local.cluster_role"}}, []any{"role_arn"}),
+			},
 		}.AddTo),
 		Want: check.Failed,
 		Says: []string{"<known after apply>", "iam_role_name", "prefix_separator"},
 	},
-	{Name: "asked for", Build: wired(Plans(replaced("aws_eks_cluster.main", nil))), Want: check.Failed, Says: []string{"No attribute forces it"}},
 	{
-		Name:  "another address",
-		Build: wired(Plans(Deletes("aws_eks_cluster.old", ClusterInState(nil)), Creates("aws_eks_cluster.new", Object{"name": "prod"}))),
+		Name:  "asked for",
+		Build: wired(Plans(replaced("aws_eks_cluster.main", nil))),
 		Want:  check.Failed,
-		Says:  []string{"from = aws_eks_cluster.old and to = aws_eks_cluster.new"},
+		Says:  []string{"No attribute forces it"},
+	},
+	{
+		Name: "another address",
+		Build: wired(
+			Plans(Deletes("aws_eks_cluster.old", ClusterInState(nil)), Creates("aws_eks_cluster.new", Object{"name": "prod"})),
+		),
+		Want: check.Failed,
+		Says: []string{"from = aws_eks_cluster.old and to = aws_eks_cluster.new"},
 	},
 	{
 		Name:  "another name",
@@ -52,13 +61,26 @@ var replacementScenarios = []testcheck.Scenario{
 		Says:  []string{"amid other changes"},
 	},
 	{Name: "a destroy plan", Build: wired(Plans(Deletes("aws_eks_cluster.main", ClusterInState(nil)))), Want: check.Passed},
-	{Name: "forgotten", Build: wired(Plans(Change{Address: "aws_eks_cluster.main", Actions: "forget", Before: ClusterInState(nil)})), Want: check.Passed},
-	{Name: "updated in place", Build: wired(Plans(Updates("aws_eks_cluster.main", ClusterInState(nil), otherSubnets))), Want: check.Passed},
 	{
-		Name:  "a partial plan that does not reach the cluster",
-		Build: wired(Plan{More: Object{"complete": false}, Changes: []Change{Creates("aws_security_group_rule.new", RuleInState(80, "10.0.0.0/16"))}}.AddTo),
-		Want:  check.Undecided,
-		Says:  []string{"partial"},
+		Name:  "forgotten",
+		Build: wired(Plans(Change{Address: "aws_eks_cluster.main", Actions: "forget", Before: ClusterInState(nil)})),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "updated in place",
+		Build: wired(Plans(Updates("aws_eks_cluster.main", ClusterInState(nil), otherSubnets))),
+		Want:  check.Passed,
+	},
+	{
+		Name: "a partial plan that does not reach the cluster",
+		Build: wired(
+			Plan{
+				More:    Object{"complete": false},
+				Changes: []Change{Creates("aws_security_group_rule.new", RuleInState(80, "10.0.0.0/16"))},
+			}.AddTo,
+		),
+		Want: check.Undecided,
+		Says: []string{"partial"},
 	},
 	{Name: "no plan", Build: wired(), Want: check.NotApplicable},
 }

@@ -34,7 +34,7 @@ type listedSubnet struct {
 	id       string
 }
 
-func (l listedSubnet) subjects() []subject.Ref { return subject.List(aws.Subnets.Ref(l.id)) }
+func (l listedSubnet) subjects() subject.Refs { return aws.Subnets.Refs(l.id) }
 
 func checkSpecs(p *check.Pass) check.Verdict {
 	specs := xslices.Filter(iac.Plans.Seen(p.Snapshot), func(plan *iac.Plan) bool { return plan.Spec != nil })
@@ -58,7 +58,10 @@ func judgeSpec(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdict) {
 	byID := xslices.GroupBy(all, func(l listedSubnet) string { return l.id })
 	for _, l := range all {
 		same := byID[l.id]
-		if i := slices.IndexFunc(same, func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public }); i < 0 {
+		if i := slices.IndexFunc(
+			same,
+			func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public },
+		); i < 0 {
 			verdict.Add(judgeSubnetType(s, plan.Spec, l).About(l.subjects()...))
 		} else if !l.Public {
 			verdict.Add(check.Fail(twoRolesFault(plan.Spec, l, same[i])))
@@ -69,13 +72,21 @@ func judgeSpec(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdict) {
 
 func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
 	return check.Fault{
-		Cause: "two roles", Subjects: private.subjects(),
-		Summary: "The " + spec.Tool + " file lists the same subnet as both " + private.Role + " and " + public.Role + ".",
+		Cause:    "two roles",
+		Subjects: private.subjects(),
+		Summary:  "The " + spec.Tool + " file lists the same subnet as both " + private.Role + " and " + public.Role + ".",
 		Evidence: fact.EvidenceList{
-			fact.Shows(private.Field, private.id+" as "+private.Role, private.From), fact.Shows(public.Field, public.id+" as "+public.Role, public.From),
+			fact.Shows(
+				private.Field,
+				private.id+" as "+private.Role,
+				private.From,
+			),
+			fact.Shows(public.Field, public.id+" as "+public.Role, public.From),
 		},
-		Why:    "A subnet has one route table, so it is either public or private. Nodes or load balancers that count on the other role are cut off.",
-		Remedy: check.Do("In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong."),
+		Why: "A subnet has one route table, so it is either public or private. Nodes or load balancers that count on the other role are cut off.",
+		Remedy: check.Do(
+			"In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong.",
+		),
 	}
 }
 
@@ -99,7 +110,13 @@ func judgeSubnetType(s *snapshot.Snapshot, spec *iac.Spec, l listedSubnet) check
 	fault := check.Fault{
 		Cause: "type " + l.Role,
 		Evidence: fact.EvidenceList{
-			fact.Shows(l.Field, l.id+" as "+l.Role, l.From), fact.Shows("default route of "+l.id+" in "+table.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...),
+			fact.Shows(
+				l.Field,
+				l.id+" as "+l.Role,
+				l.From,
+			),
+			fact.Shows("default route of "+l.id+" in "+table.ID, cmp.Or(target, "none"), table.From).
+				About(routes.Refs(subnet, table)...),
 		},
 	}
 	mend := map[string]string{kube.Kops: "correct its type", kube.Eksctl: "move it to the other list under vpc.subnets"}[spec.Tool]
@@ -109,12 +126,19 @@ func judgeSubnetType(s *snapshot.Snapshot, spec *iac.Spec, l listedSubnet) check
 		fault.Why = "An internet gateway serves only machines with a public address. Private nodes there either have no way out, or get such an address and are not private."
 		fault.Remedy = check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")
 	case l.Public && exit == routes.Opaque:
-		return check.Unknown(fact.Need("whether the internet reaches a subnet through "+target, "see the routes of the firewall or transit gateway"))
+		return check.Unknown(
+			fact.Need(
+				"whether the internet reaches a subnet through "+target,
+				"see the routes of the firewall or transit gateway",
+			),
+		)
 	// A subnet for IPv6 alone has its gateway on another route.
 	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(s, subnet).Is(true)):
 		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
 		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
-		fault.Remedy = check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")
+		fault.Remedy = check.Do(
+			"In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".",
+		)
 	default:
 		return check.OK()
 	}
@@ -127,7 +151,10 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 	for _, l := range all {
 		switch {
 		case l.Hidden && l.observed == nil:
-			verdict.Add(check.Unknown(fact.Need("a subnet's range, which was redacted or is a placeholder", "the same input with the value in it")).About(l.subjects()...))
+			verdict.Add(
+				check.Unknown(fact.Need("a subnet's range, which was redacted or is a placeholder", "the same input with the value in it")).
+					About(l.subjects()...),
+			)
 		case l.Range.IsValid():
 			ranged = append(ranged, l)
 		}
@@ -140,7 +167,11 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 		case outer.SpecSubnet == nil || !outer.Range.Overlaps(l.Range):
 			outer = l
 		case outer.id != l.id || !l.Existing:
-			verdict.Add(check.Fail(rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...)))
+			verdict.Add(
+				check.Fail(
+					rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...),
+				),
+			)
 			continue
 		}
 		if l.Existing || l.Implied || l.observed != nil || aws.IsStandIn(plan.Spec.VPC) {
@@ -150,7 +181,15 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 		for _, other := range aws.Subnets.SeenIn(s, plan.Spec.VPC) {
 			isListed := slices.ContainsFunc(ranged, func(o listedSubnet) bool { return o.id == other.ID })
 			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !aws.IsStandIn(other.ID) {
-				verdict.Add(check.Fail(rangesFault(l, other.Ranges[i], fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(other.Subject()))))
+				verdict.Add(
+					check.Fail(
+						rangesFault(
+							l,
+							other.Ranges[i],
+							fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(other.Subject()),
+						),
+					),
+				)
 			}
 		}
 	}
@@ -159,10 +198,13 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 
 func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, subjects ...subject.Ref) check.Fault {
 	return check.Fault{
-		Cause: other.String() + " " + l.Range.String(), Subjects: append(subjects, l.subjects()...),
+		Cause:    other.String() + " " + l.Range.String(),
+		Subjects: append(subjects, l.subjects()...),
 		Summary:  "Two subnets are to have the same addresses: " + l.Range.String() + " overlaps " + other.String() + ".",
 		Evidence: fact.EvidenceList{evidence, fact.Shows(l.Field, l.Range.String(), l.From)},
 		Why:      "The subnets of a VPC cannot overlap, so the second is refused and the cluster is not made.",
-		Remedy:   check.Do("In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range."),
+		Remedy: check.Do(
+			"In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range.",
+		),
 	}
 }

@@ -25,13 +25,13 @@ func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) che
 	return func(p *check.Pass) check.Subjects[*credentials.Account] {
 		return check.Subjects[*credentials.Account]{
 			All:  credentials.Accounts(p.Snapshot),
-			Refs: func(a *credentials.Account) []subject.Ref { return subject.List(a.Subject()) },
+			Refs: func(a *credentials.Account) subject.Refs { return subject.List(a.Subject()) },
 			Rest: check.Unlisted(kind.Unlisted(p.Snapshot)),
 		}
 	}
 }
 
-func subjectsOf(a *credentials.Account, pods []*kube.Pod) []subject.Ref {
+func subjectsOf(a *credentials.Account, pods []*kube.Pod) subject.Refs {
 	subjects := subject.List(a.Subject())
 	for _, pod := range pods {
 		subjects = append(subjects, pod.Subject())
@@ -86,7 +86,16 @@ func addStatement(s *snapshot.Snapshot, arn string, allow statement) shell.Comma
 }
 
 func showPolicy(s *snapshot.Snapshot, arn string) shell.Command {
-	return s.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output", "json")
+	return s.AWS(
+		"iam",
+		"get-role",
+		"--role-name",
+		aws.NameInARN(arn),
+		"--query",
+		"Role.AssumeRolePolicyDocument",
+		"--output",
+		"json",
+	)
 }
 
 func liftDenial(s *snapshot.Snapshot, arn string) check.Remedy {

@@ -35,6 +35,8 @@ func withoutVariables(c *Cluster) { setEnv(c.Pods[0]) }
 
 func trusting(statements ...Object) func(*Cluster) {
 	return func(c *Cluster) {
-		c.Extra["aws/role.json"] = Object{"Role": Object{"RoleName": "web", "Arn": roleARN, "AssumeRolePolicyDocument": Object{"Statement": statements}}}
+		c.Extra["aws/role.json"] = Object{
+			"Role": Object{"RoleName": "web", "Arn": roleARN, "AssumeRolePolicyDocument": Object{"Statement": statements}},
+		}
 	}
 }

@@ -66,36 +66,69 @@ func judgeClaim(s *snapshot.Snapshot, claim *credentials.Claim) (verdict check.V
 	return verdict
 }
 
-func describeExchange(s *snapshot.Snapshot, claim *credentials.Claim, e credentials.Exchange, problem credentials.Problem) check.Fault {
+func describeExchange(
+	s *snapshot.Snapshot,
+	claim *credentials.Claim,
+	e credentials.Exchange,
+	problem credentials.Problem,
+) check.Fault {
 	const lead = "Pods get no AWS credentials: "
 	name := aws.NameInARN(claim.Role)
 	fault := check.Fault{
 		Cause: string(problem) + " " + claim.Role,
-		Remedy: check.Do("If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
+		Remedy: check.Do(
+			"If the ServiceAccount is meant to have the role, let the role trust it, here and in the code that owns the role:",
 			addStatement(s, claim.Role, statement{
-				Principal: map[string]string{"Federated": e.ProviderARN}, Action: []string{credentials.WebIdentityAction},
-				Condition: map[string]map[string]string{"StringEquals": {e.Issuer + ":sub": claim.TokenSubject(), e.Issuer + ":aud": claim.Audience}},
-			})),
+				Principal: map[string]string{"Federated": e.ProviderARN},
+				Action:    []string{credentials.WebIdentityAction},
+				Condition: map[string]map[string]string{
+					"StringEquals": {e.Issuer + ":sub": claim.TokenSubject(), e.Issuer + ":aud": claim.Audience},
+				},
+			}),
+		),
 	}
 	switch problem {
 	case credentials.NoRole:
 		fault.Summary, fault.Why = lead+"role "+name+" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
-		fault.Remedy = check.Do("Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
-			s.AWS("iam", "list-roles", "--query", "Roles[].Arn"))
+		fault.Remedy = check.Do(
+			"Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
+			s.AWS("iam", "list-roles", "--query", "Roles[].Arn"),
+		)
 	case credentials.NoProvider:
 		fault.Cause, fault.Summary = e.ProviderARN, lead+"IAM has no OIDC provider for the cluster's issuer."
 		fault.Why = "STS accepts a token only from an issuer that is registered in the role's account. Every new cluster has a new issuer, and EKS does not register it."
-		fault.Remedy = check.Do("Register the issuer:",
-			s.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list", "sts.amazonaws.com"))
+		fault.Remedy = check.Do(
+			"Register the issuer:",
+			s.AWS(
+				"iam",
+				"create-open-id-connect-provider",
+				"--url",
+				"https://"+e.Issuer,
+				"--client-id-list",
+				"sts.amazonaws.com",
+			),
+		)
 	case credentials.WrongClientID:
 		fault.Cause, fault.Summary = e.ProviderARN+" "+claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
 		fault.Why = "STS accepts a token only if its audience is one of the provider's client IDs."
-		fault.Remedy = check.Do("Add the audience:",
-			s.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN, "--client-id", claim.Audience))
+		fault.Remedy = check.Do(
+			"Add the audience:",
+			s.AWS(
+				"iam",
+				"add-client-id-to-open-id-connect-provider",
+				"--open-id-connect-provider-arn",
+				e.ProviderARN,
+				"--client-id",
+				claim.Audience,
+			),
+		)
 	case credentials.WrongPrincipal:
 		fault.Summary, fault.Why = lead+"role "+name+" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
 		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
-			fault.Cause, fault.Summary = "provider "+strings.Join(others, " "), lead+"their role trusts another OIDC provider than the cluster's."
+			fault.Cause, fault.Summary = "provider "+strings.Join(
+				others,
+				" ",
+			), lead+"their role trusts another OIDC provider than the cluster's."
 			fault.Why = "A provider's ARN holds the account and the issuer, and a cluster that is created again has a new issuer."
 		}
 	case credentials.WrongAction:
@@ -128,10 +161,14 @@ func describeCondition(c aws.Condition, issuer string) (part, why string) {
 
 func olderThanAnnotation(s *snapshot.Snapshot, claim *credentials.Claim, pods []*kube.Pod) check.Fault {
 	return check.Fault{
-		Cause: "variables " + claim.Account.Key, Subjects: subjectsOf(claim.Account, pods),
+		Cause:    "variables " + claim.Account.Key,
+		Subjects: subjectsOf(claim.Account, pods),
 		Summary:  "Pods do not use their ServiceAccount's role: they were created without its token.",
-		Evidence: fact.EvidenceList{claim.Evidence(), fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From)},
-		Why:      "The webhook adds the role and the token only as a pod is created. One that is older than the annotation falls back on its node's role, if it can reach that.",
-		Remedy:   restart(s, "Replace the pods:", pods),
+		Evidence: fact.EvidenceList{
+			claim.Evidence(),
+			fact.Shows(credentials.RoleVariable+" of pod "+pods[0].Key(), "not set", pods[0].From),
+		},
+		Why:    "The webhook adds the role and the token only as a pod is created. One that is older than the annotation falls back on its node's role, if it can reach that.",
+		Remedy: restart(s, "Replace the pods:", pods),
 	}
 }

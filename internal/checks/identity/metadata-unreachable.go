@@ -58,7 +58,13 @@ func judgePod(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 	case deployment.Proposed: // it replaces its pods
 		return check.Skip()
 	}
-	return judgeDependence(s, dependence, pod.Namespace, deployment, pod).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
+	return judgeDependence(
+		s,
+		dependence,
+		pod.Namespace,
+		deployment,
+		pod,
+	).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
 }
 
 // judgeDeployment is for one whose pods were not read, or are yet to come.
@@ -76,16 +82,28 @@ func judgeDeployment(s *snapshot.Snapshot, deployment *kube.Workload) check.Verd
 	return check.Unknown(unread) // its pods may be older than their role
 }
 
-func judgeDependence(s *snapshot.Snapshot, d *credentials.Dependence, namespace string, deployment *kube.Workload, pod *kube.Pod) check.Verdict {
+func judgeDependence(
+	s *snapshot.Snapshot,
+	d *credentials.Dependence,
+	namespace string,
+	deployment *kube.Workload,
+	pod *kube.Pod,
+) check.Verdict {
 	if d.Gap() != nil || !d.IsBroken() {
 		return check.OK().Unless(d.Gap())
 	}
 	wanted := xslices.Map(d.Needs, func(need credentials.Need) string { return string(need) })
 	fault := check.Fault{
-		Cause: namespace + " " + string(d.Software), Examples: d.Metadata.Facts, Evidence: d.Facts,
-		Summary: fmt.Sprintf("The %s cannot work: it asks instance metadata for its %s, and gets no answer.", d.Software, prose.List(wanted)),
-		Why:     "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
-		Remedy:  metadataRemedy(s, d, deployment),
+		Cause:    namespace + " " + string(d.Software),
+		Examples: d.Metadata.Facts,
+		Evidence: d.Facts,
+		Summary: fmt.Sprintf(
+			"The %s cannot work: it asks instance metadata for its %s, and gets no answer.",
+			d.Software,
+			prose.List(wanted),
+		),
+		Why:    "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
+		Remedy: metadataRemedy(s, d, deployment),
 	}
 	if d.Metadata.Problem == credentials.MetadataOff {
 		fault.Why = "Instance metadata is turned off on its node."
@@ -102,7 +120,10 @@ func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment 
 	tell := func(setting, value string, words ...string) {
 		step := check.Do("Set " + setting + " in the controller's chart or add-on.")
 		if deployment != nil && deployment.Exists() && value != "" {
-			step = check.Do("Set "+setting+", here and in the controller's chart or add-on:", s.Kubectl(deployment.Namespace, words...))
+			step = check.Do(
+				"Set "+setting+", here and in the controller's chart or add-on:",
+				s.Kubectl(deployment.Namespace, words...),
+			)
 		}
 		steps.Add(step)
 	}
@@ -112,7 +133,11 @@ func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment 
 		case credentials.ForRegion:
 			tell("AWS_REGION", cluster.Region, "set", "env", name, "AWS_REGION="+cluster.Region)
 		case credentials.ForVPC:
-			patch := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`, d.Container, "--aws-vpc-id="+cluster.VPC.Or(""))
+			patch := fmt.Sprintf(
+				`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`,
+				d.Container,
+				"--aws-vpc-id="+cluster.VPC.Or(""),
+			)
 			tell("--aws-vpc-id", cluster.VPC.Or(""), "patch", name, "--type", "json", "-p", patch)
 		case credentials.ForCredentials:
 			steps.Add(check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. " +

@@ -32,7 +32,9 @@ func ebsPod(name string) func(*Cluster) {
 }
 
 var bareController = With(OnEKS("v2.13.4"), func(c *Cluster) {
-	controllerPod(c).OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", Name: "aws-load-balancer-controller-5d9f", Controller: new(true)}}
+	controllerPod(c).OwnerReferences = []metav1.OwnerReference{
+		{Kind: "ReplicaSet", Name: "aws-load-balancer-controller-5d9f", Controller: new(true)},
+	}
 })
 
 func onHostNetwork(c *Cluster) {
@@ -42,10 +44,29 @@ func onHostNetwork(c *Cluster) {
 func init() { scenarios[MetadataUnreachable] = metadataScenarios }
 
 var metadataScenarios = []scenario{
-	{Name: "it is told nothing", Build: With(bareController, oneHop), Want: check.Failed, Says: []string{"region, VPC and credentials"}},
-	{Name: "it lacks only the VPC", Build: With(bareController, oneHop, ownRole), Want: check.Failed, Says: []string{"for its VPC,", "patch deployment/aws-load-balancer-controller", "--aws-vpc-id=vpc-"}},
-	{Name: "a CSI controller has no role", Build: With(OnEKS(""), oneHop, ebsPod("ebs-csi-controller-0")), Want: check.Failed, Says: []string{"for its credentials,"}},
-	{Name: "flags and a role", Build: With(OnEKS("v2.13.4", "--aws-vpc-id="+ID("vpc", "prod")), oneHop, ownRole), Want: check.Passed},
+	{
+		Name:  "it is told nothing",
+		Build: With(bareController, oneHop),
+		Want:  check.Failed,
+		Says:  []string{"region, VPC and credentials"},
+	},
+	{
+		Name:  "it lacks only the VPC",
+		Build: With(bareController, oneHop, ownRole),
+		Want:  check.Failed,
+		Says:  []string{"for its VPC,", "patch deployment/aws-load-balancer-controller", "--aws-vpc-id=vpc-"},
+	},
+	{
+		Name:  "a CSI controller has no role",
+		Build: With(OnEKS(""), oneHop, ebsPod("ebs-csi-controller-0")),
+		Want:  check.Failed,
+		Says:  []string{"for its credentials,"},
+	},
+	{
+		Name:  "flags and a role",
+		Build: With(OnEKS("v2.13.4", "--aws-vpc-id="+ID("vpc", "prod")), oneHop, ownRole),
+		Want:  check.Passed,
+	},
 	{Name: "two hops", Build: With(bareController, metadata(2, "required")), Want: check.Passed},
 	{Name: "tokens are optional", Build: With(bareController, metadata(1, "optional")), Want: check.Passed},
 	{Name: "the host network", Build: With(bareController, oneHop, onHostNetwork), Want: check.Passed},

@@ -32,7 +32,11 @@ var podIdentityBroken = &check.Check{
 	Run:     check.Each(accounts(aws.Associations), judgePodIdentity),
 }
 
-var noCredentials = check.Explains("Unable to locate credentials", `Unable to (?:locate|load) credentials`, `NoCredentialProviders`)
+var noCredentials = check.Explains(
+	"Unable to locate credentials",
+	`Unable to (?:locate|load) credentials`,
+	`NoCredentialProviders`,
+)
 
 func judgePodIdentity(s *snapshot.Snapshot, account *credentials.Account) check.Verdict {
 	association, gap := credentials.AssociationOf(s, account.Key).Unpack()
@@ -50,10 +54,13 @@ func judgeAssociation(s *snapshot.Snapshot, account *credentials.Account, associ
 	if !account.InUse() {
 		return verdict
 	}
-	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From).About(aws.RoleRef(association.Role))
+	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From).
+		About(aws.RoleRef(association.Role))
 	pods := account.PodsWith(credentials.Agent, credentials.Nothing, credentials.WebIdentity, credentials.ToCome)
 	if len(pods) > 0 || len(account.Pods) == 0 {
-		verdict.Add(judgeAssumption(s, account, association, named).About(append(subjectsOf(account, pods), account.Workloads...)...))
+		verdict.Add(
+			judgeAssumption(s, account, association, named).About(append(subjectsOf(account, pods), account.Workloads...)...),
+		)
 	}
 	for _, pod := range account.PodsWith(credentials.Agent, credentials.Nothing) {
 		verdict.Add(judgeAgent(s, named, account, pod).About(account.Subject(), pod.Subject()))
@@ -71,9 +78,16 @@ func judgeAssociation(s *snapshot.Snapshot, account *credentials.Account, associ
 	return verdict
 }
 
-func olderThanAssociation(s *snapshot.Snapshot, account *credentials.Account, association *aws.Association, named fact.Evidence, pods []*kube.Pod) check.Fault {
+func olderThanAssociation(
+	s *snapshot.Snapshot,
+	account *credentials.Account,
+	association *aws.Association,
+	named fact.Evidence,
+	pods []*kube.Pod,
+) check.Fault {
 	return check.Fault{
-		Cause: "variables " + account.Key, Subjects: subjectsOf(account, pods),
+		Cause:    "variables " + account.Key,
+		Subjects: subjectsOf(account, pods),
 		Summary:  "Pods do not use their association's role: they were created without the agent's address.",
 		Evidence: append(fact.EvidenceList{named}, credentials.Equipped(pods[0], association)...),
 		Why:      "The webhook adds the address and the token only as a pod is created, and learns of a new association some seconds late.",
@@ -81,18 +95,27 @@ func olderThanAssociation(s *snapshot.Snapshot, account *credentials.Account, as
 	}
 }
 
-func judgeAssumption(s *snapshot.Snapshot, account *credentials.Account, association *aws.Association, named fact.Evidence) check.Verdict {
+func judgeAssumption(
+	s *snapshot.Snapshot,
+	account *credentials.Account,
+	association *aws.Association,
+	named fact.Evidence,
+) check.Verdict {
 	role, trust := credentials.Assumed(s, account, association)
 	if gap := fact.FirstGap(role.Gap, trust.Gap); gap != nil || (role.Problem == "" && trust.Problem == "") {
 		return check.Unknown(gap)
 	}
 	name := aws.NameInARN(association.Role)
 	fault := check.Fault{
-		Cause: association.Role, Examples: append(fact.EvidenceList{named}, trust.Facts...),
-		Summary: "Pods get no AWS credentials: the trust policy of role " + name + " does not admit Pod Identity.",
-		Why:     "EKS assumes the role as " + credentials.PodIdentityService + " and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
+		Cause:    association.Role,
+		Examples: append(fact.EvidenceList{named}, trust.Facts...),
+		Summary:  "Pods get no AWS credentials: the trust policy of role " + name + " does not admit Pod Identity.",
+		Why:      "EKS assumes the role as " + credentials.PodIdentityService + " and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
 	}
-	allow := statement{Principal: map[string]string{"Service": credentials.PodIdentityService}, Action: credentials.PodIdentityActions}
+	allow := statement{
+		Principal: map[string]string{"Service": credentials.PodIdentityService},
+		Action:    credentials.PodIdentityActions,
+	}
 	if trust.Problem == credentials.WrongCondition { // its owner meant to limit it, so the remedy does too
 		fault.Why = "EKS tags the session with the pod's cluster, namespace and ServiceAccount, and every condition on those has to hold."
 		allow.Condition = map[string]map[string]string{"StringEquals": {
@@ -100,7 +123,10 @@ func judgeAssumption(s *snapshot.Snapshot, account *credentials.Account, associa
 			"aws:RequestTag/kubernetes-namespace": account.Namespace, "aws:RequestTag/kubernetes-service-account": account.Name,
 		}}
 	}
-	fault.Remedy = check.Do("If the pods are meant to have the role, let it trust Pod Identity, here and in the code that owns the role:", addStatement(s, association.Role, allow))
+	fault.Remedy = check.Do(
+		"If the pods are meant to have the role, let it trust Pod Identity, here and in the code that owns the role:",
+		addStatement(s, association.Role, allow),
+	)
 	switch {
 	case role.Problem != "":
 		fault.Examples = append(fault.Examples, role.Facts...)
@@ -129,14 +155,21 @@ func judgeAgent(s *snapshot.Snapshot, named fact.Evidence, account *credentials.
 	case credentials.NoAgent:
 		fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
 		cluster := cmp.Or(s.Cluster.Name.Or(""), "NAME")
-		fault.Remedy = check.Do("Install the add-on:", s.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))
+		fault.Remedy = check.Do(
+			"Install the add-on:",
+			s.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"),
+		)
 	case credentials.AgentImpossible:
-		fault.Remedy = check.Do("Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.")
+		fault.Remedy = check.Do(
+			"Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.",
+		)
 	default:
 		agents := controllers.Of(s, kube.PodIdentityAgent)[0]
 		fault.Subjects = subject.List(account.Subject(), pod.Subject(), kube.Nodes.Ref(pod.Node))
-		fault.Remedy = check.Do("Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
-			s.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")))
+		fault.Remedy = check.Do(
+			"Give the agent the tolerations and affinity that put it on these nodes, in the add-on's configuration. This shows what it has:",
+			s.Kubectl(agents.Namespace, "describe", agents.Installed.Or("")),
+		)
 	}
 	return check.Fail(fault)
 }

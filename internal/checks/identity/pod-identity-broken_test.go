@@ -31,12 +31,32 @@ func init() { scenarios[podIdentityBroken] = podIdentityScenarios }
 
 var podIdentityScenarios = []scenario{
 	{Name: "no agent", Build: podIdentity, Want: check.Failed, Says: []string{"create-addon --cluster-name prod"}},
-	{Name: "the agent is on another node", Build: With(podIdentity, agentOn(1)), Want: check.Failed, Says: []string{"node/worker-a"}},
+	{
+		Name:  "the agent is on another node",
+		Build: With(podIdentity, agentOn(1)),
+		Want:  check.Failed,
+		Says:  []string{"node/worker-a"},
+	},
 	{Name: "Fargate", Build: With(podIdentity, computeType("fargate")), Want: check.Failed, Says: []string{"use IRSA"}},
-	{Name: "no sts:TagSession", Build: With(podIdentity, agentOn(0), trusting(podsMay("sts:AssumeRole"))), Want: check.Failed, Says: []string{`"value":"sts:TagSession"`}},
-	{Name: "a pod older than the association", Build: With(podIdentity, agentOn(0), withoutVariables), Want: check.Failed, Says: []string{"Replace the pods"}},
+	{
+		Name:  "no sts:TagSession",
+		Build: With(podIdentity, agentOn(0), trusting(podsMay("sts:AssumeRole"))),
+		Want:  check.Failed,
+		Says:  []string{`"value":"sts:TagSession"`},
+	},
+	{
+		Name:  "a pod older than the association",
+		Build: With(podIdentity, agentOn(0), withoutVariables),
+		Want:  check.Failed,
+		Says:  []string{"Replace the pods"},
+	},
 	{Name: "all in order", Build: With(podIdentity, agentOn(0)), Want: check.Passed},
 	{Name: "Auto Mode", Build: With(podIdentity, computeType("auto")), Want: check.Passed},
 	{Name: "no pods yet", Build: With(podIdentity, func(c *Cluster) { c.Pods = c.Pods[1:] }), Want: check.Passed},
-	{Name: "the role was not saved", Build: With(podIdentity, agentOn(0), Without("aws/role.json")), Want: check.Undecided, Says: []string{"aws iam list-roles"}},
+	{
+		Name:  "the role was not saved",
+		Build: With(podIdentity, agentOn(0), Without("aws/role.json")),
+		Want:  check.Undecided,
+		Says:  []string{"aws iam list-roles"},
+	},
 }

@@ -22,13 +22,16 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 	switch r.Obstacle {
 	case acme.NoIngress:
 		return check.Fault{
-			Cause: issuerKey(a), Summary: "the solver is to edit an Ingress that does not exist.",
-			Why:    "With http01.ingress.name, or edit-in-place, cert-manager adds the challenge's path to that Ingress in the Certificate's namespace.",
-			Remedy: check.Do("Name the application's Ingress in the solver of " + issuerKey(a) + ", or give the solver an ingressClassName instead.").Then(retry(s, a)),
+			Cause:   issuerKey(a),
+			Summary: "the solver is to edit an Ingress that does not exist.",
+			Why:     "With http01.ingress.name, or edit-in-place, cert-manager adds the challenge's path to that Ingress in the Certificate's namespace.",
+			Remedy: check.Do("Name the application's Ingress in the solver of " + issuerKey(a) + ", or give the solver an ingressClassName instead.").
+				Then(retry(s, a)),
 		}
 	case acme.ClassUnserved:
 		fault := check.Fault{
-			Cause: issuerKey(a), Summary: "no controller serves the solver's Ingress, so the challenge never reaches the solver.",
+			Cause:   issuerKey(a),
+			Summary: "no controller serves the solver's Ingress, so the challenge never reaches the solver.",
 			Why: "The solver's Ingress inherits nothing from the application's, not even its class. The request falls to the application's own location, " +
 				"and the exemption from auth goes by that location's path, not by the URL.",
 			Remedy: giveSolverClass(s, a).Then(retry(s, a)),
@@ -40,10 +43,16 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 		return fault
 	case acme.PathTypeRefused:
 		return check.Fault{
-			Cause: r.ConfigMap, Summary: "the webhook of ingress-nginx refuses the solver's path, of type Exact.",
-			Why: "From 1.18 cert-manager gives the path the type Exact. Before 1.12.6, and in 1.13.0 and 1.13.1, strict validation forbids a dot in such a path.",
-			Remedy: setInConfigMap(s, r, "Upgrade ingress-nginx to 1.12.6, or to 1.13.2 or later. Until then, turn the validation off",
-				"strict-validate-path-type", "false"),
+			Cause:   r.ConfigMap,
+			Summary: "the webhook of ingress-nginx refuses the solver's path, of type Exact.",
+			Why:     "From 1.18 cert-manager gives the path the type Exact. Before 1.12.6, and in 1.13.0 and 1.13.1, strict validation forbids a dot in such a path.",
+			Remedy: setInConfigMap(
+				s,
+				r,
+				"Upgrade ingress-nginx to 1.12.6, or to 1.13.2 or later. Until then, turn the validation off",
+				"strict-validate-path-type",
+				"false",
+			),
 		}
 	case acme.Auth:
 		exempt := strings.TrimPrefix(r.Value+","+acme.DefaultExemption, ",")
@@ -54,8 +63,9 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 		}
 	case acme.Unexplained:
 		return check.Fault{
-			Cause: a.Namespace + "/" + a.Host, Summary: "something other than the solver answers the challenge for " + a.Host + ".",
-			Why: "The settings that were read do not explain it. The name may point at another controller or a proxy, or the solver's pod may not run.",
+			Cause:   a.Namespace + "/" + a.Host,
+			Summary: "something other than the solver answers the challenge for " + a.Host + ".",
+			Why:     "The settings that were read do not explain it. The name may point at another controller or a proxy, or the solver's pod may not run.",
 			Remedy: check.Do("Compare the host's DNS record with the solver's address, and see that the solver's pod is ready:",
 				s.Kubectl(a.Namespace, "get", "ingresses,pods", "-l", "acme.cert-manager.io/http01-solver=true")),
 		}
@@ -64,11 +74,22 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 }
 
 var guards = map[acme.Obstacle]struct{ summary, why string }{
-	acme.AllowList: {"an allow-list turns the challenge away with 403.",
-		"The exemption for challenges lifts auth and nothing else, and a public certificate authority calls from addresses that it does not publish."},
-	acme.DenyList:   {"a deny-list turns the challenge away with 403.", "The exemption for challenges lifts auth and nothing else."},
-	acme.ClientCert: {"the host wants a client certificate, and turns the challenge away with 403.", "auth-tls-match-cn holds for every location of the host, over plain HTTP too."},
-	acme.Rewrite:    {"the challenge's path is rewritten before it reaches the solver.", "rewrite-target holds for every path of its Ingress, and so for the one that cert-manager adds."},
+	acme.AllowList: {
+		"an allow-list turns the challenge away with 403.",
+		"The exemption for challenges lifts auth and nothing else, and a public certificate authority calls from addresses that it does not publish.",
+	},
+	acme.DenyList: {
+		"a deny-list turns the challenge away with 403.",
+		"The exemption for challenges lifts auth and nothing else.",
+	},
+	acme.ClientCert: {
+		"the host wants a client certificate, and turns the challenge away with 403.",
+		"auth-tls-match-cn holds for every location of the host, over plain HTTP too.",
+	},
+	acme.Rewrite: {
+		"the challenge's path is rewritten before it reaches the solver.",
+		"rewrite-target holds for every path of its Ingress, and so for the one that cert-manager adds.",
+	},
 }
 
 func describeGuard(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) check.Fault {
@@ -81,7 +102,8 @@ func describeGuard(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) check.F
 		fault.Remedy = stopEditing(s, a, r).Then(retry(s, a))
 	default:
 		fault.Cause = issuerKey(a)
-		fault.Remedy = check.Do("Take " + r.Setting + " out of the ingressTemplate of the solver of " + issuerKey(a) + ".").Then(retry(s, a))
+		fault.Remedy = check.Do("Take " + r.Setting + " out of the ingressTemplate of the solver of " + issuerKey(a) + ".").
+			Then(retry(s, a))
 	}
 	if r.On != nil && (r.Edited || isHostWide) {
 		fault.Cause = r.On.Key()
@@ -117,7 +139,10 @@ func setInConfigMap(s *snapshot.Snapshot, r *acme.Route, text, key, value string
 	if !named {
 		return orText(fmt.Sprintf("%s with %s: %q in the controller's ConfigMap", text, key, value))
 	}
-	return orText(text+", here and in the controller's chart", s.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})))
+	return orText(
+		text+", here and in the controller's chart",
+		s.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})),
+	)
 }
 
 func stopEditing(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) check.Remedy {
@@ -159,7 +184,10 @@ func giveSolverClass(s *snapshot.Snapshot, a *acme.Attempt) check.Remedy {
 		class = cmp.Or(class, ask.Field)
 	}
 	issuer := a.Issuer.Or(&kube.Issuer{})
-	index := slices.IndexFunc(issuer.Solvers, func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Or(kube.Solver{})) })
+	index := slices.IndexFunc(
+		issuer.Solvers,
+		func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Or(kube.Solver{})) },
+	)
 	if index < 0 || issuer.Proposed {
 		return orText(text + ": set http01.ingress." + field + " to " + class)
 	}
@@ -167,6 +195,9 @@ func giveSolverClass(s *snapshot.Snapshot, a *acme.Attempt) check.Remedy {
 		return edit.SetSolverClass(acme.IssuerKind(a.IssuerRef), issuer, index, field, to)
 	}
 	// cert-manager refuses a solver that has both.
-	edits := slices.DeleteFunc([]edit.Edit{set(other, edit.None), set(field, edit.To(class))}, func(e edit.Edit) bool { return e.Old == e.New })
+	edits := slices.DeleteFunc(
+		[]edit.Edit{set(other, edit.None), set(field, edit.To(class))},
+		func(e edit.Edit) bool { return e.Old == e.New },
+	)
 	return check.Edit(s, text+", here and in its manifest:", edits...)
 }

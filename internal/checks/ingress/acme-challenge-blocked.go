@@ -32,7 +32,7 @@ func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
 	s := p.Snapshot
 	return check.Subjects[*acme.Attempt]{
 		All:  acme.Attempts(s),
-		Refs: func(a *acme.Attempt) []subject.Ref { return a.Subjects(s) },
+		Refs: func(a *acme.Attempt) subject.Refs { return a.Subjects(s) },
 		Rest: check.Unlisted(acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s))),
 	}
 }

@@ -43,22 +43,66 @@ func init() { scenarios[challengeBlocked] = challengeScenarios }
 
 var challengeScenarios = []scenario{
 	{
-		Name: "a classless solver", Build: ClasslessSolver, Want: check.Failed,
-		Says: []string{"/ of Ingress shop/docs", "basic", "/spec/acme/solvers/0/http01/ingress/ingressClassName", "challenge/shop/docs-tls-1", "certificate/shop/docs-tls"},
+		Name:  "a classless solver",
+		Build: ClasslessSolver,
+		Want:  check.Failed,
+		Says: []string{
+			"/ of Ingress shop/docs",
+			"basic",
+			"/spec/acme/solvers/0/http01/ingress/ingressClassName",
+			"challenge/shop/docs-tls-1",
+			"certificate/shop/docs-tls",
+		},
 	},
 	{Name: "a default class that came too late", Build: With(ClasslessSolver, defaultClass), Want: check.Failed},
 	{Name: "a renewal", Build: solvedBy(HTTP01(), "", valid), Want: check.Failed, Says: []string{`"warning"`, "not be renewed"}},
-	{Name: "the annotation names the IngressClass", Build: solvedBy(HTTP01("class", "public-nginx"), ""), Want: check.Failed, Says: []string{"--ingress-class"}},
-	{Name: "the exemption is replaced", Build: solvedBy(inPlace, "", configured("no-auth-locations", "/healthz")), Want: check.Failed, Says: []string{"/healthz,/.well-known"}},
 	{
-		Name: "global auth", Build: solvedBy(classed, "", configured("no-auth-locations", "", "global-auth-url", "https://u:hunter2@sso")),
-		Want: check.Failed, SaysNot: []string{"hunter2"},
+		Name:  "the annotation names the IngressClass",
+		Build: solvedBy(HTTP01("class", "public-nginx"), ""),
+		Want:  check.Failed,
+		Says:  []string{"--ingress-class"},
 	},
-	{Name: "an allow-list", Build: solvedBy(inPlace, "", annotated("whitelist-source-range", "10.0.0.0/8")), Want: check.Failed, Says: []string{"10.0.0.0/8"}},
-	{Name: "a rewrite", Build: solvedBy(inPlace, "", annotated("rewrite-target", "/")), Want: check.Failed, Says: []string{"rewritten"}},
-	{Name: "the path type", Build: solvedBy(classed, "path cannot be used with pathType Exact"), Want: check.Failed, Says: []string{"strict-validate-path-type"}},
-	{Name: "an answer that nothing explains", Build: solvedBy(classed, "wrong status code '404', expected '200'"), Want: check.Failed, Says: []string{"404"}},
-	{Name: "a served class", Build: solvedBy(classed, "", configured("whitelist-source-range", "10.0.0.0/8")), Want: check.Passed},
+	{
+		Name:  "the exemption is replaced",
+		Build: solvedBy(inPlace, "", configured("no-auth-locations", "/healthz")),
+		Want:  check.Failed,
+		Says:  []string{"/healthz,/.well-known"},
+	},
+	{
+		Name:    "global auth",
+		Build:   solvedBy(classed, "", configured("no-auth-locations", "", "global-auth-url", "https://u:hunter2@sso")),
+		Want:    check.Failed,
+		SaysNot: []string{"hunter2"},
+	},
+	{
+		Name:  "an allow-list",
+		Build: solvedBy(inPlace, "", annotated("whitelist-source-range", "10.0.0.0/8")),
+		Want:  check.Failed,
+		Says:  []string{"10.0.0.0/8"},
+	},
+	{
+		Name:  "a rewrite",
+		Build: solvedBy(inPlace, "", annotated("rewrite-target", "/")),
+		Want:  check.Failed,
+		Says:  []string{"rewritten"},
+	},
+	{
+		Name:  "the path type",
+		Build: solvedBy(classed, "path cannot be used with pathType Exact"),
+		Want:  check.Failed,
+		Says:  []string{"strict-validate-path-type"},
+	},
+	{
+		Name:  "an answer that nothing explains",
+		Build: solvedBy(classed, "wrong status code '404', expected '200'"),
+		Want:  check.Failed,
+		Says:  []string{"404"},
+	},
+	{
+		Name:  "a served class",
+		Build: solvedBy(classed, "", configured("whitelist-source-range", "10.0.0.0/8")),
+		Want:  check.Passed,
+	},
 	{Name: "a default class", Build: solvedBy(HTTP01(), "", defaultClass), Want: check.Passed},
 	{Name: "edit-in-place with the default exemption", Build: solvedBy(inPlace, ""), Want: check.Passed},
 	{Name: "DNS-01", Build: solvedBy(Object{"dns01": Object{}}, ""), Want: check.Passed},
@@ -68,7 +112,12 @@ var challengeScenarios = []scenario{
 			c.SetIssuer(HTTP01(), Object{"dns01": Object{}, "selector": Object{"dnsZones": []string{"example.com"}}})
 		}),
 	},
-	{Name: "no ConfigMap", Build: solvedBy(inPlace, "", Without("k8s/nginx.json")), Want: check.Undecided, Says: []string{"ingress-nginx/settings"}},
+	{
+		Name:  "no ConfigMap",
+		Build: solvedBy(inPlace, "", Without("k8s/nginx.json")),
+		Want:  check.Undecided,
+		Says:  []string{"ingress-nginx/settings"},
+	},
 	{Name: "a snippet", Build: solvedBy(classed, "", annotated("server-snippet", "deny all;")), Want: check.Undecided},
 }
 

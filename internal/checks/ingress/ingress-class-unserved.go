@@ -57,10 +57,12 @@ func passedOver(s *snapshot.Snapshot, in *kube.Ingress, v ingressclass.Verdict) 
 	const lead = "Requests do not reach the application: "
 	ask := ingressclass.AskOf(in)
 	fault := check.Fault{
-		Cause: ask.Field + "/" + ask.Annotated, Examples: classFact(in), Evidence: v.Steps,
-		Summary: lead + "no controller serves the Ingress class " + ask.Class() + ".",
-		Why:     "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
-		Remedy:  chooseClass(s, in),
+		Cause:    ask.Field + "/" + ask.Annotated,
+		Examples: classFact(in),
+		Evidence: v.Steps,
+		Summary:  lead + "no controller serves the Ingress class " + ask.Class() + ".",
+		Why:      "A controller takes an Ingress only if spec.ingressClassName names an IngressClass that names that controller. It ignores any other without an event.",
+		Remedy:   chooseClass(s, in),
 	}
 	switch {
 	case ask.Class() == "":
@@ -83,10 +85,20 @@ func chooseClass(s *snapshot.Snapshot, in *kube.Ingress) check.Remedy {
 		meant = []string{named}
 	}
 	if len(meant) != 1 || in.Proposed {
-		return check.Do("Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(served) + ".")
+		return check.Do(
+			"Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(
+				served,
+			) + ".",
+		)
 	}
-	patch := object{"metadata": object{"annotations": object{ingressclass.Annotation: nil}}, "spec": object{"ingressClassName": meant[0]}}
-	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:", s.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)))
+	patch := object{
+		"metadata": object{"annotations": object{ingressclass.Annotation: nil}},
+		"spec":     object{"ingressClassName": meant[0]},
+	}
+	return check.Do(
+		"If the class "+meant[0]+" is meant, name it, here and in the manifest:",
+		s.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)),
+	)
 }
 
 // suits reports whether the Ingress has annotations for the class's controller.

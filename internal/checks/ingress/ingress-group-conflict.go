@@ -23,8 +23,10 @@ var groupConflict = &check.Check{
 	Needs:      snapshot.Inputs{ingressclass.Needs, kube.IngressClassParams, kube.AutoModeParams},
 	Hops:       hop.ALBGroup,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: check.Explains("Failed build model due to conflicting scheme",
-		`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`).
+	Lines: check.Explains(
+		"Failed build model due to conflicting scheme",
+		`conflicting (?:scheme|subnet|securityGroups|IPAddressType|load balancer|loadBalancerAttribute|listener attributes|tag |protocol|inbound-|ssl|WAF|enable shield|manage backend)`,
+	).
 		Or("multiple ingress defined default backend").
 		Or("listener does not exist for SSLRedirect port", `for SSLRedirect port`).
 		Or("prefix path shouldn't contain wildcards", `path shouldn't contain wildcards`).
@@ -38,7 +40,7 @@ const builtAsOne = "The controller builds a group as one load balancer, and at t
 func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
 	return check.Subjects[*lbowner.IngressGroup]{
 		All: lbowner.IngressGroups(p.Snapshot),
-		Refs: func(group *lbowner.IngressGroup) (members []subject.Ref) {
+		Refs: func(group *lbowner.IngressGroup) (members subject.Refs) {
 			for _, m := range group.Members {
 				members = append(members, m.Subject())
 			}
@@ -57,7 +59,7 @@ func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict
 		review = albgroup.Of(s, group)
 	}
 	// Any namespace can hold a further member.
-	verdict := check.OK().Unless(review.Gap, kube.Ingresses.All(s).Gap())
+	verdict := check.OK().Unless(review.Gap, kube.Ingresses.Incomplete(s))
 	for _, conflict := range review.Conflicts {
 		verdict.Add(check.Fail(disagreement(s, group, conflict)))
 	}
@@ -80,7 +82,9 @@ func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict al
 			fault.Evidence.Add(vote.Evidence(setting))
 		}
 	}
-	fault.Remedy = check.Do("Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")
+	fault.Remedy = check.Do(
+		"Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.",
+	)
 	if step, ok := followOldest(s, conflict); ok {
 		fault.Remedy.Add(step)
 	}
@@ -88,7 +92,15 @@ func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict al
 }
 
 // These decide who can reach a member, so taking another's value may publish it.
-var exposing = []string{"scheme", "security-groups", "inbound-cidrs", "security-group-prefix-lists", "wafv2-acl-arn", "wafv2-acl-name", "waf-acl-id"}
+var exposing = []string{
+	"scheme",
+	"security-groups",
+	"inbound-cidrs",
+	"security-group-prefix-lists",
+	"wafv2-acl-arn",
+	"wafv2-acl-name",
+	"waf-acl-id",
+}
 
 // followOldest gives the commands that leave the load balancer as the oldest member has it.
 func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remedy, bool) {
@@ -113,7 +125,10 @@ func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remed
 			}
 			removed = "group.name"
 		}
-		step[0].Commands = append(step[0].Commands, s.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
+		step[0].Commands = append(
+			step[0].Commands,
+			s.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"),
+		)
 	}
 	return step, true
 }
@@ -121,10 +136,13 @@ func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remed
 func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect) check.Fault {
 	member := defect.Member
 	fault := check.Fault{
-		Cause: group.Name + " " + member.Key(), Evidence: defect.Facts,
-		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() + " cannot be built.",
-		Why:     builtAsOne,
-		Remedy:  check.Do("Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + "."),
+		Cause:    group.Name + " " + member.Key(),
+		Evidence: defect.Facts,
+		Summary:  "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() + " cannot be built.",
+		Why:      builtAsOne,
+		Remedy: check.Do(
+			"Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + ".",
+		),
 	}
 	switch {
 	case defect.Service != "":

@@ -22,16 +22,49 @@ func groupOf(first, second string) func() *Cluster {
 func init() { scenarios[groupConflict] = groupScenarios }
 
 var groupScenarios = []scenario{
-	{Name: "scheme", Build: groupOf("scheme internet-facing", "scheme internal"), Want: check.Failed, Says: []string{"internet-facing", "group.name-"}, SaysNot: []string{"scheme-"}},
+	{
+		Name:    "scheme",
+		Build:   groupOf("scheme internet-facing", "scheme internal"),
+		Want:    check.Failed,
+		Says:    []string{"internet-facing", "group.name-"},
+		SaysNot: []string{"scheme-"},
+	},
 	{Name: "the order of security groups", Build: groupOf("security-groups a,b", "security-groups b,a"), Want: check.Failed},
 	{Name: "one tag", Build: groupOf("tags a=1,team=x", "tags a=1,team=y"), Want: check.Failed, Says: []string{"tags team"}},
-	{Name: "ranges on one port", Build: groupOf("inbound-cidrs 10.0.0.0/8", "inbound-cidrs 0.0.0.0/0"), Want: check.Failed, Says: []string{"on port 80"}},
+	{
+		Name:  "ranges on one port",
+		Build: groupOf("inbound-cidrs 10.0.0.0/8", "inbound-cidrs 0.0.0.0/0"),
+		Want:  check.Failed,
+		Says:  []string{"on port 80"},
+	},
 	{Name: "a redirect without its listener", Build: groupOf("", "ssl-redirect 443"), Want: check.Failed},
-	{Name: "instance targets without a node port", Build: groupOf("", "target-type instance"), Want: check.Failed, Says: []string{"shop/api cannot be built"}},
-	{Name: "a port that the Service lacks", Build: With(groupOf("", ""), func(c *Cluster) { c.Services[3].Spec.Ports[0].Port = 81 }), Want: check.Failed, Says: []string{"api:80"}},
-	{Name: "settings that merge", Build: groupOf("scheme internal tags a=1 subnets a,b", `tags b=2 subnets b,a listen-ports [{"HTTPS":443}]`), Want: check.Passed},
-	{Name: "ranges on different ports", Build: groupOf("inbound-cidrs 10.0.0.0/8", `inbound-cidrs 0.0.0.0/0 listen-ports [{"HTTP":81}]`), Want: check.Passed},
+	{
+		Name:  "instance targets without a node port",
+		Build: groupOf("", "target-type instance"),
+		Want:  check.Failed,
+		Says:  []string{"shop/api cannot be built"},
+	},
+	{
+		Name:  "a port that the Service lacks",
+		Build: With(groupOf("", ""), func(c *Cluster) { c.Services[3].Spec.Ports[0].Port = 81 }),
+		Want:  check.Failed,
+		Says:  []string{"api:80"},
+	},
+	{
+		Name:  "settings that merge",
+		Build: groupOf("scheme internal tags a=1 subnets a,b", `tags b=2 subnets b,a listen-ports [{"HTTPS":443}]`),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "ranges on different ports",
+		Build: groupOf("inbound-cidrs 10.0.0.0/8", `inbound-cidrs 0.0.0.0/0 listen-ports [{"HTTP":81}]`),
+		Want:  check.Passed,
+	},
 	{Name: "separate groups", Build: groupOf("scheme internal", "scheme internet-facing group.name other"), Want: check.Passed},
-	{Name: "a missing Service", Build: With(groupOf("", ""), func(c *Cluster) { c.Services = c.Services[:3] }), Want: check.Passed},
+	{
+		Name:  "a missing Service",
+		Build: With(groupOf("", ""), func(c *Cluster) { c.Services = c.Services[:3] }),
+		Want:  check.Passed,
+	},
 	{Name: "no IngressClasses", Build: With(groupOf("", ""), Without("k8s/ingressclasses.json")), Want: check.Undecided},
 }

@@ -51,13 +51,23 @@ func checkAnnotations(p *check.Pass) check.Verdict {
 
 func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotations.Problem) check.Fault {
 	_, prefix := kindOf(r)
-	place := cmp.Or(map[annotations.Flaw]string{annotations.AsLabel: "label", annotations.Indented: "labels.annotations"}[problem.Flaw], "annotation")
+	place := cmp.Or(
+		map[annotations.Flaw]string{annotations.AsLabel: "label", annotations.Indented: "labels.annotations"}[problem.Flaw],
+		"annotation",
+	)
 	fault := check.Fault{
 		// Each object's own text is the cause, and is mended by itself.
 		Cause:    problem.Subject.String() + " " + place + " " + problem.Key,
 		Subjects: subject.List(problem.Subject),
 		Summary:  "The load balancer does not get the setting that " + problem.Key + " asks for.",
-		Evidence: slices.Concat(fact.EvidenceList{fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).About(aws.Subnets.Refs(r.Subnets.Named)...), problem.Outcome}, ownerEvidence(r)),
+		Evidence: slices.Concat(
+			fact.EvidenceList{
+				fact.Shows(place+" "+problem.Key, fmt.Sprintf("%q", redact.Shown(problem.Value)), problem.Object.From).
+					About(aws.Subnets.Refs(r.Subnets.Named...)...),
+				problem.Outcome,
+			},
+			ownerEvidence(r),
+		),
 		Why: map[annotations.Flaw]string{
 			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
 			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
@@ -87,16 +97,24 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 	object := problem.Object
 	var steps check.Remedy
 	if problem.Flaw == annotations.Indented {
-		steps.Add(check.Do("In " + object.From.String() + ", move the annotations block out of labels, to the same depth as labels."))
+		steps.Add(
+			check.Do("In " + object.From.String() + ", move the annotations block out of labels, to the same depth as labels."),
+		)
 	}
 	setting := problem.RightKey + "=" + problem.RightValue
 	switch {
 	case problem.RightKey == "":
-		return steps.Do("Nothing makes " + ownerName(r) + " do this here. Remove " + problem.Key + ", or use an owner and a type of load balancer that read it.")
+		return steps.Do(
+			"Nothing makes " + ownerName(
+				r,
+			) + " do this here. Remove " + problem.Key + ", or use an owner and a type of load balancer that read it.",
+		)
 	case problem.RightValue == "":
 		return steps.Do("Correct the value of " + problem.RightKey + " in " + problem.Subject.String() + ".")
 	case redact.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
-		return steps.Do("Give " + problem.Subject.String() + " the annotation " + problem.RightKey + ", with the value that " + problem.Key + " has now.")
+		return steps.Do(
+			"Give " + problem.Subject.String() + " the annotation " + problem.RightKey + ", with the value that " + problem.Key + " has now.",
+		)
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
 		return steps.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
@@ -108,5 +126,14 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 	case problem.Flaw == annotations.Indented && problem.RightKey == problem.Key:
 		return steps
 	}
-	return steps.Then(annotate(s, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey, problem.RightValue))
+	return steps.Then(
+		annotate(
+			s,
+			"Set the annotation that "+ownerName(r)+" reads:",
+			kind,
+			[]*kube.Meta{object},
+			problem.RightKey,
+			problem.RightValue,
+		),
+	)
 }

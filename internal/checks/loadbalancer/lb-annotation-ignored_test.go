@@ -7,7 +7,10 @@ import (
 
 func classicWith(scheme string, annotations ...string) func(*Cluster) {
 	return func(c *Cluster) {
-		c.AddClassic(c.AddService("web", annotations...), scheme, map[string][]string{public: Public, internal: Private}[scheme]...)
+		c.AddClassic(
+			c.AddService("web", annotations...),
+			scheme,
+			map[string][]string{public: Public, internal: Private}[scheme]...)
 	}
 }
 
@@ -54,47 +57,170 @@ var annotationIgnoredScenarios = []scenario{
 		// The annotation alone would move the public load balancer into private subnets.
 		SaysNot: []string{"kubectl"},
 	},
-	{Name: "the other controller's scheme", Build: With(OnKops("v1.32.1"), classicWith(public, "scheme", internal)), Want: check.Failed, Says: []string{isError, LB + "internal=true"}},
-	{Name: "False is not false", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "False")), Want: check.Failed, Says: []string{isWarning, "compares exactly"}},
-	{Name: "made internal too late", Build: With(OnKops("v1.32.1"), classicWith(public, "internal", "true")), Want: check.Failed, Says: []string{isError, "only when it makes"}},
-	{Name: "NLB is not nlb", Build: With(OnKops("v1.32.1"), classicWith(public, "type", "NLB")), Want: check.Failed, Says: []string{"classic", LB + "type=nlb"}},
-	{Name: "IP targets of the cloud controller", Build: With(OnKops("v1.32.1"), proposedService("type", "nlb", "nlb-target-type", "ip")), Want: check.Failed, Says: []string{"Nothing makes"}},
-	{Name: "subnets before 1.21", Build: With(OnKops("v1.20.4"), proposedService("subnets", "public-a")), Want: check.Failed, Says: []string{"does not read"}},
+	{
+		Name:  "the other controller's scheme",
+		Build: With(OnKops("v1.32.1"), classicWith(public, "scheme", internal)),
+		Want:  check.Failed,
+		Says:  []string{isError, LB + "internal=true"},
+	},
+	{
+		Name:  "False is not false",
+		Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "False")),
+		Want:  check.Failed,
+		Says:  []string{isWarning, "compares exactly"},
+	},
+	{
+		Name:  "made internal too late",
+		Build: With(OnKops("v1.32.1"), classicWith(public, "internal", "true")),
+		Want:  check.Failed,
+		Says:  []string{isError, "only when it makes"},
+	},
+	{
+		Name:  "NLB is not nlb",
+		Build: With(OnKops("v1.32.1"), classicWith(public, "type", "NLB")),
+		Want:  check.Failed,
+		Says:  []string{"classic", LB + "type=nlb"},
+	},
+	{
+		Name:  "IP targets of the cloud controller",
+		Build: With(OnKops("v1.32.1"), proposedService("type", "nlb", "nlb-target-type", "ip")),
+		Want:  check.Failed,
+		Says:  []string{"Nothing makes"},
+	},
+	{
+		Name:  "subnets before 1.21",
+		Build: With(OnKops("v1.20.4"), proposedService("subnets", "public-a")),
+		Want:  check.Failed,
+		Says:  []string{"does not read"},
+	},
 	{
 		Name:  "misspelt",
 		Build: With(OnEKS("v2.13.4"), proposedService("type", "external", "nlb-target-type", "ip", "schema", public)),
 		Want:  check.Failed,
 		Says:  []string{isWarning, "It looks like " + LB + "scheme", "under metadata.annotations"},
 	},
-	{Name: "another prefix", Build: With(OnEKS("v2.13.4"), nlbWith("service.kubernetes.io/aws-load-balancer-ssl-cert", "arn")), Want: check.Failed, Says: []string{"annotate --overwrite"}},
+	{
+		Name:  "another prefix",
+		Build: With(OnEKS("v2.13.4"), nlbWith("service.kubernetes.io/aws-load-balancer-ssl-cert", "arn")),
+		Want:  check.Failed,
+		Says:  []string{"annotate --overwrite"},
+	},
 	{Name: "a Service's annotation on an Ingress", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
 		c.Ingresses[0].Annotations = map[string]string{ALB + "target-type": "ip", LB + "internal": "true", ALB + "scheme": public}
 	}), Want: check.Failed, Says: []string{isError}},
-	{Name: "a range where a boolean is wanted", Build: With(OnEKS("v2.13.4"), proposedService("type", "nlb-ip", "internal", "0.0.0.0/0")), Want: check.Failed, Says: []string{"only true and false"}},
-	{Name: "a scheme that does not exist", Build: With(OnEKS("v2.13.4"), proposedALB("public")), Want: check.Failed, Says: []string{`scheme: \"internet-facing\"`}},
-	{Name: "a target type that does not exist", Build: With(OnEKS("v2.13.4"), proposedALB(public, "target-type", "IP")), Want: check.Failed, Says: []string{"only instance and ip"}},
-	{Name: "a subnet that does not exist", Build: With(OnEKS("v2.13.4"), pendingNLB(public, "subnets", "subnet-0gone")), Want: check.Failed, Says: []string{"no subnet subnet-0gone"}},
-	{Name: "two subnets of one zone", Build: With(OnEKS("v2.13.4"), pendingNLB(internal, "subnets", "public-a,private-a")), Want: check.Failed, Says: []string{"same Availability Zone"}},
-	{Name: "listen-ports that do not parse", Build: With(OnEKS("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")), Want: check.Failed},
-	{Name: "the scheme overrules internal", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"internal", "true")), Want: check.Failed, Says: []string{isError, "comes first"}},
-	{Name: "source ranges with AWS's prefix", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"source-ranges", "10.0.0.0/8")), Want: check.Failed, Says: []string{"io/load-balancer-source-ranges=10.0.0.0/8"}},
-	{Name: "an address where a range is wanted", Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/load-balancer-source-ranges", "10.0.0.1")), Want: check.Failed},
+	{
+		Name:  "a range where a boolean is wanted",
+		Build: With(OnEKS("v2.13.4"), proposedService("type", "nlb-ip", "internal", "0.0.0.0/0")),
+		Want:  check.Failed,
+		Says:  []string{"only true and false"},
+	},
+	{
+		Name:  "a scheme that does not exist",
+		Build: With(OnEKS("v2.13.4"), proposedALB("public")),
+		Want:  check.Failed,
+		Says:  []string{`scheme: \"internet-facing\"`},
+	},
+	{
+		Name:  "a target type that does not exist",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "target-type", "IP")),
+		Want:  check.Failed,
+		Says:  []string{"only instance and ip"},
+	},
+	{
+		Name:  "a subnet that does not exist",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(public, "subnets", "subnet-0gone")),
+		Want:  check.Failed,
+		Says:  []string{"no subnet subnet-0gone"},
+	},
+	{
+		Name:  "two subnets of one zone",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(internal, "subnets", "public-a,private-a")),
+		Want:  check.Failed,
+		Says:  []string{"same Availability Zone"},
+	},
+	{
+		Name:  "listen-ports that do not parse",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "listen-ports", "[{HTTP:80}]")),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "the scheme overrules internal",
+		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"internal", "true")),
+		Want:  check.Failed,
+		Says:  []string{isError, "comes first"},
+	},
+	{
+		Name:  "source ranges with AWS's prefix",
+		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"source-ranges", "10.0.0.0/8")),
+		Want:  check.Failed,
+		Says:  []string{"io/load-balancer-source-ranges=10.0.0.0/8"},
+	},
+	{
+		Name:  "an address where a range is wanted",
+		Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/load-balancer-source-ranges", "10.0.0.1")),
+		Want:  check.Failed,
+	},
 	{Name: "underscores", Build: With(OnKops("v1.32.1"), classicWith(public), func(c *Cluster) {
 		c.Services[2].Annotations["service.beta.kubernetes.io/load_balancer_internal"] = "true"
 	}), Want: check.Failed, Says: []string{isError}},
-	{Name: "one Elastic IP for three subnets", Build: With(OnEKS("v2.13.4"), pendingNLB(public, "eip-allocations", "eipalloc-01")), Want: check.Failed, Says: []string{"3 subnets"}},
+	{
+		Name:  "one Elastic IP for three subnets",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(public, "eip-allocations", "eipalloc-01")),
+		Want:  check.Failed,
+		Says:  []string{"3 subnets"},
+	},
 	{Name: "a unit after a number", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"healthcheck-interval", "10s")), Want: check.Failed},
-	{Name: "an idle timeout on a network load balancer", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "3600")), Want: check.Failed},
-	{Name: "security groups before 2.6", Build: With(OnEKS("v2.5.4"), nlbWith(LB+"security-groups", "sg-01")), Want: check.Failed},
+	{
+		Name:  "an idle timeout on a network load balancer",
+		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "3600")),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "security groups before 2.6",
+		Build: With(OnEKS("v2.5.4"), nlbWith(LB+"security-groups", "sg-01")),
+		Want:  check.Failed,
+	},
 
-	{Name: "the outcome agrees", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "true", "scheme", internal)), Want: check.Passed},
-	{Name: "a range means true to the cloud controller", Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "0.0.0.0/0")), Want: check.Passed},
-	{Name: "internal since before the annotation went", Build: With(OnKops("v1.32.1"), classicWith(internal, "scheme", internal)), Want: check.Passed},
-	{Name: "a chart's setting for another type", Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "60")), Want: check.Passed},
-	{Name: "another cloud's annotation", Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")), Want: check.Passed},
+	{
+		Name:  "the outcome agrees",
+		Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "true", "scheme", internal)),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "a range means true to the cloud controller",
+		Build: With(OnKops("v1.32.1"), classicWith(internal, "internal", "0.0.0.0/0")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "internal since before the annotation went",
+		Build: With(OnKops("v1.32.1"), classicWith(internal, "scheme", internal)),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "a chart's setting for another type",
+		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"connection-idle-timeout", "60")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "another cloud's annotation",
+		Build: With(OnEKS("v2.13.4"), nlbWith("service.beta.kubernetes.io/oci-load-balancer-internal", "true")),
+		Want:  check.Passed,
+	},
 	{Name: "a key of a later release", Build: With(OnEKS("v3.9.0"), nlbWith(LB+"something-new", "true")), Want: check.Passed},
-	{Name: "a misspelt default", Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protokol", "HTTP")), Want: check.Passed},
-	{Name: "the target group has it anyway", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" }), Want: check.Passed},
+	{
+		Name:  "a misspelt default",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "backend-protokol", "HTTP")),
+		Want:  check.Passed,
+	},
+	{
+		Name: "the target group has it anyway",
+		Build: With(
+			OnEKS("v2.13.4"),
+			albIn(public, Public...),
+			func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" },
+		),
+		Want: check.Passed,
+	},
 	{
 		Name: "an attribute grants it",
 		Build: With(OnEKS("v2.13.4"), nlbWith(LB+"attributes", "load_balancing.cross_zone.enabled=true"), func(c *Cluster) {
@@ -102,8 +228,16 @@ var annotationIgnoredScenarios = []scenario{
 		}),
 		Want: check.Passed,
 	},
-	{Name: "an unread default", Build: With(OnKops("v1.32.1"), classicWith(public, "ip-address-type", "ipv4")), Want: check.Passed},
-	{Name: "IngressClassParams overrules the scheme", Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"scheme": internal})), Want: check.Passed},
+	{
+		Name:  "an unread default",
+		Build: With(OnKops("v1.32.1"), classicWith(public, "ip-address-type", "ipv4")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "IngressClassParams overrules the scheme",
+		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"scheme": internal})),
+		Want:  check.Passed,
+	},
 	{
 		Name: "the network load balancer's scheme was not read",
 		Build: With(OnKops("v1.32.1"), func(c *Cluster) {

@@ -28,8 +28,13 @@ var healthCheckMismatch = &check.Check{
 	Needs:      snapshot.Inputs{targets.PoolNeeds, secgroups.Needs},
 	Hops:       hop.Targets,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines:      check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`, `Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`, `failed at least the UnhealthyThreshold`),
-	Run:        balancers.EachPool(judgeHealth),
+	Lines: check.Explains(
+		`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`,
+		`Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`,
+		`Health checks failed`,
+		`failed at least the UnhealthyThreshold`,
+	),
+	Run: balancers.EachPool(judgeHealth),
 }
 
 func judgeHealth(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) check.Verdict {
@@ -56,14 +61,26 @@ func judgeFailing(s *snapshot.Snapshot, pool *targets.Pool, targetCount int) che
 	if gap != nil {
 		return check.Unknown(gap)
 	}
-	c := &failedCheck{Snapshot: s, pool: pool, service: service, pod: pod, Failing: failing, Landing: pool.Land(failing.Targets[0], service, pod)}
+	c := &failedCheck{
+		Snapshot: s,
+		pool:     pool,
+		service:  service,
+		pod:      pod,
+		Failing:  failing,
+		Landing:  pool.Land(failing.Targets[0], service, pod),
+	}
 	c.probe = targets.ReadinessProbe(pod, c.PodPort)
 	why, remedy := c.mismatch()
 	switch {
 	case why == "" && failing.Healthy > 0: // the same check passes elsewhere
 		return check.OK()
 	case why == "":
-		return check.Unknown(fact.Need("why every target of "+pool.Name()+" fails its health check", "see whether security groups and network ACLs admit the load balancer, and try the check from a node"))
+		return check.Unknown(
+			fact.Need(
+				"why every target of "+pool.Name()+" fails its health check",
+				"see whether security groups and network ACLs admit the load balancer, and try the check from a node",
+			),
+		)
 	}
 	effect := "While all fail, it sends requests to any of them, ready or not."
 	if pool.Balancer.Type == aws.Classic {
@@ -91,7 +108,8 @@ func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
 	hc := c.pool.HealthCheck
 	reason := c.Targets[0].Reason
 	declared := targets.Declares(c.pod)
-	onProbePort := strings.HasPrefix(hc.Protocol, "HTTP") && c.probe != nil && c.probe.Port == c.PodPort && strings.HasPrefix(c.probe.Protocol, "HTTP")
+	onProbePort := strings.HasPrefix(hc.Protocol, "HTTP") && c.probe != nil && c.probe.Port == c.PodPort &&
+		strings.HasPrefix(c.probe.Protocol, "HTTP")
 	switch {
 	case c.ByKubeProxy && c.Healthy == 0 && (hc.Protocol == "HTTPS" || hc.Protocol == "SSL"):
 		return "The port is kube-proxy's, which speaks only HTTP.",
@@ -102,12 +120,20 @@ func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
 		return "The pods answer " + hc.Path + " with a code that the load balancer does not accept. Kubernetes does not pass a readiness probe on to it.", c.followProbe()
 	case c.Healthy > 0 || c.ByKubeProxy:
 	case c.PodPort == 0 && c.Checked != 0:
-		return fmt.Sprintf("The load balancer checks port %d, which is none of those that the pods or their Service declare.", c.Checked), c.followProbe()
+		return fmt.Sprintf(
+			"The load balancer checks port %d, which is none of those that the pods or their Service declare.",
+			c.Checked,
+		), c.followProbe()
 	// What is left could also be a closed port, which only an application load balancer tells apart.
 	case reason == targets.TimedOut || !c.isAdmitted():
 	case len(declared) > 0 && c.PodPort != 0 && !slices.Contains(declared, c.PodPort):
-		return fmt.Sprintf("The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.", c.PodPort),
-			check.Do("Set the Service's targetPort to the port that the pods listen on.")
+		return fmt.Sprintf(
+				"The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.",
+				c.PodPort,
+			),
+			check.Do(
+				"Set the Service's targetPort to the port that the pods listen on.",
+			)
 	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != aws.Application:
 		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + c.probe.Path +
 			". It gives no reason, but the controller has opened the security groups.", c.followProbe()
@@ -137,7 +163,11 @@ func (c *failedCheck) evidence(targetCount int) fact.EvidenceList {
 	evidence := fact.EvidenceList{
 		fact.Shows("health check of "+pool.Name(), checks, pool.From()),
 		fact.Shows("readiness probe of pod "+c.pod.Key(), probes, c.pod.From),
-		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount), cmp.Or(target.Description, target.Reason), pool.Health.From()),
+		fact.Shows(
+			fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount),
+			cmp.Or(target.Description, target.Reason),
+			pool.Health.From(),
+		),
 	}
 	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
 		evidence.Show("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From)
@@ -150,14 +180,25 @@ func (c *failedCheck) followProbe() check.Remedy {
 	pool, probe := c.pool, c.probe
 	b, service := pool.Backend, c.service
 	if probe == nil || !strings.HasPrefix(probe.Protocol, "HTTP") {
-		return check.Do("Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.")
+		return check.Do(
+			"Set the health check's port, protocol and path to something that the pods answer, or add the code that they give to its success codes.",
+		)
 	}
 	// With instance targets the probe's port is reached through the node port that leads to it.
 	port := probe.Port
 	if pool.Type == inet.InstanceTargets {
-		i := slices.IndexFunc(service.Ports, func(sp kube.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port })
+		i := slices.IndexFunc(
+			service.Ports,
+			func(sp kube.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port },
+		)
 		if i < 0 {
-			return check.Do(fmt.Sprintf("Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.", probe.Port, probe.Path))
+			return check.Do(
+				fmt.Sprintf(
+					"Add the probe's port %d to the Service, and point the health check at its node port, with the path %s.",
+					probe.Port,
+					probe.Path,
+				),
+			)
 		}
 		port = service.Ports[i].NodePort
 	}
@@ -168,7 +209,9 @@ func (c *failedCheck) followProbe() check.Remedy {
 		{"path", pool.HealthCheck.Path, probe.Path},
 	}, func(s setting) bool { return s.now == s.wanted })
 	if len(changes) == 0 {
-		return check.Do("The kubelet accepts 200 to 399 and can send headers, unlike this check. Add the code that the pods give to its success codes, or check a path that answers 200 to any host name.")
+		return check.Do(
+			"The kubelet accepts 200 to 399 and can send headers, unlike this check. Add the code that the pods give to its success codes, or check a path that answers 200 to any host name.",
+		)
 	}
 
 	if b.Ingress == nil && b.Request.Service != service && b.Request.Gap == nil && pool.Group != nil {
@@ -176,19 +219,32 @@ func (c *failedCheck) followProbe() check.Remedy {
 		for _, change := range changes {
 			command = append(command, "--health-check-"+change.name, change.wanted)
 		}
-		return check.Do("Check what the readiness probe checks, also in any code that defines the target group:", c.AWS(command...))
+		return check.Do(
+			"Check what the readiness probe checks, also in any code that defines the target group:",
+			c.AWS(command...),
+		)
 	}
 	var kind snapshot.Kind = kube.Services
 	prefix, object := lbannotation.ServicePrefix+"healthcheck-", &service.Meta
 	if pool.Balancer.Type == aws.Application {
 		prefix = lbannotation.IngressPrefix + "healthcheck-" // on the Service it overrides the Ingress's, and leaves other backends alone
 	}
-	if b.Ingress != nil && len(b.Ingress.Backends) == 1 && !slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
+	if b.Ingress != nil && len(b.Ingress.Backends) == 1 &&
+		!slices.ContainsFunc(changes, func(s setting) bool { return service.Annotations[prefix+s.name] != "" }) {
 		kind, object = kube.Ingresses, &b.Ingress.Meta
 	}
 	var steps check.Remedy
 	for _, change := range changes {
-		steps.Add(annotate(c.Snapshot, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name, change.wanted))
+		steps.Add(
+			annotate(
+				c.Snapshot,
+				"Check what the readiness probe checks:",
+				kind,
+				[]*kube.Meta{object},
+				prefix+change.name,
+				change.wanted,
+			),
+		)
 	}
 	return steps
 }

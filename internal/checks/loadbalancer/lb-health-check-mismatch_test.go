@@ -55,8 +55,18 @@ var healthCheckMismatchScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{"healthcheck-protocol=HTTPS"},
 	},
-	{Name: "a port that the pods lack", Build: With(OnEKS("v2.13.4"), failingNLB("ip", "8008")), Want: check.Failed, Says: []string{"port 8008", LB + "healthcheck-port=8080"}},
-	{Name: "the pod's port on instance targets", Build: With(OnEKS("v2.13.4"), failingNLB("instance", "8080")), Want: check.Failed, Says: []string{"healthcheck-port=30002"}},
+	{
+		Name:  "a port that the pods lack",
+		Build: With(OnEKS("v2.13.4"), failingNLB("ip", "8008")),
+		Want:  check.Failed,
+		Says:  []string{"port 8008", LB + "healthcheck-port=8080"},
+	},
+	{
+		Name:  "the pod's port on instance targets",
+		Build: With(OnEKS("v2.13.4"), failingNLB("instance", "8080")),
+		Want:  check.Failed,
+		Says:  []string{"healthcheck-port=30002"},
+	},
 	{
 		Name: "a classic load balancer checks the wrong port",
 		Build: With(OnKops("v1.32.1"), func(c *Cluster) {
@@ -80,7 +90,11 @@ var healthCheckMismatchScenarios = []scenario{
 		}),
 		Want: check.Failed,
 	},
-	{Name: "a readiness gate waits for the check", Build: With(OnEKS("v2.13.4"), failingALB("/", wrongCode, "[404]"), gated), Want: check.Failed},
+	{
+		Name:  "a readiness gate waits for the check",
+		Build: With(OnEKS("v2.13.4"), failingALB("/", wrongCode, "[404]"), gated),
+		Want:  check.Failed,
+	},
 	{
 		Name: "the Service leads to the wrong port",
 		Build: With(OnEKS("v2.13.4"), failingNLB("instance", "traffic-port"), func(c *Cluster) {
@@ -97,11 +111,21 @@ var healthCheckMismatchScenarios = []scenario{
 		}),
 		Want: check.Failed,
 	},
-	{Name: "another path behind open groups", Build: With(OnEKS("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot), Want: check.Failed, Says: []string{"healthcheck-path=/healthz"}},
 	{
-		Name:  "another path behind groups that may be closed",
-		Build: With(OnEKS("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot, func(c *Cluster) { delete(c.Bindings[0]["spec"].(Object), "networking") }),
-		Want:  check.Undecided,
+		Name:  "another path behind open groups",
+		Build: With(OnEKS("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot),
+		Want:  check.Failed,
+		Says:  []string{"healthcheck-path=/healthz"},
+	},
+	{
+		Name: "another path behind groups that may be closed",
+		Build: With(
+			OnEKS("v2.13.4"),
+			failingNLB("ip", "traffic-port"),
+			checksRoot,
+			func(c *Cluster) { delete(c.Bindings[0]["spec"].(Object), "networking") },
+		),
+		Want: check.Undecided,
 	},
 
 	{Name: "healthy", Build: With(OnEKS("v2.13.4"), albIn(public, Public...)), Want: check.Passed},
@@ -143,6 +167,15 @@ var healthCheckMismatchScenarios = []scenario{
 		}),
 		Want: check.Passed,
 	},
-	{Name: "a right check that times out", Build: With(OnEKS("v2.13.4"), failingALB("/", "Target.Timeout", "Request timed out")), Want: check.Undecided, Says: []string{"security groups"}},
-	{Name: "pods not read", Build: With(OnEKS("v2.13.4"), failingNLB("ip", "8008"), Without("k8s/pods.json")), Want: check.Undecided},
+	{
+		Name:  "a right check that times out",
+		Build: With(OnEKS("v2.13.4"), failingALB("/", "Target.Timeout", "Request timed out")),
+		Want:  check.Undecided,
+		Says:  []string{"security groups"},
+	},
+	{
+		Name:  "pods not read",
+		Build: With(OnEKS("v2.13.4"), failingNLB("ip", "8008"), Without("k8s/pods.json")),
+		Want:  check.Undecided,
+	},
 }

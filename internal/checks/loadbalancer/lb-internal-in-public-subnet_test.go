@@ -15,7 +15,12 @@ var internalInPublicSubnetScenarios = []scenario{
 			Tag(&c.Subnet("public-c").Tags, InternalRole, "1")
 		}),
 		Want: check.Failed,
-		Says: []string{`"severity":"warning"`, "loses its zone to " + subnetID("public-c"), "create-tags --resources " + subnetID("private-c"), "resync"},
+		Says: []string{
+			`"severity":"warning"`,
+			"loses its zone to " + subnetID("public-c"),
+			"create-tags --resources " + subnetID("private-c"),
+			"resync",
+		},
 	},
 	{
 		Name: "without role tags the smallest id wins",
@@ -48,5 +53,9 @@ var internalInPublicSubnetScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{Name: "private subnets", Build: With(OnKops("v1.32.1"), classicIn(internal, Private...)), Want: check.Passed},
-	{Name: "the Service was not read", Build: With(OnKops("v1.32.1"), classicIn(internal, Public...), Without("k8s/services.json")), Want: check.Undecided},
+	{
+		Name:  "the Service was not read",
+		Build: With(OnKops("v1.32.1"), classicIn(internal, Public...), Without("k8s/services.json")),
+		Want:  check.Undecided,
+	},
 }

@@ -131,25 +131,38 @@ func explainEmpty(s *snapshot.Snapshot, pool *targets.Pool, service *kube.Servic
 	}
 	if _, ok := service.Port(b.Port); !ok {
 		fault.Evidence.Show("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From)
-		return because("no port "+b.ServiceKey, "The controller deregisters everything when the Service lacks the port that is asked for.", "Name a port that the Service has.")
+		return because(
+			"no port "+b.ServiceKey,
+			"The controller deregisters everything when the Service lacks the port that is asked for.",
+			"Name a port that the Service has.",
+		)
 	}
 	if pool.Type == inet.InstanceTargets && explainNoNodes(s, b, fault) {
 		return true
 	}
 	if pods, ok := targets.PodEndpoints(s, b).Get(); ok && pool.Type == inet.IPTargets && len(pods) == 0 {
-		return because("not pods "+b.ServiceKey, "Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
-			"Give the Service a selector, or register the addresses in the target group without the controller.")
+		return because(
+			"not pods "+b.ServiceKey,
+			"Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
+			"Give the Service a selector, or register the addresses in the target group without the controller.",
+		)
 	}
 	if c := r.Controller; c.Idle || c.Installed.IsAbsent() {
 		fault.Evidence.Add(fact.ShowsAbsence(c.Name, "no ready pod", c.Installed.From()))
-		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.", "Bring the "+c.Name+" back.")
+		return because(
+			"down "+c.Name,
+			"Targets are registered by the "+c.Name+", which is not running.",
+			"Bring the "+c.Name+" back.",
+		)
 	}
 
 	fault.Evidence.Add(said(s, b.Names(), logs.SaysTargetsFailed, logs.SaysMissingProviderID)...)
 	why := "No wrong setting shows in what was read. The usual remaining causes are a controller that IAM denies, and one that is stuck."
 	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.In(s, service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
-		fault.Evidence.Add(fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.In(s, service.Namespace).From()))
+		fault.Evidence.Add(
+			fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.In(s, service.Namespace).From()),
+		)
 	}
 	because("unexplained", why, "Read what the controller says:", controllerLog(s, r.Controller, service))
 	return false
@@ -179,8 +192,16 @@ func explainNoNodes(s *snapshot.Snapshot, b *lbowner.Backend, fault *check.Fault
 		fault.Why = "A node's instance is found by its provider ID. The cloud controller skips a node without one, and the AWS Load Balancer Controller then registers no node at all."
 		fault.Remedy = check.Do("Set spec.providerID of such nodes to aws:///ZONE/INSTANCE-ID.")
 		if len(nodes.Eligible) > 0 {
-			fault.Remedy.Add(check.Do("Until then, keep them out of load balancers, so that the other nodes are registered:",
-				s.Kubectl("", slices.Concat([]string{"label", "nodes"}, nodeNames(nodes.WithoutID), []string{targets.ExcludeLabel + "=true"})...)))
+			fault.Remedy.Add(check.Do(
+				"Until then, keep them out of load balancers, so that the other nodes are registered:",
+				s.Kubectl(
+					"",
+					slices.Concat(
+						[]string{"label", "nodes"},
+						nodeNames(nodes.WithoutID),
+						[]string{targets.ExcludeLabel + "=true"},
+					)...),
+			))
 		}
 		return true
 	case len(nodes.Eligible) > 0:
@@ -194,8 +215,14 @@ func explainNoNodes(s *snapshot.Snapshot, b *lbowner.Backend, fault *check.Fault
 	}
 	for _, exclusion := range slices.SortedFunc(maps.Keys(nodes.Excluded), func(a, b targets.Exclusion) int { return strings.Compare(a.Reason, b.Reason) }) {
 		excluded := nodes.Excluded[exclusion]
-		fault.Evidence.Add(fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).About(excluded[0].Subject()))
-		if workers := nodeNames(xslices.Without(excluded, (*kube.Node).IsControlPlane)); exclusion.Label != "" && len(workers) > 0 {
+		fault.Evidence.Add(
+			fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).
+				About(excluded[0].Subject()),
+		)
+		if workers := nodeNames(
+			xslices.Without(excluded, (*kube.Node).IsControlPlane),
+		); exclusion.Label != "" &&
+			len(workers) > 0 {
 			fault.Remedy = check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
 				s.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))
 		}

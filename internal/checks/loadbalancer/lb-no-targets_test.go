@@ -26,7 +26,10 @@ func justMade(c *Cluster) { c.Balancers[0].CreatedTime = new(Now.Add(-2 * time.M
 // gated holds the app's pods back, as the controller's readiness gate does until they are healthy targets.
 func gated(c *Cluster) {
 	for _, pod := range c.Pods[:3] {
-		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}, {Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
+		pod.Status.Conditions = []corev1.PodCondition{
+			{Type: corev1.PodReady, Status: corev1.ConditionFalse},
+			{Type: corev1.ContainersReady, Status: corev1.ConditionTrue},
+		}
 	}
 }
 
@@ -40,7 +43,11 @@ var noTargetsScenarios = []scenario{
 		Says:  []string{`"causedBy"`},
 		Also:  []*check.Check{ClusterTagAmbiguous},
 	},
-	{Name: "another load balancer's target groups were saved", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }), Want: check.Undecided},
+	{
+		Name:  "another load balancer's target groups were saved",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), nlbNamed("api"), func(c *Cluster) { c.TargetGroups = c.TargetGroups[1:] }),
+		Want:  check.Undecided,
+	},
 	{
 		Name:  "two tagged groups stop controller 2.4",
 		Build: With(OnEKS("v2.4.6"), twoTaggedGroups, emptyNLB("ip")),
@@ -80,9 +87,24 @@ var noTargetsScenarios = []scenario{
 		Says: []string{`"causedBy"`},
 		Also: []*check.Check{TargetTypeMismatch},
 	},
-	{Name: "the controller is down", Build: With(OnEKS("v2.13.4"), controllerDown, emptyNLB("ip")), Want: check.Failed, Says: []string{"not running"}},
-	{Name: "the binding is gone", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Bindings = nil }), Want: check.Failed, Says: []string{"no TargetGroupBinding"}},
-	{Name: "no cause shows", Build: With(OnEKS("v2.13.4"), emptyNLB("ip")), Want: check.Failed, Says: []string{"kubectl -n kube-system logs deployment/aws-load-balancer-controller"}},
+	{
+		Name:  "the controller is down",
+		Build: With(OnEKS("v2.13.4"), controllerDown, emptyNLB("ip")),
+		Want:  check.Failed,
+		Says:  []string{"not running"},
+	},
+	{
+		Name:  "the binding is gone",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Bindings = nil }),
+		Want:  check.Failed,
+		Says:  []string{"no TargetGroupBinding"},
+	},
+	{
+		Name:  "no cause shows",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip")),
+		Want:  check.Failed,
+		Says:  []string{"kubectl -n kube-system logs deployment/aws-load-balancer-controller"},
+	},
 	{
 		Name: "only draining targets",
 		Build: With(OnEKS("v2.13.4"), func(c *Cluster) {
@@ -99,9 +121,21 @@ var noTargetsScenarios = []scenario{
 	},
 
 	{Name: "the first minutes", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade), Want: check.Passed},
-	{Name: "scaled to zero", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Pods = c.Pods[3:] }), Want: check.Passed},
-	{Name: "registered", Build: With(OnKops("v1.32.1"), classicIn(public, Public...), Without("aws/health-*")), Want: check.Passed},
-	{Name: "young by a clock that may stand still", Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade, Without("k8s/nodes.json")), Want: check.Undecided},
+	{
+		Name:  "scaled to zero",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), func(c *Cluster) { c.Pods = c.Pods[3:] }),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "registered",
+		Build: With(OnKops("v1.32.1"), classicIn(public, Public...), Without("aws/health-*")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "young by a clock that may stand still",
+		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), justMade, Without("k8s/nodes.json")),
+		Want:  check.Undecided,
+	},
 	{
 		Name:  "target health not read",
 		Build: With(OnEKS("v2.13.4"), emptyNLB("ip"), Without("aws/health-*")),

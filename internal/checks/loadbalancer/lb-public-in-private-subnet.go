@@ -30,7 +30,10 @@ var publicInPrivateSubnet = &check.Check{
 }
 
 // eachSubnet returns a Check.Run that judges every subnet of every load balancer with the scheme.
-func eachSubnet(scheme aws.Scheme, judge func(*snapshot.Snapshot, *lbowner.Request, subnets.Placement, *aws.Subnet) check.Verdict) func(*check.Pass) check.Verdict {
+func eachSubnet(
+	scheme aws.Scheme,
+	judge func(*snapshot.Snapshot, *lbowner.Request, subnets.Placement, *aws.Subnet) check.Verdict,
+) func(*check.Pass) check.Verdict {
 	return check.Each(balancers.BoundRequests, func(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 		if has := r.Scheme(); !has.Is(scheme) {
 			return check.Unknown(has.Gap())
@@ -64,7 +67,12 @@ func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pla
 	case routes.Internet:
 		return check.OK()
 	case routes.Opaque:
-		return check.Unknown(fact.Need("what lies behind "+target+", the way out of "+subnet.ID, "make sure by hand that it leads to an internet gateway"))
+		return check.Unknown(
+			fact.Need(
+				"what lies behind "+target+", the way out of "+subnet.ID,
+				"make sure by hand that it leads to an internet gateway",
+			),
+		)
 	case routes.NAT:
 
 		fault.Why = "A NAT gateway carries only connections that begin inside the VPC. "
@@ -90,7 +98,10 @@ func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pla
 	}
 	fault.Remedy = moveSteps(s, r, strandedZones(s, placement))
 	if exit != routes.NAT {
-		fault.Remedy.Add(check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").About(subnet.Subject()))
+		fault.Remedy.Add(
+			check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").
+				About(subnet.Subject()),
+		)
 	}
 	return check.Fail(fault)
 }

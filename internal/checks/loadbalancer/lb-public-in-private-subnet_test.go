@@ -28,16 +28,24 @@ var publicInPrivateSubnetScenarios = []scenario{
 		Says: []string{`["ingress/shop/web","service/shop/api"]`, ID("nat", "prod"), "does not look at routes", "in two steps"},
 	},
 	{
-		Name:  "a named subnet falls to the main table",
-		Build: With(OnEKS("v2.13.4"), proposedALB(public, "subnets", "public-a, public-b, public-c"), func(c *Cluster) { c.Route("public-c", "main") }),
-		Want:  check.Failed,
-		Says:  []string{"main table", "no default route", `"change":"introduced"`},
+		Name: "a named subnet falls to the main table",
+		Build: With(
+			OnEKS("v2.13.4"),
+			proposedALB(public, "subnets", "public-a, public-b, public-c"),
+			func(c *Cluster) { c.Route("public-c", "main") },
+		),
+		Want: check.Failed,
+		Says: []string{"main table", "no default route", `"change":"introduced"`},
 	},
 	{
-		Name:  "the cloud controller takes a dead gateway for public",
-		Build: With(OnKops("v1.32.1"), proposedService(), routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole})),
-		Want:  check.Failed,
-		Says:  []string{"blackhole"},
+		Name: "the cloud controller takes a dead gateway for public",
+		Build: With(
+			OnKops("v1.32.1"),
+			proposedService(),
+			routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole}),
+		),
+		Want: check.Failed,
+		Says: []string{"blackhole"},
 	},
 	{Name: "public subnets", Build: With(OnEKS("v2.13.4"), albIn(public, Public...)), Want: check.Passed},
 	{
@@ -55,6 +63,14 @@ var publicInPrivateSubnetScenarios = []scenario{
 		Want:  check.Undecided,
 		Says:  []string{"vpce-0f1"},
 	},
-	{Name: "a transit gateway", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{TransitGatewayId: new("tgw-0f1")})), Want: check.Undecided},
-	{Name: "route tables not read", Build: With(OnEKS("v2.13.4"), albIn(public, Public...), Without("aws/route-tables.json")), Want: check.Undecided},
+	{
+		Name:  "a transit gateway",
+		Build: With(OnEKS("v2.13.4"), albIn(public, Public...), routedThrough(ec2.Route{TransitGatewayId: new("tgw-0f1")})),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "route tables not read",
+		Build: With(OnEKS("v2.13.4"), albIn(public, Public...), Without("aws/route-tables.json")),
+		Want:  check.Undecided,
+	},
 }

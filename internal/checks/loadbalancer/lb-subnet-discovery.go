@@ -71,11 +71,14 @@ func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict 
 		Cause:   "params " + r.Subnets.Params,
 		Summary: "No load balancer gets made: the subnets that its class names cannot be used.",
 		Evidence: fact.EvidenceList{
-			fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...),
+			fact.Shows("subnets of IngressClassParams "+r.Subnets.Params, strings.Join(r.Subnets.Named, ","), r.Subnets.From).
+				About(aws.Subnets.Refs(r.Subnets.Named...)...),
 			fact.ShowsAbsence("the controller", "fails: "+choice.Failure, named.From()),
 		},
-		Why:    "Named subnets take the place of discovery, and there is no fall-back.",
-		Remedy: check.Do("Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones."),
+		Why: "Named subnets take the place of discovery, and there is no fall-back.",
+		Remedy: check.Do(
+			"Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.",
+		),
 	})
 }
 
@@ -102,7 +105,14 @@ func judgeDiscovery(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	return check.OK()
 }
 
-func discoveryFault(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, choice *subnets.Choice, held targets.Zones, missing []string) check.Fault {
+func discoveryFault(
+	s *snapshot.Snapshot,
+	r *lbowner.Request,
+	q subnets.Query,
+	choice *subnets.Choice,
+	held targets.Zones,
+	missing []string,
+) check.Fault {
 	fault := check.Fault{
 		Evidence: fact.EvidenceList{fact.Shows("scheme of "+r.Subjects[0].String(), string(q.Scheme), r.Objects()[0].From)},
 		Why:      fallBack(choice, q),
@@ -124,9 +134,17 @@ func discoveryFault(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, c
 		}
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, missing)
 		fault.Zones = missing
-		fault.Summary = fmt.Sprintf("The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.", q.Scheme, lost)
-		fault.Evidence = slices.Concat(fault.Evidence, fact.EvidenceList{fact.ShowsAbsence("zones that discovery finds", found, list)},
-			targetEvidence(held, missing), droppedEvidence(s, q, choice, missing))
+		fault.Summary = fmt.Sprintf(
+			"The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.",
+			q.Scheme,
+			lost,
+		)
+		fault.Evidence = slices.Concat(
+			fault.Evidence,
+			fact.EvidenceList{fact.ShowsAbsence("zones that discovery finds", found, list)},
+			targetEvidence(held, missing),
+			droppedEvidence(s, q, choice, missing),
+		)
 	}
 	fault.Evidence.Add(ownerEvidence(r)...)
 	fault.Remedy = discoveryRemedy(s, r, q, held.Names())
@@ -135,7 +153,8 @@ func discoveryFault(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, c
 
 func discoveryRemedy(s *snapshot.Snapshot, r *lbowner.Request, q subnets.Query, zones []string) check.Remedy {
 	if needsLegacyTag(r) {
-		return check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets.").Do(legacyTagWarning)
+		return check.Do("Once the load balancer exists, attach its subnets by hand with aws elb attach-load-balancer-to-subnets.").
+			Do(legacyTagWarning)
 	}
 	plan := subnets.Retag(s, q, zones)
 	steps := retagSteps(s, q, plan, "Tag the subnets:")
@@ -180,7 +199,9 @@ func loggedDiscoveryFault(line *logs.Line) check.Fault {
 		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
 		Evidence: fact.EvidenceList{quote(line)},
 		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",
-		Remedy: check.Do("Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
-			"For the reason for each subnet and exact commands, run kubeseam check on the live cluster."),
+		Remedy: check.Do(
+			"Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +
+				"For the reason for each subnet and exact commands, run kubeseam check on the live cluster.",
+		),
 	}
 }

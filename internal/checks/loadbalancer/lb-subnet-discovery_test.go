@@ -31,7 +31,12 @@ func noInternalRole(c *Cluster) { c.RetagSubnets(InternalRole) }
 func classParams(spec Object) func(*Cluster) {
 	return func(c *Cluster) {
 		c.Classes[0].Spec.Parameters = &networkingv1.IngressClassParametersReference{Kind: "IngressClassParams", Name: "alb"}
-		c.Extra["k8s/params.json"] = Object{"apiVersion": "elbv2.k8s.aws/v1beta1", "kind": "IngressClassParams", "metadata": Object{"name": "alb", "uid": "1"}, "spec": spec}
+		c.Extra["k8s/params.json"] = Object{
+			"apiVersion": "elbv2.k8s.aws/v1beta1",
+			"kind":       "IngressClassParams",
+			"metadata":   Object{"name": "alb", "uid": "1"},
+			"spec":       spec,
+		}
 	}
 }
 
@@ -47,11 +52,19 @@ var subnetDiscoveryScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"unable to resolve at least one subnet", "lacks the tag " + InternalRole, "unfiltered", "create-tags"},
 	},
-	{Name: "2.13 falls back on route tables", Build: With(OnEKS("v2.13.0"), noInternalRole, pendingNLB(internal)), Want: check.Passed},
 	{
-		Name:  "the fall-back is gated off",
-		Build: With(OnEKS("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"), noInternalRole, pendingNLB(internal)),
-		Want:  check.Failed,
+		Name:  "2.13 falls back on route tables",
+		Build: With(OnEKS("v2.13.0"), noInternalRole, pendingNLB(internal)),
+		Want:  check.Passed,
+	},
+	{
+		Name: "the fall-back is gated off",
+		Build: With(
+			OnEKS("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"),
+			noInternalRole,
+			pendingNLB(internal),
+		),
+		Want: check.Failed,
 	},
 	{
 		Name: "one good tag ends the fall-back",
@@ -78,10 +91,14 @@ var subnetDiscoveryScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:  "too few free addresses",
-		Build: With(OnEKS("v2.13.4"), pendingNLB(internal), func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) }),
-		Want:  check.Failed,
-		Says:  []string{"has 7 free addresses"},
+		Name: "too few free addresses",
+		Build: With(
+			OnEKS("v2.13.4"),
+			pendingNLB(internal),
+			func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) },
+		),
+		Want: check.Failed,
+		Says: []string{"has 7 free addresses"},
 	},
 	{
 		Name: "through 2.12 an NLB with its own addresses needs no free ones",
@@ -97,9 +114,19 @@ var subnetDiscoveryScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{"multiple locales", "delete-tags --resources " + subnetID("boston")},
 	},
-	{Name: "through 2.1.1 the cluster's tag is needed", Build: With(OnEKS("v2.1.1"), proposedALB(public)), Want: check.Failed, Says: []string{"valued shared or owned"}},
+	{
+		Name:  "through 2.1.1 the cluster's tag is needed",
+		Build: With(OnEKS("v2.1.1"), proposedALB(public)),
+		Want:  check.Failed,
+		Says:  []string{"valued shared or owned"},
+	},
 	{Name: "from 2.1.2 it is not", Build: With(OnEKS("v2.1.2"), proposedALB(public)), Want: check.Passed},
-	{Name: "dual-stack without IPv6", Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack")), Want: check.Failed, Says: []string{"no IPv6 range"}},
+	{
+		Name:  "dual-stack without IPv6",
+		Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack")),
+		Want:  check.Failed,
+		Says:  []string{"no IPv6 range"},
+	},
 	{
 		Name: "dual-stack with IPv6",
 		Build: With(OnEKS("v3.5.0"), proposedALB(public, "ip-address-type", "dualstack"), func(c *Cluster) {
@@ -112,15 +139,23 @@ var subnetDiscoveryScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:  "IngressClassParams selects by a tag that no subnet has",
-		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}})),
-		Want:  check.Failed,
-		Says:  []string{"lacks the tag tier=edge"},
+		Name: "IngressClassParams selects by a tag that no subnet has",
+		Build: With(
+			OnEKS("v2.13.4"),
+			proposedALB(public),
+			classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}}),
+		),
+		Want: check.Failed,
+		Says: []string{"lacks the tag tier=edge"},
 	},
 	{
-		Name:  "IngressClassParams selects by a wildcard",
-		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}})),
-		Want:  check.Passed,
+		Name: "IngressClassParams selects by a wildcard",
+		Build: With(
+			OnEKS("v2.13.4"),
+			proposedALB(public),
+			classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}}),
+		),
+		Want: check.Passed,
 	},
 	{
 		Name:  "Kubernetes 1.6 with role tags only",
@@ -151,7 +186,11 @@ var subnetDiscoveryScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"No internal load balancer"},
 	},
-	{Name: "without the webhook it stays the cloud controller's", Build: With(OnEKS("v2.8.0"), noInternalRole, proposedService()), Want: check.Passed},
+	{
+		Name:  "without the webhook it stays the cloud controller's",
+		Build: With(OnEKS("v2.8.0"), noInternalRole, proposedService()),
+		Want:  check.Passed,
+	},
 	{
 		Name: "a new scheme replaces the load balancer",
 		Build: With(OnEKS("v2.8.0"), noInternalRole, func(c *Cluster) {
@@ -163,19 +202,47 @@ var subnetDiscoveryScenarios = []scenario{
 		Want: check.Failed,
 	},
 	{
-		Name:  "IngressClassParams names a subnet that is gone",
-		Build: With(OnEKS("v2.13.4"), proposedALB(public), classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
-		Want:  check.Failed,
-		Says:  []string{"no subnet subnet-0gone"},
+		Name: "IngressClassParams names a subnet that is gone",
+		Build: With(
+			OnEKS("v2.13.4"),
+			proposedALB(public),
+			classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}}),
+		),
+		Want: check.Failed,
+		Says: []string{"no subnet subnet-0gone"},
 	},
-	{Name: "explicit subnets", Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal, "subnets", "private-a")), Want: check.Passed},
 	{
-		Name:  "only the log shows it",
-		Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal), Without("aws/*"), func(c *Cluster) { c.Extra["controller.log"] = discoveryLog }),
-		Want:  check.Failed,
-		Says:  []string{"controller.log:1", "0 match VPC and tags"},
+		Name:  "explicit subnets",
+		Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal, "subnets", "private-a")),
+		Want:  check.Passed,
 	},
-	{Name: "subnets not read", Build: With(OnEKS("v2.13.4"), pendingNLB(internal), Without("aws/subnets.json")), Want: check.Undecided, Says: []string{"describe-subnets"}},
-	{Name: "the controller's version is not known", Build: With(OnEKS("latest"), noInternalRole, pendingNLB(internal)), Want: check.Undecided, Says: []string{"version"}},
-	{Name: "webhooks not read", Build: With(OnEKS("v2.8.0"), proposedService(), Without("k8s/webhooks.json")), Want: check.Undecided},
+	{
+		Name: "only the log shows it",
+		Build: With(
+			OnEKS("v2.8.0"),
+			noInternalRole,
+			pendingNLB(internal),
+			Without("aws/*"),
+			func(c *Cluster) { c.Extra["controller.log"] = discoveryLog },
+		),
+		Want: check.Failed,
+		Says: []string{"controller.log:1", "0 match VPC and tags"},
+	},
+	{
+		Name:  "subnets not read",
+		Build: With(OnEKS("v2.13.4"), pendingNLB(internal), Without("aws/subnets.json")),
+		Want:  check.Undecided,
+		Says:  []string{"describe-subnets"},
+	},
+	{
+		Name:  "the controller's version is not known",
+		Build: With(OnEKS("latest"), noInternalRole, pendingNLB(internal)),
+		Want:  check.Undecided,
+		Says:  []string{"version"},
+	},
+	{
+		Name:  "webhooks not read",
+		Build: With(OnEKS("v2.8.0"), proposedService(), Without("k8s/webhooks.json")),
+		Want:  check.Undecided,
+	},
 }

@@ -64,7 +64,9 @@ func targetTypeFault(s *snapshot.Snapshot, b *lbowner.Backend) (*check.Fault, *f
 	}
 	fault := &check.Fault{
 		Subjects: subject.List(b.Subject),
-		Evidence: fact.EvidenceList{fact.Shows("target type of "+b.Subject.String(), string(targetType)+" ("+b.TargetTypeBy+")", b.TargetType.From())},
+		Evidence: fact.EvidenceList{
+			fact.Shows("target type of "+b.Subject.String(), string(targetType)+" ("+b.TargetTypeBy+")", b.TargetType.From()),
+		},
 	}
 	if b.TargetType.Is(inet.IPTargets) {
 		return unroutableFault(s, b, service, fault)
@@ -98,7 +100,12 @@ func targetTypeFault(s *snapshot.Snapshot, b *lbowner.Backend) (*check.Fault, *f
 	return fault, nil
 }
 
-func unroutableFault(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Service, fault *check.Fault) (*check.Fault, *fact.Gap) {
+func unroutableFault(
+	s *snapshot.Snapshot,
+	b *lbowner.Backend,
+	service *kube.Service,
+	fault *check.Fault,
+) (*check.Fault, *fact.Gap) {
 	addresses, addressesGap := targets.PodEndpoints(s, b).Unpack()
 	id, idGap := b.Request.VPC(s).Unpack()
 	if gap := fact.FirstGap(addressesGap, idGap); gap != nil {
@@ -136,7 +143,10 @@ func unroutableFault(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Ser
 		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
 			continue
 		case elsewhere:
-			return nil, fact.Need("how "+id+" reaches the pods in "+s.VPC.Or(""), "make sure by hand that its default route leads there")
+			return nil, fact.Need(
+				"how "+id+" reaches the pods in "+s.VPC.Or(""),
+				"make sure by hand that its default route leads there",
+			)
 		case routed && !nodeRead:
 			return nil, kube.Nodes.GapIn(s)
 		}
@@ -144,31 +154,61 @@ func unroutableFault(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Ser
 		ranges := xslices.Map(vpc.Ranges, netip.Prefix.String)
 		fault.Cause = "overlay"
 		fault.Summary = "No traffic reaches the pods: they are IP targets, and the VPC cannot route their addresses."
-		fault.Evidence.Add(fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From), fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
+		fault.Evidence.Add(
+			fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
+			fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)),
+		)
 		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
-		fault.Remedy = switchTargets(s, b, service, inet.InstanceTargets, "The Service must then have type NodePort or LoadBalancer.")
+		fault.Remedy = switchTargets(
+			s,
+			b,
+			service,
+			inet.InstanceTargets,
+			"The Service must then have type NodePort or LoadBalancer.",
+		)
 		return fault, nil
 	}
 	return nil, nil
 }
 
-func switchTargets(s *snapshot.Snapshot, b *lbowner.Backend, service *kube.Service, to inet.TargetType, more string) check.Remedy {
+func switchTargets(
+	s *snapshot.Snapshot,
+	b *lbowner.Backend,
+	service *kube.Service,
+	to inet.TargetType,
+	more string,
+) check.Remedy {
 	r := b.Request
 	text := "Use " + string(to) + " targets:"
 	var step check.Remedy
 	switch key := lbannotation.IngressPrefix + "target-type"; {
 	case strings.HasPrefix(b.TargetTypeBy, "IngressClassParams") || strings.HasPrefix(b.TargetTypeBy, "TargetGroupBinding"):
-		step = check.Do("Use " + string(to) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.")
+		step = check.Do(
+			"Use " + string(
+				to,
+			) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.",
+		)
 	case r.Owner == lbowner.Cloud:
-		step = check.Do("IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbannotation.ServicePrefix + "nlb-target-type: ip.")
+		step = check.Do(
+			"IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbannotation.ServicePrefix + "nlb-target-type: ip.",
+		)
 	case b.Ingress != nil && service.Annotations[key] != "":
 		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, key, string(to))
 	case b.Ingress != nil:
 		step = annotate(s, text, kube.Ingresses, []*kube.Meta{&b.Ingress.Meta}, key, string(to))
 	case service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb-ip":
-		step = check.Do("The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix + "nlb-target-type: instance.")
+		step = check.Do(
+			"The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix + "nlb-target-type: instance.",
+		)
 	default:
-		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, lbannotation.ServicePrefix+"nlb-target-type", string(to))
+		step = annotate(
+			s,
+			text,
+			kube.Services,
+			[]*kube.Meta{&service.Meta},
+			lbannotation.ServicePrefix+"nlb-target-type",
+			string(to),
+		)
 	}
 	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
 	if more == "" || (to == inet.InstanceTargets && service.Type != "ClusterIP") {

@@ -32,7 +32,7 @@ func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
 	isOfService := func(r *lbowner.Request) bool { return r.Service != nil && r.Service.IsLoadBalancer() }
 	return check.Subjects[*lbowner.Request]{
 		All:  xslices.Filter(lbowner.Requests(p.Snapshot), isOfService),
-		Refs: func(r *lbowner.Request) []subject.Ref { return r.Subjects },
+		Refs: func(r *lbowner.Request) subject.Refs { return r.Subjects },
 		Rest: check.Unlisted(kube.Services.Unlisted(p.Snapshot)),
 	}
 }
@@ -47,7 +47,9 @@ func judgeOwned(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 	case r.Gap != nil:
 		return check.Unknown(r.Gap)
 	case r.Owner == lbowner.OtherVendor:
-		return check.Unknown(fact.Need("whether a controller serves the class "+service.Class, "look at that vendor's controller"))
+		return check.Unknown(
+			fact.Need("whether a controller serves the class "+service.Class, "look at that vendor's controller"),
+		)
 	case r.Owner == lbowner.AutoMode:
 		return check.OK().Unless(controllers.HasAutoMode(s).Gap())
 	case r.Owner != lbowner.Nobody && !c.Idle:
@@ -71,8 +73,16 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	if vendor := controllers.OtherVendor(s); vendor != "" && r.Service.Class == "" {
 		return fact.Need("whether "+vendor+" serves Services without a class", "look at that vendor's controller")
 	}
-	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && controllers.HasAutoMode(s).Is(true) {
-		return fact.NeedKubectl("whether EKS Auto Mode takes a Service of type external without a class", "get", "events", "-A", "--field-selector", "involvedObject.kind=Service")
+	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" &&
+		controllers.HasAutoMode(s).Is(true) {
+		return fact.NeedKubectl(
+			"whether EKS Auto Mode takes a Service of type external without a class",
+			"get",
+			"events",
+			"-A",
+			"--field-selector",
+			"involvedObject.kind=Service",
+		)
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
 }

@@ -27,7 +27,9 @@ func controllerDown(c *Cluster) {
 }
 
 func autoMode(c *Cluster) {
-	c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["kubernetesNetworkConfig"] = Object{"elasticLoadBalancing": Object{"enabled": true}}
+	c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["kubernetesNetworkConfig"] = Object{
+		"elasticLoadBalancing": Object{"enabled": true},
+	}
 }
 
 const controllerClass, autoModeClass = "service.k8s.aws/nlb", "eks.amazonaws.com/nlb"
@@ -35,12 +37,42 @@ const controllerClass, autoModeClass = "service.k8s.aws/nlb", "eks.amazonaws.com
 func init() { scenarios[unowned] = unownedScenarios }
 
 var unownedScenarios = []scenario{
-	{Name: "the class's controller is not installed", Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/bindings.json")), Want: check.Failed, Says: []string{controllerClass, "unfiltered"}},
-	{Name: "external without a target type", Build: With(OnEKS("v2.13.4"), pendingService("type", "external")), Want: check.Failed, Says: []string{LB + "nlb-target-type=instance"}},
-	{Name: "a controller too old for classes", Build: With(OnEKS("v2.3.1"), withClass(controllerClass)), Want: check.Failed, Says: []string{"too old"}},
-	{Name: "a controller that watches elsewhere", Build: With(OnEKS("v2.13.4", "--watch-namespace=blog"), withClass(controllerClass)), Want: check.Failed, Says: []string{"blog"}},
-	{Name: "a controller without a ready pod", Build: With(OnEKS("v2.13.4"), controllerDown, withClass(controllerClass)), Want: check.Failed, Says: []string{"no ready pod"}},
-	{Name: "no cloud controller", Build: With(OnKops("v1.32.1"), noCloudController, pendingService()), Want: check.Failed, Says: []string{"Install the cloud controller"}},
+	{
+		Name:  "the class's controller is not installed",
+		Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/bindings.json")),
+		Want:  check.Failed,
+		Says:  []string{controllerClass, "unfiltered"},
+	},
+	{
+		Name:  "external without a target type",
+		Build: With(OnEKS("v2.13.4"), pendingService("type", "external")),
+		Want:  check.Failed,
+		Says:  []string{LB + "nlb-target-type=instance"},
+	},
+	{
+		Name:  "a controller too old for classes",
+		Build: With(OnEKS("v2.3.1"), withClass(controllerClass)),
+		Want:  check.Failed,
+		Says:  []string{"too old"},
+	},
+	{
+		Name:  "a controller that watches elsewhere",
+		Build: With(OnEKS("v2.13.4", "--watch-namespace=blog"), withClass(controllerClass)),
+		Want:  check.Failed,
+		Says:  []string{"blog"},
+	},
+	{
+		Name:  "a controller without a ready pod",
+		Build: With(OnEKS("v2.13.4"), controllerDown, withClass(controllerClass)),
+		Want:  check.Failed,
+		Says:  []string{"no ready pod"},
+	},
+	{
+		Name:  "no cloud controller",
+		Build: With(OnKops("v1.32.1"), noCloudController, pendingService()),
+		Want:  check.Failed,
+		Says:  []string{"Install the cloud controller"},
+	},
 	{Name: "Auto Mode's class without Auto Mode", Build: With(OnEKS(""), withClass(autoModeClass)), Want: check.Failed},
 
 	{
@@ -52,13 +84,29 @@ var unownedScenarios = []scenario{
 	},
 	{Name: "Auto Mode", Build: With(OnEKS(""), autoMode, withClass(autoModeClass)), Want: check.Passed},
 	{Name: "on EKS the cloud controller runs unseen", Build: With(OnEKS(""), pendingService()), Want: check.Passed},
-	{Name: "a class that the controller is told to serve", Build: With(OnEKS("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")), Want: check.Passed},
-	{Name: "before 1.20 the cloud controller takes external", Build: With(OnKops("v1.19.7"), pendingService("type", "external")), Want: check.Passed, Also: []*check.Check{AnnotationIgnored}},
-	{Name: "the webhook will give it a class", Build: With(OnEKS("v2.13.4"), (*Cluster).AddServiceWebhook, proposedService("type", "external")), Want: check.Passed},
 	{
-		Name:  "a TargetGroupBinding serves it",
-		Build: With(OnEKS("v2.13.4"), func(c *Cluster) { c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...) }),
+		Name:  "a class that the controller is told to serve",
+		Build: With(OnEKS("v2.13.4", "--load-balancer-class", "example.com/nlb"), withClass("example.com/nlb")),
 		Want:  check.Passed,
+	},
+	{
+		Name:  "before 1.20 the cloud controller takes external",
+		Build: With(OnKops("v1.19.7"), pendingService("type", "external")),
+		Want:  check.Passed,
+		Also:  []*check.Check{AnnotationIgnored},
+	},
+	{
+		Name:  "the webhook will give it a class",
+		Build: With(OnEKS("v2.13.4"), (*Cluster).AddServiceWebhook, proposedService("type", "external")),
+		Want:  check.Passed,
+	},
+	{
+		Name: "a TargetGroupBinding serves it",
+		Build: With(
+			OnEKS("v2.13.4"),
+			func(c *Cluster) { c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...) },
+		),
+		Want: check.Passed,
 	},
 	{
 		Name: "a cluster on another cloud",
@@ -70,7 +118,12 @@ var unownedScenarios = []scenario{
 		Want: check.NotApplicable,
 	},
 
-	{Name: "another vendor's class", Build: With(OnKops("v1.32.1"), withClass("example.com/appliance")), Want: check.Undecided, Says: []string{"example.com/appliance"}},
+	{
+		Name:  "another vendor's class",
+		Build: With(OnKops("v1.32.1"), withClass("example.com/appliance")),
+		Want:  check.Undecided,
+		Says:  []string{"example.com/appliance"},
+	},
 	{
 		Name: "MetalLB may take it",
 		Build: With(OnKops("v1.32.1"), noCloudController, pendingService(), func(c *Cluster) {
@@ -78,7 +131,11 @@ var unownedScenarios = []scenario{
 		}),
 		Want: check.Undecided,
 	},
-	{Name: "workloads not read", Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/pods.json", "k8s/deployments.json")), Want: check.Undecided},
+	{
+		Name:  "workloads not read",
+		Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/pods.json", "k8s/deployments.json")),
+		Want:  check.Undecided,
+	},
 	{
 		Name: "workloads of one namespace only",
 		Build: With(OnKops("v1.32.1"), withClass(controllerClass), Without("k8s/deployments.json"), func(c *Cluster) {
@@ -86,5 +143,9 @@ var unownedScenarios = []scenario{
 		}),
 		Want: check.Undecided,
 	},
-	{Name: "bindings not read", Build: With(OnEKS("v2.13.4"), pendingService("type", "external"), Without("k8s/bindings.json")), Want: check.Undecided},
+	{
+		Name:  "bindings not read",
+		Build: With(OnEKS("v2.13.4"), pendingService("type", "external"), Without("k8s/bindings.json")),
+		Want:  check.Undecided,
+	},
 }

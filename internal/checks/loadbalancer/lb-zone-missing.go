@@ -80,10 +80,13 @@ func judgeUnusedTargets(pools []*targets.Pool, enabled []string, gap *fact.Gap) 
 				Summary: "Some targets get no traffic: the load balancer has no subnet in their zone.",
 				Evidence: fact.EvidenceList{
 					fact.Shows("zones of "+pool.Balancer.Name, strings.Join(enabled, ", "), pool.Balancer.From),
-					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()).About(aws.Instances.Ref(target.ID)),
+					fact.Shows("target "+target.ID, cmp.Or(target.Description, target.Reason), pool.Health.From()).
+						About(aws.Instances.Ref(target.ID)),
 				},
-				Why:    "Which zone that is, and why its subnets were passed over, cannot be told from what was read.",
-				Remedy: check.Do("Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input."),
+				Why: "Which zone that is, and why its subnets were passed over, cannot be told from what was read.",
+				Remedy: check.Do(
+					"Give the load balancer a subnet in each zone that has nodes. For the exact commands, add the Nodes, subnets and route tables to the input.",
+				),
 			})
 		}
 	}
@@ -103,15 +106,26 @@ func coversVPC(s *snapshot.Snapshot, vpc string, zones []string) bool {
 	return ok && !slices.ContainsFunc(sites, func(site subnets.Site) bool { return !slices.Contains(zones, site.Zone) })
 }
 
-func missingZonesFault(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balancer, enabled []string, held targets.Zones) check.Fault {
+func missingZonesFault(
+	s *snapshot.Snapshot,
+	r *lbowner.Request,
+	balancer *aws.Balancer,
+	enabled []string,
+	held targets.Zones,
+) check.Fault {
 	repair, missing := subnets.RepairOf(r), held.Outside(enabled)
 	fault := check.Fault{
 		Cause: fmt.Sprint(balancer.Scheme, repair, missing),
 		Zones: missing,
-		Summary: fmt.Sprintf("Targets in %s get no traffic: the %s load balancer has no subnet there, and cross-zone balancing does not reach them.",
-			prose.List(missing), balancer.Scheme),
-		Evidence: append(fact.EvidenceList{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)}, targetEvidence(held, missing)...),
-		Remedy:   moveSteps(s, r, missing),
+		Summary: fmt.Sprintf(
+			"Targets in %s get no traffic: the %s load balancer has no subnet there, and cross-zone balancing does not reach them.",
+			prose.List(missing),
+			balancer.Scheme,
+		),
+		Evidence: append(
+			fact.EvidenceList{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)},
+			targetEvidence(held, missing)...),
+		Remedy: moveSteps(s, r, missing),
 	}
 	query, _ := subnets.QueryOf(s, r).Get() // there is a choice only where there is a query
 	choice, _ := subnets.Discovered(s, r).Get()
@@ -122,7 +136,10 @@ func missingZonesFault(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.B
 	case r.Subnets.Named != nil:
 		named := strings.Join(r.Subnets.Named, ",")
 		fault.Cause += named
-		fault.Evidence.Add(fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).About(aws.Subnets.Refs(r.Subnets.Named)...))
+		fault.Evidence.Add(
+			fact.Shows("subnets named by "+r.Subjects[0].String(), named, r.Subnets.From).
+				About(aws.Subnets.Refs(r.Subnets.Named...)...),
+		)
 		fault.Why = "Its subnets are named explicitly, so tags play no part, and it has none of them in that zone."
 		return fault
 	case choice == nil:
@@ -139,7 +156,7 @@ func missingZonesFault(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.B
 		fault.Evidence.Add(droppedEvidence(s, query, choice, missing)...)
 	}
 	if choice == nil || choice.OwnSubnet {
-		fault.Evidence.Add(said(s, []subject.Ref{{}}, logs.SaysOwnSubnetOnly)...)
+		fault.Evidence.Add(said(s, subject.Refs{{}}, logs.SaysOwnSubnetOnly)...)
 	}
 	fault.Evidence.Add(ownerEvidence(r)...)
 	if needsLegacyTag(r) {

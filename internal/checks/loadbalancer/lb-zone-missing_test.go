@@ -9,7 +9,10 @@ import (
 
 func classicIn(scheme string, subnets ...string) func(*Cluster) {
 	return func(c *Cluster) {
-		c.AddClassic(c.AddService("web", "internal", map[string]string{public: "false", internal: "true"}[scheme]), scheme, subnets...)
+		c.AddClassic(
+			c.AddService("web", "internal", map[string]string{public: "false", internal: "true"}[scheme]),
+			scheme,
+			subnets...)
 	}
 }
 
@@ -33,8 +36,12 @@ var zoneMissingScenarios = []scenario{
 		},
 	},
 	{
-		Name:    "Kubernetes 1.5 knows only the legacy tag",
-		Build:   With(OnKops("v1.5.2"), classicIn(internal, "private-a"), func(c *Cluster) { Tag(&c.Groups[0].Tags, "KubernetesCluster", c.Name) }),
+		Name: "Kubernetes 1.5 knows only the legacy tag",
+		Build: With(
+			OnKops("v1.5.2"),
+			classicIn(internal, "private-a"),
+			func(c *Cluster) { Tag(&c.Groups[0].Tags, "KubernetesCluster", c.Name) },
+		),
 		Want:    check.Failed,
 		Says:    []string{"lacks the tag KubernetesCluster=k8s.example.com", "attach-load-balancer-to-subnets"},
 		SaysNot: []string{"create-tags", "Retagging repairs"},
@@ -48,16 +55,24 @@ var zoneMissingScenarios = []scenario{
 		Says: []string{"would be picked today", "never changes", "elbv2 set-subnets", subnetID("public-c")},
 	},
 	{
-		Name:  "an application load balancer keeps its subnets",
-		Build: With(OnEKS("v2.13.4"), albIn(public, "public-a", "public-b"), func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) }),
-		Want:  check.Failed,
-		Says:  []string{"lacks the tag " + PublicRole, "Retagging does not repair", ALB + "subnets=" + subnetID("public-a")},
+		Name: "an application load balancer keeps its subnets",
+		Build: With(
+			OnEKS("v2.13.4"),
+			albIn(public, "public-a", "public-b"),
+			func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) },
+		),
+		Want: check.Failed,
+		Says: []string{"lacks the tag " + PublicRole, "Retagging does not repair", ALB + "subnets=" + subnetID("public-a")},
 	},
 	{
-		Name:  "before 2.3 the controller discovers again",
-		Build: With(OnEKS("v2.2.4"), albIn(public, "public-a", "public-b"), func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) }),
-		Want:  check.Failed,
-		Says:  []string{"Retagging repairs", "create-tags --resources " + subnetID("public-c")},
+		Name: "before 2.3 the controller discovers again",
+		Build: With(
+			OnEKS("v2.2.4"),
+			albIn(public, "public-a", "public-b"),
+			func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) },
+		),
+		Want: check.Failed,
+		Says: []string{"Retagging repairs", "create-tags --resources " + subnetID("public-c")},
 	},
 	{
 		Name: "the annotation leaves a zone out",
@@ -95,14 +110,27 @@ var zoneMissingScenarios = []scenario{
 			c.AddClassic(c.AddService("api", "internal", "true"), internal, "private-a")
 		}),
 		Want: check.Failed,
-		Says: []string{`["service/shop/api","service/shop/web"]`, "annotate --overwrite service api", "annotate --overwrite service web"},
+		Says: []string{
+			`["service/shop/api","service/shop/web"]`,
+			"annotate --overwrite service api",
+			"annotate --overwrite service web",
+		},
 	},
 	{
 		Name: "only the load balancer tells",
-		Build: With(OnKops("v1.32.1"), classicIn(public, "public-a"), Without("k8s/nodes.json", "aws/instances.json"), func(c *Cluster) {
-			state := &c.InstanceHealth[*c.Classics[0].LoadBalancerName][1]
-			state.State, state.Description = new("OutOfService"), new("Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
-		}),
+		Build: With(
+			OnKops("v1.32.1"),
+			classicIn(public, "public-a"),
+			Without("k8s/nodes.json", "aws/instances.json"),
+			func(c *Cluster) {
+				state := &c.InstanceHealth[*c.Classics[0].LoadBalancerName][1]
+				state.State, state.Description = new(
+					"OutOfService",
+				), new(
+					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.",
+				)
+			},
+		),
 		Want: check.Failed,
 		Says: []string{"not configured to route"},
 	},

@@ -51,7 +51,7 @@ func ownerEvidence(r *lbowner.Request) fact.EvidenceList {
 
 // said returns what a controller logged or reported on a topic about the subjects. It takes the
 // first such line: each retry may name another instance, and the report should not change with it.
-func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) fact.EvidenceList {
+func said(s *snapshot.Snapshot, subjects subject.Refs, topics ...logs.Topic) fact.EvidenceList {
 	var first *logs.Line
 	for _, ref := range subjects {
 		for _, line := range kube.LinesAbout(s, ref) {
@@ -67,8 +67,14 @@ func said(s *snapshot.Snapshot, subjects []subject.Ref, topics ...logs.Topic) fa
 }
 
 func quote(line *logs.Line) fact.Evidence {
-	return fact.Shows("the controller said", line.Text, line.From).About(aws.SecurityGroups.Refs(line.Groups)...).About(aws.Instances.Ref(line.Resource))
+	return fact.Shows("the controller said", line.Text, line.From).
+		About(aws.SecurityGroups.Refs(line.Groups...)...).
+		About(aws.Instances.Ref(line.Resource))
 }
 
-var subnetTagSettings = check.InTerraform(`in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", `+
-	`and both "kubernetes.io/cluster/NAME" = "shared".`, "aws_subnet", "aws_ec2_tag")
+var subnetTagSettings = check.InTerraform(
+	`in tags, give one public subnet of each zone "kubernetes.io/role/elb" = "1", one private subnet "kubernetes.io/role/internal-elb" = "1", `+
+		`and both "kubernetes.io/cluster/NAME" = "shared".`,
+	"aws_subnet",
+	"aws_ec2_tag",
+)

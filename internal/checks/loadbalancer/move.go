@@ -33,7 +33,8 @@ func moveSteps(s *snapshot.Snapshot, r *lbowner.Request, zones []string) check.R
 	m.query = query.Or(subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Or(""), Scheme: r.Scheme().Or("")})
 	placement := subnets.Place(s, r)
 	sites, hasSites := subnets.Sites(s, m.query.VPC).Get()
-	if placement.Gap != nil || !hasSites || slices.ContainsFunc(sites, func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
+	if placement.Gap != nil || !hasSites ||
+		slices.ContainsFunc(sites, func(site subnets.Site) bool { return !site.Public.IsKnown() }) {
 		return check.Do("Give the load balancer a suitable subnet in " + prose.List(zones) +
 			". For the exact commands, add the output of aws ec2 describe-subnets and describe-route-tables.")
 	}
@@ -66,7 +67,9 @@ func (m *move) steps(discovers, planned bool) check.Remedy {
 		return m.byHand().Do(legacyTagWarning)
 	case plan.Works && (planned || repair == subnets.ByTags):
 		return append(retagSteps(s, m.query, plan, "Tag the subnets:"), resync(s, r)...)
-	case repair == subnets.ByHand && !planned, len(r.Objects()) == 0, r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
+	case repair == subnets.ByHand && !planned,
+		len(r.Objects()) == 0,
+		r.Owner == lbowner.Cloud && !r.Controller.Version.AtLeast(1, 21):
 		return append(m.byHand(), forLater...)
 	}
 	return append(m.byAnnotation(), forLater...)
@@ -116,10 +119,23 @@ func (m *move) byAnnotation() check.Remedy {
 		return annotate(m.s, text, kind, r.Objects(), prefix+"subnets", ids).
 			ManualIf(exists && existing.FixedAddresses, "each new subnet needs an address of your choice")
 	case len(stages[0]) == 0:
-		return annotate(m.s, inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
-			kind, r.Objects(), prefix+"subnets", ids).ManualIf(true, replaces)
+		return annotate(
+			m.s,
+			inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+			kind,
+			r.Objects(),
+			prefix+"subnets",
+			ids,
+		).ManualIf(true, replaces)
 	}
-	return annotate(m.s, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets", strings.Join(stages[0], ",")).
+	return annotate(
+		m.s,
+		inTwoSteps+"First name only the subnets that stay:",
+		kind,
+		r.Objects(),
+		prefix+"subnets",
+		strings.Join(stages[0], ","),
+	).
 		Then(annotate(m.s, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
 			ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
 }
@@ -135,12 +151,28 @@ func (m *move) byHand() check.Remedy {
 	case existing.Type == aws.Classic:
 		var commands []shell.Command
 		if swaps := m.swaps(); len(swaps) > 0 {
-			commands = append(commands, s.AWS(append([]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"}, swaps...)...))
+			commands = append(
+				commands,
+				s.AWS(
+					append(
+						[]string{"elb", "detach-load-balancer-from-subnets", "--load-balancer-name", existing.Name, "--subnets"},
+						swaps...)...),
+			)
 		}
-		commands = append(commands, s.AWS(append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"}, m.subnetIDs()...)...))
-		return check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:", commands...)
+		commands = append(
+			commands,
+			s.AWS(
+				append(
+					[]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"},
+					m.subnetIDs()...)...),
+		)
+		return check.Do(
+			"Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:",
+			commands...)
 	case existing.FixedAddresses || len(stages[0]) == 0:
-		return check.Do("Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")
+		return check.Do(
+			"Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.",
+		)
 	}
 	text := "Set the subnets in AWS, and in any code that defines the load balancer:"
 	if r.Owner == lbowner.Cloud {

@@ -53,7 +53,14 @@ func annotate(s *snapshot.Snapshot, text string, kind snapshot.Kind, objects []*
 	}
 	step := check.Edit(s, text, edits...)
 	if len(manifests) > 0 {
-		step[0].Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " + key + ": " + shell.JSON(value)
+		step[0].Text = strings.TrimSuffix(
+			text,
+			":",
+		) + ". In " + prose.List(
+			manifests,
+		) + ", under metadata.annotations, set " + key + ": " + shell.JSON(
+			value,
+		)
 	}
 	return step
 }
@@ -77,7 +84,11 @@ func retagSteps(s *snapshot.Snapshot, q subnets.Query, plan subnets.Retagging, l
 	if plan.Works && len(tags.Commands()) > 0 {
 		steps.Add(tags)
 		if len(plan.Hidden) > 0 {
-			steps.Add(check.Do("If other clusters use these subnets, add their cluster tags too: they pass over a subnet that has only this one's."))
+			steps.Add(
+				check.Do(
+					"If other clusters use these subnets, add their cluster tags too: they pass over a subnet that has only this one's.",
+				),
+			)
 		}
 	}
 	return append(steps, lackingSteps(q, plan.Lacking)...)

@@ -29,7 +29,9 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 		if g.decided[ref] || !g.Selects(ref) {
 			continue
 		}
-		remedy := "Leave the cluster's tag on exactly one of " + prose.List(line.Groups) + ". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
+		remedy := "Leave the cluster's tag on exactly one of " + prose.List(
+			line.Groups,
+		) + ". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
 		if len(line.Groups) == 0 {
 			remedy = "Put the cluster's tag, valued shared, on exactly one of the target's groups. If one has it already, the controller has the wrong cluster name."
 		}

@@ -16,7 +16,9 @@ import (
 func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 	rule := choice.Rule
 	if name := s.Cluster.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
-		return check.Do("The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.")
+		return check.Do(
+			"The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.",
+		)
 	}
 	keep := keeper(s, choice)
 	changed := xslices.Without(choice.Counted, func(g *aws.SecurityGroup) bool { return g == keep })
@@ -24,8 +26,10 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 		changed = append(changed, keep)
 	}
 	if g, ok := xslices.Find(changed, func(g *aws.SecurityGroup) bool { return rule.IsRelied(s, g) }); ok {
-		return check.Do("Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
-			"Do not change the tags of " + g.Label() + ": that would break other nodes, which work with it as it is.")
+		return check.Do(
+			"Give these targets, in their launch template, groups of which exactly one has the cluster's tag, and then replace them. " +
+				"Do not change the tags of " + g.Label() + ": that would break other nodes, which work with it as it is.",
+		)
 	}
 	var edits []edit.Edit
 	if len(choice.Counted) == 0 {
@@ -37,14 +41,20 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}
 		}
-		return check.Edit(s, "Tag the group that is to get the load balancers' rules, also in any code that defines it:", edits...)
+		return check.Edit(
+			s,
+			"Tag the group that is to get the load balancers' rules, also in any code that defines it:",
+			edits...)
 	}
 	for _, group := range changed {
 		for _, key := range rule.Marks(group, choice.Cluster) {
 			edits = append(edits, tagGroup(group, key, edit.None))
 		}
 	}
-	step := check.Edit(s, "Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:", edits...)
+	step := check.Edit(
+		s,
+		"Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:",
+		edits...)
 	if !secgroups.IsOfEKS(s, keep) {
 		return step
 	}

@@ -104,7 +104,12 @@ func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) 
 	g.decided[b.Subject] = survey.Gap == nil && (earlier || !seen)
 	verdict := check.OK().Unless(survey.Gap).About(b.Subject)
 	for _, refusal := range survey.Refusals {
-		fault := choiceFault(g.Snapshot, refusal.Choice, fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).About(aws.Instances.Ref(refusal.Example.ID)))
+		fault := choiceFault(
+			g.Snapshot,
+			refusal.Choice,
+			fact.Shows("groups of "+refusal.Example.ID, groupsCause(refusal.Groups), refusal.Example.From).
+				About(aws.Instances.Ref(refusal.Example.ID)),
+		)
 		fault.Subjects = subject.List(b.Subject)
 		if !g.listed[refusal] { // backends share it, and its nodes need listing once
 			g.listed[refusal] = true
@@ -153,7 +158,8 @@ func judgeTemplate(s *snapshot.Snapshot, template templates.Template, rule secgr
 		if gap != nil || !choice.Ambiguous() {
 			return check.OK().Unless(gap)
 		}
-		carrier := fact.Shows("groups of "+template.Name, groupsCause(choice.Groups), template.Groups.From()).About(template.Source)
+		carrier := fact.Shows("groups of "+template.Name, groupsCause(choice.Groups), template.Groups.From()).
+			About(template.Source)
 		fault := choiceFault(s, choice, carrier)
 		fault.Severity = check.Warning
 		fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
@@ -173,7 +179,9 @@ func choiceFault(s *snapshot.Snapshot, choice *secgroups.Choice, carrier fact.Ev
 		if len(tags) == 0 {
 			tags = []string{"no " + key}
 		}
-		fault.Evidence.Add(fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
+		fault.Evidence.Add(
+			fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)),
+		)
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
 		fault.Evidence.Show("--"+secgroups.FilterFlag, filter.Or(""), filter.From())

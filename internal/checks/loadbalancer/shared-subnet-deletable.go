@@ -25,9 +25,13 @@ var sharedSubnetDeletable = &check.Check{
 	AffectedBy: []edit.Kind{edit.SubnetTag},
 	Lines: check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`).
 		Or(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
-	Terraform: check.InTerraform(`take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`, "aws_subnet", "aws_ec2_tag"),
-	Applies:   controllers.MayBeSelfManaged,
-	Run:       check.Each(kopsSubnets, judgeDeletable),
+	Terraform: check.InTerraform(
+		`take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
+		"aws_subnet",
+		"aws_ec2_tag",
+	),
+	Applies: controllers.MayBeSelfManaged,
+	Run:     check.Each(kopsSubnets, judgeDeletable),
 }
 
 func kopsSubnets(p *check.Pass) check.Subjects[*aws.Subnet] {
@@ -78,8 +82,10 @@ func judgeDeletable(s *snapshot.Snapshot, subnet *aws.Subnet) check.Verdict {
 	remedy := check.Edit(s, "Mark the subnets as shared, which also keeps them discoverable:", tagSubnets(s, ids, key, shared)...).
 		Then(check.Edit(s, "Then remove the legacy tag, on which kops before 1.7 deletes a subnet whatever else it has:", tagSubnets(s, ids, aws.LegacyClusterKey, edit.None)...))
 	if !controllers.Cloud(s).Version.AtLeast(1, 6) {
-		remedy = remedy[:1].Do("This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
-			"Upgrade, or remove that tag and attach load balancers' subnets by hand.")
+		remedy = remedy[:1].Do(
+			"This version of Kubernetes finds subnets only by the legacy tag, on which kops before 1.7 deletes them even so. " +
+				"Upgrade, or remove that tag and attach load balancers' subnets by hand.",
+		)
 	}
 	return check.Fail(check.Fault{
 		Cause: aws.LegacyClusterKey,

@@ -24,7 +24,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var joinFailed = check.Explains("NodeCreationFailure: Instances failed to join the kubernetes cluster", `NodeCreationFailure`, `failed to join the kubernetes cluster`)
+var joinFailed = check.Explains(
+	"NodeCreationFailure: Instances failed to join the kubernetes cluster",
+	`NodeCreationFailure`,
+	`failed to join the kubernetes cluster`,
+)
 
 var apiUnreachable = &check.Check{
 	Name:       "api-unreachable-from-nodes",
@@ -36,7 +40,10 @@ var apiUnreachable = &check.Check{
 	Lines: joinFailed.
 		Or("dial tcp 203.0.113.7:443: i/o timeout", `dial tcp \S+:6?443: i/o timeout`),
 	Terraform: append(slices.Clone(filterSettings), check.Setting{
-		Types: []string{"aws_eks_cluster"}, Advice: "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
+		Types: []string{
+			"aws_eks_cluster",
+		},
+		Advice:   "set vpc_config.endpoint_private_access = true, and keep a security group that admits the nodes on 443.",
 		InModule: "set {endpoint_private_access} = true, and keep a security group that admits the nodes on 443.",
 	}),
 	Kops:   "leave the rules of securityGroupOverride to kops.",
@@ -90,18 +97,26 @@ func judgePublicAccess(s *snapshot.Snapshot, eks *aws.EKSCluster, h *hosts.Host,
 	way, gap := found.Unpack()
 	isOpen := slices.Contains(eks.PublicRanges, "0.0.0.0/0")
 	fault := check.Fault{
-		Cause: "public only", Examples: way.Steps,
+		Cause:    "public only",
+		Examples: way.Steps,
 		Summary:  "These nodes cannot join or report: the API server's public endpoint is the only one, and they do not get through to it.",
-		Evidence: fact.EvidenceList{fact.Shows("endpointPrivateAccess", "false", eks.From), fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From)},
-		Why:      "Without private access, nodes come from their NAT gateway's or their own public address, and never from the VPC's range.",
-		Remedy: check.Do("Turn private access on, here and in the code that owns the cluster. The allowed ranges then apply to others only:",
-			s.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true")),
+		Evidence: fact.EvidenceList{
+			fact.Shows("endpointPrivateAccess", "false", eks.From),
+			fact.Shows("publicAccessCidrs", strings.Join(eks.PublicRanges, ", "), eks.From),
+		},
+		Why: "Without private access, nodes come from their NAT gateway's or their own public address, and never from the VPC's range.",
+		Remedy: check.Do(
+			"Turn private access on, here and in the code that owns the cluster. The allowed ranges then apply to others only:",
+			s.AWS("eks", "update-cluster-config", "--name", eks.ID, "--resources-vpc-config", "endpointPrivateAccess=true"),
+		),
 	}
 	switch refused := slices.IndexFunc(way.Addresses, func(a netip.Addr) bool { return !admits(eks.PublicRanges, a) }); {
 	case gap != nil:
 		return check.Unknown(gap)
 	case egress.UsesProxy(h):
-		return check.Unknown(fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"))
+		return check.Unknown(
+			fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"),
+		)
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
 		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
@@ -114,7 +129,10 @@ func judgePublicAccess(s *snapshot.Snapshot, eks *aws.EKSCluster, h *hosts.Host,
 		return check.Unknown(aws.NATGateways.Need("the nodes' public addresses, or the allowed ranges in full"))
 	default:
 		fault.Examples = nil
-		fault.Evidence.Add(fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).About(routes.Refs(subnet, way.Table)...))
+		fault.Evidence.Add(
+			fact.Shows(fmt.Sprintf("address of the nodes in %s, through %s", subnet.ID, way.Target), way.Addresses[refused].String(), found.From()).
+				About(routes.Refs(subnet, way.Table)...),
+		)
 		if h.Instance != nil && way.Addresses[refused] == h.Instance.PublicAddress { // one for each node
 			fault.Examples, fault.Evidence = fault.Evidence[2:], fault.Evidence[:2]
 		}

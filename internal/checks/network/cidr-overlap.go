@@ -24,7 +24,10 @@ var cidrOverlap = &check.Check{
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{fleets.Needs, kube.IPPools},
 	Hops:     hop.Ranges,
-	Lines:    check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host", `overlaps with existing route`),
+	Lines: check.Explains(
+		"Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host",
+		`overlaps with existing route`,
+	),
 	Terraform: check.InTerraform(`choose a range that lies outside the cluster's own.`, "aws_route", "aws_vpc_ipv4_cidr_block_association", "aws_vpc").
 		Or(`choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`, "aws_eks_cluster").
 		InModule(`choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`),
@@ -51,7 +54,17 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 	for i, own := range slices.Concat(services, pods) {
 		verdict.Add(check.OK())
 		overlap := func(other netip.Prefix, name string, from fact.Origin, refs ...subject.Ref) {
-			verdict.Add(check.Fail(overlapFault(s, own, i < len(services), other.String(), fact.Shows(name, other.String(), from).About(refs...))))
+			verdict.Add(
+				check.Fail(
+					overlapFault(
+						s,
+						own,
+						i < len(services),
+						other.String(),
+						fact.Shows(name, other.String(), from).About(refs...),
+					),
+				),
+			)
 		}
 		if vpc != nil {
 			for _, block := range xslices.Filter(vpc.Ranges, own.Overlaps) {
@@ -61,7 +74,12 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 		for _, table := range tables {
 			for _, route := range table.Routes {
 				if isShadowed(route, own) {
-					overlap(route.Destination, "route of "+table.ID+" to "+route.Target, table.From, aws.RouteTables.Ref(table.ID))
+					overlap(
+						route.Destination,
+						"route of "+table.ID+" to "+route.Target,
+						table.From,
+						aws.RouteTables.Ref(table.ID),
+					)
 				}
 			}
 		}
@@ -100,12 +118,14 @@ func nodeTables(p *check.Pass) (tables []*aws.RouteTable, rest check.Verdict) {
 // isShadowed leaves out summary routes, and those that lead a node's own part of the pod range to it.
 func isShadowed(route aws.Route, own podnet.Range) bool {
 	toNode := aws.IDPrefix(route.Target) == "i" || aws.IDPrefix(route.Target) == "eni"
-	return route.Destination.Overlaps(own.Prefix) && route.Destination.Bits() >= own.Bits() && route.Target != "local" && !route.Blackhole && !toNode
+	return route.Destination.Overlaps(own.Prefix) && route.Destination.Bits() >= own.Bits() && route.Target != "local" &&
+		!route.Blackhole &&
+		!toNode
 }
 
 func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other string, evidence fact.Evidence) check.Fault {
 	fault := check.Fault{
-		Cause: own.String() + " " + other, Subjects: subject.List(aws.VPCs.Ref(s.VPC.Or(""))),
+		Cause: own.String() + " " + other, Subjects: aws.VPCs.Refs(s.VPC.Or("")),
 		Summary:  "Pods cannot rely on reaching " + other + ": the cluster uses the same addresses for its own.",
 		Evidence: fact.EvidenceList{fact.Shows(own.Place, own.String(), own.From), evidence},
 		Why:      "A node takes any address of the pod range to be a pod's, and never hands it to the VPC.",
@@ -113,7 +133,9 @@ func overlapFault(s *snapshot.Snapshot, own podnet.Range, isServices bool, other
 	}
 	if isServices {
 		fault.Why = "kube-proxy takes over each address that a Service gets, so a machine of the other network vanishes when a Service happens to get its address."
-		fault.Remedy = check.Do("Move the other network, or reach it through a load balancer or PrivateLink. Changing the service range takes a new cluster.")
+		fault.Remedy = check.Do(
+			"Move the other network, or reach it through a load balancer or PrivateLink. Changing the service range takes a new cluster.",
+		)
 	}
 	return fault
 }

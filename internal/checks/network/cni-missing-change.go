@@ -25,17 +25,24 @@ func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict
 		return check.OK()
 	}
 	fault := check.Fault{
-		Cause: "none", Summary: "After this change no network plugin runs. New nodes stay NotReady, and no pod gets an address.",
-		Why:    "A kubelet is not Ready until a plugin has written its configuration on the node, and EKS fails a node group whose nodes are not Ready.",
-		Remedy: check.Do("Or install another network plugin in the same change."),
+		Cause:   "none",
+		Summary: "After this change no network plugin runs. New nodes stay NotReady, and no pod gets an address.",
+		Why:     "A kubelet is not Ready until a plugin has written its configuration on the node, and EKS fails a node group whose nodes are not Ready.",
+		Remedy:  check.Do("Or install another network plugin in the same change."),
 	}
 	if eks.IsNew() {
 		fault.Subjects = subject.List(eks.Birth.Subject)
-		fault.Evidence = fact.EvidenceList{fact.Shows("default add-ons", "off", eks.From), fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From)}
+		fault.Evidence = fact.EvidenceList{
+			fact.Shows("default add-ons", "off", eks.From),
+			fact.Shows("add-on vpc-cni, or another plugin", "none", eks.From),
+		}
 	} else {
 		old := podnet.Plugins(s.Before)[0].Set
-		fault.Subjects = subject.List(kube.DaemonSets.Ref(old.Key()))
-		fault.Evidence = fact.EvidenceList{fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From), fact.Shows("after the change", "gone", remover(s, old))}
+		fault.Subjects = kube.DaemonSets.Refs(old.Key())
+		fault.Evidence = fact.EvidenceList{
+			fact.Shows("DaemonSet "+old.Key()+" today", "runs", old.From),
+			fact.Shows("after the change", "gone", remover(s, old)),
+		}
 	}
 	return check.Fail(fault).Unless(mayInstallPlugin(s)).About(fault.Subjects...)
 }
@@ -51,7 +58,8 @@ func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
 		}
 		for _, r := range plan.Resources {
 			for _, piece := range r.After {
-				if unresolved, ok := piece.(snapshot.Unresolved); ok && unresolved.Kind == kube.DaemonSets && (r.Type != "aws_eks_addon" || strings.Contains(unresolved.Gap.Needs, "_")) {
+				if unresolved, ok := piece.(snapshot.Unresolved); ok && unresolved.Kind == kube.DaemonSets &&
+					(r.Type != "aws_eks_addon" || strings.Contains(unresolved.Gap.Needs, "_")) {
 					return unresolved.Gap
 				}
 			}

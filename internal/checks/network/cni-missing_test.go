@@ -20,16 +20,36 @@ func selectsZoneA(c *Cluster) {
 }
 
 func deletesAddOn(isPreserved bool) func(*Cluster) {
-	return Plans(Deletes("aws_eks_addon.cni", Object{"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved}))
+	return Plans(
+		Deletes(
+			"aws_eks_addon.cni",
+			Object{"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved},
+		),
+	)
 }
 
 func init() { scenarios[cniMissing] = cniScenarios }
 
 var cniScenarios = []scenario{
-	{Name: "a plan deletes the add-on", Build: wired(deletesAddOn(false)), Want: check.Failed, Says: []string{"daemonset/kube-system/aws-node", "preserve = true"}},
+	{
+		Name:  "a plan deletes the add-on",
+		Build: wired(deletesAddOn(false)),
+		Want:  check.Failed,
+		Says:  []string{"daemonset/kube-system/aws-node", "preserve = true"},
+	},
 	{Name: "a plan deletes the add-on and preserves it", Build: wired(deletesAddOn(true)), Want: check.Passed},
-	{Name: "no DaemonSet", Build: wired(awaitsPlugin, noPlugin), Want: check.Failed, Says: []string{"node/worker-c", "--addon-name vpc-cni"}},
-	{Name: "the selector skips the node", Build: wired(awaitsPlugin, selectsZoneA), Want: check.Failed, Says: []string{"kube-system/aws-node", "zone=us-east-1a"}},
+	{
+		Name:  "no DaemonSet",
+		Build: wired(awaitsPlugin, noPlugin),
+		Want:  check.Failed,
+		Says:  []string{"node/worker-c", "--addon-name vpc-cni"},
+	},
+	{
+		Name:  "the selector skips the node",
+		Build: wired(awaitsPlugin, selectsZoneA),
+		Want:  check.Failed,
+		Says:  []string{"kube-system/aws-node", "zone=us-east-1a"},
+	},
 	{
 		Name: "a taint keeps it off",
 		Build: wired(awaitsPlugin, func(c *Cluster) {
@@ -52,11 +72,25 @@ var cniScenarios = []scenario{
 		SaysNot: []string{"aws-node"},
 	},
 	{
-		Name: "a hybrid node", Build: wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "hybrid")), Want: check.Failed,
+		Name:    "a hybrid node",
+		Build:   wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "hybrid")),
+		Want:    check.Failed,
 		SaysNot: []string{"vpc-cni"},
 	},
 	{Name: "another plugin is starting", Build: wired(awaitsPlugin, overlay), Want: check.Passed},
-	{Name: "only Auto Mode", Build: wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "auto")), Want: check.NotApplicable},
-	{Name: "a plugin that is not known", Build: wired(awaitsPlugin, func(c *Cluster) { c.SetCNI("acme-cni", "example.com/agent:1") }), Want: check.Undecided},
-	{Name: "the DaemonSets were not read", Build: wired(awaitsPlugin, noPlugin, Without("k8s/daemonsets.json")), Want: check.Undecided},
+	{
+		Name:  "only Auto Mode",
+		Build: wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "auto")),
+		Want:  check.NotApplicable,
+	},
+	{
+		Name:  "a plugin that is not known",
+		Build: wired(awaitsPlugin, func(c *Cluster) { c.SetCNI("acme-cni", "example.com/agent:1") }),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "the DaemonSets were not read",
+		Build: wired(awaitsPlugin, noPlugin, Without("k8s/daemonsets.json")),
+		Want:  check.Undecided,
+	},
 }

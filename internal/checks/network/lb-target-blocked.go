@@ -45,7 +45,13 @@ func judgePaths(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) ch
 	return verdict.About(subjects...)
 }
 
-func judgePath(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool, path lbpaths.Path, subjects []subject.Ref) check.Verdict {
+func judgePath(
+	s *snapshot.Snapshot,
+	r *lbowner.Request,
+	pool *targets.Pool,
+	path lbpaths.Path,
+	subjects subject.Refs,
+) check.Verdict {
 	answer := path.Answer(s)
 	managed := pool.Backend != nil && pool.Backend.ManagesRules.Is(true)
 	if path.Proven && !answer.Allowed.IsKnown() {
@@ -67,7 +73,10 @@ func judgePath(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool, pat
 		SymptomOf: loadbalancer.ClusterTagAmbiguous.On(slices.Concat(subjects, r.Subjects)...),
 	}
 	if b := pool.Backend; b != nil && b.ManagesRules.Is(false) && answer.IsRefused() && answer.Refusal().ACL == nil {
-		fault.Why = "The " + cmp.Or(r.Controller.Name, "controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
+		fault.Why = "The " + cmp.Or(
+			r.Controller.Name,
+			"controller",
+		) + " writes no rule for these targets, as when the load balancer is given security groups of its own."
 	}
 	return judgeAnswer(s, path.Flow, answer, fault)
 }

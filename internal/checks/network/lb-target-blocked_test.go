@@ -21,8 +21,14 @@ func init() { scenarios[targetBlocked] = targetBlockedScenarios }
 
 var targetBlockedScenarios = []scenario{
 	{
-		Name: "no rule for the pods' port", Build: wired(alb), Want: check.Failed,
-		Says: []string{"TCP 8080", "authorize-security-group-ingress --group-id " + ID("sg", "nodes"), "GroupId=" + ID("sg", "alb")},
+		Name:  "no rule for the pods' port",
+		Build: wired(alb),
+		Want:  check.Failed,
+		Says: []string{
+			"TCP 8080",
+			"authorize-security-group-ingress --group-id " + ID("sg", "nodes"),
+			"GroupId=" + ID("sg", "alb"),
+		},
 	},
 	{
 		Name:  "both sides refuse",
@@ -48,7 +54,14 @@ var targetBlockedScenarios = []scenario{
 	{
 		Name: "an entry denies the port",
 		Build: wired(alb, admitALB("alb"), func(c *Cluster) {
-			c.SetACL([]ec2.NetworkAclEntry{ACLEntry(48, "deny", "6", 22, 22), ACLEntry(50, "deny", "6", PodPort, PodPort), ACLEntry(100, "allow", "-1", 0, 0)}, nil)
+			c.SetACL(
+				[]ec2.NetworkAclEntry{
+					ACLEntry(48, "deny", "6", 22, 22),
+					ACLEntry(50, "deny", "6", PodPort, PodPort),
+					ACLEntry(100, "allow", "-1", 0, 0),
+				},
+				nil,
+			)
 		}),
 		Want: check.Failed,
 		Says: []string{"entry 50 denies TCP 8080", "--ingress --rule-number 49"},
@@ -68,9 +81,13 @@ var targetBlockedScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:  "the ACL denies one reply port",
-		Build: wired(alb, admitALB("alb"), outboundACL(ACLEntry(90, "deny", "6", 3389, 3389), ACLEntry(100, "allow", "-1", 0, 0))),
-		Want:  check.Passed,
+		Name: "the ACL denies one reply port",
+		Build: wired(
+			alb,
+			admitALB("alb"),
+			outboundACL(ACLEntry(90, "deny", "6", 3389, 3389), ACLEntry(100, "allow", "-1", 0, 0)),
+		),
+		Want: check.Passed,
 	},
 	{Name: "the prefix list was not read", Build: wired(alb, admitALB(ID("pl", "edge"))), Want: check.Undecided},
 	{

@@ -34,7 +34,11 @@ var maxPodsOverCapacity = &check.Check{
 }
 
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
-	return check.Subjects[*hosts.Host]{All: hosts.All(p.Snapshot), Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(hosts.Lists(p.Snapshot)...)}
+	return check.Subjects[*hosts.Host]{
+		All:  hosts.All(p.Snapshot),
+		Refs: (*hosts.Host).Subjects,
+		Rest: check.Unlisted(hosts.Lists(p.Snapshot)...),
+	}
 }
 
 func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
@@ -63,7 +67,15 @@ func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 		if limit <= settings.MaxPods(t) {
 			return check.OK()
 		}
-		return check.Fail(capacityFault(h, fact.Shows("pods that the kubelet admits", fmt.Sprint(limit), admitted.From()), settings, configured.From(), t))
+		return check.Fail(
+			capacityFault(
+				h,
+				fact.Shows("pods that the kubelet admits", fmt.Sprint(limit), admitted.From()),
+				settings,
+				configured.From(),
+				t,
+			),
+		)
 	})
 }
 
@@ -105,7 +117,9 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, ga
 	case h.Instance != nil && h.Instance.Type != "":
 		names = []string{h.Instance.Type}
 	case h.Node != nil:
-		names = []string{cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"])}
+		names = []string{
+			cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"]),
+		}
 	case len(names) == 0 && h.MergedBy != "Karpenter":
 		return nil, aws.LaunchTemplates.GapIn(s)
 	}
@@ -119,18 +133,29 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, ga
 	return types, gap
 }
 
-func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings, from fact.Origin, t *aws.InstanceType) check.Fault {
+func capacityFault(
+	h *hosts.Host,
+	limit fact.Evidence,
+	settings podnet.Settings,
+	from fact.Origin,
+	t *aws.InstanceType,
+) check.Fault {
 	room := settings.MaxPods(t)
 	fault := check.Fault{
 		Cause:   h.Group + " " + t.ID,
 		Summary: fmt.Sprintf("Pods beyond the first %d are scheduled to these nodes, and then never get an address.", room),
 		Evidence: fact.EvidenceList{
 			limit,
-			fact.Shows(fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses), fmt.Sprint(room), t.From),
+			fact.Shows(
+				fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses),
+				fmt.Sprint(room),
+				t.From,
+			),
 			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),
 		},
-		Why:    "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
-		Remedy: check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).About(h.Refs()...),
+		Why: "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
+		Remedy: check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).
+			About(h.Refs()...),
 	}
 	switch {
 	case settings.CustomNetworking:
@@ -139,7 +164,9 @@ func capacityFault(h *hosts.Host, limit fact.Evidence, settings podnet.Settings,
 		fault.Why += " This type is not built on Nitro, so it takes no prefixes."
 	}
 	if !settings.Prefixes && !t.Xen {
-		fault.Remedy.Add(check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."))
+		fault.Remedy.Add(
+			check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."),
+		)
 	}
 	return fault
 }

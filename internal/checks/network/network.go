@@ -14,8 +14,18 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("network", pages,
-	targetBlocked, nodeToNodeBlocked, webhookUnreachable, apiUnreachable, noEgress, subnetExhausted, maxPodsOverCapacity, cidrOverlap, cniMissing,
+var Checks = check.Topic(
+	"network",
+	pages,
+	targetBlocked,
+	nodeToNodeBlocked,
+	webhookUnreachable,
+	apiUnreachable,
+	noEgress,
+	subnetExhausted,
+	maxPodsOverCapacity,
+	cidrOverlap,
+	cniMissing,
 )
 
 // nodeFleets lists the subjects of a check on the nodes' place in the VPC.

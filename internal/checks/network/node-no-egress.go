@@ -60,12 +60,22 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) check.
 	case gap != nil || len(missing) == 0:
 		return check.OK().Unless(gap)
 	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
-		return check.Unknown(fact.Need("whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API", "see where its images come from"))
+		return check.Unknown(
+			fact.Need(
+				"whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API",
+				"see where its images come from",
+			),
+		)
 	}
 	return check.Fail(check.Fault{
-		Cause: way.Table.ID, Why: way.Fault, Remedy: restoreEgress(s, subnet, way, missing),
-		Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
-		Evidence: append(slices.Clone(way.Steps), fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
+		Cause:   way.Table.ID,
+		Why:     way.Fault,
+		Remedy:  restoreEgress(s, subnet, way, missing),
+		Summary: "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+		Evidence: append(
+			slices.Clone(way.Steps),
+			fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From()),
+		),
 	})
 }
 
@@ -78,16 +88,39 @@ func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, mis
 			return check.Do("Add the route table to the gateway endpoint for S3, from which ECR serves image layers:",
 				s.AWS("ec2", "modify-vpc-endpoint", "--vpc-endpoint-id", endpoint.ID, "--add-route-table-ids", way.Table.ID))
 		}
-		return check.Do("Add the gateway endpoint for S3, from which ECR serves image layers:",
-			s.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Region+".s3", "--route-table-ids", way.Table.ID))
+		return check.Do(
+			"Add the gateway endpoint for S3, from which ECR serves image layers:",
+			s.AWS(
+				"ec2",
+				"create-vpc-endpoint",
+				"--vpc-id",
+				subnet.VPC,
+				"--service-name",
+				"com.amazonaws."+s.Region+".s3",
+				"--route-table-ids",
+				way.Table.ID,
+			),
+		)
 	}
 	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 	// A table with a dead route had a way out before. One with none may be meant to have none.
 	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
-		return check.Do("Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
-			s.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0", "--nat-gateway-id", gateway))
+		return check.Do(
+			"Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
+			s.AWS(
+				"ec2",
+				"replace-route",
+				"--route-table-id",
+				way.Table.ID,
+				"--destination-cidr-block",
+				"0.0.0.0/0",
+				"--nat-gateway-id",
+				gateway,
+			),
+		)
 	}
-	return check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).About(aws.RouteTables.Ref(way.Table.ID))
+	return check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).
+		About(aws.RouteTables.Ref(way.Table.ID))
 }
 
 // judgeEndpointGroups matters with a NAT gateway too: private DNS sends all of the VPC to the endpoint.

@@ -20,7 +20,14 @@ import (
 func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdict) {
 	ofIngresses, rest := ingressCalls(p.Snapshot)
 	requests := balancers.BoundRequests(p)
-	return slices.Concat(dnsCalls(p.Snapshot, machines), ofIngresses, nodePortCalls(requests.All, machines)), check.All(rest, requests.Rest)
+	return slices.Concat(
+			dnsCalls(p.Snapshot, machines),
+			ofIngresses,
+			nodePortCalls(requests.All, machines),
+		), check.All(
+			rest,
+			requests.Rest,
+		)
 }
 
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
@@ -60,7 +67,10 @@ func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 		for _, backend := range in.Backends {
 			if service, ok := kube.Services.Find(s, in.Namespace+"/"+backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
-					calls = append(calls, caller{call{service, port.Name, ingress}, port, sources, subject.List(in.Subject(), service.Subject())})
+					calls = append(
+						calls,
+						caller{call{service, port.Name, ingress}, port, sources, subject.List(in.Subject(), service.Subject())},
+					)
 				}
 			}
 		}
@@ -77,7 +87,15 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(calls, caller{call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, service.Subject())})
+				calls = append(
+					calls,
+					caller{
+						call{service, port.Name, nodePort},
+						port,
+						workers(machines),
+						subject.List(b.Subject, service.Subject()),
+					},
+				)
 			}
 		}
 	}

@@ -52,8 +52,13 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 			}
 		}
 	}
-	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) []subject.Ref { return c.subjects }, Rest: rest}
-	return check.All(machines.Rest, judgeOverlay(s, machines.All), check.Unknown(kube.Services.Unlisted(s)), callers.Judge(p, judgeCall))
+	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) subject.Refs { return c.subjects }, Rest: rest}
+	return check.All(
+		machines.Rest,
+		judgeOverlay(s, machines.All),
+		check.Unknown(kube.Services.Unlisted(s)),
+		callers.Judge(p, judgeCall),
+	)
 }
 
 func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict {
@@ -65,14 +70,21 @@ func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict 
 	verdict := check.Unknown(gap)
 	for _, transport := range transports {
 		fault := check.Fault{
-			Cause:    "overlay",
-			Summary:  "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
-			Evidence: one(fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From())),
+			Cause:   "overlay",
+			Summary: "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
+			Evidence: one(
+				fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From()),
+			),
 		}
 		for _, from := range machines {
 			for _, to := range machines {
 				if from.IsApartFrom(to) && (!transport.AcrossSubnets || from.Subnet != to.Subnet) {
-					flow := reach.Flow{From: from.Class, To: to.Class, Port: transport.Ports, OneWay: transport.Protocol != inet.TCP}
+					flow := reach.Flow{
+						From:   from.Class,
+						To:     to.Class,
+						Port:   transport.Ports,
+						OneWay: transport.Protocol != inet.TCP,
+					}
 					verdict.Add(judgeFlow(s, flow, fault).About(to.Subjects()...))
 				}
 			}
@@ -108,7 +120,7 @@ type caller struct {
 	call
 	servicePort kube.ServicePort
 	sources     []*fleets.Fleet
-	subjects    []subject.Ref
+	subjects    subject.Refs
 }
 
 // judgeCall follows a call to each class of the Service's endpoints once. On an overlay the transport is all that the VPC sees.
@@ -131,7 +143,12 @@ func judgeCall(s *snapshot.Snapshot, c caller) check.Verdict {
 			continue
 		}
 		for _, from := range c.sources {
-			flow := reach.Flow{From: from.Class, To: to.Class, Port: inet.Port(c.servicePort.Protocol, port), IPv6: endpoint.Address.Is6()}
+			flow := reach.Flow{
+				From: from.Class,
+				To:   to.Class,
+				Port: inet.Port(c.servicePort.Protocol, port),
+				IPv6: endpoint.Address.Is6(),
+			}
 			if !asked[flow] && from.HasOtherThan(endpoint.Node) {
 				asked[flow] = true
 				verdict.Add(c.judgeFlow(s, flow, endpoint))

@@ -46,9 +46,14 @@ const (
 )
 
 var whyRefused = map[reach.Gate]string{
-	reach.GroupOut: "None of the sender's security groups lets it out.", reach.GroupIn: "None of the receiver's security groups lets it in.",
-	reach.ACLOut: aclOrder, reach.ACLIn: aclOrder, reach.ReplyACLOut: stateless, reach.ReplyACLIn: stateless,
-	reach.Route: deadRoute, reach.ReplyRoute: deadRoute,
+	reach.GroupOut:    "None of the sender's security groups lets it out.",
+	reach.GroupIn:     "None of the receiver's security groups lets it in.",
+	reach.ACLOut:      aclOrder,
+	reach.ACLIn:       aclOrder,
+	reach.ReplyACLOut: stateless,
+	reach.ReplyACLIn:  stateless,
+	reach.Route:       deadRoute,
+	reach.ReplyRoute:  deadRoute,
 }
 
 // open returns the narrowest rule that lets a flow pass the gate.
@@ -88,7 +93,8 @@ func allowInGroup(s *snapshot.Snapshot, flow reach.Flow, own, peer *reach.Class,
 	if len(peer.Groups) > 0 {
 		rule.Group = ownGroup(s, peer)
 	} else if rule.Range, _ = netip.ParsePrefix(rangeOf(peer, flow.IPv6)); !rule.Range.IsValid() {
-		return check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").About(aws.SecurityGroups.Ref(rule.Of), peer.Subnet.Subject())
+		return check.Do("Allow "+flow.Port.String()+" with subnet "+peer.Subnet.ID+" in "+rule.Of+".").
+			About(aws.SecurityGroups.Ref(rule.Of), peer.Subnet.Subject())
 	}
 	return check.Edit(s, "Allow it, here and in the code that owns the group:", edit.Allow(rule))
 }
@@ -110,22 +116,39 @@ func allowInACL(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Re
 	}
 	number, ok := freeNumber(entries, step.Entry, ports)
 	if !ok {
-		return check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))
+		return check.Do(
+			fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports),
+		)
 	}
 	rangeFlag := "--cidr-block"
 	if flow.IPv6 {
 		rangeFlag = "--ipv6-cidr-block"
 	}
 	words := []string{
-		"ec2", "create-network-acl-entry", "--network-acl-id", step.ACL.ID, direction, "--rule-number", fmt.Sprint(number), "--rule-action", "allow",
-		"--protocol", strconv.Itoa(int(ports.Protocol)), rangeFlag, vpcRange(s, peer, flow.IPv6),
+		"ec2",
+		"create-network-acl-entry",
+		"--network-acl-id",
+		step.ACL.ID,
+		direction,
+		"--rule-number",
+		fmt.Sprint(number),
+		"--rule-action",
+		"allow",
+		"--protocol",
+		strconv.Itoa(int(ports.Protocol)),
+		rangeFlag,
+		vpcRange(s, peer, flow.IPv6),
 	}
 	if ports.Protocol.HasPorts() {
 		words = append(words, "--port-range", fmt.Sprintf("From=%d,To=%d", ports.From, ports.To))
 	}
 	text := "Allow it, here and in the code that owns the ACL:"
 	if step.Entry < reach.LastEntry {
-		text = fmt.Sprintf("Remove or narrow entry %d of %s. Or allow it ahead of that entry, here and in the code that owns the ACL:", step.Entry, step.ACL.ID)
+		text = fmt.Sprintf(
+			"Remove or narrow entry %d of %s. Or allow it ahead of that entry, here and in the code that owns the ACL:",
+			step.Entry,
+			step.ACL.ID,
+		)
 	}
 	return check.Do(text, s.AWS(words...))
 }

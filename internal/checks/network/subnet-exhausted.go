@@ -19,7 +19,11 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var noPodAddress = check.Explains("failed to assign an IP address to container", `failed to assign an IP address`, `no available IP(?:/Prefix)? addresses`)
+var noPodAddress = check.Explains(
+	"failed to assign an IP address to container",
+	`failed to assign an IP address`,
+	`no available IP(?:/Prefix)? addresses`,
+)
 
 var subnetExhausted = &check.Check{
 	Name:     "subnet-exhausted",
@@ -114,7 +118,11 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 	shown := fact.Shows("free addresses in "+subnet.Label(), fmt.Sprint(free), subnet.From)
 	switch anyType := cmp.Or(least, largestType); {
 	case gap == nil && least != nil && free < settings.WarmPool(least):
-		taken := fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)), podnet.SettingsOf(s, subnet.plugin).From())
+		taken := fact.Shows(
+			"taken by one more "+least.ID,
+			fmt.Sprint(settings.WarmPool(least)),
+			podnet.SettingsOf(s, subnet.plugin).From(),
+		)
 		return check.Fail(roomFault(s, subnet, shown, taken))
 	case free < 2:
 		return check.Fail(roomFault(s, subnet, shown))
@@ -135,9 +143,11 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 // hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
 func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Subnet) bool {
 	hasRoom := func(other *aws.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
-	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) && slices.ContainsFunc(aws.Subnets.SeenIn(s, subnet.VPC), func(other *aws.Subnet) bool {
-		return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") && hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
-	})
+	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) &&
+		slices.ContainsFunc(aws.Subnets.SeenIn(s, subnet.VPC), func(other *aws.Subnet) bool {
+			return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") &&
+				hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
+		})
 }
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
@@ -146,7 +156,10 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}
-		isReported := slices.ContainsFunc(kube.LinesAbout(s, pod.Subject()), func(l *logs.Line) bool { return l.Topic == logs.SaysNoPodAddress })
+		isReported := slices.ContainsFunc(
+			kube.LinesAbout(s, pod.Subject()),
+			func(l *logs.Line) bool { return l.Topic == logs.SaysNoPodAddress },
+		)
 		// Events expire. A pod that has no volume to wait for has little else to wait for so long.
 		if young := s.Clock.IsYoung(pod.Created); isReported || (young.Is(false) && len(pod.Claims) == 0) {
 			return []string{pod.Node}
@@ -166,8 +179,20 @@ func makeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Remedy {
 	}
 	steps := check.Do("Add a larger subnet in " + subnet.Zone + " with the same route table, and " + use + ".")
 	if !settings.Prefixes && settings.WarmIPs == 0 && settings.MinimumIPs == 0 {
-		steps.Add(check.Do("Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
-			s.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name, "WARM_IP_TARGET=2")))
+		steps.Add(
+			check.Do(
+				"Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
+				s.Kubectl(
+					plugin.Set.Namespace,
+					"set",
+					"env",
+					"daemonset/"+plugin.Set.Name,
+					"-c",
+					plugin.Container.Name,
+					"WARM_IP_TARGET=2",
+				),
+			),
+		)
 	}
 	return steps
 }

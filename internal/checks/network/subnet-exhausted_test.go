@@ -24,9 +24,17 @@ func blocksInUse(count int) change {
 		for block := range count {
 			addresses = append(addresses, Object{"PrivateIpAddress": fmt.Sprint("10.0.1.", 16*block+5)})
 		}
-		c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{{
-			"NetworkInterfaceId": ID("eni", "other"), "VpcId": c.VPC, "SubnetId": ID("subnet", "private-a"), "PrivateIpAddresses": addresses,
-		}}}
+		c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{
+			{
+				"NetworkInterfaceId": ID(
+					"eni",
+					"other",
+				),
+				"VpcId":              c.VPC,
+				"SubnetId":           ID("subnet", "private-a"),
+				"PrivateIpAddresses": addresses,
+			},
+		}}
 	}
 }
 
@@ -46,7 +54,12 @@ var prefixes = vpcCNI("v1.19.2", "ENABLE_PREFIX_DELEGATION", "true")
 func init() { scenarios[subnetExhausted] = subnetScenarios }
 
 var subnetScenarios = []scenario{
-	{Name: "no room for a node", Build: wired(free("private-a", 9)), Want: check.Failed, Says: []string{`"severity":"warning"`, "one more m5.large", "set env daemonset/aws-node"}},
+	{
+		Name:  "no room for a node",
+		Build: wired(free("private-a", 9)),
+		Want:  check.Failed,
+		Says:  []string{`"severity":"warning"`, "one more m5.large", "set env daemonset/aws-node"},
+	},
 	{
 		Name: "a pod waits",
 		Build: wired(free("private-a", 0), func(c *Cluster) {
@@ -55,9 +68,25 @@ var subnetScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{`"severity":"error"`, "pod/shop/web-a"},
 	},
-	{Name: "no free block", Build: wired(prefixes, blocksInUse(16)), Want: check.Failed, Says: []string{"/28"}, SaysNot: []string{"WARM_IP_TARGET"}},
-	{Name: "too old to discover subnets", Build: wired(vpcCNI("v1.16.4"), free("private-a", 3), overflow), Want: check.Failed, SaysNot: []string{"role/cni"}},
-	{Name: "the ENIConfig's subnet is full", Build: wired(podsIn("public-a"), free("public-a", 3)), Want: check.Failed, Says: []string{"ENIConfig"}},
+	{
+		Name:    "no free block",
+		Build:   wired(prefixes, blocksInUse(16)),
+		Want:    check.Failed,
+		Says:    []string{"/28"},
+		SaysNot: []string{"WARM_IP_TARGET"},
+	},
+	{
+		Name:    "too old to discover subnets",
+		Build:   wired(vpcCNI("v1.16.4"), free("private-a", 3), overflow),
+		Want:    check.Failed,
+		SaysNot: []string{"role/cni"},
+	},
+	{
+		Name:  "the ENIConfig's subnet is full",
+		Build: wired(podsIn("public-a"), free("public-a", 3)),
+		Want:  check.Failed,
+		Says:  []string{"ENIConfig"},
+	},
 	{Name: "a tagged subnet takes the overflow", Build: wired(free("private-a", 3), overflow), Want: check.Passed},
 	{Name: "just room", Build: wired(free("private-a", 10)), Want: check.Passed},
 	{Name: "a small warm pool", Build: wired(vpcCNI("v1.19.2", "WARM_IP_TARGET", "2"), free("private-a", 3)), Want: check.Passed},
@@ -66,6 +95,10 @@ var subnetScenarios = []scenario{
 	{Name: "IPv6", Build: wired(vpcCNI("v1.19.2", "ENABLE_IPv6", "true"), free("private-a", 3)), Want: check.Passed},
 	{Name: "a subnet without nodes", Build: wired(free("public-a", 0)), Want: check.Passed},
 	{Name: "custom networking", Build: wired(podsIn("public-a"), free("private-a", 3)), Want: check.Passed},
-	{Name: "the type was not read", Build: wired(free("private-a", 9), Without("aws/instance-types.json")), Want: check.Undecided},
+	{
+		Name:  "the type was not read",
+		Build: wired(free("private-a", 9), Without("aws/instance-types.json")),
+		Want:  check.Undecided,
+	},
 	{Name: "the interfaces were not read", Build: wired(prefixes), Want: check.Undecided},
 }

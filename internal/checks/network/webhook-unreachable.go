@@ -54,20 +54,30 @@ func callees(p *check.Pass) check.Subjects[callee] {
 		for _, c := range kind.Seen(s) {
 			for _, hook := range c.Webhooks {
 				if hook.Service != "" && hook.HasRules {
-					all = append(all, callee{kind.Ref(c.Name), "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta})
+					all = append(
+						all,
+						callee{kind.Ref(c.Name), "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta},
+					)
 				}
 			}
 		}
 	}
 	for _, api := range kube.APIServices.Seen(s) {
 		if api.Service != "" {
-			all = append(all, callee{kube.APIServices.Ref(api.Name), "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta})
+			all = append(
+				all,
+				callee{kube.APIServices.Ref(api.Name), "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta},
+			)
 		}
 	}
 	return check.Subjects[callee]{
 		All:  xslices.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
-		Refs: func(c callee) []subject.Ref { return subject.List(c.subject, kube.Services.Ref(c.service)) },
-		Rest: check.Unlisted(kube.MutatingWebhooks.Unlisted(s), kube.ValidatingWebhooks.Unlisted(s), kube.APIServices.Unlisted(s)),
+		Refs: func(c callee) subject.Refs { return subject.List(c.subject, kube.Services.Ref(c.service)) },
+		Rest: check.Unlisted(
+			kube.MutatingWebhooks.Unlisted(s),
+			kube.ValidatingWebhooks.Unlisted(s),
+			kube.APIServices.Unlisted(s),
+		),
 	}
 }
 
@@ -116,7 +126,9 @@ func judgeIdle(s *snapshot.Snapshot, c callee, service *kube.Service, from fact.
 		for _, pod := range kube.SelectPods(s, service.Namespace, service.Selector) {
 			times = append(times, pod.Created)
 		}
-		fault.Evidence, fault.Why = one(fact.Shows("ready endpoints of Service "+c.service+", for "+c.name, "none", from)), "No pod behind its Service is ready."
+		fault.Evidence, fault.Why = one(
+			fact.Shows("ready endpoints of Service "+c.service+", for "+c.name, "none", from),
+		), "No pod behind its Service is ready."
 	}
 	// The pods of what is only proposed, or was just installed, are yet to start.
 	young := s.Clock.IsYoung(times...)
@@ -155,7 +167,9 @@ func judgeEndpoint(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, port 
 		return check.Unknown(gap)
 	}
 	if port == 0 {
-		return check.Unknown(kube.EndpointSlices.Need(fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service)))
+		return check.Unknown(
+			kube.EndpointSlices.Need(fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service)),
+		)
 	}
 	podPort := inet.Port(inet.TCP, port)
 	fault := c.fault(podPort.String())
@@ -172,7 +186,10 @@ func judgeEndpoint(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, port 
 func portFault(c callee, service *kube.Service) check.Fault {
 	ports := xslices.Map(service.Ports, func(port kube.ServicePort) string { return fmt.Sprint(port.Port) })
 	fault := c.fault("port of " + c.service)
-	fault.Evidence = fact.EvidenceList{fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From), fact.Shows("ports of Service "+c.service, prose.List(ports), service.From)}
+	fault.Evidence = fact.EvidenceList{
+		fact.Shows("port that "+c.name+" names", fmt.Sprint(c.port), c.meta.From),
+		fact.Shows("ports of Service "+c.service, prose.List(ports), service.From),
+	}
 	fault.Why = "The API server looks the port up among the Service's own, and not among its pods'."
 	fault.Remedy = check.Do("Name a port of the Service in " + c.subject.String() + ".")
 	return fault
@@ -196,12 +213,19 @@ func judgeOutsideVPC(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, vpc
 	case !isRead && kube.Nodes.Unlisted(s) != nil:
 		return check.Unknown(kube.Nodes.Unlisted(s))
 	case isRead && node.ComputeType() == "hybrid":
-		return check.Unknown(fact.Need("the path to pods on hybrid nodes, which is not followed", "see the cluster's remote pod network and its routes"))
+		return check.Unknown(
+			fact.Need(
+				"the path to pods on hybrid nodes, which is not followed",
+				"see the cluster's remote pod network and its routes",
+			),
+		)
 	}
 	fault := c.fault("outside " + c.service)
 	fault.Examples = one(fact.Shows("pod address of "+c.name, endpoint.Address.String(), endpoint.From))
 	fault.Evidence = one(fact.Shows("ranges of VPC "+s.VPC.Or(""), vpcRanges(s), vpc).About(aws.VPCs.Ref(s.VPC.Or(""))))
 	fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
-	fault.Remedy = check.Do("Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.")
+	fault.Remedy = check.Do(
+		"Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.",
+	)
 	return check.Fail(fault)
 }

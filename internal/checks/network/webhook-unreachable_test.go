@@ -37,16 +37,48 @@ var hook = webhook(443, "Fail")
 func init() { scenarios[webhookUnreachable] = webhookScenarios }
 
 var webhookScenarios = []scenario{
-	{Name: "only 443 is open", Build: wired(hook, admitControlPlane(443)), Want: check.Failed, Says: []string{`"severity":"error"`, "FromPort=8080", "GroupId=" + ID("sg", controlPlane)}},
-	{Name: "ignored, on an overlay", Build: wired(webhook(443, "Ignore"), overlay), Want: check.Failed, Says: []string{`"severity":"warning"`, "192.168.0.1", "10.0.0.0/16", "hostNetwork"}},
-	{Name: "no ready endpoint", Build: wired(hook, unready(time.Hour)), Want: check.Failed, Says: []string{"No pod behind its Service is ready"}},
-	{Name: "the Service is gone", Build: wired(func(c *Cluster) { c.AddWebhookFor("gone", 443, "Fail") }), Want: check.Failed, Says: []string{"does not exist"}},
-	{Name: "it names the pod's port", Build: wired(webhook(PodPort, "Fail")), Want: check.Failed, Says: []string{"ports of Service shop/hook"}},
+	{
+		Name:  "only 443 is open",
+		Build: wired(hook, admitControlPlane(443)),
+		Want:  check.Failed,
+		Says:  []string{`"severity":"error"`, "FromPort=8080", "GroupId=" + ID("sg", controlPlane)},
+	},
+	{
+		Name:  "ignored, on an overlay",
+		Build: wired(webhook(443, "Ignore"), overlay),
+		Want:  check.Failed,
+		Says:  []string{`"severity":"warning"`, "192.168.0.1", "10.0.0.0/16", "hostNetwork"},
+	},
+	{
+		Name:  "no ready endpoint",
+		Build: wired(hook, unready(time.Hour)),
+		Want:  check.Failed,
+		Says:  []string{"No pod behind its Service is ready"},
+	},
+	{
+		Name:  "the Service is gone",
+		Build: wired(func(c *Cluster) { c.AddWebhookFor("gone", 443, "Fail") }),
+		Want:  check.Failed,
+		Says:  []string{"does not exist"},
+	},
+	{
+		Name:  "it names the pod's port",
+		Build: wired(webhook(PodPort, "Fail")),
+		Want:  check.Failed,
+		Says:  []string{"ports of Service shop/hook"},
+	},
 	{Name: "only the pod's port is open", Build: wired(hook, admitControlPlane(PodPort)), Want: check.Passed},
 	{
-		Name:  "the ACL lets out Linux's reply ports",
-		Build: wired(hook, outboundACL(ACLEntry(100, "allow", "17", 0, 65535), ACLEntry(110, "allow", "6", 0, PodPort), ACLEntry(120, "allow", "6", 32768, 65535))),
-		Want:  check.Passed,
+		Name: "the ACL lets out Linux's reply ports",
+		Build: wired(
+			hook,
+			outboundACL(
+				ACLEntry(100, "allow", "17", 0, 65535),
+				ACLEntry(110, "allow", "6", 0, PodPort),
+				ACLEntry(120, "allow", "6", 32768, 65535),
+			),
+		),
+		Want: check.Passed,
 	},
 	{
 		Name: "host network beside an overlay",
@@ -70,14 +102,27 @@ var webhookScenarios = []scenario{
 		Build: wired(hook, noOtherCallees, Without("k8s/endpointslices.json"), func(c *Cluster) {
 			service := c.Services[len(c.Services)-1]
 			service.Spec.Selector = nil
-			c.Extra["k8s/endpoints.json"] = Object{"apiVersion": "v1", "kind": "Endpoints", "metadata": service.ObjectMeta, "subsets": []Object{{
-				"addresses": []Object{{"ip": "172.0.32.0"}}, "ports": []Object{{"name": "http", "port": 10443}},
-			}}}
+			c.Extra["k8s/endpoints.json"] = Object{
+				"apiVersion": "v1",
+				"kind":       "Endpoints",
+				"metadata":   service.ObjectMeta,
+				"subsets": []Object{{
+					"addresses": []Object{{"ip": "172.0.32.0"}}, "ports": []Object{{"name": "http", "port": 10443}},
+				}},
+			}
 		}),
 		Want: check.NotApplicable,
 	},
-	{Name: "the cluster was not described", Build: wired(hook, admitControlPlane(443), Without("aws/cluster.json")), Want: check.Undecided},
-	{Name: "the pods' age was not read", Build: wired(hook, unready(time.Minute), Without("k8s/pods.json")), Want: check.Undecided},
+	{
+		Name:  "the cluster was not described",
+		Build: wired(hook, admitControlPlane(443), Without("aws/cluster.json")),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "the pods' age was not read",
+		Build: wired(hook, unready(time.Minute), Without("k8s/pods.json")),
+		Want:  check.Undecided,
+	},
 }
 
 func noOtherCallees(c *Cluster) {

@@ -49,7 +49,9 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	case by == hosts.ByKubeadm:
 		text = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
 	default:
-		return here.Do(text + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.")
+		return here.Do(
+			text + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.",
+		)
 	}
 	version, after := check.Edit(s, text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
 	if _, isManaged := aws.NodeGroups.Find(s, h.Group); isManaged && len(version.Edits()) > 0 {
@@ -60,7 +62,12 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	}
 	steps := slices.Concat(here, version, after)
 	if isSnap && here == nil {
-		steps.Add(check.Do("To mend a node where it stands, run this on it, and recreate its pods:", shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)))
+		steps.Add(
+			check.Do(
+				"To mend a node where it stands, run this on it, and recreate its pods:",
+				shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right),
+			),
+		)
 	}
 	return steps
 }
@@ -70,11 +77,20 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 	t := h.Template
 	b, hasBootstrap := h.Bootstrap().Get()
 	if !h.Next || t == nil || !hasBootstrap || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
-		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *aws.LaunchTemplate) bool { return other.Version > t.Version }) {
+		slices.ContainsFunc(
+			templates.Versions(s, t.ID),
+			func(other *aws.LaunchTemplate) bool { return other.Version > t.Version },
+		) {
 		return nil
 	}
 	version := strconv.FormatInt(t.Version, 10)
-	e := edit.Edit{Kind: edit.UserData, Target: aws.LaunchTemplates.Ref(t.ID), Field: string(machine.DNSAddress), New: edit.To(right), Base: version}
+	e := edit.Edit{
+		Kind:   edit.UserData,
+		Target: aws.LaunchTemplates.Ref(t.ID),
+		Field:  string(machine.DNSAddress),
+		New:    edit.To(right),
+		Base:   version,
+	}
 	switch eks, isEKS := aws.EKS(s); {
 	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
 		e.Old = edit.To(choice.Addresses)
@@ -117,10 +133,25 @@ func correctThisNode(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choi
 		return nil
 	}
 	const text = "Correct this node, and then recreate its pods, since each keeps the address that it started with:"
-	e := edit.Edit{Kind: edit.FileDNS, Target: subject.File.Of(effective.From().Source), Old: edit.To(choice.Addresses), New: edit.To(right)}
+	e := edit.Edit{
+		Kind:   edit.FileDNS,
+		Target: subject.File.Of(effective.From().Source),
+		Old:    edit.To(choice.Addresses),
+		New:    edit.To(right),
+	}
 	if strings.Contains(e.Key(), kubeletSnap) { // snapd writes that file anew, and restarts the kubelet
 		e.Kind, e.Target = edit.SnapDNS, edit.SnapDNS.TargetType.Of(kubeletSnap)
 		return check.Edit(s, text, e)
 	}
-	return check.Edit(s, text, e, edit.Edit{Kind: edit.RestartKubelet, Target: edit.RestartKubelet.TargetType.Of("kubelet"), Old: edit.To("running"), New: edit.To("restarted")})
+	return check.Edit(
+		s,
+		text,
+		e,
+		edit.Edit{
+			Kind:   edit.RestartKubelet,
+			Target: edit.RestartKubelet.TargetType.Of("kubelet"),
+			Old:    edit.To("running"),
+			New:    edit.To("restarted"),
+		},
+	)
 }

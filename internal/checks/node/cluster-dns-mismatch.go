@@ -19,13 +19,20 @@ import (
 
 // ClusterDNSMismatch is exported for the other packages that refer to it.
 var ClusterDNSMismatch = &check.Check{
-	Name:       "cluster-dns-mismatch",
-	Title:      "A node gives its pods a DNS address at which nothing listens",
-	Severity:   check.Error,
-	Needs:      clusterdns.Needs,
-	Hops:       hop.ClusterDNS,
-	AffectedBy: []edit.Kind{edit.UserData, edit.DefaultVersion, edit.GroupVersion, edit.FileDNS, edit.SnapDNS, edit.RestartKubelet},
-	ByHand:     "it replaces nodes, or takes fix --node on each",
+	Name:     "cluster-dns-mismatch",
+	Title:    "A node gives its pods a DNS address at which nothing listens",
+	Severity: check.Error,
+	Needs:    clusterdns.Needs,
+	Hops:     hop.ClusterDNS,
+	AffectedBy: []edit.Kind{
+		edit.UserData,
+		edit.DefaultVersion,
+		edit.GroupVersion,
+		edit.FileDNS,
+		edit.SnapDNS,
+		edit.RestartKubelet,
+	},
+	ByHand: "it replaces nodes, or takes fix --node on each",
 	Lines: check.Explains(`dial tcp: lookup db.shop.svc on 172.20.0.10:53: read udp 10.0.1.5:41234->172.20.0.10:53: i/o timeout`, `lookup \S+ on \S+:53`, `:53: .*(?:i/o timeout|connection refused)`, `no servers could be reached`).
 		Or(`Temporary failure in name resolution`, `Temporary failure (?:in name resolution|resolving)`, `Could not resolve host`, `EAI_AGAIN`, `nslookup: can't resolve`),
 	Terraform: userDataSettings,
@@ -35,7 +42,13 @@ var ClusterDNSMismatch = &check.Check{
 func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	choices := []fact.Fact[clusterdns.Choice]{clusterdns.Of(s, h)}
 	if plugin, ok := h.Setting(machine.PluginDNS); ok {
-		choices = append(choices, fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From}, plugin.From))
+		choices = append(
+			choices,
+			fact.Known(
+				clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From},
+				plugin.From,
+			),
+		)
 	}
 	var gap *fact.Gap
 	var faults []check.Fault
@@ -64,7 +77,7 @@ func deadAddress(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) 
 		return dead
 	}
 	if other := deadAddress(s, h, *choice.Or); other.Gap() != nil || other.IsKnown() != dead.IsKnown() {
-		return fact.Unknown[string](cmp.Or(other.Gap(), choice.Doubt))
+		return fact.Unknown[string](cmp.Or(other.Gap(), choice.Gap))
 	}
 	return dead
 }
@@ -73,7 +86,9 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 	service, hasService := clusterdns.ServiceFor(s, h).Get()
 	switch {
 	case choice.Reason == clusterdns.Asked && hasService && h.MergedBy != "Karpenter" && !service.IsAtTenth():
-		return fact.Unknown[string](fact.Need("the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", "pass --probe"))
+		return fact.Unknown[string](
+			fact.Need("the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", "pass --probe"),
+		)
 	case choice.Reason == clusterdns.Asked:
 		return fact.Absent[string](choice.From)
 	case !hasService:
@@ -83,7 +98,9 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 		text = strings.TrimSpace(text)
 		address, err := netip.ParseAddr(text)
 		if err != nil && text != "" {
-			return fact.Unknown[string](fact.Need("the kubelet's DNS address, which is no address as it stands", "the same input with the value in it"))
+			return fact.Unknown[string](
+				fact.Need("the kubelet's DNS address, which is no address as it stands", "the same input with the value in it"),
+			)
 		}
 		if slices.Contains(service.Addresses, address) {
 			continue
@@ -130,7 +147,9 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 		fault.Summary, fault.Why = "Pods on these nodes cannot resolve the names of Services.", "Without a cluster DNS address the kubelet gives pods the node's own resolver."
 	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
-		fault.Evidence.Add(fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
+		fault.Evidence.Add(
+			fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()),
+		)
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."

@@ -25,7 +25,9 @@ func onIPv6(c *Cluster) {
 func nodeLocalDNS(c *Cluster) {
 	proxySet("", 3)(c)
 	c.DaemonSets[0].Name = "node-local-dns"
-	c.DaemonSets[0].Spec.Template.Spec.Containers = []corev1.Container{{Image: "k8s-dns-node-cache:1.25.0", Args: []string{"-localip", "169.254.20.10"}}}
+	c.DaemonSets[0].Spec.Template.Spec.Containers = []corev1.Container{
+		{Image: "k8s-dns-node-cache:1.25.0", Args: []string{"-localip", "169.254.20.10"}},
+	}
 }
 
 func init() { scenarios[ClusterDNSMismatch] = clusterDNSScenarios }
@@ -38,12 +40,25 @@ var clusterDNSScenarios = []scenario{
 		Says:  []string{"172.20.0.10", "--dns-cluster-ip " + DNSAddress},
 	},
 	{
-		Name:  "an old CLI on Ubuntu",
-		Build: With(OnManagedEKS, OnFirstNode("var/snap/kubelet-eks/70/args", "--cluster-dns=172.20.0.10\n", "system/pkglist.txt", "ii  awscli  1.18.69-1\n")),
-		Want:  check.Failed,
-		Says:  []string{"too old", "snap set"},
+		Name: "an old CLI on Ubuntu",
+		Build: With(
+			OnManagedEKS,
+			OnFirstNode(
+				"var/snap/kubelet-eks/70/args",
+				"--cluster-dns=172.20.0.10\n",
+				"system/pkglist.txt",
+				"ii  awscli  1.18.69-1\n",
+			),
+		),
+		Want: check.Failed,
+		Says: []string{"too old", "snap set"},
 	},
-	{Name: "a stale range", Build: With(OnManagedEKS, SelfManaged(AL2023, nodeConfig("10.100.0.0/16", ""))), Want: check.Failed, Says: []string{"spec.cluster.cidr"}},
+	{
+		Name:  "a stale range",
+		Build: With(OnManagedEKS, SelfManaged(AL2023, nodeConfig("10.100.0.0/16", ""))),
+		Want:  check.Failed,
+		Says:  []string{"spec.cluster.cidr"},
+	},
 	{
 		Name:  "a stale IPv6 range",
 		Build: With(OnManagedEKS, onIPv6, SelfManaged(AL2023, nodeConfig("fd99::/108", ""))),
@@ -57,10 +72,14 @@ var clusterDNSScenarios = []scenario{
 		Says:  []string{"cluster-dns-ip"},
 	},
 	{
-		Name:  "Windows",
-		Build: With(OnManagedEKS, SelfManaged(Windows, powershell("-DNSClusterIP 10.0.0.10")), NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}")),
-		Want:  check.Failed,
-		Says:  []string{"-DNSClusterIP " + DNSAddress},
+		Name: "Windows",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(Windows, powershell("-DNSClusterIP 10.0.0.10")),
+			NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}"),
+		),
+		Want: check.Failed,
+		Says: []string{"-DNSClusterIP " + DNSAddress},
 	},
 	{
 		Name:  "Karpenter names a cache that does not run",
@@ -69,8 +88,12 @@ var clusterDNSScenarios = []scenario{
 		Says:  []string{"none binds it"},
 	},
 	{
-		Name:    "kubeadm on Ubuntu has no bootstrap line",
-		Build:   With(OnKubeadm, kubeletRuns("--cluster-dns=10.0.0.10"), func(c *Cluster) { c.Nodes[0].Status.NodeInfo.OSImage = "Ubuntu 24.04" }),
+		Name: "kubeadm on Ubuntu has no bootstrap line",
+		Build: With(
+			OnKubeadm,
+			kubeletRuns("--cluster-dns=10.0.0.10"),
+			func(c *Cluster) { c.Nodes[0].Status.NodeInfo.OSImage = "Ubuntu 24.04" },
+		),
 		Want:    check.Failed,
 		Says:    []string{"10.96.0.10"},
 		SaysNot: []string{"--dns-cluster-ip"},
@@ -83,16 +106,29 @@ var clusterDNSScenarios = []scenario{
 		}),
 		Want: check.Passed,
 	},
-	{Name: "IPv6", Build: With(OnManagedEKS, onIPv6, SelfManaged(AL2023, nodeConfig("fd12::/108", "")), Launched(3)), Want: check.Passed},
+	{
+		Name:  "IPv6",
+		Build: With(OnManagedEKS, onIPv6, SelfManaged(AL2023, nodeConfig("fd12::/108", "")), Launched(3)),
+		Want:  check.Passed,
+	},
 	{
 		Name:  "a cache on each node",
 		Build: With(OnManagedEKS, SelfManaged(AL2, script("--dns-cluster-ip 169.254.20.10")), Launched(3), nodeLocalDNS),
 		Want:  check.Passed,
 	},
 	{
-		Name:  "a flag overrides a wrong file",
-		Build: With(OnManagedEKS, SelfManaged(AL2, script("")), Launched(3), kubeletRuns("--cluster-dns="+DNSAddress), OnFirstNode("var/lib/kubelet/config.yaml", "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n")),
-		Want:  check.Passed,
+		Name: "a flag overrides a wrong file",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(AL2, script("")),
+			Launched(3),
+			kubeletRuns("--cluster-dns="+DNSAddress),
+			OnFirstNode(
+				"var/lib/kubelet/config.yaml",
+				"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n",
+			),
+		),
+		Want: check.Passed,
 	},
 	{
 		Name: "Auto Mode",
@@ -104,9 +140,14 @@ var clusterDNSScenarios = []scenario{
 		Want: check.NotApplicable,
 	},
 	{
-		Name:  "the Service is not where the script expects it",
-		Build: With(OnManagedEKS, SelfManaged(AL2, script("")), Launched(3), func(c *Cluster) { c.Services[1].Spec.ClusterIP = "10.109.16.53" }),
-		Want:  check.Undecided,
+		Name: "the Service is not where the script expects it",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(AL2, script("")),
+			Launched(3),
+			func(c *Cluster) { c.Services[1].Spec.ClusterIP = "10.109.16.53" },
+		),
+		Want: check.Undecided,
 	},
 	{Name: "only Nodes", Build: With(OnManagedEKS), Want: check.Undecided, Says: []string{"--probe"}},
 }

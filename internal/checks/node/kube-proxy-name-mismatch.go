@@ -124,7 +124,13 @@ func judgeLogAlone(s *snapshot.Snapshot, h *hosts.Host, logged nodename.Proxy, m
 	return check.Fail(fault)
 }
 
-func proxyFault(s *snapshot.Snapshot, h *hosts.Host, proxy nodename.Proxy, name nodename.Name, want fact.Fact[nodename.Name]) check.Fault {
+func proxyFault(
+	s *snapshot.Snapshot,
+	h *hosts.Host,
+	proxy nodename.Proxy,
+	name nodename.Name,
+	want fact.Fact[nodename.Name],
+) check.Fault {
 	fault := check.Fault{
 		Cause:    "own command line " + h.Cause(),
 		Summary:  "kube-proxy does not find its Node, so Services with a Local traffic policy fail on these nodes, and so do their health checks.",
@@ -159,7 +165,9 @@ func proxyFault(s *snapshot.Snapshot, h *hosts.Host, proxy nodename.Proxy, name 
 		fault.Remedy = check.Do(`Give kube-proxy the Node's name in the user data: ask EC2 for the instance's PrivateDnsName, and pass it to Start-EKSBootstrap.ps1 with -KubeProxyExtraArgs "--hostname-override=$name".`).
 			Do("On a node that runs, correct that flag in the command line of the service kube-proxy, and restart it.")
 	default:
-		fault.Remedy = check.Do("Start kube-proxy with --hostname-override set to its Node's name. In a pod, take that from a variable with the fieldRef spec.nodeName.")
+		fault.Remedy = check.Do(
+			"Start kube-proxy with --hostname-override set to its Node's name. In a pod, take that from a variable with the fieldRef spec.nodeName.",
+		)
 	}
 	return fault
 }
@@ -168,9 +176,15 @@ func passNodeName(s *snapshot.Snapshot, set *kube.Workload) check.Remedy {
 	i := slices.IndexFunc(set.Containers, func(c kube.Container) bool { return c.Proxy != nil })
 	container := set.Containers[i]
 	if container.Proxy.Tail == "" || set.Proposed {
-		return check.Do("In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.")
+		return check.Do(
+			"In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.",
+		)
 	}
 	return check.Edit(s, "Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{
-		Kind: edit.ProxyName, Target: kube.DaemonSets.Ref(set.Key()), Field: container.Name, New: edit.To(edit.NameFlag), Base: fmt.Sprint(i, "/", container.Proxy.Tail),
+		Kind:   edit.ProxyName,
+		Target: kube.DaemonSets.Ref(set.Key()),
+		Field:  container.Name,
+		New:    edit.To(edit.NameFlag),
+		Base:   fmt.Sprint(i, "/", container.Proxy.Tail),
 	})
 }

@@ -20,7 +20,12 @@ func proxyWith(args ...string) func(*Cluster) {
 		proxySet(":"+c.Version, 3)(c)
 		container := &c.DaemonSets[0].Spec.Template.Spec.Containers[0]
 		container.Command = append([]string{"kube-proxy"}, args...)
-		container.Env = []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}}
+		container.Env = []corev1.EnvVar{
+			{
+				Name:      "NODE_NAME",
+				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}},
+			},
+		}
 	}
 }
 
@@ -53,9 +58,14 @@ var proxyNameScenarios = []scenario{
 		Want:  check.Passed,
 	},
 	{
-		Name:  "only the case differs",
-		Build: With(OnManagedEKS, proxyWith("--hostname-override=$(NODE_NAME)"), windowsProxyNamed("IP-10-0-1-10.EC2.internal"), windowsEntry),
-		Want:  check.Passed,
+		Name: "only the case differs",
+		Build: With(
+			OnManagedEKS,
+			proxyWith("--hostname-override=$(NODE_NAME)"),
+			windowsProxyNamed("IP-10-0-1-10.EC2.internal"),
+			windowsEntry,
+		),
+		Want: check.Passed,
 	},
 	{Name: "a replacement", Build: With(OnManagedEKS), Want: check.NotApplicable},
 	{

@@ -9,7 +9,10 @@ import (
 
 func extraArgs(flags string) string { return script("--kubelet-extra-args '" + flags + "'") }
 
-var refusal = OnFirstNode("kubelet/kubelet.log", "Mar 05 09:00:00 a kubelet[9]: E0305 run.go:72] failed to parse kubelet flag: unknown flag: --max-pod\n")
+var refusal = OnFirstNode(
+	"kubelet/kubelet.log",
+	"Mar 05 09:00:00 a kubelet[9]: E0305 run.go:72] failed to parse kubelet flag: unknown flag: --max-pod\n",
+)
 
 func firstNotReady(c *Cluster) { c.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown }
 
@@ -23,10 +26,15 @@ var argumentScenarios = []scenario{
 		Says:  []string{"node-role.kubernetes.io/worker"},
 	},
 	{
-		Name:  "a removed flag",
-		Build: With(OnManagedEKS, SelfManaged(AL2023, nodeConfig(ServiceRange, "  kubelet: {flags: [--container-runtime=remote]}\n")), Launched(3), NeverJoined),
-		Want:  check.Failed,
-		Says:  []string{"since 1.27", "instance/i-"},
+		Name: "a removed flag",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(AL2023, nodeConfig(ServiceRange, "  kubelet: {flags: [--container-runtime=remote]}\n")),
+			Launched(3),
+			NeverJoined,
+		),
+		Want: check.Failed,
+		Says: []string{"since 1.27", "instance/i-"},
 	},
 	{
 		Name:  "an option of the script",
@@ -35,10 +43,16 @@ var argumentScenarios = []scenario{
 		Says:  []string{"option of bootstrap.sh"},
 	},
 	{
-		Name:  "kubeadm",
-		Build: With(OnKubeadm, File("join.yaml", "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs: {network-plugin: cni}\n")),
-		Want:  check.Failed,
-		Says:  []string{"since 1.24"},
+		Name: "kubeadm",
+		Build: With(
+			OnKubeadm,
+			File(
+				"join.yaml",
+				"apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs: {network-plugin: cni}\n",
+			),
+		),
+		Want: check.Failed,
+		Says: []string{"since 1.24"},
 	},
 	{
 		Name:  "a misspelt flag that the log refuses",
@@ -47,11 +61,26 @@ var argumentScenarios = []scenario{
 		Says:  []string{"--max-pod"},
 	},
 	{
-		Name:  "allowed labels",
-		Build: With(OnManagedEKS, SelfManaged(AL2, extraArgs("--node-labels=node.kubernetes.io/lifecycle=spot,example.com/team=a"))),
+		Name: "allowed labels",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(AL2, extraArgs("--node-labels=node.kubernetes.io/lifecycle=spot,example.com/team=a")),
+		),
+		Want: check.Passed,
+	},
+	{
+		Name:  "a flag that this version still has",
+		Build: With(OnManagedEKS, SelfManaged(AL2, extraArgs("--pod-infra-container-image=pause"))),
 		Want:  check.Passed,
 	},
-	{Name: "a flag that this version still has", Build: With(OnManagedEKS, SelfManaged(AL2, extraArgs("--pod-infra-container-image=pause"))), Want: check.Passed},
-	{Name: "kops sets its labels through the API", Build: With(OnKops("v1.32.1"), label("node-role.kubernetes.io/node", "")), Want: check.Passed},
-	{Name: "flags worked out at boot", Build: With(OnManagedEKS, SelfManaged(AL2, script(`--kubelet-extra-args "$(cat /opt/flags)"`))), Want: check.Undecided},
+	{
+		Name:  "kops sets its labels through the API",
+		Build: With(OnKops("v1.32.1"), label("node-role.kubernetes.io/node", "")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "flags worked out at boot",
+		Build: With(OnManagedEKS, SelfManaged(AL2, script(`--kubelet-extra-args "$(cat /opt/flags)"`))),
+		Want:  check.Undecided,
+	},
 }

@@ -50,7 +50,10 @@ func judgeNodeName(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 		return check.OK()
 	}
 	fault := nameFault(s, h, name, granted)
-	fault.Examples = fact.EvidenceList{fact.Shows(name.Place, name.String(), found.From()), fact.Shows(granted.Place, granted.String(), wanted.From())}
+	fault.Examples = fact.EvidenceList{
+		fact.Shows(name.Place, name.String(), found.From()),
+		fact.Shows(granted.Place, granted.String(), wanted.From()),
+	}
 	return check.Fail(fault)
 }
 
@@ -58,7 +61,10 @@ func judgeNodeName(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 func foreignDomain(s *snapshot.Snapshot) (fact.Evidence, bool) {
 	found := nodename.DHCPDomain(s)
 	domain, ok := found.Get()
-	return domain.Evidence(found.From()).About(aws.DHCPOptions.Ref(domain.OptionSet), aws.VPCs.Ref(domain.VPC)), ok && !domain.IsEC2s
+	return domain.Evidence(found.From()).
+			About(aws.DHCPOptions.Ref(domain.OptionSet), aws.VPCs.Ref(domain.VPC)),
+		ok &&
+			!domain.IsEC2s
 }
 
 // grantedName is absent where nothing limits the name, or where node-role-unmapped has more to say.
@@ -97,19 +103,31 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 	switch id := h.InstanceID(); {
 	case granted.Scheme == nodename.PrivateDNS && (name.Scheme == nodename.InstanceID || (id != "" && name.Text == id)):
 		fault.Why += " The role is mapped for private DNS names, and one role cannot serve both kinds of name."
-		fault.Remedy = check.Do("Turn naming by instance id off in " + whereToEdit(h) + ". To keep it, give these nodes a role of their own " +
-			"with an access entry of type EC2, or with the user name system:node:{{SessionName}} in aws-auth.")
+		fault.Remedy = check.Do(
+			"Turn naming by instance id off in " + whereToEdit(h) + ". To keep it, give these nodes a role of their own " +
+				"with an access entry of type EC2, or with the user name system:node:{{SessionName}} in aws-auth.",
+		)
 	case granted.Scheme == nodename.InstanceID:
 		fault.Why += " The role is mapped for nodes that go by their instance id."
-		fault.Remedy = check.Do("Name the nodes by instance id in " + whereToEdit(h) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.")
+		fault.Remedy = check.Do(
+			"Name the nodes by instance id in " + whereToEdit(
+				h,
+			) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.",
+		)
 	case granted.Scheme == nodename.PrivateDNS:
 		if domain, ok := foreignDomain(s); ok {
 			fault.Evidence = fact.EvidenceList{domain}
 			fault.Why += " Host names take their domain from the DHCP option set, and private DNS names do not."
 		}
-		fault.Remedy = check.Do("Remove any --hostname-override from " + whereToEdit(h) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.")
+		fault.Remedy = check.Do(
+			"Remove any --hostname-override from " + whereToEdit(
+				h,
+			) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.",
+		)
 	default:
-		fault.Remedy = check.Do("Set the kubelet's --hostname-override to the name that its identity grants, and restart it. To rename a node, reset it and join it again.")
+		fault.Remedy = check.Do(
+			"Set the kubelet's --hostname-override to the name that its identity grants, and restart it. To rename a node, reset it and join it again.",
+		)
 		return fault
 	}
 	fault.Remedy = fault.Remedy[:1].About(h.Refs()...).Then(relaunch(h))

@@ -20,17 +20,27 @@ var nodeNameScenarios = []scenario{
 	},
 	{
 		Name: "an override with a custom domain",
-		Build: With(OnManagedEKS, DHCPDomain("corp.example"), kubeletRuns("--hostname-override=ip-10-0-1-10.corp.example"), func(c *Cluster) {
-			c.Nodes[0].Status.Conditions[0].Status = "Unknown" // its kubelet no longer reports
-		}),
+		Build: With(
+			OnManagedEKS,
+			DHCPDomain("corp.example"),
+			kubeletRuns("--hostname-override=ip-10-0-1-10.corp.example"),
+			func(c *Cluster) {
+				c.Nodes[0].Status.Conditions[0].Status = "Unknown" // its kubelet no longer reports
+			},
+		),
 		Want: check.Failed,
 		Says: []string{"dopt-"},
 	},
 	{
-		Name:  "an AMI that keeps the host name",
-		Build: With(OnManagedEKS, func(c *Cluster) { c.Described()["version"], c.Nodes, c.Pods, c.Instances = "1.26", nil, nil, nil }, DHCPDomain("corp.example"), SelfManaged("amazon-eks-node-1.26-v20230411", script(""))),
-		Want:  check.Failed,
-		Says:  []string{"its host name"},
+		Name: "an AMI that keeps the host name",
+		Build: With(
+			OnManagedEKS,
+			func(c *Cluster) { c.Described()["version"], c.Nodes, c.Pods, c.Instances = "1.26", nil, nil, nil },
+			DHCPDomain("corp.example"),
+			SelfManaged("amazon-eks-node-1.26-v20230411", script("")),
+		),
+		Want: check.Failed,
+		Says: []string{"its host name"},
 	},
 	{
 		Name:  "the bootstrap overrides a custom domain",
@@ -48,5 +58,9 @@ var nodeNameScenarios = []scenario{
 		Build: With(OnManagedEKS, workerB(func(n *corev1.Node) { n.Status.Conditions[0].Status = corev1.ConditionUnknown })),
 		Want:  check.Undecided,
 	},
-	{Name: "no access entry was read", Build: With(OnManagedEKS, SelfManaged(AL2023, namedByID), Without("aws/entry.json")), Want: check.Undecided},
+	{
+		Name:  "no access entry was read",
+		Build: With(OnManagedEKS, SelfManaged(AL2023, namedByID), Without("aws/entry.json")),
+		Want:  check.Undecided,
+	},
 }

@@ -25,9 +25,13 @@ var ProviderIDMissing = &check.Check{
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{lbowner.Needs, aws.Interfaces},
 	Hops:     hop.Registration | hop.ProviderID,
-	Lines:    check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`, `did not have ProviderID set`),
-	Applies:  controllers.MayBeOnAWS,
-	Run:      checkProviderIDs,
+	Lines: check.Explains(
+		`providerID is not specified for node: ip-10-0-1-5`,
+		`providerID is not specified`,
+		`did not have ProviderID set`,
+	),
+	Applies: controllers.MayBeOnAWS,
+	Run:     checkProviderIDs,
 }
 
 func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
@@ -64,8 +68,12 @@ func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
 		verdict.Add(check.Fail(providerIDFault("unset", unset, wanted, setProviderIDs(p.Snapshot, unset, wanted))))
 	}
 	if len(unusable) > 0 {
-		replace := check.Do("A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.")
-		verdict.Add(check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p.Snapshot, unusable, wanted)...))))
+		replace := check.Do(
+			"A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.",
+		)
+		verdict.Add(
+			check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p.Snapshot, unusable, wanted)...))),
+		)
 	}
 	return verdict
 }
@@ -135,9 +143,16 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 			backend = wanted[node]
 		}
 	}
-	fault.Evidence.Show("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")", backend.TargetType.From())
+	fault.Evidence.Show(
+		"target type of "+backend.Subject.String(),
+		"instance ("+backend.TargetTypeBy+")",
+		backend.TargetType.From(),
+	)
 	if targets.NeedsEveryID(backend) {
-		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes), "node") + " whose provider ID names no instance."
+		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(
+			len(nodes),
+			"node",
+		) + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
 	}
 	return fault
@@ -159,11 +174,17 @@ func setProviderIDs(s *snapshot.Snapshot, nodes []*kube.Node, wanted map[*kube.N
 		steps.Add(check.Do("Give each node the ID of the instance that has its address:", patches...))
 	}
 	if len(unmatched) > 0 {
-		steps.Add(check.Do("Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
-			s.AWS("ec2", "describe-instances")))
+		steps.Add(
+			check.Do(
+				"Set spec.providerID to aws:///ZONE/INSTANCE-ID on each node whose address is on no instance that was read. With this reply among the inputs, kubeseam prints the commands:",
+				s.AWS("ec2", "describe-instances"),
+			),
+		)
 		steps = append(steps, setAside(s, unmatched, wanted)...)
 	}
-	return steps.Do("For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration.")
+	return steps.Do(
+		"For new nodes, run the kubelet with --cloud-provider=external beside a working cloud controller, or set providerID in its configuration.",
+	)
 }
 
 // instanceAt finds a node's instance by its address. An ID can be set only once, so a name that merely looks right is not enough.

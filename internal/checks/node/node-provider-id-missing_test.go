@@ -37,7 +37,12 @@ var providerIDScenarios = []scenario{
 		Name:  "the cloud controller skips the node",
 		Build: With(OnKops("v1.32.1"), classic, providerID("")),
 		Want:  check.Failed,
-		Says:  []string{"node/worker-b", "leave out 1 node", "kubectl patch node worker-b", "aws:///us-east-1b/" + ID("i", "k8s.example.comworker-b")},
+		Says: []string{
+			"node/worker-b",
+			"leave out 1 node",
+			"kubectl patch node worker-b",
+			"aws:///us-east-1b/" + ID("i", "k8s.example.comworker-b"),
+		},
 	},
 	{
 		Name:  "the other controller stops altogether",
@@ -89,9 +94,14 @@ var providerIDScenarios = []scenario{
 		Want:  check.Passed,
 	},
 	{
-		Name:  "a hybrid node",
-		Build: With(OnEKS("v2.13.4"), classic, providerID("eks-hybrid:///us-east-1/prod/mi-0123"), label("eks.amazonaws.com/compute-type", "hybrid")),
-		Want:  check.Passed,
+		Name: "a hybrid node",
+		Build: With(
+			OnEKS("v2.13.4"),
+			classic,
+			providerID("eks-hybrid:///us-east-1/prod/mi-0123"),
+			label("eks.amazonaws.com/compute-type", "hybrid"),
+		),
+		Want: check.Passed,
 	},
 	{
 		Name:  "no Services were read",

@@ -96,7 +96,8 @@ var roleFlaws = map[signin.Flaw]string{
 
 func roleFault(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Fault {
 	fault := check.Fault{
-		Cause: principal.Name, Why: roleFlaws[m.Flaw],
+		Cause:    principal.Name,
+		Why:      roleFlaws[m.Flaw],
 		Summary:  "Nodes with the role " + principal.Name + " cannot join, or stay joined: the API server refuses their kubelets.",
 		Evidence: roleEvidence(h, principal, m),
 		Remedy:   mapAsNode(s, h, principal, m),
@@ -132,8 +133,18 @@ func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 		entryType, username = "EC2", "{{SessionName}}"
 	}
 	if signin.Mode(s).Is(aws.ConfigMapMode) {
-		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username, groups)
-		add := edit.Edit{Kind: edit.AuthLine, Target: kube.ConfigMaps.Ref(kube.AWSAuthMap), Field: principal.Bare().ARN(), New: edit.To(line)}
+		line := fmt.Sprintf(
+			`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`,
+			principal.Bare().ARN(),
+			username,
+			groups,
+		)
+		add := edit.Edit{
+			Kind:   edit.AuthLine,
+			Target: kube.ConfigMaps.Ref(kube.AWSAuthMap),
+			Field:  principal.Bare().ARN(),
+			New:    edit.To(line),
+		}
 		found := kube.ConfigMaps.Get(s, kube.AWSAuthMap)
 		switch auth, exists := found.Get(); {
 		case found.IsAbsent():
@@ -144,10 +155,24 @@ func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 		}
 		return check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(s))
 	}
-	create := check.Edit(s, "Give the role an access entry:", edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)})
+	create := check.Edit(
+		s,
+		"Give the role an access entry:",
+		edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)},
+	)
 	if m.Entry == nil {
 		return create
 	}
-	return check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
-		s.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID), create.Commands()[0]).ManualIf(true, "it deletes an access entry")
+	return check.Do(
+		"Replace the access entry. Whatever else signs in with the role is refused in between:",
+		s.AWS(
+			"eks",
+			"delete-access-entry",
+			"--cluster-name",
+			cluster,
+			"--principal-arn",
+			m.Entry.ID,
+		),
+		create.Commands()[0],
+	).ManualIf(true, "it deletes an access entry")
 }

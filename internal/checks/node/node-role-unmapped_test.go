@@ -22,7 +22,13 @@ func nodeLine(arn, moreGroups string) string {
 func init() { scenarios[roleUnmapped] = roleScenarios }
 
 var roleScenarios = []scenario{
-	{Name: "no entry", Build: With(OnManagedEKS, noEntries), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"create-access-entry", "EC2_LINUX"}},
+	{
+		Name:  "no entry",
+		Build: With(OnManagedEKS, noEntries),
+		Want:  check.Failed,
+		Grade: fix.Disruptive,
+		Says:  []string{"create-access-entry", "EC2_LINUX"},
+	},
 	{
 		Name:    "a role of Linux and Windows gets one entry",
 		Build:   With(OnManagedEKS, noEntries, label("kubernetes.io/os", "windows")),
@@ -36,7 +42,13 @@ var roleScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"does not read"},
 	},
-	{Name: "a STANDARD entry", Build: With(OnManagedEKS, NodeEntry("STANDARD", "x")), Want: check.Failed, Grade: fix.Manual, Says: []string{"delete-access-entry"}},
+	{
+		Name:  "a STANDARD entry",
+		Build: With(OnManagedEKS, NodeEntry("STANDARD", "x")),
+		Want:  check.Failed,
+		Grade: fix.Manual,
+		Says:  []string{"delete-access-entry"},
+	},
 	{
 		Name: "an entry older than the role",
 		Build: With(OnManagedEKS, func(c *Cluster) {
@@ -45,7 +57,13 @@ var roleScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{"made again"},
 	},
-	{Name: "only with a path", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"without its path"}},
+	{
+		Name:  "only with a path",
+		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))),
+		Want:  check.Failed,
+		Grade: fix.Disruptive,
+		Says:  []string{"without its path"},
+	},
 	{
 		Name:  "the instance profile",
 		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),
@@ -58,8 +76,17 @@ var roleScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"disagree"},
 	},
-	{Name: "mapRoles does not parse", Build: With(OnManagedEKS, byConfigMap, AWSAuth("- rolearn: [")), Want: check.Failed, Says: []string{"does not parse"}},
+	{
+		Name:  "mapRoles does not parse",
+		Build: With(OnManagedEKS, byConfigMap, AWSAuth("- rolearn: [")),
+		Want:  check.Failed,
+		Says:  []string{"does not parse"},
+	},
 	{Name: "no aws-auth in mode API", Build: With(OnManagedEKS, Karpenter("bottlerocket@latest", "")), Want: check.Passed},
-	{Name: "both forms of the ARN", Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, "")+nodeLine(NodeRole, ""))), Want: check.Passed},
+	{
+		Name:  "both forms of the ARN",
+		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, "")+nodeLine(NodeRole, ""))),
+		Want:  check.Passed,
+	},
 	{Name: "aws-auth was not read", Build: With(OnManagedEKS, byConfigMap), Want: check.Undecided},
 }

@@ -24,7 +24,11 @@ type form struct {
 var linuxFormats = []machine.Format{machine.ShellScript, machine.Multipart, machine.CloudConfig, machine.NodeConfig}
 
 var forms = map[machine.Bootstrapper]form{
-	machine.BootstrapScript: {linuxFormats, map[machine.Key]string{machine.ClusterName: "the cluster's name"}, "a shell script that calls /etc/eks/bootstrap.sh with the cluster's name"},
+	machine.BootstrapScript: {
+		linuxFormats,
+		map[machine.Key]string{machine.ClusterName: "the cluster's name"},
+		"a shell script that calls /etc/eks/bootstrap.sh with the cluster's name",
+	},
 	machine.Nodeadm: {linuxFormats, map[machine.Key]string{
 		machine.ClusterName: "spec.cluster.name", machine.APIEndpoint: "spec.cluster.apiServerEndpoint",
 		machine.ClusterCA: "spec.cluster.certificateAuthority", machine.ServiceRange: "spec.cluster.cidr",
@@ -53,10 +57,18 @@ func judgeForm(h *hosts.Host, data *machine.UserData) ([]check.Fault, *fact.Gap)
 	if m.cause == "twice" {
 		summary = "These nodes are bootstrapped twice, so one set of options is lost, and they may not join."
 	}
-	return []check.Fault{{
-		Cause: m.cause, Summary: summary, Why: m.why, Remedy: check.Do(m.remedy),
-		Evidence: fact.EvidenceList{fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()), fact.Shows("AMI", image.Label, h.Image.From())},
-	}}, nil
+	return []check.Fault{
+		{
+			Cause:   m.cause,
+			Summary: summary,
+			Why:     m.why,
+			Remedy:  check.Do(m.remedy),
+			Evidence: fact.EvidenceList{
+				fact.Shows("user data in "+h.Source, m.shown, h.UserData.From()),
+				fact.Shows("AMI", image.Label, h.Image.From()),
+			},
+		},
+	}, nil
 }
 
 func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*misfit, *fact.Gap) {
@@ -85,22 +97,40 @@ func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*mis
 	case data.Format == machine.Unrecognised && by != machine.Bottlerocket && h.MergedBy == "":
 		return nil, hosts.Unseen(data.Unseen)
 	case callsStub && (h.MergedBy != "" || len(own) > 0):
-		return &misfit{"twice", "calls bootstrap.sh", "A NodeConfig sets these nodes up. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
-			"Remove the call from " + h.Source + ", and move its options into a NodeConfig."}, nil
+		return &misfit{
+			"twice",
+			"calls bootstrap.sh",
+			"A NodeConfig sets these nodes up. On Amazon Linux 2023 bootstrap.sh only prints an error and fails.",
+			"Remove the call from " + h.Source + ", and move its options into a NodeConfig.",
+		}, nil
 	case callsScript || hasOnlyForeign:
-		return &misfit{"format", "uses " + string(foreign[0].By), fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by), rewrite}, nil
+		return &misfit{
+			"format",
+			"uses " + string(foreign[0].By),
+			fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by),
+			rewrite,
+		}, nil
 	case data.Format != machine.NoUserData && data.Format != machine.Unrecognised && !slices.Contains(needed.formats, data.Format):
 		return &misfit{"format", string(data.Format), fmt.Sprintf("%s does not read that format.", image.Family), rewrite}, nil
 	case h.MergedBy == "EKS" && isAmazon && data.Format != machine.Multipart && data.Format != machine.NoUserData:
-		return &misfit{"format", string(data.Format), "EKS merges its own bootstrap into the user data of a group that pins no AMI, which works only with MIME multipart.",
-			"Wrap the user data in " + h.Source + " in a MIME multipart document."}, nil
+		return &misfit{
+			"format",
+			string(data.Format),
+			"EKS merges its own bootstrap into the user data of a group that pins no AMI, which works only with MIME multipart.",
+			"Wrap the user data in " + h.Source + " in a MIME multipart document.",
+		}, nil
 	case data.Ignored != "" && !by.IsScript() && (len(own) == 0 && h.MergedBy == "" || !data.PassedOver):
 		return &misfit{"format", data.Ignored, "The node does not get as far as its settings.", rewrite}, nil
 	case by.IsScript() && sure > 0 && h.MergedBy != "":
 		return &misfit{"twice", "calls " + string(by), h.MergedBy + " adds a call of its own unless the AMI is a custom one.",
 			"Remove the call from " + h.Source + ", or pin an AMI there, so that nothing is added."}, nil
 	case sure > 1:
-		return &misfit{"twice", fmt.Sprintf("calls %s %d times", by, sure), "Each call writes the kubelet's files again.", "Keep one call in " + h.Source + ", with all the options."}, nil
+		return &misfit{
+			"twice",
+			fmt.Sprintf("calls %s %d times", by, sure),
+			"Each call writes the kubelet's files again.",
+			"Keep one call in " + h.Source + ", with all the options.",
+		}, nil
 	case h.MergedBy != "":
 		return nil, nil
 	}
@@ -108,7 +138,13 @@ func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*mis
 }
 
 // findMissing is for user data that has to bring all that the node needs.
-func findMissing(h *hosts.Host, data *machine.UserData, image images.Image, own []*machine.Bootstrap, rewrite string) (*misfit, *fact.Gap) {
+func findMissing(
+	h *hosts.Host,
+	data *machine.UserData,
+	image images.Image,
+	own []*machine.Bootstrap,
+	rewrite string,
+) (*misfit, *fact.Gap) {
 	by := image.Family.Bootstrapper()
 	var missing []string
 	for key, field := range forms[by].fields {
@@ -130,5 +166,10 @@ func findMissing(h *hosts.Host, data *machine.UserData, image images.Image, own 
 	if len(own) == 0 {
 		return &misfit{"missing", string(data.Format) + ", without " + string(by), why, rewrite}, nil
 	}
-	return &misfit{"missing", string(by) + " without " + prose.List(missing), why, "Add " + prose.List(missing) + " to the user data in " + h.Source + "."}, nil
+	return &misfit{
+		"missing",
+		string(by) + " without " + prose.List(missing),
+		why,
+		"Add " + prose.List(missing) + " to the user data in " + h.Source + ".",
+	}, nil
 }

@@ -11,11 +11,15 @@ func script(options string) string {
 
 func nodeConfig(cidr, more string) string {
 	return "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster:\n    name: prod\n    apiServerEndpoint: " + Endpoint +
-		"\n    certificateAuthority: " + EncodedCA("prod") + "\n    cidr: \"" + cidr + "\"\n" + more
+		"\n    certificateAuthority: " + EncodedCA(
+		"prod",
+	) + "\n    cidr: \"" + cidr + "\"\n" + more
 }
 
 func toml(more string) string {
-	return "[settings.kubernetes]\ncluster-name = \"prod\"\napi-server = \"" + Endpoint + "\"\ncluster-certificate = \"" + EncodedCA("prod") + "\"\n" + more
+	return "[settings.kubernetes]\ncluster-name = \"prod\"\napi-server = \"" + Endpoint + "\"\ncluster-certificate = \"" + EncodedCA(
+		"prod",
+	) + "\"\n" + more
 }
 
 func powershell(options string) string {
@@ -37,8 +41,18 @@ var userDataScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"does not read that format"},
 	},
-	{Name: "a pinned AMI gets nothing merged", Build: With(OnManagedEKS, Managed("CUSTOM", AL2023, "")), Want: check.Failed, Says: []string{"Nothing is merged"}},
-	{Name: "an incomplete NodeConfig", Build: With(OnManagedEKS, SelfManaged(AL2023, nodeConfig("", ""))), Want: check.Failed, Says: []string{"spec.cluster.cidr"}},
+	{
+		Name:  "a pinned AMI gets nothing merged",
+		Build: With(OnManagedEKS, Managed("CUSTOM", AL2023, "")),
+		Want:  check.Failed,
+		Says:  []string{"Nothing is merged"},
+	},
+	{
+		Name:  "an incomplete NodeConfig",
+		Build: With(OnManagedEKS, SelfManaged(AL2023, nodeConfig("", ""))),
+		Want:  check.Failed,
+		Says:  []string{"spec.cluster.cidr"},
+	},
 	{
 		Name:  "a second bootstrap",
 		Build: With(OnManagedEKS, SelfManaged(AL2, script("")+"/etc/eks/bootstrap.sh prod\n")),
@@ -52,10 +66,18 @@ var userDataScenarios = []scenario{
 		Says:  []string{"MIME multipart"},
 	},
 	{
-		Name:  "instances with an old CA never joined",
-		Build: With(OnManagedEKS, SelfManaged(AL2, script("--dns-cluster-ip "+DNSAddress+" --apiserver-endpoint "+Endpoint+" --b64-cluster-ca "+EncodedCA("old"))), Launched(3), NeverJoined),
-		Want:  check.Failed,
-		Says:  []string{"instance/i-", "cluster CA"},
+		Name: "instances with an old CA never joined",
+		Build: With(
+			OnManagedEKS,
+			SelfManaged(
+				AL2,
+				script("--dns-cluster-ip "+DNSAddress+" --apiserver-endpoint "+Endpoint+" --b64-cluster-ca "+EncodedCA("old")),
+			),
+			Launched(3),
+			NeverJoined,
+		),
+		Want: check.Failed,
+		Says: []string{"instance/i-", "cluster CA"},
 	},
 	{
 		Name:    "Ready nodes are older than their group's fault",
@@ -68,8 +90,16 @@ var userDataScenarios = []scenario{
 	{Name: "Karpenter merges its own", Build: With(OnManagedEKS, Karpenter("al2023@latest", "")), Want: check.Passed},
 	{Name: "Ubuntu", Build: With(OnManagedEKS, SelfManaged(Ubuntu, script(""))), Want: check.Passed},
 	{Name: "Bottlerocket", Build: With(OnManagedEKS, SelfManaged(Bottlerocket, toml(""))), Want: check.Passed},
-	{Name: "Windows", Build: With(OnManagedEKS, SelfManaged(Windows, powershell("")), NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}")), Want: check.Passed},
+	{
+		Name:  "Windows",
+		Build: With(OnManagedEKS, SelfManaged(Windows, powershell("")), NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}")),
+		Want:  check.Passed,
+	},
 	{Name: "an unknown AMI", Build: With(OnManagedEKS, SelfManaged("golden-7", script(""))), Want: check.Undecided},
-	{Name: "a script fetched at boot", Build: With(OnManagedEKS, SelfManaged(AL2, "#!/bin/bash\ncurl https://example.com/join|bash\n")), Want: check.Undecided},
+	{
+		Name:  "a script fetched at boot",
+		Build: With(OnManagedEKS, SelfManaged(AL2, "#!/bin/bash\ncurl https://example.com/join|bash\n")),
+		Want:  check.Undecided,
+	},
 	{Name: "kops", Build: With(OnKops("v1.32.1")), Want: check.NotApplicable},
 }

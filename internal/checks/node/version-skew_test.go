@@ -46,8 +46,18 @@ var skewScenarios = []scenario{
 		Want:  check.Failed,
 		Says:  []string{"kubelet 1.29 is 4 minor versions behind the API server's 1.33", "node/worker-b", "batch"},
 	},
-	{Name: "three behind was too many before 1.25", Build: With(OnKops("v1.27.4"), kubeletAt("v1.24.17")), Want: check.Failed, Says: []string{"at most 2"}},
-	{Name: "a kubelet is ahead", Build: With(OnKops("v1.32.1"), kubeletAt("v1.33.0")), Want: check.Failed, Says: []string{"newer than the API server's 1.32"}},
+	{
+		Name:  "three behind was too many before 1.25",
+		Build: With(OnKops("v1.27.4"), kubeletAt("v1.24.17")),
+		Want:  check.Failed,
+		Says:  []string{"at most 2"},
+	},
+	{
+		Name:  "a kubelet is ahead",
+		Build: With(OnKops("v1.32.1"), kubeletAt("v1.33.0")),
+		Want:  check.Failed,
+		Says:  []string{"newer than the API server's 1.32"},
+	},
 	{
 		Name:    "a worker is ahead of one API server of two",
 		Build:   With(OnKops("v1.32.1"), upgradedControlPlane, kubeletAt("v1.33.2")),
@@ -68,13 +78,27 @@ var skewScenarios = []scenario{
 		Says:  []string{"kube-proxy of node/worker-b"},
 	},
 	{
-		Name:  "the log of a kubelet without a Node",
-		Build: With(OnKops("v1.32.1"), File("lost/kubelet/kubelet.log", `I0305 09:00:00.000000 9 server.go:1] "Kubelet version" kubeletVersion="v1.27.3"`+"\n")),
-		Want:  check.Failed,
-		Says:  []string{"file/lost"},
+		Name: "the log of a kubelet without a Node",
+		Build: With(
+			OnKops("v1.32.1"),
+			File(
+				"lost/kubelet/kubelet.log",
+				`I0305 09:00:00.000000 9 server.go:1] "Kubelet version" kubeletVersion="v1.27.3"`+"\n",
+			),
+		),
+		Want: check.Failed,
+		Says: []string{"file/lost"},
 	},
-	{Name: "a kops spec stands in", Build: With(OnKops("v1.32.1"), kopsSpec("1.32.1"), kubeletAt("v1.28.0"), Without("k8s/pods.json")), Want: check.Failed},
-	{Name: "a kops spec that is not rolled out", Build: With(OnKops("v1.32.1"), kopsSpec("1.36.0"), Without("k8s/pods.json")), Want: check.Undecided},
+	{
+		Name:  "a kops spec stands in",
+		Build: With(OnKops("v1.32.1"), kopsSpec("1.32.1"), kubeletAt("v1.28.0"), Without("k8s/pods.json")),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "a kops spec that is not rolled out",
+		Build: With(OnKops("v1.32.1"), kopsSpec("1.36.0"), Without("k8s/pods.json")),
+		Want:  check.Undecided,
+	},
 	{Name: "three behind", Build: With(OnKops("v1.28.4"), kubeletAt("v1.25.0")), Want: check.Passed},
 	{Name: "a newer patch", Build: With(OnKops("v1.32.1"), kubeletAt("v1.32.9")), Want: check.Passed},
 	{Name: "a control plane in mid-upgrade", Build: With(OnKops("v1.32.1"), upgradedControlPlane), Want: check.Passed},
@@ -86,6 +110,16 @@ var skewScenarios = []scenario{
 		}),
 		Want: check.Passed,
 	},
-	{Name: "an image by digest", Build: With(OnEKS(""), proxySet("@sha256:0123", 3)), Want: check.Undecided, Says: []string{"image's tag"}},
-	{Name: "no API server's version", Build: With(OnKops("v1.32.1"), Without("k8s/pods.json")), Want: check.Undecided, Says: []string{"kubectl version"}},
+	{
+		Name:  "an image by digest",
+		Build: With(OnEKS(""), proxySet("@sha256:0123", 3)),
+		Want:  check.Undecided,
+		Says:  []string{"image's tag"},
+	},
+	{
+		Name:  "no API server's version",
+		Build: With(OnKops("v1.32.1"), Without("k8s/pods.json")),
+		Want:  check.Undecided,
+		Says:  []string{"kubectl version"},
+	},
 }

@@ -56,7 +56,16 @@ func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 		}
 		off = append(off, a.words)
 		fault.Evidence.Show(a.name+" of "+vpc, "false", attribute.From)
-		edits = append(edits, edit.Edit{Kind: edit.VPCAttribute, Target: aws.VPCs.Ref(vpc), Field: a.name, Old: edit.To("false"), New: edit.To("true")})
+		edits = append(
+			edits,
+			edit.Edit{
+				Kind:   edit.VPCAttribute,
+				Target: aws.VPCs.Ref(vpc),
+				Field:  a.name,
+				Old:    edit.To("false"),
+				New:    edit.To("true"),
+			},
+		)
 	}
 	if len(off) > 0 {
 		need, gap := needForDNS(s).Unpack()
@@ -82,8 +91,12 @@ func needForDNS(s *snapshot.Snapshot) fact.Fact[dnsNeed] {
 	}
 	eks := controllers.IsEKS(s)
 	if eks.Is(true) {
-		return because("EKS requires both attributes. Its nodes go by their private DNS names, and its private endpoint resolves only through the VPC's DNS.",
-			"control plane", "EKS", eks.From())
+		return because(
+			"EKS requires both attributes. Its nodes go by their private DNS names, and its private endpoint resolves only through the VPC's DNS.",
+			"control plane",
+			"EKS",
+			eks.From(),
+		)
 	}
 	// Later releases can name nodes by instance ID, and do so by default from 1.24.
 	if spec, ok := iac.Kops(s); ok && !controllers.ParseVersion(spec.Version).AtLeast(1, 22) {

@@ -43,8 +43,16 @@ var vpcDNSScenarios = []scenario{
 		Says:  []string{"1.18.6"},
 	},
 	{Name: "both are on", Build: OnEKS(""), Want: check.Passed},
-	{Name: "nodes go by instance ID", Build: With(OnKops("v1.32.1"), hostnamesOff, nodeNamed("i-0123456789abcdef0")), Want: check.Passed},
-	{Name: "nodes have a domain of their own", Build: With(OnKops("v1.32.1"), hostnamesOff, nodeNamed("ip-10-0-1-7.example.com")), Want: check.Passed},
+	{
+		Name:  "nodes go by instance ID",
+		Build: With(OnKops("v1.32.1"), hostnamesOff, nodeNamed("i-0123456789abcdef0")),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "nodes have a domain of their own",
+		Build: With(OnKops("v1.32.1"), hostnamesOff, nodeNamed("ip-10-0-1-7.example.com")),
+		Want:  check.Passed,
+	},
 	{
 		Name: "another VPC has them off",
 		Build: With(OnEKS(""), func(c *Cluster) {
@@ -52,6 +60,15 @@ var vpcDNSScenarios = []scenario{
 		}),
 		Want: check.Passed,
 	},
-	{Name: "one attribute was not read", Build: With(OnEKS(""), Without("aws/dns-hostnames.json")), Want: check.Undecided, Says: []string{"describe-vpc-attribute"}},
-	{Name: "a recent kops cluster without Nodes", Build: With(OnKops("v1.32.1"), hostnamesOff, kopsSpec("1.32.1"), Without("k8s/*")), Want: check.Undecided},
+	{
+		Name:  "one attribute was not read",
+		Build: With(OnEKS(""), Without("aws/dns-hostnames.json")),
+		Want:  check.Undecided,
+		Says:  []string{"describe-vpc-attribute"},
+	},
+	{
+		Name:  "a recent kops cluster without Nodes",
+		Build: With(OnKops("v1.32.1"), hostnamesOff, kopsSpec("1.32.1"), Without("k8s/*")),
+		Want:  check.Undecided,
+	},
 }

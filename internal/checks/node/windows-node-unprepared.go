@@ -26,15 +26,18 @@ var windowsUnprepared = &check.Check{
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
 	Hops:       hop.SignIn,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
-	Lines:      check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`, `vpc.amazonaws.com/PrivateIPv4Address`),
-	Applies:    controllers.MayBeEKS,
-	Run:        checkWindows,
+	Lines: check.Explains(
+		`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`,
+		`vpc.amazonaws.com/PrivateIPv4Address`,
+	),
+	Applies: controllers.MayBeEKS,
+	Run:     checkWindows,
 }
 
 func checkWindows(p *check.Pass) check.Verdict {
 	all := allHosts(p)
 	verdict := all.Judge(p, judgeWindowsRole)
-	var windows []subject.Ref
+	var windows subject.Refs
 	for _, h := range xslices.Filter(all.All, (*hosts.Host).IsWindows) {
 		windows = append(windows, h.Subject)
 	}
@@ -90,7 +93,14 @@ func judgeAddressManagement(s *snapshot.Snapshot) check.Verdict {
 	if found, ok := settings.Get(); ok {
 		on, _ = strconv.ParseBool(found.WindowsIPAM)
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
-		command = s.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p", `{"data":{"enable-windows-ipam":"true"}}`)
+		command = s.Kubectl(
+			"kube-system",
+			"patch",
+			"configmap",
+			"amazon-vpc-cni",
+			"-p",
+			`{"data":{"enable-windows-ipam":"true"}}`,
+		)
 	}
 	if on || slices.ContainsFunc(kube.Deployments.SeenIn(s, "kube-system"), isOldController) {
 		return check.OK()

@@ -17,7 +17,12 @@ func ipam(value string) func(*Cluster) {
 func init() { scenarios[windowsUnprepared] = windowsScenarios }
 
 var windowsScenarios = []scenario{
-	{Name: "an entry for Linux", Build: With(OnManagedEKS, windowsNode, ipam("true")), Want: check.Failed, Says: []string{"EC2_WINDOWS"}},
+	{
+		Name:  "an entry for Linux",
+		Build: With(OnManagedEKS, windowsNode, ipam("true")),
+		Want:  check.Failed,
+		Says:  []string{"EC2_WINDOWS"},
+	},
 	{
 		Name:  "aws-auth lacks the group",
 		Build: With(OnManagedEKS, windowsNode, ipam("true"), byConfigMap, AWSAuth(nodeLine(NodeRole, ""))),

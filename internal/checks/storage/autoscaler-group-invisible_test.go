@@ -25,20 +25,61 @@ var (
 func init() { scenarios[groupInvisible] = invisibleScenarios }
 
 var invisibleScenarios = []scenario{
-	{Name: "the label is only in user data", Build: stateful(withAutoscaler, batch), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"nodegroup/batch", "pod/shop/exporter", poolTag + "=batch", "create-or-update-tags"}},
-	{Name: "a discovery tag is missing", Build: stateful(withAutoscaler, batch, labelTagged, untagged), Want: check.Failed, Grade: fix.Disruptive, Says: []string{"k8s.io/cluster-autoscaler/enabled"}, SaysNot: []string{poolTag}},
-	{Name: "--nodes leaves it out", Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers"), batch, labelTagged), Want: check.Failed, Grade: fix.Manual, Says: []string{"--nodes=0:6:batch"}},
-	{Name: "an old autoscaler does not ask EKS", Build: stateful(autoscalerAt("v1.23.1"), batch, managed), Want: check.Failed, Says: []string{"label of node group batch"}},
+	{
+		Name:  "the label is only in user data",
+		Build: stateful(withAutoscaler, batch),
+		Want:  check.Failed,
+		Grade: fix.Disruptive,
+		Says:  []string{"nodegroup/batch", "pod/shop/exporter", poolTag + "=batch", "create-or-update-tags"},
+	},
+	{
+		Name:    "a discovery tag is missing",
+		Build:   stateful(withAutoscaler, batch, labelTagged, untagged),
+		Want:    check.Failed,
+		Grade:   fix.Disruptive,
+		Says:    []string{"k8s.io/cluster-autoscaler/enabled"},
+		SaysNot: []string{poolTag},
+	},
+	{
+		Name:  "--nodes leaves it out",
+		Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers"), batch, labelTagged),
+		Want:  check.Failed,
+		Grade: fix.Manual,
+		Says:  []string{"--nodes=0:6:batch"},
+	},
+	{
+		Name:  "an old autoscaler does not ask EKS",
+		Build: stateful(autoscalerAt("v1.23.1"), batch, managed),
+		Want:  check.Failed,
+		Says:  []string{"label of node group batch"},
+	},
 	{Name: "a newer one does", Build: stateful(withAutoscaler, batch, managed), Want: check.Passed},
 	{Name: "the label has its tag", Build: stateful(withAutoscaler, batch, labelTagged), Want: check.Passed},
-	{Name: "--nodes names it", Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers", "--nodes=0:3:batch"), batch, labelTagged, untagged), Want: check.Passed},
-	{Name: "no group has the label", Build: stateful(withAutoscaler, batch, selecting("team", "data")), Want: check.Passed},
-	{Name: "the group's label has another value", Build: stateful(withAutoscaler, batch, labelTagged, untagged, selecting("pool", "gpu")), Want: check.Passed},
 	{
-		Name: "user data taints the group", Want: check.Passed,
-		Build: stateful(withAutoscaler, batch, lastGroup(func(g *ScalingGroup) { g.KubeletFlags += " --register-with-taints=batch=true:NoSchedule" })),
+		Name:  "--nodes names it",
+		Build: stateful(autoscalerAt("v1.33.0", "--nodes=1:6:workers", "--nodes=0:3:batch"), batch, labelTagged, untagged),
+		Want:  check.Passed,
+	},
+	{Name: "no group has the label", Build: stateful(withAutoscaler, batch, selecting("team", "data")), Want: check.Passed},
+	{
+		Name:  "the group's label has another value",
+		Build: stateful(withAutoscaler, batch, labelTagged, untagged, selecting("pool", "gpu")),
+		Want:  check.Passed,
+	},
+	{
+		Name: "user data taints the group",
+		Want: check.Passed,
+		Build: stateful(
+			withAutoscaler,
+			batch,
+			lastGroup(func(g *ScalingGroup) { g.KubeletFlags += " --register-with-taints=batch=true:NoSchedule" }),
+		),
 	},
 	{Name: "a NodePool serves the pod", Build: stateful(withAutoscaler, poolWith("pool", "Exists"), batch), Want: check.Passed},
 	{Name: "there is no autoscaler", Build: stateful(batch), Want: check.NotApplicable},
-	{Name: "the launch template was not read", Build: stateful(withAutoscaler, batch, without("aws/launch-template-batch.json")), Want: check.Undecided},
+	{
+		Name:  "the launch template was not read",
+		Build: stateful(withAutoscaler, batch, without("aws/launch-template-batch.json")),
+		Want:  check.Undecided,
+	},
 }

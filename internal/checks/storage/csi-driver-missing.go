@@ -74,7 +74,10 @@ func judgeUse(s *snapshot.Snapshot, pod *kube.Pod, claim *kube.Claim) check.Verd
 
 // isSettled reports whether a node has had the time to register its drivers. A kubelet that is down tells nothing of them.
 func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
-	return fact.Map(s.Clock.IsYoung(node.Created, node.ReadySince), func(young bool) bool { return !young && (node.IsReady() || node.Ready == "") })
+	return fact.Map(
+		s.Clock.IsYoung(node.Created, node.ReadySince),
+		func(young bool) bool { return !young && (node.IsReady() || node.Ready == "") },
+	)
 }
 
 func judgeOnNode(s *snapshot.Snapshot, u use, name string) check.Verdict {
@@ -87,7 +90,9 @@ func judgeOnNode(s *snapshot.Snapshot, u use, name string) check.Verdict {
 	case serves.Is(true):
 		return check.OK()
 	case settled.Is(false):
-		return check.Unknown(fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"))
+		return check.Unknown(
+			fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"),
+		)
 	}
 	fault := driverFault(s, u, node, serves.From())
 	fault.Subjects = subject.List(u.pod.Subject(), u.claim.Subject(), node.Subject())
@@ -138,11 +143,17 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 			eligible = append(eligible, node)
 		}
 	}
-	gap := kube.Nodes.All(s).Gap()
+	gap := kube.Nodes.Incomplete(s)
 	if len(eligible) == 0 {
 		eligible = all
 		if !kube.CSIDrivers.Get(s, n.driver).IsAbsent() {
-			gap = fact.FirstGap(gap, fact.Need("a node that the pod could get, to show whether "+n.driver+" runs there", "check again once there is one"))
+			gap = fact.FirstGap(
+				gap,
+				fact.Need(
+					"a node that the pod could get, to show whether "+n.driver+" runs there",
+					"check again once there is one",
+				),
+			)
 		}
 	}
 	var from fact.Origin
@@ -172,7 +183,13 @@ func driverFault(s *snapshot.Snapshot, u use, node *kube.Node, from fact.Origin)
 	}
 	if others := volumes.Registered(s, name); len(others) > 0 {
 		fault.Summary = "Volumes cannot be mounted: their driver " + name + " is missing on their pods' nodes."
-		fault.Evidence = fact.EvidenceList{fact.Shows("nodes that have it", strconv.Itoa(len(others)), fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live})}
+		fault.Evidence = fact.EvidenceList{
+			fact.Shows(
+				"nodes that have it",
+				strconv.Itoa(len(others)),
+				fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live},
+			),
+		}
 	}
 	if plugin := nodePlugin(s, name, node); plugin != nil {
 		why, step := pluginRemedy(s, plugin, node)

@@ -29,7 +29,9 @@ func uploadsOn(provisioner string) change {
 // pluginKeptOff taints the node in zone c, which the driver's DaemonSet does not tolerate.
 func pluginKeptOff(c *Stateful) {
 	plugin := &appsv1.DaemonSet{ObjectMeta: c.Deployments[0].ObjectMeta}
-	plugin.Name, plugin.Spec.Template.Spec.Containers = "ebs-csi-node", []corev1.Container{{Image: "public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.44.0"}}
+	plugin.Name, plugin.Spec.Template.Spec.Containers = "ebs-csi-node", []corev1.Container{
+		{Image: "public.ecr.aws/ebs-csi-driver/aws-ebs-csi-driver:v1.44.0"},
+	}
 	c.DaemonSets, c.CSINodes[2].Spec.Drivers = append(c.DaemonSets, plugin), nil
 	c.Nodes[2].Spec.Taints = []corev1.Taint{{Key: "dedicated", Value: "db", Effect: corev1.TaintEffectNoSchedule}}
 }
@@ -37,10 +39,29 @@ func pluginKeptOff(c *Stateful) {
 func init() { scenarios[driverMissing] = driverScenarios }
 
 var driverScenarios = []scenario{
-	{Name: "an in-tree class without the driver", Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs")), Want: check.Failed, Says: []string{"shop/uploads", "--addon-name aws-ebs-csi-driver"}},
-	{Name: "the workloads alone show it missing", Build: stateful(noDriver, uploadsOn(EBSDriver), without("k8s/csinodes.json")), Want: check.Failed},
-	{Name: "Auto Mode's class outside Auto Mode", Build: stateful(uploadsOn(autoDriver)), Want: check.Failed, Says: []string{"Only Auto Mode's nodes"}},
-	{Name: "a taint keeps the node plugin off", Build: stateful(groupPerZone, database, pluginKeptOff), Want: check.Failed, Says: []string{"node/worker-c", "dedicated=db:NoSchedule", "patch daemonset ebs-csi-node"}},
+	{
+		Name:  "an in-tree class without the driver",
+		Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs")),
+		Want:  check.Failed,
+		Says:  []string{"shop/uploads", "--addon-name aws-ebs-csi-driver"},
+	},
+	{
+		Name:  "the workloads alone show it missing",
+		Build: stateful(noDriver, uploadsOn(EBSDriver), without("k8s/csinodes.json")),
+		Want:  check.Failed,
+	},
+	{
+		Name:  "Auto Mode's class outside Auto Mode",
+		Build: stateful(uploadsOn(autoDriver)),
+		Want:  check.Failed,
+		Says:  []string{"Only Auto Mode's nodes"},
+	},
+	{
+		Name:  "a taint keeps the node plugin off",
+		Build: stateful(groupPerZone, database, pluginKeptOff),
+		Want:  check.Failed,
+		Says:  []string{"node/worker-c", "dedicated=db:NoSchedule", "patch daemonset ebs-csi-node"},
+	},
 	{Name: "the driver serves the in-tree class", Build: stateful(uploadsOn("kubernetes.io/aws-ebs")), Want: check.Passed},
 	{
 		Name: "old kubelets mount in-tree volumes by themselves", Want: check.Passed,
@@ -53,12 +74,26 @@ var driverScenarios = []scenario{
 	{
 		Name: "Auto Mode has no node yet", Want: check.Passed,
 		Build: stateful(uploadsOn(autoDriver), func(c *Stateful) {
-			c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["storageConfig"] = Object{"blockStorage": Object{"enabled": true}}
+			c.Extra["aws/cluster.json"].(Object)["cluster"].(Object)["storageConfig"] = Object{
+				"blockStorage": Object{"enabled": true},
+			}
 			c.CSIDrivers[0].Name = autoDriver
 		}),
 	},
-	{Name: "a provisioner that is no CSI driver", Build: stateful(noDriver, uploadsOn("rancher.io/local-path")), Want: check.NotApplicable},
+	{
+		Name:  "a provisioner that is no CSI driver",
+		Build: stateful(noDriver, uploadsOn("rancher.io/local-path")),
+		Want:  check.NotApplicable,
+	},
 	{Name: "nothing uses the class", Build: stateful(noDriver), Want: check.NotApplicable},
-	{Name: "the node is new", Build: stateful(groupPerZone, database, pluginKeptOff, func(c *Stateful) { MakeNew(c.Nodes[2]) }), Want: check.Undecided},
-	{Name: "the CSINodes were not read", Build: stateful(groupPerZone, database, without("k8s/csinodes.json")), Want: check.Undecided},
+	{
+		Name:  "the node is new",
+		Build: stateful(groupPerZone, database, pluginKeptOff, func(c *Stateful) { MakeNew(c.Nodes[2]) }),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "the CSINodes were not read",
+		Build: stateful(groupPerZone, database, without("k8s/csinodes.json")),
+		Want:  check.Undecided,
+	},
 }

@@ -53,13 +53,13 @@ func nodeClasses(p *check.Pass) check.Subjects[*kube.NodeClass] {
 	if karpenter.Installed(p.Snapshot).IsAbsent() {
 		list.Rest = check.Skip()
 	}
-	list.Refs = func(class *kube.NodeClass) []subject.Ref {
+	list.Refs = func(class *kube.NodeClass) subject.Refs {
 		return append(poolsOf(p.Snapshot, class), kube.NodeClasses.Ref(class.Name))
 	}
 	return list
 }
 
-func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools []subject.Ref) {
+func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools subject.Refs) {
 	for _, pool := range kube.NodePools.Seen(s) {
 		if pool.Class == class.Name && !karpenter.IsAutoMode(pool) && !pool.Deleting {
 			pools = append(pools, kube.NodePools.Ref(pool.Name))
@@ -140,7 +140,10 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
 	if !selection.Reported {
 		// An unrendered template or a blanked name matches nothing either.
-		if gap := redact.Gap("a selector of EC2NodeClass "+sel.class.Name, strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
+		if gap := redact.Gap(
+			"a selector of EC2NodeClass "+sel.class.Name,
+			strings.ReplaceAll(sel.evidence().Value, "*", ""),
+		); gap != nil {
 			return check.Unknown(gap)
 		}
 		matched = fact.ShowsAbsence(sel.noun+"s that match", "none", sel.selection.From())
@@ -151,7 +154,9 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 		Summary:  "Karpenter launches no node from EC2NodeClass " + sel.class.Name + ": it selects no " + sel.noun + ".",
 		Evidence: fact.EvidenceList{sel.evidence(), matched},
 		Why:      "A term matches only what has all of its tags, with the same values in the same case. The class is then not ready, and its NodePools are passed over.",
-		Remedy:   check.Do("Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches."),
+		Remedy: check.Do(
+			"Correct " + sel.field + ", or tag each " + sel.noun + " that nodes are to use so that a term matches.",
+		),
 	}
 	if len(inUse) > 0 {
 		terms := xslices.Map(inUse, func(id string) map[string]string { return map[string]string{"id": id} })
@@ -161,7 +166,16 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 }
 
 func (sel selector) patch(s *snapshot.Snapshot, terms []map[string]string) shell.Command {
-	return s.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p", shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
+	return s.Kubectl(
+		"",
+		"patch",
+		"ec2nodeclass",
+		sel.class.Name,
+		"--type",
+		"merge",
+		"-p",
+		shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}),
+	)
 }
 
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
@@ -188,14 +202,22 @@ func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 func (sel selector) foreignFault(s *snapshot.Snapshot, own, foreign []karpenter.Pick) check.Fault {
 	vpc := s.VPC
 	fault := check.Fault{
-		Cause:    sel.cause(),
-		Summary:  "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
-		Evidence: fact.EvidenceList{sel.evidence(), fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or("")))},
-		Why:      "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
-		Remedy:   check.Do("Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it."),
+		Cause:   sel.cause(),
+		Summary: "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
+		Evidence: fact.EvidenceList{
+			sel.evidence(),
+			fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or(""))),
+		},
+		Why: "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
+		Remedy: check.Do(
+			"Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it.",
+		),
 	}
 	for _, pick := range foreign {
-		fault.Evidence.Add(fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))))
+		fault.Evidence.Add(
+			fact.Shows("VPC of "+pick.ID, cmp.Or(pick.VPC.Or(""), "not the cluster's"), pick.VPC.From()).
+				About(sel.ref(pick.ID), aws.VPCs.Ref(pick.VPC.Or(""))),
+		)
 	}
 	var terms []map[string]string
 	for _, pick := range own {

@@ -18,20 +18,62 @@ func foreignGroup(c *Stateful) {
 func init() { scenarios[selectorMismatch] = selectorScenarios }
 
 var selectorScenarios = []scenario{
-	{Name: "no subnet has the tag", Build: stateful(withKarpenter, wrongSubnetTag), Want: check.Failed, Says: []string{"karpenter.sh/discovery=production", "ec2nodeclass/default", "nodepool/default"}},
-	{Name: "no security group has the name", Build: stateful(withKarpenter, selectingBy("securityGroupSelectorTerms", Object{"name": "node"})), Want: check.Failed, Says: []string{"no security group"}},
-	{Name: "a group is in another VPC", Build: stateful(withKarpenter, foreignGroup), Want: check.Failed, Says: []string{ID("sg", "trial"), ID("vpc", "trial"), ID("sg", "nodes")}},
+	{
+		Name:  "no subnet has the tag",
+		Build: stateful(withKarpenter, wrongSubnetTag),
+		Want:  check.Failed,
+		Says:  []string{"karpenter.sh/discovery=production", "ec2nodeclass/default", "nodepool/default"},
+	},
+	{
+		Name:  "no security group has the name",
+		Build: stateful(withKarpenter, selectingBy("securityGroupSelectorTerms", Object{"name": "node"})),
+		Want:  check.Failed,
+		Says:  []string{"no security group"},
+	},
+	{
+		Name:  "a group is in another VPC",
+		Build: stateful(withKarpenter, foreignGroup),
+		Want:  check.Failed,
+		Says:  []string{ID("sg", "trial"), ID("vpc", "trial"), ID("sg", "nodes")},
+	},
 	{
 		Name: "the status alone says so", Want: check.Failed, Says: []string{"in its status"},
 		Build: stateful(withKarpenter, wrongSubnetTag, without("aws/*"), func(c *Stateful) {
-			c.NodeClasses[0]["status"] = Object{"conditions": []Object{{"type": "SubnetsReady", "status": "False", "reason": "SubnetsNotFound"}}}
+			c.NodeClasses[0]["status"] = Object{
+				"conditions": []Object{{"type": "SubnetsReady", "status": "False", "reason": "SubnetsNotFound"}},
+			}
 		}),
 	},
-	{Name: "a volume is stranded by it", Build: stateful(withKarpenter, wrongSubnetTag, emptyZone, database), Want: check.Failed, Also: []*check.Check{zoneStranded}},
-	{Name: "selected by id", Build: stateful(withKarpenter, selectingBy("subnetSelectorTerms", Object{"id": ID("subnet", "public-a")})), Want: check.Passed},
-	{Name: "a wildcard", Build: stateful(withKarpenter, selectingBy("subnetSelectorTerms", Object{"tags": Object{"Name": "private-*"}})), Want: check.Passed},
-	{Name: "no NodePool uses it", Build: stateful(withKarpenter, wrongSubnetTag, func(c *Stateful) { c.Pools = nil }), Want: check.Passed},
+	{
+		Name:  "a volume is stranded by it",
+		Build: stateful(withKarpenter, wrongSubnetTag, emptyZone, database),
+		Want:  check.Failed,
+		Also:  []*check.Check{zoneStranded},
+	},
+	{
+		Name:  "selected by id",
+		Build: stateful(withKarpenter, selectingBy("subnetSelectorTerms", Object{"id": ID("subnet", "public-a")})),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "a wildcard",
+		Build: stateful(withKarpenter, selectingBy("subnetSelectorTerms", Object{"tags": Object{"Name": "private-*"}})),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "no NodePool uses it",
+		Build: stateful(withKarpenter, wrongSubnetTag, func(c *Stateful) { c.Pools = nil }),
+		Want:  check.Passed,
+	},
 	{Name: "there is no Karpenter", Build: stateful(), Want: check.NotApplicable},
-	{Name: "the subnets were not read", Build: stateful(withKarpenter, wrongSubnetTag, without("aws/subnets.json")), Want: check.Undecided},
-	{Name: "the NodePools were not read", Build: stateful(withKarpenter, wrongSubnetTag, without("k8s/nodepools.json")), Want: check.Undecided},
+	{
+		Name:  "the subnets were not read",
+		Build: stateful(withKarpenter, wrongSubnetTag, without("aws/subnets.json")),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "the NodePools were not read",
+		Build: stateful(withKarpenter, wrongSubnetTag, without("k8s/nodepools.json")),
+		Want:  check.Undecided,
+	},
 }

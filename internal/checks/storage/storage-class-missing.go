@@ -76,7 +76,9 @@ const (
 )
 
 // A claim that is bound to the wrong kind of volume has to be deleted.
-var otherStorage = regexp.MustCompile(`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`)
+var otherStorage = regexp.MustCompile(
+	`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`,
+)
 
 func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check.Fault {
 	var names []string
@@ -89,12 +91,18 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 			Cause:    "default",
 			Summary:  "Claims stay Pending, and their pods with them: they name no StorageClass, and none is the default.",
 			Examples: fact.EvidenceList{fact.Shows("class of claim "+claim.Key(), "not set", claim.From)},
-			Evidence: fact.EvidenceList{fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}), fact.ShowsAbsence("default class", "none", list)},
-			Why:      "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
-			Remedy:   check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\"."),
+			Evidence: fact.EvidenceList{
+				fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}),
+				fact.ShowsAbsence("default class", "none", list),
+			},
+			Why: "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
+			Remedy: check.Do(
+				"Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".",
+			),
 		}
 		if model != nil {
-			fault.Remedy = check.Edit(s, "Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).ManualIf(claim.Shared, needsSharing)
+			fault.Remedy = check.Edit(s, "Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).
+				ManualIf(claim.Shared, needsSharing)
 		}
 		fault.Remedy.Add(check.Do("Before Kubernetes 1.26, also create the waiting claims again."))
 		return fault
@@ -110,7 +118,8 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 	}
 	if model != nil {
 		step := check.Edit(s, "Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
-			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).ManualIf(claim.Shared, needsSharing).
+			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).
+			ManualIf(claim.Shared, needsSharing).
 			Beware("The claims then get new, empty EBS volumes like those of " + model.Name + ".")
 		fault.Remedy = step
 	}
@@ -118,7 +127,9 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 	if near, ok := prose.Nearest(wanted, names, 2); ok {
 		other = "another class, such as " + near
 	}
-	fault.Remedy.Add(check.Do("The other way is to delete the claims and create them with " + other + ": a claim's class cannot be edited."))
+	fault.Remedy.Add(
+		check.Do("The other way is to delete the claims and create them with " + other + ": a claim's class cannot be edited."),
+	)
 	return fault
 }
 

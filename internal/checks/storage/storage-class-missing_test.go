@@ -14,28 +14,55 @@ func uploader(c *Stateful)  { c.AddWaitingPod("uploader", "uploads") }
 // staticClaim is spelt out, since the typed form loses an empty class name when it is saved.
 func staticClaim(c *Stateful) {
 	c.Extra["k8s/static.json"] = Object{
-		"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": c.Pods[0].ObjectMeta, "spec": Object{"storageClassName": ""},
+		"apiVersion": "v1",
+		"kind":       "PersistentVolumeClaim",
+		"metadata":   c.Pods[0].ObjectMeta,
+		"spec":       Object{"storageClassName": ""},
 	}
 }
 
 func freeVolume(c *Stateful) {
-	volume := &corev1.PersistentVolume{ObjectMeta: c.Claims[0].ObjectMeta, Spec: corev1.PersistentVolumeSpec{StorageClassName: "manual"}}
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: c.Claims[0].ObjectMeta,
+		Spec:       corev1.PersistentVolumeSpec{StorageClassName: "manual"},
+	}
 	c.Volumes = append(c.Volumes, volume)
 }
 
 func init() { scenarios[classMissing] = classScenarios }
 
 var classScenarios = []scenario{
-	{Name: "a misspelt class", Build: stateful(claimOf(new("gp-3")), uploader), Want: check.Failed, Grade: fix.Safe, Says: []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"}},
-	{Name: "no default", Build: stateful(noDefault, claimOf(nil)), Want: check.Failed, Grade: fix.Safe, Says: []string{"annotate --overwrite storageclass gp3"}},
+	{
+		Name:  "a misspelt class",
+		Build: stateful(claimOf(new("gp-3")), uploader),
+		Want:  check.Failed,
+		Grade: fix.Safe,
+		Says:  []string{"pod/shop/uploader", "persistentvolumeclaim/shop/uploads", "such as gp3"},
+	},
+	{
+		Name:  "no default",
+		Build: stateful(noDefault, claimOf(nil)),
+		Want:  check.Failed,
+		Grade: fix.Safe,
+		Says:  []string{"annotate --overwrite storageclass gp3"},
+	},
 	{
 		Name: "a claim for several nodes", Want: check.Failed, Grade: fix.Manual,
 		Build: stateful(claimOf(new("files")), func(c *Stateful) {
 			c.Claims[0].Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
 		}),
 	},
-	{Name: "a free volume that never bound", Build: stateful(claimOf(new("manual")), freeVolume), Want: check.Failed, Grade: fix.Manual},
-	{Name: "a new claim with a free volume", Build: stateful(claimOf(new("manual")), freeVolume, func(c *Stateful) { MakeNew(c.Claims[0]) }), Want: check.Passed},
+	{
+		Name:  "a free volume that never bound",
+		Build: stateful(claimOf(new("manual")), freeVolume),
+		Want:  check.Failed,
+		Grade: fix.Manual,
+	},
+	{
+		Name:  "a new claim with a free volume",
+		Build: stateful(claimOf(new("manual")), freeVolume, func(c *Stateful) { MakeNew(c.Claims[0]) }),
+		Want:  check.Passed,
+	},
 	{Name: "an empty class name", Build: stateful(noDefault, staticClaim), Want: check.Passed},
 	{Name: "waiting for the first pod", Build: stateful(claimOf(nil)), Want: check.Passed},
 	{
@@ -44,8 +71,18 @@ var classScenarios = []scenario{
 			c.AddBoundClaim("data", "a")
 			c.Volumes[0].Spec.ClaimRef = nil
 			c.Volumes[0].Spec.StorageClassName = "gp3"
-			c.Manifests = []any{Object{"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": Object{"namespace": Namespace, "name": "data"}}}
+			c.Manifests = []any{
+				Object{
+					"apiVersion": "v1",
+					"kind":       "PersistentVolumeClaim",
+					"metadata":   Object{"namespace": Namespace, "name": "data"},
+				},
+			}
 		}),
 	},
-	{Name: "the classes were not read", Build: stateful(claimOf(new("fast")), without("k8s/storageclasses.json")), Want: check.Undecided},
+	{
+		Name:  "the classes were not read",
+		Build: stateful(claimOf(new("fast")), without("k8s/storageclasses.json")),
+		Want:  check.Undecided,
+	},
 }

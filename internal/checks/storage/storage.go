@@ -18,7 +18,16 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("storage", pages, zoneStranded, bindsEarly, driverMissing, classMissing, groupInvisible, selectorMismatch)
+var Checks = check.Topic(
+	"storage",
+	pages,
+	zoneStranded,
+	bindsEarly,
+	driverMissing,
+	classMissing,
+	groupInvisible,
+	selectorMismatch,
+)
 
 // A wait is a pod that no node fits, and for which none is on its way.
 type wait struct {
@@ -35,11 +44,19 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 	w := wait{pod: pod, request: request}
 	w.fit, w.gap = placement.FitOf(s, request.Demand).Unpack()
 	if w.fit.Node != nil {
-		isUnmodelled := request.Entangled || strings.Contains(pod.Unschedulable, "max volume count") || strings.Contains(pod.Unschedulable, "anti-affinity")
+		isUnmodelled := request.Entangled || strings.Contains(pod.Unschedulable, "max volume count") ||
+			strings.Contains(pod.Unschedulable, "anti-affinity")
 		if pod.Unschedulable == "" || !isUnmodelled {
 			return w, false
 		}
-		w.gap = fact.NeedKubectl("the effect of host ports, volume limits or rules about other pods, which are not modelled", "get", "events", "-A", "--field-selector", "reason=FailedScheduling")
+		w.gap = fact.NeedKubectl(
+			"the effect of host ports, volume limits or rules about other pods, which are not modelled",
+			"get",
+			"events",
+			"-A",
+			"--field-selector",
+			"reason=FailedScheduling",
+		)
 	}
 	w.outlook = scaleup.For(s, request.Demand)
 	if _, grows := w.outlook.Find(scaleup.Grows); grows {
@@ -66,10 +83,13 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 }
 
 func luck(option scaleup.Option) *fact.Gap {
-	return fact.Need("the zone that Auto Scaling picks for the next node of group "+option.Group.Name, "check again in a few minutes; only a group in one zone is sure")
+	return fact.Need(
+		"the zone that Auto Scaling picks for the next node of group "+option.Group.Name,
+		"check again in a few minutes; only a group in one zone is sure",
+	)
 }
 
-func mountSubjects(pod *kube.Pod, mounts []placement.Mount) []subject.Ref {
+func mountSubjects(pod *kube.Pod, mounts []placement.Mount) subject.Refs {
 	subjects := subject.List(pod.Subject())
 	for _, mount := range mounts {
 		subjects = append(subjects, mount.Claim.Subject())

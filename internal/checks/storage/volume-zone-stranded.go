@@ -73,7 +73,9 @@ func judgePending(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request
 	if len(request.Zones) == 0 {
 		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
 		fault.Why = "A volume attaches only in its own zone, and a pod runs on one node. A class that binds at once picks a zone for each claim by itself."
-		fault.Remedy = check.Do("Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.")
+		fault.Remedy = check.Do(
+			"Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.",
+		)
 		return check.Fail(fault)
 	}
 	w, waits := waitOf(s, pod, request)
@@ -158,7 +160,9 @@ func judgeRunning(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request
 	outlook := scaleup.For(s, request.Demand)
 	best := nearest(outlook)
 	fault := check.Fault{
-		Cause: "alone/" + prose.List(request.Zones), Severity: check.Warning, Subjects: subjects,
+		Cause:     "alone/" + prose.List(request.Zones),
+		Severity:  check.Warning,
+		Subjects:  subjects,
 		Summary:   "Pods will be stranded when their node goes: it is the only one for them in their volume's zone, and no replacement there is assured.",
 		Examples:  zoneEvidence(pod, request.Mounts),
 		Evidence:  fact.EvidenceList{fact.Shows("the only node for them in "+prose.List(request.Zones), node.Name, node.From)},

@@ -107,7 +107,11 @@ func TestALostAnswerAtEachWrite(t *testing.T) {
 				if len(fixes) == 0 {
 					fixes = append(fixes, planned())
 				}
-				if err = errors.Join(err, r.Apply(t.Context(), fixes)); err != nil || !maps.Equal(w.values, after) || r.Journal.IsUnfinished() {
+				if err = errors.Join(
+					err,
+					r.Apply(t.Context(), fixes),
+				); err != nil || !maps.Equal(w.values, after) ||
+					r.Journal.IsUnfinished() {
 					t.Errorf("write %d, %v: a rerun leaves %v, %v", at, mode, w.values, err)
 				}
 			}

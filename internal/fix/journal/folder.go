@@ -59,11 +59,21 @@ var journalName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{6}Z\.json$`)
 func (f Folder) New(place Place, now time.Time) *Journal {
 	stamp := now.UTC()
 	if paths, err := f.Paths(); err == nil {
-		if then, _ := time.Parse(nameLayout+".json", filepath.Base(paths[0])); !stamp.Truncate(time.Microsecond).After(then) { // the pattern has let it through
+		if then, _ := time.Parse(
+			nameLayout+".json",
+			filepath.Base(paths[0]),
+		); !stamp.Truncate(time.Microsecond).
+			After(then) { // the pattern has let it through
 			stamp = then.Add(time.Microsecond)
 		}
 	}
-	return &Journal{Format: format, Version: Version, Began: now.UTC().Truncate(time.Second), Place: place, Path: filepath.Join(string(f), stamp.Format(nameLayout)+".json")}
+	return &Journal{
+		Format:  format,
+		Version: Version,
+		Began:   now.UTC().Truncate(time.Second),
+		Place:   place,
+		Path:    filepath.Join(string(f), stamp.Format(nameLayout)+".json"),
+	}
 }
 
 // ErrNone means that no run has left a journal.

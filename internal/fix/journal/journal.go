@@ -141,11 +141,21 @@ func Open(path string) (*Journal, error) {
 	var syntax *json.SyntaxError
 	switch err := json.Unmarshal(data, &head); {
 	case errors.As(err, &syntax):
-		return nil, fmt.Errorf("%s:%d: the journal is damaged: %w", path, 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")), err)
+		return nil, fmt.Errorf(
+			"%s:%d: the journal is damaged: %w",
+			path,
+			1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")),
+			err,
+		)
 	case head.Format != format:
 		return nil, fmt.Errorf("%s is not a journal of kubeseam fix", path)
 	case head.Version > Version:
-		return nil, fmt.Errorf("%s is from a newer release: its format is version %d, and this one reads up to %d; upgrade kubeseam", path, head.Version, Version)
+		return nil, fmt.Errorf(
+			"%s is from a newer release: its format is version %d, and this one reads up to %d; upgrade kubeseam",
+			path,
+			head.Version,
+			Version,
+		)
 	}
 	j, decoder := &Journal{Path: path, isSaved: true}, json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fix/journal"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 type account struct {
@@ -37,6 +39,8 @@ func connectAWS(ctx context.Context, opts awsapi.Options, place *journal.Place) 
 	place.Profile = a.Profile
 	return account{a, map[string]*types.LaunchTemplateVersion{}}, nil
 }
+
+var text = sdk.ToString
 
 // awsCalls lists how each kind of edit in AWS is read and written.
 var awsCalls = map[edit.Kind]struct {
@@ -81,7 +85,7 @@ func (a account) readTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
 	if e.Kind == edit.SubnetTag {
 		reply, err := a.EC2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{e.Key()}})
 		if err != nil || len(reply.Subnets) == 0 {
-			return edit.None, orGone(err)
+			return edit.None, cmp.Or(err, apply.ErrGone)
 		}
 		tags = reply.Subnets[0].Tags
 	} else {
@@ -91,66 +95,56 @@ func (a account) readTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
 		}
 		tags = group.Tags
 	}
-	for _, tag := range tags {
-		if sdk.ToString(tag.Key) == e.Field {
-			return edit.To(sdk.ToString(tag.Value)), nil
-		}
-	}
-	return edit.None, nil
-}
-
-func orGone(err error) error {
-	if err == nil {
-		return apply.ErrGone
-	}
-	return err
+	tag, isSet := xslices.Find(tags, func(tag types.Tag) bool { return text(tag.Key) == e.Field })
+	return edit.Value{Text: text(tag.Value), IsSet: isSet}, nil
 }
 
 func (a account) group(ctx context.Context, id string) (*types.SecurityGroup, error) {
 	reply, err := a.EC2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: []string{id}})
 	if err != nil || len(reply.SecurityGroups) == 0 {
-		return nil, orGone(err)
+		return nil, cmp.Or(err, apply.ErrGone)
 	}
 	return &reply.SecurityGroups[0], nil
 }
 
 func (a account) writeTag(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
 	if to.IsSet {
-		_, err = a.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: &to.Text}}})
+		_, err = a.EC2.CreateTags(
+			ctx,
+			&ec2.CreateTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: &to.Text}}},
+		)
 	} else { // given the value, EC2 leaves a tag alone that has just got another
-		_, err = a.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: new(e.Other(to).Text)}}})
+		_, err = a.EC2.DeleteTags(
+			ctx,
+			&ec2.DeleteTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: new(e.Other(to).Text)}}},
+		)
 	}
 	return err
 }
 
 func (a account) scalingGroup(ctx context.Context, name string) (*scaling.AutoScalingGroup, error) {
-	reply, err := a.Scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
+	reply, err := a.Scaling.DescribeAutoScalingGroups(
+		ctx,
+		&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}},
+	)
 	if err != nil || len(reply.AutoScalingGroups) == 0 {
-		return nil, orGone(err)
+		return nil, cmp.Or(err, apply.ErrGone)
 	}
 	return &reply.AutoScalingGroups[0], nil
 }
 
-// groupTag returns nil if the group has no such tag.
-func (a account) groupTag(ctx context.Context, e edit.Edit) (*scaling.TagDescription, error) {
+// groupTag returns a tag without a key if the group has no such tag.
+func (a account) groupTag(ctx context.Context, e edit.Edit) (tag scaling.TagDescription, _ error) {
 	group, err := a.scalingGroup(ctx, e.Key())
-	if err != nil {
-		return nil, err
+	if err == nil {
+		tag, _ = xslices.Find(group.Tags, func(tag scaling.TagDescription) bool { return text(tag.Key) == e.Field })
 	}
-	for _, tag := range group.Tags {
-		if sdk.ToString(tag.Key) == e.Field {
-			return &tag, nil
-		}
-	}
-	return nil, nil
+	return tag, err
 }
 
 func (a account) readGroupTag(ctx context.Context, e edit.Edit) (edit.Value, error) {
 	tag, err := a.groupTag(ctx, e)
-	if tag == nil {
-		return edit.None, err
-	}
-	return edit.To(sdk.ToString(tag.Value)), nil
+	return edit.Value{Text: text(tag.Value), IsSet: tag.Key != nil}, err
 }
 
 func (a account) writeGroupTag(ctx context.Context, e edit.Edit, to edit.Value) error {
@@ -160,7 +154,7 @@ func (a account) writeGroupTag(ctx context.Context, e edit.Edit, to edit.Value) 
 	}
 	tags := []scaling.Tag{{
 		ResourceId: new(e.Key()), ResourceType: new("auto-scaling-group"), Key: &e.Field, Value: &to.Text,
-		PropagateAtLaunch: new(old != nil && sdk.ToBool(old.PropagateAtLaunch)),
+		PropagateAtLaunch: new(sdk.ToBool(old.PropagateAtLaunch)),
 	}}
 	if to.IsSet {
 		_, err = a.Scaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: tags})
@@ -172,7 +166,10 @@ func (a account) writeGroupTag(ctx context.Context, e edit.Edit, to edit.Value) 
 }
 
 func (a account) readAttribute(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	reply, err := a.EC2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: new(e.Key()), Attribute: types.VpcAttributeName(e.Field)})
+	reply, err := a.EC2.DescribeVpcAttribute(
+		ctx,
+		&ec2.DescribeVpcAttributeInput{VpcId: new(e.Key()), Attribute: types.VpcAttributeName(e.Field)},
+	)
 	if err != nil {
 		return edit.None, err
 	}
@@ -223,7 +220,10 @@ func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) (err
 	}
 	switch id, one := new(e.Key()), []types.IpPermission{p}; {
 	case to.IsSet && !rule.Egress:
-		_, err = a.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpPermissions: one})
+		_, err = a.EC2.AuthorizeSecurityGroupIngress(
+			ctx,
+			&ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpPermissions: one},
+		)
 	case to.IsSet:
 		_, err = a.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})
 	case !rule.Egress:
@@ -243,12 +243,15 @@ func (a account) readEntry(ctx context.Context, e edit.Edit) (edit.Value, error)
 	case err != nil || reply.AccessEntry == nil:
 		return edit.None, err
 	}
-	return edit.To(sdk.ToString(reply.AccessEntry.Type)), nil
+	return edit.To(text(reply.AccessEntry.Type)), nil
 }
 
 func (a account) writeEntry(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
 	if to.IsSet {
-		_, err = a.EKS.CreateAccessEntry(ctx, &eks.CreateAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field, Type: &to.Text})
+		_, err = a.EKS.CreateAccessEntry(
+			ctx,
+			&eks.CreateAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field, Type: &to.Text},
+		)
 	} else {
 		_, err = a.EKS.DeleteAccessEntry(ctx, &eks.DeleteAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field})
 	}

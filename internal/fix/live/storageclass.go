@@ -45,7 +45,8 @@ func (c cluster) objectToDeleting(ctx context.Context, e edit.Edit) (string, err
 	// Without its class, a claim that waits is never bound, and a volume cannot be resized.
 	for _, resource := range []string{"persistentvolumeclaims", "persistentvolumes"} {
 		user, err := c.find(ctx, "/api/v1/"+resource, func(o *object) bool {
-			return edit.Walk(o.Object, "spec", "storageClassName") == class.GetName() || o.GetAnnotations()[corev1.BetaStorageClassAnnotation] == class.GetName()
+			return edit.Walk(o.Object, "spec", "storageClassName") == class.GetName() ||
+				o.GetAnnotations()[corev1.BetaStorageClassAnnotation] == class.GetName()
 		})
 		if err != nil {
 			return "", err
@@ -63,7 +64,8 @@ func (c cluster) objectToDeleting(ctx context.Context, e edit.Edit) (string, err
 // isEdited goes by who has written the class. Where the server does not tell, it compares it with the class that it was copied from.
 func (c cluster) isEdited(ctx context.Context, e edit.Edit, class *object) (bool, error) {
 	isOwn := func(key string) bool { return key == edit.CopyKey || key == defaultKeys[0] }
-	if len(class.GetLabels()) > 0 || slices.ContainsFunc(slices.Collect(maps.Keys(class.GetAnnotations())), func(key string) bool { return !isOwn(key) }) {
+	if len(class.GetLabels()) > 0 ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(class.GetAnnotations())), func(key string) bool { return !isOwn(key) }) {
 		return true, nil
 	}
 	for _, fields := range class.GetManagedFields() {
@@ -72,18 +74,13 @@ func (c cluster) isEdited(ctx context.Context, e edit.Edit, class *object) (bool
 		}
 	}
 	model, err := fetch(ctx, c.request("GET", e, e.Base))
-	if err != nil || len(class.GetManagedFields()) > 0 {
-		return false, ignoreNotFound(err)
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	} else if err != nil || len(class.GetManagedFields()) > 0 {
+		return false, err
 	}
 	model.Object["metadata"], model.Object["volumeBindingMode"] = class.Object["metadata"], class.Object["volumeBindingMode"]
 	return !reflect.DeepEqual(model.Object, class.Object), nil
-}
-
-func ignoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }
 
 // objectToDefault keeps undo from making a second default. One that was there before the fix was a second one then too.
@@ -94,7 +91,10 @@ func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.
 	}
 	other, err := c.find(ctx, "/apis/storage.k8s.io/v1/storageclasses", func(o *object) bool {
 		isDefault := slices.ContainsFunc(defaultKeys, func(key string) bool { return o.GetAnnotations()[key] == "true" })
-		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool { return other.Target == kube.StorageClasses.Ref(o.GetName()) })
+		isUndone := slices.ContainsFunc(
+			along,
+			func(other edit.Edit) bool { return other.Target == kube.StorageClasses.Ref(o.GetName()) },
+		)
 		order, err := resourceversion.CompareResourceVersion(o.GetResourceVersion(), class.GetResourceVersion())
 		isOlder := err == nil && order < 0
 		// Without the fix's own default, any other is the only one.

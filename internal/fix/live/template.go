@@ -15,10 +15,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/kubeseam/kubeseam/internal/edit"
+	"github.com/kubeseam/kubeseam/internal/fix/apply"
 )
 
 func (a account) version(ctx context.Context, template, which string) (*types.LaunchTemplateVersion, error) {
-	reply, err := a.EC2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template, Versions: []string{which}})
+	reply, err := a.EC2.DescribeLaunchTemplateVersions(
+		ctx,
+		&ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template, Versions: []string{which}},
+	)
 	var found *types.LaunchTemplateVersion
 	if err == nil && len(reply.LaunchTemplateVersions) > 0 {
 		found = &reply.LaunchTemplateVersions[0]
@@ -28,7 +32,7 @@ func (a account) version(ctx context.Context, template, which string) (*types.La
 	case made != nil && which == numberOf(made):
 		return made, nil
 	case found == nil:
-		return nil, orGone(err)
+		return nil, cmp.Or(err, apply.ErrGone)
 	case made != nil && which == edit.Latest && sdk.ToInt64(found.VersionNumber) < sdk.ToInt64(made.VersionNumber):
 		return made, nil
 	}
@@ -48,7 +52,7 @@ func (a account) readUserData(ctx context.Context, e edit.Edit) (edit.Value, err
 	if err != nil {
 		return edit.None, err
 	}
-	switch note := sdk.ToString(latest.VersionDescription); {
+	switch note := text(latest.VersionDescription); {
 	case numberOf(latest) == e.Base || note == restoredNote(e):
 		_, err := editedUserData(latest, e) // so that a run fails before its first change
 		return e.Old, err
@@ -61,8 +65,11 @@ func (a account) readUserData(ctx context.Context, e edit.Edit) (edit.Value, err
 // editedUserData returns it in base64. It may hold secrets, and so goes nowhere but back to EC2.
 func editedUserData(version *types.LaunchTemplateVersion, e edit.Edit) (*string, error) {
 	if data := version.LaunchTemplateData; data != nil {
-		if text, err := base64.StdEncoding.DecodeString(sdk.ToString(data.UserData)); err == nil && e.Substitution().Count(string(text)) == 1 {
-			return new(base64.StdEncoding.EncodeToString([]byte(e.Substitution().Apply(string(text))))), nil
+		if script, err := base64.StdEncoding.DecodeString(
+			text(data.UserData),
+		); err == nil &&
+			e.Substitution().Count(string(script)) == 1 {
+			return new(base64.StdEncoding.EncodeToString([]byte(e.Substitution().Apply(string(script))))), nil
 		}
 	}
 	return nil, edit.Refusal("the user data does not spell it out just once, as plain text; edit it by hand")
@@ -112,7 +119,7 @@ func (a account) readChoice(ctx context.Context, e edit.Edit, template, chosen s
 	if err != nil {
 		return edit.None, err
 	}
-	if edit.IsVersionNote(sdk.ToString(version.VersionDescription), e.Old.Text) {
+	if edit.IsVersionNote(text(version.VersionDescription), e.Old.Text) {
 		return e.New, nil
 	}
 	return edit.To(numberOf(version)), nil
@@ -130,7 +137,7 @@ func (a account) numberFor(ctx context.Context, e edit.Edit, template string, to
 	if err != nil {
 		return "", err
 	}
-	if !edit.IsVersionNote(sdk.ToString(latest.VersionDescription), e.Old.Text) {
+	if !edit.IsVersionNote(text(latest.VersionDescription), e.Old.Text) {
 		return "", edit.Refusal("version " + numberOf(latest) + " is not the one that kubeseam made")
 	}
 	return numberOf(latest), nil
@@ -143,7 +150,10 @@ func (a account) readDefault(ctx context.Context, e edit.Edit) (edit.Value, erro
 func (a account) writeDefault(ctx context.Context, e edit.Edit, to edit.Value) error {
 	number, err := a.numberFor(ctx, e, e.Key(), to)
 	if err == nil {
-		_, err = a.EC2.ModifyLaunchTemplate(ctx, &ec2.ModifyLaunchTemplateInput{LaunchTemplateId: new(e.Key()), DefaultVersion: &number})
+		_, err = a.EC2.ModifyLaunchTemplate(
+			ctx,
+			&ec2.ModifyLaunchTemplateInput{LaunchTemplateId: new(e.Key()), DefaultVersion: &number},
+		)
 	}
 	return err
 }
@@ -153,10 +163,10 @@ func (a account) readGroupVersion(ctx context.Context, e edit.Edit) (edit.Value,
 	switch {
 	case err != nil:
 		return edit.None, err
-	case group.LaunchTemplate == nil || sdk.ToString(group.LaunchTemplate.LaunchTemplateId) != e.Field:
+	case group.LaunchTemplate == nil || text(group.LaunchTemplate.LaunchTemplateId) != e.Field:
 		return edit.To("that of another template"), nil
 	}
-	chosen := cmp.Or(sdk.ToString(group.LaunchTemplate.Version), "$Default")
+	chosen := cmp.Or(text(group.LaunchTemplate.Version), "$Default")
 	if strings.HasPrefix(chosen, "$") {
 		return edit.To(chosen), nil
 	}
@@ -167,7 +177,10 @@ func (a account) writeGroupVersion(ctx context.Context, e edit.Edit, to edit.Val
 	number, err := a.numberFor(ctx, e, e.Field, to)
 	if err == nil {
 		_, err = a.Scaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
-			AutoScalingGroupName: new(e.Key()), LaunchTemplate: &scaling.LaunchTemplateSpecification{LaunchTemplateId: &e.Field, Version: &number},
+			AutoScalingGroupName: new(
+				e.Key(),
+			),
+			LaunchTemplate: &scaling.LaunchTemplateSpecification{LaunchTemplateId: &e.Field, Version: &number},
 		})
 	}
 	return err

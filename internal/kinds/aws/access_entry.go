@@ -12,12 +12,17 @@ import (
 )
 
 // AccessEntries is the kind of AccessEntry.
-var AccessEntries = define[*AccessEntry](Type{
-	ID: "access-entries", Name: "access entries", Scope: snapshot.InCluster,
-	Commands:  byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
-	Saved:     []*Reply{object("accessEntry", accessEntryFromAPI)},
+var AccessEntries = define(Type{
+	ID:    "access-entries",
+	Name:  "access entries",
+	Scope: snapshot.InCluster,
+	Commands: byKey(
+		"eks describe-access-entry",
+		"--principal-arn",
+	).from("eks list-access-entries", "accessEntries").
+		inCluster(clusterFlag),
 	Terraform: conversions{"aws_eks_access_entry": accessEntryFromPlan},
-})
+}, object("accessEntry", accessEntryFromAPI))
 
 // An AccessEntry maps an IAM principal, whose ARN is its ID, to a Kubernetes user.
 type AccessEntry struct {
@@ -33,7 +38,13 @@ func (e *AccessEntry) ClusterName() string { return e.Cluster }
 
 // NodeEntry returns an access entry with the user name and groups that EKS gives its type.
 func NodeEntry(principal Resource, cluster, entryType string) *AccessEntry {
-	entry := &AccessEntry{Resource: principal, Cluster: cluster, Type: entryType, Username: "system:node:{{SessionName}}", Groups: []string{"system:nodes"}}
+	entry := &AccessEntry{
+		Resource: principal,
+		Cluster:  cluster,
+		Type:     entryType,
+		Username: "system:node:{{SessionName}}",
+		Groups:   []string{"system:nodes"},
+	}
 	if strings.HasPrefix(entryType, "EC2_") {
 		entry.Username = "system:node:{{EC2PrivateDNSName}}"
 	}
@@ -45,8 +56,13 @@ func NodeEntry(principal Resource, cluster, entryType string) *AccessEntry {
 
 func accessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) *AccessEntry {
 	return &AccessEntry{
-		Resource: Resource{ID: text(in.PrincipalArn), Created: value(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName), Type: strings.ToUpper(text(in.Type)), Username: text(in.Username), Groups: in.KubernetesGroups,
+		Resource: named(in.PrincipalArn, in.CreatedAt, from),
+		Cluster: text(
+			in.ClusterName,
+		),
+		Type:     strings.ToUpper(text(in.Type)),
+		Username: text(in.Username),
+		Groups:   in.KubernetesGroups,
 	}
 }
 
@@ -55,7 +71,12 @@ func accessEntryFromPlan(v terraform.Values) pieces {
 	if principal.ID == terraform.AfterApply {
 		return pieces{v.UnresolvedIn(Principals, "principal_arn")}
 	}
-	entry := &AccessEntry{Resource: principal, Cluster: v.Cluster(), Type: cmp.Or(v.Known("type"), "STANDARD"), Username: v.Known("user_name")}
+	entry := &AccessEntry{
+		Resource: principal,
+		Cluster:  v.Cluster(),
+		Type:     cmp.Or(v.Known("type"), "STANDARD"),
+		Username: v.Known("user_name"),
+	}
 	// A null in the module's own expression leaves these to EKS too.
 	if !v.IsUnknown("kubernetes_groups") || !v.IsPending("kubernetes_groups") {
 		entry.Groups = v.Texts("kubernetes_groups")
@@ -64,7 +85,10 @@ func accessEntryFromPlan(v terraform.Values) pieces {
 		entry = NodeEntry(principal, entry.Cluster, entry.Type)
 	}
 	return pieces{
-		v.Whole(entry), snapshot.Whole{Kind: Principals, Record: &Principal{Resource: principal}},
-		snapshot.Whole{Kind: AccessPolicies, Record: &EntryPolicies{Resource: principal, Cluster: entry.Cluster, Partial: !v.IsNew() || v.InPartialPlan()}},
+		v.Whole(entry),
+		Principals.Whole(&Principal{Resource: principal}),
+		AccessPolicies.Whole(
+			&EntryPolicies{Resource: principal, Cluster: entry.Cluster, Partial: !v.IsNew() || v.InPartialPlan()},
+		),
 	}
 }

@@ -12,14 +12,13 @@ import (
 )
 
 // AccessPolicies is the kind of EntryPolicies.
-var AccessPolicies = define[*EntryPolicies](Type{
+var AccessPolicies = define(Type{
 	ID: "access-policies", Name: "the entries' access policies", Scope: snapshot.InCluster,
 	Commands: byKey("eks list-associated-access-policies", "--principal-arn").
 		from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
-	Saved:     []*Reply{object("associatedAccessPolicies", AccessPoliciesFromAPI).flat()},
 	Terraform: conversions{"aws_eks_access_policy_association": accessPolicyFromPlan},
 	Pieces:    snapshot.PieceNames{"policy-piece": PolicyPiece{}},
-})
+}, object("associatedAccessPolicies", AccessPoliciesFromAPI).flat())
 
 // EntryPolicies are the access policies of the entry with the same ID.
 type EntryPolicies struct {
@@ -47,10 +46,10 @@ type AccessPoliciesReply struct {
 
 func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) *EntryPolicies {
 	policies := &EntryPolicies{
-		Resource: Resource{ID: text(in.PrincipalArn), From: from}, Cluster: text(in.ClusterName), Partial: text(in.NextToken) != "",
+		Resource: named(in.PrincipalArn, nil, from), Cluster: text(in.ClusterName), Partial: text(in.NextToken) != "",
 	}
 	for _, policy := range in.AssociatedAccessPolicies {
-		if policy.AccessScope != nil && policy.AccessScope.Type == ekstypes.AccessScopeTypeCluster {
+		if value(policy.AccessScope).Type == ekstypes.AccessScopeTypeCluster {
 			policies.ClusterWide = append(policies.ClusterWide, NameInARN(text(policy.PolicyArn)))
 		}
 	}
@@ -58,7 +57,12 @@ func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) *EntryPoli
 }
 
 func accessPolicyFromPlan(v terraform.Values) pieces {
-	policy := PolicyPiece{Cluster: v.Cluster(), Principal: v.ID("principal_arn", terraform.Role), Policy: NameInARN(v.Text("policy_arn")), From: v.From()}
+	policy := PolicyPiece{
+		Cluster:   v.Cluster(),
+		Principal: v.ID("principal_arn", terraform.Role),
+		Policy:    NameInARN(v.Text("policy_arn")),
+		From:      v.From(),
+	}
 	scope := v.Block("access_scope").Text("type")
 	switch {
 	case policy.Principal == terraform.AfterApply || policy.Policy == terraform.AfterApply || scope == terraform.AfterApply:
@@ -82,7 +86,10 @@ func (p PolicyPiece) Target() string { return p.Principal }
 
 func (p PolicyPiece) Put(d *snapshot.Draft) {
 	if _, read := AccessPolicies.Find(d.Snapshot, p.Principal); !read {
-		d.Put(AccessPolicies, &EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true})
+		d.Put(
+			AccessPolicies,
+			&EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true},
+		)
 	}
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {
 		policies.ClusterWide = xslices.AppendNew(policies.ClusterWide, p.Policy)

@@ -20,13 +20,20 @@ type AddOn struct {
 }
 
 // Installed returns what a new add-on puts into the cluster.
-func (a AddOn) Installed() []snapshot.Piece {
+func (a AddOn) Installed() snapshot.Pieces {
 	switch a.Name {
 	case "vpc-cni":
 		set := &kube.Workload{
-			Meta:       kube.Meta{Namespace: "kube-system", Name: "aws-node", From: a.From},
-			Containers: []kube.Container{{Name: "aws-node", Image: "amazon-k8s-cni"}}, HostNetwork: true, ServiceAccount: "aws-node",
-			Placement: kube.Placement{Selector: map[string]string{"kubernetes.io/os": "linux"}, Tolerations: kube.ToleratesAll},
+			Meta: kube.Meta{Namespace: "kube-system", Name: "aws-node", From: a.From},
+			Containers: []kube.Container{
+				{Name: "aws-node", Image: "amazon-k8s-cni"},
+			},
+			HostNetwork:    true,
+			ServiceAccount: "aws-node",
+			Placement: kube.Placement{
+				Selector:    map[string]string{"kubernetes.io/os": "linux"},
+				Tolerations: kube.ToleratesAll,
+			},
 		}
 		return append(a.Configured(), snapshot.IfMissing{Kind: kube.DaemonSets, Record: set})
 	case "coredns", "kube-proxy": // no check turns on their being there
@@ -36,34 +43,39 @@ func (a AddOn) Installed() []snapshot.Piece {
 }
 
 // Configured returns the settings that checks read.
-func (a AddOn) Configured() []snapshot.Piece {
+func (a AddOn) Configured() snapshot.Pieces {
 	if a.Name != "vpc-cni" {
 		return nil
 	}
 	var values struct{ Env map[string]any }
 	if yaml.Unmarshal([]byte(a.Values), &values) != nil {
-		return []snapshot.Piece{kube.PluginSettings{Env: map[string]string{"ENABLE_PREFIX_DELEGATION": redact.SetElsewhere}}}
+		return snapshot.Pieces{kube.PluginSettings{Env: map[string]string{"ENABLE_PREFIX_DELEGATION": redact.SetElsewhere}}}
 	}
 	env := map[string]string{}
 	for name, value := range values.Env {
 		env[name], _ = lenient.Text(value)
 	}
-	return []snapshot.Piece{kube.PluginSettings{Env: kube.KeptVariables(env)}}
+	return snapshot.Pieces{kube.PluginSettings{Env: kube.KeptVariables(env)}}
 }
 
 // Removed returns what goes with an add-on.
-func (a AddOn) Removed() []snapshot.Piece {
+func (a AddOn) Removed() snapshot.Pieces {
 	if key := addOnSets[a.Name]; key != "" {
-		return []snapshot.Piece{kube.DaemonSetDeletion(key)}
+		return snapshot.Pieces{kube.DaemonSetDeletion(key)}
 	}
 	if driver, isDriver := strings.CutSuffix(strings.TrimPrefix(a.Name, "aws-"), "-csi-driver"); isDriver {
-		return []snapshot.Piece{kube.DriverDeletion(driver + ".csi.aws.com"), kube.DaemonSetDeletion("kube-system/" + driver + "-csi-node")}
+		return snapshot.Pieces{
+			kube.DriverDeletion(driver + ".csi.aws.com"),
+			kube.DaemonSetDeletion("kube-system/" + driver + "-csi-node"),
+		}
 	}
 	return nil
 }
 
 var addOnSets = map[string]string{
-	"vpc-cni": kube.VPCCNISet, "eks-pod-identity-agent": "kube-system/eks-pod-identity-agent", "kube-proxy": "kube-system/kube-proxy",
+	"vpc-cni":                kube.VPCCNISet,
+	"eks-pod-identity-agent": "kube-system/eks-pod-identity-agent",
+	"kube-proxy":             "kube-system/kube-proxy",
 }
 
 func addOnFromPlan(v terraform.Values) pieces {

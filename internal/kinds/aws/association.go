@@ -12,16 +12,15 @@ import (
 )
 
 // Associations is the kind of Association.
-var Associations = define[*Association](Type{
+var Associations = define(Type{
 	ID: "associations", Name: "Pod Identity associations", Scope: snapshot.InCluster,
 	Commands: slices.Concat(
 		once("eks list-pod-identity-associations").inCluster(clusterFlag),
 		forEach("eks describe-pod-identity-association", "--association-id").
 			from("eks list-pod-identity-associations", "associations[].associationId").inCluster(clusterFlag),
 	),
-	Saved:     []*Reply{all("associations", AssociationFromAPI).common(), object("association", AssociationFromAPI).common()},
 	Terraform: conversions{"aws_eks_pod_identity_association": associationFromPlan},
-})
+}, all("associations", AssociationFromAPI).common(), object("association", AssociationFromAPI).common())
 
 // An Association is one of EKS Pod Identity. Its ID is its ServiceAccount's key.
 type Association struct {
@@ -49,7 +48,12 @@ func (a *Association) Merge(earlier snapshot.Record) snapshot.Record {
 func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) *Association {
 	association := &Association{
 		Resource: Resource{Created: value(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName), AssociationID: text(in.AssociationId), Role: text(in.RoleArn), Untagged: value(in.DisableSessionTags),
+		Cluster: text(
+			in.ClusterName,
+		),
+		AssociationID: text(in.AssociationId),
+		Role:          text(in.RoleArn),
+		Untagged:      value(in.DisableSessionTags),
 	}
 	if in.Namespace != nil && in.ServiceAccount != nil {
 		association.ID = *in.Namespace + "/" + *in.ServiceAccount
@@ -59,7 +63,7 @@ func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) *
 
 func associationFromPlan(v terraform.Values) pieces {
 	association := &Association{
-		Resource: Resource{ID: v.Text("namespace") + "/" + v.Text("service_account"), From: v.From()},
+		Resource: planned(v, v.Text("namespace")+"/"+v.Text("service_account")),
 		Cluster:  v.Cluster(), AssociationID: v.Named("association_id"), Role: v.ID("role_arn", terraform.Role),
 	}
 	if strings.Contains(association.ID+association.Role, terraform.AfterApply) {

@@ -14,13 +14,12 @@ import (
 )
 
 // Balancers is the kind of Balancer.
-var Balancers = define[*Balancer](Type{
+var Balancers = define(Type{
 	ID: "balancers", Name: "load balancers",
 	Commands:  once("elbv2 describe-load-balancers"),
-	Saved:     []*Reply{all("LoadBalancers", balancerFromAPI)},
 	Terraform: conversions{"aws_lb": balancerFromPlan, "aws_alb": balancerFromPlan},
 	Pieces:    snapshot.PieceNames{"balancer-place": BalancerPlace{}},
-})
+}, all("LoadBalancers", balancerFromAPI))
 
 // A Balancer is a load balancer. Its ID is its ARN, or its name if it is classic.
 type Balancer struct {
@@ -81,7 +80,13 @@ func balancerFromPlan(v terraform.Values) pieces {
 	if !v.IsAfter || v.Action != terraform.Update {
 		return nil
 	}
-	return pieces{BalancerPlace{Balancer: v.Named("arn"), Groups: v.IDs("security_groups", terraform.SecurityGroup), Subnets: v.IDs("subnets", terraform.Subnet)}}
+	return pieces{
+		BalancerPlace{
+			Balancer: v.Named("arn"),
+			Groups:   v.IDs("security_groups", terraform.SecurityGroup),
+			Subnets:  v.IDs("subnets", terraform.Subnet),
+		},
+	}
 }
 
 // A BalancerPlace is the subnets and security groups of a load balancer.

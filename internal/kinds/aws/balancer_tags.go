@@ -12,14 +12,16 @@ import (
 )
 
 // BalancerTags holds the tags of load balancers and target groups, which take a call of their own.
-var BalancerTags = define[*Resource](Type{
+var BalancerTags = define(Type{
 	ID: "balancer-tags", Name: "load balancer tags",
 	Commands: slices.Concat(
-		forEach("elbv2 describe-tags", "--resource-arns").from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
+		forEach(
+			"elbv2 describe-tags",
+			"--resource-arns",
+		).from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
 		forEach("elb describe-tags", "--load-balancer-names").from("elb describe-load-balancers", classicNames),
 	),
-	Saved: []*Reply{some("TagDescriptions", savedTagsFromAPI)},
-})
+}, some("TagDescriptions", savedTagsFromAPI))
 
 // savedTags has the fields of both ELB APIs, whose replies share one key.
 type savedTags struct {

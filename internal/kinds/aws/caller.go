@@ -6,11 +6,10 @@ import (
 )
 
 // Callers is the kind of Caller.
-var Callers = define[*Caller](Type{
+var Callers = define(Type{
 	ID: "callers", Name: "the caller's identity", Scope: snapshot.InAccount,
 	Commands: once("sts get-caller-identity"),
-	Saved:    []*Reply{object("UserId", CallerFromAPI).flat().common()},
-})
+}, object("UserId", CallerFromAPI).flat().common())
 
 // A Caller is the IAM principal that read AWS.
 type Caller struct {

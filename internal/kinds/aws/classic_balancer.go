@@ -10,11 +10,10 @@ import (
 )
 
 // ClassicBalancers is the kind of Balancer.
-var ClassicBalancers = define[*Balancer](Type{
+var ClassicBalancers = define(Type{
 	ID: "classic-balancers", Name: "classic load balancers",
 	Commands: once("elb describe-load-balancers"),
-	Saved:    []*Reply{all("LoadBalancerDescriptions", classicBalancerFromAPI)},
-})
+}, all("LoadBalancerDescriptions", classicBalancerFromAPI))
 
 func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.Origin) *Balancer {
 	balancer := &Balancer{

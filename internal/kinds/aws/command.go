@@ -73,7 +73,8 @@ func (a Command) values(c snapshot.Cluster, keys []string) []string {
 	keys = xslices.SortedSet(keys)
 	// The CLI would take a leading dash for an option, and read a value such as file://NAME from the disk.
 	cannotBeNamed := func(key string) bool {
-		return key == "" || key[0] == '-' || strings.Contains(key, "://") || IsStandIn(key) || terraform.IsAddress(key) || placeholder.In(key)
+		return key == "" || key[0] == '-' || strings.Contains(key, "://") || IsStandIn(key) || terraform.IsAddress(key) ||
+			placeholder.In(key)
 	}
 	if len(keys) > mostKeysInHint || slices.ContainsFunc(keys, cannotBeNamed) {
 		return nil

@@ -11,13 +11,12 @@ import (
 )
 
 // DHCPOptions is the kind of DHCPOptionSet.
-var DHCPOptions = define[*DHCPOptionSet](Type{
+var DHCPOptions = define(Type{
 	ID: "dhcp-options", Name: "the DHCP option set",
 	Commands:  once("ec2 describe-dhcp-options"),
-	Saved:     []*Reply{some("DhcpOptions", dhcpOptionsFromAPI)},
 	Terraform: conversions{"aws_vpc_dhcp_options": dhcpOptionsFromPlan, "aws_vpc_dhcp_options_association": dhcpLinkFromPlan},
 	Pieces:    snapshot.PieceNames{"dhcp-link": DHCPLink{}},
-})
+}, some("DhcpOptions", dhcpOptionsFromAPI))
 
 // A DHCPOptionSet is what a VPC's DHCP server tells instances.
 type DHCPOptionSet struct {
@@ -42,7 +41,7 @@ func dhcpOptionsFromPlan(v terraform.Values) pieces {
 	if v.IsPending("domain_name") {
 		return pieces{v.Unresolved("domain_name", v.Self())}
 	}
-	return pieces{v.Whole(&DHCPOptionSet{Resource: Resource{ID: v.Self(), From: v.From()}, Domain: v.Text("domain_name")})}
+	return pieces{v.Whole(&DHCPOptionSet{Resource: planned(v, v.Self()), Domain: v.Text("domain_name")})}
 }
 
 func dhcpLinkFromPlan(v terraform.Values) pieces {

@@ -18,14 +18,13 @@ import (
 )
 
 // EKSClusters is the kind of EKSCluster.
-var EKSClusters = define[*EKSCluster](Type{
+var EKSClusters = define(Type{
 	ID: "eks-clusters", Name: "the EKS cluster", Subject: "cluster",
 	Commands:    once("eks describe-cluster").inCluster("--name"),
-	Saved:       []*Reply{object("cluster", ClusterFromAPI).common()},
 	Terraform:   conversions{"aws_eks_cluster": clusterFromPlan, "aws_eks_addon": addOnFromPlan},
 	Pieces:      snapshot.PieceNames{"cluster-piece": ClusterPiece{}},
 	MoreActions: []string{"eks:ListClusters"},
-})
+}, object("cluster", ClusterFromAPI).common())
 
 // An EKSCluster is a cluster as EKS describes it. Its ID is its name.
 type EKSCluster struct {
@@ -95,23 +94,16 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) *EKSCluster {
 			cluster.PublicAccess, cluster.PrivateAccess = &vpc.EndpointPublicAccess, &vpc.EndpointPrivateAccess
 		}
 	}
-	if network := in.KubernetesNetworkConfig; network != nil && network.ElasticLoadBalancing != nil {
-		cluster.AutoModeBalancing = value(network.ElasticLoadBalancing.Enabled)
-	}
-	if network := in.KubernetesNetworkConfig; network != nil {
-		cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
-	}
+	network := value(in.KubernetesNetworkConfig)
+	cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
 	if in.CertificateAuthority != nil {
 		cluster.CA = config.EncodedAuthority(text(in.CertificateAuthority.Data), from)
 	}
-	if in.Identity != nil && in.Identity.Oidc != nil {
-		cluster.Issuer = strings.TrimPrefix(text(in.Identity.Oidc.Issuer), "https://")
-	}
-	cluster.AutoModeCompute = in.ComputeConfig != nil && value(in.ComputeConfig.Enabled)
-	cluster.AutoModeStorage = in.StorageConfig != nil && in.StorageConfig.BlockStorage != nil && value(in.StorageConfig.BlockStorage.Enabled)
-	if in.AccessConfig != nil {
-		cluster.AuthMode = AuthMode(in.AccessConfig.AuthenticationMode)
-	}
+	cluster.Issuer = strings.TrimPrefix(text(value(value(in.Identity).Oidc).Issuer), "https://")
+	cluster.AuthMode = AuthMode(value(in.AccessConfig).AuthenticationMode)
+	cluster.AutoModeBalancing = value(value(network.ElasticLoadBalancing).Enabled)
+	cluster.AutoModeCompute = value(value(in.ComputeConfig).Enabled)
+	cluster.AutoModeStorage = value(value(value(in.StorageConfig).BlockStorage).Enabled)
 	return cluster
 }
 
@@ -121,14 +113,27 @@ func clusterFromPlan(v terraform.Values) pieces {
 	access := v.Block("access_config")
 	cluster := &EKSCluster{
 		Resource: Resource{ID: v.Named("name"), VPC: vpc.Known("vpc_id"), From: v.From()},
-		ARN:      v.Known("arn"), Version: v.Known("version"), Endpoint: v.Known("endpoint"),
-		SecurityGroup: terraform.OwnGroup(v), Subnets: vpc.IDs("subnet_ids", terraform.Subnet), Groups: vpc.IDs("security_group_ids", terraform.SecurityGroup),
-		PublicAccess: vpc.Flag("endpoint_public_access", true), PrivateAccess: vpc.Flag("endpoint_private_access", false), PublicRanges: vpc.Texts("public_access_cidrs"),
-		AuthMode: AuthMode(access.Known("authentication_mode")),
-		Issuer:   strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
+		ARN:      v.Known("arn"),
+		Version:  v.Known("version"),
+		Endpoint: v.Known("endpoint"),
+		SecurityGroup: terraform.OwnGroup(
+			v,
+		),
+		Subnets: vpc.IDs("subnet_ids", terraform.Subnet),
+		Groups:  vpc.IDs("security_group_ids", terraform.SecurityGroup),
+		PublicAccess: vpc.Flag(
+			"endpoint_public_access",
+			true,
+		),
+		PrivateAccess: vpc.Flag("endpoint_private_access", false),
+		PublicRanges:  vpc.Texts("public_access_cidrs"),
+		AuthMode:      AuthMode(access.Known("authentication_mode")),
+		Issuer:        strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
 
-		AutoModeCompute: v.Block("compute_config").Is("enabled"), AutoModeBalancing: network.Block("elastic_load_balancing").Is("enabled"),
-		AutoModeStorage: v.Block("storage_config").Block("block_storage").Is("enabled"),
+		AutoModeCompute: v.Block("compute_config").
+			Is("enabled"),
+		AutoModeBalancing: network.Block("elastic_load_balancing").Is("enabled"),
+		AutoModeStorage:   v.Block("storage_config").Block("block_storage").Is("enabled"),
 	}
 	if ranges := network.Prefixes("service_ipv6_cidr", "service_ipv4_cidr"); len(ranges) > 0 {
 		cluster.ServiceRange = ranges[0]
@@ -160,8 +165,8 @@ func clusterFromPlan(v terraform.Values) pieces {
 }
 
 // NewCluster returns a cluster that has a Birth, with its security group and its default add-ons.
-func NewCluster(kind snapshot.Kind, cluster *EKSCluster, isIPv6 bool) []snapshot.Piece {
-	all := []snapshot.Piece{snapshot.Whole{Kind: kind, Record: cluster}, ClusterPiece{Name: cluster.ID, New: true}}
+func NewCluster(kind snapshot.Kind, cluster *EKSCluster, isIPv6 bool) snapshot.Pieces {
+	all := snapshot.Pieces{snapshot.Whole{Kind: kind, Record: cluster}, ClusterPiece{Name: cluster.ID, New: true}}
 	if cluster.Birth.DefaultAddOns {
 		all = append(all, AddOn{Name: "vpc-cni", From: cluster.From}.Installed()...)
 	}
@@ -173,7 +178,7 @@ func NewCluster(kind snapshot.Kind, cluster *EKSCluster, isIPv6 bool) []snapshot
 
 // OwnGroupTags returns the pieces by which EKS's own security group gets the tags that its cluster is made with.
 // Tags that the cluster gets later are not passed on.
-func OwnGroupTags(cluster *EKSCluster, tags Tags) (pieces []snapshot.Piece) {
+func OwnGroupTags(cluster *EKSCluster, tags Tags) (pieces snapshot.Pieces) {
 	for key, value := range xslices.InKeyOrder(tags) {
 		if key != "Name" {
 			pieces = append(pieces, TagPiece{Of: cluster.SecurityGroup, Key: key, Value: value})
@@ -226,7 +231,10 @@ func (p ClusterPiece) Put(d *snapshot.Draft) {
 		eks.VPC = ""
 	}
 	tags := Tags{ClusterKey(eks.ID): "owned", "aws:eks:cluster-name": eks.ID}
-	d.Put(SecurityGroups, SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes"))
+	d.Put(
+		SecurityGroups,
+		SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes"),
+	)
 	// A file that only fills may describe a cluster that runs already, and of which nothing was read.
 	if d.Layer.Mode != snapshot.Changes || d.Layer.Partial {
 		return

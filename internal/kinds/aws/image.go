@@ -9,11 +9,10 @@ import (
 )
 
 // Images is the kind of Image.
-var Images = define[*Image](Type{
+var Images = define(Type{
 	ID: "images", Name: "the nodes' AMIs",
 	Commands: byKey("ec2 describe-images", "--image-ids").from("ec2 describe-instances", "Reservations[].Instances[].ImageId"),
-	Saved:    []*Reply{some("Images", imageFromAPI).common()},
-})
+}, some("Images", imageFromAPI).common())
 
 // An Image is an AMI.
 type Image struct {

@@ -15,13 +15,12 @@ import (
 )
 
 // Instances is the kind of Instance.
-var Instances = define[*Instance](Type{
+var Instances = define(Type{
 	ID: "instances", Name: "instances", Subject: "instance", Scope: snapshot.InVPC,
 	Commands:  once("ec2 describe-instances"),
-	Saved:     []*Reply{several("Reservations", instancesFromAPI).complete()},
 	Terraform: conversions{"aws_instance": instanceFromPlan},
 	Pieces:    snapshot.PieceNames{"instance-groups": InstanceGroups{}},
-})
+}, several[*Instance]("Reservations", instancesFromAPI).complete())
 
 // An Instance is an EC2 instance.
 type Instance struct {
@@ -79,9 +78,14 @@ func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Rec
 func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 	instance := &Instance{
 		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
-		Subnet:   text(in.SubnetId), Groups: groupIDs(in.SecurityGroups),
-		Image: text(in.ImageId), PrivateDNSName: text(in.PrivateDnsName), Windows: strings.EqualFold(string(in.Platform), "windows"),
-		Managed: in.Operator != nil && value(in.Operator.Managed),
+		Subnet:   text(in.SubnetId),
+		Groups:   groupIDs(in.SecurityGroups),
+		Image: text(
+			in.ImageId,
+		),
+		PrivateDNSName: text(in.PrivateDnsName),
+		Windows:        strings.EqualFold(string(in.Platform), "windows"),
+		Managed:        value(value(in.Operator).Managed),
 	}
 	instance.Address, _ = netip.ParseAddr(cmp.Or(text(in.PrivateIpAddress), text(in.Ipv6Address)))
 	instance.Type = string(in.InstanceType)
@@ -89,17 +93,12 @@ func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 	if options := in.MetadataOptions; options != nil {
 		instance.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)
 	}
-	if in.IamInstanceProfile != nil {
-		instance.Profile = text(in.IamInstanceProfile.Arn)
-	}
+	instance.Profile = text(value(in.IamInstanceProfile).Arn)
 	instance.Created = value(in.LaunchTime)
-	if in.Placement != nil {
-		instance.Zone = text(in.Placement.AvailabilityZone)
-	}
-	if in.State != nil {
-		instance.Gone = in.State.Name == ec2types.InstanceStateNameTerminated || in.State.Name == ec2types.InstanceStateNameShuttingDown
-		instance.Stopped = in.State.Name == ec2types.InstanceStateNameStopped || in.State.Name == ec2types.InstanceStateNameStopping
-	}
+	instance.Zone = text(value(in.Placement).AvailabilityZone)
+	state := value(in.State).Name
+	instance.Gone = state == ec2types.InstanceStateNameTerminated || state == ec2types.InstanceStateNameShuttingDown
+	instance.Stopped = state == ec2types.InstanceStateNameStopped || state == ec2types.InstanceStateNameStopping
 	for _, attached := range in.NetworkInterfaces {
 		eni := &Interface{
 			Resource: Resource{ID: text(attached.NetworkInterfaceId), VPC: instance.VPC, From: from},

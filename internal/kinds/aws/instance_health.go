@@ -10,12 +10,11 @@ import (
 )
 
 // InstanceHealth is the kind of Health.
-var InstanceHealth = define[*Health](Type{
+var InstanceHealth = define(Type{
 	ID: "instance-health", Name: "instance health",
 	Commands: byKey("elb describe-instance-health", "--load-balancer-name").from("elb describe-load-balancers", classicNames),
-	Saved:    []*Reply{object("InstanceStates", instanceHealthFromAPI)},
 	Unnamed:  &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: classicBalancersIn},
-})
+}, object("InstanceStates", instanceHealthFromAPI))
 
 func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) *Health {
 	health := &Health{Resource: Resource{From: from}}
@@ -41,7 +40,7 @@ func instanceHealthFromAPI(in *[]classictypes.InstanceState, from fact.Origin) *
 	return health
 }
 
-func classicBalancersIn(reads []*snapshot.Read) map[string][]string {
+func classicBalancersIn(reads snapshot.Reads) map[string][]string {
 	words := map[string][]string{}
 	for _, balancer := range ClassicBalancers.ReadIn(reads...) {
 		words[balancer.ID] = []string{balancer.Name}

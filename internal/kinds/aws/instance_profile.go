@@ -11,16 +11,12 @@ import (
 )
 
 // InstanceProfiles is the kind of InstanceProfile.
-var InstanceProfiles = define[*InstanceProfile](Type{
+var InstanceProfiles = define(Type{
 	ID: "instance-profiles", Name: "instance profiles", Scope: snapshot.InAccount,
 	Commands: byKey("iam get-instance-profile", "--instance-profile-name").
 		from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
-	Saved: []*Reply{
-		object("InstanceProfile", instanceProfileFromAPI).common(),
-		some("InstanceProfiles", instanceProfileFromAPI),
-	},
 	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
-})
+}, object("InstanceProfile", instanceProfileFromAPI).common(), some("InstanceProfiles", instanceProfileFromAPI))
 
 // An InstanceProfile hands a role to instances. Its ID is its name.
 type InstanceProfile struct {
@@ -31,7 +27,7 @@ type InstanceProfile struct {
 }
 
 func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) *InstanceProfile {
-	profile := &InstanceProfile{Resource: Resource{ID: text(in.InstanceProfileName), From: from}, ARN: text(in.Arn)}
+	profile := &InstanceProfile{Resource: named(in.InstanceProfileName, nil, from), ARN: text(in.Arn)}
 	if len(in.Roles) > 0 {
 		profile.Role = RoleFromAPI(&in.Roles[0], from)
 	}
@@ -39,12 +35,12 @@ func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) *Ins
 }
 
 func instanceProfileFromPlan(v terraform.Values) pieces {
-	profile := &InstanceProfile{Resource: Resource{ID: v.Named("name"), From: v.From()}, ARN: v.Known("arn")}
+	profile := &InstanceProfile{Resource: planned(v, v.Named("name")), ARN: v.Known("arn")}
 	switch role := v.ID("role", terraform.Role); {
 	case role == terraform.AfterApply:
 		return pieces{v.Unresolved("role", profile.ID)}
 	case role != "":
-		profile.Role = &Role{Resource: Resource{ID: NameInARN(role), From: v.From()}}
+		profile.Role = &Role{Resource: planned(v, NameInARN(role))}
 		if strings.HasPrefix(role, "arn:") {
 			profile.Role.ARN = role
 		}

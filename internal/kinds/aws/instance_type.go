@@ -9,11 +9,10 @@ import (
 )
 
 // InstanceTypes is the kind of InstanceType.
-var InstanceTypes = define[*InstanceType](Type{
+var InstanceTypes = define(Type{
 	ID: "instance-types", Name: "instance types",
 	Commands: byKey("ec2 describe-instance-types", "--instance-types"),
-	Saved:    []*Reply{some("InstanceTypes", instanceTypeFromAPI).common()},
-})
+}, some("InstanceTypes", instanceTypeFromAPI).common())
 
 // An InstanceType is what EC2 says of one. Its ID is its name.
 type InstanceType struct {
@@ -30,32 +29,32 @@ type InstanceType struct {
 }
 
 func instanceTypeFromAPI(in *ec2types.InstanceTypeInfo, from fact.Origin) *InstanceType {
-	out := &InstanceType{Resource: Resource{ID: string(in.InstanceType), From: from}, Xen: in.Hypervisor == ec2types.InstanceTypeHypervisorXen}
+	out := &InstanceType{
+		Resource: Resource{ID: string(in.InstanceType), From: from},
+		Xen:      in.Hypervisor == ec2types.InstanceTypeHypervisorXen,
+	}
 	if network := in.NetworkInfo; network != nil {
-		out.Interfaces, out.Addresses = int64(value(network.MaximumNetworkInterfaces)), int64(value(network.Ipv4AddressesPerInterface))
+		out.Interfaces, out.Addresses = int64(
+			value(network.MaximumNetworkInterfaces),
+		), int64(
+			value(network.Ipv4AddressesPerInterface),
+		)
 		for _, card := range network.NetworkCards {
 			if value(card.NetworkCardIndex) == value(network.DefaultNetworkCardIndex) && card.MaximumNetworkInterfaces != nil {
 				out.Interfaces = int64(*card.MaximumNetworkInterfaces)
 			}
 		}
 	}
-	if in.VCpuInfo != nil {
-		out.CPUs = int64(value(in.VCpuInfo.DefaultVCpus))
+	out.CPUs = int64(value(value(in.VCpuInfo).DefaultVCpus))
+	out.MemoryMiB = value(value(in.MemoryInfo).SizeInMiB)
+	for _, gpu := range value(in.GpuInfo).Gpus {
+		out.GPUs += int64(value(gpu.Count))
 	}
-	if in.MemoryInfo != nil {
-		out.MemoryMiB = value(in.MemoryInfo.SizeInMiB)
-	}
-	if in.GpuInfo != nil {
-		for _, gpu := range in.GpuInfo.Gpus {
-			out.GPUs += int64(value(gpu.Count))
-		}
-	}
-	if in.ProcessorInfo != nil {
-		for _, architecture := range in.ProcessorInfo.SupportedArchitectures {
-			out.Architecture = "amd64"
-			if strings.HasPrefix(string(architecture), "arm64") {
-				out.Architecture = "arm64"
-			}
+	for _, architecture := range value(in.ProcessorInfo).SupportedArchitectures {
+
+		out.Architecture = "amd64"
+		if strings.HasPrefix(string(architecture), "arm64") {
+			out.Architecture = "arm64"
 		}
 	}
 	return out

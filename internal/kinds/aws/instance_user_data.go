@@ -9,12 +9,11 @@ import (
 )
 
 // InstanceData is the kind of InstanceUserData.
-var InstanceData = define[*InstanceUserData](Type{
+var InstanceData = define(Type{
 	ID: "instance-data", Name: "user data",
 	Commands: byKey("ec2 describe-instance-attribute --attribute userData", "--instance-id").
 		from("ec2 describe-instances", "Reservations[].Instances[].InstanceId"),
-	Saved: []*Reply{object("UserData", UserDataFromAPI).flat().common()},
-})
+}, object("UserData", UserDataFromAPI).flat().common())
 
 // An InstanceUserData is the user data that one instance was launched with.
 type InstanceUserData struct {

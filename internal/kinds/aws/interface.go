@@ -12,11 +12,10 @@ import (
 )
 
 // Interfaces is the kind of Interface.
-var Interfaces = define[*Interface](Type{
+var Interfaces = define(Type{
 	ID: "interfaces", Name: "network interfaces", Subject: "interface", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-network-interfaces"),
-	Saved:    []*Reply{all("NetworkInterfaces", interfaceFromAPI)},
-})
+}, all("NetworkInterfaces", interfaceFromAPI))
 
 // An Interface is an elastic network interface.
 type Interface struct {
@@ -34,8 +33,19 @@ type Interface struct {
 
 func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
 	eni := &Interface{
-		Resource: ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Description: requesterOf(in),
-		Zone: snapshot.Keep(text(in.AvailabilityZone)), Groups: groupIDs(in.Groups), Addresses: appendRange(nil, in.PrivateIpAddress),
+		Resource: ec2Resource(
+			in.NetworkInterfaceId,
+			in.VpcId,
+			nil,
+			from,
+		),
+		Subnet:      text(in.SubnetId),
+		Description: requesterOf(in),
+		Zone: snapshot.Keep(
+			text(in.AvailabilityZone),
+		),
+		Groups:    groupIDs(in.Groups),
+		Addresses: appendRange(nil, in.PrivateIpAddress),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
@@ -58,7 +68,10 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 
 // requesterOf returns the description of an interface that EKS or a load balancer made. Others hold free text.
 func requesterOf(in *ec2types.NetworkInterface) string {
-	if description := text(in.Description); strings.HasPrefix(description, "ELB ") || strings.HasPrefix(description, "Amazon EKS ") {
+	if description := text(
+		in.Description,
+	); strings.HasPrefix(description, "ELB ") ||
+		strings.HasPrefix(description, "Amazon EKS ") {
 		return description
 	}
 	return ""

@@ -8,19 +8,26 @@ import (
 )
 
 // LaunchConfigurations is the kind of LaunchTemplate.
-var LaunchConfigurations = define[*LaunchTemplate](Type{
+var LaunchConfigurations = define(Type{
 	ID: "launch-configurations", Name: "launch configurations",
 	Commands: once("autoscaling describe-launch-configurations"),
-	Saved:    []*Reply{some("LaunchConfigurations", launchConfigurationFromAPI)},
 	Joins:    LaunchTemplates,
-})
+}, some("LaunchConfigurations", launchConfigurationFromAPI))
 
 func launchConfigurationFromAPI(in *scalingtypes.LaunchConfiguration, from fact.Origin) *LaunchTemplate {
 	name := text(in.LaunchConfigurationName)
 	configuration := &LaunchTemplate{
-		Resource: Resource{ID: name, Created: value(in.CreatedTime), From: from}, Name: name, IsConfiguration: true,
-		Image: text(in.ImageId), Type: text(in.InstanceType), Profile: text(in.IamInstanceProfile), Groups: [][]string{in.SecurityGroups},
-		UserData: userdata.Embedded(text(in.UserData), from), PublicAddress: in.AssociatePublicIpAddress,
+		Resource:        Resource{ID: name, Created: value(in.CreatedTime), From: from},
+		Name:            name,
+		IsConfiguration: true,
+		Image: text(
+			in.ImageId,
+		),
+		Type:          text(in.InstanceType),
+		Profile:       text(in.IamInstanceProfile),
+		Groups:        [][]string{in.SecurityGroups},
+		UserData:      userdata.Embedded(text(in.UserData), from),
+		PublicAddress: in.AssociatePublicIpAddress,
 	}
 	if options := in.MetadataOptions; options != nil {
 		configuration.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -14,14 +15,13 @@ import (
 )
 
 // LaunchTemplates is the kind of LaunchTemplate.
-var LaunchTemplates = define[*LaunchTemplate](Type{
+var LaunchTemplates = define(Type{
 	ID: "launch-templates", Name: "launch templates", Subject: "launchtemplate",
 	Commands: byKey("ec2 describe-launch-template-versions", templateIDFlag).
 		from("ec2 describe-launch-templates", "LaunchTemplates[].LaunchTemplateId"),
-	Saved:     []*Reply{some("LaunchTemplateVersions", launchTemplateFromAPI)},
 	Terraform: conversions{"aws_launch_template": launchTemplateFromPlan},
 	Pieces:    snapshot.PieceNames{"default-version": DefaultVersion{}},
-})
+}, some("LaunchTemplateVersions", launchTemplateFromAPI))
 
 // A LaunchTemplate is one version of a launch template.
 type LaunchTemplate struct {
@@ -65,7 +65,7 @@ type TemplateRef struct {
 
 func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin) *LaunchTemplate {
 	template := &LaunchTemplate{
-		Resource: Resource{ID: text(in.LaunchTemplateId), Created: value(in.CreateTime), From: from},
+		Resource: named(in.LaunchTemplateId, in.CreateTime, from),
 		Name:     text(in.LaunchTemplateName), Version: value(in.VersionNumber), Default: value(in.DefaultVersion),
 	}
 	if data := in.LaunchTemplateData; data != nil {
@@ -95,9 +95,19 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 func launchTemplateFromPlan(v terraform.Values) pieces {
 	profile := v.Block("iam_instance_profile")
 	template := &LaunchTemplate{
-		Resource: Resource{ID: v.Self(), From: v.From()}, Name: v.Named("name"), Version: versionOf(v),
-		Groups: [][]string{v.IDs("vpc_security_group_ids", terraform.SecurityGroup)}, Image: v.Text("image_id"), Type: v.Known("instance_type"),
-		Profile: cmp.Or(profile.ID("arn", terraform.InstanceProfile), profile.ID("name", terraform.InstanceProfile)), IMDS: metadataOf(v),
+		Resource: planned(v, v.Self()),
+		Name:     v.Named("name"),
+		Version:  versionOf(v),
+		Groups: [][]string{
+			v.IDs("vpc_security_group_ids", terraform.SecurityGroup),
+		},
+		Image: v.Text("image_id"),
+		Type:  v.Known("instance_type"),
+		Profile: cmp.Or(
+			profile.ID("arn", terraform.InstanceProfile),
+			profile.ID("name", terraform.InstanceProfile),
+		),
+		IMDS: metadataOf(v),
 	}
 	if !v.IsUnknown("user_data") {
 		template.UserData = userdata.Embedded(v.Text("user_data"), v.After().From())
@@ -145,7 +155,11 @@ func metadataFromAPI[Tokens, Endpoint ~string](hopLimit *int32, tokens Tokens, e
 
 func metadataOf(v terraform.Values) machine.Metadata {
 	options := v.Block("metadata_options")
-	return machine.Metadata{HopLimit: options.Number("http_put_response_hop_limit"), Tokens: options.Known("http_tokens"), Disabled: options.Text("http_endpoint") == "disabled"}
+	return machine.Metadata{
+		HopLimit: options.Number("http_put_response_hop_limit"),
+		Tokens:   options.Known("http_tokens"),
+		Disabled: options.Text("http_endpoint") == "disabled",
+	}
 }
 
 // templateRef takes a version that is not known to be the template's new one: no other would be unknown.
@@ -174,7 +188,7 @@ type DefaultVersion struct {
 
 func (p DefaultVersion) Put(d *snapshot.Draft) {
 	for _, version := range []int64{p.Was, p.Is} {
-		if template, ok := LaunchTemplates.Edit(d, (&LaunchTemplate{Resource: Resource{ID: p.Template}, Version: version}).Key()); ok {
+		if template, ok := LaunchTemplates.Edit(d, fmt.Sprint(p.Template, ":", version)); ok {
 			template.Default = version == p.Is
 		}
 	}

@@ -12,13 +12,12 @@ import (
 )
 
 // NATGateways is the kind of NATGateway.
-var NATGateways = define[*NATGateway](Type{
+var NATGateways = define(Type{
 	ID: "nat-gateways", Name: "NAT gateways", Scope: snapshot.InVPC,
 	Commands:  once("ec2 describe-nat-gateways"),
-	Saved:     []*Reply{all("NatGateways", natGatewayFromAPI)},
 	Terraform: conversions{"aws_nat_gateway": natGatewayFromPlan, "aws_eip": onlyReferredTo},
 	Pieces:    snapshot.PieceNames{"in-vpc-of": InVPCOf{}},
-})
+}, all("NatGateways", natGatewayFromAPI))
 
 // A NATGateway is a VPC's NAT gateway. A regional one has no subnet.
 type NATGateway struct {
@@ -31,8 +30,16 @@ type NATGateway struct {
 
 func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) *NATGateway {
 	gateway := &NATGateway{
-		Resource: ec2Resource(in.NatGatewayId, in.VpcId, nil, from), Subnet: text(in.SubnetId), Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
-		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting || in.State == ec2types.NatGatewayStateFailed,
+		Resource: ec2Resource(
+			in.NatGatewayId,
+			in.VpcId,
+			nil,
+			from,
+		),
+		Subnet:  text(in.SubnetId),
+		Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
+		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting ||
+			in.State == ec2types.NatGatewayStateFailed,
 	}
 	for _, address := range in.NatGatewayAddresses {
 		if public, err := netip.ParseAddr(text(address.PublicIp)); err == nil {

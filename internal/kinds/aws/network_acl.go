@@ -11,13 +11,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // NetworkACLs is the kind of NetworkACL.
-var NetworkACLs = define[*NetworkACL](Type{
+var NetworkACLs = define(Type{
 	ID: "network-acls", Name: "network ACLs", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-network-acls"),
-	Saved:    []*Reply{all("NetworkAcls", networkACLFromAPI)},
 	Terraform: conversions{
 		"aws_network_acl":             networkACLFromPlan,
 		"aws_default_network_acl":     networkACLFromPlan,
@@ -25,7 +25,7 @@ var NetworkACLs = define[*NetworkACL](Type{
 		"aws_network_acl_association": aclLinkFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"acl-link": ACLLink{}, "entry-piece": EntryPiece{}},
-})
+}, all("NetworkAcls", networkACLFromAPI))
 
 // A NetworkACL filters the traffic that crosses its subnets' borders. Its entries are in the order of their numbers.
 type NetworkACL struct {
@@ -50,13 +50,16 @@ func networkACLFromAPI(in *ec2types.NetworkAcl, from fact.Origin) *NetworkACL {
 	for _, association := range in.Associations {
 		acl.Subnets = append(acl.Subnets, text(association.SubnetId))
 	}
-	slices.SortStableFunc(in.Entries, func(a, b ec2types.NetworkAclEntry) int {
-		return cmp.Compare(value(a.RuleNumber), value(b.RuleNumber))
-	})
+	xslices.SortBy(in.Entries, func(e ec2types.NetworkAclEntry) int32 { return value(e.RuleNumber) })
 	for _, e := range in.Entries {
-		ports := cmp.Or(e.PortRange, &ec2types.PortRange{})
+		ports := value(e.PortRange)
 		prefix, _ := netip.ParsePrefix(cmp.Or(text(e.CidrBlock), text(e.Ipv6CidrBlock)))
-		entry := ACLEntry{Ports: portsFromAPI(e.Protocol, ports.From, ports.To), Number: value(e.RuleNumber), Range: prefix.Masked(), Allows: e.RuleAction == ec2types.RuleActionAllow}
+		entry := ACLEntry{
+			Ports:  portsFromAPI(e.Protocol, ports.From, ports.To),
+			Number: value(e.RuleNumber),
+			Range:  prefix.Masked(),
+			Allows: e.RuleAction == ec2types.RuleActionAllow,
+		}
 		if value(e.Egress) {
 			acl.Out = append(acl.Out, entry)
 		} else {
@@ -77,7 +80,7 @@ func networkACLFromPlan(v terraform.Values) pieces {
 		if v.IsPending(key) {
 			*entries = append(*entries, ACLEntry{})
 		}
-		slices.SortFunc(*entries, func(a, b ACLEntry) int { return cmp.Compare(a.Number, b.Number) })
+		xslices.SortBy(*entries, func(e ACLEntry) int32 { return e.Number })
 	}
 	// The default one holds whatever no other does, whatever its attribute says.
 	if !acl.Default || !v.IsAfter {
@@ -160,7 +163,7 @@ func (p EntryPiece) change(d *snapshot.Draft, add ...ACLEntry) {
 		entries = &acl.Out
 	}
 	*entries = append(slices.DeleteFunc(*entries, func(e ACLEntry) bool { return e.Number == p.Number }), add...)
-	slices.SortStableFunc(*entries, func(a, b ACLEntry) int { return cmp.Compare(a.Number, b.Number) })
+	xslices.SortBy(*entries, func(e ACLEntry) int32 { return e.Number })
 }
 
 func (p EntryPiece) Target() string { return p.ACL }

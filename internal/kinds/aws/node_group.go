@@ -14,14 +14,19 @@ import (
 )
 
 // NodeGroups is the kind of NodeGroup.
-var NodeGroups = define[*NodeGroup](Type{
-	ID: "node-groups", Name: "node groups", Subject: "nodegroup",
-	Commands:    byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").inCluster(clusterFlag),
-	Saved:       []*Reply{object("nodegroup", nodeGroupFromAPI)},
+var NodeGroups = define(Type{
+	ID:      "node-groups",
+	Name:    "node groups",
+	Subject: "nodegroup",
+	Commands: byKey(
+		"eks describe-nodegroup",
+		"--nodegroup-name",
+	).from("eks list-nodegroups", "nodegroups").
+		inCluster(clusterFlag),
 	Terraform:   conversions{"aws_eks_node_group": nodeGroupFromPlan},
 	Pieces:      snapshot.PieceNames{"node-access": NodeAccess{}},
 	MoreActions: []string{"eks:ListNodegroups"},
-})
+}, object("nodegroup", nodeGroupFromAPI))
 
 // A NodeGroup is an EKS managed node group. Its ID is its name.
 type NodeGroup struct {
@@ -46,17 +51,30 @@ func (g *NodeGroup) ClusterName() string { return g.Cluster }
 
 func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) *NodeGroup {
 	group := &NodeGroup{
-		Resource: Resource{ID: text(in.NodegroupName), Tags: kube.OnlyIgnoreKey(in.Tags), Created: value(in.CreatedAt), From: from},
-		Cluster:  text(in.ClusterName), AMIType: string(in.AmiType), Version: text(in.Version), Role: text(in.NodeRole),
-		Subnets: in.Subnets, Types: in.InstanceTypes, Labels: in.Labels, CapacityType: string(in.CapacityType),
+		Resource: Resource{
+			ID:      text(in.NodegroupName),
+			Tags:    kube.OnlyIgnoreKey(in.Tags),
+			Created: value(in.CreatedAt),
+			From:    from,
+		},
+		Cluster:      text(in.ClusterName),
+		AMIType:      string(in.AmiType),
+		Version:      text(in.Version),
+		Role:         text(in.NodeRole),
+		Subnets:      in.Subnets,
+		Types:        in.InstanceTypes,
+		Labels:       in.Labels,
+		CapacityType: string(in.CapacityType),
 	}
-	if size := in.ScalingConfig; size != nil {
-		group.Size = Size{Min: value(size.MinSize), Max: value(size.MaxSize), Desired: value(size.DesiredSize)}
-	}
+	size := value(in.ScalingConfig)
+	group.Size = Size{Min: value(size.MinSize), Max: value(size.MaxSize), Desired: value(size.DesiredSize)}
 	for _, taint := range in.Taints {
-		group.Taints = append(group.Taints, kube.Taint{Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[string(taint.Effect)]})
+		group.Taints = append(
+			group.Taints,
+			kube.Taint{Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[string(taint.Effect)]},
+		)
 	}
-	for _, own := range cmp.Or(in.Resources, &ekstypes.NodegroupResources{}).AutoScalingGroups {
+	for _, own := range value(in.Resources).AutoScalingGroups {
 		group.ScalingGroups = append(group.ScalingGroups, text(own.Name))
 	}
 	if template := in.LaunchTemplate; template != nil {
@@ -65,15 +83,27 @@ func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) *NodeGroup {
 	return group
 }
 
-var taintEffects = map[string]string{"NO_SCHEDULE": "NoSchedule", "NO_EXECUTE": "NoExecute", "PREFER_NO_SCHEDULE": "PreferNoSchedule"}
+var taintEffects = map[string]string{
+	"NO_SCHEDULE":        "NoSchedule",
+	"NO_EXECUTE":         "NoExecute",
+	"PREFER_NO_SCHEDULE": "PreferNoSchedule",
+}
 
 func nodeGroupFromPlan(v terraform.Values) pieces {
 	size := v.Block("scaling_config")
 	group := &NodeGroup{
-		Resource: Resource{ID: v.Named("node_group_name"), From: v.From()}, Cluster: v.Cluster(),
-		AMIType: v.Known("ami_type"), Version: v.Known("version"), CapacityType: v.Known("capacity_type"),
-		Subnets: v.IDs("subnet_ids", terraform.Subnet), Labels: v.Pairs("labels"), ScalingGroups: []string{terraform.ScalingGroupName(v)},
-		Size: Size{Min: size.Number("min_size"), Max: size.Number("max_size"), Desired: size.Number("desired_size")},
+		Resource:     planned(v, v.Named("node_group_name")),
+		Cluster:      v.Cluster(),
+		AMIType:      v.Known("ami_type"),
+		Version:      v.Known("version"),
+		CapacityType: v.Known("capacity_type"),
+		Subnets: v.IDs(
+			"subnet_ids",
+			terraform.Subnet,
+		),
+		Labels:        v.Pairs("labels"),
+		ScalingGroups: []string{terraform.ScalingGroupName(v)},
+		Size:          Size{Min: size.Number("min_size"), Max: size.Number("max_size"), Desired: size.Number("desired_size")},
 	}
 	// EKS refuses the ARN of anything but a role, so that no node ever has it.
 	group.Role = v.ID("node_role_arn", terraform.Role)
@@ -85,7 +115,10 @@ func nodeGroupFromPlan(v terraform.Values) pieces {
 		group.Types = nil
 	}
 	for _, taint := range v.Blocks("taint") {
-		group.Taints = append(group.Taints, kube.Taint{Key: taint.Text("key"), Value: taint.Text("value"), Effect: taintEffects[taint.Text("effect")]})
+		group.Taints = append(
+			group.Taints,
+			kube.Taint{Key: taint.Text("key"), Value: taint.Text("value"), Effect: taintEffects[taint.Text("effect")]},
+		)
 	}
 	for _, template := range v.Blocks("launch_template") {
 		group.Template = new(templateRef(template, "id", "name"))
@@ -98,7 +131,7 @@ func nodeGroupFromPlan(v terraform.Values) pieces {
 }
 
 // NodeGroupPieces returns a managed node group with the Auto Scaling group that its first ScalingGroups names. A new one gets its role mapped.
-func NodeGroupPieces(kind snapshot.Kind, group *NodeGroup, isNew bool) []snapshot.Piece {
+func NodeGroupPieces(kind snapshot.Kind, group *NodeGroup, isNew bool) snapshot.Pieces {
 	scaler := &ScalingGroup{
 		Resource: Resource{ID: group.ScalingGroups[0], From: group.From, Tags: Tags{
 			"eks:cluster-name": group.Cluster, "eks:nodegroup-name": group.ID, ClusterKey(group.Cluster): "owned",
@@ -106,8 +139,8 @@ func NodeGroupPieces(kind snapshot.Kind, group *NodeGroup, isNew bool) []snapsho
 		}},
 		Subnets: group.Subnets, Types: group.Types, Size: group.Size,
 	}
-	all := []snapshot.Piece{
-		snapshot.Whole{Kind: kind, Record: group}, snapshot.Whole{Kind: ScalingGroups, Record: scaler}, GroupZones{Group: scaler.ID},
+	all := snapshot.Pieces{
+		snapshot.Whole{Kind: kind, Record: group}, ScalingGroups.Whole(scaler), GroupZones{Group: scaler.ID},
 	}
 	if isNew {
 		all = append(all, AccessOf(group))
@@ -148,7 +181,12 @@ func (p NodeAccess) Put(d *snapshot.Draft) {
 		lines = *merged.Auth
 	}
 	account, _, _ := strings.Cut(p.Role, ":role/")
-	if arn := account + ":role/" + NameInARN(p.Role); !slices.ContainsFunc(lines.Roles, func(m kube.Mapping) bool { return m.ARN == arn }) {
+	if arn := account + ":role/" + NameInARN(
+		p.Role,
+	); !slices.ContainsFunc(
+		lines.Roles,
+		func(m kube.Mapping) bool { return m.ARN == arn },
+	) {
 		lines.Roles = append(slices.Clone(lines.Roles), kube.Mapping{ARN: arn, Username: entry.Username, Groups: entry.Groups})
 	}
 	merged.Auth = &lines
@@ -157,5 +195,10 @@ func (p NodeAccess) Put(d *snapshot.Draft) {
 
 // AccessOf returns that of a group.
 func AccessOf(group *NodeGroup) NodeAccess {
-	return NodeAccess{Cluster: group.Cluster, Role: group.Role, Windows: strings.HasPrefix(group.AMIType, "WINDOWS"), From: group.From}
+	return NodeAccess{
+		Cluster: group.Cluster,
+		Role:    group.Role,
+		Windows: strings.HasPrefix(group.AMIType, "WINDOWS"),
+		From:    group.From,
+	}
 }

@@ -13,16 +13,15 @@ import (
 )
 
 // OIDCProviders is the kind of OIDCProvider.
-var OIDCProviders = define[*OIDCProvider](Type{
+var OIDCProviders = define(Type{
 	ID: "oidc-providers", Name: "OIDC providers", Scope: snapshot.InAccount,
 	Commands: slices.Concat(
 		once("iam list-open-id-connect-providers"),
 		forEach("iam get-open-id-connect-provider", "--open-id-connect-provider-arn").
 			from("iam list-open-id-connect-providers", "OpenIDConnectProviderList[].Arn"),
 	),
-	Saved:     []*Reply{all("OpenIDConnectProviderList", listedProviderFromAPI), object("ClientIDList", ProviderFromAPI).flat()},
 	Terraform: conversions{"aws_iam_openid_connect_provider": providerFromPlan},
-})
+}, all("OpenIDConnectProviderList", listedProviderFromAPI), object("ClientIDList", ProviderFromAPI).flat())
 
 // An OIDCProvider is an identity provider in IAM. Its ID is its URL without https://.
 type OIDCProvider struct {
@@ -56,7 +55,11 @@ type ProviderReply struct {
 }
 
 func ProviderFromAPI(in *ProviderReply, from fact.Origin) *OIDCProvider {
-	return &OIDCProvider{Resource: Resource{ID: strings.TrimPrefix(text(in.URL), "https://"), From: from}, Audiences: in.ClientIDList, Described: true}
+	return &OIDCProvider{
+		Resource:  Resource{ID: strings.TrimPrefix(text(in.URL), "https://"), From: from},
+		Audiences: in.ClientIDList,
+		Described: true,
+	}
 }
 
 func providerFromPlan(v terraform.Values) pieces {
@@ -65,7 +68,7 @@ func providerFromPlan(v terraform.Values) pieces {
 		return pieces{v.Unresolved("url")}
 	}
 	return pieces{v.Whole(&OIDCProvider{
-		Resource: Resource{ID: host, From: v.From()}, ARN: cmp.Or(v.Known("arn"), v.Account()+":oidc-provider/"+host),
+		Resource: planned(v, host), ARN: cmp.Or(v.Known("arn"), v.Account()+":oidc-provider/"+host),
 		Audiences: v.Texts("client_id_list"), Described: !v.IsPending("client_id_list"),
 	})}
 }

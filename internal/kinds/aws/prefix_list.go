@@ -14,19 +14,21 @@ import (
 )
 
 // PrefixLists is the kind of PrefixList.
-var PrefixLists = define[*PrefixList](Type{
+var PrefixLists = define(Type{
 	ID: "prefix-lists", Name: "the entries of prefix lists",
 	Commands: byKey("ec2 get-managed-prefix-list-entries", "--prefix-list-id").
 		from("ec2 describe-managed-prefix-lists", "PrefixLists[].PrefixListId"),
-	Saved: []*Reply{object("Entries", PrefixListFromAPI).flat().common()},
 	Terraform: conversions{
 		"aws_ec2_managed_prefix_list":       prefixListFromPlan,
 		"aws_ec2_managed_prefix_list_entry": prefixEntryFromPlan,
 	},
 	Unnamed: &Naming{
-		Noun: "prefix list", ListedBy: "describe-security-groups", Candidates: prefixListsIn, ID: regexp.MustCompile(`pl-[0-9a-f]{8,17}`),
+		Noun:       "prefix list",
+		ListedBy:   "describe-security-groups",
+		Candidates: prefixListsIn,
+		ID:         regexp.MustCompile(`pl-[0-9a-f]{8,17}`),
 	},
-})
+}, object("Entries", PrefixListFromAPI).flat().common())
 
 // A PrefixList is the entries of a managed prefix list.
 type PrefixList struct {
@@ -69,7 +71,7 @@ func PrefixListsIn(groups []*SecurityGroup) []string {
 	return xslices.Distinct(ids)
 }
 
-func prefixListsIn(reads []*snapshot.Read) map[string][]string {
+func prefixListsIn(reads snapshot.Reads) map[string][]string {
 	words := map[string][]string{}
 	for _, id := range PrefixListsIn(SecurityGroups.ReadIn(reads...)) {
 		words[id] = []string{id}
@@ -78,7 +80,7 @@ func prefixListsIn(reads []*snapshot.Read) map[string][]string {
 }
 
 func prefixListFromPlan(v terraform.Values) pieces {
-	list := &PrefixList{Resource: Resource{ID: v.Self(), From: v.From()}, Partial: v.IsPending("entry")}
+	list := &PrefixList{Resource: planned(v, v.Self()), Partial: v.IsPending("entry")}
 	for _, entry := range v.Blocks("entry") {
 		list.Ranges, list.Partial = append(list.Ranges, entry.Prefixes("cidr")...), list.Partial || entry.IsPending("cidr")
 	}

@@ -6,11 +6,10 @@ import (
 )
 
 // Principals is the kind of Principal.
-var Principals = define[*Principal](Type{
+var Principals = define(Type{
 	ID: "principals", Name: "the list of access entries", Scope: snapshot.InCluster,
 	Commands: once("eks list-access-entries").inCluster(clusterFlag),
-	Saved:    []*Reply{all("accessEntries", principalFromAPI).common()},
-})
+}, all("accessEntries", principalFromAPI).common())
 
 // A Principal is one line in the list of a cluster's access entries. Its ID is its ARN.
 type Principal struct{ Resource }

@@ -37,9 +37,12 @@ type Reply struct {
 // A Conversion turns one of the SDK's values into a record, or into nil if the value is not what it seemed.
 type Conversion[In any, T snapshot.Record] func(*In, fact.Origin) T
 
+// A shape is a Reply that lets the compiler see which record it converts to.
+type shape[T snapshot.Record] struct{ *Reply }
+
 // object is a reply whose key holds one value.
-func object[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
-	return several(key, func(in *In, from fact.Origin) []snapshot.Record {
+func object[In any, T snapshot.Record](key string, convert Conversion[In, T]) shape[T] {
+	return several[T](key, func(in *In, from fact.Origin) []snapshot.Record {
 		var none T
 		if record := convert(in, from); any(record) != any(none) {
 			return []snapshot.Record{record}
@@ -49,42 +52,42 @@ func object[In any, T snapshot.Record](key string, convert Conversion[In, T]) *R
 }
 
 // several is object for a value that makes any number of records.
-func several[In any](key string, convert func(*In, fact.Origin) []snapshot.Record) *Reply {
-	return &Reply{
+func several[T snapshot.Record, In any](key string, convert func(*In, fact.Origin) []snapshot.Record) shape[T] {
+	return shape[T]{&Reply{
 		Key: key, in: reflect.TypeFor[In](),
 		convert: func(in any, from fact.Origin) []snapshot.Record { return convert(in.(*In), from) },
-	}
+	}}
 }
 
 // some is a list that is usually asked for by name, and so proves nothing absent.
-func some[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
+func some[In any, T snapshot.Record](key string, convert Conversion[In, T]) shape[T] {
 	r := object(key, convert)
 	r.IsList = true
 	return r
 }
 
 // all is a complete list.
-func all[In any, T snapshot.Record](key string, convert Conversion[In, T]) *Reply {
+func all[In any, T snapshot.Record](key string, convert Conversion[In, T]) shape[T] {
 	return object(key, convert).complete()
 }
 
-func (r *Reply) complete() *Reply {
+func (r shape[T]) complete() shape[T] {
 	r.IsList, r.IsComplete = true, true
 	return r
 }
 
 // flat is for a reply that is one value as a whole.
-func (r *Reply) flat() *Reply {
+func (r shape[T]) flat() shape[T] {
 	r.IsFlat = true
 	return r
 }
 
-func (r *Reply) common() *Reply {
+func (r shape[T]) common() shape[T] {
 	r.IsCommon = true
 	return r
 }
 
-func (r *Reply) nested() *Reply {
+func (r shape[T]) nested() shape[T] {
 	r.IsNested = true
 	return r
 }
@@ -144,7 +147,9 @@ func (r *Reply) Decode(raw jsontext.Value, from fact.Origin) ([]snapshot.Record,
 // keys, so the saved shape says which field to take. It has to be of the type that the shape's conversion takes.
 func (t *Type) Convert(output any, from fact.Origin) (records []snapshot.Record) {
 	for _, reply := range t.Saved {
-		field := reflect.ValueOf(output).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, reply.Key) })
+		field := reflect.ValueOf(output).
+			Elem().
+			FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, reply.Key) })
 		switch {
 		case !field.IsValid():
 			continue

@@ -51,6 +51,14 @@ func labelled(id, name string) string {
 	return id + " (" + name + ")"
 }
 
+// named returns the Resource of what lies in no VPC.
+func named(id *string, created *time.Time, from fact.Origin) Resource {
+	return Resource{ID: text(id), Created: value(created), From: from}
+}
+
+// planned returns the same for one of Terraform's resources.
+func planned(v terraform.Values, id string) Resource { return Resource{ID: id, From: v.From()} }
+
 func ec2Resource(id, vpc *string, tags []ec2types.Tag, from fact.Origin) Resource {
 	return Resource{
 		ID: text(id), VPC: text(vpc), From: from,
@@ -79,8 +87,8 @@ func appendRange(ranges []netip.Prefix, value *string) []netip.Prefix {
 	return append(ranges, prefix)
 }
 
-// resourceFromPlan returns what every record of EC2 has, and the doubts that come with it.
-func resourceFromPlan(v terraform.Values, id string) (resource Resource, doubts pieces) {
+// resourceFromPlan returns what every record of EC2 has, and a piece for each part of it that is not known yet.
+func resourceFromPlan(v terraform.Values, id string) (resource Resource, unresolved pieces) {
 	tags, hasTags := v.Tags()
 	resource = Resource{ID: id, VPC: v.ID("vpc_id", terraform.VPC), Tags: tags, From: v.From()}
 	if vpc, _, isAdopted := strings.Cut(id, ".default_"); isAdopted && resource.VPC == "" {
@@ -89,13 +97,13 @@ func resourceFromPlan(v terraform.Values, id string) (resource Resource, doubts 
 		resource.VPC = vpc
 	}
 	if resource.VPC == terraform.AfterApply {
-		doubts = append(doubts, v.Unresolved("vpc_id"))
+		unresolved = append(unresolved, v.Unresolved("vpc_id"))
 	}
 	// Only the kinds that findings can be about have tags that a model reads.
 	if !hasTags && v.Kind.Spec().Subject != "" {
-		doubts = append(doubts, v.Unresolved("tags", id))
+		unresolved = append(unresolved, v.Unresolved("tags", id))
 	}
-	return resource, doubts
+	return resource, unresolved
 }
 
 // createdFromPlan matters where a role is made again after its access entry.

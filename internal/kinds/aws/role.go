@@ -14,13 +14,12 @@ import (
 )
 
 // Roles is the kind of IAM roles. Only their list can show that one does not exist.
-var Roles = define[*Role](Type{
+var Roles = define(Type{
 	ID: "roles", Name: "IAM roles", Scope: snapshot.InAccount,
 	Commands:    once("iam list-roles"),
-	Saved:       []*Reply{object("Role", savedRoleFromAPI).common(), all("Roles", savedRoleFromAPI).common()},
 	Terraform:   conversions{"aws_iam_role": roleFromPlan},
 	MoreActions: []string{"iam:GetRole"},
-})
+}, object("Role", savedRoleFromAPI).common(), all("Roles", savedRoleFromAPI).common())
 
 // A Role is an IAM role. Its ID is its name.
 type Role struct {
@@ -34,7 +33,11 @@ type Role struct {
 func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
 
 func RoleFromAPI(in *iamtypes.Role, from fact.Origin) *Role {
-	return &Role{Resource: Resource{ID: text(in.RoleName), Created: value(in.CreateDate), From: from}, ARN: text(in.Arn), Trust: ParsePolicy(text(in.AssumeRolePolicyDocument))}
+	return &Role{
+		Resource: named(in.RoleName, in.CreateDate, from),
+		ARN:      text(in.Arn),
+		Trust:    ParsePolicy(text(in.AssumeRolePolicyDocument)),
+	}
 }
 
 // A savedRole has its trust policy as an object, where the API has a string.

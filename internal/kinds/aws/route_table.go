@@ -14,10 +14,9 @@ import (
 )
 
 // RouteTables is the kind of RouteTable.
-var RouteTables = define[*RouteTable](Type{
+var RouteTables = define(Type{
 	ID: "route-tables", Name: "route tables", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-route-tables"),
-	Saved:    []*Reply{all("RouteTables", routeTableFromAPI)},
 	Terraform: conversions{
 		"aws_route_table":                  routeTableFromPlan,
 		"aws_default_route_table":          routeTableFromPlan,
@@ -32,7 +31,7 @@ var RouteTables = define[*RouteTable](Type{
 	},
 	Pieces:  snapshot.PieceNames{"route-piece": RoutePiece{}, "table-link": TableLink{}, "main-table": MainTable{}},
 	Derived: []snapshot.Derivation{snapshot.DerivedFrom(nil, markBlackholes)},
-})
+}, all("RouteTables", routeTableFromAPI))
 
 // A RouteTable is a VPC's route table.
 type RouteTable struct {
@@ -101,15 +100,31 @@ func routeFromPlan(v terraform.Values) pieces {
 }
 
 var routeTargets = [][2]string{
-	{"nat_gateway_id", "aws_nat_gateway"}, {"gateway_id", "aws_internet_gateway"}, {"transit_gateway_id", "aws_ec2_transit_gateway"},
-	{"vpc_endpoint_id", "aws_vpc_endpoint"}, {"vpc_peering_connection_id", "aws_vpc_peering_connection"},
-	{"egress_only_gateway_id", "aws_egress_only_internet_gateway"}, {"carrier_gateway_id"}, {"local_gateway_id"}, {"core_network_arn"},
-	{"network_interface_id", "aws_network_interface"}, {"instance_id", "aws_instance"},
+	{
+		"nat_gateway_id",
+		"aws_nat_gateway",
+	},
+	{"gateway_id", "aws_internet_gateway"},
+	{"transit_gateway_id", "aws_ec2_transit_gateway"},
+	{"vpc_endpoint_id", "aws_vpc_endpoint"},
+	{"vpc_peering_connection_id", "aws_vpc_peering_connection"},
+	{
+		"egress_only_gateway_id",
+		"aws_egress_only_internet_gateway",
+	},
+	{"carrier_gateway_id"},
+	{"local_gateway_id"},
+	{"core_network_arn"},
+	{"network_interface_id", "aws_network_interface"},
+	{"instance_id", "aws_instance"},
 }
 
 // routeOf returns the attribute that keeps the route from being known, or "".
 func routeOf(v terraform.Values, prefix string) (route Route, lacking string) {
-	route = Route{PrefixList: v.ID("destination_prefix_list_id", terraform.PrefixList), Blackhole: v.Text("state") == "blackhole" && !v.IsAfter}
+	route = Route{
+		PrefixList: v.ID("destination_prefix_list_id", terraform.PrefixList),
+		Blackhole:  v.Text("state") == "blackhole" && !v.IsAfter,
+	}
 	if ranges := v.Prefixes(prefix+"cidr_block", prefix+"ipv6_cidr_block"); len(ranges) > 0 {
 		route.Destination = ranges[0]
 	} else if route.PrefixList == "" {
@@ -153,7 +168,10 @@ type RoutePiece struct {
 
 func (p RoutePiece) Take(d *snapshot.Draft) {
 	if table, ok := RouteTables.Edit(d, p.Table); ok {
-		table.Routes = slices.DeleteFunc(table.Routes, func(r Route) bool { return r.Destination == p.Destination && r.PrefixList == p.PrefixList })
+		table.Routes = slices.DeleteFunc(
+			table.Routes,
+			func(r Route) bool { return r.Destination == p.Destination && r.PrefixList == p.PrefixList },
+		)
 	}
 }
 

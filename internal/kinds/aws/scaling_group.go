@@ -14,14 +14,13 @@ import (
 )
 
 // ScalingGroups is the kind of ScalingGroup.
-var ScalingGroups = define[*ScalingGroup](Type{
+var ScalingGroups = define(Type{
 	ID: "scaling-groups", Name: "Auto Scaling groups", Subject: "autoscalinggroup",
 	Commands:     once("autoscaling describe-auto-scaling-groups"),
-	Saved:        []*Reply{all("AutoScalingGroups", scalingGroupFromAPI)},
 	Terraform:    conversions{"aws_autoscaling_group": scalingGroupFromPlan, "aws_autoscaling_group_tag": scalingTagFromPlan},
 	Pieces:       snapshot.PieceNames{"group-zones": GroupZones{}},
 	OtherSubject: "nodegroup", // where EKS does not manage it
-})
+}, all("AutoScalingGroups", scalingGroupFromAPI))
 
 // A ScalingGroup is an Auto Scaling group. Its ID is its name.
 type ScalingGroup struct {
@@ -51,9 +50,15 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *S
 		ID: text(in.AutoScalingGroupName), Created: value(in.CreatedTime), From: from,
 		Tags: convertTags(in.Tags, func(t scalingtypes.TagDescription) (*string, *string) { return t.Key, t.Value }),
 	}}
-	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(text(in.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
+	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(
+		text(in.VPCZoneIdentifier),
+		func(r rune) bool { return r == ',' || r == ' ' },
+	)
 	group.Size = Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)}
-	group.Frozen = slices.ContainsFunc(in.SuspendedProcesses, func(p scalingtypes.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" })
+	group.Frozen = slices.ContainsFunc(
+		in.SuspendedProcesses,
+		func(p scalingtypes.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" },
+	)
 	for _, instance := range in.Instances {
 		group.Instances = append(group.Instances, text(instance.InstanceId))
 	}
@@ -84,8 +89,16 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *S
 func scalingGroupFromPlan(v terraform.Values) pieces {
 	group := &ScalingGroup{
 		Resource: Resource{ID: v.Named("name"), Tags: Tags{}, From: v.From()},
-		Subnets:  v.IDs("vpc_zone_identifier", terraform.Subnet), Frozen: slices.Contains(v.Texts("suspended_processes"), "Launch"),
-		Size: Size{Min: v.Number("min_size"), Max: v.Number("max_size"), Desired: max(v.Number("desired_capacity"), v.Number("min_size"))},
+		Subnets: v.IDs(
+			"vpc_zone_identifier",
+			terraform.Subnet,
+		),
+		Frozen: slices.Contains(v.Texts("suspended_processes"), "Launch"),
+		Size: Size{
+			Min:     v.Number("min_size"),
+			Max:     v.Number("max_size"),
+			Desired: max(v.Number("desired_capacity"), v.Number("min_size")),
+		},
 	}
 	if !v.IsUnknown("availability_zones") {
 		group.Zones = v.Texts("availability_zones")
@@ -106,14 +119,19 @@ func scalingGroupFromPlan(v terraform.Values) pieces {
 		}
 	}
 	all := pieces{v.Whole(group), GroupZones{Group: group.ID}}
-	if v.IsUnknown("tag") || group.Tags.Has(terraform.AfterApply) || slices.ContainsFunc([]string{"min_size", "max_size"}, v.IsPending) {
+	if v.IsUnknown("tag") || group.Tags.Has(terraform.AfterApply) ||
+		slices.ContainsFunc([]string{"min_size", "max_size"}, v.IsPending) {
 		all = append(all, v.Unresolved("a tag or a size", group.ID))
 	}
 	return all
 }
 
 func scalingTagFromPlan(v terraform.Values) pieces {
-	tag := TagPiece{Of: v.ID("autoscaling_group_name", terraform.ScalingGroup), Key: v.Block("tag").Text("key"), Value: v.Block("tag").Text("value")}
+	tag := TagPiece{
+		Of:    v.ID("autoscaling_group_name", terraform.ScalingGroup),
+		Key:   v.Block("tag").Text("key"),
+		Value: v.Block("tag").Text("value"),
+	}
 	if tag.Of == terraform.AfterApply || tag.Key == terraform.AfterApply {
 		return pieces{v.Unresolved("autoscaling_group_name or key", tag.Of)}
 	}
@@ -132,7 +150,11 @@ func (p GroupZones) Put(d *snapshot.Draft) {
 		return
 	}
 	// The autoscaler goes by the first zone, so an order that was observed stays.
-	if zones := zonesOf(d, group.Subnets); zones != nil && !slices.Equal(slices.Sorted(slices.Values(zones)), slices.Sorted(slices.Values(group.Zones))) {
+	if zones := zonesOf(
+		d,
+		group.Subnets,
+	); zones != nil &&
+		!slices.Equal(slices.Sorted(slices.Values(zones)), slices.Sorted(slices.Values(group.Zones))) {
 		group.Zones = zones
 	}
 }

@@ -14,10 +14,9 @@ import (
 )
 
 // SecurityGroups is the kind of SecurityGroup.
-var SecurityGroups = define[*SecurityGroup](Type{
+var SecurityGroups = define(Type{
 	ID: "security-groups", Name: "security groups", Subject: "securitygroup", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-security-groups"),
-	Saved:    []*Reply{all("SecurityGroups", securityGroupFromAPI)},
 	Terraform: conversions{
 		"aws_security_group":                  securityGroupFromPlan,
 		"aws_default_security_group":          securityGroupFromPlan,
@@ -27,7 +26,7 @@ var SecurityGroups = define[*SecurityGroup](Type{
 		"aws_ec2_tag":                         tagFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"rule-piece": RulePiece{}, "more-rules": MoreRules("")},
-})
+}, all("SecurityGroups", securityGroupFromAPI))
 
 // A SecurityGroup is an EC2 security group.
 type SecurityGroup struct {
@@ -102,11 +101,7 @@ func portsFromAPI(protocol *string, from, to *int32) inet.Ports {
 }
 
 func groupIDs(groups []ec2types.GroupIdentifier) []string {
-	ids := make([]string, len(groups))
-	for i, group := range groups {
-		ids[i] = text(group.GroupId)
-	}
-	return xslices.SortedSet(ids)
+	return xslices.SortedSet(xslices.Map(groups, func(group ec2types.GroupIdentifier) string { return text(group.GroupId) }))
 }
 
 func securityGroupFromPlan(v terraform.Values) pieces {
@@ -118,13 +113,17 @@ func securityGroupFromPlan(v terraform.Values) pieces {
 		for _, block := range v.Blocks(key) {
 			ports, hasPorts := portsFromPlan(block, "protocol")
 			peers := block.IDs("security_groups", terraform.SecurityGroup)
-			if block.IsUnknown("security_groups") && len(v.Blocks(key)) > 1 && len(peers) > 1 { // the references are those of all blocks
+			if block.IsUnknown("security_groups") && len(v.Blocks(key)) > 1 &&
+				len(peers) > 1 { // the references are those of all blocks
 				peers = []string{terraform.AfterApply}
 			}
 			if block.Is("self") {
 				peers = append(peers, group.ID)
 			}
-			*rules, isKnown = append(*rules, rulesOf(ports, rangesFromPlan(block), peers, block.IDs("prefix_list_ids", terraform.PrefixList))...), isKnown && hasPorts
+			*rules, isKnown = append(
+				*rules,
+				rulesOf(ports, rangesFromPlan(block), peers, block.IDs("prefix_list_ids", terraform.PrefixList))...), isKnown &&
+				hasPorts
 		}
 		if !isKnown {
 			all = append(all, MoreRules(group.ID))
@@ -151,8 +150,19 @@ func ruleFromPlan(v terraform.Values) pieces {
 
 func singleRuleFromPlan(v terraform.Values) pieces {
 	ports, hasPorts := portsFromPlan(v, "ip_protocol")
-	rules := rulesOf(ports, []string{v.Text("cidr_ipv4"), v.Text("cidr_ipv6")}, []string{v.ID("referenced_security_group_id", terraform.SecurityGroup)}, []string{v.ID("prefix_list_id", terraform.PrefixList)})
-	return rulePieces(v, v.ID("security_group_id", terraform.SecurityGroup), v.Type == "aws_vpc_security_group_egress_rule", hasPorts, rules)
+	rules := rulesOf(
+		ports,
+		[]string{v.Text("cidr_ipv4"), v.Text("cidr_ipv6")},
+		[]string{v.ID("referenced_security_group_id", terraform.SecurityGroup)},
+		[]string{v.ID("prefix_list_id", terraform.PrefixList)},
+	)
+	return rulePieces(
+		v,
+		v.ID("security_group_id", terraform.SecurityGroup),
+		v.Type == "aws_vpc_security_group_egress_rule",
+		hasPorts,
+		rules,
+	)
 }
 
 // rulesOf returns one rule for each peer. One that is not known stands as a group, which matches nothing for certain.
@@ -178,7 +188,14 @@ func portsFromPlan(v terraform.Values, protocol string) (ports inet.Ports, isKno
 	if v.Text("from_port") == "" {
 		from = -1
 	}
-	return inet.PortsOf(v.Text(protocol), from, v.Number("to_port")), !slices.ContainsFunc([]string{protocol, "from_port", "to_port"}, v.IsPending)
+	return inet.PortsOf(
+			v.Text(protocol),
+			from,
+			v.Number("to_port"),
+		), !slices.ContainsFunc(
+			[]string{protocol, "from_port", "to_port"},
+			v.IsPending,
+		)
 }
 
 func rangesFromPlan(v terraform.Values) []string {

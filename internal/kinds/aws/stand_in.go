@@ -18,8 +18,14 @@ func IsStandIn(text string) bool { return strings.Contains(text, standInMark) }
 var EKSOwnGroup = StandIn("sg", "eks-cluster-sg")
 
 var prefixesOfTypes = map[string]string{
-	"aws_internet_gateway": "igw", "aws_egress_only_internet_gateway": "eigw", "aws_nat_gateway": "nat", "aws_ec2_transit_gateway": "tgw",
-	"aws_ec2_carrier_gateway": "cagw", "aws_vpc_endpoint": "vpce", "aws_instance": "i", "aws_network_interface": "eni",
+	"aws_internet_gateway":             "igw",
+	"aws_egress_only_internet_gateway": "eigw",
+	"aws_nat_gateway":                  "nat",
+	"aws_ec2_transit_gateway":          "tgw",
+	"aws_ec2_carrier_gateway":          "cagw",
+	"aws_vpc_endpoint":                 "vpce",
+	"aws_instance":                     "i",
+	"aws_network_interface":            "eni",
 }
 
 // IDPrefix returns what an id begins with, such as nat. For an address it returns what the id will begin with, if that is a route's target.

@@ -13,13 +13,12 @@ import (
 )
 
 // Subnets is the kind of Subnet.
-var Subnets = define[*Subnet](Type{
+var Subnets = define(Type{
 	ID: "subnets", Name: "subnets", Subject: "subnet", Scope: snapshot.InVPC,
 	Commands:  once("ec2 describe-subnets"),
-	Saved:     []*Reply{all("Subnets", subnetFromAPI)},
 	Terraform: conversions{"aws_subnet": subnetFromPlan},
 	Pieces:    snapshot.PieceNames{"new-subnet": NewSubnet(""), "tag-piece": TagPiece{}, "shared-tags": SharedTags{}},
-})
+}, all("Subnets", subnetFromAPI))
 
 // A Subnet is a VPC's subnet.
 type Subnet struct {
@@ -39,11 +38,15 @@ func (s *Subnet) Label() string { return labelled(s.ID, s.Tags["Name"]) }
 func subnetFromAPI(in *ec2types.Subnet, from fact.Origin) *Subnet {
 	subnet := &Subnet{
 		Resource: ec2Resource(in.SubnetId, in.VpcId, in.Tags, from),
-		Zone:     text(in.AvailabilityZone), Ranges: appendRange(nil, in.CidrBlock),
-		Free: in.AvailableIpAddressCount, Outpost: text(in.OutpostArn) != "", Public: value(in.MapPublicIpOnLaunch), Owner: text(in.OwnerId),
+		Zone:     text(in.AvailabilityZone),
+		Ranges:   appendRange(nil, in.CidrBlock),
+		Free:     in.AvailableIpAddressCount,
+		Outpost:  text(in.OutpostArn) != "",
+		Public:   value(in.MapPublicIpOnLaunch),
+		Owner:    text(in.OwnerId),
 	}
 	for _, block := range in.Ipv6CidrBlockAssociationSet {
-		if state := block.Ipv6CidrBlockState; state != nil && state.State == ec2types.SubnetCidrBlockStateCodeAssociated {
+		if value(block.Ipv6CidrBlockState).State == ec2types.SubnetCidrBlockStateCodeAssociated {
 			subnet.Ranges = appendRange(subnet.Ranges, block.Ipv6CidrBlock)
 		}
 	}

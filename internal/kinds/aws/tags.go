@@ -140,7 +140,8 @@ func tagFromPlan(v terraform.Values) pieces {
 	if tag.Of == terraform.AfterApply {
 		tag.Of = v.ID("resource_id", terraform.Subnet)
 	}
-	isRead := strings.HasPrefix(tag.Key, "kubernetes.io/") || strings.HasPrefix(tag.Key, "karpenter.sh/") || tag.Key == LegacyClusterKey
+	isRead := strings.HasPrefix(tag.Key, "kubernetes.io/") || strings.HasPrefix(tag.Key, "karpenter.sh/") ||
+		tag.Key == LegacyClusterKey
 	if tag.Key == terraform.AfterApply || (tag.Of == terraform.AfterApply && isRead) {
 		return pieces{
 			v.UnresolvedIn(Subnets, "resource_id or key", v.AnyOf(tag.Of, terraform.Subnet)...),

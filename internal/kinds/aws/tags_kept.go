@@ -29,15 +29,38 @@ func TagsGap(s *snapshot.Snapshot, keys ...string) *fact.Gap {
 // A tag can hold anything, so only those that a model reads are kept. A model that comes to read another adds it here.
 var (
 	tagKeys = []string{
-		"Name", LegacyClusterKey, kube.IgnoreKey, terraform.AfterApply,
-		"alpha.eksctl.io/cluster-name", "alpha.eksctl.io/nodegroup-name", "kops.k8s.io/instancegroup",
-		"aws:autoscaling:groupName", "aws:cloudformation:stack-name", "aws:ec2launchtemplate:id", "aws:ec2launchtemplate:version",
-		"aws:eks:cluster-name", "eks:cluster-name", "eks:eks-cluster-name", "eks:nodegroup-name",
-		"karpenter.k8s.aws/ec2nodeclass", "karpenter.sh/discovery", "karpenter.sh/nodepool", "karpenter.sh/provisioner-name",
-		"kubernetes.io/role/cni", "kubernetes.io/role/elb", "kubernetes.io/role/internal-elb", "kubernetes.io/service-name",
-		"elbv2.k8s.aws/cluster", "ingress.k8s.aws/resource", "ingress.k8s.aws/stack", "service.k8s.aws/resource", "service.k8s.aws/stack",
-		"ingress.eks.amazonaws.com/resource", "ingress.eks.amazonaws.com/stack",
-		"service.eks.amazonaws.com/resource", "service.eks.amazonaws.com/stack",
+		"Name",
+		LegacyClusterKey,
+		kube.IgnoreKey,
+		terraform.AfterApply,
+		"alpha.eksctl.io/cluster-name",
+		"alpha.eksctl.io/nodegroup-name",
+		"kops.k8s.io/instancegroup",
+		"aws:autoscaling:groupName",
+		"aws:cloudformation:stack-name",
+		"aws:ec2launchtemplate:id",
+		"aws:ec2launchtemplate:version",
+		"aws:eks:cluster-name",
+		"eks:cluster-name",
+		"eks:eks-cluster-name",
+		"eks:nodegroup-name",
+		"karpenter.k8s.aws/ec2nodeclass",
+		"karpenter.sh/discovery",
+		"karpenter.sh/nodepool",
+		"karpenter.sh/provisioner-name",
+		"kubernetes.io/role/cni",
+		"kubernetes.io/role/elb",
+		"kubernetes.io/role/internal-elb",
+		"kubernetes.io/service-name",
+		"elbv2.k8s.aws/cluster",
+		"ingress.k8s.aws/resource",
+		"ingress.k8s.aws/stack",
+		"service.k8s.aws/resource",
+		"service.k8s.aws/stack",
+		"ingress.eks.amazonaws.com/resource",
+		"ingress.eks.amazonaws.com/stack",
+		"service.eks.amazonaws.com/resource",
+		"service.eks.amazonaws.com/stack",
 	}
 	// The AWS Load Balancer Controller takes a key for another cluster's even without the last slash.
 	tagPrefixes = []string{"kubernetes.io/cluster", "k8s.io/cluster-autoscaler/", "k8s.io/role/"}
@@ -49,21 +72,24 @@ func KeptTags() (keys, prefixes []string) {
 }
 
 func isAlwaysKept(key string) bool {
-	return slices.Contains(tagKeys, key) || slices.ContainsFunc(tagPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	return slices.Contains(tagKeys, key) ||
+		slices.ContainsFunc(tagPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // MarksTerraform reports whether a tag is one of those by which teams say that Terraform made a resource.
 func MarksTerraform(key, value string) bool {
 	key, value = strings.ToLower(key), strings.ToLower(value)
-	namesTool := key == "iac" || strings.Contains(key, "by") || strings.Contains(key, "provision") || strings.Contains(key, "tool")
-	return (namesTool && (value == "terraform" || value == "opentofu")) || key == "terraform-aws-modules" || (key == "terraform" && value != "false")
+	namesTool := key == "iac" || strings.Contains(key, "by") || strings.Contains(key, "provision") ||
+		strings.Contains(key, "tool")
+	return (namesTool && (value == "terraform" || value == "opentofu")) || key == "terraform-aws-modules" ||
+		(key == "terraform" && value != "false")
 }
 
 // selectorFlags hold KEY=VALUE pairs by which a controller finds resources.
 var selectorFlags = []string{"node-group-auto-discovery", "service-target-eni-security-group-tags"}
 
 // selectedTags returns the keys that the selectors in the reads name, sorted.
-func selectedTags(reads []*snapshot.Read) []string {
+func selectedTags(reads snapshot.Reads) []string {
 	keys := map[string]bool{}
 	inFlags := func(containers []kube.Container) {
 		for i := range containers {
@@ -99,7 +125,7 @@ func selectedTags(reads []*snapshot.Read) []string {
 
 // TrimTags drops from the reads every tag that no model reads and no selector among them names.
 // It comes once all are there, and before anything else uses them. A read that has been trimmed is left as it is.
-func TrimTags(reads []*snapshot.Read) {
+func TrimTags(reads snapshot.Reads) {
 	selected := selectedTags(reads)
 	for _, read := range reads {
 		if read.SelectedTags != nil {
@@ -124,7 +150,7 @@ func (t *trimmer) keeps(key string) bool {
 }
 
 func (t *trimmer) trim(_ snapshot.Kind, record snapshot.Record) {
-	if plan, ok := record.(interface{ PieceLists() []*[]snapshot.Piece }); ok {
+	if plan, ok := record.(interface{ PieceLists() []*snapshot.Pieces }); ok {
 		for _, list := range plan.PieceLists() {
 			*list = slices.DeleteFunc(*list, func(piece snapshot.Piece) bool {
 				tag, isTag := piece.(TagPiece)

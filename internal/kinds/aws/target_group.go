@@ -13,11 +13,10 @@ import (
 )
 
 // TargetGroups is the kind of TargetGroup.
-var TargetGroups = define[*TargetGroup](Type{
+var TargetGroups = define(Type{
 	ID: "target-groups", Name: "target groups",
 	Commands: once("elbv2 describe-target-groups"),
-	Saved:    []*Reply{all("TargetGroups", targetGroupFromAPI)},
-})
+}, all("TargetGroups", targetGroupFromAPI))
 
 // A TargetGroup is an ELBv2 target group. Its ID is its ARN.
 type TargetGroup struct {
@@ -55,9 +54,8 @@ func targetGroupFromAPI(in *elbtypes.TargetGroup, from fact.Origin) *TargetGroup
 	}
 	if strings.HasPrefix(group.HealthCheck.Protocol, "HTTP") {
 		group.HealthCheck.Path, _, _ = strings.Cut(text(in.HealthCheckPath), "?") // a query may hold a token
-		if in.Matcher != nil {
-			group.HealthCheck.Codes = cmp.Or(text(in.Matcher.HttpCode), text(in.Matcher.GrpcCode))
-		}
+		matcher := value(in.Matcher)
+		group.HealthCheck.Codes = cmp.Or(text(matcher.HttpCode), text(matcher.GrpcCode))
 	}
 	return group
 }

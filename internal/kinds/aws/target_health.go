@@ -9,13 +9,12 @@ import (
 )
 
 // TargetHealth is the kind of Health.
-var TargetHealth = define[*Health](Type{
+var TargetHealth = define(Type{
 	ID: "target-health", Name: "target health",
 	Commands: byKey("elbv2 describe-target-health", "--target-group-arn").
 		from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
-	Saved:   []*Reply{object("TargetHealthDescriptions", targetHealthFromAPI)},
 	Unnamed: &Naming{Noun: "target group", ListedBy: "describe-target-groups", Candidates: targetGroupsIn},
-})
+}, object("TargetHealthDescriptions", targetHealthFromAPI))
 
 // Health lists the targets of a target group or a classic load balancer, whose ID it has.
 type Health struct {
@@ -54,13 +53,17 @@ func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 			continue
 		}
 		target := Target{
-			ID: text(description.Target.Id), Port: value(description.Target.Port), Zone: text(description.Target.AvailabilityZone),
+			ID: text(
+				description.Target.Id,
+			),
+			Port: value(description.Target.Port),
+			Zone: text(description.Target.AvailabilityZone),
 		}
-		if state := description.TargetHealth; state != nil {
-			target.State = TargetState(state.State)
-			target.Reason = string(state.Reason)
-			target.Description = text(state.Description)
-		}
+		state := value(description.TargetHealth)
+
+		target.State = TargetState(state.State)
+		target.Reason = string(state.Reason)
+		target.Description = text(state.Description)
 		if target.State == "unhealthy.draining" {
 			target.State = Draining
 		}
@@ -69,7 +72,7 @@ func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 	return health
 }
 
-func targetGroupsIn(reads []*snapshot.Read) map[string][]string {
+func targetGroupsIn(reads snapshot.Reads) map[string][]string {
 	words := map[string][]string{}
 	add := func(arn string) { words[arn] = []string{TargetGroupName(arn), NameInARN(arn)} }
 	for _, group := range TargetGroups.ReadIn(reads...) {

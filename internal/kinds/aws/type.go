@@ -25,26 +25,30 @@ type Type struct {
 	Commands Commands
 	// MoreActions are those that a live read needs besides.
 	MoreActions []string
-	// Saved holds the shapes of what the commands print.
-	Saved []*Reply
+
 	// Unnamed is nil unless the replies do not say which resource they are about.
 	Unnamed *Naming
 	// Terraform holds the conversion of each type of resource that makes or changes its records.
 	Terraform conversions
 
-	// Kind is filled in by define.
-	Kind snapshot.Kind
+	// The rest is filled in by define.
+	Kind  snapshot.Kind
+	Saved []*Reply
 }
 
 type (
 	conversions = map[string]terraform.Conversion
-	pieces      = []snapshot.Piece
+	pieces      = snapshot.Pieces
 )
 
 // types is filled while the package is initialised, and only read afterwards.
 var types []*Type
 
-func define[T snapshot.Record](t Type) *snapshot.KindOf[T] {
+// define declares a kind whose commands print replies of the given shapes.
+func define[T snapshot.Record](t Type, shapes ...shape[T]) *snapshot.KindOf[T] {
+	for _, shape := range shapes {
+		t.Saved = append(t.Saved, shape.Reply)
+	}
 	kind := snapshot.Define[T](snapshot.Spec{
 		ID: t.ID, Name: t.Name, Subject: t.Subject, OtherSubject: t.OtherSubject, Source: snapshot.FromAWS, Scope: t.Scope,
 		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,

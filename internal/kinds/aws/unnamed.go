@@ -18,14 +18,14 @@ type Naming struct {
 	// Noun is what the reply is about, and ListedBy the command that lists those.
 	Noun, ListedBy string
 	// Candidates returns the id of each resource that other reads show, with the words that a file's name may have for it.
-	Candidates func(reads []*snapshot.Read) map[string][]string
+	Candidates func(reads snapshot.Reads) map[string][]string
 	// ID, if not nil, matches ids that are taken from the file's path even if no other read shows them.
 	ID *regexp.Regexp
 }
 
 // NameReplies gives their ids to the records that have none. A reply whose resource cannot be told is dropped, with a
 // remark. One that fits several kinds has a record of each until now, and keeps those whose resource its name tells.
-func NameReplies(reads []*snapshot.Read) {
+func NameReplies(reads snapshot.Reads) {
 	kindsOf := map[*snapshot.Read]int{}
 	var namers []*namer
 	for _, t := range types {
@@ -72,7 +72,7 @@ func (t *Type) unnamedIn(read *snapshot.Read) []snapshot.Record {
 // A namer holds the reads with unnamed replies of one kind, and what they may be about.
 type namer struct {
 	*Type
-	reads  []*snapshot.Read
+	reads  snapshot.Reads
 	ids    []string
 	byWord map[string][]string
 }

@@ -13,13 +13,12 @@ import (
 )
 
 // VPCs is the kind of VPC.
-var VPCs = define[*VPC](Type{
+var VPCs = define(Type{
 	ID: "vpcs", Name: "VPCs", Subject: "vpc",
 	Commands:  once("ec2 describe-vpcs"),
-	Saved:     []*Reply{some("Vpcs", vpcFromAPI)},
 	Terraform: conversions{"aws_vpc": vpcFromPlan, "aws_vpc_ipv4_cidr_block_association": rangeFromPlan},
 	Pieces:    snapshot.PieceNames{"range-piece": RangePiece{}, "new-vpc": NewVPC{}},
-})
+}, some("Vpcs", vpcFromAPI))
 
 // A VPC is a virtual private cloud.
 type VPC struct {
@@ -32,7 +31,11 @@ type VPC struct {
 }
 
 func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) *VPC {
-	vpc := &VPC{Resource: ec2Resource(in.VpcId, in.VpcId, in.Tags, from), Ranges: appendRange(nil, in.CidrBlock), DHCPOptions: text(in.DhcpOptionsId)}
+	vpc := &VPC{
+		Resource:    ec2Resource(in.VpcId, in.VpcId, in.Tags, from),
+		Ranges:      appendRange(nil, in.CidrBlock),
+		DHCPOptions: text(in.DhcpOptionsId),
+	}
 	associated := func(state *ec2types.VpcCidrBlockState) bool {
 		return state == nil || state.State == ec2types.VpcCidrBlockStateCodeAssociated
 	}
@@ -51,7 +54,11 @@ func vpcFromAPI(in *ec2types.Vpc, from fact.Origin) *VPC {
 
 func vpcFromPlan(v terraform.Values) pieces {
 	id := v.Self()
-	vpc := &VPC{Resource: Resource{ID: id, VPC: id, From: v.From()}, Ranges: v.Prefixes("cidr_block", "ipv6_cidr_block"), DHCPOptions: v.Known("dhcp_options_id")}
+	vpc := &VPC{
+		Resource:    Resource{ID: id, VPC: id, From: v.From()},
+		Ranges:      v.Prefixes("cidr_block", "ipv6_cidr_block"),
+		DHCPOptions: v.Known("dhcp_options_id"),
+	}
 	all := pieces{v.Whole(vpc)}
 	if len(v.Prefixes("cidr_block")) == 0 {
 		all = append(all, v.Unresolved("cidr_block", id))

@@ -11,15 +11,14 @@ import (
 )
 
 // VPCAttributes is the kind of VPCAttribute.
-var VPCAttributes = define[*VPCAttribute](Type{
+var VPCAttributes = define(Type{
 	ID: "vpc-attributes", Name: "the VPC's DNS attributes",
 	Commands: slices.Concat(
 		vpcAttribute(DNSSupport),
 		vpcAttribute(DNSHostnames),
 	),
-	Saved:     []*Reply{several("EnableDnsSupport", VPCAttributesFromAPI).flat(), several("EnableDnsHostnames", VPCAttributesFromAPI).flat()},
 	Terraform: conversions{"aws_vpc": vpcAttributesFromPlan},
-})
+}, several[*VPCAttribute]("EnableDnsSupport", VPCAttributesFromAPI).flat(), several[*VPCAttribute]("EnableDnsHostnames", VPCAttributesFromAPI).flat())
 
 // The attributes of a VPC, as the API names them.
 const (

@@ -15,10 +15,9 @@ import (
 )
 
 // VPCEndpoints is the kind of VPCEndpoint.
-var VPCEndpoints = define[*VPCEndpoint](Type{
+var VPCEndpoints = define(Type{
 	ID: "vpc-endpoints", Name: "VPC endpoints", Scope: snapshot.InVPC,
 	Commands: once("ec2 describe-vpc-endpoints"),
-	Saved:    []*Reply{all("VpcEndpoints", vpcEndpointFromAPI)},
 	Terraform: conversions{
 		"aws_vpc_endpoint":                            vpcEndpointFromPlan,
 		"aws_vpc_endpoint_route_table_association":    endpointLinkFromPlan,
@@ -26,7 +25,7 @@ var VPCEndpoints = define[*VPCEndpoint](Type{
 		"aws_vpc_endpoint_security_group_association": endpointLinkFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"endpoint-link": EndpointLink{}},
-})
+}, all("VpcEndpoints", vpcEndpointFromAPI))
 
 // A VPCEndpoint leads to a service of AWS without the internet.
 type VPCEndpoint struct {
@@ -45,10 +44,19 @@ var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
 
 func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) *VPCEndpoint {
 	endpoint := &VPCEndpoint{
-		Resource: ec2Resource(in.VpcEndpointId, in.VpcId, nil, from), Service: servicePrefix.ReplaceAllString(text(in.ServiceName), ""),
-		Gateway: in.VpcEndpointType == ec2types.VpcEndpointTypeGateway, PrivateDNS: value(in.PrivateDnsEnabled),
-		Working:     strings.EqualFold(string(in.State), "available") || strings.EqualFold(string(in.State), "pending") || in.State == "",
-		RouteTables: in.RouteTableIds, Subnets: in.SubnetIds,
+		Resource: ec2Resource(
+			in.VpcEndpointId,
+			in.VpcId,
+			nil,
+			from,
+		),
+		Service:    servicePrefix.ReplaceAllString(text(in.ServiceName), ""),
+		Gateway:    in.VpcEndpointType == ec2types.VpcEndpointTypeGateway,
+		PrivateDNS: value(in.PrivateDnsEnabled),
+		Working: strings.EqualFold(string(in.State), "available") || strings.EqualFold(string(in.State), "pending") ||
+			in.State == "",
+		RouteTables: in.RouteTableIds,
+		Subnets:     in.SubnetIds,
 	}
 	for _, group := range in.Groups {
 		endpoint.Groups = append(endpoint.Groups, text(group.GroupId))
@@ -60,9 +68,17 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 	resource, all := resourceFromPlan(v, v.Self())
 	resource.Tags = nil
 	endpoint := &VPCEndpoint{
-		Resource: resource, Service: servicePrefix.ReplaceAllString(v.Text("service_name"), ""), Working: true,
-		Gateway: cmp.Or(v.Text("vpc_endpoint_type"), "Gateway") == "Gateway", PrivateDNS: v.Is("private_dns_enabled"),
-		RouteTables: v.IDs("route_table_ids", terraform.RouteTable), Subnets: v.IDs("subnet_ids", terraform.Subnet), Groups: v.IDs("security_group_ids", terraform.SecurityGroup),
+		Resource:   resource,
+		Service:    servicePrefix.ReplaceAllString(v.Text("service_name"), ""),
+		Working:    true,
+		Gateway:    cmp.Or(v.Text("vpc_endpoint_type"), "Gateway") == "Gateway",
+		PrivateDNS: v.Is("private_dns_enabled"),
+		RouteTables: v.IDs(
+			"route_table_ids",
+			terraform.RouteTable,
+		),
+		Subnets: v.IDs("subnet_ids", terraform.Subnet),
+		Groups:  v.IDs("security_group_ids", terraform.SecurityGroup),
 	}
 	if endpoint.Service == terraform.AfterApply || slices.Contains(endpoint.RouteTables, terraform.AfterApply) {
 		all = append(all, v.Unresolved("service_name or route_table_ids", endpoint.ID))
@@ -72,7 +88,13 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 
 func endpointLinkFromPlan(v terraform.Values) pieces {
 	link := EndpointLink{
-		Endpoint: v.ID("vpc_endpoint_id", terraform.VPCEndpoint), Table: v.ID("route_table_id", terraform.RouteTable), Subnet: v.ID("subnet_id", terraform.Subnet), Group: v.ID("security_group_id", terraform.SecurityGroup),
+		Endpoint: v.ID(
+			"vpc_endpoint_id",
+			terraform.VPCEndpoint,
+		),
+		Table:  v.ID("route_table_id", terraform.RouteTable),
+		Subnet: v.ID("subnet_id", terraform.Subnet),
+		Group:  v.ID("security_group_id", terraform.SecurityGroup),
 	}
 	if link.Endpoint == terraform.AfterApply || link.Table == terraform.AfterApply {
 		return pieces{v.Unresolved("vpc_endpoint_id or route_table_id")}

@@ -7,11 +7,10 @@ import (
 )
 
 // Zones is the kind of Zone.
-var Zones = define[*Zone](Type{
+var Zones = define(Type{
 	ID: "zones", Name: "zones",
 	Commands: once("ec2 describe-availability-zones"),
-	Saved:    []*Reply{some("AvailabilityZones", zoneFromAPI).nested()},
-})
+}, some("AvailabilityZones", zoneFromAPI).nested())
 
 // A Zone is an Availability Zone, a Local Zone or a Wavelength Zone. Its ID is its name.
 type Zone struct {
@@ -20,5 +19,5 @@ type Zone struct {
 }
 
 func zoneFromAPI(in *ec2types.AvailabilityZone, from fact.Origin) *Zone {
-	return &Zone{Resource: Resource{ID: text(in.ZoneName), From: from}, Type: text(in.ZoneType)}
+	return &Zone{Resource: named(in.ZoneName, nil, from), Type: text(in.ZoneType)}
 }

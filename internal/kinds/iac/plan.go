@@ -18,7 +18,12 @@ var Plans = snapshot.Define[*Plan](snapshot.Spec{
 	ID: "plans", Name: "a plan or state",
 	Save: snapshot.Advice("terraform show -json tfplan > plan.json"),
 	Pieces: snapshot.PieceNames{
-		"identifier": snapshot.Identifier(""), "leaves": snapshot.Deletion{}, "doubt": snapshot.Unresolved{}, "complete": snapshot.CompleteList{},
+		"identifier": snapshot.Identifier(
+			"",
+		),
+		"leaves":   snapshot.Deletion{},
+		"doubt":    snapshot.Unresolved{},
+		"complete": snapshot.CompleteList{},
 	},
 })
 
@@ -45,7 +50,7 @@ func (p *Plan) Origin() fact.Origin { return p.From }
 func (p *Plan) IsProposed() bool { return p.Mode != snapshot.Describes }
 
 // PieceLists returns every list of pieces that the plan has.
-func (p *Plan) PieceLists() (lists []*[]snapshot.Piece) {
+func (p *Plan) PieceLists() (lists []*snapshot.Pieces) {
 	for _, resource := range p.Resources {
 		lists = append(lists, &resource.Before, &resource.After)
 	}

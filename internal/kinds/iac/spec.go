@@ -42,7 +42,7 @@ type Spec struct {
 	Subnets []*SpecSubnet `json:"Subnets"`
 	Groups  []*SpecGroup  `json:"Groups"`
 	// Running is all that the file is trusted with once the cluster is seen to exist.
-	Running []snapshot.Piece `json:"Running"`
+	Running snapshot.Pieces `json:"Running"`
 	// ServiceRange, PodRange and DNS are not valid where the file leaves them open. Pods with addresses of the VPC have no range.
 	ServiceRange netip.Prefix `json:"ServiceRange"`
 	PodRange     netip.Prefix `json:"PodRange"`
@@ -89,7 +89,7 @@ type SpecGroup struct {
 	Own      *aws.SecurityGroup  `json:"Own"`
 	// Shares holds the Name tag of each of the cluster's security groups in Template, by stand-in.
 	Shares map[string]string `json:"Shares"`
-	Pieces []snapshot.Piece  `json:"Pieces"`
+	Pieces snapshot.Pieces   `json:"Pieces"`
 
 	// UserData stands for what the tool will write. It is nil if the user brings a template.
 	UserData     *machine.UserData `json:"UserData"`

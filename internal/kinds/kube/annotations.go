@@ -67,11 +67,15 @@ func balancerAnnotation(key, value string) (string, bool) {
 }
 
 var (
-	nginxValues = setOf(`auth-type enable-global-auth satisfy use-regex ssl-redirect force-ssl-redirect canary auth-tls-verify-client
-		whitelist-source-range allowlist-source-range denylist-source-range block-cidrs no-auth-locations strict-validate-path-type allow-snippet-annotations`)
+	nginxValues = setOf(
+		`auth-type enable-global-auth satisfy use-regex ssl-redirect force-ssl-redirect canary auth-tls-verify-client
+		whitelist-source-range allowlist-source-range denylist-source-range block-cidrs no-auth-locations strict-validate-path-type allow-snippet-annotations`,
+	)
 	// URLs can hold credentials.
-	nginxSeen = setOf(`auth-secret auth-url auth-signin auth-tls-secret auth-tls-match-cn global-auth-url global-auth-signin rewrite-target
-		permanent-redirect temporal-redirect block-user-agents`)
+	nginxSeen = setOf(
+		`auth-secret auth-url auth-signin auth-tls-secret auth-tls-match-cn global-auth-url global-auth-signin rewrite-target
+		permanent-redirect temporal-redirect block-user-agents`,
+	)
 	restricting = regexp.MustCompile(`\b(?:auth_basic|auth_request|deny|return|access_by_lua\w*)\b`)
 )
 

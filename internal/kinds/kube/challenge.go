@@ -58,8 +58,14 @@ var challengeReason = regexp.MustCompile(`wrong status code '(\d{3})', expected 
 
 func convertChallenge(in *challenge, meta Meta) *Challenge {
 	out := &Challenge{
-		Meta: meta, Host: in.Spec.DNSName, Token: in.Spec.Token, Issuer: in.Spec.Issuer.convert(), Solver: in.Spec.Solver.convert(),
-		State: in.Status.State, Presented: in.Status.Presented, PrivateCA: privateServer.MatchString(in.Spec.URL),
+		Meta:      meta,
+		Host:      in.Spec.DNSName,
+		Token:     in.Spec.Token,
+		Issuer:    in.Spec.Issuer.convert(),
+		Solver:    in.Spec.Solver.convert(),
+		State:     in.Status.State,
+		Presented: in.Status.Presented,
+		PrivateCA: privateServer.MatchString(in.Spec.URL),
 	}
 	for _, match := range challengeReason.FindAllStringSubmatch(in.Status.Reason, 2) { // the later one is the more exact
 		out.Reason = match[0]

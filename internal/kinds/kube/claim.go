@@ -37,9 +37,13 @@ func (c *Claim) Subject() subject.Ref { return Claims.Ref(c.Key()) }
 func convertClaim(in *corev1.PersistentVolumeClaim, meta Meta) *Claim {
 	_, completed := in.Annotations["pv.kubernetes.io/bind-completed"]
 	claim := &Claim{
-		Meta: meta, Class: in.Spec.StorageClassName, Volume: in.Spec.VolumeName, SelectedNode: in.Annotations["volume.kubernetes.io/selected-node"],
-		Bound:  in.Spec.VolumeName != "" && (completed || in.Status.Phase == corev1.ClaimBound),
-		Shared: slices.Contains(in.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(in.Spec.AccessModes, corev1.ReadOnlyMany),
+		Meta:         meta,
+		Class:        in.Spec.StorageClassName,
+		Volume:       in.Spec.VolumeName,
+		SelectedNode: in.Annotations["volume.kubernetes.io/selected-node"],
+		Bound:        in.Spec.VolumeName != "" && (completed || in.Status.Phase == corev1.ClaimBound),
+		Shared: slices.Contains(in.Spec.AccessModes, corev1.ReadWriteMany) ||
+			slices.Contains(in.Spec.AccessModes, corev1.ReadOnlyMany),
 	}
 	if class, ok := in.Annotations[corev1.BetaStorageClassAnnotation]; ok {
 		claim.Class = &class

@@ -96,7 +96,9 @@ func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 	return out
 }
 
-var ciliumKeys = setOf("routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement")
+var ciliumKeys = setOf(
+	"routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement",
+)
 
 func keepValues(out *ConfigMap, key, text string) {
 	keep := func(key, value string) {

@@ -78,7 +78,13 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 	for i := range spec.Containers {
 		c := &spec.Containers[i]
 		variables := &variables{container: c, namespace: meta.Namespace, budget: &budget}
-		containers[i] = Container{Name: c.Name, Image: c.Image, Env: keptVariables(c), EnvFrom: len(c.EnvFrom) > 0, Readiness: convertProbe(c)}
+		containers[i] = Container{
+			Name:      c.Name,
+			Image:     c.Image,
+			Env:       keptVariables(c),
+			EnvFrom:   len(c.EnvFrom) > 0,
+			Readiness: convertProbe(c),
+		}
 		keepFlags(&containers[i], c, variables, flagsInUse)
 		keepFlags(&containers[i], c, variables, flagsOfSoftware[containers[i].Software()])
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {

@@ -43,10 +43,13 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"configmap": valueFlag, "ingress-class-by-name": switchFlag, "watch-ingress-without-class": switchFlag,
 		"validating-webhook": valueFlag, "watch-namespace-selector": valueFlag,
 	},
-	LoadBalancerController: {"tolerate-non-existent-backend-service": switchFlag, "tolerate-non-existent-backend-action": switchFlag},
-	ExternalDNS:            {"provider": valueFlag},
-	EBSDriver:              {"metadata-sources": valueFlag},
-	ControlPlane:           {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
+	LoadBalancerController: {
+		"tolerate-non-existent-backend-service": switchFlag,
+		"tolerate-non-existent-backend-action":  switchFlag,
+	},
+	ExternalDNS:  {"provider": valueFlag},
+	EBSDriver:    {"metadata-sources": valueFlag},
+	ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
 }
 
 // keepFlags adds the container's flags that forms names.

@@ -82,7 +82,15 @@ func convertIngress(in *networkingv1.Ingress, meta Meta) *Ingress {
 	backendOf(in.Spec.DefaultBackend)
 	for _, rule := range in.Spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
-			ingress.Paths = append(ingress.Paths, IngressPath{Host: rule.Host, Path: path.Path, Type: string(ptr.Deref(path.PathType, "")), IngressBackend: backendOf(&path.Backend)})
+			ingress.Paths = append(
+				ingress.Paths,
+				IngressPath{
+					Host:           rule.Host,
+					Path:           path.Path,
+					Type:           string(ptr.Deref(path.PathType, "")),
+					IngressBackend: backendOf(&path.Backend),
+				},
+			)
 		}
 	}
 	for _, tls := range in.Spec.TLS {
@@ -103,7 +111,15 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 	for _, rule := range in.Spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1beta1.HTTPIngressRuleValue{}).Paths {
 			backend := addBackend(ingress, IngressBackend{Service: path.Backend.ServiceName, Port: path.Backend.ServicePort})
-			ingress.Paths = append(ingress.Paths, IngressPath{Host: rule.Host, Path: path.Path, Type: string(ptr.Deref(path.PathType, "")), IngressBackend: backend})
+			ingress.Paths = append(
+				ingress.Paths,
+				IngressPath{
+					Host:           rule.Host,
+					Path:           path.Path,
+					Type:           string(ptr.Deref(path.PathType, "")),
+					IngressBackend: backend,
+				},
+			)
 		}
 	}
 	for _, tls := range in.Spec.TLS {
@@ -129,7 +145,7 @@ func (in *Ingress) Inherit(present snapshot.Record) {
 }
 
 // BalancerHosts returns the names, in lower case, that the status of any Service or Ingress in the reads has.
-func BalancerHosts(reads []*snapshot.Read) map[string]bool {
+func BalancerHosts(reads snapshot.Reads) map[string]bool {
 	var names []string
 	for _, service := range Services.ReadIn(reads...) {
 		names = append(names, service.Addresses...)

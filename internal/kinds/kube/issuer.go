@@ -91,7 +91,12 @@ type solver struct {
 }
 
 func (in solver) convert() Solver {
-	out := Solver{Kind: ByDNS, DNSNames: in.Selector.DNSNames, DNSZones: in.Selector.DNSZones, MatchLabels: in.Selector.MatchLabels}
+	out := Solver{
+		Kind:        ByDNS,
+		DNSNames:    in.Selector.DNSNames,
+		DNSZones:    in.Selector.DNSZones,
+		MatchLabels: in.Selector.MatchLabels,
+	}
 	switch {
 	case in.HTTP01 == nil:
 	case in.HTTP01.Gateway != nil:

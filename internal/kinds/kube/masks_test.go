@@ -17,8 +17,28 @@ import (
 
 // Conversions look for certain words, so random text would never reach most of their branches.
 var words = []string{
-	"a", "10.0.0.1", "Ready", "PodScheduled", "Unschedulable", "True", "False", "Pending", "InternalIP", "kube-proxy", "--config=/a", "/a", "--cluster-name=$(a)",
-	"AWS_REGION", "aws-iam-token", "Always", "DoNotSchedule", "cpu", "Pod", "helm", "LoadBalancer", "NetworkPluginNotReady",
+	"a",
+	"10.0.0.1",
+	"Ready",
+	"PodScheduled",
+	"Unschedulable",
+	"True",
+	"False",
+	"Pending",
+	"InternalIP",
+	"kube-proxy",
+	"--config=/a",
+	"/a",
+	"--cluster-name=$(a)",
+	"AWS_REGION",
+	"aws-iam-token",
+	"Always",
+	"DoNotSchedule",
+	"cpu",
+	"Pod",
+	"helm",
+	"LoadBalancer",
+	"NetworkPluginNotReady",
 }
 
 func sameWithoutMask(t *testing.T, masked *Version) {

@@ -51,7 +51,8 @@ func (n *Node) IsReady() bool { return n.Ready == "True" }
 
 // IsWindows reports whether the Node runs Windows.
 func (n *Node) IsWindows() bool {
-	return n.Labels["kubernetes.io/os"] == "windows" || n.Labels["beta.kubernetes.io/os"] == "windows" || strings.HasPrefix(n.OSImage, "Windows")
+	return n.Labels["kubernetes.io/os"] == "windows" || n.Labels["beta.kubernetes.io/os"] == "windows" ||
+		strings.HasPrefix(n.OSImage, "Windows")
 }
 
 func (n *Node) Happened() time.Time { return later(n.Created, n.Heartbeat) }
@@ -135,7 +136,8 @@ func convertNode(in *corev1.Node, meta Meta) *Node {
 	for _, condition := range in.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
 			node.Ready, node.Heartbeat = string(condition.Status), condition.LastHeartbeatTime.Time
-			node.ReadySince, node.AwaitsCNI = condition.LastTransitionTime.Time, condition.Status == corev1.ConditionFalse && strings.Contains(condition.Message, "NetworkPluginNotReady")
+			node.ReadySince, node.AwaitsCNI = condition.LastTransitionTime.Time, condition.Status == corev1.ConditionFalse &&
+				strings.Contains(condition.Message, "NetworkPluginNotReady")
 		}
 	}
 	return node

@@ -121,9 +121,18 @@ type selected struct {
 func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 	spec := &in.Spec
 	class := &NodeClass{
-		Meta: meta, Family: spec.AMIFamily, Role: spec.Role, Profile: spec.InstanceProfile, PublicAddress: spec.PublicAddress,
-		UserData: userdata.Embedded(spec.UserData, meta.From), KubeletConfig: config.Kubelet(spec.Kubelet, config.At(meta.From)),
-		IMDS:      machine.Metadata{HopLimit: spec.Metadata.HopLimit, Tokens: spec.Metadata.Tokens, Disabled: spec.Metadata.Endpoint == "disabled"},
+		Meta:          meta,
+		Family:        spec.AMIFamily,
+		Role:          spec.Role,
+		Profile:       spec.InstanceProfile,
+		PublicAddress: spec.PublicAddress,
+		UserData:      userdata.Embedded(spec.UserData, meta.From),
+		KubeletConfig: config.Kubelet(spec.Kubelet, config.At(meta.From)),
+		IMDS: machine.Metadata{
+			HopLimit: spec.Metadata.HopLimit,
+			Tokens:   spec.Metadata.Tokens,
+			Disabled: spec.Metadata.Endpoint == "disabled",
+		},
 		HasStatus: len(in.Status.Conditions)+len(in.Status.Subnets) > 0 && !meta.Proposed,
 	}
 	if class.HasStatus {

@@ -49,7 +49,13 @@ func (d *Describer) Add(line string, from fact.Origin) {
 		}
 		d.section, value = match[1], strings.TrimSpace(match[2])
 		if d.section == "Name" {
-			d.nodes = append(d.nodes, &described{Node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, Labels: map[string]string{}}}, from: from})
+			d.nodes = append(
+				d.nodes,
+				&described{
+					Node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, Labels: map[string]string{}}},
+					from: from,
+				},
+			)
 		}
 	}
 	if value != "" && line[0] != ' ' && line[0] != '\t' && !describedField.MatchString(line) {
@@ -79,7 +85,9 @@ func (n *described) add(section, value string) {
 		n.Spec.Unschedulable = value == "true"
 	case "Conditions":
 		if match := describedReady.FindStringSubmatch(value); match != nil {
-			n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionStatus(match[1]), LastHeartbeatTime: describedTime(match[2])}}
+			n.Status.Conditions = []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionStatus(match[1]), LastHeartbeatTime: describedTime(match[2])},
+			}
 		}
 	case "Addresses":
 		n.Status.Addresses = append(n.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeAddressType(name), Address: rest})

@@ -58,9 +58,14 @@ type nodePool struct {
 func convertNodePool(in *nodePool, meta Meta) *NodePool {
 	template := &in.Spec.Template
 	pool := &NodePool{
-		Meta: meta, Class: template.Spec.Class.Name, ClassKind: cmp.Or(template.Spec.Class.Kind, "EC2NodeClass"),
-		NodeLabels: template.Metadata.Labels, Requirements: template.Spec.Requirements, Taints: convertTaints(template.Spec.Taints),
-		Limits: amounts(in.Spec.Limits), Used: amounts(in.Status.Resources),
+		Meta:         meta,
+		Class:        template.Spec.Class.Name,
+		ClassKind:    cmp.Or(template.Spec.Class.Kind, "EC2NodeClass"),
+		NodeLabels:   template.Metadata.Labels,
+		Requirements: template.Spec.Requirements,
+		Taints:       convertTaints(template.Spec.Taints),
+		Limits:       amounts(in.Spec.Limits),
+		Used:         amounts(in.Status.Resources),
 	}
 	if ready := conditionOf(in.Status.Conditions, "Ready"); ready.Status == "False" {
 		pool.Unready = cmp.Or(ready.Reason, "not ready")

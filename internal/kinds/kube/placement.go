@@ -20,7 +20,13 @@ type Placement struct {
 var ToleratesAll = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 
 func placementOf(spec *corev1.PodSpec) Placement {
-	placement, affinity := Placement{Selector: spec.NodeSelector, Tolerations: spec.Tolerations}, cmp.Or(spec.Affinity, &corev1.Affinity{})
+	placement, affinity := Placement{
+		Selector:    spec.NodeSelector,
+		Tolerations: spec.Tolerations,
+	}, cmp.Or(
+		spec.Affinity,
+		&corev1.Affinity{},
+	)
 	if affinity.NodeAffinity != nil {
 		placement.Required = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
@@ -28,7 +34,8 @@ func placementOf(spec *corev1.PodSpec) Placement {
 	hasHostPort := func(c corev1.Container) bool {
 		return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
 	}
-	placement.Entangled = slices.ContainsFunc(spec.TopologySpreadConstraints, isHard) || slices.ContainsFunc(spec.Containers, hasHostPort) ||
+	placement.Entangled = slices.ContainsFunc(spec.TopologySpreadConstraints, isHard) ||
+		slices.ContainsFunc(spec.Containers, hasHostPort) ||
 		(affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0) ||
 		(affinity.PodAntiAffinity != nil && len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0)
 	return placement

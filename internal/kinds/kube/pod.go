@@ -79,7 +79,8 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 			pod.Unschedulable = cmp.Or(condition.Message, condition.Reason)
 		}
-		if condition.Status == corev1.ConditionTrue && (condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady) {
+		if condition.Status == corev1.ConditionTrue &&
+			(condition.Type == corev1.PodReady || condition.Type == corev1.ContainersReady) {
 			pod.ContainersReady, pod.Ready = true, pod.Ready || condition.Type == corev1.PodReady
 			if since := condition.LastTransitionTime.Time; since.After(pod.ReadySince) {
 				pod.ReadySince = since

@@ -11,7 +11,9 @@ import (
 )
 
 func TestTheNameThatAKubeProxyPodIsGiven(t *testing.T) {
-	own := []corev1.EnvVar{{Name: "NODE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}}
+	own := []corev1.EnvVar{
+		{Name: "NODE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
+	}
 	for _, test := range []struct {
 		command string // with | between its words
 		env     []corev1.EnvVar
@@ -41,8 +43,12 @@ func TestTheConfigMapBehindKubeProxysFile(t *testing.T) {
 	source := &corev1.ConfigMapVolumeSource{Items: []corev1.KeyToPath{{Key: "linux", Path: "config"}}}
 	source.Name = "kube-proxy-config"
 	proxy := proxyOf(
-		&corev1.Container{Args: []string{"--config=/etc/proxy/config"}, VolumeMounts: []corev1.VolumeMount{{Name: "a", MountPath: "/etc/"}, {Name: "b", MountPath: "/etc/proxy/"}}},
-		[]corev1.Volume{{Name: "b", VolumeSource: corev1.VolumeSource{ConfigMap: source}}})
+		&corev1.Container{
+			Args:         []string{"--config=/etc/proxy/config"},
+			VolumeMounts: []corev1.VolumeMount{{Name: "a", MountPath: "/etc/"}, {Name: "b", MountPath: "/etc/proxy/"}},
+		},
+		[]corev1.Volume{{Name: "b", VolumeSource: corev1.VolumeSource{ConfigMap: source}}},
+	)
 	if proxy.ConfigMap != source.Name || proxy.ConfigKey != "linux" {
 		t.Errorf("got %+v", proxy)
 	}

@@ -63,7 +63,12 @@ type ServicePort struct {
 	Protocol inet.Protocol      `json:"Protocol"`
 }
 
-var protocols = map[corev1.Protocol]inet.Protocol{"": inet.TCP, corev1.ProtocolTCP: inet.TCP, corev1.ProtocolUDP: inet.UDP, corev1.ProtocolSCTP: inet.SCTP}
+var protocols = map[corev1.Protocol]inet.Protocol{
+	"":                  inet.TCP,
+	corev1.ProtocolTCP:  inet.TCP,
+	corev1.ProtocolUDP:  inet.UDP,
+	corev1.ProtocolSCTP: inet.SCTP,
+}
 
 func convertService(in *corev1.Service, meta Meta) *Service {
 	service := &Service{
@@ -85,7 +90,16 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		if target == (intstr.IntOrString{}) {
 			target = intstr.FromInt32(port.Port)
 		}
-		service.Ports = append(service.Ports, ServicePort{Name: port.Name, Port: port.Port, NodePort: port.NodePort, Target: target, Protocol: protocols[port.Protocol]})
+		service.Ports = append(
+			service.Ports,
+			ServicePort{
+				Name:     port.Name,
+				Port:     port.Port,
+				NodePort: port.NodePort,
+				Target:   target,
+				Protocol: protocols[port.Protocol],
+			},
+		)
 	}
 	if !meta.Proposed { // the API server ignores a manifest's status
 		for _, address := range in.Status.LoadBalancer.Ingress {

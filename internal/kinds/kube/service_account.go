@@ -17,5 +17,9 @@ type ServiceAccount struct {
 }
 
 func convertServiceAccount(in *corev1.ServiceAccount, meta Meta) *ServiceAccount {
-	return &ServiceAccount{Meta: meta, Role: in.Annotations["eks.amazonaws.com/role-arn"], Audience: in.Annotations["eks.amazonaws.com/audience"]}
+	return &ServiceAccount{
+		Meta:     meta,
+		Role:     in.Annotations["eks.amazonaws.com/role-arn"],
+		Audience: in.Annotations["eks.amazonaws.com/audience"],
+	}
 }

@@ -35,15 +35,32 @@ const (
 )
 
 var softwareByProgram = map[string]Software{
-	"aws-load-balancer-controller": LoadBalancerController, "aws-alb-ingress-controller": LoadBalancerController,
-	"cluster-autoscaler": Autoscaler, "karpenter": Karpenter, "karpenter-controller": Karpenter,
-	"aws-ebs-csi-driver": EBSDriver, "aws-efs-csi-driver": EFSDriver, "external-dns": ExternalDNS,
-	"eks-pod-identity-agent": PodIdentityAgent, "cert-manager-controller": CertManager,
-	"nginx-ingress-controller": IngressNginx, "ingress-nginx-controller": IngressNginx, "ingress-nginx": IngressNginx,
-	"kube-apiserver": ControlPlane, "kube-controller-manager": ControlPlane,
+	"aws-load-balancer-controller": LoadBalancerController,
+	"aws-alb-ingress-controller":   LoadBalancerController,
+	"cluster-autoscaler":           Autoscaler,
+	"karpenter":                    Karpenter,
+	"karpenter-controller":         Karpenter,
+	"aws-ebs-csi-driver":           EBSDriver,
+	"aws-efs-csi-driver":           EFSDriver,
+	"external-dns":                 ExternalDNS,
+	"eks-pod-identity-agent":       PodIdentityAgent,
+	"cert-manager-controller":      CertManager,
+	"nginx-ingress-controller":     IngressNginx,
+	"ingress-nginx-controller":     IngressNginx,
+	"ingress-nginx":                IngressNginx,
+	"kube-apiserver":               ControlPlane,
+	"kube-controller-manager":      ControlPlane,
 
-	"amazon-k8s-cni": VPCCNI, "calico-node": Calico, "cilium": Cilium, "flannel": Flannel, "weave-kube": Weave,
-	"antrea-agent-ubuntu": OtherCNI, "antrea-ubuntu": OtherCNI, "kube-router": OtherCNI, "kube-ovn": OtherCNI, "kindnetd": OtherCNI,
+	"amazon-k8s-cni":      VPCCNI,
+	"calico-node":         Calico,
+	"cilium":              Cilium,
+	"flannel":             Flannel,
+	"weave-kube":          Weave,
+	"antrea-agent-ubuntu": OtherCNI,
+	"antrea-ubuntu":       OtherCNI,
+	"kube-router":         OtherCNI,
+	"kube-ovn":            OtherCNI,
+	"kindnetd":            OtherCNI,
 }
 
 // Software returns what the image is, in any registry, or "".

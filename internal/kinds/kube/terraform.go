@@ -31,7 +31,7 @@ func init() {
 }
 
 // fromPlan converts one of the provider's typed resources.
-func (t *Type) fromPlan(v terraform.Values) []snapshot.Piece {
+func (t *Type) fromPlan(v terraform.Values) snapshot.Pieces {
 	api := t.Versions[0].APIs[0]
 	if v.Type == "kubernetes_ingress" {
 		api = "networking.k8s.io/v1beta1"
@@ -49,11 +49,11 @@ func (t *Type) fromPlan(v terraform.Values) []snapshot.Piece {
 	}))
 }
 
-func manifestFromPlan(v terraform.Values) []snapshot.Piece {
+func manifestFromPlan(v terraform.Values) snapshot.Pieces {
 	return objectPieces(v, v.Get("manifest"), terraform.HoldsTrue(terraform.At(v.Unknown, "manifest")))
 }
 
-func yamlFromPlan(v terraform.Values) []snapshot.Piece {
+func yamlFromPlan(v terraform.Values) snapshot.Pieces {
 	var object any
 	if yaml.Unmarshal([]byte(v.Text("yaml_body")), &object) != nil || v.IsUnknown("yaml_body") {
 		return unread(v)
@@ -61,7 +61,7 @@ func yamlFromPlan(v terraform.Values) []snapshot.Piece {
 	return objectPieces(v, object, false)
 }
 
-func unread(v terraform.Values) []snapshot.Piece {
+func unread(v terraform.Values) snapshot.Pieces {
 	if v.Action == terraform.Keep {
 		return nil
 	}
@@ -72,7 +72,7 @@ func unread(v terraform.Values) []snapshot.Piece {
 	return nil
 }
 
-func objectPieces(v terraform.Values, object any, isPending bool) []snapshot.Piece {
+func objectPieces(v terraform.Values, object any, isPending bool) snapshot.Pieces {
 	apiVersion, _ := terraform.At(object, "apiVersion").(string)
 	kind, _ := terraform.At(object, "kind").(string)
 	resource := Lookup(apiVersion, kind)
@@ -95,22 +95,47 @@ func objectPieces(v terraform.Values, object any, isPending bool) []snapshot.Pie
 	case err != nil || record == nil:
 		return unread(v)
 	case isPending:
-		return []snapshot.Piece{v.UnresolvedIn(resource.Kind, "a part", record.Key())}
+		return snapshot.Pieces{v.UnresolvedIn(resource.Kind, "a part", record.Key())}
 	}
-	return []snapshot.Piece{snapshot.Whole{Kind: resource.Kind, Record: record}}
+	return snapshot.Pieces{snapshot.Whole{Kind: resource.Kind, Record: record}}
 }
 
 // The provider's names that are not just those of Kubernetes in snake case. All blocks are lists there.
 var (
 	listNames = map[string]string{
-		"port": "ports", "container": "containers", "init_container": "initContainers", "rule": "rules", "path": "paths", "toleration": "tolerations",
-		"env": "env", "env_from": "envFrom", "tls": "tls", "subject": "subjects", "volume": "volumes", "volume_mount": "volumeMounts", "webhook": "webhooks",
-		"match_expressions": "matchExpressions", "match_fields": "matchFields", "node_selector_term": "nodeSelectorTerms",
-		"volume_claim_template": "volumeClaimTemplates", "allowed_topologies": "allowedTopologies", "match_label_expressions": "matchLabelExpressions",
+		"port":                    "ports",
+		"container":               "containers",
+		"init_container":          "initContainers",
+		"rule":                    "rules",
+		"path":                    "paths",
+		"toleration":              "tolerations",
+		"env":                     "env",
+		"env_from":                "envFrom",
+		"tls":                     "tls",
+		"subject":                 "subjects",
+		"volume":                  "volumes",
+		"volume_mount":            "volumeMounts",
+		"webhook":                 "webhooks",
+		"match_expressions":       "matchExpressions",
+		"match_fields":            "matchFields",
+		"node_selector_term":      "nodeSelectorTerms",
+		"volume_claim_template":   "volumeClaimTemplates",
+		"allowed_topologies":      "allowedTopologies",
+		"match_label_expressions": "matchLabelExpressions",
 	}
 	otherNames = map[string]string{"storage_provisioner": "provisioner", "cluster_ip": "clusterIP", "cluster_ips": "clusterIPs"}
 	// Their keys are the user's own.
-	mapNames = []string{"labels", "annotations", "selector", "match_labels", "data", "parameters", "node_selector", "limits", "requests"}
+	mapNames = []string{
+		"labels",
+		"annotations",
+		"selector",
+		"match_labels",
+		"data",
+		"parameters",
+		"node_selector",
+		"limits",
+		"requests",
+	}
 )
 
 // manifestOf turns the provider's attributes into the object's own JSON.
@@ -156,8 +181,12 @@ func camelCase(name string) string {
 }
 
 // Unread returns what keeps a controller from being proved absent, once something is installed whose objects are not known.
-func Unread(installer string) (all []snapshot.Piece) {
-	gap := &fact.Gap{Needs: "the objects of " + installer, Get: "add its manifests, such as the output of helm template, or check again after the apply", Tried: true}
+func Unread(installer string) (all snapshot.Pieces) {
+	gap := &fact.Gap{
+		Needs: "the objects of " + installer,
+		Get:   "add its manifests, such as the output of helm template, or check again after the apply",
+		Tried: true,
+	}
 	for _, kind := range []snapshot.Kind{Deployments, DaemonSets, IngressClasses, CSIDrivers, CSINodes, StorageClasses} {
 		all = append(all, snapshot.Unresolved{Kind: kind, Gap: gap})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kubeseam/kubeseam/internal/content"
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -158,7 +159,9 @@ func (t *Type) save(c snapshot.Cluster, _ []string) string {
 // SetsAnything reports whether a patch that was read as an object sets a field that is kept.
 func SetsAnything(kind snapshot.Kind, patch Object) bool {
 	meta := patch.Metadata()
-	raw, _ := json.Marshal(map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}}) // strings always encode
+	raw, _ := json.Marshal(
+		map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}},
+	) // strings always encode
 	blank, err := TypeOf(kind).Versions[0].Decode(raw, Place{Origin: meta.From})
-	return err != nil || !snapshot.SameContent(blank, patch)
+	return err != nil || !content.Equal(blank, patch)
 }

@@ -45,7 +45,11 @@ func convertMutatingWebhooks(in *admissionv1.MutatingWebhookConfiguration, meta 
 	configuration := &WebhookConfiguration{Meta: meta}
 	for _, hook := range in.Webhooks {
 		webhook := convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules))
-		webhook.ObjectSelector, webhook.SelectsNamespaces = selectorText(hook.ObjectSelector), selectorText(hook.NamespaceSelector) != ""
+		webhook.ObjectSelector, webhook.SelectsNamespaces = selectorText(
+			hook.ObjectSelector,
+		), selectorText(
+			hook.NamespaceSelector,
+		) != ""
 		configuration.Webhooks = append(configuration.Webhooks, webhook)
 	}
 	return configuration
@@ -54,12 +58,20 @@ func convertMutatingWebhooks(in *admissionv1.MutatingWebhookConfiguration, meta 
 func convertValidatingWebhooks(in *admissionv1.ValidatingWebhookConfiguration, meta Meta) *WebhookConfiguration {
 	configuration := &WebhookConfiguration{Meta: meta}
 	for _, hook := range in.Webhooks {
-		configuration.Webhooks = append(configuration.Webhooks, convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules)))
+		configuration.Webhooks = append(
+			configuration.Webhooks,
+			convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules)),
+		)
 	}
 	return configuration
 }
 
-func convertWebhook(name string, client admissionv1.WebhookClientConfig, policy *admissionv1.FailurePolicyType, rules int) Webhook {
+func convertWebhook(
+	name string,
+	client admissionv1.WebhookClientConfig,
+	policy *admissionv1.FailurePolicyType,
+	rules int,
+) Webhook {
 	webhook := Webhook{Name: name, Ignored: ptr.Deref(policy, "") == admissionv1.Ignore, HasRules: rules > 0}
 	if service := client.Service; service != nil {
 		webhook.Service, webhook.Port = service.Namespace+"/"+service.Name, ptr.Deref(service.Port, httpsPort)

@@ -17,12 +17,18 @@ var (
 	// A token has no port, and so is not taken for the address.
 	joinCommand = regexp.MustCompile(`kubeadm join(?: .*?)? ([\w-]+(?:\.[\w-]+)*:\d{1,5}|\[[0-9a-f:.]+\]:\d+)(?:\s|$)`)
 	discovery   = regexp.MustCompile(`\[discovery\] .*(?:API Server|equesting info from) "(?:https://)?` + hostAndPort + `"`)
-	keptAddress = regexp.MustCompile(`endpoint "https://` + hostAndPort + `" in use is different from the endpoint "https://` + hostAndPort + `"`)
-	fetchFailed = regexp.MustCompile(`Get "?https://` + hostAndPort + `/api/v1/namespaces/kube-system/configmaps/kube(?:adm|let)-config.*?` +
-		`(connection refused|no route to host|i/o timeout|network is unreachable|no such host|Client\.Timeout exceeded|context deadline exceeded|x509)`)
+	keptAddress = regexp.MustCompile(
+		`endpoint "https://` + hostAndPort + `" in use is different from the endpoint "https://` + hostAndPort + `"`,
+	)
+	fetchFailed = regexp.MustCompile(
+		`Get "?https://` + hostAndPort + `/api/v1/namespaces/kube-system/configmaps/kube(?:adm|let)-config.*?` +
+			`(connection refused|no route to host|i/o timeout|network is unreachable|no such host|Client\.Timeout exceeded|context deadline exceeded|x509)`,
+	)
 	// Other servers' certificates are refused in the same words, so the line has to show a client of the API server.
-	nameRefused = regexp.MustCompile(`(?:configmaps/(?:cluster-info|kube(?:adm|let)-config)|/api/v1/nodes(?:/[\w.-]+(?:/status)?)?[?"\\:]|Unable to connect to the server).*` +
-		`x509: certificate is valid for ([\w.:*, -]+?), not ([\w.:-]*\w)`)
+	nameRefused = regexp.MustCompile(
+		`(?:configmaps/(?:cluster-info|kube(?:adm|let)-config)|/api/v1/nodes(?:/[\w.-]+(?:/status)?)?[?"\\:]|Unable to connect to the server).*` +
+			`x509: certificate is valid for ([\w.:*, -]+?), not ([\w.:-]*\w)`,
+	)
 	joinSuccesses = []string{"This node has joined the cluster", "Successfully registered node", "was previously registered"}
 	joinKeywords  = append([]string{"[preflight]", "[discovery]", "kubeadm", "kubelet-config", "x509"}, joinSuccesses...)
 )
@@ -65,7 +71,10 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 		j.From = from
 	}
 	// kubeadm upgrade and reset fetch the same ConfigMap, without discovery.
-	if match := fetchFailed.FindStringSubmatch(line); match != nil && (!j.Typed.IsZero() || strings.Contains(line, "phase preflight")) {
+	if match := fetchFailed.FindStringSubmatch(
+		line,
+	); match != nil &&
+		(!j.Typed.IsZero() || strings.Contains(line, "phase preflight")) {
 		if j.Published.IsZero() {
 			j.Published, j.From = address(match[1]), from
 		}

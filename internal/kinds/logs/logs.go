@@ -27,18 +27,27 @@ func known(topic Topic, keyword, words string) pattern {
 
 var patterns = []pattern{
 	// The cloud controller.
-	known(SaysAmbiguousGroups, "tagged security groups",
-		`Multiple (?:un)?tagged security groups found for instance (?P<resource>i-\w+)(?:; ensure only the k8s security group is tagged; the tagged groups were (?:sg-\w+\([^)"]*\) ?)+)?`),
+	known(
+		SaysAmbiguousGroups,
+		"tagged security groups",
+		`Multiple (?:un)?tagged security groups found for instance (?P<resource>i-\w+)(?:; ensure only the k8s security group is tagged; the tagged groups were (?:sg-\w+\([^)"]*\) ?)+)?`,
+	),
 	known(SaysNoSubnets, "suitable subnets", `could not find any suitable subnets for creating the ELB`),
 	known(SaysOwnSubnetOnly, "No tagged subnets", `No tagged subnets found; will fall-back to the current subnet only`),
 	known(SaysClusterName, "ClusterID", `AWS cloud filtering on ClusterID: (?P<cluster>[\w.-]+)`),
 	known(SaysTargetsFailed, "no available nodes", `There are no available nodes for LoadBalancer`),
 
 	// The AWS Load Balancer Controller.
-	known(SaysAmbiguousGroups, "exactly one securityGroup",
-		`expect(?:ed)? exactly one securityGroup tagged with kubernetes\.io/cluster/(?P<cluster>[\w.-]+)(?: and map\[[^\]]*\])?(?: for eni (?P<resource>eni-\w+))?, got: \[[\w -]*\]`),
-	known(SaysNoSubnets, "at least one subnet",
-		`unable to (?:resolve|discover) at least one subnet(?: \(\d+ match VPC and tags[^)"]*\)|\. Evaluated \d+ subnets: [\w ,']+)?`),
+	known(
+		SaysAmbiguousGroups,
+		"exactly one securityGroup",
+		`expect(?:ed)? exactly one securityGroup tagged with kubernetes\.io/cluster/(?P<cluster>[\w.-]+)(?: and map\[[^\]]*\])?(?: for eni (?P<resource>eni-\w+))?, got: \[[\w -]*\]`,
+	),
+	known(
+		SaysNoSubnets,
+		"at least one subnet",
+		`unable to (?:resolve|discover) at least one subnet(?: \(\d+ match VPC and tags[^)"]*\)|\. Evaluated \d+ subnets: [\w ,']+)?`,
+	),
 	known(SaysNoSubnets, "minimal required count", `subnets count less than minimal required count: \d+ < \d+`),
 	known(SaysNoSubnets, "multiple locales", `subnets in multiple locales: \[[a-z -]*\]`),
 	known(SaysMissingProviderID, "providerID is not", `providerID is not specified for node:? (?P<resource>[\w.-]+)`),
@@ -46,8 +55,11 @@ var patterns = []pattern{
 	known(SaysTargetsFailed, "service type must", `service type must be either 'NodePort' or 'LoadBalancer'`),
 
 	// Either.
-	known(SaysTargetsFailed, "not authorized",
-		`not authorized to perform: (?:elasticloadbalancing:(?:Register\w+|DescribeTargetHealth)|ec2:AuthorizeSecurityGroupIngress|sts:AssumeRoleWithWebIdentity)`),
+	known(
+		SaysTargetsFailed,
+		"not authorized",
+		`not authorized to perform: (?:elasticloadbalancing:(?:Register\w+|DescribeTargetHealth)|ec2:AuthorizeSecurityGroupIngress|sts:AssumeRoleWithWebIdentity)`,
+	),
 }
 
 var groupID = regexp.MustCompile(`sg-[0-9a-f]{8,17}\b`)
@@ -77,7 +89,9 @@ func Recognise(message string) *Line {
 	return nil
 }
 
-var logLine = regexp.MustCompile(`^(?:\[[^\] ]+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?(?:[IWEF]\d{4} \d\d:\d\d:\d\d|\{"(?:level|ts|log)":)`)
+var logLine = regexp.MustCompile(
+	`^(?:\[[^\] ]+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?(?:[IWEF]\d{4} \d\d:\d\d:\d\d|\{"(?:level|ts|log)":)`,
+)
 
 // IsLogLine reports whether a line has the form of klog or zap, bare or as kubectl and runtimes prefix it.
 func IsLogLine(line []byte) bool { return logLine.Match(line) }

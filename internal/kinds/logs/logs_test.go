@@ -42,7 +42,9 @@ func TestKnownLines(t *testing.T) {
 		{`W0101 00:00:00.0 1 aws.go:1] No tagged subnets found; will fall-back to the current subnet only.  This is likely`, "", "", SaysOwnSubnetOnly, nil},
 	} {
 		got := collect(test.log)
-		if len(got) != 1 || got[0].Topic != test.topic || got[0].Subject.String() != test.subject || got[0].Resource != test.resource || !slices.Equal(got[0].Groups, test.groups) {
+		if len(got) != 1 || got[0].Topic != test.topic || got[0].Subject.String() != test.subject ||
+			got[0].Resource != test.resource ||
+			!slices.Equal(got[0].Groups, test.groups) {
 			t.Errorf("%s\ngot %d lines: %+v", test.log, len(got), got)
 		}
 	}

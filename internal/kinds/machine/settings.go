@@ -88,6 +88,7 @@ type Flag struct {
 // IsReservedLabel reports whether the kubelet refuses a key in --node-labels, as ValidateKubeletFlags does.
 func IsReservedLabel(key string) bool {
 	namespace, _, hasNamespace := strings.Cut(key, "/")
-	isReserved := hasNamespace && (strings.HasSuffix("."+namespace, ".kubernetes.io") || strings.HasSuffix("."+namespace, ".k8s.io"))
+	isReserved := hasNamespace &&
+		(strings.HasSuffix("."+namespace, ".kubernetes.io") || strings.HasSuffix("."+namespace, ".k8s.io"))
 	return isReserved && !apis.IsKubeletLabel(key)
 }

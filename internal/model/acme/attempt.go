@@ -49,7 +49,7 @@ func (a *Attempt) IsRenewal() bool {
 }
 
 // Subjects returns the Certificate, the Challenge and the application's Ingresses.
-func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects []subject.Ref) {
+func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects subject.Refs) {
 	if a.Certificate != nil {
 		subjects = append(subjects, kube.ManagedCertificates.Ref(a.Certificate.Key()))
 	}
@@ -69,7 +69,10 @@ func (a *Attempt) Applications(s *snapshot.Snapshot) []*kube.Ingress {
 			return []*kube.Ingress{in}
 		}
 	}
-	return xslices.Without(ingressesFor(s, a.Host), func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) })
+	return xslices.Without(
+		ingressesFor(s, a.Host),
+		func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) },
+	)
 }
 
 // IsSolver reports whether cert-manager made the Ingress for a challenge.
@@ -120,7 +123,7 @@ func AttemptsFor(s *snapshot.Snapshot, ref subject.Ref) []*Attempt {
 }
 
 var attemptsBySubject = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref][]*Attempt {
-	return xslices.GroupByEach(Attempts(s), func(a *Attempt) []subject.Ref { return a.Subjects(s) })
+	return xslices.GroupByEach(Attempts(s), func(a *Attempt) subject.Refs { return a.Subjects(s) })
 })
 
 // belongsTo goes by the name, which begins with the Certificate's, cut to leave room for hashes.
@@ -223,14 +226,21 @@ func overridden(solver kube.Solver, annotations map[string]string) kube.Solver {
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
 func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
-	owned := xslices.GroupBy(kube.ManagedCertificates.Seen(s), func(c *kube.ManagedCertificate) string { return c.Namespace + "/" + c.Ingress })
+	owned := xslices.GroupBy(
+		kube.ManagedCertificates.Seen(s),
+		func(c *kube.ManagedCertificate) string { return c.Namespace + "/" + c.Ingress },
+	)
 	for _, in := range kube.Ingresses.Seen(s) {
 		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.In(s, in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {
 			continue
 		}
 		notes := in.Annotations
-		ref := kube.IssuerRef{Name: notes[apiGroup+"/issuer"], Kind: cmp.Or(notes[apiGroup+"/issuer-kind"], "Issuer"), Group: cmp.Or(notes[apiGroup+"/issuer-group"], apiGroup)}
+		ref := kube.IssuerRef{
+			Name:  notes[apiGroup+"/issuer"],
+			Kind:  cmp.Or(notes[apiGroup+"/issuer-kind"], "Issuer"),
+			Group: cmp.Or(notes[apiGroup+"/issuer-group"], apiGroup),
+		}
 		if name := notes[apiGroup+"/cluster-issuer"]; name != "" {
 			ref = kube.IssuerRef{Name: name, Kind: "ClusterIssuer", Group: apiGroup}
 		}

@@ -49,8 +49,15 @@ func newServer(s *snapshot.Snapshot, c *controllers.Controller) *server {
 	case gap != nil:
 		namespace, name, _ := strings.Cut(nginx.key, "/")
 		nginx.gap = &fact.Gap{
-			Needs:   "the ConfigMap " + nginx.key,
-			Kubectl: []string{"get", "configmap/" + name, "--namespace=" + namespace, "-o", "json"}, SaveAs: "ingress-nginx-configmap.json",
+			Needs: "the ConfigMap " + nginx.key,
+			Kubectl: []string{
+				"get",
+				"configmap/" + name,
+				"--namespace=" + namespace,
+				"-o",
+				"json",
+			},
+			SaveAs: "ingress-nginx-configmap.json",
 		}
 	}
 	return nginx
@@ -100,7 +107,8 @@ func items(list string) (all []string) {
 
 func coversInternet(ranges string) bool {
 	list := items(ranges)
-	return slices.Contains(list, "0.0.0.0/0") || slices.Contains(list, "all") || (slices.Contains(list, "0.0.0.0/1") && slices.Contains(list, "128.0.0.0/1"))
+	return slices.Contains(list, "0.0.0.0/0") || slices.Contains(list, "all") ||
+		(slices.Contains(list, "0.0.0.0/1") && slices.Contains(list, "128.0.0.0/1"))
 }
 
 // answer judges the location of an Ingress's path. The exemption from auth lifts none of the other guards.

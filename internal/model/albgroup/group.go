@@ -48,7 +48,7 @@ func (v Vote) Evidence(setting string) fact.Evidence {
 		shown = fact.Shows(shown.Fact+", from IngressClassParams "+v.Member.Params.Name, v.Value, v.Member.Params.From)
 	}
 	if setting == "subnets" {
-		shown.Refs = aws.Subnets.Refs(lbannotation.SplitList(v.Value))
+		shown.Refs = aws.Subnets.Refs(lbannotation.SplitList(v.Value)...)
 	}
 	return shown
 }
@@ -93,17 +93,40 @@ func asBool(value string) string {
 // A member that leaves one of these out takes the others' value. Certificates, listeners and rules merge.
 var (
 	exclusive = map[string]func(string) string{
-		"scheme": asIs, "ip-address-type": asIs, "subnets": asSet, "security-groups": inOrder, "load-balancer-name": asIs, "ssl-redirect": asIs,
-		"manage-backend-security-group-rules": asBool, "customer-owned-ipv4-pool": asIs, "ipam-ipv4-pool-id": asIs,
-		"wafv2-acl-arn": asIs, "wafv2-acl-name": asIs, "waf-acl-id": asIs, "shield-advanced-protection": asBool,
+		"scheme":                              asIs,
+		"ip-address-type":                     asIs,
+		"subnets":                             asSet,
+		"security-groups":                     inOrder,
+		"load-balancer-name":                  asIs,
+		"ssl-redirect":                        asIs,
+		"manage-backend-security-group-rules": asBool,
+		"customer-owned-ipv4-pool":            asIs,
+		"ipam-ipv4-pool-id":                   asIs,
+		"wafv2-acl-arn":                       asIs,
+		"wafv2-acl-name":                      asIs,
+		"waf-acl-id":                          asIs,
+		"shield-advanced-protection":          asBool,
 	}
-	exclusiveByPort = map[string]func(string) string{"inbound-cidrs": asSet, "security-group-prefix-lists": asSet, "ssl-policy": asIs}
-	exclusiveByKey  = []string{"tags", "load-balancer-attributes", "minimum-load-balancer-capacity"}
+	exclusiveByPort = map[string]func(string) string{
+		"inbound-cidrs":               asSet,
+		"security-group-prefix-lists": asSet,
+		"ssl-policy":                  asIs,
+	}
+	exclusiveByKey = []string{"tags", "load-balancer-attributes", "minimum-load-balancer-capacity"}
 
 	// IngressClassParams can set these too, in fields that the snapshot does not keep.
 	overridable = []string{
-		"load-balancer-name", "ssl-redirect", "ipam-ipv4-pool-id", "wafv2-acl-arn", "wafv2-acl-name", "inbound-cidrs", "security-group-prefix-lists",
-		"ssl-policy", "load-balancer-attributes", "minimum-load-balancer-capacity", "listener-attributes",
+		"load-balancer-name",
+		"ssl-redirect",
+		"ipam-ipv4-pool-id",
+		"wafv2-acl-arn",
+		"wafv2-acl-name",
+		"inbound-cidrs",
+		"security-group-prefix-lists",
+		"ssl-policy",
+		"load-balancer-attributes",
+		"minimum-load-balancer-capacity",
+		"listener-attributes",
 	}
 )
 
@@ -120,7 +143,11 @@ func (b ballot) cast(name, part string, vote Vote) {
 }
 
 func (b ballot) castGroupWide(m lbowner.GroupMember) {
-	byClass := map[string]string{"scheme": m.Params.Scheme, "ip-address-type": m.Params.AddressType, "subnets": subnetsOf(m.Params)}
+	byClass := map[string]string{
+		"scheme":          m.Params.Scheme,
+		"ip-address-type": m.Params.AddressType,
+		"subnets":         subnetsOf(m.Params),
+	}
 	for name, normal := range exclusive {
 		if value := byClass[name]; value != "" {
 			b.cast(name, "", Vote{m, value, true})
@@ -171,7 +198,10 @@ func (b ballot) castByPort(m lbowner.GroupMember, redirects bool) {
 
 // Of reviews a group whose members are known.
 func Of(s *snapshot.Snapshot, group *lbowner.IngressGroup) (review Review) {
-	redirects := slices.ContainsFunc(group.Members, func(m lbowner.GroupMember) bool { _, ok := annotation(m, "ssl-redirect"); return ok })
+	redirects := slices.ContainsFunc(
+		group.Members,
+		func(m lbowner.GroupMember) bool { _, ok := annotation(m, "ssl-redirect"); return ok },
+	)
 	votes := ballot{}
 	for _, m := range group.Members {
 		votes.castGroupWide(m)
@@ -200,7 +230,11 @@ func overrideGap(c Conflict) *fact.Gap {
 	name, _, _ := strings.Cut(c.Annotation, ".")
 	for _, vote := range c.Votes {
 		if params := vote.Member.Params.Name; params != "" && slices.Contains(overridable, name) {
-			return fact.NeedKubectl("whether IngressClassParams "+params+" settles "+name+", on which members disagree", "describe", "ingressclassparams/"+params)
+			return fact.NeedKubectl(
+				"whether IngressClassParams "+params+" settles "+name+", on which members disagree",
+				"describe",
+				"ingressclassparams/"+params,
+			)
 		}
 	}
 	return nil
@@ -210,5 +244,8 @@ func incomparableGap(c Conflict) *fact.Gap {
 	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !redact.AreComparable(v.Value, c.Votes[0].Value) }) {
 		return nil
 	}
-	return fact.Need("the values of "+c.Setting()+", which a snapshot does not keep", "check the manifest with --live, or collect the snapshot with it among the PATHs")
+	return fact.Need(
+		"the values of "+c.Setting()+", which a snapshot does not keep",
+		"check the manifest with --live, or collect the snapshot with it among the PATHs",
+	)
 }

@@ -78,7 +78,10 @@ var rules = []rule{
 	}},
 	{"load-balancer-name", "at most 32 characters", func(value string) bool { return len(value) <= 32 }},
 	{"inbound-cidrs", "a list of CIDR ranges", func(value string) bool {
-		return !slices.ContainsFunc(lbannotation.SplitList(value), func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil })
+		return !slices.ContainsFunc(
+			lbannotation.SplitList(value),
+			func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil },
+		)
 	}},
 }
 
@@ -88,7 +91,11 @@ func (r *Review) reject(m lbowner.GroupMember, setting, value, wanted string, mo
 }
 
 func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lbowner.GroupMember, redirects bool) {
-	byClass := map[string]string{"scheme": m.Params.Scheme, "ip-address-type": m.Params.AddressType, "target-type": m.Params.TargetType}
+	byClass := map[string]string{
+		"scheme":          m.Params.Scheme,
+		"ip-address-type": m.Params.AddressType,
+		"target-type":     m.Params.TargetType,
+	}
 	for _, rule := range rules {
 		if value, set := annotation(m, rule.annotation); set && byClass[rule.annotation] == "" && !rule.accepts(value) {
 			r.reject(m, rule.annotation, value, rule.wanted)
@@ -136,7 +143,13 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 	if !exists {
 		r.Gap = fact.FirstGap(r.Gap, found.Gap())
 		if found.IsAbsent() && !tolerates(c, "service") {
-			r.reject(m, "backend", route.Service, "a Service that exists", fact.ShowsAbsence("Service "+key, "none", found.From()))
+			r.reject(
+				m,
+				"backend",
+				route.Service,
+				"a Service that exists",
+				fact.ShowsAbsence("Service "+key, "none", found.From()),
+			)
 		}
 		return
 	}
@@ -149,21 +162,33 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		for _, port := range service.Ports {
 			ports = append(ports, strings.TrimSpace(fmt.Sprintf("%d %s", port.Port, port.Name)))
 		}
-		r.reject(m, "backend", route.Service+":"+route.Port.String(), "a port that the Service has", fact.Shows("ports of Service "+key, prose.Commas(ports), service.From))
+		r.reject(
+			m,
+			"backend",
+			route.Service+":"+route.Port.String(),
+			"a port that the Service has",
+			fact.Shows("ports of Service "+key, prose.Commas(ports), service.From),
+		)
 		return
 	}
 	const targetType = lbannotation.IngressPrefix + "target-type"
 	fallback := c.Flag("default-target-type", "instance").Or("")
 	targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback)
 	if targets == "instance" && c != controllers.AutoMode && cmp.Or(service.Type, "ClusterIP") == "ClusterIP" {
-		r.reject(m, "target-type", targets, "ip, or a Service of type NodePort", fact.Shows("type of Service "+key, "ClusterIP", service.From))
+		r.reject(
+			m,
+			"target-type",
+			targets,
+			"ip, or a Service of type NodePort",
+			fact.Shows("type of Service "+key, "ClusterIP", service.From),
+		)
 		r.Defects[len(r.Defects)-1].Service = key
 	}
 }
 
 // inspectRedirect looks for the HTTPS listener that any member may supply.
 func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGroup) {
-	if kube.Ingresses.All(s).Gap() != nil {
+	if kube.Ingresses.Incomplete(s) != nil {
 		return
 	}
 	secure := map[string]bool{}

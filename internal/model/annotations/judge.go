@@ -144,7 +144,7 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 		case choice.Failure != "":
 			w.RightValue = ""
 			outcome := fact.ShowsAbsence("its reader", "fails: "+choice.Failure, named.From())
-			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From, aws.Subnets.Refs(r.Subnets.Named)...)
+			return w.unmet(Rejected, outcome.Fact, outcome.Value, outcome.From, aws.Subnets.Refs(r.Subnets.Named...)...)
 		case subnets.RepairOf(r) != subnets.ByHand:
 			return w.met()
 		}
@@ -164,5 +164,5 @@ func (w *wish) judgeSubnets() fact.Fact[bool] {
 		return w.met()
 	}
 	w.Replaces = r.Existing.IsKnown() && subnets.RepairOf(r) == subnets.ByHand
-	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From(), aws.Subnets.Refs(ids)...)
+	return w.unmet(TooLate, w.balancerName()+" subnets", strings.Join(ids, ","), r.Existing.From(), aws.Subnets.Refs(ids...)...)
 }

@@ -57,7 +57,11 @@ func (w *wish) judgeOther(isRead bool) fact.Fact[bool] {
 
 func (w *wish) differsFromHealthCheck(pool *targets.Pool) bool {
 	hc := pool.HealthCheck
-	has := map[string]string{"healthcheck-protocol": hc.Protocol, "healthcheck-port": fmt.Sprint(hc.Port), "healthcheck-path": hc.Path}
+	has := map[string]string{
+		"healthcheck-protocol": hc.Protocol,
+		"healthcheck-port":     fmt.Sprint(hc.Port),
+		"healthcheck-path":     hc.Path,
+	}
 	wanted, _, _ := strings.Cut(w.plain(), "?") // the query is kept on neither side
 	return !strings.EqualFold(has[w.Name], wanted)
 }
@@ -73,9 +77,19 @@ var (
 		"connection-idle-timeout": "60", lbannotation.SourceRanges: "0.0.0.0/0",
 	}
 	ingressDefaults = map[string]string{
-		"backend-protocol": "http", "backend-protocol-version": "http1", "healthcheck-protocol": "http", "healthcheck-port": "traffic-port",
-		"healthcheck-path": "/", "success-codes": "200", "ip-address-type": "ipv4", "inbound-cidrs": "0.0.0.0/0", "auth-type": "none",
-		"healthcheck-interval-seconds": "15", "healthcheck-timeout-seconds": "5", "healthy-threshold-count": "2", "unhealthy-threshold-count": "2",
+		"backend-protocol":             "http",
+		"backend-protocol-version":     "http1",
+		"healthcheck-protocol":         "http",
+		"healthcheck-port":             "traffic-port",
+		"healthcheck-path":             "/",
+		"success-codes":                "200",
+		"ip-address-type":              "ipv4",
+		"inbound-cidrs":                "0.0.0.0/0",
+		"auth-type":                    "none",
+		"healthcheck-interval-seconds": "15",
+		"healthcheck-timeout-seconds":  "5",
+		"healthy-threshold-count":      "2",
+		"unhealthy-threshold-count":    "2",
 	}
 )
 
@@ -105,7 +119,12 @@ func (w *wish) judgeValue() fact.Fact[bool] {
 			return fact.Unknown[bool](placement.Gap)
 		}
 		// Once the load balancer exists, subnets may have been added by hand.
-		if given, zones := len(lbannotation.SplitList(w.Value)), len(placement.Subnets); placement.Planned && zones > 0 && given != zones {
+		if given, zones := len(
+			lbannotation.SplitList(w.Value),
+		), len(
+			placement.Subnets,
+		); placement.Planned && zones > 0 &&
+			given != zones {
 			because = fmt.Sprintf("needs one for each of the %d subnets", zones)
 		}
 	}
@@ -121,7 +140,8 @@ func (w *wish) rejection() string {
 	const longestName = 32
 	r := w.request
 	// The cloud controller takes empty for unset, and parses most values for a classic load balancer only.
-	if r.Owner == lbowner.Cloud && (w.Value == "" || (r.Type != aws.Classic && w.Name != crossZone && w.Name != lbannotation.SourceRanges)) {
+	if r.Owner == lbowner.Cloud &&
+		(w.Value == "" || (r.Type != aws.Classic && w.Name != crossZone && w.Name != lbannotation.SourceRanges)) {
 		return ""
 	}
 	anyItem := func(isWrong func(string) bool) bool {
@@ -132,8 +152,17 @@ func (w *wish) rejection() string {
 		if _, err := strconv.ParseBool(w.Value); err != nil {
 			return "accepts only true and false"
 		}
-	case "healthcheck-interval", "healthcheck-timeout", "healthcheck-healthy-threshold", "healthcheck-unhealthy-threshold", "connection-idle-timeout",
-		"healthcheck-interval-seconds", "healthcheck-timeout-seconds", "healthy-threshold-count", "unhealthy-threshold-count", "group.order", "ssl-redirect":
+	case "healthcheck-interval",
+		"healthcheck-timeout",
+		"healthcheck-healthy-threshold",
+		"healthcheck-unhealthy-threshold",
+		"connection-idle-timeout",
+		"healthcheck-interval-seconds",
+		"healthcheck-timeout-seconds",
+		"healthy-threshold-count",
+		"unhealthy-threshold-count",
+		"group.order",
+		"ssl-redirect":
 		if _, err := strconv.Atoi(w.Value); err != nil {
 			return "accepts only a whole number"
 		}

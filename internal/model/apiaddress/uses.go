@@ -18,7 +18,14 @@ import (
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{hosts.Needs, machine.Kubeconfigs, machine.Joins, machine.Certificates, kube.EndpointSlices, kube.Endpoints}
+var Needs = snapshot.Inputs{
+	hosts.Needs,
+	machine.Kubeconfigs,
+	machine.Joins,
+	machine.Certificates,
+	kube.EndpointSlices,
+	kube.Endpoints,
+}
 
 // A Holder is what keeps a copy of the address.
 type Holder int
@@ -94,7 +101,7 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 	for _, k := range machine.Kubeconfigs.Seen(s) {
 		addKubeconfig(Client, subject.File.Of(k.From.Source), "server of context "+cmp.Or(k.Context, `""`), k, nil)
 	}
-	slices.SortStableFunc(all, func(a, b Use) int { return cmp.Compare(a.Holder, b.Holder) })
+	xslices.SortBy(all, func(u Use) Holder { return u.Holder })
 	return all
 })
 

@@ -22,8 +22,8 @@ type Group struct {
 	Nodes   []*kube.Node
 	// Discovery is how the autoscaler stands to it. It is absent if none is installed.
 	Discovery fact.Fact[Discovery]
-	// doubt is set if it may be another cluster's.
-	doubt *fact.Gap
+	// ownerGap is set if it may be another cluster's.
+	ownerGap *fact.Gap
 }
 
 // Subject returns the group as findings name it.
@@ -79,7 +79,7 @@ var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
 	return groups
 })
 
-// claim reports whether the group may be the cluster's, and notes any doubt.
+// claim reports whether the group may be the cluster's, and notes the gap if that is not certain.
 func (g *Group) claim(s *snapshot.Snapshot) bool {
 	cluster, named := s.Cluster.Name.Get()
 	owners := g.Tags.Clusters()
@@ -95,7 +95,7 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 	case g.IsDiscovered():
 		return true
 	}
-	g.doubt = fact.FirstGap(s.Cluster.Name.Gap(), g.Discovery.Gap())
+	g.ownerGap = fact.FirstGap(s.Cluster.Name.Gap(), g.Discovery.Gap())
 	return len(owners) > 0
 }
 
@@ -131,7 +131,7 @@ var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	if configs == nil {
 		return gap
 	}
-	if gap := aws.ScalingGroups.All(s).Gap(); gap != nil {
+	if gap := aws.ScalingGroups.Incomplete(s); gap != nil {
 		return gap
 	}
 	// A live read keeps only the groups that are tagged for the cluster, and the autoscaler may know others.

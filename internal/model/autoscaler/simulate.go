@@ -32,13 +32,13 @@ type Simulation struct {
 
 // Simulate tries a demand on a group's next node.
 func Simulate(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
-	if gap := fact.FirstGap(g.doubt, g.unknownZones()); gap != nil {
+	if gap := fact.FirstGap(g.ownerGap, g.unknownZones()); gap != nil {
 		return undecided(gap)
 	}
 	if !slices.ContainsFunc(g.Zones, d.Allows) {
 		return Simulation{Suits: fact.Known(false, g.From), Refusal: fact.Known("it is only in "+prose.List(g.Zones), g.From)}
 	}
-	if gap := kube.Nodes.All(s).Gap(); gap != nil {
+	if gap := kube.Nodes.Incomplete(s); gap != nil {
 		return undecided(gap)
 	}
 	if samples := samplesOf(s, sampling{g, strings.Join(d.Keys(), "\n")}); len(samples) > 0 {
@@ -97,7 +97,11 @@ func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*k
 		return Simulation{Suits: fact.Known(true, g.From), Refusal: fact.Known("", g.From), Sometimes: fitting < len(samples)}
 	}
 	slices.Sort(zones)
-	copies := "it spans " + prose.List(g.Zones) + ", but the autoscaler copies one of its nodes, which are in " + prose.List(slices.Compact(zones))
+	copies := "it spans " + prose.List(
+		g.Zones,
+	) + ", but the autoscaler copies one of its nodes, which are in " + prose.List(
+		slices.Compact(zones),
+	)
 	return Simulation{Suits: fact.Known(suits, g.From), Refusal: fact.Known(cmp.Or(refusal, copies), g.From)}
 }
 
@@ -116,7 +120,13 @@ func unknownRoom(node *kube.Node) *fact.Gap {
 
 // refuses tries a new node that runs only DaemonSets. It has no CSINode, so in-tree volumes are not translated.
 // With roomGap set, room is a lower bound.
-func refuses(s *snapshot.Snapshot, d *placement.Demand, node *kube.Node, room kube.Resources, roomGap *fact.Gap) fact.Fact[string] {
+func refuses(
+	s *snapshot.Snapshot,
+	d *placement.Demand,
+	node *kube.Node,
+	room kube.Resources,
+	roomGap *fact.Gap,
+) fact.Fact[string] {
 	if reason := d.Refuses(node, false); reason != "" {
 		return fact.Known(reason, node.From)
 	}

@@ -58,7 +58,9 @@ func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*aws.LaunchTempla
 		return templates.Version(s, *managed.Template)
 	}
 	if len(g.Templates) == 0 {
-		return fact.Unknown[*aws.LaunchTemplate](fact.Need("a node of group "+g.Name+", whose launch settings were not read", "start one"))
+		return fact.Unknown[*aws.LaunchTemplate](
+			fact.Need("a node of group "+g.Name+", whose launch settings were not read", "start one"),
+		)
 	}
 	return templates.Version(s, g.Templates[0])
 }
@@ -75,7 +77,9 @@ func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
 	if template != nil && template.Type != "" {
 		return fact.Known(template.Type, template.From)
 	}
-	return fact.Unknown[string](fact.FirstGap(gap, fact.Need("a node of group "+g.Name+", which names no instance type", "start one")))
+	return fact.Unknown[string](
+		fact.FirstGap(gap, fact.Need("a node of group "+g.Name+", which names no instance type", "start one")),
+	)
 }
 
 func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*aws.InstanceType] {
@@ -89,9 +93,15 @@ func (g *Group) bare(s *snapshot.Snapshot, zone string) *kube.Node {
 		arch = "arm64"
 	}
 	node := &kube.Node{Meta: kube.Meta{Name: "template-node-for-" + g.ID, From: g.From, Labels: map[string]string{
-		corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux", corev1.LabelArchStable: arch, "beta.kubernetes.io/arch": arch,
-		corev1.LabelInstanceTypeStable: g.instanceType(s).Or(""), corev1.LabelInstanceType: g.instanceType(s).Or(""),
-		volumes.LegacyZoneKey: zone, corev1.LabelFailureDomainBetaRegion: region, corev1.LabelHostname: g.ID,
+		corev1.LabelOSStable:                "linux",
+		"beta.kubernetes.io/os":             "linux",
+		corev1.LabelArchStable:              arch,
+		"beta.kubernetes.io/arch":           arch,
+		corev1.LabelInstanceTypeStable:      g.instanceType(s).Or(""),
+		corev1.LabelInstanceType:            g.instanceType(s).Or(""),
+		volumes.LegacyZoneKey:               zone,
+		corev1.LabelFailureDomainBetaRegion: region,
+		corev1.LabelHostname:                g.ID,
 	}}}
 	taints := g.tagged(TaintTag)
 	for _, key := range slices.Sorted(maps.Keys(taints)) {

@@ -44,9 +44,9 @@ type Choice struct {
 	Place string
 	From  fact.Origin
 	Steps fact.EvidenceList
-	// Or is what the bootstrapper may choose instead, unless what Doubt names is read.
-	Or    *Choice
-	Doubt *fact.Gap
+	// Or is what the bootstrapper may choose instead, unless what Gap names is read.
+	Or  *Choice
+	Gap *fact.Gap
 }
 
 // The addresses that bootstrappers guess, which are those of the two ranges that EKS picks by default.
@@ -114,7 +114,12 @@ const FirstCLI = "1.18.146"
 func oldCLI(h *hosts.Host) (fact.Evidence, bool) {
 	cli, _ := h.Setting(machine.CLIVersion)
 	v := controllers.ParseVersion(cli.Value)
-	return fact.Shows(string(machine.CLIVersion), cli.Value, cli.From), !v.AtLeast(1, 18, 146) || (v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
+	return fact.Shows(
+			string(machine.CLIVersion),
+			cli.Value,
+			cli.From,
+		), !v.AtLeast(1, 18, 146) ||
+			(v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
 }
 
 func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
@@ -123,7 +128,10 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if !ok {
 		gap := found.Gap()
 		if !h.UserData.IsKnown() && h.Node != nil {
-			gap = fact.Need("the kubelets' configuration", "pass --probe, which asks a few nodes of each group, or "+machine.HowToRead)
+			gap = fact.Need(
+				"the kubelets' configuration",
+				"pass --probe, which asks a few nodes of each group, or "+machine.HowToRead,
+			)
 		}
 		return fact.Unknown[Choice](gap)
 	}
@@ -170,7 +178,11 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact
 		if hasRange {
 			asked = fromRange(h, b)
 		}
-		return either(asked, guess(s, h, b, Guessed), machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"))
+		return either(
+			asked,
+			guess(s, h, b, Guessed),
+			machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"),
+		)
 	case hasRange:
 		return fromRange(h, b)
 	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == machine.Bottlerocket && b.Settings.Has(machine.ClusterName)):
@@ -216,28 +228,44 @@ func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.
 	case cli.Value != "" || (image.Family != "" && !isOldUbuntu && !image.Before(scriptReadsRange)):
 		return asked
 	}
-	return either(asked, guess(s, h, b, OldCLI), fact.Need("the version of the AWS CLI on the node, or an AMI that tells it", "on the node: aws --version > aws-version.txt 2>&1"))
+	return either(
+		asked,
+		guess(s, h, b, OldCLI),
+		fact.Need(
+			"the version of the AWS CLI on the node, or an AMI that tells it",
+			"on the node: aws --version > aws-version.txt 2>&1",
+		),
+	)
 }
 
-func either(first, second fact.Fact[Choice], doubt *fact.Gap) fact.Fact[Choice] {
+func either(first, second fact.Fact[Choice], gap *fact.Gap) fact.Fact[Choice] {
 	choice, firstGap := first.Unpack()
 	other, secondGap := second.Unpack()
 	if gap := fact.FirstGap(firstGap, secondGap); gap != nil {
 		return fact.Unknown[Choice](gap)
 	}
-	choice.Or, choice.Doubt = &other, doubt
+	choice.Or, choice.Gap = &other, gap
 	return chosen(choice)
 }
 
 func isInTenNet(address netip.Addr) bool { return address.Is4() && address.As4()[0] == 10 }
 
 var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return h.Instance != nil && isInTenNet(h.Instance.Address) })
+	return slices.ContainsFunc(
+		hosts.All(s),
+		func(h *hosts.Host) bool { return h.Instance != nil && isInTenNet(h.Instance.Address) },
+	)
 })
 
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.
 func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Reason, steps ...fact.Evidence) fact.Fact[Choice] {
-	choice := Choice{Addresses: guessElse, Reason: reason, Place: "DNS address that " + string(b.By) + " guesses", From: b.From, Steps: steps}
+	choice := Choice{
+		Addresses: guessElse,
+		Reason:    reason,
+		Place:     "DNS address that " + string(b.By) + " guesses",
+		From:      b.From,
+		Steps:     steps,
+	}
 	vpc, gap := aws.VPCs.Require(s, s.VPC.Or("")).Unpack()
 	if gap == nil {
 		if slices.ContainsFunc(vpc.Ranges, func(block netip.Prefix) bool { return isInTenNet(block.Addr()) }) {
@@ -253,6 +281,6 @@ func guess(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap, reason Rea
 	}
 	other := choice
 	other.Addresses = guessInTenNet
-	choice.Or, choice.Doubt = &other, gap
+	choice.Or, choice.Gap = &other, gap
 	return chosen(choice)
 }

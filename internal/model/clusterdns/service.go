@@ -47,7 +47,8 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var from fact.Origin
 	gap := kube.Services.Need("the Service kube-system/kube-dns")
 	for _, candidate := range kube.Services.SeenIn(s, system) {
-		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" && candidate.Selector["k8s-app"] != "kube-dns" {
+		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" &&
+			candidate.Selector["k8s-app"] != "kube-dns" {
 			continue
 		}
 		for _, text := range candidate.ClusterIPs {
@@ -70,7 +71,10 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 		gap = kube.Services.GapIn(s)
 	}
 	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
-		return fact.Known(Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()}, eks.From)
+		return fact.Known(
+			Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()},
+			eks.From,
+		)
 	}
 	if spec := iac.FilledIn(s).Spec; spec != nil && spec.DNS.IsValid() {
 		return fact.Known(Service{[]netip.Addr{spec.DNS}, "DNS address of the " + spec.Tool + " cluster"}, spec.From)
@@ -112,32 +116,42 @@ func IsNodeLocal(address netip.Addr) bool {
 
 // Served returns the DaemonSet that binds a node-local address on a host. It is absent if none does.
 func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*kube.Workload] {
-	var doubt *fact.Gap
+	var unread *fact.Gap
 	for _, set := range caches(s) {
 		if (h.Node != nil && !placement.RunsOn(set, h.Node)) || h.IsWindows() {
 			continue
 		}
 		for _, c := range set.Containers {
 			bound, given := c.Flags["localip"]
-			if slices.ContainsFunc(strings.Split(bound, ","), func(text string) bool { a, _ := netip.ParseAddr(strings.TrimSpace(text)); return a == address }) {
+			if slices.ContainsFunc(
+				strings.Split(bound, ","),
+				func(text string) bool { a, _ := netip.ParseAddr(strings.TrimSpace(text)); return a == address },
+			) {
 				return fact.Known(set, set.From)
 			}
 			if isDNS(c) && (!given || strings.ContainsAny(bound, "$_")) {
-				doubt = fact.Need("the addresses that DaemonSet "+set.Key()+" binds, which its flags do not tell", "its manifest with -localip spelt out")
+				unread = fact.Need(
+					"the addresses that DaemonSet "+set.Key()+" binds, which its flags do not tell",
+					"its manifest with -localip spelt out",
+				)
 			}
 		}
 	}
 	list := kube.DaemonSets.In(s, system)
-	if gap := fact.FirstGap(doubt, list.Gap()); gap != nil {
+	if gap := fact.FirstGap(unread, list.Gap()); gap != nil {
 		return fact.Unknown[*kube.Workload](gap)
 	}
 	return fact.Absent[*kube.Workload](list.From())
 }
 
 func isDNS(c kube.Container) bool {
-	return c.Flags["localip"] != "" || strings.Contains(c.Program(), "dns") && c.Program() != "external-dns" || c.Program() == "unbound"
+	return c.Flags["localip"] != "" || strings.Contains(c.Program(), "dns") && c.Program() != "external-dns" ||
+		c.Program() == "unbound"
 }
 
 var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return xslices.Filter(kube.DaemonSets.Seen(s), func(set *kube.Workload) bool { return slices.ContainsFunc(set.Containers, isDNS) })
+	return xslices.Filter(
+		kube.DaemonSets.Seen(s),
+		func(set *kube.Workload) bool { return slices.ContainsFunc(set.Containers, isDNS) },
+	)
 })

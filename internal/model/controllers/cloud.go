@@ -32,7 +32,7 @@ func isControllerManager(c *kube.Container) bool {
 // filled in wherever the cluster's is known, even if it is not seen to run.
 var Cloud = snapshot.Derive(func(s *snapshot.Snapshot) *Controller {
 	c := &Controller{Name: "cloud controller", newest: [2]int{1, 37}}
-	if found := sight(s, isCloudController); len(found) > 0 {
+	if found := findContainers(s, isCloudController); len(found) > 0 {
 		c = c.seen(found[0])
 	} else {
 		c.Installed, c.Inferred = unseenCloud(s)
@@ -49,14 +49,17 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 		return fact.Known("", eks.From()), false
 	}
 	listed := listedInSystem(s, kube.Pods)
-	if listed.IsAbsent() && len(sight(s, isControllerManager)) > 0 {
+	if listed.IsAbsent() && len(findContainers(s, isControllerManager)) > 0 {
 		return listed, false // the control plane shows itself, and has no cloud controller
 	}
 	if spec, ok := iac.Kops(s); ok {
 		return fact.Known("", spec.From), true
 	}
 	for _, service := range kube.Services.Seen(s) {
-		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) })
+		hasELB := slices.ContainsFunc(
+			service.Addresses,
+			func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) },
+		)
 		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
 			return fact.Known("", service.From), true
 		}
@@ -69,7 +72,8 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	isWaiting := func(service *kube.Service) bool {
 		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
 	}
-	if listed.IsAbsent() && len(kube.Pods.SeenIn(s, systemNamespace)) == 0 && !slices.ContainsFunc(kube.Services.Seen(s), isWaiting) {
+	if listed.IsAbsent() && len(kube.Pods.SeenIn(s, systemNamespace)) == 0 &&
+		!slices.ContainsFunc(kube.Services.Seen(s), isWaiting) {
 		for _, node := range kube.Nodes.Seen(s) {
 			if node.InstanceID() != "" {
 				return fact.Known("", node.From), true
@@ -103,7 +107,8 @@ var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 		}
 	}
 	for _, node := range kube.Nodes.Seen(s) {
-		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" || node.ComputeType() != "" {
+		if strings.Contains(node.KubeletVersion, "-eks-") || node.Labels["eks.amazonaws.com/nodegroup"] != "" ||
+			node.ComputeType() != "" {
 			return fact.Known(true, node.From)
 		}
 	}
@@ -137,7 +142,10 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 
 // StatedVersions returns the control plane's version as the API servers give it, or else as EKS does, which trails an upgrade.
 func StatedVersions(s *snapshot.Snapshot) []*kube.ServerVersion {
-	stated := xslices.Filter(kube.ServerVersions.Seen(s), func(server *kube.ServerVersion) bool { return ParseVersion(server.Version).Known() })
+	stated := xslices.Filter(
+		kube.ServerVersions.Seen(s),
+		func(server *kube.ServerVersion) bool { return ParseVersion(server.Version).Known() },
+	)
 	if eks, ok := aws.EKS(s); ok && stated == nil && ParseVersion(eks.Version).Known() {
 		return []*kube.ServerVersion{{Version: eks.Version, From: eks.From}}
 	}

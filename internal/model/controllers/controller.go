@@ -54,7 +54,12 @@ func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
 	case !set:
 		value = fallback
 	case strings.Contains(value, "$("):
-		return fact.Unknown[string](fact.Need(fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name), "its manifest with the value spelt out"))
+		return fact.Unknown[string](
+			fact.Need(
+				fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
+				"its manifest with the value spelt out",
+			),
+		)
 	}
 	return fact.Known(value, c.Installed.From())
 }
@@ -91,8 +96,8 @@ func (c *Controller) Evidence() fact.Evidence {
 	return fact.Shows(c.Name, value, from)
 }
 
-// A sighting is a container of a known controller.
-type sighting struct {
+// A foundContainer is a container of a known controller.
+type foundContainer struct {
 	container *kube.Container
 	meta      *kube.Meta
 	workload  string
@@ -100,15 +105,15 @@ type sighting struct {
 	in        *kube.Workload
 }
 
-// sight returns the containers that match. Workloads come first, since they say
+// findContainers returns the containers that match. Workloads come first, since they say
 // what will run; pods serve where there is none, as for static pods. Of those that run,
 // kube-system's come first: any tenant can give a pod a controller's image and flags.
-func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting {
-	var found []sighting
+func findContainers(s *snapshot.Snapshot, matches func(*kube.Container) bool) []foundContainer {
+	var found []foundContainer
 	look := func(containers []kube.Container, meta *kube.Meta, kind string, idle bool, in *kube.Workload) {
 		for i := range containers {
 			if matches(&containers[i]) {
-				found = append(found, sighting{&containers[i], meta, kind + "/" + meta.Name, idle, in})
+				found = append(found, foundContainer{&containers[i], meta, kind + "/" + meta.Name, idle, in})
 			}
 		}
 	}
@@ -118,7 +123,7 @@ func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting 
 	for _, w := range kube.DaemonSets.Seen(s) {
 		look(w.Containers, &w.Meta, "daemonset", w.Idle, w)
 	}
-	isInSystem := func(in sighting) bool { return in.meta.Namespace == systemNamespace }
+	isInSystem := func(in foundContainer) bool { return in.meta.Namespace == systemNamespace }
 	var pods []*kube.Pod
 	if len(found) == 0 {
 		pods = kube.Pods.Seen(s)
@@ -130,7 +135,7 @@ func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting 
 			look(pod.Containers, &pod.Meta, "pod", !pod.Ready && !pod.Proposed, nil)
 		}
 	}
-	rank := func(in sighting) int {
+	rank := func(in foundContainer) int {
 		switch {
 		case in.idle:
 			return 2
@@ -139,11 +144,11 @@ func sight(s *snapshot.Snapshot, matches func(*kube.Container) bool) []sighting 
 		}
 		return 0
 	}
-	slices.SortStableFunc(found, func(a, b sighting) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(found, func(a, b foundContainer) int { return rank(a) - rank(b) })
 	return found
 }
 
-func (c Controller) seen(in sighting) *Controller {
+func (c Controller) seen(in foundContainer) *Controller {
 	c.Installed = fact.Known(in.workload, in.meta.From)
 	c.Namespace = in.meta.Namespace
 	c.Idle = in.idle
@@ -162,8 +167,8 @@ const systemNamespace = "kube-system"
 
 // listedInSystem returns a list that would have shown a controller in kube-system.
 func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T]) fact.Fact[string] {
-	if doubt := kube.Deployments.Unresolved(s); doubt != nil {
-		return fact.Unknown[string](doubt)
+	if gap := kube.Deployments.Unresolved(s); gap != nil {
+		return fact.Unknown[string](gap)
 	}
 	list := kind.In(s, systemNamespace)
 	shown := len(kube.Pods.SeenIn(s, systemNamespace)) + len(kube.Services.SeenIn(s, systemNamespace)) +
@@ -180,7 +185,7 @@ func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.Kind
 
 // OtherVendor returns a workload that gives Services addresses in place of AWS's controllers, or "".
 var OtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) string {
-	found := sight(s, func(c *kube.Container) bool {
+	found := findContainers(s, func(c *kube.Container) bool {
 		return slices.ContainsFunc([]string{"metallb", "kube-vip", "klipper-lb", "loxilb", "purelb", "openelb"},
 			func(name string) bool { return strings.Contains(c.Image, name) })
 	})

@@ -16,7 +16,8 @@ func TestVersions(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", tag, got, want)
 		}
 	}
-	if v := controllers.ParseVersion; !v("2.13.0").AtLeast(2, 6, 2) || v("2.6.1").AtLeast(2, 6, 2) || !v("1.26").AtLeast(1, 26, 1) {
+	if v := controllers.ParseVersion; !v("2.13.0").AtLeast(2, 6, 2) || v("2.6.1").AtLeast(2, 6, 2) ||
+		!v("1.26").AtLeast(1, 26, 1) {
 		t.Error("versions compare wrongly")
 	}
 }
@@ -44,7 +45,11 @@ func TestTheCloudControllerInsideTheControllerManager(t *testing.T) {
 	if got := controllers.Cloud(c.Snapshot(t)); !got.Installed.IsAbsent() {
 		t.Errorf("without --cloud-provider: got %+v", got)
 	}
-	c.Pods[len(c.Pods)-1].Spec.Containers[0].Command = []string{"/bin/sh", "-c", "exec kube-controller-manager --cloud-provider=aws 2>&1"}
+	c.Pods[len(c.Pods)-1].Spec.Containers[0].Command = []string{
+		"/bin/sh",
+		"-c",
+		"exec kube-controller-manager --cloud-provider=aws 2>&1",
+	}
 	if got := controllers.Cloud(c.Snapshot(t)); !got.Installed.IsKnown() || got.Version.String() != "1.16.15" {
 		t.Errorf("with it: got %+v", got)
 	}

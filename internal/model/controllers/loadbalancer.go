@@ -14,8 +14,8 @@ import (
 var LoadBalancer = snapshot.Derive(func(s *snapshot.Snapshot) []*Controller {
 	blank := Controller{Name: "AWS Load Balancer Controller", newest: [2]int{3, 7}}
 	var found []*Controller
-	for _, sighted := range sight(s, (*kube.Container).IsLoadBalancerController) {
-		c := blank.seen(sighted)
+	for _, match := range findContainers(s, (*kube.Container).IsLoadBalancerController) {
+		c := blank.seen(match)
 		isReplica := func(other *Controller) bool { return maps.Equal(other.flags, c.flags) }
 		// Version 1 is the ALB Ingress Controller, a different program.
 		if c.Version.AtLeast(2) && !slices.ContainsFunc(found, isReplica) {

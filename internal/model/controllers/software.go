@@ -18,10 +18,11 @@ var newestKnown = map[kube.Software][2]int{
 var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []*Controller {
 	blank := Controller{Name: string(software), newest: newestKnown[software]}
 	var found []*Controller
-	for _, sighted := range sight(s, func(c *kube.Container) bool { return c.Software() == software }) {
-		c := blank.seen(sighted)
+	for _, match := range findContainers(s, func(c *kube.Container) bool { return c.Software() == software }) {
+		c := blank.seen(match)
 		isReplica := func(other *Controller) bool {
-			return other.Namespace == c.Namespace && other.Workload == c.Workload && maps.Equal(other.Container.Flags, c.Container.Flags)
+			return other.Namespace == c.Namespace && other.Workload == c.Workload &&
+				maps.Equal(other.Container.Flags, c.Container.Flags)
 		}
 		if !slices.ContainsFunc(found, isReplica) {
 			found = append(found, c)

@@ -43,7 +43,7 @@ type Account struct {
 	Key, Namespace, Name string
 	Pods                 []*kube.Pod
 	// Workloads holds those that run or are proposed, as findings name them.
-	Workloads []subject.Ref
+	Workloads subject.Refs
 }
 
 // Subject returns the ServiceAccount as findings name it.

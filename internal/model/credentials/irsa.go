@@ -163,13 +163,21 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 	case described:
 		return fact.Unknown[string](aws.EKSClusters.Need("the cluster's OIDC issuer"))
 	case isEKS.Is(false):
-		return fact.Unknown[string](fact.Need("the cluster's OIDC issuer, which kubeseam reads only from EKS", "compare the trust policy with kubectl get --raw /.well-known/openid-configuration"))
+		return fact.Unknown[string](
+			fact.Need(
+				"the cluster's OIDC issuer, which kubeseam reads only from EKS",
+				"compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
+			),
+		)
 	}
 	return fact.Unknown[string](aws.EKSClusters.GapIn(s))
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(aws.OIDCProviders.Seen(s), func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
+	return slices.ContainsFunc(
+		aws.OIDCProviders.Seen(s),
+		func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) },
+	)
 })
 
 func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.Origin) (step Step) {
@@ -181,7 +189,10 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 	step.show("the cluster's OIDC issuer", issuer, from, aws.OIDCProviders.Ref(issuer))
 	switch {
 	case holder != account:
-		step.Gap = fact.Need("the OIDC providers in account "+account, "save the output of aws iam list-open-id-connect-providers, with that account's credentials")
+		step.Gap = fact.Need(
+			"the OIDC providers in account "+account,
+			"save the output of aws iam list-open-id-connect-providers, with that account's credentials",
+		)
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
 		step.Facts.Add(fact.ShowsAbsence("its provider in account "+account, "none", found.From()))

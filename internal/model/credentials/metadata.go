@@ -55,7 +55,10 @@ func hasInstance(node *kube.Node) bool {
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	isProxy := func(c kube.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
-	return slices.ContainsFunc(kube.Pods.Seen(s), func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+	return slices.ContainsFunc(
+		kube.Pods.Seen(s),
+		func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) },
+	) ||
 		slices.ContainsFunc(kube.DaemonSets.Seen(s), func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
 
@@ -77,8 +80,8 @@ type Dependence struct {
 	Needs     []Need
 	// Facts show why it has each need.
 	Facts fact.EvidenceList
-	// Doubt is set if it may have further needs.
-	Doubt *fact.Gap
+	// MoreNeeds is set if it may have further needs.
+	MoreNeeds *fact.Gap
 	// Metadata is that of Nodes, where it runs or may run.
 	Metadata Step
 	Nodes    []string
@@ -87,10 +90,10 @@ type Dependence struct {
 // Gap returns what keeps the dependence from a verdict.
 func (d *Dependence) Gap() *fact.Gap {
 	switch {
-	case d.IsBroken(), len(d.Needs) == 0 && d.Doubt == nil:
+	case d.IsBroken(), len(d.Needs) == 0 && d.MoreNeeds == nil:
 		return nil
 	case d.Metadata.Problem != "":
-		return d.Doubt
+		return d.MoreNeeds
 	}
 	return d.Metadata.Gap
 }
@@ -133,7 +136,12 @@ func DependenceOf(s *snapshot.Snapshot, pod *kube.Pod) *Dependence {
 	if isCSI(c) && pod.IsOfDaemonSet() {
 		return nil
 	}
-	d := &Dependence{Software: c.Software(), Container: i, Nodes: []string{pod.Node}, Metadata: MetadataOn(s, pod.Node, pod.HostNetwork)}
+	d := &Dependence{
+		Software:  c.Software(),
+		Container: i,
+		Nodes:     []string{pod.Node},
+		Metadata:  MetadataOn(s, pod.Node, pod.HostNetwork),
+	}
 	d.addSettings(c, pod.From, false)
 	if sourceIn(pod.Containers[i:i+1]) == Nothing {
 		d.addCredentials(c, pod.From, pod.Ready)
@@ -155,10 +163,10 @@ func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
 	association := AssociationOf(s, key)
 	hasRole := association.IsKnown() || (account != nil && account.Role != "")
 	if !hasRole {
-		d.Doubt = fact.FirstGap(gap, association.Gap())
+		d.MoreNeeds = fact.FirstGap(gap, association.Gap())
 	}
 	// With a role, the webhook sets the region too.
-	mayHaveRole := hasRole || d.Doubt != nil
+	mayHaveRole := hasRole || d.MoreNeeds != nil
 	d.addSettings(c, w.From, mayHaveRole)
 	if !mayHaveRole && sourceIn(w.Containers[i:i+1]) == Nothing {
 		d.addCredentials(c, w.From, true)
@@ -188,7 +196,10 @@ func isCSI(c *kube.Container) bool {
 	return c.Software() == kube.EBSDriver || c.Software() == kube.EFSDriver
 }
 
-var variablesElsewhere = fact.Need("a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", "read the controller's log")
+var variablesElsewhere = fact.Need(
+	"a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read",
+	"read the controller's log",
+)
 
 func (d *Dependence) add(need Need, setting string, from fact.Origin) {
 	d.Needs = append(d.Needs, need)
@@ -201,7 +212,7 @@ func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGive
 	case d.Software == kube.ExternalDNS: // Route 53 is global
 	case isCSI(c) && c.Env["CSI_NODE_NAME"] != "": // it falls back on its Node's labels
 	case c.EnvFrom:
-		d.Doubt = variablesElsewhere
+		d.MoreNeeds = variablesElsewhere
 	default:
 		d.add(ForRegion, "AWS_REGION", from)
 	}
@@ -215,11 +226,11 @@ func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGive
 	}
 }
 
-// addCredentials doubts the need where keys may come from a Secret. The EBS driver's chart
+// addCredentials leaves the need unknown where keys may come from a Secret. The EBS driver's chart
 // always names an optional one, so that counts only while the pod shows no distress.
 func (d *Dependence) addCredentials(c *kube.Container, from fact.Origin, seemsWell bool) {
 	if c.EnvFrom || (c.Env[keyVariable] == redact.PerhapsSet && seemsWell) {
-		d.Doubt = variablesElsewhere
+		d.MoreNeeds = variablesElsewhere
 		return
 	}
 	d.add(ForCredentials, "IRSA or Pod Identity role", from)

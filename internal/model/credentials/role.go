@@ -55,13 +55,20 @@ var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	name, account := aws.NameInARN(arn), accountIn(arn)
 	if !roleARN.MatchString(arn) {
-		return nil, Step{Gap: fact.Need("a role's whole ARN, where there is a placeholder or something else", "the manifests with the ARN spelt out")}
+		return nil, Step{
+			Gap: fact.Need(
+				"a role's whole ARN, where there is a placeholder or something else",
+				"the manifests with the ARN spelt out",
+			),
+		}
 	}
 	for _, role := range rolesByName(s, strings.ToLower(name)) {
 		switch {
 		case accountIn(role.ARN) != account:
 		case role.ARN != arn:
-			return nil, Step{Gap: fact.Need("whether STS takes "+arn+" for "+role.ARN, "spell the ARN as IAM does, with its path")}
+			return nil, Step{
+				Gap: fact.Need("whether STS takes "+arn+" for "+role.ARN, "spell the ARN as IAM does, with its path"),
+			}
 		case role.Trust == nil:
 			return nil, Step{Gap: aws.Roles.Need("a trust policy of role " + name + " that can be read")}
 		default:
@@ -71,13 +78,21 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	listed, own := aws.Roles.Get(s, name), ownAccount(s)
 	switch {
 	case own != "" && own != account:
-		return nil, Step{Gap: fact.Need("the roles in account "+account, "save the output of aws iam list-roles, with that account's credentials")}
+		return nil, Step{
+			Gap: fact.Need(
+				"the roles in account "+account,
+				"save the output of aws iam list-roles, with that account's credentials",
+			),
+		}
 	case own == "" && listed.Gap() == nil:
 		return nil, Step{Gap: aws.EKSClusters.GapIn(s)}
 	case !listed.IsAbsent() || holdsForeignRoles(s):
 		return nil, Step{Gap: aws.Roles.GapIn(s)}
 	}
-	return nil, Step{Problem: NoRole, Facts: fact.EvidenceList{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())}}
+	return nil, Step{
+		Problem: NoRole,
+		Facts:   fact.EvidenceList{fact.ShowsAbsence("role "+name+" in account "+account, "none", listed.From())},
+	}
 }
 
 // judgeTrust puts a request to a role's policy, and shows the part that differs beside what is sent.
@@ -85,7 +100,12 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 	var step Step
 	decision, name := trust.Decide(role.Trust, r), "role "+role.ID
 	if decision.Uncovered != "" {
-		return Step{Gap: fact.Need("a verdict on "+decision.Uncovered+" in a trust policy, which kubeseam does not model", "run aws sts get-caller-identity in one of the pods")}, decision
+		return Step{
+			Gap: fact.Need(
+				"a verdict on "+decision.Uncovered+" in a trust policy, which kubeseam does not model",
+				"run aws sts get-caller-identity in one of the pods",
+			),
+		}, decision
 	}
 	switch decision.Refused {
 	case trust.Admitted:
@@ -95,7 +115,11 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 		step.show(name+" denies "+r.Action+" to", r.Principal, role.From, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Principal:
 		step.Problem = WrongPrincipal
-		step.show(name+" trusts", cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"), role.From, aws.OIDCProviders.Refs(decision.Trusted)...)
+		step.show(
+			name+" trusts",
+			cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"),
+			role.From,
+			aws.OIDCProviders.Refs(decision.Trusted...)...)
 		step.show("the pods come through", r.Principal, sentFrom, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Action:
 		step.Problem = WrongAction

@@ -89,7 +89,9 @@ var ofSubnet = snapshot.DeriveBy(func(s *snapshot.Snapshot, subnet *aws.Subnet) 
 	case routes.Blackhole:
 		shown, way.Fault = way.Target+", which is gone", "The default route leads to something that was deleted."
 	}
-	way.Steps = fact.EvidenceList{fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From).About(routes.Refs(subnet, table)...)}
+	way.Steps = fact.EvidenceList{
+		fact.Shows("default route of "+subnet.ID+" in "+way.Table.ID, shown, table.From).About(routes.Refs(subnet, table)...),
+	}
 	if way.Exit == routes.NAT {
 		return way.throughNAT(s)
 	}
@@ -117,7 +119,10 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case !ok:
 		return fact.Unknown[Way](found.Gap())
 	case gateway.Gone:
-		w.Fault, w.Steps = "The default route leads to something that was deleted.", append(w.Steps, fact.Shows("NAT gateway "+gateway.ID, "deleted or failed", gateway.From))
+		w.Fault, w.Steps = "The default route leads to something that was deleted.", append(
+			w.Steps,
+			fact.Shows("NAT gateway "+gateway.ID, "deleted or failed", gateway.From),
+		)
 		return fact.Known(w, gateway.From)
 	case gateway.Private:
 		return opaque("the private NAT gateway " + gateway.ID)
@@ -140,7 +145,11 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case routes.Internet:
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
-		w.Steps.Add(fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From).About(routes.Refs(subnet, table)...).About(aws.NATGateways.Ref(gateway.ID)))
+		w.Steps.Add(
+			fact.Shows("default route of "+gateway.Subnet+", which holds "+gateway.ID, cmp.Or(target, "none"), table.From).
+				About(routes.Refs(subnet, table)...).
+				About(aws.NATGateways.Ref(gateway.ID)),
+		)
 	}
 	return fact.Known(w, gateway.From)
 }

@@ -45,7 +45,8 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 
 func describesCluster(h *hosts.Host) bool {
 	b, ok := h.Bootstrap().Get()
-	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open && (!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
+	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open &&
+		(!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
 }
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that cannot be seen.
@@ -66,7 +67,7 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 		return fact.Unknown[[]string](gap)
 	}
 	var missing []string
-	doubt := elsewhere(s, subnet, table)
+	otherWay := elsewhere(s, subnet, table)
 	for _, service := range Needed(s).Services {
 		found := false
 		for _, endpoint := range endpoints {
@@ -77,7 +78,10 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 			case endpoint.PrivateDNS:
 				found = true
 			default:
-				doubt = fact.Need("whether a hosted zone leads to the VPC endpoints that have no private DNS", "on a node, look up the name of the region's EC2 API")
+				otherWay = fact.Need(
+					"whether a hosted zone leads to the VPC endpoints that have no private DNS",
+					"on a node, look up the name of the region's EC2 API",
+				)
 			}
 		}
 		if !found {
@@ -85,8 +89,8 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 		}
 	}
 	switch {
-	case len(missing) > 0 && doubt != nil:
-		return fact.Unknown[[]string](doubt)
+	case len(missing) > 0 && otherWay != nil:
+		return fact.Unknown[[]string](otherWay)
 	case len(missing) == 0 && Needed(s).Gap != nil:
 		return fact.Unknown[[]string](Needed(s).Gap)
 	}
@@ -97,7 +101,8 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 func IsNeeded(s *snapshot.Snapshot, service string) fact.Fact[bool] {
 	needed := Needed(s)
 	isKnown := slices.Contains(needed.Services, service)
-	if !isKnown && needed.Gap != nil && slices.Contains([]string{"sts", "eks-auth", "elasticloadbalancing", "autoscaling"}, service) {
+	if !isKnown && needed.Gap != nil &&
+		slices.Contains([]string{"sts", "eks-auth", "elasticloadbalancing", "autoscaling"}, service) {
 		return fact.Unknown[bool](needed.Gap)
 	}
 	return fact.Of(isKnown)

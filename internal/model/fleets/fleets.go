@@ -21,7 +21,14 @@ import (
 
 // Needs lists the kinds that classes are made from, and that reach reads.
 var Needs = snapshot.Inputs{
-	hosts.Needs, controllers.Needs, aws.Interfaces, aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.PrefixLists, aws.VPCs,
+	hosts.Needs,
+	controllers.Needs,
+	aws.Interfaces,
+	aws.SecurityGroups,
+	aws.NetworkACLs,
+	aws.RouteTables,
+	aws.PrefixLists,
+	aws.VPCs,
 }
 
 // A Fleet is a class, with what is in it.
@@ -49,8 +56,8 @@ func (f *Fleet) IsApartFrom(other *Fleet) bool {
 }
 
 // Subjects returns its hosts as findings name them.
-func (f *Fleet) Subjects() []subject.Ref {
-	subjects := make([]subject.Ref, len(f.Hosts))
+func (f *Fleet) Subjects() subject.Refs {
+	subjects := make(subject.Refs, len(f.Hosts))
 	for i, h := range f.Hosts {
 		subjects[i] = h.Subject
 	}
@@ -97,7 +104,7 @@ func (t *sorter) sorted() (all []*Fleet) {
 type Nodes struct {
 	All []*Fleet
 	// Unplaced holds the subjects whose subnet is not known, and Gap what would tell it.
-	Unplaced []subject.Ref
+	Unplaced subject.Refs
 	Gap      *fact.Gap
 
 	byName map[string]*Fleet // by Node name and by instance id
@@ -145,7 +152,10 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 	nodes.All = sorter.sorted()
 	for _, f := range nodes.All {
 		hasControlPlane := slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane)
-		f.HasWorkers = slices.ContainsFunc(f.Hosts, func(h *hosts.Host) bool { return !h.IsControlPlane() && (!h.Next || !hasControlPlane) })
+		f.HasWorkers = slices.ContainsFunc(
+			f.Hosts,
+			func(h *hosts.Host) bool { return !h.IsControlPlane() && (!h.Next || !hasControlPlane) },
+		)
 	}
 	return nodes
 })
@@ -168,7 +178,10 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	}
 	if group, ok := aws.NodeGroups.Find(s, h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.
-		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" && (len(template) == 0 || template[0].Groups.IsKnown()) {
+		if eks, ok := aws.EKS(
+			s,
+		); ok && len(groups) == 0 && eks.SecurityGroup != "" &&
+			(len(template) == 0 || template[0].Groups.IsKnown()) {
 			groups = []string{eks.SecurityGroup}
 		}
 		return group.Subnets, groups, nil

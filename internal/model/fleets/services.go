@@ -69,7 +69,9 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 	nodes := OfNodes(s)
 	own := xslices.Filter(nodes.All, func(f *Fleet) bool { return slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
-		return fact.Unknown[[]*Fleet](fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")))
+		return fact.Unknown[[]*Fleet](
+			fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")),
+		)
 	}
 	return fact.Of(own)
 })

@@ -149,7 +149,8 @@ func (h *Host) IsHybrid() bool { return h.Node != nil && h.Node.ComputeType() ==
 
 // IsControlPlane reports whether it is known to run an API server.
 func (h *Host) IsControlPlane() bool {
-	return (h.Node != nil && h.Node.IsControlPlane()) || (h.Files != nil && h.Files.ControlPlane) || (h.Next && h.Specified != nil && h.Specified.ControlPlane)
+	return (h.Node != nil && h.Node.IsControlPlane()) || (h.Files != nil && h.Files.ControlPlane) ||
+		(h.Next && h.Specified != nil && h.Specified.ControlPlane)
 }
 
 // IsWindows reports whether anything shows it to run Windows.
@@ -234,4 +235,4 @@ func (h *Host) Label() string {
 func (h *Host) Tied() bool { return h.Node != nil || h.Instance != nil }
 
 // Subjects returns the host's own, as a list.
-func (h *Host) Subjects() []subject.Ref { return subject.List(h.Subject) }
+func (h *Host) Subjects() subject.Refs { return subject.List(h.Subject) }

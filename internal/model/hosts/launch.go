@@ -102,7 +102,9 @@ func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
 	switch described, gap := aws.InstanceProfiles.Require(s, aws.NameInARN(profile)).Unpack(); {
 	case profile == "":
-		l.Role = fact.Unknown[Role](aws.Instances.Need("the role of an instance or launch template that shows no instance profile"))
+		l.Role = fact.Unknown[Role](
+			aws.Instances.Need("the role of an instance or launch template that shows no instance profile"),
+		)
 	case gap != nil:
 		l.Role = fact.Unknown[Role](gap)
 	case described.Role == nil:
@@ -237,9 +239,9 @@ func firstTried(gaps ...*fact.Gap) *fact.Gap {
 }
 
 // Refs returns what Source names: the launch template, if there is one.
-func (l *Launch) Refs() []subject.Ref {
+func (l *Launch) Refs() subject.Refs {
 	if l.sourceID == "" {
 		return nil
 	}
-	return subject.List(aws.LaunchTemplates.Ref(l.sourceID))
+	return aws.LaunchTemplates.Refs(l.sourceID)
 }

@@ -65,13 +65,20 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 		}
 	}
 	if shared, ok := kube.ConfigMaps.Find(s, kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
-		add(kube.ConfigMaps.Ref(shared.Key()), "", ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
+		add(
+			kube.ConfigMaps.Ref(shared.Key()),
+			"",
+			ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig),
+		)
 	}
 	return all
 }
 
 func ofNodeGroup(s *snapshot.Snapshot, group *aws.NodeGroup) *Launch {
-	l := &Launch{Source: "node group " + group.ID, UserData: fact.Known(&machine.UserData{Format: machine.NoUserData, From: group.From}, group.From)}
+	l := &Launch{
+		Source:   "node group " + group.ID,
+		UserData: fact.Known(&machine.UserData{Format: machine.NoUserData, From: group.From}, group.From),
+	}
 	pinned := group.AMIType == "CUSTOM"
 	if group.Template != nil {
 		template := templates.Version(s, *group.Template)
@@ -103,7 +110,12 @@ func namedImage(name string, from fact.Origin) fact.Fact[images.Image] {
 }
 
 func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
-	l := &Launch{Source: "EC2NodeClass " + class.Name, sourceID: kube.NodeClasses.Ref(class.Name).String(), UserData: fact.Known(class.UserData, class.From), Image: namedImage(class.Family, class.From)}
+	l := &Launch{
+		Source:   "EC2NodeClass " + class.Name,
+		sourceID: kube.NodeClasses.Ref(class.Name).String(),
+		UserData: fact.Known(class.UserData, class.From),
+		Image:    namedImage(class.Family, class.From),
+	}
 	if !strings.EqualFold(class.Family, "Custom") {
 		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
 	}

@@ -177,7 +177,10 @@ func (d directory) tie(s *snapshot.Snapshot, m *machine.Machine) (found *Host, m
 		node = pod.Node
 	}
 	if node != "" {
-		if h, ok := xslices.Find(d.byName[strings.ToLower(node)], func(h *Host) bool { return h.Node != nil && h.Node.Name == node }); ok {
+		if h, ok := xslices.Find(
+			d.byName[strings.ToLower(node)],
+			func(h *Host) bool { return h.Node != nil && h.Node.Name == node },
+		); ok {
 			return h, false
 		}
 		return nil, false
@@ -204,7 +207,12 @@ func (d directory) bySigns(m *machine.Machine, titled []*Host) *Host {
 	case len(found) > 1:
 		return nil // the folder and the host name are two machines'
 	}
-	names := []string{text(machine.CertifiedName), text(machine.LoggedIdentity), flagOf(m.Kubelet, "hostname-override"), text(machine.LoggedName)}
+	names := []string{
+		text(machine.CertifiedName),
+		text(machine.LoggedIdentity),
+		flagOf(m.Kubelet, "hostname-override"),
+		text(machine.LoggedName),
+	}
 	// kube-proxy's name is the one under suspicion, so it counts only where the kubelet gives none.
 	if cmp.Or(names...) == "" {
 		names = []string{text(machine.ProxyFound), flagOf(m.Proxy, "hostname-override"), text(machine.ProxyMissed)}
@@ -226,7 +234,10 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 		if h == nil {
 			h = &Host{Subject: subject.File.Of(m.From.Source)}
 			if mixed {
-				h.Mixed = fact.Need("one folder for each node, where the names of loose files give several", "move each node's files into a folder named after it")
+				h.Mixed = fact.Need(
+					"one folder for each node, where the names of loose files give several",
+					"move each node's files into a folder named after it",
+				)
 			}
 			if m.Pod != "" {
 				h.Subject = kube.Pods.Ref(m.Pod)

@@ -109,13 +109,27 @@ var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 	}
 	if v.Class != nil && v.Class.Controller == autoModeName {
 		on := controllers.HasAutoMode(s)
-		note(controllers.AutoMode, answer{on.Is(true), fact.Shows("load balancing of EKS Auto Mode is on", strconv.FormatBool(on.Is(true)), on.From()), on.Gap()})
+		note(
+			controllers.AutoMode,
+			answer{
+				on.Is(true),
+				fact.Shows("load balancing of EKS Auto Mode is on", strconv.FormatBool(on.Is(true)), on.From()),
+				on.Gap(),
+			},
+		)
 	}
 	if len(v.By) > 0 {
 		v.Gap = nil
 		return v
 	}
-	v.Steps, v.Gap = append(classSteps(q), refusals...), fact.FirstGap(v.Gap, q.class.Gap(), otherVendor(s, q), unseenInstallations(s))
+	v.Steps, v.Gap = append(
+		classSteps(q),
+		refusals...), fact.FirstGap(
+		v.Gap,
+		q.class.Gap(),
+		otherVendor(s, q),
+		unseenInstallations(s),
+	)
 	return v
 })
 
@@ -154,7 +168,9 @@ func classSteps(q question) fact.EvidenceList {
 	case found && q.Field == "":
 		return fact.EvidenceList{fact.Shows("default IngressClass, which only a new Ingress gets", class.Name, class.From)}
 	case found:
-		return fact.EvidenceList{fact.Shows("controller of IngressClass "+class.Name, cmp.Or(class.Controller, "none"), class.From)}
+		return fact.EvidenceList{
+			fact.Shows("controller of IngressClass "+class.Name, cmp.Or(class.Controller, "none"), class.From),
+		}
 	case q.class.Gap() != nil:
 	case q.Field != "":
 		return fact.EvidenceList{fact.ShowsAbsence("IngressClass "+q.Field, "none", q.class.From())}
@@ -208,7 +224,12 @@ func askController(controller *controllers.Controller, q question, ask func(*set
 	}
 	a := ask(c, q)
 	if a.takes && c.flag("watch-namespace-selector", "") != "" {
-		a.gap = fact.NeedKubectl("the namespaces that --watch-namespace-selector picks, which kubeseam does not read", "get", "namespaces", "--show-labels")
+		a.gap = fact.NeedKubectl(
+			"the namespaces that --watch-namespace-selector picks, which kubeseam does not read",
+			"get",
+			"namespaces",
+			"--show-labels",
+		)
 	}
 	return a
 }

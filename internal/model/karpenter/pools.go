@@ -45,11 +45,12 @@ func Installed(s *snapshot.Snapshot) fact.Fact[string] {
 // Unread returns what would show further NodePools, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	eks, described := aws.EKS(s)
-	autoMode := (described && eks.AutoModeCompute) || slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
+	autoMode := (described && eks.AutoModeCompute) ||
+		slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 	if Installed(s).IsAbsent() && !autoMode {
 		return nil
 	}
-	return kube.NodePools.All(s).Gap()
+	return kube.NodePools.Incomplete(s)
 })
 
 // IsAutoMode reports whether EKS runs a pool by itself.
@@ -184,7 +185,13 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
 	eks, described := aws.EKS(s)
 	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
-		return subnets, fact.NeedKubectl("the subnets of Auto Mode's NodeClass "+pool.Class, "get", "nodeclasses.eks.amazonaws.com", "-o", "yaml")
+		return subnets, fact.NeedKubectl(
+			"the subnets of Auto Mode's NodeClass "+pool.Class,
+			"get",
+			"nodeclasses.eks.amazonaws.com",
+			"-o",
+			"yaml",
+		)
 	}
 	for _, id := range eks.Subnets {
 		subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()

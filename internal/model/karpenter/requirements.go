@@ -96,7 +96,10 @@ func ExcludesZones(d *placement.Demand) bool {
 }
 
 func (r requirements) admit(key, value string) bool {
-	return !slices.ContainsFunc(r[key], func(requirement corev1.NodeSelectorRequirement) bool { return !holds(requirement, value) })
+	return !slices.ContainsFunc(
+		r[key],
+		func(requirement corev1.NodeSelectorRequirement) bool { return !holds(requirement, value) },
+	)
 }
 
 func holds(r corev1.NodeSelectorRequirement, value string) bool {

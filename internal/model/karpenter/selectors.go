@@ -28,16 +28,28 @@ type Pick struct {
 
 // Subnets returns the subnets that a class selects.
 var Subnets = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(s, aws.Subnets, report{class, class.Subnets, class.NoSubnets}, class.SubnetTerms, func(subnet *aws.Subnet) candidate {
-		return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
-	})
+	return selection(
+		s,
+		aws.Subnets,
+		report{class, class.Subnets, class.NoSubnets},
+		class.SubnetTerms,
+		func(subnet *aws.Subnet) candidate {
+			return candidate{Resource: &subnet.Resource, zone: subnet.Zone}
+		},
+	)
 })
 
 // Groups returns the security groups that a class selects.
 var Groups = snapshot.DeriveBy(func(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[Selection] {
-	return selection(s, aws.SecurityGroups, report{class, class.Groups, class.NoGroups}, class.GroupTerms, func(group *aws.SecurityGroup) candidate {
-		return candidate{Resource: &group.Resource, name: group.Name}
-	})
+	return selection(
+		s,
+		aws.SecurityGroups,
+		report{class, class.Groups, class.NoGroups},
+		class.GroupTerms,
+		func(group *aws.SecurityGroup) candidate {
+			return candidate{Resource: &group.Resource, name: group.Name}
+		},
+	)
 })
 
 type candidate struct {
@@ -53,7 +65,13 @@ type report struct {
 }
 
 // selection prefers the status. An empty one proves nothing by itself: Karpenter may not have got that far.
-func selection[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T], status report, terms []kube.SelectorTerm, describe func(T) candidate) fact.Fact[Selection] {
+func selection[T snapshot.Record](
+	s *snapshot.Snapshot,
+	kind *snapshot.KindOf[T],
+	status report,
+	terms []kube.SelectorTerm,
+	describe func(T) candidate,
+) fact.Fact[Selection] {
 	list := kind.In(s, s.VPC.Or(""))
 	listGap := fact.FirstGap(kind.Unlisted(s), s.VPC.Gap(), list.Gap())
 	vpcOf := func(id string) fact.Fact[string] {
@@ -84,7 +102,12 @@ func selection[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T]
 		return fact.Unknown[Selection](listGap)
 	}
 	for _, row := range kind.Seen(s) {
-		if c := describe(row); slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool { return aws.TermSelects(term, c.Resource, c.name) }) {
+		if c := describe(
+			row,
+		); slices.ContainsFunc(
+			terms,
+			func(term kube.SelectorTerm) bool { return aws.TermSelects(term, c.Resource, c.name) },
+		) {
 			found.Picked = append(found.Picked, Pick{kube.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
 		}
 	}

@@ -164,7 +164,8 @@ func MainFile(files []*machine.ConfigFile, named string) (*machine.ConfigFile, b
 func dropInsOf(files []*machine.ConfigFile, dir string) []*machine.ConfigFile {
 	dir = machine.NodePath(dir)
 	dropIns := xslices.Without(files, func(file *machine.ConfigFile) bool {
-		inside := strings.HasPrefix(machine.NodePath(file.Path), dir+"/") || (isCopy(file) && path.Dir(file.Path) == path.Base(dir))
+		inside := strings.HasPrefix(machine.NodePath(file.Path), dir+"/") ||
+			(isCopy(file) && path.Dir(file.Path) == path.Base(dir))
 		return !inside || path.Ext(file.Path) != ".conf"
 	})
 	slices.SortFunc(dropIns, func(a, b *machine.ConfigFile) int {

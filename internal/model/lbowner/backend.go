@@ -46,7 +46,13 @@ func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
 
 func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.IngressBackend, stack string) *Backend {
 	ingress := m.ingress
-	b := &Backend{Request: r, Subject: m.subject(), ServiceKey: ingress.Namespace + "/" + route.Service, Port: route.Port, Ingress: ingress}
+	b := &Backend{
+		Request:    r,
+		Subject:    m.subject(),
+		ServiceKey: ingress.Namespace + "/" + route.Service,
+		Port:       route.Port,
+		Ingress:    ingress,
+	}
 	b.Service = kube.Services.Get(s, b.ServiceKey)
 
 	// For these settings the Service's annotation overrides the Ingress's.
@@ -73,8 +79,19 @@ func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.Ing
 	b.ManagesRules = fact.Unknown[bool](r.Gap)
 	if r.Gap == nil {
 		// Security groups are the whole group's, so one member that names them decides.
-		named := max(0, slices.IndexFunc(r.Ingresses, func(in *kube.Ingress) bool { return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != "" }))
-		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, lbannotation.IngressPrefix, r.Ingresses[named].From)
+		named := max(
+			0,
+			slices.IndexFunc(
+				r.Ingresses,
+				func(in *kube.Ingress) bool { return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != "" },
+			),
+		)
+		b.ManagesRules = managesRules(
+			r.Controller,
+			r.Ingresses[named].Annotations,
+			lbannotation.IngressPrefix,
+			r.Ingresses[named].From,
+		)
 	}
 	b.bind(s, func(l map[string]string) bool {
 		return l["ingress.k8s.aws/stack"] == stack || l["ingress.k8s.aws/stack-name"] == ingress.Name
@@ -125,9 +142,15 @@ func balancerOf(s *snapshot.Snapshot, binding *kube.Binding) fact.Fact[*aws.Bala
 
 func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Backend {
 	b := &Backend{
-		Request: r, Subject: kube.Services.Ref(binding.Service), ServiceKey: binding.Service, Service: kube.Services.Get(s, binding.Service),
-		Port: binding.Port, Binding: binding, NodeSelector: binding.NodeSelector, ManagesRules: fact.Known(binding.Networking, binding.From),
-		TargetType: fact.Unknown[inet.TargetType](aws.TargetGroups.GapIn(s)),
+		Request:      r,
+		Subject:      kube.Services.Ref(binding.Service),
+		ServiceKey:   binding.Service,
+		Service:      kube.Services.Get(s, binding.Service),
+		Port:         binding.Port,
+		Binding:      binding,
+		NodeSelector: binding.NodeSelector,
+		ManagesRules: fact.Known(binding.Networking, binding.From),
+		TargetType:   fact.Unknown[inet.TargetType](aws.TargetGroups.GapIn(s)),
 	}
 	targets := binding.TargetType
 	if group, ok := aws.TargetGroups.Find(s, binding.TargetGroup); ok {
@@ -155,7 +178,7 @@ var backendsByBinding = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*B
 func BackendOfBinding(s *snapshot.Snapshot, key string) *Backend { return backendsByBinding(s)[key] }
 
 // Names returns the subjects under which a controller's log and events speak of the backend.
-func (b *Backend) Names() []subject.Ref {
+func (b *Backend) Names() subject.Refs {
 	if b.Binding == nil {
 		return subject.List(b.Subject)
 	}

@@ -80,7 +80,9 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*aws.
 		}
 	}
 	kind := aws.Balancers
-	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "" && r.Owner == Cloud {
+	if r.Service != nil && strings.Contains(hosts[0], ".elb.amazonaws.com") &&
+		r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "" &&
+		r.Owner == Cloud {
 		kind = aws.ClassicBalancers
 	}
 	if gap := kind.All(s).Gap(); gap != nil {
@@ -97,7 +99,8 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*aws.
 func unlisted(r *Request, gap *fact.Gap, from fact.Origin) fact.Fact[*aws.Balancer] {
 	for _, object := range r.Objects() {
 		taken := slices.ContainsFunc(object.Finalizers, func(f string) bool {
-			return f == controllers.CloudFinalizer || strings.Contains(f, ".k8s.aws/") || strings.Contains(f, "eks.amazonaws.com/")
+			return f == controllers.CloudFinalizer || strings.Contains(f, ".k8s.aws/") ||
+				strings.Contains(f, "eks.amazonaws.com/")
 		})
 		if taken && gap != nil {
 			return fact.Unknown[*aws.Balancer](gap)
@@ -145,7 +148,7 @@ func existingOfGroup(s *snapshot.Snapshot, r *Request, name string) fact.Fact[*a
 	found := ofStack(s, r, stack{"ingress", name}, customName)
 	// A member that was not read may have made the group's load balancer.
 	if found.IsAbsent() && !strings.Contains(name, "/") && kube.Ingresses.Unlisted(s) != nil {
-		if gap := aws.Balancers.All(s).Gap(); gap != nil {
+		if gap := aws.Balancers.Incomplete(s); gap != nil {
 			return fact.Unknown[*aws.Balancer](gap)
 		}
 	}
@@ -175,7 +178,7 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
 		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), aws.BalancerTags.GapIn(s)))
 	}
-	return unlisted(r, aws.Balancers.All(s).Gap(), from)
+	return unlisted(r, aws.Balancers.Incomplete(s), from)
 }
 
 // unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
@@ -187,7 +190,12 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		if owner == Undecided || claimed[balancer] != nil {
 			continue
 		}
-		r := &Request{Subjects: subject.List(subject.Type(made.kind).Of(made.name)), Owner: owner, Type: balancer.Type, Existing: known(balancer)}
+		r := &Request{
+			Subjects: subject.List(subject.Type(made.kind).Of(made.name)),
+			Owner:    owner,
+			Type:     balancer.Type,
+			Existing: known(balancer),
+		}
 		r.Controller = map[Owner]*controllers.Controller{
 			Cloud: controllers.Cloud(s), LoadBalancerController: controllers.LoadBalancer(s)[0], AutoMode: controllers.AutoMode,
 		}[owner]
@@ -197,7 +205,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 		case strings.Contains(made.name, "/"):
 			r.Gap = kube.Ingresses.Get(s, made.name).Gap()
 		default:
-			r.Subjects, r.Gap = subject.List(subject.Type("ingressgroup").Of(made.name)), kube.Ingresses.All(s).Gap()
+			r.Subjects, r.Gap = subject.List(subject.Type("ingressgroup").Of(made.name)), kube.Ingresses.Incomplete(s)
 		}
 		if r.Gap != nil { // otherwise the object is gone, and the load balancer was left behind
 			requests = append(requests, r.undecided(r.Gap))
@@ -282,7 +290,10 @@ func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 	switch {
 	case has("service.k8s.aws/stack-name"), has("service.eks.amazonaws.com/stack-name"):
 		return kube.Services.Get(s, binding.Service).Gap()
-	case has("ingress.k8s.aws/stack"), has("ingress.k8s.aws/stack-name"), has("ingress.eks.amazonaws.com/stack"), has("ingress.eks.amazonaws.com/stack-name"):
+	case has("ingress.k8s.aws/stack"),
+		has("ingress.k8s.aws/stack-name"),
+		has("ingress.eks.amazonaws.com/stack"),
+		has("ingress.eks.amazonaws.com/stack-name"):
 		return kube.Ingresses.In(s, binding.Namespace).Gap()
 	}
 	return nil

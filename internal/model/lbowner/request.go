@@ -24,7 +24,14 @@ import (
 
 // Needs is what the model reads.
 var Needs = snapshot.Inputs{
-	controllers.Needs, kube.Ingresses, kube.IngressClasses, kube.MutatingWebhooks, kube.IngressClassParams, kube.AutoModeParams, kube.Bindings, aws.TargetGroups,
+	controllers.Needs,
+	kube.Ingresses,
+	kube.IngressClasses,
+	kube.MutatingWebhooks,
+	kube.IngressClassParams,
+	kube.AutoModeParams,
+	kube.Bindings,
+	aws.TargetGroups,
 }
 
 // Owner is who makes a load balancer.
@@ -45,7 +52,7 @@ const (
 // the TargetGroupBindings that feed one made elsewhere.
 type Request struct {
 	// Subjects are the objects behind it, as findings name them.
-	Subjects  []subject.Ref
+	Subjects  subject.Refs
 	Service   *kube.Service
 	Ingresses []*kube.Ingress
 
@@ -205,12 +212,16 @@ func (r *Request) undecided(gap *fact.Gap) *Request {
 
 func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
 	for _, pointer := range meta.Malformed {
-		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") || strings.HasPrefix(pointer, "/metadata/annotations") {
+		if strings.HasPrefix(pointer, "/spec") || strings.HasPrefix(pointer, "/status") ||
+			strings.HasPrefix(pointer, "/metadata/annotations") {
 			return fact.Need("a well-formed "+pointer+" in "+ref.String(), "correct it in "+meta.From.String())
 		}
 	}
 	for _, name := range decidingAnnotations {
-		if gap := meta.Unfilled(meta.Annotations[lbannotation.ServicePrefix+name], meta.Annotations[lbannotation.IngressPrefix+name]); gap != nil {
+		if gap := meta.Unfilled(
+			meta.Annotations[lbannotation.ServicePrefix+name],
+			meta.Annotations[lbannotation.IngressPrefix+name],
+		); gap != nil {
 			return gap
 		}
 	}
@@ -218,4 +229,12 @@ func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
 }
 
 // decidingAnnotations say whether there is a load balancer at all, and where. With a placeholder in one, nothing of it is known.
-var decidingAnnotations = []string{"type", "scheme", "internal", "subnets", "target-type", "nlb-target-type", "target-node-labels"}
+var decidingAnnotations = []string{
+	"type",
+	"scheme",
+	"internal",
+	"subnets",
+	"target-type",
+	"nlb-target-type",
+	"target-node-labels",
+}

@@ -33,7 +33,12 @@ func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	if service.Deleting || (!service.IsLoadBalancer() && !asksByAnnotation && unfilled == nil) {
 		return nil
 	}
-	r := &Request{Subjects: subject.List(service.Subject()), Service: service, Type: aws.Network, Controller: controllers.LoadBalancer(s)[0]}
+	r := &Request{
+		Subjects:   subject.List(service.Subject()),
+		Service:    service,
+		Type:       aws.Network,
+		Controller: controllers.LoadBalancer(s)[0],
+	}
 	r.Gap = unfilled
 	if unfilled == nil {
 		r.decideOwner(s)
@@ -160,7 +165,12 @@ func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string
 			}
 			selector, err := labels.Parse(webhook.ObjectSelector)
 			if err != nil || webhook.SelectsNamespaces {
-				return fact.Unknown[string](fact.Need("whether the webhook "+serviceWebhook+" selects service/"+service.Key(), "the output of kubectl apply --dry-run=server -o yaml, in place of the manifest"))
+				return fact.Unknown[string](
+					fact.Need(
+						"whether the webhook "+serviceWebhook+" selects service/"+service.Key(),
+						"the output of kubectl apply --dry-run=server -o yaml, in place of the manifest",
+					),
+				)
 			}
 			if selector.Matches(labels.Set(service.Labels)) {
 				return fact.Known(ClassOf(c), configuration.From)
@@ -186,7 +196,8 @@ func (r *Request) readService() {
 		r.Asked = controllerScheme(r)
 		r.DualStack = strings.HasPrefix(annotations[lbannotation.ServicePrefix+"ip-address-type"], "dualstack")
 	}
-	if value, ok := annotations[lbannotation.ServicePrefix+"subnets"]; ok && (r.Owner != Cloud || r.Controller.Version.AtLeast(1, 21)) {
+	if value, ok := annotations[lbannotation.ServicePrefix+"subnets"]; ok &&
+		(r.Owner != Cloud || r.Controller.Version.AtLeast(1, 21)) {
 		r.Subnets = SubnetChoice{Named: append([]string{}, lbannotation.SplitList(value)...), From: r.Service.From}
 	}
 }
@@ -194,8 +205,14 @@ func (r *Request) readService() {
 func (r *Request) serviceBackend(s *snapshot.Snapshot, port kube.ServicePort) *Backend {
 	service := r.Service
 	b := &Backend{
-		Request: r, Subject: r.Subjects[0], ServiceKey: service.Key(), Service: fact.Known(service, service.From),
-		Port: intstr.FromInt32(port.Port), NodeSelector: nodeSelector(service.Annotations[lbannotation.ServicePrefix+"target-node-labels"], r.Owner),
+		Request:    r,
+		Subject:    r.Subjects[0],
+		ServiceKey: service.Key(),
+		Service:    fact.Known(service, service.From),
+		Port: intstr.FromInt32(
+			port.Port,
+		),
+		NodeSelector: nodeSelector(service.Annotations[lbannotation.ServicePrefix+"target-node-labels"], r.Owner),
 	}
 	if r.Gap != nil {
 		b.TargetType, b.ManagesRules = fact.Unknown[inet.TargetType](r.Gap), fact.Unknown[bool](r.Gap)

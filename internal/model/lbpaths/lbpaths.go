@@ -104,7 +104,10 @@ func trafficOf(pool *targets.Pool, port int32) ([]int32, []inet.Protocol) {
 
 func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bool) []Path {
 	path := func(purpose string, protocol inet.Protocol, port int32) Path {
-		return Path{Flow: reach.Flow{From: source.Class, To: d.fleet.Class, Port: inet.Port(protocol, port), IPv6: d.ipv6}, Purpose: purpose}
+		return Path{
+			Flow:    reach.Flow{From: source.Class, To: d.fleet.Class, Port: inet.Port(protocol, port), IPv6: d.ipv6},
+			Purpose: purpose,
+		}
 	}
 	ports, protocols := trafficOf(pool, d.port)
 	health := path("health check port", inet.TCP, cmp.Or(append([]int32{pool.HealthCheck.Port}, ports...)...))

@@ -53,7 +53,10 @@ var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Po
 
 // ProxySets returns the DaemonSets of kube-proxy.
 var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return xslices.Without(kube.DaemonSets.SeenIn(s, system), func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil })
+	return xslices.Without(
+		kube.DaemonSets.SeenIn(s, system),
+		func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil },
+	)
 })
 
 // Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
@@ -128,7 +131,12 @@ func fromFiles(s *snapshot.Snapshot, h *hosts.Host) Proxy {
 }
 
 // choose mirrors Options.Complete in cmd/kube-proxy/app: the flag wins even over --config, and the host name comes last.
-func choose(s *snapshot.Snapshot, h *hosts.Host, command *machine.CommandLine, read func(path string) fact.Fact[machine.Settings]) Proxy {
+func choose(
+	s *snapshot.Snapshot,
+	h *hosts.Host,
+	command *machine.CommandLine,
+	read func(path string) fact.Fact[machine.Settings],
+) Proxy {
 	if flag, _ := command.Last("hostname-override"); flag.Value != "" || flag.Computed {
 		if flag.Value == kube.OwnNodeName {
 			return Proxy{Name: fact.Known(Name{Text: flag.Value}, flag.From)}
@@ -137,7 +145,11 @@ func choose(s *snapshot.Snapshot, h *hosts.Host, command *machine.CommandLine, r
 		return Proxy{Name: fromSetting(flag, "kube-proxy --hostname-override")}
 	}
 	if command.Open {
-		return Proxy{Name: fact.Unknown[Name](fact.Need("the flags that a script gives kube-proxy", "pass --probe, or "+machine.HowToRead))}
+		return Proxy{
+			Name: fact.Unknown[Name](
+				fact.Need("the flags that a script gives kube-proxy", "pass --probe, or "+machine.HowToRead),
+			),
+		}
 	}
 	if path, given := command.Last("config"); given {
 		found := read(path.Value)

@@ -49,7 +49,15 @@ func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*k
 }
 
 func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
-	parts := []any{node.Zone(), node.ComputeType(), node.KubeletVersion, node.Ready, node.Unschedulable, node.Allocatable.Pods > 0, s.Clock.IsYoung(node.Created, node.ReadySince).Is(true)}
+	parts := []any{
+		node.Zone(),
+		node.ComputeType(),
+		node.KubeletVersion,
+		node.Ready,
+		node.Unschedulable,
+		node.Allocatable.Pods > 0,
+		s.Clock.IsYoung(node.Created, node.ReadySince).Is(true),
+	}
 	for _, taint := range node.Taints {
 		if strings.HasSuffix(taint.Key, "ClusterAutoscaler") {
 			taint.Value = "" // a time, which differs on every node
@@ -85,7 +93,11 @@ func roomiest(s *snapshot.Snapshot, nodes []*kube.Node) (kept []*kube.Node) {
 		free[node] = less(node.Allocatable, usedByNode(s)[node.Name])
 	}
 	byRoom := func(a, b *kube.Node) int {
-		return cmp.Or(cmp.Compare(free[b].CPU, free[a].CPU), cmp.Compare(free[b].Memory, free[a].Memory), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(
+			cmp.Compare(free[b].CPU, free[a].CPU),
+			cmp.Compare(free[b].Memory, free[a].Memory),
+			cmp.Compare(a.Name, b.Name),
+		)
 	}
 	for _, node := range slices.SortedFunc(slices.Values(nodes), byRoom) {
 		beats := func(other *kube.Node) bool { return free[other].Short(kube.Resources{}, free[node]) == "" }

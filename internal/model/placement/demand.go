@@ -181,7 +181,8 @@ func (d *Demand) Keys() (keys []string) {
 // NamesNode reports whether it asks for particular nodes, so that no new one can help.
 func (d *Demand) NamesNode() bool {
 	return slices.ContainsFunc(d.Requirements(), func(r corev1.NodeSelectorRequirement) bool {
-		isName := r.Key == nameKey || strings.HasSuffix(r.Key, "/hostname") || strings.HasSuffix(r.Key, "/node") || strings.HasSuffix(r.Key, "/nodename")
+		isName := r.Key == nameKey || strings.HasSuffix(r.Key, "/hostname") || strings.HasSuffix(r.Key, "/node") ||
+			strings.HasSuffix(r.Key, "/nodename")
 		return isName && r.Operator == corev1.NodeSelectorOpIn
 	})
 }

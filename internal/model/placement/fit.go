@@ -57,7 +57,7 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[
 			continue
 		}
 		// Pods that were not read take room too.
-		if gap := kube.Pods.All(s).Gap(); gap != nil {
+		if gap := kube.Pods.Incomplete(s); gap != nil {
 			return nil, fact.Unknown[string](gap)
 		}
 		return node, fact.Known("", node.From)

@@ -18,9 +18,12 @@ import (
 func Selects(p kube.Placement, node *kube.Node) bool {
 	pod := &corev1.Pod{Spec: corev1.PodSpec{
 		NodeSelector: p.Selector,
-		Affinity:     &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: p.Required}},
+		Affinity: &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: p.Required},
+		},
 	}}
-	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).
+		Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
 	return matches // a term that does not parse matches nothing, as in the scheduler
 }
 
@@ -28,7 +31,8 @@ func Selects(p kube.Placement, node *kube.Node) bool {
 func Untolerated(p kube.Placement, taints []kube.Taint) (kube.Taint, bool) {
 	for _, t := range taints {
 		taint := &corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.TolerationsTolerateTaint(klog.Logger{}, p.Tolerations, taint, true) {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule &&
+			!scheduling.TolerationsTolerateTaint(klog.Logger{}, p.Tolerations, taint, true) {
 			return t, true
 		}
 	}
@@ -45,5 +49,8 @@ func RunsOn(set *kube.Workload, node *kube.Node) bool {
 // IsTemporary reports whether a taint is one that a controller sets for a while.
 func IsTemporary(key string) bool {
 	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") ||
-		strings.HasSuffix(key, "ClusterAutoscaler") || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
+		strings.HasSuffix(
+			key,
+			"ClusterAutoscaler",
+		) || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
 }

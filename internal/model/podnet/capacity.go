@@ -55,14 +55,30 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 	const defaultKey = "k8s.amazonaws.com/eniConfig"
 	eks, isEKS := aws.EKS(s)
 	settings := Settings{
-		Prefixes: since(9) && on("ENABLE_PREFIX_DELEGATION", false), CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
-		IPv6: on("ENABLE_IPv6", false) || (isEKS && eks.ServiceRange.Addr().Is6()), SubnetDiscovery: since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
-		MaxENI: number("MAX_ENI", 0), WarmENIs: number("WARM_ENI_TARGET", 1), WarmIPs: number("WARM_IP_TARGET", 0),
-		MinimumIPs: number("MINIMUM_IP_TARGET", 0), WarmPrefixes: number("WARM_PREFIX_TARGET", 1),
-		ConfigLabel: cmp.Or(get("ENI_CONFIG_LABEL_DEF"), defaultKey), ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
+		Prefixes: since(9) &&
+			on("ENABLE_PREFIX_DELEGATION", false),
+		CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
+		IPv6: on("ENABLE_IPv6", false) ||
+			(isEKS && eks.ServiceRange.Addr().Is6()),
+		SubnetDiscovery: since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
+		MaxENI:          number("MAX_ENI", 0),
+		WarmENIs:        number("WARM_ENI_TARGET", 1),
+		WarmIPs:         number("WARM_IP_TARGET", 0),
+		MinimumIPs:      number("MINIMUM_IP_TARGET", 0),
+		WarmPrefixes:    number("WARM_PREFIX_TARGET", 1),
+		ConfigLabel: cmp.Or(
+			get("ENI_CONFIG_LABEL_DEF"),
+			defaultKey,
+		),
+		ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
 	}
 	if hidden {
-		return fact.Unknown[Settings](fact.Need("the VPC CNI's settings, which come from a ConfigMap or a Secret", "its manifest with the values spelt out"))
+		return fact.Unknown[Settings](
+			fact.Need(
+				"the VPC CNI's settings, which come from a ConfigMap or a Secret",
+				"its manifest with the values spelt out",
+			),
+		)
 	}
 	return fact.Known(settings, plugin.Set.From)
 }
@@ -109,7 +125,9 @@ func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
 	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation has.
 	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !kube.IsKeptOnNodes(c.ConfigAnnotation) {
-		return fact.Unknown[string](fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"))
+		return fact.Unknown[string](
+			fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"),
+		)
 	}
 	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
 }

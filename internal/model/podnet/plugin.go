@@ -108,8 +108,16 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 		return fact.Absent[*Overlay](found.From())
 	}
 	gap := &fact.Gap{
-		Needs:   "the settings of " + string(plugin.Software),
-		Kubectl: []string{"get", "configmaps", "-n", plugin.Set.Namespace, "-o", "json"}, SaveAs: "network-plugin-configmaps.json",
+		Needs: "the settings of " + string(plugin.Software),
+		Kubectl: []string{
+			"get",
+			"configmaps",
+			"-n",
+			plugin.Set.Namespace,
+			"-o",
+			"json",
+		},
+		SaveAs: "network-plugin-configmaps.json",
 	}
 	o := &Overlay{Plugin: plugin, Transports: fact.Unknown[[]Transport](gap), Ranges: fact.Unknown[[]Range](gap)}
 	switch plugin.Software {
@@ -118,8 +126,15 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	case kube.Flannel:
 		o.readFlannel(s)
 	case kube.Weave:
-		o.carry(found.From(), Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
-			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"}, Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
+		o.carry(
+			found.From(),
+			Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
+			Transport{
+				Ports:   inet.Port(inet.UDP, 6783),
+				Purpose: "data",
+			},
+			Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"},
+		)
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case kube.Cilium:
 		m, ok := kube.ConfigMaps.Find(s, o.Set.Namespace+"/cilium-config")
@@ -162,7 +177,9 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	pools := xslices.Without(kube.IPPools.Seen(s), func(p *kube.IPPool) bool { return p.Disabled })
 	if len(pools) == 0 && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
-		pools = []*kube.IPPool{{Meta: kube.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]}}
+		pools = []*kube.IPPool{
+			{Meta: kube.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]},
+		}
 	}
 	if len(pools) == 0 {
 		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.GapIn(s)), fact.Unknown[[]Range](kube.IPPools.GapIn(s))

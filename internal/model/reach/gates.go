@@ -18,7 +18,8 @@ import (
 )
 
 func covers(rule inet.Ports, protocol inet.Protocol, port int32) bool {
-	return rule.Protocol == inet.AnyProtocol || (rule.Protocol == protocol && (!protocol.HasPorts() || (rule.From <= port && port <= rule.To)))
+	return rule.Protocol == inet.AnyProtocol ||
+		(rule.Protocol == protocol && (!protocol.HasPorts() || (rule.From <= port && port <= rule.To)))
 }
 
 // groups applies the union of a class's security groups. They are stateful, so a reply needs no rule.
@@ -27,7 +28,11 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	if gate == GroupOut {
 		direction, preposition = "outbound", " to "
 	}
-	step := Step{Gate: gate, Place: direction + " rules of " + strings.Join(own.Groups, ", "), Refs: aws.SecurityGroups.Refs(slices.Concat(own.Groups, peer.Groups))}
+	step := Step{
+		Gate:  gate,
+		Place: direction + " rules of " + strings.Join(own.Groups, ", "),
+		Refs:  aws.SecurityGroups.Refs(slices.Concat(own.Groups, peer.Groups)...),
+	}
 	step.Cause = direction + " rules of " + strings.Join(own.Groups, ", ")
 	var gap *fact.Gap
 	var from fact.Origin
@@ -42,7 +47,9 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 		}
 		from = cmp.Or(from, group.From)
 		if !group.HasRules {
-			gap = aws.SecurityGroups.Need("all rules of the security groups, of which a state, a plan or a redacted reply shows only some")
+			gap = aws.SecurityGroups.Need(
+				"all rules of the security groups, of which a state, a plan or a redacted reply shows only some",
+			)
 		}
 		rules := group.In
 		if gate == GroupOut {
@@ -83,7 +90,12 @@ func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fac
 			return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(address) })
 		})
 	case rule.Group == terraform.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, terraform.AfterApply)):
-		return fact.Unknown[bool](fact.Need("the peer of a security group rule, which is known only after apply", "apply what it depends on first, and plan again"))
+		return fact.Unknown[bool](
+			fact.Need(
+				"the peer of a security group rule, which is known only after apply",
+				"apply what it depends on first, and plan again",
+			),
+		)
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
 		return fact.Unknown[bool](aws.Interfaces.Need("the security groups of the " + peer.Name))
 	}
@@ -101,14 +113,17 @@ func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 // AdmitsAnyone reports whether some rule lets a port in, whatever its source. It is for traffic that keeps its client's address.
 func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
-	step.Cause, step.Refs = "inbound rules of "+strings.Join(to.Groups, ", "), aws.SecurityGroups.Refs(to.Groups)
+	step.Cause, step.Refs = "inbound rules of "+strings.Join(to.Groups, ", "), aws.SecurityGroups.Refs(to.Groups...)
 	gap := aws.SecurityGroups.GapIn(s)
 	read := 0
 	for _, id := range to.Groups {
 		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.HasRules {
 			read++
 			step.Passes = fact.Known(false, group.From)
-			if slices.ContainsFunc(group.In, func(r aws.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) }) {
+			if slices.ContainsFunc(
+				group.In,
+				func(r aws.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) },
+			) {
 				return Answer{Allowed: fact.Known(true, group.From)}
 			}
 		}
@@ -146,7 +161,12 @@ func (p packet) acl(gate Gate, own *Class, peer netip.Addr, ports inet.Ports) St
 	if gate == ACLOut || gate == ReplyACLOut {
 		direction, entries = "outbound", acl.Out
 	}
-	step := Step{Gate: gate, ACL: acl, Cause: acl.ID, Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID)}
+	step := Step{
+		Gate:  gate,
+		ACL:   acl,
+		Cause: acl.ID,
+		Place: fmt.Sprintf("%s rules of %s, for %s", direction, acl.ID, own.Subnet.ID),
+	}
 	step.Refs = subject.List(aws.NetworkACLs.Ref(acl.ID), own.Subnet.Subject())
 	if slices.ContainsFunc(entries, func(e aws.ACLEntry) bool { return !e.Range.IsValid() }) {
 		step.Passes = fact.Unknown[bool](aws.NetworkACLs.Need("a range in a network ACL, which was redacted"))
@@ -209,12 +229,19 @@ func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 			best = route
 		}
 	}
-	step := Step{Gate: gate, Place: "route of " + table.ID + " for " + to.String(), Rule: best.Target, Passes: fact.Known(!best.Blackhole, table.From)}
-	step.Cause, step.Refs = "route of "+table.ID, subject.List(aws.RouteTables.Ref(table.ID))
+	step := Step{
+		Gate:   gate,
+		Place:  "route of " + table.ID + " for " + to.String(),
+		Rule:   best.Target,
+		Passes: fact.Known(!best.Blackhole, table.From),
+	}
+	step.Cause, step.Refs = "route of "+table.ID, aws.RouteTables.Refs(table.ID)
 	if best.Blackhole {
 		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
 	} else if best.Target != "local" {
-		step.Passes = fact.Unknown[bool](fact.Need("what "+best.Target+" does with traffic between subnets", "see that appliance's own rules"))
+		step.Passes = fact.Unknown[bool](
+			fact.Need("what "+best.Target+" does with traffic between subnets", "see that appliance's own rules"),
+		)
 	}
 	return step
 }

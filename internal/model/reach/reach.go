@@ -63,7 +63,7 @@ type Step struct {
 	// Cause is the same for all flows that the same rules refuse. Findings' ids rest on it.
 	Cause string
 	// Refs holds the resources whose rules were applied.
-	Refs []subject.Ref
+	Refs subject.Refs
 	// ACL is set for a network ACL, and Entry is then the number of the deciding one.
 	ACL   *aws.NetworkACL
 	Entry int32
@@ -103,7 +103,11 @@ func (a Answer) Refusal() Step {
 // Ask returns whether a flow is allowed. It is unknown if that differs between the addresses of a class.
 var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	if f.From.Subnet.VPC != f.To.Subnet.VPC {
-		return Answer{Allowed: fact.Unknown[bool](fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer"))}
+		return Answer{
+			Allowed: fact.Unknown[bool](
+				fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer"),
+			),
+		}
 	}
 	ranges := rangesOf(s, f)
 	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
@@ -120,7 +124,15 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 			case i+j == 0:
 				first = answer
 			case answer.Allowed.Is(true) != first.Allowed.Is(true):
-				return Answer{Steps: first.Steps, Allowed: fact.Unknown[bool](fact.Need("the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+", of which the rules admit only some", "try the pair with VPC Reachability Analyzer"))}
+				return Answer{
+					Steps: first.Steps,
+					Allowed: fact.Unknown[bool](
+						fact.Need(
+							"the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+", of which the rules admit only some",
+							"try the pair with VPC Reachability Analyzer",
+						),
+					),
+				}
 			}
 		}
 	}
@@ -206,13 +218,24 @@ func (p packet) follow() Answer {
 	// Traffic within a subnet meets no ACL and no route.
 	crosses := p.From.Subnet != p.To.Subnet
 	if crosses {
-		steps = append(steps, p.acl(ACLOut, p.From, p.target, p.Port), p.route(Route, p.From, p.target), p.acl(ACLIn, p.To, p.source, p.Port))
+		steps = append(
+			steps,
+			p.acl(ACLOut, p.From, p.target, p.Port),
+			p.route(Route, p.From, p.target),
+			p.acl(ACLIn, p.To, p.source, p.Port),
+		)
 	}
 	if !p.To.Unfiltered {
 		steps = append(steps, p.groups(GroupIn, p.To, p.From, p.source))
 	}
-	if reply := (inet.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses && !p.OneWay {
-		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source), p.acl(ReplyACLIn, p.From, p.target, reply))
+	if reply := (inet.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses &&
+		!p.OneWay {
+		steps = append(
+			steps,
+			p.acl(ReplyACLOut, p.To, p.source, reply),
+			p.route(ReplyRoute, p.To, p.source),
+			p.acl(ReplyACLIn, p.From, p.target, reply),
+		)
 	}
 	var gap *fact.Gap
 	for _, step := range steps {

@@ -54,7 +54,11 @@ func (l *layout) block() netip.Prefix {
 func (l *layout) ports() inet.Ports {
 	span := pick(l, [2]int32{0, 65535}, [2]int32{53, 53}, [2]int32{443, 443}, [2]int32{53, 443}, [2]int32{444, 40009},
 		[2]int32{1024, 65535}, [2]int32{40000, 40000}, [2]int32{40018, 40019}, [2]int32{40001, 65535})
-	return inet.Ports{Protocol: pick(l, inet.AnyProtocol, pick(l, protocols...), pick(l, protocols...)), From: span[0], To: span[1]}
+	return inet.Ports{
+		Protocol: pick(l, inet.AnyProtocol, pick(l, protocols...), pick(l, protocols...)),
+		From:     span[0],
+		To:       span[1],
+	}
 }
 
 var (
@@ -64,7 +68,12 @@ var (
 
 func (l *layout) rules() (rules []aws.GroupRule) {
 	for range l.IntN(6) {
-		rule := pick(l, aws.GroupRule{Range: l.block()}, aws.GroupRule{Group: pick(l, groupIDs...)}, aws.GroupRule{PrefixList: pick(l, listIDs...)})
+		rule := pick(
+			l,
+			aws.GroupRule{Range: l.block()},
+			aws.GroupRule{Group: pick(l, groupIDs...)},
+			aws.GroupRule{PrefixList: pick(l, listIDs...)},
+		)
 		rule.Ports = l.ports()
 		rules = append(rules, rule)
 	}
@@ -180,7 +189,8 @@ func (l *layout) groupsPass(own, peer *Class, inbound bool, at netip.Addr, port 
 			if rule.PrefixList != "" {
 				ranges = l.lists[rule.PrefixList].Ranges
 			}
-			isPeer := slices.Contains(peer.Groups, rule.Group) || slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(at) })
+			isPeer := slices.Contains(peer.Groups, rule.Group) ||
+				slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Contains(at) })
 			if isPeer && applies(rule.Ports, port.Protocol, port.From) {
 				return true
 			}
@@ -281,17 +291,38 @@ func TestAgreesWithEveryPacket(t *testing.T) {
 			ipv6 := l.IntN(2) == 0
 			from, sources := l.class(ipv6)
 			to, targets := l.class(ipv6)
-			flow := Flow{From: from, To: to, Port: inet.Port(pick(l, protocols...), pick(l, services...)), IPv6: ipv6, OneWay: l.IntN(8) == 0}
+			flow := Flow{
+				From:   from,
+				To:     to,
+				Port:   inet.Port(pick(l, protocols...), pick(l, services...)),
+				IPv6:   ipv6,
+				OneWay: l.IntN(8) == 0,
+			}
 			want, got := l.sendAll(flow, sources, targets), Ask(s, flow)
 			if got.Allowed.Is(true) != (want == allowed) || got.IsRefused() != (want == refused) {
-				t.Fatalf("layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v", i, flow.Port, from, to, want, got)
+				t.Fatalf(
+					"layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v",
+					i,
+					flow.Port,
+					from,
+					to,
+					want,
+					got,
+				)
 			}
 			if fates[ipv6][want]++; want == refused {
 				gates[got.Refusal().Gate]++
 			}
 		}
 	}
-	t.Logf("%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v", layouts, layouts*flowsEach, fates[false], fates[true], gates)
+	t.Logf(
+		"%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v",
+		layouts,
+		layouts*flowsEach,
+		fates[false],
+		fates[true],
+		gates,
+	)
 	for _, f := range []fate{allowed, refused, diverted, mixed} {
 		if min(fates[false][f], fates[true][f]) < fewest {
 			t.Errorf("too few flows are %s", f)

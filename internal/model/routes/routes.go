@@ -33,7 +33,10 @@ func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] 
 // IsPublic reports whether both controllers take a subnet for public: any route
 // to an internet gateway will do, whatever its destination and state.
 func IsPublic(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[bool] {
-	return fact.Map(Table(s, subnet), func(table *aws.RouteTable) bool { return slices.ContainsFunc(table.Routes, toInternetGateway) })
+	return fact.Map(
+		Table(s, subnet),
+		func(table *aws.RouteTable) bool { return slices.ContainsFunc(table.Routes, toInternetGateway) },
+	)
 }
 
 func toInternetGateway(route aws.Route) bool { return aws.IDPrefix(route.Target) == "igw" }
@@ -83,7 +86,8 @@ func Specific(tables []*aws.RouteTable, address netip.Addr) (aws.Route, bool) {
 	var best aws.Route
 	for _, table := range tables {
 		for _, route := range table.Routes {
-			if !route.Blackhole && route.Destination.Bits() > max(1, best.Destination.Bits()) && route.Destination.Contains(address) {
+			if !route.Blackhole && route.Destination.Bits() > max(1, best.Destination.Bits()) &&
+				route.Destination.Contains(address) {
 				best = route
 			}
 		}
@@ -92,7 +96,7 @@ func Specific(tables []*aws.RouteTable, address netip.Addr) (aws.Route, bool) {
 }
 
 // Refs returns what evidence on a subnet's default route is about: the subnet, the table and the route's target.
-func Refs(subnet *aws.Subnet, table *aws.RouteTable) []subject.Ref {
+func Refs(subnet *aws.Subnet, table *aws.RouteTable) subject.Refs {
 	refs := subject.List(subnet.Subject(), aws.RouteTables.Ref(table.ID))
 	if _, target := Default(table); target != "" {
 		refs = append(refs, aws.RouteTarget.Of(target))

@@ -79,7 +79,10 @@ func controllerSteps(s *snapshot.Snapshot) (steps fact.EvidenceList) {
 			steps = append(steps, c.Evidence())
 		}
 	}
-	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() && len(kube.NodePools.Seen(s)) == 0 {
+	if installed := autoscaler.Installed(
+		s,
+	); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() &&
+		len(kube.NodePools.Seen(s)) == 0 {
 		steps.Add(fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}
 	return steps
@@ -114,7 +117,8 @@ func Replacement(s *snapshot.Snapshot, node *kube.Node, d *placement.Demand) fac
 	outlook := For(s, d)
 	for _, option := range outlook.Options {
 		// A node that goes gives its share of the pool's limit back.
-		makesRoom := option.Verdict == Full && option.Pool != nil && option.Pool.Name == karpenter.PoolOf(node) && !isClosed(option.Pool)
+		makesRoom := option.Verdict == Full && option.Pool != nil && option.Pool.Name == karpenter.PoolOf(node) &&
+			!isClosed(option.Pool)
 		if option.Verdict == Grows || makesRoom {
 			return fact.Known(option.Step, option.Step.From)
 		}

@@ -2,9 +2,6 @@
 package scaleup
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -84,7 +81,7 @@ var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outl
 	for _, pool := range kube.NodePools.Seen(s) {
 		outlook.Options = append(outlook.Options, ofPool(s, pool, d))
 	}
-	slices.SortStableFunc(outlook.Options, func(a, b Option) int { return cmp.Compare(a.Verdict, b.Verdict) })
+	xslices.SortBy(outlook.Options, func(o Option) Verdict { return o.Verdict })
 	if undecided, ok := outlook.Find(Undecided); ok {
 		outlook.Gap = fact.FirstGap(outlook.Gap, undecided.Gap)
 	}
@@ -113,7 +110,11 @@ func ofPool(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) Opti
 	if gap != nil {
 		return Option{Pool: pool, Verdict: Undecided, Gap: gap}
 	}
-	option := Option{Pool: pool, Verdict: poolVerdicts[answer.Obstacle], Step: fact.Shows("NodePool "+pool.Name, answer.Reason, found.From())}
+	option := Option{
+		Pool:    pool,
+		Verdict: poolVerdicts[answer.Obstacle],
+		Step:    fact.Shows("NodePool "+pool.Name, answer.Reason, found.From()),
+	}
 	option.Suits = fact.Known(option.Verdict == Grows || option.Verdict == Full || option.Verdict == Stopped, pool.From)
 	return option
 }

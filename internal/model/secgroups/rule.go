@@ -127,7 +127,8 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 // IsOfEKS reports whether EKS made the group. It puts that one's tags back at each update of the cluster.
 func IsOfEKS(s *snapshot.Snapshot, group *aws.SecurityGroup) bool {
 	eks, ok := aws.EKS(s)
-	return (ok && eks.SecurityGroup == group.ID) || group.Tags.Has("aws:eks:cluster-name") || strings.HasPrefix(group.Name, "eks-cluster-sg-")
+	return (ok && eks.SecurityGroup == group.ID) || group.Tags.Has("aws:eks:cluster-name") ||
+		strings.HasPrefix(group.Name, "eks-cluster-sg-")
 }
 
 var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string) {

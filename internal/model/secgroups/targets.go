@@ -22,7 +22,7 @@ type Survey struct {
 type Refusal struct {
 	*Choice
 	// Subjects are their nodes, or their pods where these have interfaces of their own.
-	Subjects []subject.Ref
+	Subjects subject.Refs
 	// Example is one of their instances or interfaces.
 	Example *aws.Resource
 }
@@ -45,7 +45,8 @@ func (v *Survey) add(found fact.Fact[*Choice], target subject.Ref, carrier *aws.
 // WritesRules reports whether a backend's owner has to choose among its targets' groups.
 func WritesRules(b *lbowner.Backend) fact.Fact[bool] {
 	// How Auto Mode chooses is not public, and its nodes' groups are its own affair.
-	if b.Request.Owner == lbowner.AutoMode || b.Request.Controller.Installed.IsAbsent() || b.Service.IsAbsent() || b.TargetType.IsAbsent() {
+	if b.Request.Owner == lbowner.AutoMode || b.Request.Controller.Installed.IsAbsent() || b.Service.IsAbsent() ||
+		b.TargetType.IsAbsent() {
 		return fact.Known(false, b.ManagesRules.From())
 	}
 	return b.ManagesRules

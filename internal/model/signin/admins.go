@@ -41,7 +41,7 @@ func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.G
 		for _, principal := range aws.Principals.Seen(s) {
 			arns = append(arns, principal.ID)
 		}
-		gap = aws.Principals.All(s).Gap()
+		gap = aws.Principals.Incomplete(s)
 	}
 	if mode != aws.APIMode {
 		configMap, mapGap := kube.ConfigMaps.Get(s, kube.AWSAuthMap).Unpack()
@@ -51,7 +51,9 @@ func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.G
 				arns = append(arns, line.ARN)
 			}
 			for _, binding := range kube.RoleBindings.Seen(s) { // mapAccounts makes each ARN its own user name
-				arns = append(arns, xslices.Filter(binding.Users, func(user string) bool { return strings.HasPrefix(user, "arn:") })...)
+				arns = append(
+					arns,
+					xslices.Filter(binding.Users, func(user string) bool { return strings.HasPrefix(user, "arn:") })...)
 			}
 		}
 	}
@@ -66,7 +68,16 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	case !ok:
 		return fact.Unknown[bool](found.Gap())
 	case m.Flaw == LinesDisagree:
-		return fact.Unknown[bool](fact.NeedKubectl("one line in aws-auth for "+p.Name+", which has several", "-n", "kube-system", "edit", "configmap", "aws-auth"))
+		return fact.Unknown[bool](
+			fact.NeedKubectl(
+				"one line in aws-auth for "+p.Name+", which has several",
+				"-n",
+				"kube-system",
+				"edit",
+				"configmap",
+				"aws-auth",
+			),
+		)
 	case m.Flaw != NoFlaw, strings.Contains(m.Username, "{{EC2PrivateDNSName}}"):
 		return fact.Known(false, m.From)
 	case slices.Contains(m.Groups, MastersGroup):
@@ -103,11 +114,13 @@ func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
 	var gap *fact.Gap
 	// A name that holds the session's can hardly be bound.
 	if len(m.Groups) > 0 || !strings.Contains(m.Username, "{{") {
-		gap = kube.RoleBindings.All(s).Gap()
+		gap = kube.RoleBindings.Incomplete(s)
 	}
 	for _, binding := range bindings {
 		role, roleGap := kube.ClusterRoles.Get(s, binding.Role).Unpack()
-		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) || strings.HasPrefix(binding.Role, "system:") || strings.HasPrefix(binding.Role, "eks:")
+		isBuiltIn := slices.Contains([]string{"admin", "edit", "view"}, binding.Role) ||
+			strings.HasPrefix(binding.Role, "system:") ||
+			strings.HasPrefix(binding.Role, "eks:")
 		if binding.Role == "cluster-admin" || (role != nil && role.Unlimited) {
 			return fact.Known(true, binding.From)
 		}

@@ -36,7 +36,10 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
 		}
 	}
-	matches := xslices.Filter(lines, func(line kube.Mapping) bool { return strings.EqualFold(strings.TrimSpace(line.ARN), wanted) })
+	matches := xslices.Filter(
+		lines,
+		func(line kube.Mapping) bool { return strings.EqualFold(strings.TrimSpace(line.ARN), wanted) },
+	)
 	var steps fact.EvidenceList
 	for _, line := range matches {
 		steps.Show("its line in aws-auth", describe(line), from)
@@ -48,10 +51,20 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 	case len(steps) == 1:
 		return fact.Known(Mapping{Username: matches[0].Username, Groups: matches[0].Groups, Steps: steps, From: from}, from)
 	case slices.Contains(auth.Accounts, q.Account):
-		return fact.Known(Mapping{Username: wanted, From: from, Steps: fact.EvidenceList{fact.Shows("mapAccounts of aws-auth", q.Account, from)}}, from)
+		return fact.Known(
+			Mapping{
+				Username: wanted,
+				From:     from,
+				Steps:    fact.EvidenceList{fact.Shows("mapAccounts of aws-auth", q.Account, from)},
+			},
+			from,
+		)
 	}
 	for _, line := range lines {
-		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from).About(aws.AccessEntries.Ref(line.ARN), aws.RoleRef(line.ARN))
+		near, shown := Parse(
+			line.ARN,
+		), fact.Shows("nearest line in aws-auth", line.ARN, from).
+			About(aws.AccessEntries.Ref(line.ARN), aws.RoleRef(line.ARN))
 		switch {
 		case near.key() == q.key() && near.Path != "":
 			return flawed(OnlyWithPath, shown)
@@ -59,7 +72,8 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return fact.Unknown[Mapping](redactedAccount(near, q.Principal))
 		case redact.Suspected(near.Name):
 			return fact.Unknown[Mapping](redact.Gap("an ARN in aws-auth", near.Name))
-		case q.Profile != "" && strings.EqualFold(near.Name, aws.NameInARN(q.Profile)), near.Kind == "instance-profile" && strings.EqualFold(near.Name, q.Name):
+		case q.Profile != "" && strings.EqualFold(near.Name, aws.NameInARN(q.Profile)),
+			near.Kind == "instance-profile" && strings.EqualFold(near.Name, q.Name):
 			return flawed(OnlyItsProfile, shown)
 		}
 	}
@@ -83,10 +97,12 @@ func (m Mapping) MakesNode() bool {
 	if m.Entry != nil && m.Entry.Type != "" {
 		return m.Entry.Type != "STANDARD"
 	}
-	return slices.Contains(m.Groups, MastersGroup) || (slices.Contains(m.Groups, NodesGroup) && strings.HasPrefix(m.Username, "system:node:"))
+	return slices.Contains(m.Groups, MastersGroup) ||
+		(slices.Contains(m.Groups, NodesGroup) && strings.HasPrefix(m.Username, "system:node:"))
 }
 
 // ServesWindows reports whether a kube-proxy that signs in as the node may read Services.
 func (m Mapping) ServesWindows() bool {
-	return (m.Entry != nil && m.Entry.Type == "EC2_WINDOWS") || slices.Contains(m.Groups, WindowsProxyGroup) || slices.Contains(m.Groups, MastersGroup)
+	return (m.Entry != nil && m.Entry.Type == "EC2_WINDOWS") || slices.Contains(m.Groups, WindowsProxyGroup) ||
+		slices.Contains(m.Groups, MastersGroup)
 }

@@ -15,7 +15,14 @@ import (
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{kube.ServerVersions, kube.ConfigMaps, aws.InstanceProfiles, aws.Roles, aws.Principals, aws.AccessEntries}
+var Needs = snapshot.Inputs{
+	kube.ServerVersions,
+	kube.ConfigMaps,
+	aws.InstanceProfiles,
+	aws.Roles,
+	aws.Principals,
+	aws.AccessEntries,
+}
 
 // A Principal is an IAM role or user. Within an account its name is unique, whatever its path.
 type Principal struct {
@@ -101,7 +108,9 @@ func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
 	case !ok:
 		return fact.Unknown[aws.AuthMode](aws.EKSClusters.GapIn(s))
 	case eks.AuthMode == "":
-		return fact.Unknown[aws.AuthMode](aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"))
+		return fact.Unknown[aws.AuthMode](
+			aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"),
+		)
 	}
 	return fact.Known(eks.AuthMode, eks.From)
 }
@@ -197,7 +206,10 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 			return fact.Unknown[Mapping](gap)
 		}
 	}
-	return fact.Known(Mapping{Flaw: NotMapped, Steps: fact.EvidenceList{fact.ShowsAbsence("its access entry", "none", list.From())}}, list.From())
+	return fact.Known(
+		Mapping{Flaw: NotMapped, Steps: fact.EvidenceList{fact.ShowsAbsence("its access entry", "none", list.From())}},
+		list.From(),
+	)
 }
 
 func redactedAccount(a, b Principal) *fact.Gap {

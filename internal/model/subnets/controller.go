@@ -20,7 +20,8 @@ const MinFreeAddresses = 8
 // public. That documents role tags as required, so it gets no fall-back.
 func (d *discovery) asLoadBalancerController(all []Site) {
 	d.drop(d.notCandidateOfController)
-	fallsBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13) && d.Controller.Gate("SubnetDiscoveryByReachability", true)
+	fallsBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13) &&
+		d.Controller.Gate("SubnetDiscoveryByReachability", true)
 	if len(d.left) == 0 && fallsBack {
 		d.ByRoutes, d.left = true, slices.Clone(all)
 		clear(d.Dropped)
@@ -35,8 +36,17 @@ func (d *discovery) notCandidateOfController(site Site) string {
 	if d.Selector != nil {
 		for _, key := range slices.Sorted(maps.Keys(d.Selector.Tags)) {
 			value, has := site.Tags[key]
-			if !has || !slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool { return aws.MatchesWildcards(pattern, value) }) {
-				return fmt.Sprintf("lacks the tag %s=%s that IngressClassParams %s selects", key, strings.Join(d.Selector.Tags[key], "|"), d.Selector.Params)
+			if !has ||
+				!slices.ContainsFunc(
+					d.Selector.Tags[key],
+					func(pattern string) bool { return aws.MatchesWildcards(pattern, value) },
+				) {
+				return fmt.Sprintf(
+					"lacks the tag %s=%s that IngressClassParams %s selects",
+					key,
+					strings.Join(d.Selector.Tags[key], "|"),
+					d.Selector.Params,
+				)
 			}
 		}
 		return ""
@@ -54,7 +64,10 @@ func (d *discovery) notCandidateOfController(site Site) string {
 }
 
 func (d *discovery) ineligible(site Site) string {
-	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) && d.Controller.Gate("SubnetsClusterTagCheck", true) {
+	if others := otherClusters(
+		site.Tags,
+	); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) &&
+		d.Controller.Gate("SubnetsClusterTagCheck", true) {
 		return d.taggedForOthers(others)
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {

@@ -23,7 +23,10 @@ func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 	if gap := fact.FirstGap(aws.Subnets.Unlisted(s), gap); gap != nil {
 		return fact.Unknown[*Choice](gap)
 	}
-	d := &discovery{Query: Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack}, Choice: &Choice{Picked: map[string]Site{}}}
+	d := &discovery{
+		Query:  Query{Owner: r.Owner, Controller: r.Controller, Type: r.Type, DualStack: r.DualStack},
+		Choice: &Choice{Picked: map[string]Site{}},
+	}
 	d.Failure = d.resolve(sites, r.Subnets.Named)
 	return fact.Known(d.Choice, listed.From())
 }
@@ -154,7 +157,10 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 }
 
 // OwnSubnetGap is what a Choice lacks when the cloud controller falls back on a subnet that is not known.
-var OwnSubnetGap = fact.Need("the subnet that the cloud controller falls back on", "tag the subnets for this cluster, so that it does not fall back")
+var OwnSubnetGap = fact.Need(
+	"the subnet that the cloud controller falls back on",
+	"tag the subnets for this cluster, so that it does not fall back",
+)
 
 // Plan returns the subnets that the owner would give a new load balancer. It is absent if the owner rejects the request.
 func Plan(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
@@ -183,7 +189,9 @@ func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 		}
 	}
 	if len(zones) == 0 {
-		return fact.Unknown[[]string](fact.Need("the zones of load balancer "+balancer.Name, "the whole reply of describe-load-balancers"))
+		return fact.Unknown[[]string](
+			fact.Need("the zones of load balancer "+balancer.Name, "the whole reply of describe-load-balancers"),
+		)
 	}
 	slices.Sort(zones)
 	return fact.Known(zones, balancer.From)

@@ -63,9 +63,18 @@ func QueryOf(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[Query] {
 	if gap := fact.FirstGap(versionGap(s, r), aws.Subnets.Unlisted(s), vpcGap, clusterGap); gap != nil {
 		return fact.Unknown[Query](gap)
 	}
-	q := Query{Owner: r.Owner, Controller: r.Controller, Cluster: cluster, VPC: vpc, Scheme: scheme, Type: r.Type, DualStack: r.DualStack}
+	q := Query{
+		Owner:      r.Owner,
+		Controller: r.Controller,
+		Cluster:    cluster,
+		VPC:        vpc,
+		Scheme:     scheme,
+		Type:       r.Type,
+		DualStack:  r.DualStack,
+	}
 	if r.Service != nil {
-		q.OwnAddresses = q.Scheme == aws.Internal && r.Service.Annotations[lbannotation.ServicePrefix+"private-ipv4-addresses"] != ""
+		q.OwnAddresses = q.Scheme == aws.Internal &&
+			r.Service.Annotations[lbannotation.ServicePrefix+"private-ipv4-addresses"] != ""
 	}
 	if gap := aws.TagsGap(s, slices.Collect(maps.Keys(r.Subnets.Tags))...); gap != nil {
 		return fact.Unknown[Query](gap)
@@ -88,7 +97,10 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case r.Owner == lbowner.Cloud:
 		return kube.ServerVersions.GapIn(s)
 	}
-	return fact.Need("the version of the AWS Load Balancer Controller", "a version in its image's tag, or its Deployment's label app.kubernetes.io/version")
+	return fact.Need(
+		"the version of the AWS Load Balancer Controller",
+		"a version in its image's tag, or its Deployment's label app.kubernetes.io/version",
+	)
 }
 
 // A Site is a subnet with what discovery looks up about it.

@@ -62,7 +62,7 @@ func (p *Pool) Failing(s *snapshot.Snapshot) fact.Fact[Failing] {
 			continue
 		case hasService && service.LocalTraffic: // a node without a pod fails by design
 			if !isNode {
-				if gap := kube.Nodes.All(s).Gap(); gap != nil {
+				if gap := kube.Nodes.Incomplete(s); gap != nil {
 					return fact.Unknown[Failing](gap)
 				}
 				continue

@@ -73,7 +73,9 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	}
 	selector, err := labels.Parse(rule.selector)
 	if err != nil {
-		return fact.Unknown[*NodeSet](fact.Need("a node selector that parses, in place of "+rule.selector, "correct target-node-labels"))
+		return fact.Unknown[*NodeSet](
+			fact.Need("a node selector that parses, in place of "+rule.selector, "correct target-node-labels"),
+		)
 	}
 	set := &NodeSet{Excluded: map[Exclusion][]*kube.Node{}}
 	var candidates []*kube.Node

@@ -67,7 +67,13 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	var pools []*Pool
 	groups := aws.TargetGroupsFor(s, balancer)
 	for _, group := range groups {
-		p := &Pool{Balancer: balancer, Group: group, Type: group.Type, HealthCheck: group.HealthCheck, Backend: backendOf(s, r, group, len(groups))}
+		p := &Pool{
+			Balancer:    balancer,
+			Group:       group,
+			Type:        group.Type,
+			HealthCheck: group.HealthCheck,
+			Backend:     backendOf(s, r, group, len(groups)),
+		}
 		// A shared load balancer may also serve things that are not the cluster's.
 		isOurs := p.Backend != nil || (r.Owner != lbowner.Outside && isMadeByController(s, group))
 		if isOurs && (group.Type == inet.InstanceTargets || group.Type == inet.IPTargets) {
@@ -86,7 +92,7 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
 		return Pools{pools, aws.TargetGroups.GapIn(s)}
 	}
-	return Pools{pools, aws.TargetGroups.All(s).Gap()}
+	return Pools{pools, aws.TargetGroups.Incomplete(s)}
 })
 
 func classicPool(s *snapshot.Snapshot, r *lbowner.Request, balancer *aws.Balancer) *Pool {
@@ -156,5 +162,5 @@ func resourceID(b *lbowner.Backend) string {
 
 // BackendGap returns what would tell which Service a pool without a backend is for.
 func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	return fact.FirstGap(r.Gap, kube.Bindings.All(s).Gap(), aws.BalancerTags.GapIn(s))
+	return fact.FirstGap(r.Gap, kube.Bindings.Incomplete(s), aws.BalancerTags.GapIn(s))
 }

@@ -26,7 +26,7 @@ type ZoneTargets struct {
 	Count   int
 	Example string
 	// Refs holds what the example is, for the picture.
-	Refs []subject.Ref
+	Refs subject.Refs
 	From fact.Origin
 }
 

@@ -11,7 +11,11 @@ func equal(a, b string) bool { return a == b }
 
 // Both ARN operators take wildcards.
 var comparisons = map[string]func(trusted, sent string) bool{
-	"StringEquals": equal, "StringEqualsIgnoreCase": strings.EqualFold, "StringLike": aws.MatchesWildcards, "ArnEquals": aws.MatchesWildcards, "ArnLike": aws.MatchesWildcards,
+	"StringEquals":           equal,
+	"StringEqualsIgnoreCase": strings.EqualFold,
+	"StringLike":             aws.MatchesWildcards,
+	"ArnEquals":              aws.MatchesWildcards,
+	"ArnLike":                aws.MatchesWildcards,
 }
 
 func holds(c aws.Condition, r Request) (met, covered bool) {

@@ -88,7 +88,8 @@ func nearer(a, b Decision) Decision {
 // match says whether a statement applies, whatever its effect. One part that fails settles that, even beside one that is not covered.
 func match(statement aws.Statement, r Request) Decision {
 	named := statement.Principals[r.PrincipalType]
-	isAnyone := statement.Principals["*"] != nil || slices.Contains(statement.Principals["AWS"], "*") || slices.Contains(named, "*")
+	isAnyone := statement.Principals["*"] != nil || slices.Contains(statement.Principals["AWS"], "*") ||
+		slices.Contains(named, "*")
 	uncovered := ""
 	switch {
 	case slices.Contains(named, r.Principal), isAnyone && statement.Deny:

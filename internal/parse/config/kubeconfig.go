@@ -86,10 +86,15 @@ func Kubeconfig(raw []byte, from fact.Origin) (contexts []*machine.Kubeconfig, e
 func contextOf(cluster clusterEntry, user userEntry, from fact.Origin) *machine.Kubeconfig {
 	in, exec := cluster.Cluster, user.User.Exec
 	context := &machine.Kubeconfig{
-		Server: inet.ParseAddress(in.Server, inet.HTTPSPort), ServerName: in.ServerName,
-		Unverified: in.Insecure || strings.HasPrefix(in.Server, "http://"),
-		CA:         EncodedAuthority(in.CAData, from), CAPath: in.CAPath, ExecVersion: exec.APIVersion, From: from,
-		OfKubelet: user.Name == "kubelet" || strings.HasPrefix(user.Name, "system:node:") || strings.Contains(user.User.Certificate, "kubelet-client"),
+		Server:      inet.ParseAddress(in.Server, inet.HTTPSPort),
+		ServerName:  in.ServerName,
+		Unverified:  in.Insecure || strings.HasPrefix(in.Server, "http://"),
+		CA:          EncodedAuthority(in.CAData, from),
+		CAPath:      in.CAPath,
+		ExecVersion: exec.APIVersion,
+		From:        from,
+		OfKubelet: user.Name == "kubelet" || strings.HasPrefix(user.Name, "system:node:") ||
+			strings.Contains(user.User.Certificate, "kubelet-client"),
 	}
 	Identify(context, cluster.Name, append([]string{exec.Command}, exec.Args...))
 	return context
@@ -121,7 +126,8 @@ func Identify(context *machine.Kubeconfig, clusterName string, plugin []string) 
 
 func isAWSPlugin(words []string) bool {
 	isAuthenticator := slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "authenticator") })
-	return slices.Contains(words, "eks") && slices.Contains(words, "get-token") || isAuthenticator && slices.Contains(words, "token")
+	return slices.Contains(words, "eks") && slices.Contains(words, "get-token") ||
+		isAuthenticator && slices.Contains(words, "token")
 }
 
 // Argument returns the value of the first of the named options.

@@ -36,7 +36,11 @@ func readEksctl(root field) *iac.Plan {
 	e.addSecurityGroups()
 	e.addAccess(e.addCluster())
 	for _, addOn := range root.get("addons").items() {
-		installed := aws.AddOn{Name: addOn.get("name").required(), Values: addOn.get("configurationValues").text(), From: addOn.from}
+		installed := aws.AddOn{
+			Name:   addOn.get("name").required(),
+			Values: addOn.get("configurationValues").text(),
+			From:   addOn.from,
+		}
 		e.add(addOn, installed.Installed()...).Type = "aws_eks_addon"
 	}
 	for _, in := range root.get("managedNodeGroups").items() {
@@ -67,14 +71,21 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 	auto := e.root.get("autoModeConfig", "enabled").flag(false)
 	e.ServiceRange = network.get("serviceIPv4CIDR").prefix()
 	cluster := &aws.EKSCluster{
-		Resource: e.resource(e.name, e.root), ServiceRange: e.ServiceRange, AutoModeCompute: auto, AutoModeStorage: auto, AutoModeBalancing: auto,
+		Resource: e.resource(
+			e.name,
+			e.root,
+		),
+		ServiceRange:      e.ServiceRange,
+		AutoModeCompute:   auto,
+		AutoModeStorage:   auto,
+		AutoModeBalancing: auto,
 	}
 	// All else can be changed on a running cluster, and often is without the file.
 	running := *cluster
 	if aws.IsStandIn(running.VPC) {
 		running.VPC = ""
 	}
-	e.Running = []snapshot.Piece{whole(aws.EKSClusters, &running)}
+	e.Running = snapshot.Pieces{whole(aws.EKSClusters, &running)}
 
 	cluster.Version, cluster.SecurityGroup = e.version(), aws.EKSOwnGroup
 	cluster.Groups = e.vpc.get("controlPlaneSecurityGroupIDs").texts()
@@ -90,7 +101,11 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 			}
 		}
 	}
-	cluster.PublicAccess, cluster.PrivateAccess = new(endpoints.get("publicAccess").flag(!e.isPrivate)), new(endpoints.get("privateAccess").flag(e.isPrivate))
+	cluster.PublicAccess, cluster.PrivateAccess = new(
+		endpoints.get("publicAccess").flag(!e.isPrivate),
+	), new(
+		endpoints.get("privateAccess").flag(e.isPrivate),
+	)
 	cluster.PublicRanges = e.vpc.get("publicAccessCIDRs").texts()
 	if len(cluster.PublicRanges) == 0 {
 		cluster.PublicRanges = []string{anywhere.String()}
@@ -154,7 +169,12 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 				policies.ClusterWide = append(policies.ClusterWide, aws.NameInARN(policy.get("policyARN").text()))
 			}
 		}
-		e.add(in, whole(aws.AccessEntries, entry), whole(aws.Principals, &aws.Principal{Resource: principal}), whole(aws.AccessPolicies, policies))
+		e.add(
+			in,
+			whole(aws.AccessEntries, entry),
+			whole(aws.Principals, &aws.Principal{Resource: principal}),
+			whole(aws.AccessPolicies, policies),
+		)
 	}
 	mappings, auth := e.root.get("iamIdentityMappings"), &kube.AWSAuth{}
 	for _, in := range mappings.items() {
@@ -169,9 +189,19 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 	}
 	// A creator who is an admin may have added others since. Without one, the file's are all that the cluster starts with.
 	if isAll := !cluster.Birth.CreatorIsAdmin; isAll || len(slices.Concat(auth.Roles, auth.Users)) > 0 {
-		e.add(mappings, whole(kube.ConfigMaps, &kube.ConfigMap{Meta: kube.Meta{Namespace: "kube-system", Name: "aws-auth", From: mappings.from}, Auth: auth}))
+		e.add(
+			mappings,
+			whole(
+				kube.ConfigMaps,
+				&kube.ConfigMap{Meta: kube.Meta{Namespace: "kube-system", Name: "aws-auth", From: mappings.from}, Auth: auth},
+			),
+		)
 		if isAll {
-			e.add(e.root, snapshot.CompleteList{Kind: aws.Principals, From: e.From}, snapshot.CompleteList{Kind: aws.AccessEntries, From: e.From})
+			e.add(
+				e.root,
+				snapshot.CompleteList{Kind: aws.Principals, From: e.From},
+				snapshot.CompleteList{Kind: aws.AccessEntries, From: e.From},
+			)
 		}
 	}
 	for _, in := range e.root.get("iam", "podIdentityAssociations").items() {

@@ -19,21 +19,38 @@ import (
 func (e *eksctl) group(in field) *iac.SpecGroup {
 	name := in.get("name").text()
 	g := &iac.SpecGroup{
-		Tool: kube.Eksctl, Field: in.path + " (" + name + ")", Name: name, From: in.from, Version: e.version(),
-		Zones: slices.Concat(in.get("availabilityZones").texts(), in.get("localZones").texts()), Windows: strings.HasPrefix(in.get("amiFamily").text(), "Windows"),
+		Tool:    kube.Eksctl,
+		Field:   in.path + " (" + name + ")",
+		Name:    name,
+		From:    in.from,
+		Version: e.version(),
+		Zones: slices.Concat(
+			in.get("availabilityZones").texts(),
+			in.get("localZones").texts(),
+		),
+		Windows: strings.HasPrefix(in.get("amiFamily").text(), "Windows"),
 	}
 	if name == "" { // eksctl makes one up
 		g.Field, g.Name = in.path, in.path
 	}
 	g.ID = g.Name
-	g.Marks = aws.Tags{"alpha.eksctl.io/nodegroup-name": g.Name, "eks:nodegroup-name": g.Name, "eks.amazonaws.com/nodegroup": g.Name}
+	g.Marks = aws.Tags{
+		"alpha.eksctl.io/nodegroup-name": g.Name,
+		"eks:nodegroup-name":             g.Name,
+		"eks.amazonaws.com/nodegroup":    g.Name,
+	}
 	if in.get("ami").isSet() {
 		g.Version = ""
 	}
 	g.Subnets = e.subnetsOf(in)
 
 	extra := in.get("kubeletExtraConfig")
-	g.UserData = e.userData(in, extra.get("clusterDNS").or(in.get("clusterDNS")), extra.get("maxPods").or(in.get("maxPodsPerNode")), in.get("labels"))
+	g.UserData = e.userData(
+		in,
+		extra.get("clusterDNS").or(in.get("clusterDNS")),
+		extra.get("maxPods").or(in.get("maxPodsPerNode")),
+		in.get("labels"),
+	)
 	isEdit := func(command string) bool {
 		return strings.Contains(command, "kubelet") || strings.Contains(command, "bootstrap.sh")
 	}
@@ -80,7 +97,10 @@ func taintsOf(in field) (taints []kube.Taint) {
 		return taints
 	}
 	for _, taint := range in.items() {
-		taints = append(taints, kube.Taint{Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text()})
+		taints = append(
+			taints,
+			kube.Taint{Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text()},
+		)
 	}
 	return taints
 }
@@ -136,13 +156,20 @@ func (e *eksctl) addGroup(in field) {
 		https := inet.Port(inet.TCP, 443)
 		g.Own = e.stackGroup(in, aws.StandIn("sg", "nodegroup-"+g.Name), "eksctl-"+e.name+"-nodegroup-"+g.Name+"/SG")
 		maps.Copy(g.Own.Tags, tagsOf(in.get("tags")))
-		g.Own.In = []aws.GroupRule{{Ports: https, Group: e.controlPlane}, {Ports: inet.PortsOf("tcp", 1025, 65535), Group: e.controlPlane}}
+		g.Own.In = []aws.GroupRule{
+			{Ports: https, Group: e.controlPlane},
+			{Ports: inet.PortsOf("tcp", 1025, 65535), Group: e.controlPlane},
+		}
 		g.Own.Tags[clusterTag], groups = "owned", append(groups, g.Own.ID)
 		e.add(in, snapshot.Override{Piece: admits(e.controlPlane, g.Own.ID, https)})
 	}
 	scaler := &aws.ScalingGroup{
-		Resource:  aws.Resource{ID: g.ID, Tags: tagsOf(e.root.get("metadata", "tags"), in.get("tags")), From: in.from},
-		Templates: []aws.TemplateRef{e.launchTemplate(in, g, groups)}, Types: in.get("instancesDistribution", "instanceTypes").texts(), Size: sizeOf(in),
+		Resource: aws.Resource{ID: g.ID, Tags: tagsOf(e.root.get("metadata", "tags"), in.get("tags")), From: in.from},
+		Templates: []aws.TemplateRef{
+			e.launchTemplate(in, g, groups),
+		},
+		Types: in.get("instancesDistribution", "instanceTypes").texts(),
+		Size:  sizeOf(in),
 	}
 	scaler.Tags[clusterTag], scaler.Tags["alpha.eksctl.io/nodegroup-name"] = "owned", g.Name
 	if in.get("iam", "withAddonPolicies", "autoScaler").flag(false) {
@@ -151,6 +178,6 @@ func (e *eksctl) addGroup(in field) {
 	if taints := taintsOf(in); in.get("propagateASGTags").flag(false) {
 		templateTags(scaler.Tags, in.get("labels").pairs(), taints)
 	}
-	g.Pieces = []snapshot.Piece{whole(aws.ScalingGroups, scaler)}
+	g.Pieces = snapshot.Pieces{whole(aws.ScalingGroups, scaler)}
 	e.Groups = append(e.Groups, g)
 }

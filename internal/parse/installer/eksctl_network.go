@@ -27,7 +27,11 @@ func (e *eksctl) addNetwork() {
 	makesEndpoints := e.isPrivate && !e.root.get("privateCluster", "skipEndpointCreation").flag(false)
 	if e.VPC != "" || len(e.Subnets) > 0 || e.namesExistingSubnets() {
 		if e.addVPC(block); makesEndpoints {
-			gap := &fact.Gap{Needs: "the VPC endpoints that eksctl makes for a private cluster", Get: "check again once the cluster exists", Tried: true}
+			gap := &fact.Gap{
+				Needs: "the VPC endpoints that eksctl makes for a private cluster",
+				Get:   "check again once the cluster exists",
+				Tried: true,
+			}
 			e.add(e.root.get("privateCluster"), snapshot.Unresolved{Kind: aws.VPCEndpoints, Gap: gap})
 		}
 		return
@@ -52,10 +56,20 @@ func (e *eksctl) namesExistingSubnets() bool {
 // addExisting takes an entry whose key is a zone or a free name. One without an id is looked up by its range or zone.
 func (e *eksctl) addExisting(in field, role string) {
 	entry := &iac.SpecSubnet{
-		Field: in.path, ID: cmp.Or(in.get("id").text(), aws.StandIn("subnet", role+"-"+in.key)), Existing: true, Zone: in.get("az").text(),
-		Role: role, Public: role == "public", Range: in.get("cidr").prefix(), Hidden: in.get("cidr").isHidden(), From: in.from,
+		Field:    in.path,
+		ID:       cmp.Or(in.get("id").text(), aws.StandIn("subnet", role+"-"+in.key)),
+		Existing: true,
+		Zone:     in.get("az").text(),
+		Role:     role,
+		Public:   role == "public",
+		Range:    in.get("cidr").prefix(),
+		Hidden:   in.get("cidr").isHidden(),
+		From:     in.from,
 	}
-	if region := aws.RegionOfZone(in.key); entry.Zone == "" && region != "" && region == e.region && len(in.key) == len(region)+1 {
+	if region := aws.RegionOfZone(
+		in.key,
+	); entry.Zone == "" && region != "" && region == e.region &&
+		len(in.key) == len(region)+1 {
 		entry.Zone = in.key
 	}
 	e.Subnets, e.byName[in.key] = append(e.Subnets, entry), append(e.byName[in.key], entry)
@@ -101,8 +115,18 @@ func (e *eksctl) addSubnets(f field) {
 		if aws.IsStandIn(zone) {
 			name = role + "-" + strconv.Itoa(index%count+1)
 		}
-		entry := &iac.SpecSubnet{Field: f.path, ID: aws.StandIn("subnet", name), Zone: zone, Role: role, Public: role == "public", Implied: true, From: f.from}
-		entry.Name = e.stackName("Subnet" + strings.ToUpper(role[:1]) + role[1:] + strings.ToUpper(strings.ReplaceAll(zone, "-", "")))
+		entry := &iac.SpecSubnet{
+			Field:   f.path,
+			ID:      aws.StandIn("subnet", name),
+			Zone:    zone,
+			Role:    role,
+			Public:  role == "public",
+			Implied: true,
+			From:    f.from,
+		}
+		entry.Name = e.stackName(
+			"Subnet" + strings.ToUpper(role[:1]) + role[1:] + strings.ToUpper(strings.ReplaceAll(zone, "-", "")),
+		)
 		if len(e.ranges) > 0 {
 			entry.Range = part(e.ranges[0], bits, index)
 		}
@@ -121,7 +145,13 @@ func (e *eksctl) addSubnets(f field) {
 	for i, zone := range zones {
 		if !e.isPrivate {
 			public := subnet("public", zone, i)
-			if e.addSubnet(f, public, tags(public, publicRole), gateway); mode == "HighlyAvailable" || (mode == "Single" && i == 0) {
+			if e.addSubnet(
+				f,
+				public,
+				tags(public, publicRole),
+				gateway,
+			); mode == "HighlyAvailable" ||
+				(mode == "Single" && i == 0) {
 				exit = e.addNAT(nat, public)
 			}
 		}
@@ -133,7 +163,12 @@ func (e *eksctl) addSubnets(f field) {
 func (e *eksctl) addEndpoints() {
 	f := e.root.get("privateCluster")
 	for _, service := range slices.Concat([]string{"ec2", "ecr.api", "ecr.dkr", "s3", "sts"}, f.get("additionalEndpointServices").texts()) {
-		endpoint := &aws.VPCEndpoint{Resource: e.resource(aws.StandIn("vpce", service), f), Service: service, Gateway: service == "s3", Working: true}
+		endpoint := &aws.VPCEndpoint{
+			Resource: e.resource(aws.StandIn("vpce", service), f),
+			Service:  service,
+			Gateway:  service == "s3",
+			Working:  true,
+		}
 		for _, subnet := range e.Subnets {
 			if endpoint.Gateway {
 				endpoint.RouteTables = []string{noExit}

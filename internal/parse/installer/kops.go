@@ -65,9 +65,16 @@ func Kops(raw []byte, from fact.Origin) (*iac.KopsSpec, error) {
 	}
 	in := &cluster.Spec
 	out := &iac.KopsSpec{
-		Name: cluster.Metadata.Name, Version: in.KubernetesVersion, VPC: in.NetworkID,
-		ServiceRange: cmp.Or(in.ServiceClusterIPRange, in.Networking.ServiceClusterIPRange), PodRange: cmp.Or(in.PodCIDR, in.Networking.PodCIDR),
-		NoGroupIngress: in.CloudConfig.DisableSecurityGroupIngress, From: from,
+		Name:    cluster.Metadata.Name,
+		Version: in.KubernetesVersion,
+		VPC:     in.NetworkID,
+		ServiceRange: cmp.Or(
+			in.ServiceClusterIPRange,
+			in.Networking.ServiceClusterIPRange,
+		),
+		PodRange:       cmp.Or(in.PodCIDR, in.Networking.PodCIDR),
+		NoGroupIngress: in.CloudConfig.DisableSecurityGroupIngress,
+		From:           from,
 	}
 	if out.VPC == "" {
 		out.VPC = in.Networking.NetworkID

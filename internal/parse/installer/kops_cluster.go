@@ -32,7 +32,8 @@ func readKops(root field) *kops {
 	k := &kops{making: newMaking(kube.Kops, root.get("metadata", "name").text(), root.from), spec: root.get("spec"), minor: 999}
 	provider := k.spec.get("cloudProvider")
 	if provider.isMapping() {
-		if members := provider.members(); len(members) > 0 && !slices.ContainsFunc(members, func(f field) bool { return f.key == "aws" }) {
+		if members := provider.members(); len(members) > 0 &&
+			!slices.ContainsFunc(members, func(f field) bool { return f.key == "aws" }) {
 			return nil
 		}
 	} else if cmp.Or(provider.text(), "aws") != "aws" {
@@ -69,7 +70,18 @@ func (k *kops) ownTags(name string) aws.Tags {
 // addSecurityGroups keeps the nodes from etcd's ports, as kops does.
 func (k *kops) addSecurityGroups(f field) {
 	nodes, masters := aws.StandIn("sg", "nodes"), aws.StandIn("sg", "masters")
-	k.nodes, k.masters = k.securityGroup(f, nodes, "nodes."+k.name, nodes, masters), k.securityGroup(f, masters, "masters."+k.name, masters)
+	k.nodes, k.masters = k.securityGroup(
+		f,
+		nodes,
+		"nodes."+k.name,
+		nodes,
+		masters,
+	), k.securityGroup(
+		f,
+		masters,
+		"masters."+k.name,
+		masters,
+	)
 	for _, ports := range []inet.Ports{
 		inet.PortsOf("tcp", 1, 2379), inet.PortsOf("tcp", 2382, 4000), inet.PortsOf("tcp", 4003, 65535), inet.PortsOf("udp", 1, 65535), inet.PortsOf("4", 0, 0),
 	} {
@@ -112,7 +124,12 @@ func (k *kops) addPodNetwork() {
 			for _, variable := range plugin.get("env").items() {
 				env[variable.get("name").text()] = variable.get("value").text()
 			}
-			k.add(plugin, append(aws.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(), kube.PluginSettings{Env: kube.KeptVariables(env)})...)
+			k.add(
+				plugin,
+				append(
+					aws.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(),
+					kube.PluginSettings{Env: kube.KeptVariables(env)},
+				)...)
 		case "cilium":
 			if plugin.get("ipam").text() != "eni" {
 				k.PodRange = podRange
@@ -137,8 +154,11 @@ func (k *kops) addDNS() {
 	}
 	local := cmp.Or(cache.get("localIP").address(), netip.MustParseAddr("169.254.20.10"))
 	k.add(cache, snapshot.IfMissing{Kind: kube.DaemonSets, Record: &kube.Workload{
-		Meta:        kube.Meta{Namespace: "kube-system", Name: "node-local-dns", From: cache.from},
-		Containers:  []kube.Container{{Name: "node-cache", Image: "k8s-dns-node-cache", Flags: map[string]string{"localip": local.String()}}},
-		HostNetwork: true, Placement: kube.Placement{Tolerations: kube.ToleratesAll},
+		Meta: kube.Meta{Namespace: "kube-system", Name: "node-local-dns", From: cache.from},
+		Containers: []kube.Container{
+			{Name: "node-cache", Image: "k8s-dns-node-cache", Flags: map[string]string{"localip": local.String()}},
+		},
+		HostNetwork: true,
+		Placement:   kube.Placement{Tolerations: kube.ToleratesAll},
 	}})
 }

@@ -20,8 +20,14 @@ func (k *kops) addGroup(root field) {
 		return
 	}
 	g := &iac.SpecGroup{
-		Tool: kube.Kops, Field: "InstanceGroup " + name, Name: name, ID: name + "." + k.name, From: root.from,
-		ControlPlane: role == "Master" || role == "ControlPlane" || role == "APIServer", Version: k.spec.get("kubernetesVersion").text(),
+		Tool:  kube.Kops,
+		Field: "InstanceGroup " + name,
+		Name:  name,
+		ID:    name + "." + k.name,
+		From:  root.from,
+		ControlPlane: role == "Master" || role == "ControlPlane" ||
+			role == "APIServer",
+		Version: k.spec.get("kubernetesVersion").text(),
 	}
 	own := k.nodes
 	shared := k.spec.get("kubelet")

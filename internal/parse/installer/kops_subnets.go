@@ -19,8 +19,16 @@ type kopsEntry struct {
 
 func (k *kops) entry(in field, name, zone, role, id string, block field) kopsEntry {
 	entry := &iac.SpecSubnet{
-		Field: in.path, ID: cmp.Or(id, aws.StandIn("subnet", cmp.Or(name, in.path))), Existing: id != "", Name: name + "." + k.name, Zone: zone,
-		Role: role, Public: role == "Public" || role == "Utility", Range: block.prefix(), Hidden: block.isHidden(), From: in.from,
+		Field:    in.path,
+		ID:       cmp.Or(id, aws.StandIn("subnet", cmp.Or(name, in.path))),
+		Existing: id != "",
+		Name:     name + "." + k.name,
+		Zone:     zone,
+		Role:     role,
+		Public:   role == "Public" || role == "Utility",
+		Range:    block.prefix(),
+		Hidden:   block.isHidden(),
+		From:     in.from,
 	}
 	if name != "" {
 		entry.Field += " (" + name + ")"
@@ -78,7 +86,10 @@ func (k *kops) addSubnets() {
 func (k *kops) roleTags(entry *iac.SpecSubnet) aws.Tags {
 	tags := aws.Tags{}
 	hasPrivate := slices.ContainsFunc(k.Subnets, func(s *iac.SpecSubnet) bool { return s.Role != "" && !s.Public })
-	hasDualStack := slices.ContainsFunc(k.Subnets, func(s *iac.SpecSubnet) bool { return s.Role == "DualStack" && s.Zone == entry.Zone })
+	hasDualStack := slices.ContainsFunc(
+		k.Subnets,
+		func(s *iac.SpecSubnet) bool { return s.Role == "DualStack" && s.Zone == entry.Zone },
+	)
 	isIPv6 := k.network("nonMasqueradeCIDR").prefix().Addr().Is6()
 	if entry.Public {
 		tags[publicRole] = "1"

@@ -15,7 +15,11 @@ func TestEveryVersionOfTheKopsSpec(t *testing.T) {
 		"v1alpha2": `{"networkID":"vpc-1","subnets":[{"id":"subnet-1"},{"id":"subnet-1"}],"networking":{"calico":{}},"cloudConfig":{"disableSecurityGroupIngress":true}}`,
 		"v1alpha3": `{"networking":{"networkID":"vpc-1","subnets":[{"id":"subnet-1"}]},"cloudProvider":{"aws":{"disableSecurityGroupIngress":true}}}`,
 	} {
-		if got, err := Kops([]byte(`{"metadata":{"name":"k"},"spec":`+spec+`}`), fact.Origin{}); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Kops(
+			[]byte(`{"metadata":{"name":"k"},"spec":`+spec+`}`),
+			fact.Origin{},
+		); err != nil ||
+			!reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", version, got, err)
 		}
 	}
@@ -23,7 +27,8 @@ func TestEveryVersionOfTheKopsSpec(t *testing.T) {
 
 func TestOtherToolsClustersAreNotKops(t *testing.T) {
 	spec := []byte(`{"configBase":"s3://state"}`)
-	if IsKopsCluster("cluster.x-k8s.io/v1beta1", "Cluster", spec) || IsKopsCluster("", "Cluster", []byte(`{}`)) || !IsKopsCluster("", "", spec) {
+	if IsKopsCluster("cluster.x-k8s.io/v1beta1", "Cluster", spec) || IsKopsCluster("", "Cluster", []byte(`{}`)) ||
+		!IsKopsCluster("", "", spec) {
 		t.Error("a document is taken for the wrong tool's")
 	}
 }

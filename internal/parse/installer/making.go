@@ -99,7 +99,13 @@ func (m *making) addSubnet(f field, entry *iac.SpecSubnet, tags aws.Tags, exit s
 		table.ID = "rtb" + strings.TrimPrefix(entry.ID, "subnet")
 		table.Routes = append(table.Routes, aws.Route{Destination: anywhere, Target: exit})
 	}
-	m.add(f, whole(aws.Subnets, subnet), whole(aws.RouteTables, table), aws.NewSubnet(entry.ID), aws.TableLink{Table: table.ID, Subnet: entry.ID})
+	m.add(
+		f,
+		whole(aws.Subnets, subnet),
+		whole(aws.RouteTables, table),
+		aws.NewSubnet(entry.ID),
+		aws.TableLink{Table: table.ID, Subnet: entry.ID},
+	)
 }
 
 func (m *making) addNAT(f field, in *iac.SpecSubnet) string {
@@ -128,7 +134,10 @@ func part(of netip.Prefix, bits, index int) netip.Prefix {
 		return netip.Prefix{}
 	}
 	address := of.Addr().As4()
-	binary.BigEndian.PutUint32(address[:], binary.BigEndian.Uint32(address[:])+uint32(index)<<(32-bits)) //nolint:gosec // An index is small.
+	binary.BigEndian.PutUint32(
+		address[:],
+		binary.BigEndian.Uint32(address[:])+uint32(index)<<(32-bits),
+	) //nolint:gosec // An index is small.
 	return netip.PrefixFrom(netip.AddrFrom4(address), bits)
 }
 
@@ -162,7 +171,12 @@ func parseTaint(text string) (taint kube.Taint) {
 
 // userData returns what stands for the tool's own. The labels are those that it gives the kubelet as a flag.
 func (m *making) userData(f, dns, maxPods, labels field) *machine.UserData {
-	b := &machine.Bootstrap{By: machine.Bootstrapper(m.Tool), Settings: machine.Settings{}, KubeletConfig: machine.Settings{}, From: f.from}
+	b := &machine.Bootstrap{
+		By:            machine.Bootstrapper(m.Tool),
+		Settings:      machine.Settings{},
+		KubeletConfig: machine.Settings{},
+		From:          f.from,
+	}
 	if dns.isSet() {
 		addresses := []field{dns}
 		if dns.node.Kind != yaml.ScalarNode {
@@ -185,6 +199,13 @@ func (m *making) userData(f, dns, maxPods, labels field) *machine.UserData {
 // template gives a group a launch template, and returns the reference to it.
 func (m *making) template(f field, g *iac.SpecGroup, machineType string, groups []string) aws.TemplateRef {
 	id := aws.StandIn("lt", g.Name)
-	g.Template = &aws.LaunchTemplate{Resource: aws.Resource{ID: id, From: f.from}, Name: id, Version: 1, Default: true, Type: machineType, Groups: [][]string{groups}}
+	g.Template = &aws.LaunchTemplate{
+		Resource: aws.Resource{ID: id, From: f.from},
+		Name:     id,
+		Version:  1,
+		Default:  true,
+		Type:     machineType,
+		Groups:   [][]string{groups},
+	}
 	return aws.TemplateRef{ID: id}
 }

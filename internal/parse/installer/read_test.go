@@ -46,8 +46,11 @@ func TestEveryVersionOfKopsMakesTheSameNetwork(t *testing.T) {
 		s := read(t, nil, texts...).Clusters[0].After
 		group, hasGroup := aws.ScalingGroups.Find(s, "nodes.k.example.com")
 		private, hasSubnet := aws.Subnets.Find(s, "subnet-new:a")
-		if !hasGroup || !hasSubnet || !slices.Equal(group.Subnets, []string{private.ID}) || !private.Tags.Has("kubernetes.io/role/internal-elb") ||
-			private.Ranges[0].String() != "10.0.0.0/20" || len(aws.NATGateways.Seen(s)) != 1 || iac.FilledIn(s).Spec.DNS.String() != "100.64.0.10" {
+		if !hasGroup || !hasSubnet || !slices.Equal(group.Subnets, []string{private.ID}) ||
+			!private.Tags.Has("kubernetes.io/role/internal-elb") ||
+			private.Ranges[0].String() != "10.0.0.0/20" ||
+			len(aws.NATGateways.Seen(s)) != 1 ||
+			iac.FilledIn(s).Spec.DNS.String() != "100.64.0.10" {
 			t.Errorf("%s: group %+v, subnet %+v", version, group, private)
 		}
 	}
@@ -98,7 +101,8 @@ func TestAFileOnlyFillsInARunningCluster(t *testing.T) {
 	eks, _ := aws.EKS(after)
 	old, _ := aws.NodeGroups.Find(after, "old")
 	template, _ := aws.LaunchTemplates.Find(after, aws.StandIn("lt", "fresh")+":1")
-	if eks.IsNew() || len(aws.Subnets.Seen(after)) != len(aws.Subnets.Seen(before)) || after.Cluster.VPC.Or("") != cluster.VPC || old.Labels["a"] != "" {
+	if eks.IsNew() || len(aws.Subnets.Seen(after)) != len(aws.Subnets.Seen(before)) || after.Cluster.VPC.Or("") != cluster.VPC ||
+		old.Labels["a"] != "" {
 		t.Errorf("the file overrides what was observed: %+v, %+v", eks, old)
 	}
 	if template == nil || !slices.Equal(template.Groups[0], []string{eks.SecurityGroup}) {

@@ -53,7 +53,11 @@ func FuzzJSON(f *testing.F) {
 			t.Errorf("%d members of %s", members, raw)
 		}
 		// An escaped name is kept for the decoder to judge, so both sides are cut once more.
-		if cut := names.JSON(nil, raw); json.Unmarshal(cut, &got) != nil || !reflect.DeepEqual(names.plainly(got), names.plainly(whole)) {
+		if cut := names.JSON(
+			nil,
+			raw,
+		); json.Unmarshal(cut, &got) != nil ||
+			!reflect.DeepEqual(names.plainly(got), names.plainly(whole)) {
 			t.Errorf("%s became %s", raw, cut)
 		}
 	})
@@ -61,8 +65,17 @@ func FuzzJSON(f *testing.F) {
 
 func TestOnlyTheNamedFieldsAreLeft(t *testing.T) {
 	long := []string{string(make([]byte, 70_000))}
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "1"}, Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "b", Image: "c", Args: long}, {Name: "d"}}}}
-	want := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "b", Args: long}, {Name: "d"}}}}
+	pod := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "a", UID: "1"},
+		Spec: corev1.PodSpec{
+			NodeName:   "n",
+			Containers: []corev1.Container{{Name: "b", Image: "c", Args: long}, {Name: "d"}},
+		},
+	}
+	want := corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "a"},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "b", Args: long}, {Name: "d"}}},
+	}
 	var fromJSON, fromProtobuf corev1.Pod
 	text, _ := json.MarshalIndent(pod, "", "    ")
 	if err := json.Unmarshal(names.JSON(nil, text), &fromJSON); err != nil || !reflect.DeepEqual(fromJSON, want) {

@@ -108,11 +108,16 @@ func repeatsAJob(parts []*Part) bool {
 }
 
 func assemble(root string, parts []*Part) *machine.Machine {
-	m := &machine.Machine{Root: root, Settings: machine.Settings{}, From: fact.Origin{Source: root}, Titles: []string{path.Base(parts[0].Place.Root)}}
+	m := &machine.Machine{
+		Root:     root,
+		Settings: machine.Settings{},
+		From:     fact.Origin{Source: root},
+		Titles:   []string{path.Base(parts[0].Place.Root)},
+	}
 	if len(parts) == 1 && !parts[0].Place.Certain {
 		m.From.Source = parts[0].Read.Source
 	}
-	kubelet, proxy := sighting{unitCommand(parts), configured}, sighting{}
+	kubelet, proxy := rankedCommand{unitCommand(parts), configured}, rankedCommand{}
 	parts, m.Kubelet.AtRest = oldestFirst(parts), kubelet.command
 	for _, p := range parts {
 		if !p.Place.Certain {
@@ -122,7 +127,8 @@ func assemble(root string, parts []*Part) *machine.Machine {
 			m.Titles = append(m.Titles, p.Stream)
 		}
 		m.Pod, m.Served = cmp.Or(p.Pod, m.Pod), orElse(p.served, m.Served)
-		m.Windows = m.Windows || p.windows || strings.HasPrefix(strings.ToLower(p.Place.Path), "programdata/") || strings.HasPrefix(p.Place.Path, "system/kube")
+		m.Windows = m.Windows || p.windows || strings.HasPrefix(strings.ToLower(p.Place.Path), "programdata/") ||
+			strings.HasPrefix(p.Place.Path, "system/kube")
 		m.ControlPlane = m.ControlPlane || p.controlPlane
 		maps.DeleteFunc(m.Settings, func(key machine.Key, _ machine.Setting) bool { return p.withdrawn[key] })
 		maps.Copy(m.Settings, p.settings)
@@ -168,7 +174,7 @@ func userDataOf(parts []*Part, instance string) (data *machine.UserData) {
 }
 
 // or prefers a command line that is complete, and then the higher rank.
-func (s sighting) or(other sighting) sighting {
+func (s rankedCommand) or(other rankedCommand) rankedCommand {
 	if other.command != nil && (s.command == nil || s.command.Unread != "" || other.rank >= s.rank) {
 		return other
 	}
@@ -182,7 +188,9 @@ func appendConfig(files []*machine.ConfigFile, p *Part, settings machine.Setting
 	return append(files, &machine.ConfigFile{Path: p.Place.onNode(), Settings: settings, From: p.at(0)})
 }
 
-var kubeletKubeconfig = regexp.MustCompile(`(?i)(?:^|/)(?:kubelet\.conf|kubelet/kubeconfig(?:\.yaml)?|eksctl/kubeconfig\.yaml|ProgramData/kubernetes/kubeconfig)(?:\.(?:txt|yaml|gz))?$`)
+var kubeletKubeconfig = regexp.MustCompile(
+	`(?i)(?:^|/)(?:kubelet\.conf|kubelet/kubeconfig(?:\.yaml)?|eksctl/kubeconfig\.yaml|ProgramData/kubernetes/kubeconfig)(?:\.(?:txt|yaml|gz))?$`,
+)
 
 func (p *Part) isOfKubelet() bool {
 	return kubeletKubeconfig.MatchString(p.Place.Path) || (p.kubeconfigs[0].OfKubelet && !p.Place.Certain)

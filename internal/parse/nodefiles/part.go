@@ -36,7 +36,7 @@ type Part struct {
 	withdrawn             map[machine.Key]bool
 	windows, controlPlane bool
 
-	kubelet, proxy sighting
+	kubelet, proxy rankedCommand
 	unit           []directive
 	variables      map[string]machine.Setting
 
@@ -47,8 +47,8 @@ type Part struct {
 	userData                           *machine.UserData
 }
 
-// A sighting is a program's command line, and how far it can be trusted to be the one in use.
-type sighting struct {
+// A rankedCommand is a program's command line, and how far it can be trusted to be the one in use.
+type rankedCommand struct {
 	command *machine.CommandLine
 	rank    int
 }
@@ -60,7 +60,9 @@ const (
 	running
 )
 
-var podLog = regexp.MustCompile(`(?:^|/)(?:(kube-system)_(kube-proxy[a-z0-9.-]*)_[0-9a-f-]+/|(kube-system)/(kube-proxy[a-z0-9.-]*)/logs\.txt$)`)
+var podLog = regexp.MustCompile(
+	`(?:^|/)(?:(kube-system)_(kube-proxy[a-z0-9.-]*)_[0-9a-f-]+/|(kube-system)/(kube-proxy[a-z0-9.-]*)/logs\.txt$)`,
+)
 
 // NewPart returns the empty part of a read.
 func NewPart(read *snapshot.Read) *Part {
@@ -119,7 +121,7 @@ func (p *Part) SetStaticPod(pod *kube.Pod) {
 	for i := range pod.Containers {
 		switch c := &pod.Containers[i]; {
 		case c.Proxy != nil:
-			p.Kind, p.proxy = "static pod", sighting{&c.Proxy.Command, configured}
+			p.Kind, p.proxy = "static pod", rankedCommand{&c.Proxy.Command, configured}
 		case c.Program() == "kube-apiserver":
 			p.Kind, p.controlPlane = "static pod", true
 		}
@@ -139,16 +141,17 @@ var lastColumn = regexp.MustCompile(`^[\d:.-]+$|^\\_$|(?i)\.exe$`)
 // addCommand looks for the program, which a wrapper or the columns of ps may come before.
 func (p *Part) addCommand(words []string, rank int, from fact.Origin) bool {
 	for i, word := range words {
-		isCalled := strings.HasSuffix(strings.ToLower(word), ".exe") && len(words) == i+1 || len(words) > i+1 && strings.HasPrefix(words[i+1], "--")
+		isCalled := strings.HasSuffix(strings.ToLower(word), ".exe") && len(words) == i+1 ||
+			len(words) > i+1 && strings.HasPrefix(words[i+1], "--")
 		switch program := cmdline.Program(word); {
 		case strings.HasPrefix(word, "-"), program == "grep":
 			return false
 		case word == program && i > 0 && !lastColumn.MatchString(words[i-1]): // an argument, as in systemctl status kubelet --full
 		case isCalled && program == "kubelet":
-			p.kubelet = sighting{cmdline.Parse(words[i+1:], from), rank}
+			p.kubelet = rankedCommand{cmdline.Parse(words[i+1:], from), rank}
 			return true
 		case isCalled && program == "kube-proxy":
-			p.proxy = sighting{cmdline.Parse(words[i+1:], from), rank}
+			p.proxy = rankedCommand{cmdline.Parse(words[i+1:], from), rank}
 			return true
 		}
 	}
@@ -160,7 +163,10 @@ func (p *Part) addCertificates(certificates []*x509.Certificate) {
 		name, isNode := strings.CutPrefix(certificate.Subject.CommonName, "system:node:")
 		switch {
 		case config.IsServing(certificate):
-			p.Kind, p.controlPlane, p.serving = "API server certificate", true, append(p.serving, config.Serving(certificate, p.at(0)))
+			p.Kind, p.controlPlane, p.serving = "API server certificate", true, append(
+				p.serving,
+				config.Serving(certificate, p.at(0)),
+			)
 		case isNode && len(certificate.DNSNames)+len(certificate.IPAddresses) == 0:
 			p.Kind = "kubelet certificate"
 			p.set(machine.CertifiedName, name, p.at(0))

@@ -9,13 +9,17 @@ import (
 
 var (
 	// mirrored matches the paths that only a node's root has.
-	mirrored = regexp.MustCompile(`(?:^|/)(etc/(?:hostname$|kubernetes/|eks/|eksctl/|systemd/system/kubelet|(?:default|sysconfig)/kubelet[^/]*$)|` +
-		`var/(?:lib/(?:kubelet|kube-proxy|cloud|dpkg)/|snap/kubelet|log/(?:pods/|containers/|aws-routed-eni/|(?:kube-proxy|kubelet|cloud-init|messages|syslog)[^/]*$))|run/eks/|` +
-		`(?:usr/)?lib/systemd/system/kubelet|(?i:ProgramData)/|(?:latest/)?meta-data/)`)
+	mirrored = regexp.MustCompile(
+		`(?:^|/)(etc/(?:hostname$|kubernetes/|eks/|eksctl/|systemd/system/kubelet|(?:default|sysconfig)/kubelet[^/]*$)|` +
+			`var/(?:lib/(?:kubelet|kube-proxy|cloud|dpkg)/|snap/kubelet|log/(?:pods/|containers/|aws-routed-eni/|(?:kube-proxy|kubelet|cloud-init|messages|syslog)[^/]*$))|run/eks/|` +
+			`(?:usr/)?lib/systemd/system/kubelet|(?i:ProgramData)/|(?:latest/)?meta-data/)`,
+	)
 	// bundled matches those of the EKS log collector, for Linux and for Windows.
-	bundled = regexp.MustCompile(`(?:^|/)(system/(?:(?:instance-id|ps|pkglist|region|availability-zone)\.txt$|(?:kubelet|kube-proxy|cni|network|eks)/)|` +
-		`kernel/uname\.txt$|networking/iptables-save\.txt$|var_log/|nodeadm/nodeadm-|` +
-		`kubelet/(?:config\.json|kubelet-config\.json$|kubelet\.log$|kubelet(?:-eks)?_service\.txt$|kubeconfig\.yaml$))`)
+	bundled = regexp.MustCompile(
+		`(?:^|/)(system/(?:(?:instance-id|ps|pkglist|region|availability-zone)\.txt$|(?:kubelet|kube-proxy|cni|network|eks)/)|` +
+			`kernel/uname\.txt$|networking/iptables-save\.txt$|var_log/|nodeadm/nodeadm-|` +
+			`kubelet/(?:config\.json|kubelet-config\.json$|kubelet\.log$|kubelet(?:-eks)?_service\.txt$|kubeconfig\.yaml$))`,
+	)
 	systemFolder = regexp.MustCompile(`(?i)^(?:etc|var|opt|usr|lib|run|srv|home|root|k|ProgramData|Program Files)/`)
 	bundleFolder = regexp.MustCompile(`^(?:system|kubelet|kernel|networking|var_log|nodeadm|latest|` +
 		`cni|containerd|docker|gpu|ipamd|modinfo|sandbox-image|storage|sysctls)/`)
@@ -54,7 +58,12 @@ func (p Place) within(roots map[string]bool) (Place, bool) {
 	}
 	for root, rest := p.Root, p.Path; ; root, rest = path.Dir(root), path.Base(root)+"/"+rest {
 		if roots[root] {
-			return Place{Root: root, Path: rest, Certain: true}, rest == p.Path || systemFolder.MatchString(rest) || bundleFolder.MatchString(rest)
+			return Place{
+					Root:    root,
+					Path:    rest,
+					Certain: true,
+				}, rest == p.Path || systemFolder.MatchString(rest) ||
+					bundleFolder.MatchString(rest)
 		}
 		if root == path.Dir(root) {
 			return p, false

@@ -138,7 +138,8 @@ func environment(parts []*Part) (start directive, variables map[string]machine.S
 		}
 	}
 	for _, name := range named {
-		if path.IsAbs(name) && !slices.ContainsFunc(files, func(p *Part) bool { return path.Base(p.Place.Path) == path.Base(name) }) {
+		if path.IsAbs(name) &&
+			!slices.ContainsFunc(files, func(p *Part) bool { return path.Base(p.Place.Path) == path.Base(name) }) {
 			unsaved = name
 		}
 	}

@@ -3,12 +3,12 @@ package nodefiles
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A textKind is a file that is neither JSON nor YAML, known by its path, its content or both.
@@ -56,13 +56,24 @@ var textKinds = []textKind{
 	byPath(`^var/snap/kubelet[\w-]*/\w+/args$`, readSnapArgs),
 	byPath(`^kubelet/kubelet-eks_service\.txt$`, readSnapSettings),
 	byPath(`/systemd/system/kubelet\.service(?:$|\.d/)|^kubelet/kubelet_service\.txt$`, readUnit),
-	byPath(`^etc/(?:default|sysconfig)/kubelet$|^etc/eks/kubelet/environment$|^etc/kubernetes/kubelet/env$|^etc/(?:eksctl|kubernetes)/[\w-]+\.env$`, readVariables),
+	byPath(
+		`^etc/(?:default|sysconfig)/kubelet$|^etc/eks/kubelet/environment$|^etc/kubernetes/kubelet/env$|^etc/(?:eksctl|kubernetes)/[\w-]+\.env$`,
+		readVariables,
+	),
 
-	byLine("-----BEGIN CERT", `^-----BEGIN CERTIFICATE-----`, func(p *Part, text string) { p.addCertificates(config.Certificates([]byte(text))) }),
+	byLine(
+		"-----BEGIN CERT",
+		`^-----BEGIN CERTIFICATE-----`,
+		func(p *Part, text string) { p.addCertificates(config.Certificates([]byte(text))) },
+	),
 	byLine("BINARY_PATH_NAME|PathName|ImagePath", serviceCommand.String(), readServices),
 	byLine("_ARGS=", `^(?:NODEADM_KUBELET|KUBELET_KUBEADM|KUBELET_EXTRA)_ARGS=|^DAEMON_ARGS=.*--kubeconfig`, readVariables),
 	byLine("ExecStart=|Environment=", `^ExecStart=\S*/kubelet(?:\s|$)|^Environment=["']?KUBELET_\w*ARGS=`, readUnit),
-	byLine(" PID |/kubelet --|/kube-proxy --", `^\s*(?:USER|UID) +PID .*(?:COMMAND|CMD)\s*$|^\w+ +\d+ .* \S*/(?:kubelet|kube-proxy) --`, readProcesses),
+	byLine(
+		" PID |/kubelet --|/kube-proxy --",
+		`^\s*(?:USER|UID) +PID .*(?:COMMAND|CMD)\s*$|^\w+ +\d+ .* \S*/(?:kubelet|kube-proxy) --`,
+		readProcesses,
+	),
 	byLine("--cluster-dns", `^--cluster-dns[= ]`, readSnapArgs),
 	byLine("aws-cli/", `^aws-cli/\d`, finds("package list", machine.CLIVersion, `(?m)^aws-cli/([\d.]+)`)),
 }
@@ -107,8 +118,11 @@ func finds(kind string, key machine.Key, pattern string) func(*Part, string) {
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
 // The forms of dpkg -l, rpm -qa, and dpkg's status file.
-var readPackages = finds("package list", machine.CLIVersion,
-	`(?m)^(?:[ih]i +awscli +|awscli-(?:2-)?|Package: awscli\nStatus: \w+ ok installed\n(?:.+\n)*?Version: )(?:\d:)?(\d+\.\d+\.\d+)`)
+var readPackages = finds(
+	"package list",
+	machine.CLIVersion,
+	`(?m)^(?:[ih]i +awscli +|awscli-(?:2-)?|Package: awscli\nStatus: \w+ ok installed\n(?:.+\n)*?Version: )(?:\d:)?(\d+\.\d+\.\d+)`,
+)
 
 func readProcesses(p *Part, text string) {
 	for i, line := range strings.Split(text, "\n") {
@@ -126,7 +140,7 @@ func readSnapArgs(p *Part, text string) {
 		}
 		command.Append(cmdline.Parse(cmdline.Fields(line), p.at(i+1)))
 	}
-	p.Kind, p.kubelet = "kubelet arguments", sighting{command, configured}
+	p.Kind, p.kubelet = "kubelet arguments", rankedCommand{command, configured}
 }
 
 var snapSetting = regexp.MustCompile(`^\s*"?([a-z][a-z0-9-]*)"?(?::\s*|\s+)(.*?),?$`)
@@ -144,7 +158,7 @@ func readSnapSettings(p *Part, text string) {
 		}
 	}
 	if command.Append(extra); len(command.Flags) > 0 {
-		p.Kind, p.kubelet = "kubelet arguments", sighting{command, configured}
+		p.Kind, p.kubelet = "kubelet arguments", rankedCommand{command, configured}
 	}
 }
 
@@ -189,10 +203,10 @@ func readEventLog(p *Part, text string) {
 	if len(entries) == 0 {
 		return
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.time, b.time) })
+	xslices.SortBy(entries, func(e entry) string { return e.time })
 	p.Kind = ""
-	p.kubelet = sighting{}
-	p.proxy = sighting{}
+	p.kubelet = rankedCommand{}
+	p.proxy = rankedCommand{}
 	p.settings = machine.Settings{} // of reading it in the file's order
 	log := Log{Part: p}
 	for _, e := range entries {

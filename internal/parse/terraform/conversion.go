@@ -8,7 +8,7 @@ import (
 )
 
 // A Conversion returns what one side of a resource puts into a snapshot.
-type Conversion func(Values) []snapshot.Piece
+type Conversion func(Values) snapshot.Pieces
 
 type registered struct {
 	kind    snapshot.Kind
@@ -33,8 +33,8 @@ func conversionsOf(resourceType string) []registered {
 	return conversions[resourceType]
 }
 
-func convert(v Values) []snapshot.Piece {
-	var pieces []snapshot.Piece
+func convert(v Values) snapshot.Pieces {
+	var pieces snapshot.Pieces
 	for _, c := range conversionsOf(v.Type) {
 		v.Kind = c.kind
 		pieces = append(pieces, c.convert(v)...)

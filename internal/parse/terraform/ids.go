@@ -42,7 +42,10 @@ func OwnGroup(v Values) string {
 }
 
 func ScalingGroupName(v Values) string {
-	return cmp.Or(v.Block("resources").Block("autoscaling_groups").Known("name"), v.Address+".resources[0].autoscaling_groups[0].name")
+	return cmp.Or(
+		v.Block("resources").Block("autoscaling_groups").Known("name"),
+		v.Address+".resources[0].autoscaling_groups[0].name",
+	)
 }
 
 func RoleARN(v Values) string {

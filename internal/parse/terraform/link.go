@@ -28,7 +28,14 @@ const (
 	ScalingGroup    Type = "aws_autoscaling_group"
 )
 
-var idPrefixes = map[Type]string{VPC: "vpc-", Subnet: "subnet-", SecurityGroup: "sg-", RouteTable: "rtb-", NetworkACL: "acl-", Role: "arn:"}
+var idPrefixes = map[Type]string{
+	VPC:           "vpc-",
+	Subnet:        "subnet-",
+	SecurityGroup: "sg-",
+	RouteTable:    "rtb-",
+	NetworkACL:    "acl-",
+	Role:          "arn:",
+}
 
 // provides returns what a reference to an attribute of a resource stands for.
 func (w *world) provides(r *resource, attribute string) (Type, string) {
@@ -253,7 +260,9 @@ func (c *candidates) element(index string) *candidates {
 	if _, err := strconv.Atoi(strings.Trim(index, "[]")); err != nil {
 		return c
 	}
-	return (&candidates{fresh: c.fresh, ids: c.ids, byIndex: c.byIndex, opaque: c.opaque, indexed: true}).passedTo(&scope{index: index})
+	return (&candidates{fresh: c.fresh, ids: c.ids, byIndex: c.byIndex, opaque: c.opaque, indexed: true}).passedTo(
+		&scope{index: index},
+	)
 }
 
 func (w *world) followResource(found *candidates, p place, steps []step, wanted Type) {

@@ -20,8 +20,8 @@ type Managed struct {
 	Type    string `json:"Type"`
 	Action  Action `json:"Action"`
 	// Before and After are what it puts into a snapshot. After is empty if it is kept.
-	Before []snapshot.Piece `json:"Before"`
-	After  []snapshot.Piece `json:"After"`
+	Before snapshot.Pieces `json:"Before"`
+	After  snapshot.Pieces `json:"After"`
 	// Key is that of its instance under for_each, or "".
 	Key string `json:"Key"`
 	// Module is nil unless it lies in terraform-aws-modules/eks.
@@ -102,7 +102,9 @@ func (m *Module) Variable(name string) string {
 }
 
 var replaceReasons = map[string]string{
-	"replace_because_tainted": "it is tainted", "replace_by_request": "-replace asks for it", "replace_by_triggers": "replace_triggered_by asks for it",
+	"replace_because_tainted": "it is tainted",
+	"replace_by_request":      "-replace asks for it",
+	"replace_by_triggers":     "replace_triggered_by asks for it",
 }
 
 // forcesOf trusts the plan's own word. No attribute of a cluster is a secret, unless it is marked.

@@ -84,7 +84,9 @@ func (w *world) input(s *scope, name string, wanted Type) []string {
 }
 
 func (w *world) controlPlaneGroup(top *scope) []string {
-	return append(w.only(top, "aws_security_group.cluster", "id"), w.input(top, top.eks.Variable("security_group_id"), SecurityGroup)...)
+	return append(
+		w.only(top, "aws_security_group.cluster", "id"),
+		w.input(top, top.eks.Variable("security_group_id"), SecurityGroup)...)
 }
 
 func (w *world) sharedNodeGroup(top *scope) []string {

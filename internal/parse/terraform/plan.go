@@ -73,7 +73,13 @@ func (w *world) remark() string {
 	}
 	if len(w.unread) > 0 {
 		slices.Sort(w.unread)
-		remarks = append(remarks, "what "+prose.Some(slices.Compact(w.unread), 3)+" will change is unread; for a chart, add the output of helm template")
+		remarks = append(
+			remarks,
+			"what "+prose.Some(
+				slices.Compact(w.unread),
+				3,
+			)+" will change is unread; for a chart, add the output of helm template",
+		)
 	}
 	return strings.Join(remarks, "; ")
 }
@@ -82,8 +88,14 @@ var accountInARN = regexp.MustCompile(`^arn:([\w-]+):[\w-]+:[\w-]*:(\d{12}):`)
 
 func newWorld(d *Document, source string) (w *world, resources []*resource) {
 	w = &world{
-		Document: d, source: source, instances: map[string][]*resource{}, byID: map[[2]string]*resource{}, made: map[Type][]string{},
-		scopes: map[string]*scope{}, declarations: map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource{}, links: map[linkKey]*candidates{},
+		Document:     d,
+		source:       source,
+		instances:    map[string][]*resource{},
+		byID:         map[[2]string]*resource{},
+		made:         map[Type][]string{},
+		scopes:       map[string]*scope{},
+		declarations: map[*tfjson.ConfigModule]map[string]*tfjson.ConfigResource{},
+		links:        map[linkKey]*candidates{},
 	}
 	// A targeted plan has changes for only some of its prior state.
 	planned := map[[2]string]bool{}
@@ -106,7 +118,10 @@ func newWorld(d *Document, source string) (w *world, resources []*resource) {
 
 func (w *world) index(r *resource) {
 	arn, _ := r.before["arn"].(string)
-	if match := accountInARN.FindStringSubmatch(arn); match != nil && (r.Type == "aws_caller_identity" || (w.account == "" && !r.isData)) {
+	if match := accountInARN.FindStringSubmatch(
+		arn,
+	); match != nil &&
+		(r.Type == "aws_caller_identity" || (w.account == "" && !r.isData)) {
 		w.account = "arn:" + match[1] + ":iam::" + match[2]
 	}
 	if r.Action == Delete {

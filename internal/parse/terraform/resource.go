@@ -101,7 +101,9 @@ func ofChange(in *tfjson.ResourceChange) *resource {
 const hidden = "<sensitive value>"
 
 // What Terraform marks as sensitive because it came from a parameter store is often just an id or a range.
-var harmless = regexp.MustCompile(`^(?:(?:vpc|subnet|sg|rtb|acl|igw|nat|tgw|vpce|pl|ami|lt)-[0-9a-f]{8,17}|[0-9a-f.:]+/\d+|arn:aws[\w-]*:iam::\d{12}:(?:role|user)/[\w/+=,.@-]+|owned|shared|1|)$`)
+var harmless = regexp.MustCompile(
+	`^(?:(?:vpc|subnet|sg|rtb|acl|igw|nat|tgw|vpce|pl|ami|lt)-[0-9a-f]{8,17}|[0-9a-f.:]+/\d+|arn:aws[\w-]*:iam::\d{12}:(?:role|user)/[\w/+=,.@-]+|owned|shared|1|)$`,
+)
 
 // parsedWhole holds the attributes that go through a parser which keeps no secret.
 var parsedWhole = []string{"user_data", "assume_role_policy", "yaml_body", "mapRoles", "mapUsers", "mapAccounts"}

@@ -109,7 +109,8 @@ func (w *world) defaultTags(r *resource) (tags map[string]string, isKnown bool) 
 	if _, inherited, ok := strings.Cut(declared.ProviderConfigKey, ":"); provider == nil && ok {
 		provider = w.config.ProviderConfigs[inherited]
 	}
-	if provider == nil || provider.Expressions["default_tags"] == nil || provider.Expressions["default_tags"].ExpressionData == nil {
+	if provider == nil || provider.Expressions["default_tags"] == nil ||
+		provider.Expressions["default_tags"].ExpressionData == nil {
 		return nil, true
 	}
 	tags, isKnown = map[string]string{}, true

@@ -202,7 +202,9 @@ func (v Values) Blocks(key string) (blocks []Values) {
 		if written := v.expression(key); written != nil && written.ExpressionData != nil && len(written.NestedBlocks) == 1 {
 			block.written = written.NestedBlocks[0]
 		} else if block.whole = written; written == nil || written.ExpressionData == nil || len(written.NestedBlocks) > 0 {
-			block.whole = &tfjson.Expression{ExpressionData: &tfjson.ExpressionData{}} // a dynamic block, which the configuration leaves out
+			block.whole = &tfjson.Expression{
+				ExpressionData: &tfjson.ExpressionData{},
+			} // a dynamic block, which the configuration leaves out
 		}
 		blocks = append(blocks, block)
 	}

@@ -29,7 +29,7 @@ var scriptOptions = []struct {
 // Every option takes a separate value, and of all other words the first is the cluster's name.
 func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 	b := newBootstrap(machine.BootstrapScript, from)
-	b.Conditional, b.Open = sh.doubt > 0, sh.inherits
+	b.Conditional, b.Open = sh.branches > 0, sh.inherits
 	values := map[string]string{}
 	for _, o := range scriptOptions {
 		if sh.exported[o.variable] && !sh.isUnset(o.variable) {
@@ -38,7 +38,8 @@ func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 	}
 	var others []string
 	for i := 0; i < len(args); i++ {
-		if slices.Contains(machine.ScriptOptions, strings.TrimPrefix(args[i], "--")) && strings.HasPrefix(args[i], "--") && i+1 < len(args) {
+		if slices.Contains(machine.ScriptOptions, strings.TrimPrefix(args[i], "--")) && strings.HasPrefix(args[i], "--") &&
+			i+1 < len(args) {
 			values[args[i]] = args[i+1]
 			i++
 		} else {
@@ -57,7 +58,8 @@ func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 		if i == 0 {
 			give(b, machine.ClusterName, word, from)
 		}
-		b.Open = b.Open || (len(others) > 1 && strings.HasPrefix(word, cmdline.Computed) && (i > 0 || !strings.HasPrefix(others[1], "--")))
+		b.Open = b.Open ||
+			(len(others) > 1 && strings.HasPrefix(word, cmdline.Computed) && (i > 0 || !strings.HasPrefix(others[1], "--")))
 		if strings.HasPrefix(word, "--") && !b.Settings.Has(machine.StrayWord) {
 			give(b, machine.StrayWord, word, from)
 		}

@@ -20,7 +20,8 @@ func (r *reader) cloudConfig(text string, at place) {
 	for _, raw := range documents {
 		members := config.Decode(raw)
 		has := func(key string) bool { return members[key] != nil }
-		r.SetsHostname = r.SetsHostname || slices.ContainsFunc([]string{"hostname", "fqdn", "preserve_hostname", "prefer_fqdn_over_hostname"}, has)
+		r.SetsHostname = r.SetsHostname ||
+			slices.ContainsFunc([]string{"hostname", "fqdn", "preserve_hostname", "prefer_fqdn_over_hostname"}, has)
 		if slices.ContainsFunc([]string{"ansible", "chef", "puppet", "salt_minion"}, has) {
 			r.unseen("hands over to a configuration manager")
 		}

@@ -71,7 +71,8 @@ func (sh *shellState) runsInThisShell(name string) bool {
 }
 
 func isWrapped(words []string) bool {
-	return len(words) > 0 && slices.Contains(wrappers, path.Base(words[0])) && (words[0] != "command" || !slices.Contains(words, "-v"))
+	return len(words) > 0 && slices.Contains(wrappers, path.Base(words[0])) &&
+		(words[0] != "command" || !slices.Contains(words, "-v"))
 }
 
 // withoutWrappers returns the command that sudo or env starts, and gives it the environment that it gets.
@@ -82,7 +83,10 @@ func (sh *shellState) withoutWrappers(words []string) []string {
 			end++
 		}
 		options := words[1:end]
-		keeps := slices.ContainsFunc(options, func(option string) bool { return option == "-E" || strings.HasPrefix(option, "--preserve-env") })
+		keeps := slices.ContainsFunc(
+			options,
+			func(option string) bool { return option == "-E" || strings.HasPrefix(option, "--preserve-env") },
+		)
 		if (path.Base(words[0]) == "sudo" && !keeps) || slices.Contains(options, "-i") {
 			clear(sh.exported)
 		}
@@ -136,7 +140,8 @@ func (sh *shellState) otherCommand(name string, args []string) {
 	}
 	sh.SetsHostname = sh.SetsHostname || strings.HasPrefix(name, "hostname") && len(args) > 0 && !strings.HasPrefix(args[0], "-")
 	for _, arg := range args {
-		sh.Edits = sh.Edits || (name != "systemctl" && kubeletFiles.MatchString(arg)) || (name != "mkdir" && strings.Contains(arg, dropInFolder))
+		sh.Edits = sh.Edits || (name != "systemctl" && kubeletFiles.MatchString(arg)) ||
+			(name != "mkdir" && strings.Contains(arg, dropInFolder))
 		sh.SetsHostname = sh.SetsHostname || arg == hostnameFile
 		if _, written := sh.files[path.Clean(arg)]; written {
 			sh.files[path.Clean(arg)] = sh.computed()

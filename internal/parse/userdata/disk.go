@@ -22,8 +22,10 @@ const (
 )
 
 // kubeletFiles matches the files that decide how the kubelet runs.
-var kubeletFiles = regexp.MustCompile(`(?i)/etc/eks/(?:bootstrap\.sh|kubelet)|/etc/kubernetes/kubelet|kubelet-config\.json|kubelet\.service|` +
-	`kubelet-eks|/etc/(?:default|sysconfig)/kubelet|/var/lib/kubelet/(?:kubeconfig|config\.yaml)|Start-EKSBootstrap|vpc-bridge\.conf`)
+var kubeletFiles = regexp.MustCompile(
+	`(?i)/etc/eks/(?:bootstrap\.sh|kubelet)|/etc/kubernetes/kubelet|kubelet-config\.json|kubelet\.service|` +
+		`kubelet-eks|/etc/(?:default|sysconfig)/kubelet|/var/lib/kubelet/(?:kubeconfig|config\.yaml)|Start-EKSBootstrap|vpc-bridge\.conf`,
+)
 
 // A file is text that user data writes, or passes from one command to the next.
 type file struct {
@@ -73,7 +75,7 @@ func (sh *shellState) read(name string) file {
 }
 
 func (sh *shellState) write(name string, f file, appends bool) {
-	if sh.doubt > 0 {
+	if sh.branches > 0 {
 		f = sh.computed()
 	}
 	if last := len(sh.Bootstraps) - 1; name == kubeletConfigFile && f.overlay != nil && last >= 0 {
@@ -123,7 +125,11 @@ func (sh *shellState) output(words []string, input file) file {
 	// eksctl lays its kubeletExtraConfig over the kubelet's file in this way, even when there is none.
 	case name == "jq" && len(args) == 4 && slices.Equal(args[:3], []string{"-s", ".[0] * .[1]", kubeletConfigFile}):
 		if extra := sh.read(args[3]); !cmdline.IsComputed(extra.text) {
-			return file{text: cmdline.Computed, at: extra.at, overlay: config.Kubelet(config.Decode([]byte(extra.text)), config.At(extra.at.Origin))}
+			return file{
+				text:    cmdline.Computed,
+				at:      extra.at,
+				overlay: config.Kubelet(config.Decode([]byte(extra.text)), config.At(extra.at.Origin)),
+			}
 		}
 	}
 	return sh.computed()

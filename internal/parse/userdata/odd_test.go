@@ -43,7 +43,10 @@ func TestWorkIsBounded(t *testing.T) {
 		start := time.Now()
 		data := read(text)
 		runtime.ReadMemStats(&after)
-		if took, used := time.Since(start), (after.TotalAlloc-before.TotalAlloc+after.Sys-before.Sys)>>20; took > time.Minute || used > 400 {
+		if took, used := time.Since(
+			start,
+		), (after.TotalAlloc-before.TotalAlloc+after.Sys-before.Sys)>>20; took > time.Minute ||
+			used > 400 {
 			t.Errorf("%s: %s and %d MiB for %s", name, took, used, summary(data))
 		}
 	}
@@ -59,7 +62,10 @@ func aliases(levels int) (text string) {
 // FuzzUserData starts from seeded mutations of every format, so that a plain go test covers those.
 func FuzzUserData(f *testing.F) {
 	whole := append(slices.Sorted(maps.Values(everyFormat)), eksctlLayout)
-	pieces := strings.Split("' \" ` \\ $ ${ $( (( )) ( ) { } [ ] [[ ]] << <<- < > | && ; = # \n\t \x00 \xff --// @' @\" local export env sudo source bash - return", " ")
+	pieces := strings.Split(
+		"' \" ` \\ $ ${ $( (( )) ( ) { } [ ] [[ ]] << <<- < > | && ; = # \n\t \x00 \xff --// @' @\" local export env sudo source bash - return",
+		" ",
+	)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
 		text := whole[random.IntN(len(whole))]

@@ -23,8 +23,10 @@ var (
 	}, "|"))
 	psVariable = regexp.MustCompile("`.|\"\"|" + psSubexpression + `|\$\(.*|\$\{[^}]*\}|\$[\w:]+`)
 	psTarget   = regexp.MustCompile(`^(?:\[[\w.\[\]]+\])?(\$\{?[\w:]+\}?)$`)
-	psHarmless = regexp.MustCompile(`(?i)^(?:(?:Write|Get|Set|New|Add|Remove|Test|Out|Copy|Move|Select|Tee|Install|Enable|Disable|Rename|Import)-\w+|` +
-		`Start-(?:Sleep|Transcript)|Stop-Transcript|Invoke-WebRequest|if|else|elseif|try|catch|finally|foreach|echo|mkdir|exit|throw|\[.*|\d+|\$Error\b.*)$`)
+	psHarmless = regexp.MustCompile(
+		`(?i)^(?:(?:Write|Get|Set|New|Add|Remove|Test|Out|Copy|Move|Select|Tee|Install|Enable|Disable|Rename|Import)-\w+|` +
+			`Start-(?:Sleep|Transcript)|Stop-Transcript|Invoke-WebRequest|if|else|elseif|try|catch|finally|foreach|echo|mkdir|exit|throw|\[.*|\d+|\$Error\b.*)$`,
+	)
 )
 
 // A psWord is a token of PowerShell. Text is its value, and Raw is how it was written.
@@ -33,7 +35,7 @@ type psWord struct{ raw, text string }
 type psState struct {
 	*reader
 	variables map[string]string // by lower-case name, with the $
-	doubt     int
+	branches  int
 }
 
 // powershell follows plain assignments up to the call of the bootstrap script.
@@ -43,7 +45,10 @@ func (r *reader) powershell(text string, at place) {
 	script := text[bounds[2]:bounds[3]] + "\n"
 	ps := &psState{reader: r, variables: map[string]string{}}
 	ps.follow(script, place{at.at(1 + strings.Count(text[:bounds[2]], "\n")), at.plain})
-	if rest := strings.ToLower(text[:bounds[0]] + text[bounds[1]:]); strings.Contains(rest, "<script>") || strings.Contains(rest, "<powershell>") {
+	if rest := strings.ToLower(
+		text[:bounds[0]] + text[bounds[1]:],
+	); strings.Contains(rest, "<script>") ||
+		strings.Contains(rest, "<powershell>") {
 		r.unseen("has a second script")
 	}
 	// The bootstrap script takes its default from this variable of the machine.
@@ -89,7 +94,7 @@ func (ps *psState) follow(script string, at place) {
 			ps.Edits = ps.Edits || kubeletFiles.MatchString(ps.value(token))
 		case token == "\n" || token == ";" || token == "{" || token == "}":
 			ps.statement(words, at.at(1+first))
-			words, ps.doubt = nil, max(ps.doubt+strings.Count(token, "{")-strings.Count(token, "}"), 0)
+			words, ps.branches = nil, max(ps.branches+strings.Count(token, "{")-strings.Count(token, "}"), 0)
 		default:
 			add(psWord{token, ps.value(token)}, span)
 		}
@@ -128,7 +133,7 @@ func (ps *psState) statement(words []psWord, from fact.Origin) {
 	}
 	if len(words) > 1 && (words[1].raw == "=" || words[1].raw == "+=") {
 		value := cmdline.Computed
-		if len(words) == 3 && words[1].raw == "=" && ps.doubt == 0 && strings.ContainsAny(words[2].raw[:1], `"'$`) {
+		if len(words) == 3 && words[1].raw == "=" && ps.branches == 0 && strings.ContainsAny(words[2].raw[:1], `"'$`) {
 			value = words[2].text
 		}
 		if target := psTarget.FindStringSubmatch(words[0].raw); target != nil {
@@ -175,7 +180,7 @@ var psParameters = map[string]machine.Key{
 
 func (ps *psState) bootstrap(words []psWord, from fact.Origin) {
 	b := newBootstrap(machine.WindowsScript, from)
-	b.Conditional = ps.doubt > 0
+	b.Conditional = ps.branches > 0
 	for i := 0; i < len(words); i++ {
 		if words[i].raw[0] != '-' {
 			b.Open = b.Open || !strings.ContainsAny(words[i].raw[:1], "0123456789*>&") // all but redirections

@@ -19,9 +19,9 @@ type shellState struct {
 
 	at    place
 	depth int
-	// doubt counts the enclosing branches and loops, and loops only the latter.
-	doubt, loops int
-	flow         flow
+	// branches counts the enclosing branches and loops, and loops only the latter.
+	branches, loops int
+	flow            flow
 }
 
 // A flow says whether the next statement is reached.
@@ -43,7 +43,7 @@ func (sh *shellState) child() *shellState {
 	child := newShell(sh.reader)
 	child.exported, child.inherits = maps.Clone(sh.exported), sh.inherits
 	child.depth = sh.depth
-	child.doubt = sh.doubt
+	child.branches = sh.branches
 	child.loops = sh.loops
 	for name := range sh.exported {
 		child.variables[name] = sh.lookup(name)
@@ -56,7 +56,11 @@ func (sh *shellState) child() *shellState {
 const mostBrackets = 10_000
 
 func (sh *shellState) run(script string, at place) {
-	if interpreter, _, _ := strings.Cut(strings.TrimSpace(script), "\n"); strings.HasPrefix(interpreter, "#!") && !strings.Contains(interpreter, "sh") {
+	if interpreter, _, _ := strings.Cut(
+		strings.TrimSpace(script),
+		"\n",
+	); strings.HasPrefix(interpreter, "#!") &&
+		!strings.Contains(interpreter, "sh") {
 		sh.unseen("has a script that is not for a shell")
 		return
 	}
@@ -109,9 +113,9 @@ func (sh *shellState) statements(list []*syntax.Stmt) (last outcome) {
 func (sh *shellState) perhaps(follow func()) {
 	before, reached := maps.Clone(sh.variables), sh.flow
 	sh.spend(len(before) / variablesPerStep)
-	sh.doubt++
+	sh.branches++
 	follow()
-	sh.doubt--
+	sh.branches--
 	for _, side := range []map[string]string{before, sh.variables} {
 		for name := range side {
 			earlier, had := before[name]

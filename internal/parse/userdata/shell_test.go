@@ -45,7 +45,11 @@ func TestWhatAVariableHolds(t *testing.T) {
 		{"an early return", `f() { if [ -f /x ]; then return; fi; IP=10.1.0.10; }; f`, computed},
 		{"a guard that exits", `[ -f /x ] || exit 1; IP=10.1.0.10`, second},
 		{"a sourced file", "echo IP=10.1.0.10 > /env; source /env", second},
-		{"a sourced file with a computed line", "cat > /env <<EOF\nIP=10.1.0.10\n$(curl x)\nEOF\n. /env", computed + " open unseen"},
+		{
+			"a sourced file with a computed line",
+			"cat > /env <<EOF\nIP=10.1.0.10\n$(curl x)\nEOF\n. /env",
+			computed + " open unseen",
+		},
 		{"exports that are computed", `export $(cat /env)`, computed + " open"},
 		{"eval", `eval "IP=10.1.0.10"`, second},
 	})
@@ -53,15 +57,35 @@ func TestWhatAVariableHolds(t *testing.T) {
 
 func TestCallsOfTheBootstrapScript(t *testing.T) {
 	expect(t, "#!/bin/bash\n%s\n", []example{
-		{"every option in use", boot + "--apiserver-endpoint https://a.example/ \\\n --b64-cluster-ca x --service-ipv4-cidr 10.0.0.0/16 prod", "api=https://a.example ca=<no certificate> name=prod range=10.0.0.0/16"},
+		{
+			"every option in use",
+			boot + "--apiserver-endpoint https://a.example/ \\\n --b64-cluster-ca x --service-ipv4-cidr 10.0.0.0/16 prod",
+			"api=https://a.example ca=<no certificate> name=prod range=10.0.0.0/16",
+		},
 		{"options in one variable", `A="prod --dns-cluster-ip 10.0.0.10"; ` + boot + `$A`, "dns=10.0.0.10 name=prod"},
-		{"options in an array", `A=(prod); A+=(--kubelet-extra-args "--max-pods=9 --v=2"); E=(); ` + boot + `"${E[@]}" "${A[@]}"`, "name=prod --max-pods=9 --v="},
-		{"a function's arguments", `join() { ` + boot + `"$@"; }; join prod --dns-cluster-ip 10.0.0.10`, "dns=10.0.0.10 name=prod"},
+		{
+			"options in an array",
+			`A=(prod); A+=(--kubelet-extra-args "--max-pods=9 --v=2"); E=(); ` + boot + `"${E[@]}" "${A[@]}"`,
+			"name=prod --max-pods=9 --v=",
+		},
+		{
+			"a function's arguments",
+			`join() { ` + boot + `"$@"; }; join prod --dns-cluster-ip 10.0.0.10`,
+			"dns=10.0.0.10 name=prod",
+		},
 		{"an empty value", `E=; ` + boot + `--dns-cluster-ip "$E" prod`, "name=prod"},
-		{"an empty value without quotes", `E=; ` + boot + `prod --dns-cluster-ip $E --use-max-pods`, "dns=--use-max-pods name=prod"},
+		{
+			"an empty value without quotes",
+			`E=; ` + boot + `prod --dns-cluster-ip $E --use-max-pods`,
+			"dns=--use-max-pods name=prod",
+		},
 		{"an equals sign", boot + "prod --dns-cluster-ip=10.0.0.10", "name=prod stray=--dns-cluster-ip"},
 		{"computed options", boot + "prod $(cat /options)", "name=prod open"},
-		{"a computed label", boot + `prod --kubelet-extra-args "--node-labels=zone=$(curl x),a=b"`, "name=prod --node-labels=zone,a=b"},
+		{
+			"a computed label",
+			boot + `prod --kubelet-extra-args "--node-labels=zone=$(curl x),a=b"`,
+			"name=prod --node-labels=zone,a=b",
+		},
 		{"an exported default", "export SERVICE_IPV4_CIDR=10.0.0.0/16\n" + boot + "prod", "name=prod range=10.0.0.0/16"},
 		{"a default that is not exported", "SERVICE_IPV4_CIDR=10.0.0.0/16\n" + boot + "prod", "name=prod"},
 		{"declare -x", "declare -x DNS_CLUSTER_IP=10.0.0.10\n" + boot + "prod", "dns=10.0.0.10 name=prod"},
@@ -73,11 +97,19 @@ func TestCallsOfTheBootstrapScript(t *testing.T) {
 		{"after exit", "exit 0\n" + boot + "prod", ""},
 		{"commented out", "# " + boot + "prod", ""},
 		{"only printed", "echo " + boot + "prod", ""},
-		{"in a script that is written and run", "N=prod\ncat <<EOF >join.sh\nIP=10.0.0.10\n" + boot + "$N --dns-cluster-ip \\$IP\nEOF\nchmod +x join.sh; ./join.sh", "dns=10.0.0.10 name=prod"},
+		{
+			"in a script that is written and run",
+			"N=prod\ncat <<EOF >join.sh\nIP=10.0.0.10\n" + boot + "$N --dns-cluster-ip \\$IP\nEOF\nchmod +x join.sh; ./join.sh",
+			"dns=10.0.0.10 name=prod",
+		},
 		{"in a quoted document", "N=prod\nbash <<'EOF'\n" + boot + "$N\nEOF", "name=?"},
 		{"in a script that is edited", "echo '" + boot + "prod' > /j; sed -i s/a/b/ /j; sh /j", "unseen"},
 		{"in a fetched script", "curl https://example.com | bash", "unseen"},
-		{"after an edit of it", "cat <<-EOF > /etc/profile.d/b.sh\n\texport A=b\n\tEOF\nsed -i '/^set/a source /etc/profile.d/b.sh' " + boot, "edits"},
+		{
+			"after an edit of it",
+			"cat <<-EOF > /etc/profile.d/b.sh\n\texport A=b\n\tEOF\nsed -i '/^set/a source /etc/profile.d/b.sh' " + boot,
+			"edits",
+		},
 		{"beside registry credentials", "echo {} > /var/lib/kubelet/config.json\n" + boot + "prod", "name=prod"},
 		{"a syntax error", boot + "prod 'open", "unseen edits"},
 	})
@@ -92,7 +124,11 @@ func TestDropInsForNodeadm(t *testing.T) {
 		{"moved there", "cat >/tmp/a <<EOF\n" + nodeConfig + "EOF\nmv /tmp/a " + target, want},
 		{"named to nodeadm", "cat >/a <<EOF\n" + nodeConfig + "EOF\nnodeadm init -c file:///a", want},
 		{"under a name that nodeadm passes over", "echo x > " + target + ".off", ""},
-		{"a computed value", "cat >" + target + " <<EOF\n" + nodeConfigHeader + "spec: {kubelet: {config: {maxPods: $(cat /pods)}}}\nEOF", "maxPods=?"},
+		{
+			"a computed value",
+			"cat >" + target + " <<EOF\n" + nodeConfigHeader + "spec: {kubelet: {config: {maxPods: $(cat /pods)}}}\nEOF",
+			"maxPods=?",
+		},
 		{"a computed line", "cat >" + target + " <<EOF\n" + nodeConfig + "$(more)\nEOF", "unseen edits"},
 		{"a computed section", "cat >" + target + " <<EOF\n" + nodeConfigHeader + "spec:\n  $(more)\nEOF", "unseen edits"},
 		{"in a branch", "if [ -f /x ]; then tee " + target + " <<EOF\n" + nodeConfig + "EOF\nfi", "unseen edits"},
@@ -131,7 +167,11 @@ write_files:
 func TestEksctl(t *testing.T) {
 	expect(t, eksctlLayout, []example{
 		{"nothing extra", "{}", "dns=10.0.0.10 name=prod --node-labels=a=b,id"},
-		{"an extra address", `{"clusterDNS": ["169.254.20.10"]}`, "dns=10.0.0.10 name=prod clusterDNS=169.254.20.10 --node-labels=a=b,id"},
+		{
+			"an extra address",
+			`{"clusterDNS": ["169.254.20.10"]}`,
+			"dns=10.0.0.10 name=prod clusterDNS=169.254.20.10 --node-labels=a=b,id",
+		},
 	})
 }
 
@@ -142,7 +182,11 @@ func TestNothingIsRunOrRead(t *testing.T) {
 	}
 	t.Setenv("N", "prod")
 	t.Chdir(dir)
-	got := summary(read("#!/bin/bash\ntouch made; echo > made; : $(touch made) <(touch made); . ./env\n" + boot + "$N --dns-cluster-ip $(<env)"))
+	got := summary(
+		read(
+			"#!/bin/bash\ntouch made; echo > made; : $(touch made) <(touch made); . ./env\n" + boot + "$N --dns-cluster-ip $(<env)",
+		),
+	)
 	if _, err := os.Stat("made"); !errors.Is(err, fs.ErrNotExist) || got != "dns=? name=? open unseen" {
 		t.Errorf("got %q, and for the file %v", got, err)
 	}

@@ -31,8 +31,15 @@ func summary(data *machine.UserData) string {
 		}
 	}
 	short := map[machine.Key]string{
-		machine.ClusterName: "name", machine.APIEndpoint: "api", machine.ClusterCA: "ca", machine.DNSAddress: "dns", machine.ServiceRange: "range",
-		machine.StrayWord: "stray", machine.NameByInstanceID: "byID", machine.ClusterDNS: "clusterDNS", machine.MaxPods: "maxPods",
+		machine.ClusterName:      "name",
+		machine.APIEndpoint:      "api",
+		machine.ClusterCA:        "ca",
+		machine.DNSAddress:       "dns",
+		machine.ServiceRange:     "range",
+		machine.StrayWord:        "stray",
+		machine.NameByInstanceID: "byID",
+		machine.ClusterDNS:       "clusterDNS",
+		machine.MaxPods:          "maxPods",
 	}
 	for _, b := range data.Bootstraps {
 		for _, settings := range []machine.Settings{b.Settings, b.KubeletConfig} {
@@ -116,7 +123,10 @@ func TestEveryFormatInEveryEncoding(t *testing.T) {
 			"gzip in base64": encoded(gzipped(t, plain)), "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"),
 		} {
 			data := Embedded(text, fact.Origin{})
-			if got := summary(data); got != want || !strings.Contains(got, "name=prod") || data.Format != format || !Recognise([]byte(text)) {
+			if got := summary(
+				data,
+			); got != want || !strings.Contains(got, "name=prod") || data.Format != format ||
+				!Recognise([]byte(text)) {
 				t.Errorf("%s as %s: got %q in %s", format, name, got, data.Format)
 			}
 		}
@@ -151,12 +161,24 @@ func TestASettingKnowsItsLine(t *testing.T) {
 func TestMultipart(t *testing.T) {
 	later := nodeConfigHeader + "spec:\n  cluster: {name: later}\n  kubelet: {config: {maxPods: 9}, flags: [--max-pods=8]}\n"
 	expect(t, "%s", []example{
-		{"later parts win", multipartOf(nodeConfigType, nodeConfig, nodeConfigType, later), "name=later range=10.0.0.0/16 maxPods=9 --max-pods=8"},
+		{
+			"later parts win",
+			multipartOf(nodeConfigType, nodeConfig, nodeConfigType, later),
+			"name=later range=10.0.0.0/16 maxPods=9 --max-pods=8",
+		},
 		{"an encoded part", multipartOf(nodeConfigType, encoded(gzipped(t, nodeConfig))), "name=prod range=10.0.0.0/16"},
 		{"the wrong type", multipartOf("text/plain", nodeConfig), "ignored"},
 		{"a cloud-config part", multipartOf("text/cloud-config", cloudConfig), "dns=10.0.0.10 name=prod"},
-		{"no last boundary", strings.TrimSuffix(multipartOf("text/x-shellscript", script), "--//--\n"), "dns=10.0.0.10 name=prod unseen"},
-		{"a part that hides later ones", strings.Replace(multipartOf(nodeConfigType, nodeConfig, "x", later), "x\n\n", "x\n!\n", 1), "name=prod range=10.0.0.0/16 unseen edits"},
+		{
+			"no last boundary",
+			strings.TrimSuffix(multipartOf("text/x-shellscript", script), "--//--\n"),
+			"dns=10.0.0.10 name=prod unseen",
+		},
+		{
+			"a part that hides later ones",
+			strings.Replace(multipartOf(nodeConfigType, nodeConfig, "x", later), "x\n\n", "x\n!\n", 1),
+			"name=prod range=10.0.0.0/16 unseen edits",
+		},
 		{"an include", multipartOf("text/x-include-url", "https://example.com/join"), "unseen"},
 	})
 }
@@ -165,10 +187,22 @@ func TestCloudConfig(t *testing.T) {
 	writes := func(fields string) string { return "\nwrite_files:\n- {" + fields + "}\n" }
 	expect(t, "#cloud-config%s", []example{
 		{"commands share one shell", "\nruncmd: [N=prod, /etc/eks/bootstrap.sh $N]", "name=prod"},
-		{"an encoded script", writes("path: /j.sh, encoding: gz+b64, content: "+encoded(gzipped(t, script))) + "runcmd: [/j.sh]", "dns=10.0.0.10 name=prod"},
+		{
+			"an encoded script",
+			writes("path: /j.sh, encoding: gz+b64, content: "+encoded(gzipped(t, script))) + "runcmd: [/j.sh]",
+			"dns=10.0.0.10 name=prod",
+		},
 		{"a script that nothing runs", writes("path: /j.sh, encoding: b64, content: " + encoded(script)), ""},
-		{"a script that cloud-init runs", writes("path: /var/lib/cloud/scripts/per-instance/j, encoding: b64, content: " + encoded(script)), "dns=10.0.0.10 name=prod"},
-		{"a binary drop-in", writes("path: /etc/eks/nodeadm.d/a.yaml, encoding: gzip, content: !!binary " + encoded(gzipped(t, nodeConfig))), "unseen edits"},
+		{
+			"a script that cloud-init runs",
+			writes("path: /var/lib/cloud/scripts/per-instance/j, encoding: b64, content: " + encoded(script)),
+			"dns=10.0.0.10 name=prod",
+		},
+		{
+			"a binary drop-in",
+			writes("path: /etc/eks/nodeadm.d/a.yaml, encoding: gzip, content: !!binary " + encoded(gzipped(t, nodeConfig))),
+			"unseen edits",
+		},
 		{"a fetched script", writes("path: /j.sh, source: {uri: 'https://example.com'}") + "runcmd: [/j.sh]", "unseen"},
 		{"a host name", "\nfqdn: a.example", "hostname"},
 		{"an archive", "-archive\n- content: x", "unseen"},
@@ -178,15 +212,31 @@ func TestCloudConfig(t *testing.T) {
 
 func TestNodeConfigAndTOML(t *testing.T) {
 	expect(t, "%s", []example{
-		{"JSON", `{"kind":"NodeConfig","apiVersion":"node.eks.aws/v1alpha1","spec":{"featureGates":{"InstanceIdNodeName":true}}}`, "byID=true"},
+		{
+			"JSON",
+			`{"kind":"NodeConfig","apiVersion":"node.eks.aws/v1alpha1","spec":{"featureGates":{"InstanceIdNodeName":true}}}`,
+			"byID=true",
+		},
 		{"a misspelt key vanishes", nodeConfigHeader + "spec: {cluster: {Cidr: 10.0.0.0/16}}", ""},
 		{"labels", nodeConfigHeader + `spec: {kubelet: {flags: ['--node-labels="a=1,b=2"']}}`, "--node-labels=a=1,b=2"},
 		{"no kind", "apiVersion: node.eks.aws/v1alpha1\nspec: {}", "ignored"},
 		{"invalid YAML", nodeConfigHeader + "spec: {", "ignored"},
-		{"quoted keys and a list", "[settings.kubernetes]\n\"cluster-dns-ip\" = [\"10.0.0.10\", \"169.254.20.10\"]\nmax-pods = 29", "dns=10.0.0.10,169.254.20.10 maxPods=29"},
-		{"dotted keys", "settings.kubernetes.hostname-override-source = 'instance-id'\nsettings.network.hostname = 'a'", "byID=true hostname"},
+		{
+			"quoted keys and a list",
+			"[settings.kubernetes]\n\"cluster-dns-ip\" = [\"10.0.0.10\", \"169.254.20.10\"]\nmax-pods = 29",
+			"dns=10.0.0.10,169.254.20.10 maxPods=29",
+		},
+		{
+			"dotted keys",
+			"settings.kubernetes.hostname-override-source = 'instance-id'\nsettings.network.hostname = 'a'",
+			"byID=true hostname",
+		},
 		{"a table twice", settings + settings, "ignored"},
-		{"a bootstrap container", settings + "[settings.bootstrap-containers.a]\nmode = 'once'", "dns=10.0.0.10 name=prod unseen"},
+		{
+			"a bootstrap container",
+			settings + "[settings.bootstrap-containers.a]\nmode = 'once'",
+			"dns=10.0.0.10 name=prod unseen",
+		},
 	})
 }
 
@@ -198,12 +248,24 @@ func TestPowerShell(t *testing.T) {
 			[string]$File = "$Dir\$Name"
 			& $File -EKSClusterName "prod" -DNSClusterIP 10.0.0.10 3>&1 4>&1 5>&1 6>&1
 			$LastError = if ($?) { 0 } else { $Error[0].Exception.HResult }`, "dns=10.0.0.10 name=prod"},
-		{"extra arguments", call + `-KubeletExtraArgs '--node-labels="a=1,b=2" --max-pods=9' -KubeProxyExtraArgs "--hostname-override=$name"`, "--node-labels=a=1,b=2 --max-pods=9 --hostname-override=?"},
-		{"continued lines and comments", "<# & x #>\n" + call + "`\n -eksclustername:\"prod\" # -DNSClusterIP 10.0.0.10", "name=prod"},
+		{
+			"extra arguments",
+			call + `-KubeletExtraArgs '--node-labels="a=1,b=2" --max-pods=9' -KubeProxyExtraArgs "--hostname-override=$name"`,
+			"--node-labels=a=1,b=2 --max-pods=9 --hostname-override=?",
+		},
+		{
+			"continued lines and comments",
+			"<# & x #>\n" + call + "`\n -eksclustername:\"prod\" # -DNSClusterIP 10.0.0.10",
+			"name=prod",
+		},
 		{"braces and scopes", "$a = 'old'; ${A} = 'new'; $script:b = \"${a}er\"\n" + call + "-EKSClusterName $b", "name=newer"},
 		{"a command's output", "$ip = Get-Content x\n" + call + "-DNSClusterIP $ip", "dns=?"},
 		{"a subexpression in a word", call + "-DNSClusterIP 10.0.$(Get-X).10", "dns=?"},
-		{"quotes in a subexpression", call + `-KubeletExtraArgs "--hostname-override=$(Get-X "a b")" -EKSClusterName prod`, "name=prod --hostname-override=?"},
+		{
+			"quotes in a subexpression",
+			call + `-KubeletExtraArgs "--hostname-override=$(Get-X "a b")" -EKSClusterName prod`,
+			"name=prod --hostname-override=?",
+		},
 		{"a branch", "$ip = '10.0.0.10'\nif ($x) { $ip = '10.1.0.10' }\n" + call + "-DNSClusterIP $ip", "dns=?"},
 		{"a call in a branch", "if ($x) { " + call + "-EKSClusterName prod }", "name=prod conditional"},
 		{"splatting", call + "@options", "open"},

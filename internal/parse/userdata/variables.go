@@ -167,7 +167,8 @@ func (sh *shellState) builtin(name string, args []string) bool {
 			delete(sh.variables, variable)
 			delete(sh.exported, variable)
 		}
-	case slices.Contains([]string{"read", "readarray", "mapfile", "getopts"}, name), name == "printf" && slices.Contains(args, "-v"):
+	case slices.Contains([]string{"read", "readarray", "mapfile", "getopts"}, name),
+		name == "printf" && slices.Contains(args, "-v"):
 		for _, variable := range args {
 			sh.variables[variable] = cmdline.Computed
 		}

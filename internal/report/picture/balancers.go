@@ -16,9 +16,22 @@ import (
 func (d *drawing) balancers() Band {
 	band := Band{Gaps: []*fact.Gap{kube.Services.Unlisted(d.Snapshot), kube.Ingresses.Unlisted(d.Snapshot)}}
 	for _, request := range lbowner.Requests(d.Snapshot) {
-		span := Span{Part: Part{Kind: LoadBalancer, Name: prose.Some(subject.Strings(request.Subjects), 1), Marks: d.marks(request.Subjects)}, IsMissing: request.Existing.IsAbsent()}
+		span := Span{
+			Part: Part{
+				Kind:  LoadBalancer,
+				Name:  prose.Some(subject.Strings(request.Subjects), 1),
+				Marks: d.marks(request.Subjects),
+			},
+			IsMissing: request.Existing.IsAbsent(),
+		}
 		if b, ok := request.Existing.Get(); ok {
-			span.Details, span.subnets = []string{line(string(b.Scheme), string(b.Type)), d.health(b)}, d.reach(b.Zones, b.Subnets)
+			span.Details, span.subnets = []string{
+				line(string(b.Scheme), string(b.Type)),
+				d.health(b),
+			}, d.reach(
+				b.Zones,
+				b.Subnets,
+			)
 		}
 		if request.IsAWS() || len(span.Marks) > 0 {
 			band.Spans = append(band.Spans, span)

@@ -5,15 +5,16 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 // groups returns the managed node groups, and the cluster's other Auto Scaling groups.
 func (d *drawing) groups() (band Band) {
 	add := func(name string, size aws.Size, zones, subnets []string) {
-		part := Part{Kind: Group, Name: aws.NodeGroups.Ref(name).String(), Marks: d.marks(subject.List(aws.NodeGroups.Ref(name)))}
+		part := Part{Kind: Group, Name: aws.NodeGroups.Ref(name).String(), Marks: d.marks(aws.NodeGroups.Refs(name))}
 		if size.Max > 0 {
-			part.Details = []string{line(fmt.Sprint("desired ", size.Desired), fmt.Sprint("min ", size.Min), fmt.Sprint("max ", size.Max))}
+			part.Details = []string{
+				line(fmt.Sprint("desired ", size.Desired), fmt.Sprint("min ", size.Min), fmt.Sprint("max ", size.Max)),
+			}
 		}
 		band.Spans = append(band.Spans, Span{Part: part, subnets: d.reach(zones, subnets)})
 	}

@@ -42,7 +42,12 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 	} else if subnet, ok := aws.SubnetAt(d.Snapshot, d.VPC.Or(""), node.Address); ok && (m.zone == "" || m.zone == subnet.Zone) {
 		m.subnet = subnet.ID
 	}
-	m.Part = Part{Kind: Node, Name: node.Name, Details: []string{id}, Marks: d.marks(subject.List(node.Subject(), aws.Instances.Ref(id)), id, node.Name)}
+	m.Part = Part{
+		Kind:    Node,
+		Name:    node.Name,
+		Details: []string{id},
+		Marks:   d.marks(subject.List(node.Subject(), aws.Instances.Ref(id)), id, node.Name),
+	}
 	if node.Ready != "" && !node.IsReady() {
 		m.State = "NotReady"
 	}
@@ -50,7 +55,13 @@ func (d *drawing) node(node *kube.Node, instance *aws.Instance) machine {
 }
 
 func (d *drawing) loneInstance(instance *aws.Instance) machine {
-	part := Part{Kind: Node, Name: instance.ID, Details: []string{instance.Group()}, State: "no Node", Marks: d.marks(subject.List(instance.Subject()), instance.ID)}
+	part := Part{
+		Kind:    Node,
+		Name:    instance.ID,
+		Details: []string{instance.Group()},
+		State:   "no Node",
+		Marks:   d.marks(subject.List(instance.Subject()), instance.ID),
+	}
 	if kube.Nodes.Unlisted(d.Snapshot) != nil {
 		part.State = "Node not read"
 	}

@@ -53,7 +53,7 @@ func file[K comparable](index map[K][]Mark, mark Mark, keys []K) {
 }
 
 // marks returns those of a part that findings know as the subjects, and evidence by the ids.
-func (m *marker) marks(subjects []subject.Ref, ids ...string) (marks []Mark) {
+func (m *marker) marks(subjects subject.Refs, ids ...string) (marks []Mark) {
 	for _, ref := range subjects {
 		marks = append(marks, m.onSubject[ref]...)
 	}

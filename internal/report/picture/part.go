@@ -83,7 +83,13 @@ func merge(pile []Part) Part {
 	if len(pile) == 1 {
 		return first
 	}
-	stack := Part{Kind: first.Kind, Name: prose.Count(len(pile), string(first.Kind)), Details: []string{"such as " + first.Name}, State: first.State, IsStack: true}
+	stack := Part{
+		Kind:    first.Kind,
+		Name:    prose.Count(len(pile), string(first.Kind)),
+		Details: []string{"such as " + first.Name},
+		State:   first.State,
+		IsStack: true,
+	}
 	for _, part := range pile {
 		stack.Marks = append(stack.Marks, part.Marks...)
 		if part.State != first.State {

@@ -12,7 +12,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -96,7 +95,7 @@ func (d *drawing) columns() []string {
 
 func (d *drawing) vpc() Part {
 	id := d.VPC.Or("")
-	part := Part{Name: id, Marks: d.marks(subject.List(aws.VPCs.Ref(id)))}
+	part := Part{Name: id, Marks: d.marks(aws.VPCs.Refs(id))}
 	if vpc, ok := aws.VPCs.Find(d.Snapshot, id); ok {
 		part.Details = []string{ranges(vpc.Ranges)}
 	}

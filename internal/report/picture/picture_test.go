@@ -28,7 +28,13 @@ func nodesOf(p *Picture) (places []string, nodes []Part) {
 		for i, cell := range tier.Cells {
 			for _, subnet := range cell.Subnets {
 				for _, node := range subnet.Nodes {
-					places, nodes = append(places, fmt.Sprintf("%s|%s|%s|%s", tier.Name, p.Zones[i].Name, subnet.Name, node.Name)), append(nodes, node)
+					places, nodes = append(
+						places,
+						fmt.Sprintf("%s|%s|%s|%s", tier.Name, p.Zones[i].Name, subnet.Name, node.Name),
+					), append(
+						nodes,
+						node,
+					)
 				}
 			}
 		}
@@ -49,12 +55,26 @@ func TestLoadBalancerIsMarkedWhereItIsMissing(t *testing.T) {
 			got = append(got, leg.Name+leg.Fault().String())
 		}
 	}
-	if want := []string{"service/shop/orders error", "public-a", "error", "error", "service/shop/sound ", "public-a", "public-b", "public-c"}; !slices.Equal(got, want) {
+	if want := []string{
+		"service/shop/orders error",
+		"public-a",
+		"error",
+		"error",
+		"service/shop/sound ",
+		"public-a",
+		"public-b",
+		"public-c",
+	}; !slices.Equal(
+		got,
+		want,
+	) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	_, nodes := nodesOf(p)
 	for _, node := range nodes {
-		if isCutOff := node.Name == "worker-b" || node.Name == "worker-c"; (len(node.Marks) > 0) != isCutOff || node.Fault() != 0 {
+		if isCutOff := node.Name == "worker-b" ||
+			node.Name == "worker-c"; (len(node.Marks) > 0) != isCutOff ||
+			node.Fault() != 0 {
 			t.Errorf("only the nodes without traffic are in the evidence, and none is a subject: %+v", node)
 		}
 	}
@@ -62,10 +82,12 @@ func TestLoadBalancerIsMarkedWhereItIsMissing(t *testing.T) {
 
 func TestStrandedVolumeLiesInAMarkedZoneWithoutNodes(t *testing.T) {
 	p := drawChecked(t, StrandedVolume(), "volume-zone-stranded")
-	if zone := p.Zones[2]; zone.Name != "us-east-1c" || zone.Nodes != 0 || zone.Fault() != check.Error || p.Zones[0].Fault() != 0 {
+	if zone := p.Zones[2]; zone.Name != "us-east-1c" || zone.Nodes != 0 || zone.Fault() != check.Error ||
+		p.Zones[0].Fault() != 0 {
 		t.Errorf("zones: %+v", p.Zones)
 	}
-	if volumes := p.Volumes[2]; len(volumes) != 1 || volumes[0].Fault() != check.Error || !p.Shows(volumes[0].Marks[0].FindingID) {
+	if volumes := p.Volumes[2]; len(volumes) != 1 || volumes[0].Fault() != check.Error ||
+		!p.Shows(volumes[0].Marks[0].FindingID) {
 		t.Errorf("volumes: %+v", p.Volumes)
 	}
 	if group := p.Groups.Spans[0]; group.Name != "nodegroup/workers" || group.Fault() != check.Error {
@@ -129,7 +151,17 @@ func TestStacksKeepTheFaultyApartFromTheSound(t *testing.T) {
 	for _, part := range newMarker("", nil).stack(parts) {
 		got = append(got, fmt.Sprint(part.Name, " ", part.Fault(), " ", len(part.Marks)+part.MoreMarks))
 	}
-	if want := []string{"n999 error 1", "n900 warning 1", "n901 warning 1", "n902 warning 1", "96 nodes warning 96", "900 nodes  0"}; !slices.Equal(got, want) {
+	if want := []string{
+		"n999 error 1",
+		"n900 warning 1",
+		"n901 warning 1",
+		"n902 warning 1",
+		"96 nodes warning 96",
+		"900 nodes  0",
+	}; !slices.Equal(
+		got,
+		want,
+	) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
-	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -76,7 +74,7 @@ func (d *drawing) subnets() []*Subnet {
 }
 
 func (d *drawing) subnetMarks(id string) []Mark {
-	return d.marks(subject.List(aws.Subnets.Ref(id)), id)
+	return d.marks(aws.Subnets.Refs(id), id)
 }
 
 func (d *drawing) subnet(zone, id string) *Subnet {
@@ -122,7 +120,7 @@ func ranges(prefixes []netip.Prefix) string {
 }
 
 func (d *drawing) tiers(subnets []*Subnet, columns []string) (tiers []Tier) {
-	slices.SortStableFunc(subnets, func(a, b *Subnet) int { return cmp.Compare(a.Name, b.Name) })
+	xslices.SortBy(subnets, func(subnet *Subnet) string { return subnet.Name })
 	byTier := xslices.GroupBy(subnets, func(s *Subnet) string { return s.tier })
 	for _, name := range []string{publicTier, privateTier, unknownTier, unreadTier} {
 		if len(byTier[name]) == 0 {

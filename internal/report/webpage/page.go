@@ -47,7 +47,12 @@ func newPage(r *report.Report) *page {
 			clusters[i] = clusterName(name)
 		}
 	}
-	p := &page{Report: r, About: prose.Some(clusters, mostNames), findings: newFindings(r, isFleet), coverage: newCoverage(r, isFleet)}
+	p := &page{
+		Report:   r,
+		About:    prose.Some(clusters, mostNames),
+		findings: newFindings(r, isFleet),
+		coverage: newCoverage(r, isFleet),
+	}
 	p.Verdict = p.judge()
 	marked := p.numberedFindings()
 	for _, cluster := range r.Clusters {

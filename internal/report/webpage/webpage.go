@@ -56,5 +56,9 @@ func policy() string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(style) + "; script-src " + hash(script)
+	return "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(
+		style,
+	) + "; script-src " + hash(
+		script,
+	)
 }

@@ -100,7 +100,14 @@ func TestFindingsAreSortedByWhatTheyAskFor(t *testing.T) {
 	expectWords(t, between(page, `class="tally"`, "</p>"), "1 finding accepted", "1 finding resolved")
 	expectWords(t, between(page, `id="finding-a"`, "</article>"), `data-severity="error warning"`, "introduced", "its symptom")
 	expectWords(t, between(page, `id="findings"`, "</section>"), "a symptom that still counts", "caused by lived-with")
-	expectWords(t, between(page, `id="accepted"`, "</section>"), "an accepted cause", "until 2027-03-31", "moving in March", ".kubeseam.yaml:3")
+	expectWords(
+		t,
+		between(page, `id="accepted"`, "</section>"),
+		"an accepted cause",
+		"until 2027-03-31",
+		"moving in March",
+		".kubeseam.yaml:3",
+	)
 	expectWords(t, between(page, `id="resolved"`, "</section>"), "a mended fault")
 }
 
@@ -108,7 +115,11 @@ func TestEveryLinkLeadsToAPlaceInThePage(t *testing.T) {
 	page := written(t, reportOn(t, StrandedVolume()))
 	links := regexp.MustCompile(`(?:href|src)="([^"]*)"`).FindAllStringSubmatch(page, -1)
 	for _, link := range links {
-		if id, isLocal := strings.CutPrefix(link[1], "#"); link[1] != "data:," && (!isLocal || strings.Count(page, ` id="`+id+`"`) != 1) {
+		if id, isLocal := strings.CutPrefix(
+			link[1],
+			"#",
+		); link[1] != "data:," &&
+			(!isLocal || strings.Count(page, ` id="`+id+`"`) != 1) {
 			t.Errorf("%s leads to no place, or to several", link[0])
 		}
 	}
@@ -144,10 +155,27 @@ func TestHostileTextStaysText(t *testing.T) {
 	r.Checks = append(r.Checks, check.Outcome{Check: h, Cluster: h})
 	r.Inputs = append(r.Inputs, report.Input{Source: h, Kind: h, Detail: h, Fatal: true})
 	r.Notices, r.Banner, r.Version = []check.Notice{{Source: h, Message: h}}, h, h
-	why := &report.Why{Report: r, Causes: []trace.Cause{{Check: h, Cluster: h, Title: h}}, Collect: []string{h}, Paths: []trace.Path{{
-		Subject: subject.Parse(h), Cluster: h,
-		Steps: []trace.Step{{Name: h, Status: trace.Broken, Evidence: evidence, Findings: []string{h}, Fault: h, Missing: []trace.Missing{{Needs: h, Get: h}}}},
-	}}}
+	why := &report.Why{
+		Report:  r,
+		Causes:  []trace.Cause{{Check: h, Cluster: h, Title: h}},
+		Collect: []string{h},
+		Paths: []trace.Path{
+			{
+				Subject: subject.Parse(h),
+				Cluster: h,
+				Steps: []trace.Step{
+					{
+						Name:     h,
+						Status:   trace.Broken,
+						Evidence: evidence,
+						Findings: []string{h},
+						Fault:    h,
+						Missing:  []trace.Missing{{Needs: h, Get: h}},
+					},
+				},
+			},
+		},
+	}
 
 	for _, page := range []string{written(t, r), writtenWhy(t, why)} {
 		if found := regexp.MustCompile(".{0,60}(<hostile|[\x1b\u202e\u2028\r]|\nbroken)").FindString(page); found != "" {
@@ -173,7 +201,9 @@ func TestWhyShowsEachHopAndLinksTheBrokenOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer, err := question.Answer([]trace.Checked{{Snapshot: input.Clusters[0].After, Result: check.Run(checks.All(), input.Clusters[0], "")}})
+	answer, err := question.Answer(
+		[]trace.Checked{{Snapshot: input.Clusters[0].After, Result: check.Run(checks.All(), input.Clusters[0], "")}},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -187,7 +217,10 @@ func TestWhyShowsEachHopAndLinksTheBrokenOne(t *testing.T) {
 		}
 	}
 
-	unseen := &report.Why{Report: &report.Report{}, Paths: []trace.Path{{Steps: []trace.Step{{Status: trace.Fine}, {Status: trace.Unknown}}}}}
+	unseen := &report.Why{
+		Report: &report.Report{},
+		Paths:  []trace.Path{{Steps: []trace.Step{{Status: trace.Fine}, {Status: trace.Unknown}}}},
+	}
 	expectWords(t, headline(writtenWhy(t, unseen)), "unsure: Nothing is broken in what was read")
 }
 

@@ -122,7 +122,9 @@ func (a *Asker) Cluster(ctx context.Context, name string) (cluster *aws.EKSClust
 		case status == ekstypes.ClusterStatusDeleting || status == ekstypes.ClusterStatusFailed:
 			return fmt.Errorf("its status is %s, so no node can join it", status)
 		case described.OutpostConfig != nil:
-			return errors.New("it is a local cluster on an Outpost, whose nodes sign in another way, which kubeseam does not set up")
+			return errors.New(
+				"it is a local cluster on an Outpost, whose nodes sign in another way, which kubeseam does not set up",
+			)
 		}
 
 		if described.Status == ekstypes.ClusterStatusCreating && (cluster.Endpoint == "" || cluster.CA.Fingerprints == "") {
@@ -149,7 +151,9 @@ func (a *Asker) Instance(ctx context.Context, id string) (instance *aws.Instance
 		}
 		instance = aws.InstanceFromAPI(&reply.Reservations[0].Instances[0], fact.Origin{Source: action, Live: true})
 		if instance.PrivateDNSName == "" {
-			return transient{errors.New("its PrivateDnsName is still empty; if that lasts, look at the VPC's DNS attributes and DHCP options")}
+			return transient{
+				errors.New("its PrivateDnsName is still empty; if that lasts, look at the VPC's DNS attributes and DHCP options"),
+			}
 		}
 		return nil
 	})

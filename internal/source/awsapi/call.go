@@ -26,7 +26,7 @@ type call struct {
 	ctx  context.Context
 	kind snapshot.Kind
 	// earlier holds the reads of the steps that it follows.
-	earlier  []*snapshot.Read
+	earlier  snapshot.Reads
 	hasAsked atomic.Bool
 
 	mu   sync.Mutex
@@ -161,15 +161,16 @@ func filter(name string, values ...string) []ec2types.Filter {
 
 // eachFilter is each for names that go into a filter. A filter, unlike a list of ids, does not fail on one that is gone.
 func eachFilter(c *call, name string, values []string, request func(context.Context, []ec2types.Filter) error) error {
-	return each(c, slices.Collect(slices.Chunk(distinct(values), mostFilterValues)), func(ctx context.Context, batch []string) error {
-		return request(ctx, filter(name, batch...))
-	})
+	return each(
+		c,
+		slices.Collect(slices.Chunk(distinct(values), mostFilterValues)),
+		func(ctx context.Context, batch []string) error {
+			return request(ctx, filter(name, batch...))
+		},
+	)
 }
 
 // distinct sorts names, and drops repeats and empty ones.
-func distinct(names []string) []string {
-	slices.Sort(names)
-	return xslices.Remove(slices.Compact(names), "")
-}
+func distinct(names []string) []string { return xslices.Remove(xslices.SortedSet(names), "") }
 
 var text = ptr.ToString

@@ -17,7 +17,11 @@ type roleClient struct {
 	cfg  *sdk.Config
 }
 
-func (c roleClient) AssumeRole(ctx context.Context, in *sts.AssumeRoleInput, options ...func(*sts.Options)) (*sts.AssumeRoleOutput, error) {
+func (c roleClient) AssumeRole(
+	ctx context.Context,
+	in *sts.AssumeRoleInput,
+	options ...func(*sts.Options),
+) (*sts.AssumeRoleOutput, error) {
 	return c.next.AssumeRole(ctx, in, append(options, endpointOf(c.cfg))...)
 }
 

@@ -60,9 +60,15 @@ func listProviders(c *call) error {
 }
 
 func getOwnProvider(c *call) error {
-	own := xslices.Filter(aws.OIDCProviders.ReadIn(c.earlier...), func(p *aws.OIDCProvider) bool { return p.ID == c.cluster.Issuer })
+	own := xslices.Filter(
+		aws.OIDCProviders.ReadIn(c.earlier...),
+		func(p *aws.OIDCProvider) bool { return p.ID == c.cluster.Issuer },
+	)
 	return each(c, own, func(ctx context.Context, provider *aws.OIDCProvider) error {
-		reply, err := c.iam.GetOpenIDConnectProvider(ctx, &iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &provider.ARN})
+		reply, err := c.iam.GetOpenIDConnectProvider(
+			ctx,
+			&iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &provider.ARN},
+		)
 		if err == nil {
 			c.keep(aws.ProviderFromAPI(&aws.ProviderReply{URL: reply.Url, ClientIDList: reply.ClientIDList}, c.origin()))
 		}
@@ -72,13 +78,20 @@ func getOwnProvider(c *call) error {
 
 func listAssociations(c *call) error {
 	input := &eks.ListPodIdentityAssociationsInput{ClusterName: &c.name, MaxResults: smallPageSize}
-	return eachPage(c.ctx, eks.NewListPodIdentityAssociationsPaginator(c.eks, input), func(page *eks.ListPodIdentityAssociationsOutput) {
-		for _, in := range page.Associations {
-			c.keep(aws.AssociationFromAPI(&ekstypes.PodIdentityAssociation{
-				ClusterName: in.ClusterName, Namespace: in.Namespace, ServiceAccount: in.ServiceAccount, AssociationId: in.AssociationId,
-			}, c.origin()))
-		}
-	})
+	return eachPage(
+		c.ctx,
+		eks.NewListPodIdentityAssociationsPaginator(c.eks, input),
+		func(page *eks.ListPodIdentityAssociationsOutput) {
+			for _, in := range page.Associations {
+				c.keep(aws.AssociationFromAPI(&ekstypes.PodIdentityAssociation{
+					ClusterName:    in.ClusterName,
+					Namespace:      in.Namespace,
+					ServiceAccount: in.ServiceAccount,
+					AssociationId:  in.AssociationId,
+				}, c.origin()))
+			}
+		},
+	)
 }
 
 func describeAssociations(c *call) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Target says which cluster's resources to read. Any of its strings may be empty.
@@ -19,14 +20,14 @@ type Target struct {
 	Name, NameHint          string
 	Region, Account, Server string
 	// Kubernetes waits for the cluster's lists of the given kinds.
-	Kubernetes func(kinds ...snapshot.Kind) []*snapshot.Read
+	Kubernetes func(kinds ...snapshot.Kind) snapshot.Reads
 	// Saved, if not nil, waits for the files that were given with it. A manifest or a plan may name a role that nothing uses yet.
-	Saved func() []*snapshot.Read
+	Saved func() snapshot.Reads
 }
 
 // A Result is what a live read gave.
 type Result struct {
-	Reads []*snapshot.Read
+	Reads snapshot.Reads
 	// Name is the cluster's name, if AWS confirmed one. Profile is the one that was asked for.
 	Name, Profile string
 	// Role is the kubeconfig's, if it was assumed.
@@ -48,7 +49,7 @@ type reader struct {
 	// cluster is nil unless it is one of EKS.
 	cluster *aws.EKSCluster
 	// reads holds those that finding the cluster has made.
-	reads []*snapshot.Read
+	reads snapshot.Reads
 }
 
 // errNoRegion, like errNoCredentials, leaves AWS unread without failing the run.
@@ -70,11 +71,14 @@ func Read(ctx context.Context, opts Options, target Target, kinds []snapshot.Kin
 		r, err = find(opts.RoleHint)
 	}
 	if err != nil {
-		return Result{Reads: []*snapshot.Read{r.unavailable(err)}, IsUnconfigured: errors.Is(err, errNoCredentials) || errors.Is(err, errNoRegion)}
+		return Result{
+			Reads:          snapshot.Reads{r.unavailable(err)},
+			IsUnconfigured: errors.Is(err, errNoCredentials) || errors.Is(err, errNoRegion),
+		}
 	}
 
 	r.reads = append(r.reads, r.runSteps(ctx)...)
-	slices.SortStableFunc(r.reads, func(a, b *snapshot.Read) int { return cmp.Compare(a.Source, b.Source) })
+	xslices.SortBy(r.reads, func(read *snapshot.Read) string { return read.Source })
 	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Role: r.role, Region: r.region}
 }
 

@@ -29,7 +29,10 @@ func queryReply(form url.Values, body string) (int, string) {
 }
 
 func refusal(status int, code string) (int, string) {
-	return status, fmt.Sprintf("<Response><Errors><Error><Code>%s</Code></Error></Errors><Error><Code>%[1]s</Code></Error></Response>", code)
+	return status, fmt.Sprintf(
+		"<Response><Errors><Error><Code>%s</Code></Error></Errors><Error><Code>%[1]s</Code></Error></Response>",
+		code,
+	)
 }
 
 // An account holds the one instance of the cluster prod, which is not EKS's, and whatever a test adds.
@@ -123,7 +126,8 @@ func TestAnotherAccountIsNotRead(t *testing.T) {
 		"by the nodes":            {empty, Target{NameHint: "prod"}},
 	} {
 		result, _ := test.account.read(t, test.target, aws.Subnets)
-		if len(result.Reads) != 1 || !result.Reads[0].Fatal || result.Reads[0].Yields() || !strings.Contains(result.Reads[0].Detail, "does not hold this cluster") {
+		if len(result.Reads) != 1 || !result.Reads[0].Fatal || result.Reads[0].Yields() ||
+			!strings.Contains(result.Reads[0].Detail, "does not hold this cluster") {
 			t.Errorf("%s: got %+v", name, result.Reads[0])
 		}
 	}
@@ -145,7 +149,10 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 	a.apis["DescribeLoadBalancers"] = func(form url.Values) (int, string) {
 		members := "<member><LoadBalancerName>elsewhere</LoadBalancerName><VPCId>vpc-2</VPCId></member>"
 		for i := range balancers {
-			members += fmt.Sprintf("<member><LoadBalancerName>lb-%d</LoadBalancerName><VPCId>vpc-1</VPCId><Instances><member/></Instances></member>", i)
+			members += fmt.Sprintf(
+				"<member><LoadBalancerName>lb-%d</LoadBalancerName><VPCId>vpc-1</VPCId><Instances><member/></Instances></member>",
+				i,
+			)
 		}
 		return queryReply(form, "<LoadBalancerDescriptions>"+members+"</LoadBalancerDescriptions>")
 	}
@@ -156,7 +163,11 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 			if names[0] == "lb-44" {
 				return refusal(http.StatusBadRequest, "LoadBalancerNotFound") // deleted since it was listed
 			} else if strings.HasPrefix(key, "LoadBalancerNames.") {
-				members += fmt.Sprintf("<member><LoadBalancerName>%s</LoadBalancerName><Tags><member><Key>kubernetes.io/cluster/%s</Key></member></Tags></member>", names[0], owner)
+				members += fmt.Sprintf(
+					"<member><LoadBalancerName>%s</LoadBalancerName><Tags><member><Key>kubernetes.io/cluster/%s</Key></member></Tags></member>",
+					names[0],
+					owner,
+				)
 			}
 		}
 		return queryReply(form, "<TagDescriptions>"+members+"</TagDescriptions>")
@@ -165,8 +176,14 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 
 	_, s := a.read(t, Target{}, aws.ClassicBalancers, aws.BalancerTags, aws.InstanceHealth)
 	// Three batches, and then one by one the five of the batch that failed.
-	if len(aws.ClassicBalancers.Seen(s)) != balancers || len(aws.BalancerTags.Seen(s)) != balancers-1 || len(a.calls["DescribeTags"]) != 3+5 {
-		t.Errorf("%d load balancers, %d with tags, in %d calls", len(aws.ClassicBalancers.Seen(s)), len(aws.BalancerTags.Seen(s)), len(a.calls["DescribeTags"]))
+	if len(aws.ClassicBalancers.Seen(s)) != balancers || len(aws.BalancerTags.Seen(s)) != balancers-1 ||
+		len(a.calls["DescribeTags"]) != 3+5 {
+		t.Errorf(
+			"%d load balancers, %d with tags, in %d calls",
+			len(aws.ClassicBalancers.Seen(s)),
+			len(aws.BalancerTags.Seen(s)),
+			len(a.calls["DescribeTags"]),
+		)
 	}
 	if _, ok := aws.InstanceHealth.Find(s, "lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
 		t.Errorf("health was read with %v", a.calls["DescribeInstanceHealth"])
@@ -202,8 +219,15 @@ func TestANamesakeIsToldByADualStackEndpoint(t *testing.T) {
 
 func TestADeniedWriteNamesTheActionThatAWSNames(t *testing.T) {
 	const message = "User: me is not authorized to perform: iam:PassRole on resource: node because no identity-based policy allows the iam:PassRole action"
-	err := &smithy.OperationError{ServiceID: "EKS", OperationName: "CreateAccessEntry", Err: &smithy.GenericAPIError{Code: "AccessDeniedException", Message: message}}
-	if failure, _ := FailureOf(t.Context(), err); failure.Cause != "denied: needs the IAM permission iam:PassRole (AWS says: "+message+")" {
+	err := &smithy.OperationError{
+		ServiceID:     "EKS",
+		OperationName: "CreateAccessEntry",
+		Err:           &smithy.GenericAPIError{Code: "AccessDeniedException", Message: message},
+	}
+	if failure, _ := FailureOf(
+		t.Context(),
+		err,
+	); failure.Cause != "denied: needs the IAM permission iam:PassRole (AWS says: "+message+")" {
 		t.Errorf("got %+v", failure)
 	}
 }

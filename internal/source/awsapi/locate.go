@@ -85,8 +85,10 @@ func (r *reader) wrongAccount(reason string) error {
 	if r.role != "" {
 		who = "the kubeconfig's role " + r.role + " is"
 	}
-	return wrongAccountError(fmt.Sprintf("%s for account %s, which does not hold this cluster in %s (%s), so none of its data was used",
-		who, cmp.Or(r.account, "unknown"), r.region, reason))
+	return wrongAccountError(
+		fmt.Sprintf("%s for account %s, which does not hold this cluster in %s (%s), so none of its data was used",
+			who, cmp.Or(r.account, "unknown"), r.region, reason),
+	)
 }
 
 func (r *reader) serverIsEKS() bool { return isEKS(r.target.Server) }
@@ -193,8 +195,14 @@ func (s *search) byEKS(ctx context.Context) error {
 	cluster := aws.ClusterFromAPI(reply.Cluster, c.origin())
 	if cluster != nil && (s.vpc == "" || cluster.VPC == "" || cluster.VPC == s.vpc) {
 		// In the account that the kubeconfig names, another endpoint is a cluster that was made again.
-		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && isEKS(cluster.Endpoint) && eksID(s.target.Server) != eksID(cluster.Endpoint) {
-			return s.wrongAccount(fmt.Sprintf("its cluster %q has another endpoint than the kubeconfig, which is stale if the cluster was made again", s.name))
+		if s.vpc == "" && s.target.Account == "" && s.serverIsEKS() && isEKS(cluster.Endpoint) &&
+			eksID(s.target.Server) != eksID(cluster.Endpoint) {
+			return s.wrongAccount(
+				fmt.Sprintf(
+					"its cluster %q has another endpoint than the kubeconfig, which is stale if the cluster was made again",
+					s.name,
+				),
+			)
 		}
 		c.keep(cluster)
 		// The API, unlike an old CLI, leaves the mode out only for a cluster from before there was a choice.

@@ -15,14 +15,22 @@ import (
 func (r *reader) inVPC() []ec2types.Filter { return filter("vpc-id", r.vpc) }
 
 func describeVPCAttributes(c *call) error {
-	return each(c, []ec2types.VpcAttributeName{aws.DNSSupport, aws.DNSHostnames}, func(ctx context.Context, name ec2types.VpcAttributeName) error {
-		reply, err := c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: name})
-		if err == nil {
-			own := aws.VPCAttributeReply{VpcID: reply.VpcId, EnableDNSSupport: reply.EnableDnsSupport, EnableDNSHostnames: reply.EnableDnsHostnames}
-			c.keep(aws.VPCAttributesFromAPI(&own, c.origin())...)
-		}
-		return err
-	})
+	return each(
+		c,
+		[]ec2types.VpcAttributeName{aws.DNSSupport, aws.DNSHostnames},
+		func(ctx context.Context, name ec2types.VpcAttributeName) error {
+			reply, err := c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: name})
+			if err == nil {
+				own := aws.VPCAttributeReply{
+					VpcID:              reply.VpcId,
+					EnableDNSSupport:   reply.EnableDnsSupport,
+					EnableDNSHostnames: reply.EnableDnsHostnames,
+				}
+				c.keep(aws.VPCAttributesFromAPI(&own, c.origin())...)
+			}
+			return err
+		},
+	)
 }
 
 func describeZones(c *call) error {
@@ -41,10 +49,18 @@ func getPrefixLists(c *call) error {
 	return each(c, aws.PrefixListsIn(aws.SecurityGroups.ReadIn(c.earlier...)), func(ctx context.Context, id string) error {
 		var all aws.PrefixEntries
 		input := &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize}
-		err := eachPage(ctx, ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, input), func(page *ec2.GetManagedPrefixListEntriesOutput) {
-			all.Entries = append(all.Entries, page.Entries...)
-		})
-		if list := aws.PrefixListFromAPI(&all, fact.Origin{Source: c.read.Source + " " + id, Live: true}); err == nil && list != nil {
+		err := eachPage(
+			ctx,
+			ec2.NewGetManagedPrefixListEntriesPaginator(c.ec2, input),
+			func(page *ec2.GetManagedPrefixListEntriesOutput) {
+				all.Entries = append(all.Entries, page.Entries...)
+			},
+		)
+		if list := aws.PrefixListFromAPI(
+			&all,
+			fact.Origin{Source: c.read.Source + " " + id, Live: true},
+		); err == nil &&
+			list != nil {
 			list.ID = id
 			c.keep(list)
 		}

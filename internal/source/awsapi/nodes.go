@@ -45,20 +45,19 @@ func listScalingGroups(c *call) error {
 	isOwn := func(g *aws.ScalingGroup) bool {
 		return g.Tags.Names(c.name) || g.Tags.Has("k8s.io/cluster-autoscaler/"+c.name)
 	}
-	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, &autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize})
+	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(
+		c.scaling,
+		&autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize},
+	)
 	return pagesWhere(c, p, isOwn)
 }
 
 func describeNodeGroups(c *call) error {
 	var names []string
 	p := eks.NewListNodegroupsPaginator(c.eks, &eks.ListNodegroupsInput{ClusterName: &c.name, MaxResults: smallPageSize})
-	for p.HasMorePages() {
-		page, err := p.NextPage(c.ctx)
-		if err != nil {
-			c.read.Source = "eks:ListNodegroups"
-			return err
-		}
-		names = append(names, page.Nodegroups...)
+	if err := eachPage(c.ctx, p, func(page *eks.ListNodegroupsOutput) { names = append(names, page.Nodegroups...) }); err != nil {
+		c.read.Source = "eks:ListNodegroups"
+		return err
 	}
 	return each(c, names, func(ctx context.Context, name string) error {
 		return c.keepReply(c.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &c.name, NodegroupName: &name}))

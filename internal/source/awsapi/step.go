@@ -49,16 +49,16 @@ func isNamed(r *reader) bool { return r.name != "" }
 func isOfEKS(r *reader) bool { return r.cluster != nil }
 
 // runSteps returns the reads of the steps that had anything to ask.
-func (r *reader) runSteps(ctx context.Context) []*snapshot.Read {
+func (r *reader) runSteps(ctx context.Context) snapshot.Reads {
 	// Each of these waits for its step, and then gives its read, or none.
-	var results []func() []*snapshot.Read
-	byKind := map[snapshot.Kind][]func() []*snapshot.Read{}
+	var results []func() snapshot.Reads
+	byKind := map[snapshot.Kind][]func() snapshot.Reads{}
 	for _, s := range steps {
-		var earlier []func() []*snapshot.Read
+		var earlier []func() snapshot.Reads
 		for _, kind := range s.follows {
 			earlier = append(earlier, byKind[kind]...)
 		}
-		result := sync.OnceValue(func() []*snapshot.Read { return r.run(ctx, s, earlier) })
+		result := sync.OnceValue(func() snapshot.Reads { return r.run(ctx, s, earlier) })
 		go result()
 		results = append(results, result)
 		byKind[s.kind] = append(byKind[s.kind], result)
@@ -66,15 +66,15 @@ func (r *reader) runSteps(ctx context.Context) []*snapshot.Read {
 	return await(results)
 }
 
-func await(results []func() []*snapshot.Read) []*snapshot.Read {
-	var reads []*snapshot.Read
+func await(results []func() snapshot.Reads) snapshot.Reads {
+	var reads snapshot.Reads
 	for _, result := range results {
 		reads = append(reads, result()...)
 	}
 	return reads
 }
 
-func (r *reader) run(ctx context.Context, s step, earlier []func() []*snapshot.Read) []*snapshot.Read {
+func (r *reader) run(ctx context.Context, s step, earlier []func() snapshot.Reads) snapshot.Reads {
 	if !r.wants(s.kind) || (s.applies != nil && !s.applies(r)) {
 		return nil
 	}
@@ -84,5 +84,5 @@ func (r *reader) run(ctx context.Context, s step, earlier []func() []*snapshot.R
 	if err == nil && !c.hasAsked.Load() && c.read.Lists == nil {
 		return nil
 	}
-	return []*snapshot.Read{c.end(err)}
+	return snapshot.Reads{c.end(err)}
 }

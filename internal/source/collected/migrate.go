@@ -18,10 +18,11 @@ var addedInVersion2 = []string{
 
 // migrateVersion1 also drops the annotations that version 1 kept and no model reads, so that collecting
 // the snapshot again leaves them out. Its tags are trimmed later, with those of all other input.
-func (m *manifest) migrateVersion1(reads []*snapshot.Read) {
+func (m *manifest) migrateVersion1(reads snapshot.Reads) {
 	for name, kind := range kinds {
 		for _, field := range fieldsOf(kind) {
-			if slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) }) && m.Fields != nil {
+			if slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) }) &&
+				m.Fields != nil {
 				m.Fields[name] = append(m.Fields[name], field)
 			}
 		}

@@ -41,7 +41,11 @@ func (p *Part) requireVersion() error {
 	case err != nil || version < 1:
 		return errors.New("the snapshot is damaged: it has no format version")
 	case version > Version:
-		return fmt.Errorf("the snapshot is from a newer release: its format is version %d, and this one reads up to %d; upgrade kubeseam", version, Version)
+		return fmt.Errorf(
+			"the snapshot is from a newer release: its format is version %d, and this one reads up to %d; upgrade kubeseam",
+			version,
+			Version,
+		)
 	}
 	return nil
 }
@@ -102,7 +106,7 @@ func (p *Part) readItems(stream Stream) error {
 }
 
 // Join returns the reads of the snapshot at a path, after one for the snapshot itself. It gives all of them or none.
-func Join(at string, parts []*Part) ([]*snapshot.Read, error) {
+func Join(at string, parts []*Part) (snapshot.Reads, error) {
 	i := slices.IndexFunc(parts, func(p *Part) bool { return p.text("format") == manifestFormat })
 	if i < 0 {
 		return nil, errors.New("these are records of a snapshot without its manifest; give the whole snapshot")
@@ -112,7 +116,7 @@ func Join(at string, parts []*Part) ([]*snapshot.Read, error) {
 	if err == nil {
 		err = json.Unmarshal(raw, &m, plain)
 	}
-	var reads []*snapshot.Read
+	var reads snapshot.Reads
 	if err == nil {
 		reads, err = m.open(at)
 	}
@@ -123,17 +127,24 @@ func Join(at string, parts []*Part) ([]*snapshot.Read, error) {
 		return nil, fmt.Errorf("the snapshot is damaged: %w", err)
 	}
 	own := &snapshot.Read{
-		Source: at, Format: "snapshot", Status: snapshot.StatusRead, Collection: reads[0].Collection,
-		Detail: fmt.Sprintf("format %d", m.Version), Remark: "a snapshot, collected at " + m.Time.UTC().Format(time.DateTime) + " UTC",
+		Source:     at,
+		Format:     "snapshot",
+		Status:     snapshot.StatusRead,
+		Collection: reads[0].Collection,
+		Detail: fmt.Sprintf(
+			"format %d",
+			m.Version,
+		),
+		Remark: "a snapshot, collected at " + m.Time.UTC().Format(time.DateTime) + " UTC",
 	}
 	if m.Version == 1 {
 		m.migrateVersion1(reads)
 	}
 	m.forgetIncomplete(reads, own)
-	return append([]*snapshot.Read{own}, reads...), nil
+	return append(snapshot.Reads{own}, reads...), nil
 }
 
-func (m *manifest) open(at string) (reads []*snapshot.Read, _ error) {
+func (m *manifest) open(at string) (reads snapshot.Reads, _ error) {
 	if len(m.Reads) == 0 || slices.Contains(m.Reads, nil) || slices.Contains(m.Runs, nil) {
 		return nil, errors.New("its manifest lacks a read")
 	}
@@ -141,7 +152,13 @@ func (m *manifest) open(at string) (reads []*snapshot.Read, _ error) {
 	for _, r := range m.Runs {
 		access := snapshot.Access{Kubeconfig: r.Kubeconfig, Context: r.Context, Profile: r.Profile}
 		collections = append(collections, &snapshot.Collection{
-			Path: path.Join(at, r.Path), Selected: r.Selected, Undivided: r.Undivided, Live: snapshot.Options{Name: r.Cluster, Now: r.LiveAt, Access: access},
+			Path: path.Join(
+				at,
+				r.Path,
+			),
+			Selected:  r.Selected,
+			Undivided: r.Undivided,
+			Live:      snapshot.Options{Name: r.Cluster, Now: r.LiveAt, Access: access},
 		})
 	}
 	for _, r := range m.Reads {
@@ -149,8 +166,17 @@ func (m *manifest) open(at string) (reads []*snapshot.Read, _ error) {
 			return nil, fmt.Errorf("the read of %s has no run, or a list of no kind", r.Source)
 		}
 		opened := &snapshot.Read{
-			Source: r.Source, Live: r.Live, Format: r.Format, Status: r.Status, Detail: r.Detail, Remark: r.Remark,
-			Fatal: r.Fatal, Routine: r.Routine, Incidental: r.Incidental, Collection: collections[r.Run], SelectedTags: r.SelectedTags,
+			Source:       r.Source,
+			Live:         r.Live,
+			Format:       r.Format,
+			Status:       r.Status,
+			Detail:       r.Detail,
+			Remark:       r.Remark,
+			Fatal:        r.Fatal,
+			Routine:      r.Routine,
+			Incidental:   r.Incidental,
+			Collection:   collections[r.Run],
+			SelectedTags: r.SelectedTags,
 		}
 		for _, l := range r.Lists {
 			opened.Lists = append(opened.Lists, snapshot.List(l))
@@ -161,7 +187,7 @@ func (m *manifest) open(at string) (reads []*snapshot.Read, _ error) {
 }
 
 // fill compares the counts, since a list that lost records would prove them absent.
-func (m *manifest) fill(reads []*snapshot.Read, parts []*Part) error {
+func (m *manifest) fill(reads snapshot.Reads, parts []*Part) error {
 	counts := map[string]int{}
 	for _, p := range parts {
 		name := p.text("kind")
@@ -183,7 +209,7 @@ func (m *manifest) fill(reads []*snapshot.Read, parts []*Part) error {
 
 // forgetIncomplete makes a kind unknown if a field that every release keeps is missing, since its zero would pass for a fact.
 // A field that came later is a snapshot.Added, and is unknown by itself.
-func (m *manifest) forgetIncomplete(reads []*snapshot.Read, own *snapshot.Read) {
+func (m *manifest) forgetIncomplete(reads snapshot.Reads, own *snapshot.Read) {
 	for _, name := range slices.Sorted(maps.Keys(m.Counts)) {
 		kind := kinds[name]
 		if kind == nil {
@@ -197,7 +223,11 @@ func (m *manifest) forgetIncomplete(reads []*snapshot.Read, own *snapshot.Read) 
 			delete(r.Records, kind)
 			r.Lists = slices.DeleteFunc(r.Lists, func(l snapshot.List) bool { return l.Kind == kind })
 		}
-		gap := &fact.Gap{Needs: kind.Name() + " with " + prose.Some(lacking, 3) + ", which the snapshot did not keep", Get: "kubeseam collect, with this release", Tried: true}
+		gap := &fact.Gap{
+			Needs: kind.Name() + " with " + prose.Some(lacking, 3) + ", which the snapshot did not keep",
+			Get:   "kubeseam collect, with this release",
+			Tried: true,
+		}
 		own.Lists = append(own.Lists, snapshot.List{Kind: kind, Failure: gap})
 	}
 }

@@ -25,7 +25,7 @@ type Header struct {
 }
 
 // Write writes the reads as a gzipped tar, the manifest first.
-func Write(w io.Writer, reads []*snapshot.Read, header Header) error {
+func Write(w io.Writer, reads snapshot.Reads, header Header) error {
 	m := describe(reads, header)
 	zipped := gzip.NewWriter(w)
 	archive := tar.NewWriter(zipped)
@@ -36,7 +36,9 @@ func Write(w io.Writer, reads []*snapshot.Read, header Header) error {
 		if err := json.MarshalWrite(&size, content, opts...); err != nil {
 			return err
 		}
-		if err := archive.WriteHeader(&tar.Header{Name: name + ".json", Size: int64(size), Mode: 0o600, ModTime: m.Time}); err != nil {
+		if err := archive.WriteHeader(
+			&tar.Header{Name: name + ".json", Size: int64(size), Mode: 0o600, ModTime: m.Time},
+		); err != nil {
 			return err
 		}
 		return json.MarshalWrite(archive, content, opts...)
@@ -70,7 +72,7 @@ func (c *counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func describe(reads []*snapshot.Read, header Header) *manifest {
+func describe(reads snapshot.Reads, header Header) *manifest {
 	m := &manifest{
 		Format: manifestFormat, Version: Version, Time: header.Time.UTC().Truncate(time.Second), Release: header.Release,
 		Fields: map[string][]string{}, Counts: map[string]int{},
@@ -83,9 +85,27 @@ func describe(reads []*snapshot.Read, header Header) *manifest {
 		c := cmp.Or(r.Collection, &header.Own)
 		if _, isKnown := runs[c]; !isKnown {
 			access := c.Live.Access
-			runs[c], m.Runs = len(m.Runs), append(m.Runs, &run{c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile})
+			runs[c], m.Runs = len(
+				m.Runs,
+			), append(
+				m.Runs,
+				&run{c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile},
+			)
 		}
-		described := &read{runs[c], r.Source, r.Live, r.Format, r.Status, r.Detail, r.Remark, r.Fatal, r.Routine, r.Incidental, nil, r.SelectedTags}
+		described := &read{
+			runs[c],
+			r.Source,
+			r.Live,
+			r.Format,
+			r.Status,
+			r.Detail,
+			r.Remark,
+			r.Fatal,
+			r.Routine,
+			r.Incidental,
+			nil,
+			r.SelectedTags,
+		}
 		for _, l := range r.Lists {
 			described.Lists = append(described.Lists, list(l))
 		}

@@ -89,7 +89,11 @@ func TestArchivesAreReadInPlace(t *testing.T) {
 
 func TestAZipOnDiskLeavesNothingBesideIt(t *testing.T) {
 	folder := t.TempDir()
-	if err := os.WriteFile(filepath.Join(folder, "saved.zip"), []byte(zipped(t, "notes.txt", "hello", "node.json", packedNode)), 0o600); err != nil {
+	if err := os.WriteFile(
+		filepath.Join(folder, "saved.zip"),
+		[]byte(zipped(t, "notes.txt", "hello", "node.json", packedNode)),
+		0o600,
+	); err != nil {
 		t.Fatal(err)
 	}
 	reads := Read(t.Context(), Find([]string{folder}, nil), Options{})

@@ -25,7 +25,7 @@ func (f *file) readCollected() (err error) {
 
 // readsOf returns the files' reads, with those that a snapshot holds in place of its own files'.
 // A snapshot's files share a folder, whether or not it was unpacked.
-func readsOf(files []*file) (reads []*snapshot.Read) {
+func readsOf(files []*file) (reads snapshot.Reads) {
 	folderOf := func(f *file) string { return path.Dir(filepath.ToSlash(f.Name)) }
 	snapshots := xslices.GroupByEach(files, func(f *file) []string {
 		if f.isCollected {
@@ -44,18 +44,18 @@ func readsOf(files []*file) (reads []*snapshot.Read) {
 	return reads
 }
 
-func openSnapshot(folder string, files []*file) []*snapshot.Read {
+func openSnapshot(folder string, files []*file) snapshot.Reads {
 	refused := &snapshot.Read{Source: folder, Format: "snapshot"}
 	if i := slices.IndexFunc(files, func(f *file) bool { return len(f.faults) > 0 }); i >= 0 {
 		refused.Source = files[i].Name
 		refused.Fail(files[i].faults[0].Error())
-		return []*snapshot.Read{refused}
+		return snapshot.Reads{refused}
 	}
 	parts := xslices.Map(files, func(f *file) *collected.Part { return f.collected })
 	reads, err := collected.Join(folder, parts)
 	if err != nil {
 		refused.Fail(err.Error())
-		return []*snapshot.Read{refused}
+		return snapshot.Reads{refused}
 	}
 	return reads
 }

@@ -34,7 +34,8 @@ func (f *file) conclude(err error) {
 	f.log.Into(f.read)
 	f.joinLog.Into(f.read)
 	f.concludeMachine()
-	if len(f.read.Records[logs.Lines])+len(f.read.Records[machine.Joins]) > 0 || ((f.log.Logged || f.joinLog.Began) && len(f.formats) == 0) {
+	if len(f.read.Records[logs.Lines])+len(f.read.Records[machine.Joins]) > 0 ||
+		((f.log.Logged || f.joinLog.Began) && len(f.formats) == 0) {
 		f.recognise("log")
 		f.note("holds no line that a check uses")
 	}
@@ -54,7 +55,10 @@ func (f *file) conclude(err error) {
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:
-		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)), ", ")
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(
+			slices.Sorted(maps.Keys(f.unused)),
+			", ",
+		)
 		f.read.Routine = true
 		f.read.Incidental = !f.holdsObserved && f.read.Format == "Kubernetes"
 	case len(f.formats) > 0 && f.remark == unrecognised:

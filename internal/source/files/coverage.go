@@ -65,17 +65,25 @@ func settleCoverage(files []*file) {
 	}
 	for _, kind := range snapshot.Kinds() {
 		own := byKind[kind]
-		isPart := kind.Spec().Scope == snapshot.InNamespace && len(own) > 0 && (s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
+		isPart := kind.Spec().Scope == snapshot.InNamespace && len(own) > 0 &&
+			(s.showsPart(kind, own) || (narrowedTo != nil && !s.isWholeDump(own)))
 		for _, l := range own {
 			list := snapshot.List{Kind: kind, Continues: l.continues, Scopes: s.scopes(l, own, isPart)}
 			// What a list shows by itself comes first. Only there can another copy contradict it.
-			if list.Scopes == nil && kind.Spec().Scope == snapshot.InNamespace && len(own) > 1 && !l.continues && (len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
-				l.file.read.Lists = append(l.file.read.Lists, snapshot.List{Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...)})
+			if list.Scopes == nil && kind.Spec().Scope == snapshot.InNamespace && len(own) > 1 && !l.continues &&
+				(len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
+				l.file.read.Lists = append(
+					l.file.read.Lists,
+					snapshot.List{Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...)},
+				)
 			}
 			l.file.read.Lists = append(l.file.read.Lists, list)
 		}
 		if isPart && kind != kube.ConfigMaps { // those are asked for by name
-			own[0].file.read.Lists = append(own[0].file.read.Lists, snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))})
+			own[0].file.read.Lists = append(
+				own[0].file.read.Lists,
+				snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))},
+			)
 		}
 	}
 }
@@ -90,7 +98,12 @@ func otherNamespacesGap(kind snapshot.Kind, shown []string) *fact.Gap {
 }
 
 func surveyOf(files []*file) survey {
-	s := survey{known: map[string]bool{}, inhabited: map[string]bool{}, spans: map[snapshot.Kind]bool{}, claimed: map[string]bool{}}
+	s := survey{
+		known:     map[string]bool{},
+		inhabited: map[string]bool{},
+		spans:     map[snapshot.Kind]bool{},
+		claimed:   map[string]bool{},
+	}
 	note := func(namespace string) {
 		s.known[namespace] = true
 		if !slices.Contains(builtInNamespaces, namespace) {
@@ -100,7 +113,7 @@ func surveyOf(files []*file) survey {
 	for _, namespace := range builtInNamespaces {
 		note(namespace)
 	}
-	var reads []*snapshot.Read
+	var reads snapshot.Reads
 	for _, f := range files {
 		reads = append(reads, f.read)
 		for _, namespace := range f.namespaces {
@@ -172,7 +185,10 @@ func (s survey) isWholeDump(lists []*savedList) bool {
 func (s survey) showsPart(kind snapshot.Kind, lists []*savedList) bool {
 	shown := shownBy(lists)
 	lacksAny := func(namespaces map[string]bool) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(namespaces)), func(namespace string) bool { return !slices.Contains(shown, namespace) })
+		return slices.ContainsFunc(
+			slices.Collect(maps.Keys(namespaces)),
+			func(namespace string) bool { return !slices.Contains(shown, namespace) },
+		)
 	}
 	isWorkload := slices.Contains(workloadKinds, kind)
 	switch {
@@ -189,7 +205,8 @@ func (s survey) showsPart(kind snapshot.Kind, lists []*savedList) bool {
 	case s.spans[kind] || (len(shown) > 1 && slices.ContainsFunc(lists, func(l *savedList) bool { return l.continues })):
 		return false
 	case isWorkload:
-		return lacksAny(s.inhabited) && !slices.ContainsFunc(workloadKinds, func(other snapshot.Kind) bool { return s.spans[other] && kind != kube.Pods })
+		return lacksAny(s.inhabited) &&
+			!slices.ContainsFunc(workloadKinds, func(other snapshot.Kind) bool { return s.spans[other] && kind != kube.Pods })
 	}
 	return slices.Contains(spreadKinds, kind) || kind == kube.ConfigMaps
 }

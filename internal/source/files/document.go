@@ -33,7 +33,13 @@ type document struct {
 
 func (f *file) newDocument(line int) *document {
 	f.documents++
-	return &document{file: f, line: line, members: map[string]jsontext.Value{}, lines: map[string]int{}, replies: map[string]*replyList{}}
+	return &document{
+		file:    f,
+		line:    line,
+		members: map[string]jsontext.Value{},
+		lines:   map[string]int{},
+		replies: map[string]*replyList{},
+	}
 }
 
 // isList reports whether a top-level key holds a list that may be too large to hold.

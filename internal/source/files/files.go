@@ -41,7 +41,7 @@ type Options struct {
 }
 
 // Read reads the inputs side by side. It returns, in order, one read for each file or entry of an archive.
-func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
+func Read(ctx context.Context, inputs []File, opts Options) snapshot.Reads {
 	opts.turn = new(sync.Mutex)
 	unpacked := make([][]*file, len(inputs))
 	var group errgroup.Group
@@ -56,7 +56,7 @@ func Read(ctx context.Context, inputs []File, opts Options) []*snapshot.Read {
 	files := slices.Concat(unpacked...)
 	settleCharts(files)
 	settleKustomizations(ctx, files)
-	reads := make([]*snapshot.Read, len(files))
+	reads := make(snapshot.Reads, len(files))
 	var parts []*nodefiles.Part
 	for i, f := range files {
 		reads[i], parts = f.read, append(parts, f.parts...)

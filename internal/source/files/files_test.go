@@ -142,7 +142,8 @@ func TestShapesOfLists(t *testing.T) {
 		"a list of wishes": {`{"kind":"ServiceList","apiVersion":"v1","items":[{"metadata":{"name":"web","namespace":"shop"}}]}`, false},
 	} {
 		read, s := readOne(t, test.content)
-		if read.Status != snapshot.StatusRead || !kube.Services.Get(s, "shop/web").IsKnown() || kube.Services.Get(s, "shop/gone").IsAbsent() != test.complete {
+		if read.Status != snapshot.StatusRead || !kube.Services.Get(s, "shop/web").IsKnown() ||
+			kube.Services.Get(s, "shop/gone").IsAbsent() != test.complete {
 			t.Errorf("%s: %s: %s, %+v", name, read.Status, read.Detail, read.Lists)
 		}
 	}
@@ -170,7 +171,8 @@ func TestWhichNamespacesAListCovers(t *testing.T) {
 		{"unnamed.json", list("v1", ""), false},
 	} {
 		_, s := readAll(t, map[string]string{test.path: test.content})
-		if got := kube.Pods.In(s, "kube-system").IsKnown() || kube.Ingresses.In(s, "kube-system").IsKnown(); got != test.coversSystem {
+		if got := kube.Pods.In(s, "kube-system").IsKnown() ||
+			kube.Ingresses.In(s, "kube-system").IsKnown(); got != test.coversSystem {
 			t.Errorf("%s, %s: covers kube-system is %t", test.path, test.content, got)
 		}
 	}
@@ -221,7 +223,11 @@ func TestHealthTakesItsSubjectFromItsFileName(t *testing.T) {
 		{group("web", "01"), "reply.json", "arn:targetgroup/web/01"},
 	} {
 		reads, s := readAll(t, map[string]string{"zz": test.groups, test.path: health})
-		if _, tied := aws.TargetHealth.Find(s, test.want); tied != (test.want != "") || tied == (reads[0].Remark != "") || len(aws.TargetHealth.Seen(s)) > 1 {
+		if _, tied := aws.TargetHealth.Find(
+			s,
+			test.want,
+		); tied != (test.want != "") || tied == (reads[0].Remark != "") ||
+			len(aws.TargetHealth.Seen(s)) > 1 {
 			t.Errorf("%s: got %+v, %q", test.path, aws.TargetHealth.Seen(s), reads[0].Remark)
 		}
 	}
@@ -242,23 +248,35 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"deeper than the limit of 200":                `{"apiVersion": "v1", "spec": ` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
 		"larger than the limit of 16 MiB":             bomb,
 	} {
-		if read, s := readOne(t, content); !read.Fatal || !strings.Contains(read.Detail, want) || kube.Services.In(s, "shop").IsKnown() {
+		if read, s := readOne(
+			t,
+			content,
+		); !read.Fatal || !strings.Contains(read.Detail, want) ||
+			kube.Services.In(s, "shop").IsKnown() {
 			t.Errorf("want %q, got %s: %s", want, read.Status, read.Detail)
 		}
 	}
 }
 
 func TestWhatCameBeforeAFaultIsKept(t *testing.T) {
-	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata: {name: a}\n---\napiVersion: v1\nkind: [\n---\napiVersion: v1\nkind: Service\nmetadata: {name: b}\n")
+	read, s := readOne(
+		t,
+		"apiVersion: v1\nkind: Service\nmetadata: {name: a}\n---\napiVersion: v1\nkind: [\n---\napiVersion: v1\nkind: Service\nmetadata: {name: b}\n",
+	)
 	if !read.Fatal || len(kube.Services.Seen(s)) != 2 {
 		t.Errorf("%s, with %d Services", read.Status, len(kube.Services.Seen(s)))
 	}
 }
 
 func TestAMalformedFieldIsAFactAboutItsObject(t *testing.T) {
-	read, s := readOne(t, "apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels:\n    version: 1.30\n    annotations: {service.beta.kubernetes.io/aws-load-balancer-internal: true}\nspec:\n  ports: [{port: eighty}]\n")
+	read, s := readOne(
+		t,
+		"apiVersion: v1\nkind: Service\nmetadata:\n  name: web\n  labels:\n    version: 1.30\n    annotations: {service.beta.kubernetes.io/aws-load-balancer-internal: true}\nspec:\n  ports: [{port: eighty}]\n",
+	)
 	web, _ := kube.Services.Find(s, "default/web")
-	if read.Fatal || web.Labels["version"] != "1.30" || web.Misplaced["service.beta.kubernetes.io/aws-load-balancer-internal"] != "true" || !slices.Contains(web.Malformed, "/spec/ports/0/port") {
+	if read.Fatal || web.Labels["version"] != "1.30" ||
+		web.Misplaced["service.beta.kubernetes.io/aws-load-balancer-internal"] != "true" ||
+		!slices.Contains(web.Malformed, "/spec/ports/0/port") {
 		t.Errorf("%s: %+v", read.Detail, web)
 	}
 }
@@ -320,9 +338,12 @@ func (r *repeater) Read(p []byte) (int, error) {
 func TestAReadErrorFailsTheFile(t *testing.T) {
 	for _, content := range []string{servicesJSON, servicesYAML} {
 		open := func() (io.ReadCloser, error) {
-			return io.NopCloser(io.MultiReader(iotest.OneByteReader(strings.NewReader(content[:200])), iotest.ErrReader(context.Canceled))), nil
+			return io.NopCloser(
+				io.MultiReader(iotest.OneByteReader(strings.NewReader(content[:200])), iotest.ErrReader(context.Canceled)),
+			), nil
 		}
-		if read := Read(t.Context(), []File{{Name: "f", Open: open}}, Options{})[0]; !read.Fatal || !strings.Contains(read.Detail, "canceled") {
+		if read := Read(t.Context(), []File{{Name: "f", Open: open}}, Options{})[0]; !read.Fatal ||
+			!strings.Contains(read.Detail, "canceled") {
 			t.Errorf("%s: %s", read.Status, read.Detail)
 		}
 	}
@@ -355,7 +376,11 @@ func FuzzRead(f *testing.F) {
 
 func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
 	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(servicesJSON)
-	if read, _ := readOne(t, encoded); read.Status != snapshot.StatusSkipped || !strings.Contains(read.Detail, "byte order mark") {
+	if read, _ := readOne(
+		t,
+		encoded,
+	); read.Status != snapshot.StatusSkipped ||
+		!strings.Contains(read.Detail, "byte order mark") {
 		t.Errorf("got %s: %s", read.Status, read.Detail)
 	}
 }

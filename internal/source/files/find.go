@@ -37,7 +37,10 @@ func Find(paths []string, stdin io.Reader) []File {
 			f.visit(filepath.Clean(path), true)
 		case !f.seen["-"]:
 			f.seen["-"] = true
-			f.files = append(f.files, File{Name: "stdin", Named: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }})
+			f.files = append(
+				f.files,
+				File{Name: "stdin", Named: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }},
+			)
 		}
 	}
 	return f.files
@@ -87,7 +90,15 @@ func (f *finder) visit(path string, named bool) {
 	case info.Size() > maxFileSize:
 		f.refuse(path, named, errFileTooLarge)
 	case info.Mode().IsRegular() || named: // a named pipe is how a shell passes <(command)
-		f.files = append(f.files, File{Name: path, Named: named, Reopens: info.Mode().IsRegular(), Open: func() (io.ReadCloser, error) { return os.Open(path) }})
+		f.files = append(
+			f.files,
+			File{
+				Name:    path,
+				Named:   named,
+				Reopens: info.Mode().IsRegular(),
+				Open:    func() (io.ReadCloser, error) { return os.Open(path) },
+			},
+		)
 	default:
 		f.refuse(path, named, skip("not a regular file"))
 	}

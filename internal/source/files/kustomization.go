@@ -104,7 +104,9 @@ func (k *kustomization) changesCommonly(kind snapshot.Kind, object kube.Object) 
 	return ok && slices.ContainsFunc(workload.Containers, func(c kube.Container) bool {
 		return slices.ContainsFunc(k.Images, func(image struct {
 			Name string "json:\"name\""
-		}) bool { return strings.HasPrefix(c.Image, image.Name) && c.Software() != "" })
+		}) bool {
+			return strings.HasPrefix(c.Image, image.Name) && c.Software() != ""
+		})
 	})
 }
 

@@ -138,7 +138,8 @@ func (f *file) kustomize(ctx context.Context, uses []use) {
 				key, asItIs := kindAndKey{kind, record.Key()}, false
 				object, isManifest := record.(kube.Object)
 				isManifest = isManifest && object.Metadata().Proposed
-				isMoved := isManifest && kind.Spec().Scope == snapshot.InNamespace && namespace != "" && object.Metadata().Namespace != namespace
+				isMoved := isManifest && kind.Spec().Scope == snapshot.InNamespace && namespace != "" &&
+					object.Metadata().Namespace != namespace
 				for _, u := range names {
 					if isMoved || (isManifest && u.isChanged(kind, object)) {
 						changed = append(changed, key)

@@ -84,11 +84,24 @@ func TestJoinLogs(t *testing.T) {
 }
 
 func podLog(container, pod, log string) string {
-	return fmt.Sprintf("==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n", container, pod, log)
+	return fmt.Sprintf(
+		"==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n",
+		container,
+		pod,
+		log,
+	)
 }
 
 func TestADumpPastedTwiceKeepsItsPodsApart(t *testing.T) {
-	dump := servicesJSON + podLog("kube-proxy", "kube-system/kube-proxy-a", proxyMissed) + podLog("kube-proxy", "kube-system/kube-proxy-b", proxyFound)
+	dump := servicesJSON + podLog(
+		"kube-proxy",
+		"kube-system/kube-proxy-a",
+		proxyMissed,
+	) + podLog(
+		"kube-proxy",
+		"kube-system/kube-proxy-b",
+		proxyFound,
+	)
 	_, s := readAll(t, tree{"dump": dump + dump})
 	machines := machine.Machines.Seen(s)
 	if len(machines) != 2 || !machines[0].Settings.Has(machine.ProxyMissed) || !machines[1].Settings.Has(machine.ProxyFound) {
@@ -108,7 +121,8 @@ func TestAClusterInfoDump(t *testing.T) {
 		t.Run(form, func(t *testing.T) {
 			reads, s := readAll(t, files)
 			expectMachine(t, reads, string(machine.ProxyMissed)+": wrong")
-			if pod := machine.Machines.Seen(s)[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Seen(s)) != 2 || len(kube.Nodes.Seen(s)) != 0 {
+			if pod := machine.Machines.Seen(s)[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Seen(s)) != 2 ||
+				len(kube.Nodes.Seen(s)) != 0 {
 				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(kube.Services.Seen(s)), len(kube.Nodes.Seen(s)))
 			}
 		})
@@ -126,7 +140,11 @@ func TestDescribedNodes(t *testing.T) {
 	if len(nodes) != 3 {
 		t.Fatalf("%d nodes", len(nodes))
 	}
-	if n := nodes[0]; n.Ready != "True" || n.KubeletVersion != "v1.34.3" || n.Labels["kubernetes.io/os"] != "linux" || n.Created.IsZero() || n.Heartbeat.IsZero() || n.CutShort || n.Proposed {
+	if n := nodes[0]; n.Ready != "True" || n.KubeletVersion != "v1.34.3" || n.Labels["kubernetes.io/os"] != "linux" ||
+		n.Created.IsZero() ||
+		n.Heartbeat.IsZero() ||
+		n.CutShort ||
+		n.Proposed {
 		t.Errorf("got %+v", n)
 	}
 	if n := nodes[1]; n.InstanceID() != "i-0a" || n.Address.String() != "fd00::1" {
@@ -145,7 +163,10 @@ func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
 }
 
 func BenchmarkLog(b *testing.B) {
-	log := strings.Repeat(`I0101 10:00:00.000000 1 reconciler.go:245] "operationExecutor.VerifyControllerAttachedVolume started for volume" pod="kube-system/aws-node-abcde"`+"\n", 50_000)
+	log := strings.Repeat(
+		`I0101 10:00:00.000000 1 reconciler.go:245] "operationExecutor.VerifyControllerAttachedVolume started for volume" pod="kube-system/aws-node-abcde"`+"\n",
+		50_000,
+	)
 	b.SetBytes(int64(len(log)))
 	for b.Loop() {
 		readOne(b, log)

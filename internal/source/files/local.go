@@ -50,7 +50,7 @@ type Local struct {
 }
 
 // ReadLocal reads the machine's usual files, and then those that the programs' flags name.
-func ReadLocal(ctx context.Context, files Local, opts Options) []*snapshot.Read {
+func ReadLocal(ctx context.Context, files Local, opts Options) snapshot.Reads {
 	l := &localFinder{Local: files, seen: map[string]bool{}, whole: true}
 	l.addText("the host name", "etc/hostname", files.Hostname)
 	l.addText("the Windows services", "services.txt", files.Services)
@@ -80,7 +80,8 @@ func ReadLocal(ctx context.Context, files Local, opts Options) []*snapshot.Read 
 	whole := l.whole && !slices.ContainsFunc(reads, func(read *snapshot.Read) bool { return read.Fatal })
 	for _, m := range machine.Machines.ReadIn(reads...) {
 		m.Whole = whole
-		if m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil || m.UserData != nil {
+		if m.Kubelet.Command != nil || m.Kubelet.Configs != nil || m.Kubelet.Kubeconfig != nil || m.Proxy.Command != nil ||
+			m.UserData != nil {
 			m.Titles, m.Local = nil, true
 			return reads
 		}
@@ -112,12 +113,16 @@ func (l *localFinder) add(name string, roots ...string) {
 	for _, root := range roots {
 		onDisk := filepath.Join(root, filepath.FromSlash(name))
 		info, err := os.Stat(onDisk)
-		if l.seen[name] || errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) || (err != nil && root != l.Root) {
+		if l.seen[name] || errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) ||
+			(err != nil && root != l.Root) {
 			continue
 		}
 		l.seen[name] = true
 		open := func() (io.ReadCloser, error) { return os.Open(onDisk) }
-		l.files = append(l.files, File{Name: onDisk, Place: &nodefiles.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open})
+		l.files = append(
+			l.files,
+			File{Name: onDisk, Place: &nodefiles.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open},
+		)
 	}
 }
 

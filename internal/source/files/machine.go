@@ -27,7 +27,8 @@ func (f *file) readUserData() error {
 	}
 	script, line := unpaste(whole)
 	data := userdata.File(strings.ReplaceAll(string(script), "\r\n", "\n"), f.at(line))
-	isScript := data.Format == machine.ShellScript || data.Format == machine.Multipart || data.Format == machine.PowerShell || data.Format == machine.Unrecognised
+	isScript := data.Format == machine.ShellScript || data.Format == machine.Multipart || data.Format == machine.PowerShell ||
+		data.Format == machine.Unrecognised
 	if isScript && len(data.Bootstraps) == 0 && data.Ignored == "" && !userDataName.MatchString(f.Name) {
 		return skip("a script in which no call of a bootstrapper was found; if it is user data, put user-data in its name")
 	}
@@ -76,7 +77,8 @@ func (f *file) settleInMachine() {
 	}
 	var syntax *lineError
 	var limit limitError
-	if f.read.Status == snapshot.StatusFailed && !f.shape.familiar && errors.As(f.faults[0], &syntax) && !errors.As(syntax, &limit) {
+	if f.read.Status == snapshot.StatusFailed && !f.shape.familiar && errors.As(f.faults[0], &syntax) &&
+		!errors.As(syntax, &limit) {
 		f.read.Status, f.read.Fatal = snapshot.StatusSkipped, false
 	}
 	f.read.Routine = f.read.Status == snapshot.StatusSkipped

@@ -105,7 +105,8 @@ func (d *document) finishReply(key string, list *replyList) {
 	continues, hasStrayKey := false, false
 	for other := range d.members {
 		continues = continues || (aws.IsPageToken(other) && d.text(other) != "")
-		isOfAWS := aws.IsPageToken(other) || other == "ResponseMetadata" || aws.RepliesWith(other) != nil || aws.IsUnusedReply(other)
+		isOfAWS := aws.IsPageToken(other) || other == "ResponseMetadata" || aws.RepliesWith(other) != nil ||
+			aws.IsUnusedReply(other)
 		hasStrayKey = hasStrayKey || !isOfAWS
 	}
 	reply := list.reply
@@ -128,7 +129,10 @@ func (d *document) finishReply(key string, list *replyList) {
 	if list.faulty {
 		d.read.Miss(reply.Kind)
 	} else if reply.IsComplete {
-		d.read.Lists = append(d.read.Lists, snapshot.List{Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues})
+		d.read.Lists = append(
+			d.read.Lists,
+			snapshot.List{Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues},
+		)
 	}
 }
 

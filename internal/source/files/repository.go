@@ -95,7 +95,13 @@ func firstDocumentIsIndented(head []byte) bool {
 
 var (
 	// ${NAME} is sound YAML, and so excuses no fault, unless it begins a line, holds a colon, or stands in brackets or in JSON.
-	templateMark = signOf(`(?m)\{\{|\{%|<%|%\{|^\s*(?:- )?\$[A-Z_{]|\$\{[^}\n]*: |(?:[\[,]|[^$]\{|":)[^\n]*\$\{|: [%@][A-Z_]+[%@]`, "{{", "%", "$", ": @")
+	templateMark = signOf(
+		`(?m)\{\{|\{%|<%|%\{|^\s*(?:- )?\$[A-Z_{]|\$\{[^}\n]*: |(?:[\[,]|[^$]\{|":)[^\n]*\$\{|: [%@][A-Z_]+[%@]`,
+		"{{",
+		"%",
+		"$",
+		": @",
+	)
 	observedMark = signOf(`(?m)^\s*"?(?:resourceVersion"?: *["']?\d|uid"?: *["']?[0-9a-f]{8}-)`, "resourceVersion", "uid")
 	kindField    = regexp.MustCompile(`^(?:- )?kind: *["']?(\w+)`)
 	// These are of kops, eksctl and kubeconfigs.
@@ -116,7 +122,8 @@ func namedKinds(head []byte) (kinds []string) {
 }
 
 func isKindInUse(kind string) bool {
-	return kube.TypeNamed(kind) != nil || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") || strings.HasSuffix(kind, "Configuration")
+	return kube.TypeNamed(kind) != nil || slices.Contains(otherKindsInUse, kind) || strings.HasSuffix(kind, "List") ||
+		strings.HasSuffix(kind, "Configuration")
 }
 
 // isReply reports whether what was read of the file so far came from a cluster or from a tool's output, where no template does.
@@ -134,7 +141,8 @@ func (f *file) isReply() bool {
 // It reports whether the whole file is skipped for that.
 func (f *file) excuseFaults() bool {
 	isPlainFault := func(err error) bool { return errors.As(err, new(*lineError)) && !errors.As(err, new(limitError)) }
-	if f.Named || len(f.faults) == 0 || f.part.Place.Certain || f.isReply() || slices.ContainsFunc(f.faults, func(err error) bool { return !isPlainFault(err) }) {
+	if f.Named || len(f.faults) == 0 || f.part.Place.Certain || f.isReply() ||
+		slices.ContainsFunc(f.faults, func(err error) bool { return !isPlainFault(err) }) {
 		return false
 	}
 	switch {
@@ -168,7 +176,11 @@ func (f *file) skipAsUnrendered() {
 
 func (f *file) forget() {
 	*f.read = snapshot.Read{
-		Source: f.read.Source, Archive: f.read.Archive, Format: snapshot.Unrendered, Status: snapshot.StatusSkipped, Detail: errUnrendered.Error(),
+		Source:  f.read.Source,
+		Archive: f.read.Archive,
+		Format:  snapshot.Unrendered,
+		Status:  snapshot.StatusSkipped,
+		Detail:  errUnrendered.Error(),
 	}
 	f.part = nodefiles.NewPart(f.read)
 	f.parts = nil

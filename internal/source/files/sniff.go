@@ -73,9 +73,11 @@ func sniff(head []byte) shape {
 		if match := yamlKey.FindSubmatch(line); match != nil {
 			sawKeys = true
 			key := string(match[1])
-			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.RepliesWith(key) != nil || aws.IsUnusedReply(key) {
+			if isFamiliarKey(key) || key == "kind" || key == "items" || key == "spec" || aws.RepliesWith(key) != nil ||
+				aws.IsUnusedReply(key) {
 				found.syntax = yamlSyntax
-				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) || bytes.Contains(head, []byte("configBase:"))
+				found.familiar = isFamiliarKey(key) || bytes.Contains(head, []byte("apiVersion:")) ||
+					bytes.Contains(head, []byte("configBase:"))
 				return found
 			}
 		}
@@ -141,5 +143,6 @@ type sign struct {
 func signOf(pattern string, words ...string) sign { return sign{regexp.MustCompile(pattern), words} }
 
 func (s sign) Match(text []byte) bool {
-	return slices.ContainsFunc(s.words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) && s.pattern.Match(text)
+	return slices.ContainsFunc(s.words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) &&
+		s.pattern.Match(text)
 }

@@ -30,17 +30,34 @@ const (
 	errBinaryPlan = wrongForm("a binary Terraform plan; use terraform show -json tfplan > plan.json")
 	errPlanText   = wrongForm("the text of a Terraform plan; use " + makePlan)
 	errPlanEvents = wrongForm("the event stream of terraform plan -json, which lacks the values; use " + makePlan)
-	errEncrypted  = wrongForm("an encrypted OpenTofu state or plan; use tofu show -json > state.json, or tofu show -json tfplan > plan.json")
-	errSource     = wrongForm("Terraform source, whose values only Terraform can work out; use " + makePlan)
+	errEncrypted  = wrongForm(
+		"an encrypted OpenTofu state or plan; use tofu show -json > state.json, or tofu show -json tfplan > plan.json",
+	)
+	errSource = wrongForm("Terraform source, whose values only Terraform can work out; use " + makePlan)
 )
 
 var (
-	planText = signOf(`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)|: Refreshing state\.\.\. \[id=|No changes\..{0,12} Your infrastructure matches|(?m)^.{0,8}Plan:.{0,8} \d+ to add`,
-		"will perform", "used the selected", "Refreshing state", "No changes.", "Plan:")
+	planText = signOf(
+		`(?:Terraform|OpenTofu) (?:will perform|used the selected providers)|: Refreshing state\.\.\. \[id=|No changes\..{0,12} Your infrastructure matches|(?m)^.{0,8}Plan:.{0,8} \d+ to add`,
+		"will perform",
+		"used the selected",
+		"Refreshing state",
+		"No changes.",
+		"Plan:",
+	)
 	planEvents = regexp.MustCompile(`"@module": ?"(?:terraform|tofu)\.ui"`)
 	encrypted  = regexp.MustCompile(`"encrypted_data": ?"`)
-	sourceText = signOf(`(?m)^(?:(?:resource|data) "\w+" "[\w-]+"|(?:module|variable|provider|output) "[\w-]+"|terraform|locals) *\{`,
-		`resource "`, `data "`, `module "`, `variable "`, `provider "`, `output "`, "terraform", "locals")
+	sourceText = signOf(
+		`(?m)^(?:(?:resource|data) "\w+" "[\w-]+"|(?:module|variable|provider|output) "[\w-]+"|terraform|locals) *\{`,
+		`resource "`,
+		`data "`,
+		`module "`,
+		`variable "`,
+		`provider "`,
+		`output "`,
+		"terraform",
+		"locals",
+	)
 )
 
 func refuseTerraform(name string, glance []byte) error {

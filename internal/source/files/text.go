@@ -38,9 +38,16 @@ func newText(ctx context.Context, source io.Reader) *text {
 	// A terminal, jq -C or a pipeline's log leaves colour codes in saved text.
 	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {
 		coloured, err := io.ReadAll(io.LimitReader(t.rest(), maxFileSize+1))
-		t = &text{ctx: ctx, source: io.MultiReader(strings.NewReader(ansi.Strip(string(coloured))), failingReader{cmp.Or(err, io.EOF)}), line: 1}
+		t = &text{
+			ctx:    ctx,
+			source: io.MultiReader(strings.NewReader(ansi.Strip(string(coloured))), failingReader{cmp.Or(err, io.EOF)}),
+			line:   1,
+		}
 	}
-	if head := t.peek(headSize); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) && bytes.IndexByte(head, 0) < 0 {
+	if head := t.peek(
+		headSize,
+	); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) &&
+		bytes.IndexByte(head, 0) < 0 {
 		t = t.through(runes.Map(returnToNewline))
 	}
 

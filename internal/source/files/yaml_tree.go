@@ -112,7 +112,8 @@ func appendJSON(out []byte, node *yaml.Node, depth int) (_ []byte, err error) {
 
 // isTemplateAction reports whether a node was written as {{ name }}, which YAML takes for a mapping whose key is a mapping.
 func isTemplateAction(node *yaml.Node) bool {
-	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 && node.Content[0].Kind == yaml.MappingNode
+	return node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle && len(node.Content) == 2 &&
+		node.Content[0].Kind == yaml.MappingNode
 }
 
 // appendMembers writes merged members first: of two with one name, the decoder takes the later.
@@ -158,7 +159,11 @@ func appendScalar(out []byte, node *yaml.Node) []byte {
 		}
 	case "!!float":
 		// An unquoted version such as 1.30 has to keep its zero.
-		if f, err := strconv.ParseFloat(node.Value, 64); err == nil && !math.IsInf(f, 0) && strconv.FormatFloat(f, 'f', -1, 64) == node.Value {
+		if f, err := strconv.ParseFloat(
+			node.Value,
+			64,
+		); err == nil && !math.IsInf(f, 0) &&
+			strconv.FormatFloat(f, 'f', -1, 64) == node.Value {
 			return append(out, node.Value...)
 		}
 	}

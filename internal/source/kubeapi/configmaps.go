@@ -16,7 +16,7 @@ import (
 )
 
 // namedByFlags returns the keys of the ConfigMaps that ingress-nginx is told to read.
-func namedByFlags(workloads []*snapshot.Read) (keys []string) {
+func namedByFlags(workloads snapshot.Reads) (keys []string) {
 	for _, kind := range []*snapshot.KindOf[*kube.Workload]{kube.Deployments, kube.DaemonSets} {
 		for _, w := range kind.ReadIn(workloads...) {
 			if c := kube.Running(w.Containers, kube.IngressNginx); c != nil && objectKey.MatchString(c.Flags["configmap"]) {
@@ -44,7 +44,10 @@ func (c *Client) readNamed(ctx context.Context, kind snapshot.Kind, keys []strin
 		group.Go(func() error {
 			namespace, name, _ := strings.Cut(key, "/")
 			faults[i] = c.getJSON(ctx, func(raw []byte) (err error) {
-				records[i], err = t.Versions[0].Decode(raw, kube.Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
+				records[i], err = t.Versions[0].Decode(
+					raw,
+					kube.Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}},
+				)
 				return err
 			}, "/api/v1/namespaces", namespace, t.Plural, name)
 			return nil

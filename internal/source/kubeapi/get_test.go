@@ -23,11 +23,17 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 		paths[pathOf(key)] = answer(http.StatusNotFound, "{}")
 	}
 	paths[pathOf(kube.KubeadmMap)] = answer(http.StatusForbidden, "{}")
-	paths[pathOf(kube.AWSAuthMap)] = answer(http.StatusOK,
-		`{"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "- roleARN: arn:aws:iam::1:role/node\n  groups: [system:nodes]"}}`)
+	paths[pathOf(kube.AWSAuthMap)] = answer(
+		http.StatusOK,
+		`{"metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": {"mapRoles": "- roleARN: arn:aws:iam::1:role/node\n  groups: [system:nodes]"}}`,
+	)
 
 	reads, s := readFrom(t, paths, kube.ConfigMaps)
-	if auth := kube.ConfigMaps.Get(s, kube.AWSAuthMap); !auth.IsKnown() || auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
+	if auth := kube.ConfigMaps.Get(
+		s,
+		kube.AWSAuthMap,
+	); !auth.IsKnown() ||
+		auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
 		t.Errorf("the one that exists: got %+v", auth)
 	}
 	if missing := kube.ConfigMaps.Get(s, kube.VPCCNIMap); !missing.IsAbsent() {
@@ -49,7 +55,11 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 func TestANameLeadsToNoOtherPath(t *testing.T) {
 	client := connectTo(t, "name: c, cluster: {server: 'http://127.0.0.1:1'}", "")
 	for _, name := range []string{"..", "a/b", "a%2fb", ""} {
-		if _, err := client.Get(t.Context(), []string{"nodes", name, "proxy", "configz"}); err == nil || err.Error() != "not a valid name" {
+		if _, err := client.Get(
+			t.Context(),
+			[]string{"nodes", name, "proxy", "configz"},
+		); err == nil ||
+			err.Error() != "not a valid name" {
 			t.Errorf("%q: got %v", name, err)
 		}
 	}

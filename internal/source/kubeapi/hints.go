@@ -52,7 +52,13 @@ func contextOf(client *rest.Config, raw *clientcmdapi.Config, name string) *mach
 var userInfo = regexp.MustCompile(`^(\w+://)?.*@`)
 
 func hintsFrom(client *rest.Config, context *machine.Kubeconfig) Hints {
-	hints := Hints{Server: userInfo.ReplaceAllString(client.Host, "$1"), Cluster: context.Cluster, Region: context.Region, Account: context.Account, Role: context.Role}
+	hints := Hints{
+		Server:  userInfo.ReplaceAllString(client.Host, "$1"),
+		Cluster: context.Cluster,
+		Region:  context.Region,
+		Account: context.Account,
+		Role:    context.Role,
+	}
 	if exec := client.ExecProvider; exec != nil {
 		env := map[string]string{}
 		for _, variable := range exec.Env {

@@ -25,11 +25,11 @@ type Session struct {
 }
 
 // Wait returns the reads of the given kinds, or of all if none is given, once they have ended.
-func (s *Session) Wait(kinds ...snapshot.Kind) []*snapshot.Read {
+func (s *Session) Wait(kinds ...snapshot.Kind) snapshot.Reads {
 	if len(kinds) == 0 {
 		kinds = s.kinds
 	}
-	var reads []*snapshot.Read
+	var reads snapshot.Reads
 	for _, kind := range kinds {
 		if list := s.lists[kind]; list != nil {
 			if read := list(); read != nil && !slices.Contains(reads, read) {
@@ -47,7 +47,13 @@ func Unavailable(kinds []snapshot.Kind, reason string, fatal bool) *Session {
 }
 
 func unavailable(kinds []snapshot.Kind, reason string, fatal bool) *snapshot.Read {
-	read := &snapshot.Read{Source: "Kubernetes API", Live: true, Format: "Kubernetes", Status: snapshot.StatusSkipped, Detail: reason}
+	read := &snapshot.Read{
+		Source: "Kubernetes API",
+		Live:   true,
+		Format: "Kubernetes",
+		Status: snapshot.StatusSkipped,
+		Detail: reason,
+	}
 	if fatal {
 		read.Fail(reason)
 	}
@@ -96,7 +102,11 @@ func (c *Client) Start(ctx context.Context, kinds []snapshot.Kind, progress func
 		case kind == kube.ServerVersions:
 			return g.version
 		case len(kube.TypeOf(kind).Keys) > 0:
-			return c.readNamed(ctx, kind, append(namedByFlags(s.Wait(kube.Deployments, kube.DaemonSets)), kube.TypeOf(kind).Keys...))
+			return c.readNamed(
+				ctx,
+				kind,
+				append(namedByFlags(s.Wait(kube.Deployments, kube.DaemonSets)), kube.TypeOf(kind).Keys...),
+			)
 		case isSuperseded(kind, g.served):
 			return nil
 		default:
@@ -138,7 +148,10 @@ func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 	case err != nil:
 		return nil, err
 	}
-	read.Add(kube.ServerVersions, &kube.ServerVersion{Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true}})
+	read.Add(
+		kube.ServerVersions,
+		&kube.ServerVersion{Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true}},
+	)
 	return read, nil
 }
 
@@ -176,7 +189,12 @@ type cursor struct {
 }
 
 // read returns a nil cursor unless the list is whole.
-func (c *Client) read(ctx context.Context, kind snapshot.Kind, served map[string]bool, progress func(int)) (read *snapshot.Read, end *cursor) {
+func (c *Client) read(
+	ctx context.Context,
+	kind snapshot.Kind,
+	served map[string]bool,
+	progress func(int),
+) (read *snapshot.Read, end *cursor) {
 	read = &snapshot.Read{Source: listSource(kind), Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
 	for _, resource := range kube.TypeOf(kind).Versions {
 		for _, api := range resource.APIs {

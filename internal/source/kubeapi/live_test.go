@@ -27,7 +27,12 @@ func connectTo(t *testing.T, cluster, user string) *Client {
 	testenv.Isolate(t)
 	path := filepath.Join(t.TempDir(), "config")
 	name, _, _ := strings.Cut(strings.TrimPrefix(cluster, "name: "), ", ")
-	config := fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: %s, user: u}}], clusters: [{%s}], users: [{name: u, user: {%s}}]}", name, cluster, user)
+	config := fmt.Sprintf(
+		"{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: %s, user: u}}], clusters: [{%s}], users: [{name: u, user: {%s}}]}",
+		name,
+		cluster,
+		user,
+	)
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +51,10 @@ func readFrom(t *testing.T, lists map[string]http.HandlerFunc, kinds ...snapshot
 		case r.URL.Path == "/version":
 			_, _ = fmt.Fprint(w, `{"gitVersion": "v1.34.3"}`)
 		case r.URL.Path == "/apis":
-			_, _ = fmt.Fprint(w, `{"groups": [{"versions": [{"groupVersion": "apps/v1"}]}, {"versions": [{"groupVersion": "extensions/v1beta1"}]}]}`)
+			_, _ = fmt.Fprint(
+				w,
+				`{"groups": [{"versions": [{"groupVersion": "apps/v1"}]}, {"versions": [{"groupVersion": "extensions/v1beta1"}]}]}`,
+			)
 		case list == nil || r.Method != http.MethodGet:
 			t.Errorf("unexpected request: %s %s", r.Method, r.URL)
 		default:
@@ -54,7 +62,12 @@ func readFrom(t *testing.T, lists map[string]http.HandlerFunc, kinds ...snapshot
 		}
 	}))
 	defer server.Close()
-	reads := connectTo(t, fmt.Sprintf("name: c, cluster: {server: %q}", server.URL), "").Start(t.Context(), kinds, func(int) {}).Wait()
+	reads := connectTo(
+		t,
+		fmt.Sprintf("name: c, cluster: {server: %q}", server.URL),
+		"",
+	).Start(t.Context(), kinds, func(int) {}).
+		Wait()
 	return reads, cluster.Build(reads, snapshot.Options{}).After
 }
 
@@ -70,7 +83,12 @@ func nodePages(t *testing.T) http.HandlerFunc {
 			list.Continue = strconv.Itoa(page + 1)
 		}
 		if page != 1 {
-			list.Items = []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node-", page), UID: "1"}, Spec: corev1.NodeSpec{ProviderID: "aws:///z/i-1"}}}
+			list.Items = []corev1.Node{
+				{
+					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node-", page), UID: "1"},
+					Spec:       corev1.NodeSpec{ProviderID: "aws:///z/i-1"},
+				},
+			}
 		}
 		if err := protobuf.NewSerializer(nil, nil).Encode(list, w); err != nil {
 			t.Error(err)
@@ -87,7 +105,9 @@ func TestEveryPageIsRead(t *testing.T) {
 		}
 		nodePages(t)(w, r)
 	}}, kube.Nodes)
-	if nodes := kube.Nodes.All(s).Or(nil); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" || len(reads[0].Records[kube.Nodes]) != 2 {
+	if nodes := kube.Nodes.All(s).
+		Or(nil); len(nodes) != 2 || nodes[1].InstanceID() != "i-1" ||
+		len(reads[0].Records[kube.Nodes]) != 2 {
 		t.Errorf("got %+v: %s", nodes, reads[0].Detail)
 	}
 }
@@ -121,9 +141,18 @@ func TestAFailedListProvesNothing(t *testing.T) {
 }
 
 func TestOnlyWhatIsServedIsAskedFor(t *testing.T) {
-	_, s := readFrom(t, map[string]http.HandlerFunc{"/apis/extensions/v1beta1/ingresses": func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprint(w, `{"kind": "IngressList", "items": [{"metadata": {"name": "web", "namespace": "shop"}, "spec": {"backend": {"serviceName": "web", "servicePort": 80}}}]}`)
-	}}, kube.Bindings, kube.Ingresses, kube.EndpointSlices)
+	_, s := readFrom(
+		t,
+		map[string]http.HandlerFunc{"/apis/extensions/v1beta1/ingresses": func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(
+				w,
+				`{"kind": "IngressList", "items": [{"metadata": {"name": "web", "namespace": "shop"}, "spec": {"backend": {"serviceName": "web", "servicePort": 80}}}]}`,
+			)
+		}},
+		kube.Bindings,
+		kube.Ingresses,
+		kube.EndpointSlices,
+	)
 	if ingress, ok := kube.Ingresses.Find(s, "shop/web"); !ok || len(ingress.Backends) != 1 || ingress.Proposed {
 		t.Errorf("got the Ingress %+v", ingress)
 	}

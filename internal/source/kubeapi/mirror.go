@@ -135,7 +135,9 @@ func (m *Mirror) Now() (*Session, *Client) {
 // Run follows the cluster until ctx ends. Each connection loads the kubeconfig anew, and so takes up renewed credentials.
 func (m *Mirror) Run(ctx context.Context) {
 	defer m.settle()
-	_ = reconnectPauses(longestReconnect).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
+	_ = reconnectPauses(
+		longestReconnect,
+	).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
 		if err := m.follow(ctx); err != nil && ctx.Err() == nil {
 			m.set(nil, err.Error())
 		}
@@ -162,7 +164,11 @@ func (m *Mirror) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if client.Hints.Server != m.Hints.Server {
-		return fmt.Errorf("the kubeconfig now names the server %s in place of %s; restart kubeseam to watch that one", client.Hints.Server, m.Hints.Server)
+		return fmt.Errorf(
+			"the kubeconfig now names the server %s in place of %s; restart kubeseam to watch that one",
+			client.Hints.Server,
+			m.Hints.Server,
+		)
 	}
 	version, served, err := client.greet(ctx)
 	if err != nil {
@@ -224,7 +230,7 @@ func servesTheSame(now, before map[string]bool) bool {
 }
 
 func (m *Mirror) poll(ctx context.Context, l *link, version *snapshot.Read) {
-	var workloads []*snapshot.Read
+	var workloads snapshot.Reads
 	for _, kind := range []snapshot.Kind{kube.Deployments, kube.DaemonSets} {
 		if i := l.informers[kind]; i != nil {
 			workloads = append(workloads, i.read())

@@ -80,8 +80,12 @@ func (s *nodeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *nodeServer) signIn(t *testing.T, server, token string) {
 	t.Helper()
-	config := fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
-		clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}], users: [{name: u, user: {token: %s}}]}`, server, token)
+	config := fmt.Sprintf(
+		`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
+		clusters: [{name: c, cluster: {server: %q, insecure-skip-tls-verify: true}}], users: [{name: u, user: {token: %s}}]}`,
+		server,
+		token,
+	)
 	if err := os.WriteFile(s.kubeconfig, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +95,15 @@ func mirrorOf(t *testing.T, s *nodeServer, more ...snapshot.Kind) *Mirror {
 	t.Helper()
 	testenv.Isolate(t)
 	server := httptest.NewTLSServer(s)
-	s.url, s.kubeconfig, s.events, s.token, s.items = server.URL, filepath.Join(t.TempDir(), "config"), make(chan string), "first", nodeJSON("a", 1)
+	s.url, s.kubeconfig, s.events, s.token, s.items = server.URL, filepath.Join(
+		t.TempDir(),
+		"config",
+	), make(
+		chan string,
+	), "first", nodeJSON(
+		"a",
+		1,
+	)
 	s.signIn(t, s.url, "first")
 	m, err := NewMirror(Options{Kubeconfig: s.kubeconfig}, append([]snapshot.Kind{kube.Nodes}, more...))
 	if err != nil {
@@ -200,7 +212,12 @@ func TestADenialIsAFaultIfItIsNewOrOfEverything(t *testing.T) {
 	s.events <- " "
 	s.with(func() { s.mayNotList = true })
 	s.events <- event("ERROR", `{"kind": "Status", "code": 410, "reason": "Expired"}`)
-	await(t, m, "a fault", func([]string, []*snapshot.Read) bool { return strings.Contains(faultOf(m), "permission to list nodes") })
+	await(
+		t,
+		m,
+		"a fault",
+		func([]string, []*snapshot.Read) bool { return strings.Contains(faultOf(m), "permission to list nodes") },
+	)
 }
 
 func TestASoundWatchGivesWayToAListThatIsDue(t *testing.T) {
@@ -218,7 +235,9 @@ func TestOnlyWhatACheckSeesIsAChange(t *testing.T) {
 		return &kube.Node{Meta: kube.Meta{Name: "a", ResourceVersion: version}, Ready: ready, Heartbeat: time.Unix(heartbeat, 0)}
 	}
 	beating := node("2", "True", 2)
-	if !isAlike(node("1", "True", 1), beating) || beating.ResourceVersion != "2" || isAlike(beating, node("3", "False", 2)) || isAlike(nil, beating) || !isAlike(nil, nil) {
+	if !isAlike(node("1", "True", 1), beating) || beating.ResourceVersion != "2" || isAlike(beating, node("3", "False", 2)) ||
+		isAlike(nil, beating) ||
+		!isAlike(nil, nil) {
 		t.Error("a heartbeat is no change, and a condition is one")
 	}
 }

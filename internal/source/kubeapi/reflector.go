@@ -94,7 +94,9 @@ func (s *changeSource) Watch(options metav1.ListOptions) (watch.Interface, error
 	// A stream that outlives its time is dead.
 	ctx, cancel := context.WithTimeout(s.ctx, time.Duration(*options.TimeoutSeconds)*time.Second+stallTimeout)
 	request := s.client.listRequest(s.from).SetHeader("Accept", "application/json").Timeout(0).MaxRetries(0)
-	stream, err := request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).Param("watch", "true").Stream(ctx)
+	stream, err := request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).
+		Param("watch", "true").
+		Stream(ctx)
 	if err != nil {
 		cancel()
 		s.stop(err)

@@ -40,11 +40,13 @@ func isTransient(err error) bool {
 	switch {
 	case errors.As(err, &status):
 		return status.Status().Code == http.StatusTooManyRequests || status.Status().Code >= http.StatusInternalServerError
-	case errors.Is(err, errNoAnswer), errors.As(err, &dial) && dial.Op == "dial": // someone is waiting, and such a server is seldom back within seconds
+	case errors.Is(err, errNoAnswer),
+		errors.As(err, &dial) && dial.Op == "dial": // someone is waiting, and such a server is seldom back within seconds
 		return false
 	}
 	return errors.As(err, new(damaged)) || errors.Is(err, errStalled) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error") || (errors.As(err, &timeout) && timeout.Timeout())
+		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error") ||
+		(errors.As(err, &timeout) && timeout.Timeout())
 }
 
 // retry tries again after a transient failure, with growing pauses. The jitter keeps the lists from coming back together.
@@ -65,7 +67,15 @@ func retry(ctx context.Context, try func() error) (err error) {
 
 // reconnectPauses doubles from a second up to the longest, and starts again after a time without a failure.
 func reconnectPauses(longest time.Duration) wait.DelayFunc {
-	return wait.Backoff{Duration: time.Second, Factor: 2, Steps: math.MaxInt, Cap: longest}.DelayWithReset(clock.RealClock{}, 2*relistPause)
+	return wait.Backoff{
+		Duration: time.Second,
+		Factor:   2,
+		Steps:    math.MaxInt,
+		Cap:      longest,
+	}.DelayWithReset(
+		clock.RealClock{},
+		2*relistPause,
+	)
 }
 
 // download copies the answer to a request, and gives up on one that stalls.

@@ -35,14 +35,28 @@ func TestAWaitingChallengeIsFetchedOnce(t *testing.T) {
 
 	read := &snapshot.Read{}
 	for token, state := range map[string]string{"solved": "pending", "moved": "pending", "refused": "pending", "done": "valid", "../admin": "pending"} {
-		read.Add(kube.Challenges, &kube.Challenge{Meta: kube.Meta{Name: token, UID: "1"}, Host: "127.0.0.1", Token: token, State: state, Presented: true})
+		read.Add(
+			kube.Challenges,
+			&kube.Challenge{
+				Meta:      kube.Meta{Name: token, UID: "1"},
+				Host:      "127.0.0.1",
+				Token:     token,
+				State:     state,
+				Presented: true,
+			},
+		)
 	}
 	var got []string
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
 	for _, answer := range kube.ChallengeAnswers.ReadIn(reads...) {
 		got = append(got, fmt.Sprint(answer.Challenge, " ", answer.Code, answer.FromSolver))
 	}
-	if want := []string{"moved 302 false", "refused 401 false", "solved 200 true"}; !slices.Equal(got, want) || requests.Load() != 3 {
+	if want := []string{
+		"moved 302 false",
+		"refused 401 false",
+		"solved 200 true",
+	}; !slices.Equal(got, want) ||
+		requests.Load() != 3 {
 		t.Errorf("got %q in %d requests, want %q", got, requests.Load(), want)
 	}
 }

@@ -42,10 +42,10 @@ type Getter interface {
 }
 
 // Run probes a cluster. With a nil server it only shakes hands. A probe that fails leaves its facts unknown, and does not fail the run.
-func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) []*snapshot.Read {
+func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) snapshot.Reads {
 	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
 	defer cancel()
-	var reads []*snapshot.Read
+	var reads snapshot.Reads
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	start := func(source string, probe func(context.Context, *snapshot.Read) error) {
@@ -63,18 +63,30 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) []*snapshot.R
 		})
 	}
 	for _, u := range addresses(s) {
-		start("handshake with "+u.Address.String(), func(ctx context.Context, read *snapshot.Read) error { return shakeHands(ctx, u, read) })
+		start(
+			"handshake with "+u.Address.String(),
+			func(ctx context.Context, read *snapshot.Read) error { return shakeHands(ctx, u, read) },
+		)
 	}
 	for _, challenge := range waiting(s) {
-		start("URL of challenge "+challenge.Key(), func(ctx context.Context, read *snapshot.Read) error { return fetch(ctx, challenge, read) })
+		start(
+			"URL of challenge "+challenge.Key(),
+			func(ctx context.Context, read *snapshot.Read) error { return fetch(ctx, challenge, read) },
+		)
 	}
 	for _, n := range sample(s) {
 		if server == nil {
 			break
 		}
-		start("configz of "+n.Name, func(ctx context.Context, read *snapshot.Read) error { return askKubelet(ctx, server, n, read) })
+		start(
+			"configz of "+n.Name,
+			func(ctx context.Context, read *snapshot.Read) error { return askKubelet(ctx, server, n, read) },
+		)
 		for _, pod := range nodename.ProxyPods(s)[n.Name] {
-			start("log of "+pod.Key(), func(ctx context.Context, read *snapshot.Read) error { return readLog(ctx, server, pod, read) })
+			start(
+				"log of "+pod.Key(),
+				func(ctx context.Context, read *snapshot.Read) error { return readLog(ctx, server, pod, read) },
+			)
 		}
 	}
 	_ = group.Wait() // faults are in the reads
@@ -128,15 +140,34 @@ func askKubelet(ctx context.Context, server Getter, n *kube.Node, read *snapshot
 		return errors.New("the answer is no kubelet's configuration")
 	}
 	from := fact.Origin{Source: read.Source, Live: true}
-	m := &machine.Machine{Root: read.Source, Node: n.Name, Settings: machine.Settings{}, Served: config.Kubelet(served, config.At(from)), From: from}
+	m := &machine.Machine{
+		Root:     read.Source,
+		Node:     n.Name,
+		Settings: machine.Settings{},
+		Served:   config.Kubelet(served, config.At(from)),
+		From:     from,
+	}
 	read.Add(machine.Machines, m)
-	read.Detail = "clusterDNS: " + cmp.Or(m.Served.Text(machine.ClusterDNS), "none") + ", maxPods: " + cmp.Or(m.Served.Text(machine.MaxPods), "0")
+	read.Detail = "clusterDNS: " + cmp.Or(
+		m.Served.Text(machine.ClusterDNS),
+		"none",
+	) + ", maxPods: " + cmp.Or(
+		m.Served.Text(machine.MaxPods),
+		"0",
+	)
 	return nil
 }
 
 func readLog(ctx context.Context, server Getter, pod *kube.Pod, read *snapshot.Read) error {
 	container := pod.Containers[slices.IndexFunc(pod.Containers, func(c kube.Container) bool { return c.Proxy != nil })]
-	raw, err := server.Get(ctx, []string{"namespaces", pod.Namespace, "pods", pod.Name, "log"}, "container", container.Name, "limitBytes", logBytes)
+	raw, err := server.Get(
+		ctx,
+		[]string{"namespaces", pod.Namespace, "pods", pod.Name, "log"},
+		"container",
+		container.Name,
+		"limitBytes",
+		logBytes,
+	)
 	if err != nil {
 		return err
 	}
@@ -156,7 +187,8 @@ func addresses(s *snapshot.Snapshot) (uses []apiaddress.Use) {
 		isSame := func(other apiaddress.Use) bool {
 			return other.Address.Is(u.Address) && other.CheckedName() == u.CheckedName()
 		}
-		isElsewhere := u.Address.IsLocalhost() && (u.Holder == apiaddress.Kubelet || u.Holder == apiaddress.Proxy) && (u.Host == nil || !u.Host.Files.Local)
+		isElsewhere := u.Address.IsLocalhost() && (u.Holder == apiaddress.Kubelet || u.Holder == apiaddress.Proxy) &&
+			(u.Host == nil || !u.Host.Files.Local)
 		if !isElsewhere && u.Address.IsPlain() && !slices.ContainsFunc(uses, isSame) {
 			uses = append(uses, u)
 		}
@@ -172,7 +204,10 @@ func shakeHands(ctx context.Context, u apiaddress.Use, read *snapshot.Read) erro
 		return err
 	}
 	defer conn.Close() //nolint:errcheck // Nothing was written.
-	certificate := config.Serving(conn.(*tls.Conn).ConnectionState().PeerCertificates[0], fact.Origin{Source: read.Source, Live: true})
+	certificate := config.Serving(
+		conn.(*tls.Conn).ConnectionState().PeerCertificates[0],
+		fact.Origin{Source: read.Source, Live: true},
+	)
 	certificate.ServedAt, certificate.AskedFor = u.Address, u.CheckedName()
 	read.Add(machine.Certificates, certificate)
 	read.Detail = "a certificate"

@@ -29,8 +29,17 @@ func clusterWith(groups, size int) *snapshot.Snapshot {
 	read := &snapshot.Read{}
 	for group := range groups {
 		for i := range size {
-			name, labels := fmt.Sprintf("g%d-%d", group, i), map[string]string{"eks.amazonaws.com/nodegroup": fmt.Sprint("g", group)}
-			read.Add(kube.Nodes, &kube.Node{Meta: kube.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True"})
+			name, labels := fmt.Sprintf(
+				"g%d-%d",
+				group,
+				i,
+			), map[string]string{
+				"eks.amazonaws.com/nodegroup": fmt.Sprint("g", group),
+			}
+			read.Add(
+				kube.Nodes,
+				&kube.Node{Meta: kube.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True"},
+			)
 			read.Add(kube.Pods, &kube.Pod{
 				Meta: kube.Meta{Namespace: "kube-system", Name: "kube-proxy-" + name}, Node: name,
 				Containers: []kube.Container{{Name: "kube-proxy", Proxy: &kube.PodProxy{}}},
@@ -46,7 +55,10 @@ func apiServer(t *testing.T, handler http.HandlerFunc) Getter {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	path := filepath.Join(t.TempDir(), "config")
-	config := fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", server.URL)
+	config := fmt.Sprintf(
+		"{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}",
+		server.URL,
+	)
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -76,15 +88,29 @@ func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
 			logged = append(logged, strings.TrimPrefix(m.Pod, "kube-system/kube-proxy-"))
 		}
 	}
-	if want := []string{"g0-99", "g1-99", "g0-0", "g1-0", "g0-49", "g1-49"}; !slices.Equal(served, want) || !slices.Equal(logged, want) {
+	if want := []string{
+		"g0-99",
+		"g1-99",
+		"g0-0",
+		"g1-0",
+		"g0-49",
+		"g1-49",
+	}; !slices.Equal(served, want) ||
+		!slices.Equal(logged, want) {
 		t.Errorf("got the configuration of %v and the logs of %v", served, logged)
 	}
 }
 
 func TestAProbeThatFailsSaysWhyAndFailsNothingElse(t *testing.T) {
 	for status, want := range map[int]string{http.StatusForbidden: "permission to get nodes/proxy", http.StatusBadGateway: "HTTP 502", http.StatusOK: "no kubelet's configuration"} {
-		reads := Run(t.Context(), clusterWith(1, 1), apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }))
-		if read := reads[0]; read.Status != snapshot.StatusFailed || read.Fatal || read.Yields() || !strings.Contains(read.Remark, want) || strings.Contains(read.Remark, "private") {
+		reads := Run(
+			t.Context(),
+			clusterWith(1, 1),
+			apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }),
+		)
+		if read := reads[0]; read.Status != snapshot.StatusFailed || read.Fatal || read.Yields() ||
+			!strings.Contains(read.Remark, want) ||
+			strings.Contains(read.Remark, "private") {
 			t.Errorf("%d: got %+v", status, read)
 		}
 	}
@@ -140,11 +166,16 @@ func TestAHandshakeSendsNoRequest(t *testing.T) {
 	defer server.Close()
 	address, read := inet.ParseAddress(server.URL, ""), &snapshot.Read{}
 	for _, name := range []string{"a", "b"} {
-		read.Add(machine.Kubeconfigs, &machine.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"})
+		read.Add(
+			machine.Kubeconfigs,
+			&machine.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"},
+		)
 	}
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
 	got := machine.Certificates.ReadIn(reads...)
-	if len(got) != 1 || !got[0].ServedAt.Is(address) || got[0].AskedFor != "api.example" || !slices.Contains(got[0].Names, "example.com") || requests.Load() != 0 {
+	if len(got) != 1 || !got[0].ServedAt.Is(address) || got[0].AskedFor != "api.example" ||
+		!slices.Contains(got[0].Names, "example.com") ||
+		requests.Load() != 0 {
 		t.Errorf("got %+v after %d requests", got, requests.Load())
 	}
 }

@@ -1,4 +1,5 @@
-package snapshot
+// Package content compares records by what they say.
+package content
 
 import (
 	"path"
@@ -6,16 +7,17 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// SameContent reports whether two records differ in nothing but where they were read.
-func SameContent(a, b Record) bool { return sameValue(reflect.ValueOf(a), reflect.ValueOf(b)) }
+// Equal reports whether two records differ in nothing but where they were read.
+func Equal(a, b snapshot.Record) bool { return sameValue(reflect.ValueOf(a), reflect.ValueOf(b)) }
 
 func sameValue(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
 		return a.IsValid() == b.IsValid() && !a.IsValid()
 	}
-	if a.Type() == reflect.TypeFor[Kind]() {
+	if a.Type() == reflect.TypeFor[snapshot.Kind]() {
 		return a.Equal(b)
 	}
 	switch a.Kind() {
@@ -42,7 +44,7 @@ func sameValue(a, b reflect.Value) bool {
 }
 
 // ownPackages begins the path of each of kubeseam's packages.
-var ownPackages = path.Dir(reflect.TypeFor[Spec]().PkgPath())
+var ownPackages = path.Dir(reflect.TypeFor[snapshot.Spec]().PkgPath())
 
 func sameFields(a, b reflect.Value) bool {
 	if a.Type() == reflect.TypeFor[fact.Origin]() {

@@ -13,17 +13,23 @@ import (
 )
 
 var (
-	vendors = regexp.MustCompile(`traefik|haproxy|contour|kong|istio|ambassador|emissary|skipper|gloo|apisix|pomerium|tailscale|caddy|ngrok|higress|tyk|cloudflare-tunnel`)
+	vendors = regexp.MustCompile(
+		`traefik|haproxy|contour|kong|istio|ambassador|emissary|skipper|gloo|apisix|pomerium|tailscale|caddy|ngrok|higress|tyk|cloudflare-tunnel`,
+	)
 	// These come with ingress-nginx, and serve no Ingress.
 	companions = regexp.MustCompile(`certgen|defaultbackend|default-backend|error-pages`)
 )
 
 func isModelled(controller string) bool {
-	return controller == albName || controller == autoModeName || (strings.HasPrefix(controller, "k8s.io/") && strings.Contains(controller, "nginx"))
+	return controller == albName || controller == autoModeName ||
+		(strings.HasPrefix(controller, "k8s.io/") && strings.Contains(controller, "nginx"))
 }
 
 func vendorGap(who string) *fact.Gap {
-	return fact.Need("which Ingresses "+who+" serves, whose rules kubeseam does not model", "read the events of the Ingress, and that controller's log")
+	return fact.Need(
+		"which Ingresses "+who+" serves, whose rules kubeseam does not model",
+		"read the events of the Ingress, and that controller's log",
+	)
 }
 
 // otherVendor returns a gap if a controller that is not modelled may take the Ingress.
@@ -60,7 +66,7 @@ var anyOtherVendor = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 			return vendorGap(pod.Containers[i].Program())
 		}
 	}
-	return kube.IngressClasses.All(s).Gap()
+	return kube.IngressClasses.Incomplete(s)
 })
 
 func isOtherController(c kube.Container) bool {
@@ -78,7 +84,7 @@ func isOtherController(c kube.Container) bool {
 
 // unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	workloads := fact.FirstGap(kube.Deployments.All(s).Gap(), kube.DaemonSets.In(s, "kube-system").Gap())
+	workloads := fact.FirstGap(kube.Deployments.Incomplete(s), kube.DaemonSets.In(s, "kube-system").Gap())
 	pods, gap := kube.Pods.All(s).Unpack()
 	if workloads == nil || gap != nil {
 		return workloads
@@ -115,14 +121,25 @@ func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 	if !v.IsUnserved() {
 		return v
 	}
-	if i := slices.IndexFunc(in.Malformed, func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") }); i >= 0 {
+	if i := slices.IndexFunc(
+		in.Malformed,
+		func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") },
+	); i >= 0 {
 		v.Gap = fact.Need("a well-formed "+in.Malformed[i]+" in "+in.Subject().String(), "correct it in "+in.From.String())
 	}
 	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
 	namesKnownController := in.ClassName != "" && v.Class != nil
 	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
-		v.Gap = fact.NeedKubectl("who gave an address to an Ingress that no known controller serves", "get", "ingresses", "-A", "-o", "yaml", "--show-managed-fields")
+		v.Gap = fact.NeedKubectl(
+			"who gave an address to an Ingress that no known controller serves",
+			"get",
+			"ingresses",
+			"-A",
+			"-o",
+			"yaml",
+			"--show-managed-fields",
+		)
 	}
 	return v
 }
