@@ -173,7 +173,7 @@ func parseConfigz(t *testing.T, raw []byte) map[machine.Key]string {
 
 func readMachine(t *testing.T, opts source.Options) *machine.Machine {
 	t.Helper()
-	machines := machine.Machines.Of(must(source.Gather(t.Context(), opts))(t).Clusters[0].After).Seen()
+	machines := machine.Machines.Seen(must(source.Gather(t.Context(), opts))(t).Clusters[0].After)
 	if len(machines) != 1 {
 		t.Fatalf("read %d machines, want one", len(machines))
 	}

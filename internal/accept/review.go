@@ -63,9 +63,9 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 	for i, f := range result.Findings {
 		byCheck[f.Check] = append(byCheck[f.Check], i)
 	}
-	r.clusters = append(r.clusters, s.Cluster.Name.Or(""))
+	r.clusters = append(r.clusters, s.Name.Or(""))
 	for _, e := range r.file.entries {
-		if !r.hasExpired(e) && (e.cluster == "" || e.cluster == s.Cluster.Name.Or("")) {
+		if !r.hasExpired(e) && (e.cluster == "" || e.cluster == s.Name.Or("")) {
 			r.applyEntry(e, result, byCheck, grants)
 		}
 	}

@@ -54,7 +54,7 @@ func isAboutPlanned(s *snapshot.Snapshot, f *Finding) bool {
 		isFromFile := e.From.Source == filled.Spec.From.Source && e.From.Line > 0
 		return slices.ContainsFunc(e.Refs, isStandIn) || (filled.IsNew && isFromFile)
 	}
-	return (filled.IsNew && f.HasSubject(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))) ||
+	return (filled.IsNew && f.HasSubject(aws.EKSClusters.Ref(s.Name.Or("")))) ||
 		slices.ContainsFunc(f.Subjects, isStandIn) || slices.ContainsFunc(f.Evidence, showsPlanned)
 }
 

@@ -20,7 +20,7 @@ func (c *Check) run(p *Pass) (result Result) {
 			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", c.Name, crash)}
 		}
 	}()
-	if (p.Cluster.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
+	if (p.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
 		return c.resultOf(p, Skip())
 	}
 	return c.resultOf(p, c.Run(p))
@@ -28,7 +28,7 @@ func (c *Check) run(p *Pass) (result Result) {
 
 func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 	s := p.Snapshot
-	cluster := s.Cluster.Name.Or("")
+	cluster := s.Name.Or("")
 	byCause := map[string][]Fault{}
 	for _, fault := range v.faults {
 		// A value with a placeholder is yet to be filled in, so a fault that rests on one is not certain.
@@ -70,7 +70,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 // missing makes one entry of the parts that need the same thing. Its hint asks for all the records that they want.
 func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 	gap := parts[0].gap
-	m := Missing{Check: c.Name, Cluster: p.Cluster.Name.Or(""), Needs: gap.Needs}
+	m := Missing{Check: c.Name, Cluster: p.Name.Or(""), Needs: gap.Needs}
 	var keys []string
 	for _, part := range parts {
 		m.Subjects = append(m.Subjects, part.subjects...)

@@ -17,7 +17,7 @@ func Build(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	withRivals := rivalChoices(reads)
 	change := buildWithCopies(withRivals[0], opts)
 	// Findings are matched by id, which holds the name.
-	opts.Name = cmp.Or(opts.Name, change.After.Cluster.Name.Or(""))
+	opts.Name = cmp.Or(opts.Name, change.After.Name.Or(""))
 	for _, chosen := range withRivals[1:] {
 		change.Rivals = append(change.Rivals, func() snapshot.Change { return buildWithCopies(chosen, opts) })
 	}
@@ -27,7 +27,7 @@ func Build(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 func buildWithCopies(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	withCopies, gap := copyChoices(reads)
 	change := buildChange(withCopies[0], opts)
-	opts.Name = cmp.Or(opts.Name, change.After.Cluster.Name.Or(""))
+	opts.Name = cmp.Or(opts.Name, change.After.Name.Or(""))
 	for _, chosen := range withCopies[1:] {
 		change.Copies = append(
 			change.Copies,
@@ -47,7 +47,7 @@ func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	after := finish(d, opts)
 	// Findings are compared by id, which holds the name, so both sides need the same one, unless a plan changes it.
 	if eks, ok := aws.EKS(after); !ok || !eks.IsNew() || opts.Name == "" {
-		opts.Name = after.Cluster.Name.Or("")
+		opts.Name = after.Name.Or("")
 	}
 	after.Before = finish(overlay.Present(observed, reads), opts)
 	after.Clock = after.Before.Clock

@@ -119,7 +119,7 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 
 func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 	names, vpcs := collectVotes(s)
-	cluster := snapshot.Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Cluster.Gone}
+	cluster := snapshot.Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Gone}
 
 	tagged := votes{}
 	for _, instance := range aws.Instances.Seen(s) {

@@ -14,7 +14,7 @@ var AccessEntry = define(spec{
 		return c.AWS("eks", "create-access-entry", "--cluster-name", e.Key(), "--principal-arn", e.Field, "--type", e.New.Text)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
-		if d.Cluster.Name.Is(e.Key()) {
+		if d.Name.Is(e.Key()) {
 			principal := aws.Resource{ID: e.Field, From: tried}
 			d.Put(aws.Principals, &aws.Principal{Resource: principal})
 			d.Put(aws.AccessEntries, aws.NodeEntry(principal, e.Key(), e.New.Text))

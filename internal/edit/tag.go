@@ -25,7 +25,7 @@ var SubnetTag = define(spec{
 	},
 	Risk: func(s *snapshot.Snapshot, e Edit) string {
 		isRole := strings.HasPrefix(e.Field, "kubernetes.io/role/") && e.New.IsSet
-		if isRole || (e.Field == aws.ClusterKey(s.Cluster.Name.Or("")) && e.New.Text == "shared") {
+		if isRole || (e.Field == aws.ClusterKey(s.Name.Or("")) && e.New.Text == "shared") {
 			return ""
 		}
 		return "other tools may rely on the tag " + e.Field

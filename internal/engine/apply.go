@@ -207,7 +207,7 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 			skip("its finding is accepted")
 		case f.Owner != "":
 			skip(f.Owner + " would undo it, so make the edit there")
-		case !f.IsLive || f.Cluster != a.input.Live.Cluster.Name.Or(""):
+		case !f.IsLive || f.Cluster != a.input.Live.Name.Or(""):
 			skip("its target was read from a file, and not live")
 		case f.Grade == fix.Disruptive && !a.options.AllowDisruptive:
 			skip("it is disruptive, and needs --allow-disruptive")

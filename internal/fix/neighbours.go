@@ -31,9 +31,9 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 	for _, balancer := range slices.Concat(aws.ClassicBalancers.SeenIn(s, vpc), aws.Balancers.SeenIn(s, vpc)) {
 		add(aws.TagsOf(s, balancer.ID))
 	}
-	names = xslices.Remove(xslices.SortedSet(names), s.Cluster.Name.Or(""))
+	names = xslices.Remove(xslices.SortedSet(names), s.Name.Or(""))
 	if gap := fact.FirstGap(
-		s.Cluster.VPC.Gap(),
+		s.VPC.Gap(),
 		aws.Subnets.In(s, vpc).Gap(),
 		aws.Instances.In(s, vpc).Gap(),
 		aws.SecurityGroups.In(s, vpc).Gap(),
@@ -41,14 +41,14 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 		len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
-	return fact.Known(names, s.Cluster.VPC.From())
+	return fact.Known(names, s.VPC.From())
 })
 
 // others returns the names of the other clusters that use the VPC.
 func (p *planner) others() []string {
 	names := slices.Clone(taggedClusters(p.Snapshot).Or(nil))
 	for _, other := range p.neighbours {
-		if name, ok := other.Cluster.Name.Get(); ok {
+		if name, ok := other.Name.Get(); ok {
 			names = append(names, name)
 		}
 	}

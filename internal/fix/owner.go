@@ -75,10 +75,7 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 func (p *planner) isKops() bool {
 	_, hasSpec := iac.Kops(p.Snapshot)
 	return hasSpec ||
-		slices.ContainsFunc(
-			kube.Nodes.Seen(p.Snapshot),
-			func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" },
-		)
+		kube.Nodes.Any(p.Snapshot, func(n *kube.Node) bool { return n.Labels["kops.k8s.io/instancegroup"] != "" })
 }
 
 type resource struct {

@@ -56,7 +56,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 		plan.Append(states[i].Result)
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
-			if vpc, isKnown := other.Cluster.VPC.Get(); other != p.state && (!isKnown || p.Cluster.VPC.Is(vpc)) {
+			if vpc, isKnown := other.VPC.Get(); other != p.state && (!isKnown || p.Cluster.VPC.Is(vpc)) {
 				p.neighbours = append(p.neighbours, other)
 			}
 		}
@@ -201,7 +201,7 @@ func (p *planner) needsAPerson(fix *Fix) string {
 	case slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool { return redact.IsCut(e.Old.Text) }):
 		return "kubeseam keeps only a part of the present value, so undo could not restore it"
 	// A kops file or a manifest may only bring to light what is wrong in AWS.
-	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || slices.ContainsFunc(iac.Plans.Seen(p.Snapshot), isTerraformPlan)):
+	case fix.Of.Change == check.Introduced && (len(fix.Changes) == 0 || iac.Plans.Any(p.Snapshot, isTerraformPlan)):
 		return "the fault is in what is proposed, and is mended there"
 	case len(fix.Changes) == 0:
 		return cmp.Or(p.checkNamed(fix.Check).ByHand, "kubeseam does not make this kind of change")

@@ -39,7 +39,7 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), p.undecided(other, judged, inAWS, nil)); reason != "" {
 			t.harm = cmp.Or(
 				t.harm,
-				"in cluster "+cmp.Or(other.Cluster.Name.Or(""), "without a name")+", which shares the VPC, "+reason,
+				"in cluster "+cmp.Or(other.Name.Or(""), "without a name")+", which shares the VPC, "+reason,
 			)
 		}
 		t.moved = append(t.moved, reaction.moved...)

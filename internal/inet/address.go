@@ -1,3 +1,4 @@
+// Package inet holds addresses, protocols and ports, as every layer speaks of them.
 package inet
 
 import (

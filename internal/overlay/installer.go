@@ -70,7 +70,7 @@ func isMarked(g *iac.SpecGroup, tags aws.Tags) bool {
 }
 
 func fillGroup(d *filling, g *iac.SpecGroup) {
-	if slices.ContainsFunc(d.Filled.Groups, func(other iac.FilledGroup) bool { return other.ID == g.ID }) {
+	if slices.ContainsFunc(d.Groups, func(other iac.FilledGroup) bool { return other.ID == g.ID }) {
 		return
 	}
 	isOwn := func(tags aws.Tags) bool {
@@ -89,10 +89,10 @@ func fillGroup(d *filling, g *iac.SpecGroup) {
 		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
 		if data := g.UserData; data != nil &&
 			len(data.Bootstraps[0].KubeletConfig)+len(data.Bootstraps[0].KubeletFlags.Flags) > 0 {
-			d.Filled.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g})
+			d.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g})
 		}
 	default:
-		d.Filled.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g, IsNew: true})
+		d.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g, IsNew: true})
 		putAll(d.Draft, slices.Clone(g.Pieces))
 		placeGroup(d, g)
 		guardGroup(d, g)

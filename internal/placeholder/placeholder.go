@@ -1,3 +1,4 @@
+// Package placeholder recognises text in a manifest that another tool has yet to fill in.
 package placeholder
 
 import (
@@ -35,6 +36,7 @@ var Gap = &fact.Gap{
 	Get:   "check it with the values filled in, as it is applied", Tried: true,
 }
 
+// FindAll returns the placeholders in a text.
 func FindAll(text string) []string {
 	return slices.DeleteFunc(
 		pattern.FindAllString(text, -1),

@@ -1,3 +1,4 @@
+// Package redact shortens values that may be secret, and recognises those that were hidden by hand.
 package redact
 
 import (

@@ -69,11 +69,8 @@ func (w Whole) Put(d *Draft) {
 // wouldList reports whether a complete list covers the record's place.
 func (d *Draft) wouldList(w Whole) bool {
 	t := d.tables[w.Kind].base()
-	_, gap := t.complete(Everywhere)
-	if scoped, ok := w.Record.(Scoped); ok && gap != nil {
-		_, gap = t.complete(scoped.Scope())
-	}
-	return gap == nil
+	scoped, isScoped := w.Record.(Scoped)
+	return t.gapIn(Everywhere) == nil || (isScoped && t.gapIn(scoped.Scope()) == nil)
 }
 
 // Take deletes the record.

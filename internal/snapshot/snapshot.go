@@ -15,6 +15,7 @@ import (
 
 // A Snapshot is everything that was read about one cluster. Once checks have it, nothing changes it.
 type Snapshot struct {
+	// Cluster gives it the fields Name, VPC and Region, and the commands for remedies.
 	Cluster
 	Clock Clock
 	// Before is the same cluster without what was proposed, or nil if nothing was.

@@ -105,13 +105,12 @@ func (t *store) listOf(scope string) (from fact.Origin, ok bool) {
 	return from, ok
 }
 
-// complete returns the list that shows all records of a scope, or else the gap.
-func (t *store) complete(scope string) (fact.Origin, *fact.Gap) {
-	from, ok := t.listOf(scope)
-	if gap := t.withheldIn[scope]; gap != nil || !ok {
-		return fact.Origin{}, cmp.Or(gap, t.gap)
+// gapIn returns nil if a list shows all records of a scope.
+func (t *store) gapIn(scope string) *fact.Gap {
+	if _, ok := t.listOf(scope); !ok || t.withheldIn[scope] != nil {
+		return cmp.Or(t.withheldIn[scope], t.gap)
 	}
-	return from, nil
+	return nil
 }
 
 // absence returns the read that would have shown a record with the key, or else the gap.

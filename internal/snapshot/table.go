@@ -90,12 +90,12 @@ func (k *KindOf[T]) Find(s *Snapshot, key string) (T, bool) {
 func (k *KindOf[T]) All(s *Snapshot) fact.Fact[[]T] { return k.In(s, Everywhere) }
 
 // Incomplete returns the gap unless a complete list was read, and then nil.
-func (k *KindOf[T]) Incomplete(s *Snapshot) *fact.Gap { return k.All(s).Gap() }
+func (k *KindOf[T]) Incomplete(s *Snapshot) *fact.Gap { return k.of(s).gapIn(Everywhere) }
 
 // In returns all records in a namespace or VPC. It is unknown unless a complete list covers the scope.
 func (k *KindOf[T]) In(s *Snapshot, scope string) fact.Fact[[]T] {
-	from, gap := k.of(s).complete(scope)
-	switch {
+	from, _ := k.of(s).listOf(scope)
+	switch gap := k.of(s).gapIn(scope); {
 	case gap != nil:
 		return fact.Unknown[[]T](gap)
 	case scope == Everywhere:

@@ -167,6 +167,6 @@ func (f *Follower) Input() Input {
 	cluster := cluster.Build(reads, snapshot.Options{
 		Name: cmp.Or(f.opts.ClusterName, f.name, f.hints.Cluster), Now: f.polled, Access: f.opts.access(f.account),
 	})
-	f.name = cmp.Or(f.name, cluster.After.Cluster.Name.Or(""))
+	f.name = cmp.Or(f.name, cluster.After.Name.Or(""))
 	return Input{Reads: reads, Clusters: []snapshot.Change{cluster}, Live: cluster.After, Region: f.account.Region}
 }

@@ -41,7 +41,7 @@ func (suite Suite) all() (all []Scenario) {
 // shows reports whether the input still holds a subject, without which no check can speak of it.
 func shows(s *snapshot.Snapshot, ref subject.Ref) bool {
 	_, _, isRead := s.Lookup(ref)
-	return isRead || ref.Type == subject.Terraform || (ref.Type == "vpc" && s.Cluster.VPC.Is(ref.Name))
+	return isRead || ref.Type == subject.Terraform || (ref.Type == "vpc" && s.VPC.Is(ref.Name))
 }
 
 // isPremise reports whether a file is one that the manual takes to say nothing if it is not given.

@@ -117,8 +117,9 @@ func (c *Cluster) AddService(name string, annotations ...string) *corev1.Service
 		Type:     corev1.ServiceTypeLoadBalancer,
 		Selector: map[string]string{"app": "web"},
 		Ports: []corev1.ServicePort{
+			//nolint:gosec // A few Services.
 			{Name: "http", Port: 80, TargetPort: intstr.FromString("http"), NodePort: int32(30000 + len(c.Services))},
-		}, //nolint:gosec // A few Services.
+		},
 	}}
 	service.Annotations = pairs(LB, annotations)
 	c.Services = append(c.Services, service)

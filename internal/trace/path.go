@@ -64,7 +64,7 @@ type walk struct {
 func newWalk(c Checked) *walk { return &walk{c, map[string]bool{}, map[int]bool{}} }
 
 func (w *walk) follow(ref subject.Ref) Path {
-	path := Path{Subject: ref, Cluster: w.Cluster.Name.Or("")}
+	path := Path{Subject: ref, Cluster: w.Name.Or("")}
 	onPath := map[string]bool{}
 	for _, link := range hopsOf(w.Snapshot, ref) {
 		step := w.mark(link)
@@ -118,7 +118,7 @@ func (w *walk) mark(link Hop) Step {
 		step.Missing = xslices.AppendNew(step.Missing, Missing{needs, get})
 	}
 	if link.Gap != nil {
-		miss(link.Gap.Needs, w.Cluster.Hint(link.Gap))
+		miss(link.Gap.Needs, w.Hint(link.Gap))
 	}
 	for i, unknown := range w.Result.Unknown {
 		if w.declares(unknown.Check, link.IDs) && unknown.Concerns(link.Subjects) {

@@ -89,7 +89,7 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, ref subject.Ref,
 		for _, ref = range found {
 			cluster, candidates = c, append(candidates, ref.String())
 			if len(clusters) > 1 {
-				candidates[len(candidates)-1] += " in " + cmp.Or(c.Cluster.Name.Or(""), "the cluster without a name")
+				candidates[len(candidates)-1] += " in " + cmp.Or(c.Name.Or(""), "the cluster without a name")
 			}
 		}
 		holders += min(len(found), 1)

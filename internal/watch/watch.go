@@ -139,7 +139,7 @@ func (w *Watcher) check(isFresh bool, health []source.Health) {
 	result.Regroup()
 
 	next := &outcome{
-		cluster: input.Live.Cluster.Name.Or(""),
+		cluster: input.Live.Name.Or(""),
 		at:      time.Now(),
 		number:  last.number + 1,
 		found:   found,

@@ -81,10 +81,8 @@ func (m *localMachine) write(name, text string) error {
 	} else if strings.HasPrefix(name, unitFolder) {
 		mode = 0o644 // systemd warns of a unit that not all may read
 	}
-	if err := os.MkdirAll(
-		filepath.Dir(target),
-		0o755,
-	); err != nil { //nolint:gosec // They are folders of the system, such as a unit's.
+	//nolint:gosec // They are folders of the system, such as a unit's.
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 		return err
 	}
 	return safefile.Write(target, []byte(text), mode)
@@ -111,8 +109,6 @@ func (m *localMachine) command(ctx context.Context, words ...string) *exec.Cmd {
 	if m.isFolder {
 		words = append([]string{"chroot", m.Root}, words...)
 	}
-	return exec.CommandContext(
-		ctx,
-		words[0],
-		words[1:]...) //nolint:gosec // The programs are the image's own, and no shell reads the words.
+	//nolint:gosec // The programs are the image's own, and no shell reads the words.
+	return exec.CommandContext(ctx, words[0], words[1:]...)
 }

@@ -41,7 +41,7 @@ func checkAdmins(p *check.Pass) check.Verdict {
 		return judgeNewCluster(s, eks).About(eks.Birth.Subject)
 	}
 	verdict := check.All(judgeCreatorEntry(s), judgeModeChange(s), judgeAdmins(s)).
-		About(aws.EKSClusters.Ref(s.Cluster.Name.Or("")))
+		About(aws.EKSClusters.Ref(s.Name.Or("")))
 	// A kubeconfig that has just listed the Nodes has access, whoever read AWS.
 	nodes := kube.Nodes.All(s)
 	for _, caller := range aws.Callers.Seen(s) {

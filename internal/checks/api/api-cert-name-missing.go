@@ -2,7 +2,6 @@ package api
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -73,7 +72,7 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 }
 
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
-	return slices.ContainsFunc(machine.Joins.Seen(s), func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
+	return machine.Joins.Any(s, func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
 
 func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.Certificate) check.Verdict {

@@ -51,7 +51,7 @@ func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verd
 	k := u.Kubeconfig
 	// The files of a Node are its cluster's whatever they say.
 	if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
-		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Cluster.Name.Is(k.Cluster) {
+		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Name.Is(k.Cluster) {
 			return check.Unknown(aws.EKSClusters.GapIn(s)) // it may be a namesake's
 		}
 		return check.Skip()
@@ -138,7 +138,7 @@ func renew(s *snapshot.Snapshot, u apiaddress.Use) check.Remedy {
 	case u.Holder != apiaddress.Client:
 		return check.Do("Put the cluster's endpoint into " + u.Subject.String() + ", and restart kube-proxy.")
 	}
-	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, s.Cluster.Name.Or("")), "--alias", k.Context}
+	words := []string{"eks", "update-kubeconfig", "--name", cmp.Or(k.Cluster, s.Name.Or("")), "--alias", k.Context}
 	if k.Role != "" {
 		words = append(words, "--role-arn", k.Role)
 	}

@@ -92,7 +92,7 @@ func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 	}
 	if len(lost) > 0 {
 		fault.Evidence = fact.EvidenceList{
-			fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Cluster.Name.From(), old.From)),
+			fact.Shows("in the cluster today", prose.List(lost), cmp.Or(s.Before.Name.From(), old.From)),
 		}
 	}
 	return fault

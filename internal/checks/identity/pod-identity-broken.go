@@ -154,7 +154,7 @@ func judgeAgent(s *snapshot.Snapshot, named fact.Evidence, account *credentials.
 	switch agent.Problem {
 	case credentials.NoAgent:
 		fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
-		cluster := cmp.Or(s.Cluster.Name.Or(""), "NAME")
+		cluster := cmp.Or(s.Name.Or(""), "NAME")
 		fault.Remedy = check.Do(
 			"Install the add-on:",
 			s.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"),

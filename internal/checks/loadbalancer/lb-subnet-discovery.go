@@ -185,7 +185,7 @@ func loggedFailure(s *snapshot.Snapshot, r *lbowner.Request) *logs.Line {
 func judgeLoggedDiscoveries(p *check.Pass) check.Verdict {
 	return check.ForEach(logs.Lines.Seen(p.Snapshot), func(line *logs.Line) check.Verdict {
 		isRequest := line.Subject.Type == "service" || line.Subject.Type == "ingress"
-		if line.Topic != logs.SaysNoSubnets || !isRequest || !p.Snapshot.Misses(line.Subject) || !p.Selects(line.Subject) {
+		if line.Topic != logs.SaysNoSubnets || !isRequest || !p.Misses(line.Subject) || !p.Selects(line.Subject) {
 			return check.Skip()
 		}
 		return check.Fail(loggedDiscoveryFault(line)).About(line.Subject)

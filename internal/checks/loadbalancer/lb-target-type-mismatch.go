@@ -86,7 +86,7 @@ func targetTypeFault(s *snapshot.Snapshot, b *lbowner.Backend) (*check.Fault, *f
 	}
 	listed := kube.Nodes.All(s)
 	nodes, gap := listed.Unpack()
-	if slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
+	if kube.Nodes.Any(s, func(n *kube.Node) bool { return n.ComputeType() != "fargate" }) {
 		return nil, nil
 	}
 	if len(nodes) == 0 {

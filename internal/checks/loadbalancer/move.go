@@ -30,7 +30,7 @@ type move struct {
 func moveSteps(s *snapshot.Snapshot, r *lbowner.Request, zones []string) check.Remedy {
 	m := &move{s: s, request: r, zones: zones, byZone: map[string]string{}}
 	query := subnets.QueryOf(s, r)
-	m.query = query.Or(subnets.Query{Cluster: s.Cluster.Name.Or(""), VPC: r.VPC(s).Or(""), Scheme: r.Scheme().Or("")})
+	m.query = query.Or(subnets.Query{Cluster: s.Name.Or(""), VPC: r.VPC(s).Or(""), Scheme: r.Scheme().Or("")})
 	placement := subnets.Place(s, r)
 	sites, hasSites := subnets.Sites(s, m.query.VPC).Get()
 	if placement.Gap != nil || !hasSites ||

@@ -65,7 +65,7 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 	if (hasInterface || hasInstance) && len(ids) <= 1 {
 		return true
 	}
-	tagged, cluster := 0, cmp.Or(line.Cluster, s.Cluster.Name.Or(""))
+	tagged, cluster := 0, cmp.Or(line.Cluster, s.Name.Or(""))
 	for _, id := range ids {
 		group, ok := aws.SecurityGroups.Find(s, id)
 		if !ok || cluster == "" {

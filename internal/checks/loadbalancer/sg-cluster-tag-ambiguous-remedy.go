@@ -15,7 +15,7 @@ import (
 
 func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 	rule := choice.Rule
-	if name := s.Cluster.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
+	if name := s.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
 		return check.Do(
 			"The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.",
 		)

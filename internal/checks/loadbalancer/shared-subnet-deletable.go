@@ -52,7 +52,7 @@ func judgeDeletable(s *snapshot.Snapshot, subnet *aws.Subnet) check.Verdict {
 	if legacy == "" || subnet.Tags[key] == "shared" {
 		return check.OK()
 	}
-	cluster, gap := s.Cluster.Name.Unpack()
+	cluster, gap := s.Name.Unpack()
 	if gap != nil {
 		return check.Unknown(gap)
 	}

@@ -49,7 +49,7 @@ func judgePlannedPlugin(s *snapshot.Snapshot, eks *aws.EKSCluster) check.Verdict
 
 // mayInstallPlugin passes over AWS's own add-ons, whose names have no underscore, and none of which is another plugin.
 func mayInstallPlugin(s *snapshot.Snapshot) *fact.Gap {
-	if slices.ContainsFunc(kube.DaemonSets.Seen(s), mayBePlugin) {
+	if kube.DaemonSets.Any(s, mayBePlugin) {
 		return fact.Need("whether a DaemonSet that kubeseam does not know is a network plugin", "check again after the apply")
 	}
 	for _, plan := range iac.Plans.Seen(s) {

@@ -111,7 +111,7 @@ func pluginFault(s *snapshot.Snapshot, node *kube.Node, list fact.Origin) check.
 		fault.Remedy = check.Do(
 			"Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.",
 		)
-	} else if name, known := s.Cluster.Name.Get(); known && controllers.IsEKS(s).Is(true) {
+	} else if name, known := s.Name.Get(); known && controllers.IsEKS(s).Is(true) {
 		fault.Why += " A cluster made without the default add-ons has none."
 		fault.Remedy = check.Do(
 			"Install the VPC CNI, or another plugin:",

@@ -81,7 +81,7 @@ func rangeOf(c *reach.Class, ipv6 bool) string {
 // ownGroup prefers the group that has the cluster's tag. A load balancer's shared backend group has it too.
 func ownGroup(s *snapshot.Snapshot, c *reach.Class) string {
 	for _, id := range c.Groups {
-		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.Tags.Has(aws.ClusterKey(s.Cluster.Name.Or(""))) {
+		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.Tags.Has(aws.ClusterKey(s.Name.Or(""))) {
 			return id
 		}
 	}

@@ -55,7 +55,7 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	}
 	version, after := check.Edit(s, text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
 	if _, isManaged := aws.NodeGroups.Find(s, h.Group); isManaged && len(version.Edits()) > 0 {
-		update := s.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Cluster.Name.Or(""), "--nodegroup-name", h.Group)
+		update := s.AWS("eks", "update-nodegroup-version", "--cluster-name", s.Name.Or(""), "--nodegroup-name", h.Group)
 		template, newest := shell.New("id="+h.Template.ID+",version="), edit.NewestVersion(s.Cluster, h.Template.ID)
 		after[0].Commands = []shell.Command{shell.Format("%s --launch-template %s%s", update, template, newest)}
 		after = after.ManualIf(true, "EKS replaces a node group's nodes when it takes a new version")

@@ -124,7 +124,7 @@ var windowsRoles = rolesOf((*hosts.Host).IsWindows)
 
 // mapAsNode returns the steps that give a host's role the mapping that it needs, in the place that decides today.
 func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Remedy {
-	cluster := s.Cluster.Name.Or("")
+	cluster := s.Name.Or("")
 	entryType, username := "EC2_LINUX", "{{EC2PrivateDNSName}}"
 	groups := "system:bootstrappers, system:nodes"
 	if windowsRoles(s)[principal.Name] {

@@ -101,7 +101,7 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 				"eks",
 				"describe-cluster",
 				"--name",
-				s.Cluster.Name.Or(""),
+				s.Name.Or(""),
 				"--query",
 				"cluster.[name,endpoint,certificateAuthority.data]",
 				"--output",
@@ -116,7 +116,7 @@ func clusterValue(s *snapshot.Snapshot, key machine.Key) fact.Fact[string] {
 	eks, ok := aws.EKS(s)
 	switch {
 	case key == machine.ClusterName:
-		return s.Cluster.Name
+		return s.Name
 	case ok && key == machine.APIEndpoint && eks.Endpoint != "":
 		return fact.Known(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort).URL(), eks.From)
 	case ok && key == machine.ClusterCA && eks.CA.Fingerprints != "":

@@ -71,7 +71,7 @@ func installRemedy(s *snapshot.Snapshot, driver string, node *kube.Node) check.R
 		)
 	case addon == "" || len(volumes.Registered(s, driver)) > 0:
 		return check.Do("Run the node plugin of " + driver + " on the pods' nodes.")
-	case controllers.IsEKS(s).Is(true) && s.Cluster.Name.IsKnown():
+	case controllers.IsEKS(s).Is(true) && s.Name.IsKnown():
 		return check.Do("Install the driver:", s.AWS("eks", "create-addon", "--cluster-name", s.Cluster.Name.Or(""), "--addon-name", addon)).
 			Do(role)
 	}

@@ -81,7 +81,7 @@ func sizeRemedy(s *snapshot.Snapshot, g *autoscaler.Group) check.Remedy {
 }
 
 func clusterOf(s *snapshot.Snapshot, g *autoscaler.Group) string {
-	return cmp.Or(g.Tags["eks:cluster-name"], s.Cluster.Name.Or(""))
+	return cmp.Or(g.Tags["eks:cluster-name"], s.Name.Or(""))
 }
 
 type groupTag struct {

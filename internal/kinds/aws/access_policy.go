@@ -44,6 +44,7 @@ type AccessPoliciesReply struct {
 	AssociatedAccessPolicies             []ekstypes.AssociatedAccessPolicy
 }
 
+// AccessPoliciesFromAPI converts what the API gives.
 func AccessPoliciesFromAPI(in *AccessPoliciesReply, from fact.Origin) *EntryPolicies {
 	policies := &EntryPolicies{
 		Resource: named(in.PrincipalArn, nil, from), Cluster: text(in.ClusterName), Partial: text(in.NextToken) != "",
@@ -82,8 +83,10 @@ type PolicyPiece struct {
 	From      fact.Origin `json:"From"`
 }
 
+// Target returns the id of the resource that it changes.
 func (p PolicyPiece) Target() string { return p.Principal }
 
+// Put implements snapshot.Piece.
 func (p PolicyPiece) Put(d *snapshot.Draft) {
 	if _, read := AccessPolicies.Find(d.Snapshot, p.Principal); !read {
 		d.Put(
@@ -96,6 +99,7 @@ func (p PolicyPiece) Put(d *snapshot.Draft) {
 	}
 }
 
+// Take implements snapshot.Piece.
 func (p PolicyPiece) Take(d *snapshot.Draft) {
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {
 		policies.ClusterWide = xslices.Remove(policies.ClusterWide, p.Policy)

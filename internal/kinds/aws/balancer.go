@@ -97,6 +97,7 @@ type BalancerPlace struct {
 	Subnets  []string `json:"Subnets"`
 }
 
+// Put implements snapshot.Piece.
 func (p BalancerPlace) Put(d *snapshot.Draft) {
 	if balancer, ok := Balancers.Edit(d, p.Balancer); ok {
 		balancer.Groups = p.Groups

@@ -34,11 +34,13 @@ func savedTagsFromAPI(in *savedTags, from fact.Origin) *Resource {
 	return BalancerTagsFromAPI(&in.TagDescription, from)
 }
 
+// BalancerTagsFromAPI converts what the API gives.
 func BalancerTagsFromAPI(in *elbtypes.TagDescription, from fact.Origin) *Resource {
 	tags := convertTags(in.Tags, func(t elbtypes.Tag) (*string, *string) { return t.Key, t.Value })
 	return &Resource{ID: text(in.ResourceArn), Tags: tags, From: from}
 }
 
+// ClassicTagsFromAPI converts what the API gives.
 func ClassicTagsFromAPI(in *classictypes.TagDescription, from fact.Origin) *Resource {
 	return &Resource{
 		ID: text(in.LoadBalancerName), From: from,

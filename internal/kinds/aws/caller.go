@@ -25,6 +25,7 @@ type CallerReply struct {
 	Arn *string
 }
 
+// CallerFromAPI converts what the API gives.
 func CallerFromAPI(in *CallerReply, from fact.Origin) *Caller {
 	return &Caller{ARN: text(in.Arn), From: from}
 }

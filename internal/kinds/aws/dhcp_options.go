@@ -55,12 +55,15 @@ type DHCPLink struct {
 	Options string `json:"Options"`
 }
 
+// Target returns the id of the resource that it changes.
 func (p DHCPLink) Target() string { return p.Options }
 
+// Put implements snapshot.Piece.
 func (p DHCPLink) Put(d *snapshot.Draft) {
 	if vpc, ok := VPCs.Edit(d, p.VPC); ok {
 		vpc.DHCPOptions = p.Options
 	}
 }
 
+// Take implements snapshot.Piece.
 func (p DHCPLink) Take(d *snapshot.Draft) { DHCPLink{VPC: p.VPC, Options: "default"}.Put(d) }

@@ -77,6 +77,7 @@ const (
 // EKS returns the cluster as EKS describes it, if that was read.
 func EKS(s *snapshot.Snapshot) (*EKSCluster, bool) { return xslices.First(EKSClusters.Seen(s)) }
 
+// ClusterFromAPI converts what the API gives.
 func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) *EKSCluster {
 	if in.Arn == nil && in.ResourcesVpcConfig == nil && in.RoleArn == nil {
 		return nil // many tools have a "cluster" with a name
@@ -194,8 +195,10 @@ type ClusterPiece struct {
 	New bool `json:"New"`
 }
 
+// Stage implements snapshot.Piece.
 func (ClusterPiece) Stage() snapshot.Stage { return snapshot.PutCreated }
 
+// Take implements snapshot.Piece.
 func (p ClusterPiece) Take(d *snapshot.Draft) {
 	for _, kind := range snapshot.Kinds() {
 		if isInCluster(kind) {
@@ -208,15 +211,16 @@ func (p ClusterPiece) Take(d *snapshot.Draft) {
 			d.Forget(Instances, instance.ID)
 		}
 	}
-	d.Cluster.Gone = true
+	d.Gone = true
 }
 
+// Put implements snapshot.Piece.
 func (p ClusterPiece) Put(d *snapshot.Draft) {
 	eks, ok := EKSClusters.Edit(d, p.Name)
 	if !ok || !p.New {
 		return
 	}
-	d.Cluster.Gone = false
+	d.Gone = false
 	for _, id := range eks.Subnets {
 		if subnet, ok := Subnets.Find(d.Snapshot, id); ok && eks.VPC == "" {
 			eks.VPC = subnet.VPC

@@ -75,6 +75,7 @@ func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Rec
 	return records
 }
 
+// InstanceFromAPI converts what the API gives.
 func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 	instance := &Instance{
 		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
@@ -143,6 +144,7 @@ type InstanceGroups struct {
 	Groups   []string `json:"Groups"`
 }
 
+// Put implements snapshot.Piece.
 func (p InstanceGroups) Put(d *snapshot.Draft) {
 	instance, ok := Instances.Edit(d, p.Instance)
 	if !ok {

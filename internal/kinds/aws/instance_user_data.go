@@ -30,6 +30,7 @@ type UserDataReply struct {
 	UserData   *ec2types.AttributeValue
 }
 
+// UserDataFromAPI converts what the API gives.
 func UserDataFromAPI(in *UserDataReply, from fact.Origin) *InstanceUserData {
 	if in.UserData == nil {
 		return nil

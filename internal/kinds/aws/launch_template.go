@@ -186,6 +186,7 @@ type DefaultVersion struct {
 	Is       int64  `json:"Is"`
 }
 
+// Put implements snapshot.Piece.
 func (p DefaultVersion) Put(d *snapshot.Draft) {
 	for _, version := range []int64{p.Was, p.Is} {
 		if template, ok := LaunchTemplates.Edit(d, fmt.Sprint(p.Template, ":", version)); ok {

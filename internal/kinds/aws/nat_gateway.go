@@ -69,10 +69,13 @@ type InVPCOf struct {
 	Gateway string `json:"Gateway"`
 }
 
+// Stage implements snapshot.Piece.
 func (InVPCOf) Stage() snapshot.Stage { return snapshot.PutCreated }
 
+// Take implements snapshot.Piece.
 func (InVPCOf) Take(*snapshot.Draft) {}
 
+// Put implements snapshot.Piece.
 func (p InVPCOf) Put(d *snapshot.Draft) {
 	gateway, ok := NATGateways.Edit(d, p.Gateway)
 	if !ok {

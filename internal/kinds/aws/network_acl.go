@@ -132,6 +132,7 @@ type ACLLink struct {
 	Subnet string `json:"Subnet"`
 }
 
+// Put implements snapshot.Piece.
 func (p ACLLink) Put(d *snapshot.Draft) {
 	if subnet, ok := Subnets.Find(d.Snapshot, p.Subnet); ok && p.ACL == "" {
 		for acl := range NetworkACLs.Unsorted(d.Snapshot) {
@@ -143,6 +144,7 @@ func (p ACLLink) Put(d *snapshot.Draft) {
 	associate(d, NetworkACLs, func(a *NetworkACL) *[]string { return &a.Subnets }, p.Subnet, p.ACL)
 }
 
+// Take implements snapshot.Piece.
 func (p ACLLink) Take(d *snapshot.Draft) { ACLLink{Subnet: p.Subnet}.Put(d) }
 
 // An EntryPiece is one rule of a network ACL.
@@ -166,8 +168,11 @@ func (p EntryPiece) change(d *snapshot.Draft, add ...ACLEntry) {
 	xslices.SortBy(*entries, func(e ACLEntry) int32 { return e.Number })
 }
 
+// Target returns the id of the resource that it changes.
 func (p EntryPiece) Target() string { return p.ACL }
 
+// Put implements snapshot.Piece.
 func (p EntryPiece) Put(d *snapshot.Draft) { p.change(d, p.ACLEntry) }
 
+// Take implements snapshot.Piece.
 func (p EntryPiece) Take(d *snapshot.Draft) { p.change(d) }

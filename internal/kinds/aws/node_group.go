@@ -157,6 +157,7 @@ type NodeAccess struct {
 	From    fact.Origin `json:"From"`
 }
 
+// Put implements snapshot.Piece.
 func (p NodeAccess) Put(d *snapshot.Draft) {
 	eks, ok := EKSClusters.Find(d.Snapshot, p.Cluster)
 	if _, has := AccessEntries.Find(d.Snapshot, p.Role); !ok || has || p.Role == "" || !d.MayEdit(eks) {

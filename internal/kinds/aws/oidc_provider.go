@@ -54,6 +54,7 @@ type ProviderReply struct {
 	ClientIDList []string
 }
 
+// ProviderFromAPI converts what the API gives.
 func ProviderFromAPI(in *ProviderReply, from fact.Origin) *OIDCProvider {
 	return &OIDCProvider{
 		Resource:  Resource{ID: strings.TrimPrefix(text(in.URL), "https://"), From: from},

@@ -36,12 +36,16 @@ type Record interface{ Common() *Resource }
 // Common returns the Resource within a record.
 func (r *Resource) Common() *Resource { return r }
 
+// Scope implements snapshot.Scoped.
 func (r *Resource) Scope() string { return r.VPC }
 
+// Origin returns where it was read.
 func (r *Resource) Origin() fact.Origin { return r.From }
 
+// SetOrigin changes that, for a record that a plan edits.
 func (r *Resource) SetOrigin(to fact.Origin) { r.From = to }
 
+// Happened returns the latest time that it tells of, for the clock of saved input.
 func (r *Resource) Happened() time.Time { return r.Created }
 
 func labelled(id, name string) string {

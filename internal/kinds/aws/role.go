@@ -32,6 +32,7 @@ type Role struct {
 // NameInARN returns the last part of an IAM ARN: the name without its path.
 func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
 
+// RoleFromAPI converts what the API gives.
 func RoleFromAPI(in *iamtypes.Role, from fact.Origin) *Role {
 	return &Role{
 		Resource: named(in.RoleName, in.CreateDate, from),

@@ -166,6 +166,7 @@ type RoutePiece struct {
 	Route
 }
 
+// Take implements snapshot.Piece.
 func (p RoutePiece) Take(d *snapshot.Draft) {
 	if table, ok := RouteTables.Edit(d, p.Table); ok {
 		table.Routes = slices.DeleteFunc(
@@ -175,8 +176,10 @@ func (p RoutePiece) Take(d *snapshot.Draft) {
 	}
 }
 
+// Target returns the id of the resource that it changes.
 func (p RoutePiece) Target() string { return p.Table }
 
+// Put implements snapshot.Piece.
 func (p RoutePiece) Put(d *snapshot.Draft) {
 	p.Take(d)
 	if table, ok := RouteTables.Edit(d, p.Table); ok {
@@ -191,12 +194,15 @@ type TableLink struct {
 	Subnet string `json:"Subnet"`
 }
 
+// Target returns the id of the resource that it changes.
 func (p TableLink) Target() string { return p.Subnet }
 
+// Put implements snapshot.Piece.
 func (p TableLink) Put(d *snapshot.Draft) {
 	associate(d, RouteTables, func(t *RouteTable) *[]string { return &t.Subnets }, p.Subnet, p.Table)
 }
 
+// Take implements snapshot.Piece.
 func (p TableLink) Take(d *snapshot.Draft) { TableLink{Subnet: p.Subnet}.Put(d) }
 
 // A MainTable makes a route table its VPC's main one.
@@ -206,6 +212,7 @@ type MainTable struct {
 	Table string `json:"Table"`
 }
 
+// Put implements snapshot.Piece.
 func (p MainTable) Put(d *snapshot.Draft) {
 	for table := range RouteTables.Unsorted(d.Snapshot) {
 		if table.VPC != p.VPC || table.Main == (table.ID == p.Table) {
@@ -217,6 +224,7 @@ func (p MainTable) Put(d *snapshot.Draft) {
 	}
 }
 
+// Take implements snapshot.Piece.
 func (p MainTable) Take(d *snapshot.Draft) { MainTable{VPC: p.VPC}.Put(d) }
 
 // markBlackholes does what EC2 does to a route whose target is deleted.

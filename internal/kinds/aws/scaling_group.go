@@ -144,6 +144,7 @@ type GroupZones struct {
 	Group string `json:"Group"`
 }
 
+// Put implements snapshot.Piece.
 func (p GroupZones) Put(d *snapshot.Draft) {
 	group, ok := ScalingGroups.Edit(d, p.Group)
 	if !ok {
@@ -170,6 +171,6 @@ func (g *ScalingGroup) GroupName() string { return cmp.Or(g.ManagedBy(), g.ID) }
 var OwnScalingGroups = snapshot.Derive(func(s *snapshot.Snapshot) []*ScalingGroup {
 	return xslices.Filter(ScalingGroups.Seen(s), func(g *ScalingGroup) bool {
 		_, isDescribed := NodeGroups.Find(s, g.GroupName())
-		return !isDescribed && g.Tags.MarkNodesOf(s.Cluster.Name.Or(""))
+		return !isDescribed && g.Tags.MarkNodesOf(s.Name.Or(""))
 	})
 })

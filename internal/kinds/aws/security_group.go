@@ -231,19 +231,25 @@ func (p RulePiece) change(d *snapshot.Draft, change func([]GroupRule, GroupRule)
 	}
 }
 
+// Target returns the id of the resource that it changes.
 func (p RulePiece) Target() string { return p.Of }
 
+// Put implements snapshot.Piece.
 func (p RulePiece) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
+// Take implements snapshot.Piece.
 func (p RulePiece) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }
 
 // MoreRules says that a security group may get rules that are not known.
 type MoreRules string
 
+// Stage implements snapshot.Piece.
 func (MoreRules) Stage() snapshot.Stage { return snapshot.PutUnresolved }
 
+// Take implements snapshot.Piece.
 func (MoreRules) Take(*snapshot.Draft) {}
 
+// Put implements snapshot.Piece.
 func (id MoreRules) Put(d *snapshot.Draft) {
 	if group, ok := SecurityGroups.Edit(d, string(id)); ok {
 		group.HasRules = false

@@ -75,10 +75,13 @@ func subnetFromPlan(v terraform.Values) pieces {
 // A NewSubnet starts with its VPC's default network ACL.
 type NewSubnet string
 
+// Stage implements snapshot.Piece.
 func (NewSubnet) Stage() snapshot.Stage { return snapshot.PutPlaced }
 
+// Take implements snapshot.Piece.
 func (NewSubnet) Take(*snapshot.Draft) {}
 
+// Put implements snapshot.Piece.
 func (id NewSubnet) Put(d *snapshot.Draft) { ACLLink{Subnet: string(id)}.Put(d) }
 
 // zonesOf returns none unless all the subnets were read.

@@ -98,10 +98,13 @@ func (p TagPiece) tags(d *snapshot.Draft) Tags {
 	return Tags{}
 }
 
+// Target returns the id of the resource that it changes.
 func (p TagPiece) Target() string { return p.Of }
 
+// Put implements snapshot.Piece.
 func (p TagPiece) Put(d *snapshot.Draft) { p.tags(d)[p.Key] = p.Value }
 
+// Take implements snapshot.Piece.
 func (p TagPiece) Take(d *snapshot.Draft) { delete(p.tags(d), p.Key) }
 
 // SharedTags are those that kops will put on an existing subnet. One that names the cluster has had its turn.
@@ -111,6 +114,7 @@ type SharedTags struct {
 	Tags   Tags   `json:"Tags"`
 }
 
+// Put implements snapshot.Piece.
 func (p SharedTags) Put(d *snapshot.Draft) {
 	if subnet, ok := Subnets.Find(d.Snapshot, p.Subnet); ok && !subnet.Tags.Names(d.Layer.Cluster) {
 		for key, value := range p.Tags {

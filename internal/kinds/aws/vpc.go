@@ -92,8 +92,10 @@ func (p RangePiece) change(d *snapshot.Draft, change func([]netip.Prefix, netip.
 	}
 }
 
+// Put implements snapshot.Piece.
 func (p RangePiece) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
+// Take implements snapshot.Piece.
 func (p RangePiece) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }
 
 // A NewVPC holds only what AWS makes with it, and what the code puts there.
@@ -102,10 +104,13 @@ type NewVPC struct {
 	From fact.Origin `json:"From"`
 }
 
+// Stage implements snapshot.Piece.
 func (NewVPC) Stage() snapshot.Stage { return snapshot.PutCreated }
 
+// Take implements snapshot.Piece.
 func (NewVPC) Take(*snapshot.Draft) {}
 
+// Put implements snapshot.Piece.
 func (p NewVPC) Put(d *snapshot.Draft) {
 	if vpc, ok := VPCs.Find(d.Snapshot, p.ID); ok && !d.Owns(vpc) {
 		return

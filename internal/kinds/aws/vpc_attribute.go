@@ -37,6 +37,7 @@ type VPCAttribute struct {
 // Key returns VPC/NAME.
 func (a *VPCAttribute) Key() string { return a.VPC + "/" + a.Name }
 
+// Origin returns where it was read.
 func (a *VPCAttribute) Origin() fact.Origin { return a.From }
 
 // VPCAttributeReply is the reply of DescribeVpcAttribute.
@@ -45,6 +46,7 @@ type VPCAttributeReply struct {
 	EnableDNSSupport, EnableDNSHostnames *ec2types.AttributeBooleanValue
 }
 
+// VPCAttributesFromAPI converts what the API gives.
 func VPCAttributesFromAPI(in *VPCAttributeReply, from fact.Origin) (records []snapshot.Record) {
 	keep := func(name string, attribute *ec2types.AttributeBooleanValue) {
 		if in.VpcID != nil && attribute != nil && attribute.Value != nil {

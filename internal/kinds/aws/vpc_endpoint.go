@@ -123,6 +123,8 @@ func (p EndpointLink) change(d *snapshot.Draft, change func([]string, string) []
 	}
 }
 
+// Put implements snapshot.Piece.
 func (p EndpointLink) Put(d *snapshot.Draft) { p.change(d, xslices.AppendNew) }
 
+// Take implements snapshot.Piece.
 func (p EndpointLink) Take(d *snapshot.Draft) { p.change(d, xslices.Remove) }

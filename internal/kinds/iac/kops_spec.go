@@ -30,8 +30,10 @@ type KopsSpec struct {
 // Key returns the cluster's name.
 func (k *KopsSpec) Key() string { return k.Name }
 
+// Origin returns where it was read.
 func (k *KopsSpec) Origin() fact.Origin { return k.From }
 
+// IsProposed reports whether it says what is wanted, as opposed to what exists.
 func (*KopsSpec) IsProposed() bool { return true }
 
 // Kops returns the cluster's kops spec, if one was given.

@@ -45,8 +45,10 @@ type Plan struct {
 // Key returns its place and its cluster.
 func (p *Plan) Key() string { return p.From.String() + " " + p.Cluster }
 
+// Origin returns where it was read.
 func (p *Plan) Origin() fact.Origin { return p.From }
 
+// IsProposed reports whether it says what is wanted, as opposed to what exists.
 func (p *Plan) IsProposed() bool { return p.Mode != snapshot.Describes }
 
 // PieceLists returns every list of pieces that the plan has.
@@ -63,6 +65,7 @@ func (p *Plan) PieceLists() (lists []*snapshot.Pieces) {
 	return lists
 }
 
+// EachRecord implements snapshot.Holder.
 func (p *Plan) EachRecord(visit func(snapshot.Kind, snapshot.Record)) {
 	for _, list := range p.PieceLists() {
 		for _, piece := range *list {

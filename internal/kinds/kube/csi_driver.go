@@ -23,8 +23,11 @@ func convertCSIDriver(_ *storagev1.CSIDriver, meta Meta) *CSIDriver {
 // DriverDeletion is a CSI driver that goes away.
 type DriverDeletion string
 
+// Stage implements snapshot.Piece.
 func (DriverDeletion) Stage() snapshot.Stage { return snapshot.PutRecords }
 
+// Put implements snapshot.Piece.
 func (DriverDeletion) Put(*snapshot.Draft) {}
 
+// Take implements snapshot.Piece.
 func (p DriverDeletion) Take(d *snapshot.Draft) { d.Delete(CSIDrivers, string(p)) }

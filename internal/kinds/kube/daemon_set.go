@@ -39,10 +39,12 @@ func (p PluginSettings) change(d *snapshot.Draft, change func(env map[string]str
 	}
 }
 
+// Put implements snapshot.Piece.
 func (p PluginSettings) Put(d *snapshot.Draft) {
 	p.change(d, func(env map[string]string) { maps.Copy(env, p.Env) })
 }
 
+// Take implements snapshot.Piece.
 func (p PluginSettings) Take(d *snapshot.Draft) {
 	p.change(d, func(env map[string]string) {
 		maps.DeleteFunc(env, func(name, _ string) bool { _, was := p.Env[name]; return was })
@@ -52,10 +54,14 @@ func (p PluginSettings) Take(d *snapshot.Draft) {
 // DaemonSetDeletion is a DaemonSet that goes away, with its pods.
 type DaemonSetDeletion string
 
+// Stage implements snapshot.Piece.
 func (DaemonSetDeletion) Stage() snapshot.Stage { return snapshot.PutRecords }
 
+// Target returns the id of the resource that it changes.
 func (p DaemonSetDeletion) Target() string { return string(p) }
 
+// Put implements snapshot.Piece.
 func (DaemonSetDeletion) Put(*snapshot.Draft) {}
 
+// Take implements snapshot.Piece.
 func (p DaemonSetDeletion) Take(d *snapshot.Draft) { d.Delete(DaemonSets, string(p)) }

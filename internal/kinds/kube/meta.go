@@ -53,12 +53,16 @@ func (m *Meta) Exists() bool { return m.UID != "" || m.ResourceVersion != "" }
 // Metadata returns m, for code that handles records of any Kubernetes kind.
 func (m *Meta) Metadata() *Meta { return m }
 
+// Scope implements snapshot.Scoped.
 func (m *Meta) Scope() string { return m.Namespace }
 
+// Origin returns where it was read.
 func (m *Meta) Origin() fact.Origin { return m.From }
 
+// Happened returns the latest time that it tells of, for the clock of saved input.
 func (m *Meta) Happened() time.Time { return m.Created }
 
+// IsProposed reports whether it says what is wanted, as opposed to what exists.
 func (m *Meta) IsProposed() bool { return m.Proposed }
 
 // Inherit keeps the identity of the object that a manifest is applied over. Kinds with a status, or with fields that

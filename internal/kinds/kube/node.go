@@ -55,6 +55,7 @@ func (n *Node) IsWindows() bool {
 		strings.HasPrefix(n.OSImage, "Windows")
 }
 
+// Happened returns the latest time that it tells of, for the clock of saved input.
 func (n *Node) Happened() time.Time { return later(n.Created, n.Heartbeat) }
 
 // InstanceID returns the EC2 instance that the provider ID names, or "".

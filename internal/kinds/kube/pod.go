@@ -56,6 +56,7 @@ type Pod struct {
 // Subject returns the pod as findings name it.
 func (p *Pod) Subject() subject.Ref { return Pods.Ref(p.Key()) }
 
+// Happened returns the latest time that it tells of, for the clock of saved input.
 func (p *Pod) Happened() time.Time { return later(p.Created, p.ReadySince) }
 
 func convertPod(in *corev1.Pod, meta Meta) *Pod {

@@ -36,6 +36,7 @@ func (l *Line) Key() string {
 	return strings.Join([]string{string(l.Topic), l.Subject.String(), l.Text}, "\x00")
 }
 
+// Happened returns the latest time that it tells of, for the clock of saved input.
 func (l *Line) Happened() time.Time { return l.Last }
 
 // Topic says what a controller's line is about.

@@ -30,4 +30,5 @@ type KubeadmConfig struct {
 // Key returns the file's name.
 func (k *KubeadmConfig) Key() string { return k.From.Source }
 
+// IsProposed reports whether it says what is wanted, as opposed to what exists.
 func (*KubeadmConfig) IsProposed() bool { return true }

@@ -221,7 +221,7 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 }
 
 var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(kube.ValidatingWebhooks.Seen(s), func(c *kube.WebhookConfiguration) bool {
+	return kube.ValidatingWebhooks.Any(s, func(c *kube.WebhookConfiguration) bool {
 		return slices.ContainsFunc(
 			c.Webhooks,
 			func(w kube.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" },

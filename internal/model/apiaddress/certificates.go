@@ -61,10 +61,7 @@ func Verified(s *snapshot.Snapshot) []Use {
 		if k == nil || u.Holder != Client || k.Unverified {
 			return k != nil && k.Unverified
 		}
-		isIssuer := slices.ContainsFunc(
-			machine.Certificates.Seen(s),
-			func(c *machine.Certificate) bool { return trusts(s, k.CA, c) },
-		)
+		isIssuer := machine.Certificates.Any(s, func(c *machine.Certificate) bool { return trusts(s, k.CA, c) })
 		// Without a CA of its own the client trusts the system's, and so talks to something in front of the API server.
 		return !isIssuer && (!IsForCluster(s, k) || (k.CAPath == "" && len(k.CA.DER) == 0))
 	})
@@ -73,7 +70,7 @@ func Verified(s *snapshot.Snapshot) []Use {
 // IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in cluster-info.
 func IsProven(s *snapshot.Snapshot, address inet.Address) bool {
 	info, ok := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
-	return ok && info.Kubeconfig != nil && slices.ContainsFunc(machine.Certificates.Seen(s), func(c *machine.Certificate) bool {
+	return ok && info.Kubeconfig != nil && machine.Certificates.Any(s, func(c *machine.Certificate) bool {
 		return c.ServedAt.Is(address) && strings.EqualFold(c.AskedFor, address.Host) && Covers(s, c, address.Host) &&
 			trusts(s, info.Kubeconfig.CA, c)
 	})

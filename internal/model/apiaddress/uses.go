@@ -150,7 +150,7 @@ func IsForCluster(s *snapshot.Snapshot, k *machine.Kubeconfig) bool {
 	}
 	eks, described := aws.EKS(s)
 	if !described {
-		name, known := s.Cluster.Name.Get()
+		name, known := s.Name.Get()
 		return k.Current && (!known || k.Cluster == "" || k.Cluster == name)
 	}
 	if k.Server.Is(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort)) {
@@ -162,7 +162,7 @@ func IsForCluster(s *snapshot.Snapshot, k *machine.Kubeconfig) bool {
 		return false
 	}
 	// Without an account it may be a namesake's, which is likely if another context of the file has this cluster's endpoint.
-	return k.Account != "" || !slices.ContainsFunc(machine.Kubeconfigs.Seen(s), func(other *machine.Kubeconfig) bool {
+	return k.Account != "" || !machine.Kubeconfigs.Any(s, func(other *machine.Kubeconfig) bool {
 		return other.From.Source == k.From.Source && other.Server.Is(inet.ParseAddress(eks.Endpoint, inet.HTTPSPort))
 	})
 }

@@ -81,7 +81,7 @@ var Groups = snapshot.Derive(func(s *snapshot.Snapshot) (groups []*Group) {
 
 // claim reports whether the group may be the cluster's, and notes the gap if that is not certain.
 func (g *Group) claim(s *snapshot.Snapshot) bool {
-	cluster, named := s.Cluster.Name.Get()
+	cluster, named := s.Name.Get()
 	owners := g.Tags.Clusters()
 	switch {
 	case len(g.Nodes) > 0:
@@ -95,7 +95,7 @@ func (g *Group) claim(s *snapshot.Snapshot) bool {
 	case g.IsDiscovered():
 		return true
 	}
-	g.ownerGap = fact.FirstGap(s.Cluster.Name.Gap(), g.Discovery.Gap())
+	g.ownerGap = fact.FirstGap(s.Name.Gap(), g.Discovery.Gap())
 	return len(owners) > 0
 }
 

@@ -73,7 +73,7 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 		return service.Exists() && service.IsLoadBalancer() && service.Class == "" && len(service.Addresses) == 0
 	}
 	if listed.IsAbsent() && len(kube.Pods.SeenIn(s, systemNamespace)) == 0 &&
-		!slices.ContainsFunc(kube.Services.Seen(s), isWaiting) {
+		!kube.Services.Any(s, isWaiting) {
 		for _, node := range kube.Nodes.Seen(s) {
 			if node.InstanceID() != "" {
 				return fact.Known("", node.From), true

@@ -174,10 +174,7 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(
-		aws.OIDCProviders.Seen(s),
-		func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) },
-	)
+	return aws.OIDCProviders.Any(s, func(p *aws.OIDCProvider) bool { return p.ARN != "" && accountIn(p.ARN) != ownAccount(s) })
 })
 
 func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.Origin) (step Step) {

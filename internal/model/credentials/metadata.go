@@ -55,11 +55,8 @@ func hasInstance(node *kube.Node) bool {
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	isProxy := func(c kube.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
-	return slices.ContainsFunc(
-		kube.Pods.Seen(s),
-		func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) },
-	) ||
-		slices.ContainsFunc(kube.DaemonSets.Seen(s), func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
+	return kube.Pods.Any(s, func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
+		kube.DaemonSets.Any(s, func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
 
 // A Need is something that a controller asks instance metadata for.

@@ -3,7 +3,6 @@ package credentials
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -48,7 +47,7 @@ var rolesByName = snapshot.Index(aws.Roles.Seen, func(r *aws.Role) string { retu
 
 // A list of roles does not say whose it is, so it speaks for the cluster's account only if it holds no other's.
 var holdsForeignRoles = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(aws.Roles.Seen(s), func(r *aws.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
+	return aws.Roles.Any(s, func(r *aws.Role) bool { return accountIn(r.ARN) != ownAccount(s) })
 })
 
 // findRole returns the role if it was read with its trust policy.

@@ -29,7 +29,7 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 		}
 	}
 	hasVariable := func(name string) bool {
-		return slices.ContainsFunc(kube.Pods.Seen(s), func(p *kube.Pod) bool {
+		return kube.Pods.Any(s, func(p *kube.Pod) bool {
 			return slices.ContainsFunc(p.Containers, func(c kube.Container) bool { return c.Env[name] != "" })
 		})
 	}

@@ -69,7 +69,7 @@ func Lists(s *snapshot.Snapshot) []*fact.Gap {
 	}
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
-	if gap := s.Cluster.Name.Gap(); gap != nil && slices.ContainsFunc(aws.ScalingGroups.Seen(s), isTagged) {
+	if gap := s.Name.Gap(); gap != nil && aws.ScalingGroups.Any(s, isTagged) {
 		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
 	}
 	return gaps
@@ -131,7 +131,7 @@ func belongs(s *snapshot.Snapshot, h *Host) bool {
 	case h.Files != nil:
 		return true
 	}
-	return !h.Instance.Managed && !h.Instance.Stopped && h.Instance.Tags.MarkNodesOf(s.Cluster.Name.Or(""))
+	return !h.Instance.Managed && !h.Instance.Stopped && h.Instance.Tags.MarkNodesOf(s.Name.Or(""))
 }
 
 // isBystander reports whether a machine without a Node shows by its user data and its image that it is not meant to have one.

@@ -140,7 +140,7 @@ func loneTemplates(s *snapshot.Snapshot) []*aws.LaunchTemplate {
 
 // isForCluster reports whether user data that nothing else ties to the cluster names it. An account may hold several.
 func isForCluster(s *snapshot.Snapshot, data *machine.UserData) bool {
-	cluster, known := s.Cluster.Name.Get()
+	cluster, known := s.Name.Get()
 	return slices.ContainsFunc(data.Bootstraps, func(b *machine.Bootstrap) bool {
 		name := b.Settings.Text(machine.ClusterName)
 		return name != "" && (name == cluster || !known)

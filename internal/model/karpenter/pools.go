@@ -46,7 +46,7 @@ func Installed(s *snapshot.Snapshot) fact.Fact[string] {
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	eks, described := aws.EKS(s)
 	autoMode := (described && eks.AutoModeCompute) ||
-		slices.ContainsFunc(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.ComputeType() == "auto" })
+		kube.Nodes.Any(s, func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 	if Installed(s).IsAbsent() && !autoMode {
 		return nil
 	}

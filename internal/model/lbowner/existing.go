@@ -36,7 +36,7 @@ var stackTags = []struct {
 // stackOf reads a load balancer's tags. The owner is Undecided if they name no object of this cluster.
 func stackOf(s *snapshot.Snapshot, balancer *aws.Balancer) (stack, Owner) {
 	tags := aws.TagsOf(s, balancer.ID)
-	names := []string{s.Cluster.Name.Or("")}
+	names := []string{s.Name.Or("")}
 	for _, c := range controllers.LoadBalancer(s) {
 		names = append(names, ClusterNameOf(s, c).Or(""))
 	}
@@ -63,7 +63,7 @@ var balancersByName = snapshot.Index(aws.AllBalancers, func(b *aws.Balancer) str
 // Of the load balancers whose tags cannot be matched, by their names less the controller's hash.
 var unattributed = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*aws.Balancer {
 	return xslices.GroupByEach(aws.Balancers.Seen(s), func(b *aws.Balancer) []string {
-		if _, tagsRead := aws.BalancerTags.Find(s, b.ID); tagsRead && s.Cluster.Name.IsKnown() {
+		if _, tagsRead := aws.BalancerTags.Find(s, b.ID); tagsRead && s.Name.IsKnown() {
 			return nil
 		}
 		return []string{b.Name, b.Name[:strings.LastIndexByte(b.Name, '-')+1]}
@@ -176,7 +176,7 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	from := r.Objects()[0].From
 	isGroup := !strings.Contains(made.name, "/")
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
-		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Cluster.Name.Gap(), aws.BalancerTags.GapIn(s)))
+		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Name.Gap(), aws.BalancerTags.GapIn(s)))
 	}
 	return unlisted(r, aws.Balancers.Incomplete(s), from)
 }
@@ -218,7 +218,7 @@ func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
 // claims, and whose tags would have told whether it is an Ingress's.
 var HasUnattributedALB = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	claimed := byBalancer(Requests(s))
-	return slices.ContainsFunc(aws.Balancers.Seen(s), func(b *aws.Balancer) bool {
+	return aws.Balancers.Any(s, func(b *aws.Balancer) bool {
 		return b.Type == aws.Application && claimed[b] == nil && len(unattributed(s)[b.Name]) > 0
 	})
 })

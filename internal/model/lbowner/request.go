@@ -178,7 +178,7 @@ var classicHost = regexp.MustCompile(`^(internal-)?\w+-\d+\.[\w-]+\.elb\.amazona
 // ClusterName returns the name that the request's controller looks for in tags.
 func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
 	if r.Owner == Cloud {
-		return s.Cluster.Name
+		return s.Name
 	}
 	return ClusterNameOf(s, r.Controller)
 }
@@ -188,7 +188,7 @@ func ClusterNameOf(s *snapshot.Snapshot, c *controllers.Controller) fact.Fact[st
 	if name := c.Flag("cluster-name", ""); name.Or("") != "" {
 		return name
 	}
-	return s.Cluster.Name
+	return s.Name
 }
 
 // VPC returns the VPC that the load balancer is in, or will be.

@@ -93,7 +93,7 @@ func specified(s *snapshot.Snapshot) []Component {
 		minor, _ := controllers.ParseVersion(node.KubeletVersion).Minor()
 		return node.IsControlPlane() && minor != server.Minor
 	}
-	if server.Gap != nil || slices.ContainsFunc(kube.Nodes.Seen(s), differs) {
+	if server.Gap != nil || kube.Nodes.Any(s, differs) {
 		return nil
 	}
 	return []Component{server}

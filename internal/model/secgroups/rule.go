@@ -40,7 +40,7 @@ func RuleOf(r *lbowner.Request) Rule {
 // Cluster returns the name that the controller looks for.
 func (rule Rule) Cluster(s *snapshot.Snapshot) fact.Fact[string] {
 	if rule.Cloud {
-		return s.Cluster.Name
+		return s.Name
 	}
 	return lbowner.ClusterNameOf(s, rule.Controller)
 }
@@ -135,7 +135,7 @@ var nodeGroupSets = snapshot.Derive(func(s *snapshot.Snapshot) (sets [][]string)
 	for _, instance := range aws.Instances.Seen(s) {
 		_, isNode := kube.NodeOn(s, instance.ID)
 		isNew := !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, instance.Groups) })
-		if (isNode || instance.Tags.Names(s.Cluster.Name.Or(""))) && !instance.Gone && len(instance.Groups) > 1 && isNew {
+		if (isNode || instance.Tags.Names(s.Name.Or(""))) && !instance.Gone && len(instance.Groups) > 1 && isNew {
 			sets = append(sets, instance.Groups)
 		}
 	}

@@ -134,10 +134,8 @@ func part(of netip.Prefix, bits, index int) netip.Prefix {
 		return netip.Prefix{}
 	}
 	address := of.Addr().As4()
-	binary.BigEndian.PutUint32(
-		address[:],
-		binary.BigEndian.Uint32(address[:])+uint32(index)<<(32-bits),
-	) //nolint:gosec // An index is small.
+	//nolint:gosec // An index is small.
+	binary.BigEndian.PutUint32(address[:], binary.BigEndian.Uint32(address[:])+uint32(index)<<(32-bits))
 	return netip.PrefixFrom(netip.AddrFrom4(address), bits)
 }
 

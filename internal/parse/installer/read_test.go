@@ -101,7 +101,7 @@ func TestAFileOnlyFillsInARunningCluster(t *testing.T) {
 	eks, _ := aws.EKS(after)
 	old, _ := aws.NodeGroups.Find(after, "old")
 	template, _ := aws.LaunchTemplates.Find(after, aws.StandIn("lt", "fresh")+":1")
-	if eks.IsNew() || len(aws.Subnets.Seen(after)) != len(aws.Subnets.Seen(before)) || after.Cluster.VPC.Or("") != cluster.VPC ||
+	if eks.IsNew() || len(aws.Subnets.Seen(after)) != len(aws.Subnets.Seen(before)) || after.VPC.Or("") != cluster.VPC ||
 		old.Labels["a"] != "" {
 		t.Errorf("the file overrides what was observed: %+v, %+v", eks, old)
 	}

@@ -1,3 +1,4 @@
+// Package lbannotation knows the annotations of load balancers: who reads each, and what is kept of it.
 package lbannotation
 
 import (
@@ -45,7 +46,7 @@ var (
 	controllerOnly = Readers{Controller: always, Quiet: true}
 )
 
-// The releases are those whose tags first hold each key.
+// ServiceReaders says who reads each annotation of a Service. The releases are those whose tags first hold each key.
 var ServiceReaders = map[string]Readers{
 	"type":                                everyone,
 	"internal":                            everyone,
@@ -106,6 +107,7 @@ var ServiceReaders = map[string]Readers{
 	"source-nat-ipv6-prefixes":                 controllerOnly,
 }
 
+// IngressNames lists the annotations of an Ingress that the controller reads, without their prefix.
 var IngressNames = []string{
 	"auth-idp-cognito", "auth-idp-oidc", "auth-on-unauthenticated-request", "auth-scope", "auth-session-cookie",
 	"auth-session-timeout", "auth-type", "backend-protocol", "backend-protocol-version", "certificate-arn",
@@ -128,6 +130,7 @@ type Vocabulary struct {
 	mistaken map[string]string
 }
 
+// Key returns the whole key of an annotation.
 func (v *Vocabulary) Key(name string) string {
 	if name == SourceRanges {
 		return "service.beta.kubernetes.io/load-balancer-source-ranges"
@@ -165,6 +168,7 @@ func newVocabulary(prefix string, names []string, mistaken map[string]string) *V
 // SourceRanges is Kubernetes's own annotation, the one whose key lacks "aws-".
 const SourceRanges = "source-ranges"
 
+// The annotations of each kind of object.
 var (
 	Services = newVocabulary(ServicePrefix, slices.Sorted(maps.Keys(ServiceReaders)), map[string]string{
 		ServicePrefix + "target-type": "nlb-target-type",
@@ -179,7 +183,7 @@ var (
 	})
 )
 
-// Two edits allow for swapped letters, and keep other clouds' keys (oci-, azure-) out of reach.
+// MostTypos is two edits, which allow for swapped letters, and keep other clouds' keys (oci-, azure-) out of reach.
 const MostTypos = 2
 
 // looseServiceKey takes in service.kubernetes.io and service.alpha.kubernetes.io, and a missing "aws-".

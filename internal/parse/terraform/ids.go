@@ -37,10 +37,12 @@ func Adopted(v Values) string {
 	return v.ID("vpc_id", VPC) + DefaultGroupOf
 }
 
+// OwnGroup returns the id of the security group that EKS makes for a cluster, or the address that stands for it.
 func OwnGroup(v Values) string {
 	return cmp.Or(v.Block("vpc_config").Known("cluster_security_group_id"), v.Address+OwnGroupOf)
 }
 
+// ScalingGroupName does the same for a managed node group's Auto Scaling group.
 func ScalingGroupName(v Values) string {
 	return cmp.Or(
 		v.Block("resources").Block("autoscaling_groups").Known("name"),
@@ -48,10 +50,12 @@ func ScalingGroupName(v Values) string {
 	)
 }
 
+// RoleARN returns the ARN that a role has or will get.
 func RoleARN(v Values) string {
 	return cmp.Or(v.Known("arn"), v.w.account+":role"+cmp.Or(v.Known("path"), "/")+strings.ReplaceAll(v.Named("name"), "/", "_"))
 }
 
+// Cluster returns the name of the resource's cluster. One that is not known yet is that of the only new cluster.
 func (v Values) Cluster() string {
 	if name := v.ID("cluster_name", EKSCluster); name != AfterApply || len(v.w.made[EKSCluster]) != 1 {
 		return name

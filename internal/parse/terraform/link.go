@@ -11,6 +11,7 @@ import (
 // A Type is what an attribute names. Its text is the type of the resource that has such ids.
 type Type string
 
+// The types that attributes refer to.
 const (
 	VPC             Type = "aws_vpc"
 	Subnet          Type = "aws_subnet"

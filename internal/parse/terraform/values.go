@@ -69,8 +69,10 @@ func (v Values) PlanTime() time.Time { return v.w.at }
 // MarkUnread has the report say that the resource's change was not read.
 func (v Values) MarkUnread() { v.w.unread = append(v.w.unread, v.Address) }
 
+// IsNew reports whether these are the values of a resource that the plan makes.
 func (v Values) IsNew() bool { return v.IsAfter && v.Action.Makes() }
 
+// From returns the resource's place in the input.
 func (v Values) From() fact.Origin {
 	if !v.IsAfter && v.Action != Keep {
 		return fact.Origin{Source: v.w.source + ": " + v.Address + ", before"}
@@ -85,6 +87,7 @@ func (v Values) expression(key string) *tfjson.Expression {
 	return v.written[key]
 }
 
+// IsUnknown reports whether Terraform knows an attribute only after apply.
 func (v Values) IsUnknown(key string) bool { return At(v.Unknown, key) == true }
 
 // IsPending reports whether the code sets an attribute to what is not known yet.
@@ -93,6 +96,7 @@ func (v Values) IsPending(key string) bool {
 	return v.IsUnknown(key) && (v.expression(key) != nil || !v.w.scopeOf(v.module).isConfigured())
 }
 
+// Get returns an attribute. One that the provider fills in keeps the value that it had.
 func (v Values) Get(key string) any {
 	if v.IsUnknown(key) && !v.IsPending(key) {
 		return At(v.prior, key)
@@ -103,6 +107,7 @@ func (v Values) Get(key string) any {
 	return nil
 }
 
+// Text returns an attribute as text, or AfterApply if it is pending.
 func (v Values) Text(key string) string {
 	if v.IsPending(key) {
 		return AfterApply
@@ -119,6 +124,7 @@ func (v Values) Known(key string) string {
 	return ""
 }
 
+// Is reports whether an attribute is known to be true.
 func (v Values) Is(key string) bool { return v.Text(key) == "true" }
 
 // Flag is nil if the attribute is not known. One that is not set has the fallback.
@@ -132,11 +138,13 @@ func (v Values) Flag(key string, fallback bool) *bool {
 	return new(v.Is(key))
 }
 
+// Number returns 0 for an attribute that is not a known number.
 func (v Values) Number(key string) int32 {
 	number, _ := strconv.ParseInt(v.Text(key), 10, 32)
 	return int32(number)
 }
 
+// Prefixes returns the ranges that the attributes are known to hold.
 func (v Values) Prefixes(keys ...string) (ranges []netip.Prefix) {
 	for _, key := range keys {
 		if prefix, err := netip.ParsePrefix(v.Text(key)); err == nil {
@@ -162,6 +170,7 @@ func (v Values) Texts(key string) (texts []string) {
 	return texts
 }
 
+// Pairs returns an attribute that is a map.
 func (v Values) Pairs(key string) map[string]string {
 	pairs := map[string]string{}
 	members, _ := v.Get(key).(map[string]any)
@@ -191,6 +200,7 @@ func (v Values) Tags() (tags map[string]string, isKnown bool) {
 	return tags, isKnown && !v.IsUnknown("tags")
 }
 
+// Blocks returns the nested blocks with a name.
 func (v Values) Blocks(key string) (blocks []Values) {
 	list, _ := v.Get(key).([]any)
 	for i, data := range list {
@@ -222,6 +232,7 @@ func (v Values) Block(key string) Values {
 // Self returns the id of the resource, for which its address stands until it has one.
 func (v Values) Self() string { return v.Named("id") }
 
+// Named returns a name, or the resource's address while that is not known.
 func (v Values) Named(key string) string {
 	if name := v.Known(key); name != "" {
 		return name

@@ -55,13 +55,13 @@ func (p *Picture) Shows(findingID string) bool { return p.shown[findingID] }
 
 // Draw returns the picture of a cluster. It marks those of the findings that are that cluster's, and numbers them by their place, from 1.
 func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
-	d := &drawing{Snapshot: s, marker: newMarker(s.Cluster.Name.Or(""), findings), zones: map[string]int{}}
+	d := &drawing{Snapshot: s, marker: newMarker(s.Name.Or(""), findings), zones: map[string]int{}}
 	subnets, volumes := d.subnets(), d.volumes()
 	balancers, groups := d.balancers(), d.groups()
 	columns := d.columns()
 
 	p := &Picture{
-		Cluster: s.Cluster.Name.Or(""), IsProposed: s.Before != nil, VPC: d.vpc(),
+		Cluster: s.Name.Or(""), IsProposed: s.Before != nil, VPC: d.vpc(),
 		Balancers: d.layOut(balancers, columns), Groups: d.layOut(groups, columns), Tiers: d.tiers(subnets, columns),
 		NodeGap: kube.Nodes.Unlisted(s), SubnetGap: aws.Subnets.In(s, s.VPC.Or("")).Gap(), VolumeGap: kube.Volumes.Unlisted(s),
 		shown: d.shown,

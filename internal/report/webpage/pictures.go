@@ -25,7 +25,7 @@ func (p *page) draw(s *snapshot.Snapshot, marked []check.Finding) {
 			p.Crashes = append(p.Crashes, fmt.Sprint(crash))
 		}
 	}()
-	if s.Cluster.Gone {
+	if s.Gone {
 		return
 	}
 	d := drawn{Picture: picture.Draw(s, marked), Number: len(p.Pictures) + 1}

@@ -40,13 +40,12 @@ func isTransient(err error) bool {
 	switch {
 	case errors.As(err, &status):
 		return status.Status().Code == http.StatusTooManyRequests || status.Status().Code >= http.StatusInternalServerError
-	case errors.Is(err, errNoAnswer),
-		errors.As(err, &dial) && dial.Op == "dial": // someone is waiting, and such a server is seldom back within seconds
-		return false
+	case errors.Is(err, errNoAnswer), errors.As(err, &dial) && dial.Op == "dial":
+		return false // someone is waiting, and such a server is seldom back within seconds
 	}
-	return errors.As(err, new(damaged)) || errors.Is(err, errStalled) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) ||
-		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error") ||
-		(errors.As(err, &timeout) && timeout.Timeout())
+	return errors.As(err, new(damaged)) || errors.Is(err, errStalled) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.ECONNRESET) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) ||
+		strings.Contains(err.Error(), "stream error") || (errors.As(err, &timeout) && timeout.Timeout())
 }
 
 // retry tries again after a transient failure, with growing pauses. The jitter keeps the lists from coming back together.
