@@ -72,6 +72,9 @@ func (k *KindOf[T]) Keys(s *Snapshot) []string { return slices.Sorted(maps.Keys(
 
 // Any reports whether a record that was read passes the test. A draft can be asked too.
 func (k *KindOf[T]) Any(s *Snapshot, test func(T) bool) bool {
+	if rows := k.Seen(s); rows != nil { // a slice is quicker to search
+		return slices.ContainsFunc(rows, test)
+	}
 	for record := range k.Unsorted(s) {
 		if test(record) {
 			return true
