@@ -17,9 +17,9 @@ func (r *Result) compare(before Result) {
 		}
 		delete(earlier, f.ID)
 	}
-	lingers := r.lingering()
+	isOpen := r.stillOpen()
 	for _, f := range earlier {
-		if !lingers(f) {
+		if !isOpen(f) {
 			f.Change = Resolved
 			r.Findings = append(r.Findings, f)
 		}
@@ -27,9 +27,9 @@ func (r *Result) compare(before Result) {
 	r.Crashes = append(r.Crashes, before.Crashes...)
 }
 
-// lingering returns a test of whether a subject of an earlier finding still fails its check, or is unknown.
+// stillOpen returns a test of whether a subject of an earlier finding still fails its check, or is unknown.
 // An unknown on other types of subject, such as the nodes where the finding is on their subnet, may hide it too.
-func (r *Result) lingering() func(Finding) bool {
+func (r *Result) stillOpen() func(Finding) bool {
 	type typeSet = map[subject.Type]bool
 	notPassing := map[Link]bool{}
 	isWhollyUnknown := map[string]bool{}

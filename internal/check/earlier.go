@@ -44,7 +44,7 @@ func (c *Check) kindsIn(s *snapshot.Snapshot) (names []string) {
 	return names
 }
 
-// hasLessThan reports whether a check lacks a kind that it had when it ended so.
+// hasLessThan reports whether this run lacks a kind that the check had in the earlier run.
 func (v View) hasLessThan(earlier Outcome) bool {
 	c := v.checks[earlier.Check]
 	return c != nil && slices.ContainsFunc(Needs([]*Check{c}), func(kind snapshot.Kind) bool {
@@ -118,10 +118,10 @@ func (r *Result) CompareWithEarlier(earlier Result, view View) {
 		}
 		delete(was, f.ID)
 	}
-	lingers := r.lingering()
+	isOpen := r.stillOpen()
 	for _, f := range was {
 		status, isComparable := statuses[[2]string{f.Cluster, f.Check}]
-		if isComparable && !lingers(f) &&
+		if isComparable && !isOpen(f) &&
 			!slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return view.misses(f.Check, ref, status) }) {
 			f.Change, f.CausedBy = Resolved, ""
 			r.Findings = append(r.Findings, f)

@@ -20,7 +20,7 @@ type Fault struct {
 	Cause string
 	// Subjects may be left out for the one that is being judged.
 	Subjects subject.Refs
-	// Zones holds those that are at fault, for the picture.
+	// Zones are the availability zones at fault, for the picture.
 	Zones []string
 	// Severity, if set, overrides the check's.
 	Severity Severity
@@ -95,7 +95,8 @@ func mergeSteps(steps []Step) (remedy Remedy) {
 			remedy = append(remedy, Step{Text: step.Text, Refs: step.Refs})
 		}
 		merged := &remedy[position[step.Text]]
-		merged.ByHand, merged.Caveat = cmp.Or(merged.ByHand, step.ByHand), step.Caveat
+		merged.ByHand = cmp.Or(merged.ByHand, step.ByHand)
+		merged.Caveat = cmp.Or(step.Caveat, merged.Caveat)
 		for _, e := range step.Edits {
 			if !hasEdit[e] {
 				hasEdit[e] = true

@@ -28,7 +28,7 @@ type Finding struct {
 	Accepted         *Acceptance  `json:"accepted,omitempty"`
 	AcceptedSubjects subject.Refs `json:"acceptedSubjects,omitempty"`
 
-	// Zones holds those that are at fault.
+	// Zones are the availability zones at fault.
 	Zones []string `json:"-"`
 
 	symptomOf    []Link

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // adviseInstaller puts a remedy in the terms of the kops or eksctl file, where the finding is about what that has yet to make.
@@ -65,9 +66,8 @@ func needsPlanned(s *snapshot.Snapshot, step Step) bool {
 		return aws.IsStandIn(word) ||
 			slices.ContainsFunc(filled.Groups, func(g iac.FilledGroup) bool { return g.IsNew && g.ID == word })
 	}
-	return slices.ContainsFunc(step.Commands, func(command shell.Command) bool {
-		words := command.Words()
-		callsEKS := len(words) > 1 && words[0] == "aws" && words[1] == "eks"
-		return slices.ContainsFunc(words, isPlanned) || (filled.IsNew && callsEKS)
-	})
+	callsEKS := func(command shell.Command) bool {
+		return slices.Equal(xslices.Head(command.Words(), 2), []string{"aws", "eks"})
+	}
+	return slices.ContainsFunc(step.names(), isPlanned) || (filled.IsNew && slices.ContainsFunc(step.Commands, callsEKS))
 }

@@ -12,18 +12,29 @@ import (
 )
 
 // run judges one snapshot, and turns the verdict into findings and unknowns.
-func (c *Check) run(p *Pass) (result Result) {
-	// In an outage, one check's bug must not cost the other checks' findings.
+func (c *Check) run(p *Pass) Result {
+	verdict := recovering(func() Verdict {
+		if (p.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
+			return Skip()
+		}
+		return c.Run(p)
+	})
+	result := c.resultOf(p, verdict)
+	if verdict.crash != "" {
+		result.Crashes = []string{"internal error in check " + c.Name + ": " + verdict.crash}
+	}
+	return result
+}
+
+// recovering makes a panic an unknown verdict. In an outage, a bug on one subject must not cost the other findings.
+func recovering(judge func() Verdict) (verdict Verdict) {
 	defer func() {
 		if crash := recover(); crash != nil {
-			result = c.resultOf(p, Unknown(fact.Need("a fix to kubeseam, in which this check crashed", "report the error")))
-			result.Crashes = []string{fmt.Sprintf("internal error in check %s: %v", c.Name, crash)}
+			verdict = Unknown(fact.Need("a fix to kubeseam, in which this check crashed", "report the error"))
+			verdict.crash = fmt.Sprint(crash)
 		}
 	}()
-	if (p.Gone && !c.OnDestroyed) || (c.Applies != nil && !c.Applies(p.Snapshot)) {
-		return c.resultOf(p, Skip())
-	}
-	return c.resultOf(p, c.Run(p))
+	return judge()
 }
 
 func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {

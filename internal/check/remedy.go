@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Step is one part of a remedy: what to do, and the commands that do it.
@@ -23,6 +24,15 @@ type Step struct {
 	ByHand string
 	// Caveat is what to know before making them, where fix shows them without the text.
 	Caveat string
+}
+
+// names returns the words of the step's commands, and the targets of its edits, which a command may have within a word.
+func (s Step) names() []string {
+	names := xslices.Map(s.Edits, edit.Edit.Key)
+	for _, command := range s.Commands {
+		names = append(names, command.Words()...)
+	}
+	return names
 }
 
 // A Remedy is its steps in order.

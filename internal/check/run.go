@@ -44,7 +44,7 @@ func (r *Result) KeepIntroduced() {
 // and after, and each finding is marked. A namespace other than "" filters the subjects.
 func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	result := runOnCopies(checks, cluster, namespace)
-	for _, rival := range cluster.Rivals {
+	for _, rival := range cluster.OtherManifests {
 		result.addRival(runOnCopies(checks, rival(), namespace))
 	}
 	result.fold()
@@ -53,7 +53,7 @@ func Run(checks []*Check, cluster snapshot.Change, namespace string) Result {
 
 func runOnCopies(checks []*Check, cluster snapshot.Change, namespace string) Result {
 	result := runOnChange(checks, cluster, namespace)
-	for _, other := range cluster.Copies {
+	for _, other := range cluster.ConflictingLists {
 		result.keepAgreed(runOnChange(checks, other.Build(), namespace), other.Gap)
 	}
 	return result

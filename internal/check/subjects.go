@@ -22,7 +22,7 @@ func (s Subjects[T]) Judge(p *Pass, judge func(*snapshot.Snapshot, T) Verdict) V
 		if p.namespace != "" && !p.Selects(s.Refs(item)...) {
 			continue
 		}
-		verdict := judge(p.Snapshot, item)
+		verdict := recovering(func() Verdict { return judge(p.Snapshot, item) })
 		if len(verdict.faults)+len(verdict.unknowns) > 0 {
 			verdict = verdict.About(s.Refs(item)...)
 		}
@@ -36,7 +36,7 @@ func Each[T any](list func(*Pass) Subjects[T], judge func(*snapshot.Snapshot, T)
 	return func(p *Pass) Verdict { return list(p).Judge(p, judge) }
 }
 
-// Records lists those of one kind.
+// Records lists every record of a kind as a subject.
 func Records[T snapshot.Record](kind *snapshot.KindOf[T]) func(*Pass) Subjects[T] {
 	return func(p *Pass) Subjects[T] {
 		return Subjects[T]{

@@ -9,7 +9,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -41,12 +40,14 @@ func (s Settings) Or(advice string, types ...string) Settings {
 
 // InModule gives the last setting its advice for the EKS module.
 func (s Settings) InModule(advice string) Settings {
+	s = slices.Clone(s)
 	s[len(s)-1].InModule = advice
 	return s
 }
 
 // Since gives it what to say of a default that a major version of the module has changed.
 func (s Settings) Since(major int, input, newDefault string) Settings {
+	s = slices.Clone(s)
 	last := &s[len(s)-1]
 	last.Since, last.Input = major, input
 	last.NewDefault = newDefault
@@ -89,10 +90,8 @@ func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
 	}
 	for _, step := range f.Remedy {
 		add(step.Refs)
-		for _, command := range step.Commands {
-			for _, word := range command.Words() {
-				found = append(found, managedByName(s, word)...)
-			}
+		for _, name := range step.names() {
+			found = append(found, managedByName(s, name)...)
 		}
 	}
 	add(f.Subjects)
@@ -118,11 +117,6 @@ func likeliest(resources []*terraform.Managed, f Finding) []*terraform.Managed {
 	return nil
 }
 
-// namesPlanned reports whether a command has the address of a resource in place of its id.
-func namesPlanned(command shell.Command) bool {
-	return slices.ContainsFunc(command.Words(), terraform.IsAddress)
-}
-
 // advise puts a finding's remedy in the terms of the code that owns what it names.
 func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	var steps Remedy
@@ -146,7 +140,7 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	}
 	for _, step := range f.Remedy {
 		// A command can neither mend a plan nor name what has no id yet.
-		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.Commands, namesPlanned)) {
+		if len(step.Commands) > 0 && (isPlanned || slices.ContainsFunc(step.names(), terraform.IsAddress)) {
 			if len(steps) > 0 {
 				continue
 			}

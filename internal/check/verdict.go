@@ -1,6 +1,9 @@
 package check
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
@@ -13,6 +16,8 @@ type Verdict struct {
 	unknowns []unknownPart
 	// unlisted holds the lists of subjects that were just not given.
 	unlisted []*fact.Gap
+	// crash is the first panic that judging ran into, or "".
+	crash string
 }
 
 // An unknownPart is a gap with the subjects that wait for it. Without subjects it concerns the whole check.
@@ -28,13 +33,13 @@ func OK() Verdict { return Verdict{passed: true} }
 func Skip() Verdict { return Verdict{} }
 
 // Fail is the verdict on what is at fault.
-func Fail(faults ...Fault) Verdict { return Verdict{faults: faults} }
+func Fail(faults ...Fault) Verdict { return Verdict{faults: slices.Clip(faults)} }
 
 // Unknown is the verdict on what cannot be judged without what a gap names. It takes the first that is not nil.
 // If all are nil it is Skip, so that it can be added to another verdict without a test.
 func Unknown(gaps ...*fact.Gap) Verdict { return Skip().Unless(gaps...) }
 
-// Unless returns the verdict if all the gaps are nil, and otherwise Unknown in its place.
+// Unless returns v if every gap is nil. Otherwise it discards v, faults included, and returns Unknown. Use Add to keep both.
 func (v Verdict) Unless(gaps ...*fact.Gap) Verdict {
 	if gap := fact.FirstGap(gaps...); gap != nil {
 		return Verdict{unknowns: []unknownPart{{gap: gap}}}
@@ -61,6 +66,7 @@ func Unlisted(gaps ...*fact.Gap) (v Verdict) {
 func (v *Verdict) Add(others ...Verdict) {
 	for _, other := range others {
 		v.passed = v.passed || other.passed
+		v.crash = cmp.Or(v.crash, other.crash)
 		v.faults = append(v.faults, other.faults...)
 		v.unknowns = append(v.unknowns, other.unknowns...)
 		v.unlisted = append(v.unlisted, other.unlisted...)

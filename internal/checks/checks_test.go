@@ -3,6 +3,8 @@ package checks
 import (
 	"strings"
 	"testing"
+
+	"github.com/kubeseam/kubeseam/internal/check"
 )
 
 func TestEveryCheckIsDeclaredInFull(t *testing.T) {
@@ -10,6 +12,10 @@ func TestEveryCheckIsDeclaredInFull(t *testing.T) {
 	for _, c := range All() {
 		if seen[c.Name] || c.Topic == "" || c.Title == "" || c.Severity == 0 || len(c.Needs) == 0 {
 			t.Errorf("%s is declared twice, or in part", c.Name)
+		}
+		// No path of why leads through a plan, or to the cluster's admins.
+		if c.Hops == 0 && c.Topic != check.ChangeTopic && c.Name != "admin-lockout" {
+			t.Errorf("%s declares no hop", c.Name)
 		}
 		seen[c.Name] = true
 		for _, heading := range []string{"# " + c.Name + "\n", "## What breaks", "## Example", "## Remedy", "## Is the remedy safe?", "## Not flagged", "## Rules from"} {

@@ -19,7 +19,7 @@ func Build(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
 	// Findings are matched by id, which holds the name.
 	opts.Name = cmp.Or(opts.Name, change.After.Name.Or(""))
 	for _, chosen := range withRivals[1:] {
-		change.Rivals = append(change.Rivals, func() snapshot.Change { return buildWithCopies(chosen, opts) })
+		change.OtherManifests = append(change.OtherManifests, func() snapshot.Change { return buildWithCopies(chosen, opts) })
 	}
 	return change
 }
@@ -29,8 +29,8 @@ func buildWithCopies(reads snapshot.Reads, opts snapshot.Options) snapshot.Chang
 	change := buildChange(withCopies[0], opts)
 	opts.Name = cmp.Or(opts.Name, change.After.Name.Or(""))
 	for _, chosen := range withCopies[1:] {
-		change.Copies = append(
-			change.Copies,
+		change.ConflictingLists = append(
+			change.ConflictingLists,
 			snapshot.Copy{Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) }},
 		)
 	}

@@ -129,7 +129,7 @@ func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 		tagged.add(resource.From, resource.Tags.Clusters()...)
 	}
 	nameGap := fact.Need("the cluster's name", "pass --cluster-name NAME")
-	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.GapIn(s)), tagged)
+	cluster.Name = names.verdict(orFailure(nameGap, aws.Instances.GapForMore(s)), tagged)
 	// A plan may give the cluster's successor another name.
 	if eks, ok := aws.EKS(s); opts.Name != "" && !cluster.Name.Is(opts.Name) && (!ok || !eks.IsNew()) {
 		cluster.Name = fact.Known(opts.Name, fact.Origin{Source: "--cluster-name"})
@@ -148,7 +148,7 @@ func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 		}
 	}
 	vpcGap := aws.Instances.Need("the cluster's VPC, which its Nodes and their instances tell")
-	cluster.VPC = firstKnown(orFailure(vpcGap, aws.Instances.GapIn(s)), vpcs.verdict(nil, members), all.only())
+	cluster.VPC = firstKnown(orFailure(vpcGap, aws.Instances.GapForMore(s)), vpcs.verdict(nil, members), all.only())
 	return cluster
 }
 

@@ -15,7 +15,7 @@ var AccessEntry = define(spec{
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if d.Name.Is(e.Key()) {
-			principal := aws.Resource{ID: e.Field, From: tried}
+			principal := aws.Resource{ID: e.Field, From: trialOrigin}
 			d.Put(aws.Principals, &aws.Principal{Resource: principal})
 			d.Put(aws.AccessEntries, aws.NodeEntry(principal, e.Key(), e.New.Text))
 			d.Put(aws.AccessPolicies, &aws.EntryPolicies{Resource: principal, Cluster: e.Key()})

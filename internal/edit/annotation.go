@@ -63,7 +63,7 @@ func annotateCommand(c snapshot.Cluster, e Edit) shell.Command {
 
 // The models predict what a controller makes of an object only if that is marked as proposed.
 func applyAnnotation(d *snapshot.Draft, e Edit) {
-	if object, ok := d.Edit(e.Table(), e.Key()).(kube.Object); ok {
+	if object, ok := d.Edit(e.TargetKind(), e.Key()).(kube.Object); ok {
 		meta := object.Metadata()
 		meta.Annotations, meta.Proposed = e.New.setIn(meta.Annotations, e.Field), true
 	}

@@ -28,7 +28,7 @@ var AuthLine = define(spec{
 			d.Put(
 				kube.ConfigMaps,
 				&kube.ConfigMap{
-					Meta: kube.Meta{Namespace: e.Target.Namespace, Name: e.Target.Name, From: tried},
+					Meta: kube.Meta{Namespace: e.Target.Namespace, Name: e.Target.Name, From: trialOrigin},
 					Auth: &kube.AWSAuth{},
 				},
 			)
@@ -39,8 +39,14 @@ var AuthLine = define(spec{
 		}
 	},
 	Risk: always("it lets the role sign in as a node"),
-	Get:  getAuthLine,
-	Set:  setAuthLine,
+	Made: func(e Edit) string {
+		if e.Base == NoMap {
+			return "the " + e.String() + ", with the ConfigMap if it holds nothing else"
+		}
+		return "the " + e.String()
+	},
+	Get: getAuthLine,
+	Set: setAuthLine,
 	Create: func(e Edit, _ func(string) (*Object, error)) (*Object, error) {
 		return &Object{Object: fields{"apiVersion": "v1", "kind": "ConfigMap", "data": fields{"mapRoles": e.New.Text}}}, nil
 	},

@@ -30,12 +30,13 @@ var ClassCopy = define(spec{
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if model, ok := kube.StorageClasses.Find(d.Base, e.Base); ok {
 			class := *model
-			class.Meta = kube.Meta{Name: e.Target.Name, From: tried}
+			class.Meta = kube.Meta{Name: e.Target.Name, From: trialOrigin}
 			class.Default, class.WaitsForPod = false, true
 			d.Put(kube.StorageClasses, &class)
 		}
 	},
 	Risk: always(""),
+	Made: func(e Edit) string { return e.Target.String() },
 	Get: func(o *Object, e Edit) Value {
 		if o.GetAnnotations()[CopyKey] == e.Base {
 			return e.New

@@ -82,8 +82,8 @@ func (v *Value) UnmarshalJSON(raw []byte) error {
 // Key returns that of the target: an id, a path, NAME or NAMESPACE/NAME.
 func (e Edit) Key() string { return e.Target.Key() }
 
-// Table returns the kind of the target's record. It is nil for a target on a machine.
-func (e Edit) Table() snapshot.Kind { return e.Kind.tableOf(e.Target) }
+// TargetKind returns the kind of the target's record. It is nil for a target on a machine.
+func (e Edit) TargetKind() snapshot.Kind { return e.Kind.targetKind(e.Target) }
 
 // Commands returns what makes the edits by hand. Neighbours that set one value alike share a command where their kind allows.
 func Commands(c snapshot.Cluster, edits []Edit) (commands []shell.Command) {
@@ -126,11 +126,8 @@ func (e Edit) String() string { return e.What() + " of " + e.Target.String() }
 
 // Made names what an edit has made, if its kind creates anything.
 func (e Edit) Made() string {
-	switch {
-	case e.Kind == ClassCopy:
-		return e.Target.String()
-	case e.Kind == AuthLine && e.Base == NoMap:
-		return "the " + e.String() + ", with the ConfigMap if it holds nothing else"
+	if e.Kind.Made != nil {
+		return e.Kind.Made(e)
 	}
 	return "the " + e.String()
 }

@@ -53,6 +53,8 @@ type spec struct {
 	Harm func(*snapshot.Snapshot, Edit) string
 	// Forbidden does so where the edit may not even be printed. No check proposes those, but a controller's flags can ask for anything.
 	Forbidden func(*snapshot.Snapshot, Edit) string
+	// Made names what the edit creates, where that is more than its value.
+	Made func(Edit) string
 	// Record returns the one that holds the old value, where that is not the target's own.
 	Record func(Edit) (kind snapshot.Kind, key string)
 	// Same reports whether two values that differ as text mean the same.
@@ -93,8 +95,9 @@ func define(s spec) Kind {
 	default:
 		s.Side = InKubernetes
 	}
+	hasRights := s.Side == OnThisMachine || s.Rights != nil
 	hasField := s.Side != InKubernetes || (s.Get != nil && s.Set != nil)
-	if (s.Command == nil && s.Batch == nil) || s.Apply == nil || s.Risk == nil || !hasField {
+	if (s.Command == nil && s.Batch == nil) || s.Apply == nil || s.Risk == nil || !hasField || !hasRights {
 		panic("the edit " + s.ID + " is not fully declared")
 	}
 	kinds = append(kinds, Kind{&s})
@@ -112,8 +115,8 @@ func always(reason string) func(*snapshot.Snapshot, Edit) string {
 // changesNoRecord is the Apply of a nudge.
 func changesNoRecord(*snapshot.Draft, Edit) {}
 
-// tried is the origin of what a trial adds.
-var tried = fact.Origin{Source: "the fix", Planned: true}
+// trialOrigin is the origin of what a trial adds.
+var trialOrigin = fact.Origin{Source: "the fix", Planned: true}
 
 func (k Kind) String() string { return k.ID }
 
@@ -136,7 +139,7 @@ func (e Edit) Reopen() (_ Edit, err error) {
 		return e, fmt.Errorf("the change to %s has no kind", e.Target)
 	}
 	i := slices.IndexFunc(kinds, func(k Kind) bool {
-		return k.ID == e.Kind.ID && (k.tableOf(e.Target) != nil || (k.Side == OnThisMachine && k.TargetType == e.Target.Type))
+		return k.ID == e.Kind.ID && (k.targetKind(e.Target) != nil || (k.Side == OnThisMachine && k.TargetType == e.Target.Type))
 	})
 	switch {
 	case i < 0 || e.Target.Name == "":
@@ -151,7 +154,7 @@ func (e Edit) Reopen() (_ Edit, err error) {
 	return e, err
 }
 
-func (k Kind) tableOf(target subject.Ref) snapshot.Kind {
+func (k Kind) targetKind(target subject.Ref) snapshot.Kind {
 	table, _ := xslices.Find(k.Targets, func(t snapshot.Kind) bool { return t.Spec().Subject == target.Type })
 	return table
 }

@@ -97,7 +97,7 @@ func rollOutProxy(d *snapshot.Draft, e Edit) {
 func passOwnName(containers []kube.Container, name string) {
 	for i, c := range containers {
 		if c.Name == name && c.Proxy != nil {
-			proxy, value := *c.Proxy, machine.Setting{Value: kube.OwnNodeName, From: tried}
+			proxy, value := *c.Proxy, machine.Setting{Value: kube.OwnNodeName, From: trialOrigin}
 			proxy.Command.Flags = append(
 				slices.Clip(proxy.Command.Flags),
 				machine.Flag{Name: "hostname-override", Setting: value},

@@ -32,7 +32,7 @@ var SolverClass = define(spec{
 		)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
-		if issuer, ok := d.Edit(e.Table(), e.Key()).(*kube.Issuer); ok {
+		if issuer, ok := d.Edit(e.TargetKind(), e.Key()).(*kube.Issuer); ok {
 			*e.Payload.(solverField).in(issuer) = e.New.Text
 		}
 		retryChallenges(d, e)

@@ -99,7 +99,7 @@ func marksAsOwned(_ *snapshot.Snapshot, e Edit) string {
 func selecting(s *snapshot.Snapshot, e Edit) []*kube.NodeClass {
 	return xslices.Filter(kube.NodeClasses.Seen(s), func(class *kube.NodeClass) bool {
 		terms := class.GroupTerms
-		if e.Table() == aws.Subnets {
+		if e.TargetKind() == aws.Subnets {
 			terms = class.SubnetTerms
 		}
 		return slices.Contains(kube.TagsIn(terms), e.Field)

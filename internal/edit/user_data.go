@@ -76,7 +76,7 @@ func editedUserData(data *machine.UserData, e Edit) *machine.UserData {
 		b.Settings, b.KubeletConfig = replaced(b.Settings, e), replaced(b.KubeletConfig, e)
 		b.KubeletFlags = replacedFlags(b.KubeletFlags, e)
 		if !e.Old.IsSet && b.By == machine.BootstrapScript {
-			b.Settings[machine.DNSAddress] = machine.Setting{Value: e.New.Text, From: tried}
+			b.Settings[machine.DNSAddress] = machine.Setting{Value: e.New.Text, From: trialOrigin}
 		}
 		edited.Bootstraps = append(edited.Bootstraps, &b)
 	}

@@ -197,10 +197,8 @@ func (a *application) holdsBack(begun *journal.Fix) string {
 func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 	seen := slices.Clone(resumed)
 	for _, f := range a.Fixes {
-		id, skip := cmp.Or(
-			f.MendedBy,
-			f.Finding,
-		), func(reason string) { a.Say("Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
+		id := cmp.Or(f.MendedBy, f.Finding)
+		skip := func(reason string) { a.Say("Skipped ", f.Check, " ", f.Finding, ": ", reason, ".") }
 		switch {
 		case slices.Contains(seen, id) || f.Grade == fix.Manual:
 		case f.Accepted:

@@ -44,7 +44,7 @@ func (e *Engine) Read(ctx context.Context) (source.Input, error) {
 	return source.Gather(ctx, e.SourceFor(e.Checks))
 }
 
-// ReadAll gathers that of every check, as Why, Plan and Collect need it.
+// ReadAll gathers the input of every check, as Why, Plan and Collect need it.
 func (e *Engine) ReadAll(ctx context.Context) (source.Input, error) {
 	return source.Gather(ctx, e.SourceFor(checks.All()))
 }

@@ -140,7 +140,7 @@ type Origin struct {
 	Source string `json:"Source"`
 	Line   int    `json:"Line"`
 	Live   bool   `json:"Live"`
-	// Planned marks a plan's word on what it creates, which no filter has cut.
+	// Planned is set if the value comes from a plan, whose lists are never filtered.
 	Planned bool `json:"Planned"`
 }
 

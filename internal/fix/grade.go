@@ -38,7 +38,7 @@ func (p *planner) grade(t *trial, edits []edit.Edit) (Grade, []string) {
 func (p *planner) disruption(e edit.Edit) string {
 	risk := e.Kind.Risk(p.Snapshot, e)
 	switch others := p.others(); {
-	case e.Table() != aws.Subnets:
+	case e.TargetKind() != aws.Subnets:
 	case len(others) > 0:
 		return prose.Pick(
 			len(others),
@@ -64,7 +64,7 @@ func (p *planner) touches(t *trial, fix *Fix) subject.Refs {
 	for _, node := range kube.Nodes.Seen(p.Snapshot) {
 		instance, _ := aws.Instances.Find(p.Snapshot, node.InstanceID())
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
-			return e.Table() == kube.DaemonSets || e.Table() == aws.VPCs ||
+			return e.TargetKind() == kube.DaemonSets || e.TargetKind() == aws.VPCs ||
 				(instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {
 			all = append(all, node.Subject())

@@ -58,7 +58,7 @@ func (p *planner) others() []string {
 // hiddenFromOthers says which cluster would lose a zone in discovery, or is "". Where only
 // tags show a cluster, its controller is taken to be like this one's.
 func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) string {
-	if !slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets }) {
+	if !slices.ContainsFunc(edits, func(e edit.Edit) bool { return e.TargetKind() == aws.Subnets }) {
 		return ""
 	}
 	for _, request := range lbowner.Requests(p.Snapshot) {

@@ -20,7 +20,7 @@ func recordOf(e edit.Edit) (snapshot.Kind, string) {
 	if e.Kind.Record != nil {
 		return e.Kind.Record(e)
 	}
-	return e.Table(), e.Key()
+	return e.TargetKind(), e.Key()
 }
 
 // isLive reports whether an edit's old value, or the lack of its target, was read from the APIs or this machine.
@@ -41,14 +41,14 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 	if e.Kind.IsNudge || e.Kind == edit.AccessEntry {
 		return kube.Manager{}
 	}
-	if addresses := inTerraform(p.Snapshot, resource{e.Table(), e.Key()}); len(addresses) > 0 {
+	if addresses := inTerraform(p.Snapshot, resource{e.TargetKind(), e.Key()}); len(addresses) > 0 {
 		return kube.Manager{Tool: kube.Terraform, Name: addresses[0].Address}
 	}
 	var record snapshot.Record
-	if e.Table() == aws.LaunchTemplates { // only its versions have records
+	if e.TargetKind() == aws.LaunchTemplates { // only its versions have records
 		record, _ = p.Record(recordOf(e))
-	} else if e.Table() != nil {
-		record, _ = p.Record(e.Table(), e.Key())
+	} else if e.TargetKind() != nil {
+		record, _ = p.Record(e.TargetKind(), e.Key())
 	}
 	switch r := record.(type) {
 	case kube.Object:

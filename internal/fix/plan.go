@@ -72,7 +72,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 	all := p.Result
 	all.Findings = slices.Clone(all.Findings)
-	if cluster.Before != nil || len(cluster.Copies) > 0 {
+	if cluster.Before != nil || len(cluster.ConflictingLists) > 0 {
 		all = check.Run(p.Checks, cluster, "")
 	}
 	if p.Accept != nil {

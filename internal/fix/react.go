@@ -54,7 +54,7 @@ func react(before *snapshot.Snapshot, edits []edit.Edit) (*snapshot.Snapshot, re
 // balancers lets the controllers reconcile the load balancers, which any edit to a subnet or to their objects can move.
 func (r *reactor) balancers(next *snapshot.Draft) {
 	r.next = next
-	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.Table() == aws.Subnets })
+	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.TargetKind() == aws.Subnets })
 	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) subject.Ref { return e.Target })
 	earlier := xslices.GroupByEach(
 		lbowner.Requests(r.before),

@@ -89,13 +89,13 @@ func fillGroup(d *filling, g *iac.SpecGroup) {
 		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && isOwn(i.Tags) }):
 		if data := g.UserData; data != nil &&
 			len(data.Bootstraps[0].KubeletConfig)+len(data.Bootstraps[0].KubeletFlags.Flags) > 0 {
-			d.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g})
+			d.Groups = append(d.Groups, iac.FilledGroup{SpecGroup: g})
 		}
 	default:
-		d.Groups = append(d.Filled.Groups, iac.FilledGroup{SpecGroup: g, IsNew: true})
+		d.Groups = append(d.Groups, iac.FilledGroup{SpecGroup: g, IsNew: true})
 		putAll(d.Draft, slices.Clone(g.Pieces))
 		placeGroup(d, g)
-		guardGroup(d, g)
+		addLaunchTemplate(d, g)
 	}
 }
 
@@ -127,8 +127,8 @@ func placeGroup(d *filling, g *iac.SpecGroup) {
 	}
 }
 
-// guardGroup gives a new group its launch template, with the cluster's observed security groups for their stand-ins.
-func guardGroup(d *filling, g *iac.SpecGroup) {
+// addLaunchTemplate gives a new group its launch template, with the cluster's observed security groups for their stand-ins.
+func addLaunchTemplate(d *filling, g *iac.SpecGroup) {
 	if g.Template == nil {
 		return
 	}

@@ -69,7 +69,11 @@ func Join(words ...string) string {
 // Quote returns word as one shell word on one line.
 func Quote(word string) string {
 	if !strings.ContainsFunc(word, isUnprintable) {
-		return shellescape.Quote(word)
+		quoted := shellescape.Quote(word)
+		if quoted[0] == '=' { // zsh would take it for a command's path
+			return "'" + quoted + "'"
+		}
+		return quoted
 	}
 	// Reports may not hold control characters, and $'...' spells them out. It fails only on NUL, which no argument can hold.
 	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", "\x01"), syntax.LangBash)

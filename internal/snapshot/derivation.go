@@ -8,7 +8,8 @@ type Derivation struct {
 }
 
 // DerivedFrom declares one. After a draft has changed the source, update gets the derived kind and the keys that were
-// deleted. A nil source stands for every resource. It may be called again for the same change.
+// deleted. With a nil source it runs whenever any resource was deleted.
+// It may be called again for the same change.
 func DerivedFrom[T Record](source Kind, update func(d *Draft, own *KindOf[T], deleted map[string]bool)) Derivation {
 	return Derivation{source, func(d *Draft, own Kind, deleted map[string]bool) { update(d, own.(*KindOf[T]), deleted) }}
 }

@@ -34,7 +34,7 @@ type Layer struct {
 }
 
 // A Draft is a copy of a snapshot that is being changed. It shares the tables and records that it leaves alone.
-// Kinds answer Find, Get, Keys, Any and Unsorted. Their sorted lists are empty until Done.
+// Until Done, ask a kind that it may have changed only with Find, Get, Keys, Any and Unsorted. Seen, In and All panic.
 type Draft struct {
 	*Snapshot
 	// Base is the snapshot that it began as.
@@ -63,6 +63,7 @@ func (s *Snapshot) Draft() *Draft {
 // Done works out again what is derived from the changed records, and returns the result. The draft may not be used again.
 func (d *Draft) Done() *Snapshot {
 	d.Rederive()
+	d.derived.Clear()
 	for kind := range d.ownTables {
 		d.tables[kind].freeze()
 	}
@@ -75,7 +76,7 @@ func (d *Draft) writable(kind Kind) *store {
 		d.tables[kind] = d.tables[kind].clone()
 		d.ownTables[kind] = true
 	}
-	return d.tables[kind].base()
+	return d.store(kind)
 }
 
 // Owns reports whether the draft has made or changed the record.
@@ -105,7 +106,8 @@ func (d *Draft) Apply(kind Kind, manifest Record) {
 	}
 }
 
-// Edit returns a record that may be changed in place, down to its slices and maps.
+// Edit returns a copy of a record. Its fields, and the elements of its own slices and maps, may be changed.
+// What lies behind a pointer or in a nested slice is still shared, and has to be replaced.
 // There is none if it was not read, or if the layer may not edit it.
 func (k *KindOf[T]) Edit(d *Draft, key string) (T, bool) {
 	record, ok := d.Edit(k, key).(T)

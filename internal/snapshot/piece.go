@@ -68,7 +68,7 @@ func (w Whole) Put(d *Draft) {
 
 // wouldList reports whether a complete list covers the record's place.
 func (d *Draft) wouldList(w Whole) bool {
-	t := d.tables[w.Kind].base()
+	t := d.store(w.Kind)
 	scoped, isScoped := w.Record.(Scoped)
 	return t.gapIn(Everywhere) == nil || (isScoped && t.gapIn(scoped.Scope()) == nil)
 }

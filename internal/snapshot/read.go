@@ -77,7 +77,7 @@ func (r *Read) Blank() *Read {
 	return &Read{Source: r.Source, Live: r.Live, Collection: r.Collection, SelectedTags: r.SelectedTags}
 }
 
-// Folder returns that of the read's place.
+// Folder returns the directory of Place.
 func (r *Read) Folder() string { return path.Dir(r.Place()) }
 
 // A List is a read's claim to have seen every record of a kind.

@@ -22,7 +22,7 @@ type Snapshot struct {
 	Before *Snapshot
 	// Placeholders holds those that manifests and installers' files have in the fields that are kept.
 	Placeholders map[string]bool
-	// SelectedTags holds that of each read which left tags out.
+	// SelectedTags holds Read.SelectedTags of each read that left tags out.
 	SelectedTags [][]string
 
 	tables  map[Kind]table
@@ -39,13 +39,13 @@ func Build(reads []*Read) *Snapshot {
 		for kind, records := range read.Records {
 			for _, record := range records {
 				if !IsProposed(record) {
-					s.tables[kind].add(record)
+					s.store(kind).add(record)
 					s.Clock.observe(record)
 				}
 			}
 		}
 		for _, list := range read.Lists {
-			s.tables[list.Kind].cover(list, fact.Origin{Source: read.Source, Live: read.Live})
+			s.store(list.Kind).cover(list, fact.Origin{Source: read.Source, Live: read.Live})
 		}
 		isKnown := slices.ContainsFunc(s.SelectedTags, func(keys []string) bool { return slices.Equal(keys, read.SelectedTags) })
 		if read.SelectedTags != nil && !isKnown {
@@ -59,20 +59,27 @@ func Build(reads []*Read) *Snapshot {
 }
 
 // Has reports whether a record or a list of the kind was read.
-func (s *Snapshot) Has(kind Kind) bool { return s.tables[kind].isGiven() }
+func (s *Snapshot) Has(kind Kind) bool {
+	return len(s.store(kind).byKey) > 0 || s.store(kind).hasList()
+}
+
+func (s *Snapshot) store(kind Kind) *store { return s.tables[kind].base() }
 
 // Records returns KindOf.Seen for a kind whose type the caller does not know.
-func (s *Snapshot) Records(kind Kind) []Record { return s.tables[kind].records() }
+func (s *Snapshot) Records(kind Kind) []Record { return s.store(kind).records() }
 
 // Record returns KindOf.Find for such a kind.
-func (s *Snapshot) Record(kind Kind, key string) (Record, bool) { return s.tables[kind].find(key) }
+func (s *Snapshot) Record(kind Kind, key string) (Record, bool) {
+	record, ok := s.store(kind).byKey[key]
+	return record, ok
+}
 
 // Origin returns where the record with the key was read, or the list that lacks it. It is zero if neither is known.
 func (s *Snapshot) Origin(kind Kind, key string) fact.Origin {
 	if record, ok := s.Record(kind, key); ok {
 		return OriginOf(record)
 	}
-	from, _ := s.tables[kind].base().absence(key)
+	from, _ := s.store(kind).absence(key)
 	return from
 }
 
@@ -94,7 +101,10 @@ func (s *Snapshot) Lookup(ref subject.Ref) (Kind, Record, bool) {
 // Misses reports whether a subject names a record that was neither read nor seen to be absent.
 func (s *Snapshot) Misses(ref subject.Ref) bool {
 	_, _, isRead := s.Lookup(ref)
-	return !isRead && slices.ContainsFunc(KindsOf(ref.Type), func(k Kind) bool { return s.tables[k].gapAt(ref.Key()) != nil })
+	return !isRead && slices.ContainsFunc(KindsOf(ref.Type), func(k Kind) bool {
+		_, gap := s.store(k).absence(ref.Key())
+		return gap != nil
+	})
 }
 
 // IsUnfilled reports whether a value holds a placeholder of one of the proposed files.

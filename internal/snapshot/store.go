@@ -44,13 +44,7 @@ func (t *store) copied() store {
 	return c
 }
 
-func (t *store) base() *store  { return t }
-func (t *store) isGiven() bool { return len(t.byKey)+len(t.covered) > 0 }
-
-func (t *store) find(key string) (Record, bool) {
-	record, ok := t.byKey[key]
-	return record, ok
-}
+func (t *store) base() *store { return t }
 
 func (t *store) records() []Record {
 	records := make([]Record, 0, len(t.byKey))
@@ -133,11 +127,6 @@ func (t *store) absence(key string) (fact.Origin, *fact.Gap) {
 		return from, nil
 	}
 	return fact.Origin{}, t.gapFor(key)
-}
-
-func (t *store) gapAt(key string) *fact.Gap {
-	_, gap := t.absence(key)
-	return gap
 }
 
 func (t *store) cover(list List, from fact.Origin) {

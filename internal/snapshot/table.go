@@ -21,12 +21,7 @@ type typedTable[T Record] struct {
 // table is what a snapshot needs of a typedTable, whatever its type.
 type table interface {
 	base() *store
-	add(Record)
-	find(key string) (Record, bool)
-	records() []Record
-	cover(List, fact.Origin)
-	gapAt(key string) *fact.Gap
-	isGiven() bool
+
 	freeze()
 	clone() table
 }
@@ -49,12 +44,21 @@ func (t *typedTable[T]) freeze() {
 
 func (k *KindOf[T]) of(s *Snapshot) *typedTable[T] { return s.tables[k].(*typedTable[T]) }
 
+// frozen refuses a table that a draft has changed, which would otherwise look empty.
+func (k *KindOf[T]) frozen(s *Snapshot) *typedTable[T] {
+	t := k.of(s)
+	if t.rows == nil {
+		panic("the " + k.Name() + " of a draft are asked for in order")
+	}
+	return t
+}
+
 // Seen returns every record that was read, sorted by key. It may not be all that exist.
 // Like all that a kind returns, they are shared between checks and must not be changed.
-func (k *KindOf[T]) Seen(s *Snapshot) []T { return k.of(s).rows }
+func (k *KindOf[T]) Seen(s *Snapshot) []T { return k.frozen(s).rows }
 
 // SeenIn is Seen for one namespace or VPC.
-func (k *KindOf[T]) SeenIn(s *Snapshot, scope string) []T { return k.of(s).byScope[scope] }
+func (k *KindOf[T]) SeenIn(s *Snapshot, scope string) []T { return k.frozen(s).byScope[scope] }
 
 // Unsorted is Seen for a snapshot that a draft is still changing.
 func (k *KindOf[T]) Unsorted(s *Snapshot) iter.Seq[T] {
@@ -72,7 +76,7 @@ func (k *KindOf[T]) Keys(s *Snapshot) []string { return slices.Sorted(maps.Keys(
 
 // Any reports whether a record that was read passes the test. A draft can be asked too.
 func (k *KindOf[T]) Any(s *Snapshot, test func(T) bool) bool {
-	if rows := k.Seen(s); rows != nil { // a slice is quicker to search
+	if rows := k.of(s).rows; rows != nil { // a slice is quicker to search
 		return slices.ContainsFunc(rows, test)
 	}
 	for record := range k.Unsorted(s) {
@@ -133,13 +137,13 @@ func (k *KindOf[T]) Follow(s *Snapshot, key fact.Fact[string]) fact.Fact[T] {
 	return fact.Then(key, func(key string) fact.Fact[T] { return k.Require(s, key) })
 }
 
-// GapIn returns what would supply more of the kind than the snapshot holds.
-func (k *KindOf[T]) GapIn(s *Snapshot) *fact.Gap { return k.of(s).gap }
+// GapForMore returns what would supply more of the kind than the snapshot holds.
+func (k *KindOf[T]) GapForMore(s *Snapshot) *fact.Gap { return k.of(s).gap }
 
 // GapFor returns what would supply the record with the key.
 func (k *KindOf[T]) GapFor(s *Snapshot, key string) *fact.Gap { return k.of(s).gapFor(key) }
 
-// Unlisted returns GapIn if a list failed or none was given, and otherwise nil.
+// Unlisted is nil if some list was read and none failed. Unlike Incomplete, it accepts a list of one namespace or VPC.
 func (k *KindOf[T]) Unlisted(s *Snapshot) *fact.Gap { return k.of(s).unlisted() }
 
 // HasList reports whether a complete list covers any scope.

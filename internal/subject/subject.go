@@ -60,7 +60,7 @@ func (r *Ref) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Key returns that of the record: NAME, or NAMESPACE/NAME.
+// Key returns the record's key: NAME, or NAMESPACE/NAME.
 func (r Ref) Key() string {
 	if r.Namespace == "" {
 		return r.Name

@@ -98,7 +98,7 @@ func (m machine) registration() Hop {
 		case h.Node == nil:
 			failing = append(failing, h.Label()+" has no Node")
 		case h.Node.Ready == "":
-			link.addGap(kube.Nodes.GapIn(m.s))
+			link.addGap(kube.Nodes.GapForMore(m.s))
 		case !h.IsReady():
 			failing = append(failing, h.Label()+" is not Ready")
 		}

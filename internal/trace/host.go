@@ -85,7 +85,7 @@ func groupHops(s *snapshot.Snapshot, name string) []Hop {
 		}
 	}
 	if len(m.members) == 0 {
-		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.GapIn(s)}}
+		return []Hop{{Name: "launch", Subjects: m.subjects, Gap: aws.ScalingGroups.GapForMore(s)}}
 	}
 	m.Host = m.members[0]
 	scaling := Hop{Name: "scaling", Also: []Scope{{hop.NodeClass | hop.ScaleUp, m.subjects}}}

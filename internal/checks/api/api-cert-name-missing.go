@@ -43,7 +43,7 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
 		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
-			verdict.Add(check.Unknown(machine.Certificates.GapIn(s)).About(u.Subject))
+			verdict.Add(check.Unknown(machine.Certificates.GapForMore(s)).About(u.Subject))
 		}
 		verdict.Add(judgeName(s, u, certificates))
 	}

@@ -52,7 +52,7 @@ func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verd
 	// The files of a Node are its cluster's whatever they say.
 	if isOwn := u.Holder != apiaddress.Client && (u.Host == nil || u.Host.Node != nil); !isOwn && !apiaddress.IsForCluster(s, k) {
 		if _, described := aws.EKS(s); !described && k.Cluster != "" && s.Name.Is(k.Cluster) {
-			return check.Unknown(aws.EKSClusters.GapIn(s)) // it may be a namesake's
+			return check.Unknown(aws.EKSClusters.GapForMore(s)) // it may be a namesake's
 		}
 		return check.Skip()
 	}
@@ -102,7 +102,7 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence fact.EvidenceList
 	case k.Server.EKSRegion() == "":
 		return nil, nil
 	case !described || eks.Endpoint == "":
-		return nil, aws.EKSClusters.GapIn(s)
+		return nil, aws.EKSClusters.GapForMore(s)
 	}
 	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
 		gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host)

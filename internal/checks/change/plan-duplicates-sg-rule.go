@@ -121,7 +121,7 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 					rule.Of,
 				); !terraform.IsAddress(rule.Of) &&
 					(!isRead || !group.HasRules) {
-					gap := aws.SecurityGroups.GapIn(s).For("the rules that the security groups have today")
+					gap := aws.SecurityGroups.GapForMore(s).For("the rules that the security groups have today")
 					verdict.Add(check.Unknown(gap).About(r.Subject()))
 				}
 			}

@@ -98,7 +98,7 @@ func judgeSubnetType(s *snapshot.Snapshot, spec *iac.Spec, l listedSubnet) check
 	subnet := cmp.Or(l.observed, &aws.Subnet{Resource: aws.Resource{ID: l.id}})
 	table, gap := routes.Table(s, subnet).Unpack()
 	if gap != nil && l.observed == nil && aws.RouteTables.Unlisted(s) == nil {
-		gap = aws.Subnets.GapIn(s)
+		gap = aws.Subnets.GapForMore(s)
 	}
 	if gap != nil {
 		return check.Unknown(gap)

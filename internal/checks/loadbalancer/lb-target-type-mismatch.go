@@ -148,7 +148,7 @@ func unroutableFault(
 				"make sure by hand that its default route leads there",
 			)
 		case routed && !nodeRead:
-			return nil, kube.Nodes.GapIn(s)
+			return nil, kube.Nodes.GapForMore(s)
 		}
 
 		ranges := xslices.Map(vpc.Ranges, netip.Prefix.String)

@@ -71,7 +71,7 @@ func judgeDeletable(s *snapshot.Snapshot, subnet *aws.Subnet) check.Verdict {
 	case hasSpec || (subnet.Tags[key] == "owned" && strings.HasSuffix(subnet.Tags["Name"], "."+legacy)):
 		return check.OK()
 	default:
-		return check.Unknown(iac.KopsSpecs.GapIn(s))
+		return check.Unknown(iac.KopsSpecs.GapForMore(s))
 	}
 
 	tags := aws.LegacyClusterKey + "=" + legacy + ", no " + key

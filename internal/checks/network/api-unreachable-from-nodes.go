@@ -59,7 +59,7 @@ func workerFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
 
 func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Verdict) {
 	if eks, isEKS := aws.EKS(s); isEKS && eks.PrivateAccess == nil {
-		verdict = check.Unknown(aws.EKSClusters.GapIn(s))
+		verdict = check.Unknown(aws.EKSClusters.GapForMore(s))
 	} else if isEKS && !*eks.PrivateAccess {
 		for _, h := range fleet.Hosts {
 			verdict.Add(judgePublicAccess(s, eks, h, fleet.Subnet).About(h.Subject))

@@ -48,7 +48,7 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 	tables, verdict := nodeTables(p)
 	vpc, vpcGap := aws.VPCs.Require(s, id).Unpack()
 	if vpcGap == nil && vpc.Partial {
-		vpcGap = aws.VPCs.GapIn(s)
+		vpcGap = aws.VPCs.GapForMore(s)
 	}
 	verdict.Add(check.Unknown(servicesGap), check.Unknown(podsGap), check.Unknown(vpcGap))
 	for i, own := range slices.Concat(services, pods) {

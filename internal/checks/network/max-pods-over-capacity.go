@@ -121,13 +121,13 @@ func typesOf(s *snapshot.Snapshot, h *hosts.Host) (types []*aws.InstanceType, ga
 			cmp.Or(h.Node.Labels["node.kubernetes.io/instance-type"], h.Node.Labels["beta.kubernetes.io/instance-type"]),
 		}
 	case len(names) == 0 && h.MergedBy != "Karpenter":
-		return nil, aws.LaunchTemplates.GapIn(s)
+		return nil, aws.LaunchTemplates.GapForMore(s)
 	}
 	for _, name := range names {
 		if t, ok := aws.InstanceTypes.Find(s, name); ok && t.Interfaces > 0 && t.Addresses > 0 {
 			types = append(types, t)
 		} else {
-			gap = aws.InstanceTypes.GapIn(s)
+			gap = aws.InstanceTypes.GapForMore(s)
 		}
 	}
 	return types, gap

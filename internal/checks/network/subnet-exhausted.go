@@ -101,7 +101,7 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 		return check.OK()
 	}
 	if subnet.Free == nil {
-		return check.Unknown(aws.Subnets.GapIn(s))
+		return check.Unknown(aws.Subnets.GapForMore(s))
 	}
 	// The type that takes least decides, so that the finding holds for any node.
 	free, least := int64(*subnet.Free), (*aws.InstanceType)(nil)
@@ -127,7 +127,7 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 	case free < 2:
 		return check.Fail(roomFault(s, subnet, shown))
 	case free < settings.WarmPool(anyType):
-		return check.Unknown(gap, aws.InstanceTypes.GapIn(s))
+		return check.Unknown(gap, aws.InstanceTypes.GapForMore(s))
 	case !settings.UsesPrefixes(anyType):
 		return check.OK()
 	}

@@ -45,7 +45,7 @@ func checkProxyNames(p *check.Pass) check.Verdict {
 		case isKnown && isUnexpanded(name):
 			verdict.Add(check.Fail(proxyFault(s, h, proxy, name, fact.Fact[nodename.Name]{})).About(h.Subject))
 		default:
-			verdict.Add(check.Unknown(kube.Nodes.GapIn(s)).About(h.Subject))
+			verdict.Add(check.Unknown(kube.Nodes.GapForMore(s)).About(h.Subject))
 		}
 	}
 	return verdict

@@ -122,7 +122,7 @@ func clusterValue(s *snapshot.Snapshot, key machine.Key) fact.Fact[string] {
 	case ok && key == machine.ClusterCA && eks.CA.Fingerprints != "":
 		return fact.Known(eks.CA.Fingerprints, eks.From)
 	}
-	return fact.Unknown[string](aws.EKSClusters.GapIn(s))
+	return fact.Unknown[string](aws.EKSClusters.GapForMore(s))
 }
 
 func agree(key machine.Key, given, right string) bool {

@@ -117,7 +117,7 @@ func judgeUnplaced(s *snapshot.Snapshot, u use) check.Verdict {
 	case gap != nil, registered && young.Gap() != nil:
 		return check.Unknown(gap, young.Gap())
 	case u.driver.Name == volumes.AutoEBS && !described && !kube.CSIDrivers.Get(s, volumes.AutoEBS).IsAbsent():
-		return check.Unknown(aws.EKSClusters.GapIn(s))
+		return check.Unknown(aws.EKSClusters.GapForMore(s))
 	}
 	return check.Fail(driverFault(s, u, node, lacking.From()))
 }

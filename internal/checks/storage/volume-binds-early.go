@@ -54,13 +54,13 @@ func earlyFault(s *snapshot.Snapshot, class *kube.StorageClass) check.Fault {
 		fault.Evidence.Show("zones that it allows", prose.List(allowed), class.From)
 	}
 	if !class.Proposed {
-		fault.Remedy = succeed(s, class)
+		fault.Remedy = replaceClass(s, class)
 	}
 	return fault
 }
 
-// succeed returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
-func succeed(s *snapshot.Snapshot, class *kube.StorageClass) check.Remedy {
+// replaceClass returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
+func replaceClass(s *snapshot.Snapshot, class *kube.StorageClass) check.Remedy {
 	name := class.Name + "-wait"
 	_, isTaken := kube.StorageClasses.Find(s, name)
 	if isTaken {

@@ -53,7 +53,7 @@ func fetch(ctx context.Context, request *rest.Request) (*object, error) {
 
 // request takes "" for the collection. client-go refuses a name that would lead to another path.
 func (c cluster) request(verb string, e edit.Edit, name string) *rest.Request {
-	kind, prefix := kube.TypeOf(e.Table()), "/api/v1"
+	kind, prefix := kube.TypeOf(e.TargetKind()), "/api/v1"
 	if kind.Group != "" {
 		prefix = "/apis/" + kind.Group + "/v1"
 	}
@@ -68,7 +68,7 @@ func (c cluster) request(verb string, e edit.Edit, name string) *rest.Request {
 func (c cluster) target(ctx context.Context, e edit.Edit) (*object, error) {
 	found, err := fetch(ctx, c.request("GET", e, e.Target.Name))
 	// The class that a fix makes the default may be one that it makes first.
-	if apierrors.IsNotFound(err) && (e.Table() == kube.StorageClasses || e.Base == edit.NoMap) {
+	if apierrors.IsNotFound(err) && (e.TargetKind() == kube.StorageClasses || e.Base == edit.NoMap) {
 		return nil, nil
 	}
 	return found, err
@@ -144,7 +144,7 @@ func (c cluster) explain(ctx context.Context, e edit.Edit, verb string, err erro
 	case apierrors.IsNotFound(err):
 		return apply.ErrGone
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "+verb+" "):
-		return edit.Refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, kube.TypeOf(e.Table()).Plural))
+		return edit.Refusal(fmt.Sprintf("denied: needs permission to %s %s", verb, kube.TypeOf(e.TargetKind()).Plural))
 	case apierrors.IsInvalid(err): // its message quotes values of the object
 		return edit.Refusal("the API server finds the changed object invalid")
 	case errors.As(err, &status) && status.Status().Code/100 == 4 && !apierrors.IsUnauthorized(err):

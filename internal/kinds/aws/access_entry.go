@@ -22,7 +22,7 @@ var AccessEntries = define(Type{
 	).from("eks list-access-entries", "accessEntries").
 		inCluster(clusterFlag),
 	Terraform: conversions{"aws_eks_access_entry": accessEntryFromPlan},
-}, object("accessEntry", accessEntryFromAPI))
+}, object("accessEntry", accessEntryFromAPI).decisive("kubernetesGroups"))
 
 // An AccessEntry maps an IAM principal, whose ARN is its ID, to a Kubernetes user.
 type AccessEntry struct {

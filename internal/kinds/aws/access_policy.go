@@ -18,7 +18,8 @@ var AccessPolicies = define(Type{
 		from("eks list-access-entries", "accessEntries").inCluster(clusterFlag),
 	Terraform: conversions{"aws_eks_access_policy_association": accessPolicyFromPlan},
 	Pieces:    snapshot.PieceNames{"policy-piece": PolicyPiece{}},
-}, object("associatedAccessPolicies", AccessPoliciesFromAPI).flat())
+}, object("associatedAccessPolicies", AccessPoliciesFromAPI).
+	decisive("associatedAccessPolicies").flat())
 
 // EntryPolicies are the access policies of the entry with the same ID.
 type EntryPolicies struct {

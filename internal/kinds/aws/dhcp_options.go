@@ -16,7 +16,7 @@ var DHCPOptions = define(Type{
 	Commands:  once("ec2 describe-dhcp-options"),
 	Terraform: conversions{"aws_vpc_dhcp_options": dhcpOptionsFromPlan, "aws_vpc_dhcp_options_association": dhcpLinkFromPlan},
 	Pieces:    snapshot.PieceNames{"dhcp-link": DHCPLink{}},
-}, some("DhcpOptions", dhcpOptionsFromAPI))
+}, some("DhcpOptions", dhcpOptionsFromAPI).decisive("DhcpConfigurations"))
 
 // A DHCPOptionSet is what a VPC's DHCP server tells instances.
 type DHCPOptionSet struct {

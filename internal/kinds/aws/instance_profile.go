@@ -16,7 +16,7 @@ var InstanceProfiles = define(Type{
 	Commands: byKey("iam get-instance-profile", "--instance-profile-name").
 		from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
 	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
-}, object("InstanceProfile", instanceProfileFromAPI).common(), some("InstanceProfiles", instanceProfileFromAPI))
+}, object("InstanceProfile", instanceProfileFromAPI).decisive("Roles").common(), some("InstanceProfiles", instanceProfileFromAPI).decisive("Roles"))
 
 // An InstanceProfile hands a role to instances. Its ID is its name.
 type InstanceProfile struct {

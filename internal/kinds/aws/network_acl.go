@@ -25,7 +25,7 @@ var NetworkACLs = define(Type{
 		"aws_network_acl_association": aclLinkFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"acl-link": ACLLink{}, "entry-piece": EntryPiece{}},
-}, all("NetworkAcls", networkACLFromAPI))
+}, all("NetworkAcls", networkACLFromAPI).decisive("PortRange"))
 
 // A NetworkACL filters the traffic that crosses its subnets' borders. Its entries are in the order of their numbers.
 type NetworkACL struct {

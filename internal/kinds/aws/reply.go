@@ -30,8 +30,9 @@ type Reply struct {
 	// IsCommon is set if other tools' files have the key too, and IsNested if other replies have it within their objects.
 	IsCommon, IsNested bool
 
-	in      reflect.Type
-	convert func(any, fact.Origin) []snapshot.Record
+	decisiveFields []string
+	in             reflect.Type
+	convert        func(any, fact.Origin) []snapshot.Record
 }
 
 // A Conversion turns one of the SDK's values into a record, or into nil if the value is not what it seemed.
@@ -82,13 +83,21 @@ func (r shape[T]) flat() shape[T] {
 	return r
 }
 
+// common is for a key that other tools' files have too. Such a file is passed over in silence if the shape does not fit.
 func (r shape[T]) common() shape[T] {
 	r.IsCommon = true
 	return r
 }
 
+// nested is for a key that other replies have within their objects.
 func (r shape[T]) nested() shape[T] {
 	r.IsNested = true
+	return r
+}
+
+// decisive names fields on which verdicts rest, so that a reply in which one is unreadable is refused.
+func (r shape[T]) decisive(fields ...string) shape[T] {
+	r.decisiveFields = fields
 	return r
 }
 
@@ -131,7 +140,7 @@ func (r *Reply) Decode(raw jsontext.Value, from fact.Origin) ([]snapshot.Record,
 		return nil, errors.Join(ErrOtherShape, err)
 	}
 	for _, field := range dropped {
-		if isDecisive(field.Pointer) {
+		if r.isDecisive(field.Pointer) {
 			return nil, fmt.Errorf("%s has a value of the wrong type", strings.TrimPrefix(field.Pointer, "/"))
 		}
 	}
@@ -167,12 +176,17 @@ func (t *Type) Convert(output any, from fact.Origin) (records []snapshot.Record)
 	panic(fmt.Sprintf("%T has none of the saved keys of %s", output, t.Name))
 }
 
-// Verdicts rest on these fields, so a reply in which one is unreadable is refused.
-var decisiveFields = []string{
-	"Tags", "Routes", "Associations", "Groups", "SecurityGroups", "SecurityGroupIds", "Subnets",
-	"AvailabilityZones", "LoadBalancerArns", "Instances", "Target", "TargetHealth",
-	"Roles", "UserData", "kubernetesGroups", "associatedAccessPolicies", "DhcpConfigurations",
-	"IpPermissions", "IpPermissionsEgress", "IpRanges", "UserIdGroupPairs", "FromPort", "ToPort", "Entries", "PortRange",
+// sharedDecisiveFields are decisive in every reply that has them.
+var sharedDecisiveFields = []string{
+	"Associations",
+	"Groups",
+	"SecurityGroups",
+	"SecurityGroupIds",
+	"Subnets",
+	"AvailabilityZones",
+	"Instances",
+	"UserData",
+	"Entries",
 }
 
 var savedOptions = json.JoinOptions(
@@ -181,12 +195,13 @@ var savedOptions = json.JoinOptions(
 )
 
 // isDecisive reports whether the pointer names a decisive field, one of its elements, or a tag's part.
-func isDecisive(pointer string) bool {
+func (r *Reply) isDecisive(pointer string) bool {
 	names := slices.DeleteFunc(strings.Split(pointer, "/")[1:], func(token string) bool {
 		_, err := strconv.Atoi(token)
 		return err == nil
 	})
-	return len(names) == 0 || slices.Contains(decisiveFields, names[len(names)-1]) || slices.Contains(names, "Tags")
+	return len(names) == 0 || slices.Contains(slices.Concat(r.decisiveFields, sharedDecisiveFields), names[len(names)-1]) ||
+		slices.Contains(names, "Tags")
 }
 
 // decodeTime takes each form that a release of the CLI has printed. No verdict

@@ -31,7 +31,7 @@ var RouteTables = define(Type{
 	},
 	Pieces:  snapshot.PieceNames{"route-piece": RoutePiece{}, "table-link": TableLink{}, "main-table": MainTable{}},
 	Derived: []snapshot.Derivation{snapshot.DerivedFrom(nil, markBlackholes)},
-}, all("RouteTables", routeTableFromAPI))
+}, all("RouteTables", routeTableFromAPI).decisive("Routes"))
 
 // A RouteTable is a VPC's route table.
 type RouteTable struct {

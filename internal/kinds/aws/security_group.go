@@ -26,7 +26,8 @@ var SecurityGroups = define(Type{
 		"aws_ec2_tag":                         tagFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"rule-piece": RulePiece{}, "more-rules": MoreRules("")},
-}, all("SecurityGroups", securityGroupFromAPI))
+}, all("SecurityGroups", securityGroupFromAPI).
+	decisive("IpPermissions", "IpPermissionsEgress", "IpRanges", "UserIdGroupPairs", "FromPort", "ToPort"))
 
 // A SecurityGroup is an EC2 security group.
 type SecurityGroup struct {

@@ -16,7 +16,7 @@ import (
 var TargetGroups = define(Type{
 	ID: "target-groups", Name: "target groups",
 	Commands: once("elbv2 describe-target-groups"),
-}, all("TargetGroups", targetGroupFromAPI))
+}, all("TargetGroups", targetGroupFromAPI).decisive("LoadBalancerArns"))
 
 // A TargetGroup is an ELBv2 target group. Its ID is its ARN.
 type TargetGroup struct {

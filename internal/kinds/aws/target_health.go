@@ -14,7 +14,7 @@ var TargetHealth = define(Type{
 	Commands: byKey("elbv2 describe-target-health", "--target-group-arn").
 		from("elbv2 describe-target-groups", "TargetGroups[].TargetGroupArn"),
 	Unnamed: &Naming{Noun: "target group", ListedBy: "describe-target-groups", Candidates: targetGroupsIn},
-}, object("TargetHealthDescriptions", targetHealthFromAPI))
+}, object("TargetHealthDescriptions", targetHealthFromAPI).decisive("Target", "TargetHealth"))
 
 // Health lists the targets of a target group or a classic load balancer, whose ID it has.
 type Health struct {

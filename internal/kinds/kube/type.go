@@ -159,9 +159,8 @@ func (t *Type) save(c snapshot.Cluster, _ []string) string {
 // SetsAnything reports whether a patch that was read as an object sets a field that is kept.
 func SetsAnything(kind snapshot.Kind, patch Object) bool {
 	meta := patch.Metadata()
-	raw, _ := json.Marshal(
-		map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}},
-	) // strings always encode
+	// Strings always encode.
+	raw, _ := json.Marshal(map[string]any{"metadata": map[string]string{"name": meta.Name, "namespace": meta.Namespace}})
 	blank, err := TypeOf(kind).Versions[0].Decode(raw, Place{Origin: meta.From})
 	return err != nil || !content.Equal(blank, patch)
 }

@@ -38,7 +38,7 @@ func readerGap(s *snapshot.Snapshot, r *lbowner.Request, name string) *fact.Gap 
 	case r.Service == nil || len(first) == 0 || r.Controller.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return kube.ServerVersions.GapIn(s)
+		return kube.ServerVersions.GapForMore(s)
 	case slices.Compare(first, lbannotation.Release{2, 2}) <= 0 && r.Service.Annotations[lbannotation.ServicePrefix+"type"] != "nlb-ip":
 		return nil // nothing older would have taken the Service
 	}

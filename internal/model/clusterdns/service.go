@@ -67,8 +67,8 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if len(found.Addresses) > 0 {
 		return fact.Known(found, from)
 	}
-	if kube.Services.GapIn(s).Tried {
-		gap = kube.Services.GapIn(s)
+	if kube.Services.GapForMore(s).Tried {
+		gap = kube.Services.GapForMore(s)
 	}
 	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
 		return fact.Known(

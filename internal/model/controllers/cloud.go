@@ -113,7 +113,7 @@ var IsEKS = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 		}
 	}
 	// Ubuntu's kubelets for EKS have plain versions, so Nodes without a mark prove nothing.
-	return fact.Unknown[bool](kube.ServerVersions.GapIn(s))
+	return fact.Unknown[bool](kube.ServerVersions.GapForMore(s))
 })
 
 // HasAutoMode reports whether EKS Auto Mode's load balancing is on.
@@ -129,7 +129,7 @@ var HasAutoMode = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[bool] {
 	if eks := IsEKS(s); eks.Is(false) {
 		return eks
 	}
-	return fact.Unknown[bool](aws.EKSClusters.GapIn(s))
+	return fact.Unknown[bool](aws.EKSClusters.GapForMore(s))
 })
 
 // IsElsewhere reports whether the Nodes' provider IDs show a cluster that is not on AWS.

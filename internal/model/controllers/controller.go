@@ -174,7 +174,7 @@ func listedInSystem[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.Kind
 	shown := len(kube.Pods.SeenIn(s, systemNamespace)) + len(kube.Services.SeenIn(s, systemNamespace)) +
 		len(kube.Deployments.SeenIn(s, systemNamespace)) + len(kube.DaemonSets.SeenIn(s, systemNamespace))
 	if !list.IsKnown() || (shown == 0 && !list.From().Live) {
-		return fact.Unknown[string](kind.GapIn(s))
+		return fact.Unknown[string](kind.GapForMore(s))
 	}
 	// A controller can run in any namespace.
 	if gap := kind.Unlisted(s); gap != nil {

@@ -170,7 +170,7 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 			),
 		)
 	}
-	return fact.Unknown[string](aws.EKSClusters.GapIn(s))
+	return fact.Unknown[string](aws.EKSClusters.GapForMore(s))
 }
 
 var holdsForeignProviders = snapshot.Derive(func(s *snapshot.Snapshot) bool {
@@ -194,7 +194,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 		step.Problem = NoProvider
 		step.Facts.Add(fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
 	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
-		step.Gap = aws.OIDCProviders.GapIn(s)
+		step.Gap = aws.OIDCProviders.GapForMore(s)
 	default:
 		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
 		if !slices.Contains(provider.Audiences, claim.Audience) {

@@ -37,7 +37,7 @@ var NoAssociation = fact.Need(
 // Assumed follows an association to its role and that role's trust policy.
 func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (roleStep, trustStep Step) {
 	if association.Role == "" {
-		return Step{Gap: aws.Associations.GapIn(s)}, Step{Gap: aws.Associations.GapIn(s)}
+		return Step{Gap: aws.Associations.GapForMore(s)}, Step{Gap: aws.Associations.GapForMore(s)}
 	}
 	role, roleStep := findRole(s, association.Role)
 	if role == nil {
@@ -162,7 +162,7 @@ func missingAgent(s *snapshot.Snapshot, node *kube.Node, label string) (step Ste
 	}
 	set := installations[0].Workload
 	if set == nil && (young.Is(true) || young.Gap() != nil) {
-		return Step{Gap: kube.DaemonSets.GapIn(s)}
+		return Step{Gap: kube.DaemonSets.GapForMore(s)}
 	}
 	step.Problem = AgentSkipsNode
 	if set != nil {

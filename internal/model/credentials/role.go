@@ -84,9 +84,9 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 			),
 		}
 	case own == "" && listed.Gap() == nil:
-		return nil, Step{Gap: aws.EKSClusters.GapIn(s)}
+		return nil, Step{Gap: aws.EKSClusters.GapForMore(s)}
 	case !listed.IsAbsent() || holdsForeignRoles(s):
-		return nil, Step{Gap: aws.Roles.GapIn(s)}
+		return nil, Step{Gap: aws.Roles.GapForMore(s)}
 	}
 	return nil, Step{
 		Problem: NoRole,

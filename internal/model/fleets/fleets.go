@@ -164,7 +164,7 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	if !h.Next {
 		if h.Instance == nil {
-			return nil, nil, aws.Instances.GapIn(s)
+			return nil, nil, aws.Instances.GapForMore(s)
 		}
 		groups = h.Instance.Groups
 		if eni, ok := aws.PrimaryInterface(s, h.Instance.ID); ok && len(eni.Groups) > 0 {

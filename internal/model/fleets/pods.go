@@ -73,13 +73,13 @@ func At(s *snapshot.Snapshot, address netip.Addr) fact.Fact[*Fleet] {
 	_, inSubnet := aws.SubnetAt(s, id, address)
 	switch {
 	case inSubnet:
-		return fact.Unknown[*Fleet](aws.Interfaces.GapIn(s))
+		return fact.Unknown[*Fleet](aws.Interfaces.GapForMore(s))
 	case hasVPC && !slices.ContainsFunc(vpc.Ranges, func(r netip.Prefix) bool { return r.Contains(address) }):
 		return fact.Absent[*Fleet](vpc.From)
 	case !hasVPC && subnets.IsKnown():
 		return fact.Absent[*Fleet](subnets.From())
 	}
-	return fact.Unknown[*Fleet](aws.Subnets.GapIn(s))
+	return fact.Unknown[*Fleet](aws.Subnets.GapForMore(s))
 }
 
 // ofInterface is for an address that no pod was seen to have, such as a registered target's.

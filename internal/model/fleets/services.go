@@ -64,7 +64,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 		return across(s, "control plane", reach.LinuxPorts, eks.Subnets, groups)
 	}
 	if isEKS := controllers.IsEKS(s); !isEKS.IsKnown() || isEKS.Is(true) {
-		return fact.Unknown[[]*Fleet](aws.EKSClusters.GapIn(s))
+		return fact.Unknown[[]*Fleet](aws.EKSClusters.GapForMore(s))
 	}
 	nodes := OfNodes(s)
 	own := xslices.Filter(nodes.All, func(f *Fleet) bool { return slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })

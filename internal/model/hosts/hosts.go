@@ -43,7 +43,7 @@ var Needs = snapshot.Inputs{
 
 // Unread returns a host of which nothing is known.
 func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
-	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.GapIn(s))}
+	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.GapForMore(s))}
 }
 
 // All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.

@@ -87,7 +87,7 @@ func Unseen(what string) *fact.Gap {
 func unknownLaunch(s *snapshot.Snapshot, userData *fact.Gap) *Launch {
 	return &Launch{
 		UserData: fact.Unknown[*machine.UserData](userData), Image: fact.Unknown[images.Image](userData),
-		Role: fact.Unknown[Role](aws.Instances.GapIn(s)),
+		Role: fact.Unknown[Role](aws.Instances.GapForMore(s)),
 	}
 }
 
@@ -118,11 +118,11 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 func ofTemplate(s *snapshot.Snapshot, found fact.Fact[*aws.LaunchTemplate]) *Launch {
 	template, ok := found.Get()
 	if !ok || template.UserData == nil {
-		l := unknownLaunch(s, cmp.Or(found.Gap(), aws.LaunchTemplates.GapIn(s)))
+		l := unknownLaunch(s, cmp.Or(found.Gap(), aws.LaunchTemplates.GapForMore(s)))
 		l.Role = fact.Unknown[Role](l.UserData.Gap())
 		return l
 	}
-	l := unknownLaunch(s, aws.Images.GapIn(s))
+	l := unknownLaunch(s, aws.Images.GapForMore(s))
 	l.Source = templates.Name(template)
 	l.sourceID = template.ID
 	l.UserData = fact.Known(template.UserData, template.From)
@@ -146,7 +146,11 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.Use
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *Launch {
 	l := unknownLaunch(s, machine.Machines.Need("the nodes' launch templates, user data or files"))
-	if gap := firstTried(aws.LaunchTemplates.GapIn(s), aws.InstanceData.GapIn(s), aws.Instances.GapIn(s)); gap != nil {
+	if gap := firstTried(
+		aws.LaunchTemplates.GapForMore(s),
+		aws.InstanceData.GapForMore(s),
+		aws.Instances.GapForMore(s),
+	); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
 	if group := groups[launcherOf(s, h)]; len(group) == 1 {

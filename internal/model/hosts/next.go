@@ -54,7 +54,7 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 	}
 	for _, data := range aws.InstanceData.Seen(s) {
 		if _, read := aws.Instances.Find(s, data.Instance); !read && isForCluster(s, data.UserData) {
-			l := unknownLaunch(s, aws.Instances.GapIn(s))
+			l := unknownLaunch(s, aws.Instances.GapForMore(s))
 			l.Source, l.UserData = unnamedSource, fact.Known(data.UserData, data.From)
 			add(aws.Instances.Ref(data.Instance), "", l)
 		}
@@ -92,7 +92,7 @@ func ofNodeGroup(s *snapshot.Snapshot, group *aws.NodeGroup) *Launch {
 	}
 	l.version = group.Version
 	l.foreignImage = false
-	l.Role = fact.Unknown[Role](aws.NodeGroups.GapIn(s))
+	l.Role = fact.Unknown[Role](aws.NodeGroups.GapForMore(s))
 	if pinned {
 		l.version = "" // the group then reports the cluster's, whatever the AMI holds
 	}

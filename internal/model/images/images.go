@@ -89,7 +89,7 @@ func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
 	if !isParameter {
 		described, ok := aws.Images.Find(s, id)
 		if !ok {
-			return fact.Unknown[Image](aws.Images.GapIn(s))
+			return fact.Unknown[Image](aws.Images.GapForMore(s))
 		}
 		name = described.Name
 		image.Private = described.Private

@@ -81,7 +81,7 @@ func selection[T snapshot.Record](
 		if listGap == nil && list.From().Live {
 			return fact.Absent[string](list.From())
 		}
-		return fact.Unknown[string](fact.FirstGap(listGap, kind.GapIn(s)))
+		return fact.Unknown[string](fact.FirstGap(listGap, kind.GapForMore(s)))
 	}
 
 	var found Selection

@@ -150,7 +150,7 @@ func bindingBackend(s *snapshot.Snapshot, r *Request, binding *kube.Binding) *Ba
 		Binding:      binding,
 		NodeSelector: binding.NodeSelector,
 		ManagesRules: fact.Known(binding.Networking, binding.From),
-		TargetType:   fact.Unknown[inet.TargetType](aws.TargetGroups.GapIn(s)),
+		TargetType:   fact.Unknown[inet.TargetType](aws.TargetGroups.GapForMore(s)),
 	}
 	targets := binding.TargetType
 	if group, ok := aws.TargetGroups.Find(s, binding.TargetGroup); ok {

@@ -90,7 +90,7 @@ func atAddress(s *snapshot.Snapshot, r *Request, hosts []string) fact.Fact[*aws.
 	}
 	return fact.Unknown[*aws.Balancer](&fact.Gap{
 		Needs: "the load balancer in an object's status, which the list lacks (it was deleted, or is in another VPC or account)",
-		Get:   kind.GapIn(s).Get, Kind: kind.GapIn(s).Kind,
+		Get:   kind.GapForMore(s).Get, Kind: kind.GapForMore(s).Kind,
 	})
 }
 
@@ -176,7 +176,7 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 	from := r.Objects()[0].From
 	isGroup := !strings.Contains(made.name, "/")
 	if len(unattributed(s)[cmp.Or(customName, namePrefix(made.name))]) > 0 && (isGroup || r.Objects()[0].Exists()) {
-		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Name.Gap(), aws.BalancerTags.GapIn(s)))
+		return fact.Unknown[*aws.Balancer](fact.FirstGap(s.Name.Gap(), aws.BalancerTags.GapForMore(s)))
 	}
 	return unlisted(r, aws.Balancers.Incomplete(s), from)
 }

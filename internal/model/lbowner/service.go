@@ -131,7 +131,7 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Owner = Nobody
 		// A class shows a cluster of 1.21 or later, and so does a controller of 2.5.
 		if c := installations[0].Version; class == "" && !cloud.Version.Known() && (!c.Known() || !c.AtLeast(2, 5)) {
-			r.Owner, r.Gap = Undecided, kube.ServerVersions.GapIn(s)
+			r.Owner, r.Gap = Undecided, kube.ServerVersions.GapForMore(s)
 		}
 	case class != "" && cloud.Version.AtLeast(1, 21):
 		r.Owner = OtherVendor

@@ -182,7 +182,7 @@ func Same(s *snapshot.Snapshot, a, b Name) fact.Fact[bool] {
 	case !redact.Suspected(a.Text) && !b.Scheme.canGive(a.Text):
 		return fact.Of(false)
 	}
-	return fact.Unknown[bool](aws.Instances.GapIn(s))
+	return fact.Unknown[bool](aws.Instances.GapForMore(s))
 }
 
 func (scheme Scheme) canGive(name string) bool {

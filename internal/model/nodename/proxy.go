@@ -111,7 +111,7 @@ func OfPod(s *snapshot.Snapshot, h *hosts.Host, pod *kube.PodProxy, set *kube.Wo
 		case ok && configMap.ProxyConfigs[pod.ConfigKey] != nil:
 			return fact.Known(configMap.ProxyConfigs[pod.ConfigKey], configMap.From)
 		case !ok && pod.ConfigMap != "":
-			return fact.Unknown[machine.Settings](kube.ConfigMaps.GapIn(s))
+			return fact.Unknown[machine.Settings](kube.ConfigMaps.GapForMore(s))
 		}
 		return fact.Unknown[machine.Settings](configGap)
 	})

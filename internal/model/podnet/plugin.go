@@ -182,7 +182,11 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 		}
 	}
 	if len(pools) == 0 {
-		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.GapIn(s)), fact.Unknown[[]Range](kube.IPPools.GapIn(s))
+		o.Transports, o.Ranges = fact.Unknown[[]Transport](
+			kube.IPPools.GapForMore(s),
+		), fact.Unknown[[]Range](
+			kube.IPPools.GapForMore(s),
+		)
 		return
 	}
 	var transports []Transport
@@ -253,7 +257,7 @@ func controlPlaneFlag(s *snapshot.Snapshot, name string) fact.Fact[string] {
 			}
 		}
 	}
-	return fact.Unknown[string](kube.Pods.GapIn(s))
+	return fact.Unknown[string](kube.Pods.GapForMore(s))
 }
 
 // allocatedRange returns the range that the controller manager gives Nodes their parts of.

@@ -42,7 +42,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 	for _, id := range own.Groups {
 		group, ok := aws.SecurityGroups.Find(p.s, id)
 		if !ok {
-			gap = aws.SecurityGroups.GapIn(p.s)
+			gap = aws.SecurityGroups.GapForMore(p.s)
 			continue
 		}
 		from = cmp.Or(from, group.From)
@@ -105,7 +105,7 @@ func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fac
 func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 	list, ok := aws.PrefixLists.Find(s, id)
 	if !ok || list.Partial {
-		return fact.Unknown[[]netip.Prefix](aws.PrefixLists.GapIn(s))
+		return fact.Unknown[[]netip.Prefix](aws.PrefixLists.GapForMore(s))
 	}
 	return fact.Known(list.Ranges, list.From)
 }
@@ -114,7 +114,7 @@ func prefixList(s *snapshot.Snapshot, id string) fact.Fact[[]netip.Prefix] {
 func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 	step := Step{Gate: GroupIn, Place: "inbound rules of " + strings.Join(to.Groups, ", "), Rule: "none for " + port.String()}
 	step.Cause, step.Refs = "inbound rules of "+strings.Join(to.Groups, ", "), aws.SecurityGroups.Refs(to.Groups...)
-	gap := aws.SecurityGroups.GapIn(s)
+	gap := aws.SecurityGroups.GapForMore(s)
 	read := 0
 	for _, id := range to.Groups {
 		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.HasRules {
@@ -141,7 +141,7 @@ func aclOf(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.NetworkACL] 
 	if acls := aclsBySubnet(s, subnet.ID); len(acls) > 0 {
 		return fact.Known(acls[0], acls[0].From)
 	}
-	return fact.Unknown[*aws.NetworkACL](aws.NetworkACLs.GapIn(s))
+	return fact.Unknown[*aws.NetworkACL](aws.NetworkACLs.GapForMore(s))
 }
 
 // toleratedShare is the part of the reply ports that an ACL may deny. Hardening guides have it deny a few, such as 3389.

@@ -112,7 +112,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	ranges := rangesOf(s, f)
 	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
 	if len(sources) == 0 || len(targets) == 0 {
-		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.GapIn(s))}
+		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.GapForMore(s))}
 	}
 	var first Answer
 	for i, source := range sources {

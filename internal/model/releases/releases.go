@@ -76,7 +76,7 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 	}
 	if len(servers) == 0 {
 		return fact.Unknown[[]Component](
-			cmp.Or(kube.ServerVersions.GapIn(s), kube.ServerVersions.Need("the API server's version")),
+			cmp.Or(kube.ServerVersions.GapForMore(s), kube.ServerVersions.Need("the API server's version")),
 		)
 	}
 	return fact.Known(servers, servers[0].From)

@@ -25,7 +25,7 @@ func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] 
 		tables = tablesBySubnet(s, subnet.VPC)
 	}
 	if len(tables) == 0 {
-		return fact.Unknown[*aws.RouteTable](aws.RouteTables.GapIn(s))
+		return fact.Unknown[*aws.RouteTable](aws.RouteTables.GapForMore(s))
 	}
 	return fact.Known(tables[0], tables[0].From)
 }

@@ -104,7 +104,7 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 		case hasPrimary:
 			survey.add(Choose(s, key.rule, primary.Groups), node.Subject(), &primary.Resource)
 		default:
-			survey.Gap = aws.Instances.GapIn(s)
+			survey.Gap = aws.Instances.GapForMore(s)
 		}
 	}
 	return survey

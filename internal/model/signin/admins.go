@@ -94,7 +94,7 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	case ok && policies.MakeAdmin():
 		return fact.Known(true, policies.From)
 	case !ok || policies.Partial:
-		return fact.Unknown[bool](aws.AccessPolicies.GapIn(s))
+		return fact.Unknown[bool](aws.AccessPolicies.GapForMore(s))
 	}
 	return bound
 }

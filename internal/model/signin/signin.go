@@ -106,7 +106,7 @@ func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
 	eks, ok := aws.EKS(s)
 	switch {
 	case !ok:
-		return fact.Unknown[aws.AuthMode](aws.EKSClusters.GapIn(s))
+		return fact.Unknown[aws.AuthMode](aws.EKSClusters.GapForMore(s))
 	case eks.AuthMode == "":
 		return fact.Unknown[aws.AuthMode](
 			aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"),
@@ -132,7 +132,7 @@ var Described = snapshot.DeriveBy(func(s *snapshot.Snapshot, p Principal) fact.F
 			return fact.Known(role, role.From)
 		}
 	}
-	return fact.Unknown[*aws.Role](aws.Roles.GapIn(s))
+	return fact.Unknown[*aws.Role](aws.Roles.GapForMore(s))
 })
 
 // A Query is a principal, with the ARN of the instance profile that hands it out, or "".
@@ -197,7 +197,7 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 	list := aws.Principals.All(s)
 	switch {
 	case len(listed(s, p.key())) > 0:
-		return fact.Unknown[Mapping](aws.AccessEntries.GapIn(s))
+		return fact.Unknown[Mapping](aws.AccessEntries.GapForMore(s))
 	case !list.IsKnown():
 		return fact.Unknown[Mapping](list.Gap())
 	}

@@ -95,7 +95,7 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case c.Version.Known():
 		return nil
 	case r.Owner == lbowner.Cloud:
-		return kube.ServerVersions.GapIn(s)
+		return kube.ServerVersions.GapForMore(s)
 	}
 	return fact.Need(
 		"the version of the AWS Load Balancer Controller",
@@ -128,12 +128,12 @@ var Sites = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) fact.Fact[[
 	listed := aws.Subnets.In(s, vpc)
 	all, gap := listed.Unpack()
 	if gap != nil || len(all) == 0 { // a cluster's VPC has subnets, so this list is of another
-		return fact.Unknown[[]Site](aws.Subnets.GapIn(s))
+		return fact.Unknown[[]Site](aws.Subnets.GapForMore(s))
 	}
 	sites := make([]Site, len(all))
 	for i, subnet := range all {
 		if subnet.Zone == "" {
-			return fact.Unknown[[]Site](aws.Subnets.GapIn(s))
+			return fact.Unknown[[]Site](aws.Subnets.GapForMore(s))
 		}
 		sites[i] = Site{Subnet: subnet, Public: routes.IsPublic(s, subnet), ZoneType: zoneType(s, subnet.Zone)}
 	}

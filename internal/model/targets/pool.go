@@ -90,7 +90,7 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		return len(groups) == 0 && !b.Service.IsAbsent()
 	}
 	if slices.ContainsFunc(r.Backends, lacksGroup) || (len(groups) == 0 && r.Gap != nil) {
-		return Pools{pools, aws.TargetGroups.GapIn(s)}
+		return Pools{pools, aws.TargetGroups.GapForMore(s)}
 	}
 	return Pools{pools, aws.TargetGroups.Incomplete(s)}
 })
@@ -162,5 +162,5 @@ func resourceID(b *lbowner.Backend) string {
 
 // BackendGap returns what would tell which Service a pool without a backend is for.
 func BackendGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
-	return fact.FirstGap(r.Gap, kube.Bindings.Incomplete(s), aws.BalancerTags.GapIn(s))
+	return fact.FirstGap(r.Gap, kube.Bindings.Incomplete(s), aws.BalancerTags.GapForMore(s))
 }

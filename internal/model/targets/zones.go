@@ -80,7 +80,7 @@ func zoneOfInstance(s *snapshot.Snapshot, id string) fact.Fact[string] {
 	if described && instance.Zone != "" {
 		return fact.Known(instance.Zone, instance.From)
 	}
-	return fact.Unknown[string](aws.Instances.GapIn(s))
+	return fact.Unknown[string](aws.Instances.GapForMore(s))
 }
 
 func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint kube.Endpoint) fact.Fact[string] {
@@ -97,7 +97,7 @@ func zoneOfEndpoint(s *snapshot.Snapshot, vpc string, endpoint kube.Endpoint) fa
 	if nodeRead && node.Zone() != "" {
 		return fact.Known(node.Zone(), endpoint.From)
 	}
-	return fact.Unknown[string](kube.Nodes.GapIn(s))
+	return fact.Unknown[string](kube.Nodes.GapForMore(s))
 }
 
 // Planned returns the zones of the targets that a backend's owner will register.

@@ -56,6 +56,9 @@ func (r *reader) runSteps(ctx context.Context) snapshot.Reads {
 	for _, s := range steps {
 		var earlier []func() snapshot.Reads
 		for _, kind := range s.follows {
+			if byKind[kind] == nil {
+				panic("the step " + s.operation + " comes before one that it follows")
+			}
 			earlier = append(earlier, byKind[kind]...)
 		}
 		result := sync.OnceValue(func() snapshot.Reads { return r.run(ctx, s, earlier) })
@@ -81,7 +84,7 @@ func (r *reader) run(ctx context.Context, s step, earlier []func() snapshot.Read
 	c := r.begin(ctx, s.kind, s.operation)
 	c.earlier = await(earlier)
 	err := s.ask(c)
-	if err == nil && !c.hasAsked.Load() && c.read.Lists == nil {
+	if err == nil && !c.hasAsked.Load() && c.read.Lists == nil && c.read.Records == nil {
 		return nil
 	}
 	return snapshot.Reads{c.end(err)}

@@ -2,15 +2,13 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"golang.org/x/text/encoding/unicode"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
@@ -37,21 +35,30 @@ func newText(ctx context.Context, source io.Reader) *text {
 
 	// A terminal, jq -C or a pipeline's log leaves colour codes in saved text.
 	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {
-		coloured, err := io.ReadAll(io.LimitReader(t.rest(), maxFileSize+1))
-		t = &text{
-			ctx:    ctx,
-			source: io.MultiReader(strings.NewReader(ansi.Strip(string(coloured))), failingReader{cmp.Or(err, io.EOF)}),
-			line:   1,
-		}
+		t = &text{ctx: ctx, source: &colourless{lines: t}, line: 1}
 	}
-	if head := t.peek(
-		headSize,
-	); bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) &&
-		bytes.IndexByte(head, 0) < 0 {
-		t = t.through(runes.Map(returnToNewline))
+	head := t.peek(headSize)
+	if bytes.Count(head, []byte("\r")) > 2*bytes.Count(head, []byte("\n")) && bytes.IndexByte(head, 0) < 0 {
+		return t.through(runes.Map(returnToNewline))
 	}
-
 	return t
+}
+
+// colourless reads a text without its colour codes, line by line.
+type colourless struct {
+	lines *text
+	ready bytes.Buffer
+}
+
+func (c *colourless) Read(p []byte) (int, error) {
+	if c.ready.Len() == 0 {
+		line, ok := c.lines.nextLine()
+		if !ok {
+			return 0, c.lines.err
+		}
+		c.ready.WriteString(ansi.Strip(string(line)) + "\n")
+	}
+	return c.ready.Read(p)
 }
 
 func returnToNewline(r rune) rune {
@@ -63,15 +70,11 @@ func returnToNewline(r rune) rune {
 
 // through returns the text, of which nothing is consumed yet, as a filter changes it.
 func (t *text) through(filter transform.Transformer) *text {
-	return &text{ctx: t.ctx, source: transform.NewReader(t.rest(), filter), line: 1}
-}
-
-// rest returns what is not yet consumed, with the error that ended it.
-func (t *text) rest() io.Reader {
+	rest := t.source
 	if t.err != nil {
-		return io.MultiReader(bytes.NewReader(t.pending), failingReader{t.err})
+		rest = failingReader{t.err}
 	}
-	return io.MultiReader(bytes.NewReader(t.pending), t.source)
+	return &text{ctx: t.ctx, source: transform.NewReader(io.MultiReader(bytes.NewReader(t.pending), rest), filter), line: 1}
 }
 
 // fill reads more, and reports whether there may be yet more.
@@ -87,7 +90,7 @@ func (t *text) fill() bool {
 	}
 	n, err := t.source.Read(t.pending[len(t.pending) : len(t.pending)+chunkSize])
 	t.pending = t.pending[:len(t.pending)+n]
-	t.total = t.total + int64(n)
+	t.total += int64(n)
 	t.err = err
 	if t.total > maxFileSize {
 		t.err = errFileTooLarge

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-
 	// relistPause is how long a list stands that may not be watched, or is refused.
 	relistPause = time.Minute
 	// Kubernetes rewrites the message of a combined event, which leaves the record of the old words behind.

@@ -66,15 +66,8 @@ func retry(ctx context.Context, try func() error) (err error) {
 
 // reconnectPauses doubles from a second up to the longest, and starts again after a time without a failure.
 func reconnectPauses(longest time.Duration) wait.DelayFunc {
-	return wait.Backoff{
-		Duration: time.Second,
-		Factor:   2,
-		Steps:    math.MaxInt,
-		Cap:      longest,
-	}.DelayWithReset(
-		clock.RealClock{},
-		2*relistPause,
-	)
+	backoff := wait.Backoff{Duration: time.Second, Factor: 2, Steps: math.MaxInt, Cap: longest}
+	return backoff.DelayWithReset(clock.RealClock{}, 2*relistPause)
 }
 
 // download copies the answer to a request, and gives up on one that stalls.
