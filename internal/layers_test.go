@@ -36,9 +36,7 @@ func TestModelsAndChecksDoNoIO(t *testing.T) {
 			}
 			parsed, err := parser.ParseFile(token.NewFileSet(), path, source, parser.ImportsOnly)
 			for _, spec := range parsed.Imports {
-				if imported, _ := strconv.Unquote(
-					spec.Path.Value,
-				); reachesTheWorld.MatchString(imported) &&
+				if imported, _ := strconv.Unquote(spec.Path.Value); reachesTheWorld.MatchString(imported) &&
 					!onlyTypes.MatchString(imported) {
 					t.Errorf("%s imports %s", path, imported)
 				}

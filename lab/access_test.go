@@ -69,14 +69,7 @@ func TestAccess(t *testing.T) {
 
 	t.Run("a denied list is unknown", func(t *testing.T) {
 		c.allow("reader", rbacv1.PolicyRule{Verbs: []string{"list"}, APIGroups: []string{""}, Resources: []string{"nodes"}})
-		r := kubeseam(
-			t,
-			"check",
-			"--as",
-			"reader",
-			"-o",
-			"json",
-		).expect(t, 0, "permission to list services in all namespaces").
+		r := kubeseam(t, "check", "--as", "reader", "-o", "json").expect(t, 0, "permission to list services in all namespaces").
 			report(t)
 		decidedByNodesAndAWS := []string{
 			"shared-subnet-deletable",
@@ -109,25 +102,16 @@ func TestAccess(t *testing.T) {
 	})
 
 	t.Run("without credentials the Kubernetes side is checked", func(t *testing.T) {
-		o := kubeseam(
-			t,
-			"AWS_ACCESS_KEY_ID=",
-			"AWS_SECRET_ACCESS_KEY=",
-			"check",
-		).expect(t, 0, "no AWS credentials were found", "access to AWS")
+		o := kubeseam(t, "AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=",
+			"check").expect(t, 0, "no AWS credentials were found", "access to AWS")
 		if strings.Count(o.stderr, "\n") != 1 {
 			t.Errorf("want one sentence, got %q", o.stderr)
 		}
 	})
 
 	t.Run("without a kubeconfig the AWS side is checked", func(t *testing.T) {
-		kubeseam(
-			t,
-			"KUBECONFIG=/dev/null",
-			"check",
-			"--cluster-name",
-			clusterName,
-		).expect(t, 0, "no kubeconfig was found", "No findings in demo")
+		kubeseam(t, "KUBECONFIG=/dev/null", "check", "--cluster-name",
+			clusterName).expect(t, 0, "no kubeconfig was found", "No findings in demo")
 	})
 
 	t.Run("another account's data is not used", func(t *testing.T) {

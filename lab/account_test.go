@@ -43,10 +43,7 @@ type account struct {
 func newAccount(t testing.TB) *account {
 	t.Helper()
 	reset := must(
-		http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil),
-	)(
-		t,
-	)
+		http.NewRequestWithContext(t.Context(), http.MethodPost, os.Getenv("AWS_ENDPOINT_URL")+"/moto-api/reset", nil))(t)
 	reply, err := http.DefaultClient.Do(reset)
 	if err != nil {
 		t.Fatal(err)
@@ -83,39 +80,26 @@ func (a *account) addNAT() {
 	ctx := a.t.Context()
 	address := must(a.ec2.AllocateAddress(ctx, &ec2.AllocateAddressInput{}))(a.t)
 	nat := must(
-		a.ec2.CreateNatGateway(
-			ctx,
-			&ec2.CreateNatGatewayInput{SubnetId: new(a.subnets["public-a"]), AllocationId: address.AllocationId},
-		),
-	)(
-		a.t,
-	)
+		a.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{
+			SubnetId: new(a.subnets["public-a"]), AllocationId: address.AllocationId,
+		}),
+	)(a.t)
 	main := must(a.ec2.DescribeRouteTables(ctx, &ec2.DescribeRouteTablesInput{Filters: []types.Filter{
 		{Name: new("vpc-id"), Values: []string{a.vpc}}, {Name: new("association.main"), Values: []string{"true"}},
 	}}))(a.t).RouteTables[0]
 	must(
-		a.ec2.CreateRoute(
-			ctx,
-			&ec2.CreateRouteInput{
-				RouteTableId:         main.RouteTableId,
-				DestinationCidrBlock: new("0.0.0.0/0"),
-				NatGatewayId:         nat.NatGateway.NatGatewayId,
-			},
-		),
-	)(
-		a.t,
-	)
+		a.ec2.CreateRoute(ctx, &ec2.CreateRouteInput{
+			RouteTableId: main.RouteTableId, DestinationCidrBlock: new("0.0.0.0/0"), NatGatewayId: nat.NatGateway.NatGatewayId,
+		}),
+	)(a.t)
 }
 
 func (a *account) setDNSHostnames(on bool) {
 	must(
-		a.ec2.ModifyVpcAttribute(
-			a.t.Context(),
-			&ec2.ModifyVpcAttributeInput{VpcId: &a.vpc, EnableDnsHostnames: &types.AttributeBooleanValue{Value: &on}},
-		),
-	)(
-		a.t,
-	)
+		a.ec2.ModifyVpcAttribute(a.t.Context(), &ec2.ModifyVpcAttributeInput{
+			VpcId: &a.vpc, EnableDnsHostnames: &types.AttributeBooleanValue{Value: &on},
+		}),
+	)(a.t)
 }
 
 // addRouteTable adds a table that sends the destinations to the internet gateway.
@@ -123,13 +107,10 @@ func (a *account) addRouteTable(destinations ...string) string {
 	table := must(a.ec2.CreateRouteTable(a.t.Context(), &ec2.CreateRouteTableInput{VpcId: &a.vpc}))(a.t).RouteTable.RouteTableId
 	for _, destination := range destinations {
 		must(
-			a.ec2.CreateRoute(
-				a.t.Context(),
-				&ec2.CreateRouteInput{RouteTableId: table, DestinationCidrBlock: &destination, GatewayId: &a.gateway},
-			),
-		)(
-			a.t,
-		)
+			a.ec2.CreateRoute(a.t.Context(), &ec2.CreateRouteInput{
+				RouteTableId: table, DestinationCidrBlock: &destination, GatewayId: &a.gateway,
+			}),
+		)(a.t)
 	}
 	return *table
 }

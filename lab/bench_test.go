@@ -59,14 +59,8 @@ func BenchmarkLive(b *testing.B) {
 			path += "?fieldSelector=type%3DWarning"
 		}
 		lists = append(lists, func() error {
-			n, err := fetch(
-				b,
-				client,
-				http.MethodGet,
-				c.config.Host+path,
-				http.Header{"Accept": {"application/vnd.kubernetes.protobuf"}},
-				nil,
-			)
+			n, err := fetch(b, client, http.MethodGet, c.config.Host+path,
+				http.Header{"Accept": {"application/vnd.kubernetes.protobuf"}}, nil)
 			fetched.Add(n)
 			return err
 		})
@@ -125,9 +119,7 @@ func compare(b *testing.B, floor func(), args []string, variables ...string) {
 		floors = append(floors, timed(floor))
 		// A child's peak includes that of the process it was forked from, so a small one forks it.
 		usage := filepath.Join(b.TempDir(), "usage")
-		cmd := exec.CommandContext(
-			b.Context(),
-			"time",
+		cmd := exec.CommandContext(b.Context(), "time",
 			append([]string{"--quiet", "--format=%M", "--output=" + usage, "kubeseam"}, args...)...)
 		cmd.Env = append(os.Environ(), variables...)
 		checks = append(checks, timed(func() {
@@ -219,10 +211,9 @@ func typicalPod(i, apps int, node string) *corev1.Pod {
 			Resources: corev1.ResourceRequirements{Requests: amounts, Limits: amounts},
 		}
 		for v := range 6 {
-			container.Env = append(
-				container.Env,
-				corev1.EnvVar{Name: fmt.Sprint("SETTING_", v), Value: "https://settings.example.com/" + app},
-			)
+			container.Env = append(container.Env, corev1.EnvVar{
+				Name: fmt.Sprint("SETTING_", v), Value: "https://settings.example.com/" + app,
+			})
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{

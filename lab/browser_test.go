@@ -33,10 +33,7 @@ func newTab(t *testing.T) *tab {
 		chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(must(exec.LookPath("chromium"))(t)),
 		chromedp.DisableGPU,
-		chromedp.Flag(
-			"disable-quic",
-			true,
-		),
+		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("hide-scrollbars", true),
 		chromedp.Flag("disable-lcd-text", true),        // coloured edges would swell a screenshot
@@ -112,10 +109,8 @@ func evaluate[T any](b *tab, expression string) T {
 // visible returns the text of each element that matches and can be seen.
 func (b *tab) visible(selector string) []string {
 	b.t.Helper()
-	return evaluate[[]string](
-		b,
-		"[...document.querySelectorAll(`"+selector+"`)].filter(e => e.checkVisibility()).map(e => e.innerText)",
-	)
+	return evaluate[[]string](b,
+		"[...document.querySelectorAll(`"+selector+"`)].filter(e => e.checkVisibility()).map(e => e.innerText)")
 }
 
 // tabTo presses Tab until an element that matches has the focus.

@@ -25,10 +25,9 @@ func TestAddressOutsideTheCertificate(t *testing.T) {
 	).expect(t, 1, "x509", "not 10.30.0.3")
 	found := o.expect(t, 1).finding(t, "api-cert-name-missing")
 	if !shows(found, "10.30.0.3") ||
-		!slices.ContainsFunc(
-			found.Evidence,
-			func(e check.Evidence) bool { return e.Source == "handshake with "+uncertifiedAddress },
-		) {
+		!slices.ContainsFunc(found.Evidence, func(e check.Evidence) bool {
+			return e.Source == "handshake with "+uncertifiedAddress
+		}) {
 		t.Errorf("want the address and the handshake, got %+v", found)
 	}
 	o, _ = probe(secondAddress)

@@ -35,8 +35,7 @@ func (c *cluster) installChart(t testing.TB, flags ...string) (serviceAccount st
 		kubectl label namespace %[1]s pod-security.kubernetes.io/enforce=restricted`, chartNamespace))
 	helm(
 		t,
-		append(
-			[]string{"install", "kubeseam", deployed("chart"), "--set=image.repository=example.com/kubeseam,image.tag=test"},
+		append([]string{"install", "kubeseam", deployed("chart"), "--set=image.repository=example.com/kubeseam,image.tag=test"},
 			flags...)...).expect(t, 0)
 	t.Cleanup(func() {
 		cleanUp(t, "helm uninstall kubeseam -n "+chartNamespace+"; kubectl delete replicasets,pods --all -n "+chartNamespace)
@@ -71,9 +70,7 @@ func expectAccess(t *testing.T, kubeconfig string, allowed bool, questions ...st
 	for _, question := range questions {
 		answer := run(
 			t,
-			exec.CommandContext(
-				t.Context(),
-				"kubectl",
+			exec.CommandContext(t.Context(), "kubectl",
 				append([]string{"--kubeconfig", kubeconfig, "auth", "can-i"}, strings.Fields(question)...)...),
 		)
 		if want := map[bool]string{true: "yes\n", false: "no\n"}[allowed]; answer.stdout != want {
@@ -90,34 +87,17 @@ func TestChartByDefault(t *testing.T) {
 	c.addWorkers()
 	kubeconfig := kubeconfigOf(t, c.installChart(t))
 
-	if pod := c.chartPod(
-		t,
-	).Spec; !slices.Equal(
-		pod.Containers[0].Args,
-		[]string{"watch", "--listen=:9808", "--aws-interval=5m"},
-	) ||
+	if pod := c.chartPod(t).Spec; !slices.Equal(pod.Containers[0].Args, []string{
+		"watch", "--listen=:9808", "--aws-interval=5m",
+	}) ||
 		!*pod.Containers[0].SecurityContext.ReadOnlyRootFilesystem {
 		t.Errorf("the pod is %+v", pod)
 	}
 	expectAccess(t, kubeconfig, true, "watch pods -A", "get configmap/aws-auth -n kube-system")
-	expectAccess(
-		t,
-		kubeconfig,
-		false,
+	expectAccess(t, kubeconfig, false,
 		append(probeAccess, "list secrets -A", "list configmaps -n kube-system", "get configmap/other -n kube-system")...)
-	admin, own := kubeseam(
-		t,
-		"check",
-		"-o",
-		"json",
-	).report(t),
-		kubeseam(
-			t,
-			"KUBECONFIG="+kubeconfig,
-			"check",
-			"-o",
-			"json",
-		).report(t)
+	admin, own := kubeseam(t, "check", "-o", "json").report(t),
+		kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "-o", "json").report(t)
 	if fmt.Sprint(own.Checks) != fmt.Sprint(admin.Checks) ||
 		slices.ContainsFunc(own.Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
 		t.Errorf("the chart's role gives %v from %v\nand an admin gets %v", own.Checks, own.Inputs, admin.Checks)
@@ -137,9 +117,7 @@ func TestChartsPodGetsReady(t *testing.T) {
 		printf %s $TOKEN >$account/token
 		cp "$KUBESEAM_LAB/ca.crt" $account/
 		exec env -u KUBECONFIG HOME=/nonexistent KUBERNETES_SERVICE_HOST=127.0.0.1 KUBERNETES_SERVICE_PORT=6443 kubeseam "$@"`
-	cmd := exec.CommandContext(
-		t.Context(),
-		"unshare",
+	cmd := exec.CommandContext(t.Context(), "unshare",
 		append([]string{"--mount", "bash", "-euc", start, "container"}, container.Args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "TOKEN="+token), t.Output()
 	must(0, cmd.Start())(t)
@@ -178,12 +156,8 @@ func TestChartWithEverything(t *testing.T) {
 	)
 	const ignored = "  # {{ not a template }} \"<&>\"\n---\n"
 	writeFile(t, dir+"/ignore.yaml", ignored)
-	account := c.installChart(
-		t,
-		"--values",
-		deployed("chart/ci/everything-values.yaml"),
-		"--set-file=ignoreFile="+dir+"/ignore.yaml",
-	)
+	account := c.installChart(t, "--values", deployed("chart/ci/everything-values.yaml"),
+		"--set-file=ignoreFile="+dir+"/ignore.yaml")
 
 	want := []string{
 		"watch",
@@ -207,9 +181,7 @@ func TestChartWithEverything(t *testing.T) {
 	}
 	if notes := must(
 		core.ServiceAccounts(chartNamespace).Get(t.Context(), account, metav1.GetOptions{}),
-	)(
-		t,
-	).Annotations; notes["eks.amazonaws.com/role-arn"] == "" {
+	)(t).Annotations; notes["eks.amazonaws.com/role-arn"] == "" {
 		t.Errorf("the ServiceAccount names no role: %v", notes)
 	}
 	kubeconfig := kubeconfigOf(t, account)

@@ -111,13 +111,9 @@ func (c *cluster) rearrange(random *rand.Rand, tables []string) {
 		for _, association := range table.Associations {
 			if !*association.Main {
 				must(
-					c.ec2.DisassociateRouteTable(
-						ctx,
-						&ec2.DisassociateRouteTableInput{AssociationId: association.RouteTableAssociationId},
-					),
-				)(
-					c.t,
-				)
+					c.ec2.DisassociateRouteTable(ctx,
+						&ec2.DisassociateRouteTableInput{AssociationId: association.RouteTableAssociationId}),
+				)(c.t)
 			}
 		}
 	}
@@ -145,10 +141,7 @@ func TestNodeModelAgreesWithTheCloudController(t *testing.T) {
 	changes := []func(*corev1.Node){
 		label("pool", "edge"),
 		label("pool", "batch"),
-		label(
-			corev1.LabelNodeExcludeBalancers,
-			"",
-		),
+		label(corev1.LabelNodeExcludeBalancers, ""),
 		label(corev1.LabelNodeExcludeBalancers, "true"),
 		label(corev1.LabelNodeExcludeBalancers, "false"),
 		label("node-role.kubernetes.io/master", ""),
@@ -168,12 +161,8 @@ func TestNodeModelAgreesWithTheCloudController(t *testing.T) {
 	c.startCloudController(c.subnets["private-a"])
 
 	for i, selector := range []string{"", "pool", "pool=edge"} {
-		manifest := serviceFor(
-			fmt.Sprint("nodes-", i),
-			"web",
-			corev1.ServiceTypeLoadBalancer,
-			map[string]string{annotationPrefix + "target-node-labels": selector},
-		)
+		manifest := serviceFor(fmt.Sprint("nodes-", i), "web", corev1.ServiceTypeLoadBalancer,
+			map[string]string{annotationPrefix + "target-node-labels": selector})
 		s := readWith(t, manifest)
 		var got []string
 		for _, node := range targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Or(nil).Eligible {

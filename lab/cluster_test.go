@@ -54,9 +54,7 @@ func newCluster(t testing.TB) *cluster {
 }
 
 func (c *cluster) clear() {
-	ctx, core, now := context.WithoutCancel(
-		c.t.Context(),
-	), c.kube.CoreV1(), metav1.DeleteOptions{
+	ctx, core, now := context.WithoutCancel(c.t.Context()), c.kube.CoreV1(), metav1.DeleteOptions{
 		GracePeriodSeconds: new(int64(0)),
 	}
 	check := func(err error) {
@@ -124,10 +122,9 @@ func (c *cluster) runPod(pod *corev1.Pod, address string) error {
 	}
 	created.Status.Phase, created.Status.PodIP, created.Status.ContainerStatuses = corev1.PodRunning, address, pod.Status.ContainerStatuses
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		created.Status.Conditions = append(
-			created.Status.Conditions,
-			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()},
-		)
+		created.Status.Conditions = append(created.Status.Conditions, corev1.PodCondition{
+			Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
+		})
 	}
 	_, err = pods.UpdateStatus(c.t.Context(), created, metav1.UpdateOptions{})
 	return err
@@ -152,28 +149,12 @@ func (c *cluster) addService(service *corev1.Service) *corev1.Service {
 // startCloudController runs the real controller, as if on an instance in the subnet.
 func (c *cluster) startCloudController(ownSubnet string) {
 	dir := c.t.TempDir()
-	settings := fmt.Sprintf(
-		"[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
-		region,
-		c.vpc,
-		ownSubnet,
-		clusterName,
-	)
+	settings := fmt.Sprintf("[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n", region, c.vpc, ownSubnet,
+		clusterName)
 	writeFile(c.t, filepath.Join(dir, "cloud.conf"), settings)
-	cmd := exec.CommandContext(
-		c.t.Context(),
-		"aws-cloud-controller-manager",
-		"--cloud-provider=aws",
-		"--cloud-config=cloud.conf",
-		"--kubeconfig="+os.Getenv("KUBECONFIG"),
-		"--cluster-name="+clusterName,
-		"--controllers=service-lb-controller",
-		"--configure-cloud-routes=false",
-		"--leader-elect=false",
-		"--secure-port=0",
-		"--authentication-skip-lookup",
-		"--v=2",
-	)
+	cmd := exec.CommandContext(c.t.Context(), "aws-cloud-controller-manager", "--cloud-provider=aws", "--cloud-config=cloud.conf",
+		"--kubeconfig="+os.Getenv("KUBECONFIG"), "--cluster-name="+clusterName, "--controllers=service-lb-controller",
+		"--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0", "--authentication-skip-lookup", "--v=2")
 	log := must(os.Create(c.controllerLog()))(c.t)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	if err := cmd.Start(); err != nil {
@@ -195,10 +176,9 @@ func (c *cluster) controllerLog() string {
 func (c *cluster) balancerOf(service *corev1.Service) elb.LoadBalancerDescription {
 	all := must(c.elb.DescribeLoadBalancers(c.t.Context(), &elbapi.DescribeLoadBalancersInput{}))(c.t).LoadBalancerDescriptions
 	uid := strings.ReplaceAll(string(service.UID), "-", "")
-	if i := slices.IndexFunc(
-		all,
-		func(b elb.LoadBalancerDescription) bool { return strings.HasPrefix("a"+uid, *b.LoadBalancerName) },
-	); i >= 0 {
+	if i := slices.IndexFunc(all, func(b elb.LoadBalancerDescription) bool {
+		return strings.HasPrefix("a"+uid, *b.LoadBalancerName)
+	}); i >= 0 {
 		return all[i]
 	}
 	return elb.LoadBalancerDescription{}
@@ -208,9 +188,7 @@ func (c *cluster) hasAddress(service *corev1.Service) bool {
 	return len(
 		must(
 			c.kube.CoreV1().Services(namespace).Get(c.t.Context(), service.Name, metav1.GetOptions{}),
-		)(
-			c.t,
-		).Status.LoadBalancer.Ingress,
+		)(c.t).Status.LoadBalancer.Ingress,
 	) > 0
 }
 
@@ -219,10 +197,9 @@ func (c *cluster) warnings(service *corev1.Service) string {
 	events := must(
 		c.kube.CoreV1().
 			Events(namespace).
-			List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=SyncLoadBalancerFailed,involvedObject.uid=" + string(service.UID)}),
-	)(
-		c.t,
-	)
+			List(c.t.Context(), metav1.ListOptions{FieldSelector: "reason=SyncLoadBalancerFailed,involvedObject.uid=" +
+				string(service.UID)}),
+	)(c.t)
 	var messages []string
 	for _, event := range events.Items {
 		messages = append(messages, event.Message)

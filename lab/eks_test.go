@@ -62,8 +62,7 @@ func TestNetworkLoadBalancerOlderThanItsTags(t *testing.T) {
 	c.addWorkers()
 	c.startCloudController(c.subnets["private-a"])
 	service := c.addService(
-		serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "type": "nlb"}),
-	)
+		serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, map[string]string{annotationPrefix + "type": "nlb"}))
 	eventually(t, "the Service has an address", func() bool { return c.hasAddress(service) || c.warnings(service) != "" })
 	if warnings := c.warnings(service); warnings != "" {
 		t.Fatal(warnings)

@@ -46,10 +46,9 @@ func verdictsOf(r report.Report) string { return fmt.Sprint(r.Findings, r.Unknow
 // untruths returns what a run with a fault says that the clean one does not bear out.
 func untruths(clean, faulty report.Report) (found []string) {
 	for _, f := range faulty.Findings {
-		if !slices.ContainsFunc(
-			clean.Findings,
-			func(g check.Finding) bool { return g.Check == f.Check && g.Severity >= f.Severity },
-		) {
+		if !slices.ContainsFunc(clean.Findings, func(g check.Finding) bool {
+			return g.Check == f.Check && g.Severity >= f.Severity
+		}) {
 			found = append(found, "gains "+f.Check+": "+f.Summary)
 		}
 	}
@@ -138,16 +137,11 @@ func TestCtrlCReportsWhatWasRead(t *testing.T) {
 	outcome{
 		code:   cmd.ProcessState.ExitCode(),
 		stdout: out.String(),
-	}.expect(
-		t,
-		2,
-		"error vpc-dns-disabled",
-		"route tables",
-		"interrupted",
-	)
+	}.expect(t, 2, "error vpc-dns-disabled", "route tables", "interrupted")
 }
 
-// Between two reads a worker and a load balancer come, or go. Each call in turn sees the one state while all others see the other.
+// Between two reads a worker and a load balancer come, or go. Each call in turn sees the one state while all others see the
+// other.
 func TestObjectsComeAndGoBetweenReads(t *testing.T) {
 	c := newCluster(t)
 	c.tagRoles()
@@ -171,9 +165,7 @@ func TestObjectsComeAndGoBetweenReads(t *testing.T) {
 			c.kube.DiscoveryV1().
 				EndpointSlices(namespace).
 				List(t.Context(), metav1.ListOptions{LabelSelector: "kubernetes.io/service-name=web"}),
-		)(
-			t,
-		)
+		)(t)
 		return c.hasAddress(service) && len(c.balancerOf(service).Instances) == len(zones)+1 && len(endpoints.Items) > 0
 	})
 	after := record()

@@ -75,11 +75,8 @@ func TestFixKilledAtEachWrite(t *testing.T) {
 	g.kubeseam(t, undoNow...).expect(t, 0)
 	c.expectState(t, before)
 	done.expectNo(t, plantedPassword)
-	if text := sh(
-		t,
-		g.journals,
-		"stat -c %a * && cat *",
-	); !strings.HasPrefix(text, "600\n") || strings.Contains(text, plantedPassword) ||
+	if text := sh(t, g.journals,
+		"stat -c %a * && cat *"); !strings.HasPrefix(text, "600\n") || strings.Contains(text, plantedPassword) ||
 		strings.Contains(text, "IyEvYmlu") {
 		t.Errorf("the journal is open to others, or holds the user data:\n%s", text)
 	}
@@ -176,7 +173,8 @@ func TestFixRefuses(t *testing.T) {
 		sh(t, "", `kubectl annotate storageclass gp3 meta.helm.sh/release-name=ebs
 			aws autoscaling create-or-update-tags --tags ResourceId=next,ResourceType=auto-scaling-group,Key=ManagedBy,Value=Terraform,PropagateAtLaunch=false`)
 		g.kubeseam(t, applyNow...).
-			expect(t, 0, "CloudFormation (network) owns", "Helm (ebs) owns", "Terraform owns", "set the tag "+clusterKey+" of subnet/"+subnet+" to shared", "Nothing was changed")
+			expect(t, 0, "CloudFormation (network) owns", "Helm (ebs) owns", "Terraform owns", "set the tag "+clusterKey+
+				" of subnet/"+subnet+" to shared", "Nothing was changed")
 		g.expectWrites(t, 0)
 	})
 }

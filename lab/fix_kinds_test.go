@@ -143,10 +143,9 @@ func TestEveryKindOfEdit(t *testing.T) {
 	})
 	var rules []rbacv1.PolicyRule
 	for _, rule := range testrights.FixRules() {
-		rules = append(
-			rules,
-			rbacv1.PolicyRule{APIGroups: rule.Groups, Resources: rule.Resources, ResourceNames: rule.Names, Verbs: rule.Verbs},
-		)
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: rule.Groups, Resources: rule.Resources, ResourceNames: rule.Names, Verbs: rule.Verbs,
+		})
 	}
 	c.allow("fixer", rules...)
 	entries, node := serveEntries(t), standInForNode(t)
@@ -157,10 +156,9 @@ func TestEveryKindOfEdit(t *testing.T) {
 		return s
 	}
 
-	world := live.Connect(
-		t.Context(),
-		live.Options{Kubernetes: &kubeapi.Options{As: "fixer"}, AWS: &awsapi.Options{}, Machine: true},
-	)
+	world := live.Connect(t.Context(), live.Options{
+		Kubernetes: &kubeapi.Options{As: "fixer"}, AWS: &awsapi.Options{}, Machine: true,
+	})
 	untested := edit.Kinds()
 	for _, edits := range c.editsOfEveryKind(node) {
 		t.Log(edits[0])
@@ -230,15 +228,8 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 		}
 	}
 	latest := c.addEmptyGroup("latest", "$Latest", "#!/bin/bash\n  sudo /etc/eks/bootstrap.sh demo\necho $1 \\1")
-	standard, pinned := c.addEmptyGroup(
-		"standard",
-		"$Default",
-		bootstrap("172.20.0.10"),
-	), c.addEmptyGroup(
-		"pinned",
-		"1",
-		bootstrap("172.20.0.10"),
-	)
+	standard, pinned := c.addEmptyGroup("standard", "$Default", bootstrap("172.20.0.10")), c.addEmptyGroup("pinned", "1",
+		bootstrap("172.20.0.10"))
 	wrongDNS := to("172.20.0.10")
 	return [][]edit.Edit{
 		{
@@ -247,12 +238,8 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 			edit.SetTag(edit.SubnetTag, subnet, "plain", to("1")),
 		},
 		{
-			edit.SetTag(
-				edit.SecurityGroupTag,
-				&aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}},
-				clusterKey,
-				edit.None,
-			),
+			edit.SetTag(edit.SecurityGroupTag, &aws.Resource{ID: c.nodeGroup, Tags: aws.Tags{clusterKey: "owned"}}, clusterKey,
+				edit.None),
 		},
 		{{Kind: edit.ScalingGroupTag, Target: subject.Parse("autoscalinggroup/latest"), Field: awkward, New: to(awkward)}},
 		{
@@ -265,9 +252,9 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 			},
 		},
 		{
-			edit.Allow(
-				aws.RulePiece{Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup}},
-			),
+			edit.Allow(aws.RulePiece{
+				Of: c.nodeGroup, GroupRule: aws.GroupRule{Ports: inet.Port(inet.UDP, 53), Group: c.nodeGroup},
+			}),
 			edit.Allow(
 				aws.RulePiece{
 					Of:        c.nodeGroup,
@@ -346,13 +333,8 @@ func (c *cluster) editsOfEveryKind(node string) [][]edit.Edit {
 		},
 		{
 			edit.CopyClass("gp3", "gp3-wait"),
-			edit.Annotate(
-				edit.DefaultClass,
-				kube.StorageClasses,
-				&kube.Meta{Name: "gp3-wait"},
-				"storageclass.kubernetes.io/is-default-class",
-				"true",
-			),
+			edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: "gp3-wait"},
+				"storageclass.kubernetes.io/is-default-class", "true"),
 		},
 		{
 			{Kind: edit.FileDNS, Target: subject.Parse("file/" + node + "/" + awkward), Old: wrongDNS, New: to(dnsAddress)},

@@ -98,7 +98,8 @@ func TestFixMendsStaleClusterInfo(t *testing.T) {
 		sh(
 			t,
 			"",
-			"kubectl get configmap cluster-info -n kube-public -o yaml | sed s/"+secondAddress+"/"+firstAddress+"/ | kubectl replace -f -",
+			"kubectl get configmap cluster-info -n kube-public -o yaml | sed s/"+secondAddress+"/"+firstAddress+
+				"/ | kubectl replace -f -",
 		)
 	})
 
@@ -117,16 +118,13 @@ func TestFixMendsThisNode(t *testing.T) {
 	c.tagRoles()
 	m := c.boot()
 	m.startKubelet(wrongDNS)
-	access := "KUBECONFIG=" + os.Getenv(
-		"KUBECONFIG",
-	) + " XDG_STATE_HOME=/run/state AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" + region
+	access := "KUBECONFIG=" + os.Getenv("KUBECONFIG") +
+		" XDG_STATE_HOME=/run/state AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" + region
 	serves := func(address string) {
 		t.Helper()
 		eventually(t, "the kubelet serves "+address, func() bool {
-			return strings.Contains(
-				sh(t, "", "kubectl get --raw /api/v1/nodes/"+m.name+"/proxy/configz || true"),
-				`"clusterDNS":["`+address+`"]`,
-			)
+			return strings.Contains(sh(t, "", "kubectl get --raw /api/v1/nodes/"+m.name+"/proxy/configz || true"),
+				`"clusterDNS":["`+address+`"]`)
 		})
 	}
 	cycle := func(file string) {
@@ -138,11 +136,8 @@ func TestFixMendsThisNode(t *testing.T) {
 		kubeseam(
 			t,
 			"undo",
-			m.path(
-				"/run/state/kubeseam/journals/",
-			)+"/"+strings.TrimSpace(
-				m.sh(t, "ls /run/state/kubeseam/journals | tail -n 1").stdout,
-			),
+			m.path("/run/state/kubeseam/journals/")+"/"+
+				strings.TrimSpace(m.sh(t, "ls /run/state/kubeseam/journals | tail -n 1").stdout),
 		).expect(t, 2, "is for machine "+m.name)
 		m.sh(t, access+" kubeseam undo --apply --yes").expect(t, 0)
 		serves(wrongDNS)

@@ -180,10 +180,8 @@ func TestHTMLOfEachDemo(t *testing.T) {
 		}
 		b.do(chromedp.EmulateViewport(1216, 800))
 		if *screenshot != "" && incident == demo.Incidents[0] {
-			bottom := evaluate[int64](
-				b,
-				`Math.ceil(document.querySelector("#findings").getBoundingClientRect().bottom + scrollY) + 12`,
-			)
+			bottom := evaluate[int64](b,
+				`Math.ceil(document.querySelector("#findings").getBoundingClientRect().bottom + scrollY) + 12`)
 			b.do(chromedp.EmulateViewport(1216, bottom))
 			b.saveScreenshot(*screenshot)
 		}
@@ -191,11 +189,8 @@ func TestHTMLOfEachDemo(t *testing.T) {
 
 	const background = "getComputedStyle(document.body).backgroundColor"
 	light := evaluate[string](b, background)
-	command(
-		b,
-		emulation.SetEmulatedMedia,
-		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}},
-	)
+	command(b, emulation.SetEmulatedMedia,
+		emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}})
 	if dark := evaluate[string](b, background); dark == light {
 		t.Errorf("the page is %s in the dark too", dark)
 	}

@@ -60,10 +60,8 @@ func asEKS(t testing.TB, intercept func(http.ResponseWriter, []byte) (answered b
 		}
 		cluster := described["cluster"]
 		cluster["certificateAuthority"] = map[string]string{"data": ca}
-		if given := cluster["kubernetesNetworkConfig"].(map[string]any)["serviceIpv4Cidr"].(string); strings.Contains(
-			given,
-			":",
-		) {
+		if given := cluster["kubernetesNetworkConfig"].(map[string]any)["serviceIpv4Cidr"].(string); strings.Contains(given,
+			":") {
 			cluster["kubernetesNetworkConfig"] = map[string]string{"ipFamily": "ipv6", "serviceIpv6Cidr": given}
 		}
 		return json.NewEncoder(w).Encode(described) == nil
@@ -86,7 +84,8 @@ current-context: kubelet
 users: [{name: kubelet, user: {exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: aws-iam-authenticator, args: [token, -i, CLUSTER_NAME]}}}]
 `
 
-// newImage returns a fresh instance of a system, beside the cluster of incident 3. Its metadata has the bare host name of incident 1.
+// newImage returns a fresh instance of a system, beside the cluster of incident 3. Its metadata has the bare host name of
+// incident 1.
 func newImage(t *testing.T, system string) *image {
 	a := newAccount(t)
 	instance := must(a.ec2.RunInstances(t.Context(), a.instanceInput(1, "a")))(t).Instances[0]
@@ -202,11 +201,8 @@ func (i *image) check() outcome {
 	sh(
 		i,
 		saved,
-		fmt.Sprintf(
-			"export %s; aws eks describe-cluster --name %s > cluster.json; aws ec2 describe-instances > instances.json",
-			i.variables[3],
-			clusterName,
-		),
+		fmt.Sprintf("export %s; aws eks describe-cluster --name %s > cluster.json; aws ec2 describe-instances > instances.json",
+			i.variables[3], clusterName),
 	)
 	return kubeseam(i, "check", "-o", "json", i.root, saved)
 }

@@ -27,31 +27,19 @@ func TestOneSubnet(t *testing.T) {
 				t.Fatalf("want one subnet and no warning, got %v and %q", subnets, c.warnings(service))
 			}
 
-			found := kubeseam(
-				t,
-				"check",
-			).expect(t, 1, "lb-zone-missing", "us-east-1b and us-east-1c", "tagged for other", "falls back")
+			found := kubeseam(t,
+				"check").expect(t, 1, "lb-zone-missing", "us-east-1b and us-east-1c", "tagged for other", "falls back")
 			t.Log("\n" + found.stdout)
 			requireSameFromFiles(t, c)
 
 			for _, command := range found.printedCommands() {
 				sh(t, "", command)
 			}
-			eventually(
-				t,
-				"the load balancer has every zone",
-				func() bool { return len(c.balancerOf(service).Subnets) == len(zones) },
-			)
-			kubeseam(
-				t,
-				"check",
-				"--fail-on",
-				"note",
-				"--strict",
-				"--live",
-				servingCertificate,
-				skipControlPlane,
-			).expect(t, 0, "No findings in demo")
+			eventually(t, "the load balancer has every zone", func() bool {
+				return len(c.balancerOf(service).Subnets) == len(zones)
+			})
+			kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate,
+				skipControlPlane).expect(t, 0, "No findings in demo")
 		})
 	}
 }
@@ -63,11 +51,9 @@ func TestTwoTaggedSecurityGroups(t *testing.T) {
 	c.addWorkers(ofEKS)
 	c.startCloudController(c.subnets["private-a"])
 	service := c.addService(serviceFor("web", "web", corev1.ServiceTypeLoadBalancer, nil))
-	eventually(
-		t,
-		"the controller refuses",
-		func() bool { return strings.Contains(c.warnings(service), "Multiple tagged security groups found") },
-	)
+	eventually(t, "the controller refuses", func() bool {
+		return strings.Contains(c.warnings(service), "Multiple tagged security groups found")
+	})
 
 	found := kubeseam(
 		t,
@@ -80,21 +66,11 @@ func TestTwoTaggedSecurityGroups(t *testing.T) {
 	for _, command := range found.printedCommands() {
 		sh(t, "", command)
 	}
-	eventually(
-		t,
-		"the instances are registered",
-		func() bool { return len(c.balancerOf(service).Instances) == len(zones) && c.hasAddress(service) },
-	)
-	kubeseam(
-		t,
-		"check",
-		"--fail-on",
-		"note",
-		"--strict",
-		"--live",
-		servingCertificate,
-		skipControlPlane,
-	).expect(t, 0, "No findings in demo")
+	eventually(t, "the instances are registered", func() bool {
+		return len(c.balancerOf(service).Instances) == len(zones) && c.hasAddress(service)
+	})
+	kubeseam(t, "check", "--fail-on", "note", "--strict", "--live", servingCertificate,
+		skipControlPlane).expect(t, 0, "No findings in demo")
 	// The log still holds the old lines, and the present state comes first.
 	kubeseam(t, "check", "--live", c.controllerLog()).expect(t, 0)
 }

@@ -43,7 +43,8 @@ networking: {serviceSubnet: %s}
 }
 
 func (c *cluster) signature() string {
-	return must(c.kube.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(c.t.Context(), "cluster-info", metav1.GetOptions{}))(c.t).Data["jws-kubeconfig-"+tokenID]
+	return must(c.kube.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(c.t.Context(), "cluster-info", metav1.GetOptions{}))(c.t).Data["jws-kubeconfig-"+
+		tokenID]
 }
 
 // join runs kubeadm join through the second address, and returns the file of its output.

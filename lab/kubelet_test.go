@@ -21,7 +21,8 @@ import (
 
 const dropInDir = "/etc/kubernetes/kubelet.conf.d"
 
-// dropInNames sort otherwise as numbers, without case, or as whole paths, than they do for the kubelet. It passes over the last three.
+// dropInNames sort otherwise as numbers, without case, or as whole paths, than they do for the kubelet. It passes over the last
+// three.
 var dropInNames = []string{
 	"10-a.conf", "9-b.conf", "50/inner.conf", "50-c.conf", "50/deep/er.conf", "Z.conf", "a.conf",
 	"zz.conf.bak", "zz.yaml", "zz.CONF",
@@ -39,19 +40,11 @@ func newMix(random *rand.Rand) mix {
 	count := func() string { serial++; return strconv.Itoa(serial) }
 	address := func() string { return "10.96.0." + count() }
 	fields := func() string {
-		dns := pick(
-			random,
-			"",
-			"",
-			"null",
-			"[]",
-			"["+address()+"]",
-			"["+address()+"]",
-			"["+address()+", "+address()+"]",
-			"\n- "+address()+"\n- "+address(),
-		)
+		dns := pick(random, "", "", "null", "[]", "["+address()+"]", "["+address()+"]", "["+address()+", "+address()+"]",
+			"\n- "+address()+"\n- "+address())
 		pods := pick(random, "", "", "null", "0", count(), count(), count())
-		return map[bool]string{true: "clusterDNS: " + dns + "\n"}[dns != ""] + map[bool]string{true: "maxPods: " + pods + "\n"}[pods != ""]
+		return map[bool]string{true: "clusterDNS: " + dns + "\n"}[dns != ""] +
+			map[bool]string{true: "maxPods: " + pods + "\n"}[pods != ""]
 	}
 	x := mix{file: fields(), dropIns: map[string]string{}}
 	for _, i := range random.Perm(len(dropInNames))[:pick(random, 0, 2, 4, 7)] {
@@ -107,32 +100,16 @@ func testKubeletModel(t *testing.T, m *labMachine) {
 		for key, want := range served {
 			got := kubelet.Effective(onNode, key)
 			if !got.IsKnown() || got.Or(kubelet.Value{}).Text != want {
-				t.Errorf(
-					"seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q",
-					seed,
-					key,
-					got.Or(kubelet.Value{}),
-					want,
-					x,
-				)
+				t.Errorf("seed %d: on the node the model gives %s %+v, and the kubelet %q, for %q", seed, key,
+					got.Or(kubelet.Value{}), want, x)
 			}
 			outcomes[string(key)+" by "+layers[got.Or(kubelet.Value{}).Layer]]++
 
 			isUnknown := x.namesEmptyDir() && got.Or(kubelet.Value{}).Layer != kubelet.Flag
-			if got = kubelet.Effective(
-				saved,
-				key,
-			); got.IsKnown() == isUnknown ||
+			if got = kubelet.Effective(saved, key); got.IsKnown() == isUnknown ||
 				(got.IsKnown() && got.Or(kubelet.Value{}).Text != want) {
-				t.Errorf(
-					"seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q",
-					seed,
-					key,
-					got.Or(kubelet.Value{}),
-					got.Gap(),
-					want,
-					x,
-				)
+				t.Errorf("seed %d: from a copy the model gives %s %+v %+v, and the kubelet %q, for %q", seed, key,
+					got.Or(kubelet.Value{}), got.Gap(), want, x)
 			}
 		}
 		if !x.namesEmptyDir() {

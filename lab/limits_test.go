@@ -12,7 +12,8 @@ import (
 	"testing"
 )
 
-// repeated returns a gzip stream of a head, and then of about so many MiB of a unit. Streams can be joined, so one is made and repeated.
+// repeated returns a gzip stream of a head, and then of about so many MiB of a unit. Streams can be joined, so one is made and
+// repeated.
 func repeated(head, unit string, mebibytes int) string {
 	zip := func(text string) string {
 		var out bytes.Buffer
@@ -61,14 +62,8 @@ func TestInputPastEachLimit(t *testing.T) {
 			}
 			run(
 				t,
-				exec.CommandContext(
-					t.Context(),
-					"prlimit",
-					fmt.Sprint("--data=", 1<<30),
-					"kubeseam",
-					"check",
-					dir+"/"+input.name,
-				),
+				exec.CommandContext(t.Context(), "prlimit", fmt.Sprint("--data=", 1<<30), "kubeseam", "check",
+					dir+"/"+input.name),
 			).expect(t, 2, input.says)
 		})
 	}

@@ -12,9 +12,8 @@ const dnsCheck, argsCheck = "cluster-dns-mismatch", "kubelet-args-rejected"
 
 func TestCheckOnTheNode(t *testing.T) {
 	const wrongDNS, alone = "172.20.0.10", "kubeseam check --node -o json"
-	withAccess := "KUBECONFIG=" + os.Getenv(
-		"KUBECONFIG",
-	) + " AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" + region + " " + alone
+	withAccess := "KUBECONFIG=" + os.Getenv("KUBECONFIG") + " AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=lab AWS_REGION=" +
+		region + " " + alone
 	c := newCluster(t)
 	c.tagRoles()
 	m := c.boot()
@@ -23,9 +22,7 @@ func TestCheckOnTheNode(t *testing.T) {
 	// By itself the node cannot know the right address.
 	o := m.sh(t, alone).expect(t, 0, "no kubeconfig was found", "no AWS credentials were found")
 	o.expectSilence(t)
-	if read := sources(
-		o.report(t),
-	); !slices.Contains(read, kubeletConfigFile) || !slices.Contains(read, "/proc") ||
+	if read := sources(o.report(t)); !slices.Contains(read, kubeletConfigFile) || !slices.Contains(read, "/proc") ||
 		slices.Contains(read, "list nodes") {
 		t.Errorf("want the kubelet's file and process, and no list, got %v", read)
 	}

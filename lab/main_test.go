@@ -17,10 +17,9 @@ import (
 
 func TestMain(m *testing.M) {
 	interfaces, err := net.Interfaces()
-	reachesOut := slices.ContainsFunc(
-		interfaces,
-		func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 },
-	)
+	reachesOut := slices.ContainsFunc(interfaces, func(i net.Interface) bool {
+		return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0
+	})
 	if err != nil || reachesOut || os.Getenv("KUBESEAM_LAB") == "" {
 		fmt.Fprintln(os.Stderr, "These tests need a network namespace that has only loopback. Run them with lab/run.")
 		os.Exit(2)

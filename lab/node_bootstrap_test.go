@@ -47,18 +47,12 @@ func (i *image) bootAsInIncident(system string, more ...string) {
 		i.run(
 			powerShell,
 			"-Command",
-			fmt.Sprintf(
-				"& '%s' -EKSClusterName %s -APIServerEndpoint %s -Base64ClusterCA %s",
-				windowsScript,
-				clusterName,
-				i.endpoint,
-				encodedCA(i),
-			),
+			fmt.Sprintf("& '%s' -EKSClusterName %s -APIServerEndpoint %s -Base64ClusterCA %s", windowsScript, clusterName,
+				i.endpoint, encodedCA(i)),
 		)
 	default:
 		i.run(
-			append(
-				[]string{linuxScript, clusterName, "--apiserver-endpoint", i.endpoint, "--b64-cluster-ca", encodedCA(i)},
+			append([]string{linuxScript, clusterName, "--apiserver-endpoint", i.endpoint, "--b64-cluster-ca", encodedCA(i)},
 				more...)...)
 	}
 }
@@ -88,7 +82,8 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 			i := newImage(t, system)
 			i.unchangedBy(func() {
 				i.bootstrap("--dry-run").
-					expect(t, 0, i.name+" ec2:DescribeInstances", customRange+" eks:DescribeCluster", customDNS, "Would run", "Nothing was changed")
+					expect(t, 0, i.name+
+						" ec2:DescribeInstances", customRange+" eks:DescribeCluster", customDNS, "Would run", "Nothing was changed")
 			})
 			t.Log(i.bootstrap().expect(t, 0, "Checks that passed: "+dnsCheck).stdout)
 			i.expectRight(system)
@@ -117,7 +112,8 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 				i.writeUnit("nodeadm-run", "ExecStart=/usr/bin/nodeadm init --skip config")
 			}
 			i.bootstrap().
-				expect(t, 0, map[string]string{"al2": "restart kubelet", "ubuntu": "snap set kubelet-eks cluster-dns=" + customDNS, "al2023": "file://" + ownConfig}[system])
+				expect(t, 0, map[string]string{"al2": "restart kubelet", "ubuntu": "snap set kubelet-eks cluster-dns=" + customDNS, "al2023": "file://" +
+					ownConfig}[system])
 			i.expectRight(system)
 		})
 	}
@@ -148,17 +144,12 @@ func TestBootstrapNamesBothWindowsServices(t *testing.T) {
 			i.unchangedBy(func() { i.bootstrap("--dry-run").expect(t, 0, "Would run") })
 			t.Log(i.bootstrap("--taint", "os=windows:NoSchedule").expect(t, 0).stdout)
 			i.expectIn("/kubelet.txt", "--hostname-override="+i.name, `--resolv-conf=""`)
-			if applied := strings.Contains(
-				i.read("/kubelet.txt"),
-				"--register-with-taints=os=windows:NoSchedule",
-			); applied != isFresh {
+			if applied := strings.Contains(i.read("/kubelet.txt"),
+				"--register-with-taints=os=windows:NoSchedule"); applied != isFresh {
 				t.Errorf("the taint was applied: %t", applied)
 			}
-			i.expectIn(
-				"/kube-proxy.txt",
-				`"C:\Program Files\kubernetes\kube-proxy.exe"`,
-				"--hostname-override="+i.name+" --proxy-mode=kernelspace",
-			)
+			i.expectIn("/kube-proxy.txt", `"C:\Program Files\kubernetes\kube-proxy.exe"`,
+				"--hostname-override="+i.name+" --proxy-mode=kernelspace")
 			i.expectIn("/ProgramData/Amazon/EKS/cni/config/vpc-shared-eni.conf", customDNS, customRange, "cluster.local")
 			i.expectIn(scriptCalls, "sc.exe config kube-proxy restart kubelet restart kube-proxy")
 			i.check().expectSilence(t, proxyCheck, dnsCheck)
@@ -231,10 +222,8 @@ func TestBootstrapWaitsAndRefuses(t *testing.T) {
 		i.bootstrap().expect(t, 2, "joined under another name", "worker-1", i.name)
 		i.bootstrap("--cluster-name", "other").expect(t, 2, "joined another cluster")
 	})
-	i.write(
-		"/var/lib/kubelet/kubeconfig",
-		strings.Replace(i.read("/var/lib/kubelet/kubeconfig"), i.endpoint, "https://old.example", 1),
-	)
+	i.write("/var/lib/kubelet/kubeconfig",
+		strings.Replace(i.read("/var/lib/kubelet/kubeconfig"), i.endpoint, "https://old.example", 1))
 	i.unchangedBy(func() { i.bootstrap().expect(t, 2, "joined another cluster", "https://old.example") })
 }
 

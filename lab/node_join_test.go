@@ -46,7 +46,8 @@ func bootBehindClosedAddress(t *testing.T, settings, script string) (m *labMachi
 	if err := first.Close(); err != nil {
 		t.Fatal(err)
 	}
-	return m, "sha256:" + sh(t, "", `openssl x509 -pubkey -noout -in "$KUBESEAM_LAB/ca.crt" | openssl pkey -pubin -outform der | sha256sum`)[:64]
+	return m, "sha256:" +
+		sh(t, "", `openssl x509 -pubkey -noout -in "$KUBESEAM_LAB/ca.crt" | openssl pkey -pubin -outform der | sha256sum`)[:64]
 }
 
 func joinLine(address, token, pin string) string {
@@ -79,15 +80,8 @@ func (m *labMachine) expectServer(t *testing.T, file, address, name string) {
 	got := *config.Clusters[config.Contexts[config.CurrentContext].Cluster]
 	want := clientcmdapi.Cluster{Server: "https://" + address, TLSServerName: name}
 	if got.Server != want.Server || got.TLSServerName != want.TLSServerName || got.InsecureSkipTLSVerify {
-		t.Fatalf(
-			"%s has %s as %q, unverified %v; want %s as %q",
-			file,
-			got.Server,
-			got.TLSServerName,
-			got.InsecureSkipTLSVerify,
-			want.Server,
-			name,
-		)
+		t.Fatalf("%s has %s as %q, unverified %v; want %s as %q", file, got.Server, got.TLSServerName, got.InsecureSkipTLSVerify,
+			want.Server, name)
 	}
 	if mode := must(os.Stat(m.path(file)))(t).Mode().Perm(); mode != 0o600 {
 		t.Errorf("%s has the mode %o", file, mode)
@@ -103,9 +97,7 @@ func (m *labMachine) expectReadyAgain(t *testing.T) {
 		m.kube.CoreV1().
 			Nodes().
 			PatchStatus(t.Context(), m.name, []byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)),
-	)(
-		t,
-	)
+	)(t)
 	began := time.Now()
 	m.sh(t, "systemctl restart kubelet").expect(t, 0)
 	m.awaitReady(t)
@@ -141,9 +133,7 @@ func (m *labMachine) expectOwnProxy(t *testing.T, joined outcome) {
 	pod := must(m.kube.CoreV1().Pods(metav1.NamespaceSystem).List(t.Context(), pods))(t).Items[0].Spec
 	stock := must(
 		m.kube.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(t.Context(), "kube-proxy", metav1.GetOptions{}),
-	)(
-		t,
-	).Spec.Template.Spec
+	)(t).Spec.Template.Spec
 	container := pod.Containers[0]
 	if want := stock.Containers[0]; container.Image != want.Image ||
 		fmt.Sprint(container.Command, container.Env) != fmt.Sprint(want.Command, want.Env) {
@@ -233,8 +223,7 @@ certificatesDir: /run/none # a worker's CA has no key, which kubeadm init object
 			t,
 			"",
 			adminCommands(
-				m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: pending", "patch daemonset", "kube-proxy:v1.34.4"),
-			),
+				m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: pending", "patch daemonset", "kube-proxy:v1.34.4")),
 		)
 		m.nodeJoin(t, good+" --dry-run").expect(t, 0, "kube-proxy: applied")
 	})
@@ -279,16 +268,14 @@ func TestNodeJoinAsControlPlane(t *testing.T) {
 		phase upload-config kubeadm
 		phase upload-certs --upload-certs
 		rm -r /etc/kubernetes`)
-	sh(
-		t,
-		"",
-		"kubectl create clusterrolebinding kubeadm:cluster-admins --clusterrole cluster-admin --group kubeadm:cluster-admins",
-	)
+	sh(t, "",
+		"kubectl create clusterrolebinding kubeadm:cluster-admins --clusterrole cluster-admin --group kubeadm:cluster-admins")
 	t.Cleanup(func() {
 		cleanUp(t, "kubectl delete clusterrolebinding kubeadm:cluster-admins; kubectl delete secrets -n kube-system --all")
 	})
 
-	m.nodeJoin(t, joinLine(uncertifiedAddress, joinToken, pin)+" --tls-server-name kubernetes --control-plane --certificate-key "+certificateKey+
+	m.nodeJoin(t, joinLine(uncertifiedAddress, joinToken, pin)+
+		" --tls-server-name kubernetes --control-plane --certificate-key "+certificateKey+
 		" --apiserver-advertise-address 10.30.0.2 --skip-phases control-plane-prepare/control-plane,check-etcd,etcd-join,control-plane-join/etcd,wait-control-plane",
 	).
 		expect(t, 0, "its own API server, "+secondAddress)

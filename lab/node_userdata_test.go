@@ -89,11 +89,8 @@ func TestUserDataIsReadBack(t *testing.T) {
 				"--label", "size=1e3", "--label", "example.com/on=true", "--taint", "gpu:NoSchedule,os=x:NoExecute",
 			}
 			text := kubeseam(t, args...).expect(t, 0, serviceRange, dns).stdout
-			writeFile(
-				t,
-				saved+"/images.json",
-				fmt.Sprintf(`{"Images": [{"ImageId": %q, "Name": %q, "Public": true}]}`, eksImage, image),
-			)
+			writeFile(t, saved+"/images.json",
+				fmt.Sprintf(`{"Images": [{"ImageId": %q, "Name": %q, "Public": true}]}`, eksImage, image))
 			writeFile(
 				t,
 				saved+"/template.json",
@@ -104,16 +101,8 @@ func TestUserDataIsReadBack(t *testing.T) {
 					strings.TrimSpace(kubeseam(t, append(args, "--base64")...).expect(t, 0).stdout),
 				),
 			)
-			kubeseam(
-				t,
-				"check",
-				"-o",
-				"json",
-				"--strict",
-				"--only",
-				dnsCheck+",user-data-mismatch",
-				saved,
-			).expectSilence(t, dnsCheck, "user-data-mismatch")
+			kubeseam(t, "check", "-o", "json", "--strict", "--only", dnsCheck+",user-data-mismatch",
+				saved).expectSilence(t, dnsCheck, "user-data-mismatch")
 
 			switch system {
 			case "windows":

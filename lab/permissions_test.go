@@ -87,12 +87,8 @@ func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool 
 	}
 	l.aws[signedFor.FindStringSubmatch(r.Header.Get("Authorization"))[1]+":"+action] = true
 	if action == "DescribeCluster" {
-		reply = strings.Replace(
-			c.reply.Body.String(),
-			`"resourcesVpcConfig"`,
-			`"accessConfig": {"authenticationMode": "API"}, "resourcesVpcConfig"`,
-			1,
-		)
+		reply = strings.Replace(c.reply.Body.String(), `"resourcesVpcConfig"`,
+			`"accessConfig": {"authenticationMode": "API"}, "resourcesVpcConfig"`, 1)
 	}
 	if reply != "" {
 		_, _ = io.WriteString(w, reply)

@@ -78,12 +78,7 @@ func TestPlansPredictTheApply(t *testing.T) {
 		}
 		for mark, name := range map[check.Change]string{check.Introduced: fault.check, check.Resolved: mended} {
 			got := marked(predicted, mark)
-			if t.Logf(
-				"%s, %s: %q",
-				fault.name,
-				mark,
-				got,
-			); (name == "") != (len(got) == 0) ||
+			if t.Logf("%s, %s: %q", fault.name, mark, got); (name == "") != (len(got) == 0) ||
 				(name != "" && !strings.HasPrefix(got[0], name+" ")) {
 				t.Errorf("%s: %s are %q, want %q", fault.name, mark, got, name)
 			}
@@ -92,10 +87,8 @@ func TestPlansPredictTheApply(t *testing.T) {
 			sh(
 				t,
 				saved,
-				fmt.Sprintf(
-					"tar --owner 0 --group 0 --sort name -czf %q *.json",
-					filepath.Join(*planFixtures, fmt.Sprintf("%d-%s.tar.gz", i+1, fault.name)),
-				),
+				fmt.Sprintf("tar --owner 0 --group 0 --sort name -czf %q *.json",
+					filepath.Join(*planFixtures, fmt.Sprintf("%d-%s.tar.gz", i+1, fault.name))),
 			)
 		}
 	}

@@ -27,11 +27,7 @@ func TestRunningNodes(t *testing.T) {
 		misnamed.awaitLogs(t, "FLAG: --proxy-mode", verboseLog)
 		if found := misnamed.sh(t, "kubeseam check --node -o json").
 			expect(t, 1).
-			finding(t, proxyCheck); !shows(
-			found,
-			wrongName,
-			misnamed.name,
-		) {
+			finding(t, proxyCheck); !shows(found, wrongName, misnamed.name) {
 			t.Errorf("want both names, got %+v", found)
 		}
 	})
@@ -47,11 +43,13 @@ func TestRunningNodes(t *testing.T) {
 		sh(
 			t,
 			nodes,
-			"kubectl get nodes "+misnamed.name+" -o yaml > misnamed.yaml; kubectl get nodes "+healthy.name+" -o yaml > healthy.yaml",
+			"kubectl get nodes "+misnamed.name+" -o yaml > misnamed.yaml; kubectl get nodes "+healthy.name+
+				" -o yaml > healthy.yaml",
 		)
 		files := misnamed.save(t)
 		for _, inputs := range [][]string{
-			{files}, {files, "--live"}, {files, nodes + "/misnamed.yaml"}, {files + verboseLog, "--live"}, {misnamed.path(quietLog), "--live"},
+			{files}, {files, "--live"}, {files, nodes +
+				"/misnamed.yaml"}, {files + verboseLog, "--live"}, {misnamed.path(quietLog), "--live"},
 		} {
 			found := kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...).expect(t, 1).finding(t, proxyCheck)
 			if !shows(found, wrongName, misnamed.name) {
@@ -59,7 +57,8 @@ func TestRunningNodes(t *testing.T) {
 			}
 		}
 		for _, inputs := range [][]string{
-			{healthyFiles}, {healthyFiles, "--live"}, {healthyFiles, nodes + "/healthy.yaml"}, {healthyFiles + verboseLog, "--live"}, {healthy.path(quietLog), "--live"},
+			{healthyFiles}, {healthyFiles, "--live"}, {healthyFiles, nodes +
+				"/healthy.yaml"}, {healthyFiles + verboseLog, "--live"}, {healthy.path(quietLog), "--live"},
 		} {
 			kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...).expectSilence(t, proxyCheck)
 		}
@@ -79,11 +78,9 @@ func (m *labMachine) startProxy(name string) {
 func (m *labMachine) awaitLogs(t *testing.T, words string, logs ...string) {
 	t.Helper()
 	for _, log := range logs {
-		eventually(
-			t,
-			log+" has "+words,
-			func() bool { return strings.Contains(string(must(os.ReadFile(m.path(log)))(t)), words) },
-		)
+		eventually(t, log+" has "+words, func() bool {
+			return strings.Contains(string(must(os.ReadFile(m.path(log)))(t)), words)
+		})
 	}
 }
 

@@ -51,13 +51,8 @@ func drawQuestion(random *rand.Rand) question {
 		byReachability:   random.IntN(6) > 0,
 		kind:             pick(random, elbv2.LoadBalancerTypeApplication, elbv2.LoadBalancerTypeNetwork),
 		scheme:           pick(random, elbv2.LoadBalancerSchemeInternal, elbv2.LoadBalancerSchemeInternetFacing),
-		addressType: pick(
-			random,
-			elbv2.IPAddressTypeIPV4,
-			elbv2.IPAddressTypeIPV4,
-			elbv2.IPAddressTypeIPV4,
-			elbv2.IPAddressTypeDualStack,
-		),
+		addressType: pick(random, elbv2.IPAddressTypeIPV4, elbv2.IPAddressTypeIPV4, elbv2.IPAddressTypeIPV4,
+			elbv2.IPAddressTypeDualStack),
 	}
 	c := testcluster.EKS(
 		resolverVersion,
@@ -105,8 +100,7 @@ func drawQuestion(random *rand.Rand) question {
 
 	switch random.IntN(8) {
 	case 0:
-		q.named = append(
-			names[:min(len(names), 1+random.IntN(3))],
+		q.named = append(names[:min(len(names), 1+random.IntN(3))],
 			pick(random, nil, nil, nil, nil, []string{"subnet-0gone"}, names[:1])...)
 	case 1:
 		if q.kind == elbv2.LoadBalancerTypeApplication {
@@ -144,9 +138,7 @@ func (q question) resolve(ctx context.Context) ([]types.Subnet, error) {
 	resolver := networking.NewDefaultSubnetsResolver(networking.NewDefaultAZInfoProvider(api, logr.Discard()), api,
 		q.cluster.VPC, q.cluster.Name, q.checksClusterTag, q.singleSubnet, q.byReachability, logr.Discard())
 	options := []networking.SubnetsResolveOption{
-		networking.WithSubnetsResolveLBType(
-			q.kind,
-		),
+		networking.WithSubnetsResolveLBType(q.kind),
 		networking.WithSubnetsResolveLBScheme(q.scheme),
 		networking.WithSubnetsResolveLBIPAddressType(q.addressType),
 	}
@@ -206,10 +198,9 @@ func (a layoutAPI) DescribeSubnetsAsList(_ context.Context, input *ec2.DescribeS
 		fails := func(filter types.Filter) bool {
 			key, byTag := strings.CutPrefix(*filter.Name, "tag:")
 			return byTag &&
-				!slices.ContainsFunc(
-					subnet.Tags,
-					func(tag types.Tag) bool { return *tag.Key == key && slices.Contains(filter.Values, *tag.Value) },
-				)
+				!slices.ContainsFunc(subnet.Tags, func(tag types.Tag) bool {
+					return *tag.Key == key && slices.Contains(filter.Values, *tag.Value)
+				})
 		}
 		if !slices.ContainsFunc(input.Filters, fails) &&
 			(input.SubnetIds == nil || slices.Contains(input.SubnetIds, *subnet.SubnetId)) {
@@ -235,10 +226,9 @@ func (layoutAPI) DescribeAvailabilityZonesWithContext(
 ) (*ec2.DescribeAvailabilityZonesOutput, error) {
 	var reply ec2.DescribeAvailabilityZonesOutput
 	for _, id := range input.ZoneIds {
-		reply.AvailabilityZones = append(
-			reply.AvailabilityZones,
-			types.AvailabilityZone{ZoneId: &id, ZoneType: new(zoneTypes[strings.TrimPrefix(id, testcluster.Region)])},
-		)
+		reply.AvailabilityZones = append(reply.AvailabilityZones, types.AvailabilityZone{
+			ZoneId: &id, ZoneType: new(zoneTypes[strings.TrimPrefix(id, testcluster.Region)]),
+		})
 	}
 	return &reply, nil
 }

@@ -70,10 +70,9 @@ func (size) node(i int) any {
 		})
 	}
 	for n := range 20 {
-		node.Status.Images = append(
-			node.Status.Images,
-			corev1.ContainerImage{Names: []string{fmt.Sprintf("example.com/shop/app@sha256:%064x", n)}, SizeBytes: 1e8},
-		)
+		node.Status.Images = append(node.Status.Images, corev1.ContainerImage{
+			Names: []string{fmt.Sprintf("example.com/shop/app@sha256:%064x", n)}, SizeBytes: 1e8,
+		})
 	}
 	savedMeta(node, i)
 	return node
@@ -101,21 +100,17 @@ func (s size) pod(place int) any {
 		}
 	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		pod.Spec.Tolerations = append(
-			pod.Spec.Tolerations,
-			corev1.Toleration{Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300))},
-		)
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{
+			Key: key, Operator: "Exists", Effect: "NoExecute", TolerationSeconds: new(int64(300)),
+		})
 	}
-	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, savedPodAddress(
-		i,
-	), []corev1.PodIP{
+	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, savedPodAddress(i), []corev1.PodIP{
 		{IP: savedPodAddress(i)},
 	}
 	for _, condition := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		pod.Status.Conditions = append(
-			pod.Status.Conditions,
-			corev1.PodCondition{Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: savedTime},
-		)
+		pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{
+			Type: condition, Status: corev1.ConditionTrue, LastTransitionTime: savedTime,
+		})
 	}
 	savedMeta(pod, i)
 	return pod

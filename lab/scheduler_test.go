@@ -33,21 +33,17 @@ func newStatefulCluster(t *testing.T) *cluster {
 	t.Cleanup(func() {
 		ctx, core := context.WithoutCancel(t.Context()), c.kube.CoreV1()
 		now, all := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{}
-		err := errors.Join(
-			core.Pods(namespace).DeleteCollection(ctx, now, all),
+		err := errors.Join(core.Pods(namespace).DeleteCollection(ctx, now, all),
 			core.PersistentVolumeClaims(namespace).DeleteCollection(ctx, now, all),
 			core.PersistentVolumes().DeleteCollection(ctx, now, all),
 			c.kube.StorageV1().CSINodes().DeleteCollection(ctx, now, all),
-			c.kube.AppsV1().Deployments(namespace).DeleteCollection(ctx, now, all),
-		)
+			c.kube.AppsV1().Deployments(namespace).DeleteCollection(ctx, now, all))
 		if err != nil {
 			t.Error(err)
 		}
-		eventually(
-			t,
-			"the volumes are gone",
-			func() bool { return len(must(core.PersistentVolumes().List(ctx, all))(t).Items) == 0 },
-		)
+		eventually(t, "the volumes are gone", func() bool {
+			return len(must(core.PersistentVolumes().List(ctx, all))(t).Items) == 0
+		})
 	})
 	return c
 }
@@ -75,10 +71,8 @@ func (c *cluster) addSchedulable(node *corev1.Node, migrated bool) {
 func requiring(requirements ...corev1.NodeSelectorRequirement) *corev1.NodeSelector {
 	selector := &corev1.NodeSelector{}
 	for _, r := range requirements {
-		selector.NodeSelectorTerms = append(
-			selector.NodeSelectorTerms,
-			corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r}},
-		)
+		selector.NodeSelectorTerms = append(selector.NodeSelectorTerms,
+			corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{r}})
 	}
 	return selector
 }
@@ -114,10 +108,9 @@ func (c *cluster) mount(pod *corev1.Pod, volume *corev1.PersistentVolume) {
 func (c *cluster) awaitBinding() {
 	eventually(c.t, "the claims are bound", func() bool {
 		claims := must(c.kube.CoreV1().PersistentVolumeClaims(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items
-		return !slices.ContainsFunc(
-			claims,
-			func(claim corev1.PersistentVolumeClaim) bool { return claim.Status.Phase != corev1.ClaimBound },
-		)
+		return !slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool {
+			return claim.Status.Phase != corev1.ClaimBound
+		})
 	})
 }
 
@@ -137,10 +130,9 @@ func (c *cluster) awaitScheduling() (refusals map[string]string) {
 		pods := must(c.kube.CoreV1().Pods(namespace).List(c.t.Context(), metav1.ListOptions{}))(c.t).Items
 		refusals = map[string]string{}
 		for _, pod := range pods {
-			if i := slices.IndexFunc(
-				pod.Status.Conditions,
-				func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable },
-			); i >= 0 {
+			if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Reason == corev1.PodReasonUnschedulable
+			}); i >= 0 {
 				refusals[pod.Name] = pod.Status.Conditions[i].Message
 			} else if pod.Spec.NodeName != "" {
 				refusals[pod.Name] = ""

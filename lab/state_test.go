@@ -84,15 +84,9 @@ func (c *cluster) addAWSState(s state) {
 		}
 	}
 	hostnames := must(
-		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsHostnames"}),
-	)(
-		c.t,
-	)
+		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsHostnames"}))(c.t)
 	support := must(
-		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsSupport"}),
-	)(
-		c.t,
-	)
+		c.ec2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{VpcId: &c.vpc, Attribute: "enableDnsSupport"}))(c.t)
 	s["DNS"] = fmt.Sprint(*hostnames.EnableDnsHostnames.Value, *support.EnableDnsSupport.Value)
 	for _, group := range must(c.scaling.DescribeAutoScalingGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}))(c.t).AutoScalingGroups {
 		for _, tag := range group.Tags {

@@ -45,8 +45,7 @@ func answering(status int, awsCode, reason string) fault {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("X-Amzn-Errortype", awsCode)
 		if cause := "<Error><Code>" + awsCode + "</Code><Message>injected</Message></Error>"; c.form.Get(
-			"Version",
-		) == "2016-11-15" {
+			"Version") == "2016-11-15" {
 			body = "<Response><Errors>" + cause + "</Errors></Response>"
 		} else if c.form != nil {
 			body = "<ErrorResponse>" + cause + "</ErrorResponse>"
@@ -149,10 +148,9 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 		maps.DeleteFunc(form, func(_ string, values []string) bool { return values[0] == again })
 		body = []byte(form.Encode())
 	}
-	if maps.DeleteFunc(
-		query,
-		func(_ string, values []string) bool { return values[0] == again },
-	); query.Has("limit") &&
+	if maps.DeleteFunc(query, func(_ string, values []string) bool {
+		return values[0] == again
+	}); query.Has("limit") &&
 		pageSize != "" {
 		query.Set("limit", pageSize)
 	}

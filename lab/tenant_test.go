@@ -38,33 +38,21 @@ func TestRightsInOneNamespace(t *testing.T) {
 	sh(
 		t,
 		"",
-		"kubectl config view --flatten > "+ownContext+" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext,
+		"kubectl config view --flatten > "+ownContext+
+			" && kubectl config set-context --current --namespace shop --kubeconfig "+ownContext,
 	)
 	for _, flags := range [][]string{{"-n", "shop"}, {"--kubeconfig", ownContext}} {
-		got := kubeseam(
-			t,
+		got := kubeseam(t,
 			append([]string{"check", "--as", "dev", "--fail-on", "warning", "-o", "json"}, flags...)...).expect(t, 1)
-		if found := got.finding(
-			t,
-			annotationCheck,
-		); !slices.Equal(
-			subject.Strings(found.Subjects),
-			[]string{"service/shop/typo"},
-		) {
+		if found := got.finding(t, annotationCheck); !slices.Equal(subject.Strings(found.Subjects),
+			[]string{"service/shop/typo"}) {
 			t.Errorf("%v: got %+v", flags, found)
 		}
 	}
 	// What lies beyond the namespace is unknown, and not fine.
 	t.Log(
-		"\n" + kubeseam(
-			t,
-			"check",
-			"--as",
-			"dev",
-			"--kubeconfig",
-			ownContext,
-			"--verbose",
-		).expect(t, 1, "permission to list services in all namespaces").
+		"\n" + kubeseam(t, "check", "--as", "dev", "--kubeconfig", ownContext,
+			"--verbose").expect(t, 1, "permission to list services in all namespaces").
 			stdout,
 	)
 }

@@ -131,15 +131,11 @@ func TestANewTemplateVersionKeepsItsSnapshots(t *testing.T) {
 	commands := kubeseam(t, "fix", "--only", dnsCheck).expect(t, 0).printedCommands()
 	kubeseam(
 		t,
-		append(
-			[]string{variable, "XDG_STATE_HOME=" + t.TempDir()},
+		append([]string{variable, "XDG_STATE_HOME=" + t.TempDir()},
 			append(applyNow[:len(applyNow):len(applyNow)], "--only", dnsCheck)...)...).expect(t, 0, "mended")
 	sh(t, "", "export "+variable+"\n"+strings.Join(commands, "\n"))
-	chosen := sh(
-		t,
-		"",
-		"aws autoscaling describe-auto-scaling-groups --query 'AutoScalingGroups[0].LaunchTemplate.Version' --output text",
-	)
+	chosen := sh(t, "",
+		"aws autoscaling describe-auto-scaling-groups --query 'AutoScalingGroups[0].LaunchTemplate.Version' --output text")
 	if made.Load() != 2 || chosen != "4\n" {
 		t.Errorf("%d versions were made, and the group has version %s", made.Load(), chosen)
 	}

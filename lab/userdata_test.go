@@ -24,8 +24,7 @@ func TestGroupsThatNeverJoined(t *testing.T) {
 	const password, inTemplate, inInstances = "planted-Pa55word", "172.20.0.10", "10.100.0.10"
 	userData := func(clusterDNS string) string {
 		return base64.StdEncoding.EncodeToString(
-			[]byte(bootstrap(clusterDNS) + "PASSWORD=" + password + "\necho admin:" + password + " | chpasswd\n"),
-		)
+			[]byte(bootstrap(clusterDNS) + "PASSWORD=" + password + "\necho admin:" + password + " | chpasswd\n"))
 	}
 	a := newAccount(t)
 	a.tagRoles()
@@ -57,11 +56,8 @@ func TestGroupsThatNeverJoined(t *testing.T) {
 		}
 	}
 
-	asText := kubeseam(
-		t,
-		"KUBECONFIG=/dev/null",
-		"check",
-	).expect(t, 1, "nodegroup/wrong", "launch template wrong", "--dns-cluster-ip "+dnsAddress)
+	asText := kubeseam(t, "KUBECONFIG=/dev/null",
+		"check").expect(t, 1, "nodegroup/wrong", "launch template wrong", "--dns-cluster-ip "+dnsAddress)
 	for _, secret := range []string{password, userData(inTemplate), userData(inInstances)} {
 		asJSON.expectNo(t, secret)
 		asText.expectNo(t, secret)

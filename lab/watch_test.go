@@ -24,20 +24,14 @@ const secondServer, watchAddress = "127.0.0.1:6444", "http://127.0.0.1:9808"
 // startSecondServer runs another API server on the lab's etcd, which a test may stop.
 func startSecondServer(t *testing.T) (stop func()) {
 	t.Helper()
-	cmd := exec.CommandContext(
-		t.Context(),
-		"bash",
-		"-c",
-		`lab=$KUBESEAM_LAB_NODE/..; source "$lab/servers.sh"; run_api_server 6444`,
-	)
+	cmd := exec.CommandContext(t.Context(), "bash", "-c",
+		`lab=$KUBESEAM_LAB_NODE/..; source "$lab/servers.sh"; run_api_server 6444`)
 	must(0, cmd.Start())(t)
 	stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() } // it may have been stopped before
 	t.Cleanup(stop)
 	eventually(t, "the second API server is ready", func() bool {
-		return run(
-			t,
-			exec.CommandContext(t.Context(), "kubectl", "--server=https://"+secondServer, "get", "--raw=/readyz"),
-		).code == 0
+		return run(t,
+			exec.CommandContext(t.Context(), "kubectl", "--server=https://"+secondServer, "get", "--raw=/readyz")).code == 0
 	})
 	return stop
 }
@@ -48,8 +42,7 @@ func startWatch(t *testing.T, variables ...string) {
 	var log strings.Builder
 	// A fault that takes memory without end must not take the machine's.
 	cmd := exec.CommandContext(t.Context(), "prlimit", "--data=1073741824", "kubeseam", "watch", "--aws-interval=10s")
-	cmd.Env, cmd.Stderr, cmd.Cancel = append(
-		os.Environ(),
+	cmd.Env, cmd.Stderr, cmd.Cancel = append(os.Environ(),
 		variables...), &log, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	must(0, cmd.Start())(t)
 	t.Cleanup(func() {
@@ -131,10 +124,7 @@ func TestWatch(t *testing.T) {
 	awaitMetric(t, "kubeseam_source_up", ofKubernetes, 0)
 	eventually(t, "the check is unknown", func() bool { return metric(t, "kubeseam_unknowns", ofCheck) > 0 })
 	lastRead := metric(t, "kubeseam_source_last_success_timestamp_seconds", ofKubernetes)
-	if _, page := ask(
-		t,
-		"/",
-	); !strings.Contains(page, "kubernetes is stale since") ||
+	if _, page := ask(t, "/"); !strings.Contains(page, "kubernetes is stale since") ||
 		metric(t, "kubeseam_findings", ofCheck) != 1 {
 		t.Error("the page has to say that it is stale, and the finding has to stay")
 	}
@@ -177,9 +167,7 @@ func TestWatchKeepsItsMemoryLevelUnderChurn(t *testing.T) {
 			c.kube.CoreV1().
 				Pods(namespace).
 				DeleteCollection(t.Context(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}, metav1.ListOptions{}),
-		)(
-			t,
-		)
+		)(t)
 		var group errgroup.Group
 		group.SetLimit(8)
 		for i := range pods {

@@ -38,13 +38,8 @@ func demoOutput(t *testing.T) string {
 func catalogue() string {
 	table := "| Check | Topic | Severity | Flags |\n|---|---|---|---|\n"
 	for _, c := range checks.All() {
-		table += fmt.Sprintf(
-			"| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n",
-			c.Name,
-			c.Topic,
-			c.Severity,
-			c.Title,
-		)
+		table += fmt.Sprintf("| [`%s`](../internal/checks/%s/%[1]s.md) | %[2]s | %s | %s |\n", c.Name, c.Topic, c.Severity,
+			c.Title)
 	}
 	return table
 }
@@ -83,9 +78,10 @@ func writePolicy() string {
 func iamPolicy(actions []string) string {
 	slices.Sort(actions)
 	list, _ := json.MarshalIndent(slices.Compact(actions), "    ", "  ")
-	return "{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " + string(
-		list,
-	) + "\n  }]\n}\n"
+	return "{\n  \"Version\": \"2012-10-17\",\n  \"Statement\": [{\n    \"Effect\": \"Allow\",\n    \"Resource\": \"*\",\n    \"Action\": " +
+		string(
+			list,
+		) + "\n  }]\n}\n"
 }
 
 func writeRole(t *testing.T) string {
@@ -97,7 +93,8 @@ func writeRole(t *testing.T) string {
 }
 
 func clusterRole(name, rules string) string {
-	return "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: " + name + "\nrules:\n" + rules + "```\n"
+	return "```yaml\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: " + name + "\nrules:\n" +
+		rules + "```\n"
 }
 
 func readRules() string {
@@ -112,12 +109,8 @@ func readRules() string {
 			for _, key := range kind.Keys {
 				names = append(names, path.Base(key))
 			}
-			named += fmt.Sprintf(
-				"- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n",
-				kind.Group,
-				kind.Plural,
-				strings.Join(names, ", "),
-			)
+			named += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  resourceNames: [%s]\n  verbs: [get]\n", kind.Group,
+				kind.Plural, strings.Join(names, ", "))
 		} else if kind.Plural != "" {
 			for _, group := range testrights.Groups(kind) {
 				resources[group] = append(resources[group], kind.Plural)
@@ -126,11 +119,8 @@ func readRules() string {
 	}
 	rules := ""
 	for _, group := range slices.Sorted(maps.Keys(resources)) {
-		rules += fmt.Sprintf(
-			"- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list, watch]\n",
-			group,
-			strings.Join(slices.Sorted(slices.Values(resources[group])), ", "),
-		)
+		rules += fmt.Sprintf("- apiGroups: [%q]\n  resources: [%s]\n  verbs: [list, watch]\n", group,
+			strings.Join(slices.Sorted(slices.Values(resources[group])), ", "))
 	}
 	return rules + named
 }
@@ -152,7 +142,8 @@ func saveScript() string {
 		}
 	}
 	script = strings.ReplaceAll(script, "$(aws eks list-clusters --query clusters --output text)", `"$@"`)
-	return script + "\n# A command that failed has left an empty file.\nfor file in ./*.json; do [ -s \"$file\" ] || rm \"$file\"; done\n"
+	return script +
+		"\n# A command that failed has left an empty file.\nfor file in ./*.json; do [ -s \"$file\" ] || rm \"$file\"; done\n"
 }
 
 func TestTheScriptThatSavesInputsIsCurrent(t *testing.T) {

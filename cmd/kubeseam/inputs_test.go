@@ -75,13 +75,8 @@ const ofScheme = "--only lb-annotation-ignored"
 func TestARepositoryAsItIs(t *testing.T) {
 	const chart, template = "apiVersion: v2\nname: shop\n", "apiVersion: v1\nkind: Service\n{{- if .Values.x }}\nspec: {}\n{{- end }}\n"
 	const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"
-	page, faulty, sound := "# Shop\n\nDo not write this:\n\n```yaml\n"+service(
-		"public",
-	)+"```\n", service(
-		"public",
-	), service(
-		"internal",
-	)
+	page, faulty, sound := "# Shop\n\nDo not write this:\n\n```yaml\n"+service("public")+"```\n", service(
+		"public"), service("internal")
 	expectLayouts(
 		t,
 		layout{

@@ -31,7 +31,8 @@ func TestARoleThatOnlyAManifestNamesIsRead(t *testing.T) {
 	d.aws.answer = func(call awsCall) (int, string) {
 		switch call.action {
 		case "/clusters/prod":
-			return http.StatusOK, `{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-1"}, "identity": {"oidc": {"issuer": "https://` + issuer + `"}}}}`
+			return http.StatusOK, `{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-1"}, "identity": {"oidc": {"issuer": "https://` +
+				issuer + `"}}}}`
 		case "/clusters/prod/pod-identity-associations":
 			return http.StatusOK, "{}"
 		case "ListOpenIDConnectProviders":
@@ -39,13 +40,13 @@ func TestARoleThatOnlyAManifestNamesIsRead(t *testing.T) {
 		case "GetOpenIDConnectProvider":
 			return result(call, "<Url>"+issuer+"</Url><ClientIDList><member>sts.amazonaws.com</member></ClientIDList>")
 		case "GetRole":
-			trust := `{"Statement": {"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity", "Principal": {"Federated": "` + provider + `"},
+			trust := `{"Statement": {"Effect": "Allow", "Action": "sts:AssumeRoleWithWebIdentity", "Principal": {"Federated": "` +
+				provider + `"},
 				"Condition": {"StringEquals": {"` + issuer + `:sub": "system:serviceaccount:default:reports"}}}}`
 			return result(
 				call,
-				"<Role><RoleName>reader</RoleName><Arn>"+readerRole+"</Arn><AssumeRolePolicyDocument>"+url.PathEscape(
-					trust,
-				)+"</AssumeRolePolicyDocument></Role>",
+				"<Role><RoleName>reader</RoleName><Arn>"+readerRole+"</Arn><AssumeRolePolicyDocument>"+
+					url.PathEscape(trust)+"</AssumeRolePolicyDocument></Role>",
 			)
 		}
 		return 0, ""
@@ -60,13 +61,8 @@ kind: Deployment
 metadata: {name: reports, namespace: shop}
 spec: {template: {spec: {serviceAccountName: reports, containers: [{name: app, image: app}]}}}
 `)
-	d.expect(
-		"",
-		"check --live reports.yaml --only irsa-trust-mismatch",
-		1,
-		"serviceaccount/shop/reports (introduced)",
-		"default:reports",
-	)
+	d.expect("", "check --live reports.yaml --only irsa-trust-mismatch", 1, "serviceaccount/shop/reports (introduced)",
+		"default:reports")
 }
 
 func TestListsThatAreDeniedAreAskedForInTheNamespace(t *testing.T) {
@@ -91,13 +87,8 @@ func TestADenialIsGivenInTheWordsOfAWS(t *testing.T) {
 		}
 		return 0, ""
 	}
-	said := d.expect(
-		"",
-		checkDNS+" -o json",
-		0,
-		"a change to the service control policy that denies ec2:DescribeVpcAttribute",
-		message,
-	)
+	said := d.expect("", checkDNS+" -o json", 0, "a change to the service control policy that denies ec2:DescribeVpcAttribute",
+		message)
 	if strings.Contains(said, "the IAM permission") || strings.Contains(said, "AAAA") {
 		t.Errorf("no grant would help, and the encoded part is of no use: %s", said)
 	}
@@ -107,13 +98,8 @@ func TestAnObjectThatCannotBeDecodedHidesNoOther(t *testing.T) {
 	d := newDesk(t)
 	d.cluster.items["daemonsets"] = `{"metadata": {"name": "cloud", "namespace": "kube-system", "uid": "3"}, "status": {"numberReady": 1},
 		"spec": {"template": {"spec": {"containers": [{"name": "c", "image": "registry.k8s.io/provider-aws/cloud-controller-manager:v1.34.0"}]}}}}`
-	d.cluster.items["services"] = `{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat(
-		"[",
-		500,
-	) + strings.Repeat(
-		"]",
-		500,
-	) + `},
+	d.cluster.items["services"] = `{"metadata": {"name": "deep", "namespace": "blog", "uid": "1"}, "spec": ` + strings.Repeat("[",
+		500) + strings.Repeat("]", 500) + `},
 		{"metadata": {"name": "typo", "namespace": "shop", "uid": "2", "annotations": {"service.beta.kubernetes.io/aws-load-balancer-interal": "true"}},
 		"spec": {"type": "LoadBalancer"}}`
 	d.expect("", "check --only lb-annotation-ignored --fail-on warning --verbose", 1, "service/shop/typo")

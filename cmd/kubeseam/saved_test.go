@@ -153,15 +153,9 @@ func TestLogsAsTheyAreShipped(t *testing.T) {
 		"cut while it was written": asJSON(object{"log": line}) + asJSON(object{"log": "more"}) + `{"log": "mo`,
 		"CloudWatch":               asJSON(object{"events": []object{{"timestamp": 1, "logStreamName": "worker", "message": asJSON(object{"log": line})}}}),
 	} {
-		expectLayouts(
-			t,
-			layout{
-				name:  name,
-				files: map[string]string{"log": text},
-				code:  1,
-				says:  words("kubelet-args-rejected", "--network-plugin"),
-			},
-		)
+		expectLayouts(t, layout{
+			name: name, files: map[string]string{"log": text}, code: 1, says: words("kubelet-args-rejected", "--network-plugin"),
+		})
 	}
 }
 
@@ -172,7 +166,8 @@ func TestWhatAGroupOrASetWillMake(t *testing.T) {
 			testcluster.OnManagedEKS,
 			testcluster.SelfManaged(testcluster.AL2, ""),
 			func(c *testcluster.Cluster) {
-				c.Extra["aws/groups.json"] = `{"AutoScalingGroups": [{"AutoScalingGroupName": "old", "LaunchConfigurationName": "old-1", "Tags": [{"Key": "` + c.Key() + `"}]}]}`
+				c.Extra["aws/groups.json"] = `{"AutoScalingGroups": [{"AutoScalingGroupName": "old", "LaunchConfigurationName": "old-1", "Tags": [{"Key": "` +
+					c.Key() + `"}]}]}`
 				c.Extra["aws/template.json"] = testcluster.Object{"LaunchConfigurations": []testcluster.Object{
 					{"LaunchConfigurationName": "old-1", "ImageId": testcluster.ID("ami", "workers"), "UserData": []byte(script)},
 				}}
@@ -250,10 +245,7 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 	})())
 	brief, _ := d.run("", "check in")
 	_, brief, _ = strings.Cut(brief, "could not be decided")
-	if lines := strings.Split(
-		strings.TrimSpace(brief),
-		"\n",
-	); len(lines) > 15 ||
+	if lines := strings.Split(strings.TrimSpace(brief), "\n"); len(lines) > 15 ||
 		!strings.HasPrefix(lines[1], "  AWS was not read.") {
 		t.Errorf("got %d lines:%s", len(lines), brief)
 	}
@@ -283,8 +275,8 @@ func TestTheUnknownsAreFewAndRunAsPrinted(t *testing.T) {
 
 func TestATagIsKeptOnlyForASelectorThatNamesIt(t *testing.T) {
 	class := func(team string) string {
-		return "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec: {role: nodes, subnetSelectorTerms: [{tags: {team: " + team +
-			"}}], securityGroupSelectorTerms: [{id: " + testcluster.ID(
+		return "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default}\nspec: {role: nodes, subnetSelectorTerms: [{tags: {team: " +
+			team + "}}], securityGroupSelectorTerms: [{id: " + testcluster.ID(
 			"sg",
 			"nodes",
 		) + "}]}\n" + nodePool

@@ -23,9 +23,7 @@ func TestAProfileWithMFAAsksForItsCodeOnce(t *testing.T) {
 	d := newDesk(t)
 	d.useProfile("role_arn = " + readerRole + "\nmfa_serial = " + device + "\nregion = eu-west-1")
 	d.expect("123456\n", checkDNS, 0, "Enter MFA code for "+device)
-	if calls := d.aws.callsOf(
-		"AssumeRole",
-	); len(calls) != 1 || calls[0].form.Get("TokenCode") != "123456" ||
+	if calls := d.aws.callsOf("AssumeRole"); len(calls) != 1 || calls[0].form.Get("TokenCode") != "123456" ||
 		calls[0].form.Get("SerialNumber") != device {
 		t.Errorf("got %+v", calls)
 	}
@@ -58,16 +56,8 @@ func TestAPodsRoleIsAssumedAtTheGivenEndpoint(t *testing.T) {
 func TestARoleThatIsDeniedHasNotExpired(t *testing.T) {
 	d := newDesk(t)
 	d.useProfile("role_arn = arn:aws:iam::" + clusterAccount + ":role/admin\nregion = eu-west-1")
-	if said := d.expect(
-		"",
-		checkDNS,
-		2,
-		"role cannot be assumed",
-		"not authorized to perform: sts:AssumeRole",
-	); strings.Contains(
-		said,
-		"expired",
-	) {
+	if said := d.expect("", checkDNS, 2, "role cannot be assumed", "not authorized to perform: sts:AssumeRole"); strings.Contains(
+		said, "expired") {
 		t.Error(said)
 	}
 }
@@ -77,12 +67,11 @@ func (d *desk) execAs(role string) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		d.Skip("needs a shell")
 	}
-	d.write(
-		"token.sh",
-		`echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "t"}}'`,
-	)
+	d.write("token.sh",
+		`echo '{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": {"token": "t"}}'`)
 	d.signInWith(
-		"exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: sh, args: [token.sh, eks, get-token, --cluster-name, prod, --role-arn, '" + role + "']}",
+		"exec: {apiVersion: client.authentication.k8s.io/v1beta1, command: sh, args: [token.sh, eks, get-token, --cluster-name, prod, --role-arn, '" +
+			role + "']}",
 	)
 }
 
@@ -122,7 +111,8 @@ func TestAKubeconfigSignsInThroughOIDC(t *testing.T) {
 		return 0
 	}
 	d.signInWith(
-		"auth-provider: {name: oidc, config: {idp-issuer-url: 'https://127.0.0.1:1', client-id: kubectl, id-token: " + token + "}}",
+		"auth-provider: {name: oidc, config: {idp-issuer-url: 'https://127.0.0.1:1', client-id: kubectl, id-token: " + token +
+			"}}",
 	)
 	if said := d.expect("", checkDNS+" -o json", 0); strings.Contains(said, token) {
 		t.Errorf("the token is in the report: %s", said)

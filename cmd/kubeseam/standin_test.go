@@ -73,10 +73,8 @@ const instanceReply = `<Response><reservationSet><item><instancesSet><item><inst
 func usualAnswer(call awsCall) (int, string) {
 	switch {
 	case call.action == "GetCallerIdentity":
-		return result(
-			call,
-			"<Account>"+map[string]string{homeKey: homeAccount, clusterKey: clusterAccount}[call.key]+"</Account>",
-		)
+		return result(call,
+			"<Account>"+map[string]string{homeKey: homeAccount, clusterKey: clusterAccount}[call.key]+"</Account>")
 	case strings.HasPrefix(call.action, "AssumeRole") && call.form.Get("RoleArn") == readerRole:
 		return result(call, "<Credentials><AccessKeyId>"+clusterKey+"</AccessKeyId><SecretAccessKey>s</SecretAccessKey>"+
 			"<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials>")
@@ -96,10 +94,8 @@ func result(call awsCall, body string) (int, string) {
 
 // denied has the shapes of both EC2's errors and the others'.
 func denied(message string) (int, string) {
-	return http.StatusForbidden, fmt.Sprintf(
-		"<Response><Errors>%s</Errors>%[1]s</Response>",
-		"<Error><Code>AccessDenied</Code><Message>"+message+"</Message></Error>",
-	)
+	return http.StatusForbidden, fmt.Sprintf("<Response><Errors>%s</Errors>%[1]s</Response>",
+		"<Error><Code>AccessDenied</Code><Message>"+message+"</Message></Error>")
 }
 
 func (a *fakeAWS) callsOf(action string) (found []awsCall) {
@@ -181,14 +177,16 @@ func (d *desk) signInWith(user string) {
 	)
 }
 
-// useProfile replaces the keys in the environment with the profile ops, which has these lines and the home account's user as its source.
+// useProfile replaces the keys in the environment with the profile ops, which has these lines and the home account's user as its
+// source.
 func (d *desk) useProfile(lines string) {
 	delete(d.variables, "AWS_ACCESS_KEY_ID")
 	delete(d.variables, "AWS_SECRET_ACCESS_KEY")
 	d.variables["AWS_PROFILE"] = "ops"
 	d.variables["AWS_CONFIG_FILE"] = d.write(
 		"aws-config",
-		"[profile me]\naws_access_key_id = "+homeKey+"\naws_secret_access_key = s\n[profile ops]\nsource_profile = me\n"+lines+"\n",
+		"[profile me]\naws_access_key_id = "+homeKey+"\naws_secret_access_key = s\n[profile ops]\nsource_profile = me\n"+
+			lines+"\n",
 	)
 }
 

@@ -122,8 +122,7 @@ func TestASymptomGoesWithItsCauseOnlyForTheSameSubjects(t *testing.T) {
 		cause, symptom := finding("zone-missing", "service/shop/a"), finding("no-targets", test.subjects...)
 		cause.Severity, symptom.CausedBy = test.cause, cause.ID
 		if got := (run{file: entryOf("check: zone-missing, subject: '*'"), findings: []check.Finding{cause, symptom}}).verdicts(
-			t,
-		); got != test.want {
+			t); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}
@@ -161,16 +160,16 @@ func TestAnnotations(t *testing.T) {
 		"node balancer expires=2027-01-31: soon":         "accepted(soon)",
 		"false":                                          "open",
 		"zone-missing expires=2027-01-30":                nothing + "accepts nothing, since it expired on 2027-01-30",
-		"zone-missing expires=soon":                      nothing + "accepts nothing, since expires= has to be followed by a date such as 2027-01-31",
-		"zone-misisng":                                   nothing + `accepts nothing, since no check is named "zone-misisng"; did you mean zone-missing?`,
-		"":                                               nothing + "accepts nothing, since it names no check",
-		"no-targets":                                     nothing + "matches nothing: no finding that it names has this subject",
+		"zone-missing expires=soon": nothing +
+			"accepts nothing, since expires= has to be followed by a date such as 2027-01-31",
+		"zone-misisng": nothing +
+			`accepts nothing, since no check is named "zone-misisng"; did you mean zone-missing?`,
+		"":           nothing + "accepts nothing, since it names no check",
+		"no-targets": nothing + "matches nothing: no finding that it names has this subject",
 	} {
 		r := run{findings: []check.Finding{finding("zone-missing", "service/shop/a")}}
-		r.read.Add(
-			kube.Services,
-			&kube.Service{Meta: kube.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{kube.IgnoreKey: value}}},
-		)
+		r.read.Add(kube.Services,
+			&kube.Service{Meta: kube.Meta{Namespace: "shop", Name: "a", Annotations: map[string]string{kube.IgnoreKey: value}}})
 		if got := r.verdicts(t); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", value, got, want)
 		}

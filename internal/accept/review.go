@@ -95,7 +95,8 @@ func (r *Review) Mark(s *snapshot.Snapshot, result *check.Result) {
 	result.Regroup()
 }
 
-// outlasts reports whether an acceptance still holds that a finding brings from an earlier run. The object with its mark may be out of sight now.
+// outlasts reports whether an acceptance still holds that a finding brings from an earlier run. The object with its mark may be
+// out of sight now.
 func (r *Review) outlasts(a *check.Acceptance) bool {
 	return a != nil && strings.HasPrefix(a.Source, markSource) && !r.hasExpired(&entry{Acceptance: *a})
 }
@@ -209,15 +210,13 @@ func (r *Review) Notices() []check.Notice {
 		}
 		switch {
 		case r.hasExpired(e):
-			notices = append(
-				notices,
-				check.Notice{Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires},
-			)
+			notices = append(notices, check.Notice{
+				Source: e.Source, Message: "this entry accepts nothing, since it expired on " + e.Expires,
+			})
 		case r.tried[e] && !r.isPartial && len(idle) > 0:
-			notices = append(
-				notices,
-				check.Notice{Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed)},
-			)
+			notices = append(notices, check.Notice{
+				Source: e.Source, Message: "this entry matches nothing for " + prose.Some(idle, mostNamed),
+			})
 		case !r.tried[e]:
 			if hint := r.nameHint(e.cluster); hint != "" {
 				notices = append(

@@ -34,12 +34,8 @@ func Parse(path string, text []byte) (*Baseline, error) {
 	}
 	switch {
 	case head.Schema > report.SchemaVersion:
-		return nil, fmt.Errorf(
-			"%s:1: the report has schema %d, and this kubeseam reads up to %d; use a newer one",
-			path,
-			head.Schema,
-			report.SchemaVersion,
-		)
+		return nil, fmt.Errorf("%s:1: the report has schema %d, and this kubeseam reads up to %d; use a newer one", path,
+			head.Schema, report.SchemaVersion)
 	case head.Schema < 1 || head.Findings.Kind() != '[':
 		return nil, fmt.Errorf("%s:1: it lacks schema or findings; %s", path, howToMake)
 	}
@@ -98,9 +94,7 @@ func (b *Baseline) Notices(result check.Result) []check.Notice {
 		slices.ContainsFunc(b.earlier.Outcomes, func(o check.Outcome) bool { return checked[o.Cluster] }) {
 		return nil
 	}
-	message := fmt.Sprintf(
-		"the baseline is of another cluster (%q), so every finding is introduced",
-		b.earlier.Outcomes[0].Cluster,
-	)
+	message := fmt.Sprintf("the baseline is of another cluster (%q), so every finding is introduced",
+		b.earlier.Outcomes[0].Cluster)
 	return []check.Notice{{Source: b.path, Message: message}}
 }

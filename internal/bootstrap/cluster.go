@@ -35,11 +35,8 @@ func (r Request) Validate() error {
 	case !clusterName.MatchString(r.Name):
 		return fmt.Errorf("--cluster-name %q is not a name that EKS allows: up to 100 letters, digits, - and _", r.Name)
 	case r.ServiceRange != r.ServiceRange.Masked():
-		return fmt.Errorf(
-			"--service-cidr %s is not the start of a range; did you mean %s?",
-			r.ServiceRange,
-			r.ServiceRange.Masked(),
-		)
+		return fmt.Errorf("--service-cidr %s is not the start of a range; did you mean %s?", r.ServiceRange,
+			r.ServiceRange.Masked())
 	case r.DNS.Zone() != "":
 		return fmt.Errorf("--dns-cluster-ip %q has a zone, which the kubelet refuses", r.DNS)
 	}
@@ -82,12 +79,8 @@ func (r Request) Resolve(eks *aws.EKSCluster, region string) (Cluster, error) {
 	}
 	isCache := r.DNS.IsValid() && clusterdns.IsNodeLocal(c.DNS) && c.DNS.Is4() == c.ServiceRange.Addr().Is4()
 	if !c.ServiceRange.Contains(c.DNS) && !isCache {
-		return Cluster{}, fmt.Errorf(
-			"the DNS address %s (%s) is neither in the service range %s nor one for a cache on the node",
-			c.DNS,
-			dnsFrom.Source,
-			c.ServiceRange,
-		)
+		return Cluster{}, fmt.Errorf("the DNS address %s (%s) is neither in the service range %s nor one for a cache on the node",
+			c.DNS, dnsFrom.Source, c.ServiceRange)
 	}
 
 	var bundle []byte

@@ -20,7 +20,8 @@ type Kubelet struct {
 	maxPods int32
 }
 
-// ParseKubelet reads labels of the form KEY=VALUE and taints of the form KEY[=VALUE]:EFFECT. No maxPods leaves the image's own limit.
+// ParseKubelet reads labels of the form KEY=VALUE and taints of the form KEY[=VALUE]:EFFECT. No maxPods leaves the image's own
+// limit.
 func ParseKubelet(labels, taints []string, maxPods int32) (Kubelet, error) {
 	k := Kubelet{labels: map[string]string{}, maxPods: maxPods}
 	for _, label := range labels {

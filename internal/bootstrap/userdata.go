@@ -34,11 +34,8 @@ func UserData(family images.Family, c Cluster, k Kubelet) (text string, err erro
 		err = fmt.Errorf("no bootstrapper is known for %q", family)
 	}
 	if len(text) > maxUserData {
-		return "", fmt.Errorf(
-			"the user data would have %d bytes, and EC2 takes %d; pass fewer labels and taints",
-			len(text),
-			maxUserData,
-		)
+		return "", fmt.Errorf("the user data would have %d bytes, and EC2 takes %d; pass fewer labels and taints", len(text),
+			maxUserData)
 	}
 	return text, err
 }

@@ -48,12 +48,8 @@ func clusterIn(serviceRange netip.Prefix) *testcluster.Cluster {
 
 func TestChecksPassWhatIsPrinted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := fmt.Sprintf(
-			"10.%d.%d.0/%d",
-			rapid.Byte().Draw(t, "second"),
-			rapid.Byte().Draw(t, "third"),
-			rapid.IntRange(12, 24).Draw(t, "bits"),
-		)
+		text := fmt.Sprintf("10.%d.%d.0/%d", rapid.Byte().Draw(t, "second"), rapid.Byte().Draw(t, "third"),
+			rapid.IntRange(12, 24).Draw(t, "bits"))
 		if rapid.Bool().Draw(t, "IPv6") {
 			text = fmt.Sprintf("fd%02x:%x::/108", rapid.Byte().Draw(t, "first"), rapid.Uint16().Draw(t, "group"))
 		}
@@ -71,12 +67,7 @@ func TestChecksPassWhatIsPrinted(t *testing.T) {
 		family := rapid.SampledFrom([]images.Family{images.AL2, images.AL2023, images.Ubuntu, images.Bottlerocket, images.Windows}).
 			Draw(t, "family")
 		userData, err := UserData(family, c, k)
-		if got := statuses(
-			t,
-			serviceRange,
-			imageOf[family],
-			userData,
-		); err != nil || len(got) != 2 || got[0] != check.Passed ||
+		if got := statuses(t, serviceRange, imageOf[family], userData); err != nil || len(got) != 2 || got[0] != check.Passed ||
 			got[1] != check.Passed {
 			t.Fatalf("%v, %v for:\n%s", got, err, userData)
 		}
@@ -122,11 +113,7 @@ func TestUserDataFitsEC2(t *testing.T) {
 		labels = append(labels, fmt.Sprintf("label-%d=%s", i, strings.Repeat("x", 60)))
 	}
 	k, err := ParseKubelet(labels, nil, 0)
-	if _, tooLong := UserData(
-		images.AL2,
-		Cluster{},
-		k,
-	); err != nil || tooLong == nil ||
+	if _, tooLong := UserData(images.AL2, Cluster{}, k); err != nil || tooLong == nil ||
 		!strings.Contains(tooLong.Error(), "EC2 takes 16384") {
 		t.Errorf("got %v and %v", err, tooLong)
 	}

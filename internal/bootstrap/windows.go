@@ -9,7 +9,8 @@ import (
 // A Parameter is one of Start-EKSBootstrap.ps1, without its dash.
 type Parameter struct{ Name, Value string }
 
-// WindowsParameters returns those of Start-EKSBootstrap.ps1. Nothing says that it derives the DNS address from the range, so it gets both.
+// WindowsParameters returns those of Start-EKSBootstrap.ps1. Nothing says that it derives the DNS address from the range, so it
+// gets both.
 func WindowsParameters(c Cluster, k Kubelet, nodeName string) []Parameter {
 	return []Parameter{
 		{"EKSClusterName", c.Name}, {"APIServerEndpoint", c.Endpoint}, {"Base64ClusterCA", c.CA},

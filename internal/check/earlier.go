@@ -58,10 +58,9 @@ func (v View) misses(check string, ref subject.Ref, status Status) bool {
 		return true
 	}
 	if ref.Type == subject.File {
-		return !slices.ContainsFunc(
-			v.files,
-			func(file string) bool { return file == ref.Name || strings.HasPrefix(file, ref.Name+"/") },
-		)
+		return !slices.ContainsFunc(v.files, func(file string) bool {
+			return file == ref.Name || strings.HasPrefix(file, ref.Name+"/")
+		})
 	}
 	// A check that judged nothing has resolved only what is seen to be gone.
 	return !ref.IsIn(v.namespace) || (status == NotApplicable && v.snapshot.Misses(ref))
@@ -70,10 +69,9 @@ func (v View) misses(check string, ref subject.Ref, status Status) bool {
 // comparableWith returns how the checks ended that had no less to go on than in an earlier run, by cluster and name.
 func (r *Result) comparableWith(earlier Result, view View) map[[2]string]Status {
 	for _, u := range r.Unchecked {
-		if !slices.ContainsFunc(
-			earlier.Unchecked,
-			func(was Unchecked) bool { return was.Cluster == u.Cluster && was.Needs == u.Needs },
-		) {
+		if !slices.ContainsFunc(earlier.Unchecked, func(was Unchecked) bool {
+			return was.Cluster == u.Cluster && was.Needs == u.Needs
+		}) {
 			return nil
 		}
 	}
@@ -151,9 +149,8 @@ func (f Finding) withoutReplicas() Finding {
 			isCovered[subject.Ref{Type: replica, Namespace: ref.Namespace}] = true
 		}
 	}
-	f.Subjects = xslices.Filter(
-		f.Subjects,
-		func(ref subject.Ref) bool { return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}] },
-	)
+	f.Subjects = xslices.Filter(f.Subjects, func(ref subject.Ref) bool {
+		return !isCovered[subject.Ref{Type: ref.Type, Namespace: ref.Namespace}]
+	})
 	return f
 }

@@ -48,7 +48,8 @@ func (r *Result) fold() {
 	r.Regroup()
 }
 
-// Regroup sorts one cluster's findings: the gravest first, each cause followed by its symptoms. A symptom whose cause is gone stands alone.
+// Regroup sorts one cluster's findings: the gravest first, each cause followed by its symptoms. A symptom whose cause is gone
+// stands alone.
 func (r *Result) Regroup() {
 	slices.SortFunc(r.Findings, graverFirst)
 	isCause := map[string]bool{}

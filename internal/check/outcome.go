@@ -102,7 +102,10 @@ func (p *Pass) selected(subjects subject.Refs) subject.Refs {
 // statusOf works out how a check ended.
 func (r *Result) statusOf(check string, judgedAny bool) Status {
 	switch {
-	case slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Check == check && f.Severity > Note && f.Change != Resolved }):
+	case slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Check == check && f.Severity > Note &&
+			f.Change != Resolved
+	}):
 		return Failed
 	case slices.ContainsFunc(r.Unknown, func(m Missing) bool { return m.Check == check }):
 		return Undecided

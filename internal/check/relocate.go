@@ -39,7 +39,8 @@ func showsTheSame(earlier, present Finding) bool {
 	return isSame && hasMoved
 }
 
-// presentPath returns the file or folder of this run whose path ends most like an earlier one's. Without just one such, it returns that.
+// presentPath returns the file or folder of this run whose path ends most like an earlier one's. Without just one such, it
+// returns that.
 func (v View) presentPath(earlier string) string {
 	want := strings.Split(filepath.ToSlash(earlier), "/")
 	best := earlier

@@ -111,8 +111,7 @@ func (r *Remedy) UnmarshalText(text []byte) error {
 }
 
 // Commands returns the commands of all steps.
-func (r Remedy) Commands() []shell.Command {
-	var commands []shell.Command
+func (r Remedy) Commands() (commands []shell.Command) {
 	for _, step := range r {
 		commands = append(commands, step.Commands...)
 	}
@@ -120,8 +119,7 @@ func (r Remedy) Commands() []shell.Command {
 }
 
 // Edits returns the edits of all steps.
-func (r Remedy) Edits() []edit.Edit {
-	var edits []edit.Edit
+func (r Remedy) Edits() (edits []edit.Edit) {
 	for _, step := range r {
 		edits = append(edits, step.Edits...)
 	}

@@ -119,6 +119,24 @@ func TestACrashCostsOnlyItsOwnCheck(t *testing.T) {
 	}
 }
 
+func TestACrashOnOneSubjectLeavesTheOthersFindings(t *testing.T) {
+	nodes := func(*Pass) Subjects[string] {
+		return Subjects[string]{All: []string{"node/a", "node/b", "node/c"}, Refs: func(name string) subject.Refs {
+			return testenv.Subjects(name)
+		}}
+	}
+	result := run(checkOf("c", Each(nodes, func(_ *snapshot.Snapshot, name string) Verdict {
+		if name == "node/b" {
+			panic("bug")
+		}
+		return Fail(Fault{})
+	})))
+	if len(result.Crashes) != 1 || !slices.Equal(result.Findings[0].Subjects, testenv.Subjects("node/a", "node/c")) ||
+		!slices.Equal(result.Unknown[0].Subjects, testenv.Subjects("node/b")) {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestChanges(t *testing.T) {
 	fails := func(cause string, subjects ...string) func(*Pass) Verdict {
 		return failing("c", cause, subjects...).Run

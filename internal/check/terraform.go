@@ -18,7 +18,8 @@ import (
 type Setting struct {
 	// Types holds the types of the resources.
 	Types []string
-	// Advice names their attribute. InModule is for those of terraform-aws-modules/eks, and has its variables in braces, as version 21 names them.
+	// Advice names their attribute. InModule is for those of terraform-aws-modules/eks, and has its variables in braces, as
+	// version 21 names them.
 	Advice, InModule string
 	// NewDefault is said where the module has the version Since or a later one, and its call does not set Input.
 	NewDefault, Input string
@@ -67,10 +68,9 @@ func (s Setting) For(resources ...*terraform.Managed) string {
 	if module == nil || s.InModule == "" {
 		return "In Terraform (" + place + "): " + s.Advice
 	}
-	advice := variablePattern.ReplaceAllStringFunc(
-		s.InModule,
-		func(name string) string { return module.Variable(strings.Trim(name, "{}")) },
-	)
+	advice := variablePattern.ReplaceAllStringFunc(s.InModule, func(name string) string {
+		return module.Variable(strings.Trim(name, "{}"))
+	})
 	if s.NewDefault != "" && module.Major >= s.Since && !module.Inputs[module.Variable(s.Input)] {
 		advice += " " + s.NewDefault
 	}
@@ -102,7 +102,8 @@ func managedIn(s *snapshot.Snapshot, f Finding) (found []*terraform.Managed) {
 	return xslices.Distinct(found)
 }
 
-// likeliest keeps the resources with the action that is the most likely cause. A part that is kept, such as one rule of many, is none.
+// likeliest keeps the resources with the action that is the most likely cause. A part that is kept, such as one rule of many, is
+// none.
 func likeliest(resources []*terraform.Managed, f Finding) []*terraform.Managed {
 	for _, action := range []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update, terraform.Create, terraform.Keep} {
 		some := xslices.Filter(resources, func(r *terraform.Managed) bool {
@@ -123,10 +124,8 @@ func advise(s *snapshot.Snapshot, c *Check, f *Finding) {
 	isPlanned := false
 	named := managedIn(s, *f)
 	for _, setting := range c.Terraform {
-		own := likeliest(
-			xslices.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }),
-			*f,
-		)
+		own := likeliest(xslices.Filter(named, func(r *terraform.Managed) bool { return slices.Contains(setting.Types, r.Type) }),
+			*f)
 		if len(own) == 0 {
 			continue
 		}

@@ -72,10 +72,9 @@ func (r *Result) keepAgreed(other Result, gap *fact.Gap) {
 	}
 	for _, f := range slices.Concat(r.Findings, other.Findings) {
 		if isDisputed(f) && f.Change != Resolved && f.Severity > Note {
-			other.Unknown = append(
-				other.Unknown,
-				Missing{Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects},
-			)
+			other.Unknown = append(other.Unknown, Missing{
+				Check: f.Check, Cluster: f.Cluster, Needs: gap.Needs, Get: gap.Get, Subjects: f.Subjects,
+			})
 		}
 	}
 	r.Findings = slices.DeleteFunc(r.Findings, isDisputed)

@@ -18,7 +18,8 @@ func TestEveryCheckIsDeclaredInFull(t *testing.T) {
 			t.Errorf("%s declares no hop", c.Name)
 		}
 		seen[c.Name] = true
-		for _, heading := range []string{"# " + c.Name + "\n", "## What breaks", "## Example", "## Remedy", "## Is the remedy safe?", "## Not flagged", "## Rules from"} {
+		for _, heading := range []string{"# " + c.Name +
+			"\n", "## What breaks", "## Example", "## Remedy", "## Is the remedy safe?", "## Not flagged", "## Rules from"} {
 			if !strings.Contains(c.Page, heading) {
 				t.Errorf("the page of %s lacks %q", c.Name, heading)
 			}

@@ -35,13 +35,8 @@ func newDemoCommand(streams Streams) *cobra.Command {
 				return err
 			}
 			o.only = []string{incident.Only}
-			_, _ = fmt.Fprintf(
-				streams.Err,
-				"Demo %s: %s\nThis is check --only %s, on its saved files.\n\n",
-				incident.Name,
-				incident.Story,
-				incident.Only,
-			)
+			_, _ = fmt.Fprintf(streams.Err, "Demo %s: %s\nThis is check --only %s, on its saved files.\n\n", incident.Name,
+				incident.Story, incident.Only)
 			if err := o.run(cmd.Context(), streams); !errors.Is(err, exitCode(exitFindings)) {
 				return err
 			}

@@ -116,10 +116,9 @@ func (o *fixOptions) act(ctx context.Context, streams Streams, input source.Inpu
 
 func howToApply(fixes []*fix.Fix, input source.Input) string {
 	has := func(grade fix.Grade) bool {
-		return slices.ContainsFunc(
-			fixes,
-			func(f *fix.Fix) bool { return f.Grade == grade && f.IsLive && f.Owner == "" && !f.Accepted },
-		)
+		return slices.ContainsFunc(fixes, func(f *fix.Fix) bool {
+			return f.Grade == grade && f.IsLive && f.Owner == "" && !f.Accepted
+		})
 	}
 	switch {
 	case input.Live == nil:

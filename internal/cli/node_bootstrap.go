@@ -111,10 +111,8 @@ func summarise(w io.Writer, outcomes []check.Outcome) error {
 	}
 	text := "No findings in the node's files. Checks that passed: " + cmp.Or(prose.List(byStatus[check.Passed]), "none") + ".\n"
 	if left := len(byStatus[check.Undecided]); left > 0 {
-		text += prose.Count(
-			left,
-			"check",
-		) + " could not be decided from here. With access to the cluster, run: kubeseam check --only node\n"
+		text += prose.Count(left,
+			"check") + " could not be decided from here. With access to the cluster, run: kubeseam check --only node\n"
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -39,11 +39,8 @@ It takes every flag of kubeadm join, --config and --token too, except
 			}
 			if refusal, ok := errors.AsType[*join.Error](err); ok && len(refusal.Remedy) > 0 {
 				streams.complain(refusal.Message)
-				_, _ = fmt.Fprint(
-					streams.Err,
-					"\n",
-					report.Steps(refusal.Remedy, styleOf(streams.Err)),
-				) // there is nowhere else to say it
+				_, _ = fmt.Fprint(streams.Err, "\n",
+					report.Steps(refusal.Remedy, styleOf(streams.Err))) // there is nowhere else to say it
 				return exitCode(exitFailure)
 			}
 			return err

@@ -70,11 +70,8 @@ func (o *eksNodeOptions) ask(ctx context.Context, streams Streams) (context.Cont
 
 func takesOnlyFlags(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf(
-			"%s takes only flags, and %q is none; the cluster is named with --cluster-name",
-			cmd.CommandPath(),
-			args[0],
-		)
+		return fmt.Errorf("%s takes only flags, and %q is none; the cluster is named with --cluster-name", cmd.CommandPath(),
+			args[0])
 	}
 	return nil
 }

@@ -119,13 +119,8 @@ func (o *undoOptions) walkBack(ctx context.Context, streams Streams, folder jour
 func nameEarlierRun(streams Streams, paths []string) {
 	for _, path := range paths {
 		if j, err := journal.Open(path); err == nil && j.HasChanges() && !j.Undone {
-			say(
-				streams.Out,
-				"The run of ",
-				j.Began.Format(time.DateTime),
-				" UTC is also in place. The next undo takes it back: ",
-				path,
-			)
+			say(streams.Out, "The run of ", j.Began.Format(time.DateTime), " UTC is also in place. The next undo takes it back: ",
+				path)
 			return
 		}
 	}
@@ -161,9 +156,7 @@ func (o *undoOptions) connect(ctx context.Context, j *journal.Journal) (*live.Wo
 		opts.AWS = new(o.access.AWS)
 		opts.AWS.ProfileHint, opts.AWS.Region = j.Place.Profile, cmp.Or(o.access.AWS.Region, j.Place.Region)
 		// The fix may have reached the account through the kubeconfig's role.
-		if client, err := kubeapi.Connect(
-			o.access.Kubernetes,
-		); err == nil &&
+		if client, err := kubeapi.Connect(o.access.Kubernetes); err == nil &&
 			awsapi.AccountOfRole(client.Hints.Role) == j.Place.Account {
 			opts.AWS.RoleHint = client.Hints.Role
 		}

@@ -59,12 +59,8 @@ It changes nothing, and runs until it is stopped. It serves:
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.listen, "listen", defaultListen, "the `address` to serve on")
-	flags.BoolVar(
-		&o.serveReport,
-		"serve-report",
-		false,
-		"serve the report, which shows the network's layout, beyond loopback too",
-	)
+	flags.BoolVar(&o.serveReport, "serve-report", false,
+		"serve the report, which shows the network's layout, beyond loopback too")
 	flags.DurationVar(&o.interval, "aws-interval", defaultInterval, "the time between reads of AWS")
 	o.addSelectionFlags(flags)
 	o.addIgnoreFlag(flags)

@@ -29,10 +29,9 @@ func buildWithCopies(reads snapshot.Reads, opts snapshot.Options) snapshot.Chang
 	change := buildChange(withCopies[0], opts)
 	opts.Name = cmp.Or(opts.Name, change.After.Name.Or(""))
 	for _, chosen := range withCopies[1:] {
-		change.ConflictingLists = append(
-			change.ConflictingLists,
-			snapshot.Copy{Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) }},
-		)
+		change.ConflictingLists = append(change.ConflictingLists, snapshot.Copy{
+			Gap: gap, Build: func() snapshot.Change { return buildChange(chosen, opts) },
+		})
 	}
 	return change
 }

@@ -55,8 +55,7 @@ func TestTheNewerCopyWins(t *testing.T) {
 	older, newer := service("web", "9"), service("web", "10")
 	for _, records := range [][]snapshot.Record{{older, newer}, {newer, older}} {
 		if got := kube.Services.Seen(
-			Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After,
-		); len(got) != 1 ||
+			Build([]*snapshot.Read{readOf(kube.Services, nil, records...)}, snapshot.Options{}).After); len(got) != 1 ||
 			got[0] != newer {
 			t.Errorf("got %+v", got)
 		}

@@ -53,10 +53,9 @@ func pickAround(seed *candidate, candidates []*candidate, isJudged map[int]bool)
 		}
 	}
 	rank[seed] = 2*len(seedPath) + 2
-	ordered := slices.SortedStableFunc(
-		slices.Values(candidates),
-		func(a, b *candidate) int { return cmp.Compare(rank[a], rank[b]) },
-	)
+	ordered := slices.SortedStableFunc(slices.Values(candidates), func(a, b *candidate) int {
+		return cmp.Compare(rank[a], rank[b])
+	})
 	isSettled := map[int]bool{}
 	for _, c := range slices.Backward(ordered) {
 		if slices.ContainsFunc(c.disputes, func(dispute int) bool { return isSettled[dispute] }) {

@@ -83,10 +83,9 @@ func contradictions(kind snapshot.Kind, reads snapshot.Reads, disputes *int) (ca
 		comparisons[p] = cmp.Or(comparisons[p], &comparison{})
 	}
 	byRead := map[int]*candidate{}
-	pairs := slices.SortedFunc(
-		maps.Keys(comparisons),
-		func(a, b pair) int { return cmp.Or(a.earlier-b.earlier, a.later-b.later) },
-	)
+	pairs := slices.SortedFunc(maps.Keys(comparisons), func(a, b pair) int {
+		return cmp.Or(a.earlier-b.earlier, a.later-b.later)
+	})
 	for _, p := range pairs {
 		earlier := reads[p.earlier]
 		later := reads[p.later]
@@ -116,8 +115,8 @@ func contradictions(kind snapshot.Kind, reads snapshot.Reads, disputes *int) (ca
 	return candidates
 }
 
-// namesakes returns the lists that were saved under one name in different folders, and so are copies even if they share no record.
-// AWS's are often asked for by name or filtered, so there one has to be empty.
+// namesakes returns the lists that were saved under one name in different folders, and so are copies even if they share no
+// record. AWS's are often asked for by name or filtered, so there one has to be empty.
 func namesakes(kind snapshot.Kind, reads snapshot.Reads) (pairs []pair) {
 	seen := map[[2]string][]int{}
 	for i, read := range reads {
@@ -210,10 +209,9 @@ func compareTimes(a, b *snapshot.Read) int {
 func lacksRecordOf(kind snapshot.Kind, lister, other *snapshot.Read) bool {
 	list := listOf(lister, kind)
 	if list == nil ||
-		slices.ContainsFunc(
-			slices.Concat(lister.Lists, other.Lists),
-			func(l snapshot.List) bool { return l.Kind == kind && l.Continues },
-		) {
+		slices.ContainsFunc(slices.Concat(lister.Lists, other.Lists), func(l snapshot.List) bool {
+			return l.Kind == kind && l.Continues
+		}) {
 		return false
 	}
 	isListed := map[string]bool{}

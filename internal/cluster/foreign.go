@@ -146,7 +146,8 @@ func (m landmarks) lacksNodes(reads snapshot.Reads) string {
 	case slices.ContainsFunc(reads, isPartial):
 	case m.ready != "" && instances > 1: // a single one was asked for by its id
 		return "the instances include none of the Nodes', such as " + m.ready
-	case m.name != "" && len(clusters) > 0 && len(m.instances) > 0 && (len(machines) > 0 || m.liesOutside(aws.Subnets.ReadIn(reads...))):
+	case m.name != "" && len(clusters) > 0 && len(m.instances) > 0 &&
+		(len(machines) > 0 || m.liesOutside(aws.Subnets.ReadIn(reads...))):
 		return "the cluster's own objects name it " + m.name + ", and these are of " + clusters[0].ID
 	}
 	return ""
@@ -237,7 +238,8 @@ func separateForeign(parts []Part, originals snapshot.Reads) []Part {
 	}
 	for _, read := range originals {
 		if reason := remarks[read.Place()]; reason != "" && !isUsed[read.Place()] {
-			read.Remark = "not this cluster's, and not used for it, since " + reason + "; save them again in the cluster's account and region"
+			read.Remark = "not this cluster's, and not used for it, since " + reason +
+				"; save them again in the cluster's account and region"
 		}
 	}
 	return append(parts, others...)

@@ -89,16 +89,9 @@ func rivalCandidates(reads snapshot.Reads) (candidates []*candidate) {
 				i = len(distinct)
 				distinct = append(distinct, d.record)
 			}
-			own = append(
-				own,
-				&candidate{
-					read:     d.read,
-					kind:     object.kind,
-					key:      object.key,
-					disputes: []int{dispute},
-					content:  len(candidates) + i,
-				},
-			)
+			own = append(own, &candidate{
+				read: d.read, kind: object.kind, key: object.key, disputes: []int{dispute}, content: len(candidates) + i,
+			})
 		}
 		if len(distinct) > 1 {
 			candidates = append(candidates, own...)

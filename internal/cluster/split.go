@@ -25,10 +25,9 @@ type Part struct {
 
 func (p Part) holds(read *snapshot.Read) bool {
 	source := read.Place()
-	return slices.ContainsFunc(
-		p.folders,
-		func(folder string) bool { return folder == "" || strings.HasPrefix(source, folder+"/") },
-	)
+	return slices.ContainsFunc(p.folders, func(folder string) bool {
+		return folder == "" || strings.HasPrefix(source, folder+"/")
+	})
 }
 
 // Split sorts reads into clusters. Two clusters show as two EKS or kops
@@ -174,10 +173,8 @@ func nameOf(part Part, parts []Part, account snapshot.Reads, described map[strin
 		}
 	}
 	s := present(
-		slices.Concat(
-			onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines),
-			accountReadsOf(part, parts, account),
-		),
+		slices.Concat(onlyKinds(part.Reads, kube.Nodes, kube.Deployments, kube.Services, logs.Lines),
+			accountReadsOf(part, parts, account)),
 	)
 	names, _ := collectVotes(s)
 	// A controller's flag can be the very fault, so only the nodes' tags overrule a description.

@@ -27,8 +27,7 @@ var builders = map[string]func() *Cluster{
 			for i := 1; i < len(states); i++ {
 				states[i].State = new("OutOfService")
 				states[i].Description = new(
-					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.",
-				)
+					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
 			}
 		}
 		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "aws/elbv2.json", "aws/target-groups.json")

@@ -25,13 +25,9 @@ var AuthLine = define(spec{
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if e.Base == NoMap {
-			d.Put(
-				kube.ConfigMaps,
-				&kube.ConfigMap{
-					Meta: kube.Meta{Namespace: e.Target.Namespace, Name: e.Target.Name, From: trialOrigin},
-					Auth: &kube.AWSAuth{},
-				},
-			)
+			d.Put(kube.ConfigMaps, &kube.ConfigMap{
+				Meta: kube.Meta{Namespace: e.Target.Namespace, Name: e.Target.Name, From: trialOrigin}, Auth: &kube.AWSAuth{},
+			})
 		}
 		if m, ok := kube.ConfigMaps.Edit(d, e.Key()); ok {
 			m.Auth = new(*m.Auth)

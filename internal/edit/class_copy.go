@@ -24,7 +24,8 @@ var ClassCopy = define(spec{
 			"--arg",
 			"name",
 			e.Target.Name,
-			`.metadata = {name: $name, annotations: {"`+CopyKey+`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`,
+			`.metadata = {name: $name, annotations: {"`+CopyKey+
+				`": .metadata.name}} | .volumeBindingMode = "WaitForFirstConsumer"`,
 		)
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {

@@ -51,7 +51,8 @@ type spec struct {
 
 	// Harm completes "manual, because", where the edit would do more than a disruptive fix may.
 	Harm func(*snapshot.Snapshot, Edit) string
-	// Forbidden does so where the edit may not even be printed. No check proposes those, but a controller's flags can ask for anything.
+	// Forbidden does so where the edit may not even be printed. No check proposes those, but a controller's flags can ask for
+	// anything.
 	Forbidden func(*snapshot.Snapshot, Edit) string
 	// Made names what the edit creates, where that is more than its value.
 	Made func(Edit) string

@@ -23,14 +23,8 @@ var ProxyName = define(spec{
 	ID: "proxy-name", Noun: "added flag of container", Targets: targets{kube.DaemonSets}, Rights: getAndUpdate, IsShared: true,
 	Prepare: func(c snapshot.Cluster, e Edit) shell.Command {
 		pod := fields{"spec": fields{"containers": []fields{{"name": e.Field, "env": []fields{nameSource()}}}}}
-		return c.Kubectl(
-			e.Target.Namespace,
-			"patch",
-			"daemonset",
-			e.Target.Name,
-			"-p",
-			shell.JSON(fields{"spec": fields{"template": pod}}),
-		)
+		return c.Kubectl(e.Target.Namespace, "patch", "daemonset", e.Target.Name, "-p",
+			shell.JSON(fields{"spec": fields{"template": pod}}))
 	},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		flag := fields{"op": "add", "path": "/spec/template/spec/containers/" + e.Base + "/-", "value": NameFlag}
@@ -98,10 +92,9 @@ func passOwnName(containers []kube.Container, name string) {
 	for i, c := range containers {
 		if c.Name == name && c.Proxy != nil {
 			proxy, value := *c.Proxy, machine.Setting{Value: kube.OwnNodeName, From: trialOrigin}
-			proxy.Command.Flags = append(
-				slices.Clip(proxy.Command.Flags),
-				machine.Flag{Name: "hostname-override", Setting: value},
-			)
+			proxy.Command.Flags = append(slices.Clip(proxy.Command.Flags), machine.Flag{
+				Name: "hostname-override", Setting: value,
+			})
 			containers[i].Proxy = &proxy
 		}
 	}

@@ -22,14 +22,8 @@ var Rule = define(spec{
 	},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		rule := RuleOf(e)
-		return c.AWS(
-			"ec2",
-			"authorize-security-group-"+direction(rule),
-			"--group-id",
-			rule.Of,
-			"--ip-permissions",
-			permissionArgument(rule),
-		)
+		return c.AWS("ec2", "authorize-security-group-"+direction(rule), "--group-id", rule.Of, "--ip-permissions",
+			permissionArgument(rule))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) { RuleOf(e).Put(d) },
 	Risk:  always("it widens access"),

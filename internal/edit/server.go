@@ -14,15 +14,8 @@ var Server = define(spec{
 	ID: "server", Noun: "server", Targets: targets{kube.ConfigMaps},
 	Rights: getAndUpdate, OnlyNames: []string{"cluster-info", "kube-proxy"},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
-		return throughFilter(
-			c,
-			e,
-			e.Target.Name,
-			"yaml",
-			"replace",
-			"sed",
-			"s|server: https://[][A-Za-z0-9_.:/-]*|server: "+e.New.Text+"|",
-		)
+		return throughFilter(c, e, e.Target.Name, "yaml", "replace", "sed",
+			"s|server: https://[][A-Za-z0-9_.:/-]*|server: "+e.New.Text+"|")
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if m, ok := kube.ConfigMaps.Edit(d, e.Key()); ok {

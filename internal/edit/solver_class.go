@@ -20,16 +20,8 @@ var SolverClass = define(spec{
 			operation["op"], operation["value"] = "add", e.New.Text
 		}
 		resource := string(e.Target.Type) + "s.cert-manager.io"
-		return c.Kubectl(
-			e.Target.Namespace,
-			"patch",
-			resource,
-			e.Target.Name,
-			"--type",
-			"json",
-			"-p",
-			shell.JSON([]fields{operation}),
-		)
+		return c.Kubectl(e.Target.Namespace, "patch", resource, e.Target.Name, "--type", "json", "-p",
+			shell.JSON([]fields{operation}))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if issuer, ok := d.Edit(e.TargetKind(), e.Key()).(*kube.Issuer); ok {
@@ -71,7 +63,8 @@ func SetSolverClass(table snapshot.Kind, issuer *kube.Issuer, index int, name st
 	}
 }
 
-// retryChallenges looks ahead to the next attempt: a Challenge keeps the solver that it began with until it is deleted or expires.
+// retryChallenges looks ahead to the next attempt: a Challenge keeps the solver that it began with until it is deleted or
+// expires.
 func retryChallenges(d *snapshot.Draft, e Edit) {
 	for _, a := range acme.Attempts(d.Base) {
 		if issuer, ok := a.Issuer.Get(); !ok || issuer.Key() != e.Key() || a.Challenge == nil {

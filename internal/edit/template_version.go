@@ -47,12 +47,8 @@ var GroupVersion = define(spec{
 	},
 	Command: func(c snapshot.Cluster, e Edit) shell.Command {
 		update := c.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", e.Key())
-		return shell.Format(
-			"%s --launch-template %s%s",
-			update,
-			shell.New("LaunchTemplateId="+e.Field+",Version="),
-			NewestVersion(c, e.Field),
-		)
+		return shell.Format("%s --launch-template %s%s", update, shell.New("LaunchTemplateId="+e.Field+",Version="),
+			NewestVersion(c, e.Field))
 	},
 	Apply: func(d *snapshot.Draft, e Edit) {
 		if group, ok := aws.ScalingGroups.Edit(d, e.Key()); ok {

@@ -58,14 +58,8 @@ func newVersionCommand(c snapshot.Cluster, e Edit) shell.Command {
 	const layout = `data=$(%s | base64 -d | %s | base64 | tr -d '\n') && [ -n "$data" ] && disks=$(%s) && ` +
 		`%s=$(%s --launch-template-data "{\"UserData\":\"$data\",\"BlockDeviceMappings\":$disks}")`
 	substitute := shell.New("sed", "-E", e.Substitution().Script())
-	return shell.Format(
-		layout,
-		fetch("UserData", "text"),
-		substitute,
-		fetch("BlockDeviceMappings || `[]`", "json"),
-		versionVariable(e.Key()),
-		create,
-	)
+	return shell.Format(layout, fetch("UserData", "text"), substitute, fetch("BlockDeviceMappings || `[]`", "json"),
+		versionVariable(e.Key()), create)
 }
 
 func editedUserData(data *machine.UserData, e Edit) *machine.UserData {

@@ -210,10 +210,9 @@ func (a *application) choose(resumed []string) (chosen []*journal.Fix) {
 		case f.Grade == fix.Disruptive && !a.options.AllowDisruptive:
 			skip("it is disruptive, and needs --allow-disruptive")
 		default:
-			entries := xslices.Map(
-				f.Changes,
-				func(e edit.Edit) *journal.Entry { return &journal.Entry{Edit: e, State: journal.Planned} },
-			)
+			entries := xslices.Map(f.Changes, func(e edit.Edit) *journal.Entry {
+				return &journal.Entry{Edit: e, State: journal.Planned}
+			})
 			chosen = append(chosen, &journal.Fix{Finding: f.Finding, Check: f.Check, Grade: string(f.Grade), Entries: entries})
 		}
 		seen = append(seen, id)

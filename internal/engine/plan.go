@@ -60,10 +60,8 @@ func (p *Plan) selects(id, name string) bool {
 func (p *Plan) RequireIDs(others ...string) error {
 	for _, id := range p.options.IDs {
 		if !slices.Contains(others, id) && !slices.ContainsFunc(p.Fixes, func(f *fix.Fix) bool { return f.Finding == id }) {
-			return fmt.Errorf(
-				"no finding has the id %q; it may be mended already, and kubeseam fix lists those that there are",
-				id,
-			)
+			return fmt.Errorf("no finding has the id %q; it may be mended already, and kubeseam fix lists those that there are",
+				id)
 		}
 	}
 	return nil

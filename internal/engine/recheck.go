@@ -21,10 +21,9 @@ const lookInterval = 2 * time.Second
 func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) error {
 	made := slices.Clone(fixes)
 	for _, f := range a.Fixes {
-		if slices.ContainsFunc(
-			fixes,
-			func(cause *journal.Fix) bool { return cause.Finding == f.MendedBy && cause.Finding != f.Finding },
-		) {
+		if slices.ContainsFunc(fixes, func(cause *journal.Fix) bool {
+			return cause.Finding == f.MendedBy && cause.Finding != f.Finding
+		}) {
 			made = append(made, &journal.Fix{Finding: f.Finding, Check: f.Check})
 		}
 	}
@@ -58,20 +57,14 @@ func (a *application) tellOutcome(made []*journal.Fix, result check.Result) {
 	before, after := check.ByID(a.Findings), check.ByID(result.Findings)
 	for _, f := range made {
 		_, remains := after[f.Finding]
-		missing, isUnknown := xslices.Find(
-			result.Unknown,
-			func(u check.Missing) bool { return u.Check == f.Check && u.Concerns(before[f.Finding].Subjects) },
-		)
+		missing, isUnknown := xslices.Find(result.Unknown, func(u check.Missing) bool {
+			return u.Check == f.Check && u.Concerns(before[f.Finding].Subjects)
+		})
 		switch {
 		case remains:
 			done.Remaining = append(done.Remaining, f.Finding)
-			a.Say(
-				"  still there: ",
-				f.Check,
-				" ",
-				f.Finding,
-				". The controller may need longer, or a step is left to you; run kubeseam check later.",
-			)
+			a.Say("  still there: ", f.Check, " ", f.Finding,
+				". The controller may need longer, or a step is left to you; run kubeseam check later.")
 		case isUnknown:
 			done.Remaining = append(done.Remaining, f.Finding)
 			a.Say("  unknown: ", f.Check, " ", f.Finding, ", which needs ", missing.Needs)

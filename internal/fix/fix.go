@@ -87,16 +87,8 @@ func sumUp(edits []edit.Edit) (target, before, after string) {
 		olds = append(olds, e.What()+": "+e.Old.String())
 		news = append(news, e.What()+": "+e.New.String())
 	}
-	return strings.Join(
-			xslices.Distinct(targets),
-			", ",
-		), strings.Join(
-			xslices.Distinct(olds),
-			"; ",
-		), strings.Join(
-			xslices.Distinct(news),
-			"; ",
-		)
+	return strings.Join(xslices.Distinct(targets), ", "), strings.Join(xslices.Distinct(olds),
+		"; "), strings.Join(xslices.Distinct(news), "; ")
 }
 
 func withoutNudges(edits []edit.Edit) []edit.Edit {

@@ -40,18 +40,8 @@ func (p *planner) disruption(e edit.Edit) string {
 	switch others := p.others(); {
 	case e.TargetKind() != aws.Subnets:
 	case len(others) > 0:
-		return prose.Pick(
-			len(others),
-			"cluster ",
-			"clusters ",
-		) + prose.Some(
-			others,
-			mostNamed,
-		) + prose.Pick(
-			len(others),
-			" uses",
-			" use",
-		) + " the VPC too"
+		return prose.Pick(len(others), "cluster ", "clusters ") + prose.Some(others,
+			mostNamed) + prose.Pick(len(others), " uses", " use") + " the VPC too"
 	case risk == "" && taggedClusters(p.Snapshot).Gap() != nil:
 		return "what was read does not tell whether another cluster uses the VPC"
 	}
@@ -65,7 +55,8 @@ func (p *planner) touches(t *trial, fix *Fix) subject.Refs {
 		instance, _ := aws.Instances.Find(p.Snapshot, node.InstanceID())
 		if slices.ContainsFunc(fix.Changes, func(e edit.Edit) bool {
 			return e.TargetKind() == kube.DaemonSets || e.TargetKind() == aws.VPCs ||
-				(instance != nil && (slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
+				(instance != nil &&
+					(slices.Contains(instance.Groups, e.Key()) || instance.Tags["aws:autoscaling:groupName"] == e.Key()))
 		}) {
 			all = append(all, node.Subject())
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could show one was not read.
+// taggedClusters returns the other clusters that tags in the VPC name. It is unknown if there are none, and a list that could
+// show one was not read.
 var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]string] {
 	vpc := s.VPC.Or("")
 	var names []string
@@ -32,12 +33,8 @@ var taggedClusters = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]stri
 		add(aws.TagsOf(s, balancer.ID))
 	}
 	names = xslices.Remove(xslices.SortedSet(names), s.Name.Or(""))
-	if gap := fact.FirstGap(
-		s.VPC.Gap(),
-		aws.Subnets.In(s, vpc).Gap(),
-		aws.Instances.In(s, vpc).Gap(),
-		aws.SecurityGroups.In(s, vpc).Gap(),
-	); gap != nil &&
+	if gap := fact.FirstGap(s.VPC.Gap(), aws.Subnets.In(s, vpc).Gap(), aws.Instances.In(s, vpc).Gap(),
+		aws.SecurityGroups.In(s, vpc).Gap()); gap != nil &&
 		len(names) == 0 {
 		return fact.Unknown[[]string](gap)
 	}
@@ -68,14 +65,10 @@ func (p *planner) hiddenFromOthers(after *snapshot.Snapshot, edits []edit.Edit) 
 		}
 		for _, q.Cluster = range taggedClusters(p.Snapshot).Or(nil) {
 			for _, q.Scheme = range []aws.Scheme{aws.Internal, aws.InternetFacing} {
-				if zone := lostZone(
-					subnets.Discover(p.Snapshot, q).Or(nil),
-					subnets.Discover(after, q).Or(nil),
-					q.Scheme,
-				); zone != "" {
-					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone + " for its " + string(
-						q.Scheme,
-					) + " load balancers"
+				if zone := lostZone(subnets.Discover(p.Snapshot, q).Or(nil), subnets.Discover(after, q).Or(nil),
+					q.Scheme); zone != "" {
+					return "cluster " + q.Cluster + ", which shares the VPC, would no longer find a fitting subnet in " + zone +
+						" for its " + string(q.Scheme) + " load balancers"
 				}
 			}
 		}

@@ -64,7 +64,8 @@ func (p *planner) ownerOf(e edit.Edit) kube.Manager {
 		return p.byTags(r.Common().Tags)
 	}
 	switch path := e.Key(); { // these are written anew at each boot
-	case e.Kind == edit.FileDNS && (strings.Contains(path, "/kubelet/config.json") || strings.HasSuffix(path, "/eks/kubelet/environment")):
+	case e.Kind == edit.FileDNS &&
+		(strings.Contains(path, "/kubelet/config.json") || strings.HasSuffix(path, "/eks/kubelet/environment")):
 		return kube.Manager{Tool: nodeadm}
 	case e.Kind == edit.FileDNS && p.isKops():
 		return kube.Manager{Tool: kube.Kops}
@@ -167,10 +168,8 @@ func (p *planner) noteOwner(fix *Fix) {
 		fix.Owner = cmp.Or(fix.Owner, owner.Tool)
 		fix.Reasons = append(
 			fix.Reasons,
-			name+" owns the target and would undo this, so --apply skips it. Make the edit "+placesToEdit[owner.Tool]+": "+strings.Join(
-				owned[owner],
-				"; ",
-			)+".",
+			name+" owns the target and would undo this, so --apply skips it. Make the edit "+placesToEdit[owner.Tool]+": "+
+				strings.Join(owned[owner], "; ")+".",
 		)
 	}
 }

@@ -68,7 +68,8 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 	return plan
 }
 
-// shown returns the findings in the namespace asked for. What is accepted in any namespace stays so, since a fix may be for them all.
+// shown returns the findings in the namespace asked for. What is accepted in any namespace stays so, since a fix may be for them
+// all.
 func (p *planner) shown(cluster snapshot.Change) []check.Finding {
 	all := p.Result
 	all.Findings = slices.Clone(all.Findings)
@@ -233,10 +234,9 @@ func (p *planner) forbidden(edits []edit.Edit) (reason string) {
 // The safe ones are tried among themselves too, since --apply may make only those.
 func (p *planner) tryTogether(fixes []*Fix) {
 	for _, grades := range [][]Grade{{Safe}, {Safe, Disruptive}} {
-		set := xslices.Without(
-			fixes,
-			func(f *Fix) bool { return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted },
-		)
+		set := xslices.Without(fixes, func(f *Fix) bool {
+			return !slices.Contains(grades, f.Grade) || f.Owner != "" || f.Accepted
+		})
 		if len(set) < 2 || p.conflict(set) == "" {
 			continue
 		}

@@ -88,9 +88,9 @@ var examples = []struct {
 	{
 		"Karpenter's classes were not read",
 		discovery,
-		waitsForSubnets(
-			func(c *Cluster) { c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.6.0") },
-		),
+		waitsForSubnets(func(c *Cluster) {
+			c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.6.0")
+		}),
 		Manual,
 		"",
 		"karpenter-selector-mismatch cannot tell",
@@ -124,11 +124,8 @@ var examples = []struct {
 	{
 		"Karpenter selects by the tag",
 		ambiguous,
-		With(
-			OnEKS("v2.4.6"),
-			twoGroups,
-			Karpenter("al2023@latest", "  securityGroupSelectorTerms: [{tags: {kubernetes.io/cluster/prod: owned}}]\n"),
-		),
+		With(OnEKS("v2.4.6"), twoGroups,
+			Karpenter("al2023@latest", "  securityGroupSelectorTerms: [{tags: {kubernetes.io/cluster/prod: owned}}]\n")),
 		Manual,
 		"",
 		"Karpenter may replace its nodes",
@@ -220,8 +217,7 @@ var examples = []struct {
 		"a subnet of kops",
 		discovery,
 		waitsForSubnets(
-			tagged("private-b", "Name", "b.prod", "KubernetesCluster", "prod", "kubernetes.io/cluster/prod", "owned"),
-		),
+			tagged("private-b", "Name", "b.prod", "KubernetesCluster", "prod", "kubernetes.io/cluster/prod", "owned")),
 		Safe,
 		"kops",
 		"kops edit",
@@ -245,10 +241,8 @@ var examples = []struct {
 	{
 		"Flux's",
 		"lb-unowned",
-		withoutTargetType(
-			map[string]string{"helm.toolkit.fluxcd.io/name": "shop"},
-			map[string]string{"meta.helm.sh/release-name": "shop"},
-		),
+		withoutTargetType(map[string]string{"helm.toolkit.fluxcd.io/name": "shop"},
+			map[string]string{"meta.helm.sh/release-name": "shop"}),
 		Safe,
 		"Flux",
 		"Flux (shop)",
@@ -272,11 +266,9 @@ var examples = []struct {
 	{
 		"a nudge to a chart's Service",
 		"lb-zone-missing",
-		With(
-			OnKops("v1.32.1"),
-			oneSubnet,
-			func(c *Cluster) { c.Services[len(c.Services)-1].Annotations["meta.helm.sh/release-name"] = "shop" },
-		),
+		With(OnKops("v1.32.1"), oneSubnet, func(c *Cluster) {
+			c.Services[len(c.Services)-1].Annotations["meta.helm.sh/release-name"] = "shop"
+		}),
 		Disruptive,
 		"",
 		edit.ResyncKey,
@@ -298,15 +290,8 @@ func TestGradesAndOwners(t *testing.T) {
 			fix := fixOf(t, Read(t, example.build().Files()).Clusters, example.check)
 			text := fix.Note + "\n" + fmt.Sprint(fix.Commands)
 			if fix.Grade != example.grade || fix.Owner != example.owner || !strings.Contains(text, example.says) {
-				t.Errorf(
-					"got %s with the owner %q, want %s with %q and %q:\n%s",
-					fix.Grade,
-					fix.Owner,
-					example.grade,
-					example.owner,
-					example.says,
-					text,
-				)
+				t.Errorf("got %s with the owner %q, want %s with %q and %q:\n%s", fix.Grade, fix.Owner, example.grade,
+					example.owner, example.says, text)
 			}
 			if fix.IsLive || strings.Contains(text, "hunter2") || strings.Contains(text, "Key=KubernetesCluster,") {
 				t.Errorf("a saved target counts as live (%t), or this should not be printed:\n%s", fix.IsLive, text)
@@ -338,19 +323,12 @@ func TestReadersHoldEveryVerdictThatChanges(t *testing.T) {
 		for _, f := range p.Findings {
 			before, after := verdicts(p.state), verdicts(p.try(f.Remedy.Edits()).state)
 			for _, c := range checks.All() {
-				isAffected := slices.ContainsFunc(
-					f.Remedy.Edits(),
-					func(e edit.Edit) bool { return slices.Contains(c.AffectedBy, e.Kind) },
-				)
+				isAffected := slices.ContainsFunc(f.Remedy.Edits(), func(e edit.Edit) bool {
+					return slices.Contains(c.AffectedBy, e.Kind)
+				})
 				if before[c.Name] != after[c.Name] && !isAffected {
-					t.Errorf(
-						"%s: %s went from %q to %q, and is not among %v",
-						example.name,
-						c.Name,
-						before[c.Name],
-						after[c.Name],
-						c.AffectedBy,
-					)
+					t.Errorf("%s: %s went from %q to %q, and is not among %v", example.name, c.Name, before[c.Name],
+						after[c.Name], c.AffectedBy)
 				}
 			}
 		}
@@ -396,9 +374,9 @@ func TestFixesThatContradictEachOther(t *testing.T) {
 	if first.Grade != Safe || second.Grade != Safe {
 		t.Fatalf("each alone is %v and %v", first.Reasons, second.Reasons)
 	}
-	if p.tryTogether(
-		[]*Fix{first, second},
-	); first.Grade != Safe || second.Grade != Manual ||
+	if p.tryTogether([]*Fix{
+		first, second,
+	}); first.Grade != Safe || second.Grade != Manual ||
 		!strings.Contains(second.Reasons[0], "two values") {
 		t.Errorf("together they are %s and %s %v", first.Grade, second.Grade, second.Reasons)
 	}
@@ -409,10 +387,8 @@ func TestOtherClustersKeepTheirSubnets(t *testing.T) {
 	untagged := func(c *Cluster) { c.RetagSubnets(c.Key()) }
 	hide := func(p *planner) []edit.Edit { return p.tag("kubernetes.io/cluster/prod", edit.To("shared"), Public...) }
 
-	p := plannerFor(
-		t,
-		waitsForSubnets(untagged, func(c *Cluster) { c.AddGroup("theirs", "kubernetes.io/cluster/staging", "owned") }),
-	)
+	p := plannerFor(t,
+		waitsForSubnets(untagged, func(c *Cluster) { c.AddGroup("theirs", "kubernetes.io/cluster/staging", "owned") }))
 	if harm := p.try(hide(p)).harm; !strings.Contains(harm, "cluster staging, which shares the VPC, would no longer find") {
 		t.Errorf("for a cluster that only tags show, got %q", harm)
 	}

@@ -56,10 +56,9 @@ func (r *reactor) balancers(next *snapshot.Draft) {
 	r.next = next
 	isRetagged := slices.ContainsFunc(r.edits, func(e edit.Edit) bool { return e.TargetKind() == aws.Subnets })
 	byTarget := xslices.GroupBy(r.edits, func(e edit.Edit) subject.Ref { return e.Target })
-	earlier := xslices.GroupByEach(
-		lbowner.Requests(r.before),
-		func(request *lbowner.Request) subject.Refs { return request.Subjects },
-	)
+	earlier := xslices.GroupByEach(lbowner.Requests(r.before), func(request *lbowner.Request) subject.Refs {
+		return request.Subjects
+	})
 	r.unsure = isRetagged && kube.Services.Unlisted(r.before) != nil
 	for _, request := range lbowner.Requests(r.edited) {
 		var own []edit.Edit
@@ -116,7 +115,8 @@ func (r *reactor) move(was, request *lbowner.Request, own []edit.Edit) {
 		r.unsure = true
 	case choice.Failure != "" && (!wasKnown || old.Failure == ""):
 		r.harm = cmp.Or(r.harm, "the controller would then fail on "+request.Subjects[0].String()+": "+choice.Failure)
-	case choice.Failure != "" || len(choice.Picked) == 0 || slices.Equal(idsOf(choice), slices.Sorted(slices.Values(balancer.Subnets))):
+	case choice.Failure != "" || len(choice.Picked) == 0 ||
+		slices.Equal(idsOf(choice), slices.Sorted(slices.Values(balancer.Subnets))):
 	case len(own) > 0 || !slices.Equal(idsOf(choice), idsOf(old)):
 		r.moved = append(r.moved, request.Subjects...)
 		for _, kind := range []*snapshot.KindOf[*aws.Balancer]{aws.ClassicBalancers, aws.Balancers} {

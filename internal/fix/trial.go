@@ -37,10 +37,7 @@ func (p *planner) try(edits []edit.Edit) *trial {
 		after, reaction := react(other.Snapshot, inAWS)
 		judged := p.judge(after)
 		if reason := cmp.Or(reaction.harm, introduced(other, judged, nil), p.undecided(other, judged, inAWS, nil)); reason != "" {
-			t.harm = cmp.Or(
-				t.harm,
-				"in cluster "+cmp.Or(other.Name.Or(""), "without a name")+", which shares the VPC, "+reason,
-			)
+			t.harm = cmp.Or(t.harm, "in cluster "+cmp.Or(other.Name.Or(""), "without a name")+", which shares the VPC, "+reason)
 		}
 		t.moved = append(t.moved, reaction.moved...)
 	}
@@ -86,10 +83,9 @@ func introduced(before, after *state, symptoms []check.Finding) string {
 	for _, f := range after.Findings {
 		for _, ref := range f.Subjects {
 			was := earlier[f.ID]
-			isSymptom := slices.ContainsFunc(
-				symptoms,
-				func(s check.Finding) bool { return s.Check == f.Check && s.HasSubject(ref) },
-			)
+			isSymptom := slices.ContainsFunc(symptoms, func(s check.Finding) bool {
+				return s.Check == f.Check && s.HasSubject(ref)
+			})
 			if !isSymptom && (!was.HasSubject(ref) || f.Severity > was.Severity) {
 				return "it would bring a finding of " + f.Check + " on " + ref.String()
 			}

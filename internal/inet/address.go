@@ -85,5 +85,4 @@ func ParseAddress(text, defaultPort string) Address {
 var plainHost = regexp.MustCompile(`^[\w.:-]+$`)
 
 var eksHost = regexp.MustCompile(
-	`(?i)\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:eks\.amazonaws\.com(?:\.cn)?|api\.aws|api\.amazonwebservices\.com\.cn)$`,
-)
+	`(?i)\.([a-z]+(?:-[a-z]+)+-\d+)\.(?:eks\.amazonaws\.com(?:\.cn)?|api\.aws|api\.amazonwebservices\.com\.cn)$`)

@@ -106,7 +106,8 @@ func (n *tally) try(t *testing.T, c call, args []string, shown string) {
 	}
 }
 
-// Each page's commands run in order, as a reader's would. Those that need a cluster, a node or the reader's own files are only parsed.
+// Each page's commands run in order, as a reader's would. Those that need a cluster, a node or the reader's own files are only
+// parsed.
 func TestCommands(t *testing.T) {
 	testenv.Isolate(t)
 	var n tally

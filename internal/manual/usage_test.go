@@ -74,10 +74,7 @@ func validate(flag *pflag.Flag, value string) (err error) {
 	case flag.Name == "only" || flag.Name == "skip":
 		_, err = check.Select(checks.All(), strings.Split(value, ","), nil)
 	case flag.Name == "output" || flag.Name == "os":
-		if _, choices, _ := strings.Cut(
-			flag.Usage,
-			": ",
-		); value == "or" ||
+		if _, choices, _ := strings.Cut(flag.Usage, ": "); value == "or" ||
 			!slices.Contains(strings.Fields(strings.ReplaceAll(choices, ",", "")), value) {
 			err = fmt.Errorf("--%s %s is not one of %s", flag.Name, value, choices)
 		}

@@ -48,10 +48,8 @@ func fill(draft *snapshot.Draft, plans []*iac.Plan) {
 func exists(d *snapshot.Draft, plan *iac.Plan) bool {
 	name := plan.Cluster
 	hasRecords := func(kind snapshot.Kind) bool { return len(d.Records(kind)) > 0 }
-	return slices.ContainsFunc(
-		[]snapshot.Kind{aws.EKSClusters, kube.Nodes, kube.Services, kube.Pods, kube.Deployments},
-		hasRecords,
-	) ||
+	return slices.ContainsFunc([]snapshot.Kind{aws.EKSClusters, kube.Nodes, kube.Services, kube.Pods, kube.Deployments},
+		hasRecords) ||
 		aws.Instances.Any(d.Snapshot, func(i *aws.Instance) bool { return !i.Gone && i.Tags.Names(name) }) ||
 		aws.BalancerTags.Any(d.Snapshot, func(r *aws.Resource) bool { return r.Tags.Names(name) }) ||
 		aws.Subnets.Any(d.Snapshot, func(s *aws.Subnet) bool {
@@ -78,10 +76,9 @@ func fillGroup(d *filling, g *iac.SpecGroup) {
 	}
 	_, isManaged := aws.NodeGroups.Find(d.Snapshot, g.ID)
 	isDescribed := isManaged ||
-		aws.ScalingGroups.Any(
-			d.Snapshot,
-			func(s *aws.ScalingGroup) bool { return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID) },
-		)
+		aws.ScalingGroups.Any(d.Snapshot, func(s *aws.ScalingGroup) bool {
+			return isOwn(s.Tags) || (g.Tool == kube.Kops && s.ID == g.ID)
+		})
 	switch {
 	case isDescribed && g.Tool == kube.Eksctl: // its user data tells more than the file. That of kops tells nothing
 	case isDescribed,

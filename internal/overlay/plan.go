@@ -70,11 +70,8 @@ func update(d *snapshot.Draft, resource *terraform.Managed) (rest snapshot.Piece
 			before := was[identity{whole.Kind, whole.Key()}]
 			if present, exists := d.Record(whole.Kind, whole.Key()); exists && before != nil {
 				changed := d.Put(whole.Kind, present)
-				changeFields(
-					reflect.ValueOf(changed).Elem(),
-					reflect.ValueOf(before).Elem(),
-					reflect.ValueOf(whole.Record).Elem(),
-				)
+				changeFields(reflect.ValueOf(changed).Elem(), reflect.ValueOf(before).Elem(),
+					reflect.ValueOf(whole.Record).Elem())
 				continue
 			}
 		}

@@ -38,10 +38,9 @@ var Gap = &fact.Gap{
 
 // FindAll returns the placeholders in a text.
 func FindAll(text string) []string {
-	return slices.DeleteFunc(
-		pattern.FindAllString(text, -1),
-		func(found string) bool { return slices.Contains(signInVariables, found) },
-	)
+	return slices.DeleteFunc(pattern.FindAllString(text, -1), func(found string) bool {
+		return slices.Contains(signInVariables, found)
+	})
 }
 
 // In reports whether text has the form of one. In an object that was read from a cluster, it is only a wrong value.

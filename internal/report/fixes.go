@@ -109,16 +109,8 @@ func (p *printer) changes(edits []edit.Edit, isUndo bool) {
 		if isUndo && e.Kind.Creates {
 			to = "delete it"
 		}
-		p.line(
-			"    ",
-			pad(Plain(e.Target.String()), targets),
-			"  ",
-			pad(Plain(e.What()), fields),
-			"  ",
-			Plain(from),
-			p.paint(" -> ", color.Faint),
-			Plain(to),
-		)
+		p.line("    ", pad(Plain(e.Target.String()), targets), "  ", pad(Plain(e.What()), fields), "  ", Plain(from),
+			p.paint(" -> ", color.Faint), Plain(to))
 	}
 }
 

@@ -39,16 +39,8 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	for _, need := range r.needs() {
 		needs = append(needs, markdownProse(need.sentence())+": "+markdownCode(need.get))
 	}
-	tail := markdownList(
-		"### Accepted",
-		accepted,
-	) + markdownList(
-		"### Resolved",
-		resolved,
-	) + markdownList(
-		"### Notices",
-		noticeItems(r.caveats()),
-	)
+	tail := markdownList("### Accepted", accepted) + markdownList("### Resolved",
+		resolved) + markdownList("### Notices", noticeItems(r.caveats()))
 	if len(needs) > 0 {
 		tail += markdownList("<details><summary>What the undecided checks need</summary>", needs) + "</details>\n"
 	}
@@ -106,9 +98,8 @@ func markdownFindings(findings []check.Finding, several bool, room int) string {
 	for i, f := range findings {
 		text := markdownFinding(f, several, shown[f.CausedBy])
 		if b.Len()+len(text) > room-roomForRest {
-			return b.String() + "**Left out for lack of room: " + countBySeverity(
-				findings[i:],
-			) + ".** `-o json` lists all findings.\n\n"
+			return b.String() + "**Left out for lack of room: " + countBySeverity(findings[i:]) +
+				".** `-o json` lists all findings.\n\n"
 		}
 		b.WriteString(text)
 		shown[f.ID] = f.Check

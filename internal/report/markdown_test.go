@@ -22,10 +22,8 @@ const commentLimit = 65_536
 
 var (
 	// Raw HTML is let through, so that any that input smuggles in is seen.
-	githubMarkdown = goldmark.New(
-		goldmark.WithExtensions(extension.GFM, extension.Footnote),
-		goldmark.WithRendererOptions(renderer.WithUnsafe()),
-	)
+	githubMarkdown = goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote),
+		goldmark.WithRendererOptions(renderer.WithUnsafe()))
 	htmlTag     = regexp.MustCompile(`<[^>]*>?`)
 	codeElement = regexp.MustCompile(`(?s)<code>.*?</code>`)
 	// What GitHub and GitLab act on outside code, after parsing.
@@ -126,12 +124,10 @@ func TestMarkdownHasRoomForAFindingOfAnySize(t *testing.T) {
 		r := hostileReports(1)[0]
 		f := &r.Findings[0]
 		f.Check, f.Subjects, f.Summary, f.Why, f.Cluster, r.Checks[0].Cluster = "huge-check", testenv.Subjects(
-			huge,
-		), huge, huge, huge, huge
+			huge), huge, huge, huge, huge
 		f.Remedy, r.Notices[0].Message = check.Do(huge, shell.Printed("aws "+huge)), huge
 		if shown := visibleText(
-			renderMarkdown(t, r),
-		); !strings.Contains(shown, "error huge-check") || strings.Contains(shown, "aws ") ||
+			renderMarkdown(t, r)); !strings.Contains(shown, "error huge-check") || strings.Contains(shown, "aws ") ||
 			!strings.Contains(shown, "too long for this report") {
 			t.Errorf("with %q: %.300s", piece, shown)
 		}

@@ -81,12 +81,8 @@ func reportOn(findings ...check.Finding) *Report {
 
 // markedReport has a finding of each standing, and a notice.
 func markedReport() *Report {
-	r := reportOn(
-		plainFinding("new", check.Error),
-		plainFinding("old", check.Warning),
-		plainFinding("accepted", check.Error),
-		plainFinding("gone", check.Error),
-	)
+	r := reportOn(plainFinding("new", check.Error), plainFinding("old", check.Warning), plainFinding("accepted", check.Error),
+		plainFinding("gone", check.Error))
 	for i, change := range []check.Change{check.Introduced, check.Existing, check.Existing, check.Resolved} {
 		r.Findings[i].Change = change
 	}
@@ -188,16 +184,13 @@ func hostileReports(count int) (all []*Report) {
 			Unchecked: []check.Unchecked{{Cluster: cluster, Needs: "Nodes", Get: text()}},
 		}
 		if random.IntN(2) == 0 {
-			result.Outcomes = append(
-				result.Outcomes,
-				check.Outcome{Check: "some-check", Cluster: cluster + "2", Status: check.Passed},
-			)
+			result.Outcomes = append(result.Outcomes, check.Outcome{
+				Check: "some-check", Cluster: cluster + "2", Status: check.Passed,
+			})
 		}
 		for i := range 3 {
 			result.Findings = append(result.Findings, check.Finding{
-				ID: fmt.Sprint(
-					i,
-				),
+				ID:       fmt.Sprint(i),
 				Cluster:  cluster,
 				Check:    "some-check",
 				Severity: check.Error,

@@ -184,12 +184,8 @@ func clusterPlace(cluster string) filePlace {
 }
 
 func sarifLocationOf(place filePlace) (location sarifLocation) {
-	location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(
-		place.path,
-	), max(
-		place.line,
-		1,
-	) // GitHub needs a line
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = fileURI(place.path), max(place.line,
+		1) // GitHub needs a line
 	return location
 }
 

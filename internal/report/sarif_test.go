@@ -84,13 +84,8 @@ func TestSARIFOfEachIncidentHasWhatGitHubRequires(t *testing.T) {
 			result := run.Results[i]
 			if !rules[*result.RuleID] || result.PartialFingerprints["primaryLocationLineHash"] != f.ID+":1" ||
 				!strings.HasPrefix(f.Evidence[0].Source, strings.TrimSuffix(placeOf(result), ":1")) {
-				t.Errorf(
-					"%s, first seen at %s, is at %s with %v",
-					f.Check,
-					f.Evidence[0].Source,
-					placeOf(result),
-					result.PartialFingerprints,
-				)
+				t.Errorf("%s, first seen at %s, is at %s with %v", f.Check, f.Evidence[0].Source, placeOf(result),
+					result.PartialFingerprints)
 			}
 		}
 	}
@@ -118,23 +113,14 @@ func TestSARIFShowsNoCommandThatItWouldHaveToEscape(t *testing.T) {
 	f.Remedy.Add(check.Do("Then:", shell.Printed(`kubectl patch node a -p '{"spec":{}}'`)))
 	result := sarifReader(t)(reportOn(f)).Results[0]
 	if want := "Fix: Mend it:\n  kubectl delete node a\nThen:\n  # -o json lists the commands"; !strings.HasSuffix(
-		*result.Message.Text,
-		want,
-	) {
+		*result.Message.Text, want) {
 		t.Error(*result.Message.Text)
 	}
 }
 
 func TestSARIFPlaces(t *testing.T) {
-	member, live, collected, manifest := yieldingRead(
-		"logs.tgz/etc/args",
-	), yieldingRead(
-		"list nodes",
-	), yieldingRead(
-		"aws/elb.json",
-	), yieldingRead(
-		"web.yaml",
-	)
+	member, live, collected, manifest := yieldingRead("logs.tgz/etc/args"), yieldingRead(
+		"list nodes"), yieldingRead("aws/elb.json"), yieldingRead("web.yaml")
 	member.Archive, live.Live, collected.Collection = "logs.tgz", true, &snapshot.Collection{Path: "prod.tar.gz"}
 	manifest.Add(kube.Services, &kube.Service{Meta: kube.Meta{Proposed: true}})
 	reads := []*snapshot.Read{member, live, collected, manifest}
@@ -184,12 +170,9 @@ func TestHostileTextStaysTextInSARIF(t *testing.T) {
 			}
 		}
 		title, _, _ := strings.Cut(*run.Results[1].Message.Text, "\n")
-		if got := escape.ReplaceAllStringFunc(
-			title,
-			func(pair string) string { return pair[1:] },
-		); got != Plain(
-			r.Findings[0].Summary,
-		) {
+		if got := escape.ReplaceAllStringFunc(title, func(pair string) string {
+			return pair[1:]
+		}); got != Plain(r.Findings[0].Summary) {
 			t.Fatalf("%q became %q", r.Findings[0].Summary, got)
 		}
 	}

@@ -57,8 +57,7 @@ func (r *Report) caveats() []check.Notice {
 }
 
 // groupReads gives one notice for each message that is not "", since one cause often ends many reads.
-func groupReads(reads snapshot.Reads, messageOf func(*snapshot.Read) string) []check.Notice {
-	var notices []check.Notice
+func groupReads(reads snapshot.Reads, messageOf func(*snapshot.Read) string) (notices []check.Notice) {
 	sources := map[string][]string{}
 	for _, read := range reads {
 		if message := messageOf(read); message != "" {

@@ -123,11 +123,8 @@ func (p *printer) remedy(first string, remedy check.Remedy) {
 		p.wrap(first, hanging, step.Text)
 		first = hanging
 		for _, command := range xslices.Head(step.Commands, mostCommands) {
-			p.line(
-				hanging,
-				check.CommandIndent,
-				p.paint(Plain(command.String()), color.FgGreen),
-			) // never wrapped, so that it can be pasted
+			p.line(hanging, check.CommandIndent,
+				p.paint(Plain(command.String()), color.FgGreen)) // never wrapped, so that it can be pasted
 		}
 		if more := len(step.Commands) - mostCommands; more > 0 {
 			p.line(hanging, check.CommandIndent, fmt.Sprintf("# and %d more, which -o json lists", more))

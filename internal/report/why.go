@@ -120,13 +120,8 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 		if len(names) > 0 {
 			named = "  (" + strings.Join(names, ", ") + ")"
 		}
-		p.line(
-			"  ",
-			p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold),
-			"  ",
-			p.paint(Plain(step.Name), color.Bold),
-			named,
-		)
+		p.line("  ", p.paint(pad(string(step.Status), markWidth), markColors[step.Status], color.Bold), "  ",
+			p.paint(Plain(step.Name), color.Bold), named)
 		if step.Fault != "" {
 			p.wrap(indent, indent, step.Fault)
 		}
@@ -171,7 +166,8 @@ func (r *Why) Verdict() string {
 	}
 	switch {
 	case len(hops[trace.Broken]) > 0:
-		return "The path breaks at " + hops[trace.Broken][0] + ", and no check names a cause in what was read. See the object's events and logs."
+		return "The path breaks at " + hops[trace.Broken][0] +
+			", and no check names a cause in what was read. See the object's events and logs."
 	case len(r.Causes) > 0:
 		return "No cause of this line was found in what was read. kubeseam check looks for every other."
 	case len(hops[trace.Unknown]) > 0:

@@ -44,3 +44,10 @@ func TestPlainWordsStayBare(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// zsh expands =word to the path of a command.
+func TestALeadingEqualsSignIsQuoted(t *testing.T) {
+	if got := Quote("=ls"); got != "'=ls'" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -20,9 +20,9 @@ func Keep[T any](value T) Added[T] { return Added[T]{value, true} }
 // Fact returns the field's value. from is the origin of its record.
 func (a Added[T]) Fact(from fact.Origin) fact.Fact[T] {
 	if !a.isKept {
-		return fact.Unknown[T](
-			&fact.Gap{Needs: "a field that " + from.Source + " did not keep", Get: "kubeseam collect, with this release"},
-		)
+		return fact.Unknown[T](&fact.Gap{
+			Needs: "a field that " + from.Source + " did not keep", Get: "kubeseam collect, with this release",
+		})
 	}
 	return fact.Known(a.value, from)
 }

@@ -66,9 +66,11 @@ type Options struct {
 // Before is nil if nothing was proposed.
 type Change struct {
 	Before, After *Snapshot
-	// OtherManifests are the same cluster with other manifests of objects that the input defines more than once. Each may be applied.
+	// OtherManifests are the same cluster with other manifests of objects that the input defines more than once. Each may be
+	// applied.
 	OtherManifests []func() Change
-	// ConflictingLists are the same cluster with only some of the saved lists that contradict each other. Any of them may be the present.
+	// ConflictingLists are the same cluster with only some of the saved lists that contradict each other. Any of them may be the
+	// present.
 	ConflictingLists []Copy
 }
 

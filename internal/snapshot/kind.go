@@ -116,8 +116,7 @@ func (d *declaration) NewRecord() Record          { return reflect.New(d.record)
 func (k *KindOf[T]) Kinds() []Kind { return []Kind{k} }
 
 // ReadIn returns the kind's records in reads.
-func (k *KindOf[T]) ReadIn(reads ...*Read) []T {
-	var all []T
+func (k *KindOf[T]) ReadIn(reads ...*Read) (all []T) {
 	for _, read := range reads {
 		for _, record := range read.Records[k] {
 			all = append(all, record.(T))

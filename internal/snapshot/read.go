@@ -119,7 +119,8 @@ func (r *Read) Withhold(kind Kind, key string, gap *fact.Gap) {
 // unnamed is the key under which PassOver withholds.
 const unnamed = ""
 
-// PassOver records that the read proposes objects of the kind which were not judged. It hides no other, and keeps checks from passing.
+// PassOver records that the read proposes objects of the kind which were not judged. It hides no other, and keeps checks from
+// passing.
 func (r *Read) PassOver(kind Kind, gap *fact.Gap) { r.Withhold(kind, unnamed, gap) }
 
 // Fail marks the read as input that could not be used.

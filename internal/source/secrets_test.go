@@ -108,8 +108,7 @@ func keyLists() []list {
 
 // keyed holds the fields whose members go by those keys.
 var keyed = strings.Fields(
-	"Tags annotations data env args command flags kubeletExtraArgs configurationValues configuration_values",
-)
+	"Tags annotations data env args command flags kubeletExtraArgs configurationValues configuration_values")
 
 // place returns the row and the name that a field has in the manual.
 func place(row string, path []string, isListed map[string]bool) (string, string) {
@@ -122,10 +121,7 @@ func place(row string, path []string, isListed map[string]bool) (string, string)
 		}
 	}
 	field := strings.Join(path, ".")
-	if rest, isTemplate := strings.CutPrefix(
-		field,
-		"spec.template.",
-	); isTemplate &&
+	if rest, isTemplate := strings.CutPrefix(field, "spec.template."); isTemplate &&
 		slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, row) {
 		row, field = "Pod", rest
 	}

@@ -62,7 +62,8 @@ type Input struct {
 // IsEmpty reports whether there is nothing to check.
 func (in Input) IsEmpty() bool { return !slices.ContainsFunc(in.Reads, (*snapshot.Read).Yields) }
 
-// ConcernsNoCluster reports whether there is nothing to check only because the plans and manifests hold nothing that a check reads.
+// ConcernsNoCluster reports whether there is nothing to check only because the plans and manifests hold nothing that a check
+// reads.
 func (in Input) ConcernsNoCluster() bool {
 	isHarmless := func(r *snapshot.Read) bool {
 		return r.Incidental && !r.Live && !slices.ContainsFunc(iac.Plans.ReadIn(r), isState)

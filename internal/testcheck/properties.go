@@ -67,10 +67,9 @@ func (suite Suite) withholding(t *testing.T) {
 		w := worlds[rapid.Uint32().Draw(t, "scenario")%uint32(len(worlds))] //nolint:gosec // A few hundred.
 		saved, most := maps.Clone(w.files), rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(t, "most")
 		names := rapid.Permutation(slices.Sorted(maps.Keys(saved))).Draw(t, "order")
-		withheld := slices.DeleteFunc(
-			names[:min(most, len(names))],
-			func(name string) bool { return isPremise(name, saved[name].Data) },
-		)
+		withheld := slices.DeleteFunc(names[:min(most, len(names))], func(name string) bool {
+			return isPremise(name, saved[name].Data)
+		})
 		for _, name := range withheld {
 			delete(saved, name)
 		}
@@ -100,10 +99,7 @@ func (suite Suite) withholding(t *testing.T) {
 			}
 			for _, f := range Standing(w.full, c) {
 				isShown := slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return shows(cluster.After, ref) })
-				if status := statusOf(
-					partial,
-					c,
-				); f.Severity > check.Note && isShown &&
+				if status := statusOf(partial, c); f.Severity > check.Note && isShown &&
 					(status == check.Passed || status == check.NotApplicable) {
 					t.Fatalf("%s: %s is %s", where, c.Name, status)
 				}
@@ -116,12 +112,8 @@ func (suite Suite) withholding(t *testing.T) {
 		partial.Findings = slices.DeleteFunc(partial.Findings, isResolved)
 		partial.CompareWithEarlier(baseline, check.ViewOf(suite.Checks, cluster.After, input.Reads, ""))
 		if i := slices.IndexFunc(partial.Findings, isResolved); i >= 0 {
-			t.Fatalf(
-				"%s: a baseline's finding is resolved: %s on %v",
-				where,
-				partial.Findings[i].Check,
-				partial.Findings[i].Subjects,
-			)
+			t.Fatalf("%s: a baseline's finding is resolved: %s on %v", where, partial.Findings[i].Check,
+				partial.Findings[i].Subjects)
 		}
 	})
 }
@@ -138,25 +130,14 @@ func (suite Suite) needs(t *testing.T) {
 			for _, read := range reads {
 				kept := *read
 				kept.Records = maps.Clone(read.Records)
-				maps.DeleteFunc(
-					kept.Records,
-					func(kind snapshot.Kind, _ []snapshot.Record) bool { return !slices.Contains(declared, kind) },
-				)
+				maps.DeleteFunc(kept.Records, func(kind snapshot.Kind, _ []snapshot.Record) bool {
+					return !slices.Contains(declared, kind)
+				})
 				kept.Lists = xslices.Filter(read.Lists, func(l snapshot.List) bool { return slices.Contains(declared, l.Kind) })
 				trimmed = append(trimmed, &kept)
 			}
-			if got, want := check.Run(
-				only,
-				cluster.Build(trimmed, snapshot.Options{}),
-				"",
-			), check.Run(
-				only,
-				everything,
-				"",
-			); !reflect.DeepEqual(
-				got,
-				want,
-			) {
+			if got, want := check.Run(only, cluster.Build(trimmed, snapshot.Options{}), ""), check.Run(only, everything,
+				""); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s on %q reads a kind that it does not declare:\n got %+v\nwant %+v", c.Name, s.Name, got, want)
 			}
 		}
@@ -172,13 +153,8 @@ func (suite Suite) snapshots(t *testing.T) {
 			t.Fatalf("%s: %v", s.Name, err)
 		}
 		again := testcluster.Read(t, fstest.MapFS{"snapshot": {Data: saved.Bytes()}})
-		if got, want := asText(
-			t,
-			check.Run(suite.Checks, again.Clusters[0], ""),
-		), asText(
-			t,
-			check.Run(suite.Checks, input.Clusters[0], ""),
-		); got != want {
+		if got, want := asText(t, check.Run(suite.Checks, again.Clusters[0], "")), asText(t,
+			check.Run(suite.Checks, input.Clusters[0], "")); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", s.Name, got, want)
 		}
 	}

@@ -94,15 +94,8 @@ func (suite Suite) verdicts(t *testing.T) {
 					count = 1
 				}
 				if got := statusOf(result, c); got != s.Want || len(findings) != count || len(result.Crashes) > 0 {
-					t.Fatalf(
-						"%s with %d findings, want %s with %d: %s %v",
-						got,
-						len(findings),
-						s.Want,
-						count,
-						text,
-						result.Crashes,
-					)
+					t.Fatalf("%s with %d findings, want %s with %d: %s %v", got, len(findings), s.Want, count, text,
+						result.Crashes)
 				}
 				for _, words := range s.Says {
 					if !strings.Contains(text, words) {
@@ -151,8 +144,7 @@ func requireComplete(t *testing.T, f check.Finding) {
 }
 
 var resourceID = regexp.MustCompile(
-	`\b(?:subnet|sg|rtb|acl|nat|igw|vpce|vpc|dopt|i|vol)-[0-9a-f]{8,}|arn:aws:iam::\d+:(?:role|oidc-provider)/[\w./-]+`,
-)
+	`\b(?:subnet|sg|rtb|acl|nat|igw|vpce|vpc|dopt|i|vol)-[0-9a-f]{8,}|arn:aws:iam::\d+:(?:role|oidc-provider)/[\w./-]+`)
 
 // requireReferences fails on an id that evidence shows and does not refer to. Terraform's advice and the picture would miss it.
 func requireReferences(t *testing.T, f check.Finding) {

@@ -88,10 +88,9 @@ func (c *Cluster) addBalancer(name, kind, scheme, targets string, service *corev
 		},
 	}
 	for _, subnet := range subnets {
-		b.AvailabilityZones = append(
-			b.AvailabilityZones,
-			elbv2.AvailabilityZone{ZoneName: c.Subnet(subnet).AvailabilityZone, SubnetId: c.Subnet(subnet).SubnetId},
-		)
+		b.AvailabilityZones = append(b.AvailabilityZones, elbv2.AvailabilityZone{
+			ZoneName: c.Subnet(subnet).AvailabilityZone, SubnetId: c.Subnet(subnet).SubnetId,
+		})
 	}
 	ids := xslices.Map(c.podsOf(service), func(pod *corev1.Pod) string { return pod.Status.PodIP })
 	if targets == "instance" {

@@ -26,13 +26,11 @@ func issue(seed string, certificate *x509.Certificate) []byte {
 // EncodedCA returns a CA as certificate-authority-data. Each seed gives another.
 func EncodedCA(seed string) string {
 	return base64.StdEncoding.EncodeToString(
-		issue(seed, &x509.Certificate{Subject: pkix.Name{CommonName: "kubernetes"}, IsCA: true, BasicConstraintsValid: true}),
-	)
+		issue(seed, &x509.Certificate{Subject: pkix.Name{CommonName: "kubernetes"}, IsCA: true, BasicConstraintsValid: true}))
 }
 
 // ServingCertificate returns an API server's certificate with the DNS names, in PEM.
 func ServingCertificate(names ...string) string {
 	return string(
-		issue("prod", &x509.Certificate{Subject: pkix.Name{CommonName: "kube-apiserver"}, DNSNames: append(names, "kubernetes")}),
-	)
+		issue("prod", &x509.Certificate{Subject: pkix.Name{CommonName: "kube-apiserver"}, DNSNames: append(names, "kubernetes")}))
 }

@@ -22,17 +22,11 @@ func (c *Cluster) AddController(name, image string, args ...string) {
 
 // AddNginx adds ingress-nginx with an empty ConfigMap and the IngressClass public-nginx, which is not the default.
 func (c *Cluster) AddNginx(version string, flags ...string) {
-	c.AddController(
-		"ingress-nginx",
-		"registry.k8s.io/ingress-nginx/controller:"+version,
+	c.AddController("ingress-nginx", "registry.k8s.io/ingress-nginx/controller:"+version,
 		append(flags, "--configmap=ingress-nginx/settings")...)
-	c.Classes = append(
-		c.Classes,
-		&networkingv1.IngressClass{
-			ObjectMeta: c.meta("", "public-nginx"),
-			Spec:       networkingv1.IngressClassSpec{Controller: "k8s.io/ingress-nginx"},
-		},
-	)
+	c.Classes = append(c.Classes, &networkingv1.IngressClass{
+		ObjectMeta: c.meta("", "public-nginx"), Spec: networkingv1.IngressClassSpec{Controller: "k8s.io/ingress-nginx"},
+	})
 	c.SetNginx()
 }
 
@@ -73,11 +67,10 @@ func (c *Cluster) SetIssuer(solvers ...Object) {
 		"ClusterIssuerList",
 		[]Object{
 			{
-				"metadata": c.meta(
-					"",
-					"letsencrypt",
-				),
-				"spec": Object{"acme": Object{"server": "https://acme-v02.api.letsencrypt.org/directory", "solvers": solvers}},
+				"metadata": c.meta("", "letsencrypt"),
+				"spec": Object{
+					"acme": Object{"server": "https://acme-v02.api.letsencrypt.org/directory", "solvers": solvers},
+				},
 			},
 		},
 	}
@@ -104,12 +97,9 @@ func (c *Cluster) SetChallenge(solver Object, reason string) {
 		"ChallengeList",
 		[]Object{
 			{
-				"metadata": c.meta(
-					Namespace,
-					"docs-tls-1",
-				),
-				"spec":   Object{"dnsName": DocsHost, "token": challengeName, "issuerRef": letsEncrypt(), "solver": solver},
-				"status": Object{"state": "pending", "reason": reason},
+				"metadata": c.meta(Namespace, "docs-tls-1"),
+				"spec":     Object{"dnsName": DocsHost, "token": challengeName, "issuerRef": letsEncrypt(), "solver": solver},
+				"status":   Object{"state": "pending", "reason": reason},
 			},
 		},
 	}
@@ -127,12 +117,8 @@ func ClasslessSolver() *Cluster {
 	c.SetIssuer(solver)
 	c.SetCertificate("Issuing")
 	c.SetChallenge(solver, "Waiting for HTTP-01 challenge propagation: wrong status code '401', expected '200'")
-	made := c.AddHostIngress(
-		"cm-acme-http-solver-q8w5z",
-		"/.well-known/acme-challenge/"+challengeName,
-		"whitelist-source-range",
-		"0.0.0.0/0,::/0",
-	)
+	made := c.AddHostIngress("cm-acme-http-solver-q8w5z", "/.well-known/acme-challenge/"+challengeName, "whitelist-source-range",
+		"0.0.0.0/0,::/0")
 	made.Labels = map[string]string{"acme.cert-manager.io/http01-solver": "true"}
 	return c
 }

@@ -149,12 +149,8 @@ func Kops(version string) *Cluster {
 	master.Labels["node.kubernetes.io/exclude-from-external-load-balancers"] = ""
 	c.AddPod("kube-system", "kube-apiserver", "registry.k8s.io/kube-apiserver:"+version, master)
 	c.AddPod("kube-system", "kube-controller-manager", "registry.k8s.io/kube-controller-manager:"+version, master)
-	c.AddPod(
-		"kube-system",
-		"aws-cloud-controller-manager",
-		"registry.k8s.io/provider-aws/cloud-controller-manager:"+version,
-		master,
-	)
+	c.AddPod("kube-system", "aws-cloud-controller-manager", "registry.k8s.io/provider-aws/cloud-controller-manager:"+version,
+		master)
 	return c
 }
 

@@ -114,10 +114,7 @@ func (c *Cluster) addTemplate(image, userData string) {
 	}
 	c.Extra["aws/template.json"] = Object{"LaunchTemplateVersions": []Object{
 		{
-			"LaunchTemplateId": ID(
-				"lt",
-				"workers",
-			),
+			"LaunchTemplateId":   ID("lt", "workers"),
 			"LaunchTemplateName": "workers",
 			"VersionNumber":      1,
 			"DefaultVersion":     true,
@@ -170,15 +167,8 @@ func Launched(count int) func(*Cluster) {
 		}
 		for i, instance := range c.Instances {
 			instance.ImageId = new(ID("ami", "workers"))
-			Tag(
-				&instance.Tags,
-				"aws:autoscaling:groupName",
-				"workers-"+Zones[i%2],
-				"aws:ec2launchtemplate:id",
-				ID("lt", "workers"),
-				"aws:ec2launchtemplate:version",
-				"1",
-			)
+			Tag(&instance.Tags, "aws:autoscaling:groupName", "workers-"+Zones[i%2], "aws:ec2launchtemplate:id",
+				ID("lt", "workers"), "aws:ec2launchtemplate:version", "1")
 		}
 	}
 }

@@ -52,12 +52,14 @@ func AWSAuth(mapRoles string) func(*Cluster) {
 
 // WindowsProxy returns what sc.exe prints of a kube-proxy with the name.
 func WindowsProxy(name string) string {
-	return "SERVICE_NAME: kube-proxy\n        BINARY_PATH_NAME   : \"C:\\Program Files\\kubernetes\\kube-proxy.exe\" --proxy-mode=kernelspace --hostname-override=" + name + "\n"
+	return "SERVICE_NAME: kube-proxy\n        BINARY_PATH_NAME   : \"C:\\Program Files\\kubernetes\\kube-proxy.exe\" --proxy-mode=kernelspace --hostname-override=" +
+		name + "\n"
 }
 
 // Kubeconfig returns one for the server, with more fields of its cluster, each after a comma.
 func Kubeconfig(server, more string) string {
-	return "apiVersion: v1\nkind: Config\nclusters:\n- name: kubernetes\n  cluster: {server: \"https://" + server + "\"" + more + "}\n"
+	return "apiVersion: v1\nkind: Config\nclusters:\n- name: kubernetes\n  cluster: {server: \"https://" + server + "\"" + more +
+		"}\n"
 }
 
 // OnKubeadm is a recipe for a self-managed cluster whose fourth Node is the control plane.
@@ -78,7 +80,9 @@ func Publishes(address string) func(*Cluster) {
 // JoinFails adds the log of a join that was given one address, and timed out at another.
 func JoinFails(typed, published string) func(*Cluster) {
 	return File("join.log", "[preflight] Running pre-flight checks\n"+
-		"I0305 09:00:01.000000    2841 token.go:80] [discovery] Created cluster-info discovery client, requesting info from \""+typed+"\"\n"+
-		"error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: failed to get config map: Get \"https://"+published+
-		"/api/v1/namespaces/kube-system/configmaps/kubeadm-config?timeout=10s\": dial tcp "+published+": i/o timeout\n")
+		"I0305 09:00:01.000000    2841 token.go:80] [discovery] Created cluster-info discovery client, requesting info from \""+
+		typed+"\"\n"+
+		"error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: failed to get config map: Get \"https://"+
+		published+"/api/v1/namespaces/kube-system/configmaps/kubeadm-config?timeout=10s\": dial tcp "+published+
+		": i/o timeout\n")
 }

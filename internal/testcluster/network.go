@@ -55,10 +55,9 @@ func (c *Cluster) AddSubnet(name, zone, table string) *ec2.Subnet {
 func (c *Cluster) Route(subnet, table string) {
 	id := ID("subnet", subnet)
 	for _, t := range c.RouteTables {
-		t.Associations = slices.DeleteFunc(
-			t.Associations,
-			func(a ec2.RouteTableAssociation) bool { return a.SubnetId != nil && *a.SubnetId == id },
-		)
+		t.Associations = slices.DeleteFunc(t.Associations, func(a ec2.RouteTableAssociation) bool {
+			return a.SubnetId != nil && *a.SubnetId == id
+		})
 		if *t.RouteTableId == ID("rtb", table) && table != "main" {
 			t.Associations = append(t.Associations, ec2.RouteTableAssociation{SubnetId: &id})
 		}
@@ -125,10 +124,7 @@ func (c *Cluster) AddNodeGroup(name string, groups ...string) {
 	}}
 	c.Extra["aws/launch-template-"+name+".json"] = Object{"LaunchTemplateVersions": []Object{
 		{
-			"LaunchTemplateId": ID(
-				"lt",
-				name,
-			),
+			"LaunchTemplateId":   ID("lt", name),
 			"LaunchTemplateName": name,
 			"VersionNumber":      2,
 			"LaunchTemplateData": Object{"SecurityGroupIds": ids},

@@ -99,10 +99,7 @@ func (p Plan) Document() Object {
 		if !declared[address] && c.After != nil {
 			list, _ := module["resources"].([]Object)
 			declared[address], module["resources"] = true, append(list, Object{
-				"address": strings.Join(
-					local,
-					".",
-				),
+				"address":             strings.Join(local, "."),
 				"provider_config_key": "aws",
 				"expressions":         expressions(c.After),
 				"for_each_expression": expression(c.ForEach),
@@ -225,10 +222,7 @@ func expression(value any) any {
 // ClusterInState returns the attributes of the cluster that EKS and Wire describe, with other ones in its vpc_config.
 func ClusterInState(vpcConfig Object) Object {
 	config := Object{
-		"vpc_id": ID(
-			"vpc",
-			"prod",
-		),
+		"vpc_id":                    ID("vpc", "prod"),
 		"cluster_security_group_id": ID("sg", "eks-cluster-sg-prod"),
 		"subnet_ids":                []string{ID("subnet", "private-a"), ID("subnet", "private-b")},
 		"endpoint_public_access":    true,
@@ -245,7 +239,8 @@ func ClusterInState(vpcConfig Object) Object {
 	}
 }
 
-// RuleInState returns the attributes of an aws_security_group_rule that lets a TCP port into the group "nodes". The peers are ranges, or one group's name.
+// RuleInState returns the attributes of an aws_security_group_rule that lets a TCP port into the group "nodes". The peers are
+// ranges, or one group's name.
 func RuleInState(port int, peers ...string) Object {
 	rule := Object{
 		"type":              "ingress",
@@ -266,11 +261,8 @@ func UpgradesModule(c *Cluster) {
 	webhook := RuleInState(9443, "eks-cluster-sg-prod")
 	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", 9443, 9443, "eks-cluster-sg-prod"))
 	Plan{Calls: map[string]Call{"module.eks": EKSModule(19, Object{"cluster_name": c.Name})}, Changes: []Change{
-		Updates(
-			"module.eks.aws_eks_cluster.this[0]",
-			ClusterInState(nil),
-			ClusterInState(Object{"endpoint_public_access": false}),
-		),
+		Updates("module.eks.aws_eks_cluster.this[0]", ClusterInState(nil),
+			ClusterInState(Object{"endpoint_public_access": false})),
 		Keeps(`module.eks.aws_security_group_rule.node["lb_controller_webhook"]`, webhook),
 		Creates(`module.eks.aws_security_group_rule.node["ingress_cluster_9443_webhook"]`, webhook),
 	}}.AddTo(c)

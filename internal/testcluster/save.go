@@ -36,10 +36,9 @@ func (c *Cluster) documents() map[string]any {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			pairs = append(pairs, Object{"Key": key, "Value": value[key]})
 		}
-		tags = append(
-			tags,
-			Object{map[bool]string{true: "ResourceArn", false: "LoadBalancerName"}[id[:4] == "arn:"]: id, "Tags": pairs},
-		)
+		tags = append(tags, Object{
+			map[bool]string{true: "ResourceArn", false: "LoadBalancerName"}[id[:4] == "arn:"]: id, "Tags": pairs,
+		})
 	}
 	documents := map[string]any{
 		"k8s/nodes.json":          list{"v1", "NodeList", c.Nodes},

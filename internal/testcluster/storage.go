@@ -58,7 +58,8 @@ func NewStateful() *Stateful {
 	return c
 }
 
-// StrandedVolume returns a cluster whose one group spans three zones and has nodes in two. A database waits on a volume in the third.
+// StrandedVolume returns a cluster whose one group spans three zones and has nodes in two. A database waits on a volume in the
+// third.
 func StrandedVolume() *Cluster {
 	c := NewStateful()
 	c.AddAutoscaler("v1.33.0")
@@ -211,7 +212,8 @@ func (c *Stateful) AddScalingGroup(name string, zones ...string) *ScalingGroup {
 	return group
 }
 
-// AddKarpenter adds Karpenter with the NodePool and the EC2NodeClass "default", and tags the private subnets and the nodes' security group for it.
+// AddKarpenter adds Karpenter with the NodePool and the EC2NodeClass "default", and tags the private subnets and the nodes'
+// security group for it.
 func (c *Stateful) AddKarpenter(requirements ...corev1.NodeSelectorRequirement) (pool, class Object) {
 	const discovery = "karpenter.sh/discovery"
 	c.addController("karpenter", "public.ecr.aws/karpenter/controller:1.8.0", nil)

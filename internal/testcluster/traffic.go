@@ -83,9 +83,7 @@ func (c *Cluster) SetRules(name string, inbound ...ec2.IpPermission) *ec2.Securi
 		c.AddGroup(name)
 	}
 	group := c.Groups[i]
-	group.IpPermissions, group.IpPermissionsEgress = append(
-		[]ec2.IpPermission{},
-		inbound...), []ec2.IpPermission{
+	group.IpPermissions, group.IpPermissionsEgress = append([]ec2.IpPermission{}, inbound...), []ec2.IpPermission{
 		Permit("-1", 0, 0, "0.0.0.0/0"),
 	}
 	return group

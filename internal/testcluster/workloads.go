@@ -71,8 +71,7 @@ func (c *Cluster) AddNode(name, zone string) *corev1.Node {
 func (c *Cluster) AddPod(namespace, name, image string, node *corev1.Node) *corev1.Pod {
 	instance := c.Instances[slices.Index(c.Nodes, node)]
 	address := c.nextAddress(
-		c.Subnets[slices.IndexFunc(c.Subnets, func(s *ec2.Subnet) bool { return s.SubnetId == instance.SubnetId })],
-	)
+		c.Subnets[slices.IndexFunc(c.Subnets, func(s *ec2.Subnet) bool { return s.SubnetId == instance.SubnetId })])
 	eni := &instance.NetworkInterfaces[0]
 	eni.PrivateIpAddresses = append(eni.PrivateIpAddresses, ec2.InstancePrivateIpAddress{PrivateIpAddress: &address})
 	probe := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("http")}}
@@ -143,10 +142,9 @@ func (c *Cluster) AddIngress(name string, annotations ...string) (*networkingv1.
 
 // AddServiceWebhook adds the webhook that gives new Services the AWS Load Balancer Controller's class.
 func (c *Cluster) AddServiceWebhook() {
-	c.Webhooks = append(
-		c.Webhooks,
-		Object{"metadata": c.meta("", "aws-load-balancer-webhook"), "webhooks": []Object{{"name": "mservice.elbv2.k8s.aws"}}},
-	)
+	c.Webhooks = append(c.Webhooks, Object{
+		"metadata": c.meta("", "aws-load-balancer-webhook"), "webhooks": []Object{{"name": "mservice.elbv2.k8s.aws"}},
+	})
 }
 
 // Propose turns a Service or an Ingress into a manifest that is not applied yet.

@@ -66,8 +66,7 @@ func ownerHop(r *lbowner.Request) Hop {
 	case lbowner.Undecided, lbowner.Nobody:
 	case lbowner.OtherVendor:
 		link.addGap(
-			fact.Need("the path through another vendor's load balancer, which is not followed", "see that controller's events"),
-		)
+			fact.Need("the path through another vendor's load balancer, which is not followed", "see that controller's events"))
 	case lbowner.Outside:
 		link.show("load balancer", "made outside the cluster, and fed by TargetGroupBindings", r.Existing.From())
 	default:

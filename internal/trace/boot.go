@@ -111,11 +111,8 @@ func (m machine) registration() Hop {
 		if len(machines) > 1 {
 			link.show("Ready", fmt.Sprintf("%d of %d", len(machines)-len(failing), len(machines)), node.From)
 		}
-		link.show(
-			"Node "+node.Name,
-			"Ready is "+cmp.Or(node.Ready, "not told")+", kubelet "+cmp.Or(node.KubeletVersion, "not told"),
-			node.From,
-		)
+		link.show("Node "+node.Name,
+			"Ready is "+cmp.Or(node.Ready, "not told")+", kubelet "+cmp.Or(node.KubeletVersion, "not told"), node.From)
 	}
 	return link
 }

@@ -24,7 +24,7 @@ func (q Question) Collect() (commands []string) {
 		}
 	}
 	slices.Sort(resources)
-	lists := "for r in " + shell.Join(
-		slices.Compact(resources)...) + "; do kubectl get $r -A -o json > $r.json || rm $r.json; done"
+	lists := "for r in " + shell.Join(slices.Compact(resources)...) +
+		"; do kubectl get $r -A -o json > $r.json || rm $r.json; done"
 	return append([]string{lists}, others...)
 }

@@ -69,10 +69,8 @@ func irsaHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.Account)
 	claim := use.Claims[i]
 	first := credentials.Step{Facts: fact.EvidenceList{claim.Evidence()}, Gap: use.Gap}
 	if slices.Contains(use.Unequipped, pod) {
-		first.Problem, first.Facts = credentials.NoVariables, append(
-			first.Facts,
-			fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From),
-		)
+		first.Problem, first.Facts = credentials.NoVariables, append(first.Facts,
+			fact.Shows(credentials.RoleVariable+" of the pod", "not set", pod.From))
 	}
 	exchange := credentials.Exchanged(s, claim)
 	hops := []Hop{
@@ -94,11 +92,8 @@ func podIdentityHops(s *snapshot.Snapshot, pod *kube.Pod, account *credentials.A
 	}
 	first := credentials.Step{
 		Facts: fact.EvidenceList{
-			fact.Shows(
-				"association of ServiceAccount "+account.Key,
-				cmp.Or(association.Role, association.AssociationID),
-				association.From,
-			),
+			fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID),
+				association.From),
 		},
 	}
 	if credentials.SourceOf(pod) == credentials.Nothing {

@@ -36,7 +36,8 @@ func listed[T snapshot.Record](of *snapshot.KindOf[T]) func(*snapshot.Snapshot, 
 	}
 }
 
-// kindOf returns the kind whose records a table holds. A finding can name one that was not read, which has only its findings to show.
+// kindOf returns the kind whose records a table holds. A finding can name one that was not read, which has only its findings to
+// show.
 func kindOf[T snapshot.Record](of *snapshot.KindOf[T], hops func(*snapshot.Snapshot, T) []Hop, aliases ...string) *kind {
 	return &kind{of, aliases, listed(of), func(s *snapshot.Snapshot, key string) []Hop {
 		record, gap := of.Require(s, key).Unpack()
@@ -66,10 +67,9 @@ var kinds = []*kind{
 func kindNamed(typed subject.Type) *kind {
 	word, _, _ := strings.Cut(strings.ToLower(string(typed)), ".")
 	isTyped := func(name string) bool { return word == name || word == name+"s" || word == name+"es" }
-	k, _ := xslices.Find(
-		kinds,
-		func(k *kind) bool { return isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped) },
-	)
+	k, _ := xslices.Find(kinds, func(k *kind) bool {
+		return isTyped(string(k.word())) || slices.ContainsFunc(k.aliases, isTyped)
+	})
 	return k
 }
 

@@ -44,7 +44,8 @@ func (q Question) explain(clusters []Checked) (answer Answer) {
 	return answer
 }
 
-// walk follows the objects that the line names. If no explaining finding is on their paths, it follows the subjects of those that there are.
+// walk follows the objects that the line names. If no explaining finding is on their paths, it follows the subjects of those that
+// there are.
 func (q Question) walk(w *walk) (paths []Path) {
 	words, subjects := distinctWords(q.Text), subjectsOf(w.Checked)
 	follow := func(ref subject.Ref) {

@@ -99,11 +99,8 @@ func (q Question) resolve(clusters []Checked) (cluster Checked, ref subject.Ref,
 	case len(candidates) == 0:
 		return cluster, ref, q.notFound(n, clusters, all)
 	case holders > 1:
-		return cluster, ref, fmt.Errorf(
-			"%q is ambiguous: there are %s; choose with --cluster-name",
-			q.Text,
-			prose.Some(candidates, mostCandidates),
-		)
+		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s; choose with --cluster-name", q.Text,
+			prose.Some(candidates, mostCandidates))
 	case len(candidates) > 1:
 		return cluster, ref, fmt.Errorf("%q is ambiguous: there are %s", q.Text, prose.Some(candidates, mostCandidates))
 	}
@@ -168,6 +165,5 @@ func nearest(key string, subjects subject.Refs) []string {
 	subjects = xslices.Head(subjects, most)
 	// Those that are further off only distract.
 	return subject.Strings(
-		xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }),
-	)
+		xslices.Filter(subjects, func(ref subject.Ref) bool { return distances[ref] == distances[subjects[0]] }))
 }

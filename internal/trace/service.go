@@ -122,10 +122,9 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 	const mostFollowed = 3
 	link := Hop{Name: "pods", Gap: kube.Pods.In(s, service.Namespace).Gap()}
 	link.show("selector", labels.Set(service.Selector).String(), service.From)
-	pods := slices.DeleteFunc(
-		kube.SelectPods(s, service.Namespace, service.Selector),
-		func(p *kube.Pod) bool { return p.Finished || p.Deleting },
-	)
+	pods := slices.DeleteFunc(kube.SelectPods(s, service.Namespace, service.Selector), func(p *kube.Pod) bool {
+		return p.Finished || p.Deleting
+	})
 	waiting := xslices.Without(pods, func(p *kube.Pod) bool { return p.Ready })
 	for _, pod := range pods {
 		link.Subjects = append(link.Subjects, pod.Subject())

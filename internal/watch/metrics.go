@@ -17,20 +17,11 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	findingsMetric = describe("findings", "Findings that are not accepted.", "cluster", "check", "severity")
 	acceptedMetric = describe("accepted_findings", "Findings that are accepted.", "cluster", "check", "severity")
-	unknownsMetric = describe(
-		"unknowns",
-		"Missing facts that kept a check from a verdict, by the check's usual severity.",
-		"cluster",
-		"check",
-		"severity",
-	)
+	unknownsMetric = describe("unknowns", "Missing facts that kept a check from a verdict, by the check's usual severity.",
+		"cluster", "check", "severity")
 	upMetric      = describe("source_up", "Whether the source's facts are whole and current.", "cluster", "source")
-	successMetric = describe(
-		"source_last_success_timestamp_seconds",
-		"When the source was last read well, or 0.",
-		"cluster",
-		"source",
-	)
+	successMetric = describe("source_last_success_timestamp_seconds", "When the source was last read well, or 0.", "cluster",
+		"source")
 	lastRunMetric = describe("last_run_timestamp_seconds", "When the checks last ran, or 0.", "cluster")
 	runsMetric    = describe("runs_total", "Runs of the checks.")
 	buildMetric   = describe("build_info", "Always 1.", "version")

@@ -33,20 +33,15 @@ const notYet = "The first run has not ended yet."
 // Handler serves the routes.
 func (w *Watcher) Handler(audience Audience) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collector{w},
-		collectors.NewGoCollector(),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-	)
+	registry.MustRegister(collector{w}, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(out http.ResponseWriter, _ *http.Request) { say(out, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", w.serveReadiness)
 	mux.Handle("GET /{$}", w.serveReport(audience, "text/html; charset=utf-8", webpage.Write))
-	mux.Handle(
-		"GET /report.json",
-		w.serveReport(audience, "application/json", func(out io.Writer, r *report.Report) error { return r.WriteJSON(out) }),
-	)
+	mux.Handle("GET /report.json",
+		w.serveReport(audience, "application/json", func(out io.Writer, r *report.Report) error { return r.WriteJSON(out) }))
 	return mux
 }
 
@@ -83,11 +78,8 @@ func (w *Watcher) serveReport(
 		last := w.latest.Load()
 		switch {
 		case audience == Nobody || (audience == ThisMachine && !isLocalName(request.Host)):
-			say(
-				out,
-				http.StatusForbidden,
-				"The report shows the network's layout, so beyond this machine it is served only with --serve-report.",
-			)
+			say(out, http.StatusForbidden,
+				"The report shows the network's layout, so beyond this machine it is served only with --serve-report.")
 			return
 		case last == nil:
 			say(out, http.StatusServiceUnavailable, notYet)
@@ -109,10 +101,9 @@ func (w *Watcher) serveReport(
 func (w *Watcher) dated(r report.Report) *report.Report {
 	var stale []string
 	for _, h := range w.Source.Health() {
-		r.Sources = append(
-			r.Sources,
-			report.Source{Name: h.Name, Up: h.Fault == "", LastSuccess: h.LastGood.UTC().Truncate(time.Second), Detail: h.Fault},
-		)
+		r.Sources = append(r.Sources, report.Source{
+			Name: h.Name, Up: h.Fault == "", LastSuccess: h.LastGood.UTC().Truncate(time.Second), Detail: h.Fault,
+		})
 		switch {
 		case !isDown(h):
 		case h.LastGood.IsZero():

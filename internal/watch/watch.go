@@ -94,10 +94,9 @@ func isDown(h source.Health) bool { return h.Fault != "" && !h.IsUnused }
 
 func (w *Watcher) poll(ctx context.Context) {
 	began := time.Now()
-	w.isPartial = slices.ContainsFunc(
-		w.Source.Health(),
-		func(h source.Health) bool { return h.Name == source.Kubernetes && isDown(h) },
-	)
+	w.isPartial = slices.ContainsFunc(w.Source.Health(), func(h source.Health) bool {
+		return h.Name == source.Kubernetes && isDown(h)
+	})
 	w.Source.Poll(ctx)
 	w.mayPoll = began.Add(max(w.Interval/restFactor, restFactor*time.Since(began)))
 	w.mustPoll = began.Add(w.Interval)

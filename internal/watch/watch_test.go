@@ -203,11 +203,7 @@ func TestOnlyANewGapKeepsAFinding(t *testing.T) {
 	}
 	for isPartial, want := range map[bool]int{false: 0, true: 1} {
 		result := check.Result{Unknown: []check.Missing{{Check: "orphan", Subjects: testenv.Subjects("node/n")}}}
-		if found := keepUndecided(
-			&result,
-			last,
-			gapsIn([]*snapshot.Read{denied}, isPartial),
-		); len(found) != want ||
+		if found := keepUndecided(&result, last, gapsIn([]*snapshot.Read{denied}, isPartial)); len(found) != want ||
 			len(result.Findings) != want {
 			t.Errorf("with a partial poll (%t): got %v", isPartial, found)
 		}

@@ -63,12 +63,8 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 		return err
 	}
 	missing := &Error{
-		Message: fmt.Sprintf(
-			"the API server's certificate at %s lacks the name %s. It has: %s",
-			j.address,
-			name,
-			prose.Commas(names),
-		),
+		Message: fmt.Sprintf("the API server's certificate at %s lacks the name %s. It has: %s", j.address, name,
+			prose.Commas(names)),
 	}
 	if j.serverName == "" {
 		missing.Remedy = api.AddNameWithKubeadm(name)
@@ -83,8 +79,7 @@ func (j *joiner) explainCertificate(err error, authorities []byte) error {
 			lead = "Have"
 		}
 		missing.Remedy = missing.Remedy.Do(
-			lead + " this node check a name that it has: run the same command with " + shell.Join("--tls-server-name", other),
-		)
+			lead + " this node check a name that it has: run the same command with " + shell.Join("--tls-server-name", other))
 	}
 	return missing
 }

@@ -73,9 +73,7 @@ func (j *joiner) discover(ctx context.Context) (err error) {
 // A cluster that is joined by file may let nobody, so a failure only leaves the address unknown.
 func (j *joiner) readAdvertised(ctx context.Context, access *rest.Config) {
 	var info corev1.ConfigMap
-	if anonymous, err := newClient(
-		rest.AnonymousClientConfig(access),
-	); err == nil &&
+	if anonymous, err := newClient(rest.AnonymousClientConfig(access)); err == nil &&
 		anonymous.get(ctx, clusterInfoPath, &info) == nil {
 		if published := kubeconfigIn(info.Data[tokenapi.KubeConfigKey]); published != nil {
 			j.advertised = published.Server
@@ -98,12 +96,8 @@ func (j *joiner) read(ctx context.Context, path string, into any) (found bool, e
 		return false, fmt.Errorf("%s refuses the credentials in the discovery file, which may have expired", j.address)
 	case errors.Is(err, errUnauthorized):
 		id, _, _ := strings.Cut(j.bootstrapToken, ".")
-		return false, fmt.Errorf(
-			"%s refuses the token %s: it has expired, is wrong, or is not for authentication. %s",
-			j.address,
-			id,
-			newToken,
-		)
+		return false, fmt.Errorf("%s refuses the token %s: it has expired, is wrong, or is not for authentication. %s", j.address,
+			id, newToken)
 	}
 	return err == nil, j.explainCertificate(err, j.cluster.CertificateAuthorityData)
 }

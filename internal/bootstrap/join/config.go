@@ -123,10 +123,8 @@ func (r *request) takeFields(fields joinFields) error {
 	r.dryRun = fields.DryRun
 	r.skipPhases = fields.SkipPhases
 	r.nodeName = fields.NodeRegistration.Name
-	r.bootstrapToken, r.timeout = discovery.TLSBootstrapToken, max(
-		0,
-		cmp.Or(fields.Timeouts.Discovery.Duration, discovery.Timeout.Duration),
-	)
+	r.bootstrapToken, r.timeout = discovery.TLSBootstrapToken, max(0,
+		cmp.Or(fields.Timeouts.Discovery.Duration, discovery.Timeout.Duration))
 	if fields.ControlPlane != nil {
 		r.controlPlane, r.certificateKey = true, fields.ControlPlane.CertificateKey
 	}
@@ -147,10 +145,8 @@ func (r *request) takeFields(fields joinFields) error {
 	address, err := parseAddress(token.Endpoint)
 	r.address = cmp.Or(r.address, address)
 	if err == nil && !r.address.Is(address) {
-		r.warnings = append(
-			r.warnings,
-			fmt.Sprintf("%s is used in place of the file's apiServerEndpoint, %s", r.address, address),
-		)
+		r.warnings = append(r.warnings,
+			fmt.Sprintf("%s is used in place of the file's apiServerEndpoint, %s", r.address, address))
 	}
 	return err
 }

@@ -34,19 +34,14 @@ var (
 	nodeFlags         = []string{"node-name", "cri-socket", "patches"}
 	globalFlags       = []string{"v", "vmodule", "rootfs"}
 	// keptBack are the flags that kubeadm never sees.
-	keptBack = slices.Concat(
-		discoveryFlags,
-		[]string{"certificate-key", "config", "dry-run", "help", unsafeFlag, "tls-server-name", "discovery-timeout"},
-	)
+	keptBack = slices.Concat(discoveryFlags, []string{
+		"certificate-key", "config", "dry-run", "help", unsafeFlag, "tls-server-name", "discovery-timeout",
+	})
 
 	switches   = []string{"control-plane", "dry-run", "help", unsafeFlag}
-	knownFlags = slices.Concat(
-		keptBack,
-		controlPlaneFlags,
-		nodeFlags,
-		globalFlags,
-		[]string{"ignore-preflight-errors", "skip-phases"},
-	)
+	knownFlags = slices.Concat(keptBack, controlPlaneFlags, nodeFlags, globalFlags, []string{
+		"ignore-preflight-errors", "skip-phases",
+	})
 )
 
 // splitWords parts a command line as kubeadm would. pflag cannot, since it drops the flags that it does not know.
@@ -148,8 +143,7 @@ func parseAddress(text string) (inet.Address, error) {
 	number, _ := strconv.ParseUint(port, 10, 32)
 	if err != nil || number == 0 || number > 65535 || !(inet.Address{Host: host}).IsPlain() || strings.Trim(host, ".") == "" {
 		return inet.Address{}, errors.New(
-			"the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443",
-		)
+			"the API server's address must be HOST:PORT, as in 203.0.113.7:6443 or [2001:db8::7]:6443")
 	}
 	return inet.ParseAddress(net.JoinHostPort(host, strconv.FormatUint(number, 10)), ""), nil
 }

@@ -28,13 +28,16 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		// isTrusted is set if the server has proved itself, and so may be shown a token.
 		isTrusted bool
 	}{
-		"wrong pin":    {line: "ADDRESS --token TOKEN --discovery-token-ca-cert-hash sha256:" + strings.Repeat("0", 64), says: "matches the pin"},
+		"wrong pin": {line: "ADDRESS --token TOKEN --discovery-token-ca-cert-hash sha256:" +
+			strings.Repeat("0", 64), says: "matches the pin"},
 		"wrong secret": {line: "USUAL --token abcdef.0000000000000000", says: "does not fit the token abcdef"},
 		"altered cluster-info": {
 			prepare: func(w *world) { w.maps["cluster-info"]["kubeconfig"] += "# more\n" }, line: "USUAL", says: "does not fit the token",
 		},
-		"token without a signature": {line: "USUAL --token zzzzzz." + secret + " --discovery-timeout 2s", says: "no signature for the token zzzzzz"},
-		"token that cannot sign in": {line: "USUAL --tls-bootstrap-token zzzzzz." + secret, says: "refuses the token zzzzzz", isTrusted: true},
+		"token without a signature": {line: "USUAL --token zzzzzz." + secret +
+			" --discovery-timeout 2s", says: "no signature for the token zzzzzz"},
+		"token that cannot sign in": {line: "USUAL --tls-bootstrap-token zzzzzz." +
+			secret, says: "refuses the token zzzzzz", isTrusted: true},
 		"certificate of another CA": {prepare: func(w *world) { w.serving = issue(issue(nil), "other") }, line: "USUAL", says: "not from the cluster's CA"},
 		"CA that is only beside the pinned one": {prepare: func(w *world) {
 			other := issue(nil)
@@ -59,16 +62,18 @@ func TestRefusalsWriteNothing(t *testing.T) {
 		"name not in the certificate": {prepare: func(w *world) { w.serving = issue(w.ca, "a", "kubernetes") }, line: "USUAL", says: "--tls-server-name kubernetes"},
 		"wrong server name":           {line: "USUAL --tls-server-name other", says: "lacks the name other. It has: kubernetes, 127.0.0.1"},
 		"name of another node":        {line: "USUAL --control-plane --tls-server-name 127.0.0.1", says: "own API server must have the name"},
-		"closed port":                 {line: elsewhere + " --token TOKEN --discovery-token-ca-cert-hash PIN --discovery-timeout 1s", says: "connection refused (gave up after 1s"},
-		"no kubeadm":                  {prepare: func(w *world) { w.t.Setenv("PATH", w.root) }, line: "USUAL", says: "kubeadm is not on the PATH"},
-		"no kubeadm-config":           {prepare: func(w *world) { delete(w.maps, "kubeadm-config") }, line: "USUAL", says: tokenGroup, isTrusted: true},
+		"closed port": {line: elsewhere +
+			" --token TOKEN --discovery-token-ca-cert-hash PIN --discovery-timeout 1s", says: "connection refused (gave up after 1s"},
+		"no kubeadm":        {prepare: func(w *world) { w.t.Setenv("PATH", w.root) }, line: "USUAL", says: "kubeadm is not on the PATH"},
+		"no kubeadm-config": {prepare: func(w *world) { delete(w.maps, "kubeadm-config") }, line: "USUAL", says: tokenGroup, isTrusted: true},
 		"unsafe field": {
 			prepare: withConfig(strings.Replace(joinConfig, "token: TOKEN", "unsafeSkipCAVerification: yes, token: TOKEN", 1)),
 			line:    "--config join.yaml", says: "unsafeSkipCAVerification is refused",
 		},
 		"reserved label": {
-			prepare: withConfig(joinConfig + "nodeRegistration: {kubeletExtraArgs: [{name: node-labels, value: 'a=b,node-role.kubernetes.io/worker='}]}"),
-			line:    "--config join.yaml", says: "may not set the label node-role.kubernetes.io/worker",
+			prepare: withConfig(joinConfig +
+				"nodeRegistration: {kubeletExtraArgs: [{name: node-labels, value: 'a=b,node-role.kubernetes.io/worker='}]}"),
+			line: "--config join.yaml", says: "may not set the label node-role.kubernetes.io/worker",
 		},
 		"YAML whose error quotes": {prepare: withConfig("token: *" + secret), line: "--config join.yaml", says: "not valid YAML"},
 		"unverified discovery file": {
@@ -102,33 +107,21 @@ func TestFlagsReachKubeadmAsTyped(t *testing.T) {
 	said := w.join(
 		"--new-switch USUAL --new-flag value --new=1 -v5 --cri_socket unix:///a --discovery-token-unsafe-skip-ca-verification=false --tls-server-name kubernetes",
 	)
-	w.expect(
-		w.noted("args"),
-		"join --discovery-file /tmp/kubeseam-join-",
-		"--node-name far --new-switch --new-flag value --new=1 -v5 --cri_socket unix:///a",
-	)
+	w.expect(w.noted("args"), "join --discovery-file /tmp/kubeseam-join-",
+		"--node-name far --new-switch --new-flag value --new=1 -v5 --cri_socket unix:///a")
 	if !strings.HasSuffix(w.noted("args"), "unix:///a\n") {
 		t.Errorf("kubeadm was given more: %s", w.noted("args"))
 	}
 	w.expect(w.noted("discovery.conf"), "server: https://ADDRESS", "tls-server-name: kubernetes", "token: TOKEN")
 	w.expect(string(must(os.ReadFile(w.root+kubeletConf))), "server: https://ADDRESS", "tls-server-name: kubernetes")
-	w.expect(
-		said,
-		"token: abcdef.[hidden]",
-		`with \x1b[2J and no end`,
-		"kube-proxy: pending",
-		`image: "example.com/k8s/kube-proxy:v1.34.3_a"`,
-		"label node far",
-		"Warning: pods",
-	)
+	w.expect(said, "token: abcdef.[hidden]", `with \x1b[2J and no end`, "kube-proxy: pending",
+		`image: "example.com/k8s/kube-proxy:v1.34.3_a"`, "label node far", "Warning: pods")
 }
 
 func TestConfigKeepsWhatIsNotDiscovery(t *testing.T) {
 	w := newWorld(t)
-	w.write(
-		"/join.yaml",
-		"# mine\n---\n"+strings.Replace(joinConfig, "ADDRESS", elsewhere, 1)+"future: {port: 10250}\n---\nkind: Other\n",
-	)
+	w.write("/join.yaml",
+		"# mine\n---\n"+strings.Replace(joinConfig, "ADDRESS", elsewhere, 1)+"future: {port: 10250}\n---\nkind: Other\n")
 	w.expect(w.join("ADDRESS --config /join.yaml"), "ADDRESS is used in place of the file's", "It keeps ADDRESS")
 	given := w.noted("join.yaml")
 	w.expect(given, "kubeConfigPath: /tmp/kubeseam-join-", "future: port: 10250", "name: far", "--- kind: Other")
@@ -145,13 +138,8 @@ func TestCertificateKeyGoesIntoAFile(t *testing.T) {
 			w.join(
 				"USUAL --control-plane --certificate-key KEY --apiserver-bind-port 7443 --apiserver-advertise-address 127.0.0.2 --patches /p",
 			)
-			w.expect(
-				w.noted("join.yaml"),
-				api,
-				"certificateKey: KEY",
-				"advertiseAddress: 127.0.0.2 bindPort: 7443",
-				"directory: /p",
-			)
+			w.expect(w.noted("join.yaml"), api, "certificateKey: KEY", "advertiseAddress: 127.0.0.2 bindPort: 7443",
+				"directory: /p")
 		})
 	}
 }
@@ -159,11 +147,8 @@ func TestCertificateKeyGoesIntoAFile(t *testing.T) {
 func TestDiscoveryFile(t *testing.T) {
 	w := newWorld(t)
 	w.write("/cluster.conf", kubeconfigOf(elsewhere, w.ca))
-	w.expect(
-		w.join("ADDRESS --discovery-file file:///cluster.conf --tls-bootstrap-token TOKEN"),
-		"It keeps ADDRESS",
-		"advertised address "+elsewhere,
-	)
+	w.expect(w.join("ADDRESS --discovery-file file:///cluster.conf --tls-bootstrap-token TOKEN"), "It keeps ADDRESS",
+		"advertised address "+elsewhere)
 }
 
 func TestFailureOfKubeadm(t *testing.T) {
@@ -193,13 +178,8 @@ func TestDryRunOutlastsABusyServer(t *testing.T) {
 	}
 	w.write("/join.yaml", joinConfig+"dryRun: true\n")
 	before := w.files()
-	w.expect(
-		w.join("--config join.yaml"),
-		"trying again",
-		"typed address ADDRESS",
-		"advertised address "+elsewhere,
-		"kubeadm join --config FOLDER/join.yaml",
-	)
+	w.expect(w.join("--config join.yaml"), "trying again", "typed address ADDRESS", "advertised address "+elsewhere,
+		"kubeadm join --config FOLDER/join.yaml")
 	if w.files() != before {
 		t.Error("a dry run wrote")
 	}
@@ -225,11 +205,8 @@ func TestKubeProxyWithoutAManifest(t *testing.T) {
 func TestKubeProxyNeedsTheServerNameToo(t *testing.T) {
 	w := newWorld(t)
 	w.serving, w.maps["kube-proxy"]["kubeconfig.conf"] = issue(w.ca, "kubernetes"), kubeconfigOf(w.address)
-	w.expect(
-		w.join("USUAL --dry-run --tls-server-name kubernetes"),
-		"checks a name that the certificate lacks",
-		`tls-server-name: "kubernetes"`,
-	)
+	w.expect(w.join("USUAL --dry-run --tls-server-name kubernetes"), "checks a name that the certificate lacks",
+		`tls-server-name: "kubernetes"`)
 }
 
 func TestServersTextStaysText(t *testing.T) {
@@ -242,10 +219,7 @@ func TestServersTextStaysText(t *testing.T) {
 		manifest, _, _ = strings.Cut(manifest, "\nEOF\n")
 		documents := strings.SplitAfter(manifest, "\n---\n")
 		var got corev1.ConfigMap
-		if err := yaml.UnmarshalStrict(
-			[]byte(documents[0]),
-			&got,
-		); err != nil || len(documents) != 4 ||
+		if err := yaml.UnmarshalStrict([]byte(documents[0]), &got); err != nil || len(documents) != 4 ||
 			got.Data["config.conf"] != text {
 			t.Errorf("%q came back as %q (%v) from:\n%s", text, got.Data["config.conf"], err, manifest)
 		}

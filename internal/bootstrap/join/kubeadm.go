@@ -113,10 +113,8 @@ func (j *joiner) kubeadm(ctx context.Context, out io.Writer, args ...string) err
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
-	return fmt.Errorf(
-		"kubeadm did not finish: %w. If it had begun to change this node, run kubeadm reset before the next try",
-		cmp.Or(context.Cause(ctx), err),
-	)
+	return fmt.Errorf("kubeadm did not finish: %w. If it had begun to change this node, run kubeadm reset before the next try",
+		cmp.Or(context.Cause(ctx), err))
 }
 
 // removeBootstrapConf removes kubeadm's own copy of the token, which it leaves when it fails or is stopped.

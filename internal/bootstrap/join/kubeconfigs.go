@@ -77,10 +77,8 @@ func (j *joiner) watchKubeletConf() (stop func()) {
 		if err != nil || seen != nil && now.ModTime().Equal(seen.ModTime()) && now.Size() == seen.Size() {
 			return
 		}
-		if _, err := j.route(
-			kubeletConf,
-			j.address.Is,
-		); err == nil { // otherwise it is half written, or confirmKubelet reports it
+		if _, err := j.route(kubeletConf,
+			j.address.Is); err == nil { // otherwise it is half written, or confirmKubelet reports it
 			seen = now
 		}
 	}

@@ -28,11 +28,7 @@ func (j *joiner) manifest(image string) string {
 func scalar(text string) string {
 	const newLine = "\n    "
 	lines := strings.TrimRight(text, "\n")
-	if flat := strings.ReplaceAll(
-		lines,
-		"\n",
-		"",
-	); report.Plain(flat) != flat || strings.TrimSpace(lines) != lines ||
+	if flat := strings.ReplaceAll(lines, "\n", ""); report.Plain(flat) != flat || strings.TrimSpace(lines) != lines ||
 		strings.ContainsAny(flat, "\ufffe\uffff") ||
 		strings.Contains(lines, " \n") { // reports trim their lines
 		return strconv.QuoteToASCII(text)

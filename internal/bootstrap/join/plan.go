@@ -66,8 +66,6 @@ func (j *joiner) earlyPhases() []string {
 		isSkipped(prepare+"/kubeconfig") {
 		return nil
 	}
-	return slices.DeleteFunc(
-		[]string{"preflight", prepare + "/download-certs", prepare + "/certs", prepare + "/kubeconfig"},
-		isSkipped,
-	)
+	return slices.DeleteFunc([]string{"preflight", prepare + "/download-certs", prepare + "/certs", prepare + "/kubeconfig"},
+		isSkipped)
 }

@@ -91,7 +91,8 @@ func (j *joiner) proxyReport() check.Remedy {
 	}
 	upgrade := check.Do(
 		"kubeadm upgrade rewrites the DaemonSet kube-proxy, which then runs on these nodes again beside the copy, and it never upgrades the copy. " +
-			"After each upgrade, repeat the patch and give " + name + " the new image. This command with --dry-run prints what is left to do.",
+			"After each upgrade, repeat the patch and give " + name +
+			" the new image. This command with --dry-run prints what is left to do.",
 	)
 	steps := j.proxySteps()
 	if len(steps) == 0 {
@@ -131,10 +132,8 @@ func (j *joiner) proxySteps() (steps check.Remedy) {
 		)
 	case p.own == nil:
 		steps.Add(
-			check.Do(
-				"Give nodes that use "+j.address.String()+" a kube-proxy of their own:",
-				shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF"),
-			),
+			check.Do("Give nodes that use "+j.address.String()+" a kube-proxy of their own:",
+				shell.Printed("kubectl apply -f - <<'EOF'\n"+j.manifest(image)+"EOF")),
 		)
 	case image != "" && imageOf(p.own) != image:
 		steps.Add(check.Do("Give the copy the cluster's image:", kubectl("set", "image", "daemonset/"+name, "kube-proxy="+image)))
@@ -149,10 +148,8 @@ func (j *joiner) proxySteps() (steps check.Remedy) {
 	}
 	if !p.isLabelled {
 		steps.Add(
-			check.Do(
-				"Mark this node, once it has joined:",
-				shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite"),
-			),
+			check.Do("Mark this node, once it has joined:",
+				shell.New("kubectl", "label", "node", j.nodeName, proxyLabel+"="+name, "--overwrite")),
 		)
 	}
 	return steps

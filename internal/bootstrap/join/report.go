@@ -17,11 +17,8 @@ func (j *joiner) print(steps check.Remedy) error {
 }
 
 func (j *joiner) warn(format string, args ...any) {
-	_, _ = fmt.Fprintln(
-		j.Err,
-		"kubeseam:",
-		report.Plain(j.hidden.mask(fmt.Sprintf(format, args...))),
-	) // there is nowhere else to say it
+	_, _ = fmt.Fprintln(j.Err, "kubeseam:",
+		report.Plain(j.hidden.mask(fmt.Sprintf(format, args...)))) // there is nowhere else to say it
 }
 
 func (j *joiner) discoveryReport() check.Remedy {
@@ -67,8 +64,7 @@ func (j *joiner) planReport() check.Remedy {
 	for i := range steps {
 		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
 	}
-	return append(
-		check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."),
+	return append(check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."),
 		steps...)
 }
 
@@ -78,11 +74,8 @@ func (j *joiner) kubeletReport(address inet.Address) check.Remedy {
 	case address.IsZero():
 		return check.Do("kubelet: not joined. The skipped phases left no " + kubeletConf + ".")
 	case !address.Is(j.address):
-		text = fmt.Sprintf(
-			"kubelet: joined as %s. As on any control-plane node, it uses its own API server, %s",
-			j.nodeName,
-			address,
-		)
+		text = fmt.Sprintf("kubelet: joined as %s. As on any control-plane node, it uses its own API server, %s", j.nodeName,
+			address)
 	case j.serverName != "":
 		text += ", and checks the certificate for " + j.serverName
 	}

@@ -66,11 +66,8 @@ func parseRequest(words []string) (*request, error) {
 		pins:           all.list("discovery-token-ca-cert-hash"),
 		discoveryToken: cmp.Or(all.last("discovery-token"), all.last("token")),
 		certificateKey: all.last("certificate-key"),
-		bootstrapToken: cmp.Or(
-			all.last("tls-bootstrap-token"),
-			all.last("token"),
-		),
-		controlPlane: all.last("control-plane") == "true",
+		bootstrapToken: cmp.Or(all.last("tls-bootstrap-token"), all.last("token")),
+		controlPlane:   all.last("control-plane") == "true",
 	}
 	if len(operands) == 1 {
 		if r.address, err = parseAddress(operands[0]); err != nil {
@@ -109,8 +106,7 @@ func (r *request) applyOverrides() (err error) {
 	}
 	host, _ := os.Hostname() // without one, validation asks for --node-name
 	r.nodeName = strings.ToLower(
-		strings.TrimSpace(cmp.Or(r.config.hostnameOverride(), r.flags.last("node-name"), r.nodeName, host)),
-	)
+		strings.TrimSpace(cmp.Or(r.config.hostnameOverride(), r.flags.last("node-name"), r.nodeName, host)))
 	if r.certificateKey != "" && !r.controlPlane {
 		r.warnings = append(r.warnings, "--certificate-key is not used without --control-plane")
 	}
@@ -133,9 +129,7 @@ func (r *request) validateDiscovery() error {
 			return errors.New("a token must be 6 lower-case letters or digits, a dot, and 16 more")
 		}
 	}
-	if _, err := netip.ParseAddr(
-		r.serverName,
-	); err != nil && r.serverName != "" &&
+	if _, err := netip.ParseAddr(r.serverName); err != nil && r.serverName != "" &&
 		len(validation.IsDNS1123Subdomain(strings.ToLower(r.serverName))) > 0 {
 		return errors.New("--tls-server-name must be a host name or an IP address, without a port")
 	}

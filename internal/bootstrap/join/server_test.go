@@ -115,14 +115,8 @@ done
 func newWorld(t *testing.T) *world {
 	testenv.Isolate(t)
 	w := &world{t: t, ca: issue(nil), root: t.TempDir(), notes: t.TempDir()}
-	w.serving, w.pin = issue(
-		w.ca,
-		"127.0.0.1",
-		"kubernetes",
-	), fmt.Sprintf(
-		"sha256:%x",
-		sha256.Sum256(w.ca.Leaf.RawSubjectPublicKeyInfo),
-	)
+	w.serving, w.pin = issue(w.ca, "127.0.0.1", "kubernetes"), fmt.Sprintf("sha256:%x",
+		sha256.Sum256(w.ca.Leaf.RawSubjectPublicKeyInfo))
 	w.maps = map[string]map[string]string{
 		"kubeadm-config": {"ClusterConfiguration": "{kubernetesVersion: v1.34.3+a, imageRepository: example.com/k8s}"},
 		"kube-proxy": {
@@ -191,11 +185,9 @@ func (w *world) expand(text string) string {
 func (w *world) run(line string) (said string, err error) {
 	w.t.Helper()
 	var out, complaints bytes.Buffer
-	err = Run(
-		w.t.Context(),
-		strings.Fields(w.expand("--rootfs "+w.root+" --node-name far "+line)),
-		Output{Out: &out, Err: &complaints},
-	)
+	err = Run(w.t.Context(), strings.Fields(w.expand("--rootfs "+w.root+" --node-name far "+line)), Output{
+		Out: &out, Err: &complaints,
+	})
 	said = out.String() + complaints.String()
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		said += refusal.Message + "\n" + refusal.Remedy.String()

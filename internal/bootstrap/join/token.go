@@ -42,19 +42,18 @@ func (j *joiner) discoverByToken(ctx context.Context) (*clientcmdapi.Cluster, er
 	}
 	cluster := &clientcmdapi.Cluster{Server: j.address.URL(), TLSServerName: j.serverName}
 	for _, only := range published.Clusters {
-		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, inet.ParseAddress(
-			only.Server,
-			inet.HTTPSPort,
-		)
+		cluster.CertificateAuthorityData, j.advertised = only.CertificateAuthorityData, inet.ParseAddress(only.Server,
+			inet.HTTPSPort)
 	}
-	// Whoever has the token can sign a bundle with a CA of their own beside the pinned one, so only that one vouches for the rest.
+	// Whoever has the token can sign a bundle with a CA of their own beside the pinned one, so only that one vouches for the
+	// rest.
 	pinned, err := j.pinnedOf(config.Certificates(cluster.CertificateAuthorityData))
 	if err != nil {
 		return nil, err
 	}
-	verified, err := newClient(
-		&rest.Config{Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{CAData: pinned, ServerName: j.serverName}},
-	)
+	verified, err := newClient(&rest.Config{
+		Host: cluster.Server, TLSClientConfig: rest.TLSClientConfig{CAData: pinned, ServerName: j.serverName},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +70,12 @@ func (j *joiner) discoverByToken(ctx context.Context) (*clientcmdapi.Cluster, er
 	return cluster, nil
 }
 
-// fetchSigned makes the one request that checks no certificate. It sends no credential, and trusts only what the token has signed.
+// fetchSigned makes the one request that checks no certificate. It sends no credential, and trusts only what the token has
+// signed.
 func (j *joiner) fetchSigned(ctx context.Context) (string, error) {
-	unverified, err := newClient(
-		&rest.Config{Host: j.address.URL(), TLSClientConfig: rest.TLSClientConfig{Insecure: true, ServerName: j.serverName}},
-	)
+	unverified, err := newClient(&rest.Config{
+		Host: j.address.URL(), TLSClientConfig: rest.TLSClientConfig{Insecure: true, ServerName: j.serverName},
+	})
 	if err != nil {
 		return "", err
 	}
@@ -125,11 +125,8 @@ func (j *joiner) getClusterInfo(ctx context.Context, c *client, into *corev1.Con
 		return fmt.Errorf("%s takes no anonymous request, which token discovery needs; use --discovery-file", j.address)
 	case errors.Is(err, errForbidden), errors.Is(err, errNotFound):
 		return transient{
-			fmt.Errorf(
-				"%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do",
-				j.address,
-				err,
-			),
+			fmt.Errorf("%s does not publish cluster-info (%w), as kubeadm init phase bootstrap-token makes it do", j.address,
+				err),
 		}
 	}
 	return markTransient(fmt.Errorf("get cluster-info from %s: %w", j.address, err))
@@ -139,10 +136,9 @@ func (j *joiner) getClusterInfo(ctx context.Context, c *client, into *corev1.Con
 func (j *joiner) pinnedOf(authorities []*x509.Certificate) (pinned []byte, err error) {
 	for _, ca := range authorities {
 		sum := sha256.Sum256(ca.RawSubjectPublicKeyInfo)
-		if slices.ContainsFunc(
-			j.pins,
-			func(pin string) bool { return strings.EqualFold(pin, "sha256:"+hex.EncodeToString(sum[:])) },
-		) {
+		if slices.ContainsFunc(j.pins, func(pin string) bool {
+			return strings.EqualFold(pin, "sha256:"+hex.EncodeToString(sum[:]))
+		}) {
 			pinned = append(pinned, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Raw})...)
 		}
 	}

@@ -88,7 +88,8 @@ func (m *localMachine) write(name, text string) error {
 	return safefile.Write(target, []byte(text), mode)
 }
 
-// resolve follows the links in the part of a name that exists. Under a folder, an absolute one would lead to this machine's own files.
+// resolve follows the links in the part of a name that exists. Under a folder, an absolute one would lead to this machine's own
+// files.
 func (m *localMachine) resolve(name string) (string, error) {
 	for existing, rest := m.onDisk(name), ""; ; existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest) {
 		switch target, err := filepath.EvalSymlinks(existing); {
@@ -103,7 +104,8 @@ func (m *localMachine) resolve(name string) (string, error) {
 	}
 }
 
-// command returns one that runs a program of the machine. Bootstrappers write to absolute paths, so only chroot keeps them in a folder.
+// command returns one that runs a program of the machine. Bootstrappers write to absolute paths, so only chroot keeps them in a
+// folder.
 func (m *localMachine) command(ctx context.Context, words ...string) *exec.Cmd {
 	words = append([]string{m.inside(words[0])}, words[1:]...)
 	if m.isFolder {

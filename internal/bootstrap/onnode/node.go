@@ -125,10 +125,8 @@ func (n *Node) refuseOther() error {
 	// After a run that was cut short, a wrong name is the bootstrapper's, and is still to be corrected.
 	if n.isSetUp() && n.unfinished == finished {
 		if err := n.otherName(); err != nil {
-			return fmt.Errorf(
-				"this node has joined under another name: %w; a Node cannot be renamed, so replace the instance",
-				err,
-			)
+			return fmt.Errorf("this node has joined under another name: %w; a Node cannot be renamed, so replace the instance",
+				err)
 		}
 	}
 	return nil

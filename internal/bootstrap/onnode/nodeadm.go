@@ -34,8 +34,7 @@ func (n *Node) nodeConfigs() []*machine.Bootstrap {
 	for _, entry := range entries {
 		if name := nodeadmFolder + entry.Name(); name != ownNodeConfig &&
 			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
-			configs = append(
-				configs,
+			configs = append(configs,
 				nodeConfigsIn(userdata.File(n.machine.read(name), fact.Origin{Source: n.machine.onDisk(name), Line: 1}))...)
 		}
 	}

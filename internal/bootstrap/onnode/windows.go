@@ -88,21 +88,16 @@ func setUpWindows(n *Node) ([]step, error) {
 		case slices.Contains(declared, "$"+strings.ToLower(p.Name)):
 			call += " -" + p.Name + " " + bootstrap.PowerShellQuote(p.Value)
 		case p.Name == "EKSClusterName" || p.Name == "KubeletExtraArgs":
-			return nil, fmt.Errorf(
-				"this image has no known bootstrapper: its %s has no parameter -%s",
-				path.Base(windowsScript),
-				p.Name,
-			)
+			return nil, fmt.Errorf("this image has no known bootstrapper: its %s has no parameter -%s", path.Base(windowsScript),
+				p.Name)
 		}
 	}
 	return []step{run(powerShell(call)...)}, nil
 }
 
 func correctWindows(n *Node) ([]step, error) {
-	steps := slices.Concat(
-		n.correctService("kubelet", n.files.Kubelet.Command),
-		n.correctService("kube-proxy", n.files.Proxy.Command),
-	)
+	steps := slices.Concat(n.correctService("kubelet", n.files.Kubelet.Command),
+		n.correctService("kube-proxy", n.files.Proxy.Command))
 	if value, known := kubelet.Effective(n.files, machine.ClusterDNS).
 		Get(); known && value.Layer != kubelet.Flag &&
 		!n.isDNS(value.Text) {
@@ -155,12 +150,8 @@ func (n *Node) correctPlugin() (steps []step, _ error) {
 		if n.isDNS(has) && hasRange == wantedRange {
 			continue
 		}
-		fault := differs(
-			"the CNI plugin's DNS address",
-			has+" in "+hasRange,
-			fact.Origin{Source: n.machine.onDisk(name)},
-			wanted+" in "+wantedRange,
-		)
+		fault := differs("the CNI plugin's DNS address", has+" in "+hasRange, fact.Origin{Source: n.machine.onDisk(name)},
+			wanted+" in "+wantedRange)
 		edit, err := n.editDocument(name, fault, func(plugin map[string]any) {
 			if dns == nil {
 				dns = map[string]any{}

@@ -90,16 +90,16 @@ func judgeCreatorEntry(s *snapshot.Snapshot) check.Verdict {
 			Cause:    "creator " + old.ID,
 			Subjects: subject.List(r.Subject()),
 			Severity: check.Error,
-			Summary: "This plan takes admin access from " + signin.Parse(
-				old.ID,
-			).Name + ", and gives it to whoever made the plan.",
+			Summary: "This plan takes admin access from " + signin.Parse(old.ID).Name +
+				", and gives it to whoever made the plan.",
 			Evidence: fact.EvidenceList{
 				fact.Shows("the creator's entry today", old.ID, old.From).About(aws.AccessEntries.Ref(old.ID)),
 				fact.Shows("the creator's entry in the plan", planned.ID, planned.From).About(aws.AccessEntries.Ref(planned.ID)),
 			},
 			Why: "Under enable_cluster_creator_admin_permissions the entry follows the identity that runs Terraform, so a plan from a laptop locks the pipeline out.",
 			Remedy: check.Do(
-				"Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID + ".",
+				"Then set enable_cluster_creator_admin_permissions = false. Until that is done, plan and apply as " + old.ID +
+					".",
 			),
 		})
 	})

@@ -117,13 +117,8 @@ func judgeCaller(s *snapshot.Snapshot, caller *aws.Caller) check.Verdict {
 		return check.OK()
 	case signin.Mode(s).Is(aws.ConfigMapMode):
 		return check.Unknown(
-			fact.NeedKubectl(
-				"to know whether the caller, whom aws-auth does not map, created the cluster",
-				"auth",
-				"can-i",
-				"*",
-				"*",
-			),
+			fact.NeedKubectl("to know whether the caller, whom aws-auth does not map, created the cluster", "auth", "can-i", "*",
+				"*"),
 		)
 	}
 	return check.Fail(check.Fault{
@@ -141,10 +136,8 @@ func arnOf(s *snapshot.Snapshot, principal signin.Principal) shell.Command {
 	if principal.Kind != "role" || principal.Path != "" {
 		return shell.New(principal.ARN())
 	}
-	return shell.Format(
-		`"$(%s)"`,
-		s.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"),
-	)
+	return shell.Format(`"$(%s)"`,
+		s.AWS("iam", "get-role", "--role-name", principal.Name, "--query", "Role.Arn", "--output", "text"))
 }
 
 // grantAdmin takes the principal as a shell word, and its entry that no longer works, if it has one.
@@ -159,25 +152,15 @@ func grantAdmin(s *snapshot.Snapshot, condition string, principal shell.Command,
 	if stale != nil {
 		commands = append(commands, s.AWS("eks", "delete-access-entry", "--cluster-name", eks.ID, "--principal-arn", stale.ID))
 	}
-	policy := "arn:" + cmp.Or(
-		signin.Parse(eks.ARN).Partition,
-		"aws",
-	) + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+	policy := "arn:" + cmp.Or(signin.Parse(eks.ARN).Partition,
+		"aws") + ":eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
 	return steps.Do(condition+", give it an entry and the policy:", append(
 		commands,
 		shell.Format("%s --principal-arn %s", s.AWS("eks", "create-access-entry", "--cluster-name", eks.ID), principal),
 		shell.Format(
 			"%s --principal-arn %s",
-			s.AWS(
-				"eks",
-				"associate-access-policy",
-				"--cluster-name",
-				eks.ID,
-				"--policy-arn",
-				policy,
-				"--access-scope",
-				"type=cluster",
-			),
+			s.AWS("eks", "associate-access-policy", "--cluster-name", eks.ID, "--policy-arn", policy, "--access-scope",
+				"type=cluster"),
 			principal,
 		),
 	)...)

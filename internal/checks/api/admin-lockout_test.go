@@ -10,10 +10,9 @@ import (
 
 const adminRole = "arn:aws:iam::" + Account + ":role/admin"
 
-var pipelineCalls = File(
-	"aws/caller.json",
-	Object{"UserId": "AROA1:run", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/pipeline/run"},
-)
+var pipelineCalls = File("aws/caller.json", Object{
+	"UserId": "AROA1:run", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/pipeline/run",
+})
 
 func adminIn(group string) func(*Cluster) {
 	return AWSAuth(`- {rolearn: "` + adminRole + `", username: admin, groups: ["` + group + `"]}`)
@@ -56,8 +55,7 @@ var lockoutScenarios = []scenario{
 			AuthMode("CONFIG_MAP"),
 			binds("ops"),
 			AWSAuth(
-				"- {rolearn: \""+NodeRole+"\", username: \"system:node:{{EC2PrivateDNSName}}\", groups: [\"system:masters\"]}",
-			),
+				"- {rolearn: \""+NodeRole+"\", username: \"system:node:{{EC2PrivateDNSName}}\", groups: [\"system:masters\"]}"),
 		),
 		Want: check.Failed,
 		Says: []string{"created the cluster"},
@@ -87,13 +85,11 @@ func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
 		input := Read(t, With(OnManagedEKS, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
 		return check.Run(only, input.Clusters[0], ""), check.ViewOf(only, input.Clusters[0].After, input.Reads, "")
 	}
-	adminCalls := File(
-		"aws/caller.json",
-		Object{"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me"},
-	)
+	adminCalls := File("aws/caller.json", Object{
+		"UserId": "AROA2:me", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/admin/me",
+	})
 	pipelineIsAdmin := AWSAuth(
-		`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`,
-	)
+		`- {rolearn: "arn:aws:iam::` + Account + `:role/pipeline", username: ci, groups: ["system:masters"]}`)
 	earlier, _ := run(adminIn("system:masters"), pipelineCalls)
 	for name, test := range map[string]struct {
 		changes  []func(*Cluster)
@@ -152,13 +148,8 @@ var lockoutByPlanScenarios = []scenario{
 	},
 	{
 		Name: "a plan turns aws-auth off",
-		Build: With(
-			OnManagedEKS,
-			adminByPolicy,
-			AuthMode("API_AND_CONFIG_MAP"),
-			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`),
-			toAPIMode,
-		),
+		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"),
+			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`), toAPIMode),
 		Want: check.Failed,
 		Says: []string{`"error"`, "locks out admin2"},
 	},

@@ -46,8 +46,7 @@ func checkAddresses(p *check.Pass) (verdict check.Verdict) {
 	for _, u := range xslices.Filter(apiaddress.Uses(s), isForNodes) {
 		if mayBeOwnServer(u) {
 			verdict.Add(
-				check.Unknown(kube.Nodes.Need("the Node of a kubelet that may be using its own API server")).About(u.Subject),
-			)
+				check.Unknown(kube.Nodes.Need("the Node of a kubelet that may be using its own API server")).About(u.Subject))
 		} else {
 			uses = append(uses, u)
 		}
@@ -96,7 +95,8 @@ func byAddress(uses []apiaddress.Use) map[inet.Address][]apiaddress.Use {
 	return xslices.GroupBy(uses, func(u apiaddress.Use) inet.Address { return u.Address })
 }
 
-// meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those have.
+// meantOf prefers an address that is not one machine's, then the holder that says best what is meant, and then what most of those
+// have.
 func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
 	if shared := xslices.Without(uses, func(u apiaddress.Use) bool { return isOneOfSeveral(s, u.Address) }); len(shared) > 0 {
 		uses = shared
@@ -107,7 +107,8 @@ func meantOf(s *snapshot.Snapshot, uses []apiaddress.Use) apiaddress.Use {
 	})
 }
 
-// isForNodes reports whether nodes depend on a copy. A control-plane node uses its own API server, and a proxy on localhost leads to all.
+// isForNodes reports whether nodes depend on a copy. A control-plane node uses its own API server, and a proxy on localhost leads
+// to all.
 func isForNodes(u apiaddress.Use) bool {
 	if u.Holder != apiaddress.Kubelet && u.Holder != apiaddress.Proxy {
 		return u.Holder != apiaddress.Client && (u.Holder != apiaddress.Endpoint || !u.Address.IsLocalhost())
@@ -124,10 +125,9 @@ func mayBeOwnServer(u apiaddress.Use) bool {
 	if _, err := netip.ParseAddr(u.Address.Host); err == nil {
 		return !u.Host.Files.Settings.Has(machine.OwnAddress)
 	}
-	return slices.ContainsFunc(
-		u.Host.Files.Titles,
-		func(title string) bool { return hosts.Label(title) == hosts.Label(u.Address.Host) },
-	)
+	return slices.ContainsFunc(u.Host.Files.Titles, func(title string) bool {
+		return hosts.Label(title) == hosts.Label(u.Address.Host)
+	})
 }
 
 // loggedUses lets a join's log stand in for a cluster-info that was not read.
@@ -188,10 +188,8 @@ func addressFault(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Fault {
 			"kube-proxy has a third copy, and a new controlPlaneEndpoint changes none of them.",
 	}
 	if isOneOfSeveral(s, u.Address) {
-		fault.Summary = fmt.Sprintf(
-			"Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.",
-			u.Address,
-		)
+		fault.Summary = fmt.Sprintf("Nodes depend on the one control-plane node at %s, and lose the cluster when it is down.",
+			u.Address)
 	}
 	if u.Holder == apiaddress.Typed {
 		fault.Summary = fmt.Sprintf(
@@ -213,24 +211,21 @@ func addressFault(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Fault {
 	}
 	if meant.Address.IsLocalhost() {
 		fault.Remedy = check.Do(
-			"A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address),
-		)
+			"A port on localhost serves only this node, so leave cluster-info alone. " + keepAddress(meant.Address))
 		return fault
 	}
 	fault.Remedy = check.Do(fmt.Sprintf("Make sure that every node reaches %s, and that the API servers' certificates have that name.", meant.Address)).
 		Then(repoint(s, u, meant))
 	if meant.Holder == apiaddress.Typed {
 		fault.Remedy.Add(
-			check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)),
-		)
+			check.Do("If only this node needs that address, leave cluster-info alone. " + keepAddress(meant.Address)))
 	}
 	return fault
 }
 
 func keepAddress(address inet.Address) string {
-	return "Run kubeseam node join " + shell.Quote(
-		address.String(),
-	) + " with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
+	return "Run kubeseam node join " + shell.Quote(address.String()) +
+		" with the flags of kubeadm join, or give kubeadm a --discovery-file that has that address."
 }
 
 func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
@@ -245,7 +240,8 @@ func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
 		}
 		return check.Edit(s, text, append([]edit.Edit{server}, more...)...).
 			ManualIf(!apiaddress.IsProven(s, to), "--probe has not verified the certificate at "+to.String()).
-			ManualIf(meant.Subject != kube.ConfigMaps.Ref(kube.KubeadmMap), to.String()+" is not the cluster's controlPlaneEndpoint")
+			ManualIf(meant.Subject != kube.ConfigMaps.Ref(kube.KubeadmMap), to.String()+
+				" is not the cluster's controlPlaneEndpoint")
 	}
 	switch {
 	case !to.IsPlain():
@@ -259,10 +255,8 @@ func repoint(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Remedy {
 		file, _ := u.Host.Files.Kubelet.Command.Last("kubeconfig")
 		return check.Do(
 			"On each of these workers, put it into the kubelet's kubeconfig:",
-			shell.Format(
-				"%s && sudo systemctl restart kubelet",
-				shell.New("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf")),
-			),
+			shell.Format("%s && sudo systemctl restart kubelet",
+				shell.New("sudo", "sed", "-i", script, cmp.Or(file.Value, "/etc/kubernetes/kubelet.conf"))),
 		)
 	}
 	if u.Host != nil {

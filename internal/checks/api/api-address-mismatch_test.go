@@ -36,12 +36,8 @@ var addressScenarios = []scenario{
 	},
 	{
 		Name: "one worker has another address",
-		Build: With(
-			OnKubeadm,
-			Publishes(balancer),
-			workersUse(balancer),
-			OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", "")),
-		),
+		Build: With(OnKubeadm, Publishes(balancer), workersUse(balancer),
+			OnFirstNode(kubeletConf, Kubeconfig("old.example.com:6443", ""))),
 		Want: check.Failed,
 		Says: []string{`"subjects":["node/worker-a"]`, `"severity":"warning"`},
 	},
@@ -54,11 +50,9 @@ var addressScenarios = []scenario{
 	},
 	{
 		Name: "one control-plane node of two",
-		Build: With(
-			OnKubeadm,
-			Publishes("control-plane:6443"),
-			func(c *Cluster) { c.AddNode("second", "b").Labels["node-role.kubernetes.io/control-plane"] = "" },
-		),
+		Build: With(OnKubeadm, Publishes("control-plane:6443"), func(c *Cluster) {
+			c.AddNode("second", "b").Labels["node-role.kubernetes.io/control-plane"] = ""
+		}),
 		Want: check.Failed,
 		Says: []string{"one control-plane node"},
 	},
@@ -70,12 +64,8 @@ var addressScenarios = []scenario{
 	{Name: "a proxy on localhost", Build: With(OnKubeadm, Publishes(balancer), workersUse("127.0.0.1:6443")), Want: check.Passed},
 	{
 		Name: "a control plane uses its own server",
-		Build: With(
-			OnKubeadm,
-			Publishes(balancer),
-			workersUse(balancer),
-			File("control-plane/"+kubeletConf, Kubeconfig("control-plane:6443", "")),
-		),
+		Build: With(OnKubeadm, Publishes(balancer), workersUse(balancer),
+			File("control-plane/"+kubeletConf, Kubeconfig("control-plane:6443", ""))),
 		Want: check.Passed,
 	},
 	{

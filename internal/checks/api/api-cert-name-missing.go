@@ -27,11 +27,8 @@ var certNameMissing = &check.Check{
 	Needs:      apiaddress.Needs,
 	Hops:       hop.APIAddress,
 	AffectedBy: []edit.Kind{edit.Server, edit.Restart},
-	Lines: check.Explains(
-		`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`,
-		`certificate is (?:not )?valid for`,
-		`doesn't contain any IP SANs`,
-	),
+	Lines: check.Explains(`x509: certificate is valid for 10.96.0.1, 10.0.1.10, not 203.0.113.7`,
+		`certificate is (?:not )?valid for`, `doesn't contain any IP SANs`),
 	Run: checkCertificates,
 }
 

@@ -33,11 +33,8 @@ var certificateScenarios = []scenario{
 	},
 	{
 		Name: "a wrong tls-server-name",
-		Build: With(
-			OnKubeadm,
-			serves("api.example.com"),
-			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: other")),
-		),
+		Build: With(OnKubeadm, serves("api.example.com"),
+			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: other"))),
 		Want: check.Failed,
 		Says: []string{"Set tls-server-name"},
 	},

@@ -94,7 +94,8 @@ func hasRemovedVersion(u apiaddress.Use) fact.Fact[bool] {
 	return fact.Map(u.Host.KubeletMinor(), func(minor int) bool { return minor >= execRemovedIn })
 }
 
-// compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA too.
+// compare returns the values that differ from the cluster's. A tunnel or a proxy has an address of its own, and may have a CA
+// too.
 func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence fact.EvidenceList, gap *fact.Gap) {
 	k := u.Kubeconfig
 	eks, described := aws.EKS(s)
@@ -107,25 +108,19 @@ func compare(s *snapshot.Snapshot, u apiaddress.Use) (evidence fact.EvidenceList
 	if endpoint := inet.ParseAddress(eks.Endpoint, inet.HTTPSPort); !k.Server.Is(endpoint) {
 		gap = redact.Gap("the endpoint", k.Server.Host, endpoint.Host)
 		if gap == nil {
-			evidence.Add(
-				fact.Shows("server in the kubeconfig", k.Server.Host, u.From),
-				fact.Shows("endpoint of the cluster", endpoint.Host, eks.From),
-			)
+			evidence.Add(fact.Shows("server in the kubeconfig", k.Server.Host, u.From),
+				fact.Shows("endpoint of the cluster", endpoint.Host, eks.From))
 		}
 	}
 	isCurrent := func(sum string) bool { return strings.Contains(eks.CA.Fingerprints, sum) }
 	switch {
 	case k.Unverified || (u.Holder == apiaddress.Proxy && u.Host == nil): // a pod's CA comes with its service account
 	case k.CA.Fingerprints == "" || eks.CA.Fingerprints == "":
-		gap = cmp.Or(
-			gap,
-			machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"),
-		)
+		gap = cmp.Or(gap,
+			machine.Kubeconfigs.Need("the CA of a kubeconfig or of the cluster, which was left out or is in another file"))
 	case !slices.ContainsFunc(strings.Split(k.CA.Fingerprints, ","), isCurrent):
-		evidence.Add(
-			fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From),
-			fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From),
-		)
+		evidence.Add(fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From),
+			fact.Shows("SHA-256 of the cluster's CA begins", eks.CA.Fingerprints, eks.From))
 	}
 	return evidence, gap
 }

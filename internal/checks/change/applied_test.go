@@ -24,8 +24,8 @@ func standing(result check.Result) (found []string) {
 	return found
 }
 
-// Each archive, which lab/run plans writes, holds a real OpenTofu plan and the state before it. So the next one shows what it did.
-// The last plan leads back to the first state.
+// Each archive, which lab/run plans writes, holds a real OpenTofu plan and the state before it. So the next one shows what it
+// did. The last plan leads back to the first state.
 func TestRealPlansPredictTheNextState(t *testing.T) {
 	saved := os.DirFS("testdata/applied")
 	names, _ := fs.Glob(saved, "*.tar.gz")

@@ -22,11 +22,8 @@ var closesEndpoint = &check.Check{
 	Severity:   check.Warning,
 	Needs:      snapshot.Inputs{fleets.Needs, aws.NATGateways},
 	JudgesPlan: true,
-	Lines: check.Explains(
-		"Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout",
-		`Kubernetes cluster unreachable`,
-		`eks\.amazonaws\.com.*i/o timeout`,
-	),
+	Lines: check.Explains("Error: Kubernetes cluster unreachable: dial tcp 10.0.1.5:443: i/o timeout",
+		`Kubernetes cluster unreachable`, `eks\.amazonaws\.com.*i/o timeout`),
 	Run: check.Each(plannedResources, judgeEndpoint),
 }
 
@@ -56,10 +53,8 @@ func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 		return check.OK()
 	case before.PublicAccess == nil || after.PublicAccess == nil || (*after.PublicAccess && (!wasKnown || !isKnown)):
 		return check.Unknown(
-			fact.Need(
-				"the public endpoint's settings in "+r.Address+", which are known only after apply",
-				"apply what they depend on first, and plan again",
-			),
+			fact.Need("the public endpoint's settings in "+r.Address+", which are known only after apply",
+				"apply what they depend on first, and plan again"),
 		)
 	case !*after.PublicAccess:
 		fault.Summary = "After this plan the API server answers only inside the VPC. kubectl, pipelines and Terraform's own Kubernetes and Helm providers time out from anywhere else, in the middle of the apply."
@@ -85,9 +80,7 @@ func judgeEndpoint(s *snapshot.Snapshot, r *terraform.Managed) check.Verdict {
 			check.Setting{
 				Advice:   "keep vpc_config.public_access_cidrs" + keep,
 				InModule: "keep {endpoint_public_access_cidrs}" + keep,
-			}.For(
-				r,
-			),
+			}.For(r),
 		)
 		if after.PrivateAccess == nil || !*after.PrivateAccess {
 			nodesGap = blameNodes(s, r, &fault, planned)

@@ -20,11 +20,8 @@ var duplicatesRule = &check.Check{
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{aws.SecurityGroups},
 	JudgesPlan: true,
-	Lines: check.Explains(
-		"InvalidPermission.Duplicate: the specified rule already exists",
-		`InvalidPermission\.Duplicate`,
-		`duplicate Security Group rule was found`,
-	),
+	Lines: check.Explains("InvalidPermission.Duplicate: the specified rule already exists", `InvalidPermission\.Duplicate`,
+		`duplicate Security Group rule was found`),
 	Run: eachPlan(judgeRules),
 }
 
@@ -116,10 +113,7 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 				verdict.Add(check.Fail(duplicateFault(r, rule, other)))
 			default:
 				held[rule] = holder{r, r.From}
-				if group, isRead := aws.SecurityGroups.Find(
-					s,
-					rule.Of,
-				); !terraform.IsAddress(rule.Of) &&
+				if group, isRead := aws.SecurityGroups.Find(s, rule.Of); !terraform.IsAddress(rule.Of) &&
 					(!isRead || !group.HasRules) {
 					gap := aws.SecurityGroups.GapForMore(s).For("the rules that the security groups have today")
 					verdict.Add(check.Unknown(gap).About(r.Subject()))
@@ -133,10 +127,8 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 	}
 	for rule, resources := range vague {
 		if rivals[rule] || len(resources) > 1 {
-			gap := fact.Need(
-				"the group or the source of a rule, which is known only after apply",
-				"apply what it depends on first, and plan again",
-			)
+			gap := fact.Need("the group or the source of a rule, which is known only after apply",
+				"apply what it depends on first, and plan again")
 			verdict.Add(check.Unknown(gap).About(resources...))
 		}
 	}

@@ -35,14 +35,11 @@ var (
 		{
 			Name: "by the other type of resource", Want: check.Failed,
 			Build: wired(admitsOffice, Plans(Creates("aws_vpc_security_group_ingress_rule.new", Object{
-				"security_group_id": ID(
-					"sg",
-					"nodes",
-				),
-				"ip_protocol": "6",
-				"from_port":   9100,
-				"to_port":     9100,
-				"cidr_ipv4":   office,
+				"security_group_id": ID("sg", "nodes"),
+				"ip_protocol":       "6",
+				"from_port":         9100,
+				"to_port":           9100,
+				"cidr_ipv4":         office,
 			}))),
 		},
 		{
@@ -104,10 +101,8 @@ var (
 		{
 			Name: "its range is known after apply",
 			Want: check.Undecided,
-			Build: wired(
-				admitsOffice,
-				Plans(Creates("aws_security_group_rule.new", ruleWith(Object{"cidr_blocks": Ref{"local.office"}}))),
-			),
+			Build: wired(admitsOffice,
+				Plans(Creates("aws_security_group_rule.new", ruleWith(Object{"cidr_blocks": Ref{"local.office"}})))),
 		},
 	}
 )

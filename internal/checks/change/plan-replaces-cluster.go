@@ -23,11 +23,8 @@ var replacesCluster = &check.Check{
 	Severity:   check.Error,
 	Needs:      snapshot.Inputs{kube.Claims},
 	JudgesPlan: true,
-	Lines: check.Explains(
-		"# module.eks.aws_eks_cluster.this[0] must be replaced",
-		`aws_eks_cluster\S* must be replaced`,
-		`Cluster already exists with name`,
-	),
+	Lines: check.Explains("# module.eks.aws_eks_cluster.this[0] must be replaced", `aws_eks_cluster\S* must be replaced`,
+		`Cluster already exists with name`),
 	OnDestroyed: true,
 	Run:         eachPlan(judgeReplacement),
 }
@@ -50,15 +47,12 @@ func judgeReplacement(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdi
 		case successor >= 0:
 			other := clusters[successor]
 			fault.Subjects = append(fault.Subjects, other.Subject())
-			fault.Evidence = slices.Insert(
-				fault.Evidence,
-				0,
-				fact.Shows("deleted", r.Address, r.From),
-				fact.Shows("created", other.Address, other.From),
-			)
+			fault.Evidence = slices.Insert(fault.Evidence, 0, fact.Shows("deleted", r.Address, r.From),
+				fact.Shows("created", other.Address, other.From))
 			fault.Why = "Terraform knows a resource by its address, so a new address is a new cluster."
 			fault.Remedy = check.Do(
-				"If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " + other.Address + ".",
+				"If it is meant to be the same cluster, add a block moved with from = " + r.Address + " and to = " +
+					other.Address + ".",
 			)
 		default:
 			fault.Summary = strings.Replace(fault.Summary, "and makes an empty one", "amid other changes", 1)
@@ -78,7 +72,8 @@ func lossFault(s *snapshot.Snapshot, r *terraform.Managed) check.Fault {
 	fault := check.Fault{
 		Cause:    old.ID,
 		Subjects: subject.List(r.Subject()),
-		Summary: "This plan deletes cluster " + old.ID + " and makes an empty one. Every Kubernetes object and access entry is lost, and with a new endpoint, " +
+		Summary: "This plan deletes cluster " + old.ID +
+			" and makes an empty one. Every Kubernetes object and access entry is lost, and with a new endpoint, " +
 			"CA and OIDC issuer no kubeconfig or trust policy fits. Its load balancers and volumes stay behind without an owner.",
 	}
 	var lost []string
@@ -133,15 +128,14 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 			fault.Why = "No attribute forces it."
 			fault.Remedy.Add(
 				check.Do(
-					"Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address + ".",
+					"Plan again without -replace. If the cluster is tainted and works, run terraform untaint on " + r.Address +
+						".",
 				),
 			)
 			continue
 		}
-		evidence.Add(
-			fact.Shows(forced.Attribute+" today", forced.Old, r.From),
-			fact.Shows(forced.Attribute+" in the plan", forced.New, r.From),
-		)
+		evidence.Add(fact.Shows(forced.Attribute+" today", forced.Old, r.From),
+			fact.Shows(forced.Attribute+" in the plan", forced.New, r.From))
 		name := forced.Attribute[strings.LastIndexByte(forced.Attribute, '.')+1:]
 		setting, ok := keepers[name]
 		if !ok {
@@ -157,6 +151,5 @@ func blameAttributes(fault *check.Fault, r *terraform.Managed) {
 	}
 	fault.Evidence = append(evidence, fault.Evidence...)
 	fault.Remedy.Add(
-		check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."),
-	)
+		check.Do("If a new cluster is wanted, make it beside this one under another name, and move the workloads over."))
 }

@@ -43,8 +43,7 @@ var replacementScenarios = []testcheck.Scenario{
 	{
 		Name: "another address",
 		Build: wired(
-			Plans(Deletes("aws_eks_cluster.old", ClusterInState(nil)), Creates("aws_eks_cluster.new", Object{"name": "prod"})),
-		),
+			Plans(Deletes("aws_eks_cluster.old", ClusterInState(nil)), Creates("aws_eks_cluster.new", Object{"name": "prod"}))),
 		Want: check.Failed,
 		Says: []string{"from = aws_eks_cluster.old and to = aws_eks_cluster.new"},
 	},

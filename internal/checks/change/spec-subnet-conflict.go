@@ -58,10 +58,9 @@ func judgeSpec(s *snapshot.Snapshot, plan *iac.Plan) (verdict check.Verdict) {
 	byID := xslices.GroupBy(all, func(l listedSubnet) string { return l.id })
 	for _, l := range all {
 		same := byID[l.id]
-		if i := slices.IndexFunc(
-			same,
-			func(o listedSubnet) bool { return o.Role != "" && l.Role != "" && o.Public != l.Public },
-		); i < 0 {
+		if i := slices.IndexFunc(same, func(o listedSubnet) bool {
+			return o.Role != "" && l.Role != "" && o.Public != l.Public
+		}); i < 0 {
 			verdict.Add(judgeSubnetType(s, plan.Spec, l).About(l.subjects()...))
 		} else if !l.Public {
 			verdict.Add(check.Fail(twoRolesFault(plan.Spec, l, same[i])))
@@ -76,16 +75,13 @@ func twoRolesFault(spec *iac.Spec, private, public listedSubnet) check.Fault {
 		Subjects: private.subjects(),
 		Summary:  "The " + spec.Tool + " file lists the same subnet as both " + private.Role + " and " + public.Role + ".",
 		Evidence: fact.EvidenceList{
-			fact.Shows(
-				private.Field,
-				private.id+" as "+private.Role,
-				private.From,
-			),
+			fact.Shows(private.Field, private.id+" as "+private.Role, private.From),
 			fact.Shows(public.Field, public.id+" as "+public.Role, public.From),
 		},
 		Why: "A subnet has one route table, so it is either public or private. Nodes or load balancers that count on the other role are cut off.",
 		Remedy: check.Do(
-			"In " + private.From.Source + ", give " + public.Field + " the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong.",
+			"In " + private.From.Source + ", give " + public.Field +
+				" the id of a subnet that routes to an internet gateway, or remove the entry whose role is wrong.",
 		),
 	}
 }
@@ -110,11 +106,7 @@ func judgeSubnetType(s *snapshot.Snapshot, spec *iac.Spec, l listedSubnet) check
 	fault := check.Fault{
 		Cause: "type " + l.Role,
 		Evidence: fact.EvidenceList{
-			fact.Shows(
-				l.Field,
-				l.id+" as "+l.Role,
-				l.From,
-			),
+			fact.Shows(l.Field, l.id+" as "+l.Role, l.From),
 			fact.Shows("default route of "+l.id+" in "+table.ID, cmp.Or(target, "none"), table.From).
 				About(routes.Refs(subnet, table)...),
 		},
@@ -127,18 +119,17 @@ func judgeSubnetType(s *snapshot.Snapshot, spec *iac.Spec, l listedSubnet) check
 		fault.Remedy = check.Do("In " + l.From.Source + ", give " + l.Field + " a subnet behind a NAT gateway, or " + mend + ".")
 	case l.Public && exit == routes.Opaque:
 		return check.Unknown(
-			fact.Need(
-				"whether the internet reaches a subnet through "+target,
-				"see the routes of the firewall or transit gateway",
-			),
+			fact.Need("whether the internet reaches a subnet through "+target,
+				"see the routes of the firewall or transit gateway"),
 		)
 	// A subnet for IPv6 alone has its gateway on another route.
 	case l.Public && exit != routes.Internet && (exit != routes.Missing || !routes.IsPublic(s, subnet).Is(true)):
-		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role + " that has no default route to an internet gateway."
-		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " + spec.Tool + " leaves an existing subnet's routes as they are."
+		fault.Summary = "The " + spec.Tool + " file calls a subnet " + l.Role +
+			" that has no default route to an internet gateway."
+		fault.Why = "Public load balancers, bastions and NAT gateways are put there, and the internet cannot reach them. " +
+			spec.Tool + " leaves an existing subnet's routes as they are."
 		fault.Remedy = check.Do(
-			"In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".",
-		)
+			"In " + l.From.Source + ", give " + l.Field + " a subnet that routes to an internet gateway, or " + mend + ".")
 	default:
 		return check.OK()
 	}
@@ -169,8 +160,7 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 		case outer.id != l.id || !l.Existing:
 			verdict.Add(
 				check.Fail(
-					rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...),
-				),
+					rangesFault(l, outer.Range, fact.Shows(outer.Field, outer.Range.String(), outer.From), outer.subjects()...)),
 			)
 			continue
 		}
@@ -183,11 +173,8 @@ func judgeSubnetRanges(s *snapshot.Snapshot, plan *iac.Plan, all []listedSubnet)
 			if i := slices.IndexFunc(other.Ranges, l.Range.Overlaps); i >= 0 && !isListed && !aws.IsStandIn(other.ID) {
 				verdict.Add(
 					check.Fail(
-						rangesFault(
-							l,
-							other.Ranges[i],
-							fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(other.Subject()),
-						),
+						rangesFault(l, other.Ranges[i],
+							fact.Shows("range of "+other.Label(), other.Ranges[i].String(), other.From).About(other.Subject())),
 					),
 				)
 			}
@@ -204,7 +191,8 @@ func rangesFault(l listedSubnet, other netip.Prefix, evidence fact.Evidence, sub
 		Evidence: fact.EvidenceList{evidence, fact.Shows(l.Field, l.Range.String(), l.From)},
 		Why:      "The subnets of a VPC cannot overlap, so the second is refused and the cluster is not made.",
 		Remedy: check.Do(
-			"In " + l.From.Source + ", give " + l.Field + " a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range.",
+			"In " + l.From.Source + ", give " + l.Field +
+				" a cidr that is free in the VPC. If it means an existing subnet, give it that one's id and range.",
 		),
 	}
 }

@@ -86,16 +86,8 @@ func addStatement(s *snapshot.Snapshot, arn string, allow statement) shell.Comma
 }
 
 func showPolicy(s *snapshot.Snapshot, arn string) shell.Command {
-	return s.AWS(
-		"iam",
-		"get-role",
-		"--role-name",
-		aws.NameInARN(arn),
-		"--query",
-		"Role.AssumeRolePolicyDocument",
-		"--output",
-		"json",
-	)
+	return s.AWS("iam", "get-role", "--role-name", aws.NameInARN(arn), "--query", "Role.AssumeRolePolicyDocument", "--output",
+		"json")
 }
 
 func liftDenial(s *snapshot.Snapshot, arn string) check.Remedy {

@@ -89,7 +89,8 @@ func describeExchange(
 	}
 	switch problem {
 	case credentials.NoRole:
-		fault.Summary, fault.Why = lead+"role "+name+" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
+		fault.Summary, fault.Why = lead+"role "+name+
+			" does not exist.", "STS answers for a missing role as it does for one that refuses: not authorized."
 		fault.Remedy = check.Do(
 			"Create the role, or correct the annotation eks.amazonaws.com/role-arn and replace the pods. This lists the roles:",
 			s.AWS("iam", "list-roles", "--query", "Roles[].Arn"),
@@ -99,43 +100,32 @@ func describeExchange(
 		fault.Why = "STS accepts a token only from an issuer that is registered in the role's account. Every new cluster has a new issuer, and EKS does not register it."
 		fault.Remedy = check.Do(
 			"Register the issuer:",
-			s.AWS(
-				"iam",
-				"create-open-id-connect-provider",
-				"--url",
-				"https://"+e.Issuer,
-				"--client-id-list",
-				"sts.amazonaws.com",
-			),
+			s.AWS("iam", "create-open-id-connect-provider", "--url", "https://"+e.Issuer, "--client-id-list",
+				"sts.amazonaws.com"),
 		)
 	case credentials.WrongClientID:
-		fault.Cause, fault.Summary = e.ProviderARN+" "+claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
+		fault.Cause, fault.Summary = e.ProviderARN+" "+
+			claim.Audience, lead+"the OIDC provider does not list their tokens' audience."
 		fault.Why = "STS accepts a token only if its audience is one of the provider's client IDs."
 		fault.Remedy = check.Do(
 			"Add the audience:",
-			s.AWS(
-				"iam",
-				"add-client-id-to-open-id-connect-provider",
-				"--open-id-connect-provider-arn",
-				e.ProviderARN,
-				"--client-id",
-				claim.Audience,
-			),
+			s.AWS("iam", "add-client-id-to-open-id-connect-provider", "--open-id-connect-provider-arn", e.ProviderARN,
+				"--client-id", claim.Audience),
 		)
 	case credentials.WrongPrincipal:
-		fault.Summary, fault.Why = lead+"role "+name+" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
+		fault.Summary, fault.Why = lead+"role "+name+
+			" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
 		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
-			fault.Cause, fault.Summary = "provider "+strings.Join(
-				others,
-				" ",
-			), lead+"their role trusts another OIDC provider than the cluster's."
+			fault.Cause, fault.Summary = "provider "+strings.Join(others,
+				" "), lead+"their role trusts another OIDC provider than the cluster's."
 			fault.Why = "A provider's ARN holds the account and the issuer, and a cluster that is created again has a new issuer."
 		}
 	case credentials.WrongAction:
 		fault.Summary = lead + "role " + name + " trusts the cluster, but not with " + credentials.WebIdentityAction + "."
 		fault.Why = "A token is exchanged by that action alone. sts:AssumeRole does not cover it."
 	case credentials.Denied:
-		fault.Summary, fault.Why = lead+"the trust policy of role "+name+" denies them.", "A Deny statement that matches outweighs every Allow."
+		fault.Summary, fault.Why = lead+"the trust policy of role "+name+
+			" denies them.", "A Deny statement that matches outweighs every Allow."
 		fault.Remedy = liftDenial(s, claim.Role)
 	default:
 		part, why := describeCondition(e.Decision.Unmet[0], e.Issuer)

@@ -107,10 +107,8 @@ var irsaScenarios = []scenario{
 	{
 		Name: "a wildcard, beside another cluster's statement",
 		Want: check.Passed,
-		Build: irsa(
-			webIdentity("Allow", former, "StringEquals", "sub", "x"),
-			webIdentity("Allow", issuer, "StringLike", "sub", "system:serviceaccount:shop:*"),
-		),
+		Build: irsa(webIdentity("Allow", former, "StringEquals", "sub", "x"),
+			webIdentity("Allow", issuer, "StringLike", "sub", "system:serviceaccount:shop:*")),
 	},
 	{
 		Name:  "Pod Identity takes over",

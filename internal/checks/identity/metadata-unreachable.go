@@ -58,13 +58,8 @@ func judgePod(s *snapshot.Snapshot, pod *kube.Pod) check.Verdict {
 	case deployment.Proposed: // it replaces its pods
 		return check.Skip()
 	}
-	return judgeDependence(
-		s,
-		dependence,
-		pod.Namespace,
-		deployment,
-		pod,
-	).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
+	return judgeDependence(s, dependence, pod.Namespace, deployment,
+		pod).About(pod.Subject(), kube.Deployments.Ref(deployment.Key()))
 }
 
 // judgeDeployment is for one whose pods were not read, or are yet to come.
@@ -97,11 +92,8 @@ func judgeDependence(
 		Cause:    namespace + " " + string(d.Software),
 		Examples: d.Metadata.Facts,
 		Evidence: d.Facts,
-		Summary: fmt.Sprintf(
-			"The %s cannot work: it asks instance metadata for its %s, and gets no answer.",
-			d.Software,
-			prose.List(wanted),
-		),
+		Summary: fmt.Sprintf("The %s cannot work: it asks instance metadata for its %s, and gets no answer.", d.Software,
+			prose.List(wanted)),
 		Why:    "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
 		Remedy: metadataRemedy(s, d, deployment),
 	}
@@ -120,10 +112,8 @@ func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment 
 	tell := func(setting, value string, words ...string) {
 		step := check.Do("Set " + setting + " in the controller's chart or add-on.")
 		if deployment != nil && deployment.Exists() && value != "" {
-			step = check.Do(
-				"Set "+setting+", here and in the controller's chart or add-on:",
-				s.Kubectl(deployment.Namespace, words...),
-			)
+			step = check.Do("Set "+setting+", here and in the controller's chart or add-on:",
+				s.Kubectl(deployment.Namespace, words...))
 		}
 		steps.Add(step)
 	}
@@ -133,11 +123,8 @@ func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment 
 		case credentials.ForRegion:
 			tell("AWS_REGION", cluster.Region, "set", "env", name, "AWS_REGION="+cluster.Region)
 		case credentials.ForVPC:
-			patch := fmt.Sprintf(
-				`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`,
-				d.Container,
-				"--aws-vpc-id="+cluster.VPC.Or(""),
-			)
+			patch := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/%d/args/-","value":%q}]`, d.Container,
+				"--aws-vpc-id="+cluster.VPC.Or(""))
 			tell("--aws-vpc-id", cluster.VPC.Or(""), "patch", name, "--type", "json", "-p", patch)
 		case credentials.ForCredentials:
 			steps.Add(check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. " +

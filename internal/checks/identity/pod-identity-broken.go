@@ -32,11 +32,8 @@ var podIdentityBroken = &check.Check{
 	Run:     check.Each(accounts(aws.Associations), judgePodIdentity),
 }
 
-var noCredentials = check.Explains(
-	"Unable to locate credentials",
-	`Unable to (?:locate|load) credentials`,
-	`NoCredentialProviders`,
-)
+var noCredentials = check.Explains("Unable to locate credentials", `Unable to (?:locate|load) credentials`,
+	`NoCredentialProviders`)
 
 func judgePodIdentity(s *snapshot.Snapshot, account *credentials.Account) check.Verdict {
 	association, gap := credentials.AssociationOf(s, account.Key).Unpack()
@@ -54,13 +51,13 @@ func judgeAssociation(s *snapshot.Snapshot, account *credentials.Account, associ
 	if !account.InUse() {
 		return verdict
 	}
-	named := fact.Shows("association of ServiceAccount "+account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From).
+	named := fact.Shows("association of ServiceAccount "+
+		account.Key, cmp.Or(association.Role, association.AssociationID, "listed"), association.From).
 		About(aws.RoleRef(association.Role))
 	pods := account.PodsWith(credentials.Agent, credentials.Nothing, credentials.WebIdentity, credentials.ToCome)
 	if len(pods) > 0 || len(account.Pods) == 0 {
 		verdict.Add(
-			judgeAssumption(s, account, association, named).About(append(subjectsOf(account, pods), account.Workloads...)...),
-		)
+			judgeAssumption(s, account, association, named).About(append(subjectsOf(account, pods), account.Workloads...)...))
 	}
 	for _, pod := range account.PodsWith(credentials.Agent, credentials.Nothing) {
 		verdict.Add(judgeAgent(s, named, account, pod).About(account.Subject(), pod.Subject()))
@@ -110,7 +107,8 @@ func judgeAssumption(
 		Cause:    association.Role,
 		Examples: append(fact.EvidenceList{named}, trust.Facts...),
 		Summary:  "Pods get no AWS credentials: the trust policy of role " + name + " does not admit Pod Identity.",
-		Why:      "EKS assumes the role as " + credentials.PodIdentityService + " and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
+		Why: "EKS assumes the role as " + credentials.PodIdentityService +
+			" and tags the session, so it needs both sts:AssumeRole and sts:TagSession.",
 	}
 	allow := statement{
 		Principal: map[string]string{"Service": credentials.PodIdentityService},
@@ -130,7 +128,8 @@ func judgeAssumption(
 	switch {
 	case role.Problem != "":
 		fault.Examples = append(fault.Examples, role.Facts...)
-		fault.Summary, fault.Why = "Pods get no AWS credentials: role "+name+" does not exist.", "An association outlasts its role."
+		fault.Summary, fault.Why = "Pods get no AWS credentials: role "+name+
+			" does not exist.", "An association outlasts its role."
 		fault.Remedy = check.Do("Create the role again, or name another with aws eks update-pod-identity-association.")
 	case trust.Problem == credentials.Denied:
 		fault.Why, fault.Remedy = "A Deny statement that matches outweighs every Allow.", liftDenial(s, association.Role)
@@ -155,10 +154,8 @@ func judgeAgent(s *snapshot.Snapshot, named fact.Evidence, account *credentials.
 	case credentials.NoAgent:
 		fault.Summary = "Pods get no AWS credentials: eks-pod-identity-agent is not installed."
 		cluster := cmp.Or(s.Name.Or(""), "NAME")
-		fault.Remedy = check.Do(
-			"Install the add-on:",
-			s.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"),
-		)
+		fault.Remedy = check.Do("Install the add-on:",
+			s.AWS("eks", "create-addon", "--cluster-name", cluster, "--addon-name", "eks-pod-identity-agent"))
 	case credentials.AgentImpossible:
 		fault.Remedy = check.Do(
 			"Pod Identity does not work on Fargate or Windows. Delete the association and use IRSA, or run the pods on Linux instances.",

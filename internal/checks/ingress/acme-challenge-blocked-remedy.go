@@ -25,7 +25,8 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 			Cause:   issuerKey(a),
 			Summary: "the solver is to edit an Ingress that does not exist.",
 			Why:     "With http01.ingress.name, or edit-in-place, cert-manager adds the challenge's path to that Ingress in the Certificate's namespace.",
-			Remedy: check.Do("Name the application's Ingress in the solver of " + issuerKey(a) + ", or give the solver an ingressClassName instead.").
+			Remedy: check.Do("Name the application's Ingress in the solver of " + issuerKey(a) +
+				", or give the solver an ingressClassName instead.").
 				Then(retry(s, a)),
 		}
 	case acme.ClassUnserved:
@@ -46,13 +47,9 @@ func describeObstacle(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) chec
 			Cause:   r.ConfigMap,
 			Summary: "the webhook of ingress-nginx refuses the solver's path, of type Exact.",
 			Why:     "From 1.18 cert-manager gives the path the type Exact. Before 1.12.6, and in 1.13.0 and 1.13.1, strict validation forbids a dot in such a path.",
-			Remedy: setInConfigMap(
-				s,
-				r,
+			Remedy: setInConfigMap(s, r,
 				"Upgrade ingress-nginx to 1.12.6, or to 1.13.2 or later. Until then, turn the validation off",
-				"strict-validate-path-type",
-				"false",
-			),
+				"strict-validate-path-type", "false"),
 		}
 	case acme.Auth:
 		exempt := strings.TrimPrefix(r.Value+","+acme.DefaultExemption, ",")
@@ -139,10 +136,8 @@ func setInConfigMap(s *snapshot.Snapshot, r *acme.Route, text, key, value string
 	if !named {
 		return orText(fmt.Sprintf("%s with %s: %q in the controller's ConfigMap", text, key, value))
 	}
-	return orText(
-		text+", here and in the controller's chart",
-		s.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})),
-	)
+	return orText(text+", here and in the controller's chart",
+		s.Kubectl(namespace, "patch", "configmap", name, "--type", "merge", "-p", shell.JSON(object{"data": object{key: value}})))
 }
 
 func stopEditing(s *snapshot.Snapshot, a *acme.Attempt, r *acme.Route) check.Remedy {
@@ -184,10 +179,9 @@ func giveSolverClass(s *snapshot.Snapshot, a *acme.Attempt) check.Remedy {
 		class = cmp.Or(class, ask.Field)
 	}
 	issuer := a.Issuer.Or(&kube.Issuer{})
-	index := slices.IndexFunc(
-		issuer.Solvers,
-		func(solver kube.Solver) bool { return reflect.DeepEqual(solver, a.Solver.Or(kube.Solver{})) },
-	)
+	index := slices.IndexFunc(issuer.Solvers, func(solver kube.Solver) bool {
+		return reflect.DeepEqual(solver, a.Solver.Or(kube.Solver{}))
+	})
 	if index < 0 || issuer.Proposed {
 		return orText(text + ": set http01.ingress." + field + " to " + class)
 	}
@@ -195,9 +189,8 @@ func giveSolverClass(s *snapshot.Snapshot, a *acme.Attempt) check.Remedy {
 		return edit.SetSolverClass(acme.IssuerKind(a.IssuerRef), issuer, index, field, to)
 	}
 	// cert-manager refuses a solver that has both.
-	edits := slices.DeleteFunc(
-		[]edit.Edit{set(other, edit.None), set(field, edit.To(class))},
-		func(e edit.Edit) bool { return e.Old == e.New },
-	)
+	edits := slices.DeleteFunc([]edit.Edit{set(other, edit.None), set(field, edit.To(class))}, func(e edit.Edit) bool {
+		return e.Old == e.New
+	})
 	return check.Edit(s, text+", here and in its manifest:", edits...)
 }

@@ -69,7 +69,8 @@ func passedOver(s *snapshot.Snapshot, in *kube.Ingress, v ingressclass.Verdict) 
 		fault.Summary = lead + "no controller serves an Ingress that has no class."
 		fault.Why = "The API server fills in the default class only as an Ingress is created, and no controller here is told to watch those without one."
 	case ask.Field == "":
-		fault.Why = "Each controller compares the annotation " + ingressclass.Annotation + " with its own --ingress-class flag, and not with the names of IngressClasses."
+		fault.Why = "Each controller compares the annotation " + ingressclass.Annotation +
+			" with its own --ingress-class flag, and not with the names of IngressClasses."
 	}
 	return fault
 }
@@ -86,19 +87,16 @@ func chooseClass(s *snapshot.Snapshot, in *kube.Ingress) check.Remedy {
 	}
 	if len(meant) != 1 || in.Proposed {
 		return check.Do(
-			"Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " + prose.List(
-				served,
-			) + ".",
+			"Set spec.ingressClassName to a class that is served, or install the controller that is meant. Served: " +
+				prose.List(served) + ".",
 		)
 	}
 	patch := object{
 		"metadata": object{"annotations": object{ingressclass.Annotation: nil}},
 		"spec":     object{"ingressClassName": meant[0]},
 	}
-	return check.Do(
-		"If the class "+meant[0]+" is meant, name it, here and in the manifest:",
-		s.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)),
-	)
+	return check.Do("If the class "+meant[0]+" is meant, name it, here and in the manifest:",
+		s.Kubectl(in.Namespace, "patch", "ingress", in.Name, "--type", "merge", "-p", shell.JSON(patch)))
 }
 
 // suits reports whether the Ingress has annotations for the class's controller.

@@ -72,9 +72,10 @@ func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict
 func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict albgroup.Conflict) check.Fault {
 	setting := conflict.Setting()
 	fault := check.Fault{
-		Cause:   group.Name + " " + conflict.Annotation,
-		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its members disagree on " + setting + ".",
-		Why:     builtAsOne + " This setting has one value for the whole group.",
+		Cause: group.Name + " " + conflict.Annotation,
+		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its members disagree on " + setting +
+			".",
+		Why: builtAsOne + " This setting has one value for the whole group.",
 	}
 	shown := map[string]int{}
 	for _, vote := range conflict.Votes {
@@ -83,8 +84,7 @@ func disagreement(s *snapshot.Snapshot, group *lbowner.IngressGroup, conflict al
 		}
 	}
 	fault.Remedy = check.Do(
-		"Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.",
-	)
+		"Give the members one value, or move those that need their own to another " + lbannotation.IngressPrefix + "group.name.")
 	if step, ok := followOldest(s, conflict); ok {
 		fault.Remedy.Add(step)
 	}
@@ -112,7 +112,8 @@ func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remed
 	step := check.Do("This has the others follow " + oldest.Member.Key() + ", the oldest. Change their manifests too:")
 	isExposing := slices.Contains(exposing, conflict.Annotation)
 	if isExposing {
-		step[0].Text = "This keeps the value of " + oldest.Member.Key() + ", the oldest, and moves each that differs to a load balancer of its own. Change their manifests and DNS too:"
+		step[0].Text = "This keeps the value of " + oldest.Member.Key() +
+			", the oldest, and moves each that differs to a load balancer of its own. Change their manifests and DNS too:"
 	}
 	for _, vote := range conflict.Votes {
 		if vote.Value == oldest.Value {
@@ -125,10 +126,8 @@ func followOldest(s *snapshot.Snapshot, conflict albgroup.Conflict) (check.Remed
 			}
 			removed = "group.name"
 		}
-		step[0].Commands = append(
-			step[0].Commands,
-			s.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"),
-		)
+		step[0].Commands = append(step[0].Commands,
+			s.Kubectl(vote.Member.Namespace, "annotate", "ingress", vote.Member.Name, lbannotation.IngressPrefix+removed+"-"))
 	}
 	return step, true
 }
@@ -138,11 +137,11 @@ func frozenBy(group *lbowner.IngressGroup, defect albgroup.Defect) check.Fault {
 	fault := check.Fault{
 		Cause:    group.Name + " " + member.Key(),
 		Evidence: defect.Facts,
-		Summary:  "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() + " cannot be built.",
-		Why:      builtAsOne,
+		Summary: "No change to any Ingress of the ALB group " + group.Name + " takes effect: its member " + member.Key() +
+			" cannot be built.",
+		Why: builtAsOne,
 		Remedy: check.Do(
-			"Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + ".",
-		),
+			"Correct the " + defect.Setting + " of Ingress " + member.Key() + ". The controller takes " + defect.Wanted + "."),
 	}
 	switch {
 	case defect.Service != "":

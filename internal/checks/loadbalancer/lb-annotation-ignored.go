@@ -69,10 +69,12 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 			ownerEvidence(r),
 		),
 		Why: map[annotations.Flaw]string{
-			annotations.AsLabel:   "It is written as a label, and controllers read only annotations.",
-			annotations.Indented:  "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
-			annotations.Misspelt:  "No controller knows this key, and unknown keys raise no error. It looks like " + problem.Meant + ".",
-			annotations.Unread:    "The load balancer is made by " + ownerName(r) + ", which does not read this annotation at this version and for this type of load balancer.",
+			annotations.AsLabel:  "It is written as a label, and controllers read only annotations.",
+			annotations.Indented: "The annotations block is indented under labels. Old API servers drop it without a word, and current ones refuse the manifest.",
+			annotations.Misspelt: "No controller knows this key, and unknown keys raise no error. It looks like " +
+				problem.Meant + ".",
+			annotations.Unread: "The load balancer is made by " + ownerName(r) +
+				", which does not read this annotation at this version and for this type of load balancer.",
 			annotations.Rejected:  "Until the value is mended, " + ownerName(r) + " neither makes nor updates the load balancer.",
 			annotations.Misread:   "To " + ownerName(r) + ", which compares exactly, this value means something else.",
 			annotations.Overruled: "The annotation " + prefix + "scheme says the opposite, and comes first.",
@@ -98,26 +100,26 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 	var steps check.Remedy
 	if problem.Flaw == annotations.Indented {
 		steps.Add(
-			check.Do("In " + object.From.String() + ", move the annotations block out of labels, to the same depth as labels."),
-		)
+			check.Do("In " + object.From.String() + ", move the annotations block out of labels, to the same depth as labels."))
 	}
 	setting := problem.RightKey + "=" + problem.RightValue
 	switch {
 	case problem.RightKey == "":
 		return steps.Do(
-			"Nothing makes " + ownerName(
-				r,
-			) + " do this here. Remove " + problem.Key + ", or use an owner and a type of load balancer that read it.",
+			"Nothing makes " + ownerName(r) + " do this here. Remove " + problem.Key +
+				", or use an owner and a type of load balancer that read it.",
 		)
 	case problem.RightValue == "":
 		return steps.Do("Correct the value of " + problem.RightKey + " in " + problem.Subject.String() + ".")
 	case redact.IsCut(problem.RightValue) && problem.Flaw != annotations.Indented:
 		return steps.Do(
-			"Give " + problem.Subject.String() + " the annotation " + problem.RightKey + ", with the value that " + problem.Key + " has now.",
+			"Give " + problem.Subject.String() + " the annotation " + problem.RightKey + ", with the value that " + problem.Key +
+				" has now.",
 		)
 	// Neither of these two is a command to paste unread.
 	case problem.Replaces && r.Owner == lbowner.Cloud:
-		return steps.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+", which gives it a new DNS name. "+
+		return steps.Do("Delete "+problem.Subject.String()+" and create it again with the annotation "+setting+
+			", which gives it a new DNS name. "+
 			"The cloud controller does not apply this to a load balancer that exists. Where the AWS Load Balancer Controller's webhook runs, that controller takes the new Service.").
 			ManualIf(true, replaces)
 	case problem.Replaces:
@@ -127,13 +129,7 @@ func annotationRemedy(s *snapshot.Snapshot, r *lbowner.Request, problem annotati
 		return steps
 	}
 	return steps.Then(
-		annotate(
-			s,
-			"Set the annotation that "+ownerName(r)+" reads:",
-			kind,
-			[]*kube.Meta{object},
-			problem.RightKey,
-			problem.RightValue,
-		),
+		annotate(s, "Set the annotation that "+ownerName(r)+" reads:", kind, []*kube.Meta{object}, problem.RightKey,
+			problem.RightValue),
 	)
 }

@@ -7,9 +7,7 @@ import (
 
 func classicWith(scheme string, annotations ...string) func(*Cluster) {
 	return func(c *Cluster) {
-		c.AddClassic(
-			c.AddService("web", annotations...),
-			scheme,
+		c.AddClassic(c.AddService("web", annotations...), scheme,
 			map[string][]string{public: Public, internal: Private}[scheme]...)
 	}
 }
@@ -214,11 +212,9 @@ var annotationIgnoredScenarios = []scenario{
 	},
 	{
 		Name: "the target group has it anyway",
-		Build: With(
-			OnEKS("v2.13.4"),
-			albIn(public, Public...),
-			func(c *Cluster) { c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz" },
-		),
+		Build: With(OnEKS("v2.13.4"), albIn(public, Public...), func(c *Cluster) {
+			c.Ingresses[0].Annotations[ALB+"healthchek-path"] = "/healthz"
+		}),
 		Want: check.Passed,
 	},
 	{

@@ -28,12 +28,9 @@ var healthCheckMismatch = &check.Check{
 	Needs:      snapshot.Inputs{targets.PoolNeeds, secgroups.Needs},
 	Hops:       hop.Targets,
 	AffectedBy: []edit.Kind{edit.Annotation},
-	Lines: check.Explains(
-		`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`,
-		`Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`,
-		`Health checks failed`,
-		`failed at least the UnhealthyThreshold`,
-	),
+	Lines: check.Explains(`Target.ResponseCodeMismatch: Health checks failed with these codes: [404]`,
+		`Target\.(?:ResponseCodeMismatch|FailedHealthChecks|Timeout)`, `Health checks failed`,
+		`failed at least the UnhealthyThreshold`),
 	Run: balancers.EachPool(judgeHealth),
 }
 
@@ -76,10 +73,8 @@ func judgeFailing(s *snapshot.Snapshot, pool *targets.Pool, targetCount int) che
 		return check.OK()
 	case why == "":
 		return check.Unknown(
-			fact.Need(
-				"why every target of "+pool.Name()+" fails its health check",
-				"see whether security groups and network ACLs admit the load balancer, and try the check from a node",
-			),
+			fact.Need("why every target of "+pool.Name()+" fails its health check",
+				"see whether security groups and network ACLs admit the load balancer, and try the check from a node"),
 		)
 	}
 	effect := "While all fail, it sends requests to any of them, ready or not."
@@ -115,15 +110,15 @@ func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
 		return "The port is kube-proxy's, which speaks only HTTP.",
 			check.Do("Remove the annotation " + lbannotation.ServicePrefix + "healthcheck-protocol, or set it to HTTP.")
 	case onProbePort && c.probe.Protocol != hc.Protocol && reason != targets.TimedOut:
-		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol + ".", c.followProbe()
+		return "The load balancer speaks " + hc.Protocol + " to a port on which the pods speak " + c.probe.Protocol +
+			".", c.followProbe()
 	case reason == targets.WrongCode && (c.Healthy == 0 || (onProbePort && c.probe.Path != hc.Path)):
-		return "The pods answer " + hc.Path + " with a code that the load balancer does not accept. Kubernetes does not pass a readiness probe on to it.", c.followProbe()
+		return "The pods answer " + hc.Path +
+			" with a code that the load balancer does not accept. Kubernetes does not pass a readiness probe on to it.", c.followProbe()
 	case c.Healthy > 0 || c.ByKubeProxy:
 	case c.PodPort == 0 && c.Checked != 0:
-		return fmt.Sprintf(
-			"The load balancer checks port %d, which is none of those that the pods or their Service declare.",
-			c.Checked,
-		), c.followProbe()
+		return fmt.Sprintf("The load balancer checks port %d, which is none of those that the pods or their Service declare.",
+			c.Checked), c.followProbe()
 	// What is left could also be a closed port, which only an application load balancer tells apart.
 	case reason == targets.TimedOut || !c.isAdmitted():
 	case len(declared) > 0 && c.PodPort != 0 && !slices.Contains(declared, c.PodPort):
@@ -131,9 +126,7 @@ func (c *failedCheck) mismatch() (why string, remedy check.Remedy) {
 				"The Service leads to port %d, which the pods do not declare. The controller has opened the security groups.",
 				c.PodPort,
 			),
-			check.Do(
-				"Set the Service's targetPort to the port that the pods listen on.",
-			)
+			check.Do("Set the Service's targetPort to the port that the pods listen on.")
 	case onProbePort && c.probe.Path != hc.Path && c.pool.Balancer.Type != aws.Application:
 		return "The load balancer asks for " + hc.Path + ", and the pods are known to answer only " + c.probe.Path +
 			". It gives no reason, but the controller has opened the security groups.", c.followProbe()
@@ -163,11 +156,8 @@ func (c *failedCheck) evidence(targetCount int) fact.EvidenceList {
 	evidence := fact.EvidenceList{
 		fact.Shows("health check of "+pool.Name(), checks, pool.From()),
 		fact.Shows("readiness probe of pod "+c.pod.Key(), probes, c.pod.From),
-		fact.Shows(
-			fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount),
-			cmp.Or(target.Description, target.Reason),
-			pool.Health.From(),
-		),
+		fact.Shows(fmt.Sprintf("%d of %d targets", len(c.Targets), targetCount), cmp.Or(target.Description, target.Reason),
+			pool.Health.From()),
 	}
 	if declared := targets.Declares(c.pod); !c.ByKubeProxy && !slices.Contains(declared, c.PodPort) {
 		evidence.Show("ports of pod "+c.pod.Key(), cmp.Or(strings.Trim(fmt.Sprint(declared), "[]"), "none declared"), c.pod.From)
@@ -187,10 +177,9 @@ func (c *failedCheck) followProbe() check.Remedy {
 	// With instance targets the probe's port is reached through the node port that leads to it.
 	port := probe.Port
 	if pool.Type == inet.InstanceTargets {
-		i := slices.IndexFunc(
-			service.Ports,
-			func(sp kube.ServicePort) bool { return targets.PodPort(sp.Target, c.pod) == probe.Port },
-		)
+		i := slices.IndexFunc(service.Ports, func(sp kube.ServicePort) bool {
+			return targets.PodPort(sp.Target, c.pod) == probe.Port
+		})
 		if i < 0 {
 			return check.Do(
 				fmt.Sprintf(
@@ -219,10 +208,8 @@ func (c *failedCheck) followProbe() check.Remedy {
 		for _, change := range changes {
 			command = append(command, "--health-check-"+change.name, change.wanted)
 		}
-		return check.Do(
-			"Check what the readiness probe checks, also in any code that defines the target group:",
-			c.AWS(command...),
-		)
+		return check.Do("Check what the readiness probe checks, also in any code that defines the target group:",
+			c.AWS(command...))
 	}
 	var kind snapshot.Kind = kube.Services
 	prefix, object := lbannotation.ServicePrefix+"healthcheck-", &service.Meta
@@ -236,14 +223,8 @@ func (c *failedCheck) followProbe() check.Remedy {
 	var steps check.Remedy
 	for _, change := range changes {
 		steps.Add(
-			annotate(
-				c.Snapshot,
-				"Check what the readiness probe checks:",
-				kind,
-				[]*kube.Meta{object},
-				prefix+change.name,
-				change.wanted,
-			),
+			annotate(c.Snapshot, "Check what the readiness probe checks:", kind, []*kube.Meta{object}, prefix+change.name,
+				change.wanted),
 		)
 	}
 	return steps

@@ -119,12 +119,9 @@ var healthCheckMismatchScenarios = []scenario{
 	},
 	{
 		Name: "another path behind groups that may be closed",
-		Build: With(
-			OnEKS("v2.13.4"),
-			failingNLB("ip", "traffic-port"),
-			checksRoot,
-			func(c *Cluster) { delete(c.Bindings[0]["spec"].(Object), "networking") },
-		),
+		Build: With(OnEKS("v2.13.4"), failingNLB("ip", "traffic-port"), checksRoot, func(c *Cluster) {
+			delete(c.Bindings[0]["spec"].(Object), "networking")
+		}),
 		Want: check.Undecided,
 	},
 

@@ -59,9 +59,8 @@ func judgePrivate(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pl
 		fault.Evidence.Add(fact.ShowsAbsence("private subnets in "+subnet.Zone, "none", listed.From()))
 		fault.Why = "It gets only private addresses there, so this is safe while the public subnets' network ACLs and routes suit internal traffic."
 		fault.Remedy = check.Do(
-			"Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(
-				aws.Internal,
-			) + "=1.",
+			"Nothing is needed. To keep internal traffic apart, add private subnets tagged " + subnets.RoleKey(aws.Internal) +
+				"=1.",
 		)
 		return check.Fail(fault)
 	}
@@ -73,9 +72,8 @@ func judgePrivate(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pl
 	choice, isDiscovered := subnets.Discovered(s, r).Get()
 	stillPicked := isDiscovered && choice.Picked[subnet.Zone].Subnet == subnet
 	if stillPicked {
-		fault.Why = "For an internal load balancer " + ownerName(
-			r,
-		) + " goes by tags and then by the smallest id. It does not prefer a private subnet."
+		fault.Why = "For an internal load balancer " + ownerName(r) +
+			" goes by tags and then by the smallest id. It does not prefer a private subnet."
 		fault.Evidence.Add(roleEvidence(subnet, aws.Internal))
 	}
 	for _, site := range private {

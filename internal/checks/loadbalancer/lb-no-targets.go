@@ -131,29 +131,22 @@ func explainEmpty(s *snapshot.Snapshot, pool *targets.Pool, service *kube.Servic
 	}
 	if _, ok := service.Port(b.Port); !ok {
 		fault.Evidence.Show("port "+b.Port.String()+" of "+b.ServiceKey, "does not exist", service.From)
-		return because(
-			"no port "+b.ServiceKey,
+		return because("no port "+b.ServiceKey,
 			"The controller deregisters everything when the Service lacks the port that is asked for.",
-			"Name a port that the Service has.",
-		)
+			"Name a port that the Service has.")
 	}
 	if pool.Type == inet.InstanceTargets && explainNoNodes(s, b, fault) {
 		return true
 	}
 	if pods, ok := targets.PodEndpoints(s, b).Get(); ok && pool.Type == inet.IPTargets && len(pods) == 0 {
-		return because(
-			"not pods "+b.ServiceKey,
+		return because("not pods "+b.ServiceKey,
 			"Only endpoints that refer to a Pod are registered as IP targets, and this Service's refer to none.",
-			"Give the Service a selector, or register the addresses in the target group without the controller.",
-		)
+			"Give the Service a selector, or register the addresses in the target group without the controller.")
 	}
 	if c := r.Controller; c.Idle || c.Installed.IsAbsent() {
 		fault.Evidence.Add(fact.ShowsAbsence(c.Name, "no ready pod", c.Installed.From()))
-		return because(
-			"down "+c.Name,
-			"Targets are registered by the "+c.Name+", which is not running.",
-			"Bring the "+c.Name+" back.",
-		)
+		return because("down "+c.Name, "Targets are registered by the "+c.Name+", which is not running.",
+			"Bring the "+c.Name+" back.")
 	}
 
 	fault.Evidence.Add(said(s, b.Names(), logs.SaysTargetsFailed, logs.SaysMissingProviderID)...)
@@ -161,8 +154,7 @@ func explainEmpty(s *snapshot.Snapshot, pool *targets.Pool, service *kube.Servic
 	if r.Owner == lbowner.LoadBalancerController && b.Binding == nil && kube.Bindings.In(s, service.Namespace).IsKnown() {
 		why = "The target group has no TargetGroupBinding, through which the controller would register the targets."
 		fault.Evidence.Add(
-			fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.In(s, service.Namespace).From()),
-		)
+			fact.ShowsAbsence("TargetGroupBinding of "+b.ServiceKey, "none", kube.Bindings.In(s, service.Namespace).From()))
 	}
 	because("unexplained", why, "Read what the controller says:", controllerLog(s, r.Controller, service))
 	return false
@@ -208,7 +200,8 @@ func explainNoNodes(s *snapshot.Snapshot, b *lbowner.Backend, fault *check.Fault
 		return false
 	}
 
-	fault.Cause, fault.Why = "no eligible node "+b.NodeSelector, "Instance targets are nodes, and every node is left out for one of the reasons shown."
+	fault.Cause, fault.Why = "no eligible node "+
+		b.NodeSelector, "Instance targets are nodes, and every node is left out for one of the reasons shown."
 	fault.Remedy = check.Do("Make at least one node eligible, or use IP targets.")
 	if len(nodes.Excluded) == 0 {
 		fault.Evidence.Add(fact.ShowsAbsence("Nodes", "none", found.From()))
@@ -219,9 +212,7 @@ func explainNoNodes(s *snapshot.Snapshot, b *lbowner.Backend, fault *check.Fault
 			fact.Shows(prose.Count(len(excluded), "node")+", such as "+excluded[0].Name, exclusion.Reason, excluded[0].From).
 				About(excluded[0].Subject()),
 		)
-		if workers := nodeNames(
-			xslices.Without(excluded, (*kube.Node).IsControlPlane),
-		); exclusion.Label != "" &&
+		if workers := nodeNames(xslices.Without(excluded, (*kube.Node).IsControlPlane)); exclusion.Label != "" &&
 			len(workers) > 0 {
 			fault.Remedy = check.Do("Remove the label from the workers, and from whatever gives it to new ones:",
 				s.Kubectl("", slices.Concat([]string{"label", "nodes"}, workers, []string{exclusion.Label + "-"})...))

@@ -58,9 +58,10 @@ func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pla
 		route += ", the VPC's main table"
 	}
 	fault := check.Fault{
-		Cause:    subnet.ID,
-		Zones:    []string{subnet.Zone},
-		Summary:  "Clients that are given the load balancer's address in " + subnet.Zone + " time out: replies from " + subnet.ID + " do not reach them.",
+		Cause: subnet.ID,
+		Zones: []string{subnet.Zone},
+		Summary: "Clients that are given the load balancer's address in " + subnet.Zone + " time out: replies from " +
+			subnet.ID + " do not reach them.",
 		Evidence: fact.EvidenceList{placementEvidence(r, placement, subnet)},
 	}
 	switch exit {
@@ -68,10 +69,8 @@ func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pla
 		return check.OK()
 	case routes.Opaque:
 		return check.Unknown(
-			fact.Need(
-				"what lies behind "+target+", the way out of "+subnet.ID,
-				"make sure by hand that it leads to an internet gateway",
-			),
+			fact.Need("what lies behind "+target+", the way out of "+subnet.ID,
+				"make sure by hand that it leads to an internet gateway"),
 		)
 	case routes.NAT:
 
@@ -99,7 +98,8 @@ func judgeWayOut(s *snapshot.Snapshot, r *lbowner.Request, placement subnets.Pla
 	fault.Remedy = moveSteps(s, r, strandedZones(s, placement))
 	if exit != routes.NAT {
 		fault.Remedy.Add(
-			check.Do("If " + subnet.ID + " is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").
+			check.Do("If " + subnet.ID +
+				" is meant to be public, it is enough to give it a route for 0.0.0.0/0 to the internet gateway.").
 				About(subnet.Subject()),
 		)
 	}

@@ -29,21 +29,16 @@ var publicInPrivateSubnetScenarios = []scenario{
 	},
 	{
 		Name: "a named subnet falls to the main table",
-		Build: With(
-			OnEKS("v2.13.4"),
-			proposedALB(public, "subnets", "public-a, public-b, public-c"),
-			func(c *Cluster) { c.Route("public-c", "main") },
-		),
+		Build: With(OnEKS("v2.13.4"), proposedALB(public, "subnets", "public-a, public-b, public-c"), func(c *Cluster) {
+			c.Route("public-c", "main")
+		}),
 		Want: check.Failed,
 		Says: []string{"main table", "no default route", `"change":"introduced"`},
 	},
 	{
 		Name: "the cloud controller takes a dead gateway for public",
-		Build: With(
-			OnKops("v1.32.1"),
-			proposedService(),
-			routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole}),
-		),
+		Build: With(OnKops("v1.32.1"), proposedService(),
+			routedThrough(ec2.Route{GatewayId: new("igw-0dead"), State: ec2.RouteStateBlackhole})),
 		Want: check.Failed,
 		Says: []string{"blackhole"},
 	},

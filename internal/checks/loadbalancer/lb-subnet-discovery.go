@@ -77,7 +77,8 @@ func judgeParamsSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict 
 		},
 		Why: "Named subnets take the place of discovery, and there is no fall-back.",
 		Remedy: check.Do(
-			"Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params + " to one subnet of the VPC in each of at least two zones.",
+			"Set spec.subnets.ids of IngressClassParams " + r.Subnets.Params +
+				" to one subnet of the VPC in each of at least two zones.",
 		),
 	})
 }
@@ -134,11 +135,8 @@ func discoveryFault(
 		}
 		fault.Cause = fmt.Sprint(r.Owner, q.Scheme, r.Subnets.Params, missing)
 		fault.Zones = missing
-		fault.Summary = fmt.Sprintf(
-			"The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.",
-			q.Scheme,
-			lost,
-		)
+		fault.Summary = fmt.Sprintf("The new %s load balancer gets no subnet in %s, so its targets there will get no traffic.",
+			q.Scheme, lost)
 		fault.Evidence = slices.Concat(
 			fault.Evidence,
 			fact.EvidenceList{fact.ShowsAbsence("zones that discovery finds", found, list)},

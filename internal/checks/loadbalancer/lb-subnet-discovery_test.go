@@ -59,11 +59,8 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "the fall-back is gated off",
-		Build: With(
-			OnEKS("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"),
-			noInternalRole,
-			pendingNLB(internal),
-		),
+		Build: With(OnEKS("v2.13.0", "--feature-gates=SubnetDiscoveryByReachability=false"), noInternalRole,
+			pendingNLB(internal)),
 		Want: check.Failed,
 	},
 	{
@@ -92,11 +89,9 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "too few free addresses",
-		Build: With(
-			OnEKS("v2.13.4"),
-			pendingNLB(internal),
-			func(c *Cluster) { c.Subnet("private-b").AvailableIpAddressCount = new(int32(7)) },
-		),
+		Build: With(OnEKS("v2.13.4"), pendingNLB(internal), func(c *Cluster) {
+			c.Subnet("private-b").AvailableIpAddressCount = new(int32(7))
+		}),
 		Want: check.Failed,
 		Says: []string{"has 7 free addresses"},
 	},
@@ -140,21 +135,15 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "IngressClassParams selects by a tag that no subnet has",
-		Build: With(
-			OnEKS("v2.13.4"),
-			proposedALB(public),
-			classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}}),
-		),
+		Build: With(OnEKS("v2.13.4"), proposedALB(public),
+			classParams(Object{"subnets": Object{"tags": Object{"tier": []string{"edge"}}}})),
 		Want: check.Failed,
 		Says: []string{"lacks the tag tier=edge"},
 	},
 	{
 		Name: "IngressClassParams selects by a wildcard",
-		Build: With(
-			OnEKS("v2.13.4"),
-			proposedALB(public),
-			classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}}),
-		),
+		Build: With(OnEKS("v2.13.4"), proposedALB(public),
+			classParams(Object{"subnets": Object{"tags": Object{"Name": []string{"public-*"}}}})),
 		Want: check.Passed,
 	},
 	{
@@ -203,11 +192,8 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "IngressClassParams names a subnet that is gone",
-		Build: With(
-			OnEKS("v2.13.4"),
-			proposedALB(public),
-			classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}}),
-		),
+		Build: With(OnEKS("v2.13.4"), proposedALB(public),
+			classParams(Object{"subnets": Object{"ids": []string{"subnet-0gone", subnetID("public-a")}}})),
 		Want: check.Failed,
 		Says: []string{"no subnet subnet-0gone"},
 	},
@@ -218,13 +204,9 @@ var subnetDiscoveryScenarios = []scenario{
 	},
 	{
 		Name: "only the log shows it",
-		Build: With(
-			OnEKS("v2.8.0"),
-			noInternalRole,
-			pendingNLB(internal),
-			Without("aws/*"),
-			func(c *Cluster) { c.Extra["controller.log"] = discoveryLog },
-		),
+		Build: With(OnEKS("v2.8.0"), noInternalRole, pendingNLB(internal), Without("aws/*"), func(c *Cluster) {
+			c.Extra["controller.log"] = discoveryLog
+		}),
 		Want: check.Failed,
 		Says: []string{"controller.log:1", "0 match VPC and tags"},
 	},

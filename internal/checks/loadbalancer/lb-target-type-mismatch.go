@@ -78,7 +78,8 @@ func targetTypeFault(s *snapshot.Snapshot, b *lbowner.Backend) (*check.Fault, *f
 			has = "allocateLoadBalancerNodePorts: false"
 		}
 		fault.Cause = "no node port " + b.ServiceKey
-		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey + " has none."
+		fault.Summary = "No traffic reaches the pods: instance targets need a node port, and Service " + b.ServiceKey +
+			" has none."
 		fault.Evidence.Show("Service "+b.ServiceKey, has, service.From)
 		fault.Why = "With instance targets the load balancer sends to a port on each node. Without one, the controller builds nothing."
 		fault.Remedy = switchTargets(s, b, service, inet.IPTargets, "Or give the Service node ports.")
@@ -143,10 +144,8 @@ func unroutableFault(
 		case routed && (elsewhere || (nodeRead && node.InstanceID() == "")):
 			continue
 		case elsewhere:
-			return nil, fact.Need(
-				"how "+id+" reaches the pods in "+s.VPC.Or(""),
-				"make sure by hand that its default route leads there",
-			)
+			return nil, fact.Need("how "+id+" reaches the pods in "+s.VPC.Or(""),
+				"make sure by hand that its default route leads there")
 		case routed && !nodeRead:
 			return nil, kube.Nodes.GapForMore(s)
 		}
@@ -154,18 +153,11 @@ func unroutableFault(
 		ranges := xslices.Map(vpc.Ranges, netip.Prefix.String)
 		fault.Cause = "overlay"
 		fault.Summary = "No traffic reaches the pods: they are IP targets, and the VPC cannot route their addresses."
-		fault.Evidence.Add(
-			fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
-			fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)),
-		)
+		fault.Evidence.Add(fact.Shows("address of pod "+endpoint.Pod, endpoint.Address.String(), endpoint.From),
+			fact.Shows("ranges of "+id, strings.Join(ranges, ", "), vpc.From).About(aws.VPCs.Ref(id)))
 		fault.Why = "These addresses belong to an overlay network, which exists only between the nodes."
-		fault.Remedy = switchTargets(
-			s,
-			b,
-			service,
-			inet.InstanceTargets,
-			"The Service must then have type NodePort or LoadBalancer.",
-		)
+		fault.Remedy = switchTargets(s, b, service, inet.InstanceTargets,
+			"The Service must then have type NodePort or LoadBalancer.")
 		return fault, nil
 	}
 	return nil, nil
@@ -184,13 +176,13 @@ func switchTargets(
 	switch key := lbannotation.IngressPrefix + "target-type"; {
 	case strings.HasPrefix(b.TargetTypeBy, "IngressClassParams") || strings.HasPrefix(b.TargetTypeBy, "TargetGroupBinding"):
 		step = check.Do(
-			"Use " + string(
-				to,
-			) + " targets in " + b.TargetTypeBy + ". A target group's type cannot be changed, so this takes a new one.",
+			"Use " + string(to) + " targets in " + b.TargetTypeBy +
+				". A target group's type cannot be changed, so this takes a new one.",
 		)
 	case r.Owner == lbowner.Cloud:
 		step = check.Do(
-			"IP targets need the AWS Load Balancer Controller: create the Service again with its class and " + lbannotation.ServicePrefix + "nlb-target-type: ip.",
+			"IP targets need the AWS Load Balancer Controller: create the Service again with its class and " +
+				lbannotation.ServicePrefix + "nlb-target-type: ip.",
 		)
 	case b.Ingress != nil && service.Annotations[key] != "":
 		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, key, string(to))
@@ -198,17 +190,12 @@ func switchTargets(
 		step = annotate(s, text, kube.Ingresses, []*kube.Meta{&b.Ingress.Meta}, key, string(to))
 	case service.Annotations[lbannotation.ServicePrefix+"type"] == "nlb-ip":
 		step = check.Do(
-			"The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix + "nlb-target-type: instance.",
+			"The type nlb-ip always means IP targets. Replace it with external, and set " + lbannotation.ServicePrefix +
+				"nlb-target-type: instance.",
 		)
 	default:
-		step = annotate(
-			s,
-			text,
-			kube.Services,
-			[]*kube.Meta{&service.Meta},
-			lbannotation.ServicePrefix+"nlb-target-type",
-			string(to),
-		)
+		step = annotate(s, text, kube.Services, []*kube.Meta{&service.Meta}, lbannotation.ServicePrefix+"nlb-target-type",
+			string(to))
 	}
 	step = step.ManualIf(r.Existing.IsKnown(), "the controller replaces the load balancer's target groups")
 	if more == "" || (to == inet.InstanceTargets && service.Type != "ClusterIP") {

@@ -45,11 +45,8 @@ var targetTypeMismatchScenarios = []scenario{
 	{
 		Name: "a backend in an action",
 		Build: With(OnEKS("v2.13.4"), func(c *Cluster) {
-			ingress, _ := c.AddIngress(
-				"web",
-				"actions.split",
-				`{"type":"forward","forwardConfig":{"targetGroups":[{"serviceName":"web","servicePort":"80"}]}}`,
-			)
+			ingress, _ := c.AddIngress("web", "actions.split",
+				`{"type":"forward","forwardConfig":{"targetGroups":[{"serviceName":"web","servicePort":"80"}]}}`)
 			backend := ingress.Spec.DefaultBackend.Service
 			backend.Name, backend.Port.Name, backend.Port.Number = "split", "use-annotation", 0
 		}),
@@ -98,10 +95,9 @@ var targetTypeMismatchScenarios = []scenario{
 	{
 		Name: "pod ranges that the VPC routes to instances",
 		Build: With(OnEKS("v2.13.4"), onOverlay, pendingNLB(internal), func(c *Cluster) {
-			c.RouteTables[2].Routes = append(
-				c.RouteTables[2].Routes,
-				ec2.Route{DestinationCidrBlock: new("192.168.0.0/16"), InstanceId: c.Instances[0].InstanceId},
-			)
+			c.RouteTables[2].Routes = append(c.RouteTables[2].Routes, ec2.Route{
+				DestinationCidrBlock: new("192.168.0.0/16"), InstanceId: c.Instances[0].InstanceId,
+			})
 		}),
 		Want: check.Passed,
 	},

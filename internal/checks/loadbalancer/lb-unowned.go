@@ -48,8 +48,7 @@ func judgeOwned(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
 		return check.Unknown(r.Gap)
 	case r.Owner == lbowner.OtherVendor:
 		return check.Unknown(
-			fact.Need("whether a controller serves the class "+service.Class, "look at that vendor's controller"),
-		)
+			fact.Need("whether a controller serves the class "+service.Class, "look at that vendor's controller"))
 	case r.Owner == lbowner.AutoMode:
 		return check.OK().Unless(controllers.HasAutoMode(s).Gap())
 	case r.Owner != lbowner.Nobody && !c.Idle:
@@ -75,14 +74,8 @@ func otherTakersGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	}
 	if r.Service.Class == "" && r.Service.Annotations[lbannotation.ServicePrefix+"type"] == "external" &&
 		controllers.HasAutoMode(s).Is(true) {
-		return fact.NeedKubectl(
-			"whether EKS Auto Mode takes a Service of type external without a class",
-			"get",
-			"events",
-			"-A",
-			"--field-selector",
-			"involvedObject.kind=Service",
-		)
+		return fact.NeedKubectl("whether EKS Auto Mode takes a Service of type external without a class", "get", "events", "-A",
+			"--field-selector", "involvedObject.kind=Service")
 	}
 	return fact.FirstGap(controllers.LoadBalancer(s)[0].Installed.Gap(), controllers.BindingsGap(s, r.Service.Namespace))
 }
@@ -103,13 +96,15 @@ func unownedFault(s *snapshot.Snapshot, r *lbowner.Request) check.Fault {
 		fault.Evidence.Add(fact.ShowsAbsence(c.Name, "not among the workloads", c.Installed.From()))
 		fault.Remedy = check.Do("Install the " + c.Name + ".")
 		if c != controllers.Cloud(s) && controllers.Cloud(s).Installed.IsKnown() {
-			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " + lbannotation.ServicePrefix + "type unset or nlb."
+			fault.Remedy[0].Text += " Or leave the Service to the cloud controller: create it again without loadBalancerClass, and with " +
+				lbannotation.ServicePrefix + "type unset or nlb."
 		}
 	case c.Idle && r.Owner != lbowner.Nobody:
 		fault.Cause, fault.Why = "idle "+c.Name, "The "+c.Name+" would take it, but none of its pods is ready."
 		fault.Evidence.Show(c.Installed.Or(""), "no ready pod", c.Installed.From())
 		fault.Remedy = check.Do("Find out why, and bring it back:", s.Kubectl(c.Namespace, "describe", c.Installed.Or("")))
-	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" && !lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
+	case service.Class == "" && service.Annotations[lbannotation.ServicePrefix+"type"] == "external" &&
+		!lbowner.HasTargetType(service) && c.Version.AtLeast(2, 2):
 		fault.Cause = "no target type"
 		fault.Why = "The type external makes the cloud controller leave it to the AWS Load Balancer Controller, which takes it only with a target type of instance or ip."
 		value, set := service.Annotations[targetType]

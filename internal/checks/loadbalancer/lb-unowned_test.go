@@ -102,10 +102,9 @@ var unownedScenarios = []scenario{
 	},
 	{
 		Name: "a TargetGroupBinding serves it",
-		Build: With(
-			OnEKS("v2.13.4"),
-			func(c *Cluster) { c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...) },
-		),
+		Build: With(OnEKS("v2.13.4"), func(c *Cluster) {
+			c.AddBoundNLB(c.AddService("web", "type", "external"), public, Public...)
+		}),
 		Want: check.Passed,
 	},
 	{

@@ -122,8 +122,7 @@ func missingZonesFault(
 			prose.List(missing),
 			balancer.Scheme,
 		),
-		Evidence: append(
-			fact.EvidenceList{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)},
+		Evidence: append(fact.EvidenceList{fact.Shows("zones of "+balancer.Name, strings.Join(enabled, ", "), balancer.From)},
 			targetEvidence(held, missing)...),
 		Remedy: moveSteps(s, r, missing),
 	}
@@ -164,9 +163,10 @@ func missingZonesFault(
 		return fault
 	}
 	fault.Why += map[subnets.Repair]string{
-		subnets.ByTags:       "Retagging repairs this kind of load balancer, at its next full reconcile.",
-		subnets.ByAnnotation: "Retagging does not repair it: " + ownerName(r) + " keeps the subnets of a load balancer that exists.",
-		subnets.ByHand:       "Retagging does not repair it: the cloud controller never changes the subnets of a network load balancer.",
+		subnets.ByTags: "Retagging repairs this kind of load balancer, at its next full reconcile.",
+		subnets.ByAnnotation: "Retagging does not repair it: " + ownerName(r) +
+			" keeps the subnets of a load balancer that exists.",
+		subnets.ByHand: "Retagging does not repair it: the cloud controller never changes the subnets of a network load balancer.",
 	}[repair]
 	return fault
 }

@@ -9,9 +9,7 @@ import (
 
 func classicIn(scheme string, subnets ...string) func(*Cluster) {
 	return func(c *Cluster) {
-		c.AddClassic(
-			c.AddService("web", "internal", map[string]string{public: "false", internal: "true"}[scheme]),
-			scheme,
+		c.AddClassic(c.AddService("web", "internal", map[string]string{public: "false", internal: "true"}[scheme]), scheme,
 			subnets...)
 	}
 }
@@ -37,11 +35,9 @@ var zoneMissingScenarios = []scenario{
 	},
 	{
 		Name: "Kubernetes 1.5 knows only the legacy tag",
-		Build: With(
-			OnKops("v1.5.2"),
-			classicIn(internal, "private-a"),
-			func(c *Cluster) { Tag(&c.Groups[0].Tags, "KubernetesCluster", c.Name) },
-		),
+		Build: With(OnKops("v1.5.2"), classicIn(internal, "private-a"), func(c *Cluster) {
+			Tag(&c.Groups[0].Tags, "KubernetesCluster", c.Name)
+		}),
 		Want:    check.Failed,
 		Says:    []string{"lacks the tag KubernetesCluster=k8s.example.com", "attach-load-balancer-to-subnets"},
 		SaysNot: []string{"create-tags", "Retagging repairs"},
@@ -56,21 +52,17 @@ var zoneMissingScenarios = []scenario{
 	},
 	{
 		Name: "an application load balancer keeps its subnets",
-		Build: With(
-			OnEKS("v2.13.4"),
-			albIn(public, "public-a", "public-b"),
-			func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) },
-		),
+		Build: With(OnEKS("v2.13.4"), albIn(public, "public-a", "public-b"), func(c *Cluster) {
+			Untag(&c.Subnet("public-c").Tags, PublicRole)
+		}),
 		Want: check.Failed,
 		Says: []string{"lacks the tag " + PublicRole, "Retagging does not repair", ALB + "subnets=" + subnetID("public-a")},
 	},
 	{
 		Name: "before 2.3 the controller discovers again",
-		Build: With(
-			OnEKS("v2.2.4"),
-			albIn(public, "public-a", "public-b"),
-			func(c *Cluster) { Untag(&c.Subnet("public-c").Tags, PublicRole) },
-		),
+		Build: With(OnEKS("v2.2.4"), albIn(public, "public-a", "public-b"), func(c *Cluster) {
+			Untag(&c.Subnet("public-c").Tags, PublicRole)
+		}),
 		Want: check.Failed,
 		Says: []string{"Retagging repairs", "create-tags --resources " + subnetID("public-c")},
 	},
@@ -124,11 +116,8 @@ var zoneMissingScenarios = []scenario{
 			Without("k8s/nodes.json", "aws/instances.json"),
 			func(c *Cluster) {
 				state := &c.InstanceHealth[*c.Classics[0].LoadBalancerName][1]
-				state.State, state.Description = new(
-					"OutOfService",
-				), new(
-					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.",
-				)
+				state.State, state.Description = new("OutOfService"), new(
+					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
 			},
 		),
 		Want: check.Failed,

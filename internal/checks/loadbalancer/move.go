@@ -112,7 +112,8 @@ func (m *move) byAnnotation() check.Remedy {
 	if !exists {
 		text = "Name the subnets:"
 	} else if existing.FixedAddresses {
-		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " + text
+		text = "Give each new subnet an entry in " + prefix + "eip-allocations or private-ipv4-addresses, in the same order. " +
+			text
 	}
 	switch {
 	case len(stages) == 1:
@@ -121,22 +122,18 @@ func (m *move) byAnnotation() check.Remedy {
 	case len(stages[0]) == 0:
 		return annotate(
 			m.s,
-			inTwoSteps+"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
+			inTwoSteps+
+				"Here every zone changes, so name the subnets and then delete and re-create the Service, which gives it a new DNS name:",
 			kind,
 			r.Objects(),
 			prefix+"subnets",
 			ids,
 		).ManualIf(true, replaces)
 	}
-	return annotate(
-		m.s,
-		inTwoSteps+"First name only the subnets that stay:",
-		kind,
-		r.Objects(),
-		prefix+"subnets",
-		strings.Join(stages[0], ","),
-	).
-		Then(annotate(m.s, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+"subnets", ids).
+	return annotate(m.s, inTwoSteps+"First name only the subnets that stay:", kind, r.Objects(), prefix+"subnets",
+		strings.Join(stages[0], ",")).
+		Then(annotate(m.s, "When the load balancer has dropped the zone, name them all:", kind, r.Objects(), prefix+
+			"subnets", ids).
 			ManualIf(true, "it takes a zone out of the load balancer between its two steps"))
 }
 
@@ -162,17 +159,14 @@ func (m *move) byHand() check.Remedy {
 		commands = append(
 			commands,
 			s.AWS(
-				append(
-					[]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"},
+				append([]string{"elb", "attach-load-balancer-to-subnets", "--load-balancer-name", existing.Name, "--subnets"},
 					m.subnetIDs()...)...),
 		)
-		return check.Do(
-			"Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:",
+		return check.Do("Attach the subnets by hand. The controller undoes this when the Service changes or it restarts:",
 			commands...)
 	case existing.FixedAddresses || len(stages[0]) == 0:
 		return check.Do(
-			"Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.",
-		)
+			"Re-create load balancer " + existing.Name + " in " + prose.List(m.subnetIDs()) + ", which gives it a new DNS name.")
 	}
 	text := "Set the subnets in AWS, and in any code that defines the load balancer:"
 	if r.Owner == lbowner.Cloud {

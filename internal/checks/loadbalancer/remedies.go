@@ -53,14 +53,8 @@ func annotate(s *snapshot.Snapshot, text string, kind snapshot.Kind, objects []*
 	}
 	step := check.Edit(s, text, edits...)
 	if len(manifests) > 0 {
-		step[0].Text = strings.TrimSuffix(
-			text,
-			":",
-		) + ". In " + prose.List(
-			manifests,
-		) + ", under metadata.annotations, set " + key + ": " + shell.JSON(
-			value,
-		)
+		step[0].Text = strings.TrimSuffix(text, ":") + ". In " + prose.List(manifests) + ", under metadata.annotations, set " +
+			key + ": " + shell.JSON(value)
 	}
 	return step
 }

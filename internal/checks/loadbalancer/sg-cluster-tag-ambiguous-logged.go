@@ -29,9 +29,8 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 		if g.decided[ref] || !g.Selects(ref) {
 			continue
 		}
-		remedy := "Leave the cluster's tag on exactly one of " + prose.List(
-			line.Groups,
-		) + ". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
+		remedy := "Leave the cluster's tag on exactly one of " + prose.List(line.Groups) +
+			". If one is EKS's own (eks-cluster-sg-*), keep that: EKS puts its tags back."
 		if len(line.Groups) == 0 {
 			remedy = "Put the cluster's tag, valued shared, on exactly one of the target's groups. If one has it already, the controller has the wrong cluster name."
 		}
@@ -59,7 +58,8 @@ func isOver(s *snapshot.Snapshot, line *logs.Line) bool {
 		return true
 	case hasInstance:
 		ids = instance.Groups
-	case line.Resource != "" && aws.Instances.In(s, s.VPC.Or("")).IsKnown() && (line.Resource[0] == 'i' || aws.Interfaces.In(s, s.VPC.Or("")).IsKnown()):
+	case line.Resource != "" && aws.Instances.In(s, s.VPC.Or("")).IsKnown() &&
+		(line.Resource[0] == 'i' || aws.Interfaces.In(s, s.VPC.Or("")).IsKnown()):
 		return true // it no longer exists
 	}
 	if (hasInterface || hasInstance) && len(ids) <= 1 {

@@ -17,7 +17,8 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 	rule := choice.Rule
 	if name := s.Name.Or(""); len(choice.Counted) == 0 && name != "" && name != choice.Cluster {
 		return check.Do(
-			"The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name + ". Correct the flag.",
+			"The controller's --cluster-name is " + choice.Cluster + ", and the cluster's name is " + name +
+				". Correct the flag.",
 		)
 	}
 	keep := keeper(s, choice)
@@ -41,9 +42,7 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}
 		}
-		return check.Edit(
-			s,
-			"Tag the group that is to get the load balancers' rules, also in any code that defines it:",
+		return check.Edit(s, "Tag the group that is to get the load balancers' rules, also in any code that defines it:",
 			edits...)
 	}
 	for _, group := range changed {
@@ -51,14 +50,13 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 			edits = append(edits, tagGroup(group, key, edit.None))
 		}
 	}
-	step := check.Edit(
-		s,
-		"Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:",
+	step := check.Edit(s, "Leave the tag on "+keep.Label()+", and take it off the rest, also in any code that defines them:",
 		edits...)
 	if !secgroups.IsOfEKS(s, keep) {
 		return step
 	}
-	other := "Untagging " + keep.ID + " would not last: it is EKS's own, and gets its tags back at the next cluster update. The other lasting way is to attach only one of the groups"
+	other := "Untagging " + keep.ID +
+		" would not last: it is EKS's own, and gets its tags back at the next cluster update. The other lasting way is to attach only one of the groups"
 	if !rule.Cloud {
 		other += ", or from controller 2.7 to pick one with --" + secgroups.FilterFlag
 	}

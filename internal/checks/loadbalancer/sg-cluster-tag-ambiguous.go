@@ -180,8 +180,7 @@ func choiceFault(s *snapshot.Snapshot, choice *secgroups.Choice, carrier fact.Ev
 			tags = []string{"no " + key}
 		}
 		fault.Evidence.Add(
-			fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)),
-		)
+			fact.Shows(group.Label(), strings.Join(tags, ", "), group.From).About(aws.SecurityGroups.Ref(group.ID)))
 	}
 	if filter := rule.Controller.Flag(secgroups.FilterFlag, ""); len(rule.Filter()) > 0 {
 		fault.Evidence.Show("--"+secgroups.FilterFlag, filter.Or(""), filter.From())
@@ -193,6 +192,7 @@ func choiceFault(s *snapshot.Snapshot, choice *secgroups.Choice, carrier fact.Ev
 	if n := len(choice.Counted); n > 0 {
 		has = strconv.Itoa(n) + " do. The value of " + key + " plays no part, so blanking it changes nothing"
 	}
-	fault.Why = "Where a target has several security groups, the " + rule.Controller.Name + " needs exactly one to bear the cluster's tag. Here " + has + "."
+	fault.Why = "Where a target has several security groups, the " + rule.Controller.Name +
+		" needs exactly one to bear the cluster's tag. Here " + has + "."
 	return fault
 }

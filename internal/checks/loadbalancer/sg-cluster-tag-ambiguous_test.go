@@ -87,10 +87,7 @@ var clusterTagAmbiguousScenarios = []scenario{
 		Build: With(OnEKS("v2.13.4"), nlb("ip"), func(c *Cluster) {
 			c.Pods[0].Annotations = map[string]string{"vpc.amazonaws.com/pod-eni": `[{"eniId":"eni-0branch"}]`}
 			c.Instances[0].NetworkInterfaces[0].PrivateIpAddresses = slices.Delete(
-				c.Instances[0].NetworkInterfaces[0].PrivateIpAddresses,
-				0,
-				1,
-			)
+				c.Instances[0].NetworkInterfaces[0].PrivateIpAddresses, 0, 1)
 			c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []ec2.NetworkInterface{{
 				NetworkInterfaceId: new("eni-0branch"), VpcId: &c.VPC, PrivateIpAddress: &c.Pods[0].Status.PodIP,
 				Groups: []ec2.GroupIdentifier{{GroupId: c.Groups[0].GroupId}, {GroupId: c.Groups[1].GroupId}},
@@ -117,7 +114,8 @@ var clusterTagAmbiguousScenarios = []scenario{
 	{
 		Name: "an old line about an interface that is fine now",
 		Build: With(OnEKS("v2.13.4"), nlb("ip"), Without("k8s/services.json"), func(c *Cluster) {
-			c.Extra["controller.log"] = "expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni " + *c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId + ", got: []"
+			c.Extra["controller.log"] = "expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni " +
+				*c.Instances[0].NetworkInterfaces[0].NetworkInterfaceId + ", got: []"
 		}),
 		OutdatedLog: true,
 		Want:        check.Undecided,
@@ -151,12 +149,8 @@ var clusterTagAmbiguousScenarios = []scenario{
 
 	{
 		Name: "one group without a tag",
-		Build: With(
-			OnEKS("v2.13.4"),
-			nlb("ip"),
-			func(c *Cluster) { c.Groups[0].Tags = nil },
-			Without("aws/security-groups.json"),
-		),
+		Build: With(OnEKS("v2.13.4"), nlb("ip"), func(c *Cluster) { c.Groups[0].Tags = nil },
+			Without("aws/security-groups.json")),
 		Want: check.Passed,
 	},
 	{
@@ -171,11 +165,8 @@ var clusterTagAmbiguousScenarios = []scenario{
 	},
 	{
 		Name: "the filter picks one",
-		Build: With(
-			OnEKS("v2.7.0", "--service-target-eni-security-group-tags=aws:eks:cluster-name=prod"),
-			twoTaggedGroups,
-			nlb("ip"),
-		),
+		Build: With(OnEKS("v2.7.0", "--service-target-eni-security-group-tags=aws:eks:cluster-name=prod"), twoTaggedGroups,
+			nlb("ip")),
 		Want: check.Passed,
 	},
 	{

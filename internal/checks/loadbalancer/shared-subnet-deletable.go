@@ -25,11 +25,8 @@ var sharedSubnetDeletable = &check.Check{
 	AffectedBy: []edit.Kind{edit.SubnetTag},
 	Lines: check.Explains(`DependencyViolation: The subnet 'subnet-0123456789abcdef0' has dependencies and cannot be deleted`, `subnet \S+ has dependencies`, `subnet:subnet-\w+ still has dependencies`).
 		Or(`not making progress deleting resources; giving up`, `not making progress deleting resources`),
-	Terraform: check.InTerraform(
-		`take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
-		"aws_subnet",
-		"aws_ec2_tag",
-	),
+	Terraform: check.InTerraform(`take KubernetesCluster out of tags, and give kubernetes.io/cluster/NAME the value "shared".`,
+		"aws_subnet", "aws_ec2_tag"),
 	Applies: controllers.MayBeSelfManaged,
 	Run:     check.Each(kopsSubnets, judgeDeletable),
 }
@@ -92,7 +89,8 @@ func judgeDeletable(s *snapshot.Snapshot, subnet *aws.Subnet) check.Verdict {
 
 		Summary:  "kops delete cluster would try to delete subnets that this cluster did not create.",
 		Evidence: fact.EvidenceList{fact.Shows("tags of "+subnet.Label(), tags, subnet.From), notOwn},
-		Why:      "kops takes every subnet with the tag " + aws.LegacyClusterKey + " for the cluster's own, unless " + key + " is exactly shared.",
-		Remedy:   remedy,
+		Why: "kops takes every subnet with the tag " + aws.LegacyClusterKey + " for the cluster's own, unless " + key +
+			" is exactly shared.",
+		Remedy: remedy,
 	})
 }

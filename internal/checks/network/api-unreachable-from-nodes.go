@@ -24,11 +24,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var joinFailed = check.Explains(
-	"NodeCreationFailure: Instances failed to join the kubernetes cluster",
-	`NodeCreationFailure`,
-	`failed to join the kubernetes cluster`,
-)
+var joinFailed = check.Explains("NodeCreationFailure: Instances failed to join the kubernetes cluster", `NodeCreationFailure`,
+	`failed to join the kubernetes cluster`)
 
 var apiUnreachable = &check.Check{
 	Name:       "api-unreachable-from-nodes",
@@ -115,8 +112,7 @@ func judgePublicAccess(s *snapshot.Snapshot, eks *aws.EKSCluster, h *hosts.Host,
 		return check.Unknown(gap)
 	case egress.UsesProxy(h):
 		return check.Unknown(
-			fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"),
-		)
+			fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"))
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
 		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {

@@ -24,10 +24,8 @@ var cidrOverlap = &check.Check{
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{fleets.Needs, kube.IPPools},
 	Hops:     hop.Ranges,
-	Lines: check.Explains(
-		"Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host",
-		`overlaps with existing route`,
-	),
+	Lines: check.Explains("Network 10.32.0.0/12 overlaps with existing route 10.32.0.0/16 on host",
+		`overlaps with existing route`),
 	Terraform: check.InTerraform(`choose a range that lies outside the cluster's own.`, "aws_route", "aws_vpc_ipv4_cidr_block_association", "aws_vpc").
 		Or(`choose a kubernetes_network_config.service_ipv4_cidr outside the VPC and its routes, before the cluster is made.`, "aws_eks_cluster").
 		InModule(`choose a {service_ipv4_cidr} outside the VPC and its routes, before the cluster is made.`),
@@ -56,13 +54,8 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 		overlap := func(other netip.Prefix, name string, from fact.Origin, refs ...subject.Ref) {
 			verdict.Add(
 				check.Fail(
-					overlapFault(
-						s,
-						own,
-						i < len(services),
-						other.String(),
-						fact.Shows(name, other.String(), from).About(refs...),
-					),
+					overlapFault(s, own, i < len(services), other.String(),
+						fact.Shows(name, other.String(), from).About(refs...)),
 				),
 			)
 		}
@@ -74,12 +67,8 @@ func checkOverlaps(p *check.Pass) check.Verdict {
 		for _, table := range tables {
 			for _, route := range table.Routes {
 				if isShadowed(route, own) {
-					overlap(
-						route.Destination,
-						"route of "+table.ID+" to "+route.Target,
-						table.From,
-						aws.RouteTables.Ref(table.ID),
-					)
+					overlap(route.Destination, "route of "+table.ID+" to "+route.Target, table.From,
+						aws.RouteTables.Ref(table.ID))
 				}
 			}
 		}

@@ -10,10 +10,9 @@ import (
 func peered(destination string) change {
 	return func(c *Cluster) {
 		table := privateTable(c)
-		table.Routes = append(
-			table.Routes,
-			ec2.Route{DestinationCidrBlock: &destination, VpcPeeringConnectionId: new(ID("pcx", "office"))},
-		)
+		table.Routes = append(table.Routes, ec2.Route{
+			DestinationCidrBlock: &destination, VpcPeeringConnectionId: new(ID("pcx", "office")),
+		})
 	}
 }
 

@@ -24,12 +24,8 @@ var cniMissing = &check.Check{
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{hosts.Needs, kube.DaemonSets},
 	Hops:     hop.PodNetwork,
-	Lines: check.Explains(
-		"NetworkPluginNotReady: cni plugin not initialized",
-		`NetworkPluginNotReady`,
-		`cni plugin not initialized`,
-		`cni config uninitialized`,
-	),
+	Lines: check.Explains("NetworkPluginNotReady: cni plugin not initialized", `NetworkPluginNotReady`,
+		`cni plugin not initialized`, `cni config uninitialized`),
 	Terraform: check.InTerraform(`add an aws_eks_addon named vpc-cni that the node groups depend on, or set bootstrap_self_managed_addons = true.`, "aws_eks_cluster").
 		InModule(`set {addons} = { vpc-cni = { before_compute = true }, kube-proxy = {}, coredns = {} }.`).
 		Since(21, "addons", `The cause is a new default: since version 21 a cluster gets no add-on that is not listed.`).
@@ -58,14 +54,8 @@ func judgePlugin(s *snapshot.Snapshot, node *kube.Node) check.Verdict {
 	}
 	if kube.DaemonSets.Any(s, func(set *kube.Workload) bool { return mayBePlugin(set) && placement.RunsOn(set, node) }) {
 		return check.Unknown(
-			fact.NeedKubectl(
-				"whether a DaemonSet that kubeseam does not know is a network plugin",
-				"get",
-				"daemonsets",
-				"-A",
-				"-o",
-				"wide",
-			),
+			fact.NeedKubectl("whether a DaemonSet that kubeseam does not know is a network plugin", "get", "daemonsets", "-A",
+				"-o", "wide"),
 		)
 	}
 	return check.Fail(pluginFault(s, node, plugin.From()))
@@ -89,34 +79,27 @@ func pluginFault(s *snapshot.Snapshot, node *kube.Node, list fact.Origin) check.
 	}
 	if node.ComputeType() == "hybrid" {
 		fault.Cause, fault.Evidence = "hybrid", one(
-			fact.ShowsAbsence("DaemonSet of a network plugin that selects hybrid nodes", "none", list),
-		)
+			fact.ShowsAbsence("DaemonSet of a network plugin that selects hybrid nodes", "none", list))
 		fault.Remedy = check.Do("Install Cilium or Calico for the hybrid nodes. The VPC CNI does not work outside AWS.")
 	} else if plugins := podnet.Plugins(s); len(plugins) > 0 {
 		// The one that serves the other nodes, and not one that was switched off for it.
 		set := podnet.Main(s).Or(plugins[0]).Set
 		reason := "its node selector or affinity does not match"
-		if taint, repelled := placement.Untolerated(
-			set.Placement,
-			node.Taints,
-		); placement.Selects(set.Placement, node) &&
+		if taint, repelled := placement.Untolerated(set.Placement, node.Taints); placement.Selects(set.Placement, node) &&
 			repelled {
 			reason = "it does not tolerate the taint " + taint.Key
-		} else if len(
-			set.Placement.Selector,
-		) > 0 {
+		} else if len(set.Placement.Selector) > 0 {
 			reason += ": " + labels.Set(set.Placement.Selector).String()
 		}
 		fault.Cause, fault.Evidence = set.Key(), one(fact.Shows("DaemonSet "+set.Key(), reason, set.From))
 		fault.Remedy = check.Do(
-			"Let DaemonSet " + set.Key() + " run on these nodes: change its selector or tolerations, or give the nodes' group the label.",
+			"Let DaemonSet " + set.Key() +
+				" run on these nodes: change its selector or tolerations, or give the nodes' group the label.",
 		)
 	} else if name, known := s.Name.Get(); known && controllers.IsEKS(s).Is(true) {
 		fault.Why += " A cluster made without the default add-ons has none."
-		fault.Remedy = check.Do(
-			"Install the VPC CNI, or another plugin:",
-			s.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"),
-		)
+		fault.Remedy = check.Do("Install the VPC CNI, or another plugin:",
+			s.AWS("eks", "create-addon", "--cluster-name", name, "--addon-name", "vpc-cni"))
 	}
 	return fault
 }

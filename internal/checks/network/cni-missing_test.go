@@ -21,10 +21,9 @@ func selectsZoneA(c *Cluster) {
 
 func deletesAddOn(isPreserved bool) func(*Cluster) {
 	return Plans(
-		Deletes(
-			"aws_eks_addon.cni",
-			Object{"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved},
-		),
+		Deletes("aws_eks_addon.cni", Object{
+			"id": "prod:vpc-cni", "cluster_name": "prod", "addon_name": "vpc-cni", "preserve": isPreserved,
+		}),
 	)
 }
 

@@ -67,16 +67,15 @@ func judgePath(
 		}
 	}
 	fault := check.Fault{
-		Cause:     pool.Balancer.Name,
-		Summary:   "Load balancer " + pool.Balancer.Name + " cannot reach some of its targets, so requests and health checks time out.",
+		Cause: pool.Balancer.Name,
+		Summary: "Load balancer " + pool.Balancer.Name +
+			" cannot reach some of its targets, so requests and health checks time out.",
 		Examples:  one(fact.Shows(path.Purpose+" of "+pool.Name(), path.Port.String(), pool.From())),
 		SymptomOf: loadbalancer.ClusterTagAmbiguous.On(slices.Concat(subjects, r.Subjects)...),
 	}
 	if b := pool.Backend; b != nil && b.ManagesRules.Is(false) && answer.IsRefused() && answer.Refusal().ACL == nil {
-		fault.Why = "The " + cmp.Or(
-			r.Controller.Name,
-			"controller",
-		) + " writes no rule for these targets, as when the load balancer is given security groups of its own."
+		fault.Why = "The " + cmp.Or(r.Controller.Name,
+			"controller") + " writes no rule for these targets, as when the load balancer is given security groups of its own."
 	}
 	return judgeAnswer(s, path.Flow, answer, fault)
 }

@@ -82,11 +82,8 @@ var targetBlockedScenarios = []scenario{
 	},
 	{
 		Name: "the ACL denies one reply port",
-		Build: wired(
-			alb,
-			admitALB("alb"),
-			outboundACL(ACLEntry(90, "deny", "6", 3389, 3389), ACLEntry(100, "allow", "-1", 0, 0)),
-		),
+		Build: wired(alb, admitALB("alb"),
+			outboundACL(ACLEntry(90, "deny", "6", 3389, 3389), ACLEntry(100, "allow", "-1", 0, 0))),
 		Want: check.Passed,
 	},
 	{Name: "the prefix list was not read", Build: wired(alb, admitALB(ID("pl", "edge"))), Want: check.Undecided},

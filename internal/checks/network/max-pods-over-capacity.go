@@ -68,13 +68,8 @@ func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 			return check.OK()
 		}
 		return check.Fail(
-			capacityFault(
-				h,
-				fact.Shows("pods that the kubelet admits", fmt.Sprint(limit), admitted.From()),
-				settings,
-				configured.From(),
-				t,
-			),
+			capacityFault(h, fact.Shows("pods that the kubelet admits", fmt.Sprint(limit), admitted.From()), settings,
+				configured.From(), t),
 		)
 	})
 }
@@ -146,11 +141,8 @@ func capacityFault(
 		Summary: fmt.Sprintf("Pods beyond the first %d are scheduled to these nodes, and then never get an address.", room),
 		Evidence: fact.EvidenceList{
 			limit,
-			fact.Shows(
-				fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses),
-				fmt.Sprint(room),
-				t.From,
-			),
+			fact.Shows(fmt.Sprintf("room on %s, with %d interfaces of %d addresses", t.ID, t.Interfaces, t.Addresses),
+				fmt.Sprint(room), t.From),
 			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),
 		},
 		Why: "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
@@ -165,8 +157,7 @@ func capacityFault(
 	}
 	if !settings.Prefixes && !t.Xen {
 		fault.Remedy.Add(
-			check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."),
-		)
+			check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."))
 	}
 	return fault
 }

@@ -47,14 +47,8 @@ func vpcCNI(version string, env ...string) change {
 // calico moves the pods to an overlay whose encapsulation is IPIP or VXLAN.
 func calico(encapsulation, pool string) change {
 	return func(c *Cluster) {
-		c.SetCNI(
-			"calico-node",
-			"quay.io/calico/node:v3.29.1",
-			"CALICO_IPV4POOL_"+encapsulation,
-			"Always",
-			"CALICO_IPV4POOL_CIDR",
-			pool,
-		)
+		c.SetCNI("calico-node", "quay.io/calico/node:v3.29.1", "CALICO_IPV4POOL_"+encapsulation, "Always", "CALICO_IPV4POOL_CIDR",
+			pool)
 		for i, pod := range c.Pods {
 			pod.Status.PodIP = fmt.Sprint("192.168.0.", i+1)
 		}

@@ -61,10 +61,8 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) check.
 		return check.OK().Unless(gap)
 	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
 		return check.Unknown(
-			fact.Need(
-				"whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API",
-				"see where its images come from",
-			),
+			fact.Need("whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API",
+				"see where its images come from"),
 		)
 	}
 	return check.Fail(check.Fault{
@@ -72,10 +70,8 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) check.
 		Why:     way.Fault,
 		Remedy:  restoreEgress(s, subnet, way, missing),
 		Summary: "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
-		Evidence: append(
-			slices.Clone(way.Steps),
-			fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From()),
-		),
+		Evidence: append(slices.Clone(way.Steps),
+			fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	})
 }
 
@@ -90,16 +86,8 @@ func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, mis
 		}
 		return check.Do(
 			"Add the gateway endpoint for S3, from which ECR serves image layers:",
-			s.AWS(
-				"ec2",
-				"create-vpc-endpoint",
-				"--vpc-id",
-				subnet.VPC,
-				"--service-name",
-				"com.amazonaws."+s.Region+".s3",
-				"--route-table-ids",
-				way.Table.ID,
-			),
+			s.AWS("ec2", "create-vpc-endpoint", "--vpc-id", subnet.VPC, "--service-name", "com.amazonaws."+s.Region+".s3",
+				"--route-table-ids", way.Table.ID),
 		)
 	}
 	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
@@ -107,16 +95,8 @@ func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, mis
 	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
 		return check.Do(
 			"Send the subnet's traffic through a NAT gateway that works, here and in the code that owns the VPC:",
-			s.AWS(
-				"ec2",
-				"replace-route",
-				"--route-table-id",
-				way.Table.ID,
-				"--destination-cidr-block",
-				"0.0.0.0/0",
-				"--nat-gateway-id",
-				gateway,
-			),
+			s.AWS("ec2", "replace-route", "--route-table-id", way.Table.ID, "--destination-cidr-block", "0.0.0.0/0",
+				"--nat-gateway-id", gateway),
 		)
 	}
 	return check.Do("Give " + way.Table.ID + " a default route through a NAT gateway in a public subnet. " + orEndpoints).

@@ -16,18 +16,16 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// knownCalls returns the calls between nodes that the cluster is known to make, and the verdict on those that it may make besides.
+// knownCalls returns the calls between nodes that the cluster is known to make, and the verdict on those that it may make
+// besides.
 func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdict) {
 	ofIngresses, rest := ingressCalls(p.Snapshot)
 	requests := balancers.BoundRequests(p)
 	return slices.Concat(
-			dnsCalls(p.Snapshot, machines),
-			ofIngresses,
-			nodePortCalls(requests.All, machines),
-		), check.All(
-			rest,
-			requests.Rest,
-		)
+		dnsCalls(p.Snapshot, machines),
+		ofIngresses,
+		nodePortCalls(requests.All, machines),
+	), check.All(rest, requests.Rest)
 }
 
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
@@ -67,10 +65,9 @@ func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 		for _, backend := range in.Backends {
 			if service, ok := kube.Services.Find(s, in.Namespace+"/"+backend.Service); ok {
 				if port, ok := service.Port(backend.Port); ok {
-					calls = append(
-						calls,
-						caller{call{service, port.Name, ingress}, port, sources, subject.List(in.Subject(), service.Subject())},
-					)
+					calls = append(calls, caller{
+						call{service, port.Name, ingress}, port, sources, subject.List(in.Subject(), service.Subject()),
+					})
 				}
 			}
 		}
@@ -87,15 +84,9 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(
-					calls,
-					caller{
-						call{service, port.Name, nodePort},
-						port,
-						workers(machines),
-						subject.List(b.Subject, service.Subject()),
-					},
-				)
+				calls = append(calls, caller{
+					call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, service.Subject()),
+				})
 			}
 		}
 	}

@@ -53,12 +53,8 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 		}
 	}
 	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) subject.Refs { return c.subjects }, Rest: rest}
-	return check.All(
-		machines.Rest,
-		judgeOverlay(s, machines.All),
-		check.Unknown(kube.Services.Unlisted(s)),
-		callers.Judge(p, judgeCall),
-	)
+	return check.All(machines.Rest, judgeOverlay(s, machines.All), check.Unknown(kube.Services.Unlisted(s)),
+		callers.Judge(p, judgeCall))
 }
 
 func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict {
@@ -73,8 +69,7 @@ func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict 
 			Cause:   "overlay",
 			Summary: "Pods on these nodes cannot be reached from other nodes: the overlay's own traffic is refused.",
 			Evidence: one(
-				fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From()),
-			),
+				fact.Shows(transport.Purpose+" of "+string(overlay.Software), transport.String(), overlay.Transports.From())),
 		}
 		for _, from := range machines {
 			for _, to := range machines {

@@ -117,8 +117,7 @@ func allowInACL(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Re
 	number, ok := freeNumber(entries, step.Entry, ports)
 	if !ok {
 		return check.Do(
-			fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports),
-		)
+			fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))
 	}
 	rangeFlag := "--cidr-block"
 	if flow.IPv6 {

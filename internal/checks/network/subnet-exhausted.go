@@ -19,11 +19,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-var noPodAddress = check.Explains(
-	"failed to assign an IP address to container",
-	`failed to assign an IP address`,
-	`no available IP(?:/Prefix)? addresses`,
-)
+var noPodAddress = check.Explains("failed to assign an IP address to container", `failed to assign an IP address`,
+	`no available IP(?:/Prefix)? addresses`)
 
 var subnetExhausted = &check.Check{
 	Name:     "subnet-exhausted",
@@ -118,11 +115,8 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 	shown := fact.Shows("free addresses in "+subnet.Label(), fmt.Sprint(free), subnet.From)
 	switch anyType := cmp.Or(least, largestType); {
 	case gap == nil && least != nil && free < settings.WarmPool(least):
-		taken := fact.Shows(
-			"taken by one more "+least.ID,
-			fmt.Sprint(settings.WarmPool(least)),
-			podnet.SettingsOf(s, subnet.plugin).From(),
-		)
+		taken := fact.Shows("taken by one more "+least.ID, fmt.Sprint(settings.WarmPool(least)),
+			podnet.SettingsOf(s, subnet.plugin).From())
 		return check.Fail(roomFault(s, subnet, shown, taken))
 	case free < 2:
 		return check.Fail(roomFault(s, subnet, shown))
@@ -156,10 +150,9 @@ var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*ku
 		if !pod.Pending || pod.Node == "" || len(pod.IPs) > 0 || pod.HostNetwork {
 			return nil
 		}
-		isReported := slices.ContainsFunc(
-			kube.LinesAbout(s, pod.Subject()),
-			func(l *logs.Line) bool { return l.Topic == logs.SaysNoPodAddress },
-		)
+		isReported := slices.ContainsFunc(kube.LinesAbout(s, pod.Subject()), func(l *logs.Line) bool {
+			return l.Topic == logs.SaysNoPodAddress
+		})
 		// Events expire. A pod that has no volume to wait for has little else to wait for so long.
 		if young := s.Clock.IsYoung(pod.Created); isReported || (young.Is(false) && len(pod.Claims) == 0) {
 			return []string{pod.Node}
@@ -182,15 +175,8 @@ func makeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Remedy {
 		steps.Add(
 			check.Do(
 				"Until then, have the nodes give back their spare addresses. This restarts the VPC CNI, and it will call EC2 more often:",
-				s.Kubectl(
-					plugin.Set.Namespace,
-					"set",
-					"env",
-					"daemonset/"+plugin.Set.Name,
-					"-c",
-					plugin.Container.Name,
-					"WARM_IP_TARGET=2",
-				),
+				s.Kubectl(plugin.Set.Namespace, "set", "env", "daemonset/"+plugin.Set.Name, "-c", plugin.Container.Name,
+					"WARM_IP_TARGET=2"),
 			),
 		)
 	}

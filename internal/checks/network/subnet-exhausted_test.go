@@ -26,10 +26,7 @@ func blocksInUse(count int) change {
 		}
 		c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{
 			{
-				"NetworkInterfaceId": ID(
-					"eni",
-					"other",
-				),
+				"NetworkInterfaceId": ID("eni", "other"),
 				"VpcId":              c.VPC,
 				"SubnetId":           ID("subnet", "private-a"),
 				"PrivateIpAddresses": addresses,

@@ -54,30 +54,25 @@ func callees(p *check.Pass) check.Subjects[callee] {
 		for _, c := range kind.Seen(s) {
 			for _, hook := range c.Webhooks {
 				if hook.Service != "" && hook.HasRules {
-					all = append(
-						all,
-						callee{kind.Ref(c.Name), "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta},
-					)
+					all = append(all, callee{
+						kind.Ref(c.Name), "webhook " + hook.Name, hook.Service, hook.Port, hook.Ignored, false, &c.Meta,
+					})
 				}
 			}
 		}
 	}
 	for _, api := range kube.APIServices.Seen(s) {
 		if api.Service != "" {
-			all = append(
-				all,
-				callee{kube.APIServices.Ref(api.Name), "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta},
-			)
+			all = append(all, callee{
+				kube.APIServices.Ref(api.Name), "APIService " + api.Name, api.Service, api.Port, false, true, &api.Meta,
+			})
 		}
 	}
 	return check.Subjects[callee]{
 		All:  xslices.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
 		Refs: func(c callee) subject.Refs { return subject.List(c.subject, kube.Services.Ref(c.service)) },
-		Rest: check.Unlisted(
-			kube.MutatingWebhooks.Unlisted(s),
-			kube.ValidatingWebhooks.Unlisted(s),
-			kube.APIServices.Unlisted(s),
-		),
+		Rest: check.Unlisted(kube.MutatingWebhooks.Unlisted(s), kube.ValidatingWebhooks.Unlisted(s),
+			kube.APIServices.Unlisted(s)),
 	}
 }
 
@@ -168,8 +163,7 @@ func judgeEndpoint(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, port 
 	}
 	if port == 0 {
 		return check.Unknown(
-			kube.EndpointSlices.Need(fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service)),
-		)
+			kube.EndpointSlices.Need(fmt.Sprintf("the pod port behind port %d of Service %s", c.port, c.service)))
 	}
 	podPort := inet.Port(inet.TCP, port)
 	fault := c.fault(podPort.String())
@@ -214,10 +208,8 @@ func judgeOutsideVPC(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, vpc
 		return check.Unknown(kube.Nodes.Unlisted(s))
 	case isRead && node.ComputeType() == "hybrid":
 		return check.Unknown(
-			fact.Need(
-				"the path to pods on hybrid nodes, which is not followed",
-				"see the cluster's remote pod network and its routes",
-			),
+			fact.Need("the path to pods on hybrid nodes, which is not followed",
+				"see the cluster's remote pod network and its routes"),
 		)
 	}
 	fault := c.fault("outside " + c.service)
@@ -225,7 +217,8 @@ func judgeOutsideVPC(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, vpc
 	fault.Evidence = one(fact.Shows("ranges of VPC "+s.VPC.Or(""), vpcRanges(s), vpc).About(aws.VPCs.Ref(s.VPC.Or(""))))
 	fault.Why = "The control plane of EKS is not on the overlay, and reaches only addresses of the VPC."
 	fault.Remedy = check.Do(
-		"Run the pods of " + c.service + " with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.",
+		"Run the pods of " + c.service +
+			" with hostNetwork: true, on a port that is free on the nodes and that their security group admits from the control plane.",
 	)
 	return check.Fail(fault)
 }

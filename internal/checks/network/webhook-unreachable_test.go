@@ -72,11 +72,8 @@ var webhookScenarios = []scenario{
 		Name: "the ACL lets out Linux's reply ports",
 		Build: wired(
 			hook,
-			outboundACL(
-				ACLEntry(100, "allow", "17", 0, 65535),
-				ACLEntry(110, "allow", "6", 0, PodPort),
-				ACLEntry(120, "allow", "6", 32768, 65535),
-			),
+			outboundACL(ACLEntry(100, "allow", "17", 0, 65535), ACLEntry(110, "allow", "6", 0, PodPort),
+				ACLEntry(120, "allow", "6", 32768, 65535)),
 		),
 		Want: check.Passed,
 	},

@@ -35,7 +35,8 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	text := "Set " + choice.Place + " to " + right
 	switch where := whereToEdit(h); {
 	case h.Specified != nil:
-		text = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " + right
+		text = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " +
+			right
 	case choice.Reason == clusterdns.Overridden:
 		text = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
 	case by == machine.BootstrapScript || isSnap:
@@ -50,7 +51,8 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 		text = "Set networking.serviceSubnet in " + where + " to the cluster's service range, which holds " + right
 	default:
 		return here.Do(
-			text + ", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.",
+			text +
+				", on the nodes and in whatever sets them up. Then restart the kubelet, and recreate the pods: each keeps the address that it started with.",
 		)
 	}
 	version, after := check.Edit(s, text+".", newVersion(s, h, choice, right)...).About(h.Refs()...), relaunch(h)
@@ -63,24 +65,22 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	steps := slices.Concat(here, version, after)
 	if isSnap && here == nil {
 		steps.Add(
-			check.Do(
-				"To mend a node where it stands, run this on it, and recreate its pods:",
-				shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right),
-			),
+			check.Do("To mend a node where it stands, run this on it, and recreate its pods:",
+				shell.New("sudo", "snap", "set", kubeletSnap, "cluster-dns="+right)),
 		)
 	}
 	return steps
 }
 
-// newVersion returns the edits that give a group's launch template a version with the right address, where a substitution in its text will do.
+// newVersion returns the edits that give a group's launch template a version with the right address, where a substitution in its
+// text will do.
 func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, right string) []edit.Edit {
 	t := h.Template
 	b, hasBootstrap := h.Bootstrap().Get()
 	if !h.Next || t == nil || !hasBootstrap || t.UserData.Packed || t.IsConfiguration || !strings.HasPrefix(t.ID, "lt-") ||
-		slices.ContainsFunc(
-			templates.Versions(s, t.ID),
-			func(other *aws.LaunchTemplate) bool { return other.Version > t.Version },
-		) {
+		slices.ContainsFunc(templates.Versions(s, t.ID), func(other *aws.LaunchTemplate) bool {
+			return other.Version > t.Version
+		}) {
 		return nil
 	}
 	version := strconv.FormatInt(t.Version, 10)
@@ -92,10 +92,13 @@ func newVersion(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, r
 		Base:   version,
 	}
 	switch eks, isEKS := aws.EKS(s); {
-	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) && slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
+	case (choice.Reason == clusterdns.SpeltOut || choice.Reason == clusterdns.Overridden) &&
+		slices.Contains(t.UserData.SpeltOnce, choice.Addresses):
 		e.Old = edit.To(choice.Addresses)
-	case b.By == machine.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden && !b.Settings.Has(machine.DNSAddress):
-	case b.By == machine.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() && slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(machine.ServiceRange)):
+	case b.By == machine.BootstrapScript && t.UserData.HasBootstrapLine && choice.Reason != clusterdns.Overridden &&
+		!b.Settings.Has(machine.DNSAddress):
+	case b.By == machine.Nodeadm && choice.Reason == clusterdns.FromRange && isEKS && eks.ServiceRange.IsValid() &&
+		slices.Contains(t.UserData.SpeltOnce, b.Settings.Text(machine.ServiceRange)):
 		e.Field = string(machine.ServiceRange)
 		e.Old = edit.To(b.Settings.Text(machine.ServiceRange))
 		e.New = edit.To(eks.ServiceRange.String())

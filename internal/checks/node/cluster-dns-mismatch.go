@@ -44,10 +44,8 @@ func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if plugin, ok := h.Setting(machine.PluginDNS); ok {
 		choices = append(
 			choices,
-			fact.Known(
-				clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From},
-				plugin.From,
-			),
+			fact.Known(clusterdns.Choice{Addresses: plugin.Value, Place: string(machine.PluginDNS), From: plugin.From},
+				plugin.From),
 		)
 	}
 	var gap *fact.Gap
@@ -70,7 +68,8 @@ func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	return check.OK().Unless(gap)
 }
 
-// deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all are served.
+// deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all
+// are served.
 func deadAddress(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fact.Fact[string] {
 	dead := firstDead(s, h, choice)
 	if choice.Or == nil || dead.Gap() != nil {
@@ -87,8 +86,7 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 	switch {
 	case choice.Reason == clusterdns.Asked && hasService && h.MergedBy != "Karpenter" && !service.IsAtTenth():
 		return fact.Unknown[string](
-			fact.Need("the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", "pass --probe"),
-		)
+			fact.Need("the kubelets' configuration, since the DNS Service is not where bootstrappers expect it", "pass --probe"))
 	case choice.Reason == clusterdns.Asked:
 		return fact.Absent[string](choice.From)
 	case !hasService:
@@ -99,8 +97,7 @@ func firstDead(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice) fa
 		address, err := netip.ParseAddr(text)
 		if err != nil && text != "" {
 			return fact.Unknown[string](
-				fact.Need("the kubelet's DNS address, which is no address as it stands", "the same input with the value in it"),
-			)
+				fact.Need("the kubelet's DNS address, which is no address as it stands", "the same input with the value in it"))
 		}
 		if slices.Contains(service.Addresses, address) {
 			continue
@@ -124,7 +121,8 @@ var dnsReasons = map[clusterdns.Reason]string{
 	clusterdns.FromRange:  "The address is worked out from a service range that is not this cluster's, and nothing verifies it.",
 	clusterdns.Guessed: "Given the CA and the endpoint, the script does not ask EKS for the service range. " +
 		"It guesses 172.20.0.10 if a block of the VPC begins with 10, and otherwise 10.100.0.10.",
-	clusterdns.OldCLI: "The bootstrap script guesses the address when the AWS CLI is too old (before " + clusterdns.FirstCLI + ") to report the service range.",
+	clusterdns.OldCLI: "The bootstrap script guesses the address when the AWS CLI is too old (before " + clusterdns.FirstCLI +
+		") to report the service range.",
 }
 
 func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dead string) check.Fault {
@@ -148,8 +146,7 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 	case clusterdns.IsNodeLocal(address) && choice.Reason != clusterdns.FromRange:
 		fault.Why = "That address is one for a DNS cache on each node, such as NodeLocal DNSCache, and none binds it here."
 		fault.Evidence.Add(
-			fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()),
-		)
+			fact.ShowsAbsence("DaemonSet that binds "+dead+" there", "none", clusterdns.Served(s, h, address).From()))
 	case choice.Reason == clusterdns.Found && clusterdns.IsGuess(dead):
 		fault.Why = "That is what bootstrap scripts guess when they do not learn the service range: they were given the CA and the endpoint " +
 			"and no DNS address, or their AWS CLI is from before " + clusterdns.FirstCLI + "."

@@ -43,12 +43,8 @@ var clusterDNSScenarios = []scenario{
 		Name: "an old CLI on Ubuntu",
 		Build: With(
 			OnManagedEKS,
-			OnFirstNode(
-				"var/snap/kubelet-eks/70/args",
-				"--cluster-dns=172.20.0.10\n",
-				"system/pkglist.txt",
-				"ii  awscli  1.18.69-1\n",
-			),
+			OnFirstNode("var/snap/kubelet-eks/70/args", "--cluster-dns=172.20.0.10\n", "system/pkglist.txt",
+				"ii  awscli  1.18.69-1\n"),
 		),
 		Want: check.Failed,
 		Says: []string{"too old", "snap set"},
@@ -73,11 +69,8 @@ var clusterDNSScenarios = []scenario{
 	},
 	{
 		Name: "Windows",
-		Build: With(
-			OnManagedEKS,
-			SelfManaged(Windows, powershell("-DNSClusterIP 10.0.0.10")),
-			NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}"),
-		),
+		Build: With(OnManagedEKS, SelfManaged(Windows, powershell("-DNSClusterIP 10.0.0.10")),
+			NodeEntry("EC2_WINDOWS", "{{EC2PrivateDNSName}}")),
 		Want: check.Failed,
 		Says: []string{"-DNSClusterIP " + DNSAddress},
 	},
@@ -89,11 +82,9 @@ var clusterDNSScenarios = []scenario{
 	},
 	{
 		Name: "kubeadm on Ubuntu has no bootstrap line",
-		Build: With(
-			OnKubeadm,
-			kubeletRuns("--cluster-dns=10.0.0.10"),
-			func(c *Cluster) { c.Nodes[0].Status.NodeInfo.OSImage = "Ubuntu 24.04" },
-		),
+		Build: With(OnKubeadm, kubeletRuns("--cluster-dns=10.0.0.10"), func(c *Cluster) {
+			c.Nodes[0].Status.NodeInfo.OSImage = "Ubuntu 24.04"
+		}),
 		Want:    check.Failed,
 		Says:    []string{"10.96.0.10"},
 		SaysNot: []string{"--dns-cluster-ip"},
@@ -123,10 +114,8 @@ var clusterDNSScenarios = []scenario{
 			SelfManaged(AL2, script("")),
 			Launched(3),
 			kubeletRuns("--cluster-dns="+DNSAddress),
-			OnFirstNode(
-				"var/lib/kubelet/config.yaml",
-				"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n",
-			),
+			OnFirstNode("var/lib/kubelet/config.yaml",
+				"apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n"),
 		),
 		Want: check.Passed,
 	},
@@ -141,12 +130,9 @@ var clusterDNSScenarios = []scenario{
 	},
 	{
 		Name: "the Service is not where the script expects it",
-		Build: With(
-			OnManagedEKS,
-			SelfManaged(AL2, script("")),
-			Launched(3),
-			func(c *Cluster) { c.Services[1].Spec.ClusterIP = "10.109.16.53" },
-		),
+		Build: With(OnManagedEKS, SelfManaged(AL2, script("")), Launched(3), func(c *Cluster) {
+			c.Services[1].Spec.ClusterIP = "10.109.16.53"
+		}),
 		Want: check.Undecided,
 	},
 	{Name: "only Nodes", Build: With(OnManagedEKS), Want: check.Undecided, Says: []string{"--probe"}},

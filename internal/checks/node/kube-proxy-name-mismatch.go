@@ -177,7 +177,8 @@ func passNodeName(s *snapshot.Snapshot, set *kube.Workload) check.Remedy {
 	container := set.Containers[i]
 	if container.Proxy.Tail == "" || set.Proposed {
 		return check.Do(
-			"In DaemonSet " + set.Key() + ", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.",
+			"In DaemonSet " + set.Key() +
+				", give kube-proxy --hostname-override=$(NODE_NAME), and the container that variable from the fieldRef spec.nodeName.",
 		)
 	}
 	return check.Edit(s, "Pass each pod its Node's name. This restarts kube-proxy on every node:", edit.Edit{

@@ -59,12 +59,8 @@ var proxyNameScenarios = []scenario{
 	},
 	{
 		Name: "only the case differs",
-		Build: With(
-			OnManagedEKS,
-			proxyWith("--hostname-override=$(NODE_NAME)"),
-			windowsProxyNamed("IP-10-0-1-10.EC2.internal"),
-			windowsEntry,
-		),
+		Build: With(OnManagedEKS, proxyWith("--hostname-override=$(NODE_NAME)"), windowsProxyNamed("IP-10-0-1-10.EC2.internal"),
+			windowsEntry),
 		Want: check.Passed,
 	},
 	{Name: "a replacement", Build: With(OnManagedEKS), Want: check.NotApplicable},

@@ -43,10 +43,8 @@ func judgeArguments(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 		faults = loggedRefusals(h)
 		// Only the kubelet knows all its flags, and so tells of one that is misspelt.
 		if _, isLogged := h.Setting(machine.LoggedName); h.Node != nil && hasOwnCommand(h) && !isLogged {
-			gap = cmp.Or(
-				gap,
-				fact.Need("the kubelet's log of a node that is not Ready", "on the node: journalctl -u kubelet > kubelet.log"),
-			)
+			gap = cmp.Or(gap,
+				fact.Need("the kubelet's log of a node that is not Ready", "on the node: journalctl -u kubelet > kubelet.log"))
 		}
 	}
 	return bootVerdict(h, faults, gap)
@@ -93,19 +91,16 @@ func judgeFlag(s *snapshot.Snapshot, h *hosts.Host, flag machine.Flag) (faults [
 		fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From))
 		fault.Why = "That is an option of bootstrap.sh, not of the kubelet, which gets all of --kubelet-extra-args as it is."
 		fault.Remedy = check.Do(
-			"In " + whereToEdit(
-				h,
-			) + ", move --" + flag.Name + " out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.",
+			"In " + whereToEdit(h) + ", move --" + flag.Name +
+				" out of the kubelet's flags. bootstrap.sh takes it by itself, with a space before its value.",
 		)
 		faults = append(faults, fault)
 	case removed > 0:
 		version := releases.KubeletAtLeast(s, h, removed)
 		if shown, ok := version.Get(); ok {
 			fault := flagFault(h, flag.Name, fact.Shows("kubelet flag", "--"+flag.Name, flag.From), shown)
-			fault.Why = fmt.Sprintf(
-				"The kubelet has not had that flag since 1.%d, and exits on one that it does not know.",
-				removed,
-			)
+			fault.Why = fmt.Sprintf("The kubelet has not had that flag since 1.%d, and exits on one that it does not know.",
+				removed)
 			faults = append(faults, fault)
 		}
 		gap = version.Gap()
@@ -128,7 +123,8 @@ func loggedRefusals(h *hosts.Host) (faults []check.Fault) {
 		}
 	}
 	for i := range faults {
-		faults[i].Summary = "When this was logged, the kubelet exited at its start because of " + faults[i].Evidence[0].Value + "."
+		faults[i].Summary = "When this was logged, the kubelet exited at its start because of " + faults[i].Evidence[0].Value +
+			"."
 	}
 	return faults
 }
@@ -148,10 +144,8 @@ func labelFault(h *hosts.Host, key string, evidence fact.Evidence) check.Fault {
 		Evidence: fact.EvidenceList{evidence},
 		Why:      "Under kubernetes.io and k8s.io a kubelet may set only a fixed few labels, and those under node.kubernetes.io and kubelet.kubernetes.io.",
 		Remedy: check.Do(
-			"In " + cmp.Or(
-				h.Source,
-				"whatever starts the kubelet",
-			) + ", remove the label or rename it, as in node.kubernetes.io/role. " +
+			"In " + cmp.Or(h.Source,
+				"whatever starts the kubelet") + ", remove the label or rename it, as in node.kubernetes.io/role. " +
 				"A role label can be set with kubectl label once the node has joined.",
 		),
 	}

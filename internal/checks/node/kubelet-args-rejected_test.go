@@ -9,10 +9,8 @@ import (
 
 func extraArgs(flags string) string { return script("--kubelet-extra-args '" + flags + "'") }
 
-var refusal = OnFirstNode(
-	"kubelet/kubelet.log",
-	"Mar 05 09:00:00 a kubelet[9]: E0305 run.go:72] failed to parse kubelet flag: unknown flag: --max-pod\n",
-)
+var refusal = OnFirstNode("kubelet/kubelet.log",
+	"Mar 05 09:00:00 a kubelet[9]: E0305 run.go:72] failed to parse kubelet flag: unknown flag: --max-pod\n")
 
 func firstNotReady(c *Cluster) { c.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown }
 
@@ -27,12 +25,9 @@ var argumentScenarios = []scenario{
 	},
 	{
 		Name: "a removed flag",
-		Build: With(
-			OnManagedEKS,
-			SelfManaged(AL2023, nodeConfig(ServiceRange, "  kubelet: {flags: [--container-runtime=remote]}\n")),
-			Launched(3),
-			NeverJoined,
-		),
+		Build: With(OnManagedEKS,
+			SelfManaged(AL2023, nodeConfig(ServiceRange, "  kubelet: {flags: [--container-runtime=remote]}\n")), Launched(3),
+			NeverJoined),
 		Want: check.Failed,
 		Says: []string{"since 1.27", "instance/i-"},
 	},
@@ -62,10 +57,8 @@ var argumentScenarios = []scenario{
 	},
 	{
 		Name: "allowed labels",
-		Build: With(
-			OnManagedEKS,
-			SelfManaged(AL2, extraArgs("--node-labels=node.kubernetes.io/lifecycle=spot,example.com/team=a")),
-		),
+		Build: With(OnManagedEKS,
+			SelfManaged(AL2, extraArgs("--node-labels=node.kubernetes.io/lifecycle=spot,example.com/team=a"))),
 		Want: check.Passed,
 	},
 	{

@@ -110,9 +110,8 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 	case granted.Scheme == nodename.InstanceID:
 		fault.Why += " The role is mapped for nodes that go by their instance id."
 		fault.Remedy = check.Do(
-			"Name the nodes by instance id in " + whereToEdit(
-				h,
-			) + ", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.",
+			"Name the nodes by instance id in " + whereToEdit(h) +
+				", or give them a role with an access entry of type EC2_LINUX or EC2_WINDOWS.",
 		)
 	case granted.Scheme == nodename.PrivateDNS:
 		if domain, ok := foreignDomain(s); ok {
@@ -120,9 +119,8 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 			fault.Why += " Host names take their domain from the DHCP option set, and private DNS names do not."
 		}
 		fault.Remedy = check.Do(
-			"Remove any --hostname-override from " + whereToEdit(
-				h,
-			) + ", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.",
+			"Remove any --hostname-override from " + whereToEdit(h) +
+				", and use an AMI from April 2024 or later, which asks EC2 for the private DNS name.",
 		)
 	default:
 		fault.Remedy = check.Do(

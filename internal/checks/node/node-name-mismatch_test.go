@@ -33,12 +33,9 @@ var nodeNameScenarios = []scenario{
 	},
 	{
 		Name: "an AMI that keeps the host name",
-		Build: With(
-			OnManagedEKS,
+		Build: With(OnManagedEKS,
 			func(c *Cluster) { c.Described()["version"], c.Nodes, c.Pods, c.Instances = "1.26", nil, nil, nil },
-			DHCPDomain("corp.example"),
-			SelfManaged("amazon-eks-node-1.26-v20230411", script("")),
-		),
+			DHCPDomain("corp.example"), SelfManaged("amazon-eks-node-1.26-v20230411", script(""))),
 		Want: check.Failed,
 		Says: []string{"its host name"},
 	},

@@ -25,11 +25,8 @@ var ProviderIDMissing = &check.Check{
 	Severity: check.Error,
 	Needs:    snapshot.Inputs{lbowner.Needs, aws.Interfaces},
 	Hops:     hop.Registration | hop.ProviderID,
-	Lines: check.Explains(
-		`providerID is not specified for node: ip-10-0-1-5`,
-		`providerID is not specified`,
-		`did not have ProviderID set`,
-	),
+	Lines: check.Explains(`providerID is not specified for node: ip-10-0-1-5`, `providerID is not specified`,
+		`did not have ProviderID set`),
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkProviderIDs,
 }
@@ -72,8 +69,7 @@ func checkProviderIDs(p *check.Pass) (verdict check.Verdict) {
 			"A provider ID cannot be changed once it is set. Correct the kubelet's providerID to aws:///ZONE/INSTANCE-ID, and replace the nodes.",
 		)
 		verdict.Add(
-			check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p.Snapshot, unusable, wanted)...))),
-		)
+			check.Fail(providerIDFault("unusable", unusable, wanted, append(replace, setAside(p.Snapshot, unusable, wanted)...))))
 	}
 	return verdict
 }
@@ -143,16 +139,11 @@ func providerIDFault(cause string, nodes []*kube.Node, wanted map[*kube.Node]*lb
 			backend = wanted[node]
 		}
 	}
-	fault.Evidence.Show(
-		"target type of "+backend.Subject.String(),
-		"instance ("+backend.TargetTypeBy+")",
-		backend.TargetType.From(),
-	)
+	fault.Evidence.Show("target type of "+backend.Subject.String(), "instance ("+backend.TargetTypeBy+")",
+		backend.TargetType.From())
 	if targets.NeedsEveryID(backend) {
-		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(
-			len(nodes),
-			"node",
-		) + " whose provider ID names no instance."
+		fault.Summary = "Instance targets are no longer added or removed, because of " + prose.Count(len(nodes),
+			"node") + " whose provider ID names no instance."
 		fault.Why = "The AWS Load Balancer Controller finds a node's instance by spec.providerID. One eligible node without it fails the whole target group."
 	}
 	return fault

@@ -95,12 +95,8 @@ var providerIDScenarios = []scenario{
 	},
 	{
 		Name: "a hybrid node",
-		Build: With(
-			OnEKS("v2.13.4"),
-			classic,
-			providerID("eks-hybrid:///us-east-1/prod/mi-0123"),
-			label("eks.amazonaws.com/compute-type", "hybrid"),
-		),
+		Build: With(OnEKS("v2.13.4"), classic, providerID("eks-hybrid:///us-east-1/prod/mi-0123"),
+			label("eks.amazonaws.com/compute-type", "hybrid")),
 		Want: check.Passed,
 	},
 	{

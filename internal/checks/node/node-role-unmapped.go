@@ -96,9 +96,10 @@ var roleFlaws = map[signin.Flaw]string{
 
 func roleFault(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, m signin.Mapping) check.Fault {
 	fault := check.Fault{
-		Cause:    principal.Name,
-		Why:      roleFlaws[m.Flaw],
-		Summary:  "Nodes with the role " + principal.Name + " cannot join, or stay joined: the API server refuses their kubelets.",
+		Cause: principal.Name,
+		Why:   roleFlaws[m.Flaw],
+		Summary: "Nodes with the role " + principal.Name +
+			" cannot join, or stay joined: the API server refuses their kubelets.",
 		Evidence: roleEvidence(h, principal, m),
 		Remedy:   mapAsNode(s, h, principal, m),
 	}
@@ -129,16 +130,13 @@ func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 	groups := "system:bootstrappers, system:nodes"
 	if windowsRoles(s)[principal.Name] {
 		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup
-	} else if name := nodename.Kubelet(s, h).Or(nodename.Name{}); name.Scheme == nodename.InstanceID || (name.Text != "" && name.Text == h.InstanceID()) {
+	} else if name := nodename.Kubelet(s, h).Or(nodename.Name{}); name.Scheme == nodename.InstanceID ||
+		(name.Text != "" && name.Text == h.InstanceID()) {
 		entryType, username = "EC2", "{{SessionName}}"
 	}
 	if signin.Mode(s).Is(aws.ConfigMapMode) {
-		line := fmt.Sprintf(
-			`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`,
-			principal.Bare().ARN(),
-			username,
-			groups,
-		)
+		line := fmt.Sprintf(`- {rolearn: "%s", username: "system:node:%s", groups: [%s]}`, principal.Bare().ARN(), username,
+			groups)
 		add := edit.Edit{
 			Kind:   edit.AuthLine,
 			Target: kube.ConfigMaps.Ref(kube.AWSAuthMap),
@@ -150,29 +148,19 @@ func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 		case found.IsAbsent():
 			add.Base = edit.NoMap
 			return check.Edit(s, "Create aws-auth:", add)
-		case slices.Contains([]signin.Flaw{signin.NotMapped, signin.OnlyWithPath, signin.OnlyItsProfile}, m.Flaw) && exists && !auth.Proposed:
+		case slices.Contains([]signin.Flaw{signin.NotMapped, signin.OnlyWithPath, signin.OnlyItsProfile}, m.Flaw) && exists &&
+			!auth.Proposed:
 			return check.Edit(s, "Add a line for the role to mapRoles in aws-auth:", add)
 		}
 		return check.Do("Under mapRoles in aws-auth, make this the only line for the role: "+line, editAWSAuth(s))
 	}
-	create := check.Edit(
-		s,
-		"Give the role an access entry:",
-		edit.Edit{Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType)},
-	)
+	create := check.Edit(s, "Give the role an access entry:", edit.Edit{
+		Kind: edit.AccessEntry, Target: aws.EKSClusters.Ref(cluster), Field: principal.ARN(), New: edit.To(entryType),
+	})
 	if m.Entry == nil {
 		return create
 	}
-	return check.Do(
-		"Replace the access entry. Whatever else signs in with the role is refused in between:",
-		s.AWS(
-			"eks",
-			"delete-access-entry",
-			"--cluster-name",
-			cluster,
-			"--principal-arn",
-			m.Entry.ID,
-		),
-		create.Commands()[0],
-	).ManualIf(true, "it deletes an access entry")
+	return check.Do("Replace the access entry. Whatever else signs in with the role is refused in between:",
+		s.AWS("eks", "delete-access-entry", "--cluster-name", cluster, "--principal-arn", m.Entry.ID),
+		create.Commands()[0]).ManualIf(true, "it deletes an access entry")
 }

@@ -16,7 +16,8 @@ func noEntries(c *Cluster) {
 }
 
 func nodeLine(arn, moreGroups string) string {
-	return "- rolearn: " + arn + "\n  username: system:node:{{EC2PrivateDNSName}}\n  groups: [\"system:nodes\"" + moreGroups + "]\n"
+	return "- rolearn: " + arn + "\n  username: system:node:{{EC2PrivateDNSName}}\n  groups: [\"system:nodes\"" + moreGroups +
+		"]\n"
 }
 
 func init() { scenarios[roleUnmapped] = roleScenarios }

@@ -76,10 +76,7 @@ var (
 	userDataSettings = check.InTerraform("make the change below in user_data.", "aws_launch_template").
 				InModule("make the change below in the node group's bootstrap_extra_args, or for nodeadm in its cloudinit_pre_nodeadm.")
 	nameSettings = append(
-		check.InTerraform(
-			"keep domain_name at the region's own domain, or first give the nodes their names as below.",
-			"aws_vpc_dhcp_options",
-			"aws_vpc_dhcp_options_association",
-		),
+		check.InTerraform("keep domain_name at the region's own domain, or first give the nodes their names as below.",
+			"aws_vpc_dhcp_options", "aws_vpc_dhcp_options_association"),
 		userDataSettings...)
 )

@@ -110,7 +110,8 @@ func findMisfit(h *hosts.Host, data *machine.UserData, image images.Image) (*mis
 			fmt.Sprintf("%s has no %s. It is set up by %s.", image.Family, foreign[0].By, by),
 			rewrite,
 		}, nil
-	case data.Format != machine.NoUserData && data.Format != machine.Unrecognised && !slices.Contains(needed.formats, data.Format):
+	case data.Format != machine.NoUserData && data.Format != machine.Unrecognised &&
+		!slices.Contains(needed.formats, data.Format):
 		return &misfit{"format", string(data.Format), fmt.Sprintf("%s does not read that format.", image.Family), rewrite}, nil
 	case h.MergedBy == "EKS" && isAmazon && data.Format != machine.Multipart && data.Format != machine.NoUserData:
 		return &misfit{

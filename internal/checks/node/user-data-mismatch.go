@@ -77,17 +77,14 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
 				wrong = append(wrong, string(key))
-				fault.Evidence.Add(
-					fact.Shows(string(key)+" in "+h.Source, given.Value, given.From),
-					fact.Shows(string(key)+" of the cluster", right, own.From()),
-				)
+				fault.Evidence.Add(fact.Shows(string(key)+" in "+h.Source, given.Value, given.From),
+					fact.Shows(string(key)+" of the cluster", right, own.From()))
 			}
 		}
 		if name := b.Settings.Text(machine.ClusterName); strings.HasPrefix(name, "--") {
 			fault.Why = "bootstrap.sh takes the first word that it does not know for the cluster's name, and it does not know the form --option=value."
 			fault.Remedy = check.Do(
-				"In " + h.Source + ", put the cluster's name first, and a space between each option and its value.",
-			)
+				"In " + h.Source + ", put the cluster's name first, and a space between each option and its value.")
 		}
 	}
 	if len(wrong) == 0 {
@@ -97,16 +94,8 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
 		fault.Remedy = check.Do(
 			"Put the cluster's own values into "+h.Source+":",
-			s.AWS(
-				"eks",
-				"describe-cluster",
-				"--name",
-				s.Name.Or(""),
-				"--query",
-				"cluster.[name,endpoint,certificateAuthority.data]",
-				"--output",
-				"text",
-			),
+			s.AWS("eks", "describe-cluster", "--name", s.Name.Or(""), "--query",
+				"cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"),
 		)
 	}
 	return []check.Fault{fault}, gap

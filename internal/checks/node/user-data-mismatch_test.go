@@ -10,20 +10,18 @@ func script(options string) string {
 }
 
 func nodeConfig(cidr, more string) string {
-	return "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster:\n    name: prod\n    apiServerEndpoint: " + Endpoint +
-		"\n    certificateAuthority: " + EncodedCA(
-		"prod",
-	) + "\n    cidr: \"" + cidr + "\"\n" + more
+	return "apiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec:\n  cluster:\n    name: prod\n    apiServerEndpoint: " +
+		Endpoint + "\n    certificateAuthority: " + EncodedCA("prod") + "\n    cidr: \"" + cidr + "\"\n" + more
 }
 
 func toml(more string) string {
-	return "[settings.kubernetes]\ncluster-name = \"prod\"\napi-server = \"" + Endpoint + "\"\ncluster-certificate = \"" + EncodedCA(
-		"prod",
-	) + "\"\n" + more
+	return "[settings.kubernetes]\ncluster-name = \"prod\"\napi-server = \"" + Endpoint + "\"\ncluster-certificate = \"" +
+		EncodedCA("prod") + "\"\n" + more
 }
 
 func powershell(options string) string {
-	return "<powershell>\n& 'C:\\Program Files\\Amazon\\EKS\\Start-EKSBootstrap.ps1' -EKSClusterName prod " + options + "\n</powershell>\n"
+	return "<powershell>\n& 'C:\\Program Files\\Amazon\\EKS\\Start-EKSBootstrap.ps1' -EKSClusterName prod " + options +
+		"\n</powershell>\n"
 }
 
 func init() { scenarios[UserDataMismatch] = userDataScenarios }
@@ -69,10 +67,8 @@ var userDataScenarios = []scenario{
 		Name: "instances with an old CA never joined",
 		Build: With(
 			OnManagedEKS,
-			SelfManaged(
-				AL2,
-				script("--dns-cluster-ip "+DNSAddress+" --apiserver-endpoint "+Endpoint+" --b64-cluster-ca "+EncodedCA("old")),
-			),
+			SelfManaged(AL2,
+				script("--dns-cluster-ip "+DNSAddress+" --apiserver-endpoint "+Endpoint+" --b64-cluster-ca "+EncodedCA("old"))),
 			Launched(3),
 			NeverJoined,
 		),

@@ -25,11 +25,8 @@ var versionSkew = &check.Check{
 	ByHand:   "it replaces nodes or upgrades a component",
 	Lines: check.Explains(`WARNING: version difference between client and server exceeds the supported minor version skew`, `supported minor version skew`, `kubelet version is higher than the control plane`).
 		Or(`Nodegroup Kubernetes version should be equal to Cluster kubernetes version`, `Nodegroup Kubernetes version should be equal`),
-	Terraform: check.InTerraform(
-		`raise version one minor at a time, the cluster first and then every node group.`,
-		"aws_eks_cluster",
-		"aws_eks_node_group",
-	),
+	Terraform: check.InTerraform(`raise version one minor at a time, the cluster first and then every node group.`,
+		"aws_eks_cluster", "aws_eks_node_group"),
 	Run: checkSkew,
 }
 
@@ -95,28 +92,17 @@ func (k *skew) fault(s *snapshot.Snapshot, cause string) check.Fault {
 
 	const outside = " Outside that range either side may drop what the other relies on, with no error that names the versions."
 	if first.Minor > k.server.Minor {
-		fault.Summary = fmt.Sprintf(
-			"%s is newer than the API server's 1.%d, which Kubernetes does not support.",
-			cause,
-			k.server.Minor,
-		)
+		fault.Summary = fmt.Sprintf("%s is newer than the API server's 1.%d, which Kubernetes does not support.", cause,
+			k.server.Minor)
 		fault.Why = "A node's components may be older than the API servers, and never newer than any of them." + outside
 		fault.Remedy = check.Do(
-			fmt.Sprintf(
-				"Upgrade every API server to 1.%d, one minor version at a time, or take %s back to 1.%d.",
-				first.Minor,
-				first.Program,
-				k.server.Minor,
-			),
+			fmt.Sprintf("Upgrade every API server to 1.%d, one minor version at a time, or take %s back to 1.%d.", first.Minor,
+				first.Program, k.server.Minor),
 		)
 		return fault
 	}
-	fault.Summary = fmt.Sprintf(
-		"%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.",
-		cause,
-		k.server.Minor-first.Minor,
-		k.server.Minor,
-	)
+	fault.Summary = fmt.Sprintf("%s is %d minor versions behind the API server's 1.%d, which Kubernetes does not support.", cause,
+		k.server.Minor-first.Minor, k.server.Minor)
 	fault.Why = fmt.Sprintf("At that version it may be at most %d behind.", releases.MostBehind(first.Minor)) + outside
 	fault.Remedy = k.catchUp(s)
 	return fault
@@ -135,28 +121,17 @@ func (k *skew) catchUp(s *snapshot.Snapshot) check.Remedy {
 		}
 		text := "Drain the nodes, and replace them with ones that run " + target + "."
 		if len(groups) > 0 {
-			text += " An update of their managed node groups does both: " + strings.Join(
-				slices.Sorted(maps.Keys(groups)),
-				", ",
-			) + "."
+			text += " An update of their managed node groups does both: " + strings.Join(slices.Sorted(maps.Keys(groups)),
+				", ") + "."
 		}
 		return check.Do(text)
 	case controllers.IsEKS(s).Is(true):
 		return check.Do(
 			"EKS does not upgrade kube-proxy with the cluster. Update the add-on, or the DaemonSet's image, to one of these:",
-			s.AWS(
-				"eks",
-				"describe-addon-versions",
-				"--addon-name",
-				"kube-proxy",
-				"--kubernetes-version",
-				target,
-				"--query",
-				"addons[].addonVersions[].addonVersion",
-			),
+			s.AWS("eks", "describe-addon-versions", "--addon-name", "kube-proxy", "--kubernetes-version", target, "--query",
+				"addons[].addonVersions[].addonVersion"),
 		)
 	}
 	return check.Do(
-		"Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.",
-	)
+		"Upgrade kube-proxy to " + target + " with the tool that installed it, which also migrates its configuration.")
 }

@@ -81,10 +81,8 @@ var skewScenarios = []scenario{
 		Name: "the log of a kubelet without a Node",
 		Build: With(
 			OnKops("v1.32.1"),
-			File(
-				"lost/kubelet/kubelet.log",
-				`I0305 09:00:00.000000 9 server.go:1] "Kubelet version" kubeletVersion="v1.27.3"`+"\n",
-			),
+			File("lost/kubelet/kubelet.log",
+				`I0305 09:00:00.000000 9 server.go:1] "Kubelet version" kubeletVersion="v1.27.3"`+"\n"),
 		),
 		Want: check.Failed,
 		Says: []string{"file/lost"},

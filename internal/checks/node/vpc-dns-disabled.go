@@ -56,16 +56,9 @@ func checkVPCDNS(p *check.Pass) (verdict check.Verdict) {
 		}
 		off = append(off, a.words)
 		fault.Evidence.Show(a.name+" of "+vpc, "false", attribute.From)
-		edits = append(
-			edits,
-			edit.Edit{
-				Kind:   edit.VPCAttribute,
-				Target: aws.VPCs.Ref(vpc),
-				Field:  a.name,
-				Old:    edit.To("false"),
-				New:    edit.To("true"),
-			},
-		)
+		edits = append(edits, edit.Edit{
+			Kind: edit.VPCAttribute, Target: aws.VPCs.Ref(vpc), Field: a.name, Old: edit.To("false"), New: edit.To("true"),
+		})
 	}
 	if len(off) > 0 {
 		need, gap := needForDNS(s).Unpack()

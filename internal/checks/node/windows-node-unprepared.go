@@ -26,10 +26,8 @@ var windowsUnprepared = &check.Check{
 	Needs:      snapshot.Inputs{hosts.Needs, signin.Needs},
 	Hops:       hop.SignIn,
 	AffectedBy: []edit.Kind{edit.AccessEntry, edit.AuthLine},
-	Lines: check.Explains(
-		`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`,
-		`vpc.amazonaws.com/PrivateIPv4Address`,
-	),
+	Lines: check.Explains(`failed to parse Kubernetes args: pod does not have label vpc.amazonaws.com/PrivateIPv4Address`,
+		`vpc.amazonaws.com/PrivateIPv4Address`),
 	Applies: controllers.MayBeEKS,
 	Run:     checkWindows,
 }
@@ -69,8 +67,9 @@ func judgeWindowsRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 		Cause:    role.Name,
 		Summary:  "Pods on these Windows nodes reach no Service, and so no DNS: kube-proxy may not read the Services.",
 		Evidence: roleEvidence(h, role, m),
-		Why:      "On Windows kube-proxy signs in as the node. It needs the group " + signin.WindowsProxyGroup + ", which an access entry of type EC2_WINDOWS brings.",
-		Remedy:   mapAsNode(s, h, role, m),
+		Why: "On Windows kube-proxy signs in as the node. It needs the group " + signin.WindowsProxyGroup +
+			", which an access entry of type EC2_WINDOWS brings.",
+		Remedy: mapAsNode(s, h, role, m),
 	})
 }
 
@@ -93,14 +92,8 @@ func judgeAddressManagement(s *snapshot.Snapshot) check.Verdict {
 	if found, ok := settings.Get(); ok {
 		on, _ = strconv.ParseBool(found.WindowsIPAM)
 		shown = fact.Shows("enable-windows-ipam in "+found.Key(), cmp.Or(found.WindowsIPAM, "not set"), found.From)
-		command = s.Kubectl(
-			"kube-system",
-			"patch",
-			"configmap",
-			"amazon-vpc-cni",
-			"-p",
-			`{"data":{"enable-windows-ipam":"true"}}`,
-		)
+		command = s.Kubectl("kube-system", "patch", "configmap", "amazon-vpc-cni", "-p",
+			`{"data":{"enable-windows-ipam":"true"}}`)
 	}
 	if on || slices.ContainsFunc(kube.Deployments.SeenIn(s, "kube-system"), isOldController) {
 		return check.OK()

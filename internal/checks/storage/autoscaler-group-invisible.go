@@ -104,8 +104,7 @@ func likeliest(hidden []scaleup.Option) fact.Fact[scaleup.Option] {
 	}
 	if i < 0 {
 		return fact.Unknown[scaleup.Option](
-			fact.Need("the values of the node labels in the user data of empty groups", "start a node of each"),
-		)
+			fact.Need("the values of the node labels in the user data of empty groups", "start a node of each"))
 	}
 	return fact.Known(hidden[i], hidden[i].Group.From)
 }
@@ -115,14 +114,13 @@ func invisibleFault(s *snapshot.Snapshot, w wait, option scaleup.Option, discove
 	fault := check.Fault{
 		Cause:    g.Name,
 		Subjects: append(mountSubjects(w.pod, w.request.Mounts), g.Subject()),
-		Examples: append(
-			zoneEvidence(w.pod, w.request.Mounts),
-			fact.Shows("pod "+w.pod.Key()+" asks for", selectorText(w.request.Placement), w.pod.From),
-		),
+		Examples: append(zoneEvidence(w.pod, w.request.Mounts),
+			fact.Shows("pod "+w.pod.Key()+" asks for", selectorText(w.request.Placement), w.pod.From)),
 		Evidence: slices.Clone(option.Steps),
-		Summary:  "Pods stay Pending: they fit only group " + g.Name + ", and the autoscaler's template for that empty group lacks what they ask for.",
-		Why:      "With no node to copy, the autoscaler knows a group's labels only from its tags, and from 1.24 from EKS for a managed group. It never reads user data.",
-		Remedy:   tagRemedy(s, option),
+		Summary: "Pods stay Pending: they fit only group " + g.Name +
+			", and the autoscaler's template for that empty group lacks what they ask for.",
+		Why:    "With no node to copy, the autoscaler knows a group's labels only from its tags, and from 1.24 from EKS for a managed group. It never reads user data.",
+		Remedy: tagRemedy(s, option),
 	}
 	if !discovery.Found {
 		fault.Summary = "Pods stay Pending: they fit only group " + g.Name + ", which the autoscaler does not discover."
@@ -131,8 +129,7 @@ func invisibleFault(s *snapshot.Snapshot, w wait, option scaleup.Option, discove
 	}
 	for _, tag := range option.Untold {
 		fault.Evidence.Add(
-			fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)),
-		)
+			fact.Shows("tags of Auto Scaling group "+g.ID, "lack "+tag.String(), g.From).About(aws.ScalingGroups.Ref(g.ID)))
 	}
 	fault.Evidence.Add(discovery.By.Evidence())
 	return fault

@@ -69,11 +69,8 @@ var invisibleScenarios = []scenario{
 	{
 		Name: "user data taints the group",
 		Want: check.Passed,
-		Build: stateful(
-			withAutoscaler,
-			batch,
-			lastGroup(func(g *ScalingGroup) { g.KubeletFlags += " --register-with-taints=batch=true:NoSchedule" }),
-		),
+		Build: stateful(withAutoscaler, batch,
+			lastGroup(func(g *ScalingGroup) { g.KubeletFlags += " --register-with-taints=batch=true:NoSchedule" })),
 	},
 	{Name: "a NodePool serves the pod", Build: stateful(withAutoscaler, poolWith("pool", "Exists"), batch), Want: check.Passed},
 	{Name: "there is no autoscaler", Build: stateful(batch), Want: check.NotApplicable},

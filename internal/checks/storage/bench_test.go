@@ -18,11 +18,7 @@ func BenchmarkChecks(b *testing.B) {
 		b.Run(fmt.Sprint(nodes, " nodes"), func(b *testing.B) {
 			reads := append(testcluster.Read(b, testcluster.StrandedVolume().Files()).Reads, largeRead(nodes))
 			for b.Loop() {
-				if found := check.Run(
-					Checks,
-					cluster.Build(reads, snapshot.Options{}),
-					"",
-				).Findings; len(found) != 1 ||
+				if found := check.Run(Checks, cluster.Build(reads, snapshot.Options{}), "").Findings; len(found) != 1 ||
 					len(found[0].Subjects) < 20*nodes {
 					b.Fatalf("%d findings, want one with every waiting pod and its claim", len(found))
 				}
@@ -44,10 +40,9 @@ func largeRead(nodes int) *snapshot.Read {
 			node, zone = "", testcluster.Region+"c"
 		}
 		meta := kube.Meta{Namespace: testcluster.Namespace, Name: name}
-		read.Add(
-			kube.Volumes,
-			&kube.Volume{Meta: kube.Meta{Name: name, Labels: map[string]string{volumes.ZoneKey: zone}}, Driver: volumes.EBS},
-		)
+		read.Add(kube.Volumes, &kube.Volume{
+			Meta: kube.Meta{Name: name, Labels: map[string]string{volumes.ZoneKey: zone}}, Driver: volumes.EBS,
+		})
 		read.Add(kube.Claims, &kube.Claim{Meta: meta, Volume: name, Bound: true})
 		read.Add(kube.Pods, &kube.Pod{
 			Meta:      meta,

@@ -33,7 +33,8 @@ func pluginRemedy(s *snapshot.Snapshot, plugin *kube.Workload, node *kube.Node) 
 	if !placement.Selects(plugin.Placement, node) {
 		return fact.Shows(name+" asks for", selectorText(plugin.Placement), plugin.From),
 			check.Do(
-				"Widen the node selector or affinity of " + name + " to these nodes, in its add-on or chart values, or keep such pods off them.",
+				"Widen the node selector or affinity of " + name +
+					" to these nodes, in its add-on or chart values, or keep such pods off them.",
 			)
 	}
 	if taint, kept := placement.Untolerated(plugin.Placement, placement.Settled(node).Taints); kept {
@@ -43,16 +44,12 @@ func pluginRemedy(s *snapshot.Snapshot, plugin *kube.Workload, node *kube.Node) 
 			},
 		}
 		return fact.Shows(name+" is kept off", "the node "+placement.Tainted(taint), plugin.From),
-			check.Do(
-				"Let the node plugin tolerate every taint, here and in its add-on or chart values:",
-				s.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", shell.JSON(patch)),
-			)
+			check.Do("Let the node plugin tolerate every taint, here and in its add-on or chart values:",
+				s.Kubectl(plugin.Namespace, "patch", "daemonset", plugin.Name, "-p", shell.JSON(patch)))
 	}
 	return fact.Shows(name, "should run there", plugin.From),
-		check.Do(
-			"Find out why the node plugin's pod has not registered:",
-			s.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name),
-		)
+		check.Do("Find out why the node plugin's pod has not registered:",
+			s.Kubectl(plugin.Namespace, "get", "pods", "--field-selector", "spec.nodeName="+node.Name))
 }
 
 func installRemedy(s *snapshot.Snapshot, driver string, node *kube.Node) check.Remedy {
@@ -63,11 +60,13 @@ func installRemedy(s *snapshot.Snapshot, driver string, node *kube.Node) check.R
 		return check.Do("Run the pod on an EC2 node: Fargate mounts only EFS volumes.")
 	case driver == volumes.AutoEBS:
 		return check.Do(
-			"Only Auto Mode's nodes have this driver. Run the pods on those, or create the claims with a class whose provisioner is " + volumes.EBS + ".",
+			"Only Auto Mode's nodes have this driver. Run the pods on those, or create the claims with a class whose provisioner is " +
+				volumes.EBS + ".",
 		)
 	case driver == volumes.EBS && node.ComputeType() == "auto":
 		return check.Do(
-			"Auto Mode's nodes mount only volumes of " + volumes.AutoEBS + ". Use a class with that provisioner, and move existing volumes to it by snapshot.",
+			"Auto Mode's nodes mount only volumes of " + volumes.AutoEBS +
+				". Use a class with that provisioner, and move existing volumes to it by snapshot.",
 		)
 	case addon == "" || len(volumes.Registered(s, driver)) > 0:
 		return check.Do("Run the node plugin of " + driver + " on the pods' nodes.")

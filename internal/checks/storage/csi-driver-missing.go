@@ -74,10 +74,9 @@ func judgeUse(s *snapshot.Snapshot, pod *kube.Pod, claim *kube.Claim) check.Verd
 
 // isSettled reports whether a node has had the time to register its drivers. A kubelet that is down tells nothing of them.
 func isSettled(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
-	return fact.Map(
-		s.Clock.IsYoung(node.Created, node.ReadySince),
-		func(young bool) bool { return !young && (node.IsReady() || node.Ready == "") },
-	)
+	return fact.Map(s.Clock.IsYoung(node.Created, node.ReadySince), func(young bool) bool {
+		return !young && (node.IsReady() || node.Ready == "")
+	})
 }
 
 func judgeOnNode(s *snapshot.Snapshot, u use, name string) check.Verdict {
@@ -91,8 +90,7 @@ func judgeOnNode(s *snapshot.Snapshot, u use, name string) check.Verdict {
 		return check.OK()
 	case settled.Is(false):
 		return check.Unknown(
-			fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"),
-		)
+			fact.Need("the drivers of a node that is new or not Ready", "check again once it has been Ready for ten minutes"))
 	}
 	fault := driverFault(s, u, node, serves.From())
 	fault.Subjects = subject.List(u.pod.Subject(), u.claim.Subject(), node.Subject())
@@ -149,10 +147,8 @@ var lackingNode = snapshot.DeriveBy(func(s *snapshot.Snapshot, n need) fact.Fact
 		if !kube.CSIDrivers.Get(s, n.driver).IsAbsent() {
 			gap = fact.FirstGap(
 				gap,
-				fact.Need(
-					"a node that the pod could get, to show whether "+n.driver+" runs there",
-					"check again once there is one",
-				),
+				fact.Need("a node that the pod could get, to show whether "+n.driver+" runs there",
+					"check again once there is one"),
 			)
 		}
 	}
@@ -179,16 +175,15 @@ func driverFault(s *snapshot.Snapshot, u use, node *kube.Node, from fact.Origin)
 		Why:      "A node mounts only the volumes of drivers that have registered with its kubelet. Until then claims stay Pending, and pods in ContainerCreating.",
 	}
 	if u.driver.InTree {
-		fault.Why = "From Kubernetes 1.23 the EBS CSI driver does the work of " + kube.InTreeEBS + ", and it does not come with the cluster."
+		fault.Why = "From Kubernetes 1.23 the EBS CSI driver does the work of " + kube.InTreeEBS +
+			", and it does not come with the cluster."
 	}
 	if others := volumes.Registered(s, name); len(others) > 0 {
 		fault.Summary = "Volumes cannot be mounted: their driver " + name + " is missing on their pods' nodes."
 		fault.Evidence = fact.EvidenceList{
-			fact.Shows(
-				"nodes that have it",
-				strconv.Itoa(len(others)),
-				fact.Origin{Source: others[0].From.Source, Live: others[0].From.Live},
-			),
+			fact.Shows("nodes that have it", strconv.Itoa(len(others)), fact.Origin{
+				Source: others[0].From.Source, Live: others[0].From.Live,
+			}),
 		}
 	}
 	if plugin := nodePlugin(s, name, node); plugin != nil {

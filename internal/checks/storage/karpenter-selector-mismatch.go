@@ -140,10 +140,8 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 	matched := fact.Shows(sel.noun+"s in its status", "none", sel.class.From)
 	if !selection.Reported {
 		// An unrendered template or a blanked name matches nothing either.
-		if gap := redact.Gap(
-			"a selector of EC2NodeClass "+sel.class.Name,
-			strings.ReplaceAll(sel.evidence().Value, "*", ""),
-		); gap != nil {
+		if gap := redact.Gap("a selector of EC2NodeClass "+sel.class.Name,
+			strings.ReplaceAll(sel.evidence().Value, "*", "")); gap != nil {
 			return check.Unknown(gap)
 		}
 		matched = fact.ShowsAbsence(sel.noun+"s that match", "none", sel.selection.From())
@@ -166,16 +164,8 @@ func (sel selector) judgeEmpty(s *snapshot.Snapshot, selection karpenter.Selecti
 }
 
 func (sel selector) patch(s *snapshot.Snapshot, terms []map[string]string) shell.Command {
-	return s.Kubectl(
-		"",
-		"patch",
-		"ec2nodeclass",
-		sel.class.Name,
-		"--type",
-		"merge",
-		"-p",
-		shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}),
-	)
+	return s.Kubectl("", "patch", "ec2nodeclass", sel.class.Name, "--type", "merge", "-p",
+		shell.JSON(map[string]any{"spec": map[string]any{sel.field: terms}}))
 }
 
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
@@ -202,15 +192,17 @@ func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
 func (sel selector) foreignFault(s *snapshot.Snapshot, own, foreign []karpenter.Pick) check.Fault {
 	vpc := s.VPC
 	fault := check.Fault{
-		Cause:   sel.cause(),
-		Summary: "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun + " outside the cluster's VPC.",
+		Cause: sel.cause(),
+		Summary: "Launches from EC2NodeClass " + sel.class.Name + " fail: it selects a " + sel.noun +
+			" outside the cluster's VPC.",
 		Evidence: fact.EvidenceList{
 			sel.evidence(),
 			fact.Shows("the cluster's VPC", vpc.Or(""), vpc.From()).About(aws.VPCs.Ref(vpc.Or(""))),
 		},
 		Why: "A selector searches the whole region, and EC2 refuses an instance whose subnet and security groups are not all in one VPC.",
 		Remedy: check.Do(
-			"Narrow " + sel.field + " to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it.",
+			"Narrow " + sel.field +
+				" to the cluster's VPC, or take the tag off what is elsewhere, if no other cluster relies on it.",
 		),
 	}
 	for _, pick := range foreign {

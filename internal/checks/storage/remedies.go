@@ -37,14 +37,8 @@ func growthRemedy(s *snapshot.Snapshot, option scaleup.Option, d *placement.Dema
 	case option.Verdict == scaleup.Stopped && option.Group.Frozen:
 		return check.Do(
 			"Let the group launch instances again:",
-			s.AWS(
-				"autoscaling",
-				"resume-processes",
-				"--auto-scaling-group-name",
-				option.Group.ID,
-				"--scaling-processes",
-				"Launch",
-			),
+			s.AWS("autoscaling", "resume-processes", "--auto-scaling-group-name", option.Group.ID, "--scaling-processes",
+				"Launch"),
 		)
 	case !scaleup.StaysIn(option.Group, d):
 		return zoneGroupRemedy(s, option.Group, zone)
@@ -59,16 +53,8 @@ func growthRemedy(s *snapshot.Snapshot, option scaleup.Option, d *placement.Dema
 func sizeRemedy(s *snapshot.Snapshot, g *autoscaler.Group) check.Remedy {
 	desired := g.Size.Desired + 1
 	most := fmt.Sprint(max(g.Size.Max, desired))
-	command := s.AWS(
-		"autoscaling",
-		"update-auto-scaling-group",
-		"--auto-scaling-group-name",
-		g.ID,
-		"--max-size",
-		most,
-		"--desired-capacity",
-		fmt.Sprint(desired),
-	)
+	command := s.AWS("autoscaling", "update-auto-scaling-group", "--auto-scaling-group-name", g.ID, "--max-size", most,
+		"--desired-capacity", fmt.Sprint(desired))
 	if g.Managed {
 		command = s.AWS("eks", "update-nodegroup-config", "--cluster-name", clusterOf(s, g), "--nodegroup-name", g.Name,
 			"--scaling-config", fmt.Sprintf("maxSize=%s,desiredSize=%d", most, desired))
@@ -113,16 +99,14 @@ func tagRemedy(s *snapshot.Snapshot, option scaleup.Option) (steps check.Remedy)
 	for _, untold := range option.Untold {
 		if strings.HasPrefix(untold.Key, autoscaler.ResourceTag) {
 			steps.Add(
-				check.Do("Tag Auto Scaling group " + g.ID + " with " + untold.Key + ", set to the size of its nodes' disks."),
-			)
+				check.Do("Tag Auto Scaling group " + g.ID + " with " + untold.Key + ", set to the size of its nodes' disks."))
 		} else {
 			edits = append(edits, tag(untold.Key, untold.Value))
 		}
 	}
 	if option.Guessed {
 		steps.Add(
-			check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."),
-		)
+			check.Do("Make sure that the user data gives the label the value that the pod asks for: only its key was read."))
 	}
 	if len(edits) > 0 {
 		steps.Add(check.Edit(s, "Tag the Auto Scaling group, here and in the code that owns it:", edits...).
@@ -134,10 +118,8 @@ func tagRemedy(s *snapshot.Snapshot, option scaleup.Option) (steps check.Remedy)
 
 // zoneGroupRemedy copies a group of several zones into one. It starts with a node, which the autoscaler can then copy.
 func zoneGroupRemedy(s *snapshot.Snapshot, g *autoscaler.Group, zone string) check.Remedy {
-	i := slices.IndexFunc(
-		g.Subnets,
-		func(id string) bool { subnet, ok := aws.Subnets.Find(s, id); return ok && subnet.Zone == zone },
-	)
+	i := slices.IndexFunc(g.Subnets,
+		func(id string) bool { subnet, ok := aws.Subnets.Find(s, id); return ok && subnet.Zone == zone })
 	managed, described := g.Described(s).Get()
 	name, most := g.Name+"-"+zone, fmt.Sprint(max(g.Size.Max, 1))
 	text := "Add a group like " + g.Name + " for each zone that holds volumes, with only that zone's subnet"
@@ -164,10 +146,26 @@ func zoneGroupRemedy(s *snapshot.Snapshot, g *autoscaler.Group, zone string) che
 		if ref.ID == "" {
 			template = map[string]string{"LaunchTemplateName": ref.Name, "Version": template["Version"]}
 		}
-		return check.Do(text+":", s.AWS("autoscaling", "create-auto-scaling-group", "--auto-scaling-group-name", name, "--vpc-zone-identifier", g.Subnets[i],
-			"--min-size", "1", "--max-size", most, "--launch-template", shell.JSON(template), "--tags", shell.JSON(copiedTags(g))),
+		return check.Do(text+
+			":", s.AWS(
+			"autoscaling",
+			"create-auto-scaling-group",
+			"--auto-scaling-group-name",
+			name,
+			"--vpc-zone-identifier",
+			g.Subnets[i],
+			"--min-size",
+			"1",
+			"--max-size",
+			most,
+			"--launch-template",
+			shell.JSON(template),
+			"--tags",
+			shell.JSON(copiedTags(g)),
+		),
 		).
-			Do("That copies only the tags that controllers read. Add the others that " + g.Name + " has, such as those for billing.")
+			Do("That copies only the tags that controllers read. Add the others that " + g.Name +
+				" has, such as those for billing.")
 	}
 	return check.Do(text + ".")
 }
@@ -210,10 +208,8 @@ func poolRemedy(s *snapshot.Snapshot, option scaleup.Option, zone string) check.
 	case scaleup.Full:
 		return check.Do("Raise spec.limits of NodePool " + pool.Name + ".")
 	case scaleup.Stopped:
-		return check.Do(
-			"Get NodePool "+pool.Name+" working again. Its conditions say what stops it:",
-			s.Kubectl("", "describe", "nodepool", pool.Name),
-		)
+		return check.Do("Get NodePool "+pool.Name+" working again. Its conditions say what stops it:",
+			s.Kubectl("", "describe", "nodepool", pool.Name))
 	case scaleup.NoSubnet:
 		return subnetRemedy(s, pool, zone)
 	}
@@ -221,14 +217,9 @@ func poolRemedy(s *snapshot.Snapshot, option scaleup.Option, zone string) check.
 	for i, r := range pool.Requirements {
 		if karpenter.StandardKey(r.Key) == volumes.ZoneKey && r.Operator == corev1.NodeSelectorOpIn &&
 			!slices.Contains(r.Values, zone) {
-			patch = append(
-				patch,
-				map[string]string{
-					"op":    "add",
-					"path":  fmt.Sprintf("/spec/template/spec/requirements/%d/values/-", i),
-					"value": zone,
-				},
-			)
+			patch = append(patch, map[string]string{
+				"op": "add", "path": fmt.Sprintf("/spec/template/spec/requirements/%d/values/-", i), "value": zone,
+			})
 		}
 	}
 	if patch == nil {

@@ -77,8 +77,7 @@ const (
 
 // A claim that is bound to the wrong kind of volume has to be deleted.
 var otherStorage = regexp.MustCompile(
-	`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`,
-)
+	`(?i)efs|nfs|fsx|lustre|s3|local|ceph|rook|longhorn|shared|rwx|encrypt|kms|retain|io[12]|manual|static`)
 
 func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check.Fault {
 	var names []string
@@ -95,10 +94,8 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 				fact.Shows("StorageClasses", existing, fact.Origin{Source: list.Source, Live: list.Live}),
 				fact.ShowsAbsence("default class", "none", list),
 			},
-			Why: "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
-			Remedy: check.Do(
-				"Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\".",
-			),
+			Why:    "Nothing makes a volume for a claim without a class. EKS clusters made at 1.30 or later have gp2, but not as the default.",
+			Remedy: check.Do("Create a StorageClass with the annotation storageclass.kubernetes.io/is-default-class: \"true\"."),
 		}
 		if model != nil {
 			fault.Remedy = check.Edit(s, "Make a class the default:", edit.Annotate(edit.DefaultClass, kube.StorageClasses, &model.Meta, defaultKey, "true")).
@@ -117,8 +114,10 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 		Remedy:   check.Do("Create StorageClass " + wanted + "."),
 	}
 	if model != nil {
-		step := check.Edit(s, "Create the class. If EBS volumes like those of "+model.Name+" will do:", edit.CopyClass(model.Name, wanted)).
-			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+model.Name).
+		step := check.Edit(s, "Create the class. If EBS volumes like those of "+model.Name+
+			" will do:", edit.CopyClass(model.Name, wanted)).
+			ManualIf(otherStorage.MatchString(wanted), "the name "+wanted+" suggests another kind of volume than those of "+
+				model.Name).
 			ManualIf(claim.Shared, needsSharing).
 			Beware("The claims then get new, empty EBS volumes like those of " + model.Name + ".")
 		fault.Remedy = step
@@ -128,12 +127,12 @@ func classFault(s *snapshot.Snapshot, claim *kube.Claim, list fact.Origin) check
 		other = "another class, such as " + near
 	}
 	fault.Remedy.Add(
-		check.Do("The other way is to delete the claims and create them with " + other + ": a claim's class cannot be edited."),
-	)
+		check.Do("The other way is to delete the claims and create them with " + other + ": a claim's class cannot be edited."))
 	return fault
 }
 
-// modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI driver if one does.
+// modelClass returns the EBS class that is best to copy or to make the default, or nil. It waits for the pod, and names a CSI
+// driver if one does.
 func modelClass(s *snapshot.Snapshot) *kube.StorageClass {
 	sound := xslices.Without(kube.StorageClasses.Seen(s), func(class *kube.StorageClass) bool {
 		return !class.WaitsForPod || !volumes.IsZonal(class.Provisioner) || len(class.Topologies) > 0

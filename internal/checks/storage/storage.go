@@ -49,14 +49,8 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 		if pod.Unschedulable == "" || !isUnmodelled {
 			return w, false
 		}
-		w.gap = fact.NeedKubectl(
-			"the effect of host ports, volume limits or rules about other pods, which are not modelled",
-			"get",
-			"events",
-			"-A",
-			"--field-selector",
-			"reason=FailedScheduling",
-		)
+		w.gap = fact.NeedKubectl("the effect of host ports, volume limits or rules about other pods, which are not modelled",
+			"get", "events", "-A", "--field-selector", "reason=FailedScheduling")
 	}
 	w.outlook = scaleup.For(s, request.Demand)
 	if _, grows := w.outlook.Find(scaleup.Grows); grows {
@@ -83,10 +77,8 @@ func waitOf(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) (wai
 }
 
 func luck(option scaleup.Option) *fact.Gap {
-	return fact.Need(
-		"the zone that Auto Scaling picks for the next node of group "+option.Group.Name,
-		"check again in a few minutes; only a group in one zone is sure",
-	)
+	return fact.Need("the zone that Auto Scaling picks for the next node of group "+option.Group.Name,
+		"check again in a few minutes; only a group in one zone is sure")
 }
 
 func mountSubjects(pod *kube.Pod, mounts []placement.Mount) subject.Refs {

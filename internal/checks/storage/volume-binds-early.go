@@ -59,20 +59,19 @@ func earlyFault(s *snapshot.Snapshot, class *kube.StorageClass) check.Fault {
 	return fault
 }
 
-// replaceClass returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need it to be resized.
+// replaceClass returns the steps that put a class that waits beside one that does not. The old one stays, since its volumes need
+// it to be resized.
 func replaceClass(s *snapshot.Snapshot, class *kube.StorageClass) check.Remedy {
 	name := class.Name + "-wait"
 	_, isTaken := kube.StorageClasses.Find(s, name)
 	if isTaken {
 		return check.Do(
-			"The mode cannot be edited. Name a class that waits, such as " + name + ", in new claims and claim templates, and make that the default if this one is.",
+			"The mode cannot be edited. Name a class that waits, such as " + name +
+				", in new claims and claim templates, and make that the default if this one is.",
 		)
 	}
-	steps := check.Edit(
-		s,
-		"The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:",
-		edit.CopyClass(class.Name, name),
-	)
+	steps := check.Edit(s, "The mode cannot be edited, so make a class that waits. Existing volumes stay as they are:",
+		edit.CopyClass(class.Name, name))
 	if class.Default {
 		edits := []edit.Edit{edit.Annotate(edit.DefaultClass, kube.StorageClasses, &kube.Meta{Name: name}, defaultKey, "true")}
 		for _, key := range []string{defaultKey, "storageclass.beta.kubernetes.io/is-default-class"} {

@@ -47,11 +47,9 @@ var bindsEarlyScenarios = []scenario{
 	{
 		Name: "the in-tree zone parameter",
 		Want: check.Passed,
-		Build: stateful(
-			earlyClass("kubernetes.io/aws-ebs"),
-			claimOf(new("early")),
-			func(c *Stateful) { c.StorageClasses[1].Parameters = map[string]string{"zone": "us-east-1a"} },
-		),
+		Build: stateful(earlyClass("kubernetes.io/aws-ebs"), claimOf(new("early")), func(c *Stateful) {
+			c.StorageClasses[1].Parameters = map[string]string{"zone": "us-east-1a"}
+		}),
 	},
 	{Name: "EFS", Build: stateful(earlyClass("efs.csi.aws.com"), claimOf(new("early"))), Want: check.Passed},
 	{Name: "an unused class", Build: stateful(earlyClass(EBSDriver)), Want: check.Passed},

@@ -71,7 +71,8 @@ const moveVolume = "snapshot the volume and restore it in a zone that has nodes"
 func judgePending(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request) check.Verdict {
 	fault := check.Fault{Subjects: mountSubjects(pod, request.Mounts), Examples: zoneEvidence(pod, request.Mounts)}
 	if len(request.Zones) == 0 {
-		fault.Cause, fault.Summary = "apart/"+request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
+		fault.Cause, fault.Summary = "apart/"+
+			request.Mounts[0].Claim.Key(), "A pod can never start: its volumes are in different zones."
 		fault.Why = "A volume attaches only in its own zone, and a pod runs on one node. A class that binds at once picks a zone for each claim by itself."
 		fault.Remedy = check.Do(
 			"Snapshot one volume and restore it in the other's zone. Give the class volumeBindingMode WaitForFirstConsumer, so that it does not recur.",
@@ -85,7 +86,8 @@ func judgePending(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request
 	zones := prose.List(request.Zones)
 	fault.Zones = request.Zones
 	if karpenter.ExcludesZones(request.Demand) && w.fit.Node == nil {
-		fault.Cause, fault.Summary = "selector/"+zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
+		fault.Cause, fault.Summary = "selector/"+
+			zones, "Pods stay Pending: their volumes are in "+zones+", which their own node selectors rule out."
 		fault.Examples.Show("pod "+pod.Key()+" asks for", selectorText(request.Placement), pod.From)
 		fault.Why = "A volume attaches only in its own zone, so no node can satisfy both."
 		fault.Remedy = check.Do("Allow " + zones + " in the workload's node selector or affinity, or " + moveVolume + ".")
@@ -95,7 +97,8 @@ func judgePending(s *snapshot.Snapshot, pod *kube.Pod, request placement.Request
 		return check.Unknown(w.gap)
 	}
 	best := nearest(w.outlook)
-	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+", where no node fits them and none will be added."
+	fault.Cause, fault.Summary = zones, "Pods stay Pending: their volumes are in "+zones+
+		", where no node fits them and none will be added."
 	fault.Evidence = slices.Concat(w.fit.Steps, w.outlook.Steps(s))
 	fault.Why = "A volume attaches only in its own zone. " + explanations[best.Verdict]
 	fault.Remedy = growthRemedy(s, best, request.Demand).Do("Or " + moveVolume + ".")

@@ -56,12 +56,8 @@ var strandedScenarios = []scenario{
 		Name: "an empty group is simulated in its first zone",
 		Want: check.Failed,
 		Says: []string{"reckons only with us-east-1b"},
-		Build: stateful(
-			withAutoscaler,
-			emptyZone,
-			func(c *Stateful) { c.AddScalingGroup("old", "a", "b"); c.AddScalingGroup("new", "b", "c") },
-			database,
-		),
+		Build: stateful(withAutoscaler, emptyZone,
+			func(c *Stateful) { c.AddScalingGroup("old", "a", "b"); c.AddScalingGroup("new", "b", "c") }, database),
 	},
 	{
 		Name:  "no group is in the zone",
@@ -119,12 +115,9 @@ var strandedScenarios = []scenario{
 		Name: "the node class has no subnet there",
 		Want: check.Failed,
 		Says: []string{"has subnets only in", ID("subnet", "private-c")},
-		Build: stateful(
-			withKarpenter,
-			emptyZone,
-			database,
-			func(c *Stateful) { Untag(&c.Subnet("private-c").Tags, "karpenter.sh/discovery") },
-		),
+		Build: stateful(withKarpenter, emptyZone, database, func(c *Stateful) {
+			Untag(&c.Subnet("private-c").Tags, "karpenter.sh/discovery")
+		}),
 	},
 	{
 		Name: "the NodePool is at its limit", Want: check.Failed, Says: []string{"limit on cpu"},
@@ -186,12 +179,8 @@ var strandedScenarios = []scenario{
 	{
 		Name: "the NodePool's bounds admit the pod",
 		Want: check.Passed,
-		Build: stateful(
-			poolWith("karpenter.k8s.aws/instance-cpu", "Gt", "4"),
-			emptyZone,
-			database,
-			selecting("karpenter.k8s.aws/instance-cpu", "8"),
-		),
+		Build: stateful(poolWith("karpenter.k8s.aws/instance-cpu", "Gt", "4"), emptyZone, database,
+			selecting("karpenter.k8s.aws/instance-cpu", "8")),
 	},
 	{
 		Name: "EFS has no zone", Want: check.Passed,
@@ -227,11 +216,7 @@ var strandedScenarios = []scenario{
 		Name: "a group may grow in either zone",
 		Want: check.Undecided,
 		Says: []string{"Auto Scaling picks"},
-		Build: stateful(
-			withAutoscaler,
-			emptyZone,
-			func(c *Stateful) { c.AddScalingGroup("old", "a", "b"); c.AddScalingGroup("new", "c", "b") },
-			database,
-		),
+		Build: stateful(withAutoscaler, emptyZone,
+			func(c *Stateful) { c.AddScalingGroup("old", "a", "b"); c.AddScalingGroup("new", "c", "b") }, database),
 	},
 }

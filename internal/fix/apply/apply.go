@@ -159,10 +159,9 @@ func (r Run) make(ctx context.Context, entry *journal.Entry) error {
 }
 
 func (r Run) wasSent(e edit.Edit) bool {
-	return slices.ContainsFunc(
-		r.Journal.Entries(journal.Planned, journal.Dropped),
-		func(entry *journal.Entry) bool { return entry.WasSent && entry.Edit == e },
-	)
+	return slices.ContainsFunc(r.Journal.Entries(journal.Planned, journal.Dropped), func(entry *journal.Entry) bool {
+		return entry.WasSent && entry.Edit == e
+	})
 }
 
 // IsRefusal is true: nothing was written.
@@ -171,10 +170,7 @@ func (*ChangedError) IsRefusal() bool { return true }
 // write looks again after a failure, since the retry of a write that went through is refused as a duplicate.
 func (r Run) write(ctx context.Context, entry *journal.Entry, to edit.Value) error {
 	if err := r.World.Write(ctx, entry.Edit, to); err != nil {
-		if now, readErr := r.World.Read(
-			ctx,
-			entry.Edit,
-		); readErr != nil || entry.Kind == edit.RestartKubelet ||
+		if now, readErr := r.World.Read(ctx, entry.Edit); readErr != nil || entry.Kind == edit.RestartKubelet ||
 			!entry.Same(now, to) {
 			return fmt.Errorf("set the %s: %w", entry.Edit, err)
 		}

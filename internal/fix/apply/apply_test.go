@@ -15,7 +15,8 @@ import (
 
 var errLost = errors.New("no answer")
 
-// A fake holds values by field. Its write with the number failAt fails, after it is made if landsFirst is set; it then stays down if so told.
+// A fake holds values by field. Its write with the number failAt fails, after it is made if landsFirst is set; it then stays down
+// if so told.
 type fake struct {
 	values                        map[string]edit.Value
 	writes                        []string
@@ -107,10 +108,7 @@ func TestALostAnswerAtEachWrite(t *testing.T) {
 				if len(fixes) == 0 {
 					fixes = append(fixes, planned())
 				}
-				if err = errors.Join(
-					err,
-					r.Apply(t.Context(), fixes),
-				); err != nil || !maps.Equal(w.values, after) ||
+				if err = errors.Join(err, r.Apply(t.Context(), fixes)); err != nil || !maps.Equal(w.values, after) ||
 					r.Journal.IsUnfinished() {
 					t.Errorf("write %d, %v: a rerun leaves %v, %v", at, mode, w.values, err)
 				}

@@ -59,10 +59,7 @@ var journalName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{6}Z\.json$`)
 func (f Folder) New(place Place, now time.Time) *Journal {
 	stamp := now.UTC()
 	if paths, err := f.Paths(); err == nil {
-		if then, _ := time.Parse(
-			nameLayout+".json",
-			filepath.Base(paths[0]),
-		); !stamp.Truncate(time.Microsecond).
+		if then, _ := time.Parse(nameLayout+".json", filepath.Base(paths[0])); !stamp.Truncate(time.Microsecond).
 			After(then) { // the pattern has let it through
 			stamp = then.Add(time.Microsecond)
 		}

@@ -141,12 +141,8 @@ func Open(path string) (*Journal, error) {
 	var syntax *json.SyntaxError
 	switch err := json.Unmarshal(data, &head); {
 	case errors.As(err, &syntax):
-		return nil, fmt.Errorf(
-			"%s:%d: the journal is damaged: %w",
-			path,
-			1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")),
-			err,
-		)
+		return nil, fmt.Errorf("%s:%d: the journal is damaged: %w", path,
+			1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")), err)
 	case head.Format != format:
 		return nil, fmt.Errorf("%s is not a journal of kubeseam fix", path)
 	case head.Version > Version:

@@ -52,21 +52,15 @@ func (p Place) Differs(now Place) error {
 	hasIDs := p.ClusterID != "" && now.ClusterID != ""
 	switch {
 	case differ(p.Account, now.Account):
-		return fmt.Errorf(
-			"the journal is for AWS account %s, and the credentials are for %s; pass --profile",
-			p.Account,
-			now.Account,
-		)
+		return fmt.Errorf("the journal is for AWS account %s, and the credentials are for %s; pass --profile", p.Account,
+			now.Account)
 	case differ(p.Region, now.Region):
 		return fmt.Errorf("the journal is for region %s, and not %s", p.Region, now.Region)
 	case differ(p.Cluster, now.Cluster):
 		return fmt.Errorf("the journal is for cluster %s, and not %s", p.Cluster, now.Cluster)
 	case differ(p.ClusterID, now.ClusterID), !hasIDs && differ(p.Server, now.Server):
-		return fmt.Errorf(
-			"the journal is for the cluster that was at %s, and the one at %s is another cluster; pass --context",
-			p.Server,
-			now.Server,
-		)
+		return fmt.Errorf("the journal is for the cluster that was at %s, and the one at %s is another cluster; pass --context",
+			p.Server, now.Server)
 	case differ(p.Host, now.Host):
 		return fmt.Errorf("the journal is for machine %s, and this is %s", p.Host, now.Host)
 	}
@@ -79,10 +73,7 @@ func (p Place) Or(other Place) Place {
 		cmp.Or(p.Cluster, other.Cluster),
 		cmp.Or(p.ClusterID, other.ClusterID),
 		cmp.Or(p.Server, other.Server),
-		cmp.Or(
-			p.Account,
-			other.Account,
-		),
+		cmp.Or(p.Account, other.Account),
 		cmp.Or(p.Region, other.Region),
 		cmp.Or(p.Profile, other.Profile),
 		cmp.Or(p.Host, other.Host),

@@ -109,24 +109,20 @@ func (a account) group(ctx context.Context, id string) (*types.SecurityGroup, er
 
 func (a account) writeTag(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
 	if to.IsSet {
-		_, err = a.EC2.CreateTags(
-			ctx,
-			&ec2.CreateTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: &to.Text}}},
-		)
+		_, err = a.EC2.CreateTags(ctx, &ec2.CreateTagsInput{
+			Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: &to.Text}},
+		})
 	} else { // given the value, EC2 leaves a tag alone that has just got another
-		_, err = a.EC2.DeleteTags(
-			ctx,
-			&ec2.DeleteTagsInput{Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: new(e.Other(to).Text)}}},
-		)
+		_, err = a.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{
+			Resources: []string{e.Key()}, Tags: []types.Tag{{Key: &e.Field, Value: new(e.Other(to).Text)}},
+		})
 	}
 	return err
 }
 
 func (a account) scalingGroup(ctx context.Context, name string) (*scaling.AutoScalingGroup, error) {
-	reply, err := a.Scaling.DescribeAutoScalingGroups(
-		ctx,
-		&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}},
-	)
+	reply, err := a.Scaling.DescribeAutoScalingGroups(ctx,
+		&autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{name}})
 	if err != nil || len(reply.AutoScalingGroups) == 0 {
 		return nil, cmp.Or(err, apply.ErrGone)
 	}
@@ -166,10 +162,9 @@ func (a account) writeGroupTag(ctx context.Context, e edit.Edit, to edit.Value) 
 }
 
 func (a account) readAttribute(ctx context.Context, e edit.Edit) (edit.Value, error) {
-	reply, err := a.EC2.DescribeVpcAttribute(
-		ctx,
-		&ec2.DescribeVpcAttributeInput{VpcId: new(e.Key()), Attribute: types.VpcAttributeName(e.Field)},
-	)
+	reply, err := a.EC2.DescribeVpcAttribute(ctx, &ec2.DescribeVpcAttributeInput{
+		VpcId: new(e.Key()), Attribute: types.VpcAttributeName(e.Field),
+	})
 	if err != nil {
 		return edit.None, err
 	}
@@ -220,10 +215,9 @@ func (a account) writeRule(ctx context.Context, e edit.Edit, to edit.Value) (err
 	}
 	switch id, one := new(e.Key()), []types.IpPermission{p}; {
 	case to.IsSet && !rule.Egress:
-		_, err = a.EC2.AuthorizeSecurityGroupIngress(
-			ctx,
-			&ec2.AuthorizeSecurityGroupIngressInput{GroupId: id, IpPermissions: one},
-		)
+		_, err = a.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{
+			GroupId: id, IpPermissions: one,
+		})
 	case to.IsSet:
 		_, err = a.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{GroupId: id, IpPermissions: one})
 	case !rule.Egress:
@@ -248,10 +242,9 @@ func (a account) readEntry(ctx context.Context, e edit.Edit) (edit.Value, error)
 
 func (a account) writeEntry(ctx context.Context, e edit.Edit, to edit.Value) (err error) {
 	if to.IsSet {
-		_, err = a.EKS.CreateAccessEntry(
-			ctx,
-			&eks.CreateAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field, Type: &to.Text},
-		)
+		_, err = a.EKS.CreateAccessEntry(ctx, &eks.CreateAccessEntryInput{
+			ClusterName: new(e.Key()), PrincipalArn: &e.Field, Type: &to.Text,
+		})
 	} else {
 		_, err = a.EKS.DeleteAccessEntry(ctx, &eks.DeleteAccessEntryInput{ClusterName: new(e.Key()), PrincipalArn: &e.Field})
 	}

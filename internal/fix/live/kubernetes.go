@@ -100,10 +100,7 @@ func (c cluster) Write(ctx context.Context, e edit.Edit, to edit.Value) error {
 		if err := e.Kind.Set(found, e, to); err != nil {
 			return err
 		}
-		if data, _, _ := unstructured.NestedMap(
-			found.Object,
-			"data",
-		); !to.IsSet &&
+		if data, _, _ := unstructured.NestedMap(found.Object, "data"); !to.IsSet &&
 			(e.Kind == edit.ClassCopy || (e.Base == edit.NoMap && len(data) == 0)) {
 			verb = "delete"
 			same := map[string]any{"uid": found.GetUID(), "resourceVersion": found.GetResourceVersion()}

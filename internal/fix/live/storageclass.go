@@ -30,7 +30,8 @@ func (c cluster) Objection(ctx context.Context, e edit.Edit, along []edit.Edit) 
 		objection, err = c.objectToDefault(ctx, e, along)
 	}
 	if apierrors.IsForbidden(err) {
-		return "it takes permission to list storageclasses, persistentvolumes and persistentvolumeclaims to tell whether " + e.Target.String() + " can be taken back", nil
+		return "it takes permission to list storageclasses, persistentvolumes and persistentvolumeclaims to tell whether " +
+			e.Target.String() + " can be taken back", nil
 	} else if err != nil {
 		return "", errors.New(c.Explain(ctx, err))
 	}
@@ -61,7 +62,8 @@ func (c cluster) objectToDeleting(ctx context.Context, e edit.Edit) (string, err
 	return "", err
 }
 
-// isEdited goes by who has written the class. Where the server does not tell, it compares it with the class that it was copied from.
+// isEdited goes by who has written the class. Where the server does not tell, it compares it with the class that it was copied
+// from.
 func (c cluster) isEdited(ctx context.Context, e edit.Edit, class *object) (bool, error) {
 	isOwn := func(key string) bool { return key == edit.CopyKey || key == defaultKeys[0] }
 	if len(class.GetLabels()) > 0 ||
@@ -91,10 +93,9 @@ func (c cluster) objectToDefault(ctx context.Context, e edit.Edit, along []edit.
 	}
 	other, err := c.find(ctx, "/apis/storage.k8s.io/v1/storageclasses", func(o *object) bool {
 		isDefault := slices.ContainsFunc(defaultKeys, func(key string) bool { return o.GetAnnotations()[key] == "true" })
-		isUndone := slices.ContainsFunc(
-			along,
-			func(other edit.Edit) bool { return other.Target == kube.StorageClasses.Ref(o.GetName()) },
-		)
+		isUndone := slices.ContainsFunc(along, func(other edit.Edit) bool {
+			return other.Target == kube.StorageClasses.Ref(o.GetName())
+		})
 		order, err := resourceversion.CompareResourceVersion(o.GetResourceVersion(), class.GetResourceVersion())
 		isOlder := err == nil && order < 0
 		// Without the fix's own default, any other is the only one.

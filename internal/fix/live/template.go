@@ -19,10 +19,9 @@ import (
 )
 
 func (a account) version(ctx context.Context, template, which string) (*types.LaunchTemplateVersion, error) {
-	reply, err := a.EC2.DescribeLaunchTemplateVersions(
-		ctx,
-		&ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template, Versions: []string{which}},
-	)
+	reply, err := a.EC2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
+		LaunchTemplateId: &template, Versions: []string{which},
+	})
 	var found *types.LaunchTemplateVersion
 	if err == nil && len(reply.LaunchTemplateVersions) > 0 {
 		found = &reply.LaunchTemplateVersions[0]
@@ -43,7 +42,8 @@ func numberOf(version *types.LaunchTemplateVersion) string {
 	return strconv.FormatInt(sdk.ToInt64(version.VersionNumber), 10)
 }
 
-// restoredNote describes the version by which undo takes another back. Deleting that one would break whatever has come to name it.
+// restoredNote describes the version by which undo takes another back. Deleting that one would break whatever has come to name
+// it.
 func restoredNote(e edit.Edit) string { return "kubeseam undo: version " + e.Base + " again" }
 
 // Versions never change, so the newest one's number and description tell all.
@@ -65,9 +65,7 @@ func (a account) readUserData(ctx context.Context, e edit.Edit) (edit.Value, err
 // editedUserData returns it in base64. It may hold secrets, and so goes nowhere but back to EC2.
 func editedUserData(version *types.LaunchTemplateVersion, e edit.Edit) (*string, error) {
 	if data := version.LaunchTemplateData; data != nil {
-		if script, err := base64.StdEncoding.DecodeString(
-			text(data.UserData),
-		); err == nil &&
+		if script, err := base64.StdEncoding.DecodeString(text(data.UserData)); err == nil &&
 			e.Substitution().Count(string(script)) == 1 {
 			return new(base64.StdEncoding.EncodeToString([]byte(e.Substitution().Apply(string(script))))), nil
 		}
@@ -150,10 +148,9 @@ func (a account) readDefault(ctx context.Context, e edit.Edit) (edit.Value, erro
 func (a account) writeDefault(ctx context.Context, e edit.Edit, to edit.Value) error {
 	number, err := a.numberFor(ctx, e, e.Key(), to)
 	if err == nil {
-		_, err = a.EC2.ModifyLaunchTemplate(
-			ctx,
-			&ec2.ModifyLaunchTemplateInput{LaunchTemplateId: new(e.Key()), DefaultVersion: &number},
-		)
+		_, err = a.EC2.ModifyLaunchTemplate(ctx, &ec2.ModifyLaunchTemplateInput{
+			LaunchTemplateId: new(e.Key()), DefaultVersion: &number,
+		})
 	}
 	return err
 }
@@ -177,10 +174,8 @@ func (a account) writeGroupVersion(ctx context.Context, e edit.Edit, to edit.Val
 	number, err := a.numberFor(ctx, e, e.Field, to)
 	if err == nil {
 		_, err = a.Scaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
-			AutoScalingGroupName: new(
-				e.Key(),
-			),
-			LaunchTemplate: &scaling.LaunchTemplateSpecification{LaunchTemplateId: &e.Field, Version: &number},
+			AutoScalingGroupName: new(e.Key()),
+			LaunchTemplate:       &scaling.LaunchTemplateSpecification{LaunchTemplateId: &e.Field, Version: &number},
 		})
 	}
 	return err

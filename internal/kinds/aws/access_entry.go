@@ -16,10 +16,7 @@ var AccessEntries = define(Type{
 	ID:    "access-entries",
 	Name:  "access entries",
 	Scope: snapshot.InCluster,
-	Commands: byKey(
-		"eks describe-access-entry",
-		"--principal-arn",
-	).from("eks list-access-entries", "accessEntries").
+	Commands: byKey("eks describe-access-entry", "--principal-arn").from("eks list-access-entries", "accessEntries").
 		inCluster(clusterFlag),
 	Terraform: conversions{"aws_eks_access_entry": accessEntryFromPlan},
 }, object("accessEntry", accessEntryFromAPI).decisive("kubernetesGroups"))
@@ -57,9 +54,7 @@ func NodeEntry(principal Resource, cluster, entryType string) *AccessEntry {
 func accessEntryFromAPI(in *ekstypes.AccessEntry, from fact.Origin) *AccessEntry {
 	return &AccessEntry{
 		Resource: named(in.PrincipalArn, in.CreatedAt, from),
-		Cluster: text(
-			in.ClusterName,
-		),
+		Cluster:  text(in.ClusterName),
 		Type:     strings.ToUpper(text(in.Type)),
 		Username: text(in.Username),
 		Groups:   in.KubernetesGroups,
@@ -87,8 +82,8 @@ func accessEntryFromPlan(v terraform.Values) pieces {
 	return pieces{
 		v.Whole(entry),
 		Principals.Whole(&Principal{Resource: principal}),
-		AccessPolicies.Whole(
-			&EntryPolicies{Resource: principal, Cluster: entry.Cluster, Partial: !v.IsNew() || v.InPartialPlan()},
-		),
+		AccessPolicies.Whole(&EntryPolicies{
+			Resource: principal, Cluster: entry.Cluster, Partial: !v.IsNew() || v.InPartialPlan(),
+		}),
 	}
 }

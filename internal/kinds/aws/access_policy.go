@@ -90,10 +90,9 @@ func (p PolicyPiece) Target() string { return p.Principal }
 // Put implements snapshot.Piece.
 func (p PolicyPiece) Put(d *snapshot.Draft) {
 	if _, read := AccessPolicies.Find(d.Snapshot, p.Principal); !read {
-		d.Put(
-			AccessPolicies,
-			&EntryPolicies{Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true},
-		)
+		d.Put(AccessPolicies, &EntryPolicies{
+			Resource: Resource{ID: p.Principal, From: p.From}, Cluster: p.Cluster, Partial: true,
+		})
 	}
 	if policies, ok := AccessPolicies.Edit(d, p.Principal); ok {
 		policies.ClusterWide = xslices.AppendNew(policies.ClusterWide, p.Policy)

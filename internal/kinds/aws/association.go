@@ -47,10 +47,8 @@ func (a *Association) Merge(earlier snapshot.Record) snapshot.Record {
 // AssociationFromAPI also takes an element of the list, which has a subset of the fields.
 func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) *Association {
 	association := &Association{
-		Resource: Resource{Created: value(in.CreatedAt), From: from},
-		Cluster: text(
-			in.ClusterName,
-		),
+		Resource:      Resource{Created: value(in.CreatedAt), From: from},
+		Cluster:       text(in.ClusterName),
 		AssociationID: text(in.AssociationId),
 		Role:          text(in.RoleArn),
 		Untagged:      value(in.DisableSessionTags),

@@ -15,10 +15,8 @@ import (
 var BalancerTags = define(Type{
 	ID: "balancer-tags", Name: "load balancer tags",
 	Commands: slices.Concat(
-		forEach(
-			"elbv2 describe-tags",
-			"--resource-arns",
-		).from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
+		forEach("elbv2 describe-tags",
+			"--resource-arns").from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
 		forEach("elb describe-tags", "--load-balancer-names").from("elb describe-load-balancers", classicNames),
 	),
 }, some("TagDescriptions", savedTagsFromAPI))

@@ -113,19 +113,14 @@ func clusterFromPlan(v terraform.Values) pieces {
 	network := v.Block("kubernetes_network_config")
 	access := v.Block("access_config")
 	cluster := &EKSCluster{
-		Resource: Resource{ID: v.Named("name"), VPC: vpc.Known("vpc_id"), From: v.From()},
-		ARN:      v.Known("arn"),
-		Version:  v.Known("version"),
-		Endpoint: v.Known("endpoint"),
-		SecurityGroup: terraform.OwnGroup(
-			v,
-		),
-		Subnets: vpc.IDs("subnet_ids", terraform.Subnet),
-		Groups:  vpc.IDs("security_group_ids", terraform.SecurityGroup),
-		PublicAccess: vpc.Flag(
-			"endpoint_public_access",
-			true,
-		),
+		Resource:      Resource{ID: v.Named("name"), VPC: vpc.Known("vpc_id"), From: v.From()},
+		ARN:           v.Known("arn"),
+		Version:       v.Known("version"),
+		Endpoint:      v.Known("endpoint"),
+		SecurityGroup: terraform.OwnGroup(v),
+		Subnets:       vpc.IDs("subnet_ids", terraform.Subnet),
+		Groups:        vpc.IDs("security_group_ids", terraform.SecurityGroup),
+		PublicAccess:  vpc.Flag("endpoint_public_access", true),
 		PrivateAccess: vpc.Flag("endpoint_private_access", false),
 		PublicRanges:  vpc.Texts("public_access_cidrs"),
 		AuthMode:      AuthMode(access.Known("authentication_mode")),
@@ -235,10 +230,8 @@ func (p ClusterPiece) Put(d *snapshot.Draft) {
 		eks.VPC = ""
 	}
 	tags := Tags{ClusterKey(eks.ID): "owned", "aws:eks:cluster-name": eks.ID}
-	d.Put(
-		SecurityGroups,
-		SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes"),
-	)
+	d.Put(SecurityGroups,
+		SelfContained(Resource{ID: eks.SecurityGroup, VPC: eks.VPC, Tags: tags, From: eks.From}, "the one that EKS makes"))
 	// A file that only fills may describe a cluster that runs already, and of which nothing was read.
 	if d.Layer.Mode != snapshot.Changes || d.Layer.Partial {
 		return

@@ -67,8 +67,7 @@ func (i *Instance) Batch() string {
 	return strings.Join([]string{i.Group(), i.Image, i.Profile, ref.ID, ref.Version}, " ")
 }
 
-func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Record {
-	var records []snapshot.Record
+func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) (records []snapshot.Record) {
 	for i := range in.Instances {
 		records = append(records, InstanceFromAPI(&in.Instances[i], from))
 	}
@@ -78,12 +77,10 @@ func instancesFromAPI(in *ec2types.Reservation, from fact.Origin) []snapshot.Rec
 // InstanceFromAPI converts what the API gives.
 func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 	instance := &Instance{
-		Resource: ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
-		Subnet:   text(in.SubnetId),
-		Groups:   groupIDs(in.SecurityGroups),
-		Image: text(
-			in.ImageId,
-		),
+		Resource:       ec2Resource(in.InstanceId, in.VpcId, in.Tags, from),
+		Subnet:         text(in.SubnetId),
+		Groups:         groupIDs(in.SecurityGroups),
+		Image:          text(in.ImageId),
 		PrivateDNSName: text(in.PrivateDnsName),
 		Windows:        strings.EqualFold(string(in.Platform), "windows"),
 		Managed:        value(value(in.Operator).Managed),

@@ -34,11 +34,8 @@ func instanceTypeFromAPI(in *ec2types.InstanceTypeInfo, from fact.Origin) *Insta
 		Xen:      in.Hypervisor == ec2types.InstanceTypeHypervisorXen,
 	}
 	if network := in.NetworkInfo; network != nil {
-		out.Interfaces, out.Addresses = int64(
-			value(network.MaximumNetworkInterfaces),
-		), int64(
-			value(network.Ipv4AddressesPerInterface),
-		)
+		out.Interfaces, out.Addresses = int64(value(network.MaximumNetworkInterfaces)), int64(
+			value(network.Ipv4AddressesPerInterface))
 		for _, card := range network.NetworkCards {
 			if value(card.NetworkCardIndex) == value(network.DefaultNetworkCardIndex) && card.MaximumNetworkInterfaces != nil {
 				out.Interfaces = int64(*card.MaximumNetworkInterfaces)

@@ -33,19 +33,12 @@ type Interface struct {
 
 func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
 	eni := &Interface{
-		Resource: ec2Resource(
-			in.NetworkInterfaceId,
-			in.VpcId,
-			nil,
-			from,
-		),
+		Resource:    ec2Resource(in.NetworkInterfaceId, in.VpcId, nil, from),
 		Subnet:      text(in.SubnetId),
 		Description: requesterOf(in),
-		Zone: snapshot.Keep(
-			text(in.AvailabilityZone),
-		),
-		Groups:    groupIDs(in.Groups),
-		Addresses: appendRange(nil, in.PrivateIpAddress),
+		Zone:        snapshot.Keep(text(in.AvailabilityZone)),
+		Groups:      groupIDs(in.Groups),
+		Addresses:   appendRange(nil, in.PrivateIpAddress),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
@@ -68,9 +61,7 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 
 // requesterOf returns the description of an interface that EKS or a load balancer made. Others hold free text.
 func requesterOf(in *ec2types.NetworkInterface) string {
-	if description := text(
-		in.Description,
-	); strings.HasPrefix(description, "ELB ") ||
+	if description := text(in.Description); strings.HasPrefix(description, "ELB ") ||
 		strings.HasPrefix(description, "Amazon EKS ") {
 		return description
 	}

@@ -20,14 +20,12 @@ func launchConfigurationFromAPI(in *scalingtypes.LaunchConfiguration, from fact.
 		Resource:        Resource{ID: name, Created: value(in.CreatedTime), From: from},
 		Name:            name,
 		IsConfiguration: true,
-		Image: text(
-			in.ImageId,
-		),
-		Type:          text(in.InstanceType),
-		Profile:       text(in.IamInstanceProfile),
-		Groups:        [][]string{in.SecurityGroups},
-		UserData:      userdata.Embedded(text(in.UserData), from),
-		PublicAddress: in.AssociatePublicIpAddress,
+		Image:           text(in.ImageId),
+		Type:            text(in.InstanceType),
+		Profile:         text(in.IamInstanceProfile),
+		Groups:          [][]string{in.SecurityGroups},
+		UserData:        userdata.Embedded(text(in.UserData), from),
+		PublicAddress:   in.AssociatePublicIpAddress,
 	}
 	if options := in.MetadataOptions; options != nil {
 		configuration.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)

@@ -101,13 +101,10 @@ func launchTemplateFromPlan(v terraform.Values) pieces {
 		Groups: [][]string{
 			v.IDs("vpc_security_group_ids", terraform.SecurityGroup),
 		},
-		Image: v.Text("image_id"),
-		Type:  v.Known("instance_type"),
-		Profile: cmp.Or(
-			profile.ID("arn", terraform.InstanceProfile),
-			profile.ID("name", terraform.InstanceProfile),
-		),
-		IMDS: metadataOf(v),
+		Image:   v.Text("image_id"),
+		Type:    v.Known("instance_type"),
+		Profile: cmp.Or(profile.ID("arn", terraform.InstanceProfile), profile.ID("name", terraform.InstanceProfile)),
+		IMDS:    metadataOf(v),
 	}
 	if !v.IsUnknown("user_data") {
 		template.UserData = userdata.Embedded(v.Text("user_data"), v.After().From())

@@ -30,14 +30,9 @@ type NATGateway struct {
 
 func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) *NATGateway {
 	gateway := &NATGateway{
-		Resource: ec2Resource(
-			in.NatGatewayId,
-			in.VpcId,
-			nil,
-			from,
-		),
-		Subnet:  text(in.SubnetId),
-		Private: in.ConnectivityType == ec2types.ConnectivityTypePrivate,
+		Resource: ec2Resource(in.NatGatewayId, in.VpcId, nil, from),
+		Subnet:   text(in.SubnetId),
+		Private:  in.ConnectivityType == ec2types.ConnectivityTypePrivate,
 		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting ||
 			in.State == ec2types.NatGatewayStateFailed,
 	}

@@ -18,10 +18,7 @@ var NodeGroups = define(Type{
 	ID:      "node-groups",
 	Name:    "node groups",
 	Subject: "nodegroup",
-	Commands: byKey(
-		"eks describe-nodegroup",
-		"--nodegroup-name",
-	).from("eks list-nodegroups", "nodegroups").
+	Commands: byKey("eks describe-nodegroup", "--nodegroup-name").from("eks list-nodegroups", "nodegroups").
 		inCluster(clusterFlag),
 	Terraform:   conversions{"aws_eks_node_group": nodeGroupFromPlan},
 	Pieces:      snapshot.PieceNames{"node-access": NodeAccess{}},
@@ -69,10 +66,9 @@ func nodeGroupFromAPI(in *ekstypes.Nodegroup, from fact.Origin) *NodeGroup {
 	size := value(in.ScalingConfig)
 	group.Size = Size{Min: value(size.MinSize), Max: value(size.MaxSize), Desired: value(size.DesiredSize)}
 	for _, taint := range in.Taints {
-		group.Taints = append(
-			group.Taints,
-			kube.Taint{Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[string(taint.Effect)]},
-		)
+		group.Taints = append(group.Taints, kube.Taint{
+			Key: text(taint.Key), Value: text(taint.Value), Effect: taintEffects[string(taint.Effect)],
+		})
 	}
 	for _, own := range value(in.Resources).AutoScalingGroups {
 		group.ScalingGroups = append(group.ScalingGroups, text(own.Name))
@@ -92,15 +88,12 @@ var taintEffects = map[string]string{
 func nodeGroupFromPlan(v terraform.Values) pieces {
 	size := v.Block("scaling_config")
 	group := &NodeGroup{
-		Resource:     planned(v, v.Named("node_group_name")),
-		Cluster:      v.Cluster(),
-		AMIType:      v.Known("ami_type"),
-		Version:      v.Known("version"),
-		CapacityType: v.Known("capacity_type"),
-		Subnets: v.IDs(
-			"subnet_ids",
-			terraform.Subnet,
-		),
+		Resource:      planned(v, v.Named("node_group_name")),
+		Cluster:       v.Cluster(),
+		AMIType:       v.Known("ami_type"),
+		Version:       v.Known("version"),
+		CapacityType:  v.Known("capacity_type"),
+		Subnets:       v.IDs("subnet_ids", terraform.Subnet),
 		Labels:        v.Pairs("labels"),
 		ScalingGroups: []string{terraform.ScalingGroupName(v)},
 		Size:          Size{Min: size.Number("min_size"), Max: size.Number("max_size"), Desired: size.Number("desired_size")},
@@ -115,10 +108,9 @@ func nodeGroupFromPlan(v terraform.Values) pieces {
 		group.Types = nil
 	}
 	for _, taint := range v.Blocks("taint") {
-		group.Taints = append(
-			group.Taints,
-			kube.Taint{Key: taint.Text("key"), Value: taint.Text("value"), Effect: taintEffects[taint.Text("effect")]},
-		)
+		group.Taints = append(group.Taints, kube.Taint{
+			Key: taint.Text("key"), Value: taint.Text("value"), Effect: taintEffects[taint.Text("effect")],
+		})
 	}
 	for _, template := range v.Blocks("launch_template") {
 		group.Template = new(templateRef(template, "id", "name"))
@@ -130,7 +122,8 @@ func nodeGroupFromPlan(v terraform.Values) pieces {
 	return all
 }
 
-// NodeGroupPieces returns a managed node group with the Auto Scaling group that its first ScalingGroups names. A new one gets its role mapped.
+// NodeGroupPieces returns a managed node group with the Auto Scaling group that its first ScalingGroups names. A new one gets its
+// role mapped.
 func NodeGroupPieces(kind snapshot.Kind, group *NodeGroup, isNew bool) snapshot.Pieces {
 	scaler := &ScalingGroup{
 		Resource: Resource{ID: group.ScalingGroups[0], From: group.From, Tags: Tags{
@@ -182,12 +175,9 @@ func (p NodeAccess) Put(d *snapshot.Draft) {
 		lines = *merged.Auth
 	}
 	account, _, _ := strings.Cut(p.Role, ":role/")
-	if arn := account + ":role/" + NameInARN(
-		p.Role,
-	); !slices.ContainsFunc(
-		lines.Roles,
-		func(m kube.Mapping) bool { return m.ARN == arn },
-	) {
+	if arn := account + ":role/" + NameInARN(p.Role); !slices.ContainsFunc(lines.Roles, func(m kube.Mapping) bool {
+		return m.ARN == arn
+	}) {
 		lines.Roles = append(slices.Clone(lines.Roles), kube.Mapping{ARN: arn, Username: entry.Username, Groups: entry.Groups})
 	}
 	merged.Auth = &lines

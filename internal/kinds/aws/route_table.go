@@ -169,10 +169,9 @@ type RoutePiece struct {
 // Take implements snapshot.Piece.
 func (p RoutePiece) Take(d *snapshot.Draft) {
 	if table, ok := RouteTables.Edit(d, p.Table); ok {
-		table.Routes = slices.DeleteFunc(
-			table.Routes,
-			func(r Route) bool { return r.Destination == p.Destination && r.PrefixList == p.PrefixList },
-		)
+		table.Routes = slices.DeleteFunc(table.Routes, func(r Route) bool {
+			return r.Destination == p.Destination && r.PrefixList == p.PrefixList
+		})
 	}
 }
 

@@ -50,15 +50,13 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *S
 		ID: text(in.AutoScalingGroupName), Created: value(in.CreatedTime), From: from,
 		Tags: convertTags(in.Tags, func(t scalingtypes.TagDescription) (*string, *string) { return t.Key, t.Value }),
 	}}
-	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(
-		text(in.VPCZoneIdentifier),
-		func(r rune) bool { return r == ',' || r == ' ' },
-	)
+	group.Zones, group.Subnets = in.AvailabilityZones, strings.FieldsFunc(text(in.VPCZoneIdentifier), func(r rune) bool {
+		return r == ',' || r == ' '
+	})
 	group.Size = Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)}
-	group.Frozen = slices.ContainsFunc(
-		in.SuspendedProcesses,
-		func(p scalingtypes.SuspendedProcess) bool { return text(p.ProcessName) == "Launch" },
-	)
+	group.Frozen = slices.ContainsFunc(in.SuspendedProcesses, func(p scalingtypes.SuspendedProcess) bool {
+		return text(p.ProcessName) == "Launch"
+	})
 	for _, instance := range in.Instances {
 		group.Instances = append(group.Instances, text(instance.InstanceId))
 	}
@@ -89,11 +87,8 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *S
 func scalingGroupFromPlan(v terraform.Values) pieces {
 	group := &ScalingGroup{
 		Resource: Resource{ID: v.Named("name"), Tags: Tags{}, From: v.From()},
-		Subnets: v.IDs(
-			"vpc_zone_identifier",
-			terraform.Subnet,
-		),
-		Frozen: slices.Contains(v.Texts("suspended_processes"), "Launch"),
+		Subnets:  v.IDs("vpc_zone_identifier", terraform.Subnet),
+		Frozen:   slices.Contains(v.Texts("suspended_processes"), "Launch"),
 		Size: Size{
 			Min:     v.Number("min_size"),
 			Max:     v.Number("max_size"),
@@ -151,10 +146,7 @@ func (p GroupZones) Put(d *snapshot.Draft) {
 		return
 	}
 	// The autoscaler goes by the first zone, so an order that was observed stays.
-	if zones := zonesOf(
-		d,
-		group.Subnets,
-	); zones != nil &&
+	if zones := zonesOf(d, group.Subnets); zones != nil &&
 		!slices.Equal(slices.Sorted(slices.Values(zones)), slices.Sorted(slices.Values(group.Zones))) {
 		group.Zones = zones
 	}

@@ -107,7 +107,8 @@ func groupIDs(groups []ec2types.GroupIdentifier) []string {
 
 func securityGroupFromPlan(v terraform.Values) pieces {
 	resource, all := resourceFromPlan(v, terraform.Adopted(v))
-	// Of a group that exists, Terraform may know only some rules. A new one has none but those of the plan, not even AWS's default.
+	// Of a group that exists, Terraform may know only some rules. A new one has none but those of the plan, not even AWS's
+	// default.
 	group := &SecurityGroup{Resource: resource, Name: v.Known("name"), HasRules: v.IsNew() && !v.InPartialPlan()}
 	for key, rules := range map[string]*[]GroupRule{"ingress": &group.In, "egress": &group.Out} {
 		isKnown := !v.IsPending(key)
@@ -121,8 +122,7 @@ func securityGroupFromPlan(v terraform.Values) pieces {
 			if block.Is("self") {
 				peers = append(peers, group.ID)
 			}
-			*rules, isKnown = append(
-				*rules,
+			*rules, isKnown = append(*rules,
 				rulesOf(ports, rangesFromPlan(block), peers, block.IDs("prefix_list_ids", terraform.PrefixList))...), isKnown &&
 				hasPorts
 		}
@@ -151,19 +151,11 @@ func ruleFromPlan(v terraform.Values) pieces {
 
 func singleRuleFromPlan(v terraform.Values) pieces {
 	ports, hasPorts := portsFromPlan(v, "ip_protocol")
-	rules := rulesOf(
-		ports,
-		[]string{v.Text("cidr_ipv4"), v.Text("cidr_ipv6")},
+	rules := rulesOf(ports, []string{v.Text("cidr_ipv4"), v.Text("cidr_ipv6")},
 		[]string{v.ID("referenced_security_group_id", terraform.SecurityGroup)},
-		[]string{v.ID("prefix_list_id", terraform.PrefixList)},
-	)
-	return rulePieces(
-		v,
-		v.ID("security_group_id", terraform.SecurityGroup),
-		v.Type == "aws_vpc_security_group_egress_rule",
-		hasPorts,
-		rules,
-	)
+		[]string{v.ID("prefix_list_id", terraform.PrefixList)})
+	return rulePieces(v, v.ID("security_group_id", terraform.SecurityGroup), v.Type == "aws_vpc_security_group_egress_rule",
+		hasPorts, rules)
 }
 
 // rulesOf returns one rule for each peer. One that is not known stands as a group, which matches nothing for certain.
@@ -189,14 +181,8 @@ func portsFromPlan(v terraform.Values, protocol string) (ports inet.Ports, isKno
 	if v.Text("from_port") == "" {
 		from = -1
 	}
-	return inet.PortsOf(
-			v.Text(protocol),
-			from,
-			v.Number("to_port"),
-		), !slices.ContainsFunc(
-			[]string{protocol, "from_port", "to_port"},
-			v.IsPending,
-		)
+	return inet.PortsOf(v.Text(protocol), from, v.Number("to_port")), !slices.ContainsFunc(
+		[]string{protocol, "from_port", "to_port"}, v.IsPending)
 }
 
 func rangesFromPlan(v terraform.Values) []string {

@@ -28,7 +28,8 @@ var prefixesOfTypes = map[string]string{
 	"aws_network_interface":            "eni",
 }
 
-// IDPrefix returns what an id begins with, such as nat. For an address it returns what the id will begin with, if that is a route's target.
+// IDPrefix returns what an id begins with, such as nat. For an address it returns what the id will begin with, if that is a
+// route's target.
 func IDPrefix(id string) string {
 	if !terraform.IsAddress(id) {
 		prefix, _, _ := strings.Cut(id, "-")

@@ -43,8 +43,7 @@ func (t Tags) Changed(before, after Tags) Tags {
 }
 
 // ClusterKeys returns the clusters that have a kubernetes.io/cluster/ key here, sorted.
-func (t Tags) ClusterKeys() []string {
-	var names []string
+func (t Tags) ClusterKeys() (names []string) {
 	for key := range t {
 		if name, ok := strings.CutPrefix(key, ClusterKeyPrefix); ok {
 			names = append(names, name)

@@ -53,9 +53,7 @@ func targetHealthFromAPI(in *[]elbtypes.TargetHealthDescription, from fact.Origi
 			continue
 		}
 		target := Target{
-			ID: text(
-				description.Target.Id,
-			),
+			ID:   text(description.Target.Id),
 			Port: value(description.Target.Port),
 			Zone: text(description.Target.AvailabilityZone),
 		}

@@ -13,10 +13,7 @@ import (
 // VPCAttributes is the kind of VPCAttribute.
 var VPCAttributes = define(Type{
 	ID: "vpc-attributes", Name: "the VPC's DNS attributes",
-	Commands: slices.Concat(
-		vpcAttribute(DNSSupport),
-		vpcAttribute(DNSHostnames),
-	),
+	Commands:  slices.Concat(vpcAttribute(DNSSupport), vpcAttribute(DNSHostnames)),
 	Terraform: conversions{"aws_vpc": vpcAttributesFromPlan},
 }, several[*VPCAttribute]("EnableDnsSupport", VPCAttributesFromAPI).flat(), several[*VPCAttribute]("EnableDnsHostnames", VPCAttributesFromAPI).flat())
 

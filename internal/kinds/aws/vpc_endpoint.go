@@ -44,12 +44,7 @@ var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
 
 func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) *VPCEndpoint {
 	endpoint := &VPCEndpoint{
-		Resource: ec2Resource(
-			in.VpcEndpointId,
-			in.VpcId,
-			nil,
-			from,
-		),
+		Resource:   ec2Resource(in.VpcEndpointId, in.VpcId, nil, from),
 		Service:    servicePrefix.ReplaceAllString(text(in.ServiceName), ""),
 		Gateway:    in.VpcEndpointType == ec2types.VpcEndpointTypeGateway,
 		PrivateDNS: value(in.PrivateDnsEnabled),
@@ -68,17 +63,14 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 	resource, all := resourceFromPlan(v, v.Self())
 	resource.Tags = nil
 	endpoint := &VPCEndpoint{
-		Resource:   resource,
-		Service:    servicePrefix.ReplaceAllString(v.Text("service_name"), ""),
-		Working:    true,
-		Gateway:    cmp.Or(v.Text("vpc_endpoint_type"), "Gateway") == "Gateway",
-		PrivateDNS: v.Is("private_dns_enabled"),
-		RouteTables: v.IDs(
-			"route_table_ids",
-			terraform.RouteTable,
-		),
-		Subnets: v.IDs("subnet_ids", terraform.Subnet),
-		Groups:  v.IDs("security_group_ids", terraform.SecurityGroup),
+		Resource:    resource,
+		Service:     servicePrefix.ReplaceAllString(v.Text("service_name"), ""),
+		Working:     true,
+		Gateway:     cmp.Or(v.Text("vpc_endpoint_type"), "Gateway") == "Gateway",
+		PrivateDNS:  v.Is("private_dns_enabled"),
+		RouteTables: v.IDs("route_table_ids", terraform.RouteTable),
+		Subnets:     v.IDs("subnet_ids", terraform.Subnet),
+		Groups:      v.IDs("security_group_ids", terraform.SecurityGroup),
 	}
 	if endpoint.Service == terraform.AfterApply || slices.Contains(endpoint.RouteTables, terraform.AfterApply) {
 		all = append(all, v.Unresolved("service_name or route_table_ids", endpoint.ID))
@@ -88,13 +80,10 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 
 func endpointLinkFromPlan(v terraform.Values) pieces {
 	link := EndpointLink{
-		Endpoint: v.ID(
-			"vpc_endpoint_id",
-			terraform.VPCEndpoint,
-		),
-		Table:  v.ID("route_table_id", terraform.RouteTable),
-		Subnet: v.ID("subnet_id", terraform.Subnet),
-		Group:  v.ID("security_group_id", terraform.SecurityGroup),
+		Endpoint: v.ID("vpc_endpoint_id", terraform.VPCEndpoint),
+		Table:    v.ID("route_table_id", terraform.RouteTable),
+		Subnet:   v.ID("subnet_id", terraform.Subnet),
+		Group:    v.ID("security_group_id", terraform.SecurityGroup),
 	}
 	if link.Endpoint == terraform.AfterApply || link.Table == terraform.AfterApply {
 		return pieces{v.Unresolved("vpc_endpoint_id or route_table_id")}

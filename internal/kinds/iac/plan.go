@@ -18,12 +18,10 @@ var Plans = snapshot.Define[*Plan](snapshot.Spec{
 	ID: "plans", Name: "a plan or state",
 	Save: snapshot.Advice("terraform show -json tfplan > plan.json"),
 	Pieces: snapshot.PieceNames{
-		"identifier": snapshot.Identifier(
-			"",
-		),
-		"leaves":   snapshot.Deletion{},
-		"doubt":    snapshot.Unresolved{},
-		"complete": snapshot.CompleteList{},
+		"identifier": snapshot.Identifier(""),
+		"leaves":     snapshot.Deletion{},
+		"doubt":      snapshot.Unresolved{},
+		"complete":   snapshot.CompleteList{},
 	},
 })
 

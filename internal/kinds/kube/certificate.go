@@ -41,11 +41,8 @@ func convertCertificate(in *certificate, meta Meta) *ManagedCertificate {
 		Meta:     meta,
 		DNSNames: in.Spec.DNSNames,
 		Issuer:   in.Spec.Issuer.convert(),
-		Ready: conditionOf(
-			in.Status.Conditions,
-			"Ready",
-		).Status == "True",
-		Issuing: conditionOf(in.Status.Conditions, "Issuing").Status == "True",
+		Ready:    conditionOf(in.Status.Conditions, "Ready").Status == "True",
+		Issuing:  conditionOf(in.Status.Conditions, "Issuing").Status == "True",
 	}
 	if name := in.Spec.CommonName; name != "" && !slices.Contains(out.DNSNames, name) {
 		out.DNSNames = append(out.DNSNames, name)

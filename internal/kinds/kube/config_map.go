@@ -97,8 +97,7 @@ func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 }
 
 var ciliumKeys = setOf(
-	"routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement",
-)
+	"routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement")
 
 func keepValues(out *ConfigMap, key, text string) {
 	keep := func(key, value string) {

@@ -54,10 +54,8 @@ func Unquote(value []byte) string {
 
 // Withhold records that one object of a list cannot be used. The others still count, and the run goes on.
 func Withhold(read *snapshot.Read, kind snapshot.Kind, key string, cause error) {
-	read.Withhold(
-		kind,
-		key,
-		&fact.Gap{Needs: "the " + kind.Name() + " that could not be decoded", Get: "correct or delete " + key, Tried: true},
-	)
+	read.Withhold(kind, key, &fact.Gap{
+		Needs: "the " + kind.Name() + " that could not be decoded", Get: "correct or delete " + key, Tried: true,
+	})
 	read.Remark = cmp.Or(read.Remark, "left out "+key+": "+cause.Error())
 }

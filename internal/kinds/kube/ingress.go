@@ -111,15 +111,9 @@ func convertOldIngress(in *networkingv1beta1.Ingress, meta Meta) *Ingress {
 	for _, rule := range in.Spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1beta1.HTTPIngressRuleValue{}).Paths {
 			backend := addBackend(ingress, IngressBackend{Service: path.Backend.ServiceName, Port: path.Backend.ServicePort})
-			ingress.Paths = append(
-				ingress.Paths,
-				IngressPath{
-					Host:           rule.Host,
-					Path:           path.Path,
-					Type:           string(ptr.Deref(path.PathType, "")),
-					IngressBackend: backend,
-				},
-			)
+			ingress.Paths = append(ingress.Paths, IngressPath{
+				Host: rule.Host, Path: path.Path, Type: string(ptr.Deref(path.PathType, "")), IngressBackend: backend,
+			})
 		}
 	}
 	for _, tls := range in.Spec.TLS {

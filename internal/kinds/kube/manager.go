@@ -7,7 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// A Manager is a tool that keeps an object or a resource as its own code says. Name is that of its release, stack or add-on, or "".
+// A Manager is a tool that keeps an object or a resource as its own code says. Name is that of its release, stack or add-on, or
+// "".
 type Manager struct {
 	Tool string `json:"Tool"`
 	Name string `json:"Name"`
@@ -34,7 +35,8 @@ var byFieldManager = map[string]string{
 	"helm-controller": Flux, "helm": Helm, "Terraform": Terraform, "HashiCorp": Terraform, "kops": Kops,
 }
 
-// managerOf returns the tool that an object's marks show to write it, or nil. Argo CD and Flux come before Helm, which they drive.
+// managerOf returns the tool that an object's marks show to write it, or nil. Argo CD and Flux come before Helm, which they
+// drive.
 func managerOf(in metav1.Object) *Manager {
 	labels, annotations := in.GetLabels(), in.GetAnnotations()
 	application, _, _ := strings.Cut(annotations["argocd.argoproj.io/tracking-id"], ":")

@@ -15,7 +15,8 @@ const (
 // scratch holds the buffers for what a mask keeps. Decoders copy what they take from one.
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-// masked returns a decoder that is given only what the type's mask keeps. A test compares its records with those of whole objects.
+// masked returns a decoder that is given only what the type's mask keeps. A test compares its records with those of whole
+// objects.
 func (t *Type) masked(cut func(m *mask.Mask, out, in []byte) []byte, decode Decoder) Decoder {
 	return func(raw []byte, at Place) (snapshot.Record, error) {
 		if t.Mask == nil {

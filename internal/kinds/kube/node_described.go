@@ -49,13 +49,9 @@ func (d *Describer) Add(line string, from fact.Origin) {
 		}
 		d.section, value = match[1], strings.TrimSpace(match[2])
 		if d.section == "Name" {
-			d.nodes = append(
-				d.nodes,
-				&described{
-					Node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, Labels: map[string]string{}}},
-					from: from,
-				},
-			)
+			d.nodes = append(d.nodes, &described{
+				Node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: value, Labels: map[string]string{}}}, from: from,
+			})
 		}
 	}
 	if value != "" && line[0] != ' ' && line[0] != '\t' && !describedField.MatchString(line) {

@@ -23,10 +23,7 @@ func placementOf(spec *corev1.PodSpec) Placement {
 	placement, affinity := Placement{
 		Selector:    spec.NodeSelector,
 		Tolerations: spec.Tolerations,
-	}, cmp.Or(
-		spec.Affinity,
-		&corev1.Affinity{},
-	)
+	}, cmp.Or(spec.Affinity, &corev1.Affinity{})
 	if affinity.NodeAffinity != nil {
 		placement.Required = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}

@@ -106,7 +106,8 @@ func addVolumes(pod *Pod, volumes []corev1.Volume) {
 			pod.Claims = append(pod.Claims, pod.Namespace+"/"+v.PersistentVolumeClaim.ClaimName)
 		case v.Ephemeral != nil:
 			pod.Claims = append(pod.Claims, pod.Key()+"-"+v.Name)
-		case v.Name == "aws-iam-token" && v.Projected != nil && len(v.Projected.Sources) > 0 && v.Projected.Sources[0].ServiceAccountToken != nil:
+		case v.Name == "aws-iam-token" && v.Projected != nil && len(v.Projected.Sources) > 0 &&
+			v.Projected.Sources[0].ServiceAccountToken != nil:
 			pod.Audience = v.Projected.Sources[0].ServiceAccountToken.Audience
 		}
 	}

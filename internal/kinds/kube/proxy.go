@@ -82,10 +82,9 @@ func mountedAt(file string, mounts []corev1.VolumeMount, volumes []corev1.Volume
 			if volume.Name != mount.Name || volume.ConfigMap == nil {
 				continue
 			}
-			if i := slices.IndexFunc(
-				volume.ConfigMap.Items,
-				func(item corev1.KeyToPath) bool { return item.Path == key },
-			); i >= 0 {
+			if i := slices.IndexFunc(volume.ConfigMap.Items, func(item corev1.KeyToPath) bool {
+				return item.Path == key
+			}); i >= 0 {
 				key = volume.ConfigMap.Items[i].Key
 			}
 			return volume.ConfigMap.Name, key

@@ -90,16 +90,9 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		if target == (intstr.IntOrString{}) {
 			target = intstr.FromInt32(port.Port)
 		}
-		service.Ports = append(
-			service.Ports,
-			ServicePort{
-				Name:     port.Name,
-				Port:     port.Port,
-				NodePort: port.NodePort,
-				Target:   target,
-				Protocol: protocols[port.Protocol],
-			},
-		)
+		service.Ports = append(service.Ports, ServicePort{
+			Name: port.Name, Port: port.Port, NodePort: port.NodePort, Target: target, Protocol: protocols[port.Protocol],
+		})
 	}
 	if !meta.Proposed { // the API server ignores a manifest's status
 		for _, address := range in.Status.LoadBalancer.Ingress {

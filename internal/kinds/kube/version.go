@@ -105,9 +105,7 @@ func namelessError(kind string, dropped []lenient.Dropped) error {
 		// PowerShell prints what lies deeper than its default as @{name=...}, or as the name of a type.
 		if text, ok := field.Value.(string); ok && (strings.HasPrefix(text, "@{") || strings.HasPrefix(text, "System.")) {
 			return fmt.Errorf(
-				"PowerShell has flattened this %s; save the output of kubectl as it is, or use ConvertTo-Json -Depth 100",
-				kind,
-			)
+				"PowerShell has flattened this %s; save the output of kubectl as it is, or use ConvertTo-Json -Depth 100", kind)
 		}
 	}
 	return fmt.Errorf("a %s %w", kind, ErrNameless)

@@ -45,11 +45,8 @@ func convertMutatingWebhooks(in *admissionv1.MutatingWebhookConfiguration, meta 
 	configuration := &WebhookConfiguration{Meta: meta}
 	for _, hook := range in.Webhooks {
 		webhook := convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules))
-		webhook.ObjectSelector, webhook.SelectsNamespaces = selectorText(
-			hook.ObjectSelector,
-		), selectorText(
-			hook.NamespaceSelector,
-		) != ""
+		webhook.ObjectSelector, webhook.SelectsNamespaces = selectorText(hook.ObjectSelector), selectorText(
+			hook.NamespaceSelector) != ""
 		configuration.Webhooks = append(configuration.Webhooks, webhook)
 	}
 	return configuration
@@ -58,10 +55,8 @@ func convertMutatingWebhooks(in *admissionv1.MutatingWebhookConfiguration, meta 
 func convertValidatingWebhooks(in *admissionv1.ValidatingWebhookConfiguration, meta Meta) *WebhookConfiguration {
 	configuration := &WebhookConfiguration{Meta: meta}
 	for _, hook := range in.Webhooks {
-		configuration.Webhooks = append(
-			configuration.Webhooks,
-			convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules)),
-		)
+		configuration.Webhooks = append(configuration.Webhooks,
+			convertWebhook(hook.Name, hook.ClientConfig, hook.FailurePolicy, len(hook.Rules)))
 	}
 	return configuration
 }

@@ -18,8 +18,7 @@ var (
 	joinCommand = regexp.MustCompile(`kubeadm join(?: .*?)? ([\w-]+(?:\.[\w-]+)*:\d{1,5}|\[[0-9a-f:.]+\]:\d+)(?:\s|$)`)
 	discovery   = regexp.MustCompile(`\[discovery\] .*(?:API Server|equesting info from) "(?:https://)?` + hostAndPort + `"`)
 	keptAddress = regexp.MustCompile(
-		`endpoint "https://` + hostAndPort + `" in use is different from the endpoint "https://` + hostAndPort + `"`,
-	)
+		`endpoint "https://` + hostAndPort + `" in use is different from the endpoint "https://` + hostAndPort + `"`)
 	fetchFailed = regexp.MustCompile(
 		`Get "?https://` + hostAndPort + `/api/v1/namespaces/kube-system/configmaps/kube(?:adm|let)-config.*?` +
 			`(connection refused|no route to host|i/o timeout|network is unreachable|no such host|Client\.Timeout exceeded|context deadline exceeded|x509)`,
@@ -71,9 +70,7 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 		j.From = from
 	}
 	// kubeadm upgrade and reset fetch the same ConfigMap, without discovery.
-	if match := fetchFailed.FindStringSubmatch(
-		line,
-	); match != nil &&
+	if match := fetchFailed.FindStringSubmatch(line); match != nil &&
 		(!j.Typed.IsZero() || strings.Contains(line, "phase preflight")) {
 		if j.Published.IsZero() {
 			j.Published, j.From = address(match[1]), from

@@ -90,8 +90,7 @@ func Recognise(message string) *Line {
 }
 
 var logLine = regexp.MustCompile(
-	`^(?:\[[^\] ]+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?(?:[IWEF]\d{4} \d\d:\d\d:\d\d|\{"(?:level|ts|log)":)`,
-)
+	`^(?:\[[^\] ]+\] )?(?:\d{4}-\d\d-\d\dT\S+ (?:std(?:out|err) [FP] )?)?(?:[IWEF]\d{4} \d\d:\d\d:\d\d|\{"(?:level|ts|log)":)`)
 
 // IsLogLine reports whether a line has the form of klog or zap, bare or as kubectl and runtimes prefix it.
 func IsLogLine(line []byte) bool { return logLine.Match(line) }

@@ -51,7 +51,8 @@ func TestKnownLines(t *testing.T) {
 }
 
 func TestALaterSuccessEndsAComplaint(t *testing.T) {
-	const success = `I1225 06:06:00.000000 1 event.go:395] "Event occurred" object="shop/web" kind="Service" reason="EnsuredLoadBalancer"` + "\n"
+	const success = `I1225 06:06:00.000000 1 event.go:395] "Event occurred" object="shop/web" kind="Service" reason="EnsuredLoadBalancer"` +
+		"\n"
 	if got := collect(refusal + success); len(got) != 0 {
 		t.Errorf("after a success: %+v", got[0])
 	}

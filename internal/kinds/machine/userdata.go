@@ -74,7 +74,8 @@ type UserData struct {
 	Packed bool `json:"Packed"`
 	// HasBootstrapLine is set if exactly one line of its text begins with the path of bootstrap.sh.
 	HasBootstrapLine bool `json:"HasBootstrapLine"`
-	// SpeltOnce holds those of its DNS addresses and service ranges that stand in its text just once, and so mean nothing else there.
+	// SpeltOnce holds those of its DNS addresses and service ranges that stand in its text just once, and so mean nothing else
+	// there.
 	SpeltOnce []string    `json:"SpeltOnce"`
 	From      fact.Origin `json:"From"`
 }

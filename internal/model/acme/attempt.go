@@ -69,10 +69,9 @@ func (a *Attempt) Applications(s *snapshot.Snapshot) []*kube.Ingress {
 			return []*kube.Ingress{in}
 		}
 	}
-	return xslices.Without(
-		ingressesFor(s, a.Host),
-		func(in *kube.Ingress) bool { return in.Namespace != a.Namespace || IsSolver(in) },
-	)
+	return xslices.Without(ingressesFor(s, a.Host), func(in *kube.Ingress) bool {
+		return in.Namespace != a.Namespace || IsSolver(in)
+	})
 }
 
 // IsSolver reports whether cert-manager made the Ingress for a challenge.
@@ -226,10 +225,9 @@ func overridden(solver kube.Solver, annotations map[string]string) kube.Solver {
 
 // certificatesToCome returns those that cert-manager will make for proposed Ingresses.
 func certificatesToCome(s *snapshot.Snapshot) (all []*kube.ManagedCertificate) {
-	owned := xslices.GroupBy(
-		kube.ManagedCertificates.Seen(s),
-		func(c *kube.ManagedCertificate) string { return c.Namespace + "/" + c.Ingress },
-	)
+	owned := xslices.GroupBy(kube.ManagedCertificates.Seen(s), func(c *kube.ManagedCertificate) string {
+		return c.Namespace + "/" + c.Ingress
+	})
 	for _, in := range kube.Ingresses.Seen(s) {
 		mayHaveOne := owned[in.Key()] != nil || (in.Exists() && kube.ManagedCertificates.In(s, in.Namespace).Gap() != nil)
 		if !in.Proposed || mayHaveOne {

@@ -46,11 +46,8 @@ func (r *Route) weigh(s *snapshot.Snapshot, a *Attempt) {
 		r.refusePathType(s, challenge)
 	case r.Obstacle != "", challenge.Reason == "" && !isRefused:
 	default:
-		r.failUnexplained(
-			s,
-			challenge,
-			isRefused || challenge.Code != 0 || strings.Contains(challenge.Reason, "expected response"),
-		)
+		r.failUnexplained(s, challenge,
+			isRefused || challenge.Code != 0 || strings.Contains(challenge.Reason, "expected response"))
 	}
 }
 
@@ -85,10 +82,8 @@ func (r *Route) failUnexplained(s *snapshot.Snapshot, challenge *kube.Challenge,
 	case isWrongAnswer:
 		r.Obstacle, r.Gap = Unexplained, nil
 	default:
-		r.Gap = fact.FirstGap(
-			r.Gap,
-			fact.NeedKubectl(`why a Challenge says "`+challenge.Reason+`"`, "describe", "challenges", "-A"),
-		)
+		r.Gap = fact.FirstGap(r.Gap,
+			fact.NeedKubectl(`why a Challenge says "`+challenge.Reason+`"`, "describe", "challenges", "-A"))
 	}
 }
 

@@ -31,12 +31,8 @@ const (
 )
 
 // ThroughGateway is the gap of a solver that uses the Gateway API.
-var ThroughGateway = fact.NeedKubectl(
-	"the route of a challenge through a Gateway, which kubeseam does not model",
-	"describe",
-	"challenges",
-	"-A",
-)
+var ThroughGateway = fact.NeedKubectl("the route of a challenge through a Gateway, which kubeseam does not model", "describe",
+	"challenges", "-A")
 
 // A Route is the way of an attempt's request.
 type Route struct {
@@ -116,7 +112,8 @@ func (r *Route) findPresented(s *snapshot.Snapshot, a *Attempt) bool {
 	for _, in := range ingressesFor(s, a.Host) {
 		for _, path := range in.Paths {
 			isOwn := path.Path == r.Path ||
-				(a.Challenge == nil && strings.HasPrefix(path.Path, challengePrefix) && strings.HasPrefix(path.Service, "cm-acme-http-solver"))
+				(a.Challenge == nil && strings.HasPrefix(path.Path, challengePrefix) &&
+					strings.HasPrefix(path.Service, "cm-acme-http-solver"))
 			if isOwn && in.Namespace == a.Namespace && strings.EqualFold(path.Host, a.Host) {
 				r.Carrier = in
 				r.Presented = true
@@ -145,8 +142,7 @@ func (r *Route) followClass(s *snapshot.Snapshot, a *Attempt) {
 	if !r.Carrier.Exists() && r.Class.Class != nil && class == "none" {
 		class = r.Class.Class.Name + ", the default"
 	}
-	r.ClassFacts = append(
-		fact.EvidenceList{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)},
+	r.ClassFacts = append(fact.EvidenceList{fact.Shows("class of Ingress "+r.Carrier.Key(), class, r.Carrier.From)},
 		r.Class.Steps...)
 	r.Gap = r.Class.Gap
 	if r.Class.IsUnserved() {
@@ -177,12 +173,8 @@ func (r *Route) passThrough(s *snapshot.Snapshot, a *Attempt, nginx *server) {
 	r.Facts = append(fact.EvidenceList{locationFact(a.Host, r.Carrier, challengePrefix+"...")}, answer.facts...)
 	r.Block, r.Gap = answer.Block, fact.FirstGap(answer.gap, r.Gap, kube.Ingresses.In(s, a.Namespace).Gap())
 	if r.Obstacle == AllowList && a.PrivateCA {
-		r.Block, r.Gap = Block{}, fact.NeedKubectl(
-			"whether a private certificate authority is in an allow-list",
-			"describe",
-			"challenges",
-			"-A",
-		)
+		r.Block, r.Gap = Block{}, fact.NeedKubectl("whether a private certificate authority is in an allow-list", "describe",
+			"challenges", "-A")
 	}
 	if r.Obstacle != "" {
 		r.Gap = nil
@@ -211,20 +203,16 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 		r.Block = Block{Obstacle: PathTypeRefused, Nginx: nginx.Controller, ConfigMap: nginx.key}
 		r.Facts = fact.EvidenceList{
 			fact.Shows("pathType that cert-manager "+manager.Version.String()+" gives the solver", "Exact", manager.VersionFrom),
-			fact.Shows(
-				strictPathType+" of ingress-nginx "+v.String(),
-				cmp.Or(nginx.values[strictPathType], "true, the default"),
-				nginx.from,
-			),
+			fact.Shows(strictPathType+" of ingress-nginx "+v.String(), cmp.Or(nginx.values[strictPathType], "true, the default"),
+				nginx.from),
 		}
 	}
 }
 
 var hasNginxWebhook = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	return kube.ValidatingWebhooks.Any(s, func(c *kube.WebhookConfiguration) bool {
-		return slices.ContainsFunc(
-			c.Webhooks,
-			func(w kube.Webhook) bool { return w.Name == "validate.nginx.ingress.kubernetes.io" },
-		)
+		return slices.ContainsFunc(c.Webhooks, func(w kube.Webhook) bool {
+			return w.Name == "validate.nginx.ingress.kubernetes.io"
+		})
 	})
 })

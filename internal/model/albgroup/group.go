@@ -23,7 +23,8 @@ import (
 
 // A Conflict is a group-wide setting that members give different values.
 type Conflict struct {
-	// Annotation is its name without the prefix, or "" for the default backend. Part is the key or the port, where only that conflicts.
+	// Annotation is its name without the prefix, or "" for the default backend. Part is the key or the port, where only that
+	// conflicts.
 	Annotation, Part string
 	Votes            []Vote
 }
@@ -198,10 +199,8 @@ func (b ballot) castByPort(m lbowner.GroupMember, redirects bool) {
 
 // Of reviews a group whose members are known.
 func Of(s *snapshot.Snapshot, group *lbowner.IngressGroup) (review Review) {
-	redirects := slices.ContainsFunc(
-		group.Members,
-		func(m lbowner.GroupMember) bool { _, ok := annotation(m, "ssl-redirect"); return ok },
-	)
+	redirects := slices.ContainsFunc(group.Members,
+		func(m lbowner.GroupMember) bool { _, ok := annotation(m, "ssl-redirect"); return ok })
 	votes := ballot{}
 	for _, m := range group.Members {
 		votes.castGroupWide(m)
@@ -230,11 +229,8 @@ func overrideGap(c Conflict) *fact.Gap {
 	name, _, _ := strings.Cut(c.Annotation, ".")
 	for _, vote := range c.Votes {
 		if params := vote.Member.Params.Name; params != "" && slices.Contains(overridable, name) {
-			return fact.NeedKubectl(
-				"whether IngressClassParams "+params+" settles "+name+", on which members disagree",
-				"describe",
-				"ingressclassparams/"+params,
-			)
+			return fact.NeedKubectl("whether IngressClassParams "+params+" settles "+name+", on which members disagree",
+				"describe", "ingressclassparams/"+params)
 		}
 	}
 	return nil
@@ -244,8 +240,6 @@ func incomparableGap(c Conflict) *fact.Gap {
 	if !slices.ContainsFunc(c.Votes, func(v Vote) bool { return !redact.AreComparable(v.Value, c.Votes[0].Value) }) {
 		return nil
 	}
-	return fact.Need(
-		"the values of "+c.Setting()+", which a snapshot does not keep",
-		"check the manifest with --live, or collect the snapshot with it among the PATHs",
-	)
+	return fact.Need("the values of "+c.Setting()+", which a snapshot does not keep",
+		"check the manifest with --live, or collect the snapshot with it among the PATHs")
 }

@@ -78,10 +78,8 @@ var rules = []rule{
 	}},
 	{"load-balancer-name", "at most 32 characters", func(value string) bool { return len(value) <= 32 }},
 	{"inbound-cidrs", "a list of CIDR ranges", func(value string) bool {
-		return !slices.ContainsFunc(
-			lbannotation.SplitList(value),
-			func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil },
-		)
+		return !slices.ContainsFunc(lbannotation.SplitList(value),
+			func(cidr string) bool { _, err := netip.ParsePrefix(cidr); return err != nil })
 	}},
 }
 
@@ -143,13 +141,8 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 	if !exists {
 		r.Gap = fact.FirstGap(r.Gap, found.Gap())
 		if found.IsAbsent() && !tolerates(c, "service") {
-			r.reject(
-				m,
-				"backend",
-				route.Service,
-				"a Service that exists",
-				fact.ShowsAbsence("Service "+key, "none", found.From()),
-			)
+			r.reject(m, "backend", route.Service, "a Service that exists",
+				fact.ShowsAbsence("Service "+key, "none", found.From()))
 		}
 		return
 	}
@@ -162,26 +155,16 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		for _, port := range service.Ports {
 			ports = append(ports, strings.TrimSpace(fmt.Sprintf("%d %s", port.Port, port.Name)))
 		}
-		r.reject(
-			m,
-			"backend",
-			route.Service+":"+route.Port.String(),
-			"a port that the Service has",
-			fact.Shows("ports of Service "+key, prose.Commas(ports), service.From),
-		)
+		r.reject(m, "backend", route.Service+":"+route.Port.String(), "a port that the Service has",
+			fact.Shows("ports of Service "+key, prose.Commas(ports), service.From))
 		return
 	}
 	const targetType = lbannotation.IngressPrefix + "target-type"
 	fallback := c.Flag("default-target-type", "instance").Or("")
 	targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback)
 	if targets == "instance" && c != controllers.AutoMode && cmp.Or(service.Type, "ClusterIP") == "ClusterIP" {
-		r.reject(
-			m,
-			"target-type",
-			targets,
-			"ip, or a Service of type NodePort",
-			fact.Shows("type of Service "+key, "ClusterIP", service.From),
-		)
+		r.reject(m, "target-type", targets, "ip, or a Service of type NodePort",
+			fact.Shows("type of Service "+key, "ClusterIP", service.From))
 		r.Defects[len(r.Defects)-1].Service = key
 	}
 }

@@ -39,7 +39,8 @@ func readerGap(s *snapshot.Snapshot, r *lbowner.Request, name string) *fact.Gap 
 		return nil
 	case r.Owner == lbowner.Cloud:
 		return kube.ServerVersions.GapForMore(s)
-	case slices.Compare(first, lbannotation.Release{2, 2}) <= 0 && r.Service.Annotations[lbannotation.ServicePrefix+"type"] != "nlb-ip":
+	case slices.Compare(first, lbannotation.Release{2, 2}) <= 0 &&
+		r.Service.Annotations[lbannotation.ServicePrefix+"type"] != "nlb-ip":
 		return nil // nothing older would have taken the Service
 	}
 	return r.Controller.Installed.Gap()

@@ -76,8 +76,7 @@ type wish struct {
 	words   *lbannotation.Vocabulary
 }
 
-func wishesOf(object *kube.Meta, words *lbannotation.Vocabulary) []*wish {
-	var wishes []*wish
+func wishesOf(object *kube.Meta, words *lbannotation.Vocabulary) (wishes []*wish) {
 	for flaw, written := range []map[string]string{none: object.Annotations, AsLabel: object.Labels, Indented: object.Misplaced} {
 		for key, value := range xslices.InKeyOrder(written) {
 			name, ok := words.Meaning(key)

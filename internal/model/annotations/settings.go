@@ -119,11 +119,7 @@ func (w *wish) judgeValue() fact.Fact[bool] {
 			return fact.Unknown[bool](placement.Gap)
 		}
 		// Once the load balancer exists, subnets may have been added by hand.
-		if given, zones := len(
-			lbannotation.SplitList(w.Value),
-		), len(
-			placement.Subnets,
-		); placement.Planned && zones > 0 &&
+		if given, zones := len(lbannotation.SplitList(w.Value)), len(placement.Subnets); placement.Planned && zones > 0 &&
 			given != zones {
 			because = fmt.Sprintf("needs one for each of the %d subnets", zones)
 		}

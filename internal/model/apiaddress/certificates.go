@@ -17,7 +17,8 @@ var parsed = snapshot.DeriveBy(func(_ *snapshot.Snapshot, der string) *x509.Cert
 	return certificate
 })
 
-// Covers reports whether a client that looks for the name accepts the certificate. It is Go's own rule, as in every Kubernetes client.
+// Covers reports whether a client that looks for the name accepts the certificate. It is Go's own rule, as in every Kubernetes
+// client.
 func Covers(s *snapshot.Snapshot, c *machine.Certificate, name string) bool {
 	return parsed(s, string(c.DER)).VerifyHostname(name) == nil
 }
@@ -67,7 +68,8 @@ func Verified(s *snapshot.Snapshot) []Use {
 	})
 }
 
-// IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in cluster-info.
+// IsProven reports whether a handshake has shown that the address answers with a certificate for its name, from the CA in
+// cluster-info.
 func IsProven(s *snapshot.Snapshot, address inet.Address) bool {
 	info, ok := kube.ConfigMaps.Find(s, kube.ClusterInfoMap)
 	return ok && info.Kubeconfig != nil && machine.Certificates.Any(s, func(c *machine.Certificate) bool {

@@ -74,21 +74,12 @@ func parse(controller *controllers.Controller) (config, *fact.Gap) {
 		return c, gap
 	}
 	if !provider.Is("aws") || (tags.Is("") && nodes.Is("")) {
-		return c, fact.NeedKubectl(
-			"the groups of a cluster autoscaler whose flags name no Auto Scaling groups",
-			"-n",
-			"kube-system",
-			"describe",
-			"configmap",
-			"cluster-autoscaler-status",
-		)
+		return c, fact.NeedKubectl("the groups of a cluster autoscaler whose flags name no Auto Scaling groups", "-n",
+			"kube-system", "describe", "configmap", "cluster-autoscaler-status")
 	}
 	// The example manifest's placeholder is often applied as it is, and is then the fault.
-	if gap := redact.Gap(
-		"the cluster autoscaler's flags",
-		strings.ReplaceAll(tags.Or(""), "<YOUR CLUSTER NAME>", ""),
-		nodes.Or(""),
-	); gap != nil {
+	if gap := redact.Gap("the cluster autoscaler's flags", strings.ReplaceAll(tags.Or(""), "<YOUR CLUSTER NAME>", ""),
+		nodes.Or("")); gap != nil {
 		return c, gap
 	}
 	isComma := func(r rune) bool { return r == ',' }

@@ -23,7 +23,8 @@ type Simulation struct {
 	// Refusal says why the autoscaler expects no use of it, or is "". Sometimes is set if that depends on which node it copies.
 	Refusal   fact.Fact[string]
 	Sometimes bool
-	// Untold holds the tags that would put the autoscaler right. Guessed is set if a value in them is the pod's, since the group's was not read.
+	// Untold holds the tags that would put the autoscaler right. Guessed is set if a value in them is the pod's, since the
+	// group's was not read.
 	Untold  []Tag
 	Guessed bool
 	// Steps shows where the real node gets what Untold describes.
@@ -97,11 +98,8 @@ func copyNodes(s *snapshot.Snapshot, g *Group, d *placement.Demand, samples []*k
 		return Simulation{Suits: fact.Known(true, g.From), Refusal: fact.Known("", g.From), Sometimes: fitting < len(samples)}
 	}
 	slices.Sort(zones)
-	copies := "it spans " + prose.List(
-		g.Zones,
-	) + ", but the autoscaler copies one of its nodes, which are in " + prose.List(
-		slices.Compact(zones),
-	)
+	copies := "it spans " + prose.List(g.Zones) + ", but the autoscaler copies one of its nodes, which are in " +
+		prose.List(slices.Compact(zones))
 	return Simulation{Suits: fact.Known(suits, g.From), Refusal: fact.Known(cmp.Or(refusal, copies), g.From)}
 }
 
@@ -148,7 +146,8 @@ func refuses(
 	return fact.Known("", node.From)
 }
 
-// imagineNode is for a group without a usable node. The autoscaler may still hold a copy of an earlier one, but only until it restarts.
+// imagineNode is for a group without a usable node. The autoscaler may still hold a copy of an earlier one, but only until it
+// restarts.
 func imagineNode(s *snapshot.Snapshot, g *Group, d *placement.Demand) Simulation {
 	if gap := fact.FirstGap(g.Described(s).Gap(), g.unknownLabels(s, d)); gap != nil {
 		return undecided(gap)

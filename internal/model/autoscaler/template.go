@@ -59,8 +59,7 @@ func (g *Group) launchTemplate(s *snapshot.Snapshot) fact.Fact[*aws.LaunchTempla
 	}
 	if len(g.Templates) == 0 {
 		return fact.Unknown[*aws.LaunchTemplate](
-			fact.Need("a node of group "+g.Name+", whose launch settings were not read", "start one"),
-		)
+			fact.Need("a node of group "+g.Name+", whose launch settings were not read", "start one"))
 	}
 	return templates.Version(s, g.Templates[0])
 }
@@ -78,8 +77,7 @@ func (g *Group) instanceType(s *snapshot.Snapshot) fact.Fact[string] {
 		return fact.Known(template.Type, template.From)
 	}
 	return fact.Unknown[string](
-		fact.FirstGap(gap, fact.Need("a node of group "+g.Name+", which names no instance type", "start one")),
-	)
+		fact.FirstGap(gap, fact.Need("a node of group "+g.Name+", which names no instance type", "start one")))
 }
 
 func (g *Group) machine(s *snapshot.Snapshot) fact.Fact[*aws.InstanceType] {
@@ -145,7 +143,8 @@ func knowsDriverZone(version controllers.Version) bool {
 
 var nodesByType = snapshot.Index(kube.Nodes.Seen, func(n *kube.Node) string { return n.Labels[corev1.LabelInstanceTypeStable] })
 
-// capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there is one.
+// capacity returns the room of an empty group's template. With a gap it is a lower bound, from a node of the same type if there
+// is one.
 func (g *Group) capacity(s *snapshot.Snapshot) (room kube.Resources, gap *fact.Gap) {
 	room = kube.Resources{Pods: templatePods, Other: map[string]int64{}}
 	machine, name := g.machine(s), g.instanceType(s)

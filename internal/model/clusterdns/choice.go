@@ -114,12 +114,8 @@ const FirstCLI = "1.18.146"
 func oldCLI(h *hosts.Host) (fact.Evidence, bool) {
 	cli, _ := h.Setting(machine.CLIVersion)
 	v := controllers.ParseVersion(cli.Value)
-	return fact.Shows(
-			string(machine.CLIVersion),
-			cli.Value,
-			cli.From,
-		), !v.AtLeast(1, 18, 146) ||
-			(v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
+	return fact.Shows(string(machine.CLIVersion), cli.Value, cli.From), !v.AtLeast(1, 18, 146) ||
+		(v.AtLeast(2, 0) && !v.AtLeast(2, 0, 52))
 }
 
 func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
@@ -128,10 +124,8 @@ func predict(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	if !ok {
 		gap := found.Gap()
 		if !h.UserData.IsKnown() && h.Node != nil {
-			gap = fact.Need(
-				"the kubelets' configuration",
-				"pass --probe, which asks a few nodes of each group, or "+machine.HowToRead,
-			)
+			gap = fact.Need("the kubelets' configuration",
+				"pass --probe, which asks a few nodes of each group, or "+machine.HowToRead)
 		}
 		return fact.Unknown[Choice](gap)
 	}
@@ -178,14 +172,12 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact
 		if hasRange {
 			asked = fromRange(h, b)
 		}
-		return either(
-			asked,
-			guess(s, h, b, Guessed),
-			machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"),
-		)
+		return either(asked, guess(s, h, b, Guessed),
+			machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"))
 	case hasRange:
 		return fromRange(h, b)
-	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm || (b.By == machine.Bottlerocket && b.Settings.Has(machine.ClusterName)):
+	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm ||
+		(b.By == machine.Bottlerocket && b.Settings.Has(machine.ClusterName)):
 		return asked
 	case b.By == machine.BootstrapScript && b.Settings.Text(machine.IPFamily) != "ipv6":
 		return guess(s, h, b, Guessed)
@@ -231,10 +223,8 @@ func throughCLI(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.
 	return either(
 		asked,
 		guess(s, h, b, OldCLI),
-		fact.Need(
-			"the version of the AWS CLI on the node, or an AMI that tells it",
-			"on the node: aws --version > aws-version.txt 2>&1",
-		),
+		fact.Need("the version of the AWS CLI on the node, or an AMI that tells it",
+			"on the node: aws --version > aws-version.txt 2>&1"),
 	)
 }
 
@@ -251,10 +241,9 @@ func either(first, second fact.Fact[Choice], gap *fact.Gap) fact.Fact[Choice] {
 func isInTenNet(address netip.Addr) bool { return address.Is4() && address.As4()[0] == 10 }
 
 var hasInstanceInTenNet = snapshot.Derive(func(s *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(
-		hosts.All(s),
-		func(h *hosts.Host) bool { return h.Instance != nil && isInTenNet(h.Instance.Address) },
-	)
+	return slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool {
+		return h.Instance != nil && isInTenNet(h.Instance.Address)
+	})
 })
 
 // guess mirrors the scripts, which ask instance metadata whether any block of the VPC begins with 10.

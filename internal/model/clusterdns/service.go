@@ -123,17 +123,13 @@ func Served(s *snapshot.Snapshot, h *hosts.Host, address netip.Addr) fact.Fact[*
 		}
 		for _, c := range set.Containers {
 			bound, given := c.Flags["localip"]
-			if slices.ContainsFunc(
-				strings.Split(bound, ","),
-				func(text string) bool { a, _ := netip.ParseAddr(strings.TrimSpace(text)); return a == address },
-			) {
+			if slices.ContainsFunc(strings.Split(bound, ","),
+				func(text string) bool { a, _ := netip.ParseAddr(strings.TrimSpace(text)); return a == address }) {
 				return fact.Known(set, set.From)
 			}
 			if isDNS(c) && (!given || strings.ContainsAny(bound, "$_")) {
-				unread = fact.Need(
-					"the addresses that DaemonSet "+set.Key()+" binds, which its flags do not tell",
-					"its manifest with -localip spelt out",
-				)
+				unread = fact.Need("the addresses that DaemonSet "+set.Key()+" binds, which its flags do not tell",
+					"its manifest with -localip spelt out")
 			}
 		}
 	}
@@ -150,8 +146,7 @@ func isDNS(c kube.Container) bool {
 }
 
 var caches = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return xslices.Filter(
-		kube.DaemonSets.Seen(s),
-		func(set *kube.Workload) bool { return slices.ContainsFunc(set.Containers, isDNS) },
-	)
+	return xslices.Filter(kube.DaemonSets.Seen(s), func(set *kube.Workload) bool {
+		return slices.ContainsFunc(set.Containers, isDNS)
+	})
 })

@@ -56,10 +56,9 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 		return fact.Known("", spec.From), true
 	}
 	for _, service := range kube.Services.Seen(s) {
-		hasELB := slices.ContainsFunc(
-			service.Addresses,
-			func(host string) bool { return strings.Contains(host, CloudBalancerName(service)) },
-		)
+		hasELB := slices.ContainsFunc(service.Addresses, func(host string) bool {
+			return strings.Contains(host, CloudBalancerName(service))
+		})
 		if slices.Contains(service.Finalizers, CloudFinalizer) || (service.UID != "" && hasELB) {
 			return fact.Known("", service.From), true
 		}
@@ -142,10 +141,9 @@ var IsElsewhere = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 
 // StatedVersions returns the control plane's version as the API servers give it, or else as EKS does, which trails an upgrade.
 func StatedVersions(s *snapshot.Snapshot) []*kube.ServerVersion {
-	stated := xslices.Filter(
-		kube.ServerVersions.Seen(s),
-		func(server *kube.ServerVersion) bool { return ParseVersion(server.Version).Known() },
-	)
+	stated := xslices.Filter(kube.ServerVersions.Seen(s), func(server *kube.ServerVersion) bool {
+		return ParseVersion(server.Version).Known()
+	})
 	if eks, ok := aws.EKS(s); ok && stated == nil && ParseVersion(eks.Version).Known() {
 		return []*kube.ServerVersion{{Version: eks.Version, From: eks.From}}
 	}

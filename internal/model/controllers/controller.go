@@ -55,10 +55,8 @@ func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
 		value = fallback
 	case strings.Contains(value, "$("):
 		return fact.Unknown[string](
-			fact.Need(
-				fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
-				"its manifest with the value spelt out",
-			),
+			fact.Need(fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
+				"its manifest with the value spelt out"),
 		)
 	}
 	return fact.Known(value, c.Installed.From())

@@ -164,10 +164,8 @@ func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 		return fact.Unknown[string](aws.EKSClusters.Need("the cluster's OIDC issuer"))
 	case isEKS.Is(false):
 		return fact.Unknown[string](
-			fact.Need(
-				"the cluster's OIDC issuer, which kubeseam reads only from EKS",
-				"compare the trust policy with kubectl get --raw /.well-known/openid-configuration",
-			),
+			fact.Need("the cluster's OIDC issuer, which kubeseam reads only from EKS",
+				"compare the trust policy with kubectl get --raw /.well-known/openid-configuration"),
 		)
 	}
 	return fact.Unknown[string](aws.EKSClusters.GapForMore(s))
@@ -186,10 +184,8 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 	step.show("the cluster's OIDC issuer", issuer, from, aws.OIDCProviders.Ref(issuer))
 	switch {
 	case holder != account:
-		step.Gap = fact.Need(
-			"the OIDC providers in account "+account,
-			"save the output of aws iam list-open-id-connect-providers, with that account's credentials",
-		)
+		step.Gap = fact.Need("the OIDC providers in account "+account,
+			"save the output of aws iam list-open-id-connect-providers, with that account's credentials")
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
 		step.Facts.Add(fact.ShowsAbsence("its provider in account "+account, "none", found.From()))

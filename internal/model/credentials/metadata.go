@@ -194,9 +194,7 @@ func isCSI(c *kube.Container) bool {
 }
 
 var variablesElsewhere = fact.Need(
-	"a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read",
-	"read the controller's log",
-)
+	"a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", "read the controller's log")
 
 func (d *Dependence) add(need Need, setting string, from fact.Origin) {
 	d.Needs = append(d.Needs, need)

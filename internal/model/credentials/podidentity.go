@@ -29,10 +29,8 @@ var PodIdentityActions = []string{"sts:AssumeRole", tagSession}
 const tagSession = "sts:TagSession"
 
 // NoAssociation is the gap of a pod whose association was deleted, or that asks a credential server of its own.
-var NoAssociation = fact.Need(
-	"who answers pods that have "+AgentVariable+" and no association",
-	"run aws sts get-caller-identity in one of the pods",
-)
+var NoAssociation = fact.Need("who answers pods that have "+AgentVariable+" and no association",
+	"run aws sts get-caller-identity in one of the pods")
 
 // Assumed follows an association to its role and that role's trust policy.
 func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (roleStep, trustStep Step) {
@@ -67,10 +65,8 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (ro
 		step, _ := judgeTrust(role, request, association.From)
 		if step.Problem != "" && request.Action == tagSession && association.Untagged {
 			step = Step{
-				Gap: fact.Need(
-					"whether EKS needs sts:TagSession while session tags are off",
-					"run aws sts get-caller-identity in one of the pods",
-				),
+				Gap: fact.Need("whether EKS needs sts:TagSession while session tags are off",
+					"run aws sts get-caller-identity in one of the pods"),
 			}
 		}
 		if step.Problem != "" {
@@ -115,13 +111,8 @@ var AgentOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) (step St
 		step.Problem = AgentImpossible
 		step.show(label, "none: Fargate runs no DaemonSet", node.From)
 	case len(agents) > 0:
-		step.Gap = fact.NeedKubectl(
-			"why a pod of eks-pod-identity-agent is not ready",
-			"logs",
-			"-n",
-			"kube-system",
-			"daemonset/eks-pod-identity-agent",
-		)
+		step.Gap = fact.NeedKubectl("why a pod of eks-pod-identity-agent is not ready", "logs", "-n", "kube-system",
+			"daemonset/eks-pod-identity-agent")
 	default:
 		return missingAgent(s, node, label)
 	}

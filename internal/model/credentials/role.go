@@ -55,10 +55,8 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	name, account := aws.NameInARN(arn), accountIn(arn)
 	if !roleARN.MatchString(arn) {
 		return nil, Step{
-			Gap: fact.Need(
-				"a role's whole ARN, where there is a placeholder or something else",
-				"the manifests with the ARN spelt out",
-			),
+			Gap: fact.Need("a role's whole ARN, where there is a placeholder or something else",
+				"the manifests with the ARN spelt out"),
 		}
 	}
 	for _, role := range rolesByName(s, strings.ToLower(name)) {
@@ -78,10 +76,8 @@ func findRole(s *snapshot.Snapshot, arn string) (*aws.Role, Step) {
 	switch {
 	case own != "" && own != account:
 		return nil, Step{
-			Gap: fact.Need(
-				"the roles in account "+account,
-				"save the output of aws iam list-roles, with that account's credentials",
-			),
+			Gap: fact.Need("the roles in account "+account,
+				"save the output of aws iam list-roles, with that account's credentials"),
 		}
 	case own == "" && listed.Gap() == nil:
 		return nil, Step{Gap: aws.EKSClusters.GapForMore(s)}
@@ -100,10 +96,8 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 	decision, name := trust.Decide(role.Trust, r), "role "+role.ID
 	if decision.Uncovered != "" {
 		return Step{
-			Gap: fact.Need(
-				"a verdict on "+decision.Uncovered+" in a trust policy, which kubeseam does not model",
-				"run aws sts get-caller-identity in one of the pods",
-			),
+			Gap: fact.Need("a verdict on "+decision.Uncovered+" in a trust policy, which kubeseam does not model",
+				"run aws sts get-caller-identity in one of the pods"),
 		}, decision
 	}
 	switch decision.Refused {
@@ -114,10 +108,7 @@ func judgeTrust(role *aws.Role, r trust.Request, sentFrom fact.Origin) (Step, tr
 		step.show(name+" denies "+r.Action+" to", r.Principal, role.From, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Principal:
 		step.Problem = WrongPrincipal
-		step.show(
-			name+" trusts",
-			cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"),
-			role.From,
+		step.show(name+" trusts", cmp.Or(prose.List(decision.Trusted), "no "+r.PrincipalType+" principal"), role.From,
 			aws.OIDCProviders.Refs(decision.Trusted...)...)
 		step.show("the pods come through", r.Principal, sentFrom, aws.OIDCProviders.Ref(r.Principal))
 	case trust.Action:

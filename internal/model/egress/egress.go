@@ -119,10 +119,8 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case !ok:
 		return fact.Unknown[Way](found.Gap())
 	case gateway.Gone:
-		w.Fault, w.Steps = "The default route leads to something that was deleted.", append(
-			w.Steps,
-			fact.Shows("NAT gateway "+gateway.ID, "deleted or failed", gateway.From),
-		)
+		w.Fault, w.Steps = "The default route leads to something that was deleted.", append(w.Steps,
+			fact.Shows("NAT gateway "+gateway.ID, "deleted or failed", gateway.From))
 		return fact.Known(w, gateway.From)
 	case gateway.Private:
 		return opaque("the private NAT gateway " + gateway.ID)

@@ -49,7 +49,8 @@ func describesCluster(h *hosts.Host) bool {
 		(!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
 }
 
-// Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that cannot be seen.
+// Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that
+// cannot be seen.
 func Missing(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) fact.Fact[[]string] {
 	return missingAt(s, place{subnet, table})
 }
@@ -78,10 +79,8 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 			case endpoint.PrivateDNS:
 				found = true
 			default:
-				otherWay = fact.Need(
-					"whether a hosted zone leads to the VPC endpoints that have no private DNS",
-					"on a node, look up the name of the region's EC2 API",
-				)
+				otherWay = fact.Need("whether a hosted zone leads to the VPC endpoints that have no private DNS",
+					"on a node, look up the name of the region's EC2 API")
 			}
 		}
 		if !found {

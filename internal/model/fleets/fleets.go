@@ -152,10 +152,9 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 	nodes.All = sorter.sorted()
 	for _, f := range nodes.All {
 		hasControlPlane := slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane)
-		f.HasWorkers = slices.ContainsFunc(
-			f.Hosts,
-			func(h *hosts.Host) bool { return !h.IsControlPlane() && (!h.Next || !hasControlPlane) },
-		)
+		f.HasWorkers = slices.ContainsFunc(f.Hosts, func(h *hosts.Host) bool {
+			return !h.IsControlPlane() && (!h.Next || !hasControlPlane)
+		})
 	}
 	return nodes
 })
@@ -178,9 +177,7 @@ func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string,
 	}
 	if group, ok := aws.NodeGroups.Find(s, h.Group); ok {
 		// EKS attaches its own group unless the launch template names some.
-		if eks, ok := aws.EKS(
-			s,
-		); ok && len(groups) == 0 && eks.SecurityGroup != "" &&
+		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" &&
 			(len(template) == 0 || template[0].Groups.IsKnown()) {
 			groups = []string{eks.SecurityGroup}
 		}

@@ -70,8 +70,7 @@ var OfControlPlane = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]*Fle
 	own := xslices.Filter(nodes.All, func(f *Fleet) bool { return slices.ContainsFunc(f.Hosts, (*hosts.Host).IsControlPlane) })
 	if len(own) == 0 {
 		return fact.Unknown[[]*Fleet](
-			fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")),
-		)
+			fact.FirstGap(nodes.Gap, kube.Nodes.Need("the control plane's machines, which are no Nodes that were read")))
 	}
 	return fact.Of(own)
 })

@@ -46,7 +46,8 @@ func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
 	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.GapForMore(s))}
 }
 
-// All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those up.
+// All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those
+// up.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
 	groups := xslices.GroupBy(next, func(h *Host) subject.Ref { return h.Subject })
@@ -164,7 +165,8 @@ func (h *Host) IsWindows() bool {
 	data, hasData := h.UserData.Get()
 	isWindowsCall := func(b *machine.Bootstrap) bool { return b.By == machine.WindowsScript }
 	return h.Family() == images.Windows || (h.Node != nil && h.Node.IsWindows()) || (h.Instance != nil && h.Instance.Windows) ||
-		(h.Files != nil && h.Files.Windows) || (h.Family() == "" && hasData && slices.ContainsFunc(data.Bootstraps, isWindowsCall))
+		(h.Files != nil && h.Files.Windows) ||
+		(h.Family() == "" && hasData && slices.ContainsFunc(data.Bootstraps, isWindowsCall))
 }
 
 // Family returns that of its image, or "".

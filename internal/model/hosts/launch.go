@@ -103,8 +103,7 @@ func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Orig
 	switch described, gap := aws.InstanceProfiles.Require(s, aws.NameInARN(profile)).Unpack(); {
 	case profile == "":
 		l.Role = fact.Unknown[Role](
-			aws.Instances.Need("the role of an instance or launch template that shows no instance profile"),
-		)
+			aws.Instances.Need("the role of an instance or launch template that shows no instance profile"))
 	case gap != nil:
 		l.Role = fact.Unknown[Role](gap)
 	case described.Role == nil:
@@ -146,11 +145,8 @@ var samples = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*machine.Use
 // launchOf prefers what the machine really got to what its group has today.
 func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *Launch {
 	l := unknownLaunch(s, machine.Machines.Need("the nodes' launch templates, user data or files"))
-	if gap := firstTried(
-		aws.LaunchTemplates.GapForMore(s),
-		aws.InstanceData.GapForMore(s),
-		aws.Instances.GapForMore(s),
-	); gap != nil {
+	if gap := firstTried(aws.LaunchTemplates.GapForMore(s), aws.InstanceData.GapForMore(s),
+		aws.Instances.GapForMore(s)); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
 	if group := groups[launcherOf(s, h)]; len(group) == 1 {
@@ -173,7 +169,8 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *La
 	return l
 }
 
-// launcherOf returns the subject of what launched a machine. A NodePool may have the name of a node group, or of a class that it does not use.
+// launcherOf returns the subject of what launched a machine. A NodePool may have the name of a node group, or of a class that it
+// does not use.
 func launcherOf(s *snapshot.Snapshot, h *Host) subject.Ref {
 	const classKey = "karpenter.k8s.aws/ec2nodeclass"
 	var class, pool string

@@ -65,11 +65,8 @@ func nextHosts(s *snapshot.Snapshot) (all []*Host) {
 		}
 	}
 	if shared, ok := kube.ConfigMaps.Find(s, kube.KubeletConfigMap); ok && shared.KubeletConfig != nil {
-		add(
-			kube.ConfigMaps.Ref(shared.Key()),
-			"",
-			ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig),
-		)
+		add(kube.ConfigMaps.Ref(shared.Key()), "",
+			ofKubeadm(s, "ConfigMap "+shared.Key(), &machine.KubeadmConfig{From: shared.From}, shared.KubeletConfig))
 	}
 	return all
 }

@@ -177,10 +177,9 @@ func (d directory) tie(s *snapshot.Snapshot, m *machine.Machine) (found *Host, m
 		node = pod.Node
 	}
 	if node != "" {
-		if h, ok := xslices.Find(
-			d.byName[strings.ToLower(node)],
-			func(h *Host) bool { return h.Node != nil && h.Node.Name == node },
-		); ok {
+		if h, ok := xslices.Find(d.byName[strings.ToLower(node)], func(h *Host) bool {
+			return h.Node != nil && h.Node.Name == node
+		}); ok {
 			return h, false
 		}
 		return nil, false
@@ -234,10 +233,8 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 		if h == nil {
 			h = &Host{Subject: subject.File.Of(m.From.Source)}
 			if mixed {
-				h.Mixed = fact.Need(
-					"one folder for each node, where the names of loose files give several",
-					"move each node's files into a folder named after it",
-				)
+				h.Mixed = fact.Need("one folder for each node, where the names of loose files give several",
+					"move each node's files into a folder named after it")
 			}
 			if m.Pod != "" {
 				h.Subject = kube.Pods.Ref(m.Pod)

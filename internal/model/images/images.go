@@ -55,14 +55,12 @@ var families = []struct {
 	{
 		AL2023,
 		regexp.MustCompile(
-			`^amazon-eks-node-al2023-[\w-]+-1\.\d+-v\d{8}$|^/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/`,
-		),
+			`^amazon-eks-node-al2023-[\w-]+-1\.\d+-v\d{8}$|^/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2023/`),
 	},
 	{
 		AL2,
 		regexp.MustCompile(
-			`^amazon-eks-(?:gpu-|arm64-)?node-1\.\d+-v\d{8}$|^/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2(?:-\w+)?/`,
-		),
+			`^amazon-eks-(?:gpu-|arm64-)?node-1\.\d+-v\d{8}$|^/aws/service/eks/optimized-ami/1\.\d+/amazon-linux-2(?:-\w+)?/`),
 	},
 	{Ubuntu, regexp.MustCompile(`^ubuntu-eks[\w-]*/k8s_1\.\d+/images/.*-\d{8}(?:\.\d+)?$|^/aws/service/canonical/ubuntu/eks`)},
 	{
@@ -72,8 +70,7 @@ var families = []struct {
 	{
 		Windows,
 		regexp.MustCompile(
-			`^(?:/aws/service/ami-windows-latest/)?Windows_Server-\w+-English-\w+-EKS_Optimized-1\.\d+(?:-[\d.]+|/image_id)$`,
-		),
+			`^(?:/aws/service/ami-windows-latest/)?Windows_Server-\w+-English-\w+-EKS_Optimized-1\.\d+(?:-[\d.]+|/image_id)$`),
 	},
 }
 

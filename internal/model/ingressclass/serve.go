@@ -122,14 +122,8 @@ var Serve = snapshot.DeriveBy(func(s *snapshot.Snapshot, ask Ask) Verdict {
 		v.Gap = nil
 		return v
 	}
-	v.Steps, v.Gap = append(
-		classSteps(q),
-		refusals...), fact.FirstGap(
-		v.Gap,
-		q.class.Gap(),
-		otherVendor(s, q),
-		unseenInstallations(s),
-	)
+	v.Steps, v.Gap = append(classSteps(q), refusals...), fact.FirstGap(v.Gap, q.class.Gap(), otherVendor(s, q),
+		unseenInstallations(s))
 	return v
 })
 
@@ -224,12 +218,8 @@ func askController(controller *controllers.Controller, q question, ask func(*set
 	}
 	a := ask(c, q)
 	if a.takes && c.flag("watch-namespace-selector", "") != "" {
-		a.gap = fact.NeedKubectl(
-			"the namespaces that --watch-namespace-selector picks, which kubeseam does not read",
-			"get",
-			"namespaces",
-			"--show-labels",
-		)
+		a.gap = fact.NeedKubectl("the namespaces that --watch-namespace-selector picks, which kubeseam does not read", "get",
+			"namespaces", "--show-labels")
 	}
 	return a
 }

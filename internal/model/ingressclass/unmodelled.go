@@ -26,10 +26,8 @@ func isModelled(controller string) bool {
 }
 
 func vendorGap(who string) *fact.Gap {
-	return fact.Need(
-		"which Ingresses "+who+" serves, whose rules kubeseam does not model",
-		"read the events of the Ingress, and that controller's log",
-	)
+	return fact.Need("which Ingresses "+who+" serves, whose rules kubeseam does not model",
+		"read the events of the Ingress, and that controller's log")
 }
 
 // otherVendor returns a gap if a controller that is not modelled may take the Ingress.
@@ -82,7 +80,8 @@ func isOtherController(c kube.Container) bool {
 	return vendors.MatchString(program) || (strings.Contains(program, "ingress") && !companions.MatchString(program))
 }
 
-// unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a namespace of their own.
+// unseenInstallations returns a gap unless the lists would have shown every controller. Ingress controllers often have a
+// namespace of their own.
 var unseenInstallations = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 	workloads := fact.FirstGap(kube.Deployments.Incomplete(s), kube.DaemonSets.In(s, "kube-system").Gap())
 	pods, gap := kube.Pods.All(s).Unpack()
@@ -121,25 +120,17 @@ func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 	if !v.IsUnserved() {
 		return v
 	}
-	if i := slices.IndexFunc(
-		in.Malformed,
-		func(pointer string) bool { return !strings.HasPrefix(pointer, "/metadata/labels") },
-	); i >= 0 {
+	if i := slices.IndexFunc(in.Malformed, func(pointer string) bool {
+		return !strings.HasPrefix(pointer, "/metadata/labels")
+	}); i >= 0 {
 		v.Gap = fact.Need("a well-formed "+in.Malformed[i]+" in "+in.Subject().String(), "correct it in "+in.From.String())
 	}
 	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
 	namesKnownController := in.ClassName != "" && v.Class != nil
 	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
-		v.Gap = fact.NeedKubectl(
-			"who gave an address to an Ingress that no known controller serves",
-			"get",
-			"ingresses",
-			"-A",
-			"-o",
-			"yaml",
-			"--show-managed-fields",
-		)
+		v.Gap = fact.NeedKubectl("who gave an address to an Ingress that no known controller serves", "get", "ingresses", "-A",
+			"-o", "yaml", "--show-managed-fields")
 	}
 	return v
 }

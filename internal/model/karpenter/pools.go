@@ -185,13 +185,8 @@ func autoModeSubnets(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.
 	subnets = slices.Clone(zonesByPool(s)[pool.Name])
 	eks, described := aws.EKS(s)
 	if !described || pool.Class != "default" || len(eks.Subnets) == 0 {
-		return subnets, fact.NeedKubectl(
-			"the subnets of Auto Mode's NodeClass "+pool.Class,
-			"get",
-			"nodeclasses.eks.amazonaws.com",
-			"-o",
-			"yaml",
-		)
+		return subnets, fact.NeedKubectl("the subnets of Auto Mode's NodeClass "+pool.Class, "get",
+			"nodeclasses.eks.amazonaws.com", "-o", "yaml")
 	}
 	for _, id := range eks.Subnets {
 		subnet, subnetGap := aws.Subnets.Require(s, id).Unpack()

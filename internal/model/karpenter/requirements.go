@@ -61,7 +61,8 @@ func ofPool(pool *kube.NodePool) requirements {
 	return ofLabels(pool.NodeLabels).with(pool.Requirements...).with(volumes.In("karpenter.sh/nodepool", pool.Name))
 }
 
-// alternatives returns the sets of requirements of which a node has to meet one. With firstOnly, a volume's later terms are ignored.
+// alternatives returns the sets of requirements of which a node has to meet one. With firstOnly, a volume's later terms are
+// ignored.
 func alternatives(d *placement.Demand, firstOnly bool) []requirements {
 	const most = 256 // far more than a real pod has
 	all := []requirements{ofLabels(d.Selector)}
@@ -96,10 +97,9 @@ func ExcludesZones(d *placement.Demand) bool {
 }
 
 func (r requirements) admit(key, value string) bool {
-	return !slices.ContainsFunc(
-		r[key],
-		func(requirement corev1.NodeSelectorRequirement) bool { return !holds(requirement, value) },
-	)
+	return !slices.ContainsFunc(r[key], func(requirement corev1.NodeSelectorRequirement) bool {
+		return !holds(requirement, value)
+	})
 }
 
 func holds(r corev1.NodeSelectorRequirement, value string) bool {

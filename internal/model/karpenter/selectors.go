@@ -102,12 +102,9 @@ func selection[T snapshot.Record](
 		return fact.Unknown[Selection](listGap)
 	}
 	for _, row := range kind.Seen(s) {
-		if c := describe(
-			row,
-		); slices.ContainsFunc(
-			terms,
-			func(term kube.SelectorTerm) bool { return aws.TermSelects(term, c.Resource, c.name) },
-		) {
+		if c := describe(row); slices.ContainsFunc(terms, func(term kube.SelectorTerm) bool {
+			return aws.TermSelects(term, c.Resource, c.name)
+		}) {
 			found.Picked = append(found.Picked, Pick{kube.Selected{ID: c.ID, Zone: c.zone}, vpcOf(c.ID)})
 		}
 	}

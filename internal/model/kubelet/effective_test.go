@@ -15,11 +15,7 @@ func TestPrecedence(t *testing.T) {
 		return &machine.ConfigFile{Path: path, Settings: machine.Settings{key: {Value: value}}}
 	}
 	files := []*machine.ConfigFile{
-		file(
-			"/k/config",
-			dns,
-			"file",
-		),
+		file("/k/config", dns, "file"),
 		file("/k/c.d/9.conf", dns, "nine"),
 		file("/k/c.d/10.conf", dns, "ten"),
 		file("/k/c.d/z.yaml", dns, "other"),

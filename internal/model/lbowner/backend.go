@@ -19,8 +19,7 @@ import (
 )
 
 // routesOf returns the Service ports behind an Ingress, those in its actions included.
-func routesOf(ingress *kube.Ingress) []kube.IngressBackend {
-	var routes []kube.IngressBackend
+func routesOf(ingress *kube.Ingress) (routes []kube.IngressBackend) {
 	add := func(route kube.IngressBackend) {
 		if number, err := strconv.ParseInt(route.Port.StrVal, 10, 32); err == nil {
 			route.Port = intstr.FromInt32(int32(number))
@@ -81,17 +80,12 @@ func (r *Request) ingressBackend(s *snapshot.Snapshot, m *member, route kube.Ing
 		// Security groups are the whole group's, so one member that names them decides.
 		named := max(
 			0,
-			slices.IndexFunc(
-				r.Ingresses,
-				func(in *kube.Ingress) bool { return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != "" },
-			),
+			slices.IndexFunc(r.Ingresses, func(in *kube.Ingress) bool {
+				return in.Annotations[lbannotation.IngressPrefix+"security-groups"] != ""
+			}),
 		)
-		b.ManagesRules = managesRules(
-			r.Controller,
-			r.Ingresses[named].Annotations,
-			lbannotation.IngressPrefix,
-			r.Ingresses[named].From,
-		)
+		b.ManagesRules = managesRules(r.Controller, r.Ingresses[named].Annotations, lbannotation.IngressPrefix,
+			r.Ingresses[named].From)
 	}
 	b.bind(s, func(l map[string]string) bool {
 		return l["ingress.k8s.aws/stack"] == stack || l["ingress.k8s.aws/stack-name"] == ingress.Name

@@ -207,19 +207,15 @@ func groupRequest(s *snapshot.Snapshot, stack string, members []*member) *Reques
 // readGroup fills in the settings that hold for a whole group.
 func (r *Request) readGroup(stack string, members []*member) {
 	disagree := func(setting string) {
-		r.Gap = fact.Need(
-			"one "+setting+" for the Ingress group "+stack,
-			"make its members agree; until then the controller builds none of them",
-		)
+		r.Gap = fact.Need("one "+setting+" for the Ingress group "+stack,
+			"make its members agree; until then the controller builds none of them")
 	}
 	scheme := ""
 	for _, m := range members {
 		annotations, from := m.ingress.Annotations, m.ingress.From
 		r.DualStack = r.DualStack ||
-			strings.HasPrefix(
-				cmp.Or(m.params.AddressType, annotations[lbannotation.IngressPrefix+"ip-address-type"]),
-				"dualstack",
-			)
+			strings.HasPrefix(cmp.Or(m.params.AddressType, annotations[lbannotation.IngressPrefix+"ip-address-type"]),
+				"dualstack")
 
 		if value := cmp.Or(m.params.Scheme, annotations[lbannotation.IngressPrefix+"scheme"]); value != "" {
 			if scheme != "" && scheme != value {

@@ -218,10 +218,8 @@ func malformedGap(ref subject.Ref, meta *kube.Meta) *fact.Gap {
 		}
 	}
 	for _, name := range decidingAnnotations {
-		if gap := meta.Unfilled(
-			meta.Annotations[lbannotation.ServicePrefix+name],
-			meta.Annotations[lbannotation.IngressPrefix+name],
-		); gap != nil {
+		if gap := meta.Unfilled(meta.Annotations[lbannotation.ServicePrefix+name],
+			meta.Annotations[lbannotation.IngressPrefix+name]); gap != nil {
 			return gap
 		}
 	}

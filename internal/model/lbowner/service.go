@@ -166,10 +166,8 @@ func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string
 			selector, err := labels.Parse(webhook.ObjectSelector)
 			if err != nil || webhook.SelectsNamespaces {
 				return fact.Unknown[string](
-					fact.Need(
-						"whether the webhook "+serviceWebhook+" selects service/"+service.Key(),
-						"the output of kubectl apply --dry-run=server -o yaml, in place of the manifest",
-					),
+					fact.Need("whether the webhook "+serviceWebhook+" selects service/"+service.Key(),
+						"the output of kubectl apply --dry-run=server -o yaml, in place of the manifest"),
 				)
 			}
 			if selector.Matches(labels.Set(service.Labels)) {
@@ -205,13 +203,11 @@ func (r *Request) readService() {
 func (r *Request) serviceBackend(s *snapshot.Snapshot, port kube.ServicePort) *Backend {
 	service := r.Service
 	b := &Backend{
-		Request:    r,
-		Subject:    r.Subjects[0],
-		ServiceKey: service.Key(),
-		Service:    fact.Known(service, service.From),
-		Port: intstr.FromInt32(
-			port.Port,
-		),
+		Request:      r,
+		Subject:      r.Subjects[0],
+		ServiceKey:   service.Key(),
+		Service:      fact.Known(service, service.From),
+		Port:         intstr.FromInt32(port.Port),
 		NodeSelector: nodeSelector(service.Annotations[lbannotation.ServicePrefix+"target-node-labels"], r.Owner),
 	}
 	if r.Gap != nil {

@@ -41,7 +41,8 @@ type destination struct {
 	ipv6  bool
 }
 
-// Of returns the paths of a pool: to the registered targets, or where those were not read, to the ones that the owner will register.
+// Of returns the paths of a pool: to the registered targets, or where those were not read, to the ones that the owner will
+// register.
 func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) {
 	all, gap := targetsOf(s, pool)
 	var destinations []destination

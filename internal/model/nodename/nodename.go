@@ -131,7 +131,8 @@ func fromBootstrap(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 		return fromSetting(b.Settings[machine.NodeName], "hostname-override")
 	case b.Settings.Text(machine.NameByInstanceID) == "true":
 		return By(s, h, InstanceID, place, b.Settings[machine.NameByInstanceID].From)
-	case (image.Family == images.AL2 && image.Before(scriptAsksEC2)) || (image.Family == images.AL2023 && image.Before(nodeadmAsksEC2)):
+	case (image.Family == images.AL2 && image.Before(scriptAsksEC2)) ||
+		(image.Family == images.AL2023 && image.Before(nodeadmAsksEC2)):
 		return By(s, h, OSHostname, place, b.From)
 	case b.By == machine.BootstrapScript && mayKeepHostname(s, h):
 		return fact.Unknown[Name](h.Image.Gap())
@@ -145,7 +146,8 @@ func mayKeepHostname(s *snapshot.Snapshot, h *hosts.Host) bool {
 	return !h.Image.IsKnown() && !hasEC2sDomain(s) && !releases.KubeletAtLeast(s, h, firstBuiltLater).IsKnown()
 }
 
-// Granted returns the name in a mapping's user name, as aws-iam-authenticator expands it. It is absent for a user that is no node.
+// Granted returns the name in a mapping's user name, as aws-iam-authenticator expands it. It is absent for a user that is no
+// node.
 func Granted(s *snapshot.Snapshot, h *hosts.Host, username string, from fact.Origin) fact.Fact[Name] {
 	const place = "name that the role's mapping grants"
 	switch name, isNode := strings.CutPrefix(username, "system:node:"); {

@@ -53,10 +53,9 @@ var ProxyPods = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Po
 
 // ProxySets returns the DaemonSets of kube-proxy.
 var ProxySets = snapshot.Derive(func(s *snapshot.Snapshot) []*kube.Workload {
-	return xslices.Without(
-		kube.DaemonSets.SeenIn(s, system),
-		func(set *kube.Workload) bool { return proxyIn(set.Containers) == nil },
-	)
+	return xslices.Without(kube.DaemonSets.SeenIn(s, system), func(set *kube.Workload) bool {
+		return proxyIn(set.Containers) == nil
+	})
 })
 
 // Proxies returns how kube-proxy runs on a host, and how its DaemonSet will start it next.
@@ -147,8 +146,7 @@ func choose(
 	if command.Open {
 		return Proxy{
 			Name: fact.Unknown[Name](
-				fact.Need("the flags that a script gives kube-proxy", "pass --probe, or "+machine.HowToRead),
-			),
+				fact.Need("the flags that a script gives kube-proxy", "pass --probe, or "+machine.HowToRead)),
 		}
 	}
 	if path, given := command.Last("config"); given {
@@ -171,7 +169,8 @@ func nodeNameOr(h *hosts.Host, fallback string) string {
 	return h.Node.Name
 }
 
-// fromWindowsScript predicts only what every release of the script agrees on: some pass local-hostname, and others the private DNS name.
+// fromWindowsScript predicts only what every release of the script agrees on: some pass local-hostname, and others the private
+// DNS name.
 func fromWindowsScript(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Name] {
 	gap := fact.Need("the command line of kube-proxy on Windows", "on the node: sc.exe qc kube-proxy 8192 > kube-proxy.txt")
 	b, ok := h.Bootstrap().Get()

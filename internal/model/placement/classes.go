@@ -12,7 +12,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// A Class is nodes that a demand cannot tell apart, but for their room. Demands are tried on classes, so that the work does not grow with pods times nodes.
+// A Class is nodes that a demand cannot tell apart, but for their room. Demands are tried on classes, so that the work does not
+// grow with pods times nodes.
 type Class struct {
 	Nodes []*kube.Node
 	// roomiest returns the nodes that no other beats in every resource.
@@ -93,11 +94,8 @@ func roomiest(s *snapshot.Snapshot, nodes []*kube.Node) (kept []*kube.Node) {
 		free[node] = less(node.Allocatable, usedByNode(s)[node.Name])
 	}
 	byRoom := func(a, b *kube.Node) int {
-		return cmp.Or(
-			cmp.Compare(free[b].CPU, free[a].CPU),
-			cmp.Compare(free[b].Memory, free[a].Memory),
-			cmp.Compare(a.Name, b.Name),
-		)
+		return cmp.Or(cmp.Compare(free[b].CPU, free[a].CPU), cmp.Compare(free[b].Memory, free[a].Memory),
+			cmp.Compare(a.Name, b.Name))
 	}
 	for _, node := range slices.SortedFunc(slices.Values(nodes), byRoom) {
 		beats := func(other *kube.Node) bool { return free[other].Short(kube.Resources{}, free[node]) == "" }

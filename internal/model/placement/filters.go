@@ -26,7 +26,8 @@ var standardKeys = map[string]string{
 }
 
 // Refuses returns why a node will not do, whatever room it has, or "". It mirrors the scheduler's NodeUnschedulable,
-// TaintToleration, NodeAffinity, VolumeBinding and VolumeZone. The scheduler asks about volumes last, which hides a wrong zone; here they come first.
+// TaintToleration, NodeAffinity, VolumeBinding and VolumeZone. The scheduler asks about volumes last, which hides a wrong zone;
+// here they come first.
 func (d *Demand) Refuses(node *kube.Node, migrated bool) string {
 	if slices.ContainsFunc(d.Ties, func(tie Tie) bool { return !tie.admits(node, migrated) }) {
 		if zone := node.Zone(); zone != "" && !d.Allows(zone) {

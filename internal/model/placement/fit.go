@@ -98,7 +98,8 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 	return steps
 }
 
-// Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one is alone.
+// Homes returns up to two nodes that could take a demand once they have room and are no longer cordoned, which tells whether one
+// is alone.
 var Homes = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *Demand) fact.Fact[[]*kube.Node] {
 	const enough = 2
 	all := kube.Nodes.All(s)

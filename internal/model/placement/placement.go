@@ -49,8 +49,6 @@ func RunsOn(set *kube.Workload, node *kube.Node) bool {
 // IsTemporary reports whether a taint is one that a controller sets for a while.
 func IsTemporary(key string) bool {
 	return strings.HasPrefix(key, "node.kubernetes.io/") || strings.HasPrefix(key, "node.cloudprovider.kubernetes.io/") ||
-		strings.HasSuffix(
-			key,
-			"ClusterAutoscaler",
-		) || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
+		strings.HasSuffix(key,
+			"ClusterAutoscaler") || strings.HasPrefix(key, "karpenter.sh/") || strings.HasSuffix(key, "not-ready")
 }

@@ -60,24 +60,19 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 		CustomNetworking: on("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", false),
 		IPv6: on("ENABLE_IPv6", false) ||
 			(isEKS && eks.ServiceRange.Addr().Is6()),
-		SubnetDiscovery: since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
-		MaxENI:          number("MAX_ENI", 0),
-		WarmENIs:        number("WARM_ENI_TARGET", 1),
-		WarmIPs:         number("WARM_IP_TARGET", 0),
-		MinimumIPs:      number("MINIMUM_IP_TARGET", 0),
-		WarmPrefixes:    number("WARM_PREFIX_TARGET", 1),
-		ConfigLabel: cmp.Or(
-			get("ENI_CONFIG_LABEL_DEF"),
-			defaultKey,
-		),
+		SubnetDiscovery:  since(18) && on("ENABLE_SUBNET_DISCOVERY", true),
+		MaxENI:           number("MAX_ENI", 0),
+		WarmENIs:         number("WARM_ENI_TARGET", 1),
+		WarmIPs:          number("WARM_IP_TARGET", 0),
+		MinimumIPs:       number("MINIMUM_IP_TARGET", 0),
+		WarmPrefixes:     number("WARM_PREFIX_TARGET", 1),
+		ConfigLabel:      cmp.Or(get("ENI_CONFIG_LABEL_DEF"), defaultKey),
 		ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
 	}
 	if hidden {
 		return fact.Unknown[Settings](
-			fact.Need(
-				"the VPC CNI's settings, which come from a ConfigMap or a Secret",
-				"its manifest with the values spelt out",
-			),
+			fact.Need("the VPC CNI's settings, which come from a ConfigMap or a Secret",
+				"its manifest with the values spelt out"),
 		)
 	}
 	return fact.Known(settings, plugin.Set.From)
@@ -123,11 +118,11 @@ func (c Settings) WarmPool(t *aws.InstanceType) int64 {
 // ConfigOf returns the name of a Node's ENIConfig under custom networking.
 func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 	external := node.Labels["vpc.amazonaws.com/externalEniConfig"]
-	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation has.
+	// An annotation comes before the label. It is common to give both variables the key of a zone's label, which no annotation
+	// has.
 	if _, isLabel := node.Labels[c.ConfigAnnotation]; external == "" && !isLabel && !kube.IsKeptOnNodes(c.ConfigAnnotation) {
 		return fact.Unknown[string](
-			fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"),
-		)
+			fact.NeedKubectl("the Nodes' annotation "+c.ConfigAnnotation+", which kubeseam does not keep", "describe", "nodes"))
 	}
 	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
 }

@@ -24,11 +24,7 @@ func TestCapacity(t *testing.T) {
 		{"prefixes", Settings{Prefixes: true}, m5Large, 434, 17},
 		{"prefixes on m4.large", Settings{Prefixes: true}, aws.InstanceType{Interfaces: 2, Addresses: 10, Xen: true}, 20, 10},
 	} {
-		if pods, warm := tt.settings.MaxPods(
-			&tt.instance,
-		), tt.settings.WarmPool(
-			&tt.instance,
-		); pods != tt.pods ||
+		if pods, warm := tt.settings.MaxPods(&tt.instance), tt.settings.WarmPool(&tt.instance); pods != tt.pods ||
 			warm != tt.warm {
 			t.Errorf("%s: %d pods and %d warm addresses, want %d and %d", tt.name, pods, warm, tt.pods, tt.warm)
 		}

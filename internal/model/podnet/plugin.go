@@ -126,15 +126,9 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	case kube.Flannel:
 		o.readFlannel(s)
 	case kube.Weave:
-		o.carry(
-			found.From(),
-			Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
-			Transport{
-				Ports:   inet.Port(inet.UDP, 6783),
-				Purpose: "data",
-			},
-			Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"},
-		)
+		o.carry(found.From(), Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
+			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"},
+			Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case kube.Cilium:
 		m, ok := kube.ConfigMaps.Find(s, o.Set.Namespace+"/cilium-config")
@@ -182,11 +176,8 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 		}
 	}
 	if len(pools) == 0 {
-		o.Transports, o.Ranges = fact.Unknown[[]Transport](
-			kube.IPPools.GapForMore(s),
-		), fact.Unknown[[]Range](
-			kube.IPPools.GapForMore(s),
-		)
+		o.Transports, o.Ranges = fact.Unknown[[]Transport](kube.IPPools.GapForMore(s)), fact.Unknown[[]Range](
+			kube.IPPools.GapForMore(s))
 		return
 	}
 	var transports []Transport

@@ -48,8 +48,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 		from = cmp.Or(from, group.From)
 		if !group.HasRules {
 			gap = aws.SecurityGroups.Need(
-				"all rules of the security groups, of which a state, a plan or a redacted reply shows only some",
-			)
+				"all rules of the security groups, of which a state, a plan or a redacted reply shows only some")
 		}
 		rules := group.In
 		if gate == GroupOut {
@@ -91,10 +90,8 @@ func (p packet) matches(rule aws.GroupRule, peer *Class, address netip.Addr) fac
 		})
 	case rule.Group == terraform.AfterApply || (rule.Group != "" && slices.Contains(peer.Groups, terraform.AfterApply)):
 		return fact.Unknown[bool](
-			fact.Need(
-				"the peer of a security group rule, which is known only after apply",
-				"apply what it depends on first, and plan again",
-			),
+			fact.Need("the peer of a security group rule, which is known only after apply",
+				"apply what it depends on first, and plan again"),
 		)
 	case rule.Group != "" && len(peer.Groups) == 0 && !peer.Unfiltered:
 		return fact.Unknown[bool](aws.Interfaces.Need("the security groups of the " + peer.Name))
@@ -120,10 +117,9 @@ func AdmitsAnyone(s *snapshot.Snapshot, to *Class, port inet.Ports) Answer {
 		if group, ok := aws.SecurityGroups.Find(s, id); ok && group.HasRules {
 			read++
 			step.Passes = fact.Known(false, group.From)
-			if slices.ContainsFunc(
-				group.In,
-				func(r aws.GroupRule) bool { return r.Group == "" && covers(r.Ports, port.Protocol, port.From) },
-			) {
+			if slices.ContainsFunc(group.In, func(r aws.GroupRule) bool {
+				return r.Group == "" && covers(r.Ports, port.Protocol, port.From)
+			}) {
 				return Answer{Allowed: fact.Known(true, group.From)}
 			}
 		}
@@ -216,7 +212,8 @@ func describeEntry(entry aws.ACLEntry, ports inet.Ports, isReply bool) string {
 	return fmt.Sprintf("entry %d denies %s with %s", entry.Number, what, entry.Range)
 }
 
-// route takes the longest prefix. Within a VPC that is the local route, unless a more specific one sends the traffic to an appliance.
+// route takes the longest prefix. Within a VPC that is the local route, unless a more specific one sends the traffic to an
+// appliance.
 func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 	table, gap := routes.Table(p.s, own.Subnet).Unpack()
 	if gap != nil {
@@ -240,8 +237,7 @@ func (p packet) route(gate Gate, own *Class, to netip.Addr) Step {
 		step.Rule = best.Destination.String() + " to " + best.Target + ", which is gone"
 	} else if best.Target != "local" {
 		step.Passes = fact.Unknown[bool](
-			fact.Need("what "+best.Target+" does with traffic between subnets", "see that appliance's own rules"),
-		)
+			fact.Need("what "+best.Target+" does with traffic between subnets", "see that appliance's own rules"))
 	}
 	return step
 }

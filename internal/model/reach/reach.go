@@ -105,8 +105,7 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 	if f.From.Subnet.VPC != f.To.Subnet.VPC {
 		return Answer{
 			Allowed: fact.Unknown[bool](
-				fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer"),
-			),
+				fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer")),
 		}
 	}
 	ranges := rangesOf(s, f)
@@ -128,7 +127,8 @@ var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
 					Steps: first.Steps,
 					Allowed: fact.Unknown[bool](
 						fact.Need(
-							"the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+", of which the rules admit only some",
+							"the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+
+								", of which the rules admit only some",
 							"try the pair with VPC Reachability Analyzer",
 						),
 					),
@@ -218,24 +218,16 @@ func (p packet) follow() Answer {
 	// Traffic within a subnet meets no ACL and no route.
 	crosses := p.From.Subnet != p.To.Subnet
 	if crosses {
-		steps = append(
-			steps,
-			p.acl(ACLOut, p.From, p.target, p.Port),
-			p.route(Route, p.From, p.target),
-			p.acl(ACLIn, p.To, p.source, p.Port),
-		)
+		steps = append(steps, p.acl(ACLOut, p.From, p.target, p.Port), p.route(Route, p.From, p.target),
+			p.acl(ACLIn, p.To, p.source, p.Port))
 	}
 	if !p.To.Unfiltered {
 		steps = append(steps, p.groups(GroupIn, p.To, p.From, p.source))
 	}
 	if reply := (inet.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses &&
 		!p.OneWay {
-		steps = append(
-			steps,
-			p.acl(ReplyACLOut, p.To, p.source, reply),
-			p.route(ReplyRoute, p.To, p.source),
-			p.acl(ReplyACLIn, p.From, p.target, reply),
-		)
+		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source),
+			p.acl(ReplyACLIn, p.From, p.target, reply))
 	}
 	var gap *fact.Gap
 	for _, step := range steps {

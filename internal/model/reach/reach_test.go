@@ -68,12 +68,8 @@ var (
 
 func (l *layout) rules() (rules []aws.GroupRule) {
 	for range l.IntN(6) {
-		rule := pick(
-			l,
-			aws.GroupRule{Range: l.block()},
-			aws.GroupRule{Group: pick(l, groupIDs...)},
-			aws.GroupRule{PrefixList: pick(l, listIDs...)},
-		)
+		rule := pick(l, aws.GroupRule{Range: l.block()}, aws.GroupRule{Group: pick(l, groupIDs...)},
+			aws.GroupRule{PrefixList: pick(l, listIDs...)})
 		rule.Ports = l.ports()
 		rules = append(rules, rule)
 	}
@@ -300,29 +296,16 @@ func TestAgreesWithEveryPacket(t *testing.T) {
 			}
 			want, got := l.sendAll(flow, sources, targets), Ask(s, flow)
 			if got.Allowed.Is(true) != (want == allowed) || got.IsRefused() != (want == refused) {
-				t.Fatalf(
-					"layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v",
-					i,
-					flow.Port,
-					from,
-					to,
-					want,
-					got,
-				)
+				t.Fatalf("layout %d, %s from %+v to %+v: the packets are %s, but the model says %+v", i, flow.Port, from, to,
+					want, got)
 			}
 			if fates[ipv6][want]++; want == refused {
 				gates[got.Refusal().Gate]++
 			}
 		}
 	}
-	t.Logf(
-		"%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v",
-		layouts,
-		layouts*flowsEach,
-		fates[false],
-		fates[true],
-		gates,
-	)
+	t.Logf("%d layouts, %d flows; IPv4 %v; IPv6 %v; refusals by gate %v", layouts, layouts*flowsEach, fates[false], fates[true],
+		gates)
 	for _, f := range []fate{allowed, refused, diverted, mixed} {
 		if min(fates[false][f], fates[true][f]) < fewest {
 			t.Errorf("too few flows are %s", f)

@@ -76,8 +76,7 @@ var APIServers = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[[]Componen
 	}
 	if len(servers) == 0 {
 		return fact.Unknown[[]Component](
-			cmp.Or(kube.ServerVersions.GapForMore(s), kube.ServerVersions.Need("the API server's version")),
-		)
+			cmp.Or(kube.ServerVersions.GapForMore(s), kube.ServerVersions.Need("the API server's version")))
 	}
 	return fact.Known(servers, servers[0].From)
 })
@@ -114,10 +113,8 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 		case server.Minor < minor:
 			return fact.Absent[fact.Evidence](server.From)
 		case server.Minor-MostBehind(minor-1) >= minor:
-			return fact.Known(
-				fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From),
-				server.From,
-			)
+			return fact.Known(fact.Shows("API server, which supports no kubelet that is old enough", server.Version, server.From),
+				server.From)
 		}
 	}
 	return fact.Unknown[fact.Evidence](own.Gap())
@@ -161,10 +158,9 @@ func MostBehind(minor int) int {
 // Unsupported returns an API server that does not support the client. A client
 // beside an API server is upgraded with it, so it is held against that one alone.
 func Unsupported(client Component, servers []Component) (Component, bool) {
-	if own := slices.IndexFunc(
-		servers,
-		func(server Component) bool { return server.Node != "" && server.Node == client.Node },
-	); own >= 0 {
+	if own := slices.IndexFunc(servers, func(server Component) bool {
+		return server.Node != "" && server.Node == client.Node
+	}); own >= 0 {
 		servers = servers[own : own+1]
 	}
 	for _, server := range servers {

@@ -33,10 +33,9 @@ func Table(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[*aws.RouteTable] 
 // IsPublic reports whether both controllers take a subnet for public: any route
 // to an internet gateway will do, whatever its destination and state.
 func IsPublic(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[bool] {
-	return fact.Map(
-		Table(s, subnet),
-		func(table *aws.RouteTable) bool { return slices.ContainsFunc(table.Routes, toInternetGateway) },
-	)
+	return fact.Map(Table(s, subnet), func(table *aws.RouteTable) bool {
+		return slices.ContainsFunc(table.Routes, toInternetGateway)
+	})
 }
 
 func toInternetGateway(route aws.Route) bool { return aws.IDPrefix(route.Target) == "igw" }

@@ -79,9 +79,7 @@ func controllerSteps(s *snapshot.Snapshot) (steps fact.EvidenceList) {
 			steps = append(steps, c.Evidence())
 		}
 	}
-	if installed := autoscaler.Installed(
-		s,
-	); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() &&
+	if installed := autoscaler.Installed(s); installed.IsAbsent() && karpenter.Installed(s).IsAbsent() &&
 		len(kube.NodePools.Seen(s)) == 0 {
 		steps.Add(fact.ShowsAbsence("cluster autoscaler or Karpenter", "none is installed", installed.From()))
 	}

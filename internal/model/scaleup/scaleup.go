@@ -1,4 +1,5 @@
-// Package scaleup says whether anything will add a node for a pod: the cluster autoscaler, Karpenter, or a group that replaces one.
+// Package scaleup says whether anything will add a node for a pod: the cluster autoscaler, Karpenter, or a group that replaces
+// one.
 package scaleup
 
 import (

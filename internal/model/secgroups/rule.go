@@ -55,8 +55,7 @@ func (rule Rule) Filter() map[string]string {
 
 // Marks returns the keys by which a group counts as the cluster's. Their values do not matter,
 // so blanking one changes nothing.
-func (rule Rule) Marks(group *aws.SecurityGroup, cluster string) []string {
-	var keys []string
+func (rule Rule) Marks(group *aws.SecurityGroup, cluster string) (keys []string) {
 	if key := aws.ClusterKey(cluster); group.Tags.Has(key) && (!rule.Cloud || rule.Controller.Version.AtLeast(1, 6)) {
 		keys = append(keys, key)
 	}

@@ -15,7 +15,8 @@ import (
 // AdminNeeds is what tells who is an admin.
 var AdminNeeds = snapshot.Inputs{Needs, kube.RoleBindings, kube.ClusterRoles, aws.AccessPolicies}
 
-// Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may be more.
+// Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may
+// be more.
 func Admins(s *snapshot.Snapshot) (admins []string, gap *fact.Gap) {
 	mode, gap := Mode(s).Unpack()
 	if mode == "" {
@@ -51,8 +52,7 @@ func mapped(s *snapshot.Snapshot, mode aws.AuthMode) (arns []string, gap *fact.G
 				arns = append(arns, line.ARN)
 			}
 			for _, binding := range kube.RoleBindings.Seen(s) { // mapAccounts makes each ARN its own user name
-				arns = append(
-					arns,
+				arns = append(arns,
 					xslices.Filter(binding.Users, func(user string) bool { return strings.HasPrefix(user, "arn:") })...)
 			}
 		}
@@ -69,14 +69,8 @@ func IsAdmin(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 		return fact.Unknown[bool](found.Gap())
 	case m.Flaw == LinesDisagree:
 		return fact.Unknown[bool](
-			fact.NeedKubectl(
-				"one line in aws-auth for "+p.Name+", which has several",
-				"-n",
-				"kube-system",
-				"edit",
-				"configmap",
-				"aws-auth",
-			),
+			fact.NeedKubectl("one line in aws-auth for "+p.Name+", which has several", "-n", "kube-system", "edit", "configmap",
+				"aws-auth"),
 		)
 	case m.Flaw != NoFlaw, strings.Contains(m.Username, "{{EC2PrivateDNSName}}"):
 		return fact.Known(false, m.From)

@@ -36,10 +36,9 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 			return flawed(Unparsable, fact.Shows("mapRoles of aws-auth", auth.RolesFault, from))
 		}
 	}
-	matches := xslices.Filter(
-		lines,
-		func(line kube.Mapping) bool { return strings.EqualFold(strings.TrimSpace(line.ARN), wanted) },
-	)
+	matches := xslices.Filter(lines, func(line kube.Mapping) bool {
+		return strings.EqualFold(strings.TrimSpace(line.ARN), wanted)
+	})
 	var steps fact.EvidenceList
 	for _, line := range matches {
 		steps.Show("its line in aws-auth", describe(line), from)
@@ -61,9 +60,7 @@ func byConfigMap(s *snapshot.Snapshot, q Query) fact.Fact[Mapping] {
 		)
 	}
 	for _, line := range lines {
-		near, shown := Parse(
-			line.ARN,
-		), fact.Shows("nearest line in aws-auth", line.ARN, from).
+		near, shown := Parse(line.ARN), fact.Shows("nearest line in aws-auth", line.ARN, from).
 			About(aws.AccessEntries.Ref(line.ARN), aws.RoleRef(line.ARN))
 		switch {
 		case near.key() == q.key() && near.Path != "":

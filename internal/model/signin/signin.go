@@ -109,8 +109,7 @@ func Mode(s *snapshot.Snapshot) fact.Fact[aws.AuthMode] {
 		return fact.Unknown[aws.AuthMode](aws.EKSClusters.GapForMore(s))
 	case eks.AuthMode == "":
 		return fact.Unknown[aws.AuthMode](
-			aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"),
-		)
+			aws.EKSClusters.Need("the authentication mode, which an AWS CLI from before 2024 leaves out"))
 	}
 	return fact.Known(eks.AuthMode, eks.From)
 }

@@ -37,16 +37,11 @@ func (d *discovery) notCandidateOfController(site Site) string {
 		for _, key := range slices.Sorted(maps.Keys(d.Selector.Tags)) {
 			value, has := site.Tags[key]
 			if !has ||
-				!slices.ContainsFunc(
-					d.Selector.Tags[key],
-					func(pattern string) bool { return aws.MatchesWildcards(pattern, value) },
-				) {
-				return fmt.Sprintf(
-					"lacks the tag %s=%s that IngressClassParams %s selects",
-					key,
-					strings.Join(d.Selector.Tags[key], "|"),
-					d.Selector.Params,
-				)
+				!slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool {
+					return aws.MatchesWildcards(pattern, value)
+				}) {
+				return fmt.Sprintf("lacks the tag %s=%s that IngressClassParams %s selects", key,
+					strings.Join(d.Selector.Tags[key], "|"), d.Selector.Params)
 			}
 		}
 		return ""
@@ -64,9 +59,7 @@ func (d *discovery) notCandidateOfController(site Site) string {
 }
 
 func (d *discovery) ineligible(site Site) string {
-	if others := otherClusters(
-		site.Tags,
-	); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) &&
+	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) &&
 		d.Controller.Gate("SubnetsClusterTagCheck", true) {
 		return d.taggedForOthers(others)
 	}
@@ -84,8 +77,7 @@ func (d *discovery) ineligible(site Site) string {
 }
 
 // otherClusters differs from the cloud controller's test: the prefix has no closing slash.
-func otherClusters(tags aws.Tags) []string {
-	var names []string
+func otherClusters(tags aws.Tags) (names []string) {
 	for key := range tags {
 		if strings.HasPrefix(key, strings.TrimSuffix(aws.ClusterKeyPrefix, "/")) {
 			names = append(names, strings.TrimPrefix(key, aws.ClusterKeyPrefix))

@@ -114,8 +114,7 @@ type Placement struct {
 }
 
 // ZonesWhere returns the zones of the subnets that match.
-func (p Placement) ZonesWhere(matches func(*aws.Subnet) bool) []string {
-	var zones []string
+func (p Placement) ZonesWhere(matches func(*aws.Subnet) bool) (zones []string) {
 	for _, subnet := range p.Subnets {
 		if matches(subnet) {
 			zones = append(zones, subnet.Zone)
@@ -157,10 +156,8 @@ func Place(s *snapshot.Snapshot, r *lbowner.Request) Placement {
 }
 
 // OwnSubnetGap is what a Choice lacks when the cloud controller falls back on a subnet that is not known.
-var OwnSubnetGap = fact.Need(
-	"the subnet that the cloud controller falls back on",
-	"tag the subnets for this cluster, so that it does not fall back",
-)
+var OwnSubnetGap = fact.Need("the subnet that the cloud controller falls back on",
+	"tag the subnets for this cluster, so that it does not fall back")
 
 // Plan returns the subnets that the owner would give a new load balancer. It is absent if the owner rejects the request.
 func Plan(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
@@ -190,8 +187,7 @@ func ZonesOf(s *snapshot.Snapshot, balancer *aws.Balancer) fact.Fact[[]string] {
 	}
 	if len(zones) == 0 {
 		return fact.Unknown[[]string](
-			fact.Need("the zones of load balancer "+balancer.Name, "the whole reply of describe-load-balancers"),
-		)
+			fact.Need("the zones of load balancer "+balancer.Name, "the whole reply of describe-load-balancers"))
 	}
 	slices.Sort(zones)
 	return fact.Known(zones, balancer.From)

@@ -124,11 +124,7 @@ func (t *retagger) wanted(now *Choice, asked []string) []string {
 	least := (&discovery{Query: t.q}).leastZones(ordinaryZone)
 	for _, site := range t.sites {
 		// With no zone to go by, all are wanted.
-		if _, ok := Suitable(
-			t.s,
-			t.q,
-			site.Zone,
-		); ok && site.ZoneType == ordinaryZone && !slices.Contains(zones, site.Zone) &&
+		if _, ok := Suitable(t.s, t.q, site.Zone); ok && site.ZoneType == ordinaryZone && !slices.Contains(zones, site.Zone) &&
 			(len(asked) == 0 || len(zones) < least) {
 			zones = append(zones, site.Zone)
 		}
@@ -189,10 +185,9 @@ func (t *retagger) removeRivalsRole(choice *Choice, zone string) {
 func (t *retagger) removeOtherLocales() {
 	for range t.sites {
 		choice := t.try()
-		i := slices.IndexFunc(
-			choice.Zones(),
-			func(zone string) bool { return t.picks[zone] == "" && choice.Picked[zone].locale() != ordinaryZone },
-		)
+		i := slices.IndexFunc(choice.Zones(), func(zone string) bool {
+			return t.picks[zone] == "" && choice.Picked[zone].locale() != ordinaryZone
+		})
 		if choice.Failure == "" || i < 0 || !t.unrole(choice.Picked[choice.Zones()[i]].ID) {
 			return
 		}

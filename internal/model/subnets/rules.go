@@ -97,10 +97,8 @@ func versionGap(s *snapshot.Snapshot, r *lbowner.Request) *fact.Gap {
 	case r.Owner == lbowner.Cloud:
 		return kube.ServerVersions.GapForMore(s)
 	}
-	return fact.Need(
-		"the version of the AWS Load Balancer Controller",
-		"a version in its image's tag, or its Deployment's label app.kubernetes.io/version",
-	)
+	return fact.Need("the version of the AWS Load Balancer Controller",
+		"a version in its image's tag, or its Deployment's label app.kubernetes.io/version")
 }
 
 // A Site is a subnet with what discovery looks up about it.

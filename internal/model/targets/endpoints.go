@@ -114,11 +114,9 @@ func PodEndpoints(s *snapshot.Snapshot, b *lbowner.Backend) fact.Fact[[]kube.End
 // EndpointAt returns the one of a backend's sorted endpoints that has the address.
 func EndpointAt(endpoints []kube.Endpoint, address string) (kube.Endpoint, bool) {
 	parsed, err := netip.ParseAddr(address)
-	i, found := slices.BinarySearchFunc(
-		endpoints,
-		parsed,
-		func(e kube.Endpoint, a netip.Addr) int { return e.Address.Compare(a) },
-	)
+	i, found := slices.BinarySearchFunc(endpoints, parsed, func(e kube.Endpoint, a netip.Addr) int {
+		return e.Address.Compare(a)
+	})
 	if err != nil || !found {
 		return kube.Endpoint{}, false
 	}

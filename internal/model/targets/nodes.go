@@ -74,8 +74,7 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	selector, err := labels.Parse(rule.selector)
 	if err != nil {
 		return fact.Unknown[*NodeSet](
-			fact.Need("a node selector that parses, in place of "+rule.selector, "correct target-node-labels"),
-		)
+			fact.Need("a node selector that parses, in place of "+rule.selector, "correct target-node-labels"))
 	}
 	set := &NodeSet{Excluded: map[Exclusion][]*kube.Node{}}
 	var candidates []*kube.Node

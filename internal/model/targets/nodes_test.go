@@ -41,13 +41,9 @@ func TestWhichReleasesRegisterANode(t *testing.T) {
 			test.change(c.Nodes[0])
 			s := c.Snapshot(t)
 			eligible := targets.Nodes(s, lbowner.Requests(s)[0].Backends[0]).Or(nil).Eligible
-			if got := slices.ContainsFunc(
-				eligible,
-				func(n *kube.Node) bool { return n.Name == c.Nodes[0].Name },
-			); got != slices.Contains(
-				test.included,
-				version,
-			) {
+			if got := slices.ContainsFunc(eligible, func(n *kube.Node) bool {
+				return n.Name == c.Nodes[0].Name
+			}); got != slices.Contains(test.included, version) {
 				t.Errorf("%s, at %s: included is %t", name, version, got)
 			}
 		}

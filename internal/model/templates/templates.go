@@ -43,22 +43,16 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []Template {
 		}
 	}
 	for _, class := range kube.NodeClasses.Seen(s) {
-		all = append(
-			all,
-			Template{
-				Subject: kube.NodeClasses.Ref(class.Name),
-				Name:    "EC2NodeClass " + class.Name,
-				Groups:  ofNodeClass(s, class),
-			},
-		)
+		all = append(all, Template{
+			Subject: kube.NodeClasses.Ref(class.Name), Name: "EC2NodeClass " + class.Name, Groups: ofNodeClass(s, class),
+		})
 	}
 	return all
 })
 
-var versionsByTemplate = snapshot.IndexEach(
-	aws.LaunchTemplates.Seen,
-	func(t *aws.LaunchTemplate) []string { return []string{t.ID, t.Name} },
-)
+var versionsByTemplate = snapshot.IndexEach(aws.LaunchTemplates.Seen, func(t *aws.LaunchTemplate) []string {
+	return []string{t.ID, t.Name}
+})
 
 // Versions returns those that were read of the launch template with the id or name.
 func Versions(s *snapshot.Snapshot, template string) []*aws.LaunchTemplate {
@@ -79,10 +73,8 @@ func ofLaunchTemplate(s *snapshot.Snapshot, group subject.Ref, ref aws.TemplateR
 		return Template{Subject: group, Groups: fact.Unknown[[][]string](gap)}
 	}
 	if slices.Contains(slices.Concat(template.Groups...), terraform.AfterApply) {
-		gap := fact.Need(
-			"the security groups of "+Name(template)+", which are known only after apply",
-			"apply what they depend on first, and plan again",
-		)
+		gap := fact.Need("the security groups of "+Name(template)+", which are known only after apply",
+			"apply what they depend on first, and plan again")
 		return Template{Subject: group, Name: Name(template), Groups: fact.Unknown[[][]string](gap)}
 	}
 	return Template{
@@ -130,10 +122,9 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) fact.Fact[[][]stri
 	}
 	var ids []string
 	for _, group := range groups {
-		if slices.ContainsFunc(
-			class.GroupTerms,
-			func(term kube.SelectorTerm) bool { return aws.TermSelects(term, &group.Resource, group.Name) },
-		) {
+		if slices.ContainsFunc(class.GroupTerms, func(term kube.SelectorTerm) bool {
+			return aws.TermSelects(term, &group.Resource, group.Name)
+		}) {
 			ids = append(ids, group.ID)
 		}
 	}

@@ -85,7 +85,8 @@ func nearer(a, b Decision) Decision {
 	return a
 }
 
-// match says whether a statement applies, whatever its effect. One part that fails settles that, even beside one that is not covered.
+// match says whether a statement applies, whatever its effect. One part that fails settles that, even beside one that is not
+// covered.
 func match(statement aws.Statement, r Request) Decision {
 	named := statement.Principals[r.PrincipalType]
 	isAnyone := statement.Principals["*"] != nil || slices.Contains(statement.Principals["AWS"], "*") ||

@@ -76,7 +76,8 @@ func IsMigrated(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	return fact.Known(registry != nil && slices.Contains(registry.Migrated, kube.InTreeEBS), found.From())
 }
 
-// mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked from 1.25.
+// mountsInTree reports whether a kubelet still mounts EBS volumes by itself. Migration is on by default from 1.23, and locked
+// from 1.25.
 func mountsInTree(s *snapshot.Snapshot, node *kube.Node) fact.Fact[bool] {
 	version := controllers.ParseVersion(node.KubeletVersion)
 	if version.Known() && version.AtLeast(1, 25) {

@@ -33,13 +33,8 @@ func Authority(certificates []*x509.Certificate, from fact.Origin) machine.Autho
 	authority := machine.Authority{From: from}
 	for _, certificate := range certificates {
 		sum := sha256.Sum256(certificate.Raw)
-		fingerprints, authority.DER = append(
-			fingerprints,
-			hex.EncodeToString(sum[:length]),
-		), append(
-			authority.DER,
-			certificate.Raw,
-		)
+		fingerprints, authority.DER = append(fingerprints, hex.EncodeToString(sum[:length])), append(authority.DER,
+			certificate.Raw)
 	}
 	authority.Fingerprints = strings.Join(fingerprints, ",")
 	return authority

@@ -31,7 +31,8 @@ func KindOf(apiVersion, kind string, spec []byte) Kind {
 		return EksctlConfig
 	case IsKopsCluster(apiVersion, kind, spec):
 		return KopsCluster
-	case kind == "InstanceGroup" && (apiVersion == "" || strings.HasPrefix(apiVersion, "kops/") || strings.HasPrefix(apiVersion, "kops.k8s.io/")):
+	case kind == "InstanceGroup" &&
+		(apiVersion == "" || strings.HasPrefix(apiVersion, "kops/") || strings.HasPrefix(apiVersion, "kops.k8s.io/")):
 		return KopsGroup
 	case apiVersion != "" || kind != "":
 		return ""

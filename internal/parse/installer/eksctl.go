@@ -71,10 +71,7 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 	auto := e.root.get("autoModeConfig", "enabled").flag(false)
 	e.ServiceRange = network.get("serviceIPv4CIDR").prefix()
 	cluster := &aws.EKSCluster{
-		Resource: e.resource(
-			e.name,
-			e.root,
-		),
+		Resource:          e.resource(e.name, e.root),
 		ServiceRange:      e.ServiceRange,
 		AutoModeCompute:   auto,
 		AutoModeStorage:   auto,
@@ -101,11 +98,8 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 			}
 		}
 	}
-	cluster.PublicAccess, cluster.PrivateAccess = new(
-		endpoints.get("publicAccess").flag(!e.isPrivate),
-	), new(
-		endpoints.get("privateAccess").flag(e.isPrivate),
-	)
+	cluster.PublicAccess, cluster.PrivateAccess = new(endpoints.get("publicAccess").flag(!e.isPrivate)), new(
+		endpoints.get("privateAccess").flag(e.isPrivate))
 	cluster.PublicRanges = e.vpc.get("publicAccessCIDRs").texts()
 	if len(cluster.PublicRanges) == 0 {
 		cluster.PublicRanges = []string{anywhere.String()}
@@ -169,12 +163,8 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 				policies.ClusterWide = append(policies.ClusterWide, aws.NameInARN(policy.get("policyARN").text()))
 			}
 		}
-		e.add(
-			in,
-			whole(aws.AccessEntries, entry),
-			whole(aws.Principals, &aws.Principal{Resource: principal}),
-			whole(aws.AccessPolicies, policies),
-		)
+		e.add(in, whole(aws.AccessEntries, entry), whole(aws.Principals, &aws.Principal{Resource: principal}),
+			whole(aws.AccessPolicies, policies))
 	}
 	mappings, auth := e.root.get("iamIdentityMappings"), &kube.AWSAuth{}
 	for _, in := range mappings.items() {
@@ -189,19 +179,13 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 	}
 	// A creator who is an admin may have added others since. Without one, the file's are all that the cluster starts with.
 	if isAll := !cluster.Birth.CreatorIsAdmin; isAll || len(slices.Concat(auth.Roles, auth.Users)) > 0 {
-		e.add(
-			mappings,
-			whole(
-				kube.ConfigMaps,
-				&kube.ConfigMap{Meta: kube.Meta{Namespace: "kube-system", Name: "aws-auth", From: mappings.from}, Auth: auth},
-			),
-		)
+		e.add(mappings, whole(kube.ConfigMaps, &kube.ConfigMap{
+			Meta: kube.Meta{Namespace: "kube-system", Name: "aws-auth", From: mappings.from}, Auth: auth,
+		}))
 		if isAll {
-			e.add(
-				e.root,
-				snapshot.CompleteList{Kind: aws.Principals, From: e.From},
-				snapshot.CompleteList{Kind: aws.AccessEntries, From: e.From},
-			)
+			e.add(e.root, snapshot.CompleteList{Kind: aws.Principals, From: e.From}, snapshot.CompleteList{
+				Kind: aws.AccessEntries, From: e.From,
+			})
 		}
 	}
 	for _, in := range e.root.get("iam", "podIdentityAssociations").items() {

@@ -24,10 +24,7 @@ func (e *eksctl) group(in field) *iac.SpecGroup {
 		Name:    name,
 		From:    in.from,
 		Version: e.version(),
-		Zones: slices.Concat(
-			in.get("availabilityZones").texts(),
-			in.get("localZones").texts(),
-		),
+		Zones:   slices.Concat(in.get("availabilityZones").texts(), in.get("localZones").texts()),
 		Windows: strings.HasPrefix(in.get("amiFamily").text(), "Windows"),
 	}
 	if name == "" { // eksctl makes one up
@@ -45,12 +42,8 @@ func (e *eksctl) group(in field) *iac.SpecGroup {
 	g.Subnets = e.subnetsOf(in)
 
 	extra := in.get("kubeletExtraConfig")
-	g.UserData = e.userData(
-		in,
-		extra.get("clusterDNS").or(in.get("clusterDNS")),
-		extra.get("maxPods").or(in.get("maxPodsPerNode")),
-		in.get("labels"),
-	)
+	g.UserData = e.userData(in, extra.get("clusterDNS").or(in.get("clusterDNS")),
+		extra.get("maxPods").or(in.get("maxPodsPerNode")), in.get("labels"))
 	isEdit := func(command string) bool {
 		return strings.Contains(command, "kubelet") || strings.Contains(command, "bootstrap.sh")
 	}
@@ -97,10 +90,9 @@ func taintsOf(in field) (taints []kube.Taint) {
 		return taints
 	}
 	for _, taint := range in.items() {
-		taints = append(
-			taints,
-			kube.Taint{Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text()},
-		)
+		taints = append(taints, kube.Taint{
+			Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text(),
+		})
 	}
 	return taints
 }

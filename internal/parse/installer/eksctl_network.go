@@ -46,7 +46,8 @@ func (e *eksctl) addNetwork() {
 	}
 }
 
-// namesExistingSubnets reports whether a group is to go into subnets that have ids. Their VPC then exists, although the file does not describe it.
+// namesExistingSubnets reports whether a group is to go into subnets that have ids. Their VPC then exists, although the file does
+// not describe it.
 func (e *eksctl) namesExistingSubnets() bool {
 	isID := func(name string) bool { return strings.HasPrefix(name, "subnet-") || placeholder.In(name) }
 	groups := slices.Concat(e.root.get("managedNodeGroups").items(), e.root.get("nodeGroups").items())
@@ -66,9 +67,7 @@ func (e *eksctl) addExisting(in field, role string) {
 		Hidden:   in.get("cidr").isHidden(),
 		From:     in.from,
 	}
-	if region := aws.RegionOfZone(
-		in.key,
-	); entry.Zone == "" && region != "" && region == e.region &&
+	if region := aws.RegionOfZone(in.key); entry.Zone == "" && region != "" && region == e.region &&
 		len(in.key) == len(region)+1 {
 		entry.Zone = in.key
 	}
@@ -125,8 +124,7 @@ func (e *eksctl) addSubnets(f field) {
 			From:    f.from,
 		}
 		entry.Name = e.stackName(
-			"Subnet" + strings.ToUpper(role[:1]) + role[1:] + strings.ToUpper(strings.ReplaceAll(zone, "-", "")),
-		)
+			"Subnet" + strings.ToUpper(role[:1]) + role[1:] + strings.ToUpper(strings.ReplaceAll(zone, "-", "")))
 		if len(e.ranges) > 0 {
 			entry.Range = part(e.ranges[0], bits, index)
 		}
@@ -145,12 +143,7 @@ func (e *eksctl) addSubnets(f field) {
 	for i, zone := range zones {
 		if !e.isPrivate {
 			public := subnet("public", zone, i)
-			if e.addSubnet(
-				f,
-				public,
-				tags(public, publicRole),
-				gateway,
-			); mode == "HighlyAvailable" ||
+			if e.addSubnet(f, public, tags(public, publicRole), gateway); mode == "HighlyAvailable" ||
 				(mode == "Single" && i == 0) {
 				exit = e.addNAT(nat, public)
 			}

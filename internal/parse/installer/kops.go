@@ -65,13 +65,10 @@ func Kops(raw []byte, from fact.Origin) (*iac.KopsSpec, error) {
 	}
 	in := &cluster.Spec
 	out := &iac.KopsSpec{
-		Name:    cluster.Metadata.Name,
-		Version: in.KubernetesVersion,
-		VPC:     in.NetworkID,
-		ServiceRange: cmp.Or(
-			in.ServiceClusterIPRange,
-			in.Networking.ServiceClusterIPRange,
-		),
+		Name:           cluster.Metadata.Name,
+		Version:        in.KubernetesVersion,
+		VPC:            in.NetworkID,
+		ServiceRange:   cmp.Or(in.ServiceClusterIPRange, in.Networking.ServiceClusterIPRange),
 		PodRange:       cmp.Or(in.PodCIDR, in.Networking.PodCIDR),
 		NoGroupIngress: in.CloudConfig.DisableSecurityGroupIngress,
 		From:           from,

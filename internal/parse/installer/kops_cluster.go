@@ -70,18 +70,8 @@ func (k *kops) ownTags(name string) aws.Tags {
 // addSecurityGroups keeps the nodes from etcd's ports, as kops does.
 func (k *kops) addSecurityGroups(f field) {
 	nodes, masters := aws.StandIn("sg", "nodes"), aws.StandIn("sg", "masters")
-	k.nodes, k.masters = k.securityGroup(
-		f,
-		nodes,
-		"nodes."+k.name,
-		nodes,
-		masters,
-	), k.securityGroup(
-		f,
-		masters,
-		"masters."+k.name,
-		masters,
-	)
+	k.nodes, k.masters = k.securityGroup(f, nodes, "nodes."+k.name, nodes, masters), k.securityGroup(f, masters,
+		"masters."+k.name, masters)
 	for _, ports := range []inet.Ports{
 		inet.PortsOf("tcp", 1, 2379), inet.PortsOf("tcp", 2382, 4000), inet.PortsOf("tcp", 4003, 65535), inet.PortsOf("udp", 1, 65535), inet.PortsOf("4", 0, 0),
 	} {
@@ -126,10 +116,8 @@ func (k *kops) addPodNetwork() {
 			}
 			k.add(
 				plugin,
-				append(
-					aws.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(),
-					kube.PluginSettings{Env: kube.KeptVariables(env)},
-				)...)
+				append(aws.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(),
+					kube.PluginSettings{Env: kube.KeptVariables(env)})...)
 		case "cilium":
 			if plugin.get("ipam").text() != "eni" {
 				k.PodRange = podRange

@@ -86,10 +86,9 @@ func (k *kops) addSubnets() {
 func (k *kops) roleTags(entry *iac.SpecSubnet) aws.Tags {
 	tags := aws.Tags{}
 	hasPrivate := slices.ContainsFunc(k.Subnets, func(s *iac.SpecSubnet) bool { return s.Role != "" && !s.Public })
-	hasDualStack := slices.ContainsFunc(
-		k.Subnets,
-		func(s *iac.SpecSubnet) bool { return s.Role == "DualStack" && s.Zone == entry.Zone },
-	)
+	hasDualStack := slices.ContainsFunc(k.Subnets, func(s *iac.SpecSubnet) bool {
+		return s.Role == "DualStack" && s.Zone == entry.Zone
+	})
 	isIPv6 := k.network("nonMasqueradeCIDR").prefix().Addr().Is6()
 	if entry.Public {
 		tags[publicRole] = "1"

@@ -15,10 +15,7 @@ func TestEveryVersionOfTheKopsSpec(t *testing.T) {
 		"v1alpha2": `{"networkID":"vpc-1","subnets":[{"id":"subnet-1"},{"id":"subnet-1"}],"networking":{"calico":{}},"cloudConfig":{"disableSecurityGroupIngress":true}}`,
 		"v1alpha3": `{"networking":{"networkID":"vpc-1","subnets":[{"id":"subnet-1"}]},"cloudProvider":{"aws":{"disableSecurityGroupIngress":true}}}`,
 	} {
-		if got, err := Kops(
-			[]byte(`{"metadata":{"name":"k"},"spec":`+spec+`}`),
-			fact.Origin{},
-		); err != nil ||
+		if got, err := Kops([]byte(`{"metadata":{"name":"k"},"spec":`+spec+`}`), fact.Origin{}); err != nil ||
 			!reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", version, got, err)
 		}

@@ -99,13 +99,9 @@ func (m *making) addSubnet(f field, entry *iac.SpecSubnet, tags aws.Tags, exit s
 		table.ID = "rtb" + strings.TrimPrefix(entry.ID, "subnet")
 		table.Routes = append(table.Routes, aws.Route{Destination: anywhere, Target: exit})
 	}
-	m.add(
-		f,
-		whole(aws.Subnets, subnet),
-		whole(aws.RouteTables, table),
-		aws.NewSubnet(entry.ID),
-		aws.TableLink{Table: table.ID, Subnet: entry.ID},
-	)
+	m.add(f, whole(aws.Subnets, subnet), whole(aws.RouteTables, table), aws.NewSubnet(entry.ID), aws.TableLink{
+		Table: table.ID, Subnet: entry.ID,
+	})
 }
 
 func (m *making) addNAT(f field, in *iac.SpecSubnet) string {

@@ -41,7 +41,8 @@ func TestEveryVersionOfKopsMakesTheSameNetwork(t *testing.T) {
 			"metadata: {name: nodes}\nspec: {role: Node, machineType: m5.large, zones: [a]}\n",
 		},
 		"v1alpha2, one file": {kopsGroup + "---\n" + kopsHead + kopsNet},
-		"v1alpha3":           {strings.Replace(kopsHead, "alpha2", "alpha3", 1) + "  networking:" + strings.ReplaceAll("\n"+kopsNet, "\n  ", "\n    "), kopsGroup},
+		"v1alpha3": {strings.Replace(kopsHead, "alpha2", "alpha3", 1) + "  networking:" +
+			strings.ReplaceAll("\n"+kopsNet, "\n  ", "\n    "), kopsGroup},
 	} {
 		s := read(t, nil, texts...).Clusters[0].After
 		group, hasGroup := aws.ScalingGroups.Find(s, "nodes.k.example.com")
@@ -70,15 +71,21 @@ func TestEksctlCutsItsRange(t *testing.T) {
 func TestFindingsOnAFileAlone(t *testing.T) {
 	const private = "nodeGroups:\n- name: w\n  privateNetworking: true\n"
 	for name, c := range map[string]struct{ text, check, remedy string }{
-		"eksctl's defaults":  {text: eksctlHead + private + "managedNodeGroups: [{name: m}]\n"},
-		"a private cluster":  {text: eksctlHead + "privateCluster: {enabled: true}\n" + private},
-		"kops's defaults":    {text: kopsHead + kopsNet + "---\n" + kopsGroup + "  nodeLabels: {node-role.kubernetes.io/web: ''}\n"},
-		"a cache on nodes":   {text: kopsHead + kopsNet + "  kubeDNS: {nodeLocalDNS: {enabled: true}}\n  kubelet: {clusterDNS: 169.254.20.10}\n---\n" + kopsGroup},
-		"no NAT gateway":     {eksctlHead + "vpc: {nat: {gateway: Disable}}\n" + private, "node-no-egress", "vpc.nat.gateway"},
-		"no plugin":          {eksctlHead + "addonsConfig: {disableDefaultAddons: true}\n" + private, "cni-missing", "disableDefaultAddons"},
-		"no admin":           {eksctlHead + "accessConfig: {bootstrapClusterCreatorAdminPermissions: false}\n", "admin-lockout", "accessConfig.accessEntries"},
-		"pods in the VPC":    {kopsHead + kopsNet + "  networking: {calico: {}}\n  podCIDR: 10.0.128.0/17\n", "cidr-overlap", "podCIDR"},
-		"a wrong DNS server": {kopsHead + kopsNet + "  kubelet: {clusterDNS: 10.96.0.10}\n---\n" + kopsGroup, "cluster-dns-mismatch", "0.yaml:9"},
+		"eksctl's defaults": {text: eksctlHead + private + "managedNodeGroups: [{name: m}]\n"},
+		"a private cluster": {text: eksctlHead + "privateCluster: {enabled: true}\n" + private},
+		"kops's defaults": {text: kopsHead + kopsNet + "---\n" + kopsGroup +
+			"  nodeLabels: {node-role.kubernetes.io/web: ''}\n"},
+		"a cache on nodes": {text: kopsHead + kopsNet +
+			"  kubeDNS: {nodeLocalDNS: {enabled: true}}\n  kubelet: {clusterDNS: 169.254.20.10}\n---\n" + kopsGroup},
+		"no NAT gateway": {eksctlHead + "vpc: {nat: {gateway: Disable}}\n" + private, "node-no-egress", "vpc.nat.gateway"},
+		"no plugin": {eksctlHead + "addonsConfig: {disableDefaultAddons: true}\n" +
+			private, "cni-missing", "disableDefaultAddons"},
+		"no admin": {eksctlHead +
+			"accessConfig: {bootstrapClusterCreatorAdminPermissions: false}\n", "admin-lockout", "accessConfig.accessEntries"},
+		"pods in the VPC": {kopsHead + kopsNet +
+			"  networking: {calico: {}}\n  podCIDR: 10.0.128.0/17\n", "cidr-overlap", "podCIDR"},
+		"a wrong DNS server": {kopsHead + kopsNet + "  kubelet: {clusterDNS: 10.96.0.10}\n---\n" +
+			kopsGroup, "cluster-dns-mismatch", "0.yaml:9"},
 	} {
 		result := check.Run(checks.All(), read(t, nil, c.text).Clusters[0], "")
 		var got []string
@@ -113,17 +120,20 @@ func TestAFileOnlyFillsInARunningCluster(t *testing.T) {
 func TestBadInputGetsItsLineAndCause(t *testing.T) {
 	const space, subnets = `invalid YAML: a space is missing after "cidr:"`, kopsHead + "  subnets:\n"
 	for text, want := range map[string]string{
-		subnets + "  - cidr:10.0.3.0/24\n    name: a\n":                             "line 6: " + space,
-		subnets + "  - name: a\n    cidr:10.0.3.0/24\n    type: Public\n":           "line 7: " + space,
-		subnets + "  - name: a\n    cidr:10.0.3.0/24\n":                             "line 7: " + space,
-		subnets + "  - cidr:10.0.3.0/24\n\n\n    name: a\n":                         "line 9: invalid YAML: mapping values are not allowed in this context",
+		subnets + "  - cidr:10.0.3.0/24\n    name: a\n":                   "line 6: " + space,
+		subnets + "  - name: a\n    cidr:10.0.3.0/24\n    type: Public\n": "line 7: " + space,
+		subnets + "  - name: a\n    cidr:10.0.3.0/24\n":                   "line 7: " + space,
+		subnets +
+			"  - cidr:10.0.3.0/24\n\n\n    name: a\n": "line 9: invalid YAML: mapping values are not allowed in this context",
 		subnets + "  - cidr:10.0.3.0/24\n":                                          "line 6: " + space,
 		subnets + "  - {name: a, cidr:10.0.3.0/24}\n":                               "line 6: " + space,
 		eksctlHead + "vpc:\n  cidr:10.0.3.0/24\n":                                   "line 5: " + space,
 		eksctlHead + "vpc:\n  subnets:\n    public:\n      a:\n        cidr:10.0\n": "line 8: " + space,
-		subnets + "  - name: a\n    cidr: hunter2\n":                                "line 7: spec.subnets[0].cidr must be a range such as 10.0.0.0/16",
-		kopsGroup + "  minSize: few\n":                                              "line 7: spec.minSize must be a whole number",
-		eksctlHead + "nodeGroups: {name: a}\n":                                      "line 4: nodeGroups must be a list",
+		subnets +
+			"  - name: a\n    cidr: hunter2\n": "line 7: spec.subnets[0].cidr must be a range such as 10.0.0.0/16",
+		kopsGroup +
+			"  minSize: few\n": "line 7: spec.minSize must be a whole number",
+		eksctlHead + "nodeGroups: {name: a}\n": "line 4: nodeGroups must be a list",
 	} {
 		inputs, err := files.FindIn(fstest.MapFS{"cluster.yaml": {Data: []byte(text)}})
 		if err != nil {

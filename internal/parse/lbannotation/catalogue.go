@@ -17,8 +17,7 @@ const (
 )
 
 // SplitList reads a comma-separated annotation as both controllers do.
-func SplitList(value string) []string {
-	var items []string
+func SplitList(value string) (items []string) {
 	for item := range strings.SplitSeq(value, ",") {
 		item = strings.TrimSpace(item)
 		if item != "" {

@@ -81,15 +81,9 @@ func (m *Mask) Protobuf(out, message []byte) []byte {
 				start := len(out)
 				out = f.inner.Protobuf(out, inner)
 				size := len(out) - start
-				copy(
-					out[start-4:],
-					[]byte{
-						byte(size&0x7f) | 0x80,
-						byte(size>>7&0x7f) | 0x80,
-						byte(size>>14&0x7f) | 0x80,
-						byte(size >> 21 & 0x7f),
-					},
-				)
+				copy(out[start-4:], []byte{
+					byte(size&0x7f) | 0x80, byte(size>>7&0x7f) | 0x80, byte(size>>14&0x7f) | 0x80, byte(size >> 21 & 0x7f),
+				})
 			}
 		}
 		message = message[length:]

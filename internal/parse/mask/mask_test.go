@@ -35,7 +35,8 @@ func (m *Mask) plainly(value any) any {
 
 func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{
-		`{"metadata": {"uid": "}\"\\", "name" : "a"},` + "\n\t" + `"spec":{"containers":[{"env":[[],{}],"args":["]"]}, 1 ,null]},"status":{}}`,
+		`{"metadata": {"uid": "}\"\\", "name" : "a"},` + "\n\t" +
+			`"spec":{"containers":[{"env":[[],{}],"args":["]"]}, 1 ,null]},"status":{}}`,
 		` { } `, `[{"spec":7},{"metadata":[true]}]`, `"text"`, `{"spec":{"x":-1.5e3}}`, `{"metadata":{"n\u0061me":"a"}}`,
 	} {
 		f.Add([]byte(seed))
@@ -53,10 +54,7 @@ func FuzzJSON(f *testing.F) {
 			t.Errorf("%d members of %s", members, raw)
 		}
 		// An escaped name is kept for the decoder to judge, so both sides are cut once more.
-		if cut := names.JSON(
-			nil,
-			raw,
-		); json.Unmarshal(cut, &got) != nil ||
+		if cut := names.JSON(nil, raw); json.Unmarshal(cut, &got) != nil ||
 			!reflect.DeepEqual(names.plainly(got), names.plainly(whole)) {
 			t.Errorf("%s became %s", raw, cut)
 		}

@@ -52,7 +52,8 @@ func (p *Part) addRecords(kubeconfigs []*machine.Kubeconfig, root string) {
 	}
 }
 
-// isOfAPod is true for a pod's or a shipped log that lies in no machine's folder. One stream can hold those of many pods, and one pod's twice.
+// isOfAPod is true for a pod's or a shipped log that lies in no machine's folder. One stream can hold those of many pods, and one
+// pod's twice.
 func (p *Part) isOfAPod() bool { return p.Pod+p.Stream != "" && !p.Place.Certain }
 
 var machineInName = regexp.MustCompile(`i-[0-9a-f]{17}|ip(?:-\d{1,3}){4}`)

@@ -32,70 +32,30 @@ func (r logRule) ends(keys ...machine.Key) logRule {
 
 var logRules = []logRule{
 	line("kube-proxy", "Failed to retrieve node info", `nodes? "NAME" not found`, machine.ProxyMissed).ends(machine.ProxyFound),
-	line(
-		"kube-proxy",
-		"unable to get node IP",
-		`unable to get node IP for hostname NAME`,
-		machine.ProxyMissed,
-	).ends(machine.ProxyFound),
+	line("kube-proxy", "unable to get node IP", `unable to get node IP for hostname NAME`,
+		machine.ProxyMissed).ends(machine.ProxyFound),
 	// 1.34 and 1.35 pass the name as a key without a value.
-	line(
-		"kube-proxy",
-		"Timed out waiting for node",
-		`to exist" NAME="\(MISSING\)"`,
-		machine.ProxyMissed,
-	).ends(machine.ProxyFound),
-	line(
-		"kube-proxy",
-		"Timed out waiting for node",
-		`to exist".* node(?:Name)?="NAME"`,
-		machine.ProxyMissed,
-	).ends(machine.ProxyFound),
-	line(
-		"kube-proxy",
-		"timeout waiting for node",
-		`timeout waiting for node "NAME" to exist`,
-		machine.ProxyMissed,
-	).ends(machine.ProxyFound),
-	line(
-		"kube-proxy",
-		"Successfully retrieved",
+	line("kube-proxy", "Timed out waiting for node", `to exist" NAME="\(MISSING\)"`,
+		machine.ProxyMissed).ends(machine.ProxyFound),
+	line("kube-proxy", "Timed out waiting for node", `to exist".* node(?:Name)?="NAME"`,
+		machine.ProxyMissed).ends(machine.ProxyFound),
+	line("kube-proxy", "timeout waiting for node", `timeout waiting for node "NAME" to exist`,
+		machine.ProxyMissed).ends(machine.ProxyFound),
+	line("kube-proxy", "Successfully retrieved",
 		`Successfully retrieved (?:node IP|NodeIPs)\D*?([0-9a-f]*[.:][0-9a-f.:]*[0-9a-f])`,
-		machine.ProxyFound,
-	).ends(machine.ProxyMissed),
-	line(
-		"iptables",
-		"kube-dns:dns cluster IP",
-		`-d ([0-9a-f.:]+)/\d+ .*"kube-system/kube-dns:dns cluster IP"`,
-		machine.ProxiedDNS,
-	),
+		machine.ProxyFound).ends(machine.ProxyMissed),
+	line("iptables", "kube-dns:dns cluster IP", `-d ([0-9a-f.:]+)/\d+ .*"kube-system/kube-dns:dns cluster IP"`,
+		machine.ProxiedDNS),
 
-	line(
-		"kubelet",
-		"Kubelet version",
-		`kubeletVersion="(v[\w.+-]+)"`,
-		machine.KubeletVersion,
-	).ends(machine.LoggedFlag, machine.LoggedLabels),
-	line(
-		"kubelet",
-		"Attempting to register node",
-		`register node(?:" node="| )NAME`,
-		machine.LoggedName,
-	).ends(machine.LoggedFlag, machine.LoggedLabels),
-	line(
-		"kubelet",
-		"Successfully registered node",
-		`registered node(?:" node="| )NAME`,
-		machine.LoggedName,
-	).ends(machine.LoggedIdentity, machine.LoggedRefusal),
+	line("kubelet", "Kubelet version", `kubeletVersion="(v[\w.+-]+)"`,
+		machine.KubeletVersion).ends(machine.LoggedFlag, machine.LoggedLabels),
+	line("kubelet", "Attempting to register node", `register node(?:" node="| )NAME`,
+		machine.LoggedName).ends(machine.LoggedFlag, machine.LoggedLabels),
+	line("kubelet", "Successfully registered node", `registered node(?:" node="| )NAME`,
+		machine.LoggedName).ends(machine.LoggedIdentity, machine.LoggedRefusal),
 	line("kubelet", "was previously registered", `was previously registered`).ends(machine.LoggedIdentity, machine.LoggedRefusal),
-	line(
-		"kubelet",
-		"is not allowed to modify node",
-		`node "NAME" is not allowed to modify node "NAME"`,
-		machine.LoggedIdentity,
-		machine.LoggedName,
-	),
+	line("kubelet", "is not allowed to modify node", `node "NAME" is not allowed to modify node "NAME"`, machine.LoggedIdentity,
+		machine.LoggedName),
 	line("kubelet", "Unable to register node", `Unable to register node.*(Unauthorized)`, machine.LoggedRefusal),
 	// The kubelet also quotes the probes and plugins that it runs, which have flags of their own.
 	line(
@@ -104,12 +64,8 @@ var logRules = []logRule{
 		`(?:parse kubelet flags?(?:: |" err=")|kubelet[\w.-]*(?:\[\d+\])?: (?:Error: |F\d{4} [^\]]*\] )?)unknown flag: --([a-z0-9-]{1,64})`,
 		machine.LoggedFlag,
 	),
-	line(
-		"kubelet",
-		"labels specified with --node-labels",
-		`unknown .* labels specified with --node-labels: \[([\w./ -]+)\]`,
-		machine.LoggedLabels,
-	),
+	line("kubelet", "labels specified with --node-labels", `unknown .* labels specified with --node-labels: \[([\w./ -]+)\]`,
+		machine.LoggedLabels),
 }
 
 var (

@@ -23,10 +23,9 @@ func oldestFirst(parts []*Part) []*Part {
 	sorted := make([]dated, len(parts))
 	for i, p := range parts {
 		// Restarts of a container and revisions of a snap count up, and the snap's link "current" comes after any number.
-		name := number.ReplaceAllStringFunc(
-			p.Place.Path,
-			func(n string) string { return strings.Repeat("0", max(0, 10-len(n))) + n },
-		)
+		name := number.ReplaceAllStringFunc(p.Place.Path, func(n string) string {
+			return strings.Repeat("0", max(0, 10-len(n))) + n
+		})
 		sorted[i] = dated{p, p.Place.age(), name}
 	}
 	slices.SortStableFunc(sorted, func(a, b dated) int { return cmp.Or(cmp.Compare(b.age, a.age), cmp.Compare(a.name, b.name)) })

@@ -61,8 +61,7 @@ const (
 )
 
 var podLog = regexp.MustCompile(
-	`(?:^|/)(?:(kube-system)_(kube-proxy[a-z0-9.-]*)_[0-9a-f-]+/|(kube-system)/(kube-proxy[a-z0-9.-]*)/logs\.txt$)`,
-)
+	`(?:^|/)(?:(kube-system)_(kube-proxy[a-z0-9.-]*)_[0-9a-f-]+/|(kube-system)/(kube-proxy[a-z0-9.-]*)/logs\.txt$)`)
 
 // NewPart returns the empty part of a read.
 func NewPart(read *snapshot.Read) *Part {
@@ -163,10 +162,8 @@ func (p *Part) addCertificates(certificates []*x509.Certificate) {
 		name, isNode := strings.CutPrefix(certificate.Subject.CommonName, "system:node:")
 		switch {
 		case config.IsServing(certificate):
-			p.Kind, p.controlPlane, p.serving = "API server certificate", true, append(
-				p.serving,
-				config.Serving(certificate, p.at(0)),
-			)
+			p.Kind, p.controlPlane, p.serving = "API server certificate", true, append(p.serving,
+				config.Serving(certificate, p.at(0)))
 		case isNode && len(certificate.DNSNames)+len(certificate.IPAddresses) == 0:
 			p.Kind = "kubelet certificate"
 			p.set(machine.CertifiedName, name, p.at(0))

@@ -61,19 +61,14 @@ var textKinds = []textKind{
 		readVariables,
 	),
 
-	byLine(
-		"-----BEGIN CERT",
-		`^-----BEGIN CERTIFICATE-----`,
-		func(p *Part, text string) { p.addCertificates(config.Certificates([]byte(text))) },
-	),
+	byLine("-----BEGIN CERT", `^-----BEGIN CERTIFICATE-----`, func(p *Part, text string) {
+		p.addCertificates(config.Certificates([]byte(text)))
+	}),
 	byLine("BINARY_PATH_NAME|PathName|ImagePath", serviceCommand.String(), readServices),
 	byLine("_ARGS=", `^(?:NODEADM_KUBELET|KUBELET_KUBEADM|KUBELET_EXTRA)_ARGS=|^DAEMON_ARGS=.*--kubeconfig`, readVariables),
 	byLine("ExecStart=|Environment=", `^ExecStart=\S*/kubelet(?:\s|$)|^Environment=["']?KUBELET_\w*ARGS=`, readUnit),
-	byLine(
-		" PID |/kubelet --|/kube-proxy --",
-		`^\s*(?:USER|UID) +PID .*(?:COMMAND|CMD)\s*$|^\w+ +\d+ .* \S*/(?:kubelet|kube-proxy) --`,
-		readProcesses,
-	),
+	byLine(" PID |/kubelet --|/kube-proxy --",
+		`^\s*(?:USER|UID) +PID .*(?:COMMAND|CMD)\s*$|^\w+ +\d+ .* \S*/(?:kubelet|kube-proxy) --`, readProcesses),
 	byLine("--cluster-dns", `^--cluster-dns[= ]`, readSnapArgs),
 	byLine("aws-cli/", `^aws-cli/\d`, finds("package list", machine.CLIVersion, `(?m)^aws-cli/([\d.]+)`)),
 }

@@ -11,25 +11,22 @@ import (
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
-// planOf creates a cluster, and beside it subnets, tables, groups, rules and buckets under count, all linked by their configuration.
+// planOf creates a cluster, and beside it subnets, tables, groups, rules and buckets under count, all linked by their
+// configuration.
 func planOf(resources int) fstest.MapFS {
 	plan := moduleCluster(21, Object{})
 	paired := func(name string) Ref { return Ref{name + ".many", "count.index"} }
 	inVPC := Ref{"aws_vpc.main.id"}
-	plan.Changes = append(
-		plan.Changes,
-		Creates("aws_vpc.main", Object{"cidr_block": "10.0.0.0/8"}),
-		Creates("aws_internet_gateway.main", Object{}),
-	)
+	plan.Changes = append(plan.Changes, Creates("aws_vpc.main", Object{"cidr_block": "10.0.0.0/8"}),
+		Creates("aws_internet_gateway.main", Object{}))
 	for i := 0; len(plan.Changes) < resources; i++ {
 		add := func(kind string, values Object) {
 			plan.Changes = append(plan.Changes, Creates(fmt.Sprintf("%s.many[%d]", kind, i), values))
 		}
 		block := fmt.Sprintf("10.%d.%d.0/24", i/256, i%256)
-		add(
-			"aws_subnet",
-			Object{"vpc_id": inVPC, "cidr_block": block, "availability_zone": Region + Zones[i%3], "tags": Object{"Name": block}},
-		)
+		add("aws_subnet", Object{
+			"vpc_id": inVPC, "cidr_block": block, "availability_zone": Region + Zones[i%3], "tags": Object{"Name": block},
+		})
 		add("aws_route_table", Object{"vpc_id": inVPC, "route": Ref{}})
 		add("aws_route_table_association", Object{"subnet_id": paired("aws_subnet"), "route_table_id": paired("aws_route_table")})
 		add(

@@ -196,13 +196,10 @@ func (d *Document) refusal() error {
 	switch {
 	case d.IsPlan && d.errored:
 		return errors.New(
-			"the plan errored, so it cannot be applied and may lack changes; mend what terraform plan reports, and plan again",
-		)
+			"the plan errored, so it cannot be applied and may lack changes; mend what terraform plan reports, and plan again")
 	case (d.IsPlan || d.hasValues) && major != "0" && major != "1":
-		return fmt.Errorf(
-			"its format_version is %s, and kubeseam reads 0.1 to 1.x",
-			cmp.Or(major[:min(len(major), 3)], "missing"),
-		)
+		return fmt.Errorf("its format_version is %s, and kubeseam reads 0.1 to 1.x",
+			cmp.Or(major[:min(len(major), 3)], "missing"))
 	case !d.IsPlan && !d.hasValues && d.version != "4" && !strings.Contains(d.version, "."):
 		return errors.New("a state in another format than version 4; use terraform show -json > state.json")
 	}

@@ -44,10 +44,8 @@ func OwnGroup(v Values) string {
 
 // ScalingGroupName does the same for a managed node group's Auto Scaling group.
 func ScalingGroupName(v Values) string {
-	return cmp.Or(
-		v.Block("resources").Block("autoscaling_groups").Known("name"),
-		v.Address+".resources[0].autoscaling_groups[0].name",
-	)
+	return cmp.Or(v.Block("resources").Block("autoscaling_groups").Known("name"),
+		v.Address+".resources[0].autoscaling_groups[0].name")
 }
 
 // RoleARN returns the ARN that a role has or will get.

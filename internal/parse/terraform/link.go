@@ -87,7 +87,8 @@ type place struct {
 	forEach *tfjson.Expression
 }
 
-// candidates are what an expression's references lead to. Functions and conditions do not show in a plan, so they are not yet a value.
+// candidates are what an expression's references lead to. Functions and conditions do not show in a plan, so they are not yet a
+// value.
 type candidates struct {
 	ids []string
 	// fresh holds those that are yet to be made, and byIndex all by the index of their instance.
@@ -262,8 +263,7 @@ func (c *candidates) element(index string) *candidates {
 		return c
 	}
 	return (&candidates{fresh: c.fresh, ids: c.ids, byIndex: c.byIndex, opaque: c.opaque, indexed: true}).passedTo(
-		&scope{index: index},
-	)
+		&scope{index: index})
 }
 
 func (w *world) followResource(found *candidates, p place, steps []step, wanted Type) {

@@ -84,8 +84,7 @@ func (w *world) input(s *scope, name string, wanted Type) []string {
 }
 
 func (w *world) controlPlaneGroup(top *scope) []string {
-	return append(
-		w.only(top, "aws_security_group.cluster", "id"),
+	return append(w.only(top, "aws_security_group.cluster", "id"),
 		w.input(top, top.eks.Variable("security_group_id"), SecurityGroup)...)
 }
 

@@ -75,10 +75,8 @@ func (w *world) remark() string {
 		slices.Sort(w.unread)
 		remarks = append(
 			remarks,
-			"what "+prose.Some(
-				slices.Compact(w.unread),
-				3,
-			)+" will change is unread; for a chart, add the output of helm template",
+			"what "+prose.Some(slices.Compact(w.unread),
+				3)+" will change is unread; for a chart, add the output of helm template",
 		)
 	}
 	return strings.Join(remarks, "; ")
@@ -118,9 +116,7 @@ func newWorld(d *Document, source string) (w *world, resources []*resource) {
 
 func (w *world) index(r *resource) {
 	arn, _ := r.before["arn"].(string)
-	if match := accountInARN.FindStringSubmatch(
-		arn,
-	); match != nil &&
+	if match := accountInARN.FindStringSubmatch(arn); match != nil &&
 		(r.Type == "aws_caller_identity" || (w.account == "" && !r.isData)) {
 		w.account = "arn:" + match[1] + ":iam::" + match[2]
 	}

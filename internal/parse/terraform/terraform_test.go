@@ -77,20 +77,13 @@ var (
 
 func TestFindingsAreMarked(t *testing.T) {
 	off := Updates("aws_vpc.main", vpc, Object{"enable_dns_hostnames": false})
-	says(
-		t,
-		expect(t, wired(Plans(off)), "introduced vpc-dns-disabled"),
-		"In Terraform (aws_vpc.main, which this plan changes): set enable_dns_support",
-	)
+	says(t, expect(t, wired(Plans(off)), "introduced vpc-dns-disabled"),
+		"In Terraform (aws_vpc.main, which this plan changes): set enable_dns_support")
 
 	isOff := func(c *Cluster) { c.NoDNSHostnames = true }
 	expect(t, wired(isOff, Plans(Updates("aws_vpc.main", off.After, vpc))), "resolved vpc-dns-disabled")
-	says(
-		t,
-		expect(t, wired(isOff, Plans(Keeps("aws_vpc.main", off.After))), "existing vpc-dns-disabled"),
-		"In Terraform (aws_vpc.main)",
-		"aws ec2 modify-vpc-attribute",
-	)
+	says(t, expect(t, wired(isOff, Plans(Keeps("aws_vpc.main", off.After))), "existing vpc-dns-disabled"),
+		"In Terraform (aws_vpc.main)", "aws ec2 modify-vpc-attribute")
 }
 
 func TestWhatIsDeletedLeavesTheComputedAttributes(t *testing.T) {
@@ -100,18 +93,12 @@ func TestWhatIsDeletedLeavesTheComputedAttributes(t *testing.T) {
 		"route":  []Object{{"cidr_block": "0.0.0.0/0", "nat_gateway_id": ID("nat", "prod")}},
 	}
 	retagged := Updates("aws_route_table.private", table, Object{"tags": Object{"team": "a"}})
+	says(t, expect(t, wired(Plans(Deletes("aws_route.nat", natRoute), retagged)), "introduced node-no-egress"),
+		"aws_route.nat, which this plan deletes")
 	says(
 		t,
-		expect(t, wired(Plans(Deletes("aws_route.nat", natRoute), retagged)), "introduced node-no-egress"),
-		"aws_route.nat, which this plan deletes",
-	)
-	says(
-		t,
-		expect(
-			t,
-			wired(Plans(Deletes("aws_nat_gateway.main", Object{"id": ID("nat", "prod")}), retagged)),
-			"introduced node-no-egress",
-		),
+		expect(t, wired(Plans(Deletes("aws_nat_gateway.main", Object{"id": ID("nat", "prod")}), retagged)),
+			"introduced node-no-egress"),
 		"which is gone",
 	)
 }
@@ -190,10 +177,9 @@ func TestWhatWasObservedBeatsAState(t *testing.T) {
 		wired(
 			Plans(
 				stale,
-				Keeps(
-					"aws_route.nat",
-					Object{"route_table_id": ID("rtb", "private"), "destination_cidr_block": "0.0.0.0/0", "gateway_id": "igw-1"},
-				),
+				Keeps("aws_route.nat", Object{
+					"route_table_id": ID("rtb", "private"), "destination_cidr_block": "0.0.0.0/0", "gateway_id": "igw-1",
+				}),
 			),
 		),
 	)
@@ -210,10 +196,9 @@ func network(vpcID, secondTarget Ref) []Change {
 		target := map[string]Ref{"first": {"aws_internet_gateway.this[0].id"}, "second": secondTarget}[name]
 		changes = append(
 			changes,
-			Creates(
-				at("aws_subnet"),
-				Object{"vpc_id": vpcID, "availability_zone": Region + Zones[i], "cidr_block": fmt.Sprintf("10.0.%d.0/24", i)},
-			),
+			Creates(at("aws_subnet"), Object{
+				"vpc_id": vpcID, "availability_zone": Region + Zones[i], "cidr_block": fmt.Sprintf("10.0.%d.0/24", i),
+			}),
 			Creates(at("aws_route_table"), Object{"vpc_id": vpcID, "route": Ref{}}),
 			Creates(
 				at("aws_route_table_association"),
@@ -241,17 +226,11 @@ func TestIdsThatDoNotExistYetAreLinked(t *testing.T) {
 		Or(nil),
 		aws.Subnets.Require(s, "module.vpc.aws_subnet.private[1]").
 			Or(nil)
-	if table := routes.Table(
-		s,
-		first,
-	); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() || table.Or(nil).ID != "module.vpc.aws_route_table.private[0]" ||
-		!routes.IsPublic(s, first).Is(true) {
+	if table := routes.Table(s, first); first.VPC != "module.vpc.aws_vpc.this[0]" || !table.IsKnown() ||
+		table.Or(nil).ID != "module.vpc.aws_route_table.private[0]" || !routes.IsPublic(s, first).Is(true) {
 		t.Errorf("the first is in %s, with %+v", first.VPC, table)
 	}
-	if public := routes.IsPublic(
-		s,
-		second,
-	); public.IsKnown() ||
+	if public := routes.IsPublic(s, second); public.IsKnown() ||
 		!strings.Contains(public.Gap().Needs, "gateway_id of module.vpc.aws_route.second") {
 		t.Errorf("a gateway behind a local gives %+v", public)
 	}
@@ -281,14 +260,12 @@ func moduleCluster(major int, inputs Object, more ...Change) Plan {
 					},
 				},
 			}),
-			Creates(
-				"module.eks.aws_security_group.node[0]",
-				Object{"vpc_id": "vpc-1", "tags": Object{"kubernetes.io/cluster/new": "owned"}},
-			),
-			Creates(
-				group+"aws_launch_template.this[0]",
-				Object{"name": "workers", "latest_version": Ref{}, "vpc_security_group_ids": Ref{"local.security_group_ids"}},
-			),
+			Creates("module.eks.aws_security_group.node[0]", Object{
+				"vpc_id": "vpc-1", "tags": Object{"kubernetes.io/cluster/new": "owned"},
+			}),
+			Creates(group+"aws_launch_template.this[0]", Object{
+				"name": "workers", "latest_version": Ref{}, "vpc_security_group_ids": Ref{"local.security_group_ids"},
+			}),
 			Creates(group+"aws_eks_node_group.this[0]", Object{
 				"node_group_name": "workers",
 				"cluster_name":    Ref{"var.cluster_name"},
@@ -321,13 +298,8 @@ func TestTheEKSModuleIsLinkedByItsConventions(t *testing.T) {
 		len(subnets) != 2 {
 		t.Errorf("a plain group, in %v, does not pass", subnets)
 	}
-	if hidden := alone(
-		moduleCluster(20, Object{"eks_managed_node_groups": Ref{"local.groups"}}),
-	); !isUnknown(
-		t,
-		hidden,
-		ambiguous,
-	) {
+	if hidden := alone(moduleCluster(20, Object{"eks_managed_node_groups": Ref{"local.groups"}})); !isUnknown(t, hidden,
+		ambiguous) {
 		t.Error("groups behind a local are judged")
 	}
 }
@@ -424,10 +396,9 @@ func TestAChartMayBringAnyController(t *testing.T) {
 
 	c := wired(waits, Plans(Creates("helm_release.lb", chart)))
 	expect(t, c)
-	remarks := slices.ContainsFunc(
-		Read(t, c.Files()).Reads,
-		func(r *snapshot.Read) bool { return strings.Contains(r.Remark, "helm_release.lb") },
-	)
+	remarks := slices.ContainsFunc(Read(t, c.Files()).Reads, func(r *snapshot.Read) bool {
+		return strings.Contains(r.Remark, "helm_release.lb")
+	})
 	if !isUnknown(t, c, "lb-unowned") || !remarks {
 		t.Error("the chart is not listed as unread")
 	}
@@ -450,10 +421,7 @@ func TestReferencesThatLoopAreUnknown(t *testing.T) {
 	s := alone(Plan{
 		Calls: map[string]Call{"module.a": {Inputs: Object{"in": Ref{"module.a.out"}}, Outputs: Object{"out": Ref{"var.in"}}}},
 		Changes: []Change{
-			Creates(
-				"aws_subnet.a",
-				Object{"vpc_id": Ref{"module.a.out"}},
-			),
+			Creates("aws_subnet.a", Object{"vpc_id": Ref{"module.a.out"}}),
 			Creates("aws_subnet.b", Object{"vpc_id": Ref{"aws_subnet.b.vpc_id"}}),
 		},
 	}).Snapshot(t)

@@ -83,10 +83,9 @@ func (sh *shellState) withoutWrappers(words []string) []string {
 			end++
 		}
 		options := words[1:end]
-		keeps := slices.ContainsFunc(
-			options,
-			func(option string) bool { return option == "-E" || strings.HasPrefix(option, "--preserve-env") },
-		)
+		keeps := slices.ContainsFunc(options, func(option string) bool {
+			return option == "-E" || strings.HasPrefix(option, "--preserve-env")
+		})
 		if (path.Base(words[0]) == "sudo" && !keeps) || slices.Contains(options, "-i") {
 			clear(sh.exported)
 		}

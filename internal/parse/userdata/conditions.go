@@ -85,7 +85,8 @@ func (sh *shellState) outcomeOfCall(words []string) outcome {
 		return sh.test(words[1 : len(words)-1]...)
 	case name == "test" || name == "[":
 		return sh.test(words[1:]...)
-	case slices.Contains(askers, name) || sh.functions[words[0]] != nil || slices.Contains(words, "is-active") || slices.Contains(words, "is-enabled"):
+	case slices.Contains(askers, name) || sh.functions[words[0]] != nil || slices.Contains(words, "is-active") ||
+		slices.Contains(words, "is-enabled"):
 		return undecided
 	}
 	return expected

@@ -86,12 +86,8 @@ func (r *reader) addNodeConfigs(text string, at place) {
 		} {
 			give(b, key, config.Text(object(spec, "cluster")[field]), locate(field))
 		}
-		give(
-			b,
-			machine.NameByInstanceID,
-			config.Text(object(spec, "featureGates")["InstanceIdNodeName"]),
-			locate("InstanceIdNodeName"),
-		)
+		give(b, machine.NameByInstanceID, config.Text(object(spec, "featureGates")["InstanceIdNodeName"]),
+			locate("InstanceIdNodeName"))
 		maps.Copy(b.KubeletConfig, config.Kubelet(object(spec, "kubelet", "config"), locate))
 		for _, section := range []any{members["spec"], spec["cluster"], spec["kubelet"], object(spec, "kubelet")["config"], object(spec, "kubelet")["flags"]} {
 			if whole, _ := section.(string); cmdline.IsComputed(whole) {
@@ -137,10 +133,8 @@ func (r *reader) bottlerocket(text string, at place) {
 		for key, value := range xslices.InKeyOrder(labels) {
 			pairs = append(pairs, key+"="+fmt.Sprint(value))
 		}
-		b.KubeletFlags.Flags = append(
-			b.KubeletFlags.Flags,
-			cmdline.Flag("node-labels", strings.Join(pairs, ","), locate("node-labels")),
-		)
+		b.KubeletFlags.Flags = append(b.KubeletFlags.Flags,
+			cmdline.Flag("node-labels", strings.Join(pairs, ","), locate("node-labels")))
 	}
 	if len(object(members, "settings", "bootstrap-containers"))+len(object(members, "settings", "bootstrap-commands")) > 0 {
 		r.unseen("has bootstrap containers or commands, which can change any setting")

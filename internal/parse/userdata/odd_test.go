@@ -43,9 +43,7 @@ func TestWorkIsBounded(t *testing.T) {
 		start := time.Now()
 		data := read(text)
 		runtime.ReadMemStats(&after)
-		if took, used := time.Since(
-			start,
-		), (after.TotalAlloc-before.TotalAlloc+after.Sys-before.Sys)>>20; took > time.Minute ||
+		if took, used := time.Since(start), (after.TotalAlloc-before.TotalAlloc+after.Sys-before.Sys)>>20; took > time.Minute ||
 			used > 400 {
 			t.Errorf("%s: %s and %d MiB for %s", name, took, used, summary(data))
 		}

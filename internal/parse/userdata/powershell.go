@@ -45,9 +45,7 @@ func (r *reader) powershell(text string, at place) {
 	script := text[bounds[2]:bounds[3]] + "\n"
 	ps := &psState{reader: r, variables: map[string]string{}}
 	ps.follow(script, place{at.at(1 + strings.Count(text[:bounds[2]], "\n")), at.plain})
-	if rest := strings.ToLower(
-		text[:bounds[0]] + text[bounds[1]:],
-	); strings.Contains(rest, "<script>") ||
+	if rest := strings.ToLower(text[:bounds[0]] + text[bounds[1]:]); strings.Contains(rest, "<script>") ||
 		strings.Contains(rest, "<powershell>") {
 		r.unseen("has a second script")
 	}

@@ -56,10 +56,7 @@ func (sh *shellState) child() *shellState {
 const mostBrackets = 10_000
 
 func (sh *shellState) run(script string, at place) {
-	if interpreter, _, _ := strings.Cut(
-		strings.TrimSpace(script),
-		"\n",
-	); strings.HasPrefix(interpreter, "#!") &&
+	if interpreter, _, _ := strings.Cut(strings.TrimSpace(script), "\n"); strings.HasPrefix(interpreter, "#!") &&
 		!strings.Contains(interpreter, "sh") {
 		sh.unseen("has a script that is not for a shell")
 		return

@@ -184,7 +184,8 @@ func TestNothingIsRunOrRead(t *testing.T) {
 	t.Chdir(dir)
 	got := summary(
 		read(
-			"#!/bin/bash\ntouch made; echo > made; : $(touch made) <(touch made); . ./env\n" + boot + "$N --dns-cluster-ip $(<env)",
+			"#!/bin/bash\ntouch made; echo > made; : $(touch made) <(touch made); . ./env\n" + boot +
+				"$N --dns-cluster-ip $(<env)",
 		),
 	)
 	if _, err := os.Stat("made"); !errors.Is(err, fs.ErrNotExist) || got != "dns=? name=? open unseen" {

@@ -218,14 +218,12 @@ func formatOf(text string) machine.Format {
 var (
 	// Kubernetes objects and prose quote user data too, so a file's own has to begin as user data does.
 	fileStart = regexp.MustCompile(
-		`(?i)^\s*(?:#!|#cloud-|(?:(?:#.*|<!--.*-->)\s*\n\s*)*<(?:powershell|persist)>|MIME-Version:|Content-Type:\s*multipart/)`,
-	)
+		`(?i)^\s*(?:#!|#cloud-|(?:(?:#.*|<!--.*-->)\s*\n\s*)*<(?:powershell|persist)>|MIME-Version:|Content-Type:\s*multipart/)`)
 	tomlStart      = regexp.MustCompile(`^\s*(?:#.*\n\s*)*(?:\[settings[\].]|settings\.)`)
 	bareNodeConfig = regexp.MustCompile(`(?m)^(?:apiVersion|(?:\{.*|[ \t]{0,4})"apiVersion"):\s*["']?node\.eks\.aws/`)
 	// Other tools' files have a table of settings too.
 	bottlerocketTable = regexp.MustCompile(
-		`settings\.(?:kubernetes|kernel|network|ntp|pki|aws|host-containers|bootstrap-co|container-r)`,
-	)
+		`settings\.(?:kubernetes|kernel|network|ntp|pki|aws|host-containers|bootstrap-co|container-r)`)
 )
 
 // Recognise reports whether the head of a file is user data, encoded or not.

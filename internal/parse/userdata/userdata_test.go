@@ -123,9 +123,7 @@ func TestEveryFormatInEveryEncoding(t *testing.T) {
 			"gzip in base64": encoded(gzipped(t, plain)), "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"),
 		} {
 			data := Embedded(text, fact.Origin{})
-			if got := summary(
-				data,
-			); got != want || !strings.Contains(got, "name=prod") || data.Format != format ||
+			if got := summary(data); got != want || !strings.Contains(got, "name=prod") || data.Format != format ||
 				!Recognise([]byte(text)) {
 				t.Errorf("%s as %s: got %q in %s", format, name, got, data.Format)
 			}

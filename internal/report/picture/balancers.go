@@ -28,10 +28,7 @@ func (d *drawing) balancers() Band {
 			span.Details, span.subnets = []string{
 				line(string(b.Scheme), string(b.Type)),
 				d.health(b),
-			}, d.reach(
-				b.Zones,
-				b.Subnets,
-			)
+			}, d.reach(b.Zones, b.Subnets)
 		}
 		if request.IsAWS() || len(span.Marks) > 0 {
 			band.Spans = append(band.Spans, span)

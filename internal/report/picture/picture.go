@@ -53,7 +53,8 @@ func (p *Picture) Unread() (needs []string) {
 // Shows reports whether the finding has a mark in the picture.
 func (p *Picture) Shows(findingID string) bool { return p.shown[findingID] }
 
-// Draw returns the picture of a cluster. It marks those of the findings that are that cluster's, and numbers them by their place, from 1.
+// Draw returns the picture of a cluster. It marks those of the findings that are that cluster's, and numbers them by their place,
+// from 1.
 func Draw(s *snapshot.Snapshot, findings []check.Finding) *Picture {
 	d := &drawing{Snapshot: s, marker: newMarker(s.Name.Or(""), findings), zones: map[string]int{}}
 	subnets, volumes := d.subnets(), d.volumes()

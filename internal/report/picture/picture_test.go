@@ -28,13 +28,8 @@ func nodesOf(p *Picture) (places []string, nodes []Part) {
 		for i, cell := range tier.Cells {
 			for _, subnet := range cell.Subnets {
 				for _, node := range subnet.Nodes {
-					places, nodes = append(
-						places,
-						fmt.Sprintf("%s|%s|%s|%s", tier.Name, p.Zones[i].Name, subnet.Name, node.Name),
-					), append(
-						nodes,
-						node,
-					)
+					places, nodes = append(places,
+						fmt.Sprintf("%s|%s|%s|%s", tier.Name, p.Zones[i].Name, subnet.Name, node.Name)), append(nodes, node)
 				}
 			}
 		}
@@ -64,10 +59,7 @@ func TestLoadBalancerIsMarkedWhereItIsMissing(t *testing.T) {
 		"public-a",
 		"public-b",
 		"public-c",
-	}; !slices.Equal(
-		got,
-		want,
-	) {
+	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	_, nodes := nodesOf(p)
@@ -158,10 +150,7 @@ func TestStacksKeepTheFaultyApartFromTheSound(t *testing.T) {
 		"n902 warning 1",
 		"96 nodes warning 96",
 		"900 nodes  0",
-	}; !slices.Equal(
-		got,
-		want,
-	) {
+	}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

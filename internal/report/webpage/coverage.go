@@ -57,10 +57,9 @@ func newCoverage(r *report.Report, isFleet bool) (c coverage) {
 		c.Outcomes = append(c.Outcomes, outcome{o, titles[o.Check], where(o.Cluster)})
 	}
 	order := []check.Status{check.Failed, check.Undecided, check.Passed, check.NotApplicable}
-	slices.SortStableFunc(
-		c.Outcomes,
-		func(a, b outcome) int { return slices.Index(order, a.Status) - slices.Index(order, b.Status) },
-	)
+	slices.SortStableFunc(c.Outcomes, func(a, b outcome) int {
+		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+	})
 
 	// A check that failed for one subject may be undecided for another.
 	undecided, _ := r.Undecided()
@@ -110,12 +109,7 @@ func (c *coverage) sortInputs(inputs []report.Input) {
 			rest = append(rest, input)
 		}
 	}
-	c.Failures, c.Reads = cut(
-		slices.Concat(fatal, denied),
-		mostFailures,
-	), cut(
-		slices.Concat(fatal, denied, skipped, rest),
-		mostReads,
-	)
+	c.Failures, c.Reads = cut(slices.Concat(fatal, denied), mostFailures), cut(slices.Concat(fatal, denied, skipped, rest),
+		mostReads)
 	c.Skipped = len(skipped)
 }

@@ -50,15 +50,13 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(templateFiles, "assets/*.html"))
 })
 
-// policy lets the browser use the page's own style and script, and nothing else. The one image is the empty icon, which saves a request for one.
+// policy lets the browser use the page's own style and script, and nothing else. The one image is the empty icon, which saves a
+// request for one.
 func policy() string {
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(
-		style,
-	) + "; script-src " + hash(
-		script,
-	)
+	return "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(style) + "; script-src " +
+		hash(script)
 }

@@ -100,14 +100,8 @@ func TestFindingsAreSortedByWhatTheyAskFor(t *testing.T) {
 	expectWords(t, between(page, `class="tally"`, "</p>"), "1 finding accepted", "1 finding resolved")
 	expectWords(t, between(page, `id="finding-a"`, "</article>"), `data-severity="error warning"`, "introduced", "its symptom")
 	expectWords(t, between(page, `id="findings"`, "</section>"), "a symptom that still counts", "caused by lived-with")
-	expectWords(
-		t,
-		between(page, `id="accepted"`, "</section>"),
-		"an accepted cause",
-		"until 2027-03-31",
-		"moving in March",
-		".kubeseam.yaml:3",
-	)
+	expectWords(t, between(page, `id="accepted"`, "</section>"), "an accepted cause", "until 2027-03-31", "moving in March",
+		".kubeseam.yaml:3")
 	expectWords(t, between(page, `id="resolved"`, "</section>"), "a mended fault")
 }
 
@@ -115,10 +109,7 @@ func TestEveryLinkLeadsToAPlaceInThePage(t *testing.T) {
 	page := written(t, reportOn(t, StrandedVolume()))
 	links := regexp.MustCompile(`(?:href|src)="([^"]*)"`).FindAllStringSubmatch(page, -1)
 	for _, link := range links {
-		if id, isLocal := strings.CutPrefix(
-			link[1],
-			"#",
-		); link[1] != "data:," &&
+		if id, isLocal := strings.CutPrefix(link[1], "#"); link[1] != "data:," &&
 			(!isLocal || strings.Count(page, ` id="`+id+`"`) != 1) {
 			t.Errorf("%s leads to no place, or to several", link[0])
 		}
@@ -202,8 +193,7 @@ func TestWhyShowsEachHopAndLinksTheBrokenOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	answer, err := question.Answer(
-		[]trace.Checked{{Snapshot: input.Clusters[0].After, Result: check.Run(checks.All(), input.Clusters[0], "")}},
-	)
+		[]trace.Checked{{Snapshot: input.Clusters[0].After, Result: check.Run(checks.All(), input.Clusters[0], "")}})
 	if err != nil {
 		t.Fatal(err)
 	}

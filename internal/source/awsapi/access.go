@@ -70,10 +70,9 @@ func getRoles(c *call, names []string) error {
 }
 
 func listPrincipals(c *call) error {
-	return pages(
-		c,
-		eks.NewListAccessEntriesPaginator(c.eks, &eks.ListAccessEntriesInput{ClusterName: &c.name, MaxResults: smallPageSize}),
-	)
+	return pages(c, eks.NewListAccessEntriesPaginator(c.eks, &eks.ListAccessEntriesInput{
+		ClusterName: &c.name, MaxResults: smallPageSize,
+	}))
 }
 
 // principals returns the ARNs of the nodes' and the caller's access entries, and those of the others.
@@ -104,10 +103,9 @@ func listAccessPolicies(c *call) error {
 
 func listPoliciesOf(ctx context.Context, c *call, arn string) error {
 	all := aws.AccessPoliciesReply{ClusterName: &c.name, PrincipalArn: &arn}
-	p := eks.NewListAssociatedAccessPoliciesPaginator(
-		c.eks,
-		&eks.ListAssociatedAccessPoliciesInput{ClusterName: &c.name, PrincipalArn: &arn},
-	)
+	p := eks.NewListAssociatedAccessPoliciesPaginator(c.eks, &eks.ListAssociatedAccessPoliciesInput{
+		ClusterName: &c.name, PrincipalArn: &arn,
+	})
 	err := eachPage(ctx, p, func(page *eks.ListAssociatedAccessPoliciesOutput) {
 		all.AssociatedAccessPolicies = append(all.AssociatedAccessPolicies, page.AssociatedAccessPolicies...)
 	})
@@ -123,7 +121,6 @@ func describeAccessEntries(c *call) error {
 	arns = append(arns, xslices.Map(aws.AccessPolicies.ReadIn(c.earlier...), (*aws.EntryPolicies).Key)...)
 	return each(c, distinct(arns), func(ctx context.Context, arn string) error {
 		return c.keepReply(
-			c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn}),
-		)
+			c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn}))
 	})
 }

@@ -123,8 +123,7 @@ func (a *Asker) Cluster(ctx context.Context, name string) (cluster *aws.EKSClust
 			return fmt.Errorf("its status is %s, so no node can join it", status)
 		case described.OutpostConfig != nil:
 			return errors.New(
-				"it is a local cluster on an Outpost, whose nodes sign in another way, which kubeseam does not set up",
-			)
+				"it is a local cluster on an Outpost, whose nodes sign in another way, which kubeseam does not set up")
 		}
 
 		if described.Status == ekstypes.ClusterStatusCreating && (cluster.Endpoint == "" || cluster.CA.Fingerprints == "") {

@@ -148,10 +148,9 @@ type clients struct {
 // EKS, IAM and Auto Scaling publish no budget, so they get that of ELB, the smallest known.
 func newClients(cfg sdk.Config) clients {
 	return clients{
-		sts: sts.NewFromConfig(
-			halfOf(600, 600, cfg),
-			func(o *sts.Options) { o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2) },
-		),
+		sts: sts.NewFromConfig(halfOf(600, 600, cfg), func(o *sts.Options) {
+			o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2)
+		}),
 		ec2:     ec2.NewFromConfig(halfOf(20, 100, cfg)),
 		eks:     eks.NewFromConfig(halfOf(10, 40, cfg)),
 		elb:     elb.NewFromConfig(halfOf(10, 40, cfg)),

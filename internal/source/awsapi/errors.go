@@ -23,14 +23,8 @@ func isExpired(err error) bool {
 }
 
 func isInvalidCredentials(err error) bool {
-	return hasCode(
-		err,
-		"InvalidClientTokenId",
-		"AuthFailure",
-		"SignatureDoesNotMatch",
-		"UnrecognizedClientException",
-		"InvalidSignatureException",
-	)
+	return hasCode(err, "InvalidClientTokenId", "AuthFailure", "SignatureDoesNotMatch", "UnrecognizedClientException",
+		"InvalidSignatureException")
 }
 
 func isDenied(err error) bool {

@@ -60,15 +60,12 @@ func listProviders(c *call) error {
 }
 
 func getOwnProvider(c *call) error {
-	own := xslices.Filter(
-		aws.OIDCProviders.ReadIn(c.earlier...),
-		func(p *aws.OIDCProvider) bool { return p.ID == c.cluster.Issuer },
-	)
+	own := xslices.Filter(aws.OIDCProviders.ReadIn(c.earlier...), func(p *aws.OIDCProvider) bool {
+		return p.ID == c.cluster.Issuer
+	})
 	return each(c, own, func(ctx context.Context, provider *aws.OIDCProvider) error {
-		reply, err := c.iam.GetOpenIDConnectProvider(
-			ctx,
-			&iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &provider.ARN},
-		)
+		reply, err := c.iam.GetOpenIDConnectProvider(ctx,
+			&iam.GetOpenIDConnectProviderInput{OpenIDConnectProviderArn: &provider.ARN})
 		if err == nil {
 			c.keep(aws.ProviderFromAPI(&aws.ProviderReply{URL: reply.Url, ClientIDList: reply.ClientIDList}, c.origin()))
 		}

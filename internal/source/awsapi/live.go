@@ -65,7 +65,8 @@ func Read(ctx context.Context, opts Options, target Target, kinds []snapshot.Kin
 		return r, r.locate(ctx)
 	}
 	r, err := find("")
-	// A kubeconfig can reach a cluster in another account through a role there. The cluster's resources are then in that account too.
+	// A kubeconfig can reach a cluster in another account through a role there. The cluster's resources are then in that account
+	// too.
 	isElsewhere := errors.As(err, new(wrongAccountError)) || errors.As(err, new(*notLocated))
 	if account := AccountOfRole(opts.RoleHint); isElsewhere && account != "" && account != r.account {
 		r, err = find(opts.RoleHint)

@@ -30,9 +30,7 @@ func queryReply(form url.Values, body string) (int, string) {
 
 func refusal(status int, code string) (int, string) {
 	return status, fmt.Sprintf(
-		"<Response><Errors><Error><Code>%s</Code></Error></Errors><Error><Code>%[1]s</Code></Error></Response>",
-		code,
-	)
+		"<Response><Errors><Error><Code>%s</Code></Error></Errors><Error><Code>%[1]s</Code></Error></Response>", code)
 }
 
 // An account holds the one instance of the cluster prod, which is not EKS's, and whatever a test adds.
@@ -178,12 +176,8 @@ func TestTagsAreBatchedAndHealthIsReadOnlyForTheCluster(t *testing.T) {
 	// Three batches, and then one by one the five of the batch that failed.
 	if len(aws.ClassicBalancers.Seen(s)) != balancers || len(aws.BalancerTags.Seen(s)) != balancers-1 ||
 		len(a.calls["DescribeTags"]) != 3+5 {
-		t.Errorf(
-			"%d load balancers, %d with tags, in %d calls",
-			len(aws.ClassicBalancers.Seen(s)),
-			len(aws.BalancerTags.Seen(s)),
-			len(a.calls["DescribeTags"]),
-		)
+		t.Errorf("%d load balancers, %d with tags, in %d calls", len(aws.ClassicBalancers.Seen(s)), len(aws.BalancerTags.Seen(s)),
+			len(a.calls["DescribeTags"]))
 	}
 	if _, ok := aws.InstanceHealth.Find(s, "lb-7"); !ok || len(a.calls["DescribeInstanceHealth"]) != 1 {
 		t.Errorf("health was read with %v", a.calls["DescribeInstanceHealth"])
@@ -224,10 +218,8 @@ func TestADeniedWriteNamesTheActionThatAWSNames(t *testing.T) {
 		OperationName: "CreateAccessEntry",
 		Err:           &smithy.GenericAPIError{Code: "AccessDeniedException", Message: message},
 	}
-	if failure, _ := FailureOf(
-		t.Context(),
-		err,
-	); failure.Cause != "denied: needs the IAM permission iam:PassRole (AWS says: "+message+")" {
+	if failure, _ := FailureOf(t.Context(),
+		err); failure.Cause != "denied: needs the IAM permission iam:PassRole (AWS says: "+message+")" {
 		t.Errorf("got %+v", failure)
 	}
 }

@@ -29,8 +29,7 @@ type Self struct {
 func (a *Asker) Self(ctx context.Context) (Self, error) {
 	if strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
 		return Self{}, errors.New(
-			"only instance metadata tells which instance this is, and AWS_EC2_METADATA_DISABLED turns it off",
-		)
+			"only instance metadata tells which instance this is, and AWS_EC2_METADATA_DISABLED turns it off")
 	}
 	self := Self{From: fact.Origin{Source: "instance metadata", Live: true}}
 	err := a.until(ctx, "read instance metadata", func(ctx context.Context) error {
@@ -46,10 +45,9 @@ func (a *Asker) Self(ctx context.Context) (Self, error) {
 		if err != nil {
 			return transient{errors.New("user data: " + rootCause(err))}
 		}
-		self.InstanceID, self.UserData = identity.InstanceID, userdata.Embedded(
-			data,
-			fact.Origin{Source: "the instance's user data", Live: true},
-		)
+		self.InstanceID, self.UserData = identity.InstanceID, userdata.Embedded(data, fact.Origin{
+			Source: "the instance's user data", Live: true,
+		})
 		a.Region, a.onNode = cmp.Or(a.Region, identity.Region), true
 		return nil
 	})

@@ -56,10 +56,9 @@ func getPrefixLists(c *call) error {
 				all.Entries = append(all.Entries, page.Entries...)
 			},
 		)
-		if list := aws.PrefixListFromAPI(
-			&all,
-			fact.Origin{Source: c.read.Source + " " + id, Live: true},
-		); err == nil &&
+		if list := aws.PrefixListFromAPI(&all, fact.Origin{
+			Source: c.read.Source + " " + id, Live: true,
+		}); err == nil &&
 			list != nil {
 			list.ID = id
 			c.keep(list)

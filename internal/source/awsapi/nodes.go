@@ -45,10 +45,8 @@ func listScalingGroups(c *call) error {
 	isOwn := func(g *aws.ScalingGroup) bool {
 		return g.Tags.Names(c.name) || g.Tags.Has("k8s.io/cluster-autoscaler/"+c.name)
 	}
-	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(
-		c.scaling,
-		&autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize},
-	)
+	p := autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling,
+		&autoscaling.DescribeAutoScalingGroupsInput{MaxRecords: smallPageSize})
 	return pagesWhere(c, p, isOwn)
 }
 
@@ -65,8 +63,7 @@ func describeNodeGroups(c *call) error {
 }
 
 // templateRefs returns what the cluster's groups launch from, and what its instances were launched from.
-func (c *call) templateRefs() []aws.TemplateRef {
-	var refs []aws.TemplateRef
+func (c *call) templateRefs() (refs []aws.TemplateRef) {
 	for _, group := range aws.ScalingGroups.ReadIn(c.earlier...) {
 		refs = append(refs, group.Templates...)
 	}

@@ -28,8 +28,7 @@ func withAssociations(roles ...string) *account {
 		fields := fmt.Sprintf(`"namespace": "shop", "serviceAccount": "app-%d", "associationId": "a-%[1]d"`, i)
 		listed = append(listed, "{"+fields+"}")
 		a.apis[fmt.Sprintf("/clusters/prod/pod-identity-associations/a-%d", i)] = reply(
-			fmt.Sprintf(`{"association": {%s, "roleArn": %q}}`, fields, role),
-		)
+			fmt.Sprintf(`{"association": {%s, "roleArn": %q}}`, fields, role))
 	}
 	a.apis["/clusters/prod/pod-identity-associations"] = reply(`{"associations": [` + strings.Join(listed, ",") + `]}`)
 	a.apis["GetRole"] = func(form url.Values) (int, string) {
@@ -41,21 +40,16 @@ func withAssociations(roles ...string) *account {
 		)
 		return queryReply(
 			form,
-			"<Role><RoleName>"+form.Get(
-				"RoleName",
-			)+"</RoleName><AssumeRolePolicyDocument>"+policy+"</AssumeRolePolicyDocument></Role>",
+			"<Role><RoleName>"+form.Get("RoleName")+"</RoleName><AssumeRolePolicyDocument>"+policy+
+				"</AssumeRolePolicyDocument></Role>",
 		)
 	}
 	return a
 }
 
 func TestOnlyTheAccountsOwnRolesAreAskedFor(t *testing.T) {
-	a := withAssociations(
-		iamPrefix+":role/team/web",
-		iamPrefix+":role/gone",
-		iamPrefix+":role/${name}",
-		"arn:aws:iam::444455556666:role/far",
-	)
+	a := withAssociations(iamPrefix+":role/team/web", iamPrefix+":role/gone", iamPrefix+":role/${name}",
+		"arn:aws:iam::444455556666:role/far")
 	_, s := a.read(t, Target{}, aws.Associations, aws.Roles)
 	if len(a.calls["GetRole"]) != 2 || !aws.Roles.Get(s, "gone").IsAbsent() || aws.Roles.Get(s, "far").Gap() == nil {
 		t.Errorf("asked for %v", a.calls["GetRole"])
@@ -77,12 +71,7 @@ func TestRolesThatMayNotBeListedAreAskedForByName(t *testing.T) {
 	}
 	a := withAssociations(roles...)
 	a.apis["ListRoles"] = func(url.Values) (int, string) { return refusal(http.StatusForbidden, "AccessDenied") }
-	if _, s := a.read(
-		t,
-		Target{},
-		aws.Associations,
-		aws.Roles,
-	); len(a.calls["ListRoles"]) != 1 ||
+	if _, s := a.read(t, Target{}, aws.Associations, aws.Roles); len(a.calls["ListRoles"]) != 1 ||
 		len(aws.Roles.Seen(s)) != len(roles) {
 		t.Errorf("got %d roles after %d lists", len(aws.Roles.Seen(s)), len(a.calls["ListRoles"]))
 	}
@@ -125,10 +114,8 @@ func TestOnlyTheClustersProviderIsDescribed(t *testing.T) {
 	// The pod's role is one that no ServiceAccount names any more.
 	objects := &snapshot.Read{}
 	objects.Add(kube.Nodes, &kube.Node{Meta: kube.Meta{Name: "n"}, ProviderID: "aws:///eu-west-1a/i-1"})
-	objects.Add(
-		kube.Pods,
-		&kube.Pod{Containers: []kube.Container{{Env: map[string]string{"AWS_ROLE_ARN": iamPrefix + ":role/web"}}}},
-	)
+	objects.Add(kube.Pods,
+		&kube.Pod{Containers: []kube.Container{{Env: map[string]string{"AWS_ROLE_ARN": iamPrefix + ":role/web"}}}})
 	target := Target{Kubernetes: func(...snapshot.Kind) []*snapshot.Read { return []*snapshot.Read{objects} }}
 	result := Read(t.Context(), Options{}, target, []snapshot.Kind{aws.OIDCProviders, aws.Roles}, func(int) {})
 	s := cluster.Build(result.Reads, snapshot.Options{}).After

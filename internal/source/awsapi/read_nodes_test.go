@@ -36,16 +36,8 @@ func withFleet(instances int, mode string) *account {
 	for i := range instances {
 		tags := tag("aws:autoscaling:groupName", "plain")
 		if i%2 == 0 {
-			tags = tag(
-				"aws:autoscaling:groupName",
-				"templated",
-			) + tag(
-				"aws:ec2launchtemplate:id",
-				"lt-1",
-			) + tag(
-				"aws:ec2launchtemplate:version",
-				"3",
-			)
+			tags = tag("aws:autoscaling:groupName", "templated") + tag("aws:ec2launchtemplate:id",
+				"lt-1") + tag("aws:ec2launchtemplate:version", "3")
 		}
 		fmt.Fprintf(
 			&items,
@@ -57,23 +49,23 @@ func withFleet(instances int, mode string) *account {
 		)
 	}
 	a.apis["DescribeInstances"] = fixed(
-		"<Response><reservationSet><item><instancesSet>" + items.String() + "</instancesSet></item></reservationSet></Response>",
-	)
+		"<Response><reservationSet><item><instancesSet>" + items.String() + "</instancesSet></item></reservationSet></Response>")
 	a.apis["DescribeAutoScalingGroups"] = func(form url.Values) (int, string) { return queryReply(form, "") }
 	a.apis["DescribeLaunchTemplateVersions"] = fixed(
 		`<Response><launchTemplateVersionSet><item><launchTemplateId>lt-1</launchTemplateId><versionNumber>3</versionNumber>
 		<launchTemplateData><imageId>ami-2</imageId><userData>` + userData + `</userData></launchTemplateData></item></launchTemplateVersionSet></Response>`,
 	)
 	a.apis["DescribeImages"] = fixed(
-		"<Response><imagesSet><item><imageId>ami-1</imageId><name>amazon-eks-node-1.30-v1</name></item></imagesSet></Response>",
-	)
+		"<Response><imagesSet><item><imageId>ami-1</imageId><name>amazon-eks-node-1.30-v1</name></item></imagesSet></Response>")
 	a.apis["DescribeInstanceAttribute"] = fixed("<Response><userData><value>" + userData + "</value></userData></Response>")
 	a.apis["GetInstanceProfile"] = func(form url.Values) (int, string) {
 		return queryReply(form, "<InstanceProfile><InstanceProfileName>"+form.Get("InstanceProfileName")+
-			"</InstanceProfileName><Roles><member><RoleName>node</RoleName><Arn>"+rolePrefix+"node</Arn></member></Roles></InstanceProfile>")
+			"</InstanceProfileName><Roles><member><RoleName>node</RoleName><Arn>"+rolePrefix+
+			"node</Arn></member></Roles></InstanceProfile>")
 	}
 	a.apis["/clusters/prod"] = fixed(
-		`{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-1"}, "accessConfig": {"authenticationMode": "` + mode + `"}}}`,
+		`{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-1"}, "accessConfig": {"authenticationMode": "` + mode +
+			`"}}}`,
 	)
 	a.apis["/clusters/prod/node-groups"] = fixed("{}")
 
@@ -84,8 +76,7 @@ func withFleet(instances int, mode string) *account {
 	principals = append(principals, rolePrefix+"node")
 	for _, arn := range principals {
 		a.apis[entriesPath+"/"+arn] = fixed(
-			fmt.Sprintf(`{"accessEntry": {"clusterName": "prod", "principalArn": %q, "type": "EC2_LINUX"}}`, arn),
-		)
+			fmt.Sprintf(`{"accessEntry": {"clusterName": "prod", "principalArn": %q, "type": "EC2_LINUX"}}`, arn))
 		a.apis[entriesPath+"/"+arn+"/access-policies"] = fixed("{}")
 	}
 	a.apis[entriesPath+"/"+principals[3]+"/access-policies"] = fixed(

@@ -21,7 +21,8 @@ var (
 	errEmptyReply = errors.New("the answer is empty")
 )
 
-// fetchWhole reads the body before the SDK sees it. The SDK takes an empty one for a list without entries, which would prove them absent.
+// fetchWhole reads the body before the SDK sees it. The SDK takes an empty one for a list without entries, which would prove them
+// absent.
 func fetchWhole(client sdk.HTTPClient, request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(request.Context(), replyTimeout)
 	defer cancel()

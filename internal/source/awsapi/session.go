@@ -14,7 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
-// A Session is one run's sign-in to AWS. A code can be used only once, so the credentials that it gave are kept for the run's later calls.
+// A Session is one run's sign-in to AWS. A code can be used only once, so the credentials that it gave are kept for the run's
+// later calls.
 type Session struct {
 	// Ask returns the user's answer to a question. It is nil where nobody can answer.
 	Ask func(question string) (string, error)

@@ -12,28 +12,19 @@ var steps = []step{
 		return pages(c, ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
 	vpcList(aws.Subnets, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}),
-		)
+		return pages(c, ec2.NewDescribeSubnetsPaginator(c.ec2, &ec2.DescribeSubnetsInput{
+			Filters: c.inVPC(), MaxResults: ec2PageSize,
+		}))
 	}),
 	vpcList(aws.RouteTables, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeRouteTablesPaginator(
-				c.ec2,
-				&ec2.DescribeRouteTablesInput{Filters: c.inVPC(), MaxResults: smallPageSize},
-			),
-		)
+		return pages(c, ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{
+			Filters: c.inVPC(), MaxResults: smallPageSize,
+		}))
 	}),
 	vpcList(aws.SecurityGroups, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeSecurityGroupsPaginator(
-				c.ec2,
-				&ec2.DescribeSecurityGroupsInput{Filters: c.inVPC(), MaxResults: ec2PageSize},
-			),
-		)
+		return pages(c, ec2.NewDescribeSecurityGroupsPaginator(c.ec2, &ec2.DescribeSecurityGroupsInput{
+			Filters: c.inVPC(), MaxResults: ec2PageSize,
+		}))
 	}),
 	vpcList(aws.Interfaces, func(c *call) error {
 		input := &ec2.DescribeNetworkInterfacesInput{
@@ -44,28 +35,19 @@ var steps = []step{
 		return pages(c, ec2.NewDescribeNetworkInterfacesPaginator(c.ec2, input))
 	}),
 	vpcList(aws.NetworkACLs, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeNetworkAclsPaginator(
-				c.ec2,
-				&ec2.DescribeNetworkAclsInput{Filters: c.inVPC(), MaxResults: ec2PageSize},
-			),
-		)
+		return pages(c, ec2.NewDescribeNetworkAclsPaginator(c.ec2, &ec2.DescribeNetworkAclsInput{
+			Filters: c.inVPC(), MaxResults: ec2PageSize,
+		}))
 	}),
 	vpcList(aws.NATGateways, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeNatGatewaysPaginator(c.ec2, &ec2.DescribeNatGatewaysInput{Filter: c.inVPC(), MaxResults: ec2PageSize}),
-		)
+		return pages(c, ec2.NewDescribeNatGatewaysPaginator(c.ec2, &ec2.DescribeNatGatewaysInput{
+			Filter: c.inVPC(), MaxResults: ec2PageSize,
+		}))
 	}),
 	vpcList(aws.VPCEndpoints, func(c *call) error {
-		return pages(
-			c,
-			ec2.NewDescribeVpcEndpointsPaginator(
-				c.ec2,
-				&ec2.DescribeVpcEndpointsInput{Filters: c.inVPC(), MaxResults: ec2PageSize},
-			),
-		)
+		return pages(c, ec2.NewDescribeVpcEndpointsPaginator(c.ec2, &ec2.DescribeVpcEndpointsInput{
+			Filters: c.inVPC(), MaxResults: ec2PageSize,
+		}))
 	}),
 	vpcList(aws.VPCAttributes, describeVPCAttributes),
 	vpcList(aws.Zones, describeZones),
@@ -91,13 +73,8 @@ var steps = []step{
 		aws.Instances, aws.ScalingGroups, aws.NodeGroups, aws.LaunchTemplates, aws.LaunchConfigurations),
 
 	// Only EKS maps roles to users.
-	byName(
-		aws.InstanceProfiles,
-		getInstanceProfiles,
-		aws.Instances,
-		aws.LaunchTemplates,
-		aws.LaunchConfigurations,
-	).onlyIf(isOfEKS),
+	byName(aws.InstanceProfiles, getInstanceProfiles, aws.Instances, aws.LaunchTemplates,
+		aws.LaunchConfigurations).onlyIf(isOfEKS),
 	byName(aws.Roles, getNodeRoles, aws.InstanceProfiles, aws.NodeGroups).as("iam:GetRole").onlyIf(readsNodeRoles),
 	list(aws.Principals, listPrincipals).onlyIf(hasAccessEntries),
 	byName(aws.AccessPolicies, listAccessPolicies, aws.Principals, aws.InstanceProfiles, aws.NodeGroups),

@@ -18,17 +18,9 @@ import (
 )
 
 // An empty list means something else than none, so only what is nil or zero is left out.
-var plain = json.JoinOptions(
-	json.OmitZeroStructFields(
-		true,
-	),
-	json.FormatNilSliceAsNull(true),
-	json.FormatNilMapAsNull(true),
-	json.Deterministic(true),
-	jsontext.AllowInvalidUTF8(true),
-	json.WithMarshalers(json.MarshalFunc(marshalKind)),
-	json.WithUnmarshalers(json.UnmarshalFunc(unmarshalKind)),
-)
+var plain = json.JoinOptions(json.OmitZeroStructFields(true), json.FormatNilSliceAsNull(true), json.FormatNilMapAsNull(true),
+	json.Deterministic(true), jsontext.AllowInvalidUTF8(true), json.WithMarshalers(json.MarshalFunc(marshalKind)),
+	json.WithUnmarshalers(json.UnmarshalFunc(unmarshalKind)))
 
 func withPieces() json.Options {
 	return json.JoinOptions(plain,

@@ -36,7 +36,8 @@ func unpacked(t *testing.T, version int, name string) fstest.MapFS {
 	return files
 }
 
-// These were collected from the demos, and are never written again. If a record gains a field, this fails until a migration supplies it.
+// These were collected from the demos, and are never written again. If a record gains a field, this fails until a migration
+// supplies it.
 func TestEveryVersionOpensWhole(t *testing.T) {
 	for version := 1; version <= collected.Version; version++ {
 		t.Run(fmt.Sprint("version ", version), func(t *testing.T) { expectWhole(t, version) })

@@ -131,11 +131,8 @@ func Join(at string, parts []*Part) (snapshot.Reads, error) {
 		Format:     "snapshot",
 		Status:     snapshot.StatusRead,
 		Collection: reads[0].Collection,
-		Detail: fmt.Sprintf(
-			"format %d",
-			m.Version,
-		),
-		Remark: "a snapshot, collected at " + m.Time.UTC().Format(time.DateTime) + " UTC",
+		Detail:     fmt.Sprintf("format %d", m.Version),
+		Remark:     "a snapshot, collected at " + m.Time.UTC().Format(time.DateTime) + " UTC",
 	}
 	if m.Version == 1 {
 		m.migrateVersion1(reads)
@@ -152,10 +149,7 @@ func (m *manifest) open(at string) (reads snapshot.Reads, _ error) {
 	for _, r := range m.Runs {
 		access := snapshot.Access{Kubeconfig: r.Kubeconfig, Context: r.Context, Profile: r.Profile}
 		collections = append(collections, &snapshot.Collection{
-			Path: path.Join(
-				at,
-				r.Path,
-			),
+			Path:      path.Join(at, r.Path),
 			Selected:  r.Selected,
 			Undivided: r.Undivided,
 			Live:      snapshot.Options{Name: r.Cluster, Now: r.LiveAt, Access: access},

@@ -36,9 +36,9 @@ func Write(w io.Writer, reads snapshot.Reads, header Header) error {
 		if err := json.MarshalWrite(&size, content, opts...); err != nil {
 			return err
 		}
-		if err := archive.WriteHeader(
-			&tar.Header{Name: name + ".json", Size: int64(size), Mode: 0o600, ModTime: m.Time},
-		); err != nil {
+		if err := archive.WriteHeader(&tar.Header{
+			Name: name + ".json", Size: int64(size), Mode: 0o600, ModTime: m.Time,
+		}); err != nil {
 			return err
 		}
 		return json.MarshalWrite(archive, content, opts...)
@@ -85,12 +85,9 @@ func describe(reads snapshot.Reads, header Header) *manifest {
 		c := cmp.Or(r.Collection, &header.Own)
 		if _, isKnown := runs[c]; !isKnown {
 			access := c.Live.Access
-			runs[c], m.Runs = len(
-				m.Runs,
-			), append(
-				m.Runs,
-				&run{c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile},
-			)
+			runs[c], m.Runs = len(m.Runs), append(m.Runs, &run{
+				c.Path, c.Selected, c.Undivided, c.Live.Name, c.Live.Now, access.Kubeconfig, access.Context, access.Profile,
+			})
 		}
 		described := &read{
 			runs[c],

@@ -239,10 +239,9 @@ func (u *unpacker) entry(archive File, name string, info fs.FileInfo, open func(
 	isFile := info.Mode().IsRegular() && !strings.HasSuffix(name, `\`) // PowerShell writes backslashes
 	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))
 	isFile = isFile && !strings.HasPrefix(path.Base(name), "._") // the tar of macOS adds one with each file's attributes
-	inToolFolder := slices.ContainsFunc(
-		strings.Split(name, "/"),
-		func(folder string) bool { return slices.Contains(toolFolders, folder) },
-	)
+	inToolFolder := slices.ContainsFunc(strings.Split(name, "/"), func(folder string) bool {
+		return slices.Contains(toolFolders, folder)
+	})
 	switch {
 	case info.Size() > maxFileSize:
 		u.refuse(File{Name: archive.Name + name}, errFileTooLarge)

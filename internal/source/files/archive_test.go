@@ -89,11 +89,8 @@ func TestArchivesAreReadInPlace(t *testing.T) {
 
 func TestAZipOnDiskLeavesNothingBesideIt(t *testing.T) {
 	folder := t.TempDir()
-	if err := os.WriteFile(
-		filepath.Join(folder, "saved.zip"),
-		[]byte(zipped(t, "notes.txt", "hello", "node.json", packedNode)),
-		0o600,
-	); err != nil {
+	if err := os.WriteFile(filepath.Join(folder, "saved.zip"), []byte(zipped(t, "notes.txt", "hello", "node.json", packedNode)),
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	reads := Read(t.Context(), Find([]string{folder}, nil), Options{})
@@ -151,9 +148,10 @@ func TestTheLimitsCoverAnArchiveAsAWhole(t *testing.T) {
 
 func TestWhatArchiversAddIsPassedOver(t *testing.T) {
 	for name, content := range map[string]string{
-		"the tar of macOS, from a pipe": gzipped(t, tarred(t, "._node.json", "\x00\x05", "node.json", packedNode)) + strings.Repeat("\x00", 512),
-		"the Finder":                    zipped(t, "__MACOSX/a", "\x00\x05", "node.json", packedNode),
-		"PowerShell":                    zipped(t, `saved\`, "", `saved\node.json`, packedNode),
+		"the tar of macOS, from a pipe": gzipped(t, tarred(t, "._node.json", "\x00\x05", "node.json", packedNode)) +
+			strings.Repeat("\x00", 512),
+		"the Finder": zipped(t, "__MACOSX/a", "\x00\x05", "node.json", packedNode),
+		"PowerShell": zipped(t, `saved\`, "", `saved\node.json`, packedNode),
 	} {
 		if reads := readPacked(t, content); len(reads) != 1 || reads[0].Status != snapshot.StatusRead {
 			t.Errorf("%s: %d reads, the last %+v", name, len(reads), reads[len(reads)-1])

@@ -51,14 +51,13 @@ func (f *file) conclude(err error) {
 	switch {
 	case len(f.faults) > 0:
 		f.concludeFaulty()
-	case f.read.Yields() || len(f.lists)+len(f.specs) > 0 || slices.ContainsFunc(f.parts, func(p *nodefiles.Part) bool { return p.Kind != "" }):
+	case f.read.Yields() || len(f.lists)+len(f.specs) > 0 ||
+		slices.ContainsFunc(f.parts, func(p *nodefiles.Part) bool { return p.Kind != "" }):
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:
-		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(
-			slices.Sorted(maps.Keys(f.unused)),
-			", ",
-		)
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)),
+			", ")
 		f.read.Routine = true
 		f.read.Incidental = !f.holdsObserved && f.read.Format == "Kubernetes"
 	case len(f.formats) > 0 && f.remark == unrecognised:
@@ -92,7 +91,8 @@ func (f *file) concludeFaulty() {
 		f.read.Detail = detail
 		f.read.Fatal = f.Named
 	// A file cut within its first document may not have got as far as a familiar key.
-	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 && (!errors.Is(err, errCutShort) || f.documents > 1):
+	case errors.As(err, &syntax) && !f.Named && !f.shape.familiar && len(f.formats) == 0 &&
+		(!errors.Is(err, errCutShort) || f.documents > 1):
 		f.read.Status, f.read.Detail = snapshot.StatusSkipped, f.remark+" ("+detail+")"
 	default:
 		f.read.Fail(detail)

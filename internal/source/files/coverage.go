@@ -72,18 +72,16 @@ func settleCoverage(files []*file) {
 			// What a list shows by itself comes first. Only there can another copy contradict it.
 			if list.Scopes == nil && kind.Spec().Scope == snapshot.InNamespace && len(own) > 1 && !l.continues &&
 				(len(l.namespaces) == 1 || l.isOfOneNamespace(own)) {
-				l.file.read.Lists = append(
-					l.file.read.Lists,
-					snapshot.List{Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...)},
-				)
+				l.file.read.Lists = append(l.file.read.Lists, snapshot.List{
+					Kind: kind, Scopes: append([]string{}, shownBy([]*savedList{l})...),
+				})
 			}
 			l.file.read.Lists = append(l.file.read.Lists, list)
 		}
 		if isPart && kind != kube.ConfigMaps { // those are asked for by name
-			own[0].file.read.Lists = append(
-				own[0].file.read.Lists,
-				snapshot.List{Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own))},
-			)
+			own[0].file.read.Lists = append(own[0].file.read.Lists, snapshot.List{
+				Kind: kind, Failure: otherNamespacesGap(kind, shownBy(own)),
+			})
 		}
 	}
 }
@@ -185,10 +183,9 @@ func (s survey) isWholeDump(lists []*savedList) bool {
 func (s survey) showsPart(kind snapshot.Kind, lists []*savedList) bool {
 	shown := shownBy(lists)
 	lacksAny := func(namespaces map[string]bool) bool {
-		return slices.ContainsFunc(
-			slices.Collect(maps.Keys(namespaces)),
-			func(namespace string) bool { return !slices.Contains(shown, namespace) },
-		)
+		return slices.ContainsFunc(slices.Collect(maps.Keys(namespaces)), func(namespace string) bool {
+			return !slices.Contains(shown, namespace)
+		})
 	}
 	isWorkload := slices.Contains(workloadKinds, kind)
 	switch {

@@ -28,11 +28,8 @@ func pemFile(t *testing.T, subject string, names ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
-	) + string(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}),
-	)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})) +
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }
 
 func TestCertificates(t *testing.T) {
@@ -42,20 +39,14 @@ func TestCertificates(t *testing.T) {
 		"n/etc/kubernetes/pki/etcd/server.crt":             pemFile(t, "etcd", "localhost"),
 		"n/var/lib/kubelet/pki/kubelet-client-current.pem": pemFile(t, "system:node:a"),
 		"n/var/lib/kubelet/pki/kubelet-server-current.pem": pemFile(t, "system:node:b", "b"),
-		"n/etc/kubernetes/kubelet.conf": strings.Replace(
-			kubeconfig("api"),
-			"'}",
-			"', certificate-authority: /etc/kubernetes/pki/ca.crt}",
-			1,
-		),
+		"n/etc/kubernetes/kubelet.conf": strings.Replace(kubeconfig("api"), "'}",
+			"', certificate-authority: /etc/kubernetes/pki/ca.crt}", 1),
 	})
 	expectMachine(t, reads, string(machine.CertifiedName)+": a", "kubelet calls api")
 	if m := machine.Machines.Seen(s)[0]; !m.ControlPlane || m.Kubelet.Kubeconfig.CA.Fingerprints == "" {
 		t.Errorf("got %+v with %+v", m, m.Kubelet.Kubeconfig)
 	}
-	if serving := machine.Certificates.Seen(
-		s,
-	); len(serving) != 1 || serving[0].Root != "n" ||
+	if serving := machine.Certificates.Seen(s); len(serving) != 1 || serving[0].Root != "n" ||
 		!slices.Contains(serving[0].Names, "lb.example") {
 		t.Errorf("got %+v", serving)
 	}
@@ -99,7 +90,8 @@ func TestKubeadmConfiguration(t *testing.T) {
 		header := "---\napiVersion: kubeadm.k8s.io/" + version + "\nkind: "
 		_, s := readOne(
 			t,
-			header+"InitConfiguration\nnodeRegistration: {kubeletExtraArgs: "+args+"}\n"+header+"ClusterConfiguration\ncontrolPlaneEndpoint: lb.example\n"+
+			header+"InitConfiguration\nnodeRegistration: {kubeletExtraArgs: "+args+"}\n"+header+
+				"ClusterConfiguration\ncontrolPlaneEndpoint: lb.example\n"+
 				"---\napiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nclusterDNS: [10.0.0.10]\n",
 		)
 		configs := machine.KubeadmConfigs.Seen(s)
@@ -108,8 +100,7 @@ func TestKubeadmConfiguration(t *testing.T) {
 		}
 		c := configs[0]
 		if pods, _ := c.KubeletFlags.Last(
-			"max-pods",
-		); pods.Value != "9" || c.Endpoint.String() != "lb.example:6443" || c.ServiceRange != "10.96.0.0/12" ||
+			"max-pods"); pods.Value != "9" || c.Endpoint.String() != "lb.example:6443" || c.ServiceRange != "10.96.0.0/12" ||
 			c.KubeletConfig.Text(machine.ClusterDNS) != "10.0.0.10" {
 			t.Errorf("%s: got %+v", version, c)
 		}

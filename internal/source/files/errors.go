@@ -35,8 +35,7 @@ var (
 	errTooManyEntries    = limitError("the archive has more than the limit of a million entries")
 	errArchiveTooDeep    = limitError("archives are nested deeper than the limit of 6")
 	errZipStreamTooLarge = limitError(
-		"a zip archive in a pipe or another archive is larger than the limit of 64 MiB; name it as a file",
-	)
+		"a zip archive in a pipe or another archive is larger than the limit of 64 MiB; name it as a file")
 
 	errLinkLoop        = errors.New("a loop of symbolic links")
 	errArchiveCutShort = errors.New("the archive is cut short")

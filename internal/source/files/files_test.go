@@ -108,7 +108,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"colours": {func(s string) string {
 			return "\x1b[1;39m" + strings.NewReplacer(":", "\x1b[0m:", "\n", "\x1b[K\n\x1b[34;1m").Replace(s)
 		}, 0},
-		"prompt":           {func(s string) string { return "me@host:~$ kubectl get svc -A\nWarning: deprecated\n" + s + "$ \n" }, 2},
+		"prompt": {func(s string) string {
+			return "me@host:~$ kubectl get svc -A\nWarning: deprecated\n" + s +
+				"$ \n"
+		}, 2},
 		"fence":            {func(s string) string { return "Here it is: look\n```yaml\n" + s + "```\nThanks: bye\n" }, 2},
 		"appended to self": {func(s string) string { return s + s }, -1},
 	} {
@@ -136,7 +139,8 @@ func TestShapesOfLists(t *testing.T) {
 		"indented entries":   {"apiVersion: v1\nkind: ServiceList\nitems:\n  - metadata:\n      name: web\n      namespace: shop\n      uid: x\n", true},
 		"anchors": {"apiVersion: v1\nitems:\n- &a\n  apiVersion: v1\n  kind: Service\n  metadata: &m {name: api, namespace: shop, uid: x}\n" +
 			"- <<: *a\n  metadata:\n    <<: *m\n    name: web\nkind: List\n", true},
-		"a first page":     {`{"kind":"ServiceList","apiVersion":"v1","metadata":{"continue":"t"},"items":[` + item + `]}`, false},
+		"a first page": {`{"kind":"ServiceList","apiVersion":"v1","metadata":{"continue":"t"},"items":[` + item +
+			`]}`, false},
 		"a lone object":    {"---\n# a comment\nkind: Service\napiVersion: v1\nmetadata: {name: web, namespace: shop, uid: x}\n...\n", false},
 		"a bare list":      {`[{"apiVersion":"v1","kind":"Service",` + item[1:] + `]`, false},
 		"a list of wishes": {`{"kind":"ServiceList","apiVersion":"v1","items":[{"metadata":{"name":"web","namespace":"shop"}}]}`, false},
@@ -223,10 +227,7 @@ func TestHealthTakesItsSubjectFromItsFileName(t *testing.T) {
 		{group("web", "01"), "reply.json", "arn:targetgroup/web/01"},
 	} {
 		reads, s := readAll(t, map[string]string{"zz": test.groups, test.path: health})
-		if _, tied := aws.TargetHealth.Find(
-			s,
-			test.want,
-		); tied != (test.want != "") || tied == (reads[0].Remark != "") ||
+		if _, tied := aws.TargetHealth.Find(s, test.want); tied != (test.want != "") || tied == (reads[0].Remark != "") ||
 			len(aws.TargetHealth.Seen(s)) > 1 {
 			t.Errorf("%s: got %+v, %q", test.path, aws.TargetHealth.Seen(s), reads[0].Remark)
 		}
@@ -245,13 +246,11 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"line 1: this is JSON from inside a document": servicesJSON[strings.Index(servicesJSON, `      "kind"`):],
 		"line 18: invalid YAML":                       strings.Replace(servicesYAML, "namespace: shop", "namespace: a: b", 1),
 		"line 9: a Service has no metadata.name":      strings.Replace(servicesYAML, "    name: web\n", "", 1),
-		"deeper than the limit of 200":                `{"apiVersion": "v1", "spec": ` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}",
-		"larger than the limit of 16 MiB":             bomb,
+		"deeper than the limit of 200": `{"apiVersion": "v1", "spec": ` + strings.Repeat("[", 300) +
+			strings.Repeat("]", 300) + "}",
+		"larger than the limit of 16 MiB": bomb,
 	} {
-		if read, s := readOne(
-			t,
-			content,
-		); !read.Fatal || !strings.Contains(read.Detail, want) ||
+		if read, s := readOne(t, content); !read.Fatal || !strings.Contains(read.Detail, want) ||
 			kube.Services.In(s, "shop").IsKnown() {
 			t.Errorf("want %q, got %s: %s", want, read.Status, read.Detail)
 		}
@@ -295,7 +294,8 @@ func TestNoPrefixOfAListClaimsToBeComplete(t *testing.T) {
 func TestListsAreStreamed(t *testing.T) {
 	const item = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"k": "%s"}}`
 	filler := fmt.Sprintf(item, strings.Repeat("x", 4000))
-	for head, entry := range map[string]string{`{"apiVersion": "v1", "items": [`: filler + ",", "apiVersion: v1\nitems:\n": "- " + filler + "\n"} {
+	for head, entry := range map[string]string{`{"apiVersion": "v1", "items": [`: filler +
+		",", "apiVersion: v1\nitems:\n": "- " + filler + "\n"} {
 		source := &repeater{entry: entry, left: 5000}
 		open := func() (io.ReadCloser, error) {
 			return io.NopCloser(io.MultiReader(strings.NewReader(head), source)), nil
@@ -339,8 +339,7 @@ func TestAReadErrorFailsTheFile(t *testing.T) {
 	for _, content := range []string{servicesJSON, servicesYAML} {
 		open := func() (io.ReadCloser, error) {
 			return io.NopCloser(
-				io.MultiReader(iotest.OneByteReader(strings.NewReader(content[:200])), iotest.ErrReader(context.Canceled)),
-			), nil
+				io.MultiReader(iotest.OneByteReader(strings.NewReader(content[:200])), iotest.ErrReader(context.Canceled))), nil
 		}
 		if read := Read(t.Context(), []File{{Name: "f", Open: open}}, Options{})[0]; !read.Fatal ||
 			!strings.Contains(read.Detail, "canceled") {
@@ -376,10 +375,7 @@ func FuzzRead(f *testing.F) {
 
 func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
 	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(servicesJSON)
-	if read, _ := readOne(
-		t,
-		encoded,
-	); read.Status != snapshot.StatusSkipped ||
+	if read, _ := readOne(t, encoded); read.Status != snapshot.StatusSkipped ||
 		!strings.Contains(read.Detail, "byte order mark") {
 		t.Errorf("got %s: %s", read.Status, read.Detail)
 	}

@@ -37,10 +37,9 @@ func Find(paths []string, stdin io.Reader) []File {
 			f.visit(filepath.Clean(path), true)
 		case !f.seen["-"]:
 			f.seen["-"] = true
-			f.files = append(
-				f.files,
-				File{Name: "stdin", Named: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil }},
-			)
+			f.files = append(f.files, File{
+				Name: "stdin", Named: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(stdin), nil },
+			})
 		}
 	}
 	return f.files

@@ -34,10 +34,8 @@ func (f *file) readJSON() error {
 			continue
 		}
 		if f.shape.familiar && !f.log.Logged && jsonFragment.Match(line) {
-			return atLine(
-				number,
-				errors.New("this is JSON from inside a document: its beginning is missing, or a brace closes it too early"),
-			)
+			return atLine(number,
+				errors.New("this is JSON from inside a document: its beginning is missing, or a brace closes it too early"))
 		}
 		f.anyLine(line, number)
 	}

@@ -40,7 +40,8 @@ var patchedGap = &fact.Gap{
 	Get:   "pipe the output of kubectl kustomize to kubeseam check -", Tried: true,
 }
 
-// settleKustomizations skips the patches. A resource gets its kustomization's namespace, and is unknown where it is changed otherwise.
+// settleKustomizations skips the patches. A resource gets its kustomization's namespace, and is unknown where it is changed
+// otherwise.
 func settleKustomizations(ctx context.Context, files []*file) {
 	k := kustomizer{byPath: map[string]*file{}, byFolder: map[string]*file{}, visited: map[visit]bool{}, uses: map[*file][]use{}}
 	isNested := map[string]bool{}

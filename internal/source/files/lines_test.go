@@ -24,9 +24,11 @@ func captured(t *testing.T, name string) string {
 func TestLogsOfANode(t *testing.T) {
 	wrong, right := captured(t, "kube-proxy-wrong-name.log"), captured(t, "kube-proxy-right-name.log")
 	const (
-		refused    = `E0101 10:00:00.0 1 s.go:1] "Unable to register node with API server" err="nodes \"a\" is forbidden: node \"b\" is not allowed to modify node \"a\""` + "\n"
+		refused = `E0101 10:00:00.0 1 s.go:1] "Unable to register node with API server" err="nodes \"a\" is forbidden: node \"b\" is not allowed to modify node \"a\""` +
+			"\n"
 		registered = `I0101 10:00:01.0 1 s.go:1] "Successfully registered node" node="a"` + "\n"
-		badFlag    = `E0101 10:00:00.0 1 run.go:1] "command failed" err="failed to parse kubelet flag: unknown flag: --dns-cluster-ip"` + "\n"
+		badFlag    = `E0101 10:00:00.0 1 run.go:1] "command failed" err="failed to parse kubelet flag: unknown flag: --dns-cluster-ip"` +
+			"\n"
 	)
 	flags := func(pairs ...string) (log string) {
 		for _, pair := range pairs {
@@ -39,13 +41,15 @@ func TestLogsOfANode(t *testing.T) {
 		log  string
 		want []string
 	}{
-		"a wrong name":       {right + wrong, []string{is(machine.ProxyMissed, "ip-10-20-0-10")}},
-		"mended":             {wrong + right, []string{is(machine.ProxyFound, "10.20.0.10")}},
-		"in Docker's JSON":   {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(machine.ProxyMissed, "wrong")}},
-		"another identity":   {refused, []string{is(machine.LoggedIdentity, "b"), is(machine.LoggedName, "a")}},
-		"registered at last": {badFlag + `I0101 10:00:00.0 1 s.go:1] "Attempting to register node" node="a"` + "\n" + refused + registered, []string{is(machine.LoggedName, "a")}},
-		"an unknown flag":    {registered + badFlag, []string{is(machine.LoggedName, "a"), is(machine.LoggedFlag, "dns-cluster-ip")}},
-		"in an old release":  {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(machine.LoggedFlag, "allow-privileged")}},
+		"a wrong name":     {right + wrong, []string{is(machine.ProxyMissed, "ip-10-20-0-10")}},
+		"mended":           {wrong + right, []string{is(machine.ProxyFound, "10.20.0.10")}},
+		"in Docker's JSON": {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(machine.ProxyMissed, "wrong")}},
+		"another identity": {refused, []string{is(machine.LoggedIdentity, "b"), is(machine.LoggedName, "a")}},
+		"registered at last": {badFlag + `I0101 10:00:00.0 1 s.go:1] "Attempting to register node" node="a"` + "\n" + refused +
+			registered, []string{is(machine.LoggedName, "a")}},
+		"an unknown flag": {registered +
+			badFlag, []string{is(machine.LoggedName, "a"), is(machine.LoggedFlag, "dns-cluster-ip")}},
+		"in an old release": {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(machine.LoggedFlag, "allow-privileged")}},
 		"the last start's flags": {
 			flags(`cluster-dns="[10.9.9.9]"`, `register-node="true"`, `cluster-dns="[10.0.0.10]"`, `hostname-override=""`, `max-pods="110"`, `register-node="true"`),
 			[]string{"kubelet --cluster-dns=10.0.0.10"},
@@ -60,17 +64,19 @@ func TestLogsOfANode(t *testing.T) {
 
 func TestJoinLogs(t *testing.T) {
 	const refusal = `: tls: failed to verify certificate: x509: certificate is valid for a, 10.0.0.1, not lb.example"` + "\n"
-	const ofKubelet = `E0101 10:00:00.0 1 s.go:1] "Unable to register node" err="Post \"https://lb.example/api/v1/nodes\"` + refusal
+	const ofKubelet = `E0101 10:00:00.0 1 s.go:1] "Unable to register node" err="Post \"https://lb.example/api/v1/nodes\"` +
+		refusal
 	stale := captured(t, "kubeadm-join-stale.log")
 	for name, test := range map[string]struct{ log, want string }{
-		"quiet":            {stale, ": 127.0.0.3:6443 127.0.0.3:6443 "},
-		"verbose":          {captured(t, "kubeadm-join-stale-v5.log"), "127.0.0.2:7443 127.0.0.3:6443 127.0.0.3:6443 "},
-		"with its command": {"$ kubeadm join --discovery-token-ca-cert-hash sha256:1234 lb:6443\n" + stale, "lb:6443 127.0.0.3:6443 127.0.0.3:6443 "},
-		"a second try":     {stale + captured(t, "kubeadm-join-discovery-file.log"), "127.0.0.2:7443 127.0.0.3:6443 : "},
-		"only advice":      {"[preflight] Running pre-flight checks\nkubeadm join lb:6443 --token x\n", ""},
-		"a refused name":   {ofKubelet, ": : : lb.example"},
-		"accepted later":   {ofKubelet + `I0101 10:00:01.0 1 s.go:1] "Successfully registered node" node="a"`, ""},
-		"a kubelet's own":  {`E0101 10:00:00.0 1 s.go:1] err="Get https://api/api/v1/nodes/a/proxy/metrics` + refusal, ""},
+		"quiet":   {stale, ": 127.0.0.3:6443 127.0.0.3:6443 "},
+		"verbose": {captured(t, "kubeadm-join-stale-v5.log"), "127.0.0.2:7443 127.0.0.3:6443 127.0.0.3:6443 "},
+		"with its command": {"$ kubeadm join --discovery-token-ca-cert-hash sha256:1234 lb:6443\n" +
+			stale, "lb:6443 127.0.0.3:6443 127.0.0.3:6443 "},
+		"a second try":    {stale + captured(t, "kubeadm-join-discovery-file.log"), "127.0.0.2:7443 127.0.0.3:6443 : "},
+		"only advice":     {"[preflight] Running pre-flight checks\nkubeadm join lb:6443 --token x\n", ""},
+		"a refused name":  {ofKubelet, ": : : lb.example"},
+		"accepted later":  {ofKubelet + `I0101 10:00:01.0 1 s.go:1] "Successfully registered node" node="a"`, ""},
+		"a kubelet's own": {`E0101 10:00:00.0 1 s.go:1] err="Get https://api/api/v1/nodes/a/proxy/metrics` + refusal, ""},
 	} {
 		_, s := readOne(t, test.log)
 		got := ""
@@ -84,24 +90,13 @@ func TestJoinLogs(t *testing.T) {
 }
 
 func podLog(container, pod, log string) string {
-	return fmt.Sprintf(
-		"==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n",
-		container,
-		pod,
-		log,
-	)
+	return fmt.Sprintf("==== START logs for container %s of pod %s ====\n%s==== END logs for container %[1]s of pod %[2]s ====\n",
+		container, pod, log)
 }
 
 func TestADumpPastedTwiceKeepsItsPodsApart(t *testing.T) {
-	dump := servicesJSON + podLog(
-		"kube-proxy",
-		"kube-system/kube-proxy-a",
-		proxyMissed,
-	) + podLog(
-		"kube-proxy",
-		"kube-system/kube-proxy-b",
-		proxyFound,
-	)
+	dump := servicesJSON + podLog("kube-proxy", "kube-system/kube-proxy-a", proxyMissed) + podLog("kube-proxy",
+		"kube-system/kube-proxy-b", proxyFound)
 	_, s := readAll(t, tree{"dump": dump + dump})
 	machines := machine.Machines.Seen(s)
 	if len(machines) != 2 || !machines[0].Settings.Has(machine.ProxyMissed) || !machines[1].Settings.Has(machine.ProxyFound) {
@@ -164,7 +159,8 @@ func TestADescriptionFromATerminalHasPaddedLines(t *testing.T) {
 
 func BenchmarkLog(b *testing.B) {
 	log := strings.Repeat(
-		`I0101 10:00:00.000000 1 reconciler.go:245] "operationExecutor.VerifyControllerAttachedVolume started for volume" pod="kube-system/aws-node-abcde"`+"\n",
+		`I0101 10:00:00.000000 1 reconciler.go:245] "operationExecutor.VerifyControllerAttachedVolume started for volume" pod="kube-system/aws-node-abcde"`+
+			"\n",
 		50_000,
 	)
 	b.SetBytes(int64(len(log)))

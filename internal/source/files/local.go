@@ -119,10 +119,9 @@ func (l *localFinder) add(name string, roots ...string) {
 		}
 		l.seen[name] = true
 		open := func() (io.ReadCloser, error) { return os.Open(onDisk) }
-		l.files = append(
-			l.files,
-			File{Name: onDisk, Place: &nodefiles.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open},
-		)
+		l.files = append(l.files, File{
+			Name: onDisk, Place: &nodefiles.Place{Root: localRoot, Path: name, Certain: true, Exact: true}, Open: open,
+		})
 	}
 }
 

@@ -35,47 +35,30 @@ func TestThisMachineIsReadByItsRunningPrograms(t *testing.T) {
 		"opt/k.d/2.json":                     kubeletConfig("10.2.0.10"),
 		"etc/systemd/system/kubelet.service": al2Unit,
 	})
-	expectMachine(
-		t,
-		reads,
-		"host name: a",
-		"kubelet --config=/opt/k.json --config-dir=/opt/k.d",
-		"kube-proxy --config=/opt/p.yaml",
-		"/opt/k.json: 10.0.0.10",
-		"/opt/k.d/deep/1.conf: 10.1.0.10",
-		"/opt/p.yaml: b",
-	)
+	expectMachine(t, reads, "host name: a", "kubelet --config=/opt/k.json --config-dir=/opt/k.d",
+		"kube-proxy --config=/opt/p.yaml", "/opt/k.json: 10.0.0.10", "/opt/k.d/deep/1.conf: 10.1.0.10", "/opt/p.yaml: b")
 	if m := machinesIn(reads)[0]; !m.Local || !m.Whole {
 		t.Errorf("got %+v", m)
 	}
 }
 
 func TestThisMachineByItsWindowsServices(t *testing.T) {
-	reads := readRoot(
-		t,
-		Local{Services: `BINARY_PATH_NAME : C:\k\kubelet.exe --config=C:\k\config.json`},
-		tree{"k/config.json": kubeletConfig("10.0.0.10")},
-	)
+	reads := readRoot(t, Local{Services: `BINARY_PATH_NAME : C:\k\kubelet.exe --config=C:\k\config.json`},
+		tree{"k/config.json": kubeletConfig("10.0.0.10")})
 	expectMachine(t, reads, "Windows", `kubelet --config=C:\k\config.json`, "/k/config.json: 10.0.0.10")
 }
 
 func TestAFileThatFailsProvesNothingAbsent(t *testing.T) {
-	reads := readRoot(
-		t,
-		Local{},
-		tree{"etc/systemd/system/kubelet.service": al2Unit, "etc/kubernetes/kubelet/kubelet-config.json": kubeletConfig("")[:90]},
-	)
+	reads := readRoot(t, Local{}, tree{
+		"etc/systemd/system/kubelet.service": al2Unit, "etc/kubernetes/kubelet/kubelet-config.json": kubeletConfig("")[:90],
+	})
 	if m := machinesIn(reads); len(m) != 1 || m[0].Whole {
 		t.Errorf("got %+v", m)
 	}
 }
 
 func TestAMachineThatIsNoNodeSaysSo(t *testing.T) {
-	if reads := readRoot(
-		t,
-		Local{Hostname: "laptop"},
-		tree{"etc/motd": "hello"},
-	); len(reads) != 1 || !reads[0].Fatal ||
+	if reads := readRoot(t, Local{Hostname: "laptop"}, tree{"etc/motd": "hello"}); len(reads) != 1 || !reads[0].Fatal ||
 		reads[0].Yields() {
 		t.Errorf("got %+v", reads)
 	}

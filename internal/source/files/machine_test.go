@@ -39,10 +39,8 @@ func factsOf(m *machine.Machine) (facts []string) {
 			facts = append(facts, strings.TrimSuffix(line+" without "+c.Unread, " without "))
 		}
 		for _, file := range program.Configs {
-			facts = append(
-				facts,
-				file.Path+": "+cmp.Or(file.Settings.Text(machine.ClusterDNS), file.Settings.Text(machine.NameOverride)),
-			)
+			facts = append(facts,
+				file.Path+": "+cmp.Or(file.Settings.Text(machine.ClusterDNS), file.Settings.Text(machine.NameOverride)))
 		}
 		if program.Kubeconfig != nil {
 			facts = append(facts, name+" calls "+program.Kubeconfig.Server.Host)
@@ -223,17 +221,18 @@ func TestALinuxBundle(t *testing.T) {
 		"kubelet/kubelet_service.txt": "# /etc/systemd/system/kubelet.service\n" + al2Unit,
 		"kubelet/config.json":         kubeletConfig("10.100.0.10"),
 		"kubelet/svc.log":             "NAME         TYPE        CLUSTER-IP\nkubernetes   ClusterIP   10.100.0.1\n",
-		"kubelet/kubelet.log": `Jan 02 10:00:00 a kubelet[10]: I0102 10:00:00.0 10 s.go:1] "Successfully registered node" node="a"` + "\n" +
-			`Jan 02 10:00:01 a kubelet[10]: I0102 10:00:01.0 10 prober.go:1] "Probe failed" output="unknown flag: --ready"` + "\n",
-		"var_log/syslog.2.gz": gzipped(
-			t,
-			`kubelet[9]: E0101 10:00:00.0 9 s.go:1] "Unable to register node with API server" err="Unauthorized"`,
-		),
+		"kubelet/kubelet.log": `Jan 02 10:00:00 a kubelet[10]: I0102 10:00:00.0 10 s.go:1] "Successfully registered node" node="a"` +
+			"\n" +
+			`Jan 02 10:00:01 a kubelet[10]: I0102 10:00:01.0 10 prober.go:1] "Probe failed" output="unknown flag: --ready"` +
+			"\n",
+		"var_log/syslog.2.gz": gzipped(t,
+			`kubelet[9]: E0101 10:00:00.0 9 s.go:1] "Unable to register node with API server" err="Unauthorized"`),
 		"var_log/cloud-init-output.log":    "+ cat /tmp/x\napiVersion: v1\nkind: Config\n+ done: [\nKUBELET_EXTRA_ARGS=--quoted\n",
 		"var_log/aws-routed-eni/ipamd.log": `{"msg":"a"}` + "\n" + `{"msg":"cut`,
 		pod + "9.log":                      proxyMissed,
 		pod + "10.log":                     proxyFound,
-		"networking/iptables-save.txt":     `-A KUBE-SERVICES -d 10.100.0.10/32 -p udp -m comment --comment "kube-system/kube-dns:dns cluster IP" -j KUBE-SVC-A` + "\n",
+		"networking/iptables-save.txt": `-A KUBE-SERVICES -d 10.100.0.10/32 -p udp -m comment --comment "kube-system/kube-dns:dns cluster IP" -j KUBE-SVC-A` +
+			"\n",
 		"ipamd/enis.json":                  `{"TotalIPs": 10, "ENIs": {"eni-1`,
 		"ipamd/metrics.json":               "# HELP awscni_total\nawscni_total 1\n",
 		"cni/10-aws.conflist":              `{"cniVersion": "0.4.0", "plugins": [{"type": "aws-cni"}]}`,
@@ -246,19 +245,10 @@ func TestALinuxBundle(t *testing.T) {
 		"gpu/report.log.gz":                gzipped(t, "nvidia\n"),
 	}, func(t *testing.T, reads []*snapshot.Read) {
 		expectQuiet(t, reads)
-		expectMachine(
-			t,
-			reads,
-			"instance id: i-0123456789abcdef0",
-			"host name: a",
-			"AWS CLI on the node: 2.15.30",
-			"the kubelet's name in its log: a",
-			"kubelet --config=/etc/kubernetes/kubelet/config.json",
-			"kube-proxy --v --hostname-override=a",
-			"kubelet/config.json: 10.100.0.10",
-			foundFact,
-			"kube-dns in the node's iptables rules: 10.100.0.10",
-		)
+		expectMachine(t, reads, "instance id: i-0123456789abcdef0", "host name: a", "AWS CLI on the node: 2.15.30",
+			"the kubelet's name in its log: a", "kubelet --config=/etc/kubernetes/kubelet/config.json",
+			"kube-proxy --v --hostname-override=a", "kubelet/config.json: 10.100.0.10", foundFact,
+			"kube-dns in the node's iptables rules: 10.100.0.10")
 	})
 }
 
@@ -269,21 +259,18 @@ func asPowerShellSaves(text string) string {
 
 func TestAWindowsBundle(t *testing.T) {
 	row := func(message string) string {
-		return `"0","EC2AMAZ-A","Information","` + strings.ReplaceAll(
-			strings.TrimSpace(message),
-			`"`,
-			`""`,
-		) + `","kube-proxy"` + "\n"
+		return `"0","EC2AMAZ-A","Information","` + strings.ReplaceAll(strings.TrimSpace(message), `"`,
+			`""`) + `","kube-proxy"` + "\n"
 	}
 	const heading = "#TYPE System.Diagnostics.EventLogEntry\n\"EventID\",\"MachineName\",\"EntryType\",\"Message\",\"Source\"\n"
-	for want, rows := range map[string]string{foundFact: row(proxyFound) + row(proxyMissed), string(machine.ProxyMissed) + ": wrong": row(proxyMissed)} {
+	for want, rows := range map[string]string{foundFact: row(proxyFound) +
+		row(proxyMissed), string(machine.ProxyMissed) + ": wrong": row(proxyMissed)} {
 		eachForm(t, tree{
 			"system/kubelet/kubelet-config.json":       kubeletConfig("10.100.0.10"),
 			"system/kubelet/kubeconfig":                kubeconfig("api"),
 			"system/kube-proxy/kube-proxy-service.csv": heading + rows,
 			"system/network/ip.txt": asPowerShellSaves(
-				"Windows IP Configuration\n   IPv4 Address. . . . . . . . . . . : 10.0.0.1(Preferred)\n",
-			),
+				"Windows IP Configuration\n   IPv4 Address. . . . . . . . . . . : 10.0.0.1(Preferred)\n"),
 			"system/network/hns/network.txt":  asPowerShellSaves("[\n{\"Name\": \"vpcbr\", \"Subnets\": []}\n]\n"),
 			"system/network/hns/endpoint.txt": asPowerShellSaves("{\n\"ID\": \"a\",\n\"Policies\": [{\"Type\": ...\n"),
 			"system/sysinfo":                  asPowerShellSaves("Host Name:  EC2AMAZ-A\n"),
@@ -291,15 +278,8 @@ func TestAWindowsBundle(t *testing.T) {
 			"system/events/System.evtx":       "ElfFile\x00\x00",
 		}, func(t *testing.T, reads []*snapshot.Read) {
 			expectQuiet(t, reads)
-			expectMachine(
-				t,
-				reads,
-				"Windows",
-				"address: 10.0.0.1",
-				"kubelet/kubelet-config.json: 10.100.0.10",
-				"kubelet calls api",
-				want,
-			)
+			expectMachine(t, reads, "Windows", "address: 10.0.0.1", "kubelet/kubelet-config.json: 10.100.0.10",
+				"kubelet calls api", want)
 		})
 	}
 }
@@ -313,7 +293,8 @@ func TestADamagedFileThatChecksUseStillFails(t *testing.T) {
 
 func TestWindowsServices(t *testing.T) {
 	const command = `"C:\Program Files\Amazon\EKS\EKS-WindowsServiceHost.exe" kube-proxy "C:\Program Files\kubernetes\kube-proxy.exe" --kubeconfig="C:\k\config" --hostname-override=node-a`
-	sc := "[SC] QueryServiceConfig SUCCESS\n\nSERVICE_NAME: kube-proxy\n        BINARY_PATH_NAME   : " + command + "\n        LOAD_ORDER_GROUP   :\n"
+	sc := "[SC] QueryServiceConfig SUCCESS\n\nSERVICE_NAME: kube-proxy\n        BINARY_PATH_NAME   : " + command +
+		"\n        LOAD_ORDER_GROUP   :\n"
 	for name, text := range (tree{
 		"sc.exe":           sc,
 		"sc.exe, indented": strings.ReplaceAll(sc, "\n", "\n    "),
@@ -321,7 +302,8 @@ func TestWindowsServices(t *testing.T) {
 		"one object":       fmt.Sprintf(`{"Name": "kube-proxy", "PathName": %q}`, command),
 		"a list":           fmt.Sprintf(`[{"PathName": "C:\\svchost.exe -k a"}, {"PathName": null}, {"PathName": %q}]`, command),
 		"Format-List": "\nName     : kube-proxy\nPathName : " +
-			strings.NewReplacer(" --kube", "\n           --kube", "node-a", "no\n           de-a").Replace(command) + "\nState    : Running\n",
+			strings.NewReplacer(" --kube", "\n           --kube", "node-a", "no\n           de-a").Replace(command) +
+			"\nState    : Running\n",
 	}) {
 		t.Run(name, func(t *testing.T) {
 			reads, _ := readAll(t, tree{"services": asPowerShellSaves(text)})
@@ -356,17 +338,14 @@ func TestUserDataAsPeopleSaveIt(t *testing.T) {
 		"[root@a ~]# cat x\n" + script + "[root@a ~]# \n": 3, "```sh\n" + script + "```\nIs it wrong? (I can't tell)\n": 3,
 	} {
 		_, s := readOne(t, text)
-		if m := machine.Machines.Seen(
-			s,
-		); len(m) != 1 || m[0].UserData.Unseen != "" ||
+		if m := machine.Machines.Seen(s); len(m) != 1 || m[0].UserData.Unseen != "" ||
 			m[0].UserData.Bootstraps[0].From.Line != line {
 			t.Errorf("%q: got %+v", text, m)
 		}
 	}
-	reads, s := readAll(
-		t,
-		tree{"build.sh": "#!/bin/sh\nmake\n", "user-data": `{"InstanceId": "i-0a", "UserData": {"Value": "IyEvYmluL3No"}}`},
-	)
+	reads, s := readAll(t, tree{
+		"build.sh": "#!/bin/sh\nmake\n", "user-data": `{"InstanceId": "i-0a", "UserData": {"Value": "IyEvYmluL3No"}}`,
+	})
 	if reads[0].Status != snapshot.StatusSkipped || len(machine.Machines.Seen(s)) != 0 || len(aws.InstanceData.Seen(s)) != 1 {
 		t.Errorf("another script, and a reply named user-data: got %+v and %+v", reads[0], reads[1])
 	}

@@ -211,10 +211,9 @@ func (l *itemList) finish() {
 		case l.faulty:
 			l.read.Miss(kind)
 		case isList && !l.proposed:
-			l.lists = append(
-				l.lists,
-				savedList{kind: kind, namespaces: slices.Sorted(maps.Keys(l.namespaces)), continues: meta.Continue != ""},
-			)
+			l.lists = append(l.lists, savedList{
+				kind: kind, namespaces: slices.Sorted(maps.Keys(l.namespaces)), continues: meta.Continue != "",
+			})
 		}
 	}
 }

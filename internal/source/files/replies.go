@@ -129,10 +129,9 @@ func (d *document) finishReply(key string, list *replyList) {
 	if list.faulty {
 		d.read.Miss(reply.Kind)
 	} else if reply.IsComplete {
-		d.read.Lists = append(
-			d.read.Lists,
-			snapshot.List{Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues},
-		)
+		d.read.Lists = append(d.read.Lists, snapshot.List{
+			Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues,
+		})
 	}
 }
 

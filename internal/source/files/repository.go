@@ -17,7 +17,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// A repository holds much that looks like an object and is none. In a folder such files are skipped. One that the user names is read.
+// A repository holds much that looks like an object and is none. In a folder such files are skipped. One that the user names is
+// read.
 const (
 	errProseOrCode = skip("prose or source code; to have the objects in such a file checked, name it as a PATH")
 	errUnrendered  = skip("not rendered; pipe the output of helm template, kubectl kustomize or envsubst to kubeseam check -")

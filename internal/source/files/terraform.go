@@ -31,8 +31,7 @@ const (
 	errPlanText   = wrongForm("the text of a Terraform plan; use " + makePlan)
 	errPlanEvents = wrongForm("the event stream of terraform plan -json, which lacks the values; use " + makePlan)
 	errEncrypted  = wrongForm(
-		"an encrypted OpenTofu state or plan; use tofu show -json > state.json, or tofu show -json tfplan > plan.json",
-	)
+		"an encrypted OpenTofu state or plan; use tofu show -json > state.json, or tofu show -json tfplan > plan.json")
 	errSource = wrongForm("Terraform source, whose values only Terraform can work out; use " + makePlan)
 )
 
@@ -74,7 +73,8 @@ func refuseTerraform(name string, glance []byte) error {
 	return nil
 }
 
-// settleWrongForms fails a run whose files are nothing but these: with --live it would otherwise pass for a plan that was checked.
+// settleWrongForms fails a run whose files are nothing but these: with --live it would otherwise pass for a plan that was
+// checked.
 func settleWrongForms(files []*file) {
 	if slices.ContainsFunc(files, func(f *file) bool { return len(f.read.Records)+len(f.read.Lists) > 0 }) {
 		return

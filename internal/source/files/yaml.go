@@ -119,10 +119,8 @@ func (r *yamlReader) refuseEntry(limit error) {
 		key := string(match[1]) + string(match[2])
 		fields[key] = cmp.Or(fields[key], string(match[3]))
 	}
-	stub, _ := json.Marshal(
-		map[string]any{"apiVersion": fields["apiVersion"], "kind": fields["kind"], "metadata": fields},
-		lenient.Syntax,
-	) // strings always encode
+	stub, _ := json.Marshal(map[string]any{"apiVersion": fields["apiVersion"], "kind": fields["kind"], "metadata": fields},
+		lenient.Syntax) // strings always encode
 	if r.list == "items" && !r.whole {
 		r.doc.beginList(r.list)
 		r.isPassedOver = r.doc.items.withhold(stub, r.pieceLine, limit) == nil

@@ -159,10 +159,7 @@ func appendScalar(out []byte, node *yaml.Node) []byte {
 		}
 	case "!!float":
 		// An unquoted version such as 1.30 has to keep its zero.
-		if f, err := strconv.ParseFloat(
-			node.Value,
-			64,
-		); err == nil && !math.IsInf(f, 0) &&
+		if f, err := strconv.ParseFloat(node.Value, 64); err == nil && !math.IsInf(f, 0) &&
 			strconv.FormatFloat(f, 'f', -1, 64) == node.Value {
 			return append(out, node.Value...)
 		}

@@ -44,10 +44,8 @@ func (c *Client) readNamed(ctx context.Context, kind snapshot.Kind, keys []strin
 		group.Go(func() error {
 			namespace, name, _ := strings.Cut(key, "/")
 			faults[i] = c.getJSON(ctx, func(raw []byte) (err error) {
-				records[i], err = t.Versions[0].Decode(
-					raw,
-					kube.Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}},
-				)
+				records[i], err = t.Versions[0].Decode(raw,
+					kube.Place{Origin: fact.Origin{Source: "get configmap " + key, Live: true}})
 				return err
 			}, "/api/v1/namespaces", namespace, t.Plural, name)
 			return nil

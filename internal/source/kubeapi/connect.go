@@ -136,11 +136,8 @@ func (c *Client) Explain(ctx context.Context, err error) string {
 	case apierrors.IsUnauthorized(err):
 		return fmt.Sprintf("the API server at %s refused the kubeconfig's credentials, which may have expired", c.Hints.Server)
 	case errors.As(err, &certificate):
-		return fmt.Sprintf(
-			"the API server at %s has a certificate that the kubeconfig does not accept: %v",
-			c.Hints.Server,
-			certificate.Err,
-		)
+		return fmt.Sprintf("the API server at %s has a certificate that the kubeconfig does not accept: %v", c.Hints.Server,
+			certificate.Err)
 	case errors.As(err, &network):
 		return fmt.Sprintf("the API server at %s cannot be reached: %v", c.Hints.Server, network.Err)
 	case errors.As(err, &request):

@@ -22,10 +22,9 @@ func (e DeniedError) Error() string { return "denied: needs permission to get " 
 // Get returns a subresource of the core API. Parameters are names and values in turn.
 func (c *Client) Get(ctx context.Context, path []string, parameters ...string) ([]byte, error) {
 	// Names come from files too, and must not lead to another path.
-	if slices.ContainsFunc(
-		path,
-		func(part string) bool { return strings.ContainsAny(part, "/%") || strings.Trim(part, ".") == "" },
-	) {
+	if slices.ContainsFunc(path, func(part string) bool {
+		return strings.ContainsAny(part, "/%") || strings.Trim(part, ".") == ""
+	}) {
 		return nil, errors.New("not a valid name")
 	}
 	request := c.rest.Get().AbsPath(append([]string{"/api/v1"}, path...)...).MaxRetries(0)

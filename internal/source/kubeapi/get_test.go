@@ -29,10 +29,7 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 	)
 
 	reads, s := readFrom(t, paths, kube.ConfigMaps)
-	if auth := kube.ConfigMaps.Get(
-		s,
-		kube.AWSAuthMap,
-	); !auth.IsKnown() ||
+	if auth := kube.ConfigMaps.Get(s, kube.AWSAuthMap); !auth.IsKnown() ||
 		auth.Or(nil).Auth.Roles[0].ARN != "arn:aws:iam::1:role/node" {
 		t.Errorf("the one that exists: got %+v", auth)
 	}
@@ -55,10 +52,9 @@ func TestConfigMapsAreAskedForByName(t *testing.T) {
 func TestANameLeadsToNoOtherPath(t *testing.T) {
 	client := connectTo(t, "name: c, cluster: {server: 'http://127.0.0.1:1'}", "")
 	for _, name := range []string{"..", "a/b", "a%2fb", ""} {
-		if _, err := client.Get(
-			t.Context(),
-			[]string{"nodes", name, "proxy", "configz"},
-		); err == nil ||
+		if _, err := client.Get(t.Context(), []string{
+			"nodes", name, "proxy", "configz",
+		}); err == nil ||
 			err.Error() != "not a valid name" {
 			t.Errorf("%q: got %v", name, err)
 		}

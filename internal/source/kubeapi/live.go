@@ -102,11 +102,8 @@ func (c *Client) Start(ctx context.Context, kinds []snapshot.Kind, progress func
 		case kind == kube.ServerVersions:
 			return g.version
 		case len(kube.TypeOf(kind).Keys) > 0:
-			return c.readNamed(
-				ctx,
-				kind,
-				append(namedByFlags(s.Wait(kube.Deployments, kube.DaemonSets)), kube.TypeOf(kind).Keys...),
-			)
+			return c.readNamed(ctx, kind,
+				append(namedByFlags(s.Wait(kube.Deployments, kube.DaemonSets)), kube.TypeOf(kind).Keys...))
 		case isSuperseded(kind, g.served):
 			return nil
 		default:
@@ -148,10 +145,9 @@ func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
 	case err != nil:
 		return nil, err
 	}
-	read.Add(
-		kube.ServerVersions,
-		&kube.ServerVersion{Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true}},
-	)
+	read.Add(kube.ServerVersions, &kube.ServerVersion{
+		Version: info.GitVersion, From: fact.Origin{Source: read.Source, Live: true},
+	})
 	return read, nil
 }
 

@@ -62,11 +62,7 @@ func readFrom(t *testing.T, lists map[string]http.HandlerFunc, kinds ...snapshot
 		}
 	}))
 	defer server.Close()
-	reads := connectTo(
-		t,
-		fmt.Sprintf("name: c, cluster: {server: %q}", server.URL),
-		"",
-	).Start(t.Context(), kinds, func(int) {}).
+	reads := connectTo(t, fmt.Sprintf("name: c, cluster: {server: %q}", server.URL), "").Start(t.Context(), kinds, func(int) {}).
 		Wait()
 	return reads, cluster.Build(reads, snapshot.Options{}).After
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// pulse is how often the server has to show that it is there. The named ConfigMaps, which may not be watched, are fetched with it.
+	// pulse is how often the server has to show that it is there. The named ConfigMaps, which may not be watched, are fetched
+	// with it.
 	pulse = 15 * time.Second
 	// longestReconnect bounds the pause between attempts to reach a server that is gone.
 	longestReconnect = 10 * time.Second
@@ -118,7 +119,8 @@ func (m *Mirror) fault() (fault string) {
 	return fault
 }
 
-// Now returns the records as a read that has ended, and the client, which is nil while the server is lost. Its records are then not given.
+// Now returns the records as a read that has ended, and the client, which is nil while the server is lost. Its records are then
+// not given.
 func (m *Mirror) Now() (*Session, *Client) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -136,8 +138,7 @@ func (m *Mirror) Now() (*Session, *Client) {
 func (m *Mirror) Run(ctx context.Context) {
 	defer m.settle()
 	_ = reconnectPauses(
-		longestReconnect,
-	).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
+		longestReconnect).Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
 		if err := m.follow(ctx); err != nil && ctx.Err() == nil {
 			m.set(nil, err.Error())
 		}
@@ -164,11 +165,8 @@ func (m *Mirror) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if client.Hints.Server != m.Hints.Server {
-		return fmt.Errorf(
-			"the kubeconfig now names the server %s in place of %s; restart kubeseam to watch that one",
-			client.Hints.Server,
-			m.Hints.Server,
-		)
+		return fmt.Errorf("the kubeconfig now names the server %s in place of %s; restart kubeseam to watch that one",
+			client.Hints.Server, m.Hints.Server)
 	}
 	version, served, err := client.greet(ctx)
 	if err != nil {

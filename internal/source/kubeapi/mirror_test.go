@@ -95,15 +95,8 @@ func mirrorOf(t *testing.T, s *nodeServer, more ...snapshot.Kind) *Mirror {
 	t.Helper()
 	testenv.Isolate(t)
 	server := httptest.NewTLSServer(s)
-	s.url, s.kubeconfig, s.events, s.token, s.items = server.URL, filepath.Join(
-		t.TempDir(),
-		"config",
-	), make(
-		chan string,
-	), "first", nodeJSON(
-		"a",
-		1,
-	)
+	s.url, s.kubeconfig, s.events, s.token, s.items = server.URL, filepath.Join(t.TempDir(), "config"), make(
+		chan string), "first", nodeJSON("a", 1)
 	s.signIn(t, s.url, "first")
 	m, err := NewMirror(Options{Kubeconfig: s.kubeconfig}, append([]snapshot.Kind{kube.Nodes}, more...))
 	if err != nil {
@@ -212,12 +205,9 @@ func TestADenialIsAFaultIfItIsNewOrOfEverything(t *testing.T) {
 	s.events <- " "
 	s.with(func() { s.mayNotList = true })
 	s.events <- event("ERROR", `{"kind": "Status", "code": 410, "reason": "Expired"}`)
-	await(
-		t,
-		m,
-		"a fault",
-		func([]string, []*snapshot.Read) bool { return strings.Contains(faultOf(m), "permission to list nodes") },
-	)
+	await(t, m, "a fault", func([]string, []*snapshot.Read) bool {
+		return strings.Contains(faultOf(m), "permission to list nodes")
+	})
 }
 
 func TestASoundWatchGivesWayToAListThatIsDue(t *testing.T) {

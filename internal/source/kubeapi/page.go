@@ -34,7 +34,8 @@ var protobufMagic = []byte("k8s\x00")
 // A server may skip many objects that a selector leaves out, but not this many pages with one token.
 const maxRepeats = 20
 
-// list reads every page of a resource into read, and gives the cursor the list's version. The next page is fetched while the last is decoded.
+// list reads every page of a resource into read, and gives the cursor the list's version. The next page is fetched while the last
+// is decoded.
 func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, progress func(int)) (err error) {
 	resource, at := from.resource, kube.Place{Origin: fact.Origin{Source: read.Source, Live: true}}
 	var fault error

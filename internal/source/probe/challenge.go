@@ -48,15 +48,9 @@ func fetch(ctx context.Context, c *kube.Challenge, read *snapshot.Read) error {
 		return err
 	}
 	from := fact.Origin{Source: read.Source, Live: true}
-	read.Add(
-		kube.ChallengeAnswers,
-		&kube.ChallengeAnswer{
-			Challenge:  c.Key(),
-			Code:       response.StatusCode,
-			FromSolver: bytes.Equal(body, []byte(c.Token)),
-			From:       from,
-		},
-	)
+	read.Add(kube.ChallengeAnswers, &kube.ChallengeAnswer{
+		Challenge: c.Key(), Code: response.StatusCode, FromSolver: bytes.Equal(body, []byte(c.Token)), From: from,
+	})
 	read.Detail = http.StatusText(response.StatusCode)
 	return nil
 }

@@ -35,16 +35,9 @@ func TestAWaitingChallengeIsFetchedOnce(t *testing.T) {
 
 	read := &snapshot.Read{}
 	for token, state := range map[string]string{"solved": "pending", "moved": "pending", "refused": "pending", "done": "valid", "../admin": "pending"} {
-		read.Add(
-			kube.Challenges,
-			&kube.Challenge{
-				Meta:      kube.Meta{Name: token, UID: "1"},
-				Host:      "127.0.0.1",
-				Token:     token,
-				State:     state,
-				Presented: true,
-			},
-		)
+		read.Add(kube.Challenges, &kube.Challenge{
+			Meta: kube.Meta{Name: token, UID: "1"}, Host: "127.0.0.1", Token: token, State: state, Presented: true,
+		})
 	}
 	var got []string
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)

@@ -41,7 +41,8 @@ type Getter interface {
 	Get(ctx context.Context, path []string, parameters ...string) ([]byte, error)
 }
 
-// Run probes a cluster. With a nil server it only shakes hands. A probe that fails leaves its facts unknown, and does not fail the run.
+// Run probes a cluster. With a nil server it only shakes hands. A probe that fails leaves its facts unknown, and does not fail
+// the run.
 func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) snapshot.Reads {
 	ctx, cancel := context.WithTimeout(ctx, totalTimeout)
 	defer cancel()
@@ -63,30 +64,26 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) snapshot.Read
 		})
 	}
 	for _, u := range addresses(s) {
-		start(
-			"handshake with "+u.Address.String(),
-			func(ctx context.Context, read *snapshot.Read) error { return shakeHands(ctx, u, read) },
-		)
+		start("handshake with "+u.Address.String(), func(ctx context.Context, read *snapshot.Read) error {
+			return shakeHands(ctx, u, read)
+		})
 	}
 	for _, challenge := range waiting(s) {
-		start(
-			"URL of challenge "+challenge.Key(),
-			func(ctx context.Context, read *snapshot.Read) error { return fetch(ctx, challenge, read) },
-		)
+		start("URL of challenge "+challenge.Key(), func(ctx context.Context, read *snapshot.Read) error {
+			return fetch(ctx, challenge, read)
+		})
 	}
 	for _, n := range sample(s) {
 		if server == nil {
 			break
 		}
-		start(
-			"configz of "+n.Name,
-			func(ctx context.Context, read *snapshot.Read) error { return askKubelet(ctx, server, n, read) },
-		)
+		start("configz of "+n.Name, func(ctx context.Context, read *snapshot.Read) error {
+			return askKubelet(ctx, server, n, read)
+		})
 		for _, pod := range nodename.ProxyPods(s)[n.Name] {
-			start(
-				"log of "+pod.Key(),
-				func(ctx context.Context, read *snapshot.Read) error { return readLog(ctx, server, pod, read) },
-			)
+			start("log of "+pod.Key(), func(ctx context.Context, read *snapshot.Read) error {
+				return readLog(ctx, server, pod, read)
+			})
 		}
 	}
 	_ = group.Wait() // faults are in the reads
@@ -148,26 +145,15 @@ func askKubelet(ctx context.Context, server Getter, n *kube.Node, read *snapshot
 		From:     from,
 	}
 	read.Add(machine.Machines, m)
-	read.Detail = "clusterDNS: " + cmp.Or(
-		m.Served.Text(machine.ClusterDNS),
-		"none",
-	) + ", maxPods: " + cmp.Or(
-		m.Served.Text(machine.MaxPods),
-		"0",
-	)
+	read.Detail = "clusterDNS: " + cmp.Or(m.Served.Text(machine.ClusterDNS), "none") + ", maxPods: " +
+		cmp.Or(m.Served.Text(machine.MaxPods), "0")
 	return nil
 }
 
 func readLog(ctx context.Context, server Getter, pod *kube.Pod, read *snapshot.Read) error {
 	container := pod.Containers[slices.IndexFunc(pod.Containers, func(c kube.Container) bool { return c.Proxy != nil })]
-	raw, err := server.Get(
-		ctx,
-		[]string{"namespaces", pod.Namespace, "pods", pod.Name, "log"},
-		"container",
-		container.Name,
-		"limitBytes",
-		logBytes,
-	)
+	raw, err := server.Get(ctx, []string{"namespaces", pod.Namespace, "pods", pod.Name, "log"}, "container", container.Name,
+		"limitBytes", logBytes)
 	if err != nil {
 		return err
 	}
@@ -204,10 +190,9 @@ func shakeHands(ctx context.Context, u apiaddress.Use, read *snapshot.Read) erro
 		return err
 	}
 	defer conn.Close() //nolint:errcheck // Nothing was written.
-	certificate := config.Serving(
-		conn.(*tls.Conn).ConnectionState().PeerCertificates[0],
-		fact.Origin{Source: read.Source, Live: true},
-	)
+	certificate := config.Serving(conn.(*tls.Conn).ConnectionState().PeerCertificates[0], fact.Origin{
+		Source: read.Source, Live: true,
+	})
 	certificate.ServedAt, certificate.AskedFor = u.Address, u.CheckedName()
 	read.Add(machine.Certificates, certificate)
 	read.Detail = "a certificate"

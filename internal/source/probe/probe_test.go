@@ -29,17 +29,12 @@ func clusterWith(groups, size int) *snapshot.Snapshot {
 	read := &snapshot.Read{}
 	for group := range groups {
 		for i := range size {
-			name, labels := fmt.Sprintf(
-				"g%d-%d",
-				group,
-				i,
-			), map[string]string{
+			name, labels := fmt.Sprintf("g%d-%d", group, i), map[string]string{
 				"eks.amazonaws.com/nodegroup": fmt.Sprint("g", group),
 			}
-			read.Add(
-				kube.Nodes,
-				&kube.Node{Meta: kube.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True"},
-			)
+			read.Add(kube.Nodes, &kube.Node{
+				Meta: kube.Meta{Name: name, Labels: labels, Created: time.Unix(int64(i), 0)}, Ready: "True",
+			})
 			read.Add(kube.Pods, &kube.Pod{
 				Meta: kube.Meta{Namespace: "kube-system", Name: "kube-proxy-" + name}, Node: name,
 				Containers: []kube.Container{{Name: "kube-proxy", Proxy: &kube.PodProxy{}}},
@@ -103,11 +98,8 @@ func TestThreeNodesOfAGroupAreAsked(t *testing.T) {
 
 func TestAProbeThatFailsSaysWhyAndFailsNothingElse(t *testing.T) {
 	for status, want := range map[int]string{http.StatusForbidden: "permission to get nodes/proxy", http.StatusBadGateway: "HTTP 502", http.StatusOK: "no kubelet's configuration"} {
-		reads := Run(
-			t.Context(),
-			clusterWith(1, 1),
-			apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }),
-		)
+		reads := Run(t.Context(), clusterWith(1, 1),
+			apiServer(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "private words", status) }))
 		if read := reads[0]; read.Status != snapshot.StatusFailed || read.Fatal || read.Yields() ||
 			!strings.Contains(read.Remark, want) ||
 			strings.Contains(read.Remark, "private") {
@@ -166,10 +158,9 @@ func TestAHandshakeSendsNoRequest(t *testing.T) {
 	defer server.Close()
 	address, read := inet.ParseAddress(server.URL, ""), &snapshot.Read{}
 	for _, name := range []string{"a", "b"} {
-		read.Add(
-			machine.Kubeconfigs,
-			&machine.Kubeconfig{Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example"},
-		)
+		read.Add(machine.Kubeconfigs, &machine.Kubeconfig{
+			Context: name, Current: true, Server: address, CAPath: "ca.crt", ServerName: "api.example",
+		})
 	}
 	reads := Run(t.Context(), cluster.Build([]*snapshot.Read{read}, snapshot.Options{}).After, nil)
 	got := machine.Certificates.ReadIn(reads...)
