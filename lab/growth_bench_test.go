@@ -27,7 +27,7 @@ func tenTimes(b *testing.B, count int, grow func(c *testcluster.Cluster, count i
 
 // None of the rules admits the load balancers, so each question has to go through them all.
 func BenchmarkTenTimesTheRules(b *testing.B) {
-	tenTimes(b, 50_000, func(c *testcluster.Cluster, count int) {
+	tenTimes(b, 40_000, func(c *testcluster.Cluster, count int) {
 		var rules []ec2.IpPermission
 		for i := range int32(count) { //nolint:gosec // Tens of thousands.
 			rules = append(rules, testcluster.Permit("tcp", 10_000+i, 10_000+i, fmt.Sprintf("192.168.%d.%d/32", i/250, i%250)))

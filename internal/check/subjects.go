@@ -1,6 +1,7 @@
 package check
 
 import (
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
@@ -12,6 +13,11 @@ type Subjects[T any] struct {
 	Refs func(T) subject.Refs
 	// Rest is the verdict on those that could not be listed.
 	Rest Verdict
+}
+
+// List returns the subjects, with the gap of each list that may hold more, or nil for one that was read.
+func List[T any](all []T, refs func(T) subject.Refs, unlisted ...*fact.Gap) Subjects[T] {
+	return Subjects[T]{all, refs, Unlisted(unlisted...)}
 }
 
 // Judge returns the verdicts on those in the namespace asked for, and on the rest.
@@ -39,10 +45,7 @@ func Each[T any](list func(*Pass) Subjects[T], judge func(*snapshot.Snapshot, T)
 // Records lists every record of a kind as a subject.
 func Records[T snapshot.Record](kind *snapshot.KindOf[T]) func(*Pass) Subjects[T] {
 	return func(p *Pass) Subjects[T] {
-		return Subjects[T]{
-			All:  kind.Seen(p.Snapshot),
-			Refs: func(record T) subject.Refs { return subject.List(kind.Ref(record.Key())) },
-			Rest: Unlisted(kind.Unlisted(p.Snapshot)),
-		}
+		refs := func(record T) subject.Refs { return subject.List(kind.Ref(record.Key())) }
+		return List(kind.Seen(p.Snapshot), refs, kind.Unlisted(p.Snapshot))
 	}
 }

@@ -187,8 +187,7 @@ func nameOf(part Part, parts []Part, account snapshot.Reads, described map[strin
 	return names.verdict(nil, nil).Or("")
 }
 
-func onlyKinds(reads snapshot.Reads, kinds ...snapshot.Kind) snapshot.Reads {
-	var kept snapshot.Reads
+func onlyKinds(reads snapshot.Reads, kinds ...snapshot.Kind) (kept snapshot.Reads) {
 	for _, read := range reads {
 		trimmed := &snapshot.Read{Records: map[snapshot.Kind][]snapshot.Record{}}
 		for _, kind := range kinds {

@@ -180,8 +180,7 @@ func (p *planner) fixFor(f check.Finding) *Fix {
 
 // inOrder puts the nudges last, so that they come after all that they are to act on.
 func inOrder(edits []edit.Edit) []edit.Edit {
-	nudges := xslices.Filter(edits, func(e edit.Edit) bool { return e.Kind.IsNudge })
-	return append(withoutNudges(edits), nudges...)
+	return append(withoutNudges(edits), xslices.Filter(edits, func(e edit.Edit) bool { return e.Kind.IsNudge })...)
 }
 
 // leave grades a fix as manual. The reason completes "because".

@@ -95,7 +95,7 @@ func idsOf(choice *subnets.Choice) (ids []string) {
 	for _, subnet := range cmp.Or(choice, &subnets.Choice{}).Subnets() {
 		ids = append(ids, subnet.ID)
 	}
-	return slices.Sorted(slices.Values(ids))
+	return xslices.Sorted(ids)
 }
 
 // move gives a load balancer the subnets that its owner will pick at the next full reconcile.
@@ -116,7 +116,7 @@ func (r *reactor) move(was, request *lbowner.Request, own []edit.Edit) {
 	case choice.Failure != "" && (!wasKnown || old.Failure == ""):
 		r.harm = cmp.Or(r.harm, "the controller would then fail on "+request.Subjects[0].String()+": "+choice.Failure)
 	case choice.Failure != "" || len(choice.Picked) == 0 ||
-		slices.Equal(idsOf(choice), slices.Sorted(slices.Values(balancer.Subnets))):
+		slices.Equal(idsOf(choice), xslices.Sorted(balancer.Subnets)):
 	case len(own) > 0 || !slices.Equal(idsOf(choice), idsOf(old)):
 		r.moved = append(r.moved, request.Subjects...)
 		for _, kind := range []*snapshot.KindOf[*aws.Balancer]{aws.ClassicBalancers, aws.Balancers} {

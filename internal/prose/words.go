@@ -25,14 +25,13 @@ func HasWord(text, word string) bool {
 }
 
 // Stretches returns every part of a file's name that begins and ends at a separator.
-func Stretches(name string) []string {
+func Stretches(name string) (words []string) {
 	starts, ends := []int{0}, []int{len(name)}
 	for i, c := range name {
 		if strings.ContainsRune("-_. :", c) {
 			starts, ends = append(starts, i+1), append(ends, i)
 		}
 	}
-	var words []string
 	for _, start := range starts {
 		for _, end := range ends {
 			if start < end {

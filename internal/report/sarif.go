@@ -193,9 +193,5 @@ func sarifLocationOf(place filePlace) (location sarifLocation) {
 var sarifEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
 func sarifText(lines ...string) sarifMessage {
-	escaped := make([]string, len(lines))
-	for i, line := range lines {
-		escaped[i] = sarifEscapes.Replace(Plain(line))
-	}
-	return sarifMessage{Text: strings.Join(escaped, "\n")}
+	return sarifMessage{Text: sarifEscapes.Replace(strings.Join(xslices.Map(lines, Plain), "\n"))}
 }

@@ -10,6 +10,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Command is one line for a shell, or a part of one. Names from the input enter it only as words, which are quoted.
@@ -58,13 +60,7 @@ func JSON(value any) string {
 }
 
 // Join quotes each word and joins them with spaces.
-func Join(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = Quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
+func Join(words ...string) string { return strings.Join(xslices.Map(words, Quote), " ") }
 
 // Quote returns word as one shell word on one line.
 func Quote(word string) string {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Type is the word that a subject begins with. That of a record is declared with its kind.
@@ -105,10 +107,4 @@ func List(refs ...Ref) []Ref { return refs }
 func Sorted(refs []Ref) []Ref { return slices.Compact(slices.SortedFunc(slices.Values(refs), Compare)) }
 
 // Strings returns the text of each reference.
-func Strings(refs []Ref) []string {
-	texts := make([]string, len(refs))
-	for i, ref := range refs {
-		texts[i] = ref.String()
-	}
-	return texts
-}
+func Strings(refs []Ref) []string { return xslices.Map(refs, Ref.String) }

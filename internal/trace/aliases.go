@@ -31,7 +31,7 @@ var aliases = snapshot.Derive(func(s *snapshot.Snapshot) map[string]subject.Refs
 	for _, r := range lbowner.Requests(s) {
 		if b, ok := r.Existing.Get(); ok && len(r.Subjects) > 0 {
 			add(r.Subjects[0], b.ID, b.Name, b.DNSName)
-			for _, group := range aws.TargetGroupsFor(s, b) {
+			for _, group := range aws.TargetGroupsFor(s, b.ID) {
 				add(r.Subjects[0], group.ID, group.Name)
 			}
 		}

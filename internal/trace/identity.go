@@ -14,10 +14,9 @@ import (
 )
 
 // identityHops returns the way of a pod's AWS credentials, and none for a pod that uses no AWS identity.
-func identityHops(s *snapshot.Snapshot, pod *kube.Pod) []Hop {
+func identityHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	account, source := credentials.AccountOf(s, pod), credentials.SourceOf(pod)
 	association := credentials.AssociationOf(s, account.Key)
-	var hops []Hop
 	switch {
 	case source == credentials.Keys, source == credentials.OptedOut:
 	case source == credentials.Agent, association.IsKnown() && source != credentials.WebIdentity:

@@ -62,8 +62,11 @@ func SortBy[T any, K cmp.Ordered](s []T, key func(T) K) {
 	slices.SortStableFunc(s, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 }
 
-// SortedSet returns the elements in order, each once, in a slice of their own.
-func SortedSet[T cmp.Ordered](s []T) []T { return slices.Compact(slices.Sorted(slices.Values(s))) }
+// Sorted returns the elements in order, in a slice of their own.
+func Sorted[T cmp.Ordered](s []T) []T { return slices.Sorted(slices.Values(s)) }
+
+// SortedSet is Sorted with each element once.
+func SortedSet[T cmp.Ordered](s []T) []T { return slices.Compact(Sorted(s)) }
 
 // GroupBy indexes the elements by a key.
 func GroupBy[K comparable, T any](s []T, key func(T) K) map[K][]T {

@@ -39,12 +39,10 @@ const (
 )
 
 func eksKubeconfigs(p *check.Pass) check.Subjects[apiaddress.Use] {
-	return check.Subjects[apiaddress.Use]{
-		All: xslices.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
-			return u.Kubeconfig != nil && (u.Kubeconfig.Server.EKSRegion() != "" || u.Kubeconfig.Cluster != "")
-		}),
-		Refs: func(u apiaddress.Use) subject.Refs { return subject.List(u.Subject) },
-	}
+	return check.List(xslices.Filter(apiaddress.Uses(p.Snapshot), func(u apiaddress.Use) bool {
+		return u.Kubeconfig != nil && (u.Kubeconfig.Server.EKSRegion() != "" || u.Kubeconfig.Cluster != "")
+	}),
+		func(u apiaddress.Use) subject.Refs { return subject.List(u.Subject) })
 }
 
 func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verdict) {

@@ -23,11 +23,9 @@ var Checks = check.Topic("identity", pages, irsaTrustMismatch, podIdentityBroken
 // accounts lists the ServiceAccounts. The list of the given kind is the one that may show more that matter.
 func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) check.Subjects[*credentials.Account] {
 	return func(p *check.Pass) check.Subjects[*credentials.Account] {
-		return check.Subjects[*credentials.Account]{
-			All:  credentials.Accounts(p.Snapshot),
-			Refs: func(a *credentials.Account) subject.Refs { return subject.List(a.Subject()) },
-			Rest: check.Unlisted(kind.Unlisted(p.Snapshot)),
-		}
+		return check.List(credentials.Accounts(p.Snapshot),
+			func(a *credentials.Account) subject.Refs { return subject.List(a.Subject()) },
+			kind.Unlisted(p.Snapshot))
 	}
 }
 

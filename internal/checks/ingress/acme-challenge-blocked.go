@@ -30,11 +30,9 @@ var challengeBlocked = &check.Check{
 
 func attempts(p *check.Pass) check.Subjects[*acme.Attempt] {
 	s := p.Snapshot
-	return check.Subjects[*acme.Attempt]{
-		All:  acme.Attempts(s),
-		Refs: func(a *acme.Attempt) subject.Refs { return a.Subjects(s) },
-		Rest: check.Unlisted(acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s))),
-	}
+	return check.List(acme.Attempts(s),
+		func(a *acme.Attempt) subject.Refs { return a.Subjects(s) },
+		acme.Unlisted(s, kube.ManagedCertificates.Unlisted(s)))
 }
 
 func judgeAttempt(s *snapshot.Snapshot, attempt *acme.Attempt) check.Verdict {

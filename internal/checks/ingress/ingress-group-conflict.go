@@ -38,16 +38,14 @@ var groupConflict = &check.Check{
 const builtAsOne = "The controller builds a group as one load balancer, and at the first error it leaves that as it is."
 
 func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
-	return check.Subjects[*lbowner.IngressGroup]{
-		All: lbowner.IngressGroups(p.Snapshot),
-		Refs: func(group *lbowner.IngressGroup) (members subject.Refs) {
+	return check.List(lbowner.IngressGroups(p.Snapshot),
+		func(group *lbowner.IngressGroup) (members subject.Refs) {
 			for _, m := range group.Members {
 				members = append(members, m.Subject())
 			}
 			return members
 		},
-		Rest: check.Unlisted(kube.Ingresses.Unlisted(p.Snapshot)),
-	}
+		kube.Ingresses.Unlisted(p.Snapshot))
 }
 
 func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict {

@@ -14,8 +14,7 @@ import (
 )
 
 // targetEvidence shows the targets in each of the zones.
-func targetEvidence(in targets.Zones, zones []string) fact.EvidenceList {
-	var evidence fact.EvidenceList
+func targetEvidence(in targets.Zones, zones []string) (evidence fact.EvidenceList) {
 	for _, zone := range zones {
 		value := in.In[zone].Example
 		if count := in.In[zone].Count; count > 1 {

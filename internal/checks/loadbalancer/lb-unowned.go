@@ -30,11 +30,9 @@ var unowned = &check.Check{
 
 func loadBalancerServices(p *check.Pass) check.Subjects[*lbowner.Request] {
 	isOfService := func(r *lbowner.Request) bool { return r.Service != nil && r.Service.IsLoadBalancer() }
-	return check.Subjects[*lbowner.Request]{
-		All:  xslices.Filter(lbowner.Requests(p.Snapshot), isOfService),
-		Refs: func(r *lbowner.Request) subject.Refs { return r.Subjects },
-		Rest: check.Unlisted(kube.Services.Unlisted(p.Snapshot)),
-	}
+	return check.List(xslices.Filter(lbowner.Requests(p.Snapshot), isOfService),
+		func(r *lbowner.Request) subject.Refs { return r.Subjects },
+		kube.Services.Unlisted(p.Snapshot))
 }
 
 func judgeOwned(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // judgeLog lets a controller's log decide where the facts cannot. Where they can, the log is only history.
@@ -35,7 +36,7 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 			remedy = "Put the cluster's tag, valued shared, on exactly one of the target's groups. If one has it already, the controller has the wrong cluster name."
 		}
 		verdict.Add(check.Fail(check.Fault{
-			Cause:    strings.Join(slices.Sorted(slices.Values(line.Groups)), " "),
+			Cause:    strings.Join(xslices.Sorted(line.Groups), " "),
 			Subjects: subject.List(ref),
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
 			Evidence: fact.EvidenceList{quote(line)},

@@ -34,11 +34,9 @@ var maxPodsOverCapacity = &check.Check{
 }
 
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
-	return check.Subjects[*hosts.Host]{
-		All:  hosts.All(p.Snapshot),
-		Refs: (*hosts.Host).Subjects,
-		Rest: check.Unlisted(hosts.Lists(p.Snapshot)...),
-	}
+	return check.List(hosts.All(p.Snapshot),
+		(*hosts.Host).Subjects,
+		hosts.Lists(p.Snapshot)...)
 }
 
 func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {

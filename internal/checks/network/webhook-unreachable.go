@@ -68,12 +68,10 @@ func callees(p *check.Pass) check.Subjects[callee] {
 			})
 		}
 	}
-	return check.Subjects[callee]{
-		All:  xslices.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
-		Refs: func(c callee) subject.Refs { return subject.List(c.subject, kube.Services.Ref(c.service)) },
-		Rest: check.Unlisted(kube.MutatingWebhooks.Unlisted(s), kube.ValidatingWebhooks.Unlisted(s),
-			kube.APIServices.Unlisted(s)),
-	}
+	return check.List(xslices.Filter(all, func(c callee) bool { return p.Selects(kube.Services.Ref(c.service)) }),
+		func(c callee) subject.Refs { return subject.List(c.subject, kube.Services.Ref(c.service)) },
+		kube.MutatingWebhooks.Unlisted(s), kube.ValidatingWebhooks.Unlisted(s),
+		kube.APIServices.Unlisted(s))
 }
 
 func (c callee) fault(cause string) check.Fault {

@@ -80,11 +80,7 @@ var allInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) []*Interface {
 })
 
 var interfacesByAddress = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Interface] {
-	var index prefixIndex[*Interface]
-	for _, eni := range allInterfaces(s) {
-		index.add(eni.VPC, eni.Addresses, eni)
-	}
-	return &index
+	return indexByPrefix(allInterfaces(s), func(eni *Interface) []netip.Prefix { return eni.Addresses })
 })
 
 // InterfaceAt returns the network interface of a VPC that holds the address, if it was read.
@@ -99,18 +95,14 @@ func InterfaceByID(s *snapshot.Snapshot, id string) (*Interface, bool) {
 	return xslices.First(interfacesByID(s, id))
 }
 
-var primaryInterfaces = snapshot.Derive(func(s *snapshot.Snapshot) map[string]*Interface {
-	index := map[string]*Interface{}
-	for _, eni := range allInterfaces(s) {
+var interfacesByInstance = snapshot.Index(allInterfaces, func(eni *Interface) string { return eni.Instance })
+
+// PrimaryInterface returns an instance's first network interface, if it was read. The list of interfaces has the last word.
+func PrimaryInterface(s *snapshot.Snapshot, instance string) (primary *Interface, ok bool) {
+	for _, eni := range interfacesByInstance(s, instance) {
 		if eni.Primary {
-			index[eni.Instance] = eni
+			primary = eni
 		}
 	}
-	return index
-})
-
-// PrimaryInterface returns an instance's first network interface, if it was read.
-func PrimaryInterface(s *snapshot.Snapshot, instance string) (*Interface, bool) {
-	eni, ok := primaryInterfaces(s)[instance]
-	return eni, ok
+	return primary, primary != nil
 }

@@ -7,19 +7,20 @@ import (
 )
 
 // A prefixIndex finds the row whose range holds an address, in one look-up for each prefix length in use.
-type prefixIndex[T any] struct {
+type prefixIndex[T Record] struct {
 	rows    map[vpcPrefix]T
 	lengths []int
 }
 
-func (x *prefixIndex[T]) add(vpc string, prefixes []netip.Prefix, row T) {
-	if x.rows == nil {
-		x.rows = map[vpcPrefix]T{}
+func indexByPrefix[T Record](rows []T, prefixesOf func(T) []netip.Prefix) *prefixIndex[T] {
+	x := &prefixIndex[T]{rows: map[vpcPrefix]T{}}
+	for _, row := range rows {
+		for _, prefix := range prefixesOf(row) {
+			x.rows[vpcPrefix{row.Common().VPC, prefix.Masked()}] = row
+			x.lengths = xslices.AppendNew(x.lengths, prefix.Bits())
+		}
 	}
-	for _, prefix := range prefixes {
-		x.rows[vpcPrefix{vpc, prefix.Masked()}] = row
-		x.lengths = xslices.AppendNew(x.lengths, prefix.Bits())
-	}
+	return x
 }
 
 func (x *prefixIndex[T]) find(vpc string, address netip.Addr) (row T, ok bool) {

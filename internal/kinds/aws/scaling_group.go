@@ -147,7 +147,7 @@ func (p GroupZones) Put(d *snapshot.Draft) {
 	}
 	// The autoscaler goes by the first zone, so an order that was observed stays.
 	if zones := zonesOf(d, group.Subnets); zones != nil &&
-		!slices.Equal(slices.Sorted(slices.Values(zones)), slices.Sorted(slices.Values(group.Zones))) {
+		!slices.Equal(xslices.Sorted(zones), xslices.Sorted(group.Zones)) {
 		group.Zones = zones
 	}
 }

@@ -119,11 +119,7 @@ func associate[T snapshot.Record](d *snapshot.Draft, kind *snapshot.KindOf[T], s
 }
 
 var subnetsByRange = snapshot.Derive(func(s *snapshot.Snapshot) *prefixIndex[*Subnet] {
-	var index prefixIndex[*Subnet]
-	for _, subnet := range Subnets.Seen(s) {
-		index.add(subnet.VPC, subnet.Ranges, subnet)
-	}
-	return &index
+	return indexByPrefix(Subnets.Seen(s), func(subnet *Subnet) []netip.Prefix { return subnet.Ranges })
 })
 
 // SubnetAt returns the subnet of a VPC that holds the address, if it was read.

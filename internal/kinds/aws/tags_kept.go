@@ -14,7 +14,7 @@ import (
 
 // TagsGap returns nil if every resource still has the tags with these keys, as it does unless a selector came after TrimTags.
 func TagsGap(s *snapshot.Snapshot, keys ...string) *fact.Gap {
-	for _, key := range slices.Sorted(slices.Values(keys)) {
+	for _, key := range xslices.Sorted(keys) {
 		lacks := func(selected []string) bool { return !slices.Contains(selected, key) }
 		if !isAlwaysKept(key) && slices.ContainsFunc(s.SelectedTags, lacks) {
 			return &fact.Gap{

@@ -66,9 +66,5 @@ func portNumber(port string) int32 {
 	return int32(number)
 }
 
-var groupsByBalancer = snapshot.IndexEach(TargetGroups.Seen, func(g *TargetGroup) []string { return g.Balancers })
-
-// TargetGroupsFor returns the target groups that were read for a load balancer.
-func TargetGroupsFor(s *snapshot.Snapshot, b *Balancer) []*TargetGroup {
-	return groupsByBalancer(s, b.ID)
-}
+// TargetGroupsFor returns the target groups that were read for the load balancer with an ARN.
+var TargetGroupsFor = snapshot.IndexEach(TargetGroups.Seen, func(g *TargetGroup) []string { return g.Balancers })

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
+// These are in the notation of package mask.
 const (
 	identityFields = "name generateName namespace uid resourceVersion creationTimestamp deletionTimestamp labels annotations finalizers"
 	managerFields  = " managedFields{manager subresource}"

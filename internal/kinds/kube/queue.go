@@ -30,9 +30,10 @@ type batch struct {
 }
 
 func (b *batch) run() {
-	start := 0
+	start, options := 0, replicaOptions()
 	for i := range b.objects {
 		o := &b.objects[i]
+		o.At.options = options
 		o.Record, o.Err = o.decode(b.raw[start:o.end], o.At)
 		if o.Err != nil && bytes.HasPrefix(b.raw[start:o.end], []byte("{")) {
 			o.Failed = Identify(b.raw[start:o.end])

@@ -4,6 +4,10 @@ import (
 	"maps"
 	"reflect"
 
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 )
@@ -30,4 +34,26 @@ func (r Replicas) Share(record snapshot.Record) {
 		}
 	}
 	r[key] = pod
+}
+
+// replicaOptions decodes the larger parts of a pod's spec once for all the objects in one batch. Replicas stand
+// together in a list, and have them in common. The values are shared, so a conversion may not change them.
+func replicaOptions() json.Options {
+	return json.JoinOptions(lenient.Syntax, json.WithUnmarshalers(json.JoinUnmarshalers(
+		decodeOnce[[]corev1.Container](), decodeOnce[[]corev1.Toleration](), decodeOnce[corev1.ProjectedVolumeSource](),
+	)))
+}
+
+func decodeOnce[T any]() *json.Unmarshalers {
+	decoded := map[string]T{}
+	return json.UnmarshalFunc(func(raw []byte, into *T) (err error) {
+		value, ok := decoded[string(raw)]
+		if !ok {
+			if err = json.Unmarshal(raw, &value, lenient.Syntax); err == nil {
+				decoded[string(raw)] = value
+			}
+		}
+		*into = value
+		return err
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -52,6 +53,10 @@ func newVersion(t *Type, apis []string, in reflect.Type, convert func(metav1.Obj
 	}
 	v := &Version{Type: t, APIs: apis, in: in}
 	v.fromJSON = t.masked((*mask.Mask).JSON, func(raw []byte, at Place) (snapshot.Record, error) {
+		// Only what does not decode as it is takes the slower way, which tells which field is wrong.
+		if object := reflect.New(in).Interface(); at.options != nil && json.Unmarshal(raw, object, at.options) == nil {
+			return finish(object, nil, at)
+		}
 		object := reflect.New(in).Interface()
 		dropped, err := lenient.Unmarshal(raw, object)
 		if err != nil {
@@ -90,6 +95,9 @@ type Place struct {
 	Namespace string
 	// Override, unless it is "", replaces the namespace that they name, as a kustomization does.
 	Override string
+
+	// options are those of the object's batch, or nil.
+	options json.Options
 }
 
 type object[T any] interface {

@@ -34,13 +34,10 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 	blank.Installed = listedInSystem(s, kube.Pods)
 	if !blank.Installed.IsAbsent() {
 		blank.Installed = listedInSystem(s, kube.Deployments)
-		if blank.Installed.IsAbsent() && mayBeDaemonSet(software) {
+		mayBeDaemonSet := software != kube.Autoscaler && software != kube.Karpenter && software != kube.CertManager
+		if blank.Installed.IsAbsent() && mayBeDaemonSet {
 			blank.Installed = listedInSystem(s, kube.DaemonSets)
 		}
 	}
 	return []*Controller{&blank}
 })
-
-func mayBeDaemonSet(software kube.Software) bool {
-	return software != kube.Autoscaler && software != kube.Karpenter && software != kube.CertManager
-}

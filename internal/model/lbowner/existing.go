@@ -182,9 +182,8 @@ func ofStack(s *snapshot.Snapshot, r *Request, made stack, customName string) fa
 }
 
 // unreadRequests stands in for the Services and Ingresses that only their load balancers' tags show.
-func unreadRequests(s *snapshot.Snapshot, read []*Request) []*Request {
+func unreadRequests(s *snapshot.Snapshot, read []*Request) (requests []*Request) {
 	claimed := byBalancer(read)
-	var requests []*Request
 	for _, balancer := range aws.AllBalancers(s) {
 		made, owner := stackOf(s, balancer)
 		if owner == Undecided || claimed[balancer] != nil {
@@ -235,14 +234,13 @@ func byBalancer(requests []*Request) map[*aws.Balancer]*Request {
 
 // bindingRequests gives each TargetGroupBinding that no backend has claimed to
 // the request of its load balancer, or to a new one.
-func bindingRequests(s *snapshot.Snapshot, others []*Request) []*Request {
+func bindingRequests(s *snapshot.Snapshot, others []*Request) (requests []*Request) {
 	owners, claimed := byBalancer(others), map[*kube.Binding]bool{}
 	for _, r := range others {
 		for _, b := range r.Backends {
 			claimed[b.Binding] = true
 		}
 	}
-	var requests []*Request
 	for _, binding := range kube.Bindings.Seen(s) {
 		if claimed[binding] || binding.Deleting {
 			continue

@@ -231,7 +231,7 @@ func (r *Request) readGroup(stack string, members []*member) {
 		if choice.Named == nil && len(choice.Tags) == 0 {
 			continue
 		}
-		sorted := func(c SubnetChoice) []string { return slices.Sorted(slices.Values(c.Named)) }
+		sorted := func(c SubnetChoice) []string { return xslices.Sorted(c.Named) }
 		if r.Subnets.Named != nil && !slices.Equal(sorted(r.Subnets), sorted(choice)) {
 			disagree("list of subnets")
 		}

@@ -65,7 +65,7 @@ var PoolsOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, r *lbowner.Request) P
 		return Pools{All: []*Pool{classicPool(s, r, balancer)}}
 	}
 	var pools []*Pool
-	groups := aws.TargetGroupsFor(s, balancer)
+	groups := aws.TargetGroupsFor(s, balancer.ID)
 	for _, group := range groups {
 		p := &Pool{
 			Balancer:    balancer,

@@ -35,7 +35,7 @@ func Zones(volume *kube.Volume) []string {
 	}
 	for _, key := range []string{ZoneKey, LegacyZoneKey} {
 		if value := volume.Labels[key]; value != "" {
-			return slices.Sorted(slices.Values(LabelValues(value)))
+			return xslices.Sorted(LabelValues(value))
 		}
 	}
 	return nil

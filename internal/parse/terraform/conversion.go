@@ -33,8 +33,7 @@ func conversionsOf(resourceType string) []registered {
 	return conversions[resourceType]
 }
 
-func convert(v Values) snapshot.Pieces {
-	var pieces snapshot.Pieces
+func convert(v Values) (pieces snapshot.Pieces) {
 	for _, c := range conversionsOf(v.Type) {
 		v.Kind = c.kind
 		pieces = append(pieces, c.convert(v)...)

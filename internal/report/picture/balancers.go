@@ -43,7 +43,7 @@ func (d *drawing) health(b *aws.Balancer) string {
 	if list, ok := aws.InstanceHealth.Find(d.Snapshot, b.ID); ok {
 		lists = append(lists, list)
 	}
-	for _, group := range aws.TargetGroupsFor(d.Snapshot, b) {
+	for _, group := range aws.TargetGroupsFor(d.Snapshot, b.ID) {
 		list, _ := aws.TargetHealth.Find(d.Snapshot, group.ID)
 		lists = append(lists, list)
 	}

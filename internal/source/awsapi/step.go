@@ -69,8 +69,7 @@ func (r *reader) runSteps(ctx context.Context) snapshot.Reads {
 	return await(results)
 }
 
-func await(results []func() snapshot.Reads) snapshot.Reads {
-	var reads snapshot.Reads
+func await(results []func() snapshot.Reads) (reads snapshot.Reads) {
 	for _, result := range results {
 		reads = append(reads, result()...)
 	}

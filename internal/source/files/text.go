@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/encoding/unicode"
@@ -31,7 +32,10 @@ type text struct {
 }
 
 func newText(ctx context.Context, source io.Reader) *text {
-	t := &text{ctx: ctx, source: transform.NewReader(source, unicode.BOMOverride(transform.Nop)), line: 1}
+	t := &text{ctx: ctx, source: source, line: 1}
+	if !utf8.Valid(t.peek(1)) { // a file that begins with ASCII has no mark, and is spared the copying
+		t = t.through(unicode.BOMOverride(transform.Nop))
+	}
 
 	// A terminal, jq -C or a pipeline's log leaves colour codes in saved text.
 	if bytes.Contains(t.peek(headSize), []byte("\x1b[")) {

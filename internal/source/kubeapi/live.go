@@ -25,11 +25,10 @@ type Session struct {
 }
 
 // Wait returns the reads of the given kinds, or of all if none is given, once they have ended.
-func (s *Session) Wait(kinds ...snapshot.Kind) snapshot.Reads {
+func (s *Session) Wait(kinds ...snapshot.Kind) (reads snapshot.Reads) {
 	if len(kinds) == 0 {
 		kinds = s.kinds
 	}
-	var reads snapshot.Reads
 	for _, kind := range kinds {
 		if list := s.lists[kind]; list != nil {
 			if read := list(); read != nil && !slices.Contains(reads, read) {
