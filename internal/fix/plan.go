@@ -56,7 +56,7 @@ func Make(clusters []snapshot.Change, opts Options) (plan Proposal) {
 		plan.Append(states[i].Result)
 		p := &planner{Options: opts, state: states[i]}
 		for _, other := range states {
-			if vpc, isKnown := other.VPC.Get(); other != p.state && (!isKnown || p.Cluster.VPC.Is(vpc)) {
+			if vpc, isKnown := other.VPC.Get(); other != p.state && (!isKnown || p.VPC.Is(vpc)) {
 				p.neighbours = append(p.neighbours, other)
 			}
 		}
