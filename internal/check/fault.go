@@ -54,31 +54,32 @@ func (c *Check) On(subjects ...subject.Ref) (links []Link) {
 const MostExamples = 3
 
 // merge makes one finding of the faults that share a cause. The gravest gives the wording.
-func (c *Check) merge(cluster string, faults []Fault) Finding {
-	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(b.Severity, a.Severity) })
+func (c *Check) merge(cluster string, faults []*Fault) Finding {
+	slices.SortStableFunc(faults, func(a, b *Fault) int { return cmp.Compare(b.Severity, a.Severity) })
 	gravest := faults[0]
 	f := Finding{
 		ID: findingID(cluster, c.Name, gravest.Cause), Cluster: cluster, Check: c.Name,
 		Severity: gravest.Severity, Summary: gravest.Summary, Why: gravest.Why, Zones: gravest.Zones, isOfPlan: c.JudgesPlan,
 	}
-	var evidence fact.EvidenceList
-	var steps []Step
-	for _, fault := range xslices.Head(faults, MostExamples) {
-		evidence = append(evidence, fault.Examples...)
+	isShown := map[[2]string]bool{}
+	show := func(evidence fact.EvidenceList) {
+		for _, e := range evidence {
+			if key := [2]string{e.Fact, e.Value}; !isShown[key] {
+				isShown[key] = true
+				f.Evidence = append(f.Evidence, Show(e))
+			}
+		}
 	}
+	for _, fault := range xslices.Head(faults, MostExamples) {
+		show(fault.Examples)
+	}
+	var steps []Step
 	for _, fault := range faults {
 		f.Subjects = append(f.Subjects, fault.Subjects...)
 		f.symptomOf = append(f.symptomOf, fault.SymptomOf...)
 		f.ifIntroduced = max(f.ifIntroduced, fault.IfIntroduced)
-		evidence = append(evidence, fault.Evidence...)
+		show(fault.Evidence)
 		steps = append(steps, fault.Remedy...)
-	}
-	isShown := map[[2]string]bool{}
-	for _, e := range evidence {
-		if key := [2]string{e.Fact, e.Value}; !isShown[key] {
-			isShown[key] = true
-			f.Evidence = append(f.Evidence, Show(e))
-		}
 	}
 	f.Remedy = mergeSteps(steps)
 	return f
@@ -104,8 +105,8 @@ func mergeSteps(steps []Step) (remedy Remedy) {
 			}
 		}
 		for _, command := range step.Commands {
-			if !hasCommand[command.String()] {
-				hasCommand[command.String()] = true
+			if key := command.Key(); !hasCommand[key] {
+				hasCommand[key] = true
 				merged.Commands = append(merged.Commands, command)
 			}
 		}

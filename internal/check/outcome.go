@@ -40,7 +40,7 @@ func recovering(judge func() Verdict) (verdict Verdict) {
 func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 	s := p.Snapshot
 	cluster := s.Name.Or("")
-	byCause := map[string][]Fault{}
+	byCause := map[string][]*Fault{}
 	for _, fault := range v.faults {
 		// A value with a placeholder is yet to be filled in, so a fault that rests on one is not certain.
 		isUnfilled := func(e fact.Evidence) bool { return s.IsUnfilled(e.Value) }
@@ -49,7 +49,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 			continue
 		}
 		fault.Severity = cmp.Or(fault.Severity, c.Severity)
-		byCause[fault.Cause] = append(byCause[fault.Cause], fault)
+		byCause[fault.Cause] = append(byCause[fault.Cause], &fault)
 	}
 	for _, faults := range xslices.InKeyOrder(byCause) {
 		f := c.merge(cluster, faults)

@@ -171,7 +171,7 @@ func compareReads(kind snapshot.Kind, reads snapshot.Reads) map[pair]*comparison
 				}
 				comparisons[p].add(other.record, record)
 			}
-			if len(seen[key]) <= mostCopies {
+			if isLast := i == len(reads)-1; !isLast && len(seen[key]) <= mostCopies {
 				seen[key] = append(seen[key], copyOf{i, record})
 			}
 		}

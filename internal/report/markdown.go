@@ -110,7 +110,7 @@ func markdownFindings(findings []check.Finding, several bool, room int) string {
 // gravestFirst returns the findings that count, by severity across clusters, and what a change introduces ahead of the rest.
 // The sort is stable, so a symptom stays behind a cause that is as grave.
 func gravestFirst(findings []check.Finding) []check.Finding {
-	findings = xslices.Filter(findings, func(f check.Finding) bool { return f.Counts() })
+	findings = xslices.Without(findings, func(f check.Finding) bool { return !f.Counts() })
 	novelty := map[check.Change]int{check.Introduced: 1}
 	slices.SortStableFunc(findings, func(a, b check.Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(novelty[b.Change], novelty[a.Change]))

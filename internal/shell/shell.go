@@ -16,19 +16,20 @@ import (
 
 // A Command is one line for a shell, or a part of one. Names from the input enter it only as words, which are quoted.
 type Command struct {
+	// text is "" where the command is just its words. They are quoted only when it is shown, which few commands are.
 	text  string
 	words []string
 }
 
 // New returns the command that consists of the words.
-func New(words ...string) Command { return Command{Join(words...), words} }
+func New(words ...string) Command { return Command{words: words} }
 
 // Format puts commands in place of the %s in a layout, as in "%s | %s". The layout is shell syntax, and holds no input.
 func Format(layout string, parts ...Command) Command {
 	var texts []any
 	var words []string
 	for _, part := range parts {
-		texts = append(texts, part.text)
+		texts = append(texts, part)
 		words = append(words, part.words...)
 	}
 	return Command{fmt.Sprintf(layout, texts...), words}
@@ -45,10 +46,18 @@ func (c Command) Into(file string) Command {
 // Words returns the programs and arguments, as they were before quoting.
 func (c Command) Words() []string { return c.words }
 
-func (c Command) String() string { return c.text }
+// Key is the same for commands that are the same, and cheaper than String.
+func (c Command) Key() string { return c.text + strings.Join(c.words, "\x00") }
+
+func (c Command) String() string {
+	if c.text == "" {
+		return Join(c.words...)
+	}
+	return c.text
+}
 
 // MarshalText implements encoding.TextMarshaler.
-func (c Command) MarshalText() ([]byte, error) { return []byte(c.text), nil }
+func (c Command) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // Printed returns text that is shown as it is, such as a command from an earlier report. It has no words.
 func Printed(text string) Command { return Command{text: text} }

@@ -2,7 +2,6 @@
 package subject
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,9 +88,12 @@ func (r Ref) IsIn(namespace string) bool {
 // Compare orders references as their text sorts.
 func Compare(a, b Ref) int {
 	if a.Type == b.Type && a.Namespace == b.Namespace {
-		return cmp.Compare(a.Name, b.Name)
+		return strings.Compare(a.Name, b.Name)
 	}
-	return cmp.Compare(a.String(), b.String())
+	if a.Type != b.Type && a.Type != Terraform && b.Type != Terraform {
+		return strings.Compare(string(a.Type)+"/", string(b.Type)+"/")
+	}
+	return strings.Compare(a.String(), b.String())
 }
 
 // Contains reports whether sorted references hold one.
