@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks"
 	"github.com/kubeseam/kubeseam/internal/demo"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // addCompletion adds the completion command, and teaches the others' flags and arguments their values.
@@ -30,7 +30,7 @@ func completeValues(cmd *cobra.Command) {
 		"skip":    listOf(checkNames),
 		"output":  oneOf(formatsOf(cmd)...),
 		"fail-on": oneOf(check.Error.String(), check.Warning.String(), check.Note.String()),
-		"os":      oneOf(slices.Sorted(maps.Keys(bootstrap.Systems))...),
+		"os":      oneOf(xslices.SortedKeys(bootstrap.Systems)...),
 	} {
 		if cmd.Flags().Lookup(name) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, complete) // it fails only if the command has a better one

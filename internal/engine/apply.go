@@ -89,10 +89,7 @@ func (a *application) run(ctx context.Context) error {
 		}
 		return nil
 	}
-	var entries []*journal.Entry
-	for _, f := range fixes {
-		entries = append(entries, f.Pending()...)
-	}
+	entries := xslices.FlatMap(fixes, (*journal.Fix).Pending)
 	for _, entry := range entries {
 		if err := world.Reaches(entry.Kind.Side); err != nil {
 			return fmt.Errorf("nothing was changed, since %s is out of reach: %w", entry.Target, err)

@@ -38,10 +38,8 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 	run := sarifRun{
 		Invocations: []sarifInvocation{{ExecutionSuccessful: len(failures) == 0, Notifications: r.sarifNotifications(failures)}},
 	}
-	run.Tool.Driver = sarifDriver{Name: "kubeseam", Version: r.Version}
-	for _, c := range slices.Concat(r.Catalogue, []*check.Check{runFailedRule, undecidedRule}) {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(c))
-	}
+	checks := slices.Concat(r.Catalogue, []*check.Check{runFailedRule, undecidedRule})
+	run.Tool.Driver = sarifDriver{Name: "kubeseam", Version: r.Version, Rules: xslices.Map(checks, sarifRuleOf)}
 
 	if len(failures) > 0 {
 		run.Results = append(run.Results, sarifFailure(failures))

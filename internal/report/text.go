@@ -37,8 +37,7 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 	several := len(r.clusters()) > 1
 	for i, f := range r.Findings {
 		if several && (i == 0 || f.Cluster != r.Findings[i-1].Cluster) {
-			p.line(p.paint("Cluster "+Plain(cmp.Or(f.Cluster, "without a name")), color.Bold, color.Underline))
-			p.line()
+			p.cluster(f.Cluster)
 		}
 		switch {
 		case f.CausedBy != "":
@@ -178,4 +177,10 @@ func (p *printer) evidence(indent string, all []check.Evidence) {
 	if more := len(all) - len(rows); more > 0 {
 		p.line(indent, "and ", prose.Count(more, "more fact"), ", which -o json lists")
 	}
+}
+
+// cluster prints the heading above the entries of one of several clusters.
+func (p *printer) cluster(name string) {
+	p.line(p.paint("Cluster "+Plain(cmp.Or(name, "without a name")), color.Bold, color.Underline))
+	p.line()
 }

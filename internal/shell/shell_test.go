@@ -51,3 +51,15 @@ func TestALeadingEqualsSignIsQuoted(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestOnlyTheSameCommandsShareAKey(t *testing.T) {
+	list := New("kubectl", "get", "nodes")
+	if list.Key() != New("kubectl", "get", "nodes").Key() {
+		t.Errorf("%s has two keys", list)
+	}
+	for _, other := range []Command{New("kubectl", "get nodes"), list.Into("nodes.json"), Format("%s | sort", list)} {
+		if other.Key() == list.Key() {
+			t.Errorf("%s has the key of %s", other, list)
+		}
+	}
+}

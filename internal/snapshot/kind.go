@@ -133,11 +133,7 @@ type Inputs []Input
 
 // Kinds returns each kind once, in the order of the inputs.
 func (inputs Inputs) Kinds() []Kind {
-	var all []Kind
-	for _, input := range inputs {
-		all = append(all, input.Kinds()...)
-	}
-	return xslices.Distinct(all)
+	return xslices.Distinct(xslices.FlatMap(inputs, Input.Kinds))
 }
 
 func (d *declaration) Ref(key string) subject.Ref {

@@ -101,6 +101,11 @@ func (r *Read) Add(kind Kind, record Record) {
 	r.Records[kind] = append(r.Records[kind], record)
 }
 
+// LiveRead returns an empty read of an API.
+func LiveRead(format, source string) *Read {
+	return &Read{Source: source, Live: true, Format: format, Status: StatusRead}
+}
+
 // Miss records that the read of a kind did not reach its end.
 func (r *Read) Miss(kind Kind) {
 	r.Lists = append(r.Lists, List{Kind: kind, Failure: &fact.Gap{Needs: kind.Name(), Kind: kind.Name(), Tried: true}})

@@ -2,10 +2,10 @@ package snapshot
 
 import (
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Everywhere is the scope of all namespaces or VPCs, and of kinds that have neither.
@@ -72,7 +72,7 @@ func (k *KindOf[T]) Unsorted(s *Snapshot) iter.Seq[T] {
 }
 
 // Keys returns those of the records, sorted. A draft can be asked too.
-func (k *KindOf[T]) Keys(s *Snapshot) []string { return slices.Sorted(maps.Keys(k.of(s).byKey)) }
+func (k *KindOf[T]) Keys(s *Snapshot) []string { return xslices.SortedKeys(k.of(s).byKey) }
 
 // Any reports whether a record that was read passes the test. A draft can be asked too.
 func (k *KindOf[T]) Any(s *Snapshot, test func(T) bool) bool {

@@ -105,6 +105,9 @@ func Contains(sorted []Ref, ref Ref) bool {
 // List returns its arguments as a slice.
 func List(refs ...Ref) []Ref { return refs }
 
+// Of returns the reference of each item.
+func Of[T interface{ Subject() Ref }](items []T) []Ref { return xslices.Map(items, T.Subject) }
+
 // Sorted returns the references in order, each once.
 func Sorted(refs []Ref) []Ref { return slices.Compact(slices.SortedFunc(slices.Values(refs), Compare)) }
 

@@ -66,7 +66,7 @@ func (suite Suite) withholding(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := worlds[rapid.Uint32().Draw(t, "scenario")%uint32(len(worlds))] //nolint:gosec // A few hundred.
 		saved, most := maps.Clone(w.files), rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(t, "most")
-		names := rapid.Permutation(slices.Sorted(maps.Keys(saved))).Draw(t, "order")
+		names := rapid.Permutation(xslices.SortedKeys(saved)).Draw(t, "order")
 		withheld := slices.DeleteFunc(names[:min(most, len(names))], func(name string) bool {
 			return isPremise(name, saved[name].Data)
 		})

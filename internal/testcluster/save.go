@@ -33,7 +33,7 @@ func (c *Cluster) documents() map[string]any {
 	}
 	for id, value := range xslices.InKeyOrder(c.BalancerTags) {
 		var pairs []Object
-		for _, key := range slices.Sorted(maps.Keys(value)) {
+		for _, key := range xslices.SortedKeys(value) {
 			pairs = append(pairs, Object{"Key": key, "Value": value[key]})
 		}
 		tags = append(tags, Object{

@@ -1,11 +1,9 @@
 package testenv
 
-import "github.com/kubeseam/kubeseam/internal/subject"
+import (
+	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
 
 // Subjects parses subjects as reports print them.
-func Subjects(texts ...string) (refs []subject.Ref) {
-	for _, text := range texts {
-		refs = append(refs, subject.Parse(text))
-	}
-	return refs
-}
+func Subjects(texts ...string) []subject.Ref { return xslices.Map(texts, subject.Parse) }

@@ -33,7 +33,7 @@ func balancerHops(s *snapshot.Snapshot, r *lbowner.Request, isWanted func(*lbown
 		return []Hop{owner}
 	}
 	subjects := slices.Clone(r.Subjects)
-	backends := xslices.Filter(r.Backends, func(b *lbowner.Backend) bool { return isWanted(b) })
+	backends := xslices.Filter(r.Backends, isWanted)
 	if len(backends) > 0 {
 		subjects = nil
 	}

@@ -39,9 +39,7 @@ func parse(text string) (name, error) {
 func subjectsOf(c Checked) (all subject.Refs) {
 	for _, k := range kinds {
 		keys, _ := k.list(c.Snapshot, "")
-		for _, key := range keys {
-			all = append(all, k.Ref(key))
-		}
+		all = append(all, xslices.Map(keys, k.Ref)...)
 	}
 	for _, f := range c.Result.Findings {
 		all = append(all, f.Subjects...)

@@ -126,9 +126,7 @@ func selectedPods(s *snapshot.Snapshot, service *kube.Service) Hop {
 		return p.Finished || p.Deleting
 	})
 	waiting := xslices.Without(pods, func(p *kube.Pod) bool { return p.Ready })
-	for _, pod := range pods {
-		link.Subjects = append(link.Subjects, pod.Subject())
-	}
+	link.Subjects = append(link.Subjects, subject.Of(pods)...)
 	switch {
 	case len(pods) > 0:
 		link.show("ready", fmt.Sprintf("%d of %s", len(pods)-len(waiting), prose.Count(len(pods), "pod")), pods[0].From)

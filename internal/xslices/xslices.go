@@ -47,6 +47,14 @@ func Map[T, U any](s []T, convert func(T) U) (converted []U) {
 	return converted
 }
 
+// FlatMap returns the parts of all elements in one slice. It is nil if there are none.
+func FlatMap[T, U any](s []T, parts func(T) []U) (all []U) {
+	for _, element := range s {
+		all = append(all, parts(element)...)
+	}
+	return all
+}
+
 // Distinct drops repeats in place, and keeps the order.
 func Distinct[T comparable](s []T) []T {
 	seen := map[T]bool{}
@@ -100,10 +108,13 @@ func Remove[T comparable](s []T, element T) []T {
 	return slices.DeleteFunc(s, func(other T) bool { return other == element })
 }
 
+// SortedKeys returns the keys of a map in order.
+func SortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
+
 // InKeyOrder yields a map's entries sorted by key, so that what is made from them is the same in every run.
 func InKeyOrder[K cmp.Ordered, V any](m map[K]V) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
+		for _, key := range SortedKeys(m) {
 			if !yield(key, m[key]) {
 				return
 			}

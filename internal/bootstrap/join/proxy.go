@@ -106,10 +106,7 @@ func (j *joiner) proxyReport() check.Remedy {
 		fmt.Sprintf("kube-proxy: pending. All nodes share its kubeconfig, which %s, and a joining node may not change that. "+
 			"Unless that works from here, Services do not work on this node until an admin has done the following.", fault),
 	)
-	for i := range steps {
-		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
-	}
-	return slices.Concat(pending, steps, upgrade)
+	return slices.Concat(pending, numbered(steps), upgrade)
 }
 
 func (j *joiner) proxySteps() (steps check.Remedy) {

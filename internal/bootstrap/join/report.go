@@ -61,11 +61,8 @@ func (j *joiner) planReport() check.Remedy {
 		steps.Add(check.Do(fmt.Sprintf("Put tls-server-name into %s, which the kubelet writes without it.", kubeletConf)))
 	}
 	steps.Add(check.Do("Remove the folder, and " + bootstrapConf + " if kubeadm has left it."))
-	for i := range steps {
-		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
-	}
 	return append(check.Do("This is a dry run, and nothing was written. A join of "+j.nodeName+" would take these steps."),
-		steps...)
+		numbered(steps)...)
 }
 
 func (j *joiner) kubeletReport(address inet.Address) check.Remedy {
@@ -98,4 +95,11 @@ func (j *joiner) outlook() check.Remedy {
 		),
 		"If this node has no route there, pods that call the API fail, often the network plugin among them. Only a route or a DNAT rule mends that. To list those addresses:",
 	}, " "), shell.Format("kubectl -n default get endpointslice kubernetes"))
+}
+
+func numbered(steps check.Remedy) check.Remedy {
+	for i := range steps {
+		steps[i].Text = fmt.Sprintf("%d. %s", i+1, steps[i].Text)
+	}
+	return steps
 }

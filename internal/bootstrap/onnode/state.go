@@ -58,7 +58,7 @@ func (n *Node) observe(ctx context.Context) (err error) {
 
 // Snapshot returns the node's files beside what AWS said, and the reads that it is made of.
 func (n *Node) Snapshot() (snapshot.Change, snapshot.Reads) {
-	asked := &snapshot.Read{Source: "AWS", Live: true, Format: "AWS", Status: snapshot.StatusRead}
+	asked := snapshot.LiveRead("AWS", "AWS")
 	asked.Add(aws.EKSClusters, n.eks)
 	if n.instance != nil {
 		asked.Add(aws.Instances, n.instance)

@@ -30,11 +30,7 @@ func accounts[T snapshot.Record](kind *snapshot.KindOf[T]) func(*check.Pass) che
 }
 
 func subjectsOf(a *credentials.Account, pods []*kube.Pod) subject.Refs {
-	subjects := subject.List(a.Subject())
-	for _, pod := range pods {
-		subjects = append(subjects, pod.Subject())
-	}
-	return subjects
+	return append(subject.List(a.Subject()), subject.Of(pods)...)
 }
 
 // deploymentOf returns the Deployment that a pod belongs to, if it was read.

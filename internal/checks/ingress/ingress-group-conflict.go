@@ -39,12 +39,7 @@ const builtAsOne = "The controller builds a group as one load balancer, and at t
 
 func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
 	return check.List(lbowner.IngressGroups(p.Snapshot),
-		func(group *lbowner.IngressGroup) (members subject.Refs) {
-			for _, m := range group.Members {
-				members = append(members, m.Subject())
-			}
-			return members
-		},
+		func(group *lbowner.IngressGroup) subject.Refs { return subject.Of(group.Members) },
 		kube.Ingresses.Unlisted(p.Snapshot))
 }
 

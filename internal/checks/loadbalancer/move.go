@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -58,7 +57,7 @@ func (m *move) steps(discovers, planned bool) check.Remedy {
 	s, r := m.s, m.request
 	var plan subnets.Retagging
 	if discovers {
-		plan = subnets.Retag(s, m.query, slices.Sorted(maps.Keys(m.byZone)))
+		plan = subnets.Retag(s, m.query, xslices.SortedKeys(m.byZone))
 	}
 	plan.Lacking = m.lacking
 	forLater := retagSteps(s, m.query, plan, "So that later load balancers get these subnets by themselves, tag them:")
@@ -76,7 +75,7 @@ func (m *move) steps(discovers, planned bool) check.Remedy {
 }
 
 func (m *move) subnetIDs() []string {
-	return xslices.Map(slices.Sorted(maps.Keys(m.byZone)), func(zone string) string { return m.byZone[zone] })
+	return xslices.Map(xslices.SortedKeys(m.byZone), func(zone string) string { return m.byZone[zone] })
 }
 
 // swaps returns the subnets that an existing load balancer gives up.

@@ -1,7 +1,6 @@
 package loadbalancer
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func groupsRemedy(s *snapshot.Snapshot, choice *secgroups.Choice) check.Remedy {
 		if len(rule.Marks(keep, choice.Cluster)) == 0 {
 			edits = append(edits, tagGroup(keep, aws.ClusterKey(choice.Cluster), shared))
 		}
-		for _, key := range slices.Sorted(maps.Keys(rule.Filter())) {
+		for _, key := range xslices.SortedKeys(rule.Filter()) {
 			if value := rule.Filter()[key]; keep.Tags[key] != value {
 				edits = append(edits, tagGroup(keep, key, edit.To(value)))
 			}

@@ -104,7 +104,7 @@ func roleFault(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 		Remedy:   mapAsNode(s, h, principal, m),
 	}
 	if refusal, ok := h.Setting(machine.LoggedRefusal); ok {
-		fault.Examples = fact.EvidenceList{fact.Shows(string(machine.LoggedRefusal), refusal.Value, refusal.From)}
+		fault.Examples.Show(string(machine.LoggedRefusal), refusal.Value, refusal.From)
 	}
 	switch {
 	case m.Flaw == signin.NoFlaw && m.Entry != nil:

@@ -2,8 +2,6 @@ package node
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -121,7 +119,7 @@ func (k *skew) catchUp(s *snapshot.Snapshot) check.Remedy {
 		}
 		text := "Drain the nodes, and replace them with ones that run " + target + "."
 		if len(groups) > 0 {
-			text += " An update of their managed node groups does both: " + strings.Join(slices.Sorted(maps.Keys(groups)),
+			text += " An update of their managed node groups does both: " + strings.Join(xslices.SortedKeys(groups),
 				", ") + "."
 		}
 		return check.Do(text)

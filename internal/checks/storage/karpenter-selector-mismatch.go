@@ -2,8 +2,6 @@ package storage
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -170,23 +168,20 @@ func (sel selector) patch(s *snapshot.Snapshot, terms []map[string]string) shell
 
 // usedByNodes returns the subnets or security groups of the instances that the class launched.
 func (sel selector) usedByNodes(s *snapshot.Snapshot) []string {
-	ids := map[string]bool{}
+	var ids []string
 	for _, node := range kube.Nodes.Seen(s) {
 		instance, read := aws.Instances.Find(s, node.InstanceID())
 		pool, launched := kube.NodePools.Find(s, karpenter.PoolOf(node))
 		if !read || !launched || pool.Class != sel.class.Name {
 			continue
 		}
-		used := instance.Groups
 		if sel.noun == "subnet" {
-			used = []string{instance.Subnet}
-		}
-		for _, id := range used {
-			ids[id] = true
+			ids = append(ids, instance.Subnet)
+		} else {
+			ids = append(ids, instance.Groups...)
 		}
 	}
-	delete(ids, "")
-	return slices.Sorted(maps.Keys(ids))
+	return xslices.SortedSet(xslices.Remove(ids, ""))
 }
 
 func (sel selector) foreignFault(s *snapshot.Snapshot, own, foreign []karpenter.Pick) check.Fault {

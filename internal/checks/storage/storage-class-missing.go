@@ -42,10 +42,7 @@ func judgeClaim(s *snapshot.Snapshot, claim *kube.Claim) check.Verdict {
 		return check.OK()
 	}
 	fault := classFault(s, claim, class.From())
-	fault.Subjects = subject.List(claim.Subject())
-	for _, pod := range volumes.Users(s, claim) {
-		fault.Subjects = append(fault.Subjects, pod.Subject())
-	}
+	fault.Subjects = append(subject.List(claim.Subject()), subject.Of(volumes.Users(s, claim))...)
 	return check.Fail(fault).Unless(class.Gap(), offered.Gap(), mayBeBound(s, claim))
 }
 

@@ -1,9 +1,7 @@
 package aws
 
 import (
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -82,7 +80,7 @@ func convertStatement(fields map[string]any) Statement {
 		statement.Principals[kind] = textsOf(names)
 	}
 	operators, _ := fields["Condition"].(map[string]any)
-	for _, operator := range slices.Sorted(maps.Keys(operators)) {
+	for _, operator := range xslices.SortedKeys(operators) {
 		keys, _ := operators[operator].(map[string]any)
 		for key, values := range xslices.InKeyOrder(keys) {
 			condition := Condition{Operator: operator, Key: key}

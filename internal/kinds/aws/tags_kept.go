@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -120,7 +119,7 @@ func selectedTags(reads snapshot.Reads) []string {
 		})
 	}
 	delete(keys, "")
-	return append([]string{}, slices.Sorted(maps.Keys(keys))...)
+	return append([]string{}, xslices.SortedKeys(keys)...)
 }
 
 // TrimTags drops from the reads every tag that no model reads and no selector among them names.

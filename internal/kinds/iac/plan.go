@@ -3,7 +3,6 @@ package iac
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -92,7 +91,7 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 	if document.IsPlan {
 		mode = snapshot.Changes
 	}
-	names := xslices.Remove(slices.Sorted(maps.Keys(contents.ByCluster)), "")
+	names := xslices.Remove(xslices.SortedKeys(contents.ByCluster), "")
 	if len(names) == 0 {
 		names = []string{""}
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Issuers is the kind of Issuer objects.
@@ -126,9 +128,9 @@ type issuer struct {
 var privateServer = regexp.MustCompile(`^https?://(?:[^./:]+|[\d.]+|[^/:]+\.(?:svc|local|internal|lan|corp))(?:[:/]|$)`)
 
 func convertIssuer(in *issuer, meta Meta) *Issuer {
-	out := &Issuer{Meta: meta, PrivateCA: privateServer.MatchString(in.Spec.ACME.Server)}
-	for _, s := range in.Spec.ACME.Solvers {
-		out.Solvers = append(out.Solvers, s.convert())
+	return &Issuer{
+		Meta:      meta,
+		PrivateCA: privateServer.MatchString(in.Spec.ACME.Server),
+		Solvers:   xslices.Map(in.Spec.ACME.Solvers, solver.convert),
 	}
-	return out
 }

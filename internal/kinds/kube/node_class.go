@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/config"
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // NodeClasses is the kind of EC2NodeClass objects.
@@ -112,17 +113,25 @@ type selectorTerm struct {
 	Tags map[string]string `json:"tags"`
 }
 
+func (t selectorTerm) convert() SelectorTerm { return SelectorTerm(t) }
+
 type selected struct {
 	ID     string `json:"id"`
 	Zone   string `json:"zone"`
 	ZoneID string `json:"zoneID"`
 }
 
+func (s selected) convert() Selected { return Selected(s) }
+
 func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 	spec := &in.Spec
 	class := &NodeClass{
 		Meta:          meta,
 		Family:        spec.AMIFamily,
+		GroupTerms:    xslices.Map(spec.GroupTerms, selectorTerm.convert),
+		SubnetTerms:   xslices.Map(spec.SubnetTerms, selectorTerm.convert),
+		Groups:        xslices.Map(in.Status.Groups, selected.convert),
+		Subnets:       xslices.Map(in.Status.Subnets, selected.convert),
 		Role:          spec.Role,
 		Profile:       spec.InstanceProfile,
 		PublicAddress: spec.PublicAddress,
@@ -142,18 +151,6 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 	for _, term := range spec.AMITerms {
 		family, _, _ := strings.Cut(term.Alias, "@")
 		class.Family = cmp.Or(class.Family, family)
-	}
-	for _, term := range spec.GroupTerms {
-		class.GroupTerms = append(class.GroupTerms, SelectorTerm(term))
-	}
-	for _, term := range spec.SubnetTerms {
-		class.SubnetTerms = append(class.SubnetTerms, SelectorTerm(term))
-	}
-	for _, subnet := range in.Status.Subnets {
-		class.Subnets = append(class.Subnets, Selected(subnet))
-	}
-	for _, group := range in.Status.Groups {
-		class.Groups = append(class.Groups, Selected(group))
 	}
 	return class
 }

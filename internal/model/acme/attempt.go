@@ -56,10 +56,7 @@ func (a *Attempt) Subjects(s *snapshot.Snapshot) (subjects subject.Refs) {
 	if a.Challenge != nil {
 		subjects = append(subjects, kube.Challenges.Ref(a.Challenge.Key()))
 	}
-	for _, in := range a.Applications(s) {
-		subjects = append(subjects, in.Subject())
-	}
-	return subjects
+	return append(subjects, subject.Of(a.Applications(s))...)
 }
 
 // Applications returns the Ingresses that wait for the certificate.
@@ -87,7 +84,7 @@ func Unlisted(s *snapshot.Snapshot, gap *fact.Gap) *fact.Gap {
 
 // Attempts returns one for each host of each Certificate, and for each further Challenge that waits.
 var Attempts = snapshot.Derive(func(s *snapshot.Snapshot) (all []*Attempt) {
-	waiting := xslices.Filter(kube.Challenges.Seen(s), func(c *kube.Challenge) bool { return c.IsWaiting() })
+	waiting := xslices.Filter(kube.Challenges.Seen(s), (*kube.Challenge).IsWaiting)
 	byHost := xslices.GroupBy(waiting, func(c *kube.Challenge) string { return c.Namespace + "/" + strings.ToLower(c.Host) })
 	claimed := map[*kube.Challenge]bool{}
 	for _, certificate := range slices.Concat(kube.ManagedCertificates.Seen(s), certificatesToCome(s)) {

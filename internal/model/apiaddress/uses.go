@@ -107,12 +107,12 @@ var Uses = snapshot.Derive(func(s *snapshot.Snapshot) (all []Use) {
 
 // ControlPlanes returns the machines that are known to run an API server.
 var ControlPlanes = snapshot.Derive(func(s *snapshot.Snapshot) []*hosts.Host {
-	return xslices.Filter(hosts.All(s), func(h *hosts.Host) bool { return h.IsControlPlane() })
+	return xslices.Filter(hosts.All(s), (*hosts.Host).IsControlPlane)
 })
 
 // ControlPlaneCount leaves out files that are tied to nothing, since they may be those of a Node that is counted.
 var ControlPlaneCount = snapshot.Derive(func(s *snapshot.Snapshot) int {
-	tied := xslices.Filter(ControlPlanes(s), func(h *hosts.Host) bool { return h.Tied() })
+	tied := xslices.Filter(ControlPlanes(s), (*hosts.Host).Tied)
 	return cmp.Or(len(tied), len(ControlPlanes(s)))
 })
 

@@ -102,7 +102,7 @@ func (g *Group) bare(s *snapshot.Snapshot, zone string) *kube.Node {
 		corev1.LabelHostname:                g.ID,
 	}}}
 	taints := g.tagged(TaintTag)
-	for _, key := range slices.Sorted(maps.Keys(taints)) {
+	for _, key := range xslices.SortedKeys(taints) {
 		value, effect, _ := strings.Cut(taints[key], ":")
 		if slices.Contains([]string{"NoSchedule", "NoExecute", "PreferNoSchedule"}, effect) {
 			node.Taints = append(node.Taints, kube.Taint{Key: key, Value: value, Effect: effect})

@@ -180,7 +180,7 @@ func CloudNodes(s *snapshot.Snapshot) []*kube.Node {
 	if len(nodes) > 0 {
 		return nodes
 	}
-	return xslices.Filter(kube.Nodes.Seen(s), func(n *kube.Node) bool { return n.IsControlPlane() })
+	return xslices.Filter(kube.Nodes.Seen(s), (*kube.Node).IsControlPlane)
 }
 
 // MayBeEKS is false only for a cluster that is known to be none of EKS.

@@ -190,9 +190,7 @@ func (d directory) tie(s *snapshot.Snapshot, m *machine.Machine) (found *Host, m
 // bySigns goes from what only one machine can have to names that may have been copied from another.
 func (d directory) bySigns(m *machine.Machine, titled []*Host) *Host {
 	possible := func(found []*Host, signs ...string) []*Host {
-		for _, sign := range signs {
-			found = append(found, d.find(sign))
-		}
+		found = append(found, xslices.Map(signs, d.find)...)
 		return slices.Compact(slices.DeleteFunc(found, func(h *Host) bool { return h == nil || contradicts(m, h) }))
 	}
 	text := m.Settings.Text

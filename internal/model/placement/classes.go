@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Class is nodes that a demand cannot tell apart, but for their room. Demands are tried on classes, so that the work does not
@@ -34,7 +35,7 @@ var classesBy = snapshot.DeriveBy(func(s *snapshot.Snapshot, keys string) (class
 
 // Alike sorts nodes by the given labels, and by their zones, taints, drivers and state.
 func Alike(s *snapshot.Snapshot, nodes []*kube.Node, keys []string) (sets [][]*kube.Node) {
-	keys = slices.Concat(keys, slices.Sorted(maps.Keys(standardKeys)))
+	keys = slices.Concat(keys, xslices.SortedKeys(standardKeys))
 	index := map[string]int{}
 	for _, node := range nodes {
 		signature := signatureOf(s, node, keys)

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -81,7 +80,7 @@ func (d *Demand) refusals(refused map[string][]*Class, list fact.Origin) (steps 
 		where += " in " + prose.List(d.Zones)
 		delete(refused, Elsewhere)
 	}
-	for _, reason := range slices.Sorted(maps.Keys(refused)) {
+	for _, reason := range xslices.SortedKeys(refused) {
 		first, count := refused[reason][0].Nodes[0], 0
 		for _, class := range refused[reason] {
 			count += len(class.Nodes)

@@ -182,7 +182,7 @@ func byEntry(s *snapshot.Snapshot, p Principal) fact.Fact[Mapping] {
 	if found := entries(s, p.key()); len(found) > 0 {
 		entry := slices.MaxFunc(found, func(a, b *aws.AccessEntry) int { return a.Created.Compare(b.Created) })
 		m := Mapping{Username: entry.Username, Groups: entry.Groups, Entry: entry, From: entry.From}
-		m.Steps = fact.EvidenceList{fact.Shows("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)}
+		m.Steps.Show("type of its access entry", cmp.Or(entry.Type, "STANDARD"), entry.From)
 		// An entry holds the role's id, which a role that is made again under the same name does not have.
 		if role, ok := Described(s, p).Get(); ok && !entry.Created.IsZero() && role.Created.After(entry.Created) {
 			const layout = "2006-01-02 15:04:05 MST"

@@ -34,7 +34,7 @@ func (d *discovery) asLoadBalancerController(all []Site) {
 
 func (d *discovery) notCandidateOfController(site Site) string {
 	if d.Selector != nil {
-		for _, key := range slices.Sorted(maps.Keys(d.Selector.Tags)) {
+		for _, key := range xslices.SortedKeys(d.Selector.Tags) {
 			value, has := site.Tags[key]
 			if !has ||
 				!slices.ContainsFunc(d.Selector.Tags[key], func(pattern string) bool {
@@ -96,7 +96,7 @@ func (d *discovery) validate(sites []Site) string {
 	if len(sites) == 0 {
 		return "unable to resolve at least one subnet"
 	}
-	locales := slices.Sorted(maps.Keys(xslices.GroupBy(sites, func(site Site) string { return site.locale() })))
+	locales := xslices.SortedKeys(xslices.GroupBy(sites, Site.locale))
 	if len(locales) > 1 {
 		return fmt.Sprintf("subnets in multiple locales: %v", locales)
 	}

@@ -1,7 +1,6 @@
 package subnets
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -29,7 +28,7 @@ type Choice struct {
 }
 
 // Zones returns the zones of the picked subnets, sorted.
-func (c *Choice) Zones() []string { return slices.Sorted(maps.Keys(c.Picked)) }
+func (c *Choice) Zones() []string { return xslices.SortedKeys(c.Picked) }
 
 // Subnets returns the picked subnets, sorted by zone.
 func (c *Choice) Subnets() []*aws.Subnet {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Suitable returns the subnet of a zone that best suits a load balancer: public or private
@@ -139,7 +140,7 @@ func (t *retagger) try() *Choice {
 }
 
 func (t *retagger) wrongZones(choice *Choice) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.picks)), func(zone string) bool {
+	return slices.DeleteFunc(xslices.SortedKeys(t.picks), func(zone string) bool {
 		picked, ok := choice.Picked[zone]
 		return ok && !choice.OwnSubnet && picked.ID == t.picks[zone]
 	})

@@ -1,7 +1,6 @@
 package targets
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Zones says where a set of targets lies.
@@ -31,7 +31,7 @@ type ZoneTargets struct {
 }
 
 // Names returns the zones, sorted.
-func (z *Zones) Names() []string { return slices.Sorted(maps.Keys(z.In)) }
+func (z *Zones) Names() []string { return xslices.SortedKeys(z.In) }
 
 // Outside returns the zones that are not among the given ones, sorted.
 func (z *Zones) Outside(zones []string) []string {

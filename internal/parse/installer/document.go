@@ -90,7 +90,7 @@ func Join(documents []*Document) (strays []*Document) {
 
 // clusterAmong goes by the group's label, and then by the nearest place that holds just one.
 func (d *Document) clusterAmong(clusters []*Document) *kops {
-	name, source := d.root.get("metadata", "labels", "kops.k8s.io/cluster").text(), d.root.from.Source
+	name, source := d.root.textAt("metadata", "labels", "kops.k8s.io/cluster"), d.root.from.Source
 	for _, isNear := range []func(string) bool{
 		func(other string) bool { return other == source },
 		func(other string) bool { return filepath.Dir(other) == filepath.Dir(source) },

@@ -27,18 +27,18 @@ type eksctl struct {
 func readEksctl(root field) *iac.Plan {
 	e := &eksctl{
 		making: newMaking(kube.Eksctl, root.get("metadata", "name").required(), root.from), root: root, vpc: root.get("vpc"),
-		region: root.get("metadata", "region").text(), isPrivate: root.get("privateCluster", "enabled").flag(false),
+		region: root.textAt("metadata", "region"), isPrivate: root.get("privateCluster", "enabled").flag(false),
 	}
 	e.Bare = !e.vpc.isSet() && !root.get("availabilityZones").isSet() && !root.get("kubernetesNetworkConfig").isSet()
-	e.controlPlane = cmp.Or(e.vpc.get("securityGroup").text(), aws.StandIn("sg", "ControlPlaneSecurityGroup"))
-	e.shared = cmp.Or(e.vpc.get("sharedNodeSecurityGroup").text(), aws.StandIn("sg", sharedGroup))
+	e.controlPlane = cmp.Or(e.vpc.textAt("securityGroup"), aws.StandIn("sg", "ControlPlaneSecurityGroup"))
+	e.shared = cmp.Or(e.vpc.textAt("sharedNodeSecurityGroup"), aws.StandIn("sg", sharedGroup))
 	e.addNetwork()
 	e.addSecurityGroups()
 	e.addAccess(e.addCluster())
 	for _, addOn := range root.get("addons").items() {
 		installed := aws.AddOn{
 			Name:   addOn.get("name").required(),
-			Values: addOn.get("configurationValues").text(),
+			Values: addOn.textAt("configurationValues"),
 			From:   addOn.from,
 		}
 		e.add(addOn, installed.Installed()...).Type = "aws_eks_addon"
@@ -58,7 +58,7 @@ func (e *eksctl) stackName(resource string) string {
 }
 
 func (e *eksctl) version() string {
-	if version := e.root.get("metadata", "version").text(); strings.HasPrefix(version, "1.") {
+	if version := e.root.textAt("metadata", "version"); strings.HasPrefix(version, "1.") {
 		return version
 	}
 	return "" // the default, latest and auto depend on eksctl's own version
@@ -110,7 +110,7 @@ func (e *eksctl) addCluster() *aws.EKSCluster {
 		Subject: aws.EKSClusters.Ref(e.name), CreatorIsAdmin: access.get("bootstrapClusterCreatorAdminPermissions").flag(true),
 		DefaultAddOns: !e.root.get("addonsConfig", "disableDefaultAddons").flag(false),
 	}
-	e.add(e.root, aws.NewCluster(aws.EKSClusters, cluster, strings.EqualFold(network.get("ipFamily").text(), "IPv6"))...)
+	e.add(e.root, aws.NewCluster(aws.EKSClusters, cluster, strings.EqualFold(network.textAt("ipFamily"), "IPv6"))...)
 	e.add(e.root, aws.OwnGroupTags(cluster, tagsOf(e.root.get("metadata", "tags")))...)
 	return cluster
 }
@@ -151,16 +151,16 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 	for _, in := range e.root.get("accessConfig", "accessEntries").items() {
 		principal := aws.Resource{ID: in.get("principalARN").required(), From: in.from}
 		entry := &aws.AccessEntry{
-			Resource: principal, Cluster: e.name, Type: cmp.Or(in.get("type").text(), "STANDARD"),
-			Username: in.get("kubernetesUsername").text(), Groups: in.get("kubernetesGroups").texts(),
+			Resource: principal, Cluster: e.name, Type: cmp.Or(in.textAt("type"), "STANDARD"),
+			Username: in.textAt("kubernetesUsername"), Groups: in.get("kubernetesGroups").texts(),
 		}
 		if entry.Type != "STANDARD" {
 			entry = aws.NodeEntry(principal, e.name, entry.Type)
 		}
 		policies := &aws.EntryPolicies{Resource: principal, Cluster: e.name}
 		for _, policy := range in.get("accessPolicies").items() {
-			if policy.get("accessScope", "type").text() == "cluster" {
-				policies.ClusterWide = append(policies.ClusterWide, aws.NameInARN(policy.get("policyARN").text()))
+			if policy.textAt("accessScope", "type") == "cluster" {
+				policies.ClusterWide = append(policies.ClusterWide, aws.NameInARN(policy.textAt("policyARN")))
 			}
 		}
 		e.add(in, whole(aws.AccessEntries, entry), whole(aws.Principals, &aws.Principal{Resource: principal}),
@@ -168,13 +168,13 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 	}
 	mappings, auth := e.root.get("iamIdentityMappings"), &kube.AWSAuth{}
 	for _, in := range mappings.items() {
-		switch line := (kube.Mapping{ARN: in.get("arn").text(), Username: in.get("username").text(), Groups: in.get("groups").texts()}); {
+		switch line := (kube.Mapping{ARN: in.textAt("arn"), Username: in.textAt("username"), Groups: in.get("groups").texts()}); {
 		case strings.Contains(line.ARN, ":role/"):
 			auth.Roles = append(auth.Roles, line)
 		case line.ARN != "":
 			auth.Users = append(auth.Users, line)
 		case in.get("account").isSet():
-			auth.Accounts = append(auth.Accounts, in.get("account").text())
+			auth.Accounts = append(auth.Accounts, in.textAt("account"))
 		}
 	}
 	// A creator who is an admin may have added others since. Without one, the file's are all that the cluster starts with.
@@ -189,10 +189,10 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 		}
 	}
 	for _, in := range e.root.get("iam", "podIdentityAssociations").items() {
-		key := in.get("namespace").text() + "/" + in.get("serviceAccountName").text()
+		key := in.textAt("namespace") + "/" + in.textAt("serviceAccountName")
 		e.add(in, whole(aws.Associations, &aws.Association{
 			Resource: aws.Resource{ID: key, From: in.from}, Cluster: e.name, AssociationID: aws.StandIn("a", key),
-			Role: in.get("roleARN").text(), Untagged: in.get("disableSessionTags").flag(false),
+			Role: in.textAt("roleARN"), Untagged: in.get("disableSessionTags").flag(false),
 		}))
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 // group returns what managed and unmanaged node groups share.
 func (e *eksctl) group(in field) *iac.SpecGroup {
-	name := in.get("name").text()
+	name := in.textAt("name")
 	g := &iac.SpecGroup{
 		Tool:    kube.Eksctl,
 		Field:   in.path + " (" + name + ")",
@@ -25,7 +25,7 @@ func (e *eksctl) group(in field) *iac.SpecGroup {
 		From:    in.from,
 		Version: e.version(),
 		Zones:   slices.Concat(in.get("availabilityZones").texts(), in.get("localZones").texts()),
-		Windows: strings.HasPrefix(in.get("amiFamily").text(), "Windows"),
+		Windows: strings.HasPrefix(in.textAt("amiFamily"), "Windows"),
 	}
 	if name == "" { // eksctl makes one up
 		g.Field, g.Name = in.path, in.path
@@ -91,14 +91,14 @@ func taintsOf(in field) (taints []kube.Taint) {
 	}
 	for _, taint := range in.items() {
 		taints = append(taints, kube.Taint{
-			Key: taint.get("key").text(), Value: taint.get("value").text(), Effect: taint.get("effect").text(),
+			Key: taint.textAt("key"), Value: taint.textAt("value"), Effect: taint.textAt("effect"),
 		})
 	}
 	return taints
 }
 
 func (e *eksctl) launchTemplate(in field, g *iac.SpecGroup, groups []string) aws.TemplateRef {
-	machineType := in.get("instanceType").text()
+	machineType := in.textAt("instanceType")
 	if machineType == "" && !in.get("instanceSelector").isSet() {
 		machineType = "m5.large"
 	}
@@ -117,7 +117,7 @@ func (e *eksctl) addManagedGroup(in field) {
 	g := e.group(in)
 	group := &aws.NodeGroup{
 		Resource: aws.Resource{ID: g.ID, From: in.from}, Cluster: e.name, Version: g.Version,
-		AMIType: cmp.Or(strings.Replace(in.get("amiFamily").text(), "AmazonLinux", "AL", 1), "AL2023"),
+		AMIType: cmp.Or(strings.Replace(in.textAt("amiFamily"), "AmazonLinux", "AL", 1), "AL2023"),
 		Types:   in.get("instanceTypes").texts(), ScalingGroups: []string{aws.StandIn("asg", g.Name)}, Size: sizeOf(in),
 		Labels: in.get("labels").pairs(), Taints: taintsOf(in), CapacityType: "ON_DEMAND",
 	}
@@ -126,7 +126,7 @@ func (e *eksctl) addManagedGroup(in field) {
 	}
 	group.Labels["alpha.eksctl.io/cluster-name"], group.Labels["alpha.eksctl.io/nodegroup-name"] = e.name, g.Name
 	if own := in.get("launchTemplate"); own.isSet() {
-		g.UserData, group.Template = nil, &aws.TemplateRef{ID: own.get("id").required(), Version: own.get("version").text()}
+		g.UserData, group.Template = nil, &aws.TemplateRef{ID: own.get("id").required(), Version: own.textAt("version")}
 	} else {
 		g.Shares = map[string]string{aws.EKSOwnGroup: aws.EKSOwnGroup}
 		group.Template = new(e.launchTemplate(in, g, []string{aws.EKSOwnGroup}))

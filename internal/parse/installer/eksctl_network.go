@@ -16,7 +16,7 @@ import (
 
 func (e *eksctl) addNetwork() {
 	block := e.vpc.get("cidr")
-	e.VPC = e.vpc.get("id").text()
+	e.VPC = e.vpc.textAt("id")
 	e.ranges = valid(block.prefix())
 	e.byName = map[string][]*iac.SpecSubnet{}
 	for _, role := range []string{"private", "public"} {
@@ -58,9 +58,9 @@ func (e *eksctl) namesExistingSubnets() bool {
 func (e *eksctl) addExisting(in field, role string) {
 	entry := &iac.SpecSubnet{
 		Field:    in.path,
-		ID:       cmp.Or(in.get("id").text(), aws.StandIn("subnet", role+"-"+in.key)),
+		ID:       cmp.Or(in.textAt("id"), aws.StandIn("subnet", role+"-"+in.key)),
 		Existing: true,
-		Zone:     in.get("az").text(),
+		Zone:     in.textAt("az"),
 		Role:     role,
 		Public:   role == "public",
 		Range:    in.get("cidr").prefix(),

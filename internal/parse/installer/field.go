@@ -156,6 +156,8 @@ func (f field) text() string {
 	return f.node.Value
 }
 
+func (f field) textAt(keys ...string) string { return f.get(keys...).text() }
+
 func (f field) texts() (all []string) {
 	for _, item := range f.items() {
 		if text := item.text(); text != "" {
@@ -190,30 +192,35 @@ func (f field) flag(otherwise bool) bool {
 	return otherwise
 }
 
+// mustBe refuses a value that did not parse, unless none is given or it is hidden.
+func (f field) mustBe(what string) {
+	if f.text() != "" && !f.isHidden() {
+		f.refuse("%s must be %s", f.path, what)
+	}
+}
+
 func (f field) number(otherwise int32) int32 {
 	n, err := strconv.ParseInt(f.text(), 10, 32)
 	if err == nil && n >= 0 {
 		return int32(n)
 	}
-	if f.text() != "" && !f.isHidden() {
-		f.refuse("%s must be a whole number", f.path)
-	}
+	f.mustBe("a whole number")
 	return otherwise
 }
 
 // prefix is not valid if the field is not given, or is hidden.
 func (f field) prefix() netip.Prefix {
 	prefix, err := netip.ParsePrefix(f.text())
-	if err != nil && f.text() != "" && !f.isHidden() {
-		f.refuse("%s must be a range such as 10.0.0.0/16", f.path)
+	if err != nil {
+		f.mustBe("a range such as 10.0.0.0/16")
 	}
 	return prefix.Masked()
 }
 
 func (f field) address() netip.Addr {
 	address, err := netip.ParseAddr(f.text())
-	if err != nil && f.text() != "" && !f.isHidden() {
-		f.refuse("%s must be an IP address", f.path)
+	if err != nil {
+		f.mustBe("an IP address")
 	}
 	return address
 }

@@ -29,7 +29,7 @@ var minorVersion = regexp.MustCompile(`\bv?1\.(\d{1,3})\b`)
 
 // readKops returns nil for a cluster that is not on AWS.
 func readKops(root field) *kops {
-	k := &kops{making: newMaking(kube.Kops, root.get("metadata", "name").text(), root.from), spec: root.get("spec"), minor: 999}
+	k := &kops{making: newMaking(kube.Kops, root.textAt("metadata", "name"), root.from), spec: root.get("spec"), minor: 999}
 	provider := k.spec.get("cloudProvider")
 	if provider.isMapping() {
 		if members := provider.members(); len(members) > 0 &&
@@ -39,7 +39,7 @@ func readKops(root field) *kops {
 	} else if cmp.Or(provider.text(), "aws") != "aws" {
 		return nil
 	}
-	if match := minorVersion.FindStringSubmatch(k.spec.get("kubernetesVersion").text()); match != nil {
+	if match := minorVersion.FindStringSubmatch(k.spec.textAt("kubernetesVersion")); match != nil {
 		k.minor, _ = strconv.Atoi(match[1])
 	}
 	block := k.network("networkCIDR")
@@ -112,14 +112,14 @@ func (k *kops) addPodNetwork() {
 		case "amazonvpc", "amazonVPC":
 			env := map[string]string{}
 			for _, variable := range plugin.get("env").items() {
-				env[variable.get("name").text()] = variable.get("value").text()
+				env[variable.textAt("name")] = variable.textAt("value")
 			}
 			k.add(
 				plugin,
 				append(aws.AddOn{Name: "vpc-cni", From: plugin.from}.Installed(),
 					kube.PluginSettings{Env: kube.KeptVariables(env)})...)
 		case "cilium":
-			if plugin.get("ipam").text() != "eni" {
+			if plugin.textAt("ipam") != "eni" {
 				k.PodRange = podRange
 			}
 		case "kubenet", "calico", "canal", "flannel", "weave", "kuberouter", "kubeRouter", "kopeio", "kindnet":

@@ -15,8 +15,8 @@ import (
 // addGroup passes over bastions, which are no nodes, and the groups that Karpenter launches.
 func (k *kops) addGroup(root field) {
 	in, name := root.get("spec"), root.get("metadata", "name").required()
-	role := in.get("role").text()
-	if role == "Bastion" || in.get("manager").text() == "Karpenter" {
+	role := in.textAt("role")
+	if role == "Bastion" || in.textAt("manager") == "Karpenter" {
 		return
 	}
 	g := &iac.SpecGroup{
@@ -27,7 +27,7 @@ func (k *kops) addGroup(root field) {
 		From:  root.from,
 		ControlPlane: role == "Master" || role == "ControlPlane" ||
 			role == "APIServer",
-		Version: k.spec.get("kubernetesVersion").text(),
+		Version: k.spec.textAt("kubernetesVersion"),
 	}
 	own := k.nodes
 	shared := k.spec.get("kubelet")
@@ -73,7 +73,7 @@ func (k *kops) addGroup(root field) {
 const tokensRequiredFrom = 27
 
 func (k *kops) launchTemplate(in field, g *iac.SpecGroup, own *aws.SecurityGroup) aws.TemplateRef {
-	first := in.get("securityGroupOverride").text()
+	first := in.textAt("securityGroupOverride")
 	switch {
 	case own == nil:
 	case first == "":
@@ -81,7 +81,7 @@ func (k *kops) launchTemplate(in field, g *iac.SpecGroup, own *aws.SecurityGroup
 	default: // kops writes its rules into that one, and names it in its own
 		k.add(in, snapshot.Override{Piece: aws.MoreRules(first)}, aws.MoreRules(k.nodes.ID), aws.MoreRules(k.masters.ID))
 	}
-	ref := k.template(in, g, in.get("machineType").text(), append([]string{first}, in.get("additionalSecurityGroups").texts()...))
+	ref := k.template(in, g, in.textAt("machineType"), append([]string{first}, in.get("additionalSecurityGroups").texts()...))
 	metadata, tokens := in.get("instanceMetadata"), "optional"
 	if k.minor >= tokensRequiredFrom {
 		tokens = "required"

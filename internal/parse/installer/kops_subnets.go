@@ -41,14 +41,14 @@ func (k *kops) entries() (all []kopsEntry) {
 	k.byName = map[string]*iac.SpecSubnet{}
 	for _, in := range k.network("subnets").items() {
 		role := in.get("type").oneOf("Public", "Private", "Utility", "DualStack")
-		all = append(all, k.entry(in, in.get("name").text(), in.get("zone").text(), role, in.get("id").text(), in.get("cidr")))
+		all = append(all, k.entry(in, in.textAt("name"), in.textAt("zone"), role, in.textAt("id"), in.get("cidr")))
 	}
 	// v1alpha1 has zones, and the masters' topology gives their types.
 	for _, in := range k.spec.get("zones").items() {
-		zone := in.get("name").text()
-		id := in.get("id").text()
+		zone := in.textAt("name")
+		id := in.textAt("id")
 		first := len(all)
-		if k.spec.get("topology", "masters").text() != "private" {
+		if k.spec.textAt("topology", "masters") != "private" {
 			all = append(all, k.entry(in, zone, zone, "Public", id, in.get("cidr")))
 		} else if all = append(all, k.entry(in, zone, zone, "Private", id, in.get("privateCIDR"))); in.get("cidr").isSet() {
 			all = append(all, k.entry(in, "utility-"+zone, zone, "Utility", "", in.get("cidr")))

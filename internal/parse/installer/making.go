@@ -3,7 +3,6 @@ package installer
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -184,7 +183,7 @@ func (m *making) userData(f, dns, maxPods, labels field) *machine.UserData {
 	if limit := maxPods.number(0); limit > 0 {
 		b.KubeletConfig[machine.MaxPods] = machine.Setting{Value: fmt.Sprint(limit), From: maxPods.from}
 	}
-	if keys := slices.Sorted(maps.Keys(labels.pairs())); len(keys) > 0 {
+	if keys := xslices.SortedKeys(labels.pairs()); len(keys) > 0 {
 		b.KubeletFlags.Flags = []machine.Flag{cmdline.Flag("node-labels", strings.Join(keys, "=,")+"=", labels.from)}
 	}
 	return &machine.UserData{Bootstraps: []*machine.Bootstrap{b}, From: f.from}

@@ -2,12 +2,11 @@
 package lbannotation
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // The prefixes of the annotations that ask for a load balancer.
@@ -169,7 +168,7 @@ const SourceRanges = "source-ranges"
 
 // The annotations of each kind of object.
 var (
-	Services = newVocabulary(ServicePrefix, slices.Sorted(maps.Keys(ServiceReaders)), map[string]string{
+	Services = newVocabulary(ServicePrefix, xslices.SortedKeys(ServiceReaders), map[string]string{
 		ServicePrefix + "target-type": "nlb-target-type",
 		ServicePrefix + "subnet-ids":  "subnets",
 		IngressPrefix + "scheme":      "scheme",

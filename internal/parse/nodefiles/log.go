@@ -30,17 +30,18 @@ func (r logRule) ends(keys ...machine.Key) logRule {
 	return r
 }
 
+// proxyMissed is a line in which kube-proxy says that it did not find its node.
+func proxyMissed(keyword, words string) logRule {
+	return line("kube-proxy", keyword, words, machine.ProxyMissed).ends(machine.ProxyFound)
+}
+
 var logRules = []logRule{
-	line("kube-proxy", "Failed to retrieve node info", `nodes? "NAME" not found`, machine.ProxyMissed).ends(machine.ProxyFound),
-	line("kube-proxy", "unable to get node IP", `unable to get node IP for hostname NAME`,
-		machine.ProxyMissed).ends(machine.ProxyFound),
+	proxyMissed("Failed to retrieve node info", `nodes? "NAME" not found`),
+	proxyMissed("unable to get node IP", `unable to get node IP for hostname NAME`),
 	// 1.34 and 1.35 pass the name as a key without a value.
-	line("kube-proxy", "Timed out waiting for node", `to exist" NAME="\(MISSING\)"`,
-		machine.ProxyMissed).ends(machine.ProxyFound),
-	line("kube-proxy", "Timed out waiting for node", `to exist".* node(?:Name)?="NAME"`,
-		machine.ProxyMissed).ends(machine.ProxyFound),
-	line("kube-proxy", "timeout waiting for node", `timeout waiting for node "NAME" to exist`,
-		machine.ProxyMissed).ends(machine.ProxyFound),
+	proxyMissed("Timed out waiting for node", `to exist" NAME="\(MISSING\)"`),
+	proxyMissed("Timed out waiting for node", `to exist".* node(?:Name)?="NAME"`),
+	proxyMissed("timeout waiting for node", `timeout waiting for node "NAME" to exist`),
 	line("kube-proxy", "Successfully retrieved",
 		`Successfully retrieved (?:node IP|NodeIPs)\D*?([0-9a-f]*[.:][0-9a-f.:]*[0-9a-f])`,
 		machine.ProxyFound).ends(machine.ProxyMissed),

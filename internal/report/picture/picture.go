@@ -3,7 +3,6 @@
 package picture
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -87,7 +86,7 @@ type drawing struct {
 func (d *drawing) addZone(zone string) { d.zones[zone] += 0 }
 
 func (d *drawing) columns() []string {
-	zones := slices.Sorted(maps.Keys(d.zones))
+	zones := xslices.SortedKeys(d.zones)
 	if len(zones) > 0 && zones[0] == "" {
 		return append(zones[1:], "")
 	}

@@ -1,7 +1,6 @@
 package webpage
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -124,7 +123,7 @@ func (f *findings) Filters() []filter {
 	}
 	return []filter{
 		{"severity", choices(severities, check.Error.String(), check.Warning.String(), check.Note.String())},
-		{"topic", choices(topics, slices.Sorted(maps.Keys(topics))...)},
+		{"topic", choices(topics, xslices.SortedKeys(topics)...)},
 	}
 }
 
@@ -135,12 +134,7 @@ func (c *card) Severities() string {
 func (c *card) Topics() string { return c.words(func(c *card) string { return c.Topic }) }
 
 func (c *card) words(of func(*card) string) string {
-	words := []string{of(c)}
-	for _, symptom := range c.Symptoms {
-		words = append(words, of(symptom))
-	}
-	slices.Sort(words)
-	return strings.Join(slices.Compact(words), " ")
+	return strings.Join(xslices.SortedSet(append(xslices.Map(c.Symptoms, of), of(c))), " ")
 }
 
 // Mark returns the card's badge, which is the same in the picture.

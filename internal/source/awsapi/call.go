@@ -34,8 +34,7 @@ type call struct {
 }
 
 func (r *reader) begin(ctx context.Context, kind snapshot.Kind, operation string) *call {
-	read := &snapshot.Read{Source: operation, Live: true, Format: "AWS", Status: snapshot.StatusRead}
-	return &call{reader: r, ctx: ctx, kind: kind, read: read}
+	return &call{reader: r, ctx: ctx, kind: kind, read: snapshot.LiveRead("AWS", operation)}
 }
 
 func (c *call) origin() fact.Origin { return fact.Origin{Source: c.read.Source, Live: true} }

@@ -3,7 +3,6 @@ package collected
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Stream is one file's JSON. Its reader keeps each value within the limits.
@@ -193,7 +193,7 @@ func (m *manifest) fill(reads snapshot.Reads, parts []*Part) error {
 			counts[name]++
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+	for _, name := range xslices.SortedKeys(kinds) {
 		if counts[name] != m.Counts[name] {
 			return fmt.Errorf("it has %d records of %s, and its manifest says %d", counts[name], name, m.Counts[name])
 		}
@@ -204,7 +204,7 @@ func (m *manifest) fill(reads snapshot.Reads, parts []*Part) error {
 // forgetIncomplete makes a kind unknown if a field that every release keeps is missing, since its zero would pass for a fact.
 // A field that came later is a snapshot.Added, and is unknown by itself.
 func (m *manifest) forgetIncomplete(reads snapshot.Reads, own *snapshot.Read) {
-	for _, name := range slices.Sorted(maps.Keys(m.Counts)) {
+	for _, name := range xslices.SortedKeys(m.Counts) {
 		kind := kinds[name]
 		if kind == nil {
 			continue

@@ -6,14 +6,13 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Header is what a snapshot says of the run that writes it.
@@ -46,7 +45,7 @@ func Write(w io.Writer, reads snapshot.Reads, header Header) error {
 	if err := add("manifest", m, jsontext.WithIndent("  ")); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.Counts)) {
+	for _, name := range xslices.SortedKeys(m.Counts) {
 		content := struct {
 			Format  string                  `json:"format"`
 			Version int                     `json:"version"`

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -56,7 +55,7 @@ func (f *file) conclude(err error) {
 		f.read.Status = snapshot.StatusRead
 		f.describeContents()
 	case len(f.unused) > 0:
-		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(slices.Sorted(maps.Keys(f.unused)),
+		f.read.Status, f.read.Detail = snapshot.StatusSkipped, "no check uses "+strings.Join(xslices.SortedKeys(f.unused),
 			", ")
 		f.read.Routine = true
 		f.read.Incidental = !f.holdsObserved && f.read.Format == "Kubernetes"

@@ -151,7 +151,7 @@ func shownBy(lists []*savedList) []string {
 			shown[l.inPath] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(shown))
+	return xslices.SortedKeys(shown)
 }
 
 // isOfOneNamespace reports whether a list is one of a dump, which has one for each namespace.

@@ -3,7 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"slices"
 
@@ -54,7 +53,7 @@ func settleKustomizations(ctx context.Context, files []*file) {
 			}
 		}
 	}
-	folders := slices.Sorted(maps.Keys(k.byFolder))
+	folders := xslices.SortedKeys(k.byFolder)
 	for _, folder := range folders {
 		if !isNested[folder] {
 			k.follow(k.byFolder[folder], k.byFolder[folder], use{})

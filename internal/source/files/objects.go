@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // typeOf returns an object's apiVersion and kind. Tools print them first, so it seldom reads far.
@@ -212,7 +211,7 @@ func (l *itemList) finish() {
 			l.read.Miss(kind)
 		case isList && !l.proposed:
 			l.lists = append(l.lists, savedList{
-				kind: kind, namespaces: slices.Sorted(maps.Keys(l.namespaces)), continues: meta.Continue != "",
+				kind: kind, namespaces: xslices.SortedKeys(l.namespaces), continues: meta.Continue != "",
 			})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,12 +71,7 @@ func joinedPair(node *yaml.Node) error {
 }
 
 func hasAnchor(node *yaml.Node) bool {
-	for _, child := range node.Content {
-		if hasAnchor(child) {
-			return true
-		}
-	}
-	return node.Anchor != ""
+	return node.Anchor != "" || slices.ContainsFunc(node.Content, hasAnchor)
 }
 
 // toJSON rewrites a node, so that one decoder serves both syntaxes. Aliases are

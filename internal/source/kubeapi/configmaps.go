@@ -34,7 +34,7 @@ var objectKey = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}/[a-z0-9][a-z0-9.-]{
 func (c *Client) readNamed(ctx context.Context, kind snapshot.Kind, keys []string) *snapshot.Read {
 	t := kube.TypeOf(kind)
 	keys = xslices.SortedSet(keys)
-	read := &snapshot.Read{Source: "get " + t.Plural, Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	read := snapshot.LiveRead("Kubernetes", "get "+t.Plural)
 	records, faults := make([]snapshot.Record, len(keys)), make([]error, len(keys))
 	// Any workload can name one, so their number has no bound.
 	const mostAtOnce = 16

@@ -125,7 +125,7 @@ func (c *Client) greet(ctx context.Context) (version *snapshot.Read, served map[
 }
 
 func (c *Client) version(ctx context.Context) (*snapshot.Read, error) {
-	read := &snapshot.Read{Source: "get /version", Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	read := snapshot.LiveRead("Kubernetes", "get /version")
 	var info struct {
 		GitVersion string `json:"gitVersion"`
 	}
@@ -190,7 +190,7 @@ func (c *Client) read(
 	served map[string]bool,
 	progress func(int),
 ) (read *snapshot.Read, end *cursor) {
-	read = &snapshot.Read{Source: listSource(kind), Live: true, Format: "Kubernetes", Status: snapshot.StatusRead}
+	read = snapshot.LiveRead("Kubernetes", listSource(kind))
 	for _, resource := range kube.TypeOf(kind).Versions {
 		for _, api := range resource.APIs {
 			if served != nil && !served[api] {

@@ -50,7 +50,7 @@ func Run(ctx context.Context, s *snapshot.Snapshot, server Getter) snapshot.Read
 	var group errgroup.Group
 	group.SetLimit(parallel)
 	start := func(source string, probe func(context.Context, *snapshot.Read) error) {
-		read := &snapshot.Read{Source: source, Live: true, Format: "probe", Status: snapshot.StatusRead}
+		read := snapshot.LiveRead("probe", source)
 		reads = append(reads, read)
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, eachTimeout)
