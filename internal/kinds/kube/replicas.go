@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/parse/lenient"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -41,6 +42,7 @@ func (r Replicas) Share(record snapshot.Record) {
 func replicaOptions() json.Options {
 	return json.JoinOptions(lenient.Syntax, json.WithUnmarshalers(json.JoinUnmarshalers(
 		decodeOnce[[]corev1.Container](), decodeOnce[[]corev1.Toleration](), decodeOnce[corev1.ProjectedVolumeSource](),
+		decodeOnce[[]metav1.OwnerReference](), json.UnmarshalFunc(decodeTime),
 	)))
 }
 
@@ -56,4 +58,13 @@ func decodeOnce[T any]() *json.Unmarshalers {
 		*into = value
 		return err
 	})
+}
+
+// decodeTime does what metav1.Time does, without starting a second decoder for each of a pod's many times.
+func decodeTime(raw []byte, into *metav1.Time) error {
+	err := into.Time.UnmarshalJSON(raw)
+	if !into.IsZero() {
+		into.Time = into.Local()
+	}
+	return err
 }
