@@ -17,7 +17,7 @@ import (
 
 // A Baseline is what an earlier run found.
 type Baseline struct {
-	path    string
+	Path    string
 	earlier check.Result
 }
 
@@ -96,5 +96,5 @@ func (b *Baseline) Notices(result check.Result) []check.Notice {
 	}
 	message := fmt.Sprintf("the baseline is of another cluster (%q), so every finding is introduced",
 		b.earlier.Outcomes[0].Cluster)
-	return []check.Notice{{Source: b.path, Message: message}}
+	return []check.Notice{{Source: b.Path, Message: message}}
 }

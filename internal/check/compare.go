@@ -42,6 +42,9 @@ func (r *Result) stillOpen() func(Finding) bool {
 		}
 	}
 	for _, m := range r.Unknown {
+		if m.isList {
+			continue
+		}
 		isWhollyUnknown[m.Check] = isWhollyUnknown[m.Check] || m.whole
 		types := typeSet{}
 		for _, ref := range m.Subjects {

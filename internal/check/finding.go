@@ -108,8 +108,12 @@ type Missing struct {
 	Get      string       `json:"get"`
 	Subjects subject.Refs `json:"subjects,omitempty"`
 
-	whole bool // it concerns subjects that are not even known
+	whole  bool // it concerns subjects that are not even known
+	isList bool
 }
+
+// IsList reports whether all that is missing is a list of further subjects. Those that were read have their verdicts.
+func (m Missing) IsList() bool { return m.isList }
 
 // Concerns reports whether one of the subjects may be among those that were not judged.
 func (m Missing) Concerns(subjects subject.Refs) bool {
@@ -132,13 +136,23 @@ type Outcome struct {
 	Check   string `json:"check"`
 	Cluster string `json:"cluster,omitempty"`
 	Status  Status `json:"status"`
+	// Judged is the number of subjects that got a whole verdict. An unknown check may have many.
+	Judged int `json:"judged"`
 	// Read names the kinds that a check with findings was given, so that a later run on less resolves none of them.
 	Read []string `json:"read,omitempty"`
 }
 
-// Unchecked is a list of subjects that the input did not hold, while it held others.
+// Unchecked is a list of subjects that the input did not hold, while it held others. The checks that want it are unknown.
 type Unchecked struct {
 	Cluster string `json:"cluster,omitempty"`
 	Needs   string `json:"needs"`
 	Get     string `json:"get"`
+}
+
+// DecidesNothing reports whether some check is unknown, and none has passed or failed.
+func DecidesNothing(outcomes []Outcome) bool {
+	has := func(status Status) bool {
+		return slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Status == status })
+	}
+	return has(Undecided) && !has(Passed) && !has(Failed)
 }

@@ -57,12 +57,11 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 		result.Findings = append(result.Findings, f)
 	}
 
-	judgedNothing := !v.passed && len(v.faults)+len(v.unknowns) == 0
-	for _, gap := range v.unlisted {
-		if judgedNothing {
-			v.Add(Unknown(gap))
-		} else {
-			result.Unchecked = append(result.Unchecked, Unchecked{cluster, gap.Needs, s.Hint(gap)})
+	judgedAny := v.passed || len(result.Findings) > 0
+	hasSubjects := judgedAny || slices.ContainsFunc(v.unknowns, func(part unknownPart) bool { return !part.isList })
+	for i, part := range v.unknowns {
+		if v.unknowns[i].isList = part.isList && hasSubjects; v.unknowns[i].isList {
+			result.Unchecked = append(result.Unchecked, Unchecked{cluster, part.gap.Needs, s.Hint(part.gap)})
 		}
 	}
 	byNeed := xslices.GroupBy(v.unknowns, func(part unknownPart) string { return part.gap.Needs })
@@ -70,7 +69,7 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 		result.Unknown = append(result.Unknown, c.missing(p, parts))
 	}
 
-	outcome := Outcome{Check: c.Name, Cluster: cluster, Status: result.statusOf(c.Name, v.passed || len(result.Findings) > 0)}
+	outcome := Outcome{Check: c.Name, Cluster: cluster, Status: result.statusOf(c.Name, judgedAny), Judged: v.judged}
 	if len(result.Findings) > 0 {
 		outcome.Read = c.kindsIn(s)
 	}
@@ -81,11 +80,12 @@ func (c *Check) resultOf(p *Pass, v Verdict) (result Result) {
 // missing makes one entry of the parts that need the same thing. Its hint asks for all the records that they want.
 func (c *Check) missing(p *Pass, parts []unknownPart) Missing {
 	gap := parts[0].gap
-	m := Missing{Check: c.Name, Cluster: p.Name.Or(""), Needs: gap.Needs}
+	m := Missing{Check: c.Name, Cluster: p.Name.Or(""), Needs: gap.Needs, isList: true}
 	var keys []string
 	for _, part := range parts {
 		m.Subjects = append(m.Subjects, part.subjects...)
-		m.whole = m.whole || len(part.subjects) == 0
+		m.whole = m.whole || (len(part.subjects) == 0 && !part.isList)
+		m.isList = m.isList && part.isList
 		if part.gap.Kind == gap.Kind {
 			keys = append(keys, part.gap.Key)
 		}

@@ -15,6 +15,8 @@ type Result struct {
 	Unknown   []Missing
 	Outcomes  []Outcome
 	Unchecked []Unchecked
+	// Elsewhere and Existing hold the open findings that were left out: those of other namespaces, and those that are not new.
+	Elsewhere, Existing []Finding
 	// Crashes holds the panics of checks, which are bugs. Such a check is unknown.
 	Crashes []string
 }
@@ -25,19 +27,8 @@ func (r *Result) Append(other Result) {
 	r.Unknown = append(r.Unknown, other.Unknown...)
 	r.Outcomes = append(r.Outcomes, other.Outcomes...)
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
+	r.Elsewhere = append(r.Elsewhere, other.Elsewhere...)
 	r.Crashes = append(r.Crashes, other.Crashes...)
-}
-
-// KeepIntroduced leaves out the findings that the change does not bring about.
-func (r *Result) KeepIntroduced() {
-	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Change != Introduced })
-	kept := map[string]bool{}
-	for i, f := range r.Findings {
-		kept[f.ID] = true
-		if !kept[f.CausedBy] {
-			r.Findings[i].CausedBy = ""
-		}
-	}
 }
 
 // Run checks one cluster. If anything was proposed for it, the checks run before

@@ -32,6 +32,7 @@ func (s Subjects[T]) Judge(p *Pass, judge func(*snapshot.Snapshot, T) Verdict) V
 		if len(verdict.faults)+len(verdict.unknowns) > 0 {
 			verdict = verdict.About(s.Refs(item)...)
 		}
+		verdict.judged = min(verdict.judged, 1)
 		all.Add(verdict)
 	}
 	return all

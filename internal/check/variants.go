@@ -91,6 +91,7 @@ func (r *Result) addRest(other Result) {
 		}
 		r.Unknown[i].Subjects = subject.Sorted(slices.Concat(r.Unknown[i].Subjects, u.Subjects))
 		r.Unknown[i].whole = r.Unknown[i].whole || u.whole
+		r.Unknown[i].isList = r.Unknown[i].isList && u.isList
 	}
 	position := map[string]int{}
 	for i := range r.Outcomes {
@@ -98,6 +99,7 @@ func (r *Result) addRest(other Result) {
 		position[outcome.Check] = i
 		wasJudged := func(o Outcome) bool { return o.Status == Passed || o.Status == Failed }
 		outcome.Status = r.statusOf(outcome.Check, wasJudged(*outcome) || wasJudged(theirs))
+		outcome.Judged = min(outcome.Judged, theirs.Judged)
 		if len(outcome.Read) == 0 {
 			outcome.Read = theirs.Read
 		}

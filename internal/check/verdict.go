@@ -11,11 +11,11 @@ import (
 // A Verdict is what a check concludes of a subject, or of several together.
 // One subject can be both at fault and unknown: a certain fault stands, whatever else about it was not read.
 type Verdict struct {
-	passed   bool
+	passed bool
+	// judged counts the subjects of which nothing is unknown.
+	judged   int
 	faults   []Fault
 	unknowns []unknownPart
-	// unlisted holds the lists of subjects that were just not given.
-	unlisted []*fact.Gap
 	// crash is the first panic that judging ran into, or "".
 	crash string
 }
@@ -24,16 +24,20 @@ type Verdict struct {
 type unknownPart struct {
 	gap      *fact.Gap
 	subjects subject.Refs
+	// isList is set if the gap is a list that was not given, and that may hold further subjects.
+	isList bool
 }
 
 // OK is the verdict on what was judged and is fine.
-func OK() Verdict { return Verdict{passed: true} }
+func OK() Verdict { return Verdict{passed: true, judged: 1} }
 
 // Skip is the verdict on what the check does not apply to. It never counts as a pass.
 func Skip() Verdict { return Verdict{} }
 
 // Fail is the verdict on what is at fault.
-func Fail(faults ...Fault) Verdict { return Verdict{faults: slices.Clip(faults)} }
+func Fail(faults ...Fault) Verdict {
+	return Verdict{faults: slices.Clip(faults), judged: min(len(faults), 1)}
+}
 
 // Unknown is the verdict on what cannot be judged without what a gap names. It takes the first that is not nil.
 // If all are nil it is Skip, so that it can be added to another verdict without a test.
@@ -47,16 +51,12 @@ func (v Verdict) Unless(gaps ...*fact.Gap) Verdict {
 	return v
 }
 
-// Unlisted is the verdict on the subjects that would be in some lists, by each list's gap or nil.
-// If reading a list failed, the check is unknown. If it was just not given, the report names it as not checked.
+// Unlisted is the verdict on the subjects that would be in some lists, by each list's gap or nil. The check is then unknown.
+// A list that was just not given casts no doubt on the subjects that were judged, as one that could not be read does.
 func Unlisted(gaps ...*fact.Gap) (v Verdict) {
 	for _, gap := range gaps {
-		switch {
-		case gap == nil:
-		case gap.Tried:
-			v.Add(Unknown(gap))
-		default:
-			v.unlisted = append(v.unlisted, gap)
+		if gap != nil {
+			v.unknowns = append(v.unknowns, unknownPart{gap: gap, isList: !gap.Tried})
 		}
 	}
 	return v
@@ -69,7 +69,7 @@ func (v *Verdict) Add(others ...Verdict) {
 		v.crash = cmp.Or(v.crash, other.crash)
 		v.faults = append(v.faults, other.faults...)
 		v.unknowns = append(v.unknowns, other.unknowns...)
-		v.unlisted = append(v.unlisted, other.unlisted...)
+		v.judged += other.judged
 	}
 }
 
@@ -87,15 +87,20 @@ func ForEach[T any](parts []T, judge func(T) Verdict) (all Verdict) {
 	return all
 }
 
-// About gives the subjects to each fault and gap that names none yet.
+// About makes the verdict that on one thing, with the subjects that name it. They go to each fault and gap that has none yet.
 func (v Verdict) About(subjects ...subject.Ref) Verdict {
 	own := All(v)
+	own.judged = min(v.judged, 1)
 	for i, fault := range own.faults {
 		if len(fault.Subjects) == 0 {
 			own.faults[i].Subjects = subjects
 		}
 	}
 	for i, part := range own.unknowns {
+		if part.isList {
+			continue
+		}
+		own.judged = 0
 		if len(part.subjects) == 0 {
 			own.unknowns[i].subjects = subjects
 		}

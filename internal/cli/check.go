@@ -49,7 +49,7 @@ introduced, existing or resolved.
 Exit codes, the first that holds:
   2  wrong usage, nothing to check, or an input that could not be read
   1  a finding at or above --fail-on
-  3  with --strict, a check could not be decided
+  3  not one check could be decided or, with --strict, any could not
   0  otherwise`,
 		Example: `  kubeseam check
   kubeseam check saved/
@@ -90,7 +90,7 @@ func (o *checkOptions) selectChecks() (err error) {
 // addVerdictFlags adds what check and why share.
 func (o *checkOptions) addVerdictFlags(flags *pflag.FlagSet) {
 	flags.TextVar(&o.failOn, "fail-on", check.Error, "exit 1 on a finding of this `severity` or above: error, warning or note")
-	flags.BoolVar(&o.strict, "strict", false, "exit 3 if a check could not be decided")
+	flags.BoolVar(&o.strict, "strict", false, "exit 3 if any check could not be decided")
 	o.addIgnoreFlag(flags)
 	o.addInputFlags(flags)
 }
@@ -247,7 +247,7 @@ func (o *checkOptions) finish(streams Streams, input source.Input, result check.
 		return exitCode(exitFailure)
 	case slices.ContainsFunc(result.Findings, counts):
 		return exitCode(exitFindings)
-	case o.strict && isUndecided:
+	case isUndecided && (o.strict || check.DecidesNothing(result.Outcomes)):
 		return exitCode(exitUnknown)
 	}
 	return nil

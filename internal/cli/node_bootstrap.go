@@ -92,7 +92,7 @@ func (o *bootstrapOptions) check(n *onnode.Node, streams Streams) error {
 	case len(result.Crashes) > 0:
 		return errors.New(result.Crashes[0])
 	case len(result.Findings) == 0:
-		return summarise(streams.Out, result.Outcomes)
+		return summarise(streams.Out, result)
 	}
 	if err := report.New(result, reads).WriteText(streams.Out, styleOf(streams.Out)); err != nil {
 		return fmt.Errorf("write the report: %w", err)
@@ -104,9 +104,14 @@ func (o *bootstrapOptions) check(n *onnode.Node, streams Streams) error {
 }
 
 // summarise stands in for the report, which would ask for each list that a booting node cannot read.
-func summarise(w io.Writer, outcomes []check.Outcome) error {
+func summarise(w io.Writer, result check.Result) error {
 	byStatus := map[check.Status][]string{}
-	for _, outcome := range outcomes {
+	for _, outcome := range result.Outcomes {
+		// The cluster's other nodes are not this command's subject.
+		lacksMoreThanLists := func(m check.Missing) bool { return m.Check == outcome.Check && !m.IsList() }
+		if outcome.Status == check.Undecided && !slices.ContainsFunc(result.Unknown, lacksMoreThanLists) {
+			outcome.Status = check.Passed
+		}
 		byStatus[outcome.Status] = append(byStatus[outcome.Status], outcome.Check)
 	}
 	text := "No findings in the node's files. Checks that passed: " + cmp.Or(prose.List(byStatus[check.Passed]), "none") + ".\n"

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/trace"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // An Engine holds what stays the same over the runs of one front end.
@@ -54,6 +55,13 @@ func (e *Engine) Run(cluster snapshot.Change) check.Result {
 	return check.Run(e.Checks, cluster, e.Source.Namespace)
 }
 
+// runEverywhere judges all namespaces, and marks what is accepted.
+func (e *Engine) runEverywhere(selected []*check.Check, cluster snapshot.Change) check.Result {
+	result := check.Run(selected, cluster, "")
+	e.Ignore.Review(checks.All(), time.Now(), "").Mark(cluster.After, &result)
+	return result
+}
+
 // Review begins the marking of accepted findings in one run.
 func (e *Engine) Review() *accept.Review {
 	return e.Ignore.Review(checks.All(), time.Now(), e.Source.Namespace)
@@ -70,6 +78,11 @@ func (e *Engine) Check(input source.Input) (all check.Result, notices []check.No
 	review := e.Review()
 	for _, cluster := range input.Clusters {
 		result := e.Run(cluster)
+		if e.Source.Namespace != "" {
+			everywhere := e.runEverywhere(e.Checks, cluster)
+			result.AddIntroduced(everywhere)
+			result.NoteElsewhere(everywhere)
+		}
 		if e.Baseline != nil {
 			e.Baseline.Mark(&result, check.ViewOf(e.Checks, cluster.After, input.Reads, e.Source.Namespace))
 		}
@@ -89,6 +102,7 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 	r.Version, r.Catalogue = e.Version, e.Checks
 	r.Notices, r.ConcernsNoCluster = notices, input.ConcernsNoCluster()
 	if !r.ConcernsNoCluster {
+		r.LeftOut = e.omissions(result)
 		r.Clusters = input.Clusters
 	}
 	return r
@@ -98,11 +112,9 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 func (e *Engine) Why(input source.Input, question trace.Question) (trace.Answer, error) {
 	var clusters []trace.Checked
 	if !input.IsEmpty() {
-		// A path may lead through any namespace, and meet any check's findings.
-		review := e.Ignore.Review(checks.All(), time.Now(), "")
 		for _, cluster := range input.Clusters {
-			result := check.Run(checks.All(), cluster, "")
-			review.Mark(cluster.After, &result)
+			// A path may lead through any namespace, and meet any check's findings.
+			result := e.runEverywhere(checks.All(), cluster)
 			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result, Checks: checks.All()})
 		}
 	}
@@ -112,4 +124,22 @@ func (e *Engine) Why(input source.Input, question trace.Question) (trace.Answer,
 // Collect writes the input as a snapshot.
 func (e *Engine) Collect(w io.Writer, input source.Input) error {
 	return collected.Write(w, input.Reads, collected.Header{Own: input.Collection, Time: time.Now(), Release: e.Version})
+}
+
+// omissions says what the options keep out of a report.
+func (e *Engine) omissions(result check.Result) (all []report.Omission) {
+	if len(result.Existing) > 0 {
+		baselinePath := ""
+		if e.Baseline != nil {
+			baselinePath = e.Baseline.Path
+		}
+		all = append(all, report.NotNew(result.Existing, baselinePath))
+	}
+	if e.Source.Namespace != "" {
+		all = append(all, report.OtherNamespaces(e.Source.Namespace, result.Elsewhere))
+	}
+	if notRun := xslices.Without(checks.All(), func(c *check.Check) bool { return e.isSelected(c.Name) }); len(notRun) > 0 {
+		all = append(all, report.NotRun(notRun))
+	}
+	return all
 }

@@ -102,6 +102,9 @@ func (o Options) undecided(before, after *state, edits []edit.Edit, subjects sub
 		earlier[gap{u.Check, u.Needs}] = true
 	}
 	for _, u := range after.Unknown {
+		if u.IsList() && earlier[gap{u.Check, u.Needs}] {
+			continue
+		}
 		matters := func(e edit.Edit) bool {
 			return slices.Contains(o.checkNamed(u.Check).AffectedBy, e.Kind) && (e.Kind.IsShared || u.Concerns(subjects))
 		}

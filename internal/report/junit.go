@@ -146,12 +146,12 @@ func (r *Report) junitFinding(f check.Finding, places locator) junitCase {
 }
 
 func (r *Report) junitUndecided(run CheckRun, lacks []check.Missing) junitCase {
-	var details []string
+	details := []string{"The check: " + r.withJudged()(lacks[0])}
 	for _, unknown := range lacks {
 		details = append(details, "It needs "+Plain(unknown.Needs)+":\n  "+Plain(unknown.Get))
 	}
 	verdict := newJUnitVerdict("could not be decided without "+lacks[0].Needs, details...)
-	if r.Strict {
+	if r.failsUndecided() {
 		return junitCase{Name: run.check, Error: verdict}
 	}
 	return junitCase{Name: run.check, Skipped: verdict}

@@ -51,7 +51,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 }
 
 func (r *Report) markdownTitle(hasFailed bool) string {
-	title := countFindings(r)
+	title := markdownProse(countFindings(r))
 	if names := r.clusters(); len(names) > 1 {
 		title += " in " + prose.Count(len(names), "cluster")
 	} else if len(names) == 1 {
@@ -98,7 +98,7 @@ func markdownFindings(findings []check.Finding, several bool, room int) string {
 	for i, f := range findings {
 		text := markdownFinding(f, several, shown[f.CausedBy])
 		if b.Len()+len(text) > room-roomForRest {
-			return b.String() + "**Left out for lack of room: " + countBySeverity(findings[i:]) +
+			return b.String() + "**Left out for lack of room: " + describeCounts(bySeverity(findings[i:])) +
 				".** `-o json` lists all findings.\n\n"
 		}
 		b.WriteString(text)
@@ -116,14 +116,6 @@ func gravestFirst(findings []check.Finding) []check.Finding {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(novelty[b.Change], novelty[a.Change]))
 	})
 	return findings
-}
-
-func countBySeverity(findings []check.Finding) string {
-	counts := map[check.Severity]int{}
-	for _, f := range findings {
-		counts[f.Severity]++
-	}
-	return Headline(counts, false)
 }
 
 func markdownHeadline(f check.Finding, several bool) string {

@@ -23,6 +23,8 @@ type Report struct {
 	Inputs    []Input           `json:"inputs"`
 	Checks    []check.Outcome   `json:"checks"`
 	Unchecked []check.Unchecked `json:"unchecked"`
+	// LeftOut says what the options keep out of it.
+	LeftOut []Omission `json:"leftOut,omitempty"`
 	// Notices say what is wrong with the accepted findings: an entry that has expired or matches nothing.
 	Notices []check.Notice `json:"notices,omitempty"`
 	// Sources is set only by watch.

@@ -28,6 +28,13 @@ var (
 		Title:    "Some checks could not be decided",
 		Page:     "# kubeseam/undecided\n\nThese checks lack a fact, and have not passed. The message gives the commands or permissions that supply them.\n",
 	}
+	leftOutRule = &check.Check{
+		Name:     "kubeseam/left-out",
+		Topic:    "kubeseam",
+		Severity: check.Note,
+		Title:    "The run's options hide some findings",
+		Page:     "# kubeseam/left-out\n\nThe cluster has findings that `--new-only` or `--namespace` keeps out of this report.\n",
+	}
 )
 
 var baselineStates = map[check.Change]string{check.Introduced: "new", check.Existing: "unchanged", check.Resolved: "absent"}
@@ -38,7 +45,7 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 	run := sarifRun{
 		Invocations: []sarifInvocation{{ExecutionSuccessful: len(failures) == 0, Notifications: r.sarifNotifications(failures)}},
 	}
-	checks := slices.Concat(r.Catalogue, []*check.Check{runFailedRule, undecidedRule})
+	checks := slices.Concat(r.Catalogue, []*check.Check{runFailedRule, undecidedRule, leftOutRule})
 	run.Tool.Driver = sarifDriver{Name: "kubeseam", Version: r.Version, Rules: xslices.Map(checks, sarifRuleOf)}
 
 	if len(failures) > 0 {
@@ -47,6 +54,10 @@ func (r *Report) WriteSARIF(w io.Writer) error {
 	places := newLocator(r.reads)
 	for _, f := range r.Findings {
 		run.Results = append(run.Results, sarifFinding(f, places))
+	}
+	if hiding := xslices.Filter(r.LeftOut, Omission.HidesFindings); len(hiding) > 0 {
+		lines := xslices.Map(hiding, func(o Omission) string { return o.Message + "." })
+		run.Results = append(run.Results, newSARIFResult(leftOutRule.Name, "left-out", check.Note, clusterPlace(""), lines))
 	}
 	if len(r.Unknown) > 0 {
 		run.Results = append(run.Results, r.sarifUndecided())
@@ -152,7 +163,7 @@ func (r *Report) sarifUndecided() sarifResult {
 		lines = append(lines, "- "+need.sentence()+": "+need.get)
 	}
 	severity := undecidedRule.Severity
-	if r.Strict {
+	if r.failsUndecided() {
 		severity = check.Error
 	}
 	return newSARIFResult(undecidedRule.Name, "undecided", severity, clusterPlace(""), lines)

@@ -30,25 +30,14 @@ func (r *Report) failures() []check.Notice {
 	return failures
 }
 
+// notices returns what there is to say on the run's options and settings.
+func (r *Report) notices() []check.Notice {
+	return append(xslices.Map(r.LeftOut, Omission.notice), r.Notices...)
+}
+
 // caveats returns what the reader should know, although it does not fail the run.
 func (r *Report) caveats() []check.Notice {
-	caveats := slices.Clone(r.Notices)
-	isNeeded := map[[2]string]bool{}
-	for _, unknown := range r.Unknown {
-		isNeeded[[2]string{unknown.Cluster, unknown.Needs}] = true
-	}
-	for _, list := range r.Unchecked {
-		if !isNeeded[[2]string{list.Cluster, list.Needs}] {
-			caveats = append(
-				caveats,
-				check.Notice{
-					Source:  cmp.Or(list.Cluster, "the input"),
-					Message: "no list of " + list.Needs + ", so there may be more to check: " + list.Get,
-				},
-			)
-		}
-	}
-	return append(caveats, groupReads(r.reads, func(read *snapshot.Read) string {
+	return append(r.notices(), groupReads(r.reads, func(read *snapshot.Read) string {
 		if read.Fatal || read.Routine || read.Status == snapshot.StatusRead {
 			return read.Remark
 		}
@@ -82,6 +71,23 @@ func (r *Report) Undecided() ([]CheckRun, map[CheckRun][]check.Missing) {
 	return xslices.Distinct(xslices.Map(r.Unknown, runOf)), xslices.GroupBy(r.Unknown, runOf)
 }
 
+// failsUndecided reports whether checks that could not be decided make the run exit 3.
+func (r *Report) failsUndecided() bool { return r.Strict || check.DecidesNothing(r.Checks) }
+
+// withJudged returns a function that names the check of an unknown, with the number of subjects that it did judge.
+func (r *Report) withJudged() func(check.Missing) string {
+	judged := map[CheckRun]int{}
+	for _, outcome := range r.Checks {
+		judged[CheckRun{outcome.Cluster, outcome.Check}] = outcome.Judged
+	}
+	return func(unknown check.Missing) string {
+		if n := judged[CheckRun{unknown.Cluster, unknown.Check}]; n > 0 {
+			return unknown.Check + " (" + prose.Count(n, "subject") + " judged)"
+		}
+		return unknown.Check
+	}
+}
+
 // describeAcceptance says why a finding is accepted, by what, and until when.
 func describeAcceptance(a *check.Acceptance) string {
 	terms := a.Source
@@ -107,6 +113,7 @@ func (n sharedNeed) sentence() string {
 
 func (r *Report) needs() (all []sharedNeed) {
 	positions, several := map[[3]string]int{}, len(r.clusters()) > 1
+	nameOf := r.withJudged()
 	for _, unknown := range r.Unknown {
 		key := [3]string{unknown.Cluster, unknown.Needs, unknown.Get}
 		i, ok := positions[key]
@@ -115,7 +122,7 @@ func (r *Report) needs() (all []sharedNeed) {
 			positions[key] = len(all)
 			all = append(all, sharedNeed{needs: unknown.Needs, get: unknown.Get})
 		}
-		all[i].checks = append(all[i].checks, unknown.Check)
+		all[i].checks = append(all[i].checks, nameOf(unknown))
 		if several {
 			all[i].cluster = unknown.Cluster
 		}

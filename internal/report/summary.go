@@ -46,20 +46,19 @@ func (p *printer) summary(r *Report) {
 	} else if len(names) == 1 && names[0] != "" {
 		where = " in " + Plain(names[0])
 	}
-	p.line(p.paint(countFindings(r)+where+".", color.Bold), " ", coverage, end)
+	p.line(p.paint(Plain(countFindings(r))+where+".", color.Bold), " ", coverage, end)
 	p.unknowns(r)
 
 	p.remarks(r)
-	for _, notice := range r.Notices {
+	for _, notice := range r.notices() {
 		p.wrap("", "  ", notice.Source+": "+sentence(notice.Message))
 	}
 }
 
-// countFindings counts causes: a symptom is part of its cause.
+// countFindings counts causes: a symptom is part of its cause. What the count leaves out follows in brackets.
 func countFindings(r *Report) string {
-	counts := map[check.Severity]int{}
-	resolved := 0
-	accepted := 0
+	var open []check.Finding
+	var accepted, resolved int
 	for _, f := range r.Findings {
 		switch {
 		case f.CausedBy != "":
@@ -68,7 +67,7 @@ func countFindings(r *Report) string {
 		case f.Accepted != nil:
 			accepted++
 		default:
-			counts[f.Severity]++
+			open = append(open, f)
 		}
 	}
 	var others []string
@@ -78,25 +77,49 @@ func countFindings(r *Report) string {
 	if resolved > 0 {
 		others = append(others, fmt.Sprint(resolved, " resolved"))
 	}
-	text := Headline(counts, accepted > 0)
-	if len(others) > 0 {
-		text += " (" + strings.Join(others, ", ") + ")"
+	return r.Headline(bySeverity(open), others...)
+}
+
+// Headline says how many findings of each severity are open. The remarks, and what the options leave out, follow in brackets.
+func (r *Report) Headline(open map[check.Severity]int, remarks ...string) string {
+	text := describeCounts(open)
+	switch {
+	case text != "":
+	case check.DecidesNothing(r.Checks):
+		text = "Nothing could be decided"
+	case slices.ContainsFunc(r.LeftOut, func(o Omission) bool { return o.Option == newOnly }):
+		text = "No new findings"
+	case slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Accepted != nil }):
+		text = "No open findings"
+	default:
+		text = "No findings"
+	}
+	for _, omission := range r.LeftOut {
+		remarks = append(remarks, omission.brief)
+	}
+	if len(remarks) > 0 {
+		text += " (" + strings.Join(remarks, ", ") + ")"
 	}
 	return text
 }
 
-// Headline says how many findings of each severity are open.
-func Headline(open map[check.Severity]int, hasAccepted bool) string {
+func bySeverity(findings []check.Finding) map[check.Severity]int {
+	counts := map[check.Severity]int{}
+	for _, f := range findings {
+		counts[f.Severity]++
+	}
+	return counts
+}
+
+// describeCounts is "" if all are zero.
+func describeCounts(counts map[check.Severity]int) string {
 	var parts []string
 	for _, severity := range []check.Severity{check.Error, check.Warning, check.Note} {
-		if open[severity] > 0 {
-			parts = append(parts, prose.Count(open[severity], severity.String()))
+		if counts[severity] > 0 {
+			parts = append(parts, prose.Count(counts[severity], severity.String()))
 		}
 	}
-	if parts == nil && hasAccepted {
-		return "No open findings"
-	}
-	return cmp.Or(prose.List(parts), "No findings")
+	return prose.List(parts)
 }
 
 func sentence(text string) string {

@@ -17,7 +17,7 @@ const mostUnknownLines = 15
 // A supply is one command or piece of advice, with all that it would decide.
 type supply struct {
 	get string
-	// needs holds what it gives, and checks those that wait for it. Without any, it is a list that may hold more to check.
+	// needs holds what it gives, and checks those that wait for it.
 	needs, checks []string
 }
 
@@ -31,18 +31,13 @@ func (r *Report) supplies() (all []*supply) {
 		}
 		return byGet[get]
 	}
-	several := len(r.clusters()) > 1
+	several, nameOf := len(r.clusters()) > 1, r.withJudged()
 	for _, unknown := range r.Unknown {
-		name, s := unknown.Check, find(unknown.Get)
+		name, s := nameOf(unknown), find(unknown.Get)
 		if several {
 			name += " in " + cmp.Or(unknown.Cluster, "the cluster without a name")
 		}
 		s.needs, s.checks = xslices.AppendNew(s.needs, unknown.Needs), xslices.AppendNew(s.checks, name)
-	}
-	for _, list := range r.Unchecked {
-		if s := find(list.Get); len(s.checks) == 0 {
-			s.needs = xslices.AppendNew(s.needs, list.Needs)
-		}
 	}
 	slices.SortStableFunc(all, func(a, b *supply) int { return cmp.Compare(len(b.checks), len(a.checks)) })
 	return all
@@ -102,10 +97,6 @@ func (p *printer) supply(s *supply, isVerbose bool) {
 	} else if len(s.needs) > 1 {
 		needs += ", among other things"
 	}
-	if len(s.checks) == 0 {
-		p.wrap("  ", "  ", "The input has no list of "+prose.List(s.needs)+", so there may be more to check:")
-	} else {
-		p.wrap("  ", "  ", checks+prose.Pick(len(s.checks), " needs ", " need ")+needs+":")
-	}
+	p.wrap("  ", "  ", checks+prose.Pick(len(s.checks), " needs ", " need ")+needs+":")
 	p.line("    ", Plain(s.get))
 }

@@ -21,7 +21,7 @@ type coverage struct {
 	Skipped         int
 }
 
-// A need is one thing that was not read. Without checks, it is a list that may hold more subjects.
+// A need is one thing that was not read.
 type need struct {
 	What, Where string
 	Get         excerpt[string]
@@ -84,9 +84,6 @@ func needs(r *report.Report, where func(cluster string) string) (all []*need) {
 	for _, u := range r.Unknown {
 		n := find(check.Unchecked{Cluster: u.Cluster, Needs: u.Needs, Get: u.Get})
 		n.Checks, subjects[n] = append(n.Checks, u.Check), append(subjects[n], subject.Strings(u.Subjects)...)
-	}
-	for _, list := range r.Unchecked {
-		find(list)
 	}
 	for _, n := range all {
 		slices.Sort(subjects[n])

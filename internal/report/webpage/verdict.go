@@ -1,15 +1,12 @@
 package webpage
 
-import (
-	"github.com/kubeseam/kubeseam/internal/check"
-	"github.com/kubeseam/kubeseam/internal/report"
-)
+import "github.com/kubeseam/kubeseam/internal/check"
 
 // A verdict is the page's headline. Its tone is a severity, or one of the two below.
 type verdict struct{ Tone, Text string }
 
 const (
-	// allClear is only for a run that read all its input, decided every check, and is not stale.
+	// allClear is only for a run that read all its input, decided every check, left nothing out, and is not stale.
 	allClear = "clear"
 	unsure   = "unsure"
 )
@@ -22,10 +19,12 @@ func (p *page) judge() verdict {
 	for _, c := range p.numbered {
 		gravest = max(gravest, c.Severity)
 	}
-	text := report.Headline(counts, len(p.Accepted) > 0)
+	text := p.Headline(counts)
 	switch {
 	case gravest > check.Note:
 		return verdict{gravest.String(), text}
+	case check.DecidesNothing(p.Checks):
+		return verdict{unsure, text}
 	case p.Passed == 0 && len(p.Findings) == 0:
 		return verdict{unsure, "Nothing was checked"}
 	case len(p.Failures.Items) > 0:
@@ -34,6 +33,8 @@ func (p *page) judge() verdict {
 		return verdict{unsure, text + " when last read"}
 	case len(p.Needs) > 0:
 		return verdict{unsure, text + " in what was read"}
+	case len(p.LeftOut) > 0:
+		return verdict{unsure, text}
 	case gravest == check.Note:
 		return verdict{gravest.String(), text}
 	}
