@@ -32,6 +32,8 @@ type Fault struct {
 	Evidence fact.EvidenceList
 	Why      string
 	Remedy   Remedy
+	// Despite shows a subject that works although the fault should stop it, such as a Node that is Ready.
+	Despite fact.EvidenceList
 	// SymptomOf names findings that would explain this one. It is folded under the first that exists.
 	SymptomOf []Link
 }
@@ -79,10 +81,21 @@ func (c *Check) merge(cluster string, faults []*Fault) Finding {
 		f.symptomOf = append(f.symptomOf, fault.SymptomOf...)
 		f.ifIntroduced = max(f.ifIntroduced, fault.IfIntroduced)
 		show(fault.Evidence)
+		f.despite = xslices.Head(append(f.despite, fault.Despite...), 1)
 		steps = append(steps, fault.Remedy...)
 	}
 	f.Remedy = mergeSteps(steps)
 	return f
+}
+
+// admitContradiction has a finding say what speaks against it. What works today says nothing of what a change introduces.
+func (f *Finding) admitContradiction() {
+	if len(f.despite) == 0 || f.Change == Introduced {
+		return
+	}
+	f.Summary += " Yet some are Ready, so the input contradicts itself."
+	f.Why += " Those may have joined before the fault arose, or have a way that was not read. Leave them in place."
+	f.Evidence = append(f.Evidence, Show(f.despite[0]))
 }
 
 // mergeSteps makes one of the steps that have the same text, and keeps each command and edit once.

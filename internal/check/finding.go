@@ -32,6 +32,7 @@ type Finding struct {
 	Zones []string `json:"-"`
 
 	symptomOf    []Link
+	despite      fact.EvidenceList
 	ifIntroduced Severity
 	isOfPlan     bool
 }

@@ -56,6 +56,7 @@ func runOnChange(checks []*Check, cluster snapshot.Change, namespace string) Res
 		result.compare(runOn(checks, cluster.Before, namespace))
 	}
 	for i, f := range result.Findings {
+		result.Findings[i].admitContradiction()
 		if len(iac.Plans.Seen(cluster.After)) > 0 && f.Change != Resolved {
 			c := checks[slices.IndexFunc(checks, func(c *Check) bool { return c.Name == f.Check })]
 			advise(cluster.After, c, &result.Findings[i])

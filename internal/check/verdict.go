@@ -108,5 +108,14 @@ func (v Verdict) About(subjects ...subject.Ref) Verdict {
 	return own
 }
 
+// Despite gives each fault what shows that its subjects work all the same.
+func (v Verdict) Despite(evidence fact.EvidenceList) Verdict {
+	own := All(v)
+	for i := range own.faults {
+		own.faults[i].Despite = evidence
+	}
+	return own
+}
+
 // HasFaults reports whether anything failed.
 func (v Verdict) HasFaults() bool { return len(v.faults) > 0 }

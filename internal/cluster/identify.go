@@ -120,6 +120,8 @@ func collectVotes(s *snapshot.Snapshot) (names, vpcs witnesses) {
 func identify(s *snapshot.Snapshot, opts snapshot.Options) snapshot.Cluster {
 	names, vpcs := collectVotes(s)
 	cluster := snapshot.Cluster{Region: regionOf(s), Access: opts.Access, Gone: s.Gone}
+	cluster.AutoMode = aws.EKSClusters.Any(s, func(c *aws.EKSCluster) bool { return c.AutoModeCompute }) ||
+		kube.Nodes.Any(s, func(n *kube.Node) bool { return n.ComputeType() == "auto" })
 
 	tagged := votes{}
 	for _, instance := range aws.Instances.Seen(s) {

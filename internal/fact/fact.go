@@ -96,6 +96,23 @@ func Then[T, U any](f Fact[T], next func(T) Fact[U]) Fact[U] {
 	return next(f.value)
 }
 
+// Not returns the opposite of a known fact.
+func Not(f Fact[bool]) Fact[bool] { return Map(f, func(holds bool) bool { return !holds }) }
+
+// And is false if any of the facts is, whatever the others are. Otherwise it is unknown if any is.
+func And(facts ...Fact[bool]) Fact[bool] {
+	all := Of(true)
+	for _, f := range facts {
+		if f.Is(false) {
+			return f
+		}
+		if all.IsKnown() && !f.IsKnown() {
+			all = f
+		}
+	}
+	return all
+}
+
 // A Gap is something that was not read.
 type Gap struct {
 	Needs string `json:"Needs"` // what is missing, in the operator's words

@@ -16,6 +16,8 @@ type Cluster struct {
 	// Region is "" where nothing names it.
 	Region string
 	Access Access
+	// AutoMode is set if EKS Auto Mode is seen to run nodes, which EC2 lists only when it is asked to.
+	AutoMode bool
 	// Gone is set if a plan deletes it.
 	Gone bool
 }

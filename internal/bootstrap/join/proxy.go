@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/shell"
 )
@@ -21,7 +22,7 @@ import (
 const (
 	stockProxy = "kube-proxy"
 	// proxyLabel names, on a Node, the DaemonSet that serves it in place of the stock one.
-	proxyLabel     = "kubeseam/kube-proxy"
+	proxyLabel     = kube.OwnProxyLabel
 	tokenGroup     = "system:bootstrappers:kubeadm:default-node-token"
 	daemonSetsPath = "/apis/apps/v1/namespaces/kube-system/daemonsets/"
 

@@ -54,14 +54,21 @@ func checkAdmins(p *check.Pass) check.Verdict {
 }
 
 func judgeAdmins(s *snapshot.Snapshot) check.Verdict {
-	if admins, gap := signin.Admins(s); len(admins) > 0 {
-		return check.OK()
-	} else if gap != nil {
-		return check.Unknown(gap)
-	}
+	admins, gap := signin.Admins(s)
 	fault := noAdminFault(s)
-	blameChange(s, &fault)
-	return check.Fail(fault)
+	for _, arn := range admins {
+		exists := signin.Exists(s, signin.Parse(arn))
+		if exists.Is(true) {
+			return check.OK()
+		}
+		gap = cmp.Or(gap, exists.Gap())
+		fault.Why = "Only roles that no longer exist are mapped as admins. A role that is made again does not get its access entry back."
+		fault.Evidence.Add(fact.ShowsAbsence("role of the admin "+arn, "none", exists.From()).About(aws.AccessEntries.Ref(arn)))
+	}
+	if len(admins) == 0 {
+		blameChange(s, &fault)
+	}
+	return check.Fail(fault).Unless(gap)
 }
 
 func noAdminFault(s *snapshot.Snapshot) check.Fault {

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
@@ -114,7 +115,9 @@ func isForNodes(u apiaddress.Use) bool {
 		return u.Holder != apiaddress.Client && (u.Holder != apiaddress.Endpoint || !u.Address.IsLocalhost())
 	}
 	usesOwnServer := u.Host != nil && (u.Host.IsControlPlane() || u.Host.AnswersTo(u.Address.Host))
-	return !u.Address.IsLocalhost() && !usesOwnServer
+	// A node that kubeseam has joined at another address is meant to keep that.
+	isMeant := u.Host != nil && u.Host.IsReady() && u.Host.Node.Labels[kube.OwnProxyLabel] != ""
+	return !u.Address.IsLocalhost() && !usesOwnServer && !isMeant
 }
 
 // mayBeOwnServer reports whether files that are tied to nothing may be those of the machine at the address.
@@ -197,6 +200,11 @@ func addressFault(s *snapshot.Snapshot, u, meant apiaddress.Use) check.Fault {
 			u.Address,
 			meant.Address,
 		)
+	}
+	for _, join := range machine.Joins.Seen(s) {
+		if subject.File.Of(join.Key()) == u.Subject {
+			fault.Examples.Add(logs.Dated(join.Date.Fact(join.From).Or(""), join.From))
+		}
 	}
 	if failure, ok := unreachable(s, u.Address); ok {
 		fault.Severity, fault.Summary = check.Error, fmt.Sprintf("Nodes are sent to %s, which they cannot reach.", u.Address)

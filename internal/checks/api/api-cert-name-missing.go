@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
@@ -60,9 +61,12 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		}
 		fault := nameFault(s, u, join.Offered, join.From)
 		fault.Summary = "When this was logged, the API server's certificate was not valid for " + join.Uncovered + "."
+		fault.Evidence.Add(logs.Dated(join.Date.Fact(join.From).Or(""), join.From))
 		verdict.Add(check.Fail(fault))
 	}
-	if !isEKS {
+	// A kubeconfig and a certificate that were given by themselves are the whole question.
+	if !isEKS && (s.Has(kube.Nodes) || s.Has(kube.ConfigMaps) || s.Has(machine.Machines) || s.Has(machine.Joins) ||
+		s.Has(machine.KubeadmConfigs) || kube.ConfigMaps.GapForMore(s).Tried || !s.Has(machine.Certificates)) {
 		verdict.Add(check.Unlisted(kube.ConfigMaps.Get(s, kube.ClusterInfoMap).Gap()))
 	}
 	return verdict

@@ -66,6 +66,7 @@ func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verd
 	}
 	evidence, gap := compare(s, u)
 	if len(evidence) == 0 {
+		verdict.Add(judgeBundle(s, u))
 		return check.All(verdict, check.OK().Unless(gap, outdated.Gap()))
 	}
 	return check.All(verdict, check.Fail(check.Fault{
@@ -75,6 +76,25 @@ func judgeKubeconfig(s *snapshot.Snapshot, u apiaddress.Use) (verdict check.Verd
 		Remedy:    renew(s, u),
 		SymptomOf: node.UserDataMismatch.On(u.Subject),
 	}))
+}
+
+// judgeBundle finds a kubeconfig that has only some of the CAs of a cluster that is rotating them.
+func judgeBundle(s *snapshot.Snapshot, u apiaddress.Use) check.Verdict {
+	k := u.Kubeconfig
+	eks, isDescribed := aws.EKS(s)
+	if !isDescribed || k.Unverified || !eks.CA.IsPartlyIn(k.CA.Fingerprints) {
+		return check.Skip()
+	}
+	return check.Fail(check.Fault{
+		Cause: "bundle " + causeOf(u), Severity: check.Warning,
+		Summary: "Whatever uses this kubeconfig loses the cluster once its other CA signs: it has only a part of the bundle.",
+		Evidence: fact.EvidenceList{
+			fact.Shows("SHA-256 of its CA begins", k.CA.Fingerprints, k.CA.From),
+			fact.Shows("SHA-256 of the cluster's CAs begins", eks.CA.Fingerprints, eks.From),
+		},
+		Why:    "While a CA is rotated, the cluster's bundle holds both the outgoing one and its successor.",
+		Remedy: renew(s, u),
+	})
 }
 
 // causeOf makes one finding of all kubelets of a group.

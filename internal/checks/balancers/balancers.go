@@ -15,21 +15,30 @@ import (
 // Requests lists the requests for load balancers of AWS's.
 func Requests(p *check.Pass) check.Subjects[*lbowner.Request] {
 	s := p.Snapshot
-	rest := check.Unlisted(kube.Services.Unlisted(s))
-	if len(kube.Services.Seen(s)) == 0 { // load balancers' tags stand in for some Services, and never for all
-		rest = check.Unknown(kube.Services.Unlisted(s))
-	}
-	if !controllers.LoadBalancer(s)[0].Installed.IsAbsent() || controllers.HasAutoMode(s).Is(true) {
-		rest.Add(check.Unlisted(kube.Ingresses.Unlisted(s)))
-		if lbowner.HasUnattributedALB(s) {
-			rest.Add(check.Unknown(kube.Ingresses.Unlisted(s)))
-		}
-	}
 	return check.Subjects[*lbowner.Request]{
 		All:  xslices.Filter(lbowner.Requests(s), func(r *lbowner.Request) bool { return r.IsAWS() && p.Selects(r.Subjects...) }),
 		Refs: func(r *lbowner.Request) subject.Refs { return r.Subjects },
-		Rest: rest,
+		Rest: check.All(UnlistedServices(s), UnlistedIngresses(s)),
 	}
+}
+
+// UnlistedServices is the verdict on the Services that were not read.
+func UnlistedServices(s *snapshot.Snapshot) check.Verdict {
+	if len(kube.Services.Seen(s)) == 0 { // load balancers' tags stand in for some Services, and never for all
+		return check.Unknown(kube.Services.Unlisted(s))
+	}
+	return check.Unlisted(kube.Services.Unlisted(s))
+}
+
+// UnlistedIngresses is the verdict on the Ingresses that were not read, and that one of AWS's controllers may serve.
+func UnlistedIngresses(s *snapshot.Snapshot) check.Verdict {
+	switch {
+	case controllers.LoadBalancer(s)[0].Installed.IsAbsent() && controllers.HasAutoMode(s).Is(false):
+		return check.Skip()
+	case lbowner.HasUnattributedALB(s):
+		return check.Unknown(kube.Ingresses.Unlisted(s))
+	}
+	return check.Unlisted(kube.Ingresses.Unlisted(s))
 }
 
 // BoundRequests is Requests for the checks that also judge load balancers made elsewhere, which only bindings show.

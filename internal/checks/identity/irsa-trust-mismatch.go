@@ -87,6 +87,10 @@ func describeExchange(
 			}),
 		),
 	}
+	if e.Issuer == "" {
+		fault.Remedy = check.Do("If the ServiceAccount is meant to have the role, let the role trust the cluster's OIDC provider for " +
+			claim.TokenSubject() + ".")
+	}
 	switch problem {
 	case credentials.NoRole:
 		fault.Summary, fault.Why = lead+"role "+name+

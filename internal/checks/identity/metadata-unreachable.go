@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -20,7 +21,7 @@ var MetadataUnreachable = &check.Check{
 	Name:     "metadata-unreachable",
 	Title:    "A controller needs instance metadata, which its pod cannot reach",
 	Severity: check.Error,
-	Needs:    credentials.Needs,
+	Needs:    credentials.MetadataNeeds,
 	Hops:     hop.Metadata,
 	Lines: noCredentials.
 		Or("failed to get VPC ID", `failed to (?:get|fetch) VPC ID`).
@@ -97,8 +98,11 @@ func judgeDependence(
 		Why:    "With tokens required and a hop limit of 1, the token's reply expires before it reaches a pod that is off the host network.",
 		Remedy: metadataRemedy(s, d, deployment),
 	}
-	if d.Metadata.Problem == credentials.MetadataOff {
+	switch d.Metadata.Problem {
+	case credentials.MetadataOff:
 		fault.Why = "Instance metadata is turned off on its node."
+	case credentials.OnFargate:
+		fault.Why = "Fargate has no instance metadata."
 	}
 	// A pod that only missed its role needs a restart, and nothing more.
 	if pod != nil && !slices.Contains(d.Needs, credentials.ForVPC) {
@@ -127,9 +131,24 @@ func metadataRemedy(s *snapshot.Snapshot, d *credentials.Dependence, deployment 
 				"--aws-vpc-id="+cluster.VPC.Or(""))
 			tell("--aws-vpc-id", cluster.VPC.Or(""), "patch", name, "--type", "json", "-p", patch)
 		case credentials.ForCredentials:
-			steps.Add(check.Do("Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods. " +
-				"Or set the hop limit to 2 in the nodes' launch template, which hands the node's role to every pod there."))
+			steps.Add(check.Do(giveRole(s, d.Nodes[0])))
 		}
 	}
 	return steps
+}
+
+// giveRole names the ways to credentials that a kind of node has.
+func giveRole(s *snapshot.Snapshot, name string) string {
+	const own = "Give its ServiceAccount a role through Pod Identity or IRSA, and replace its pods."
+	node, _ := kube.Nodes.Find(s, name) // its metadata is known to be out of reach
+	place := "the nodes' launch template"
+	switch {
+	case node.ComputeType() == "fargate":
+		return "Give its ServiceAccount a role through IRSA, and replace its pods."
+	case node.ComputeType() == "auto":
+		return own
+	case karpenter.PoolOf(node) != "":
+		place = "spec.metadataOptions of the nodes' EC2NodeClass"
+	}
+	return own + " Or set the hop limit to 2 in " + place + ", which hands the node's role to every pod there."
 }

@@ -44,15 +44,16 @@ func groups(p *check.Pass) check.Subjects[*lbowner.IngressGroup] {
 }
 
 func judgeGroup(s *snapshot.Snapshot, group *lbowner.IngressGroup) check.Verdict {
-	if group.Gap != nil || !group.IsNamed() || group.Controller.Installed.IsAbsent() {
+	if !group.IsNamed() || group.Controller.Installed.IsAbsent() {
 		return check.Unknown(group.Gap)
 	}
+	// What two certain members disagree on stops the group, whoever else is in it.
 	var review albgroup.Review
-	if len(group.Members) > 1 {
-		review = albgroup.Of(s, group)
+	if certain := group.Certain(); len(certain.Members) > 1 {
+		review = albgroup.Of(s, certain)
 	}
 	// Any namespace can hold a further member.
-	verdict := check.OK().Unless(review.Gap, kube.Ingresses.Incomplete(s))
+	verdict := check.OK().Unless(group.Gap, review.Gap, kube.Ingresses.Incomplete(s))
 	for _, conflict := range review.Conflicts {
 		verdict.Add(check.Fail(disagreement(s, group, conflict)))
 	}

@@ -84,6 +84,9 @@ func annotationFault(s *snapshot.Snapshot, r *lbowner.Request, problem annotatio
 	}
 	if problem.Flaw == annotations.Rejected {
 		fault.Summary = "The controller fails on the value of " + problem.Key + "."
+		if r.Creates().Is(true) && r.Existing.IsAbsent() {
+			fault.Severity, fault.Summary = check.Error, "No load balancer gets made: the controller fails on the value of "+problem.Key+"."
+		}
 	}
 	if problem.LeavesPublic {
 		fault.Severity, fault.Summary = check.Error, "The load balancer is meant to be internal, and is open to the internet."

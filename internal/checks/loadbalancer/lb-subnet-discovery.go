@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/subnets"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -37,7 +38,35 @@ var subnetDiscovery = &check.Check{
 }
 
 func checkDiscovery(p *check.Pass) check.Verdict {
-	return check.All(balancers.Requests(p).Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
+	requests := balancers.Requests(p)
+	if gap := kube.Ingresses.Unlisted(p.Snapshot); gap != nil && !gap.Tried && servesAnyIngress(p.Snapshot) {
+		requests.Rest = balancers.UnlistedServices(p.Snapshot)
+	}
+	return check.All(requests.Judge(p, judgeSubnets), judgeLoggedDiscoveries(p))
+}
+
+// servesAnyIngress reports whether discovery covers the VPC under either scheme, so that it does not matter which Ingresses
+// there are. That holds only while no class is seen to choose subnets of its own.
+func servesAnyIngress(s *snapshot.Snapshot) bool {
+	choosesSubnets := func(params *kube.ClassParams) bool { return len(params.SubnetIDs)+len(params.SubnetTags) > 0 }
+	namesParams := func(class *kube.IngressClass) bool { return class.Params != "" }
+	if kube.IngressClassParams.Any(s, choosesSubnets) || kube.IngressClasses.Any(s, namesParams) ||
+		!controllers.HasAutoMode(s).Is(false) || lbowner.HasUnattributedALB(s) {
+		return false
+	}
+	for _, controller := range controllers.LoadBalancer(s) {
+		for _, scheme := range []aws.Scheme{aws.Internal, aws.InternetFacing} {
+			r := &lbowner.Request{
+				Owner: lbowner.LoadBalancerController, Controller: controller, Type: aws.Application,
+				Asked: fact.Of(scheme), Existing: fact.Absent[*aws.Balancer](fact.Origin{}),
+			}
+			choice, ok := subnets.Discovered(s, r).Get()
+			if !ok || choice.Failure != "" || !coversVPC(s, r.VPC(s).Or(""), choice.Zones()) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func judgeSubnets(s *snapshot.Snapshot, r *lbowner.Request) check.Verdict {
@@ -195,7 +224,7 @@ func loggedDiscoveryFault(line *logs.Line) check.Fault {
 		Cause: "logged",
 
 		Summary:  "No load balancer got made when this was logged: subnet discovery failed.",
-		Evidence: fact.EvidenceList{quote(line)},
+		Evidence: fact.EvidenceList{quote(line), line.Dated()},
 		Why:      "Only the controller's log shows this. Which subnets it passed over, and whether it still does, cannot be told from what was read.",
 		Remedy: check.Do(
 			"Tag one subnet in each zone with kubernetes.io/role/elb=1 if it is public, or kubernetes.io/role/internal-elb=1 if it is private. " +

@@ -63,7 +63,7 @@ func said(s *snapshot.Snapshot, subjects subject.Refs, topics ...logs.Topic) fac
 	if first == nil {
 		return nil
 	}
-	return fact.EvidenceList{quote(first)}
+	return fact.EvidenceList{quote(first), first.Dated()}
 }
 
 func quote(line *logs.Line) fact.Evidence {

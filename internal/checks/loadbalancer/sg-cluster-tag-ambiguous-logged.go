@@ -39,7 +39,7 @@ func (g *groupsPass) judgeLog() (verdict check.Verdict) {
 			Cause:    strings.Join(xslices.Sorted(line.Groups), " "),
 			Subjects: subject.List(ref),
 			Summary:  "When this was logged, the controller could not tell which of a target's security groups is the cluster's, and gave up on the load balancer.",
-			Evidence: fact.EvidenceList{quote(line)},
+			Evidence: fact.EvidenceList{quote(line), line.Dated()},
 			Why:      "Where a target has several security groups, exactly one must bear the cluster's tag. Whether that is still wrong cannot be told from what was read.",
 			Remedy:   check.Do(remedy),
 		}))

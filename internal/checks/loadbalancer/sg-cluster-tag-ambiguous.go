@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/secgroups"
 	"github.com/kubeseam/kubeseam/internal/model/templates"
@@ -26,7 +27,7 @@ var ClusterTagAmbiguous = &check.Check{
 	Name:       "sg-cluster-tag-ambiguous",
 	Title:      "A target has several security groups, and not exactly one bears the cluster's tag",
 	Severity:   check.Error,
-	Needs:      snapshot.Inputs{secgroups.Needs, templates.Needs, kube.Events, aws.TargetHealth},
+	Needs:      snapshot.Inputs{secgroups.Needs, hosts.Needs, kube.Events, aws.TargetHealth},
 	Hops:       hop.SecurityGroups,
 	AffectedBy: []edit.Kind{edit.SecurityGroupTag, edit.Annotation},
 	Lines: check.Explains(`expected exactly one securityGroup tagged with kubernetes.io/cluster/prod for eni eni-0123456789abcdef0`, `expect(?:ed)? exactly one securityGroup`).
@@ -72,13 +73,13 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 	verdict := requests.Rest
 	for _, r := range requests.All {
 		if len(r.Backends) == 0 && r.Gap != nil {
-			if r.Owner == lbowner.Cloud && lbowner.CloudManagesRules(s) {
+			if r.Owner == lbowner.Cloud && !lbowner.CloudManagesRules(s).Is(false) {
 				g.meets(secgroups.RuleOf(r))
 			}
 			verdict.Add(g.judgeBackend(&lbowner.Backend{Request: r, Subject: r.Subjects[0]}, secgroups.OfRegistered(s, r, r.Gap)))
 		}
 		for _, b := range r.Backends {
-			if secgroups.WritesRules(b).Is(true) {
+			if writes := secgroups.WritesRules(b); writes.Is(true) || (r.Owner == lbowner.Cloud && !writes.Is(false)) {
 				g.meets(secgroups.RuleOf(r))
 			}
 			if g.Selects(b.Subject) {
@@ -91,7 +92,7 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 	case len(requests.All) > 0:
 	case controller.Installed.IsKnown():
 		g.meets(secgroups.Rule{Controller: controller})
-	case cloud.Installed.IsKnown() && lbowner.CloudManagesRules(s):
+	case cloud.Installed.IsKnown() && !lbowner.CloudManagesRules(s).Is(false):
 		g.meets(secgroups.Rule{Cloud: true, Controller: cloud})
 	case cloud.Installed.Gap() != nil && len(templates.All(s)) > 0:
 		verdict.Add(check.Unknown(cloud.Installed.Gap()))
@@ -132,11 +133,7 @@ func judgeTemplates(s *snapshot.Snapshot, rules []secgroups.Rule) (verdict check
 	if len(rules) == 0 {
 		return check.Skip()
 	}
-	for _, gap := range []*fact.Gap{aws.ScalingGroups.Unlisted(s), aws.NodeGroups.Unlisted(s), kube.NodeClasses.Unlisted(s)} {
-		if gap != nil && gap.Tried {
-			verdict.Add(check.Unknown(gap))
-		}
-	}
+	verdict = check.Unlisted(hosts.GroupLists(s)...)
 	for _, template := range templates.All(s) {
 		for _, rule := range rules {
 			verdict.Add(judgeTemplate(s, template, rule).About(template.Subject))
@@ -163,6 +160,9 @@ func judgeTemplate(s *snapshot.Snapshot, template templates.Template, rule secgr
 		fault := choiceFault(s, choice, carrier)
 		fault.Severity = check.Warning
 		fault.Summary = "Load balancers will stop getting targets and rules as soon as a node from this template is among their targets."
+		if rule.Cloud {
+			return check.Fail(fault).Unless(lbowner.CloudManagesRules(s).Gap())
+		}
 		return check.Fail(fault)
 	})
 }

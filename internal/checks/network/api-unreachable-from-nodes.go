@@ -59,7 +59,7 @@ func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Ve
 		verdict = check.Unknown(aws.EKSClusters.GapForMore(s))
 	} else if isEKS && !*eks.PrivateAccess {
 		for _, h := range fleet.Hosts {
-			verdict.Add(judgePublicAccess(s, eks, h, fleet.Subnet).About(h.Subject))
+			verdict.Add(judgePublicAccess(s, eks, h, fleet.Subnet).About(h.Subject).Despite(hosts.ShowReady(h)))
 		}
 	}
 	// Pods reach the API servers' own interfaces through the Service kubernetes, whichever endpoint the kubelet uses.
@@ -68,8 +68,14 @@ func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Ve
 	if gap := fact.FirstGap(serversGap, portGap); gap != nil {
 		return check.All(verdict, check.Unknown(gap))
 	}
+	// With only a public endpoint a kubelet does without this path.
+	var despite fact.EvidenceList
+	if eks, isEKS := aws.EKS(s); isEKS && eks.PrivateAccess != nil && *eks.PrivateAccess {
+		despite = hosts.ShowReady(fleet.Hosts...)
+	}
 	for _, server := range servers {
 		verdict.Add(judgeFlow(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
+			Despite: despite,
 			Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
 		}))
 	}
@@ -115,7 +121,7 @@ func judgePublicAccess(s *snapshot.Snapshot, eks *aws.EKSCluster, h *hosts.Host,
 			fact.Need("the public address of the nodes' proxy", "on a node: curl -s https://checkip.amazonaws.com"))
 	case way.Fault != "":
 		// Where an endpoint is missing too, node-no-egress names the same route.
-		if missing, gap := egress.Missing(s, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
+		if missing, gap := egress.Missing(s, h, subnet, way.Table).Unpack(); gap != nil || len(missing) > 0 {
 			return check.Unknown(gap)
 		}
 		fault.Why = way.Fault + " No VPC endpoint serves the Kubernetes API."

@@ -58,10 +58,10 @@ func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	}
 	limit, limitGap := admitted.Unpack()
 	types, typesGap := typesOf(s, h)
-	if gap := fact.FirstGap(limitGap, settingsGap, typesGap); gap != nil {
+	if gap := fact.FirstGap(limitGap, settingsGap); gap != nil {
 		return check.Unknown(gap)
 	}
-	return check.ForEach(types, func(t *aws.InstanceType) check.Verdict {
+	verdict := check.ForEach(types, func(t *aws.InstanceType) check.Verdict {
 		if limit <= settings.MaxPods(t) {
 			return check.OK()
 		}
@@ -70,6 +70,7 @@ func judgeMaxPods(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 				configured.From(), t),
 		)
 	})
+	return check.All(verdict, check.Unknown(typesGap))
 }
 
 // podLimit is absent where the bootstrap is left to work it out, which it does from the type.
@@ -92,13 +93,18 @@ func podLimit(h *hosts.Host) fact.Fact[int64] {
 	if h.Node != nil {
 		return fact.Unknown[int64](kube.Nodes.Need("the allocatable pods in the Node's status"))
 	}
-	b, ok := h.Bootstrap().Get()
-	if !ok || h.MergedBy == "Karpenter" {
+	if h.MergedBy == "Karpenter" { // its types are not known before it launches them
 		return fact.Absent[int64](fact.Origin{})
 	}
-	flag := kubelet.FromFlags(&b.KubeletFlags, machine.MaxPods)
-	if value, ok := flag.Get(); ok {
-		return number(value.Text, flag.From())
+	b, gap := h.Bootstrap().Unpack()
+	if gap != nil {
+		return fact.Unknown[int64](gap)
+	}
+	switch flag := kubelet.FromFlags(&b.KubeletFlags, machine.MaxPods); {
+	case !flag.IsAbsent():
+		return fact.Then(flag, func(value kubelet.Value) fact.Fact[int64] { return number(value.Text, flag.From()) })
+	case b.KubeletFlags.Open || b.KubeletConfig[machine.MaxPods].Computed:
+		return fact.Unknown[int64](hosts.Unseen("works out the kubelet's flags at boot"))
 	}
 	return number(b.KubeletConfig.Text(machine.MaxPods), b.KubeletConfig[machine.MaxPods].From)
 }
@@ -143,9 +149,8 @@ func capacityFault(
 				fmt.Sprint(room), t.From),
 			fact.Shows("ENABLE_PREFIX_DELEGATION", fmt.Sprint(settings.Prefixes), from),
 		},
-		Why: "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
-		Remedy: check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, cmp.Or(h.Source, "the nodes' user data"))).
-			About(h.Refs()...),
+		Why:    "The scheduler goes by the kubelet's limit, and knows nothing of the addresses that the instance type can hold.",
+		Remedy: limitPods(h, room),
 	}
 	switch {
 	case settings.CustomNetworking:
@@ -158,4 +163,13 @@ func capacityFault(
 			check.Do("Or set ENABLE_PREFIX_DELEGATION=true on DaemonSet aws-node, if the subnets have free /28 blocks."))
 	}
 	return fault
+}
+
+func limitPods(h *hosts.Host, room int64) check.Remedy {
+	if h.Generated {
+		return check.Do(fmt.Sprintf("Set spec.kubelet.maxPods to %d in %s, or remove it, so that Karpenter works it out for each type.",
+			room, h.Source))
+	}
+	where := cmp.Or(h.Source, "the nodes' user data")
+	return check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, where)).About(h.Refs()...)
 }

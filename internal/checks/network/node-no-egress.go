@@ -44,40 +44,64 @@ func judgeEgress(s *snapshot.Snapshot, fleet *fleets.Fleet) check.Verdict {
 		verdict.Add(judgeEndpointGroups(s, fleet, endpoint))
 	}
 	for _, h := range fleet.Hosts {
-		verdict.Add(judgeWayOut(s, h, fleet.Subnet).About(h.Subject, fleet.Subnet.Subject()))
+		verdict.Add(judgeWayOut(s, h, fleet).About(h.Subject, fleet.Subnet.Subject()).Despite(hosts.ShowReady(h)))
 	}
 	return verdict
 }
 
-func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) check.Verdict {
-	way, gap := egress.Of(s, h, subnet).Unpack()
-	if gap != nil || way.Fault == "" {
-		return check.OK().Unless(gap)
-	}
-	listed := egress.Missing(s, subnet, way.Table)
-	missing, gap := listed.Unpack()
-	switch {
-	case gap != nil || len(missing) == 0:
-		return check.OK().Unless(gap)
-	case way.Exit == routes.Missing && !controllers.IsEKS(s).Is(true):
-		return check.Unknown(
-			fact.Need("whether a cluster of one's own in a subnet without a default route uses ECR and the EC2 API",
-				"see where its images come from"),
-		)
-	}
-	return check.Fail(check.Fault{
-		Cause:   way.Table.ID,
-		Why:     way.Fault,
-		Remedy:  restoreEgress(s, subnet, way, missing),
-		Summary: "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
-		Evidence: append(slices.Clone(way.Steps),
-			fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
-	})
+// filtersOf returns what security groups and network ACLs do with a fleet's HTTPS to the internet.
+var filtersOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, path outbound) reach.Answer {
+	return reach.ToInternet(s, path.from, path.through, inet.Port(inet.TCP, 443))
+})
+
+type outbound struct {
+	from    *reach.Class
+	through *aws.Subnet
 }
+
+func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check.Verdict {
+	way, gap := egress.Of(s, h, fleet.Subnet).Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
+	}
+	filters := filtersOf(s, outbound{fleet.Class, way.Through})
+	if way.Fault == "" && filters.Allowed.Is(true) {
+		return check.OK()
+	}
+	listed := egress.Missing(s, h, fleet.Subnet, way.Table)
+	missing, gap := listed.Unpack()
+	switch isMeantToBeClosed := way.Exit == routes.Missing || way.Fault == ""; {
+	case gap == nil && len(missing) == 0:
+		return check.OK()
+	case way.Fault == "" && !filters.IsRefused():
+		return check.Unknown(filters.Allowed.Gap())
+	case gap != nil:
+		return check.Unknown(gap)
+	case isMeantToBeClosed && !controllers.IsEKS(s).Is(true):
+		return check.Unknown(fact.Need("whether a cluster of one's own that is closed to the internet uses ECR and the EC2 API",
+			"see where its images come from"))
+	}
+	fault := check.Fault{
+		Cause: way.Table.ID, Why: way.Fault, Evidence: slices.Clone(way.Steps),
+		Summary: "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+	}
+	if way.Fault != "" {
+		fault.Remedy = restoreEgress(s, fleet.Subnet, way, missing)
+	} else {
+		refusal := filters.Refusal()
+		fault.Cause, fault.Why, fault.Evidence = refusal.Cause, whyRefused[refusal.Gate], one(refusal.Evidence())
+		fault.Remedy = check.Do("In the " + refusal.Place + ", allow TCP 443 to the internet and its replies. " + orEndpoints).
+			About(refusal.Refs...)
+	}
+	fault.Evidence.Add(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From()))
+	return check.Fail(fault)
+}
+
+const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 
 func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, missing []string) check.Remedy {
 	if way.Exit == routes.Internet {
-		return check.Do("Launch the nodes with public addresses, or move them to subnets behind a NAT gateway.")
+		return check.Do("Launch new nodes with public addresses, or in subnets behind a NAT gateway.")
 	}
 	if way.Exit == routes.Missing && slices.Equal(missing, []string{"s3"}) {
 		if endpoint, ok := egress.GatewayEndpoint(s, subnet.VPC, "s3"); ok {
@@ -90,7 +114,6 @@ func restoreEgress(s *snapshot.Snapshot, subnet *aws.Subnet, way egress.Way, mis
 				"--route-table-ids", way.Table.ID),
 		)
 	}
-	const orEndpoints = "Or create the missing VPC endpoints, with private DNS and a security group that admits 443 from the nodes."
 	// A table with a dead route had a way out before. One with none may be meant to have none.
 	if gateway := egress.WorkingGateway(s, subnet); gateway != "" && way.Exit != routes.Missing {
 		return check.Do(

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/ingressclass"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -20,6 +21,7 @@ import (
 // besides.
 func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdict) {
 	ofIngresses, rest := ingressCalls(p.Snapshot)
+	rest.Add(check.Unknown(kube.Nodes.Incomplete(p.Snapshot)))
 	requests := balancers.BoundRequests(p)
 	return slices.Concat(
 		dnsCalls(p.Snapshot, machines),
@@ -30,7 +32,8 @@ func knownCalls(p *check.Pass, machines []*fleets.Fleet) ([]caller, check.Verdic
 
 func dnsCalls(s *snapshot.Snapshot, machines []*fleets.Fleet) (calls []caller) {
 	// Pods ask from their own addresses, which may have other groups than their nodes.
-	sources := slices.Concat(fleets.OfPods(s).All, workers(machines))
+	// A node of Auto Mode answers its own pods.
+	sources := except(slices.Concat(fleets.OfPods(s).All, workers(machines)), hosts.AutoMode)
 	for _, service := range kube.Services.SeenIn(s, "kube-system") {
 		for _, port := range service.Ports {
 			if port.Port == 53 && (service.Name == "kube-dns" || service.Labels["k8s-app"] == "kube-dns") {
@@ -85,7 +88,7 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 			}
 			if port, ok := service.Port(b.Port); ok {
 				calls = append(calls, caller{
-					call{service, port.Name, nodePort}, port, workers(machines), subject.List(b.Subject, service.Subject()),
+					call{service, port.Name, nodePort}, port, except(workers(machines), hosts.Fargate), subject.List(b.Subject, service.Subject()),
 				})
 			}
 		}
@@ -105,4 +108,9 @@ func unseenCallers(s *snapshot.Snapshot, service *kube.Service) *fact.Gap {
 // workers leaves out the fleets that hold only control-plane nodes.
 func workers(machines []*fleets.Fleet) []*fleets.Fleet {
 	return xslices.Filter(machines, func(f *fleets.Fleet) bool { return f.HasWorkers })
+}
+
+// except leaves out the fleets of some kinds of compute.
+func except(all []*fleets.Fleet, computes ...hosts.Compute) []*fleets.Fleet {
+	return xslices.Without(all, func(f *fleets.Fleet) bool { return slices.Contains(computes, f.Compute) })
 }

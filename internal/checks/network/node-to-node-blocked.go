@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
@@ -36,8 +37,8 @@ var nodeToNodeBlocked = &check.Check{
 
 func checkNodeToNode(p *check.Pass) check.Verdict {
 	s := p.Snapshot
-	if nodes, gap := kube.Nodes.All(s).Unpack(); gap != nil || len(nodes) < 2 {
-		return check.Unknown(gap)
+	if len(kube.Nodes.Seen(s)) < 2 {
+		return check.Unknown(kube.Nodes.Incomplete(s))
 	}
 	machines := nodeFleets(p)
 	calls, rest := knownCalls(p, machines.All)
@@ -53,11 +54,14 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 		}
 	}
 	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) subject.Refs { return c.subjects }, Rest: rest}
-	return check.All(machines.Rest, judgeOverlay(s, machines.All), check.Unknown(kube.Services.Unlisted(s)),
+	return check.All(machines.Rest, judgeOverlay(s, except(machines.All, hosts.AutoMode, hosts.Fargate)), check.Unknown(kube.Services.Unlisted(s)),
 		callers.Judge(p, judgeCall))
 }
 
 func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict {
+	if s.AutoMode && len(machines) == 0 {
+		return check.Skip()
+	}
 	overlay, gap := podnet.OverlayOf(s).Unpack()
 	if overlay == nil {
 		return check.Unknown(gap)

@@ -49,7 +49,12 @@ type podSubnet struct {
 func checkSubnets(p *check.Pass) check.Verdict {
 	s, machines := p.Snapshot, nodeFleets(p)
 	verdict := machines.Rest
-	if len(machines.All) == 0 {
+	for _, fleet := range machines.All {
+		if fleet.Compute != "" {
+			verdict.Add(judgeManagedRoom(fleet).About(fleet.Subnet.Subject()))
+		}
+	}
+	if machines.All = except(machines.All, hosts.AutoMode, hosts.Fargate); len(machines.All) == 0 {
 		return verdict
 	}
 	plugin, gap := podnet.Main(s).Unpack()
@@ -78,6 +83,25 @@ func checkSubnets(p *check.Pass) check.Verdict {
 		verdict.Add(judgeRoom(s, podSubnet{subnet, users[subnet], plugin, settings}).About(subnet.Subject()))
 	}
 	return verdict
+}
+
+// judgeManagedRoom is for Auto Mode and Fargate, which have no warm pool to set. A Fargate node has the address of its one pod.
+func judgeManagedRoom(fleet *fleets.Fleet) check.Verdict {
+	subnet, needed := fleet.Subnet, map[hosts.Compute]int32{hosts.Fargate: 1, hosts.AutoMode: 2}[fleet.Compute]
+	switch {
+	case subnet.Free == nil:
+		return check.Unknown(aws.Subnets.Need("the subnets' free addresses"))
+	case *subnet.Free >= needed:
+		return check.OK()
+	}
+	return check.Fail(check.Fault{
+		Cause:    subnet.ID,
+		Summary:  "The next node in this subnet will get no addresses for its pods.",
+		Evidence: one(fact.Shows("free addresses in "+subnet.Label(), fmt.Sprint(*subnet.Free), subnet.From)),
+		Why:      "Auto Mode and Fargate give each pod an address of the subnet.",
+		Remedy: check.Do("Add a larger subnet in " + subnet.Zone +
+			" with the same route table, and name it in the NodeClass or the Fargate profile."),
+	})
 }
 
 // subnetOfPods returns where a host's pods get their addresses. Under custom networking only a Node tells.

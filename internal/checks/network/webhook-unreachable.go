@@ -96,6 +96,9 @@ func judgeCallee(s *snapshot.Snapshot, c callee) check.Verdict {
 	case service.Type == "ExternalName":
 		return check.Skip()
 	}
+	if _, hasPort := service.Port(intstr.FromInt32(c.port)); !hasPort && len(service.Ports) > 0 {
+		return check.Fail(portFault(c, service))
+	}
 	ready := targets.Ready(s, service)
 	endpoints, gap := ready.Unpack()
 	switch {
@@ -136,10 +139,7 @@ func judgeEndpoints(s *snapshot.Snapshot, c callee, service *kube.Service, endpo
 	if controllers.IsElsewhere(s) {
 		return check.OK()
 	}
-	port, hasPort := service.Port(intstr.FromInt32(c.port))
-	if !hasPort && len(service.Ports) > 0 {
-		return check.Fail(portFault(c, service))
-	}
+	port, _ := service.Port(intstr.FromInt32(c.port))
 	return check.ForEach(endpoints, func(endpoint kube.Endpoint) check.Verdict {
 		// EKS serves some APIs from the control plane itself, behind a Service whose endpoints it writes.
 		if endpoint.Pod == "" && len(service.Selector) == 0 {

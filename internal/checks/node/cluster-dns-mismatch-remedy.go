@@ -37,6 +37,9 @@ func dnsRemedy(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, ri
 	case h.Specified != nil:
 		text = "Remove clusterDNS at " + choice.From.String() + ", so that " + h.Specified.Tool + " works it out, or set it to " +
 			right
+	case h.Generated:
+		text = "Set spec.kubelet.clusterDNS to [" + right + "] in " + where + ". Without it, Karpenter takes the address " +
+			"that the Service kube-dns had when it started"
 	case choice.Reason == clusterdns.Overridden:
 		text = "In " + where + ", set the kubelet's clusterDNS or --cluster-dns to " + right
 	case by == machine.BootstrapScript || isSnap:

@@ -65,7 +65,7 @@ func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if len(faults) > 0 {
 		return check.Fail(faults...)
 	}
-	return check.OK().Unless(gap)
+	return check.OK().Unless(gap, clusterdns.ServiceFor(s, h).Or(clusterdns.Service{}).Unseen)
 }
 
 // deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all

@@ -31,7 +31,8 @@ var proxyNameMismatch = &check.Check{
 }
 
 func checkProxyNames(p *check.Pass) check.Verdict {
-	s, verdict := p.Snapshot, allHosts(p).Judge(p, judgeProxies)
+	s := p.Snapshot
+	verdict := hostsOf(p, kube.Nodes.Unlisted(s)).Judge(p, judgeProxies) // a node that is yet to join has no kube-proxy
 	if len(kube.Nodes.Seen(s)) > 0 {
 		return verdict
 	}
@@ -136,6 +137,9 @@ func proxyFault(
 		Summary:  "kube-proxy does not find its Node, so Services with a Local traffic policy fail on these nodes, and so do their health checks.",
 		Examples: fact.EvidenceList{fact.Shows(name.Place, name.String(), proxy.Name.From())},
 		Why:      "kube-proxy is given a name that the kubelet does not use. It never asks AWS, and goes on with 127.0.0.1 as its address.",
+	}
+	if name.Place == string(machine.ProxyMissed) {
+		fault.Examples.Add(h.LogDate(machine.ProxyLogDate))
 	}
 	wanted, isWanted := want.Get()
 	if isWanted {

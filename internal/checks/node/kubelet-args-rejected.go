@@ -125,6 +125,7 @@ func loggedRefusals(h *hosts.Host) (faults []check.Fault) {
 	for i := range faults {
 		faults[i].Summary = "When this was logged, the kubelet exited at its start because of " + faults[i].Evidence[0].Value +
 			"."
+		faults[i].Evidence.Add(h.LogDate(machine.KubeletLogDate))
 	}
 	return faults
 }

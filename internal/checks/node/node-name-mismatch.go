@@ -54,7 +54,10 @@ func judgeNodeName(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 		fact.Shows(name.Place, name.String(), found.From()),
 		fact.Shows(granted.Place, granted.String(), wanted.From()),
 	}
-	return check.Fail(fault)
+	if granted.Place == string(machine.LoggedIdentity) {
+		fault.Examples.Add(h.LogDate(machine.KubeletLogDate))
+	}
+	return check.Fail(fault).Despite(hosts.ShowReady(h))
 }
 
 // foreignDomain shows the DHCP option set, if that is known to give host names another domain than EC2's.
@@ -128,6 +131,6 @@ func nameFault(s *snapshot.Snapshot, h *hosts.Host, name, granted nodename.Name)
 		)
 		return fault
 	}
-	fault.Remedy = fault.Remedy[:1].About(h.Refs()...).Then(relaunch(h))
+	fault.Remedy = fault.Remedy[:1].About(h.Refs()...).Then(relaunchUnjoined(h))
 	return fault
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
+	"github.com/kubeseam/kubeseam/internal/model/trust"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 var roleUnmapped = &check.Check{
@@ -36,7 +38,16 @@ var roleUnmapped = &check.Check{
 		Or(`give the nodes' role an aws_eks_access_entry of type EC2_LINUX, or keep authentication_mode at API_AND_CONFIG_MAP.`, "aws_eks_cluster").
 		InModule(`give the nodes' role an entry of type EC2_LINUX in {access_entries}.`),
 	Applies: controllers.MayBeEKS,
-	Run:     check.Each(allHosts, judgeRole),
+	Run:     check.Each(hostsWithRoles, judgeRole),
+}
+
+// hostsWithRoles adds the instances of Auto Mode. EKS maps the role of its built-in NodeClass, and no other.
+func hostsWithRoles(p *check.Pass) check.Subjects[*hosts.Host] {
+	list := allHosts(p)
+	list.All = append(list.All, xslices.Filter(hosts.Managed(p.Snapshot), func(h *hosts.Host) bool {
+		return h.Compute == hosts.AutoMode && !h.Next
+	})...)
+	return list
 }
 
 func judgeRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
@@ -51,23 +62,66 @@ func judgeRole(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	found := signin.OfHost(s, h)
 	m, isMapped := found.Get()
 	role, hasRole := h.Role.Get()
+	if !hasRole || found.IsAbsent() {
+		return unlessAutoModeWorks(s, h, found.Gap())
+	}
+	principal := signin.PrincipalOf(s, role)
+	described, gap := signin.Described(s, principal).Unpack()
 	switch {
-	case !isMapped || !hasRole:
-		return check.Unknown(found.Gap())
+	case described != nil && refusesEC2(described):
+		return check.Fail(wrongRoleFault(h, described)).Despite(hosts.ShowReady(h))
+	case !isMapped:
+		return unlessAutoModeWorks(s, h, found.Gap())
 	case m.Flaw != signin.NoFlaw || !m.MakesNode():
-		return check.Fail(roleFault(s, h, signin.PrincipalOf(s, role), m))
+		return check.Fail(roleFault(s, h, principal, m)).Despite(hosts.ShowReady(h))
 	// An entry can be older than its role, unless a node shows that it works.
 	case m.Entry == nil || workingRoles(s)[role.Name]:
 		return check.OK()
 	}
-	return check.OK().Unless(signin.Described(s, signin.PrincipalOf(s, role)).Gap())
+	return check.OK().Unless(gap)
+}
+
+// unlessAutoModeWorks returns the gap as a verdict, unless a node of Auto Mode is Ready and nothing is about to change.
+func unlessAutoModeWorks(s *snapshot.Snapshot, h *hosts.Host, gap *fact.Gap) check.Verdict {
+	if h.Compute == hosts.AutoMode && h.IsReady() && s.Before == nil {
+		return check.OK()
+	}
+	return check.Unknown(gap)
+}
+
+// refusesEC2 reports whether a role's trust policy names EC2 in no statement, so that no instance gets its credentials.
+func refusesEC2(role *aws.Role) bool {
+	return role.Trust != nil && !slices.ContainsFunc([]string{"ec2.amazonaws.com", "ec2.amazonaws.com.cn"}, func(ec2 string) bool {
+		decision := trust.Decide(role.Trust, trust.Request{PrincipalType: "Service", Principal: ec2, Action: "sts:AssumeRole"})
+		return decision.Uncovered != "" || decision.Refused != trust.Principal
+	})
+}
+
+func wrongRoleFault(h *hosts.Host, role *aws.Role) check.Fault {
+	place := "their launch settings"
+	switch {
+	case h.Class != nil && h.Class.Role != "":
+		place = "spec.role of " + h.Source
+	case h.Source != "":
+		place = h.Source
+	}
+	return check.Fault{
+		Cause:   role.ID,
+		Summary: "Nodes with the role " + role.ID + " cannot join: EC2 may not assume it, so they get no credentials.",
+		Evidence: fact.EvidenceList{
+			fact.Shows("node role", role.ARN, h.Role.From()).About(aws.RoleRef(role.ARN)),
+			fact.Shows("its trust policy", "does not name ec2.amazonaws.com", role.From),
+		},
+		Why:    "A role that trusts only pods or people is not one for nodes. Mapping it in the cluster would not help.",
+		Remedy: check.Do("Name the nodes' own role in " + place + ". If this one is meant for nodes, let it trust ec2.amazonaws.com."),
+	}
 }
 
 // rolesOf returns the names of the roles of the hosts that pass a test.
 func rolesOf(test func(*hosts.Host) bool) func(*snapshot.Snapshot) map[string]bool {
 	return snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
 		roles := map[string]bool{}
-		for _, h := range hosts.All(s) {
+		for _, h := range slices.Concat(hosts.All(s), hosts.Managed(s)) {
 			if role, ok := h.Role.Get(); ok && test(h) {
 				roles[role.Name] = true
 			}
@@ -130,7 +184,7 @@ func mapAsNode(s *snapshot.Snapshot, h *hosts.Host, principal signin.Principal, 
 	groups := "system:bootstrappers, system:nodes"
 	if windowsRoles(s)[principal.Name] {
 		entryType, groups = "EC2_WINDOWS", groups+", "+signin.WindowsProxyGroup
-	} else if name := nodename.Kubelet(s, h).Or(nodename.Name{}); name.Scheme == nodename.InstanceID ||
+	} else if name := nodename.Kubelet(s, h).Or(nodename.Name{}); h.Compute == hosts.AutoMode || name.Scheme == nodename.InstanceID ||
 		(name.Text != "" && name.Text == h.InstanceID()) {
 		entryType, username = "EC2", "{{SessionName}}"
 	}

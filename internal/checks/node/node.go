@@ -22,7 +22,12 @@ var Checks = check.Topic("node", pages,
 
 // allHosts lists the subjects of a check on hosts. Those whose files may be several machines' are unknown.
 func allHosts(p *check.Pass) check.Subjects[*hosts.Host] {
-	list := check.Subjects[*hosts.Host]{Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(hosts.Lists(p.Snapshot)...)}
+	return hostsOf(p, hosts.Lists(p.Snapshot)...)
+}
+
+// hostsOf is allHosts for a check whose subjects can be only in the lists with the given gaps.
+func hostsOf(p *check.Pass, unlisted ...*fact.Gap) check.Subjects[*hosts.Host] {
+	list := check.Subjects[*hosts.Host]{Refs: (*hosts.Host).Subjects, Rest: check.Unlisted(unlisted...)}
 	for _, h := range hosts.All(p.Snapshot) {
 		if h.Mixed == nil {
 			list.All = append(list.All, h)
@@ -39,12 +44,12 @@ func bootVerdict(h *hosts.Host, faults []check.Fault, gap *fact.Gap) check.Verdi
 		faults[i].Cause = h.Cause() + " " + faults[i].Cause
 		faults[i].Remedy[0].Refs = h.Refs()
 		if h.Source != "" {
-			faults[i].Remedy.Add(relaunch(h))
+			faults[i].Remedy.Add(relaunchUnjoined(h))
 		}
 	}
 	switch {
 	case len(faults) > 0:
-		return check.Fail(faults...)
+		return check.Fail(faults...).Despite(hosts.ShowReady(h))
 	case h.IsReady():
 		return check.OK()
 	}
@@ -66,10 +71,21 @@ func relaunch(h *hosts.Host) check.Remedy {
 		return check.Do("Nodes that run already need kops update cluster and a rolling update.")
 	case h.Specified != nil:
 		return check.Do("eksctl does not change a node group that exists: make one under a new name, and delete the old.")
-	case h.MergedBy == "Karpenter":
+	case h.Generated || h.Class != nil:
 		return check.Do("Karpenter then replaces the nodes by itself, as drifted.")
 	}
 	return check.Do("Then replace the nodes: user data is read only at the first boot.")
+}
+
+// relaunchUnjoined is relaunch for a fault that keeps nodes from joining. Those that have joined need nothing.
+func relaunchUnjoined(h *hosts.Host) check.Remedy {
+	switch {
+	case h.Generated || h.Class != nil:
+		return check.Do("Karpenter then replaces the instances that did not join.")
+	case h.IsKubeadm() || h.Specified != nil:
+		return relaunch(h)
+	}
+	return check.Do("Then replace the instances that did not join: user data is read only at the first boot.")
 }
 
 var (

@@ -53,6 +53,9 @@ func judgeForm(h *hosts.Host, data *machine.UserData) ([]check.Fault, *fact.Gap)
 	if m == nil {
 		return nil, gap
 	}
+	if h.Generated && !h.Next && m.cause != "twice" {
+		m.remedy = matchFamily(h, image)
+	}
 	summary := "These nodes cannot join: their user data does not suit their AMI."
 	if m.cause == "twice" {
 		summary = "These nodes are bootstrapped twice, so one set of options is lost, and they may not join."

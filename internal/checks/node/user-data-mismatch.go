@@ -13,8 +13,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // UserDataMismatch is exported for the other packages that refer to it.
@@ -43,7 +45,41 @@ func judgeUserData(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	}
 	form, formGap := judgeForm(h, data)
 	values, valuesGap := judgeValues(s, h, data)
-	return bootVerdict(h, append(form, values...), cmp.Or(formGap, valuesGap))
+	faults, gap := append(form, values...), cmp.Or(formGap, valuesGap)
+	switch {
+	case h.Generated && h.Next:
+		more, imagesGap := judgeClassImages(s, h)
+		faults, gap = append(faults, more...), cmp.Or(gap, imagesGap)
+	case h.Generated && h.Inherited: // only what it booted with shows what Karpenter wrote
+		gap = cmp.Or(gap, aws.InstanceData.GapFor(s, h.InstanceID()))
+	}
+	return check.All(bootVerdict(h, faults, gap), judgeBundle(s, h, data))
+}
+
+// judgeBundle finds user data that has only some of the CAs of a cluster that is rotating them.
+func judgeBundle(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) check.Verdict {
+	eks, isDescribed := aws.EKS(s)
+	return check.ForEach(data.Bootstraps, func(b *machine.Bootstrap) check.Verdict {
+		given := b.Settings[machine.ClusterCA]
+		if !h.Next || h.Generated || !isDescribed || !eks.CA.IsPartlyIn(given.Value) {
+			return check.Skip()
+		}
+		return check.Fail(check.Fault{
+			Cause: h.Cause() + " bundle", Severity: check.Warning,
+			Summary: "New nodes will not join once the cluster's other CA signs: their user data has only a part of its bundle.",
+			Evidence: fact.EvidenceList{
+				fact.Shows(string(machine.ClusterCA)+" in "+h.Source, given.Value, given.From),
+				fact.Shows(string(machine.ClusterCA)+" of the cluster", eks.CA.Fingerprints, eks.From),
+			},
+			Why:    "While a CA is rotated, the cluster's bundle holds both the outgoing one and its successor.",
+			Remedy: showValues(s, "Put the cluster's own values into "+h.Source+":").About(h.Refs()...),
+		})
+	})
+}
+
+func showValues(s *snapshot.Snapshot, text string) check.Remedy {
+	return check.Do(text, s.AWS("eks", "describe-cluster", "--name", s.Name.Or(""), "--query",
+		"cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"))
 }
 
 // judgeValues compares what the bootstraps are told with the cluster.
@@ -52,7 +88,7 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 		return nil, nil // it writes its own over them
 	}
 	fault := check.Fault{Cause: "values", Summary: "These nodes cannot join: their user data is not for this cluster."}
-	var wrong []string
+	var wrong []machine.Key
 	for _, b := range data.Bootstraps {
 		if by := h.Family().Bootstrapper(); by != "" && by != b.By {
 			continue
@@ -76,7 +112,7 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 			case b.Conditional || (key == machine.APIEndpoint && inet.ParseAddress(given.Value, "").EKSRegion() == ""):
 				gap = cmp.Or(gap, hosts.Unseen("may reach the cluster another way"))
 			default:
-				wrong = append(wrong, string(key))
+				wrong = append(wrong, key)
 				fault.Evidence.Add(fact.Shows(string(key)+" in "+h.Source, given.Value, given.From),
 					fact.Shows(string(key)+" of the cluster", right, own.From()))
 			}
@@ -92,11 +128,11 @@ func judgeValues(s *snapshot.Snapshot, h *hosts.Host, data *machine.UserData) (f
 	}
 	if fault.Why == "" {
 		fault.Why = "A cluster that is made again gets a new endpoint and CA, even under the same name, and a token is good for one cluster name only."
-		fault.Remedy = check.Do(
-			"Put the cluster's own values into "+h.Source+":",
-			s.AWS("eks", "describe-cluster", "--name", s.Name.Or(""), "--query",
-				"cluster.[name,endpoint,certificateAuthority.data]", "--output", "text"),
-		)
+		fault.Remedy = showValues(s, "Put the cluster's own values into "+h.Source+":")
+	}
+	if h.Generated {
+		settings := xslices.Map(xslices.Distinct(wrong), func(key machine.Key) string { return karpenterSettings[key] })
+		fault.Remedy = showValues(s, "Karpenter writes this user data. Give it the cluster's own "+prose.List(settings)+":")
 	}
 	return []check.Fault{fault}, gap
 }

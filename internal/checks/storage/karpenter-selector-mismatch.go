@@ -59,7 +59,7 @@ func nodeClasses(p *check.Pass) check.Subjects[*kube.NodeClass] {
 
 func poolsOf(s *snapshot.Snapshot, class *kube.NodeClass) (pools subject.Refs) {
 	for _, pool := range kube.NodePools.Seen(s) {
-		if pool.Class == class.Name && !karpenter.IsAutoMode(pool) && !pool.Deleting {
+		if pool.Class == class.Name && !pool.IsAutoMode() && !pool.Deleting {
 			pools = append(pools, kube.NodePools.Ref(pool.Name))
 		}
 	}

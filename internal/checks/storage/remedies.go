@@ -234,7 +234,7 @@ func subnetRemedy(s *snapshot.Snapshot, pool *kube.NodePool, zone string) check.
 	private := xslices.Without(aws.Subnets.SeenIn(s, s.VPC.Or("")), func(subnet *aws.Subnet) bool {
 		return subnet.Zone != zone || subnet.Public || !subnet.Tags.Has("kubernetes.io/role/internal-elb")
 	})
-	if len(private) != 1 || karpenter.IsAutoMode(pool) {
+	if len(private) != 1 || pool.IsAutoMode() {
 		return check.Do("Make the subnetSelectorTerms of node class " + pool.Class + " select a subnet in " + zone + ".")
 	}
 	patch := []map[string]any{

@@ -30,6 +30,8 @@ type Command struct {
 	query string
 	// clusterFlag is "" unless the call and its list are about one EKS cluster.
 	clusterFlag string
+	// hidesManaged is set if it leaves out what Auto Mode runs, unless it has an option that an old CLI does not know.
+	hidesManaged bool
 }
 
 // Commands are those that save one kind. The functions below make one each.
@@ -59,6 +61,11 @@ func (c Commands) from(list, query string) Commands {
 
 func (c Commands) inCluster(flag string) Commands {
 	c[0].clusterFlag = flag
+	return c
+}
+
+func (c Commands) hidingManaged() Commands {
+	c[0].hidesManaged = true
 	return c
 }
 
@@ -92,6 +99,9 @@ func (a Command) line(c snapshot.Cluster, keys []string) string {
 	} else if a.clusterFlag != "" {
 		scope = " " + a.clusterFlag + ` "$cluster"`
 		file += `-"$cluster"`
+	}
+	if a.hidesManaged && c.AutoMode {
+		scope += " --include-managed-resources"
 	}
 	command := func(words []string, more string, last ...string) string {
 		return "aws " + shell.Join(words...) + more + " " + shell.Join(slices.Concat(c.AWSFlags(), last)...)

@@ -17,7 +17,7 @@ import (
 // Instances is the kind of Instance.
 var Instances = define(Type{
 	ID: "instances", Name: "instances", Subject: "instance", Scope: snapshot.InVPC,
-	Commands:  once("ec2 describe-instances"),
+	Commands:  once("ec2 describe-instances").hidingManaged(),
 	Terraform: conversions{"aws_instance": instanceFromPlan},
 	Pieces:    snapshot.PieceNames{"instance-groups": InstanceGroups{}},
 }, several[*Instance]("Reservations", instancesFromAPI).complete())

@@ -14,7 +14,7 @@ import (
 // Interfaces is the kind of Interface.
 var Interfaces = define(Type{
 	ID: "interfaces", Name: "network interfaces", Subject: "interface", Scope: snapshot.InVPC,
-	Commands: once("ec2 describe-network-interfaces"),
+	Commands: once("ec2 describe-network-interfaces").hidingManaged(),
 }, all("NetworkInterfaces", interfaceFromAPI))
 
 // An Interface is an elastic network interface.

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kubeseam/kubeseam/internal/redact"
 )
 
 // A Container is one container of a pod or a pod template.
@@ -58,6 +60,18 @@ func (c *Container) LiteralFlag(name string) string {
 	return ""
 }
 
+// HidesFlag reports whether a flag's value comes from a variable that was not read, or may be in one.
+func (c *Container) HidesFlag(name string) bool {
+	value, isSet := c.Flags[name]
+	return strings.Contains(value, "$(") || (!isSet && c.Flags[MoreFlags] != "")
+}
+
+// HidesVariable reports whether a variable comes from a ConfigMap or a Secret, or may.
+func (c *Container) HidesVariable(name string) bool {
+	value := c.Env[name]
+	return value == redact.SetElsewhere || value == redact.PerhapsSet || (value == "" && c.EnvFrom)
+}
+
 // A ContainerPort is a port that a container declares.
 type ContainerPort struct {
 	Name     string `json:"Name"`
@@ -81,12 +95,11 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 		containers[i] = Container{
 			Name:      c.Name,
 			Image:     c.Image,
-			Env:       keptVariables(c),
+			Env:       keptVariables(variables),
 			EnvFrom:   len(c.EnvFrom) > 0,
 			Readiness: convertProbe(c),
 		}
-		keepFlags(&containers[i], c, variables, flagsInUse)
-		keepFlags(&containers[i], c, variables, flagsOfSoftware[containers[i].Software()])
+		keepAllFlags(&containers[i], c, variables)
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {
 			containers[i].Proxy = convertProxy(c, variables, spec.Volumes, meta.From)
 		}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 type flagForm int
@@ -22,6 +23,7 @@ var flagsInUse = map[string]flagForm{
 	"aws-region":                   valueFlag,
 	"aws-vpc-id":                   valueFlag,
 	"aws-vpc-tags":                 listFlag,
+	"cloud-config":                 valueFlag,
 	"cloud-provider":               valueFlag,
 	"cluster-name":                 valueFlag,
 	"controller-class":             valueFlag,
@@ -47,20 +49,74 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"tolerate-non-existent-backend-service": switchFlag,
 		"tolerate-non-existent-backend-action":  switchFlag,
 	},
+	CertManager:  {"config": valueFlag},
 	ExternalDNS:  {"provider": valueFlag},
 	EBSDriver:    {"metadata-sources": valueFlag},
 	ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
 }
 
-// keepFlags adds the container's flags that forms names.
-func keepFlags(into *Container, c *corev1.Container, variables *variables, forms map[string]flagForm) {
-	if len(forms) == 0 {
-		return
-	}
+// MoreFlags is the key in Container.Flags that says that a variable which was not read may hold whole flags.
+const MoreFlags = "*"
+
+// commandOf returns the words of a container's command line. One that is a variable as a whole is filled in, if that is known.
+func commandOf(c *corev1.Container, variables *variables) []string {
 	words := slices.Concat(c.Command, c.Args)
-	if i := slices.Index(words, "-c"); i > 0 && i+1 < len(words) && strings.HasSuffix(words[0], "sh") {
-		words = strings.Fields(words[i+1]) // kops once started the control plane through a shell
+	i := slices.Index(words, "-c")
+	isScript := i > 0 && i+1 < len(words) && strings.HasSuffix(words[0], "sh")
+	if isScript { // kops once started the control plane through a shell
+		words = strings.Fields(shellVariable.ReplaceAllStringFunc(words[i+1], asReference))
 	}
+	if !slices.ContainsFunc(words, isVariable) {
+		return words
+	}
+	return xslices.FlatMap(words, func(word string) []string {
+		switch {
+		case !isVariable(word):
+			return []string{word}
+		case isScript:
+			return strings.Fields(variables.expand(strings.Trim(word, `"`)))
+		}
+		return []string{variables.expand(word)}
+	})
+}
+
+// asReference spells what a shell would fill in as the kubelet's variables are spelt.
+func asReference(use string) string {
+	return "$(" + strings.Join(strings.Fields(strings.Trim(use, "$(){}`")), "-") + ")"
+}
+
+func isVariable(word string) bool { return strings.HasPrefix(strings.TrimPrefix(word, `"`), "$(") }
+
+// hasHiddenFlags reports whether a variable stands where a flag could, and not as the value of the one before it.
+func hasHiddenFlags(words []string) bool {
+	for i, word := range words {
+		isValue := i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=")
+		if isVariable(word) && !isValue {
+			return true
+		}
+	}
+	return false
+}
+
+// keepAllFlags gives a container the flags that models read.
+func keepAllFlags(into *Container, c *corev1.Container, variables *variables) {
+	words := commandOf(c, variables)
+	keepFlags(into, words, variables, flagsInUse)
+	keepFlags(into, words, variables, flagsOfSoftware[into.Software()])
+	if hasHiddenFlags(words) && (into.Software() != "" || strings.HasSuffix(into.Program(), "controller-manager")) {
+		into.setFlag(MoreFlags, redact.SetElsewhere)
+	}
+}
+
+func (c *Container) setFlag(name, value string) {
+	if c.Flags == nil {
+		c.Flags = map[string]string{}
+	}
+	c.Flags[name] = value
+}
+
+// keepFlags adds the flags that forms names.
+func keepFlags(into *Container, words []string, variables *variables, forms map[string]flagForm) {
 	values := map[string][]string{}
 	for i, word := range words {
 		name, value, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
@@ -79,10 +135,7 @@ func keepFlags(into *Container, c *corev1.Container, variables *variables, forms
 		values[name] = append(values[name], variables.expand(value))
 	}
 	for name, all := range values {
-		if into.Flags == nil {
-			into.Flags = map[string]string{}
-		}
-		into.Flags[name] = strings.Join(all, ",")
+		into.setFlag(name, strings.Join(all, ","))
 	}
 }
 
@@ -102,11 +155,11 @@ func KeptVariables(env map[string]string) map[string]string {
 	for name, value := range env {
 		c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
 	}
-	return keptVariables(&c)
+	return keptVariables(&variables{container: &c, budget: new(mostExpanded)})
 }
 
-func keptVariables(c *corev1.Container) (kept map[string]string) {
-	for _, variable := range c.Env {
+func keptVariables(all *variables) (kept map[string]string) {
+	for _, variable := range all.container.Env {
 		value := variable.Value
 		switch {
 		case !variablesInUse[variable.Name] && !variablesSeen[variable.Name], value == "" && variable.ValueFrom == nil:
@@ -118,6 +171,11 @@ func keptVariables(c *corev1.Container) (kept map[string]string) {
 			}
 		case variablesSeen[variable.Name]:
 			value = redact.IsSet
+		case strings.Contains(value, "$("):
+			value = redact.SetElsewhere
+			if found, _ := all.lookup(variable.Name); found.isKnown {
+				value = found.value
+			}
 		}
 		if kept == nil {
 			kept = map[string]string{}

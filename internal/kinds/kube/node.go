@@ -46,6 +46,9 @@ type Node struct {
 	CutShort bool `json:"CutShort"`
 }
 
+// OwnProxyLabel marks a Node that kubeseam node join has given an API address, and so a kube-proxy, of its own.
+const OwnProxyLabel = "kubeseam/kube-proxy"
+
 // IsReady reports whether the kubelet runs and is heard.
 func (n *Node) IsReady() bool { return n.Ready == "True" }
 

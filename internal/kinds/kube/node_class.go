@@ -38,12 +38,21 @@ type NodeClass struct {
 	// PublicAddress is nil if it is left to the subnet.
 	PublicAddress *bool `json:"PublicAddress"`
 	// Family is its amiFamily, or the one in its alias.
-	Family string `json:"Family"`
+	Family string                      `json:"Family"`
+	Images snapshot.Added[ClassImages] `json:"Images"`
 	// Role and Profile are names, of which it has one.
 	Role          string            `json:"Role"`
 	Profile       string            `json:"Profile"`
 	UserData      *machine.UserData `json:"UserData"`
 	KubeletConfig machine.Settings  `json:"KubeletConfig"`
+}
+
+// ClassImages are the AMIs of an EC2NodeClass that has no alias. With one, Karpenter picks images that suit the family.
+type ClassImages struct {
+	// Terms holds the id, the name or the SSM parameter of each term, or "" for one that goes by tags.
+	Terms []string `json:"Terms"`
+	// Selected holds the names in its status.
+	Selected []string `json:"Selected"`
 }
 
 // UnfilledIn returns the gap if the class is a manifest, and one of its terms has a placeholder.
@@ -87,7 +96,10 @@ type ec2NodeClass struct {
 		SubnetTerms []selectorTerm `json:"subnetSelectorTerms"`
 		AMIFamily   string         `json:"amiFamily"`
 		AMITerms    []struct {
-			Alias string `json:"alias"`
+			Alias     string `json:"alias"`
+			ID        string `json:"id"`
+			Name      string `json:"name"`
+			Parameter string `json:"ssmParameter"`
 		} `json:"amiSelectorTerms"`
 		Role            string         `json:"role"`
 		InstanceProfile string         `json:"instanceProfile"`
@@ -101,6 +113,9 @@ type ec2NodeClass struct {
 		} `json:"metadataOptions"`
 	} `json:"spec"`
 	Status struct {
+		Images []struct {
+			Name string `json:"name"`
+		} `json:"amis"`
 		Subnets    []selected  `json:"subnets"`
 		Groups     []selected  `json:"securityGroups"`
 		Conditions []condition `json:"conditions"`
@@ -148,10 +163,20 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 		class.NoSubnets = conditionOf(in.Status.Conditions, "SubnetsReady").Reason == "SubnetsNotFound"
 		class.NoGroups = conditionOf(in.Status.Conditions, "SecurityGroupsReady").Reason == "SecurityGroupsNotFound"
 	}
+	var images ClassImages
 	for _, term := range spec.AMITerms {
 		family, _, _ := strings.Cut(term.Alias, "@")
 		class.Family = cmp.Or(class.Family, family)
+		if term.Alias == "" {
+			images.Terms = append(images.Terms, cmp.Or(term.ID, term.Name, term.Parameter))
+		}
 	}
+	for _, image := range in.Status.Images {
+		if len(images.Terms) > 0 && !meta.Proposed {
+			images.Selected = append(images.Selected, image.Name)
+		}
+	}
+	class.Images = snapshot.Keep(images)
 	return class
 }
 
@@ -159,6 +184,10 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 func (c *NodeClass) Inherit(present snapshot.Record) {
 	old := present.(*NodeClass)
 	c.Meta.Inherit(old)
+	own := c.Images.Fact(c.From).Or(ClassImages{}).Terms
+	if was, ok := old.Images.Fact(old.From).Get(); ok && slices.Equal(own, was.Terms) && !slices.Contains(own, "") {
+		c.Images = old.Images
+	}
 	if reflect.DeepEqual(c.GroupTerms, old.GroupTerms) && reflect.DeepEqual(c.SubnetTerms, old.SubnetTerms) {
 		c.Groups = old.Groups
 		c.Subnets = old.Subnets

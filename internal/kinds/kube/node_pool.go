@@ -31,6 +31,9 @@ type NodePool struct {
 	Unready string `json:"Unready"`
 }
 
+// IsAutoMode reports whether EKS runs the pool by itself.
+func (p *NodePool) IsAutoMode() bool { return p.ClassKind != "EC2NodeClass" }
+
 type nodePool struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {

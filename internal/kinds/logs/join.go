@@ -86,6 +86,9 @@ func (l *JoinLog) Add(raw []byte, from fact.Origin) {
 		j.Offered = strings.Split(strings.Clone(match[1]), ", ")
 		j.From = from
 	}
+	if date := DateOf(raw); date != "" {
+		j.Date = snapshot.Keep(date)
+	}
 	if slices.ContainsFunc(joinSuccesses, holds) {
 		j.Unreachable, j.Uncovered = inet.Address{}, ""
 	}

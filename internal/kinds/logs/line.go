@@ -25,7 +25,9 @@ type Line struct {
 	Cluster  string      `json:"Cluster"`
 	Resource string      `json:"Resource"` // the instance, interface or node that the line names
 	Groups   []string    `json:"Groups"`
-	// First and Last are when an event was first and last seen. A log's lines have no year, and so neither.
+	// Date is what DateOf makes of a log's line. It does not move the clock of saved input.
+	Date snapshot.Added[string] `json:"Date"`
+	// First and Last are when an event was first and last seen.
 	First time.Time   `json:"First"`
 	Last  time.Time   `json:"Last"`
 	From  fact.Origin `json:"From"`

@@ -135,6 +135,7 @@ func (c *Collector) Add(raw []byte, from fact.Origin) {
 		return
 	}
 	line.Subject, line.From = subjectOf(raw), from
+	line.Date = snapshot.Keep(DateOf(raw))
 	if c.latest == nil {
 		c.latest, c.attributed = map[subject.Ref]map[string]*Line{}, map[string]bool{}
 	}

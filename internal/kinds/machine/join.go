@@ -22,9 +22,11 @@ type Join struct {
 	Unreachable inet.Address `json:"Unreachable"`
 	Failure     string       `json:"Failure"`
 	// Uncovered is a name for which the certificate was refused, since it has only those in Offered.
-	Uncovered string      `json:"Uncovered"`
-	Offered   []string    `json:"Offered"`
-	From      fact.Origin `json:"From"`
+	Uncovered string   `json:"Uncovered"`
+	Offered   []string `json:"Offered"`
+	// Date is that of the last line of the log that has one, or "".
+	Date snapshot.Added[string] `json:"Date"`
+	From fact.Origin            `json:"From"`
 }
 
 // Key returns the log's name.

@@ -1,9 +1,12 @@
 package machine
 
 import (
+	"strings"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Kubeconfigs are the contexts of the kubeconfigs that were read.
@@ -45,4 +48,11 @@ type Authority struct {
 	Fingerprints string      `json:"Fingerprints"`
 	DER          [][]byte    `json:"DER"`
 	From         fact.Origin `json:"From"`
+}
+
+// IsPartlyIn reports whether the fingerprints of another bundle hold some of these certificates, and not all.
+func (a Authority) IsPartlyIn(fingerprints string) bool {
+	own := strings.Split(a.Fingerprints, ",")
+	held := xslices.Filter(own, func(sum string) bool { return sum != "" && strings.Contains(fingerprints, sum) })
+	return len(held) > 0 && len(held) < len(own)
 }

@@ -72,7 +72,9 @@ const (
 	// LoggedIdentity is the node that the API server took the kubelet for, when it refused LoggedName.
 	LoggedIdentity Key = "the kubelet's identity in its log"
 	// LoggedRefusal is set if the API server did not know the kubelet at all.
-	LoggedRefusal Key = "the kubelet's log"
+	LoggedRefusal  Key = "the kubelet's log"
+	KubeletLogDate Key = "date of the last known line in the kubelet log"
+	ProxyLogDate   Key = "date of the last known line in the kube-proxy log"
 	// LoggedFlag and LoggedLabels are what the kubelet last refused to start with.
 	LoggedFlag   Key = "flag that the kubelet's log calls unknown"
 	LoggedLabels Key = "labels that the kubelet's log refuses"

@@ -186,14 +186,16 @@ func (r *Route) admit(s *snapshot.Snapshot, nginx *server) {
 	v := nginx.Version
 	forbidsDots := (v.AtLeast(1, 8) && !v.AtLeast(1, 12, 6)) || (v.AtLeast(1, 13) && !v.AtLeast(1, 13, 2))
 	strict := nginx.values[strictPathType] == "true" || (nginx.values[strictPathType] == "" && v.AtLeast(1, 12))
-	if !forbidsDots || !strict || nginx.Flag("validating-webhook", "").Or("") == "" {
+	webhook := nginx.Flag("validating-webhook", "")
+	if !forbidsDots || !strict || webhook.Is("") {
 		return
 	}
 	manager := controllers.Of(s, kube.CertManager)[0]
-	if manager.Installed.IsAbsent() || !manager.Version.AtLeast(1, 18) || !manager.Gate("ACMEHTTP01IngressPathTypeExact", true) {
+	isExact := manager.Gate("ACMEHTTP01IngressPathTypeExact", true)
+	if manager.Installed.IsAbsent() || !manager.Version.AtLeast(1, 18) || isExact.Is(false) {
 		return
 	}
-	r.Gap = fact.FirstGap(nginx.gap, manager.Installed.Gap())
+	r.Gap = fact.FirstGap(nginx.gap, manager.Installed.Gap(), webhook.Gap(), isExact.Gap())
 	if r.Gap == nil && !manager.Version.Known() {
 		r.Gap = fact.Need("cert-manager's version", "its manifest with the image's tag")
 	}

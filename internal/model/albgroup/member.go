@@ -120,7 +120,7 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 			r.Gap = fact.FirstGap(r.Gap, placeholder.Gap)
 		} else if set && backend.Port.StrVal == "use-annotation" && !json.Valid([]byte(action)) {
 			r.reject(m, name, "does not parse", "JSON")
-		} else if !set && backend.Port.StrVal == "use-annotation" && !tolerates(group.Controller, "action") {
+		} else if !set && backend.Port.StrVal == "use-annotation" && !r.tolerates(group.Controller, "action") {
 			r.reject(m, name, "not set", "an annotation for each backend with the port use-annotation")
 		}
 	}
@@ -129,9 +129,11 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 	}
 }
 
-// tolerates reports whether a rule with a missing Service or action is built to answer 503.
-func tolerates(c *controllers.Controller, what string) bool {
-	return !c.Flag("tolerate-non-existent-backend-"+what, "true").Is("false")
+// tolerates reports whether a rule with a missing Service or action is built to answer 503, or may be.
+func (r *Review) tolerates(c *controllers.Controller, what string) bool {
+	flag := c.Setting("tolerate-non-existent-backend-"+what, "true")
+	r.Gap = fact.FirstGap(r.Gap, flag.Gap())
+	return !flag.Is("false")
 }
 
 func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m lbowner.GroupMember, route kube.IngressBackend) {
@@ -140,7 +142,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 	service, exists := found.Get()
 	if !exists {
 		r.Gap = fact.FirstGap(r.Gap, found.Gap())
-		if found.IsAbsent() && !tolerates(c, "service") {
+		if found.IsAbsent() && !r.tolerates(c, "service") {
 			r.reject(m, "backend", route.Service, "a Service that exists",
 				fact.ShowsAbsence("Service "+key, "none", found.From()))
 		}
@@ -160,9 +162,14 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 		return
 	}
 	const targetType = lbannotation.IngressPrefix + "target-type"
-	fallback := c.Flag("default-target-type", "instance").Or("")
-	targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback)
-	if targets == "instance" && c != controllers.AutoMode && cmp.Or(service.Type, "ClusterIP") == "ClusterIP" {
+	if c == controllers.AutoMode || cmp.Or(service.Type, "ClusterIP") != "ClusterIP" {
+		return
+	}
+	fallback := c.Flag("default-target-type", "instance")
+	switch targets := cmp.Or(m.Params.TargetType, service.Annotations[targetType], m.Annotations[targetType], fallback.Or("")); targets {
+	case "":
+		r.Gap = fact.FirstGap(r.Gap, fallback.Gap())
+	case "instance":
 		r.reject(m, "target-type", targets, "ip, or a Service of type NodePort",
 			fact.Shows("type of Service "+key, "ClusterIP", service.From))
 		r.Defects[len(r.Defects)-1].Service = key
@@ -171,7 +178,7 @@ func (r *Review) inspectRoute(s *snapshot.Snapshot, c *controllers.Controller, m
 
 // inspectRedirect looks for the HTTPS listener that any member may supply.
 func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGroup) {
-	if kube.Ingresses.Incomplete(s) != nil {
+	if kube.Ingresses.Incomplete(s) != nil || group.Gap != nil {
 		return
 	}
 	secure := map[string]bool{}

@@ -68,12 +68,16 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	// User data tells the flags that the files leave out. Ubuntu's script sets the address as a flag of its own.
 	prediction, isPredicted := predicted.Get()
 	hasNoFlag := isPredicted && prediction.Reason != Overridden && h.Family() != images.Ubuntu
+	var premise fact.EvidenceList
 	if !value.IsKnown() && hasNoFlag && !kubelet.Command(h.Files).IsKnown() {
+		premise.Show("--cluster-dns in the user data, since the kubelet's flags were not read", "not set", h.UserData.From())
 		value = kubelet.FromFiles(h.Files, nil, machine.ClusterDNS)
 	}
 	switch effective, ok := value.Get(); {
 	case ok:
-		return chosen(explain(h, Choice{Addresses: effective.Text, Place: effective.Name, From: value.From()}, predicted))
+		choice := explain(h, Choice{Addresses: effective.Text, Place: effective.Name, From: value.From()}, predicted)
+		choice.Steps = slices.Concat(choice.Steps, premise)
+		return chosen(choice)
 	case isPredicted || h.Files.Kubelet.Command == nil && h.Files.Kubelet.Configs == nil:
 		return predicted
 	}

@@ -24,6 +24,8 @@ type Service struct {
 	Addresses []netip.Addr
 	// Place is how evidence speaks of where they come from.
 	Place string
+	// Unseen is nil unless the addresses are only those that such a Service would have.
+	Unseen *fact.Gap
 }
 
 // IsAtTenth reports whether it has an address that a bootstrapper can work out from a service range.
@@ -36,7 +38,7 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 	service := service(s)
 	if proxied, ok := h.Setting(machine.ProxiedDNS); ok && !service.IsKnown() {
 		if address, err := netip.ParseAddr(proxied.Value); err == nil {
-			return fact.Known(Service{[]netip.Addr{address}, string(machine.ProxiedDNS)}, proxied.From)
+			return fact.Known(Service{Addresses: []netip.Addr{address}, Place: string(machine.ProxiedDNS)}, proxied.From)
 		}
 	}
 	return service
@@ -58,7 +60,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 				gap = kube.Services.Need("the address of the DNS Service, which was redacted")
 			case err != nil:
 			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
-				found, from = Service{slices.Insert(found.Addresses, 0, address), "Service " + candidate.Key()}, candidate.From
+				found, from = Service{Addresses: slices.Insert(found.Addresses, 0, address), Place: "Service " + candidate.Key()}, candidate.From
 			default:
 				found.Addresses = append(found.Addresses, address)
 			}
@@ -70,23 +72,33 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	if kube.Services.GapForMore(s).Tried {
 		gap = kube.Services.GapForMore(s)
 	}
+	return expected(s, gap)
+})
+
+// expected returns where the installer puts the Service.
+func expected(s *snapshot.Snapshot, gap *fact.Gap) fact.Fact[Service] {
+	at := func(address netip.Addr, place string, from fact.Origin) fact.Fact[Service] {
+		service := Service{Addresses: []netip.Addr{address}, Place: place}
+		if list := kube.Services.In(s, system); list.IsKnown() && !list.From().Planned {
+			service.Unseen = fact.NeedKubectl("what answers at "+address.String()+", since kube-system has no DNS Service",
+				"get", "services", "-A")
+		}
+		return fact.Known(service, from)
+	}
 	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
-		return fact.Known(
-			Service{[]netip.Addr{Tenth(eks.ServiceRange)}, "DNS address in the service range " + eks.ServiceRange.String()},
-			eks.From,
-		)
+		return at(Tenth(eks.ServiceRange), "DNS address in the service range "+eks.ServiceRange.String(), eks.From)
 	}
 	if spec := iac.FilledIn(s).Spec; spec != nil && spec.DNS.IsValid() {
-		return fact.Known(Service{[]netip.Addr{spec.DNS}, "DNS address of the " + spec.Tool + " cluster"}, spec.From)
+		return at(spec.DNS, "DNS address of the "+spec.Tool+" cluster", spec.From)
 	}
 	for _, config := range kubeadmConfigs(s) {
 		first, _, _ := strings.Cut(config.ServiceRange, ",")
 		if serviceRange, err := netip.ParsePrefix(first); err == nil {
-			return fact.Known(Service{[]netip.Addr{Tenth(serviceRange)}, "DNS address in serviceSubnet " + first}, config.From)
+			return at(Tenth(serviceRange), "DNS address in serviceSubnet "+first, config.From)
 		}
 	}
 	return fact.Unknown[Service](gap)
-})
+}
 
 // kubeadmConfigs returns the cluster's own, or else the only file that has a service range.
 func kubeadmConfigs(s *snapshot.Snapshot) []*machine.KubeadmConfig {

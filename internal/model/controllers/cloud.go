@@ -49,6 +49,9 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 		return fact.Known("", eks.From()), false
 	}
 	listed := listedInSystem(s, kube.Pods)
+	if gap := hiddenProvider(s); gap != nil {
+		return fact.Unknown[string](gap), false
+	}
 	if listed.IsAbsent() && len(findContainers(s, isControllerManager)) > 0 {
 		return listed, false // the control plane shows itself, and has no cloud controller
 	}
@@ -81,6 +84,33 @@ func unseenCloud(s *snapshot.Snapshot) (installed fact.Fact[string], inferred bo
 	}
 	return listed, false
 }
+
+// hiddenProvider returns the gap if a variable decides whether a controller manager is the one for AWS.
+func hiddenProvider(s *snapshot.Snapshot) *fact.Gap {
+	const flag = "cloud-provider"
+	for _, found := range findContainers(s, func(c *kube.Container) bool {
+		return strings.HasSuffix(c.Program(), "controller-manager") && c.HidesFlag(flag)
+	}) {
+		return (&Controller{Name: found.container.Program()}).hidden(flag)
+	}
+	return nil
+}
+
+// CloudConfigGap is nil if the cloud controller has its defaults, or a kops spec tells what it has instead.
+// Its configuration file is never read.
+var CloudConfigGap = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	_, isSpecified := iac.Kops(s)
+	switch c := Cloud(s); {
+	case isSpecified || IsEKS(s).Is(true):
+		return nil
+	case c.Container == nil:
+		return kube.Pods.In(s, systemNamespace).Gap() // only its pod shows whether it is given one
+	case c.Setting("cloud-config", "").Is(""):
+		return nil
+	}
+	return fact.Need("the cloud controller's --cloud-config file, which kubeseam does not read",
+		"under kops, add the output of kops get cluster -o yaml")
+})
 
 // CloudBalancerName returns the name that the cloud controller gives a Service's load balancer.
 func CloudBalancerName(service *kube.Service) string {

@@ -49,17 +49,24 @@ func (c *Controller) Flag(name, fallback string) fact.Fact[string] {
 	if c.Installed.IsAbsent() {
 		return fact.Unknown[string](fact.Need("the flags of the "+c.Name+", which is no longer installed", "install it again"))
 	}
-	value, set := c.flags[name]
-	switch {
-	case !set:
+	return c.Setting(name, fallback)
+}
+
+// Setting is Flag for a caller that has dealt with a controller that was not seen. That one has the defaults.
+func (c *Controller) Setting(name, fallback string) fact.Fact[string] {
+	if c.Container != nil && c.Container.HidesFlag(name) {
+		return fact.Unknown[string](c.hidden(name))
+	}
+	value, isSet := c.flags[name]
+	if !isSet {
 		value = fallback
-	case strings.Contains(value, "$("):
-		return fact.Unknown[string](
-			fact.Need(fmt.Sprintf("the value of --%s of the %s, which comes from a variable", name, c.Name),
-				"its manifest with the value spelt out"),
-		)
 	}
 	return fact.Known(value, c.Installed.From())
+}
+
+func (c *Controller) hidden(flag string) *fact.Gap {
+	return fact.Need(fmt.Sprintf("the value of --%s of the %s, which comes from a variable or a file", flag, c.Name),
+		"its manifest with the value spelt out")
 }
 
 // Pairs returns a flag of the form k=v,k=v.
@@ -74,11 +81,18 @@ func (c *Controller) Pairs(name string) map[string]string {
 }
 
 // Gate returns a feature gate's setting, or its default.
-func (c *Controller) Gate(name string, fallback bool) bool {
-	if on, err := strconv.ParseBool(c.Pairs("feature-gates")[name]); err == nil {
-		return on
+func (c *Controller) Gate(name string, fallback bool) fact.Fact[bool] {
+	const flag = "feature-gates"
+	value, isSet := c.Pairs(flag)[name]
+	if on, err := strconv.ParseBool(value); err == nil {
+		return fact.Known(on, c.Installed.From())
 	}
-	return fallback
+	mayHoldIt := func(pair string) bool { return strings.HasPrefix(strings.TrimSpace(pair), "$(") }
+	hasMore := c.flags[kube.MoreFlags] != "" || c.flags["config"] != "" // the flag can be repeated, and a file has gates too
+	if (isSet && mayHoldIt(value)) || hasMore || slices.ContainsFunc(strings.Split(c.flags[flag], ","), mayHoldIt) {
+		return fact.Unknown[bool](c.hidden(flag))
+	}
+	return fact.Known(fallback, c.Installed.From())
 }
 
 // Evidence shows whose rules were applied.

@@ -2,8 +2,10 @@ package controllers
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -41,3 +43,20 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 	}
 	return []*Controller{&blank}
 })
+
+// These launch nodes by rules of their own, with or without a group.
+var otherAutoscalers = regexp.MustCompile(
+	`spotinst|ocean-controller|castai.*/cluster-controller|escalator|kube-aws-autoscaler|machine-controller-manager|cluster-api-aws`)
+
+// OtherAutoscaler returns a gap if something that is not modelled may add nodes.
+var OtherAutoscaler = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	found := findContainers(s, func(c *kube.Container) bool { return c.Software() == "" && isOtherAutoscaler(s, c.Image) })
+	if len(found) == 0 {
+		return nil
+	}
+	return fact.Need("whether "+found[0].workload+" adds a node, since kubeseam does not model that autoscaler",
+		"read that controller's log")
+})
+
+// isOtherAutoscaler is asked once for each image, which thousands of pods may share.
+var isOtherAutoscaler = snapshot.DeriveBy(func(_ *snapshot.Snapshot, image string) bool { return otherAutoscalers.MatchString(image) })

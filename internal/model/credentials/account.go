@@ -141,12 +141,13 @@ func variable(containers []kube.Container, name string) string {
 // SourceOf returns what a pod was given when it was created.
 func SourceOf(pod *kube.Pod) Source {
 	source := sourceIn(pod.Containers)
+	_, skipsWebhook := pod.Labels["eks.amazonaws.com/skip-pod-identity-webhook"]
 	switch {
 	case source != Nothing:
 		return source
 	case !pod.Exists():
 		return ToCome
-	case pod.Annotations["eks.amazonaws.com/skip-containers"] != "":
+	case pod.Annotations["eks.amazonaws.com/skip-containers"] != "", skipsWebhook:
 		return OptedOut
 	}
 	return Nothing

@@ -134,25 +134,59 @@ func Exchanged(s *snapshot.Snapshot, claim *Claim) Exchange {
 	if gap != nil || !roleARN.MatchString(claim.Role) {
 		e.Provider.Gap = fact.FirstGap(gap, e.Role.Gap)
 		e.Trust.Gap = e.Provider.Gap
+		if role != nil {
+			e.refuseAnyIssuer(role, claim)
+		}
 		return e
 	}
 	e.Issuer = name
-	e.ProviderARN = "arn:" + partitionOf(claim.Role) + ":iam::" + accountIn(claim.Role) + ":oidc-provider/" + e.Issuer
+	e.ProviderARN = claim.provider(e.Issuer)
 	e.Provider = judgeProvider(s, claim, name, issuer.From())
 	if role == nil {
 		e.Trust.Gap = e.Role.Gap
 		return e
 	}
-	prefix, sentFrom := strings.ToLower(e.Issuer), claim.From
-	request := trust.Request{
-		PrincipalType: federated, Principal: e.ProviderARN, Action: WebIdentityAction,
-		Keys: map[string]string{prefix + ":sub": claim.TokenSubject(), prefix + ":aud": claim.Audience},
-	}
+	request, sentFrom := claim.through(e.Issuer), claim.From
 	if trust.Decide(role.Trust, request).Refused == trust.Principal {
 		sentFrom = issuer.From()
 	}
 	e.Trust, e.Decision = judgeTrust(role, request, sentFrom)
 	return e
+}
+
+func (c *Claim) provider(issuer string) string {
+	return "arn:" + partitionOf(c.Role) + ":iam::" + accountIn(c.Role) + ":oidc-provider/" + issuer
+}
+
+// through returns the request that the pods make if their tokens have the issuer.
+func (c *Claim) through(issuer string) trust.Request {
+	prefix := strings.ToLower(issuer)
+	return trust.Request{
+		PrincipalType: federated, Principal: c.provider(issuer), Action: WebIdentityAction,
+		Keys: map[string]string{prefix + ":sub": c.TokenSubject(), prefix + ":aud": c.Audience},
+	}
+}
+
+// refuseAnyIssuer gives the exchange a problem if the role refuses the pods whichever issuer the cluster has: each that the
+// role trusts, and any other.
+func (e *Exchange) refuseAnyIssuer(role *aws.Role, claim *Claim) {
+	step, other := judgeTrust(role, claim.through("any.other"), claim.From)
+	if step.Problem == "" {
+		return
+	}
+	refusal := *e
+	refusal.Trust, refusal.Decision = Step{Problem: step.Problem, Facts: step.Facts[:1]}, other
+	for _, provider := range other.Trusted {
+		issuer, isOwn := strings.CutPrefix(provider, claim.provider(""))
+		if !isOwn {
+			continue
+		}
+		refusal.Issuer, refusal.ProviderARN = issuer, provider
+		if refusal.Trust, refusal.Decision = judgeTrust(role, claim.through(issuer), claim.From); refusal.Trust.Problem == "" {
+			return
+		}
+	}
+	*e = refusal
 }
 
 func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {

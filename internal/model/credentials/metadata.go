@@ -1,15 +1,15 @@
 package credentials
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
-	"github.com/kubeseam/kubeseam/internal/model/placement"
-	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -17,28 +17,40 @@ import (
 const (
 	OneHop      Problem = "hop limit"
 	MetadataOff Problem = "metadata off"
+	OnFargate   Problem = "fargate"
 )
+
+// MetadataNeeds is what tells whether a pod reaches instance metadata.
+var MetadataNeeds = snapshot.Inputs{Needs, templates.Needs, kube.NodePools}
 
 // MetadataOn says whether a pod on the node gets an answer from instance metadata.
 // The token's reply is sent with the hop limit as its TTL, and a pod's network is one hop further than the node's.
 func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step) {
 	node, gap := kube.Nodes.Require(s, name).Unpack()
-	if gap != nil || !hasInstance(node) {
-		return Step{Gap: gap}
-	}
-	instance, gap := aws.Instances.Require(s, node.InstanceID()).Unpack()
-	if gap != nil {
-		return Step{Gap: gap}
-	}
-	label, options := "instance metadata of "+instance.ID, instance.IMDS
 	switch {
+	case gap != nil:
+		return Step{Gap: gap}
+	case node.ComputeType() == "fargate":
+		step.Problem = OnFargate
+		step.show("instance metadata of node "+name, "none: it runs on Fargate", node.From)
+		return step
+	case node.ComputeType() == "hybrid":
+		return Step{Gap: fact.Need("what a controller on a hybrid node has in place of instance metadata", "read the controller's log")}
+	}
+	found := metadataOf(s, node)
+	options, gap := found.Unpack()
+	label := "instance metadata of " + options.Of
+	switch {
+	case gap != nil:
+		step.Gap = gap
 	case options.Disabled:
 		step.Problem = MetadataOff
-		step.show(label, "disabled", instance.From, instance.Subject())
-	case options.HopLimit == 0 || options.Tokens == "":
+		step.show(label, "disabled", found.From(), options.Ref)
+	case options.HopLimit == 0 || (options.HopLimit == 1 && options.Tokens == ""):
 		step.Gap = aws.Instances.Need("the instances' MetadataOptions")
 	default:
-		step.show(label, "hop limit "+fmt.Sprint(options.HopLimit)+", tokens "+options.Tokens, instance.From, instance.Subject())
+		step.show(label, fmt.Sprintf("hop limit %d, tokens %s", options.HopLimit, cmp.Or(options.Tokens, "not set")), found.From(),
+			options.Ref)
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
 			step.Problem = OneHop
 		}
@@ -49,8 +61,22 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 	return step
 }
 
-func hasInstance(node *kube.Node) bool {
-	return node.ComputeType() != "fargate" && node.ComputeType() != "hybrid"
+// metadataOf returns the options of a node's instance, or those of its successor if a change gives that others.
+func metadataOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[templates.Metadata] {
+	if s.Before != nil {
+		next, was := templates.NextMetadata(s, node), templates.NextMetadata(s.Before, node)
+		if next.IsKnown() && next.Or(templates.Metadata{}).Metadata != was.Or(templates.Metadata{}).Metadata {
+			return next
+		}
+	}
+	instance := aws.Instances.Require(s, node.InstanceID())
+	if !instance.IsKnown() && node.ComputeType() == "auto" {
+		fixed := machine.Metadata{HopLimit: 1, Tokens: "required"}
+		return fact.Known(templates.Metadata{Metadata: fixed, Of: "every Auto Mode node", Ref: node.Subject()}, node.From)
+	}
+	return fact.Map(instance, func(i *aws.Instance) templates.Metadata {
+		return templates.Metadata{Metadata: i.IMDS, Of: i.ID, Ref: i.Subject()}
+	})
 }
 
 var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
@@ -58,175 +84,3 @@ var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	return kube.Pods.Any(s, func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
 		kube.DaemonSets.Any(s, func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })
 })
-
-// A Need is something that a controller asks instance metadata for.
-type Need string
-
-// The needs.
-const (
-	ForRegion      Need = "region"
-	ForVPC         Need = "VPC"
-	ForCredentials Need = "credentials"
-)
-
-// A Dependence is what one controller needs of instance metadata, and whether it gets it.
-type Dependence struct {
-	Software kube.Software
-	// Container is the controller's index among its pod's containers.
-	Container int
-	Needs     []Need
-	// Facts show why it has each need.
-	Facts fact.EvidenceList
-	// MoreNeeds is set if it may have further needs.
-	MoreNeeds *fact.Gap
-	// Metadata is that of Nodes, where it runs or may run.
-	Metadata Step
-	Nodes    []string
-}
-
-// Gap returns what keeps the dependence from a verdict.
-func (d *Dependence) Gap() *fact.Gap {
-	switch {
-	case d.IsBroken(), len(d.Needs) == 0 && d.MoreNeeds == nil:
-		return nil
-	case d.Metadata.Problem != "":
-		return d.MoreNeeds
-	}
-	return d.Metadata.Gap
-}
-
-// IsBroken reports whether it needs metadata and gets none.
-func (d *Dependence) IsBroken() bool { return len(d.Needs) > 0 && d.Metadata.Problem != "" }
-
-// controllerIn returns the index of the known controller that calls AWS, or -1.
-func controllerIn(containers []kube.Container, name string) int {
-	isRegistrar := func(c kube.Container) bool { return strings.HasSuffix(c.Program(), "node-driver-registrar") }
-	for i := range containers {
-		c := &containers[i]
-		switch c.Software() {
-		case kube.LoadBalancerController, kube.Karpenter:
-			return i
-		case kube.Autoscaler:
-			if c.Flags["cloud-provider"] == "aws" {
-				return i
-			}
-		case kube.ExternalDNS:
-			if strings.HasPrefix(c.Flags["provider"], "aws") {
-				return i
-			}
-		case kube.EBSDriver, kube.EFSDriver:
-			if !strings.Contains(name, "csi-node") && !slices.ContainsFunc(containers, isRegistrar) {
-				return i
-			}
-		}
-	}
-	return -1
-}
-
-// DependenceOf returns nil unless the pod is a known controller that has a node.
-func DependenceOf(s *snapshot.Snapshot, pod *kube.Pod) *Dependence {
-	i := controllerIn(pod.Containers, pod.Name)
-	if i < 0 || pod.Node == "" || pod.Finished || pod.Deleting {
-		return nil
-	}
-	c := &pod.Containers[i]
-	if isCSI(c) && pod.IsOfDaemonSet() {
-		return nil
-	}
-	d := &Dependence{
-		Software:  c.Software(),
-		Container: i,
-		Nodes:     []string{pod.Node},
-		Metadata:  MetadataOn(s, pod.Node, pod.HostNetwork),
-	}
-	d.addSettings(c, pod.From, false)
-	if sourceIn(pod.Containers[i:i+1]) == Nothing {
-		d.addCredentials(c, pod.From, pod.Ready)
-	}
-	return d
-}
-
-// DependenceToCome predicts that of a Deployment's next pods. It returns nil unless that is a known controller.
-func DependenceToCome(s *snapshot.Snapshot, w *kube.Workload) *Dependence {
-	i := controllerIn(w.Containers, w.Name)
-	if i < 0 {
-		return nil
-	}
-	c := &w.Containers[i]
-	d := &Dependence{Software: c.Software(), Container: i}
-	d.placeOnEveryNode(s, w)
-	key := w.Namespace + "/" + w.ServiceAccount
-	account, gap := kube.ServiceAccounts.Get(s, key).Unpack()
-	association := AssociationOf(s, key)
-	hasRole := association.IsKnown() || (account != nil && account.Role != "")
-	if !hasRole {
-		d.MoreNeeds = fact.FirstGap(gap, association.Gap())
-	}
-	// With a role, the webhook sets the region too.
-	mayHaveRole := hasRole || d.MoreNeeds != nil
-	d.addSettings(c, w.From, mayHaveRole)
-	if !mayHaveRole && sourceIn(w.Containers[i:i+1]) == Nothing {
-		d.addCredentials(c, w.From, true)
-	}
-	return d
-}
-
-// placeOnEveryNode finds a problem only if every node that could take the pod has one.
-func (d *Dependence) placeOnEveryNode(s *snapshot.Snapshot, w *kube.Workload) {
-	nodes, gap := kube.Nodes.All(s).Unpack()
-	d.Metadata.Gap = fact.FirstGap(gap, kube.Pods.Need("the node that the controller's pod gets"))
-	var steps []Step
-	for _, node := range nodes {
-		if _, repelled := placement.Untolerated(w.Placement, node.Taints); !repelled && placement.Selects(w.Placement, node) {
-			d.Nodes, steps = append(d.Nodes, node.Name), append(steps, MetadataOn(s, node.Name, w.HostNetwork))
-		}
-	}
-	differs := func(step Step) bool {
-		return step.Problem != steps[0].Problem || (step.Gap == nil) != (steps[0].Gap == nil)
-	}
-	if len(steps) > 0 && !slices.ContainsFunc(steps, differs) {
-		d.Metadata = steps[0]
-	}
-}
-
-func isCSI(c *kube.Container) bool {
-	return c.Software() == kube.EBSDriver || c.Software() == kube.EFSDriver
-}
-
-var variablesElsewhere = fact.Need(
-	"a controller's variables that come from a Secret or a ConfigMap, which kubeseam does not read", "read the controller's log")
-
-func (d *Dependence) add(need Need, setting string, from fact.Origin) {
-	d.Needs = append(d.Needs, need)
-	d.Facts.Show(setting+" of the "+string(d.Software), "not set", from)
-}
-
-func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGiven bool) {
-	switch {
-	case regionGiven, c.Flags["aws-region"] != "", c.Env["AWS_REGION"] != "", c.Env["AWS_DEFAULT_REGION"] != "":
-	case d.Software == kube.ExternalDNS: // Route 53 is global
-	case isCSI(c) && c.Env["CSI_NODE_NAME"] != "": // it falls back on its Node's labels
-	case c.EnvFrom:
-		d.MoreNeeds = variablesElsewhere
-	default:
-		d.add(ForRegion, "AWS_REGION", from)
-	}
-	if d.Software != kube.LoadBalancerController || c.Flags["aws-vpc-id"] != "" || c.Flags["aws-vpc-tags"] != "" {
-		return
-	}
-	// It falls back on describing the instance that its node is named after.
-	isNamedByID := func(node string) bool { return strings.HasPrefix(node, "i-") }
-	if c.Env["NODENAME"] == "" || !slices.ContainsFunc(d.Nodes, isNamedByID) {
-		d.add(ForVPC, "--aws-vpc-id", from)
-	}
-}
-
-// addCredentials leaves the need unknown where keys may come from a Secret. The EBS driver's chart
-// always names an optional one, so that counts only while the pod shows no distress.
-func (d *Dependence) addCredentials(c *kube.Container, from fact.Origin, seemsWell bool) {
-	if c.EnvFrom || (c.Env[keyVariable] == redact.PerhapsSet && seemsWell) {
-		d.MoreNeeds = variablesElsewhere
-		return
-	}
-	d.add(ForCredentials, "IRSA or Pod Identity role", from)
-}

@@ -27,7 +27,9 @@ type Way struct {
 	Table     *aws.RouteTable
 	Exit      routes.Exit
 	Target    string
-	Steps     fact.EvidenceList
+	// Through is the subnet of its NAT gateway, or nil.
+	Through *aws.Subnet
+	Steps   fact.EvidenceList
 }
 
 // Of returns the way out for a host in a subnet.
@@ -53,6 +55,15 @@ func Of(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[Way] 
 func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) fact.Fact[bool] {
 	if h.Instance != nil {
 		return fact.Known(h.Instance.PublicAddress.IsValid(), h.Instance.From)
+	}
+	switch {
+	case h.Compute == hosts.Fargate:
+		return fact.Known(false, h.Node.From)
+	case h.Compute == hosts.AutoMode && !subnet.Public:
+		return fact.Unknown[bool](fact.NeedKubectl("whether Auto Mode launches nodes in "+subnet.ID+", which gives no public address",
+			"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"))
+	case h.Compute == hosts.AutoMode:
+		return fact.Known(true, subnet.From)
 	}
 	if class, ok := kube.NodeClasses.Find(s, h.Group); ok && class.PublicAddress != nil {
 		return fact.Known(*class.PublicAddress, class.From)
@@ -141,6 +152,7 @@ func (w Way) throughNAT(s *snapshot.Snapshot) fact.Fact[Way] {
 	case routes.Opaque:
 		return opaque(target)
 	case routes.Internet:
+		w.Through = subnet
 	default:
 		w.Fault = "The NAT gateway's own subnet has no route to an internet gateway."
 		w.Steps.Add(

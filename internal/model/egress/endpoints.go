@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
+	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -51,13 +52,14 @@ func describesCluster(h *hosts.Host) bool {
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that
 // cannot be seen.
-func Missing(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) fact.Fact[[]string] {
-	return missingAt(s, place{subnet, table})
+func Missing(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet, table *aws.RouteTable) fact.Fact[[]string] {
+	return missingAt(s, place{subnet, table, h.Compute == hosts.Fargate})
 }
 
 type place struct {
-	subnet *aws.Subnet
-	table  *aws.RouteTable
+	subnet    *aws.Subnet
+	table     *aws.RouteTable
+	isFargate bool
 }
 
 var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact[[]string] {
@@ -70,7 +72,7 @@ var missingAt = snapshot.DeriveBy(func(s *snapshot.Snapshot, at place) fact.Fact
 	var missing []string
 	otherWay := elsewhere(s, subnet, table)
 	for _, service := range Needed(s).Services {
-		found := false
+		found := at.isFargate && (service == "ec2" || service == "eks") // AWS sets its network up from outside
 		for _, endpoint := range endpoints {
 			switch {
 			case endpoint.Service != service || !endpoint.Working:
@@ -126,11 +128,18 @@ func elsewhere(s *snapshot.Snapshot, subnet *aws.Subnet, table *aws.RouteTable) 
 	leadsAway := func(r aws.Route) bool {
 		return !r.Blackhole && (aws.IDPrefix(r.Target) == "tgw" || strings.HasPrefix(r.Target, "arn:"))
 	}
+	// Neither carries traffic for the internet, so beside a default route they say nothing of how the nodes get out.
+	leadsToHub := func(r aws.Route) bool {
+		return !r.Blackhole && (aws.IDPrefix(r.Target) == "pcx" || aws.IDPrefix(r.Target) == "vgw")
+	}
+	exit, _ := routes.Default(table)
 	plugin, hasPlugin := podnet.Main(s).Get()
 	eks, isEKS := aws.EKS(s)
 	switch {
 	case slices.ContainsFunc(table.Routes, leadsAway):
 		return fact.Need("whether a transit gateway leads to shared endpoints or a proxy", ask)
+	case exit == routes.Missing && slices.ContainsFunc(table.Routes, leadsToHub):
+		return fact.Need("whether a peered network holds shared endpoints or a proxy", ask)
 	case isEKS && subnet.Owner != "" && !strings.Contains(eks.ARN, ":"+subnet.Owner+":"):
 		return fact.Need("the VPC endpoints of the account that owns the VPC", ask)
 	case slices.ContainsFunc(hosts.All(s), UsesProxy),

@@ -9,11 +9,9 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
-	"github.com/kubeseam/kubeseam/internal/model/templates"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -36,6 +34,8 @@ type Fleet struct {
 	*reach.Class
 	// Hosts is set for nodes. Those that are Next stand for what a group will launch there.
 	Hosts []*hosts.Host
+	// Compute is that of its members' nodes.
+	Compute hosts.Compute
 	// HasWorkers is set if some of them are not of the control plane.
 	HasWorkers bool
 	// onNodes holds the first two Nodes that its members run on, which tells whether any is on another.
@@ -64,7 +64,7 @@ func (f *Fleet) Subjects() subject.Refs {
 	return subjects
 }
 
-// A sorter makes one fleet of all that share a subnet and groups.
+// A sorter makes one fleet of all that share a subnet, groups and a kind of compute.
 type sorter struct {
 	name   string
 	ports  [2]int32
@@ -73,12 +73,12 @@ type sorter struct {
 
 func newSorter(name string, ports [2]int32) *sorter { return &sorter{name, ports, map[string]*Fleet{}} }
 
-func (t *sorter) add(subnet *aws.Subnet, groups []string, node string, addresses ...netip.Addr) *Fleet {
+func (t *sorter) add(subnet *aws.Subnet, groups []string, compute hosts.Compute, node string, addresses ...netip.Addr) *Fleet {
 	groups = xslices.SortedSet(groups)
-	key := subnet.ID + " " + strings.Join(groups, " ")
+	key := subnet.ID + " " + strings.Join(groups, " ") + " " + string(compute)
 	f := t.fleets[key]
 	if f == nil {
-		f = &Fleet{Class: &reach.Class{Name: t.name, Subnet: subnet, Groups: groups, SourcePorts: t.ports}}
+		f = &Fleet{Class: &reach.Class{Name: t.name, Subnet: subnet, Groups: groups, SourcePorts: t.ports}, Compute: compute}
 		t.fleets[key] = f
 	}
 	for _, address := range addresses {
@@ -121,7 +121,7 @@ func (n *Nodes) Of(name string) fact.Fact[*Fleet] {
 // OfNodes returns the fleets of the primary interfaces.
 var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 	nodes, sorter := &Nodes{byName: map[string]*Fleet{}}, newSorter("nodes", reach.LinuxPorts)
-	for _, h := range hosts.All(s) {
+	for _, h := range slices.Concat(hosts.All(s), hosts.Managed(s)) {
 		if h.IsHybrid() || (!h.Next && h.Node == nil && h.Instance == nil) {
 			continue
 		}
@@ -132,17 +132,15 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 				gap = cmp.Or(gap, subnetGap)
 				continue
 			}
-			if h.Next {
-				f := sorter.add(subnet, groups, "")
-				f.Hosts = append(f.Hosts, h)
-				continue
-			}
-			name := ""
+			name, address := "", netip.Addr{}
 			if h.Node != nil {
-				name = h.Node.Name
+				name, address = h.Node.Name, h.Node.Address
 			}
-			f := sorter.add(subnet, groups, name, h.Instance.Address)
-			f.Hosts, nodes.byName[name], nodes.byName[h.Instance.ID] = append(f.Hosts, h), f, f
+			if h.Instance != nil {
+				address = h.Instance.Address
+			}
+			f := sorter.add(subnet, groups, h.Compute, name, address)
+			f.Hosts, nodes.byName[name], nodes.byName[h.InstanceID()] = append(f.Hosts, h), f, f
 		}
 		if gap != nil {
 			nodes.Unplaced, nodes.Gap = append(nodes.Unplaced, h.Subject), cmp.Or(nodes.Gap, gap)
@@ -158,40 +156,3 @@ var OfNodes = snapshot.Derive(func(s *snapshot.Snapshot) *Nodes {
 	}
 	return nodes
 })
-
-// whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
-func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
-	if !h.Next {
-		if h.Instance == nil {
-			return nil, nil, aws.Instances.GapForMore(s)
-		}
-		groups = h.Instance.Groups
-		if eni, ok := aws.PrimaryInterface(s, h.Instance.ID); ok && len(eni.Groups) > 0 {
-			groups = eni.Groups
-		}
-		return []string{h.Instance.Subnet}, groups, nil
-	}
-	template := templatesBySubject(s, h.Subject)
-	if len(template) > 0 {
-		groups, _ = xslices.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
-	}
-	if group, ok := aws.NodeGroups.Find(s, h.Group); ok {
-		// EKS attaches its own group unless the launch template names some.
-		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" &&
-			(len(template) == 0 || template[0].Groups.IsKnown()) {
-			groups = []string{eks.SecurityGroup}
-		}
-		return group.Subnets, groups, nil
-	}
-	if group, ok := aws.ScalingGroups.Find(s, h.Group); ok {
-		return group.Subnets, groups, nil
-	}
-	if class, ok := kube.NodeClasses.Find(s, h.Group); ok {
-		for _, subnet := range class.Subnets {
-			subnets = append(subnets, subnet.ID)
-		}
-	}
-	return subnets, groups, nil
-}
-
-var templatesBySubject = snapshot.Index(templates.All, func(t templates.Template) subject.Ref { return t.Subject })

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -34,7 +35,11 @@ var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 		case f != nil: // an interface is on one node
 			f.Addresses, pods.byAddress[address] = append(f.Addresses, address), f
 		default:
-			f = sorter.add(subnet, eni.Groups, node, address)
+			var compute hosts.Compute
+			if own, ok := kube.Nodes.Find(s, node); ok {
+				compute = hosts.ComputeOf(own)
+			}
+			f = sorter.add(subnet, eni.Groups, compute, node, address)
 			known[place{eni, subnet}], pods.byAddress[address] = f, f
 		}
 	}
@@ -98,5 +103,5 @@ type sharedKey struct {
 }
 
 var shared = snapshot.DeriveBy(func(_ *snapshot.Snapshot, key sharedKey) *Fleet {
-	return newSorter("pods", reach.LinuxPorts).add(key.subnet, strings.Fields(key.groups), "")
+	return newSorter("pods", reach.LinuxPorts).add(key.subnet, strings.Fields(key.groups), "", "")
 })

@@ -24,7 +24,7 @@ func across(s *snapshot.Snapshot, name string, ports [2]int32, subnets, groups [
 		if gap != nil {
 			return fact.Unknown[[]*Fleet](gap)
 		}
-		sorter.add(subnet, groups, "")
+		sorter.add(subnet, groups, "", "")
 	}
 	if len(subnets) == 0 {
 		return fact.Unknown[[]*Fleet](fact.Need("the subnets of the "+name, "the whole reply that describes it"))

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/images"
@@ -22,6 +23,8 @@ type Host struct {
 	Subject subject.Ref
 	// Group is the node group, NodePool or Auto Scaling group, or "".
 	Group string
+	// Compute is "" unless it is one of Managed.
+	Compute Compute
 	// Next is set if it does not exist yet.
 	Next bool
 
@@ -38,7 +41,7 @@ type Host struct {
 // Needs lists the kinds that hosts are made from. A host's role takes snapshot.InstanceProfiles too.
 var Needs = snapshot.Inputs{
 	machine.Machines, aws.NodeGroups, aws.ScalingGroups, aws.LaunchTemplates, aws.InstanceData, aws.Images,
-	kube.NodeClasses, machine.KubeadmConfigs, kube.ConfigMaps, kube.ServerVersions,
+	kube.NodeClasses, kube.NodePools, machine.KubeadmConfigs, kube.ConfigMaps, controllers.Needs,
 }
 
 // Unread returns a host of which nothing is known.
@@ -46,8 +49,7 @@ func Unread(s *snapshot.Snapshot, ref subject.Ref) *Host {
 	return &Host{Subject: ref, Launch: unknownLaunch(s, kube.Nodes.GapForMore(s))}
 }
 
-// All returns the cluster's hosts: the groups, and then the machines. Fargate and Auto Mode are left out, since AWS sets those
-// up.
+// All returns the cluster's hosts: the groups, and then the machines. Those that AWS sets up are in Managed.
 var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	next := nextHosts(s)
 	groups := xslices.GroupBy(next, func(h *Host) subject.Ref { return h.Subject })
@@ -58,23 +60,6 @@ var All = snapshot.Derive(func(s *snapshot.Snapshot) []*Host {
 	slices.SortStableFunc(machines, func(a, b *Host) int { return subject.Compare(a.Subject, b.Subject) })
 	return append(next, slices.DeleteFunc(machines, (*Host).isBystander)...)
 })
-
-// Lists returns the gaps of the lists that hosts are drawn from.
-func Lists(s *snapshot.Snapshot) []*fact.Gap {
-	gaps := []*fact.Gap{kube.Nodes.Unlisted(s)}
-	// Saved input seldom has these, and needs none of them to show its Nodes.
-	for _, gap := range []*fact.Gap{aws.Instances.Unlisted(s), aws.ScalingGroups.Unlisted(s), aws.NodeGroups.Unlisted(s)} {
-		if gap != nil && gap.Tried {
-			gaps = append(gaps, gap)
-		}
-	}
-	// Without the cluster's name, nothing tells which groups are its own.
-	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
-	if gap := s.Name.Gap(); gap != nil && aws.ScalingGroups.Any(s, isTagged) {
-		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
-	}
-	return gaps
-}
 
 func candidates(s *snapshot.Snapshot) (all []*Host) {
 	byName := xslices.GroupByEach(aws.Instances.Seen(s), func(i *aws.Instance) []string {
@@ -128,7 +113,7 @@ func GroupOf(node *kube.Node) string {
 func belongs(s *snapshot.Snapshot, h *Host) bool {
 	switch {
 	case h.Node != nil:
-		return h.Node.ComputeType() != "fargate" && h.Node.ComputeType() != "auto" && !h.Node.Deleting
+		return ComputeOf(h.Node) == "" && !h.Node.Deleting
 	case h.Files != nil:
 		return true
 	}
@@ -144,6 +129,20 @@ func (h *Host) isBystander() bool {
 
 // IsReady reports whether its kubelet runs and is heard.
 func (h *Host) IsReady() bool { return h.Node != nil && h.Node.IsReady() }
+
+// ShowReady shows the first of the hosts that is Ready, if any is.
+func ShowReady(all ...*Host) fact.EvidenceList {
+	if h, ok := xslices.Find(all, (*Host).IsReady); ok {
+		return fact.EvidenceList{fact.Shows("condition of node "+h.Node.Name, "Ready", h.Node.From)}
+	}
+	return nil
+}
+
+// LogDate shows the date that its files have under the key.
+func (h *Host) LogDate(key machine.Key) fact.Evidence {
+	date, _ := h.Setting(key)
+	return logs.Dated(date.Value, cmp.Or(date.From, h.Files.From))
+}
 
 // IsHybrid reports whether it joined EKS from outside AWS.
 func (h *Host) IsHybrid() bool { return h.Node != nil && h.Node.ComputeType() == "hybrid" }

@@ -25,6 +25,9 @@ type Launch struct {
 	Role     fact.Fact[Role]
 	// MergedBy is EKS or Karpenter if that adds a bootstrap of its own to the user data, and otherwise "".
 	MergedBy string
+	// Generated is set if Karpenter writes the user data, so that nobody can edit it. Class is its EC2NodeClass, if that was read.
+	Generated bool
+	Class     *kube.NodeClass
 	// Overrides is the kubelet configuration that Karpenter lays over all else.
 	Overrides machine.Settings
 
@@ -149,8 +152,13 @@ func launchOf(s *snapshot.Snapshot, h *Host, groups map[subject.Ref][]*Host) *La
 		aws.Instances.GapForMore(s)); gap != nil {
 		l = unknownLaunch(s, gap)
 	}
-	if group := groups[launcherOf(s, h)]; len(group) == 1 {
+	launcher := launcherOf(s, h)
+	if l.Generated = launcher.Type == kube.NodeClasses.Spec().Subject; l.Generated {
+		l.Source = "Karpenter's node class"
+	}
+	if group := groups[launcher]; len(group) == 1 {
 		l.Source, l.sourceID = group[0].Source, group[0].sourceID
+		l.Generated, l.Class = group[0].Generated, group[0].Class
 		// A plain Auto Scaling group leaves its instances as they are when its template changes.
 		if _, managed := aws.NodeGroups.Find(s, group[0].Group); managed || group[0].MergedBy != "" {
 			*l = *group[0].Launch

@@ -112,9 +112,12 @@ func ofNodeClass(s *snapshot.Snapshot, class *kube.NodeClass) *Launch {
 		sourceID: kube.NodeClasses.Ref(class.Name).String(),
 		UserData: fact.Known(class.UserData, class.From),
 		Image:    namedImage(class.Family, class.From),
+		Class:    class,
 	}
 	if !strings.EqualFold(class.Family, "Custom") {
-		l.MergedBy, l.Overrides = "Karpenter", class.KubeletConfig
+		l.MergedBy, l.Overrides, l.Generated = "Karpenter", class.KubeletConfig, true
+	} else if selected := images.OfClass(s, class); len(selected) == 1 && selected[0].IsKnown() {
+		l.Image = selected[0]
 	}
 	l.Role = fact.Known(Role{Name: aws.NameInARN(class.Role)}, class.From)
 	if class.Role == "" {

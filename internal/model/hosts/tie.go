@@ -256,7 +256,7 @@ func tieFiles(s *snapshot.Snapshot, all []*Host) []*Host {
 
 // keepOneProxyLog keeps that of the pod that still runs, or else the first, since the others tell of other starts.
 func keepOneProxyLog(s *snapshot.Snapshot, into *machine.Machine, machines []*machine.Machine) {
-	keys := []machine.Key{machine.ProxyMissed, machine.ProxyFound}
+	keys := []machine.Key{machine.ProxyMissed, machine.ProxyFound, machine.ProxyLogDate}
 	var kept *machine.Machine
 	for _, m := range machines {
 		if _, runs := kube.Pods.Find(s, m.Pod); slices.ContainsFunc(keys, m.Settings.Has) && (runs || kept == nil) {

@@ -8,8 +8,10 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A Family is a line of node images.
@@ -81,17 +83,36 @@ var (
 
 // Of returns the image with the id, or behind a reference to a public SSM parameter.
 func Of(s *snapshot.Snapshot, id string) fact.Fact[Image] {
-	name, isParameter := strings.CutPrefix(id, "resolve:ssm:")
-	image, from := Image{}, fact.Origin{Source: "the launch template"}
-	if !isParameter {
-		described, ok := aws.Images.Find(s, id)
-		if !ok {
-			return fact.Unknown[Image](aws.Images.GapForMore(s))
-		}
-		name = described.Name
-		image.Private = described.Private
-		from = described.From
+	if name, isParameter := strings.CutPrefix(id, "resolve:ssm:"); isParameter {
+		return byName(name, false, fact.Origin{Source: "the launch template"})
 	}
+	described, ok := aws.Images.Find(s, id)
+	if !ok {
+		return fact.Unknown[Image](aws.Images.GapForMore(s))
+	}
+	return byName(described.Name, described.Private, described.From)
+}
+
+// OfClass returns those that an EC2NodeClass selects. There are none where it leaves the choice to Karpenter.
+func OfClass(s *snapshot.Snapshot, class *kube.NodeClass) (all []fact.Fact[Image]) {
+	own, gap := class.Images.Fact(class.From).Unpack()
+	if gap != nil {
+		return []fact.Fact[Image]{fact.Unknown[Image](gap)}
+	}
+	names := own.Selected
+	if len(names) == 0 {
+		names = own.Terms
+	}
+	return xslices.Map(names, func(name string) fact.Fact[Image] {
+		if strings.HasPrefix(name, "ami-") {
+			return Of(s, name)
+		}
+		return byName(name, false, class.From)
+	})
+}
+
+func byName(name string, isPrivate bool, from fact.Origin) fact.Fact[Image] {
+	image := Image{Private: isPrivate}
 	for _, f := range families {
 		if f.name.MatchString(name) {
 			image.Family, image.Label = f.family, name

@@ -44,17 +44,11 @@ func Installed(s *snapshot.Snapshot) fact.Fact[string] {
 
 // Unread returns what would show further NodePools, or nil.
 var Unread = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	eks, described := aws.EKS(s)
-	autoMode := (described && eks.AutoModeCompute) ||
-		kube.Nodes.Any(s, func(n *kube.Node) bool { return n.ComputeType() == "auto" })
-	if Installed(s).IsAbsent() && !autoMode {
+	if Installed(s).IsAbsent() && !s.AutoMode {
 		return nil
 	}
 	return kube.NodePools.Incomplete(s)
 })
-
-// IsAutoMode reports whether EKS runs a pool by itself.
-func IsAutoMode(pool *kube.NodePool) bool { return pool.ClassKind != "EC2NodeClass" }
 
 // Try says whether a pool will launch a node for a demand. EC2 is taken to offer a type that is large enough in every zone.
 func Try(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand) fact.Fact[Answer] {
@@ -106,7 +100,7 @@ func tryWorking(s *snapshot.Snapshot, pool *kube.NodePool, controller *controlle
 		return broken("it is being deleted", pool.From)
 	case pool.Unready != "":
 		return broken("it is not ready: "+pool.Unready, pool.From)
-	case IsAutoMode(pool):
+	case pool.IsAutoMode():
 		return fact.Known(Answer{}, pool.From)
 	case controller.Installed.IsAbsent():
 		return broken("Karpenter is not installed", controller.Installed.From())
@@ -161,7 +155,7 @@ func trySubnets(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand, 
 		reason = "its node class " + pool.Class + " has subnets only in " + prose.List(slices.Compact(zones))
 	}
 	from := pool.From
-	if class, ok := kube.NodeClasses.Find(s, pool.Class); ok && !IsAutoMode(pool) {
+	if class, ok := kube.NodeClasses.Find(s, pool.Class); ok && !pool.IsAutoMode() {
 		from = Subnets(s, class).From()
 	}
 	return fact.Known(Answer{NoSubnet, reason}, from)
@@ -169,7 +163,7 @@ func trySubnets(s *snapshot.Snapshot, pool *kube.NodePool, d *placement.Demand, 
 
 // subnetsOf returns where a pool can launch. With a gap there may be more.
 func subnetsOf(s *snapshot.Snapshot, pool *kube.NodePool) (subnets []kube.Selected, gap *fact.Gap) {
-	if IsAutoMode(pool) {
+	if pool.IsAutoMode() {
 		return autoModeSubnets(s, pool)
 	}
 	class, _ := kube.NodeClasses.Find(s, pool.Class)

@@ -57,6 +57,15 @@ type GroupMember struct {
 	Params kube.ClassParams
 	// Routes are the Service ports that its rules and actions forward to.
 	Routes []kube.IngressBackend
+	// isCertain is set unless it adds to the group's Gap.
+	isCertain bool
+}
+
+// Certain returns the group less the members that are in doubt. It keeps the Gap.
+func (g *IngressGroup) Certain() *IngressGroup {
+	certain := *g
+	certain.Members = xslices.Filter(g.Members, func(m GroupMember) bool { return m.isCertain })
+	return &certain
 }
 
 // IngressGroups returns the groups of the Ingresses that AWS's controllers serve, or may serve.
@@ -65,8 +74,9 @@ var IngressGroups = snapshot.Derive(func(s *snapshot.Snapshot) (all []*IngressGr
 	for _, stack := range stacks {
 		group := &IngressGroup{Name: stack, Controller: members[stack][0].controller}
 		for _, m := range members[stack] {
-			group.Members = append(group.Members, GroupMember{m.ingress, m.params, routesOf(m.ingress)})
-			group.Gap = fact.FirstGap(group.Gap, m.gap, m.controller.Installed.Gap(), malformedGap(m.subject(), &m.ingress.Meta))
+			gap := fact.FirstGap(m.gap, m.controller.Installed.Gap(), malformedGap(m.subject(), &m.ingress.Meta))
+			group.Members = append(group.Members, GroupMember{m.ingress, m.params, routesOf(m.ingress), gap == nil})
+			group.Gap = fact.FirstGap(group.Gap, gap)
 		}
 		all = append(all, group)
 	}
@@ -98,14 +108,20 @@ func ingressRequests(s *snapshot.Snapshot) []*Request {
 // classify returns nil for an Ingress that is another controller's, or nobody's.
 func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 	installations := xslices.Without(controllers.LoadBalancer(s), func(c *controllers.Controller) bool {
-		watched := c.Flag("watch-namespace", "").Or("")
+		watched := c.Setting("watch-namespace", "").Or("") // one that is not known leaves its members undecided
 		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
 	})
+	of := func(c *controllers.Controller) *member {
+		return &member{ingress: ingress, owner: LoadBalancerController, controller: c, gap: c.Setting("watch-namespace", "").Gap()}
+	}
 	servedAs := func(class string) *member {
 		for _, c := range installations {
 			// The default is alb, and an empty flag serves alb as well as Ingresses without a class.
-			if flag := c.Flag("ingress-class", "alb"); flag.Is(class) || (flag.Or("") == "" && class == "alb") {
-				return &member{ingress: ingress, owner: LoadBalancerController, controller: c}
+			switch flag := c.Setting("ingress-class", "alb"); {
+			case flag.Is(class), flag.Is("") && class == "alb":
+				return of(c)
+			case flag.Gap() != nil && !hasOtherAddress(s, ingress):
+				return &member{ingress: ingress, controller: c, gap: flag.Gap()}
 			}
 		}
 		return nil
@@ -135,8 +151,7 @@ func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 		m := &member{ingress: ingress, owner: AutoMode, controller: controllers.AutoMode}
 		return m.withParams(s, kube.AutoModeParams, class)
 	case class.Controller == controllerName && len(installations) > 0:
-		m := &member{ingress: ingress, owner: LoadBalancerController, controller: installations[0]}
-		return m.withParams(s, kube.IngressClassParams, class)
+		return of(installations[0]).withParams(s, kube.IngressClassParams, class)
 	}
 	return nil
 }
@@ -173,7 +188,7 @@ func (m *member) withParams(s *snapshot.Snapshot, kind *snapshot.KindOf[*kube.Cl
 		return m
 	}
 	params, gap := kind.Require(s, class.Params).Unpack()
-	m.gap = gap
+	m.gap = fact.FirstGap(m.gap, gap)
 	if gap == nil {
 		m.params = *params
 	}

@@ -185,7 +185,7 @@ func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
 
 // ClusterNameOf returns the name that an AWS Load Balancer Controller looks for in tags.
 func ClusterNameOf(s *snapshot.Snapshot, c *controllers.Controller) fact.Fact[string] {
-	if name := c.Flag("cluster-name", ""); name.Or("") != "" {
+	if name := c.Setting("cluster-name", ""); !name.Is("") {
 		return name
 	}
 	return s.Name
@@ -197,7 +197,7 @@ func (r *Request) VPC(s *snapshot.Snapshot) fact.Fact[string] {
 		return fact.Known(existing.VPC, existing.From)
 	}
 	if r.Owner == LoadBalancerController {
-		if vpc := r.Controller.Flag("aws-vpc-id", ""); strings.HasPrefix(vpc.Or(""), "vpc-") {
+		if vpc := r.Controller.Setting("aws-vpc-id", ""); vpc.Gap() != nil || strings.HasPrefix(vpc.Or(""), "vpc-") {
 			return vpc
 		}
 	}

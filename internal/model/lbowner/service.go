@@ -2,7 +2,6 @@ package lbowner
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -43,7 +42,7 @@ func serviceRequest(s *snapshot.Snapshot, service *kube.Service) *Request {
 	if unfilled == nil {
 		r.decideOwner(s)
 	}
-	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController && unfilled == nil {
+	if !service.IsLoadBalancer() && r.Owner != LoadBalancerController && r.Gap == nil {
 		return nil
 	}
 	r.Existing = existingOfService(s, r)
@@ -77,21 +76,23 @@ func HasTargetType(service *kube.Service) bool {
 }
 
 // takes mirrors IsServiceSupported of the AWS Load Balancer Controller, for a Service with the given class.
-func takes(c *controllers.Controller, service *kube.Service, class string) bool {
-	switch watched := c.Flag("watch-namespace", "").Or(""); {
-	case watched != "" && watched != service.Namespace, !c.Gate("EnableServiceController", true):
-		return false
-	case !service.IsLoadBalancer() && c.Gate("ServiceTypeLoadBalancerOnly", false):
-		return false
-	case class != "" && c.Version.AtLeast(2, 4):
-		return class == ClassOf(c)
+func takes(c *controllers.Controller, service *kube.Service, class string) fact.Fact[bool] {
+	isWatched := func(watched string) bool { return watched == "" || watched == service.Namespace }
+	conditions := []fact.Fact[bool]{
+		fact.Map(c.Setting("watch-namespace", ""), isWatched), c.Gate("EnableServiceController", true),
 	}
-	return typeAnnotationAsks(service, c.Version)
+	if !service.IsLoadBalancer() {
+		conditions = append(conditions, fact.Not(c.Gate("ServiceTypeLoadBalancerOnly", false)))
+	}
+	if class != "" && c.Version.AtLeast(2, 4) {
+		return fact.And(append(conditions, fact.Map(ClassOf(c), func(own string) bool { return own == class }))...)
+	}
+	return fact.And(append(conditions, fact.Of(typeAnnotationAsks(service, c.Version)))...)
 }
 
 // ClassOf returns the loadBalancerClass that an AWS Load Balancer Controller serves.
-func ClassOf(c *controllers.Controller) string {
-	return cmp.Or(c.Flag("load-balancer-class", "").Or(""), ControllerClass)
+func ClassOf(c *controllers.Controller) fact.Fact[string] {
+	return fact.Map(c.Setting("load-balancer-class", ""), func(class string) string { return cmp.Or(class, ControllerClass) })
 }
 
 func (r *Request) decideOwner(s *snapshot.Snapshot) {
@@ -105,9 +106,17 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 		r.Steps.Show(lbannotation.ServicePrefix+"type of "+service.Key(), kind, service.From)
 	}
 	taker := func() int {
-		return slices.IndexFunc(installations, func(c *controllers.Controller) bool { return takes(c, service, class) })
+		for i, c := range installations {
+			taken := takes(c, service, class)
+			if taken.Is(true) {
+				r.Gap = nil
+				return i
+			}
+			r.Gap = fact.FirstGap(r.Gap, taken.Gap())
+		}
+		return -1
 	}
-	if class == "" && service.IsLoadBalancer() && !service.Exists() && taker() < 0 {
+	if class == "" && service.IsLoadBalancer() && !service.Exists() && taker() < 0 && r.Gap == nil {
 		stamped := classOnCreate(s, service)
 		class, r.Gap = stamped.Unpack()
 		if r.Gap != nil {
@@ -121,8 +130,9 @@ func (r *Request) decideOwner(s *snapshot.Snapshot) {
 	switch i := taker(); {
 	case i >= 0:
 		r.claim(LoadBalancerController, installations[i])
+	case r.Gap != nil && class != AutoModeClass:
 	case class == AutoModeClass:
-		r.Owner, r.Controller = AutoMode, controllers.AutoMode
+		r.Owner, r.Controller, r.Gap = AutoMode, controllers.AutoMode, nil
 		if on := controllers.HasAutoMode(s); on.Is(false) {
 			r.Owner = Nobody
 			r.Steps.Show("load balancing of EKS Auto Mode", "off", on.From())
@@ -171,7 +181,7 @@ func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string
 				)
 			}
 			if selector.Matches(labels.Set(service.Labels)) {
-				return fact.Known(ClassOf(c), configuration.From)
+				return fact.Then(ClassOf(c), func(class string) fact.Fact[string] { return fact.Known(class, configuration.From) })
 			}
 		}
 	}
@@ -216,7 +226,7 @@ func (r *Request) serviceBackend(s *snapshot.Snapshot, port kube.ServicePort) *B
 	}
 	if r.Owner == Cloud {
 		b.setTargetType(string(inet.InstanceTargets), "the cloud controller knows no other", service.From)
-		b.ManagesRules = fact.Known(CloudManagesRules(s), service.From)
+		b.ManagesRules = CloudManagesRules(s)
 		return b
 	}
 
@@ -237,8 +247,10 @@ func (r *Request) serviceBackend(s *snapshot.Snapshot, port kube.ServicePort) *B
 }
 
 // CloudManagesRules reports whether the cloud controller writes rules into nodes' security groups.
-// Its configuration file is not read, and is taken to hold the default unless a kops spec says otherwise.
-func CloudManagesRules(s *snapshot.Snapshot) bool {
+func CloudManagesRules(s *snapshot.Snapshot) fact.Fact[bool] {
+	if gap := controllers.CloudConfigGap(s); gap != nil {
+		return fact.Unknown[bool](gap)
+	}
 	spec, ok := iac.Kops(s)
-	return !ok || !spec.NoGroupIngress
+	return fact.Of(!ok || !spec.NoGroupIngress)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
-	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -32,10 +31,9 @@ type Settings struct {
 // SettingsOf reads the VPC CNI's variables, as ipamd does. Prefixes came with 1.9, and subnet discovery with 1.18.
 func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 	env := plugin.Container.Env
-	// A variable that is spelt out wins over envFrom, and the usual manifests spell this one out.
-	hidden := plugin.Container.EnvFrom && env["ENABLE_PREFIX_DELEGATION"] == ""
+	hidden := false
 	get := func(name string) string {
-		hidden = hidden || env[name] == redact.SetElsewhere || env[name] == redact.PerhapsSet
+		hidden = hidden || plugin.Container.HidesVariable(name)
 		return env[name]
 	}
 	since := func(first int) bool {
@@ -70,10 +68,7 @@ func SettingsOf(s *snapshot.Snapshot, plugin *Plugin) fact.Fact[Settings] {
 		ConfigAnnotation: cmp.Or(get("ENI_CONFIG_ANNOTATION_DEF"), defaultKey),
 	}
 	if hidden {
-		return fact.Unknown[Settings](
-			fact.Need("the VPC CNI's settings, which come from a ConfigMap or a Secret",
-				"its manifest with the values spelt out"),
-		)
+		return fact.Unknown[Settings](plugin.hidden())
 	}
 	return fact.Known(settings, plugin.Set.From)
 }
@@ -127,9 +122,9 @@ func (c Settings) ConfigOf(node *kube.Node) fact.Fact[string] {
 	return fact.Known(cmp.Or(external, node.Annotations[c.ConfigAnnotation], node.Labels[c.ConfigLabel], "default"), node.From)
 }
 
-var takenBlocks = snapshot.Derive(func(s *snapshot.Snapshot) map[netip.Prefix]bool {
+var takenBlocks = snapshot.DeriveBy(func(s *snapshot.Snapshot, vpc string) map[netip.Prefix]bool {
 	taken := map[netip.Prefix]bool{}
-	for _, eni := range aws.Interfaces.In(s, s.VPC.Or("")).Or(nil) {
+	for _, eni := range aws.Interfaces.SeenIn(s, vpc) {
 		for _, address := range eni.Addresses {
 			if address.Addr().Is4() {
 				taken[netip.PrefixFrom(address.Addr(), 28).Masked()] = true
@@ -153,7 +148,7 @@ func FreePrefixes(s *snapshot.Snapshot, subnet *aws.Subnet) fact.Fact[int] {
 		for block := 1; block < 1<<(28-own.Bits())-1; block++ {
 			at := base
 			at[2], at[3] = at[2]|byte(block>>4), at[3]|byte(block<<4)
-			if !takenBlocks(s)[netip.PrefixFrom(netip.AddrFrom4(at), 28)] {
+			if !takenBlocks(s, subnet.VPC)[netip.PrefixFrom(netip.AddrFrom4(at), 28)] {
 				free++
 			}
 		}

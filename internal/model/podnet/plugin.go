@@ -129,6 +129,10 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 		o.carry(found.From(), Transport{Ports: inet.Port(inet.TCP, 6783), Purpose: "control"},
 			Transport{Ports: inet.Port(inet.UDP, 6783), Purpose: "data"},
 			Transport{Ports: inet.Port(inet.UDP, 6784), Purpose: "data"})
+		if plugin.Container.HidesVariable("IPALLOC_RANGE") {
+			o.Ranges = fact.Unknown[[]Range](o.hidden())
+			return fact.Known(o, found.From())
+		}
 		o.span(found.From(), "IPALLOC_RANGE of Weave", cmp.Or(plugin.Container.Env["IPALLOC_RANGE"], "10.32.0.0/12"))
 	case kube.Cilium:
 		m, ok := kube.ConfigMaps.Find(s, o.Set.Namespace+"/cilium-config")
@@ -145,6 +149,11 @@ var OverlayOf = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[*Overlay] {
 	}
 	return fact.Known(o, found.From())
 })
+
+func (p *Plugin) hidden() *fact.Gap {
+	return fact.Need("the variables of "+string(p.Software)+" that come from a ConfigMap or a Secret",
+		"its manifest with the values spelt out")
+}
 
 func (o *Overlay) carry(from fact.Origin, transports ...Transport) {
 	o.Transports = fact.Known(transports, from)
@@ -169,7 +178,9 @@ func parseRanges(text, place string, from fact.Origin) (ranges []Range) {
 func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	env, from := o.Container.Env, o.Set.From
 	pools := xslices.Without(kube.IPPools.Seen(s), func(p *kube.IPPool) bool { return p.Disabled })
-	if len(pools) == 0 && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
+	isHidden := func(name string) bool { return env[name] != "" && o.Container.HidesVariable(name) }
+	isSpeltOut := !slices.ContainsFunc([]string{"CALICO_IPV4POOL_IPIP", "CALICO_IPV4POOL_VXLAN", "CALICO_IPV4POOL_CIDR"}, isHidden)
+	if len(pools) == 0 && isSpeltOut && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
 		pools = []*kube.IPPool{
 			{Meta: kube.Meta{From: from}, Range: prefix, IPIP: env["CALICO_IPV4POOL_IPIP"], VXLAN: env["CALICO_IPV4POOL_VXLAN"]},

@@ -76,6 +76,9 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 
 // Label returns what a rule would have to name to admit the class. With groups it is the same in every subnet.
 func (c *Class) Label() string {
+	if c.IsOutside {
+		return "the " + c.Name
+	}
 	if len(c.Groups) > 0 {
 		return strings.Join(c.Groups, ", ") + " or the addresses of the " + c.Name
 	}

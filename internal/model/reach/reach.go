@@ -26,6 +26,8 @@ type Class struct {
 	Groups []string
 	// Unfiltered is set for a network load balancer without security groups. Otherwise no groups means unread ones.
 	Unfiltered bool
+	// IsOutside is set for the internet, which lies in no subnet.
+	IsOutside bool
 	// Addresses is sorted. If it has none of a family, any address of the subnet may be meant.
 	Addresses []netip.Addr
 	// SourcePorts is where replies to it go.
@@ -229,6 +231,11 @@ func (p packet) follow() Answer {
 		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source),
 			p.acl(ReplyACLIn, p.From, p.target, reply))
 	}
+	return conclude(steps)
+}
+
+// conclude lets a refusal stand, whatever other steps are unknown.
+func conclude(steps []Step) Answer {
 	var gap *fact.Gap
 	for _, step := range steps {
 		gap = cmp.Or(gap, step.Passes.Gap())

@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -75,7 +76,7 @@ func (o Outlook) Find(verdict Verdict) (Option, bool) {
 
 // For returns the outlook of a pod that no node fits.
 var For = snapshot.DeriveBy(func(s *snapshot.Snapshot, d *placement.Demand) Outlook {
-	outlook := Outlook{Gap: fact.FirstGap(autoscaler.Unread(s), karpenter.Unread(s))}
+	outlook := Outlook{Gap: fact.FirstGap(autoscaler.Unread(s), karpenter.Unread(s), controllers.OtherAutoscaler(s))}
 	for _, group := range autoscaler.Groups(s) {
 		outlook.Options = append(outlook.Options, ofGroup(s, group, d))
 	}

@@ -96,12 +96,16 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 	if key.groups == "" {
 		return fact.Of(choice)
 	}
+	var unread *fact.Gap
 	for id := range strings.FieldsSeq(key.groups) {
-		group, gap := aws.SecurityGroups.Require(s, id).Unpack()
-		if gap != nil {
-			return fact.Unknown[*Choice](gap)
+		if group, gap := aws.SecurityGroups.Require(s, id).Unpack(); gap != nil {
+			unread = gap
+		} else {
+			choice.Groups = append(choice.Groups, group)
 		}
-		choice.Groups = append(choice.Groups, group)
+	}
+	if len(choice.Groups) < 2 {
+		return fact.Unknown[*Choice](unread)
 	}
 	cluster, clusterGap := key.rule.Cluster(s).Unpack()
 	if gap := key.rule.Controller.Flag(FilterFlag, "").Gap(); gap != nil && !key.rule.Cloud {
@@ -119,6 +123,9 @@ var choices = snapshot.DeriveBy(func(s *snapshot.Snapshot, key choiceKey) fact.F
 		if counts {
 			choice.Counted = append(choice.Counted, group)
 		}
+	}
+	if unread != nil && len(choice.Counted) < 2 { // two are too many, whatever a third has
+		return fact.Unknown[*Choice](unread)
 	}
 	return fact.Known(choice, choice.Groups[0].From)
 })

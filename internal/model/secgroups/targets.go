@@ -54,9 +54,19 @@ func WritesRules(b *lbowner.Backend) fact.Fact[bool] {
 
 // OfBackend surveys the targets of a backend. It finds nothing where no rule is written for them.
 func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
-	switch writes := WritesRules(b); {
-	case !writes.Is(true):
-		return &Survey{Gap: writes.Gap()}
+	writes := WritesRules(b)
+	if writes.Is(false) {
+		return &Survey{}
+	}
+	survey := ofTargets(s, b)
+	if gap := writes.Gap(); gap != nil && len(survey.Refusals) > 0 { // it matters only where there is a choice to make
+		return &Survey{Gap: gap}
+	}
+	return survey
+}
+
+func ofTargets(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
+	switch {
 	case b.TargetType.Gap() != nil:
 		return &Survey{Gap: b.TargetType.Gap()}
 	case b.TargetType.Is(inet.IPTargets):
@@ -73,7 +83,7 @@ func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
 // gap keeps the Nodes or the Service from being known. Others may be waiting, so the gap stays.
 func OfRegistered(s *snapshot.Snapshot, r *lbowner.Request, gap *fact.Gap) *Survey {
 	survey := &Survey{Gap: gap}
-	if r.Owner != lbowner.Cloud || !lbowner.CloudManagesRules(s) {
+	if r.Owner != lbowner.Cloud || !lbowner.CloudManagesRules(s).Is(true) {
 		return survey
 	}
 	for _, pool := range targets.PoolsOf(s, r).All {

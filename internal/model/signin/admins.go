@@ -13,7 +13,7 @@ import (
 )
 
 // AdminNeeds is what tells who is an admin.
-var AdminNeeds = snapshot.Inputs{Needs, kube.RoleBindings, kube.ClusterRoles, aws.AccessPolicies}
+var AdminNeeds = snapshot.Inputs{Needs, kube.RoleBindings, kube.ClusterRoles, aws.AccessPolicies, aws.Callers}
 
 // Admins returns the ARNs of the principals that have admin access, but for a creator that no API shows, and the gap if there may
 // be more.
@@ -126,4 +126,23 @@ func isBound(s *snapshot.Snapshot, m Mapping) fact.Fact[bool] {
 		return fact.Unknown[bool](gap)
 	}
 	return fact.Known(false, m.From)
+}
+
+// Exists reports whether IAM still has a principal. A mapping outlasts the role that it names.
+func Exists(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
+	isCaller := aws.Callers.Any(s, func(caller *aws.Caller) bool { return Parse(caller.ARN).key() == p.key() })
+	if role := Described(s, p); role.IsKnown() || isCaller || p.Kind == "root" {
+		return fact.Known(true, role.From())
+	}
+	own := RoleNamed(s, p.Name)
+	if own.key() != p.key() {
+		return fact.Unknown[bool](fact.Need("whether "+p.ARN()+" still exists, since users and other accounts' roles are not read",
+			"check with its credentials, or make a role of this account an admin too"))
+	}
+	// A list of roles does not say whose it is.
+	isForeign := func(role *aws.Role) bool { return Parse(role.ARN).Account != own.Account }
+	if listed := aws.Roles.Get(s, p.Name); listed.IsAbsent() && !aws.Roles.Any(s, isForeign) {
+		return fact.Known(false, listed.From())
+	}
+	return fact.Unknown[bool](aws.Roles.GapForMore(s))
 }

@@ -20,9 +20,8 @@ const MinFreeAddresses = 8
 // public. That documents role tags as required, so it gets no fall-back.
 func (d *discovery) asLoadBalancerController(all []Site) {
 	d.drop(d.notCandidateOfController)
-	fallsBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13) &&
-		d.Controller.Gate("SubnetDiscoveryByReachability", true)
-	if len(d.left) == 0 && fallsBack {
+	mayFallBack := d.Owner != lbowner.AutoMode && d.Selector == nil && d.since(2, 13)
+	if len(d.left) == 0 && mayFallBack && d.gate("SubnetDiscoveryByReachability", true) {
 		d.ByRoutes, d.left = true, slices.Clone(all)
 		clear(d.Dropped)
 		d.dropUnless(d.Scheme == aws.InternetFacing)
@@ -60,7 +59,7 @@ func (d *discovery) notCandidateOfController(site Site) string {
 
 func (d *discovery) ineligible(site Site) string {
 	if others := otherClusters(site.Tags); len(others) > 0 && !site.Tags.Has(aws.ClusterKey(d.Cluster)) &&
-		d.Controller.Gate("SubnetsClusterTagCheck", true) {
+		d.gate("SubnetsClusterTagCheck", true) {
 		return d.taggedForOthers(others)
 	}
 	if d.since(2, 3) && (!d.OwnAddresses || d.since(2, 13)) {
@@ -100,6 +99,9 @@ func (d *discovery) validate(sites []Site) string {
 	if len(locales) > 1 {
 		return fmt.Sprintf("subnets in multiple locales: %v", locales)
 	}
+	if len(sites) > 1 {
+		return ""
+	}
 	if least := d.leastZones(locales[0]); len(sites) < least {
 		return fmt.Sprintf("subnets count less than minimal required count: %d < %d", len(sites), least)
 	}
@@ -107,7 +109,7 @@ func (d *discovery) validate(sites []Site) string {
 }
 
 func (d *discovery) leastZones(locale string) int {
-	if d.Type == aws.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.Controller.Gate("ALBSingleSubnet", false)) {
+	if d.Type == aws.Application && locale == ordinaryZone && (!d.since(2, 7) || !d.gate("ALBSingleSubnet", false)) {
 		return 2
 	}
 	return 1

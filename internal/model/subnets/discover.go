@@ -61,6 +61,9 @@ func discover(s *snapshot.Snapshot, q Query, sites []Site) (*Choice, *fact.Gap) 
 
 // ownSubnet returns the subnet that the cloud controller runs in, or "" if that depends on who leads or was not read.
 var ownSubnet = snapshot.Derive(func(s *snapshot.Snapshot) string {
+	if controllers.CloudConfigGap(s) != nil { // the file can name one
+		return ""
+	}
 	var subnet string
 	for _, node := range controllers.CloudNodes(s) {
 		instance, ok := aws.Instances.Find(s, node.InstanceID())
@@ -81,6 +84,13 @@ type discovery struct {
 }
 
 func (d *discovery) since(version ...int) bool { return d.Controller.Version.AtLeast(version...) }
+
+// gate returns a feature gate's setting. If that is not known, neither is the discovery.
+func (d *discovery) gate(name string, fallback bool) bool {
+	on, gap := d.Controller.Gate(name, fallback).Unpack()
+	d.gap = fact.FirstGap(d.gap, gap)
+	return on
+}
 
 // drop removes the subnets for which reason is not empty.
 func (d *discovery) drop(reason func(Site) string) {

@@ -28,6 +28,9 @@ func Named(s *snapshot.Snapshot, r *lbowner.Request) fact.Fact[*Choice] {
 		Choice: &Choice{Picked: map[string]Site{}},
 	}
 	d.Failure = d.resolve(sites, r.Subnets.Named)
+	if d.gap != nil {
+		return fact.Unknown[*Choice](d.gap)
+	}
 	return fact.Known(d.Choice, listed.From())
 }
 

@@ -91,8 +91,10 @@ var nodeSets = snapshot.DeriveBy(func(s *snapshot.Snapshot, rule nodeRule) fact.
 	}
 	anyReady := slices.ContainsFunc(candidates, func(n *kube.Node) bool { return n.Ready == "True" })
 	for _, node := range candidates {
-		switch {
-		case !rule.acceptsReadiness(node, anyReady):
+		switch accepts, gap := rule.acceptsReadiness(node, anyReady).Unpack(); {
+		case gap != nil:
+			return fact.Unknown[*NodeSet](gap)
+		case !accepts:
 			notReady := Exclusion{Reason: "is not Ready"}
 			set.Excluded[notReady] = append(set.Excluded[notReady], node)
 		case node.InstanceID() == "":
@@ -137,13 +139,13 @@ func (rule nodeRule) exclusion(node *kube.Node) Exclusion {
 	return Exclusion{}
 }
 
-func (rule nodeRule) acceptsReadiness(node *kube.Node, anyReady bool) bool {
+func (rule nodeRule) acceptsReadiness(node *kube.Node, anyReady bool) fact.Fact[bool] {
 	since := rule.controller.Version.AtLeast
 	switch {
 	case node.Ready == "True":
-		return true
+		return fact.Of(true)
 	case rule.cloud:
-		return since(1, 27) || (since(1, 26) && rule.local)
+		return fact.Of(since(1, 27) || (since(1, 26) && rule.local))
 	}
-	return !anyReady && node.Ready == "Unknown" && rule.controller.Gate("EndpointsFailOpen", since(2, 5))
+	return fact.And(fact.Of(!anyReady && node.Ready == "Unknown"), rule.controller.Gate("EndpointsFailOpen", since(2, 5)))
 }

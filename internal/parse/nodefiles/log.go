@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 )
@@ -69,6 +70,8 @@ var logRules = []logRule{
 		machine.LoggedLabels),
 }
 
+var dateKeys = map[string]machine.Key{"kubelet": machine.KubeletLogDate, "kube-proxy": machine.ProxyLogDate}
+
 var (
 	flagMark = []byte("FLAG: --")
 	flagLine = regexp.MustCompile(`FLAG: --([a-z0-9-]+)=\\*"(.*?)\\*"`)
@@ -112,6 +115,9 @@ func (l *Log) Add(raw []byte, from fact.Origin) {
 		}
 		for i, key := range rule.sets {
 			l.Part.set(key, string(match[i+1]), from)
+		}
+		if key, date := dateKeys[rule.program], logs.DateOf(raw); key != "" && date != "" {
+			l.Part.set(key, date, from)
 		}
 	}
 }

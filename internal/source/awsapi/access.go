@@ -1,6 +1,7 @@
 package awsapi
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -33,6 +34,11 @@ func getInstanceProfiles(c *call) error {
 		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Profile }),
 		xslices.Map(c.templates(), func(t *aws.LaunchTemplate) string { return t.Profile }),
 		xslices.Map(named(c.reader, kube.NodeClasses), func(class *kube.NodeClass) string { return class.Profile }))
+	for _, instance := range aws.Instances.ReadIn(c.earlier...) {
+		if instance.Managed && !instance.Gone && instance.Tags.Names(c.name) {
+			profiles = append(profiles, instance.Profile)
+		}
+	}
 	return each(c, namesIn(profiles), func(ctx context.Context, name string) error {
 		return c.keepReply(c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name}))
 	})
@@ -124,3 +130,23 @@ func describeAccessEntries(c *call) error {
 			c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.name, PrincipalArn: &arn}))
 	})
 }
+
+// getAdminRoles asks whether the roles that may be admins still exist.
+func getAdminRoles(c *call) error {
+	var arns []string
+	for _, entry := range aws.AccessEntries.ReadIn(c.earlier...) {
+		if entry.Type == "STANDARD" {
+			arns = append(arns, entry.ID)
+		}
+	}
+	for _, configMap := range named(c.reader, kube.ConfigMaps) {
+		for _, line := range cmp.Or(configMap.Auth, &kube.AWSAuth{}).Roles {
+			if !slices.Contains(line.Groups, "system:nodes") {
+				arns = append(arns, line.ARN)
+			}
+		}
+	}
+	return getOwnRoles(c, arns)
+}
+
+func readsAdmins(r *reader) bool { return isOfEKS(r) && r.wants(aws.AccessPolicies) }

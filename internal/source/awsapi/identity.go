@@ -39,6 +39,11 @@ func usesWebIdentity(r *reader) bool { return isOfEKS(r) && len(r.webIdentityRol
 func getPodRoles(c *call) error {
 	associations := slices.Concat(aws.Associations.ReadIn(c.earlier...), named(c.reader, aws.Associations))
 	arns := append(c.webIdentityRoles(), xslices.Map(associations, func(a *aws.Association) string { return a.Role })...)
+	return getOwnRoles(c, arns)
+}
+
+// getOwnRoles reads those of the roles that are the account's own, and so shows which of them do not exist.
+func getOwnRoles(c *call, arns []string) error {
 	names := namesIn(xslices.Filter(arns, func(arn string) bool { return c.account != "" && AccountOfRole(arn) == c.account }))
 	if len(names) == 0 {
 		return nil

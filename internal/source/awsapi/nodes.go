@@ -112,6 +112,9 @@ func describeImages(c *call) error {
 	ids := slices.Concat(
 		xslices.Map(c.members(), func(i *aws.Instance) string { return i.Image }),
 		xslices.Map(c.templates(), func(t *aws.LaunchTemplate) string { return t.Image }))
+	for _, class := range named(c.reader, kube.NodeClasses) {
+		ids = append(ids, class.Images.Fact(class.From).Or(kube.ClassImages{}).Terms...)
+	}
 	ids = xslices.Filter(ids, func(id string) bool { return strings.HasPrefix(id, "ami-") })
 	return eachFilter(c, "image-id", ids, func(ctx context.Context, filters []ec2types.Filter) error {
 		return c.keepReply(c.ec2.DescribeImages(ctx, &ec2.DescribeImagesInput{Filters: filters, IncludeDeprecated: new(true)}))

@@ -79,6 +79,7 @@ var steps = []step{
 	list(aws.Principals, listPrincipals).onlyIf(hasAccessEntries),
 	byName(aws.AccessPolicies, listAccessPolicies, aws.Principals, aws.InstanceProfiles, aws.NodeGroups),
 	byName(aws.AccessEntries, describeAccessEntries, aws.Principals, aws.AccessPolicies, aws.InstanceProfiles, aws.NodeGroups),
+	byName(aws.Roles, getAdminRoles, aws.AccessEntries).as("iam:GetRole").onlyIf(readsAdmins),
 
 	list(aws.OIDCProviders, listProviders).onlyIf(usesWebIdentity),
 	byName(aws.OIDCProviders, getOwnProvider, aws.OIDCProviders).as("iam:GetOpenIDConnectProvider"),

@@ -1,0 +1,84 @@
+package fleets
+
+import (
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/model/karpenter"
+	"github.com/kubeseam/kubeseam/internal/model/templates"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+// whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
+func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
+	switch {
+	case h.Next && h.Compute == hosts.AutoMode:
+		return ofAutoModePool(s, h.Group)
+	case h.Next:
+		return ofGroup(s, h)
+	case h.Instance != nil:
+		groups = h.Instance.Groups
+		if eni, ok := aws.PrimaryInterface(s, h.Instance.ID); ok && len(eni.Groups) > 0 {
+			groups = eni.Groups
+		}
+		return []string{h.Instance.Subnet}, groups, nil
+	case h.Compute != hosts.Fargate:
+		return nil, nil, aws.Instances.GapForMore(s)
+	}
+	// A Fargate node is one pod, and its interface is all that the account sees of it.
+	if eni, ok := aws.InterfaceAt(s, s.VPC.Or(""), h.Node.Address); ok {
+		return []string{eni.Subnet}, eni.Groups, nil
+	}
+	return nil, nil, aws.Interfaces.GapForMore(s)
+}
+
+// ofAutoModePool knows only the built-in NodeClass, which has the cluster's own subnets and group.
+func ofAutoModePool(s *snapshot.Snapshot, name string) (subnets, groups []string, gap *fact.Gap) {
+	pool, _ := kube.NodePools.Find(s, name)
+	eks, isDescribed := aws.EKS(s)
+	hasInstance := func(h *hosts.Host) bool { return h.Instance != nil && h.Group == name }
+	switch {
+	case pool.Class == "default" && isDescribed:
+		return eks.Subnets, xslices.Remove([]string{primaryGroup(s, eks)}, ""), nil
+	case pool.Class == "default":
+		return nil, nil, aws.EKSClusters.GapForMore(s)
+	case slices.ContainsFunc(hosts.Managed(s), hasInstance):
+		return nil, nil, nil // its instances stand for it
+	}
+	return nil, nil, fact.Need("a node of Auto Mode's NodePool "+name+", since its NodeClass is not read", "check again once it has one")
+}
+
+func ofGroup(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
+	template := templatesBySubject(s, h.Subject)
+	if len(template) > 0 {
+		groups, _ = xslices.First(template[0].Groups.Or(nil)) // a class without groups is unknown to whoever asks about it
+	}
+	if group, ok := aws.NodeGroups.Find(s, h.Group); ok {
+		// EKS attaches its own group unless the launch template names some.
+		if eks, ok := aws.EKS(s); ok && len(groups) == 0 && eks.SecurityGroup != "" &&
+			(len(template) == 0 || template[0].Groups.IsKnown()) {
+			groups = []string{eks.SecurityGroup}
+		}
+		return group.Subnets, groups, nil
+	}
+	if group, ok := aws.ScalingGroups.Find(s, h.Group); ok {
+		return group.Subnets, groups, nil
+	}
+	if class, ok := kube.NodeClasses.Find(s, h.Group); ok {
+		var selection karpenter.Selection
+		selection, gap = karpenter.Subnets(s, class).Unpack()
+		for _, pick := range selection.Picked {
+			if pick.VPC.Gap() != nil || pick.VPC.Is(s.VPC.Or("")) { // karpenter-selector-mismatch speaks of the others
+				subnets = append(subnets, pick.ID)
+			}
+		}
+	}
+	return subnets, groups, gap
+}
+
+var templatesBySubject = snapshot.Index(templates.All, func(t templates.Template) subject.Ref { return t.Subject })
