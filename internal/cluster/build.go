@@ -37,30 +37,36 @@ func buildWithCopies(reads snapshot.Reads, opts snapshot.Options) snapshot.Chang
 }
 
 func buildChange(reads snapshot.Reads, opts snapshot.Options) snapshot.Change {
-	observed := snapshot.Build(reads)
+	observed := withholdMissing(snapshot.Build(reads))
+	before := freeze(overlay.Present(observed, reads))
 	if !overlay.Proposes(reads) {
-		return snapshot.Change{After: finish(overlay.Present(observed, reads), opts)}
+		return snapshot.Change{After: finish(before, opts)}
 	}
 	d := overlay.Present(observed, reads)
+	d.Base = before
 	overlay.Propose(d, reads)
-	after := finish(d, opts)
+	after := finish(freeze(d), opts)
 	// Findings are compared by id, which holds the name, so both sides need the same one, unless a plan changes it.
 	if eks, ok := aws.EKS(after); !ok || !eks.IsNew() || opts.Name == "" {
 		opts.Name = after.Name.Or("")
 	}
-	after.Before = finish(overlay.Present(observed, reads), opts)
+	after.Before = finish(before, opts)
 	after.Clock = after.Before.Clock
 	return snapshot.Change{Before: after.Before, After: after}
 }
 
 // present returns what the reads show of today's cluster.
 func present(reads snapshot.Reads) *snapshot.Snapshot {
-	return finish(overlay.Present(snapshot.Build(reads), reads), snapshot.Options{})
+	return finish(freeze(overlay.Present(snapshot.Build(reads), reads)), snapshot.Options{})
 }
 
-func finish(d *snapshot.Draft, opts snapshot.Options) *snapshot.Snapshot {
+func freeze(d *snapshot.Draft) *snapshot.Snapshot {
 	joinAutoModeBindings(d)
-	s := d.Done()
+	return d.Done()
+}
+
+// finish gives a snapshot its clock, and says which cluster it is of.
+func finish(s *snapshot.Snapshot, opts snapshot.Options) *snapshot.Snapshot {
 	if !opts.Now.IsZero() {
 		s.Clock.Now = opts.Now
 	} else if !kube.Nodes.Any(s, func(n *kube.Node) bool { return !n.Heartbeat.IsZero() }) {

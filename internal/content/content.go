@@ -10,8 +10,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// Equal reports whether two records differ in nothing but where they were read.
-func Equal(a, b snapshot.Record) bool { return sameValue(reflect.ValueOf(a), reflect.ValueOf(b)) }
+// Equal reports whether two records, or parts of them, differ in nothing but where they were read.
+func Equal(a, b any) bool { return sameValue(reflect.ValueOf(a), reflect.ValueOf(b)) }
 
 func sameValue(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {

@@ -21,7 +21,6 @@ var SubnetTag = define(spec{
 		if subnet, ok := aws.Subnets.Edit(d, e.Key()); ok {
 			subnet.Tags = e.New.setIn(subnet.Tags, e.Field)
 		}
-		selectAgain(d, e)
 	},
 	Risk: func(s *snapshot.Snapshot, e Edit) string {
 		isRole := strings.HasPrefix(e.Field, "kubernetes.io/role/") && e.New.IsSet
@@ -48,7 +47,6 @@ var SecurityGroupTag = define(spec{
 		if group, ok := aws.SecurityGroups.Edit(d, e.Key()); ok {
 			group.Tags = e.New.setIn(group.Tags, e.Field)
 		}
-		selectAgain(d, e)
 	},
 	Risk: always("it changes which security group gets the load balancers' rules"),
 	Harm: replacesNodes,
@@ -104,14 +102,6 @@ func selecting(s *snapshot.Snapshot, e Edit) []*kube.NodeClass {
 		}
 		return slices.Contains(kube.TagsIn(terms), e.Field)
 	})
-}
-
-// selectAgain drops the status that Karpenter will work out anew.
-func selectAgain(d *snapshot.Draft, e Edit) {
-	for _, class := range selecting(d.Base, e) {
-		class, _ = kube.NodeClasses.Edit(d, class.Key())
-		class.HasStatus, class.NoSubnets = false, false
-	}
 }
 
 // Karpenter replaces a node whose groups are no longer the selected ones, or whose subnet is not among them.

@@ -37,7 +37,7 @@ type Layer struct {
 // Until Done, ask a kind that it may have changed only with Find, Get, Keys, Any and Unsorted. Seen, In and All panic.
 type Draft struct {
 	*Snapshot
-	// Base is the snapshot that it began as.
+	// Base is the cluster without the change: the snapshot that it began as, or that with what states describe.
 	Base  *Snapshot
 	Layer Layer
 
@@ -155,6 +155,15 @@ func (d *Draft) Clear(kind Kind) {
 
 // Cover adds a list's claim.
 func (d *Draft) Cover(list List, from fact.Origin) { d.writable(list.Kind).cover(list, from) }
+
+// Withhold says that a record exists, in a VPC unless that is "", and that what it holds is unknown.
+func (d *Draft) Withhold(kind Kind, key, vpc string, gap *fact.Gap) {
+	d.Forget(kind, key)
+	d.Cover(List{Kind: kind, Failure: gap, Withheld: []string{key}, Scopes: []string{vpc}}, fact.Origin{})
+}
+
+// PassOver is Read.PassOver for a draft.
+func (d *Draft) PassOver(kind Kind, gap *fact.Gap) { d.Withhold(kind, unnamed, "", gap) }
 
 // Uncover withdraws the claims that a kind has no further records.
 func (d *Draft) Uncover(kind Kind, gap *fact.Gap) {

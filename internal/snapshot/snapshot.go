@@ -83,6 +83,16 @@ func (s *Snapshot) Origin(kind Kind, key string) fact.Origin {
 	return from
 }
 
+// ListsAsSaved reports whether a saved list speaks for the key. In a VPC, that is one which shows some of its records.
+func (s *Snapshot) ListsAsSaved(kind Kind, key, vpc string) bool {
+	if vpc != "" {
+		from, isListed := s.store(kind).listOf(vpc)
+		return isListed && !from.Live && s.tables[kind].hasIn(vpc)
+	}
+	from, gap := s.store(kind).absence(key)
+	return gap == nil && !from.Live
+}
+
 // KindsOf returns the kinds whose records a type of subject names.
 func KindsOf(t subject.Type) []Kind {
 	return xslices.Filter(kinds, func(k Kind) bool { return t != "" && (k.Spec().Subject == t || k.Spec().OtherSubject == t) })

@@ -132,7 +132,7 @@ func (t *store) absence(key string) (fact.Origin, *fact.Gap) {
 func (t *store) cover(list List, from fact.Origin) {
 	switch {
 	case len(list.Withheld) > 0:
-		t.withhold(list.Withheld, list.Failure)
+		t.withhold(list)
 		return
 	case list.Failure != nil:
 		t.gap = list.Failure
@@ -150,13 +150,15 @@ func (t *store) cover(list List, from fact.Origin) {
 	}
 }
 
-func (t *store) withhold(keys []string, gap *fact.Gap) {
-	for _, key := range keys {
-		t.withheld[key] = gap
-		if key != unnamed {
-			namespace, _, _ := strings.Cut(key, "/")
-			t.withheldIn[namespace] = cmp.Or(t.withheldIn[namespace], gap)
-			t.withheldIn[Everywhere] = cmp.Or(t.withheldIn[Everywhere], gap)
+func (t *store) withhold(list List) {
+	for _, key := range list.Withheld {
+		t.withheld[key] = list.Failure
+		if key == unnamed {
+			continue
+		}
+		namespace, _, _ := strings.Cut(key, "/")
+		for _, scope := range append([]string{namespace, Everywhere}, list.Scopes...) {
+			t.withheldIn[scope] = cmp.Or(t.withheldIn[scope], list.Failure)
 		}
 	}
 }

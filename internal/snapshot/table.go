@@ -24,11 +24,14 @@ type table interface {
 
 	freeze()
 	clone() table
+	hasIn(scope string) bool
 }
 
 func (k *KindOf[T]) newTable() table { return &typedTable[T]{store: newStore(k)} }
 
 func (t *typedTable[T]) clone() table { return &typedTable[T]{store: t.copied()} }
+
+func (t *typedTable[T]) hasIn(scope string) bool { return len(t.byScope[scope]) > 0 }
 
 func (t *typedTable[T]) freeze() {
 	t.settlePages()

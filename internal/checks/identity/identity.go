@@ -35,11 +35,10 @@ func subjectsOf(a *credentials.Account, pods []*kube.Pod) subject.Refs {
 
 // deploymentOf returns the Deployment that a pod belongs to, if it was read.
 func deploymentOf(s *snapshot.Snapshot, pod *kube.Pod) (*kube.Workload, bool) {
-	set := pod.Owner.Name
-	if pod.Owner.Type != "replicaset" {
-		return nil, false
+	if kind, key := pod.Workload(); kind == kube.Deployments {
+		return kube.Deployments.Find(s, key)
 	}
-	return kube.Deployments.Find(s, pod.Namespace+"/"+set[:max(strings.LastIndexByte(set, '-'), 0)])
+	return nil, false
 }
 
 // restart has no command for a pod without a controller, since nothing would bring that back.

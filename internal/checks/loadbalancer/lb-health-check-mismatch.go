@@ -39,6 +39,9 @@ func judgeHealth(s *snapshot.Snapshot, r *lbowner.Request, pool *targets.Pool) c
 	switch {
 	case gap != nil:
 		return check.Unknown(gap)
+	case pool.IsOutdated(s):
+		return check.Unknown(fact.Need("the targets' health once their ports or their health check have changed",
+			"check again after the apply")).About(pool.Backend.Subject)
 	case !slices.ContainsFunc(health, func(t aws.Target) bool { return t.State == aws.Unhealthy }):
 		return check.OK()
 	case pool.Backend == nil:

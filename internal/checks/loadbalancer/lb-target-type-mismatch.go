@@ -108,11 +108,15 @@ func unroutableFault(
 	fault *check.Fault,
 ) (*check.Fault, *fact.Gap) {
 	addresses, addressesGap := targets.PodEndpoints(s, b).Unpack()
+	_, isComing := kube.PodsToCome(s, service)
+	if isComing {
+		addressesGap = kube.Pods.Incomplete(s)
+	}
 	id, idGap := b.Request.VPC(s).Unpack()
 	if gap := fact.FirstGap(addressesGap, idGap); gap != nil {
 		return nil, gap
 	}
-	if len(addresses) == 0 && b.Request.Proposed() {
+	if len(addresses) == 0 && (isComing || b.Request.Proposed()) {
 		addresses = targets.LikelyEndpoints(s)
 	}
 	vpc, vpcGap := aws.VPCs.Require(s, id).Unpack()

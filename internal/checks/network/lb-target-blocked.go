@@ -58,6 +58,9 @@ func judgePath(
 		return check.OK()
 	}
 	if answer.IsRefused() && managed && answer.Refusal().ACL == nil {
+		if pool.IsOutdated(s) {
+			return check.OK() // its controller writes the rule for the new port
+		}
 		created := pool.Balancer.Created
 		if binding := pool.Backend.Binding; binding != nil {
 			created = binding.Created

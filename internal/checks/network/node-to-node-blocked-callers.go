@@ -61,6 +61,11 @@ func ingressCalls(s *snapshot.Snapshot) (calls []caller, rest check.Verdict) {
 		}
 		for _, controller := range served.Nginx() {
 			sources = append(sources, byNamespace[controller.Namespace]...)
+			for _, rollout := range kube.Rollouts.SeenIn(s, controller.Namespace) {
+				if rollout.IsUnplaced && kube.Running(rollout.Template.Containers, kube.IngressNginx) != nil {
+					rest.Add(check.Unknown(rollout.Gap()).About(in.Subject()))
+				}
+			}
 		}
 		if len(sources) == 0 {
 			continue

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
+	"github.com/kubeseam/kubeseam/internal/model/podnet"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/prose"
@@ -101,13 +102,39 @@ func judgeCallee(s *snapshot.Snapshot, c callee) check.Verdict {
 	}
 	ready := targets.Ready(s, service)
 	endpoints, gap := ready.Unpack()
-	switch {
+	switch rollout, isComing := kube.PodsToCome(s, service); {
+	case isComing && len(endpoints) == 0:
+		return judgePodsToCome(s, c, service, rollout)
 	case gap != nil:
 		return check.Unknown(gap)
 	case len(endpoints) == 0:
 		return judgeIdle(s, c, service, ready.From())
 	}
 	return judgeEndpoints(s, c, service, endpoints)
+}
+
+// judgePodsToCome takes the places of all present pods for those that the new ones may get. It decides only if they all agree.
+func judgePodsToCome(s *snapshot.Snapshot, c callee, service *kube.Service, rollout *kube.Rollout) check.Verdict {
+	template := rollout.Template
+	port, _ := service.Port(intstr.FromInt32(c.port))
+	number := targets.PodPort(port.Target, &kube.Pod{Containers: template.Containers})
+	places := fleets.OfPods(s).All
+	if template.HostNetwork {
+		places = workers(fleets.OfNodes(s).All)
+	}
+	overlay := podnet.OverlayOf(s)
+	if !overlay.IsAbsent() && !template.HostNetwork {
+		return check.Unknown(overlay.Gap(), rollout.Gap())
+	}
+	verdicts := xslices.Map(places, func(to *fleets.Fleet) check.Verdict {
+		endpoint := kube.Endpoint{From: template.From}
+		endpoint.Address, _ = xslices.First(to.Addresses)
+		return judgeDial(s, c, endpoint, to, number)
+	})
+	if failing := len(xslices.Filter(verdicts, check.Verdict.HasFaults)); len(places) == 0 || (failing > 0 && failing < len(places)) {
+		return check.Unknown(rollout.Gap())
+	}
+	return check.All(verdicts...).Unless(kube.Pods.Incomplete(s), fleets.OfNodes(s).Gap)
 }
 
 // judgeIdle takes nil for a Service that does not exist.
@@ -128,8 +155,11 @@ func judgeIdle(s *snapshot.Snapshot, c callee, service *kube.Service, from fact.
 	}
 	// The pods of what is only proposed, or was just installed, are yet to start.
 	young := s.Clock.IsYoung(times...)
-	if !c.meta.Exists() || young.Is(true) {
+	switch {
+	case young.Is(true):
 		return check.Skip()
+	case !c.meta.Exists():
+		return check.Unknown(fact.Need("the pods behind a webhook or an API that is only proposed", "add the manifests of its workload"))
 	}
 	fault.Remedy = check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject.String() + ".")
 	return check.Fail(fault).Unless(young.Gap(), podsGap)
@@ -154,9 +184,17 @@ func judgeEndpoint(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, port 
 	if place.IsAbsent() {
 		return judgeOutsideVPC(s, c, endpoint, place.From())
 	}
-	to, toGap := place.Unpack()
-	sources, sourcesGap := fleets.OfControlPlane(s).Unpack()
-	if gap := fact.FirstGap(toGap, sourcesGap); gap != nil {
+	to, gap := place.Unpack()
+	if gap != nil {
+		return check.Unknown(gap)
+	}
+	return judgeDial(s, c, endpoint, to, port)
+}
+
+// judgeDial follows the API server's call to a pod in a fleet.
+func judgeDial(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, to *fleets.Fleet, port int32) check.Verdict {
+	sources, gap := fleets.OfControlPlane(s).Unpack()
+	if gap != nil {
 		return check.Unknown(gap)
 	}
 	if port == 0 {

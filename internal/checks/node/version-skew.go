@@ -76,6 +76,9 @@ func checkSkew(p *check.Pass) check.Verdict {
 func (k *skew) fault(s *snapshot.Snapshot, cause string) check.Fault {
 	first := k.components[0]
 	fault := check.Fault{Cause: cause}
+	if first.IsNext { // no node has that version yet
+		fault.Severity = check.Warning
+	}
 	for i, c := range k.components {
 		fault.Subjects = append(fault.Subjects, c.Subject)
 		if i < check.MostExamples {
@@ -110,6 +113,8 @@ func (k *skew) catchUp(s *snapshot.Snapshot) check.Remedy {
 	first := k.components[0]
 	target := fmt.Sprintf("1.%d", k.server.Minor)
 	switch {
+	case first.IsNext:
+		return check.Do("Give the group an image for " + target + " before it launches another node.")
 	case first.Program == releases.Kubelet:
 		groups := map[string]bool{}
 		for _, c := range k.components {

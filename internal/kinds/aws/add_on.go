@@ -63,6 +63,12 @@ func (a AddOn) Removed() snapshot.Pieces {
 	if key := addOnSets[a.Name]; key != "" {
 		return snapshot.Pieces{kube.DaemonSetDeletion(key)}
 	}
+	if a.Name == "coredns" {
+		return snapshot.Pieces{
+			snapshot.Deletion{Kind: kube.Deployments, Key: "kube-system/coredns"},
+			snapshot.Deletion{Kind: kube.Services, Key: "kube-system/kube-dns"},
+		}
+	}
 	if driver, isDriver := strings.CutSuffix(strings.TrimPrefix(a.Name, "aws-"), "-csi-driver"); isDriver {
 		return snapshot.Pieces{
 			kube.DriverDeletion(driver + ".csi.aws.com"),
@@ -82,11 +88,22 @@ func addOnFromPlan(v terraform.Values) pieces {
 	addOn := AddOn{Name: v.Text("addon_name"), Values: v.Text("configuration_values"), From: v.From()}
 	switch {
 	case v.IsNew():
-		return addOn.Installed()
+		return append(addOn.Installed(), addOnVersion(v)...)
 	case v.Action == terraform.Delete && !v.Is("preserve"):
 		return addOn.Removed()
 	case v.Action == terraform.Update:
-		return addOn.Configured()
+		return append(addOn.Configured(), addOnVersion(v)...)
 	}
 	return nil
+}
+
+// addOnVersion returns the piece for an add-on whose version is its image's tag, if the plan changes that.
+func addOnVersion(v terraform.Values) pieces {
+	const attribute = "addon_version"
+	name := v.Text("addon_name")
+	isSame := v.Action == terraform.Update && v.Text(attribute) == v.Before().Text(attribute)
+	if !v.IsAfter || isSame || (name != "kube-proxy" && name != "vpc-cni") {
+		return nil
+	}
+	return pieces{kube.ImageTag{Set: addOnSets[name], Tag: v.Known(attribute), From: v.From()}}
 }

@@ -94,6 +94,14 @@ func (p TagPiece) tags(d *snapshot.Draft) Tags {
 			return record.Common().Tags
 		}
 	}
+	// What was not read may be selected by the tag.
+	for _, key := range kube.NodeClasses.Keys(d.Snapshot) {
+		class, _ := kube.NodeClasses.Find(d.Snapshot, key)
+		selectsByIt := slices.Contains(kube.TagsIn(slices.Concat(class.SubnetTerms, class.GroupTerms)), p.Key)
+		if selectsByIt && d.Layer.Mode == snapshot.Changes {
+			d.Put(kube.NodeClasses, class).(*kube.NodeClass).HasStatus = false
+		}
+	}
 	return Tags{}
 }
 

@@ -2,9 +2,11 @@ package kube
 
 import (
 	"maps"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -12,7 +14,7 @@ import (
 var DaemonSets = define(Type{
 	ID: "daemon-sets", Object: "DaemonSet", Namespaced: true,
 	Terraform: "daemon_set",
-	Pieces:    snapshot.PieceNames{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion("")},
+	Pieces:    snapshot.PieceNames{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion(""), "image-tag": ImageTag{}},
 }, version(convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"))
 
 func convertDaemonSet(in *appsv1.DaemonSet, meta Meta) *Workload {
@@ -49,6 +51,24 @@ func (p PluginSettings) Take(d *snapshot.Draft) {
 	p.change(d, func(env map[string]string) {
 		maps.DeleteFunc(env, func(name, _ string) bool { _, was := p.Env[name]; return was })
 	})
+}
+
+// An ImageTag is the version that an add-on gives the program in its DaemonSet. Tag is "" if it is not known yet.
+type ImageTag struct {
+	snapshot.Part
+	Set  string      `json:"Set"`
+	Tag  string      `json:"Tag"`
+	From fact.Origin `json:"From"`
+}
+
+// Put implements snapshot.Piece.
+func (p ImageTag) Put(d *snapshot.Draft) {
+	set, ok := DaemonSets.Edit(d, p.Set)
+	for i := 0; ok && i < len(set.Containers); i++ {
+		if c := &set.Containers[i]; c.Software() == VPCCNI || c.Proxy != nil {
+			c.Image, set.From = strings.TrimSuffix(c.Program()+":"+p.Tag, ":"), p.From
+		}
+	}
 }
 
 // DaemonSetDeletion is a DaemonSet that goes away, with its pods.

@@ -12,7 +12,7 @@ import (
 // Deployments is the kind of Deployment objects.
 var Deployments = define(Type{
 	ID: "deployments", Object: "Deployment", Namespaced: true,
-	Terraform: "deployment",
+	Terraform: "deployment", Pieces: snapshot.PieceNames{"helm-release": Release{}},
 }, version(convertDeployment, "apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"))
 
 // A Workload is a Deployment or a DaemonSet.
@@ -26,6 +26,8 @@ type Workload struct {
 	ServiceAccount string    `json:"ServiceAccount"`
 	HostNetwork    bool      `json:"HostNetwork"`
 	Requests       Resources `json:"Requests"`
+	// PodLabels are those of its template.
+	PodLabels snapshot.Added[map[string]string] `json:"PodLabels"`
 }
 
 func convertDeployment(in *appsv1.Deployment, meta Meta) *Workload {
@@ -39,6 +41,7 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool) *Wo
 	return &Workload{
 		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
 		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
+		PodLabels: snapshot.Keep(template.Labels),
 	}
 }
 

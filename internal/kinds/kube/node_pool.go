@@ -6,12 +6,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeseam/kubeseam/internal/content"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // NodePools is the kind of NodePool objects.
 var NodePools = define(Type{
 	ID: "node-pools", Object: "NodePool",
+	Derived: []snapshot.Derivation{snapshot.DerivedFrom(NodeClasses, awaitClasses)},
 }, version(convertNodePool, "karpenter.sh/v1", "karpenter.sh/v1beta1"))
 
 // A NodePool is Karpenter's NodePool.
@@ -92,4 +94,14 @@ func (p *NodePool) Inherit(present snapshot.Record) {
 	old := present.(*NodePool)
 	p.Meta.Inherit(old)
 	p.Used = old.Used
+}
+
+// awaitClasses drops the condition of each pool whose class has changed, which Karpenter will work out anew.
+func awaitClasses(d *snapshot.Draft, pools *snapshot.KindOf[*NodePool], _ map[string]bool) {
+	for pool := range pools.Unsorted(d.Snapshot) {
+		class, exists := NodeClasses.Find(d.Snapshot, pool.Class)
+		if was, _ := NodeClasses.Find(d.Base, pool.Class); pool.Unready != "" && exists && !content.Equal(class, was) {
+			d.Put(pools, pool).(*NodePool).Unready = ""
+		}
+	}
 }

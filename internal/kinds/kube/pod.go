@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,7 +21,6 @@ import (
 var Pods = define(Type{
 	ID: "pods", Name: "pods", Object: "Pod", Namespaced: true,
 	Mask: podMask(""), WiderMask: widerPodMask, Unmanaged: true,
-	Derived: []snapshot.Derivation{snapshot.DerivedFrom(DaemonSets, dropPodsOfDeletedSets)},
 }, version(convertPod, "v1"))
 
 // A Pod is a Kubernetes Pod.
@@ -165,18 +165,6 @@ func widerPodMask(kept []byte) *mask.Mask {
 	return nil
 }
 
-// dropPodsOfDeletedSets does what the garbage collector will.
-func dropPodsOfDeletedSets(d *snapshot.Draft, pods *snapshot.KindOf[*Pod], sets map[string]bool) {
-	if len(sets) == 0 {
-		return
-	}
-	for pod := range pods.Unsorted(d.Snapshot) {
-		if pod.IsOfDaemonSet() && sets[pod.Namespace+"/"+pod.Owner.Name] {
-			d.Forget(pods, pod.Key())
-		}
-	}
-}
-
 // Inherit keeps all but the labels: hardly anything of a running pod can be changed.
 func (p *Pod) Inherit(present snapshot.Record) {
 	labels := p.Labels
@@ -186,3 +174,17 @@ func (p *Pod) Inherit(present snapshot.Record) {
 
 // IsOfDaemonSet reports whether a DaemonSet controls the pod.
 func (p *Pod) IsOfDaemonSet() bool { return p.Owner.Type == "daemonset" }
+
+// Workload returns the Deployment, DaemonSet or StatefulSet that the pod belongs to. The kind is nil if it has none.
+func (p *Pod) Workload() (kind snapshot.Kind, key string) {
+	name := p.Owner.Name
+	switch p.Owner.Type {
+	case "replicaset": // it has the Deployment's name and a hash
+		kind, name = Deployments, name[:max(strings.LastIndexByte(name, '-'), 0)]
+	case "daemonset":
+		kind = DaemonSets
+	case "statefulset":
+		kind = StatefulSets
+	}
+	return kind, p.Namespace + "/" + name
+}

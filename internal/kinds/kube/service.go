@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -39,6 +40,11 @@ type Service struct {
 
 // IsLoadBalancer reports whether the Service has type LoadBalancer.
 func (s *Service) IsLoadBalancer() bool { return s.Type == "LoadBalancer" }
+
+// Selects reports whether a pod with the labels is one of the Service's.
+func (s *Service) Selects(pod map[string]string) bool {
+	return len(s.Selector) > 0 && labels.SelectorFromValidatedSet(s.Selector).Matches(labels.Set(pod))
+}
 
 // Port returns the port that ref names by name or number.
 func (s *Service) Port(ref intstr.IntOrString) (ServicePort, bool) {

@@ -10,13 +10,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// StatefulSets matter only in manifests, for the claims that they will make. A running one has its claims.
+// StatefulSets matter only in manifests, for the claims and pods that they will make. A running one has those.
 var StatefulSets = define(Type{
 	ID: "stateful-sets", Object: "StatefulSet", OnlyManifests: true, Namespaced: true,
 	Terraform: "stateful_set",
 }, version(convertStatefulSet, "apps/v1", "apps/v1beta2", "apps/v1beta1"))
 
-// A StatefulSet is kept for the claims that it makes.
+// A StatefulSet is kept for the claims and pods that it makes.
 type StatefulSet struct {
 	Meta
 	// Templates have the names of the volumes. Each pod gets a claim from each.
@@ -24,6 +24,8 @@ type StatefulSet struct {
 	// FirstOrdinal is the number of its first pod.
 	FirstOrdinal int32 `json:"FirstOrdinal"`
 	Replicas     int32 `json:"Replicas"`
+	// Pods is what its pods are made from.
+	Pods snapshot.Added[*Workload] `json:"Pods"`
 }
 
 func convertStatefulSet(in *appsv1.StatefulSet, meta Meta) *StatefulSet {
@@ -31,6 +33,7 @@ func convertStatefulSet(in *appsv1.StatefulSet, meta Meta) *StatefulSet {
 		return nil
 	}
 	set := &StatefulSet{Meta: meta, Replicas: ptr.Deref(in.Spec.Replicas, 1)}
+	set.Pods = snapshot.Keep(convertWorkload(&in.Spec.Template, meta, set.Replicas == 0))
 	if in.Spec.Ordinals != nil {
 		set.FirstOrdinal = in.Spec.Ordinals.Start
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -23,7 +22,7 @@ func init() {
 	terraform.Register("kubernetes_daemonset", DaemonSets, TypeOf(DaemonSets).fromPlan) // its name before version 1
 	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
 	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
-	terraform.Register("helm_release", nil, unread)
+	terraform.Register("helm_release", nil, releaseFromPlan)
 	// These edit objects that others own, or hold what is not converted.
 	for _, name := range []string{"annotations", "labels", "env", "node_taint", "persistent_volume"} {
 		terraform.Register("kubernetes_"+name, nil, unread)
@@ -66,7 +65,7 @@ func unread(v terraform.Values) snapshot.Pieces {
 		return nil
 	}
 	v.MarkUnread()
-	if v.Type == "helm_release" || strings.HasSuffix(v.Type, "_manifest") {
+	if strings.HasSuffix(v.Type, "_manifest") {
 		return Unread(v.Address)
 	}
 	return nil
@@ -178,17 +177,4 @@ func camelCase(name string) string {
 		words[i] = strings.ToUpper(words[i][:min(1, len(words[i]))]) + words[i][min(1, len(words[i])):]
 	}
 	return strings.Join(words, "")
-}
-
-// Unread returns what keeps a controller from being proved absent, once something is installed whose objects are not known.
-func Unread(installer string) (all snapshot.Pieces) {
-	gap := &fact.Gap{
-		Needs: "the objects of " + installer,
-		Get:   "add its manifests, such as the output of helm template, or check again after the apply",
-		Tried: true,
-	}
-	for _, kind := range []snapshot.Kind{Deployments, DaemonSets, IngressClasses, CSIDrivers, CSINodes, StorageClasses} {
-		all = append(all, snapshot.Unresolved{Kind: kind, Gap: gap})
-	}
-	return all
 }

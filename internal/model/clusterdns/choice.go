@@ -71,6 +71,9 @@ func Of(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Choice] {
 	var premise fact.EvidenceList
 	if !value.IsKnown() && hasNoFlag && !kubelet.Command(h.Files).IsKnown() {
 		premise.Show("--cluster-dns in the user data, since the kubelet's flags were not read", "not set", h.UserData.From())
+		if t := h.Template; t != nil && t.From != h.UserData.From() { // EKS launches from a copy of it
+			premise.Show("--cluster-dns in "+h.Source, "not set", t.From)
+		}
 		value = kubelet.FromFiles(h.Files, nil, machine.ClusterDNS)
 	}
 	switch effective, ok := value.Get(); {

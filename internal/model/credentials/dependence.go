@@ -94,7 +94,11 @@ func DependenceOf(s *snapshot.Snapshot, pod *kube.Pod) *Dependence {
 		Metadata:  MetadataOn(s, pod.Node, pod.HostNetwork),
 	}
 	d.addSettings(c, pod.From, false)
-	if sourceIn(pod.Containers[i:i+1]) == Nothing {
+	switch {
+	case sourceIn(pod.Containers[i:i+1]) != Nothing:
+	case !pod.Exists(): // the webhook has yet to give it a role, and with that a region
+		d.Needs, d.Facts, d.MoreNeeds = nil, nil, kube.Pods.Need("the controller's pods after the change")
+	default:
 		d.addCredentials(c, pod.From, pod.Ready)
 	}
 	return d

@@ -9,6 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -47,7 +48,11 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 	all, gap := targetsOf(s, pool)
 	var destinations []destination
 	healthy := map[destination]bool{}
+	// A passed health check proves the path only as long as nothing on it changes. Where Auto Mode's instances were left out
+	// of the lists, it is worth asking for them.
+	isProof := !s.AutoMode && !s.Changes(aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.Instances)
 	for _, target := range all {
+		passes := isProof && target.State == aws.Healthy
 		address, err := netip.ParseAddr(target.ID)
 		found := fleets.OfNodes(s).Of(target.ID)
 		if err == nil {
@@ -55,7 +60,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 		}
 		fleet, ok := found.Get()
 		if !ok {
-			if target.State != aws.Healthy || !checksTrafficPort(pool, target) {
+			if !passes || !checksTrafficPort(pool, target) {
 				gap = cmp.Or(gap, found.Gap())
 			}
 			continue
@@ -64,7 +69,7 @@ func Of(s *snapshot.Snapshot, pool *targets.Pool) (paths []Path, gap *fact.Gap) 
 		if _, seen := healthy[d]; !seen {
 			destinations = append(destinations, d)
 		}
-		healthy[d] = healthy[d] || target.State == aws.Healthy
+		healthy[d] = healthy[d] || passes
 	}
 	sources, sourcesGap := fleets.OfBalancer(s, pool.Balancer).Unpack()
 	if len(destinations) > 0 {
@@ -129,10 +134,10 @@ func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bo
 
 func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]aws.Target, *fact.Gap) {
 	b := pool.Backend
-	switch {
-	case pool.Health.IsKnown():
+	switch isCurrent := !pool.IsOutdated(s); {
+	case isCurrent && pool.Health.IsKnown():
 		return pool.Health.Unpack()
-	case pool.Registered.IsKnown() || b == nil:
+	case isCurrent && (pool.Registered.IsKnown() || b == nil):
 		return pool.Registered.Unpack()
 	case pool.Type == inet.InstanceTargets:
 		nodes, gap := targets.Nodes(s, b).Unpack()
@@ -157,7 +162,7 @@ func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]aws.Target, *fact.Ga
 	for _, endpoint := range endpoints {
 		number := targets.PortAt(s, port, endpoint)
 		if number == 0 {
-			return nil, pool.Registered.Gap()
+			return nil, fact.FirstGap(pool.Registered.Gap(), kube.Pods.Need("the pod port behind Service "+b.ServiceKey))
 		}
 		planned = append(planned, aws.Target{ID: endpoint.Address.String(), Port: number})
 	}

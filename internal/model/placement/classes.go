@@ -57,6 +57,7 @@ func signatureOf(s *snapshot.Snapshot, node *kube.Node, keys []string) string {
 		node.KubeletVersion,
 		node.Ready,
 		node.Unschedulable,
+		node.Deleting,
 		node.Allocatable.Pods > 0,
 		s.Clock.IsYoung(node.Created, node.ReadySince).Is(true),
 	}

@@ -66,6 +66,9 @@ func (d *Demand) try(s *snapshot.Snapshot, class *Class) (*kube.Node, fact.Fact[
 
 // refusesLive is Refuses for a node that exists. Its CSINode is needed only where translation changes the answer.
 func (d *Demand) refusesLive(s *snapshot.Snapshot, node *kube.Node) fact.Fact[string] {
+	if node.Deleting && d.Allows(node.Zone()) {
+		return fact.Known("is being deleted", node.From)
+	}
 	migrated := volumes.IsMigrated(s, node)
 	reason := d.Refuses(node, migrated.Is(true))
 	if !migrated.IsKnown() && (reason == "") != (d.Refuses(node, true) == "") {

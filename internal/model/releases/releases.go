@@ -30,7 +30,9 @@ type Component struct {
 	// Subject is the Node or DaemonSet that decides its version, as findings name it.
 	Subject subject.Ref
 	// Node is "" unless it is tied to one.
-	Node    string
+	Node string
+	// IsNext is set for the kubelet of a group's next node.
+	IsNext  bool
 	Version string
 	Minor   int
 	From    fact.Origin
@@ -125,9 +127,10 @@ func KubeletAtLeast(s *snapshot.Snapshot, h *hosts.Host, minor int) fact.Fact[fa
 var Clients = snapshot.Derive(func(s *snapshot.Snapshot) (clients []Component) {
 	for _, node := range kube.Nodes.Seen(s) {
 		if !node.Deleting {
-			clients = append(clients, component(Kubelet, node.Subject(), node.Name, node.KubeletVersion, node.From))
+			clients = append(clients, kubeletOf(s, node))
 		}
 	}
+	clients = append(clients, nextKubelets(s, clients)...)
 	// A Node's own report is newer than any log, so a log counts only for a machine that has none.
 	for _, h := range hosts.All(s) {
 		if logged, ok := h.Setting(machine.KubeletVersion); ok && h.Node == nil && !h.IsControlPlane() {

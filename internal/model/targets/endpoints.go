@@ -61,6 +61,9 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 			}
 		}
 	}
+	if rollout, isComing := kube.PodsToCome(s, key.service); isComing && len(endpoints) == 0 {
+		return fact.Unknown[[]kube.Endpoint](rollout.Gap())
+	}
 	if len(endpoints) == 0 {
 		return fact.Known(endpoints, listed.From())
 	}
@@ -71,8 +74,8 @@ var readyEndpoints = snapshot.DeriveBy(func(s *snapshot.Snapshot, key readyKey) 
 
 // endpointSets returns a Service's slices, or else its Endpoints, or else what its selector gives.
 func endpointSets(s *snapshot.Snapshot, service *kube.Service) fact.Fact[[]*kube.EndpointSet] {
-	// The endpoints of a manifest are yet to be written, so only its selector tells.
-	predicted := service.Proposed && len(service.Selector) > 0
+	// After a change to the Service or its pods the endpoints are yet to be written, so only its selector tells.
+	predicted := (service.Proposed && len(service.Selector) > 0) || len(kube.RolloutsBehind(s, service)) > 0
 	sliced, plain := kube.EndpointSlices.In(s, service.Namespace), kube.Endpoints.Get(s, service.Key())
 	switch own := slicesByService(s, service.Key()); {
 	case !predicted && sliced.IsKnown() && (len(own) > 0 || !plain.IsKnown()):

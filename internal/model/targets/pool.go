@@ -2,6 +2,7 @@ package targets
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,6 +31,35 @@ type Pool struct {
 	Registered fact.Fact[[]aws.Target]
 	// Health is Registered with the targets' states, which a classic load balancer's own reply lacks.
 	Health fact.Fact[[]aws.Target]
+}
+
+// IsOutdated reports whether a change moves the ports of the pool's targets or its health check, so that what was seen of
+// them says nothing of what will be.
+func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
+	if p.Backend == nil || s.Before == nil {
+		return false
+	}
+	service, exists := p.Backend.Service.Get()
+	was, existed := kube.Services.Find(s.Before, p.Backend.ServiceKey)
+	if !exists || !existed {
+		return false
+	}
+	if in := p.Backend.Ingress; in != nil {
+		if old, ok := kube.Ingresses.Find(s.Before, in.Key()); ok && !maps.Equal(checkSettings(&in.Meta), checkSettings(&old.Meta)) {
+			return true
+		}
+	}
+	return !slices.Equal(service.Ports, was.Ports) || !maps.Equal(checkSettings(&service.Meta), checkSettings(&was.Meta)) ||
+		slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool { return r.MovesPorts })
+}
+
+// checkSettings returns an object's annotations on the health check.
+func checkSettings(object *kube.Meta) map[string]string {
+	settings := maps.Clone(object.Annotations)
+	maps.DeleteFunc(settings, func(key, _ string) bool {
+		return !strings.Contains(key, "healthcheck-") && !strings.HasSuffix(key, "success-codes")
+	})
+	return settings
 }
 
 // Name returns the pool as a sentence names it.
