@@ -29,6 +29,8 @@ type Scenario struct {
 	Findings int
 	// Also names the other checks that rightly fail. Any further one is a false alarm.
 	Also []*check.Check
+	// AlsoElsewhere does the same for the checks of other topics, which a topic's tests cannot import.
+	AlsoElsewhere []string
 	// OutdatedLog marks a log that tells of a past state. With the present one withheld, it is all that is known.
 	OutdatedLog bool
 }
@@ -37,6 +39,8 @@ type Scenario struct {
 type Suite struct {
 	Checks    []*check.Check
 	Scenarios map[*check.Check][]Scenario
+	// All holds the checks of every topic. Each scenario is put to them too.
+	All []*check.Check
 }
 
 // Run runs every test.
@@ -84,7 +88,7 @@ func (suite Suite) verdicts(t *testing.T) {
 		for _, s := range suite.Scenarios[c] {
 			t.Run(c.Name+"/"+s.Name, func(t *testing.T) {
 				t.Parallel()
-				result := check.Run(suite.Checks, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
+				result := check.Run(suite.All, testcluster.Read(t, s.Build().Files()).Clusters[0], "")
 				findings := Standing(result, c)
 				unknown := xslices.Filter(result.Unknown, func(u check.Missing) bool { return u.Check == c.Name })
 				text := asText(t, findings, unknown)
@@ -107,8 +111,9 @@ func (suite Suite) verdicts(t *testing.T) {
 						t.Errorf("says %q: %s", words, text)
 					}
 				}
-				for _, other := range suite.Checks {
-					if failed := statusOf(result, other) == check.Failed; other != c && failed != slices.Contains(s.Also, other) {
+				for _, other := range suite.All {
+					isExpected := slices.Contains(s.Also, other) || slices.Contains(s.AlsoElsewhere, other.Name)
+					if failed := statusOf(result, other) == check.Failed; other != c && failed != isExpected {
 						t.Errorf("%s failed: %t: %s", other.Name, failed, asText(t, Standing(result, other)))
 					}
 				}

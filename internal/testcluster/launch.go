@@ -14,6 +14,7 @@ const (
 	ServiceRange = "10.109.16.0/20"
 	DNSAddress   = "10.109.16.10"
 	NodeRole     = "arn:aws:iam::" + Account + ":role/nodes"
+	AdminRole    = "arn:aws:iam::" + Account + ":role/admin"
 )
 
 // The names of AMIs.
@@ -26,6 +27,7 @@ const (
 )
 
 // OnManagedEKS is a recipe for EKS in mode API, whose nodes go by their private DNS names and have the role NodeRole.
+// AdminRole is its admin, by an access policy.
 func OnManagedEKS() *Cluster {
 	c := EKS("")
 	described := c.Described()
@@ -45,7 +47,20 @@ func OnManagedEKS() *Cluster {
 	}
 	NodeEntry("EC2_LINUX", "{{EC2PrivateDNSName}}")(c)
 	DHCPDomain("ec2.internal")(c)
+	c.Extra["aws/admin-role.json"] = Object{"Role": Object{"RoleName": "admin", "Arn": AdminRole}}
+	c.Extra["aws/admin.json"] = Object{"accessEntry": Object{"clusterName": c.Name, "principalArn": AdminRole, "type": "STANDARD"}}
+	c.Extra["aws/policies.json"] = Object{"clusterName": c.Name, "principalArn": AdminRole, "associatedAccessPolicies": []Object{{
+		"policyArn":   "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
+		"accessScope": Object{"type": "cluster"},
+	}}}
 	return c
+}
+
+// NoAdminEntry takes AdminRole's access entry away. The role stays.
+func NoAdminEntry(c *Cluster) {
+	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole}}
+	delete(c.Extra, "aws/admin.json")
+	delete(c.Extra, "aws/policies.json")
 }
 
 const profileARN = "arn:aws:iam::" + Account + ":instance-profile/profile"
@@ -84,10 +99,10 @@ func DHCPDomain(domain string) func(*Cluster) {
 	}
 }
 
-// NodeEntry makes NodeRole's the only access entry.
+// NodeEntry sets NodeRole's access entry, the only one beside the admin's.
 func NodeEntry(entryType, name string) func(*Cluster) {
 	return func(c *Cluster) {
-		c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole}}
+		c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole, AdminRole}}
 		c.Extra["aws/entry.json"] = Object{"accessEntry": Object{
 			"clusterName":  c.Name,
 			"principalArn": NodeRole,

@@ -73,6 +73,9 @@ func (c *Cluster) documents() map[string]any {
 	if len(c.Manifests) > 0 {
 		documents["manifests.json"] = list{"v1", "List", c.Manifests}
 	}
+	if c.Extra["aws/groups.json"] == nil {
+		documents["aws/scaling-groups.json"] = Object{"AutoScalingGroups": []Object{}}
+	}
 	maps.Copy(documents, c.Extra)
 	return documents
 }

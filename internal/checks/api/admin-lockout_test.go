@@ -8,14 +8,15 @@ import (
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
-const adminRole = "arn:aws:iam::" + Account + ":role/admin"
+var withoutAdmin = With(OnManagedEKS, NoAdminEntry)
 
 var pipelineCalls = File("aws/caller.json", Object{
 	"UserId": "AROA1:run", "Account": Account, "Arn": "arn:aws:sts::" + Account + ":assumed-role/pipeline/run",
 })
 
 func adminIn(group string) func(*Cluster) {
-	return AWSAuth(`- {rolearn: "` + adminRole + `", username: admin, groups: ["` + group + `"]}`)
+	return AWSAuth(`- {rolearn: "` + AdminRole + `", username: admin, groups: ["` + group + `"]}
+- {rolearn: "` + NodeRole + `", username: "system:node:{{EC2PrivateDNSName}}", groups: ["system:nodes"]}`)
 }
 
 func binds(group string) func(*Cluster) {
@@ -26,32 +27,19 @@ func binds(group string) func(*Cluster) {
 	)
 }
 
-func adminByPolicy(c *Cluster) {
-	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{NodeRole, adminRole}}
-	c.Extra["aws/admin.json"] = Object{
-		"accessEntry": Object{"clusterName": c.Name, "principalArn": adminRole, "type": "STANDARD"},
-	}
-	c.Extra["aws/policies.json"] = Object{"clusterName": c.Name, "principalArn": adminRole, "associatedAccessPolicies": []Object{
-		{
-			"policyArn":   "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
-			"accessScope": Object{"type": "cluster"},
-		},
-	}}
-}
-
 func init() { scenarios[adminLockout] = slices.Concat(lockoutScenarios, lockoutByPlanScenarios) }
 
 var lockoutScenarios = []scenario{
 	{
 		Name:  "only the hidden creator",
-		Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("viewers"), binds("ops")),
+		Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("viewers"), binds("ops")),
 		Want:  check.Failed,
 		Says:  []string{"created the cluster"},
 	},
 	{
 		Name: "a node's role is nobody's",
 		Build: With(
-			OnManagedEKS,
+			withoutAdmin,
 			AuthMode("CONFIG_MAP"),
 			binds("ops"),
 			AWSAuth(
@@ -60,29 +48,29 @@ var lockoutScenarios = []scenario{
 		Want: check.Failed,
 		Says: []string{"created the cluster"},
 	},
-	{Name: "no entry is an admin's", Build: With(OnManagedEKS), Want: check.Failed, Says: []string{"No IAM principal"}},
+	{Name: "no entry is an admin's", Build: withoutAdmin, Want: check.Failed, Says: []string{"No IAM principal"}},
 	{
 		Name:  "the caller is not mapped",
-		Build: With(OnManagedEKS, AuthMode("API_AND_CONFIG_MAP"), adminIn("system:masters"), pipelineCalls),
+		Build: With(withoutAdmin, AuthMode("API_AND_CONFIG_MAP"), adminIn("system:masters"), pipelineCalls),
 		Want:  check.Failed,
 		Says:  []string{"role/pipeline"},
 	},
-	{Name: "system:masters", Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("system:masters")), Want: check.Passed},
-	{Name: "a bound group", Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("ops"), binds("ops")), Want: check.Passed},
-	{Name: "an access policy", Build: With(OnManagedEKS, adminByPolicy), Want: check.Passed},
+	{Name: "system:masters", Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("system:masters")), Want: check.Passed},
+	{Name: "a bound group", Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("ops"), binds("ops")), Want: check.Passed},
+	{Name: "an access policy", Build: OnManagedEKS, Want: check.Passed},
 	{
 		Name:  "the caller may be the creator",
-		Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("system:masters"), pipelineCalls),
+		Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("system:masters"), pipelineCalls),
 		Want:  check.Undecided,
 		Says:  []string{"can-i"},
 	},
-	{Name: "no bindings were read", Build: With(OnManagedEKS, AuthMode("CONFIG_MAP"), adminIn("ops")), Want: check.Undecided},
+	{Name: "no bindings were read", Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("ops")), Want: check.Undecided},
 }
 
 func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {
 	only := []*check.Check{adminLockout}
 	run := func(changes ...func(*Cluster)) (check.Result, check.View) {
-		input := Read(t, With(OnManagedEKS, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
+		input := Read(t, With(withoutAdmin, append(changes, AuthMode("API_AND_CONFIG_MAP"))...)().Files())
 		return check.Run(only, input.Clusters[0], ""), check.ViewOf(only, input.Clusters[0].After, input.Reads, "")
 	}
 	adminCalls := File("aws/caller.json", Object{
@@ -125,17 +113,16 @@ var toAPIMode = Plans(Updates("aws_eks_cluster.main", modeInState("API_AND_CONFI
 var lockoutByPlanScenarios = []scenario{
 	{
 		Name:  "a plan deletes the last admin",
-		Build: With(OnManagedEKS, adminByPolicy, Plans(Deletes("aws_eks_access_entry.admin", entryInState("admin")))),
+		Build: With(OnManagedEKS, Plans(Deletes("aws_eks_access_entry.admin", entryInState("admin")))),
 		Want:  check.Failed,
-		Says:  []string{`"error"`, adminRole, "aws_eks_access_entry.admin, which this plan deletes"},
+		Says:  []string{`"error"`, AdminRole, "aws_eks_access_entry.admin, which this plan deletes"},
 	},
 	{
 		Name: "a plan hands the creator's entry on",
 		Build: With(
 			OnManagedEKS,
-			adminByPolicy,
 			AuthMode("API_AND_CONFIG_MAP"),
-			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: ["system:masters"]}`),
+			AWSAuth(`- {rolearn: "`+AdminRole+`2", username: b, groups: ["system:masters"]}`),
 			Plans(Change{
 				Address: `module.eks.aws_eks_access_entry.this["cluster_creator"]`,
 				Actions: "delete,create",
@@ -148,14 +135,14 @@ var lockoutByPlanScenarios = []scenario{
 	},
 	{
 		Name: "a plan turns aws-auth off",
-		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"),
-			AWSAuth(`- {rolearn: "`+adminRole+`2", username: b, groups: [viewers]}`), toAPIMode),
+		Build: With(OnManagedEKS, AuthMode("API_AND_CONFIG_MAP"),
+			AWSAuth(`- {rolearn: "`+AdminRole+`2", username: b, groups: [viewers]}`), toAPIMode),
 		Want: check.Failed,
 		Says: []string{`"error"`, "locks out admin2"},
 	},
 	{
 		Name:  "a plan turns aws-auth off, and everyone has an entry",
-		Build: With(OnManagedEKS, adminByPolicy, AuthMode("API_AND_CONFIG_MAP"), adminIn("viewers"), toAPIMode),
+		Build: With(OnManagedEKS, AuthMode("API_AND_CONFIG_MAP"), adminIn("viewers"), toAPIMode),
 		Want:  check.Passed,
 	},
 }

@@ -40,9 +40,10 @@ var certificateScenarios = []scenario{
 	},
 	{Name: "a wildcard", Build: With(OnKubeadm, Publishes(balancer), serves("*.example.com")), Want: check.Passed},
 	{
-		Name:  "a right tls-server-name",
-		Build: With(OnKubeadm, serves(), OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: kubernetes"))),
-		Want:  check.Passed,
+		Name: "a right tls-server-name",
+		Build: With(OnKubeadm, serves(), ConfigMap("kube-system/coredns", "Corefile", ""), ConfigMap("kube-public/other", "note", ""),
+			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: kubernetes"))),
+		Want: check.Passed,
 	},
 	{Name: "no certificate", Build: With(OnKubeadm, Publishes(balancer)), Want: check.Undecided, Says: []string{"--probe"}},
 }

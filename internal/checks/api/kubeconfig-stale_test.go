@@ -25,40 +25,40 @@ func init() { scenarios[kubeconfigStale] = kubeconfigScenarios }
 var kubeconfigScenarios = []scenario{
 	{
 		Name:  "the cluster was made again",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, oldEndpoint, "old", "v1beta1")),
+		Build: With(OnManagedEKS, client(Account, oldEndpoint, "old", "v1beta1")),
 		Want:  check.Failed,
 		Says:  []string{"update-kubeconfig", "OLD1"},
 	},
 	{
 		Name:  "only the CA is old",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "old", "v1beta1")),
+		Build: With(OnManagedEKS, client(Account, Endpoint, "old", "v1beta1")),
 		Want:  check.Failed,
 		Says:  []string{"SHA-256"},
 	},
 	{
 		Name:  "a removed exec version",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "prod", "v1alpha1")),
+		Build: With(OnManagedEKS, client(Account, Endpoint, "prod", "v1alpha1")),
 		Want:  check.Failed,
 		Says:  []string{"invalid apiVersion"},
 	},
 	{
 		Name:  "a current one",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, Endpoint, "prod", "v1beta1")),
+		Build: With(OnManagedEKS, client(Account, Endpoint, "prod", "v1beta1")),
 		Want:  check.Passed,
 	},
 	{
 		Name:  "a tunnel",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, "https://localhost:8443", "prod", "v1beta1")),
+		Build: With(OnManagedEKS, client(Account, "https://localhost:8443", "prod", "v1beta1")),
 		Want:  check.Passed,
 	},
 	{
 		Name:  "a namesake in another account",
-		Build: With(OnManagedEKS, adminByPolicy, client("444455556666", oldEndpoint, "old", "v1beta1")),
+		Build: With(OnManagedEKS, client("444455556666", oldEndpoint, "old", "v1beta1")),
 		Want:  check.NotApplicable,
 	},
 	{
 		Name:  "the cluster was not described",
-		Build: With(OnManagedEKS, adminByPolicy, client(Account, oldEndpoint, "old", "v1beta1"), Without("aws/cluster.json")),
+		Build: With(OnManagedEKS, client(Account, oldEndpoint, "old", "v1beta1"), Without("aws/cluster.json")),
 		Want:  check.Undecided,
 		Says:  []string{"describe-cluster"},
 	},

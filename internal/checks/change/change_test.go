@@ -1,8 +1,6 @@
 package change
 
 import (
-	"testing"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/testcheck"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -13,4 +11,5 @@ func wired(changes ...func(*Cluster)) func() *Cluster { return With(With(OnEKS("
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]testcheck.Scenario{}
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

@@ -2,7 +2,6 @@ package identity
 
 import (
 	"slices"
-	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -21,8 +20,6 @@ const (
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]scenario{}
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
-
 func setEnv(pod *corev1.Pod, pairs ...string) {
 	container := &pod.Spec.Containers[0]
 	container.Env = nil
@@ -40,3 +37,6 @@ func trusting(statements ...Object) func(*Cluster) {
 		}
 	}
 }
+
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

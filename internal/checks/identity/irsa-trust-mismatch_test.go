@@ -26,8 +26,11 @@ func naming(role string) func(*Cluster) {
 	return func(c *Cluster) {
 		c.Pods[0].Spec.ServiceAccountName = "web"
 		setEnv(c.Pods[0], "AWS_ROLE_ARN", role, "AWS_WEB_IDENTITY_TOKEN_FILE", "/token")
-		c.Extra["k8s/serviceaccount.json"] = Object{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": Object{
-			"namespace": Namespace, "name": "web", "uid": "1", "annotations": Object{"eks.amazonaws.com/role-arn": role},
+		c.Extra["k8s/serviceaccount.json"] = Object{"apiVersion": "v1", "kind": "ServiceAccountList", "items": []Object{
+			{"metadata": Object{"namespace": "kube-system", "name": "default", "uid": "1"}},
+			{"metadata": Object{
+				"namespace": Namespace, "name": "web", "uid": "2", "annotations": Object{"eks.amazonaws.com/role-arn": role},
+			}},
 		}}
 	}
 }

@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"maps"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
@@ -12,9 +14,11 @@ func podsMay(actions ...string) Object {
 func associated(c *Cluster) {
 	c.Pods[0].Spec.ServiceAccountName = "web"
 	setEnv(c.Pods[0], "AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://169.254.170.23/v1/credentials")
-	c.Extra["aws/associations.json"] = Object{"association": Object{
-		"clusterName": c.Name, "namespace": Namespace, "serviceAccount": "web", "associationId": "a-1", "roleArn": roleARN,
-	}}
+	listed := Object{"clusterName": c.Name, "namespace": Namespace, "serviceAccount": "web", "associationId": "a-1"}
+	described := maps.Clone(listed)
+	described["roleArn"] = roleARN
+	c.Extra["aws/associations.json"] = Object{"associations": []Object{listed}}
+	c.Extra["aws/association.json"] = Object{"association": described}
 }
 
 func agentOn(node int) func(*Cluster) {

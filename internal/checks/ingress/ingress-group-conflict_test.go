@@ -39,10 +39,11 @@ var groupScenarios = []scenario{
 	},
 	{Name: "a redirect without its listener", Build: groupOf("", "ssl-redirect 443"), Want: check.Failed},
 	{
-		Name:  "instance targets without a node port",
-		Build: groupOf("", "target-type instance"),
-		Want:  check.Failed,
-		Says:  []string{"shop/api cannot be built"},
+		Name:          "instance targets without a node port",
+		Build:         groupOf("", "target-type instance"),
+		Want:          check.Failed,
+		Says:          []string{"shop/api cannot be built"},
+		AlsoElsewhere: []string{"lb-target-type-mismatch"},
 	},
 	{
 		Name:  "a port that the Service lacks",
@@ -52,7 +53,7 @@ var groupScenarios = []scenario{
 	},
 	{
 		Name:  "settings that merge",
-		Build: groupOf("scheme internal tags a=1 subnets a,b", `tags b=2 subnets b,a listen-ports [{"HTTPS":443}]`),
+		Build: groupOf("scheme internal tags a=1 subnets private-a,private-b", `tags b=2 subnets private-b,private-a listen-ports [{"HTTPS":443}]`),
 		Want:  check.Passed,
 	},
 	{

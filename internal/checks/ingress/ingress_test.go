@@ -1,8 +1,6 @@
 package ingress
 
 import (
-	"testing"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/testcheck"
 )
@@ -12,4 +10,5 @@ type scenario = testcheck.Scenario
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]scenario{}
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

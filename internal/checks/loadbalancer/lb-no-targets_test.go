@@ -73,10 +73,11 @@ var noTargetsScenarios = []scenario{
 		Says: []string{"kubectl label nodes worker-a worker-b worker-c " + corev1.LabelNodeExcludeBalancers + "-"},
 	},
 	{
-		Name:  "one node lacks its provider ID",
-		Build: With(OnEKS("v2.13.4"), emptyNLB("instance"), func(c *Cluster) { c.Nodes[1].Spec.ProviderID = "" }),
-		Want:  check.Failed,
-		Says:  []string{"provider ID of worker-b"},
+		Name:          "one node lacks its provider ID",
+		Build:         With(OnEKS("v2.13.4"), emptyNLB("instance"), func(c *Cluster) { c.Nodes[1].Spec.ProviderID = "" }),
+		Want:          check.Failed,
+		Says:          []string{"provider ID of worker-b"},
+		AlsoElsewhere: []string{"node-provider-id-missing"},
 	},
 	{
 		Name: "instance targets without node ports",

@@ -54,10 +54,11 @@ var targetTypeMismatchScenarios = []scenario{
 		Says: []string{"Service shop/web"},
 	},
 	{
-		Name:  "only Fargate nodes",
-		Build: With(OnEKS("v2.13.4"), onFargate, pendingService("type", "external", "nlb-target-type", "instance")),
-		Want:  check.Failed,
-		Says:  []string{"all on Fargate"},
+		Name:          "only Fargate nodes",
+		Build:         With(OnEKS("v2.13.4"), onFargate, pendingService("type", "external", "nlb-target-type", "instance")),
+		Want:          check.Failed,
+		Says:          []string{"all on Fargate"},
+		AlsoElsewhere: []string{"metadata-unreachable"},
 	},
 	{
 		Name:  "IP targets on an overlay",
@@ -91,7 +92,12 @@ var targetTypeMismatchScenarios = []scenario{
 		Build: With(OnEKS("v2.13.4"), plainIngress, func(c *Cluster) { c.Services[2].Spec.Type = corev1.ServiceTypeNodePort }),
 		Want:  check.Passed,
 	},
-	{Name: "IP targets on Fargate", Build: With(OnEKS("v2.13.4"), onFargate, pendingNLB(internal)), Want: check.Passed},
+	{
+		Name:          "IP targets on Fargate",
+		Build:         With(OnEKS("v2.13.4"), onFargate, pendingNLB(internal)),
+		Want:          check.Passed,
+		AlsoElsewhere: []string{"metadata-unreachable"},
+	},
 	{
 		Name: "pod ranges that the VPC routes to instances",
 		Build: With(OnEKS("v2.13.4"), onOverlay, pendingNLB(internal), func(c *Cluster) {
@@ -119,9 +125,10 @@ var targetTypeMismatchScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:  "another controller's Ingress",
-		Build: With(OnEKS("v2.13.4"), plainIngress, func(c *Cluster) { c.Classes[0].Spec.Controller = "k8s.io/ingress-nginx" }),
-		Want:  check.NotApplicable,
+		Name:          "another controller's Ingress",
+		Build:         With(OnEKS("v2.13.4"), plainIngress, func(c *Cluster) { c.Classes[0].Spec.Controller = "k8s.io/ingress-nginx" }),
+		Want:          check.NotApplicable,
+		AlsoElsewhere: []string{"ingress-class-unserved"},
 	},
 	{
 		Name:  "the controller's flags were not read",

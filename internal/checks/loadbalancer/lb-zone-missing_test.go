@@ -128,7 +128,8 @@ var zoneMissingScenarios = []scenario{
 		Build: With(OnEKS("v2.13.4"), albIn(public, "public-a", "public-b"), Without("k8s/bindings.json"), func(c *Cluster) {
 			c.Deployments, c.Pods = c.Deployments[:1], c.Pods[:len(c.Pods)-1]
 		}),
-		Want: check.Failed,
+		Want:          check.Failed,
+		AlsoElsewhere: []string{"ingress-class-unserved"},
 	},
 	{Name: "every zone", Build: With(OnKops("v1.32.1"), classicIn(public, Public...)), Want: check.Passed},
 	{

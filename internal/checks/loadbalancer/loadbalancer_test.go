@@ -24,8 +24,6 @@ const (
 
 func subnetID(name string) string { return ID("subnet", name) }
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
-
 // applyTags runs a remedy's tag commands on a cluster, and returns their number.
 func applyTags(c *Cluster, remedy check.Remedy) (applied int) {
 	for _, command := range remedy.Commands() {
@@ -77,3 +75,6 @@ func TestTagRemediesMendTheirFindings(t *testing.T) {
 		}
 	}
 }
+
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

@@ -106,10 +106,10 @@ var clusterTagAmbiguousScenarios = []scenario{
 		SaysNot: []string{"delete-tags", "worker-b"},
 	},
 	{
-		Name:  "AWS data alone",
+		Name:  "AWS data alone does not show whether the cloud config turns the rules off",
 		Build: With(OnKops("v1.32.1"), legacyTaggedGroup, classicIn(public, Public...), Without("k8s/*")),
-		Want:  check.Failed,
-		Says:  []string{"instance/i-"},
+		Want:  check.Undecided,
+		Says:  []string{"Services"},
 	},
 	{
 		Name: "an old line about an interface that is fine now",

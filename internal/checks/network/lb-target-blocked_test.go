@@ -37,10 +37,11 @@ var targetBlockedScenarios = []scenario{
 		Says:  []string{"authorize-security-group-egress", "authorize-security-group-ingress"},
 	},
 	{
-		Name:  "only the health check port is closed",
-		Build: wired(alb, admitALB("alb"), func(c *Cluster) { c.TargetGroups[0].HealthCheckPort = new("9090") }),
-		Want:  check.Failed,
-		Says:  []string{"health check port", "FromPort=9090"},
+		Name:          "only the health check port is closed",
+		Build:         wired(alb, admitALB("alb"), func(c *Cluster) { c.TargetGroups[0].HealthCheckPort = new("9090") }),
+		Want:          check.Failed,
+		Says:          []string{"health check port", "FromPort=9090"},
+		AlsoElsewhere: []string{"lb-health-check-mismatch"},
 	},
 	{
 		Name: "the ACL lets out only Linux's reply ports",

@@ -46,9 +46,10 @@ var maxPodsScenarios = []scenario{
 	{Name: "IPv6", Build: wired(podLimits("110"), vpcCNI("v1.19.2", "ENABLE_IPv6", "true")), Want: check.Passed},
 	{Name: "Windows", Build: wired(podLimits("110"), labelNodes("kubernetes.io/os", "windows")), Want: check.NotApplicable},
 	{
-		Name:  "Fargate",
-		Build: wired(podLimits("110"), labelNodes("eks.amazonaws.com/compute-type", "fargate")),
-		Want:  check.NotApplicable,
+		Name:          "Fargate",
+		Build:         wired(podLimits("110"), labelNodes("eks.amazonaws.com/compute-type", "fargate")),
+		Want:          check.NotApplicable,
+		AlsoElsewhere: []string{"metadata-unreachable"},
 	},
 	{Name: "the type was not read", Build: wired(podLimits("110"), Without("aws/instance-types.json")), Want: check.Undecided},
 	{

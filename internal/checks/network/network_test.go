@@ -3,7 +3,6 @@ package network
 import (
 	"fmt"
 	"slices"
-	"testing"
 
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -16,8 +15,6 @@ type scenario = testcheck.Scenario
 
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]scenario{}
-
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
 
 type change = func(*Cluster)
 
@@ -68,3 +65,6 @@ func vpcEndpoints(services ...string) change {
 }
 
 var allEndpoints = vpcEndpoints("ec2", "ecr.api", "ecr.dkr", "s3", "elasticloadbalancing")
+
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

@@ -1,6 +1,8 @@
 package network
 
 import (
+	"slices"
+
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 
@@ -98,9 +100,12 @@ var nodeToNodeScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:  "one node",
-		Build: wired(tcpOnly, func(c *Cluster) { c.Nodes, c.Instances = c.Nodes[:1], c.Instances[:1] }),
-		Want:  check.NotApplicable,
+		Name: "one node",
+		Build: wired(tcpOnly, func(c *Cluster) {
+			c.Nodes, c.Instances = c.Nodes[:1], c.Instances[:1]
+			c.Pods = slices.DeleteFunc(c.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != c.Nodes[0].Name })
+		}),
+		Want: check.NotApplicable,
 	},
 	{Name: "the groups were not read", Build: wired(tcpOnly, Without("aws/security-groups.json")), Want: check.Undecided},
 	{Name: "the controller's pods were not read", Build: wired(dnsOnly, nginx, Without("k8s/pods.json")), Want: check.Undecided},

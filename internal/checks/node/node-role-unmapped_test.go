@@ -11,7 +11,7 @@ const roleWithPath = "arn:aws:iam::" + Account + ":role/eks/nodes"
 var byConfigMap = AuthMode("CONFIG_MAP")
 
 func noEntries(c *Cluster) {
-	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{}}
+	c.Extra["aws/entries.json"] = Object{"accessEntries": []string{AdminRole}}
 	c.Withhold("aws/entry.json")
 }
 
@@ -59,17 +59,19 @@ var roleScenarios = []scenario{
 		Says: []string{"made again"},
 	},
 	{
-		Name:  "only with a path",
-		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))),
-		Want:  check.Failed,
-		Grade: fix.Disruptive,
-		Says:  []string{"without its path"},
+		Name:          "only with a path",
+		Build:         With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, ""))),
+		Want:          check.Failed,
+		Grade:         fix.Disruptive,
+		Says:          []string{"without its path"},
+		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{
-		Name:  "the instance profile",
-		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),
-		Want:  check.Failed,
-		Says:  []string{"names the instance profile"},
+		Name:          "the instance profile",
+		Build:         With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),
+		Want:          check.Failed,
+		Says:          []string{"names the instance profile"},
+		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{
 		Name:  "lines that disagree",
@@ -78,16 +80,18 @@ var roleScenarios = []scenario{
 		Says:  []string{"disagree"},
 	},
 	{
-		Name:  "mapRoles does not parse",
-		Build: With(OnManagedEKS, byConfigMap, AWSAuth("- rolearn: [")),
-		Want:  check.Failed,
-		Says:  []string{"does not parse"},
+		Name:          "mapRoles does not parse",
+		Build:         With(OnManagedEKS, byConfigMap, AWSAuth("- rolearn: [")),
+		Want:          check.Failed,
+		Says:          []string{"does not parse"},
+		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{Name: "no aws-auth in mode API", Build: With(OnManagedEKS, Karpenter("bottlerocket@latest", "")), Want: check.Passed},
 	{
-		Name:  "both forms of the ARN",
-		Build: With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, "")+nodeLine(NodeRole, ""))),
-		Want:  check.Passed,
+		Name:          "both forms of the ARN",
+		Build:         With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine(roleWithPath, "")+nodeLine(NodeRole, ""))),
+		Want:          check.Passed,
+		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{Name: "aws-auth was not read", Build: With(OnManagedEKS, byConfigMap), Want: check.Undecided},
 }

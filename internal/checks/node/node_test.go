@@ -15,8 +15,6 @@ type scenario = testcheck.Scenario
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]scenario{}
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
-
 func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
 	const nodes = 500
 	c := With(OnManagedEKS, SelfManaged(AL2, guessing), Launched(nodes))()
@@ -33,3 +31,6 @@ func TestOneFaultyTemplateIsOneShortFinding(t *testing.T) {
 		t.Errorf("grows with the nodes: %v\n%s", f.Evidence, f.Remedy)
 	}
 }
+
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios

@@ -24,10 +24,11 @@ var windowsScenarios = []scenario{
 		Says:  []string{"EC2_WINDOWS"},
 	},
 	{
-		Name:  "aws-auth lacks the group",
-		Build: With(OnManagedEKS, windowsNode, ipam("true"), byConfigMap, AWSAuth(nodeLine(NodeRole, ""))),
-		Want:  check.Failed,
-		Says:  []string{"eks:kube-proxy-windows"},
+		Name:          "aws-auth lacks the group",
+		Build:         With(OnManagedEKS, windowsNode, ipam("true"), byConfigMap, AWSAuth(nodeLine(NodeRole, ""))),
+		Want:          check.Failed,
+		Says:          []string{"eks:kube-proxy-windows"},
+		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{
 		Name:  "address management is off for an empty group",

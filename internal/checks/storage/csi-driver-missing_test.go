@@ -64,12 +64,14 @@ var driverScenarios = []scenario{
 	},
 	{Name: "the driver serves the in-tree class", Build: stateful(uploadsOn("kubernetes.io/aws-ebs")), Want: check.Passed},
 	{
-		Name: "old kubelets mount in-tree volumes by themselves", Want: check.Passed,
+		Name: "old kubelets mount in-tree volumes by themselves",
+		Want: check.Passed,
 		Build: stateful(noDriver, uploadsOn("kubernetes.io/aws-ebs"), func(c *Stateful) {
 			for i, node := range c.Nodes {
 				node.Status.NodeInfo.KubeletVersion, c.CSINodes[i].Annotations = "v1.22.17", nil
 			}
 		}),
+		AlsoElsewhere: []string{"version-skew"},
 	},
 	{
 		Name: "Auto Mode has no node yet", Want: check.Passed,

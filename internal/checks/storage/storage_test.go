@@ -18,8 +18,6 @@ type (
 // Each check's own test file adds its scenarios.
 var scenarios = map[*check.Check][]scenario{}
 
-func TestChecks(t *testing.T) { testcheck.Suite{Checks: Checks, Scenarios: scenarios}.Run(t) }
-
 func TestLinesMatchTheirExamples(t *testing.T) {
 	for _, c := range Checks {
 		for _, line := range c.Lines {
@@ -69,3 +67,6 @@ func emptyZone(c *Stateful)     { c.RemoveNode("worker-c") }
 func withKarpenter(c *Stateful) { c.AddKarpenter() }
 
 func specOf(object Object) Object { return object["spec"].(Object) }
+
+// Scenarios hands them to the suite, which lies outside the package since it imports every topic.
+var Scenarios = scenarios
