@@ -46,6 +46,11 @@ func referencesInAWS(s *snapshot.Snapshot, note func(reference)) {
 			each(aws.Subnets, []string{i.Subnet}, i.VPC, i.Subject())
 			each(aws.SecurityGroups, i.Groups, i.VPC, i.Subject())
 		}
+		// A list may be filtered by the cluster's tag, and then speaks only for the cluster's own machines.
+		_, hasNode := kube.NodeOn(s, i.ID)
+		if !i.Gone && (hasNode || aws.EKSClusters.Any(s, func(eks *aws.EKSCluster) bool { return i.Tags.MarkNodesOf(eks.ID) })) {
+			each(aws.ScalingGroups, []string{i.Tags["aws:autoscaling:groupName"]}, "", i.Subject())
+		}
 	}
 	for _, b := range aws.AllBalancers(s) {
 		each(aws.Subnets, b.Subnets, b.VPC, aws.Balancers.Ref(b.Name))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"maps"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
@@ -17,14 +18,14 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-// The command line is parsed later, and can ask for other seeds and more runs.
-func init() {
-	for name, value := range map[string]string{"rapid.seed": "2011", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-}
+// The command line can ask for more runs of a property, and for other ones.
+var (
+	Runs = flag.Int("runs", 1500, "how often each property of the checks is tried")
+	seed = flag.Uint64("seed", 2011, "the seed of those runs")
+)
+
+// Random returns the source of a property's choices. They are uniform, since each file and object matters as much as the next.
+func Random() *rand.Rand { return rand.New(rand.NewPCG(*seed, 0)) } //nolint:gosec // It must repeat.
 
 func (suite Suite) all() (all []Scenario) {
 	for _, c := range suite.Checks {

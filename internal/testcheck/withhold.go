@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
+	"testing"
 	"testing/fstest"
-
-	"pgregory.net/rapid"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
@@ -18,45 +19,50 @@ import (
 
 // A withholding is a scenario's input, from which ever more is taken away.
 type withholding struct {
-	*rapid.T
-	files fstest.MapFS
-	reads snapshot.Reads
+	random *rand.Rand
+	files  fstest.MapFS
+	reads  snapshot.Reads
+	// proposals names the files that stay.
+	proposals []string
 	// taken says what is gone, for a failure's message.
 	taken []string
 }
 
 // withhold returns the reads of what is left of the files. Each way of taking something away is drawn by itself, so that
 // most runs combine a few.
-func withhold(t *rapid.T, files fstest.MapFS) *withholding {
-	w := &withholding{T: t, files: maps.Clone(files)}
-	sometimes := func(oneIn int, label string, take func()) {
-		if rapid.IntRange(1, oneIn).Draw(t, label) == oneIn {
-			take()
-		}
+func withhold(t *testing.T, random *rand.Rand, whole world) *withholding {
+	w := &withholding{random: random, files: maps.Clone(whole.files), proposals: whole.proposals}
+	oneIn := func(n int) bool { return random.IntN(n) == 0 }
+	if oneIn(6) {
+		w.side()
 	}
-	sometimes(6, "a side", w.side)
-	sometimes(2, "files", w.someFiles)
-	sometimes(3, "a value", w.value)
+	if oneIn(2) {
+		w.someFiles()
+	}
+	if oneIn(3) {
+		w.value(t)
+	}
 	w.reads = testcluster.Read(t, w.files).Reads
-	sometimes(4, "a namespace", w.namespace)
-	sometimes(2, "an object", w.object) // last, while what refers to it is sure to be there
+	if oneIn(4) {
+		w.namespace()
+	}
+	if oneIn(2) {
+		w.object() // last, while what refers to it is sure to be there
+	}
 	return w
 }
 
-// isProposal reports whether a file is a change. To leave that out is to ask another question.
-func isProposal(name string) bool {
-	return name == "manifests.json" || name == "plan.json" || strings.HasPrefix(name, "manifests/")
-}
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func (w *withholding) drop(names ...string) {
-	for _, name := range xslices.Without(names, isProposal) {
+	for _, name := range xslices.Without(names, func(name string) bool { return slices.Contains(w.proposals, name) }) {
 		delete(w.files, name)
 		w.taken = append(w.taken, name)
 	}
 }
 
 func (w *withholding) side() {
-	side := rapid.SampledFrom([]string{"k8s", "aws", ""}).Draw(w.T, "side")
+	side := oneOf(w.random, "k8s", "aws", "") // the last is the files of machines and installers
 	w.drop(xslices.Filter(xslices.SortedKeys(w.files), func(name string) bool {
 		folder, _, _ := strings.Cut(name, "/")
 		return folder == side || (side == "" && folder != "k8s" && folder != "aws")
@@ -64,12 +70,13 @@ func (w *withholding) side() {
 }
 
 func (w *withholding) someFiles() {
-	names := rapid.Permutation(xslices.SortedKeys(w.files)).Draw(w.T, "order")
-	w.drop(xslices.Head(names, rapid.SampledFrom([]int{1, 2, 4, 12}).Draw(w.T, "most"))...)
+	names := xslices.SortedKeys(w.files)
+	w.random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+	w.drop(xslices.Head(names, oneOf(w.random, 1, 2, 4, 12))...)
 }
 
 // value moves one flag's value, one whole flag or one variable into a ConfigMap, in every container that has it.
-func (w *withholding) value() {
+func (w *withholding) value(t *testing.T) {
 	documents, settings := map[string]any{}, map[string]bool{}
 	for name, file := range w.files {
 		var document any
@@ -81,13 +88,13 @@ func (w *withholding) value() {
 	if len(settings) == 0 {
 		return
 	}
-	hidden, isWhole := rapid.SampledFrom(xslices.SortedKeys(settings)).Draw(w.T, "setting"), rapid.Bool().Draw(w.T, "whole")
+	hidden, isWhole := oneOf(w.random, xslices.SortedKeys(settings)...), oneOf(w.random, true, false)
 	w.taken = append(w.taken, fmt.Sprintf("%s (whole: %t)", hidden, isWhole))
 	for name, document := range documents {
 		eachContainer(document, func(c object) { hide(c, func(setting string) bool { return setting == hidden }, isWhole) })
 		data, err := json.Marshal(document)
 		if err != nil {
-			w.Fatal(err)
+			t.Fatal(err)
 		}
 		w.files[name] = &fstest.MapFile{Data: data}
 	}
@@ -150,7 +157,7 @@ func (w *withholding) without(isTaken func(snapshot.Kind, snapshot.Record) bool)
 // namespace does what a role does that may read all namespaces but one.
 func (w *withholding) namespace() {
 	all := []string{"kube-system", testcluster.Namespace, "ingress-nginx", "cert-manager", "default", "kube-public"}
-	denied := rapid.SampledFrom(all).Draw(w.T, "namespace")
+	denied := oneOf(w.random, all...)
 	w.taken = append(w.taken, "namespace "+denied)
 	isNamespaced := func(kind snapshot.Kind) bool { return kind.Spec().Scope == snapshot.InNamespace }
 	w.without(func(kind snapshot.Kind, r snapshot.Record) bool {
@@ -181,7 +188,7 @@ func (w *withholding) object() {
 	if len(proven) == 0 {
 		return
 	}
-	gone := proven[rapid.IntRange(0, len(proven)-1).Draw(w.T, "object")]
+	gone := oneOf(w.random, proven...)
 	w.taken = append(w.taken, gone.kind.Ref(gone.key).String())
 	w.without(func(kind snapshot.Kind, r snapshot.Record) bool { return kind == gone.kind && r.Key() == gone.key })
 }

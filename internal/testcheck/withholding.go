@@ -8,11 +8,11 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"pgregory.net/rapid"
-
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/cluster"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/model/signin"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
@@ -23,36 +23,57 @@ import (
 type world struct {
 	Scenario
 	files fstest.MapFS
-	full  check.Result
+	// proposals names the files that hold a change. To leave one out is to ask another question.
+	proposals []string
+	callers   subject.Refs
+	full      check.Result
+}
+
+func (suite Suite) worldOf(t *testing.T, s Scenario, files fstest.MapFS) world {
+	input := testcluster.Read(t, files)
+	w := world{Scenario: s, files: files, full: check.Run(suite.All, input.Clusters[0], "")}
+	for _, read := range input.Reads {
+		for _, records := range read.Records {
+			if slices.ContainsFunc(records, snapshot.IsProposed) {
+				w.proposals = append(w.proposals, read.Source)
+			}
+		}
+	}
+	for _, caller := range aws.Callers.Seen(input.Clusters[0].After) {
+		w.callers = append(w.callers, subject.Type("role").Of(signin.Parse(caller.ARN).Name))
+	}
+	return w
 }
 
 // Withholding input never creates a finding, never creates a pass, and resolves nothing of a baseline.
 func (suite Suite) withholding(t *testing.T) {
-	var worlds []world
-	for _, s := range suite.all() {
-		files := s.Build().Files()
-		worlds = append(worlds, world{s, files, check.Run(suite.All, testcluster.Read(t, files).Clusters[0], "")})
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		w := worlds[rapid.Uint32().Draw(t, "scenario")%uint32(len(worlds))] //nolint:gosec // A few hundred.
-		left := withhold(t, w.files)
-		rest := cluster.Build(left.reads, snapshot.Options{})
-		partial := check.Run(suite.All, rest, "")
-		faults := partial.Crashes
-		for _, c := range suite.All {
-			faults = slices.Concat(faults, w.newFindings(c, partial), w.newPass(c, partial))
-		}
-		faults = append(faults, w.resolved(partial, check.ViewOf(suite.All, rest.After, left.reads, ""))...)
-		if len(faults) > 0 {
+	worlds := xslices.Map(suite.all(), func(s Scenario) world { return suite.worldOf(t, s, s.Build().Files()) })
+	if only := os.Getenv("ONLY"); only != "" { //TMP
+		worlds = xslices.Filter(worlds, func(w world) bool { return w.Name == only }) //TMP
+	} //TMP
+	random := Random()
+	for run := range *Runs {
+		w := worlds[run%len(worlds)]
+		left := withhold(t, random, w)
+		if faults := w.faultsWith(suite.All, left.reads); len(faults) > 0 {
 			if os.Getenv("SURVEY") != "" {
-				for _, f := range faults {
-					fmt.Printf("SURVEY\t%.150s\t%q\t%v\n", f, w.Name, left.taken)
-				}
-				return
+				survey(suite, w, left, faults)
+				continue
 			}
 			t.Fatalf("%q without %v: %s", w.Name, left.taken, strings.Join(faults, "; "))
 		}
-	})
+	}
+}
+
+// faultsWith returns what is wrong with the result on a part of the world's input.
+func (w world) faultsWith(checks []*check.Check, reads snapshot.Reads) []string {
+	rest := cluster.Build(reads, snapshot.Options{})
+	partial := check.Run(checks, rest, "")
+	faults := partial.Crashes
+	for _, c := range checks {
+		faults = slices.Concat(faults, w.newFindings(c, partial), w.newPass(c, partial))
+	}
+	return append(faults, w.resolved(partial, check.ViewOf(checks, rest.After, reads, ""))...)
 }
 
 func (w world) newFindings(c *check.Check, partial check.Result) (faults []string) {
@@ -76,14 +97,24 @@ func (w world) newFindings(c *check.Check, partial check.Result) (faults []strin
 
 func (w world) newPass(c *check.Check, partial check.Result) []string {
 	was, is := statusOf(w.full, c), statusOf(partial, c)
-	// A check on files alone, such as kubeconfigs, does not apply where none is given. That is no pass.
-	isOfFiles := !slices.ContainsFunc(Standing(w.full, c), func(f check.Finding) bool {
-		return slices.ContainsFunc(f.Subjects, func(ref subject.Ref) bool { return ref.Type != subject.File })
-	})
-	if (is == check.Passed && (was == check.Failed || was == check.Undecided)) || (is == check.NotApplicable && was == check.Failed && !isOfFiles) {
+	// Each holds the subjects of what the check did not pass.
+	lists := xslices.Map(Standing(w.full, c), func(f check.Finding) subject.Refs { return f.Subjects })
+	for _, missing := range w.full.Unknown {
+		if missing.Check == c.Name && is == check.Passed {
+			lists = append(lists, missing.Subjects)
+		}
+	}
+	if was != check.Passed && (is == check.Passed || is == check.NotApplicable) && slices.ContainsFunc(lists, w.isOfCluster) {
 		return []string{fmt.Sprintf("%s was %s, and is %s", c.Name, was, is)}
 	}
 	return nil
+}
+
+// isOfCluster reports whether subjects are more than files, such as a kubeconfig, and the caller. No list holds those:
+// they are subjects only because the user gave them, and are none once they are withheld.
+func (w world) isOfCluster(subjects subject.Refs) bool {
+	return len(subjects) == 0 ||
+		slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type != subject.File && !slices.Contains(w.callers, ref) })
 }
 
 func (w world) resolved(partial check.Result, view check.View) (faults []string) {

@@ -71,6 +71,8 @@ type Cluster struct {
 	// Extra holds further files by name: text as it is, and anything else as JSON.
 	Extra    map[string]any
 	withheld []string
+	// managedGroups holds the Auto Scaling groups that EKS keeps for its node groups.
+	managedGroups []Object
 }
 
 // ID returns an AWS id that is always the same for a name.

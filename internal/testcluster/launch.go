@@ -157,11 +157,23 @@ func SelfManaged(image, userData string) func(*Cluster) {
 func Managed(amiType, image, userData string) func(*Cluster) {
 	return func(c *Cluster) {
 		c.addTemplate(image, userData)
+		c.addManagedGroup("workers")
 		c.Extra["aws/nodegroup.json"] = Object{"nodegroup": Object{
 			"nodegroupName": "workers", "clusterName": c.Name, "amiType": amiType, "version": "1.33", "nodeRole": NodeRole,
 			"launchTemplate": Object{"id": ID("lt", "workers"), "version": "1"},
 		}}
 	}
+}
+
+func (c *Cluster) addManagedGroup(name string) {
+	c.managedGroups = append(c.managedGroups, Object{"AutoScalingGroupName": "eks-" + name, "Tags": []Object{
+		{"Key": c.Key(), "Value": "owned"}, {"Key": "eks:cluster-name", "Value": c.Name}, {"Key": "eks:nodegroup-name", "Value": name},
+	}})
+}
+
+// RunsKarpenter adds Karpenter's Deployment.
+func RunsKarpenter(c *Cluster) {
+	c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.8.1")
 }
 
 // Karpenter adds an EC2NodeClass with more lines under spec.

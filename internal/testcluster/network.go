@@ -117,6 +117,7 @@ func identifiers(groups ...string) []ec2.GroupIdentifier {
 // AddNodeGroup adds a managed node group without nodes, whose launch template names the security groups.
 func (c *Cluster) AddNodeGroup(name string, groups ...string) {
 	ids := xslices.Map(groups, func(group string) string { return ID("sg", group) })
+	c.addManagedGroup(name)
 	c.Extra["aws/nodegroup-"+name+".json"] = Object{"nodegroup": Object{
 		"nodegroupName":  name,
 		"clusterName":    c.Name,

@@ -74,7 +74,7 @@ func (c *Cluster) documents() map[string]any {
 		documents["manifests.json"] = list{"v1", "List", c.Manifests}
 	}
 	if c.Extra["aws/groups.json"] == nil {
-		documents["aws/scaling-groups.json"] = Object{"AutoScalingGroups": []Object{}}
+		documents["aws/scaling-groups.json"] = Object{"AutoScalingGroups": append([]Object{}, c.managedGroups...)}
 	}
 	maps.Copy(documents, c.Extra)
 	return documents

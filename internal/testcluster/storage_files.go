@@ -40,9 +40,9 @@ func (c *Stateful) describeScalingGroup(g *ScalingGroup) Object {
 	for _, node := range g.Nodes {
 		instances = append(instances, Object{"InstanceId": ID("i", c.Name+node)})
 	}
-	name, all := g.Name, maps.Clone(g.Tags)
+	name, all := g.AWSName(), maps.Clone(g.Tags)
 	if g.Managed {
-		name, all["eks:cluster-name"], all["eks:nodegroup-name"] = "eks-"+g.Name+"-"+digest(g.Name)[:8], c.Name, g.Name
+		all["eks:cluster-name"], all["eks:nodegroup-name"] = c.Name, g.Name
 		c.Extra["aws/nodegroup-"+g.Name+".json"] = Object{"nodegroup": Object{
 			"nodegroupName": g.Name,
 			"clusterName":   c.Name,
@@ -84,4 +84,12 @@ func (c *Stateful) describeScalingGroup(g *ScalingGroup) Object {
 		group["SuspendedProcesses"] = []Object{{"ProcessName": "Launch"}}
 	}
 	return group
+}
+
+// AWSName returns the name of the Auto Scaling group, which EKS chooses for a managed one.
+func (g *ScalingGroup) AWSName() string {
+	if g.Managed {
+		return "eks-" + g.Name + "-" + digest(g.Name)[:8]
+	}
+	return g.Name
 }

@@ -86,6 +86,9 @@ func judgeAddress(s *snapshot.Snapshot, u, meant apiaddress.Use, isAsCommon bool
 		return check.OK()
 	}
 	fault := addressFault(s, u, meant)
+	if gap := kube.Nodes.Incomplete(s); gap != nil && u.Host != nil && u.Host.Node == nil && fault.Severity != check.Error {
+		return check.Unknown(gap) // its Node may say that it is meant to keep that address
+	}
 	if differs && u.Holder == meant.Holder && isAsCommon { // either may be the wrong one
 		fault.Subjects = append(fault.Subjects, meant.Subject)
 	}

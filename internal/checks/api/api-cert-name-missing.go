@@ -2,6 +2,8 @@ package api
 
 import (
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -15,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/apiaddress"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -40,7 +43,7 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		certificates := apiaddress.Answering(s, u)
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
-		if len(certificates) == 0 && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
+		if (len(certificates) == 0 || meetsUnread(s, u, certificates)) && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
 			verdict.Add(check.Unknown(machine.Certificates.GapForMore(s)).About(u.Subject))
 		}
 		verdict.Add(judgeName(s, u, certificates))
@@ -72,6 +75,16 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 	return verdict
 }
 
+// meetsUnread reports whether an address that leads to every API server leads to one whose certificate was not read.
+func meetsUnread(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.Certificate) bool {
+	lacksCertificate := func(h *hosts.Host) bool {
+		return !h.Next && !slices.ContainsFunc(certificates, func(c *machine.Certificate) bool {
+			return c.Root == "" || slices.Contains(h.Roots, c.Root)
+		})
+	}
+	return apiaddress.Owner(s, u.Address) == nil && slices.ContainsFunc(apiaddress.ControlPlanes(s), lacksCertificate)
+}
+
 func isRefusedInLog(s *snapshot.Snapshot, name string) bool {
 	return machine.Joins.Any(s, func(j *machine.Join) bool { return strings.EqualFold(j.Uncovered, name) })
 }
@@ -81,8 +94,17 @@ func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.C
 		if apiaddress.Covers(s, c, u.CheckedName()) {
 			return check.OK()
 		}
-		return check.Fail(nameFault(s, u, c.Names, c.From)).Unless(redact.Gap("an API address", u.CheckedName()))
+		return check.Fail(nameFault(s, u, c.Names, c.From)).Unless(redact.Gap("an API address", u.CheckedName()), unknownOwner(s, u, c))
 	}).About(u.Subject)
+}
+
+// unknownOwner returns the gap if a private address may be that of a control-plane node with another certificate than the file.
+func unknownOwner(s *snapshot.Snapshot, u apiaddress.Use, c *machine.Certificate) *fact.Gap {
+	address, _ := netip.ParseAddr(u.CheckedName())
+	if !address.IsPrivate() || !c.ServedAt.IsZero() || isRefusedInLog(s, u.CheckedName()) || apiaddress.Owner(s, u.Address) != nil {
+		return nil
+	}
+	return kube.Nodes.Incomplete(s)
 }
 
 func nameFault(s *snapshot.Snapshot, u apiaddress.Use, names []string, from fact.Origin) check.Fault {

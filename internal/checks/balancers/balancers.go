@@ -3,6 +3,7 @@ package balancers
 
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
@@ -33,10 +34,11 @@ func UnlistedServices(s *snapshot.Snapshot) check.Verdict {
 // UnlistedIngresses is the verdict on the Ingresses that were not read, and that one of AWS's controllers may serve.
 func UnlistedIngresses(s *snapshot.Snapshot) check.Verdict {
 	switch {
-	case controllers.LoadBalancer(s)[0].Installed.IsAbsent() && controllers.HasAutoMode(s).Is(false):
-		return check.Skip()
-	case lbowner.HasUnattributedALB(s):
+	case lbowner.HasUnattributedALB(s): // it outlasts its controller
 		return check.Unknown(kube.Ingresses.Unlisted(s))
+	case controllers.LoadBalancer(s)[0].Installed.IsAbsent() && controllers.HasAutoMode(s).Is(false) &&
+		(aws.Balancers.Unlisted(s) == nil || !controllers.MayBeOnAWS(s)):
+		return check.Skip()
 	}
 	return check.Unlisted(kube.Ingresses.Unlisted(s))
 }

@@ -7,7 +7,10 @@ import (
 )
 
 func endpoint(before, after Object) func(*Cluster) {
-	return Plans(Updates("aws_eks_cluster.main", ClusterInState(before), ClusterInState(after)))
+	return func(c *Cluster) {
+		c.VPCConfig()["endpointPrivateAccess"] = before["endpoint_private_access"] != false
+		Plans(Updates("aws_eks_cluster.main", ClusterInState(before), ClusterInState(after)))(c)
+	}
 }
 
 func ranges(isPrivateToo bool, ranges ...string) Object {
@@ -50,8 +53,11 @@ var (
 			Says:  []string{`"warning"`, "198.51.100.0/24"},
 		},
 		{
-			Name: "narrowed past the nodes", Build: wired(endpoint(ranges(false, "0.0.0.0/0"), ranges(false, "198.51.100.0/24"))),
-			Want: check.Failed, Says: []string{`"error"`, NATAddress},
+			Name:          "narrowed past the nodes",
+			Build:         wired(endpoint(ranges(false, "0.0.0.0/0"), ranges(false, "198.51.100.0/24"))),
+			Want:          check.Failed,
+			Says:          []string{`"error"`, NATAddress},
+			AlsoElsewhere: []string{"api-unreachable-from-nodes"},
 		},
 		{
 			Name: "narrowed to the nodes", Build: wired(endpoint(ranges(false, "0.0.0.0/0"), ranges(false, NATAddress+"/32"))),

@@ -99,6 +99,15 @@ func isVague(rule aws.RulePiece) bool {
 	return rule.Of == terraform.AfterApply || rule.Group == terraform.AfterApply || rule.PrefixList == terraform.AfterApply
 }
 
+// unreadRules returns the gap if a group exists today, and its rules were not read.
+func unreadRules(s *snapshot.Snapshot, id string) *fact.Gap {
+	group, isRead := aws.SecurityGroups.Find(s, id)
+	if id == terraform.AfterApply || terraform.IsAddress(id) || (isRead && group.HasRules) {
+		return nil
+	}
+	return aws.SecurityGroups.GapForMore(s).For("the rules that the security groups have today")
+}
+
 func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 	verdict, held := check.OK(), standing(s, plan)
 	vague := map[aws.RulePiece]subject.Refs{}
@@ -109,15 +118,12 @@ func judgeRules(s *snapshot.Snapshot, plan *iac.Plan) check.Verdict {
 			case r.IsWhole() || rule.Protocol == 1 || rule.Protocol == 58: // ICMP's types are not kept
 			case isVague(rule):
 				vague[anyPeer(rule)] = append(vague[anyPeer(rule)], r.Subject())
+				verdict.Add(check.Unknown(unreadRules(s, rule.Of)).About(r.Subject()))
 			case isHeld:
 				verdict.Add(check.Fail(duplicateFault(r, rule, other)))
 			default:
 				held[rule] = holder{r, r.From}
-				if group, isRead := aws.SecurityGroups.Find(s, rule.Of); !terraform.IsAddress(rule.Of) &&
-					(!isRead || !group.HasRules) {
-					gap := aws.SecurityGroups.GapForMore(s).For("the rules that the security groups have today")
-					verdict.Add(check.Unknown(gap).About(r.Subject()))
-				}
+				verdict.Add(check.Unknown(unreadRules(s, rule.Of)).About(r.Subject()))
 			}
 		}
 	}

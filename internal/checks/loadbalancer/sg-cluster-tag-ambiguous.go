@@ -89,7 +89,7 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 	}
 	// With no load balancer yet, the next one will be made by whichever controller runs.
 	switch controller, cloud := controllers.LoadBalancer(s)[0], controllers.Cloud(s); {
-	case len(requests.All) > 0:
+	case len(requests.All) > 0 || kube.Services.Unlisted(s) != nil:
 	case controller.Installed.IsKnown():
 		g.meets(secgroups.Rule{Controller: controller})
 	case cloud.Installed.IsKnown() && !lbowner.CloudManagesRules(s).Is(false):
@@ -130,10 +130,9 @@ func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) 
 }
 
 func judgeTemplates(s *snapshot.Snapshot, rules []secgroups.Rule) (verdict check.Verdict) {
-	if len(rules) == 0 {
-		return check.Skip()
+	if len(rules) > 0 || controllers.LoadBalancer(s)[0].Installed.Gap() != nil {
+		verdict = check.Unlisted(hosts.GroupLists(s)...)
 	}
-	verdict = check.Unlisted(hosts.GroupLists(s)...)
 	for _, template := range templates.All(s) {
 		for _, rule := range rules {
 			verdict.Add(judgeTemplate(s, template, rule).About(template.Subject))

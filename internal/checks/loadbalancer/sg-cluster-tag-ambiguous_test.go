@@ -128,7 +128,7 @@ var clusterTagAmbiguousScenarios = []scenario{
 	},
 	{
 		Name: "Karpenter discovers both",
-		Build: With(OnEKS("v2.13.4"), func(c *Cluster) {
+		Build: With(OnEKS("v2.13.4"), RunsKarpenter, func(c *Cluster) {
 			c.Extra["k8s/class.json"] = Object{
 				"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": Object{"name": "default", "uid": "1"},
 				"spec": Object{"securityGroupSelectorTerms": []Object{{"tags": Object{"karpenter.sh/discovery": "*"}}}},

@@ -9,7 +9,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
-	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -35,10 +34,14 @@ var cniMissing = &check.Check{
 }
 
 func checkCNI(p *check.Pass) check.Verdict {
-	if eks, ok := aws.EKS(p.Snapshot); ok && changesPlugin(p.Snapshot, eks) {
-		return judgePlannedPlugin(p.Snapshot, eks)
+	if changesPlugin(p.Snapshot) {
+		return judgePlannedPlugin(p.Snapshot)
 	}
-	return check.Records(kube.Nodes)(p).Judge(p, judgePlugin)
+	verdict := check.Records(kube.Nodes)(p).Judge(p, judgePlugin)
+	if removesAddOn(p.Snapshot) && len(podnet.Plugins(p.Snapshot)) == 0 {
+		verdict.Add(check.Unknown(kube.DaemonSets.Incomplete(p.Snapshot))) // the Nodes are Ready by the plugin that goes
+	}
+	return verdict
 }
 
 func judgePlugin(s *snapshot.Snapshot, node *kube.Node) check.Verdict {

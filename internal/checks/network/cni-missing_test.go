@@ -78,9 +78,10 @@ var cniScenarios = []scenario{
 	},
 	{Name: "another plugin is starting", Build: wired(awaitsPlugin, overlay), Want: check.Passed},
 	{
-		Name:  "only Auto Mode",
-		Build: wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "auto")),
-		Want:  check.NotApplicable,
+		Name:          "only Auto Mode",
+		Build:         wired(awaitsPlugin, noPlugin, labelNodes("eks.amazonaws.com/compute-type", "auto")),
+		Want:          check.NotApplicable,
+		AlsoElsewhere: []string{"metadata-unreachable"},
 	},
 	{
 		Name:  "a plugin that is not known",

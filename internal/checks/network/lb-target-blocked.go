@@ -61,6 +61,9 @@ func judgePath(
 		if pool.IsOutdated(s) {
 			return check.OK() // its controller writes the rule for the new port
 		}
+		if gap := pool.Registered.Gap(); gap != nil {
+			return check.Unknown(gap) // its controller writes rules only for the targets that it registers
+		}
 		created := pool.Balancer.Created
 		if binding := pool.Backend.Binding; binding != nil {
 			created = binding.Created

@@ -154,16 +154,13 @@ func judgeCall(s *snapshot.Snapshot, c caller) check.Verdict {
 			}
 		}
 	}
-	if c.reason == nobody { // only a refusal is worth a note
-		return verdict
-	}
 	return check.All(verdict, unread)
 }
 
 func (c caller) judgeFlow(s *snapshot.Snapshot, flow reach.Flow, endpoint kube.Endpoint) check.Verdict {
 	answer := reach.Ask(s, flow)
-	if c.reason == nobody && !answer.IsRefused() {
-		return check.Skip()
+	if c.reason == nobody && !answer.IsRefused() { // only a refusal is worth a note
+		return check.Unknown(answer.Allowed.Gap())
 	}
 	fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
 	fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))

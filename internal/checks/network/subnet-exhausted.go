@@ -80,7 +80,11 @@ func checkSubnets(p *check.Pass) check.Verdict {
 		}
 	}
 	for _, subnet := range xslices.Distinct(order) {
-		verdict.Add(judgeRoom(s, podSubnet{subnet, users[subnet], plugin, settings}).About(subnet.Subject()))
+		room := judgeRoom(s, podSubnet{subnet, users[subnet], plugin, settings})
+		if room.HasFaults() && mayOverflow(settings, subnet) {
+			room = room.Unless(aws.Subnets.In(s, subnet.VPC).Gap())
+		}
+		verdict.Add(room.About(subnet.Subject()))
 	}
 	return verdict
 }
@@ -158,15 +162,20 @@ func judgeRoom(s *snapshot.Snapshot, subnet podSubnet) check.Verdict {
 	return check.Fail(fault)
 }
 
-// hasOverflow reports whether the VPC CNI can put further interfaces into another subnet of the zone.
-func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Subnet) bool {
-	hasRoom := func(other *aws.Subnet, room int32) bool { return other.Free != nil && *other.Free >= room }
-	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1) &&
-		slices.ContainsFunc(aws.Subnets.SeenIn(s, subnet.VPC), func(other *aws.Subnet) bool {
-			return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") &&
-				hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
-		})
+// mayOverflow reports whether the VPC CNI looks for another subnet of the zone to put further interfaces into.
+func mayOverflow(settings podnet.Settings, subnet *aws.Subnet) bool {
+	return settings.SubnetDiscovery && !settings.CustomNetworking && hasRoom(subnet, 1)
 }
+
+// hasOverflow reports whether it finds one.
+func hasOverflow(s *snapshot.Snapshot, settings podnet.Settings, subnet *aws.Subnet) bool {
+	return mayOverflow(settings, subnet) && slices.ContainsFunc(aws.Subnets.SeenIn(s, subnet.VPC), func(other *aws.Subnet) bool {
+		return other != subnet && other.Zone == subnet.Zone && other.Tags.Has("kubernetes.io/role/cni") &&
+			hasRoom(other, int32(largestType.Addresses)) //nolint:gosec // It is 64.
+	})
+}
+
+func hasRoom(subnet *aws.Subnet, room int32) bool { return subnet.Free != nil && *subnet.Free >= room }
 
 // withoutAddress holds, by Node, the pods for which the VPC CNI has reported that it has none.
 var withoutAddress = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {

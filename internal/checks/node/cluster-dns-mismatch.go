@@ -65,7 +65,7 @@ func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if len(faults) > 0 {
 		return check.Fail(faults...)
 	}
-	return check.OK().Unless(gap, clusterdns.ServiceFor(s, h).Or(clusterdns.Service{}).Unseen)
+	return check.OK().Unless(gap, clusterdns.Lacking(s))
 }
 
 // deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all
@@ -135,6 +135,9 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 		Examples: fact.EvidenceList{fact.Shows(choice.Place, cmp.Or(choice.Addresses, "none"), choice.From)},
 		Evidence: append(fact.EvidenceList{fact.Shows(service.Place, right, found.From())}, choice.Steps...),
 		Why:      dnsReasons[choice.Reason],
+	}
+	if choice.Or != nil && choice.Or.Addresses != "" {
+		fault.Summary = fmt.Sprintf("Pods on these nodes send DNS queries to %s or %s, where nothing listens.", dead, choice.Or.Addresses)
 	}
 	if clusterdns.IsGuess(dead) {
 		fault.Cause = h.Cause() + " guess" // a new block of the VPC flips it within a group

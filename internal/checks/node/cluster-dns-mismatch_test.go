@@ -111,7 +111,7 @@ var clusterDNSScenarios = []scenario{
 		Name: "a flag overrides a wrong file",
 		Build: With(
 			OnManagedEKS,
-			SelfManaged(AL2, script("")),
+			SelfManaged(AL2, script("--kubelet-extra-args --cluster-dns="+DNSAddress)),
 			Launched(3),
 			kubeletRuns("--cluster-dns="+DNSAddress),
 			OnFirstNode("var/lib/kubelet/config.yaml",

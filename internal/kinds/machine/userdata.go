@@ -10,6 +10,8 @@ const (
 	DNSAddress   Key = "DNS address"
 	ServiceRange Key = "service range"
 	IPFamily     Key = "IP family"
+	// RangeOption is set if bootstrap.sh has its service range only from that option, which old releases pass over.
+	RangeOption Key = "option --service-ipv4-cidr"
 	// NodeName is a name that is spelt out. NameByInstanceID is "true" if the instance's id is to be the name.
 	NodeName         Key = "node name"
 	NameByInstanceID Key = "naming by instance id"

@@ -181,6 +181,8 @@ func derive(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact
 		}
 		return either(asked, guess(s, h, b, Guessed),
 			machine.Machines.Need("the DNS address that the Windows script chose without -DNSClusterIP"))
+	case b.Settings.Has(machine.RangeOption) && b.Settings.Text(machine.IPFamily) != "ipv6":
+		return throughOption(s, h, b)
 	case hasRange:
 		return fromRange(h, b)
 	case h.MergedBy != "" || h.Specified != nil || b.By == hosts.ByKubeadm ||
@@ -212,6 +214,23 @@ func fromRange(h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
 		Addresses: address, Reason: FromRange, Place: "DNS address that " + string(b.By) + " gives", From: given.From,
 		Steps: fact.EvidenceList{fact.Shows("service range in "+h.Source, first, given.From)},
 	})
+}
+
+// bootstrap.sh got --service-ipv4-cidr with amazon-eks-ami's pull request 2264, which was opened on the first of these days.
+// Which of the builds until the second has it is not known.
+const rangeOptionProposed, rangeOptionReleased = "20250523", "20250701"
+
+// throughOption is for a range that a script passes over if it is older than the option.
+func throughOption(s *snapshot.Snapshot, h *hosts.Host, b *machine.Bootstrap) fact.Fact[Choice] {
+	image := h.Image.Or(images.Image{})
+	switch {
+	case image.Before(rangeOptionProposed):
+		return guess(s, h, b, Guessed, fact.Shows("AMI, which is older than --service-ipv4-cidr", image.Label, h.Image.From()))
+	case image.Family == images.AL2 && image.Built >= rangeOptionReleased:
+		return fromRange(h, b)
+	}
+	return either(fromRange(h, b), guess(s, h, b, Guessed),
+		machine.Machines.Need("whether the AMI's bootstrap.sh knows --service-ipv4-cidr, which it does from mid-2025"))
 }
 
 // The first builds of Amazon Linux whose script and CLI both know the service range.

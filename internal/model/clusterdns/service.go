@@ -24,8 +24,6 @@ type Service struct {
 	Addresses []netip.Addr
 	// Place is how evidence speaks of where they come from.
 	Place string
-	// Unseen is nil unless the addresses are only those that such a Service would have.
-	Unseen *fact.Gap
 }
 
 // IsAtTenth reports whether it has an address that a bootstrapper can work out from a service range.
@@ -44,15 +42,24 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 	return service
 }
 
+// Lacking returns the gap if kube-system is seen to have no DNS Service. Addresses are then only those that one would have.
+var Lacking = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
+	if list := kube.Services.In(s, system); list.IsKnown() && !list.From().Planned && !slices.ContainsFunc(list.Or(nil), isDNSService) {
+		return fact.NeedKubectl("what answers the pods' DNS queries, since kube-system has no DNS Service", "get", "services", "-A")
+	}
+	return nil
+})
+
+func isDNSService(service *kube.Service) bool {
+	return service.Name == "kube-dns" || service.Name == "coredns" || service.Labels["k8s-app"] == "kube-dns" ||
+		service.Selector["k8s-app"] == "kube-dns"
+}
+
 var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 	var found Service
 	var from fact.Origin
 	gap := kube.Services.Need("the Service kube-system/kube-dns")
-	for _, candidate := range kube.Services.SeenIn(s, system) {
-		if candidate.Name != "kube-dns" && candidate.Name != "coredns" && candidate.Labels["k8s-app"] != "kube-dns" &&
-			candidate.Selector["k8s-app"] != "kube-dns" {
-			continue
-		}
+	for _, candidate := range xslices.Filter(kube.Services.SeenIn(s, system), isDNSService) {
 		for _, text := range candidate.ClusterIPs {
 			address, err := netip.ParseAddr(text)
 			switch {
@@ -78,12 +85,7 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 // expected returns where the installer puts the Service.
 func expected(s *snapshot.Snapshot, gap *fact.Gap) fact.Fact[Service] {
 	at := func(address netip.Addr, place string, from fact.Origin) fact.Fact[Service] {
-		service := Service{Addresses: []netip.Addr{address}, Place: place}
-		if list := kube.Services.In(s, system); list.IsKnown() && !list.From().Planned {
-			service.Unseen = fact.NeedKubectl("what answers at "+address.String()+", since kube-system has no DNS Service",
-				"get", "services", "-A")
-		}
-		return fact.Known(service, from)
+		return fact.Known(Service{Addresses: []netip.Addr{address}, Place: place}, from)
 	}
 	if eks, ok := aws.EKS(s); ok && eks.ServiceRange.IsValid() {
 		return at(Tenth(eks.ServiceRange), "DNS address in the service range "+eks.ServiceRange.String(), eks.From)

@@ -70,7 +70,7 @@ func metadataOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[templates.Metad
 		}
 	}
 	instance := aws.Instances.Require(s, node.InstanceID())
-	if !instance.IsKnown() && node.ComputeType() == "auto" {
+	if node.ComputeType() == "auto" && instance.Or(&aws.Instance{}).IMDS.HopLimit == 0 {
 		fixed := machine.Metadata{HopLimit: 1, Tokens: "required"}
 		return fact.Known(templates.Metadata{Metadata: fixed, Of: "every Auto Mode node", Ref: node.Subject()}, node.From)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/podnet"
@@ -37,17 +38,25 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 	pods := kube.Pods.Unlisted(s)
 	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
 	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
-	add("eks", slices.ContainsFunc(hosts.All(s), describesCluster), nil)
+	add("eks", slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return describesCluster(s, h) }), nil)
 	balancing, scaling := controllers.LoadBalancer(s)[0].Installed, controllers.Of(s, kube.Autoscaler)[0].Installed
 	add("elasticloadbalancing", balancing.IsKnown(), balancing.Gap())
 	add("autoscaling", scaling.IsKnown(), scaling.Gap())
 	return needed
 })
 
-func describesCluster(h *hosts.Host) bool {
+// describesCluster reports whether a host needs an answer from EKS at boot.
+func describesCluster(s *snapshot.Snapshot, h *hosts.Host) bool {
 	b, ok := h.Bootstrap().Get()
-	return ok && h.MergedBy == "" && b.By.IsScript() && !b.Open &&
-		(!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
+	if !ok || h.MergedBy != "" || b.Open {
+		return false
+	}
+	if b.By == machine.Bottlerocket { // it guesses the DNS address instead, which is right only for EKS's own ranges
+		eks, isEKS := aws.EKS(s)
+		return isEKS && eks.ServiceRange.IsValid() && !b.Settings.Has(machine.DNSAddress) &&
+			!clusterdns.IsGuess(clusterdns.Tenth(eks.ServiceRange).String())
+	}
+	return b.By.IsScript() && (!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
 }
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that

@@ -38,6 +38,8 @@ var OfPods = snapshot.Derive(func(s *snapshot.Snapshot) *Pods {
 			var compute hosts.Compute
 			if own, ok := kube.Nodes.Find(s, node); ok {
 				compute = hosts.ComputeOf(own)
+			} else if instance, ok := aws.Instances.Find(s, eni.Instance); ok && instance.Managed {
+				compute = hosts.AutoMode
 			}
 			f = sorter.add(subnet, eni.Groups, compute, node, address)
 			known[place{eni, subnet}], pods.byAddress[address] = f, f

@@ -67,6 +67,9 @@ func (h *Host) Bootstrap() fact.Fact[*machine.Bootstrap] {
 	}
 	by := h.Family().Bootstrapper()
 	calls := xslices.Without(data.Bootstraps, func(b *machine.Bootstrap) bool { return by != "" && b.By != by })
+	if len(calls) == 0 && h.MergedBy == "" {
+		calls = data.Bootstraps // one for another AMI is user-data-mismatch's to report, and still says what is meant
+	}
 	switch {
 	case data.Edits:
 		return unknown(cmp.Or(data.Unseen, "changes the kubelet's files or the bootstrapper"))

@@ -23,6 +23,11 @@ var Lists = snapshot.Derive(func(s *snapshot.Snapshot) []*fact.Gap {
 // isPlanned reports whether the cluster is yet to be made, and so has only what its code gives it.
 func isPlanned(s *snapshot.Snapshot) bool {
 	eks, isEKS := aws.EKS(s)
+	if s.Before != nil {
+		if _, existed := aws.EKS(s.Before); existed {
+			return false // its machines outlast a cluster that is replaced
+		}
+	}
 	return (isEKS && eks.IsNew()) || iac.FilledIn(s).IsNew
 }
 
@@ -38,7 +43,10 @@ func GroupLists(s *snapshot.Snapshot) (gaps []*fact.Gap) {
 	kopsNamesThem := spec != nil && spec.Tool == kube.Kops && len(spec.Groups) > 0
 	add(aws.ScalingGroups.Unlisted(s),
 		!kopsNamesThem && (controllers.MayBeEKS(s) || hasUnreadGroup(s) || aws.Instances.Unlisted(s) != nil))
-	add(aws.NodeGroups.Unlisted(s), false) // each has an Auto Scaling group, which stands in for it
+	// Each has an Auto Scaling group, which stands in for it if that shows what it launches from.
+	add(aws.NodeGroups.Unlisted(s), slices.ContainsFunc(aws.OwnScalingGroups(s), func(group *aws.ScalingGroup) bool {
+		return group.ManagedBy() != "" && len(group.Templates) == 0
+	}))
 	add(kube.NodeClasses.Unlisted(s), !controllers.Of(s, kube.Karpenter)[0].Installed.IsAbsent())
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }

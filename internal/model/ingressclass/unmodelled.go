@@ -128,7 +128,8 @@ func Of(s *snapshot.Snapshot, in *kube.Ingress) Verdict {
 	// An address outlasts the controller that wrote it, but may also be that of one that was not recognised.
 	isForeign := func(address string) bool { return !nginxAddresses(s)[strings.ToLower(address)] }
 	namesKnownController := in.ClassName != "" && v.Class != nil
-	if !in.Proposed && !namesKnownController && slices.ContainsFunc(in.Addresses, isForeign) {
+	wasServed := s.Before != nil && len(Serve(s.Before, AskOf(in)).By) > 0
+	if !in.Proposed && !namesKnownController && !wasServed && slices.ContainsFunc(in.Addresses, isForeign) {
 		v.Gap = fact.NeedKubectl("who gave an address to an Ingress that no known controller serves", "get", "ingresses", "-A",
 			"-o", "yaml", "--show-managed-fields")
 	}

@@ -149,6 +149,8 @@ func (r *Request) Creates() fact.Fact[bool] {
 		return fact.Unknown[bool](r.Existing.Gap())
 	case !exists:
 		return fact.Known(r.Owner != Outside, r.Existing.From())
+	case (r.Owner == LoadBalancerController || r.Gap != nil) && r.Proposed() && r.Asked.Gap() != nil:
+		return fact.Unknown[bool](r.Asked.Gap())
 	}
 	replaces := r.Owner == LoadBalancerController && r.Proposed() && r.Asked.IsKnown() && !r.Asked.Is(existing.Scheme)
 	return fact.Known(replaces, existing.From)

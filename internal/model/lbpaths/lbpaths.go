@@ -134,7 +134,9 @@ func between(pool *targets.Pool, source *fleets.Fleet, d destination, healthy bo
 
 func targetsOf(s *snapshot.Snapshot, pool *targets.Pool) ([]aws.Target, *fact.Gap) {
 	b := pool.Backend
-	switch isCurrent := !pool.IsOutdated(s); {
+	// Targets follow a change only while their controller runs.
+	isFed := b != nil && !b.Request.Controller.Idle && !b.Request.Controller.Installed.IsAbsent()
+	switch isCurrent := !isFed || (!pool.IsOutdated(s) && !pool.ChangesPods(s)); {
 	case isCurrent && pool.Health.IsKnown():
 		return pool.Health.Unpack()
 	case isCurrent && (pool.Registered.IsKnown() || b == nil):

@@ -122,7 +122,10 @@ var ofNodes = snapshot.DeriveBy(func(s *snapshot.Snapshot, key nodesKey) *Survey
 
 func ofEndpoints(s *snapshot.Snapshot, r *lbowner.Request, listed fact.Fact[[]kube.Endpoint]) *Survey {
 	endpoints, gap := listed.Unpack()
-	vpc, vpcGap := r.VPC(s).Unpack()
+	vpc, vpcGap := s.VPC.Unpack() // the pods' own, even if the load balancer is in a peered one
+	if vpcGap != nil {
+		vpc, vpcGap = r.VPC(s).Unpack()
+	}
 	survey := &Survey{Gap: gap}
 	for _, endpoint := range endpoints {
 		eni, found := aws.InterfaceAt(s, vpc, endpoint.Address)

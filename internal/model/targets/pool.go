@@ -53,6 +53,21 @@ func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
 		slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool { return r.MovesPorts })
 }
 
+// ChangesPods reports whether a change gives the pool's Service other pods, so that the registered ones will not stay.
+func (p *Pool) ChangesPods(s *snapshot.Snapshot) bool {
+	if p.Backend == nil || s.Before == nil || p.Type != inet.IPTargets {
+		return false
+	}
+	service, exists := p.Backend.Service.Get()
+	was, existed := kube.Services.Find(s.Before, p.Backend.ServiceKey)
+	if !exists || !existed {
+		return false
+	}
+	return !maps.Equal(service.Selector, was.Selector) || slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool {
+		return r.Template == nil || r.IsUnplaced || len(xslices.Without(r.Labels, service.Selects)) > 0
+	})
+}
+
 // checkSettings returns an object's annotations on the health check.
 func checkSettings(object *kube.Meta) map[string]string {
 	settings := maps.Clone(object.Annotations)

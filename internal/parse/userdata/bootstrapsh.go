@@ -9,7 +9,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/cmdline"
 )
 
-const extraArgsOption = "--kubelet-extra-args"
+const (
+	extraArgsOption = "--kubelet-extra-args"
+	rangeOption     = "--service-ipv4-cidr"
+)
 
 // scriptOptions are those that checks use. Each takes its default from a variable.
 var scriptOptions = []struct {
@@ -19,7 +22,7 @@ var scriptOptions = []struct {
 	{"--apiserver-endpoint", "APISERVER_ENDPOINT", machine.APIEndpoint},
 	{"--b64-cluster-ca", "B64_CLUSTER_CA", machine.ClusterCA},
 	{"--dns-cluster-ip", "DNS_CLUSTER_IP", machine.DNSAddress},
-	{"--service-ipv4-cidr", "SERVICE_IPV4_CIDR", machine.ServiceRange},
+	{rangeOption, "SERVICE_IPV4_CIDR", machine.ServiceRange},
 	{"--service-ipv6-cidr", "SERVICE_IPV6_CIDR", machine.ServiceRange},
 	{"--ip-family", "IP_FAMILY", machine.IPFamily},
 	{extraArgsOption, "KUBELET_EXTRA_ARGS", ""},
@@ -37,6 +40,7 @@ func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 		}
 	}
 	var others []string
+	_, isRangeExported := values[rangeOption]
 	for i := 0; i < len(args); i++ {
 		if slices.Contains(machine.ScriptOptions, strings.TrimPrefix(args[i], "--")) && strings.HasPrefix(args[i], "--") &&
 			i+1 < len(args) {
@@ -50,6 +54,9 @@ func (sh *shellState) bootstrapScript(args []string, from fact.Origin) {
 		if o.key != "" {
 			give(b, o.key, values[o.option], from)
 		}
+	}
+	if !isRangeExported {
+		give(b, machine.RangeOption, values[rangeOption], from)
 	}
 	b.KubeletFlags = *cmdline.Parse(cmdline.Fields(values[extraArgsOption]), from)
 
