@@ -280,6 +280,8 @@ func TestAnInstallersDefaults(t *testing.T) {
 			name:  "eksctl's stacks pass their tags on",
 			files: map[string]string{"a.yaml": eksctl, "b.yaml": class("prod")},
 			args:  ofSelectors,
+			code:  3,
+			says:  words("karpenter-selector-mismatch (1 subject judged) needs EC2NodeClasses"),
 		},
 		layout{
 			name:  "but no other",

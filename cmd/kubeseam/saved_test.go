@@ -189,7 +189,15 @@ func TestWhatAGroupOrASetWillMake(t *testing.T) {
 			code:    1,
 			says:    words("launch configuration old-1", "172.20.0.10"),
 		},
-		layout{name: "a sound one", cluster: configured(testcluster.DNSAddress), args: ofDNS},
+		layout{
+			name: "a sound one",
+			cluster: testcluster.With(
+				configured(testcluster.DNSAddress),
+				testcluster.NeverJoined,
+				func(c *testcluster.Cluster) { c.Instances = nil },
+			),
+			args: ofDNS + " --strict",
+		},
 		layout{
 			name:    "one that was not saved",
 			cluster: testcluster.With(configured("172.20.0.10"), testcluster.Without("aws/template.json")),

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/checks/node"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/model/clusterdns"
 	"github.com/kubeseam/kubeseam/internal/model/images"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/testcluster"
@@ -42,7 +43,9 @@ func clusterIn(serviceRange netip.Prefix) *testcluster.Cluster {
 		field = "serviceIpv6Cidr"
 	}
 	c.Described()["kubernetesNetworkConfig"] = testcluster.Object{field: serviceRange.String()}
-	c.Withhold("k8s/*", "aws/instances.json")
+	c.Services[1].Spec.ClusterIP = clusterdns.Tenth(serviceRange).String()
+	testcluster.NeverJoined(c)
+	c.Instances = nil
 	return c
 }
 

@@ -103,7 +103,7 @@ func TestStatuses(t *testing.T) {
 		"one of two subjects is unknown":     {func(*Pass) Verdict { return All(OK(), Unknown(gap).About(subject.Parse("node/a"))) }, Undecided, 0},
 		"only a note":                        {func(*Pass) Verdict { return Fail(Fault{Severity: Note}) }, Passed, 0},
 		"no subject, and no list of them":    {func(*Pass) Verdict { return Unlisted(gap) }, Undecided, 0},
-		"some subjects, and no list of more": {func(*Pass) Verdict { return All(Unlisted(gap), OK()) }, Passed, 1},
+		"some subjects, and no list of more": {func(*Pass) Verdict { return All(Unlisted(gap), OK()) }, Undecided, 1},
 		"some subjects, and a failed list":   {func(*Pass) Verdict { return All(Unlisted(tried), OK()) }, Undecided, 0},
 	} {
 		if got := run(checkOf("c", test.run)); got.Outcomes[0].Status != test.want || len(got.Unchecked) != test.unchecked {

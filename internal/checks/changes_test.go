@@ -2,7 +2,6 @@ package checks
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -44,13 +43,12 @@ func TestAChangeIsJudgedAsItsOutcomeIs(t *testing.T) {
 		predicted, actual := checkShop(t, before), checkShop(t, after)
 		for _, c := range All() {
 			if fault := disagreement(c, predicted, actual); fault != "" {
-				if os.Getenv("SURVEY") != "" { //TMP
-					fmt.Printf("SURVEY\t%.130s\t%q\t%v\t%s\n", c.Name+" "+fault, fmt.Sprint(lag), names, fault)
-					continue //TMP
-				} //TMP
 				t.Fatalf("%q, with the group %d versions behind: %s %s", names, lag, c.Name, fault)
 			}
-			if slices.ContainsFunc(testcheck.Standing(predicted, c), func(f check.Finding) bool { return f.Change == check.Introduced }) {
+			if slices.ContainsFunc(
+				testcheck.Standing(predicted, c),
+				func(f check.Finding) bool { return f.Change == check.Introduced },
+			) {
 				foreseen[c.Name] = true
 			}
 		}

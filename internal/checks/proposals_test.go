@@ -23,11 +23,21 @@ type proposal struct {
 var proposals = [][]proposal{
 	{upgrade()},
 	{upgradeBatch(serverMinor), deleteBatch()},
-	{untag(discoveryTag, Private...), untag(discoveryTag, "private-c"), untag(InternalRole, Private...), untag(InternalRole, "private-c")},
+	{
+		untag(discoveryTag, Private...),
+		untag(discoveryTag, "private-c"),
+		untag(InternalRole, Private...),
+		untag(InternalRole, "private-c"),
+	},
 	{untag(PublicRole, Public...), untag(PublicRole, "public-b")},
 	{deleteRule(0), deleteRule(1), deleteRule(2)},
 	{
-		deleteDefaultRoute("private", "nat_gateway_id", ID("nat", "prod")), deleteDefaultRoute("public", "gateway_id", ID("igw", "prod")),
+		deleteDefaultRoute(
+			"private",
+			"nat_gateway_id",
+			ID("nat", "prod"),
+		),
+		deleteDefaultRoute("public", "gateway_id", ID("igw", "prod")),
 		deleteNAT(),
 	},
 	{newService("internal"), newService("internet-facing")},
@@ -36,7 +46,11 @@ var proposals = [][]proposal{
 	{
 		editDeployment("web", "a port that the rules admit", listenOn(8081)),
 		editDeployment("web", "another port", listenOn(3000)),
-		editDeployment("web", "another label", func(d *appsv1.Deployment) { d.Spec.Template.Labels = map[string]string{"app": "web2"} }),
+		editDeployment(
+			"web",
+			"another label",
+			func(d *appsv1.Deployment) { d.Spec.Template.Labels = map[string]string{"app": "web2"} },
+		),
 		editDeployment("web", "another image", func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image += "1" }),
 		editDeployment("web", "another probe", func(d *appsv1.Deployment) {
 			d.Spec.Template.Spec.Containers[0].ReadinessProbe.HTTPGet.Path = "/ready"
@@ -175,7 +189,10 @@ func deleteRelease() proposal {
 			d := c.deployment(controllerName)
 			scaleToZero(d)
 			c.rollOut(d)
-			c.Deployments, c.Classes = slices.DeleteFunc(c.Deployments, func(other *appsv1.Deployment) bool { return other == d }), nil
+			c.Deployments, c.Classes = slices.DeleteFunc(
+				c.Deployments,
+				func(other *appsv1.Deployment) bool { return other == d },
+			), nil
 		})
 }
 

@@ -43,7 +43,10 @@ func newShop(batchLag int) *shop {
 	c.SetRules("nodes", Permit("-1", 0, 0, "nodes"), Permit("tcp", PodPort, PodPort, "eks-cluster-sg-prod"),
 		Permit("tcp", 8000, 9000, "nlb"), Permit("tcp", PodPort, PodPort, "alb"))
 	for _, instance := range c.Instances {
-		instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{HttpPutResponseHopLimit: new(int32(2)), HttpTokens: "required"}
+		instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{
+			HttpPutResponseHopLimit: new(int32(2)),
+			HttpTokens:              "required",
+		}
 	}
 	c.addWeb()
 	c.own(c.deployment(controllerName), c.Pods[4])

@@ -192,7 +192,7 @@ func (o *checkOptions) run(ctx context.Context, streams Streams) error {
 		complainOfReads(streams, input)
 		return refusal
 	}
-	return o.finish(streams, input, result, len(result.Unknown) > 0)
+	return o.finish(streams, input, result, len(result.Unknown) > 0, check.DecidesNothing(result.Outcomes))
 }
 
 func (o *checkOptions) requireChange(input source.Input) error {
@@ -236,7 +236,7 @@ func complainOfReads(streams Streams, input source.Input) (failed bool) {
 }
 
 // finish comes after the report, so that a long one does not scroll the errors away.
-func (o *checkOptions) finish(streams Streams, input source.Input, result check.Result, isUndecided bool) error {
+func (o *checkOptions) finish(streams Streams, input source.Input, result check.Result, isUndecided, decidesNothing bool) error {
 	failed := complainOfReads(streams, input) || len(result.Crashes) > 0
 	for _, crash := range result.Crashes {
 		streams.complain(crash)
@@ -247,7 +247,7 @@ func (o *checkOptions) finish(streams Streams, input source.Input, result check.
 		return exitCode(exitFailure)
 	case slices.ContainsFunc(result.Findings, counts):
 		return exitCode(exitFindings)
-	case isUndecided && (o.strict || check.DecidesNothing(result.Outcomes)):
+	case isUndecided && (o.strict || decidesNothing):
 		return exitCode(exitUnknown)
 	}
 	return nil

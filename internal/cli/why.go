@@ -87,5 +87,5 @@ func (o *checkOptions) answer(ctx context.Context, streams Streams, question tra
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)
 	}
-	return o.finish(streams, input, answer.Result, answer.IsUndecided())
+	return o.finish(streams, input, answer.Result, answer.IsUndecided(), answer.DecidesNothing())
 }

@@ -25,7 +25,9 @@ func withholdMissing(s *snapshot.Snapshot) *snapshot.Snapshot {
 		if _, isRead := s.Record(r.kind, r.key); isRead || r.key == "" || !s.ListsAsSaved(r.kind, r.key, r.vpc) {
 			return
 		}
-		gap := r.kind.Need("the " + r.kind.Name() + " in full: the saved list lacks " + r.key + ", which " + r.by.String() + " names")
+		gap := r.kind.Need(
+			"the " + r.kind.Name() + " in full: the saved list lacks " + r.key + ", which " + r.by.String() + " names",
+		)
 		gap.Tried = true
 		d.Withhold(r.kind, r.key, r.vpc, gap)
 	}

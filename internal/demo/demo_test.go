@@ -30,7 +30,7 @@ var builders = map[string]func() *Cluster{
 					"Instance is in the EC2 Availability Zone for which LoadBalancer is not configured to route traffic to.")
 			}
 		}
-		c.Withhold("k8s/bindings.json", "k8s/ingress*", "k8s/webhooks.json", "aws/elbv2.json", "aws/target-groups.json")
+		c.Withhold("k8s/bindings.json", "k8s/ingressclasses.json", "k8s/webhooks.json", "aws/target-groups.json")
 		return c
 	},
 	"two-security-groups": func() *Cluster {

@@ -51,7 +51,12 @@ func OtherNamespaces(namespace string, findings []check.Finding) Omission {
 func NotRun(checks []*check.Check) Omission {
 	names := xslices.Map(checks, func(c *check.Check) string { return c.Name })
 	brief := prose.Count(len(names), "check") + " not run"
-	return Omission{Option: "--only", Checks: names, brief: brief, Message: "--only or --skip passed over " + prose.Count(len(names), "check") + ": " + prose.Some(names, mostSubjects)}
+	return Omission{
+		Option:  "--only",
+		Checks:  names,
+		brief:   brief,
+		Message: "--only or --skip passed over " + prose.Count(len(names), "check") + ": " + prose.Some(names, mostSubjects),
+	}
 }
 
 // omit also returns the findings' numbers in words.

@@ -179,9 +179,8 @@ func hostileReports(count int) (all []*Report) {
 	for range count {
 		cluster, file := text(), text()
 		result := check.Result{
-			Outcomes:  []check.Outcome{{Check: "some-check", Cluster: cluster, Status: check.Failed}},
-			Unknown:   []check.Missing{{Check: "other-check", Cluster: cluster, Needs: text(), Get: text()}},
-			Unchecked: []check.Unchecked{{Cluster: cluster, Needs: "Nodes", Get: text()}},
+			Outcomes: []check.Outcome{{Check: "some-check", Cluster: cluster, Status: check.Failed}},
+			Unknown:  []check.Missing{{Check: "other-check", Cluster: cluster, Needs: text(), Get: text()}},
 		}
 		if random.IntN(2) == 0 {
 			result.Outcomes = append(result.Outcomes, check.Outcome{
@@ -206,6 +205,7 @@ func hostileReports(count int) (all []*Report) {
 		failed.Fail(text())
 		r := New(result, []*snapshot.Read{yieldingRead(file), failed})
 		r.Notices, r.FailOn = []check.Notice{{Source: text(), Message: text()}}, check.Error
+		r.LeftOut = []Omission{OtherNamespaces(text(), nil)}
 		all = append(all, r)
 	}
 	return all

@@ -80,7 +80,8 @@ func countFindings(r *Report) string {
 	return r.Headline(bySeverity(open), others...)
 }
 
-// Headline says how many findings of each severity are open. The remarks, and what the options leave out, follow in brackets.
+// Headline says how many findings of each severity are open. The remarks follow in brackets, with what the options leave
+// out if that is a finding, or if none is open.
 func (r *Report) Headline(open map[check.Severity]int, remarks ...string) string {
 	text := describeCounts(open)
 	switch {
@@ -95,7 +96,9 @@ func (r *Report) Headline(open map[check.Severity]int, remarks ...string) string
 		text = "No findings"
 	}
 	for _, omission := range r.LeftOut {
-		remarks = append(remarks, omission.brief)
+		if omission.HidesFindings() || describeCounts(open) == "" {
+			remarks = append(remarks, omission.brief)
+		}
 	}
 	if len(remarks) > 0 {
 		text += " (" + strings.Join(remarks, ", ") + ")"

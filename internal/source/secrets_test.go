@@ -224,8 +224,8 @@ func TestEveryKindHasASample(t *testing.T) {
 		}
 	}
 	for _, kind := range snapshot.Kinds() {
-		// A challenge's answer is a status code, from --probe, and the fillings are worked out from other kinds.
-		if !isShown[kind] && kind != kube.ChallengeAnswers && kind != iac.Fillings {
+		// A challenge's answer is a status code, from --probe, and fillings and rollouts are worked out from other kinds.
+		if !isShown[kind] && kind != kube.ChallengeAnswers && kind != iac.Fillings && kind != kube.Rollouts {
 			t.Errorf("no sample has %s", kind.Name())
 		}
 	}

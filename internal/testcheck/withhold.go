@@ -82,7 +82,10 @@ func (w *withholding) value(t *testing.T) {
 		var document any
 		if strings.HasPrefix(name, "k8s/") && json.Unmarshal(file.Data, &document) == nil {
 			documents[name] = document
-			eachContainer(document, func(c object) { hide(c, func(setting string) bool { settings[setting] = true; return false }, false) })
+			eachContainer(
+				document,
+				func(c object) { hide(c, func(setting string) bool { settings[setting] = true; return false }, false) },
+			)
 		}
 	}
 	if len(settings) == 0 {
@@ -148,7 +151,10 @@ func (w *withholding) without(isTaken func(snapshot.Kind, snapshot.Record) bool)
 		less := *read
 		less.Records = map[snapshot.Kind][]snapshot.Record{}
 		for kind, records := range read.Records {
-			less.Records[kind] = xslices.Without(records, func(r snapshot.Record) bool { return !snapshot.IsProposed(r) && isTaken(kind, r) })
+			less.Records[kind] = xslices.Without(
+				records,
+				func(r snapshot.Record) bool { return !snapshot.IsProposed(r) && isTaken(kind, r) },
+			)
 		}
 		w.reads[i] = &less
 	}

@@ -2,7 +2,6 @@ package testcheck
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -48,18 +47,11 @@ func (suite Suite) worldOf(t *testing.T, s Scenario, files fstest.MapFS) world {
 // Withholding input never creates a finding, never creates a pass, and resolves nothing of a baseline.
 func (suite Suite) withholding(t *testing.T) {
 	worlds := xslices.Map(suite.all(), func(s Scenario) world { return suite.worldOf(t, s, s.Build().Files()) })
-	if only := os.Getenv("ONLY"); only != "" { //TMP
-		worlds = xslices.Filter(worlds, func(w world) bool { return w.Name == only }) //TMP
-	} //TMP
 	random := Random()
 	for run := range *Runs {
 		w := worlds[run%len(worlds)]
 		left := withhold(t, random, w)
 		if faults := w.faultsWith(suite.All, left.reads); len(faults) > 0 {
-			if os.Getenv("SURVEY") != "" {
-				survey(suite, w, left, faults)
-				continue
-			}
 			t.Fatalf("%q without %v: %s", w.Name, left.taken, strings.Join(faults, "; "))
 		}
 	}
@@ -83,11 +75,14 @@ func (w world) newFindings(c *check.Check, partial check.Result) (faults []strin
 				// Without its Node, a machine goes by the name of its folder.
 				return f.HasSubject(ref) || (ref.Type == "node" && f.HasSubject(subject.File.Of(ref.Name)))
 			})
-			// An unread Ingress leaves its Service as the subject, and an unread Node its instance.
-			return full.Severity >= f.Severity && (sharesSubject || full.ID == f.ID || strings.HasPrefix(full.Summary, f.Summary))
+			// An unread Ingress leaves its Service as the subject, and an unread Node its instance. The id turns on the cluster's name.
+			isSameFault := full.ID == f.ID || strings.HasPrefix(full.Summary, f.Summary) ||
+				(full.Evidence[0].Fact == f.Evidence[0].Fact && full.Evidence[0].Source == f.Evidence[0].Source)
+			return full.Severity >= f.Severity && (sharesSubject || isSameFault)
 		}
 		// With the present state withheld, a log is all that is known. Its finding says from when it is.
-		isHistory := w.OutdatedLog && slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return e.Fact == logs.DateFact })
+		isHistory := w.OutdatedLog &&
+			slices.ContainsFunc(f.Evidence, func(e check.Evidence) bool { return e.Fact == logs.DateFact })
 		if !isHistory && !slices.ContainsFunc(Standing(w.full, c), covers) {
 			faults = append(faults, fmt.Sprintf("%s finds: %s", c.Name, f.Summary))
 		}
@@ -114,7 +109,10 @@ func (w world) newPass(c *check.Check, partial check.Result) []string {
 // they are subjects only because the user gave them, and are none once they are withheld.
 func (w world) isOfCluster(subjects subject.Refs) bool {
 	return len(subjects) == 0 ||
-		slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type != subject.File && !slices.Contains(w.callers, ref) })
+		slices.ContainsFunc(
+			subjects,
+			func(ref subject.Ref) bool { return ref.Type != subject.File && !slices.Contains(w.callers, ref) },
+		)
 }
 
 func (w world) resolved(partial check.Result, view check.View) (faults []string) {

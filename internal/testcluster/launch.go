@@ -48,7 +48,9 @@ func OnManagedEKS() *Cluster {
 	NodeEntry("EC2_LINUX", "{{EC2PrivateDNSName}}")(c)
 	DHCPDomain("ec2.internal")(c)
 	c.Extra["aws/admin-role.json"] = Object{"Role": Object{"RoleName": "admin", "Arn": AdminRole}}
-	c.Extra["aws/admin.json"] = Object{"accessEntry": Object{"clusterName": c.Name, "principalArn": AdminRole, "type": "STANDARD"}}
+	c.Extra["aws/admin.json"] = Object{
+		"accessEntry": Object{"clusterName": c.Name, "principalArn": AdminRole, "type": "STANDARD"},
+	}
 	c.Extra["aws/policies.json"] = Object{"clusterName": c.Name, "principalArn": AdminRole, "associatedAccessPolicies": []Object{{
 		"policyArn":   "arn:aws:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy",
 		"accessScope": Object{"type": "cluster"},
@@ -167,13 +169,20 @@ func Managed(amiType, image, userData string) func(*Cluster) {
 
 func (c *Cluster) addManagedGroup(name string) {
 	c.managedGroups = append(c.managedGroups, Object{"AutoScalingGroupName": "eks-" + name, "Tags": []Object{
-		{"Key": c.Key(), "Value": "owned"}, {"Key": "eks:cluster-name", "Value": c.Name}, {"Key": "eks:nodegroup-name", "Value": name},
+		{
+			"Key":   c.Key(),
+			"Value": "owned",
+		},
+		{"Key": "eks:cluster-name", "Value": c.Name},
+		{"Key": "eks:nodegroup-name", "Value": name},
 	}})
 }
 
-// RunsKarpenter adds Karpenter's Deployment.
+// RunsKarpenter adds Karpenter's Deployment and its pod.
 func RunsKarpenter(c *Cluster) {
-	c.AddDeployment("karpenter", "public.ecr.aws/karpenter/controller:1.8.1")
+	const image = "public.ecr.aws/karpenter/controller:1.8.1"
+	c.AddDeployment("karpenter", image)
+	c.AddPod("kube-system", "karpenter-0", image, c.Nodes[0])
 }
 
 // Karpenter adds an EC2NodeClass with more lines under spec.

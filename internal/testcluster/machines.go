@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
 // File adds a file.
@@ -85,4 +87,26 @@ func JoinFails(typed, published string) func(*Cluster) {
 		"error execution phase preflight: unable to fetch the kubeadm-config ConfigMap: failed to get config map: Get \"https://"+
 		published+"/api/v1/namespaces/kube-system/configmaps/kubeadm-config?timeout=10s\": dial tcp "+published+
 		": i/o timeout\n")
+}
+
+// OnFargate moves the last node's pods to Fargate: its Node has no instance, and only an interface shows where it is.
+func OnFargate(c *Cluster) {
+	last := len(c.Nodes) - 1
+	node, instance := c.Nodes[last], c.Instances[last]
+	node.Labels["eks.amazonaws.com/compute-type"], node.Spec.ProviderID = "fargate", ""
+	eni := instance.NetworkInterfaces[0]
+	c.Instances = c.Instances[:last]
+	c.Extra["aws/interfaces.json"] = Object{"NetworkInterfaces": []Object{{
+		"NetworkInterfaceId": eni.NetworkInterfaceId, "VpcId": c.VPC, "SubnetId": instance.SubnetId, "Groups": eni.Groups,
+		"PrivateIpAddress": eni.PrivateIpAddress, "PrivateIpAddresses": eni.PrivateIpAddresses,
+	}}}
+}
+
+// OnAutoMode makes the last node one of Auto Mode's.
+func OnAutoMode(c *Cluster) {
+	last := len(c.Nodes) - 1
+	c.Nodes[last].Labels["eks.amazonaws.com/compute-type"] = "auto"
+	c.Instances[last].Operator = &ec2.OperatorResponse{Managed: new(true)}
+	c.Described()["computeConfig"] = Object{"enabled": true}
+	c.Extra["k8s/nodepools.json"] = list{"karpenter.sh/v1", "NodePoolList", []Object{}}
 }

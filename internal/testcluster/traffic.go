@@ -166,7 +166,11 @@ func (c *Cluster) SetCNI(name, image string, env ...string) *appsv1.DaemonSet {
 
 // AddWebhookFor adds a webhook that calls a port of a Service in the app's namespace.
 func (c *Cluster) AddWebhookFor(service string, port int32, failurePolicy string) {
-	c.Extra["k8s/validating-webhooks.json"] = list{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfigurationList", []Object{}}
+	c.Extra["k8s/validating-webhooks.json"] = list{
+		"admissionregistration.k8s.io/v1",
+		"ValidatingWebhookConfigurationList",
+		[]Object{},
+	}
 	c.Extra["k8s/apiservices.json"] = list{"apiregistration.k8s.io/v1", "APIServiceList", []Object{}}
 	c.Webhooks = append(c.Webhooks, Object{"metadata": c.meta("", service), "webhooks": []Object{
 		{

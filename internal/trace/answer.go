@@ -25,6 +25,13 @@ func (a Answer) IsUndecided() bool {
 	})
 }
 
+// DecidesNothing reports whether not one check was decided, and no hop was seen either.
+func (a Answer) DecidesNothing() bool {
+	return check.DecidesNothing(a.Result.Outcomes) && !slices.ContainsFunc(a.Paths, func(p Path) bool {
+		return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Status != Unknown })
+	})
+}
+
 // A Question is what the user typed.
 type Question struct {
 	Text string

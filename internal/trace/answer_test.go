@@ -101,7 +101,7 @@ func TestPathsEndInTheirCause(t *testing.T) {
 		{behindNginx, "ingress/docs", "security groups broken"},
 		{closed, "svc/web", "security groups broken"},
 		{noPods, "svc/web", "endpoints broken; pods broken"},
-		{served(Without("aws/health-*", "k8s/pods.json")), "svc/web", "targets unknown; pods unknown"},
+		{served(Without("aws/health-*", "k8s/pods.json")), "svc/web", "targets unknown; endpoints unknown; pods unknown"},
 		{StrandedVolume(), "pod/db-0", "volume broken; nodes broken; scale-up broken; volume-zone-stranded"},
 		{StrandedVolume(), "pvc/shop/data-db-0", "volume broken; volume-zone-stranded"},
 		{StrandedVolume(), "nodegroup/workers", "scaling broken"},

@@ -65,6 +65,13 @@ var lockoutScenarios = []scenario{
 		Says:  []string{"can-i"},
 	},
 	{Name: "no bindings were read", Build: With(withoutAdmin, AuthMode("CONFIG_MAP"), adminIn("ops")), Want: check.Undecided},
+	{
+		Name:  "the admin's role was deleted",
+		Build: With(OnManagedEKS, File("aws/admin-role.json", Object{"Roles": []Object{{"RoleName": "nodes", "Arn": NodeRole}}})),
+		Want:  check.Failed,
+		Says:  []string{"no longer exist"},
+	},
+	{Name: "the admin's role was not read", Build: With(OnManagedEKS, Without("aws/admin-role.json")), Want: check.Undecided},
 }
 
 func TestOnlyTheCallersOwnRunResolvesItsLockout(t *testing.T) {

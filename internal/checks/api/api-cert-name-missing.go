@@ -43,7 +43,8 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 		certificates := apiaddress.Answering(s, u)
 		// AWS issues the certificate for its own endpoint.
 		isAWSs := u.CheckedName() == u.Address.Host && u.Address.EKSRegion() != ""
-		if (len(certificates) == 0 || meetsUnread(s, u, certificates)) && !isEKS && !isAWSs && !isRefusedInLog(s, u.CheckedName()) {
+		if (len(certificates) == 0 || meetsUnread(s, u, certificates)) && !isEKS && !isAWSs &&
+			!isRefusedInLog(s, u.CheckedName()) {
 			verdict.Add(check.Unknown(machine.Certificates.GapForMore(s)).About(u.Subject))
 		}
 		verdict.Add(judgeName(s, u, certificates))
@@ -70,7 +71,7 @@ func checkCertificates(p *check.Pass) (verdict check.Verdict) {
 	// A kubeconfig and a certificate that were given by themselves are the whole question.
 	if !isEKS && (s.Has(kube.Nodes) || s.Has(kube.ConfigMaps) || s.Has(machine.Machines) || s.Has(machine.Joins) ||
 		s.Has(machine.KubeadmConfigs) || kube.ConfigMaps.GapForMore(s).Tried || !s.Has(machine.Certificates)) {
-		verdict.Add(check.Unlisted(kube.ConfigMaps.Get(s, kube.ClusterInfoMap).Gap()))
+		verdict.Add(check.Unlisted(kube.ConfigMaps.Get(s, kube.ClusterInfoMap).Gap(), kube.Nodes.Unlisted(s)))
 	}
 	return verdict
 }
@@ -94,14 +95,16 @@ func judgeName(s *snapshot.Snapshot, u apiaddress.Use, certificates []*machine.C
 		if apiaddress.Covers(s, c, u.CheckedName()) {
 			return check.OK()
 		}
-		return check.Fail(nameFault(s, u, c.Names, c.From)).Unless(redact.Gap("an API address", u.CheckedName()), unknownOwner(s, u, c))
+		return check.Fail(nameFault(s, u, c.Names, c.From)).
+			Unless(redact.Gap("an API address", u.CheckedName()), unknownOwner(s, u, c))
 	}).About(u.Subject)
 }
 
 // unknownOwner returns the gap if a private address may be that of a control-plane node with another certificate than the file.
 func unknownOwner(s *snapshot.Snapshot, u apiaddress.Use, c *machine.Certificate) *fact.Gap {
 	address, _ := netip.ParseAddr(u.CheckedName())
-	if !address.IsPrivate() || !c.ServedAt.IsZero() || isRefusedInLog(s, u.CheckedName()) || apiaddress.Owner(s, u.Address) != nil {
+	if !address.IsPrivate() || !c.ServedAt.IsZero() || isRefusedInLog(s, u.CheckedName()) ||
+		apiaddress.Owner(s, u.Address) != nil {
 		return nil
 	}
 	return kube.Nodes.Incomplete(s)

@@ -41,9 +41,26 @@ var certificateScenarios = []scenario{
 	{Name: "a wildcard", Build: With(OnKubeadm, Publishes(balancer), serves("*.example.com")), Want: check.Passed},
 	{
 		Name: "a right tls-server-name",
-		Build: With(OnKubeadm, serves(), ConfigMap("kube-system/coredns", "Corefile", ""), ConfigMap("kube-public/other", "note", ""),
-			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: kubernetes"))),
+		Build: With(
+			OnKubeadm,
+			serves(),
+			ConfigMap("kube-system/coredns", "Corefile", ""),
+			ConfigMap("kube-public/other", "note", ""),
+			OnFirstNode(kubeletConf, Kubeconfig(balancer, ", tls-server-name: kubernetes")),
+		),
 		Want: check.Passed,
 	},
 	{Name: "no certificate", Build: With(OnKubeadm, Publishes(balancer)), Want: check.Undecided, Says: []string{"--probe"}},
+	{
+		Name: "a second control-plane node's was not read",
+		Build: With(OnKubeadm, Publishes(balancer), serves("*.example.com"), func(c *Cluster) {
+			c.AddNode("control-plane-b", "b").Labels["node-role.kubernetes.io/control-plane"] = ""
+		}),
+		Want: check.Undecided,
+	},
+	{
+		Name:  "a private address may be another node's own",
+		Build: With(OnKubeadm, Publishes("10.0.3.99:6443"), serves("control-plane"), Without("k8s/nodes.json")),
+		Want:  check.Undecided,
+	},
 }

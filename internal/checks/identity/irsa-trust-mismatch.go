@@ -88,8 +88,10 @@ func describeExchange(
 		),
 	}
 	if e.Issuer == "" {
-		fault.Remedy = check.Do("If the ServiceAccount is meant to have the role, let the role trust the cluster's OIDC provider for " +
-			claim.TokenSubject() + ".")
+		fault.Remedy = check.Do(
+			"If the ServiceAccount is meant to have the role, let the role trust the cluster's OIDC provider for " +
+				claim.TokenSubject() + ".",
+		)
 	}
 	switch problem {
 	case credentials.NoRole:

@@ -41,6 +41,14 @@ func onHostNetwork(c *Cluster) {
 	controllerPod(c).Spec.HostNetwork, c.Deployments[1].Spec.Template.Spec.HostNetwork = true, true
 }
 
+func toldVPC(id string) func(*Cluster) {
+	return func(c *Cluster) {
+		container := &controllerPod(c).Spec.Containers[0]
+		container.Args = append(container.Args, "--aws-vpc-id="+id)
+		c.Deployments[1].Spec.Template.Spec.Containers[0] = *container
+	}
+}
+
 func init() { scenarios[MetadataUnreachable] = metadataScenarios }
 
 var metadataScenarios = []scenario{
@@ -72,4 +80,29 @@ var metadataScenarios = []scenario{
 	{Name: "the host network", Build: With(bareController, oneHop, onHostNetwork), Want: check.Passed},
 	{Name: "only a CSI node plugin", Build: With(OnEKS(""), oneHop, ebsPod("ebs-csi-node-0")), Want: check.NotApplicable},
 	{Name: "the options were left out", Build: bareController, Want: check.Undecided, Says: []string{"MetadataOptions"}},
+	{
+		Name:  "on Auto Mode",
+		Build: With(bareController, computeType("auto")),
+		Want:  check.Failed,
+		Says:  []string{"every Auto Mode node"},
+	},
+	{Name: "on Fargate", Build: With(bareController, computeType("fargate")), Want: check.Failed, Says: []string{"through IRSA"}},
+	{
+		Name:  "on Fargate, and told all",
+		Build: With(bareController, computeType("fargate"), ownRole, toldVPC(ID("vpc", "prod"))),
+		Want:  check.Passed,
+	},
+	{Name: "on a hybrid node", Build: With(bareController, computeType("hybrid")), Want: check.Undecided},
+	{
+		Name: "a variable may hold the flag",
+		Build: With(bareController, oneHop, ownRole, func(c *Cluster) {
+			container := &controllerPod(c).Spec.Containers[0]
+			container.Args = append(container.Args, "$(MORE)")
+			container.Env = append(container.Env, corev1.EnvVar{Name: "MORE", ValueFrom: &corev1.EnvVarSource{
+				ConfigMapKeyRef: &corev1.ConfigMapKeySelector{Key: "flags"},
+			}})
+			c.Deployments[1].Spec.Template.Spec.Containers[0] = *container
+		}),
+		Want: check.Undecided,
+	},
 }

@@ -52,9 +52,12 @@ var groupScenarios = []scenario{
 		Says:  []string{"api:80"},
 	},
 	{
-		Name:  "settings that merge",
-		Build: groupOf("scheme internal tags a=1 subnets private-a,private-b", `tags b=2 subnets private-b,private-a listen-ports [{"HTTPS":443}]`),
-		Want:  check.Passed,
+		Name: "settings that merge",
+		Build: groupOf(
+			"scheme internal tags a=1 subnets private-a,private-b",
+			`tags b=2 subnets private-b,private-a listen-ports [{"HTTPS":443}]`,
+		),
+		Want: check.Passed,
 	},
 	{
 		Name:  "ranges on different ports",

@@ -125,8 +125,12 @@ var targetTypeMismatchScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
-		Name:          "another controller's Ingress",
-		Build:         With(OnEKS("v2.13.4"), plainIngress, func(c *Cluster) { c.Classes[0].Spec.Controller = "k8s.io/ingress-nginx" }),
+		Name: "another controller's Ingress",
+		Build: With(
+			OnEKS("v2.13.4"),
+			plainIngress,
+			func(c *Cluster) { c.Classes[0].Spec.Controller = "k8s.io/ingress-nginx" },
+		),
 		Want:          check.NotApplicable,
 		AlsoElsewhere: []string{"ingress-class-unserved"},
 	},

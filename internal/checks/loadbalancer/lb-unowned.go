@@ -122,7 +122,10 @@ func unownedFault(s *snapshot.Snapshot, r *lbowner.Request) check.Fault {
 		fault.Cause = "not served"
 		fault.Why = "The AWS Load Balancer Controller runs, but does not take this Service: it is too old (classes need 2.4, and the type external 2.2), " +
 			"or its --load-balancer-class, --watch-namespace or feature gates leave it out."
-		fault.Evidence.Add(c.Evidence(), fact.Shows("class that it serves", lbowner.ClassOf(c).Or("in a variable"), c.Installed.From()))
+		fault.Evidence.Add(
+			c.Evidence(),
+			fact.Shows("class that it serves", lbowner.ClassOf(c).Or("in a variable"), c.Installed.From()),
+		)
 		if watched := c.Flag("watch-namespace", ""); watched.Or("") != "" {
 			fault.Evidence.Show("its --watch-namespace", watched.Or(""), watched.From())
 		}

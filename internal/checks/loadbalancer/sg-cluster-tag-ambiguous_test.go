@@ -36,6 +36,10 @@ var groupsLog = `E0305 08:00:00.000000 1 controller.go:302] "Unhandled Error" er
 	"extra",
 ) + `(extra) "` + "\n"
 
+func withCloudConfig(c *Cluster) {
+	c.Pods[len(c.Pods)-1].Spec.Containers[0].Args = []string{"--cloud-config=/etc/kubernetes/cloud.config"}
+}
+
 func init() { scenarios[ClusterTagAmbiguous] = clusterTagAmbiguousScenarios }
 
 var clusterTagAmbiguousScenarios = []scenario{
@@ -191,7 +195,7 @@ var clusterTagAmbiguousScenarios = []scenario{
 	},
 	{
 		Name: "the kops spec turns the rules off",
-		Build: With(OnKops("v1.32.1"), legacyTaggedGroup, classicIn(public, Public...), func(c *Cluster) {
+		Build: With(OnKops("v1.32.1"), legacyTaggedGroup, classicIn(public, Public...), withCloudConfig, func(c *Cluster) {
 			c.AddKopsSpec("  cloudConfig:\n    disableSecurityGroupIngress: true\n")
 		}),
 		Want: check.Passed,
@@ -205,5 +209,11 @@ var clusterTagAmbiguousScenarios = []scenario{
 		Name:  "the controller's flags not read",
 		Build: With(OnEKS("v2.13.4"), twoTaggedGroups, nlb("ip"), Without("k8s/pods.json", "k8s/deployments.json")),
 		Want:  check.Undecided,
+	},
+	{
+		Name:  "a cloud config may turn the rules off",
+		Build: With(OnKops("v1.32.1"), legacyTaggedGroup, classicIn(public, Public...), withCloudConfig),
+		Want:  check.Undecided,
+		Says:  []string{"--cloud-config"},
 	},
 }

@@ -167,8 +167,10 @@ func capacityFault(
 
 func limitPods(h *hosts.Host, room int64) check.Remedy {
 	if h.Generated {
-		return check.Do(fmt.Sprintf("Set spec.kubelet.maxPods to %d in %s, or remove it, so that Karpenter works it out for each type.",
-			room, h.Source))
+		return check.Do(
+			fmt.Sprintf("Set spec.kubelet.maxPods to %d in %s, or remove it, so that Karpenter works it out for each type.",
+				room, h.Source),
+		)
 	}
 	where := cmp.Or(h.Source, "the nodes' user data")
 	return check.Do(fmt.Sprintf("Set the kubelet's maxPods to %d in %s, and replace the nodes.", room, where)).About(h.Refs()...)

@@ -34,7 +34,10 @@ func nodeFleets(p *check.Pass) check.Subjects[*fleets.Fleet] {
 	if controllers.MayBeOnAWS(p.Snapshot) {
 		nodes := fleets.OfNodes(p.Snapshot)
 		list.All = nodes.All
-		list.Rest = check.All(check.Unlisted(hosts.ManagedLists(p.Snapshot)...), check.Unknown(nodes.Gap).About(nodes.Unplaced...))
+		list.Rest = check.All(
+			check.Unlisted(hosts.ManagedLists(p.Snapshot)...),
+			check.Unknown(nodes.Gap).About(nodes.Unplaced...),
+		)
 	}
 	return list
 }

@@ -82,8 +82,10 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 			"see where its images come from"))
 	}
 	fault := check.Fault{
-		Cause: way.Table.ID, Why: way.Fault, Evidence: slices.Clone(way.Steps),
-		Summary: "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+		Cause:    way.Table.ID,
+		Why:      way.Fault,
+		Evidence: slices.Clone(way.Steps),
+		Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
 	}
 	if way.Fault != "" {
 		fault.Remedy = restoreEgress(s, fleet.Subnet, way, missing)

@@ -21,6 +21,26 @@ func irsa(c *Cluster) {
 
 var toInternet = defaultRoute(ec2.Route{GatewayId: new(ID("igw", "prod"))})
 
+func cutOffZoneC(c *Cluster) { c.Route("private-c", "main") }
+
+// letOut gives the nodes' group these outbound rules, and one for the VPC.
+func letOut(rules ...ec2.IpPermission) change {
+	return func(c *Cluster) { c.Groups[0].IpPermissionsEgress = append(rules, Permit("-1", 0, 0, "10.0.0.0/16")) }
+}
+
+func bottlerocketIn(serviceRange string) change {
+	return func(c *Cluster) {
+		c.Described()["kubernetesNetworkConfig"] = Object{"serviceIpv4Cidr": serviceRange}
+		SelfManaged(Bottlerocket, "[settings.kubernetes]\ncluster-name = \"prod\"\napi-server = \""+Endpoint+
+			"\"\ncluster-certificate = \""+EncodedCA("prod")+"\"\n")(c)
+		for _, group := range c.Extra["aws/groups.json"].(Object)["AutoScalingGroups"].([]Object) {
+			group["VPCZoneIdentifier"] = ID("subnet", "private-a")
+		}
+		template := c.Extra["aws/template.json"].(Object)["LaunchTemplateVersions"].([]Object)[0]
+		template["LaunchTemplateData"].(Object)["SecurityGroupIds"] = []string{ID("sg", "nodes")}
+	}
+}
+
 func init() { scenarios[noEgress] = egressScenarios }
 
 var egressScenarios = []scenario{
@@ -109,5 +129,48 @@ var egressScenarios = []scenario{
 		Name:  "who calls STS was not read",
 		Build: wired(irsa, vpcEndpoints("sts"), admit("endpoints"), Without("k8s/pods.json")),
 		Want:  check.Undecided,
+	},
+	{Name: "Fargate behind a NAT gateway", Build: wired(OnFargate), Want: check.Passed},
+	{
+		Name:  "Fargate without a way out",
+		Build: wired(OnFargate, cutOffZoneC),
+		Want:  check.Failed,
+		Says:  []string{"node/worker-c"},
+	},
+	{
+		Name:  "Fargate, whose interfaces were not read",
+		Build: wired(OnFargate, cutOffZoneC, Without("aws/interfaces.json")),
+		Want:  check.Undecided,
+	},
+	{Name: "Auto Mode behind a NAT gateway", Build: wired(OnAutoMode), Want: check.Passed},
+	{
+		Name:  "Auto Mode without a way out, and Ready all the same",
+		Build: wired(OnAutoMode, cutOffZoneC),
+		Want:  check.Failed,
+		Says:  []string{"node/worker-c", "the input contradicts itself", "Leave them in place"},
+	},
+	{
+		Name:  "Auto Mode, whose instances were left out of the list",
+		Build: wired(OnAutoMode, cutOffZoneC, func(c *Cluster) { c.Instances = c.Instances[:2] }),
+		Want:  check.Undecided,
+		Says:  []string{"--include-managed-resources"},
+	},
+	{Name: "the group lets out only the VPC", Build: wired(letOut()), Want: check.Failed, Says: []string{"outbound rules"}},
+	{Name: "the group lets out HTTPS", Build: wired(letOut(Permit("tcp", 443, 443, "0.0.0.0/0"))), Want: check.Passed},
+	{
+		Name:  "the group lets out some ranges",
+		Build: wired(letOut(Permit("tcp", 443, 443, "52.94.0.0/16"))),
+		Want:  check.Undecided,
+	},
+	{
+		Name:  "Bottlerocket has to ask EKS for a custom range",
+		Build: wired(noDefaultRoute, allEndpoints, bottlerocketIn("10.109.16.0/20")),
+		Want:  check.Failed,
+		Says:  []string{"VPC endpoint for eks"},
+	},
+	{
+		Name:  "Bottlerocket guesses right",
+		Build: wired(noDefaultRoute, allEndpoints, bottlerocketIn("172.20.0.0/16")),
+		Want:  check.Passed,
 	},
 }

@@ -93,7 +93,14 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 			}
 			if port, ok := service.Port(b.Port); ok {
 				calls = append(calls, caller{
-					call{service, port.Name, nodePort}, port, except(workers(machines), hosts.Fargate), subject.List(b.Subject, service.Subject()),
+					call{
+						service,
+						port.Name,
+						nodePort,
+					},
+					port,
+					except(workers(machines), hosts.Fargate),
+					subject.List(b.Subject, service.Subject()),
 				})
 			}
 		}

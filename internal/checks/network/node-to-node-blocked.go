@@ -54,8 +54,12 @@ func checkNodeToNode(p *check.Pass) check.Verdict {
 		}
 	}
 	callers := check.Subjects[caller]{All: calls, Refs: func(c caller) subject.Refs { return c.subjects }, Rest: rest}
-	return check.All(machines.Rest, judgeOverlay(s, except(machines.All, hosts.AutoMode, hosts.Fargate)), check.Unknown(kube.Services.Unlisted(s)),
-		callers.Judge(p, judgeCall))
+	return check.All(
+		machines.Rest,
+		judgeOverlay(s, except(machines.All, hosts.AutoMode, hosts.Fargate)),
+		check.Unknown(kube.Services.Unlisted(s)),
+		callers.Judge(p, judgeCall),
+	)
 }
 
 func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict {

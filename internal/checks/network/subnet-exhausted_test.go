@@ -98,4 +98,11 @@ var subnetScenarios = []scenario{
 		Want:  check.Undecided,
 	},
 	{Name: "the interfaces were not read", Build: wired(prefixes), Want: check.Undecided},
+	{
+		Name:  "Fargate has no address left",
+		Build: wired(OnFargate, free("private-c", 0)),
+		Want:  check.Failed,
+		Says:  []string{"Fargate profile"},
+	},
+	{Name: "Fargate keeps no spare ones", Build: wired(OnFargate, free("private-c", 3)), Want: check.Passed},
 }

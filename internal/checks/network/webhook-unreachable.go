@@ -131,7 +131,10 @@ func judgePodsToCome(s *snapshot.Snapshot, c callee, service *kube.Service, roll
 		endpoint.Address, _ = xslices.First(to.Addresses)
 		return judgeDial(s, c, endpoint, to, number)
 	})
-	if failing := len(xslices.Filter(verdicts, check.Verdict.HasFaults)); len(places) == 0 || (failing > 0 && failing < len(places)) {
+	if failing := len(
+		xslices.Filter(verdicts, check.Verdict.HasFaults),
+	); len(places) == 0 ||
+		(failing > 0 && failing < len(places)) {
 		return check.Unknown(rollout.Gap())
 	}
 	return check.All(verdicts...).Unless(kube.Pods.Incomplete(s), fleets.OfNodes(s).Gap)
@@ -159,7 +162,9 @@ func judgeIdle(s *snapshot.Snapshot, c callee, service *kube.Service, from fact.
 	case young.Is(true):
 		return check.Skip()
 	case !c.meta.Exists():
-		return check.Unknown(fact.Need("the pods behind a webhook or an API that is only proposed", "add the manifests of its workload"))
+		return check.Unknown(
+			fact.Need("the pods behind a webhook or an API that is only proposed", "add the manifests of its workload"),
+		)
 	}
 	fault.Remedy = check.Do("Bring its pods back. If it is no longer wanted, delete " + c.subject.String() + ".")
 	return check.Fail(fault).Unless(young.Gap(), podsGap)

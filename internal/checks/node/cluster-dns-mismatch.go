@@ -65,7 +65,7 @@ func judgeClusterDNS(s *snapshot.Snapshot, h *hosts.Host) check.Verdict {
 	if len(faults) > 0 {
 		return check.Fail(faults...)
 	}
-	return check.OK().Unless(gap, clusterdns.Lacking(s))
+	return check.All(check.OK().Unless(gap, clusterdns.Lacking(s)), check.Unlisted(clusterdns.Unread(s)))
 }
 
 // deadAddress returns the first address of a choice at which nothing listens, or "" if it has none at all. It is absent if all
@@ -137,7 +137,11 @@ func dnsFault(s *snapshot.Snapshot, h *hosts.Host, choice clusterdns.Choice, dea
 		Why:      dnsReasons[choice.Reason],
 	}
 	if choice.Or != nil && choice.Or.Addresses != "" {
-		fault.Summary = fmt.Sprintf("Pods on these nodes send DNS queries to %s or %s, where nothing listens.", dead, choice.Or.Addresses)
+		fault.Summary = fmt.Sprintf(
+			"Pods on these nodes send DNS queries to %s or %s, where nothing listens.",
+			dead,
+			choice.Or.Addresses,
+		)
 	}
 	if clusterdns.IsGuess(dead) {
 		fault.Cause = h.Cause() + " guess" // a new block of the VPC flips it within a group

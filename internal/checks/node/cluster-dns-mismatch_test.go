@@ -30,6 +30,10 @@ func nodeLocalDNS(c *Cluster) {
 	}
 }
 
+var givenRange = script(
+	"--apiserver-endpoint " + Endpoint + " --b64-cluster-ca " + EncodedCA("prod") + " --service-ipv4-cidr " + ServiceRange,
+)
+
 func init() { scenarios[ClusterDNSMismatch] = clusterDNSScenarios }
 
 var clusterDNSScenarios = []scenario{
@@ -136,4 +140,28 @@ var clusterDNSScenarios = []scenario{
 		Want: check.Undecided,
 	},
 	{Name: "only Nodes", Build: With(OnManagedEKS), Want: check.Undecided, Says: []string{"--probe"}},
+	{
+		Name:  "the AMI is older than --service-ipv4-cidr",
+		Build: With(OnManagedEKS, SelfManaged(AL2, givenRange), Launched(3)),
+		Want:  check.Failed,
+		Says:  []string{"172.20.0.10", "older than --service-ipv4-cidr"},
+	},
+	{
+		Name:  "the AMI knows it",
+		Build: With(OnManagedEKS, SelfManaged("amazon-eks-node-1.32-v20250915", givenRange), Launched(3)),
+		Want:  check.Passed,
+	},
+	{
+		Name:  "the AMI's date is not known",
+		Build: With(OnManagedEKS, SelfManaged("golden", givenRange), Launched(3)),
+		Want:  check.Undecided,
+	},
+	{
+		Name: "there is no DNS Service",
+		Build: With(OnManagedEKS, SelfManaged(AL2, script("")), Launched(3), func(c *Cluster) {
+			c.Services[1].Name = "metrics-server"
+		}),
+		Want: check.Undecided,
+		Says: []string{"no DNS Service"},
+	},
 }

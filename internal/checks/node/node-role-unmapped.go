@@ -91,10 +91,14 @@ func unlessAutoModeWorks(s *snapshot.Snapshot, h *hosts.Host, gap *fact.Gap) che
 
 // refusesEC2 reports whether a role's trust policy names EC2 in no statement, so that no instance gets its credentials.
 func refusesEC2(role *aws.Role) bool {
-	return role.Trust != nil && !slices.ContainsFunc([]string{"ec2.amazonaws.com", "ec2.amazonaws.com.cn"}, func(ec2 string) bool {
-		decision := trust.Decide(role.Trust, trust.Request{PrincipalType: "Service", Principal: ec2, Action: "sts:AssumeRole"})
-		return decision.Uncovered != "" || decision.Refused != trust.Principal
-	})
+	return role.Trust != nil &&
+		!slices.ContainsFunc([]string{"ec2.amazonaws.com", "ec2.amazonaws.com.cn"}, func(ec2 string) bool {
+			decision := trust.Decide(
+				role.Trust,
+				trust.Request{PrincipalType: "Service", Principal: ec2, Action: "sts:AssumeRole"},
+			)
+			return decision.Uncovered != "" || decision.Refused != trust.Principal
+		})
 }
 
 func wrongRoleFault(h *hosts.Host, role *aws.Role) check.Fault {
@@ -112,8 +116,10 @@ func wrongRoleFault(h *hosts.Host, role *aws.Role) check.Fault {
 			fact.Shows("node role", role.ARN, h.Role.From()).About(aws.RoleRef(role.ARN)),
 			fact.Shows("its trust policy", "does not name ec2.amazonaws.com", role.From),
 		},
-		Why:    "A role that trusts only pods or people is not one for nodes. Mapping it in the cluster would not help.",
-		Remedy: check.Do("Name the nodes' own role in " + place + ". If this one is meant for nodes, let it trust ec2.amazonaws.com."),
+		Why: "A role that trusts only pods or people is not one for nodes. Mapping it in the cluster would not help.",
+		Remedy: check.Do(
+			"Name the nodes' own role in " + place + ". If this one is meant for nodes, let it trust ec2.amazonaws.com.",
+		),
 	}
 }
 

@@ -20,6 +20,15 @@ func nodeLine(arn, moreGroups string) string {
 		"]\n"
 }
 
+func roleTrusts(service string) func(*Cluster) {
+	return func(c *Cluster) {
+		role := c.Extra["aws/profile.json"].(Object)["InstanceProfile"].(Object)["Roles"].([]Object)[0]
+		role["AssumeRolePolicyDocument"] = Object{"Statement": []Object{
+			{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": Object{"Service": service}},
+		}}
+	}
+}
+
 func init() { scenarios[roleUnmapped] = roleScenarios }
 
 var roleScenarios = []scenario{
@@ -67,8 +76,12 @@ var roleScenarios = []scenario{
 		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{
-		Name:          "the instance profile",
-		Build:         With(OnManagedEKS, byConfigMap, AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", ""))),
+		Name: "the instance profile",
+		Build: With(
+			OnManagedEKS,
+			byConfigMap,
+			AWSAuth(nodeLine("arn:aws:iam::"+Account+":instance-profile/profile", "")),
+		),
 		Want:          check.Failed,
 		Says:          []string{"names the instance profile"},
 		AlsoElsewhere: []string{"admin-lockout"},
@@ -94,4 +107,17 @@ var roleScenarios = []scenario{
 		AlsoElsewhere: []string{"admin-lockout"},
 	},
 	{Name: "aws-auth was not read", Build: With(OnManagedEKS, byConfigMap), Want: check.Undecided},
+	{
+		Name:  "the role trusts only pods",
+		Build: With(OnManagedEKS, roleTrusts("pods.eks.amazonaws.com")),
+		Want:  check.Failed,
+		Says:  []string{"EC2 may not assume it"},
+	},
+	{Name: "the role trusts EC2", Build: With(OnManagedEKS, roleTrusts("ec2.amazonaws.com")), Want: check.Passed},
+	{
+		Name:  "Auto Mode's role has no entry",
+		Build: With(OnManagedEKS, OnAutoMode, noEntries),
+		Want:  check.Failed,
+		Says:  []string{"ip-10-0-5-14"},
+	},
 }

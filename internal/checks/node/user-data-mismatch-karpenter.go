@@ -48,8 +48,11 @@ var workingClasses = snapshot.Derive(func(s *snapshot.Snapshot) map[*kube.NodeCl
 })
 
 func matchFamily(h *hosts.Host, image images.Image) string {
-	return fmt.Sprintf("In %s, make amiFamily and amiSelectorTerms agree: select an image of that family, or name the family of %s.",
-		h.Source, image.Family)
+	return fmt.Sprintf(
+		"In %s, make amiFamily and amiSelectorTerms agree: select an image of that family, or name the family of %s.",
+		h.Source,
+		image.Family,
+	)
 }
 
 // karpenterSettings holds the variable, and the chart's value, from which Karpenter writes each setting into user data.

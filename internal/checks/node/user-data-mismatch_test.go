@@ -98,4 +98,13 @@ var userDataScenarios = []scenario{
 		Want:  check.Undecided,
 	},
 	{Name: "kops", Build: With(OnKops("v1.32.1")), Want: check.NotApplicable},
+	{
+		Name: "Karpenter's class selects an image of another family",
+		Build: With(OnManagedEKS, RunsKarpenter, SelfManaged(AL2, script("")), File("k8s/class.yaml",
+			"apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: default, resourceVersion: \"1\"}\n"+
+				"spec: {role: nodes, amiFamily: AL2023, amiSelectorTerms: [{id: "+ID("ami", "workers")+"}]}\n")),
+		Want:    check.Failed,
+		Says:    []string{"ec2nodeclass/default", "amiFamily"},
+		SaysNot: []string{"launch template"},
+	},
 }

@@ -47,6 +47,7 @@ func checkSkew(p *check.Pass) check.Verdict {
 	} else {
 		verdict.Add(check.Unknown(kube.Nodes.Unlisted(s)))
 	}
+	verdict.Add(check.Unlisted(hosts.GroupLists(s)...))
 	skews := map[string]*skew{}
 	for _, c := range releases.Clients(s) {
 		if !p.Selects(c.Subject) {

@@ -120,4 +120,16 @@ var skewScenarios = []scenario{
 		Want:  check.Undecided,
 		Says:  []string{"kubectl version"},
 	},
+	{
+		Name:  "a group's next node is too old",
+		Build: With(OnManagedEKS, SelfManaged("amazon-eks-node-1.28-v20250519", script(""))),
+		Want:  check.Failed,
+		Says:  []string{"before it launches another node"},
+	},
+	{
+		Name:  "a plan jumps four versions",
+		Build: With(OnEKS(""), Wire, Plans(Updates("aws_eks_cluster.main", ClusterInState(nil), Object{"version": "1.37"}))),
+		Want:  check.Failed,
+		Says:  []string{"1.37", `"introduced"`},
+	},
 }

@@ -219,4 +219,14 @@ var strandedScenarios = []scenario{
 		Build: stateful(withAutoscaler, emptyZone,
 			func(c *Stateful) { c.AddScalingGroup("old", "a", "b"); c.AddScalingGroup("new", "c", "b") }, database),
 	},
+	{
+		Name: "an autoscaler that is not modelled",
+		Build: stateful(emptyZone, database, func(c *Stateful) {
+			const image = "spotinst/kubernetes-cluster-controller:2.0"
+			c.AddDeployment("ocean", image)
+			c.AddPod("kube-system", "ocean-0", image, c.Nodes[0])
+		}),
+		Want: check.Undecided,
+		Says: []string{"does not model that autoscaler"},
+	},
 }

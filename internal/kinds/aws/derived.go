@@ -33,7 +33,9 @@ func upgradeServer(d *snapshot.Draft, versions *snapshot.KindOf[*kube.ServerVers
 }
 
 // retireNodes returns the derivation that marks the Nodes of deleted groups as going.
-func retireNodes(groupOf func(*snapshot.Snapshot, *kube.Node) string) func(*snapshot.Draft, *snapshot.KindOf[*kube.Node], map[string]bool) {
+func retireNodes(
+	groupOf func(*snapshot.Snapshot, *kube.Node) string,
+) func(*snapshot.Draft, *snapshot.KindOf[*kube.Node], map[string]bool) {
 	return func(d *snapshot.Draft, nodes *snapshot.KindOf[*kube.Node], deleted map[string]bool) {
 		for _, node := range nodes.Seen(d.Base) {
 			if !deleted[groupOf(d.Base, node)] {

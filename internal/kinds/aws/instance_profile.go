@@ -16,7 +16,7 @@ var InstanceProfiles = define(Type{
 	Commands: byKey("iam get-instance-profile", "--instance-profile-name").
 		from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
 	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
-}, object("InstanceProfile", instanceProfileFromAPI).decisive("Roles").common(), some("InstanceProfiles", instanceProfileFromAPI).decisive("Roles"))
+}, object("InstanceProfile", savedProfileFromAPI).decisive("Roles").common(), some("InstanceProfiles", savedProfileFromAPI).decisive("Roles"))
 
 // An InstanceProfile hands a role to instances. Its ID is its name.
 type InstanceProfile struct {
@@ -26,10 +26,25 @@ type InstanceProfile struct {
 	Role *Role `json:"Role"`
 }
 
-func instanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) *InstanceProfile {
+// InstanceProfileFromAPI converts what the API gives.
+func InstanceProfileFromAPI(in *iamtypes.InstanceProfile, from fact.Origin) *InstanceProfile {
 	profile := &InstanceProfile{Resource: named(in.InstanceProfileName, nil, from), ARN: text(in.Arn)}
 	if len(in.Roles) > 0 {
 		profile.Role = RoleFromAPI(&in.Roles[0], from)
+	}
+	return profile
+}
+
+// A savedProfile has its role as the CLI prints one.
+type savedProfile struct {
+	iamtypes.InstanceProfile
+	Roles []savedRole
+}
+
+func savedProfileFromAPI(in *savedProfile, from fact.Origin) *InstanceProfile {
+	profile := InstanceProfileFromAPI(&in.InstanceProfile, from)
+	if len(in.Roles) > 0 {
+		profile.Role = savedRoleFromAPI(&in.Roles[0], from)
 	}
 	return profile
 }

@@ -12,9 +12,15 @@ import (
 
 // DaemonSets is the kind of DaemonSet objects.
 var DaemonSets = define(Type{
-	ID: "daemon-sets", Object: "DaemonSet", Namespaced: true,
-	Terraform: "daemon_set",
-	Pieces:    snapshot.PieceNames{"plugin-settings": PluginSettings{}, "set-leaves": DaemonSetDeletion(""), "image-tag": ImageTag{}},
+	ID:         "daemon-sets",
+	Object:     "DaemonSet",
+	Namespaced: true,
+	Terraform:  "daemon_set",
+	Pieces: snapshot.PieceNames{
+		"plugin-settings": PluginSettings{},
+		"set-leaves":      DaemonSetDeletion(""),
+		"image-tag":       ImageTag{},
+	},
 }, version(convertDaemonSet, "apps/v1", "apps/v1beta2", "extensions/v1beta1"))
 
 func convertDaemonSet(in *appsv1.DaemonSet, meta Meta) *Workload {

@@ -58,7 +58,8 @@ func (r Release) isMarkedOn(object *Meta) bool {
 func (r Release) mayOwn(object *Meta) bool {
 	isNamed := object.Labels["app.kubernetes.io/instance"] == r.Name || object.Labels["release"] == r.Name ||
 		object.Name == r.Name || strings.HasPrefix(object.Name, r.Name+"-")
-	return r.isMarkedOn(object) || (object.Namespace == r.Namespace && isNamed && (object.Manager == nil || object.Manager.Name == ""))
+	return r.isMarkedOn(object) ||
+		(object.Namespace == r.Namespace && isNamed && (object.Manager == nil || object.Manager.Name == ""))
 }
 
 // Put makes the release's workloads unknown, and keeps checks from passing on whatever else it brings.
@@ -103,6 +104,7 @@ func (r Release) doubtWorkloads(d *snapshot.Draft) {
 	for pod := range Pods.Unsorted(d.Snapshot) {
 		if kind, key := pod.Workload(); r.mayOwn(&pod.Meta) && (kind == nil || templateIn(d.Base, kind, key) == nil) {
 			d.Withhold(Pods, pod.Key(), "", unreadObjects(r.Address))
+			d.Put(Rollouts, &Rollout{Subject: pod.Subject(), Labels: []map[string]string{pod.Labels}})
 		}
 	}
 }

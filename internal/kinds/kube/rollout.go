@@ -57,7 +57,10 @@ func (w *Workload) labels() map[string]string { return w.PodLabels.Fact(w.From).
 
 func init() {
 	for _, kind := range []snapshot.Kind{Deployments, DaemonSets, StatefulSets} {
-		Pods.DeriveFrom(kind, func(d *snapshot.Draft, _ *snapshot.KindOf[*Pod], deleted map[string]bool) { rollOut(d, kind, deleted) })
+		Pods.DeriveFrom(
+			kind,
+			func(d *snapshot.Draft, _ *snapshot.KindOf[*Pod], deleted map[string]bool) { rollOut(d, kind, deleted) },
+		)
 	}
 }
 
@@ -82,10 +85,16 @@ func rollOut(d *snapshot.Draft, kind snapshot.Kind, deleted map[string]bool) {
 		}
 		return []string{key}
 	})
-	keys := slices.Concat(xslices.SortedKeys(deleted), xslices.Map(slices.Concat(d.Base.Records(kind), d.Records(kind)), snapshot.Record.Key))
+	keys := slices.Concat(
+		xslices.SortedKeys(deleted),
+		xslices.Map(slices.Concat(d.Base.Records(kind), d.Records(kind)), snapshot.Record.Key),
+	)
 	for _, key := range xslices.SortedSet(keys) {
 		was, w := templateIn(d.Base, kind, key), templateIn(d.Snapshot, kind, key)
-		r := &Rollout{Subject: kind.Ref(key), Labels: xslices.Map(podsOf[key], func(pod *Pod) map[string]string { return pod.Labels })}
+		r := &Rollout{
+			Subject: kind.Ref(key),
+			Labels:  xslices.Map(podsOf[key], func(pod *Pod) map[string]string { return pod.Labels }),
+		}
 		if was != nil {
 			r.Labels = append(r.Labels, was.labels())
 		}
@@ -97,7 +106,9 @@ func rollOut(d *snapshot.Draft, kind snapshot.Kind, deleted map[string]bool) {
 		case w == nil && was != nil:
 			for _, pod := range podsOf[key] {
 				d.Withhold(Pods, pod.Key(), "", &fact.Gap{
-					Needs: "the pods of " + r.Key() + " after the change", Get: "add its manifest, or check again after the apply", Tried: true,
+					Needs: "the pods of " + r.Key() + " after the change",
+					Get:   "add its manifest, or check again after the apply",
+					Tried: true,
 				})
 			}
 		case w == nil || w.Idle || (was == nil && !w.Proposed) || !r.replace(d, was, w, podsOf[key]):

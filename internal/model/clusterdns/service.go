@@ -44,11 +44,28 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 
 // Lacking returns the gap if kube-system is seen to have no DNS Service. Addresses are then only those that one would have.
 var Lacking = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	if list := kube.Services.In(s, system); list.IsKnown() && !list.From().Planned && !slices.ContainsFunc(list.Or(nil), isDNSService) {
-		return fact.NeedKubectl("what answers the pods' DNS queries, since kube-system has no DNS Service", "get", "services", "-A")
+	if list := kube.Services.In(
+		s,
+		system,
+	); list.IsKnown() && !list.From().Planned &&
+		!slices.ContainsFunc(list.Or(nil), isDNSService) {
+		return fact.NeedKubectl(
+			"what answers the pods' DNS queries, since kube-system has no DNS Service",
+			"get",
+			"services",
+			"-A",
+		)
 	}
 	return nil
 })
+
+// Unread returns the gap if the cluster runs, and its DNS Service was not read. It need not be where its installer put it.
+func Unread(s *snapshot.Snapshot) *fact.Gap {
+	if len(kube.Nodes.Seen(s)) == 0 || slices.ContainsFunc(kube.Services.SeenIn(s, system), isDNSService) {
+		return nil
+	}
+	return kube.Services.In(s, system).Gap()
+}
 
 func isDNSService(service *kube.Service) bool {
 	return service.Name == "kube-dns" || service.Name == "coredns" || service.Labels["k8s-app"] == "kube-dns" ||
@@ -67,7 +84,10 @@ var service = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[Service] {
 				gap = kube.Services.Need("the address of the DNS Service, which was redacted")
 			case err != nil:
 			case candidate.Name == "kube-dns" && !strings.HasSuffix(found.Place, "/kube-dns"), found.Place == "":
-				found, from = Service{Addresses: slices.Insert(found.Addresses, 0, address), Place: "Service " + candidate.Key()}, candidate.From
+				found, from = Service{
+					Addresses: slices.Insert(found.Addresses, 0, address),
+					Place:     "Service " + candidate.Key(),
+				}, candidate.From
 			default:
 				found.Addresses = append(found.Addresses, address)
 			}

@@ -46,7 +46,8 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 
 // These launch nodes by rules of their own, with or without a group.
 var otherAutoscalers = regexp.MustCompile(
-	`spotinst|ocean-controller|castai.*/cluster-controller|escalator|kube-aws-autoscaler|machine-controller-manager|cluster-api-aws`)
+	`spotinst|ocean-controller|castai.*/cluster-controller|escalator|kube-aws-autoscaler|machine-controller-manager|cluster-api-aws`,
+)
 
 // OtherAutoscaler returns a gap if something that is not modelled may add nodes.
 var OtherAutoscaler = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
@@ -59,4 +60,6 @@ var OtherAutoscaler = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
 })
 
 // isOtherAutoscaler is asked once for each image, which thousands of pods may share.
-var isOtherAutoscaler = snapshot.DeriveBy(func(_ *snapshot.Snapshot, image string) bool { return otherAutoscalers.MatchString(image) })
+var isOtherAutoscaler = snapshot.DeriveBy(
+	func(_ *snapshot.Snapshot, image string) bool { return otherAutoscalers.MatchString(image) },
+)

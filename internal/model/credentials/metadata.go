@@ -35,7 +35,9 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 		step.show("instance metadata of node "+name, "none: it runs on Fargate", node.From)
 		return step
 	case node.ComputeType() == "hybrid":
-		return Step{Gap: fact.Need("what a controller on a hybrid node has in place of instance metadata", "read the controller's log")}
+		return Step{
+			Gap: fact.Need("what a controller on a hybrid node has in place of instance metadata", "read the controller's log"),
+		}
 	}
 	found := metadataOf(s, node)
 	options, gap := found.Unpack()
@@ -49,8 +51,12 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 	case options.HopLimit == 0 || (options.HopLimit == 1 && options.Tokens == ""):
 		step.Gap = aws.Instances.Need("the instances' MetadataOptions")
 	default:
-		step.show(label, fmt.Sprintf("hop limit %d, tokens %s", options.HopLimit, cmp.Or(options.Tokens, "not set")), found.From(),
-			options.Ref)
+		step.show(
+			label,
+			fmt.Sprintf("hop limit %d, tokens %s", options.HopLimit, cmp.Or(options.Tokens, "not set")),
+			found.From(),
+			options.Ref,
+		)
 		if options.HopLimit == 1 && options.Tokens == "required" && !hostNetwork {
 			step.Problem = OneHop
 		}

@@ -60,8 +60,10 @@ func hasPublicAddress(s *snapshot.Snapshot, h *hosts.Host, subnet *aws.Subnet) f
 	case h.Compute == hosts.Fargate:
 		return fact.Known(false, h.Node.From)
 	case h.Compute == hosts.AutoMode && !subnet.Public:
-		return fact.Unknown[bool](fact.NeedKubectl("whether Auto Mode launches nodes in "+subnet.ID+", which gives no public address",
-			"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"))
+		return fact.Unknown[bool](
+			fact.NeedKubectl("whether Auto Mode launches nodes in "+subnet.ID+", which gives no public address",
+				"get", "nodeclasses.eks.amazonaws.com", "-o", "yaml"),
+		)
 	case h.Compute == hosts.AutoMode:
 		return fact.Known(true, subnet.From)
 	}

@@ -38,7 +38,13 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 	pods := kube.Pods.Unlisted(s)
 	add("sts", hasVariable("AWS_WEB_IDENTITY_TOKEN_FILE"), pods)
 	add("eks-auth", hasVariable("AWS_CONTAINER_CREDENTIALS_FULL_URI"), pods)
-	add("eks", slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool { return describesCluster(s, h) }), nil)
+	var unknown *fact.Gap
+	isDescribed := slices.ContainsFunc(hosts.All(s), func(h *hosts.Host) bool {
+		describes := describesCluster(s, h)
+		unknown = fact.FirstGap(unknown, describes.Gap())
+		return describes.Is(true)
+	})
+	add("eks", isDescribed, unknown)
 	balancing, scaling := controllers.LoadBalancer(s)[0].Installed, controllers.Of(s, kube.Autoscaler)[0].Installed
 	add("elasticloadbalancing", balancing.IsKnown(), balancing.Gap())
 	add("autoscaling", scaling.IsKnown(), scaling.Gap())
@@ -46,17 +52,19 @@ var Needed = snapshot.Derive(func(s *snapshot.Snapshot) (needed struct {
 })
 
 // describesCluster reports whether a host needs an answer from EKS at boot.
-func describesCluster(s *snapshot.Snapshot, h *hosts.Host) bool {
+func describesCluster(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[bool] {
 	b, ok := h.Bootstrap().Get()
 	if !ok || h.MergedBy != "" || b.Open {
-		return false
+		return fact.Of(false)
 	}
-	if b.By == machine.Bottlerocket { // it guesses the DNS address instead, which is right only for EKS's own ranges
-		eks, isEKS := aws.EKS(s)
-		return isEKS && eks.ServiceRange.IsValid() && !b.Settings.Has(machine.DNSAddress) &&
-			!clusterdns.IsGuess(clusterdns.Tenth(eks.ServiceRange).String())
+	if b.By == machine.Bottlerocket && !b.Settings.Has(machine.DNSAddress) {
+		// Without one it guesses the DNS address, which is right only for EKS's own ranges.
+		return fact.Map(
+			clusterdns.ServiceFor(s, h),
+			func(dns clusterdns.Service) bool { return !clusterdns.IsGuess(dns.Addresses[0].String()) },
+		)
 	}
-	return b.By.IsScript() && (!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint))
+	return fact.Of(b.By.IsScript() && (!b.Settings.Has(machine.ClusterCA) || !b.Settings.Has(machine.APIEndpoint)))
 }
 
 // Missing returns the needed services that a subnet has no endpoint for. It is unknown if they may be reached in a way that

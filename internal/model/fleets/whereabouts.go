@@ -50,7 +50,10 @@ func ofAutoModePool(s *snapshot.Snapshot, name string) (subnets, groups []string
 	case slices.ContainsFunc(hosts.Managed(s), hasInstance):
 		return nil, nil, nil // its instances stand for it
 	}
-	return nil, nil, fact.Need("a node of Auto Mode's NodePool "+name+", since its NodeClass is not read", "check again once it has one")
+	return nil, nil, fact.Need(
+		"a node of Auto Mode's NodePool "+name+", since its NodeClass is not read",
+		"check again once it has one",
+	)
 }
 
 func ofGroup(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {

@@ -105,6 +105,9 @@ func (l *Launch) useImage(s *snapshot.Snapshot, id string) {
 	}
 }
 
+// HasForeignImage reports whether its AMI was read, and is none of those made for EKS.
+func (l *Launch) HasForeignImage() bool { return l.foreignImage }
+
 func (l *Launch) useProfile(s *snapshot.Snapshot, profile string, from fact.Origin) {
 	switch described, gap := aws.InstanceProfiles.Require(s, aws.NameInARN(profile)).Unpack(); {
 	case profile == "":

@@ -47,13 +47,25 @@ func GroupLists(s *snapshot.Snapshot) (gaps []*fact.Gap) {
 	add(aws.NodeGroups.Unlisted(s), slices.ContainsFunc(aws.OwnScalingGroups(s), func(group *aws.ScalingGroup) bool {
 		return group.ManagedBy() != "" && len(group.Templates) == 0
 	}))
-	add(kube.NodeClasses.Unlisted(s), !controllers.Of(s, kube.Karpenter)[0].Installed.IsAbsent())
+	karpenter := controllers.Of(s, kube.Karpenter)[0].Installed
+	add(classesGap(s, karpenter.Gap()), !karpenter.IsAbsent())
 	// Without the cluster's name, nothing tells which groups are its own.
 	isTagged := func(group *aws.ScalingGroup) bool { return len(group.Tags.Clusters()) > 0 }
 	if gap := s.Name.Gap(); gap != nil && aws.ScalingGroups.Any(s, isTagged) {
 		gaps = append(gaps, &fact.Gap{Needs: gap.Needs, Get: gap.Get, Kind: gap.Kind, Tried: true})
 	}
 	return gaps
+}
+
+// classesGap asks first for what tells whether Karpenter runs, if that is unknown. Without it there is no such list to save.
+func classesGap(s *snapshot.Snapshot, installed *fact.Gap) *fact.Gap {
+	gap := kube.NodeClasses.Unlisted(s)
+	if gap == nil || gap.Tried || installed == nil {
+		return gap
+	}
+	ask := *installed
+	ask.Tried = false
+	return &ask
 }
 
 // hasUnreadGroup reports whether one of the cluster's instances was launched by an Auto Scaling group that nothing describes.

@@ -112,7 +112,12 @@ func classify(s *snapshot.Snapshot, ingress *kube.Ingress) *member {
 		return (c.Installed.IsAbsent() && len(ingress.Addresses) == 0) || (watched != "" && watched != ingress.Namespace)
 	})
 	of := func(c *controllers.Controller) *member {
-		return &member{ingress: ingress, owner: LoadBalancerController, controller: c, gap: c.Setting("watch-namespace", "").Gap()}
+		return &member{
+			ingress:    ingress,
+			owner:      LoadBalancerController,
+			controller: c,
+			gap:        c.Setting("watch-namespace", "").Gap(),
+		}
 	}
 	servedAs := func(class string) *member {
 		for _, c := range installations {

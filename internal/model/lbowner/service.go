@@ -181,7 +181,10 @@ func classOnCreate(s *snapshot.Snapshot, service *kube.Service) fact.Fact[string
 				)
 			}
 			if selector.Matches(labels.Set(service.Labels)) {
-				return fact.Then(ClassOf(c), func(class string) fact.Fact[string] { return fact.Known(class, configuration.From) })
+				return fact.Then(
+					ClassOf(c),
+					func(class string) fact.Fact[string] { return fact.Known(class, configuration.From) },
+				)
 			}
 		}
 	}

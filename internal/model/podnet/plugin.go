@@ -179,7 +179,10 @@ func (o *Overlay) readCalico(s *snapshot.Snapshot) {
 	env, from := o.Container.Env, o.Set.From
 	pools := xslices.Without(kube.IPPools.Seen(s), func(p *kube.IPPool) bool { return p.Disabled })
 	isHidden := func(name string) bool { return env[name] != "" && o.Container.HidesVariable(name) }
-	isSpeltOut := !slices.ContainsFunc([]string{"CALICO_IPV4POOL_IPIP", "CALICO_IPV4POOL_VXLAN", "CALICO_IPV4POOL_CIDR"}, isHidden)
+	isSpeltOut := !slices.ContainsFunc(
+		[]string{"CALICO_IPV4POOL_IPIP", "CALICO_IPV4POOL_VXLAN", "CALICO_IPV4POOL_CIDR"},
+		isHidden,
+	)
 	if len(pools) == 0 && isSpeltOut && (env["CALICO_IPV4POOL_IPIP"] != "" || env["CALICO_IPV4POOL_VXLAN"] != "") {
 		prefix, _ := netip.ParsePrefix(env["CALICO_IPV4POOL_CIDR"])
 		pools = []*kube.IPPool{

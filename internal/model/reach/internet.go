@@ -29,8 +29,10 @@ func ToInternet(s *snapshot.Snapshot, from *Class, through *aws.Subnet, port ine
 	for _, r := range rangesOf(s, Flow{From: from, To: &Class{Subnet: cmp.Or(through, from.Subnet)}}) {
 		isPublic := r.Addr().Is4() && r.Addr().IsGlobalUnicast() && !r.Addr().IsPrivate() && !carrierRange.Overlaps(r)
 		if isPublic && !(packet{s, flow, source, r.Addr()}).leave(through).IsRefused() {
-			return Answer{Allowed: fact.Unknown[bool](fact.Need("whether the public ranges that the "+from.Name+" may reach are enough",
-				"on a node: curl -sI https://sts.amazonaws.com"))}
+			return Answer{
+				Allowed: fact.Unknown[bool](fact.Need("whether the public ranges that the "+from.Name+" may reach are enough",
+					"on a node: curl -sI https://sts.amazonaws.com")),
+			}
 		}
 	}
 	return answer

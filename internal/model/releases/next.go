@@ -16,6 +16,13 @@ import (
 
 var hostsByNode = snapshot.Index(hosts.All, func(h *hosts.Host) *kube.Node { return h.Node })
 
+var nodesByGroup = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []string {
+	if h.Node == nil {
+		return nil
+	}
+	return []string{h.Group}
+})
+
 var nextByGroup = snapshot.IndexEach(hosts.All, func(h *hosts.Host) []subject.Ref {
 	if !h.Next {
 		return nil
@@ -65,14 +72,16 @@ func kubeletOfNext(s *snapshot.Snapshot, h *hosts.Host) Component {
 	}
 }
 
-// nextKubelets returns those of the groups' next nodes, where their version is known and no Node has it yet.
+// nextKubelets returns those of the groups' next nodes, unless a Node has that version already.
+// An AMI of one's own tells no version, so there the group's Nodes stand in.
 func nextKubelets(s *snapshot.Snapshot, running []Component) (next []Component) {
 	for _, h := range hosts.All(s) {
 		if !h.Next || h.IsKubeadm() || h.Specified != nil {
 			continue
 		}
 		c := kubeletOfNext(s, h)
-		if c.Gap == nil && !slices.ContainsFunc(running, func(other Component) bool { return other.Minor == c.Minor }) {
+		isRunning := c.Gap == nil && slices.ContainsFunc(running, func(other Component) bool { return other.Minor == c.Minor })
+		if !isRunning && (c.Gap == nil || !h.HasForeignImage() || len(nodesByGroup(s, h.Group)) == 0) {
 			next = append(next, c)
 		}
 	}

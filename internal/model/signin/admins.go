@@ -136,8 +136,10 @@ func Exists(s *snapshot.Snapshot, p Principal) fact.Fact[bool] {
 	}
 	own := RoleNamed(s, p.Name)
 	if own.key() != p.key() {
-		return fact.Unknown[bool](fact.Need("whether "+p.ARN()+" still exists, since users and other accounts' roles are not read",
-			"check with its credentials, or make a role of this account an admin too"))
+		return fact.Unknown[bool](
+			fact.Need("whether "+p.ARN()+" still exists, since users and other accounts' roles are not read",
+				"check with its credentials, or make a role of this account an admin too"),
+		)
 	}
 	// A list of roles does not say whose it is.
 	isForeign := func(role *aws.Role) bool { return Parse(role.ARN).Account != own.Account }

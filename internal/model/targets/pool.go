@@ -45,7 +45,11 @@ func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
 		return false
 	}
 	if in := p.Backend.Ingress; in != nil {
-		if old, ok := kube.Ingresses.Find(s.Before, in.Key()); ok && !maps.Equal(checkSettings(&in.Meta), checkSettings(&old.Meta)) {
+		if old, ok := kube.Ingresses.Find(
+			s.Before,
+			in.Key(),
+		); ok &&
+			!maps.Equal(checkSettings(&in.Meta), checkSettings(&old.Meta)) {
 			return true
 		}
 	}
@@ -63,9 +67,10 @@ func (p *Pool) ChangesPods(s *snapshot.Snapshot) bool {
 	if !exists || !existed {
 		return false
 	}
-	return !maps.Equal(service.Selector, was.Selector) || slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool {
-		return r.Template == nil || r.IsUnplaced || len(xslices.Without(r.Labels, service.Selects)) > 0
-	})
+	return !maps.Equal(service.Selector, was.Selector) ||
+		slices.ContainsFunc(kube.RolloutsBehind(s, service), func(r *kube.Rollout) bool {
+			return r.Template == nil || r.IsUnplaced || len(xslices.Without(r.Labels, service.Selects)) > 0
+		})
 }
 
 // checkSettings returns an object's annotations on the health check.

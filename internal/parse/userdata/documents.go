@@ -38,7 +38,7 @@ func give(b *machine.Bootstrap, key machine.Key, value string, from fact.Origin)
 		if value == "" {
 			value = "<no certificate>"
 		}
-	case key == machine.DNSAddress || key == machine.ServiceRange:
+	case key == machine.DNSAddress || key == machine.ServiceRange || key == machine.RangeOption:
 		value = cmdline.Addresses(value)
 	case !plainName.MatchString(value):
 		value = cmdline.Withheld

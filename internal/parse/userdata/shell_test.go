@@ -60,7 +60,7 @@ func TestCallsOfTheBootstrapScript(t *testing.T) {
 		{
 			"every option in use",
 			boot + "--apiserver-endpoint https://a.example/ \\\n --b64-cluster-ca x --service-ipv4-cidr 10.0.0.0/16 prod",
-			"api=https://a.example ca=<no certificate> name=prod range=10.0.0.0/16",
+			"api=https://a.example ca=<no certificate> name=prod range=10.0.0.0/16 rangeOption=10.0.0.0/16",
 		},
 		{"options in one variable", `A="prod --dns-cluster-ip 10.0.0.10"; ` + boot + `$A`, "dns=10.0.0.10 name=prod"},
 		{

@@ -36,6 +36,7 @@ func summary(data *machine.UserData) string {
 		machine.ClusterCA:        "ca",
 		machine.DNSAddress:       "dns",
 		machine.ServiceRange:     "range",
+		machine.RangeOption:      "rangeOption",
 		machine.StrayWord:        "stray",
 		machine.NameByInstanceID: "byID",
 		machine.ClusterDNS:       "clusterDNS",

@@ -78,7 +78,9 @@ func TestOnlyAWholeRunIsAnAllClear(t *testing.T) {
 		"unsure: Nothing was checked":                      {Checks: []check.Outcome{{Status: check.NotApplicable}}},
 		"unsure: Incomplete: some input could not be read": {Checks: passed, Inputs: []report.Input{{Status: snapshot.StatusSkipped, Fatal: true}}},
 		"unsure: No findings in what was read":             {Checks: passed, Unknown: []check.Missing{{Needs: "Nodes"}}},
-		"unsure: 1 note in what was read":                  {Checks: passed, Findings: []check.Finding{{Severity: check.Note}}, Unchecked: []check.Unchecked{{Needs: "Nodes"}}},
+		"unsure: 1 note in what was read":                  {Checks: passed, Findings: []check.Finding{{Severity: check.Note}}, Unknown: []check.Missing{{Needs: "Nodes"}}},
+		"unsure: Nothing could be decided":                 {Checks: []check.Outcome{{Status: check.Undecided}}, Unknown: []check.Missing{{Needs: "Nodes"}}},
+		"unsure: No new findings (1 error existing)":       {Checks: passed, LeftOut: []report.Omission{report.NotNew([]check.Finding{{Severity: check.Error}}, "")}},
 		"unsure: No findings when last read":               {Checks: passed, Banner: "stale"},
 	} {
 		if got := headline(written(t, &r)); got != want {

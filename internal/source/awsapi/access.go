@@ -40,7 +40,11 @@ func getInstanceProfiles(c *call) error {
 		}
 	}
 	return each(c, namesIn(profiles), func(ctx context.Context, name string) error {
-		return c.keepReply(c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name}))
+		reply, err := c.iam.GetInstanceProfile(ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name})
+		if err == nil && reply.InstanceProfile != nil {
+			c.keep(aws.InstanceProfileFromAPI(reply.InstanceProfile, c.origin()))
+		}
+		return err
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -30,6 +31,12 @@ func fill(v reflect.Value, empty bool) {
 		*value = intstr.FromString("http")
 	case *snapshot.Added[string]:
 		*value = snapshot.Keep("text")
+	case *snapshot.Added[map[string]string]:
+		*value = snapshot.Keep(filled[map[string]string](empty))
+	case *snapshot.Added[*kube.Workload]:
+		*value = snapshot.Keep(filled[*kube.Workload](empty))
+	case *snapshot.Added[kube.ClassImages]:
+		*value = snapshot.Keep(filled[kube.ClassImages](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:
@@ -43,6 +50,11 @@ func fill(v reflect.Value, empty bool) {
 	default:
 		fillByKind(v, empty)
 	}
+}
+
+func filled[T any](empty bool) (value T) {
+	fill(reflect.ValueOf(&value).Elem(), empty)
+	return value
 }
 
 func fillByKind(v reflect.Value, empty bool) {
@@ -84,7 +96,7 @@ func fillByKind(v reflect.Value, empty bool) {
 
 func TestEveryFieldOfEveryKindComesBack(t *testing.T) {
 	for _, kind := range snapshot.Kinds() {
-		if kind.Spec().ID == "" && kind != iac.Fillings { // it is worked out from the plans
+		if kind.Spec().ID == "" && kind != iac.Fillings && kind != kube.Rollouts { // they are worked out from other kinds
 			t.Errorf("%s has no name in snapshots", kind.Name())
 		}
 		for _, empty := range []bool{false, true} {

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -209,7 +211,9 @@ func (m *manifest) forgetIncomplete(reads snapshot.Reads, own *snapshot.Read) {
 		if kind == nil {
 			continue
 		}
-		lacking := slices.DeleteFunc(fieldsOf(kind), func(field string) bool { return slices.Contains(m.Fields[name], field) })
+		lacking := slices.DeleteFunc(fieldsOf(kind), func(field string) bool {
+			return slices.Contains(m.Fields[name], field) || (kind == iac.Plans && isOfLaterPiece(field, m.Fields[name]))
+		})
 		if len(lacking) == 0 {
 			continue
 		}
@@ -224,4 +228,11 @@ func (m *manifest) forgetIncomplete(reads snapshot.Reads, own *snapshot.Read) {
 		}
 		own.Lists = append(own.Lists, snapshot.List{Kind: kind, Failure: gap})
 	}
+}
+
+// isOfLaterPiece reports whether a field is of a type of piece that a snapshot's release did not have. Its plans hold none.
+func isOfLaterPiece(field string, kept []string) bool {
+	pieceOf := func(field string) string { name, _, _ := strings.Cut(field, "."); return name }
+	_, isOfPiece := pieces[pieceOf(field)]
+	return isOfPiece && !slices.ContainsFunc(kept, func(other string) bool { return pieceOf(other) == pieceOf(field) })
 }

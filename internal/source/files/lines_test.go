@@ -37,19 +37,20 @@ func TestLogsOfANode(t *testing.T) {
 		return log
 	}
 	is := func(key machine.Key, value string) string { return string(key) + ": " + value }
+	christmas, newYear := undated(machine.ProxyLogDate, "25 December"), undated(machine.KubeletLogDate, "1 January")
 	for name, test := range map[string]struct {
 		log  string
 		want []string
 	}{
-		"a wrong name":     {right + wrong, []string{is(machine.ProxyMissed, "ip-10-20-0-10")}},
-		"mended":           {wrong + right, []string{is(machine.ProxyFound, "10.20.0.10")}},
-		"in Docker's JSON": {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(machine.ProxyMissed, "wrong")}},
-		"another identity": {refused, []string{is(machine.LoggedIdentity, "b"), is(machine.LoggedName, "a")}},
+		"a wrong name":     {right + wrong, []string{is(machine.ProxyMissed, "ip-10-20-0-10"), christmas}},
+		"mended":           {wrong + right, []string{is(machine.ProxyFound, "10.20.0.10"), christmas}},
+		"in Docker's JSON": {fmt.Sprintf(`{"log":%q}`, proxyMissed), []string{is(machine.ProxyMissed, "wrong"), proxyDateFact}},
+		"another identity": {refused, []string{is(machine.LoggedIdentity, "b"), is(machine.LoggedName, "a"), newYear}},
 		"registered at last": {badFlag + `I0101 10:00:00.0 1 s.go:1] "Attempting to register node" node="a"` + "\n" + refused +
-			registered, []string{is(machine.LoggedName, "a")}},
+			registered, []string{is(machine.LoggedName, "a"), newYear}},
 		"an unknown flag": {registered +
-			badFlag, []string{is(machine.LoggedName, "a"), is(machine.LoggedFlag, "dns-cluster-ip")}},
-		"in an old release": {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(machine.LoggedFlag, "allow-privileged")}},
+			badFlag, []string{is(machine.LoggedName, "a"), is(machine.LoggedFlag, "dns-cluster-ip"), newYear}},
+		"in an old release": {"Jan 01 10:00:00 a kubelet[1]: F0101 10:00:00.0 1 server.go:156] unknown flag: --allow-privileged\n", []string{is(machine.LoggedFlag, "allow-privileged"), newYear}},
 		"the last start's flags": {
 			flags(`cluster-dns="[10.9.9.9]"`, `register-node="true"`, `cluster-dns="[10.0.0.10]"`, `hostname-override=""`, `max-pods="110"`, `register-node="true"`),
 			[]string{"kubelet --cluster-dns=10.0.0.10"},
@@ -115,7 +116,7 @@ func TestAClusterInfoDump(t *testing.T) {
 	} {
 		t.Run(form, func(t *testing.T) {
 			reads, s := readAll(t, files)
-			expectMachine(t, reads, string(machine.ProxyMissed)+": wrong")
+			expectMachine(t, reads, string(machine.ProxyMissed)+": wrong", proxyDateFact)
 			if pod := machine.Machines.Seen(s)[0].Pod; pod != "kube-system/kube-proxy-a" || len(kube.Services.Seen(s)) != 2 ||
 				len(kube.Nodes.Seen(s)) != 0 {
 				t.Errorf("the log of %q, %d Services and %d Nodes", pod, len(kube.Services.Seen(s)), len(kube.Nodes.Seen(s)))

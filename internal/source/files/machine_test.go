@@ -247,7 +247,8 @@ func TestALinuxBundle(t *testing.T) {
 		expectQuiet(t, reads)
 		expectMachine(t, reads, "instance id: i-0123456789abcdef0", "host name: a", "AWS CLI on the node: 2.15.30",
 			"the kubelet's name in its log: a", "kubelet --config=/etc/kubernetes/kubelet/config.json",
-			"kube-proxy --v --hostname-override=a", "kubelet/config.json: 10.100.0.10", foundFact,
+			"kube-proxy --v --hostname-override=a", "kubelet/config.json: 10.100.0.10", foundFact, proxyDateFact,
+			undated(machine.KubeletLogDate, "2 January"),
 			"kube-dns in the node's iptables rules: 10.100.0.10")
 	})
 }
@@ -279,7 +280,7 @@ func TestAWindowsBundle(t *testing.T) {
 		}, func(t *testing.T, reads []*snapshot.Read) {
 			expectQuiet(t, reads)
 			expectMachine(t, reads, "Windows", "address: 10.0.0.1", "kubelet/kubelet-config.json: 10.100.0.10",
-				"kubelet calls api", want)
+				"kubelet calls api", want, proxyDateFact)
 		})
 	}
 }
@@ -358,3 +359,10 @@ func TestUserDataThatGivesNothingSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+// undated returns the fact of a log whose lines give a day and no year.
+func undated(key machine.Key, day string) string {
+	return string(key) + ": " + day + ", of a year that the log does not give"
+}
+
+var proxyDateFact = undated(machine.ProxyLogDate, "1 January")
