@@ -16,7 +16,8 @@ var InstanceProfiles = define(Type{
 	Commands: byKey("iam get-instance-profile", "--instance-profile-name").
 		from("iam list-instance-profiles", "InstanceProfiles[].InstanceProfileName"),
 	Terraform: conversions{"aws_iam_instance_profile": instanceProfileFromPlan},
-}, object("InstanceProfile", savedProfileFromAPI).decisive("Roles").common(), some("InstanceProfiles", savedProfileFromAPI).decisive("Roles"))
+}, object("InstanceProfile", savedProfileFromAPI).decisive("Roles").common(),
+	some("InstanceProfiles", savedProfileFromAPI).decisive("Roles"))
 
 // An InstanceProfile hands a role to instances. Its ID is its name.
 type InstanceProfile struct {
