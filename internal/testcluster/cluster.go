@@ -132,7 +132,11 @@ func EKS(controllerVersion string, flags ...string) *Cluster {
 	image := "public.ecr.aws/eks/aws-load-balancer-controller:" + controllerVersion
 	flags = append([]string{"--cluster-name=" + c.Name}, flags...)
 	c.AddDeployment("aws-load-balancer-controller", image, flags...)
-	c.AddPod("kube-system", "aws-load-balancer-controller-0", image, c.Nodes[0]).Spec.Containers[0].Args = flags
+	pod := c.AddPod("kube-system", "aws-load-balancer-controller-0", image, c.Nodes[0])
+	pod.Spec.Containers[0].Args = flags
+	pod.OwnerReferences = []metav1.OwnerReference{
+		{Kind: "ReplicaSet", Name: "aws-load-balancer-controller-5d9f", Controller: new(true)},
+	}
 	c.Classes = []*networkingv1.IngressClass{
 		{ObjectMeta: c.meta("", "alb"), Spec: networkingv1.IngressClassSpec{Controller: "ingress.k8s.aws/alb"}},
 	}

@@ -3,7 +3,6 @@ package identity
 import (
 	ec2 "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
@@ -31,11 +30,7 @@ func ebsPod(name string) func(*Cluster) {
 	}
 }
 
-var bareController = With(OnEKS("v2.13.4"), func(c *Cluster) {
-	controllerPod(c).OwnerReferences = []metav1.OwnerReference{
-		{Kind: "ReplicaSet", Name: "aws-load-balancer-controller-5d9f", Controller: new(true)},
-	}
-})
+var bareController = OnEKS("v2.13.4")
 
 func onHostNetwork(c *Cluster) {
 	controllerPod(c).Spec.HostNetwork, c.Deployments[1].Spec.Template.Spec.HostNetwork = true, true
