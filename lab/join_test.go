@@ -99,6 +99,6 @@ func TestJoinThroughASecondAddress(t *testing.T) {
 	joined := m.join(t, "--v=5", 0, "This node has joined the cluster")
 	m.awaitReady(t)
 	files := m.save(t)
-	kubeseam(t, "check", "-o", "json", joined, files, saved).expectSilence(t)
+	kubeseam(t, "check", "-o", "json", joined, files, saved).expectSound(t)
 	kubeseam(t, "check", "-o", "json", joined, files, "--live").expectSilence(t, addressCheck, dnsCheck)
 }

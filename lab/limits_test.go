@@ -109,7 +109,7 @@ func TestInputBelowTheLimitsFitsInMemory(t *testing.T) {
 			if input.limit != "" {
 				got.expect(t, 2, input.limit)
 			} else {
-				got.expect(t, 0, "No findings")
+				got.expect(t, 3, "Nothing could be decided") // pods alone decide no check
 			}
 		})
 	}

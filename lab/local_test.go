@@ -20,8 +20,8 @@ func TestCheckOnTheNode(t *testing.T) {
 	m.startKubelet(wrongDNS)
 
 	// By itself the node cannot know the right address.
-	o := m.sh(t, alone).expect(t, 0, "no kubeconfig was found", "no AWS credentials were found")
-	o.expectSilence(t)
+	o := m.sh(t, alone).expect(t, 3, "no kubeconfig was found", "no AWS credentials were found")
+	o.expectSound(t, argsCheck)
 	if read := sources(o.report(t)); !slices.Contains(read, kubeletConfigFile) || !slices.Contains(read, "/proc") ||
 		slices.Contains(read, "list nodes") {
 		t.Errorf("want the kubelet's file and process, and no list, got %v", read)

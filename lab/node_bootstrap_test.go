@@ -73,7 +73,7 @@ func (i *image) expectRight(system string) {
 	i.unchangedBy(func() { i.bootstrap().expect(i, 0, unchanged) })
 	i.reboot(system)
 	i.expectIn(dnsFiles[system], customDNS)
-	i.check().expectSilence(i, dnsCheck)
+	i.check().expectSound(i, dnsCheck)
 }
 
 func TestBootstrapNeverGuessesDNS(t *testing.T) {
@@ -122,7 +122,7 @@ func TestBootstrapNeverGuessesDNS(t *testing.T) {
 		i.bootAsInIncident("al2", "--kubelet-extra-args", "--v=2 --cluster-dns 10.100.0.10")
 		i.bootstrap().expect(t, 0, "daemon-reload")
 		i.expectIn(extraArgs, "'KUBELET_EXTRA_ARGS=--v=2 --cluster-dns "+customDNS+"'")
-		i.check().expectSilence(t, dnsCheck)
+		i.check().expectSound(t, dnsCheck)
 	})
 	t.Run("a flag that cannot be corrected", func(t *testing.T) {
 		i := newImage(t, "al2023")
@@ -152,7 +152,7 @@ func TestBootstrapNamesBothWindowsServices(t *testing.T) {
 				"--hostname-override="+i.name+" --proxy-mode=kernelspace")
 			i.expectIn("/ProgramData/Amazon/EKS/cni/config/vpc-shared-eni.conf", customDNS, customRange, "cluster.local")
 			i.expectIn(scriptCalls, "sc.exe config kube-proxy restart kubelet restart kube-proxy")
-			i.check().expectSilence(t, proxyCheck, dnsCheck)
+			i.check().expectSound(t, proxyCheck, dnsCheck)
 			i.unchangedBy(func() { i.bootstrap().expect(t, 0, unchanged) })
 		})
 	}

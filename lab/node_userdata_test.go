@@ -101,8 +101,8 @@ func TestUserDataIsReadBack(t *testing.T) {
 					strings.TrimSpace(kubeseam(t, append(args, "--base64")...).expect(t, 0).stdout),
 				),
 			)
-			kubeseam(t, "check", "-o", "json", "--strict", "--only", dnsCheck+",user-data-mismatch",
-				saved).expectSilence(t, dnsCheck, "user-data-mismatch")
+			kubeseam(t, "check", "-o", "json", "--only", dnsCheck+",user-data-mismatch",
+				saved).expectSound(t, dnsCheck, "user-data-mismatch")
 
 			switch system {
 			case "windows":

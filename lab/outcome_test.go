@@ -87,6 +87,27 @@ func (o outcome) expectSilence(t testing.TB, passed ...string) {
 	}
 }
 
+// expectSound is expectSilence for a part of a cluster. The checks cannot pass on the rest, but each has judged all that it was given.
+func (o outcome) expectSound(t testing.TB, judged ...string) {
+	t.Helper()
+	r := o.report(t)
+	if check.DecidesNothing(r.Checks) {
+		o.expect(t, 3)
+	} else {
+		o.expect(t, 0)
+	}
+	if len(r.Findings) > 0 {
+		t.Fatalf("want no findings, got %+v", r.Findings)
+	}
+	for _, name := range judged {
+		hasJudged := slices.ContainsFunc(r.Checks, func(c check.Outcome) bool { return c.Check == name && c.Judged > 0 })
+		if !hasJudged ||
+			slices.ContainsFunc(r.Unknown, func(u check.Missing) bool { return u.Check == name && len(u.Subjects) > 0 }) {
+			t.Fatalf("%s did not judge its subjects: %+v\n%+v", name, r.Checks, r.Unknown)
+		}
+	}
+}
+
 var commandStart = regexp.MustCompile(`^(?:aws |kubectl |data=)`)
 
 // printedCommands returns the commands in a text report.

@@ -3,6 +3,7 @@ package lab
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,7 +61,10 @@ func TestRunningNodes(t *testing.T) {
 			{healthyFiles}, {healthyFiles, "--live"}, {healthyFiles, nodes +
 				"/healthy.yaml"}, {healthyFiles + verboseLog, "--live"}, {healthy.path(quietLog), "--live"},
 		} {
-			kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...).expectSilence(t, proxyCheck)
+			o := kubeseam(t, append([]string{"check", "-o", "json"}, inputs...)...)
+			if o.expectSound(t, proxyCheck); slices.Contains(inputs, "--live") {
+				o.expectSilence(t, proxyCheck)
+			}
 		}
 	})
 }

@@ -63,7 +63,7 @@ func drawQuestion(random *rand.Rand) question {
 	for _, subnet := range c.Subnets {
 		c.Route(*subnet.Tags[0].Value, "main")
 	}
-	c.Subnets = nil
+	c.Subnets, c.Instances = nil, nil // an instance would prove its subnet
 	if random.IntN(3) == 0 {
 		c.RouteTables[0].Routes = c.RouteTables[1].Routes // the main table is public
 	}

@@ -47,17 +47,18 @@ func eachText(value reflect.Value, use func(string)) {
 			eachText(value.Index(i), use)
 		}
 	case reflect.Map:
-		for key, element := range value.Seq2() {
-			eachText(key, use)
-			eachText(element, use)
+		for entry := value.MapRange(); entry.Next(); {
+			eachText(entry.Key(), use)
+			eachText(entry.Value(), use)
 		}
 	case reflect.Struct:
 		if slices.Contains(holdsNoPlaceholder, value.Type()) {
 			return
 		}
-		for field, element := range value.Fields() {
-			if field.IsExported() {
-				eachText(element, use)
+		// Value.Fields allocates for each, which outruns the collector in a manifest with very many parts.
+		for i := range value.NumField() { //nolint:modernize // As above.
+			if field := value.Field(i); field.CanInterface() {
+				eachText(field, use)
 			}
 		}
 	}

@@ -136,7 +136,7 @@ func TestWrongSubjectsGetTheRightOnes(t *testing.T) {
 		{served(), "service/blog/web", "the nearest is service/shop/web"},
 		{twice, "svc/web", "ambiguous: there are service/blog/web and service/shop/web"},
 		{served(Without("k8s/pods.json")), "pod/web-a", "is not in what was read, which lacks pods (kubectl get pods"},
-		{served(), "deployment/web", "the kinds that why follows are service, ingress"},
+		{served(), "cronjob/web", "the kinds that why follows are service, ingress"},
 		{served(), "the disk is on fire", "run kubeseam check"},
 		{served(), " ", "the subject is empty"},
 	} {

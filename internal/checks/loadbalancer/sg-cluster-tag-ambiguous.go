@@ -89,7 +89,7 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 	}
 	// With no load balancer yet, the next one will be made by whichever controller runs.
 	switch controller, cloud := controllers.LoadBalancer(s)[0], controllers.Cloud(s); {
-	case len(requests.All) > 0 || kube.Services.Unlisted(s) != nil:
+	case len(requests.All) > 0 || mayHaveBalancers(s):
 	case controller.Installed.IsKnown():
 		g.meets(secgroups.Rule{Controller: controller})
 	case cloud.Installed.IsKnown() && !lbowner.CloudManagesRules(s).Is(false):
@@ -98,6 +98,12 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 		verdict.Add(check.Unknown(cloud.Installed.Gap()))
 	}
 	return verdict
+}
+
+// mayHaveBalancers reports whether neither side shows that the cluster has none, whose rules may be managed otherwise.
+func mayHaveBalancers(s *snapshot.Snapshot) bool {
+	return kube.Services.Unlisted(s) != nil &&
+		(aws.Balancers.Unlisted(s) != nil || aws.ClassicBalancers.Unlisted(s) != nil || len(aws.AllBalancers(s)) > 0)
 }
 
 func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) check.Verdict {

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
@@ -21,7 +22,7 @@ import (
 )
 
 // Needs is what the model reads.
-var Needs = snapshot.Inputs{lbowner.Needs, targets.Needs, aws.SecurityGroups, aws.Interfaces}
+var Needs = snapshot.Inputs{lbowner.Needs, targets.Needs, aws.SecurityGroups, aws.Interfaces, kube.Events, logs.Lines}
 
 // FilterFlag narrows the AWS Load Balancer Controller's choice to groups with further tags.
 const FilterFlag = "service-target-eni-security-group-tags"

@@ -1,10 +1,13 @@
 package secgroups
 
 import (
+	"slices"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/lbowner"
 	"github.com/kubeseam/kubeseam/internal/model/targets"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -59,10 +62,20 @@ func OfBackend(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
 		return &Survey{}
 	}
 	survey := ofTargets(s, b)
-	if gap := writes.Gap(); gap != nil && len(survey.Refusals) > 0 { // it matters only where there is a choice to make
+	// It matters only where there is a choice to make, and a controller that complains of the choice does write rules.
+	if gap := writes.Gap(); gap != nil && len(survey.Refusals) > 0 && !hasComplained(s, b) {
 		return &Survey{Gap: gap}
 	}
 	return survey
+}
+
+func hasComplained(s *snapshot.Snapshot, b *lbowner.Backend) bool {
+	return slices.ContainsFunc(b.Names(), func(ref subject.Ref) bool {
+		return slices.ContainsFunc(
+			kube.LinesAbout(s, ref),
+			func(line *logs.Line) bool { return line.Topic == logs.SaysAmbiguousGroups },
+		)
+	})
 }
 
 func ofTargets(s *snapshot.Snapshot, b *lbowner.Backend) *Survey {
