@@ -102,8 +102,9 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 
 // mayHaveBalancers reports whether neither side shows that the cluster has none, whose rules may be managed otherwise.
 func mayHaveBalancers(s *snapshot.Snapshot) bool {
-	return kube.Services.Unlisted(s) != nil &&
-		(aws.Balancers.Unlisted(s) != nil || aws.ClassicBalancers.Unlisted(s) != nil || len(aws.AllBalancers(s)) > 0)
+	isAttached := func(group *aws.TargetGroup) bool { return len(group.Balancers) > 0 }
+	return kube.Services.Unlisted(s) != nil && (aws.Balancers.Unlisted(s) != nil || aws.ClassicBalancers.Unlisted(s) != nil ||
+		len(aws.AllBalancers(s)) > 0 || aws.TargetGroups.Any(s, isAttached))
 }
 
 func (g *groupsPass) judgeBackend(b *lbowner.Backend, survey *secgroups.Survey) check.Verdict {
