@@ -94,7 +94,7 @@ func (f *Finding) admitContradiction() {
 		return
 	}
 	f.Summary += " Yet some are Ready, so the input contradicts itself."
-	f.Why += " Those may have joined before the fault arose, or have a way that was not read. Leave them in place."
+	f.Why += " The Ready nodes may have joined before the fault arose, or have a way that was not read. Leave them in place."
 	f.Evidence = append(f.Evidence, Show(f.despite[0]))
 }
 

@@ -45,10 +45,8 @@ func TestAChangeIsJudgedAsItsOutcomeIs(t *testing.T) {
 			if fault := disagreement(c, predicted, actual); fault != "" {
 				t.Fatalf("%q, with the group %d versions behind: %s %s", names, lag, c.Name, fault)
 			}
-			if slices.ContainsFunc(
-				testcheck.Standing(predicted, c),
-				func(f check.Finding) bool { return f.Change == check.Introduced },
-			) {
+			isIntroduced := func(f check.Finding) bool { return f.Change == check.Introduced }
+			if slices.ContainsFunc(testcheck.Standing(predicted, c), isIntroduced) {
 				foreseen[c.Name] = true
 			}
 		}

@@ -51,8 +51,12 @@ func judgeEgress(s *snapshot.Snapshot, fleet *fleets.Fleet) check.Verdict {
 
 // filtersOf returns what security groups and network ACLs do with a fleet's HTTPS to the internet.
 var filtersOf = snapshot.DeriveBy(func(s *snapshot.Snapshot, path outbound) reach.Answer {
-	return reach.ToInternet(s, path.from, path.through, inet.Port(inet.TCP, 443))
+	return reach.Outward(s, httpsOut(path.from), path.through)
 })
+
+func httpsOut(from *reach.Class) reach.Flow {
+	return reach.Flow{From: from, To: reach.Internet, Port: inet.Port(inet.TCP, 443)}
+}
 
 type outbound struct {
 	from    *reach.Class
@@ -82,20 +86,16 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 			"see where its images come from"))
 	}
 	fault := check.Fault{
-		Cause:    way.Table.ID,
-		Why:      way.Fault,
-		Evidence: slices.Clone(way.Steps),
 		Summary:  "Nodes in these subnets cannot join or pull images: they reach neither the internet nor all the AWS APIs that they need.",
+		Evidence: one(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	}
-	if way.Fault != "" {
-		fault.Remedy = restoreEgress(s, fleet.Subnet, way, missing)
-	} else {
-		refusal := filters.Refusal()
-		fault.Cause, fault.Why, fault.Evidence = refusal.Cause, whyRefused[refusal.Gate], one(refusal.Evidence())
-		fault.Remedy = check.Do("In the " + refusal.Place + ", allow TCP 443 to the internet and its replies. " + orEndpoints).
-			About(refusal.Refs...)
+	if way.Fault == "" {
+		fault = withRefusal(s, httpsOut(fleet.Class), filters, fault)
+		fault.Remedy.Add(check.Do(orEndpoints))
+		return check.Fail(fault)
 	}
-	fault.Evidence.Add(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From()))
+	fault.Cause, fault.Why, fault.Remedy = way.Table.ID, way.Fault, restoreEgress(s, fleet.Subnet, way, missing)
+	fault.Evidence = slices.Concat(way.Steps, fault.Evidence)
 	return check.Fail(fault)
 }
 

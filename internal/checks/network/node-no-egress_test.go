@@ -28,6 +28,21 @@ func letOut(rules ...ec2.IpPermission) change {
 	return func(c *Cluster) { c.Groups[0].IpPermissionsEgress = append(rules, Permit("-1", 0, 0, "10.0.0.0/16")) }
 }
 
+func allowVPC() ec2.NetworkAclEntry {
+	entry := ACLEntry(100, "allow", "-1", 0, 0)
+	entry.CidrBlock = new("10.0.0.0/16")
+	return entry
+}
+
+// admitToPublicSubnets gives the ACL of the NAT gateway's subnet these inbound entries.
+func admitToPublicSubnets(entries ...ec2.NetworkAclEntry) change {
+	return func(c *Cluster) {
+		c.SetACL(entries, nil)
+		acls := c.Extra["aws/network-acls.json"].(Object)["NetworkAcls"].([]*ec2.NetworkAcl)
+		acls[0].Entries, acls[1].Entries = acls[1].Entries, acls[0].Entries
+	}
+}
+
 func bottlerocketIn(serviceRange string) change {
 	return func(c *Cluster) {
 		c.Described()["kubernetesNetworkConfig"] = Object{"serviceIpv4Cidr": serviceRange}
@@ -155,7 +170,29 @@ var egressScenarios = []scenario{
 		Want:  check.Undecided,
 		Says:  []string{"--include-managed-resources"},
 	},
-	{Name: "the group lets out only the VPC", Build: wired(letOut()), Want: check.Failed, Says: []string{"outbound rules"}},
+	{
+		Name:  "the group lets out only the VPC",
+		Build: wired(letOut()),
+		Want:  check.Failed,
+		Says:  []string{"outbound rules", "authorize-security-group-egress --group-id " + ID("sg", "nodes"), "0.0.0.0/0"},
+	},
+	{
+		Name:  "the nodes' ACL lets out only the VPC",
+		Build: wired(outboundACL(allowVPC())),
+		Want:  check.Failed,
+		Says:  []string{ID("acl", "private") + " --egress", "--cidr-block 0.0.0.0/0 --port-range From=443,To=443"},
+	},
+	{
+		Name:  "the NAT gateway's ACL lets no reply in",
+		Build: wired(admitToPublicSubnets(ACLEntry(100, "allow", "6", 443, 443))),
+		Want:  check.Failed,
+		Says:  []string{ID("acl", "public") + " --ingress", "--cidr-block 0.0.0.0/0 --port-range From=1024,To=65535"},
+	},
+	{
+		Name:  "the NAT gateway's ACL lets requests and replies in",
+		Build: wired(admitToPublicSubnets(ACLEntry(100, "allow", "6", 443, 443), ACLEntry(110, "allow", "6", 1024, 65535))),
+		Want:  check.Passed,
+	},
 	{Name: "the group lets out HTTPS", Build: wired(letOut(Permit("tcp", 443, 443, "0.0.0.0/0"))), Want: check.Passed},
 	{
 		Name:  "the group lets out some ranges",

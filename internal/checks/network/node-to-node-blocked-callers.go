@@ -92,16 +92,8 @@ func nodePortCalls(requests []*lbowner.Request, machines []*fleets.Fleet) (calls
 				continue
 			}
 			if port, ok := service.Port(b.Port); ok {
-				calls = append(calls, caller{
-					call{
-						service,
-						port.Name,
-						nodePort,
-					},
-					port,
-					except(workers(machines), hosts.Fargate),
-					subject.List(b.Subject, service.Subject()),
-				})
+				sources, subjects := except(workers(machines), hosts.Fargate), subject.List(b.Subject, service.Subject())
+				calls = append(calls, caller{call{service, port.Name, nodePort}, port, sources, subjects})
 			}
 		}
 	}

@@ -25,6 +25,11 @@ func judgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fau
 	if !answer.IsRefused() {
 		return check.OK().Unless(answer.Allowed.Gap())
 	}
+	return check.Fail(withRefusal(s, flow, answer, fault))
+}
+
+// withRefusal gives a fault the gates that refuse a flow, and what opens them.
+func withRefusal(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Fault {
 	// All flows that one rule refuses have the same cause.
 	first := answer.Refusal()
 	fault.Cause = strings.TrimSpace(fault.Cause + " " + first.Cause)
@@ -36,7 +41,7 @@ func judgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fau
 			fault.Remedy.Add(open(s, flow, gate))
 		}
 	}
-	return check.Fail(fault)
+	return fault
 }
 
 const (
@@ -70,6 +75,9 @@ func open(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
 }
 
 func rangeOf(c *reach.Class, ipv6 bool) string {
+	if c == reach.Internet {
+		return everyAddress
+	}
 	for _, own := range c.Subnet.Ranges {
 		if own.Addr().Is6() == ipv6 {
 			return own.String()
@@ -116,8 +124,8 @@ func allowInACL(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Re
 	}
 	number, ok := freeNumber(entries, step.Entry, ports)
 	if !ok {
-		return check.Do(
-			fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s within the VPC.", step.Entry, step.ACL.ID, ports))
+		return check.Do(fmt.Sprintf("Remove or narrow entry %d of %s, so that it allows %s with %s.",
+			step.Entry, step.ACL.ID, ports, vpcRange(s, peer, flow.IPv6)))
 	}
 	rangeFlag := "--cidr-block"
 	if flow.IPv6 {
@@ -168,7 +176,12 @@ func freeNumber(entries []aws.ACLEntry, deciding int32, ports inet.Ports) (int32
 	return previous + 1 + (ports.From+int32(ports.Protocol))%room, true //nolint:gosec // A protocol's number is small.
 }
 
+const everyAddress = "0.0.0.0/0"
+
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
+	if c == reach.Internet {
+		return everyAddress
+	}
 	if vpc, ok := aws.VPCs.Find(s, c.Subnet.VPC); ok {
 		for _, whole := range vpc.Ranges {
 			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {

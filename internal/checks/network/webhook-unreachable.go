@@ -131,10 +131,8 @@ func judgePodsToCome(s *snapshot.Snapshot, c callee, service *kube.Service, roll
 		endpoint.Address, _ = xslices.First(to.Addresses)
 		return judgeDial(s, c, endpoint, to, number)
 	})
-	if failing := len(
-		xslices.Filter(verdicts, check.Verdict.HasFaults),
-	); len(places) == 0 ||
-		(failing > 0 && failing < len(places)) {
+	failing := len(xslices.Filter(verdicts, check.Verdict.HasFaults))
+	if len(places) == 0 || (failing > 0 && failing < len(places)) {
 		return check.Unknown(rollout.Gap())
 	}
 	return check.All(verdicts...).Unless(kube.Pods.Incomplete(s), fleets.OfNodes(s).Gap)

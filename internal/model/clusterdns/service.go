@@ -44,19 +44,11 @@ func ServiceFor(s *snapshot.Snapshot, h *hosts.Host) fact.Fact[Service] {
 
 // Lacking returns the gap if kube-system is seen to have no DNS Service. Addresses are then only those that one would have.
 var Lacking = snapshot.Derive(func(s *snapshot.Snapshot) *fact.Gap {
-	if list := kube.Services.In(
-		s,
-		system,
-	); list.IsKnown() && !list.From().Planned &&
-		!slices.ContainsFunc(list.Or(nil), isDNSService) {
-		return fact.NeedKubectl(
-			"what answers the pods' DNS queries, since kube-system has no DNS Service",
-			"get",
-			"services",
-			"-A",
-		)
+	list := kube.Services.In(s, system)
+	if !list.IsKnown() || list.From().Planned || slices.ContainsFunc(list.Or(nil), isDNSService) {
+		return nil
 	}
-	return nil
+	return fact.NeedKubectl("what answers the pods' DNS queries, since kube-system has no DNS Service", "get", "services", "-A")
 })
 
 // Unread returns the gap if the cluster runs, and its DNS Service was not read. It need not be where its installer put it.

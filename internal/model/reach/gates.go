@@ -76,7 +76,7 @@ func (p packet) groups(gate Gate, own, peer *Class, address netip.Addr) Step {
 
 // Label returns what a rule would have to name to admit the class. With groups it is the same in every subnet.
 func (c *Class) Label() string {
-	if c.IsOutside {
+	if c == Internet {
 		return "the " + c.Name
 	}
 	if len(c.Groups) > 0 {

@@ -14,10 +14,13 @@ import (
 // anywhere stands for the addresses of the internet that no rule singles out.
 var anywhere = netip.MustParseAddr("198.51.100.1")
 
-// ToInternet returns whether security groups and network ACLs let a class out to the internet on a port. It leaves the routes
-// to its caller, who names the subnet of the NAT gateway, or nil. It is unknown if they let only some public ranges through.
-func ToInternet(s *snapshot.Snapshot, from *Class, through *aws.Subnet, port inet.Ports) Answer {
-	flow := Flow{From: from, To: &Class{Name: "internet", Unfiltered: true, IsOutside: true}, Port: port}
+// Internet is the far end of a flow that leaves AWS.
+var Internet = &Class{Name: "internet", Unfiltered: true}
+
+// Outward returns whether security groups and network ACLs let a flow out to the Internet. It leaves the routes to its
+// caller, who names the subnet of the NAT gateway, or nil. It is unknown if they let only some public ranges through.
+func Outward(s *snapshot.Snapshot, flow Flow, through *aws.Subnet) Answer {
+	from := flow.From
 	source, ok := xslices.First(from.standIns(nil, false))
 	if !ok {
 		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.Need("an IPv4 range of subnet " + from.Subnet.ID))}
@@ -48,10 +51,12 @@ func (p packet) leave(through *aws.Subnet) Answer {
 		p.acl(ACLOut, p.From, p.target, p.Port),
 		p.acl(ReplyACLIn, p.From, p.target, reply),
 	}
-	if through != nil && through != p.From.Subnet {
-		gateway := &Class{Subnet: through}
-		steps = append(steps, p.acl(ACLIn, gateway, p.source, p.Port), p.acl(ACLOut, gateway, p.target, p.Port),
-			p.acl(ReplyACLOut, gateway, p.source, reply))
+	if through == nil {
+		return conclude(steps)
 	}
+	// The ACL of the gateway's subnet is crossed on both sides, and on the outer one the gateway uses ports of its own.
+	gateway, outerReply := &Class{Subnet: through}, inet.Ports{Protocol: p.Port.Protocol, From: AWSPorts[0], To: AWSPorts[1]}
+	steps = append(steps, p.acl(ACLIn, gateway, p.source, p.Port), p.acl(ACLOut, gateway, p.target, p.Port),
+		p.acl(ReplyACLIn, gateway, p.target, outerReply), p.acl(ReplyACLOut, gateway, p.source, reply))
 	return conclude(steps)
 }

@@ -26,8 +26,6 @@ type Class struct {
 	Groups []string
 	// Unfiltered is set for a network load balancer without security groups. Otherwise no groups means unread ones.
 	Unfiltered bool
-	// IsOutside is set for the internet, which lies in no subnet.
-	IsOutside bool
 	// Addresses is sorted. If it has none of a family, any address of the subnet may be meant.
 	Addresses []netip.Addr
 	// SourcePorts is where replies to it go.

@@ -45,11 +45,8 @@ func (p *Pool) IsOutdated(s *snapshot.Snapshot) bool {
 		return false
 	}
 	if in := p.Backend.Ingress; in != nil {
-		if old, ok := kube.Ingresses.Find(
-			s.Before,
-			in.Key(),
-		); ok &&
-			!maps.Equal(checkSettings(&in.Meta), checkSettings(&old.Meta)) {
+		old, existed := kube.Ingresses.Find(s.Before, in.Key())
+		if existed && !maps.Equal(checkSettings(&in.Meta), checkSettings(&old.Meta)) {
 			return true
 		}
 	}
