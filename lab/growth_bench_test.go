@@ -48,3 +48,23 @@ func BenchmarkTenTimesTheFindings(b *testing.B) {
 		}
 	})
 }
+
+// All are in one namespace, so each Service has to find its own workload among them.
+func BenchmarkTenTimesTheManifests(b *testing.B) {
+	type object = testcluster.Object
+	tenTimes(b, 5_000, func(c *testcluster.Cluster, count int) {
+		for i := range count {
+			service := c.AddService(fmt.Sprint("web-", i))
+			service.Spec.Selector = map[string]string{"app": service.Name}
+			c.Propose(service)
+			c.Manifests = append(c.Manifests, object{
+				"apiVersion": "apps/v1", "kind": "Deployment",
+				"metadata": object{"namespace": service.Namespace, "name": service.Name},
+				"spec": object{"template": object{
+					"metadata": object{"labels": service.Spec.Selector},
+					"spec":     object{"containers": []object{{"name": "main", "image": "web:1"}}},
+				}},
+			})
+		}
+	})
+}

@@ -53,7 +53,14 @@ func requireWhole(t *testing.T, name string, f *fix.Fix) {
 		if reopened, err := e.Reopen(); err != nil || reopened != e || (e.Old == e.New && !e.Kind.IsNudge) {
 			t.Errorf("%s: %+v changes nothing, or would not open from a journal: %v", name, e, err)
 		}
-		safeKinds := []edit.Kind{edit.SubnetTag, edit.DefaultClass, edit.Annotation, edit.Resync, edit.SolverClass, edit.ClassCopy}
+		safeKinds := []edit.Kind{
+			edit.SubnetTag,
+			edit.DefaultClass,
+			edit.Annotation,
+			edit.Resync,
+			edit.SolverClass,
+			edit.ClassCopy,
+		}
 		if f.Grade == fix.Safe && !slices.Contains(safeKinds, e.Kind) {
 			t.Errorf("%s: %+v is graded safe", name, e)
 		}

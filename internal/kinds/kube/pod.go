@@ -9,12 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeseam/kubeseam/internal/parse/mask"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Pods is the kind of Pod objects.
@@ -114,35 +112,6 @@ func addVolumes(pod *Pod, volumes []corev1.Volume) {
 }
 
 func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountName, "default") }
-
-type namespacedLabel struct{ namespace, key, value string }
-
-var podsByLabel = snapshot.Derive(func(s *snapshot.Snapshot) map[namespacedLabel][]*Pod {
-	index := map[namespacedLabel][]*Pod{}
-	for _, pod := range Pods.Seen(s) {
-		for key, value := range pod.Labels {
-			label := namespacedLabel{pod.Namespace, key, value}
-			index[label] = append(index[label], pod)
-		}
-	}
-	return index
-})
-
-// SelectPods returns the pods that were read and that match a Service's selector.
-func SelectPods(s *snapshot.Snapshot, namespace string, selector map[string]string) []*Pod {
-	var fewest []*Pod
-	for key, value := range selector {
-		pods := podsByLabel(s)[namespacedLabel{namespace, key, value}]
-		if len(pods) == 0 {
-			return nil
-		}
-		if fewest == nil || len(pods) < len(fewest) {
-			fewest = pods
-		}
-	}
-	matcher := labels.SelectorFromValidatedSet(selector)
-	return xslices.Filter(fewest, func(p *Pod) bool { return matcher.Matches(labels.Set(p.Labels)) })
-}
 
 // podMask takes the containers' fields that only some pods need.
 func podMask(more string) *mask.Mask {

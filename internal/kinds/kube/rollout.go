@@ -39,16 +39,16 @@ func (r *Rollout) Gap() *fact.Gap {
 	return fact.Need("the nodes and addresses of pods that a change has yet to make", "check again after the rollout")
 }
 
+var selectRollouts = indexByLabel(Rollouts, func(r *Rollout) []map[string]string { return r.Labels })
+
 // RolloutsBehind returns those that may change a Service's endpoints.
 func RolloutsBehind(s *snapshot.Snapshot, service *Service) []*Rollout {
-	return xslices.Filter(Rollouts.SeenIn(s, service.Namespace), func(r *Rollout) bool {
-		return slices.ContainsFunc(r.Labels, service.Selects)
-	})
+	return selectRollouts(s, service.Namespace, service.Selector)
 }
 
 // PodsToCome returns the rollout that gives a Service pods whose place is not known, if there is one.
 func PodsToCome(s *snapshot.Snapshot, service *Service) (*Rollout, bool) {
-	return xslices.Find(Rollouts.SeenIn(s, service.Namespace), func(r *Rollout) bool {
+	return xslices.Find(RolloutsBehind(s, service), func(r *Rollout) bool {
 		return r.IsUnplaced && service.Selects(r.Template.labels())
 	})
 }
