@@ -55,8 +55,8 @@ func eachText(value reflect.Value, use func(string)) {
 		if slices.Contains(holdsNoPlaceholder, value.Type()) {
 			return
 		}
-		// Value.Fields allocates for each, which outruns the collector in a manifest with very many parts.
-		for i := range value.NumField() { //nolint:modernize // As above.
+		// Value.Fields would allocate for each field, which takes a very large manifest past the memory limit.
+		for i := range value.NumField() {
 			if field := value.Field(i); field.CanInterface() {
 				eachText(field, use)
 			}

@@ -63,6 +63,20 @@ var subnetDiscoveryScenarios = []scenario{
 			pendingNLB(internal)),
 		Want: check.Failed,
 	},
+	{Name: "the cloud controller has its defaults", Build: With(OnKops("v1.32.1"), proposedService()), Want: check.Passed},
+	{
+		Name:  "a cloud config may name another cluster",
+		Build: With(OnKops("v1.32.1"), withCloudConfig, proposedService()),
+		Want:  check.Undecided,
+		Says:  []string{"--cloud-config"},
+	},
+	{
+		Name: "a load balancer's tag shows the name in the cloud config",
+		Build: With(OnKops("v1.32.1"), withCloudConfig, proposedService(), func(c *Cluster) {
+			c.AddClassic(c.AddService("older"), public, Public...)
+		}),
+		Want: check.Passed,
+	},
 	{
 		Name: "one good tag ends the fall-back",
 		Build: With(OnEKS("v3.7.1"), proposedALB(internal), func(c *Cluster) {

@@ -100,7 +100,8 @@ func (g *groupsPass) judgeTargets() check.Verdict {
 	return verdict
 }
 
-// mayHaveBalancers reports whether neither side shows that the cluster has none, whose rules may be managed otherwise.
+// mayHaveBalancers reports whether the Services were not read, and AWS does not rule load balancers out either.
+// Their Services may turn rule management off, so the controller's default cannot be assumed.
 func mayHaveBalancers(s *snapshot.Snapshot) bool {
 	isAttached := func(group *aws.TargetGroup) bool { return len(group.Balancers) > 0 }
 	return kube.Services.Unlisted(s) != nil && (aws.Balancers.Unlisted(s) != nil || aws.ClassicBalancers.Unlisted(s) != nil ||

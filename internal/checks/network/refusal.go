@@ -63,6 +63,9 @@ var whyRefused = map[reach.Gate]string{
 
 // open returns the narrowest rule that lets a flow pass the gate.
 func open(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
+	if peerAt(flow, step.Gate) == reach.Internet {
+		return allowInternet(flow, step)
+	}
 	switch step.Gate {
 	case reach.GroupIn:
 		return allowInGroup(s, flow, flow.To, flow.From, false)
@@ -74,10 +77,25 @@ func open(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
 	return allowInACL(s, flow, step)
 }
 
-func rangeOf(c *reach.Class, ipv6 bool) string {
-	if c == reach.Internet {
-		return everyAddress
+// peerAt returns the end of a flow whose addresses a gate's rules name.
+func peerAt(flow reach.Flow, gate reach.Gate) *reach.Class {
+	if gate == reach.GroupOut || gate == reach.ACLOut || gate == reach.ReplyACLIn {
+		return flow.To
 	}
+	return flow.From
+}
+
+// allowInternet has no command, since kubeseam never proposes a rule that is open to the world.
+func allowInternet(flow reach.Flow, step reach.Step) check.Remedy {
+	traffic := flow.Port.String() + " to"
+	if step.Gate == reach.ReplyACLIn {
+		traffic = fmt.Sprintf("replies on ports %d-%d from", reach.AWSPorts[0], reach.AWSPorts[1])
+	}
+	return check.Do("In the " + step.Place + ", allow " + traffic + " the public addresses that the nodes need.").
+		About(step.Refs...)
+}
+
+func rangeOf(c *reach.Class, ipv6 bool) string {
 	for _, own := range c.Subnet.Ranges {
 		if own.Addr().Is6() == ipv6 {
 			return own.String()
@@ -109,13 +127,10 @@ func allowInGroup(s *snapshot.Snapshot, flow reach.Flow, own, peer *reach.Class,
 
 // allowInACL allows the whole VPC range that holds the peer, so that one entry serves all its subnets.
 func allowInACL(s *snapshot.Snapshot, flow reach.Flow, step reach.Step) check.Remedy {
-	peer := flow.From
+	peer := peerAt(flow, step.Gate)
 	ports := flow.Port
 	entries := step.ACL.In
 	direction := "--ingress"
-	if step.Gate == reach.ACLOut || step.Gate == reach.ReplyACLIn {
-		peer = flow.To
-	}
 	if step.Gate == reach.ACLOut || step.Gate == reach.ReplyACLOut {
 		entries, direction = step.ACL.Out, "--egress"
 	}
@@ -176,12 +191,7 @@ func freeNumber(entries []aws.ACLEntry, deciding int32, ports inet.Ports) (int32
 	return previous + 1 + (ports.From+int32(ports.Protocol))%room, true //nolint:gosec // A protocol's number is small.
 }
 
-const everyAddress = "0.0.0.0/0"
-
 func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
-	if c == reach.Internet {
-		return everyAddress
-	}
 	if vpc, ok := aws.VPCs.Find(s, c.Subnet.VPC); ok {
 		for _, whole := range vpc.Ranges {
 			if whole.Addr().Is6() == ipv6 && slices.ContainsFunc(c.Subnet.Ranges, whole.Overlaps) {

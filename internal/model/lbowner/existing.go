@@ -26,7 +26,7 @@ var stackTags = []struct {
 	key, kind string
 	owner     Owner
 }{
-	{"kubernetes.io/service-name", "service", Cloud},
+	{cloudServiceTag, "service", Cloud},
 	{"service.k8s.aws/stack", "service", LoadBalancerController},
 	{"ingress.k8s.aws/stack", "ingress", LoadBalancerController},
 	{"service.eks.amazonaws.com/stack", "service", AutoMode},
@@ -296,3 +296,6 @@ func makerGap(s *snapshot.Snapshot, binding *kube.Binding) *fact.Gap {
 	}
 	return nil
 }
+
+// cloudServiceTag names the Service on each load balancer that the cloud controller makes.
+const cloudServiceTag = "kubernetes.io/service-name"

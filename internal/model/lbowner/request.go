@@ -180,10 +180,23 @@ var classicHost = regexp.MustCompile(`^(internal-)?\w+-\d+\.[\w-]+\.elb\.amazona
 // ClusterName returns the name that the request's controller looks for in tags.
 func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
 	if r.Owner == Cloud {
-		return s.Name
+		return CloudClusterName(s)
 	}
 	return ClusterNameOf(s, r.Controller)
 }
+
+// CloudClusterName returns the name that the cloud controller looks for in tags. Its configuration file can set any, so where
+// that is not known, only the tag on a load balancer that it has made tells.
+var CloudClusterName = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[string] {
+	showsName := func(b *aws.Balancer) bool {
+		tags := aws.TagsOf(s, b.ID)
+		return tags.Has(cloudServiceTag) && tags.Names(s.Name.Or(""))
+	}
+	if gap := controllers.CloudConfigGap(s); gap != nil && !slices.ContainsFunc(aws.AllBalancers(s), showsName) {
+		return fact.Unknown[string](gap)
+	}
+	return s.Name
+})
 
 // ClusterNameOf returns the name that an AWS Load Balancer Controller looks for in tags.
 func ClusterNameOf(s *snapshot.Snapshot, c *controllers.Controller) fact.Fact[string] {

@@ -14,7 +14,7 @@ import (
 // anywhere stands for the addresses of the internet that no rule singles out.
 var anywhere = netip.MustParseAddr("198.51.100.1")
 
-// Internet is the far end of a flow that leaves AWS.
+// Internet is the far end of a flow that leaves AWS. It has no Subnet, so only Outward takes it.
 var Internet = &Class{Name: "internet", Unfiltered: true}
 
 // Outward returns whether security groups and network ACLs let a flow out to the Internet. It leaves the routes to its

@@ -41,7 +41,7 @@ func RuleOf(r *lbowner.Request) Rule {
 // Cluster returns the name that the controller looks for.
 func (rule Rule) Cluster(s *snapshot.Snapshot) fact.Fact[string] {
 	if rule.Cloud {
-		return s.Name
+		return lbowner.CloudClusterName(s)
 	}
 	return lbowner.ClusterNameOf(s, rule.Controller)
 }
