@@ -78,6 +78,13 @@ var subnetDiscoveryScenarios = []scenario{
 		Want: check.Passed,
 	},
 	{
+		Name: "so does the tag on a load balancer's security group",
+		Build: With(OnKops("v1.32.1"), withCloudConfig, proposedService(), func(c *Cluster) {
+			c.AddGroup("k8s-elb-a0123456789abcdef0123456789abcde", c.Key(), "owned")
+		}),
+		Want: check.Passed,
+	},
+	{
 		Name: "one good tag ends the fall-back",
 		Build: With(OnEKS("v3.7.1"), proposedALB(internal), func(c *Cluster) {
 			Tag(&c.Subnet("private-b").Tags, InternalRole, "true")

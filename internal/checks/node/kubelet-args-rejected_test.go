@@ -18,6 +18,21 @@ func init() { scenarios[argsRejected] = argumentScenarios }
 
 var argumentScenarios = []scenario{
 	{
+		Name: "Deployments of kube-system alone do not rule Karpenter out",
+		Build: With(
+			OnEKS("v2.13.4"),
+			Without(
+				"k8s/pods.json",
+				"k8s/services.json",
+				"k8s/endpointslices.json",
+				"k8s/ingresses.json",
+				"k8s/daemonsets.json",
+			),
+		),
+		Want: check.Undecided,
+		Says: []string{"kubectl get pods -A"},
+	},
+	{
 		Name:  "a role label",
 		Build: With(OnManagedEKS, SelfManaged(AL2, extraArgs("--node-labels=node-role.kubernetes.io/worker="))),
 		Want:  check.Failed,

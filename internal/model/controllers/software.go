@@ -34,7 +34,7 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 		return found
 	}
 	blank.Installed = listedInSystem(s, kube.Pods)
-	if !blank.Installed.IsAbsent() {
+	if !blank.Installed.IsAbsent() && !mayBeSavedInSystemOnly(s) {
 		blank.Installed = listedInSystem(s, kube.Deployments)
 		mayBeDaemonSet := software != kube.Autoscaler && software != kube.Karpenter && software != kube.CertManager
 		if blank.Installed.IsAbsent() && mayBeDaemonSet {
@@ -43,6 +43,14 @@ var Of = snapshot.DeriveBy(func(s *snapshot.Snapshot, software kube.Software) []
 	}
 	return []*Controller{&blank}
 })
+
+// mayBeSavedInSystemOnly reports whether a saved list of Deployments has none outside kube-system, as one saved with -n does.
+// It cannot stand in for the list of pods.
+func mayBeSavedInSystemOnly(s *snapshot.Snapshot) bool {
+	list := kube.Deployments.In(s, systemNamespace)
+	isElsewhere := func(w *kube.Workload) bool { return w.Namespace != systemNamespace }
+	return list.IsKnown() && !list.From().Live && !list.From().Planned && !kube.Deployments.Any(s, isElsewhere)
+}
 
 // These launch nodes by rules of their own, with or without a group.
 var otherAutoscalers = regexp.MustCompile(

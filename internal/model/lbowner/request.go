@@ -28,6 +28,7 @@ var Needs = snapshot.Inputs{
 	kube.Ingresses,
 	kube.IngressClasses,
 	kube.MutatingWebhooks,
+	aws.SecurityGroups,
 	kube.IngressClassParams,
 	kube.AutoModeParams,
 	kube.Bindings,
@@ -186,16 +187,19 @@ func (r *Request) ClusterName(s *snapshot.Snapshot) fact.Fact[string] {
 }
 
 // CloudClusterName returns the name that the cloud controller looks for in tags. Its configuration file can set any, so where
-// that is not known, only the tag on a load balancer that it has made tells.
+// that is not known, only the tag on what it has made tells: a load balancer, or the security group of a classic one.
 var CloudClusterName = snapshot.Derive(func(s *snapshot.Snapshot) fact.Fact[string] {
-	showsName := func(b *aws.Balancer) bool {
+	name := s.Name.Or("")
+	isOwnBalancer := func(b *aws.Balancer) bool {
 		tags := aws.TagsOf(s, b.ID)
-		return tags.Has(cloudServiceTag) && tags.Names(s.Name.Or(""))
+		return tags.Has(cloudServiceTag) && tags.Names(name)
 	}
-	if gap := controllers.CloudConfigGap(s); gap != nil && !slices.ContainsFunc(aws.AllBalancers(s), showsName) {
-		return fact.Unknown[string](gap)
+	isOwnGroup := func(g *aws.SecurityGroup) bool { return strings.HasPrefix(g.Name, "k8s-elb-") && g.Tags.Names(name) }
+	gap := controllers.CloudConfigGap(s)
+	if gap == nil || slices.ContainsFunc(aws.AllBalancers(s), isOwnBalancer) || aws.SecurityGroups.Any(s, isOwnGroup) {
+		return s.Name
 	}
-	return s.Name
+	return fact.Unknown[string](gap)
 })
 
 // ClusterNameOf returns the name that an AWS Load Balancer Controller looks for in tags.
