@@ -29,6 +29,9 @@ type Check struct {
 	// Needs lists the models that it asks, each of which brings its own kinds, and the further kinds that it reads.
 	// Those that tell one cluster from another, cluster.Kinds, are always read.
 	Needs snapshot.Inputs
+	// Policies returns the ARNs of the roles, keys, repositories and buckets whose policies it asks about. A live read fetches no
+	// others. It gets a snapshot that holds all else, and is nil for a check that asks about none.
+	Policies func(*snapshot.Snapshot) []string
 	// Hops are the links of why's paths that its findings break.
 	Hops hop.Set
 	// AffectedBy lists the kinds of edit that can change its verdicts. While it is unknown, fix leaves those to a person.

@@ -113,6 +113,20 @@ func And(facts ...Fact[bool]) Fact[bool] {
 	return all
 }
 
+// Or is true if any of the facts is, whatever the others are. Otherwise it is unknown if any is.
+func Or(facts ...Fact[bool]) Fact[bool] {
+	some := Of(false)
+	for _, f := range facts {
+		if f.Is(true) {
+			return f
+		}
+		if some.IsKnown() && !f.IsKnown() {
+			some = f
+		}
+	}
+	return some
+}
+
 // A Gap is something that was not read.
 type Gap struct {
 	Needs string `json:"Needs"` // what is missing, in the operator's words

@@ -57,6 +57,11 @@ const (
 	PodIdentity
 	Metadata
 
+	// From a role to what it may do.
+	Permissions
+	Key
+	Pull
+
 	// From a pod to its volumes, and to a new node.
 	StorageClass
 	Driver

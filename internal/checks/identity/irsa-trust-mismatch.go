@@ -121,7 +121,7 @@ func describeExchange(
 	case credentials.WrongPrincipal:
 		fault.Summary, fault.Why = lead+"role "+name+
 			" does not trust the cluster's OIDC provider.", "No statement names the provider as a Federated principal."
-		if others := e.Decision.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
+		if others := e.Refusal.Trusted; len(others) > 0 { // one former cluster is one cause, however many roles trust it
 			fault.Cause, fault.Summary = "provider "+strings.Join(others,
 				" "), lead+"their role trusts another OIDC provider than the cluster's."
 			fault.Why = "A provider's ARN holds the account and the issuer, and a cluster that is created again has a new issuer."
@@ -134,7 +134,7 @@ func describeExchange(
 			" denies them.", "A Deny statement that matches outweighs every Allow."
 		fault.Remedy = liftDenial(s, claim.Role)
 	default:
-		part, why := describeCondition(e.Decision.Unmet[0], e.Issuer)
+		part, why := describeCondition(e.Refusal.Unmet[0], e.Issuer)
 		fault.Cause += " " + part
 		fault.Summary, fault.Why = lead+"role "+name+" asks for another "+part+" than their tokens have.", why
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
 	"github.com/kubeseam/kubeseam/internal/model/nodename"
 	"github.com/kubeseam/kubeseam/internal/model/signin"
-	"github.com/kubeseam/kubeseam/internal/model/trust"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -94,14 +94,7 @@ func unlessAutoModeWorks(s *snapshot.Snapshot, h *hosts.Host, gap *fact.Gap) che
 
 // refusesEC2 reports whether a role's trust policy names EC2 in no statement, so that no instance gets its credentials.
 func refusesEC2(role *aws.Role) bool {
-	return role.Trust != nil &&
-		!slices.ContainsFunc([]string{"ec2.amazonaws.com", "ec2.amazonaws.com.cn"}, func(ec2 string) bool {
-			decision := trust.Decide(
-				role.Trust,
-				trust.Request{PrincipalType: "Service", Principal: ec2, Action: "sts:AssumeRole"},
-			)
-			return decision.Uncovered != "" || decision.Refused != trust.Principal
-		})
+	return credentials.OmitsService(role, "ec2.amazonaws.com") && credentials.OmitsService(role, "ec2.amazonaws.com.cn")
 }
 
 func wrongRoleFault(h *hosts.Host, role *aws.Role) check.Fault {

@@ -31,6 +31,10 @@ type Association struct {
 	Role string `json:"Role"`
 	// Untagged is set if its session tags are turned off.
 	Untagged bool `json:"Untagged"`
+	// Target is the ARN of the role that EKS assumes with Role, and hands to the pods in its place. It is "" for none.
+	Target snapshot.Added[string] `json:"Target"`
+	// Policy is its session policy, or nil.
+	Policy snapshot.Added[*Policy] `json:"Policy"`
 }
 
 // ClusterName returns Cluster.
@@ -52,6 +56,8 @@ func AssociationFromAPI(in *ekstypes.PodIdentityAssociation, from fact.Origin) *
 		AssociationID: text(in.AssociationId),
 		Role:          text(in.RoleArn),
 		Untagged:      value(in.DisableSessionTags),
+		Target:        snapshot.Keep(text(in.TargetRoleArn)),
+		Policy:        snapshot.Keep(ParsePolicy(text(in.Policy))),
 	}
 	if in.Namespace != nil && in.ServiceAccount != nil {
 		association.ID = *in.Namespace + "/" + *in.ServiceAccount

@@ -147,8 +147,13 @@ func (a Command) Operation() string {
 
 // ActionOf returns the IAM action of an operation. The two APIs of ELB share theirs.
 func ActionOf(operation string) string {
-	if service, name, _ := strings.Cut(operation, ":"); service == "elb" || service == "elbv2" {
+	switch service, name, _ := strings.Cut(operation, ":"); {
+	case service == "elb" || service == "elbv2":
 		return "elasticloadbalancing:" + name
+	case operation == "s3api:ListBuckets":
+		return "s3:ListAllMyBuckets"
+	case service == "s3api":
+		return "s3:" + name
 	}
 	return operation
 }

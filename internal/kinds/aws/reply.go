@@ -109,8 +109,8 @@ func RepliesWith(key string) []*Reply { return replies[key] }
 
 // unusedReplies are the keys of replies that people save beside the others.
 var unusedReplies = []string{
-	"AttachedPolicies", "Attributes", "InternetGateways",
-	"LaunchTemplates", "Listeners", "LoadBalancerAttributes", "PolicyDocument", "PrefixLists", "Rules", "SecurityGroupRules",
+	"Attributes", "InternetGateways",
+	"LaunchTemplates", "Listeners", "LoadBalancerAttributes", "PrefixLists", "Rules", "SecurityGroupRules",
 	"Volumes", "nodegroups",
 }
 

@@ -1,10 +1,7 @@
 package aws
 
 import (
-	"strings"
-
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -19,7 +16,7 @@ var Roles = define(Type{
 	Commands:    once("iam list-roles"),
 	Terraform:   conversions{"aws_iam_role": roleFromPlan},
 	MoreActions: []string{"iam:GetRole"},
-}, object("Role", savedRoleFromAPI).common(), all("Roles", savedRoleFromAPI).common())
+}, object("Role", savedDescribedRole).common(), all("Roles", savedRoleFromAPI).common())
 
 // SpotRole is the service-linked role without which EC2 launches no Spot instance.
 const SpotRole = "AWSServiceRoleForEC2Spot"
@@ -30,12 +27,35 @@ type Role struct {
 	ARN string `json:"ARN"`
 	// Trust is nil if the reply left it out.
 	Trust *Policy `json:"Trust"`
+	// Boundary is the ARN of its permissions boundary, or "". Lists and instance profiles show neither that nor the Tags.
+	Boundary snapshot.Added[string] `json:"Boundary"`
 }
 
-// NameInARN returns the last part of an IAM ARN: the name without its path.
-func NameInARN(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
+// IsDescribed reports whether its boundary and its tags were read.
+func (r *Role) IsDescribed() bool { return r.Boundary.Fact(r.From).IsKnown() }
 
-// RoleFromAPI converts what the API gives.
+// Merge keeps a role's own reply over its line in the list.
+func (r *Role) Merge(earlier snapshot.Record) snapshot.Record {
+	if other := earlier.(*Role); !r.IsDescribed() && other.IsDescribed() && other.ARN == r.ARN {
+		merged := *r
+		merged.Boundary, merged.Tags = other.Boundary, other.Tags
+		return &merged
+	}
+	return r
+}
+
+// DescribedRoleFromAPI converts what GetRole gives.
+func DescribedRoleFromAPI(in *iamtypes.Role, from fact.Origin) *Role {
+	return RoleFromAPI(in, from).describedBy(in)
+}
+
+func (r *Role) describedBy(in *iamtypes.Role) *Role {
+	r.Boundary = snapshot.Keep(text(value(in.PermissionsBoundary).PermissionsBoundaryArn))
+	r.Tags = convertTags(in.Tags, func(t iamtypes.Tag) (*string, *string) { return t.Key, t.Value })
+	return r
+}
+
+// RoleFromAPI converts an element of a list, or the role in an instance profile.
 func RoleFromAPI(in *iamtypes.Role, from fact.Origin) *Role {
 	return &Role{
 		Resource: named(in.RoleName, in.CreateDate, from),
@@ -51,10 +71,13 @@ type savedRole struct {
 }
 
 func savedRoleFromAPI(in *savedRole, from fact.Origin) *Role {
-	document := string(in.AssumeRolePolicyDocument)
-	_ = json.Unmarshal(in.AssumeRolePolicyDocument, &document) // an object stays as it is
-	in.Role.AssumeRolePolicyDocument = &document
-	return RoleFromAPI(&in.Role, from)
+	role := RoleFromAPI(&in.Role, from)
+	role.Trust = parseSavedPolicy(in.AssumeRolePolicyDocument)
+	return role
+}
+
+func savedDescribedRole(in *savedRole, from fact.Origin) *Role {
+	return savedRoleFromAPI(in, from).describedBy(&in.Role)
 }
 
 func plannedRole(v terraform.Values) *Role {

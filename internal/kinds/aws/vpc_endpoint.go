@@ -38,6 +38,8 @@ type VPCEndpoint struct {
 	RouteTables []string `json:"RouteTables"`
 	Subnets     []string `json:"Subnets"`
 	Groups      []string `json:"Groups"`
+	// Policy is nil if it has none, and so lets every call through.
+	Policy snapshot.Added[*Policy] `json:"Policy"`
 }
 
 var servicePrefix = regexp.MustCompile(`^(?:cn\.)?com\.amazonaws\.[a-z0-9-]+\.`)
@@ -52,6 +54,7 @@ func vpcEndpointFromAPI(in *ec2types.VpcEndpoint, from fact.Origin) *VPCEndpoint
 			in.State == "",
 		RouteTables: in.RouteTableIds,
 		Subnets:     in.SubnetIds,
+		Policy:      snapshot.Keep(ParsePolicy(text(in.PolicyDocument))),
 	}
 	for _, group := range in.Groups {
 		endpoint.Groups = append(endpoint.Groups, text(group.GroupId))

@@ -34,6 +34,7 @@ type Workload struct {
 	Count     snapshot.Added[PodCount]          `json:"Count"`
 	// Refusal is a Deployment's condition ReplicaFailure, or nil unless that is True.
 	Refusal snapshot.Added[*Condition] `json:"Refusal"`
+	Access  snapshot.Added[*PodAccess] `json:"Access"`
 }
 
 // A PodCount is how many pods a workload is to have, and how many its status calls ready.
@@ -61,6 +62,7 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, cou
 		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
 		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
 		PodLabels: snapshot.Keep(template.Labels), Count: snapshot.Keep(count), Refusal: snapshot.Keep[*Condition](nil),
+		Access:  snapshot.Keep(accessOf(&template.Spec)),
 		Hosting: snapshot.Keep(hostingOf(&template.Spec, template.Annotations)),
 	}
 }

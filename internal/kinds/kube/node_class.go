@@ -50,6 +50,10 @@ type NodeClass struct {
 	Unmet snapshot.Added[Unmet] `json:"Unmet"`
 	// Architectures holds those of the images in its status, as Kubernetes spells them.
 	Architectures snapshot.Added[[]string] `json:"Architectures"`
+	// Disks is empty if it leaves them to Karpenter.
+	Disks snapshot.Added[[]machine.Disk] `json:"Disks"`
+	// Tags are what Karpenter adds to all that it makes for the class.
+	Tags snapshot.Added[map[string]string] `json:"Tags"`
 }
 
 // ClassImages are the AMIs of an EC2NodeClass that has no alias. With one, Karpenter picks images that suit the family.
@@ -106,12 +110,20 @@ type ec2NodeClass struct {
 			Name      string `json:"name"`
 			Parameter string `json:"ssmParameter"`
 		} `json:"amiSelectorTerms"`
-		Role            string         `json:"role"`
-		InstanceProfile string         `json:"instanceProfile"`
-		UserData        string         `json:"userData"`
-		Kubelet         map[string]any `json:"kubelet"`
-		PublicAddress   *bool          `json:"associatePublicIPAddress"`
-		Metadata        struct {
+		Role            string            `json:"role"`
+		InstanceProfile string            `json:"instanceProfile"`
+		UserData        string            `json:"userData"`
+		Kubelet         map[string]any    `json:"kubelet"`
+		PublicAddress   *bool             `json:"associatePublicIPAddress"`
+		Tags            map[string]string `json:"tags"`
+		Devices         []struct {
+			Name string `json:"deviceName"`
+			EBS  *struct {
+				Encrypted bool   `json:"encrypted"`
+				Key       string `json:"kmsKeyID"`
+			} `json:"ebs"`
+		} `json:"blockDeviceMappings"`
+		Metadata struct {
 			Endpoint string `json:"httpEndpoint"`
 			HopLimit int32  `json:"httpPutResponseHopLimit"`
 			Tokens   string `json:"httpTokens"`
@@ -189,6 +201,13 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 		}
 	}
 	class.Images, class.Architectures = snapshot.Keep(images), snapshot.Keep(xslices.SortedSet(architectures))
+	var disks []machine.Disk
+	for _, device := range spec.Devices {
+		if device.EBS != nil {
+			disks = append(disks, machine.Disk{Device: device.Name, Encrypted: device.EBS.Encrypted, Key: device.EBS.Key})
+		}
+	}
+	class.Disks, class.Tags = snapshot.Keep(disks), snapshot.Keep(spec.Tags)
 	class.Unmet = unmetOf(in.Status.Conditions, meta)
 	return class
 }

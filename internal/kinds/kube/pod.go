@@ -19,7 +19,7 @@ import (
 // Pods is the kind of Pod objects.
 var Pods = define(Type{
 	ID: "pods", Name: "pods", Object: "Pod", Namespaced: true,
-	Mask: podMask("", "", ""), WiderMask: widerPodMask, Unmanaged: true,
+	Mask: podMask("volumeMounts{mountPath}", "", ""), WiderMask: widerPodMask, Unmanaged: true,
 }, version(convertPod, "v1"))
 
 // A Pod is a Kubernetes Pod.
@@ -53,6 +53,8 @@ type Pod struct {
 	// State is nil for a pod that is Ready, and Hosting for one that has a node.
 	State   snapshot.Added[*PodState] `json:"State"`
 	Hosting snapshot.Added[*Hosting]  `json:"Hosting"`
+
+	Access snapshot.Added[*PodAccess] `json:"Access"`
 }
 
 // Subject returns the pod as findings name it.
@@ -67,6 +69,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
 		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
+		Access: snapshot.Keep(accessOf(&in.Spec)),
 	}
 	addVolumes(pod, in.Spec.Volumes)
 	if pod.Node == "" || len(pod.Claims) > 0 {
@@ -128,8 +131,8 @@ func accountOf(spec *corev1.PodSpec) string { return cmp.Or(spec.ServiceAccountN
 func podMask(container, spec, status string) *mask.Mask {
 	return mask.Of[corev1.Pod](`metadata{` + identityFields + ` ownerReferences{kind name controller}}
 		spec{
-			nodeName hostNetwork serviceAccountName nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
-			initContainers{restartPolicy resources{requests limits} ports ` + container + `}
+			nodeName hostNetwork serviceAccountName imagePullSecrets nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
+			initContainers{image restartPolicy resources{requests limits} ports ` + container + `}
 			containers{name image command args ports env envFrom resources{requests limits} readinessProbe ` + container + `}
 			` + spec + `
 		}

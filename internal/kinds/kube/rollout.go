@@ -131,7 +131,8 @@ func (r *Rollout) replace(d *snapshot.Draft, was, w *Workload, pods []*Pod) bool
 	}
 	isMoved := was.HostNetwork != w.HostNetwork || !content.Equal(was.Placement, w.Placement)
 	if !isMoved && was.ServiceAccount == w.ServiceAccount && content.Equal(was.Containers, w.Containers) &&
-		maps.Equal(was.labels(), w.labels()) && content.Equal(was.Requests, w.Requests) && isHostedAlike(was, w) {
+		maps.Equal(was.labels(), w.labels()) && content.Equal(was.Requests, w.Requests) && isHostedAlike(was, w) &&
+		signsInAlike(was, w) {
 		return false
 	}
 	r.Template, r.Labels = w, append(r.Labels, w.labels())
@@ -156,6 +157,11 @@ func (r *Rollout) replace(d *snapshot.Draft, was, w *Workload, pods []*Pod) bool
 func isHostedAlike(a, b *Workload) bool {
 	first, second := a.Hosting.Fact(a.From).Or(nil), b.Hosting.Fact(b.From).Or(nil)
 	return first == nil || second == nil || content.Equal(first, second)
+}
+
+func signsInAlike(a, b *Workload) bool {
+	first, second := a.Access.Fact(a.From), b.Access.Fact(b.From)
+	return !first.IsKnown() || !second.IsKnown() || content.Equal(first.Or(nil), second.Or(nil))
 }
 
 // asTemplate returns what a pod shows of the template that it was made from. What webhooks and the API server may have added
@@ -183,6 +189,7 @@ func (p *Pod) asTemplate(w *Workload) *Workload {
 func (p *Pod) takeTemplate(w *Workload, oldLabels map[string]string) {
 	p.UID, p.ResourceVersion, p.Audience, p.From = "", "", "", w.From
 	p.Containers, p.ServiceAccount, p.HostNetwork, p.Requests = w.Containers, w.ServiceAccount, w.HostNetwork, w.Requests
+	p.Access = w.Access
 	p.Labels = maps.Collect(maps.All(p.Labels))
 	for key := range oldLabels {
 		delete(p.Labels, key)

@@ -1,6 +1,10 @@
 package kube
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
 
 // ServiceAccounts is the kind of ServiceAccount objects.
 var ServiceAccounts = define(Type{
@@ -14,6 +18,8 @@ type ServiceAccount struct {
 	// Role and Audience are its annotations for IRSA, or "".
 	Role     string `json:"Role"`
 	Audience string `json:"Audience"`
+	// HasPullSecret is set if it gives one to each new pod that names none.
+	HasPullSecret snapshot.Added[bool] `json:"HasPullSecret"`
 }
 
 func convertServiceAccount(in *corev1.ServiceAccount, meta Meta) *ServiceAccount {
@@ -21,5 +27,7 @@ func convertServiceAccount(in *corev1.ServiceAccount, meta Meta) *ServiceAccount
 		Meta:     meta,
 		Role:     in.Annotations["eks.amazonaws.com/role-arn"],
 		Audience: in.Annotations["eks.amazonaws.com/audience"],
+
+		HasPullSecret: snapshot.Keep(len(in.ImagePullSecrets) > 0),
 	}
 }

@@ -4,6 +4,7 @@
 package credentials
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -95,6 +96,12 @@ func AccountOf(s *snapshot.Snapshot, pod *kube.Pod) *Account {
 	return accountsByKey(s)[pod.Namespace+"/"+pod.ServiceAccount]
 }
 
+// AccountNamed returns the ServiceAccount with a key, whether anything names it or not.
+func AccountNamed(s *snapshot.Snapshot, key string) *Account {
+	namespace, name, _ := strings.Cut(key, "/")
+	return cmp.Or(accountsByKey(s)[key], &Account{Key: key, Namespace: namespace, Name: name})
+}
+
 // AssociationOf returns the Pod Identity association of a ServiceAccount. Only EKS has any.
 func AssociationOf(s *snapshot.Snapshot, key string) fact.Fact[*aws.Association] {
 	association := aws.Associations.Get(s, key)
@@ -125,11 +132,14 @@ const (
 const (
 	RoleVariable  = "AWS_ROLE_ARN"
 	AgentVariable = "AWS_CONTAINER_CREDENTIALS_FULL_URI"
-	tokenVariable = "AWS_WEB_IDENTITY_TOKEN_FILE" //nolint:gosec // A variable's name.
-	keyVariable   = "AWS_ACCESS_KEY_ID"
+	TokenVariable = "AWS_WEB_IDENTITY_TOKEN_FILE" //nolint:gosec // A variable's name.
 )
 
-func variable(containers []kube.Container, name string) string {
+// KeyVariable is the one that holds a static key, which the SDKs prefer to any role.
+const KeyVariable = "AWS_ACCESS_KEY_ID"
+
+// Variable returns the first value that any of the containers gives a variable, or "".
+func Variable(containers []kube.Container, name string) string {
 	for i := range containers {
 		if value := containers[i].Env[name]; value != "" {
 			return value
@@ -155,15 +165,15 @@ func SourceOf(pod *kube.Pod) Source {
 
 func sourceIn(containers []kube.Container) Source {
 	has := func(name string) bool {
-		value := variable(containers, name)
+		value := Variable(containers, name)
 		return value != "" && value != redact.PerhapsSet
 	}
 	switch {
-	case has(keyVariable):
+	case has(KeyVariable):
 		return Keys
 	case has(AgentVariable):
 		return Agent
-	case has(RoleVariable) && has(tokenVariable):
+	case has(RoleVariable) && has(TokenVariable):
 		return WebIdentity
 	case has("AWS_SHARED_CREDENTIALS_FILE"), has("AWS_CONFIG_FILE"), has("AWS_PROFILE"):
 		return Keys

@@ -192,7 +192,7 @@ func (d *Dependence) addSettings(c *kube.Container, from fact.Origin, regionGive
 // addCredentials leaves the need unknown where keys may come from a Secret. The EBS driver's chart
 // always names an optional one, so that counts only while the pod shows no distress.
 func (d *Dependence) addCredentials(c *kube.Container, from fact.Origin, seemsWell bool) {
-	if c.EnvFrom || (c.Env[keyVariable] == redact.PerhapsSet && seemsWell) {
+	if c.EnvFrom || (c.Env[KeyVariable] == redact.PerhapsSet && seemsWell) {
 		d.MoreNeeds = variablesElsewhere
 		return
 	}

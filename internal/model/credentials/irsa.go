@@ -9,7 +9,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
-	"github.com/kubeseam/kubeseam/internal/model/trust"
+	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -23,10 +23,7 @@ const (
 // WebIdentityAction is what a pod calls under IRSA.
 const WebIdentityAction = "sts:AssumeRoleWithWebIdentity"
 
-const (
-	defaultAudience = "sts.amazonaws.com"
-	federated       = "Federated"
-)
+const defaultAudience = "sts.amazonaws.com"
 
 // A Claim is a role that a ServiceAccount's pods ask for with a token.
 type Claim struct {
@@ -36,6 +33,11 @@ type Claim struct {
 	Pods           []*kube.Pod
 	// Annotated is set if the ServiceAccount asks for it, so that new pods will. Outdated is set if that asks for another.
 	Annotated, Outdated bool
+}
+
+// NewClaim returns that of pods which ask for a role. The audience may be "".
+func NewClaim(a *Account, role, audience string, from fact.Origin) *Claim {
+	return new(Use).claim(a, role, audience, from)
 }
 
 // TokenSubject returns the sub claim of the pods' tokens.
@@ -67,7 +69,7 @@ var IRSAUse = snapshot.DeriveBy(func(s *snapshot.Snapshot, a *Account) (use Use)
 	record := kube.ServiceAccounts.Get(s, a.Key)
 	account := record.Or(&kube.ServiceAccount{})
 	for _, pod := range a.PodsWith(WebIdentity) {
-		claim := use.claim(a, variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
+		claim := use.claim(a, Variable(pod.Containers, RoleVariable), cmp.Or(pod.Audience, account.Audience), pod.From)
 		claim.Pods, use.Gap = append(claim.Pods, pod), record.Gap()
 	}
 	if account.Role == "" {
@@ -121,7 +123,7 @@ type Exchange struct {
 	Role, Provider, Trust Step
 	// Issuer is the cluster's, and ProviderARN what it is called in the role's account. Both are "" if it is not known.
 	Issuer, ProviderARN string
-	Decision            trust.Decision
+	Refusal             Refusal
 }
 
 // Exchanged follows a claim through STS.
@@ -147,10 +149,10 @@ func Exchanged(s *snapshot.Snapshot, claim *Claim) Exchange {
 		return e
 	}
 	request, sentFrom := claim.through(e.Issuer), claim.From
-	if trust.Decide(role.Trust, request).Refused == trust.Principal {
+	if refusal, _ := request.refusal(role); refusal.Problem == WrongPrincipal {
 		sentFrom = issuer.From()
 	}
-	e.Trust, e.Decision = judgeTrust(role, request, sentFrom)
+	e.Trust, e.Refusal = judgeTrust(role, request, sentFrom)
 	return e
 }
 
@@ -159,11 +161,11 @@ func (c *Claim) provider(issuer string) string {
 }
 
 // through returns the request that the pods make if their tokens have the issuer.
-func (c *Claim) through(issuer string) trust.Request {
+func (c *Claim) through(issuer string) trustRequest {
 	prefix := strings.ToLower(issuer)
-	return trust.Request{
-		PrincipalType: federated, Principal: c.provider(issuer), Action: WebIdentityAction,
-		Keys: map[string]string{prefix + ":sub": c.TokenSubject(), prefix + ":aud": c.Audience},
+	return trustRequest{
+		principal: iam.Principal{Type: iam.Federated, Name: c.provider(issuer)}, action: WebIdentityAction,
+		keys: map[string]string{prefix + ":sub": c.TokenSubject(), prefix + ":aud": c.Audience},
 	}
 }
 
@@ -175,14 +177,14 @@ func (e *Exchange) refuseAnyIssuer(role *aws.Role, claim *Claim) {
 		return
 	}
 	refusal := *e
-	refusal.Trust, refusal.Decision = Step{Problem: step.Problem, Facts: step.Facts[:1]}, other
+	refusal.Trust, refusal.Refusal = Step{Problem: step.Problem, Facts: step.Facts[:1]}, other
 	for _, provider := range other.Trusted {
 		issuer, isOwn := strings.CutPrefix(provider, claim.provider(""))
 		if !isOwn {
 			continue
 		}
 		refusal.Issuer, refusal.ProviderARN = issuer, provider
-		if refusal.Trust, refusal.Decision = judgeTrust(role, claim.through(issuer), claim.From); refusal.Trust.Problem == "" {
+		if refusal.Trust, refusal.Refusal = judgeTrust(role, claim.through(issuer), claim.From); refusal.Trust.Problem == "" {
 			return
 		}
 	}
@@ -192,7 +194,7 @@ func (e *Exchange) refuseAnyIssuer(role *aws.Role, claim *Claim) {
 func issuerOf(s *snapshot.Snapshot) fact.Fact[string] {
 	eks, described := aws.EKS(s)
 	switch isEKS := controllers.IsEKS(s); {
-	case described && eks.Issuer != "" && !trust.IsPlaceholder(eks.Issuer):
+	case described && eks.Issuer != "" && !iam.IsPlaceholder(eks.Issuer):
 		return fact.Known(eks.Issuer, eks.From)
 	case described:
 		return fact.Unknown[string](aws.EKSClusters.Need("the cluster's OIDC issuer"))
@@ -223,7 +225,7 @@ func judgeProvider(s *snapshot.Snapshot, claim *Claim, issuer string, from fact.
 	case found.IsAbsent() && !holdsForeignProviders(s):
 		step.Problem = NoProvider
 		step.Facts.Add(fact.ShowsAbsence("its provider in account "+account, "none", found.From()))
-	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, trust.IsPlaceholder):
+	case provider == nil || !provider.Described || slices.ContainsFunc(provider.Audiences, iam.IsPlaceholder):
 		step.Gap = aws.OIDCProviders.GapForMore(s)
 	default:
 		step.show("its provider's client IDs", cmp.Or(prose.List(provider.Audiences), "none"), provider.From)
@@ -241,5 +243,5 @@ func AnnotatedClaim(s *snapshot.Snapshot, a *Account) *Claim {
 	if !ok || record.Role == "" {
 		return nil
 	}
-	return new(Use).claim(a, record.Role, record.Audience, record.From)
+	return NewClaim(a, record.Role, record.Audience, record.From)
 }

@@ -61,8 +61,8 @@ func MetadataOn(s *snapshot.Snapshot, name string, hostNetwork bool) (step Step)
 			step.Problem = OneHop
 		}
 	}
-	if step.Problem != "" && hasMetadataProxy(s) {
-		return Step{Gap: fact.Need("what kube2iam or kiam answers in place of instance metadata", "read the controller's log")}
+	if step.Problem != "" && HasMetadataProxy(s) {
+		return Step{Gap: ProxyGap}
 	}
 	return step
 }
@@ -85,7 +85,11 @@ func metadataOf(s *snapshot.Snapshot, node *kube.Node) fact.Fact[templates.Metad
 	})
 }
 
-var hasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
+// ProxyGap is for a pod whose requests to instance metadata such a proxy may answer.
+var ProxyGap = fact.Need("what kube2iam or kiam answers in place of instance metadata", "read the controller's log")
+
+// HasMetadataProxy reports whether kube2iam or kiam runs.
+var HasMetadataProxy = snapshot.Derive(func(s *snapshot.Snapshot) bool {
 	isProxy := func(c kube.Container) bool { return c.Program() == "kube2iam" || c.Program() == "kiam" }
 	return kube.Pods.Any(s, func(pod *kube.Pod) bool { return slices.ContainsFunc(pod.Containers, isProxy) }) ||
 		kube.DaemonSets.Any(s, func(w *kube.Workload) bool { return slices.ContainsFunc(w.Containers, isProxy) })

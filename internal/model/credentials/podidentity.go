@@ -8,8 +8,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
+	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
-	"github.com/kubeseam/kubeseam/internal/model/trust"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -41,11 +41,9 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (ro
 	if role == nil {
 		return roleStep, Step{Gap: roleStep.Gap}
 	}
-	request := trust.Request{
-		PrincipalType: "Service",
-		Principal:     PodIdentityService,
-		Keys:          map[string]string{},
-		Likely:        map[string]string{},
+	request := trustRequest{
+		principal: iam.Principal{Type: iam.Service, Name: PodIdentityService},
+		keys:      map[string]string{}, likely: map[string]string{},
 	}
 	tags := map[string]string{
 		"kubernetes-namespace":       a.Namespace,
@@ -54,16 +52,16 @@ func Assumed(s *snapshot.Snapshot, a *Account, association *aws.Association) (ro
 	}
 	if eks, ok := aws.EKS(s); ok {
 		tags["eks-cluster-arn"] = eks.ARN
-		request.Likely["aws:sourcearn"], request.Likely["aws:sourceaccount"] = eks.ARN, accountIn(eks.ARN)
+		request.likely["aws:sourcearn"], request.likely["aws:sourceaccount"] = eks.ARN, accountIn(eks.ARN)
 	}
 	for key, value := range tags {
 		if value != "" && !association.Untagged {
-			request.Keys["aws:requesttag/"+key] = value
+			request.keys["aws:requesttag/"+key] = value
 		}
 	}
-	for _, request.Action = range PodIdentityActions {
+	for _, request.action = range PodIdentityActions {
 		step, _ := judgeTrust(role, request, association.From)
-		if step.Problem != "" && request.Action == tagSession && association.Untagged {
+		if step.Problem != "" && request.action == tagSession && association.Untagged {
 			step = Step{
 				Gap: fact.Need("whether EKS needs sts:TagSession while session tags are off",
 					"run aws sts get-caller-identity in one of the pods"),

@@ -14,6 +14,12 @@ import (
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
+// SubnetsOf returns the ids of the subnets that a host lies in, or will.
+func SubnetsOf(s *snapshot.Snapshot, h *hosts.Host) ([]string, *fact.Gap) {
+	subnets, _, gap := whereabouts(s, h)
+	return subnets, gap
+}
+
 // whereabouts returns the subnets that a host is in or may be launched in, and its primary interface's groups.
 func whereabouts(s *snapshot.Snapshot, h *hosts.Host) (subnets, groups []string, gap *fact.Gap) {
 	switch {

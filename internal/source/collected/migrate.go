@@ -14,6 +14,9 @@ import (
 var addedInVersion2 = []string{
 	"IsConfiguration", "Template.Configuration", "Templates.Configuration",
 	"Gap.Kind", "Gap.Key", "Gap.Kubectl", "Gap.SaveAs",
+	// Its only policies are trust policies, which name no resource.
+	"Trust.HasVariables", "Statements.Sid", "Statements.Resources", "Statements.Fault",
+	"Statements.NotAction", "Statements.NotResource", "Statements.NotPrincipal",
 }
 
 // migrateVersion1 also drops the annotations that version 1 kept and no model reads, so that collecting
