@@ -40,6 +40,9 @@ type Options struct {
 	Timeout    time.Duration
 	Kubernetes kubeapi.Options
 	AWS        awsapi.Options
+	// Policies names, by their ARNs, the roles, keys, repositories and buckets whose policies are to be read live. It is asked of
+	// the cluster as the other reads show it, before and after any change. If it is nil, none are read.
+	Policies func(*snapshot.Snapshot) []string
 
 	// Progress, if not nil, is told of each batch of objects, from several goroutines.
 	Progress func(objects int)
