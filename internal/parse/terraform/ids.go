@@ -49,8 +49,13 @@ func ScalingGroupName(v Values) string {
 }
 
 // RoleARN returns the ARN that a role has or will get.
-func RoleARN(v Values) string {
-	return cmp.Or(v.Known("arn"), v.w.account+":role"+cmp.Or(v.Known("path"), "/")+strings.ReplaceAll(v.Named("name"), "/", "_"))
+func RoleARN(v Values) string { return arnInIAM(v, "role") }
+
+// PolicyARN does the same for a managed policy.
+func PolicyARN(v Values) string { return arnInIAM(v, "policy") }
+
+func arnInIAM(v Values, sort string) string {
+	return cmp.Or(v.Known("arn"), v.w.account+":"+sort+cmp.Or(v.Known("path"), "/")+strings.ReplaceAll(v.Named("name"), "/", "_"))
 }
 
 // Cluster returns the name of the resource's cluster. One that is not known yet is that of the only new cluster.

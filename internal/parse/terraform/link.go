@@ -27,6 +27,10 @@ const (
 	InstanceProfile Type = "aws_iam_instance_profile"
 	LaunchTemplate  Type = "aws_launch_template"
 	ScalingGroup    Type = "aws_autoscaling_group"
+	Policy          Type = "aws_iam_policy"
+	Key             Type = "aws_kms_key"
+	Bucket          Type = "aws_s3_bucket"
+	Repository      Type = "aws_ecr_repository"
 )
 
 var idPrefixes = map[Type]string{
@@ -68,7 +72,15 @@ func (w *world) provides(r *resource, attribute string) (Type, string) {
 		return VPC, v.ID("vpc_id", VPC)
 	case kind == Role:
 		return Role, RoleARN(v)
-	case kind == InstanceProfile || kind == ScalingGroup:
+	case kind == Policy:
+		return Policy, PolicyARN(v)
+	case r.Type == "aws_kms_alias" && w.depth < deepest:
+		w.depth++
+		defer func() { w.depth-- }()
+		return Key, v.ID("target_key_id", Key)
+	case kind == Bucket:
+		return Bucket, v.Named("bucket")
+	case kind == InstanceProfile || kind == ScalingGroup || kind == Repository:
 		return kind, v.Named("name")
 	case kind != Type(r.Type):
 		return kind, Adopted(v)
