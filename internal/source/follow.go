@@ -122,6 +122,7 @@ func (f *Follower) Poll(ctx context.Context) {
 	f.polled, f.probed = time.Now(), nil
 	f.account = awsapi.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
 	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
+	f.opts.readPolicies(ctx, &f.account, func() []snapshot.Change { return []snapshot.Change{f.build(f.reads())} })
 
 	f.mu.Lock()
 	f.aws.Fault, f.aws.IsUnused = f.faultIn(f.account.Reads), false
@@ -155,18 +156,27 @@ func (f *Follower) faultIn(reads snapshot.Reads) string {
 	return ""
 }
 
-// Input returns the facts as they are now.
-func (f *Follower) Input() Input {
+func (f *Follower) reads() snapshot.Reads {
 	session, _ := f.kubernetes()
 	reads := slices.Concat(session.Wait(), f.account.Reads, f.probed)
 	if f.mirror != nil {
 		reads = append(reads, currentContext(f.mirror.Kubeconfig, f.opts.Kinds)...)
 	}
-	aws.TrimTags(reads)
+	return reads
+}
+
+func (f *Follower) build(reads snapshot.Reads) snapshot.Change {
 	// The clock stands at the last poll, so that an object made since then is not faulted for what AWS did not show yet.
-	cluster := cluster.Build(reads, snapshot.Options{
+	return cluster.Build(reads, snapshot.Options{
 		Name: cmp.Or(f.opts.ClusterName, f.name, f.hints.Cluster), Now: f.polled, Access: f.opts.access(f.account),
 	})
+}
+
+// Input returns the facts as they are now.
+func (f *Follower) Input() Input {
+	reads := f.reads()
+	aws.TrimTags(reads)
+	cluster := f.build(reads)
 	f.name = cmp.Or(f.name, cluster.After.Name.Or(""))
 	return Input{Reads: reads, Clusters: []snapshot.Change{cluster}, Live: cluster.After, Region: f.account.Region}
 }

@@ -18,12 +18,15 @@ import (
 
 // A liveRead is what the APIs gave.
 type liveRead struct {
-	reads snapshot.Reads
-	build snapshot.Options
-	// role is the one that was assumed to read AWS, or "".
-	region, role string
+	kubernetes, context snapshot.Reads
+	account             awsapi.Result
+	build               snapshot.Options
 	// server is nil unless Kubernetes answered.
 	server probe.Getter
+}
+
+func (l liveRead) reads() snapshot.Reads {
+	return slices.Concat(l.kubernetes, l.account.Reads, l.context)
 }
 
 // readLive takes the reads of this machine, whose kubelet may name the cluster where no kubeconfig does.
@@ -58,10 +61,9 @@ func readLive(ctx context.Context, opts Options, local snapshot.Reads, saved fun
 		}
 	}
 
-	live.reads, live.region = slices.Concat(session.Wait(), account.Reads), account.Region
-	live.role = account.Role
+	live.kubernetes, live.account = session.Wait(), account
 	if err == nil {
-		live.reads = append(live.reads, currentContext(client.Kubeconfig, opts.Kinds)...)
+		live.context = currentContext(client.Kubeconfig, opts.Kinds)
 	}
 	if slices.ContainsFunc(session.Wait(kube.Nodes), (*snapshot.Read).Yields) {
 		live.server = client

@@ -111,8 +111,10 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		return Input{}, err
 	}
 
+	opts.readPolicies(liveCtx, &live.account, func() []snapshot.Change { return opts.preview(saved, local, live) })
+
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
-	input := Input{Reads: slices.Concat(saved, local, live.reads), Region: live.region, Role: live.role}
+	input := Input{Reads: slices.Concat(saved, local, live.reads()), Region: live.account.Region, Role: live.account.Role}
 	aws.TrimTags(input.Reads)
 	input.Collection = snapshot.Collection{Selected: opts.ClusterName, Undivided: len(saved) == 0, Live: live.build}
 	parts, err := divide(input.Reads, saved, opts.ClusterName, live.build.Name)
@@ -120,18 +122,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		return Input{}, err
 	}
 	for _, part := range parts {
-		var options snapshot.Options
-		isLive := len(parts) == 1 ||
-			slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return hasLiveServices(r) && r.Collection == nil })
-		if i := slices.IndexFunc(part.Reads, func(r *snapshot.Read) bool {
-			return r.Collection != nil && (hasLiveServices(r) || (r.Live && len(parts) == 1))
-		}); i >= 0 {
-			options = part.Reads[i].Collection.Live
-		}
-		if isLive && opts.Live {
-			options = live.build
-		}
-		options.Name = cmp.Or(part.Name, options.Name)
+		options, isLive := opts.toBuild(part, len(parts) == 1, live)
 		built := cluster.Build(part.Reads, options)
 		if isLive && opts.Probe {
 			probed := probe.Run(liveCtx, cmp.Or(built.Before, built.After), live.server)
@@ -144,6 +135,32 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		input.Clusters = append(input.Clusters, built)
 	}
 	return input, nil
+}
+
+// toBuild returns how to build a part, and whether it is the one that the APIs are read into.
+func (o Options) toBuild(part cluster.Part, isOnlyOne bool, live liveRead) (options snapshot.Options, isLive bool) {
+	isLive = isOnlyOne ||
+		slices.ContainsFunc(part.Reads, func(r *snapshot.Read) bool { return hasLiveServices(r) && r.Collection == nil })
+	if i := slices.IndexFunc(part.Reads, func(r *snapshot.Read) bool {
+		return r.Collection != nil && (hasLiveServices(r) || (r.Live && isOnlyOne))
+	}); i >= 0 {
+		options = part.Reads[i].Collection.Live
+	}
+	if isLive && o.Live {
+		options = live.build
+	}
+	options.Name = cmp.Or(part.Name, options.Name)
+	return options, isLive
+}
+
+// preview builds the clusters from what has been read so far. It works on copies, since dividing leaves remarks on reads.
+func (o Options) preview(saved, local snapshot.Reads, live liveRead) []snapshot.Change {
+	reads := xslices.Map(slices.Concat(saved, local, live.reads()), func(r *snapshot.Read) *snapshot.Read { return new(*r) })
+	parts, _ := divide(reads, saved, o.ClusterName, live.build.Name) // Gather meets the error again
+	return xslices.Map(parts, func(part cluster.Part) snapshot.Change {
+		options, _ := o.toBuild(part, len(parts) == 1, live)
+		return cluster.Build(part.Reads, options)
+	})
 }
 
 func hasLiveServices(r *snapshot.Read) bool { return r.Live && r.Records[kube.Services] != nil }

@@ -74,13 +74,15 @@ func getNodeRoles(c *call) error {
 }
 
 func getRoles(c *call, names []string) error {
-	return each(c, names, func(ctx context.Context, name string) error {
-		reply, err := c.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
-		if err == nil && reply.Role != nil {
-			c.keep(aws.RoleFromAPI(reply.Role, c.origin()))
-		}
-		return err
-	})
+	return each(c, names, func(ctx context.Context, name string) error { return getRole(ctx, c, name) })
+}
+
+func getRole(ctx context.Context, c *call, name string) error {
+	reply, err := c.iam.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
+	if err == nil && reply.Role != nil {
+		c.keep(aws.DescribedRoleFromAPI(reply.Role, c.origin()))
+	}
+	return err
 }
 
 func listPrincipals(c *call) error {

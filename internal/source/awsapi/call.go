@@ -2,12 +2,15 @@ package awsapi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/ptr"
 	"golang.org/x/sync/errgroup"
 
@@ -127,7 +130,7 @@ func (c *call) end(err error) *snapshot.Read {
 	case err == nil:
 		c.read.Detail = fmt.Sprintf("%d kept", len(c.read.Records[c.kind]))
 	case isDenied(err):
-		denied := denialOf(aws.ActionOf(c.read.Source), err)
+		denied := denialOf(c.actionOf(err), err)
 		c.read.Status, c.read.Detail = snapshot.StatusFailed, denied.String()
 		c.read.Deny(c.kind, denied.remedy())
 	default:
@@ -135,6 +138,15 @@ func (c *call) end(err error) *snapshot.Read {
 		c.read.Miss(c.kind)
 	}
 	return c.read
+}
+
+// actionOf returns the IAM action of a request that failed. A step may make others of its service than the one it is named for.
+func (c *call) actionOf(err error) string {
+	service, operation, _ := strings.Cut(c.read.Source, ":")
+	if failed := new(smithy.OperationError); errors.As(err, &failed) {
+		operation = failed.Operation()
+	}
+	return aws.ActionOf(service + ":" + operation)
 }
 
 // covers claims, unless there is an error, that the read shows all of its kind: in the given VPCs, with the given keys,

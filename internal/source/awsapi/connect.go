@@ -22,10 +22,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ecr"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/kms"
+	"github.com/aws/aws-sdk-go-v2/service/organizations"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/time/rate"
@@ -115,6 +119,18 @@ func newRetryer() sdk.Retryer {
 	})
 }
 
+// briefly does not dial again where nothing has answered. A VPC without a way out often lacks the endpoint of a service that
+// only holds policies, and six tries of each call would use up the run's time.
+func briefly(next sdk.Retryer) sdk.Retryer { return briefRetryer{next.(sdk.RetryerV2)} }
+
+type briefRetryer struct{ sdk.RetryerV2 }
+
+func (r briefRetryer) IsErrorRetryable(err error) bool {
+	var network *net.OpError
+	isSilent := errors.As(err, &network) && network.Op == "dial" && network.Timeout()
+	return !isSilent && r.RetryerV2.IsErrorRetryable(err)
+}
+
 // budgeted spends at most half of a request budget. Budgets belong to the account,
 // and the cluster's controllers need theirs most during an outage.
 type budgeted struct {
@@ -136,16 +152,21 @@ func (b budgeted) Do(request *http.Request) (*http.Response, error) {
 }
 
 type clients struct {
-	sts     *sts.Client
-	ec2     *ec2.Client
-	eks     *eks.Client
-	elb     *elb.Client
-	elbv2   *elbv2.Client
-	scaling *autoscaling.Client
-	iam     *iam.Client
+	sts           *sts.Client
+	ec2           *ec2.Client
+	eks           *eks.Client
+	elb           *elb.Client
+	elbv2         *elbv2.Client
+	scaling       *autoscaling.Client
+	iam           *iam.Client
+	kms           *kms.Client
+	ecr           *ecr.Client
+	s3            *s3.Client
+	organizations *organizations.Client
 }
 
-// EKS, IAM and Auto Scaling publish no budget, so they get that of ELB, the smallest known.
+// EKS, IAM, S3 and Auto Scaling publish no budget for these calls, so they get that of ELB, the smallest known.
+// ECR publishes none either, but is asked once for each repository, so it gets twice that of EC2.
 func newClients(cfg sdk.Config) clients {
 	return clients{
 		sts: sts.NewFromConfig(halfOf(600, 600, cfg), func(o *sts.Options) {
@@ -157,5 +178,14 @@ func newClients(cfg sdk.Config) clients {
 		elbv2:   elbv2.NewFromConfig(halfOf(10, 40, cfg)),
 		scaling: autoscaling.NewFromConfig(halfOf(10, 40, cfg)),
 		iam:     iam.NewFromConfig(halfOf(10, 40, cfg)),
+		kms:     kms.NewFromConfig(halfOf(100, 100, cfg), func(o *kms.Options) { o.Retryer = briefly(o.Retryer) }),
+		ecr:     ecr.NewFromConfig(halfOf(40, 100, cfg), func(o *ecr.Options) { o.Retryer = briefly(o.Retryer) }),
+		s3: s3.NewFromConfig(halfOf(10, 40, cfg), func(o *s3.Options) {
+			// An endpoint of the user's own has no host name for each bucket.
+			o.Retryer, o.UsePathStyle = briefly(o.Retryer), o.BaseEndpoint != nil
+		}),
+		organizations: organizations.NewFromConfig(halfOf(10, 16, cfg), func(o *organizations.Options) {
+			o.Retryer = briefly(o.Retryer)
+		}),
 	}
 }

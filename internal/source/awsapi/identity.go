@@ -50,7 +50,7 @@ func getOwnRoles(c *call, arns []string) error {
 	}
 	if len(names) > mostRolesByName {
 		c.read.Source = "iam:ListRoles"
-		p := iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{MaxItems: new(int32(1000))})
+		p := iam.NewListRolesPaginator(c.iam, &iam.ListRolesInput{MaxItems: iamPageSize})
 		err := eachPage(c.ctx, p, func(page *iam.ListRolesOutput) { keepAll(c, page.Roles, aws.RoleFromAPI) })
 		if !isDenied(err) { // one who may not list roles may still get them
 			return c.covers(err)

@@ -36,6 +36,9 @@ type Result struct {
 	Region string
 	// IsUnconfigured is set if there are no credentials or no region.
 	IsUnconfigured bool
+
+	// reader is nil unless the account was read.
+	reader *reader
 }
 
 type reader struct {
@@ -48,8 +51,10 @@ type reader struct {
 	name, vpc string
 	// cluster is nil unless it is one of EKS.
 	cluster *aws.EKSCluster
-	// reads holds those that finding the cluster has made.
+	// reads holds those that finding the cluster has made, and in the second phase all of the first.
 	reads snapshot.Reads
+	// arns names whose policies the second phase reads.
+	arns []string
 }
 
 // errNoRegion, like errNoCredentials, leaves AWS unread without failing the run.
@@ -78,9 +83,13 @@ func Read(ctx context.Context, opts Options, target Target, kinds []snapshot.Kin
 		}
 	}
 
-	r.reads = append(r.reads, r.runSteps(ctx)...)
-	xslices.SortBy(r.reads, func(read *snapshot.Read) string { return read.Source })
-	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Role: r.role, Region: r.region}
+	r.reads = bySource(append(r.reads, r.runSteps(ctx, steps)...))
+	return Result{Reads: r.reads, Name: r.name, Profile: opts.profile(), Role: r.role, Region: r.region, reader: r}
+}
+
+func bySource(reads snapshot.Reads) snapshot.Reads {
+	xslices.SortBy(reads, func(read *snapshot.Read) string { return read.Source })
+	return reads
 }
 
 func (r *reader) connect(ctx context.Context, opts Options, role string) error {

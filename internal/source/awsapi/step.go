@@ -18,6 +18,8 @@ type step struct {
 	// applies is nil if the step is for every cluster.
 	applies func(*reader) bool
 	ask     func(*call) error
+	// isOptional is set if few may make the call, and nothing is unknown without it.
+	isOptional bool
 }
 
 // byName is a step that asks for the resources which earlier ones name. If those name none, it leaves no read.
@@ -45,11 +47,16 @@ func (s step) onlyIf(applies func(*reader) bool) step {
 	return s
 }
 
+func (s step) ifAllowed() step {
+	s.isOptional = true
+	return s
+}
+
 func isNamed(r *reader) bool { return r.name != "" }
 func isOfEKS(r *reader) bool { return r.cluster != nil }
 
 // runSteps returns the reads of the steps that had anything to ask.
-func (r *reader) runSteps(ctx context.Context) snapshot.Reads {
+func (r *reader) runSteps(ctx context.Context, steps []step) snapshot.Reads {
 	// Each of these waits for its step, and then gives its read, or none.
 	var results []func() snapshot.Reads
 	byKind := map[snapshot.Kind][]func() snapshot.Reads{}
@@ -86,5 +93,13 @@ func (r *reader) run(ctx context.Context, s step, earlier []func() snapshot.Read
 	if err == nil && !c.hasAsked.Load() && c.read.Lists == nil && c.read.Records == nil {
 		return nil
 	}
-	return snapshot.Reads{c.end(err)}
+	read := c.end(err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case s.isOptional:
+		read.Status, read.Fatal, read.Routine = snapshot.StatusSkipped, false, true
+	case r.arns != nil && isOutOfReach(err): // as with a denial, only the checks that need the policy are the worse for it
+		read.Fatal = false
+	}
+	return snapshot.Reads{read}
 }

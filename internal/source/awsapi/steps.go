@@ -6,7 +6,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
-// steps is the live read. All run side by side, and each starts when the earlier steps of the kinds that it follows have ended.
+// steps is the first phase of the live read. All run side by side, and each starts when the earlier steps of the kinds that it
+// follows have ended.
 var steps = []step{
 	vpcList(aws.VPCs, func(c *call) error {
 		return pages(c, ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
@@ -54,6 +55,8 @@ var steps = []step{
 	vpcList(aws.Instances, func(c *call) error { return listInstances(c, c.inVPC()) }),
 	byName(aws.DHCPOptions, describeDHCPOptions, aws.VPCs),
 	byName(aws.PrefixLists, getPrefixLists, aws.SecurityGroups),
+	byName(aws.EBSEncryption, getEBSEncryption),
+	byName(aws.EBSKey, getEBSKey),
 
 	list(aws.ClassicBalancers, listClassicBalancers),
 	list(aws.Balancers, listBalancers),
@@ -105,6 +108,7 @@ var steps = []step{
 // The largest pages that the actions allow. Paged and filtered calls also get EC2's larger budget.
 var (
 	ec2PageSize   = new(int32(1000))
+	iamPageSize   = new(int32(1000))
 	elbPageSize   = new(int32(400))
 	smallPageSize = new(int32(100))
 )

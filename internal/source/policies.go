@@ -1,0 +1,46 @@
+package source
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
+)
+
+// readPolicies adds to what was read of an account the policies that its clusters depend on.
+// It has to come before TrimTags, which keeps the tags that their conditions name.
+func (o Options) readPolicies(ctx context.Context, account *awsapi.Result, build func() []snapshot.Change) {
+	if o.Policies == nil || !account.WantsPolicies() {
+		return
+	}
+	var arns []string
+	for _, change := range build() {
+		for _, s := range []*snapshot.Snapshot{change.Before, change.After} {
+			if s == nil {
+				continue
+			}
+			for _, arn := range o.Policies(s) {
+				arns = append(append(arns, arn), referredToBy(s, arn)...)
+			}
+		}
+	}
+	account.ReadPolicies(ctx, arns)
+}
+
+// referredToBy returns what the files give a role or an alias. AWS does not know of it yet, if they are a plan.
+func referredToBy(s *snapshot.Snapshot, arn string) (arns []string) {
+	if parsed := aws.ParseARN(arn); parsed.Service == "kms" {
+		parsed.Resource = "key/" + access.KeyID(s, arn).Or("")
+		return []string{parsed.String()}
+	}
+	if list, ok := aws.AttachedPolicies.Find(s, aws.NameInARN(arn)); ok {
+		arns = slices.Clone(list.Items)
+	}
+	if role, ok := aws.Roles.Find(s, aws.NameInARN(arn)); ok {
+		arns = append(arns, role.Boundary.Fact(role.From).Or(""))
+	}
+	return arns
+}
