@@ -1,10 +1,13 @@
 package awsapi
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +41,20 @@ type account struct {
 	apis  map[string]api
 	mu    sync.Mutex
 	calls map[string][]url.Values
+	// arns names whose policies are read.
+	arns []string
+}
+
+// actionOf also fills the request's form with its region, and with the strings of a body in JSON.
+func actionOf(r *http.Request) string {
+	action := cmp.Or(r.FormValue("Action"), strings.TrimPrefix(path.Ext(r.Header.Get("X-Amz-Target")), "."), r.URL.Path)
+	var fields map[string]any
+	_ = json.NewDecoder(r.Body).Decode(&fields) // other bodies leave it empty
+	for name, value := range fields {
+		r.Form.Set(name, fmt.Sprint(value))
+	}
+	r.Form.Set("Region", strings.Split(r.Header.Get("Authorization"), "/")[2])
+	return action
 }
 
 func newAccount() *account {
@@ -55,10 +72,7 @@ func newAccount() *account {
 func (a *account) read(t *testing.T, target Target, kinds ...snapshot.Kind) (Result, *snapshot.Snapshot) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		action := r.FormValue("Action")
-		if action == "" {
-			action = r.URL.Path
-		}
+		action := actionOf(r)
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if a.calls[action] = append(a.calls[action], r.Form); a.apis[action] == nil {
@@ -66,6 +80,10 @@ func (a *account) read(t *testing.T, target Target, kinds ...snapshot.Kind) (Res
 			return
 		}
 		status, body := a.apis[action](r.Form)
+		if status == http.StatusMovedPermanently {
+			w.Header().Set("X-Amz-Bucket-Region", body)
+			body = ""
+		}
 		w.WriteHeader(status)
 		_, _ = fmt.Fprint(w, body)
 	}))
@@ -79,6 +97,7 @@ func (a *account) read(t *testing.T, target Target, kinds ...snapshot.Kind) (Res
 		target.Kubernetes = func(...snapshot.Kind) []*snapshot.Read { return []*snapshot.Read{nodes} }
 	}
 	result := Read(t.Context(), Options{}, target, kinds, func(int) {})
+	result.ReadPolicies(t.Context(), a.arns)
 	return result, cluster.Build(result.Reads, snapshot.Options{}).After
 }
 
