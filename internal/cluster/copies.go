@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/content"
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -182,7 +183,9 @@ func compareReads(kind snapshot.Kind, reads snapshot.Reads) map[pair]*comparison
 func (c *comparison) add(earlier, later snapshot.Record) {
 	switch later := later.(type) {
 	case snapshot.Merger: // a list and a description, which complete each other
-		return
+		if !isDescribed(earlier) || !isDescribed(later.(snapshot.Record)) {
+			return
+		}
 	case snapshot.Versioned:
 		if byAge := cmp.Compare(later.Version(), earlier.(snapshot.Versioned).Version()); byAge != 0 {
 			c.byAge += byAge
@@ -190,6 +193,11 @@ func (c *comparison) add(earlier, later snapshot.Record) {
 		}
 	}
 	c.differ = c.differ || !content.Equal(earlier, later)
+}
+
+func isDescribed(record snapshot.Record) bool {
+	r, ok := record.(interface{ IsDescribed() bool })
+	return ok && r.IsDescribed()
 }
 
 // compareTimes returns above zero if a is known to have been read after b, and below if before.
@@ -222,6 +230,9 @@ func lacksRecordOf(kind snapshot.Kind, lister, other *snapshot.Read) bool {
 	return slices.ContainsFunc(other.Records[kind], func(record snapshot.Record) bool {
 		placed, isScoped := record.(snapshot.Scoped)
 		isCovered := scopes == nil || (isScoped && slices.Contains(scopes, placed.Scope()))
+		if key, isKey := record.(*aws.Key); isKey { // other accounts share theirs
+			isCovered = aws.ParseARN(key.ARN).AccountID == placeOfKeys(lister).AccountID
+		}
 		return isCovered && !snapshot.IsProposed(record) && !isListed[record.Key()]
 	})
 }

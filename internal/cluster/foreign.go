@@ -19,7 +19,7 @@ import (
 
 // landmarks are what a cluster's own objects tell of its place in AWS.
 type landmarks struct {
-	region, name string
+	region, name, account string
 	// instances holds those of the Nodes, and ready one that surely runs and is visible to the account, or "".
 	instances map[string]bool
 	ready     string
@@ -49,6 +49,7 @@ func landmarksOf(reads snapshot.Reads) landmarks {
 	if clusters := aws.EKSClusters.ReadIn(reads...); marks.region == "" && len(clusters) > 0 {
 		marks.region = regionOfRecord(clusters[0])
 	}
+	marks.account = marks.accountIn(reads)
 	return marks
 }
 
@@ -112,6 +113,9 @@ func (m landmarks) contradiction(read *snapshot.Read) string {
 		if mustHaveSome && list.Failure == nil && !list.Continues && len(read.Records[list.Kind]) == 0 {
 			return "a list of " + list.Kind.Name() + " is empty"
 		}
+	}
+	if reason := m.otherRegionOfKeys(read); reason != "" && len(read.Lists) > 0 {
+		return reason
 	}
 	for _, kind := range snapshot.Kinds() {
 		records := read.Records[kind]
@@ -199,6 +203,8 @@ func foreignReplies(reads snapshot.Reads) map[*snapshot.Read]string {
 			if reason := marks.contradiction(read); reason != "" {
 				reasons[read] = reason
 				shared = reason
+			} else if reason := marks.otherKeys(read); reason != "" {
+				reasons[read] = reason
 			}
 		}
 		shared = cmp.Or(shared, lacksNodes)

@@ -33,14 +33,17 @@ type controlListReply struct {
 }
 
 func controlListFromAPI(in *controlListReply, from fact.Origin) *NameList {
-	list := &NameList{Resource: Resource{From: from}, Partial: in.continues()}
+	var ids []string
 	for _, policy := range in.Policies {
 		if policy.Type != orgtypes.PolicyTypeServiceControlPolicy {
 			return nil
 		}
-		list.Items = append(list.Items, text(policy.Id))
+		ids = append(ids, text(policy.Id))
 	}
-	return list
+	if ids == nil { // it could be a list of any service's policies
+		return nil
+	}
+	return nameList("", ids, in.continues(), from)
 }
 
 func controlPolicyFromAPI(in *orgtypes.Policy, from fact.Origin) *ControlPolicy {
@@ -48,5 +51,5 @@ func controlPolicyFromAPI(in *orgtypes.Policy, from fact.Origin) *ControlPolicy 
 	if summary.Type != orgtypes.PolicyTypeServiceControlPolicy {
 		return nil
 	}
-	return &ControlPolicy{Resource: named(summary.Id, nil, from), Name: text(summary.Name), Policy: ParsePolicy(text(in.Content))}
+	return &ControlPolicy{named(summary.Id, nil, from), text(summary.Name), requirePolicy(ParsePolicy(text(in.Content)))}
 }

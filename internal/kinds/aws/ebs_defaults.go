@@ -16,7 +16,7 @@ var EBSEncryption = define(Type{
 var EBSKey = define(Type{
 	ID: "ebs-key", Name: "the default key of EBS",
 	Commands: once("ec2 get-ebs-default-kms-key-id"),
-}, object("KmsKeyId", ebsKeyFromAPI).nested())
+}, object("KmsKeyId", ebsKeyFromAPI).alone().common())
 
 // OfRegion is the ID of a record of which a region has one.
 const OfRegion = "region"
@@ -37,5 +37,8 @@ func ebsEncryptionFromAPI(in *ebsEncryptionReply, from fact.Origin) *EBSDefault 
 }
 
 func ebsKeyFromAPI(key *string, from fact.Origin) *EBSDefault {
+	if *key == "" {
+		return nil
+	}
 	return &EBSDefault{Resource{ID: OfRegion, From: from}, *key}
 }

@@ -12,13 +12,13 @@ var InlinePolicyNames = define(Type{
 	ID: "inline-policy-names", Name: "the names of the roles' inline policies", Scope: snapshot.InAccount,
 	Commands: byKey("iam list-role-policies", "--role-name").from("iam list-roles", "Roles[].RoleName"),
 	Unnamed:  ofRole,
-}, object("PolicyNames", inlineNamesFromAPI).decisive("PolicyNames").flat())
+}, object("PolicyNames", inlineNamesFromAPI).decisive("PolicyNames").flat().common())
 
 // InlinePolicies is the kind of the roles' inline policies. The ID is that of InlineKey.
 var InlinePolicies = define(Type{
 	ID: "inline-policies", Name: "the roles' inline policies", Scope: snapshot.InAccount,
 	Commands: once("iam get-role-policy"),
-}, object("PolicyDocument", inlinePolicyFromAPI).flat())
+}, object("PolicyDocument", inlinePolicyFromAPI).flat().common())
 
 // InlineKey returns the key of a role's inline policy.
 func InlineKey(role, policy string) string { return role + "/" + policy }
@@ -29,7 +29,10 @@ type inlineNamesReply struct {
 }
 
 func inlineNamesFromAPI(in *inlineNamesReply, from fact.Origin) *NameList {
-	return &NameList{Resource: Resource{From: from}, Items: in.PolicyNames, Partial: in.continues()}
+	if in.PolicyNames == nil {
+		return nil
+	}
+	return nameList("", in.PolicyNames, in.continues(), from)
 }
 
 type inlinePolicyReply struct {
@@ -38,8 +41,8 @@ type inlinePolicyReply struct {
 }
 
 func inlinePolicyFromAPI(in *inlinePolicyReply, from fact.Origin) *HeldPolicy {
-	if in.RoleName == "" {
+	if in.RoleName == "" || in.PolicyName == "" {
 		return nil
 	}
-	return &HeldPolicy{Resource{ID: InlineKey(in.RoleName, in.PolicyName), From: from}, parseSavedPolicy(in.PolicyDocument)}
+	return &HeldPolicy{Resource{ID: InlineKey(in.RoleName, in.PolicyName), From: from}, requirePolicy(parseSavedPolicy(in.PolicyDocument))}
 }

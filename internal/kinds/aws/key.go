@@ -1,7 +1,9 @@
 package aws
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	kmstypes "github.com/aws/aws-sdk-go-v2/service/kms/types"
@@ -17,7 +19,7 @@ var Keys = define(Type{
 		once("kms list-keys"),
 		byKey("kms describe-key", "--key-id").from("kms list-keys", "Keys[].KeyId"),
 	),
-}, all("Keys", listedKey).common(), object("KeyMetadata", keyFromAPI).decisive("KeyState", "KeyManager"))
+}, all("Keys", listedKey).unlessEmpty().common(), object("KeyMetadata", keyFromAPI).decisive("KeyState", "KeyManager"))
 
 // A Key is one of KMS. Its ID is its id.
 type Key struct {
@@ -31,9 +33,12 @@ type Key struct {
 	DeletedOn time.Time `json:"DeletedOn"`
 }
 
+// IsDescribed is false for a key that was only listed.
+func (k *Key) IsDescribed() bool { return k.State != "" }
+
 // Merge keeps a key's own reply over its line in the list.
 func (k *Key) Merge(earlier snapshot.Record) snapshot.Record {
-	if k.State == "" {
+	if !k.IsDescribed() {
 		return earlier
 	}
 	return k
@@ -50,12 +55,35 @@ func keyFromAPI(in *kmstypes.KeyMetadata, from fact.Origin) *Key {
 	}
 }
 
-var ofKey = &Naming{Noun: "key", ListedBy: "describe-key", Candidates: keysIn}
+// keyIn returns the id in a key's ARN. Anything else stays as it is.
+func keyIn(name string) string {
+	if id, ok := strings.CutPrefix(ParseARN(name).Resource, "key/"); ok {
+		return id
+	}
+	return name
+}
 
+var ofKey = &Naming{
+	Noun: "key", ListedBy: "list-aliases", Candidates: keysIn,
+	Strict: &StrictNaming{
+		ID:     regexp.MustCompile(`^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|mrk-[0-9a-f]{32})$`),
+		Others: regexp.MustCompile(`(?i)bucket[-_. ]?(policy|acl)|retirable`),
+	},
+}
+
+// keysIn takes a key's id, the first part of that, and its aliases with the slashes that a file's name cannot have replaced.
 func keysIn(reads snapshot.Reads) map[string][]string {
 	words := map[string][]string{}
 	for _, key := range Keys.ReadIn(reads...) {
-		words[key.ID] = []string{key.ID}
+		start, _, _ := strings.Cut(strings.TrimPrefix(key.ID, "mrk-"), "-")
+		words[key.ID] = []string{key.ID, start}
 	}
+	for _, alias := range KeyAliases.ReadIn(reads...) {
+		for _, slash := range []string{"-", "_", "."} {
+			words[alias.Target] = append(words[alias.Target], strings.ReplaceAll(alias.ID, "/", slash),
+				strings.ReplaceAll(strings.TrimPrefix(alias.ID, "alias/"), "/", slash))
+		}
+	}
+	delete(words, "")
 	return words
 }

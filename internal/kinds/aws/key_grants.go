@@ -12,7 +12,7 @@ var KeyGrants = define(Type{
 	ID: "key-grants", Name: "the grants of KMS keys",
 	Commands: byKey("kms list-grants", "--key-id").from("kms list-keys", "Keys[].KeyId"),
 	Unnamed:  ofKey,
-}, object("Grants", grantsFromAPI).decisive("Grants", "Operations").flat().common())
+}, object("Grants", grantsFromAPI).decisive("Grants", "Operations", "GranteePrincipal", "Constraints").flat().alone().common())
 
 // A GrantList holds the grants of the key whose ID it has.
 type GrantList struct {
@@ -36,8 +36,19 @@ type grantsReply struct {
 	Grants []kmstypes.GrantListEntry
 }
 
+// grantsFromAPI takes the key from the grants, if there are any. Those of several keys are from list-retirable-grants.
 func grantsFromAPI(in *grantsReply, from fact.Origin) *GrantList {
-	return &GrantList{Resource: Resource{From: from}, Grants: xslices.Map(in.Grants, GrantFromAPI), Partial: in.continues()}
+	keys := xslices.Distinct(xslices.Map(in.Grants, func(g kmstypes.GrantListEntry) string { return keyIn(text(g.KeyId)) }))
+	if in.Grants == nil || len(keys) > 1 {
+		return nil
+	}
+	return &GrantList{Resource{ID: only(keys), From: from}, xslices.Map(in.Grants, GrantFromAPI), in.continues()}
+}
+
+func (l *GrantList) isPartial() bool { return l.Partial }
+
+func (l *GrantList) include(other pagedRecord) {
+	l.Grants = append(l.Grants, other.(*GrantList).Grants...)
 }
 
 // GrantFromAPI converts what the API gives.

@@ -1,6 +1,8 @@
 package aws
 
 import (
+	"strings"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
@@ -9,8 +11,20 @@ var KeyPolicies = define(Type{
 	ID: "key-policies", Name: "key policies",
 	Commands: byKey("kms get-key-policy --policy-name default", "--key-id").from("kms list-keys", "Keys[].KeyId"),
 	Unnamed:  ofKey,
-}, object("Policy", policyTextFromAPI).common())
+}, object("Policy", keyPolicyFromAPI).alone("PolicyName").common())
 
-func policyTextFromAPI(document *string, from fact.Origin) *HeldPolicy {
-	return &HeldPolicy{Resource{From: from}, ParsePolicy(*document)}
+func keyPolicyFromAPI(document *string, from fact.Origin) *HeldPolicy {
+	policy := resourcePolicy(*document, "kms")
+	if policy == nil || len(policy.buckets()) > 0 {
+		return nil
+	}
+	return &HeldPolicy{Resource{From: from}, policy}
+}
+
+// resourcePolicy returns nil for a document that cannot be the service's. Many services print theirs under the key Policy.
+func resourcePolicy(document, service string) *Policy {
+	if policy := ParsePolicy(document); strings.Contains(document, "{") && policy.mayServe(service) {
+		return policy
+	}
+	return nil
 }

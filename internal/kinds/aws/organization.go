@@ -7,13 +7,13 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Organizations is the kind of Organization.
 var Organizations = define(Type{
 	ID: "organizations", Name: "the account's organization", Scope: snapshot.InAccount,
 	Commands: once("organizations describe-organization"),
+	Absence:  &Absence{Code: "AWSOrganizationsNotInUseException"},
 }, object("Organization", organizationFromAPI).common())
 
 // Parents is the kind of the unit or root that each account or unit lies in. The ID is the child's, and the one Item the parent's.
@@ -35,11 +35,14 @@ func organizationFromAPI(in *orgtypes.Organization, from fact.Origin) *Organizat
 }
 
 func parentsFromAPI(in *[]orgtypes.Parent, from fact.Origin) *NameList {
-	return &NameList{Resource: Resource{From: from}, Items: xslices.Map(*in, func(p orgtypes.Parent) string { return text(p.Id) })}
+	if len(*in) != 1 || (*in)[0].Id == nil {
+		return nil
+	}
+	return nameList("", []string{*(*in)[0].Id}, false, from)
 }
 
 var ofTarget = &Naming{
 	Noun: "account, unit or root", ListedBy: "describe-organization",
 	Candidates: func(snapshot.Reads) map[string][]string { return nil },
-	ID:         regexp.MustCompile(`\b(?:\d{12}|ou-[0-9a-z]{4,32}-[0-9a-z]{8,32}|r-[0-9a-z]{4,32})\b`),
+	Strict:     &StrictNaming{ID: regexp.MustCompile(`^(\d{12}|ou-[0-9a-z]{4,32}-[0-9a-z]{8,32}|r-[0-9a-z]{4,32})$`)},
 }

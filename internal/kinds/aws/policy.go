@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -79,6 +80,24 @@ func ParsePolicy(document string) *Policy {
 
 // UnreadablePolicy returns a policy that exists, and of which nothing more is known.
 func UnreadablePolicy(why string) *Policy { return &Policy{Statements: []Statement{{Fault: why}}} }
+
+// requirePolicy is for a reply that always holds a document. One that was emptied by hand does not show that there is none.
+func requirePolicy(policy *Policy) *Policy { return cmp.Or(policy, UnreadablePolicy("it is empty")) }
+
+// mayServe reports whether a policy can be that of a service's resource, since it names the service or no other.
+func (p *Policy) mayServe(service string) bool {
+	namesOther := false
+	for _, statement := range p.Statements {
+		for _, action := range statement.Actions {
+			prefix, _, hasPrefix := strings.Cut(action, ":")
+			if strings.EqualFold(prefix, service) {
+				return true
+			}
+			namesOther = namesOther || hasPrefix
+		}
+	}
+	return !namesOther
+}
 
 // parseSavedPolicy takes a document as the CLI prints one: an object for IAM, and a string for other services.
 func parseSavedPolicy(raw jsontext.Value) *Policy {

@@ -30,7 +30,14 @@ type Reply struct {
 	// IsCommon is set if other tools' files have the key too, and IsNested if other replies have it within their objects.
 	IsCommon, IsNested bool
 
+	// NeedsEntries is set if an empty list proves nothing, since it does not show what it is a list of, or where.
+	NeedsEntries bool
+	// IsAlone is set if a document with any other key than its companions and those of paging is something else.
+	IsAlone    bool
+	Companions []string
+
 	decisiveFields []string
+	whyUnused      func(in any) string
 	in             reflect.Type
 	convert        func(any, fact.Origin) []snapshot.Record
 }
@@ -52,7 +59,7 @@ func object[In any, T snapshot.Record](key string, convert Conversion[In, T]) sh
 	})
 }
 
-// several is object for a value that makes any number of records.
+// several is object for a value that makes any number of records. One of another kind is wrapped as a snapshot.Whole.
 func several[T snapshot.Record, In any](key string, convert func(*In, fact.Origin) []snapshot.Record) shape[T] {
 	return shape[T]{&Reply{
 		Key: key, in: reflect.TypeFor[In](),
@@ -95,6 +102,23 @@ func (r shape[T]) nested() shape[T] {
 	return r
 }
 
+// alone is for a key that other replies have at their top too, beside keys that this one lacks.
+func (r shape[T]) alone(companions ...string) shape[T] {
+	r.IsAlone, r.Companions = true, companions
+	return r
+}
+
+func (r shape[T]) unlessEmpty() shape[T] {
+	r.NeedsEntries = true
+	return r
+}
+
+// unless takes a function that says why a value of the right shape does not count, or returns "".
+func (r shape[T]) unless(whyUnused func(in any) string) shape[T] {
+	r.whyUnused = whyUnused
+	return r
+}
+
 // decisive names fields on which verdicts rest, so that a reply in which one is unreadable is refused.
 func (r shape[T]) decisive(fields ...string) shape[T] {
 	r.decisiveFields = fields
@@ -121,8 +145,16 @@ func IsUnusedReply(key string) bool {
 
 // IsPageToken reports whether key holds the token of the next page.
 func IsPageToken(key string) bool {
-	return key == "NextToken" || key == "nextToken" || key == "NextMarker" || key == "Marker"
+	return key == "NextToken" || key == "nextToken" || key == "NextMarker" || key == "Marker" || key == "ContinuationToken"
 }
+
+// IsPageFlag reports whether key says if another page follows.
+func IsPageFlag(key string) bool { return key == "IsTruncated" || key == "Truncated" }
+
+// An UnusedError says why a reply does not count.
+type UnusedError string
+
+func (e UnusedError) Error() string { return string(e) }
 
 // ErrOtherShape means that a value has a reply's key but not its shape.
 var ErrOtherShape = errors.New("not the shape that the AWS CLI prints")
@@ -144,8 +176,11 @@ func (r *Reply) Decode(raw jsontext.Value, from fact.Origin) ([]snapshot.Record,
 			return nil, fmt.Errorf("%s has a value of the wrong type", strings.TrimPrefix(field.Pointer, "/"))
 		}
 	}
+	if r.whyUnused != nil && r.whyUnused(value) != "" {
+		return nil, UnusedError(r.whyUnused(value))
+	}
 	records := r.convert(value, from)
-	lacksID := func(record snapshot.Record) bool { return record.Key() == "" && r.Unnamed == nil }
+	lacksID := func(record snapshot.Record) bool { return record.Key() == "" && (r.Unnamed == nil || r.IsList) }
 	if (len(records) == 0 && !r.IsList) || slices.ContainsFunc(records, lacksID) {
 		return nil, ErrOtherShape
 	}

@@ -16,7 +16,10 @@ var Roles = define(Type{
 	Commands:    once("iam list-roles"),
 	Terraform:   conversions{"aws_iam_role": roleFromPlan},
 	MoreActions: []string{"iam:GetRole"},
-}, object("Role", savedDescribedRole).common(), all("Roles", savedRoleFromAPI).common())
+}, object("Role", savedDescribedRole).decisive("PermissionsBoundary", "PermissionsBoundaryArn").common(), all("Roles", savedRoleFromAPI).common(),
+	several[*Role]("RoleDetailList", detailedRole).complete().unlessEmpty().
+		decisive("AttachedManagedPolicies", "PolicyArn", "RolePolicyList", "PermissionsBoundary", "PermissionsBoundaryArn"),
+	otherPrincipals("UserDetailList"), otherPrincipals("GroupDetailList"))
 
 // SpotRole is the service-linked role without which EC2 launches no Spot instance.
 const SpotRole = "AWSServiceRoleForEC2Spot"

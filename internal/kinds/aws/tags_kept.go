@@ -119,18 +119,22 @@ func selectedTags(reads snapshot.Reads) []string {
 		})
 	}
 	delete(keys, "")
-	return append([]string{}, xslices.SortedKeys(keys)...)
+	return xslices.SortedKeys(keys)
 }
 
-// TrimTags drops from the reads every tag that no model reads and no selector among them names.
+// TrimTags drops from the reads every tag that no model reads and no selector or policy among them names.
 // It comes once all are there, and before anything else uses them. A read that has been trimmed is left as it is.
 func TrimTags(reads snapshot.Reads) {
-	selected := selectedTags(reads)
+	inPolicies := tagsInPolicies(reads)
+	selected, folded := append([]string{}, xslices.SortedSet(append(selectedTags(reads), inPolicies...))...), map[string]bool{}
+	for _, key := range inPolicies {
+		folded[strings.ToLower(key)] = true
+	}
 	for _, read := range reads {
 		if read.SelectedTags != nil {
 			continue
 		}
-		t := trimmer{selected: selected}
+		t := trimmer{selected: selected, folded: folded}
 		read.EachRecord(t.trim)
 		if t.dropped {
 			read.SelectedTags = selected
@@ -140,12 +144,14 @@ func TrimTags(reads snapshot.Reads) {
 
 type trimmer struct {
 	selected []string
-	dropped  bool
+	// folded holds the keys that policies name, in lower case, since a condition takes a tag in any.
+	folded  map[string]bool
+	dropped bool
 }
 
 func (t *trimmer) keeps(key string) bool {
 	_, isSelected := slices.BinarySearch(t.selected, key)
-	return isSelected || isAlwaysKept(key)
+	return isSelected || isAlwaysKept(key) || t.folded[strings.ToLower(key)]
 }
 
 func (t *trimmer) trim(_ snapshot.Kind, record snapshot.Record) {

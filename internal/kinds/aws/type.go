@@ -28,6 +28,8 @@ type Type struct {
 
 	// Unnamed is nil unless the replies do not say which resource they are about.
 	Unnamed *Naming
+	// Absence is nil unless an error stands for "there is none".
+	Absence *Absence
 	// Terraform holds the conversion of each type of resource that makes or changes its records.
 	Terraform conversions
 

@@ -21,6 +21,8 @@ type Naming struct {
 	Candidates func(reads snapshot.Reads) map[string][]string
 	// ID, if not nil, matches ids that are taken from the file's path even if no other read shows them.
 	ID *regexp.Regexp
+	// Strict is set where people save the reply for a few resources out of many, so that the only one proves nothing.
+	Strict *StrictNaming
 }
 
 // NameReplies gives their ids to the records that have none. A reply whose resource cannot be told is dropped, with a
@@ -43,10 +45,12 @@ func NameReplies(reads snapshot.Reads) {
 	}
 	isNamed := map[*snapshot.Read]bool{}
 	for _, n := range namers {
+		ids := n.idsOf(kindsOf)
 		for _, read := range n.reads {
-			id := n.idFor(read, kindsOf[read] == 1)
-			if records := n.unnamedIn(read); id != "" && len(records) == 1 {
-				SetID(records[0], id)
+			if records := n.unnamedIn(read); ids[read] != "" && areOneReply(records) {
+				for _, record := range records {
+					SetID(record, ids[read])
+				}
 				isNamed[read] = true
 			}
 		}
@@ -56,6 +60,7 @@ func NameReplies(reads snapshot.Reads) {
 			n.dropUnnamed(read, isNamed[read])
 		}
 	}
+	joinPages(reads)
 }
 
 // SetID names a record whose reply does not.
@@ -80,6 +85,18 @@ type namer struct {
 func (n *namer) index(candidates map[string][]string) {
 	n.ids = slices.Collect(maps.Keys(candidates))
 	n.byWord = xslices.GroupByEach(n.ids, func(id string) []string { return xslices.Distinct(candidates[id]) })
+}
+
+// idsOf returns what each read is about, or "". kindsOf counts the kinds that a read fits.
+func (n *namer) idsOf(kindsOf map[*snapshot.Read]int) map[*snapshot.Read]string {
+	if n.Unnamed.Strict != nil {
+		return n.strictIDs()
+	}
+	ids := map[*snapshot.Read]string{}
+	for _, read := range n.reads {
+		ids[read] = n.idFor(read, kindsOf[read] == 1)
+	}
+	return ids
 }
 
 // idFor returns "" if nothing tells. The longest word in the file's name wins, and then that in its folder's.

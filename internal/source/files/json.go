@@ -38,6 +38,7 @@ func (f *file) readJSON() error {
 				errors.New("this is JSON from inside a document: its beginning is missing, or a brace closes it too early"))
 		}
 		f.anyLine(line, number)
+		f.readError(line, number)
 	}
 }
 

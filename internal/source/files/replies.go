@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,6 +60,7 @@ func (d *document) finishReplies() {
 	for key, reply := range xslices.InKeyOrder(d.replies) {
 		d.finishReply(key, reply)
 	}
+	d.finishError()
 	for key, member := range xslices.InKeyOrder(d.members) {
 		switch {
 		case aws.IsUnusedReply(key):
@@ -76,7 +78,7 @@ func (d *document) finishReplies() {
 // keepWhole tries a value as each reply that is decoded whole, and reports whether one fits.
 func (d *document) keepWhole(key string, value jsontext.Value) (fits bool) {
 	for _, reply := range aws.RepliesWith(key) {
-		if reply.IsList || (fits && reply.Unnamed == nil) {
+		if reply.IsList || (fits && reply.Unnamed == nil) || (reply.IsAlone && d.hasStrayKey(reply)) {
 			continue
 		}
 		raw := value
@@ -85,7 +87,10 @@ func (d *document) keepWhole(key string, value jsontext.Value) (fits bool) {
 			raw = d.raw()
 		}
 		records, err := reply.Decode(raw, d.at(d.line))
-		if err != nil && !errors.Is(err, aws.ErrOtherShape) {
+		if unused, ok := errors.AsType[aws.UnusedError](err); ok {
+			d.recognise("AWS")
+			d.note(unused.Error())
+		} else if err != nil && !errors.Is(err, aws.ErrOtherShape) {
 			d.fault(atLine(d.line, err))
 		}
 		d.keepReply(reply, records)
@@ -97,18 +102,37 @@ func (d *document) keepWhole(key string, value jsontext.Value) (fits bool) {
 func (d *document) keepReply(reply *aws.Reply, records []snapshot.Record) {
 	for _, record := range records {
 		d.recognise("AWS")
-		d.read.Add(reply.Kind, record)
+		if whole, isOfOtherKind := record.(snapshot.Whole); isOfOtherKind {
+			d.read.Add(whole.Kind, whole.Record)
+		} else {
+			d.read.Add(reply.Kind, record)
+		}
 	}
 }
 
-func (d *document) finishReply(key string, list *replyList) {
-	continues, hasStrayKey := false, false
-	for other := range d.members {
-		continues = continues || (aws.IsPageToken(other) && d.text(other) != "")
-		isOfAWS := aws.IsPageToken(other) || other == "ResponseMetadata" || aws.RepliesWith(other) != nil ||
-			aws.IsUnusedReply(other)
-		hasStrayKey = hasStrayKey || !isOfAWS
+// hasStrayKey reports whether the document has a member that does not belong beside the reply's.
+func (d *document) hasStrayKey(reply *aws.Reply) bool {
+	for key := range d.members {
+		belongs := key == reply.Key || aws.IsPageToken(key) || aws.IsPageFlag(key) || key == "ResponseMetadata" ||
+			slices.Contains(reply.Companions, key)
+		if isOfAWS := aws.RepliesWith(key) != nil || aws.IsUnusedReply(key); !belongs && (reply.IsAlone || !isOfAWS) {
+			return true
+		}
 	}
+	return false
+}
+
+// continues reports whether the document is a page that another follows.
+func (d *document) continues() bool {
+	for key, value := range d.members {
+		if (aws.IsPageToken(key) && d.text(key) != "") || (aws.IsPageFlag(key) && string(value) == "true") {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *document) finishReply(key string, list *replyList) {
 	reply := list.reply
 	if all := aws.RepliesWith(key); len(all) == 1 {
 		reply = all[0]
@@ -120,7 +144,7 @@ func (d *document) finishReply(key string, list *replyList) {
 		d.recognise("AWS") // an empty list could be any of the replies, and so proves nothing
 		return
 	// An object of another kind can have a member with a reply's name, such as a load balancer's Subnets.
-	case list.misfits != nil, hasStrayKey && (len(list.records) == 0 || reply.IsNested):
+	case list.misfits != nil, d.hasStrayKey(reply) && (len(list.records) == 0 || reply.IsNested || reply.IsAlone):
 		d.note("its " + key + " are not as the AWS CLI prints them; save the whole reply, without --query or jq")
 		return
 	}
@@ -128,9 +152,9 @@ func (d *document) finishReply(key string, list *replyList) {
 	d.keepReply(reply, list.records)
 	if list.faulty {
 		d.read.Miss(reply.Kind)
-	} else if reply.IsComplete {
+	} else if reply.IsComplete && (len(list.records) > 0 || !reply.NeedsEntries) && d.text("Prefix") == "" {
 		d.read.Lists = append(d.read.Lists, snapshot.List{
-			Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: continues,
+			Kind: reply.Kind, Scopes: vpcsOf(reply, list.records), Continues: d.continues(),
 		})
 	}
 }
