@@ -53,13 +53,22 @@ func FixRules() []RoleRule {
 	return rules
 }
 
+// onlyLive holds the actions by which a live read finds its way to a policy, or spares itself requests.
+var onlyLive = map[snapshot.Kind][]string{
+	aws.AttachedPolicies: {"iam:GetAccountAuthorizationDetails"},
+	aws.ManagedPolicies:  {"iam:GetPolicy", "iam:ListPolicies"},
+}
+
+// onlySaved is of no use to a live read, which asks for each key that is named.
+const onlySaved = "kms:ListKeys"
+
 // Actions returns the IAM actions that a live read of the kind needs.
 func Actions(t *aws.Type) []string {
-	actions := slices.Clone(t.MoreActions)
+	actions := slices.Concat(t.MoreActions, onlyLive[t.Kind])
 	for _, command := range t.Commands {
 		actions = append(actions, aws.ActionOf(command.Operation()))
 	}
-	return xslices.Distinct(actions)
+	return xslices.Remove(xslices.Distinct(actions), onlySaved)
 }
 
 // Groups returns the API groups in which a live read may have to list the kind.
