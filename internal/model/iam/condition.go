@@ -2,6 +2,7 @@ package iam
 
 import (
 	"cmp"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -16,46 +17,58 @@ import (
 // A comparison says whether one value of a condition matches one of the request.
 type comparison func(e *evaluation, key, written, got string) fact.Fact[bool]
 
-// comparisons has the operators without "Not". Both of those for ARNs take wildcards.
+// comparisons has the operators that are not negated. Both of those for ARNs take wildcards.
 var comparisons = map[string]comparison{
-	"StringEquals":           asText(literal, text.match),
-	"StringEqualsIgnoreCase": asText(literal, matchFolded),
-	"StringLike":             asText(wild, text.match),
-	"ArnEquals":              asText(wild, text.matchFields),
-	"ArnLike":                asText(wild, text.matchFields),
-	"Bool":                   asText(literal, matchFolded),
-	"BinaryEquals":           asText(literal, text.match),
-	"IpAddress":              inRange,
+	"StringEquals":             asText(literal, text.match),
+	"StringEqualsIgnoreCase":   asText(literal, matchFolded),
+	"StringLike":               asText(wild, text.match),
+	"ArnEquals":                asText(wild, text.matchFields),
+	"ArnLike":                  asText(wild, text.matchFields),
+	"Bool":                     asText(literal, matchFolded),
+	"BinaryEquals":             asText(literal, text.match),
+	"IpAddress":                inRange,
+	"NumericEquals":            inOrder(parseNumber, 0),
+	"NumericLessThan":          inOrder(parseNumber, -1),
+	"NumericLessThanEquals":    inOrder(parseNumber, -1, 0),
+	"NumericGreaterThan":       inOrder(parseNumber, 1),
+	"NumericGreaterThanEquals": inOrder(parseNumber, 0, 1),
+	"DateEquals":               inOrder(parseDate, 0),
+	"DateLessThan":             inOrder(parseDate, -1),
+	"DateLessThanEquals":       inOrder(parseDate, -1, 0),
+	"DateGreaterThan":          inOrder(parseDate, 1),
+	"DateGreaterThanEquals":    inOrder(parseDate, 0, 1),
 }
 
-var orders = map[string][]int{
-	"Equals": {0}, "LessThan": {-1}, "LessThanEquals": {-1, 0}, "GreaterThan": {1}, "GreaterThanEquals": {0, 1},
-}
-
-func comparisonOf(operator string) comparison {
-	if order, ok := strings.CutPrefix(operator, "Numeric"); ok && orders[order] != nil {
-		return inOrder(parseNumber, orders[order])
-	}
-	if order, ok := strings.CutPrefix(operator, "Date"); ok && orders[order] != nil {
-		return inOrder(parseDate, orders[order])
-	}
-	return comparisons[operator]
+// opposites has the other operators, each with the one that it negates.
+var opposites = map[string]string{
+	"StringNotEquals":           "StringEquals",
+	"StringNotEqualsIgnoreCase": "StringEqualsIgnoreCase",
+	"StringNotLike":             "StringLike",
+	"ArnNotEquals":              "ArnEquals",
+	"ArnNotLike":                "ArnLike",
+	"NotIpAddress":              "IpAddress",
+	"NumericNotEquals":          "NumericEquals",
+	"DateNotEquals":             "DateEquals",
 }
 
 func matchFolded(pattern, got text) extent { return pattern.lower().match(got.lower()) }
 
 func asText(read func(string) text, match func(pattern, got text) extent) comparison {
 	return func(e *evaluation, key, written, got string) fact.Fact[bool] {
-		against := func(pattern text) extent { return match(pattern, sent(got, Some)) }
-		return e.compare(written, read, against, fact.Unknown[bool](NeedKey(key)))
+		return e.compare(matching{read, match}, written, got, Some, func() fact.Fact[bool] {
+			if strings.Contains(got, Some) {
+				return fact.Unknown[bool](NeedKey(key))
+			}
+			return e.unreadable("compares " + key + " with an ARN that has fewer than six fields")
+		})
 	}
 }
 
-func inOrder(parse func(string) (float64, error), wanted []int) comparison {
+func inOrder(parse func(string) (float64, error), wanted ...int) comparison {
 	return func(e *evaluation, key, written, got string) fact.Fact[bool] {
 		limit, limitErr := parse(written)
 		number, err := parse(got)
-		if limitErr != nil || err != nil {
+		if limitErr != nil || err != nil || math.IsNaN(number-limit) {
 			return e.unreadable("compares " + key + " with something that is no number or date")
 		}
 		return fact.Of(slices.Contains(wanted, cmp.Compare(number, limit)))
@@ -68,7 +81,7 @@ func parseNumber(s string) (float64, error) { return strconv.ParseFloat(s, 64) }
 func parseDate(s string) (float64, error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", time.DateOnly} {
 		if parsed, err := time.Parse(layout, s); err == nil {
-			return float64(parsed.Unix()), nil
+			return float64(parsed.UnixMilli()) / 1000, nil
 		}
 	}
 	return parseNumber(s)
@@ -89,10 +102,13 @@ func inRange(e *evaluation, key, written, got string) fact.Fact[bool] {
 // holds evaluates one key under one operator.
 func (e *evaluation) holds(c aws.Condition) fact.Fact[bool] {
 	operator, forAll := strings.CutPrefix(c.Operator, "ForAllValues:")
-	operator, forAny := strings.CutPrefix(operator, "ForAnyValue:")
+	forAny := strings.HasPrefix(c.Operator, "ForAnyValue:")
+	if forAny {
+		operator = strings.TrimPrefix(operator, "ForAnyValue:")
+	}
 	operator, ifExists := strings.CutSuffix(operator, "IfExists")
-	isNegated := strings.Contains(operator, "Not")
-	compare := comparisonOf(strings.Replace(operator, "Not", "", 1))
+	opposite, isNegated := opposites[operator]
+	compare := comparisons[cmp.Or(opposite, operator)]
 	values, gap := e.Key(c.Key).Unpack()
 	switch {
 	case compare == nil && c.Operator != "Null":
@@ -101,13 +117,14 @@ func (e *evaluation) holds(c aws.Condition) fact.Fact[bool] {
 		return e.unreadable("has a condition key that was redacted or is a placeholder")
 	case gap != nil:
 		return fact.Unknown[bool](gap)
-	case c.Operator == "Null":
-		isWanted := func(written string) bool { return strings.EqualFold(written, strconv.FormatBool(len(values) == 0)) }
-		return fact.Of(slices.ContainsFunc(c.Values, isWanted))
-	case len(values) == 0:
+	case len(values) == 0 && c.Operator != "Null":
 		return fact.Of(ifExists || forAll || (isNegated && !forAny))
 	case c.Values == nil:
 		return e.unreadable("has a condition on " + c.Key + ", whose values are not kept")
+	case c.Operator == "Null":
+		return fact.Or(xslices.Map(c.Values, func(written string) fact.Fact[bool] {
+			return comparisons["Bool"](e, c.Key, written, strconv.FormatBool(len(values) == 0))
+		})...)
 	}
 	each := xslices.Map(values, func(got string) fact.Fact[bool] {
 		matches := fact.Or(xslices.Map(c.Values, func(written string) fact.Fact[bool] { return compare(e, c.Key, written, got) })...)
@@ -116,21 +133,19 @@ func (e *evaluation) holds(c aws.Condition) fact.Fact[bool] {
 		}
 		return matches
 	})
-	all, some := fact.And(each...), fact.Or(each...)
+	some := fact.Or(each...)
 	switch {
 	case forAll:
-		return all
-	case forAny, len(values) == 1:
+		return fact.And(each...)
+	case forAny, some.Is(false), len(values) == 1 && !slices.Contains(listKeys, strings.ToLower(c.Key)):
 		return some
 	}
-	// AWS does not say what an operator without a quantifier makes of several values.
-	return agreed(all, some, e.unreadable("tests the several values of "+c.Key+" without ForAllValues or ForAnyValue"))
+	// AWS says that a list needs a quantifier, and not what becomes of one without.
+	return e.unreadable("tests the list " + c.Key + " without ForAllValues or ForAnyValue")
 }
 
-// agreed returns what two facts both say, and otherwise the third.
-func agreed(a, b, otherwise fact.Fact[bool]) fact.Fact[bool] {
-	if value, ok := a.Get(); ok && b.Is(value) {
-		return a
-	}
-	return otherwise
+// listKeys holds the common keys that are lists even when they have one value.
+var listKeys = []string{
+	"aws:tagkeys", "aws:calledvia", "aws:principalorgpaths", "aws:resourceorgpaths",
+	"kms:grantoperations", "kms:encryptioncontextkeys", "kms:resourcealiases",
 }

@@ -61,13 +61,16 @@ func (d Decision) Refusals() []Gate {
 
 // Decide evaluates a request.
 func Decide(r Request, policies Policies) Decision {
-	d := Decision{Gates: xslices.Map(policies.Sets, func(set Set) Gate { return enter(r, set) })}
+	isBounded := policies.hasBoundary()
+	d := Decision{Gates: xslices.Map(policies.Sets, func(set Set) Gate { return enter(r, set, isBounded) })}
 	isDenied, outer, limits, identity, resource := no, yes, yes, no, always(no)
-	hasResourcePolicy := false
+	hasResourcePolicy, isSpared := false, r.Principal.IsServiceLinked()
 	for _, gate := range d.Gates {
 		isDenied = fact.Or(isDenied, gate.denies)
 		switch gate.Kind {
-		case Control, Endpoint:
+		case Control:
+			outer = fact.And(outer, fact.Or(fact.Of(isSpared), gate.allows.account))
+		case Endpoint:
 			outer = fact.And(outer, gate.allows.account)
 		case Boundary, Session:
 			limits = fact.And(limits, gate.allows.account)
@@ -93,7 +96,7 @@ func Decide(r Request, policies Policies) Decision {
 	d.Allowed, d.IsGranted = fact.And(isGiven, outer, fact.Not(isDenied)), grant.role.Is(true)
 
 	isNeeded := map[Kind]bool{
-		Control: true, Endpoint: true, Boundary: admitsSession.Is(false), Session: admitsSession.Is(false),
+		Control: !isSpared, Endpoint: true, Boundary: admitsSession.Is(false), Session: admitsSession.Is(false),
 		Identity: admitsRole.Is(false), Resource: agrees.Is(false),
 	}
 	for i := range d.Gates {
@@ -102,9 +105,24 @@ func Decide(r Request, policies Policies) Decision {
 	return d
 }
 
+// hasBoundary is unknown for one that was not read, since it may stand for a role that was not.
+func (p Policies) hasBoundary() fact.Fact[bool] {
+	set, _ := xslices.Find(p.Sets, func(set Set) bool { return set.Kind == Boundary })
+	return fact.Or(xslices.Map(set.Policies, func(policy Policy) fact.Fact[bool] {
+		if gap := policy.Document.Gap(); gap != nil {
+			return fact.Unknown[bool](gap)
+		}
+		return yes
+	})...)
+}
+
 // enter evaluates each statement of a set.
-func enter(r Request, set Set) Gate {
+func enter(r Request, set Set, isBounded fact.Fact[bool]) Gate {
 	g := Gate{Set: set, allows: always(no), denies: no}
+	if set.Kind == Control && r.Principal.IsServiceLinked() {
+		return g
+	}
+	e := &evaluation{Request: r, kind: set.Kind, isBounded: isBounded}
 	for i := range set.Policies {
 		policy := &set.Policies[i]
 		document, gap := policy.Document.Unpack()
@@ -115,7 +133,8 @@ func enter(r Request, set Set) Gate {
 			continue
 		}
 		for j := range document.Statements {
-			g.add(&evaluation{Request: r, Match: Match{policy, j + 1, &document.Statements[j]}, kind: set.Kind, document: document})
+			e.Match, e.document = Match{policy, j + 1, &document.Statements[j]}, document
+			g.add(e)
 		}
 	}
 	return g

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -14,6 +15,8 @@ type text []rune
 const (
 	anyRun rune = -1 - iota
 	anyOne
+	// oneMore is an anyOne beside an anyRun.
+	oneMore
 )
 
 func literal(s string) text { return text(s) }
@@ -55,13 +58,45 @@ func (t text) lower() text {
 
 // covers reports whether the pattern matches all that the value may be.
 func (t text) covers(value text) bool {
+	if slices.Contains(value, anyRun) {
+		t = t.withCounts()
+	}
+	return t.consumes(value, func(wanted, got rune) bool { return wanted == got || (wanted < 0 && got != anyRun) })
+}
+
+// withCounts writes each row of wildcards that has a * as so many oneMore and one anyRun: "?*?" asks only for a length.
+func (t text) withCounts() (counted text) {
+	for len(t) > 0 {
+		end := 1
+		for t[0] < 0 && end < len(t) && t[end] < 0 {
+			end++
+		}
+		row := t[:end]
+		if t = t[end:]; !slices.Contains(row, anyRun) {
+			counted = append(counted, row...)
+			continue
+		}
+		for _, r := range row {
+			if r == anyOne {
+				counted = append(counted, oneMore)
+			}
+		}
+		counted = append(counted, anyRun)
+	}
+	return counted
+}
+
+// consumes matches a value from end to end. It goes back only to the last *, so no pattern makes it exponential.
+func (t text) consumes(value text, fits func(wanted, got rune) bool) bool {
 	at, star, resume := 0, -1, 0
 	for i := 0; i < len(value); {
 		switch {
 		case at < len(t) && t[at] == anyRun:
 			star, resume = at, i
 			at++
-		case at < len(t) && (t[at] == value[i] || (t[at] == anyOne && value[i] != anyRun)):
+		case at < len(t) && t[at] == oneMore && value[i] == anyRun:
+			i++
+		case at < len(t) && fits(t[at], value[i]):
 			at++
 			i++
 		case star >= 0:
@@ -76,24 +111,25 @@ func (t text) covers(value text) bool {
 
 // overlaps reports whether the pattern matches anything that the value may be.
 func (t text) overlaps(value text) bool {
-	// next[j] says whether t[i+1:] and value[j:] have a match in common, and row[j] the same for t[i:].
-	next := make([]bool, len(value)+1)
-	for i := len(t); i >= 0; i-- {
-		row := make([]bool, len(value)+1)
-		for j := len(value); j >= 0; j-- {
-			hasLeft, hasRight := i < len(t), j < len(value)
-			switch {
-			case (hasLeft && t[i] == anyRun) || (hasRight && value[j] == anyRun):
-				row[j] = (hasLeft && next[j]) || (hasRight && row[j+1])
-			case hasLeft && hasRight:
-				row[j] = next[j+1] && (t[i] == value[j] || t[i] == anyOne || value[j] == anyOne)
-			default:
-				row[j] = !hasLeft && !hasRight
-			}
-		}
-		next = row
+	fits := func(a, b rune) bool { return a == b || a == anyOne || b == anyOne }
+	switch {
+	case !slices.Contains(value, anyRun):
+		return t.consumes(value, fits)
+	case !slices.Contains(t, anyRun):
+		return value.consumes(t, fits)
 	}
-	return next[0]
+	// Each has a run to take up the other's middle, so only their ends can clash.
+	for i := 0; t[i] != anyRun && value[i] != anyRun; i++ {
+		if !fits(t[i], value[i]) {
+			return false
+		}
+	}
+	for i, j := len(t)-1, len(value)-1; t[i] != anyRun && value[j] != anyRun; i, j = i-1, j-1 {
+		if !fits(t[i], value[j]) {
+			return false
+		}
+	}
+	return true
 }
 
 const arnFields = 6
@@ -133,12 +169,13 @@ func (t text) match(value text) extent {
 func (t text) matchFields(value text) extent {
 	patterns, values := t.fields(), value.fields()
 	switch {
-	case len(patterns) != arnFields && slices.Equal(t, text{anyRun}):
+	case slices.Equal(t, text{anyRun}):
 		return whole
-	case len(values) != arnFields && !value.isLiteral():
-		return min(t.match(value), part)
-	case len(patterns) != arnFields || len(values) != arnFields:
+	case len(values) != arnFields && value.isLiteral():
 		return none
+	case len(patterns) != arnFields || len(values) != arnFields:
+		// AWS does not say what it makes of a pattern with too few fields.
+		return min(t.match(value), part)
 	}
 	least := whole
 	for i := range patterns {
@@ -154,4 +191,17 @@ func (t text) matchResource(value text) extent {
 		return min(t.matchFields(value), part)
 	}
 	return found
+}
+
+// matchesAction spares nearly all the actions of a long policy any conversion: they differ before their first wildcard.
+func matchesAction(written, action string) bool {
+	for i := range min(len(written), len(action)) {
+		if written[i] == '*' || written[i] == '?' || written[i] >= utf8.RuneSelf {
+			break
+		}
+		if unicode.ToLower(rune(written[i])) != unicode.ToLower(rune(action[i])) {
+			return false
+		}
+	}
+	return wild(written).lower().covers(literal(action).lower())
 }

@@ -19,6 +19,8 @@ type evaluation struct {
 	Match
 	kind     Kind
 	document *aws.Policy
+	// isBounded says whether the caller has a permissions boundary.
+	isBounded fact.Fact[bool]
 }
 
 // A Match is a statement, and where it stands.
@@ -111,33 +113,47 @@ func (e *evaluation) action() fact.Fact[bool] {
 	if e.Statement.Negated {
 		return e.unreadable("has a NotAction or a NotPrincipal that its snapshot did not keep")
 	}
-	action := literal(strings.ToLower(e.Action))
-	isListed := slices.ContainsFunc(e.Statement.Actions, func(written string) bool {
-		return wild(strings.ToLower(written)).covers(action)
+	s := e.Statement
+	isListed := slices.ContainsFunc(s.Actions, func(written string) bool {
+		return matchesAction(written, e.Action) && !strings.Contains(written, "***")
 	})
-	if !isListed && slices.ContainsFunc(e.Statement.Actions, IsPlaceholder) {
+	if !isListed && slices.ContainsFunc(s.Actions, func(written string) bool { return mayStandFor(written, e.Action) }) {
 		return e.unreadable("has an action that was redacted or is a placeholder")
 	}
-	return fact.Of(isListed != e.Statement.NotAction)
+	return fact.Of(isListed != s.NotAction)
 }
 
 func (e *evaluation) resource() fact.Fact[bool] {
 	s := e.Statement
 	switch {
-	case s.Resources == nil && e.kind == Resource: // the policies of roles and repositories are about their holders
-		return yes
+	case s.Resources == nil && e.kind == Resource:
+		// The policies of roles and repositories are about their holders. KMS accepts such a statement, and ignores it.
+		return fact.Of(!matchesAction("kms:*", e.Action))
 	case s.Resources == nil:
 		return e.unreadable("has no Resource")
 	}
-	asked := sent(e.Resource, Some)
-	partly := fact.Unknown[bool](fact.Need("the whole ARN of "+e.Resource+", of which "+e.Name()+" names only some",
-		"ask kubeseam can, and give it with --resource"))
-	if e.IsPattern && strings.Contains(e.Resource, "*") {
-		// A Deny applies if it hits any of the matches, and an Allow only if it leaves out none.
-		asked, partly = sent(e.Resource, Some+"*"), fact.Of(s.Deny != s.NotResource)
+	marks := Some
+	if e.IsPattern {
+		marks += "*"
+	}
+	partly := func() fact.Fact[bool] {
+		if strings.Contains(e.Resource, Some) {
+			return fact.Unknown[bool](fact.Need("the whole ARN of "+e.Resource+", of which "+e.Name()+" names only some",
+				"ask kubeseam can, and give it with --resource"))
+		}
+		// A Deny applies if it hits any of a pattern's matches, and an Allow only if it leaves out none.
+		return fact.Of(s.Deny != s.NotResource)
 	}
 	isListed := fact.Or(xslices.Map(s.Resources, func(written string) fact.Fact[bool] {
-		return e.compare(written, wild, func(pattern text) extent { return pattern.matchResource(asked) }, partly)
+		matches := func(arn string) fact.Fact[bool] {
+			return e.compare(matching{wild, text.matchResource}, arn, e.Resource, marks, partly)
+		}
+		found, lacking := matches(written), arnFields-1-strings.Count(written, ":")
+		// The guide says that IAM fills up arn:aws:sqs with wildcards, but only for some kinds of policy.
+		if lacking > 0 && found.Is(false) && !matches(written+strings.Repeat(":*", lacking)).Is(false) {
+			return e.unreadable("has an ARN with fewer than six fields")
+		}
+		return found
 	})...)
 	if s.NotResource {
 		return fact.Not(isListed)

@@ -7,15 +7,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 )
 
-var (
-	variable = regexp.MustCompile(`\$\{\s*([*?$]|[\w-]+:[^,}]*?)\s*(?:,\s*'([^']*)'\s*)?\}`)
-	blanked  = regexp.MustCompile(`(?i)<.*>|x{5}|redacted|\*{3}|\.{3}|\$\{|\{\{`)
-)
-
-// IsPlaceholder reports whether a value was redacted by hand, or is a template's.
-func IsPlaceholder(value string) bool {
-	return blanked.MatchString(variable.ReplaceAllString(value, ""))
-}
+// A key has a colon, and then a letter. So ${AWS::Region} and ${NAME:-default} are left to be taken for placeholders.
+var variable = regexp.MustCompile(`\$\{\s*([*?$]|[\w./-]+:\w[^,}<>{]*?)\s*(?:,\s*'([^']*)'\s*)?\}`)
 
 // A value is one of a statement, with its variables filled in.
 type value struct {
@@ -57,21 +50,31 @@ func (e *evaluation) fill(written string, read func(string) text) (v value) {
 	return v
 }
 
-// compare says whether a value of the policy matches the request's. It takes what a partial match counts as.
-func (e *evaluation) compare(written string, read func(string) text, match func(text) extent, partly fact.Fact[bool]) fact.Fact[bool] {
-	filled := e.fill(written, read)
-	found := match(filled.text)
-	switch {
-	case filled.isVoid:
+// A matching is a way to compare a value of the policy with one of the request.
+type matching struct {
+	read  func(string) text
+	match func(pattern, got text) extent
+}
+
+// compare says whether a value of the policy matches the request's, in which the marks are wildcards.
+// It takes what a partial match counts as.
+func (e *evaluation) compare(m matching, written, got, marks string, partly func() fact.Fact[bool]) fact.Fact[bool] {
+	filled := e.fill(written, m.read)
+	if filled.isVoid {
 		return no
-	case found == none && IsPlaceholder(written):
+	}
+	found := m.match(filled.text, sent(got, marks))
+	// As a wildcard, a row of stars would match whatever it hides.
+	isHidden := strings.Contains(written, "***") && written != got
+	switch {
+	case (found != whole || isHidden) && mayStandFor(written, got):
 		return e.unreadable("has a value that was redacted or is a placeholder")
 	case found == none:
 		return no
 	case filled.gap != nil:
 		return fact.Unknown[bool](filled.gap)
 	case found == part:
-		return partly
+		return partly()
 	}
 	return yes
 }
