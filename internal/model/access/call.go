@@ -16,6 +16,8 @@ type Call struct {
 	Action string
 	// Resource is an ARN, or * for an action that takes none. iam.Some stands for a part that is not known.
 	Resource string
+	// Region is where it goes if its resource names none, or "" for the cluster's.
+	Region string
 	// IsPattern is as in iam.Request.
 	IsPattern bool
 	// Keys holds further condition keys. One without values is absent.

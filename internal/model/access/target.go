@@ -34,7 +34,7 @@ var hasPolicies = []string{
 
 func targetOf(s *snapshot.Snapshot, a *Actor, c Call) target {
 	arn, service, account := aws.ParseARN(c.Resource), serviceOf(c.Action), aws.ParseARN(a.Role).AccountID
-	t := target{arn: c.Resource, region: arn.Region, isOwn: fact.Of(true)}
+	t := target{arn: c.Resource, region: cmp.Or(arn.Region, c.Region), isOwn: fact.Of(true)}
 	if !strings.ContainsAny(arn.AccountID, "*"+iam.Some) {
 		t.account = arn.AccountID
 	}
@@ -162,7 +162,7 @@ func (t *target) takeRole(s *snapshot.Snapshot, c Call) bool {
 // for Amazon EKS add-ons" in its user guide lists them.
 var eksRegistries = strings.Fields(`602401143452 013241004608 151742754352 918309763551 961992271922 877085696533 800184023465
 	533267051163 900889452093 296578399912 491585149902 151610086707 333609536671 121268973566 761377655185 900612956339
-	590381155156 455263428931 066635153087 759879836304 558608220178 730335286997`)
+	590381155156 455263428931 066635153087 759879836304 558608220178 730335286997 877088126301`)
 
 // IsEKSRegistry reports whether an account is one of those.
 func IsEKSRegistry(account string) bool { return slices.Contains(eksRegistries, account) }
