@@ -52,6 +52,8 @@ type EKSCluster struct {
 	// Birth is nil unless the cluster is only planned.
 	Birth  *Birth                 `json:"Birth"`
 	Status snapshot.Added[Status] `json:"Status"`
+	// SecretsKey is the KMS key that encrypts its secrets, or "" if that is one of AWS's own.
+	SecretsKey snapshot.Added[string] `json:"SecretsKey"`
 }
 
 // IsNew reports whether the cluster is only planned.
@@ -101,6 +103,8 @@ func ClusterFromAPI(in *ekstypes.Cluster, from fact.Origin) *EKSCluster {
 			return newIssue(i.Code, i.Message, i.ResourceIds)
 		})
 	}
+	encryption, _ := xslices.First(in.EncryptionConfig) // EKS takes no more than one
+	cluster.SecretsKey = snapshot.Keep(text(value(encryption.Provider).KeyArn))
 	network := value(in.KubernetesNetworkConfig)
 	cluster.ServiceRange, _ = netip.ParsePrefix(cmp.Or(text(network.ServiceIpv6Cidr), text(network.ServiceIpv4Cidr)))
 	if in.CertificateAuthority != nil {
@@ -131,6 +135,7 @@ func clusterFromPlan(v terraform.Values) pieces {
 		PublicRanges:  vpc.Texts("public_access_cidrs"),
 		AuthMode:      AuthMode(access.Known("authentication_mode")),
 		Issuer:        strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
+		SecretsKey:    snapshot.Keep(v.Block("encryption_config").Block("provider").Text("key_arn")),
 
 		AutoModeCompute: v.Block("compute_config").
 			Is("enabled"),

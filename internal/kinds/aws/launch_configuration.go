@@ -4,7 +4,9 @@ import (
 	scalingtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // LaunchConfigurations is the kind of LaunchTemplate.
@@ -30,5 +32,12 @@ func launchConfigurationFromAPI(in *scalingtypes.LaunchConfiguration, from fact.
 	if options := in.MetadataOptions; options != nil {
 		configuration.IMDS = metadataFromAPI(options.HttpPutResponseHopLimit, options.HttpTokens, options.HttpEndpoint)
 	}
+	var disks []machine.Disk
+	for _, mapping := range in.BlockDeviceMappings {
+		if mapping.Ebs != nil { // it cannot name a key
+			disks = append(disks, machine.Disk{Device: text(mapping.DeviceName), Encrypted: value(mapping.Ebs.Encrypted)})
+		}
+	}
+	configuration.Disks = snapshot.Keep(disks)
 	return configuration
 }

@@ -41,6 +41,8 @@ type LaunchTemplate struct {
 	PublicAddress *bool `json:"PublicAddress"`
 	// IsConfiguration marks a launch configuration, which has no versions. Its ID is its name.
 	IsConfiguration bool `json:"IsConfiguration"`
+	// Disks is empty if it leaves them to the image.
+	Disks snapshot.Added[[]machine.Disk] `json:"Disks"`
 }
 
 // Key returns ID:VERSION, or the name of a launch configuration.
@@ -69,6 +71,7 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 		Name:     text(in.LaunchTemplateName), Version: value(in.VersionNumber), Default: value(in.DefaultVersion),
 	}
 	if data := in.LaunchTemplateData; data != nil {
+		template.Disks = snapshot.Keep(disksFromAPI(data.BlockDeviceMappings))
 		template.Image, template.UserData = text(data.ImageId), userdata.Embedded(text(data.UserData), from)
 		if profile := data.IamInstanceProfile; profile != nil {
 			template.Profile = cmp.Or(text(profile.Arn), text(profile.Name))
@@ -92,6 +95,33 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 	return template
 }
 
+func disksFromAPI(mappings []ec2types.LaunchTemplateBlockDeviceMapping) (disks []machine.Disk) {
+	for _, mapping := range mappings {
+		if ebs := mapping.Ebs; ebs != nil {
+			disks = append(disks, machine.Disk{Device: text(mapping.DeviceName), Encrypted: value(ebs.Encrypted), Key: text(ebs.KmsKeyId)})
+		}
+	}
+	return disks
+}
+
+// disksFromPlan gives a disk the key AfterApply wherever it is not known whether it has one.
+func disksFromPlan(v terraform.Values) (disks []machine.Disk) {
+	if v.IsUnknown("block_device_mappings") {
+		return []machine.Disk{{Key: terraform.AfterApply}}
+	}
+	for _, mapping := range v.Blocks("block_device_mappings") {
+		ebs := mapping.Block("ebs")
+		disk := machine.Disk{Device: mapping.Known("device_name"), Encrypted: ebs.Is("encrypted"), Key: ebs.Text("kms_key_id")}
+		if disk.Key == "" && (mapping.IsUnknown("ebs") || ebs.IsPending("encrypted")) {
+			disk.Key = terraform.AfterApply
+		}
+		if disk.Key != "" || len(mapping.Blocks("ebs")) > 0 {
+			disks = append(disks, disk)
+		}
+	}
+	return disks
+}
+
 func launchTemplateFromPlan(v terraform.Values) pieces {
 	profile := v.Block("iam_instance_profile")
 	template := &LaunchTemplate{
@@ -105,6 +135,7 @@ func launchTemplateFromPlan(v terraform.Values) pieces {
 		Type:    v.Known("instance_type"),
 		Profile: cmp.Or(profile.ID("arn", terraform.InstanceProfile), profile.ID("name", terraform.InstanceProfile)),
 		IMDS:    metadataOf(v),
+		Disks:   snapshot.Keep(disksFromPlan(v)),
 	}
 	if !v.IsUnknown("user_data") {
 		template.UserData = userdata.Embedded(v.Text("user_data"), v.After().From())

@@ -39,6 +39,8 @@ type ScalingGroup struct {
 	IsMixed bool `json:"IsMixed"`
 	// Capacity is what its instances give toward the desired size, by their weights.
 	Capacity snapshot.Added[int32] `json:"Capacity"`
+	// ServiceRole is the ARN of the service-linked role that launches its instances, or "" for the account's default one.
+	ServiceRole snapshot.Added[string] `json:"ServiceRole"`
 }
 
 // Size is the bounds of a group, and what it is to have now.
@@ -68,7 +70,7 @@ func scalingGroupFromAPI(in *scalingtypes.AutoScalingGroup, from fact.Origin) *S
 			capacity += int32(max(weight, 1))
 		}
 	}
-	group.Capacity = snapshot.Keep(capacity)
+	group.Capacity, group.ServiceRole = snapshot.Keep(capacity), snapshot.Keep(text(in.ServiceLinkedRoleARN))
 	add := func(template *scalingtypes.LaunchTemplateSpecification) {
 		if template != nil {
 			group.Templates = append(group.Templates, TemplateRef{
@@ -103,6 +105,7 @@ func scalingGroupFromPlan(v terraform.Values) pieces {
 			Max:     v.Number("max_size"),
 			Desired: max(v.Number("desired_capacity"), v.Number("min_size")),
 		},
+		ServiceRole: snapshot.Keep(v.Text("service_linked_role_arn")),
 	}
 	if !v.IsUnknown("availability_zones") {
 		group.Zones = v.Texts("availability_zones")
