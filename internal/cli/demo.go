@@ -34,7 +34,7 @@ func newDemoCommand(streams Streams) *cobra.Command {
 			if o.Source.Files, err = files.FindIn(incident.Files()); err != nil {
 				return err
 			}
-			o.only = []string{incident.Only}
+			o.only = strings.Split(incident.Only, ",")
 			_, _ = fmt.Fprintf(streams.Err, "Demo %s: %s\nThis is check --only %s, on its saved files.\n\n", incident.Name,
 				incident.Story, incident.Only)
 			if err := o.run(cmd.Context(), streams); !errors.Is(err, exitCode(exitFindings)) {

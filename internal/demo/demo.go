@@ -12,7 +12,7 @@ import (
 //go:embed incidents
 var embedded embed.FS
 
-// An Incident is one example. Its files are those that the topic or check in Only reads.
+// An Incident is one example. Its files are those that the topics or checks in Only read.
 type Incident struct{ Name, Only, Story string }
 
 // Incidents lists the examples, the default first.
@@ -35,6 +35,11 @@ var Incidents = []Incident{
 		"stranded-volume",
 		"volume-zone-stranded",
 		"A database waits for days on a volume, and the autoscaler adds no node in its zone.",
+	},
+	{
+		"locked-key",
+		"kms-key-unusable,failure-unexplained",
+		"A node group gets no further node, and EC2 blames the state of a key that is enabled.",
 	},
 	{"module-upgrade", "change", "A Terraform plan takes the EKS module from 18 to 19, and its call is unchanged."},
 }

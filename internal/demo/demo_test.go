@@ -86,6 +86,7 @@ var builders = map[string]func() *Cluster{
 	),
 	"challenge-401":   ClasslessSolver,
 	"stranded-volume": StrandedVolume,
+	"locked-key":      LockedOut,
 	"module-upgrade":  With(OnEKS(""), Wire, UpgradesModule),
 }
 
@@ -93,6 +94,7 @@ func TestEachIncidentShowsItsCause(t *testing.T) {
 	for name, want := range map[string]string{
 		"windows-proxy-name": "kube-proxy-name-mismatch", "guessed-dns": "cluster-dns-mismatch", "swapped-address": "api-address-mismatch",
 		"one-subnet": "lb-zone-missing", "challenge-401": "acme-challenge-blocked", "stranded-volume": "volume-zone-stranded",
+		"locked-key": "kms-key-unusable",
 	} {
 		findings := check.Run(checks.All(), Read(t, builders[name]().Files()).Clusters[0], "").Findings
 		if len(findings) != 1 || findings[0].Check != want || findings[0].Severity != check.Error {

@@ -52,7 +52,7 @@ func prospectFault(s *snapshot.Snapshot, prospect scaleup.Prospect, workload sub
 		fault.Evidence.Add(scaleup.Scalers(s)...)
 	case option.Verdict == scaleup.Stopped || option.Verdict == scaleup.NoSubnet:
 		scalers := slices.Concat(controllers.SubjectsOf(s, kube.Karpenter), controllers.SubjectsOf(s, kube.Autoscaler))
-		fault.Suspects = []hop.Scope{(hop.Template | hop.NodeClass).On(option.Subject()), hop.Controller.On(scalers...)}
+		fault.Suspects = []hop.Scope{(hop.Template | hop.NodeClass | hop.Key).On(option.Subject()), hop.Controller.On(scalers...)}
 	}
 	return fault
 }

@@ -43,7 +43,7 @@ func checkKeys(p *check.Pass) check.Verdict {
 	for _, use := range keys.Uses(p.Snapshot) {
 		problems, _ := keys.Judge(p.Snapshot, use)
 		for _, problem := range problems {
-			purposes[causeOf(problem)] = append(purposes[causeOf(problem)], use.Purpose)
+			purposes[keyCause(problem)] = append(purposes[keyCause(problem)], use.Purpose)
 		}
 	}
 	uses := check.List(keys.Uses(p.Snapshot), func(use keys.Use) subject.Refs { return use.Subjects }, keys.Lists(p.Snapshot)...)
@@ -54,7 +54,7 @@ func checkKeys(p *check.Pass) check.Verdict {
 		}
 		return check.All(check.Unknown(gap), check.ForEach(problems, func(problem keys.Problem) check.Verdict {
 			fault := keyFault(s, problem)
-			fault.Cause, fault.Examples = causeOf(problem), use.Facts
+			fault.Cause, fault.Examples = keyCause(problem), use.Facts
 			fault.Summary = harmOf(purposes[fault.Cause]) + ": " + fault.Summary + "."
 			fault.Evidence = slices.Concat(problem.Facts, fault.Evidence)
 			return check.Fail(fault)
@@ -62,7 +62,7 @@ func checkKeys(p *check.Pass) check.Verdict {
 	})
 }
 
-func causeOf(problem keys.Problem) string {
+func keyCause(problem keys.Problem) string {
 	cause := problem.Name + " " + string(problem.Trouble)
 	if problem.Trouble == keys.Refused {
 		cause += " " + problem.Refusals[0].Actor.Role

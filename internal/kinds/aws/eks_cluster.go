@@ -135,7 +135,7 @@ func clusterFromPlan(v terraform.Values) pieces {
 		PublicRanges:  vpc.Texts("public_access_cidrs"),
 		AuthMode:      AuthMode(access.Known("authentication_mode")),
 		Issuer:        strings.TrimPrefix(v.Block("identity").Block("oidc").Known("issuer"), "https://"),
-		SecretsKey:    snapshot.Keep(v.Block("encryption_config").Block("provider").Text("key_arn")),
+		SecretsKey:    snapshot.Keep(v.Block("encryption_config").Block("provider").ID("key_arn", terraform.Key)),
 
 		AutoModeCompute: v.Block("compute_config").
 			Is("enabled"),

@@ -111,7 +111,7 @@ func disksFromPlan(v terraform.Values) (disks []machine.Disk) {
 	}
 	for _, mapping := range v.Blocks("block_device_mappings") {
 		ebs := mapping.Block("ebs")
-		disk := machine.Disk{Device: mapping.Known("device_name"), Encrypted: ebs.Is("encrypted"), Key: ebs.Text("kms_key_id")}
+		disk := machine.Disk{Device: mapping.Known("device_name"), Encrypted: ebs.Is("encrypted"), Key: ebs.ID("kms_key_id", terraform.Key)}
 		if disk.Key == "" && (mapping.IsUnknown("ebs") || ebs.IsPending("encrypted")) {
 			disk.Key = terraform.AfterApply
 		}

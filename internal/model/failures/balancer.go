@@ -63,6 +63,9 @@ func ofFront(s *snapshot.Snapshot, r *lbowner.Request, ref subject.Ref, object *
 	default:
 		return Found{Gap: eventsGap(s, object.Namespace)}
 	}
+	if r.Owner != lbowner.Cloud {
+		f.Suspects = append(f.Suspects, rightsOf(s, kube.LoadBalancerController, f.Message))
+	}
 	return one(f)
 }
 

@@ -44,7 +44,13 @@ func ofStatus(kind snapshot.Kind, resource *aws.Resource, kept snapshot.Added[aw
 
 // OfCluster returns the health issues of an EKS cluster.
 func OfCluster(cluster *aws.EKSCluster) Found {
-	return ofStatus(aws.EKSClusters, &cluster.Resource, cluster.Status)
+	found := ofStatus(aws.EKSClusters, &cluster.Resource, cluster.Status)
+	for _, f := range found.All {
+		if strings.HasPrefix(f.Reason, "Kms") {
+			f.Suspects = []hop.Scope{hop.Key.On(f.Subject)}
+		}
+	}
+	return found
 }
 
 // OfFargateProfile returns the health issues of a Fargate profile.
@@ -76,7 +82,7 @@ func WorkloadsOf(s *snapshot.Snapshot, addOn *aws.AddOn) subject.Refs {
 
 // OfAddOn returns the health issues of an add-on. A finding on its pods explains one that speaks of its replicas.
 func OfAddOn(s *snapshot.Snapshot, addOn *aws.AddOn) Found {
-	const running = serving | hop.ScaleUp | hop.Fargate | hop.Metadata
+	const running = serving | hop.ScaleUp | hop.Fargate | hop.Metadata | hop.Pull
 	found := ofStatus(aws.AddOns, &addOn.Resource, addOn.Status)
 	for _, f := range found.All {
 		f.Awaited = addOn.ID
@@ -157,8 +163,11 @@ func failedLaunch(s *snapshot.Snapshot, group *aws.ScalingGroup) fact.Fact[*aws.
 }
 
 func suspectsOfGroup(s *snapshot.Snapshot, f *Failure, scaling []*aws.ScalingGroup) []hop.Scope {
+	if strings.HasPrefix(f.Reason, "Kms") {
+		return []hop.Scope{hop.Key.On(f.Subject)}
+	}
 	if f.Sort == Launch || strings.HasSuffix(f.Reason, "NotFound") || f.Reason == "InsufficientFreeAddresses" {
-		suspects := []hop.Scope{hop.Template.On(f.Subject)}
+		suspects := []hop.Scope{hop.Template.On(f.Subject), keysOf(f.String(), f.Subject)}
 		if strings.Contains(f.String(), "InsufficientFreeAddresses") || strings.Contains(f.Message, "free addresses") {
 			subnets := xslices.FlatMap(scaling, func(g *aws.ScalingGroup) subject.Refs { return aws.Subnets.Refs(g.Subnets...) })
 			suspects = append(suspects, hop.SubnetAddresses.On(subnets...))
@@ -174,6 +183,9 @@ func suspectsOfGroup(s *snapshot.Snapshot, f *Failure, scaling []*aws.ScalingGro
 		if node, ok := kube.NodeOn(s, instance.ID); ok {
 			machines = append(machines, node.Subject())
 		}
+	}
+	if f.Reason == "NodeCreationFailure" || f.Reason == "CREATE_FAILED" {
+		return append(joining(machines...), starting(s, f.Subject)...)
 	}
 	return joining(machines...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // machineRefs returns the names that findings may have for a node's machine.
@@ -47,6 +48,11 @@ func OfNode(s *snapshot.Snapshot, node *kube.Node) Found {
 	for _, pod := range controllers.PodsOn(s, node.Name) {
 		if node.AwaitsCNI && !pod.Ready && controllers.Runs(pod, kube.Software.IsCNI) {
 			f.More.Add(ReportOn(s, pod).Evidence())
+			if c, lacksImage := xslices.Find(stateOf(pod).Containers, waitsForImage); lacksImage {
+				f.Suspects = append(f.Suspects, pullsOf(c.Image, reportOnImage(s, pod, c).Message, pod.Subject()))
+			} else {
+				f.Suspects = append(f.Suspects, hop.Permissions.On(pod.Subject(), pod.Lasting()))
+			}
 		}
 	}
 	return one(f)
@@ -65,8 +71,13 @@ func OfNodeClaim(s *snapshot.Snapshot, claim *kube.NodeClaim) Found {
 		Report: ReportOnCondition(claim.Subject(), step, claim.From), Sort: NodeClaim, Hop: hop.Template,
 		Suspects: []hop.Scope{(hop.Template | hop.NodeClass).On(launchers...)}, Excuse: s.Clock.IsYoung(claim.Created),
 	}
-	if step.Type != "Launched" {
+	if step.Type == "Launched" {
+		f.Suspects = append(f.Suspects, keysOf(f.String(), launchers...), rightsOf(s, kube.Karpenter, f.String()))
+	} else {
 		f.Suspects = joining(slices.Concat(launchers, aws.Instances.Refs(claim.Instance), kube.Nodes.Refs(claim.Node))...)
+	}
+	if step.Type == "Registered" { // it takes no pod to register, so the pulls have no part in it
+		f.Suspects = append(f.Suspects, (hop.Key | hop.Permissions).On(launchers...))
 	}
 	f.Suspects = append(f.Suspects, controller(s, kube.Karpenter))
 	return one(f)
@@ -98,9 +109,10 @@ func ofKarpenter(
 	for _, pool := range pools {
 		subjects = append(subjects, kube.NodePools.Ref(pool.Name))
 	}
+	report := ReportOnCondition(ref, beneath(unmet, ready), meta.From)
 	return one(&Failure{
-		Report: ReportOnCondition(ref, beneath(unmet, ready), meta.From), Sort: NodeClass, Hop: hop.NodeClass,
-		Suspects: []hop.Scope{(hop.Template | hop.NodeClass).On(subjects...)}, Excuse: s.Clock.IsYoung(meta.Created, ready.Since),
+		Report: report, Sort: NodeClass, Hop: hop.NodeClass, Excuse: s.Clock.IsYoung(meta.Created, ready.Since),
+		Suspects: []hop.Scope{(hop.Template | hop.NodeClass).On(subjects...), rightsOf(s, kube.Karpenter, report.String())},
 	})
 }
 

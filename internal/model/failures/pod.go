@@ -32,6 +32,7 @@ func OfPod(s *snapshot.Snapshot, pod *kube.Pod) Found {
 		if IsOfNetwork(f.Message) {
 			f.Suspects = wayOut(s, pod, f.Message)
 		}
+		f.Suspects = append(f.Suspects, pullsOf(c.Image, f.Message, pod.Subject()))
 	case event != nil && (event.Says().Reason == kube.MountFailed || event.Says().Reason == kube.AttachFailed):
 		f.Sort, f.Report, f.Awaited = Mount, ofEvent(event), volumeIn(event.Says().Message)
 		if isOfClaim(s, pod, f.Message) {
@@ -39,13 +40,19 @@ func OfPod(s *snapshot.Snapshot, pod *kube.Pod) Found {
 				(hop.Driver | hop.VolumeZone).On(pod.Subject()), controllersOfClaims(s, pod.Claims...),
 			}
 		}
+		if f.Reason == kube.AttachFailed {
+			f.Suspects = append(f.Suspects, refusalsOfClaims(s, f.Message, pod.Claims...)...)
+		}
 	case event != nil:
 		f.Sort, f.Report, f.Hop = Sandbox, ofEvent(event), hop.PodNetwork
 		switch shape := errorline.Parse(f.Message); {
 		case shape.Operation == errorline.Pull:
-			f.Suspects = wayOut(s, pod, f.Message)
+			f.Suspects = append(wayOut(s, pod, f.Message), pullsOf(f.Message, f.Message, pod.Subject()))
 		case shape.Error != "" || ofPodNetwork.MatchString(f.String()):
 			f.Suspects = []hop.Scope{(hop.PodNetwork | hop.SignIn).On(here...)}
+			if strings.Contains(f.Message, "assign an IP address") { // the plugin keeps the denial to its own log
+				f.Suspects = append(f.Suspects, rightsOf(s, kube.VPCCNI, ""))
+			}
 		default: // the runtime's own, such as a class that it lacks
 			f.Hop = hop.Containers
 		}

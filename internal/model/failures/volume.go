@@ -24,7 +24,8 @@ func OfClaim(s *snapshot.Snapshot, claim *kube.Claim) Found {
 	}
 	return one(&Failure{
 		Report: ofEvent(events[0]), Sort: Claim, Hop: hop.Driver, Excuse: s.Clock.IsYoung(claim.Created),
-		Suspects: []hop.Scope{(hop.Driver | hop.StorageClass).On(claim.Subject()), controllersOfClaims(s, claim.Key())},
+		Suspects: append([]hop.Scope{(hop.Driver | hop.StorageClass).On(claim.Subject()), controllersOfClaims(s, claim.Key())},
+			refusalsOfClaims(s, events[0].Says().Message, claim.Key())...),
 	})
 }
 
@@ -38,4 +39,15 @@ func controllersOfClaims(s *snapshot.Snapshot, keys ...string) hop.Scope {
 		}
 	}
 	return scope
+}
+
+// refusalsOfClaims selects the findings on the rights of the claims' drivers, and on the keys of their classes.
+func refusalsOfClaims(s *snapshot.Snapshot, message string, keys ...string) (scopes []hop.Scope) {
+	for _, key := range keys {
+		if claim, ok := kube.Claims.Find(s, key); ok {
+			software := volumes.Software[volumes.DriverOf(s, claim).Or(volumes.Driver{}).Name]
+			scopes = append(scopes, keysOf(message, claim.Subject()), rightsOf(s, software, message))
+		}
+	}
+	return scopes
 }
