@@ -13,8 +13,8 @@ import (
 type scenario = testcheck.Scenario
 
 const (
-	iam     = "arn:aws:iam::" + Account
-	roleARN = iam + ":role/web"
+	inIAM   = "arn:aws:iam::" + Account
+	roleARN = inIAM + ":role/web"
 )
 
 // Each check's own test file adds its scenarios.

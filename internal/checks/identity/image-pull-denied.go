@@ -5,7 +5,6 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/access"

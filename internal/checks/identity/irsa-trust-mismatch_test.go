@@ -15,7 +15,7 @@ func webIdentity(effect, issuer, operator, claim, value string) Object {
 	return Object{
 		"Effect":    effect,
 		"Action":    "sts:AssumeRoleWithWebIdentity",
-		"Principal": Object{"Federated": iam + ":oidc-provider/" + issuer},
+		"Principal": Object{"Federated": inIAM + ":oidc-provider/" + issuer},
 		"Condition": Object{operator: Object{issuer + ":" + claim: value}},
 	}
 }
