@@ -20,6 +20,23 @@ func describe(d *snapshot.Draft, plans []*iac.Plan) {
 	}
 	d.Layer = snapshot.Layer{Mode: snapshot.Describes}
 	putAll(d, pieces)
+	for _, piece := range pieces {
+		if whole, ok := piece.(snapshot.Whole); ok {
+			describeListed(d, whole)
+		}
+	}
+}
+
+// describeListed fills in what a list leaves out of a record, such as a role's boundary.
+func describeListed(d *snapshot.Draft, whole snapshot.Whole) {
+	present, _ := d.Record(whole.Kind, whole.Key())
+	listed, ok := present.(interface {
+		snapshot.Merger
+		IsDescribed() bool
+	})
+	if ok && !listed.IsDescribed() {
+		d.Put(whole.Kind, listed.Merge(whole.Record))
+	}
 }
 
 // apply takes away before it puts, as a rule whose key is renamed needs it.

@@ -68,6 +68,9 @@ func (t *store) add(record Record) {
 
 // gapFor returns what would supply the record with the key. Only AWS's records are saved one by one.
 func (t *store) gapFor(key string) *fact.Gap {
+	if own := t.withheld[key]; own != nil && key != unnamed && own.Key == key {
+		return own
+	}
 	if t.gap.Tried || t.kind.Spec().Source != FromAWS {
 		return t.gap
 	}

@@ -69,9 +69,15 @@ func associationFromPlan(v terraform.Values) pieces {
 	association := &Association{
 		Resource: planned(v, v.Text("namespace")+"/"+v.Text("service_account")),
 		Cluster:  v.Cluster(), AssociationID: v.Named("association_id"), Role: v.ID("role_arn", terraform.Role),
+		Untagged: v.Is("disable_session_tags"), Policy: snapshot.Keep(documentIn(v)),
 	}
 	if strings.Contains(association.ID+association.Role, terraform.AfterApply) {
 		return pieces{v.Unresolved("service_account or role_arn", association.ID)}
 	}
+	target := v.ID("target_role_arn", terraform.Role)
+	if target == terraform.AfterApply || v.IsPending("disable_session_tags") {
+		return pieces{v.Unresolved("target_role_arn or disable_session_tags", association.ID)}
+	}
+	association.Target = snapshot.Keep(target)
 	return pieces{v.Whole(association)}
 }

@@ -7,6 +7,7 @@ import (
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -14,7 +15,8 @@ import (
 // Buckets is the kind of Bucket. One that is not in their list is another account's.
 var Buckets = define(Type{
 	ID: "buckets", Name: "the list of buckets", Scope: snapshot.InAccount,
-	Commands: once("s3api list-buckets"),
+	Commands:  once("s3api list-buckets"),
+	Terraform: conversions{"aws_s3_bucket": bucketFromPlan},
 }, all("Buckets", bucketFromAPI).alone("Owner", "Prefix").common())
 
 // BucketPolicies is the kind of the policies of buckets. The ID is the bucket's name.
@@ -25,7 +27,8 @@ var BucketPolicies = define(Type{
 		Noun: "bucket", ListedBy: "list-buckets", Candidates: bucketsIn,
 		Strict: &StrictNaming{TakesAnyName: true, Others: regexp.MustCompile(`(?i)key[-_. ]?policy`)},
 	},
-	Absence: &Absence{Code: "NoSuchBucketPolicy", record: noBucketPolicy},
+	Terraform: conversions{"aws_s3_bucket": bucketsPolicyFromPlan, "aws_s3_bucket_policy": bucketPolicyFromPlan},
+	Absence:   &Absence{Code: "NoSuchBucketPolicy", record: noBucketPolicy},
 }, object("Policy", bucketPolicyFromAPI).alone().common())
 
 // A Bucket is one of the account's own. Its ID is its name.
@@ -62,6 +65,18 @@ func noBucketPolicy(message string, from fact.Origin) snapshot.Record {
 		none.ID = match[1]
 	}
 	return none
+}
+
+func bucketFromPlan(v terraform.Values) pieces {
+	return pieces{v.Whole(&Bucket{planned(v, v.Named("bucket")), v.Known("region")})}
+}
+
+func bucketsPolicyFromPlan(v terraform.Values) pieces {
+	return holdersPolicy(v, v.Kind, v.Named("bucket"))
+}
+
+func bucketPolicyFromPlan(v terraform.Values) pieces {
+	return attachedPolicy(v, "bucket", terraform.Bucket, asItIs)
 }
 
 func bucketsIn(reads snapshot.Reads) map[string][]string {

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
@@ -77,20 +76,26 @@ func (a Command) values(c snapshot.Cluster, keys []string) []string {
 	case !a.takesKeys:
 		return nil
 	}
+	return nameable(keys)
+}
+
+// nameable returns the keys, or none if they are too many or one cannot stand in a command.
+func nameable(keys []string) []string {
 	keys = xslices.SortedSet(keys)
-	// The CLI would take a leading dash for an option, and read a value such as file://NAME from the disk.
-	cannotBeNamed := func(key string) bool {
-		return key == "" || key[0] == '-' || strings.Contains(key, "://") || IsStandIn(key) || terraform.IsAddress(key) ||
-			placeholder.In(key)
-	}
-	if len(keys) > mostKeysInHint || slices.ContainsFunc(keys, cannotBeNamed) {
+	if len(keys) > mostKeysInHint || len(xslices.Filter(keys, canBeNamed)) < len(keys) {
 		return nil
 	}
 	return keys
 }
 
+// The CLI would take a leading dash for an option, and read a value such as file://NAME from the disk.
+func canBeNamed(key string) bool {
+	return key != "" && key[0] != '-' && !strings.Contains(key, "://") && !IsStandIn(key) && !terraform.IsAddress(key) &&
+		!placeholder.In(key)
+}
+
 // line returns the call with a file for each reply. What it does not know the name of, it lists first.
-func (a Command) line(c snapshot.Cluster, keys []string) string {
+func (a Command) line(c snapshot.Cluster, keys []string, keepsErrors bool) string {
 	name, isNamed := c.Name.Get()
 	// Below, a variable has quotes of its own, and all other text goes through package shell.
 	scope, file := "", shell.Quote(strings.Join(xslices.Without(a.words, isOption), "-"))
@@ -103,14 +108,12 @@ func (a Command) line(c snapshot.Cluster, keys []string) string {
 	if a.hidesManaged && c.AutoMode {
 		scope += " --include-managed-resources"
 	}
-	command := func(words []string, more string, last ...string) string {
-		return "aws " + shell.Join(words...) + more + " " + shell.Join(slices.Concat(c.AWSFlags(), last)...)
-	}
 	save := func(more, suffix string) string {
-		return command(a.words, scope+more, "--output", "json") + " > " + file + suffix + ".json"
-	}
-	loop := func(variable, list, body string) string {
-		return "for " + variable + " in $(" + list + `); do ` + body + "; done"
+		line := saveInto(c, file+suffix, shell.Join(a.words...)+scope+more)
+		if keepsErrors {
+			return line + keepErrors
+		}
+		return line
 	}
 
 	var commands []string
@@ -125,11 +128,10 @@ func (a Command) line(c snapshot.Cluster, keys []string) string {
 	if line == "" && a.list == nil {
 		line = save("", "")
 	} else if line == "" {
-		list := command(a.list, scope, "--query", a.query, "--output", "text")
-		line = loop("id", list, save(" "+a.flag+` "$id"`, `-"${id##*/}"`))
+		line = loop("id", askFor(c, a.query, shell.Join(a.list...)+scope), save(" "+a.flag+` "$id"`, `-"${id##*/}"`))
 	}
 	if a.clusterFlag != "" && !isNamed {
-		return loop("cluster", command([]string{"eks", "list-clusters"}, "", "--query", "clusters", "--output", "text"), line)
+		return loop("cluster", askFor(c, "clusters", "eks list-clusters"), line)
 	}
 	return line
 }

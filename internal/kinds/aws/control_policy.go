@@ -11,6 +11,7 @@ import (
 var ControlPolicyLists = define(Type{
 	ID: "control-policy-lists", Name: "the lists of service control policies", Scope: snapshot.InAccount,
 	Commands: byKey("organizations list-policies-for-target --filter SERVICE_CONTROL_POLICY", "--target-id"),
+	Hint:     saveControlPolicies,
 	Unnamed:  ofTarget,
 }, object("Policies", controlListFromAPI).flat().common())
 
@@ -18,6 +19,7 @@ var ControlPolicyLists = define(Type{
 var ControlPolicies = define(Type{
 	ID: "control-policies", Name: "service control policies", Scope: snapshot.InAccount,
 	Commands: byKey("organizations describe-policy", "--policy-id"),
+	Hint:     saveControlPolicies,
 }, object("Policy", controlPolicyFromAPI).common())
 
 // A ControlPolicy is a service control policy. Its ID is its id.

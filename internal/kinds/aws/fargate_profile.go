@@ -76,7 +76,9 @@ func fargateProfileFromPlan(v terraform.Values) pieces {
 	profile := &FargateProfile{
 		Resource: planned(v, v.Named("fargate_profile_name")),
 		Cluster:  v.Cluster(), Subnets: v.IDs("subnet_ids", terraform.Subnet),
-		Role: v.Known("pod_execution_role_arn"),
+	}
+	if role := v.ID("pod_execution_role_arn", terraform.Role); role != terraform.AfterApply {
+		profile.Role = role
 	}
 	for _, selector := range v.Blocks("selector") {
 		if selector.IsUnknown("namespace") || selector.IsPending("labels") {

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	kmstypes "github.com/aws/aws-sdk-go-v2/service/kms/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -19,6 +21,8 @@ var Keys = define(Type{
 		once("kms list-keys"),
 		byKey("kms describe-key", "--key-id").from("kms list-keys", "Keys[].KeyId"),
 	),
+	Terraform: conversions{"aws_kms_key": keyFromPlan},
+	Pieces:    snapshot.PieceNames{"key-deletion": KeyDeletion{}},
 }, all("Keys", listedKey).unlessEmpty().common(), object("KeyMetadata", keyFromAPI).decisive("KeyState", "KeyManager"))
 
 // A Key is one of KMS. Its ID is its id.
@@ -53,6 +57,46 @@ func keyFromAPI(in *kmstypes.KeyMetadata, from fact.Origin) *Key {
 		Resource: named(in.KeyId, in.CreationDate, from), ARN: text(in.Arn), State: string(in.KeyState),
 		IsAWSManaged: in.KeyManager == kmstypes.KeyManagerTypeAws, DeletedOn: value(in.DeletionDate),
 	}
+}
+
+func keyFromPlan(v terraform.Values) pieces {
+	key := &Key{Resource: planned(v, v.Self()), ARN: v.Known("arn")}
+	switch isEnabled := v.Flag("is_enabled", true); {
+	case isEnabled == nil:
+		return doubts(v, "is_enabled", []string{key.ID})
+	case *isEnabled:
+		key.State = string(kmstypes.KeyStateEnabled)
+	default:
+		key.State = string(kmstypes.KeyStateDisabled)
+	}
+	if v.IsAfter || !v.Action.Removes() {
+		return pieces{v.Whole(key)}
+	}
+	const defaultWindow = 30 // days
+	deletion := KeyDeletion{Key: key.ID, ARN: key.ARN, From: v.After().From()}
+	if at := v.PlanTime(); !at.IsZero() {
+		deletion.On = at.AddDate(0, 0, int(cmp.Or(v.Number("deletion_window_in_days"), defaultWindow)))
+	}
+	return pieces{v.Whole(key), deletion}
+}
+
+// A KeyDeletion is what becomes of a key that Terraform deletes: it stays for some days, and cannot be used.
+type KeyDeletion struct {
+	snapshot.Part
+	Key  string      `json:"Key"`
+	ARN  string      `json:"ARN"`
+	On   time.Time   `json:"On"`
+	From fact.Origin `json:"From"`
+}
+
+// Put does nothing.
+func (KeyDeletion) Put(*snapshot.Draft) {}
+
+// Take implements snapshot.Piece.
+func (p KeyDeletion) Take(d *snapshot.Draft) {
+	d.Put(Keys, &Key{
+		Resource: Resource{ID: p.Key, From: p.From}, ARN: p.ARN, State: string(kmstypes.KeyStatePendingDeletion), DeletedOn: p.On,
+	})
 }
 
 // keyIn returns the id in a key's ARN. Anything else stays as it is.

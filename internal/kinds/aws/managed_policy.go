@@ -6,6 +6,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -13,7 +15,10 @@ import (
 // ManagedPolicies is the kind of the default versions of managed policies. The ID is the policy's ARN.
 var ManagedPolicies = define(Type{
 	ID: "managed-policies", Name: "managed policies", Scope: snapshot.InAccount,
-	Commands: byKey("iam get-policy-version", "--policy-arn"),
+	Commands:  byKey("iam get-policy-version", "--policy-arn"),
+	Hint:      orAccountDetails(saveManagedPolicy),
+	Terraform: conversions{"aws_iam_policy": managedPolicyFromPlan},
+	Pieces:    snapshot.PieceNames{"policy-document": DocumentPiece{}, "doubt-of-record": Doubt{}},
 	Unnamed: &Naming{
 		Noun: "policy", ListedBy: "list-attached-role-policies", Candidates: managedPoliciesIn, Strict: &StrictNaming{},
 	},
@@ -38,6 +43,17 @@ func isOtherVersion(in any) string {
 	return "not the policy's default version, which alone counts; get-policy tells which that is"
 }
 
+func managedPolicyFromPlan(v terraform.Values) pieces {
+	return pieces{plannedPolicy(v, v.Kind, terraform.PolicyARN(v))}
+}
+
+// saveManagedPolicy first asks which version is the default.
+func saveManagedPolicy(c snapshot.Cluster, arn string) string {
+	version := askFor(c, "Policy.DefaultVersionId", shell.Join("iam", "get-policy", "--policy-arn", arn))
+	return saveInto(c, shell.Quote("iam-get-policy-version-"+ownedName(arn)),
+		shell.Join("iam", "get-policy-version", "--policy-arn", arn)+` --version-id "`+version+`"`)
+}
+
 // wordsForPolicy returns its name, and what tells it from a namesake of AWS's or the account's.
 func wordsForPolicy(arn string) []string {
 	return []string{
@@ -53,11 +69,19 @@ func ownedName(arn string) string { return ParseARN(arn).AccountID + "-" + NameI
 func managedPoliciesIn(reads snapshot.Reads) map[string][]string {
 	var arns []string
 	for _, read := range reads {
-		read.EachRecord(func(kind snapshot.Kind, record snapshot.Record) {
+		read.EachRecord(func(_ snapshot.Kind, record snapshot.Record) {
 			if role, ok := record.(*Role); ok {
 				arns = append(arns, role.Boundary.Fact(role.From).Or(""))
-			} else if kind == AttachedPolicies {
-				arns = append(arns, record.(*NameList).Items...)
+			} else if list, ok := record.(*NameList); ok {
+				arns = append(arns, list.Items...)
+			}
+			for _, piece := range piecesIn(record) {
+				switch p := piece.(type) {
+				case RoleLink:
+					arns = append(arns, p.Item)
+				case RoleList:
+					arns = append(arns, p.Items...)
+				}
 			}
 		})
 	}

@@ -22,6 +22,8 @@ func nameList(id string, items []string, isPartial bool, from fact.Origin) *Name
 
 func (l *NameList) isPartial() bool { return l.Partial }
 
+func (l *NameList) leaveOpen() { l.Partial = true }
+
 func (l *NameList) include(other pagedRecord) {
 	l.Items = xslices.SortedSet(slices.Concat(l.Items, other.(*NameList).Items))
 }

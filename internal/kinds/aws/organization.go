@@ -20,6 +20,7 @@ var Organizations = define(Type{
 var Parents = define(Type{
 	ID: "parents", Name: "the account's organizational units", Scope: snapshot.InAccount,
 	Commands: byKey("organizations list-parents", "--child-id"),
+	Hint:     saveControlPolicies,
 	Unnamed:  ofTarget,
 }, object("Parents", parentsFromAPI).common())
 

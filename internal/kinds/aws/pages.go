@@ -21,6 +21,8 @@ func (p page) continues() bool {
 type pagedRecord interface {
 	snapshot.Record
 	isPartial() bool
+	// leaveOpen makes it partial.
+	leaveOpen()
 	// include adds the entries of another page.
 	include(other pagedRecord)
 }

@@ -42,6 +42,10 @@ func policyIn(holder any) *Policy {
 	switch h := holder.(type) {
 	case *HeldPolicy:
 		return h.Policy
+	case DocumentPiece:
+		return h.Policy
+	case EndpointPolicy:
+		return h.Policy
 	case *ControlPolicy:
 		return h.Policy
 	case *Role:

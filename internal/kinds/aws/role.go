@@ -1,6 +1,8 @@
 package aws
 
 import (
+	"strings"
+
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Roles is the kind of IAM roles. Only their list can show that one does not exist.
@@ -15,6 +18,7 @@ var Roles = define(Type{
 	ID: "roles", Name: "IAM roles", Scope: snapshot.InAccount,
 	Commands:    once("iam list-roles"),
 	Terraform:   conversions{"aws_iam_role": roleFromPlan},
+	Hint:        saveRoles,
 	MoreActions: []string{"iam:GetRole"},
 }, object("Role", savedDescribedRole).decisive("PermissionsBoundary", "PermissionsBoundaryArn").common(), all("Roles", savedRoleFromAPI).common(),
 	several[*Role]("RoleDetailList", detailedRole).complete().unlessEmpty().
@@ -91,7 +95,35 @@ func plannedRole(v terraform.Values) *Role {
 	}
 }
 
-func roleFromPlan(v terraform.Values) pieces { return pieces{v.Whole(plannedRole(v))} }
+func roleFromPlan(v terraform.Values) pieces {
+	role, boundary := plannedRole(v), orAddress(v, v.ID("permissions_boundary", terraform.Policy))
+	tags, areKnown := v.Tags()
+	role.Boundary, role.Tags = snapshot.Keep(boundary), tags
+	for key, value := range tags {
+		if terraform.IsUnread(value) {
+			tags[key] = terraform.AfterApply
+		}
+	}
+	if !areKnown {
+		tags[terraform.AfterApply] = terraform.AfterApply
+	}
+	return append(pieces{v.Whole(role)}, unknownPolicy(v, "permissions_boundary", boundary)...)
+}
+
+// saveRoles needs both calls: only the list shows that a role does not exist, and only get-role shows its boundary.
+func saveRoles(c snapshot.Cluster, keys []string) string {
+	list := saveAs(c, "", "iam", "list-roles")
+	keys = xslices.Remove(keys, "")
+	switch names := nameable(keys); {
+	case len(keys) == 0:
+		return list
+	case len(names) == 0:
+		return saveAccountDetails(c)
+	default:
+		describe := func(name string) string { return saveAs(c, name, "iam", "get-role", "--role-name", name) }
+		return list + "; " + strings.Join(xslices.Map(names, describe), "; ")
+	}
+}
 
 // RoleRef returns the reference to the role with an ARN.
 func RoleRef(arn string) subject.Ref { return Roles.Ref(NameInARN(arn)) }

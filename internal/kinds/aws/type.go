@@ -23,6 +23,8 @@ type Type struct {
 
 	// Commands are those of the AWS CLI that save it. They also give the IAM actions of a live read.
 	Commands Commands
+	// Hint, if not nil, gives the line that saves it where the Commands alone do not. It adds no action to a live read.
+	Hint func(c snapshot.Cluster, keys []string) string
 	// MoreActions are those that a live read needs besides.
 	MoreActions []string
 
@@ -83,6 +85,9 @@ func (t *Type) IsSavedWhole() bool {
 }
 
 func (t *Type) save(c snapshot.Cluster, keys []string) string {
-	lines := xslices.Map(t.Commands, func(command Command) string { return command.line(c, keys) })
+	if t.Hint != nil {
+		return t.Hint(c, keys)
+	}
+	lines := xslices.Map(t.Commands, func(command Command) string { return command.line(c, keys, t.Absence != nil) })
 	return strings.Join(lines, "; ")
 }

@@ -23,8 +23,9 @@ var VPCEndpoints = define(Type{
 		"aws_vpc_endpoint_route_table_association":    endpointLinkFromPlan,
 		"aws_vpc_endpoint_subnet_association":         endpointLinkFromPlan,
 		"aws_vpc_endpoint_security_group_association": endpointLinkFromPlan,
+		"aws_vpc_endpoint_policy":                     endpointPolicyFromPlan,
 	},
-	Pieces: snapshot.PieceNames{"endpoint-link": EndpointLink{}},
+	Pieces: snapshot.PieceNames{"endpoint-link": EndpointLink{}, "endpoint-policy": EndpointPolicy{}},
 }, all("VpcEndpoints", vpcEndpointFromAPI))
 
 // A VPCEndpoint leads to a service of AWS without the internet.
@@ -74,6 +75,7 @@ func vpcEndpointFromPlan(v terraform.Values) pieces {
 		RouteTables: v.IDs("route_table_ids", terraform.RouteTable),
 		Subnets:     v.IDs("subnet_ids", terraform.Subnet),
 		Groups:      v.IDs("security_group_ids", terraform.SecurityGroup),
+		Policy:      snapshot.Keep(documentIn(v)),
 	}
 	if endpoint.Service == terraform.AfterApply || slices.Contains(endpoint.RouteTables, terraform.AfterApply) {
 		all = append(all, v.Unresolved("service_name or route_table_ids", endpoint.ID))

@@ -105,9 +105,14 @@ func AddPlans(read *snapshot.Read, document *terraform.Document) error {
 		}
 		read.Add(Plans, plan)
 	}
-	read.Incidental = len(contents.ByCluster) == 0 && !contents.Destroys
+	read.Incidental = !contents.Destroys && names[0] == "" && !slices.ContainsFunc(contents.ByCluster[""], mayConcernCluster)
 	read.Remark = contents.Remark
 	return nil
+}
+
+// mayConcernCluster is false for what only says who owns a bucket or a repository, and that it has no policy.
+func mayConcernCluster(r *terraform.Managed) bool {
+	return r.Type != string(terraform.Bucket) && r.Type != string(terraform.Repository)
 }
 
 // Layer returns how the plan is laid over a draft.

@@ -2,12 +2,14 @@ package access
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -117,6 +119,9 @@ func (q question) resourceTag(key string, gap *fact.Gap) fact.Fact[[]string] {
 
 // keptTag looks in the tags of a record, of which only some are kept.
 func (q question) keptTag(tags aws.Tags, key string) fact.Fact[[]string] {
+	if tags.Has(terraform.AfterApply) || slices.Contains(Tags{Values: tags}.get(key, iam.NeedKey(key)).Or(nil), terraform.AfterApply) {
+		return fact.Unknown[[]string](fact.Need("the tag "+key+", which is known only after apply", "check again after apply"))
+	}
 	gap := aws.TagsGap(q.s, key)
 	return Tags{Values: tags, IsWhole: gap == nil}.get(key, gap)
 }

@@ -193,6 +193,7 @@ func (e *eksctl) addAccess(cluster *aws.EKSCluster) {
 		e.add(in, whole(aws.Associations, &aws.Association{
 			Resource: aws.Resource{ID: key, From: in.from}, Cluster: e.name, AssociationID: aws.StandIn("a", key),
 			Role: in.textAt("roleARN"), Untagged: in.get("disableSessionTags").flag(false),
+			Target: snapshot.Keep(in.textAt("targetRoleARN")), Policy: snapshot.Keep(aws.ParsePolicy(in.textAt("policy"))),
 		}))
 	}
 }

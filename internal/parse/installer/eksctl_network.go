@@ -161,6 +161,7 @@ func (e *eksctl) addEndpoints() {
 			Service:  service,
 			Gateway:  service == "s3",
 			Working:  true,
+			Policy:   snapshot.Keep[*aws.Policy](nil),
 		}
 		for _, subnet := range e.Subnets {
 			if endpoint.Gateway {

@@ -8,6 +8,9 @@ import (
 // AfterApply stands in the place of a value that a plan does not know yet.
 const AfterApply = "<known after apply>"
 
+// SomeAccount stands for the account's id where no resource of a plan shows it.
+const SomeAccount = "ACCOUNT"
+
 // IsAddress reports whether text is, or holds, the Terraform address of a resource of AWS.
 func IsAddress(text string) bool {
 	before, rest, found := strings.Cut(text, "aws_")
@@ -72,4 +75,13 @@ func (v Values) AnyOf(id string, kind Type) []string {
 		return v.w.made[kind]
 	}
 	return []string{id}
+}
+
+// Made returns what a reference to each of the plan's new resources of a type stands for.
+func (v Values) Made(kind Type) (ids []string) {
+	for _, self := range v.w.made[kind] {
+		_, id := v.w.provides(v.w.byID[[2]string{string(kind), self}], "id")
+		ids = append(ids, id)
+	}
+	return ids
 }

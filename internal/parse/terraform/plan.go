@@ -109,7 +109,7 @@ func newWorld(d *Document, source string) (w *world, resources []*resource) {
 		w.index(r)
 	}
 	if w.account == "" {
-		w.account = "arn:aws:iam::ACCOUNT"
+		w.account = "arn:aws:iam::" + SomeAccount
 	}
 	return w, slices.DeleteFunc(all, func(r *resource) bool { return r.isData })
 }

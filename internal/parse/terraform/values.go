@@ -124,6 +124,15 @@ func (v Values) Known(key string) string {
 	return ""
 }
 
+// IsUnread reports whether an attribute is pending or sensitive.
+func (v Values) IsUnread(key string) bool { return IsUnread(v.Text(key)) }
+
+// IsUnread reports whether text stands for a value that is pending or sensitive.
+func IsUnread(text string) bool { return text == AfterApply || text == hidden }
+
+// IsWritten reports whether the code is seen to set an attribute.
+func (v Values) IsWritten(key string) bool { return v.expression(key) != nil }
+
 // Is reports whether an attribute is known to be true.
 func (v Values) Is(key string) bool { return v.Text(key) == "true" }
 
@@ -275,8 +284,19 @@ func (v Values) place() place {
 
 // UnresolvedIn is Unresolved for another kind.
 func (v Values) UnresolvedIn(kind snapshot.Kind, attribute string, keys ...string) snapshot.Piece {
-	return snapshot.Unresolved{Kind: kind, Keys: keys, Gap: &fact.Gap{
+	return snapshot.Unresolved{Kind: kind, Keys: keys, Gap: v.Gap(attribute)}
+}
+
+// Gap returns what would show an attribute that is not known.
+func (v Values) Gap(attribute string) *fact.Gap {
+	if v.Text(attribute) == hidden {
+		return &fact.Gap{
+			Needs: attribute + " of " + v.Address + ", which is marked as sensitive, and can be read from AWS only after apply",
+			Get:   "pass it through nonsensitive(), and plan again", Tried: true,
+		}
+	}
+	return &fact.Gap{
 		Needs: attribute + " of " + v.Address + ", which is known only after apply",
 		Get:   "apply what it depends on first (terraform apply -target=ADDRESS), and plan again", Tried: true,
-	}}
+	}
 }
