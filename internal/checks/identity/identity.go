@@ -18,7 +18,7 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("identity", pages, irsaTrustMismatch, podIdentityBroken, MetadataUnreachable,
+var Checks = check.Topic("identity", pages, irsaTrustMismatch, podIdentityBroken, MetadataUnreachable, rolePermissionMissing,
 	keyUnusable, imagePullDenied)
 
 // accounts lists the ServiceAccounts. The list of the given kind is the one that may show more that matter.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/redact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // A Container is one container of a pod or a pod template.
@@ -23,6 +24,8 @@ type Container struct {
 	Readiness *Probe            `json:"Readiness"`
 	// Proxy is nil unless the container is a kube-proxy.
 	Proxy *PodProxy `json:"Proxy"`
+	// HasCallSettings is set unless it is from a snapshot that left out the flags and variables which decide its calls to AWS.
+	HasCallSettings snapshot.Added[bool] `json:"HasCallSettings"`
 }
 
 // Program returns the image's name without its registry, path, build variant, tag and digest.
@@ -93,11 +96,15 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 		c := &spec.Containers[i]
 		variables := &variables{container: c, namespace: meta.Namespace, budget: &budget}
 		containers[i] = Container{
-			Name:      c.Name,
-			Image:     c.Image,
-			Env:       keptVariables(variables),
-			EnvFrom:   len(c.EnvFrom) > 0,
-			Readiness: convertProbe(c),
+			Name:            c.Name,
+			Image:           c.Image,
+			Env:             keptVariables(variables, ""),
+			HasCallSettings: snapshot.Keep(true),
+			EnvFrom:         len(c.EnvFrom) > 0,
+			Readiness:       convertProbe(c),
+		}
+		if software := containers[i].Software(); variablesOfSoftware[software] != nil {
+			containers[i].Env = keptVariables(variables, software)
 		}
 		keepAllFlags(&containers[i], c, variables)
 		if containers[i].Program() == "kube-proxy" || (c.Name == "kube-proxy" && containers[i].Program() == "hyperkube") {

@@ -15,7 +15,10 @@ type flagForm int
 const (
 	valueFlag flagForm = iota + 1
 	switchFlag
-	listFlag // repeats add up
+	listFlag  // repeats add up
+	seenFlag  // only that it is set is kept
+	tagsFlag  // a list of KEY=VALUE, of which only the keys are kept
+	wordsFlag // the same with spaces between them, and colons
 )
 
 // flagsInUse are kept of any container. None of them holds a secret.
@@ -30,12 +33,13 @@ var flagsInUse = map[string]flagForm{
 	"default-load-balancer-scheme": valueFlag,
 	"default-target-type":          valueFlag,
 	"enable-manage-backend-security-group-rules": switchFlag,
-	"feature-gates":                          listFlag,
-	"ingress-class":                          valueFlag,
-	"load-balancer-class":                    valueFlag,
-	"localip":                                valueFlag,
-	"service-target-eni-security-group-tags": listFlag,
-	"watch-namespace":                        valueFlag,
+	"extra-create-metadata":                      switchFlag,
+	"feature-gates":                              listFlag,
+	"ingress-class":                              valueFlag,
+	"load-balancer-class":                        valueFlag,
+	"localip":                                    valueFlag,
+	"service-target-eni-security-group-tags":     listFlag,
+	"watch-namespace":                            valueFlag,
 }
 
 // flagsOfSoftware have names that other programs may use for a secret.
@@ -48,10 +52,15 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 	LoadBalancerController: {
 		"tolerate-non-existent-backend-service": switchFlag,
 		"tolerate-non-existent-backend-action":  switchFlag,
+		"default-tags":                          tagsFlag, "enable-shield": switchFlag, "enable-waf": switchFlag, "enable-wafv2": switchFlag,
 	},
-	CertManager:  {"config": valueFlag},
-	ExternalDNS:  {"provider": valueFlag},
-	EBSDriver:    {"metadata-sources": valueFlag},
+	CertManager: {"config": valueFlag},
+	ExternalDNS: {
+		"provider": valueFlag, "aws-assume-role": valueFlag, "aws-zone-tags": tagsFlag, "zone-id-filter": listFlag, "dry-run": switchFlag,
+	},
+	EBSDriver:    {"metadata-sources": valueFlag, "extra-tags": tagsFlag, "extra-volume-tags": tagsFlag, "k8s-tag-cluster-id": valueFlag},
+	EFSDriver:    {"tags": wordsFlag},
+	Karpenter:    {"cluster-endpoint": seenFlag, "eks-control-plane": switchFlag, "interruption-queue": valueFlag, "isolated-vpc": switchFlag},
 	ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
 }
 
@@ -129,14 +138,36 @@ func keepFlags(into *Container, words []string, variables *variables, forms map[
 		case !hasValue && i+1 < len(words):
 			value = words[i+1]
 		}
-		if form != listFlag || (len(values[name]) == 1 && values[name][0] == "") {
+		if (form != listFlag && form != tagsFlag) || (len(values[name]) == 1 && values[name][0] == "") {
 			delete(values, name)
 		}
-		values[name] = append(values[name], variables.expand(value))
+		values[name] = append(values[name], form.reduce(variables.expand(value)))
 	}
 	for name, all := range values {
 		into.setFlag(name, strings.Join(all, ","))
 	}
+}
+
+// reduce returns what is kept of a value. For tags that is their keys with commas between them, since a value can hold anything.
+func (form flagForm) reduce(value string) string {
+	pairs, sign := strings.Split(value, ","), "="
+	switch {
+	case form < seenFlag || value == "":
+		return value
+	case strings.Contains(value, "$("):
+		return "$(" + redact.Cut + ")"
+	case form == seenFlag:
+		return redact.IsSet
+	case form == wordsFlag:
+		pairs, sign = strings.Fields(value), ":"
+	}
+	return strings.Join(xslices.Map(pairs, func(pair string) string {
+		// What has no sign may be the rest of a value, and a backslash hides a sign.
+		if key, _, isPair := strings.Cut(pair, sign); isPair && !strings.ContainsAny(key, `\,`) {
+			return strings.TrimSpace(key)
+		}
+		return redact.Cut
+	}), ",")
 }
 
 var (
@@ -146,23 +177,31 @@ var (
 		WARM_PREFIX_TARGET CALICO_NETWORKING_BACKEND CALICO_IPV4POOL_CIDR CALICO_IPV4POOL_IPIP CALICO_IPV4POOL_VXLAN IPALLOC_RANGE`)
 	// Of these only that they are set is kept.
 	variablesSeen = setOf(`AWS_ACCESS_KEY_ID AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE AWS_PROFILE AWS_WEB_IDENTITY_TOKEN_FILE
-		AWS_CONTAINER_CREDENTIALS_FULL_URI CSI_NODE_NAME NODENAME KARPENTER_SERVICE HTTPS_PROXY https_proxy`)
+		AWS_CONTAINER_CREDENTIALS_FULL_URI CSI_NODE_NAME NODENAME KARPENTER_SERVICE HTTPS_PROXY https_proxy
+		ADDITIONAL_ENI_TAGS CLUSTER_ENDPOINT EXTERNAL_DNS_AWS_ZONE_TAGS`)
+	// variablesOfSoftware have names that other programs may use for a secret.
+	variablesOfSoftware = map[Software]map[string]bool{
+		Karpenter:   setOf("CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
+		VPCCNI:      setOf("CLUSTER_NAME"),
+		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_ZONE_ID_FILTER"),
+	}
 )
 
-// KeptVariables returns those of a container's variables that a model reads.
+// KeptVariables returns those of the VPC CNI's variables that a model reads.
 func KeptVariables(env map[string]string) map[string]string {
 	var c corev1.Container
 	for name, value := range env {
 		c.Env = append(c.Env, corev1.EnvVar{Name: name, Value: value})
 	}
-	return keptVariables(&variables{container: &c, budget: new(mostExpanded)})
+	return keptVariables(&variables{container: &c, budget: new(mostExpanded)}, VPCCNI)
 }
 
-func keptVariables(all *variables) (kept map[string]string) {
+func keptVariables(all *variables, software Software) (kept map[string]string) {
 	for _, variable := range all.container.Env {
 		value := variable.Value
 		switch {
-		case !variablesInUse[variable.Name] && !variablesSeen[variable.Name], value == "" && variable.ValueFrom == nil:
+		case !variablesInUse[variable.Name] && !variablesSeen[variable.Name] && !variablesOfSoftware[software][variable.Name],
+			value == "" && variable.ValueFrom == nil:
 			continue
 		case variable.ValueFrom != nil:
 			value = redact.SetElsewhere

@@ -13,7 +13,15 @@ func Kept() KeptKeys {
 	keys := func(set map[string]bool) []string { return slices.Collect(maps.Keys(set)) }
 	flags := slices.Collect(maps.Keys(flagsInUse))
 	for _, forms := range flagsOfSoftware {
-		flags = slices.AppendSeq(flags, maps.Keys(forms))
+		for name, form := range forms {
+			if form < seenFlag {
+				flags = append(flags, name)
+			}
+		}
 	}
-	return KeptKeys{keys(wholeAnnotations), keys(nginxValues), keys(ciliumKeys), keys(variablesInUse), flags}
+	variables := maps.Clone(variablesInUse)
+	for _, own := range variablesOfSoftware {
+		maps.Copy(variables, own)
+	}
+	return KeptKeys{keys(wholeAnnotations), keys(nginxValues), keys(ciliumKeys), keys(variables), flags}
 }

@@ -182,7 +182,7 @@ func subnetsOf(params kube.ClassParams) string {
 }
 
 func (b ballot) castByPort(m lbowner.GroupMember, redirects bool) {
-	ports, _ := listenPorts(m)
+	ports, _ := ListenPorts(m)
 	for port, protocol := range ports {
 		part := "on port " + strconv.Itoa(port)
 		b.cast("listen-ports", part, Vote{Member: m, Value: protocol})

@@ -33,8 +33,8 @@ type Defect struct {
 	Service string
 }
 
-// listenPorts returns the protocol of each port, and whether the annotation parses.
-func listenPorts(m lbowner.GroupMember) (map[int]string, bool) {
+// ListenPorts returns the protocol of each port, and whether the annotation parses.
+func ListenPorts(m lbowner.GroupMember) (map[int]string, bool) {
 	text, set := annotation(m, "listen-ports")
 	if certificate, _ := annotation(m, "certificate-arn"); !set && certificate != "" {
 		return map[int]string{443: https}, true
@@ -99,7 +99,7 @@ func (r *Review) inspect(s *snapshot.Snapshot, group *lbowner.IngressGroup, m lb
 			r.reject(m, rule.annotation, value, rule.wanted)
 		}
 	}
-	ports, parses := listenPorts(m)
+	ports, parses := ListenPorts(m)
 	if !parses {
 		value, _ := annotation(m, "listen-ports")
 		r.reject(m, "listen-ports", value, `JSON such as [{"HTTP":80},{"HTTPS":443}]`)
@@ -183,7 +183,7 @@ func (r *Review) inspectRedirect(s *snapshot.Snapshot, group *lbowner.IngressGro
 	}
 	secure := map[string]bool{}
 	for _, m := range group.Members {
-		ports, parses := listenPorts(m)
+		ports, parses := ListenPorts(m)
 		// A certificate from its class, or one that is created for it, makes a member listen on 443.
 		if _, creates := annotation(m, "create-acm-cert"); !parses || creates || m.Params.Name != "" {
 			return
