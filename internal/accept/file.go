@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/model/access"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -23,6 +25,9 @@ import (
 
 // A File is a parsed ignore file. The zero value accepts nothing.
 type File struct {
+	// Needs are the calls that it says have to work.
+	Needs []access.Need
+
 	entries []*entry
 	// notices are on the entries that were left out.
 	notices []check.Notice
@@ -131,17 +136,18 @@ func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.
 
 func (p *parser) document(root *yaml.Node) error {
 	if !isNull(root) && root.Kind != yaml.MappingNode {
-		return p.fault(root, "the file has to begin with ignore:, above the list of entries")
+		return p.fault(root, "the file has to begin with ignore: or needs:, above the list of entries")
 	}
 	for pair := range slices.Chunk(root.Content, 2) {
+		read := map[string]func(*yaml.Node) error{"ignore": p.entry, "needs": p.need}[pair[0].Value]
 		switch key, value := pair[0], resolved(pair[1]); {
-		case key.Value != "ignore":
-			return p.fault(key, fmt.Sprintf("the key %q is not known; entries go under ignore:", key.Value))
+		case read == nil:
+			return p.fault(key, fmt.Sprintf("the key %q is not known; entries go under ignore: or needs:", key.Value))
 		case !isNull(value) && value.Kind != yaml.SequenceNode:
-			return p.fault(value, "ignore has to be a list, with a dash before each entry")
+			return p.fault(value, key.Value+" has to be a list, with a dash before each entry")
 		default:
 			for _, item := range value.Content {
-				if err := p.entry(resolved(item)); err != nil {
+				if err := read(resolved(item)); err != nil {
 					return err
 				}
 			}
@@ -165,7 +171,7 @@ func (p *parser) entry(node *yaml.Node) error {
 		key, value := pair[0], resolved(pair[1])
 		switch {
 		case !slices.Contains(entryKeys, key.Value):
-			p.leaveOut(key, noSuchKey(key.Value))
+			p.leaveOut(key, noSuchKey(key.Value, entryKeys))
 			return nil
 		case given[key.Value] != nil:
 			return p.fault(key, key.Value+" is given twice; is a dash missing before the next entry?")
@@ -214,12 +220,12 @@ func (p *parser) subjects(e *entry, value *yaml.Node) error {
 	return nil
 }
 
-func noSuchKey(key string) string {
+func noSuchKey(key string, known []string) string {
 	const mostTypos = 3
-	if nearest, ok := prose.Nearest(key, entryKeys, mostTypos); ok {
+	if nearest, ok := prose.Nearest(key, known, mostTypos); ok {
 		return fmt.Sprintf("the key %q is not known; did you mean %s?", key, nearest)
 	}
-	return fmt.Sprintf("the key %q is not %s", key, prose.Or(entryKeys))
+	return fmt.Sprintf("the key %q is not %s", key, prose.Or(known))
 }
 
 func isDate(text string) bool {

@@ -86,7 +86,7 @@ func (o *checkOptions) collect(ctx context.Context, streams Streams, name string
 			return err == nil && !f.Named && os.SameFile(info, earlier)
 		})
 	}
-	input, err := o.gather(ctx, streams, o.ReadAll)
+	input, err := o.gather(ctx, streams, o.ReadToCollect)
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,10 @@ import (
 
 // The values of -o, by command.
 var (
-	checkFormats = []string{"text", "json", "sarif", "junit", "markdown", "html"}
-	whyFormats   = []string{"text", "json", "html"}
-	fixFormats   = []string{"text", "json"}
+	checkFormats  = []string{"text", "json", "sarif", "junit", "markdown", "html"}
+	whyFormats    = []string{"text", "json", "html"}
+	rulingFormats = []string{"text", "json"}
+	fixFormats    = []string{"text", "json"}
 )
 
 func writeReport(w io.Writer, format string, r *report.Report, isEmpty bool) error {

@@ -27,7 +27,7 @@ type settings struct {
 }
 
 func (s *settings) addIgnoreFlag(flags *pflag.FlagSet) {
-	flags.StringVar(&s.ignorePath, "ignore-file", defaultIgnoreFile, "the `file` of accepted findings; '' for none")
+	flags.StringVar(&s.ignorePath, "ignore-file", defaultIgnoreFile, "the `file` of accepted findings and of needs; '' for none")
 	s.ignoreFlag = flags.Lookup("ignore-file")
 }
 

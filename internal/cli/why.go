@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/report/webpage"
+	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/trace"
 )
 
@@ -87,7 +88,7 @@ func (o *checkOptions) ask(subject string, streams Streams) (trace.Question, err
 }
 
 func (o *checkOptions) answer(ctx context.Context, streams Streams, question trace.Question) error {
-	input, err := o.gather(ctx, streams, o.ReadAll)
+	input, err := o.gather(ctx, streams, func(ctx context.Context) (source.Input, error) { return o.ReadWhy(ctx, question) })
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/kubeseam/kubeseam/internal/checks/health"
+	"github.com/kubeseam/kubeseam/internal/model/access"
+
 	"github.com/kubeseam/kubeseam/internal/accept"
 	"github.com/kubeseam/kubeseam/internal/baseline"
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -15,7 +18,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
-	"github.com/kubeseam/kubeseam/internal/trace"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -25,7 +27,7 @@ type Engine struct {
 	Source source.Options
 	// Checks are those that the user has selected.
 	Checks []*check.Check
-	// Ignore holds the accepted findings.
+	// Ignore holds the accepted findings, and the needs.
 	Ignore *accept.File
 	// Baseline is nil unless findings are marked against an earlier report.
 	Baseline *baseline.Baseline
@@ -37,7 +39,35 @@ type Engine struct {
 func (e *Engine) SourceFor(needing []*check.Check) source.Options {
 	opts := e.Source
 	opts.Kinds, opts.Kubernetes.UserAgent = check.Needs(needing), "kubeseam/"+e.Version
+	opts.Policies = func(s *snapshot.Snapshot) (arns []string) {
+		for _, c := range e.withNeeds(needing) {
+			if c.Policies != nil {
+				arns = append(arns, c.Policies(s)...)
+			}
+		}
+		return arns
+	}
 	return opts
+}
+
+func (e *Engine) withNeeds(selected []*check.Check) []*check.Check {
+	if e.Ignore == nil {
+		return selected
+	}
+	return health.WithNeeds(selected, e.Ignore.Needs)
+}
+
+// readAllAnd is ReadAll with the policies of some further roles and resources.
+func (e *Engine) readAllAnd(ctx context.Context, more func(*snapshot.Snapshot) []string) (source.Input, error) {
+	opts := e.SourceFor(checks.All())
+	ofChecks := opts.Policies
+	opts.Policies = func(s *snapshot.Snapshot) []string { return append(ofChecks(s), more(s)...) }
+	return source.Gather(ctx, opts)
+}
+
+// ReadToCollect gathers the input of Collect. It has the policies of every role in use, for whoever asks the snapshot later.
+func (e *Engine) ReadToCollect(ctx context.Context) (source.Input, error) {
+	return e.readAllAnd(ctx, access.EveryRole)
 }
 
 // Read gathers the input of the selected checks. What could not be read is told by its reads.
@@ -45,19 +75,19 @@ func (e *Engine) Read(ctx context.Context) (source.Input, error) {
 	return source.Gather(ctx, e.SourceFor(e.Checks))
 }
 
-// ReadAll gathers the input of every check, as Why, Plan and Collect need it.
+// ReadAll gathers the input of every check, as Plan needs it.
 func (e *Engine) ReadAll(ctx context.Context) (source.Input, error) {
 	return source.Gather(ctx, e.SourceFor(checks.All()))
 }
 
 // Run returns what the selected checks make of one cluster, before any finding is accepted.
 func (e *Engine) Run(cluster snapshot.Change) check.Result {
-	return check.Run(e.Checks, cluster, e.Source.Namespace)
+	return check.Run(e.withNeeds(e.Checks), cluster, e.Source.Namespace)
 }
 
 // runEverywhere judges all namespaces, and marks what is accepted.
 func (e *Engine) runEverywhere(selected []*check.Check, cluster snapshot.Change) check.Result {
-	result := check.Run(selected, cluster, "")
+	result := check.Run(e.withNeeds(selected), cluster, "")
 	e.Ignore.Review(checks.All(), time.Now(), "").Mark(cluster.After, &result)
 	return result
 }
@@ -106,19 +136,6 @@ func (e *Engine) Report(input source.Input, result check.Result, notices []check
 		r.Clusters = input.Clusters
 	}
 	return r
-}
-
-// Why answers a question about one subject or error line. An error is the user's.
-func (e *Engine) Why(input source.Input, question trace.Question) (trace.Answer, error) {
-	var clusters []trace.Checked
-	if !input.IsEmpty() {
-		for _, cluster := range input.Clusters {
-			// A path may lead through any namespace, and meet any check's findings.
-			result := e.runEverywhere(checks.All(), cluster)
-			clusters = append(clusters, trace.Checked{Snapshot: cluster.After, Result: result, Checks: checks.All()})
-		}
-	}
-	return question.Answer(clusters)
 }
 
 // Collect writes the input as a snapshot.

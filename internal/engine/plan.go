@@ -40,7 +40,7 @@ type Plan struct {
 func (e *Engine) Plan(input source.Input, options FixOptions) *Plan {
 	p, review := &Plan{engine: e, options: options, input: input}, e.Review()
 	p.Proposal = fix.Make(input.Clusters, fix.Options{
-		Checks: checks.All(), Namespace: e.Source.Namespace, Skipped: options.Skipped, Accept: review.Mark,
+		Checks: e.withNeeds(checks.All()), Namespace: e.Source.Namespace, Skipped: options.Skipped, Accept: review.Mark,
 		Selects: func(f check.Finding) bool { return p.selects(f.ID, f.Check) },
 	})
 	p.Report = report.NewFixes(p.Fixes, xslices.Filter(p.Unknown, func(m check.Missing) bool { return e.isSelected(m.Check) }))

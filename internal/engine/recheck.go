@@ -38,7 +38,7 @@ func (a *application) checkAgain(ctx context.Context, fixes []*journal.Fix) erro
 			}
 			return errors.New("the changes are made, but the cluster could not be checked again; run kubeseam check")
 		}
-		result := check.Run(checks.All(), snapshot.Change{After: input.Live}, opts.Namespace)
+		result := check.Run(a.engine.withNeeds(checks.All()), snapshot.Change{After: input.Live}, opts.Namespace)
 		found := check.ByID(result.Findings)
 		remains := func(f *journal.Fix) bool { return found[f.Finding].ID != "" }
 		if !slices.ContainsFunc(made, remains) || time.Now().Add(lookInterval).After(deadline) {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -61,4 +63,10 @@ func Nearest(word string, candidates []string, limit int) (string, bool) {
 		}
 	}
 	return nearest, nearest != ""
+}
+
+// Sentence makes one of a clause.
+func Sentence(clause string) string {
+	first, size := utf8.DecodeRuneInString(clause)
+	return string(unicode.ToUpper(first)) + clause[size:] + "."
 }

@@ -40,7 +40,11 @@ func (r *Why) WriteText(w io.Writer, style Style) error {
 	for _, path := range r.Paths {
 		p.path(path, r.Findings)
 	}
-	p.unseen(r)
+	missing := missingOn(r.Paths)
+	for _, unknown := range r.Unknown {
+		missing = append(missing, trace.Missing{Needs: unknown.Needs, Get: unknown.Get})
+	}
+	p.unseen(missing)
 	aside, causes := r.sortFindings()
 	if len(aside) > 0 {
 		p.line(p.paint("Also on the path, and not what breaks it", color.Bold))
@@ -64,6 +68,10 @@ func (r *Why) WriteText(w io.Writer, style Style) error {
 			p.line("This tells more:")
 			p.line("    ", p.paint(Plain(next), color.FgGreen))
 		}
+	}
+	if step, ok := r.mendable(); ok {
+		p.line()
+		p.remedy("  "+p.paint("Fix", color.Bold)+"  ", step.Remedy)
 	}
 	_, err := io.WriteString(w, strings.TrimRight(p.out.String(), "\n")+"\n")
 	return err
@@ -149,17 +157,17 @@ func (p *printer) path(path trace.Path, findings []check.Finding) {
 	p.line()
 }
 
-// unseen gives the command for each thing that a hop or a cause lacks.
-func (p *printer) unseen(r *Why) {
-	var all []trace.Missing
-	for _, path := range r.Paths {
+func missingOn(paths []trace.Path) (all []trace.Missing) {
+	for _, path := range paths {
 		for _, step := range path.Steps {
 			all = append(all, step.Missing...)
 		}
 	}
-	for _, unknown := range r.Unknown {
-		all = append(all, trace.Missing{Needs: unknown.Needs, Get: unknown.Get})
-	}
+	return all
+}
+
+// unseen gives the command for each thing that is missing.
+func (p *printer) unseen(all []trace.Missing) {
 	if len(all) == 0 {
 		return
 	}

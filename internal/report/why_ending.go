@@ -87,10 +87,17 @@ func verdictOn(step trace.Step, hasFindings bool) (verdict, next string) {
 	if reason := step.Reason(); reason != "" {
 		verdict += " The reason given is: " + strings.TrimSuffix(reason, ".") + "."
 	}
-	if hasFindings {
+	switch {
+	case len(step.Remedy) > 0:
+	case hasFindings:
 		verdict += " None of the findings is known to be the cause of that."
-	} else {
+	default:
 		verdict += " No check names a further cause."
 	}
 	return verdict, step.Next
+}
+
+// mendable returns the broken step that has a remedy of its own, if there is one.
+func (r *Why) mendable() (trace.Step, bool) {
+	return xslices.Find(trace.Marked(r.Paths, trace.Broken), func(step trace.Step) bool { return len(step.Remedy) > 0 })
 }

@@ -5,6 +5,7 @@ package trace
 import (
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/model/components"
@@ -28,6 +29,8 @@ type Hop struct {
 	Also []hop.Scope
 	// Mentions, unless it is zero, also selects the findings that only show that resource.
 	Mentions subject.Ref
+	// IsRare is set for a hop that is shown only if a finding is on it.
+	IsRare bool
 	// Gap is set if the hop itself could not be seen.
 	Gap *fact.Gap
 	// Judged names what its state was examined for, as in "that the Node is Ready".
@@ -43,6 +46,8 @@ type Hop struct {
 	Foretold hop.Set
 	// Next is the command that tells more of the fault, if there is one.
 	Next *shell.Command
+	// Remedy mends the fault, for where no finding does.
+	Remedy check.Remedy
 }
 
 // mostFacts keeps a hop short enough to read at a glance.
@@ -118,6 +123,11 @@ func (h *Hop) scopes() []hop.Scope {
 		return h.Also
 	}
 	return append(slices.Clip(h.Also), h.IDs.On(h.Subjects...))
+}
+
+// rareHop returns one for the findings that some scopes select.
+func rareHop(name string, scopes ...hop.Scope) Hop {
+	return Hop{Name: name, Also: scopes, IsRare: true}
 }
 
 // notYet is the gap for a hop that lies behind something which does not exist yet.

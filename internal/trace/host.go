@@ -92,7 +92,7 @@ func (m machine) hopsIfAny() []Hop {
 
 // hops is the order in which a machine comes up.
 func (m machine) hops() []Hop {
-	hops := []Hop{m.launch(), m.network()}
+	hops := []Hop{rareHop("disk key", hop.Key.On(m.subjects...)), m.launch(), m.network()}
 	if setUp, applies := m.setUp(); applies {
 		hops = append(hops, setUp)
 	}
@@ -100,6 +100,7 @@ func (m machine) hops() []Hop {
 	if signIn, applies := m.signIn(); applies {
 		hops = append(hops, signIn)
 	}
+	hops = append(hops, rareHop("permissions", hop.Permissions.On(m.subjects...)), rareHop("image pull", hop.Pull.On(m.subjects...)))
 	proxy, _ := m.proxy()
 	return append(hops, m.name(), m.registration(), proxy, m.podNetwork(), m.dns())
 }

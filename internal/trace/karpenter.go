@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/components"
+	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/failures"
 	"github.com/kubeseam/kubeseam/internal/model/karpenter"
 	"github.com/kubeseam/kubeseam/internal/model/launchable"
@@ -41,7 +42,7 @@ func launcherHops(s *snapshot.Snapshot, pool *kube.NodePool) (hops []Hop) {
 	if !pool.IsAutoMode() {
 		controller := Hop{Name: "controller"}
 		controller.dependOn(components.Controller(s, kube.Karpenter), "Karpenter", "")
-		hops = append(hops, controller)
+		hops = append(hops, controller, rareHop("permissions", hop.Permissions.On(controllers.SubjectsOf(s, kube.Karpenter)...)))
 		found := kube.NodeClasses.Get(s, pool.Class)
 		if class, ok := found.Get(); ok {
 			hops = append(hops, classHopsFor(s, class, pool)...)

@@ -67,7 +67,11 @@ func (q Question) explain(clusters []Checked) (answer Answer) {
 		}
 		own := q
 		own.explaining = w.withExplainers(q.explaining)
-		answer.Paths = append(answer.Paths, own.walk(w)...)
+		if q.denial != nil {
+			answer.Paths = append(answer.Paths, w.deniedPath(q.denial))
+		} else {
+			answer.Paths = append(answer.Paths, own.walk(w)...)
+		}
 		causes := xslices.Map(own.explaining, w.causeOf)
 		xslices.SortBy(causes, func(c Cause) int { return slices.Index(byLikelihood, c.Status) })
 		answer.Causes = append(answer.Causes, causes...)

@@ -45,6 +45,8 @@ type Step struct {
 	Passed []string `json:"passed"`
 	// Next is the command that tells more of its fault.
 	Next string `json:"next,omitempty"`
+	// Remedy mends a fault that no finding explains.
+	Remedy check.Remedy `json:"remedy,omitzero"`
 }
 
 // Reason returns the first words of Kubernetes or AWS that the step quotes, or "".

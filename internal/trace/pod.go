@@ -10,6 +10,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/model/failures"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
 func stateOf(pod *kube.Pod) string {
@@ -56,7 +57,10 @@ func podHops(s *snapshot.Snapshot, pod *kube.Pod) (hops []Hop) {
 	if !pod.HostNetwork {
 		hops = append(hops, m.dns())
 	}
-	return slices.Concat(hops, identityHops(s, credentials.AccountOf(s, pod), pod), []Hop{containersHop(s, pod)})
+	own := subject.List(pod.Subject(), pod.Lasting())
+	hops = append(hops, rareHop("image pull", hop.Pull.On(own...)))
+	hops = append(hops, identityHops(s, credentials.AccountOf(s, pod), pod)...)
+	return append(hops, rareHop("permissions", hop.Permissions.On(own...)), containersHop(s, pod))
 }
 
 func placedHop(pod *kube.Pod, m machine) Hop {
@@ -141,7 +145,8 @@ func (h *Hop) addNotReady(s *snapshot.Snapshot, pod *kube.Pod, fault string) {
 	}
 	// Only of the platform's own software is it known what makes it stop.
 	if controllers.Runs(pod, func(software kube.Software) bool { return software != "" }) {
-		const running = hop.DNSServer | hop.Proxy | hop.PodNetwork | hop.Controller | hop.Driver | hop.PodIdentity | hop.Metadata
+		const running = hop.DNSServer | hop.Proxy | hop.PodNetwork | hop.Controller | hop.Driver | hop.PodIdentity | hop.Metadata |
+			hop.Permissions
 		h.Suspects = append(h.Suspects, running.On(pod.Subject()))
 	}
 	if h.Next == nil {

@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+	"github.com/kubeseam/kubeseam/internal/model/access"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/parse/errorline"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -22,6 +26,10 @@ type Question struct {
 	namespace string
 	// isName is set if the text is one word, which may name an object.
 	isName bool
+	// isOnlyName is set for the subject of another command, which takes no error line.
+	isOnlyName bool
+	// denial is that of the last line which holds one, or nil.
+	denial *logs.Line
 	// lines holds those that some check knows or, if there is none, all.
 	lines []line
 	// described holds the objects that a paste of kubectl describe is about.
@@ -138,6 +146,9 @@ func (q *Question) match(lines []line, checks []*check.Check) {
 		if best[i] >= least {
 			q.lines = append(q.lines, l)
 		}
+		if denial := logs.ParseDenial(l.text); denial != nil {
+			q.denial = logs.DenialLine(denial, logs.Pasted)
+		}
 	}
 }
 
@@ -147,4 +158,27 @@ func (q Question) IsLine() bool { return len(q.explaining) > 0 }
 // Checks returns those that explain its lines, the likeliest first.
 func (q Question) Checks() []*check.Check {
 	return xslices.Map(q.explaining, func(e explanation) *check.Check { return e.Check })
+}
+
+// AddTo returns the cluster with the question's denial among its log lines, so that the checks judge that very call.
+func (q Question) AddTo(cluster snapshot.Change) snapshot.Change {
+	if q.denial == nil {
+		return cluster
+	}
+	for _, s := range []**snapshot.Snapshot{&cluster.Before, &cluster.After} {
+		if *s != nil {
+			d := (*s).Draft()
+			d.Put(logs.Lines, q.denial)
+			*s = d.Done()
+		}
+	}
+	return cluster
+}
+
+// Policies returns the ARNs whose policies have a say in the question's denial.
+func (q Question) Policies(s *snapshot.Snapshot) []string {
+	if q.denial == nil {
+		return nil
+	}
+	return access.AskedBy(s, q.denial)
 }

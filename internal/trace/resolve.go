@@ -144,14 +144,14 @@ func (q Question) notFound(n name, clusters []Checked, subjects subject.Refs) er
 	}
 	if k != nil {
 		subjects = slices.DeleteFunc(subjects, func(ref subject.Ref) bool { return ref.Type != k.word() })
-	} else if n.kind != "" && !slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type == n.kind }) {
+	} else if n.kind != "" && !q.isOnlyName && !slices.ContainsFunc(subjects, func(ref subject.Ref) bool { return ref.Type == n.kind }) {
 		names := xslices.Map(kinds, func(k *kind) string { return string(k.word()) })
 		return fmt.Errorf("%s; the kinds that why follows are %s", message, prose.List(names))
 	}
 	if near := nearest(n.key, subject.Sorted(subjects)); len(near) > 0 {
 		return fmt.Errorf("%s; the nearest %s %s", message, prose.Pick(len(near), "is", "are"), prose.List(near))
 	}
-	if n.kind == "" && k == nil {
+	if n.kind == "" && k == nil && !q.isOnlyName {
 		message += ", and no check knows it as an error line; kubeseam check looks for every cause"
 	}
 	return errors.New(message)

@@ -21,6 +21,9 @@ func claimHops(s *snapshot.Snapshot, claim *kube.Claim) []Hop {
 	if driver := volumes.DriverOf(s, claim); !driver.IsAbsent() {
 		hops = append(hops, csiDriverHop(s, claim, driver))
 	}
+	if isAwaited(s, claim) {
+		hops = append(hops, rareHop("key", hop.Key.On(hops[0].Subjects...)))
+	}
 	return append(hops, volumeHop(s, claim))
 }
 

@@ -41,6 +41,9 @@ func (w *walk) along(ref subject.Ref, hops []Hop) Path {
 	onPath := map[string]bool{}
 	for _, link := range hops {
 		step := w.mark(link)
+		if link.IsRare && len(step.Findings) == 0 {
+			continue
+		}
 		for _, id := range step.Findings {
 			onPath[id] = true
 		}
@@ -115,7 +118,9 @@ func (w *walk) mark(link Hop) Step {
 			step.Passed = append(step.Passed, outcome.Check)
 		}
 	}
-	step.Status = w.markOf(step, isBroken)
+	if step.Status = w.markOf(step, isBroken); len(step.Causes) == 0 {
+		step.Remedy = link.Remedy
+	}
 	return step
 }
 

@@ -12,4 +12,4 @@ import (
 var pages embed.FS
 
 // Checks lists the topic's checks.
-var Checks = check.Topic("health", pages, componentDown, fitsNoNode, failureUnexplained)
+var Checks = check.Topic("health", pages, componentDown, fitsNoNode, needUnmet, failureUnexplained)

@@ -27,6 +27,8 @@ type Line struct {
 	Groups   []string    `json:"Groups"`
 	// Date is what DateOf makes of a log's line. It does not move the clock of saved input.
 	Date snapshot.Added[string] `json:"Date"`
+	// Denial is nil unless the message tells of a call that AWS has refused, whatever its Topic.
+	Denial snapshot.Added[*Denial] `json:"Denial"`
 	// First and Last are when an event was first and last seen.
 	First time.Time   `json:"First"`
 	Last  time.Time   `json:"Last"`
@@ -35,7 +37,11 @@ type Line struct {
 
 // Key makes repeats of a line one record.
 func (l *Line) Key() string {
-	return strings.Join([]string{string(l.Topic), l.Subject.String(), l.Text}, "\x00")
+	says := l.Text
+	if denial := l.Denied(); denial != nil {
+		says = denial.key()
+	}
+	return strings.Join([]string{string(l.Topic), l.Subject.String(), says}, "\x00")
 }
 
 // Happened returns the latest time that it tells of, for the clock of saved input.
@@ -53,4 +59,5 @@ const (
 	SaysTargetsFailed     Topic = "targets could not be registered"
 	SaysNoPodAddress      Topic = "no address for a pod"
 	SaysClusterName       Topic = "cluster name"
+	SaysDenied            Topic = "a call was refused"
 )

@@ -66,6 +66,7 @@ var groupID = regexp.MustCompile(`sg-[0-9a-f]{8,17}\b`)
 
 // Recognise returns what a message says, or nil if it is not a known line.
 func Recognise(message string) *Line {
+	denial := ParseDenial(message)
 	for _, p := range patterns {
 		if !strings.Contains(message, p.keyword) {
 			continue
@@ -83,8 +84,11 @@ func Recognise(message string) *Line {
 		text := strings.Clone(strings.TrimSpace(match[0]))
 		return &Line{
 			Topic: p.topic, Text: text, Cluster: named("cluster"), Resource: named("resource"),
-			Groups: groupID.FindAllString(text, -1),
+			Groups: groupID.FindAllString(text, -1), Denial: snapshot.Keep(denial),
 		}
+	}
+	if denial != nil {
+		return DenialLine(denial, fact.Origin{})
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func OfRole(s *snapshot.Snapshot, arn string) *Actor {
 		a.Role, a.session = parsed.String(), session
 	}
 	a.Role = withPath(s, a.Role)
-	a.Subjects = subject.List(aws.RoleRef(a.Role))
+	a.Subjects = subject.List(RoleSubject(a.Role))
 	return a
 }
 

@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -73,8 +74,26 @@ type Answer struct {
 	iam.Decision
 	// LeftOut names the policies that were not read, and that are taken not to stand in the way.
 	LeftOut []string
+	// GrantsFrom is where the grants of its key were read.
+	GrantsFrom fact.Origin
 
 	key func(string) fact.Fact[[]string]
+}
+
+// LeavesOut reports whether the answer does not speak for a kind of policy, as a denial names it.
+func (a Answer) LeavesOut(kind iam.Kind) bool {
+	has := func(gate iam.Gate) bool { return gate.Kind == kind }
+	switch kind {
+	case "", iam.Identity, iam.Boundary:
+		return false
+	case iam.Control:
+		return slices.Contains(a.LeftOut, controlPoliciesLeftOut)
+	case iam.Endpoint:
+		return a.Actor.place.isNowhere
+	case iam.Session:
+		return a.Actor.association == nil
+	}
+	return !slices.ContainsFunc(a.Gates, has)
 }
 
 // Ask judges a call. It is refused if the actor has no credentials, and takes for granted that it may assume its role.
@@ -127,7 +146,7 @@ func (q question) answer() Answer {
 	if !principal.IsServiceLinked() && !q.call.IsPresigned {
 		sets, isWhole := controlPolicies(q.s, principal.Account())
 		if add(sets...); !isWhole {
-			answer.LeftOut = append(answer.LeftOut, ControlPolicies)
+			answer.LeftOut = append(answer.LeftOut, controlPoliciesLeftOut)
 		}
 	}
 	if q.hasPlace() {
@@ -149,14 +168,19 @@ func (q question) answer() Answer {
 	}
 	add(q.target.policies...)
 	answer.LeftOut = append(answer.LeftOut, q.target.leftOut...)
+	if q.target.isControlled {
+		answer.LeftOut = append(answer.LeftOut, "resource control policies")
+	}
+	if q.target.grants != nil {
+		answer.GrantsFrom = q.target.grants.From()
+	}
 	answer.Decision = iam.Decide(iam.Request{
 		Principal: principal, Action: q.call.Action, Resource: q.call.Resource, IsPattern: q.call.IsPattern, Key: q.key,
 	}, policies)
 	return answer
 }
 
-// ControlPolicies is in Answer.LeftOut unless all that could apply were read.
-const ControlPolicies = "service control policies"
+const controlPoliciesLeftOut = "service control policies"
 
 func (a *Actor) sessionPolicies() []iam.Set {
 	if a.association == nil || a.association.Policy.Fact(a.association.From).Is((*aws.Policy)(nil)) {

@@ -17,7 +17,7 @@ import (
 )
 
 var hostsByNode = snapshot.IndexEach(
-	func(s *snapshot.Snapshot) []*hosts.Host { return slices.Concat(hosts.All(s), hosts.Managed(s)) },
+	allHosts,
 	func(h *hosts.Host) []string {
 		if h.Node == nil {
 			return nil

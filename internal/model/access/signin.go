@@ -17,6 +17,8 @@ type SignIn struct {
 	// Fault says why it does not, as in "role x does not exist".
 	Fault string
 	Facts fact.EvidenceList
+	// IsBroken is set if that lies on the way to its first role, which other checks speak of.
+	IsBroken bool
 	// Chain holds the calls by which the role of an association assumes its target.
 	Chain []Answer
 	// LeftOut says what was not judged, or is "".
@@ -33,6 +35,7 @@ func (a *Actor) SignIn(s *snapshot.Snapshot) SignIn {
 		}
 		if in.Works = fact.And(in.Works, works); works.Is(false) {
 			in.Fault, in.Facts = cmp.Or(in.Fault, fault), append(in.Facts, step.Facts...)
+			in.IsBroken = a.Account != nil
 		}
 	}
 	switch {

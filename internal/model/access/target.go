@@ -24,6 +24,8 @@ type target struct {
 	mustDefer       bool
 	grants          *fact.Fact[*aws.GrantList]
 	leftOut         []string
+	// isControlled is set if an organization's resource control policies can apply to it.
+	isControlled bool
 }
 
 // hasPolicies holds the further services whose resources can have a policy, which is not read.
@@ -35,6 +37,8 @@ var hasPolicies = []string{
 func targetOf(s *snapshot.Snapshot, a *Actor, c Call) target {
 	arn, service, account := aws.ParseARN(c.Resource), serviceOf(c.Action), aws.ParseARN(a.Role).AccountID
 	t := target{arn: c.Resource, region: cmp.Or(arn.Region, c.Region), isOwn: fact.Of(true)}
+	t.isControlled = slices.Contains(hasPolicies, service) &&
+		(len(aws.Organizations.Seen(s)) > 0 || aws.Organizations.Incomplete(s) != nil)
 	if !strings.ContainsAny(arn.AccountID, "*"+iam.Some) {
 		t.account = arn.AccountID
 	}

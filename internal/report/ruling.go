@@ -1,0 +1,63 @@
+package report
+
+import (
+	"io"
+
+	"github.com/fatih/color"
+
+	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/prose"
+	"github.com/kubeseam/kubeseam/internal/shell"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/trace"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+// Ruling is the report on a question of yes or no.
+type Ruling struct {
+	Schema       int `json:"schema"`
+	trace.Ruling `json:",inline"`
+	Inputs       []Input `json:"inputs"`
+}
+
+// NewRuling returns the report on an answer and the reads behind it.
+func NewRuling(ruling trace.Ruling, reads snapshot.Reads) *Ruling {
+	base := New(check.Result{}, reads)
+	return &Ruling{Schema: base.Schema, Ruling: ruling, Inputs: base.Inputs}
+}
+
+// WriteJSON prints the report as JSON.
+func (r *Ruling) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+var resultColors = map[trace.Result]color.Attribute{
+	trace.Allowed: color.FgGreen, trace.Refused: color.FgRed, trace.Undecided: color.FgYellow,
+}
+
+// WriteText prints the report for a person, with the answer last.
+func (r *Ruling) WriteText(w io.Writer, style Style) error {
+	p := &printer{Style: style}
+	for _, path := range r.Paths {
+		p.path(path, nil)
+	}
+	if r.Answer == trace.Undecided {
+		p.unseen(missingOn(r.Paths))
+	}
+	p.line(p.paint(string(r.Answer), resultColors[r.Answer], color.Bold))
+	p.wrap("  ", "  ", r.Summary)
+	for _, assumed := range r.Assumes {
+		p.wrap("  ", "  ", assumed)
+	}
+	if len(r.LeftOut) > 0 {
+		p.wrap("  ", "  ", "This leaves out "+prose.List(r.LeftOut)+".")
+	}
+	remedy := r.Remedy
+	if step, ok := xslices.Find(trace.Marked(r.Paths, trace.Broken), func(s trace.Step) bool { return s.Next != "" }); ok {
+		remedy = check.Do("Mend its way to the role first. This shows where that breaks:", shell.Printed(step.Next)).Then(remedy)
+	}
+	if len(remedy) > 0 {
+		p.line()
+		p.remedy("  "+p.paint("Fix", color.Bold)+"  ", remedy)
+	}
+	_, err := io.WriteString(w, p.out.String())
+	return err
+}
