@@ -136,13 +136,13 @@ func saveScript() string {
 	for _, source := range []snapshot.Source{snapshot.FromKubernetes, snapshot.FromAWS} {
 		script += "\n"
 		for _, kind := range snapshot.Kinds() {
-			if kind.Spec().Source == source && slices.Contains(check.Needs(checks.All()), kind) {
+			if kind.Spec().Source == source && slices.Contains(check.Needs(checks.All()), kind) && !isSavedWithPolicies(kind) {
 				script += kind.Spec().Save(snapshot.Cluster{}, nil) + "\n"
 			}
 		}
 	}
 	script = strings.ReplaceAll(script, "$(aws eks list-clusters --query clusters --output text)", `"$@"`)
-	return script +
+	return script + policyScript() +
 		"\n# A command that failed has left an empty file.\nfor file in ./*.json; do [ -s \"$file\" ] || rm \"$file\"; done\n"
 }
 

@@ -146,10 +146,12 @@ func awsSamples(t *testing.T) (samples []sample) {
 	return samples
 }
 
-// A reply on health does not say whose it is, and is used only beside its subject.
+// These replies do not say whose they are, and are used only beside their subjects.
 var subjects = map[string]string{
 	"TargetHealthDescriptions": `{"TargetGroups": [{"TargetGroupArn": "arn:targetgroup/web/1"}]}`,
 	"InstanceStates":           `{"LoadBalancerDescriptions": [{"LoadBalancerName": "web"}]}`,
+	"AWS: PolicyVersion": `{"Role": {"RoleName": "web",
+		"PermissionsBoundary": {"PermissionsBoundaryArn": "arn:aws:iam::111122223333:policy/rights"}}}`,
 }
 
 func lowerCamelCase(tree any) any {
@@ -178,7 +180,7 @@ func writtenSamples(t *testing.T) (samples []sample) {
 		if name, isText := strings.CutSuffix(name, ".txt"); isText {
 			samples = append(samples, sample{row: row, name: name, content: string(file.Data)})
 		} else {
-			samples = append(samples, sample{row: row, name: name, content: documentsOf(t, file.Data)})
+			samples = append(samples, sample{row: row, name: name, content: documentsOf(t, file.Data), beside: subjects[row]})
 		}
 	}
 	return samples

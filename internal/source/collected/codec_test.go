@@ -58,6 +58,16 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[[]string](empty))
 	case *snapshot.Added[int32]:
 		*value = snapshot.Keep(filled[int32](empty))
+	case *snapshot.Added[*aws.Policy]:
+		*value = snapshot.Keep(filled[*aws.Policy](empty))
+	case *snapshot.Added[*kube.PodAccess]:
+		*value = snapshot.Keep(filled[*kube.PodAccess](empty))
+	case *snapshot.Added[[]machine.Disk]:
+		*value = snapshot.Keep(filled[[]machine.Disk](empty))
+	case *snapshot.Added[kube.ClassSettings]:
+		*value = snapshot.Keep(filled[kube.ClassSettings](empty))
+	case *snapshot.Added[bool]:
+		*value = snapshot.Keep(filled[bool](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:

@@ -63,6 +63,7 @@ func (d *document) finishReplies() {
 	d.finishError()
 	for key, member := range xslices.InKeyOrder(d.members) {
 		switch {
+		case d.replies[key] != nil: // keepWhole has put it among the members
 		case aws.IsUnusedReply(key):
 			d.recognise("AWS")
 			d.unused[key] = true
@@ -136,7 +137,8 @@ func (d *document) finishReply(key string, list *replyList) {
 	reply := list.reply
 	if all := aws.RepliesWith(key); len(all) == 1 {
 		reply = all[0]
-	} else if whole, _ := json.Marshal(list.misfits); reply == nil && len(list.misfits) > 0 && d.keepWhole(key, whole) {
+	} else if whole, _ := json.Marshal(list.misfits); reply == nil && len(list.misfits) > 0 && !list.faulty &&
+		d.keepWhole(key, whole) {
 		return
 	}
 	switch {

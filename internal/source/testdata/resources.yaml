@@ -34,8 +34,23 @@ aws_eks_addon: {cluster_name: prod, addon_name: vpc-cni, addon_version: x, confi
 aws_eks_fargate_profile: {cluster_name: prod, fargate_profile_name: apps, pod_execution_role_arn: x, subnet_ids: [x], selector: [{namespace: x, labels: {x: x}}], tags: {x: x}}
 aws_eks_access_entry: {cluster_name: prod, principal_arn: x, type: STANDARD, user_name: x, kubernetes_groups: [x]}
 aws_eks_access_policy_association: {cluster_name: prod, principal_arn: x, policy_arn: x, access_scope: [{type: cluster}]}
-aws_eks_pod_identity_association: {cluster_name: prod, namespace: shop, service_account: web, role_arn: x, external_id: x}
-aws_iam_role: {name: web, arn: x, description: x, inline_policy: [{policy: x}], assume_role_policy: '{"Statement": {"Effect": "Allow", "Condition": {"StringEquals": {"sts:ExternalId": "x"}}}}'}
+aws_eks_pod_identity_association: {cluster_name: prod, namespace: shop, service_account: web, role_arn: x, target_role_arn: x, policy: x, external_id: x}
+aws_iam_role: {name: web, arn: x, description: x, permissions_boundary: x, tags: {password: x}, managed_policy_arns: [x], inline_policy: [{name: x, policy: x}], assume_role_policy: '{"Statement": {"Effect": "Allow", "Condition": {"StringEquals": {"sts:ExternalId": "x"}}}}'}
+aws_iam_policy: {arn: x, name: x, description: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_iam_role_policy: {role: x, name: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_iam_role_policy_attachment: {id: x, role: x, policy_arn: x}
+aws_iam_policy_attachment: {name: x, roles: [x], users: [x], policy_arn: x}
+aws_iam_role_policy_attachments_exclusive: {role_name: x, policy_arns: [x]}
+aws_iam_role_policies_exclusive: {role_name: x, policy_names: [x]}
+aws_kms_key: {id: x, arn: x, description: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_kms_key_policy: {key_id: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_kms_alias: {name: x, target_key_id: x}
+aws_kms_grant: {key_id: x, name: x, grant_token: x, grantee_principal: x, operations: [x], constraints: [{encryption_context_equals: {password: x}}]}
+aws_ebs_default_kms_key: {key_arn: x}
+aws_vpc_endpoint_policy: {vpc_endpoint_id: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_ecr_repository_policy: {registry_id: x, repository: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_s3_bucket: {bucket: x, region: x, tags: {password: x}, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
+aws_s3_bucket_policy: {bucket: x, policy: '{"Statement": {"Sid": "x", "Effect": "Allow", "Action": "x", "Resource": "x", "Condition": {"StringEquals": {"aws:Referer": "x"}}}}'}
 aws_iam_instance_profile: {name: node, arn: x, role: node}
 aws_iam_openid_connect_provider: {arn: x, url: x, client_id_list: [x], thumbprint_list: [x]}
 aws_db_instance: {id: x, password: x}
