@@ -61,7 +61,7 @@ func checkPulls(p *check.Pass) check.Verdict {
 			}
 			denials[cause].add(pull, answer)
 		}
-		return check.Skip()
+		return check.Unknown(result.Gap)
 	})
 	for cause, d := range xslices.InKeyOrder(denials) {
 		verdict.Add(check.Fail(d.fault(p.Snapshot, cause)))

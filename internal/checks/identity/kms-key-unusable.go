@@ -110,14 +110,19 @@ func keyFault(s *snapshot.Snapshot, problem keys.Problem) check.Fault {
 	}
 }
 
-func keyIsOff(s *snapshot.Snapshot, key *aws.Key) check.Fault {
-	state, enable := key.State, s.AWS("kms", "enable-key", "--key-id", cmp.Or(key.ARN, key.ID))
+func showState(key *aws.Key) fact.Evidence {
+	state := key.State
 	if !key.DeletedOn.IsZero() {
 		state += ", to be deleted on " + key.DeletedOn.UTC().Format(time.DateOnly)
 	}
+	return fact.Shows("state of key "+key.ID, state, key.From).About(aws.Keys.Ref(key.ID))
+}
+
+func keyIsOff(s *snapshot.Snapshot, key *aws.Key) check.Fault {
+	enable := s.AWS("kms", "enable-key", "--key-id", cmp.Or(key.ARN, key.ID))
 	fault := check.Fault{
 		Summary:  "key " + key.ID + " is not enabled",
-		Evidence: fact.EvidenceList{fact.Shows("state of key "+key.ID, state, key.From).About(aws.Keys.Ref(key.ID))},
+		Evidence: fact.EvidenceList{showState(key)},
 		Why:      "Only an enabled key decrypts. What runs now keeps its data key in memory, and so works until it restarts or moves.",
 		Remedy:   check.Do("Make the key usable again: import its material, or connect its key store."),
 	}
@@ -138,14 +143,15 @@ func keyRefuses(s *snapshot.Snapshot, problem keys.Problem) check.Fault {
 	actions := xslices.Map(problem.Refusals, func(a access.Answer) string { return a.Call.Action })
 	fault := check.Fault{
 		Summary:  "role " + first.Actor.RoleName() + " may not use key " + problem.Name,
-		Evidence: slices.Concat(first.Actor.Facts, first.Evidence()),
+		Evidence: slices.Concat(first.Actor.Facts, fact.EvidenceList{showState(problem.Key)}, first.Evidence()),
 		Why: "EC2 uses the key on behalf of whoever asks for the volume, which here is a controller and not the node. It needs " +
 			prose.List(actions) + ", and " + first.Reason() + ".",
-		Remedy: grant.Remedy(s, problem.Refusals...),
+		Remedy: grant.Remedy(s, slices.Concat(problem.Refusals, problem.Advised)...),
 	}
 	if first.Actor.Way == access.Named {
 		fault.Why = "Auto Scaling launches as this role, which lacks " + prose.List(actions) + ". No policy can be attached to it, " +
-			"so the key's own policy or a grant has to name it. Running nodes go on."
+			"so the key's own policy or a grant has to admit it. EC2 reports this as an incorrect state of the key, " +
+			"or as an internal error. Running nodes go on."
 	}
 	return fault
 }

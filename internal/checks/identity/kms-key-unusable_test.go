@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -130,9 +129,8 @@ func classOnDiskKey(c *Stateful) {
 func claimFails(message string) func(*Stateful) {
 	return func(c *Stateful) {
 		classOnDiskKey(c)
-		c.StorageClasses[0].VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 		claim := c.AddClaim("data", new("gp3"))
-		claim.Status.Phase = corev1.ClaimPending
+		claim.Annotations = map[string]string{"volume.kubernetes.io/selected-node": c.Nodes[0].Name}
 		c.AddEvent("PersistentVolumeClaim", claim, "ProvisioningFailed", message)
 	}
 }

@@ -33,8 +33,8 @@ type Problem struct {
 	// Name is the key's id, or an alias that leads to none. Key is nil if it is Gone, or in another region.
 	Name string
 	Key  *aws.Key
-	// Refusals holds one actor's refused calls, if it is Refused.
-	Refusals []access.Answer
+	// Refusals holds one actor's refused calls, if it is Refused. Advised holds those that only some volumes need.
+	Refusals, Advised []access.Answer
 	Facts    fact.EvidenceList
 }
 
@@ -68,7 +68,7 @@ func judge(s *snapshot.Snapshot, use Use) (problems []Problem, gap *fact.Gap) {
 			continue
 		}
 		problem := found.Problem
-		problem.Trouble, problem.Refusals = Refused, admission.refusals
+		problem.Trouble, problem.Refusals, problem.Advised = Refused, admission.refusals, admission.advised
 		problems = append(problems, problem)
 	}
 	return problems, gap
@@ -160,9 +160,12 @@ func revoked(s *snapshot.Snapshot, problem Problem) ([]Problem, *fact.Gap) {
 	return []Problem{problem}, nil
 }
 
-// volumeCalls are those that EC2 makes for whoever asks for a volume. AWS also lists DescribeKey and ReEncrypt*, which are not
-// known to be needed for every volume.
-var volumeCalls = []string{"kms:CreateGrant", "kms:Decrypt", "kms:GenerateDataKeyWithoutPlaintext"}
+// The calls that EC2 makes for whoever asks for a volume. AWS lists the advised ones too, as for an image that has another key.
+// Their lack is no fault, but a remedy without them may leave the launch failing.
+var (
+	neededCalls  = []string{"kms:CreateGrant", "kms:Decrypt", "kms:GenerateDataKeyWithoutPlaintext"}
+	advisedCalls = []string{"kms:DescribeKey", "kms:ReEncryptFrom", "kms:ReEncryptTo"}
+)
 
 type entry struct {
 	actor *access.Actor
@@ -170,7 +173,7 @@ type entry struct {
 }
 
 type admission struct {
-	refusals []access.Answer
+	refusals, advised []access.Answer
 	gap      *fact.Gap
 }
 
@@ -178,11 +181,16 @@ var admits = snapshot.DeriveBy(func(s *snapshot.Snapshot, e entry) (a admission)
 	if e.actor.Lack != "" { // it can make no call at all, which is not the key's fault
 		return a
 	}
-	for _, action := range volumeCalls {
-		answer := access.Ask(s, e.actor, access.Call{Action: action, Resource: access.KeyARN(s, e.key.ID), IsViaEC2: true})
+	ask := func(action string) access.Answer {
+		return access.Ask(s, e.actor, access.Call{Action: action, Resource: access.KeyARN(s, e.key.ID), IsViaEC2: true})
+	}
+	for _, answer := range xslices.Map(neededCalls, ask) {
 		if a.gap = fact.FirstGap(a.gap, answer.Allowed.Gap()); answer.Allowed.Is(false) {
 			a.refusals = append(a.refusals, answer)
 		}
 	}
+	a.advised = xslices.Filter(xslices.Map(advisedCalls, ask), func(answer access.Answer) bool {
+		return answer.Allowed.Is(false) && !slices.ContainsFunc(answer.Gates, func(g iam.Gate) bool { return g.Effect == iam.Denies })
+	})
 	return a
 })

@@ -94,8 +94,13 @@ func ofSecrets(s *snapshot.Snapshot) []Use {
 	if use.Key.Is("") {
 		return nil
 	}
-	use.Facts.Show("key of the secrets of cluster "+cluster.ID, use.Key.Or(""), cluster.From)
+	use.Facts.Show("key of the secrets of cluster "+cluster.ID, brief(s, use.Key.Or("")), cluster.From)
 	return []Use{use}
+}
+
+// brief leaves out what an ARN says of the cluster's own region and account.
+func brief(s *snapshot.Snapshot, key string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(key, access.ARN(s, "kms", "")), "key/")
 }
 
 // kept is Added.Fact for a record that may have been made from a kops or eksctl file, whose keys are not read.
@@ -111,7 +116,7 @@ func kept[T any](field snapshot.Added[T], from fact.Origin) fact.Fact[T] {
 func (u Use) on(s *snapshot.Snapshot, disk machine.Disk, place string, from fact.Origin) Use {
 	if disk.Key != "" {
 		u.Key = fact.Known(disk.Key, from)
-		u.Facts = fact.EvidenceList{fact.Shows("key of "+place, disk.Key, from)}
+		u.Facts = fact.EvidenceList{fact.Shows("key of "+place, brief(s, disk.Key), from)}
 		return u
 	}
 	u.Facts = fact.EvidenceList{fact.Shows("key of "+place, "the region's default", from)}
@@ -128,7 +133,7 @@ func (u Use) on(s *snapshot.Snapshot, disk machine.Disk, place string, from fact
 		}
 	}
 	u.Key = fact.Map(aws.EBSKey.Require(s, aws.OfRegion), func(key *aws.EBSDefault) string { return key.Value })
-	u.Facts.Show("default key of EBS", u.Key.Or(""), u.Key.From())
+	u.Facts.Show("default key of EBS", brief(s, u.Key.Or("")), u.Key.From())
 	return u
 }
 
@@ -143,7 +148,7 @@ func (u Use) onEach(s *snapshot.Snapshot, found fact.Fact[[]machine.Disk], sourc
 		disks = []machine.Disk{{}}
 	}
 	for _, disk := range disks {
-		place := "the disks of " + source
+		place := source
 		if len(disks) > 1 {
 			place = strings.TrimSpace("disk "+disk.Device) + " of " + source
 		}
