@@ -40,10 +40,11 @@ func ownServiceRole(c *Cluster) {
 	c.Extra["aws/scaling-groups.json"].(Object)["AutoScalingGroups"].([]Object)[0]["ServiceLinkedRoleARN"] = AutoScalingRole + "_prod"
 }
 
-func plansDisk(ebs Object) func(*Cluster) {
+func plansDisk(key any, more ...Change) func(*Cluster) {
+	ebs := Object{"encrypted": "true", "kms_key_id": key}
 	was := Object{"id": ID("lt", "workers"), "name": "workers", "latest_version": 1, "instance_type": "m6i.large"}
-	return Plans(Updates("aws_launch_template.workers", was,
-		Object{"block_device_mappings": []Object{{"device_name": "/dev/xvda", "ebs": []Object{ebs}}}}))
+	return Plans(append(more, Updates("aws_launch_template.workers", was,
+		Object{"block_device_mappings": []Object{{"device_name": "/dev/xvda", "ebs": []Object{ebs}}}}))...)
 }
 
 var groupKeyScenarios = []scenario{
@@ -100,8 +101,14 @@ var groupKeyScenarios = []scenario{
 	{Name: "the key's grants are not read", Build: keyed(managedWorkers, onDiskKey, Without("aws/kms-list-grants-*")), Want: check.Undecided},
 	{
 		Name: "a plan gives the template the key", Want: check.Failed, Says: []string{"introduced"},
-		Build: keyed(ownWorkers, plansDisk(Object{"encrypted": "true", "kms_key_id": KeyARN(DiskKey)})),
+		Build: keyed(ownWorkers, plansDisk(KeyARN(DiskKey))),
 	},
+	{
+		Name: "a plan gives it a new key that defers to IAM", Want: check.Failed, Says: []string{"aws_kms_key.disks"},
+		Build: keyed(ownWorkers, plansDisk(Ref{"aws_kms_key.disks.arn", "aws_kms_key.disks"},
+			Creates("aws_kms_key.disks", Object{"arn": Ref{}, "is_enabled": true, "policy": PolicyText(DeferToIAM())}))),
+	},
+	{Name: "a plan gives it a key that is not known", Build: keyed(ownWorkers, plansDisk(Ref{"local.key"})), Want: check.Undecided},
 }
 
 // controlledBy gives the pod of a controller a role with the statements.
