@@ -200,3 +200,11 @@ func (m maybe) fact() fact.Fact[bool] { return exists(m.holds, m.gap) }
 func (m maybe) isLike(other maybe) bool {
 	return m.holds == other.holds && (m.gap == nil) == (other.gap == nil)
 }
+
+// ActorsOf returns those as which a controller calls AWS. The gap is set if they are only predicted from its workload.
+func ActorsOf(s *snapshot.Snapshot, software kube.Software) (actors []*access.Actor, predicted *fact.Gap) {
+	for _, in := range (&component{software: software}).installations(s) {
+		actors, predicted = append(actors, in.actors...), fact.FirstGap(predicted, in.made.Predicted)
+	}
+	return actors, predicted
+}
