@@ -27,14 +27,16 @@ func LaunchWith(group, key string) func(*Cluster) {
 			ebs["KmsKeyId"] = key
 		}
 		data := Object{"BlockDeviceMappings": []Object{{"DeviceName": "/dev/xvda", "Ebs": ebs}}}
+		id := ID("lt", group)
 		if reply, isManaged := c.Extra["aws/nodegroup-"+group+".json"].(Object); isManaged {
-			reply["nodegroup"].(Object)["launchTemplate"] = Object{"id": ID("lt", group), "name": group, "version": "1"}
+			id = ID("lt", "own "+group) // its Auto Scaling group launches from EKS's copy
+			reply["nodegroup"].(Object)["launchTemplate"] = Object{"id": id, "name": group, "version": "1"}
 		} else {
 			data["InstanceType"] = "m6i.large"
 			data["UserData"] = base64.StdEncoding.EncodeToString([]byte("#!/bin/bash\n/etc/eks/bootstrap.sh " + c.Name + "\n"))
 		}
 		c.Extra["aws/launch-template-"+group+".json"] = Object{"LaunchTemplateVersions": []Object{
-			{"LaunchTemplateId": ID("lt", group), "LaunchTemplateName": group, "VersionNumber": 1, "LaunchTemplateData": data},
+			{"LaunchTemplateId": id, "LaunchTemplateName": group, "VersionNumber": 1, "LaunchTemplateData": data},
 		}}
 	}
 }
