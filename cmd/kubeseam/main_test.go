@@ -35,6 +35,10 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	answerSchema, err := jsonschema.NewCompiler().Compile("../../docs/answer.schema.json")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
@@ -46,12 +50,12 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "incident": incident, "serve": serve, "cut": cut, "unpack": unpack,
-			"valid": valid(schema), "validfix": valid(fixSchema),
+			"valid": valid(schema), "validfix": valid(fixSchema), "validanswer": valid(answerSchema),
 		},
 	})
 }
 
-// valid, validfix: standard output is what the schema accepts.
+// valid, validfix, validanswer: standard output is what the schema accepts.
 func valid(schema *jsonschema.Schema) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, _ bool, _ []string) {
 		report, err := jsonschema.UnmarshalJSON(strings.NewReader(ts.ReadFile("stdout")))

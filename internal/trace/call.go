@@ -3,6 +3,8 @@ package trace
 import (
 	"slices"
 
+	"github.com/kubeseam/kubeseam/internal/model/calls"
+
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -78,7 +80,7 @@ func policyHops(answer access.Answer) (hops []Hop) {
 
 // deniedPath follows the call in a denial that was pasted. Of those who use its role, it takes one who is still refused.
 func (w *walk) deniedPath(line *logs.Line) Path {
-	d := access.Rejudge(w.Snapshot, line, access.CallIn(line.Denied()))
+	d := calls.Rejudge(w.Snapshot, line)
 	answer := d.Answers[max(slices.IndexFunc(d.Answers, func(a access.Answer) bool { return a.Allowed.Is(false) }), 0)]
 	ref := access.RoleSubject(answer.Actor.Role)
 	users := Hop{Name: "users", Judged: []string{"who in the cluster uses the role"}}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
 	"github.com/kubeseam/kubeseam/internal/fact"
@@ -25,8 +27,8 @@ var rolePermissionMissing = &check.Check{
 	Name:     "role-permission-missing",
 	Title:    "The role of a controller or a node may not make a call that it needs",
 	Severity: check.Error,
-	Needs:    calls.Needs,
-	Policies: calls.Roles,
+	Needs:    snapshot.Inputs{calls.Needs, access.KeyNeeds, access.RepositoryNeeds, access.BucketNeeds, kube.Events, logs.Lines},
+	Policies: func(s *snapshot.Snapshot) []string { return append(calls.Roles(s), deniedPolicies(s)...) },
 	Hops:     hop.Permissions,
 	ByHand:   grant.ByHand,
 	Lines: check.Explains("is not authorized to perform: ec2:CreateVolume", `not authorized to perform`).
@@ -37,7 +39,9 @@ var rolePermissionMissing = &check.Check{
 		Or("Timed out retrieving private DNS name").
 		Or("Failed deploy model"),
 	Applies: controllers.MayBeOnAWS,
-	Run:     check.Each(users, judgeUser),
+	Run: func(p *check.Pass) check.Verdict {
+		return check.All(users(p).Judge(p, judgeUser), denials(p).Judge(p, judgeDenial))
+	},
 }
 
 func users(p *check.Pass) check.Subjects[*calls.User] {

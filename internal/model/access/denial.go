@@ -28,12 +28,10 @@ type Denied struct {
 // CallIn returns the call that a denial tells of. Its tags and keys are not told.
 func CallIn(d *logs.Denial) Call { return Call{Action: d.Action, Resource: cmp.Or(d.Resource, "*")} }
 
-var usersOf = snapshot.DeriveBy(Users)
-
 // Rejudge asks again for the call in a line that holds a denial.
 func Rejudge(s *snapshot.Snapshot, line *logs.Line, c Call) Denied {
 	denial := line.Denied()
-	d := Denied{Line: line, Users: usersOf(s, denial.Principal)}
+	d := Denied{Line: line, Users: Users(s, denial.Principal)}
 	actors := d.Users
 	if len(actors) == 0 {
 		actors = []*Actor{OfRole(s, denial.Principal)}

@@ -31,7 +31,7 @@ func (a Answer) Show(gate iam.Gate) (facts fact.EvidenceList) {
 		}
 	default:
 		facts.Add(a.showSilence(gate))
-		if len(gate.Nearest) == 0 {
+		if len(gate.Nearest) == 0 || (gate.Effect == iam.Silent && a.Allowed.Is(true)) {
 			break
 		}
 		switch miss := gate.Nearest[0]; {
@@ -66,6 +66,8 @@ func (a Answer) showSilence(gate iam.Gate) fact.Evidence {
 		value = "AWS's own, with no right on keys"
 	case len(policies) == 0:
 		value = "none"
+	case gate.Kind != iam.Identity && gate.Effect == iam.Silent:
+		name, value = policies[0].Name, "neither allows nor denies it"
 	case gate.Kind != iam.Identity:
 		name, value = policies[0].Name, "does not allow it"
 		if gate.Kind == iam.Resource {
@@ -85,7 +87,7 @@ func (a Answer) showCondition(lead string, c aws.Condition, m iam.Match) fact.Ev
 
 func (a Answer) showKey(name string) fact.Evidence {
 	key := a.key(name)
-	return fact.Shows(name+" of the call", cmp.Or(prose.Commas(key.Or(nil)), "not set"), key.From())
+	return fact.Shows(name, cmp.Or(strings.Join(key.Or(nil), ", "), "not set"), fact.Origin{Source: "the call"})
 }
 
 var variableName = regexp.MustCompile(`\$\{([\w-]+:[^,}]*)`)

@@ -81,12 +81,7 @@ var Kinds = []snapshot.Kind{
 	kube.Nodes, aws.Instances, aws.NodeGroups, kube.NodePools, aws.FargateProfiles,
 }
 
-var podsByWorkload = snapshot.IndexEach(kube.Pods.Seen, func(pod *kube.Pod) subject.Refs {
-	if pod.Finished || pod.Deleting {
-		return nil
-	}
-	return subject.List(pod.Lasting())
-})
+var podsByWorkload = snapshot.Index(currentPods, (*kube.Pod).Lasting)
 
 // Of returns the actors that a subject stands for, and none if nothing that was read has that name.
 func Of(s *snapshot.Snapshot, ref subject.Ref) []*Actor {
@@ -168,29 +163,6 @@ func hostsOf(s *snapshot.Snapshot, ref subject.Ref) []*hosts.Host {
 	})
 }
 
-// Users returns the actors that make their calls as a role or one of its sessions. That of a node has its instance's name, and
-// is also used by the pods there that have no role of their own.
-func Users(s *snapshot.Snapshot, arn string) []*Actor {
-	wanted := OfRole(s, arn)
-	hasName := func(arn string) bool { return strings.EqualFold(aws.NameInARN(arn), wanted.RoleName()) }
-	machines := xslices.Filter(allHosts(s), func(h *hosts.Host) bool { return h.InstanceID() == wanted.session && wanted.session != "" })
-	var pods []Pod
-	for _, account := range credentials.Accounts(s) {
-		association, isAssociated := aws.Associations.Find(s, account.Key)
-		isAssociated = isAssociated && (hasName(association.Role) || hasName(association.Target.Fact(association.From).Or("")))
-		for _, pod := range account.Pods {
-			isOnMachine := len(machines) > 0 && machines[0].Node != nil && pod.Node == machines[0].Node.Name
-			if isAssociated || isOnMachine || hasName(credentials.Variable(pod.Containers, credentials.RoleVariable)) {
-				pods = append(pods, Present(pod))
-			}
-		}
-	}
-	if len(machines) == 0 {
-		machines = xslices.Filter(allHosts(s), func(h *hosts.Host) bool { return hasName(h.Role.Or(hosts.Role{}).Name) })
-	}
-	return xslices.Filter(append(OfHosts(s, machines...), OfPods(s, pods...)...), func(a *Actor) bool { return a.Role == wanted.Role })
-}
-
 // Workloads returns the actor's subjects, with each pod's workload in the place of the pod.
 func (a *Actor) Workloads(s *snapshot.Snapshot) subject.Refs {
 	return subject.Sorted(xslices.Map(a.Subjects, func(ref subject.Ref) subject.Ref {
@@ -199,19 +171,4 @@ func (a *Actor) Workloads(s *snapshot.Snapshot) subject.Refs {
 		}
 		return ref
 	}))
-}
-
-// EveryRole returns the ARNs of the roles that any pod, ServiceAccount or machine has.
-func EveryRole(s *snapshot.Snapshot) []string {
-	roles := xslices.FlatMap(OfHosts(s, allHosts(s)...), (*Actor).Roles)
-	for _, account := range kube.ServiceAccounts.Seen(s) {
-		roles = append(roles, account.Role)
-	}
-	for _, association := range aws.Associations.Seen(s) {
-		roles = append(roles, association.Role, association.Target.Fact(association.From).Or(""))
-	}
-	for _, pod := range kube.Pods.Seen(s) {
-		roles = append(roles, credentials.Variable(pod.Containers, credentials.RoleVariable))
-	}
-	return xslices.Remove(xslices.Distinct(roles), "")
 }
