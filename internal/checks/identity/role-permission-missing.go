@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,7 +45,11 @@ var rolePermissionMissing = &check.Check{
 
 func users(p *check.Pass) check.Subjects[*calls.User] {
 	return check.List(calls.Users(p.Snapshot), func(user *calls.User) subject.Refs {
-		return subjectsOfUser(p.Snapshot, user, xslices.FlatMap(user.Parts, func(part calls.Part) []*access.Actor { return part.Actors }))
+		return subjectsOfUser(
+			p.Snapshot,
+			user,
+			xslices.FlatMap(user.Parts, func(part calls.Part) []*access.Actor { return part.Actors }),
+		)
 	}, calls.Unlisted(p.Snapshot)...)
 }
 
@@ -54,11 +57,8 @@ func users(p *check.Pass) check.Subjects[*calls.User] {
 func subjectsOfUser(s *snapshot.Snapshot, user *calls.User, actors []*access.Actor) subject.Refs {
 	refs := xslices.FlatMap(actors, func(a *access.Actor) []subject.Ref { return a.Subjects })
 	return append(slices.Clone(user.Workload), xslices.Without(subject.Sorted(refs), func(ref subject.Ref) bool {
-		if ref.Type != kube.Pods.Spec().Subject {
-			return slices.Contains(user.Workload, ref)
-		}
 		pod, ok := kube.Pods.Find(s, ref.Key())
-		return slices.Contains(user.Workload, ref) || (ok && !pod.Exists())
+		return slices.Contains(user.Workload, ref) || (ok && ref == pod.Subject() && !pod.Exists())
 	})...)
 }
 
@@ -97,6 +97,11 @@ func shortfallFault(s *snapshot.Snapshot, user *calls.User, short *calls.Shortfa
 		Evidence: slices.Concat(user.Facts, actor.Facts, showRefusals(short)),
 		Why:      user.Harm,
 		Remedy:   grant.Remedy(s, xslices.Map(short.Refusals, func(r calls.Refusal) access.Answer { return r.Answer })...),
+	}
+	for i, e := range fault.Evidence {
+		if e.From.Source == "" { // what a call sends follows from who makes it
+			fault.Evidence[i].From = fault.Evidence[0].From
+		}
 	}
 	if actor.Way == access.Fallback {
 		fault.Summary += " Its pods have no role of their own, and fall back on their node's."
@@ -142,7 +147,8 @@ func showRefusals(short *calls.Shortfall) (facts fact.EvidenceList) {
 				details, examples = append(details, more...), examples+1
 			}
 		}
-		facts.Show("refused, since "+reason, prose.Commas(names), cmp.Or(byReason[reason][0].Answer.Causes()[0].From, details[0].From))
+		first, _ := xslices.First(slices.Concat(byReason[reason][0].Answer.Evidence(), short.Actors[0].Facts))
+		facts.Show("refused, since "+reason, prose.Commas(names), first.From)
 		facts.Add(details...)
 	}
 	return facts

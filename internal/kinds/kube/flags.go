@@ -52,15 +52,32 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 	LoadBalancerController: {
 		"tolerate-non-existent-backend-service": switchFlag,
 		"tolerate-non-existent-backend-action":  switchFlag,
-		"default-tags":                          tagsFlag, "enable-shield": switchFlag, "enable-waf": switchFlag, "enable-wafv2": switchFlag,
+		"default-tags":                          tagsFlag,
+		"enable-shield":                         switchFlag,
+		"enable-waf":                            switchFlag,
+		"enable-wafv2":                          switchFlag,
 	},
 	CertManager: {"config": valueFlag},
 	ExternalDNS: {
-		"provider": valueFlag, "aws-assume-role": valueFlag, "aws-zone-tags": tagsFlag, "zone-id-filter": listFlag, "dry-run": switchFlag,
+		"provider":        valueFlag,
+		"aws-assume-role": valueFlag,
+		"aws-zone-tags":   tagsFlag,
+		"zone-id-filter":  listFlag,
+		"dry-run":         switchFlag,
 	},
-	EBSDriver:    {"metadata-sources": valueFlag, "extra-tags": tagsFlag, "extra-volume-tags": tagsFlag, "k8s-tag-cluster-id": valueFlag},
-	EFSDriver:    {"tags": wordsFlag},
-	Karpenter:    {"cluster-endpoint": seenFlag, "eks-control-plane": switchFlag, "interruption-queue": valueFlag, "isolated-vpc": switchFlag},
+	EBSDriver: {
+		"metadata-sources":   valueFlag,
+		"extra-tags":         tagsFlag,
+		"extra-volume-tags":  tagsFlag,
+		"k8s-tag-cluster-id": valueFlag,
+	},
+	EFSDriver: {"tags": wordsFlag},
+	Karpenter: {
+		"cluster-endpoint":   seenFlag,
+		"eks-control-plane":  switchFlag,
+		"interruption-queue": valueFlag,
+		"isolated-vpc":       switchFlag,
+	},
 	ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
 }
 

@@ -1,7 +1,10 @@
 package calls
 
 import (
+	"slices"
+
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/autoscaler"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
@@ -26,8 +29,10 @@ func ofAutoscaler(l list, in *installation) {
 			"autoscaling:SetDesiredCapacity TerminateInstanceInAutoScalingGroup")
 		// Without a node to copy, it works out what the next one would be like.
 		empty := own.only(g.Size.Min == 0).because("minimum size of group "+g.Name, "0", g.From)
-		empty.anywhere("ec2:DescribeLaunchTemplateVersions")
-		empty.only(g.Managed).optional().
+		isConfigured := slices.ContainsFunc(g.Templates, func(t aws.TemplateRef) bool { return t.Configuration != "" })
+		empty.only(isConfigured).anywhere("autoscaling:DescribeLaunchConfigurations")
+		empty.only(!isConfigured).anywhere("ec2:DescribeLaunchTemplateVersions")
+		empty.only(g.Managed).when(in.since(1, 23)).optional().
 			on(l.resource("eks", "nodegroup/"+s.Name.Or(iam.Some)+"/"+g.Name+"/"+iam.Some, tags{}), "eks:DescribeNodegroup")
 	}
 	l = l.working(exists(hasGroup, unread))

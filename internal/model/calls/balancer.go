@@ -43,15 +43,26 @@ func balancerOf(s *snapshot.Snapshot, in *installation, r *lbowner.Request) bala
 		}
 		return strings.Join(xslices.Remove(xslices.Distinct(values), ""), ",")
 	}
-	b.name, b.tags = get("name", "load-balancer-name"), strings.Join(xslices.SortedKeys(keysIn(get("tags", "additional-resource-tags"))), ",")
+	b.name, b.tags = get(
+		"name",
+		"load-balancer-name",
+	), strings.Join(
+		xslices.SortedKeys(keysIn(get("tags", "additional-resource-tags"))),
+		",",
+	)
 	b.namesGroups, b.hasNoGroup = get("security-groups") != "", get("disable-nlb-sg") == "true"
 	b.hasSeveralCertificates = strings.Contains(get("certificate-arn", "ssl-cert"), ",")
 	b.wafV2, b.wafClassic, b.shield = get("wafv2-acl-arn"), get("waf-acl-id", "web-acl-id"), get("shield-advanced-protection")
 	b.hasCognito, b.hasCapacity = strings.Contains(get("auth-type"), "cognito"), get("minimum-load-balancer-capacity") != ""
 	b.hasTrustStore = get("mutual-authentication") != ""
-	b.managesRules = maybeOf(fact.Or(xslices.Map(r.Backends, func(b *lbowner.Backend) fact.Fact[bool] { return b.ManagesRules })...))
+	b.managesRules = maybeOf(
+		fact.Or(xslices.Map(r.Backends, func(b *lbowner.Backend) fact.Fact[bool] { return b.ManagesRules })...),
+	)
 	if r.Subnets.Named == nil && !r.Creates().Is(false) && in.Version.AtLeast(2, 13) {
-		choice := fact.Then(subnets.QueryOf(s, r), func(q subnets.Query) fact.Fact[*subnets.Choice] { return subnets.Discover(s, q) })
+		choice := fact.Then(
+			subnets.QueryOf(s, r),
+			func(q subnets.Query) fact.Fact[*subnets.Choice] { return subnets.Discover(s, q) },
+		)
 		b.goesByRoutes = maybeOf(fact.And(r.Creates(), fact.Map(choice, func(c *subnets.Choice) bool { return c.ByRoutes })))
 	}
 	for _, ingress := range r.Ingresses {
@@ -62,7 +73,8 @@ func balancerOf(s *snapshot.Snapshot, in *installation, r *lbowner.Request) bala
 	if r.Service != nil {
 		secured := lbannotation.SplitList(get("ssl-ports"))
 		for _, port := range r.Service.Ports {
-			isSecured := len(secured) == 0 || slices.Contains(secured, port.Name) || slices.Contains(secured, strconv.Itoa(int(port.Port)))
+			isSecured := len(secured) == 0 || slices.Contains(secured, port.Name) ||
+				slices.Contains(secured, strconv.Itoa(int(port.Port)))
 			isTLS := port.Protocol == inet.TCP && get("ssl-cert") != "" && isSecured
 			b.hasTLS, b.hasUDP = b.hasTLS || isTLS, b.hasUDP || port.Protocol == inet.UDP
 			b.hasTCP = b.hasTCP || (port.Protocol == inet.TCP && !isTLS)

@@ -19,8 +19,11 @@ import (
 
 // The calls are those of pkg/deploy, pkg/networking and pkg/targetgroupbinding, from 2.4.
 var balancerController = &component{
-	software: kube.LoadBalancerController, name: "the AWS Load Balancer Controller", newest: [2]int{3, 7}, needs: ofBalancerController,
-	harm: "Load balancers are not made or changed, and their targets go stale.",
+	software: kube.LoadBalancerController,
+	name:     "the AWS Load Balancer Controller",
+	newest:   [2]int{3, 7},
+	needs:    ofBalancerController,
+	harm:     "Load balancers are not made or changed, and their targets go stale.",
 }
 
 const (
@@ -33,7 +36,8 @@ func ofBalancerController(l list, in *installation) {
 	in.unlisted(kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
 	isSeen, hasAny := map[balancer]bool{}, false
 	for _, r := range lbowner.Requests(s) {
-		if r.Controller != in.Controller || (r.Owner != lbowner.LoadBalancerController && r.Owner != lbowner.Outside && r.Gap == nil) {
+		if r.Controller != in.Controller ||
+			(r.Owner != lbowner.LoadBalancerController && r.Owner != lbowner.Outside && r.Gap == nil) {
 			continue
 		}
 		hasAny = hasAny || r.Gap == nil
@@ -117,9 +121,11 @@ func (b balancer) needs(l list, in *installation) {
 	own, group := l.resource(elb, "loadbalancer/"+path, sent), l.resource(elb, "targetgroup/k8s-"+iam.Some+id, sent)
 	listener, rule := l.resource(elb, "listener/"+path+id, sent), l.resource(elb, "listener-rule/"+path+id+id, sent)
 
-	l.anywhere(`ec2:DescribeSubnets DescribeSecurityGroups DescribeInstances DescribeNetworkInterfaces DescribeVpcs DescribeAvailabilityZones
+	l.anywhere(
+		`ec2:DescribeSubnets DescribeSecurityGroups DescribeInstances DescribeNetworkInterfaces DescribeVpcs DescribeAvailabilityZones
 		elasticloadbalancing:DescribeLoadBalancers DescribeLoadBalancerAttributes DescribeListeners DescribeRules DescribeTargetGroups
-		DescribeTargetGroupAttributes DescribeTargetHealth DescribeTags`)
+		DescribeTargetGroupAttributes DescribeTargetHealth DescribeTags`,
+	)
 	l.create(own, elb+":CreateLoadBalancer", elb+":AddTags")
 	l.on(own, elb+":ModifyLoadBalancerAttributes DeleteLoadBalancer")
 	l.create(group, elb+":CreateTargetGroup", elb+":AddTags")

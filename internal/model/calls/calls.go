@@ -73,7 +73,15 @@ type component struct {
 	needs func(list, *installation)
 }
 
-var components = []*component{balancerController, karpenterController, clusterAutoscaler, ebsDriver, efsDriver, externalDNS, vpcCNI}
+var components = []*component{
+	balancerController,
+	karpenterController,
+	clusterAutoscaler,
+	ebsDriver,
+	efsDriver,
+	externalDNS,
+	vpcCNI,
+}
 
 // Users returns every user that the snapshot shows. Auto Mode's own controllers are none: they run unseen.
 var Users = snapshot.Derive(func(s *snapshot.Snapshot) (users []*User) {

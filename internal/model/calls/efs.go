@@ -30,7 +30,9 @@ func ofEFSDriver(l list, in *installation) {
 		if id == "" || placeholder.In(id) {
 			id = "fs-" + iam.Some
 		}
-		own := l.unless(gap).working(exists(use.classes[class.Name], use.gap)).because("file system of StorageClass "+class.Name, id, class.From)
+		own := l.unless(gap).
+			working(exists(use.classes[class.Name], use.gap)).
+			because("file system of StorageClass "+class.Name, id, class.From)
 		system := l.resource(efs, "file-system/"+id, tags{})
 		own.on(system, efs+":DescribeAccessPoints")
 		creation := point.creation()

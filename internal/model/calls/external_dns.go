@@ -36,7 +36,9 @@ func ofExternalDNS(l list, in *installation) {
 	var assumed []*access.Actor
 	for _, actor := range in.actors {
 		if actor.Lack == "" {
-			assumed = append(assumed, actor.As(l.s, role, evidence))
+			next := actor.As(l.s, role, evidence)
+			next.Way = access.Named // this role is not its node's, however it got the first
+			assumed = append(assumed, next)
 		}
 	}
 	l.needs = new([]Need)
@@ -52,7 +54,13 @@ func ofZones(l list, in *installation, setting func(string) fact.Fact[string]) {
 		ids = []string{iam.Some}
 	}
 	zone := func(id string) resource {
-		return resource{arn: aws.ARN{Partition: access.Home(l.s).Partition, Service: "route53", Resource: "hostedzone/" + path.Base(id)}.String()}
+		return resource{
+			arn: aws.ARN{
+				Partition: access.Home(l.s).Partition,
+				Service:   "route53",
+				Resource:  "hostedzone/" + path.Base(id),
+			}.String(),
+		}
 	}
 	for _, id := range ids {
 		l.on(zone(id), "route53:ListResourceRecordSets")

@@ -71,7 +71,9 @@ func (in *installation) findActors(s *snapshot.Snapshot) bool {
 			in.made.Predicted = kube.Pods.In(s, w.Namespace).Gap()
 		}
 	default:
-		in.actors = access.OfPods(s, xslices.Map(pods, func(pod *kube.Pod) access.Pod { return access.Present(pod).Running(in.software) })...)
+		in.actors = access.OfPods(
+			s,
+			xslices.Map(pods, func(pod *kube.Pod) access.Pod { return access.Present(pod).Running(in.software) })...)
 	}
 	return true
 }
@@ -87,7 +89,8 @@ func (in *installation) owns(pod *kube.Pod) bool {
 }
 
 func (in *installation) isAlike(pod *kube.Pod) bool {
-	return maps.Equal(kube.Running(pod.Containers, in.software).Flags, in.Container.Flags) && !in.isNodePlugin(pod.Lasting(), pod.Containers)
+	return maps.Equal(kube.Running(pod.Containers, in.software).Flags, in.Container.Flags) &&
+		!in.isNodePlugin(pod.Lasting(), pod.Containers)
 }
 
 // isNodePlugin tells a CSI driver's agent, which makes no call, from its controller. They share an image.
@@ -141,8 +144,10 @@ func (in *installation) setting(flag, variable string) fact.Fact[string] {
 	case flag != "" && c.HidesFlag(flag):
 		return in.Setting(flag, "")
 	case !isSet && variable != "" && c.HidesVariable(variable):
-		return fact.Unknown[string](fact.Need("the value of "+variable+" of "+in.name+", which may come from a Secret or a ConfigMap",
-			"its manifest with the value spelt out"))
+		return fact.Unknown[string](
+			fact.Need("the value of "+variable+" of "+in.name+", which may come from a Secret or a ConfigMap",
+				"its manifest with the value spelt out"),
+		)
 	case placeholder.In(value):
 		return fact.Unknown[string](placeholder.Gap)
 	case value == "" && !c.HasCallSettings.Fact(in.VersionFrom).Is(true):

@@ -43,9 +43,13 @@ func ofKarpenter(l list, in *installation) {
 		DescribeSecurityGroups DescribeSubnets`)
 	l.optional().anywhere("ec2:DescribeSpotPriceHistory")
 	// GovCloud has no price list that it could ask.
-	l.optional().when(fact.Not(isOn(in.setting("isolated-vpc", "ISOLATED_VPC"), false))).only(access.Home(s).Partition != "aws-us-gov").
+	l.optional().
+		when(fact.Not(isOn(in.setting("isolated-vpc", "ISOLATED_VPC"), false))).
+		only(access.Home(s).Partition != "aws-us-gov").
 		anywhere("pricing:GetProducts")
-	l.optional().when(in.since(1, 7), fact.Not(isOn(in.setting("isolated-vpc", "ISOLATED_VPC"), false))).anywhere("iam:ListInstanceProfiles")
+	l.optional().
+		when(in.since(1, 7), fact.Not(isOn(in.setting("isolated-vpc", "ISOLATED_VPC"), false))).
+		anywhere("iam:ListInstanceProfiles")
 	l.optional().when(in.since(1, 12)).anywhere("ec2:DescribeInstanceStatus")
 	l.when(fact.Or(fact.Not(isSet(in.setting("cluster-endpoint", "CLUSTER_ENDPOINT"))),
 		isOn(in.setting("eks-control-plane", "EKS_CONTROL_PLANE"), false))).on(k.eksCluster(l), "eks:DescribeCluster")
@@ -93,16 +97,29 @@ func (k launcher) tags(class *kube.NodeClass) tags {
 }
 
 // imageParameters holds where AWS publishes the images of each family, but for Windows.
-var imageParameters = map[string]string{"al2": "eks/optimized-ami/", "al2023": "eks/optimized-ami/", "bottlerocket": "bottlerocket/"}
+var imageParameters = map[string]string{
+	"al2":          "eks/optimized-ami/",
+	"al2023":       "eks/optimized-ami/",
+	"bottlerocket": "bottlerocket/",
+}
 
 func (k launcher) ofClass(l list, class *kube.NodeClass) {
 	s, family := l.s, strings.ToLower(class.Family)
-	images := l.unless(class.Unfilled(class.Family)).because("image family of EC2NodeClass "+class.Name, cmp.Or(class.Family, "none"), class.From)
+	images := l.unless(class.Unfilled(class.Family)).
+		because("image family of EC2NodeClass "+class.Name, cmp.Or(class.Family, "none"), class.From)
 	images.only(family == "al2023").on(k.eksCluster(l), "eks:DescribeCluster")
 	hasAlias := fact.Map(class.Images.Fact(class.From), func(images kube.ClassImages) bool { return len(images.Terms) == 0 })
 	images.when(hasAlias).on(ofAWS(l, "ssm", "parameter/aws/service/"+imageParameters[family]+iam.Some), "ssm:GetParameter")
 
-	passed, role := l.because("instanceProfile of EC2NodeClass "+class.Name, class.Profile, class.From), l.resource("iam", "role/"+iam.Some, tags{})
+	passed, role := l.because(
+		"instanceProfile of EC2NodeClass "+class.Name,
+		class.Profile,
+		class.From,
+	), l.resource(
+		"iam",
+		"role/"+iam.Some,
+		tags{},
+	)
 	if class.Role != "" {
 		passed = l.because("role of EC2NodeClass "+class.Name, class.Role, class.From)
 		k.ofProfile(passed, class)
@@ -142,7 +159,8 @@ func (k launcher) launch(l list, class *kube.NodeClass, pool *kube.NodePool) {
 	sent, spot := k.tags(class).and("karpenter.sh/nodepool", iam.Some), l.only(false)
 	if pool != nil {
 		sent = sent.and("karpenter.sh/nodepool", pool.Name)
-		spot = l.only(karpenter.Allows(pool, capacityType, "spot")).because("capacity types of NodePool "+pool.Name, "include spot", pool.From)
+		spot = l.only(karpenter.Allows(pool, capacityType, "spot")).
+			because("capacity types of NodePool "+pool.Name, "include spot", pool.From)
 		ofSpotRole(spot, pool)
 	}
 	made := func(path string) resource { return l.resource("ec2", path+iam.Some, sent) }

@@ -92,7 +92,11 @@ func (l list) on(r resource, actions string) { l.tag(r, noTags, actions) }
 // tag adds calls that send tags to something that exists.
 func (l list) tag(r resource, sent tags, actions string) {
 	l.add(actions, Need{TagsGap: fact.FirstGap(sent.gap, r.tags.gap), Call: access.Call{
-		Resource: r.arn, Keys: r.keys, RequestTags: sent.Tags, ResourceTags: r.tags.Tags, Narrowing: r.narrowing("aws:ResourceTag/"),
+		Resource:     r.arn,
+		Keys:         r.keys,
+		RequestTags:  sent.Tags,
+		ResourceTags: r.tags.Tags,
+		Narrowing:    r.narrowing("aws:ResourceTag/"),
 	}})
 }
 
@@ -144,7 +148,11 @@ func (r resource) creation() Need {
 		present = r.tags
 	}
 	return Need{TagsGap: r.tags.gap, Call: access.Call{
-		Resource: r.arn, Keys: r.keys, RequestTags: r.tags.Tags, ResourceTags: present.Tags, Narrowing: r.narrowing("aws:RequestTag/"),
+		Resource:     r.arn,
+		Keys:         r.keys,
+		RequestTags:  r.tags.Tags,
+		ResourceTags: present.Tags,
+		Narrowing:    r.narrowing("aws:RequestTag/"),
 	}}
 }
 

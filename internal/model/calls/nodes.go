@@ -37,7 +37,10 @@ func nodesOf(s *snapshot.Snapshot) *User {
 			key.servesPods = maybeOf(exists(agents[h.Node.Name], podsGap))
 		}
 		// Gaps are made anew for each host, and any of them will do.
-		if i := slices.IndexFunc(order, func(u use) bool { return u.asksName.isLike(key.asksName) && u.servesPods == key.servesPods }); i >= 0 {
+		if i := slices.IndexFunc(
+			order,
+			func(u use) bool { return u.asksName.isLike(key.asksName) && u.servesPods == key.servesPods },
+		); i >= 0 {
 			key = order[i]
 		}
 		order, byUse[key] = xslices.AppendNew(order, key), append(byUse[key], h)
@@ -49,7 +52,8 @@ func nodesOf(s *snapshot.Snapshot) *User {
 	for _, key := range order {
 		l := newList(s).when(controllers.IsEKS(s))
 		l.when(key.asksName.fact()).anywhere("ec2:DescribeInstances")
-		l.when(key.servesPods.fact()).on(l.resource("eks", "cluster/"+s.Name.Or(iam.Some), tags{}), "eks-auth:AssumeRoleForPodIdentity")
+		l.when(key.servesPods.fact()).
+			on(l.resource("eks", "cluster/"+s.Name.Or(iam.Some), tags{}), "eks-auth:AssumeRoleForPodIdentity")
 		if len(*l.needs) > 0 {
 			user.Parts = append(user.Parts, Part{access.OfHosts(s, byUse[key]...), *l.needs})
 		}

@@ -99,7 +99,13 @@ func (r *Review) add(need Need, answer access.Answer) {
 			short = &Shortfall{Role: answer.Actor.Role}
 			r.Shortfalls = append(r.Shortfalls, short)
 		}
-		short.Actors, short.Refusals = xslices.AppendNew(short.Actors, answer.Actor), append(short.Refusals, Refusal{need, answer})
+		short.Actors, short.Refusals = xslices.AppendNew(
+			short.Actors,
+			answer.Actor,
+		), append(
+			short.Refusals,
+			Refusal{need, answer},
+		)
 	}
 }
 
