@@ -127,7 +127,8 @@ func (e *evaluation) holds(c aws.Condition) fact.Fact[bool] {
 		})...)
 	}
 	each := xslices.Map(values, func(got string) fact.Fact[bool] {
-		matches := fact.Or(xslices.Map(c.Values, func(written string) fact.Fact[bool] { return compare(e, c.Key, written, got) })...)
+		matches := fact.Or(
+			xslices.Map(c.Values, func(written string) fact.Fact[bool] { return compare(e, c.Key, written, got) })...)
 		if isNegated {
 			return fact.Not(matches)
 		}

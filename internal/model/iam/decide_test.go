@@ -40,7 +40,8 @@ func TestADenyAnywhereRefuses(t *testing.T) {
 			}
 			return setOf(kind, to("Allow", "*"))
 		})...)
-		if gates := d.Refusals(); verdict(d) != refused || len(gates) != 1 || gates[0].Kind != denying || gates[0].By.Number != 2 {
+		if gates := d.Refusals(); verdict(d) != refused || len(gates) != 1 || gates[0].Kind != denying ||
+			gates[0].By.Number != 2 {
 			t.Errorf("%s: got %s by %+v", denying, verdict(d), gates)
 		}
 	}
@@ -108,7 +109,12 @@ func TestBoundariesAndSessionPolicies(t *testing.T) {
 				{"not to the session", call{}, of(nobody, narrow, resource(to("Allow", sessionARN))), allowed},
 				{"nor to anyone", call{}, of(nobody, narrow, resource(to("Allow", "*"))), allowed},
 				{"nor to a user", call{caller: userARN}, of(nobody, narrow, resource(to("Allow", userARN))), allowed},
-				{"except by another account", call{isForeign: true}, of(admin, narrow, resource(to("Allow", sessionARN))), refused},
+				{
+					"except by another account",
+					call{isForeign: true},
+					of(admin, narrow, resource(to("Allow", sessionARN))),
+					refused,
+				},
 			})
 		})
 	}

@@ -95,7 +95,13 @@ func (c call) decide(sets ...Set) Decision { return Decide(c.request(), c.polici
 func (c call) request() Request {
 	r := Request{
 		Principal: Principal{Type: AWS, Name: cmp.Or(c.caller, roleARN), Session: "pod-1"},
-		Action:    cmp.Or(c.action, "s3:GetObject"), Resource: cmp.Or(c.resource, objectARN), IsPattern: c.isPattern, Key: c.keys.get,
+		Action: cmp.Or(
+			c.action,
+			"s3:GetObject",
+		),
+		Resource:  cmp.Or(c.resource, objectARN),
+		IsPattern: c.isPattern,
+		Key:       c.keys.get,
 	}
 	if c.isAnySession {
 		r.Principal.Session = ""

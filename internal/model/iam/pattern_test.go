@@ -68,7 +68,7 @@ func TestHostilePatternsDoNotBlowUp(t *testing.T) {
 			}
 		}
 	}
-	// It takes a hundredth of that. Backtracking would take years.
+	// The limit leaves room for a busy machine. Backtracking would take years.
 	if took := time.Since(start); took > 2*time.Minute {
 		t.Errorf("took %s", took)
 	}
@@ -76,7 +76,10 @@ func TestHostilePatternsDoNotBlowUp(t *testing.T) {
 
 func TestOddTextNeverPanics(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	pieces := slices.Concat(strings.Fields(`* ? : / $ { } ${ ${a:b ${*} , ' < > x İ arn:aws:iam:: :role/ 1`), []string{Some, "\xff", " "})
+	pieces := slices.Concat(
+		strings.Fields(`* ? : / $ { } ${ ${a:b ${*} , ' < > x İ arn:aws:iam:: :role/ 1`),
+		[]string{Some, "\xff", " "},
+	)
 	draw := func() (s string) {
 		for range random.IntN(9) {
 			s += pieces[random.IntN(len(pieces))]

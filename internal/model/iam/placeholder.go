@@ -20,16 +20,17 @@ func IsPlaceholder(value string) bool {
 
 // mayBeBlanked keeps the thousands of actions of a policy such as ReadOnlyAccess from the regular expressions.
 func mayBeBlanked(s string) bool {
+	const word, lowerCase = "redacted", 0x20
 	for i := range len(s) {
-		switch s[i] {
+		switch rest := s[i:]; rest[0] {
 		case '<', '{', "…"[0]:
 			return true
 		case '*', '.', 'x', 'X':
-			if i+2 < len(s) && strings.EqualFold(s[i:i+2], s[i+1:i+3]) {
+			if len(rest) > 2 && rest[1]|lowerCase == rest[0]|lowerCase && rest[2]|lowerCase == rest[0]|lowerCase {
 				return true
 			}
 		case 'r', 'R':
-			if word := "redacted"; i+len(word) <= len(s) && strings.EqualFold(s[i:i+len(word)], word) {
+			if len(rest) >= len(word) && rest[2]|lowerCase == 'd' && strings.EqualFold(rest[:len(word)], word) {
 				return true
 			}
 		}

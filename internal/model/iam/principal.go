@@ -98,7 +98,9 @@ func granted(r Request, grants fact.Fact[*aws.GrantList]) naming {
 		return always(no)
 	}
 	doubt := func(reason string) fact.Fact[bool] {
-		return fact.Unknown[bool](fact.Need("a verdict on a grant of key "+list.ID+", which "+reason, "read it in aws kms list-grants"))
+		return fact.Unknown[bool](
+			fact.Need("a verdict on a grant of key "+list.ID+", which "+reason, "read it in aws kms list-grants"),
+		)
 	}
 	all := always(no)
 	if list.Partial {

@@ -18,13 +18,32 @@ func (d drawer) principal() string { return d.pick("*", rootARN, roleARN, sessio
 
 func (d drawer) statement() string {
 	negate := func(member string) string { return d.pick("Not", "", "", "", "", "") + member }
-	condition := d.pick("", "", fmt.Sprintf(`"%s%s%s": {%q: %q}`,
-		d.pick("", "", "ForAllValues:", "ForAnyValue:"), d.pick("StringEquals", "StringNotLike", "ArnLike", "ArnNotEquals"),
-		d.pick("", "IfExists"), d.pick("k:a", "k:b"), d.pick("invoices", "*", "${k:b}", "arn:aws:s3${k:b}", "${k:b, 'invoices'}")))
-	return fmt.Sprintf(`{"Effect": %q, %q: {"AWS": [%q, %q, %q]}, %q: %q, %q: %q, "Condition": {%s}}`,
+	condition := d.pick("", "", fmt.Sprintf(
+		`"%s%s%s": {%q: %q}`,
+		d.pick("", "", "ForAllValues:", "ForAnyValue:"),
+		d.pick("StringEquals", "StringNotLike", "ArnLike", "ArnNotEquals"),
+		d.pick(
+			"",
+			"IfExists",
+		),
+		d.pick("k:a", "k:b"),
+		d.pick("invoices", "*", "${k:b}", "arn:aws:s3${k:b}", "${k:b, 'invoices'}"),
+	))
+	return fmt.Sprintf(
+		`{"Effect": %q, %q: {"AWS": [%q, %q, %q]}, %q: %q, %q: %q, "Condition": {%s}}`,
 		d.pick("Deny", "Allow", "Allow", "Allow", "Allow", "Allow", "Allow", "Allow"),
-		negate("Principal"), d.principal(), d.principal(), userARN, negate("Action"), d.pick("*", "*", "*", "s3:*", "kms:*"),
-		negate("Resource"), d.pick("*", "*", "*", "arn:aws:s3:::${k:a}/*", "arn:aws:s3${k:b}/*", "arn:aws:s3:::invoices/2*"), condition)
+		negate("Principal"),
+		d.principal(),
+		d.principal(),
+		userARN,
+		negate("Action"),
+		d.pick("*", "*", "*", "s3:*", "kms:*"),
+		negate(
+			"Resource",
+		),
+		d.pick("*", "*", "*", "arn:aws:s3:::${k:a}/*", "arn:aws:s3${k:b}/*", "arn:aws:s3:::invoices/2*"),
+		condition,
+	)
 }
 
 func draw(seed uint64) (call, []Set) {
@@ -99,7 +118,8 @@ func TestWithholdingNeverFlipsAnAnswerAndGatesExplainIt(t *testing.T) {
 			}
 			for _, gate := range d.Gates {
 				isDecided := gate.Effect == Allows || gate.Effect == Defers || gate.Effect == Denies
-				if (gate.Effect == Undecided) != (gate.Gap != nil) || (isDecided && gate.By.Statement.Deny != (gate.Effect == Denies)) {
+				if (gate.Effect == Undecided) != (gate.Gap != nil) ||
+					(isDecided && gate.By.Statement.Deny != (gate.Effect == Denies)) {
 					t.Fatalf("seed %d without %s: %+v does not show its reason", seed, what, gate)
 				}
 			}

@@ -119,8 +119,19 @@ func TestAPatternMeansEveryMatch(t *testing.T) {
 
 func TestConditions(t *testing.T) {
 	c := call{keys: keys{
-		"team": {"Blue"}, "list": {"a", "b"}, "aws:tagkeys": {"a"}, "arn": {roleARN}, "on": {"true"}, "n": {"10"},
-		"date": {"2025-01-01T00:00:00Z"}, "ip": {"203.0.113.7"}, "id": {"vol-" + Some}, "aws:unread": nil, "sts:externalid": {"a"},
+		"team":        {"Blue"},
+		"list":        {"a", "b"},
+		"aws:tagkeys": {"a"},
+		"arn":         {roleARN},
+		"on":          {"true"},
+		"n":           {"10"},
+		"date": {
+			"2025-01-01T00:00:00Z",
+		},
+		"ip":             {"203.0.113.7"},
+		"id":             {"vol-" + Some},
+		"aws:unread":     nil,
+		"sts:externalid": {"a"},
 	}}
 	for condition, want := range map[string]string{
 		`"StringEquals": {"TEAM": ["red", "Blue"]}`:                         allowed,
