@@ -99,15 +99,32 @@ func (d *denial) fault(s *snapshot.Snapshot, cause string) check.Fault {
 	const mostNamed = 3
 	first, gate := d.answers[0], gateOf(d.answers[0])
 	names := func(name func(access.Answer) string) []string { return xslices.SortedSet(xslices.Map(d.answers, name)) }
-	roles, actions := names(func(a access.Answer) string { return a.Actor.RoleName() }), names(func(a access.Answer) string { return a.Call.Action })
-	from := prose.Some(xslices.SortedSet(xslices.Map(d.pulls, func(p *pulls.Pull) string { return p.Repository.Name })), mostNamed)
+	roles, actions := names(
+		func(a access.Answer) string { return a.Actor.RoleName() },
+	), names(
+		func(a access.Answer) string { return a.Call.Action },
+	)
+	from := prose.Some(
+		xslices.SortedSet(xslices.Map(d.pulls, func(p *pulls.Pull) string { return p.Repository.Name })),
+		mostNamed,
+	)
 	if slices.Contains(actions, pulls.TokenAction) || first.Call.IsPresigned {
 		from = "ECR"
 	}
 	fault := check.Fault{
-		Cause: cause, Subjects: subject.Sorted(xslices.FlatMap(d.pulls, (*pulls.Pull).Subjects)),
-		Summary: "Images cannot be pulled from " + from + ": " + prose.Pick(len(roles), "role ", "roles ") + prose.Some(roles, mostNamed) +
-			" may not call " + prose.List(actions) + ".",
+		Cause:    cause,
+		Subjects: subject.Sorted(xslices.FlatMap(d.pulls, (*pulls.Pull).Subjects)),
+		Summary: "Images cannot be pulled from " + from + ": " + prose.Pick(
+			len(roles),
+			"role ",
+			"roles ",
+		) + prose.Some(
+			roles,
+			mostNamed,
+		) +
+			" may not call " + prose.List(
+			actions,
+		) + ".",
 		Evidence: slices.Concat(d.pulls[0].RoleFacts(s), first.Evidence()),
 		Why: "An image is pulled as the node or the Fargate profile, never as the pod, and " + first.Reason() + ". " +
 			"A pod that runs goes on until it needs the image again, as on a new node.",
@@ -127,7 +144,9 @@ func (d *denial) fault(s *snapshot.Snapshot, cause string) check.Fault {
 			"A pod that runs goes on until it needs the image again, as on a new node."
 	case first.Actor.Lack != "":
 		fault.Summary = "Images cannot be pulled from ECR: their nodes have no role."
-		fault.Remedy = check.Do("Put a role into the nodes' instance profile, with AWS's policy AmazonEC2ContainerRegistryPullOnly.")
+		fault.Remedy = check.Do(
+			"Put a role into the nodes' instance profile, with AWS's policy AmazonEC2ContainerRegistryPullOnly.",
+		)
 	}
 	return fault
 }

@@ -17,7 +17,9 @@ const (
 	pullActions     = "ecr:BatchGetImage ecr:GetDownloadUrlForLayer"
 )
 
-func inECR(account, name string) string { return account + ".dkr.ecr." + Region + ".amazonaws.com/" + name + ":1.0" }
+func inECR(account, name string) string {
+	return account + ".dkr.ecr." + Region + ".amazonaws.com/" + name + ":1.0"
+}
 
 func runsImage(image string) func(*Cluster) {
 	return func(c *Cluster) { c.AddPod(Namespace, "api-0", image, c.Nodes[0]) }
@@ -51,21 +53,36 @@ var (
 	mayGetToken   = Allow("ecr:GetAuthorizationToken", "*")
 )
 
-func bringsSecret(c *Cluster) { c.Pod("api-0").Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}} }
+func bringsSecret(c *Cluster) {
+	c.Pod("api-0").Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "registry"}}
+}
 
 var pullScenarios = []scenario{
 	{Name: "the nodes may pull", Build: pulling(runsAPI), Want: check.Passed},
 	{
-		Name: "a role that may pull nothing", Want: check.Failed, Says: []string{"role nodes", "ecr:GetAuthorizationToken", "put-role-policy"},
+		Name:  "a role that may pull nothing",
+		Want:  check.Failed,
+		Says:  []string{"role nodes", "ecr:GetAuthorizationToken", "put-role-policy"},
 		Build: pulling(runsAPI, nodesMayOnly(), func(c *Cluster) { c.AddAgent("logs", inECR("602401143452", "eks/logs")) }),
 	},
 	{
-		Name: "the repository names the role", Want: check.Passed,
-		Build: pulling(runsAPI, nodesMayOnly(mayGetToken), Repository(Account, "shop/api", To(NodeRole, Allow(pullActions, "*")))),
+		Name: "the repository names the role",
+		Want: check.Passed,
+		Build: pulling(
+			runsAPI,
+			nodesMayOnly(mayGetToken),
+			Repository(Account, "shop/api", To(NodeRole, Allow(pullActions, "*"))),
+		),
 	},
 	{
-		Name: "the repository denies the role, and a pod waits", Want: check.Failed, Says: []string{"shop/api", "403 Forbidden"},
-		Build: pulling(runsAPI, Repository(Account, "shop/api", To("*", Deny("ecr:*", "*"))), waitsWith("failed to resolve reference: 403 Forbidden")),
+		Name: "the repository denies the role, and a pod waits",
+		Want: check.Failed,
+		Says: []string{"shop/api", "403 Forbidden"},
+		Build: pulling(
+			runsAPI,
+			Repository(Account, "shop/api", To("*", Deny("ecr:*", "*"))),
+			waitsWith("failed to resolve reference: 403 Forbidden"),
+		),
 	},
 	{
 		Name: "a pod waits for another reason", Want: check.Failed, SaysNot: []string{"no space"},
@@ -75,19 +92,29 @@ var pullScenarios = []scenario{
 	{Name: "EKS's own registry", Build: pulling(runsImage(inECR("602401143452", "eks/logs"))), Want: check.Passed},
 	{Name: "another account's policy is not read", Build: pulling(runsForeign), Want: check.Undecided},
 	{
-		Name: "another account keeps its repository to itself", Want: check.Failed, Says: []string{"set-repository-policy", registryAccount},
+		Name:  "another account keeps its repository to itself",
+		Want:  check.Failed,
+		Says:  []string{"set-repository-policy", registryAccount},
 		Build: pulling(runsForeign, keepsToItself),
 	},
 	{Name: "a pull secret", Build: pulling(runsForeign, keepsToItself, bringsSecret), Want: check.Passed},
 	{
 		Name: "an init container", Want: check.Failed, Says: []string{"platform/base"},
 		Build: pulling(runsAPI, keepsToItself, func(c *Cluster) {
-			c.Pod("api-0").Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: inECR(registryAccount, "platform/base")}}
+			c.Pod("api-0").Spec.InitContainers = []corev1.Container{
+				{Name: "migrate", Image: inECR(registryAccount, "platform/base")},
+			}
 		}),
 	},
 	{
-		Name: "the endpoint of S3 leaves out the layers, even for a pull secret", Want: check.Failed,
-		Build: pulling(runsAPI, bringsSecret, onlyOwnBucket), Says: []string{"prod-us-east-1-starport-layer-bucket", "modify-vpc-endpoint"},
+		Name: "the endpoint of S3 leaves out the layers, even for a pull secret",
+		Want: check.Failed,
+		Build: pulling(
+			runsAPI,
+			bringsSecret,
+			onlyOwnBucket,
+		),
+		Says: []string{"prod-us-east-1-starport-layer-bucket", "modify-vpc-endpoint"},
 	},
 	{
 		Name: "another region's layers pass no endpoint", Want: check.Passed,
@@ -111,9 +138,15 @@ var pullScenarios = []scenario{
 		Build: pulling(Role("fargate"), func(c *Cluster) { c.AddFargateProfile("apps", Namespace, "app", "next") },
 			proposesImage(inECR(Account, "shop/api"))),
 	},
-	{Name: "a placeholder for the registry", Build: pulling(runsAPI, proposesImage("${REGISTRY}/shop/api:1.0")), Want: check.Undecided},
 	{
-		Name: "the next node of an empty group", Want: check.Failed, Says: []string{"nodegroup/workers", "daemonset/kube-system/logs", "role fresh"},
+		Name:  "a placeholder for the registry",
+		Build: pulling(runsAPI, proposesImage("${REGISTRY}/shop/api:1.0")),
+		Want:  check.Undecided,
+	},
+	{
+		Name: "the next node of an empty group",
+		Want: check.Failed,
+		Says: []string{"nodegroup/workers", "daemonset/kube-system/logs", "role fresh"},
 		Build: pulling(Managed("AL2023_x86_64_STANDARD", "", ""), Role("fresh", Allow("ec2:*", "*")), func(c *Cluster) {
 			c.AddAgent("logs", inECR("602401143452", "eks/logs"))
 			c.Extra["aws/nodegroup.json"].(Object)["nodegroup"].(Object)["nodeRole"] = RoleARN("fresh")
@@ -123,7 +156,11 @@ var pullScenarios = []scenario{
 }
 
 func TestPullPoliciesAreNamedBeforeAnyIsRead(t *testing.T) {
-	build := pulling(runsForeign, func(c *Cluster) { c.AddAgent("logs", inECR("602401143452", "eks/logs")) }, Without("aws/ecr-*", "aws/iam-*"))
+	build := pulling(
+		runsForeign,
+		func(c *Cluster) { c.AddAgent("logs", inECR("602401143452", "eks/logs")) },
+		Without("aws/ecr-*", "aws/iam-*"),
+	)
 	want := []string{"arn:aws:ecr:" + Region + ":" + registryAccount + ":repository/platform/base", NodeRole}
 	if got := imagePullDenied.Policies(build().Snapshot(t)); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

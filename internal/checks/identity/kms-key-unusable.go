@@ -78,7 +78,9 @@ var harms = map[keys.Purpose]string{
 }
 
 func harmOf(purposes []keys.Purpose) string {
-	return capitalized(prose.List(xslices.Distinct(xslices.Map(xslices.Sorted(purposes), func(p keys.Purpose) string { return harms[p] }))))
+	return capitalized(
+		prose.List(xslices.Distinct(xslices.Map(xslices.Sorted(purposes), func(p keys.Purpose) string { return harms[p] }))),
+	)
 }
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
@@ -128,7 +130,10 @@ func keyIsOff(s *snapshot.Snapshot, key *aws.Key) check.Fault {
 	}
 	switch key.State {
 	case "Disabled":
-		fault.Summary, fault.Remedy = "key "+key.ID+" is disabled", check.Do("Unless it was disabled for a reason, enable it:", enable)
+		fault.Summary, fault.Remedy = "key "+key.ID+" is disabled", check.Do(
+			"Unless it was disabled for a reason, enable it:",
+			enable,
+		)
 	case "PendingDeletion", "PendingReplicaDeletion":
 		fault.Summary = "key " + key.ID + " is scheduled for deletion"
 		fault.Why += " Once it is deleted, what it encrypted is lost for good."
@@ -149,7 +154,9 @@ func keyRefuses(s *snapshot.Snapshot, problem keys.Problem) check.Fault {
 		Remedy: grant.Remedy(s, slices.Concat(problem.Refusals, problem.Advised)...),
 	}
 	if first.Actor.Way == access.Named {
-		fault.Why = "Auto Scaling launches as this role, which lacks " + prose.List(actions) + ". No policy can be attached to it, " +
+		fault.Why = "Auto Scaling launches as this role, which lacks " + prose.List(
+			actions,
+		) + ". No policy can be attached to it, " +
 			"so the key's own policy or a grant has to admit it. EC2 reports this as an incorrect state of the key, " +
 			"or as an internal error. Running nodes go on."
 	}

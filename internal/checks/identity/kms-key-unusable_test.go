@@ -10,7 +10,9 @@ import (
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
-func init() { scenarios[keyUnusable] = slices.Concat(groupKeyScenarios, controllerKeyScenarios, secretsKeyScenarios) }
+func init() {
+	scenarios[keyUnusable] = slices.Concat(groupKeyScenarios, controllerKeyScenarios, secretsKeyScenarios)
+}
 
 const volumeActions = "kms:CreateGrant kms:Decrypt kms:GenerateDataKeyWithoutPlaintext"
 
@@ -33,7 +35,10 @@ var (
 	onDiskKey     = LaunchWith("workers", KeyARN(DiskKey))
 	admitsScaling = Key(DiskKey, "Enabled", DeferToIAM(), To(AutoScalingRole, Allow(volumeActions, "*")))
 	listsDiskKey  = File("aws/kms-list-keys.json", Object{"Keys": []Object{{"KeyId": DiskKey, "KeyArn": KeyARN(DiskKey)}}})
-	namesDiskKey  = File("aws/kms-list-aliases.json", Object{"Aliases": []Object{{"AliasName": "alias/disks", "TargetKeyId": DiskKey}}})
+	namesDiskKey  = File(
+		"aws/kms-list-aliases.json",
+		Object{"Aliases": []Object{{"AliasName": "alias/disks", "TargetKeyId": DiskKey}}},
+	)
 )
 
 func ownServiceRole(c *Cluster) {
@@ -55,17 +60,25 @@ var groupKeyScenarios = []scenario{
 	{Name: "the key names Auto Scaling", Build: keyed(managedWorkers, onDiskKey, admitsScaling), Want: check.Passed},
 	{
 		Name: "a grant admits Auto Scaling", Want: check.Passed,
-		Build: keyed(managedWorkers, onDiskKey, File("aws/kms-list-grants-"+DiskKey+".json", Object{"Grants": []Object{{
-			"GranteePrincipal": AutoScalingRole, "Operations": []string{"CreateGrant", "Decrypt", "GenerateDataKeyWithoutPlaintext"},
-		}}})),
+		Build: keyed(managedWorkers, onDiskKey, File("aws/kms-list-grants-"+DiskKey+".json", Object{"Grants": []Object{
+			{
+				"GranteePrincipal": AutoScalingRole,
+				"Operations":       []string{"CreateGrant", "Decrypt", "GenerateDataKeyWithoutPlaintext"},
+			},
+		}})),
 	},
 	{
-		Name: "the key lacks only CreateGrant", Want: check.Failed, Says: []string{"kms:CreateGrant"}, SaysNot: []string{"kms:Decrypt"},
+		Name:    "the key lacks only CreateGrant",
+		Want:    check.Failed,
+		Says:    []string{"kms:CreateGrant"},
+		SaysNot: []string{"kms:Decrypt"},
 		Build: keyed(managedWorkers, onDiskKey,
 			Key(DiskKey, "Enabled", DeferToIAM(), To(AutoScalingRole, Allow("kms:Decrypt kms:GenerateDataKey*", "*")))),
 	},
 	{
-		Name: "the group has a service-linked role of its own", Want: check.Failed, Says: []string{"AWSServiceRoleForAutoScaling_prod"},
+		Name:  "the group has a service-linked role of its own",
+		Want:  check.Failed,
+		Says:  []string{"AWSServiceRoleForAutoScaling_prod"},
 		Build: keyed(ownWorkers, onDiskKey, admitsScaling, ownServiceRole),
 	},
 	{
@@ -89,16 +102,26 @@ var groupKeyScenarios = []scenario{
 		Build: keyed(managedWorkers, LaunchWith("workers", "arn:aws:kms:"+Region+":444455556666:key/shared"), listsDiskKey),
 	},
 	{
-		Name: "the region's default key, for a group without a template", Want: check.Failed, Says: []string{"encryption by default"},
+		Name:  "the region's default key, for a group without a template",
+		Want:  check.Failed,
+		Says:  []string{"encryption by default"},
 		Build: keyed(managedWorkers, EBSDefaults(true, KeyARN(DiskKey))),
 	},
-	{Name: "a default key that nothing uses", Build: keyed(managedWorkers, EBSDefaults(false, KeyARN(DiskKey))), Want: check.Passed},
+	{
+		Name:  "a default key that nothing uses",
+		Build: keyed(managedWorkers, EBSDefaults(false, KeyARN(DiskKey))),
+		Want:  check.Passed,
+	},
 	{
 		Name: "a default key that may be in use", Want: check.Undecided,
 		Build: keyed(managedWorkers, EBSDefaults(false, KeyARN(DiskKey)), Without("aws/ebs-encryption.json")),
 	},
 	{Name: "AWS's own key", Build: keyed(managedWorkers, LaunchWith("workers", "")), Want: check.Passed},
-	{Name: "the key's grants are not read", Build: keyed(managedWorkers, onDiskKey, Without("aws/kms-list-grants-*")), Want: check.Undecided},
+	{
+		Name:  "the key's grants are not read",
+		Build: keyed(managedWorkers, onDiskKey, Without("aws/kms-list-grants-*")),
+		Want:  check.Undecided,
+	},
 	{
 		Name: "a plan gives the template the key", Want: check.Failed, Says: []string{"introduced"},
 		Build: keyed(ownWorkers, plansDisk(KeyARN(DiskKey))),
@@ -108,7 +131,11 @@ var groupKeyScenarios = []scenario{
 		Build: keyed(ownWorkers, plansDisk(Ref{"aws_kms_key.disks.arn", "aws_kms_key.disks"},
 			Creates("aws_kms_key.disks", Object{"arn": Ref{}, "is_enabled": true, "policy": PolicyText(DeferToIAM())}))),
 	},
-	{Name: "a plan gives it a key that is not known", Build: keyed(ownWorkers, plansDisk(Ref{"local.key"})), Want: check.Undecided},
+	{
+		Name:  "a plan gives it a key that is not known",
+		Build: keyed(ownWorkers, plansDisk(Ref{"local.key"})),
+		Want:  check.Undecided,
+	},
 }
 
 // controlledBy gives the pod of a controller a role with the statements.
@@ -123,7 +150,9 @@ func controlledBy(pod string, statements ...Object) func(*Cluster) {
 
 func karpenterOnDiskKey(c *Stateful) {
 	_, class := c.AddKarpenter()
-	class["spec"].(Object)["blockDeviceMappings"] = []Object{{"deviceName": "/dev/xvda", "ebs": Object{"encrypted": true, "kmsKeyID": DiskKey}}}
+	class["spec"].(Object)["blockDeviceMappings"] = []Object{
+		{"deviceName": "/dev/xvda", "ebs": Object{"encrypted": true, "kmsKeyID": DiskKey}},
+	}
 }
 
 func classOnDiskKey(c *Stateful) {
@@ -156,7 +185,9 @@ var controllerKeyScenarios = []scenario{
 		Build: keyed(func(c *Stateful) { c.AddKarpenter() }, controlledBy("karpenter-0"), EBSDefaults(false, KeyARN(DiskKey))),
 	},
 	{
-		Name: "the driver's role lacks the key, and a claim waits", Want: check.Failed, Says: []string{"StorageClass gp3", "InvalidVolume.NotFound"},
+		Name:  "the driver's role lacks the key, and a claim waits",
+		Want:  check.Failed,
+		Says:  []string{"StorageClass gp3", "InvalidVolume.NotFound"},
 		Build: keyed(claimFails("Could not create volume: InvalidVolume.NotFound"), controlledBy("ebs-csi-controller-0")),
 	},
 	{
@@ -171,18 +202,24 @@ var controllerKeyScenarios = []scenario{
 	{
 		Name: "a class that nothing asks for", Want: check.Passed,
 		Build: keyed(func(c *Stateful) {
-			c.AddStorageClass("old", EBSDriver, storagev1.VolumeBindingWaitForFirstConsumer).Parameters = map[string]string{"kmsKeyId": DiskKey}
+			c.AddStorageClass("old", EBSDriver, storagev1.VolumeBindingWaitForFirstConsumer).Parameters = map[string]string{
+				"kmsKeyId": DiskKey,
+			}
 		}, Key(DiskKey, "Disabled")),
 	},
 	{
-		Name: "one disabled key under a group and a class", Want: check.Failed, Says: []string{"enable-key", "launch and volumes"},
+		Name:  "one disabled key under a group and a class",
+		Want:  check.Failed,
+		Says:  []string{"enable-key", "launch and volumes"},
 		Build: keyed(func(c *Stateful) { managedWorkers(c); classOnDiskKey(c) }, onDiskKey, Key(DiskKey, "Disabled")),
 	},
 }
 
 func secretsOnDiskKey(issues ...string) func(*Stateful) {
 	return func(c *Stateful) {
-		c.Described()["encryptionConfig"] = []Object{{"resources": []string{"secrets"}, "provider": Object{"keyArn": KeyARN(DiskKey)}}}
+		c.Described()["encryptionConfig"] = []Object{
+			{"resources": []string{"secrets"}, "provider": Object{"keyArn": KeyARN(DiskKey)}},
+		}
 		c.Described()["health"] = HealthIssues(issues...)
 	}
 }
@@ -190,8 +227,13 @@ func secretsOnDiskKey(issues ...string) func(*Stateful) {
 var secretsKeyScenarios = []scenario{
 	{Name: "the key of the secrets names nobody", Build: keyed(secretsOnDiskKey()), Want: check.Passed},
 	{
-		Name: "the key of the secrets is to be deleted", Want: check.Failed, Says: []string{"cancel-key-deletion", "KmsKeyMarkedForDeletion"},
-		Build: keyed(secretsOnDiskKey("KmsKeyMarkedForDeletion", "The key is marked for deletion"), Key(DiskKey, "PendingDeletion")),
+		Name: "the key of the secrets is to be deleted",
+		Want: check.Failed,
+		Says: []string{"cancel-key-deletion", "KmsKeyMarkedForDeletion"},
+		Build: keyed(
+			secretsOnDiskKey("KmsKeyMarkedForDeletion", "The key is marked for deletion"),
+			Key(DiskKey, "PendingDeletion"),
+		),
 	},
 	{
 		Name: "EKS's grant is revoked", Want: check.Failed, Says: []string{"was revoked"},

@@ -98,7 +98,10 @@ func launchTemplateFromAPI(in *ec2types.LaunchTemplateVersion, from fact.Origin)
 func disksFromAPI(mappings []ec2types.LaunchTemplateBlockDeviceMapping) (disks []machine.Disk) {
 	for _, mapping := range mappings {
 		if ebs := mapping.Ebs; ebs != nil {
-			disks = append(disks, machine.Disk{Device: text(mapping.DeviceName), Encrypted: value(ebs.Encrypted), Key: text(ebs.KmsKeyId)})
+			disks = append(
+				disks,
+				machine.Disk{Device: text(mapping.DeviceName), Encrypted: value(ebs.Encrypted), Key: text(ebs.KmsKeyId)},
+			)
 		}
 	}
 	return disks
@@ -111,7 +114,11 @@ func disksFromPlan(v terraform.Values) (disks []machine.Disk) {
 	}
 	for _, mapping := range v.Blocks("block_device_mappings") {
 		ebs := mapping.Block("ebs")
-		disk := machine.Disk{Device: mapping.Known("device_name"), Encrypted: ebs.Is("encrypted"), Key: ebs.ID("kms_key_id", terraform.Key)}
+		disk := machine.Disk{
+			Device:    mapping.Known("device_name"),
+			Encrypted: ebs.Is("encrypted"),
+			Key:       ebs.ID("kms_key_id", terraform.Key),
+		}
 		if disk.Key == "" && (mapping.IsUnknown("ebs") || ebs.IsPending("encrypted")) {
 			disk.Key = terraform.AfterApply
 		}

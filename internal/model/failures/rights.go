@@ -19,7 +19,9 @@ var (
 	deniedPull = regexp.MustCompile(`(?i)no basic auth credentials|\bdenied\b|403 Forbidden|authori[sz]`)
 	onlyWaits  = regexp.MustCompile(`^(?:Back-off pulling image "[^"]*")?$`)
 	// EC2 accepts a request with a key that will not do, and then deletes the volume or the instance.
-	badKey = regexp.MustCompile(`(?i)kms|Client\.InternalError|Client error on launch|InvalidVolume\.NotFound|volume.*not (?:exist|found)`)
+	badKey = regexp.MustCompile(
+		`(?i)kms|Client\.InternalError|Client error on launch|InvalidVolume\.NotFound|volume.*not (?:exist|found)`,
+	)
 )
 
 // rightsOf selects the findings that say that a controller may not make a call, if the message leaves room for that.

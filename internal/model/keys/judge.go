@@ -35,7 +35,7 @@ type Problem struct {
 	Key  *aws.Key
 	// Refusals holds one actor's refused calls, if it is Refused. Advised holds those that only some volumes need.
 	Refusals, Advised []access.Answer
-	Facts    fact.EvidenceList
+	Facts             fact.EvidenceList
 }
 
 // Judge returns what is wrong with a use. With a gap there may be more.
@@ -75,9 +75,13 @@ func judge(s *snapshot.Snapshot, use Use) (problems []Problem, gap *fact.Gap) {
 }
 
 // isOfAWS reports whether a name is an alias such as aws/ebs. AWS makes its key when it is first needed, and keeps it usable.
-func isOfAWS(name string) bool { return strings.HasPrefix(name, "alias/aws/") || strings.Contains(name, ":alias/aws/") }
+func isOfAWS(name string) bool {
+	return strings.HasPrefix(name, "alias/aws/") || strings.Contains(name, ":alias/aws/")
+}
 
-func isServiceLinked(actor *access.Actor) bool { return iam.Principal{Name: actor.Role}.IsServiceLinked() }
+func isServiceLinked(actor *access.Actor) bool {
+	return iam.Principal{Name: actor.Role}.IsServiceLinked()
+}
 
 // unsettled returns the gap for a name that only stands for one.
 func unsettled(s *snapshot.Snapshot, name string) *fact.Gap {
@@ -174,7 +178,7 @@ type entry struct {
 
 type admission struct {
 	refusals, advised []access.Answer
-	gap      *fact.Gap
+	gap               *fact.Gap
 }
 
 var admits = snapshot.DeriveBy(func(s *snapshot.Snapshot, e entry) (a admission) {
@@ -190,7 +194,8 @@ var admits = snapshot.DeriveBy(func(s *snapshot.Snapshot, e entry) (a admission)
 		}
 	}
 	a.advised = xslices.Filter(xslices.Map(advisedCalls, ask), func(answer access.Answer) bool {
-		return answer.Allowed.Is(false) && !slices.ContainsFunc(answer.Gates, func(g iam.Gate) bool { return g.Effect == iam.Denies })
+		return answer.Allowed.Is(false) &&
+			!slices.ContainsFunc(answer.Gates, func(g iam.Gate) bool { return g.Effect == iam.Denies })
 	})
 	return a
 })

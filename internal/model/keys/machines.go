@@ -42,7 +42,9 @@ func ofGroups(s *snapshot.Snapshot) (uses []Use) {
 
 func ofGroup(name string, actor func() *access.Actor) Use {
 	return Use{
-		Purpose: GroupDisks, Subjects: aws.NodeGroups.Refs(name), actors: func() []*access.Actor { return []*access.Actor{actor()} },
+		Purpose:  GroupDisks,
+		Subjects: aws.NodeGroups.Refs(name),
+		actors:   func() []*access.Actor { return []*access.Actor{actor()} },
 	}
 }
 
@@ -73,7 +75,10 @@ var launcher = snapshot.DeriveBy(func(s *snapshot.Snapshot, arn string) *access.
 func launcherOf(s *snapshot.Snapshot, group *aws.ScalingGroup) *access.Actor {
 	role, gap := kept(group.ServiceRole, group.From).Unpack()
 	if gap == nil && role != "" && !strings.HasPrefix(role, "arn:") {
-		gap = fact.Need("the service-linked role of group "+group.ID+", which is known only after apply", "check again after the apply")
+		gap = fact.Need(
+			"the service-linked role of group "+group.ID+", which is known only after apply",
+			"check again after the apply",
+		)
 	}
 	if gap != nil {
 		return &access.Actor{Gap: gap}

@@ -32,7 +32,12 @@ func ofStorageClasses(s *snapshot.Snapshot) (uses []Use) {
 		if settings, gap := class.AWS.Fact(class.From).Unpack(); gap != nil {
 			use.Key = fact.Unknown[string](gap)
 		} else {
-			use = use.on(s, machine.Disk{Key: settings.Key, Encrypted: asksForEncryption(class)}, "StorageClass "+class.Name, class.From)
+			use = use.on(
+				s,
+				machine.Disk{Key: settings.Key, Encrypted: asksForEncryption(class)},
+				"StorageClass "+class.Name,
+				class.From,
+			)
 		}
 		uses = append(uses, use)
 	}
@@ -71,8 +76,10 @@ func asksForEncryption(class *kube.StorageClass) bool {
 
 func provisioners(s *snapshot.Snapshot, class *kube.StorageClass) []*access.Actor {
 	if class.Provisioner == volumes.AutoEBS {
-		return []*access.Actor{{Gap: fact.Need("whether the cluster's own role, with which Auto Mode makes volumes, may use the key",
-			"ask with kubeseam can, for that role's ARN and kms:CreateGrant")}}
+		return []*access.Actor{
+			{Gap: fact.Need("whether the cluster's own role, with which Auto Mode makes volumes, may use the key",
+				"ask with kubeseam can, for that role's ARN and kms:CreateGrant")},
+		}
 	}
 	return actorsOf(s, kube.EBSDriver)
 }

@@ -173,7 +173,10 @@ func (l *lister) add(ref subject.Ref, pod access.Pod, actors []*access.Actor, pr
 		}
 		repository, ok := found.Get()
 		for i := 0; ok && i < len(actors); i++ {
-			pull := l.put(Pull{For: ref, Actor: actors[i], Repository: repository, hasSecret: secret.Is(true), doubt: doubt}, present)
+			pull := l.put(
+				Pull{For: ref, Actor: actors[i], Repository: repository, hasSecret: secret.Is(true), doubt: doubt},
+				present,
+			)
 			if pull.Image.Value == "" {
 				owner := pod.Subject
 				if present != nil {

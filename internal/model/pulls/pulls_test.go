@@ -31,10 +31,32 @@ func TestReplicasOnLikeNodesAreOnePull(t *testing.T) {
 	c := testcluster.With(testcluster.OnManagedEKS, testcluster.ReadsIAM)()
 	const replicas = 30
 	for i := range replicas {
-		pod := c.AddPod(testcluster.Namespace, fmt.Sprint("api-", i), testcluster.Account+".dkr.ecr.us-east-1.amazonaws.com/api:1", c.Nodes[i%len(c.Nodes)])
+		pod := c.AddPod(
+			testcluster.Namespace,
+			fmt.Sprint("api-", i),
+			testcluster.Account+".dkr.ecr.us-east-1.amazonaws.com/api:1",
+			c.Nodes[i%len(c.Nodes)],
+		)
 		testcluster.OwnedBy(pod, "ReplicaSet", "api-5d9c")
 	}
 	if all := All(c.Snapshot(t)); len(all) != 1 || len(all[0].Pods) != replicas || all[0].Actor.Role != testcluster.NodeRole {
 		t.Errorf("got %+v, want one pull by %s", all, testcluster.NodeRole)
+	}
+}
+
+// BenchmarkLargeCluster lists and judges the pulls of 150,000 pods on 5,000 nodes.
+func BenchmarkLargeCluster(b *testing.B) {
+	c := testcluster.With(testcluster.OnManagedEKS, testcluster.ReadsIAM, testcluster.Launched(5000))()
+	for i := range 150_000 {
+		image := fmt.Sprintf("%s.dkr.ecr.us-east-1.amazonaws.com/app-%d:1", testcluster.Account, i%500)
+		pod := c.AddPod(testcluster.Namespace, fmt.Sprint("app-", i), image, c.Nodes[i%len(c.Nodes)])
+		testcluster.OwnedBy(pod, "ReplicaSet", fmt.Sprintf("app%d-5d9c", i%3000))
+	}
+	read := c.Snapshot(b)
+	for b.Loop() {
+		s := read.Draft().Done() // the same records, and none of the models' results
+		for _, pull := range All(s) {
+			Judge(s, pull)
+		}
 	}
 }

@@ -23,7 +23,13 @@ type Repository struct {
 
 // ARN returns the repository's.
 func (r Repository) ARN() string {
-	return aws.ARN{Partition: r.Partition, Service: "ecr", Region: r.Region, AccountID: r.Account, Resource: "repository/" + r.Name}.
+	return aws.ARN{
+		Partition: r.Partition,
+		Service:   "ecr",
+		Region:    r.Region,
+		AccountID: r.Account,
+		Resource:  "repository/" + r.Name,
+	}.
 		String()
 }
 
@@ -46,7 +52,13 @@ func Parse(image string) (Repository, bool) {
 	if match == nil || name == "" || partitions[match[4]] == "" {
 		return Repository{}, false
 	}
-	r := Repository{Partition: partitions[match[4]], Region: match[3], Account: match[1], Name: name, IsAside: match[2] != "dkr.ecr"}
+	r := Repository{
+		Partition: partitions[match[4]],
+		Region:    match[3],
+		Account:   match[1],
+		Name:      name,
+		IsAside:   match[2] != "dkr.ecr",
+	}
 	if strings.HasPrefix(r.Region, "us-gov-") {
 		r.Partition = "aws-us-gov"
 	}
@@ -74,12 +86,19 @@ func repositoryOf(s *snapshot.Snapshot, image string) fact.Fact[Repository] {
 	_, isEKS := aws.EKS(s)
 	switch {
 	case isOpen(host), isInECR && isOpen(name):
-		return fact.Unknown[Repository](fact.Need("the repository that "+name+" stands for", "the manifests with the image spelt out"))
+		return fact.Unknown[Repository](
+			fact.Need("the repository that "+name+" stands for", "the manifests with the image spelt out"),
+		)
 	case isInECR:
 		return fact.Of(r)
 	case isEKS && addOnRepositories[name] != "":
 		return fact.Of(Repository{
-			Partition: access.Home(s).Partition, Region: cmp.Or(s.Region, iam.Some), Account: iam.Some, Name: addOnRepositories[name],
+			Partition: access.Home(
+				s,
+			).Partition,
+			Region:  cmp.Or(s.Region, iam.Some),
+			Account: iam.Some,
+			Name:    addOnRepositories[name],
 		})
 	}
 	return fact.Absent[Repository](fact.Origin{})
