@@ -18,12 +18,17 @@ func IsPlaceholder(value string) bool {
 	return mayBeBlanked(value) && blanked.MatchString(variable.ReplaceAllString(value, "-"))
 }
 
+var canBeginBlank = [256]bool{'<': true, '{': true, 0xe2: true, '*': true, '.': true, 'x': true, 'X': true, 'r': true, 'R': true}
+
 // mayBeBlanked keeps the thousands of actions of a policy such as ReadOnlyAccess from the regular expressions.
 func mayBeBlanked(s string) bool {
 	const word, lowerCase = "redacted", 0x20
 	for i := range len(s) {
+		if !canBeginBlank[s[i]] {
+			continue
+		}
 		switch rest := s[i:]; rest[0] {
-		case '<', '{', "…"[0]:
+		case '<', '{', 0xe2: // the first byte of …
 			return true
 		case '*', '.', 'x', 'X':
 			if len(rest) > 2 && rest[1]|lowerCase == rest[0]|lowerCase && rest[2]|lowerCase == rest[0]|lowerCase {
