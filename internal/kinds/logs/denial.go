@@ -61,10 +61,12 @@ func (d *Denial) String() string {
 		text += " on resource: " + d.Resource
 	}
 	switch {
+	case d.IsExplicit && strings.HasPrefix(d.Policy, "i"):
+		text += " with an explicit deny in an " + d.Policy
 	case d.IsExplicit:
-		text += " with an explicit deny in its " + d.Policy
+		text += " with an explicit deny in a " + d.Policy
 	case d.Policy != "":
-		text += " because no " + d.Policy + " allows it"
+		text += " because no " + d.Policy + " allows the " + d.Action + " action"
 	}
 	return text
 }

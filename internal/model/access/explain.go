@@ -27,7 +27,7 @@ func (a Answer) Show(gate iam.Gate) (facts fact.EvidenceList) {
 	case iam.Denies:
 		statement(gate.By, "denies "+a.Call.Action)
 		for _, condition := range gate.By.Statement.Conditions {
-			facts.Add(a.showCondition("if", condition, gate.By)...)
+			facts.Add(a.showCondition(gate.By.Name()+" applies if", condition, gate.By)...)
 		}
 	default:
 		facts.Add(a.showSilence(gate))
@@ -42,7 +42,7 @@ func (a Answer) Show(gate iam.Gate) (facts fact.EvidenceList) {
 			facts.Add(a.showVariables(miss.Statement.Resources)...)
 		case miss.Part == iam.ByCondition:
 			for _, condition := range miss.Unmet {
-				facts.Add(a.showCondition(miss.Name()+" allows "+a.Call.Action+" only if", condition, miss.Match)...)
+				facts.Add(a.showCondition(miss.Name()+" allows it only if", condition, miss.Match)...)
 			}
 		}
 	}
@@ -79,10 +79,14 @@ func (a Answer) showSilence(gate iam.Gate) fact.Evidence {
 
 // showCondition shows a condition beside what the call has.
 func (a Answer) showCondition(lead string, c aws.Condition, m iam.Match) fact.EvidenceList {
-	return fact.EvidenceList{
-		fact.Shows(lead, c.Key+" "+c.Operator+" "+cmp.Or(prose.Or(c.Values), "a value that is not kept"), m.From()).About(m.Policy.Ref),
-		a.showKey(c.Key),
+	test := c.Operator + " " + cmp.Or(prose.Or(c.Values), "a value that is not kept")
+	if c.Operator == "Null" && len(c.Values) == 1 {
+		test = "is set"
+		if strings.EqualFold(c.Values[0], "true") {
+			test = "is not set"
+		}
 	}
+	return fact.EvidenceList{fact.Shows(lead, c.Key+" "+test, m.From()).About(m.Policy.Ref), a.showKey(c.Key)}
 }
 
 func (a Answer) showKey(name string) fact.Evidence {
