@@ -150,6 +150,7 @@ func TestBrokenClassesOfKarpenter(t *testing.T) {
 	t.Run("saved an hour later", func(t *testing.T) {
 		requireCauses(t, kubeseam(t, "check", k.saveLater(t), classChecks, "-o", "json"))
 	})
+	t.Run("its calls are in its list", k.requireCallsListed)
 	k.forget()
 	t.Run("live without status", func(t *testing.T) { requireCauses(t, kubeseam(t, "check", classChecks, "-o", "json")) })
 	t.Run("saved without status", func(t *testing.T) {

@@ -30,8 +30,9 @@ const removeFinalizers = `kubectl get -o name ec2nodeclasses,nodeclaims |
 // A karpenter is the real controller, running against the lab's API server and moto.
 type karpenter struct {
 	*cluster
-	log  string
-	stop func()
+	log   string
+	calls *callLog
+	stop  func()
 }
 
 // defineKarpenterKinds serves its custom resources until the test ends.
@@ -52,15 +53,22 @@ func (c *cluster) startKarpenter() *karpenter {
 		aws iam add-role-to-instance-profile --instance-profile-name %[4]s --role-name %[4]s`,
 		clusterName, c.subnets["private-a"]+","+c.subnets["private-b"], serviceRange, karpenterRole))
 	c.defineKarpenterKinds()
-	c.addController("karpenter", "public.ecr.aws/karpenter/controller:1.14.0")
+	flags := []string{
+		"--cluster-name=" + clusterName,
+		"--cluster-endpoint=" + c.config.Host,
+		"--isolated-vpc",
+		"--disable-leader-election",
+	}
+	c.addController("karpenter", "public.ecr.aws/karpenter/controller:1.14.0", flags...)
 
 	ctx, cancel := context.WithCancel(c.t.Context())
-	cmd := exec.CommandContext(ctx, "karpenter", "--cluster-name="+clusterName, "--cluster-endpoint="+c.config.Host,
-		"--isolated-vpc", "--disable-leader-election")
+	cmd := exec.CommandContext(ctx, "karpenter", flags...)
+	calls := recordCalls(c.t)
+	cmd.Env = append(os.Environ(), "AWS_ENDPOINT_URL="+calls.url)
 	log := must(os.Create(filepath.Join(c.t.TempDir(), "karpenter.log")))(c.t)
 	cmd.Stdout, cmd.Stderr = log, log
 	must(0, cmd.Start())(c.t)
-	k := &karpenter{cluster: c, log: log.Name(), stop: sync.OnceFunc(func() {
+	k := &karpenter{cluster: c, log: log.Name(), calls: calls, stop: sync.OnceFunc(func() {
 		cancel()
 		_, _ = cmd.Wait(), log.Close() // it was killed
 	})}
