@@ -126,8 +126,9 @@ var irsaScenarios = []scenario{
 	},
 	{
 		Name:  "an operator that is not covered",
-		Build: irsa(webIdentity("Allow", issuer, "Null", "sub", "false")),
+		Build: irsa(webIdentity("Allow", issuer, "StringSoundsLike", "sub", tokenSubject)),
 		Want:  check.Undecided,
-		Says:  []string{"Null"},
+		Says:  []string{"StringSoundsLike"},
 	},
+	{Name: "any token that has a subject", Build: irsa(webIdentity("Allow", issuer, "Null", "sub", "false")), Want: check.Passed},
 }

@@ -15,24 +15,23 @@ func loggedDenial(role, blame string, statements ...Object) func() *Cluster {
 	})
 }
 
-func init() {
-	const noAllow = "because no identity-based policy allows the sqs:SendMessage action"
-	maySend := Allow("sqs:*", "*")
-	deniedScenarios := []scenario{
-		{
-			Name: "a denial that stands", Build: loggedDenial("orders", noAllow, Allow("s3:*", "*")), Want: check.Failed,
-			Says: []string{"pod/shop/web-a", "AWS said", "put-role-policy --role-name orders"},
-		},
-		{Name: "a denial that has been mended", Build: loggedDenial("orders", noAllow, maySend), Want: check.Passed},
-		{Name: "a pipeline's denial", Build: loggedDenial("pipeline", noAllow, maySend), Want: check.Passed},
-		{
-			Name: "a denial by the organization", Want: check.Failed, Says: []string{"administrators"},
-			Build: loggedDenial("orders", "with an explicit deny in a service control policy", maySend),
-		},
-		{
-			Name: "a denial by the queue", Want: check.Undecided, Says: []string{"resource-based policy"},
-			Build: loggedDenial("orders", "with an explicit deny in a resource-based policy", maySend),
-		},
-	}
-	scenarios[rolePermissionMissing] = append(scenarios[rolePermissionMissing], deniedScenarios...)
+const noAllow = "because no identity-based policy allows the sqs:SendMessage action"
+
+var maySend = Allow("sqs:*", "*")
+
+var deniedScenarios = []scenario{
+	{
+		Name: "a denial that stands", Build: loggedDenial("orders", noAllow, Allow("s3:*", "*")), Want: check.Failed,
+		Says: []string{"pod/shop/web-a", "AWS said", "put-role-policy --role-name orders"},
+	},
+	{Name: "a denial that has been mended", Build: loggedDenial("orders", noAllow, maySend), Want: check.Passed},
+	{Name: "a pipeline's denial", Build: loggedDenial("pipeline", noAllow, maySend), Want: check.Passed},
+	{
+		Name: "a denial by the organization", Want: check.Failed, Says: []string{"administrators"},
+		Build: loggedDenial("orders", "with an explicit deny in a service control policy", maySend),
+	},
+	{
+		Name: "a denial by the queue", Want: check.Undecided, Says: []string{"resource-based policy"},
+		Build: loggedDenial("orders", "with an explicit deny in a resource-based policy", maySend),
+	},
 }

@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -8,7 +10,7 @@ import (
 	. "github.com/kubeseam/kubeseam/internal/testcluster"
 )
 
-func init() { scenarios[rolePermissionMissing] = permissionScenarios }
+func init() { scenarios[rolePermissionMissing] = slices.Concat(permissionScenarios, deniedScenarios) }
 
 const (
 	isError   = `"severity":"error"`
