@@ -68,7 +68,7 @@ func afterPlan(t *testing.T, plan Plan, outcomes ...outcome) {
 	}
 }
 
-func planOf(changes ...Change) Plan { return Plan{Changes: changes} }
+func planWith(changes ...Change) Plan { return Plan{Changes: changes} }
 
 func allows(action string) string { return PolicyText(Allow(action, "*")) }
 
@@ -80,7 +80,7 @@ func webInState() Object {
 }
 
 func TestANewRoleHasOnlyWhatThePlanGivesIt(t *testing.T) {
-	plan := planOf(
+	plan := planWith(
 		Keeps("aws_iam_role.web", webInState()),
 		Creates("aws_iam_role.new", Object{
 			"name": "new", "managed_policy_arns": Ref{}, "inline_policy": Ref{}, "permissions_boundary": Ref{"aws_iam_policy.a.arn"},
@@ -98,7 +98,7 @@ func TestANewRoleHasOnlyWhatThePlanGivesIt(t *testing.T) {
 func TestARolesComputedListsDoNotUndoOtherChanges(t *testing.T) {
 	role := webInState()
 	role["inline_policy"] = []Object{{"name": "own", "policy": allows("a:Old")}}
-	afterPlan(t, planOf(
+	afterPlan(t, planWith(
 		Deletes("aws_iam_role_policy_attachment.a", Object{"role": "web", "policy_arn": PolicyARN("web-rights")}),
 		Updates("aws_iam_role_policy.a", Object{"role": "web", "name": "own", "policy": allows("a:Old")}, Object{"policy": allows("a:New")}),
 		Updates("aws_iam_role.web", role, Object{"permissions_boundary": PolicyARN("limits")}),
@@ -111,25 +111,25 @@ func TestExclusiveListsTakeAwayTheRest(t *testing.T) {
 		Updates("aws_iam_role.web", webInState(), Object{"managed_policy_arns": other}),
 		Creates("aws_iam_role_policy_attachments_exclusive.web", Object{"role_name": "web", "policy_arns": other}),
 	} {
-		afterPlan(t, planOf(change), outcome{aws.AttachedPolicies, "web", "[other]"})
+		afterPlan(t, planWith(change), outcome{aws.AttachedPolicies, "web", "[other]"})
 	}
-	afterPlan(t, planOf(Deletes("aws_iam_role_policy_attachments_exclusive.web", Object{"role_name": "web", "policy_arns": other})),
+	afterPlan(t, planWith(Deletes("aws_iam_role_policy_attachments_exclusive.web", Object{"role_name": "web", "policy_arns": other})),
 		outcome{aws.AttachedPolicies, "web", "[web-rights]"})
 }
 
 func TestWhatIsPendingOrSensitiveIsUnknownAlone(t *testing.T) {
 	rights := Object{"arn": PolicyARN("web-rights"), "policy": allows("a:Seen")}
 	for _, policy := range []any{Ref{"local.policy"}, Secret(allows("a:Secret"))} {
-		afterPlan(t, planOf(Updates("aws_iam_policy.a", rights, Object{"policy": policy})),
+		afterPlan(t, planWith(Updates("aws_iam_policy.a", rights, Object{"policy": policy})),
 			outcome{aws.ManagedPolicies, PolicyARN("web-rights"), "pending"},
 			outcome{aws.ManagedPolicies, PolicyARN("nodes-rights"), "*"}, outcome{aws.ManagedPolicies, PolicyARN("other"), "unread"})
 	}
 	const address = "aws_iam_role_policy_attachment.a"
-	afterPlan(t, planOf(Creates(address, Object{"role": "web", "policy_arn": Ref{"local.arn"}})),
+	afterPlan(t, planWith(Creates(address, Object{"role": "web", "policy_arn": Ref{"local.arn"}})),
 		outcome{aws.AttachedPolicies, "web", "[web-rights " + address + "]"}, outcome{aws.ManagedPolicies, address, "pending"})
 	toSomeRole := Creates(address, Object{"role": Ref{"local.role"}, "policy_arn": PolicyARN("a")})
-	afterPlan(t, planOf(toSomeRole), outcome{aws.AttachedPolicies, "web", "[web-rights]..."})
-	afterPlan(t, planOf(toSomeRole, Creates("aws_iam_role.new", Object{"name": "new"})),
+	afterPlan(t, planWith(toSomeRole), outcome{aws.AttachedPolicies, "web", "[web-rights]..."})
+	afterPlan(t, planWith(toSomeRole, Creates("aws_iam_role.new", Object{"name": "new"})),
 		outcome{aws.AttachedPolicies, "web", "[web-rights]"}, outcome{aws.AttachedPolicies, "new", "[]..."})
 }
 
@@ -137,17 +137,17 @@ func TestKeysInPlans(t *testing.T) {
 	const address = "aws_kms_key.new"
 	key, id := Creates(address, Object{"policy": Ref{}, "arn": Ref{}, "is_enabled": true}), Ref{address + ".key_id"}
 	grant := Object{"key_id": id, "grantee_principal": RoleARN("web"), "operations": []any{"Decrypt"}}
-	afterPlan(t, planOf(key, Creates("aws_kms_alias.a", Object{"name": "alias/a", "target_key_id": id}),
+	afterPlan(t, planWith(key, Creates("aws_kms_alias.a", Object{"name": "alias/a", "target_key_id": id}),
 		Creates("aws_kms_grant.a", grant), Creates("aws_ebs_default_kms_key.a", Object{"key_arn": Ref{"aws_kms_alias.a.arn"}})),
 		outcome{aws.Keys, address, "Enabled"}, outcome{aws.KeyPolicies, address, "kms:*"}, outcome{aws.KeyAliases, "alias/a", address},
 		outcome{aws.KeyGrants, address, "1"}, outcome{aws.EBSKey, aws.OfRegion, address})
-	afterPlan(t, planOf(Creates("aws_kms_key_policy.a", Object{"key_id": id, "policy": allows("kms:Own")}), key),
+	afterPlan(t, planWith(Creates("aws_kms_key_policy.a", Object{"key_id": id, "policy": allows("kms:Own")}), key),
 		outcome{aws.KeyPolicies, address, "kms:Own"})
 
 	old := Object{"id": "old", "arn": KeyARN("old"), "is_enabled": true, "policy": allows("kms:Stale")}
-	afterPlan(t, planOf(Updates("aws_kms_key.old", old, Object{"is_enabled": false})),
+	afterPlan(t, planWith(Updates("aws_kms_key.old", old, Object{"is_enabled": false})),
 		outcome{aws.Keys, "old", "Disabled"}, outcome{aws.KeyPolicies, "old", "kms:*"})
-	afterPlan(t, planOf(Deletes("aws_kms_key.old", old), Deletes("aws_ebs_default_kms_key.a", Object{"key_arn": KeyARN("old")}),
+	afterPlan(t, planWith(Deletes("aws_kms_key.old", old), Deletes("aws_ebs_default_kms_key.a", Object{"key_arn": KeyARN("old")}),
 		Deletes("aws_ebs_encryption_by_default.a", Object{"enabled": true})),
 		outcome{aws.Keys, "old", "PendingDeletion"}, outcome{aws.KeyPolicies, "old", "kms:*"},
 		outcome{aws.EBSKey, aws.OfRegion, "alias/aws/ebs"}, outcome{aws.EBSEncryption, aws.OfRegion, "false"})
@@ -155,7 +155,7 @@ func TestKeysInPlans(t *testing.T) {
 
 func TestThePoliciesOfResourcesInPlans(t *testing.T) {
 	endpoint := ID("vpce", "sts")
-	afterPlan(t, planOf(
+	afterPlan(t, planWith(
 		Creates("aws_s3_bucket_policy.a", Object{"bucket": Ref{"aws_s3_bucket.a.id"}, "policy": allows("s3:A")}),
 		Creates("aws_s3_bucket.a", Object{"bucket": "a", "policy": Ref{}}), Creates("aws_s3_bucket.b", Object{"bucket": "b", "policy": Ref{}}),
 		Deletes("aws_s3_bucket_policy.files", Object{"bucket": "files", "policy": allows("s3:Seen")}),
@@ -169,7 +169,7 @@ func TestThePoliciesOfResourcesInPlans(t *testing.T) {
 
 func TestNewRolesAreFollowedIntoAssociationsAndFargateProfiles(t *testing.T) {
 	role, cluster := Ref{"aws_iam_role.new.arn"}, OnManagedEKS().Name
-	afterPlan(t, planOf(
+	afterPlan(t, planWith(
 		Creates("aws_iam_role.new", Object{"name": "new", "arn": Ref{}}),
 		Creates("aws_eks_pod_identity_association.a", Object{
 			"cluster_name": cluster, "namespace": "shop", "service_account": "web", "role_arn": RoleARN("web"), "target_role_arn": role,
