@@ -42,6 +42,7 @@ kubectl version -o json > version.json
 kubectl get validatingwebhookconfigurations -o json > validatingwebhookconfigurations.json
 
 aws autoscaling describe-auto-scaling-groups --output json > autoscaling-describe-auto-scaling-groups.json
+aws ec2 get-ebs-encryption-by-default --output json > ec2-get-ebs-encryption-by-default.json
 for cluster in "$@"; do aws eks list-addons --cluster-name "$cluster" --output json > eks-list-addons-"$cluster".json; done; for cluster in "$@"; do for id in $(aws eks list-addons --cluster-name "$cluster" --query addons --output text); do aws eks describe-addon --cluster-name "$cluster" --addon-name "$id" --output json > eks-describe-addon-"$cluster"-"${id##*/}".json; done; done
 for cluster in "$@"; do aws eks list-fargate-profiles --cluster-name "$cluster" --output json > eks-list-fargate-profiles-"$cluster".json; done; for cluster in "$@"; do for id in $(aws eks list-fargate-profiles --cluster-name "$cluster" --query fargateProfileNames --output text); do aws eks describe-fargate-profile --cluster-name "$cluster" --fargate-profile-name "$id" --output json > eks-describe-fargate-profile-"$cluster"-"${id##*/}".json; done; done
 aws iam list-roles --output json > iam-list-roles.json
@@ -73,7 +74,10 @@ for id in $(aws elbv2 describe-target-groups --query 'TargetGroups[].TargetGroup
 aws ec2 describe-dhcp-options --output json > ec2-describe-dhcp-options.json
 for cluster in "$@"; do aws eks describe-cluster --name "$cluster" --output json > eks-describe-cluster-"$cluster".json; done
 for id in $(aws ec2 describe-vpcs --query 'Vpcs[].VpcId' --output text); do aws ec2 describe-vpc-attribute --attribute enableDnsSupport --vpc-id "$id" --output json > ec2-describe-vpc-attribute-enableDnsSupport-"${id##*/}".json; done; for id in $(aws ec2 describe-vpcs --query 'Vpcs[].VpcId' --output text); do aws ec2 describe-vpc-attribute --attribute enableDnsHostnames --vpc-id "$id" --output json > ec2-describe-vpc-attribute-enableDnsHostnames-"${id##*/}".json; done
+aws organizations describe-organization --output json > organizations-describe-organization.json 2>&1
+aws kms list-aliases --output json > kms-list-aliases.json
 aws sts get-caller-identity --output json > sts-get-caller-identity.json
+aws ec2 get-ebs-default-kms-key-id --output json > ec2-get-ebs-default-kms-key-id.json
 for id in $(aws ec2 describe-managed-prefix-lists --query 'PrefixLists[].PrefixListId' --output text); do aws ec2 get-managed-prefix-list-entries --prefix-list-id "$id" --output json > ec2-get-managed-prefix-list-entries-"${id##*/}".json; done
 for cluster in "$@"; do for id in $(aws eks list-access-entries --cluster-name "$cluster" --query accessEntries --output text); do aws eks list-associated-access-policies --cluster-name "$cluster" --principal-arn "$id" --output json > eks-list-associated-access-policies-"$cluster"-"${id##*/}".json; done; done
 for cluster in "$@"; do aws eks list-access-entries --cluster-name "$cluster" --output json > eks-list-access-entries-"$cluster".json; done
@@ -81,6 +85,33 @@ for id in $(aws ec2 describe-instances --query 'Reservations[].Instances[].Image
 aws ec2 describe-instance-type-offerings --location-type availability-zone --output json > ec2-describe-instance-type-offerings-availability-zone.json
 for id in $(aws ec2 describe-instances --query 'Reservations[].Instances[].InstanceId' --output text); do aws ec2 describe-instance-attribute --attribute userData --instance-id "$id" --output json > ec2-describe-instance-attribute-userData-"${id##*/}".json; done
 aws ec2 describe-availability-zones --output json > ec2-describe-availability-zones.json
+
+# Every role with its policies, and the service control policies where this account may read them.
+aws iam get-account-authorization-details --filter Role LocalManagedPolicy AWSManagedPolicy --output json > iam-get-account-authorization-details.json
+id=$(aws sts get-caller-identity --query Account --output text); while [ -n "$id" ]; do aws organizations list-policies-for-target --filter SERVICE_CONTROL_POLICY --target-id "$id" --output json > organizations-list-policies-for-target-"$id".json; for policy in $(aws organizations list-policies-for-target --filter SERVICE_CONTROL_POLICY --target-id "$id" --query 'Policies[].Id' --output text); do aws organizations describe-policy --policy-id "$policy" --output json > organizations-describe-policy-"$policy".json; done; [ "${id#r-}" = "$id" ] || break; aws organizations list-parents --child-id "$id" --output json > organizations-list-parents-"$id".json; id=$(aws organizations list-parents --child-id "$id" --query 'Parents[].Id' --output text); done
+
+# The keys that the files above name for disks and secrets.
+aws kms list-keys --output json > kms-list-keys.json
+grep -ohiE '"(kmsKeyId|keyArn)": *"[[:alnum:]][[:alnum:]:/_-]*"' ./ec2*.json ./eks-describe-cluster*.json ./storageclasses.json |
+	cut -d '"' -f 4 | sort -u | while read -r name; do
+	key=$(aws kms describe-key --key-id "$name" --query KeyMetadata.Arn --output text) || continue
+	aws kms describe-key --key-id "$key" --output json > kms-describe-key-"${key##*/}".json
+	aws kms get-key-policy --policy-name default --key-id "$key" --output json > kms-get-key-policy-"${key##*/}".json
+	aws kms list-grants --key-id "$key" --output json > kms-list-grants-"${key##*/}".json
+done
+
+# The repositories of the cluster's images. "No policy" is an error, which is kept.
+grep -ohE '"image": *"[0-9]{12}\.dkr\.ecr\.[a-z0-9.-]+/[a-z0-9._/-]+' ./pods.json ./deployments.json ./daemonsets.json |
+	cut -d '"' -f 4 | sort -u | while IFS=/ read -r host name; do
+	aws ecr get-repository-policy --registry-id "${host%%.*}" --repository-name "$name" --region "$(echo "$host" | cut -d . -f 4)" \
+		--output json > ecr-get-repository-policy-"${host%%.*}+$(echo "$name" | tr / +)".json 2>&1
+done
+
+# The policies of the buckets that BUCKETS names, or else of the first 100.
+aws s3api list-buckets --output json > s3api-list-buckets.json
+for id in ${BUCKETS:-$(aws s3api list-buckets --query 'Buckets[:100].Name' --output text)}; do
+	aws s3api get-bucket-policy --bucket "$id" --output json > s3api-get-bucket-policy-"$id".json 2>&1
+done
 
 # A command that failed has left an empty file.
 for file in ./*.json; do [ -s "$file" ] || rm "$file"; done

@@ -15,6 +15,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -68,6 +69,8 @@ func fill(v reflect.Value, empty bool) {
 		*value = snapshot.Keep(filled[kube.ClassSettings](empty))
 	case *snapshot.Added[bool]:
 		*value = snapshot.Keep(filled[bool](empty))
+	case *snapshot.Added[*logs.Denial]:
+		*value = snapshot.Keep(filled[*logs.Denial](empty))
 	case *snapshot.Kind:
 		*value = aws.Subnets
 	case *[]snapshot.Piece:

@@ -23,9 +23,10 @@ var addedInVersion2 = []string{
 // the snapshot again leaves them out. Its tags are trimmed later, with those of all other input.
 func (m *manifest) migrateVersion1(reads snapshot.Reads) {
 	for name, kind := range kinds {
+		kept := slices.Clip(m.Fields[name])
 		for _, field := range fieldsOf(kind) {
 			if slices.ContainsFunc(addedInVersion2, func(end string) bool { return strings.HasSuffix(field, end) }) &&
-				m.Fields != nil {
+				m.Fields != nil && !isOfLaterPiece(field, kept) {
 				m.Fields[name] = append(m.Fields[name], field)
 			}
 		}
