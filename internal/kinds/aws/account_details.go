@@ -23,7 +23,10 @@ func detailedRole(in *roleDetail, from fact.Origin) []snapshot.Record {
 	role := savedDescribedRole(&in.savedRole, from)
 	records := []snapshot.Record{role}
 	if in.AttachedManagedPolicies != nil {
-		records = append(records, AttachedPolicies.Whole(nameList(role.ID, attachedARNs(in.AttachedManagedPolicies), false, from)))
+		records = append(
+			records,
+			AttachedPolicies.Whole(nameList(role.ID, attachedARNs(in.AttachedManagedPolicies), false, from)),
+		)
 	}
 	if in.RolePolicyList != nil {
 		names := xslices.Map(in.RolePolicyList, func(p inlinePolicyReply) string { return p.PolicyName })

@@ -27,7 +27,7 @@ var AttachedPolicies = define(Type{
 		"aws_iam_role_policy_attachments_exclusive": exclusiveAttachedFromPlan,
 	},
 	Pieces: snapshot.PieceNames{"role-list": RoleList{}, "role-link": RoleLink{}},
-}, object("AttachedPolicies", attachedFromAPI).decisive("AttachedPolicies", "PolicyArn").flat().common())
+}, object("AttachedPolicies", attachedFromAPI).decisive("AttachedPolicies", "PolicyArn").flat())
 
 type attachedReply struct {
 	page
@@ -47,7 +47,9 @@ func attachedARNs(policies []iamtypes.AttachedPolicy) []string {
 
 // plannedARNs returns the policies that an attribute lists. The resource's address stands for those that are not known.
 func plannedARNs(v terraform.Values, attribute string) []string {
-	return xslices.SortedSet(xslices.Map(v.IDs(attribute, terraform.Policy), func(arn string) string { return orAddress(v, arn) }))
+	return xslices.SortedSet(
+		xslices.Map(v.IDs(attribute, terraform.Policy), func(arn string) string { return orAddress(v, arn) }),
+	)
 }
 
 func orAddress(v terraform.Values, id string) string {

@@ -71,5 +71,12 @@ func saveControlPolicies(c snapshot.Cluster, _ []string) string {
 		saveInto(c, `organizations-list-parents-"$id"`, parents),
 		"id=" + askFor(c, "Parents[].Id", parents),
 	}
-	return "id=" + askFor(c, "Account", "sts get-caller-identity") + `; while [ -n "$id" ]; do ` + strings.Join(steps, "; ") + "; done"
+	return "id=" + askFor(
+		c,
+		"Account",
+		"sts get-caller-identity",
+	) + `; while [ -n "$id" ]; do ` + strings.Join(
+		steps,
+		"; ",
+	) + "; done"
 }

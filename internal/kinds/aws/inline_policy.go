@@ -24,7 +24,7 @@ var InlinePolicyNames = define(Type{
 		"aws_iam_role_policy":             inlineNameFromPlan,
 		"aws_iam_role_policies_exclusive": exclusiveInlineFromPlan,
 	},
-}, object("PolicyNames", inlineNamesFromAPI).decisive("PolicyNames").flat().common())
+}, object("PolicyNames", inlineNamesFromAPI).decisive("PolicyNames").flat())
 
 // InlinePolicies is the kind of the roles' inline policies. The ID is that of InlineKey.
 var InlinePolicies = define(Type{
@@ -58,7 +58,10 @@ func inlinePolicyFromAPI(in *inlinePolicyReply, from fact.Origin) *HeldPolicy {
 	if in.RoleName == "" || in.PolicyName == "" {
 		return nil
 	}
-	return &HeldPolicy{Resource{ID: InlineKey(in.RoleName, in.PolicyName), From: from}, requirePolicy(parseSavedPolicy(in.PolicyDocument))}
+	return &HeldPolicy{
+		Resource{ID: InlineKey(in.RoleName, in.PolicyName), From: from},
+		requirePolicy(parseSavedPolicy(in.PolicyDocument)),
+	}
 }
 
 func saveInlinePolicy(c snapshot.Cluster, key string) string {

@@ -22,7 +22,7 @@ var ManagedPolicies = define(Type{
 	Unnamed: &Naming{
 		Noun: "policy", ListedBy: "list-attached-role-policies", Candidates: managedPoliciesIn, Strict: &StrictNaming{},
 	},
-}, object("PolicyVersion", policyVersionFromAPI).common().unless(isOtherVersion), some("Policies", detailedPolicy).common())
+}, object("PolicyVersion", policyVersionFromAPI).unless(isOtherVersion), some("Policies", detailedPolicy).common())
 
 type policyVersion struct {
 	Document         jsontext.Value

@@ -57,7 +57,12 @@ func newRepositorysPolicy(v terraform.Values) pieces {
 }
 
 func repositoryPolicyFromPlan(v terraform.Values) pieces {
-	return attachedPolicy(v, "repository", terraform.Repository, func(name string) string { return plannedRepositoryKey(v, name) })
+	return attachedPolicy(
+		v,
+		"repository",
+		terraform.Repository,
+		func(name string) string { return plannedRepositoryKey(v, name) },
+	)
 }
 
 // saveRepositoryPolicies keeps the whole name in the file's, since team-a/api and team-b/api end alike.

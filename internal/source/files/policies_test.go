@@ -59,7 +59,9 @@ func attachedReply(more tc.Object, arns ...string) string {
 }
 
 func versionReply(isDefault bool, action string) string {
-	return jsonOf(tc.Object{"PolicyVersion": tc.Object{"IsDefaultVersion": isDefault, "Document": tc.Document(tc.Allow(action, "*"))}})
+	return jsonOf(
+		tc.Object{"PolicyVersion": tc.Object{"IsDefaultVersion": isDefault, "Document": tc.Document(tc.Allow(action, "*"))}},
+	)
 }
 
 // summary returns each record of the kinds in a few words, and "all" for a complete list.
@@ -106,17 +108,22 @@ func TestAReplyIsAboutWhatItsFileNames(t *testing.T) {
 	both := attachedReply(tc.Object{}, own, ofAWS)
 	aliases := `{"Aliases": [{"AliasName": "alias/shop/disks", "TargetKeyId": "` + keyID + `"}]}`
 	expectPolicies(t, map[string]replies{
-		"the longest name gives node-gpu[]": {"a.json": node, "b.json": roleReply("node-gpu"), "node-gpu.attached.json": noPolicies},
-		"a folder gives node[]":             {"a.json": node, "node/attached.json": noPolicies},
-		"a date gives node[]":               {"a.json": node, "iam-list-attached-role-policies-node-2026-03-01.json": noPolicies},
-		"no name gives nothing":             {"a.json": node, "attached.json": noPolicies},
-		"a user's gives nothing":            {"a.json": node, "list-attached-user-policies-node.json": noPolicies},
-		"a longer name gives node-gpu[]":    {"a.json": node, "list-attached-role-policies-node-gpu.json": noPolicies},
+		"the longest name gives node-gpu[]": {
+			"a.json":                 node,
+			"b.json":                 roleReply("node-gpu"),
+			"node-gpu.attached.json": noPolicies,
+		},
+		"a folder gives node[]":          {"a.json": node, "node/attached.json": noPolicies},
+		"a date gives node[]":            {"a.json": node, "iam-list-attached-role-policies-node-2026-03-01.json": noPolicies},
+		"no name gives nothing":          {"a.json": node, "attached.json": noPolicies},
+		"a user's gives nothing":         {"a.json": node, "list-attached-user-policies-node.json": noPolicies},
+		"a longer name gives node-gpu[]": {"a.json": node, "list-attached-role-policies-node-gpu.json": noPolicies},
 		"a number beside the name gives node[]": {
 			"a.json": node, "list-attached-role-policies-node.json": noPolicies, "list-attached-role-policies-node-2.json": both,
 		},
 		"a profile's role gives node[]": {
-			"a.json": `{"InstanceProfile": {"InstanceProfileName": "p", "Roles": [{"RoleName": "node"}]}}`, "node.json": noPolicies,
+			"a.json":    `{"InstanceProfile": {"InstanceProfileName": "p", "Roles": [{"RoleName": "node"}]}}`,
+			"node.json": noPolicies,
 		},
 		"an alias gives " + keyID + "=kms:*": {"a.json": aliases, "policy-alias_shop_disks.json": policyReply("kms:*", "*")},
 		"an id gives " + keyID + "=kms:*":    {"get-key-policy-default-" + keyID + ".json": policyReply("kms:*", "*")},
@@ -127,7 +134,11 @@ func TestAReplyIsAboutWhatItsFileNames(t *testing.T) {
 		"a grant gives " + keyID: {"a.json": `{"Grants": [{"KeyId": "` + tc.KeyARN(keyID) + `", "Operations": ["Decrypt"]}]}`},
 		"namesakes gives node[" + own + " " + ofAWS + "] " + ofAWS + "=a:B": {
 			"list-attached-role-policies-node.json": both,
-			"get-policy-version-aws-read.json":      versionReply(true, "a:B"), "get-policy-version-read.json": versionReply(true, "c:D"),
+			"get-policy-version-aws-read.json": versionReply(
+				true,
+				"a:B",
+			),
+			"get-policy-version-read.json": versionReply(true, "c:D"),
 		},
 		"an old version gives node[" + own + "] " + own + "=a:B": {
 			"list-attached-role-policies-node.json": attachedReply(tc.Object{}, own),
@@ -153,14 +164,20 @@ func TestPagesOfOneListAreJoined(t *testing.T) {
 
 func TestSomeErrorsProveAbsence(t *testing.T) {
 	expectPolicies(t, map[string]replies{
-		"the old form gives files=":                 {"get-bucket-policy-files.txt": "\n" + noBucket + "\n"},
-		"the new form gives files=":                 {"a.txt": "\naws: [ERROR]: " + noBucket + "\n\nAdditional error details:\nBucketName: files\n"},
-		"the JSON form gives files=":                {"a.json": `{"Code": "NoSuchBucketPolicy", "Message": "none", "BucketName": "files"}`},
+		"the old form gives files=": {"get-bucket-policy-files.txt": "\n" + noBucket + "\n"},
+		"the new form gives files=": {
+			"a.txt": "\naws: [ERROR]: " + noBucket + "\n\nAdditional error details:\nBucketName: files\n",
+		},
+		"the JSON form gives files=": {
+			"a.json": `{"Code": "NoSuchBucketPolicy", "Message": "none", "BucketName": "files"}`,
+		},
 		"a repository gives 111122223333/shop/api=": {"a.json": "\r\n" + noReposit + "\r\n"},
 		"no organization gives all": {
 			"a.txt": "An error occurred (AWSOrganizationsNotInUseException) when calling the DescribeOrganization operation: Your",
 		},
-		"a denial gives nothing":        {"get-bucket-policy-files.txt": strings.Replace(noBucket, "NoSuchBucketPolicy", "AccessDenied", 1)},
+		"a denial gives nothing": {
+			"get-bucket-policy-files.txt": strings.Replace(noBucket, "NoSuchBucketPolicy", "AccessDenied", 1),
+		},
 		"a program's log gives nothing": {"get-bucket-policy-files.log": "botocore.exceptions.ClientError: " + noBucket},
 	})
 }
@@ -190,16 +207,27 @@ func TestOtherRepliesWithTheSameKeysAreNotMisread(t *testing.T) {
 func accountDetails(more tc.Object) string {
 	role := tc.Object{"RoleName": "web", "Arn": tc.RoleARN("web")}
 	more["UserDetailList"] = []tc.Object{{"UserName": "me"}}
-	more["RoleDetailList"] = []tc.Object{{
-		"RoleName": "web", "Arn": tc.RoleARN("web"), "PermissionsBoundary": tc.Object{"PermissionsBoundaryArn": "limits"},
-		"Tags":                    []tc.Object{{"Key": "Team", "Value": "a"}, {"Key": "stage", "Value": "b"}, {"Key": "pin", "Value": "c"}},
-		"InstanceProfileList":     []tc.Object{{"InstanceProfileName": "machines", "Roles": []tc.Object{role}}},
-		"AttachedManagedPolicies": []tc.Object{{"PolicyArn": tc.PolicyARN("read")}},
-		"RolePolicyList": []tc.Object{{"PolicyName": "own", "PolicyDocument": tc.Document(
-			tc.If(tc.Allow("a:B", "${aws:PrincipalTag/stage, 'x'}"), "StringEquals", "AWS:principaltag/team", "a"))}},
-	}}
+	more["RoleDetailList"] = []tc.Object{
+		{
+			"RoleName":            "web",
+			"Arn":                 tc.RoleARN("web"),
+			"PermissionsBoundary": tc.Object{"PermissionsBoundaryArn": "limits"},
+			"Tags": []tc.Object{
+				{"Key": "Team", "Value": "a"},
+				{"Key": "stage", "Value": "b"},
+				{"Key": "pin", "Value": "c"},
+			},
+			"InstanceProfileList":     []tc.Object{{"InstanceProfileName": "machines", "Roles": []tc.Object{role}}},
+			"AttachedManagedPolicies": []tc.Object{{"PolicyArn": tc.PolicyARN("read")}},
+			"RolePolicyList": []tc.Object{{"PolicyName": "own", "PolicyDocument": tc.Document(
+				tc.If(tc.Allow("a:B", "${aws:PrincipalTag/stage, 'x'}"), "StringEquals", "AWS:principaltag/team", "a"))}},
+		},
+	}
 	more["Policies"] = []tc.Object{{"Arn": tc.PolicyARN("read"), "PolicyVersionList": []tc.Object{
-		{"Document": tc.Document(tc.Allow("old:One", "*"))}, {"Document": tc.Document(tc.Allow("c:D", "*")), "IsDefaultVersion": true},
+		{
+			"Document": tc.Document(tc.Allow("old:One", "*")),
+		},
+		{"Document": tc.Document(tc.Allow("c:D", "*")), "IsDefaultVersion": true},
 	}}}
 	return jsonOf(more)
 }
@@ -212,7 +240,8 @@ func TestTheAccountsDetailsGiveRolesWhole(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	role, _ := aws.Roles.Find(s, "web")
-	if !role.Boundary.Fact(role.From).Is("limits") || fmt.Sprint(role.Tags) != "map[Team:a stage:b]" || aws.TagsGap(s, "team") != nil {
+	if !role.Boundary.Fact(role.From).Is("limits") || fmt.Sprint(role.Tags) != "map[Team:a stage:b]" ||
+		aws.TagsGap(s, "team") != nil {
 		t.Errorf("got %+v, with only the tags that the policy names wanted", role)
 	}
 	for _, text := range []string{accountDetails(tc.Object{"IsTruncated": true}), `{"RoleDetailList": [], "Policies": []}`} {
@@ -244,7 +273,11 @@ func TestKeysFromElsewhereProveNothingAbsent(t *testing.T) {
 		list("", ""): true, list(tc.Region, "eu-west-3"): false, list(tc.Account, "888888888888"): false,
 	} {
 		files := tc.With(tc.OnManagedEKS)().Files()
-		files["aws/keys.json"], files["aws/shared.json"] = &fstest.MapFile{Data: []byte(text)}, &fstest.MapFile{Data: []byte(shared)}
+		files["aws/keys.json"], files["aws/shared.json"] = &fstest.MapFile{
+			Data: []byte(text),
+		}, &fstest.MapFile{
+			Data: []byte(shared),
+		}
 		cluster := tc.Read(t, files).Clusters[0]
 		if aws.Keys.Get(cluster.After, "c").IsAbsent() != isAbsent || !aws.Keys.Get(cluster.After, "b").IsKnown() ||
 			len(cluster.ConflictingLists) > 0 {
