@@ -13,6 +13,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 const (
@@ -227,6 +228,15 @@ func (r *Review) Notices() []check.Notice {
 					},
 				)
 			}
+		}
+	}
+	for _, need := range r.file.Needs {
+		if need.Cluster == "" || slices.Contains(r.clusters, need.Cluster) {
+			continue
+		}
+		if hint := r.nameHint(need.Cluster); hint != "" {
+			message := fmt.Sprintf("this need guards nothing, since it is for the cluster %q%s", need.Cluster, hint)
+			notices = xslices.AppendNew(notices, check.Notice{Source: need.From.String(), Message: message})
 		}
 	}
 	return append(notices, r.notices...)

@@ -7,10 +7,8 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/prose"
-	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/trace"
-	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // Ruling is the report on a question of yes or no.
@@ -50,13 +48,9 @@ func (r *Ruling) WriteText(w io.Writer, style Style) error {
 	if len(r.LeftOut) > 0 {
 		p.wrap("  ", "  ", "This leaves out "+prose.List(r.LeftOut)+".")
 	}
-	remedy := r.Remedy
-	if step, ok := xslices.Find(trace.Marked(r.Paths, trace.Broken), func(s trace.Step) bool { return s.Next != "" }); ok {
-		remedy = check.Do("Mend its way to the role first. This shows where that breaks:", shell.Printed(step.Next)).Then(remedy)
-	}
-	if len(remedy) > 0 {
+	if len(r.Remedy) > 0 {
 		p.line()
-		p.remedy("  "+p.paint("Fix", color.Bold)+"  ", remedy)
+		p.remedy("  "+p.paint("Fix", color.Bold)+"  ", r.Remedy)
 	}
 	_, err := io.WriteString(w, p.out.String())
 	return err

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/model/calls"
@@ -39,12 +40,15 @@ func callHops(s *snapshot.Snapshot, v access.Verdict) []Hop {
 		for _, answer := range v.SignIn.Chain {
 			link.Facts = slices.Concat(link.Facts, answer.Evidence())
 		}
-		if v.SignIn.IsBroken && a.Account != nil {
-			link.Next = new(s.Why(a.Subjects[0]))
-		}
 		hops = append(hops, link)
 	}
-	return append(hops, policyHops(v.Answer)...)
+	hops = append(hops, policyHops(v.Answer)...)
+	if fault := v.KeyFault(); fault != "" {
+		link := Hop{Name: "key"}
+		link.breakWith(prose.Sentence(fault), fact.Shows("state of key "+v.Key.ID, v.Key.State, v.Key.From))
+		hops = append(hops, link)
+	}
+	return hops
 }
 
 // policyHops has one more for what leaves the answer open, if that is none of the gates.
@@ -93,7 +97,7 @@ func (w *walk) deniedPath(line *logs.Line) Path {
 		users.show("role "+ref.Name+" is used by", "no pod or node of this cluster", pods.From())
 	}
 	hops := append([]Hop{users}, policyHops(answer)...)
-	if last := (Hop{Name: line.Denied().Policy}); d.IsBelieved {
+	if last := (Hop{Name: cmp.Or(line.Denied().Policy, string(iam.Resource))}); d.IsBelieved {
 		last.breakWith("AWS blames a service control policy, and those were not read.", fact.Shows("AWS said", line.Text, line.From).AsQuote())
 		hops = append(hops, last)
 	} else if answer.Allowed.Is(true) && last.addGap(d.Stands.Gap()) {

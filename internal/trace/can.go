@@ -65,7 +65,7 @@ func makesCalls(word subject.Type) bool {
 
 func noCaller(text string) error {
 	words := xslices.Map(access.Kinds, func(k snapshot.Kind) string { return string(k.Spec().Subject) })
-	return fmt.Errorf("%q makes no calls; give caller, a role's ARN, or KIND/NAME of a %s", text, prose.Or(words))
+	return fmt.Errorf("%q is no subject of can; give caller, a role's ARN, or KIND/NAME of a %s", text, prose.Or(words))
 }
 
 // subjectsIn returns what the question can mean in a cluster, and all that it could have meant.
@@ -161,7 +161,7 @@ func rule(s *snapshot.Snapshot, ref subject.Ref, call access.Call) Ruling {
 		r.Assumes = append(r.Assumes, v.Actor.Assumes...)
 	}
 	r.LeftOut, r.Assumes = xslices.Remove(xslices.Distinct(r.LeftOut), ""), xslices.Distinct(r.Assumes)
-	r.Remedy = grant.Remedy(s, xslices.FlatMap(verdicts, access.Verdict.Refused)...)
+	r.Remedy = grant.Mend(s, verdicts...)
 	r.Answer, r.Summary = summarise(access.Spell(ref), verdicts)
 	if r.Answer != Allowed {
 		r.LeftOut = nil

@@ -143,6 +143,15 @@ func TestCanReadAnObject(t *testing.T) {
 		{name: "a target", edits: append(edits{Role("web", Allow("sts:*", RoleARN("audit")))}, chained...), want: Allowed, says: "role audit"},
 		{name: "the organization", edits: edits{controlledBy("999988887777", Deny("s3:*", "*"))}, want: Refused, says: "regions"},
 		{name: "its management account", edits: edits{controlledBy(Account, Deny("s3:*", "*"))}, want: Allowed},
+		{name: "a bucket's Deny under a pattern", edits: edits{Role("web", Allow("s3:*", "*")), Bucket("invoices", To("*", Deny("s3:*", invoice)))}, resource: "*", want: Refused, says: "bucket invoices"},
+		{name: "a bucket's Allow under a pattern", edits: edits{Role("web"), Bucket("invoices", To("*", Allow("s3:*", "*")))}, resource: "*", want: Refused},
+		{name: "a placeholder", resource: "arn:aws:s3:::${BUCKET}/a", want: Undecided},
+		{name: "a second container's role", edits: edits{Role("other"), func(c *Cluster) {
+			second := *c.Pods[0].Spec.Containers[0].DeepCopy()
+			second.Name, second.Env[0].Value = "second", RoleARN("other")
+			c.Pods[0].Spec.Containers = append(c.Pods[0].Spec.Containers, second, corev1.Container{Name: "proxy", Image: "envoy"})
+		}}, want: Refused, says: "role other"},
+		{name: "a plan deletes the role", edits: edits{Plans(Deletes("aws_iam_role.web", Object{"id": "web", "name": "web", "arn": RoleARN("web")}))}, want: Refused, says: "deletes role web"},
 		{name: "after a plan", edits: edits{Plans(Deletes("aws_iam_role_policy_attachment.web",
 			Object{"id": "web-1", "role": "web", "policy_arn": PolicyARN("web-rights")}))}, want: Refused},
 	} {
@@ -159,6 +168,45 @@ func TestCanReadAnObject(t *testing.T) {
 				t.Error("no hop says what is missing")
 			}
 		})
+	}
+}
+
+func TestCanMakeOtherCalls(t *testing.T) {
+	c := withRole(Role("web", Allow("*", "*")), Key(dataKey, "Disabled", DeferToIAM()), Repository(Account, "web", To("*", Deny("ecr:*", "*"))))
+	for _, test := range []struct {
+		action, resource string
+		want             Result
+	}{
+		{"kms:DescribeKey", KeyARN(dataKey), Allowed},
+		{"kms:Decrypt", KeyARN(dataKey), Refused},
+		{"kms:DescribeKey", strings.Replace(KeyARN(dataKey), Region, "eu-west-1", 1), Undecided},
+		{"kms:Decrypt", "*", Undecided},
+		{"sts:AssumeRole", RoleARN("unread"), Undecided},
+		{"ecr:BatchGetImage", "arn:aws:ecr:" + Region + ":" + Account + ":repository/w*", Refused},
+		{"ecr:BatchGetImage", "arn:aws:ecr:eu-west-1:" + Account + ":repository/web", Undecided},
+		{"ecr:BatchGetImage", "arn:aws:ecr:" + Region + ":602401143452:repository/eks/coredns", Allowed},
+		{"ecr:PutImage", "arn:aws:ecr:" + Region + ":602401143452:repository/eks/coredns", Undecided},
+	} {
+		if r := ruleOn(t, c, firstPod, test.action, test.resource); r.Answer != test.want {
+			t.Errorf("want %s: %s", test.want, r.Summary)
+		}
+	}
+	if r := ruleOn(t, withRole(Role("web", Deny("*", "*"))), firstPod, "sts:GetCallerIdentity", "*"); r.Answer != Allowed {
+		t.Errorf("no policy can refuse it: %s", r.Summary)
+	}
+}
+
+func TestDenialWithoutAResourceStandsOnlyIfAllAreRefused(t *testing.T) {
+	for action, isBroken := range map[string]bool{"s3:GetObject": false, "sqs:SendMessage": true} {
+		answer, err := ask(t, withRole(), "User: arn:aws:sts::"+Account+":assumed-role/web/1 is not authorized to perform: "+action)
+		if err != nil || answer.IsBroken() != isBroken {
+			t.Fatalf("%s: broken: %t, %v", action, answer.IsBroken(), err)
+		}
+		for _, step := range Marked(answer.Paths, Broken) {
+			if strings.Contains(step.Remedy.String(), `"*"`) {
+				t.Errorf("the remedy grants every resource: %s", step.Remedy)
+			}
+		}
 	}
 }
 

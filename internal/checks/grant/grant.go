@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/shell"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -32,7 +33,7 @@ func Remedy(s *snapshot.Snapshot, answers ...access.Answer) (remedy check.Remedy
 	gates, refused := map[obstacle]iam.Gate{}, map[obstacle][]access.Answer{}
 	for _, answer := range answers {
 		if answer.Actor.Lack != "" && answer.Actor.Account != nil && !answer.Call.IsPresigned {
-			return ownRole(answer.Actor, statementsFor(iam.Gate{}, answers))
+			return ownRole(answers, statementsFor(iam.Gate{}, answers))
 		}
 		for _, gate := range answer.Causes() {
 			key := obstacle{kind: gate.Kind, holder: gate.Holder}
@@ -55,7 +56,15 @@ func pass(s *snapshot.Snapshot, gate iam.Gate, answers []access.Answer) check.Re
 		return check.Do("No Allow outweighs a Deny. If the call is meant to work, narrow " + gate.By.Name() +
 			inCode(s, gate.By.Policy.Ref) + ", so that it leaves it out.")
 	case gate.Kind == iam.Identity && actor.Way == access.Fallback && !actor.IsOnHostNetwork:
-		return ownRole(actor, statements)
+		return ownRole(answers, statements)
+	case gate.Kind == iam.Identity && isDeleted(s, gate):
+		return nil
+	case gate.Kind == iam.Identity && answers[0].Call.Resource == iam.Some:
+		return check.Do("If the call is meant to work, give role " + actor.RoleName() + " this, with the resource filled in: " +
+			listed(statements))
+	case gate.Kind == iam.Resource && answers[0].Key != nil && answers[0].Key.IsAWSManaged:
+		return check.Do("The policy of a key that AWS manages cannot be changed, and admits only calls through its own service. " +
+			"Ask with --condition kms:ViaService=SERVICE.REGION.amazonaws.com, or use a key of your own.")
 	case gate.Kind == iam.Identity:
 		return toRole(s, actor, statements)
 	case gate.Kind == iam.Control:
@@ -80,9 +89,19 @@ func listed(statements []statement) string {
 	return strings.Join(xslices.Map(statements, func(s statement) string { return shell.JSON(s) }), ", ")
 }
 
-func ownRole(actor *access.Actor, statements []statement) check.Remedy {
-	text := "Give ServiceAccount " + actor.Account.Key + " a role through Pod Identity or IRSA, and replace its pods."
-	if actor.Role != "" {
+func ownRole(answers []access.Answer, statements []statement) check.Remedy {
+	var accounts []string
+	for _, answer := range answers {
+		if actor := answer.Actor; actor.Account != nil && (!actor.IsOnHostNetwork || actor.Lack != "") {
+			accounts = xslices.AppendNew(accounts, actor.Account.Key)
+		}
+	}
+	text := "Give ServiceAccount " + prose.Or(xslices.Head(accounts, check.MostExamples))
+	if len(accounts) > 1 {
+		text += ", or whichever makes the call,"
+	}
+	text += " a role through Pod Identity or IRSA, and replace its pods."
+	if answers[0].Actor.Role != "" {
 		text += " A right that is given to the node's role goes to every pod there."
 	}
 	return check.Do(text + " The role needs: " + documentOf(statements))
@@ -135,4 +154,20 @@ func amend(s *snapshot.Snapshot, gate iam.Gate, answer access.Answer, statements
 	add := shell.New("jq", "-c", ".Statement = ([.Statement, "+shell.JSON(statements)+"] | flatten)")
 	return shell.Format(`%s %s "$(%s | %s)"`,
 		cluster.AWS(put[:last]...), shell.New(put[last]), cluster.AWS(append(get, "--output", "text")...), add), true
+}
+
+// Mend returns the remedy for all that keeps a subject's call from working.
+func Mend(s *snapshot.Snapshot, verdicts ...access.Verdict) (remedy check.Remedy) {
+	if v, ok := xslices.Find(verdicts, func(v access.Verdict) bool { return v.SignIn.IsBroken }); ok {
+		remedy = check.Do("First mend its way to the role. This shows where that breaks:", s.Why(v.Actor.Workloads(s)[0]))
+	}
+	if v := verdicts[0]; v.KeyFault() != "" {
+		remedy = remedy.Do("Unless it is meant to be off, make key " + v.Key.ID + " usable again, with aws kms cancel-key-deletion " +
+			"if that is scheduled, and then enable-key.")
+	}
+	remedy = remedy.Then(Remedy(s, xslices.FlatMap(verdicts, access.Verdict.Refused)...))
+	if v := verdicts[0]; len(remedy) == 0 && v.Works().Is(false) {
+		remedy = check.Do("Give it a role that exists: " + v.Reason() + ".")
+	}
+	return remedy
 }

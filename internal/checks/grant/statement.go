@@ -52,6 +52,9 @@ func combine(all []statement, list func(*statement) *[]string) (joined []stateme
 
 func statementFor(gate iam.Gate, a access.Answer) statement {
 	s := statement{Effect: "Allow", Action: []string{a.Call.Action}, Resource: []string{wildcarded(a.Call.Resource)}}
+	if a.Call.Resource == iam.Some {
+		s.Resource = []string{"ARN"}
+	}
 	narrow := func(operator, key, value string) {
 		if s.Condition == nil {
 			s.Condition = map[string]map[string]string{}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/kinds/iac"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
@@ -27,8 +29,20 @@ func managing(s *snapshot.Snapshot, ref subject.Ref) []*terraform.Managed {
 
 // policyTypes begin the types of the resources that hold or attach a policy. Others may have the same name.
 var policyTypes = []string{
-	"aws_iam_role", "aws_iam_policy", "aws_kms_key", "aws_kms_grant", "aws_s3_bucket_policy", "aws_ecr_repository_policy",
+	"aws_iam_role", "aws_iam_policy", "aws_kms_key", "aws_kms_grant", "aws_s3_bucket", "aws_ecr_repository_policy",
 	"aws_vpc_endpoint", "aws_eks_pod_identity_association",
+}
+
+// holderTypes are those of the resources that hold a policy's text.
+var holderTypes = []string{
+	"aws_iam_role", "aws_iam_role_policy", "aws_iam_policy", "aws_kms_key", "aws_kms_key_policy", "aws_s3_bucket_policy",
+	"aws_ecr_repository_policy", "aws_vpc_endpoint", "aws_vpc_endpoint_policy", "aws_eks_pod_identity_association",
+}
+
+// isDeleted reports whether a plan deletes the role whose policies a gate holds.
+func isDeleted(s *snapshot.Snapshot, gate iam.Gate) bool {
+	_, remains := aws.Roles.Find(s, gate.Ref.Key())
+	return !remains && slices.ContainsFunc(managing(s, gate.Ref), func(r *terraform.Managed) bool { return r.Type == "aws_iam_role" })
 }
 
 func isRole(r *terraform.Managed) bool {
@@ -42,8 +56,7 @@ func addresses(resources []*terraform.Managed) string {
 // inCode returns " (ADDRESS in Terraform)" for a policy that Terraform holds, and otherwise "".
 func inCode(s *snapshot.Snapshot, policy subject.Ref) string {
 	holders := xslices.Filter(managing(s, policy), func(r *terraform.Managed) bool {
-		return r.Action != terraform.Delete && r.Type != "aws_kms_grant" && !strings.Contains(r.Type, "attachment") &&
-			!strings.HasSuffix(r.Type, "_association") || r.Type == "aws_eks_pod_identity_association"
+		return r.Action != terraform.Delete && slices.Contains(holderTypes, r.Type)
 	})
 	if len(holders) == 0 {
 		return ""

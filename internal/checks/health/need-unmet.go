@@ -75,13 +75,15 @@ func unmet(s *snapshot.Snapshot, need access.Need, v access.Verdict) check.Fault
 			fact.EvidenceList{fact.Shows("need of "+who, need.Call.String(), need.From).About(subjectOf(need))}, v.Actor.Facts),
 		Evidence: v.SignIn.Facts,
 		Why:      "The call fails because " + v.Reason() + ".",
-		Remedy:   grant.Remedy(s, v.Refused()...),
+		Remedy:   grant.Mend(s, v),
 	}
 	for _, answer := range v.Refused() {
 		fault.Evidence = append(slices.Clip(fault.Evidence), answer.Evidence()...)
 	}
+	if v.KeyFault() != "" {
+		fault.Evidence = append(slices.Clip(fault.Evidence), fact.Shows("state of key "+v.Key.ID, v.Key.State, v.Key.From))
+	}
 	if v.SignIn.IsBroken {
-		fault.Remedy = check.Do("Mend its way to the role first. This shows where that breaks:", s.Why(subjectOf(need))).Then(fault.Remedy)
 		fault.Suspects = []hop.Scope{(hop.IRSA | hop.PodIdentity).On(fault.Subjects...)}
 	}
 	return fault

@@ -107,7 +107,7 @@ func keyFault(s *snapshot.Snapshot, problem keys.Problem) check.Fault {
 	}
 	return check.Fault{
 		Summary: "key " + problem.Name + " does not exist",
-		Why:     "A deleted key cannot be brought back, and what it encrypted cannot be read again.",
+		Why:     "The name is mistyped, or the key was deleted. In that case, what it encrypted cannot be read again.",
 		Remedy:  check.Do("Name a key that exists. These have an alias:", s.AWS("kms", "list-aliases")),
 	}
 }
@@ -139,6 +139,11 @@ func keyIsOff(s *snapshot.Snapshot, key *aws.Key) check.Fault {
 		fault.Why += " Once it is deleted, what it encrypted is lost for good."
 		fault.Remedy = check.Do("Cancel the deletion, which leaves the key disabled, and enable it:",
 			s.AWS("kms", "cancel-key-deletion", "--key-id", cmp.Or(key.ARN, key.ID)), enable)
+	}
+	if s.Before != nil {
+		if was, ok := aws.Keys.Find(s.Before, key.ID); ok && was.State == "Enabled" {
+			fault.Remedy = check.Do("The key is enabled today. Keep it so in the plan, or first move what uses it to another key.")
+		}
 	}
 	return fault
 }

@@ -1,8 +1,12 @@
 package identity
 
 import (
+	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/model/keys"
+	"github.com/kubeseam/kubeseam/internal/model/pulls"
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
@@ -11,7 +15,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/model/calls"
-	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -65,17 +68,26 @@ func judgeDenial(s *snapshot.Snapshot, line *logs.Line) check.Verdict {
 	return check.Fail(denialFault(s, d, quote))
 }
 
-// isOfPullOrVolume reports whether the call is for image-pull-denied or kms-key-unusable to judge.
+var (
+	judgedKeys = snapshot.Derive(func(s *snapshot.Snapshot) []string {
+		return xslices.Map(keys.Policies(s), func(arn string) string { return cmp.Or(access.KeyID(s, arn).Or(""), arn) })
+	})
+	judgedPulls = snapshot.Derive(pulls.Policies)
+)
+
+// isOfPullOrVolume reports whether image-pull-denied or kms-key-unusable judges the call.
 func isOfPullOrVolume(s *snapshot.Snapshot, d access.Denied) bool {
-	actor, action := d.Answers[0].Actor, d.Denied().Action
-	isLauncher := func(software kube.Software) bool {
-		return slices.ContainsFunc(actor.Workloads(s), func(ref subject.Ref) bool {
-			return subject.Contains(controllers.SubjectsOf(s, software), ref)
-		})
+	actor, call := d.Answers[0].Actor, d.Answers[0].Call
+	switch {
+	case call.IsViaEC2:
+		return slices.Contains(judgedKeys(s), actor.Role) && slices.Contains(judgedKeys(s), aws.NameInARN(call.Resource))
+	case actor.Way != access.Machine:
+		return false
+	case call.Action == "ecr:GetAuthorizationToken":
+		return slices.Contains(judgedPulls(s), actor.Role)
 	}
-	pulls := []string{"ecr:GetAuthorizationToken", "ecr:BatchGetImage", "ecr:GetDownloadUrlForLayer"}
-	return (actor.Way == access.Machine && slices.Contains(pulls, action)) ||
-		(strings.HasPrefix(action, "kms:") && (isLauncher(kube.Karpenter) || isLauncher(kube.EBSDriver)))
+	isPull := call.Action == "ecr:BatchGetImage" || call.Action == "ecr:GetDownloadUrlForLayer"
+	return isPull && slices.Contains(judgedPulls(s), call.Resource)
 }
 
 func denialFault(s *snapshot.Snapshot, d access.Denied, quote fact.Evidence) check.Fault {
@@ -95,7 +107,7 @@ func denialFault(s *snapshot.Snapshot, d access.Denied, quote fact.Evidence) che
 		fault.Summary += ", which is used by " + prose.Some(subject.Strings(workloads), check.MostExamples)
 	}
 	fault.Summary += "."
-	if actor.Way == access.Machine && len(d.Users) > 1 {
+	if actor.Way == access.Fallback {
 		fault.Summary += " That is a node's role, on which pods without one of their own fall back."
 	}
 	if d.IsBelieved {

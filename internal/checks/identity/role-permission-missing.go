@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/model/keys"
+	"github.com/kubeseam/kubeseam/internal/model/pulls"
+
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 
 	"github.com/kubeseam/kubeseam/internal/check"
@@ -26,7 +29,7 @@ var rolePermissionMissing = &check.Check{
 	Name:     "role-permission-missing",
 	Title:    "The role of a controller or a node may not make a call that it needs",
 	Severity: check.Error,
-	Needs:    snapshot.Inputs{calls.Needs, access.KeyNeeds, access.RepositoryNeeds, access.BucketNeeds, kube.Events, logs.Lines},
+	Needs:    snapshot.Inputs{calls.Needs, keys.Needs, pulls.Needs, access.BucketNeeds, kube.Events, logs.Lines},
 	Policies: func(s *snapshot.Snapshot) []string { return append(calls.Roles(s), deniedPolicies(s)...) },
 	Hops:     hop.Permissions,
 	ByHand:   grant.ByHand,

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
 	"github.com/kubeseam/kubeseam/internal/parse/userdata"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -52,7 +53,7 @@ type NodeClass struct {
 	Architectures snapshot.Added[[]string] `json:"Architectures"`
 	// Disks is empty if it leaves them to Karpenter.
 	Disks snapshot.Added[[]machine.Disk] `json:"Disks"`
-	// Tags are what Karpenter adds to all that it makes for the class.
+	// Tags are what Karpenter adds to all that it makes for the class. Their values are cut.
 	Tags snapshot.Added[map[string]string] `json:"Tags"`
 }
 
@@ -207,7 +208,7 @@ func convertNodeClass(in *ec2NodeClass, meta Meta) *NodeClass {
 			disks = append(disks, machine.Disk{Device: device.Name, Encrypted: device.EBS.Encrypted, Key: device.EBS.Key})
 		}
 	}
-	class.Disks, class.Tags = snapshot.Keep(disks), snapshot.Keep(spec.Tags)
+	class.Disks, class.Tags = snapshot.Keep(disks), snapshot.Keep(withoutValues(spec.Tags))
 	class.Unmet = unmetOf(in.Status.Conditions, meta)
 	return class
 }
@@ -225,4 +226,12 @@ func (c *NodeClass) Inherit(present snapshot.Record) {
 		c.Subnets = old.Subnets
 		c.HasStatus = old.HasStatus
 	}
+}
+
+// withoutValues keeps only the keys of tags, since a value can hold anything.
+func withoutValues(tags map[string]string) map[string]string {
+	for key := range tags {
+		tags[key] = redact.Cut
+	}
+	return tags
 }

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -36,7 +37,7 @@ type StorageClass struct {
 type ClassSettings struct {
 	// Key is its kmsKeyId, or "".
 	Key string `json:"Key"`
-	// Tags holds its tagSpecification parameters. A value may be a template.
+	// Tags holds its tagSpecification parameters. Their values are cut.
 	Tags map[string]string `json:"Tags"`
 	// FileSystem is that in which the EFS driver makes an access point for each claim, or "".
 	FileSystem string `json:"FileSystem"`
@@ -51,8 +52,8 @@ func classSettingsOf(parameters map[string]string) (settings ClassSettings) {
 			if settings.Tags == nil {
 				settings.Tags = map[string]string{}
 			}
-			key, text, _ := strings.Cut(value, "=")
-			settings.Tags[key] = text
+			key, _, _ := strings.Cut(value, "=")
+			settings.Tags[key] = redact.Cut
 		case name == "fileSystemId" && parameters["provisioningMode"] != "":
 			settings.FileSystem = value
 		}

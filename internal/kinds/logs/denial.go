@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -15,7 +14,7 @@ type Denial struct {
 	// Principal is the ARN of a session or a user.
 	Principal string `json:"Principal"`
 	Action    string `json:"Action"`
-	// Resource is "" if the message names none.
+	// Resource is an ARN, * or the name of a secret. It is "" if the message has none of these.
 	Resource string `json:"Resource"`
 	// Policy is the kind of policy that is blamed, such as "permissions boundary", or "".
 	Policy     string `json:"Policy"`
@@ -27,7 +26,7 @@ const deniedKeyword = "not authorized to perform"
 var (
 	// S3 puts the resource in quotes, and each logger escapes those once more.
 	denialForm = regexp.MustCompile(`(arn:aws[a-z-]*:(?:sts|iam)::\d{12}:[\w+=,.@/:-]+) is not authorized to perform:? ` +
-		`([A-Za-z0-9-]+:[A-Za-z0-9]+)( on (?:resource:? )?(?:\\*"(arn:[^"\\]+)|(arn:[^\s"'\\]+|\*))?)?`)
+		`([A-Za-z0-9-]+:[A-Za-z0-9]+)( on (?:resource:? )?(?:\\*"(arn:[^"\\]+)|(arn:[^\s"'\\]+|\*|[\w/+=.@-]+))?)?`)
 	blamed = regexp.MustCompile(`(because no|with an explicit deny in an?) ((?:[A-Za-z-]+ ){1,2}(?:policy|boundary))`)
 )
 
@@ -43,8 +42,8 @@ func ParseDenial(message string) *Denial {
 	}
 	match = xslices.Map(match, strings.Clone)
 	d := &Denial{Principal: match[1], Action: match[2], Resource: match[4] + strings.TrimRight(match[5], ".,;)")}
-	if d.Resource == "" && match[3] != "" {
-		d.Resource = redact.Cut // IAM's own messages describe it in words
+	if !strings.HasPrefix(d.Resource, "arn:") && d.Resource != "*" && !strings.HasPrefix(d.Action, "secretsmanager:") {
+		d.Resource = "" // some services describe it in words
 	}
 	_, rest, _ := strings.Cut(message, match[0])
 	rest, _, _ = strings.Cut(rest, deniedKeyword)

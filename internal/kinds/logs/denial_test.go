@@ -16,7 +16,7 @@ func TestParseDenial(t *testing.T) {
 			Action: "ecr:GetAuthorizationToken", Resource: "*", Policy: "permissions boundary", IsExplicit: true,
 		},
 		"iam:GetRole on resource: role web with an explicit deny in an identity-based policy": {
-			Action: "iam:GetRole", Resource: "…", Policy: "identity-based policy", IsExplicit: true,
+			Action: "iam:GetRole", Policy: "identity-based policy", IsExplicit: true,
 		},
 		"sqs:SendMessage; another is not authorized to perform: sns:Publish because no session policy allows it": {Action: "sqs:SendMessage"},
 	} {

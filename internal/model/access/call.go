@@ -33,9 +33,6 @@ type Call struct {
 	IsViaEC2 bool
 	// IsPresigned is set if AWS has signed it, as for an image's layers, so that only an endpoint can stand in its way.
 	IsPresigned bool
-
-	// needsTrust is set if a role's trust policy may not be left out.
-	needsTrust bool
 }
 
 // Tags are some or all of those on something. The zero value knows none. A value may hold iam.Some.
@@ -76,15 +73,20 @@ type Answer struct {
 	LeftOut []string
 	// GrantsFrom is where the grants of its key were read.
 	GrantsFrom fact.Origin
+	// Key is nil unless the call is on a key that was read.
+	Key *aws.Key
 
-	key func(string) fact.Fact[[]string]
+	isOneSided bool
+	valueOf    func(string) fact.Fact[[]string]
 }
 
 // LeavesOut reports whether the answer does not speak for a kind of policy, as a denial names it.
 func (a Answer) LeavesOut(kind iam.Kind) bool {
 	has := func(gate iam.Gate) bool { return gate.Kind == kind }
 	switch kind {
-	case "", iam.Identity, iam.Boundary:
+	case "":
+		return a.isOneSided
+	case iam.Identity, iam.Boundary:
 		return false
 	case iam.Control:
 		return slices.Contains(a.LeftOut, controlPoliciesLeftOut)
@@ -104,6 +106,8 @@ func Ask(s *snapshot.Snapshot, a *Actor, c Call) Answer {
 		return Answer{Actor: a, Call: c, Decision: iam.Decision{Allowed: fact.Of(false)}}
 	case a.Role == "":
 		return Answer{Actor: a, Call: c, Decision: iam.Decision{Allowed: fact.Unknown[bool](a.Gap)}}
+	case strings.EqualFold(c.Action, "sts:GetCallerIdentity"): // no policy has a say in it
+		return Answer{Actor: a, Call: c, Decision: iam.Decision{Allowed: fact.Of(true)}}
 	}
 	q := question{s: s, actor: a, call: c, target: targetOf(s, a, c)}
 	q.call.Resource = q.target.arn
@@ -139,7 +143,7 @@ func (q question) hasPlace() bool { return q.call.IsViaEC2 || !q.actor.place.isN
 
 func (q question) answer() Answer {
 	a := q.actor
-	answer := Answer{Actor: a, Call: q.call, key: q.key}
+	answer := Answer{Actor: a, Call: q.call, Key: q.target.key, isOneSided: q.target.isOneSided, valueOf: q.key}
 	principal := iam.Principal{Type: iam.AWS, Name: a.Role, Session: a.session}
 	policies := iam.Policies{IsOwnAccount: q.target.isOwn, MustDefer: q.target.mustDefer, Grants: q.target.grants}
 	add := func(sets ...iam.Set) { policies.Sets = append(policies.Sets, sets...) }

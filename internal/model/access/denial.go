@@ -3,8 +3,10 @@ package access
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
@@ -26,7 +28,20 @@ type Denied struct {
 }
 
 // CallIn returns the call that a denial tells of. Its tags and keys are not told.
-func CallIn(d *logs.Denial) Call { return Call{Action: d.Action, Resource: cmp.Or(d.Resource, "*")} }
+func CallIn(d *logs.Denial) Call {
+	c, caller := Call{Action: d.Action, Resource: d.Resource}, aws.ParseARN(d.Principal)
+	switch {
+	case d.Resource == "*", strings.HasPrefix(d.Resource, "arn:"):
+	case takesNoResource(d.Action):
+		c.Resource = "*"
+	case serviceOf(d.Action) == "secretsmanager" && d.Resource != "": // a secret's ARN is its name and six letters
+		caller.Service, caller.Region, caller.Resource = "secretsmanager", iam.Some, "secret:"+d.Resource+"-"+iam.Some
+		c.Resource = caller.String()
+	default:
+		c.Resource = iam.Some
+	}
+	return c
+}
 
 // Rejudge asks again for the call in a line that holds a denial.
 func Rejudge(s *snapshot.Snapshot, line *logs.Line, c Call) Denied {
@@ -37,13 +52,20 @@ func Rejudge(s *snapshot.Snapshot, line *logs.Line, c Call) Denied {
 		actors = []*Actor{OfRole(s, denial.Principal)}
 	}
 	d.Answers = xslices.Map(actors, func(a *Actor) Answer { return Ask(s, a, c) })
+	// Of a node's session, a pod without a role is the likelier caller, unless it is the kubelet's work.
+	if !strings.HasPrefix(c.Action, "ecr:") {
+		xslices.SortBy(d.Answers, func(a Answer) int {
+			return slices.Index([]bool{true, false}, a.Actor.Way == Fallback && !a.Actor.IsOnHostNetwork)
+		})
+	}
 	d.Stands = fact.Not(fact.And(xslices.Map(d.Answers, func(a Answer) fact.Fact[bool] { return a.Allowed })...))
 	switch isLeftOut := d.Answers[0].LeavesOut(iam.Kind(denial.Policy)); {
 	case d.Stands.Is(true) || !isLeftOut:
 	case iam.Kind(denial.Policy) == iam.Control:
 		d.Stands, d.IsBelieved = fact.Of(true), true
 	case d.Stands.Is(false):
-		d.Stands = fact.Unknown[bool](fact.Need("the "+denial.Policy+" that a denial of "+denial.Action+" blames, which is not read",
+		d.Stands = fact.Unknown[bool](fact.Need(
+			"the "+cmp.Or(denial.Policy, "other account's policy")+" behind a denial of "+denial.Action+", which is not read",
 			"make the call again, and see whether AWS still refuses it"))
 	}
 	return d

@@ -66,6 +66,8 @@ func (a Answer) showSilence(gate iam.Gate) fact.Evidence {
 		value = "AWS's own, with no right on keys"
 	case len(policies) == 0:
 		value = "none"
+	case gate.Kind != iam.Identity && len(policies) > 1:
+		value = "none denies it"
 	case gate.Kind != iam.Identity && gate.Effect == iam.Silent:
 		name, value = policies[0].Name, "neither allows nor denies it"
 	case gate.Kind != iam.Identity:
@@ -90,7 +92,7 @@ func (a Answer) showCondition(lead string, c aws.Condition, m iam.Match) fact.Ev
 }
 
 func (a Answer) showKey(name string) fact.Evidence {
-	key := a.key(name)
+	key := a.valueOf(name)
 	return fact.Shows(name, cmp.Or(strings.Join(key.Or(nil), ", "), "not set"), fact.Origin{Source: "the call"})
 }
 
@@ -98,7 +100,7 @@ var variableName = regexp.MustCompile(`\$\{([\w-]+:[^,}]*)`)
 
 func (a Answer) showVariables(resources []string) (facts fact.EvidenceList) {
 	for _, match := range variableName.FindAllStringSubmatch(strings.Join(resources, " "), -1) {
-		if a.key(match[1]).Gap() == nil {
+		if a.valueOf(match[1]).Gap() == nil {
 			facts.Add(a.showKey(match[1]))
 		}
 	}
@@ -139,6 +141,8 @@ func Reason(gate iam.Gate) string {
 	switch {
 	case gate.Effect == iam.Denies:
 		return gate.By.Policy.Name + " denies it"
+	case gate.Kind == iam.Identity && gate.From == deletion:
+		return "the change deletes " + gate.Holder
 	case gate.Kind == iam.Identity:
 		return "no policy of " + gate.Holder + " allows it"
 	case gate.Kind == iam.Control:

@@ -25,6 +25,9 @@ func (q question) region() string {
 	case "pricing": // it has a few regions, among which its clients choose
 		return ""
 	}
+	if strings.Contains(q.target.region, "*") && q.call.IsPattern {
+		return ""
+	}
 	if region := q.target.region; region != "" && !strings.ContainsAny(region, "*"+iam.Some) {
 		return region
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/fargate"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/model/placement"
+	"github.com/kubeseam/kubeseam/internal/prose"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
@@ -37,7 +38,9 @@ type Pod struct {
 	From     fact.Origin
 
 	audience string
-	hosting  func() fact.Fact[fargate.Pod]
+	// isPart is set if it stands for the containers with one of several roles.
+	isPart  bool
+	hosting func() fact.Fact[fargate.Pod]
 }
 
 // Present returns a pod of the snapshot, which may be one that a change has made.
@@ -92,7 +95,7 @@ func (p Pod) label() string {
 
 // OfPods returns the actors that some pods are.
 func OfPods(s *snapshot.Snapshot, pods ...Pod) []*Actor {
-	return merge(xslices.FlatMap(pods, func(p Pod) []*Actor {
+	return merge(xslices.FlatMap(xslices.FlatMap(pods, Pod.bySource), func(p Pod) []*Actor {
 		own := ownRole(s, p)
 		if own != nil && len(pods) == 1 && !p.IsToCome && own.tags != nil {
 			own.tags[podNameTag] = p.Subject.Name
@@ -104,13 +107,45 @@ func OfPods(s *snapshot.Snapshot, pods ...Pod) []*Actor {
 			}
 			a.Subjects, a.Account = subject.List(p.Subject), credentials.AccountNamed(s, p.Account)
 			a.node, a.place, a.IsOnHostNetwork = p.Node, h.place, p.HostNetwork
-			if p.hasOptionalKey() {
-				a.Assumes = []string{"The optional Secret that the EBS driver's chart names for " + credentials.KeyVariable +
-					" is taken not to exist."}
-			}
+			a.Assumes = p.assumptions(a)
 			return a
 		})
 	}))
+}
+
+// bySource returns the pod once for each role that its containers name. Those that name none beside one that does are left out,
+// since a proxy that is added after the webhook has run makes no calls.
+func (p Pod) bySource() []Pod {
+	if len(p.Containers) < 2 || !p.sets(credentials.RoleVariable) {
+		return []Pod{p}
+	}
+	byRole := xslices.GroupBy(p.Containers, func(c kube.Container) string { return c.Env[credentials.RoleVariable] })
+	if len(byRole) == 1 {
+		return []Pod{p}
+	}
+	var parts []Pod
+	for role, containers := range xslices.InKeyOrder(byRole) {
+		part := p
+		if part.Containers, part.isPart = containers, true; role != "" || part.sets(credentials.KeyVariable) {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+func (p Pod) assumptions(a *Actor) (all []string) {
+	if p.isPart {
+		names := xslices.Map(p.Containers, func(c kube.Container) string { return c.Name })
+		all = append(all, "The pod's containers differ, and only "+prose.List(names)+prose.Pick(len(names), " has", " have")+
+			" role "+a.RoleName()+".")
+	}
+	if p.hasOptionalKey() {
+		all = append(all, "The optional Secret that the EBS driver's chart names for "+credentials.KeyVariable+" is taken not to exist.")
+	}
+	if extras := p.Access.Or(nil); a.Role != "" && extras != nil && p.isAmong(extras.WithSecret) {
+		all = append(all, "The Secret under envFrom is taken to hold no "+credentials.KeyVariable+", which would come before the role.")
+	}
+	return all
 }
 
 // hasOptionalKey reports whether it is the EBS driver as its chart makes it, which always refers to a Secret that few have.

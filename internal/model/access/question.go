@@ -12,6 +12,8 @@ import (
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/model/iam"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
@@ -22,24 +24,47 @@ var AllNeeds = snapshot.Inputs{Needs, KeyNeeds, RepositoryNeeds, BucketNeeds, Si
 
 var (
 	actionForm = regexp.MustCompile(`^[A-Za-z0-9-]+:[A-Za-z][A-Za-z0-9]*$`)
-	arnForm    = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:(?:[a-z]{2,4}(?:-[a-z]+)+-\d+|\*)?:(?:\d{12}|aws|\*)?:\S.*$`)
+	arnForm    = regexp.MustCompile(`^arn:aws[a-z-]*:[a-z0-9-]+:(?:[a-z]{2,4}(?:-[a-z]+)+-\d+|[*…])?:(?:\d{12}|aws|[*…])?:\S.*$`)
 	keyForm    = regexp.MustCompile(`^[\w./-]+:\S.*$`)
-	// takesNoResource matches actions that AWS judges on * itself, so that a statement on some ARN is none of their business.
-	takesNoResource = regexp.MustCompile(`(?i)^(?:(?:ec2|autoscaling|elasticloadbalancing):Describe\w+|` +
-		`ecr:GetAuthorizationToken|s3:ListAllMyBuckets|route53:ListHostedZones\w*)$`)
+	onNothing  = regexp.MustCompile(`(?i)^(?:(?:ec2|autoscaling|elasticloadbalancing):Describe\w+|` +
+		`ecr:GetAuthorizationToken|s3:ListAllMyBuckets|route53:ListHostedZones\w*|sts:GetCallerIdentity)$`)
 	onObject = regexp.MustCompile(`(?i)^s3:(?:(?:Get|Put|Delete|Restore)Object(?:Version)?(?:Acl|Tagging)?|AbortMultipartUpload)$`)
 	onBucket = regexp.MustCompile(`(?i)^s3:(?:List|Get|Put|Delete)Bucket\w*$`)
 )
 
+// takesNoResource reports whether AWS judges an action on * itself, so that a statement on some ARN is none of its business.
+func takesNoResource(action string) bool {
+	return onNothing.MatchString(action) && !strings.HasSuffix(action, "Attribute")
+}
+
+// actionsOf holds the calls that SDKs name in their errors, and that IAM knows by another name.
+var actionsOf = map[string]string{
+	"s3:headobject": "s3:GetObject", "s3:headbucket": "s3:ListBucket", "s3:listobjects": "s3:ListBucket",
+	"s3:listobjectsv2": "s3:ListBucket", "s3:listobjectversions": "s3:ListBucketVersions", "s3:listbuckets": "s3:ListAllMyBuckets",
+	"s3:copyobject": "s3:PutObject", "s3:createmultipartupload": "s3:PutObject", "s3:uploadpart": "s3:PutObject",
+	"s3:completemultipartupload": "s3:PutObject", "s3:deleteobjects": "s3:DeleteObject",
+	"sqs:sendmessagebatch": "sqs:SendMessage", "sqs:deletemessagebatch": "sqs:DeleteMessage", "sns:publishbatch": "sns:Publish",
+	"lambda:invoke": "lambda:InvokeFunction", "kms:reencrypt": "kms:ReEncryptFrom and kms:ReEncryptTo",
+}
+
 // ParseCall takes a call as a user writes it, with each condition as KEY=VALUE. An error gives the right form.
 func ParseCall(action, resource string, conditions []string) (Call, error) {
 	c := Call{Action: action, Resource: cmp.Or(resource, "*"), Keys: map[string][]string{}}
-	c.IsPattern = !takesNoResource.MatchString(action)
+	c.IsPattern = !takesNoResource(action)
 	if !actionForm.MatchString(action) {
 		return c, fmt.Errorf("%q is no action; give one as SERVICE:Name, without wildcards, as in s3:GetObject", action)
 	}
+	if known := actionsOf[strings.ToLower(action)]; known != "" {
+		return c, fmt.Errorf("%s is no action of IAM, which judges that call as %s", action, known)
+	}
+	for _, unfilled := range placeholder.FindAll(c.Resource) {
+		c.Resource = strings.ReplaceAll(c.Resource, unfilled, iam.Some)
+	}
 	if err := c.checkResource(); err != nil {
 		return c, err
+	}
+	if !c.IsPattern {
+		c.Resource = "*"
 	}
 	tags := map[string]string{}
 	for _, condition := range conditions {
@@ -65,7 +90,9 @@ func ParseCall(action, resource string, conditions []string) (Call, error) {
 func (c Call) checkResource() error {
 	arn := aws.ParseARN(c.Resource)
 	switch isBucket := aws.BucketIn(c.Resource) != ""; {
-	case c.Resource == "*":
+	case c.Resource == "*", c.Resource == iam.Some:
+	case serviceOf(c.Action) == "s3" && arn.Service != "" && !isOfS3(arn):
+		return fmt.Errorf("%s is no ARN of S3; a bucket's has neither region nor account, as in arn:aws:s3:::BUCKET/KEY", c.Resource)
 	case !arnForm.MatchString(c.Resource) || strings.ContainsFunc(c.Resource, unicode.IsControl):
 		return fmt.Errorf("%q is no resource; give * or arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME, as in "+
 			"arn:aws:s3:::BUCKET/KEY or arn:aws:sqs:us-east-1:111122223333:QUEUE", c.Resource)
@@ -76,6 +103,13 @@ func (c Call) checkResource() error {
 			c.Action, c.Resource, arn.Partition, aws.BucketIn(c.Resource))
 	}
 	return nil
+}
+
+// isOfS3 takes an account only in the ARN of something other than a bucket.
+func isOfS3(arn aws.ARN) bool {
+	sort, _, _ := strings.Cut(arn.Resource, "/")
+	others := []string{"accesspoint", "job", "storage-lens", "storage-lens-group", "access-grants", "async-request", "*"}
+	return arn.Service == "s3" && (arn.Region+arn.AccountID == "" || slices.Contains(others, sort))
 }
 
 // String reads as in "s3:GetObject on arn:aws:s3:::invoices/*".
@@ -92,11 +126,18 @@ type Verdict struct {
 	Answer
 }
 
-// Works reports whether the call gets through both.
-func (v Verdict) Works() fact.Fact[bool] { return fact.And(v.SignIn.Works, v.Allowed) }
+// Works reports whether the call gets through both, to a resource that can serve it.
+func (v Verdict) Works() fact.Fact[bool] {
+	return fact.And(v.SignIn.Works, v.Allowed, fact.Of(v.KeyFault() == ""))
+}
 
 // Reason says in a clause why it does not.
-func (v Verdict) Reason() string { return cmp.Or(v.SignIn.Fault, v.Answer.Reason()) }
+func (v Verdict) Reason() string {
+	if v.SignIn.Fault == "" && v.Allowed.Is(false) {
+		return v.Answer.Reason()
+	}
+	return cmp.Or(v.SignIn.Fault, v.KeyFault())
+}
 
 // Refused returns the calls that policies refuse.
 func (v Verdict) Refused() []Answer {

@@ -82,6 +82,6 @@ func (a *Actor) assumeTarget(s *snapshot.Snapshot) []Answer {
 		actions = actions[:1]
 	}
 	return xslices.Map(actions, func(action string) Answer {
-		return Ask(s, first, Call{Action: action, Resource: a.Role, RequestTags: AllTags(a.tags), needsTrust: true})
+		return Ask(s, first, Call{Action: action, Resource: a.Role, RequestTags: AllTags(a.tags)})
 	})
 }

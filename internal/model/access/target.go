@@ -11,6 +11,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
 // A target is the resource of a call, with the policies that it has of its own.
@@ -26,6 +27,10 @@ type target struct {
 	leftOut         []string
 	// isControlled is set if an organization's resource control policies can apply to it.
 	isControlled bool
+	// isOneSided is set if a policy that is left out has to allow the call.
+	isOneSided bool
+	// key is nil unless it is a key that was read.
+	key *aws.Key
 }
 
 // hasPolicies holds the further services whose resources can have a policy, which is not read.
@@ -57,72 +62,82 @@ func targetOf(s *snapshot.Snapshot, a *Actor, c Call) target {
 			fact.Need("the one key that is meant, since its own policy has to allow the call", "give its ARN with --resource")))
 	case service == "s3" && aws.BucketIn(c.Resource) != "":
 		t.takeBucket(s, aws.BucketIn(c.Resource), account)
-	case service == "ecr" && isRepository && isOne && !IsEKSRegistry(t.account):
-		t.take("repository "+repository, held(s, aws.RepositoryPolicies, aws.RepositoryKey(t.account, repository),
-			"the policy of repository "+repository))
-	case service == "ecr" && (IsEKSRegistry(t.account) || strings.EqualFold(c.Action, "ecr:GetAuthorizationToken")):
-	case service == "sts" && arn.Service == "iam" && t.takeRole(s, c):
+	case service == "ecr" && ((IsEKSRegistry(t.account) && pullCall.MatchString(c.Action)) || takesNoResource(c.Action)):
+	case service == "ecr" && isRepository && isOne:
+		t.takeRepository(s, repository)
+	case service == "sts" && arn.Service == "iam" && isOne:
+		t.takeRole(s, c.Resource)
+	case service == "ecr" && t.isOwn.Is(false):
+		t.take("account "+t.account, unread("the repositories' policies",
+			fact.Need("the one repository that is meant, since its policy has to allow the call", "give its ARN with --resource")))
+	case (service == "s3" || service == "ecr") && c.IsPattern:
+		t.takeDenials(s, service, c.Resource)
 	case t.isOwn.Is(false) && arn.Service != "ec2": // images and subnets are shared without a policy
 		t.leftOut = []string{"the resource's policy in account " + t.account + ", which has to allow the call too"}
-	case slices.Contains(hasPolicies, service):
+		t.isOneSided = true
+	case slices.Contains(hasPolicies, service) && !takesNoResource(c.Action):
 		t.leftOut = []string{"the resource's own policy"}
 	}
 	return t
 }
 
-var keylessCall = regexp.MustCompile(`(?i)^kms:(CreateKey|ListKeys|ListAliases|ListRetirableGrants|GenerateRandom|\w*CustomKeyStores?)$`)
+var pullCall = regexp.MustCompile(`(?i)^ecr:(BatchGetImage|GetDownloadUrlForLayer|BatchCheckLayerAvailability)$`)
 
-func takesKey(action string) bool { return !keylessCall.MatchString(action) }
+// takeRepository takes a saved reply, which does not tell its region, for the cluster's region's unless its path names the other.
+func (t *target) takeRepository(s *snapshot.Snapshot, name string) {
+	key := aws.RepositoryKey(t.account, name)
+	policy := held(s, aws.RepositoryPolicies, key, "the policy of repository "+name)
+	from, gap := policy.Document.From(), policy.Document.Gap()
+	isElsewhere := t.region != s.Region && s.Region != ""
+	if isElsewhere && !from.Live && !strings.Contains(from.Source, t.region) && (gap == nil || !gap.Tried) {
+		policy.Document = fact.Unknown[*aws.Policy](fact.Need(policy.Name+" in "+t.region,
+			"save the output of aws ecr get-repository-policy for that region, in a file that has the region in its name"))
+	}
+	t.take("repository "+name, policy)
+}
+
+// takeDenials is for a pattern that matches several buckets or repositories. No one policy of theirs allows the call on all,
+// but each that was read can deny it on some.
+func (t *target) takeDenials(s *snapshot.Snapshot, service, pattern string) {
+	kind, noun := aws.BucketPolicies, "bucket"
+	if service == "ecr" {
+		kind, noun = aws.RepositoryPolicies, "repository"
+	}
+	set := iam.Set{Kind: iam.Resource, Holder: "each " + noun + " that matches"}
+	for _, record := range kind.Seen(s) {
+		name := record.ID
+		if service == "ecr" { // its statements name no resource, where a bucket's do
+			_, name, _ = strings.Cut(name, "/")
+			if !aws.MatchesWildcards(cmp.Or(aws.ParseARN(pattern).Resource, "*"), "repository/"+name) {
+				continue
+			}
+		}
+		if record.Policy != nil {
+			denials := *record.Policy
+			denials.Statements = xslices.Map(denials.Statements, withoutAllow)
+			set.Policies = append(set.Policies,
+				iam.Policy{Name: "the policy of " + noun + " " + name, Ref: kind.Ref(record.ID), Document: fact.Known(&denials, record.From)})
+		}
+	}
+	if len(set.Policies) > 0 {
+		set.From = set.Policies[0].Document.From()
+		t.policies = []iam.Set{set}
+	}
+	t.leftOut = []string{"the policy of any " + noun + " that was not read"}
+}
+
+// withoutAllow keeps an Allow in its place, so that the other statements keep their numbers, and has it name no action.
+func withoutAllow(statement aws.Statement) aws.Statement {
+	if !statement.Deny {
+		statement.Actions, statement.NotAction = nil, false
+	}
+	return statement
+}
 
 func (t *target) take(holder string, policy iam.Policy) {
 	t.policies = []iam.Set{
 		{Kind: iam.Resource, Holder: holder, Ref: policy.Ref, From: policy.Document.From(), Policies: []iam.Policy{policy}},
 	}
-}
-
-func (t *target) takeKey(s *snapshot.Snapshot, arn string) {
-	t.mustDefer = true
-	id, gap := KeyID(s, arn).Unpack()
-	if id == "" {
-		t.take("key "+arn, unread("the key's policy", fact.FirstGap(gap, fact.Need("a key for "+arn+", which names none", "correct the ARN"))))
-		return
-	}
-	parsed := aws.ParseARN(arn)
-	parsed.Resource = "key/" + id
-	t.arn = parsed.String()
-	policy, grants := held(s, aws.KeyPolicies, id, "the policy of key "+id), aws.KeyGrants.Require(s, id)
-	if !grants.IsKnown() {
-		grants = fact.Unknown[*aws.GrantList](missing(s, aws.KeyGrants, id, "the grants of key "+id))
-	}
-	t.take("key "+id, policy)
-	t.grants = &grants
-}
-
-// KeyARN returns the ARN for a key's id, for an alias, or for the ARN of either.
-func KeyARN(s *snapshot.Snapshot, name string) string {
-	switch {
-	case strings.HasPrefix(name, "arn:"):
-		return name
-	case strings.HasPrefix(name, "alias/"):
-		return ARN(s, "kms", name)
-	}
-	if key, ok := aws.Keys.Find(s, name); ok && key.ARN != "" {
-		return key.ARN
-	}
-	return ARN(s, "kms", "key/"+name)
-}
-
-// KeyID returns the id of the key that the ARN of a key or an alias names. It is absent for an alias that does not exist, and ""
-// for one of AWS's own whose key has yet to be made.
-func KeyID(s *snapshot.Snapshot, arn string) fact.Fact[string] {
-	parsed := aws.ParseARN(arn)
-	if id, ok := strings.CutPrefix(parsed.Resource, "key/"); ok {
-		return fact.Of(id)
-	}
-	if !IsHome(s, arn) {
-		return fact.Unknown[string](fact.Need("the key behind "+arn+", which is of another account or region", "name the key by its own ARN"))
-	}
-	return fact.Map(aws.KeyAliases.Get(s, parsed.Resource), func(alias *aws.KeyAlias) string { return alias.Target })
 }
 
 // IsHome reports whether an ARN is not known to be of another account or region than the cluster.
@@ -146,20 +161,15 @@ func (t *target) takeBucket(s *snapshot.Snapshot, name, caller string) {
 	}
 }
 
-// takeRole reports whether the trust policy has a say.
-func (t *target) takeRole(s *snapshot.Snapshot, c Call) bool {
-	role, ok := roleAt(s, c.Resource)
-	switch name := aws.NameInARN(c.Resource); {
-	case ok && role.Trust != nil:
-		t.arn, t.policies = role.ARN, []iam.Set{credentials.TrustOf(role)}
-	case c.needsTrust:
-		gap := fact.FirstGap(foreign(s, c.Resource), missing(s, aws.Roles, name, "the trust policy of role "+name))
-		t.take("role "+name, unread("the trust policy of role "+name, gap))
-	default:
-		return false
-	}
+func (t *target) takeRole(s *snapshot.Snapshot, arn string) {
 	t.mustDefer = true
-	return true
+	if role, ok := roleAt(s, arn); ok && role.Trust != nil {
+		t.arn, t.policies = role.ARN, []iam.Set{credentials.TrustOf(role)}
+		return
+	}
+	name := aws.NameInARN(arn)
+	what := "the trust policy of role " + name
+	t.take("role "+name, unread(what, fact.FirstGap(foreign(s, arn), missing(s, aws.Roles, name, what))))
 }
 
 // eksRegistries are the accounts from which EKS serves its own images, to every account. "View Amazon container image registries

@@ -14,6 +14,13 @@ import (
 // takes the ones that the role's controller sends with such a call.
 func Rejudge(s *snapshot.Snapshot, line *logs.Line) access.Denied {
 	call := access.CallIn(line.Denied())
+	if strings.HasPrefix(call.Action, "kms:") {
+		role := access.OfRole(s, line.Denied().Principal).Role
+		// A controller that makes volumes has EC2 use their keys for it.
+		call.IsViaEC2 = slices.ContainsFunc(needsOf(s, role), func(need Need) bool {
+			return need.Action == "ec2:CreateVolume" || need.Action == "ec2:RunInstances"
+		})
+	}
 	bare := access.Rejudge(s, line, call)
 	if bare.Stands.IsKnown() {
 		return bare

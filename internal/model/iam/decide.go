@@ -92,7 +92,7 @@ func Decide(r Request, policies Policies) Decision {
 	admitsSession := fact.And(own, resource.session)
 
 	// What a resource gives to the session itself is not narrowed by a boundary or a session policy.
-	isGiven := fact.Or(admitsSession, fact.And(limits, fact.Or(fact.And(identity, agrees), admitsRole)))
+	isGiven := fact.Or(admitsSession, fact.And(fact.Or(fact.And(identity, agrees), admitsRole), limits))
 	d.Allowed, d.IsGranted = fact.And(isGiven, outer, fact.Not(isDenied)), grant.role.Is(true)
 
 	isNeeded := map[Kind]bool{
