@@ -110,8 +110,12 @@ func foreign(s *snapshot.Snapshot, arn string) *fact.Gap {
 // missing returns the gap for one record, in words that name it.
 func missing(s *snapshot.Snapshot, kind interface {
 	GapFor(s *snapshot.Snapshot, key string) *fact.Gap
+	Withheld(s *snapshot.Snapshot) map[string]*fact.Gap
 }, key, what string,
 ) *fact.Gap {
+	if gap := kind.Withheld(s)[key]; gap != nil {
+		return gap
+	}
 	gap := *kind.GapFor(s, key)
 	if gap.Kind == "" && !strings.Contains(gap.Needs, "after apply") {
 		return &gap // a denial is the same for every record, and its advice says so
