@@ -32,9 +32,12 @@ func (o Options) readPolicies(ctx context.Context, account *awsapi.Result, build
 
 // referredToBy returns what the files give a role or an alias. AWS does not know of it yet, if they are a plan.
 func referredToBy(s *snapshot.Snapshot, arn string) (arns []string) {
-	if parsed := aws.ParseARN(arn); parsed.Service == "kms" {
+	switch parsed := aws.ParseARN(arn); parsed.Service {
+	case "kms":
 		parsed.Resource = "key/" + access.KeyID(s, arn).Or("")
 		return []string{parsed.String()}
+	case "s3", "ecr":
+		return nil
 	}
 	if list, ok := aws.AttachedPolicies.Find(s, aws.NameInARN(arn)); ok {
 		arns = slices.Clone(list.Items)

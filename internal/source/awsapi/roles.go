@@ -102,6 +102,8 @@ func (c *call) keepDetail(in iamtypes.RoleDetail) {
 		inline.Items = append(inline.Items, name)
 		c.read.Add(aws.InlinePolicies, c.held(aws.InlineKey(role.ID, name), new(text(policy.PolicyDocument))))
 	}
+	slices.Sort(attached.Items)
+	slices.Sort(inline.Items)
 	c.read.Add(aws.AttachedPolicies, attached)
 	c.read.Add(aws.InlinePolicyNames, inline)
 }
@@ -132,6 +134,7 @@ func (c *call) keepList(ctx context.Context, id string, fill func(context.Contex
 	list := &aws.NameList{Resource: c.resource(id)}
 	err := fill(ctx, list)
 	if err == nil {
+		slices.Sort(list.Items) // as in a saved reply, with which it may be compared
 		c.keep(list)
 	}
 	return err
