@@ -15,12 +15,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 )
 
 const (
 	clusterName = "demo"
 	clusterKey  = "kubernetes.io/cluster/" + clusterName
 	region      = "us-east-1"
+	accountID   = "123456789012"
 
 	// These are in amis.json.
 	ownImage, eksImage = "ami-0000000000000000a", "ami-0000000000000000b"
@@ -36,6 +38,7 @@ type account struct {
 	elb     *elb.Client
 	eks     *eks.Client
 	scaling *autoscaling.Client
+	iam     *iam.Client
 
 	vpc, gateway, publicTable, nodeGroup string
 	subnets                              map[string]string // ids by name, such as private-a
@@ -60,6 +63,7 @@ func newAccount(t testing.TB) *account {
 		elb:     elb.NewFromConfig(cfg),
 		eks:     eks.NewFromConfig(cfg),
 		scaling: autoscaling.NewFromConfig(cfg),
+		iam:     iam.NewFromConfig(cfg),
 		subnets: map[string]string{},
 	}
 	a.vpc = *must(a.ec2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.20.0.0/16")}))(t).Vpc.VpcId

@@ -70,9 +70,16 @@ var healthCalls = []string{
 	"/api/v1/events", "/apis/karpenter.sh/v1/nodeclaims",
 }
 
+// policyCalls are made only for a role, key or repository that the cluster uses.
+var policyCalls = []string{
+	"ListAttachedRolePolicies", "GetRolePolicy", "GetPolicyVersion", "ListAliases", "DescribeKey", "GetKeyPolicy", "ListGrants",
+	"GetRepositoryPolicy", "DescribeOrganization",
+}
+
 func TestEachCallFailsInEachWay(t *testing.T) {
 	c := withFaultsToLose(t)
 	c.addUnofferedPool(t)
+	c.addPolicyHolders(t)
 	tp := c.newTape()
 	tp.isEKS = true
 	runWith := func(f fault, timeout string) outcome {
@@ -84,7 +91,7 @@ func TestEachCallFailsInEachWay(t *testing.T) {
 	requireFailuresOfAWS(t, clean)
 	requireFinding(t, clean, unlaunchable, "nodepool/unoffered", region+oldZone)
 	names := slices.Sorted(maps.Keys(tp.calls))
-	for _, name := range healthCalls {
+	for _, name := range slices.Concat(healthCalls, policyCalls) {
 		if !slices.ContainsFunc(names, func(made string) bool { return strings.HasPrefix(made, name+" ") }) {
 			t.Errorf("%s is not among the calls: %q", name, names)
 		}

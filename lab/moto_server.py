@@ -1,8 +1,10 @@
 """Serve moto on loopback, with the gaps filled that real controllers trip over."""
 
 import json
+import re
 import sys
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from moto.autoscaling.models import FakeAutoScalingGroup
@@ -13,10 +15,14 @@ from moto.core.utils import utcnow
 from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateVersion
 from moto.ec2.responses.general import General
+from moto.ec2.responses.settings import Settings
 from moto.eks.responses import EKSResponse
 from moto.eks.urls import url_paths
 from moto.elb.models import ELBBackend, LoadBalancer
 from moto.elbv2.models import ELBv2Backend, FakeLoadBalancer
+from moto.iam.aws_managed_policies import aws_managed_policies_data
+from moto.iam.models import AWSManagedPolicy, IAMBackend, ManagedPolicy
+from moto.iam.responses import IamResponse
 from moto.server import main
 
 create_load_balancer = ELBBackend.create_load_balancer
@@ -31,6 +37,9 @@ CONSOLE_TAG = "lab/console"
 LAUNCH_FAILURE_TAG = "lab/launch-failure"
 # An add-on with this one is degraded, and has the value as the code of its issue.
 HEALTH_ISSUE_TAG = "lab/health-issue"
+
+# IAM gives about so many roles' details at once, however many are asked for.
+DETAILS_PER_PAGE = 100
 
 
 def create_with_health_check(
@@ -159,6 +168,36 @@ def set_launch_time(instance: Instance, launched: datetime) -> None:
     vars(instance)["launched"] = launched
 
 
+def get_ebs_default_key(_: Settings) -> ActionResult:
+    """Name the key that a new account has, which moto lacks."""
+    return ActionResult({"KmsKeyId": "alias/aws/ebs"})
+
+
+@cache
+def policies_for_clusters() -> dict[str, Any]:
+    """Return moto's copies of those of AWS's managed policies that clusters use."""
+    wanted = re.compile("AmazonEKS|AmazonE[BF]SCSI|AmazonEC2Container|AmazonSSMManaged")
+    policies: dict[str, Any] = json.loads(aws_managed_policies_data)
+    return {name: data for name, data in policies.items() if wanted.match(name)}
+
+
+def load_managed_policies(backend: IAMBackend) -> list[ManagedPolicy]:
+    """Give an account those. moto has none, or takes seconds at each reset for all."""
+    return [
+        AWSManagedPolicy.from_data(name, backend.account_id, backend.region_name, data)
+        for name, data in policies_for_clusters().items()
+    ]
+
+
+def get_role_details(response: IamResponse) -> ActionResult:
+    """Give the roles' details in pages. moto gives all in one."""
+    roles = list(response.backend.get_account_authorization_details(["Role"])["roles"])
+    start = int(response._get_param("Marker", 0))
+    end = start + DETAILS_PER_PAGE
+    more = {"IsTruncated": True, "Marker": str(end)} if end < len(roles) else {}
+    return ActionResult({"RoleDetailList": roles[start:end]} | more)
+
+
 if __name__ == "__main__":
     ELBBackend.create_load_balancer = create_with_health_check  # type: ignore[method-assign,assignment]
     ELBv2Backend.create_load_balancer = create_with_real_name  # type: ignore[method-assign,assignment]
@@ -175,4 +214,7 @@ if __name__ == "__main__":
     AutoScalingResponse.describe_scaling_activities = describe_activities  # type: ignore[method-assign,assignment]
     General.get_console_output = get_console_output  # type: ignore[method-assign,assignment]
     Instance.launch_time = property(get_launch_time, set_launch_time)  # type: ignore[assignment]
+    Settings.get_ebs_default_kms_key_id = get_ebs_default_key  # type: ignore[attr-defined]
+    IAMBackend._init_aws_policies = load_managed_policies  # type: ignore[method-assign,assignment]
+    IamResponse.get_account_authorization_details = get_role_details  # type: ignore[method-assign,assignment]
     main(["--host", "127.0.0.1", "--port", sys.argv[1]])

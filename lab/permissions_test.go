@@ -82,17 +82,33 @@ func (l *ledger) record(w http.ResponseWriter, r *http.Request, c call) bool {
 	return c.name == "/apis" && answering(http.StatusForbidden, "", "Forbidden")(w, r, c)
 }
 
-func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool {
-	action, reply := c.name, ""
+// permissionFor returns the IAM action that a request takes, and the reply to it if moto lacks that.
+func permissionFor(r *http.Request, c call) (permission, reply string) {
+	service, action := signedFor.FindStringSubmatch(r.Header.Get("Authorization"))[1], c.name
 	for _, known := range eksActions {
 		if matches, _ := path.Match(known.path, r.URL.EscapedPath()); matches && r.Method == http.MethodGet {
 			action, reply = known.action, known.reply
 		}
 	}
-	l.aws[signedFor.FindStringSubmatch(r.Header.Get("Authorization"))[1]+":"+action] = true
-	if action == "DescribeCluster" {
+	switch {
+	case service != "s3" || r.Method != http.MethodGet:
+	case c.name == "/":
+		action = "ListAllMyBuckets"
+	case r.URL.Query().Has("policy"):
+		action = "GetBucketPolicy"
+	}
+	return service + ":" + action, reply
+}
+
+func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool {
+	permission, reply := permissionFor(r, c)
+	l.aws[permission] = true
+	switch permission {
+	case "eks:DescribeCluster":
 		reply = strings.Replace(c.reply.Body.String(), `"resourcesVpcConfig"`,
 			`"accessConfig": {"authenticationMode": "API"}, "resourcesVpcConfig"`, 1)
+	case "organizations:DescribeOrganization": // moto shows policies only to the management account, which they spare
+		reply = strings.ReplaceAll(c.reply.Body.String(), accountID, "444455556666")
 	}
 	if reply != "" {
 		_, _ = io.WriteString(w, reply)
@@ -133,6 +149,7 @@ func withEverythingToRead(t *testing.T) *cluster {
 		})
 	}
 	c.create(t, accounts.String())
+	c.addPolicyHolders(t)
 	return c
 }
 
@@ -156,8 +173,13 @@ func TestPermissionsAreWhatCheckCalls(t *testing.T) {
 	used, tp := &ledger{aws: map[string]bool{}, kube: map[string]bool{}}, c.newTape()
 	tp.isEKS = true
 	variables, stop := tp.serve(t, "", used.record)
-	kubeseam(t, append(variables, "check")...).expect(t, 1)
+	kubeseam(t, append(variables, "check", "--ignore-file", needingABucket(t))...).expect(t, 1)
 	kubeseam(t, append(variables, "KUBECONFIG=/dev/null", "check")...).expect(t, 1) // it has to look for the cluster
+	stop()
+	// So many roles and policies come from the account's lists.
+	c.addNodeGroups(t, 15, c.addManagedPolicy)
+	variables, stop = c.newTape().serve(t, "", used.record)
+	kubeseam(t, append(variables, "check")...).expect(t, 1)
 	stop()
 
 	var policy struct{ Statement []struct{ Action []string } }

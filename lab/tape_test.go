@@ -145,6 +145,9 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 	if c.isAWS {
 		client, server = http.DefaultClient, os.Getenv("AWS_ENDPOINT_URL")
 	}
+	if _, action, ok := strings.Cut(r.Header.Get("X-Amz-Target"), "."); ok {
+		c.name = action
+	}
 	if form, _ := url.ParseQuery(string(body)); form.Has("Action") {
 		c.form, c.continues = maps.Clone(form), form.Has("NextToken") || form.Has("Marker")
 		c.name = form.Get("Action")
@@ -158,7 +161,7 @@ func (tp *tape) take(r *http.Request, pageSize string) (c call, _ error) {
 		query.Set("limit", pageSize)
 	}
 	address := server + r.URL.EscapedPath() + "?" + query.Encode()
-	c.key = address + string(body)
+	c.key = address + c.name + string(body)
 	tp.mu.Lock()
 	defer tp.mu.Unlock()
 	tp.calls[c.name+" "+c.form.Get("Version")]++
