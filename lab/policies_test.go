@@ -33,7 +33,14 @@ var skipPolicies = "--skip=need-unmet," + strings.Join(policyChecks, ",")
 func (a *account) addRole(name string, policies ...string) string {
 	ctx := a.t.Context()
 	role := must(a.iam.CreateRole(ctx, &iam.CreateRoleInput{RoleName: &name, AssumeRolePolicyDocument: new("{}")}))(a.t).Role
-	must(a.iam.PutRolePolicy(ctx, &iam.PutRolePolicyInput{RoleName: &name, PolicyName: new("logs"), PolicyDocument: new(oneRight)}))(a.t)
+	must(
+		a.iam.PutRolePolicy(
+			ctx,
+			&iam.PutRolePolicyInput{RoleName: &name, PolicyName: new("logs"), PolicyDocument: new(oneRight)},
+		),
+	)(
+		a.t,
+	)
 	for _, arn := range policies {
 		must(a.iam.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &name, PolicyArn: &arn}))(a.t)
 	}
@@ -64,7 +71,9 @@ func (c *cluster) addDeploymentAs(t *testing.T, name, image, role string) {
 			"env": [{"name": "AWS_ROLE_ARN", "value": %[3]q}, {"name": "AWS_WEB_IDENTITY_TOKEN_FILE", "value": "/token"}]}]}}}}`,
 		name, image, role))
 	eventually(t, name+" has a pod", func() bool {
-		return len(must(c.kube.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=" + name}))(t).Items) > 0
+		return len(
+			must(c.kube.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: "app=" + name}))(t).Items,
+		) > 0
 	})
 }
 
@@ -77,8 +86,10 @@ func (c *cluster) addPolicyHolders(t *testing.T) {
 	must(c.iam.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: name, RoleName: name}))(t)
 	input := c.instanceInput(1, "a")
 	input.IamInstanceProfile = &ec2.IamInstanceProfileSpecification{Name: name}
-	pod := podAsking("orders", "10m")
-	pod.Spec.NodeName = c.addNode(nodeOf(must(c.ec2.RunInstances(ctx, input))(t).Instances[0])).Name
+	instance := must(c.ec2.RunInstances(ctx, input))(t).Instances[0]
+	node, pod := nodeOf(instance), podAsking("orders", "10m")
+	node.Name = *instance.PrivateDnsName // which it has to ask EC2 for
+	pod.Spec.NodeName = c.addNode(node).Name
 	pod.Spec.Containers[0].Image = accountID + ".dkr.ecr." + region + ".amazonaws.com/shop/orders:1.0"
 	must(0, c.runPod(pod, "100.96.8.2"))(t)
 	sh(t, "", fmt.Sprintf(`
@@ -95,7 +106,11 @@ func (c *cluster) addPolicyHolders(t *testing.T) {
 // needingABucket returns a settings file by which the role of addPolicyHolders has to read its bucket.
 func needingABucket(t *testing.T) string {
 	name := t.TempDir() + "/.kubeseam.yaml"
-	writeFile(t, name, `needs: [{from: "arn:aws:iam::`+accountID+`:role/bare", can: "s3:GetObject", resource: "arn:aws:s3:::invoices/*"}]`)
+	writeFile(
+		t,
+		name,
+		`needs: [{from: "arn:aws:iam::`+accountID+`:role/bare", can: "s3:GetObject", resource: "arn:aws:s3:::invoices/*"}]`,
+	)
 	return name
 }
 
@@ -175,7 +190,8 @@ func TestPoliciesTakeFewRequestsAmong500Roles(t *testing.T) {
 			}
 			want := fmt.Sprint(test.groups+len(controllers), " kept")
 			if inputs := o.report(t).Inputs; !slices.ContainsFunc(inputs, func(in report.Input) bool {
-				return (in.Source == "iam:ListAttachedRolePolicies" || in.Source == "iam:GetAccountAuthorizationDetails") && in.Detail == want
+				return (in.Source == "iam:ListAttachedRolePolicies" || in.Source == "iam:GetAccountAuthorizationDetails") &&
+					in.Detail == want
 			}) {
 				t.Errorf("want the policies of each role, got %+v", inputs)
 			}

@@ -18,7 +18,9 @@ import (
 var bucketResource = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/|$)`)
 
 func (r *reader) buckets() []string {
-	return distinct(xslices.Map(r.requested("s3", bucketResource), func(arn aws.ARN) string { return aws.BucketIn(arn.String()) }))
+	return distinct(
+		xslices.Map(r.requested("s3", bucketResource), func(arn aws.ARN) string { return aws.BucketIn(arn.String()) }),
+	)
 }
 
 func namesBucket(r *reader) bool { return len(r.buckets()) > 0 }

@@ -37,7 +37,9 @@ func listParents(c *call) error {
 		err := c.keepList(c.ctx, child, func(ctx context.Context, list *aws.NameList) error {
 			p := organizations.NewListParentsPaginator(c.organizations, &organizations.ListParentsInput{ChildId: &list.ID})
 			err := eachPage(ctx, p, func(page *organizations.ListParentsOutput) {
-				list.Items = append(list.Items, xslices.Map(page.Parents, func(p orgtypes.Parent) string { return text(p.Id) })...)
+				list.Items = append(
+					list.Items,
+					xslices.Map(page.Parents, func(p orgtypes.Parent) string { return text(p.Id) })...)
 			})
 			child, _ = xslices.First(list.Items)
 			return err
@@ -50,14 +52,19 @@ func listParents(c *call) error {
 }
 
 func listControlPolicies(c *call) error {
-	targets := xslices.FlatMap(aws.Parents.ReadIn(c.earlier...), func(l *aws.NameList) []string { return append([]string{l.ID}, l.Items...) })
+	targets := xslices.FlatMap(
+		aws.Parents.ReadIn(c.earlier...),
+		func(l *aws.NameList) []string { return append([]string{l.ID}, l.Items...) },
+	)
 	return eachApart(c, distinct(targets), func(ctx context.Context, target string) error {
 		return c.keepList(ctx, target, func(ctx context.Context, list *aws.NameList) error {
 			p := organizations.NewListPoliciesForTargetPaginator(c.organizations, &organizations.ListPoliciesForTargetInput{
 				TargetId: &target, Filter: orgtypes.PolicyTypeServiceControlPolicy,
 			})
 			return eachPage(ctx, p, func(page *organizations.ListPoliciesForTargetOutput) {
-				list.Items = append(list.Items, xslices.Map(page.Policies, func(p orgtypes.PolicySummary) string { return text(p.Id) })...)
+				list.Items = append(
+					list.Items,
+					xslices.Map(page.Policies, func(p orgtypes.PolicySummary) string { return text(p.Id) })...)
 			})
 		})
 	})

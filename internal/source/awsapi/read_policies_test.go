@@ -14,9 +14,13 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-func jsonReply(format string, values ...any) (int, string) { return http.StatusOK, fmt.Sprintf(format, values...) }
+func jsonReply(format string, values ...any) (int, string) {
+	return http.StatusOK, fmt.Sprintf(format, values...)
+}
 
-func jsonRefusal(code string) (int, string) { return http.StatusBadRequest, `{"__type": "` + code + `"}` }
+func jsonRefusal(code string) (int, string) {
+	return http.StatusBadRequest, `{"__type": "` + code + `"}`
+}
 
 func keyID(n int) string { return fmt.Sprintf("00000000-0000-0000-0000-%012d", n) }
 
@@ -61,7 +65,8 @@ func TestKeysAreReadInTheirRegions(t *testing.T) {
 		!slices.Equal(aws.KeyPolicies.Keys(s), []string{own, far}) || !allowsAll(s, aws.KeyPolicies, own) {
 		t.Errorf("got the keys %v, and the policies of %v", aws.Keys.Keys(s), aws.KeyPolicies.Keys(s))
 	}
-	if !aws.Keys.Get(s, gone).IsAbsent() || !aws.KeyAliases.Get(s, "alias/none").IsAbsent() || aws.Keys.Get(s, foreignGone).IsAbsent() {
+	if !aws.Keys.Get(s, gone).IsAbsent() || !aws.KeyAliases.Get(s, "alias/none").IsAbsent() ||
+		aws.Keys.Get(s, foreignGone).IsAbsent() {
 		t.Error("absence is proved in the own account, and only there")
 	}
 	if gap := aws.Keys.Get(s, closed).Gap(); gap == nil || !strings.Contains(gap.Get, "kms:DescribeKey") {
@@ -125,10 +130,23 @@ func TestRepositoriesAreReadInTheirRegistries(t *testing.T) {
 func TestBucketsAreReadInTheirRegions(t *testing.T) {
 	for _, mayList := range []bool{true, false} {
 		a := newAccount()
-		a.arns = []string{"arn:aws:s3:::far/logs/*", "arn:aws:s3:::far", "arn:aws:s3:::bare", "arn:aws:s3:::theirs", "arn:aws:s3:::any-*"}
+		a.arns = []string{
+			"arn:aws:s3:::far/logs/*",
+			"arn:aws:s3:::far",
+			"arn:aws:s3:::bare",
+			"arn:aws:s3:::theirs",
+			"arn:aws:s3:::any-*",
+		}
 		a.apis["/"] = func(url.Values) (int, string) {
-			return http.StatusOK, element("ListAllMyBucketsResult", element("Buckets",
-				element("Bucket", element("Name", "far"), element("BucketRegion", "us-east-2")), element("Bucket", element("Name", "bare"))))
+			return http.StatusOK, element("ListAllMyBucketsResult", element(
+				"Buckets",
+				element(
+					"Bucket",
+					element("Name", "far"),
+					element("BucketRegion", "us-east-2"),
+				),
+				element("Bucket", element("Name", "bare")),
+			))
 		}
 		a.apis["/far"] = func(form url.Values) (int, string) {
 			if form.Get("Region") != "us-east-2" {
@@ -148,8 +166,12 @@ func TestBucketsAreReadInTheirRegions(t *testing.T) {
 		}
 		result, s := a.read(t, Target{}, aws.Buckets, aws.BucketPolicies)
 		a.expectCalls(t, calls)
-		if bare, ok := aws.BucketPolicies.Find(s, "bare"); !ok || bare.Policy != nil || !allowsAll(s, aws.BucketPolicies, "far") ||
-			aws.BucketPolicies.Get(s, "theirs").Gap() == nil || aws.Buckets.Get(s, "theirs").IsAbsent() != mayList || isFatal(result) {
+		if bare, ok := aws.BucketPolicies.Find(
+			s,
+			"bare",
+		); !ok || bare.Policy != nil || !allowsAll(s, aws.BucketPolicies, "far") ||
+			aws.BucketPolicies.Get(s, "theirs").Gap() == nil || aws.Buckets.Get(s, "theirs").IsAbsent() != mayList ||
+			isFatal(result) {
 			t.Errorf("with the list (%t): got %v", mayList, aws.BucketPolicies.Keys(s))
 		}
 		if gap := aws.Buckets.Incomplete(s); !mayList && !strings.Contains(gap.Get, "s3:ListAllMyBuckets") {
@@ -167,7 +189,10 @@ func inOrganization(management string) *account {
 		return jsonReply(`{"Organization": {"Id": "o-1", "MasterAccountId": %q}}`, management)
 	}
 	a.apis["ListParents"] = func(form url.Values) (int, string) {
-		return jsonReply(`{"Parents": [{"Id": %q}]}`, map[string]string{"111122223333": "ou-1", "ou-1": "r-1"}[form.Get("ChildId")])
+		return jsonReply(
+			`{"Parents": [{"Id": %q}]}`,
+			map[string]string{"111122223333": "ou-1", "ou-1": "r-1"}[form.Get("ChildId")],
+		)
 	}
 	a.apis["ListPoliciesForTarget"] = func(form url.Values) (int, string) {
 		return jsonReply(`{"Policies": [{"Id": "p-all"}, {"Id": "p-%s"}]}`, form.Get("TargetId"))

@@ -102,7 +102,8 @@ func expectPoliciesOf(t *testing.T, s *snapshot.Snapshot, names ...string) {
 		role, isRead := aws.Roles.Find(s, name)
 		attached, isListed := aws.AttachedPolicies.Find(s, name)
 		if !isRead || !role.Boundary.Fact(role.From).Is(boundary) || !isListed || !slices.Equal(attached.Items, []string{sharedPolicy}) ||
-			!aws.InlinePolicyNames.Get(s, name).IsKnown() || !allowsAll(s, aws.InlinePolicies, aws.InlineKey(name, "own")) {
+			!aws.InlinePolicyNames.Get(s, name).IsKnown() ||
+			!allowsAll(s, aws.InlinePolicies, aws.InlineKey(name, "own")) {
 			t.Errorf("%s: got %+v with %+v", name, role, attached)
 		}
 	}
@@ -111,7 +112,9 @@ func expectPoliciesOf(t *testing.T, s *snapshot.Snapshot, names ...string) {
 	}
 }
 
-func isFatal(r Result) bool { return slices.ContainsFunc(r.Reads, func(r *snapshot.Read) bool { return r.Fatal }) }
+func isFatal(r Result) bool {
+	return slices.ContainsFunc(r.Reads, func(r *snapshot.Read) bool { return r.Fatal })
+}
 
 func TestEachRoleAndManagedPolicyIsReadOnce(t *testing.T) {
 	a := withRoles("web", "team/web", "Node", "gone", "aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling",
@@ -122,7 +125,12 @@ func TestEachRoleAndManagedPolicyIsReadOnce(t *testing.T) {
 	_, s := a.read(t, Target{}, roleKinds...)
 	expectPoliciesOf(t, s, "web", "node")
 	a.expectCalls(t, map[string]int{
-		"GetRole": 3, "ListRolePolicies": 2, "GetRolePolicy": 2, "GetPolicy": 3, "GetPolicyVersion": 3, "GetAccountAuthorizationDetails": 0,
+		"GetRole":                        3,
+		"ListRolePolicies":               2,
+		"GetRolePolicy":                  2,
+		"GetPolicy":                      3,
+		"GetPolicyVersion":               3,
+		"GetAccountAuthorizationDetails": 0,
 	})
 	if !aws.Roles.Get(s, "gone").IsAbsent() || !allowsAll(s, aws.ManagedPolicies, planned) {
 		t.Errorf("got the roles %v and the policies %v", aws.Roles.Keys(s), aws.ManagedPolicies.Keys(s))

@@ -32,8 +32,11 @@ func getRepositoryPolicy(ctx context.Context, c *call, namesakes []aws.ARN) erro
 	key, name := repositoryKey(namesakes[0]), nameIn(namesakes[0])
 	var document *string
 	for i, arn := range namesakes {
-		reply, err := c.ecr.GetRepositoryPolicy(ctx, &ecr.GetRepositoryPolicyInput{RegistryId: &arn.AccountID, RepositoryName: &name},
-			func(o *ecr.Options) { o.Region = arn.Region })
+		reply, err := c.ecr.GetRepositoryPolicy(
+			ctx,
+			&ecr.GetRepositoryPolicyInput{RegistryId: &arn.AccountID, RepositoryName: &name},
+			func(o *ecr.Options) { o.Region = arn.Region },
+		)
 		var own *string
 		switch {
 		case hasCode(err, "RepositoryPolicyNotFoundException"):
@@ -47,8 +50,11 @@ func getRepositoryPolicy(ctx context.Context, c *call, namesakes []aws.ARN) erro
 			own = new(text(reply.PolicyText))
 		}
 		if i > 0 && text(own) != text(document) {
-			c.withhold(key, "one policy for repository "+name+", which has different ones in "+namesakes[0].Region+" and "+arn.Region,
-				"ask about each with kubeseam can")
+			c.withhold(
+				key,
+				"one policy for repository "+name+", which has different ones in "+namesakes[0].Region+" and "+arn.Region,
+				"ask about each with kubeseam can",
+			)
 			return nil
 		}
 		document = own
