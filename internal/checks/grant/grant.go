@@ -60,7 +60,7 @@ func pass(s *snapshot.Snapshot, gate iam.Gate, answers []access.Answer) check.Re
 	case gate.Kind == iam.Identity && isDeleted(s, gate):
 		return nil
 	case gate.Kind == iam.Identity && answers[0].Call.Resource == iam.Some:
-		return check.Do("If the call is meant to work, give role " + actor.RoleName() + " this, with the resource filled in: " +
+		return check.Do("To allow it, give role " + actor.RoleName() + " this, with the resource filled in: " +
 			listed(statements))
 	case gate.Kind == iam.Resource && answers[0].Key != nil && answers[0].Key.IsAWSManaged:
 		return check.Do("The policy of a key that AWS manages cannot be changed, and admits only calls through its own service. " +
@@ -72,7 +72,7 @@ func pass(s *snapshot.Snapshot, gate iam.Gate, answers []access.Answer) check.Re
 			listed(statements))
 	}
 	policy := gate.Policies[0]
-	lead := "If the call is meant to work, add this to " + policy.Name + inCode(s, policy.Ref)
+	lead := "To allow it, add this to " + policy.Name + inCode(s, policy.Ref)
 	command, ok := amend(s, gate, answers[0], statements)
 	if !ok || inCode(s, policy.Ref) != "" {
 		return check.Do(lead + ": " + listed(statements))
@@ -115,7 +115,7 @@ func toRole(s *snapshot.Snapshot, actor *access.Actor, statements []statement) c
 	// The call replaces an inline policy of the same name, so the name follows from the content.
 	sum := sha256.Sum256([]byte(policy))
 	name := "allow-" + strings.ReplaceAll(statements[0].Action[0], ":", "-") + "-" + hex.EncodeToString(sum[:3])
-	return check.Do("If the call is meant to work, allow it to role "+actor.RoleName()+", here and in the code that owns the role:",
+	return check.Do("To allow it, add this to role "+actor.RoleName()+", here and in the code that owns the role:",
 		s.AWS("iam", "put-role-policy", "--role-name", actor.RoleName(), "--policy-name", name, "--policy-document", policy))
 }
 
