@@ -16,8 +16,8 @@ var reachesTheWorld = regexp.MustCompile(
 	`^(os|os/.*|net|net/http.*|io/fs|syscall|math/rand.*|k8s\.io/client-go.*|github\.com/aws/.*|.*/internal/(source|cli|report).*)$`,
 )
 
-// The conversions need the types of the APIs, which hold no client.
-var onlyTypes = regexp.MustCompile(`^github\.com/aws/(aws-sdk-go-v2/service/\w+/types|smithy-go/ptr)$`)
+// The conversions need the types of the APIs and the parser of ARNs, which hold no client.
+var onlyTypes = regexp.MustCompile(`^github\.com/aws/(aws-sdk-go-v2/service/\w+/types|aws-sdk-go-v2/aws/arn|smithy-go/ptr)$`)
 
 func TestModelsAndChecksDoNoIO(t *testing.T) {
 	files := 0

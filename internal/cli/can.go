@@ -65,7 +65,12 @@ Exit codes: 0 allowed, 1 refused, 3 unknown, and 2 as for check.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&resource, "resource", "*", "the `ARN` that the call is on; a * in it means every match")
-	flags.StringArrayVar(&conditions, "condition", nil, "a condition key of the call, as `KEY=VALUE`, or KEY= if it has none; can be repeated")
+	flags.StringArrayVar(
+		&conditions,
+		"condition",
+		nil,
+		"a condition key of the call, as `KEY=VALUE`, or KEY= if it has none; can be repeated",
+	)
 	o.addOutputFlag(flags, rulingFormats)
 	addSourceFlags(flags, &o.Source)
 	flags.Lookup("namespace").Usage = "the namespace of a subject that names none"

@@ -83,9 +83,20 @@ Only fix --apply, undo --apply, node bootstrap and node join change anything.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCheckCommand(streams), newWhyCommand(streams), newCanCommand(streams), newCollectCommand(streams),
-		newFixCommand(streams), newUndoCommand(streams), newWatchCommand(streams), newExplainCommand(streams), newNodeCommand(streams),
-		newDemoCommand(streams))
+	root.AddCommand(
+		newCheckCommand(streams),
+		newWhyCommand(streams),
+		newCanCommand(streams),
+		newCollectCommand(streams),
+		newFixCommand(
+			streams,
+		),
+		newUndoCommand(streams),
+		newWatchCommand(streams),
+		newExplainCommand(streams),
+		newNodeCommand(streams),
+		newDemoCommand(streams),
+	)
 	root.SetArgs(append([]string{}, adoptName(root, program, args)...)) // cobra takes nil to mean the process's own
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)

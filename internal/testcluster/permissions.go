@@ -72,7 +72,10 @@ func ReadsIAM(c *Cluster) {
 func HopLimit(limit int32) func(*Cluster) {
 	return func(c *Cluster) {
 		for _, instance := range c.Instances {
-			instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{HttpPutResponseHopLimit: &limit, HttpTokens: "required"}
+			instance.MetadataOptions = &ec2.InstanceMetadataOptionsResponse{
+				HttpPutResponseHopLimit: &limit,
+				HttpTokens:              "required",
+			}
 		}
 	}
 }
@@ -127,8 +130,14 @@ func (c *Cluster) GiveRole(role string, pods ...*corev1.Pod) {
 	c.Extra["k8s/serviceaccounts.json"] = accounts
 	for _, pod := range pods {
 		pod.Spec.ServiceAccountName = meta.Name
-		pod.Spec.Containers[0].Env = append(pod.Spec.Containers[0].Env,
-			corev1.EnvVar{Name: "AWS_ROLE_ARN", Value: RoleARN(role)}, corev1.EnvVar{Name: "AWS_WEB_IDENTITY_TOKEN_FILE", Value: "/token"})
+		pod.Spec.Containers[0].Env = append(
+			pod.Spec.Containers[0].Env,
+			corev1.EnvVar{
+				Name:  "AWS_ROLE_ARN",
+				Value: RoleARN(role),
+			},
+			corev1.EnvVar{Name: "AWS_WEB_IDENTITY_TOKEN_FILE", Value: "/token"},
+		)
 	}
 }
 
@@ -167,8 +176,13 @@ func Repository(account, name string, statements ...Object) func(*Cluster) {
 func EndpointWith(service string, statements ...Object) func(*Cluster) {
 	return func(c *Cluster) {
 		endpoint := Object{
-			"VpcEndpointId": ID("vpce", service), "VpcId": c.VPC, "ServiceName": "com.amazonaws." + Region + "." + service,
-			"State": "available", "VpcEndpointType": "Interface", "PrivateDnsEnabled": true, "PolicyDocument": PolicyText(statements...),
+			"VpcEndpointId":     ID("vpce", service),
+			"VpcId":             c.VPC,
+			"ServiceName":       "com.amazonaws." + Region + "." + service,
+			"State":             "available",
+			"VpcEndpointType":   "Interface",
+			"PrivateDnsEnabled": true,
+			"PolicyDocument":    PolicyText(statements...),
 		}
 		if service == "s3" {
 			var tables []string

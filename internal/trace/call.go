@@ -98,13 +98,18 @@ func (w *walk) deniedPath(line *logs.Line) Path {
 	}
 	hops := append([]Hop{users}, policyHops(answer)...)
 	if last := (Hop{Name: cmp.Or(line.Denied().Policy, string(iam.Resource))}); d.IsBelieved {
-		last.breakWith("AWS blames a service control policy, and those were not read.", fact.Shows("AWS said", line.Text, line.From).AsQuote())
+		last.breakWith(
+			"AWS blames a service control policy, and those were not read.",
+			fact.Shows("AWS said", line.Text, line.From).AsQuote(),
+		)
 		hops = append(hops, last)
 	} else if answer.Allowed.Is(true) && last.addGap(d.Stands.Gap()) {
 		hops = append(hops, last)
 	}
 	for i := range hops {
-		hops[i].Suspects = []hop.Scope{(hop.Permissions | hop.Key | hop.Pull).On(append(slices.Clone(answer.Actor.Subjects), ref)...)}
+		hops[i].Suspects = []hop.Scope{
+			(hop.Permissions | hop.Key | hop.Pull).On(append(slices.Clone(answer.Actor.Subjects), ref)...),
+		}
 		if hops[i].Fault != "" && answer.Allowed.Is(false) {
 			hops[i].Remedy = grant.Remedy(w.Snapshot, answer)
 		}

@@ -149,7 +149,11 @@ func rule(s *snapshot.Snapshot, ref subject.Ref, call access.Call) Ruling {
 	for _, v := range verdicts {
 		hops := callHops(s, v)
 		if len(verdicts) > 1 {
-			members := fact.Shows("this path is that of", prose.Some(subject.Strings(v.Actor.Subjects), check.MostExamples), fact.Origin{})
+			members := fact.Shows(
+				"this path is that of",
+				prose.Some(subject.Strings(v.Actor.Subjects), check.MostExamples),
+				fact.Origin{},
+			)
 			hops[0].Facts = slices.Insert(hops[0].Facts, 0, members)
 		}
 		path := w.along(access.Shown(ref), hops)

@@ -48,7 +48,11 @@ func associatedWith(more Object) func(*Cluster) {
 		variables("AWS_CONTAINER_CREDENTIALS_FULL_URI")(c)
 		c.AddPod("kube-system", "agent", "eks/eks-pod-identity-agent:0.1.26", c.Nodes[0])
 		association := Object{
-			"clusterName": c.Name, "namespace": Namespace, "serviceAccount": "web", "associationId": "a-1", "roleArn": RoleARN("web"),
+			"clusterName":    c.Name,
+			"namespace":      Namespace,
+			"serviceAccount": "web",
+			"associationId":  "a-1",
+			"roleArn":        RoleARN("web"),
 		}
 		for key, value := range more {
 			association[key] = value
@@ -89,10 +93,14 @@ func TestCanReadAnObject(t *testing.T) {
 		return Bucket("invoices", To("*", If(Deny("s3:*", anyObject), "StringNotEquals", "aws:SourceVpce", id)))
 	}
 	openEndpoint := EndpointWith("s3", To("*", Allow("*", "*")))
-	chained := edits{associatedWith(Object{"targetRoleArn": RoleARN("audit")}), Role("audit", Allow("s3:*", "*")), func(c *Cluster) {
-		c.DescribedRole("audit")["AssumeRolePolicyDocument"] = Document(
-			Object{"Effect": "Allow", "Action": "sts:*", "Principal": Object{"AWS": Account}})
-	}}
+	chained := edits{
+		associatedWith(Object{"targetRoleArn": RoleARN("audit")}),
+		Role("audit", Allow("s3:*", "*")),
+		func(c *Cluster) {
+			c.DescribedRole("audit")["AssumeRolePolicyDocument"] = Document(
+				Object{"Effect": "Allow", "Action": "sts:*", "Principal": Object{"AWS": Account}})
+		},
+	}
 	for _, test := range []struct {
 		name          string
 		edits         edits
@@ -172,7 +180,11 @@ func TestCanReadAnObject(t *testing.T) {
 }
 
 func TestCanMakeOtherCalls(t *testing.T) {
-	c := withRole(Role("web", Allow("*", "*")), Key(dataKey, "Disabled", DeferToIAM()), Repository(Account, "web", To("*", Deny("ecr:*", "*"))))
+	c := withRole(
+		Role("web", Allow("*", "*")),
+		Key(dataKey, "Disabled", DeferToIAM()),
+		Repository(Account, "web", To("*", Deny("ecr:*", "*"))),
+	)
 	for _, test := range []struct {
 		action, resource string
 		want             Result
@@ -198,7 +210,11 @@ func TestCanMakeOtherCalls(t *testing.T) {
 
 func TestDenialWithoutAResourceStandsOnlyIfAllAreRefused(t *testing.T) {
 	for action, isBroken := range map[string]bool{"s3:GetObject": false, "sqs:SendMessage": true} {
-		answer, err := ask(t, withRole(), "User: arn:aws:sts::"+Account+":assumed-role/web/1 is not authorized to perform: "+action)
+		answer, err := ask(
+			t,
+			withRole(),
+			"User: arn:aws:sts::"+Account+":assumed-role/web/1 is not authorized to perform: "+action,
+		)
 		if err != nil || answer.IsBroken() != isBroken {
 			t.Fatalf("%s: broken: %t, %v", action, answer.IsBroken(), err)
 		}
@@ -259,7 +275,11 @@ func TestRemedyInTerraformsTerms(t *testing.T) {
 
 func TestDenialNamesWhoUsesTheRole(t *testing.T) {
 	c := withRole(func(c *Cluster) { OwnedBy(c.Pods[0], "ReplicaSet", "web-5d9f") })
-	answer, err := ask(t, c, "User: arn:aws:sts::"+Account+":assumed-role/web/1 is not authorized to perform: sqs:SendMessage on resource: "+queue)
+	answer, err := ask(
+		t,
+		c,
+		"User: arn:aws:sts::"+Account+":assumed-role/web/1 is not authorized to perform: sqs:SendMessage on resource: "+queue,
+	)
 	if err != nil || !answer.IsBroken() {
 		t.Fatalf("broken: %t, %v", answer.IsBroken(), err)
 	}

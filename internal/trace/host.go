@@ -100,7 +100,11 @@ func (m machine) hops() []Hop {
 	if signIn, applies := m.signIn(); applies {
 		hops = append(hops, signIn)
 	}
-	hops = append(hops, rareHop("permissions", hop.Permissions.On(m.subjects...)), rareHop("image pull", hop.Pull.On(m.subjects...)))
+	hops = append(
+		hops,
+		rareHop("permissions", hop.Permissions.On(m.subjects...)),
+		rareHop("image pull", hop.Pull.On(m.subjects...)),
+	)
 	proxy, _ := m.proxy()
 	return append(hops, m.name(), m.registration(), proxy, m.podNetwork(), m.dns())
 }

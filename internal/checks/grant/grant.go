@@ -63,8 +63,10 @@ func pass(s *snapshot.Snapshot, gate iam.Gate, answers []access.Answer) check.Re
 		return check.Do("To allow it, give role " + actor.RoleName() + " this, with the resource filled in: " +
 			listed(statements))
 	case gate.Kind == iam.Resource && answers[0].Key != nil && answers[0].Key.IsAWSManaged:
-		return check.Do("The policy of a key that AWS manages cannot be changed, and admits only calls through its own service. " +
-			"Ask with --condition kms:ViaService=SERVICE.REGION.amazonaws.com, or use a key of your own.")
+		return check.Do(
+			"The policy of a key that AWS manages cannot be changed, and admits only calls through its own service. " +
+				"Ask with --condition kms:ViaService=SERVICE.REGION.amazonaws.com, or use a key of your own.",
+		)
 	case gate.Kind == iam.Identity:
 		return toRole(s, actor, statements)
 	case gate.Kind == iam.Control:
@@ -110,7 +112,9 @@ func ownRole(answers []access.Answer, statements []statement) check.Remedy {
 func toRole(s *snapshot.Snapshot, actor *access.Actor, statements []statement) check.Remedy {
 	policy := documentOf(statements)
 	if role, ok := xslices.Find(managing(s, aws.RoleRef(actor.Role)), isRole); ok {
-		return check.Do("In Terraform, give " + role.Address + " an aws_iam_role_policy with: policy = jsonencode(" + policy + ")")
+		return check.Do(
+			"In Terraform, give " + role.Address + " an aws_iam_role_policy with: policy = jsonencode(" + policy + ")",
+		)
 	}
 	// The call replaces an inline policy of the same name, so the name follows from the content.
 	sum := sha256.Sum256([]byte(policy))
@@ -162,8 +166,10 @@ func Mend(s *snapshot.Snapshot, verdicts ...access.Verdict) (remedy check.Remedy
 		remedy = check.Do("First mend its way to the role. This shows where that breaks:", s.Why(v.Actor.Workloads(s)[0]))
 	}
 	if v := verdicts[0]; v.KeyFault() != "" {
-		remedy = remedy.Do("Unless it is meant to be off, make key " + v.Key.ID + " usable again, with aws kms cancel-key-deletion " +
-			"if that is scheduled, and then enable-key.")
+		remedy = remedy.Do(
+			"Unless it is meant to be off, make key " + v.Key.ID + " usable again, with aws kms cancel-key-deletion " +
+				"if that is scheduled, and then enable-key.",
+		)
 	}
 	remedy = remedy.Then(Remedy(s, xslices.FlatMap(verdicts, access.Verdict.Refused)...))
 	if v := verdicts[0]; len(remedy) == 0 && v.Works().Is(false) {

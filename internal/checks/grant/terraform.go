@@ -42,7 +42,8 @@ var holderTypes = []string{
 // isDeleted reports whether a plan deletes the role whose policies a gate holds.
 func isDeleted(s *snapshot.Snapshot, gate iam.Gate) bool {
 	_, remains := aws.Roles.Find(s, gate.Ref.Key())
-	return !remains && slices.ContainsFunc(managing(s, gate.Ref), func(r *terraform.Managed) bool { return r.Type == "aws_iam_role" })
+	return !remains &&
+		slices.ContainsFunc(managing(s, gate.Ref), func(r *terraform.Managed) bool { return r.Type == "aws_iam_role" })
 }
 
 func isRole(r *terraform.Managed) bool {
@@ -70,7 +71,15 @@ func undoPlan(s *snapshot.Snapshot, gate iam.Gate) (remedy check.Remedy) {
 	resources := xslices.Distinct(xslices.FlatMap(refs, func(ref subject.Ref) []*terraform.Managed { return managing(s, ref) }))
 	for _, action := range []terraform.Action{terraform.Delete, terraform.Replace, terraform.Update} {
 		if changed := xslices.Filter(resources, func(r *terraform.Managed) bool { return r.Action == action }); len(changed) > 0 {
-			remedy.Add(check.Do("This plan " + string(action) + " " + addresses(changed) + ". If that took the right away by mistake, undo it."))
+			remedy.Add(
+				check.Do(
+					"This plan " + string(
+						action,
+					) + " " + addresses(
+						changed,
+					) + ". If that took the right away by mistake, undo it.",
+				),
+			)
 		}
 	}
 	return remedy

@@ -54,8 +54,10 @@ func judgeNeed(s *snapshot.Snapshot, need access.Need) check.Verdict {
 	case need.Cluster != "" && !s.Name.IsKnown():
 		return check.Unknown(s.Name.Gap())
 	case len(actors) == 0:
-		return check.Unknown(fact.Need(access.Spell(need.Subject)+", which "+need.From.String()+" names and the input does not show",
-			"add it to the input, or correct the need; cluster: NAME keeps a need to one cluster"))
+		return check.Unknown(
+			fact.Need(access.Spell(need.Subject)+", which "+need.From.String()+" names and the input does not show",
+				"add it to the input, or correct the need; cluster: NAME keeps a need to one cluster"),
+		)
 	}
 	return check.ForEach(access.Judge(s, actors, need.Call), func(v access.Verdict) check.Verdict {
 		if works, gap := v.Works().Unpack(); works || gap != nil {

@@ -48,6 +48,10 @@ var needScenarios = []scenario{
 		}),
 		AlsoElsewhere: []string{"irsa-trust-mismatch"},
 	},
-	{Name: "the inline policies are unread", Build: With(maySend, Without("aws/iam-list-role-policies-orders.json")), Want: check.Undecided},
+	{
+		Name:  "the inline policies are unread",
+		Build: With(maySend, Without("aws/iam-list-role-policies-orders.json")),
+		Want:  check.Undecided,
+	},
 	{Name: "no such subject", Build: OnManagedEKS, Want: check.Undecided, Says: []string{"pod/shop/orders-0"}},
 }

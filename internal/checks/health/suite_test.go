@@ -11,7 +11,10 @@ import (
 )
 
 func TestChecks(t *testing.T) {
-	suite := testcheck.Suite{All: health.WithNeeds(checks.All(), health.DeclaredNeeds), Scenarios: map[*check.Check][]testcheck.Scenario{}}
+	suite := testcheck.Suite{
+		All:       health.WithNeeds(checks.All(), health.DeclaredNeeds),
+		Scenarios: map[*check.Check][]testcheck.Scenario{},
+	}
 	suite.Checks = xslices.Filter(suite.All, func(c *check.Check) bool { return c.Topic == "health" })
 	for i, c := range health.Checks {
 		suite.Scenarios[suite.Checks[i]] = health.Scenarios[c]

@@ -142,7 +142,9 @@ func keyIsOff(s *snapshot.Snapshot, key *aws.Key) check.Fault {
 	}
 	if s.Before != nil {
 		if was, ok := aws.Keys.Find(s.Before, key.ID); ok && was.State == "Enabled" {
-			fault.Remedy = check.Do("The key is enabled today. Keep it so in the plan, or first move what uses it to another key.")
+			fault.Remedy = check.Do(
+				"The key is enabled today. Keep it so in the plan, or first move what uses it to another key.",
+			)
 		}
 	}
 	return fault

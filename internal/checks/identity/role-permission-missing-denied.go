@@ -11,7 +11,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/grant"
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/kinds/logs"
 	"github.com/kubeseam/kubeseam/internal/model/access"
 	"github.com/kubeseam/kubeseam/internal/model/calls"
@@ -33,7 +32,10 @@ func deniedPolicies(s *snapshot.Snapshot) []string {
 
 // denials lists the calls that events and logs show to have been refused.
 func denials(p *check.Pass) check.Subjects[*logs.Line] {
-	return check.List(access.Denials(p.Snapshot), func(line *logs.Line) subject.Refs { return subjectsOfDenial(p.Snapshot, line) })
+	return check.List(
+		access.Denials(p.Snapshot),
+		func(line *logs.Line) subject.Refs { return subjectsOfDenial(p.Snapshot, line) },
+	)
 }
 
 func subjectsOfDenial(s *snapshot.Snapshot, line *logs.Line) (refs subject.Refs) {
@@ -50,7 +52,7 @@ func judgeDenial(s *snapshot.Snapshot, line *logs.Line) check.Verdict {
 	d := calls.Rejudge(s, line)
 	switch stands, gap := d.Stands.Unpack(); {
 	case len(d.Users) == 0 && line.From != logs.Pasted: // a log may be a person's or a pipeline's
-		return check.Unknown(kube.Pods.Unlisted(s), kube.Nodes.Unlisted(s))
+		return check.Unknown(access.UnseenUsers(s, line.Denied().Principal))
 	case isOfPullOrVolume(s, d):
 		return check.Skip()
 	case !stands:

@@ -27,7 +27,10 @@ func accessOf(spec *corev1.PodSpec) *PodAccess {
 		if slices.ContainsFunc(c.EnvFrom, func(source corev1.EnvFromSource) bool { return source.SecretRef != nil }) {
 			access.WithSecret = append(access.WithSecret, c.Name)
 		}
-		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return strings.Contains(m.MountPath+"/", "/.aws/") }) {
+		if slices.ContainsFunc(
+			c.VolumeMounts,
+			func(m corev1.VolumeMount) bool { return strings.Contains(m.MountPath+"/", "/.aws/") },
+		) {
 			access.WithFolder = append(access.WithFolder, c.Name)
 		}
 	}

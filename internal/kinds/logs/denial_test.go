@@ -21,7 +21,10 @@ func TestParseDenial(t *testing.T) {
 		"sqs:SendMessage; another is not authorized to perform: sns:Publish because no session policy allows it": {Action: "sqs:SendMessage"},
 	} {
 		want.Principal = session
-		if got := ParseDenial("AccessDenied: User: " + session + " is not authorized to perform: " + rest); got == nil || *got != want {
+		if got := ParseDenial(
+			"AccessDenied: User: " + session + " is not authorized to perform: " + rest,
+		); got == nil ||
+			*got != want {
 			t.Errorf("%s:\n got %+v\nwant %+v", rest, got, want)
 		}
 	}

@@ -123,7 +123,10 @@ func (a Answer) Causes() []iam.Gate {
 		return xslices.Filter(gates, func(g iam.Gate) bool { return g.Effect == iam.Denies })
 	}
 	if len(gates) > 0 && (iam.Principal{Name: a.Actor.Role}).IsServiceLinked() {
-		return xslices.Filter(a.Gates, func(g iam.Gate) bool { return g.Kind == iam.Resource || (g.Refuses() && g.Kind != iam.Identity) })
+		return xslices.Filter(
+			a.Gates,
+			func(g iam.Gate) bool { return g.Kind == iam.Resource || (g.Refuses() && g.Kind != iam.Identity) },
+		)
 	}
 	return gates
 }

@@ -122,7 +122,8 @@ func (q question) resourceTag(key string, gap *fact.Gap) fact.Fact[[]string] {
 
 // keptTag looks in the tags of a record, of which only some are kept.
 func (q question) keptTag(tags aws.Tags, key string) fact.Fact[[]string] {
-	if tags.Has(terraform.AfterApply) || slices.Contains(Tags{Values: tags}.get(key, iam.NeedKey(key)).Or(nil), terraform.AfterApply) {
+	if tags.Has(terraform.AfterApply) ||
+		slices.Contains(Tags{Values: tags}.get(key, iam.NeedKey(key)).Or(nil), terraform.AfterApply) {
 		return fact.Unknown[[]string](fact.Need("the tag "+key+", which is known only after apply", "check again after apply"))
 	}
 	gap := aws.TagsGap(q.s, key)

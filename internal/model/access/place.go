@@ -71,8 +71,10 @@ var endpointNames = map[string]string{
 
 // Calls that have an endpoint apart from the rest of their service's.
 var (
-	registryCall = regexp.MustCompile(`(?i)^ecr:(BatchGetImage|GetDownloadUrlForLayer|BatchCheckLayerAvailability|PutImage|\w*Upload\w*)$`)
-	modelCall    = regexp.MustCompile(`(?i)^bedrock:(InvokeModel|Converse)`)
+	registryCall = regexp.MustCompile(
+		`(?i)^ecr:(BatchGetImage|GetDownloadUrlForLayer|BatchCheckLayerAvailability|PutImage|\w*Upload\w*)$`,
+	)
+	modelCall = regexp.MustCompile(`(?i)^bedrock:(InvokeModel|Converse)`)
 )
 
 func endpointName(action string) string {

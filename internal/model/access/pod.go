@@ -140,10 +140,16 @@ func (p Pod) assumptions(a *Actor) (all []string) {
 			" role "+a.RoleName()+".")
 	}
 	if p.hasOptionalKey() {
-		all = append(all, "The optional Secret that the EBS driver's chart names for "+credentials.KeyVariable+" is taken not to exist.")
+		all = append(
+			all,
+			"The optional Secret that the EBS driver's chart names for "+credentials.KeyVariable+" is taken not to exist.",
+		)
 	}
 	if extras := p.Access.Or(nil); a.Role != "" && extras != nil && p.isAmong(extras.WithSecret) {
-		all = append(all, "The Secret under envFrom is taken to hold no "+credentials.KeyVariable+", which would come before the role.")
+		all = append(
+			all,
+			"The Secret under envFrom is taken to hold no "+credentials.KeyVariable+", which would come before the role.",
+		)
 	}
 	return all
 }
@@ -186,8 +192,14 @@ func ownRole(s *snapshot.Snapshot, p Pod) *Actor {
 	case next != nil && next.Way == IRSA:
 		return next
 	case hasToken:
-		return withToken(s, p, credentials.RoleVariable+" of "+p.label(), credentials.Variable(p.Containers, credentials.RoleVariable),
-			p.audience, p.From)
+		return withToken(
+			s,
+			p,
+			credentials.RoleVariable+" of "+p.label(),
+			credentials.Variable(p.Containers, credentials.RoleVariable),
+			p.audience,
+			p.From,
+		)
 	case p.sets("AWS_PROFILE") || p.sets("AWS_SHARED_CREDENTIALS_FILE") || p.sets("AWS_CONFIG_FILE"):
 		return p.hidden("AWS_PROFILE or a file of profiles")
 	case p.isAmong(extras.WithFolder):

@@ -28,7 +28,9 @@ var (
 	keyForm    = regexp.MustCompile(`^[\w./-]+:\S.*$`)
 	onNothing  = regexp.MustCompile(`(?i)^(?:(?:ec2|autoscaling|elasticloadbalancing):Describe\w+|` +
 		`ecr:GetAuthorizationToken|s3:ListAllMyBuckets|route53:ListHostedZones\w*|sts:GetCallerIdentity)$`)
-	onObject = regexp.MustCompile(`(?i)^s3:(?:(?:Get|Put|Delete|Restore)Object(?:Version)?(?:Acl|Tagging)?|AbortMultipartUpload)$`)
+	onObject = regexp.MustCompile(
+		`(?i)^s3:(?:(?:Get|Put|Delete|Restore)Object(?:Version)?(?:Acl|Tagging)?|AbortMultipartUpload)$`,
+	)
 	onBucket = regexp.MustCompile(`(?i)^s3:(?:List|Get|Put|Delete)Bucket\w*$`)
 )
 
@@ -39,12 +41,22 @@ func takesNoResource(action string) bool {
 
 // actionsOf holds the calls that SDKs name in their errors, and that IAM knows by another name.
 var actionsOf = map[string]string{
-	"s3:headobject": "s3:GetObject", "s3:headbucket": "s3:ListBucket", "s3:listobjects": "s3:ListBucket",
-	"s3:listobjectsv2": "s3:ListBucket", "s3:listobjectversions": "s3:ListBucketVersions", "s3:listbuckets": "s3:ListAllMyBuckets",
-	"s3:copyobject": "s3:PutObject", "s3:createmultipartupload": "s3:PutObject", "s3:uploadpart": "s3:PutObject",
-	"s3:completemultipartupload": "s3:PutObject", "s3:deleteobjects": "s3:DeleteObject",
-	"sqs:sendmessagebatch": "sqs:SendMessage", "sqs:deletemessagebatch": "sqs:DeleteMessage", "sns:publishbatch": "sns:Publish",
-	"lambda:invoke": "lambda:InvokeFunction", "kms:reencrypt": "kms:ReEncryptFrom and kms:ReEncryptTo",
+	"s3:headobject":              "s3:GetObject",
+	"s3:headbucket":              "s3:ListBucket",
+	"s3:listobjects":             "s3:ListBucket",
+	"s3:listobjectsv2":           "s3:ListBucket",
+	"s3:listobjectversions":      "s3:ListBucketVersions",
+	"s3:listbuckets":             "s3:ListAllMyBuckets",
+	"s3:copyobject":              "s3:PutObject",
+	"s3:createmultipartupload":   "s3:PutObject",
+	"s3:uploadpart":              "s3:PutObject",
+	"s3:completemultipartupload": "s3:PutObject",
+	"s3:deleteobjects":           "s3:DeleteObject",
+	"sqs:sendmessagebatch":       "sqs:SendMessage",
+	"sqs:deletemessagebatch":     "sqs:DeleteMessage",
+	"sns:publishbatch":           "sns:Publish",
+	"lambda:invoke":              "lambda:InvokeFunction",
+	"kms:reencrypt":              "kms:ReEncryptFrom and kms:ReEncryptTo",
 }
 
 // ParseCall takes a call as a user writes it, with each condition as KEY=VALUE. An error gives the right form.
@@ -92,12 +104,19 @@ func (c Call) checkResource() error {
 	switch isBucket := aws.BucketIn(c.Resource) != ""; {
 	case c.Resource == "*", c.Resource == iam.Some:
 	case serviceOf(c.Action) == "s3" && arn.Service != "" && !isOfS3(arn):
-		return fmt.Errorf("%s is no ARN of S3; a bucket's has neither region nor account, as in arn:aws:s3:::BUCKET/KEY", c.Resource)
+		return fmt.Errorf(
+			"%s is no ARN of S3; a bucket's has neither region nor account, as in arn:aws:s3:::BUCKET/KEY",
+			c.Resource,
+		)
 	case !arnForm.MatchString(c.Resource) || strings.ContainsFunc(c.Resource, unicode.IsControl):
 		return fmt.Errorf("%q is no resource; give * or arn:PARTITION:SERVICE:REGION:ACCOUNT:NAME, as in "+
 			"arn:aws:s3:::BUCKET/KEY or arn:aws:sqs:us-east-1:111122223333:QUEUE", c.Resource)
 	case isBucket && onObject.MatchString(c.Action) && !strings.Contains(arn.Resource, "/"):
-		return fmt.Errorf("%s is a call on objects, and %s is their bucket; give one's key, or %[2]s/* for all", c.Action, c.Resource)
+		return fmt.Errorf(
+			"%s is a call on objects, and %s is their bucket; give one's key, or %[2]s/* for all",
+			c.Action,
+			c.Resource,
+		)
 	case isBucket && onBucket.MatchString(c.Action) && strings.Contains(arn.Resource, "/"):
 		return fmt.Errorf("%s is a call on a bucket, and %s is in one; give arn:%s:s3:::%s",
 			c.Action, c.Resource, arn.Partition, aws.BucketIn(c.Resource))

@@ -85,7 +85,9 @@ func described(s *snapshot.Snapshot, arn string) fact.Fact[*aws.Role] {
 		return fact.Unknown[*aws.Role](gap)
 	}
 	name := aws.NameInARN(arn)
-	return fact.Unknown[*aws.Role](missing(s, aws.Roles, name, "the permissions boundary of role "+name+", which only get-role shows"))
+	return fact.Unknown[*aws.Role](
+		missing(s, aws.Roles, name, "the permissions boundary of role "+name+", which only get-role shows"),
+	)
 }
 
 // foreign returns the gap for a principal whose policies are not among those that were read.
@@ -96,7 +98,10 @@ func foreign(s *snapshot.Snapshot, arn string) *fact.Gap {
 	case isRead:
 		return nil
 	case iam.IsPlaceholder(arn) || parsed.AccountID == "":
-		return fact.Need("a role's whole ARN, where there is a placeholder or something else", "the manifests with the ARN spelt out")
+		return fact.Need(
+			"a role's whole ARN, where there is a placeholder or something else",
+			"the manifests with the ARN spelt out",
+		)
 	case !strings.HasPrefix(parsed.Resource, "role/"):
 		return fact.Need("the policies of "+arn+", since kubeseam reads only those of roles",
 			"try the call with aws iam simulate-principal-policy")

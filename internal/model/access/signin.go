@@ -65,7 +65,10 @@ func (a *Actor) SignIn(s *snapshot.Snapshot) SignIn {
 	case a.Role != "" && foreign(s, a.Role) == nil:
 		if _, isRead := roleAt(s, a.Role); !isRead && aws.Roles.Get(s, a.RoleName()).IsAbsent() {
 			absence := fact.ShowsAbsence("role "+a.RoleName(), "not found", aws.Roles.Get(s, a.RoleName()).From())
-			add(credentials.Step{Problem: credentials.NoRole, Facts: fact.EvidenceList{absence}}, "role "+a.RoleName()+" does not exist")
+			add(
+				credentials.Step{Problem: credentials.NoRole, Facts: fact.EvidenceList{absence}},
+				"role "+a.RoleName()+" does not exist",
+			)
 		}
 	}
 	return in

@@ -68,8 +68,13 @@ func targetOf(s *snapshot.Snapshot, a *Actor, c Call) target {
 	case service == "sts" && arn.Service == "iam" && isOne:
 		t.takeRole(s, c.Resource)
 	case service == "ecr" && t.isOwn.Is(false):
-		t.take("account "+t.account, unread("the repositories' policies",
-			fact.Need("the one repository that is meant, since its policy has to allow the call", "give its ARN with --resource")))
+		t.take("account "+t.account, unread(
+			"the repositories' policies",
+			fact.Need(
+				"the one repository that is meant, since its policy has to allow the call",
+				"give its ARN with --resource",
+			),
+		))
 	case (service == "s3" || service == "ecr") && c.IsPattern:
 		t.takeDenials(s, service, c.Resource)
 	case t.isOwn.Is(false) && arn.Service != "ec2": // images and subnets are shared without a policy
@@ -115,8 +120,14 @@ func (t *target) takeDenials(s *snapshot.Snapshot, service, pattern string) {
 		if record.Policy != nil {
 			denials := *record.Policy
 			denials.Statements = xslices.Map(denials.Statements, withoutAllow)
-			set.Policies = append(set.Policies,
-				iam.Policy{Name: "the policy of " + noun + " " + name, Ref: kind.Ref(record.ID), Document: fact.Known(&denials, record.From)})
+			set.Policies = append(
+				set.Policies,
+				iam.Policy{
+					Name:     "the policy of " + noun + " " + name,
+					Ref:      kind.Ref(record.ID),
+					Document: fact.Known(&denials, record.From),
+				},
+			)
 		}
 	}
 	if len(set.Policies) > 0 {
@@ -157,7 +168,9 @@ func (t *target) takeBucket(s *snapshot.Snapshot, name, caller string) {
 	case found.IsAbsent() && home == caller:
 		t.isOwn = fact.Known(false, found.From())
 	default:
-		t.isOwn = fact.Unknown[bool](fact.FirstGap(found.Gap(), fact.Need("the account that owns bucket "+name, "ask as one of its roles")))
+		t.isOwn = fact.Unknown[bool](
+			fact.FirstGap(found.Gap(), fact.Need("the account that owns bucket "+name, "ask as one of its roles")),
+		)
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-var keylessCall = regexp.MustCompile(`(?i)^kms:(CreateKey|ListKeys|ListAliases|ListRetirableGrants|GenerateRandom|\w*CustomKeyStores?)$`)
+var keylessCall = regexp.MustCompile(
+	`(?i)^kms:(CreateKey|ListKeys|ListAliases|ListRetirableGrants|GenerateRandom|\w*CustomKeyStores?)$`,
+)
 
 func takesKey(action string) bool { return !keylessCall.MatchString(action) }
 
@@ -18,7 +20,10 @@ func (t *target) takeKey(s *snapshot.Snapshot, arn string) {
 	t.mustDefer = true
 	id, gap := KeyID(s, arn).Unpack()
 	if id == "" {
-		t.take("key "+arn, unread("the key's policy", fact.FirstGap(gap, fact.Need("a key for "+arn+", which names none", "correct the ARN"))))
+		t.take(
+			"key "+arn,
+			unread("the key's policy", fact.FirstGap(gap, fact.Need("a key for "+arn+", which names none", "correct the ARN"))),
+		)
 		return
 	}
 	parsed := aws.ParseARN(arn)
@@ -61,12 +66,16 @@ func KeyID(s *snapshot.Snapshot, arn string) fact.Fact[string] {
 		return fact.Of(id)
 	}
 	if !IsHome(s, arn) {
-		return fact.Unknown[string](fact.Need("the key behind "+arn+", which is of another account or region", "name the key by its own ARN"))
+		return fact.Unknown[string](
+			fact.Need("the key behind "+arn+", which is of another account or region", "name the key by its own ARN"),
+		)
 	}
 	return fact.Map(aws.KeyAliases.Get(s, parsed.Resource), func(alias *aws.KeyAlias) string { return alias.Target })
 }
 
-var usesKey = regexp.MustCompile(`(?i)^kms:(Encrypt|Decrypt|ReEncrypt\w+|GenerateDataKey\w*|Sign|Verify\w*|GenerateMac|CreateGrant)$`)
+var usesKey = regexp.MustCompile(
+	`(?i)^kms:(Encrypt|Decrypt|ReEncrypt\w+|GenerateDataKey\w*|Sign|Verify\w*|GenerateMac|CreateGrant)$`,
+)
 
 // KeyFault says why a key does no work, whoever may ask it to. It is "" for a key that does, and for any other resource.
 func (a Answer) KeyFault() string {

@@ -1,12 +1,15 @@
 package access
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/credentials"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
+	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -23,8 +26,11 @@ func Users(s *snapshot.Snapshot, arn string) []*Actor {
 
 var (
 	hostsByInstance = snapshot.Index(allHosts, (*hosts.Host).InstanceID)
-	hostsByRole     = snapshot.Index(allHosts, func(h *hosts.Host) string { return strings.ToLower(h.Role.Or(hosts.Role{}).Name) })
-	podsOn          = snapshot.Index(currentPods, func(pod *kube.Pod) string { return pod.Node })
+	hostsByRole     = snapshot.Index(
+		allHosts,
+		func(h *hosts.Host) string { return strings.ToLower(h.Role.Or(hosts.Role{}).Name) },
+	)
+	podsOn = snapshot.Index(currentPods, func(pod *kube.Pod) string { return pod.Node })
 )
 
 func currentPods(s *snapshot.Snapshot) []*kube.Pod {
@@ -40,6 +46,7 @@ var actorsOn = snapshot.DeriveBy(func(s *snapshot.Snapshot, h *hosts.Host) []*Ac
 })
 
 // podsByRole holds the pods that may have a role, by its name in lower case.
+// Those whose role is not known are under redact.SetElsewhere.
 var podsByRole = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.Pod {
 	return xslices.GroupByEach(currentPods(s), func(pod *kube.Pod) []string {
 		key := pod.Namespace + "/" + pod.ServiceAccount
@@ -47,8 +54,10 @@ var podsByRole = snapshot.Derive(func(s *snapshot.Snapshot) map[string][]*kube.P
 		if account, ok := kube.ServiceAccounts.Find(s, key); ok {
 			arns = append(arns, account.Role)
 		}
-		if association, ok := aws.Associations.Find(s, key); ok {
+		if association, ok := aws.Associations.Find(s, key); ok && association.Role != "" {
 			arns = append(arns, association.Role, association.Target.Fact(association.From).Or(""))
+		} else if credentials.Variable(pod.Containers, credentials.AgentVariable) != "" {
+			arns = append(arns, redact.SetElsewhere)
 		}
 		return xslices.Distinct(xslices.Map(xslices.Remove(arns, ""), lowerName))
 	})
@@ -60,6 +69,26 @@ var usersOfRole = snapshot.DeriveBy(func(s *snapshot.Snapshot, role string) []*A
 	name := lowerName(role)
 	actors := append(OfHosts(s, hostsByRole(s, name)...), OfPods(s, xslices.Map(podsByRole(s)[name], Present)...)...)
 	return xslices.Filter(actors, func(a *Actor) bool { return a.Role == role })
+})
+
+// UnseenUsers returns the gap if Users may have missed some.
+func UnseenUsers(s *snapshot.Snapshot, arn string) *fact.Gap {
+	wanted := OfRole(s, arn)
+	if !strings.HasPrefix(wanted.session, "i-") {
+		return unseenPods(s, lowerName(wanted.Role))
+	}
+	if h, ok := xslices.First(hostsByInstance(s, wanted.session)); ok {
+		return h.Role.Gap()
+	}
+	return fact.FirstGap(kube.Nodes.Unlisted(s), aws.Instances.Unlisted(s))
+}
+
+var unseenPods = snapshot.DeriveBy(func(s *snapshot.Snapshot, name string) *fact.Gap {
+	gap := kube.Pods.Unlisted(s)
+	for _, a := range OfPods(s, xslices.Map(slices.Concat(podsByRole(s)[name], podsByRole(s)[redact.SetElsewhere]), Present)...) {
+		gap = fact.FirstGap(gap, a.Gap)
+	}
+	return gap
 })
 
 // EveryRole returns the ARNs of the roles that any pod, ServiceAccount or machine has.

@@ -43,13 +43,8 @@ func balancerOf(s *snapshot.Snapshot, in *installation, r *lbowner.Request) bala
 		}
 		return strings.Join(xslices.Remove(xslices.Distinct(values), ""), ",")
 	}
-	b.name, b.tags = get(
-		"name",
-		"load-balancer-name",
-	), strings.Join(
-		xslices.SortedKeys(keysIn(get("tags", "additional-resource-tags"))),
-		",",
-	)
+	b.name = get("name", "load-balancer-name")
+	b.tags = strings.Join(xslices.SortedKeys(keysIn(get("tags", "additional-resource-tags"))), ",")
 	b.namesGroups, b.hasNoGroup = get("security-groups") != "", get("disable-nlb-sg") == "true"
 	b.hasSeveralCertificates = strings.Contains(get("certificate-arn", "ssl-cert"), ",")
 	b.wafV2, b.wafClassic, b.shield = get("wafv2-acl-arn"), get("waf-acl-id", "web-acl-id"), get("shield-advanced-protection")

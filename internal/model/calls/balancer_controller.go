@@ -35,14 +35,15 @@ func ofBalancerController(l list, in *installation) {
 	s := l.s
 	in.unlisted(kube.Services.Unlisted(s), kube.Ingresses.Unlisted(s), kube.Bindings.Unlisted(s))
 	isSeen, hasAny := map[balancer]bool{}, false
+	var doubt *fact.Gap
 	for _, r := range lbowner.Requests(s) {
 		if r.Controller != in.Controller ||
 			(r.Owner != lbowner.LoadBalancerController && r.Owner != lbowner.Outside && r.Gap == nil) {
 			continue
 		}
-		hasAny = hasAny || r.Gap == nil
+		hasAny, doubt = hasAny || r.Gap == nil, fact.FirstGap(doubt, r.Gap)
 		own := l.unless(r.Gap)
-		if r.Owner == lbowner.Outside {
+		if r.Owner == lbowner.Outside || len(r.Objects()) == 0 {
 			ofBindings(own, in, r)
 		} else if b := balancerOf(s, in, r); !isSeen[b] { // thousands may be alike
 			isSeen[b] = true
@@ -50,7 +51,7 @@ func ofBalancerController(l list, in *installation) {
 		}
 	}
 	if !hasAny {
-		idle := l.working(exists(false, in.made.Unlisted...))
+		idle := l.working(exists(false, in.made.Unlisted...)).unless(doubt)
 		for _, isALB := range []bool{true, false} {
 			balancer{isALB: isALB, isImagined: true, managesRules: yes}.needs(idle, in)
 		}

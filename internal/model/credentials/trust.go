@@ -51,8 +51,10 @@ func (r trustRequest) decide(role *aws.Role, keys ...map[string]string) iam.Deci
 		if strings.HasSuffix(lower, ":sub") || strings.HasSuffix(lower, ":aud") {
 			return fact.Absent[[]string](fact.Origin{})
 		}
-		return fact.Unknown[[]string](fact.Need("a verdict on the condition on "+name+" in a trust policy, which kubeseam does not model",
-			"run aws sts get-caller-identity in one of the pods"))
+		return fact.Unknown[[]string](
+			fact.Need("a verdict on the condition on "+name+" in a trust policy, which kubeseam does not model",
+				"run aws sts get-caller-identity in one of the pods"),
+		)
 	}
 	return iam.Decide(
 		iam.Request{Principal: r.principal, Action: r.action, Resource: role.ARN, Key: key},

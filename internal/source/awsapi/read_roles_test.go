@@ -101,7 +101,8 @@ func expectPoliciesOf(t *testing.T, s *snapshot.Snapshot, names ...string) {
 	for _, name := range names {
 		role, isRead := aws.Roles.Find(s, name)
 		attached, isListed := aws.AttachedPolicies.Find(s, name)
-		if !isRead || !role.Boundary.Fact(role.From).Is(boundary) || !isListed || !slices.Equal(attached.Items, []string{sharedPolicy}) ||
+		if !isRead || !role.Boundary.Fact(role.From).Is(boundary) || !isListed ||
+			!slices.Equal(attached.Items, []string{sharedPolicy}) ||
 			!aws.InlinePolicyNames.Get(s, name).IsKnown() ||
 			!allowsAll(s, aws.InlinePolicies, aws.InlineKey(name, "own")) {
 			t.Errorf("%s: got %+v with %+v", name, role, attached)
