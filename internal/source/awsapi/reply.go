@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
 // replyTimeout is how long one page may take. One that hangs is then asked for again.
@@ -54,6 +55,11 @@ func hasContent(body []byte) bool {
 
 // isDamaged has a reply asked for again that does not parse, as when a proxy cuts it short.
 func isDamaged(err error) sdk.Ternary {
+	// The SDK does not mark each such error as one of parsing, but no other comes with the status of success.
+	var response *smithyhttp.ResponseError
+	if errors.As(err, &response) && response.HTTPStatusCode() == http.StatusOK {
+		return sdk.TrueTernary
+	}
 	if errors.As(err, new(*smithy.DeserializationError)) || errors.As(err, new(*xml.SyntaxError)) ||
 		errors.Is(err, errStalled) || errors.Is(err, errEmptyReply) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return sdk.TrueTernary
