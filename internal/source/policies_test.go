@@ -34,8 +34,10 @@ func withOneRole(t *testing.T) Options {
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := `{"cluster": {"name": "prod", "resourcesVpcConfig": {"vpcId": "vpc-1"}}}`
-		if action := r.FormValue("Action"); action != "" {
-			reply = fmt.Sprintf("<Response><%sResult>%s</%[1]sResult></Response>", action, replies[action])
+		for action, result := range replies {
+			if action == r.FormValue("Action") {
+				reply = fmt.Sprintf("<Response><%sResult>%s</%[1]sResult></Response>", action, result)
+			}
 		}
 		_, _ = fmt.Fprint(w, reply)
 	}))
