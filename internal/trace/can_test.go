@@ -70,9 +70,9 @@ func controlledBy(management string, statements ...Object) func(*Cluster) {
 	}
 }
 
-func ruleOn(t *testing.T, c *Cluster, who, action, resource string, conditions ...string) Ruling {
+func ruleOn(t *testing.T, c *Cluster, who, action, resource string) Ruling {
 	t.Helper()
-	call, err := access.ParseCall(action, resource, conditions)
+	call, err := access.ParseCall(action, resource, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,7 +122,7 @@ func TestCanReadAnObject(t *testing.T) {
 			c.Pods[0].Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "aws", MountPath: "/root/.aws"}}
 		}}, want: Undecided, says: ".aws"},
 		{name: "with all of a Secret", edits: edits{variables(), func(c *Cluster) {
-			c.Pods[0].Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{}}}
+			c.Pods[0].Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{Optional: new(false)}}}
 		}}, want: Undecided, says: "envFrom"},
 		{name: "not trusted", edits: edits{func(c *Cluster) {
 			c.DescribedRole("web")["AssumeRolePolicyDocument"] = Document(To(Account, Allow("sts:AssumeRole", "*")))
@@ -241,7 +241,7 @@ func TestRemedyAllowsTheCallAndNoMore(t *testing.T) {
 		{"endpoint", "s3:PutObject", "s3:DeleteObject", invoice, func(s ...Object) func(*Cluster) { return EndpointWith("s3", s...) }},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			unrelated := To("*", Allow("sns:Publish", "*"))
+			unrelated := To("*", Allow("kms:ListGrants", "*"))
 			refused := ruleOn(t, withRole(everything, test.place(unrelated)), firstPod, test.action, test.resource)
 			var statement Object
 			printed := strings.NewReader(printedStatement.FindString(refused.Remedy.String()))

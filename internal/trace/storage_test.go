@@ -20,7 +20,7 @@ func TestSchedulingHopsOfAStrandedPod(t *testing.T) {
 		for _, hop := range hops {
 			names = append(names, hop.Name)
 		}
-		if !slices.Equal(names, []string{"class", "driver", "volume", "nodes", "scale-up"}) {
+		if !slices.Equal(names, []string{"class", "driver", "key", "volume", "nodes", "scale-up"}) {
 			t.Fatalf("without %s: the hops are %v", withheld, names)
 		}
 		last := hops[len(hops)-1]

@@ -77,13 +77,13 @@ func statementFor(gate iam.Gate, a access.Answer) statement {
 	case a.Call.IsViaEC2:
 		narrow("StringLike", "kms:ViaService", "ec2.*.amazonaws.com")
 	}
-	switch {
-	case gate.Kind == iam.Endpoint: // a gateway takes no other principal
+	switch gate.Kind {
+	case iam.Endpoint: // a gateway takes no other principal
 		s.Principal = "*"
 		if !a.Call.IsPresigned {
 			narrow("ArnEquals", "aws:PrincipalArn", a.Actor.Role)
 		}
-	case gate.Kind == iam.Resource:
+	case iam.Resource:
 		s.Principal = map[string]string{iam.AWS: a.Actor.Role}
 		if isOf(gate, aws.KeyPolicies) {
 			s.Resource = []string{"*"} // which in a key's policy is that key

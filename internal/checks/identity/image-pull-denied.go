@@ -32,7 +32,7 @@ var imagePullDenied = &check.Check{
 			`not authorized to perform:? ecr:(?:GetAuthorizationToken|BatchGetImage|GetDownloadUrlForLayer)`).
 		Or(`Back-off pulling image "111122223333.dkr.ecr.us-east-1.amazonaws.com/shop/web:1.0"`, `Back-off pulling image`,
 			`no match for platform in manifest`).
-		OrVaguely("ImagePullBackOff", `ImagePullBackOff`, `ErrImagePull`),
+		Or("ImagePullBackOff", `ImagePullBackOff`, `ErrImagePull`),
 	Applies: controllers.MayBeOnAWS,
 	Run:     checkPulls,
 }

@@ -96,9 +96,9 @@ func nodesMay(statements ...Object) func(site) {
 	return func(c site) { Role(path.Base(NodeRole), statements...)(c.Cluster) }
 }
 
-func nlb(annotations ...string) func(site) {
+func nlb() func(site) {
 	return func(c site) {
-		MakeNew(c.AddService("front", append([]string{"type", "external", "nlb-target-type", "ip"}, annotations...)...))
+		MakeNew(c.AddService("front", "type", "external", "nlb-target-type", "ip"))
 	}
 }
 

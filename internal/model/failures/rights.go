@@ -43,7 +43,7 @@ func keysOf(message string, subjects ...subject.Ref) hop.Scope {
 // pullsOf selects those on the pulls of some subjects, for an image in ECR or a message that names one.
 func pullsOf(image, message string, subjects ...subject.Ref) hop.Scope {
 	isInECR := strings.Contains(image, ".dkr.ecr") || strings.Contains(image, ".dkr-ecr")
-	if !isInECR || !(deniedPull.MatchString(message) || onlyWaits.MatchString(message)) {
+	if !isInECR || (!deniedPull.MatchString(message) && !onlyWaits.MatchString(message)) {
 		return hop.Pull.On()
 	}
 	return hop.Pull.On(subjects...)

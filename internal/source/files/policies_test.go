@@ -183,7 +183,7 @@ func TestSomeErrorsProveAbsence(t *testing.T) {
 }
 
 func TestOtherRepliesWithTheSameKeysAreNotMisread(t *testing.T) {
-	for name, text := range map[string]string{
+	for name, text := range map[string]string{ //nolint:gosec // Replies about keys, with none in them.
 		"a secret":           `{"ARN": "a", "Name": "n", "KmsKeyId": "k"}`,
 		"a bucket's ACL":     `{"Owner": {"ID": "1"}, "Grants": [{"Permission": "READ"}]}`,
 		"a function's":       `{"Policy": "{\"Statement\": []}", "RevisionId": "1"}`,
