@@ -89,7 +89,8 @@ func TestAccess(t *testing.T) {
 			"windows-node-unprepared",
 			"pod-identity-broken",
 			"fargate-profile-mismatch",
-			// These need custom resources that the lab does not serve, or a plan.
+			// These need custom resources that the lab does not serve, a plan, or declared needs.
+			"need-unmet",
 			"acme-challenge-blocked",
 			"karpenter-selector-mismatch",
 			"plan-replaces-cluster",

@@ -111,7 +111,7 @@ func (l *ledger) recordAWS(w http.ResponseWriter, r *http.Request, c call) bool 
 		reply = strings.ReplaceAll(c.reply.Body.String(), accountID, "444455556666")
 	}
 	if reply != "" {
-		_, _ = io.WriteString(w, reply)
+		_, _ = io.WriteString(w, reply) //nolint:gosec // A fixed reply of the test's own.
 	}
 	return reply != ""
 }

@@ -38,7 +38,7 @@ const (
 func TestIAMModelAgreesWithTheSimulator(t *testing.T) {
 	simulate := startSimulator(t)
 	agreed, excepted, failures := map[string]int{}, map[string]int{}, 0
-	for seed := range uint64(*trialCount) {
+	for seed := range uint64(max(*trialCount, 0)) {
 		drawn := drawTrial(seed)
 		model, judged := drawn.decide(t), simulate(drawn)
 		if isRejection(judged) {

@@ -54,8 +54,8 @@ func PolicyText(statements ...Object) string {
 	return string(text)
 }
 
-// ReadsIAM adds what any call on OnManagedEKS depends on: no VPC endpoint, no association, ServiceAccounts without a role, an
-// OIDC provider, metadata that pods can reach, and a node role that may do anything.
+// ReadsIAM adds what any call on OnManagedEKS depends on: no VPC endpoint, no association, no event, ServiceAccounts without a
+// role, an OIDC provider, metadata that pods can reach, and a node role that may do anything.
 func ReadsIAM(c *Cluster) {
 	c.Described()["identity"] = Object{"oidc": Object{"issuer": "https://" + Issuer}}
 	c.Extra["aws/provider.json"] = Object{"Url": Issuer, "ClientIDList": []string{"sts.amazonaws.com"}}
@@ -64,6 +64,9 @@ func ReadsIAM(c *Cluster) {
 	c.Extra["k8s/serviceaccounts.json"] = list{"v1", "ServiceAccountList", []Object{
 		{"metadata": c.meta("kube-system", "default")}, {"metadata": c.meta(Namespace, "default")},
 	}}
+	if c.Extra["k8s/events.json"] == nil {
+		c.Extra["k8s/events.json"] = list{"v1", "EventList", []*corev1.Event{}}
+	}
 	HopLimit(2)(c)
 	Role("nodes", Allow("*", "*"))(c)
 }

@@ -208,6 +208,18 @@ func TestCanMakeOtherCalls(t *testing.T) {
 	}
 }
 
+func TestCanAsThePluginOfAPlannedCluster(t *testing.T) {
+	c := With(
+		OnManagedEKS,
+		ReadsIAM,
+		Plans(Creates("aws_eks_addon.cni", Object{"cluster_name": "prod", "addon_name": "vpc-cni"})),
+	)()
+	c.Nodes[0].Labels[corev1.LabelOSStable] = "linux"
+	if r := ruleOn(t, c, "ds/aws-node", "ec2:AssignPrivateIpAddresses", "*"); r.Answer != Allowed {
+		t.Errorf("want its node's role: %s", r.Summary)
+	}
+}
+
 func TestDenialWithoutAResourceStandsOnlyIfAllAreRefused(t *testing.T) {
 	for action, isBroken := range map[string]bool{"s3:GetObject": false, "sqs:SendMessage": true} {
 		answer, err := ask(

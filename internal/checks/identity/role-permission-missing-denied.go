@@ -1,10 +1,10 @@
 package identity
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
 	"github.com/kubeseam/kubeseam/internal/model/keys"
 	"github.com/kubeseam/kubeseam/internal/model/pulls"
 
@@ -32,10 +32,8 @@ func deniedPolicies(s *snapshot.Snapshot) []string {
 
 // denials lists the calls that events and logs show to have been refused.
 func denials(p *check.Pass) check.Subjects[*logs.Line] {
-	return check.List(
-		access.Denials(p.Snapshot),
-		func(line *logs.Line) subject.Refs { return subjectsOfDenial(p.Snapshot, line) },
-	)
+	refs := func(line *logs.Line) subject.Refs { return subjectsOfDenial(p.Snapshot, line) }
+	return check.List(access.Denials(p.Snapshot), refs, kube.Events.Unlisted(p.Snapshot))
 }
 
 func subjectsOfDenial(s *snapshot.Snapshot, line *logs.Line) (refs subject.Refs) {
@@ -70,19 +68,14 @@ func judgeDenial(s *snapshot.Snapshot, line *logs.Line) check.Verdict {
 	return check.Fail(denialFault(s, d, quote))
 }
 
-var (
-	judgedKeys = snapshot.Derive(func(s *snapshot.Snapshot) []string {
-		return xslices.Map(keys.Policies(s), func(arn string) string { return cmp.Or(access.KeyID(s, arn).Or(""), arn) })
-	})
-	judgedPulls = snapshot.Derive(pulls.Policies)
-)
+var judgedPulls = snapshot.Derive(pulls.Policies)
 
 // isOfPullOrVolume reports whether image-pull-denied or kms-key-unusable judges the call.
 func isOfPullOrVolume(s *snapshot.Snapshot, d access.Denied) bool {
 	actor, call := d.Answers[0].Actor, d.Answers[0].Call
 	switch {
 	case call.IsViaEC2:
-		return slices.Contains(judgedKeys(s), actor.Role) && slices.Contains(judgedKeys(s), aws.NameInARN(call.Resource))
+		return keys.Judges(s, actor.Role, aws.NameInARN(call.Resource))
 	case actor.Way != access.Machine:
 		return false
 	case call.Action == "ecr:GetAuthorizationToken":

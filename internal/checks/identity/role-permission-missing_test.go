@@ -38,7 +38,9 @@ func upgradedTo(image string) func(*Cluster) {
 }
 
 func listsRoles(c site) {
-	c.Extra["aws/iam-list-roles.json"] = Object{"Roles": []Object{c.DescribedRole("nodes"), c.DescribedRole("controller")}}
+	c.Extra["aws/iam-list-roles.json"] = Object{
+		"Roles": []Object{c.DescribedRole("nodes"), c.DescribedRole("controller"), {"RoleName": "admin", "Arn": AdminRole}},
+	}
 }
 
 var permissionScenarios = []scenario{

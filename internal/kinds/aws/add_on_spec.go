@@ -30,6 +30,7 @@ func (a AddOnSpec) Installed() snapshot.Pieces {
 			},
 			HostNetwork:    true,
 			ServiceAccount: "aws-node",
+			Access:         snapshot.Keep[*kube.PodAccess](nil),
 			Placement: kube.Placement{
 				Selector:    map[string]string{"kubernetes.io/os": "linux"},
 				Tolerations: kube.ToleratesAll,

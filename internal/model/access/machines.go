@@ -129,7 +129,10 @@ func homesOf(s *snapshot.Snapshot, p Pod) (homes []home) {
 	if p.Node != "" {
 		return []home{{Actor: OfNode(s, p.Node), node: p.Node}}
 	}
-	if profile, ok := p.profile(s).Get(); ok {
+	switch profile, gap := p.profile(s).Unpack(); {
+	case gap != nil:
+		return unknownHome(s, gap)
+	case profile != nil:
 		return xslices.Map(OfProfile(s, profile), func(a *Actor) home { return home{Actor: a, isFargate: true} })
 	}
 	for _, node := range alikeNodes(s) {
@@ -146,7 +149,10 @@ func homesOf(s *snapshot.Snapshot, p Pod) (homes []home) {
 	if len(next) > 0 && !slices.ContainsFunc(next, func(a *Actor) bool { return a.Role != next[0].Role }) {
 		return xslices.Map(next, func(a *Actor) home { return home{Actor: a} })
 	}
-	gap := fact.FirstGap(kube.Nodes.Incomplete(s), fact.Need("the node that a pod gets", "check again once it has one"))
+	return unknownHome(s, fact.FirstGap(kube.Nodes.Incomplete(s), fact.Need("the node that a pod gets", "check again once it has one")))
+}
+
+func unknownHome(s *snapshot.Snapshot, gap *fact.Gap) []home {
 	return []home{{Actor: &Actor{Way: Machine, Gap: gap, place: vaguePlace(s, gap)}}}
 }
 

@@ -69,7 +69,7 @@ func Next(s *snapshot.Snapshot, ref subject.Ref, w *kube.Workload) Pod {
 
 // profile returns the Fargate profile that will take a pod which has no node.
 func (p Pod) profile(s *snapshot.Snapshot) fact.Fact[*aws.FargateProfile] {
-	if p.hosting == nil || len(aws.FargateProfiles.Seen(s)) == 0 {
+	if p.hosting == nil || (len(aws.FargateProfiles.Seen(s)) == 0 && fargate.Unlisted(s) == nil) {
 		return fact.Absent[*aws.FargateProfile](fact.Origin{})
 	}
 	return fact.Then(p.hosting(), func(pod fargate.Pod) fact.Fact[*aws.FargateProfile] {

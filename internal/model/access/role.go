@@ -11,7 +11,6 @@ import (
 	"github.com/kubeseam/kubeseam/internal/model/iam"
 	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/subject"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
@@ -150,39 +149,33 @@ func unread(name string, gap *fact.Gap) iam.Policy {
 }
 
 func managed(s *snapshot.Snapshot, arn string) iam.Policy {
-	policy := held(s, aws.ManagedPolicies, arn, "policy "+aws.NameInARN(arn))
-	if isDeleted(s, aws.ManagedPolicies, arn) {
-		policy.Document = fact.Absent[*aws.Policy](deletion)
-	}
-	return policy
+	return held(s, aws.ManagedPolicies, arn, "policy "+aws.NameInARN(arn))
 }
 
 var deletion = fact.Origin{Source: "the change", Planned: true}
 
-// deleted holds the records that a plan deletes.
-var deleted = snapshot.Derive(func(s *snapshot.Snapshot) map[subject.Ref]bool {
-	refs := map[subject.Ref]bool{}
+// deletedRoles holds the names of those that a plan deletes.
+var deletedRoles = snapshot.Derive(func(s *snapshot.Snapshot) map[string]bool {
+	names := map[string]bool{}
 	for _, resource := range iac.InTerraform(s) {
-		for _, piece := range resource.Before {
-			if whole, ok := piece.(snapshot.Whole); ok && resource.Action == terraform.Delete {
-				refs[whole.Kind.Ref(whole.Key())] = true
-			}
+		if role, ok := snapshot.WholeIn[*aws.Role](resource.Before); ok && resource.Action == terraform.Delete {
+			names[role.ID] = true
 		}
 	}
-	return refs
+	return names
 })
 
-// isDeleted reports whether a plan deletes a record, and makes no other in its place. That takes no list to show.
-func isDeleted[T snapshot.Record](s *snapshot.Snapshot, kind *snapshot.KindOf[T], key string) bool {
-	_, remains := kind.Find(s, key)
-	return s.Before != nil && !remains && deleted(s)[kind.Ref(key)] && kind.Unresolved(s) == nil
+// isDeleted reports whether a plan deletes a role, and makes no other in its place. That takes no list to show.
+func isDeleted(s *snapshot.Snapshot, name string) bool {
+	_, remains := aws.Roles.Find(s, name)
+	return s.Before != nil && !remains && deletedRoles(s)[name] && aws.Roles.Unresolved(s) == nil
 }
 
 // ownPolicies returns a role's attached and inline policies, and its boundary unless it is known to have none.
 var ownPolicies = snapshot.DeriveBy(func(s *snapshot.Snapshot, arn string) []iam.Set {
 	name := aws.NameInARN(arn)
 	identity := iam.Set{Kind: iam.Identity, Holder: "role " + name, Ref: aws.Roles.Ref(name)}
-	if isDeleted(s, aws.Roles, name) {
+	if isDeleted(s, name) {
 		identity.From = deletion
 		return []iam.Set{identity}
 	}

@@ -52,9 +52,8 @@ func ofBalancerController(l list, in *installation) {
 	}
 	if !hasAny {
 		idle := l.working(exists(false, in.made.Unlisted...)).unless(doubt)
-		for _, isALB := range []bool{true, false} {
-			balancer{isALB: isALB, isImagined: true, managesRules: yes}.needs(idle, in)
-		}
+		// Either kind may come first, so only the calls that both need count. Those are a network load balancer's.
+		balancer{isImagined: true, managesRules: yes}.needs(idle, in)
 	}
 }
 

@@ -104,7 +104,7 @@ func (in *installation) isNodePlugin(ref subject.Ref, containers []kube.Containe
 func (in *installation) user(s *snapshot.Snapshot) *User {
 	l := newList(s)
 	in.needs(l, in)
-	if len(*l.needs) == 0 {
+	if len(*l.needs) == 0 && fact.FirstGap(in.made.Unlisted...) == nil {
 		return nil
 	}
 	user := in.made

@@ -78,6 +78,15 @@ func Policies(s *snapshot.Snapshot) (arns []string) {
 	return slices.Compact(arns)
 }
 
+// Judges reports whether one of the uses is that of a role and the key with an id.
+func Judges(s *snapshot.Snapshot, role, id string) bool {
+	return slices.ContainsFunc(Uses(s), func(use Use) bool {
+		name, ok := use.Key.Get()
+		return ok && access.KeyID(s, access.KeyARN(s, name)).Is(id) &&
+			slices.ContainsFunc(use.users(), func(a *access.Actor) bool { return a.Role == role })
+	})
+}
+
 func (u Use) users() []*access.Actor {
 	if u.actors == nil {
 		return nil
