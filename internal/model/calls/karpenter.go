@@ -111,15 +111,8 @@ func (k launcher) ofClass(l list, class *kube.NodeClass) {
 	hasAlias := fact.Map(class.Images.Fact(class.From), func(images kube.ClassImages) bool { return len(images.Terms) == 0 })
 	images.when(hasAlias).on(ofAWS(l, "ssm", "parameter/aws/service/"+imageParameters[family]+iam.Some), "ssm:GetParameter")
 
-	passed, role := l.because(
-		"instanceProfile of EC2NodeClass "+class.Name,
-		class.Profile,
-		class.From,
-	), l.resource(
-		"iam",
-		"role/"+iam.Some,
-		tags{},
-	)
+	passed := l.because("instanceProfile of EC2NodeClass "+class.Name, class.Profile, class.From)
+	role := l.resource("iam", "role/"+iam.Some, tags{})
 	if class.Role != "" {
 		passed = l.because("role of EC2NodeClass "+class.Name, class.Role, class.From)
 		k.ofProfile(passed, class)
@@ -152,6 +145,8 @@ func (k launcher) ofProfile(l list, class *kube.NodeClass) {
 	l.on(resource{arn: profile.arn, tags: noTags}, "iam:GetInstanceProfile")
 	l.create(profile, "iam:CreateInstanceProfile", "iam:TagInstanceProfile")
 	l.on(profile, "iam:AddRoleToInstanceProfile")
+	// It cleans up after a class, and after a profile whose role could not be added.
+	l.optional().on(profile, "iam:RemoveRoleFromInstanceProfile DeleteInstanceProfile")
 }
 
 // launch takes nil for a class or a pool that is yet to be written.
