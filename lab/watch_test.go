@@ -115,7 +115,9 @@ func TestWatch(t *testing.T) {
 	promtool := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
 	promtool.Stdin = strings.NewReader(metrics)
 	run(t, promtool).expect(t, 0)
-	if _, report := ask(t, "/report.json"); strings.Contains(report, "denied") || strings.Contains(report, "may not be watched") {
+	_, report := ask(t, "/report.json")
+	report = strings.ReplaceAll(report, "image-pull-denied", "") // a check's name is no denial
+	if strings.Contains(report, "denied") || strings.Contains(report, "may not be watched") {
 		t.Errorf("the chart's role is not enough:\n%s", report)
 	}
 
