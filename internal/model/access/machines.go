@@ -149,7 +149,10 @@ func homesOf(s *snapshot.Snapshot, p Pod) (homes []home) {
 	if len(next) > 0 && !slices.ContainsFunc(next, func(a *Actor) bool { return a.Role != next[0].Role }) {
 		return xslices.Map(next, func(a *Actor) home { return home{Actor: a} })
 	}
-	return unknownHome(s, fact.FirstGap(kube.Nodes.Incomplete(s), fact.Need("the node that a pod gets", "check again once it has one")))
+	return unknownHome(
+		s,
+		fact.FirstGap(kube.Nodes.Incomplete(s), fact.Need("the node that a pod gets", "check again once it has one")),
+	)
 }
 
 func unknownHome(s *snapshot.Snapshot, gap *fact.Gap) []home {
