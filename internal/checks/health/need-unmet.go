@@ -61,7 +61,8 @@ func judgeNeed(s *snapshot.Snapshot, need access.Need) check.Verdict {
 	}
 	return check.ForEach(access.Judge(s, actors, need.Call), func(v access.Verdict) check.Verdict {
 		if works, gap := v.Works().Unpack(); works || gap != nil {
-			return check.OK().Unless(gap)
+			// A check that passes has no place to say what it left out, as can has.
+			return check.OK().Unless(gap, v.UnreadConsent())
 		}
 		return check.Fail(unmet(s, need, v))
 	})

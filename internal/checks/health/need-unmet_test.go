@@ -1,6 +1,8 @@
 package health
 
 import (
+	"testing"
+
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/access"
@@ -54,4 +56,16 @@ var needScenarios = []scenario{
 		Want:  check.Undecided,
 	},
 	{Name: "no such subject", Build: OnManagedEKS, Want: check.Undecided, Says: []string{"pod/shop/orders-0"}},
+}
+
+func TestNeedInAnotherAccountIsUnknownUnlessTheRoleIsRefused(t *testing.T) {
+	need := DeclaredNeeds[0]
+	need.Call.Resource = "arn:aws:sqs:" + Region + ":444455556666:mail"
+	guard := WithNeeds([]*check.Check{needUnmet}, []access.Need{need})
+	for actions, want := range map[string]check.Status{"sqs:*": check.Undecided, "sns:*": check.Failed} {
+		cluster := Read(t, orders(Allow(actions, "*"))().Files()).Clusters[0]
+		if got := check.Run(guard, cluster, "").Outcomes[0].Status; got != want {
+			t.Errorf("with %s: %s, want %s", actions, got, want)
+		}
+	}
 }

@@ -80,11 +80,20 @@ type Answer struct {
 	valueOf    func(string) fact.Fact[[]string]
 }
 
+// UnreadConsent returns the gap if another account's policy has to allow the call too, and is left out. Otherwise it is nil.
+func (a Answer) UnreadConsent() *fact.Gap {
+	if !a.isOneSided {
+		return nil
+	}
+	return fact.Need("whether the policy of "+a.Call.Resource+", in another account, allows the call too",
+		"ask that account's owner, since kubeseam reads no such policy")
+}
+
 // LeavesOut reports whether the answer does not speak for a kind of policy, as a denial names it.
 func (a Answer) LeavesOut(kind iam.Kind) bool {
 	has := func(gate iam.Gate) bool { return gate.Kind == kind }
 	switch kind {
-	case "":
+	case "": // a denial that blames none is often another account's
 		return a.isOneSided
 	case iam.Identity, iam.Boundary:
 		return false
