@@ -71,6 +71,12 @@ const (
 	Fargate
 	Containers
 
+	// From a caller to what it calls.
+	Kubelet
+	Dependency
+	NetworkPolicy
+	FileSystem
+
 	// On any path.
 	Controller
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -77,7 +78,7 @@ func judgeAPIAccess(s *snapshot.Snapshot, fleet *fleets.Fleet) (verdict check.Ve
 		despite = hosts.ShowReady(fleet.Hosts...)
 	}
 	for _, server := range servers {
-		verdict.Add(judgeFlow(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
+		verdict.Add(refusal.Judge(s, reach.Flow{From: fleet.Class, To: server.Class, Port: inet.Port(inet.TCP, port)}, check.Fault{
 			Despite: despite,
 			Summary: "These nodes and their pods cannot reach the API server within the VPC, so they do not join or their pods do not work.",
 		}))

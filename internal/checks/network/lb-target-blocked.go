@@ -7,6 +7,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/checks/balancers"
 	"github.com/kubeseam/kubeseam/internal/checks/loadbalancer"
+	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -88,5 +89,5 @@ func judgePath(
 			fault.Hops |= step.Gate.Hop()
 		}
 	}
-	return judgeAnswer(s, path.Flow, answer, fault)
+	return refusal.JudgeAnswer(s, path.Flow, answer, fault)
 }

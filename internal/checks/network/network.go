@@ -5,6 +5,7 @@ import (
 	"embed"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/model/controllers"
 	"github.com/kubeseam/kubeseam/internal/model/fleets"
 	"github.com/kubeseam/kubeseam/internal/model/hosts"
@@ -46,3 +47,5 @@ var filterSettings = check.InTerraform("keep or add a rule for the port and the 
 	InModule("add the port and the peer shown above to node_security_group_additional_rules, or for the control plane's group to {security_group_additional_rules}.").
 	Since(18, "node_security_group_additional_rules", "The module's own rules admit little: between nodes DNS and, since version 19, TCP from 1025 on, and from the control plane a few ports of webhooks.").
 	Or("keep or add an entry for the ports and the peer shown above, numbered before any that denies them.", "aws_network_acl_rule", "aws_network_acl", "aws_default_network_acl")
+
+func one(evidence fact.Evidence) fact.EvidenceList { return fact.EvidenceList{evidence} }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -94,7 +95,7 @@ func judgeWayOut(s *snapshot.Snapshot, h *hosts.Host, fleet *fleets.Fleet) check
 		Evidence: one(fact.ShowsAbsence("VPC endpoint for "+prose.List(missing), "none", listed.From())),
 	}
 	if way.Fault == "" {
-		fault = withRefusal(s, httpsOut(fleet.Class), filters, fault)
+		fault = refusal.Explain(s, httpsOut(fleet.Class), filters, fault)
 		fault.Remedy.Add(check.Do(orEndpoints))
 		return check.Fail(fault)
 	}
@@ -143,7 +144,7 @@ func judgeEndpointGroups(s *snapshot.Snapshot, fleet *fleets.Fleet, endpoint *aw
 	sides, gap := fleets.OfEndpoint(s, endpoint).Unpack()
 	shown := fact.Shows("VPC endpoint for "+endpoint.Service+", with private DNS", endpoint.ID, endpoint.From)
 	return check.ForEach(sides, func(side *fleets.Fleet) check.Verdict {
-		verdict := judgeFlow(s, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
+		verdict := refusal.Judge(s, reach.Flow{From: fleet.Class, To: side.Class, Port: inet.Port(inet.TCP, 443)}, check.Fault{
 			Summary:  "These nodes cannot reach AWS APIs that they need: their VPC endpoints refuse them.",
 			Evidence: one(shown.About(aws.VPCEndpoints.Ref(endpoint.ID))),
 			Why:      "Private DNS sends the whole VPC to the endpoint, so a NAT gateway does not help.",

@@ -2,6 +2,7 @@ package network
 
 import (
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -90,7 +91,7 @@ func judgeOverlay(s *snapshot.Snapshot, machines []*fleets.Fleet) check.Verdict 
 						Port:   transport.Ports,
 						OneWay: transport.Protocol != inet.TCP,
 					}
-					verdict.Add(judgeFlow(s, flow, fault).About(to.Subjects()...))
+					verdict.Add(refusal.Judge(s, flow, fault).About(to.Subjects()...))
 				}
 			}
 		}
@@ -171,8 +172,8 @@ func (c caller) judgeFlow(s *snapshot.Snapshot, flow reach.Flow, endpoint kube.E
 	fault := check.Fault{Cause: string(c.reason), Summary: consequences[c.reason]}
 	fault.Examples = one(fact.Shows("pods of Service "+c.service.Key(), flow.Port.String(), endpoint.From))
 	if c.reason != nobody {
-		return judgeAnswer(s, flow, answer, fault)
+		return refusal.JudgeAnswer(s, flow, answer, fault)
 	}
 	fault.Severity = check.Note
-	return check.All(check.Unknown(unseenCallers(s, c.service)), judgeAnswer(s, flow, answer, fault))
+	return check.All(check.Unknown(unseenCallers(s, c.service)), refusal.JudgeAnswer(s, flow, answer, fault))
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/kubeseam/kubeseam/internal/check"
+	"github.com/kubeseam/kubeseam/internal/checks/refusal"
 	"github.com/kubeseam/kubeseam/internal/edit"
 	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/hop"
@@ -213,7 +214,7 @@ func judgeDial(s *snapshot.Snapshot, c callee, endpoint kube.Endpoint, to *fleet
 		if len(from.Hosts) > 0 && !from.HasOtherThan(endpoint.Node) {
 			return check.OK() // it runs beside the only API server there
 		}
-		return judgeFlow(s, reach.Flow{From: from.Class, To: to.Class, Port: podPort, IPv6: endpoint.Address.Is6()}, fault)
+		return refusal.Judge(s, reach.Flow{From: from.Class, To: to.Class, Port: podPort, IPv6: endpoint.Address.Is6()}, fault)
 	})
 }
 

@@ -26,7 +26,7 @@ func (a AddOnSpec) Installed() snapshot.Pieces {
 		set := &kube.Workload{
 			Meta: kube.Meta{Namespace: "kube-system", Name: "aws-node", From: a.From},
 			Containers: []kube.Container{
-				{Name: "aws-node", Image: "amazon-k8s-cni", HasCallSettings: snapshot.Keep(true)},
+				{Name: "aws-node", Image: "amazon-k8s-cni", HasCallSettings: snapshot.Keep(true), HasPathSettings: snapshot.Keep(true)},
 			},
 			HostNetwork:    true,
 			ServiceAccount: "aws-node",

@@ -26,6 +26,8 @@ type Container struct {
 	Proxy *PodProxy `json:"Proxy"`
 	// HasCallSettings is set unless it is from a snapshot that left out the flags and variables which decide its calls to AWS.
 	HasCallSettings snapshot.Added[bool] `json:"HasCallSettings"`
+	// HasPathSettings says the same of those that decide where traffic may go.
+	HasPathSettings snapshot.Added[bool] `json:"HasPathSettings"`
 }
 
 // Program returns the image's name without its registry, path, build variant, tag and digest.
@@ -100,6 +102,7 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 			Image:           c.Image,
 			Env:             keptVariables(variables, ""),
 			HasCallSettings: snapshot.Keep(true),
+			HasPathSettings: snapshot.Keep(true),
 			EnvFrom:         len(c.EnvFrom) > 0,
 			Readiness:       convertProbe(c),
 		}

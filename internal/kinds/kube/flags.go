@@ -78,7 +78,12 @@ var flagsOfSoftware = map[Software]map[string]flagForm{
 		"interruption-queue": valueFlag,
 		"isolated-vpc":       switchFlag,
 	},
-	ControlPlane: {"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag},
+	ControlPlane: {
+		"service-cluster-ip-range": valueFlag, "cluster-cidr": valueFlag, "secure-port": valueFlag,
+		"egress-selector-config-file": seenFlag,
+	},
+	PolicyAgent:   {"enable-network-policy": switchFlag},
+	MetricsServer: {"kubelet-port": valueFlag, "kubelet-use-node-status-port": switchFlag},
 }
 
 // MoreFlags is the key in Container.Flags that says that a variable which was not read may hold whole flags.
@@ -198,8 +203,9 @@ var (
 		ADDITIONAL_ENI_TAGS CLUSTER_ENDPOINT EXTERNAL_DNS_AWS_ZONE_TAGS`)
 	// variablesOfSoftware have names that other programs may use for a secret.
 	variablesOfSoftware = map[Software]map[string]bool{
-		Karpenter:   setOf("CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
-		VPCCNI:      setOf("CLUSTER_NAME"),
+		Karpenter: setOf("CLUSTER_NAME EKS_CONTROL_PLANE INTERRUPTION_QUEUE ISOLATED_VPC"),
+		VPCCNI: setOf(`CLUSTER_NAME AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS NETWORK_POLICY_ENFORCING_MODE
+			POD_SECURITY_GROUP_ENFORCING_MODE`),
 		ExternalDNS: setOf("EXTERNAL_DNS_AWS_ASSUME_ROLE EXTERNAL_DNS_DRY_RUN EXTERNAL_DNS_PROVIDER EXTERNAL_DNS_ZONE_ID_FILTER"),
 	}
 )

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // IPPools is the kind of IPPool objects.
@@ -19,20 +21,24 @@ type IPPool struct {
 	IPIP     string `json:"IPIP"`
 	VXLAN    string `json:"VXLAN"`
 	Disabled bool   `json:"Disabled"`
+	// Masquerades is set if its pods leave the pod network with their node's address.
+	Masquerades snapshot.Added[bool] `json:"Masquerades"`
 }
 
 type ipPool struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		CIDR     string `json:"cidr"`
-		IPIP     string `json:"ipipMode"`
-		VXLAN    string `json:"vxlanMode"`
-		Disabled bool   `json:"disabled"`
+		CIDR        string `json:"cidr"`
+		IPIP        string `json:"ipipMode"`
+		VXLAN       string `json:"vxlanMode"`
+		Disabled    bool   `json:"disabled"`
+		NATOutgoing bool   `json:"natOutgoing"`
 	} `json:"spec"`
 }
 
 func convertIPPool(in *ipPool, meta Meta) *IPPool {
 	pool := &IPPool{Meta: meta, IPIP: in.Spec.IPIP, VXLAN: in.Spec.VXLAN, Disabled: in.Spec.Disabled}
 	pool.Range, _ = netip.ParsePrefix(in.Spec.CIDR)
+	pool.Masquerades = snapshot.Keep(in.Spec.NATOutgoing)
 	return pool
 }

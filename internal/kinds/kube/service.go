@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,6 +37,8 @@ type Service struct {
 	LocalTraffic        bool              `json:"LocalTraffic"`
 	HealthCheckNodePort int32             `json:"HealthCheckNodePort"`
 	Addresses           []string          `json:"Addresses"` // host names and addresses in the status
+	// ExternalName is the host that a Service of that type stands for, in lower case.
+	ExternalName snapshot.Added[string] `json:"ExternalName"`
 }
 
 // IsLoadBalancer reports whether the Service has type LoadBalancer.
@@ -86,6 +89,7 @@ func convertService(in *corev1.Service, meta Meta) *Service {
 		HasSourceRanges:     len(in.Spec.LoadBalancerSourceRanges) > 0,
 		LocalTraffic:        in.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal,
 		HealthCheckNodePort: in.Spec.HealthCheckNodePort,
+		ExternalName:        snapshot.Keep(strings.ToLower(inet.ParseAddress(in.Spec.ExternalName, "").Host)),
 	}
 	service.ClusterIPs = in.Spec.ClusterIPs
 	if len(in.Spec.ClusterIPs) < 2 && in.Spec.ClusterIP != "" {

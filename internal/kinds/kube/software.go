@@ -26,6 +26,9 @@ const (
 	CoreDNS                Software = "CoreDNS"
 	KubeProxy              Software = "kube-proxy"
 	CertManager            Software = "cert-manager"
+	PolicyAgent            Software = "network policy agent of the VPC CNI"
+	MetricsServer          Software = "metrics-server"
+	TunnelAgent            Software = "Konnectivity agent"
 	ControlPlane           Software = "Kubernetes control plane"
 
 	VPCCNI   Software = "VPC CNI"
@@ -52,6 +55,9 @@ var softwareByProgram = map[string]Software{
 	"nginx-ingress-controller":     IngressNginx,
 	"ingress-nginx-controller":     IngressNginx,
 	"ingress-nginx":                IngressNginx,
+	"aws-network-policy-agent":     PolicyAgent,
+	"metrics-server":               MetricsServer,
+	"proxy-agent":                  TunnelAgent,
 	"kube-apiserver":               ControlPlane,
 	"kube-controller-manager":      ControlPlane,
 

@@ -1,4 +1,5 @@
-package network
+// Package refusal words why a gate of AWS refuses a flow, and the narrowest change that opens it.
+package refusal
 
 import (
 	"fmt"
@@ -9,27 +10,27 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/check"
 	"github.com/kubeseam/kubeseam/internal/edit"
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/model/reach"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
-// judgeFlow asks about a flow. If it is refused, the gates that refuse it are added to the fault.
-func judgeFlow(s *snapshot.Snapshot, flow reach.Flow, fault check.Fault) check.Verdict {
-	return judgeAnswer(s, flow, reach.Ask(s, flow), fault)
+// Judge asks about a flow. If it is refused, the gates that refuse it are added to the fault.
+func Judge(s *snapshot.Snapshot, flow reach.Flow, fault check.Fault) check.Verdict {
+	return JudgeAnswer(s, flow, reach.Ask(s, flow), fault)
 }
 
-func judgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
+// JudgeAnswer is Judge for a flow that has been asked about.
+func JudgeAnswer(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Verdict {
 	if !answer.IsRefused() {
 		return check.OK().Unless(answer.Allowed.Gap())
 	}
-	return check.Fail(withRefusal(s, flow, answer, fault))
+	return check.Fail(Explain(s, flow, answer, fault))
 }
 
-// withRefusal gives a fault the gates that refuse a flow, and what opens them.
-func withRefusal(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Fault {
+// Explain gives a fault the gates that refuse a flow, and what opens them.
+func Explain(s *snapshot.Snapshot, flow reach.Flow, answer reach.Answer, fault check.Fault) check.Fault {
 	// All flows that one rule refuses have the same cause.
 	first := answer.Refusal()
 	fault.Cause = strings.TrimSpace(fault.Cause + " " + first.Cause)
@@ -201,5 +202,3 @@ func vpcRange(s *snapshot.Snapshot, c *reach.Class, ipv6 bool) string {
 	}
 	return rangeOf(c, ipv6)
 }
-
-func one(evidence fact.Evidence) fact.EvidenceList { return fact.EvidenceList{evidence} }
