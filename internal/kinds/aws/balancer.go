@@ -38,6 +38,8 @@ type Balancer struct {
 	Instances     []string    `json:"Instances"`
 	InstancePorts []int32     `json:"InstancePorts"`
 	HealthCheck   HealthCheck `json:"HealthCheck"`
+	// Listeners is for ListenersOf, which knows both generations.
+	Listeners snapshot.Added[[]Listener] `json:"Listeners"`
 }
 
 // Scheme says who can reach a load balancer.
@@ -63,7 +65,7 @@ func balancerFromAPI(in *elbtypes.LoadBalancer, from fact.Origin) *Balancer {
 	balancer := &Balancer{
 		Resource: Resource{ID: text(in.LoadBalancerArn), VPC: text(in.VpcId), Created: value(in.CreatedTime), From: from},
 		Name:     text(in.LoadBalancerName), DNSName: text(in.DNSName), Type: BalancerType(in.Type),
-		Scheme: cmp.Or(Scheme(in.Scheme), InternetFacing), Groups: in.SecurityGroups,
+		Scheme: cmp.Or(Scheme(in.Scheme), InternetFacing), Groups: in.SecurityGroups, Listeners: snapshot.Keep[[]Listener](nil),
 	}
 	for _, zone := range in.AvailabilityZones {
 		balancer.Zones = append(balancer.Zones, text(zone.ZoneName))

@@ -7,6 +7,7 @@ import (
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // ClassicBalancers is the kind of Balancer.
@@ -22,11 +23,14 @@ func classicBalancerFromAPI(in *classictypes.LoadBalancerDescription, from fact.
 		Scheme: cmp.Or(Scheme(text(in.Scheme)), InternetFacing),
 		Zones:  in.AvailabilityZones, Subnets: in.Subnets, Groups: in.SecurityGroups,
 	}
+	var listeners []Listener
 	for _, description := range in.ListenerDescriptions {
-		if description.Listener != nil {
-			balancer.InstancePorts = append(balancer.InstancePorts, value(description.Listener.InstancePort))
+		if l := description.Listener; l != nil {
+			balancer.InstancePorts = append(balancer.InstancePorts, value(l.InstancePort))
+			listeners = append(listeners, Listener{Port: l.LoadBalancerPort, Protocol: strings.ToUpper(text(l.Protocol))})
 		}
 	}
+	balancer.Listeners = snapshot.Keep(listeners)
 	for _, instance := range in.Instances {
 		balancer.Instances = append(balancer.Instances, text(instance.InstanceId))
 	}

@@ -144,8 +144,10 @@ func (a Command) Operation() string {
 	for word := range strings.SplitSeq(a.words[1], "-") {
 		name += strings.ToUpper(word[:1]) + word[1:]
 	}
-	return strings.Replace(name, "OpenId", "OpenID", 1)
+	return initialisms.Replace(name)
 }
+
+var initialisms = strings.NewReplacer("OpenId", "OpenID", "DescribeDb", "DescribeDB")
 
 // ActionOf returns the IAM action of an operation. The two APIs of ELB share theirs.
 func ActionOf(operation string) string {

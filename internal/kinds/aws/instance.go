@@ -102,9 +102,13 @@ func InstanceFromAPI(in *ec2types.Instance, from fact.Origin) *Instance {
 			Resource: Resource{ID: text(attached.NetworkInterfaceId), VPC: instance.VPC, From: from},
 			Subnet:   text(attached.SubnetId),
 			Instance: instance.ID, Groups: groupIDs(attached.Groups), Addresses: appendRange(nil, attached.PrivateIpAddress),
+			PublicAddress: optionalAddress(value(attached.Association).PublicIp), HasServiceDescription: snapshot.Keep(true),
 		}
 		if a := attached.Attachment; a != nil {
 			eni.Primary = value(a.DeviceIndex) == 0 && value(a.NetworkCardIndex) == 0
+		}
+		if eni.Primary && attached.Association == nil {
+			eni.PublicAddress = snapshot.Keep(instance.PublicAddress)
 		}
 		for _, address := range attached.PrivateIpAddresses {
 			eni.Addresses = appendRange(eni.Addresses, address.PrivateIpAddress)

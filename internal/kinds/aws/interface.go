@@ -2,6 +2,7 @@ package aws
 
 import (
 	"net/netip"
+	"regexp"
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -29,6 +30,10 @@ type Interface struct {
 	Groups  []string               `json:"Groups"`
 	// Addresses holds single addresses and delegated prefixes alike.
 	Addresses []netip.Prefix `json:"Addresses"`
+	// PublicAddress is not valid if it has none.
+	PublicAddress snapshot.Added[netip.Addr] `json:"PublicAddress"`
+	// HasServiceDescription is true if it is known. Older snapshots kept only the descriptions of EKS and load balancers.
+	HasServiceDescription snapshot.Added[bool] `json:"HasServiceDescription"`
 }
 
 func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interface {
@@ -39,6 +44,8 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 		Zone:        snapshot.Keep(text(in.AvailabilityZone)),
 		Groups:      groupIDs(in.Groups),
 		Addresses:   appendRange(nil, in.PrivateIpAddress),
+
+		PublicAddress: optionalAddress(value(in.Association).PublicIp), HasServiceDescription: snapshot.Keep(true),
 	}
 	if a := in.Attachment; a != nil && a.InstanceId != nil {
 		eni.Instance = *a.InstanceId
@@ -59,13 +66,44 @@ func interfaceFromAPI(in *ec2types.NetworkInterface, from fact.Origin) *Interfac
 	return eni
 }
 
-// requesterOf returns the description of an interface that EKS or a load balancer made. Others hold free text.
+// How the descriptions begin that AWS gives the interfaces of its services. A name or an id follows, except for RDS.
+const (
+	RDSInterface        = "RDSNetworkInterface"
+	ProxyInterface      = "Network interface for DBProxy "
+	CacheInterface      = "ElastiCache "
+	SearchInterface     = "ES "
+	KafkaInterface      = "Amazon MSK network interface for cluster " // after a warning
+	MountInterface      = "EFS mount target for "
+	EndpointInterface   = "VPC Endpoint Interface "
+	AttachmentInterface = "Network Interface for Transit Gateway Attachment "
+)
+
+var serviceDescription = regexp.MustCompile(`^(` + strings.Join([]string{
+	RDSInterface,
+	ProxyInterface + `[A-Za-z][A-Za-z0-9-]{0,62}`,
+	CacheInterface + `[A-Za-z][A-Za-z0-9-]{0,62}`,
+	SearchInterface + `[a-z][a-z0-9-]{2,27}`,
+	MountInterface + `fs-[0-9a-f]+ \(fsmt-[0-9a-f]+\)`,
+	EndpointInterface + `vpce-[0-9a-f]+`,
+	AttachmentInterface + `tgw-attach-[0-9a-f]+`,
+}, "|") + `)$|(DO NOT DELETE - )?` + KafkaInterface + `arn:[a-z-]+:kafka:[a-z0-9-]+:\d+:cluster/[\w-]+/[\w-]+\.?$`)
+
+// requesterOf returns the description of an interface that one of AWS's services made. Others hold free text.
 func requesterOf(in *ec2types.NetworkInterface) string {
-	if description := text(in.Description); strings.HasPrefix(description, "ELB ") ||
-		strings.HasPrefix(description, "Amazon EKS ") {
+	description := text(in.Description)
+	switch {
+	case strings.HasPrefix(description, "ELB "), strings.HasPrefix(description, "Amazon EKS "):
 		return description
+	case value(in.Attachment).InstanceId != nil: // a service's instances are not shown
+		return ""
 	}
-	return ""
+	return serviceDescription.FindString(strings.Replace(description, "ElastiCache+", CacheInterface, 1))
+}
+
+// optionalAddress keeps an address that is not valid where there is none.
+func optionalAddress(address *string) snapshot.Added[netip.Addr] {
+	parsed, _ := netip.ParseAddr(text(address))
+	return snapshot.Keep(parsed)
 }
 
 // An instance's reply describes its interfaces too, so either list will do.

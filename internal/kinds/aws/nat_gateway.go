@@ -26,6 +26,8 @@ type NATGateway struct {
 	Gone            bool         `json:"Gone"`
 	Private         bool         `json:"Private"`
 	PublicAddresses []netip.Addr `json:"PublicAddresses"`
+	// PrivateAddress is its first one. It is not valid until the gateway exists.
+	PrivateAddress snapshot.Added[netip.Addr] `json:"PrivateAddress"`
 }
 
 func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) *NATGateway {
@@ -36,7 +38,11 @@ func natGatewayFromAPI(in *ec2types.NatGateway, from fact.Origin) *NATGateway {
 		Gone: in.State == ec2types.NatGatewayStateDeleted || in.State == ec2types.NatGatewayStateDeleting ||
 			in.State == ec2types.NatGatewayStateFailed,
 	}
-	for _, address := range in.NatGatewayAddresses {
+	gateway.PrivateAddress = optionalAddress(nil)
+	for i, address := range in.NatGatewayAddresses {
+		if i == 0 || value(address.IsPrimary) {
+			gateway.PrivateAddress = optionalAddress(address.PrivateIp)
+		}
 		if public, err := netip.ParseAddr(text(address.PublicIp)); err == nil {
 			gateway.PublicAddresses = append(gateway.PublicAddresses, public)
 		}
@@ -48,6 +54,7 @@ func natGatewayFromPlan(v terraform.Values) pieces {
 	gateway := &NATGateway{
 		Resource: Resource{ID: v.Self(), VPC: v.Known("vpc_id"), From: v.From()},
 		Subnet:   v.ID("subnet_id", terraform.Subnet), Private: v.Text("connectivity_type") == "private",
+		PrivateAddress: optionalAddress(new(v.Known("private_ip"))),
 	}
 	public := v.Known("public_ip")
 	if eip, ok := v.Find(terraform.ElasticIP, v.ID("allocation_id", terraform.ElasticIP)); ok {

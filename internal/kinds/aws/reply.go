@@ -134,8 +134,8 @@ func RepliesWith(key string) []*Reply { return replies[key] }
 // unusedReplies are the keys of replies that people save beside the others.
 var unusedReplies = []string{
 	"Attributes", "InternetGateways",
-	"LaunchTemplates", "Listeners", "LoadBalancerAttributes", "PrefixLists", "Rules", "SecurityGroupRules",
-	"Volumes", "nodegroups",
+	"LaunchTemplates", "LoadBalancerAttributes", "PrefixLists", "Rules", "SecurityGroupRules",
+	"TransitGatewayRouteTables", "Volumes", "nodegroups",
 }
 
 // IsUnusedReply reports whether key marks an AWS reply that no kind is made from.

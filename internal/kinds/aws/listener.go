@@ -1,0 +1,92 @@
+package aws
+
+import (
+	"cmp"
+
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+)
+
+// Listeners is the kind of ListenerList.
+var Listeners = define(Type{
+	ID: "listeners", Name: "load balancer listeners",
+	Commands: byKey("elbv2 describe-listeners", "--load-balancer-arn").
+		from("elbv2 describe-load-balancers", "LoadBalancers[].LoadBalancerArn"),
+	Unnamed: &Naming{Noun: "load balancer", ListedBy: "describe-load-balancers", Candidates: balancersIn, Strict: &StrictNaming{}},
+}, several[*ListenerList]("Listeners", ListenersFromAPI).flat().common().decisive("Listeners", "Port", "Protocol"))
+
+// A ListenerList holds the listeners of a load balancer that is not classic, whose ID it has.
+type ListenerList struct {
+	Resource
+	Listeners []Listener `json:"Listeners"`
+	// Partial is set if it may have further ones.
+	Partial bool `json:"Partial"`
+}
+
+// A Listener is a port on which a load balancer answers.
+type Listener struct {
+	Port     int32  `json:"Port"`
+	Protocol string `json:"Protocol"` // in upper case, as in TCP, TLS, UDP, TCP_UDP or HTTPS
+}
+
+func (l *ListenerList) isPartial() bool { return l.Partial }
+func (l *ListenerList) leaveOpen()      { l.Partial = true }
+
+func (l *ListenerList) include(other pagedRecord) {
+	l.Listeners = append(l.Listeners, other.(*ListenerList).Listeners...)
+}
+
+// ListenerPage is the reply of DescribeListeners.
+type ListenerPage struct {
+	Listeners             []elbtypes.Listener
+	NextMarker, NextToken *string
+}
+
+// ListenersFromAPI returns a list for each load balancer. That of an empty reply has no ID.
+func ListenersFromAPI(in *ListenerPage, from fact.Origin) (records []snapshot.Record) {
+	lists := map[string]*ListenerList{}
+	add := func(balancer string) {
+		lists[balancer] = &ListenerList{
+			Resource: Resource{ID: balancer, From: from}, Partial: cmp.Or(text(in.NextMarker), text(in.NextToken)) != "",
+		}
+		records = append(records, lists[balancer])
+	}
+	if len(in.Listeners) == 0 {
+		add("")
+	}
+	for _, listener := range in.Listeners {
+		balancer := text(listener.LoadBalancerArn)
+		if balancer == "" {
+			return nil // Global Accelerator has Listeners too
+		}
+		if lists[balancer] == nil {
+			add(balancer)
+		}
+		list := lists[balancer]
+		list.Listeners = append(list.Listeners, Listener{Port: value(listener.Port), Protocol: string(listener.Protocol)})
+	}
+	return records
+}
+
+func balancersIn(reads snapshot.Reads) map[string][]string {
+	words := map[string][]string{}
+	for _, balancer := range Balancers.ReadIn(reads...) {
+		words[balancer.ID] = []string{balancer.Name, NameInARN(balancer.ID)}
+	}
+	return words
+}
+
+// ListenersOf returns all listeners of a load balancer of either generation.
+func ListenersOf(s *snapshot.Snapshot, b *Balancer) fact.Fact[[]Listener] {
+	if b.Type == Classic {
+		return b.Listeners.Fact(b.From)
+	}
+	return fact.Then(Listeners.Require(s, b.ID), func(list *ListenerList) fact.Fact[[]Listener] {
+		if list.Partial {
+			return fact.Unknown[[]Listener](Listeners.Need("all listeners of " + b.Name))
+		}
+		return fact.Known(list.Listeners, list.From)
+	})
+}
