@@ -47,6 +47,14 @@ func (e *Engine) SourceFor(needing []*check.Check) source.Options {
 		}
 		return arns
 	}
+	opts.FarEnds = func(s *snapshot.Snapshot) (ends []string) {
+		for _, c := range e.withNeeds(needing) {
+			if c.FarEnds != nil {
+				ends = append(ends, c.FarEnds(s)...)
+			}
+		}
+		return ends
+	}
 	return opts
 }
 

@@ -43,6 +43,9 @@ type Options struct {
 	// Policies names, by their ARNs, the roles, keys, repositories and buckets whose policies are to be read live. It is asked of
 	// the cluster as the other reads show it, before and after any change. If it is nil, none are read.
 	Policies func(*snapshot.Snapshot) []string
+	// FarEnds names the hosts, addresses, instances and file systems whose databases, listeners and VPCs are to be read live.
+	// It is asked as Policies is. If it is nil, only the cluster's own VPC is read.
+	FarEnds func(*snapshot.Snapshot) []string
 
 	// Progress, if not nil, is told of each batch of objects, from several goroutines.
 	Progress func(objects int)
