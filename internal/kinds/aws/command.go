@@ -154,6 +154,8 @@ func ActionOf(operation string) string {
 	switch service, name, _ := strings.Cut(operation, ":"); {
 	case service == "elb" || service == "elbv2":
 		return "elasticloadbalancing:" + name
+	case service == "efs":
+		return "elasticfilesystem:" + name
 	case operation == "s3api:ListBuckets":
 		return "s3:ListAllMyBuckets"
 	case service == "s3api":

@@ -31,6 +31,8 @@ type StorageClass struct {
 	Parameters map[string]string `json:"Parameters"`
 	// AWS holds the further parameters by which the drivers of EBS and EFS call AWS.
 	AWS snapshot.Added[ClassSettings] `json:"AWS"`
+	// Mount is what its volumes will get. It is empty unless they are of EFS.
+	Mount snapshot.Added[MountSettings] `json:"Mount"`
 }
 
 // ClassSettings are what a StorageClass asks of AWS.
@@ -66,10 +68,16 @@ var classParameters = []string{"type", "zone", "zones", "fstype", "encrypted", "
 
 func convertStorageClass(in *storagev1.StorageClass, meta Meta) *StorageClass {
 	settings := classSettingsOf(in.Parameters)
+	mount := mountSettingsOf(in.Provisioner, nil, in.MountOptions)
+	// The EFS driver takes nothing from that Secret but the way into another account.
+	if in.Provisioner == EFSDriverName && in.Parameters["csi.storage.k8s.io/provisioner-secret-name"] != "" {
+		mount.IsCrossAccount = true
+	}
 	maps.DeleteFunc(in.Parameters, func(key, _ string) bool { return !slices.Contains(classParameters, strings.ToLower(key)) })
 	return &StorageClass{
 		Meta: meta, Provisioner: in.Provisioner, Topologies: in.AllowedTopologies, Parameters: in.Parameters,
 		AWS:         snapshot.Keep(settings),
+		Mount:       snapshot.Keep(mount),
 		WaitsForPod: ptr.Deref(in.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
 		Default: in.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
 			in.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true",

@@ -23,8 +23,8 @@ func init() {
 	terraform.Register("kubernetes_manifest", nil, manifestFromPlan)
 	terraform.Register("kubectl_manifest", nil, yamlFromPlan)
 	terraform.Register("helm_release", nil, releaseFromPlan)
-	// These edit objects that others own, or hold what is not converted.
-	for _, name := range []string{"annotations", "labels", "env", "node_taint", "persistent_volume"} {
+	// These edit objects that others own.
+	for _, name := range []string{"annotations", "labels", "env", "node_taint"} {
 		terraform.Register("kubernetes_"+name, nil, unread)
 	}
 }

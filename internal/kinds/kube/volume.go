@@ -2,9 +2,11 @@ package kube
 
 import (
 	"cmp"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/parse/terraform"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
@@ -25,12 +27,15 @@ type Volume struct {
 	Class    string               `json:"Class"`
 	Claim    string               `json:"Claim"` // its key, or ""
 	Affinity *corev1.NodeSelector `json:"Affinity"`
+	// Mount is empty unless it is one of EFS.
+	Mount snapshot.Added[MountSettings] `json:"Mount"`
 }
 
 func convertVolume(in *corev1.PersistentVolume, meta Meta) *Volume {
-	volume := &Volume{Meta: meta, Class: in.Spec.StorageClassName}
+	volume := &Volume{Meta: meta, Class: in.Spec.StorageClassName, Mount: snapshot.Keep(MountSettings{})}
 	if csi := in.Spec.CSI; csi != nil {
 		volume.Driver, volume.Handle = csi.Driver, csi.VolumeHandle
+		volume.Mount = snapshot.Keep(mountSettingsOf(csi.Driver, csi.VolumeAttributes, in.Spec.MountOptions))
 	} else if ebs := in.Spec.AWSElasticBlockStore; ebs != nil { // Old volumes still have it.
 		volume.Driver, volume.Handle = InTreeEBS, ebs.VolumeID
 	}
@@ -41,6 +46,27 @@ func convertVolume(in *corev1.PersistentVolume, meta Meta) *Volume {
 		volume.Affinity = in.Spec.NodeAffinity.Required
 	}
 	return volume
+}
+
+func init() { terraform.Register("kubernetes_persistent_volume", Volumes, volumeFromPlan) }
+
+// volumeFromPlan lifts the source out of the block in which the provider has it.
+func volumeFromPlan(v terraform.Values) snapshot.Pieces {
+	object, _ := manifestOf(v.Data, "").(map[string]any)
+	spec, _ := object["spec"].(map[string]any)
+	if spec == nil {
+		return unread(v)
+	}
+	source, _ := spec["persistentVolumeSource"].(map[string]any)
+	maps.Copy(spec, source)
+	object["apiVersion"], object["kind"] = "v1", "PersistentVolume"
+
+	planned := v.Block("spec")
+	csi := planned.Block("persistent_volume_source").Block("csi")
+	// Of other volumes, no verdict rests on the handle.
+	isPending := csi.Text("driver") == EFSDriverName &&
+		(csi.IsUnread("volume_handle") || csi.IsUnread("volume_attributes") || planned.IsUnread("mount_options"))
+	return objectPieces(v, object, isPending || planned.IsUnread("node_affinity"))
 }
 
 // Inherit keeps the claim and the zone that the volume was given.

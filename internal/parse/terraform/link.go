@@ -31,6 +31,7 @@ const (
 	Key             Type = "aws_kms_key"
 	Bucket          Type = "aws_s3_bucket"
 	Repository      Type = "aws_ecr_repository"
+	FileSystem      Type = "aws_efs_file_system"
 )
 
 var idPrefixes = map[Type]string{

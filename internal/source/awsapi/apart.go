@@ -71,11 +71,11 @@ func isOutOfReach(err error) bool {
 	return errors.As(err, new(*net.OpError)) || isInvalidCredentials(err)
 }
 
-// showAbsent records that the resource with the key does not exist.
-func (c *call) showAbsent(key string) {
+// showAbsent records that the resources with the keys do not exist, unless the read has their records.
+func (c *call) showAbsent(keys ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.addList(snapshot.List{Kind: c.kind, Scopes: []string{key}})
+	c.addList(snapshot.List{Kind: c.kind, Scopes: keys})
 }
 
 // withhold records why the record with the key cannot be read.

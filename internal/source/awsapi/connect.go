@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ecr"
+	"github.com/aws/aws-sdk-go-v2/service/efs"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -154,6 +155,7 @@ func (b budgeted) Do(request *http.Request) (*http.Response, error) {
 type clients struct {
 	sts           *sts.Client
 	ec2           *ec2.Client
+	efs           *efs.Client
 	eks           *eks.Client
 	elb           *elb.Client
 	elbv2         *elbv2.Client
@@ -173,6 +175,7 @@ func newClients(cfg sdk.Config) clients {
 			o.Retryer = retry.AddWithMaxAttempts(o.Retryer, 2)
 		}),
 		ec2:     ec2.NewFromConfig(halfOf(20, 100, cfg)),
+		efs:     efs.NewFromConfig(halfOf(10, 40, cfg), func(o *efs.Options) { o.Retryer = briefly(o.Retryer) }),
 		eks:     eks.NewFromConfig(halfOf(10, 40, cfg)),
 		elb:     elb.NewFromConfig(halfOf(10, 40, cfg)),
 		elbv2:   elbv2.NewFromConfig(halfOf(10, 40, cfg)),

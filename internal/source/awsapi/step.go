@@ -20,6 +20,8 @@ type step struct {
 	ask     func(*call) error
 	// isOptional is set if few may make the call, and nothing is unknown without it.
 	isOptional bool
+	// mayBeOutOfReach is set for a service that a VPC without a way out seldom has an endpoint for.
+	mayBeOutOfReach bool
 }
 
 // byName is a step that asks for the resources which earlier ones name. If those name none, it leaves no read.
@@ -49,6 +51,11 @@ func (s step) onlyIf(applies func(*reader) bool) step {
 
 func (s step) ifAllowed() step {
 	s.isOptional = true
+	return s
+}
+
+func (s step) ifInReach() step {
+	s.mayBeOutOfReach = true
 	return s
 }
 
@@ -98,7 +105,7 @@ func (r *reader) run(ctx context.Context, s step, earlier []func() snapshot.Read
 	case err == nil || ctx.Err() != nil:
 	case s.isOptional:
 		read.Status, read.Fatal, read.Routine = snapshot.StatusSkipped, false, true
-	case r.arns != nil && isOutOfReach(err): // as with a denial, only the checks that need the policy are the worse for it
+	case (r.arns != nil || s.mayBeOutOfReach) && isOutOfReach(err): // as with a denial, only its own checks are the worse for it
 		read.Fatal = false
 	}
 	return snapshot.Reads{read}

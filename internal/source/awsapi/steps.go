@@ -98,6 +98,12 @@ var steps = []step{
 	byName(aws.AccessEntries, describeAccessEntries, aws.Principals, aws.AccessPolicies, aws.InstanceProfiles, aws.NodeGroups),
 	byName(aws.Roles, getAdminRoles, aws.AccessEntries).as("iam:GetRole").onlyIf(readsAdmins),
 
+	byName(aws.FileSystems, listFileSystems).ifInReach(),
+	byName(aws.AccessPoints, listAccessPoints, aws.FileSystems).ifInReach(),
+	byName(aws.MountTargets, listMountTargets, aws.FileSystems).ifInReach(),
+	byName(aws.MountTargetGroups, getMountTargetGroups, aws.MountTargets, aws.Interfaces).ifInReach(),
+	byName(aws.FileSystemPolicies, getFileSystemPolicies, aws.FileSystems).ifInReach(),
+
 	list(aws.OIDCProviders, listProviders).onlyIf(usesWebIdentity),
 	byName(aws.OIDCProviders, getOwnProvider, aws.OIDCProviders).as("iam:GetOpenIDConnectProvider"),
 	list(aws.Associations, listAssociations).onlyIf(isOfEKS),
