@@ -119,6 +119,7 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
 	input := Input{Reads: slices.Concat(saved, local, live.reads()), Region: live.account.Region, Role: live.account.Role}
 	aws.TrimTags(input.Reads)
+	kube.TrimSettings(input.Reads)
 	input.Collection = snapshot.Collection{Selected: opts.ClusterName, Undivided: len(saved) == 0, Live: live.build}
 	parts, err := divide(input.Reads, saved, opts.ClusterName, live.build.Name)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // ConfigMaps is the kind of ConfigMap objects.
@@ -34,6 +35,8 @@ type ConfigMap struct {
 	Values map[string]string `json:"Values"`
 	// ProxyConfigs holds each KubeProxyConfiguration under its key.
 	ProxyConfigs map[string]machine.Settings `json:"ProxyConfigs"`
+	// Settings is kept only while a workload names the ConfigMap.
+	Settings snapshot.Added[MapSettings] `json:"Settings"`
 }
 
 // The keys of the ConfigMaps that checks ask for by name.
@@ -53,7 +56,7 @@ const (
 
 func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 	meta.Labels, meta.Annotations = nil, OnlyIgnoreKey(meta.Annotations)
-	out := &ConfigMap{Meta: meta}
+	out := &ConfigMap{Meta: meta, Settings: snapshot.Keep(mapSettingsOf(in, meta))}
 	each := func(key string, use func(raw []byte)) {
 		documents, _ := config.Documents(in.Data[key]) // what does not parse stays unknown
 		for _, raw := range documents {

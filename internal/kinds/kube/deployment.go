@@ -33,8 +33,9 @@ type Workload struct {
 	Hosting   snapshot.Added[*Hosting]          `json:"Hosting"`
 	Count     snapshot.Added[PodCount]          `json:"Count"`
 	// Refusal is a Deployment's condition ReplicaFailure, or nil unless that is True.
-	Refusal snapshot.Added[*Condition] `json:"Refusal"`
-	Access  snapshot.Added[*PodAccess] `json:"Access"`
+	Refusal  snapshot.Added[*Condition] `json:"Refusal"`
+	Access   snapshot.Added[*PodAccess] `json:"Access"`
+	Settings snapshot.Added[*Settings]  `json:"Settings"`
 }
 
 // A PodCount is how many pods a workload is to have, and how many its status calls ready.
@@ -62,7 +63,7 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, cou
 		Meta: meta, Containers: convertContainers(&template.Spec, meta), Idle: idle, Placement: placementOf(&template.Spec),
 		ServiceAccount: accountOf(&template.Spec), HostNetwork: template.Spec.HostNetwork, Requests: requestsOf(&template.Spec),
 		PodLabels: snapshot.Keep(template.Labels), Count: snapshot.Keep(count), Refusal: snapshot.Keep[*Condition](nil),
-		Access:  snapshot.Keep(accessOf(&template.Spec)),
+		Access: snapshot.Keep(accessOf(&template.Spec)), Settings: snapshot.Keep(settingsOf(&template.Spec, meta)),
 		Hosting: snapshot.Keep(hostingOf(&template.Spec, template.Annotations)),
 	}
 }
@@ -71,5 +72,5 @@ func convertWorkload(template *corev1.PodTemplateSpec, meta Meta, idle bool, cou
 func (w *Workload) Inherit(present snapshot.Record) {
 	old := present.(*Workload)
 	w.Meta.Inherit(old)
-	w.Idle = w.Idle || (old.Idle && reflect.DeepEqual(w.Containers, old.Containers))
+	w.Idle = w.Idle || (old.Idle && reflect.DeepEqual(w.Containers, old.Containers) && isSetAlike(w, old))
 }

@@ -54,7 +54,8 @@ type Pod struct {
 	State   snapshot.Added[*PodState] `json:"State"`
 	Hosting snapshot.Added[*Hosting]  `json:"Hosting"`
 
-	Access snapshot.Added[*PodAccess] `json:"Access"`
+	Access   snapshot.Added[*PodAccess] `json:"Access"`
+	Settings snapshot.Added[*Settings]  `json:"Settings"`
 }
 
 // Subject returns the pod as findings name it.
@@ -69,7 +70,7 @@ func convertPod(in *corev1.Pod, meta Meta) *Pod {
 		Finished:   in.Status.Phase == corev1.PodSucceeded || in.Status.Phase == corev1.PodFailed,
 		Containers: convertContainers(&in.Spec, meta), ServiceAccount: accountOf(&in.Spec), Owner: ownerOf(in),
 		Requests: requestsOf(&in.Spec), Pending: in.Status.Phase == corev1.PodPending,
-		Access: snapshot.Keep(accessOf(&in.Spec)),
+		Access: snapshot.Keep(accessOf(&in.Spec)), Settings: snapshot.Keep(settingsOf(&in.Spec, meta)),
 	}
 	addVolumes(pod, in.Spec.Volumes)
 	if pod.Node == "" || len(pod.Claims) > 0 {
@@ -132,7 +133,7 @@ func podMask(container, spec, status string) *mask.Mask {
 	return mask.Of[corev1.Pod](`metadata{` + identityFields + ` ownerReferences{kind name controller}}
 		spec{
 			nodeName hostNetwork serviceAccountName imagePullSecrets nodeSelector affinity tolerations topologySpreadConstraints{whenUnsatisfiable} overhead resources volumes
-			initContainers{image restartPolicy resources{requests limits} ports ` + container + `}
+			initContainers{name image command args env envFrom restartPolicy resources{requests limits} ports ` + container + `}
 			containers{name image command args ports env envFrom resources{requests limits} readinessProbe ` + container + `}
 			` + spec + `
 		}

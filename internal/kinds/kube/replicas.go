@@ -33,6 +33,9 @@ func (r Replicas) Share(record snapshot.Record) {
 		if reflect.DeepEqual(pod.Containers, last.Containers) {
 			pod.Containers = last.Containers
 		}
+		if own := keptSettings(pod.Settings); own != nil && reflect.DeepEqual(own, keptSettings(last.Settings)) {
+			pod.Settings = last.Settings
+		}
 	}
 	r[key] = pod
 }

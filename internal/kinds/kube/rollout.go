@@ -132,7 +132,7 @@ func (r *Rollout) replace(d *snapshot.Draft, was, w *Workload, pods []*Pod) bool
 	isMoved := was.HostNetwork != w.HostNetwork || !content.Equal(was.Placement, w.Placement)
 	if !isMoved && was.ServiceAccount == w.ServiceAccount && content.Equal(was.Containers, w.Containers) &&
 		maps.Equal(was.labels(), w.labels()) && content.Equal(was.Requests, w.Requests) && isHostedAlike(was, w) &&
-		signsInAlike(was, w) {
+		signsInAlike(was, w) && isSetAlike(was, w) {
 		return false
 	}
 	r.Template, r.Labels = w, append(r.Labels, w.labels())
@@ -164,6 +164,11 @@ func signsInAlike(a, b *Workload) bool {
 	return !first.IsKnown() || !second.IsKnown() || content.Equal(first.Or(nil), second.Or(nil))
 }
 
+func isSetAlike(a, b *Workload) bool {
+	first, second := a.Settings.Fact(a.From), b.Settings.Fact(b.From)
+	return !first.IsKnown() || !second.IsKnown() || content.Equal(first.Or(nil), second.Or(nil))
+}
+
 // asTemplate returns what a pod shows of the template that it was made from. What webhooks and the API server may have added
 // is taken to be as in the new one.
 func (p *Pod) asTemplate(w *Workload) *Workload {
@@ -177,6 +182,9 @@ func (p *Pod) asTemplate(w *Workload) *Workload {
 			was.Containers = append(was.Containers, own)
 		}
 	}
+	if own, isKept := p.Settings.Fact(p.From).Get(); isKept {
+		was.Settings = snapshot.Keep(own.ofContainersIn(w))
+	}
 	labels := maps.Clone(w.labels())
 	for key := range labels {
 		labels[key] = p.Labels[key]
@@ -189,7 +197,7 @@ func (p *Pod) asTemplate(w *Workload) *Workload {
 func (p *Pod) takeTemplate(w *Workload, oldLabels map[string]string) {
 	p.UID, p.ResourceVersion, p.Audience, p.From = "", "", "", w.From
 	p.Containers, p.ServiceAccount, p.HostNetwork, p.Requests = w.Containers, w.ServiceAccount, w.HostNetwork, w.Requests
-	p.Access = w.Access
+	p.Access, p.Settings = w.Access, w.Settings
 	p.Labels = maps.Collect(maps.All(p.Labels))
 	for key := range oldLabels {
 		delete(p.Labels, key)

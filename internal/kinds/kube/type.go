@@ -29,6 +29,8 @@ type Type struct {
 	Namespaced    bool
 	// Keys, if not empty, are the only objects that a live read asks for.
 	Keys []string
+	// Optional is set if the right to list it is granted apart from the others. Files give its objects to another kind.
+	Optional bool
 	// FieldSelector narrows a live list.
 	FieldSelector string
 	// Annotation says what is kept of an annotation besides those that every kind keeps. It may be nil.
@@ -64,6 +66,9 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	spec := snapshot.Spec{
 		ID: t.ID, Name: t.Name, Subject: subject.Type(strings.ToLower(t.Object)), Scope: snapshot.InCluster,
 		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
+	}
+	if t.Optional {
+		spec.Subject = ""
 	}
 	if t.Namespaced {
 		spec.Scope = snapshot.InNamespace
@@ -102,14 +107,14 @@ func TypeOf(kind snapshot.Kind) *Type { return findType(func(t *Type) bool { ret
 
 // TypeNamed returns the type whose objects have the name in their field kind, or nil.
 func TypeNamed(object string) *Type {
-	return findType(func(t *Type) bool { return t.Object == object })
+	return findType(func(t *Type) bool { return t.Object == object && !t.Optional })
 }
 
 // Lookup returns the version that an object's apiVersion and kind name, or nil if no check uses it.
 func Lookup(apiVersion, object string) *Version {
 	for _, t := range types {
 		for _, version := range t.Versions {
-			if t.Object == object && slices.Contains(version.APIs, apiVersion) {
+			if t.Object == object && !t.Optional && slices.Contains(version.APIs, apiVersion) {
 				return version
 			}
 		}
@@ -119,7 +124,7 @@ func Lookup(apiVersion, object string) *Version {
 
 // LookupPlural returns the preferred version of what kubectl calls by that name, or nil.
 func LookupPlural(plural string) *Version {
-	if t := findType(func(t *Type) bool { return plural != "" && t.KubectlName() == plural }); t != nil {
+	if t := findType(func(t *Type) bool { return plural != "" && !t.Optional && t.KubectlName() == plural }); t != nil {
 		return t.Versions[0]
 	}
 	return nil

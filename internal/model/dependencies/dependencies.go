@@ -1,0 +1,171 @@
+// Package dependencies tells which hosts a pod's settings name.
+//
+// It gives each container its variables as the kubelet's makeEnvironmentVariables does: those of envFrom in their order, and
+// then those of env. It reads no Secret and no file.
+package dependencies
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/kubeseam/kubeseam/internal/fact"
+	"github.com/kubeseam/kubeseam/internal/kinds/kube"
+	"github.com/kubeseam/kubeseam/internal/parse/setting"
+	"github.com/kubeseam/kubeseam/internal/placeholder"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
+	"github.com/kubeseam/kubeseam/internal/xslices"
+)
+
+// Needs is what the package reads.
+var Needs = snapshot.Inputs{
+	kube.Pods, kube.Deployments, kube.DaemonSets, kube.StatefulSets, kube.Rollouts,
+	kube.Services, kube.ConfigMaps, kube.SettingMaps,
+}
+
+// A Dependency is a host of AWS, or a Service that exists.
+type Dependency struct {
+	// Host is NAME.NS.svc where the setting has a short name.
+	Host string
+	// Port is 0 if none is given.
+	Port   int32
+	Scheme string
+	// Service is nil for a host of AWS.
+	Service *kube.Service
+	// Setting says which variable, argument or key of a ConfigMap names it.
+	Setting fact.Evidence
+}
+
+// ServicePort returns the port that is called on the Service: the given one, the scheme's, or its only one. Otherwise it is 0.
+func (d Dependency) ServicePort() int32 {
+	port := cmp.Or(d.Port, setting.UsualPort(d.Scheme))
+	if port == 0 && d.Service != nil && len(d.Service.Ports) == 1 {
+		return d.Service.Ports[0].Port
+	}
+	return port
+}
+
+// A List is what a pod names, each host and port once.
+type List struct {
+	All []Dependency
+	// Gap is set if it may name more.
+	Gap *fact.Gap
+}
+
+// Of returns what a pod names.
+func Of(s *snapshot.Snapshot, pod *kube.Pod) List {
+	settings, gap := pod.Settings.Fact(pod.From).Unpack()
+	if settings == nil {
+		return List{Gap: gap}
+	}
+	r := reader{s: s, pod: pod, isListed: map[setting.Host]bool{}}
+	for i := range settings.Containers {
+		r.readContainer(&settings.Containers[i])
+	}
+	return r.List
+}
+
+type reader struct {
+	s        *snapshot.Snapshot
+	pod      *kube.Pod
+	isListed map[setting.Host]bool
+	List
+}
+
+// A source is a value with where it stands. configMap is "" for one in the pod itself.
+type source struct {
+	kube.SettingValue
+	configMap, key string
+	from           fact.Origin
+}
+
+func (r *reader) lacks(gap *fact.Gap) { r.Gap = cmp.Or(r.Gap, gap) }
+
+func (r *reader) readContainer(c *kube.ContainerSettings) {
+	variables := r.variablesOf(c)
+	ports := map[string]int32{}
+	for name, v := range xslices.InKeyOrder(variables) {
+		if v.Port != 0 {
+			ports[strings.ToUpper(name)] = v.Port
+		}
+	}
+	for name, v := range xslices.InKeyOrder(variables) {
+		if len(v.Hosts) == 0 {
+			r.noteDoubts(v)
+		} else {
+			r.add(v, name, ports[setting.PortBeside(name)])
+		}
+	}
+	r.add(source{SettingValue: c.Arguments, from: r.pod.From}, "an argument of container "+c.Name, 0)
+}
+
+func (r *reader) variablesOf(c *kube.ContainerSettings) map[string]source {
+	variables := map[string]source{}
+	for _, m := range c.Maps {
+		all, from, isKnown := r.configMap(m.ConfigMap, "")
+		if !isKnown {
+			clear(variables) // it may hide any of them
+		}
+		for key, value := range all.Values {
+			variables[m.Prefix+key] = source{value.In(m.Prefix + key), m.ConfigMap, key, from}
+		}
+	}
+	for _, v := range c.Variables {
+		if v.ConfigMap == "" {
+			variables[v.Name] = source{SettingValue: v.Value, from: r.pod.From}
+			continue
+		}
+		all, from, isKnown := r.configMap(v.ConfigMap, v.Key)
+		if value, has := all.Values[v.Key]; has || !isKnown {
+			variables[v.Name] = source{value.In(v.Name), v.ConfigMap, v.Key, from}
+		}
+	}
+	return variables
+}
+
+// configMap takes the key that is wanted, or "" for all. A ConfigMap that does not exist is known, and has none.
+func (r *reader) configMap(name, key string) (all kube.MapSettings, from fact.Origin, isKnown bool) {
+	found := kube.SettingsIn(r.s, r.pod.Namespace+"/"+name)
+	all, gap := found.Unpack()
+	if _, has := all.Values[key]; all.IsPartial && !has {
+		all, gap = kube.MapSettings{}, kube.SettingMaps.Gap()
+	}
+	r.lacks(gap)
+	return all, found.From(), gap == nil
+}
+
+var unclear = fact.Need("the host in a setting where it cannot be told from a password",
+	"write each @ of that URL's password and parameters as %40")
+
+func (r *reader) noteDoubts(v source) {
+	switch {
+	case v.IsUnfilled:
+		r.lacks(placeholder.Gap)
+	case v.IsUnclear:
+		r.lacks(unclear)
+	case v.LostNames:
+		r.lacks(cmp.Or(kube.Services.Incomplete(r.s),
+			fact.Need("the short host names that a snapshot without Services did not keep", "kubeseam collect, with the Services")))
+	}
+}
+
+// add takes the port that stands beside the setting, or 0.
+func (r *reader) add(v source, name string, port int32) {
+	r.noteDoubts(v)
+	for _, host := range v.Hosts {
+		d := Dependency{Host: host.Name, Port: cmp.Or(host.Port, port), Scheme: host.Scheme}
+		if !host.IsOfAWS() {
+			service, gap := kube.Services.Get(r.s, host.Service(r.pod.Namespace)).Unpack()
+			if r.lacks(gap); service == nil {
+				continue
+			}
+			if d.Service = service; host.IsShort() {
+				d.Host = service.Name + "." + service.Namespace + ".svc"
+			}
+		}
+		if id := (setting.Host{Name: d.Host, Port: d.ServicePort()}); !r.isListed[id] {
+			r.isListed[id] = true
+			d.Setting = r.evidence(v, name, d)
+			r.All = append(r.All, d)
+		}
+	}
+}
