@@ -26,7 +26,12 @@ func (a AddOnSpec) Installed() snapshot.Pieces {
 		set := &kube.Workload{
 			Meta: kube.Meta{Namespace: "kube-system", Name: "aws-node", From: a.From},
 			Containers: []kube.Container{
-				{Name: "aws-node", Image: "amazon-k8s-cni", HasCallSettings: snapshot.Keep(true), HasPathSettings: snapshot.Keep(true)},
+				{
+					Name:            "aws-node",
+					Image:           "amazon-k8s-cni",
+					HasCallSettings: snapshot.Keep(true),
+					HasPathSettings: snapshot.Keep(true),
+				},
 			},
 			HostNetwork:    true,
 			ServiceAccount: "aws-node",
@@ -48,15 +53,29 @@ func (a AddOnSpec) Configured() snapshot.Pieces {
 	if a.Name != "vpc-cni" {
 		return nil
 	}
-	var values struct{ Env map[string]any }
+	var values struct {
+		Env                 map[string]any
+		EnableNetworkPolicy any
+	}
 	if yaml.Unmarshal([]byte(a.Values), &values) != nil {
-		return snapshot.Pieces{kube.PluginSettings{Env: map[string]string{"ENABLE_PREFIX_DELEGATION": redact.SetElsewhere}}}
+		return snapshot.Pieces{
+			kube.PluginSettings{Env: map[string]string{"ENABLE_PREFIX_DELEGATION": redact.SetElsewhere}},
+			kube.PolicySwitch{From: a.From},
+		}
 	}
 	env := map[string]string{}
 	for name, value := range values.Env {
 		env[name], _ = lenient.Text(value)
 	}
-	return snapshot.Pieces{kube.PluginSettings{Env: kube.KeptVariables(env)}}
+	settings := snapshot.Pieces{kube.PluginSettings{Env: kube.KeptVariables(env)}}
+	if values.EnableNetworkPolicy != nil {
+		policies := kube.PolicySwitch{From: a.From}
+		if text, _ := lenient.Text(values.EnableNetworkPolicy); text == "true" || text == "false" {
+			policies.Value = text
+		}
+		settings = append(settings, policies)
+	}
+	return settings
 }
 
 // Removed returns what goes with an add-on.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
 	"github.com/kubeseam/kubeseam/internal/parse/config"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
@@ -30,13 +31,15 @@ type ConfigMap struct {
 	Kubeconfig    *machine.Kubeconfig    `json:"Kubeconfig"`
 	Kubeadm       *machine.KubeadmConfig `json:"Kubeadm"`
 	KubeletConfig machine.Settings       `json:"KubeletConfig"`
-	// Values holds the keys in use of ingress-nginx's, kept like its annotations, and of Cilium's.
+	// Values holds the keys in use of ingress-nginx's, kept like its annotations, and of Cilium's and the VPC CNI's.
 	// Flannel's net-conf.json gives Network, Type and Port.
 	Values map[string]string `json:"Values"`
 	// ProxyConfigs holds each KubeProxyConfiguration under its key.
 	ProxyConfigs map[string]machine.Settings `json:"ProxyConfigs"`
 	// Settings is kept only while a workload names the ConfigMap.
 	Settings snapshot.Added[MapSettings] `json:"Settings"`
+	// HasPathSettings is set unless it is from a snapshot that left out the keys which decide where traffic may go.
+	HasPathSettings snapshot.Added[bool] `json:"HasPathSettings"`
 }
 
 // The keys of the ConfigMaps that checks ask for by name.
@@ -56,7 +59,7 @@ const (
 
 func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 	meta.Labels, meta.Annotations = nil, OnlyIgnoreKey(meta.Annotations)
-	out := &ConfigMap{Meta: meta, Settings: snapshot.Keep(mapSettingsOf(in, meta))}
+	out := &ConfigMap{Meta: meta, Settings: snapshot.Keep(mapSettingsOf(in, meta)), HasPathSettings: snapshot.Keep(true)}
 	each := func(key string, use func(raw []byte)) {
 		documents, _ := config.Documents(in.Data[key]) // what does not parse stays unknown
 		for _, raw := range documents {
@@ -100,7 +103,16 @@ func convertConfigMap(in *corev1.ConfigMap, meta Meta) *ConfigMap {
 }
 
 var ciliumKeys = setOf(
-	"routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement")
+	"routing-mode tunnel tunnel-protocol tunnel-port ipam cluster-pool-ipv4-cidr cni-chaining-mode kube-proxy-replacement " +
+		"enable-policy policy-cidr-match-mode enable-ipv4-masquerade enable-ip-masq-agent ipv4-native-routing-cidr masquerade")
+
+// PathSetting returns a key of Cilium's or the VPC CNI's that decides where traffic may go. It is "" if that is not set.
+func (m *ConfigMap) PathSetting(key string) fact.Fact[string] {
+	if gap := m.Unfilled(m.Values[key]); gap != nil {
+		return fact.Unknown[string](gap)
+	}
+	return fact.Map(m.HasPathSettings.Fact(m.From), func(bool) string { return m.Values[key] })
+}
 
 func keepValues(out *ConfigMap, key, text string) {
 	keep := func(key, value string) {
@@ -112,7 +124,7 @@ func keepValues(out *ConfigMap, key, text string) {
 	if value, kept := nginxSetting(key, text); kept {
 		keep(key, value)
 	}
-	if out.Name == "cilium-config" && ciliumKeys[key] {
+	if (out.Name == "cilium-config" && ciliumKeys[key]) || (key == PolicyControllerKey && out.Key() == VPCCNIMap) {
 		keep(key, text)
 	}
 	if key == "net-conf.json" {

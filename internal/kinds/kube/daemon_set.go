@@ -18,6 +18,7 @@ var DaemonSets = define(Type{
 	Terraform:  "daemon_set",
 	Pieces: snapshot.PieceNames{
 		"plugin-settings": PluginSettings{},
+		"policy-switch":   PolicySwitch{},
 		"set-leaves":      DaemonSetDeletion(""),
 		"image-tag":       ImageTag{},
 	},

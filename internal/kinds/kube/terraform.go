@@ -42,10 +42,14 @@ func (t *Type) fromPlan(v terraform.Values) snapshot.Pieces {
 	}
 	// The provider leaves much else to the API server, so only these count as not known yet.
 	metadata := terraform.At(terraform.At(v.Unknown, "metadata"), 0)
-	return objectPieces(v, object, terraform.HoldsTrue([]any{
+	decisive := []any{
 		terraform.At(metadata, "annotations"), terraform.At(metadata, "namespace"),
 		terraform.At(v.Unknown, "data"), terraform.At(v.Unknown, "parameters"),
-	}))
+	}
+	if t.Kind == NetworkPolicies {
+		decisive = append(decisive, terraform.At(v.Unknown, "spec"))
+	}
+	return objectPieces(v, object, terraform.HoldsTrue(decisive))
 }
 
 func manifestFromPlan(v terraform.Values) snapshot.Pieces {
@@ -121,7 +125,14 @@ var (
 		"volume_claim_template":   "volumeClaimTemplates",
 		"allowed_topologies":      "allowedTopologies",
 		"match_label_expressions": "matchLabelExpressions",
+		"ingress":                 "ingress",
+		"egress":                  "egress",
+		"from":                    "from",
+		"to":                      "to",
+		"ports":                   "ports",
 	}
+	// An empty one of these blocks means "all", and a state has null for it.
+	meantEmpty = []string{"ingress", "egress", "ports", "pod_selector", "namespace_selector"}
 	otherNames = map[string]string{"storage_provisioner": "provisioner", "cluster_ip": "clusterIP", "cluster_ips": "clusterIPs"}
 	// Their keys are the user's own.
 	mapNames = []string{
@@ -139,6 +150,9 @@ var (
 
 // manifestOf turns the provider's attributes into the object's own JSON.
 func manifestOf(value any, name string) any {
+	if value == nil && slices.Contains(meantEmpty, name) {
+		return map[string]any{}
+	}
 	members, isObject := value.(map[string]any)
 	if !isObject || slices.Contains(mapNames, name) {
 		if text, ok := value.(string); ok && (name == "target_port" || name == "service_port" || name == "port") {
@@ -152,6 +166,7 @@ func manifestOf(value any, name string) any {
 	for key, member := range members {
 		list, isList := member.([]any)
 		_, isBlock := terraform.At(member, 0).(map[string]any)
+		isBlock = isBlock || (isList && slices.Contains(meantEmpty, key))
 		switch {
 		case key == "status" || member == nil || member == "" || (isList && len(list) == 0):
 		case isBlock && listNames[key] != "" && name != "service": // the port of an Ingress's backend is one

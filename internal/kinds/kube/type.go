@@ -22,6 +22,8 @@ type Type struct {
 	ID, Name string
 	// Object is what the objects have in their field kind. Subjects begin with it, in lower case.
 	Object string
+	// Vendor is "" unless Kubernetes has a kind of the same name. It then comes before Object in subjects.
+	Vendor string
 	// Plural is the resource that a live read lists. It may be left out if it is that name in lower case.
 	Plural string
 	// OnlyManifests is set if it is never listed. Plural then stays "".
@@ -64,7 +66,7 @@ func define[T snapshot.Record](t Type, versions ...func(*Type) versionOf[T]) *sn
 	}
 	t.Name = cmp.Or(t.Name, plural)
 	spec := snapshot.Spec{
-		ID: t.ID, Name: t.Name, Subject: subject.Type(strings.ToLower(t.Object)), Scope: snapshot.InCluster,
+		ID: t.ID, Name: t.Name, Subject: subject.Type(t.Vendor + strings.ToLower(t.Object)), Scope: snapshot.InCluster,
 		Joins: t.Joins, Save: t.save, Pieces: t.Pieces, Derived: t.Derived,
 	}
 	if t.Optional {
@@ -107,7 +109,7 @@ func TypeOf(kind snapshot.Kind) *Type { return findType(func(t *Type) bool { ret
 
 // TypeNamed returns the type whose objects have the name in their field kind, or nil.
 func TypeNamed(object string) *Type {
-	return findType(func(t *Type) bool { return t.Object == object && !t.Optional })
+	return findType(func(t *Type) bool { return t.Object == object && !t.Optional && t.Vendor == "" })
 }
 
 // Lookup returns the version that an object's apiVersion and kind name, or nil if no check uses it.
@@ -124,15 +126,20 @@ func Lookup(apiVersion, object string) *Version {
 
 // LookupPlural returns the preferred version of what kubectl calls by that name, or nil.
 func LookupPlural(plural string) *Version {
-	if t := findType(func(t *Type) bool { return plural != "" && !t.Optional && t.KubectlName() == plural }); t != nil {
+	if t := findType(func(t *Type) bool { return plural != "" && !t.Optional && t.isCalled(plural) }); t != nil {
 		return t.Versions[0]
 	}
 	return nil
 }
 
-// KubectlName returns the plural, with its group where kubectl would otherwise pick the Load Balancer Controller's.
+func (t *Type) isCalled(name string) bool {
+	isOfVendor := func(api string) bool { return t.Vendor != "" && name == t.Plural+"."+groupOf(api) }
+	return t.KubectlName() == name || slices.ContainsFunc(t.Versions[0].APIs, isOfVendor)
+}
+
+// KubectlName returns the plural, with its group where kubectl would otherwise pick another's, such as the Load Balancer Controller's.
 func (t *Type) KubectlName() string {
-	if t.Group == "eks.amazonaws.com" {
+	if t.Group == "eks.amazonaws.com" || t.Vendor != "" {
 		return t.QualifiedName()
 	}
 	return t.Plural
