@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/redact"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
@@ -82,6 +83,8 @@ type ContainerPort struct {
 	Name     string `json:"Name"`
 	Port     int32  `json:"Port"`
 	HostPort int32  `json:"HostPort"`
+	// Protocol tells apart the names of one number, as for DNS.
+	Protocol snapshot.Added[inet.Protocol] `json:"Protocol"`
 }
 
 // A Probe is a readiness probe that goes over the network.
@@ -114,8 +117,9 @@ func convertContainers(spec *corev1.PodSpec, meta Meta) []Container {
 			containers[i].Proxy = convertProxy(c, variables, spec.Volumes, meta.From)
 		}
 		for _, port := range c.Ports {
-			containers[i].Ports = append(containers[i].Ports,
-				ContainerPort{Name: port.Name, Port: port.ContainerPort, HostPort: port.HostPort})
+			containers[i].Ports = append(containers[i].Ports, ContainerPort{
+				Name: port.Name, Port: port.ContainerPort, HostPort: port.HostPort, Protocol: snapshot.Keep(protocols[port.Protocol]),
+			})
 		}
 	}
 	return containers
