@@ -5,12 +5,8 @@ import (
 	"strings"
 )
 
-const scheme = `(?:[A-Za-z][\w+.-]*://|jdbc:(?:[\w+-]+:)+//|jdbc:oracle:\w+:)`
-
 var (
-	schemePattern = regexp.MustCompile(`^` + scheme)
-	// A further URL begins after a space, or after a comma unless that is within the first one's parameters.
-	nextURL = regexp.MustCompile(`^[^\s?=]*?([,;]|["'],["'])` + scheme + `|(\s)["']?(?:[\w.-]+=["']?)?` + scheme)
+	schemePattern = regexp.MustCompile(`^(?:[A-Za-z][\w+.-]*://|jdbc:(?:[\w+-]+:)+//|jdbc:oracle:\w+:)`)
 	// parameter begins a query, or the options that JDBC and .NET put after a host.
 	parameter = regexp.MustCompile(`[?;&,][\w. -]+=|["']:|\s`)
 	option    = regexp.MustCompile(`,[\w.-]+=`)
@@ -33,6 +29,10 @@ func cutAddress(text string) (a address) {
 	text = text[len(prefix):]
 	span := text[:endOfSpan(text)]
 	start, isClear := startOfHosts(span)
+	isOracle := strings.HasPrefix(prefix, "jdbc:oracle:") && strings.HasSuffix(prefix, ":")
+	if isOracle { // it has USER/PASSWORD@, and nothing after the host that could hold an @
+		start, isClear = strings.LastIndexByte(span, '@')+1, true
+	}
 	if !isClear {
 		return address{isUnclear: holds(span, awsSuffix), rest: text[len(span):], mayGoOn: true}
 	}
@@ -43,11 +43,15 @@ func cutAddress(text string) (a address) {
 	wrapper := network.FindString(tail)
 	tail = tail[len(wrapper):]
 	end := endOfHosts(tail)
-	a.hosts, _ = parseHosts(tail[:end], prefix != "" || strings.HasSuffix(wrapper, "("))
+	list := tail[:end]
+	if isOracle && strings.Count(list, ":") == 2 { // HOST:PORT:SID
+		list = list[:strings.LastIndexByte(list, ':')]
+	}
+	a.hosts, _ = parseHosts(list, prefix != "" || strings.HasSuffix(wrapper, "("))
 	for i := range a.hosts {
 		a.hosts[i].Scheme = knownScheme(strings.TrimSuffix(prefix, "//"))
 	}
-	if prefix != "" || start > 0 || end == 0 || strings.IndexAny(tail[end:], "/?#") == 0 {
+	if prefix != "" || start > 0 || end == 0 || strings.HasPrefix(tail, "$") || strings.IndexAny(tail[end:], "/?#") == 0 {
 		end = indexAny(tail, spaces)
 		a.mayGoOn = strings.Contains(tail[:end], "=")
 	}
@@ -58,13 +62,19 @@ func cutAddress(text string) (a address) {
 // endOfSpan returns how much of the text could belong to one address.
 func endOfSpan(text string) int {
 	line := text[:indexAny(text, "\n")]
-	if !strings.Contains(line, "://") {
-		return len(line)
+	for from := 0; ; {
+		at := strings.Index(line[from:], "://")
+		if at < 0 {
+			return len(line)
+		}
+		// A further URL begins after a space, or after a comma unless that is within the first one's parameters.
+		before := strings.LastIndexAny(line[from:from+at], spaces+",;")
+		if end := from + before; before >= 0 &&
+			(!strings.Contains(",;", line[end:end+1]) || !strings.ContainsAny(line[:end], "?=")) {
+			return end
+		}
+		from += at + len("://")
 	}
-	if at := nextURL.FindStringSubmatchIndex(line); at != nil {
-		return max(at[2], at[4])
-	}
-	return len(line)
 }
 
 // endOfHosts returns where a list of hosts ends.

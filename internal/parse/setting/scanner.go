@@ -40,11 +40,13 @@ func (s *scanner) scan(key, text string) {
 		if rest == "" {
 			return
 		}
-		if match := keyPattern.FindStringSubmatch(rest); match != nil {
+		if match := keyPattern.FindStringSubmatch(rest); match != nil && !isUser(match[0], rest) {
 			key, text = cmp.Or(match[1], match[2]), rest[len(match[0]):]
-			if port := parsePort(text[:indexAny(text, separators)]); port != 0 {
-				s.notePort(key, port)
-			} else if IsSecret(key) || isNotCalled(key) {
+			s.notePort(key, parsePort(text[:indexAny(text, separators)]))
+			if isHidden := IsSecret(key) || isNotCalled(key); isHidden && isFlag(key) { // a shell's word ends at a space
+				text = afterValue(text)
+				key, text = "", text[indexAny(text, spaces):]
+			} else if isHidden {
 				key, text, isAfterSecret = "", afterValue(text), true
 			}
 			continue
@@ -58,6 +60,11 @@ func (s *scanner) scan(key, text string) {
 		}
 		key, text, isAfterSecret = "", a.rest, isAfterSecret || a.mayGoOn
 	}
+}
+
+// isUser reports whether what looks like a key of YAML is MySQL's USER: before a password that begins with a space.
+func isUser(key, text string) bool {
+	return strings.HasSuffix(strings.TrimSpace(key), ":") && !strings.Contains(key, `"`) && strings.Contains(text, "@tcp(")
 }
 
 // afterValue passes over one value, with or without quotes.
@@ -89,7 +96,7 @@ func indexAny(text, characters string) int {
 }
 
 func (s *scanner) notePort(key string, port int32) {
-	if key == "" {
+	if key == "" || port == 0 {
 		return
 	}
 	if s.ports == nil {
