@@ -17,6 +17,7 @@ func (q Question) Collect() (commands []string) {
 	for _, kind := range check.Needs(q.Checks()) {
 		ofKubernetes, ofAWS := kube.TypeOf(kind), aws.TypeOf(kind)
 		switch {
+		case ofKubernetes != nil && ofKubernetes.Optional: // a run on the rest tells whether it is needed
 		case ofKubernetes != nil && ofKubernetes.Plural != "" && ofKubernetes.Keys == nil:
 			resources = append(resources, ofKubernetes.KubectlName())
 		case kind.Spec().Source == snapshot.FromKubernetes || (ofAWS != nil && ofAWS.IsSavedWhole()):
