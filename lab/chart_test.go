@@ -104,6 +104,29 @@ func TestChartByDefault(t *testing.T) {
 	}
 }
 
+func TestChartReadsWorkloadsConfigMapsOnlyIfTold(t *testing.T) {
+	const host = "orders.c9akq2xw7tzu.us-east-1.rds.amazonaws.com"
+	c := newCluster(t)
+	c.tagRoles()
+	c.addWorkers()
+	c.create(t, `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: orders, namespace: default}, data: {DB_HOST: `+host+`}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: orders, namespace: default},
+  spec: {containers: [{name: orders, image: orders, envFrom: [{configMapRef: {name: orders}}]}]}}
+`)
+	for _, mayList := range []bool{false, true} {
+		t.Run(fmt.Sprint(mayList), func(t *testing.T) {
+			kubeconfig := kubeconfigOf(t, c.installChart(t, fmt.Sprint("--set=rbac.listConfigMaps=", mayList)))
+			got := kubeseam(t, "KUBECONFIG="+kubeconfig, "check", "--only", "dependency-unreachable", "-o", "json").expect(t, 0)
+			if strings.Contains(got.stdout, host) != mayList || strings.Contains(got.stdout, "permission to list configmaps") == mayList ||
+				slices.ContainsFunc(got.report(t).Inputs, func(i report.Input) bool { return i.Status == "failed" }) {
+				t.Errorf("got %s", got.stdout)
+			}
+		})
+	}
+}
+
 // A process stands in for the container, with the token where a kubelet would put it.
 func TestChartsPodGetsReady(t *testing.T) {
 	c := newCluster(t)
@@ -185,8 +208,9 @@ func TestChartWithEverything(t *testing.T) {
 		t.Errorf("the ServiceAccount names no role: %v", notes)
 	}
 	kubeconfig := kubeconfigOf(t, account)
-	expectAccess(t, kubeconfig, true, append(probeAccess, "get configmap/edge-controller -n edge")...)
-	expectAccess(t, kubeconfig, false, "get pods --subresource=log -n default")
+	expectAccess(t, kubeconfig, true,
+		append(probeAccess, "get configmap/edge-controller -n edge", "list configmaps -A", "watch configmaps -A")...)
+	expectAccess(t, kubeconfig, false, "get pods --subresource=log -n default", "list secrets -A")
 	sh(
 		t,
 		dir,

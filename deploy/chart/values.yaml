@@ -39,6 +39,8 @@ serviceAccount:
 rbac:
   # More ConfigMaps that may be read, such as ingress-nginx's if it has another name than the usual one.
   extraConfigMaps: []
+  # Find the hosts in the ConfigMaps that workloads take variables from. That grants reading every ConfigMap.
+  listConfigMaps: false
 
 service:
   port: 9808

@@ -35,7 +35,7 @@ func readLive(ctx context.Context, opts Options, local snapshot.Reads, saved fun
 	now := time.Now()
 	var session *kubeapi.Session
 	var hints kubeapi.Hints
-	opts.Kubernetes.Namespace = opts.Namespace
+	opts.Kubernetes.Namespace, opts.Kubernetes.Saved = opts.Namespace, saved
 	client, err := kubeapi.Connect(opts.Kubernetes)
 	if err != nil {
 		session = kubeapi.Unavailable(opts.Kinds, err.Error(), !errors.Is(err, kubeapi.ErrNotConfigured))

@@ -18,6 +18,7 @@ serviceAccount:
   annotations: {eks.amazonaws.com/sts-regional-endpoints: "true"}
 rbac:
   extraConfigMaps: [edge-controller]
+  listConfigMaps: true
 service:
   port: 80
   annotations: {prometheus.io/scrape: "true"}

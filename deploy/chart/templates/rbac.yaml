@@ -12,6 +12,11 @@ rules:
     resourceNames: {{ toJson . }}
     verbs: [get]
   {{- end }}
+  {{- if .Values.rbac.listConfigMaps }}
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -143,8 +143,13 @@ func (r *reader) noteDoubts(v source) {
 	case v.IsUnclear:
 		r.lacks(unclear)
 	case v.LostNames:
-		r.lacks(cmp.Or(kube.Services.Incomplete(r.s),
-			fact.Need("the short host names that a snapshot without Services did not keep", "kubeseam collect, with the Services")))
+		r.lacks(cmp.Or(
+			kube.Services.Incomplete(r.s),
+			fact.Need(
+				"the short host names that a snapshot without Services did not keep",
+				"kubeseam collect, with the Services",
+			),
+		))
 	}
 }
 

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/machine"
+	"github.com/kubeseam/kubeseam/internal/snapshot"
 )
 
 // Someone is waiting at the terminal, so a server gets this long to show that it is there.
@@ -39,6 +40,8 @@ type Options struct {
 	UserAgent           string
 	// Namespace is where a list is asked for if it is denied in all namespaces. If it is "", the context's is taken.
 	Namespace string
+	// Saved waits for the files of the same run, whose manifests may name further ConfigMaps. It may be nil.
+	Saved func() snapshot.Reads
 }
 
 // ErrNotConfigured means that there is no kubeconfig to use, as opposed to one that does not work.
@@ -54,6 +57,7 @@ type Client struct {
 	rest *rest.RESTClient
 	// namespace is the one that the user may have rights in, or "".
 	namespace string
+	saved     func() snapshot.Reads
 }
 
 // Connect loads the kubeconfig. It sends no request.
@@ -90,7 +94,10 @@ func Connect(opts Options) (*Client, error) {
 	}
 	context := contextOf(config, &raw, opts.Context)
 	c := &Client{Hints: hintsFrom(config, context), rest: client}
-	c.namespace = opts.Namespace
+	c.namespace, c.saved = opts.Namespace, opts.Saved
+	if c.saved == nil {
+		c.saved = func() snapshot.Reads { return nil }
+	}
 	if context.Context != "" {
 		c.Kubeconfig = context
 		c.namespace = cmp.Or(c.namespace, raw.Contexts[context.Context].Namespace)

@@ -3,6 +3,7 @@ package kubeapi
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,6 +37,8 @@ type informer struct {
 	records map[string]snapshot.Record
 	// current is nil once the records have changed.
 	current *snapshot.Read
+	// only is nil if it holds all of the kind.
+	only *selection
 }
 
 // identityOf tells objects apart. An event's record has no name, and its repeats differ in when they began.
@@ -58,6 +61,10 @@ func (i *informer) read() *snapshot.Read {
 		for _, record := range xslices.InKeyOrder(i.records) {
 			i.current.Add(i.kind, record)
 		}
+		if i.only != nil && len(i.only.answered) > 0 {
+			answered := snapshot.List{Kind: i.kind, Scopes: xslices.SortedKeys(i.only.answered)}
+			i.current.Lists = append(slices.Clip(i.listed.Lists), answered)
+		}
 		if i.listed.Status == snapshot.StatusRead {
 			i.current.Detail = keptDetail(len(i.records))
 		}
@@ -67,7 +74,14 @@ func (i *informer) read() *snapshot.Read {
 
 // list returns where a watch goes on from, which is nil if the list gave nothing.
 func (i *informer) list(ctx context.Context) *cursor {
-	read, from := i.client.read(ctx, i.kind, i.served, func(int) {})
+	var read *snapshot.Read
+	var from *cursor
+	var answered map[string]bool
+	if i.only != nil {
+		read, from, answered = i.listNamed(ctx)
+	} else {
+		read, from = i.client.read(ctx, i.kind, i.served, func(int) {})
+	}
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -79,6 +93,9 @@ func (i *informer) list(ctx context.Context) *cursor {
 	i.mu.Lock()
 	i.listed = *read
 	i.records = records
+	if i.only != nil {
+		i.only.answered, i.only.end = answered, from
+	}
 	i.current = nil
 	i.mu.Unlock()
 	i.changed()

@@ -100,6 +100,9 @@ func (c *Client) Start(ctx context.Context, kinds []snapshot.Kind, progress func
 			return g.failure
 		case kind == kube.ServerVersions:
 			return g.version
+		case kind == kube.SettingMaps:
+			read, _ := c.readSettingMaps(ctx, kube.NamedMaps(append(s.Wait(namingKinds...), c.saved()...)), progress)
+			return read
 		case len(kube.TypeOf(kind).Keys) > 0:
 			return c.readNamed(ctx, kind,
 				append(namedByFlags(s.Wait(kube.Deployments, kube.DaemonSets)), kube.TypeOf(kind).Keys...))
@@ -181,6 +184,8 @@ type cursor struct {
 	api, version string
 	// namespace is "" for all.
 	namespace string
+	// only holds the keys of the objects that are kept. It is nil for all.
+	only map[string]bool
 }
 
 // read returns a nil cursor unless the list is whole.
@@ -190,13 +195,23 @@ func (c *Client) read(
 	served map[string]bool,
 	progress func(int),
 ) (read *snapshot.Read, end *cursor) {
+	return c.readOnly(ctx, kind, nil, served, progress)
+}
+
+// readOnly is read for the objects with some keys, or for nil all.
+func (c *Client) readOnly(
+	ctx context.Context,
+	kind snapshot.Kind,
+	keys, served map[string]bool,
+	progress func(int),
+) (read *snapshot.Read, end *cursor) {
 	read = snapshot.LiveRead("Kubernetes", listSource(kind))
 	for _, resource := range kube.TypeOf(kind).Versions {
 		for _, api := range resource.APIs {
 			if served != nil && !served[api] {
 				continue
 			}
-			at := &cursor{resource: resource, api: api}
+			at := &cursor{resource: resource, api: api, only: keys}
 			err := c.list(ctx, at, read, progress)
 			switch {
 			case apierrors.IsNotFound(err):

@@ -54,6 +54,16 @@ type link struct {
 	polled map[snapshot.Kind]*snapshot.Read
 }
 
+// reads returns the records of those kinds that are followed.
+func (l *link) reads(kinds ...snapshot.Kind) (reads snapshot.Reads) {
+	for _, kind := range kinds {
+		if i := l.informers[kind]; i != nil {
+			reads = append(reads, i.read())
+		}
+	}
+	return reads
+}
+
 // NewMirror loads the kubeconfig. It sends no request.
 func NewMirror(opts Options, kinds []snapshot.Kind) (*Mirror, error) {
 	client, err := Connect(opts)
@@ -179,24 +189,39 @@ func (m *Mirror) follow(ctx context.Context) error {
 
 	l, suspected := &link{client: client, served: served, informers: map[snapshot.Kind]*informer{}}, make(chan struct{}, 1)
 	var listing sync.WaitGroup
-	for _, kind := range m.kinds {
-		if t := kube.TypeOf(kind); t == nil || t.Plural == "" || t.Keys != nil || isSuperseded(kind, served) {
-			continue
-		}
-		i := &informer{client: client, kind: kind, served: served, changed: func() { notify(m.changed) }}
-		l.informers[kind] = i
+	start := func(kind snapshot.Kind, only *selection) {
+		i := &informer{client: client, kind: kind, served: served, only: only, changed: func() { notify(m.changed) }}
 		if kind == kube.Events {
 			i.relistAfter = eventLife
 		}
 		listing.Add(1)
 		running.Go(func() {
 			from := i.list(ctx)
+			m.mu.Lock()
+			l.informers[kind] = i
+			m.mu.Unlock()
+			i.changed()
 			listing.Done()
 			i.run(ctx, from, func() { notify(suspected) })
 		})
 	}
+	for _, kind := range m.kinds {
+		t := kube.TypeOf(kind)
+		if t != nil && t.Plural != "" && t.Keys == nil && kind != kube.SettingMaps && !isSuperseded(kind, served) {
+			start(kind, nil)
+		}
+	}
 	listing.Wait()
 	for {
+		if slices.Contains(m.kinds, snapshot.Kind(kube.SettingMaps)) {
+			// They are not asked for until some workload names one.
+			if named, i := kube.NamedMaps(l.reads(namingKinds...)), l.informers[kube.SettingMaps]; i != nil {
+				i.narrowTo(ctx, named)
+			} else if len(named) > 0 {
+				start(kube.SettingMaps, &selection{named: named})
+				listing.Wait()
+			}
+		}
 		m.poll(ctx, l, version)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -228,12 +253,7 @@ func servesTheSame(now, before map[string]bool) bool {
 }
 
 func (m *Mirror) poll(ctx context.Context, l *link, version *snapshot.Read) {
-	var workloads snapshot.Reads
-	for _, kind := range []snapshot.Kind{kube.Deployments, kube.DaemonSets} {
-		if i := l.informers[kind]; i != nil {
-			workloads = append(workloads, i.read())
-		}
-	}
+	workloads := l.reads(kube.Deployments, kube.DaemonSets)
 	polled := map[snapshot.Kind]*snapshot.Read{kube.ServerVersions: version}
 	for _, kind := range m.kinds {
 		if t := kube.TypeOf(kind); t != nil && t.Keys != nil {

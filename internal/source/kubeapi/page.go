@@ -40,10 +40,13 @@ func (c *Client) list(ctx context.Context, from *cursor, read *snapshot.Read, pr
 	resource, at := from.resource, kube.Place{Origin: fact.Origin{Source: read.Source, Live: true}}
 	var fault error
 	queue := kube.Queue{Use: func(o kube.Decoded) {
-		if object, ok := o.Record.(kube.Object); ok {
+		object, isObject := o.Record.(kube.Object)
+		if isObject {
 			object.Metadata().Proposed = false
 		}
 		switch {
+		case from.only != nil && isObject && !from.only[object.Key()]:
+		case from.only != nil && o.Failed.Name != "" && !from.only[o.Failed.Key()]:
 		case o.Failed.Name != "":
 			kube.Withhold(read, resource.Kind, o.Failed.Key(), o.Err)
 		case o.Err != nil:
@@ -115,7 +118,11 @@ func (c *Client) fetch(ctx context.Context, at *cursor, token string, body *byte
 	if resource.FromProtobuf != nil && at.api == resource.APIs[0] {
 		accept = "application/vnd.kubernetes.protobuf, " + accept
 	}
-	request := c.listRequest(at).SetHeader("Accept", accept).Param("limit", strconv.Itoa(pageSize))
+	limit := pageSize
+	if resource.Kind == kube.SettingMaps {
+		limit = mapsPageSize
+	}
+	request := c.listRequest(at).SetHeader("Accept", accept).Param("limit", strconv.Itoa(limit))
 	if token != "" {
 		request.Param("continue", token)
 	}

@@ -113,12 +113,15 @@ func (*changeSource) Replace([]any, string) error { return nil }
 func (*changeSource) Resync() error               { return nil }
 
 func (s *changeSource) take(c *change, isGone bool) error {
+	key := cache.MetaObjectToName(c).String()
+	if !s.follows(key) {
+		return nil
+	}
 	record, err := s.from.resource.Decode(c.raw, kube.Place{Origin: fact.Origin{Source: listSource(s.kind), Live: true}})
 	if err != nil {
 		s.stop(err) // the reflector would only log it, and leave the old record
 		return err
 	}
-	key := cache.MetaObjectToName(c).String()
 	if record != nil {
 		key = identityOf(record)
 	}
