@@ -17,6 +17,7 @@ import (
 	"github.com/kubeseam/kubeseam/internal/report"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
 	"github.com/kubeseam/kubeseam/internal/source"
+	"github.com/kubeseam/kubeseam/internal/source/awsapi"
 	"github.com/kubeseam/kubeseam/internal/source/collected"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
@@ -73,9 +74,14 @@ func (e *Engine) readAllAnd(ctx context.Context, more func(*snapshot.Snapshot) [
 	return source.Gather(ctx, opts)
 }
 
-// ReadToCollect gathers the input of Collect. It has the policies of every role in use, for whoever asks the snapshot later.
+// ReadToCollect gathers the input of Collect. For whoever asks the snapshot later, it has the policies of every role in use,
+// every database and the cluster's listeners.
 func (e *Engine) ReadToCollect(ctx context.Context) (source.Input, error) {
-	return e.readAllAnd(ctx, access.EveryRole)
+	opts := e.SourceFor(checks.All())
+	policies, ends := opts.Policies, opts.FarEnds
+	opts.Policies = func(s *snapshot.Snapshot) []string { return append(policies(s), access.EveryRole(s)...) }
+	opts.FarEnds = func(s *snapshot.Snapshot) []string { return append(ends(s), awsapi.LaterEnds) }
+	return source.Gather(ctx, opts)
 }
 
 // Read gathers the input of the selected checks. What could not be read is told by its reads.

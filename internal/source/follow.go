@@ -122,7 +122,7 @@ func (f *Follower) Poll(ctx context.Context) {
 	f.polled, f.probed = time.Now(), nil
 	f.account = awsapi.Read(ctx, f.opts.AWS, target, f.opts.Kinds, func(int) {})
 	f.name, f.region = cmp.Or(f.account.Name, f.name), cmp.Or(f.account.Region, f.region)
-	f.opts.readPolicies(ctx, &f.account, func() []snapshot.Change { return []snapshot.Change{f.build(f.reads())} })
+	f.opts.readOnDemand(ctx, &f.account, func() []snapshot.Change { return []snapshot.Change{f.build(f.reads())} })
 
 	f.mu.Lock()
 	f.aws.Fault, f.aws.IsUnused = f.faultIn(f.account.Reads), false

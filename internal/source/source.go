@@ -114,7 +114,10 @@ func Gather(ctx context.Context, opts Options) (Input, error) {
 		return Input{}, err
 	}
 
-	opts.readPolicies(liveCtx, &live.account, func() []snapshot.Change { return opts.preview(saved, local, live) })
+	if len(saved)+len(local) == 0 && !slices.ContainsFunc(live.kubernetes, (*snapshot.Read).Yields) {
+		live.account.WithoutCluster()
+	}
+	opts.readOnDemand(liveCtx, &live.account, func() []snapshot.Change { return opts.preview(saved, local, live) })
 
 	// Of two copies of an AWS resource the later wins, so the live one comes last.
 	input := Input{Reads: slices.Concat(saved, local, live.reads()), Region: live.account.Region, Role: live.account.Role}

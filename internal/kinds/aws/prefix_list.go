@@ -76,6 +76,13 @@ func prefixListsIn(reads snapshot.Reads) map[string][]string {
 	for _, id := range PrefixListsIn(SecurityGroups.ReadIn(reads...)) {
 		words[id] = []string{id}
 	}
+	for _, table := range RouteTables.ReadIn(reads...) {
+		for _, route := range table.Routes {
+			if route.PrefixList != "" && IDPrefix(route.Target) != "vpce" { // few save those of AWS's services
+				words[route.PrefixList] = []string{route.PrefixList}
+			}
+		}
+	}
 	return words
 }
 

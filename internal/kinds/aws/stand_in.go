@@ -22,6 +22,7 @@ var prefixesOfTypes = map[string]string{
 	"aws_egress_only_internet_gateway": "eigw",
 	"aws_nat_gateway":                  "nat",
 	"aws_ec2_transit_gateway":          "tgw",
+	"aws_vpc_peering_connection":       "pcx",
 	"aws_ec2_carrier_gateway":          "cagw",
 	"aws_vpc_endpoint":                 "vpce",
 	"aws_instance":                     "i",

@@ -42,6 +42,25 @@ func (r *reader) begin(ctx context.Context, kind snapshot.Kind, operation string
 
 func (c *call) origin() fact.Origin { return fact.Origin{Source: c.read.Source, Live: true} }
 
+// originOf is origin for a request about one resource.
+func (c *call) originOf(id string) fact.Origin {
+	return fact.Origin{Source: c.read.Source + " " + id, Live: true}
+}
+
+// soFar returns the reads of earlier phases, and of the steps that it follows.
+func (c *call) soFar() snapshot.Reads { return slices.Concat(c.reads, c.earlier) }
+
+// unread returns the keys for which no earlier phase has a record of the call's kind.
+func (c *call) unread(keys []string) []string {
+	isRead := map[string]bool{}
+	for _, read := range c.reads {
+		for _, record := range read.Records[c.kind] {
+			isRead[record.Key()] = true
+		}
+	}
+	return xslices.Without(distinct(keys), func(key string) bool { return isRead[key] })
+}
+
 func (c *call) keep(records ...snapshot.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

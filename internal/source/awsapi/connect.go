@@ -30,6 +30,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 	"github.com/aws/aws-sdk-go-v2/service/organizations"
+	"github.com/aws/aws-sdk-go-v2/service/rds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
@@ -163,6 +164,7 @@ type clients struct {
 	iam           *iam.Client
 	kms           *kms.Client
 	ecr           *ecr.Client
+	rds           *rds.Client
 	s3            *s3.Client
 	organizations *organizations.Client
 }
@@ -183,6 +185,7 @@ func newClients(cfg sdk.Config) clients {
 		iam:     iam.NewFromConfig(halfOf(10, 40, cfg)),
 		kms:     kms.NewFromConfig(halfOf(100, 100, cfg), func(o *kms.Options) { o.Retryer = briefly(o.Retryer) }),
 		ecr:     ecr.NewFromConfig(halfOf(40, 100, cfg), func(o *ecr.Options) { o.Retryer = briefly(o.Retryer) }),
+		rds:     rds.NewFromConfig(halfOf(10, 40, cfg), func(o *rds.Options) { o.Retryer = briefly(o.Retryer) }),
 		s3: s3.NewFromConfig(halfOf(10, 40, cfg), func(o *s3.Options) {
 			// An endpoint of the user's own has no host name for each bucket.
 			o.Retryer, o.UsePathStyle = briefly(o.Retryer), o.BaseEndpoint != nil

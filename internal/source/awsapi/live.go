@@ -39,6 +39,8 @@ type Result struct {
 
 	// reader is nil unless the account was read.
 	reader *reader
+	// unlocated is nil unless the account answered, and no cluster was found in it.
+	unlocated *reader
 }
 
 type reader struct {
@@ -53,8 +55,13 @@ type reader struct {
 	cluster *aws.EKSCluster
 	// reads holds those that finding the cluster has made, and in the second phase all of the first.
 	reads snapshot.Reads
-	// arns names whose policies the second phase reads.
+
+	isSecondPhase bool
+	// arns names whose policies the second phase reads, and ends what it looks for.
 	arns []string
+	ends *farEnds
+	// farVPCs is nil while the cluster's own is read.
+	farVPCs []string
 }
 
 // errNoRegion, like errNoCredentials, leaves AWS unread without failing the run.
@@ -77,10 +84,14 @@ func Read(ctx context.Context, opts Options, target Target, kinds []snapshot.Kin
 		r, err = find(opts.RoleHint)
 	}
 	if err != nil {
-		return Result{
+		result := Result{
 			Reads:          snapshot.Reads{r.unavailable(err)},
 			IsUnconfigured: errors.Is(err, errNoCredentials) || errors.Is(err, errNoRegion),
 		}
+		if errors.As(err, new(*notLocated)) && target.Server == "" {
+			result.unlocated = r
+		}
+		return result
 	}
 
 	r.reads = bySource(append(r.reads, r.runSteps(ctx, steps)...))

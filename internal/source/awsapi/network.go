@@ -7,12 +7,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/kubeseam/kubeseam/internal/fact"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 	"github.com/kubeseam/kubeseam/internal/xslices"
 )
 
-func (r *reader) inVPC() []ec2types.Filter { return filter("vpc-id", r.vpc) }
+func (r *reader) inVPC() []ec2types.Filter { return filter("vpc-id", r.vpcs()...) }
+
+// vpcs returns those that are being read.
+func (r *reader) vpcs() []string {
+	if r.farVPCs != nil {
+		return r.farVPCs
+	}
+	return []string{r.vpc}
+}
 
 func describeVPCAttributes(c *call) error {
 	return each(
@@ -46,7 +53,14 @@ func describeDHCPOptions(c *call) error {
 }
 
 func getPrefixLists(c *call) error {
-	return each(c, aws.PrefixListsIn(aws.SecurityGroups.ReadIn(c.earlier...)), func(ctx context.Context, id string) error {
+	ids := aws.PrefixListsIn(aws.SecurityGroups.ReadIn(c.earlier...))
+	for _, table := range aws.RouteTables.ReadIn(c.earlier...) {
+		ids = append(ids, xslices.Map(table.Routes, func(route aws.Route) string { return route.PrefixList })...)
+	}
+	for _, table := range aws.TransitRoutes.ReadIn(c.earlier...) {
+		ids = append(ids, xslices.Map(table.Routes, func(route aws.TransitRoute) string { return route.PrefixList })...)
+	}
+	return each(c, c.unread(ids), func(ctx context.Context, id string) error {
 		var all aws.PrefixEntries
 		input := &ec2.GetManagedPrefixListEntriesInput{PrefixListId: &id, MaxResults: smallPageSize}
 		err := eachPage(
@@ -56,10 +70,7 @@ func getPrefixLists(c *call) error {
 				all.Entries = append(all.Entries, page.Entries...)
 			},
 		)
-		if list := aws.PrefixListFromAPI(&all, fact.Origin{
-			Source: c.read.Source + " " + id, Live: true,
-		}); err == nil &&
-			list != nil {
+		if list := aws.PrefixListFromAPI(&all, c.originOf(id)); err == nil && list != nil {
 			list.ID = id
 			c.keep(list)
 		}

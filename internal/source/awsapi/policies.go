@@ -40,7 +40,7 @@ var policySteps = []step{
 
 // WantsPolicies reports whether ReadPolicies could read anything. Roles are also wanted by checks that ask about no policy.
 func (r Result) WantsPolicies() bool {
-	return r.reader != nil &&
+	return r.reader != nil && r.unlocated == nil &&
 		slices.ContainsFunc(policySteps, func(s step) bool { return s.kind != aws.Roles && r.reader.wants(s.kind) })
 }
 
@@ -51,7 +51,7 @@ func (r *Result) ReadPolicies(ctx context.Context, arns []string) {
 		return
 	}
 	second := *r.reader
-	second.arns = distinct(arns)
+	second.arns, second.isSecondPhase = distinct(arns), true
 	r.Reads = bySource(slices.Concat(r.Reads, second.runSteps(ctx, policySteps)))
 }
 

@@ -34,9 +34,9 @@ func list(kind snapshot.Kind, ask func(*call) error) step {
 	return byName(kind, func(c *call) error { return c.covers(ask(c)) })
 }
 
-// vpcList is a step that shows all of a kind in the cluster's VPC.
+// vpcList is a step that shows all of a kind in the VPCs that are being read.
 func vpcList(kind snapshot.Kind, ask func(*call) error) step {
-	return byName(kind, func(c *call) error { return c.covers(ask(c), c.vpc) })
+	return byName(kind, func(c *call) error { return c.covers(ask(c), c.vpcs()...) })
 }
 
 func (s step) as(operation string) step {
@@ -105,7 +105,7 @@ func (r *reader) run(ctx context.Context, s step, earlier []func() snapshot.Read
 	case err == nil || ctx.Err() != nil:
 	case s.isOptional:
 		read.Status, read.Fatal, read.Routine = snapshot.StatusSkipped, false, true
-	case (r.arns != nil || s.mayBeOutOfReach) && isOutOfReach(err): // as with a denial, only its own checks are the worse for it
+	case (r.isSecondPhase || s.mayBeOutOfReach) && isOutOfReach(err): // as with a denial, only its own checks suffer
 		read.Fatal = false
 	}
 	return snapshot.Reads{read}

@@ -1,14 +1,15 @@
 package awsapi
 
 import (
+	"slices"
+
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
 )
 
-// steps is the first phase of the live read. All run side by side, and each starts when the earlier steps of the kinds that it
-// follows have ended.
-var steps = []step{
+// networkSteps show what a path meets in a VPC and at its edge. They run for the cluster's, and again for those of far ends.
+var networkSteps = []step{
 	vpcList(aws.VPCs, func(c *call) error {
 		return pages(c, ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: c.inVPC(), MaxResults: ec2PageSize}))
 	}),
@@ -45,6 +46,17 @@ var steps = []step{
 			Filter: c.inVPC(), MaxResults: ec2PageSize,
 		}))
 	}),
+	linkList(aws.Peerings, "pcx", listPeerings),
+	linkList(aws.TransitGateways, "tgw", listTransitGateways),
+	linkList(aws.TransitAttachments, "tgw", listTransitAttachments),
+	linkList(aws.TransitVPCAttachments, "tgw", listTransitVPCAttachments),
+	byName(aws.TransitRoutes, searchTransitRoutes, aws.TransitGateways, aws.TransitAttachments),
+	byName(aws.PrefixLists, getPrefixLists, aws.SecurityGroups, aws.RouteTables, aws.TransitRoutes),
+}
+
+// steps is the first phase of the live read. All run side by side, and each starts when the earlier steps of the kinds that it
+// follows have ended.
+var steps = slices.Concat(networkSteps, []step{
 	vpcList(aws.VPCEndpoints, func(c *call) error {
 		return pages(c, ec2.NewDescribeVpcEndpointsPaginator(c.ec2, &ec2.DescribeVpcEndpointsInput{
 			Filters: c.inVPC(), MaxResults: ec2PageSize,
@@ -54,7 +66,6 @@ var steps = []step{
 	vpcList(aws.Zones, describeZones),
 	vpcList(aws.Instances, func(c *call) error { return listInstances(c, c.inVPC()) }),
 	byName(aws.DHCPOptions, describeDHCPOptions, aws.VPCs),
-	byName(aws.PrefixLists, getPrefixLists, aws.SecurityGroups),
 	byName(aws.EBSEncryption, getEBSEncryption),
 	byName(aws.EBSKey, getEBSKey),
 
@@ -109,7 +120,7 @@ var steps = []step{
 	list(aws.Associations, listAssociations).onlyIf(isOfEKS),
 	byName(aws.Associations, describeAssociations, aws.Associations).as("eks:DescribePodIdentityAssociation"),
 	byName(aws.Roles, getPodRoles, aws.Associations).as("iam:GetRole"),
-}
+})
 
 // The largest pages that the actions allow. Paged and filtered calls also get EC2's larger budget.
 var (
