@@ -1,5 +1,5 @@
-// Package reach answers whether A may reach B on a protocol and port, through
-// security groups, network ACLs in both directions, and routes.
+// Package reach answers whether A may reach B on a protocol and port, through all that AWS puts between them: security groups,
+// network ACLs, routes, and NAT, internet and transit gateways, peerings and gateway endpoints. Replies are followed too.
 //
 // It works on classes of interfaces. Within a class only the addresses at which
 // some rule's range begins or ends can differ, so one address stands for each stretch.
@@ -11,72 +11,19 @@ import (
 	"slices"
 
 	"github.com/kubeseam/kubeseam/internal/fact"
-	"github.com/kubeseam/kubeseam/internal/hop"
 	"github.com/kubeseam/kubeseam/internal/inet"
 	"github.com/kubeseam/kubeseam/internal/kinds/aws"
-	"github.com/kubeseam/kubeseam/internal/model/routes"
 	"github.com/kubeseam/kubeseam/internal/snapshot"
-	"github.com/kubeseam/kubeseam/internal/subject"
 )
 
-// A Class is interfaces that share a subnet and security groups.
-type Class struct {
-	// Name is how findings speak of it, such as "nodes".
-	Name   string
-	Subnet *aws.Subnet
-	Groups []string
-	// Unfiltered is set for a network load balancer without security groups. Otherwise no groups means unread ones.
-	Unfiltered bool
-	// Addresses is sorted. If it has none of a family, any address of the subnet may be meant.
-	Addresses []netip.Addr
-	// SourcePorts is where replies to it go.
-	SourcePorts [2]int32
-}
-
-// The source ports of Linux, and of load balancers.
+// Needs lists the kinds that decide a flow within a VPC, and BeyondVPC those for one that leaves it.
 var (
-	LinuxPorts = [2]int32{32768, 60999}
-	AWSPorts   = [2]int32{1024, 65535}
+	Needs     = snapshot.Inputs{aws.VPCs, aws.Subnets, aws.SecurityGroups, aws.NetworkACLs, aws.RouteTables, aws.PrefixLists}
+	BeyondVPC = snapshot.Inputs{
+		aws.NATGateways, aws.VPCEndpoints, aws.Peerings,
+		aws.TransitGateways, aws.TransitAttachments, aws.TransitVPCAttachments, aws.TransitRoutes,
+	}
 )
-
-// A Gate is one thing that traffic has to pass.
-type Gate int
-
-// The gates, in the order in which a request and its reply meet them.
-const (
-	GroupOut Gate = iota
-	ACLOut
-	Route
-	ACLIn
-	GroupIn
-	ReplyACLOut
-	ReplyRoute
-	ReplyACLIn
-)
-
-// A Step is what one gate does.
-type Step struct {
-	Gate Gate
-	// Passes is unknown if what decides it was not read. Its origin is that of the rule.
-	Passes fact.Fact[bool]
-	// Place and Rule are how evidence speaks of the gate and of what decided.
-	Place, Rule string
-	// Cause is the same for all flows that the same rules refuse. Findings' ids rest on it.
-	Cause string
-	// Refs holds the resources whose rules were applied.
-	Refs subject.Refs
-	// ACL is set for a network ACL, and Entry is then the number of the deciding one.
-	ACL   *aws.NetworkACL
-	Entry int32
-}
-
-// Refuses reports whether the gate is known to stop the traffic.
-func (s Step) Refuses() bool { return s.Passes.Is(false) }
-
-// Evidence shows the step.
-func (s Step) Evidence() fact.Evidence {
-	return fact.Shows(s.Place, s.Rule, s.Passes.From()).About(s.Refs...)
-}
 
 // A Flow is the question.
 type Flow struct {
@@ -85,12 +32,16 @@ type Flow struct {
 	IPv6     bool
 	// OneWay is set for a tunnel, whose other end answers with a flow of its own and not to the source port.
 	OneWay bool
+	// IsPublic is set if To is dialled at its public address, so that the flow leaves AWS's private network and comes back.
+	IsPublic bool
 }
 
 // An Answer is that for a whole class, with the steps of one pair of addresses.
 type Answer struct {
 	Allowed fact.Fact[bool]
 	Steps   []Step
+	// Seen is the sender as the far end sees it, after any translation. It is nil if the request was lost sight of.
+	Seen *Class
 }
 
 // IsRefused reports whether no address of the one class reaches any of the other.
@@ -102,159 +53,113 @@ func (a Answer) Refusal() Step {
 }
 
 // Ask returns whether a flow is allowed. It is unknown if that differs between the addresses of a class.
-var Ask = snapshot.DeriveBy(func(s *snapshot.Snapshot, f Flow) Answer {
-	if f.From.Subnet.VPC != f.To.Subnet.VPC {
-		return Answer{
-			Allowed: fact.Unknown[bool](
-				fact.Need("the path between two VPCs, which is not followed", "try it with VPC Reachability Analyzer")),
-		}
+var Ask = snapshot.DeriveBy(Follow)
+
+// Follow is Ask for a flow that is not worth remembering.
+func Follow(s *snapshot.Snapshot, f Flow) Answer {
+	if f.IsPublic && f.From.Subnet != nil && f.To.Subnet != nil {
+		return overInternet(s, f)
 	}
-	ranges := rangesOf(s, f)
-	sources, targets := f.From.standIns(ranges, f.IPv6), f.To.standIns(ranges, f.IPv6)
-	if len(sources) == 0 || len(targets) == 0 {
+	answers := sendAll(s, f)
+	if len(answers) == 0 {
 		return Answer{Allowed: fact.Unknown[bool](aws.Subnets.GapForMore(s))}
 	}
-	var first Answer
-	for i, source := range sources {
-		for j, target := range targets {
-			answer := packet{s, f, source, target}.follow()
-			switch {
-			case !answer.Allowed.IsKnown():
-				return answer
-			case i+j == 0:
-				first = answer
-			case answer.Allowed.Is(true) != first.Allowed.Is(true):
-				return Answer{
-					Steps: first.Steps,
-					Allowed: fact.Unknown[bool](
-						fact.Need(
-							"the exact addresses in "+f.From.Subnet.ID+" and "+f.To.Subnet.ID+
-								", of which the rules admit only some",
-							"try the pair with VPC Reachability Analyzer",
-						),
-					),
+	first := answers[0]
+	if first.isTypical && !slices.ContainsFunc(answers, func(a trial) bool { return a.isTypical && !a.Allowed.Is(true) }) {
+		return first.Answer // a rule that shuts out a few public ranges does not close the internet
+	}
+	if i := slices.IndexFunc(answers, func(a trial) bool { return !a.Allowed.IsKnown() }); i >= 0 {
+		return answers[i].Answer
+	}
+	if slices.ContainsFunc(answers, func(a trial) bool { return a.IsRefused() != first.IsRefused() }) {
+		return undecided(answers[slices.IndexFunc(answers, trial.IsRefused)].Answer, f)
+	}
+	return first.Answer
+}
+
+// undecided turns the refusal of some addresses into the answer for a flow of which others pass.
+func undecided(refused Answer, f Flow) Answer {
+	var gap *fact.Gap
+	switch {
+	case f.To.isAnyPublic():
+		gap = fact.Need("whether the public ranges that the "+f.From.Name+" may reach are enough",
+			"ask kubeseam reach about the address")
+	case f.From.isAnyPublic():
+		gap = fact.Need("the caller's public address, since the rules admit only some", "ask kubeseam reach about the address")
+	default:
+		gap = fact.Need("the exact addresses in "+f.From.where()+" and "+f.To.where()+", of which the rules admit only some",
+			"ask kubeseam reach about the pair")
+	}
+	refused.Allowed, refused.Steps = fact.Unknown[bool](gap), slices.Clone(refused.Steps)
+	for i, step := range refused.Steps {
+		if step.Refuses() {
+			refused.Steps[i].Passes = fact.Unknown[bool](gap)
+		}
+	}
+	return refused
+}
+
+// overInternet joins the way out of one VPC with the way into the other, which may be the same.
+func overInternet(s *snapshot.Snapshot, f Flow) Answer {
+	out, in := f, f
+	out.To = f.To.publicly()
+	leaving := Follow(s, out)
+	if leaving.Seen == nil {
+		return leaving
+	}
+	in.From = leaving.Seen
+	entering := Follow(s, in)
+	turn := slices.IndexFunc(leaving.Steps, func(step Step) bool { return step.Gate.IsReply() })
+	if turn < 0 {
+		turn = len(leaving.Steps)
+	}
+	return Answer{
+		Allowed: fact.And(leaving.Allowed, entering.Allowed),
+		Steps:   slices.Concat(leaving.Steps[:turn], entering.Steps, leaving.Steps[turn:]),
+		Seen:    leaving.Seen,
+	}
+}
+
+// A trial is the answer for one pair of addresses.
+type trial struct {
+	Answer
+	// isTypical is set if one of them stands for the bulk of the internet.
+	isTypical bool
+}
+
+// sendAll sends a packet for each pair of stretches. Which rules lie on the way shows only as packets meet them,
+// so it goes on until they meet no new range.
+func sendAll(s *snapshot.Snapshot, f Flow) (all []trial) {
+	cuts := newCuts(f)
+	sent := map[[2]netip.Addr]Answer{}
+	for known := -1; known < len(cuts.ranges); {
+		known, all = len(cuts.ranges), nil
+		sources, targets := f.From.standIns(cuts.ranges, f.IPv6), f.To.standIns(cuts.ranges, f.IPv6)
+		for i, source := range sources {
+			for j, target := range targets {
+				pair := [2]netip.Addr{source, target}
+				if _, ok := sent[pair]; !ok {
+					sent[pair] = send(s, f, source, target, cuts)
 				}
+				isTypical := (f.From.isAnyPublic() && i < typicalCount) || (f.To.isAnyPublic() && j < typicalCount)
+				all = append(all, trial{sent[pair], isTypical})
 			}
 		}
 	}
-	return first
-})
-
-// standIns returns one address for each stretch of the class that the ranges cut it into.
-func (c *Class) standIns(ranges []netip.Prefix, ipv6 bool) (chosen []netip.Addr) {
-	known := c.Addresses
-	if split, _ := slices.BinarySearchFunc(known, netip.IPv6Unspecified(), netip.Addr.Compare); ipv6 {
-		known = known[split:]
-	} else {
-		known = known[:split]
-	}
-	for _, own := range c.Subnet.Ranges {
-		if own.Addr().Is6() != ipv6 {
-			continue
-		}
-		starts := []netip.Addr{own.Masked().Addr()}
-		for _, r := range ranges {
-			if r.Bits() > own.Bits() && own.Contains(r.Addr()) {
-				starts = append(starts, r.Masked().Addr(), lastOf(r).Next())
-			}
-		}
-		for _, start := range starts {
-			if i, _ := slices.BinarySearchFunc(known, start, netip.Addr.Compare); len(known) > 0 {
-				start = known[min(i, len(known)-1)]
-			}
-			if own.Contains(start) {
-				chosen = append(chosen, start)
-			}
-		}
-	}
-	slices.SortFunc(chosen, netip.Addr.Compare)
-	return slices.Compact(chosen)
-}
-
-func lastOf(r netip.Prefix) netip.Addr {
-	bytes := r.Addr().AsSlice()
-	for bit := r.Bits(); bit < len(bytes)*8; bit++ {
-		bytes[bit/8] |= 0x80 >> (bit % 8)
-	}
-	last, _ := netip.AddrFromSlice(bytes)
-	return last
-}
-
-// rangesOf returns every range in a rule that may bear on the flow.
-func rangesOf(s *snapshot.Snapshot, f Flow) (ranges []netip.Prefix) {
-	for _, c := range []*Class{f.From, f.To} {
-		for _, id := range c.Groups {
-			if group, ok := aws.SecurityGroups.Find(s, id); ok {
-				for _, rule := range slices.Concat(group.In, group.Out) {
-					ranges = append(append(ranges, rule.Range), prefixList(s, rule.PrefixList).Or(nil)...)
-				}
-			}
-		}
-		if acl, ok := aclOf(s, c.Subnet).Get(); ok {
-			for _, entry := range slices.Concat(acl.In, acl.Out) {
-				ranges = append(ranges, entry.Range)
-			}
-		}
-		if table, ok := routes.Table(s, c.Subnet).Get(); ok {
-			for _, route := range table.Routes {
-				ranges = append(ranges, route.Destination)
-			}
-		}
-	}
-	return ranges
-}
-
-// A packet is a request from one address to another.
-type packet struct {
-	s *snapshot.Snapshot
-	Flow
-	source, target netip.Addr
-}
-
-func (p packet) follow() Answer {
-	var steps []Step
-	if !p.From.Unfiltered {
-		steps = append(steps, p.groups(GroupOut, p.From, p.To, p.target))
-	}
-	// Traffic within a subnet meets no ACL and no route.
-	crosses := p.From.Subnet != p.To.Subnet
-	if crosses {
-		steps = append(steps, p.acl(ACLOut, p.From, p.target, p.Port), p.route(Route, p.From, p.target),
-			p.acl(ACLIn, p.To, p.source, p.Port))
-	}
-	if !p.To.Unfiltered {
-		steps = append(steps, p.groups(GroupIn, p.To, p.From, p.source))
-	}
-	if reply := (inet.Ports{Protocol: p.Port.Protocol, From: p.From.SourcePorts[0], To: p.From.SourcePorts[1]}); crosses &&
-		!p.OneWay {
-		steps = append(steps, p.acl(ReplyACLOut, p.To, p.source, reply), p.route(ReplyRoute, p.To, p.source),
-			p.acl(ReplyACLIn, p.From, p.target, reply))
-	}
-	return conclude(steps)
+	return all
 }
 
 // conclude lets a refusal stand, whatever other steps are unknown.
-func conclude(steps []Step) Answer {
+func conclude(steps []Step) fact.Fact[bool] {
 	var gap *fact.Gap
 	for _, step := range steps {
 		gap = cmp.Or(gap, step.Passes.Gap())
 		if step.Refuses() {
-			return Answer{step.Passes, steps}
+			return step.Passes
 		}
 	}
 	if gap != nil {
-		return Answer{fact.Unknown[bool](gap), steps}
+		return fact.Unknown[bool](gap)
 	}
-	return Answer{fact.Of(true), steps}
-}
-
-// Hop returns the link of why's paths that the gate is part of.
-func (g Gate) Hop() hop.Set {
-	switch g {
-	case GroupOut, GroupIn:
-		return hop.SecurityGroups
-	case Route, ReplyRoute:
-		return hop.Routes
-	}
-	return hop.NetworkACL
+	return fact.Of(true)
 }
